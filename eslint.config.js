@@ -1,0 +1,42 @@
+import js from '@eslint/js';
+import { defineConfig } from 'eslint/config';
+import ts from 'typescript-eslint';
+
+/** Forbids the files under `folder` to import from the folders in `banned`. */
+function layer(folder, banned) {
+  const regex = `^(\\.\\./)+(${banned.join('|')})(/|\\.ts$)`;
+  const message = `${folder} may not import this: see docs/architecture.md.`;
+  return {
+    files: [`${folder}/**/*.ts`],
+    rules: { 'no-restricted-imports': ['error', { patterns: [{ regex, message }] }] },
+  };
+}
+
+const outer = ['cmd', 'hack', 'test'];
+
+export default defineConfig(
+  { ignores: ['dist'] },
+  js.configs.recommended,
+  {
+    files: ['**/*.js'],
+    languageOptions: { globals: { process: 'readonly', console: 'readonly', URL: 'readonly' } },
+  },
+  { files: ['test/**/*.ts', '*.ts'], extends: [ts.configs.recommended] },
+  {
+    files: ['{api,cmd,controllers,hack,internal}/**/*.ts'],
+    extends: [ts.configs.strictTypeChecked],
+    languageOptions: { parserOptions: { projectService: true } },
+    rules: {
+      '@typescript-eslint/consistent-type-assertions': ['error', { assertionStyle: 'never' }],
+      '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],
+      '@typescript-eslint/no-unused-vars': ['error', { ignoreRestSiblings: true }],
+      '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
+    },
+  },
+  layer('api', ['internal', 'controllers', ...outer]),
+  layer('internal', ['api', 'controllers', ...outer]),
+  layer('controllers', outer),
+  layer('controllers/gittrack', ['gittrackobject', 'manager', ...outer]),
+  layer('controllers/gittrackobject', ['gittrack', 'manager', ...outer]),
+  layer('cmd', ['hack', 'test']),
+);

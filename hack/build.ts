@@ -1,0 +1,27 @@
+import { rm } from 'node:fs/promises';
+import { fileURLToPath } from 'node:url';
+import { build } from 'esbuild';
+
+const root = new URL('..', import.meta.url);
+
+await rm(new URL('dist', root), { recursive: true, force: true });
+
+// Bundling keeps only the part of @kubernetes/client-node that is used, which saves about 50 MB of memory.
+// Splitting lets `--help` start without any of it. Every chunk lands directly in dist/.
+await build({
+  absWorkingDir: fileURLToPath(root),
+  entryPoints: { gittrack: 'cmd/gittrack.ts', 'source-worker': 'internal/sources/worker.ts' },
+  outdir: 'dist',
+  bundle: true,
+  splitting: true,
+  format: 'esm',
+  platform: 'node',
+  target: 'node20.19',
+  // ssh2 looks for its optional native parts beside its own files.
+  external: ['ssh2'],
+  // Bundled CommonJS packages call require() for Node's own modules.
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+  },
+  logLevel: 'warning',
+});

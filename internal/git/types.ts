@@ -1,0 +1,30 @@
+export type Credentials =
+  | { type: 'SSH'; privateKey: string; knownHosts?: string }
+  /** `user:password`, as the Secret holds it. */
+  | { type: 'HTTPBasicAuth'; userPassword: string };
+
+/** A repository and the way in. Two remotes share a clone only when all of this is equal. */
+export interface Remote {
+  url: string;
+  credentials?: Credentials;
+  /** PEM certificates to trust for HTTPS. */
+  caCertificate?: string;
+}
+
+export interface Commit {
+  sha: string;
+  subject: string;
+  author: string;
+  /** The committer's time, in milliseconds since the epoch. */
+  time: number;
+}
+
+export interface GitSettings {
+  /** Where clones are kept. Unset, a temporary folder that is removed on close. */
+  directory?: string;
+  fetchTimeoutMs: number;
+  /** A known_hosts file, read at each connection. */
+  knownHostsFile?: string;
+  /** URL patterns. Empty allows every repository. */
+  allowedRepositories: string[];
+}

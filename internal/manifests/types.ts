@@ -1,0 +1,71 @@
+import type { JsonObject } from '../json.ts';
+
+export interface TreeEntry {
+  name: string;
+  type: 'file' | 'directory' | 'symlink' | 'submodule';
+  /** Within one kind of tree, equal ids mean equal content. In a commit it is the Git object id. */
+  id: string;
+}
+
+/** Files to render: a commit, or a folder on disk. */
+export interface FileTree {
+  rootId: string;
+  list(directoryId: string): Promise<TreeEntry[]>;
+  /** A file's content, or a symlink's target. */
+  read(id: string): Promise<Uint8Array>;
+}
+
+export interface RenderOptions {
+  /** With or without leading and trailing slashes; empty for the root. */
+  subPath: string;
+  include?: string[];
+  exclude?: string[];
+  /** Unset, the files at `subPath` decide. */
+  renderer?: 'Plain' | 'Kustomize' | 'Helm';
+  /** Only a chart's rendering depends on these. */
+  helm: {
+    releaseName: string;
+    namespace: string;
+    /** Relative to `subPath`. */
+    valuesFiles?: string[];
+    values?: JsonObject;
+    kubeVersion?: string;
+    /** Both `group/version` and `group/version/Kind`. */
+    apiVersions?: string[];
+  };
+}
+
+/** One object that the files declare. */
+export interface Manifest {
+  apiVersion: string;
+  kind: string;
+  name: string;
+  /** As written, whatever the kind's scope. */
+  namespace?: string;
+  /** From the root of the tree. */
+  file: string;
+  line?: number;
+  /**
+   * Canonical JSON, without what an export adds (status, uid, managedFields, last-applied annotations, …).
+   * A Secret's `stringData` is folded into `data`.
+   */
+  json: string;
+}
+
+/** Something to say about a file. The message never quotes the file's values. */
+export interface Notice {
+  file: string;
+  line?: number;
+  message: string;
+}
+
+export interface Rendering {
+  /** In the order of their paths. An object declared twice appears twice. */
+  manifests: Manifest[];
+  /** What is not meant to be applied, and is no error: a package.json, a Helm hook. */
+  ignored: Notice[];
+  /** What could not be read. With any problem, `manifests` may be incomplete. */
+  problems: Notice[];
+  /** `subPath` does not exist. `problems` says so too. */
+  pathMissing: boolean;
+}

@@ -1,0 +1,27 @@
+import type { Commit, Remote } from '../git/types.ts';
+import type { Rendering, RenderOptions } from '../manifests/types.ts';
+
+/** What a reference pointed at when it was fetched. */
+export interface Snapshot {
+  remote: Remote;
+  reference: string;
+  commit: Commit;
+}
+
+/**
+ * Git and rendering, off the caller's thread. Every rejection is an Error whose message is fit for a status:
+ * it names the cause and the fix, and holds no credential, Secret value or text from the server.
+ */
+export interface Sources {
+  /** Asks the server where the reference points now, and downloads that commit unless the clone has it. */
+  fetch(remote: Remote, reference: string, signal: AbortSignal): Promise<Snapshot>;
+  /**
+   * Renders a fetched commit. Faults in the files are the rendering's `problems`; it rejects only when the clone
+   * cannot be read, which the next fetch heals. Given the `previous` result, it reads only the files that changed,
+   * keeps the very same Manifest objects for the rest, and returns `previous` itself when no input changed.
+   */
+  render(snapshot: Snapshot, options: RenderOptions, previous?: Rendering): Promise<Rendering>;
+  /** Drops the clone of every remote but these. */
+  retain(remotes: Remote[]): void;
+  close(): Promise<void>;
+}

@@ -1,0 +1,33 @@
+import { hash } from 'node:crypto';
+
+/** 128 bits of the text's SHA-256, in hex. */
+export function digest(text: string): string {
+  return hash('sha256', text, 'buffer').toString('hex', 0, 16);
+}
+
+/** Text from Git or the cluster, made safe for one line of a log or terminal. */
+export function printable(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu, (character) =>
+    character === '\n' ? '\\n' : `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+}
+
+export function truncate(text: string, length: number): string {
+  // The cut must not leave half of a surrogate pair, which the API server would store as another character.
+  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}
+
+/** "1 object", "2 objects". */
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? '' : 's'}`;
+}
+
+/** The first few items, and how many more there are. */
+export function firstFew(items: readonly string[], shown = 3, separator = ', '): string {
+  const head = items.slice(0, shown).join(separator);
+  return items.length > shown ? `${head}${separator}and ${items.length - shown} more` : head;
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
