@@ -1,0 +1,28 @@
+import { stringAt, type JsonObject } from '../json.ts';
+import { conventionalHealth } from './conventions.ts';
+import { apiServiceHealth, claimHealth, definitionHealth, serviceHealth } from './infrastructure.ts';
+import { podHealth } from './pod.ts';
+import { progressing, type Health, type Rule } from './verdict.ts';
+import { daemonSetHealth, deploymentHealth, jobHealth, statefulSetHealth } from './workloads.ts';
+
+export type { Health };
+
+const RULES = new Map<string, Rule>([
+  ['/PersistentVolumeClaim', claimHealth],
+  ['/Pod', podHealth],
+  ['/Service', serviceHealth],
+  ['apiextensions.k8s.io/CustomResourceDefinition', definitionHealth],
+  ['apiregistration.k8s.io/APIService', apiServiceHealth],
+  ['apps/DaemonSet', daemonSetHealth],
+  ['apps/Deployment', deploymentHealth],
+  ['apps/StatefulSet', statefulSetHealth],
+  ['batch/Job', jobHealth],
+]);
+
+/** Judges a live object by itself alone. It needs `apiVersion` and `kind`, which the items of a list may lack. */
+export function healthOf(object: JsonObject): Health {
+  if (stringAt(object, 'metadata', 'deletionTimestamp')) return progressing('being deleted');
+  const group = (stringAt(object, 'apiVersion') ?? '').split('/').at(-2) ?? '';
+  const rule = RULES.get(`${group}/${stringAt(object, 'kind') ?? ''}`) ?? conventionalHealth;
+  return rule(object);
+}
