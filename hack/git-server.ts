@@ -1,0 +1,231 @@
+import { execFile, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdir, mkdtemp, rm } from 'node:fs/promises';
+import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
+import https from 'node:https';
+import { devNull, tmpdir } from 'node:os';
+import path from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import { promisify } from 'node:util';
+import { loopbackCertificate } from './certificate.ts';
+
+/** Contents by path. Null deletes a file or a folder. */
+export type Files = Record<string, string | Buffer | null>;
+
+export interface Repository {
+  url: string;
+  /** A working copy on branch main, whose `origin` is `bareDir`. */
+  dir: string;
+  /** The repository that is served. */
+  bareDir: string;
+  /** `user:password` that requests must carry, if any. May be changed at any time. */
+  auth: string | undefined;
+  /** Commits in the working copy, force-pushes its branch and returns the SHA. */
+  commit(files: Files, message?: string): Promise<string>;
+  /** Runs git in the working copy and returns its trimmed output. Tags and the like need a `push origin`. */
+  git(...args: string[]): Promise<string>;
+}
+
+export interface GitRequest {
+  method: string;
+  /** With the query: `/app.git/info/refs?service=git-upload-pack`. */
+  url: string;
+  repository: string | undefined;
+  headers: IncomingHttpHeaders;
+  /** Set once Git, or the check of credentials, has answered. */
+  status?: number;
+  /** Size of the body that Git has produced so far. */
+  bytes: number;
+}
+
+export interface Exchange {
+  request: GitRequest;
+  /** For an answer of the interceptor's own: a redirect, a login page. */
+  response: ServerResponse;
+  /** Answers as usual. `alter` may change or delay the body, and cuts the connection if it throws. */
+  serve: (alter?: (body: AsyncIterable<Buffer>) => AsyncIterable<Buffer>) => Promise<void>;
+}
+
+export interface GitServer {
+  url: string;
+  /** With `tls`, the certificate to trust, as PEM. */
+  ca: string | undefined;
+  requests: GitRequest[];
+  /** While set, it gets every request. One that it neither serves nor answers hangs. */
+  intercept: ((exchange: Exchange) => unknown) | undefined;
+  /** The repository is empty until its first commit. Its URL works with and without `.git`. */
+  createRepository(name: string, options?: { auth?: string }): Promise<Repository>;
+  stop(): Promise<void>;
+}
+
+const GIT_SETTINGS = Object.entries({
+  'user.name': 'gittrack',
+  'user.email': 'gittrack@example.com',
+  'core.fsync': 'none',
+  'core.excludesFile': devNull,
+  'core.attributesFile': devNull,
+  'gc.auto': '0',
+  'maintenance.auto': 'false',
+  'receive.autoGc': 'false',
+  'http.receivePack': 'true',
+  'uploadpack.allowAnySHA1InWant': 'true',
+});
+
+/** An environment in which git sees neither the user's configuration nor the repository of a calling hook. */
+export function gitEnvironment(): NodeJS.ProcessEnv {
+  const env: NodeJS.ProcessEnv = {
+    PATH: process.env.PATH,
+    GIT_CONFIG_NOSYSTEM: '1',
+    GIT_CONFIG_GLOBAL: devNull,
+    GIT_TERMINAL_PROMPT: '0',
+    GIT_CONFIG_COUNT: String(GIT_SETTINGS.length),
+  };
+  GIT_SETTINGS.forEach(([key, value], index) => {
+    env[`GIT_CONFIG_KEY_${index}`] = key;
+    env[`GIT_CONFIG_VALUE_${index}`] = value;
+  });
+  return env;
+}
+
+async function runGit(cwd: string, args: string[]): Promise<string> {
+  const options = { cwd, env: gitEnvironment(), maxBuffer: Infinity };
+  return (await promisify(execFile)('git', args, options)).stdout.trim();
+}
+
+/** Synchronous, because that is several times faster for thousands of small files. */
+function writeFiles(dir: string, files: Files): void {
+  const entries = Object.entries(files).map(([name, content]) => ({ file: path.join(dir, name), content }));
+  for (const { file, content } of entries) {
+    if (!file.startsWith(dir + path.sep)) throw new Error(`${file} is outside the repository`);
+    if (content === null) rmSync(file, { recursive: true, force: true });
+  }
+  for (const { file, content } of entries) {
+    if (content === null) continue;
+    mkdirSync(path.dirname(file), { recursive: true });
+    writeFileSync(file, content);
+  }
+}
+
+async function initRepository(root: string, name: string, url: string): Promise<Repository> {
+  const bareDir = path.join(root, 'served', `${name}.git`);
+  const dir = path.join(root, 'work', name);
+  const git = (...args: string[]) => runGit(dir, args);
+  const init = ['init', '--quiet', '--template=', '--initial-branch=main'];
+  await Promise.all([runGit(root, [...init, '--bare', bareDir]), runGit(root, [...init, dir])]);
+  await git('remote', 'add', 'origin', bareDir);
+  async function commit(files: Files, message = 'Update manifests') {
+    writeFiles(dir, files);
+    // Above the threshold, git writes one pack in place of a file for each object.
+    const bulk = Object.keys(files).length > 100 ? ['-c', 'core.bigFileThreshold=1'] : [];
+    await git(...bulk, 'add', '--all', '--force');
+    await git('commit', '--quiet', '--allow-empty', '--message', message);
+    await git('push', '--quiet', '--force', 'origin', 'HEAD');
+    return git('rev-parse', 'HEAD');
+  }
+  return { url, dir, bareDir, auth: undefined, commit, git };
+}
+
+/** Puts the head of a CGI reply on `response`, and yields the body. */
+async function* cgiBody(output: AsyncIterable<Buffer>, request: GitRequest, response: ServerResponse) {
+  let head: Buffer | undefined = Buffer.alloc(0);
+  for await (let chunk of output) {
+    if (head) {
+      head = Buffer.concat([head, chunk]);
+      const end = head.indexOf('\r\n\r\n');
+      if (end < 0) continue;
+      for (const line of head.toString('latin1', 0, end).split('\r\n')) {
+        const [, name = '', value = ''] = /^([^:]+): (.*)$/.exec(line) ?? [];
+        if (name === 'Status') response.statusCode = parseInt(value);
+        else response.setHeader(name, value);
+      }
+      request.status = response.statusCode;
+      chunk = head.subarray(end + 4);
+      head = undefined;
+    }
+    request.bytes += chunk.length;
+    if (chunk.length > 0) yield chunk;
+  }
+}
+
+function runBackend(root: string, incoming: IncomingMessage, url: URL) {
+  const backend = spawn('git', ['http-backend'], {
+    stdio: ['pipe', 'pipe', 'ignore'],
+    env: {
+      ...gitEnvironment(),
+      GIT_PROJECT_ROOT: path.join(root, 'served'),
+      GIT_HTTP_EXPORT_ALL: '1',
+      REQUEST_METHOD: incoming.method,
+      PATH_INFO: url.pathname,
+      QUERY_STRING: url.search.slice(1),
+      CONTENT_TYPE: incoming.headers['content-type'],
+      HTTP_CONTENT_ENCODING: incoming.headers['content-encoding'],
+      HTTP_GIT_PROTOCOL: incoming.headers['git-protocol']?.toString(),
+    },
+  });
+  backend.on('error', (error) => backend.stdout.destroy(error));
+  // The backend may answer, and exit, without reading its input.
+  incoming.pipe(backend.stdin).on('error', () => incoming.resume());
+  return backend;
+}
+
+/** Serves repositories on loopback with `git http-backend`, for fetches and pushes. */
+export async function startGitServer(options: { tls?: boolean } = {}): Promise<GitServer> {
+  const root = await mkdtemp(path.join(tmpdir(), 'gittrack-git-'));
+  await mkdir(path.join(root, 'served'));
+  const repositories = new Map<string, Repository>();
+  const certificate = options.tls ? loopbackCertificate() : undefined;
+  const listener = certificate ? https.createServer(certificate, handle) : http.createServer(handle);
+  await once(listener.listen(0, '127.0.0.1'), 'listening');
+  const address = listener.address();
+  if (address === null || typeof address === 'string') throw new Error('The Git server has no port');
+
+  function handle(incoming: IncomingMessage, response: ServerResponse) {
+    const { method = 'GET', url: target = '/', headers } = incoming;
+    const url = new URL(server.url + target);
+    const name = /^\/(.+?)(?:\.git)?\/(?:info\/refs|git-(?:upload|receive)-pack)$/.exec(url.pathname)?.[1];
+    const request: GitRequest = { method, url: target, repository: name, headers, bytes: 0 };
+    server.requests.push(request);
+
+    async function serve(alter = (body: AsyncIterable<Buffer>) => body) {
+      const repository = repositories.get(name ?? '');
+      const { auth } = repository ?? {};
+      const allowed = !auth || headers.authorization === `Basic ${Buffer.from(auth).toString('base64')}`;
+      if (!repository || !allowed) {
+        request.status = repository ? 401 : 404;
+        response.writeHead(request.status, repository && { 'WWW-Authenticate': 'Basic realm="git"' }).end();
+        return;
+      }
+      const backend = runBackend(root, incoming, url);
+      try {
+        await pipeline(alter(cgiBody(backend.stdout, request, response)), response);
+      } catch {
+        // The client left or the interceptor threw. Either way the connection is closed.
+        backend.stdin.destroy();
+        backend.stdout.destroy();
+        backend.kill();
+      }
+    }
+    void (server.intercept ? server.intercept({ request, response, serve }) : serve());
+  }
+
+  const server: GitServer = {
+    url: `${certificate ? 'https' : 'http'}://127.0.0.1:${address.port}`,
+    ca: certificate?.cert,
+    requests: [],
+    intercept: undefined,
+    async createRepository(name, { auth } = {}) {
+      if (repositories.has(name)) throw new Error(`Repository ${name} exists already`);
+      const repository = await initRepository(root, name, `${server.url}/${name}.git`);
+      repository.auth = auth;
+      repositories.set(name, repository);
+      return repository;
+    },
+    async stop() {
+      listener.close();
+      listener.closeAllConnections();
+      await rm(root, { recursive: true, force: true, maxRetries: 3 });
+    },
+  };
+  return server;
+}
