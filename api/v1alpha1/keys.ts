@@ -1,0 +1,50 @@
+// Everything here is stored in users' clusters: a name may be added, but never changed.
+
+export const GROUP = 'faros.pusher.com';
+export const VERSION = 'v1alpha1';
+export const API_VERSION = `${GROUP}/${VERSION}`;
+
+export const FIELD_MANAGER = 'gittrack';
+export const FENCE_FINALIZER = `${GROUP}/attach-fence`;
+
+export const Label = {
+  /** On resources, so that watches see only what one shard manages. */
+  managedBy: `${GROUP}/managed-by`,
+  /** On tracks, and from there on their children. */
+  shard: `${GROUP}/shard`,
+} as const;
+
+export function managedByValue(shard: string | undefined): string {
+  return shard === undefined ? 'gittrack' : `gittrack.${shard}`;
+}
+
+export const TrackAnnotation = {
+  reconcileRequestedAt: `${GROUP}/reconcile-requested-at`,
+  approvePrune: `${GROUP}/approve-prune`,
+} as const;
+
+export const ChildAnnotation = {
+  /** `group/Kind/name` of the resource, which holds even when `spec.data` is damaged. */
+  resource: `${GROUP}/resource`,
+  /** `Kind/name` of the track that last wrote the child. It outlives the owner reference. */
+  track: `${GROUP}/track`,
+  file: `${GROUP}/file`,
+  /** The commit at which the child last changed. */
+  revision: `${GROUP}/revision`,
+  /** The UID of the track that the previous owner handed the child to. */
+  releasedTo: `${GROUP}/released-to`,
+  /** Followed by the UID of a track that declares the resource too. The value is `Kind/name`. */
+  claimPrefix: `claim.${GROUP}/`,
+} as const;
+
+export const ResourceAnnotation = {
+  updateStrategy: `${GROUP}/update-strategy`,
+  prune: `${GROUP}/prune`,
+  ignoreFields: `${GROUP}/ignore-fields`,
+} as const;
+
+/** Records of client-side applies, by Faros and by kubectl. They hold a whole manifest, Secret values included. */
+export const LAST_APPLIED_ANNOTATIONS = [
+  `${GROUP}/last-applied-configuration`,
+  'kubectl.kubernetes.io/last-applied-configuration',
+] as const;

@@ -1,0 +1,178 @@
+# Generated from api/v1alpha1 by `npm run generate`. Do not edit.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clustergittrackobjects.faros.pusher.com
+spec:
+  group: faros.pusher.com
+  scope: Cluster
+  names:
+    kind: ClusterGitTrackObject
+    listKind: ClusterGitTrackObjectList
+    plural: clustergittrackobjects
+    singular: clustergittrackobject
+    shortNames:
+      - cgto
+  preserveUnknownFields: false
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: In Sync
+          type: string
+          jsonPath: .status.conditions[?(@.type=="ObjectInSync")].status
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+        - name: Message
+          type: string
+          jsonPath: .status.conditions[?(@.type=="ObjectInSync")].message
+          priority: 1
+      schema:
+        openAPIV3Schema:
+          type: object
+          description: Keeps one cluster-scoped resource as its manifest declares it, and owns it.
+          required:
+            - spec
+          properties:
+            apiVersion:
+              type: string
+            kind:
+              type: string
+            metadata:
+              type: object
+            spec:
+              description: What is wanted.
+              type: object
+              properties:
+                name:
+                  type: string
+                  description: The resource's name.
+                kind:
+                  type: string
+                  description: The resource's kind.
+                data:
+                  type: string
+                  format: byte
+                  description: >-
+                    The manifest: base64 of JSON or YAML, gzipped first when large. A track leaves out a
+                    Secret's values.
+                valuesRevision:
+                  description: >-
+                    Set when a Secret's values are left out: the commit and track generation at which they
+                    last changed.
+                  type: string
+                serviceAccount:
+                  description: '`namespace/name` of the account to impersonate. It counts only when a track wrote it.'
+                  type: string
+              required:
+                - name
+                - kind
+                - data
+            status:
+              description: What the controller last saw.
+              type: object
+              properties:
+                observedGeneration:
+                  description: The generation of the spec that this status is about.
+                  type: integer
+                  format: int64
+                conditions:
+                  description: 'ObjectInSync: Unknown while waiting, False on a failure.'
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        description: What the condition is about.
+                      status:
+                        type: string
+                        enum:
+                          - 'True'
+                          - 'False'
+                          - Unknown
+                        description: Whether it holds.
+                      reason:
+                        description: The cause, as one word for programs.
+                        type: string
+                      message:
+                        description: The cause, for people.
+                        type: string
+                      lastUpdateTime:
+                        format: date-time
+                        description: When any part last changed.
+                        type: string
+                      lastTransitionTime:
+                        format: date-time
+                        description: When the status last changed.
+                        type: string
+                    required:
+                      - type
+                      - status
+                applied:
+                  description: What was last verified. While it still holds, no request is sent.
+                  type: object
+                  properties:
+                    digest:
+                      type: string
+                      description: A digest of the data and valuesRevision that were applied.
+                    account:
+                      description: The account that was impersonated.
+                      type: string
+                    uid:
+                      type: string
+                      description: The resource's UID.
+                    fingerprint:
+                      type: string
+                      description: A digest of the fields that the controller owns, without a Secret's values.
+                    protected:
+                      description: Whether pruning is disabled for the resource.
+                      type: boolean
+                  required:
+                    - digest
+                    - uid
+                    - fingerprint
+                health:
+                  description: The resource's health, when its track waits for it, or the result of a finished Job.
+                  type: object
+                  properties:
+                    state:
+                      type: string
+                      enum:
+                        - Healthy
+                        - Progressing
+                        - Failed
+                      description: The verdict.
+                    message:
+                      type: string
+                      description: What is lagging or has failed.
+                  required:
+                    - state
+                    - message
+                lastDrift:
+                  description: The last change that someone else made to the resource.
+                  type: object
+                  properties:
+                    time:
+                      type: string
+                      format: date-time
+                      description: When it was noticed.
+                    fields:
+                      type: array
+                      items:
+                        type: string
+                      description: The first 10 changed fields, as JSON pointers. Empty for a deletion.
+                    manager:
+                      description: The field manager that made the change, where it is known.
+                      type: string
+                    reverted:
+                      type: boolean
+                      description: Whether it was undone.
+                  required:
+                    - time
+                    - fields
+                    - reverted

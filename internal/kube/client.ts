@@ -1,0 +1,147 @@
+import http, { type IncomingMessage } from 'node:http';
+import https from 'node:https';
+import { isObject, parseJson, type Json, type JsonObject } from '../json.ts';
+import { jitter, sleep } from '../runtime/time.ts';
+import { messageOf } from '../text.ts';
+import type { Access, Connection } from './connection.ts';
+import { ApiError } from './errors.ts';
+
+/** A request's limit on our side. The server is told to give up a little sooner. */
+export const DEADLINE_MS = 35_000;
+const SERVER_TIMEOUT = '33s';
+const MOST_ATTEMPTS = 5;
+
+export interface Request {
+  method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
+  path: string;
+  query?: Record<string, string | undefined>;
+  headers?: Record<string, string>;
+  body?: string;
+  signal?: AbortSignal;
+}
+
+export interface ClientOptions {
+  userAgent: string;
+  /** Ends every request. */
+  signal?: AbortSignal;
+  /** The user to impersonate. */
+  as?: string | undefined;
+  /** Asked just before each write is sent. */
+  mayWrite?: () => boolean;
+  onResponse?: (method: string, code: number) => void;
+}
+
+function readText(response: IncomingMessage): Promise<string> {
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    response.on('data', (chunk: Buffer) => chunks.push(chunk));
+    response.on('end', () => resolve(Buffer.concat(chunks).toString()));
+    response.on('error', (error) => reject(new ApiError(`the API server's answer was cut: ${error.message}`, 0)));
+  });
+}
+
+function parseOrNull(text: string): Json {
+  try {
+    return parseJson(text);
+  } catch {
+    return null;
+  }
+}
+
+/** Raw JSON over pooled connections. Every rejection is an ApiError. */
+export class Client {
+  constructor(
+    readonly connection: Connection,
+    private readonly options: ClientOptions,
+  ) {}
+
+  /** A client on the same connections with some options changed. */
+  with(options: Partial<ClientOptions>): Client {
+    return new Client(this.connection, { ...this.options, ...options });
+  }
+
+  async send(request: Request): Promise<JsonObject> {
+    const response = await this.open({ ...request, query: { ...request.query, timeout: SERVER_TIMEOUT } }, DEADLINE_MS);
+    const body = parseOrNull(await readText(response));
+    if (!isObject(body)) throw new ApiError("the API server's answer is not JSON", 0);
+    return body;
+  }
+
+  /** The successful response, unread. It honours Retry-After, and tries fresh credentials once. */
+  async open(request: Request, deadlineMs?: number): Promise<IncomingMessage> {
+    const end = performance.now() + (deadlineMs ?? DEADLINE_MS);
+    for (let attempt = 1; ; attempt++) {
+      const access = this.connection.access();
+      const response = await this.#attempt(request, access, end, deadlineMs !== undefined);
+      const code = response.statusCode ?? 0;
+      if (code < 300) return response;
+
+      const error = ApiError.from(parseOrNull(await readText(response)), code);
+      const waitMs = Number(response.headers['retry-after'] ?? (code === 429 ? 1 : NaN)) * 1000;
+      // After any other code, a write may have been committed.
+      const mayRepeat = code === 429 || (code >= 500 && request.method === 'GET');
+      if (code === 401 && attempt === 1) this.#renewCredentials(access, error);
+      else if (mayRepeat && waitMs >= 0) {
+        const signal = request.signal ?? this.options.signal ?? new AbortController().signal;
+        // The wait comes before giving up too, or the caller's own retry would be sooner than the server asked.
+        await sleep(jitter(Math.min(waitMs, 60_000)), signal);
+        if (attempt === MOST_ATTEMPTS || performance.now() > end) throw error;
+      } else throw error;
+    }
+  }
+
+  #renewCredentials(access: Promise<Access>, refusal: ApiError): void {
+    try {
+      this.connection.refused(access);
+    } catch (error) {
+      throw new ApiError(`${refusal.message}; ${messageOf(error)}`, 401);
+    }
+  }
+
+  async #attempt(request: Request, access: Promise<Access>, end: number, limitBody: boolean): Promise<IncomingMessage> {
+    const { agent, headers, auth } = await access.catch((error: unknown) => {
+      throw new ApiError(`cannot get credentials for the API server: ${messageOf(error).trim()}`, 401);
+    });
+    const { as, userAgent, mayWrite, onResponse } = this.options;
+    const { method, body } = request;
+    if (method !== 'GET' && mayWrite?.() === false) throw new ApiError('this process is no longer the leader', 0);
+
+    const { server } = this.connection;
+    const query = Object.entries(request.query ?? {}).flatMap(([name, value]) =>
+      value === undefined ? [] : `${name}=${encodeURIComponent(value)}`,
+    );
+    return new Promise((resolve, reject) => {
+      const outgoing = (server.protocol === 'http:' ? http : https).request(server, {
+        method,
+        path: `${server.pathname.replace(/\/$/, '')}${request.path}?${query.join('&')}`,
+        agent,
+        auth,
+        signal: request.signal ?? this.options.signal,
+        headers: {
+          ...headers,
+          accept: 'application/json',
+          'user-agent': userAgent,
+          ...(as !== undefined && { 'Impersonate-User': as }),
+          // Node sends no DELETE body without a length, and the preconditions would vanish with it.
+          ...(body !== undefined && { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) }),
+          ...request.headers,
+        },
+      });
+      const timer = setTimeout(() => outgoing.destroy(new Error('no answer in time')), end - performance.now());
+      let answered = false;
+      outgoing.on('close', () => clearTimeout(timer));
+      outgoing.on('error', (error) => {
+        if (!answered) onResponse?.(method, 0);
+        reject(new ApiError(`cannot reach the API server at ${server.origin}: ${error.message || error.name}`, 0));
+      });
+      outgoing.on('response', (response) => {
+        answered = true;
+        const code = response.statusCode ?? 0;
+        if (!limitBody && code < 300) clearTimeout(timer);
+        onResponse?.(method, code);
+        resolve(response);
+      });
+      outgoing.end(body);
+    });
+  }
+}

@@ -1,0 +1,127 @@
+import * as z from 'zod';
+import { stringAt } from '../json.ts';
+import { Alarm, backoffDelay, type Backoff } from '../runtime/time.ts';
+import type { Client } from './client.ts';
+import type { ResourceType } from './objects.ts';
+
+/** After a hint of change: at once, a few more times while the server catches up, then once a minute. */
+const REFRESH: Backoff = { firstMs: 100, factor: 4, capMs: 60_000 };
+
+const AGGREGATED = ['v2', 'v2beta1']
+  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
+  .join(',');
+
+const resource = z.object({
+  resource: z.string(),
+  responseKind: z.object({ kind: z.string() }).optional(),
+  scope: z.string(),
+  shortNames: z.array(z.string()).default([]),
+});
+const version = z.object({
+  version: z.string(),
+  freshness: z.string().optional(),
+  resources: z.array(resource).default([]),
+});
+const groupList = z.object({
+  items: z.array(
+    z.object({ metadata: z.object({ name: z.string().optional() }).optional(), versions: z.array(version).default([]) }),
+  ),
+});
+
+export interface ServedKind extends ResourceType {
+  kind: string;
+  shortNames: string[];
+}
+
+/** What a cluster served at one moment. It is replaced, never changed, so identity tells whether it is current. */
+export class Catalog {
+  readonly #kinds: Map<string, ServedKind>;
+  /** Each `group/version` and `group/version/Kind`, as Helm takes them. */
+  readonly apiVersions: string[];
+
+  constructor(
+    /** Within a group, the preferred version comes first. */
+    readonly kinds: ServedKind[],
+    /** Group versions whose aggregated server does not answer. */
+    readonly unavailable: string[],
+    readonly kubeVersion: string,
+  ) {
+    this.#kinds = new Map(kinds.map((kind) => [`${kind.apiVersion}/${kind.kind}`, kind]));
+    this.apiVersions = [...new Set(kinds.map((kind) => kind.apiVersion)), ...this.#kinds.keys()].sort();
+  }
+
+  find(apiVersion: string, kind: string): ServedKind | undefined {
+    return this.#kinds.get(`${apiVersion}/${kind}`);
+  }
+
+  /** Why `find` gives nothing, and what to do. */
+  whyUnknown(apiVersion: string, kind: string): string {
+    if (this.unavailable.includes(apiVersion)) return `the API ${apiVersion} does not answer: check its APIService`;
+    const served = this.kinds.filter((other) => other.kind === kind).map((other) => other.apiVersion);
+    const advice = served.length > 0 ? `the cluster serves it in ${served.join(', ')}` : 'install its CRD';
+    return `unknown kind ${kind} in ${apiVersion}: ${advice}`;
+  }
+}
+
+type Groups = Pick<Catalog, 'kinds' | 'unavailable'>;
+
+async function readGroups(client: Client, path: string): Promise<Groups> {
+  const parsed = groupList.safeParse(await client.send({ method: 'GET', path, headers: { accept: AGGREGATED } }));
+  if (!parsed.success) throw new Error('The API server has no aggregated discovery: use Kubernetes 1.29 or later.');
+  const groups: Groups = { kinds: [], unavailable: [] };
+  for (const { metadata, versions } of parsed.data.items) {
+    for (const { version, freshness, resources } of versions) {
+      const apiVersion = metadata?.name ? `${metadata.name}/${version}` : version;
+      if (freshness === 'Stale') groups.unavailable.push(apiVersion);
+      for (const { resource: plural, responseKind, scope, shortNames } of resources) {
+        if (!responseKind?.kind) continue;
+        groups.kinds.push({ apiVersion, plural, kind: responseKind.kind, namespaced: scope === 'Namespaced', shortNames });
+      }
+    }
+  }
+  return groups;
+}
+
+/** The core group changes only with the server's version. Given `previous`, it takes one request, and returns that when nothing changed. */
+export async function readCatalog(client: Client, previous?: Catalog): Promise<Catalog> {
+  const named = await readGroups(client, '/apis');
+  const before = previous && {
+    kinds: previous.kinds.filter((kind) => kind.apiVersion !== 'v1'),
+    unavailable: previous.unavailable,
+  };
+  if (previous && JSON.stringify(before) === JSON.stringify(named)) return previous;
+  const [core, version] = await Promise.all([readGroups(client, '/api'), client.send({ method: 'GET', path: '/version' })]);
+  return new Catalog([...core.kinds, ...named.kinds], named.unavailable, stringAt(version, 'gitVersion') ?? '');
+}
+
+/** Keeps a catalog current. A failed refresh keeps the last one, so that an outage makes no kind unknown. */
+export class Discovery {
+  #quietRefreshes = Infinity;
+  readonly #alarm: Alarm;
+
+  constructor(
+    private readonly client: Client,
+    public catalog: Catalog,
+    private readonly signal: AbortSignal,
+  ) {
+    this.#alarm = new Alarm(signal);
+  }
+
+  /** Something suggests that the kinds have changed. */
+  refreshSoon(): void {
+    // A burst of hints leaves the shortest wait alone.
+    if (this.#quietRefreshes > 1) this.#alarm.ring();
+    this.#quietRefreshes = 0;
+  }
+
+  async run(onChange: () => void): Promise<void> {
+    for (;;) {
+      await this.#alarm.wait(backoffDelay(REFRESH, ++this.#quietRefreshes));
+      if (this.signal.aborted) return;
+      const catalog = await readCatalog(this.client, this.catalog).catch(() => this.catalog);
+      if (catalog === this.catalog) continue;
+      this.catalog = catalog;
+      onChange();
+    }
+  }
+}

@@ -1,0 +1,122 @@
+import { canonicalJson, numberAt, objectAt, stringAt, type JsonObject } from '../json.ts';
+import type { Log } from '../runtime/log.ts';
+import { jitter, sleep } from '../runtime/time.ts';
+import { messageOf } from '../text.ts';
+import type { Client } from './client.ts';
+import { hasCode } from './errors.ts';
+import { readMeta } from './meta.ts';
+import { create, find, patch } from './objects.ts';
+
+const LEASES = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases', namespaced: true };
+
+const LEASE_SECONDS = 15;
+/** How long after sending a successful renewal the leader may write. The rest of the lease lets writes land. */
+const WRITE_WINDOW_MS = 10_000;
+const RENEW_MS = 2000;
+const POLL_MS = 1000;
+const ATTEMPT_MS = 3000;
+
+const microTime = () => new Date().toISOString().replace('Z', '000Z');
+
+/**
+ * Leader election on a Lease. Expiry is judged by how long this process has seen the Lease unchanged,
+ * on its own monotonic clock, so the clocks of the machines need not agree.
+ */
+export class Election {
+  #held: JsonObject | undefined;
+  #mayWriteUntil = 0;
+  #observed = { record: '', since: 0 };
+
+  constructor(
+    private readonly client: Client,
+    private readonly lease: { namespace: string; name: string },
+    private readonly identity: string,
+    private readonly log: Log,
+  ) {}
+
+  get isLeader(): boolean {
+    return performance.now() < this.#mayWriteUntil;
+  }
+
+  /** Resolves when this process leads or the signal aborts. It rejects when the Lease is forbidden. */
+  async acquire(signal: AbortSignal): Promise<void> {
+    let said = '';
+    while (!signal.aborted) {
+      const news = await this.#attempt(ATTEMPT_MS).then(
+        (holder) => `Standing by: ${holder} leads`,
+        (error: unknown) => {
+          if (hasCode(error, 403, 404, 422)) throw this.#refusal(error);
+          return hasCode(error, 409) ? said : `Standing by: ${messageOf(error)}`;
+        },
+      );
+      if (this.isLeader) return;
+      if (news !== said) this.log.info((said = news));
+      await sleep(jitter(POLL_MS), signal);
+    }
+  }
+
+  /** Renews until the signal aborts, or resolves earlier when the lead is lost. */
+  async hold(signal: AbortSignal): Promise<void> {
+    const left = () => this.#mayWriteUntil - performance.now();
+    for (let waitMs = RENEW_MS; ; ) {
+      await sleep(Math.min(waitMs, left()), signal);
+      if (signal.aborted || left() <= 0) return;
+      waitMs = await this.#attempt(Math.min(ATTEMPT_MS, left())).then(
+        () => (this.isLeader ? RENEW_MS : 0),
+        () => POLL_MS / 2,
+      );
+    }
+  }
+
+  /** Lets a standby take over at once. Call it only when this process has stopped writing. */
+  async release(): Promise<void> {
+    const held = this.#held;
+    this.#mayWriteUntil = 0;
+    if (!held) return;
+    await patch(this.#clientFor(ATTEMPT_MS), LEASES, readMeta(held), { spec: { holderIdentity: '' } }).catch(
+      (error: unknown) => this.log.warn(`Cannot release the Lease, so it must expire: ${messageOf(error)}`),
+    );
+  }
+
+  #clientFor(ms: number): Client {
+    return this.client.with({ signal: AbortSignal.timeout(Math.ceil(ms)) });
+  }
+
+  #refusal(error: Error): Error {
+    const { namespace, name } = this.lease;
+    return new Error(
+      `Cannot use the Lease ${namespace}/${name} (${error.message}): grant get, create and patch on leases, or change --leader-election-namespace.`,
+    );
+  }
+
+  /** Takes or renews the Lease if it can, and returns the holder. */
+  async #attempt(limitMs: number): Promise<string> {
+    const client = this.#clientFor(limitMs);
+    const began = performance.now();
+    const last = this.#held;
+    this.#held = undefined;
+    const current = last ?? (await find(client, LEASES, this.lease));
+    const spec = objectAt(current, 'spec');
+    const holder = stringAt(spec, 'holderIdentity') ?? '';
+    const record = canonicalJson(spec);
+    if (record !== this.#observed.record) this.#observed = { record, since: performance.now() };
+
+    const ours = holder === this.identity;
+    const expiry = this.#observed.since + (numberAt(spec, 'leaseDurationSeconds') ?? LEASE_SECONDS) * 1000;
+    if (holder && !ours && performance.now() < expiry) {
+      this.#mayWriteUntil = 0;
+      return holder;
+    }
+    const next = {
+      holderIdentity: this.identity,
+      leaseDurationSeconds: LEASE_SECONDS,
+      renewTime: microTime(),
+      ...(!ours && { acquireTime: microTime(), leaseTransitions: (numberAt(spec, 'leaseTransitions') ?? -1) + 1 }),
+    };
+    this.#held = current
+      ? await patch(client, LEASES, readMeta(current), { spec: next })
+      : await create(client, LEASES, { apiVersion: LEASES.apiVersion, kind: 'Lease', metadata: this.lease, spec: next });
+    this.#mayWriteUntil = began + WRITE_WINDOW_MS;
+    return this.identity;
+  }
+}

@@ -1,0 +1,173 @@
+import { stringAt, type JsonObject } from '../json.ts';
+import { Alarm, backoffDelay, LASTING, type Backoff } from '../runtime/time.ts';
+import type { Client } from './client.ts';
+import { hasCode, isPassing } from './errors.ts';
+import { keyOf, type Meta } from './meta.ts';
+import { list, type ResourceType, type Selection } from './objects.ts';
+import { watch } from './watch.ts';
+
+const RECONNECT: Backoff = { firstMs: 100, factor: 2, capMs: 10_000 };
+
+export interface InformerOptions<T> extends Omit<Selection, 'signal'> {
+  type: ResourceType;
+  /** Makes the value to cache. */
+  read: (object: JsonObject) => T;
+  /** The cache has changed, through a list, the watch or a remembered write. */
+  onChange?: (before: T | undefined, after: T | undefined) => void;
+  /**
+   * Each state of an object as the server tells it, in order, even when the cache is already ahead.
+   * A `listed` one may have skipped states.
+   */
+  onSeen?: (object: JsonObject, how: 'listed' | 'watched') => void;
+  /** The cache was filled for the first time, or `failure` changed. */
+  onState?: () => void;
+  silenceMs?: number;
+}
+
+/** The versions of one kind's objects come from one counter. Where they are no numbers, nothing counts as older. */
+function isOlder(version: string, than: string): boolean {
+  return /^\d+$/.test(version) && /^\d+$/.test(than) && BigInt(version) < BigInt(than);
+}
+
+const isNewer = (version: string, than: string) => version !== than && !isOlder(version, than);
+const versionOf = (object: JsonObject) => stringAt(object, 'metadata', 'resourceVersion') ?? '';
+const keyIn = (object: JsonObject) =>
+  keyOf({ namespace: stringAt(object, 'metadata', 'namespace'), name: stringAt(object, 'metadata', 'name') ?? '' });
+
+/** A cache of one kind, kept by list and watch. An object in it never goes back to an older version. */
+export class Informer<T extends { meta: Meta }> {
+  /** Whether a whole list has been read. Until then, an object's absence means nothing. */
+  synced = false;
+  /** Why the last attempt to list or watch failed. */
+  failure: Error | undefined;
+  #items = new Map<string, T>();
+  #version = '';
+  #writtenWhileListing: Set<string> | undefined;
+  readonly #stop = new AbortController();
+  readonly #alarm = new Alarm(this.#stop.signal);
+
+  constructor(
+    private readonly client: Client,
+    private readonly options: InformerOptions<T>,
+  ) {}
+
+  get(key: string): T | undefined {
+    return this.#items.get(key);
+  }
+
+  values(): Iterable<T> {
+    return this.#items.values();
+  }
+
+  /** Takes the answer to a write of ours, which must match the selector, ahead of the watch. */
+  remember(object: JsonObject): T {
+    const key = keyIn(object);
+    const version = versionOf(object);
+    const cached = this.#items.get(key);
+    if (cached?.meta.resourceVersion === version) return cached;
+    const value = this.options.read(object);
+    // Once the watch is past this version it has told the truth, which may be that the object is gone.
+    if (isNewer(version, this.#version) && !isOlder(version, cached?.meta.resourceVersion ?? '')) {
+      this.#writtenWhileListing?.add(key);
+      this.#set(key, value);
+    }
+    return value;
+  }
+
+  /** Cuts short the wait after a failure. */
+  retryNow(): void {
+    if (this.failure) this.#alarm.ring();
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  /** Runs until stopped. */
+  async run(): Promise<void> {
+    const { signal } = this.#stop;
+    const stopped = () => signal.aborted;
+    let mustList = true;
+    for (let failures = 0; !stopped(); ) {
+      const began = performance.now();
+      let backoff = RECONNECT;
+      try {
+        if (mustList) await this.#list();
+        mustList = false;
+        await this.#watch();
+      } catch (error) {
+        if (stopped()) return;
+        const expired = hasCode(error, 410) || (hasCode(error, 504) && /too large resource/i.test(error.message));
+        if (!isPassing(error)) backoff = LASTING;
+        mustList ||= expired || backoff === LASTING;
+        if (!expired) this.#setFailure(error instanceof Error ? error : new Error(String(error)));
+      }
+      // A watch that ends at once counts as a failure, or a server that closes each one would be hammered.
+      failures = performance.now() - began > 1000 && backoff === RECONNECT ? 1 : failures + 1;
+      await this.#alarm.wait(backoffDelay(backoff, failures));
+    }
+  }
+
+  async #list(): Promise<void> {
+    const { type, read, onSeen, onChange, onState } = this.options;
+    const listed = new Map<string, T>();
+    const written = (this.#writtenWhileListing = new Set<string>());
+    const version = await list(this.client, type, { ...this.options, signal: this.#stop.signal }, (object) => {
+      onSeen?.(object, 'listed');
+      const cached = this.#items.get(keyIn(object));
+      listed.set(keyIn(object), cached?.meta.resourceVersion === versionOf(object) ? cached : read(object));
+    }).finally(() => (this.#writtenWhileListing = undefined));
+
+    const before = this.#items;
+    for (const key of written) {
+      const ours = before.get(key);
+      if (ours && isOlder(version, ours.meta.resourceVersion)) listed.set(key, ours);
+    }
+    this.#items = listed;
+    this.#version = version;
+    const first = !this.synced;
+    this.synced = true;
+    for (const [key, value] of before) if (!listed.has(key)) onChange?.(value, undefined);
+    for (const [key, value] of listed) if (before.get(key) !== value) this.#announce(before.get(key), value);
+    if (first) {
+      this.failure = undefined;
+      onState?.();
+    }
+  }
+
+  #watch(): Promise<void> {
+    const options = { ...this.options, resourceVersion: this.#version, signal: this.#stop.signal };
+    const onOpen = () => this.#setFailure(undefined);
+    return watch(this.client, this.options.type, { ...options, onOpen }, (type, object) => {
+      const version = versionOf(object);
+      this.#version = version;
+      if (type === 'BOOKMARK') return;
+      this.options.onSeen?.(object, 'watched');
+      const key = keyIn(object);
+      const cachedVersion = this.#items.get(key)?.meta.resourceVersion ?? '';
+      if (type !== 'DELETED') {
+        if (isNewer(version, cachedVersion)) this.#set(key, this.options.read(object));
+      } else if (this.#items.has(key) && !isOlder(version, cachedVersion)) this.#set(key, undefined);
+    });
+  }
+
+  #set(key: string, value: T | undefined): void {
+    const before = this.#items.get(key);
+    if (value) this.#items.set(key, value);
+    else this.#items.delete(key);
+    this.#announce(before, value);
+  }
+
+  /** An object that was replaced under its name is told as a deletion and a creation. */
+  #announce(before: T | undefined, after: T | undefined): void {
+    const replaced = before && after && before.meta.uid !== after.meta.uid;
+    if (replaced) this.options.onChange?.(before, undefined);
+    this.options.onChange?.(replaced ? undefined : before, after);
+  }
+
+  #setFailure(failure: Error | undefined): void {
+    const changed = failure?.message !== this.failure?.message;
+    this.failure = failure;
+    if (changed) this.options.onState?.();
+  }
+}

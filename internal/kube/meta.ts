@@ -1,0 +1,58 @@
+import * as z from 'zod';
+import type { JsonObject } from '../json.ts';
+
+const ownerReference = z.object({
+  apiVersion: z.string(),
+  kind: z.string(),
+  name: z.string(),
+  uid: z.string(),
+  controller: z.boolean().optional(),
+  blockOwnerDeletion: z.boolean().optional(),
+});
+export type OwnerReference = z.infer<typeof ownerReference>;
+
+const strings = z.record(z.string(), z.string()).optional();
+
+const meta = z.object({
+  name: z.string(),
+  namespace: z.string().optional(),
+  uid: z.string().default(''),
+  resourceVersion: z.string().default(''),
+  generation: z.number().default(0),
+  deletionTimestamp: z.string().optional(),
+  labels: strings,
+  annotations: strings,
+  finalizers: z.array(z.string()).optional(),
+  ownerReferences: z.array(ownerReference).optional(),
+});
+export type Meta = z.infer<typeof meta>;
+
+export function readMeta(object: JsonObject): Meta {
+  return meta.parse(object.metadata);
+}
+
+/** `namespace/name`, or the name alone for the cluster scope. */
+export function keyOf({ namespace, name }: { namespace?: string | undefined; name: string }): string {
+  return namespace ? `${namespace}/${name}` : name;
+}
+
+export function controllerOf({ ownerReferences }: Meta): OwnerReference | undefined {
+  return ownerReferences?.find((reference) => reference.controller);
+}
+
+export function isOwnedBy({ ownerReferences }: Meta, uid: string): boolean {
+  return ownerReferences?.some((reference) => reference.uid === uid) ?? false;
+}
+
+export function ownersWithout({ ownerReferences = [] }: Meta, uid: string): OwnerReference[] {
+  return ownerReferences.filter((reference) => reference.uid !== uid);
+}
+
+export function hasFinalizer({ finalizers }: Meta, finalizer: string): boolean {
+  return finalizers?.includes(finalizer) ?? false;
+}
+
+/** The group of an apiVersion: empty for `v1`. */
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(apiVersion.indexOf('/'), 0));
+}

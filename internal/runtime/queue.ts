@@ -1,0 +1,134 @@
+import { startTimer } from './time.ts';
+
+/** `urgent` goes ahead of everything. Groups take turns, and within a group `normal` goes before `background`. */
+export type Priority = 'urgent' | 'normal' | 'background';
+const RANK = { urgent: 0, normal: 1, background: 2 };
+
+/** Work that never waits for I/O would otherwise keep the event loop from answering probes. */
+const SLICE_MS = 10;
+
+export interface QueueOptions {
+  concurrency: number;
+  /** Must not reject. */
+  run: (key: string) => Promise<void>;
+  groupOf?: (key: string) => string;
+}
+
+interface Lanes {
+  normal: Set<string>;
+  background: Set<string>;
+}
+
+/** Holds each key once, and never runs one key twice at the same time. It runs nothing until started. */
+export class WorkQueue {
+  readonly #waiting = new Map<string, { priority: Priority; lane?: Set<string> }>();
+  readonly #urgent = new Set<string>();
+  readonly #groups = new Map<string, Lanes>();
+  readonly #running = new Map<string, Promise<void>>();
+  readonly #timers = new Map<string, { due: number; timer: NodeJS.Timeout }>();
+  #state: 'new' | 'started' | 'stopped' = 'new';
+  #turn: NodeJS.Immediate | undefined;
+  #sliceEnd = 0;
+
+  constructor(private readonly options: QueueOptions) {}
+
+  get length(): number {
+    return this.#waiting.size;
+  }
+
+  isRunning(key: string): boolean {
+    return this.#running.has(key);
+  }
+
+  add(key: string, priority: Priority = 'normal'): void {
+    const queued = this.#waiting.get(key);
+    if (this.#state === 'stopped' || (queued && RANK[queued.priority] <= RANK[priority])) return;
+    queued?.lane?.delete(key);
+    const lane = this.#running.has(key) ? undefined : this.#laneOf(key, priority).add(key);
+    this.#waiting.set(key, { priority, lane });
+    this.#scheduleTurn();
+  }
+
+  /** Of several delays for one key, the earliest wins. A run cancels it: the run decides what comes next. */
+  addAfter(key: string, ms: number, priority: Priority = 'normal'): void {
+    const due = performance.now() + ms;
+    if (this.#state === 'stopped' || (this.#timers.get(key)?.due ?? Infinity) <= due) return;
+    this.#cancelTimer(key);
+    const timer = startTimer(Math.ceil(ms), () => {
+      this.#timers.delete(key);
+      this.add(key, priority);
+    });
+    this.#timers.set(key, { due, timer });
+  }
+
+  start(): void {
+    if (this.#state === 'new') this.#state = 'started';
+    this.#scheduleTurn();
+  }
+
+  /** Drops what waits, and resolves when what runs has ended. */
+  async stop(): Promise<void> {
+    this.#state = 'stopped';
+    for (const key of this.#timers.keys()) this.#cancelTimer(key);
+    await Promise.all(this.#running.values());
+  }
+
+  #cancelTimer(key: string): void {
+    clearTimeout(this.#timers.get(key)?.timer);
+    this.#timers.delete(key);
+  }
+
+  #laneOf(key: string, priority: Priority): Set<string> {
+    if (priority === 'urgent') return this.#urgent;
+    const group = this.options.groupOf?.(key) ?? '';
+    const lanes = this.#groups.get(group) ?? { normal: new Set(), background: new Set() };
+    this.#groups.set(group, lanes);
+    return lanes[priority];
+  }
+
+  #next(): string | undefined {
+    for (const key of this.#urgent) return key;
+    // Urgent work has slots of its own, so that it never waits for a slow request of another kind.
+    if (this.#running.size >= this.options.concurrency) return undefined;
+    for (const [group, lanes] of this.#groups) {
+      this.#groups.delete(group);
+      for (const key of lanes.normal.size > 0 ? lanes.normal : lanes.background) {
+        this.#groups.set(group, lanes);
+        return key;
+      }
+    }
+    return undefined;
+  }
+
+  #scheduleTurn(): void {
+    this.#turn ??= setImmediate(() => {
+      this.#turn = undefined;
+      this.#sliceEnd = performance.now() + SLICE_MS;
+      this.#dispatch();
+    });
+  }
+
+  #dispatch(): void {
+    while (this.#state === 'started' && this.#running.size < this.options.concurrency * 1.5) {
+      if (performance.now() > this.#sliceEnd) return this.#scheduleTurn();
+      const key = this.#next();
+      if (key === undefined) return;
+      this.#waiting.get(key)?.lane?.delete(key);
+      this.#waiting.delete(key);
+      this.#cancelTimer(key);
+      // The key must count as running before its work begins, since that work may add it again.
+      const run = Promise.resolve(key).then(this.options.run);
+      this.#running.set(
+        key,
+        run.finally(() => this.#finished(key)),
+      );
+    }
+  }
+
+  #finished(key: string): void {
+    this.#running.delete(key);
+    const again = this.#waiting.get(key);
+    if (again) again.lane = this.#laneOf(key, again.priority).add(key);
+    this.#dispatch();
+  }
+}
