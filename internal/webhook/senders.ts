@@ -1,0 +1,93 @@
+import type { IncomingHttpHeaders } from 'node:http';
+import { at, parseJson, stringAt, type Json } from '../json.ts';
+import { isSigningToken, signatureProof, signingTokenProof, tokenProof, type Proof } from './proofs.ts';
+import { Refusal } from './refusal.ts';
+
+export interface Sender {
+  verify: Proof;
+  /** The values that should be repository URLs, or undefined if the event is no push. Only for a verified body. */
+  read: (body: Buffer) => (Json | undefined)[] | undefined;
+}
+
+const GITLAB_PUSH_HOOKS = new Set<unknown>(['Push Hook', 'Tag Push Hook']);
+const GITLAB_SYSTEM_PUSHES = new Set<unknown>(['push', 'tag_push', 'repository_update']);
+
+export function senderOf(headers: IncomingHttpHeaders): Sender {
+  // Gitea sends GitHub's headers too, so it goes first.
+  if ('x-gitea-event' in headers) return gitea(headers);
+  if ('x-github-event' in headers) return github(headers);
+  if ('x-gitlab-event' in headers) return gitlab(headers);
+  if ('x-signature' in headers) return generic(headers);
+  throw new Refusal(
+    401,
+    'unknown sender: expected X-GitHub-Event, X-Gitlab-Event, X-Gitea-Event or X-Signature',
+  );
+}
+
+function github(headers: IncomingHttpHeaders): Sender {
+  return {
+    verify: signatureProof(headers, 'X-Hub-Signature-256', 'sha256='),
+    read(body) {
+      if (headers['x-github-event'] !== 'push') return undefined;
+      const text = body.toString();
+      // curl labels JSON as a form unless told otherwise, so a form is known by its field.
+      const form = isForm(headers) && text.startsWith('payload=') ? new URLSearchParams(text) : undefined;
+      return cloneUrls(parse(form?.get('payload') ?? text));
+    },
+  };
+}
+
+function gitea(headers: IncomingHttpHeaders): Sender {
+  // For a form, Gitea signs the JSON inside it, so we would have to decode a body before verifying it.
+  if (isForm(headers)) throw new Refusal(415, "set the Gitea webhook's content type to application/json");
+  return {
+    verify: signatureProof(headers, 'X-Gitea-Signature', ''),
+    read: (body) => (headers['x-gitea-event'] === 'push' ? cloneUrls(parse(body.toString())) : undefined),
+  };
+}
+
+function gitlab(headers: IncomingHttpHeaders): Sender {
+  const event = headers['x-gitlab-event'];
+  const signed = 'webhook-signature' in headers ? signingTokenProof(headers) : undefined;
+  return {
+    verify(body, secret) {
+      // A hook may have both kinds of token. The secret says which of them is ours.
+      const proof = signed && isSigningToken(secret) ? signed : tokenProof(headers, 'X-Gitlab-Token');
+      proof(body, secret);
+    },
+    read(body) {
+      const isSystemHook = event === 'System Hook';
+      if (!isSystemHook && !GITLAB_PUSH_HOOKS.has(event)) return undefined;
+      const payload = parse(body.toString());
+      if (isSystemHook && !GITLAB_SYSTEM_PUSHES.has(stringAt(payload, 'event_name'))) return undefined;
+      return ['project', 'repository'].flatMap((key) => [
+        at(payload, key, 'git_http_url'),
+        at(payload, key, 'git_ssh_url'),
+      ]);
+    },
+  };
+}
+
+function generic(headers: IncomingHttpHeaders): Sender {
+  return {
+    verify: signatureProof(headers, 'X-Signature', 'sha256='),
+    read: (body) => [at(parse(body.toString()), 'repository')].flat(),
+  };
+}
+
+function cloneUrls(payload: Json): (Json | undefined)[] {
+  return ['clone_url', 'ssh_url', 'html_url'].map((key) => at(payload, 'repository', key));
+}
+
+function isForm(headers: IncomingHttpHeaders): boolean {
+  return /^application\/x-www-form-urlencoded\b/i.test(headers['content-type'] ?? '');
+}
+
+function parse(text: string): Json {
+  try {
+    return parseJson(text);
+  } catch {
+    // The parser's own message quotes the text.
+    throw new Refusal(400, 'the payload is not JSON');
+  }
+}
