@@ -39,7 +39,10 @@ export class BodyReader {
       };
       const append = (chunk: Buffer) => {
         const needed = length + chunk.length;
-        if (needed > MAX_BODY_BYTES) return refuse(tooLarge());
+        if (needed > MAX_BODY_BYTES) {
+          refuse(tooLarge());
+          return;
+        }
         if (needed > upload.buffer.length) this.#grow(upload, needed);
         length += chunk.copy(upload.buffer, length);
       };
@@ -48,7 +51,10 @@ export class BodyReader {
         refuse(new Refusal(408, `the body took more than ${TIMEOUT_SECONDS} seconds to arrive`));
       }, TIMEOUT_SECONDS * 1000);
       const stopWatching = finished(request, (error) => {
-        if (error) return refuse(new Refusal(400, 'the connection closed before the body was complete'));
+        if (error) {
+          refuse(new Refusal(400, 'the connection closed before the body was complete'));
+          return;
+        }
         release();
         resolve(upload.buffer.subarray(0, length));
       });
