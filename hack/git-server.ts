@@ -1,14 +1,13 @@
-import { execFile, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
-import { mkdir, mkdtemp, rm } from 'node:fs/promises';
 import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
-import { devNull, tmpdir } from 'node:os';
+import { devNull } from 'node:os';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { promisify } from 'node:util';
 import { loopbackCertificate } from './certificate.ts';
+import { output, temporaryFolder } from './processes.ts';
 
 /** Contents by path. Null deletes a file or a folder. */
 export type Files = Record<string, string | Buffer | null>;
@@ -89,8 +88,7 @@ export function gitEnvironment(): NodeJS.ProcessEnv {
 }
 
 async function runGit(cwd: string, args: string[]): Promise<string> {
-  const options = { cwd, env: gitEnvironment(), maxBuffer: Infinity };
-  return (await promisify(execFile)('git', args, options)).stdout.trim();
+  return (await output('git', args, { cwd, env: gitEnvironment() })).trim();
 }
 
 /** Synchronous, because that is several times faster for thousands of small files. */
@@ -127,9 +125,9 @@ async function initRepository(root: string, name: string, url: string): Promise<
 }
 
 /** Puts the head of a CGI reply on `response`, and yields the body. */
-async function* cgiBody(output: AsyncIterable<Buffer>, request: GitRequest, response: ServerResponse) {
+async function* cgiBody(reply: AsyncIterable<Buffer>, request: GitRequest, response: ServerResponse) {
   let head: Buffer | undefined = Buffer.alloc(0);
-  for await (let chunk of output) {
+  for await (let chunk of reply) {
     if (head) {
       head = Buffer.concat([head, chunk]);
       const end = head.indexOf('\r\n\r\n');
@@ -171,8 +169,8 @@ function runBackend(root: string, incoming: IncomingMessage, url: URL) {
 
 /** Serves repositories on loopback with `git http-backend`, for fetches and pushes. */
 export async function startGitServer(options: { tls?: boolean } = {}): Promise<GitServer> {
-  const root = await mkdtemp(path.join(tmpdir(), 'gittrack-git-'));
-  await mkdir(path.join(root, 'served'));
+  const folder = temporaryFolder('git');
+  const root = folder.path;
   const repositories = new Map<string, Repository>();
   const certificate = options.tls ? loopbackCertificate() : undefined;
   const listener = certificate ? https.createServer(certificate, handle) : http.createServer(handle);
@@ -206,7 +204,8 @@ export async function startGitServer(options: { tls?: boolean } = {}): Promise<G
         backend.kill();
       }
     }
-    void (server.intercept ? server.intercept({ request, response, serve }) : serve());
+    if (server.intercept) server.intercept({ request, response, serve });
+    else void serve();
   }
 
   const server: GitServer = {
@@ -224,7 +223,7 @@ export async function startGitServer(options: { tls?: boolean } = {}): Promise<G
     async stop() {
       listener.close();
       listener.closeAllConnections();
-      await rm(root, { recursive: true, force: true, maxRetries: 3 });
+      await folder.remove();
     },
   };
   return server;

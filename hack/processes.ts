@@ -1,0 +1,91 @@
+import { type ChildProcess, spawn } from 'node:child_process';
+import { mkdtempSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
+import { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+
+/**
+ * Runs a shell command on `argument` when this process ends, unless the returned function was called.
+ * An exit handler would miss SIGKILL and crashes; the closing of a pipe does not.
+ */
+function afterExit(command: string, argument: string): () => void {
+  const guard = spawn('sh', ['-c', `read -r _ || { ${command}; }`, 'sh', argument], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  guard.unref();
+  if (guard.stdin instanceof Socket) guard.stdin.unref();
+  guard.stdin.on('error', () => undefined);
+  return () => guard.stdin.end('\n');
+}
+
+/** Makes sure that `child` ends with this process, however that ends. */
+export function tether<Child extends ChildProcess>(child: Child): Child {
+  if (child.pid !== undefined) child.once('exit', afterExit('kill -9 "$1"', String(child.pid)));
+  return child;
+}
+
+export function isRunning(child: ChildProcess): boolean {
+  return child.pid !== undefined && child.exitCode === null && child.signalCode === null;
+}
+
+/** Signals `child`, if it still runs, and waits for its end. */
+export async function terminate(child: ChildProcess, signal: NodeJS.Signals): Promise<void> {
+  if (!isRunning(child)) return;
+  const exited = new Promise((resolve) => child.once('exit', resolve));
+  child.kill(signal);
+  await exited;
+}
+
+export interface TemporaryFolder {
+  path: string;
+  remove(): Promise<void>;
+}
+
+/** A folder that goes with this process at the latest. */
+export function temporaryFolder(name: string, parent = tmpdir()): TemporaryFolder {
+  const folder = mkdtempSync(path.join(parent, `gittrack-${name}-`));
+  // The pause lets tethered processes die first, so that none writes there again.
+  const cancel = afterExit('sleep 1; rm -rf -- "$1"', folder);
+  return {
+    path: folder,
+    async remove() {
+      await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+      cancel();
+    },
+  };
+}
+
+export interface Result {
+  /** Null when a signal ended the program. */
+  code: number | null;
+  stdout: string;
+  stderr: string;
+}
+
+export interface RunOptions {
+  input?: string;
+  env?: NodeJS.ProcessEnv;
+  cwd?: string;
+}
+
+/** Runs a program to its end. Rejects only if it cannot be started. */
+export function run(program: string, args: readonly string[], options: RunOptions = {}): Promise<Result> {
+  const child = tether(spawn(program, args, { env: options.env, cwd: options.cwd }));
+  const texts = { stdout: '', stderr: '' };
+  child.stdout.setEncoding('utf8').on('data', (text: string) => (texts.stdout += text));
+  child.stderr.setEncoding('utf8').on('data', (text: string) => (texts.stderr += text));
+  // A program need not read its input.
+  child.stdin.on('error', () => undefined).end(options.input);
+  return new Promise((resolve, reject) => {
+    child.on('error', reject).on('close', (code) => resolve({ code, ...texts }));
+  });
+}
+
+/** Like `run`, but returns the standard output, and rejects unless the exit code is 0. */
+export async function output(program: string, args: readonly string[], options?: RunOptions) {
+  const { code, stdout, stderr } = await run(program, args, options);
+  if (code === 0) return stdout;
+  throw new Error(`${path.basename(program)} ${args.join(' ')} failed:\n${(stderr || stdout).trim()}`);
+}
