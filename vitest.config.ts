@@ -1,9 +1,24 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
-  test: {
-    include: ['test/**/*.test.ts'],
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
-  },
+export default defineConfig(({ mode }) => {
+  const soak = mode === 'soak';
+  const timeout = soak ? 6 * 3_600_000 : 120_000;
+  const project = (name: string, globalSetup: string[]) => ({
+    test: {
+      name,
+      include: [`test/${name}/**/*.test.ts`],
+      globalSetup,
+      env: { GITTRACK_SOAK: soak ? '1' : '' },
+      testTimeout: timeout,
+      hookTimeout: timeout,
+    },
+  });
+  return {
+    test: {
+      globalSetup: ['test/support/setup-tools.ts'],
+      // One more than the 2 cores that the suite is sized for, because tests mostly wait.
+      maxWorkers: 3,
+      projects: [project('unit', []), project('integration', ['test/support/setup-build.ts'])],
+    },
+  };
 });

@@ -1,0 +1,127 @@
+import { expect, onTestFinished, test } from 'vitest';
+import * as support from '../support/index.ts';
+import {
+  Client,
+  configMap,
+  eventually,
+  isWrite,
+  manifest,
+  ref,
+  useCluster,
+  USERS,
+} from '../support/index.ts';
+import { watchStatuses } from '../support/status-watch.ts';
+
+const cluster = useCluster();
+
+function clientWith(token) {
+  const client = new Client({ server: cluster.server, ca: cluster.ca, token });
+  onTestFinished(() => client.close());
+  return client;
+}
+
+test('the server accepts what the builders make, through kubectl too', async () => {
+  const namespace = await cluster.createNamespace();
+  const objects = ['configMap', 'secret', 'deployment', 'job', 'service'].map((kind) => support[kind]('a'));
+  await cluster.kubectl(['create', '-n', namespace, '-f', '-'], support.toYaml(...objects));
+  for (const { kind } of objects)
+    expect(Object.keys(await cluster.uids(ref(kind, namespace)))).toEqual(['a']);
+
+  const widget = manifest('example.com/v1/Widget', { name: 'a', namespace }, { spec: { size: 2n ** 60n } });
+  expect(await cluster.client.find(widget)).toBeUndefined();
+  await cluster.client.apply(support.crd('Widget'));
+  await eventually(() => cluster.client.apply(widget));
+  expect(await cluster.client.patchStatus(widget, { ok: true })).toMatchObject({
+    ...widget,
+    status: { ok: true },
+  });
+});
+
+test('the collector knows our kinds from the start, and honours the propagation policy', async () => {
+  const namespace = await cluster.createNamespace();
+  for (const propagationPolicy of ['Orphan', 'Background']) {
+    const name = propagationPolicy.toLowerCase();
+    const track = await cluster.createTrack({ name, namespace, repository: cluster.git.url });
+    const { apiVersion, kind, metadata } = track;
+    const ownerReferences = [{ apiVersion, kind, name, uid: metadata.uid }];
+    await cluster.client.create(configMap({ name, namespace, ownerReferences }));
+    // The collector's cache takes objects in order, so it knows the dependent once it has removed this.
+    const absentOwner = [{ ...ownerReferences[0], uid: 'absent' }];
+    await cluster.waitGone(
+      await cluster.client.create(configMap({ name: 'x', namespace, ownerReferences: absentOwner })),
+    );
+    await cluster.client.delete(track, { propagationPolicy });
+    await cluster.waitGone(track, { timeout: 20_000 });
+  }
+  await cluster.waitGone(ref('ConfigMap', namespace, 'background'));
+  expect(Object.keys(await cluster.uids(ref('ConfigMap', namespace)))).toEqual(['orphan']);
+});
+
+test('the audit log tells users, dry runs and impersonation apart, and expectQuiet reads it', async () => {
+  const namespace = await cluster.createNamespace();
+  const create = (...args) =>
+    cluster.kubectl([
+      `--kubeconfig=${cluster.controllerKubeconfig}`,
+      '-n',
+      namespace,
+      'create',
+      'cm',
+      ...args,
+    ]);
+  const requests = cluster.audit(USERS.controller);
+  await cluster.client.create(configMap({ name: 'other', namespace }));
+  await create('a', '--dry-run=server');
+  await expect(create('b', '--as=nobody')).rejects.toThrow(/forbidden/);
+  expect(requests().filter(isWrite)).toMatchObject([
+    { verb: 'create', resource: 'configmaps', namespace, name: 'a', code: 201, dryRun: true },
+    { code: 403, dryRun: false, user: USERS.controller, impersonatedUser: 'nobody' },
+  ]);
+
+  await cluster.expectQuiet({ ms: 50 });
+  const writer = setInterval(() => void cluster.client.apply(configMap({ name: 'c', namespace })), 20);
+  onTestFinished(() => clearInterval(writer));
+  await eventually(() =>
+    expect(cluster.expectQuiet({ ms: 100, user: USERS.admin })).rejects.toThrow(/writes/),
+  );
+});
+
+test("a ServiceAccount's token has that account's rights", async () => {
+  const namespace = await cluster.createNamespace();
+  await cluster.waitFor(ref('ServiceAccount', namespace, 'default'));
+  const client = clientWith(await cluster.serviceAccountToken(namespace, 'default'));
+  await expect(client.list(ref('Secret', namespace))).rejects.toThrow(
+    `403 secrets is forbidden: User "system:serviceaccount:${namespace}:default"`,
+  );
+});
+
+test('a wait that fails shows the status, and the status watch reports a contradiction', async () => {
+  const namespace = await cluster.createNamespace();
+  const track = await cluster.createTrack({ namespace, repository: cluster.git.url });
+  const conditions = [{ type: 'Ready', status: 'False', reason: 'Broken', message: 'it broke' }];
+  const live = await cluster.client.patchStatus(track, { observedGeneration: 1, conditions });
+  await cluster.waitCondition(track, 'Ready', { status: 'False', message: /broke/ });
+  await expect(cluster.waitReady(track, undefined, { timeout: 0 })).rejects.toThrow(
+    /Ready=False Broken it broke/,
+  );
+
+  const faultsOf = async (seen) =>
+    (await watchStatuses({ watch: (_ref, handler) => handler('MODIFIED', seen) }))();
+  expect(await faultsOf(live)).toEqual([]);
+  live.metadata.managedFields.push({ manager: 'gittrack', subresource: 'status' });
+  expect((await faultsOf(live))[0]).toContain(`GitTrack ${namespace}/app: Reconciling is missing`);
+});
+
+test('objects, watches and the collector outlast restarts', async () => {
+  const namespace = await cluster.createNamespace();
+  const before = await cluster.client.create(configMap({ name: 'before', namespace }));
+  const seen = new Set();
+  onTestFinished(
+    await cluster.client.watch(ref('ConfigMap', namespace), (_type, { metadata }) => seen.add(metadata.name)),
+  );
+  await cluster.controllerManager.stop();
+  await cluster.apiServer.restart();
+  await cluster.controllerManager.start();
+  await cluster.client.create(configMap({ name: 'after', namespace }));
+  await eventually(() => expect([...seen]).toEqual(['before', 'after']));
+  expect((await cluster.client.get(before)).metadata.uid).toBe(before.metadata.uid);
+});

@@ -1,0 +1,24 @@
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { run, type RunOptions } from '../../hack/processes.ts';
+
+export function builtProgram(): string {
+  const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
+  if (!existsSync(program))
+    throw new Error(`${program} is missing: the build failed, as printed at the start.`);
+  return program;
+}
+
+/** Nothing of the user's: no kubeconfig, proxy, in-cluster address or colour setting. */
+export function programEnvironment(env = {}) {
+  const { PATH, TMPDIR, KUBECONFIG } = process.env;
+  return { PATH, TMPDIR, KUBECONFIG, ...env };
+}
+
+/** Runs the built program to its end, with no cluster, and returns `{ code, stdout, stderr }`. */
+export function runGittrack(args: string[], options: RunOptions = {}) {
+  return run(process.execPath, [builtProgram(), ...args], {
+    ...options,
+    env: programEnvironment(options.env),
+  });
+}

@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+import { eventually, type WaitOptions } from '../../hack/eventually.ts';
+import { conditionOf } from './conditions.ts';
+import { manifest } from './manifests.ts';
+
+const REQUESTED_AT = 'faros.pusher.com/reconcile-requested-at';
+
+/**
+ * The manifest of a GitTrack named `app` on branch main, or with no namespace of a ClusterGitTrack.
+ * `repository` is one of the Git server, or a URL. All other fields go into the spec.
+ */
+export function gitTrack({ name = 'app', namespace, labels, annotations, repository, ...spec }) {
+  return manifest(
+    namespace ? 'GitTrack' : 'ClusterGitTrack',
+    { name, namespace, labels, annotations },
+    { spec: { repository: repository.url ?? repository, reference: 'main', ...spec } },
+  );
+}
+
+function report({ kind, metadata, status = {} }, awaited: string) {
+  const { conditions = [], history, ...rest } = status;
+  return [
+    `${kind} ${[metadata.namespace, metadata.name].filter(Boolean).join('/')} did not reach ${awaited}.`,
+    `generation ${metadata.generation}, sync request ${metadata.annotations?.[REQUESTED_AT] ?? 'none'}`,
+    ...conditions.map(({ type, status, reason, message = '' }) => `${type}=${status} ${reason} ${message}`),
+    JSON.stringify({ ...rest, history: history?.length }),
+  ].join('\n  ');
+}
+
+export function trackHelpers(cluster) {
+  /** Only a status about the current spec and the last `requestSync` counts. Returns the live track. */
+  function waitStatus(track, awaited: string, holds, options?: WaitOptions) {
+    // Made here so that its stack shows the test.
+    const failure = new Error();
+    return eventually(async () => {
+      const live = await cluster.client.get(track);
+      const { metadata, status = {} } = live;
+      const requested = metadata.annotations?.[REQUESTED_AT];
+      const answered = !requested || live.spec?.suspend || status.lastHandledReconcileAt === requested;
+      if (status.observedGeneration === metadata.generation && answered && holds(live)) return live;
+      failure.message = report(live, awaited);
+      throw failure;
+    }, options);
+  }
+
+  const helpers = {
+    createTrack: (fields) => cluster.client.create(gitTrack(fields)),
+
+    requestSync: (track) =>
+      cluster.client.patch(track, { metadata: { annotations: { [REQUESTED_AT]: randomUUID() } } }),
+
+    waitReady(track, revision?: string, options?: WaitOptions) {
+      const holds = (live) =>
+        conditionOf(live, 'Ready')?.status === 'True' && (!revision || live.status.revision === revision);
+      return waitStatus(track, revision ? `Ready at ${revision}` : 'Ready', holds, options);
+    },
+
+    /** For a track or a child. Each field of `expected` is a string to equal or a RegExp to match. */
+    waitCondition(object, type: string, expected, options?: WaitOptions) {
+      const fields = Object.entries(expected);
+      const holds = (live) =>
+        fields.every(([field, wanted]) => {
+          const actual = conditionOf(live, type)?.[field];
+          return wanted instanceof RegExp ? wanted.test(actual ?? '') : actual === wanted;
+        });
+      const awaited = `${type} with ${fields.map(([field, wanted]) => `${field} ${wanted}`).join(', ')}`;
+      return waitStatus(object, awaited, holds, options);
+    },
+
+    async sync(track, revision?: string) {
+      await helpers.requestSync(track);
+      return helpers.waitReady(track, revision);
+    },
+
+    /** Waits until the attach fence is down, which is the last write of a sync. */
+    waitUnfenced: (track) =>
+      eventually(
+        async () =>
+          !(await cluster.client.get(track)).metadata.finalizers?.includes('faros.pusher.com/attach-fence'),
+      ),
+  };
+  return helpers;
+}
