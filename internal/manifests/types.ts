@@ -68,4 +68,30 @@ export interface Rendering {
   problems: Notice[];
   /** `subPath` does not exist. `problems` says so too. */
   pathMissing: boolean;
+  /** What lets the next render skip what did not change. Only delta.ts reads it. */
+  memo?: { index: RenderIndex; root: Part };
 }
+
+export type Findings = Pick<Rendering, 'manifests' | 'ignored' | 'problems'>;
+
+/** What one file, folder or run of a tool declares. */
+export interface Part<Reused = never> extends Findings {
+  /** A digest of all that the part depends on. Without one it is never reused. */
+  key?: string;
+  children?: (Part<Reused> | Reused)[];
+}
+
+/** What a render needs to know of the one before. */
+export interface RenderIndex {
+  /** The paths that were consulted. After a trailing slash only the location counts, not the content. */
+  inputs: string[];
+  /** A digest of the options and of what `inputs` led to. Unset after a failure that may pass. */
+  fingerprint?: string;
+  /** The parts' keys. One string crosses to another thread as a single copy, whatever the number of files. */
+  keys: string;
+}
+
+/** A rendering, less what the one before already holds: a string stands for the earlier part of that key. */
+export type RenderDelta =
+  | { unchanged: true }
+  | (Omit<RenderIndex, 'keys'> & { unchanged: false; root: Part<string> | string; pathMissing: boolean });

@@ -1,0 +1,24 @@
+export const MIB = 1024 * 1024;
+
+/** Each is far above real use. docs/manifests.md lists them. */
+export const LIMITS = {
+  fileBytes: 32 * MIB,
+  nesting: 200,
+  /** What aliases may add to one file. */
+  aliasBytes: 4 * MIB,
+  objects: 50_000,
+  /** What one render reads, what it gives, and what a tool prints: each on its own. */
+  renderBytes: 128 * MIB,
+  /** Files and folders that one render visits. */
+  entries: 200_000,
+  folderDepth: 64,
+  nameLength: 255,
+  /** Links followed to resolve one path, as on Linux. */
+  links: 40,
+  globs: 100,
+  globLength: 512,
+  /** Of `*`, and of `{…}`, between two slashes. */
+  globWildcards: 3,
+  renderSeconds: 60,
+  toolsAtOnce: 2,
+};

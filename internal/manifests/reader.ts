@@ -1,0 +1,74 @@
+import type { Json } from '../json.ts';
+import type { Budget } from './budget.ts';
+import { checkContent, decodeText } from './documents.ts';
+import { Fault, findings, noticeOf } from './notices.ts';
+import { isMeantAsManifest, listItems, toManifest } from './objects.ts';
+import type { Findings, Notice } from './types.ts';
+import { type Document, parseDocuments } from './yaml.ts';
+
+/** Says where an object comes from, and why it is left out if it is. */
+export type Locate = (object: Json, document: Document) => Omit<Notice, 'message'> & { ignoredAs?: string };
+
+const NOT_UTF8 = 'a value holds bytes that are not UTF-8, and would be garbled; save the file as UTF-8';
+
+/** What one file declares. */
+export async function readFile(file: string, bytes: Uint8Array, budget: Budget): Promise<Findings> {
+  try {
+    checkContent(bytes);
+  } catch (error) {
+    return findings(noticeOf(error, { file }));
+  }
+  budget.read(bytes.length);
+  const locate: Locate = (object, document) => ({ file, line: document.lines.get(object) ?? document.line });
+  return readObjects(bytes, locate, (fault) => noticeOf(fault, { file }), budget);
+}
+
+/** What a file, or a tool's output, declares. Only a Fault of the budget is thrown. */
+export async function readObjects(
+  bytes: Uint8Array,
+  locate: Locate,
+  unparsable: (fault: Fault) => Notice,
+  budget: Budget,
+): Promise<Findings> {
+  const { text, lossy } = decodeText(bytes);
+  const found = findings();
+
+  async function add(value: Json, document: Document): Promise<void> {
+    const items = listItems(value);
+    if (items) {
+      for (const item of items) await add(item, document);
+      return;
+    }
+    const { ignoredAs, ...place } = locate(value, document);
+    let size = 0;
+    if (value === document.value && !isMeantAsManifest(value)) {
+      found.ignored.push({
+        ...place,
+        message: 'not a Kubernetes object: it has no apiVersion, kind or metadata',
+      });
+    } else if (ignoredAs !== undefined) {
+      found.ignored.push({ ...place, message: ignoredAs });
+    } else {
+      try {
+        const manifest = toManifest(value);
+        if (lossy && manifest.json.includes('\ufffd')) throw new Fault(NOT_UTF8);
+        if (lossy && manifest.kind === 'Secret' && document.text.includes('\ufffd'))
+          throw new Fault(NOT_UTF8);
+        found.manifests.push({ ...manifest, ...place });
+        size = manifest.json.length;
+      } catch (error) {
+        found.problems.push(noticeOf(error, place));
+      }
+    }
+    await budget.declare(size);
+  }
+
+  for (const document of parseDocuments(text)) {
+    if (document instanceof Fault) {
+      found.problems.push(unparsable(document));
+      await budget.declare(0);
+    } else if (document.value === null) await budget.pause();
+    else await add(document.value, document);
+  }
+  return found;
+}
