@@ -1,0 +1,60 @@
+/** A failure whose message is fit for a status: it holds no credential and no text from the server. */
+export class GitError extends Error {}
+
+export class NoSuchRepository extends GitError {
+  constructor() {
+    super('no such repository; check the URL, and that the credentials (if it is private) may read it');
+  }
+}
+
+/** The server would not send the commit that was asked for. */
+export class Refused extends GitError {
+  constructor() {
+    super('the server refused to send the commit; if this lasts, see the log of the Git server');
+  }
+}
+
+export class CutOff extends GitError {
+  constructor() {
+    super("the server's reply was cut off; if this lasts, check the Git server and any proxy before it");
+  }
+}
+
+export class CorruptReply extends GitError {
+  constructor() {
+    super("the server's reply is corrupt; if this lasts, check the Git server and any proxy before it");
+  }
+}
+
+export class DamagedClone extends GitError {
+  constructor() {
+    super('the local clone is damaged or gone; the next fetch downloads it again');
+  }
+}
+
+/** Node's name for a failure. Its message is no substitute: that can quote a certificate or a reply. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
+}
+
+export function connectionError(error: unknown, peer = 'the server'): GitError {
+  const code = codeOf(error) ?? 'the connection failed';
+  if (code === 'ECONNRESET' || code === 'EPIPE') return new CutOff();
+  if (code.startsWith('HPE_')) return new GitError(`${peer} does not speak HTTP; check the scheme and port`);
+  if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') {
+    return new GitError(`the host name of ${peer} does not resolve (${code}); check the URL and DNS`);
+  }
+  if (code === 'EPROTO' || code.startsWith('ERR_SSL_')) {
+    return new GitError(`the TLS handshake with ${peer} failed (${code}); check the scheme and port`);
+  }
+  if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') {
+    return new GitError(`the certificate of ${peer} is for another host name; use a name that it lists`);
+  }
+  if (code === 'CERT_HAS_EXPIRED') return new GitError(`the certificate of ${peer} has expired; renew it`);
+  if (/CERT|SIGNATURE/.test(code)) {
+    return new GitError(
+      `the certificate of ${peer} is not trusted (${code}); put its CA under the key ca.crt in the credentials Secret`,
+    );
+  }
+  return new GitError(`cannot reach ${peer} (${code}); check the address and the network`);
+}

@@ -1,0 +1,92 @@
+import { randomUUID } from 'node:crypto';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { allowList } from '../git/allowed.ts';
+import { remoteKey } from '../git/remote-key.ts';
+import type { GitSettings, Remote } from '../git/types.ts';
+import { displayUrl } from '../git/url.ts';
+import { assemble, indexOf } from '../manifests/delta.ts';
+import type { Rendering, RenderOptions } from '../manifests/types.ts';
+import { messageOf, truncate } from '../text.ts';
+import { Thread } from './thread.ts';
+import type { Snapshot, Sources } from './types.ts';
+import { removeFolder, Workspace } from './workspace.ts';
+
+/** Throws when a pattern is not valid or the folder for clones cannot be written. */
+export function startSources(settings: GitSettings, workerUrl: URL): Sources {
+  allowList(settings.allowedRepositories);
+  return new WorkerSources(settings, workerUrl);
+}
+
+class WorkerSources implements Sources {
+  readonly #settings: GitSettings;
+  readonly #workerUrl: URL;
+  readonly #workspace: Workspace;
+  #thread: Thread;
+  #closed = false;
+
+  constructor(settings: GitSettings, workerUrl: URL) {
+    this.#settings = settings;
+    this.#workerUrl = workerUrl;
+    this.#workspace = new Workspace(settings.directory ?? tmpdir());
+    this.#thread = this.#startThread();
+  }
+
+  async fetch(remote: Remote, reference: string, signal: AbortSignal): Promise<Snapshot> {
+    signal.throwIfAborted();
+    // Not AbortSignal.any: on Node 20 each call would leave something behind on a long-lived signal.
+    const call = new AbortController();
+    const abort = () => call.abort();
+    const deadline = setTimeout(abort, this.#settings.fetchTimeoutMs);
+    signal.addEventListener('abort', abort);
+    try {
+      const result = await this.#liveThread().call({ type: 'fetch', remote, reference }, call.signal);
+      if (result.type !== 'fetch') throw new Error('the worker answered another call');
+      return { remote, reference, commit: result.commit };
+    } catch (error) {
+      signal.throwIfAborted();
+      const cause = call.signal.aborted
+        ? `timed out after ${this.#settings.fetchTimeoutMs / 1000}s; check the server and the network, or raise --fetch-timeout`
+        : messageOf(error);
+      throw new Error(`cannot fetch ${truncate(displayUrl(remote.url), 200)}: ${cause}`, { cause: error });
+    } finally {
+      clearTimeout(deadline);
+      signal.removeEventListener('abort', abort);
+    }
+  }
+
+  async render(
+    { remote, commit }: Snapshot,
+    options: RenderOptions,
+    previous?: Rendering,
+  ): Promise<Rendering> {
+    const known = previous && indexOf(previous);
+    const result = await this.#liveThread().call({ type: 'render', remote, sha: commit.sha, options, known });
+    if (result.type !== 'render') throw new Error('the worker answered another call');
+    return assemble(result.delta, previous);
+  }
+
+  retain(remotes: Remote[]): void {
+    this.#thread.post({ type: 'retain', keys: new Set(remotes.map(remoteKey)) });
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#thread.stop(new Error('the program is shutting down'));
+    await this.#workspace.remove();
+  }
+
+  /** A dead thread is replaced only when there is work, so one that cannot start does not spin. */
+  #liveThread(): Thread {
+    if (!this.#thread.alive && !this.#closed) this.#thread = this.#startThread();
+    return this.#thread;
+  }
+
+  #startThread(): Thread {
+    const thread = new Thread(this.#workerUrl);
+    const directory = join(this.#workspace.path, randomUUID());
+    thread.post({ type: 'start', settings: this.#settings, directory });
+    void thread.ended.then(() => removeFolder(directory));
+    return thread;
+  }
+}

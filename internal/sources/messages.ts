@@ -1,0 +1,17 @@
+import type { Commit, GitSettings, Remote } from '../git/types.ts';
+import type { RenderDelta, RenderIndex } from '../manifests/delta.ts';
+import type { RenderOptions } from '../manifests/types.ts';
+
+export type Call =
+  | { type: 'fetch'; remote: Remote; reference: string }
+  | { type: 'render'; remote: Remote; sha: string; options: RenderOptions; known?: RenderIndex };
+
+export type Result = { type: 'fetch'; commit: Commit } | { type: 'render'; delta: RenderDelta };
+
+export type ToWorker =
+  | { type: 'start'; settings: GitSettings; directory: string }
+  | { type: 'call'; id: number; call: Call }
+  | { type: 'abort'; id: number }
+  | { type: 'retain'; keys: Set<string> };
+
+export type FromWorker = { id: number; result: Result } | { id: number; error: string };

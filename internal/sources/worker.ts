@@ -1,0 +1,49 @@
+import { parentPort } from 'node:worker_threads';
+import { Clones } from '../git/clones.ts';
+import { render } from '../manifests/render.ts';
+import { messageOf } from '../text.ts';
+import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
+
+const running = new Map<number, AbortController>();
+let clones: Clones;
+
+function perform(call: Call, signal: AbortSignal): Promise<Result> {
+  return clones.use<Result>(call.remote, async (clone) =>
+    call.type === 'fetch'
+      ? { type: 'fetch', commit: await clone.fetch(call.reference, signal) }
+      : {
+          type: 'render',
+          delta: await clone.withTree(call.sha, (tree) => render(tree, call.options, call.known)),
+        },
+  );
+}
+
+async function answer(id: number, call: Call): Promise<void> {
+  const reply = (message: FromWorker) => parentPort?.postMessage(message);
+  const controller = new AbortController();
+  running.set(id, controller);
+  try {
+    reply({ id, result: await perform(call, controller.signal) });
+  } catch (error) {
+    reply({ id, error: messageOf(error) });
+  } finally {
+    running.delete(id);
+  }
+}
+
+parentPort?.on('message', (message: ToWorker) => {
+  switch (message.type) {
+    case 'start':
+      clones = new Clones(message.settings, message.directory);
+      break;
+    case 'call':
+      void answer(message.id, message.call);
+      break;
+    case 'abort':
+      running.get(message.id)?.abort();
+      break;
+    case 'retain':
+      clones.retain(message.keys);
+      break;
+  }
+});
