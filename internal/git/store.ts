@@ -4,7 +4,7 @@ import { DamagedClone, GitError } from './errors.ts';
 import { parseCommit, parseTree, type StoredCommit } from './objects.ts';
 import { type GitObject, Packs } from './packs.ts';
 
-const IDLE_MS = 5_000;
+export const IDLE_MS = 2_000;
 const MAX_CACHED_ENTRIES = 30_000;
 
 /** Commits with all of their files and none of their history. It only grows, until it is retired as a whole. */
