@@ -1,5 +1,5 @@
 import { digest } from '../text.ts';
-import { CorruptReply, GitError, Refused } from './errors.ts';
+import { GitError, Refused } from './errors.ts';
 import { type Listing, WHOLE_HISTORY } from './protocol.ts';
 import type { Target } from './references.ts';
 import type { Offer } from './server.ts';
@@ -23,8 +23,7 @@ export async function download(
   signal: AbortSignal,
 ): Promise<Commit> {
   try {
-    const pack = await offer.download({ wants: [target.object], depth: 1, haves }, signal);
-    if (!(await store.packs.add(pack)).includes(target.commit)) throw new CorruptReply();
+    await store.packs.add(await offer.download({ wants: [target.object], depth: 1, haves }, signal));
   } catch (error) {
     if (!(error instanceof Refused) || target.listed) throw error;
     await searchHistory(offer, target.commit, store, signal);

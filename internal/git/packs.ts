@@ -61,6 +61,7 @@ export class Packs {
 
   async read(id: string): Promise<GitObject> {
     await this.#shareThread();
+    // Its typed siblings give no bytes to check, and readTree fails on any name that Windows forbids.
     const { type, object } = await readObject({ ...this.#repository(), oid: id, format: 'content' });
     if (!(object instanceof Uint8Array)) throw new DamagedClone();
     // A damaged index can point at another, intact object. Taking that for ours could prune what Git declares.

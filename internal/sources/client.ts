@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { setMaxListeners } from 'node:events';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { allowList } from '../git/allowed.ts';
@@ -38,6 +39,8 @@ class WorkerSources implements Sources {
     const call = new AbortController();
     const abort = () => call.abort();
     const deadline = setTimeout(abort, this.#settings.fetchTimeoutMs);
+    // Any number of fetches may share the caller's signal.
+    setMaxListeners(0, signal);
     signal.addEventListener('abort', abort);
     try {
       const result = await this.#liveThread().call({ type: 'fetch', remote, reference }, call.signal);

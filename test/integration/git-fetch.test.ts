@@ -3,9 +3,8 @@ import { execFileSync } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { gitEnvironment, type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
-import { configMap, EVERYTHING, useSources } from '../support/sources.ts';
+import { configMap, EVERYTHING, start } from '../support/sources.ts';
 
-const start = useSources();
 let server: GitServer;
 let repository: Repository;
 let repositories = 0;
@@ -19,7 +18,8 @@ beforeEach(async () => {
   repository = await server.createRepository(`app-${repositories++}`);
 });
 
-const push = (value: string, message?: string) => repository.commit({ 'a.yaml': configMap('a', value) }, message);
+const push = (value: string, message?: string) =>
+  repository.commit({ 'a.yaml': configMap('a', value) }, message);
 const ballast = (files: number) =>
   Object.fromEntries(Array.from({ length: files }, (_, i) => [`ballast/${i}.bin`, randomBytes(1000)]));
 
@@ -38,7 +38,11 @@ function addHistory(commits: number) {
       `commit refs/heads/main\ncommitter t <t@example.com> ${1e9 + i} +0000\n${data('step')}` +
       `${i === 0 ? 'from refs/heads/main^0\n' : ''}M 644 inline a.yaml\n${data(configMap('a', `v${i}`))}`,
   );
-  execFileSync('git', ['fast-import', '--quiet'], { cwd: repository.bareDir, env: gitEnvironment(), input: stream.join('') });
+  execFileSync('git', ['fast-import', '--quiet'], {
+    cwd: repository.bareDir,
+    env: gitEnvironment(),
+    input: stream.join(''),
+  });
 }
 const onServer = (...args: string[]) => repository.git('--git-dir', repository.bareDir, ...args);
 
@@ -53,7 +57,13 @@ describe('references', () => {
     const tip = await push('three');
 
     expect(await values(repository, 'v1.0.0')).toEqual({ a: 'two' });
-    for (const reference of ['main', 'refs/heads/main', 'refs/remotes/origin/main', 'HEAD', tip.toUpperCase()]) {
+    for (const reference of [
+      'main',
+      'refs/heads/main',
+      'refs/remotes/origin/main',
+      'HEAD',
+      tip.toUpperCase(),
+    ]) {
       expect(await sha(repository, reference), reference).toBe(tip);
     }
     for (const reference of ['light', 'refs/tags/v1.0.0', 'refs/pull/1/head', 'team/ü', second]) {
@@ -66,7 +76,12 @@ describe('references', () => {
     const { fetch } = await start();
     const sha = await push('one', 'Scale \u001b[31mweb\n\nBecause.');
     const time = Number(await repository.git('log', '-1', '--format=%ct')) * 1000;
-    expect((await fetch(repository)).commit).toEqual({ sha, subject: 'Scale \\u001b[31mweb', author: 'gittrack', time });
+    expect((await fetch(repository)).commit).toEqual({
+      sha,
+      subject: 'Scale \\u001b[31mweb',
+      author: 'gittrack',
+      time,
+    });
   });
 
   test('each way for a reference to be wrong has its own message', async () => {
@@ -141,7 +156,9 @@ describe('cost', () => {
     const { sha } = await start();
     const tip = await push('one');
     const requests = await requestsOf(async () => {
-      expect(new Set(await Promise.all(Array.from({ length: 200 }, () => sha(repository))))).toEqual(new Set([tip]));
+      expect(new Set(await Promise.all(Array.from({ length: 200 }, () => sha(repository))))).toEqual(
+        new Set([tip]),
+      );
     });
     expect(requests.filter(({ method }) => method === 'POST')).toHaveLength(1);
     expect(requests.length).toBeLessThan(10);
@@ -213,9 +230,15 @@ describe('clones', () => {
     repository.auth = 'team:secret';
     const sha = await push('one');
     const { url } = repository;
-    const snapshot = await fetch({ url, credentials: { type: 'HTTPBasicAuth', userPassword: 'team:secret' } });
+    const snapshot = await fetch({
+      url,
+      credentials: { type: 'HTTPBasicAuth', userPassword: 'team:secret' },
+    });
 
-    for (const remote of [{ url }, { url, credentials: { type: 'HTTPBasicAuth', userPassword: 'team:guess' } } as const]) {
+    for (const remote of [
+      { url },
+      { url, credentials: { type: 'HTTPBasicAuth', userPassword: 'team:guess' } } as const,
+    ]) {
       expect(await failure(remote, sha)).toContain('HTTP 401');
       await expect(sources.render({ ...snapshot, remote }, EVERYTHING)).rejects.toThrow('damaged or gone');
     }
@@ -236,7 +259,9 @@ describe('clones', () => {
 
   test('a render in progress outlives the removal of its clone', async () => {
     const { sources, fetch, packs } = await start();
-    await repository.commit(Object.fromEntries(Array.from({ length: 300 }, (_, i) => [`${i}.yaml`, configMap(`c${i}`)])));
+    await repository.commit(
+      Object.fromEntries(Array.from({ length: 300 }, (_, i) => [`${i}.yaml`, configMap(`c${i}`)])),
+    );
     const rendering = sources.render(await fetch(repository), EVERYTHING);
     sources.retain([]);
     expect((await rendering).manifests).toHaveLength(300);

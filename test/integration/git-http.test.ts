@@ -4,11 +4,10 @@ import http from 'node:http';
 import { type AddressInfo, connect, type Socket } from 'node:net';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { type Exchange, type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
-import { configMap, useSources } from '../support/sources.ts';
+import { configMap, start } from '../support/sources.ts';
 
 const CANARY = 'canary-from-the-server';
 const LOGIN = 'team:p@ss:wörd';
-const start = useSources();
 let server: GitServer, secure: GitServer;
 let open: Repository, closed: Repository, tls: Repository;
 
@@ -88,12 +87,20 @@ describe('URLs', () => {
   });
 
   test('a URL that is not allowed is never contacted, not even through a redirect', async () => {
-    const { values, failure } = await start({ allowedRepositories: [`${server.url}/team/*`, `${server.url}/moved`] });
+    const { values, failure } = await start({
+      allowedRepositories: [`${server.url}/team/*`, `${server.url}/moved`],
+    });
     expect(await values(open)).toEqual({ a: 'one' });
-    for (const url of [closed.url, `${server.url}/team/../closed.git`, `${server.url}/team/..%2Fclosed.git`]) {
+    for (const url of [
+      closed.url,
+      `${server.url}/team/../closed.git`,
+      `${server.url}/team/..%2Fclosed.git`,
+    ]) {
       expect(await failure({ url })).toContain('--allowed-repositories does not allow this URL');
     }
-    expect(await failure({ url: redirect(server, closed.url) })).toContain('redirects to a URL that --allowed');
+    expect(await failure({ url: redirect(server, closed.url) })).toContain(
+      'redirects to a URL that --allowed',
+    );
     expect(server.requests.filter(({ url }) => url.includes('closed'))).toEqual([]);
   });
 });
@@ -110,12 +117,18 @@ describe('redirects', () => {
     expect(await values(remote)).toEqual({ a: 'one' });
     secure.intercept = ({ response }) => response.writeHead(401).end();
     expect(await failure(remote)).toContain('another origin, which asks for credentials');
-    expect(secure.requests.map(({ headers }) => headers.authorization)).toEqual([undefined, undefined, undefined]);
+    expect(secure.requests.map(({ headers }) => headers.authorization)).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
   });
 
   test('from HTTPS to HTTP, and in a circle, they are refused', async () => {
     const { failure } = await start();
-    expect(await failure({ url: redirect(secure, open.url), caCertificate: secure.ca })).toContain('HTTPS to HTTP');
+    expect(await failure({ url: redirect(secure, open.url), caCertificate: secure.ca })).toContain(
+      'HTTPS to HTTP',
+    );
     expect(server.requests).toEqual([]);
     expect(await failure({ url: redirect(server, '/moved.git') })).toContain('more than 5 times');
   });
@@ -137,7 +150,8 @@ describe('proxies', () => {
     const admits = ({ method, headers }: http.IncomingMessage) =>
       seen.push(method ?? '') && headers['proxy-authorization'] === `Basic ${btoa('me:p@ss')}`;
     const proxy = http.createServer((request, response) => {
-      if (!admits(request) || !request.url?.startsWith(`${server.url}/`)) return response.writeHead(407).end();
+      if (!admits(request) || !request.url?.startsWith(`${server.url}/`))
+        return response.writeHead(407).end();
       const { method, headers } = request;
       const forward = http.request(request.url, { method, headers }, (reply) =>
         reply.pipe(response.writeHead(reply.statusCode ?? 502, reply.headers)),
@@ -220,10 +234,20 @@ describe('bad replies', () => {
     ['a server error', 'GET', answer(502, {}), 'answered HTTP 502'],
     ['a rate limit', 'GET', answer(429, {}), 'poll less often'],
     ['garbage for a listing', 'GET', answer(200, git('advertisement')), 'corrupt'],
-    ['an error for a listing', 'GET', answer(200, git('advertisement'), packet(`ERR ${CANARY}`)), 'refused to list'],
+    [
+      'an error for a listing',
+      'GET',
+      answer(200, git('advertisement'), packet(`ERR ${CANARY}`)),
+      'refused to list',
+    ],
     ['a listing without its end', 'GET', altered((body) => body.subarray(0, -4)), 'cut off'],
     ['an error for a pack', 'POST', answer(200, git('result'), packet(`ERR ${CANARY}`)), 'refused to send'],
-    ['an error within a pack', 'POST', answer(200, git('result'), packet(`\x03${CANARY}`)), 'failed while it packed'],
+    [
+      'an error within a pack',
+      'POST',
+      answer(200, git('result'), packet(`\x03${CANARY}`)),
+      'failed while it packed',
+    ],
     ['a short pack', 'POST', altered((body) => body.subarray(0, 1000)), 'cut off'],
     ['a reset within a pack', 'POST', altered((body) => body.subarray(0, 1000), true), 'cut off'],
     ['a changed pack', 'POST', altered((body) => body.fill(0, 1000, 1010)), 'corrupt'],
@@ -232,7 +256,8 @@ describe('bad replies', () => {
   test('each has its own message, is never quoted, and spoils no later fetch', async () => {
     const { sources, failure, values } = await start();
     for (const [name, method, reply, expected] of cases) {
-      server.intercept = (exchange) => (exchange.request.method === method ? reply(exchange) : exchange.serve());
+      server.intercept = (exchange) =>
+        exchange.request.method === method ? reply(exchange) : exchange.serve();
       const message = await failure(open);
       expect(message, name).toContain(expected);
       expect(message, name).not.toContain(CANARY);
@@ -263,19 +288,22 @@ describe('bad replies', () => {
     return hung;
   }
 
-  test.for(['GET', 'POST'])('a hung %s delays no other repository, and an abort closes it', async (method) => {
-    const { failure, values } = await start();
-    const hung = hang(method);
-    const controller = new AbortController();
-    const failed = failure(open, 'main', controller.signal);
-    await expect.poll(() => hung.size, { timeout: 10_000 }).toBe(1);
-    expect(await values(withLogin(closed.url))).toEqual({ a: 'one' });
-    controller.abort(new Error('no longer needed'));
-    expect(await failed).toBe('no longer needed');
-    await expect.poll(() => hung.size).toBe(0);
-    server.intercept = undefined;
-    expect(await values(open)).toEqual({ a: 'one' });
-  });
+  test.for(['GET', 'POST'])(
+    'a hung %s delays no other repository, and an abort closes it',
+    async (method) => {
+      const { failure, values } = await start();
+      const hung = hang(method);
+      const controller = new AbortController();
+      const failed = failure(open, 'main', controller.signal);
+      await expect.poll(() => hung.size, { timeout: 10_000 }).toBe(1);
+      expect(await values(withLogin(closed.url))).toEqual({ a: 'one' });
+      controller.abort(new Error('no longer needed'));
+      expect(await failed).toBe('no longer needed');
+      await expect.poll(() => hung.size).toBe(0);
+      server.intercept = undefined;
+      expect(await values(open)).toEqual({ a: 'one' });
+    },
+  );
 
   test('a timeout says so, and closes the connection', async () => {
     const { failure } = await start({ fetchTimeoutMs: 200 });

@@ -5,9 +5,8 @@ import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
 import { IDLE_MS } from '../../internal/git/store.ts';
-import { configMap, EVERYTHING, temporaryFolder, useSources } from '../support/sources.ts';
+import { configMap, EVERYTHING, start, temporaryFolder, WORKER_URL } from '../support/sources.ts';
 
-const start = useSources();
 let server: GitServer, repository: Repository;
 
 beforeAll(async () => {
@@ -52,13 +51,13 @@ test('a damaged clone never renders wrongly, and heals at the next fetch', async
 test.for([
   ['throw new TypeError("canary")', 'crashed (TypeError) and is replaced'],
   ['process.exit(3)', 'crashed (exit status 3) and is replaced'],
-  ['for (const all = []; ; ) all.push(new Array(1e6).fill(0.5))', 'ran out of memory and is replaced'],
+  ['for (const all = []; ; ) all.push(new Array(1e6))', 'ran out of memory and is replaced'],
 ])('a worker that does %s rejects its calls and is replaced', async ([fault, message]) => {
   const script = join(await temporaryFolder(), 'worker.mjs');
   await writeFile(
     script,
     `import { parentPort } from 'node:worker_threads';
-     import ${JSON.stringify(start.workerUrl())};
+     import ${JSON.stringify(WORKER_URL)};
      parentPort.on('message', ({ call }) => { if (call?.reference === 'fault') { ${fault} } });`,
   );
   const { failure, values, packs } = await start({}, pathToFileURL(script));

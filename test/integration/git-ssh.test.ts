@@ -5,10 +5,9 @@ import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
-import { configMap, temporaryFolder, useSources } from '../support/sources.ts';
+import { configMap, temporaryFolder, start } from '../support/sources.ts';
 import { sshKeygen, type SshServer, startSshServer } from '../support/ssh-server.ts';
 
-const start = useSources();
 let git: GitServer, ssh: SshServer, repository: Repository;
 let key: Awaited<ReturnType<SshServer['createKey']>>;
 let firstCommit: string;
@@ -21,21 +20,29 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([git.stop(), ssh.stop()]));
 
-const remote = ({ url = ssh.url(repository.bareDir), privateKey = key.privateKey, knownHosts = ssh.knownHosts() } = {}) =>
-  ({ url, credentials: { type: 'SSH', privateKey, knownHosts } }) as const;
+const remote = ({
+  url = ssh.url(repository.bareDir),
+  privateKey = key.privateKey,
+  knownHosts = ssh.knownHosts(),
+} = {}) => ({ url, credentials: { type: 'SSH', privateKey, knownHosts } }) as const;
 
 describe('keys', () => {
-  test.for(['ed25519', 'ecdsa', 'rsa'] as const)('%s works as the key and as the only known host key', async (type) => {
-    const { values } = await start();
-    const { privateKey } = await ssh.createKey(type);
-    expect(await values(remote({ privateKey, knownHosts: ssh.knownHosts(type) }))).toEqual({ a: 'one' });
-  });
+  test.for(['ed25519', 'ecdsa', 'rsa'] as const)(
+    '%s works as the key and as the only known host key',
+    async (type) => {
+      const { values } = await start();
+      const { privateKey } = await ssh.createKey(type);
+      expect(await values(remote({ privateKey, knownHosts: ssh.knownHosts(type) }))).toEqual({ a: 'one' });
+    },
+  );
 
   test('a key works in PEM format, with CRLF, and without its final newline', async () => {
     const { values } = await start();
     const pem = await ssh.createKey('ecdsa', { keygen: ['-m', 'PEM'] });
     for (const { privateKey } of [key, pem]) {
-      expect(await values(remote({ privateKey: privateKey.trim().replaceAll('\n', '\r\n') }))).toEqual({ a: 'one' });
+      expect(await values(remote({ privateKey: privateKey.trim().replaceAll('\n', '\r\n') }))).toEqual({
+        a: 'one',
+      });
     }
   });
 
@@ -61,9 +68,9 @@ describe('host keys', () => {
     expect(await failure(remote({ knownHosts: `[127.0.0.1]:${ssh.port} ${key.publicKey}` }))).toContain(
       `has changed to ${fingerprint}`,
     );
-    expect(await failure(remote({ knownHosts: `${ssh.knownHosts()}@revoked ${ssh.knownHosts()}` }))).toContain(
-      `${fingerprint} is marked @revoked`,
-    );
+    expect(
+      await failure(remote({ knownHosts: `${ssh.knownHosts()}@revoked ${ssh.knownHosts()}` })),
+    ).toContain(`${fingerprint} is marked @revoked`);
   });
 
   test('the known hosts file is read at each connection, and may be hashed', async () => {
@@ -131,7 +138,12 @@ describe('repositories', () => {
 
   test('a server that hangs up, or is gone, is reported', async () => {
     const { failure } = await start();
-    const listener = createServer((socket: Socket) => socket.on('error', () => undefined).resume().end());
+    const listener = createServer((socket: Socket) =>
+      socket
+        .on('error', () => undefined)
+        .resume()
+        .end(),
+    );
     onTestFinished(() => void listener.close());
     await once(listener.listen(0, '127.0.0.1'), 'listening');
     const url = `ssh://git@127.0.0.1:${(listener.address() as AddressInfo).port}/app`;

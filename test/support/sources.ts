@@ -1,68 +1,46 @@
-import { mkdir, mkdtemp, readdir, rm, stat } from 'node:fs/promises';
+import { mkdtemp, readdir, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
-import { build } from 'esbuild';
-import { afterAll, beforeAll, onTestFinished } from 'vitest';
+import { onTestFinished } from 'vitest';
 import type { GitSettings, Remote } from '../../internal/git/types.ts';
 import { startSources } from '../../internal/sources/client.ts';
 
-export const NEVER = new AbortController().signal;
+export const WORKER_URL = new URL('../../dist/source-worker.js', import.meta.url);
+const NEVER = new AbortController().signal;
 export const EVERYTHING = { subPath: '', helm: { releaseName: 'test', namespace: 'default' } };
 
 export function configMap(name: string, value = 'one') {
   return `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  key: ${value}\n`;
 }
 
-/** Bundles the worker for this test file, and gives each test Sources that end with it. */
-export function useSources() {
-  let bundle: string;
-  beforeAll(async () => {
-    const root = fileURLToPath(new URL('../..', import.meta.url));
-    // Below node_modules, so that the bundle finds ssh2.
-    await mkdir(join(root, 'node_modules/.cache'), { recursive: true });
-    bundle = await mkdtemp(join(root, 'node_modules/.cache/source-worker-'));
-    await build({
-      entryPoints: [join(root, 'internal/sources/worker.ts')],
-      outdir: bundle,
-      outExtension: { '.js': '.mjs' },
-      bundle: true,
-      splitting: true,
-      format: 'esm',
-      platform: 'node',
-      external: ['ssh2'],
-      banner: { js: "const require = process.getBuiltinModule('module').createRequire(import.meta.url);" },
-    });
-  });
-  afterAll(() => rm(bundle, { recursive: true, force: true }));
-
-  const workerUrl = () => pathToFileURL(join(bundle, 'worker.mjs'));
-  const start = async (settings: Partial<GitSettings> = {}, worker = workerUrl()) => {
-    const directory = settings.directory ?? (await temporaryFolder());
-    const sources = startSources({ fetchTimeoutMs: 20_000, allowedRepositories: [], ...settings, directory }, worker);
-    onTestFinished(() => sources.close());
-    const fetch = (remote: Remote | { url: string }, reference = 'main', signal = NEVER) =>
-      sources.fetch(plain(remote), reference, signal);
-    return {
-      sources,
-      directory,
-      fetch,
-      sha: async (...args: Parameters<typeof fetch>) => (await fetch(...args)).commit.sha,
-      /** The message with which the fetch fails. */
-      failure: (...args: Parameters<typeof fetch>) =>
-        fetch(...args).then(
-          () => Promise.reject(new Error('the fetch succeeded')),
-          (error: Error) => error.message,
-        ),
-      /** Fetches and renders, and returns the value of each ConfigMap by its name. */
-      async values(...args: Parameters<typeof fetch>) {
-        const { manifests } = await sources.render(await fetch(...args), EVERYTHING);
-        return Object.fromEntries(manifests.map(({ name, json }) => [name, JSON.parse(json).data.key]));
-      },
-      packs: () => filesBelow(directory, '.pack'),
-    };
+/** Sources that end with the test. */
+export async function start(settings: Partial<GitSettings> = {}, worker = WORKER_URL) {
+  const directory = settings.directory ?? (await temporaryFolder());
+  const sources = startSources(
+    { fetchTimeoutMs: 20_000, allowedRepositories: [], ...settings, directory },
+    worker,
+  );
+  onTestFinished(() => sources.close());
+  const fetch = (remote: Remote | { url: string }, reference = 'main', signal = NEVER) =>
+    sources.fetch(plain(remote), reference, signal);
+  return {
+    sources,
+    directory,
+    fetch,
+    sha: async (...args: Parameters<typeof fetch>) => (await fetch(...args)).commit.sha,
+    /** The message with which the fetch fails. */
+    failure: (...args: Parameters<typeof fetch>) =>
+      fetch(...args).then(
+        () => Promise.reject(new Error('the fetch succeeded')),
+        (error: Error) => error.message,
+      ),
+    /** Fetches and renders, and returns the value of each ConfigMap by its name. */
+    async values(...args: Parameters<typeof fetch>) {
+      const { manifests } = await sources.render(await fetch(...args), EVERYTHING);
+      return Object.fromEntries(manifests.map(({ name, json }) => [name, JSON.parse(json).data.key]));
+    },
+    packs: () => filesBelow(directory, '.pack'),
   };
-  return Object.assign(start, { workerUrl });
 }
 
 /** Lets a test pass a repository of the Git server as a remote. */
@@ -78,7 +56,9 @@ export async function temporaryFolder() {
 
 async function filesBelow(directory: string, suffix: string): Promise<{ path: string; size: number }[]> {
   try {
-    const names = (await readdir(directory, { recursive: true })).filter((name) => name.endsWith(suffix)).sort();
+    const names = (await readdir(directory, { recursive: true }))
+      .filter((name) => name.endsWith(suffix))
+      .sort();
     const paths = names.map((name) => join(directory, name));
     return await Promise.all(paths.map(async (path) => ({ path, size: (await stat(path)).size })));
   } catch (error) {

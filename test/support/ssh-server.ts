@@ -37,7 +37,9 @@ export async function startSshServer() {
   // Started by root, sshd insists on this folder, which is otherwise made by its service.
   if (process.getuid?.() === 0) await mkdir('/run/sshd', { recursive: true, mode: 0o755 });
   const root = await mkdtemp(join(tmpdir(), 'gittrack-ssh-'));
-  const [ed25519, ecdsa, rsa] = await Promise.all(KEY_TYPES.map((type) => generateKey(join(root, type), type)));
+  const [ed25519, ecdsa, rsa] = await Promise.all(
+    KEY_TYPES.map((type) => generateKey(join(root, type), type)),
+  );
   const hostKeys = { ed25519, ecdsa, rsa };
   const authorizedKeys = join(root, 'authorized_keys');
   await writeFile(authorizedKeys, '');
@@ -60,7 +62,9 @@ export async function startSshServer() {
   // One sshd for each connection, as under inetd: the port is ours from the start, and no daemon can outlive us.
   const sessions = new Set<ChildProcess>();
   const listener = createServer({ pauseOnConnect: true, noDelay: true }, (socket) => {
-    const sshd = spawn(SSHD, ['-i', '-e', '-f', join(root, 'sshd_config')], { stdio: [socket, socket, 'ignore'] });
+    const sshd = spawn(SSHD, ['-i', '-e', '-f', join(root, 'sshd_config')], {
+      stdio: [socket, socket, 'ignore'],
+    });
     socket.destroy();
     sessions.add(sshd);
     sshd.on('exit', () => sessions.delete(sshd));
@@ -78,7 +82,10 @@ export async function startSshServer() {
     url: (path: string) => `ssh://${username}@127.0.0.1:${port}${path}`,
     openConnections: () => sessions.size,
     /** `keygen` holds more arguments for ssh-keygen. With `command`, the server runs that whatever is asked. */
-    async createKey(type: KeyType = 'ed25519', { authorized = true, keygen = [] as string[], command = '' } = {}) {
+    async createKey(
+      type: KeyType = 'ed25519',
+      { authorized = true, keygen = [] as string[], command = '' } = {},
+    ) {
       const key = await generateKey(join(root, `client-${keys++}`), type, keygen);
       const options = command && `command="${command.replaceAll('"', '\\"')}" `;
       if (authorized) await appendFile(authorizedKeys, `${options}${key.publicKey}\n`);
