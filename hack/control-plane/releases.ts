@@ -30,7 +30,7 @@ function kubernetes(tool: Tool, conda: string, versionArgs = ['--version']): Rel
 
 const etcdBase = `https://github.com/etcd-io/etcd/releases/download/v${ETCD.download}`;
 const etcdName = `etcd-v${ETCD.download}-${os}-${arch}`;
-const kustomizeBase = `https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize/v${KUSTOMIZE}`;
+const kustomizeBase = `https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv${KUSTOMIZE}`;
 const helmUrl = `https://get.helm.sh/helm-v${HELM}-${os}-${arch}.tar.gz`;
 
 export const RELEASES: Record<Tool, Release> = {

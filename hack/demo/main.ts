@@ -1,0 +1,82 @@
+import assert from 'node:assert/strict';
+import { constants } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../../internal/text.ts';
+import { CONTROL_PLANE_TOOLS, toolsFolder } from '../control-plane/index.ts';
+import { narrator } from './narrator.ts';
+import { setStage, type Stage } from './stage.ts';
+import { STEPS, trackAgain } from './steps.ts';
+
+const args = process.argv.slice(2);
+const keep = args.includes('--keep');
+if (args.some((argument) => argument !== '--keep')) {
+  console.error('Usage: npm run demo [-- --keep]\n  --keep  stay up after the last step, until Ctrl-C');
+  process.exit(args.includes('--help') ? 0 : 2);
+}
+
+const stops: (() => Promise<void>)[] = [];
+let ending = false;
+let staying = false;
+
+/** Whatever is still starting has no entry in `stops`, but is tethered to this process. */
+async function end(code: number): Promise<void> {
+  if (ending) return;
+  ending = true;
+  narrator.heading('Stopping everything');
+  for (const stop of stops.reverse()) await stop();
+  narrator.checked('Stopped, and the temporary files are removed.');
+  if (code === 0 && !keep) narrator.say('To try things yourself: npm run demo -- --keep');
+  process.exit(code);
+}
+
+async function perform(title: string, step: (stage: Stage) => Promise<string>, stage: Stage): Promise<void> {
+  if (ending) return;
+  narrator.heading(title);
+  const finding = await step(stage);
+  // The controller logs an action after it shows in the cluster, and the line belongs under this heading.
+  await sleep(300);
+  assert.ok(!stage.log.some((line) => /^\S+ ERROR /.test(line)), 'The controller logged an error.');
+  narrator.checked(finding);
+}
+
+async function invite({ kubeconfig, repository }: Stage): Promise<void> {
+  const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
+  const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
+  const tools = await toolsFolder(CONTROL_PLANE_TOOLS);
+  narrator.heading('Your turn, in another terminal. Ctrl-C here stops everything.');
+  // Not wrapped, so that it can be pasted.
+  console.log(`
+  export KUBECONFIG=${quoted(kubeconfig)}
+  export PATH=${quoted(tools)}:"$PATH"
+  alias gittrack=${quoted(`node ${JSON.stringify(program)}`)}
+  kubectl get gittracks
+  git clone ${repository.url}   # then edit, commit and push
+`);
+}
+
+for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP'] as const) {
+  process.on(signal, () => void end(staying ? 0 : 128 + constants.signals[signal]));
+}
+
+function fail(error: unknown): void {
+  if (ending) return;
+  narrator.heading('The demo failed');
+  narrator.failed(messageOf(error));
+  void end(1);
+}
+
+try {
+  const stage = await setStage((stop) => stops.push(stop));
+  for (const [index, [title, step]] of STEPS.entries()) {
+    await perform(`${index + 1}/${STEPS.length}  ${title}`, step, stage);
+  }
+  if (keep) {
+    await perform('Staying up', trackAgain, stage);
+    staying = true;
+    await invite(stage);
+  } else await end(0);
+} catch (error) {
+  // Ctrl-C also reaches a kubectl or git under way, whose failure may arrive before our own signal.
+  setImmediate(fail, error);
+}

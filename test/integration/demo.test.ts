@@ -1,0 +1,80 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readdirSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { gitEnvironment } from '../../hack/git-server.ts';
+import { output, temporaryFolder, tether } from '../../hack/processes.ts';
+import { childrenOf } from '../support/children.ts';
+import { configMap, eventually, toYaml } from '../support/index.ts';
+
+function useFolder() {
+  const folder = temporaryFolder('test');
+  onTestFinished(() => folder.remove());
+  return folder.path;
+}
+
+/** As `npm run demo`, but without its build, which would replace dist/ under the other tests. */
+function startDemo(...args) {
+  const folder = useFolder();
+  const child = spawn(process.execPath, ['--import=tsx', 'hack/demo/main.ts', ...args], {
+    detached: true,
+    env: { ...process.env, TMPDIR: folder },
+  });
+  tether(child);
+  onTestFinished(() => void child.kill('SIGKILL'));
+  const ended = new AbortController();
+  const demo = {
+    pid: child.pid,
+    text: '',
+    exited: once(child, 'close').then(([code]) => (ended.abort(new Error(demo.text)), code)),
+    prints: (text) => eventually(() => expect(demo.text).toContain(text), { signal: ended.signal }),
+    // A terminal signals the whole process group.
+    pressCtrlC: () => process.kill(-child.pid, 'SIGINT'),
+    leftFiles: () => readdirSync(folder).filter((name) => name.startsWith('gittrack-')),
+  };
+  for (const stream of [child.stdout, child.stderr])
+    stream.setEncoding('utf8').on('data', (text) => (demo.text += text));
+  return demo;
+}
+
+test('the demo passes its five steps in 80 columns, and leaves nothing behind', async () => {
+  const demo = startDemo();
+  await demo.prints('1/5');
+  const running = childrenOf(demo.pid);
+  expect(running()).toContain('kube-apiserver');
+  expect(await demo.exited, demo.text).toBe(0);
+  expect(demo.text.split(/^\d\/5 /m).slice(1)).toEqual(Array(5).fill(expect.stringMatching(/│[^]*✓/)));
+  expect(demo.text.split('\n').filter((line) => line.length > 80)).toEqual([]);
+  await eventually(() => expect(running()).toEqual([]));
+  expect(demo.leftFiles()).toEqual([]);
+});
+
+test('with --keep, a push to the printed repository shows through the printed kubeconfig', async () => {
+  const demo = startDemo('--keep');
+  await demo.prints('git clone');
+  const cwd = useFolder();
+  const git = (...args) => output('git', args, { cwd, env: gitEnvironment() });
+  await git('clone', /git clone (\S+)/.exec(demo.text)[1], '.');
+  writeFileSync(path.join(cwd, 'mine.yaml'), toYaml(configMap('mine')));
+  await git('add', '.');
+  await git('commit', '-m', 'Add mine');
+  await git('push');
+  const script = `${demo.text.match(/export .*/g).join('\n')}\nkubectl get configmap mine`;
+  await eventually(() => output('sh', ['-c', script], { env: { PATH: '/usr/bin:/bin', HOME: cwd } }));
+
+  const running = childrenOf(demo.pid);
+  demo.pressCtrlC();
+  expect(await demo.exited, demo.text).toBe(0);
+  await eventually(() => expect(running()).toEqual([]));
+  expect(demo.leftFiles()).toEqual([]);
+});
+
+test('Ctrl-C while the control plane is starting leaves no process and no file', async () => {
+  const demo = startDemo();
+  await eventually(() => childrenOf(demo.pid)().includes('kube-apiserver'));
+  const running = childrenOf(demo.pid);
+  demo.pressCtrlC();
+  expect(await demo.exited, demo.text).toBe(130);
+  await eventually(() => expect([...running(), ...demo.leftFiles()]).toEqual([]));
+});
