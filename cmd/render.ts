@@ -6,7 +6,6 @@ import { directoryTree, findCheckout } from '../internal/manifests/directory-tre
 import { findDuplicates } from '../internal/manifests/duplicates.ts';
 import { formatNotice } from '../internal/manifests/notices.ts';
 import { render } from '../internal/manifests/render.ts';
-import type { Notice } from '../internal/manifests/types.ts';
 import { toYaml } from '../internal/manifests/yaml.ts';
 import { printable } from '../internal/text.ts';
 
@@ -21,14 +20,17 @@ export async function run(directory: string, options: { output: 'yaml' | 'json' 
   const helm = { releaseName: 'release-name', namespace: 'default' };
   const { manifests, ignored, problems } = assemble(await render(directoryTree(root), { subPath, helm }));
 
-  const describe = (notice: Notice) =>
-    formatNotice({
-      ...notice,
-      file: join(directory, relative(join(root, subPath), join(root, notice.file))),
-    });
-  const errors = [...problems, ...findDuplicates(manifests)];
-  for (const notice of ignored) report(`ignored: ${describe(notice)}`);
-  for (const notice of errors) report(`error: ${describe(notice)}`);
+  // Paths as the user would type them, which an editor can open.
+  const fromHere = <T extends { file: string }>(found: T): T => ({
+    ...found,
+    file: join(directory, relative(join(root, subPath), join(root, found.file))),
+  });
+  const errors = [...problems.map(fromHere), ...findDuplicates(manifests.map(fromHere))];
+  for (const notice of ignored) report(`ignored: ${formatNotice(fromHere(notice))}`);
+  for (const notice of errors) report(`error: ${formatNotice(notice)}`);
+  if (errors.some(({ message }) => message.includes('outside the repository'))) {
+    report(`note: the repository's root was taken to be ${root}`);
+  }
   if (errors.length > 0) return 1;
 
   const items = manifests.map((manifest) => parseJson(manifest.json));

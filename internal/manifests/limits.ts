@@ -4,6 +4,8 @@ export const MIB = 1024 * 1024;
 export const LIMITS = {
   fileBytes: 32 * MIB,
   nesting: 200,
+  /** Keys and values in one document, which is parsed in one piece. */
+  documentNodes: 1_000_000,
   /** What aliases may add to one file. */
   aliasBytes: 4 * MIB,
   objects: 50_000,

@@ -20,6 +20,7 @@ export async function renderPlain(
   known: Set<string>,
   budget: Budget,
 ): Promise<Result> {
+  await repository.use(subPath);
   const selection = new Selection(include, exclude);
   const scope = digest(JSON.stringify([subPath, include, exclude]));
   let links = 0;

@@ -6,8 +6,10 @@ import { isMeantAsManifest, listItems, toManifest } from './objects.ts';
 import type { Findings, Notice } from './types.ts';
 import { type Document, parseDocuments } from './yaml.ts';
 
+type Place = Omit<Notice, 'message'>;
+
 /** Says where an object comes from, and why it is left out if it is. */
-export type Locate = (object: Json, document: Document) => Omit<Notice, 'message'> & { ignoredAs?: string };
+export type Locate = (object: Json, document: Document) => Place & { ignoredAs?: string };
 
 const NOT_UTF8 = 'a value holds bytes that are not UTF-8, and would be garbled; save the file as UTF-8';
 
@@ -20,14 +22,28 @@ export async function readFile(file: string, bytes: Uint8Array, budget: Budget):
   }
   budget.read(bytes.length);
   const locate: Locate = (object, document) => ({ file, line: document.lines.get(object) ?? document.line });
-  return readObjects(bytes, locate, (fault) => noticeOf(fault, { file }), budget);
+  const place = (document: Document | Fault) => ({ ...(document instanceof Fault && document.place), file });
+  return readObjects(bytes, locate, place, budget);
 }
 
-/** What a file, or a tool's output, declares. Only a Fault of the budget is thrown. */
-export async function readObjects(
+/** What a tool's output declares. `sourceOf` sees the text of each document that parses, in turn. */
+export function readOutput(
   bytes: Uint8Array,
   locate: Locate,
-  unparsable: (fault: Fault) => Notice,
+  sourceOf: (text?: string) => string,
+  budget: Budget,
+): Promise<Findings> {
+  const place = (document: Document | Fault) => ({
+    file: sourceOf(document instanceof Fault ? undefined : document.text),
+  });
+  return readObjects(bytes, locate, place, budget);
+}
+
+/** Only a Fault of the budget is thrown. */
+async function readObjects(
+  bytes: Uint8Array,
+  locate: Locate,
+  placeDocument: (document: Document | Fault) => Place,
   budget: Budget,
 ): Promise<Findings> {
   const { text, lossy } = decodeText(bytes);
@@ -64,8 +80,9 @@ export async function readObjects(
   }
 
   for (const document of parseDocuments(text)) {
+    const place = placeDocument(document);
     if (document instanceof Fault) {
-      found.problems.push(unparsable(document));
+      found.problems.push({ ...place, message: document.message });
       await budget.declare(0);
     } else if (document.value === null) await budget.pause();
     else await add(document.value, document);

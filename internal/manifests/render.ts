@@ -1,12 +1,14 @@
 import { canonicalJson } from '../json.ts';
 import { digest } from '../text.ts';
 import { Budget } from './budget.ts';
+import { Checkout } from './checkout.ts';
+import { renderHelm } from './helm.ts';
+import { KUSTOMIZATION_NAMES } from './kustomize-fields.ts';
+import { renderKustomize } from './kustomize.ts';
 import { Fault, findings, noticeOf, PassingFault } from './notices.ts';
 import { renderPlain } from './plain.ts';
 import { type Item, Repository } from './repository.ts';
 import type { FileTree, Part, RenderDelta, RenderIndex, RenderOptions } from './types.ts';
-
-const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
 
 type Renderer = NonNullable<RenderOptions['renderer']>;
 
@@ -40,9 +42,10 @@ export async function render(
     if (!start) throw new Fault('the path does not exist in the repository');
     renderer = options.renderer ?? (await detectRenderer(repository, start));
     if (await isUnchanged()) return { unchanged: true };
-    if (renderer !== 'Plain') throw new Fault(`${renderer} is not supported yet`);
-    await repository.use(options.subPath);
-    root = await renderPlain(repository, start, options, new Set(known?.keys.split(' ')), budget);
+    root =
+      renderer === 'Plain'
+        ? await renderPlain(repository, start, options, new Set(known?.keys.split(' ')), budget)
+        : await renderWithTool(renderer, new Checkout(repository, budget), start, options);
   } catch (error) {
     root = findings(noticeOf(error, { file: options.subPath }));
     if (error instanceof PassingFault) return { unchanged: false, root, pathMissing, inputs: [] };
@@ -57,6 +60,17 @@ async function detectRenderer(repository: Repository, start: Item): Promise<Rend
   const entries = await repository.entries(start);
   if (KUSTOMIZATION_NAMES.some((name) => entries.has(name))) return 'Kustomize';
   return entries.has('Chart.yaml') ? 'Helm' : 'Plain';
+}
+
+function renderWithTool(renderer: Renderer, checkout: Checkout, start: Item, options: RenderOptions) {
+  if (start.type === 'file') throw new Fault(`${renderer} needs a folder, but the path names a file`);
+  // To go on without them would apply what the user meant to leave out.
+  if (options.include?.length || options.exclude?.length) {
+    throw new Fault(
+      `include and exclude choose among plain files, but ${renderer} renders this folder; remove them`,
+    );
+  }
+  return renderer === 'Helm' ? renderHelm(checkout, start, options) : renderKustomize(checkout, start);
 }
 
 /** The options that this renderer's result depends on. */

@@ -11,7 +11,7 @@ export class YamlNode {
   /** From 0, within the parsed text. */
   line = 0;
   /** The keys of the whole text, which `toString` numbers. */
-  keys: YamlNode[] = [];
+  keys: YamlNode[] | undefined;
 
   /** `content` is a scalar's text, or js-yaml's array or object. Without a tag, a text is a string. */
   constructor(
@@ -20,10 +20,12 @@ export class YamlNode {
   ) {}
 
   /** Only when its class is not Object does js-yaml ask a key for its `toString`. */
-  readonly [Symbol.toStringTag] = 'YamlNode';
+  get [Symbol.toStringTag](): string {
+    return YamlNode.name;
+  }
 
   toString(): string {
-    return `#${this.keys.push(this) - 1}`;
+    return `#${(this.keys?.push(this) ?? 0) - 1}`;
   }
 
   isMergeKey(): boolean {
@@ -45,7 +47,7 @@ export class YamlNode {
   pairs(): [YamlNode, YamlNode][] | undefined {
     if (typeof this.content !== 'object' || this.content === null || Array.isArray(this.content)) return;
     return Object.entries(this.content).map(([key, value]) => [
-      this.#child(this.keys[Number(key.slice(1))] ?? null),
+      this.#child(this.keys?.[Number(key.slice(1))] ?? null),
       this.#child(value),
     ]);
   }
@@ -77,8 +79,13 @@ const schema = new Schema({
 export function parseNodes(text: string, firstLine: number): YamlNode[] {
   const keys: YamlNode[] = [];
   const openLines: number[] = [];
+  let nodes = 0;
   const listener = (event: string, state: State) => {
     if (event === 'open') return void openLines.push(state.line);
+    if (++nodes > LIMITS.documentNodes) {
+      const message = `a document has more than ${LIMITS.documentNodes} keys and values; split it, or exclude the file`;
+      throw new Fault(message, { line: firstLine });
+    }
     const result: unknown = state.result;
     const node = result instanceof YamlNode ? result : new YamlNode(result);
     node.line = openLines.pop() ?? 0;

@@ -40,7 +40,8 @@ export function* parseDocuments(text: string): Generator<Document | Fault> {
 export function parseObject(text: string): JsonObject {
   const values: Json[] = [];
   for (const document of parseDocuments(text)) {
-    if (document instanceof Fault) throw new Fault(`line ${document.place.line ?? 1}: ${document.message}`);
+    if (document instanceof Fault)
+      throw new Fault(`${document.message} (line ${document.place.line ?? 1})`, document.place);
     if (document.value !== null) values.push(document.value);
   }
   const [value] = values;
@@ -76,7 +77,7 @@ function toDocument(root: YamlNode, source: DocumentText, allowance: { bytes: nu
     if (scalar !== undefined) return scalarToJson(scalar);
     const list = node.items()?.map((item) => {
       const value = convert(item, depth + 1);
-      if (depth <= 1) lines.set(value, source.line + item.line);
+      if (depth <= 1 && isObject(value)) lines.set(value, source.line + item.line);
       return value;
     });
     return list ?? fill({}, node, depth);

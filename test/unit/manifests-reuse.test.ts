@@ -1,0 +1,90 @@
+import fc from 'fast-check';
+import { expect, it } from 'vitest';
+import { indexOf } from '../../internal/manifests/delta.ts';
+import { render } from '../../internal/manifests/render.ts';
+import { configMap, link, renderFiles, renderTree, submodule, treeOf } from '../support/file-trees.ts';
+
+const files = Object.fromEntries(
+  Array.from({ length: 100 }, (_, n) => [`app/${n % 10}/${n}.yaml`, configMap(`map-${n}`)]),
+);
+const options = { subPath: 'app', helm: { releaseName: 'demo', namespace: 'default' } };
+
+it('returns the previous rendering itself, reading no file, when only unrelated things changed', async () => {
+  const previous = await renderFiles(files, options);
+  const tree = treeOf({ ...files, 'README.md': 'new' });
+  expect(await renderTree(tree, { subPath: '/app/', helm: { kubeVersion: '1.35.0' } }, previous)).toBe(
+    previous,
+  );
+  expect(tree.calls).toEqual({ list: 2, read: 0 });
+});
+
+it('reads and ships only the changed file, and keeps the very same objects for the rest', async () => {
+  const previous = await renderFiles(files, options);
+  const changed = { ...files, 'app/3/13.yaml': configMap('map-13', 'new') };
+  const tree = treeOf(changed);
+  const next = await renderTree(tree, options, previous);
+  expect(tree.calls).toEqual({ list: 3, read: 1 });
+  expect(next.manifests.filter((manifest) => !previous.manifests.includes(manifest))).toMatchObject([
+    { name: 'map-13' },
+  ]);
+  expect(next.manifests).toHaveLength(100);
+  const delta = await render(treeOf(changed), options, indexOf(previous));
+  expect(JSON.stringify(delta).match(/"json"/g)).toHaveLength(1);
+});
+
+it('keeps a missing path as it was, until the path appears', async () => {
+  const missing = await renderFiles({ a: '' }, options);
+  expect(await renderFiles({ b: '' }, options, missing)).toBe(missing);
+  expect((await renderFiles(files, options, missing)).manifests).toHaveLength(100);
+});
+
+it('gives, after any series of changes, what a fresh render gives', async () => {
+  const path = fc.constantFrom(
+    'app/a.yaml',
+    'app/x/b.yaml',
+    'app/x/c.yaml',
+    'app/y.yaml',
+    'lib/d.yaml',
+    'lib/e/f.yaml',
+  );
+  const targets = ['../lib', '../../lib/d.yaml', '../lib/d.yaml', '../../lib/e', 'a.yaml', 'x', '../..'];
+  const content = fc.constantFrom(
+    configMap('a'),
+    configMap('b'),
+    'a: [',
+    'a: 1',
+    null,
+    submodule,
+    ...targets.map(link),
+  );
+  const settings = fc.constantFrom(
+    options,
+    options,
+    options,
+    { subPath: '' },
+    { subPath: 'app/x' },
+    {
+      ...options,
+      exclude: ['**/b.yaml'],
+    },
+  );
+  await fc.assert(
+    fc.asyncProperty(
+      fc.array(fc.tuple(path, content, settings), { minLength: 20, maxLength: 30 }),
+      async (changes) => {
+        const current = {};
+        let previous;
+        for (const [name, file, chosen] of changes) {
+          if (file === null) delete current[name];
+          else current[name] = file;
+          previous = await renderFiles(current, chosen, previous);
+          expect({ ...previous, memo: null }).toEqual({
+            ...(await renderFiles(current, chosen)),
+            memo: null,
+          });
+        }
+      },
+    ),
+    { seed: 2, numRuns: 60 },
+  );
+});
