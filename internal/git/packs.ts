@@ -1,11 +1,14 @@
 import { createHash } from 'node:crypto';
 import fs from 'node:fs/promises';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
+import { deflateSync } from 'node:zlib';
 import { indexPack, readObject } from 'isomorphic-git';
 import { codeOf, DamagedClone, GitError } from './errors.ts';
+import { checkUnpackedSize } from './pack-limits.ts';
 
 const LONGEST_TURN_MS = 10;
+const UNPACK = { fromPacksOfAtMost: 64, fromBytes: 16_384, toBytes: 2 ** 21, kept: 16 };
 const IS_DIRECTORY = { isDirectory: () => true };
 
 export interface GitObject {
@@ -17,6 +20,8 @@ export interface GitObject {
 export class Packs {
   readonly #directory: string;
   readonly #indexes: string[] = [];
+  /** Paths of loose objects, oldest first. */
+  readonly #unpacked = new Set<string>();
   #cache = {};
   #turnStarted = 0;
   count = 0;
@@ -28,7 +33,8 @@ export class Packs {
       ...fs,
       stat: () => Promise.resolve(IS_DIRECTORY),
       readdir: () => Promise.resolve([...this.#indexes]),
-      readFile: (path = '') => (/\.(pack|idx)$/.test(path) ? fs.readFile(path) : Promise.resolve(null)),
+      readFile: (path = '') =>
+        /\.(pack|idx)$/.test(path) || this.#unpacked.has(path) ? fs.readFile(path) : Promise.resolve(null),
     },
   };
 
@@ -38,6 +44,7 @@ export class Packs {
 
   /** Returns the ids of the pack's objects. */
   async add(pack: Buffer): Promise<string[]> {
+    await checkUnpackedSize(pack, () => this.#shareThread());
     // Packs are searched in the order of their names. Oldest first, a delta's base is never in a newer pack.
     // In any other order a reverted change could make two packs refer to each other without end.
     const name = String(this.count++).padStart(8, '0');
@@ -51,6 +58,7 @@ export class Packs {
       // isomorphic-git skips a delta whose base it cannot read.
       if (oids.length < pack.readUInt32BE(8)) throw new DamagedClone();
       this.#indexes.push(`${name}.idx`);
+      if (this.count > 1 && oids.length <= UNPACK.fromPacksOfAtMost) await this.#unpackLarge(oids);
       return oids;
     } catch (error) {
       const code = codeOf(error) ?? '';
@@ -73,6 +81,27 @@ export class Packs {
   /** isomorphic-git keeps every pack that it has read in memory. */
   dropCache(): void {
     this.#cache = {};
+  }
+
+  /**
+   * A large folder that changes in each commit comes as a delta on a delta, and reading it would get slower with
+   * each one. A loose copy cuts that chain. The pack still holds the object, so the copy can go at any time.
+   */
+  async #unpackLarge(ids: string[]): Promise<void> {
+    for (const id of ids) {
+      const { type, content } = await this.read(id);
+      const path = join(this.#directory, 'objects', id.slice(0, 2), id.slice(2));
+      if (content.length < UNPACK.fromBytes || content.length > UNPACK.toBytes || this.#unpacked.has(path))
+        continue;
+      const wrapped = Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content]);
+      await fs.mkdir(dirname(path), { recursive: true });
+      await fs.writeFile(path, deflateSync(wrapped, { level: 0 }));
+      this.#unpacked.add(path);
+    }
+    for (const path of [...this.#unpacked].slice(0, -UNPACK.kept)) {
+      this.#unpacked.delete(path);
+      await fs.rm(path, { force: true });
+    }
   }
 
   #repository() {

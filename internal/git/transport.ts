@@ -12,9 +12,9 @@ export interface Transport {
 }
 
 export class TooLarge extends GitError {
-  constructor(what: string) {
+  constructor(what: string, limit = SIZE_LIMIT) {
     super(
-      `${what} is larger than the limit of ${SIZE_LIMIT / 2 ** 20} MiB; keep the manifests in a repository or branch without large files`,
+      `${what} is larger than the limit of ${limit / 2 ** 20} MiB; keep the manifests in a repository or branch without large files`,
     );
   }
 }

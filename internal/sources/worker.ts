@@ -4,6 +4,9 @@ import { render } from '../manifests/render.ts';
 import { messageOf } from '../text.ts';
 import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
 
+// Without Web Crypto, isomorphic-git hashes with node:crypto, which spares each object a trip to the thread pool.
+Reflect.deleteProperty(globalThis, 'crypto');
+
 const running = new Map<number, AbortController>();
 let clones: Clones;
 

@@ -214,6 +214,15 @@ describe('cost', () => {
     await expect.poll(async () => (await packs()).length).toBeLessThan(80);
   });
 
+  test('a large file stays readable while its changes come as deltas on deltas', async () => {
+    const { values } = await start();
+    const padding = `# ${randomBytes(20_000).toString('hex')}\n`;
+    for (let version = 0; version < 20; version++) {
+      await repository.commit({ 'a.yaml': padding + configMap('a', `v${version}`) });
+      expect(await values(repository)).toEqual({ a: `v${version}` });
+    }
+  });
+
   test('a change and its revert, again and again, stay readable', async () => {
     const { values } = await start();
     const padding = `# ${randomBytes(500).toString('hex')}\n`;

@@ -278,6 +278,13 @@ describe('bad replies', () => {
     expect(await failure(open)).toContain('larger than the limit of 128 MiB');
   });
 
+  test('a small one that holds a huge file is refused before it is unpacked', async () => {
+    const { failure } = await start();
+    const huge = await server.createRepository('huge');
+    await huge.commit({ 'zeros.bin': Buffer.alloc(2 ** 27 + 1) });
+    expect(await failure(huge)).toContain('a file is larger than the limit of 128 MiB');
+  });
+
   function hang(method: string) {
     const hung = new Set();
     server.intercept = ({ request, response, serve }) => {

@@ -5,7 +5,7 @@ import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
 import { IDLE_MS } from '../../internal/git/store.ts';
-import { configMap, EVERYTHING, start, temporaryFolder, WORKER_URL } from '../support/sources.ts';
+import { configMap, EVERYTHING, start, testFolder, WORKER_URL } from '../support/sources.ts';
 
 let server: GitServer, repository: Repository;
 
@@ -53,7 +53,7 @@ test.for([
   ['process.exit(3)', 'crashed (exit status 3) and is replaced'],
   ['for (const all = []; ; ) all.push(new Array(1e6))', 'ran out of memory and is replaced'],
 ])('a worker that does %s rejects its calls and is replaced', async ([fault, message]) => {
-  const script = join(await temporaryFolder(), 'worker.mjs');
+  const script = join(testFolder(), 'worker.mjs');
   await writeFile(
     script,
     `import { parentPort } from 'node:worker_threads';
@@ -101,7 +101,7 @@ test("a reused folder loses what dead processes left, and nothing that is anothe
 });
 
 test('a folder that cannot be written, or a bad pattern, is refused at the start', async () => {
-  const directory = join(await temporaryFolder(), 'file');
+  const directory = join(testFolder(), 'file');
   await writeFile(directory, '');
   await expect(start({ directory })).rejects.toThrow('give --repository-dir a writable folder');
   await expect(start({ allowedRepositories: ['ftp://host'] })).rejects.toThrow('is not a pattern');

@@ -5,7 +5,7 @@ import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
-import { configMap, temporaryFolder, start } from '../support/sources.ts';
+import { configMap, testFolder, start } from '../support/sources.ts';
 import { sshKeygen, type SshServer, startSshServer } from '../support/ssh-server.ts';
 
 let git: GitServer, ssh: SshServer, repository: Repository;
@@ -74,7 +74,7 @@ describe('host keys', () => {
   });
 
   test('the known hosts file is read at each connection, and may be hashed', async () => {
-    const knownHostsFile = join(await temporaryFolder(), 'known_hosts');
+    const knownHostsFile = join(testFolder(), 'known_hosts');
     const { failure, values } = await start({ knownHostsFile });
     expect(await failure(remote({ knownHosts: '' }))).toContain('cannot read the --ssh-known-hosts file');
     await writeFile(knownHostsFile, ssh.knownHosts());
@@ -110,7 +110,7 @@ describe('repositories', () => {
 
   test("a path is never read by the server's shell", async () => {
     const { values } = await start();
-    const folder = await temporaryFolder();
+    const folder = testFolder();
     const path = join(folder, "it's $HOME `true`; *!.git");
     await symlink(repository.bareDir, path);
     expect(await values(remote({ url: ssh.url(encodeURI(path)) }))).toEqual({ a: 'one' });
@@ -126,7 +126,7 @@ describe('repositories', () => {
 
   test('an abort closes the connection to a command that hangs', async () => {
     const { failure } = await start();
-    const started = join(await temporaryFolder(), 'started');
+    const started = join(testFolder(), 'started');
     const { privateKey } = await ssh.createKey('ed25519', { command: `cat > ${started}; true` });
     const controller = new AbortController();
     const failed = failure(remote({ privateKey }), 'main', controller.signal);

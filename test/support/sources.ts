@@ -1,7 +1,7 @@
-import { mkdtemp, readdir, rm, stat } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { temporaryFolder } from '../../hack/processes.ts';
 import type { GitSettings, Remote } from '../../internal/git/types.ts';
 import { startSources } from '../../internal/sources/client.ts';
 
@@ -15,7 +15,7 @@ export function configMap(name: string, value = 'one') {
 
 /** Sources that end with the test. */
 export async function start(settings: Partial<GitSettings> = {}, worker = WORKER_URL) {
-  const directory = settings.directory ?? (await temporaryFolder());
+  const directory = settings.directory ?? testFolder();
   const sources = startSources(
     { fetchTimeoutMs: 20_000, allowedRepositories: [], ...settings, directory },
     worker,
@@ -48,10 +48,10 @@ function plain({ url, credentials, caCertificate }: Remote): Remote {
   return { url, credentials, caCertificate };
 }
 
-export async function temporaryFolder() {
-  const folder = await mkdtemp(join(tmpdir(), 'gittrack-test-'));
-  onTestFinished(() => rm(folder, { recursive: true, force: true }));
-  return folder;
+export function testFolder() {
+  const folder = temporaryFolder('sources');
+  onTestFinished(() => folder.remove());
+  return folder.path;
 }
 
 async function filesBelow(directory: string, suffix: string): Promise<{ path: string; size: number }[]> {
