@@ -107,6 +107,9 @@ export const TOO_DEEP = `nested more than ${LIMITS.nesting} levels deep, or an a
 /** js-yaml's reasons are fixed texts, but for those about aliases and tags, whose names may be a password. */
 function describe(reason: string): string {
   if (reason.startsWith('nesting exceeded')) return TOO_DEEP;
+  if (reason.startsWith('end of the stream')) {
+    return 'invalid YAML: this line does not fit the one above; check the indentation and colons';
+  }
   if (reason.startsWith('null byte')) return 'holds null bytes; save it as UTF-8';
   if (reason.startsWith('unidentified alias')) {
     return 'invalid YAML: an alias has no anchor in this document; a value that starts with * needs quotes';

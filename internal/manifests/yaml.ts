@@ -30,7 +30,7 @@ export function* parseDocuments(text: string): Generator<Document | Fault> {
       yield* nodes.map((node) => toDocument(node, source, allowance));
     } catch (error) {
       if (!(error instanceof Fault)) throw error;
-      yield asTemplateFault(error, source) ?? error;
+      yield withLikelyCause(error, source);
       if (allowance.bytes < 0) return;
     }
   }
@@ -50,13 +50,26 @@ export function parseObject(text: string): JsonObject {
   return value;
 }
 
-/** Braces in quotes or block text are data (an alert's text), so only a parse failure suggests a template. */
-function asTemplateFault(fault: Fault, { text, line }: DocumentText): Fault | undefined {
+/** What people leave in a file, and what to say of it: `near` the line that failed, or `anywhere` above. */
+const CAUSES: { near?: RegExp; anywhere?: RegExp; message: string }[] = [
+  { anywhere: /^(<{7} |>{7} )/, message: 'holds the marker of a merge conflict; resolve it' },
+  { anywhere: /^```/, message: 'holds a Markdown code fence; remove it' },
+  { near: /^[^"'#]*\{[{%]/, anywhere: /^\{[{%]/, message: TEMPLATE },
+  { near: /^ *\u00a0|^[^"'#]*[:-]\u00a0/, message: 'has a no-break space where YAML needs a plain one' },
+  { near: /^\s*\/[/*]/, message: 'has a // or /* comment, which neither YAML nor JSON allows' },
+];
+
+/** All of these are data in quotes or block text, so they count only in a document that does not parse. */
+function withLikelyCause(fault: Fault, { text, line }: DocumentText): Fault {
   const lines = text.split('\n', (fault.place.line ?? line) - line + 1);
-  const found = lines.findIndex((content, index) =>
-    index >= lines.length - 2 ? /^[^"'#]*\{[{%]/.test(content) : /^\{[{%]/.test(content),
-  );
-  return found === -1 ? undefined : new Fault(TEMPLATE, { line: line + found });
+  for (const { near, anywhere, message } of CAUSES) {
+    const found = lines.findIndex(
+      (content, index) =>
+        anywhere?.test(content) === true || (index >= lines.length - 3 && near?.test(content)),
+    );
+    if (found !== -1) return new Fault(message, { line: line + found });
+  }
+  return fault;
 }
 
 function toDocument(root: YamlNode, source: DocumentText, allowance: { bytes: number }): Document {

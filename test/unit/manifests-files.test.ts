@@ -90,6 +90,14 @@ describe('files', () => {
     ['broken JSON', '{"kind": "Secret",\n"a": "hunter2" "b"}', /:2: invalid YAML/],
     ['Latin-1 in a value', Buffer.from(configMap('x', 'é'), 'latin1'), /not UTF-8/],
     ['a huge file', Buffer.alloc(LIMITS.fileBytes + 1), /larger than 32 MiB/],
+    [
+      'a merge conflict',
+      `${head('Pod')}<<<<<<< HEAD\na: 1\n=======\na: 2\n>>>>>>> b`,
+      /:4: .*merge conflict/,
+    ],
+    ['a code fence', `\`\`\`yaml\n${head('Pod')}\`\`\``, /:1: .*code fence/],
+    ['a no-break space', head('Pod').replace(' ', '\u00a0'), /:1: .*no-break space/],
+    ['a JSON comment', '// web\n{\n"kind": "Pod"}', /:1: .*comment/],
     ['a submodule', submodule, /bad.yaml: a Git submodule/],
   ])('names %s, quotes no value, and reads the other files', async (_, bad, message) => {
     const rendering = await renderFiles({ 'bad.yaml': bad, 'good.yaml': configMap('good') });
