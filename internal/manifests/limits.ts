@@ -17,8 +17,8 @@ export const LIMITS = {
   nameLength: 255,
   /** Links followed to resolve one path, as on Linux. */
   links: 40,
-  globs: 100,
-  globLength: 512,
+  globs: 64,
+  globLength: 256,
   /** Of `*`, and of `{…}`, between two slashes. */
   globWildcards: 3,
   renderSeconds: 60,

@@ -259,7 +259,7 @@ describe('globs', () => {
     },
   );
 
-  it.each(['(a+)+b', '+(a|aa)b', '**/'.repeat(100) + 'b', '[a]+[a]+[a]+[a]+[a]+[a]+[a]+[a]+b', '*a*a*b'])(
+  it.each(['(a+)+b', '+(a|aa)b', '**/'.repeat(80) + 'b', '[a]+[a]+[a]+[a]+[a]+[a]+[a]+[a]+b', '*a*a*b'])(
     'comes to an end with %j',
     async (glob) => {
       const path = `${'a/'.repeat(30)}${'a'.repeat(200)}.yaml`;
