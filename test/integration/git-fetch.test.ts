@@ -190,8 +190,8 @@ describe('cost', () => {
   test('neither a long history nor unchanged files are downloaded', async () => {
     const { values } = await start();
     await repository.commit(ballast(200));
-    addHistory(2000);
-    const [, clone] = await requestsOf(async () => expect(await values(repository)).toEqual({ a: 'v1999' }));
+    addHistory(20_000);
+    const [, clone] = await requestsOf(async () => expect(await values(repository)).toEqual({ a: 'v19999' }));
     expect(clone.bytes).toBeLessThan(230_000);
 
     addHistory(1000);
@@ -223,10 +223,10 @@ describe('cost', () => {
     }
   });
 
-  test('a change and its revert, again and again, stay readable', async () => {
+  test('a file that returns to an old version, as a delta on its own descendant, stays readable', async () => {
     const { values } = await start();
     const padding = `# ${randomBytes(500).toString('hex')}\n`;
-    for (const value of ['one', 'two', 'one', 'two', 'one']) {
+    for (const value of ['a', 'b', 'c', 'd', 'e', 'a', 'b']) {
       await repository.commit({ 'a.yaml': padding + configMap('a', value) });
       expect(await values(repository)).toEqual({ a: value });
     }
