@@ -68,7 +68,6 @@ export type EventReason =
   | 'PruneHeld'
   | 'DependentsKept'
   | 'InvalidOwnerReference'
-  | 'DriftReverted'
   | 'DriftDetected';
 
 export function conditionOf(status: { conditions?: Condition[] }, type: ConditionType): Condition | undefined {

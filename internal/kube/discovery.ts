@@ -114,14 +114,18 @@ export class Discovery {
     this.#quietRefreshes = 0;
   }
 
+  /** Returns whether the catalog changed. */
+  async refresh(): Promise<boolean> {
+    const before = this.catalog;
+    this.catalog = await readCatalog(this.client, before).catch(() => before);
+    return this.catalog !== before;
+  }
+
   async run(onChange: () => void): Promise<void> {
     for (;;) {
       await this.#alarm.wait(backoffDelay(REFRESH, ++this.#quietRefreshes));
       if (this.signal.aborted) return;
-      const catalog = await readCatalog(this.client, this.catalog).catch(() => this.catalog);
-      if (catalog === this.catalog) continue;
-      this.catalog = catalog;
-      onChange();
+      if (await this.refresh()) onChange();
     }
   }
 }

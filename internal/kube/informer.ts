@@ -18,7 +18,7 @@ export interface InformerOptions<T> extends Omit<Selection, 'signal'> {
    * Each state of an object as the server tells it, in order, even when the cache is already ahead.
    * A `listed` one may have skipped states.
    */
-  onSeen?: (object: JsonObject, how: 'listed' | 'watched') => void;
+  onSeen?: (object: JsonObject, how: 'listed' | 'watched' | 'deleted') => void;
   /** The cache was filled for the first time, or `failure` changed. */
   onState?: () => void;
   silenceMs?: number;
@@ -142,7 +142,7 @@ export class Informer<T extends { meta: Meta }> {
       const version = versionOf(object);
       this.#version = version;
       if (type === 'BOOKMARK') return;
-      this.options.onSeen?.(object, 'watched');
+      this.options.onSeen?.(object, type === 'DELETED' ? 'deleted' : 'watched');
       const key = keyIn(object);
       const cachedVersion = this.#items.get(key)?.meta.resourceVersion ?? '';
       if (type !== 'DELETED') {

@@ -1,0 +1,27 @@
+import { setMaxListeners } from 'node:events';
+import { Manager } from '../controllers/manager.ts';
+import { createLog } from '../internal/runtime/log.ts';
+import { messageOf } from '../internal/text.ts';
+import { settingsFrom, type ControllerFlags } from './controller-flags.ts';
+import { SOURCE_WORKER, VERSION } from './program.ts';
+
+export async function run(flags: ControllerFlags): Promise<number> {
+  const settings = settingsFrom(flags);
+  const level = flags.logLevel ?? ((flags.v ?? 0) >= 2 ? 'debug' : 'info');
+  const log = createLog(level, flags.logFormat ?? (process.stdout.isTTY ? 'text' : 'json'));
+
+  const stop = new AbortController();
+  setMaxListeners(0, stop.signal);
+  for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
+  try {
+    await new Manager(settings, { version: VERSION, sourceWorker: SOURCE_WORKER, log }).run(stop.signal);
+    log.info('Stopped');
+    return 0;
+  } catch (error) {
+    log.error(messageOf(error));
+    return 1;
+  } finally {
+    // A port that was opened before another failed, or a credentials plugin that hangs, must not keep the process.
+    setTimeout(() => process.exit(), 200).unref();
+  }
+}

@@ -1,0 +1,6 @@
+import manifest from '../package.json' with { type: 'json' };
+
+export const VERSION = manifest.version;
+
+/** The build puts every chunk directly in dist/, beside the worker. */
+export const SOURCE_WORKER = new URL('source-worker.js', import.meta.url);

@@ -1,0 +1,154 @@
+// Carries out a plan and a verdict. One child's failure is recorded, and holds up no other.
+import { abridge, hasCode, isPassing, isStale } from '../../internal/kube/errors.ts';
+import type { Commit } from '../../internal/git/types.ts';
+import { secondsSince, sleep } from '../../internal/runtime/time.ts';
+import { messageOf } from '../../internal/text.ts';
+import { logFailure, nextFailure, waitMs } from '../failure.ts';
+import { OwnerChanged } from '../fence.ts';
+import { describe } from '../identity.ts';
+import { answerOf, ownerOf, resourceName, trackName, type Child } from '../model.ts';
+import { deleteChild, handOver, setClaim, writeChild } from './child-writes.ts';
+import { waveOf, type Desired } from './desired.ts';
+import type { Plan, Write } from './plan.ts';
+import type { Verdict } from './prune.ts';
+import { isStillCurrent, type TrackContext, type TrackState } from './state.ts';
+
+export const WRITES_AT_ONCE = 16;
+
+/** A wave that answers nothing for this long no longer holds up the next. */
+const WAVE_PATIENCE_MS = 5000;
+const WAVE_POLL_MS = 10;
+
+export type Action = Write['action'] | 'claim' | 'hand over' | 'release' | 'prune';
+export type Tally = Partial<Record<Action, number>>;
+
+export interface Task {
+  action: Action;
+  /** The key in the track's failures. */
+  key: string;
+  /** What the request is based on. When this changes, an earlier failure no longer delays it. */
+  input: string;
+  object: string;
+  wave?: number;
+  send: () => Promise<void>;
+}
+
+const DONE_MESSAGES: Partial<Record<Action, string>> = {
+  adopt: 'Took over the child',
+  'hand over': 'Handed over to another track',
+  release: 'No longer managed, and kept because pruning is disabled for it',
+  prune: 'Pruned',
+};
+
+const EVENT_REASONS = {
+  create: 'CreateFailed',
+  update: 'UpdateFailed',
+  adopt: 'UpdateFailed',
+  claim: 'UpdateFailed',
+  'hand over': 'CleanupFailed',
+  release: 'CleanupFailed',
+  prune: 'CleanupFailed',
+} as const;
+
+/** The requests that are due now. It forgets the failures of those that are no longer wanted. */
+export function tasksFor(context: TrackContext, state: TrackState, plan: Plan, verdict: Verdict, commit: Commit): Task[] {
+  const { track } = state;
+  const onChild = (action: Action, child: Child, send: Task['send']): Task => {
+    const input = `${action}/${child.meta.resourceVersion}`;
+    return { action, key: child.key, input, object: resourceName(child), send };
+  };
+  const writing = (write: Write): Task => ({
+    action: write.action,
+    key: write.desired.id,
+    input: write.action === 'create' ? write.desired.spec.data : write.child.meta.resourceVersion + write.desired.spec.data,
+    object: describe(write.desired.identity),
+    wave: waveOf(write.desired),
+    send: async () => {
+      const sent = writeChild(context, track, write, commit.sha);
+      await (write.action === 'update' ? sent : state.fence.attach(sent));
+      context.metrics.observeDeploy(track, commit.time);
+    },
+  });
+  const doomed = verdict.brake.state === 'held' ? [] : verdict.doomed;
+  const tasks = [
+    ...plan.writes.map(writing),
+    ...plan.claims.map(({ child, wanted }) => onChild('claim', child, () => setClaim(context, track, child, wanted))),
+    ...verdict.handOver.map(({ child, heir }) => onChild('hand over', child, () => handOver(context, track, child, heir))),
+    ...verdict.released.map((child) => onChild('release', child, () => deleteChild(context, child, 'Orphan'))),
+    ...doomed.map((child) => onChild('prune', child, () => deleteChild(context, child, 'Foreground'))),
+  ];
+  const keys = new Set(tasks.map(({ key }) => key));
+  for (const key of state.failures.keys()) if (!keys.has(key)) state.failures.delete(key);
+  return tasks.filter(({ key, input }) => waitMs(state.failures.get(key), input) === 0);
+}
+
+function recordFailure({ log, events, metrics }: TrackContext, state: TrackState, task: Task, error: unknown): void {
+  const noNamespace = task.action === 'create' && hasCode(error, 404);
+  const terminating = hasCode(error, 403) && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
+  const message = noNamespace ? `${error.message}: create the namespace, or declare it` : abridge(messageOf(error));
+  const passing = !noNamespace && (isStale(error) || isPassing(error) || terminating);
+  const failure = nextFailure(state.failures.get(task.key), { input: task.input, message, passing });
+  state.failures.set(task.key, failure);
+  if (!isStale(error) || noNamespace) metrics.reconcileErrors.inc({ controller: 'gittrack-controller' });
+  const what = `Cannot ${task.action} the child`;
+  logFailure(log, failure, what, { track: trackName(state.track), object: task.object, action: task.action });
+  if (failure.isNews) events.record(state.track, 'Warning', EVENT_REASONS[task.action], `${what} of ${task.object}: ${message}`);
+}
+
+/** Waits until the children of these objects have answered, well or badly. */
+async function awaitAnswers(context: TrackContext, { track }: TrackState, objects: Desired[]): Promise<void> {
+  const isSilent = ({ id }: Desired) =>
+    context.caches.inventory.childrenWithId(id).some((child) => ownerOf(child)?.uid === track.meta.uid && !answerOf(child));
+  let silent = objects.filter(isSilent);
+  for (let progressAt = performance.now(); silent.length > 0 && isStillCurrent(context, track); ) {
+    if (performance.now() - progressAt > WAVE_PATIENCE_MS) return;
+    // A long list is looked at less often, so that waiting costs the same for each object.
+    await sleep(WAVE_POLL_MS + silent.length / 10, context.stopping);
+    const still = silent.filter(isSilent);
+    if (still.length < silent.length) progressAt = performance.now();
+    silent = still;
+  }
+}
+
+/** Sends the tasks, and resolves only when no request is in flight. */
+export async function execute(context: TrackContext, state: TrackState, tasks: Task[], revision: string): Promise<Tally> {
+  const tally: Tally = {};
+  const runAll = async (batch: Task[], mayGoOn: () => boolean = () => true) => {
+    const waiting = batch.values();
+    const work = async () => {
+      for (const task of waiting) await context.writeSlots(() => (mayGoOn() ? runOne(task) : undefined));
+    };
+    await Promise.all(Array.from({ length: Math.min(batch.length, WRITES_AT_ONCE) }, work));
+  };
+  const runOne = async (task: Task) => {
+    if (!isStillCurrent(context, state.track)) return;
+    const began = performance.now();
+    try {
+      await task.send();
+    } catch (error) {
+      return recordFailure(context, state, task, error);
+    }
+    state.failures.delete(task.key);
+    tally[task.action] = (tally[task.action] ?? 0) + 1;
+    const message = DONE_MESSAGES[task.action];
+    const fields = { track: trackName(state.track), object: task.object, action: task.action, revision };
+    context.log[message ? 'info' : 'debug'](message ?? 'Wrote the child', { ...fields, duration: secondsSince(began) });
+  };
+  const having = (...actions: Action[]) => tasks.filter(({ action }) => actions.includes(action));
+
+  if (having('create', 'adopt').length > 0) state.track = { ...state.track, meta: await state.fence.raise(state.track) };
+  const objects = [...(state.last?.declared.objects.values() ?? [])];
+  const writes = having('create', 'adopt', 'update');
+  for (const wave of [...new Set(writes.map((task) => task.wave ?? 0))].sort()) {
+    await awaitAnswers(context, state, objects.filter((desired) => waveOf(desired) < wave));
+    await runAll(writes.filter((task) => task.wave === wave));
+  }
+  await runAll(having('claim'));
+
+  const removals = having('hand over', 'release', 'prune');
+  // The cache may not show yet that the track was suspended, given another path, or deleted.
+  if (removals.length > 0) await state.fence.confirm(state.track);
+  await runAll(removals, () => !state.needsFetch);
+  if (!isStillCurrent(context, state.track)) throw new OwnerChanged();
+  return tally;
+}

@@ -1,0 +1,50 @@
+import { conditionOf } from '../../api/v1alpha1/conditions.ts';
+import { KINDS } from '../../api/v1alpha1/kinds.ts';
+import type { TrackStatus } from '../../api/v1alpha1/track.ts';
+import { jsonEqual } from '../../internal/json.ts';
+import { replaceStatus } from '../../internal/kube/objects.ts';
+import type { Context } from '../context.ts';
+import { guardedByOwner } from '../fence.ts';
+import { readTrack } from '../model.ts';
+import { announceProgress, announceTroubles } from './announce.ts';
+import type { TrackState } from './state.ts';
+import { statusFor, type Report } from './status.ts';
+
+const PROGRESS_MS = 1000;
+
+/** Spreads the writes of a monorepo's unaffected tracks, so that they leave the way free for the affected one. */
+const BYSTANDER_MS = 4;
+
+/** All that someone may wait or act on. A change to the rest is mere progress. */
+function essence(status: TrackStatus): string {
+  const flags = (['Ready', 'Reconciling', 'Stalled'] as const).map((type) => conditionOf(status, type)?.status);
+  const { observedGeneration, pendingPrune, approvedPrune, lastHandledReconcileAt } = status;
+  const reached = conditionOf(status, 'FilesParsed')?.status;
+  return JSON.stringify([flags, reached, observedGeneration, pendingPrune?.id, approvedPrune, lastHandledReconcileAt]);
+}
+
+function delayFor({ track, request }: TrackState, next: TrackStatus): number {
+  if (essence(next) !== essence(track.status)) return 0;
+  if (conditionOf(next, 'Reconciling')?.status === 'True') return PROGRESS_MS;
+  const others = (request?.poll.subscribers.size ?? 1) - 1;
+  return next.revision === track.status.revision ? 0 : others * BYSTANDER_MS * (0.25 + Math.random());
+}
+
+/** Writes the status if it changed. Mere progress is coalesced: then it returns how long until it is due. */
+export async function writeStatus(context: Context, state: TrackState, report: Report): Promise<number | undefined> {
+  const before = state.track;
+  const next = statusFor(before, report, new Date());
+  announceTroubles(context, state, report);
+  if (!jsonEqual(next, before.status)) {
+    const now = performance.now();
+    state.statusDue = Math.min(state.statusDue ?? Infinity, now + delayFor(state, next));
+    if (state.statusDue > now) return state.statusDue - now;
+
+    const written = await guardedByOwner(replaceStatus(context.client, KINDS[before.kind], before.kind, before.meta, next));
+    context.caches.remember(before.kind, written);
+    state.track = readTrack(written);
+    announceProgress(context, state, before);
+  }
+  state.statusDue = undefined;
+  return undefined;
+}

@@ -1,0 +1,75 @@
+import type { Applied, Drift } from '../../api/v1alpha1/child.ts';
+import type { Health } from '../../internal/health/health.ts';
+import type { Client } from '../../internal/kube/client.ts';
+import type { Informer } from '../../internal/kube/informer.ts';
+import type { Context } from '../context.ts';
+import type { Failure } from '../failure.ts';
+import { Fence } from '../fence.ts';
+import type { Child, Track } from '../model.ts';
+import type { Accounts } from './accounts.ts';
+import type { DryRuns } from './dry-run.ts';
+import type { Problem } from './problem.ts';
+import type { Resource } from './resource.ts';
+import type { Target } from './target.ts';
+import type { ResourceWatches } from './watches.ts';
+
+/** What the reconciler remembers of one child. It begins from the child's status, and may run ahead of it. */
+export class ChildState {
+  readonly fence: Fence;
+  applied: Applied | undefined;
+  lastDrift: Drift | undefined;
+  /** The last attempt's failure, which stands until its time to retry. */
+  trouble: { failure: Failure; problem: Problem } | undefined;
+  /** Verify by a request, whatever the fingerprint says. */
+  suspect = false;
+  /** A Secret's live and declared values, as digests, when the server last agreed that they match. */
+  valuesVerified: string | undefined;
+  /** Reverts of other controllers' changes that came close together. */
+  reverts: { count: number; nextAt: number } | undefined;
+  /** How the Job of `applied` ended, or that it was deleted before it did. */
+  jobEnd: Health | 'interrupted' | undefined;
+  /** Whether this process has put a reference to the child on its resource. */
+  hasAttached = false;
+  /** Whether the status has already given way once to other children's resources. */
+  statusDeferred = false;
+  deletingSince: number | undefined;
+  /** The child is gone, by an orphan delete. */
+  orphaned = false;
+
+  constructor(
+    context: Context,
+    /** As last seen or written. */
+    public child: Child,
+  ) {
+    this.fence = new Fence(context.client, context.caches, context.fenceMs);
+    const { applied, lastDrift, health } = child.status;
+    this.applied = applied;
+    this.lastDrift = lastDrift;
+    this.jobEnd = child.spec.kind === 'Job' && health?.state !== 'Progressing' ? health : undefined;
+  }
+}
+
+export interface ChildContext extends Context {
+  watches: ResourceWatches;
+  accounts: Accounts;
+  dryRuns: DryRuns;
+  /** Whether the garbage collector may not know the kind yet. */
+  isNewKind: (target: Target) => boolean;
+  /** Called for each resource that declares its replicas. */
+  watchAutoscalers: () => void;
+  /** Called after each write of a resource. */
+  onApplied: (target: Target) => void;
+  hasBacklog: () => boolean;
+}
+
+/** One attempt to bring a resource in sync. */
+export interface Attempt {
+  context: ChildContext;
+  state: ChildState;
+  track: Track | undefined;
+  target: Target;
+  watch: Informer<Resource>;
+  account: string | undefined;
+  /** Impersonates the account. */
+  writer: Client;
+}

@@ -1,0 +1,136 @@
+// Wires the controller together, starts it, and stops it in order.
+import { randomBytes } from 'node:crypto';
+import { once, setMaxListeners } from 'node:events';
+import { hostname } from 'node:os';
+import type { EventReason } from '../api/v1alpha1/conditions.ts';
+import { API_VERSION, FIELD_MANAGER } from '../api/v1alpha1/keys.ts';
+import { Client } from '../internal/kube/client.ts';
+import { Connection } from '../internal/kube/connection.ts';
+import { Discovery } from '../internal/kube/discovery.ts';
+import { Election } from '../internal/kube/election.ts';
+import { EventRecorder } from '../internal/kube/events.ts';
+import type { Log } from '../internal/runtime/log.ts';
+import { sleep } from '../internal/runtime/time.ts';
+import { startSources } from '../internal/sources/client.ts';
+import { Caches } from './caches.ts';
+import { watchClusterHints } from './cluster-hints.ts';
+import type { Context } from './context.ts';
+import { Declarations } from './declarations.ts';
+import { openEndpoints } from './endpoints.ts';
+import { TrackController } from './gittrack/controller.ts';
+import { ChildController } from './gittrackobject/controller.ts';
+import { Metrics } from './metrics.ts';
+import { preflight } from './preflight.ts';
+import { PushRouter } from './pushes.ts';
+import { handlesChild, inShard } from './scope.ts';
+import type { Settings } from './settings.ts';
+
+/** How long requests in flight get to end. It leaves a standby time to take over within five seconds. */
+const DRAIN_MS = 3000;
+
+export interface Program {
+  version: string;
+  sourceWorker: URL;
+  log: Log;
+}
+
+export class Manager {
+  /** Ends requests in flight. */
+  readonly #abort = new AbortController();
+  readonly #client: Client;
+  readonly #caches: Caches;
+  readonly #metrics: Metrics;
+  readonly #election: Election | undefined;
+  #ready = false;
+  /** Set while this process does the work. */
+  #tracks: TrackController | undefined;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly program: Program,
+  ) {
+    const { scope, election, kubeconfig } = settings;
+    setMaxListeners(0, this.#abort.signal);
+    const connection = new Connection({ kubeconfig });
+    this.#client = new Client(connection, {
+      userAgent: `gittrack/${program.version}`,
+      signal: this.#abort.signal,
+      onResponse: (verb, code) => this.#metrics.apiRequests.inc({ verb, code }),
+    });
+    this.#caches = new Caches(this.#client, scope, program.log);
+    const { inventory } = this.#caches;
+    this.#metrics = new Metrics({
+      isLeader: () => this.#tracks !== undefined,
+      tracks: () => [...inventory.tracks.values()].filter((track) => this.#tracks && inShard(scope, track)),
+      children: () => [...inventory.children.values()].filter((child) => this.#tracks && handlesChild(scope, child, inventory.trackOf(child))),
+    });
+    const lease = election && { name: election.name, namespace: election.namespace ?? connection.namespace };
+    this.#election = lease && new Election(this.#client, lease, `${hostname()}_${randomBytes(4).toString('hex')}`, program.log);
+  }
+
+  /** Resolves when the signal has aborted and the work has drained. It rejects with a sentence for the operator. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { log, version } = this.program;
+    const caches = this.#caches;
+    const pushes = new PushRouter({ client: this.#client, inventory: caches.inventory, log, fetchHere: (track) => this.#tracks?.fetchNow(track) ?? false });
+    const closeEndpoints = await openEndpoints(this.settings, { log, metrics: this.#metrics, isReady: () => this.#ready, onPush: (urls) => pushes.push(urls) });
+    try {
+      const catalog = await preflight(this.#client, caches.kinds, log, signal);
+      if (!catalog) return;
+      const discovery = new Discovery(this.#client, catalog, this.#abort.signal);
+      await caches.fill(signal);
+      this.#ready = true;
+      log.info('Started', { version, server: this.#client.connection.server.origin, namespace: this.settings.scope.namespace, shard: this.settings.scope.shard });
+      if (this.#election) {
+        await this.#election.acquire(signal);
+        if (this.#election.isLeader) log.info('Leading');
+        // A standby's catalog is as old as its start.
+        await discovery.refresh();
+      }
+      if (!signal.aborted) await this.#lead(discovery, signal);
+    } finally {
+      caches.stop();
+      closeEndpoints();
+      this.#abort.abort();
+      await this.#election?.release();
+      this.#client.connection.close();
+    }
+  }
+
+  async #lead(discovery: Discovery, signal: AbortSignal): Promise<void> {
+    const { settings } = this;
+    const { sourceWorker } = this.program;
+    const stopping = new AbortController();
+    setMaxListeners(0, stopping.signal);
+    const context = this.#contextFor(discovery, stopping.signal);
+    const sources = startSources(settings.git, sourceWorker);
+    const tracks = (this.#tracks = new TrackController(context, sources));
+    const controllers = [tracks, new ChildController(context)];
+
+    void discovery.run(() => controllers.forEach((controller) => controller.onCatalogChange()));
+    const hints = { namespace: (name: string) => tracks.onNamespaceCreated(name), kinds: () => discovery.refreshSoon() };
+    const stopHints = settings.scope.namespace === undefined ? watchClusterHints(this.#client, hints) : undefined;
+    for (const controller of controllers) controller.start();
+    const resync = setInterval(() => controllers.forEach((controller) => controller.resync()), settings.syncPeriodMs);
+
+    await (this.#election ? this.#election.hold(signal) : signal.aborted || once(signal, 'abort'));
+    const lost = !signal.aborted;
+    stopping.abort();
+    clearInterval(resync);
+    stopHints?.();
+    const drained = Promise.all(controllers.map((controller) => controller.stop())).then(() => context.events.flush());
+    if (!lost) await Promise.race([drained, sleep(DRAIN_MS, this.#abort.signal)]);
+    this.#abort.abort();
+    await sources.close();
+    if (lost) throw new Error('Lost the leader Lease and stopped writing, so that a standby can take over: check the connection to the API server.');
+  }
+
+  #contextFor(discovery: Discovery, stopping: AbortSignal): Context {
+    const { scope, fenceMs, serverDryRun } = this.settings;
+    const { log } = this.program;
+    const client = this.#client.with({ mayWrite: () => this.#election?.isLeader ?? true });
+    const events = new EventRecorder<EventReason>(client, FIELD_MANAGER, API_VERSION, log);
+    const shared = { caches: this.#caches, metrics: this.#metrics, declarations: new Declarations() };
+    return { ...shared, client, discovery, events, log, scope, fenceMs, serverDryRun, stopping };
+  }
+}
