@@ -33,6 +33,11 @@ export default defineConfig(
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
     },
   },
+  {
+    // It is the only call of isomorphic-git that gives an object's raw bytes.
+    files: ['internal/git/packs.ts'],
+    rules: { '@typescript-eslint/no-deprecated': ['error', { allow: ['readObject'] }] },
+  },
   layer('api', ['internal', 'controllers', ...outer]),
   layer('internal', ['api', 'controllers', ...outer]),
   layer('controllers', outer),

@@ -21,21 +21,31 @@ function duration(text: string): number {
 }
 
 function oneOf<const T extends string>(...choices: T[]) {
-  return (text: string): T => choices.find((choice) => choice.toLowerCase() === text.toLowerCase()) ?? invalid(choices.join(', or '));
+  return (text: string): T =>
+    choices.find((choice) => choice.toLowerCase() === text.toLowerCase()) ?? invalid(choices.join(', or '));
 }
 
 function name(longest: number) {
-  return (text: string) => (text === '' || (DNS_LABEL.test(text) && text.length <= longest) ? text : invalid(`a name of at most ${longest} lowercase letters, digits and dashes`));
+  return (text: string) =>
+    text === '' || (DNS_LABEL.test(text) && text.length <= longest)
+      ? text
+      : invalid(`a name of at most ${longest} lowercase letters, digits and dashes`);
 }
 
 /** `0`, or nothing, turns the port off. */
 function address(text: string): BindAddress | false {
   if (text === '0' || text === '') return false;
   const [, host, port] = /^\[?(.*?)\]?:(\d+)$/.exec(text) ?? [];
-  return port && Number(port) < 65_536 ? { host: host || undefined, port: Number(port) } : invalid('host:port, :port, or 0 for off');
+  return port && Number(port) < 65_536
+    ? { host: host || undefined, port: Number(port) }
+    : invalid('host:port, :port, or 0 for off');
 }
 
-const splitList = (text: string) => text.split(',').map((item) => item.trim()).filter(Boolean);
+const splitList = (text: string) =>
+  text
+    .split(',')
+    .map((item) => item.trim())
+    .filter(Boolean);
 
 function resources(text: string, earlier: string[] = []): string[] {
   const parsed = splitList(text).map((item) => {
@@ -73,42 +83,95 @@ export interface ControllerFlags {
   v?: number;
 }
 
-function flag<T>(flags: string, description: string, parse?: (text: string, earlier: T | undefined) => T, byDefault?: string): Option {
+function flag<T>(
+  flags: string,
+  description: string,
+  parse?: (text: string, earlier: T | undefined) => T,
+  byDefault?: string,
+): Option {
   const option = new Option(flags, description);
   if (parse) option.argParser(parse);
   return parse && byDefault !== undefined ? option.default(parse(byDefault, undefined), byDefault) : option;
 }
 
 /** The rest of klog's flags. They are taken and ignored: the log always goes to standard output. */
-const KLOG_SWITCHES = ['logtostderr', 'alsologtostderr', 'skip_headers', 'skip_log_headers', 'add_dir_header'];
-const KLOG_VALUES = ['stderrthreshold', 'vmodule', 'log_backtrace_at', 'log_dir', 'log_file', 'log_file_max_size'];
+const KLOG_SWITCHES = [
+  'logtostderr',
+  'alsologtostderr',
+  'skip_headers',
+  'skip_log_headers',
+  'add_dir_header',
+];
+const KLOG_VALUES = [
+  'stderrthreshold',
+  'vmodule',
+  'log_backtrace_at',
+  'log_dir',
+  'log_file',
+  'log_file_max_size',
+];
 
 export function addControllerFlags(command: Command): Command {
   const options = [
     flag('--kubeconfig <file>', "default: KUBECONFIG, then the pod's account, then ~/.kube/config"),
     flag('--namespace <name>', 'handle only the GitTracks of this namespace', name(63)),
     flag('--gittrack-mode <mode>', 'Enabled or Disabled', oneOf('Enabled', 'Disabled'), 'Enabled'),
-    flag('--clustergittrack-mode <mode>', 'IncludeNamespaced (the default), ExcludeNamespaced, or Disabled (the default with --namespace)', oneOf('IncludeNamespaced', 'ExcludeNamespaced', 'Disabled')),
+    flag(
+      '--clustergittrack-mode <mode>',
+      'IncludeNamespaced (the default), ExcludeNamespaced, or Disabled (the default with --namespace)',
+      oneOf('IncludeNamespaced', 'ExcludeNamespaced', 'Disabled'),
+    ),
     flag('--ignore-resource <list>', 'kinds to leave alone, such as jobs.batch/v1', resources),
     flag('--shard <name>', 'handle only the tracks labelled faros.pusher.com/shard=<name>', name(54)),
-    flag('--default-service-account <name>', 'the account for GitTracks and hand-written children that name none', name(253)),
-    flag('--server-dry-run [bool]', 'dry-run an update, and write only if it changes something', bool, 'true'),
+    flag(
+      '--default-service-account <name>',
+      'the account for GitTracks and hand-written children that name none',
+      name(253),
+    ),
+    flag(
+      '--server-dry-run [bool]',
+      'dry-run an update, and write only if it changes something',
+      bool,
+      'true',
+    ),
     flag('--sync-period <duration>', 'look at everything at least this often', duration, '5m'),
-    flag('--attach-fence <duration>', 'how long a track keeps its finalizer after gaining a child; shorter is unsafe outside tests', duration, '2m'),
+    flag(
+      '--attach-fence <duration>',
+      'how long a track keeps its finalizer after gaining a child; shorter is unsafe outside tests',
+      duration,
+      '2m',
+    ),
     flag('--fetch-timeout <duration>', 'the limit for one fetch', duration, '30s'),
     flag('--repository-dir <folder>', 'where clones are kept (default: a temporary folder)'),
-    flag<string[]>('--allowed-repositories <list>', 'URL patterns that tracks may fetch (default: all)', (text, earlier = []) => [...earlier, ...splitList(text)]),
+    flag<string[]>(
+      '--allowed-repositories <list>',
+      'URL patterns that tracks may fetch (default: all)',
+      (text, earlier = []) => [...earlier, ...splitList(text)],
+    ),
     flag('--ssh-known-hosts <file>', 'SSH host keys, besides those in a deploy key Secret'),
     flag('--leader-election [bool]', 'work only while holding a Lease', bool),
-    flag('--leader-election-id <name>', "the Lease's name, to which a shard's is appended (default: gittrack)"),
-    flag('--leader-election-namespace <name>', "the Lease's namespace (default: the pod's, or the context's)", name(63)),
+    flag(
+      '--leader-election-id <name>',
+      "the Lease's name, to which a shard's is appended (default: gittrack)",
+    ),
+    flag(
+      '--leader-election-namespace <name>',
+      "the Lease's namespace (default: the pod's, or the context's)",
+      name(63),
+    ),
     flag('--metrics-bind-address <address>', 'serves /metrics; 0 for off', address, ':8080'),
     flag('--health-probe-bind-address <address>', 'serves /healthz and /readyz; 0 for off', address, ':8081'),
     flag('--webhook-bind-address <address>', 'takes push events (default: off)', address),
     flag('--webhook-secret-file <file>', 'the secret that push events must prove'),
-    flag('--log-level <level>', 'debug, info (the default), warn or error', oneOf('debug', 'info', 'warn', 'error')),
+    flag(
+      '--log-level <level>',
+      'debug, info (the default), warn or error',
+      oneOf('debug', 'info', 'warn', 'error'),
+    ),
     flag('--log-format <format>', 'json, or text (the default on a terminal)', oneOf('json', 'text')),
-    flag('--v <number>', "klog's verbosity, also -v: 2 and above mean --log-level=debug", (text) => (/^\d+$/.test(text) ? Number(text) : invalid('a number'))),
+    flag('--v <number>', "klog's verbosity, also -v: 2 and above mean --log-level=debug", (text) =>
+      /^\d+$/.test(text) ? Number(text) : invalid('a number'),
+    ),
     ...KLOG_SWITCHES.map((klog) => flag(`--${klog} [bool]`, '', bool).hideHelp()),
     ...KLOG_VALUES.map((klog) => flag(`--${klog} <value>`, '').hideHelp()),
   ];
@@ -117,7 +180,9 @@ export function addControllerFlags(command: Command): Command {
 
 /** Go takes a long flag after a single dash too, as in `-v=2` and `-logtostderr`, and `-v2` as well. */
 export function withGoDashes(args: string[]): string[] {
-  return args.map((arg) => (arg === '-h' ? arg : arg.replace(/^-v(\d+)$/, '-v=$1').replace(/^-(?=[a-z])/, '--')));
+  return args.map((arg) =>
+    arg === '-h' ? arg : arg.replace(/^-v(\d+)$/, '-v=$1').replace(/^-(?=[a-z])/, '--'),
+  );
 }
 
 function contradiction(flags: ControllerFlags, clusterMode: string): string | undefined {
@@ -127,7 +192,8 @@ function contradiction(flags: ControllerFlags, clusterMode: string): string | un
   if (flags.gittrackMode === 'Disabled' && clusterMode === 'Disabled') {
     return 'With GitTracks and ClusterGitTracks both disabled there is nothing to do: set --gittrack-mode=Enabled.';
   }
-  if (!flags.webhookBindAddress !== !flags.webhookSecretFile) return '--webhook-bind-address and --webhook-secret-file go together: give both, or neither.';
+  if (!flags.webhookBindAddress !== !flags.webhookSecretFile)
+    return '--webhook-bind-address and --webhook-secret-file go together: give both, or neither.';
   return undefined;
 }
 
@@ -158,9 +224,14 @@ export function settingsFrom(flags: ControllerFlags): Settings {
     serverDryRun: flags.serverDryRun,
     syncPeriodMs: flags.syncPeriod,
     fenceMs: flags.attachFence,
-    election: flags.leaderElection ? { name: lease, namespace: flags.leaderElectionNamespace || undefined } : undefined,
+    election: flags.leaderElection
+      ? { name: lease, namespace: flags.leaderElectionNamespace || undefined }
+      : undefined,
     healthAddress: flags.healthProbeBindAddress || undefined,
     metricsAddress: flags.metricsBindAddress || undefined,
-    webhook: webhookBindAddress && webhookSecretFile ? { address: webhookBindAddress, secretFile: webhookSecretFile } : undefined,
+    webhook:
+      webhookBindAddress && webhookSecretFile
+        ? { address: webhookBindAddress, secretFile: webhookSecretFile }
+        : undefined,
   };
 }

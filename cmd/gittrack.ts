@@ -5,11 +5,15 @@ import { messageOf, printable } from '../internal/text.ts';
 import { addControllerFlags, withGoDashes, type ControllerFlags } from './controller-flags.ts';
 import { VERSION } from './program.ts';
 
-const program = new Command('gittrack').description('Keeps a Kubernetes cluster as a Git repository declares it.').version(VERSION, '--version');
+const program = new Command('gittrack')
+  .description('Keeps a Kubernetes cluster as a Git repository declares it.')
+  .version(VERSION, '--version');
 
-addControllerFlags(program.command('controller').description('run the controller')).action(async (flags: ControllerFlags) => {
-  process.exitCode = await (await import('./controller.ts')).run(flags);
-});
+addControllerFlags(program.command('controller').description('run the controller')).action(
+  async (flags: ControllerFlags) => {
+    process.exitCode = await (await import('./controller.ts')).run(flags);
+  },
+);
 
 program
   .command('render')

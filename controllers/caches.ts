@@ -28,8 +28,10 @@ export class Caches {
     const inventory = (this.inventory = new Inventory(trackKinds(scope)));
     this.trackListeners.push((before, after) => inventory.replaceTrack(before, after));
     this.childListeners.push((before, after) => inventory.replaceChild(before, after));
-    for (const kind of trackKinds(scope)) this.#informers.set(kind, this.#watch(kind, readTrack, this.trackListeners));
-    for (const kind of childKinds(scope)) this.#informers.set(kind, this.#watch(kind, readChild, this.childListeners));
+    for (const kind of trackKinds(scope))
+      this.#informers.set(kind, this.#watch(kind, readTrack, this.trackListeners));
+    for (const kind of childKinds(scope))
+      this.#informers.set(kind, this.#watch(kind, readChild, this.childListeners));
   }
 
   get kinds(): (TrackKind | ChildKind)[] {
@@ -47,7 +49,8 @@ export class Caches {
     return new Promise((resolve, reject) => {
       this.#onState = () => {
         const refusal = informers.map(({ failure }) => failure).find((failure) => hasCode(failure, 403));
-        if (refusal) reject(new Error(`${refusal.message}: grant the rights in config/rbac, or pass --namespace.`));
+        if (refusal)
+          reject(new Error(`${refusal.message}: grant the rights in config/rbac, or pass --namespace.`));
         if (signal.aborted || informers.every(({ synced }) => synced)) resolve();
       };
       signal.addEventListener('abort', this.#onState);
@@ -60,7 +63,11 @@ export class Caches {
     for (const informer of this.#informers.values()) informer.stop();
   }
 
-  #watch<T extends Owner>(kind: TrackKind | ChildKind, read: (object: JsonObject) => T, listeners: Listener<T>[]) {
+  #watch<T extends Owner>(
+    kind: TrackKind | ChildKind,
+    read: (object: JsonObject) => T,
+    listeners: Listener<T>[],
+  ) {
     let failing = false;
     const informer: Informer<T> = new Informer(this.client, {
       type: KINDS[kind],
@@ -74,7 +81,8 @@ export class Caches {
       onState: () => {
         this.#onState();
         const { failure, synced } = informer;
-        if (failure && !failing && synced) this.log.warn(`Cannot watch ${kind}s, and retrying: ${failure.message}`);
+        if (failure && !failing && synced)
+          this.log.warn(`Cannot watch ${kind}s, and retrying: ${failure.message}`);
         if (!failure && failing) this.log.info(`Watching ${kind}s again`);
         failing = failure !== undefined;
       },

@@ -4,21 +4,28 @@ import { readMeta, type Meta } from '../internal/kube/meta.ts';
 import type { ResourceType } from '../internal/kube/objects.ts';
 
 const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
-const CRDS = { apiVersion: 'apiextensions.k8s.io/v1', plural: 'customresourcedefinitions', namespaced: false };
+const CRDS = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  plural: 'customresourcedefinitions',
+  namespaced: false,
+};
 const API_SERVICES = { apiVersion: 'apiregistration.k8s.io/v1', plural: 'apiservices', namespaced: false };
 
 /**
  * Watches for what a failed object may be waiting for, so that it need not poll. These are hints alone:
  * where they are forbidden, the backoff and the periodic discovery get there later. Returns how to stop.
  */
-export function watchClusterHints(client: Client, on: { namespace: (name: string) => void; kinds: () => void }): () => void {
+export function watchClusterHints(
+  client: Client,
+  on: { namespace: (name: string) => void; kinds: () => void },
+): () => void {
   const watch = (type: ResourceType, onChange: (name: string) => void) => {
     let filled = false;
     const informer: Informer<{ meta: Meta }> = new Informer(client, {
       type,
       metadataOnly: true,
       // An annotation may hold a whole CRD.
-      read: (object) => ({ meta: { ...readMeta(object), annotations: undefined } }),
+      read: (object): { meta: Meta } => ({ meta: { ...readMeta(object), annotations: undefined } }),
       onChange: (before, after) => {
         if (filled || type === NAMESPACES) onChange((after ?? before)?.meta.name ?? '');
       },

@@ -17,7 +17,11 @@ export class Deletions {
     if (finalizers.includes('orphan')) this.#byUid.set(uid, 'orphan');
     else if (this.#byUid.has(uid)) return;
     // The watch skips no state, so its first one without the finalizer proves that there never was one.
-    else this.#byUid.set(uid, how === 'watched' || finalizers.includes('foregroundDeletion') ? 'cascade' : 'unknown');
+    else
+      this.#byUid.set(
+        uid,
+        how === 'watched' || finalizers.includes('foregroundDeletion') ? 'cascade' : 'unknown',
+      );
   }
 
   /** Undefined until the watch has told of the delete. */

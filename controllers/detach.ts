@@ -11,7 +11,12 @@ const MOST_ATTEMPTS = 5;
  * Takes one owner's reference off an object, and returns the object if that needed a write. When it resolves,
  * the object is gone or without the reference. The collector works on the same objects, so conflicts are expected.
  */
-export async function detach(client: Client, type: ResourceType, basis: Meta, ownerUid: string): Promise<JsonObject | undefined> {
+export async function detach(
+  client: Client,
+  type: ResourceType,
+  basis: Meta,
+  ownerUid: string,
+): Promise<JsonObject | undefined> {
   for (let attempt = 1, meta = basis; isOwnedBy(meta, ownerUid); attempt++) {
     try {
       const change = { metadata: { ownerReferences: ownersWithout(meta, ownerUid) } };

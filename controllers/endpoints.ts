@@ -15,7 +15,10 @@ export interface EndpointOptions {
   onPush: (urls: string[]) => void;
 }
 
-async function serveWebhook({ address, secretFile }: NonNullable<Settings['webhook']>, { log, onPush }: EndpointOptions) {
+async function serveWebhook(
+  { address, secretFile }: NonNullable<Settings['webhook']>,
+  { log, onPush }: EndpointOptions,
+) {
   const secret = () => readFile(secretFile, 'utf8');
   await secret().catch((error: unknown) => {
     throw new Error(`Cannot read the webhook's secret (${messageOf(error)}): correct --webhook-secret-file.`);
@@ -36,11 +39,15 @@ export async function openEndpoints(settings: Settings, options: EndpointOptions
     '/healthz': () => ok,
     '/readyz': () => (options.isReady() ? ok : { status: 503, body: 'the caches are not filled\n' }),
   });
-  const metrics = pages({ '/metrics': async () => ({ status: 200, body: await registry.metrics(), type: registry.contentType }) });
+  const metrics = pages({
+    '/metrics': async () => ({ status: 200, body: await registry.metrics(), type: registry.contentType }),
+  });
 
   const servers: Server[] = [];
-  if (settings.healthAddress) servers.push(await serve('--health-probe-bind-address', settings.healthAddress, probes));
-  if (settings.metricsAddress) servers.push(await serve('--metrics-bind-address', settings.metricsAddress, metrics));
+  if (settings.healthAddress)
+    servers.push(await serve('--health-probe-bind-address', settings.healthAddress, probes));
+  if (settings.metricsAddress)
+    servers.push(await serve('--metrics-bind-address', settings.metricsAddress, metrics));
   if (settings.webhook) servers.push(await serveWebhook(settings.webhook, options));
   return () => servers.forEach((server) => server.close().closeAllConnections());
 }

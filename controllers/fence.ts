@@ -109,7 +109,9 @@ export class Fence {
 
   async #setFinalizers({ kind, meta }: Owner, finalizers: string[]): Promise<JsonObject> {
     const options = { fieldManager: FIELD_MANAGER };
-    const written = await guardedByOwner(patch(this.client, KINDS[kind], meta, { metadata: { finalizers } }, options));
+    const written = await guardedByOwner(
+      patch(this.client, KINDS[kind], meta, { metadata: { finalizers } }, options),
+    );
     this.caches.remember(kind, written);
     return written;
   }

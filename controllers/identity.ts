@@ -20,9 +20,19 @@ const FROM_EXTENSIONS = new Map([
   ['PodSecurityPolicy', 'policy'],
 ]);
 
-export function identityOf(apiVersion: string, kind: string, namespace: string | undefined, name: string): Identity {
+export function identityOf(
+  apiVersion: string,
+  kind: string,
+  namespace: string | undefined,
+  name: string,
+): Identity {
   const group = groupOf(apiVersion);
-  return { group: (group === 'extensions' ? FROM_EXTENSIONS.get(kind) : undefined) ?? group, kind, namespace, name };
+  return {
+    group: (group === 'extensions' ? FROM_EXTENSIONS.get(kind) : undefined) ?? group,
+    kind,
+    namespace,
+    name,
+  };
 }
 
 /** `Kind.group`, or `Kind` for the core group. */

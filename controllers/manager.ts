@@ -62,25 +62,45 @@ export class Manager {
     this.#metrics = new Metrics({
       isLeader: () => this.#tracks !== undefined,
       tracks: () => [...inventory.tracks.values()].filter((track) => this.#tracks && inShard(scope, track)),
-      children: () => [...inventory.children.values()].filter((child) => this.#tracks && handlesChild(scope, child, inventory.trackOf(child))),
+      children: () =>
+        [...inventory.children.values()].filter(
+          (child) => this.#tracks && handlesChild(scope, child, inventory.trackOf(child)),
+        ),
     });
     const lease = election && { name: election.name, namespace: election.namespace ?? connection.namespace };
-    this.#election = lease && new Election(this.#client, lease, `${hostname()}_${randomBytes(4).toString('hex')}`, program.log);
+    this.#election =
+      lease &&
+      new Election(this.#client, lease, `${hostname()}_${randomBytes(4).toString('hex')}`, program.log);
   }
 
   /** Resolves when the signal has aborted and the work has drained. It rejects with a sentence for the operator. */
   async run(signal: AbortSignal): Promise<void> {
     const { log, version } = this.program;
     const caches = this.#caches;
-    const pushes = new PushRouter({ client: this.#client, inventory: caches.inventory, log, fetchHere: (track) => this.#tracks?.fetchNow(track) ?? false });
-    const closeEndpoints = await openEndpoints(this.settings, { log, metrics: this.#metrics, isReady: () => this.#ready, onPush: (urls) => pushes.push(urls) });
+    const pushes = new PushRouter({
+      client: this.#client,
+      inventory: caches.inventory,
+      log,
+      fetchHere: (track) => this.#tracks?.fetchNow(track) ?? false,
+    });
+    const closeEndpoints = await openEndpoints(this.settings, {
+      log,
+      metrics: this.#metrics,
+      isReady: () => this.#ready,
+      onPush: (urls) => pushes.push(urls),
+    });
     try {
       const catalog = await preflight(this.#client, caches.kinds, log, signal);
       if (!catalog) return;
       const discovery = new Discovery(this.#client, catalog, this.#abort.signal);
       await caches.fill(signal);
       this.#ready = true;
-      log.info('Started', { version, server: this.#client.connection.server.origin, namespace: this.settings.scope.namespace, shard: this.settings.scope.shard });
+      log.info('Started', {
+        version,
+        server: this.#client.connection.server.origin,
+        namespace: this.settings.scope.namespace,
+        shard: this.settings.scope.shard,
+      });
       if (this.#election) {
         await this.#election.acquire(signal);
         if (this.#election.isLeader) log.info('Leading');
@@ -108,21 +128,33 @@ export class Manager {
     const controllers = [tracks, new ChildController(context)];
 
     void discovery.run(() => controllers.forEach((controller) => controller.onCatalogChange()));
-    const hints = { namespace: (name: string) => tracks.onNamespaceCreated(name), kinds: () => discovery.refreshSoon() };
-    const stopHints = settings.scope.namespace === undefined ? watchClusterHints(this.#client, hints) : undefined;
+    const hints = {
+      namespace: (name: string) => tracks.onNamespaceCreated(name),
+      kinds: () => discovery.refreshSoon(),
+    };
+    const stopHints =
+      settings.scope.namespace === undefined ? watchClusterHints(this.#client, hints) : undefined;
     for (const controller of controllers) controller.start();
-    const resync = setInterval(() => controllers.forEach((controller) => controller.resync()), settings.syncPeriodMs);
+    const resync = setInterval(
+      () => controllers.forEach((controller) => controller.resync()),
+      settings.syncPeriodMs,
+    );
 
     await (this.#election ? this.#election.hold(signal) : signal.aborted || once(signal, 'abort'));
     const lost = !signal.aborted;
     stopping.abort();
     clearInterval(resync);
     stopHints?.();
-    const drained = Promise.all(controllers.map((controller) => controller.stop())).then(() => context.events.flush());
+    const drained = Promise.all(controllers.map((controller) => controller.stop())).then(() =>
+      context.events.flush(),
+    );
     if (!lost) await Promise.race([drained, sleep(DRAIN_MS, this.#abort.signal)]);
     this.#abort.abort();
     await sources.close();
-    if (lost) throw new Error('Lost the leader Lease and stopped writing, so that a standby can take over: check the connection to the API server.');
+    if (lost)
+      throw new Error(
+        'Lost the leader Lease and stopped writing, so that a standby can take over: check the connection to the API server.',
+      );
   }
 
   #contextFor(discovery: Discovery, stopping: AbortSignal): Context {

@@ -21,15 +21,28 @@ export class Metrics {
   readonly #queues = new Map<string, { length: number }>();
   readonly #repositories = new Map<string, string>();
 
-  readonly reconcileErrors = this.#counter('controller_runtime_reconcile_errors_total', 'Reconciles that failed.', [
-    'controller',
+  readonly reconcileErrors = this.#counter(
+    'controller_runtime_reconcile_errors_total',
+    'Reconciles that failed.',
+    ['controller'],
+  );
+  readonly reconcileTime = this.#histogram(
+    'controller_runtime_reconcile_time_seconds',
+    'Time per reconcile.',
+    ['controller'],
+  );
+  readonly fetchTime = this.#histogram('gittrack_fetch_duration_seconds', 'Time per poll of Git.', [
+    'result',
   ]);
-  readonly reconcileTime = this.#histogram('controller_runtime_reconcile_time_seconds', 'Time per reconcile.', [
-    'controller',
+  readonly apiRequests = this.#counter('gittrack_api_requests_total', 'Requests to the API server.', [
+    'verb',
+    'code',
   ]);
-  readonly fetchTime = this.#histogram('gittrack_fetch_duration_seconds', 'Time per poll of Git.', ['result']);
-  readonly apiRequests = this.#counter('gittrack_api_requests_total', 'Requests to the API server.', ['verb', 'code']);
-  readonly #reverts = this.#counter('gittrack_drift_reverts_total', 'Changes by others that were undone.', TRACK_LABELS);
+  readonly #reverts = this.#counter(
+    'gittrack_drift_reverts_total',
+    'Changes by others that were undone.',
+    TRACK_LABELS,
+  );
   readonly #timeToDeploy = this.#histogram(
     'faros_gittrack_time_to_deploy_seconds',
     'Time from a commit to the write of its child.',
@@ -40,36 +53,56 @@ export class Metrics {
   constructor(handled: Handled) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
     const perTrack = (name: string, help: string, value: (track: Track) => number | boolean) =>
-      this.#gauge(name, help, TRACK_LABELS, () => handled.tracks().map((track) => [labelsOf(track), value(track)]));
+      this.#gauge(name, help, TRACK_LABELS, () =>
+        handled.tracks().map((track) => [labelsOf(track), value(track)]),
+      );
 
     perTrack('gittrack_ready', 'Whether the track is Ready.', isReady);
     perTrack('gittrack_suspended', 'Whether the track is suspended.', ({ spec }) => spec.suspend ?? false);
     perTrack('gittrack_prune_held_objects', 'Objects whose deletion waits for approval.', ({ status }) => {
       return status.pendingPrune?.count ?? 0;
     });
-    this.#gauge('gittrack_leader', 'Whether this process does the work.', [], () => [[{}, handled.isLeader()]]);
-    this.#gauge('faros_gittrack_child_status', "A track's objects, by state.", [...TRACK_LABELS, 'status'], () =>
-      handled.tracks().flatMap((track) => {
-        const { objectsApplied: applied, objectsDiscovered: discovered } = track.status;
-        const { objectsIgnored: ignored, objectsInSync: inSync } = track.status;
-        return Object.entries({ applied, discovered, ignored, inSync }).map(
-          ([status, value]): Sample => [{ ...labelsOf(track), status }, value ?? 0],
-        );
-      }),
+    this.#gauge('gittrack_leader', 'Whether this process does the work.', [], () => [
+      [{}, handled.isLeader()],
+    ]);
+    this.#gauge(
+      'faros_gittrack_child_status',
+      "A track's objects, by state.",
+      [...TRACK_LABELS, 'status'],
+      () =>
+        handled.tracks().flatMap((track) => {
+          const { objectsApplied: applied, objectsDiscovered: discovered } = track.status;
+          const { objectsIgnored: ignored, objectsInSync: inSync } = track.status;
+          return Object.entries({ applied, discovered, ignored, inSync }).map(([status, value]): Sample => [
+            { ...labelsOf(track), status },
+            value ?? 0,
+          ]);
+        }),
     );
     const objectLabels = ['kind', ...TRACK_LABELS];
-    const objectOf = ({ spec, meta }: Child) => ({ kind: spec.kind, name: spec.name, namespace: meta.namespace ?? '' });
+    const objectOf = ({ spec, meta }: Child) => ({
+      kind: spec.kind,
+      name: spec.name,
+      namespace: meta.namespace ?? '',
+    });
     this.#gauge('faros_gittrackobject_in_sync', 'Whether the resource is as declared.', objectLabels, () =>
       handled.children().map((child) => [objectOf(child), answerOf(child)?.status === 'True']),
     );
-    this.#gauge('gittrack_object_drifted', 'Present while drift is reported and left alone.', objectLabels, () =>
-      handled
-        .children()
-        .filter((child) => answerOf(child)?.reason === 'DriftDetected')
-        .map((child) => [objectOf(child), 1]),
+    this.#gauge(
+      'gittrack_object_drifted',
+      'Present while drift is reported and left alone.',
+      objectLabels,
+      () =>
+        handled
+          .children()
+          .filter((child) => answerOf(child)?.reason === 'DriftDetected')
+          .map((child) => [objectOf(child), 1]),
     );
-    this.#gauge('controller_runtime_reconcile_queue_length', 'Objects that wait for a reconcile.', ['controller'], () =>
-      [...this.#queues].map(([controller, queue]) => [{ controller }, queue.length]),
+    this.#gauge(
+      'controller_runtime_reconcile_queue_length',
+      'Objects that wait for a reconcile.',
+      ['controller'],
+      () => [...this.#queues].map(([controller, queue]) => [{ controller }, queue.length]),
     );
   }
 
@@ -87,7 +120,10 @@ export class Metrics {
     const repository = displayUrl(track.spec.repository);
     if (this.#repositories.get(track.key) !== repository) this.#dropDeployTimes(track);
     this.#repositories.set(track.key, repository);
-    this.#timeToDeploy.observe({ ...labelsOf(track), repository }, Math.max(Date.now() - commitTime, 0) / 1000);
+    this.#timeToDeploy.observe(
+      { ...labelsOf(track), repository },
+      Math.max(Date.now() - commitTime, 0) / 1000,
+    );
   }
 
   forgetTrack(track: Track): void {

@@ -5,7 +5,14 @@ import { API_VERSION, ChildAnnotation, GROUP } from '../api/v1alpha1/keys.ts';
 import type { ChildKind, TrackKind } from '../api/v1alpha1/kinds.ts';
 import { clusterGitTrackSpec, trackStatus, type TrackSpec, type TrackStatus } from '../api/v1alpha1/track.ts';
 import { stringAt, type JsonObject } from '../internal/json.ts';
-import { controllerOf, groupOf, keyOf, readMeta, type Meta, type OwnerReference } from '../internal/kube/meta.ts';
+import {
+  controllerOf,
+  groupOf,
+  keyOf,
+  readMeta,
+  type Meta,
+  type OwnerReference,
+} from '../internal/kube/meta.ts';
 import { decodeData } from './child-data.ts';
 import { childKindOf, describe, identityOf, idOf, parseResourceRef, type Identity } from './identity.ts';
 
@@ -44,7 +51,9 @@ export function readTrack(object: JsonObject): Track {
     meta,
     spec: spec.data ?? BLANK_SPEC,
     status: trackStatus.safeParse(object.status).data ?? {},
-    invalid: spec.error?.issues.map((issue) => `${['spec', ...issue.path].join('.')}: ${issue.message}`).join('; '),
+    invalid: spec.error?.issues
+      .map((issue) => `${['spec', ...issue.path].join('.')}: ${issue.message}`)
+      .join('; '),
   };
 }
 
@@ -86,7 +95,8 @@ export interface TrackRef {
   uid: string;
 }
 
-const asTrackKind = (kind: string | undefined) => (kind === 'GitTrack' || kind === 'ClusterGitTrack' ? kind : undefined);
+const asTrackKind = (kind: string | undefined) =>
+  kind === 'GitTrack' || kind === 'ClusterGitTrack' ? kind : undefined;
 
 /** The track that controls the child. */
 export function ownerOf(child: Child): TrackRef | undefined {
@@ -136,7 +146,9 @@ export function trackName({ meta }: Track): string {
 
 /** The child's resource for people, or the child itself where that is unknown. */
 export function resourceName(child: Child): string {
-  return describe(child.identity ?? { kind: child.kind, namespace: child.meta.namespace, name: child.meta.name });
+  return describe(
+    child.identity ?? { kind: child.kind, namespace: child.meta.namespace, name: child.meta.name },
+  );
 }
 
 /** For the start of a kubectl command: `gittrack web -n shop`. */

@@ -14,22 +14,33 @@ const RETRY = { firstMs: 250, factor: 2, capMs: 10_000 };
 const CRD_ATTEMPTS = 4;
 
 /** Waits out an API server that is down, as a running controller would. Undefined when the signal aborts first. */
-export async function preflight(client: Client, kinds: (keyof typeof KINDS)[], log: Log, signal: AbortSignal): Promise<Catalog | undefined> {
+export async function preflight(
+  client: Client,
+  kinds: (keyof typeof KINDS)[],
+  log: Log,
+  signal: AbortSignal,
+): Promise<Catalog | undefined> {
   let warned = false;
   for (let attempt = 1; !signal.aborted; attempt++) {
     const catalog = await readCatalog(client.with({ signal })).catch((error: unknown) => {
       if (hasCode(error, 401, 403)) {
-        throw new Error(`The API server refuses the controller's credentials (${error.message}): check the kubeconfig or the service account.`);
+        throw new Error(
+          `The API server refuses the controller's credentials (${error.message}): check the kubeconfig or the service account.`,
+        );
       }
       if (!isPassing(error)) throw error;
       if (!warned && !signal.aborted) log.warn(`Waiting for the API server: ${messageOf(error)}`);
       warned = true;
       return undefined;
     });
-    const missing = kinds.filter((kind) => !catalog?.find(API_VERSION, kind)).map((kind) => `${KINDS[kind].plural}.${GROUP}`);
+    const missing = kinds
+      .filter((kind) => !catalog?.find(API_VERSION, kind))
+      .map((kind) => `${KINDS[kind].plural}.${GROUP}`);
     if (catalog && missing.length === 0) return catalog;
     if (catalog && attempt >= CRD_ATTEMPTS) {
-      throw new Error(`The cluster lacks the CRDs ${missing.join(', ')}: install them with \`kubectl apply -f config/crds\`.`);
+      throw new Error(
+        `The cluster lacks the CRDs ${missing.join(', ')}: install them with \`kubectl apply -f config/crds\`.`,
+      );
     }
     await sleep(backoffDelay(RETRY, attempt), signal);
   }

@@ -38,7 +38,12 @@ export class PushRouter {
     if (this.#repositories.size === 0) return;
     const polls = new Map<string, Track>();
     for (const track of this.options.inventory.tracks.values()) {
-      if (track.spec.suspend || track.meta.deletionTimestamp || !this.#repositories.has(repositoryKey(track.spec.repository))) continue;
+      if (
+        track.spec.suspend ||
+        track.meta.deletionTimestamp ||
+        !this.#repositories.has(repositoryKey(track.spec.repository))
+      )
+        continue;
       polls.set(JSON.stringify([originOfTrack(track), track.meta.labels?.[Label.shard]]), track);
     }
     this.#repositories.clear();
@@ -50,9 +55,15 @@ export class PushRouter {
   async #passOn(track: Track): Promise<void> {
     const { client, log } = this.options;
     const { name, namespace } = track.meta;
-    const change = { metadata: { annotations: { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() } } };
-    await patch(client, KINDS[track.kind], { name, namespace }, change, { fieldManager: FIELD_MANAGER }).catch((error: unknown) =>
-      log.warn(`Cannot pass a push on, so the next poll will find it: ${messageOf(error)}`, { track: trackName(track) }),
+    const change = {
+      metadata: { annotations: { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() } },
+    };
+    await patch(client, KINDS[track.kind], { name, namespace }, change, {
+      fieldManager: FIELD_MANAGER,
+    }).catch((error: unknown) =>
+      log.warn(`Cannot pass a push on, so the next poll will find it: ${messageOf(error)}`, {
+        track: trackName(track),
+      }),
     );
   }
 }

@@ -48,7 +48,11 @@ export function createWorkLoop({ log, metrics, stopping }: Context, options: Wor
   }
 
   function retry(key: string, error: unknown): void {
-    const failure = nextFailure(failures.get(key), { input: '', message: messageOf(error), passing: isPassing(error) });
+    const failure = nextFailure(failures.get(key), {
+      input: '',
+      message: messageOf(error),
+      passing: isPassing(error),
+    });
     failures.set(key, failure);
     metrics.reconcileErrors.inc(labels);
     logFailure(log, failure, 'Cannot reconcile', options.fieldsOf(key));

@@ -1,4 +1,12 @@
-const UNITS: Record<string, number> = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const UNITS: Record<string, number> = {
+  ns: 1e-6,
+  us: 1e-3,
+  µs: 1e-3,
+  ms: 1,
+  s: 1000,
+  m: 60_000,
+  h: 3_600_000,
+};
 const PART = /(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)/gy;
 
 /** The milliseconds of a Go duration such as `1h30m`, or undefined when the text is none. */

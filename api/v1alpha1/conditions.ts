@@ -6,7 +6,11 @@ export const condition = z.object({
   reason: z.string().optional().describe('The cause, as one word for programs.'),
   message: z.string().optional().describe('The cause, for people.'),
   lastUpdateTime: z.string().optional().meta({ format: 'date-time' }).describe('When any part last changed.'),
-  lastTransitionTime: z.string().optional().meta({ format: 'date-time' }).describe('When the status last changed.'),
+  lastTransitionTime: z
+    .string()
+    .optional()
+    .meta({ format: 'date-time' })
+    .describe('When the status last changed.'),
 });
 export type Condition = z.infer<typeof condition>;
 
@@ -70,7 +74,10 @@ export type EventReason =
   | 'InvalidOwnerReference'
   | 'DriftDetected';
 
-export function conditionOf(status: { conditions?: Condition[] }, type: ConditionType): Condition | undefined {
+export function conditionOf(
+  status: { conditions?: Condition[] },
+  type: ConditionType,
+): Condition | undefined {
   return status.conditions?.find((candidate) => candidate.type === type);
 }
 
@@ -82,7 +89,12 @@ export function timestamp(time: Date): string {
 /** The condition with its times, which move only as far as it differs from its predecessor in `previous`. */
 export function stamped(
   previous: { conditions?: Condition[] },
-  next: { type: ConditionType; status: Condition['status']; reason: TrackReason | ChildReason; message: string },
+  next: {
+    type: ConditionType;
+    status: Condition['status'];
+    reason: TrackReason | ChildReason;
+    message: string;
+  },
   now: Date,
 ): Condition {
   const old = conditionOf(previous, next.type);

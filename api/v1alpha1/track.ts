@@ -99,17 +99,24 @@ export const gitTrackSpec = z.object({
     .describe('The ServiceAccount that every write to a resource impersonates.'),
   wait: z.boolean().optional().describe('Whether Ready also waits for every resource to be healthy.'),
   timeout: duration.default('5m').describe('How long to wait for health before the track is Stalled.'),
-  dependsOn: z.array(dependency).optional().describe(`${DEPENDS_ON} They are GitTracks of the same namespace.`),
+  dependsOn: z
+    .array(dependency)
+    .optional()
+    .describe(`${DEPENDS_ON} They are GitTracks of the same namespace.`),
 });
 
 export const clusterGitTrackSpec = gitTrackSpec
   .extend({
-    defaultNamespace: namespaceName.optional().describe('The namespace of namespaced objects that name none.'),
+    defaultNamespace: namespaceName
+      .optional()
+      .describe('The namespace of namespaced objects that name none.'),
     serviceAccountNamespace: namespaceName.optional().describe('The namespace of serviceAccountName.'),
     dependsOn: z
       .array(
         dependency.extend({
-          namespace: namespaceName.optional().describe('Set for a GitTrack, and unset for a ClusterGitTrack.'),
+          namespace: namespaceName
+            .optional()
+            .describe('Set for a GitTrack, and unset for a ClusterGitTrack.'),
         }),
       )
       .optional()
@@ -132,7 +139,9 @@ export const clusterGitTrackSpec = gitTrackSpec
 export type TrackSpec = z.infer<typeof clusterGitTrackSpec>;
 
 const pendingPrune = z.object({
-  id: z.string().describe('Set the annotation `faros.pusher.com/approve-prune` to this to release the prune.'),
+  id: z
+    .string()
+    .describe('Set the annotation `faros.pusher.com/approve-prune` to this to release the prune.'),
   count: z.int().describe('How many objects would be deleted.'),
   total: z.int().describe('How many objects the track had when the hold began.'),
   reason: z.string().describe('Why the prune is held.'),
@@ -161,12 +170,16 @@ export const trackStatus = z.object({
   ignoredFiles: z
     .record(z.string(), z.string())
     .optional()
-    .describe("Why a file, by its path, or an object, by `namespace/child-name`, is not applied. The first 50."),
+    .describe(
+      'Why a file, by its path, or an object, by `namespace/child-name`, is not applied. The first 50.',
+    ),
   pendingPrune: pendingPrune.optional().describe('A deletion that waits for approval.'),
   approvedPrune: z
     .string()
     .optional()
-    .describe('The revision and generation whose approved prune is under way, so that a restart finishes it.'),
+    .describe(
+      'The revision and generation whose approved prune is under way, so that a restart finishes it.',
+    ),
   lastHandledReconcileAt: z
     .string()
     .optional()

@@ -35,12 +35,21 @@ function troubles({ steps }: Report, { last }: TrackState): Record<string, News 
     gate: newsOf(gate, gate?.state === 'failed' ? 'error' : 'info'),
     fetch:
       reasonOf(fetch) === 'ErrorFetchingFiles'
-        ? newsOf(fetch, fetchIsFirm ? 'error' : 'warn', fetchIsFirm ? undefined : 'CheckoutFailed', fetchIsFirm ? 'Still cannot fetch: ' : 'Cannot fetch, and retrying: ')
+        ? newsOf(
+            fetch,
+            fetchIsFirm ? 'error' : 'warn',
+            fetchIsFirm ? undefined : 'CheckoutFailed',
+            fetchIsFirm ? 'Still cannot fetch: ' : 'Cannot fetch, and retrying: ',
+          )
         : undefined,
     parse: newsOf(parse, 'error', 'UnmarshalFailed'),
     unknown: unknown[0] && {
       level: 'error',
-      message: `Cannot apply ${count(unknown.length, 'object')}: ${firstFew(unknown.map(({ message }) => message), 5, '; ')}`,
+      message: `Cannot apply ${count(unknown.length, 'object')}: ${firstFew(
+        unknown.map(({ message }) => message),
+        5,
+        '; ',
+      )}`,
       event: 'CreateFailed',
     },
     ignored: ignored ? { level: 'warn', message: ignored, event: 'ObjectsIgnored' } : undefined,
@@ -57,7 +66,9 @@ function tell({ log, events }: Context, state: TrackState, subject: string, news
   state.said.set(subject, news.message);
   log[news.level](news.message, { track: trackName(state.track), revision: state.last?.snapshot.commit.sha });
   // After a restart, the status shows that the cluster has been told already.
-  const told = conditionOf(state.track.status, 'Ready')?.message?.includes(news.message.replace(/^[^:]*: /, '').slice(0, 200));
+  const told = conditionOf(state.track.status, 'Ready')?.message?.includes(
+    news.message.replace(/^[^:]*: /, '').slice(0, 200),
+  );
   if (news.event && !told) events.record(state.track, 'Warning', news.event, news.message);
 }
 
@@ -68,7 +79,14 @@ export function announceTroubles(context: Context, state: TrackState, report: Re
 /** One event for each change that wrote anything. */
 export function announceChange({ events }: Context, track: Track, revision: string, tally: Tally): void {
   const { create, update, adopt, prune, release } = tally;
-  const counts = { created: create, updated: update, adopted: adopt, pruned: prune, released: release, 'handed over': tally['hand over'] };
+  const counts = {
+    created: create,
+    updated: update,
+    adopted: adopt,
+    pruned: prune,
+    released: release,
+    'handed over': tally['hand over'],
+  };
   const parts = Object.entries(counts).flatMap(([verb, amount]) => (amount ? `${amount} ${verb}` : []));
   if (parts.length === 0) return;
   const reason = create && parts.length === 1 ? 'CreateSuccessful' : 'UpdateSuccessful';
@@ -89,11 +107,14 @@ export function announceProgress({ log, events }: Context, state: TrackState, be
   state.changeBegan = undefined;
   const duration = changeBegan === undefined ? undefined : secondsSince(changeBegan);
   // A commit to another folder is no news for this track.
-  log[isReady(before) ? 'debug' : 'info'](`Ready: ${count(track.status.objectsInSync ?? 0, 'object')} in sync`, {
-    ...fields,
-    action: 'sync',
-    duration,
-  });
+  log[isReady(before) ? 'debug' : 'info'](
+    `Ready: ${count(track.status.objectsInSync ?? 0, 'object')} in sync`,
+    {
+      ...fields,
+      action: 'sync',
+      duration,
+    },
+  );
 }
 
 /** A warning, not an error: a conflict is also what a move looks like until the other track has seen it. */

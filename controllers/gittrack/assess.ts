@@ -25,7 +25,12 @@ export interface Facts {
   overdue: boolean;
 }
 
-const listOf = (messages: string[]) => firstFew(messages.map((message) => truncate(message, 700 / Math.min(messages.length, 2))), 3, '; ');
+const listOf = (messages: string[]) =>
+  firstFew(
+    messages.map((message) => truncate(message, 700 / Math.min(messages.length, 2))),
+    3,
+    '; ',
+  );
 const messages = (remarks: Remark[]) => remarks.map(({ message }) => message);
 
 function failed(reason: TrackReason, head: string, details: string[]): Step | undefined {
@@ -33,7 +38,9 @@ function failed(reason: TrackReason, head: string, details: string[]): Step | un
 }
 
 function waiting(reason: TrackReason, head: string, details: string[]): Step | undefined {
-  return details.length > 0 ? { state: 'waiting', reason, message: `${head}: ${listOf(details)}` } : undefined;
+  return details.length > 0
+    ? { state: 'waiting', reason, message: `${head}: ${listOf(details)}` }
+    : undefined;
 }
 
 function firmFailure({ failures }: Facts, key: string): string | undefined {
@@ -77,8 +84,8 @@ function pruneStep(facts: Facts): Step {
     return { state: 'failed', reason: 'PruneHeld', message };
   }
   const present = new Set(plan.dropped.map(({ key }) => key));
-  const toGo = [...verdict.doomed, ...verdict.released, ...verdict.handOver.map(({ child }) => child)].filter(({ key }) =>
-    present.has(key),
+  const toGo = [...verdict.doomed, ...verdict.released, ...verdict.handOver.map(({ child }) => child)].filter(
+    ({ key }) => present.has(key),
   );
   const refused = toGo.flatMap((child) => {
     const message = firmFailure(facts, child.key);
@@ -107,7 +114,9 @@ function healthStep({ overdue, track }: Facts, inSync: Child[], allInSync: boole
   const late = `Not healthy after ${track.spec.timeout}`;
   return (
     failed('Unhealthy', 'Failed', broken ?? []) ??
-    (overdue ? failed('HealthTimeout', late, lagging ?? []) : waiting('WaitingForHealth', 'Not healthy yet', lagging ?? [])) ??
+    (overdue
+      ? failed('HealthTimeout', late, lagging ?? [])
+      : waiting('WaitingForHealth', 'Not healthy yet', lagging ?? [])) ??
     (allInSync ? DONE : undefined)
   );
 }
@@ -123,7 +132,9 @@ function ignoredFiles(remarks: Remark[]): TrackStatus['ignoredFiles'] {
 }
 
 export function ignoredNote({ outOfScope }: Declared): string | undefined {
-  return outOfScope.length > 0 ? `Ignoring ${count(outOfScope.length, 'object')}: ${listOf(messages(outOfScope))}` : undefined;
+  return outOfScope.length > 0
+    ? `Ignoring ${count(outOfScope.length, 'object')}: ${listOf(messages(outOfScope))}`
+    : undefined;
 }
 
 export function assess(facts: Facts): Report {
@@ -133,7 +144,9 @@ export function assess(facts: Facts): Report {
   const { inSync, failing, silent } = answers(facts);
   const allInSync = inSync.length === declared.objects.size;
   const withChild = plan.settled.length + plan.writes.filter(({ action }) => action === 'update').length;
-  const aboutToGetOne = plan.writes.filter(({ action, desired }) => action !== 'update' && !firmFailure(facts, desired.id));
+  const aboutToGetOne = plan.writes.filter(
+    ({ action, desired }) => action !== 'update' && !firmFailure(facts, desired.id),
+  );
   const unreadFiles = new Set(rendering.problems.map(({ file }) => file)).size;
   const kept = verdict.kept.map(resourceName);
   const { brake } = verdict;
@@ -142,8 +155,16 @@ export function assess(facts: Facts): Report {
     steps: {
       parse: failed('ErrorParsingFiles', count(errors.length, 'error'), messages(errors)) ?? DONE,
       children:
-        failed('ErrorUpdatingChildren', `Cannot apply ${count(refused.length, 'object')}`, messages(refused)) ??
-        waiting('Progressing', `Applying ${count(coming.length, 'object')} of ${revision.slice(0, 7)}`, coming) ??
+        failed(
+          'ErrorUpdatingChildren',
+          `Cannot apply ${count(refused.length, 'object')}`,
+          messages(refused),
+        ) ??
+        waiting(
+          'Progressing',
+          `Applying ${count(coming.length, 'object')} of ${revision.slice(0, 7)}`,
+          coming,
+        ) ??
         DONE,
       resources:
         failed('ObjectsNotInSync', `${count(failing.length, 'object')} not in sync`, failing) ??
@@ -156,17 +177,34 @@ export function assess(facts: Facts): Report {
     summary: `${count(inSync.length, 'object')} in sync at ${revision.slice(0, 7)}`,
     notes: [
       ignoredNote(declared),
-      kept.length > 0 ? `Keeping ${count(kept.length, 'object')} that Git no longer declares: ${firstFew(kept)}` : undefined,
+      kept.length > 0
+        ? `Keeping ${count(kept.length, 'object')} that Git no longer declares: ${firstFew(kept)}`
+        : undefined,
     ].filter((note) => note !== undefined),
     fields: {
       objectsDiscovered: rendering.manifests.length,
       objectsApplied: withChild,
       objectsIgnored: rendering.manifests.length - withChild - aboutToGetOne.length + unreadFiles,
       objectsInSync: inSync.length,
-      ignoredFiles: ignoredFiles([...errors, ...refused, ...declared.outOfScope, ...rendering.ignored.map(aboutFile)]),
+      ignoredFiles: ignoredFiles([
+        ...errors,
+        ...refused,
+        ...declared.outOfScope,
+        ...rendering.ignored.map(aboutFile),
+      ]),
       // A doubt does not end a hold, which must keep its id and total.
-      pendingPrune: brake.state === 'held' ? brake.pending : verdict.blocked.length > 0 ? track.status.pendingPrune : undefined,
-      approvedPrune: brake.state === 'approved' ? brake.mark : verdict.blocked.length > 0 ? track.status.approvedPrune : undefined,
+      pendingPrune:
+        brake.state === 'held'
+          ? brake.pending
+          : verdict.blocked.length > 0
+            ? track.status.pendingPrune
+            : undefined,
+      approvedPrune:
+        brake.state === 'approved'
+          ? brake.mark
+          : verdict.blocked.length > 0
+            ? track.status.approvedPrune
+            : undefined,
     },
   };
 }

@@ -26,7 +26,9 @@ function whyHold({ doomed, declaresNothing }: BrakeInput, total: number): string
   const precious = doomed.find(({ identity }) => identity && holdsData(identity));
   if (declaresNothing) return 'the path declares nothing';
   if (precious) return `it includes ${resourceName(precious)}`;
-  return doomed.length > FEW && doomed.length * 2 > total ? `it removes ${doomed.length} of ${total} objects` : undefined;
+  return doomed.length > FEW && doomed.length * 2 > total
+    ? `it removes ${doomed.length} of ${total} objects`
+    : undefined;
 }
 
 /** Decides whether a deletion needs a person's approval, and whether it has it. */
@@ -45,12 +47,17 @@ export function applyBrake(input: BrakeInput): Brake {
   // The first part names the set. The second makes an old approval worthless when the same set is dropped again.
   const uids = doomed.map(({ meta }) => meta.uid).sort();
   const set = digest(uids.join()).slice(0, 10);
-  const id = before?.id.startsWith(set) ? before.id : set + digest(`${mark}/${track.meta.resourceVersion}`).slice(0, 6);
+  const id = before?.id.startsWith(set)
+    ? before.id
+    : set + digest(`${mark}/${track.meta.resourceVersion}`).slice(0, 6);
   if (id === before?.id && id === track.meta.annotations?.[TrackAnnotation.approvePrune]) {
     return { state: 'approved', mark };
   }
   const objects = doomed.map((child) => truncate(resourceName(child), 200)).sort();
-  return { state: 'held', pending: { id, count: doomed.length, total, reason, objects: objects.slice(0, LISTED) } };
+  return {
+    state: 'held',
+    pending: { id, count: doomed.length, total, reason, objects: objects.slice(0, LISTED) },
+  };
 }
 
 export function approveCommand(track: Track, { id }: PendingPrune): string {

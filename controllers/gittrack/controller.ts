@@ -116,7 +116,8 @@ export class TrackController implements Controller {
   #onChild(before: Child | undefined, after: Child | undefined): void {
     const { inventory } = this.#context.caches;
     const stateOf = (uid: string | undefined) => this.#states.get(inventory.trackWithUid(uid)?.key ?? '');
-    const wake = (state: TrackState | undefined) => state && this.#queue.addAfter(state.track.key, gatherMs(state));
+    const wake = (state: TrackState | undefined) =>
+      state && this.#queue.addAfter(state.track.key, gatherMs(state));
 
     if (after) {
       const heir = releasedTo(after);
@@ -128,7 +129,8 @@ export class TrackController implements Controller {
     const sides = [before, after].filter((child) => child !== undefined);
     for (const uid of new Set(sides.flatMap(tracksConcernedWith))) wake(stateOf(uid));
 
-    const holder = (child: Child | undefined) => child && `${controllerOf(child.meta)?.uid ?? ''}/${child.id ?? ''}`;
+    const holder = (child: Child | undefined) =>
+      child && `${controllerOf(child.meta)?.uid ?? ''}/${child.id ?? ''}`;
     if (holder(before) === holder(after)) return;
     for (const state of this.#states.values()) {
       // A child that goes may also free a name.

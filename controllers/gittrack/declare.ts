@@ -47,19 +47,29 @@ const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 function kindsDefinedIn({ manifests }: Rendering): Map<string, ResourceType> {
   const kinds = new Map<string, ResourceType>();
   for (const manifest of manifests) {
-    if (manifest.kind !== 'CustomResourceDefinition' || manifest.apiVersion !== 'apiextensions.k8s.io/v1') continue;
+    if (manifest.kind !== 'CustomResourceDefinition' || manifest.apiVersion !== 'apiextensions.k8s.io/v1')
+      continue;
     const { spec } = objectOf(manifest);
     for (const version of listAt(spec, 'versions').filter((version) => at(version, 'served') === true)) {
       const apiVersion = `${stringAt(spec, 'group') ?? ''}/${stringAt(version, 'name') ?? ''}`;
-      const type = { apiVersion, plural: stringAt(spec, 'names', 'plural') ?? '', namespaced: at(spec, 'scope') !== 'Cluster' };
+      const type = {
+        apiVersion,
+        plural: stringAt(spec, 'names', 'plural') ?? '',
+        namespaced: at(spec, 'scope') !== 'Cluster',
+      };
       kinds.set(`${apiVersion}/${stringAt(spec, 'names', 'kind') ?? ''}`, type);
     }
   }
   return kinds;
 }
 
-function whyOutOfScope({ track, scope }: DeclareInput, type: ResourceType, namespace?: string): string | undefined {
-  if (ignoresType(scope, type)) return `the controller runs with --ignore-resource=${type.plural}.${type.apiVersion}`;
+function whyOutOfScope(
+  { track, scope }: DeclareInput,
+  type: ResourceType,
+  namespace?: string,
+): string | undefined {
+  if (ignoresType(scope, type))
+    return `the controller runs with --ignore-resource=${type.plural}.${type.apiVersion}`;
   if (track.kind === 'ClusterGitTrack') {
     const excluded = type.namespaced && scope.clusterGitTracks === 'ExcludeNamespaced';
     return excluded ? 'the controller runs with --clustergittrack-mode=ExcludeNamespaced' : undefined;
@@ -70,13 +80,17 @@ function whyOutOfScope({ track, scope }: DeclareInput, type: ResourceType, names
 
 function whyBadNamespace({ namespaced }: ResourceType, namespace: string | undefined): string | undefined {
   if (!namespaced) return undefined;
-  if (namespace === undefined) return 'it has no namespace: set metadata.namespace, or spec.defaultNamespace on the track';
+  if (namespace === undefined)
+    return 'it has no namespace: set metadata.namespace, or spec.defaultNamespace on the track';
   return NAMESPACE_NAME.test(namespace) ? undefined : 'its namespace is not a valid name';
 }
 
 export const aboutFile = (notice: Notice): Remark => ({ key: notice.file, message: formatNotice(notice) });
 
-export function aboutObject({ identity, manifest }: { identity: Identity; manifest: Manifest }, why: string): Remark {
+export function aboutObject(
+  { identity, manifest }: { identity: Identity; manifest: Manifest },
+  why: string,
+): Remark {
   const key = keyOf({ namespace: identity.namespace, name: childName(identity) });
   return { key, message: `${describe(identity)} (${manifest.file}): ${why}` };
 }
@@ -85,15 +99,24 @@ export function aboutObject({ identity, manifest }: { identity: Identity; manife
 export function declare(input: DeclareInput): Declared {
   const { track, rendering, catalog, scope, previous, valuesRevisionOf } = input;
   const errors = rendering.problems.map(aboutFile);
-  const result: Declared = { rendering, objects: new Map(), errors, unknownKinds: [], outOfScope: [], shielded: new Set() };
+  const result: Declared = {
+    rendering,
+    objects: new Map(),
+    errors,
+    unknownKinds: [],
+    outOfScope: [],
+    shielded: new Set(),
+  };
   const account = accountOf(scope, track);
   const twice = new Set<string>();
   let defined: Map<string, ResourceType> | undefined;
 
   for (const manifest of rendering.manifests) {
     const { apiVersion, kind, name } = manifest;
-    const type = catalog.find(apiVersion, kind) ?? (defined ??= kindsDefinedIn(rendering)).get(`${apiVersion}/${kind}`);
-    const namespace = type?.namespaced === false ? undefined : (manifest.namespace ?? defaultNamespaceOf(track));
+    const type =
+      catalog.find(apiVersion, kind) ?? (defined ??= kindsDefinedIn(rendering)).get(`${apiVersion}/${kind}`);
+    const namespace =
+      type?.namespaced === false ? undefined : (manifest.namespace ?? defaultNamespaceOf(track));
     const identity = identityOf(apiVersion, kind, namespace, name);
     if (!type) {
       result.unknownKinds.push(aboutObject({ identity, manifest }, catalog.whyUnknown(apiVersion, kind)));
@@ -112,7 +135,8 @@ export function declare(input: DeclareInput): Declared {
       twice.add(id);
     } else {
       const known = previous?.objects.get(id);
-      const desired = known?.manifest === manifest ? known : desire(manifest, identity, account, valuesRevisionOf);
+      const desired =
+        known?.manifest === manifest ? known : desire(manifest, identity, account, valuesRevisionOf);
       result.objects.set(desired.id, desired);
     }
   }

@@ -4,7 +4,9 @@ import type { Step } from './status.ts';
 import { followSameReference } from './successors.ts';
 
 export function dependencyKeys({ meta, spec }: Track): string[] {
-  return (spec.dependsOn ?? []).map(({ name, namespace }) => keyOf({ namespace: meta.namespace ?? namespace, name }));
+  return (spec.dependsOn ?? []).map(({ name, namespace }) =>
+    keyOf({ namespace: meta.namespace ?? namespace, name }),
+  );
 }
 
 function cycleThrough(track: Track, tracks: ReadonlyMap<string, Track>): string[] | undefined {
@@ -20,7 +22,11 @@ function cycleThrough(track: Track, tracks: ReadonlyMap<string, Track>): string[
 }
 
 /** Why the track may not apply this revision yet. */
-export function waitForDependencies(track: Track, revision: string, tracks: ReadonlyMap<string, Track>): Step | undefined {
+export function waitForDependencies(
+  track: Track,
+  revision: string,
+  tracks: ReadonlyMap<string, Track>,
+): Step | undefined {
   const cycle = cycleThrough(track, tracks);
   if (cycle) {
     const message = `spec.dependsOn forms a cycle, which must be broken: ${cycle.join(' → ')}`;

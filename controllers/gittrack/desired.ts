@@ -52,7 +52,10 @@ export function desire(
   valuesRevisionOf: (id: string, secret: string) => string,
 ): Desired {
   const declared = objectOf(manifest);
-  const object = { ...declared, metadata: { ...objectAt(declared, 'metadata'), namespace: identity.namespace } };
+  const object = {
+    ...declared,
+    metadata: { ...objectAt(declared, 'metadata'), namespace: identity.namespace },
+  };
   const json = manifest.namespace === identity.namespace ? manifest.json : canonicalJson(object);
   const secret = groupKind(identity) === SECRET ? json : undefined;
   const id = idOf(identity);

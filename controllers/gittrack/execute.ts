@@ -51,7 +51,13 @@ const EVENT_REASONS = {
 } as const;
 
 /** The requests that are due now. It forgets the failures of those that are no longer wanted. */
-export function tasksFor(context: TrackContext, state: TrackState, plan: Plan, verdict: Verdict, commit: Commit): Task[] {
+export function tasksFor(
+  context: TrackContext,
+  state: TrackState,
+  plan: Plan,
+  verdict: Verdict,
+  commit: Commit,
+): Task[] {
   const { track } = state;
   const onChild = (action: Action, child: Child, send: Task['send']): Task => {
     const input = `${action}/${child.meta.resourceVersion}`;
@@ -60,7 +66,10 @@ export function tasksFor(context: TrackContext, state: TrackState, plan: Plan, v
   const writing = (write: Write): Task => ({
     action: write.action,
     key: write.desired.id,
-    input: write.action === 'create' ? write.desired.spec.data : write.child.meta.resourceVersion + write.desired.spec.data,
+    input:
+      write.action === 'create'
+        ? write.desired.spec.data
+        : write.child.meta.resourceVersion + write.desired.spec.data,
     object: describe(write.desired.identity),
     wave: waveOf(write.desired),
     send: async () => {
@@ -72,9 +81,15 @@ export function tasksFor(context: TrackContext, state: TrackState, plan: Plan, v
   const doomed = verdict.brake.state === 'held' ? [] : verdict.doomed;
   const tasks = [
     ...plan.writes.map(writing),
-    ...plan.claims.map(({ child, wanted }) => onChild('claim', child, () => setClaim(context, track, child, wanted))),
-    ...verdict.handOver.map(({ child, heir }) => onChild('hand over', child, () => handOver(context, track, child, heir))),
-    ...verdict.released.map((child) => onChild('release', child, () => deleteChild(context, child, 'Orphan'))),
+    ...plan.claims.map(({ child, wanted }) =>
+      onChild('claim', child, () => setClaim(context, track, child, wanted)),
+    ),
+    ...verdict.handOver.map(({ child, heir }) =>
+      onChild('hand over', child, () => handOver(context, track, child, heir)),
+    ),
+    ...verdict.released.map((child) =>
+      onChild('release', child, () => deleteChild(context, child, 'Orphan')),
+    ),
     ...doomed.map((child) => onChild('prune', child, () => deleteChild(context, child, 'Foreground'))),
   ];
   const keys = new Set(tasks.map(({ key }) => key));
@@ -82,25 +97,41 @@ export function tasksFor(context: TrackContext, state: TrackState, plan: Plan, v
   return tasks.filter(({ key, input }) => waitMs(state.failures.get(key), input) === 0);
 }
 
-function recordFailure({ log, events, metrics }: TrackContext, state: TrackState, task: Task, error: unknown): void {
+function recordFailure(
+  { log, events, metrics }: TrackContext,
+  state: TrackState,
+  task: Task,
+  error: unknown,
+): void {
   const noNamespace = task.action === 'create' && hasCode(error, 404);
-  const terminating = hasCode(error, 403) && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
-  const message = noNamespace ? `${error.message}: create the namespace, or declare it` : abridge(messageOf(error));
+  const terminating =
+    hasCode(error, 403) && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
+  const message = noNamespace
+    ? `${error.message}: create the namespace, or declare it`
+    : abridge(messageOf(error));
   const passing = !noNamespace && (isStale(error) || isPassing(error) || terminating);
   const failure = nextFailure(state.failures.get(task.key), { input: task.input, message, passing });
   state.failures.set(task.key, failure);
   if (!isStale(error) || noNamespace) metrics.reconcileErrors.inc({ controller: 'gittrack-controller' });
   const what = `Cannot ${task.action} the child`;
   logFailure(log, failure, what, { track: trackName(state.track), object: task.object, action: task.action });
-  if (failure.isNews) events.record(state.track, 'Warning', EVENT_REASONS[task.action], `${what} of ${task.object}: ${message}`);
+  if (failure.isNews)
+    events.record(
+      state.track,
+      'Warning',
+      EVENT_REASONS[task.action],
+      `${what} of ${task.object}: ${message}`,
+    );
 }
 
 /** Waits until the children of these objects have answered, well or badly. */
 async function awaitAnswers(context: TrackContext, { track }: TrackState, objects: Desired[]): Promise<void> {
   const isSilent = ({ id }: Desired) =>
-    context.caches.inventory.childrenWithId(id).some((child) => ownerOf(child)?.uid === track.meta.uid && !answerOf(child));
+    context.caches.inventory
+      .childrenWithId(id)
+      .some((child) => ownerOf(child)?.uid === track.meta.uid && !answerOf(child));
   let silent = objects.filter(isSilent);
-  for (let progressAt = performance.now(); silent.length > 0 && isStillCurrent(context, track); ) {
+  for (let progressAt = performance.now(); silent.length > 0 && isStillCurrent(context, track);) {
     if (performance.now() - progressAt > WAVE_PATIENCE_MS) return;
     // A long list is looked at less often, so that waiting costs the same for each object.
     await sleep(WAVE_POLL_MS + silent.length / 10, context.stopping);
@@ -111,7 +142,12 @@ async function awaitAnswers(context: TrackContext, { track }: TrackState, object
 }
 
 /** Sends the tasks, and resolves only when no request is in flight. */
-export async function execute(context: TrackContext, state: TrackState, tasks: Task[], revision: string): Promise<Tally> {
+export async function execute(
+  context: TrackContext,
+  state: TrackState,
+  tasks: Task[],
+  revision: string,
+): Promise<Tally> {
   const tally: Tally = {};
   const runAll = async (batch: Task[], mayGoOn: () => boolean = () => true) => {
     const waiting = batch.values();
@@ -132,15 +168,23 @@ export async function execute(context: TrackContext, state: TrackState, tasks: T
     tally[task.action] = (tally[task.action] ?? 0) + 1;
     const message = DONE_MESSAGES[task.action];
     const fields = { track: trackName(state.track), object: task.object, action: task.action, revision };
-    context.log[message ? 'info' : 'debug'](message ?? 'Wrote the child', { ...fields, duration: secondsSince(began) });
+    context.log[message ? 'info' : 'debug'](message ?? 'Wrote the child', {
+      ...fields,
+      duration: secondsSince(began),
+    });
   };
   const having = (...actions: Action[]) => tasks.filter(({ action }) => actions.includes(action));
 
-  if (having('create', 'adopt').length > 0) state.track = { ...state.track, meta: await state.fence.raise(state.track) };
+  if (having('create', 'adopt').length > 0)
+    state.track = { ...state.track, meta: await state.fence.raise(state.track) };
   const objects = [...(state.last?.declared.objects.values() ?? [])];
   const writes = having('create', 'adopt', 'update');
   for (const wave of [...new Set(writes.map((task) => task.wave ?? 0))].sort()) {
-    await awaitAnswers(context, state, objects.filter((desired) => waveOf(desired) < wave));
+    await awaitAnswers(
+      context,
+      state,
+      objects.filter((desired) => waveOf(desired) < wave),
+    );
     await runAll(writes.filter((task) => task.wave === wave));
   }
   await runAll(having('claim'));

@@ -14,9 +14,12 @@ export function healthTimeLeft(state: TrackState, revision: string): number | un
   const subject = `${revision}/${meta.generation}`;
   if (!state.healthWait && hasApplied(state.track, revision)) {
     // After a restart, the status tells when the wait began.
-    const times = [healthy?.lastTransitionTime, status.history?.[0]?.appliedAt].map((time) => Date.parse(time ?? '') || 0);
+    const times = [healthy?.lastTransitionTime, status.history?.[0]?.appliedAt].map(
+      (time) => Date.parse(time ?? '') || 0,
+    );
     state.healthWait = { subject, since: Math.max(...times) };
   }
-  if (state.healthWait?.subject !== subject || healthy?.status === 'True') state.healthWait = { subject, since: Date.now() };
+  if (state.healthWait?.subject !== subject || healthy?.status === 'True')
+    state.healthWait = { subject, since: Date.now() };
   return Math.max(state.healthWait.since + (parseDuration(spec.timeout) ?? 0) - Date.now(), 0);
 }

@@ -6,7 +6,8 @@ import type { Inventory } from '../inventory.ts';
 import { claimsOn, mayOwn, ownerOf, releasedTo, resourceName, type Child, type Track } from '../model.ts';
 import type { Desired } from './desired.ts';
 
-export type Write = { action: 'create'; desired: Desired } | { action: 'update' | 'adopt'; desired: Desired; child: Child };
+export type Write =
+  { action: 'create'; desired: Desired } | { action: 'update' | 'adopt'; desired: Desired; child: Child };
 
 /** A declared object that this track cannot have now. */
 export interface Obstacle {
@@ -51,7 +52,10 @@ function isCurrent(track: Track, desired: Desired, child: Child): boolean {
   if (labels?.[Label.shard] !== track.meta.labels?.[Label.shard]) return false;
   if (matched.get(child) === desired) return true;
   const wanted = Object.entries(annotationsFor(track, desired));
-  if (!sameSpec(child.spec, desired.spec) || wanted.some(([key, value]) => (annotations?.[key] ?? null) !== value)) {
+  if (
+    !sameSpec(child.spec, desired.spec) ||
+    wanted.some(([key, value]) => (annotations?.[key] ?? null) !== value)
+  ) {
     return false;
   }
   matched.set(child, desired);
@@ -69,15 +73,24 @@ function childFor(track: Track, desired: Desired, inventory: Inventory): Child |
   );
 }
 
-function obstacleTo(track: Track, desired: Desired, child: Child, inventory: Inventory): Obstacle | undefined {
+function obstacleTo(
+  track: Track,
+  desired: Desired,
+  child: Child,
+  inventory: Inventory,
+): Obstacle | undefined {
   const obstacle = (cause: Obstacle['cause'], message: string) => ({ desired, child, cause, message });
   const controller = controllerOf(child.meta);
   const ours = controller?.uid === track.meta.uid;
-  if (child.meta.deletionTimestamp) return obstacle('leaving', `waiting for the deletion of ${child.kind} ${child.key}`);
+  if (child.meta.deletionTimestamp)
+    return obstacle('leaving', `waiting for the deletion of ${child.kind} ${child.key}`);
   // A child of ours whose data is beyond reading can only be the one for its name.
   if (child.id !== desired.id && !(ours && child.id === undefined)) {
     const holder = child.identity ? resourceName(child) : 'data that cannot be read';
-    return obstacle('taken', `its child's name is taken by ${child.kind} ${child.key}, which holds ${holder}`);
+    return obstacle(
+      'taken',
+      `its child's name is taken by ${child.kind} ${child.key}, which holds ${holder}`,
+    );
   }
   if (ours || !controller) return undefined;
 

@@ -77,9 +77,11 @@ export class Poll {
       const remote = await readRemote(this.context.client, this.origin);
       const changed = JSON.stringify(remote) !== JSON.stringify(this.remote);
       this.remote = remote;
-      this.snapshot = await this.sources.fetch(remote, this.origin.reference, this.#stop.signal).finally(() => {
-        if (changed || this.#stop.signal.aborted) this.on.remoteChange();
-      });
+      this.snapshot = await this.sources
+        .fetch(remote, this.origin.reference, this.#stop.signal)
+        .finally(() => {
+          if (changed || this.#stop.signal.aborted) this.on.remoteChange();
+        });
       this.failure = undefined;
     } catch (error) {
       this.failure = { message: messageOf(error), count: (this.failure?.count ?? 0) + 1 };
@@ -132,7 +134,10 @@ export class Polls {
   }
 
   #dropUnusedClones(): void {
-    const remotes = [...this.#byOrigin.values()].flatMap(({ remote, snapshot }) => [remote, snapshot?.remote]);
+    const remotes = [...this.#byOrigin.values()].flatMap(({ remote, snapshot }) => [
+      remote,
+      snapshot?.remote,
+    ]);
     this.sources.retain([...new Set(remotes)].filter((remote) => remote !== undefined));
   }
 }

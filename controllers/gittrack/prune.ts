@@ -46,7 +46,8 @@ function doubtAboutFiles({ fetchFailed, declared }: PruneInput): string | undefi
 function doubtAboutDeletion({ declared, successors }: PruneInput, child: Child): string | undefined {
   // Git has no empty folders, so moving a track's last file away removes its path. So does a typo in subPath.
   if (declared.rendering.pathMissing) return 'the path does not exist';
-  if (declared.unknownKinds.length > 0) return 'some objects are of unknown kinds, which may be typos for these';
+  if (declared.unknownKinds.length > 0)
+    return 'some objects are of unknown kinds, which may be typos for these';
   const other = successors.unreadable.get(child);
   return other && `the files of ${other.kind} ${other.key} have errors, and the objects may have moved there`;
 }
@@ -57,7 +58,10 @@ function isOutOfScope({ track, declared, scope, catalog }: PruneInput, { kind, i
   return (
     scope.ignoredResources.length > 0 &&
     catalog.kinds.some(
-      (type) => type.kind === identity.kind && groupOf(type.apiVersion) === identity.group && ignoresType(scope, type),
+      (type) =>
+        type.kind === identity.kind &&
+        groupOf(type.apiVersion) === identity.group &&
+        ignoresType(scope, type),
     )
   );
 }
@@ -87,5 +91,8 @@ export function judge(input: PruneInput): Verdict {
 
   const staying = plan.settled.length + plan.writes.filter(({ action }) => action === 'update').length;
   const declaresNothing = declared.objects.size === 0;
-  return { ...verdict, brake: applyBrake({ track, revision, doomed: verdict.doomed, staying, declaresNothing }) };
+  return {
+    ...verdict,
+    brake: applyBrake({ track, revision, doomed: verdict.doomed, staying, declaresNothing }),
+  };
 }

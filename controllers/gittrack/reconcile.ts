@@ -55,7 +55,9 @@ async function sync(context: TrackContext, state: TrackState): Promise<Result> {
   if (!snapshot) return { report: base };
 
   const { sha } = snapshot.commit;
-  const gate = hasApplied(track, sha) ? undefined : waitForDependencies(track, sha, context.caches.inventory.tracks);
+  const gate = hasApplied(track, sha)
+    ? undefined
+    : waitForDependencies(track, sha, context.caches.inventory.tracks);
   if (gate) return { report: { ...base, steps: { gate, fetch } } };
 
   if (!isReady(track) || track.status.revision !== sha) state.changeBegan ??= performance.now();
@@ -67,7 +69,13 @@ async function sync(context: TrackContext, state: TrackState): Promise<Result> {
   return apply(context, state, snapshot, declared, base);
 }
 
-async function apply(context: TrackContext, state: TrackState, snapshot: Snapshot, declared: Declared, base: Report): Promise<Result> {
+async function apply(
+  context: TrackContext,
+  state: TrackState,
+  snapshot: Snapshot,
+  declared: Declared,
+  base: Report,
+): Promise<Result> {
   const { caches, scope, discovery } = context;
   const { commit } = snapshot;
   const known = { track: state.track, revision: commit.sha, declared };
@@ -77,12 +85,18 @@ async function apply(context: TrackContext, state: TrackState, snapshot: Snapsho
   announceObstacles(context, state, plan);
 
   if (plan.dropped.length === 0) state.others.clear();
-  const successors = await findSuccessors(state.track, plan.dropped, caches.inventory, (other) => renderOther(context, state, snapshot, other));
+  const successors = await findSuccessors(state.track, plan.dropped, caches.inventory, (other) =>
+    renderOther(context, state, snapshot, other),
+  );
   const fetchFailed = base.steps.fetch?.state !== 'done';
   const verdict = judge({ ...known, plan, successors, fetchFailed, scope, catalog: discovery.catalog });
   const reportOn = (plan: Plan): Report => {
     const report = assess({ ...known, plan, verdict, failures: state.failures, overdue: healthMs === 0 });
-    return { ...report, steps: { ...base.steps, ...report.steps }, fields: { ...base.fields, ...report.fields } };
+    return {
+      ...report,
+      steps: { ...base.steps, ...report.steps },
+      fields: { ...base.fields, ...report.fields },
+    };
   };
 
   const tasks = tasksFor(context, state, plan, verdict, commit);
@@ -95,7 +109,10 @@ async function apply(context: TrackContext, state: TrackState, snapshot: Snapsho
   }
   const nothingRead = declared.rendering.manifests.length === 0 && declared.errors.length > 0;
   const retries = [...state.failures.values()].map(({ retryAt }) => Math.max(retryAt - performance.now(), 0));
-  return { report: { ...reportOn(after), applied: nothingRead ? undefined : commit }, delays: [...retries, healthMs || undefined] };
+  return {
+    report: { ...reportOn(after), applied: nothingRead ? undefined : commit },
+    delays: [...retries, healthMs || undefined],
+  };
 }
 
 function whyHalted({ track }: TrackState): Step | undefined {
@@ -109,11 +126,18 @@ function whyHalted({ track }: TrackState): Step | undefined {
 function whileFetching({ track }: TrackState, forMs: number): Result {
   if (track.status.observedGeneration === track.meta.generation) return {};
   if (forMs < SLOW_FETCH_MS) return { delays: [SLOW_FETCH_MS - forMs] };
-  return { report: { steps: { fetch: { state: 'waiting', reason: 'Progressing', message: 'Fetching the repository' } } } };
+  return {
+    report: {
+      steps: { fetch: { state: 'waiting', reason: 'Progressing', message: 'Fetching the repository' } },
+    },
+  };
 }
 
 /** The next fetch heals the clone. */
 function unreadableClone(state: TrackState, message: string): Result {
   state.request = undefined;
-  return { report: { steps: { fetch: { state: 'waiting', reason: 'ErrorFetchingFiles', message } } }, delays: [UNREADABLE_RETRY_MS] };
+  return {
+    report: { steps: { fetch: { state: 'waiting', reason: 'ErrorFetchingFiles', message } } },
+    delays: [UNREADABLE_RETRY_MS],
+  };
 }

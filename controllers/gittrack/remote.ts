@@ -28,7 +28,11 @@ export function deployKeyProblem({ meta, spec: { deployKey = {} } }: Track): str
 export function originOfTrack({ meta, spec: { repository: url, reference, deployKey = {} } }: Track): Origin {
   const { secretName: name, secretNamespace, key, type } = deployKey;
   if (!name || !key) return { url, reference };
-  return { url, reference, secret: { namespace: meta.namespace ?? secretNamespace ?? '', name, key, type: type || 'SSH' } };
+  return {
+    url,
+    reference,
+    secret: { namespace: meta.namespace ?? secretNamespace ?? '', name, key, type: type || 'SSH' },
+  };
 }
 
 /** Reads the credentials anew, so that a rotated Secret is used at once. */
@@ -40,9 +44,11 @@ export async function readRemote(client: Client, { url, secret: ref }: Origin): 
   });
   if (!secret) throw new Error(`${name} does not exist: create it, or correct spec.deployKey`);
 
-  const text = (key: string) => Buffer.from(stringAt(secret, 'data', key) ?? '', 'base64').toString() || undefined;
+  const text = (key: string) =>
+    Buffer.from(stringAt(secret, 'data', key) ?? '', 'base64').toString() || undefined;
   const value = text(ref.key);
-  if (!value) throw new Error(`${name} has nothing under the key "${ref.key}": add it, or correct spec.deployKey.key`);
+  if (!value)
+    throw new Error(`${name} has nothing under the key "${ref.key}": add it, or correct spec.deployKey.key`);
   return {
     url,
     caCertificate: text('ca.crt'),

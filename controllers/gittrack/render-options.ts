@@ -9,6 +9,9 @@ export function defaultNamespaceOf({ meta, spec }: Track): string | undefined {
 
 export function renderOptionsOf(track: Track, { kubeVersion, apiVersions }: Catalog): RenderOptions {
   const { subPath = '', include, exclude, renderer, helm } = track.spec;
-  const release = { releaseName: helm?.releaseName ?? track.meta.name, namespace: defaultNamespaceOf(track) ?? 'default' };
+  const release = {
+    releaseName: helm?.releaseName ?? track.meta.name,
+    namespace: defaultNamespaceOf(track) ?? 'default',
+  };
   return { subPath, include, exclude, renderer, helm: { ...helm, ...release, kubeVersion, apiVersions } };
 }

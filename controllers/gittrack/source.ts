@@ -28,7 +28,12 @@ export function latestFetch({ polls }: TrackContext, state: TrackState): Fetched
   const token = meta.annotations?.[TrackAnnotation.reconcileRequestedAt];
 
   let { request } = state;
-  if (request?.poll !== poll || request.generation !== generation || request.token !== token || state.needsFetch) {
+  if (
+    request?.poll !== poll ||
+    request.generation !== generation ||
+    request.token !== token ||
+    state.needsFetch
+  ) {
     if (request?.token !== token) for (const failure of state.failures.values()) failure.retryAt = 0;
     request = state.request = { poll, ticket: poll.request(key), generation, token, at: performance.now() };
     state.needsFetch = false;
@@ -39,7 +44,11 @@ export function latestFetch({ polls }: TrackContext, state: TrackState): Fetched
   if (!failure) return { state: 'answered', step: DONE, snapshot: poll.snapshot, token };
   return {
     state: 'answered',
-    step: { state: failure.count >= FIRM_AFTER ? 'failed' : 'waiting', reason: 'ErrorFetchingFiles', message: failure.message },
+    step: {
+      state: failure.count >= FIRM_AFTER ? 'failed' : 'waiting',
+      reason: 'ErrorFetchingFiles',
+      message: failure.message,
+    },
     snapshot: state.last?.generation === generation ? state.last.snapshot : undefined,
     token,
   };
@@ -50,12 +59,21 @@ function valuesRevisions({ caches }: TrackContext, { track, last }: TrackState, 
   return (id: string, secret: string): string => {
     const known = last?.declared.objects.get(id);
     const stored = () => caches.inventory.childrenWithId(id)[0]?.spec.valuesRevision;
-    const unchanged = known?.secret === secret ? known.spec.valuesRevision : !known && hasApplied(track, sha) ? stored() : undefined;
+    const unchanged =
+      known?.secret === secret
+        ? known.spec.valuesRevision
+        : !known && hasApplied(track, sha)
+          ? stored()
+          : undefined;
     return unchanged ?? `${sha}/${track.meta.generation}`;
   };
 }
 
-export async function declaredAt(context: TrackContext, state: TrackState, snapshot: Snapshot): Promise<Declared> {
+export async function declaredAt(
+  context: TrackContext,
+  state: TrackState,
+  snapshot: Snapshot,
+): Promise<Declared> {
   const { track, last } = state;
   const { catalog } = context.discovery;
   const { sha } = snapshot.commit;
@@ -66,7 +84,11 @@ export async function declaredAt(context: TrackContext, state: TrackState, snaps
   const expired = hadProblems && last.at < Math.max(performance.now() - RERENDER_MS, state.request?.at ?? 0);
   if (reusable && last?.snapshot.commit.sha === sha && !expired) return reusable;
 
-  const rendering = await context.sources.render(snapshot, renderOptionsOf(track, catalog), last?.declared.rendering);
+  const rendering = await context.sources.render(
+    snapshot,
+    renderOptionsOf(track, catalog),
+    last?.declared.rendering,
+  );
   const valuesRevisionOf = valuesRevisions(context, state, sha);
   const declared =
     reusable?.rendering === rendering
@@ -78,12 +100,21 @@ export async function declaredAt(context: TrackContext, state: TrackState, snaps
 }
 
 /** Another track's folder in this track's commit, read through this track's own clone. */
-export async function renderOther(context: TrackContext, state: TrackState, snapshot: Snapshot, other: Track): Promise<Rendering> {
+export async function renderOther(
+  context: TrackContext,
+  state: TrackState,
+  snapshot: Snapshot,
+  other: Track,
+): Promise<Rendering> {
   const at = `${snapshot.commit.sha}/${other.meta.generation}/${state.last?.at ?? 0}`;
   const known = state.others.get(other.meta.uid);
   if (known?.at === at) return known.rendering;
   const previous = known?.rendering ?? context.states.get(other.key)?.last?.declared.rendering;
-  const rendering = await context.sources.render(snapshot, renderOptionsOf(other, context.discovery.catalog), previous);
+  const rendering = await context.sources.render(
+    snapshot,
+    renderOptionsOf(other, context.discovery.catalog),
+    previous,
+  );
   state.others.set(other.meta.uid, { at, rendering });
   return rendering;
 }

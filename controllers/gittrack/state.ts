@@ -14,10 +14,12 @@ import type { Poll, Polls } from './polls.ts';
 export class TrackState {
   readonly fence: Fence;
   /** The fetch that the track last asked for, and what it asked it for. */
-  request: { poll: Poll; ticket: number; generation: number; token: string | undefined; at: number } | undefined;
+  request:
+    { poll: Poll; ticket: number; generation: number; token: string | undefined; at: number } | undefined;
   /** Another track has seen a newer commit, maybe: it claimed a child of this one, or handed one over. */
   needsFetch = false;
-  last: { snapshot: Snapshot; generation: number; catalog: Catalog; at: number; declared: Declared } | undefined;
+  last:
+    { snapshot: Snapshot; generation: number; catalog: Catalog; at: number; declared: Declared } | undefined;
   /** Other tracks' folders, kept only while dropped children wait for a verdict. */
   readonly others = new Map<string, { at: string; rendering: Rendering }>();
   /** By the id of an object to write, or the key of another child. */

@@ -17,7 +17,8 @@ const HISTORY = 10;
 const MOST_PER_STEP = 1200;
 
 /** `waiting` may end by itself. `failed` needs a person. `paused` is what a person asked for. */
-export type Step = { state: 'done' } | { state: 'waiting' | 'failed' | 'paused'; reason: TrackReason; message: string };
+export type Step =
+  { state: 'done' } | { state: 'waiting' | 'failed' | 'paused'; reason: TrackReason; message: string };
 
 export const DONE: Step = { state: 'done' };
 
@@ -80,9 +81,16 @@ function overallConditions({ steps, busy, summary = '', notes = [] }: Report): D
   ];
 }
 
-function historyWith({ history = [] }: TrackStatus, commit: Commit | undefined, now: Date): TrackStatus['history'] {
+function historyWith(
+  { history = [] }: TrackStatus,
+  commit: Commit | undefined,
+  now: Date,
+): TrackStatus['history'] {
   if (!commit || history[0]?.revision === commit.sha) return history.length > 0 ? history : undefined;
-  const [subject, author] = [truncate(printable(commit.subject), 100), truncate(printable(commit.author), 60)];
+  const [subject, author] = [
+    truncate(printable(commit.subject), 100),
+    truncate(printable(commit.author), 60),
+  ];
   return [{ revision: commit.sha, subject, author, appliedAt: timestamp(now) }, ...history].slice(0, HISTORY);
 }
 
@@ -109,5 +117,7 @@ export function statusFor({ meta, spec, status }: Track, report: Report, now: Da
 /** Whether the status shows that this revision of this very spec has been applied, or at least attempted. */
 export function hasApplied({ meta, status }: Track, revision: string): boolean {
   const parsed = conditionOf(status, 'FilesParsed')?.status ?? 'Unknown';
-  return status.revision === revision && status.observedGeneration === meta.generation && parsed !== 'Unknown';
+  return (
+    status.revision === revision && status.observedGeneration === meta.generation && parsed !== 'Unknown'
+  );
 }

@@ -49,7 +49,9 @@ export async function findSuccessors(
     (other) => other.key !== track.key && !other.meta.deletionTimestamp && followSameReference(track, other),
   );
   for (const other of others) {
-    const reachable = dropped.filter((child) => mayOwn(other, child.meta.namespace) && !result.heirs.has(child));
+    const reachable = dropped.filter(
+      (child) => mayOwn(other, child.meta.namespace) && !result.heirs.has(child),
+    );
     if (reachable.length === 0) continue;
     const rendering = await renderAs(other);
     const ids = idsIn(other, rendering);

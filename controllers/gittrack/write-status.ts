@@ -17,10 +17,19 @@ const BYSTANDER_MS = 4;
 
 /** All that someone may wait or act on. A change to the rest is mere progress. */
 function essence(status: TrackStatus): string {
-  const flags = (['Ready', 'Reconciling', 'Stalled'] as const).map((type) => conditionOf(status, type)?.status);
+  const flags = (['Ready', 'Reconciling', 'Stalled'] as const).map(
+    (type) => conditionOf(status, type)?.status,
+  );
   const { observedGeneration, pendingPrune, approvedPrune, lastHandledReconcileAt } = status;
   const reached = conditionOf(status, 'FilesParsed')?.status;
-  return JSON.stringify([flags, reached, observedGeneration, pendingPrune?.id, approvedPrune, lastHandledReconcileAt]);
+  return JSON.stringify([
+    flags,
+    reached,
+    observedGeneration,
+    pendingPrune?.id,
+    approvedPrune,
+    lastHandledReconcileAt,
+  ]);
 }
 
 function delayFor({ track, request }: TrackState, next: TrackStatus): number {
@@ -31,7 +40,11 @@ function delayFor({ track, request }: TrackState, next: TrackStatus): number {
 }
 
 /** Writes the status if it changed. Mere progress is coalesced: then it returns how long until it is due. */
-export async function writeStatus(context: Context, state: TrackState, report: Report): Promise<number | undefined> {
+export async function writeStatus(
+  context: Context,
+  state: TrackState,
+  report: Report,
+): Promise<number | undefined> {
   const before = state.track;
   const next = statusFor(before, report, new Date());
   announceTroubles(context, state, report);
@@ -40,7 +53,9 @@ export async function writeStatus(context: Context, state: TrackState, report: R
     state.statusDue = Math.min(state.statusDue ?? Infinity, now + delayFor(state, next));
     if (state.statusDue > now) return state.statusDue - now;
 
-    const written = await guardedByOwner(replaceStatus(context.client, KINDS[before.kind], before.kind, before.meta, next));
+    const written = await guardedByOwner(
+      replaceStatus(context.client, KINDS[before.kind], before.kind, before.meta, next),
+    );
     context.caches.remember(before.kind, written);
     state.track = readTrack(written);
     announceProgress(context, state, before);

@@ -17,7 +17,10 @@ function baselineAccount({ defaultServiceAccount: name }: Scope, { meta }: Child
 
 /** The account that the child asks for, as `namespace/name`. Undefined for the controller's own rights. */
 export function claimedAccount(scope: Scope, child: Child): string | undefined {
-  return child.spec.serviceAccount ?? (originOf(child) === 'ClusterGitTrack' ? undefined : baselineAccount(scope, child));
+  return (
+    child.spec.serviceAccount ??
+    (originOf(child) === 'ClusterGitTrack' ? undefined : baselineAccount(scope, child))
+  );
 }
 
 /**
@@ -27,17 +30,26 @@ export function claimedAccount(scope: Scope, child: Child): string | undefined {
 export function checkClaim(scope: Scope, child: Child, track: Track | undefined, proven: boolean): void {
   const claimed = claimedAccount(scope, child);
   if (claimed?.startsWith('/')) {
-    throw new Problem('ErrorImpersonating', 'a ClusterGitTrackObject with no track has no namespace to find the default service account in: declare the object in a ClusterGitTrack');
+    throw new Problem(
+      'ErrorImpersonating',
+      'a ClusterGitTrackObject with no track has no namespace to find the default service account in: declare the object in a ClusterGitTrack',
+    );
   }
   // A child from before its track had an account must not be applied without it.
   const outdated = track !== undefined && claimed === undefined && accountOf(scope, track) !== undefined;
   if (outdated || (!proven && claimed !== baselineAccount(scope, child))) {
-    throw new Problem('WaitingForTrack', "not applied: it asks for a track's rights, and no track has declared it so", 'waiting');
+    throw new Problem(
+      'WaitingForTrack',
+      "not applied: it asks for a track's rights, and no track has declared it so",
+      'waiting',
+    );
   }
 }
 
 export function impersonating(client: Client, account: string | undefined): Client {
-  return account === undefined ? client : client.with({ as: `system:serviceaccount:${account.replace('/', ':')}` });
+  return account === undefined
+    ? client
+    : client.with({ as: `system:serviceaccount:${account.replace('/', ':')}` });
 }
 
 /** The API server impersonates an account that does not exist, and bindings to its name would still count. */
@@ -53,6 +65,7 @@ export class Accounts {
       this.#recent.set(account, (read = find(this.client, SERVICE_ACCOUNTS, { namespace, name })));
       setTimeout(() => this.#recent.delete(account), KNOWN_FOR_MS).unref();
     }
-    if (!(await read)) throw new Problem('ErrorImpersonating', `the ServiceAccount ${account} does not exist: create it`);
+    if (!(await read))
+      throw new Problem('ErrorImpersonating', `the ServiceAccount ${account} does not exist: create it`);
   }
 }

@@ -19,17 +19,30 @@ const MESSAGES = {
 
 export function fieldsOf({ caches }: Context, child: Child): Fields {
   const track = caches.inventory.trackOf(child);
-  return { track: track && trackName(track), object: resourceName(child), revision: child.meta.annotations?.[ChildAnnotation.revision] };
+  return {
+    track: track && trackName(track),
+    object: resourceName(child),
+    revision: child.meta.annotations?.[ChildAnnotation.revision],
+  };
 }
 
-export function announceSuccess({ context, state: { child }, track }: Attempt, done: Converged, began: number): void {
+export function announceSuccess(
+  { context, state: { child }, track }: Attempt,
+  done: Converged,
+  began: number,
+): void {
   const { log, events, metrics } = context;
   const fields = { ...fieldsOf(context, child), action: done.action, duration: secondsSince(began) };
   if (done.action === 'verify' || done.action === 'expire') return log.debug('Nothing to write', fields);
   if (done.action !== 'revert') return log.info(MESSAGES[done.action], fields);
   const message = `Reverted ${describeDrift(done.drift)}`;
   log.info(message, fields);
-  events.record(child, 'Normal', done.drift.fields.length > 0 ? 'UpdateSuccessful' : 'CreateSuccessful', message);
+  events.record(
+    child,
+    'Normal',
+    done.drift.fields.length > 0 ? 'UpdateSuccessful' : 'CreateSuccessful',
+    message,
+  );
   metrics.countRevert(track);
 }
 
@@ -37,7 +50,8 @@ export function announceProblem(context: Context, child: Child, problem: Problem
   const { log, events, metrics } = context;
   const fields = fieldsOf(context, child);
   if (problem.nature === 'waiting') return log.debug(`Waiting: ${problem.message}`, fields);
-  if (problem.reason === 'DriftDetected') log[failure.isNews ? 'warn' : 'debug'](`Drifted: ${problem.message}`, fields);
+  if (problem.reason === 'DriftDetected')
+    log[failure.isNews ? 'warn' : 'debug'](`Drifted: ${problem.message}`, fields);
   else {
     metrics.reconcileErrors.inc({ controller: 'gittrackobject-controller' });
     logFailure(log, failure, 'Not in sync', fields);

@@ -16,7 +16,10 @@ interface Autoscaler {
 function readAutoscaler(object: JsonObject): Autoscaler {
   const meta = readMeta(object);
   const part = (name: string) => stringAt(object, 'spec', 'scaleTargetRef', name) ?? '';
-  return { meta, target: idOf(identityOf(part('apiVersion') || 'apps/v1', part('kind'), meta.namespace, part('name'))) };
+  return {
+    meta,
+    target: idOf(identityOf(part('apiVersion') || 'apps/v1', part('kind'), meta.namespace, part('name'))),
+  };
 }
 
 /** Whether a HorizontalPodAutoscaler scales the resource, by a live read: one made a moment ago counts. */
@@ -27,7 +30,11 @@ export async function isAutoscaled(client: Client, identity: Identity): Promise<
 }
 
 /** Tells when a resource loses its autoscaler, so that the replicas in Git count again. */
-export function watchAutoscalers(client: Client, namespace: string | undefined, onReleased: (id: string) => void): Informer<Autoscaler> {
+export function watchAutoscalers(
+  client: Client,
+  namespace: string | undefined,
+  onReleased: (id: string) => void,
+): Informer<Autoscaler> {
   return new Informer(client, {
     type: AUTOSCALERS,
     namespace,

@@ -36,7 +36,9 @@ export function addedByHand(live: JsonObject, dryRunResult: JsonObject): string[
 /** A guess at an apply's result, for when the server refuses dry runs. It knows nothing of defaults or webhooks. */
 export function overlay(live: Json | undefined, intent: Json): Json {
   if (Array.isArray(intent)) {
-    return Array.isArray(live) && live.length === intent.length ? intent.map((item, index) => overlay(live[index], item)) : intent;
+    return Array.isArray(live) && live.length === intent.length
+      ? intent.map((item, index) => overlay(live[index], item))
+      : intent;
   }
   if (!isObject(intent)) return intent;
   const declared = Object.entries(intent).flatMap(([key, value]) =>

@@ -26,11 +26,16 @@ const RETRY_GAP_MS = 1000;
 
 /** What a refused child may have been missing. */
 const isPrerequisite = ({ identity }: Target) =>
-  identity.group === 'rbac.authorization.k8s.io' || [NAMESPACE, 'ServiceAccount'].includes(groupKind(identity));
+  identity.group === 'rbac.authorization.k8s.io' ||
+  [NAMESPACE, 'ServiceAccount'].includes(groupKind(identity));
 
 /** What of a track its children act on. */
 const policyOf = (track: Track | undefined) =>
-  track && [track.meta.generation, track.meta.deletionTimestamp ?? '', track.meta.labels?.[Label.shard] ?? ''];
+  track && [
+    track.meta.generation,
+    track.meta.deletionTimestamp ?? '',
+    track.meta.labels?.[Label.shard] ?? '',
+  ];
 
 export class ChildController implements Controller {
   readonly #context: ChildContext;
@@ -55,8 +60,8 @@ export class ChildController implements Controller {
       isNewKind: ({ type }) => this.#newKinds.includes(type),
       watchAutoscalers: () => this.#watchAutoscalers(),
       onApplied: (target) => {
- if (isPrerequisite(target)) this.#retryRefusedSoon();
-},
+        if (isPrerequisite(target)) this.#retryRefusedSoon();
+      },
       hasBacklog: () => this.#queue.length > 0,
     };
     this.#queue = createWorkLoop(context, {
@@ -125,7 +130,10 @@ export class ChildController implements Controller {
     const child = after ?? before;
     if (!child) return;
     const state = this.#states.get(child.key);
-    if (state?.child.meta.uid === child.meta.uid && this.#context.caches.deletions.of(child.meta.uid) === 'orphan') {
+    if (
+      state?.child.meta.uid === child.meta.uid &&
+      this.#context.caches.deletions.of(child.meta.uid) === 'orphan'
+    ) {
       state.orphaned = true;
     }
     const changed = before?.meta.generation !== after?.meta.generation;
@@ -148,7 +156,8 @@ export class ChildController implements Controller {
   /** Secrets get their values, and children that waited for their track's word get it. */
   #onDeclared(track: Track): void {
     for (const { key, spec } of this.#context.caches.inventory.childrenConcerning(track)) {
-      if (spec.valuesRevision !== undefined || this.#states.get(key)?.trouble) this.#queue.add(key, 'background');
+      if (spec.valuesRevision !== undefined || this.#states.get(key)?.trouble)
+        this.#queue.add(key, 'background');
     }
   }
 
@@ -166,7 +175,11 @@ export class ChildController implements Controller {
   }
 
   /** Undefined for a change that cannot matter, as most changes of status are. */
-  #urgencyOf(state: ChildState, before: Resource | undefined, after: Resource | undefined): Priority | undefined {
+  #urgencyOf(
+    state: ChildState,
+    before: Resource | undefined,
+    after: Resource | undefined,
+  ): Priority | undefined {
     const { child, trouble } = state;
     // The first list of a kind, and the answer to a write of our own, are no sign of drift.
     if (!before || this.#queue.isRunning(child.key) || child.meta.deletionTimestamp) return 'background';
@@ -174,7 +187,11 @@ export class ChildController implements Controller {
       JSON.stringify([fingerprint, valuesDigest, pruneMark, meta.ownerReferences, meta.deletionTimestamp]);
     if (!after || marks(before) !== marks(after)) return 'urgent';
     const reportsHealth = child.status.health !== undefined || after.result !== undefined;
-    return trouble || state.statusDeferred || (reportsHealth && !jsonEqual({ ...before.health }, { ...after.health })) ? 'background' : undefined;
+    return trouble ||
+      state.statusDeferred ||
+      (reportsHealth && !jsonEqual({ ...before.health }, { ...after.health }))
+      ? 'background'
+      : undefined;
   }
 
   #retry(state: ChildState): void {

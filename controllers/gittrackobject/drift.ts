@@ -22,17 +22,24 @@ export function driftOf(live: JsonObject | undefined, fields: string[], reverted
 }
 
 export function describeDrift({ fields, manager }: Drift): string {
-  return fields.length === 0 ? 'a deletion' : `a change to ${firstFew(fields)}${manager ? ` by ${manager}` : ''}`;
+  return fields.length === 0
+    ? 'a deletion'
+    : `a change to ${firstFew(fields)}${manager ? ` by ${manager}` : ''}`;
 }
 
 /** Under the Report policy. */
 export function leaveDrift(state: ChildState, drift: Drift): Problem {
-  const known = state.lastDrift?.reverted === false && describeDrift(state.lastDrift) === describeDrift(drift);
+  const known =
+    state.lastDrift?.reverted === false && describeDrift(state.lastDrift) === describeDrift(drift);
   if (!known) state.lastDrift = drift;
-  return new Problem('DriftDetected', `${describeDrift(drift)} is left alone, because the track's driftPolicy is Report`);
+  return new Problem(
+    'DriftDetected',
+    `${describeDrift(drift)} is left alone, because the track's driftPolicy is Report`,
+  );
 }
 
-const delayAfter = (count: number) => (count < FREE_REVERTS ? 0 : backoffDelay(FIGHT, count - FREE_REVERTS + 1));
+const delayAfter = (count: number) =>
+  count < FREE_REVERTS ? 0 : backoffDelay(FIGHT, count - FREE_REVERTS + 1);
 
 export function noteRevert(state: ChildState, drift: Drift): void {
   state.lastDrift = drift;
@@ -47,6 +54,15 @@ export function noteRevert(state: ChildState, drift: Drift): void {
 export function fightDelay({ reverts, lastDrift }: ChildState): { ms: number; problem: Problem } | undefined {
   const ms = (reverts?.nextAt ?? 0) - performance.now();
   if (ms <= 0 || !lastDrift) return undefined;
-  const advice = lastDrift.fields.length > 0 ? `remove the field from Git, or list it in the annotation ${ResourceAnnotation.ignoreFields}` : 'find what deletes it';
-  return { ms, problem: new Problem('FieldContested', `${describeDrift(lastDrift)} keeps coming back, so reverts are slowed down: ${advice}`) };
+  const advice =
+    lastDrift.fields.length > 0
+      ? `remove the field from Git, or list it in the annotation ${ResourceAnnotation.ignoreFields}`
+      : 'find what deletes it';
+  return {
+    ms,
+    problem: new Problem(
+      'FieldContested',
+      `${describeDrift(lastDrift)} keeps coming back, so reverts are slowed down: ${advice}`,
+    ),
+  };
 }

@@ -8,7 +8,11 @@ const REFUSED_FOR_MS = 3_600_000;
 
 /** Whether the refusal is of dry runs as such. The object's own name, which the server quotes, is no evidence. */
 export function refusesDryRuns(error: unknown, name: string): error is ApiError {
-  return error instanceof ApiError && ![404, 409].includes(error.code) && /dry[- ]?run/i.test(error.message.replaceAll(`"${name}"`, ''));
+  return (
+    error instanceof ApiError &&
+    ![404, 409].includes(error.code) &&
+    /dry[- ]?run/i.test(error.message.replaceAll(`"${name}"`, ''))
+  );
 }
 
 /** Remembers the kinds for which the server or a webhook refuses dry runs. */
@@ -18,7 +22,11 @@ export class DryRuns {
   constructor(private readonly log: Log) {}
 
   /** The dry run's result, or undefined where dry runs are refused. */
-  async attempt(type: ServedKind, name: string, send: () => Promise<JsonObject>): Promise<JsonObject | undefined> {
+  async attempt(
+    type: ServedKind,
+    name: string,
+    send: () => Promise<JsonObject>,
+  ): Promise<JsonObject | undefined> {
     const key = `${type.apiVersion}/${type.kind}`;
     if (performance.now() - (this.#refusedAt.get(key) ?? -Infinity) < REFUSED_FOR_MS) return undefined;
     try {
@@ -27,7 +35,9 @@ export class DryRuns {
       if (!refusesDryRuns(error, name)) throw error;
       // The refusal's own words stay out of the log, since a webhook's may quote a Secret.
       if (this.#refusedAt.size === 0) {
-        this.log.warn(`The API server or a webhook refuses dry runs (first for a ${type.kind}), so such objects are applied directly`);
+        this.log.warn(
+          `The API server or a webhook refuses dry runs (first for a ${type.kind}), so such objects are applied directly`,
+        );
       }
       this.#refusedAt.set(key, performance.now());
       return undefined;

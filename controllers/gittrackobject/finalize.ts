@@ -14,7 +14,9 @@ import { statusFor, writeStatus } from './status.ts';
 const STUCK_AFTER_MS = 2000;
 
 function typeOf({ discovery }: ChildContext, { child: { identity } }: ChildState) {
-  return discovery.catalog.kinds.find((type) => type.kind === identity?.kind && groupOf(type.apiVersion) === identity.group);
+  return discovery.catalog.kinds.find(
+    (type) => type.kind === identity?.kind && groupOf(type.apiVersion) === identity.group,
+  );
 }
 
 /** Takes our reference off the resource, going by a live read. Returns whether there was one. */
@@ -23,7 +25,10 @@ export async function orphanResource(context: ChildContext, state: ChildState): 
   const type = typeOf(context, state);
   const live = type && child.identity && (await find(context.client, type, child.identity));
   if (!type || !live || !isOwnedBy(readMeta(live), child.meta.uid)) return false;
-  const writer = impersonating(context.client, applied ? applied.account : claimedAccount(context.scope, child));
+  const writer = impersonating(
+    context.client,
+    applied ? applied.account : claimedAccount(context.scope, child),
+  );
   await detach(writer, type, readMeta(live), child.meta.uid);
   return true;
 }
@@ -36,7 +41,11 @@ async function reportIfStuck(context: ChildContext, state: ChildState): Promise<
   const type = typeOf(context, state);
   const resource = type && child.identity && context.watches.use(child.key, type).get(keyOf(child.identity));
   if (resource?.meta.deletionTimestamp) {
-    await writeStatus(context, state, statusFor(state, { state: 'problem', problem: deletionPending(resource.meta) }, false));
+    await writeStatus(
+      context,
+      state,
+      statusFor(state, { state: 'problem', problem: deletionPending(resource.meta) }, false),
+    );
   }
   return IDLE;
 }
@@ -51,7 +60,8 @@ export async function finalize(context: ChildContext, state: ChildState): Promis
   if (deletion !== 'cascade') {
     if (fence.unsettledMs() > 0) return againAfter([fence.unsettledMs()]);
     if ((await orphanResource(context, state)) && deletion === 'unknown') {
-      const message = 'Kept the resource: its child was deleted while the controller was not watching, so it may have been an orphan delete';
+      const message =
+        'Kept the resource: its child was deleted while the controller was not watching, so it may have been an orphan delete';
       context.log.warn(message, fieldsOf(context, child));
       context.events.record(child, 'Warning', 'DependentsKept', message);
     }

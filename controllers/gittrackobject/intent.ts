@@ -21,7 +21,10 @@ function livePath(path: string[], declared: Json | undefined, live: Json | undef
   const [step, ...rest] = path;
   if (step === undefined) return [];
   const name = stringAt(at(declared, step), 'name');
-  const index = Array.isArray(live) && name !== undefined ? live.findIndex((item) => at(item, 'name') === name) : undefined;
+  const index =
+    Array.isArray(live) && name !== undefined
+      ? live.findIndex((item) => at(item, 'name') === name)
+      : undefined;
   return [index ?? step, ...livePath(rest, at(declared, step), at(live, index ?? step))];
 }
 
@@ -50,8 +53,13 @@ export async function intentToUpdate(client: Client, wanted: Wanted, live: JsonO
   const object = yielded.reduce((result, path) => yieldField(result, live, path), wanted.object);
 
   const replicas = at(object, ...REPLICAS);
-  const wouldScale = replicas === undefined ? at(ourFields(live), 'f:spec', 'f:replicas') !== undefined : replicas !== at(live, ...REPLICAS);
-  return wouldScale && (await isAutoscaled(client, wanted.identity)) ? yieldField(object, live, REPLICAS) : object;
+  const wouldScale =
+    replicas === undefined
+      ? at(ourFields(live), 'f:spec', 'f:replicas') !== undefined
+      : replicas !== at(live, ...REPLICAS);
+  return wouldScale && (await isAutoscaled(client, wanted.identity))
+    ? yieldField(object, live, REPLICAS)
+    : object;
 }
 
 /** The field that holds each kind's update strategy. */
@@ -67,6 +75,7 @@ const STRATEGY_FIELDS = new Map([
 export function preparatoryPatch({ identity, object }: Wanted, live: JsonObject): JsonObject | undefined {
   const field = STRATEGY_FIELDS.get(groupKind(identity));
   const type = field && stringAt(object, 'spec', field, 'type');
-  if (!field || !type || type === 'RollingUpdate' || !at(live, 'spec', field, 'rollingUpdate')) return undefined;
+  if (!field || !type || type === 'RollingUpdate' || !at(live, 'spec', field, 'rollingUpdate'))
+    return undefined;
   return { spec: { [field]: { type, rollingUpdate: null } } };
 }

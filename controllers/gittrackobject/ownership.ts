@@ -1,8 +1,25 @@
 // Who owns which field of a resource, by its managedFields, and which of those fields should become ours.
 import { FIELD_MANAGER, LAST_APPLIED_ANNOTATIONS, ResourceAnnotation } from '../../api/v1alpha1/keys.ts';
 import { overlaps } from '../../internal/json-path.ts';
-import { at, isObject, listAt, objectAt, parseJson, stringAt, type Json, type JsonObject } from '../../internal/json.ts';
-import { fieldSetOf, isEmpty, pointersIn, subtract, union, within, type FieldSet } from '../../internal/kube/field-set.ts';
+import {
+  at,
+  isObject,
+  listAt,
+  objectAt,
+  parseJson,
+  stringAt,
+  type Json,
+  type JsonObject,
+} from '../../internal/json.ts';
+import {
+  fieldSetOf,
+  isEmpty,
+  pointersIn,
+  subtract,
+  union,
+  within,
+  type FieldSet,
+} from '../../internal/kube/field-set.ts';
 
 /** What a person adds with these is drift. `kubectl label`, `annotate`, `scale` and `rollout` are left alone. */
 const EDITORS = ['kubectl-edit', 'kubectl-patch', 'kubectl-set', 'kubectl-replace'];
@@ -20,7 +37,9 @@ const SPARED = fieldSetOf([
 ]);
 
 /** Stands for a manifest that declares the records themselves, so that they go too. */
-const RECORDS = { metadata: { annotations: Object.fromEntries(LAST_APPLIED_ANNOTATIONS.map((key) => [key, ''])) } };
+const RECORDS = {
+  metadata: { annotations: Object.fromEntries(LAST_APPLIED_ANNOTATIONS.map((key) => [key, ''])) },
+};
 
 export const managerOf = (entry: Json) => stringAt(entry, 'manager') ?? '';
 export const fieldsOf = (entry: Json | undefined): FieldSet => objectAt(entry, 'fieldsV1');
@@ -35,7 +54,9 @@ export function isOurs(entry: JsonObject): boolean {
 
 /** The entries of other writers, status aside. */
 export function othersIn(object: JsonObject): JsonObject[] {
-  return entriesOf(object).filter((entry) => entry.manager !== FIELD_MANAGER && entry.subresource !== 'status');
+  return entriesOf(object).filter(
+    (entry) => entry.manager !== FIELD_MANAGER && entry.subresource !== 'status',
+  );
 }
 
 export function ourFields(object: JsonObject): FieldSet {
@@ -43,11 +64,16 @@ export function ourFields(object: JsonObject): FieldSet {
 }
 
 function isEditor(entry: JsonObject): boolean {
-  return !entry.subresource && (EDITORS.includes(managerOf(entry)) || (entry.manager === 'kubectl' && entry.operation === 'Apply'));
+  return (
+    !entry.subresource &&
+    (EDITORS.includes(managerOf(entry)) || (entry.manager === 'kubectl' && entry.operation === 'Apply'))
+  );
 }
 
 function ownsRecord(entry: JsonObject): boolean {
-  return LAST_APPLIED_ANNOTATIONS.some((key) => at(fieldsOf(entry), 'f:metadata', 'f:annotations', `f:${key}`));
+  return LAST_APPLIED_ANNOTATIONS.some((key) =>
+    at(fieldsOf(entry), 'f:metadata', 'f:annotations', `f:${key}`),
+  );
 }
 
 /** The fields that people set with kubectl, or through a client-side apply. They are ours to take. */
@@ -68,7 +94,11 @@ function recordedManifests(object: JsonObject): Json[] {
 }
 
 /** What to take from another writer's entry, and what to leave in it. Undefined for a controller's. */
-function divide(entry: JsonObject, live: JsonObject, declared: JsonObject): { taken: FieldSet; left: FieldSet } | undefined {
+function divide(
+  entry: JsonObject,
+  live: JsonObject,
+  declared: JsonObject,
+): { taken: FieldSet; left: FieldSet } | undefined {
   const fields = fieldsOf(entry);
   const takeable = subtract(fields, SPARED);
   if (isEditor(entry)) return { taken: takeable, left: subtract(fields, takeable) };
@@ -77,7 +107,9 @@ function divide(entry: JsonObject, live: JsonObject, declared: JsonObject): { ta
 
   // Only what was once declared is taken. The rest, which is defaults or the work of a controller that shares
   // the entry, is left with no owner: it stays, but no longer keeps alive a parent that Git removes.
-  const taken = [declared, RECORDS, ...recordedManifests(live)].map((manifest) => within(takeable, manifest)).reduce(union, {});
+  const taken = [declared, RECORDS, ...recordedManifests(live)]
+    .map((manifest) => within(takeable, manifest))
+    .reduce(union, {});
   const metadata = subtract(fields, taken)['f:metadata'];
   return { taken, left: metadata === undefined ? {} : { 'f:metadata': metadata } };
 }
@@ -96,13 +128,22 @@ export function takeOver(live: JsonObject, declared: JsonObject): JsonObject[] |
     return isEmpty(parts.left) ? [] : [{ ...entry, fieldsV1: parts.left }];
   });
   if (taken.length === 0) return undefined;
-  const entry = { manager: FIELD_MANAGER, operation: 'Apply', apiVersion: live.apiVersion, fieldsType: 'FieldsV1' };
+  const entry = {
+    manager: FIELD_MANAGER,
+    operation: 'Apply',
+    apiVersion: live.apiVersion,
+    fieldsType: 'FieldsV1',
+  };
   return [{ ...entry, fieldsV1: taken.reduce(union, ourFields(live)) }, ...others];
 }
 
 /** The writer that last set one of these fields. One that removed a field leaves no trace. */
 export function lastWriterOf(live: JsonObject, pointers: string[]): string | undefined {
-  const byTime = othersIn(live).sort((a, b) => (stringAt(a, 'time') ?? '').localeCompare(stringAt(b, 'time') ?? ''));
-  const owner = byTime.findLast((entry) => pointersIn(fieldsOf(entry), live).some((owned) => pointers.some((pointer) => overlaps(owned, pointer))));
+  const byTime = othersIn(live).sort((a, b) =>
+    (stringAt(a, 'time') ?? '').localeCompare(stringAt(b, 'time') ?? ''),
+  );
+  const owner = byTime.findLast((entry) =>
+    pointersIn(fieldsOf(entry), live).some((owned) => pointers.some((pointer) => overlaps(owned, pointer))),
+  );
   return owner && managerOf(owner);
 }

@@ -21,7 +21,8 @@ export async function reconcile(context: ChildContext, state: ChildState): Promi
     const status = statusFor(state, synced, track?.spec.wait ?? false);
     // Other children's resources go before this one's status. A Job's cannot wait: it is what stops a second run.
     const mayWait = synced.state === 'in sync' && synced.wrote && state.child.spec.kind !== 'Job';
-    state.statusDeferred = mayWait && !state.statusDeferred && !isWritten(state, status) && context.hasBacklog();
+    state.statusDeferred =
+      mayWait && !state.statusDeferred && !isWritten(state, status) && context.hasBacklog();
     if (state.statusDeferred) return againAfter([0], 'background');
     await writeStatus(context, state, status);
   }
@@ -34,7 +35,9 @@ function invalidOwnerOf(child: Child, inventory: Inventory): TrackRef | undefine
   const owner = ownerOf(child);
   if (owner?.kind !== 'GitTrack') return undefined;
   const track = inventory.trackWithUid(owner.uid);
-  return child.meta.namespace === undefined || (track && !mayOwn(track, child.meta.namespace)) ? owner : undefined;
+  return child.meta.namespace === undefined || (track && !mayOwn(track, child.meta.namespace))
+    ? owner
+    : undefined;
 }
 
 async function removeInvalidOwner(context: ChildContext, child: Child, owner: TrackRef): Promise<Outcome> {

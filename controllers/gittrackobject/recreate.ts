@@ -8,7 +8,8 @@ import { intentToCreate } from './intent.ts';
 import type { Attempt } from './state.ts';
 
 /** The API has no code for an immutable field, so these are the words of its validators. */
-const IMMUTABLE = /immutable|may not change|cannot change|updates to .* are forbidden|may not be (changed|updated)|cannot be (changed|updated)/i;
+const IMMUTABLE =
+  /immutable|may not change|cannot change|updates to .* are forbidden|may not be (changed|updated)|cannot be (changed|updated)/i;
 
 export function isImmutableChange(error: unknown): boolean {
   // The refused value comes before the verdict, and may hold any words.
@@ -33,9 +34,14 @@ async function checkReplacement({ target, writer }: Attempt): Promise<void> {
  * The one place where the controller deletes a resource: when the manifest asks for it, the refusal is about an
  * immutable field, and the replacement is valid. In any other case it throws.
  */
-export async function deleteToRecreate(attempt: Attempt, live: JsonObject, refusal: unknown): Promise<undefined> {
+export async function deleteToRecreate(
+  attempt: Attempt,
+  live: JsonObject,
+  refusal: unknown,
+): Promise<undefined> {
   const { target, state, writer } = attempt;
-  if (target.strategy !== 'recreate' || holdsData(target.identity) || !isImmutableChange(refusal)) throw refusal;
+  if (target.strategy !== 'recreate' || holdsData(target.identity) || !isImmutableChange(refusal))
+    throw refusal;
   await checkReplacement(attempt);
   // A child that is going would never create the replacement.
   await state.fence.confirm(state.child);

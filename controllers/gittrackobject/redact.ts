@@ -10,7 +10,10 @@ const escapeForPattern = (text: string) => text.replace(/[^\w\s]/g, '\\$&');
 export function redact(message: string, secret: JsonObject): string {
   // What a webhook or a policy says is free text, and may quote the old values too, which are not known here.
   let text = message
-    .replace(/(denied the request|denied request|failed calling webhook "[^"]*"):.*/s, '$1 (its words are hidden, since they may quote the Secret)')
+    .replace(
+      /(denied the request|denied request|failed calling webhook "[^"]*"):.*/s,
+      '$1 (its words are hidden, since they may quote the Secret)',
+    )
     .replace(/(got &\w[\w.]*)\{.*/s, '$1')
     .replace(/(Invalid value: )"(?:[^"\\]|\\.)*"/g, `$1${HIDDEN}`);
   const encoded = Object.values(objectAt(secret, 'data')).filter((value) => typeof value === 'string');
@@ -18,7 +21,8 @@ export function redact(message: string, secret: JsonObject): string {
   const spellings = [...encoded, ...plain, ...plain.map((value) => JSON.stringify(value).slice(1, -1))];
   for (const value of spellings.map((spelling) => spelling.trim()).sort((a, b) => b.length - a.length)) {
     if (value.length >= SHORT) text = text.replaceAll(value, HIDDEN);
-    else if (value) text = text.replace(new RegExp(`(?<![\\w<])${escapeForPattern(value)}(?![\\w>])`, 'g'), HIDDEN);
+    else if (value)
+      text = text.replace(new RegExp(`(?<![\\w<])${escapeForPattern(value)}(?![\\w>])`, 'g'), HIDDEN);
   }
   return text;
 }

@@ -31,12 +31,20 @@ export async function createOrFind(attempt: Attempt): Promise<{ created: boolean
   const { context, state, target, writer } = attempt;
   const ownerReferences = target.protected ? undefined : [referenceTo(state.child)];
   const send = (resourceVersion?: string) =>
-    apply(writer, target.type, withMetadata(intentToCreate(target), { ownerReferences, resourceVersion }), AS_US);
+    apply(
+      writer,
+      target.type,
+      withMetadata(intentToCreate(target), { ownerReferences, resourceVersion }),
+      AS_US,
+    );
   // The collector knows at once of a new object of a kind that it watches, which spares most children a fence.
   const fenced = !target.protected && context.isNewKind(target);
   state.hasAttached = true;
   try {
-    return { created: true, object: await (fenced ? behindFence(attempt, () => send(NO_SUCH_VERSION)) : send(NO_SUCH_VERSION)) };
+    return {
+      created: true,
+      object: await (fenced ? behindFence(attempt, () => send(NO_SUCH_VERSION)) : send(NO_SUCH_VERSION)),
+    };
   } catch (error) {
     const object = hasCode(error, 409) ? await find(context.client, target.type, target.identity) : undefined;
     if (!object) throw error;
@@ -45,13 +53,27 @@ export async function createOrFind(attempt: Attempt): Promise<{ created: boolean
 }
 
 /** The body of an apply to an existing resource, guarded by the version that it was decided on. */
-export function guarded({ state }: Attempt, intent: JsonObject, live: JsonObject, owned: boolean): JsonObject {
+export function guarded(
+  { state }: Attempt,
+  intent: JsonObject,
+  live: JsonObject,
+  owned: boolean,
+): JsonObject {
   const { uid, resourceVersion } = readMeta(live);
-  return withMetadata(intent, { uid, resourceVersion, ownerReferences: owned ? [referenceTo(state.child)] : undefined });
+  return withMetadata(intent, {
+    uid,
+    resourceVersion,
+    ownerReferences: owned ? [referenceTo(state.child)] : undefined,
+  });
 }
 
 /** Runs a write after which the resource is to be owned or not. One that adds the reference needs the fence. */
-export function writeLinked(attempt: Attempt, live: Meta, owned: boolean, write: () => Promise<JsonObject>): Promise<JsonObject> {
+export function writeLinked(
+  attempt: Attempt,
+  live: Meta,
+  owned: boolean,
+  write: () => Promise<JsonObject>,
+): Promise<JsonObject> {
   return owned && !isOwnedBy(live, attempt.state.child.meta.uid) ? behindFence(attempt, write) : write();
 }
 

@@ -28,21 +28,34 @@ export function secretDigest(data: JsonObject): string {
 
 function pruneMarkOf(object: JsonObject): Resource['pruneMark'] {
   if (at(object, 'metadata', 'annotations', ResourceAnnotation.prune) === undefined) return undefined;
-  const has = (fields: JsonObject) => at(fields, 'f:metadata', 'f:annotations', `f:${ResourceAnnotation.prune}`);
-  return has(ourFields(object)) && !othersIn(object).some((entry) => has(fieldsOf(entry))) ? 'ours' : 'theirs';
+  const has = (fields: JsonObject) =>
+    at(fields, 'f:metadata', 'f:annotations', `f:${ResourceAnnotation.prune}`);
+  return has(ourFields(object)) && !othersIn(object).some((entry) => has(fieldsOf(entry)))
+    ? 'ours'
+    : 'theirs';
 }
 
 function resultOf(job: JsonObject): Health | undefined {
-  const health = healthOf({ ...job, metadata: { ...objectAt(job, 'metadata'), deletionTimestamp: undefined } });
+  const health = healthOf({
+    ...job,
+    metadata: { ...objectAt(job, 'metadata'), deletionTimestamp: undefined },
+  });
   return health.state === 'Progressing' ? undefined : health;
 }
 
 export function readResource(object: JsonObject): Resource {
   const meta = readMeta(object);
-  const identity = identityOf(stringAt(object, 'apiVersion') ?? '', stringAt(object, 'kind') ?? '', meta.namespace, meta.name);
+  const identity = identityOf(
+    stringAt(object, 'apiVersion') ?? '',
+    stringAt(object, 'kind') ?? '',
+    meta.namespace,
+    meta.name,
+  );
   const ours = ourFields(object);
   const isSecret = groupKind(identity) === SECRET;
-  const ownedValues = Object.entries(isSecret ? objectAt(object, 'data') : {}).filter(([key]) => at(ours, 'f:data', `f:${key}`));
+  const ownedValues = Object.entries(isSecret ? objectAt(object, 'data') : {}).filter(([key]) =>
+    at(ours, 'f:data', `f:${key}`),
+  );
   const owned = valuesIn(ours, isSecret ? { ...object, data: undefined } : object);
   return {
     meta,

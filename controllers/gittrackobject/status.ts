@@ -11,7 +11,11 @@ import type { ChildState } from './state.ts';
 import type { Synced } from './sync.ts';
 
 /** @param withHealth Health changes often, so it is written only for a track that waits for it. */
-export function statusFor(state: ChildState, synced: Exclude<Synced, { state: 'silent' }>, withHealth: boolean): ChildStatus {
+export function statusFor(
+  state: ChildState,
+  synced: Exclude<Synced, { state: 'silent' }>,
+  withHealth: boolean,
+): ChildStatus {
   const { child, applied, lastDrift, jobEnd } = state;
   const problem = synced.state === 'problem' ? synced.problem : undefined;
   const condition = {
@@ -33,7 +37,11 @@ export function statusFor(state: ChildState, synced: Exclude<Synced, { state: 's
 
 export const isWritten = ({ child }: ChildState, status: ChildStatus) => jsonEqual(status, child.status);
 
-export async function writeStatus({ client, caches }: Context, state: ChildState, status: ChildStatus): Promise<void> {
+export async function writeStatus(
+  { client, caches }: Context,
+  state: ChildState,
+  status: ChildStatus,
+): Promise<void> {
   if (isWritten(state, status)) return;
   const { kind, meta } = state.child;
   const written = await guardedByOwner(replaceStatus(client, KINDS[kind], kind, meta, status));

@@ -21,15 +21,31 @@ import { isLinked, isProtected, isUnchanged, isVerified, recordOf, valuesPair } 
 export type Synced = { state: 'in sync'; health: Health; wrote: boolean } | Unsynced;
 
 const SILENT: Synced = { state: 'silent' };
-const UNSEEN_END: Health = { state: 'Healthy', message: 'it ended and was removed while the controller was not watching' };
+const UNSEEN_END: Health = {
+  state: 'Healthy',
+  message: 'it ended and was removed while the controller was not watching',
+};
 
 /** All that an attempt's outcome depends on, as far as the caches show. */
 function inputOf({ state, track, target, account }: Attempt, resource: Resource | undefined): string {
   const { meta, fingerprint, valuesDigest } = resource ?? {};
   // Drift that was left alone is in fields that are no longer ours, so any change to the content may end it.
-  const content = track?.spec.driftPolicy === 'Report' && [meta?.generation || meta?.resourceVersion, meta?.labels, meta?.annotations];
+  const content = track?.spec.driftPolicy === 'Report' && [
+    meta?.generation || meta?.resourceVersion,
+    meta?.labels,
+    meta?.annotations,
+  ];
   const going = [meta?.deletionTimestamp, meta?.deletionTimestamp && meta.finalizers];
-  return JSON.stringify([state.child.meta.generation, target.lacksValues, account, meta?.uid, fingerprint, valuesDigest, going, content]);
+  return JSON.stringify([
+    state.child.meta.generation,
+    target.lacksValues,
+    account,
+    meta?.uid,
+    fingerprint,
+    valuesDigest,
+    going,
+    content,
+  ]);
 }
 
 function endedJob(end: Health): Synced {
@@ -77,7 +93,10 @@ async function write(attempt: Attempt, cached: Resource | undefined): Promise<Sy
 }
 
 /** This comes before all else: a suspended track or a broken manifest must not leave a protected resource owned. */
-async function releaseIfProtected(attempt: Attempt, cached: Resource | undefined): Promise<Resource | undefined> {
+async function releaseIfProtected(
+  attempt: Attempt,
+  cached: Resource | undefined,
+): Promise<Resource | undefined> {
   const { context, state, target, watch } = attempt;
   const { uid } = state.child.meta;
   if (!cached || !isProtected(target, cached) || !isOwnedBy(cached.meta, uid)) return cached;
@@ -97,7 +116,15 @@ async function syncTarget(attempt: Attempt, proven: boolean): Promise<Synced> {
   if (!watch.synced || (watch.failure && !isPassing(watch.failure))) {
     if (!watch.failure) return SILENT;
     const nature = isPassing(watch.failure) || hasCode(watch.failure, 404) ? 'passing' : 'lasting';
-    return refuse(context, state, new Problem('ErrorWatchingChild', `cannot watch ${target.type.plural}: ${watch.failure.message}`, nature));
+    return refuse(
+      context,
+      state,
+      new Problem(
+        'ErrorWatchingChild',
+        `cannot watch ${target.type.plural}: ${watch.failure.message}`,
+        nature,
+      ),
+    );
   }
   const cached = await releaseIfProtected(attempt, watch.get(keyOf(target.identity)));
   if (isPaused(attempt)) return SILENT;
@@ -108,11 +135,22 @@ async function syncTarget(attempt: Attempt, proven: boolean): Promise<Synced> {
     return { state: 'in sync', health: cached.health, wrote: false };
   }
   const going = !cached || cached.meta.deletionTimestamp !== undefined;
-  if (going && expires(target) && isUnchanged(attempt) && typeof state.jobEnd === 'object') return endedJob(state.jobEnd);
+  if (going && expires(target) && isUnchanged(attempt) && typeof state.jobEnd === 'object')
+    return endedJob(state.jobEnd);
 
   try {
-    checkClaim(context.scope, state.child, track, proven || (isUnchanged(attempt) && state.applied?.account === attempt.account));
-    if (target.lacksValues) throw new Problem('WaitingForTrack', "the Secret is left as it is until its track has read the values from Git", 'waiting');
+    checkClaim(
+      context.scope,
+      state.child,
+      track,
+      proven || (isUnchanged(attempt) && state.applied?.account === attempt.account),
+    );
+    if (target.lacksValues)
+      throw new Problem(
+        'WaitingForTrack',
+        'the Secret is left as it is until its track has read the values from Git',
+        'waiting',
+      );
   } catch (error) {
     return refuse(context, state, error);
   }
@@ -121,7 +159,11 @@ async function syncTarget(attempt: Attempt, proven: boolean): Promise<Synced> {
   return { ...refuse(context, state, fight.problem), retryMs: fight.ms };
 }
 
-export async function sync(context: ChildContext, state: ChildState, track: Track | undefined): Promise<Synced> {
+export async function sync(
+  context: ChildContext,
+  state: ChildState,
+  track: Track | undefined,
+): Promise<Synced> {
   const { child } = state;
   const { client, declarations, discovery, scope, watches } = context;
   const declaration = declarations.behind(child);

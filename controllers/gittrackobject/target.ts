@@ -32,7 +32,9 @@ const unusable = (message: string) => new Problem('ErrorUnmarshallingData', mess
 function readObject(child: Child, declaration: Declaration | undefined): JsonObject {
   try {
     // What a track declared is checked and normalised already. Anything else may be written by hand, or by Faros.
-    const object = declaration ? decodeData(child.spec.data) : parseJson(toManifest(decodeData(child.spec.data)).json);
+    const object = declaration
+      ? decodeData(child.spec.data)
+      : parseJson(toManifest(decodeData(child.spec.data)).json);
     const whole = declaration?.secret === undefined ? object : parseJson(declaration.secret);
     return isObject(whole) ? whole : {};
   } catch (error) {
@@ -43,44 +45,69 @@ function readObject(child: Child, declaration: Declaration | undefined): JsonObj
 function checkScope(child: Child, type: ServedKind, object: JsonObject): void {
   const { namespace } = child.meta;
   if (type.namespaced !== (namespace !== undefined)) {
-    const [scope, kind] = type.namespaced ? ['namespaced', 'GitTrackObject'] : ['cluster-scoped', 'ClusterGitTrackObject'];
+    const [scope, kind] = type.namespaced
+      ? ['namespaced', 'GitTrackObject']
+      : ['cluster-scoped', 'ClusterGitTrackObject'];
     throw unusable(`${type.kind} is ${scope}, and needs a ${kind}`);
   }
   if (type.namespaced && (stringAt(object, 'metadata', 'namespace') ?? namespace) !== namespace) {
-    throw unusable('the manifest names another namespace than its GitTrackObject, which can reach only its own');
+    throw unusable(
+      'the manifest names another namespace than its GitTrackObject, which can reach only its own',
+    );
   }
 }
 
 /** The annotations by which a manifest says how it is to be applied. */
 export function readPolicy(object: JsonObject): Pick<Target, 'strategy' | 'ignoredFields' | 'protected'> {
   const annotation = (key: string) => stringAt(object, 'metadata', 'annotations', key);
-  const invalid = (key: string, expected: string) => new Problem('ErrorUpdatingChild', `the annotation ${key} must be ${expected}`);
+  const invalid = (key: string, expected: string) =>
+    new Problem('ErrorUpdatingChild', `the annotation ${key} must be ${expected}`);
 
-  const strategy = STRATEGIES.find((name) => name === (annotation(ResourceAnnotation.updateStrategy) ?? 'update'));
+  const strategy = STRATEGIES.find(
+    (name) => name === (annotation(ResourceAnnotation.updateStrategy) ?? 'update'),
+  );
   if (!strategy) throw invalid(ResourceAnnotation.updateStrategy, 'update, never or recreate');
   const prune = annotation(ResourceAnnotation.prune);
-  if (prune !== undefined && prune !== 'disabled') throw invalid(ResourceAnnotation.prune, 'disabled, or absent');
+  if (prune !== undefined && prune !== 'disabled')
+    throw invalid(ResourceAnnotation.prune, 'disabled, or absent');
 
   const pointers = (annotation(ResourceAnnotation.ignoreFields) ?? '').split(/[\s,]+/).filter(Boolean);
   const ignoredFields = pointers.map((pointer) => {
     const path = parsePointer(pointer);
     if (path && !/^\/(apiVersion|kind|metadata(?!\/(labels|annotations)\/).*)$/.test(pointer)) return path;
-    throw invalid(ResourceAnnotation.ignoreFields, 'JSON pointers such as /spec/replicas, separated by commas, that point into metadata only for one label or annotation');
+    throw invalid(
+      ResourceAnnotation.ignoreFields,
+      'JSON pointers such as /spec/replicas, separated by commas, that point into metadata only for one label or annotation',
+    );
   });
   return { strategy, ignoredFields, protected: prune !== undefined };
 }
 
 /** The manifest in its place, with our label. */
-export function labelled(object: JsonObject, namespace: string | undefined, shard: string | undefined): JsonObject {
+export function labelled(
+  object: JsonObject,
+  namespace: string | undefined,
+  shard: string | undefined,
+): JsonObject {
   const labels = { ...objectAt(object, 'metadata', 'labels'), [Label.managedBy]: managedByValue(shard) };
   return { ...object, metadata: { ...objectAt(object, 'metadata'), namespace, labels } };
 }
 
-export function readTarget(child: Child, declaration: Declaration | undefined, catalog: Catalog, shard: string | undefined): Target {
+export function readTarget(
+  child: Child,
+  declaration: Declaration | undefined,
+  catalog: Catalog,
+  shard: string | undefined,
+): Target {
   const object = readObject(child, declaration);
-  const [apiVersion = '', kind = '', name = ''] = [stringAt(object, 'apiVersion'), stringAt(object, 'kind'), stringAt(object, 'metadata', 'name')];
+  const [apiVersion = '', kind = '', name = ''] = [
+    stringAt(object, 'apiVersion'),
+    stringAt(object, 'kind'),
+    stringAt(object, 'metadata', 'name'),
+  ];
   const identity = identityOf(apiVersion, kind, child.meta.namespace, name);
-  if (idOf(identity) !== child.id) throw unusable('spec.data was edited to hold another object than this child is for');
+  if (idOf(identity) !== child.id)
+    throw unusable('spec.data was edited to hold another object than this child is for');
 
   const type = catalog.find(apiVersion, kind);
   // A CRD takes a moment to be served.
@@ -100,5 +127,9 @@ export function readTarget(child: Child, declaration: Declaration | undefined, c
 
 /** A Job that the cluster removes once it has ended. */
 export function expires({ identity, object }: Target): boolean {
-  return identity.group === 'batch' && identity.kind === 'Job' && typeof at(object, 'spec', 'ttlSecondsAfterFinished') === 'number';
+  return (
+    identity.group === 'batch' &&
+    identity.kind === 'Job' &&
+    typeof at(object, 'spec', 'ttlSecondsAfterFinished') === 'number'
+  );
 }

@@ -18,7 +18,11 @@ function standing({ failure, problem }: NonNullable<ChildState['trouble']>): Uns
 
 export function fail(context: ChildContext, state: ChildState, input: string, error: unknown): Unsynced {
   if (!(error instanceof Problem)) throw error;
-  const failure = nextFailure(state.trouble?.failure, { input, message: error.message, passing: error.nature !== 'lasting' });
+  const failure = nextFailure(state.trouble?.failure, {
+    input,
+    message: error.message,
+    passing: error.nature !== 'lasting',
+  });
   state.trouble = { failure, problem: error };
   announceProblem(context, state.child, error, failure);
   const kindMayBeGone = hasCode(error.cause, 404) || (error.reason === 'ErrorGettingChild' && !error.cause);
@@ -38,4 +42,3 @@ export function refuse(context: ChildContext, state: ChildState, error: unknown)
   const input = `${state.child.meta.generation}/${error instanceof Error ? error.message : ''}`;
   return stillFailing(state, input) ?? fail(context, state, input, error);
 }
-

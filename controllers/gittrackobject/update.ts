@@ -19,7 +19,8 @@ async function applyOnce(attempt: Attempt, before: JsonObject, owned: boolean): 
   const preparation = preparatoryPatch(target, live);
   if (preparation) live = await patch(writer, target.type, readMeta(live), preparation, AS_US);
   const managedFields = takeOver(live, target.object);
-  if (managedFields) live = await patch(writer, target.type, readMeta(live), { metadata: { managedFields } }, AS_US);
+  if (managedFields)
+    live = await patch(writer, target.type, readMeta(live), { metadata: { managedFields } }, AS_US);
 
   const body = guarded(attempt, await intentToUpdate(context.client, target, live), live, owned);
   const preview = context.serverDryRun ? await dryRun(attempt, body) : undefined;

@@ -7,7 +7,10 @@ import type { Attempt } from './state.ts';
 import type { Target } from './target.ts';
 
 /** Whether the resource must carry no reference of ours. An annotation that Git has dropped is about to go. */
-export function isProtected(target: Pick<Target, 'protected' | 'strategy'>, resource: Resource | undefined): boolean {
+export function isProtected(
+  target: Pick<Target, 'protected' | 'strategy'>,
+  resource: Resource | undefined,
+): boolean {
   const mark = resource?.pruneMark;
   return target.protected || mark === 'theirs' || (mark === 'ours' && target.strategy === 'never');
 }
@@ -34,12 +37,22 @@ export function isLinked({ state, target }: Attempt, resource: Resource): boolea
 
 export function isVerified(attempt: Attempt, resource: Resource): boolean {
   const { applied, suspect } = attempt.state;
-  if (!isUnchanged(attempt) || applied?.uid !== resource.meta.uid || applied.account !== attempt.account) return false;
+  if (!isUnchanged(attempt) || applied?.uid !== resource.meta.uid || applied.account !== attempt.account)
+    return false;
   if (suspect || resource.meta.deletionTimestamp || !isLinked(attempt, resource)) return false;
-  return attempt.target.strategy === 'never' || (applied.fingerprint === resource.fingerprint && valuesMatch(attempt, resource));
+  return (
+    attempt.target.strategy === 'never' ||
+    (applied.fingerprint === resource.fingerprint && valuesMatch(attempt, resource))
+  );
 }
 
 export function recordOf({ target, account }: Attempt, resource: Resource): Applied {
   const { meta, fingerprint } = resource;
-  return { digest: target.digest, account, uid: meta.uid, fingerprint, protected: isProtected(target, resource) || undefined };
+  return {
+    digest: target.digest,
+    account,
+    uid: meta.uid,
+    fingerprint,
+    protected: isProtected(target, resource) || undefined,
+  };
 }

@@ -36,7 +36,9 @@ function readText(response: IncomingMessage): Promise<string> {
     const chunks: Buffer[] = [];
     response.on('data', (chunk: Buffer) => chunks.push(chunk));
     response.on('end', () => resolve(Buffer.concat(chunks).toString()));
-    response.on('error', (error) => reject(new ApiError(`the API server's answer was cut: ${error.message}`, 0)));
+    response.on('error', (error) =>
+      reject(new ApiError(`the API server's answer was cut: ${error.message}`, 0)),
+    );
   });
 }
 
@@ -61,7 +63,10 @@ export class Client {
   }
 
   async send(request: Request): Promise<JsonObject> {
-    const response = await this.open({ ...request, query: { ...request.query, timeout: SERVER_TIMEOUT } }, DEADLINE_MS);
+    const response = await this.open(
+      { ...request, query: { ...request.query, timeout: SERVER_TIMEOUT } },
+      DEADLINE_MS,
+    );
     const body = parseOrNull(await readText(response));
     if (!isObject(body)) throw new ApiError("the API server's answer is not JSON", 0);
     return body;
@@ -98,13 +103,19 @@ export class Client {
     }
   }
 
-  async #attempt(request: Request, access: Promise<Access>, end: number, limitBody: boolean): Promise<IncomingMessage> {
+  async #attempt(
+    request: Request,
+    access: Promise<Access>,
+    end: number,
+    limitBody: boolean,
+  ): Promise<IncomingMessage> {
     const { agent, headers, auth } = await access.catch((error: unknown) => {
       throw new ApiError(`cannot get credentials for the API server: ${messageOf(error).trim()}`, 401);
     });
     const { as, userAgent, mayWrite, onResponse } = this.options;
     const { method, body } = request;
-    if (method !== 'GET' && mayWrite?.() === false) throw new ApiError('this process is no longer the leader', 0);
+    if (method !== 'GET' && mayWrite?.() === false)
+      throw new ApiError('this process is no longer the leader', 0);
 
     const { server } = this.connection;
     const query = Object.entries(request.query ?? {}).flatMap(([name, value]) =>
@@ -123,16 +134,24 @@ export class Client {
           'user-agent': userAgent,
           ...(as !== undefined && { 'Impersonate-User': as }),
           // Node sends no DELETE body without a length, and the preconditions would vanish with it.
-          ...(body !== undefined && { 'content-type': 'application/json', 'content-length': Buffer.byteLength(body) }),
+          ...(body !== undefined && {
+            'content-type': 'application/json',
+            'content-length': Buffer.byteLength(body),
+          }),
           ...request.headers,
         },
       });
-      const timer = setTimeout(() => outgoing.destroy(new Error('no answer in time')), end - performance.now());
+      const timer = setTimeout(
+        () => outgoing.destroy(new Error('no answer in time')),
+        end - performance.now(),
+      );
       let answered = false;
       outgoing.on('close', () => clearTimeout(timer));
       outgoing.on('error', (error) => {
         if (!answered) onResponse?.(method, 0);
-        reject(new ApiError(`cannot reach the API server at ${server.origin}: ${error.message || error.name}`, 0));
+        reject(
+          new ApiError(`cannot reach the API server at ${server.origin}: ${error.message || error.name}`, 0),
+        );
       });
       outgoing.on('response', (response) => {
         answered = true;

@@ -59,7 +59,8 @@ export class Connection {
 
     const certificates = `${String(options.cert)}${String(options.ca)}`;
     if (this.#pool?.certificates !== certificates) {
-      if (!(options.agent instanceof Agent)) throw new Error('The kubeconfig gives no way to reach the server.');
+      if (!(options.agent instanceof Agent))
+        throw new Error('The kubeconfig gives no way to reach the server.');
       // The library's agent knows the certificates and the proxy, but would shake hands for each request.
       const agent = Object.assign(options.agent, { keepAlive: true });
       agent.on('free', (socket: { setTimeout(ms: number): void }) => socket.setTimeout(IDLE_SOCKET_MS));

@@ -24,7 +24,10 @@ const version = z.object({
 });
 const groupList = z.object({
   items: z.array(
-    z.object({ metadata: z.object({ name: z.string().optional() }).optional(), versions: z.array(version).default([]) }),
+    z.object({
+      metadata: z.object({ name: z.string().optional() }).optional(),
+      versions: z.array(version).default([]),
+    }),
   ),
 });
 
@@ -56,7 +59,8 @@ export class Catalog {
 
   /** Why `find` gives nothing, and what to do. */
   whyUnknown(apiVersion: string, kind: string): string {
-    if (this.unavailable.includes(apiVersion)) return `the API ${apiVersion} does not answer: check its APIService`;
+    if (this.unavailable.includes(apiVersion))
+      return `the API ${apiVersion} does not answer: check its APIService`;
     const served = this.kinds.filter((other) => other.kind === kind).map((other) => other.apiVersion);
     const advice = served.length > 0 ? `the cluster serves it in ${served.join(', ')}` : 'install its CRD';
     return `unknown kind ${kind} in ${apiVersion}: ${advice}`;
@@ -66,8 +70,11 @@ export class Catalog {
 type Groups = Pick<Catalog, 'kinds' | 'unavailable'>;
 
 async function readGroups(client: Client, path: string): Promise<Groups> {
-  const parsed = groupList.safeParse(await client.send({ method: 'GET', path, headers: { accept: AGGREGATED } }));
-  if (!parsed.success) throw new Error('The API server has no aggregated discovery: use Kubernetes 1.29 or later.');
+  const parsed = groupList.safeParse(
+    await client.send({ method: 'GET', path, headers: { accept: AGGREGATED } }),
+  );
+  if (!parsed.success)
+    throw new Error('The API server has no aggregated discovery: use Kubernetes 1.29 or later.');
   const groups: Groups = { kinds: [], unavailable: [] };
   for (const { metadata, versions } of parsed.data.items) {
     for (const { version, freshness, resources } of versions) {
@@ -75,7 +82,13 @@ async function readGroups(client: Client, path: string): Promise<Groups> {
       if (freshness === 'Stale') groups.unavailable.push(apiVersion);
       for (const { resource: plural, responseKind, scope, shortNames } of resources) {
         if (!responseKind?.kind) continue;
-        groups.kinds.push({ apiVersion, plural, kind: responseKind.kind, namespaced: scope === 'Namespaced', shortNames });
+        groups.kinds.push({
+          apiVersion,
+          plural,
+          kind: responseKind.kind,
+          namespaced: scope === 'Namespaced',
+          shortNames,
+        });
       }
     }
   }
@@ -90,8 +103,15 @@ export async function readCatalog(client: Client, previous?: Catalog): Promise<C
     unavailable: previous.unavailable,
   };
   if (previous && JSON.stringify(before) === JSON.stringify(named)) return previous;
-  const [core, version] = await Promise.all([readGroups(client, '/api'), client.send({ method: 'GET', path: '/version' })]);
-  return new Catalog([...core.kinds, ...named.kinds], named.unavailable, stringAt(version, 'gitVersion') ?? '');
+  const [core, version] = await Promise.all([
+    readGroups(client, '/api'),
+    client.send({ method: 'GET', path: '/version' }),
+  ]);
+  return new Catalog(
+    [...core.kinds, ...named.kinds],
+    named.unavailable,
+    stringAt(version, 'gitVersion') ?? '',
+  );
 }
 
 /** Keeps a catalog current. A failed refresh keeps the last one, so that an outage makes no kind unknown. */

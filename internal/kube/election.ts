@@ -58,7 +58,7 @@ export class Election {
   /** Renews until the signal aborts, or resolves earlier when the lead is lost. */
   async hold(signal: AbortSignal): Promise<void> {
     const left = () => this.#mayWriteUntil - performance.now();
-    for (let waitMs = RENEW_MS; ; ) {
+    for (let waitMs = RENEW_MS; ;) {
       await sleep(Math.min(waitMs, left()), signal);
       if (signal.aborted || left() <= 0) return;
       waitMs = await this.#attempt(Math.min(ATTEMPT_MS, left())).then(
@@ -111,11 +111,19 @@ export class Election {
       holderIdentity: this.identity,
       leaseDurationSeconds: LEASE_SECONDS,
       renewTime: microTime(),
-      ...(!ours && { acquireTime: microTime(), leaseTransitions: (numberAt(spec, 'leaseTransitions') ?? -1) + 1 }),
+      ...(!ours && {
+        acquireTime: microTime(),
+        leaseTransitions: (numberAt(spec, 'leaseTransitions') ?? -1) + 1,
+      }),
     };
     this.#held = current
       ? await patch(client, LEASES, readMeta(current), { spec: next })
-      : await create(client, LEASES, { apiVersion: LEASES.apiVersion, kind: 'Lease', metadata: this.lease, spec: next });
+      : await create(client, LEASES, {
+          apiVersion: LEASES.apiVersion,
+          kind: 'Lease',
+          metadata: this.lease,
+          spec: next,
+        });
     this.#mayWriteUntil = began + WRITE_WINDOW_MS;
     return this.identity;
   }

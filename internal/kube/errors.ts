@@ -48,5 +48,7 @@ export function isPassing(error: unknown): boolean {
 
 /** The server can quote a whole pod template before it says what is wrong with it, so the end is kept too. */
 export function abridge(message: string): string {
-  return message.length <= 600 ? message : `${truncate(message, 350)}${Array.from(message.slice(-250)).slice(1).join('')}`;
+  return message.length <= 600
+    ? message
+    : `${truncate(message, 350)}${Array.from(message.slice(-250)).slice(1).join('')}`;
 }

@@ -23,7 +23,12 @@ export class EventRecorder<Reason extends string> {
     private readonly log: Log,
   ) {}
 
-  record(subject: { kind: string; meta: Meta }, type: 'Normal' | 'Warning', reason: Reason, message: string): void {
+  record(
+    subject: { kind: string; meta: Meta },
+    type: 'Normal' | 'Warning',
+    reason: Reason,
+    message: string,
+  ): void {
     if (this.#pending.size >= MOST_PENDING) return;
     const { name, namespace, uid } = subject.meta;
     const now = new Date().toISOString();

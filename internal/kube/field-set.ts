@@ -83,6 +83,7 @@ export function subtract(a: FieldSet, b: FieldSet): FieldSet {
 
 /** The set of fields with these paths of names. */
 export function fieldSetOf(paths: readonly (readonly string[])[]): FieldSet {
-  const single = (path: readonly string[]) => path.reduceRight<FieldSet>((inner, name) => ({ [`f:${name}`]: inner }), {});
+  const single = (path: readonly string[]) =>
+    path.reduceRight<FieldSet>((inner, name) => ({ [`f:${name}`]: inner }), {});
   return paths.map(single).reduce(union, {});
 }

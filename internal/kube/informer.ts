@@ -32,7 +32,10 @@ function isOlder(version: string, than: string): boolean {
 const isNewer = (version: string, than: string) => version !== than && !isOlder(version, than);
 const versionOf = (object: JsonObject) => stringAt(object, 'metadata', 'resourceVersion') ?? '';
 const keyIn = (object: JsonObject) =>
-  keyOf({ namespace: stringAt(object, 'metadata', 'namespace'), name: stringAt(object, 'metadata', 'name') ?? '' });
+  keyOf({
+    namespace: stringAt(object, 'metadata', 'namespace'),
+    name: stringAt(object, 'metadata', 'name') ?? '',
+  });
 
 /** A cache of one kind, kept by list and watch. An object in it never goes back to an older version. */
 export class Informer<T extends { meta: Meta }> {
@@ -88,7 +91,7 @@ export class Informer<T extends { meta: Meta }> {
     const { signal } = this.#stop;
     const stopped = () => signal.aborted;
     let mustList = true;
-    for (let failures = 0; !stopped(); ) {
+    for (let failures = 0; !stopped();) {
       const began = performance.now();
       let backoff = RECONNECT;
       try {
@@ -97,7 +100,8 @@ export class Informer<T extends { meta: Meta }> {
         await this.#watch();
       } catch (error) {
         if (stopped()) return;
-        const expired = hasCode(error, 410) || (hasCode(error, 504) && /too large resource/i.test(error.message));
+        const expired =
+          hasCode(error, 410) || (hasCode(error, 504) && /too large resource/i.test(error.message));
         if (!isPassing(error)) backoff = LASTING;
         mustList ||= expired || backoff === LASTING;
         if (!expired) this.#setFailure(error instanceof Error ? error : new Error(String(error)));
@@ -112,11 +116,16 @@ export class Informer<T extends { meta: Meta }> {
     const { type, read, onSeen, onChange, onState } = this.options;
     const listed = new Map<string, T>();
     const written = (this.#writtenWhileListing = new Set<string>());
-    const version = await list(this.client, type, { ...this.options, signal: this.#stop.signal }, (object) => {
-      onSeen?.(object, 'listed');
-      const cached = this.#items.get(keyIn(object));
-      listed.set(keyIn(object), cached?.meta.resourceVersion === versionOf(object) ? cached : read(object));
-    }).finally(() => (this.#writtenWhileListing = undefined));
+    const version = await list(
+      this.client,
+      type,
+      { ...this.options, signal: this.#stop.signal },
+      (object) => {
+        onSeen?.(object, 'listed');
+        const cached = this.#items.get(keyIn(object));
+        listed.set(keyIn(object), cached?.meta.resourceVersion === versionOf(object) ? cached : read(object));
+      },
+    ).finally(() => (this.#writtenWhileListing = undefined));
 
     const before = this.#items;
     for (const key of written) {

@@ -24,7 +24,9 @@ export interface LoadedKubeconfig {
 }
 
 const tokenFiles = z.object({
-  users: z.array(z.object({ name: z.string(), user: z.object({ tokenFile: z.string().optional() }).nullish() })),
+  users: z.array(
+    z.object({ name: z.string(), user: z.object({ tokenFile: z.string().optional() }).nullish() }),
+  ),
 });
 
 /** As in kubectl, the first file that sets a thing wins. */
@@ -36,10 +38,14 @@ function loadFiles(config: KubeConfig, files: string[]): Map<string, string> {
       part.loadFromFile(file);
     } catch (error) {
       // js-yaml's message quotes the file, and so its credentials.
-      const cause = error instanceof YAMLException ? `bad YAML at line ${error.mark.line + 1}` : messageOf(error);
-      throw new Error(`Cannot read the kubeconfig ${file} (${cause}): fix it, or name another with --kubeconfig.`, {
-        cause: error,
-      });
+      const cause =
+        error instanceof YAMLException ? `bad YAML at line ${error.mark.line + 1}` : messageOf(error);
+      throw new Error(
+        `Cannot read the kubeconfig ${file} (${cause}): fix it, or name another with --kubeconfig.`,
+        {
+          cause: error,
+        },
+      );
     }
     for (const { name, user } of tokenFiles.safeParse(load(readFileSync(file, 'utf8'))).data?.users ?? []) {
       if (user?.tokenFile && !config.getUser(name)) tokens.set(name, resolve(dirname(file), user.tokenFile));
@@ -86,7 +92,9 @@ export function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice): Loade
   const current = config.getContextObject(config.currentContext);
   const cluster = config.getCurrentCluster();
   if (!current || !cluster) {
-    const what = config.currentContext ? `no usable context "${config.currentContext}"` : 'no current context';
+    const what = config.currentContext
+      ? `no usable context "${config.currentContext}"`
+      : 'no current context';
     throw new Error(`The kubeconfig has ${what}: choose one with \`kubectl config use-context\`.`);
   }
   return {

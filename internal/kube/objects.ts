@@ -60,7 +60,7 @@ export async function list(
   { namespace, labelSelector, metadataOnly, signal }: Selection,
   onItem: (item: JsonObject) => void,
 ): Promise<string> {
-  for (let next: string | undefined; ; ) {
+  for (let next: string | undefined; ;) {
     const page = await client.send({
       method: 'GET',
       path: collectionPath(type, namespace),
@@ -76,7 +76,11 @@ export async function list(
   }
 }
 
-export async function listAll(client: Client, type: ResourceType, selection: Selection): Promise<JsonObject[]> {
+export async function listAll(
+  client: Client,
+  type: ResourceType,
+  selection: Selection,
+): Promise<JsonObject[]> {
   const items: JsonObject[] = [];
   await list(client, type, selection, (item) => items.push(item));
   return items;
@@ -98,7 +102,10 @@ export function create(client: Client, type: ResourceType, object: JsonObject, o
 
 /** Server-side apply, forced and with strict validation. A guard goes in the object's own metadata. */
 export function apply(client: Client, type: ResourceType, object: JsonObject, options: WriteOptions) {
-  const name = { namespace: stringAt(object, 'metadata', 'namespace'), name: stringAt(object, 'metadata', 'name') ?? '' };
+  const name = {
+    namespace: stringAt(object, 'metadata', 'namespace'),
+    name: stringAt(object, 'metadata', 'name') ?? '',
+  };
   // The server reads this body as YAML, which refuses these characters or takes them for line breaks.
   const body = canonicalJson(object).replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
@@ -132,9 +139,20 @@ export function patch(
 }
 
 /** For a custom resource. The resourceVersion is the guard, because the server ignores a UID here. */
-export function replaceStatus(client: Client, type: ResourceType, kind: string, basis: Meta, status: JsonObject) {
+export function replaceStatus(
+  client: Client,
+  type: ResourceType,
+  kind: string,
+  basis: Meta,
+  status: JsonObject,
+) {
   const { name, namespace, resourceVersion } = basis;
-  const body = canonicalJson({ apiVersion: type.apiVersion, kind, metadata: { name, namespace, resourceVersion }, status });
+  const body = canonicalJson({
+    apiVersion: type.apiVersion,
+    kind,
+    metadata: { name, namespace, resourceVersion },
+    status,
+  });
   return client.send({ method: 'PUT', path: `${objectPath(type, basis)}/status`, body });
 }
 

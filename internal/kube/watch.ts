@@ -18,7 +18,15 @@ export interface WatchOptions extends Selection {
 export async function watch(
   client: Client,
   type: ResourceType,
-  { namespace, labelSelector, metadataOnly, signal, resourceVersion, silenceMs = SILENCE_MS, onOpen }: WatchOptions,
+  {
+    namespace,
+    labelSelector,
+    metadataOnly,
+    signal,
+    resourceVersion,
+    silenceMs = SILENCE_MS,
+    onOpen,
+  }: WatchOptions,
   onEvent: (type: string, object: JsonObject) => void,
 ): Promise<void> {
   const timeoutSeconds = String(Math.round(jitter(WATCH_SECONDS)));
@@ -66,7 +74,8 @@ export async function watch(
 function parseEvent(line: string): { type: string; object: JsonObject } {
   try {
     const event = parseJson(line);
-    if (isObject(event) && isObject(event.object)) return { type: stringAt(event, 'type') ?? '', object: event.object };
+    if (isObject(event) && isObject(event.object))
+      return { type: stringAt(event, 'type') ?? '', object: event.object };
   } catch {
     // The parser's message would quote the line, which may hold a Secret.
   }
