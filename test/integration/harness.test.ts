@@ -4,6 +4,7 @@ import {
   Client,
   configMap,
   eventually,
+  filesOf,
   isWrite,
   manifest,
   ref,
@@ -124,4 +125,27 @@ test('objects, watches and the collector outlast restarts', async () => {
   await cluster.client.create(configMap({ name: 'after', namespace }));
   await eventually(() => expect([...seen]).toEqual(['before', 'after']));
   expect((await cluster.client.get(before)).metadata.uid).toBe(before.metadata.uid);
+});
+
+test('a controller is started, observed, stopped and started again', async () => {
+  const controller = await cluster.startController();
+  const namespace = await cluster.createNamespace();
+  const repository = await cluster.createRepository(filesOf([configMap('a')]));
+  const track = await cluster.createTrack({ namespace, repository });
+  await cluster.waitReady(track);
+  await cluster.sync(track, await repository.commit(filesOf([configMap('a', { key: 'new' })])));
+  expect((await cluster.client.get(ref('ConfigMap', namespace, 'a'))).data).toEqual({ key: 'new' });
+  await cluster.waitUnfenced(track);
+  await cluster.expectQuiet({ namespace, ms: 500 });
+  expect(controller.errors(namespace)).toEqual([]);
+  expect(controller.logs).toContainEqual(expect.objectContaining({ level: 'info' }));
+  const labels = { namespace, status: 'inSync' };
+  expect(await controller.metrics('faros_gittrack_child_status', labels)).toMatchObject([{ value: 1 }]);
+
+  expect(await controller.stop()).toBe(0);
+  await controller.start();
+  expect(await controller.kill()).toBe('SIGKILL');
+  await expect(controller.start({ args: ['--no-such-flag'] })).rejects.toThrow(/exited[^]*no-such-flag/);
+  expect(controller.errors('no-such-flag')).not.toEqual([]);
+  expect(await cluster.runGittrack(['--version'])).toMatchObject({ code: 0, stderr: '' });
 });
