@@ -13,7 +13,7 @@ export function createLog(level: Level, format: 'json' | 'text'): Log {
       const entry = { time: new Date().toISOString(), level, message, ...fields };
       return format === 'json' ? JSON.stringify(entry) : formatLogLine(entry);
     }),
-    transports: [new winston.transports.Stream({ stream: process.stdout })],
+    transports: [new winston.transports.Console()],
   });
   const at = (level: Level) => (message: string, fields?: Fields) => {
     if (logger.isLevelEnabled(level)) logger.log({ ...fields, level, message });

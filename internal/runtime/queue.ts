@@ -27,7 +27,7 @@ export class WorkQueue {
   readonly #running = new Map<string, Promise<void>>();
   readonly #timers = new Map<string, { due: number; timer: NodeJS.Timeout }>();
   #state: 'new' | 'started' | 'stopped' = 'new';
-  #turn: NodeJS.Immediate | undefined;
+  #turnScheduled = false;
   #sliceEnd = 0;
 
   constructor(private readonly options: QueueOptions) {}
@@ -101,8 +101,10 @@ export class WorkQueue {
   }
 
   #scheduleTurn(): void {
-    this.#turn ??= setImmediate(() => {
-      this.#turn = undefined;
+    if (this.#turnScheduled) return;
+    this.#turnScheduled = true;
+    setImmediate(() => {
+      this.#turnScheduled = false;
       this.#sliceEnd = performance.now() + SLICE_MS;
       this.#dispatch();
     });
