@@ -1,41 +1,51 @@
 #!/usr/bin/env node
-// Each subcommand is imported only when it runs, so that --help and --version load nothing heavy.
-import { Command, Option } from 'commander';
-import { messageOf, printable } from '../internal/text.ts';
-import { addControllerFlags, withGoDashes, type ControllerFlags } from './controller-flags.ts';
-import { VERSION } from './program.ts';
+import { CommanderError } from 'commander';
+import { messageOf } from '../internal/text.ts';
+import { withGoDashes } from './controller-flags.ts';
+import { report, styled } from './shared/terminal.ts';
+import { program } from './subcommands.ts';
 
-const program = new Command('gittrack')
-  .description('Keeps a Kubernetes cluster as a Git repository declares it.')
-  .version(VERSION, '--version');
+/** How many arguments a flag of kubectl's takes up, with its value. 0 for any other argument. */
+function lengthOfKubectlFlag(arg = ''): number {
+  if (/^(-n|-o|--namespace|--output|--context|--kubeconfig)$/.test(arg)) return 2;
+  return /^(-A$|--all-namespaces$|-[no].|--(namespace|output|context|kubeconfig)=)/.test(arg) ? 1 : 0;
+}
 
-addControllerFlags(program.command('controller').description('run the controller')).action(
-  async (flags: ControllerFlags) => {
-    process.exitCode = await (await import('./controller.ts')).run(flags);
-  },
-);
-
-program
-  .command('render')
-  .description('print what a folder declares, with no cluster')
-  .argument('<dir>')
-  .addOption(new Option('-o, --output <format>').choices(['yaml', 'json']).default('yaml'))
-  .action(async (directory: string, options: { output: 'yaml' | 'json' }) => {
-    process.exitCode = await (await import('./render.ts')).run(directory, options);
-  });
-
-/** Flags with no subcommand mean `controller`, as in a Faros Deployment. */
-function withSubcommand(args: string[]): string[] {
-  const [first = '', ...rest] = args;
-  if (first === 'controller') return [first, ...withGoDashes(rest)];
+/** kubectl's flags may come before the subcommand. Flags with none mean `controller`, as in a Faros Deployment. */
+function withSubcommandFirst(args: string[]): string[] {
+  let index = 0;
+  // Go's `-namespace shop` is not kubectl's `-n amespace`.
+  while (lengthOfKubectlFlag(args[index]) > 0 && !/^-namespace(=|$)/.test(args[index] ?? ''))
+    index += lengthOfKubectlFlag(args[index]);
+  const name = args[index];
+  if (name !== undefined && !name.startsWith('-')) {
+    const rest = args.filter((_, at) => at !== index);
+    return [name, ...(name === 'controller' ? withGoDashes(rest) : rest)];
+  }
   const goArgs = withGoDashes(args);
   if (goArgs.includes('--version')) return ['--version'];
-  return first.startsWith('-') && !['-h', '--help'].includes(first) ? ['controller', ...goArgs] : args;
+  return args.length === 0 || name === '-h' || name === '--help' ? ['--help'] : ['controller', ...goArgs];
+}
+
+const args = withSubcommandFirst(process.argv.slice(2));
+/** For diff, 1 means that there is a difference. */
+const FAILURE = args[0] === 'diff' ? 2 : 1;
+
+// A reader that has seen enough, such as `head`, is no error. The controller's work does not hang on its log.
+if (args[0] !== 'controller') {
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on('error', (error: NodeJS.ErrnoException) => {
+      if (error.code === 'EPIPE') return;
+      if (stream === process.stdout) report([`error: cannot write the output: ${error.message}`]);
+      process.exit(FAILURE);
+    });
+  }
 }
 
 try {
-  await program.parseAsync(withSubcommand(process.argv.slice(2)), { from: 'user' });
+  await program.parseAsync(args, { from: 'user' });
 } catch (error) {
-  console.error(`error: ${printable(messageOf(error))}`);
-  process.exitCode = 1;
+  // Commander has printed its own.
+  if (!(error instanceof CommanderError)) report([[styled('red', 'error: '), messageOf(error)]]);
+  process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : FAILURE;
 }

@@ -1,0 +1,27 @@
+// How every subcommand reaches the cluster.
+import { Client } from '../../internal/kube/client.ts';
+import { Connection } from '../../internal/kube/connection.ts';
+import { VERSION } from '../program.ts';
+
+/** Not the controller's manager, which would take a person's writes for its own. */
+export const AS_CLI = { fieldManager: 'gittrack-cli' };
+
+export interface ClusterFlags {
+  kubeconfig?: string;
+  context?: string;
+  namespace?: string;
+}
+
+export interface Cluster {
+  client: Client;
+  /** From -n, or else the context's. */
+  namespace: string;
+  flags: ClusterFlags;
+}
+
+/** Reads the kubeconfig, and sends nothing yet. */
+export function connect(flags: ClusterFlags): Cluster {
+  const connection = new Connection({ kubeconfig: flags.kubeconfig, context: flags.context });
+  const client = new Client(connection, { userAgent: `gittrack-cli/${VERSION}` });
+  return { client, namespace: flags.namespace || connection.namespace, flags };
+}

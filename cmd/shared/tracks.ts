@@ -1,0 +1,91 @@
+// Finds tracks by the names that people type: `NAME` in the namespace, or `cluster/NAME`.
+import { KINDS, type ChildKind, type TrackKind } from '../../api/v1alpha1/kinds.ts';
+import { ownerOf, readChild, readTrack, type Child, type Track } from '../../controllers/model.ts';
+import type { JsonObject } from '../../internal/json.ts';
+import { hasCode } from '../../internal/kube/errors.ts';
+import { find, listAll } from '../../internal/kube/objects.ts';
+import type { Cluster } from './cluster.ts';
+
+export interface TrackAddress {
+  kind: TrackKind;
+  namespace: string | undefined;
+  name: string;
+}
+
+export function addressOf(text: string, namespace: string): TrackAddress {
+  const [, prefix, name] = /^(cluster\/)?([^/]+)$/.exec(text) ?? [];
+  if (!name) throw new Error(`"${text}" is not a track's name: use NAME with -n NAMESPACE, or cluster/NAME`);
+  return prefix
+    ? { kind: 'ClusterGitTrack', namespace: undefined, name }
+    : { kind: 'GitTrack', namespace, name };
+}
+
+/** Lists one of our kinds, in one namespace or in all. */
+export async function listKind(
+  { client }: Cluster,
+  kind: TrackKind | ChildKind,
+  namespace?: string,
+): Promise<JsonObject[]> {
+  return listAll(client, KINDS[kind], { namespace }).catch(explainMissingKind);
+}
+
+/** For a request to a collection of ours, where 404 can only be about the kind. */
+export function explainMissingKind(error: unknown): never {
+  if (!hasCode(error, 404)) throw error;
+  throw new Error('gittrack is not installed in this cluster: run `gittrack install`');
+}
+
+/** Gives a stand-in when the user may not read something that a command can do without. */
+export function ifForbidden<T>(standIn: T): (error: unknown) => T {
+  return (error) => {
+    if (hasCode(error, 403)) return standIn;
+    throw error;
+  };
+}
+
+/** Where else a track of this name is, as far as the user may look. */
+async function hintAt(cluster: Cluster, name: string): Promise<string> {
+  const kinds = ['GitTrack', 'ClusterGitTrack'] as const;
+  const lists = await Promise.all(kinds.map((kind) => listKind(cluster, kind).catch(ifForbidden([]))));
+  const namesakes = lists
+    .flat()
+    .map(readTrack)
+    .filter(({ meta }) => meta.name === name);
+  return namesakes.length > 0
+    ? `did you mean ${namesakes.slice(0, 3).map(asArguments).join(', or ')}?`
+    : '`gittrack status -A` lists the tracks';
+}
+
+export async function getTrackObject(cluster: Cluster, text: string): Promise<JsonObject> {
+  const address = addressOf(text, cluster.namespace);
+  const object = await find(cluster.client, KINDS[address.kind], address);
+  if (object) return object;
+  const place = address.namespace ? ` in the namespace ${address.namespace}` : '';
+  throw new Error(
+    `there is no ${address.kind} ${address.name}${place}: ${await hintAt(cluster, address.name)}`,
+  );
+}
+
+export async function getTrack(cluster: Cluster, text: string): Promise<Track> {
+  return readTrack(await getTrackObject(cluster, text));
+}
+
+/** The children that the track owns. */
+export async function childrenOf(cluster: Cluster, track: Track): Promise<Child[]> {
+  const kinds: ChildKind[] =
+    track.kind === 'GitTrack' ? ['GitTrackObject'] : ['ClusterGitTrackObject', 'GitTrackObject'];
+  const lists = await Promise.all(kinds.map((kind) => listKind(cluster, kind, track.meta.namespace)));
+  return lists
+    .flat()
+    .map(readChild)
+    .filter((child) => ownerOf(child)?.uid === track.meta.uid);
+}
+
+/** The track as a gittrack command takes it: `web -n shop`, or `cluster/web`. */
+export function asArguments({
+  meta: { name, namespace },
+}: {
+  meta: Omit<TrackAddress, 'kind'> | Track['meta'];
+}): string {
+  return namespace ? `${name} -n ${namespace}` : `cluster/${name}`;
+}
