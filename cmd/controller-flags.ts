@@ -6,6 +6,7 @@ import type { Level } from '../internal/runtime/log.ts';
 import type { BindAddress } from '../internal/runtime/serve.ts';
 
 const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
+const PROBE_PORT = 8081;
 
 function invalid(expected: string): never {
   throw new InvalidArgumentError(`Expected ${expected}.`);
@@ -30,6 +31,12 @@ function name(longest: number) {
     text === '' || (DNS_LABEL.test(text) && text.length <= longest)
       ? text
       : invalid(`a name of at most ${longest} lowercase letters, digits and dashes`);
+}
+
+function dottedName(text: string): string {
+  return text === '' || (text.split('.').every((part) => DNS_LABEL.test(part)) && text.length <= 253)
+    ? text
+    : invalid('a name of lowercase letters, digits, dashes and dots');
 }
 
 /** `0`, or nothing, turns the port off. */
@@ -75,7 +82,7 @@ export interface ControllerFlags {
   leaderElectionId?: string;
   leaderElectionNamespace?: string;
   metricsBindAddress: BindAddress | false;
-  healthProbeBindAddress: BindAddress | false;
+  healthProbeBindAddress?: BindAddress | false;
   webhookBindAddress?: BindAddress | false;
   webhookSecretFile?: string;
   logLevel?: Level;
@@ -126,7 +133,7 @@ export function addControllerFlags(command: Command): Command {
     flag(
       '--default-service-account <name>',
       'the account for GitTracks and hand-written children that name none',
-      name(253),
+      dottedName,
     ),
     flag(
       '--server-dry-run [bool]',
@@ -153,6 +160,7 @@ export function addControllerFlags(command: Command): Command {
     flag(
       '--leader-election-id <name>',
       "the Lease's name, to which a shard's is appended (default: gittrack)",
+      dottedName,
     ),
     flag(
       '--leader-election-namespace <name>',
@@ -160,7 +168,11 @@ export function addControllerFlags(command: Command): Command {
       name(63),
     ),
     flag('--metrics-bind-address <address>', 'serves /metrics; 0 for off', address, ':8080'),
-    flag('--health-probe-bind-address <address>', 'serves /healthz and /readyz; 0 for off', address, ':8081'),
+    flag(
+      '--health-probe-bind-address <address>',
+      `serves /healthz and /readyz; 0 for off (default: :${PROBE_PORT})`,
+      address,
+    ),
     flag('--webhook-bind-address <address>', 'takes push events (default: off)', address),
     flag('--webhook-secret-file <file>', 'the secret that push events must prove'),
     flag(
@@ -197,6 +209,12 @@ function contradiction(flags: ControllerFlags, clusterMode: string): string | un
   return undefined;
 }
 
+/** Faros had no probes, so its arguments may give their usual port to the metrics. */
+function probeAddress({ healthProbeBindAddress: given, metricsBindAddress: metrics }: ControllerFlags) {
+  if (given !== undefined) return given || undefined;
+  return metrics && metrics.port === PROBE_PORT ? undefined : { host: undefined, port: PROBE_PORT };
+}
+
 /** Throws a sentence when flags contradict each other. */
 export function settingsFrom(flags: ControllerFlags): Settings {
   const clusterGitTracks = flags.clustergittrackMode ?? (flags.namespace ? 'Disabled' : 'IncludeNamespaced');
@@ -227,7 +245,7 @@ export function settingsFrom(flags: ControllerFlags): Settings {
     election: flags.leaderElection
       ? { name: lease, namespace: flags.leaderElectionNamespace || undefined }
       : undefined,
-    healthAddress: flags.healthProbeBindAddress || undefined,
+    healthAddress: probeAddress(flags),
     metricsAddress: flags.metricsBindAddress || undefined,
     webhook:
       webhookBindAddress && webhookSecretFile

@@ -3,6 +3,8 @@ import { displayUrl } from '../internal/git/url.ts';
 import { answerOf, isReady, type Child, type Track } from './model.ts';
 
 const SECONDS = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120];
+/** Faros's bounds, which dashboards may name, and four more below a minute. */
+const DEPLOY_SECONDS = [1, 5, 15, 30, 60, 120, 180, 240, 300, 600, 900, 1200, 1500, 1800, 2400, 3000, 3600];
 const TRACK_LABELS = ['name', 'namespace'];
 
 const labelsOf = ({ meta }: Track) => ({ name: meta.name, namespace: meta.namespace ?? '' });
@@ -38,20 +40,24 @@ export class Metrics {
     'verb',
     'code',
   ]);
-  readonly #reverts = this.#counter(
-    'gittrack_drift_reverts_total',
-    'Changes by others that were undone.',
-    TRACK_LABELS,
-  );
+  readonly #reverts: Counter;
   readonly #timeToDeploy = this.#histogram(
     'faros_gittrack_time_to_deploy_seconds',
     'Time from a commit to the write of its child.',
     [...TRACK_LABELS, 'repository'],
-    [1, 5, 15, 30, 60, 120, 300, 600, 1800, 3600, 7200],
+    DEPLOY_SECONDS,
   );
 
   constructor(handled: Handled) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
+    this.#reverts = new Counter({
+      name: 'gittrack_drift_reverts_total',
+      help: 'Changes by others that were undone.',
+      labelNames: TRACK_LABELS,
+      registers: [this.registry],
+      // `increase()` cannot see the first revert of a series that begins at 1.
+      collect: () => handled.tracks().forEach((track) => this.#reverts.inc(labelsOf(track), 0)),
+    });
     const perTrack = (name: string, help: string, value: (track: Track) => number | boolean) =>
       this.#gauge(name, help, TRACK_LABELS, () =>
         handled.tracks().map((track) => [labelsOf(track), value(track)]),
@@ -85,8 +91,12 @@ export class Metrics {
       name: spec.name,
       namespace: meta.namespace ?? '',
     });
+    // Kinds of one name in two API groups share a series, and the last sample counts: so failures go last.
     this.#gauge('faros_gittrackobject_in_sync', 'Whether the resource is as declared.', objectLabels, () =>
-      handled.children().map((child) => [objectOf(child), answerOf(child)?.status === 'True']),
+      handled
+        .children()
+        .map((child): Sample => [objectOf(child), answerOf(child)?.status === 'True'])
+        .sort(([, a], [, b]) => Number(b) - Number(a)),
     );
     this.#gauge(
       'gittrack_object_drifted',

@@ -1,9 +1,15 @@
 // Whose rights a child's resource is written with, and whether the child may claim them.
+import type { JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
-import { find } from '../../internal/kube/objects.ts';
+import { ApiError } from '../../internal/kube/errors.ts';
+import type { Meta } from '../../internal/kube/meta.ts';
+import { find, type ResourceType } from '../../internal/kube/objects.ts';
+import { detach } from '../detach.ts';
 import { originOf, type Child, type Track } from '../model.ts';
 import { accountOf, type Scope } from '../scope.ts';
 import { Problem } from './problem.ts';
+import { redact } from './redact.ts';
+import type { ChildContext, ChildState } from './state.ts';
 
 const SERVICE_ACCOUNTS = { apiVersion: 'v1', plural: 'serviceaccounts', namespaced: true };
 
@@ -35,21 +41,41 @@ export function checkClaim(scope: Scope, child: Child, track: Track | undefined,
       'a ClusterGitTrackObject with no track has no namespace to find the default service account in: declare the object in a ClusterGitTrack',
     );
   }
-  // A child from before its track had an account must not be applied without it.
-  const outdated = track !== undefined && claimed === undefined && accountOf(scope, track) !== undefined;
-  if (outdated || (!proven && claimed !== baselineAccount(scope, child))) {
-    throw new Problem(
-      'WaitingForTrack',
-      "not applied: it asks for a track's rights, and no track has declared it so",
-      'waiting',
-    );
-  }
+  if (!proven && claimed !== baselineAccount(scope, child))
+    throw waiting("it asks for a track's rights, and no track has declared it so");
+  // A track's earlier account ends when its spec changes, even while Git is down and the child cannot be rewritten.
+  if (track && claimed !== accountOf(scope, track))
+    throw waiting('its track has not declared it with the service account that the track has now');
 }
+
+const waiting = (why: string) => new Problem('WaitingForTrack', `not applied: ${why}`, 'waiting');
 
 export function impersonating(client: Client, account: string | undefined): Client {
   return account === undefined
     ? client
     : client.with({ as: `system:serviceaccount:${account.replace('/', ':')}` });
+}
+
+/**
+ * Takes the child's reference off its resource. This happens even for a child that is refused, so it never uses
+ * an account that is merely claimed.
+ */
+export async function detachResource(
+  { client, scope, declarations }: ChildContext,
+  { child, applied }: ChildState,
+  type: ResourceType,
+  resource: Meta,
+): Promise<JsonObject | undefined> {
+  const unapplied = declarations.behind(child) ? claimedAccount(scope, child) : baselineAccount(scope, child);
+  // A cluster-scoped child has no baseline account, and no tenant can write one.
+  const account = applied ? applied.account : unapplied?.startsWith('/') ? undefined : unapplied;
+  try {
+    return await detach(impersonating(client, account), type, resource, child.meta.uid);
+  } catch (error) {
+    if (error instanceof ApiError && type.apiVersion === 'v1' && type.plural === 'secrets')
+      error.message = redact(error.message, {});
+    throw error;
+  }
 }
 
 /** The API server impersonates an account that does not exist, and bindings to its name would still count. */

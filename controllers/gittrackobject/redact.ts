@@ -15,6 +15,9 @@ export function redact(message: string, secret: JsonObject): string {
       '$1 (its words are hidden, since they may quote the Secret)',
     )
     .replace(/(got &\w[\w.]*)\{.*/s, '$1')
+    // Without the space after its colon, `{password:hunter2}` is all key.
+    .replace(/\bdata\[(?![\w.-]*\]: ).*?\]: /gs, `data[${HIDDEN}]: `)
+    .replace(/(\s\.)(?![\w.-]*: field not declared)\S[^\n]*?(: field not declared)/g, `$1${HIDDEN}$2`)
     .replace(/(Invalid value: )"(?:[^"\\]|\\.)*"/g, `$1${HIDDEN}`);
   const encoded = Object.values(objectAt(secret, 'data')).filter((value) => typeof value === 'string');
   const plain = encoded.map((value) => Buffer.from(value, 'base64').toString());
