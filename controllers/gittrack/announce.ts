@@ -39,7 +39,7 @@ function troubles({ steps }: Report, { last }: TrackState): Record<string, News 
             fetch,
             fetchIsFirm ? 'error' : 'warn',
             fetchIsFirm ? undefined : 'CheckoutFailed',
-            fetchIsFirm ? 'Still cannot fetch: ' : 'Cannot fetch, and retrying: ',
+            fetchIsFirm ? 'Still failing: ' : 'Will retry: ',
           )
         : undefined,
     parse: newsOf(parse, 'error', 'UnmarshalFailed'),

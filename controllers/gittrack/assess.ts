@@ -105,18 +105,20 @@ function pruneStep(facts: Facts): Step {
   );
 }
 
-function healthStep({ overdue, track }: Facts, inSync: Child[], allInSync: boolean): Step | undefined {
-  const [broken, lagging] = ['Failed', 'Progressing'].map((state) =>
-    inSync
-      .filter(({ status }) => (status.health?.state ?? 'Progressing') === state)
-      .map((child) => `${resourceName(child)}: ${child.status.health?.message ?? 'not checked yet'}`),
-  );
-  const late = `Not healthy after ${track.spec.timeout}`;
+function healthStep({ overdue, track, plan }: Facts, inSync: Child[], allInSync: boolean): Step | undefined {
+  const named = (child: Child) =>
+    `${resourceName(child)}: ${child.status.health?.message ?? 'not checked yet'}`;
+  // A Job that failed and was removed is not in sync, but still the cause.
+  const answered = plan.settled.map(({ child }) => child).filter(answerOf);
+  const broken = answered.filter(({ status }) => status.health?.state === 'Failed').map(named);
+  const lagging = inSync
+    .filter(({ status }) => (status.health?.state ?? 'Progressing') === 'Progressing')
+    .map(named);
   return (
-    failed('Unhealthy', 'Failed', broken ?? []) ??
+    failed('Unhealthy', 'Failed', broken) ??
     (overdue
-      ? failed('HealthTimeout', late, lagging ?? [])
-      : waiting('WaitingForHealth', 'Not healthy yet', lagging ?? [])) ??
+      ? failed('HealthTimeout', `Not healthy after ${track.spec.timeout}`, lagging)
+      : waiting('WaitingForHealth', 'Not healthy yet', lagging)) ??
     (allInSync ? DONE : undefined)
   );
 }

@@ -23,6 +23,8 @@ const WAVES = new Map([
   // The server checks a binding against its role, so that nobody grants more than they hold.
   ['Role.rbac.authorization.k8s.io', 1],
   ['ClusterRole.rbac.authorization.k8s.io', 1],
+  // Its target's replicas are left alone only once it exists.
+  ['HorizontalPodAutoscaler.autoscaling', 1],
   // These would refuse the other objects of their commit for as long as their backend is not up.
   ['MutatingWebhookConfiguration.admissionregistration.k8s.io', 3],
   ['ValidatingWebhookConfiguration.admissionregistration.k8s.io', 3],
