@@ -13,6 +13,10 @@ for (const [kind, definition] of Object.entries(KINDS)) {
   files.set(`config/crds/${GROUP}_${definition.plural}.yaml`, text);
 }
 
+// Kustomize reads another folder only through a kustomization there, which `kubectl apply -f config/crds` would refuse.
+const crds = [...files].filter(([path]) => path.startsWith('config/crds/'));
+files.set('config/default/crds.yaml', crds.map(([, text]) => text).join('---\n'));
+
 for (const [path, text] of files) {
   const url = new URL(`../${path}`, import.meta.url);
   if (!process.argv.includes('--check')) await writeFile(url, text);

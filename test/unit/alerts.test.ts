@@ -1,0 +1,27 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { Metrics } from '../../controllers/metrics.ts';
+import { run } from '../../hack/processes.ts';
+
+const RULES = 'config/prometheus/alerts.yaml';
+
+async function promtool(...args: string[]) {
+  const { code, stdout, stderr } = await run('promtool', args).catch((error) => {
+    throw new Error(
+      "The alert rules were not checked, because promtool is missing: install Debian's promtool package (prometheus, up to Debian 12), as .ci/run does.",
+      { cause: error },
+    );
+  });
+  expect(code, stdout + stderr).toBe(0);
+}
+
+test('the alert rules are valid', () => promtool('check', 'rules', '--lint-fatal', RULES));
+
+test('each alert fires when it should, and only then', () =>
+  promtool('test', 'rules', 'test/fixtures/alerts-test.yaml'));
+
+test('the alert rules name only metrics that the controller has', () => {
+  const { registry } = new Metrics({ isLeader: () => true, tracks: () => [], children: () => [] });
+  const named = readFileSync(RULES, 'utf8').match(/\b(gittrack|faros)_\w+/g);
+  expect(named.filter((name) => !registry.getSingleMetric(name))).toEqual([]);
+});
