@@ -1,4 +1,5 @@
 import type { ChildKind } from '../api/v1alpha1/kinds.ts';
+import type { Catalog } from '../internal/kube/discovery.ts';
 import { groupOf, keyOf } from '../internal/kube/meta.ts';
 import { digest } from '../internal/text.ts';
 
@@ -38,6 +39,11 @@ export function identityOf(
 /** `Kind.group`, or `Kind` for the core group. */
 export function groupKind({ group, kind }: Pick<Identity, 'group' | 'kind'>): string {
   return group ? `${kind}.${group}` : kind;
+}
+
+/** The API of the identity's group that does not answer, if any. The catalog may then lack a kind that exists. */
+export function unavailableApiOf({ unavailable }: Catalog, { group }: Identity): string | undefined {
+  return unavailable.find((apiVersion) => groupOf(apiVersion) === group);
 }
 
 export const NAMESPACE = 'Namespace';

@@ -2,7 +2,7 @@ import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import type { PendingPrune } from '../../api/v1alpha1/track.ts';
 import { digest, truncate } from '../../internal/text.ts';
 import { holdsData } from '../identity.ts';
-import { kubectlTarget, resourceName, type Child, type Track } from '../model.ts';
+import { kubectlTarget, ownerOf, resourceName, type Child, type Track } from '../model.ts';
 
 const FEW = 5;
 const LISTED = 50;
@@ -11,6 +11,8 @@ export interface BrakeInput {
   track: Track;
   revision: string;
   doomed: Child[];
+  /** The other children that Git dropped, which are not to be deleted now. */
+  spared: Child[];
   /** The children that stay, not counting those that this revision is about to add. */
   staying: number;
   declaresNothing: boolean;
@@ -31,13 +33,20 @@ function whyHold({ doomed, declaresNothing }: BrakeInput, total: number): string
     : undefined;
 }
 
+function digestOf(children: Child[]): string {
+  const uids = children.map(({ meta }) => meta.uid);
+  return digest(uids.sort().join()).slice(0, 10);
+}
+
 /** Decides whether a deletion needs a person's approval, and whether it has it. */
 export function applyBrake(input: BrakeInput): Brake {
-  const { track, revision, doomed, staying } = input;
+  const { track, revision, doomed, spared, staying } = input;
   const { pendingPrune: before, approvedPrune } = track.status;
   if (doomed.length === 0 || track.spec.prune === 'Always') return { state: 'free' };
-  const mark = `${revision}/${track.meta.generation}`;
-  if (approvedPrune === mark) return { state: 'approved', mark };
+  // The approved set shrinks as it is deleted, so the mark names what could make it grow. Besides that, only a
+  // child that another track hands over can join it, and that has no owner.
+  const mark = `${revision}/${track.meta.generation}/${digestOf(spared)}`;
+  if (approvedPrune === mark && doomed.every(ownerOf)) return { state: 'approved', mark };
 
   // The objects that the same commit added must not dilute a hold once they exist.
   const total = Math.max(Math.min(doomed.length + staying, before?.total ?? Infinity), doomed.length);
@@ -45,14 +54,10 @@ export function applyBrake(input: BrakeInput): Brake {
   if (!reason) return { state: 'free' };
 
   // The first part names the set. The second makes an old approval worthless when the same set is dropped again.
-  const uids = doomed.map(({ meta }) => meta.uid).sort();
-  const set = digest(uids.join()).slice(0, 10);
-  const id = before?.id.startsWith(set)
-    ? before.id
-    : set + digest(`${mark}/${track.meta.resourceVersion}`).slice(0, 6);
-  if (id === before?.id && id === track.meta.annotations?.[TrackAnnotation.approvePrune]) {
-    return { state: 'approved', mark };
-  }
+  const set = digestOf(doomed);
+  const approval = track.meta.annotations?.[TrackAnnotation.approvePrune];
+  const id = before?.id.startsWith(set) ? before.id : set + digest(`${mark}/${approval ?? ''}`).slice(0, 6);
+  if (id === before?.id && id === approval) return { state: 'approved', mark };
   const objects = doomed.map((child) => truncate(resourceName(child), 200)).sort();
   return {
     state: 'held',

@@ -1,6 +1,6 @@
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { Client } from '../../internal/kube/client.ts';
-import { isOwnedBy, readMeta, type Meta } from '../../internal/kube/meta.ts';
+import { hasFinalizer, isOwnedBy, readMeta, type Meta } from '../../internal/kube/meta.ts';
 import { list } from '../../internal/kube/objects.ts';
 import { count } from '../../internal/text.ts';
 import { detach } from '../detach.ts';
@@ -33,11 +33,22 @@ async function orphanChildren({ client, scope, writeSlots }: TrackContext, track
 }
 
 /**
+ * With no fence, the delete does not wait for this. It helps a collector that is down: one that starts up may
+ * finish an orphan delete before it has learnt of every dependent.
+ */
+async function helpOrphaning(context: TrackContext, track: Track): Promise<Outcome> {
+  const { inventory } = context.caches;
+  const ownsAny = inventory.childrenConcerning(track).some(({ meta }) => isOwnedBy(meta, track.meta.uid));
+  if (ownsAny && hasFinalizer(track.meta, 'orphan')) await orphanChildren(context, track);
+  return IDLE;
+}
+
+/**
  * Ends a track that is being deleted. It is never synced or pruned. No write of this process is in flight,
  * because a track's passes never overlap.
  */
 export async function finalize(context: TrackContext, { track, fence }: TrackState): Promise<Outcome> {
-  if (!isFenced(track)) return IDLE;
+  if (!isFenced(track)) return helpOrphaning(context, track);
   const deletion = context.caches.deletions.of(track.meta.uid);
   // The answer to a write showed the deletion ahead of the watch, which alone can tell its kind.
   if (!deletion) return againAfter([100]);

@@ -4,13 +4,14 @@ import { at } from '../../internal/json.ts';
 import type { Catalog } from '../../internal/kube/discovery.ts';
 import { groupOf } from '../../internal/kube/meta.ts';
 import { decodeData } from '../child-data.ts';
-import { idOf, resourceRef } from '../identity.ts';
+import { idOf, resourceRef, unavailableApiOf, type Identity } from '../identity.ts';
 import { identityInData, type Child, type Track } from '../model.ts';
-import { childKindsOf, ignoresType, type Scope } from '../scope.ts';
+import { accountOf, childKindsOf, ignoresType, type Scope } from '../scope.ts';
 import { applyBrake, type Brake } from './brake.ts';
 import type { Declared } from './declare.ts';
 import type { Plan } from './plan.ts';
-import type { Successors } from './successors.ts';
+import { defaultNamespaceOf } from './render-options.ts';
+import type { Interest, Successors } from './successors.ts';
 
 export interface PruneInput {
   track: Track;
@@ -42,28 +43,54 @@ function doubtAboutFiles({ fetchFailed, declared }: PruneInput): string | undefi
   return declared.errors.length > 0 && !declared.rendering.pathMissing ? 'some files have errors' : undefined;
 }
 
-/** Doubt that stops a deletion, but not a hand-over, which loses nothing. */
-function doubtAboutDeletion({ declared, successors }: PruneInput, child: Child): string | undefined {
-  // Git has no empty folders, so moving a track's last file away removes its path. So does a typo in subPath.
-  if (declared.rendering.pathMissing) return 'the path does not exist';
-  if (declared.unknownKinds.length > 0)
-    return 'some objects are of unknown kinds, which may be typos for these';
-  const other = successors.unreadable.get(child);
-  return other && `the files of ${other.kind} ${other.key} have errors, and the objects may have moved there`;
+/** A track with lesser rights must not be able to stop a revocation. If its account may, it makes the object again. */
+function interestsIn({ track, successors, scope }: PruneInput, child: Child): Interest[] {
+  const interests = successors.get(child) ?? [];
+  if (child.identity?.group !== 'rbac.authorization.k8s.io') return interests;
+  return interests.filter(({ track: other }) => {
+    const account = other?.kind === 'GitTrack' ? accountOf(scope, other) : undefined;
+    return account === undefined || account === accountOf(scope, track);
+  });
 }
 
-function isOutOfScope({ track, declared, scope, catalog }: PruneInput, { kind, identity }: Child): boolean {
-  if (!childKindsOf(scope, track.kind).includes(kind)) return true;
-  if (!identity || declared.shielded.has(resourceRef(identity))) return true;
-  return (
-    scope.ignoredResources.length > 0 &&
-    catalog.kinds.some(
-      (type) =>
-        type.kind === identity.kind &&
-        groupOf(type.apiVersion) === identity.group &&
-        ignoresType(scope, type),
-    )
+/** Why the child may have been meant to move to the other track. */
+function doubtAboutMove({ catalog }: PruneInput, interest: Interest): string | undefined {
+  if (interest.sign === 'wants') return undefined;
+  const other = `${interest.track.kind} ${interest.track.key}`;
+  if (interest.sign === 'unreadable')
+    return `the files of ${other} have errors, and the objects may have moved there`;
+  const { apiVersion, kind, namespace = defaultNamespaceOf(interest.track), file } = interest.manifest;
+  const type = catalog.find(apiVersion, kind);
+  if (type && (namespace !== undefined || !type.namespaced)) return undefined;
+  return `${other} has an object of the same name with ${type ? 'no namespace' : 'an unknown kind'} (${file})`;
+}
+
+/** Doubt that stops a deletion, but not a hand-over, which loses nothing. */
+function doubtAboutDeletion(input: PruneInput, interests: Interest[]): string | undefined {
+  const { rendering, unknownKinds } = input.declared;
+  // Git has no empty folders, so moving a track's last file away removes its path. So does a typo in subPath.
+  if (rendering.pathMissing) return 'the path does not exist';
+  if (unknownKinds.length > 0) return 'some objects are of unknown kinds, which may be typos for these';
+  return interests.map((interest) => doubtAboutMove(input, interest)).find(Boolean);
+}
+
+function isIgnoredByFlag({ scope, catalog }: PruneInput, identity: Identity): boolean {
+  if (scope.ignoredResources.length === 0) return false;
+  return catalog.kinds.some(
+    (type) =>
+      type.kind === identity.kind && groupOf(type.apiVersion) === identity.group && ignoresType(scope, type),
   );
+}
+
+function isOutOfScope(input: PruneInput, { kind, identity }: Child): boolean {
+  if (!childKindsOf(input.scope, input.track.kind).includes(kind) || !identity) return true;
+  return input.declared.shielded.has(resourceRef(identity)) || isIgnoredByFlag(input, identity);
+}
+
+/** While its API is down, nothing tells whether a flag ignores the kind, or the resource has pruning disabled. */
+function doubtAboutKind({ catalog }: PruneInput, { identity }: Child): string | undefined {
+  const api = identity && unavailableApiOf(catalog, identity);
+  return api && `the API ${api} does not answer`;
 }
 
 /** The manifest counts as well as the status: the reference may not have been taken off the resource yet. */
@@ -75,24 +102,28 @@ function keepsItsResource(child: Child): boolean {
 }
 
 export function judge(input: PruneInput): Verdict {
-  const { track, revision, declared, plan, successors } = input;
+  const { track, revision, declared, plan } = input;
   const verdict: Omit<Verdict, 'brake'> = { handOver: [], doomed: [], released: [], blocked: [], kept: [] };
   const aboutFiles = doubtAboutFiles(input);
 
   for (const child of plan.dropped) {
-    const heir = successors.heirs.get(child);
-    const doubt = aboutFiles ?? doubtAboutDeletion(input, child);
+    const interests = interestsIn(input, child);
+    const heir = interests.find((interest) => interest.sign === 'wants');
+    const doubt = aboutFiles ?? doubtAboutDeletion(input, interests) ?? doubtAboutKind(input, child);
     if (heir && !aboutFiles && childKindsOf(input.scope, track.kind).includes(child.kind)) {
-      verdict.handOver.push({ child, heir });
+      verdict.handOver.push({ child, heir: heir.uid });
     } else if (track.spec.prune === 'Never' || isOutOfScope(input, child)) verdict.kept.push(child);
     else if (doubt) verdict.blocked.push({ child, doubt });
     else verdict[keepsItsResource(child) ? 'released' : 'doomed'].push(child);
   }
 
-  const staying = plan.settled.length + plan.writes.filter(({ action }) => action === 'update').length;
-  const declaresNothing = declared.objects.size === 0;
-  return {
-    ...verdict,
-    brake: applyBrake({ track, revision, doomed: verdict.doomed, staying, declaresNothing }),
-  };
+  const brake = applyBrake({
+    track,
+    revision,
+    doomed: verdict.doomed,
+    spared: [...verdict.kept, ...verdict.blocked.map(({ child }) => child)],
+    staying: plan.settled.length + plan.writes.filter(({ action }) => action === 'update').length,
+    declaresNothing: declared.objects.size === 0,
+  });
+  return { ...verdict, brake };
 }

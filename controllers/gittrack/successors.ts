@@ -1,17 +1,22 @@
 import { repositoryKey } from '../../internal/git/url.ts';
-import type { Rendering } from '../../internal/manifests/types.ts';
+import type { Manifest, Rendering } from '../../internal/manifests/types.ts';
+import { MultiMap } from '../../internal/runtime/multimap.ts';
 import { identityOf, idOf } from '../identity.ts';
 import type { Inventory } from '../inventory.ts';
 import { claimsOn, mayOwn, type Child, type Track } from '../model.ts';
 import { defaultNamespaceOf } from './render-options.ts';
 
+/** A sign that another track wants a child. */
+export type Interest =
+  /** It declares or claims the child. A claim may be of a track that this controller does not watch. */
+  | { sign: 'wants'; uid: string; track: Track | undefined }
+  /** Its files cannot all be read, and so may declare the child. */
+  | { sign: 'unreadable'; track: Track }
+  /** It has another object of the same name, which may be the child's with a mistake in it. */
+  | { sign: 'namesake'; track: Track; manifest: Manifest };
+
 /** What the other tracks mean for the children that one track drops. */
-export interface Successors {
-  /** The UID of the track that takes a child over. */
-  heirs: Map<Child, string>;
-  /** A track whose files cannot all be read, and so may declare the child. */
-  unreadable: Map<Child, Track>;
-}
+export type Successors = Map<Child, Interest[]>;
 
 const shortReference = (reference: string) => reference.replace(/^refs\/(heads|tags|remotes\/origin)\//, '');
 
@@ -24,12 +29,21 @@ export function followSameReference(a: Track, b: Track): boolean {
 }
 
 /** The scope of a manifest's kind is not looked up: only a child that exists can match, and it knows its scope. */
-function idsIn(track: Track, { manifests }: Rendering): Set<string> {
-  return new Set(
-    manifests.flatMap(({ apiVersion, kind, name, namespace = defaultNamespaceOf(track) }) =>
-      [namespace, undefined].map((scope) => idOf(identityOf(apiVersion, kind, scope, name))),
-    ),
-  );
+function declares(track: Track, manifest: Manifest, child: Child): boolean {
+  const namespace = child.meta.namespace && (manifest.namespace ?? defaultNamespaceOf(track));
+  return idOf(identityOf(manifest.apiVersion, manifest.kind, namespace, manifest.name)) === child.id;
+}
+
+function interestsOf(track: Track, { manifests, problems, pathMissing }: Rendering) {
+  const byName = new MultiMap<Manifest>();
+  for (const manifest of manifests) byName.add(manifest.name, manifest);
+  return (child: Child): Interest[] => {
+    const namesakes = byName.get(child.identity?.name ?? '');
+    if (namesakes.some((manifest) => declares(track, manifest, child)))
+      return [{ sign: 'wants', uid: track.meta.uid, track }];
+    if (problems.length > 0 && !pathMissing) return [{ sign: 'unreadable', track }];
+    return namesakes.map((manifest) => ({ sign: 'namesake', track, manifest }));
+  };
 }
 
 /**
@@ -42,27 +56,25 @@ export async function findSuccessors(
   inventory: Inventory,
   renderAs: (other: Track) => Promise<Rendering>,
 ): Promise<Successors> {
-  const result: Successors = { heirs: new Map(), unreadable: new Map() };
-  if (dropped.length === 0) return result;
+  const result: Successors = new Map(dropped.map((child) => [child, []]));
+  // The claim of a track whose folder was read says nothing newer. If it counted, a commit that drops an object
+  // from both tracks would hand it over, to be pruned past this track's policy and brake.
+  const needNoClaim = new Set([track.meta.uid]);
 
-  const others = [...inventory.tracks.values()].filter(
-    (other) => other.key !== track.key && !other.meta.deletionTimestamp && followSameReference(track, other),
-  );
-  for (const other of others) {
-    const reachable = dropped.filter(
-      (child) => mayOwn(other, child.meta.namespace) && !result.heirs.has(child),
-    );
-    if (reachable.length === 0) continue;
+  for (const other of [...inventory.tracks.values()]) {
+    if (other.key === track.key || other.meta.deletionTimestamp) continue;
+    const reachable = dropped.filter((child) => mayOwn(other, child.meta.namespace));
+    if (reachable.length === 0 || !followSameReference(track, other)) continue;
     const rendering = await renderAs(other);
-    const ids = idsIn(other, rendering);
-    for (const child of reachable) {
-      if (ids.has(child.id ?? '')) result.heirs.set(child, other.meta.uid);
-      else if (rendering.problems.length > 0 && !rendering.pathMissing) result.unreadable.set(child, other);
-    }
+    if (rendering.problems.length === 0 || rendering.pathMissing) needNoClaim.add(other.meta.uid);
+    const interestsIn = interestsOf(other, rendering);
+    for (const child of reachable) result.get(child)?.push(...interestsIn(child));
   }
-  for (const child of dropped) {
-    const claim = claimsOn(child).find((claim) => claim.uid !== track.meta.uid && !inventory.isGone(claim));
-    if (claim && !result.heirs.has(child)) result.heirs.set(child, claim.uid);
+  for (const [child, interests] of result) {
+    for (const claim of claimsOn(child)) {
+      if (needNoClaim.has(claim.uid) || inventory.isGone(claim)) continue;
+      interests.push({ sign: 'wants', uid: claim.uid, track: inventory.trackWithUid(claim.uid) });
+    }
   }
   return result;
 }

@@ -1,12 +1,14 @@
 // The end of a child. Its resource is never written again, except to keep it from the collector.
-import { groupOf, isOwnedBy, keyOf, readMeta } from '../../internal/kube/meta.ts';
+import { ApiError } from '../../internal/kube/errors.ts';
+import { groupOf, hasFinalizer, isOwnedBy, keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { find } from '../../internal/kube/objects.ts';
-import { detach } from '../detach.ts';
 import { isFenced } from '../fence.ts';
+import { unavailableApiOf } from '../identity.ts';
 import { againAfter, IDLE, type Outcome } from '../work-loop.ts';
-import { claimedAccount, impersonating } from './accounts.ts';
+import { detachResource } from './accounts.ts';
 import { fieldsOf } from './announce.ts';
 import { deletionPending } from './converge.ts';
+import { Problem } from './problem.ts';
 import type { ChildContext, ChildState } from './state.ts';
 import { statusFor, writeStatus } from './status.ts';
 
@@ -21,17 +23,23 @@ function typeOf({ discovery }: ChildContext, { child: { identity } }: ChildState
 
 /** Takes our reference off the resource, going by a live read. Returns whether there was one. */
 export async function orphanResource(context: ChildContext, state: ChildState): Promise<boolean> {
-  const { child, applied } = state;
+  const { identity, meta } = state.child;
+  if (!identity) return false;
   const type = typeOf(context, state);
-  const live = type && child.identity && (await find(context.client, type, child.identity));
-  if (!type || !live || !isOwnedBy(readMeta(live), child.meta.uid)) return false;
-  const writer = impersonating(
-    context.client,
-    applied ? applied.account : claimedAccount(context.scope, child),
-  );
-  await detach(writer, type, readMeta(live), child.meta.uid);
+  if (!type) {
+    // The resource may be there all the same, and would go once its API is back.
+    const api = unavailableApiOf(context.discovery.catalog, identity);
+    if (api) throw new ApiError(`the API ${api} does not answer: check its APIService`, 503);
+    return false;
+  }
+  const live = await find(context.client, type, identity);
+  if (!live || !isOwnedBy(readMeta(live), meta.uid)) return false;
+  await detachResource(context, state, type, readMeta(live));
   return true;
 }
+
+const NOT_COLLECTED =
+  'the garbage collector has not deleted the resource: if this lasts, look for a refusal in the log of kube-controller-manager';
 
 /** Says in the child's status what its resource's deletion waits for. */
 async function reportIfStuck(context: ChildContext, state: ChildState): Promise<Outcome> {
@@ -40,19 +48,24 @@ async function reportIfStuck(context: ChildContext, state: ChildState): Promise<
   if (waitMs > 0) return againAfter([waitMs], 'background');
   const type = typeOf(context, state);
   const resource = type && child.identity && context.watches.use(child.key, type).get(keyOf(child.identity));
-  if (resource?.meta.deletionTimestamp) {
-    await writeStatus(
-      context,
-      state,
-      statusFor(state, { state: 'problem', problem: deletionPending(resource.meta) }, false),
-    );
-  }
+  if (!resource || !isOwnedBy(resource.meta, child.meta.uid)) return IDLE;
+  if (!hasFinalizer(child.meta, 'foregroundDeletion')) return IDLE;
+  const problem = resource.meta.deletionTimestamp
+    ? deletionPending(resource.meta)
+    : new Problem('DeletionPending', NOT_COLLECTED, 'waiting');
+  await writeStatus(context, state, statusFor(state, { state: 'problem', problem }, false));
   return IDLE;
 }
 
 export async function finalize(context: ChildContext, state: ChildState): Promise<Outcome> {
   const { child, fence } = state;
-  if (!isFenced(child)) return reportIfStuck(context, state);
+  if (!isFenced(child)) {
+    if (!hasFinalizer(child.meta, 'orphan')) return reportIfStuck(context, state);
+    // The delete does not wait for this. It helps a collector that is down, or has not seen the reference yet.
+    await orphanResource(context, state);
+    state.hasAttached = false;
+    return IDLE;
+  }
   const deletion = context.caches.deletions.of(child.meta.uid);
   // The answer to a write showed the deletion ahead of the watch, which alone can tell its kind.
   if (!deletion) return againAfter([100]);
