@@ -3,6 +3,7 @@ import { readFile, writeFile } from 'node:fs/promises';
 import { dump } from 'js-yaml';
 import { GROUP } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
+import { apiReference } from './api-reference.ts';
 import { crdOf } from './crds.ts';
 
 const HEADER = '# Generated from api/v1alpha1 by `npm run generate`. Do not edit.\n';
@@ -16,6 +17,8 @@ for (const [kind, definition] of Object.entries(KINDS)) {
 // Kustomize reads another folder only through a kustomization there, which `kubectl apply -f config/crds` would refuse.
 const crds = [...files].filter(([path]) => path.startsWith('config/crds/'));
 files.set('config/default/crds.yaml', crds.map(([, text]) => text).join('---\n'));
+
+files.set('docs/api.md', apiReference());
 
 for (const [path, text] of files) {
   const url = new URL(`../${path}`, import.meta.url);

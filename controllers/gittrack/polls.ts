@@ -13,6 +13,7 @@ export class Poll {
   /** The last success, which a later failure leaves in place. */
   snapshot: Snapshot | undefined;
   failure: { message: string; count: number } | undefined;
+  /** Unset while the credentials cannot be read. */
   remote: Remote | undefined;
   /** Each track's interval, by its key. */
   readonly subscribers = new Map<string, number>();
@@ -61,7 +62,9 @@ export class Poll {
       for (const key of this.#summary() === before ? requesters : this.subscribers.keys()) this.on.news(key);
 
       const intervalMs = Math.min(...this.subscribers.values());
-      const retry = { firstMs: 1000, factor: 2, capMs: intervalMs };
+      // A short interval is for the Git server. The API server is asked for a missing Secret once a minute.
+      const capMs = this.remote ? intervalMs : Math.max(intervalMs, 60_000);
+      const retry = { firstMs: 1000, factor: 2, capMs };
       await this.#alarm.wait(this.failure ? backoffDelay(retry, this.failure.count) : jitter(intervalMs));
     }
   }
@@ -74,7 +77,10 @@ export class Poll {
   async #fetch(): Promise<void> {
     const stopTimer = this.context.metrics.fetchTime.startTimer();
     try {
-      const remote = await readRemote(this.context.client, this.origin);
+      const remote = await readRemote(this.context.client, this.origin).catch((error: unknown) => {
+        this.remote = undefined;
+        throw error;
+      });
       const changed = JSON.stringify(remote) !== JSON.stringify(this.remote);
       this.remote = remote;
       this.snapshot = await this.sources

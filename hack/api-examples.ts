@@ -1,0 +1,41 @@
+import type { ChildSpec } from '../api/v1alpha1/child.ts';
+import type { TrackSpec } from '../api/v1alpha1/track.ts';
+
+/** For each field of a track, a spec that shows it, and the page that says more. A new field does not compile without one. */
+export const TRACK_EXAMPLES: Record<keyof TrackSpec, { spec: Partial<TrackSpec>; page?: string }> = {
+  repository: { spec: { repository: 'git@git.example.com:org/shop.git' }, page: 'git.md#urls' },
+  reference: { spec: { reference: 'refs/tags/v1.0.0' }, page: 'git.md#references' },
+  subPath: { spec: { subPath: 'deploy/production' }, page: 'manifests.md' },
+  deployKey: {
+    spec: { deployKey: { secretName: 'git', key: 'credentials', type: 'HTTPBasicAuth' } },
+    page: 'git.md#credentials',
+  },
+  interval: { spec: { interval: '5m' }, page: 'webhooks.md' },
+  suspend: { spec: { suspend: true } },
+  prune: { spec: { prune: 'Never' }, page: 'deletion.md' },
+  driftPolicy: { spec: { driftPolicy: 'Report' }, page: 'applying.md' },
+  include: { spec: { include: ['apps/**'] }, page: 'manifests.md#globs' },
+  exclude: { spec: { exclude: ['**/*.example.yaml'] }, page: 'manifests.md#globs' },
+  renderer: { spec: { renderer: 'Plain' }, page: 'manifests.md#renderers' },
+  helm: {
+    spec: { helm: { releaseName: 'shop', valuesFiles: ['production.yaml'], values: { replicas: 3 } } },
+    page: 'manifests.md#helm',
+  },
+  serviceAccountName: { spec: { serviceAccountName: 'deployer' }, page: 'security.md' },
+  wait: { spec: { wait: true }, page: 'health.md' },
+  timeout: { spec: { wait: true, timeout: '10m' }, page: 'health.md' },
+  dependsOn: { spec: { dependsOn: [{ name: 'database' }] }, page: 'health.md#dependencies' },
+  defaultNamespace: { spec: { defaultNamespace: 'shop' } },
+  serviceAccountNamespace: {
+    spec: { serviceAccountName: 'deployer', serviceAccountNamespace: 'platform' },
+    page: 'security.md',
+  },
+};
+
+export const TRACK_BASE = { repository: 'https://git.example.com/org/shop', reference: 'main' };
+
+export const CHILD_EXAMPLE: ChildSpec = {
+  name: 'greeting',
+  kind: 'ConfigMap',
+  data: btoa('{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"greeting"}}'),
+};

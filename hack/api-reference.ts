@@ -1,0 +1,196 @@
+// docs/api.md, from the same schemas as the CRDs.
+import { dump } from 'js-yaml';
+import type * as z from 'zod';
+import {
+  API_VERSION,
+  ChildAnnotation,
+  FENCE_FINALIZER,
+  Label,
+  ResourceAnnotation,
+  TrackAnnotation,
+} from '../api/v1alpha1/keys.ts';
+import { KINDS } from '../api/v1alpha1/kinds.ts';
+import { at, listAt, objectAt, parseJson, stringAt, type Json } from '../internal/json.ts';
+import { CHILD_EXAMPLE, TRACK_BASE, TRACK_EXAMPLES } from './api-examples.ts';
+import { openApiSchema } from './crds.ts';
+
+interface Field {
+  path: string;
+  schema: Json | undefined;
+  required: boolean;
+}
+
+function fieldsOf(schema: Json | undefined, parent: string): Field[] {
+  const holder = at(schema, 'items') ?? schema;
+  const prefix = holder === schema ? parent : `${parent}[]`;
+  return Object.entries(objectAt(holder, 'properties')).map(([name, inner]) => ({
+    path: `${prefix}.${name}`,
+    schema: inner,
+    required: listAt(holder, 'required').includes(name),
+  }));
+}
+
+const topFields = (schema: z.ZodType, name: string) =>
+  fieldsOf(parseJson(JSON.stringify(openApiSchema(schema))), name);
+const descendants = ({ schema, path }: Field): Field[] =>
+  fieldsOf(schema, path).flatMap((field) => [field, ...descendants(field)]);
+const description = ({ schema }: Field) => stringAt(schema, 'description') ?? '';
+const code = (text: string) => `\`${text}\``;
+
+function typeOf({ schema, required }: Field): string {
+  const choices = listAt(schema, 'enum').flatMap((choice) =>
+    typeof choice === 'string' && choice ? code(choice) : [],
+  );
+  const [type = '', item] = [stringAt(schema, 'type'), stringAt(schema, 'items', 'type')];
+  const byDefault = stringAt(schema, 'default');
+  const name = choices.length > 0 ? choices.join(' or ') : item ? `list of ${item}s` : type;
+  return [name, required && 'required', byDefault && `default ${code(byDefault)}`].filter(Boolean).join(', ');
+}
+
+function table(head: string[], rows: string[][]): string {
+  return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
+}
+
+function section(field: Field, ...more: string[]): string[] {
+  const rows = descendants(field).map((inner) => [code(inner.path), typeOf(inner), description(inner)]);
+  const inner = rows.length > 0 ? [table(['Field', 'Type', 'Meaning'], rows)] : [];
+  return [`### ${code(field.path)}`, `Type: ${typeOf(field)}.`, description(field), ...inner, ...more];
+}
+
+function example(kind: keyof typeof KINDS, name: string, spec: object): string {
+  const metadata = { name, ...(KINDS[kind].namespaced && { namespace: 'shop' }) };
+  return `\`\`\`yaml\n${dump({ apiVersion: API_VERSION, kind, metadata, spec }, { lineWidth: -1 })}\`\`\``;
+}
+
+function trackSpecSections(): string[] {
+  const namespaced = new Set(topFields(KINDS.GitTrack.spec, 'spec').map(({ path }) => path));
+  const examples = new Map(Object.entries(TRACK_EXAMPLES));
+  return topFields(KINDS.ClusterGitTrack.spec, 'spec').flatMap((field) => {
+    const { spec, page } = examples.get(field.path.slice('spec.'.length)) ?? {};
+    const kind = namespaced.has(field.path) ? 'GitTrack' : 'ClusterGitTrack';
+    const notes = [
+      kind === 'ClusterGitTrack' && 'Only on a ClusterGitTrack.',
+      page && `See [${page.split('#')[0] ?? ''}](${page}).`,
+    ];
+    const note = notes.filter(Boolean).join(' ');
+    return section(field, ...(note ? [note] : []), example(kind, 'shop', { ...TRACK_BASE, ...spec }));
+  });
+}
+
+const KEYS = [
+  [
+    TrackAnnotation.reconcileRequestedAt,
+    'annotation',
+    'track',
+    'you',
+    'Any new value fetches at once, and retries what has failed.',
+  ],
+  [TrackAnnotation.approvePrune, 'annotation', 'track', 'you', 'The `status.pendingPrune.id` to release.'],
+  [
+    Label.shard,
+    'label',
+    'track',
+    'you',
+    'The `--shard` that handles the track. It is copied to the children.',
+  ],
+  [
+    ResourceAnnotation.updateStrategy,
+    'annotation',
+    'resource',
+    'you',
+    '`update` (the default), `never` or `recreate`.',
+  ],
+  [
+    ResourceAnnotation.prune,
+    'annotation',
+    'resource',
+    'you',
+    '`disabled`: the resource survives a prune and a cascade.',
+  ],
+  [
+    ResourceAnnotation.ignoreFields,
+    'annotation',
+    'resource',
+    'you',
+    'JSON pointers, separated by commas, of fields that others may set.',
+  ],
+  [
+    Label.managedBy,
+    'label',
+    'resource',
+    'gittrack',
+    '`gittrack`, or `gittrack.<shard>`. Watches select on it.',
+  ],
+  [
+    FENCE_FINALIZER,
+    'finalizer',
+    'track, child',
+    'gittrack',
+    'Present for two minutes after the object gained a dependent.',
+  ],
+  [ChildAnnotation.resource, 'annotation', 'child', 'gittrack', "The resource's `group/Kind/name`."],
+  [
+    ChildAnnotation.track,
+    'annotation',
+    'child',
+    'gittrack',
+    '`Kind/name` of the track that last wrote the child.',
+  ],
+  [ChildAnnotation.file, 'annotation', 'child', 'gittrack', 'The file that declares the resource.'],
+  [
+    ChildAnnotation.revision,
+    'annotation',
+    'child',
+    'gittrack',
+    'The commit at which the child last changed.',
+  ],
+  [
+    ChildAnnotation.releasedTo,
+    'annotation',
+    'child',
+    'gittrack',
+    'The UID of the track that is to take the child over.',
+  ],
+  [
+    `${ChildAnnotation.claimPrefix}<uid>`,
+    'annotation',
+    'child',
+    'gittrack',
+    'Another track that declares the resource.',
+  ],
+];
+
+export function apiReference(): string {
+  const kinds = Object.entries(KINDS).map(([kind, { shortName, namespaced, description }]) => [
+    kind,
+    code(shortName),
+    namespaced ? 'namespace' : 'cluster',
+    description,
+  ]);
+  const sections = (schema: z.ZodType, name: string) =>
+    topFields(schema, name).flatMap((field) => section(field));
+  const blocks = [
+    '<!-- Generated from api/v1alpha1 by `npm run generate`. Do not edit. -->',
+    '# API reference',
+    `Every kind has the apiVersion ${code(API_VERSION)}. A _track_ is a GitTrack or ClusterGitTrack, a _child_ is a GitTrackObject or ClusterGitTrackObject, and a _resource_ is the object that a manifest describes.`,
+    table(['Kind', 'Short name', 'Scope', 'Purpose'], kinds),
+    example('GitTrack', 'shop', TRACK_BASE),
+    "## A track's spec",
+    ...trackSpecSections(),
+    "## A track's status",
+    '[troubleshooting.md](troubleshooting.md) explains each condition and reason.',
+    ...sections(KINDS.GitTrack.status, 'status'),
+    '## Children',
+    'A track writes one child for each object. One written by hand, with no track, works too.',
+    example('GitTrackObject', 'configmap-greeting', CHILD_EXAMPLE),
+    'A child is named `kind-name`, as in `deployment-web`, for the common built-in kinds. Where that could be ambiguous or invalid, the name is `kind.name.hash`, with 64 bits of the SHA-256 of the group, kind and name.',
+    ...sections(KINDS.GitTrackObject.spec, 'spec'),
+    ...sections(KINDS.GitTrackObject.status, 'status'),
+    '## Labels, annotations and the finalizer',
+    table(
+      ['Key', 'Sort', 'On', 'Set by', 'Meaning'],
+      KEYS.map(([key = '', ...rest]) => [code(key), ...rest]),
+    ),
+  ];
+  return `${blocks.join('\n\n')}\n`;
+}
