@@ -177,9 +177,7 @@ export const trackStatus = z.object({
   approvedPrune: z
     .string()
     .optional()
-    .describe(
-      'The revision and generation whose approved prune is under way, so that a restart finishes it.',
-    ),
+    .describe('Marks the approved prune that is under way, so that a restart finishes it.'),
   lastHandledReconcileAt: z
     .string()
     .optional()

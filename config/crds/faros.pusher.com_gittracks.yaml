@@ -310,9 +310,7 @@ spec:
                     - reason
                     - objects
                 approvedPrune:
-                  description: >-
-                    The revision and generation whose approved prune is under way, so that a restart finishes
-                    it.
+                  description: Marks the approved prune that is under way, so that a restart finishes it.
                   type: string
                 lastHandledReconcileAt:
                   description: The value of `faros.pusher.com/reconcile-requested-at` that this status answers.
