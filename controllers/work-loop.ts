@@ -1,10 +1,17 @@
 import { isPassing } from '../internal/kube/errors.ts';
 import type { Fields } from '../internal/runtime/log.ts';
 import { WorkQueue, type Priority } from '../internal/runtime/queue.ts';
+import { backoffDelay, type Backoff } from '../internal/runtime/time.ts';
 import { messageOf } from '../internal/text.ts';
 import type { Context } from './context.ts';
 import { logFailure, nextFailure, type Failure } from './failure.ts';
 import { OwnerChanged } from './fence.ts';
+
+/**
+ * A conflict means that news is on its way, but a webhook or a proxy can answer 409 with nothing changed. Then only
+ * this second look ends the wait. News cancels it, so a gone owner gets no retry.
+ */
+const NO_NEWS: Backoff = { firstMs: 2000, factor: 3, capMs: 200_000 };
 
 /** `idle` waits for the next event. */
 export type Outcome = { next: 'idle' } | { next: 'again'; afterMs: number; priority: Priority };
@@ -29,6 +36,7 @@ export interface WorkLoopOptions {
 /** The one place that turns what a reconcile returned or threw into done, wait or retry. */
 export function createWorkLoop({ log, metrics, stopping }: Context, options: WorkLoopOptions): WorkQueue {
   const failures = new Map<string, Failure>();
+  const conflicts = new Map<string, number>();
   const labels = { controller: options.name };
 
   async function run(key: string): Promise<void> {
@@ -36,15 +44,23 @@ export function createWorkLoop({ log, metrics, stopping }: Context, options: Wor
     try {
       const outcome = await options.reconcile(key);
       failures.delete(key);
+      conflicts.delete(key);
       if (outcome.next === 'idle') return;
       if (outcome.afterMs === 0) queue.add(key, outcome.priority);
       else queue.addAfter(key, outcome.afterMs, outcome.priority);
     } catch (error) {
-      if (error instanceof OwnerChanged || stopping.aborted) failures.delete(key);
-      else retry(key, error);
+      if (error instanceof OwnerChanged) awaitNews(key);
+      else if (!stopping.aborted) retry(key, error);
     } finally {
       stopTimer();
     }
+  }
+
+  function awaitNews(key: string): void {
+    const count = (conflicts.get(key) ?? 0) + 1;
+    failures.delete(key);
+    conflicts.set(key, count);
+    queue.addAfter(key, backoffDelay(NO_NEWS, count), 'background');
   }
 
   function retry(key: string, error: unknown): void {

@@ -179,7 +179,7 @@ export async function execute(
     state.track = { ...state.track, meta: await state.fence.raise(state.track) };
   const objects = [...(state.last?.declared.objects.values() ?? [])];
   const writes = having('create', 'adopt', 'update');
-  for (const wave of [...new Set(writes.map((task) => task.wave ?? 0))].sort()) {
+  for (const wave of [...new Set(writes.map((task) => task.wave ?? 0))].sort((a, b) => a - b)) {
     await awaitAnswers(
       context,
       state,

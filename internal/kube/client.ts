@@ -42,6 +42,12 @@ function readText(response: IncomingMessage): Promise<string> {
   });
 }
 
+/** Kubernetes gives seconds, and a proxy before it may give a date. */
+function retryAfterMs({ headers: { 'retry-after': value = '' } }: IncomingMessage): number | undefined {
+  const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return ms >= 0 ? ms : undefined;
+}
+
 function parseOrNull(text: string): Json {
   try {
     return parseJson(text);
@@ -82,11 +88,11 @@ export class Client {
       if (code < 300) return response;
 
       const error = ApiError.from(parseOrNull(await readText(response)), code);
-      const waitMs = Number(response.headers['retry-after'] ?? (code === 429 ? 1 : NaN)) * 1000;
+      const waitMs = retryAfterMs(response) ?? (code === 429 ? 1000 : undefined);
       // After any other code, a write may have been committed.
       const mayRepeat = code === 429 || (code >= 500 && request.method === 'GET');
       if (code === 401 && attempt === 1) this.#renewCredentials(access, error);
-      else if (mayRepeat && waitMs >= 0) {
+      else if (mayRepeat && waitMs !== undefined) {
         const signal = request.signal ?? this.options.signal ?? new AbortController().signal;
         // The wait comes before giving up too, or the caller's own retry would be sooner than the server asked.
         await sleep(jitter(Math.min(waitMs, 60_000)), signal);

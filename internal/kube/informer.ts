@@ -7,6 +7,7 @@ import { list, type ResourceType, type Selection } from './objects.ts';
 import { watch } from './watch.ts';
 
 const RECONNECT: Backoff = { firstMs: 100, factor: 2, capMs: 10_000 };
+const LASTED_MS = 1000;
 
 export interface InformerOptions<T> extends Omit<Selection, 'signal'> {
   type: ResourceType;
@@ -91,13 +92,15 @@ export class Informer<T extends { meta: Meta }> {
     const { signal } = this.#stop;
     const stopped = () => signal.aborted;
     let mustList = true;
-    for (let failures = 0; !stopped();) {
-      const began = performance.now();
+    // Counted apart: a server that is just back from an outage may refuse once, which is no reason to wait for minutes.
+    const failures = new Map<Backoff, number>();
+    while (!stopped()) {
+      let openedAt = Infinity;
       let backoff = RECONNECT;
       try {
         if (mustList) await this.#list();
         mustList = false;
-        await this.#watch();
+        await this.#watch(() => (openedAt = performance.now()));
       } catch (error) {
         if (stopped()) return;
         const expired =
@@ -106,9 +109,12 @@ export class Informer<T extends { meta: Meta }> {
         mustList ||= expired || backoff === LASTING;
         if (!expired) this.#setFailure(error instanceof Error ? error : new Error(String(error)));
       }
-      // A watch that ends at once counts as a failure, or a server that closes each one would be hammered.
-      failures = performance.now() - began > 1000 && backoff === RECONNECT ? 1 : failures + 1;
-      await this.#alarm.wait(backoffDelay(backoff, failures));
+      // Only a watch that lasted ends a run of failures, or a server that is slow to fail, or that closes each
+      // watch at once, would be hammered.
+      if (performance.now() - openedAt > LASTED_MS) failures.clear();
+      const count = (failures.get(backoff) ?? 0) + 1;
+      failures.set(backoff, count);
+      await this.#alarm.wait(backoffDelay(backoff, count));
     }
   }
 
@@ -144,9 +150,12 @@ export class Informer<T extends { meta: Meta }> {
     }
   }
 
-  #watch(): Promise<void> {
+  #watch(opened: () => void): Promise<void> {
     const options = { ...this.options, resourceVersion: this.#version, signal: this.#stop.signal };
-    const onOpen = () => this.#setFailure(undefined);
+    const onOpen = () => {
+      opened();
+      this.#setFailure(undefined);
+    };
     return watch(this.client, this.options.type, { ...options, onOpen }, (type, object) => {
       const version = versionOf(object);
       this.#version = version;

@@ -161,8 +161,10 @@ async function relayEvents(
   onEvent: ForwardOptions['onEvent'],
 ) {
   response.flushHeaders();
+  // It repeats the errors of its input, also after the loop has ended.
+  const lines = createInterface({ input: reply }).on('error', () => undefined);
   try {
-    for await (const line of createInterface({ input: reply })) {
+    for await (const line of lines) {
       const passes = !onEvent || (await onEvent(JSON.parse(line))) !== false;
       if (response.destroyed || response.writableEnded) return;
       if (passes) response.write(`${line}\n`);
