@@ -15,9 +15,13 @@ export function parsePointer(pointer: string): string[] | undefined {
     .map((step) => step.replaceAll('~1', '/').replaceAll('~0', '~'));
 }
 
-/** Whether two pointers are equal, or one lies under the other. */
+/** Whether the pointer is the other, or lies under it. */
+export function isWithin(pointer: string, other: string): boolean {
+  return `${pointer}/`.startsWith(`${other}/`);
+}
+
 export function overlaps(a: string, b: string): boolean {
-  return `${a}/`.startsWith(`${b}/`) || `${b}/`.startsWith(`${a}/`);
+  return isWithin(a, b) || isWithin(b, a);
 }
 
 /**

@@ -15,6 +15,7 @@ const MESSAGES = {
   recreate: 'Deleted and created again, because an immutable field changed',
   adopt: 'Adopted',
   update: 'Updated',
+  relink: 'Restored the label or owner reference',
 };
 
 export function fieldsOf({ caches }: Context, child: Child): Fields {

@@ -15,13 +15,24 @@ export function isSame(live: JsonObject, result: JsonObject): boolean {
   return jsonEqual(contentOf(live), contentOf(result)) && jsonEqual(ourFields(live), ourFields(result));
 }
 
-const BOOKKEEPING = [
+const LINKS = [
   ['metadata', 'ownerReferences'],
   ['metadata', 'labels', Label.managedBy],
+];
+
+const BOOKKEEPING = [
+  ...LINKS,
+  ['metadata', 'uid'],
+  ['metadata', 'creationTimestamp'],
   ...LAST_APPLIED_ANNOTATIONS.map((key) => ['metadata', 'annotations', key]),
 ].map(formatPointer);
 
-const isContent = (pointer: string) => !BOOKKEEPING.some((other) => overlaps(pointer, other));
+export const isContent = (pointer: string) => !BOOKKEEPING.some((other) => overlaps(pointer, other));
+
+/** Which of our label and the owner references differ. */
+export function changedLinks(live: JsonObject, result: JsonObject): string[] {
+  return LINKS.filter((path) => !jsonEqual(at(live, ...path), at(result, ...path))).map(formatPointer);
+}
 
 /** The fields that differ, our own label and reference aside. */
 export function changedFields(live: JsonObject, result: JsonObject): string[] {

@@ -1,6 +1,6 @@
 // What to send in an apply: the manifest, less the fields that are someone else's to set.
-import { formatPointer, overlaps, withValue, type Path } from '../../internal/json-path.ts';
-import { at, isObject, stringAt, type Json, type JsonObject } from '../../internal/json.ts';
+import { formatPointer, isWithin, overlaps, withValue, type Path } from '../../internal/json-path.ts';
+import { at, isObject, objectAt, stringAt, type Json, type JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { pointersIn } from '../../internal/kube/field-set.ts';
 import { groupKind } from '../identity.ts';
@@ -11,6 +11,8 @@ import type { Target } from './target.ts';
 type Wanted = Pick<Target, 'identity' | 'object' | 'ignoredFields'>;
 
 const REPLICAS = ['spec', 'replicas'];
+
+const depthOf = (pointer: string) => pointer.split('/').length - 1;
 
 function isAggregated({ identity, object }: Wanted): boolean {
   return groupKind(identity) === 'ClusterRole.rbac.authorization.k8s.io' && isObject(object.aggregationRule);
@@ -36,8 +38,14 @@ function yieldField(object: JsonObject, live: JsonObject, path: string[]): JsonO
   const there = livePath(path, object, live);
   const pointer = formatPointer(there);
   const weOwn = pointersIn(ourFields(live), live).some((owned) => overlaps(owned, pointer));
-  const theyOwn = othersIn(live).some((entry) => pointersIn(fieldsOf(entry), live).includes(pointer));
-  const declared = at(object, ...path) !== undefined;
+  const theirs = othersIn(live).flatMap((entry) => pointersIn(fieldsOf(entry), live));
+  const theyOwn = theirs.includes(pointer);
+  // An atomic list or map has one owner. If we declare it, our apply replaces all that is in it.
+  const declaredDepth = Math.min(
+    path.length,
+    ...theirs.filter((owned) => isWithin(pointer, owned)).map(depthOf),
+  );
+  const declared = at(object, ...path.slice(0, declaredDepth)) !== undefined;
   // A list item that is new keeps the manifest's value, as a new object does.
   if ((!declared && !weOwn) || there.includes(-1)) return object;
   const result = withValue(object, path, theyOwn && !weOwn ? undefined : at(live, ...there));
@@ -74,8 +82,9 @@ const STRATEGY_FIELDS = new Map([
  */
 export function preparatoryPatch({ identity, object }: Wanted, live: JsonObject): JsonObject | undefined {
   const field = STRATEGY_FIELDS.get(groupKind(identity));
-  const type = field && stringAt(object, 'spec', field, 'type');
-  if (!field || !type || type === 'RollingUpdate' || !at(live, 'spec', field, 'rollingUpdate'))
-    return undefined;
+  if (!field || !at(live, 'spec', field, 'rollingUpdate')) return undefined;
+  const { type = 'RollingUpdate', rollingUpdate } = objectAt(object, 'spec', field);
+  // A manifest that declares both is invalid, and must change nothing.
+  if (!type || type === 'RollingUpdate' || rollingUpdate) return undefined;
   return { spec: { [field]: { type, rollingUpdate: null } } };
 }

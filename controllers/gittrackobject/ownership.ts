@@ -25,7 +25,7 @@ import {
 const EDITORS = ['kubectl-edit', 'kubectl-patch', 'kubectl-set', 'kubectl-replace'];
 
 /** These made the object, and so own its defaults too. The last stands for writers from before managedFields. */
-const CREATORS = ['kubectl-create', 'kubectl-client-side-apply', 'before-first-apply'];
+const CREATORS = ['kubectl-create', 'kubectl-client-side-apply', 'helm', 'before-first-apply'];
 
 /** Never taken over, so never removed for being absent from Git. */
 const SPARED = fieldSetOf([
@@ -103,6 +103,11 @@ function divide(
   const takeable = subtract(fields, SPARED);
   if (isEditor(entry)) return { taken: takeable, left: subtract(fields, takeable) };
   if (entry.subresource || entry.operation !== 'Update') return undefined;
+  // Our own patches. A field that they shared with our applies would stay when Git drops it.
+  if (entry.manager === FIELD_MANAGER) {
+    const taken = within(takeable, declared);
+    return { taken, left: subtract(fields, taken) };
+  }
   if (!CREATORS.includes(managerOf(entry)) && !ownsRecord(entry)) return undefined;
 
   // Only what was once declared is taken. The rest, which is defaults or the work of a controller that shares
@@ -115,14 +120,14 @@ function divide(
 }
 
 /**
- * The managedFields that make us the only owner of what kubectl or Faros wrote, or undefined when we are that
+ * The managedFields that make us the only owner of what kubectl, Helm or Faros wrote, or undefined when we are that
  * already. The next apply then removes what Git does not declare.
  */
 export function takeOver(live: JsonObject, declared: JsonObject): JsonObject[] | undefined {
   const taken: FieldSet[] = [];
   const others = entriesOf(live).flatMap((entry) => {
     if (isOurs(entry)) return [];
-    const parts = entry.manager === FIELD_MANAGER ? undefined : divide(entry, live, declared);
+    const parts = divide(entry, live, declared);
     if (!parts || isEmpty(parts.taken)) return [entry];
     taken.push(parts.taken);
     return isEmpty(parts.left) ? [] : [{ ...entry, fieldsV1: parts.left }];

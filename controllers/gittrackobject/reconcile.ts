@@ -5,6 +5,7 @@ import { mayOwn, ownerOf, type Child, type TrackRef } from '../model.ts';
 import { againAfter, IDLE, type Outcome } from '../work-loop.ts';
 import { fieldsOf } from './announce.ts';
 import { finalize } from './finalize.ts';
+import { isJob } from './resource.ts';
 import type { ChildContext, ChildState } from './state.ts';
 import { isWritten, statusFor, writeStatus } from './status.ts';
 import { sync } from './sync.ts';
@@ -20,7 +21,7 @@ export async function reconcile(context: ChildContext, state: ChildState): Promi
   if (synced.state !== 'silent') {
     const status = statusFor(state, synced, track?.spec.wait ?? false);
     // Other children's resources go before this one's status. A Job's cannot wait: it is what stops a second run.
-    const mayWait = synced.state === 'in sync' && synced.wrote && state.child.spec.kind !== 'Job';
+    const mayWait = synced.state === 'in sync' && synced.wrote && !isJob(state.child.identity);
     state.statusDeferred =
       mayWait && !state.statusDeferred && !isWritten(state, status) && context.hasBacklog();
     if (state.statusDeferred) return againAfter([0], 'background');

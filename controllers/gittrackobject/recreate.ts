@@ -34,11 +34,7 @@ async function checkReplacement({ target, writer }: Attempt): Promise<void> {
  * The one place where the controller deletes a resource: when the manifest asks for it, the refusal is about an
  * immutable field, and the replacement is valid. In any other case it throws.
  */
-export async function deleteToRecreate(
-  attempt: Attempt,
-  live: JsonObject,
-  refusal: unknown,
-): Promise<undefined> {
+export async function deleteToRecreate(attempt: Attempt, live: JsonObject, refusal: unknown): Promise<void> {
   const { target, state, writer } = attempt;
   if (target.strategy !== 'recreate' || holdsData(target.identity) || !isImmutableChange(refusal))
     throw refusal;

@@ -1,10 +1,10 @@
 import { ResourceAnnotation } from '../../api/v1alpha1/keys.ts';
 import { healthOf, type Health } from '../../internal/health/health.ts';
-import { at, canonicalJson, objectAt, stringAt, type JsonObject } from '../../internal/json.ts';
-import { valuesIn } from '../../internal/kube/field-set.ts';
+import { at, canonicalJson, numberAt, objectAt, stringAt, type JsonObject } from '../../internal/json.ts';
+import { isEmpty, valuesIn } from '../../internal/kube/field-set.ts';
 import { readMeta, type Meta } from '../../internal/kube/meta.ts';
 import { digest } from '../../internal/text.ts';
-import { groupKind, identityOf, idOf, SECRET } from '../identity.ts';
+import { groupKind, identityOf, idOf, SECRET, type Identity } from '../identity.ts';
 import { fieldsOf, handEdits, othersIn, ourFields } from './ownership.ts';
 
 /** What is cached of a live resource: enough to tell, with no request, whether anything of ours changed. */
@@ -13,6 +13,9 @@ export interface Resource {
   id: string;
   /** Of our fields and their values, and of what people added by hand. A status update leaves it alone. */
   fingerprint: string;
+  editedByHand: boolean;
+  /** Once an autoscaler has set them they are no longer ours, and so not in the fingerprint. */
+  replicas: number | undefined;
   /** Of a Secret's values, which stay out of the fingerprint because that is stored in the child. */
   valuesDigest: string | undefined;
   /** Whether the annotation that disables pruning is there, and whether we alone put it there. */
@@ -21,6 +24,9 @@ export interface Resource {
   /** How a Job ended, which its deletion does not change. */
   result: Health | undefined;
 }
+
+export const isJob = (identity: Identity | undefined) =>
+  identity?.group === 'batch' && identity.kind === 'Job';
 
 export function secretDigest(data: JsonObject): string {
   return digest(canonicalJson(data));
@@ -57,13 +63,16 @@ export function readResource(object: JsonObject): Resource {
     at(ours, 'f:data', `f:${key}`),
   );
   const owned = valuesIn(ours, isSecret ? { ...object, data: undefined } : object);
+  const edits = handEdits(object);
   return {
     meta,
     id: idOf(identity),
-    fingerprint: digest(canonicalJson([owned, handEdits(object)])),
+    fingerprint: digest(canonicalJson([owned, edits])),
+    editedByHand: !isEmpty(edits),
+    replicas: numberAt(object, 'spec', 'replicas'),
     valuesDigest: isSecret ? secretDigest(Object.fromEntries(ownedValues)) : undefined,
     pruneMark: pruneMarkOf(object),
     health: healthOf(object),
-    result: groupKind(identity) === 'Job.batch' ? resultOf(object) : undefined,
+    result: isJob(identity) ? resultOf(object) : undefined,
   };
 }

@@ -7,9 +7,11 @@ import type { Failure } from '../failure.ts';
 import { Fence } from '../fence.ts';
 import type { Child, Track } from '../model.ts';
 import type { Accounts } from './accounts.ts';
+import type { Autoscalers } from './autoscalers.ts';
 import type { DryRuns } from './dry-run.ts';
+import type { Fights } from './fights.ts';
 import type { Problem } from './problem.ts';
-import type { Resource } from './resource.ts';
+import { isJob, type Resource } from './resource.ts';
 import type { Target } from './target.ts';
 import type { ResourceWatches } from './watches.ts';
 
@@ -20,12 +22,12 @@ export class ChildState {
   lastDrift: Drift | undefined;
   /** The last attempt's failure, which stands until its time to retry. */
   trouble: { failure: Failure; problem: Problem } | undefined;
-  /** Verify by a request, whatever the fingerprint says. */
-  suspect = false;
+  /** Whether a request has shown that replicas other than Git's are right, as a webhook's may be. */
+  replicasChecked = false;
   /** A Secret's live and declared values, as digests, when the server last agreed that they match. */
   valuesVerified: string | undefined;
-  /** Reverts of other controllers' changes that came close together. */
-  reverts: { count: number; nextAt: number } | undefined;
+  /** Since the manifest last changed. */
+  fights: Fights | undefined;
   /** How the Job of `applied` ended, or that it was deleted before it did. */
   jobEnd: Health | 'interrupted' | undefined;
   /** Whether this process has put a reference to the child on its resource. */
@@ -45,18 +47,17 @@ export class ChildState {
     const { applied, lastDrift, health } = child.status;
     this.applied = applied;
     this.lastDrift = lastDrift;
-    this.jobEnd = child.spec.kind === 'Job' && health?.state !== 'Progressing' ? health : undefined;
+    this.jobEnd = isJob(child.identity) && health?.state !== 'Progressing' ? health : undefined;
   }
 }
 
 export interface ChildContext extends Context {
   watches: ResourceWatches;
   accounts: Accounts;
+  autoscalers: Autoscalers;
   dryRuns: DryRuns;
   /** Whether the garbage collector may not know the kind yet. */
   isNewKind: (target: Target) => boolean;
-  /** Called for each resource that declares its replicas. */
-  watchAutoscalers: () => void;
   /** Called after each write of a resource. */
   onApplied: (target: Target) => void;
   hasBacklog: () => boolean;
@@ -68,6 +69,8 @@ export interface Attempt {
   state: ChildState;
   track: Track | undefined;
   target: Target;
+  /** Whether a track declares this very spec. */
+  declared: boolean;
   watch: Informer<Resource>;
   account: string | undefined;
   /** Impersonates the account. */

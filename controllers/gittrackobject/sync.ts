@@ -1,95 +1,74 @@
-// Decides whether a child's resource needs any request, and keeps the record of how the last one went.
-import { Label } from '../../api/v1alpha1/keys.ts';
+// Decides from the caches whether a child's resource needs any request.
 import type { Health } from '../../internal/health/health.ts';
-import { at, stringAt, type JsonObject } from '../../internal/json.ts';
 import { hasCode, isPassing } from '../../internal/kube/errors.ts';
 import { isOwnedBy, keyOf } from '../../internal/kube/meta.ts';
 import { detach } from '../detach.ts';
 import { ownerOf, type Track } from '../model.ts';
 import { ignoresType } from '../scope.ts';
 import { checkClaim, claimedAccount, impersonating } from './accounts.ts';
-import { announceSuccess } from './announce.ts';
-import { converge } from './converge.ts';
-import { fightDelay, noteRevert } from './drift.ts';
+import { expiredJob } from './jobs.ts';
 import { Problem } from './problem.ts';
-import { type Resource } from './resource.ts';
+import type { Resource } from './resource.ts';
 import type { Attempt, ChildContext, ChildState } from './state.ts';
-import { expires, readTarget } from './target.ts';
-import { fail, refuse, stillFailing, type Unsynced } from './trouble.ts';
-import { isLinked, isProtected, isUnchanged, isVerified, recordOf, valuesPair } from './verify.ts';
+import { readTarget } from './target.ts';
+import { refuse, type Unsynced } from './trouble.ts';
+import { isProtected, isUnchanged, isVerified, recordOf } from './verify.ts';
+import { write } from './write.ts';
 
 export type Synced = { state: 'in sync'; health: Health; wrote: boolean } | Unsynced;
 
 const SILENT: Synced = { state: 'silent' };
-const UNSEEN_END: Health = {
-  state: 'Healthy',
-  message: 'it ended and was removed while the controller was not watching',
-};
 
-/** All that an attempt's outcome depends on, as far as the caches show. */
-function inputOf({ state, track, target, account }: Attempt, resource: Resource | undefined): string {
-  const { meta, fingerprint, valuesDigest } = resource ?? {};
-  // Drift that was left alone is in fields that are no longer ours, so any change to the content may end it.
-  const content = track?.spec.driftPolicy === 'Report' && [
-    meta?.generation || meta?.resourceVersion,
-    meta?.labels,
-    meta?.annotations,
-  ];
-  const going = [meta?.deletionTimestamp, meta?.deletionTimestamp && meta.finalizers];
-  return JSON.stringify([
-    state.child.meta.generation,
-    target.lacksValues,
-    account,
-    meta?.uid,
-    fingerprint,
-    valuesDigest,
-    going,
-    content,
-  ]);
-}
-
-function endedJob(end: Health): Synced {
-  if (end.state !== 'Failed') return { state: 'in sync', health: end, wrote: false };
-  const message = `the Job failed (${end.message}) and was removed: it runs again when its manifest changes`;
-  return { state: 'problem', problem: new Problem('JobFailed', message) };
-}
-
-function record(attempt: Attempt, object: JsonObject): Resource {
-  const { state, target, watch } = attempt;
-  const label = (holder: JsonObject) => stringAt(holder, 'metadata', 'labels', Label.managedBy);
-  const resource = label(object) === label(target.object) ? watch.remember(object) : undefined;
-  // Without this, a webhook that removes either would have the resource written again and again.
-  if (!resource || !isLinked(attempt, resource)) {
-    const message = `a webhook changes the resource's owner reference or its label ${Label.managedBy}: exempt them`;
-    throw new Problem('ErrorAddingOwnerReference', message);
-  }
-  if (!isUnchanged(attempt)) state.reverts = undefined;
-  state.applied = recordOf(attempt, resource);
-  state.valuesVerified = valuesPair(target, resource);
-  state.jobEnd = resource.result;
-  return resource;
-}
-
-async function write(attempt: Attempt, cached: Resource | undefined): Promise<Synced> {
-  const { context, state, target } = attempt;
-  const input = inputOf(attempt, cached);
-  const failing = stillFailing(state, input);
-  if (failing) return failing;
-  const began = performance.now();
-  const wasSuspect = state.suspect;
-  state.suspect = false;
+export async function sync(
+  context: ChildContext,
+  state: ChildState,
+  track: Track | undefined,
+): Promise<Synced> {
   try {
-    const done = await converge(attempt, cached !== undefined);
-    if (done.action === 'expire') return endedJob((state.jobEnd = UNSEEN_END));
-    const { health } = record(attempt, done.object);
-    if (done.action === 'revert') noteRevert(state, done.drift);
-    if (done.action !== 'verify') context.onApplied(target);
-    announceSuccess(attempt, done, began);
-    return { state: 'in sync', health, wrote: true };
+    const attempt = prepare(context, state, track);
+    const synced = attempt ? await syncResource(attempt) : SILENT;
+    if (synced.state === 'in sync') state.trouble = undefined;
+    return synced;
   } catch (error) {
-    state.suspect ||= wasSuspect;
-    return fail(context, state, input, error);
+    return refuse(context, state, error);
   }
+}
+
+/** Each step answers, throws a Problem, or leaves it to the next. Only the last sends the manifest. */
+async function syncResource(attempt: Attempt): Promise<Synced> {
+  if (!isWatching(attempt)) return SILENT;
+  const cached = await releaseIfProtected(attempt, attempt.watch.get(keyOf(attempt.target.identity)));
+  if (isPaused(attempt)) return SILENT;
+  const atRest = expiredJob(attempt, cached) ?? stillInSync(attempt, cached);
+  if (atRest) return atRest;
+  checkMayWrite(attempt);
+  return holdBackInFight(attempt, cached) ?? write(attempt, cached);
+}
+
+/** Undefined for a kind that the controller is told to ignore. */
+function prepare(context: ChildContext, state: ChildState, track: Track | undefined): Attempt | undefined {
+  const { child } = state;
+  const { client, declarations, discovery, scope, watches } = context;
+  const declaration = declarations.behind(child);
+  let target;
+  try {
+    target = readTarget(child, declaration, discovery.catalog, scope.shard);
+  } catch (error) {
+    watches.release(child.key);
+    throw error;
+  }
+  if (ignoresType(scope, target.type)) return undefined;
+  const account = claimedAccount(scope, child);
+  const watch = watches.use(child.key, target.type);
+  const writer = impersonating(client, account);
+  return { context, state, track, target, declared: declaration !== undefined, watch, account, writer };
+}
+
+/** A filled cache serves through a passing fault of its watch. */
+function isWatching({ watch: { synced, failure }, target }: Attempt): boolean {
+  if (!failure || (synced && isPassing(failure))) return synced;
+  const nature = isPassing(failure) || hasCode(failure, 404) ? 'passing' : 'lasting';
+  throw new Problem('ErrorWatchingChild', `cannot watch ${target.type.plural}: ${failure.message}`, nature);
 }
 
 /** This comes before all else: a suspended track or a broken manifest must not leave a protected resource owned. */
@@ -111,76 +90,25 @@ function isPaused({ context, state, track }: Attempt): boolean {
   return track?.spec.suspend === true || (owner !== undefined && context.caches.inventory.isGone(owner));
 }
 
-async function syncTarget(attempt: Attempt, proven: boolean): Promise<Synced> {
-  const { context, state, track, target, watch } = attempt;
-  if (!watch.synced || (watch.failure && !isPassing(watch.failure))) {
-    if (!watch.failure) return SILENT;
-    const nature = isPassing(watch.failure) || hasCode(watch.failure, 404) ? 'passing' : 'lasting';
-    return refuse(
-      context,
-      state,
-      new Problem(
-        'ErrorWatchingChild',
-        `cannot watch ${target.type.plural}: ${watch.failure.message}`,
-        nature,
-      ),
-    );
-  }
-  const cached = await releaseIfProtected(attempt, watch.get(keyOf(target.identity)));
-  if (isPaused(attempt)) return SILENT;
-
-  if (cached?.meta.uid === state.applied?.uid && cached?.result) state.jobEnd = cached.result;
-  if (cached && isVerified(attempt, cached)) {
-    state.applied = recordOf(attempt, cached);
-    return { state: 'in sync', health: cached.health, wrote: false };
-  }
-  const going = !cached || cached.meta.deletionTimestamp !== undefined;
-  if (going && expires(target) && isUnchanged(attempt) && typeof state.jobEnd === 'object')
-    return endedJob(state.jobEnd);
-
-  try {
-    checkClaim(
-      context.scope,
-      state.child,
-      track,
-      proven || (isUnchanged(attempt) && state.applied?.account === attempt.account),
-    );
-    if (target.lacksValues)
-      throw new Problem(
-        'WaitingForTrack',
-        'the Secret is left as it is until its track has read the values from Git',
-        'waiting',
-      );
-  } catch (error) {
-    return refuse(context, state, error);
-  }
-  const fight = isUnchanged(attempt) ? fightDelay(state) : undefined;
-  if (!fight) return write(attempt, cached);
-  return { ...refuse(context, state, fight.problem), retryMs: fight.ms };
+function stillInSync(attempt: Attempt, cached: Resource | undefined): Synced | undefined {
+  if (!cached || !isVerified(attempt, cached)) return undefined;
+  attempt.state.applied = recordOf(attempt, cached);
+  return { state: 'in sync', health: cached.health, wrote: false };
 }
 
-export async function sync(
-  context: ChildContext,
-  state: ChildState,
-  track: Track | undefined,
-): Promise<Synced> {
-  const { child } = state;
-  const { client, declarations, discovery, scope, watches } = context;
-  const declaration = declarations.behind(child);
-  let target;
-  try {
-    target = readTarget(child, declaration, discovery.catalog, scope.shard);
-  } catch (error) {
-    watches.release(child.key);
-    return refuse(context, state, error);
+function checkMayWrite(attempt: Attempt): void {
+  const { context, state, track, target, declared, account } = attempt;
+  const appliedBefore = isUnchanged(attempt) && state.applied?.account === account;
+  checkClaim(context.scope, state.child, track, declared || appliedBefore);
+  if (target.lacksValues) {
+    const message = 'the Secret is left as it is until its track has read the values from Git';
+    throw new Problem('WaitingForTrack', message, 'waiting');
   }
-  if (ignoresType(scope, target.type)) return SILENT;
-  if (at(target.object, 'spec', 'replicas') !== undefined) context.watchAutoscalers();
+}
 
-  const account = claimedAccount(scope, child);
-  const watch = watches.use(child.key, target.type);
-  const attempt = { context, state, track, target, watch, account, writer: impersonating(client, account) };
-  const synced = await syncTarget(attempt, declaration !== undefined);
-  if (synced.state === 'in sync') state.trouble = undefined;
-  return synced;
+function holdBackInFight(attempt: Attempt, cached: Resource | undefined): Synced | undefined {
+  const { context, state, track } = attempt;
+  const reverts = isUnchanged(attempt) && track?.spec.driftPolicy !== 'Report';
+  const fight = reverts ? state.fights?.delay(cached) : undefined;
+  return fight && { ...refuse(context, state, fight.problem), retryMs: fight.ms };
 }

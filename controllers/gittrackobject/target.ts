@@ -1,6 +1,6 @@
 import { Label, managedByValue, ResourceAnnotation } from '../../api/v1alpha1/keys.ts';
-import { parsePointer } from '../../internal/json-path.ts';
-import { at, isObject, objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
+import { formatPointer, isWithin, parsePointer } from '../../internal/json-path.ts';
+import { isObject, objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
 import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
 import { toManifest } from '../../internal/manifests/objects.ts';
 import { digest, messageOf } from '../../internal/text.ts';
@@ -83,6 +83,10 @@ export function readPolicy(object: JsonObject): Pick<Target, 'strategy' | 'ignor
   return { strategy, ignoredFields, protected: prune !== undefined };
 }
 
+export function isIgnored({ ignoredFields }: Pick<Target, 'ignoredFields'>, pointer: string): boolean {
+  return ignoredFields.some((path) => isWithin(pointer, formatPointer(path)));
+}
+
 /** The manifest in its place, with our label. */
 export function labelled(
   object: JsonObject,
@@ -123,13 +127,4 @@ export function readTarget(
     digest: digest(`${data}/${valuesRevision ?? ''}`),
     ...readPolicy(object),
   };
-}
-
-/** A Job that the cluster removes once it has ended. */
-export function expires({ identity, object }: Target): boolean {
-  return (
-    identity.group === 'batch' &&
-    identity.kind === 'Job' &&
-    typeof at(object, 'spec', 'ttlSecondsAfterFinished') === 'number'
-  );
 }

@@ -1,5 +1,5 @@
 // Brings an existing resource in line with its manifest.
-import { isObject, type JsonObject } from '../../internal/json.ts';
+import { isObject, objectAt, type JsonObject } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { apply, patch } from '../../internal/kube/objects.ts';
 import { addedByHand, changedFields, isSame, overlay } from './compare.ts';
@@ -7,6 +7,7 @@ import { intentToUpdate, preparatoryPatch } from './intent.ts';
 import { takeOver } from './ownership.ts';
 import { AS_US, guarded, writeLinked } from './requests.ts';
 import type { Attempt } from './state.ts';
+import { isIgnored } from './target.ts';
 
 function dryRun({ context, target, writer }: Attempt, body: JsonObject): Promise<JsonObject | undefined> {
   const send = () => apply(writer, target.type, body, { ...AS_US, dryRun: true });
@@ -38,10 +39,14 @@ export async function update(attempt: Attempt, live: JsonObject, owned: boolean)
 /** The fields that `update` would change. It writes nothing. */
 export async function driftedFields(attempt: Attempt, live: JsonObject, owned: boolean): Promise<string[]> {
   const { context, target } = attempt;
-  if (preparatoryPatch(target, live)) return ['/spec/strategy'];
+  const preparation = preparatoryPatch(target, live);
+  if (preparation) return Object.keys(objectAt(preparation, 'spec')).map((field) => `/spec/${field}/type`);
   const intent = await intentToUpdate(context.client, target, live);
   const preview = await dryRun(attempt, guarded(attempt, intent, live, owned));
-  if (preview) return [...new Set([...changedFields(live, preview), ...addedByHand(live, preview)])];
+  if (preview) {
+    const added = addedByHand(live, preview).filter((pointer) => !isIgnored(target, pointer));
+    return [...new Set([...changedFields(live, preview), ...added])];
+  }
   const guess = overlay(live, intent);
   return isObject(guess) ? changedFields(live, guess) : [];
 }

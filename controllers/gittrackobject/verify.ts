@@ -1,10 +1,10 @@
 // Tells from the caches alone whether a resource is still as it was last applied.
 import type { Applied } from '../../api/v1alpha1/child.ts';
-import { objectAt } from '../../internal/json.ts';
+import { numberAt, objectAt } from '../../internal/json.ts';
 import { isOwnedBy } from '../../internal/kube/meta.ts';
 import { secretDigest, type Resource } from './resource.ts';
 import type { Attempt } from './state.ts';
-import type { Target } from './target.ts';
+import { isIgnored, type Target } from './target.ts';
 
 /** Whether the resource must carry no reference of ours. An annotation that Git has dropped is about to go. */
 export function isProtected(
@@ -31,18 +31,28 @@ function valuesMatch({ state, target }: Attempt, resource: Resource): boolean {
   return live === declared;
 }
 
+/** Replicas that were left to an autoscaler count again once it is gone, even if it went while we were down. */
+function replicasMatch({ context, state, target }: Attempt, { id, replicas }: Resource): boolean {
+  const declared = numberAt(target.object, 'spec', 'replicas');
+  if (declared === undefined || declared === replicas || isIgnored(target, '/spec/replicas')) return true;
+  // Asked in any case, since that starts the watch.
+  return !context.autoscalers.lacks(id) || state.replicasChecked;
+}
+
 export function isLinked({ state, target }: Attempt, resource: Resource): boolean {
   return isOwnedBy(resource.meta, state.child.meta.uid) !== isProtected(target, resource);
 }
 
 export function isVerified(attempt: Attempt, resource: Resource): boolean {
-  const { applied, suspect } = attempt.state;
+  const { applied } = attempt.state;
   if (!isUnchanged(attempt) || applied?.uid !== resource.meta.uid || applied.account !== attempt.account)
     return false;
-  if (suspect || resource.meta.deletionTimestamp || !isLinked(attempt, resource)) return false;
+  if (resource.meta.deletionTimestamp || !isLinked(attempt, resource)) return false;
   return (
     attempt.target.strategy === 'never' ||
-    (applied.fingerprint === resource.fingerprint && valuesMatch(attempt, resource))
+    (applied.fingerprint === resource.fingerprint &&
+      valuesMatch(attempt, resource) &&
+      replicasMatch(attempt, resource))
   );
 }
 

@@ -63,7 +63,12 @@ export function within(set: FieldSet, value: Json | undefined): FieldSet {
 
 export function union(a: FieldSet, b: FieldSet): FieldSet {
   const result = { ...a };
-  for (const key of Object.keys(b)) result[key] = union(objectAt(a, key), objectAt(b, key));
+  for (const key of Object.keys(b)) {
+    const [left, right] = [a[key], objectAt(b, key)];
+    if (!isObject(left)) result[key] = right;
+    // A leaf that gains branches is still a member itself.
+    else result[key] = { ...(isEmpty(left) !== isEmpty(right) && { '.': {} }), ...union(left, right) };
+  }
   return result;
 }
 
