@@ -2,20 +2,22 @@ import type { JsonObject } from '../../internal/json.ts';
 import { ApiError } from '../../internal/kube/errors.ts';
 import type { ServedKind } from '../../internal/kube/discovery.ts';
 import type { Log } from '../../internal/runtime/log.ts';
+import { unquoted } from './problem.ts';
 
 /** A webhook that is fixed, or removed, gets dry runs again after this long. */
 const REFUSED_FOR_MS = 3_600_000;
 
-/** Whether the refusal is of dry runs as such. The object's own name, which the server quotes, is no evidence. */
-export function refusesDryRuns(error: unknown, name: string): error is ApiError {
+/** Whether the refusal is of dry runs as such. Names and values, which the server quotes, are no evidence. */
+export function refusesDryRuns(error: unknown): error is ApiError {
   return (
     error instanceof ApiError &&
     ![404, 409].includes(error.code) &&
-    /dry[- ]?run/i.test(error.message.replaceAll(`"${name}"`, ''))
+    !error.causes.some(({ field }) => field) &&
+    /dry[- ]?run/i.test(unquoted(error.message))
   );
 }
 
-/** Remembers the kinds for which the server or a webhook refuses dry runs. */
+/** Remembers where the server or a webhook refuses dry runs: by kind and namespace, as webhooks are chosen. */
 export class DryRuns {
   readonly #refusedAt = new Map<string, number>();
 
@@ -24,15 +26,15 @@ export class DryRuns {
   /** The dry run's result, or undefined where dry runs are refused. */
   async attempt(
     type: ServedKind,
-    name: string,
+    namespace: string | undefined,
     send: () => Promise<JsonObject>,
   ): Promise<JsonObject | undefined> {
-    const key = `${type.apiVersion}/${type.kind}`;
+    const key = `${type.apiVersion}/${type.kind}/${namespace ?? ''}`;
     if (performance.now() - (this.#refusedAt.get(key) ?? -Infinity) < REFUSED_FOR_MS) return undefined;
     try {
       return await send();
     } catch (error) {
-      if (!refusesDryRuns(error, name)) throw error;
+      if (!refusesDryRuns(error)) throw error;
       // The refusal's own words stay out of the log, since a webhook's may quote a Secret.
       if (this.#refusedAt.size === 0) {
         this.log.warn(

@@ -18,6 +18,9 @@ export class Problem extends Error {
   }
 }
 
+/** A refusal without the names and values that it quotes, which may hold any words. */
+export const unquoted = (message: string) => message.replace(/"(?:[^"\\]|\\.)*"/g, '');
+
 const EVENTS: Partial<Record<ChildReason, EventReason>> = {
   ErrorUnmarshallingData: 'UnmarshalFailed',
   ErrorAddingOwnerReference: 'ControllerMismatch',

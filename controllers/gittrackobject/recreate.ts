@@ -5,6 +5,7 @@ import { readMeta } from '../../internal/kube/meta.ts';
 import { collectionPath, remove } from '../../internal/kube/objects.ts';
 import { holdsData } from '../identity.ts';
 import { intentToCreate } from './intent.ts';
+import { unquoted } from './problem.ts';
 import type { Attempt } from './state.ts';
 
 /** The API has no code for an immutable field, so these are the words of its validators. */
@@ -12,8 +13,7 @@ const IMMUTABLE =
   /immutable|may not change|cannot change|updates to .* are forbidden|may not be (changed|updated)|cannot be (changed|updated)/i;
 
 export function isImmutableChange(error: unknown): boolean {
-  // The refused value comes before the verdict, and may hold any words.
-  return hasCode(error, 422) && IMMUTABLE.test(error.message.replace(/"(?:[^"\\]|\\.)*"/g, ''));
+  return hasCode(error, 422) && IMMUTABLE.test(unquoted(error.message));
 }
 
 /** Throws what the server has against the replacement. It validates and admits before it finds the name taken. */

@@ -2,10 +2,9 @@
 import type { Health } from '../../internal/health/health.ts';
 import { hasCode, isPassing } from '../../internal/kube/errors.ts';
 import { isOwnedBy, keyOf } from '../../internal/kube/meta.ts';
-import { detach } from '../detach.ts';
 import { ownerOf, type Track } from '../model.ts';
 import { ignoresType } from '../scope.ts';
-import { checkClaim, claimedAccount, impersonating } from './accounts.ts';
+import { checkClaim, claimedAccount, detachResource, impersonating } from './accounts.ts';
 import { expiredJob } from './jobs.ts';
 import { Problem } from './problem.ts';
 import type { Resource } from './resource.ts';
@@ -79,8 +78,7 @@ async function releaseIfProtected(
   const { context, state, target, watch } = attempt;
   const { uid } = state.child.meta;
   if (!cached || !isProtected(target, cached) || !isOwnedBy(cached.meta, uid)) return cached;
-  const writer = impersonating(context.client, state.applied ? state.applied.account : attempt.account);
-  const object = await detach(writer, target.type, cached.meta, uid);
+  const object = await detachResource(context, state, target.type, cached.meta);
   return object ? watch.remember(object) : cached;
 }
 

@@ -11,7 +11,7 @@ import { isIgnored } from './target.ts';
 
 function dryRun({ context, target, writer }: Attempt, body: JsonObject): Promise<JsonObject | undefined> {
   const send = () => apply(writer, target.type, body, { ...AS_US, dryRun: true });
-  return context.dryRuns.attempt(target.type, target.identity.name, send);
+  return context.dryRuns.attempt(target.type, target.identity.namespace, send);
 }
 
 async function applyOnce(attempt: Attempt, before: JsonObject, owned: boolean): Promise<JsonObject> {
