@@ -12,6 +12,7 @@ import { EventRecorder } from '../internal/kube/events.ts';
 import type { Log } from '../internal/runtime/log.ts';
 import { sleep } from '../internal/runtime/time.ts';
 import { startSources } from '../internal/sources/client.ts';
+import type { Sources } from '../internal/sources/types.ts';
 import { Caches } from './caches.ts';
 import { watchClusterHints } from './cluster-hints.ts';
 import type { Context } from './context.ts';
@@ -19,6 +20,7 @@ import { Declarations } from './declarations.ts';
 import { openEndpoints } from './endpoints.ts';
 import { TrackController } from './gittrack/controller.ts';
 import { ChildController } from './gittrackobject/controller.ts';
+import { CONTROLLER_LABELS } from './installation.ts';
 import { Metrics } from './metrics.ts';
 import { preflight } from './preflight.ts';
 import { PushRouter } from './pushes.ts';
@@ -27,6 +29,9 @@ import type { Settings } from './settings.ts';
 
 /** How long requests in flight get to end. It leaves a standby time to take over within five seconds. */
 const DRAIN_MS = 3000;
+
+/** After this, a stop no longer waits for anything, such as a credential plugin that hangs. */
+const STOP_MS = 10_000;
 
 export interface Program {
   version: string;
@@ -67,7 +72,11 @@ export class Manager {
           (child) => this.#tracks && handlesChild(scope, child, inventory.trackOf(child)),
         ),
     });
-    const lease = election && { name: election.name, namespace: election.namespace ?? connection.namespace };
+    const lease = election && {
+      name: election.name,
+      namespace: election.namespace ?? connection.namespace,
+      labels: CONTROLLER_LABELS,
+    };
     this.#election =
       lease &&
       new Election(this.#client, lease, `${hostname()}_${randomBytes(4).toString('hex')}`, program.log);
@@ -89,41 +98,68 @@ export class Manager {
       isReady: () => this.#ready,
       onPush: (urls) => pushes.push(urls),
     });
+    const { connection } = this.#client;
+    signal.addEventListener('abort', () => setTimeout(() => connection.close(), STOP_MS).unref());
+    let sources: Sources | undefined;
     try {
+      // On a standby too: a fault in these settings must stop a rollout, not show when the old leader is gone.
+      sources = startSources(this.settings.git, this.program.sourceWorker);
       const catalog = await preflight(this.#client, caches.kinds, log, signal);
       if (!catalog) return;
-      const discovery = new Discovery(this.#client, catalog, this.#abort.signal);
+      const discovery = new Discovery(this.#client.with({ signal }), catalog, this.#abort.signal);
       await caches.fill(signal);
+      if (signal.aborted) return;
       this.#ready = true;
       log.info('Started', {
         version,
-        server: this.#client.connection.server.origin,
+        server: connection.server.origin,
         namespace: this.settings.scope.namespace,
         shard: this.settings.scope.shard,
       });
-      if (this.#election) {
-        await this.#election.acquire(signal);
-        if (this.#election.isLeader) log.info('Leading');
-        // A standby's catalog is as old as its start.
-        await discovery.refresh();
-      }
-      if (!signal.aborted) await this.#lead(discovery, signal);
+      await this.#election?.acquire(signal);
+      await this.#lead(discovery, sources, signal);
     } finally {
       caches.stop();
       closeEndpoints();
       this.#abort.abort();
       await this.#election?.release();
-      this.#client.connection.close();
+      connection.close();
+      await sources?.close();
     }
   }
 
-  async #lead(discovery: Discovery, signal: AbortSignal): Promise<void> {
+  /** Resolves when the signal aborts, and rejects when the lead is lost before that. */
+  async #hold(signal: AbortSignal): Promise<void> {
+    await (this.#election ? this.#election.hold(signal) : once(signal, 'abort'));
+    if (signal.aborted) return;
+    throw new Error(
+      'Lost the leader Lease and stopped writing, so that a standby can take over: check the connection to the API server.',
+    );
+  }
+
+  async #lead(discovery: Discovery, sources: Sources, signal: AbortSignal): Promise<void> {
+    if (signal.aborted) return;
+    const held = this.#hold(signal);
+    if (this.#election) {
+      this.program.log.info('Leading');
+      // A standby's catalog is as old as its start.
+      await Promise.race([discovery.refresh(), held]);
+    }
+    const stopWork = this.#startWork(discovery, sources, signal);
+    // A process that has lost the lead has no time to drain.
+    await held.catch((error: unknown) => {
+      void stopWork();
+      throw error;
+    });
+    await Promise.race([stopWork(), sleep(DRAIN_MS, this.#abort.signal)]);
+  }
+
+  /** Starts the reconcilers. Returns how to stop them, which resolves when the work under way has ended. */
+  #startWork(discovery: Discovery, sources: Sources, signal: AbortSignal): () => Promise<void> {
     const { settings } = this;
-    const { sourceWorker } = this.program;
-    const stopping = new AbortController();
-    setMaxListeners(0, stopping.signal);
-    const context = this.#contextFor(discovery, stopping.signal);
-    const sources = startSources(settings.git, sourceWorker);
+    const stopping = AbortSignal.any([signal, this.#abort.signal]);
+    setMaxListeners(0, stopping);
+    const context = this.#contextFor(discovery, stopping);
     const tracks = (this.#tracks = new TrackController(context, sources));
     const controllers = [tracks, new ChildController(context)];
 
@@ -140,21 +176,12 @@ export class Manager {
       settings.syncPeriodMs,
     );
 
-    await (this.#election ? this.#election.hold(signal) : signal.aborted || once(signal, 'abort'));
-    const lost = !signal.aborted;
-    stopping.abort();
-    clearInterval(resync);
-    stopHints?.();
-    const drained = Promise.all(controllers.map((controller) => controller.stop())).then(() =>
-      context.events.flush(),
-    );
-    if (!lost) await Promise.race([drained, sleep(DRAIN_MS, this.#abort.signal)]);
-    this.#abort.abort();
-    await sources.close();
-    if (lost)
-      throw new Error(
-        'Lost the leader Lease and stopped writing, so that a standby can take over: check the connection to the API server.',
-      );
+    return async () => {
+      clearInterval(resync);
+      stopHints?.();
+      await Promise.all(controllers.map((controller) => controller.stop()));
+      await context.events.flush();
+    };
   }
 
   #contextFor(discovery: Discovery, stopping: AbortSignal): Context {

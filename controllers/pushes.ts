@@ -5,7 +5,7 @@ import type { Client } from '../internal/kube/client.ts';
 import { patch } from '../internal/kube/objects.ts';
 import type { Log } from '../internal/runtime/log.ts';
 import { messageOf } from '../internal/text.ts';
-import { originOfTrack } from './gittrack/remote.ts';
+import { deployKeyProblem, originOfTrack } from './gittrack/remote.ts';
 import type { Inventory } from './inventory.ts';
 import { trackName, type Track } from './model.ts';
 
@@ -19,6 +19,11 @@ export interface PushRouterOptions {
   log: Log;
   /** Fetches the track's origin now, if this process polls it. */
   fetchHere: (track: Track) => boolean;
+}
+
+/** One track stands for all that share its poll, so it must be one that takes part in it. */
+function isPolled(track: Track): boolean {
+  return !(track.spec.suspend || track.meta.deletionTimestamp || track.invalid || deployKeyProblem(track));
 }
 
 /** Turns push events into fetches. What another process polls is asked for through the cluster. */
@@ -38,12 +43,7 @@ export class PushRouter {
     if (this.#repositories.size === 0) return;
     const polls = new Map<string, Track>();
     for (const track of this.options.inventory.tracks.values()) {
-      if (
-        track.spec.suspend ||
-        track.meta.deletionTimestamp ||
-        !this.#repositories.has(repositoryKey(track.spec.repository))
-      )
-        continue;
+      if (!isPolled(track) || !this.#repositories.has(repositoryKey(track.spec.repository))) continue;
       polls.set(JSON.stringify([originOfTrack(track), track.meta.labels?.[Label.shard]]), track);
     }
     this.#repositories.clear();

@@ -7,9 +7,9 @@ import { hasCode } from './errors.ts';
 import { readMeta } from './meta.ts';
 import { create, find, patch } from './objects.ts';
 
-const LEASES = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases', namespaced: true };
+export const LEASES = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases', namespaced: true };
 
-const LEASE_SECONDS = 15;
+export const LEASE_SECONDS = 15;
 /** How long after sending a successful renewal the leader may write. The rest of the lease lets writes land. */
 const WRITE_WINDOW_MS = 10_000;
 const RENEW_MS = 2000;
@@ -25,11 +25,11 @@ const microTime = () => new Date().toISOString().replace('Z', '000Z');
 export class Election {
   #held: JsonObject | undefined;
   #mayWriteUntil = 0;
-  #observed = { record: '', since: 0 };
+  #observed = { record: '', holder: '', expiry: 0 };
 
   constructor(
     private readonly client: Client,
-    private readonly lease: { namespace: string; name: string },
+    private readonly lease: { namespace: string; name: string; labels: Record<string, string> },
     private readonly identity: string,
     private readonly log: Log,
   ) {}
@@ -43,14 +43,15 @@ export class Election {
     let said = '';
     while (!signal.aborted) {
       const news = await this.#attempt(ATTEMPT_MS).then(
-        (holder) => `Standing by: ${holder} leads`,
+        (holder) => ({ level: 'info' as const, text: `Standing by: ${holder} leads` }),
         (error: unknown) => {
           if (hasCode(error, 403, 404, 422)) throw this.#refusal(error);
-          return hasCode(error, 409) ? said : `Standing by: ${messageOf(error)}`;
+          if (hasCode(error, 409) || signal.aborted) return undefined;
+          return { level: 'warn' as const, text: `Cannot ask for the Lease: ${messageOf(error)}` };
         },
       );
       if (this.isLeader) return;
-      if (news !== said) this.log.info((said = news));
+      if (news && news.text !== said) this.log[news.level]((said = news.text));
       await sleep(jitter(POLL_MS), signal);
     }
   }
@@ -68,14 +69,21 @@ export class Election {
     }
   }
 
-  /** Lets a standby take over at once. Call it only when this process has stopped writing. */
+  /**
+   * Lets a standby take over at once. Call it only when this process has stopped writing. A lead that was lost is
+   * left to expire, which gives the writes that were cut off their time to land.
+   */
   async release(): Promise<void> {
-    const held = this.#held;
+    if (!this.isLeader) return;
     this.#mayWriteUntil = 0;
-    if (!held) return;
-    await patch(this.#clientFor(ATTEMPT_MS), LEASES, readMeta(held), { spec: { holderIdentity: '' } }).catch(
-      (error: unknown) => this.log.warn(`Cannot release the Lease, so it must expire: ${messageOf(error)}`),
-    );
+    const client = this.#clientFor(ATTEMPT_MS);
+    try {
+      const current = this.#held ?? (await find(client, LEASES, this.lease));
+      if (!current || stringAt(current, 'spec', 'holderIdentity') !== this.identity) return;
+      await patch(client, LEASES, readMeta(current), { spec: { holderIdentity: '' } });
+    } catch (error) {
+      this.log.warn(`Cannot release the Lease, so it must expire: ${messageOf(error)}`);
+    }
   }
 
   #clientFor(ms: number): Client {
@@ -89,6 +97,13 @@ export class Election {
     );
   }
 
+  #observe(spec: JsonObject): void {
+    const record = canonicalJson(spec);
+    if (record === this.#observed.record) return;
+    const expiry = performance.now() + (numberAt(spec, 'leaseDurationSeconds') ?? LEASE_SECONDS) * 1000;
+    this.#observed = { record, holder: stringAt(spec, 'holderIdentity') ?? '', expiry };
+  }
+
   /** Takes or renews the Lease if it can, and returns the holder. */
   async #attempt(limitMs: number): Promise<string> {
     const client = this.#clientFor(limitMs);
@@ -97,12 +112,10 @@ export class Election {
     this.#held = undefined;
     const current = last ?? (await find(client, LEASES, this.lease));
     const spec = objectAt(current, 'spec');
-    const holder = stringAt(spec, 'holderIdentity') ?? '';
-    const record = canonicalJson(spec);
-    if (record !== this.#observed.record) this.#observed = { record, since: performance.now() };
-
+    // The holder of a Lease that someone deleted still writes, so what was last seen of it stands.
+    if (current) this.#observe(spec);
+    const { holder, expiry } = this.#observed;
     const ours = holder === this.identity;
-    const expiry = this.#observed.since + (numberAt(spec, 'leaseDurationSeconds') ?? LEASE_SECONDS) * 1000;
     if (holder && !ours && performance.now() < expiry) {
       this.#mayWriteUntil = 0;
       return holder;
@@ -117,13 +130,17 @@ export class Election {
       }),
     };
     this.#held = current
-      ? await patch(client, LEASES, readMeta(current), { spec: next })
+      ? await patch(client, LEASES, readMeta(current), {
+          metadata: { labels: this.lease.labels },
+          spec: next,
+        })
       : await create(client, LEASES, {
           apiVersion: LEASES.apiVersion,
           kind: 'Lease',
           metadata: this.lease,
           spec: next,
         });
+    this.#observe(next);
     this.#mayWriteUntil = began + WRITE_WINDOW_MS;
     return this.identity;
   }

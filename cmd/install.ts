@@ -1,0 +1,103 @@
+import { readFile } from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { describe } from '../controllers/identity.ts';
+import { isObject, listAt, objectAt, stringAt, type JsonObject } from '../internal/json.ts';
+import type { Client } from '../internal/kube/client.ts';
+import { readCatalog } from '../internal/kube/discovery.ts';
+import { readMeta } from '../internal/kube/meta.ts';
+import { apply, find, type ResourceType } from '../internal/kube/objects.ts';
+import { Fault } from '../internal/manifests/notices.ts';
+import { parseDocuments, parseObject, toYaml } from '../internal/manifests/yaml.ts';
+import { messageOf } from '../internal/text.ts';
+import { CRDS, DEPLOYMENTS } from './installation/types.ts';
+import { AS_CLI, connect, type ClusterFlags } from './shared/cluster.ts';
+import { print, report } from './shared/terminal.ts';
+
+export interface InstallFlags extends ClusterFlags {
+  export?: boolean;
+  image?: string;
+}
+
+/** The build puts this module directly in dist/, so the path holds there too. */
+const DEFAULT_OVERLAY = new URL('../config/default/', import.meta.url);
+const ESTABLISH_MS = 30_000;
+
+/** Follows the `resources` of a kustomization, which is all that the shipped ones use. */
+async function readOverlay(folder: URL): Promise<JsonObject[]> {
+  const kustomization = parseObject(await readFile(new URL('kustomization.yaml', folder), 'utf8'));
+  const paths = listAt(kustomization, 'resources').filter((path) => typeof path === 'string');
+  const parts = paths.map(async (path) => {
+    if (!path.endsWith('.yaml')) return readOverlay(new URL(`${path}/`, folder));
+    return [...parseDocuments(await readFile(new URL(path, folder), 'utf8'))].flatMap((document) => {
+      if (document instanceof Fault) throw document;
+      return [document.value].filter(isObject);
+    });
+  });
+  return (await Promise.all(parts)).flat();
+}
+
+function controllerIn(deployment: JsonObject | undefined): JsonObject | undefined {
+  const containers = listAt(deployment, 'spec', 'template', 'spec', 'containers');
+  return containers.filter(isObject).find(({ name }) => name === 'controller');
+}
+
+async function waitEstablished(client: Client, crd: JsonObject): Promise<void> {
+  const meta = readMeta(crd);
+  for (const end = performance.now() + ESTABLISH_MS; performance.now() < end; await sleep(100)) {
+    const conditions = listAt(await find(client, CRDS, meta), 'status', 'conditions').filter(isObject);
+    if (conditions.some(({ type, status }) => type === 'Established' && status === 'True')) return;
+  }
+  throw new Error(`the CRD ${meta.name} is not established: see \`kubectl describe crd ${meta.name}\``);
+}
+
+async function applyOne(client: Client, type: ResourceType | undefined, object: JsonObject): Promise<void> {
+  const name = describe({ kind: stringAt(object, 'kind') ?? '', namespace: undefined, ...readMeta(object) });
+  try {
+    if (!type) throw new Error('the cluster does not serve its kind');
+    const applied = await apply(client, type, object, AS_CLI);
+    if (objectAt(applied, 'metadata').deletionTimestamp)
+      throw new Error('it is being deleted; wait until it is gone');
+    if (type.plural === CRDS.plural) await waitEstablished(client, object);
+  } catch (error) {
+    throw new Error(`cannot apply ${name}: ${messageOf(error)}`, { cause: error });
+  }
+  print([`Applied ${name}`]);
+}
+
+export async function run(flags: InstallFlags): Promise<number> {
+  if (flags.image !== undefined && !/^[\w][\w.:/@-]*$/.test(flags.image))
+    throw new Error('--image takes the name of an image, such as registry.example.com/gittrack:0.1.0');
+  const objects = await readOverlay(DEFAULT_OVERLAY);
+  const deployment = objects.find(({ kind }) => kind === 'Deployment');
+  const container = controllerIn(deployment);
+  if (!deployment || !container) throw new Error('config/default holds no controller: reinstall the package');
+  const placeholder = stringAt(container, 'image') ?? '';
+  container.image = flags.image ?? placeholder;
+
+  if (flags.export) print(objects.map(toYaml).join('---\n').trimEnd().split('\n'));
+  else {
+    const { client } = connect(flags);
+    const catalog = await readCatalog(client);
+    // An upgrade must not undo a setting such as --default-service-account, or a raised memory limit.
+    const live = controllerIn(await find(client, DEPLOYMENTS, readMeta(deployment)));
+    if (live)
+      Object.assign(container, {
+        image: flags.image ?? live.image,
+        args: live.args,
+        resources: live.resources,
+      });
+    for (const object of objects) {
+      const type = catalog.find(stringAt(object, 'apiVersion') ?? '', stringAt(object, 'kind') ?? '');
+      await applyOne(client, type, object);
+    }
+    if (live) print(['Kept the arguments and resources of the existing Deployment.']);
+    print(['Watch it start: kubectl rollout status -n gittrack-system deploy/gittrack']);
+  }
+  if (container.image === placeholder) {
+    report([
+      `note: no registry has the image ${placeholder}. Build it from the Dockerfile,`,
+      'and load it into your nodes, or push it and pass --image.',
+    ]);
+  }
+  return 0;
+}

@@ -1,0 +1,9 @@
+/** On everything in config/ and on each Lease, so that the command line finds them in any namespace. */
+export const CONTROLLER_LABELS = {
+  'app.kubernetes.io/name': 'gittrack',
+  'app.kubernetes.io/component': 'controller',
+};
+
+export const CONTROLLER_SELECTOR = Object.entries(CONTROLLER_LABELS)
+  .map(([key, value]) => `${key}=${value}`)
+  .join(',');

@@ -1,0 +1,109 @@
+// Credential plugins, as kubectl runs them. The library's own sets no KUBERNETES_EXEC_INFO, has no time limit,
+// reruns a plugin whose answer never expires, and quotes a malformed answer, which may hold the token.
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { text } from 'node:stream/consumers';
+import type { Cluster } from '@kubernetes/client-node/dist/config_types.js';
+import * as z from 'zod';
+import { messageOf, truncate } from '../text.ts';
+
+const LIMIT_SECONDS = 30;
+
+export const execPlugin = z.object({
+  apiVersion: z.string().default('client.authentication.k8s.io/v1beta1'),
+  command: z.string(),
+  args: z.array(z.string()).nullish(),
+  env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
+  installHint: z.string().nullish(),
+  provideClusterInfo: z.boolean().nullish(),
+  interactiveMode: z.string().nullish(),
+});
+
+export interface ExecPlugin extends z.infer<typeof execPlugin> {
+  /** The cluster's extension `client.authentication.k8s.io/exec`. */
+  clusterConfig: unknown;
+}
+
+const answer = z.object({
+  status: z
+    .object({
+      token: z.string().optional(),
+      clientCertificateData: z.string().optional(),
+      clientKeyData: z.string().optional(),
+      expirationTimestamp: z.string().nullish(),
+    })
+    .refine((status) => status.token || (status.clientCertificateData && status.clientKeyData)),
+});
+export type ExecCredential = z.infer<typeof answer>['status'];
+
+function clusterInfo(cluster: Cluster, config: unknown) {
+  return {
+    server: cluster.server,
+    'tls-server-name': cluster.tlsServerName,
+    'insecure-skip-tls-verify': cluster.skipTLSVerify || undefined,
+    'certificate-authority-data': cluster.caFile ? readFileSync(cluster.caFile, 'base64') : cluster.caData,
+    'proxy-url': cluster.proxyUrl,
+    config,
+  };
+}
+
+function readAnswer(output: string): ExecCredential {
+  try {
+    return answer.parse(JSON.parse(output)).status;
+  } catch {
+    throw new Error('it printed no ExecCredential with a token, or a certificate and key');
+  }
+}
+
+async function run(plugin: ExecPlugin, cluster: Cluster, signal: AbortSignal): Promise<string> {
+  const interactive = plugin.interactiveMode !== 'Never' && Boolean(process.stdin.isTTY);
+  const spec = {
+    interactive,
+    cluster: plugin.provideClusterInfo ? clusterInfo(cluster, plugin.clusterConfig) : undefined,
+  };
+  const child = spawn(plugin.command, plugin.args ?? [], {
+    env: {
+      ...process.env,
+      ...Object.fromEntries(plugin.env?.map(({ name, value }) => [name, value]) ?? []),
+      KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec }),
+    },
+    // At a terminal, a plugin may show a login address and wait for a person.
+    stdio: [interactive ? 'inherit' : 'ignore', 'pipe', process.stderr.isTTY ? 'inherit' : 'pipe'],
+    signal,
+    killSignal: 'SIGKILL',
+  });
+  const giveUp = () => child.emit('error', new Error(`it gave no answer in ${LIMIT_SECONDS}s`));
+  const timer = interactive ? undefined : setTimeout(giveUp, LIMIT_SECONDS * 1000);
+  try {
+    const [output, errors] = await Promise.all([
+      child.stdout ? text(child.stdout) : '',
+      child.stderr ? text(child.stderr) : '',
+      once(child, 'close'),
+    ]);
+    if (child.exitCode === 0) return output;
+    throw new Error(
+      truncate(errors.trim(), 500) || `it ended with ${child.exitCode ?? child.signalCode ?? ''}`,
+    );
+  } finally {
+    clearTimeout(timer);
+    // Something that the plugin started may hold its output open.
+    child.stdout?.destroy();
+    child.stderr?.destroy();
+    child.kill('SIGKILL');
+  }
+}
+
+export async function runExecPlugin(
+  plugin: ExecPlugin,
+  cluster: Cluster,
+  signal: AbortSignal,
+): Promise<ExecCredential> {
+  try {
+    return readAnswer(await run(plugin, cluster, signal));
+  } catch (error) {
+    const isMissing = error instanceof Error && 'code' in error && error.code === 'ENOENT';
+    const cause = isMissing ? `it is not installed. ${plugin.installHint ?? ''}` : messageOf(error);
+    throw new Error(`the credential plugin ${plugin.command} failed: ${cause.trim()}`, { cause: error });
+  }
+}
