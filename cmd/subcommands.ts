@@ -22,3 +22,19 @@ program
   .action(async (directory: string, options: { output: 'yaml' | 'json' }) => {
     process.exitCode = await (await import('./render.ts')).run(directory, options);
   });
+
+program
+  .command('install')
+  .description('install the controller and its CRDs, or upgrade them')
+  .option('--image <name>', "the controller's image")
+  .option('--export', 'print the manifests instead of applying them')
+  .action(async (flags: import('./install.ts').InstallFlags) => {
+    process.exitCode = await (await import('./install.ts')).run(flags);
+  });
+
+program
+  .command('uninstall')
+  .description('remove the controller, its CRDs and all tracks, and keep the workloads')
+  .action(async () => {
+    process.exitCode = await (await import('./uninstall.ts')).run({});
+  });
