@@ -1,4 +1,5 @@
 import winston from 'winston';
+import { printable } from '../text.ts';
 import { formatLogLine } from './log-line.ts';
 
 export type Level = 'debug' | 'info' | 'warn' | 'error';
@@ -11,7 +12,7 @@ export function createLog(level: Level, format: 'json' | 'text'): Log {
     level,
     format: winston.format.printf(({ level, message, ...fields }) => {
       const entry = { time: new Date().toISOString(), level, message, ...fields };
-      return format === 'json' ? JSON.stringify(entry) : formatLogLine(entry);
+      return format === 'json' ? printable(JSON.stringify(entry)) : formatLogLine(entry);
     }),
     transports: [new winston.transports.Console()],
   });
