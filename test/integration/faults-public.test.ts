@@ -6,6 +6,7 @@ import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { startApiProxy } from '../support/api-proxy.ts';
+import { gate } from '../support/gate.ts';
 import {
   configMap,
   crd,
@@ -40,11 +41,6 @@ const start = (args = [], options = {}) =>
 const trackOf = async (objects, fields) =>
   cluster.createTrack({ repository: await cluster.createRepository(filesOf(objects)), ...fields });
 const polls = () => cluster.git.requests.filter(({ method }) => method === 'GET').length;
-
-function gate() {
-  let open;
-  return { opened: new Promise((resolve) => (open = resolve)), open };
-}
 
 describe('the probes', () => {
   const probes = async (controller) => [

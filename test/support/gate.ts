@@ -1,0 +1,5 @@
+/** Holds up whoever awaits `opened` until the test calls `open`. */
+export function gate() {
+  let open: () => void;
+  return { opened: new Promise<void>((resolve) => (open = resolve)), open };
+}
