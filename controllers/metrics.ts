@@ -50,6 +50,9 @@ export class Metrics {
 
   constructor(handled: Handled) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
+    // prom-client gives these gauges the suffix of a counter, which promtool refuses.
+    for (const what of ['handles', 'requests', 'resources'])
+      this.registry.removeSingleMetric(`nodejs_active_${what}_total`);
     this.#reverts = new Counter({
       name: 'gittrack_drift_reverts_total',
       help: 'Changes by others that were undone.',

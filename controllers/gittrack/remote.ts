@@ -5,7 +5,7 @@ import { find } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
 import type { Track } from '../model.ts';
 
-const SECRETS = { apiVersion: 'v1', plural: 'secrets', namespaced: true };
+export const SECRETS = { apiVersion: 'v1', plural: 'secrets', namespaced: true };
 
 /** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
 export interface Origin {
