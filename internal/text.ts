@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 
 /** 128 bits of the text's SHA-256, in hex. */
 export function digest(text: string): string {
-  return hash('sha256', text, 'buffer').toString('hex', 0, 16);
+  return hash('sha256', text).slice(0, 32);
 }
 
 /** Text from Git or the cluster, made safe for one line of a log or terminal. */

@@ -1,6 +1,7 @@
 // Decides which events wake which tracks.
 import pLimit from 'p-limit';
 import { controllerOf } from '../../internal/kube/meta.ts';
+import { isTouched } from '../../internal/manifests/delta.ts';
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import type { Sources } from '../../internal/sources/types.ts';
 import type { Context, Controller } from '../context.ts';
@@ -16,6 +17,10 @@ import { TrackState, type TrackContext } from './state.ts';
 
 const TRACKS_AT_ONCE = 32;
 
+/** The tracks that a commit does not touch only record it. They do so in turn, behind those that it does. */
+const BYSTANDERS_AFTER_MS = 100;
+const BYSTANDER_GAP_MS = 8;
+
 /** A pass looks at all of a track's children, so a large track gathers more of their news for each. */
 const gatherMs = (state: TrackState | undefined) => 5 + (state?.last?.declared.objects.size ?? 0) / 25;
 
@@ -25,7 +30,7 @@ export class TrackController implements Controller {
   readonly #queue: WorkQueue;
 
   constructor(context: Context, sources: Sources) {
-    const polls = new Polls(context, sources, (key) => this.#queue.add(key));
+    const polls = new Polls(context, sources, (keys, changed) => this.#onFetched(keys, changed));
     this.#context = { ...context, sources, polls, states: this.#states, writeSlots: pLimit(WRITES_AT_ONCE) };
     this.#queue = createWorkLoop(context, {
       name: 'gittrack-controller',
@@ -93,6 +98,15 @@ export class TrackController implements Controller {
     declarations.forget(track.meta.uid);
     metrics.forgetTrack(track);
     log.info('No longer tracking', { track: trackName(track) });
+  }
+
+  #onFetched(keys: string[], changed: string[] | undefined): void {
+    let delayMs = BYSTANDERS_AFTER_MS;
+    for (const key of keys) {
+      const rendering = this.#states.get(key)?.last?.declared.rendering;
+      if (!changed || !rendering || isTouched(rendering, changed)) this.#queue.add(key);
+      else this.#queue.addAfter(key, (delayMs += BYSTANDER_GAP_MS), 'background');
+    }
   }
 
   #onTrack(before: Track | undefined, after: Track | undefined): void {

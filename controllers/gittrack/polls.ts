@@ -1,4 +1,4 @@
-import type { Remote } from '../../internal/git/types.ts';
+import type { Commit, Remote } from '../../internal/git/types.ts';
 import { Alarm, backoffDelay, jitter } from '../../internal/runtime/time.ts';
 import type { Snapshot, Sources } from '../../internal/sources/types.ts';
 import { messageOf } from '../../internal/text.ts';
@@ -7,6 +7,9 @@ import { readRemote, type Origin } from './remote.ts';
 
 /** After this many failed fetches in a row, the failure is no longer taken for a blip. */
 export const FIRM_AFTER = 3;
+
+/** With `changed`, the only news is a commit that differs from the last in these paths. */
+type Wake = (trackKeys: string[], changed?: string[]) => void;
 
 /** One loop of fetches, for all the tracks that have the same origin. No reconcile ever waits for the network. */
 export class Poll {
@@ -27,7 +30,7 @@ export class Poll {
     private readonly context: Context,
     private readonly sources: Sources,
     readonly origin: Origin,
-    private readonly on: { news: (trackKey: string) => void; remoteChange: () => void },
+    private readonly on: { news: Wake; remoteChange: () => void },
   ) {}
 
   /** Asks for a fetch that begins after this call. The track is woken when `hasAnswered(ticket)`. */
@@ -56,10 +59,15 @@ export class Poll {
       this.#started++;
       const requesters = [...this.#requesters];
       this.#requesters.clear();
-      const before = this.#summary();
+      const [commit, trouble] = [this.snapshot?.commit, this.#trouble()];
       await this.#fetch();
       this.#finished = this.#started;
-      for (const key of this.#summary() === before ? requesters : this.subscribers.keys()) this.on.news(key);
+      this.on.news(requesters);
+      if (this.#trouble() !== trouble) this.on.news([...this.subscribers.keys()]);
+      else if (this.snapshot?.commit.sha !== commit?.sha) {
+        const changed = await this.#changedSince(commit);
+        this.on.news([...this.subscribers.keys()], changed);
+      }
 
       const intervalMs = Math.min(...this.subscribers.values());
       // A short interval is for the Git server. The API server is asked for a missing Secret once a minute.
@@ -69,9 +77,14 @@ export class Poll {
     }
   }
 
-  #summary(): string {
-    const { snapshot, failure } = this;
-    return JSON.stringify([snapshot?.commit.sha, failure?.message, (failure?.count ?? 0) >= FIRM_AFTER]);
+  #trouble(): string | undefined {
+    return this.failure && `${Math.min(this.failure.count, FIRM_AFTER)} ${this.failure.message}`;
+  }
+
+  /** Only worth knowing where it tells some tracks from others. */
+  async #changedSince(commit: Commit | undefined): Promise<string[] | undefined> {
+    if (!commit || !this.snapshot || this.subscribers.size < 2) return undefined;
+    return this.sources.changedPaths(commit, this.snapshot).catch(() => undefined);
   }
 
   async #fetch(): Promise<void> {
@@ -104,7 +117,7 @@ export class Polls {
   constructor(
     private readonly context: Context,
     private readonly sources: Sources,
-    private readonly wake: (trackKey: string) => void,
+    private readonly wake: Wake,
   ) {}
 
   of(trackKey: string): Poll | undefined {

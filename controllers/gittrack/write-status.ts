@@ -12,9 +12,6 @@ import { statusFor, type Report } from './status.ts';
 
 const PROGRESS_MS = 1000;
 
-/** Spreads the writes of a monorepo's unaffected tracks, so that they leave the way free for the affected one. */
-const BYSTANDER_MS = 4;
-
 /** All that someone may wait or act on. A change to the rest is mere progress. */
 function essence(status: TrackStatus): string {
   const flags = (['Ready', 'Reconciling', 'Stalled'] as const).map(
@@ -32,11 +29,9 @@ function essence(status: TrackStatus): string {
   ]);
 }
 
-function delayFor({ track, request }: TrackState, next: TrackStatus): number {
-  if (essence(next) !== essence(track.status)) return 0;
-  if (conditionOf(next, 'Reconciling')?.status === 'True') return PROGRESS_MS;
-  const others = (request?.poll.subscribers.size ?? 1) - 1;
-  return next.revision === track.status.revision ? 0 : others * BYSTANDER_MS * (0.25 + Math.random());
+function delayFor({ track }: TrackState, next: TrackStatus): number {
+  const underWay = conditionOf(next, 'Reconciling')?.status === 'True';
+  return underWay && essence(next) === essence(track.status) ? PROGRESS_MS : 0;
 }
 
 /** Writes the status if it changed. Mere progress is coalesced: then it returns how long until it is due. */

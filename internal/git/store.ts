@@ -68,8 +68,7 @@ export class Store {
         return entries;
       });
     this.#listings.set(id, listing);
-    // Callers may sort what they get.
-    return listing.then((entries) => [...entries]);
+    return listing;
   }
 
   async #read(id: string): Promise<GitObject> {

@@ -38,10 +38,15 @@ export class Budget {
     await this.yield();
   }
 
-  async visit(): Promise<void> {
+  /** Counts a file or folder. */
+  count(): void {
     if (++this.#entries > LIMITS.entries) {
       throw new Fault(`there are more than ${LIMITS.entries} files and folders; choose a narrower path`);
     }
+  }
+
+  async visit(): Promise<void> {
+    this.count();
     await this.pause();
   }
 

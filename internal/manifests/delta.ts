@@ -10,6 +10,16 @@ export function indexOf(previous: Rendering): RenderIndex {
   return previous.memo?.index ?? { inputs: [], keys: '' };
 }
 
+/** Whether a change to these paths touches what the rendering was made from. */
+export function isTouched(rendering: Rendering, changed: readonly string[]): boolean {
+  const under = (path: string, folder: string) => folder === '' || `${path}/`.startsWith(`${folder}/`);
+  const inputs = indexOf(rendering).inputs.map((input) => input.replace(/\/$/, ''));
+  return (
+    inputs.length === 0 ||
+    inputs.some((input) => changed.some((path) => under(path, input) || under(input, path)))
+  );
+}
+
 /** `previous` must be the rendering whose index the render was given. */
 export function assemble(delta: RenderDelta, previous?: Rendering): Rendering {
   if (delta.unchanged) return previous ?? missingPrevious();

@@ -12,6 +12,8 @@ const MANIFEST_NAME = /\.(ya?ml|json)$/i;
 
 type Result = Part<string> | string;
 
+const fileKey = (id: string, file: string) => digest(`${id}\0${file}`);
+
 /** Reads the manifests under `start`, but for the files and folders whose keys are known. */
 export async function renderPlain(
   repository: Repository,
@@ -24,9 +26,11 @@ export async function renderPlain(
   const selection = new Selection(include, exclude);
   const scope = digest(JSON.stringify([subPath, include, exclude]));
   let links = 0;
+  // With globs, a file that is known may no longer be selected.
+  const reusable = known.size > 0 && !include?.length && !exclude?.length;
 
   async function visitFile(item: Item, file: string): Promise<Result> {
-    const key = digest(`${item.id}\0${file}`);
+    const key = fileKey(item.id, file);
     if (known.has(key)) return key;
     return { key, ...(await readFile(file, await repository.tree.read(item.id), budget)) };
   }
@@ -35,8 +39,20 @@ export async function renderPlain(
     const key = digest([scope, folder.id, ...names].join('\0'));
     if (known.has(key)) return key;
     const linksBefore = links;
+    const prefix = join([subPath, ...names].filter(Boolean).join('/'), '');
     const children: Result[] = [];
     for (const entry of (await repository.entries(folder)).values()) {
+      // In a large folder with one change, this is all that the other files cost.
+      const unchanged =
+        reusable &&
+        entry.type === 'file' &&
+        MANIFEST_NAME.test(entry.name) &&
+        fileKey(entry.id, prefix + entry.name);
+      if (unchanged && known.has(unchanged)) {
+        budget.count();
+        children.push(unchanged);
+        continue;
+      }
       await budget.visit();
       const child = await visitEntry(entry, [...above, folder], [...names, entry.name]);
       if (child !== undefined) children.push(child);

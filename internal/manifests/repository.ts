@@ -33,6 +33,13 @@ export function inside(folder: string, path: string): string | undefined {
   return joined === '.' ? '' : joined;
 }
 
+/** A monorepo's root is listed by the render of every folder in it, and is sorted for the first alone. */
+const sortedListings = new WeakMap<readonly TreeEntry[], Map<string, TreeEntry>>();
+
+function byName(entries: readonly TreeEntry[]): Map<string, TreeEntry> {
+  return new Map(entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)).map((entry) => [entry.name, entry]));
+}
+
 /** Paths in a FileTree, for the length of one render. It notes which ones the render depends on. */
 export class Repository {
   readonly inputs = new Set<string>();
@@ -45,8 +52,9 @@ export class Repository {
   async entries(folder: Item): Promise<Map<string, TreeEntry>> {
     let listing = this.#listings.get(folder.id);
     if (!listing) {
-      const sorted = (await this.tree.list(folder.id)).toSorted((a, b) => (a.name < b.name ? -1 : 1));
-      listing = new Map(sorted.map((entry) => [entry.name, entry]));
+      const entries = await this.tree.list(folder.id);
+      listing = sortedListings.get(entries) ?? byName(entries);
+      sortedListings.set(entries, listing);
       this.#listings.set(folder.id, listing);
     }
     return listing;
@@ -114,6 +122,8 @@ export class Repository {
     const trail = target.length > MAX_PATH ? undefined : await this.#descend(from, target, followed);
     const item = trail?.at(-1);
     if (!trail || !item) throw new Fault('a symlink whose target is not in the repository');
+    // The link's own path tells a fingerprint enough, but a list of changed paths names only the target.
+    this.inputs.add(`${item.path}/`);
     if (item.type === 'file') return [...from, { ...item, path: file }];
     this.folderLinks.set(file, item.path);
     return trail;

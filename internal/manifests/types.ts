@@ -10,7 +10,7 @@ export interface TreeEntry {
 /** Files to render: a commit, or a folder on disk. */
 export interface FileTree {
   rootId: string;
-  list(directoryId: string): Promise<TreeEntry[]>;
+  list(directoryId: string): Promise<readonly TreeEntry[]>;
   /** A file's content, or a symlink's target. */
   read(id: string): Promise<Uint8Array>;
 }

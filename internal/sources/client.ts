@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { allowList } from '../git/allowed.ts';
 import { remoteKey } from '../git/remote-key.ts';
-import type { GitSettings, Remote } from '../git/types.ts';
+import type { Commit, GitSettings, Remote } from '../git/types.ts';
 import { displayUrl } from '../git/url.ts';
 import { assemble, indexOf } from '../manifests/delta.ts';
 import type { Rendering, RenderOptions } from '../manifests/types.ts';
@@ -67,6 +67,17 @@ class WorkerSources implements Sources {
     const result = await this.#liveThread().call({ type: 'render', remote, sha: commit.sha, options, known });
     if (result.type !== 'render') throw new Error('the worker answered another call');
     return assemble(result.delta, previous);
+  }
+
+  async changedPaths(before: Commit, { remote, commit }: Snapshot): Promise<string[]> {
+    const result = await this.#liveThread().call({
+      type: 'compare',
+      remote,
+      before: before.sha,
+      after: commit.sha,
+    });
+    if (result.type !== 'compare') throw new Error('the worker answered another call');
+    return result.paths;
   }
 
   retain(remotes: Remote[]): void {

@@ -4,9 +4,13 @@ import type { RenderOptions } from '../manifests/types.ts';
 
 export type Call =
   | { type: 'fetch'; remote: Remote; reference: string }
-  | { type: 'render'; remote: Remote; sha: string; options: RenderOptions; known?: RenderIndex };
+  | { type: 'render'; remote: Remote; sha: string; options: RenderOptions; known?: RenderIndex }
+  | { type: 'compare'; remote: Remote; before: string; after: string };
 
-export type Result = { type: 'fetch'; commit: Commit } | { type: 'render'; delta: RenderDelta };
+export type Result =
+  | { type: 'fetch'; commit: Commit }
+  | { type: 'render'; delta: RenderDelta }
+  | { type: 'compare'; paths: string[] };
 
 export type ToWorker =
   | { type: 'start'; settings: GitSettings; directory: string }

@@ -21,6 +21,8 @@ export interface Sources {
    * keeps the very same Manifest objects for the rest, and returns `previous` itself when no input changed.
    */
   render(snapshot: Snapshot, options: RenderOptions, previous?: Rendering): Promise<Rendering>;
+  /** The files and folders that differ from an earlier commit. It rejects when the clone no longer has that one. */
+  changedPaths(before: Commit, snapshot: Snapshot): Promise<string[]>;
   /** Drops the clone of every remote but these. */
   retain(remotes: Remote[]): void;
   close(): Promise<void>;

@@ -1,5 +1,6 @@
 import { parentPort } from 'node:worker_threads';
 import { Clones } from '../git/clones.ts';
+import { changedPaths } from '../manifests/changed-paths.ts';
 import { render } from '../manifests/render.ts';
 import { messageOf } from '../text.ts';
 import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
@@ -11,14 +12,24 @@ const running = new Map<number, AbortController>();
 let clones: Clones;
 
 function perform(call: Call, signal: AbortSignal): Promise<Result> {
-  return clones.use<Result>(call.remote, async (clone) =>
-    call.type === 'fetch'
-      ? { type: 'fetch', commit: await clone.fetch(call.reference, signal) }
-      : {
+  return clones.use<Result>(call.remote, async (clone) => {
+    switch (call.type) {
+      case 'fetch':
+        return { type: 'fetch', commit: await clone.fetch(call.reference, signal) };
+      case 'render':
+        return {
           type: 'render',
           delta: await clone.withTree(call.sha, (tree) => render(tree, call.options, call.known)),
-        },
-  );
+        };
+      case 'compare':
+        return {
+          type: 'compare',
+          paths: await clone.withTree(call.before, (before) =>
+            clone.withTree(call.after, (after) => changedPaths(before, after)),
+          ),
+        };
+    }
+  });
 }
 
 async function answer(id: number, call: Call): Promise<void> {

@@ -9,7 +9,7 @@ export async function watchStatuses(client): Promise<() => string[]> {
   const faults = new Map<string, string>();
   function check(_type, track) {
     const { namespace, name, managedFields = [] } = track.metadata;
-    const writers = managedFields.filter((entry) => entry.subresource === 'status');
+    const writers = managedFields.filter((entry) => entry.fieldsV1?.['f:status']);
     // A test may plant a status, such as one that Faros left.
     if (writers.length > 0 && writers.every(({ manager }) => manager === 'admin' || /faros/i.test(manager)))
       return;
