@@ -6,7 +6,7 @@ import type { Meta } from '../../internal/kube/meta.ts';
 import { find, type ResourceType } from '../../internal/kube/objects.ts';
 import { detach } from '../detach.ts';
 import { originOf, type Child, type Track } from '../model.ts';
-import { accountOf, type Scope } from '../scope.ts';
+import { accountOf, userOf, type Scope } from '../scope.ts';
 import { Problem } from './problem.ts';
 import { redact } from './redact.ts';
 import type { ChildContext, ChildState } from './state.ts';
@@ -51,9 +51,7 @@ export function checkClaim(scope: Scope, child: Child, track: Track | undefined,
 const waiting = (why: string) => new Problem('WaitingForTrack', `not applied: ${why}`, 'waiting');
 
 export function impersonating(client: Client, account: string | undefined): Client {
-  return account === undefined
-    ? client
-    : client.with({ as: `system:serviceaccount:${account.replace('/', ':')}` });
+  return account === undefined ? client : client.with({ as: userOf(account) });
 }
 
 /**
