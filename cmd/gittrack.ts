@@ -2,7 +2,7 @@
 import { CommanderError } from 'commander';
 import { messageOf } from '../internal/text.ts';
 import { withGoDashes } from './controller-flags.ts';
-import { report, styled } from './shared/terminal.ts';
+import { tell } from './shared/layout.ts';
 import { program } from './subcommands.ts';
 
 /** How many arguments a flag of kubectl's takes up, with its value. 0 for any other argument. */
@@ -36,7 +36,7 @@ if (args[0] !== 'controller') {
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', (error: NodeJS.ErrnoException) => {
       if (error.code === 'EPIPE') return;
-      if (stream === process.stdout) report([`error: cannot write the output: ${error.message}`]);
+      if (stream === process.stdout) tell('error', `cannot write the output: ${error.message}`);
       process.exit(FAILURE);
     });
   }
@@ -46,6 +46,6 @@ try {
   await program.parseAsync(args, { from: 'user' });
 } catch (error) {
   // Commander has printed its own.
-  if (!(error instanceof CommanderError)) report([[styled('red', 'error: '), messageOf(error)]]);
+  if (!(error instanceof CommanderError)) tell('error', messageOf(error));
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : FAILURE;
 }

@@ -1,40 +1,225 @@
 // Each subcommand is imported only when it runs, so that --help and --version load nothing heavy.
-import { Command, Option } from 'commander';
-import { addControllerFlags, type ControllerFlags } from './controller-flags.ts';
-import { VERSION } from './program.ts';
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { parseDuration } from '../internal/duration.ts';
+import { addControllerFlags } from './controller-flags.ts';
+import { CONTROLLER_NAMESPACE, VERSION } from './program.ts';
+
+const examples = (lines: string[]) => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
 
 export const program = new Command('gittrack')
   .description('Keeps a Kubernetes cluster as a Git repository declares it.')
-  .version(VERSION, '--version')
-  .exitOverride();
+  .version(VERSION, '--version', 'print the version')
+  .configureHelp({ subcommandTerm: (command) => command.name() })
+  .showHelpAfterError('Add --help for the flags and examples.')
+  .enablePositionalOptions()
+  .exitOverride()
+  .addHelpText(
+    'after',
+    `\nA track is NAME in the namespace, or cluster/NAME for a ClusterGitTrack.\n${examples([
+      'gittrack install',
+      'gittrack create web -n shop --repository https://example.com/org/deploy',
+      'gittrack status -A',
+      'gittrack help diff',
+    ])}`,
+  );
 
-addControllerFlags(program.command('controller').description('run the controller')).action(
-  async (flags: ControllerFlags) => {
-    process.exitCode = await (await import('./controller.ts')).run(flags);
-  },
-);
+interface Subcommand<Args extends unknown[]> {
+  /** The name and the arguments. */
+  usage: string;
+  summary: string;
+  flags: Option[];
+  examples: string[];
+  /** `run` takes the arguments and then the flags, and returns the exit code. */
+  load: () => Promise<{ run: (...args: Args) => Promise<number> }>;
+}
 
-program
-  .command('render')
-  .description('print what a folder declares, with no cluster')
-  .argument('<dir>')
-  .addOption(new Option('-o, --output <format>').choices(['yaml', 'json']).default('yaml'))
-  .action(async (directory: string, options: { output: 'yaml' | 'json' }) => {
-    process.exitCode = await (await import('./render.ts')).run(directory, options);
+function add<Args extends unknown[]>({ usage, summary, flags, load, ...rest }: Subcommand<Args>): void {
+  const command = program.command(usage).description(summary);
+  for (const option of flags) command.addOption(option);
+  command.addHelpText('after', examples(rest.examples)).action(async (...args: Args) => {
+    process.exitCode = await (await load()).run(...args);
   });
+}
 
-program
-  .command('install')
-  .description('install the controller and its CRDs, or upgrade them')
-  .option('--image <name>', "the controller's image")
-  .option('--export', 'print the manifests instead of applying them')
-  .action(async (flags: import('./install.ts').InstallFlags) => {
-    process.exitCode = await (await import('./install.ts')).run(flags);
-  });
+const flag = (flags: string, description: string) => new Option(flags, description);
 
-program
-  .command('uninstall')
-  .description('remove the controller, its CRDs and all tracks, and keep the workloads')
-  .action(async () => {
-    process.exitCode = await (await import('./uninstall.ts')).run({});
-  });
+function duration(text: string): number {
+  const ms = parseDuration(text);
+  if (!ms || ms >= 2 ** 31 - 1000)
+    throw new InvalidArgumentError('Expected a duration such as 30s or 1h30m.');
+  return Math.ceil(ms);
+}
+
+const KUBECONFIG = [
+  flag('--context <name>', "the kubeconfig's context"),
+  flag('--kubeconfig <file>', 'default: KUBECONFIG, then ~/.kube/config'),
+];
+const CLUSTER = [flag('-n, --namespace <name>', "default: the context's namespace"), ...KUBECONFIG];
+const output = () => flag('-o, --output <format>', 'print for programs').choices(['json', 'yaml']);
+const TIMEOUT = flag('--timeout <duration>', 'how long to wait').argParser(duration).default(300_000, '5m');
+const YES = flag('-y, --yes', 'do not ask');
+const CONTROLLER = [...addControllerFlags(new Command()).options];
+
+program.commandsGroup('See what is going on:');
+add({
+  usage: 'status [name]',
+  summary: 'list the tracks, or explain one',
+  flags: [
+    flag('-A, --all-namespaces', 'all namespaces, and the ClusterGitTracks'),
+    flag('-w, --watch', 'go on showing changes'),
+    output(),
+    ...CLUSTER,
+  ],
+  examples: ['gittrack status -A --watch', 'gittrack status web -n shop', 'gittrack status cluster/platform'],
+  load: () => import('./status.ts'),
+});
+add({
+  usage: 'tree <name>',
+  summary: "show a track's resources, with sync, health and file",
+  flags: [output(), ...CLUSTER],
+  examples: ['gittrack tree web -n shop'],
+  load: () => import('./tree.ts'),
+});
+add({
+  usage: 'diff <name>',
+  summary: 'show what a sync would change, and write nothing',
+  flags: [
+    flag('--path <checkout>', 'a working tree to use in place of the repository'),
+    output(),
+    ...CLUSTER,
+    ...CONTROLLER.filter((option) =>
+      ['ssh-known-hosts', 'ignore-resource', 'clustergittrack-mode'].includes(option.name()),
+    ),
+  ],
+  examples: [
+    'gittrack diff web -n shop',
+    'gittrack diff web -n shop --path .   # exits 0: same, 1: different, 2: error',
+  ],
+  load: () => import('./diff.ts'),
+});
+add({
+  usage: 'trace <kind/name>',
+  summary: "find a resource's track, file, commit and last drift",
+  flags: [output(), ...CLUSTER],
+  examples: ['gittrack trace deployment/web -n shop', 'gittrack trace ns/shop'],
+  load: () => import('./trace.ts'),
+});
+add({
+  usage: 'logs [name]',
+  summary: "read the controller's log, from its pod or standard input",
+  flags: [
+    flag('-f, --follow', 'go on, also when another pod becomes the leader'),
+    flag('--since <duration>', "only this much of the pod's log").argParser(duration),
+    flag('--controller-namespace <name>', 'where the controller runs').default(CONTROLLER_NAMESPACE),
+    flag('--lease <name>', 'default: gittrack, or gittrack-SHARD for a track of a shard'),
+    ...CLUSTER,
+  ],
+  examples: ['gittrack logs web -n shop -f', 'gittrack logs web < controller.log'],
+  load: () => import('./logs.ts'),
+});
+add({
+  usage: 'render <dir>',
+  summary: 'print what a folder declares, with no cluster',
+  flags: [output().default('yaml')],
+  examples: ['gittrack render deploy/production'],
+  load: () => import('./render.ts'),
+});
+
+program.commandsGroup('Manage tracks:');
+add({
+  usage: 'create <name>',
+  summary: 'make a track, and the Secret for its credentials',
+  flags: [
+    flag('--repository <url>', 'the Git URL').makeOptionMandatory(),
+    flag('--reference <ref>', 'a branch, tag or commit').default('main'),
+    flag('--path <folder>', 'the folder to read (default: all)'),
+    flag('--default-namespace <name>', 'for cluster/NAME: of objects that name none'),
+    flag('--ssh-key-file <file>', 'a private key without a passphrase'),
+    flag('--known-hosts-file <file>', "the SSH server's host keys"),
+    flag('--token-stdin', 'read a token or password from standard input'),
+    flag('--username <name>', 'the user that goes with the token').default('git'),
+    flag('--export', 'print the manifests, Secret included, and create nothing'),
+    output(),
+    ...CLUSTER,
+  ],
+  examples: [
+    'gittrack create web --repository https://example.com/org/deploy --path web',
+    'gittrack create web --repository https://example.com/org/deploy \\',
+    '    --token-stdin < token.txt',
+    'gittrack create cluster/platform --repository git@example.com:org/platform \\',
+    '    --ssh-key-file id_ed25519 --known-hosts-file known_hosts',
+  ],
+  load: () => import('./create.ts'),
+});
+add({
+  usage: 'sync <name>',
+  summary: 'fetch now',
+  flags: [flag('--wait', 'wait until the track is Ready, or fail with the reason'), TIMEOUT, ...CLUSTER],
+  examples: ['gittrack sync web -n shop --wait --timeout 2m'],
+  load: () => import('./sync.ts'),
+});
+add({
+  usage: 'suspend <name>',
+  summary: 'stop fetching, applying, pruning and reverting',
+  flags: CLUSTER,
+  examples: ['gittrack suspend web -n shop'],
+  load: () => import('./suspend.ts'),
+});
+add({
+  usage: 'resume <name>',
+  summary: 'go on after suspend',
+  flags: CLUSTER,
+  examples: ['gittrack resume web -n shop'],
+  load: () => import('./resume.ts'),
+});
+add({
+  usage: 'approve <name>',
+  summary: 'show a held prune, ask, and release it',
+  flags: [YES, ...CLUSTER],
+  examples: ['gittrack approve web -n shop'],
+  load: () => import('./approve.ts'),
+});
+add({
+  usage: 'delete <name>',
+  summary: 'delete a track, and keep its resources or delete them too',
+  flags: [
+    flag('--keep', 'the resources stay'),
+    flag('--cascade', 'the resources are deleted; asks first on a terminal'),
+    YES,
+    TIMEOUT,
+    ...CLUSTER,
+  ],
+  examples: ['gittrack delete web -n shop --keep', 'gittrack delete preview -n shop --cascade'],
+  load: () => import('./delete.ts'),
+});
+
+program.commandsGroup('Run gittrack:');
+add({
+  usage: 'install',
+  summary: 'install the controller and its CRDs, or upgrade them',
+  flags: [
+    flag('--image <name>', "the controller's image"),
+    flag('--export', 'print the manifests, and apply nothing'),
+    ...KUBECONFIG,
+  ],
+  examples: [
+    'gittrack install --image registry.example.com/gittrack:0.1.0',
+    'gittrack install --export > gittrack.yaml',
+  ],
+  load: () => import('./install.ts'),
+});
+add({
+  usage: 'uninstall',
+  summary: 'remove the controller, CRDs and tracks; workloads stay',
+  flags: KUBECONFIG,
+  examples: ['gittrack uninstall'],
+  load: () => import('./uninstall.ts'),
+});
+add({
+  usage: 'controller',
+  summary: 'run the controller; flags with no command do the same',
+  flags: CONTROLLER,
+  examples: ['gittrack controller --namespace shop --log-format text'],
+  load: () => import('./controller.ts'),
+});
+program.helpCommand('help [command]', "show a command's flags and examples");

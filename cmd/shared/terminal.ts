@@ -10,7 +10,7 @@ export type Span = string | { text: string; style: Style | undefined };
 export type Line = Span | Span[];
 
 export const styled = (style: Style | undefined, text: string): Span => ({ text, style });
-export const spansOf = (line: Line): Span[] => (Array.isArray(line) ? line : [line]);
+const spansOf = (line: Line): Span[] => (Array.isArray(line) ? line : [line]);
 export const textOf = (span: Span): string => printable(typeof span === 'string' ? span : span.text);
 
 function hasColour(stream: NodeJS.WriteStream): boolean {
@@ -53,4 +53,11 @@ export async function confirm(question: string): Promise<boolean> {
   for await (const answer of createInterface({ input: process.stdin }))
     return /^y(es)?$/i.test(answer.trim());
   return false;
+}
+
+/** Aborts when the reader of standard output has gone, which ends a command that would print for ever. */
+export function outputClosed(): AbortSignal {
+  const closed = new AbortController();
+  process.stdout.once('error', () => closed.abort());
+  return closed.signal;
 }

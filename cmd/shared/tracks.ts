@@ -1,10 +1,10 @@
 // Finds tracks by the names that people type: `NAME` in the namespace, or `cluster/NAME`.
 import { KINDS, type ChildKind, type TrackKind } from '../../api/v1alpha1/kinds.ts';
 import { ownerOf, readChild, readTrack, type Child, type Track } from '../../controllers/model.ts';
-import type { JsonObject } from '../../internal/json.ts';
+import { objectAt, type JsonObject } from '../../internal/json.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
-import { find, listAll } from '../../internal/kube/objects.ts';
-import type { Cluster } from './cluster.ts';
+import { find, listAll, patch } from '../../internal/kube/objects.ts';
+import { AS_CLI, type Cluster } from './cluster.ts';
 
 export interface TrackAddress {
   kind: TrackKind;
@@ -12,7 +12,7 @@ export interface TrackAddress {
   name: string;
 }
 
-export function addressOf(text: string, namespace: string): TrackAddress {
+export function addressOf(text: string, namespace: string | undefined): TrackAddress {
   const [, prefix, name] = /^(cluster\/)?([^/]+)$/.exec(text) ?? [];
   if (!name) throw new Error(`"${text}" is not a track's name: use NAME with -n NAMESPACE, or cluster/NAME`);
   return prefix
@@ -82,10 +82,23 @@ export async function childrenOf(cluster: Cluster, track: Track): Promise<Child[
 }
 
 /** The track as a gittrack command takes it: `web -n shop`, or `cluster/web`. */
-export function asArguments({
-  meta: { name, namespace },
-}: {
-  meta: Omit<TrackAddress, 'kind'> | Track['meta'];
-}): string {
+export function asArguments({ meta: { name, namespace } }: Track): string {
   return namespace ? `${name} -n ${namespace}` : `cluster/${name}`;
+}
+
+/** For people: `GitTrack shop/web`. */
+export const titleOf = ({ kind, key }: Track) => `${kind} ${key}`;
+
+export async function patchTrack({ client }: Cluster, track: Track, change: JsonObject): Promise<Track> {
+  // No resourceVersion, which each write of the status changes. The UID keeps the change off a namesake.
+  const { namespace, name, uid } = track.meta;
+  const guarded = { ...change, metadata: { ...objectAt(change, 'metadata'), uid } };
+  return readTrack(await patch(client, KINDS[track.kind], { namespace, name }, guarded, AS_CLI));
+}
+
+/** The track as it is now, or undefined when it is gone or another has taken its name. */
+export async function reread({ client }: Cluster, track: Track): Promise<Track | undefined> {
+  const object = await find(client, KINDS[track.kind], track.meta);
+  const live = object && readTrack(object);
+  return live?.meta.uid === track.meta.uid ? live : undefined;
 }

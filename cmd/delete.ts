@@ -1,0 +1,89 @@
+import { KINDS } from '../api/v1alpha1/kinds.ts';
+import { holdsData } from '../controllers/identity.ts';
+import { resourceName, type Child, type Track } from '../controllers/model.ts';
+import { remove } from '../internal/kube/objects.ts';
+import { count, firstFew } from '../internal/text.ts';
+import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { paragraph, tell } from './shared/layout.ts';
+import { confirm, print, styled, type Line } from './shared/terminal.ts';
+import { childrenOf, getTrack, reread, titleOf } from './shared/tracks.ts';
+import { deletionWaitsFor } from './shared/verdicts.ts';
+import { statesOf } from './shared/waiting.ts';
+
+export interface DeleteFlags extends ClusterFlags {
+  keep?: boolean;
+  cascade?: boolean;
+  yes?: boolean;
+  timeout: number;
+}
+
+/** A deletion that is done by then needs no explanation. */
+const PATIENCE_MS = 2000;
+
+function whatStays(track: Track, children: Child[]): Line[] {
+  const text = `Deleting ${titleOf(track)} and keeping its ${count(children.length, 'resource')}.`;
+  const after =
+    'They stay as last applied, and drift is still reverted. A new track that declares them adopts them.';
+  return [...paragraph(text), ...(children.length > 0 ? paragraph(after) : [])];
+}
+
+function whatGoes(track: Track, children: Child[]): Line[] {
+  const going = children.filter(({ status }) => !status.applied?.protected);
+  const kept = children.length - going.length;
+  const precious = going.filter(({ identity }) => identity && holdsData(identity)).map(resourceName);
+  return [
+    ...paragraph(`Deleting ${titleOf(track)} and ${count(going.length, 'resource')} with it.`),
+    ...(kept > 0 ? paragraph(`Keeping ${count(kept, 'resource')} for which pruning is disabled.`) : []),
+    ...(precious.length > 0
+      ? paragraph(styled('red', `This destroys all that is in ${firstFew(precious, 10)}.`))
+      : []),
+  ];
+}
+
+function explainWait(track: Track): string {
+  const collector = track.meta.finalizers?.some((name) => ['orphan', 'foregroundDeletion'].includes(name));
+  const hint = collector
+    ? '. The collector can take half a minute to learn of CRDs that were just installed'
+    : '';
+  return `waiting for ${deletionWaitsFor(track)}${hint}`;
+}
+
+function refuseIfDeleted(track: Track | undefined): void {
+  // A second DELETE would replace the first one's policy, and could turn a --keep into a --cascade.
+  if (track?.meta.deletionTimestamp)
+    throw new Error(`${titleOf(track)} is being deleted already, and is ${explainWait(track)}`);
+}
+
+async function waitUntilGone(cluster: Cluster, deleted: Track, timeoutMs: number): Promise<void> {
+  const explainAt = performance.now() + PATIENCE_MS;
+  let state = 'waiting for the API server';
+  let told: string | undefined;
+  for await (const track of statesOf(cluster, deleted, timeoutMs)) {
+    if (!track) return;
+    state = explainWait(track);
+    if (state !== told && performance.now() > explainAt) tell('note', (told = state));
+  }
+  throw new Error(`timed out after ${timeoutMs / 1000}s, but the deletion goes on: it is ${state}`);
+}
+
+export async function run(name: string, flags: DeleteFlags): Promise<number> {
+  if (flags.keep === flags.cascade)
+    throw new Error(
+      "say what becomes of the track's resources: either --keep them, or delete them with --cascade",
+    );
+  const cluster = connect(flags);
+  const track = await getTrack(cluster, name);
+  refuseIfDeleted(track);
+  print((flags.keep ? whatStays : whatGoes)(track, await childrenOf(cluster, track)));
+  if (flags.cascade && !flags.yes && process.stdin.isTTY && !(await confirm('Go ahead?')))
+    throw new Error('nothing was deleted');
+  refuseIfDeleted(await reread(cluster, track));
+
+  // Foreground, because the track then shows which kind of delete it was, even to a controller that starts later.
+  const { namespace, uid } = track.meta;
+  const basis = { namespace, name: track.meta.name, uid };
+  await remove(cluster.client, KINDS[track.kind], basis, flags.keep ? 'Orphan' : 'Foreground');
+  await waitUntilGone(cluster, track, flags.timeout);
+  print([`Deleted ${titleOf(track)}.`]);
+  return 0;
+}

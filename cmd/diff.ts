@@ -1,0 +1,48 @@
+import type { Scope } from '../controllers/scope.ts';
+import { readCatalog } from '../internal/kube/discovery.ts';
+import { printable } from '../internal/text.ts';
+import { changesOf } from './diff/changes.ts';
+import { showChanges, unifiedDiff } from './diff/show.ts';
+import { withFiles } from './diff/files.ts';
+import { readInventory, scopeFor } from './diff/surroundings.ts';
+import { connect, type ClusterFlags } from './shared/cluster.ts';
+import { tell } from './shared/layout.ts';
+import { printData, type Format } from './shared/output.ts';
+import { getTrack, titleOf } from './shared/tracks.ts';
+
+export interface DiffFlags extends ClusterFlags {
+  path?: string;
+  output?: Format;
+  sshKnownHosts?: string;
+  ignoreResource?: string[];
+  clustergittrackMode?: Scope['clusterGitTracks'];
+}
+
+export async function run(name: string, flags: DiffFlags): Promise<number> {
+  const cluster = connect(flags);
+  const { client } = cluster;
+  const track = await getTrack(cluster, name);
+  if (track.invalid) throw new Error(`${titleOf(track)} is not valid: ${track.invalid}`);
+  const [catalog, inventory] = await Promise.all([readCatalog(client), readInventory(cluster, track)]);
+  const scope = scopeFor(track, inventory, flags);
+  const { revision, changes, errors, notes } = await withFiles(
+    { client, track, catalog, ...flags },
+    (files) => changesOf({ client, track, catalog, inventory, scope, files }),
+  );
+
+  if (flags.output) {
+    const items = changes.map(({ identity, action, file, note, ...change }) => ({
+      action,
+      ...identity,
+      file,
+      note,
+      diff: unifiedDiff({ identity, ...change })
+        .map(printable)
+        .join('\n'),
+    }));
+    printData({ revision, changes: items, errors, notes }, flags.output);
+  } else showChanges(changes, revision, errors.length);
+  for (const note of notes) tell('note', note);
+  for (const error of errors) tell('error', error);
+  return errors.length > 0 ? 2 : changes.length > 0 ? 1 : 0;
+}

@@ -1,0 +1,70 @@
+// The files to compare with the cluster: the track's commit, or a working tree.
+import { existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { deployKeyProblem, originOfTrack, readRemote } from '../../controllers/gittrack/remote.ts';
+import { renderOptionsOf } from '../../controllers/gittrack/render-options.ts';
+import type { Track } from '../../controllers/model.ts';
+import type { Client } from '../../internal/kube/client.ts';
+import type { Catalog } from '../../internal/kube/discovery.ts';
+import { assemble } from '../../internal/manifests/delta.ts';
+import { directoryTree, findCheckout } from '../../internal/manifests/directory-tree.ts';
+import { render } from '../../internal/manifests/render.ts';
+import type { Rendering } from '../../internal/manifests/types.ts';
+import { startSources } from '../../internal/sources/client.ts';
+import { SOURCE_WORKER } from '../program.ts';
+
+const FETCH_TIMEOUT_MS = 120_000;
+
+export interface Files {
+  /** Undefined for a working tree. */
+  revision: string | undefined;
+  renderAs: (track: Track) => Promise<Rendering>;
+}
+
+interface Wanted {
+  client: Client;
+  track: Track;
+  catalog: Catalog;
+  path?: string;
+  sshKnownHosts?: string;
+}
+
+async function workingTree(path: string, catalog: Catalog): Promise<Files> {
+  if (!existsSync(path) || !(await stat(path)).isDirectory())
+    throw new Error(`--path ${path} is not a folder`);
+  // The track's subPath starts at the root, from wherever in the checkout this is run.
+  const { root } = await findCheckout(path);
+  const tree = directoryTree(existsSync(join(root, '.git')) ? root : resolve(path));
+  return {
+    revision: undefined,
+    renderAs: async (track) => assemble(await render(tree, renderOptionsOf(track, catalog))),
+  };
+}
+
+/** A clone lasts as long as `use` does. */
+export async function withFiles<T>(wanted: Wanted, use: (files: Files) => Promise<T>): Promise<T> {
+  const { client, track, catalog, path, sshKnownHosts: knownHostsFile } = wanted;
+  if (path !== undefined) return use(await workingTree(path, catalog));
+
+  const problem = deployKeyProblem(track);
+  if (problem) throw new Error(problem);
+  const remote = await readRemote(client, originOfTrack(track));
+  const settings = { fetchTimeoutMs: FETCH_TIMEOUT_MS, knownHostsFile, allowedRepositories: [] };
+  const sources = startSources(settings, SOURCE_WORKER);
+  // The clone may hold Secrets, so it must not outlive an interruption.
+  const interrupt = (signal: NodeJS.Signals) =>
+    void sources.close().finally(() => process.kill(process.pid, signal));
+  process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
+  try {
+    sources.retain([remote]);
+    const snapshot = await sources.fetch(remote, track.spec.reference, new AbortController().signal);
+    return await use({
+      revision: snapshot.commit.sha,
+      renderAs: (other) => sources.render(snapshot, renderOptionsOf(other, catalog)),
+    });
+  } finally {
+    await sources.close();
+    process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
+  }
+}

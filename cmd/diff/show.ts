@@ -1,0 +1,116 @@
+import { structuredPatch } from 'diff';
+import { Label, LAST_APPLIED_ANNOTATIONS } from '../../api/v1alpha1/keys.ts';
+import { contentOf } from '../../controllers/gittrackobject/compare.ts';
+import { describe, groupKind, SECRET } from '../../controllers/identity.ts';
+import { at, canonicalJson, jsonEqual, objectAt, parseJson, type JsonObject } from '../../internal/json.ts';
+import { toYaml } from '../../internal/manifests/yaml.ts';
+import { paragraph, shortSha, wrap } from '../shared/layout.ts';
+import { print, styled, type Line, type Style } from '../shared/terminal.ts';
+import type { Change } from './changes.ts';
+
+const ACTION_STYLES: Record<Change['action'], Style> = {
+  create: 'green',
+  update: 'yellow',
+  recreate: 'red',
+  adopt: 'cyan',
+  'hand over': 'cyan',
+  release: 'cyan',
+  prune: 'red',
+  hold: 'red',
+};
+const LINE_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
+
+function omit(map: JsonObject, keys: readonly string[]): JsonObject | undefined {
+  const kept = Object.entries(map).filter(([key]) => !keys.includes(key));
+  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
+}
+
+/** Without what the server and the controller keep for themselves. */
+function declarable(object: JsonObject): JsonObject {
+  const content = contentOf(object);
+  const metadata = {
+    ...omit(objectAt(content, 'metadata'), ['uid', 'creationTimestamp', 'ownerReferences']),
+    labels: omit(objectAt(content, 'metadata', 'labels'), [Label.managedBy]),
+    annotations: omit(objectAt(content, 'metadata', 'annotations'), LAST_APPLIED_ANNOTATIONS),
+  };
+  return { ...content, metadata };
+}
+
+/** It lists what stays, since a misspelt field may hold values too. Some tools copy the values into an annotation. */
+function masked(secret: JsonObject, other: JsonObject | undefined, side: string): JsonObject {
+  const mask = (...path: string[]) => {
+    const entries = Object.entries(objectAt(secret, ...path)).map(([key, value]) => {
+      const counterpart = at(other, ...path, key);
+      return [
+        key,
+        counterpart === undefined || jsonEqual(value, counterpart) ? '(hidden)' : `(hidden, ${side})`,
+      ] as const;
+    });
+    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
+  };
+  const { apiVersion, kind, type, immutable } = secret;
+  const { name, namespace, labels, finalizers } = objectAt(secret, 'metadata');
+  const metadata = { name, namespace, labels, finalizers, annotations: mask('metadata', 'annotations') };
+  return { apiVersion, kind, type, immutable, metadata, data: mask('data'), stringData: mask('stringData') };
+}
+
+export function unifiedDiff({
+  identity,
+  before,
+  after,
+}: Pick<Change, 'identity' | 'before' | 'after'>): string[] {
+  const textOf = (object: JsonObject | undefined, other: JsonObject | undefined, side: string) => {
+    if (!object) return '';
+    const shown =
+      groupKind(identity) === SECRET ? masked(declarable(object), other, side) : declarable(object);
+    return toYaml(parseJson(canonicalJson(shown)));
+  };
+  const { hunks } = structuredPatch(
+    '',
+    '',
+    textOf(before, after, 'old'),
+    textOf(after, before, 'new'),
+    '',
+    '',
+    { context: 3 },
+  );
+  if (hunks.length === 0) return [];
+  const path = [identity.namespace, groupKind(identity), identity.name].filter(Boolean).join('/');
+  // The format counts an empty range from the line before it.
+  const range = (start: number, length: number) => `${length === 0 ? start - 1 : start},${length}`;
+  return [
+    `--- ${before ? `live/${path}` : '/dev/null'}`,
+    `+++ ${after ? `git/${path}` : '/dev/null'}`,
+    ...hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
+      `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`,
+      ...lines,
+    ]),
+  ];
+}
+
+function linesOf(change: Change): Line[] {
+  const { action, identity, file, note } = change;
+  return [
+    [
+      styled(ACTION_STYLES[action], `${action} `),
+      styled('bold', describe(identity)),
+      file ? ` (${file})` : '',
+    ],
+    ...(note ? wrap('# ', note, { repeatHead: true }) : []),
+    ...unifiedDiff(change).map((line, index) =>
+      styled(index < 2 ? 'dim' : LINE_STYLES[line.charAt(0)], line),
+    ),
+    '',
+  ];
+}
+
+export function showChanges(changes: Change[], revision: string | undefined, errors: number): void {
+  for (const change of changes) print(linesOf(change));
+  const tally = Object.keys(ACTION_STYLES).flatMap((action) => {
+    const { length } = changes.filter((change) => change.action === action);
+    return length > 0 ? `${length} to ${action}` : [];
+  });
+  const source = revision ? `commit ${shortSha(revision)}` : 'the working tree';
+  if (tally.length > 0) print(paragraph(`With ${source}: ${tally.join(', ')}.`));
+  else if (errors === 0) print([`No difference from ${source}.`]);
+}

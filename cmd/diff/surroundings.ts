@@ -1,0 +1,42 @@
+// What the controller knows from its caches and flags, put together from lists.
+import { Label } from '../../api/v1alpha1/keys.ts';
+import { Inventory } from '../../controllers/inventory.ts';
+import { readChild, readTrack, type Track } from '../../controllers/model.ts';
+import type { Scope } from '../../controllers/scope.ts';
+import type { Cluster } from '../shared/cluster.ts';
+import { ifForbidden, listKind } from '../shared/tracks.ts';
+
+/** A GitTrack can meet only the children and GitTracks of its namespace, and ClusterGitTracks. */
+export async function readInventory(cluster: Cluster, { meta: { namespace } }: Track): Promise<Inventory> {
+  const [tracks, clusterTracks, children, clusterChildren] = await Promise.all([
+    listKind(cluster, 'GitTrack', namespace),
+    listKind(cluster, 'ClusterGitTrack').catch(ifForbidden(undefined)),
+    listKind(cluster, 'GitTrackObject', namespace),
+    namespace ? [] : listKind(cluster, 'ClusterGitTrackObject'),
+  ]);
+  const inventory = new Inventory(clusterTracks ? ['GitTrack', 'ClusterGitTrack'] : ['GitTrack']);
+  for (const object of [...tracks, ...(clusterTracks ?? [])])
+    inventory.replaceTrack(undefined, readTrack(object));
+  for (const object of [...children, ...clusterChildren])
+    inventory.replaceChild(undefined, readChild(object));
+  return inventory;
+}
+
+export function scopeFor(
+  track: Track,
+  inventory: Inventory,
+  flags: { ignoreResource?: string[]; clustergittrackMode?: Scope['clusterGitTracks'] },
+): Scope {
+  // The controller's --default-service-account shows in the children of a GitTrack that names no account.
+  const child = inventory
+    .childrenConcerning(track)
+    .find((child) => inventory.trackOf(child)?.key === track.key);
+  return {
+    namespace: undefined,
+    gitTracks: true,
+    clusterGitTracks: flags.clustergittrackMode ?? 'IncludeNamespaced',
+    shard: track.meta.labels?.[Label.shard] || undefined,
+    ignoredResources: flags.ignoreResource ?? [],
+    defaultServiceAccount: child?.spec.serviceAccount?.split('/')[1],
+  };
+}

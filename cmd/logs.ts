@@ -1,0 +1,109 @@
+import { fstatSync } from 'node:fs';
+import { createInterface } from 'node:readline';
+import { Label } from '../api/v1alpha1/keys.ts';
+import { KINDS } from '../api/v1alpha1/kinds.ts';
+import { isObject, stringAt, type JsonObject } from '../internal/json.ts';
+import { keyOf } from '../internal/kube/meta.ts';
+import { find } from '../internal/kube/objects.ts';
+import { formatLogLine } from '../internal/runtime/log-line.ts';
+import { readLeaderLog } from './logs/leader.ts';
+import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { tell } from './shared/layout.ts';
+import { outputClosed, print, styled, type Style } from './shared/terminal.ts';
+import { addressOf, ifForbidden, type TrackAddress } from './shared/tracks.ts';
+
+export interface LogsFlags extends ClusterFlags {
+  follow?: boolean;
+  since?: number;
+  controllerNamespace: string;
+  lease?: string;
+}
+
+const LEVEL_STYLES = new Map<unknown, Style>([
+  ['debug', 'dim'],
+  ['warn', 'yellow'],
+  ['error', 'red'],
+]);
+const SILENCE_MS = 3000;
+
+/** kubectl's --prefix and --timestamps put text before the entry. */
+function entryIn(line: string): JsonObject | undefined {
+  try {
+    const entry: unknown = JSON.parse(line.slice(line.indexOf('{')));
+    return isObject(entry) && typeof entry.message === 'string' ? entry : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A GitTrack with no namespace stands for that name in any. */
+function isAbout({ kind, namespace, name }: TrackAddress, logged = ''): boolean {
+  const [place, loggedName] = logged.split('/');
+  if (loggedName !== name) return false;
+  return kind === 'ClusterGitTrack'
+    ? place === 'cluster'
+    : namespace
+      ? place === namespace
+      : place !== 'cluster';
+}
+
+function show(line: string, track: TrackAddress | undefined): void {
+  const entry = entryIn(line);
+  // A line in the text format, or of a crash, is readable as it is.
+  const logged = entry ? stringAt(entry, 'track') : / track=(\S+)/.exec(line)?.[1];
+  if (track && !isAbout(track, logged)) return;
+  if (!entry) return print([line]);
+  const fields =
+    track?.namespace || track?.kind === 'ClusterGitTrack' ? { ...entry, track: undefined } : entry;
+  print([styled(LEVEL_STYLES.get(entry.level), formatLogLine(fields))]);
+}
+
+/** Returns whether there was any input. A script's standard input is often an empty pipe, which asks for nothing. */
+async function readInput(onLine: (line: string) => void, closed: AbortSignal): Promise<boolean> {
+  if (fstatSync(0).isCharacterDevice()) return false;
+  const hint = "waiting for standard input: add </dev/null to read the controller's pod instead";
+  const silence = setTimeout(() => tell('note', hint), SILENCE_MS);
+  let any = false;
+  for await (const line of createInterface({ input: process.stdin })) {
+    clearTimeout(silence);
+    if (closed.aborted) break;
+    any = true;
+    onLine(line);
+  }
+  clearTimeout(silence);
+  process.stdin.destroy();
+  return any;
+}
+
+/** The Lease of the track's shard. The log of a track that has been deleted is still of use. */
+async function leaseFor({ client }: Cluster, track: TrackAddress | undefined): Promise<string> {
+  const object = track && (await find(client, KINDS[track.kind], track).catch(ifForbidden({})));
+  if (track && !object) tell('note', `there is no ${track.kind} ${keyOf(track)} now`);
+  const shard = stringAt(object, 'metadata', 'labels', Label.shard);
+  return shard ? `gittrack-${shard}` : 'gittrack';
+}
+
+export async function run(name: string | undefined, flags: LogsFlags): Promise<number> {
+  const closed = outputClosed();
+  const trackIn = (namespace: string | undefined) =>
+    name === undefined ? undefined : addressOf(name, namespace);
+  const anywhere = trackIn(flags.namespace);
+  if (await readInput((line) => show(line, anywhere), closed)) return 0;
+
+  const cluster = connect(flags);
+  const track = trackIn(cluster.namespace);
+  const lease = {
+    namespace: flags.controllerNamespace,
+    name: flags.lease ?? (await leaseFor(cluster, track)),
+  };
+  const { follow = false, since: sinceMs } = flags;
+  await readLeaderLog({
+    client: cluster.client,
+    lease,
+    follow,
+    sinceMs,
+    signal: closed,
+    onLine: (line) => show(line, track),
+  });
+  return 0;
+}

@@ -1,0 +1,8 @@
+import type { Identity } from '../../controllers/identity.ts';
+import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
+import { groupOf } from '../../internal/kube/meta.ts';
+
+/** The resource's kind in the version that the cluster prefers. */
+export function servedKindOf({ kinds }: Catalog, { group, kind }: Identity): ServedKind | undefined {
+  return kinds.find((served) => served.kind === kind && groupOf(served.apiVersion) === group);
+}

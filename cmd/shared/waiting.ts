@@ -1,0 +1,50 @@
+// For the subcommands that wait until a track has done something.
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Track } from '../../controllers/model.ts';
+import { isPassing } from '../../internal/kube/errors.ts';
+import { truncate } from '../../internal/text.ts';
+import type { Cluster } from './cluster.ts';
+import { paint, widthOf } from './terminal.ts';
+import { reread } from './tracks.ts';
+
+const POLL_MS = 250;
+
+/**
+ * Gives the track again and again until the time is up, or undefined once it is gone. It polls, so the right to get
+ * that one track is enough, and it outlasts a restart of the API server.
+ */
+export async function* statesOf(
+  cluster: Cluster,
+  track: Track,
+  timeoutMs: number,
+): AsyncGenerator<Track | undefined> {
+  const end = performance.now() + timeoutMs;
+  const client = cluster.client.with({ signal: AbortSignal.timeout(timeoutMs + POLL_MS) });
+  for (let answered = true; performance.now() < end; await sleep(POLL_MS)) {
+    try {
+      yield await reread({ ...cluster, client }, track);
+      answered = true;
+    } catch (error) {
+      // One request that the deadline cut short is no news, but an outage that lasted until then is.
+      if (!isPassing(error) || (!answered && performance.now() + 2 * POLL_MS > end)) throw error;
+      answered = false;
+    }
+  }
+}
+
+const CLEAR_LINE = '\r\u001b[K';
+const BAR_WIDTH = 20;
+
+/** One line on standard error that is drawn over. Where that is no terminal, it shows nothing. */
+export const progress = {
+  show(done: number, total: number, text: string): void {
+    const width = widthOf(process.stderr);
+    if (width === Infinity) return;
+    const filled = total > 0 ? Math.floor((Math.min(done, total) / total) * BAR_WIDTH) : 0;
+    const bar = `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '.')}] ${total > 0 ? `${done}/${total} ` : ''}`;
+    process.stderr.write(CLEAR_LINE + truncate(paint(bar + text, process.stderr), width - 1));
+  },
+  clear(): void {
+    if (widthOf(process.stderr) !== Infinity) process.stderr.write(CLEAR_LINE);
+  },
+};

@@ -1,0 +1,95 @@
+import { LAST_APPLIED_ANNOTATIONS } from '../api/v1alpha1/keys.ts';
+import type { TrackKind } from '../api/v1alpha1/kinds.ts';
+import { readTrack } from '../controllers/model.ts';
+import { displayUrl } from '../internal/git/url.ts';
+import { withValue } from '../internal/json-path.ts';
+import { stringAt, type Json, type JsonObject } from '../internal/json.ts';
+import { isPassing } from '../internal/kube/errors.ts';
+import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { tell } from './shared/layout.ts';
+import { asList, printData, printDocument, type Format } from './shared/output.ts';
+import { print } from './shared/terminal.ts';
+import { childrenOf, getTrackObject, ifForbidden, listKind } from './shared/tracks.ts';
+import { detailOf, redraw } from './status/detail.ts';
+import { Overview } from './status/overview.ts';
+import { watchTracks } from './status/watch.ts';
+
+export interface StatusFlags extends ClusterFlags {
+  allNamespaces?: boolean;
+  output?: Format;
+  watch?: boolean;
+}
+
+/** The track without the credentials that its URL may hold, and without the records that repeat the URL. */
+function shareable(object: JsonObject): Json {
+  const hidden = [
+    ['metadata', 'managedFields'],
+    ...LAST_APPLIED_ANNOTATIONS.map((key) => ['metadata', 'annotations', key]),
+  ];
+  const url = displayUrl(stringAt(object, 'spec', 'repository') ?? '');
+  const start = withValue(object, ['spec', 'repository'], url);
+  return hidden.reduce((rest, path) => withValue(rest, path, undefined), start) ?? null;
+}
+
+async function showOne(cluster: Cluster, name: string, { output, watch }: StatusFlags): Promise<void> {
+  const object = await getTrackObject(cluster, name);
+  const track = readTrack(object);
+  const describe = async (current: JsonObject) =>
+    detailOf(readTrack(current), await childrenOf(cluster, track));
+  if (!watch) return output ? printData(shareable(object), output) : print(await describe(object));
+
+  const draw = redraw();
+  for await (const changes of watchTracks(cluster, [track.kind], track.meta.namespace)) {
+    const change = changes.findLast((change) => change.track.key === track.key);
+    if (!change) continue;
+    if (change.gone) tell('note', `${track.kind} ${track.key} was deleted`);
+    else if (output) printDocument(shareable(change.object), output);
+    // The watch tells of an outage, and goes on after it.
+    else await describe(change.object).then(draw, ifPassing);
+  }
+}
+
+function ifPassing(error: unknown): void {
+  if (!isPassing(error)) throw error;
+}
+
+async function showAll(
+  cluster: Cluster,
+  { allNamespaces = false, output, watch }: StatusFlags,
+): Promise<void> {
+  const namespace = allNamespaces ? undefined : cluster.namespace;
+  const namespaced = await listKind(cluster, 'GitTrack', namespace);
+  const clusterWide = allNamespaces
+    ? await listKind(cluster, 'ClusterGitTrack').catch(ifForbidden(undefined))
+    : undefined;
+  if (allNamespaces && !clusterWide) tell('warning', 'you may not list ClusterGitTracks, so none is shown');
+  const objects = [...(clusterWide ?? []), ...namespaced];
+  if (objects.length === 0 && !output) {
+    tell(
+      'note',
+      allNamespaces
+        ? 'there are no tracks: `gittrack create` makes one'
+        : `there are no tracks in the namespace ${cluster.namespace}: -A shows all, and ClusterGitTracks too`,
+    );
+  }
+
+  const overview = new Overview(allNamespaces);
+  if (!watch) {
+    if (output) printData(asList(objects.map(shareable)), output);
+    else overview.show(objects.map((object) => ({ track: readTrack(object), gone: false })));
+    return;
+  }
+  const kinds: TrackKind[] = clusterWide ? ['ClusterGitTrack', 'GitTrack'] : ['GitTrack'];
+  for await (const changes of watchTracks(cluster, kinds, namespace)) {
+    if (output) for (const { object } of changes) printDocument(shareable(object), output);
+    else overview.show(changes);
+  }
+}
+
+export async function run(name: string | undefined, flags: StatusFlags): Promise<number> {
+  if (name !== undefined && flags.allNamespaces)
+    throw new Error('a name cannot go with -A: give its namespace with -n, or say cluster/NAME');
+  const cluster = connect(flags);
+  await (name === undefined ? showAll(cluster, flags) : showOne(cluster, name, flags));
+  return 0;
+}

@@ -1,0 +1,15 @@
+import { connect, type ClusterFlags } from './shared/cluster.ts';
+import { paragraph } from './shared/layout.ts';
+import { print } from './shared/terminal.ts';
+import { getTrack, patchTrack, titleOf } from './shared/tracks.ts';
+
+export async function run(name: string, flags: ClusterFlags): Promise<number> {
+  const cluster = connect(flags);
+  const track = await getTrack(cluster, name);
+  if (track.spec.suspend) print([`${titleOf(track)} is suspended already.`]);
+  else {
+    await patchTrack(cluster, track, { spec: { suspend: true } });
+    print(paragraph(`Suspended ${titleOf(track)}: nothing is fetched, applied, pruned or reverted.`));
+  }
+  return 0;
+}

@@ -1,0 +1,86 @@
+import { conditionOf } from '../api/v1alpha1/conditions.ts';
+import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
+import type { Track } from '../controllers/model.ts';
+import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { paragraph, tell } from './shared/layout.ts';
+import { print, styled } from './shared/terminal.ts';
+import { asArguments, getTrack, patchTrack, titleOf } from './shared/tracks.ts';
+import { readinessOf } from './shared/verdicts.ts';
+import { progress, statesOf } from './shared/waiting.ts';
+
+export interface SyncFlags extends ClusterFlags {
+  wait?: boolean;
+  timeout: number;
+}
+
+const SILENCE_MS = 5000;
+const UNANSWERED =
+  'the request has no answer yet: the fetch is slow, or no controller is running for this track';
+
+const requestOf = ({ meta }: Track) => meta.annotations?.[TrackAnnotation.reconcileRequestedAt];
+
+function request(cluster: Cluster, track: Track): Promise<Track> {
+  const annotations = { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() };
+  return patchTrack(cluster, track, { metadata: { annotations } });
+}
+
+/** The controller answers no request of such a track. */
+function refuseIfHalted(track: Track): void {
+  if (track.meta.deletionTimestamp) throw new Error(`${titleOf(track)} is being deleted`);
+  if (track.spec.suspend)
+    throw new Error(`${titleOf(track)} is suspended: run \`gittrack resume ${asArguments(track)}\``);
+  const { reason, message } = readinessOf(track);
+  if (reason === 'InvalidSpec') throw new Error(`${reason}: ${message}`);
+}
+
+/** A failed fetch is tried again before it stalls the track, but the one that was asked for has failed. */
+function hasFailed({ status }: Track): boolean {
+  return (
+    conditionOf(status, 'Stalled')?.status === 'True' ||
+    conditionOf(status, 'FilesFetched')?.status === 'False'
+  );
+}
+
+/** Returns Ready's message. */
+async function waitForAnswer(cluster: Cluster, requested: Track, timeoutMs: number): Promise<string> {
+  // A request that replaces ours gets a fetch that began later still, so its answer is as good.
+  const requests = new Set([requestOf(requested)]);
+  let warnAt = performance.now() + SILENCE_MS;
+  let state = UNANSWERED;
+  for await (const seen of statesOf(cluster, requested, timeoutMs)) {
+    if (!seen) throw new Error(`${titleOf(requested)} was deleted`);
+    refuseIfHalted(seen);
+    const track = requestOf(seen) === undefined ? await request(cluster, seen) : seen;
+    requests.add(requestOf(track));
+
+    const { status, meta } = track;
+    if (requests.has(status.lastHandledReconcileAt) && status.observedGeneration === meta.generation) {
+      const { ready, reason, message } = readinessOf(track);
+      if (ready === 'True') return message;
+      state = `${reason}: ${message}`;
+      if (hasFailed(track)) throw new Error(state);
+      warnAt = Infinity;
+      progress.show(status.objectsInSync ?? 0, status.objectsDiscovered ?? 0, message);
+      continue;
+    }
+    if (performance.now() > warnAt) {
+      warnAt = Infinity;
+      progress.clear();
+      tell('note', UNANSWERED);
+    }
+    progress.show(0, 0, 'Waiting for the fetch');
+  }
+  throw new Error(`timed out after ${timeoutMs / 1000}s: ${state}`);
+}
+
+export async function run(name: string, flags: SyncFlags): Promise<number> {
+  const cluster = connect(flags);
+  const track = await getTrack(cluster, name);
+  refuseIfHalted(track);
+  const requested = await request(cluster, track);
+  if (flags.wait) {
+    const message = await waitForAnswer(cluster, requested, flags.timeout).finally(() => progress.clear());
+    print(paragraph(styled('green', `${titleOf(track)} is Ready: ${message}`)));
+  } else print([`Asked ${titleOf(track)} to fetch now.`]);
+  return 0;
+}

@@ -1,0 +1,139 @@
+import type { Drift } from '../api/v1alpha1/child.ts';
+import { ChildAnnotation } from '../api/v1alpha1/keys.ts';
+import { KINDS } from '../api/v1alpha1/kinds.ts';
+import { childKindOf, describe, identityOf, idOf, type Identity } from '../controllers/identity.ts';
+import { ownerOf, readChild, readTrack, type Child, type Track } from '../controllers/model.ts';
+import { displayUrl } from '../internal/git/url.ts';
+import { readCatalog, type Catalog, type ServedKind } from '../internal/kube/discovery.ts';
+import { controllerOf, groupOf, readMeta } from '../internal/kube/meta.ts';
+import { find } from '../internal/kube/objects.ts';
+import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { servedKindOf } from './shared/kinds.ts';
+import { ago, fields, section, shortSha } from './shared/layout.ts';
+import { printData, type Format } from './shared/output.ts';
+import { print, styled, type Line } from './shared/terminal.ts';
+import { ifForbidden, listKind } from './shared/tracks.ts';
+import { fileOf, SYNC_STYLES, syncOf } from './shared/verdicts.ts';
+
+export interface TraceFlags extends ClusterFlags {
+  output?: Format;
+}
+
+/** As kubectl takes a kind: `Deployment`, `deployments` or `deploy`, each with or without `.apps`. */
+function kindNamed({ kinds }: Catalog, text: string): ServedKind {
+  const [name = '', ...rest] = text.toLowerCase().split('.');
+  const group = rest.join('.');
+  const inGroup = kinds.filter(({ apiVersion }) => !group || groupOf(apiVersion) === group);
+  const found =
+    inGroup.find(({ kind, plural }) => [kind.toLowerCase(), plural].includes(name)) ??
+    inGroup.find(({ shortNames }) => shortNames.includes(name));
+  if (!found) throw new Error(`the cluster has no kind "${text}": \`kubectl api-resources\` lists them`);
+  return found;
+}
+
+const identityIn = (type: ServedKind, namespace: string | undefined, name: string) =>
+  identityOf(type.apiVersion, type.kind, type.namespaced ? namespace : undefined, name);
+
+/** The child of the resource, or of its nearest owner that has one: a Pod comes from its Deployment's file. */
+async function findChild(
+  cluster: Cluster,
+  catalog: Catalog,
+  start: Identity,
+): Promise<{ child: Child; owners: Identity[] }> {
+  const chain = [start];
+  for (let identity = start; ; chain.push(identity)) {
+    const id = idOf(identity);
+    const children = (await listKind(cluster, childKindOf(identity), identity.namespace)).map(readChild);
+    const holders = children.filter((child) => child.id === id);
+    const child = holders.find(ownerOf) ?? holders[0];
+    if (child) return { child, owners: chain.slice(1) };
+
+    const type = servedKindOf(catalog, identity);
+    const live = type && (await find(cluster.client, type, identity));
+    if (!live && identity === start) throw new Error(`there is no ${describe(start)}`);
+    const owner = live && controllerOf(readMeta(live));
+    const ownerType = owner && catalog.find(owner.apiVersion, owner.kind);
+    const next = ownerType && identityIn(ownerType, identity.namespace, owner.name);
+    if (!next || chain.some((seen) => idOf(seen) === idOf(next)))
+      throw new Error(`${describe(start)} does not come from any track`);
+    identity = next;
+  }
+}
+
+async function trackOf({ client }: Cluster, child: Child): Promise<Track | undefined> {
+  const owner = ownerOf(child);
+  if (!owner) return undefined;
+  const address = { namespace: child.meta.namespace, name: owner.name };
+  // A tenant may read the children in its namespace, but not the ClusterGitTrack that owns them.
+  const object = await find(client, KINDS[owner.kind], address).catch(ifForbidden(undefined));
+  const track = object && readTrack(object);
+  return track?.meta.uid === owner.uid ? track : undefined;
+}
+
+function traceOf(resource: Identity, owners: Identity[], child: Child, track: Track | undefined) {
+  const owner = ownerOf(child);
+  const revision = child.meta.annotations?.[ChildAnnotation.revision];
+  const commit = track?.status.history?.find((entry) => entry.revision === revision);
+  const namespace = owner?.kind === 'GitTrack' ? child.meta.namespace : undefined;
+  return {
+    resource: { ...resource },
+    owners: owners.map((identity) => ({ ...identity })),
+    track: owner && { kind: owner.kind, namespace, name: owner.name },
+    formerTrack: owner ? undefined : child.meta.annotations?.[ChildAnnotation.track],
+    repository: track && displayUrl(track.spec.repository),
+    reference: track?.spec.reference,
+    file: fileOf(child),
+    commit:
+      revision === undefined ? undefined : { revision, subject: commit?.subject, author: commit?.author },
+    trackRevision: track?.status.revision,
+    sync: syncOf(child),
+    lastDrift: child.status.lastDrift,
+  };
+}
+
+function driftLines({ time, fields: changed, manager, reverted }: Drift): Line[] {
+  return fields([
+    ['  When', `${time} (${ago(time)})`],
+    ['  By', manager ?? 'unknown'],
+    ...(changed.length > 0 ? changed : ['all: the resource was deleted']).map(
+      (field, index): [string, string] => [index === 0 ? '  Fields' : '', field],
+    ),
+    ['  Reverted', reverted ? 'yes' : styled('yellow', 'no')],
+  ]);
+}
+
+function linesOf(trace: ReturnType<typeof traceOf>): Line[] {
+  const { track, formerTrack, commit, trackRevision, sync, lastDrift } = trace;
+  const none = formerTrack ? `none: ${formerTrack} left it` : 'none: its child object was written by hand';
+  const older = commit && trackRevision && trackRevision !== commit.revision;
+  return [
+    ...fields([
+      ['Resource', describe(trace.resource)],
+      ['Owned by', trace.owners.map(describe).join(', which belongs to ')],
+      ['Track', track ? describe(track) : none],
+      ['Repository', trace.repository],
+      ['Reference', trace.reference],
+      ['File', trace.file],
+      ['Commit', commit?.revision],
+      ['', older ? styled('dim', `unchanged since, up to ${shortSha(trackRevision)}`) : undefined],
+      ['Subject', commit?.subject],
+      ['Author', commit?.author],
+      ['Sync', styled(SYNC_STYLES[sync.state], sync.state)],
+      ['', sync.message],
+    ]),
+    ...section('Last drift', lastDrift ? driftLines(lastDrift) : ['  none seen']),
+  ];
+}
+
+export async function run(target: string, flags: TraceFlags): Promise<number> {
+  const [, kind, name] = /^([^/]+)\/(.+)$/.exec(target) ?? [];
+  if (!kind || !name) throw new Error(`"${target}" is not KIND/NAME, such as deployment/web`);
+  const cluster = connect(flags);
+  const catalog = await readCatalog(cluster.client);
+  const resource = identityIn(kindNamed(catalog, kind), cluster.namespace, name);
+  const { child, owners } = await findChild(cluster, catalog, resource);
+  const trace = traceOf(resource, owners, child, await trackOf(cluster, child));
+  if (flags.output) printData(trace, flags.output);
+  else print(linesOf(trace));
+  return 0;
+}

@@ -1,0 +1,147 @@
+import pLimit from 'p-limit';
+import { Label } from '../api/v1alpha1/keys.ts';
+import { groupKind, type Identity } from '../controllers/identity.ts';
+import type { Child, Track } from '../controllers/model.ts';
+import { healthOf } from '../internal/health/health.ts';
+import type { JsonObject } from '../internal/json.ts';
+import type { Client } from '../internal/kube/client.ts';
+import { readCatalog, type Catalog } from '../internal/kube/discovery.ts';
+import { ApiError } from '../internal/kube/errors.ts';
+import { readMeta } from '../internal/kube/meta.ts';
+import { find, listAll } from '../internal/kube/objects.ts';
+import { connect, type ClusterFlags } from './shared/cluster.ts';
+import { servedKindOf } from './shared/kinds.ts';
+import { columnWidths, heading, shortSha, tableRow, tell, wrap } from './shared/layout.ts';
+import { printData, type Format } from './shared/output.ts';
+import { print, styled, type Line, type Span } from './shared/terminal.ts';
+import { asArguments, childrenOf, getTrack, ifForbidden, titleOf } from './shared/tracks.ts';
+import { fileOf, readinessOf, SYNC_STYLES, syncOf } from './shared/verdicts.ts';
+
+export interface TreeFlags extends ClusterFlags {
+  output?: Format;
+}
+
+const HEALTH_STYLES = {
+  Healthy: 'green',
+  Progressing: 'yellow',
+  Failed: 'red',
+  Missing: 'red',
+  Unknown: 'dim',
+} as const;
+
+interface Leaf extends Identity {
+  file: string | undefined;
+  sync: ReturnType<typeof syncOf>;
+  health: { state: keyof typeof HEALTH_STYLES; message: string };
+}
+
+function groupBy<T>(items: T[], keyOf: (item: T) => string): [string, T[]][] {
+  const groups = new Map<string, T[]>();
+  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
+  return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+/** Reads each kind in each namespace with one list, and then only the resources that lack our label one by one. */
+function healthReader(client: Client, catalog: Catalog) {
+  const lists = new Map<string, Promise<Map<string, JsonObject>>>();
+  return async (child: Child, identity: Identity): Promise<Leaf['health']> => {
+    const type = servedKindOf(catalog, identity);
+    if (!type) return { state: 'Unknown', message: 'the cluster does not serve this kind' };
+    const { namespace, name } = identity;
+    const key = `${namespace ?? ''}/${groupKind(identity)}`;
+    const listed =
+      lists.get(key) ??
+      listAll(client, type, { namespace, labelSelector: Label.managedBy })
+        .catch(ifForbidden([]))
+        .then((objects) => new Map(objects.map((object) => [readMeta(object).name, object])));
+    lists.set(key, listed);
+    try {
+      const live = (await listed).get(name) ?? (await find(client, type, identity));
+      // A Job that ended may have been removed since, and its child keeps the result.
+      const ended = groupKind(identity) === 'Job.batch' ? child.status.health : undefined;
+      const { state, message } = live
+        ? healthOf(live)
+        : (ended ?? ({ state: 'Missing', message: '' } as const));
+      return { state, message };
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.code === 0) throw error;
+      return { state: 'Unknown', message: error.code === 403 ? 'you may not read it' : error.message };
+    }
+  };
+}
+
+/** A path's end says most. */
+const keepEnd = (text: string, length: number) =>
+  text.length <= length ? text : `…${text.slice(1 - length)}`;
+
+interface Row {
+  cells: Span[];
+  /** Below the row, after the lines of the tree. */
+  notes?: { indent: string; texts: string[] };
+}
+
+function rowsOfNamespace(leaves: Leaf[]): Row[] {
+  return groupBy(leaves, groupKind).flatMap(([, ofKind], kindIndex, kinds) => {
+    const [kindBranch, trunk] = kindIndex === kinds.length - 1 ? ['└─', '  '] : ['├─', '│ '];
+    const sorted = ofKind.toSorted((a, b) => (a.name < b.name ? -1 : 1));
+    const rows = sorted.map(({ name, sync, health, file }, index): Row => {
+      const [branch, stem] = index === sorted.length - 1 ? ['└─', '  '] : ['├─', '│ '];
+      return {
+        cells: [
+          `${trunk} ${branch} ${name}`,
+          styled(SYNC_STYLES[sync.state], sync.state),
+          styled(HEALTH_STYLES[health.state], health.state),
+          file ?? '-',
+        ],
+        notes: {
+          indent: `${trunk} ${stem}   `,
+          texts: [sync.message, health.state === 'Healthy' ? '' : health.message],
+        },
+      };
+    });
+    return [{ cells: [`${kindBranch} ${ofKind[0]?.kind ?? ''}`] }, ...rows];
+  });
+}
+
+function draw(track: Track, leaves: Leaf[]): Line[] {
+  const { reason, style } = readinessOf(track);
+  const { revision } = track.status;
+  const title = [titleOf(track), revision ? ` at ${shortSha(revision)}: ` : ': ', styled(style, reason)];
+  if (leaves.length === 0) return [title, 'It has no resources.'];
+  const rows: Row[] = [
+    { cells: heading('RESOURCE', 'SYNC', 'HEALTH', 'FILE') },
+    ...groupBy(leaves, ({ namespace }) => namespace ?? '(cluster)').flatMap(([namespace, inside]) => [
+      { cells: [styled('cyan', namespace)] },
+      ...rowsOfNamespace(inside),
+    ]),
+  ];
+  const widths = columnWidths(rows.map(({ cells }) => cells).filter((cells) => cells.length > 1));
+  const lines = rows.flatMap(({ cells, notes: { indent, texts } = { indent: '', texts: [] } }) => [
+    tableRow(cells, widths, keepEnd),
+    ...texts.filter(Boolean).flatMap((text) => wrap(indent, styled('dim', text), { repeatHead: true })),
+  ]);
+  return [title, '', ...lines];
+}
+
+export async function run(name: string, flags: TreeFlags): Promise<number> {
+  const cluster = connect(flags);
+  const track = await getTrack(cluster, name);
+  const [children, catalog] = await Promise.all([childrenOf(cluster, track), readCatalog(cluster.client)]);
+  const readHealth = healthReader(cluster.client, catalog);
+  const leaves = await pLimit(8).map(children, async (child) => {
+    const { kind, name } = child.spec;
+    const identity = child.identity ?? { group: '', kind, namespace: child.meta.namespace, name };
+    return {
+      ...identity,
+      file: fileOf(child),
+      sync: syncOf(child),
+      health: await readHealth(child, identity),
+    };
+  });
+
+  if (flags.output) printData({ resources: leaves }, flags.output);
+  else print(draw(track, leaves));
+  if (track.status.objectsIgnored)
+    tell('note', `some files or objects are not applied: \`gittrack status ${asArguments(track)}\` says why`);
+  return 0;
+}

@@ -1,0 +1,199 @@
+// There is no kubelet here, so a small local server stands in for one. The API server, Lease and Pods are real.
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import https from 'node:https';
+import path from 'node:path';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startGittrack } from '../support/cli.ts';
+import { builtProgram } from '../support/program.ts';
+import { eventually, manifest, ref, runGittrack, useCluster } from '../support/index.ts';
+
+const cluster = useCluster({ crds: 'none' });
+
+const logs = new Map<string, { time: string; text: string }[]>();
+const followers = new Set();
+let kubelet;
+let serial = 0;
+
+function log(namespace, pod, entry) {
+  const key = `/containerLogs/${namespace}/${pod}/controller`;
+  const time = `2030-01-01T12:00:00.${String(++serial).padStart(9, '0')}Z`;
+  const text = `${time} ${JSON.stringify({ time, level: 'info', ...entry })}\n`;
+  logs.set(key, [...(logs.get(key) ?? []), { time, text }]);
+  for (const follower of followers) if (follower.key === key) follower.response.write(text);
+}
+
+beforeAll(async () => {
+  kubelet = https.createServer({ cert: cluster.ca, key: cluster.key }, (request, response) => {
+    const { pathname: key, searchParams } = new URL(request.url, 'https://kubelet');
+    response.write((logs.get(key) ?? []).map(({ text }) => text).join(''));
+    if (searchParams.get('follow') !== 'true') return response.end();
+    const follower = { key, response };
+    followers.add(follower);
+    response.on('close', () => followers.delete(follower));
+  });
+  await once(kubelet.listen(0, '127.0.0.1'), 'listening');
+  const node = await cluster.client.create(manifest('v1/Node', 'local'));
+  await cluster.client.patchStatus(node, {
+    addresses: [{ type: 'InternalIP', address: '127.0.0.1' }],
+    daemonEndpoints: { kubeletEndpoint: { Port: kubelet.address().port } },
+  });
+});
+afterAll(() => {
+  kubelet?.closeAllConnections();
+  kubelet?.close();
+});
+
+async function setUp(namespace, leaders) {
+  await cluster.client.create(manifest('Namespace', namespace));
+  await cluster.waitFor(ref('ServiceAccount', namespace, 'default'));
+  const containers = ['mesh', 'controller'].map((name) => ({ name, image: 'example.com/app:1' }));
+  for (const name of ['one', 'two'])
+    await cluster.client.create(
+      manifest('Pod', { name, namespace }, { spec: { nodeName: 'local', containers } }),
+    );
+  const lead = (name, holderIdentity) =>
+    cluster.client.apply(manifest('Lease', { name, namespace }, { spec: { holderIdentity } }));
+  for (const [name, holder] of Object.entries(leaders)) await lead(name, holder);
+  return lead;
+}
+
+test('a cluster without the CRDs is told to install them', async () => {
+  for (const args of [
+    ['status'],
+    ['tree', 'web'],
+    ['create', 'web', '--repository', 'https://example.com/a'],
+  ])
+    expect(await cluster.runGittrack(args)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining('run `gittrack install`'),
+    });
+});
+
+describe.concurrent('logs', () => {
+  beforeAll(() => cluster.installCrds());
+
+  test("reads the leader of the track's shard, and shows that track alone", async () => {
+    await setUp('gittrack-system', { gittrack: 'one_1f', 'gittrack-blue': 'two_2e' });
+    await cluster.createTrack({
+      name: 'blue',
+      namespace: 'default',
+      repository: 'https://example.com/a',
+      labels: { 'faros.pusher.com/shard': 'blue' },
+    });
+    log('gittrack-system', 'one', { message: 'Started' });
+    log('gittrack-system', 'one', {
+      message: 'Created',
+      track: 'default/web',
+      object: 'Service default/web',
+    });
+    log('gittrack-system', 'one', { message: 'Created', track: 'other/web' });
+    log('gittrack-system', 'two', { message: 'Updated', track: 'default/blue' });
+    const [all, web, blue, lost] = await Promise.all(
+      [[], ['web'], ['blue'], ['--lease', 'none']].map((args) => cluster.runGittrack(['logs', ...args])),
+    );
+    expect(all.stdout.trimEnd().split('\n')).toHaveLength(3);
+    expect(web).toEqual({
+      code: 0,
+      stdout: '12:00:00 INFO  Created object="Service default/web"\n',
+      stderr: 'note: there is no GitTrack default/web now\n',
+    });
+    expect(blue.stdout).toBe('12:00:00 INFO  Updated\n');
+    expect(lost).toMatchObject({ code: 1, stderr: expect.stringContaining('no Lease gittrack-system/none') });
+  });
+
+  test('-f outlasts a cut stream without repeating a line, and follows a change of leader', async () => {
+    const lead = await setUp('moving', { gittrack: 'one_1f' });
+    log('moving', 'one', { message: 'first' });
+    const following = startGittrack(['logs', '-f', '--controller-namespace', 'moving'], {
+      env: { KUBECONFIG: cluster.kubeconfig },
+    });
+    following.child.stdin.end();
+    await following.shows(/first/);
+    for (const { response } of followers) response.destroy();
+    await eventually(() => followers.size === 0);
+    log('moving', 'one', { message: 'second' });
+    await following.shows(/second/);
+
+    await lead('gittrack', '');
+    await following.shows(/no controller holds/, 'stderr');
+    log('moving', 'two', { message: 'third' });
+    await lead('gittrack', 'two_2e');
+    await following.shows(/third/);
+    expect(following.stdout.match(/[a-z]+$/gm)).toEqual(['first', 'second', 'third']);
+    expect(following.stderr).toMatch(/leader, one\n.*leader, two\n/s);
+
+    following.child.stdout.destroy();
+    log('moving', 'two', { message: 'unread' });
+    expect(await following.exited()).toBe(0);
+  });
+});
+
+describe.concurrent('with no cluster', () => {
+  test('logs makes JSON lines from standard input readable, and control characters inert', async () => {
+    const entry = (track, message) =>
+      JSON.stringify({ time: '2030-01-01T12:00:00Z', level: 'warn', message, track });
+    const input = [
+      `[pod/one] ${entry('shop/web', 'a\u001b[2J')}`,
+      entry('cluster/web', 'b'),
+      entry('shop/webs', 'c'),
+      'crash\u0007',
+    ].join('\n');
+    const [web, wide, all] = await Promise.all(
+      [['web'], ['cluster/web'], []].map((args) => runGittrack(['logs', ...args], { input })),
+    );
+    expect(web).toEqual({ code: 0, stdout: '12:00:00 WARN  a\\u001b[2J track=shop/web\n', stderr: '' });
+    expect(wide.stdout).toBe('12:00:00 WARN  b\n');
+    expect(all.stdout).toMatch(/ c track=shop\/webs\ncrash\\u0007\n$/);
+  });
+
+  test('--help and --version load commander and no other package', () => {
+    const files = new Set([builtProgram()]);
+    const packages = new Set();
+    for (const file of files) {
+      const code = readFileSync(file, 'utf8');
+      for (const [, chunk] of code.matchAll(/^(?:import|\} from|import .* from) "(\.\/.*)";$/gm))
+        files.add(path.join(path.dirname(file), chunk));
+      for (const [, name] of code.matchAll(/^\/\/ .*node_modules\/([^/]+)/gm)) packages.add(name);
+    }
+    expect(files.size).toBeGreaterThan(1);
+    expect([...packages]).toEqual(['commander']);
+  });
+
+  test("every command's help has examples, and fits 80 columns", async () => {
+    const overview = await runGittrack([]);
+    const names = [...overview.stdout.matchAll(/^ {2}(?!help)([a-z]+) {2}/gm)].map(([, name]) => name);
+    expect(names).toEqual(expect.arrayContaining(['status', 'install', 'controller']));
+    for (const name of [undefined, ...names]) {
+      const { code, stdout } = name ? await runGittrack([name, '--help']) : overview;
+      expect(stdout).toContain(`\nExamples:\n  gittrack ${name ?? ''}`);
+      expect([code, ...stdout.split('\n').filter((line) => line.length > 80)]).toEqual([0]);
+    }
+  });
+
+  test.for([
+    ['--namespace status --gittrack-mode=Disabled', 1, /nothing to do/],
+    ['-namespace shop -v=2 --gittrack-mode=Disabled', 1, /nothing to do/],
+    ['--namespace shop controller --gittrack-mode=Disabled', 1, /nothing to do/],
+    ['-n shop stauts', 1, /Did you mean status/],
+    ['status shop/web -A', 1, /cannot go with -A/],
+    ['-n shop diff', 2, /missing required argument/],
+    ['diff web --nope', 2, /unknown option/],
+    ['diff web --kubeconfig none', 2, /Cannot read the kubeconfig/],
+    ['sync web --timeout soon', 1, /Expected a duration/],
+    ['create shop/web --export --repository https://example.com/a', 1, /not a track's name/],
+    [
+      'create web --export --repository https://hunter2@example.com/a',
+      1,
+      /^(?!.*hunter2).*holds credentials/,
+    ],
+    ['create web --export --repository https://example.com/a --token-stdin', 1, /must hold the token/],
+    ['create web --export --repository git@example.com:a', 1, /needs --ssh-key-file/],
+  ])('gittrack %s exits %i and says why on standard error', async ([args, code, message]) => {
+    expect(await runGittrack(args.split(' '))).toEqual({
+      code,
+      stdout: '',
+      stderr: expect.stringMatching(message),
+    });
+  });
+});
