@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
+import { SECRETS } from '../controllers/gittrack/remote.ts';
 import { redact } from '../controllers/gittrackobject/redact.ts';
 import { readTrack } from '../controllers/model.ts';
 import { parseEndpoint, type Endpoint } from '../internal/git/endpoint.ts';
@@ -29,8 +30,6 @@ export interface CreateFlags extends ClusterFlags {
   export?: boolean;
   output?: Format;
 }
-
-const SECRETS = { apiVersion: 'v1', plural: 'secrets', namespaced: true };
 
 interface Credentials {
   type: 'SSH' | 'HTTPBasicAuth';

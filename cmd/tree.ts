@@ -1,5 +1,5 @@
-import pLimit from 'p-limit';
 import { Label } from '../api/v1alpha1/keys.ts';
+import { isJob } from '../controllers/gittrackobject/resource.ts';
 import { groupKind, type Identity } from '../controllers/identity.ts';
 import type { Child, Track } from '../controllers/model.ts';
 import { healthOf } from '../internal/health/health.ts';
@@ -9,7 +9,7 @@ import { readCatalog, type Catalog } from '../internal/kube/discovery.ts';
 import { ApiError } from '../internal/kube/errors.ts';
 import { readMeta } from '../internal/kube/meta.ts';
 import { find, listAll } from '../internal/kube/objects.ts';
-import { connect, type ClusterFlags } from './shared/cluster.ts';
+import { connect, inParallel, type ClusterFlags } from './shared/cluster.ts';
 import { servedKindOf } from './shared/kinds.ts';
 import { columnWidths, heading, shortSha, tableRow, tell, wrap } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
@@ -58,7 +58,7 @@ function healthReader(client: Client, catalog: Catalog) {
     try {
       const live = (await listed).get(name) ?? (await find(client, type, identity));
       // A Job that ended may have been removed since, and its child keeps the result.
-      const ended = groupKind(identity) === 'Job.batch' ? child.status.health : undefined;
+      const ended = isJob(identity) ? child.status.health : undefined;
       const { state, message } = live
         ? healthOf(live)
         : (ended ?? ({ state: 'Missing', message: '' } as const));
@@ -128,7 +128,7 @@ export async function run(name: string, flags: TreeFlags): Promise<number> {
   const track = await getTrack(cluster, name);
   const [children, catalog] = await Promise.all([childrenOf(cluster, track), readCatalog(cluster.client)]);
   const readHealth = healthReader(cluster.client, catalog);
-  const leaves = await pLimit(8).map(children, async (child) => {
+  const leaves = await inParallel(children, async (child) => {
     const { kind, name } = child.spec;
     const identity = child.identity ?? { group: '', kind, namespace: child.meta.namespace, name };
     return {

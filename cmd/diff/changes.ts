@@ -1,5 +1,5 @@
 // Asks the controller's own rules what a sync would do, and does none of it.
-import pLimit from 'p-limit';
+
 import { aboutObject, declare, type Declared } from '../../controllers/gittrack/declare.ts';
 import type { Desired } from '../../controllers/gittrack/desired.ts';
 import { plan as planChildren, type Obstacle, type Plan } from '../../controllers/gittrack/plan.ts';
@@ -14,6 +14,7 @@ import type { JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog } from '../../internal/kube/discovery.ts';
 import { count, firstFew } from '../../internal/text.ts';
+import { inParallel } from '../shared/cluster.ts';
 import { titleOf } from '../shared/tracks.ts';
 import { fileOf } from '../shared/verdicts.ts';
 import type { Files } from './files.ts';
@@ -105,7 +106,7 @@ async function changesToDeclared(candidates: Candidate[], plan: Plan, input: Inp
     coming: new Set(plan.writes.map(({ desired }) => desired.identity.name)),
   };
   const drifted: string[] = [];
-  await pLimit(8).map(candidates, async (candidate) => {
+  await inParallel(candidates, async (candidate) => {
     const { desired, child, settled = false, arrival } = candidate;
     const about = { identity: desired.identity, file: desired.manifest.file };
     try {

@@ -6,14 +6,15 @@ import { Accounts, impersonating } from '../../controllers/gittrackobject/accoun
 import { changedFields } from '../../controllers/gittrackobject/compare.ts';
 import { refusesDryRuns } from '../../controllers/gittrackobject/dry-run.ts';
 import { intentToCreate, intentToUpdate, preparatoryPatch } from '../../controllers/gittrackobject/intent.ts';
+import { isJob } from '../../controllers/gittrackobject/resource.ts';
 import { Problem } from '../../controllers/gittrackobject/problem.ts';
 import { isImmutableChange } from '../../controllers/gittrackobject/recreate.ts';
 import { redact } from '../../controllers/gittrackobject/redact.ts';
-import { expires, labelled, readPolicy, type Target } from '../../controllers/gittrackobject/target.ts';
+import { labelled, readPolicy, type Target } from '../../controllers/gittrackobject/target.ts';
 import { holdsData } from '../../controllers/identity.ts';
 import type { Child } from '../../controllers/model.ts';
 import { withValue } from '../../internal/json-path.ts';
-import { objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
+import { at, objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
 import { abridge, ApiError, hasCode } from '../../internal/kube/errors.ts';
@@ -65,8 +66,8 @@ export async function writerFor(client: Client, account: string | undefined): Pr
 }
 
 /** Why a dry run's failure says nothing about the real write. It throws any other failure again. */
-function excuseFor({ coming }: Previewer, type: ServedKind, name: string, error: unknown): string {
-  if (refusesDryRuns(error, name)) return 'not checked, because the server refuses dry runs of it';
+function excuseFor({ coming }: Previewer, type: ServedKind, error: unknown): string {
+  if (refusesDryRuns(error)) return 'not checked, because the server refuses dry runs of it';
   if (!(error instanceof ApiError) || error.code === 0) throw error;
   const missing = /"([^"]+)" not found/.exec(error.message)?.[1];
   if (missing && coming.has(missing))
@@ -77,12 +78,12 @@ function excuseFor({ coming }: Previewer, type: ServedKind, name: string, error:
 }
 
 async function previewCreate(previewer: Previewer, wanted: Wanted): Promise<Preview> {
-  const { type, identity } = wanted;
+  const { type } = wanted;
   const after = intentToCreate(wanted);
   if (!type) return { action: 'create', after, note: NEW_KIND };
   const note = await apply(previewer.writer, type, after, DRY_RUN).then(
     () => undefined,
-    (error: unknown) => excuseFor(previewer, type, identity.name, error),
+    (error: unknown) => excuseFor(previewer, type, error),
   );
   return { action: 'create', after, note };
 }
@@ -116,7 +117,7 @@ async function previewUpdate(previewer: Previewer, wanted: Wanted, before: JsonO
     return { action: 'update', before, after: await dryRunUpdate(previewer, wanted, type, live, intent) };
   } catch (error) {
     if (wanted.strategy !== 'recreate' || holdsData(identity) || !isImmutableChange(error))
-      return guess('update', excuseFor(previewer, type, identity.name, error));
+      return guess('update', excuseFor(previewer, type, error));
     await create(previewer.writer, type, intentToCreate(wanted), DRY_RUN).catch((refusal: unknown) => {
       if (!hasCode(refusal, 409)) throw refusal;
     });
@@ -132,13 +133,13 @@ interface Known {
 async function previewWanted(previewer: Previewer, wanted: Wanted, { child, settled }: Known) {
   const type = wanted.type ?? servedKindOf(previewer.catalog, wanted.identity);
   const live = type && (await find(previewer.client, type, wanted.identity));
-  if (!live)
-    return settled &&
-      type &&
-      child?.status.applied &&
-      expires({ ...wanted, type, lacksValues: false, digest: '' })
-      ? undefined
-      : previewCreate(previewer, wanted);
+  // A Job that the cluster removed after its end runs again only when its manifest changes.
+  const hasRun =
+    settled &&
+    child?.status.applied &&
+    isJob(wanted.identity) &&
+    at(wanted.object, 'spec', 'ttlSecondsAfterFinished') !== undefined;
+  if (!live) return hasRun ? undefined : previewCreate(previewer, wanted);
 
   const other = controllerOf(readMeta(live));
   if (other && other.uid !== child?.meta.uid)

@@ -1,4 +1,5 @@
 // How every subcommand reaches the cluster.
+import pLimit from 'p-limit';
 import { Client } from '../../internal/kube/client.ts';
 import { Connection } from '../../internal/kube/connection.ts';
 import { VERSION } from '../program.ts';
@@ -24,4 +25,10 @@ export function connect(flags: ClusterFlags): Cluster {
   const connection = new Connection({ kubeconfig: flags.kubeconfig, context: flags.context });
   const client = new Client(connection, { userAgent: `gittrack-cli/${VERSION}` });
   return { client, namespace: flags.namespace || connection.namespace, flags };
+}
+
+/** Maps with a few requests in flight at a time. After a failure, no further one begins. */
+export function inParallel<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
+  const limit = pLimit(8);
+  return Promise.all(items.map((item) => limit(work, item))).finally(() => limit.clearQueue());
 }
