@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import type { JsonObject } from '../internal/json.ts';
+import { isObject, parseJson, type JsonObject } from '../internal/json.ts';
 import { parseObject } from '../internal/manifests/yaml.ts';
 
 /** Base64 adds a third, and etcd takes 1.5 MiB. Smaller manifests stay readable with `base64 -d`. */
@@ -15,5 +15,16 @@ export function encodeData(json: string): string {
 export function decodeData(data: string): JsonObject {
   const bytes = Buffer.from(data, 'base64');
   const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
-  return parseObject((isGzip ? gunzipSync(bytes, { maxOutputLength: MOST_BYTES }) : bytes).toString());
+  const text = (isGzip ? gunzipSync(bytes, { maxOutputLength: MOST_BYTES }) : bytes).toString();
+  return asJson(text) ?? parseObject(text);
+}
+
+/** What a track writes is JSON, which needs no YAML parser. */
+function asJson(text: string): JsonObject | undefined {
+  try {
+    const value = parseJson(text);
+    return isObject(value) ? value : undefined;
+  } catch {
+    return undefined;
+  }
 }

@@ -13,7 +13,7 @@ export function isObject(value: unknown): value is JsonObject {
 export function at(value: Json | undefined, ...path: readonly (string | number)[]): Json | undefined {
   let current = value;
   for (const step of path) {
-    if (Array.isArray(current)) current = current[Number(step)];
+    if (Array.isArray(current)) current = step === '' ? undefined : current[Number(step)];
     else if (isObject(current) && Object.hasOwn(current, step)) current = current[step];
     else return undefined;
   }

@@ -5,12 +5,17 @@ import { Problem } from './problem.ts';
 import { isJob, type Resource } from './resource.ts';
 import type { Attempt, ChildState } from './state.ts';
 import type { Synced } from './sync.ts';
+import type { Target } from './target.ts';
 import { isUnchanged } from './verify.ts';
 
 const UNSEEN_END: Health = {
   state: 'Healthy',
   message: 'it ended and was removed while the controller was not watching',
 };
+
+export function expires({ identity, object }: Pick<Target, 'identity' | 'object'>): boolean {
+  return isJob(identity) && typeof at(object, 'spec', 'ttlSecondsAfterFinished') === 'number';
+}
 
 /** Called from the watch, because with a short TTL the Job is gone before its child's turn comes. */
 export function noteJobChange(
@@ -29,9 +34,7 @@ export function noteJobChange(
  */
 export function hasRun(attempt: Attempt): boolean {
   const { state, target } = attempt;
-  const expires =
-    isJob(target.identity) && typeof at(target.object, 'spec', 'ttlSecondsAfterFinished') === 'number';
-  return expires && isUnchanged(attempt) && state.jobEnd !== 'interrupted';
+  return expires(target) && isUnchanged(attempt) && state.jobEnd !== 'interrupted';
 }
 
 /** The answer for a Job that has had its run. */

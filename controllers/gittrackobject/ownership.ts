@@ -86,7 +86,9 @@ export function handEdits(object: JsonObject): FieldSet {
 function recordedManifests(object: JsonObject): Json[] {
   return LAST_APPLIED_ANNOTATIONS.flatMap((key) => {
     try {
-      return [parseJson(stringAt(object, 'metadata', 'annotations', key) ?? '')];
+      const manifest = parseJson(stringAt(object, 'metadata', 'annotations', key) ?? '');
+      // The server stores a Secret's stringData in its data.
+      return object.kind === 'Secret' ? [manifest, { data: at(manifest, 'stringData') }] : [manifest];
     } catch {
       return [];
     }

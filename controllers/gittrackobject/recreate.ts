@@ -1,5 +1,6 @@
 import { FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
 import { canonicalJson, type JsonObject } from '../../internal/json.ts';
+import type { Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { collectionPath, remove } from '../../internal/kube/objects.ts';
@@ -7,6 +8,7 @@ import { holdsData } from '../identity.ts';
 import { intentToCreate } from './intent.ts';
 import { unquoted } from './problem.ts';
 import type { Attempt } from './state.ts';
+import type { Target } from './target.ts';
 
 /** The API has no code for an immutable field, so these are the words of its validators. */
 const IMMUTABLE =
@@ -17,7 +19,13 @@ export function isImmutableChange(error: unknown): boolean {
 }
 
 /** Throws what the server has against the replacement. It validates and admits before it finds the name taken. */
-async function checkReplacement({ target, writer }: Attempt): Promise<void> {
+export async function checkReplacement({
+  target,
+  writer,
+}: {
+  target: Pick<Target, 'type' | 'identity' | 'object' | 'ignoredFields'>;
+  writer: Client;
+}): Promise<void> {
   await writer
     .send({
       method: 'POST',

@@ -26,8 +26,7 @@ export async function sync(
   try {
     const attempt = prepare(context, state, track);
     const synced = attempt ? await syncResource(attempt) : SILENT;
-    if (synced.state === 'in sync') state.trouble = undefined;
-    return synced;
+    return synced.state === 'in sync' ? endTrouble(state, synced) : synced;
   } catch (error) {
     return refuse(context, state, error);
   }
@@ -109,4 +108,13 @@ function holdBackInFight(attempt: Attempt, cached: Resource | undefined): Synced
   const reverts = isUnchanged(attempt) && track?.spec.driftPolicy !== 'Report';
   const fight = reverts ? state.fights?.delay(cached) : undefined;
   return fight && { ...refuse(context, state, fight.problem), retryMs: fight.ms };
+}
+
+/** A fight stays reported for a moment after each revert, or status, log and events would flap with every round. */
+function endTrouble(state: ChildState, synced: Synced): Synced {
+  const problem = state.trouble?.problem;
+  const retryMs = state.fights?.unsettledMs();
+  if (problem?.reason === 'FieldContested' && retryMs) return { state: 'problem', problem, retryMs };
+  state.trouble = undefined;
+  return synced;
 }

@@ -81,7 +81,9 @@ describe.concurrent('a resource', () => {
     const before = await app.create(configMap({ name: 'a', ownerReferences }, { key: 'theirs' }));
     await app.start([configMap('a')]);
     await app.notReady({ message: /controlled by ConfigMap owner/ });
-    await cluster.waitCondition(app.child('configmap-a'), 'ObjectInSync', { reason: 'ErrorAddingOwnerReference' });
+    await cluster.waitCondition(app.child('configmap-a'), 'ObjectInSync', {
+      reason: 'ErrorAddingOwnerReference',
+    });
     await eventually(async () => expect((await app.events()).join()).toContain('ControllerMismatch'));
     expect(await app.get('ConfigMap', 'a')).toEqual(before);
 
@@ -107,7 +109,9 @@ describe.concurrent('a resource', () => {
 
   test('is not written when the dry run shows no difference', async () => {
     const limited = (cpu) =>
-      deployment('web', { template: { spec: { containers: [{ name: 'main', image: 'app', resources: { limits: { cpu } } }] } } });
+      deployment('web', {
+        template: { spec: { containers: [{ name: 'main', image: 'app', resources: { limits: { cpu } } }] } },
+      });
     const app = await syncedApp(cluster, [limited('500m')]);
     const requests = app.audit();
     await app.sync([limited(0.5)]);
@@ -116,7 +120,9 @@ describe.concurrent('a resource', () => {
     expect(writes.map(describeRequest)).toEqual(['patch deployments dry run']);
   });
 
-  test('is applied directly where a webhook refuses dry runs, which is said once', async ({ onTestFinished }) => {
+  test('is applied directly where a webhook refuses dry runs, which is said once', async ({
+    onTestFinished,
+  }) => {
     const app = await syncedApp(cluster, [configMap('a')]);
     const refuse = ({ dryRun }) => dryRun && { deny: 'dry run is not supported' };
     await admitConfigMaps(cluster, app.namespace, refuse, onTestFinished);
@@ -213,12 +219,21 @@ describe.concurrent('drift', () => {
   test('an edit is reverted, and told in status.lastDrift, an event and a metric', async () => {
     const app = await syncedApp(cluster, [configMap('a')]);
     await app.kubectl(['patch', 'configmap', 'a', '-p', '{"data":{"key":"edited"}}']);
-    await waitDrift(app, { fields: ['/data/key'], manager: 'kubectl-patch', reverted: true, time: expect.any(String) });
+    await waitDrift(app, {
+      fields: ['/data/key'],
+      manager: 'kubectl-patch',
+      reverted: true,
+      time: expect.any(String),
+    });
     await waitData(app, { key: 'value' });
     await eventually(async () =>
-      expect(await app.events()).toContain('UpdateSuccessful: Reverted a change to /data/key by kubectl-patch'),
+      expect(await app.events()).toContain(
+        'UpdateSuccessful: Reverted a change to /data/key by kubectl-patch',
+      ),
     );
-    expect(await controller.metrics('gittrack_drift_reverts_total', { namespace: app.namespace })).toMatchObject([{ value: 1 }]);
+    expect(
+      await controller.metrics('gittrack_drift_reverts_total', { namespace: app.namespace }),
+    ).toMatchObject([{ value: 1 }]);
     await app.expectQuiet();
   });
 
@@ -240,11 +255,14 @@ describe.concurrent('drift', () => {
   test("a Secret's value is put back, and shown nowhere", async () => {
     const app = await syncedApp(cluster, [secret('key', { password: 'from-git' })]);
     await app.kubectl(['patch', 'secret', 'key', '-p', '{"stringData":{"password":"by-hand"}}']);
-    const child = await app.waitFor('GitTrackObject', 'secret-key', { status: { lastDrift: { fields: ['/data/password'] } } });
+    const child = await app.waitFor('GitTrackObject', 'secret-key', {
+      status: { lastDrift: { fields: ['/data/password'] } },
+    });
     expect((await app.get('Secret', 'key')).data).toEqual({ password: btoa('from-git') });
     await app.expectQuiet();
     const said = JSON.stringify([child, await app.events(), controller.lines]);
-    for (const value of ['from-git', 'by-hand']) for (const text of [value, btoa(value)]) expect(said).not.toContain(text);
+    for (const value of ['from-git', 'by-hand'])
+      for (const text of [value, btoa(value)]) expect(said).not.toContain(text);
   });
 
   test.for([
@@ -315,7 +333,9 @@ describe.concurrent('driftPolicy Report', () => {
     await app.notReady({ message: /ConfigMap .*a change to \/data\/key by someone is left alone/ });
     const child = await waitDrift(app, { fields: ['/data/key'], manager: 'someone', reverted: false });
     expect(conditionOf(child, 'ObjectInSync')).toMatchObject({ status: 'False', reason: 'DriftDetected' });
-    await eventually(async () => expect((await app.events()).join()).toContain('DriftDetected: a change to /data/key'));
+    await eventually(async () =>
+      expect((await app.events()).join()).toContain('DriftDetected: a change to /data/key'),
+    );
     expect(await gauge(app)).toMatchObject([{ labels: { kind: 'ConfigMap', name: 'a' }, value: 1 }]);
 
     await app.push([configMap('b')]);
@@ -368,7 +388,9 @@ describe.concurrent('driftPolicy Report', () => {
   });
 
   test("takes neither an ignored field nor another controller's for drift", async () => {
-    const app = await reporting([annotated(configMap('a'), { 'faros.pusher.com/ignore-fields': '/data/key, /data/note' })]);
+    const app = await reporting([
+      annotated(configMap('a'), { 'faros.pusher.com/ignore-fields': '/data/key, /data/note' }),
+    ]);
     await set(app, { theirs: 'x' });
     await set(app, { key: 'edited', note: 'x' }, 'kubectl-edit');
     await set(app, { extra: 'x' }, 'kubectl-patch');
@@ -382,7 +404,8 @@ describe.concurrent('driftPolicy Report', () => {
 describe('across a restart', () => {
   test('a controller at rest sends no write and reads no single object', async () => {
     await controller.stop();
-    for (const track of await cluster.client.list(manifest('GitTrack', {}))) await cluster.client.delete(track);
+    for (const track of await cluster.client.list(manifest('GitTrack', {})))
+      await cluster.client.delete(track);
     await controller.start();
     await eventually(async () => expect(await cluster.uids(manifest('GitTrackObject', {}))).toEqual({}));
     const once = job('once', { ttlSecondsAfterFinished: 0 });
@@ -406,7 +429,13 @@ describe('across a restart', () => {
 
   test('what happened meanwhile is caught up with, and --server-dry-run=false sends no dry run', async () => {
     const once = job('once', { ttlSecondsAfterFinished: 0 });
-    const app = await syncedApp(cluster, [configMap('a'), configMap('b'), secret('key'), deployment('web', { replicas: 1 }), once]);
+    const app = await syncedApp(cluster, [
+      configMap('a'),
+      configMap('b'),
+      secret('key'),
+      deployment('web', { replicas: 1 }),
+      once,
+    ]);
     const scaler = await app.create(autoscaler('web', 1));
     await app.kubectl(['scale', 'deployment/web', '--replicas=3']);
     await eventually(() => app.expectQuiet());

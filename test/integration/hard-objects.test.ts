@@ -44,7 +44,9 @@ function kubectlEdit({ namespace }, object: string, script: string) {
   const file = path.join(cluster.dir, `${namespace}.sed`);
   writeFileSync(file, script);
   const env = { PATH: process.env.PATH, HOME: cluster.dir, KUBECONFIG: cluster.kubeconfig };
-  return output('kubectl', ['-n', namespace, 'edit', object], { env: { ...env, KUBE_EDITOR: `sed -i.bak -f ${file}` } });
+  return output('kubectl', ['-n', namespace, 'edit', object], {
+    env: { ...env, KUBE_EDITOR: `sed -i.bak -f ${file}` },
+  });
 }
 
 /** Returns a function that gives each value that the replicas have had since this call, in order. */
@@ -60,7 +62,11 @@ describe.concurrent('what kubectl left behind', () => {
   test("a key from client-side apply that Git drops goes, as does one from kubectl edit; a controller's stays", async () => {
     const app = await newApp(cluster);
     await app.kubectl(['apply', '-f', '-'], toYaml(configMap('settings', { a: '1', b: '2' })));
-    await cluster.client.patch(app.ref('ConfigMap', 'settings'), { data: { theirs: '3' } }, { fieldManager: 'operator' });
+    await cluster.client.patch(
+      app.ref('ConfigMap', 'settings'),
+      { data: { theirs: '3' } },
+      { fieldManager: 'operator' },
+    );
     await app.start([configMap('settings', { a: '1', b: '2' })]);
     await app.ready();
     await app.sync([configMap('settings', { a: '1' })]);
@@ -86,7 +92,10 @@ describe.concurrent('what kubectl left behind', () => {
     const app = await newApp(cluster);
     await app.kubectl(['apply', '-f', '-'], toYaml(deployment('web'), service('web')));
     await app.kubectl(['rollout', 'restart', 'deployment/web']);
-    const specs = async () => [(await app.get('Deployment', 'web')).spec, (await app.get('Service', 'web')).spec];
+    const specs = async () => [
+      (await app.get('Deployment', 'web')).spec,
+      (await app.get('Service', 'web')).spec,
+    ];
     const before = await specs();
     await app.start([deployment('web'), service('web')]);
     await app.ready();
@@ -101,13 +110,15 @@ describe.concurrent('what kubectl left behind', () => {
   });
 
   test("a key removed from a Secret's stringData leaves data, also where kubectl made the Secret", async () => {
-    const secrets = (stringData) => ['ours', 'adopted'].map((name) => manifest('Secret', name, { stringData }));
+    const secrets = (stringData) =>
+      ['ours', 'adopted'].map((name) => manifest('Secret', name, { stringData }));
     const app = await newApp(cluster);
     await app.kubectl(['apply', '-f', '-'], toYaml(secrets({ a: '1', b: '2', old: '3' })[1]));
     await app.start(secrets({ a: '1', b: '2' }));
     await app.ready();
     await app.sync(secrets({ a: '1' }));
-    for (const name of ['ours', 'adopted']) expect((await app.get('Secret', name)).data).toEqual({ a: btoa('1') });
+    for (const name of ['ours', 'adopted'])
+      expect((await app.get('Secret', name)).data).toEqual({ a: btoa('1') });
     await expectAtRest(app);
   });
 
@@ -123,7 +134,9 @@ describe.concurrent('what kubectl left behind', () => {
     await expectAtRest(app);
     const { status, metadata } = await app.get('Deployment', 'web');
     expect([status, metadata.managedFields.map(({ manager }) => manager)]).toEqual([{}, ['gittrack']]);
-    expect((await cluster.client.get(role)).metadata.ownerReferences).toMatchObject([{ kind: 'ClusterGitTrackObject' }]);
+    expect((await cluster.client.get(role)).metadata.ownerReferences).toMatchObject([
+      { kind: 'ClusterGitTrackObject' },
+    ]);
   });
 });
 
@@ -170,7 +183,10 @@ describe.concurrent('an update', () => {
     await app.sync([deployment('web', { strategy: { type: 'Recreate' } })]);
     expect((await app.get('Deployment', 'web')).spec.strategy).toEqual({ type: 'Recreate' });
     await app.sync([deployment('web')]);
-    expect(await app.get('Deployment', 'web')).toMatchObject({ metadata: { uid }, spec: { strategy: { type: 'RollingUpdate' } } });
+    expect(await app.get('Deployment', 'web')).toMatchObject({
+      metadata: { uid },
+      spec: { strategy: { type: 'RollingUpdate' } },
+    });
     await expectAtRest(app);
   });
 
@@ -180,21 +196,31 @@ describe.concurrent('an update', () => {
     const rules = [{ apiGroups: [''], resources: ['pods'], verbs: ['get'] }];
     const aggregationRule = { clusterRoleSelectors: [{ matchLabels }] };
     const whole = manifest('ClusterRole', app.namespace, { aggregationRule, rules: [] });
-    await app.start([whole, manifest('ClusterRole', { name: `${app.namespace}-part`, labels: matchLabels }, { rules })]);
+    await app.start([
+      whole,
+      manifest('ClusterRole', { name: `${app.namespace}-part`, labels: matchLabels }, { rules }),
+    ]);
     await app.waitFor('ClusterRole', app.namespace, { rules });
     const seen = [];
-    await cluster.client.watch(whole, (_type, role) => role.metadata.name === app.namespace && seen.push(role.rules));
+    await cluster.client.watch(
+      whole,
+      (_type, role) => role.metadata.name === app.namespace && seen.push(role.rules),
+    );
     await app.sync([annotated(whole, { note: 'changed' })]);
     await expectAtRest(app);
     expect(seen).toEqual([rules, rules]);
   });
 
-  test('that the server or a mutating webhook rewrites is in sync, with no write loop', async ({ onTestFinished }) => {
+  test('that the server or a mutating webhook rewrites is in sync, with no write loop', async ({
+    onTestFinished,
+  }) => {
     const app = await newApp(cluster);
     let calls = 0;
     const rewrite = () => ({ patch: [{ op: 'add', path: '/data/key', value: `rewritten ${++calls}` }] });
     await admitConfigMaps(cluster, app.namespace, rewrite, onTestFinished);
-    const containers = [{ name: 'main', image: 'app', resources: { requests: { cpu: 0.5, memory: '1024Mi' } } }];
+    const containers = [
+      { name: 'main', image: 'app', resources: { requests: { cpu: 0.5, memory: '1024Mi' } } },
+    ];
     await app.start([configMap('a'), deployment('web', { template: { spec: { containers } } })]);
     await app.ready();
     await app.sync([configMap('a', { key: 'new' })]);
@@ -219,13 +245,27 @@ describe.concurrent('the recreate strategy', () => {
   });
 
   const claim = (mode) =>
-    manifest('PersistentVolumeClaim', 'data', { spec: { accessModes: [mode], resources: { requests: { storage: '1Gi' } } } });
+    manifest('PersistentVolumeClaim', 'data', {
+      spec: { accessModes: [mode], resources: { requests: { storage: '1Gi' } } },
+    });
   const volume = (path) =>
-    manifest('PersistentVolume', 'data', { spec: { accessModes: ['ReadWriteOnce'], capacity: { storage: '1Gi' }, hostPath: { path } } });
+    manifest('PersistentVolume', 'data', {
+      spec: { accessModes: ['ReadWriteOnce'], capacity: { storage: '1Gi' }, hostPath: { path } },
+    });
 
   test.for([
-    ['a Service with an invalid edit', service('web'), service('web', { ports: [{ port: 99999 }] }), /between 1 and 65535/],
-    ['a Job whose replacement is invalid', job('run'), job('run', { image: 'app:2', backoffLimit: -1 }), /backoffLimit/],
+    [
+      'a Service with an invalid edit',
+      service('web'),
+      service('web', { ports: [{ port: 99999 }] }),
+      /between 1 and 65535/,
+    ],
+    [
+      'a Job whose replacement is invalid',
+      job('run'),
+      job('run', { image: 'app:2', backoffLimit: -1 }),
+      /backoffLimit/,
+    ],
     ['a PersistentVolumeClaim', claim('ReadWriteOnce'), claim('ReadWriteMany'), /immutable/],
     ['a PersistentVolume', volume('/one'), volume('/two'), /immutable/],
     ['a CRD', crd('Anchor'), crd('Anchor', { scope: 'Cluster' }), /immutable/],
@@ -244,8 +284,15 @@ describe.concurrent('the recreate strategy', () => {
   test('never deletes a Namespace, even where a policy calls a change immutable', async () => {
     const app = await newApp(cluster, { clusterWide: true });
     const name = `${app.namespace}-made`;
-    const policy = (kind, spec) => cluster.client.create(manifest(`admissionregistration.k8s.io/v1/${kind}`, name, { spec }));
-    const rule = { apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['namespaces'], resourceNames: [name] };
+    const policy = (kind, spec) =>
+      cluster.client.create(manifest(`admissionregistration.k8s.io/v1/${kind}`, name, { spec }));
+    const rule = {
+      apiGroups: [''],
+      apiVersions: ['v1'],
+      operations: ['UPDATE'],
+      resources: ['namespaces'],
+      resourceNames: [name],
+    };
     await policy('ValidatingAdmissionPolicy', {
       matchConstraints: { resourceRules: [rule] },
       validations: [{ expression: "object.metadata.labels.tier == 'one'", message: 'the tier is immutable' }],
@@ -254,7 +301,11 @@ describe.concurrent('the recreate strategy', () => {
     const tiered = (tier) => recreated(manifest('Namespace', { name, labels: { tier } }));
     await app.start([tiered('one')]);
     await app.ready();
-    await eventually(() => expect(app.kubectl(['label', '--dry-run=server', '--overwrite', 'namespace', name, 'tier=two'])).rejects.toThrow(/immutable/));
+    await eventually(() =>
+      expect(
+        app.kubectl(['label', '--dry-run=server', '--overwrite', 'namespace', name, 'tier=two']),
+      ).rejects.toThrow(/immutable/),
+    );
     await app.push([tiered('two')]);
     await app.notReady({ message: /the tier is immutable/ });
     expect((await cluster.client.get(tiered('one'))).status.phase).toBe('Active');
@@ -305,24 +356,35 @@ describe.concurrent('a Job with a TTL', () => {
 });
 
 describe.concurrent('a fight over a field', () => {
-  test('backs off, names the field and the manager, and ends with ignore-fields', async ({ onTestFinished }) => {
+  test('backs off, names the field and the manager, and ends with ignore-fields', async ({
+    onTestFinished,
+  }) => {
     const app = await newApp(cluster, { clusterWide: true });
-    const clientConfig = { service: { namespace: app.namespace, name: 'hook' }, caBundle: btoa('placeholder') };
+    const clientConfig = {
+      service: { namespace: app.namespace, name: 'hook' },
+      caBundle: btoa('placeholder'),
+    };
     const hook = webhookConfiguration('Validating', app.namespace, ['pods'], clientConfig);
     const field = '/webhooks/0/clientConfig/caBundle';
     let injections = 0;
     const inject = (type, { metadata, webhooks }) => {
       if (metadata.name !== app.namespace || webhooks[0].clientConfig.caBundle === btoa('real')) return;
       injections++;
-      void cluster.client.patch(hook, [{ op: 'add', path: field, value: btoa('real') }], { fieldManager: 'cainjector' });
+      void cluster.client.patch(hook, [{ op: 'add', path: field, value: btoa('real') }], {
+        fieldManager: 'cainjector',
+      });
     };
     onTestFinished(await cluster.client.watch(hook, inject));
     await app.start([hook]);
-    await app.notReady({ message: /\/webhooks\/0\/clientConfig\/caBundle by cainjector keeps coming back.*ignore-fields/ });
+    await app.notReady({
+      message: /\/webhooks\/0\/clientConfig\/caBundle by cainjector keeps coming back.*ignore-fields/,
+    });
     expect(injections).toBeLessThan(10);
+    await eventually(() => injections >= 7);
 
     await app.sync([annotated(hook, { [IGNORE_FIELDS]: field })]);
-    await expectAtRest(app);
+    await app.expectQuiet();
+    expect(controller.errors(app.namespace)).toHaveLength(1);
     expect((await cluster.client.get(hook)).webhooks[0].clientConfig.caBundle).toBe(btoa('real'));
   });
 
@@ -343,10 +405,14 @@ describe.concurrent('a fight over a field', () => {
   });
 
   test('ends with ignore-fields for a field that another controller adds inside an atomic list', async () => {
-    const policy = manifest('NetworkPolicy', 'web', { spec: { podSelector: {}, ingress: [{ ports: [{ port: 80 }] }] } });
+    const policy = manifest('NetworkPolicy', 'web', {
+      spec: { podSelector: {}, ingress: [{ ports: [{ port: 80 }] }] },
+    });
     const app = await syncedApp(cluster, [annotated(policy, { [IGNORE_FIELDS]: '/spec/ingress/0/from' })]);
     const from = [{ ipBlock: { cidr: '10.0.0.0/8' } }];
-    await cluster.client.patch(app.ref('NetworkPolicy', 'web'), [{ op: 'add', path: '/spec/ingress/0/from', value: from }]);
+    await cluster.client.patch(app.ref('NetworkPolicy', 'web'), [
+      { op: 'add', path: '/spec/ingress/0/from', value: from },
+    ]);
     await eventually(() => app.expectQuiet());
     expect((await app.get('NetworkPolicy', 'web')).spec.ingress).toMatchObject([{ from }]);
   });
@@ -373,14 +439,26 @@ describe.concurrent('a broken extension', () => {
     const closed = await reservePort();
     onTestFinished(() => closed.release());
     const clientConfig = { url: `https://127.0.0.1:${closed.number}` };
-    const hooks = ['Mutating', 'Validating'].map((type) => webhookConfiguration(type, app.namespace, ['configmaps', 'deployments'], clientConfig));
+    const hooks = ['Mutating', 'Validating'].map((type) =>
+      webhookConfiguration(type, app.namespace, ['configmaps', 'deployments'], clientConfig),
+    );
     const requests = cluster.audit(USERS.controller);
     await app.start([...hooks, deployment('web'), ...['a', 'b', 'c'].map((name) => configMap(name))]);
     await expectAtRest(app);
     const order = requests()
-      .filter((entry) => isWrite(entry) && entry.uri.includes(app.namespace) && !/gittrack|events/.test(entry.resource))
+      .filter(
+        (entry) =>
+          isWrite(entry) && entry.uri.includes(app.namespace) && !/gittrack|events/.test(entry.resource),
+      )
       .sort((a, b) => a.time - b.time);
-    expect(order.map(({ resource }) => resource.includes('webhook'))).toEqual([false, false, false, false, true, true]);
+    expect(order.map(({ resource }) => resource.includes('webhook'))).toEqual([
+      false,
+      false,
+      false,
+      false,
+      true,
+      true,
+    ]);
   });
 });
 
@@ -398,10 +476,17 @@ spec:
       terminationGracePeriodSeconds: 9007199254740993
       containers: [{ name: main, image: app }]
       volumes: [{ name: key, secret: { secretName: key, defaultMode: 0400 } }]`;
-    const counter = (most) => `{ apiVersion: example.com/v1, kind: Counter, metadata: { name: one }, spec: { most: ${most}, least: -9223372036854775808 } }`;
-    const ingress = [{ from: [{ podSelector: { matchLabels: { app: 'web' } } }], ports: [{ port: 80, protocol: 'TCP' }] }];
+    const counter = (most) =>
+      `{ apiVersion: example.com/v1, kind: Counter, metadata: { name: one }, spec: { most: ${most}, least: -9223372036854775808 } }`;
+    const ingress = [
+      { from: [{ podSelector: { matchLabels: { app: 'web' } } }], ports: [{ port: 80, protocol: 'TCP' }] },
+    ];
     const policy = manifest('NetworkPolicy', 'web', { spec: { podSelector: {}, ingress } });
-    const files = { 'web.yaml': pod, 'counter.yaml': counter(2n ** 63n - 1n), 'rest.yaml': toYaml(crd('Counter'), policy) };
+    const files = {
+      'web.yaml': pod,
+      'counter.yaml': counter(2n ** 63n - 1n),
+      'rest.yaml': toYaml(crd('Counter'), policy),
+    };
     const app = await syncedApp(cluster, files, { clusterWide: true });
     expect((await app.get('Deployment', 'web')).spec.template.spec).toMatchObject({
       terminationGracePeriodSeconds: 9007199254740993n,
@@ -410,7 +495,10 @@ spec:
     expect((await app.get('NetworkPolicy', 'web')).spec.ingress).toEqual(ingress);
     // As doubles, the two values are equal.
     await app.sync({ 'counter.yaml': counter(2n ** 63n - 2n) });
-    expect((await app.get('example.com/v1/Counter', 'one')).spec).toEqual({ most: 2n ** 63n - 2n, least: -(2n ** 63n) });
+    expect((await app.get('example.com/v1/Counter', 'one')).spec).toEqual({
+      most: 2n ** 63n - 2n,
+      least: -(2n ** 63n),
+    });
     await expectAtRest(app);
   });
 
@@ -433,10 +521,20 @@ spec:
     const containers = [{ name: 'main', image: 'app', env: null, resources: null }];
     const objects = (revisionHistoryLimit) => [
       configMap({ name: 'a', labels: null, annotations: { empty: null } }, { key: 'value', empty: null }),
-      deployment('web', { replicas: null, revisionHistoryLimit, template: { metadata: { creationTimestamp: null, annotations: null }, spec: { containers, volumes: null } } }),
+      deployment('web', {
+        replicas: null,
+        revisionHistoryLimit,
+        template: {
+          metadata: { creationTimestamp: null, annotations: null },
+          spec: { containers, volumes: null },
+        },
+      }),
     ];
     const reference = await newApp(cluster);
-    const content = async ({ get }) => [(await get('ConfigMap', 'a')).data, (await get('Deployment', 'web')).spec];
+    const content = async ({ get }) => [
+      (await get('ConfigMap', 'a')).data,
+      (await get('Deployment', 'web')).spec,
+    ];
     const app = await syncedApp(cluster, objects(3));
     await reference.kubectl(['apply', '--server-side', '-f', '-'], toYaml(...objects(3)));
     expect(await content(app)).toEqual(await content(reference));
@@ -449,7 +547,9 @@ spec:
   test('a CRD of 500 KB, with its defaults, enums and extensions', async () => {
     const large = (word) => {
       const field = { type: 'string', description: word.repeat(300), default: 'a', enum: ['a', 'b'] };
-      const properties = Object.fromEntries(Array.from({ length: 340 }, (_, index) => [`field${index}`, field]));
+      const properties = Object.fromEntries(
+        Array.from({ length: 340 }, (_, index) => [`field${index}`, field]),
+      );
       const definition = crd('Giant');
       definition.spec.versions[0].schema.openAPIV3Schema.properties = properties;
       return definition;
@@ -463,9 +563,11 @@ spec:
   });
 
   test('a ConfigMap near 1 MiB that does not compress', async () => {
-    const noise = () => manifest('ConfigMap', 'a', { binaryData: { blob: randomBytes(1024 * 1024 - 64).toString('base64') } });
+    const noise = () =>
+      manifest('ConfigMap', 'a', { binaryData: { blob: randomBytes(1024 * 1024 - 64).toString('base64') } });
     const [first, second] = [noise(), noise()];
-    const isLive = async ({ binaryData }) => (await app.get('ConfigMap', 'a')).binaryData.blob === binaryData.blob;
+    const isLive = async ({ binaryData }) =>
+      (await app.get('ConfigMap', 'a')).binaryData.blob === binaryData.blob;
     const app = await syncedApp(cluster, [first]);
     expect(await isLive(first)).toBe(true);
     await app.sync([second]);

@@ -12,7 +12,10 @@ beforeAll(async () => {
 async function rollOut(app, available = 1) {
   const { metadata } = await cluster.waitFor(app.ref('Deployment', 'web'));
   const counts = { replicas: 1, updatedReplicas: 1, readyReplicas: available, availableReplicas: available };
-  await cluster.client.patchStatus(app.ref('Deployment', 'web'), { observedGeneration: metadata.generation, ...counts });
+  await cluster.client.patchStatus(app.ref('Deployment', 'web'), {
+    observedGeneration: metadata.generation,
+    ...counts,
+  });
 }
 
 async function waiting(objects, spec = {}) {
@@ -22,7 +25,8 @@ async function waiting(objects, spec = {}) {
   return app;
 }
 
-const holding = (track) => track.status.conditions.flatMap(({ type, status }) => (status === 'True' ? type : []));
+const holding = (track) =>
+  track.status.conditions.flatMap(({ type, status }) => (status === 'True' ? type : []));
 
 describe.concurrent('spec.wait', () => {
   test('is off by default: Ready needs no health, and there is no Healthy condition', async () => {
@@ -46,7 +50,11 @@ describe.concurrent('spec.wait', () => {
     expect(holding(await app.ready())).toContain('Healthy');
     await rollOut(app, 0);
     await app.notReady({ reason: 'WaitingForHealth' });
-    expect(requests().filter(({ subresource }) => subresource !== 'status').filter(({ resource }) => resource !== 'events')).toEqual([]);
+    expect(
+      requests()
+        .filter(({ subresource }) => subresource !== 'status')
+        .filter(({ resource }) => resource !== 'events'),
+    ).toEqual([]);
   });
 
   test('does not take the health of the previous rollout for that of a new commit', async () => {
@@ -54,7 +62,10 @@ describe.concurrent('spec.wait', () => {
     await rollOut(app);
     await app.ready();
     const readyAt = new Set();
-    await cluster.client.watch(app.track, (_type, track) => holding(track).includes('Ready') && readyAt.add(track.status.revision));
+    await cluster.client.watch(
+      app.track,
+      (_type, track) => holding(track).includes('Ready') && readyAt.add(track.status.revision),
+    );
     const revision = await app.push([deployment('web', { image: 'app:2' })]);
     await app.notReady({ reason: 'WaitingForHealth' });
     expect(readyAt).not.toContain(revision);
@@ -64,7 +75,10 @@ describe.concurrent('spec.wait', () => {
 
   test('ends Stalled after spec.timeout, and still turns Ready on recovery', async () => {
     const app = await waiting([deployment('web')], { timeout: '2s' });
-    const track = await cluster.waitCondition(app.track, 'Stalled', { status: 'True', reason: 'HealthTimeout' });
+    const track = await cluster.waitCondition(app.track, 'Stalled', {
+      status: 'True',
+      reason: 'HealthTimeout',
+    });
     expect(conditionOf(track, 'Healthy').message).toMatch(/^Not healthy after 2s: Deployment/);
     await app.expectQuiet();
     await rollOut(app);
@@ -82,7 +96,11 @@ describe.concurrent('spec.wait', () => {
     const app = await waiting([job('run'), pod]);
     await cluster.waitFor(app.ref('Pod', 'once'));
     await cluster.client.patchStatus(app.ref('Pod', 'once'), { phase: 'Failed' });
-    await cluster.waitCondition(app.track, 'Stalled', { status: 'True', reason: 'Unhealthy', message: /Pod .*once/ });
+    await cluster.waitCondition(app.track, 'Stalled', {
+      status: 'True',
+      reason: 'Unhealthy',
+      message: /Pod .*once/,
+    });
     await app.push({ 'pod-once.yaml': null });
     await cluster.waitCondition(app.track, 'Healthy', { reason: 'WaitingForHealth', message: /Job .*run/ });
     await cluster.client.patchStatus(app.ref('Job', 'run'), endOfJob('Complete'));
@@ -94,7 +112,9 @@ describe.concurrent('spec.wait', () => {
     const names = Array.from({ length: 50 }, (_, index) => `waiting-${index}`);
     await app.repository.commit(Object.assign({}, ...names.map((name) => filesOf([job(name)], name))));
     const { namespace, repository } = app;
-    const tracks = await Promise.all(names.map((name) => cluster.createTrack({ namespace, repository, name, subPath: name, wait: true })));
+    const tracks = await Promise.all(
+      names.map((name) => cluster.createTrack({ namespace, repository, name, subPath: name, wait: true })),
+    );
     for (const track of tracks) await cluster.waitCondition(track, 'Ready', { reason: 'WaitingForHealth' });
     const other = await syncedApp(cluster, [configMap('a')]);
     expect(await other.names('ConfigMap')).toEqual(['a']);
@@ -102,19 +122,31 @@ describe.concurrent('spec.wait', () => {
 });
 
 describe.concurrent('spec.dependsOn', () => {
-  const blocked = (track, message) => cluster.waitCondition(track, 'Ready', { status: 'False', reason: 'DependencyNotReady', message });
+  const blocked = (track, message) =>
+    cluster.waitCondition(track, 'Ready', { status: 'False', reason: 'DependencyNotReady', message });
 
   /** Returns a function that makes a track of the folder with its name. Nothing is polled. */
   async function monorepo(app, files) {
     await app.repository.commit(files);
     const { namespace, repository } = app;
     return (name, dependencies = [], spec = {}) =>
-      cluster.createTrack({ namespace, repository, name, subPath: name, interval: '1h', dependsOn: dependencies.map((name) => ({ name })), ...spec });
+      cluster.createTrack({
+        namespace,
+        repository,
+        name,
+        subPath: name,
+        interval: '1h',
+        dependsOn: dependencies.map((name) => ({ name })),
+        ...spec,
+      });
   }
 
   test('applies nothing until the dependency exists and is Ready, and each commit in that order', async () => {
     const app = await newApp(cluster);
-    const version = (image) => ({ ...filesOf([deployment('web', { image })], 'first'), ...filesOf([configMap('a', { image })], 'second') });
+    const version = (image) => ({
+      ...filesOf([deployment('web', { image })], 'first'),
+      ...filesOf([configMap('a', { image })], 'second'),
+    });
     const track = await monorepo(app, version('app:1'));
     const second = await track('second', ['first']);
     await blocked(second, /first, which does not exist/);
@@ -137,7 +169,10 @@ describe.concurrent('spec.dependsOn', () => {
 
   test('leaves an applied track Ready, and its drift reverted, when the dependency goes', async () => {
     const app = await newApp(cluster);
-    const track = await monorepo(app, { ...filesOf([configMap('a')], 'first'), ...filesOf([configMap('b')], 'second') });
+    const track = await monorepo(app, {
+      ...filesOf([configMap('a')], 'first'),
+      ...filesOf([configMap('b')], 'second'),
+    });
     const [first, second] = [await track('first'), await track('second', ['first'])];
     await cluster.waitReady(second);
     await cluster.client.delete(first);
@@ -156,17 +191,34 @@ describe.concurrent('spec.dependsOn', () => {
     const wide = await newApp(cluster, { clusterWide: true });
     await wide.start([configMap('a')], { dependsOn: [{ name: 'app' }] });
     await blocked(wide.track, /dependency app, which does not exist/);
-    await cluster.client.patch(wide.track, { spec: { dependsOn: [{ name: 'app', namespace: elsewhere.namespace }] } });
+    await cluster.client.patch(wide.track, {
+      spec: { dependsOn: [{ name: 'app', namespace: elsewhere.namespace }] },
+    });
     await wide.ready();
   });
 
   test('reports a cycle on each of its tracks, and goes on when it is broken', async () => {
     const app = await newApp(cluster);
-    const track = await monorepo(app, Object.assign({}, ...['a', 'b', 'c', 'd'].map((name) => filesOf([configMap(name)], name))));
-    const tracks = [await track('a', ['b']), await track('b', ['c']), await track('c', ['a']), await track('d', ['d'])];
+    const track = await monorepo(
+      app,
+      Object.assign({}, ...['a', 'b', 'c', 'd'].map((name) => filesOf([configMap(name)], name))),
+    );
+    const tracks = [
+      await track('a', ['b']),
+      await track('b', ['c']),
+      await track('c', ['a']),
+      await track('d', ['d']),
+    ];
     for (const [index, cycle] of ['a b c a', 'b c a b', 'c a b c', 'd d'].entries()) {
-      const path = cycle.split(' ').map((name) => `${app.namespace}/${name}`).join(' → ');
-      await cluster.waitCondition(tracks[index], 'Stalled', { status: 'True', reason: 'DependencyCycle', message: new RegExp(`: ${path}$`) });
+      const path = cycle
+        .split(' ')
+        .map((name) => `${app.namespace}/${name}`)
+        .join(' → ');
+      await cluster.waitCondition(tracks[index], 'Stalled', {
+        status: 'True',
+        reason: 'DependencyCycle',
+        message: new RegExp(`: ${path}$`),
+      });
     }
     expect(await app.names('ConfigMap')).toEqual([]);
     await cluster.client.patch(tracks[2], { spec: { dependsOn: null } });

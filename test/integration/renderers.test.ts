@@ -31,10 +31,16 @@ describe.concurrent('a chart', () => {
     const app = await syncedApp(cluster, CHART, { subPath: 'chart', helm, prune: 'Always' });
     expect((await app.get('ConfigMap', 'app-values')).data).toEqual({ a: 'chart', b: 'file', c: 'inline' });
     await app.sync({ 'env/prod.yaml': toYaml({ b: 'changed' }) });
-    await cluster.client.patch(app.track, { spec: { helm: { releaseName: 'shop', values: { c: 'other' } } } });
+    await cluster.client.patch(app.track, {
+      spec: { helm: { releaseName: 'shop', values: { c: 'other' } } },
+    });
     await app.ready();
     expect(await app.names('ConfigMap')).toEqual(['shop-values']);
-    expect((await app.get('ConfigMap', 'shop-values')).data).toEqual({ a: 'chart', b: 'changed', c: 'other' });
+    expect((await app.get('ConfigMap', 'shop-values')).data).toEqual({
+      a: 'chart',
+      b: 'changed',
+      c: 'other',
+    });
     await app.expectQuiet();
   });
 
@@ -57,7 +63,11 @@ describe.concurrent('a chart', () => {
 
   test('has its hooks listed as ignored, and not run', async () => {
     const hook = template('hook', '  a: b', '  annotations: { helm.sh/hook: pre-install }\n');
-    const app = await syncedApp(cluster, { ...CHART, 'chart/templates/hook.yaml': hook }, { subPath: 'chart' });
+    const app = await syncedApp(
+      cluster,
+      { ...CHART, 'chart/templates/hook.yaml': hook },
+      { subPath: 'chart' },
+    );
     expect(Object.values((await app.ready()).status.ignoredFiles).join()).toMatch(/hook is a Helm hook/);
     expect(await app.names('ConfigMap')).toEqual(['app-values']);
   });
@@ -86,27 +96,40 @@ describe.concurrent('a track', () => {
   };
   const brokenOverlay = {
     ...filesOf([configMap('a', { key: 'new' })], 'base'),
-    'base/kustomization.yaml': toYaml({ resources: ['configmap-a.yaml'], patches: [{ patch: toYaml(configMap('absent')) }] }),
+    'base/kustomization.yaml': toYaml({
+      resources: ['configmap-a.yaml'],
+      patches: [{ patch: toYaml(configMap('absent')) }],
+    }),
   };
 
   test.for([
     ['Helm', CHART, 'chart', brokenChart, /function "nonsense" not defined/],
     ['Kustomize', OVERLAY, 'prod', brokenOverlay, /no matches for/],
-  ])("applies and prunes nothing when %s fails, and shows the tool's message", async ([, files, subPath, broken, message]) => {
-    const app = await syncedApp(cluster, files, { subPath, prune: 'Always' });
-    const before = await cluster.client.list(app.ref('ConfigMap'));
-    const { revision } = (await app.ready()).status;
-    await app.push(broken);
-    const { status } = await app.notReady({ reason: 'ErrorParsingFiles', message });
-    await app.expectQuiet();
-    expect(status.revision).toBe(revision);
-    expect(await cluster.client.list(app.ref('ConfigMap'))).toEqual(before);
-    await app.sync({ 'chart/templates/broken.yaml': null, ...files });
-  });
+  ])(
+    "applies and prunes nothing when %s fails, and shows the tool's message",
+    async ([, files, subPath, broken, message]) => {
+      const app = await syncedApp(cluster, files, { subPath, prune: 'Always' });
+      const before = await cluster.client.list(app.ref('ConfigMap'));
+      const { revision } = (await app.ready()).status;
+      await app.push(broken);
+      const { status } = await app.notReady({ reason: 'ErrorParsingFiles', message });
+      await app.expectQuiet();
+      expect(status.revision).toBe(revision);
+      expect(await cluster.client.list(app.ref('ConfigMap'))).toEqual(before);
+      await app.sync({ 'chart/templates/broken.yaml': null, ...files });
+    },
+  );
 
   test('reads what include matches and exclude does not, and follows a change to either', async () => {
-    const files = { ...filesOf([configMap('a'), configMap('b')], 'apps/web'), ...filesOf([configMap('c')], 'other') };
-    const app = await syncedApp(cluster, files, { include: ['apps/**'], exclude: ['**/*-b.yaml'], prune: 'Always' });
+    const files = {
+      ...filesOf([configMap('a'), configMap('b')], 'apps/web'),
+      ...filesOf([configMap('c')], 'other'),
+    };
+    const app = await syncedApp(cluster, files, {
+      include: ['apps/**'],
+      exclude: ['**/*-b.yaml'],
+      prune: 'Always',
+    });
     expect(await app.names('ConfigMap')).toEqual(['a']);
     await cluster.client.patch(app.track, { spec: { include: null, exclude: ['**/*-a.yaml'] } });
     await app.ready();
@@ -114,13 +137,19 @@ describe.concurrent('a track', () => {
   });
 
   test('past a limit is refused by name, prunes nothing, and harms no other track', async () => {
-    const levels = Array.from({ length: 12 }, (_, level) => `l${level + 1}: &l${level + 1} [${Array(9).fill(`*l${level}`).join(', ')}]`);
+    const levels = Array.from(
+      { length: 12 },
+      (_, level) => `l${level + 1}: &l${level + 1} [${Array(9).fill(`*l${level}`).join(', ')}]`,
+    );
     const bomb = `${toYaml(configMap('a'))}l0: &l0 text\n${levels.join('\n')}\n`;
     const app = await syncedApp(cluster, [configMap('a'), configMap('b')], { prune: 'Always' });
     const other = await newApp(cluster);
     await app.push({ 'configmap-a.yaml': bomb, 'configmap-b.yaml': `kind: ${'['.repeat(5000)}` });
     await other.start([configMap('a')]);
-    await app.notReady({ reason: 'ErrorParsingFiles', message: /configmap-a\.yaml.*alias.*configmap-b\.yaml.*(nest|deep)/ });
+    await app.notReady({
+      reason: 'ErrorParsingFiles',
+      message: /configmap-a\.yaml.*alias.*configmap-b\.yaml.*(nest|deep)/,
+    });
     await other.ready();
     expect(await app.names('ConfigMap')).toEqual(['a', 'b']);
     expect(await controller.probe('/healthz')).toBe(200);
@@ -130,15 +159,21 @@ describe.concurrent('a track', () => {
 describe.concurrent('gittrack render', () => {
   test('prints, with no cluster, what a track applies', async () => {
     const app = await syncedApp(cluster, { ...OVERLAY, ...CHART }, { subPath: 'prod' });
-    const render = (folder, ...args) => runGittrack(['render', path.join(app.repository.dir, folder), ...args]);
+    const render = (folder, ...args) =>
+      runGittrack(['render', path.join(app.repository.dir, folder), ...args]);
     const list = JSON.parse((await render('prod', '-o', 'json')).stdout);
     expect(list.kind).toBe('List');
     expect(await cluster.client.list(app.ref('ConfigMap'))).toMatchObject(list.items);
-    expect(await render('chart')).toMatchObject({ code: 0, stdout: expect.stringContaining('name: release-name-values') });
+    expect(await render('chart')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining('name: release-name-values'),
+    });
   });
 
   test('gives file and line of an error, prints no object, and exits 1', async () => {
-    const { dir } = await cluster.createRepository({ 'a.yaml': `${toYaml(configMap('a'))}---\nkind: ConfigMap\n` });
+    const { dir } = await cluster.createRepository({
+      'a.yaml': `${toYaml(configMap('a'))}---\nkind: ConfigMap\n`,
+    });
     const stderr = expect.stringMatching(/a\.yaml:8: .*missing/);
     expect(await runGittrack(['render', dir])).toMatchObject({ code: 1, stdout: '', stderr });
   });

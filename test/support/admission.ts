@@ -49,7 +49,10 @@ export async function admitConfigMaps(cluster, namespace: string, decide, onTest
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => server.close().closeAllConnections());
 
-  const clientConfig = { url: `https://127.0.0.1:${server.address().port}`, caBundle: btoa(certificate.cert) };
+  const clientConfig = {
+    url: `https://127.0.0.1:${server.address().port}`,
+    caBundle: btoa(certificate.cert),
+  };
   await cluster.client.create(webhookConfiguration('Mutating', namespace, ['configmaps'], clientConfig));
   // The API server learns of the configuration by a watch.
   const probe = { body: configMap(PROBE), query: { dryRun: 'All' } };

@@ -22,7 +22,9 @@ export function autoscaler(name: string, minReplicas: number) {
 export function endOfJob(type: string) {
   const time = new Date().toISOString().replace(/\.\d+/, '');
   const [interim, reason] =
-    type === 'Failed' ? ['FailureTarget', 'BackoffLimitExceeded'] : ['SuccessCriteriaMet', 'CompletionsReached'];
+    type === 'Failed'
+      ? ['FailureTarget', 'BackoffLimitExceeded']
+      : ['SuccessCriteriaMet', 'CompletionsReached'];
   return {
     startTime: time,
     completionTime: type === 'Complete' ? time : undefined,
@@ -90,13 +92,22 @@ export async function newApp(cluster, { clusterWide = false } = {}) {
       await cluster.waitUnfenced(track);
       const requests = cluster.audit(USERS.controller);
       const ours = () => requests().filter((entry) => entry.uri.includes(namespace));
-      await eventually(async () => {
-        const before = ours().length;
-        await new Promise((resolve) => setTimeout(resolve, 2000));
-        expect(ours().slice(before).map(({ verb, uri }) => `${verb} ${uri}`)).toEqual([]);
-      }, { timeout: 10_000 });
+      await eventually(
+        async () => {
+          const before = ours().length;
+          await new Promise((resolve) => setTimeout(resolve, 2000));
+          expect(
+            ours()
+              .slice(before)
+              .map(({ verb, uri }) => `${verb} ${uri}`),
+          ).toEqual([]);
+        },
+        { timeout: 10_000 },
+      );
       // A slow loop would pass the check above in one of its pauses.
-      expect(ours().filter(({ resource }) => !/^(events|(cluster)?gittrack(object)?s)$/.test(resource))).toEqual([]);
+      expect(
+        ours().filter(({ resource }) => !/^(events|(cluster)?gittrack(object)?s)$/.test(resource)),
+      ).toEqual([]);
     },
   };
   return app;
