@@ -1,6 +1,7 @@
-import { rm } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
+import { licenceNotices } from './licences.ts';
 
 const root = new URL('..', import.meta.url);
 
@@ -8,7 +9,7 @@ await rm(new URL('dist', root), { recursive: true, force: true });
 
 // Bundling keeps only the part of @kubernetes/client-node that is used, which saves about 50 MB of memory.
 // Splitting lets `--help` start without any of it. Every chunk lands directly in dist/.
-await build({
+const { metafile } = await build({
   absWorkingDir: fileURLToPath(root),
   entryPoints: { gittrack: 'cmd/gittrack.ts', 'source-worker': 'internal/sources/worker.ts' },
   outdir: 'dist',
@@ -23,5 +24,9 @@ await build({
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
+  metafile: true,
   logLevel: 'warning',
 });
+
+const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+await writeFile(new URL('dist/THIRD-PARTY-LICENSES.txt', root), await licenceNotices(fileURLToPath(root), bundled));

@@ -57,7 +57,7 @@ export async function findAll(
       if (wanted(meta)) found.push({ type, meta: { ...meta, annotations: undefined } });
     }).catch((error: unknown) => {
       // A kind such as TokenReview stores nothing, and cannot be listed.
-      if (hasCode(error, 405)) return;
+      if (hasCode(error, 404, 405)) return;
       throw new Error(`cannot list ${type.plural} of ${type.apiVersion}: ${messageOf(error)}`);
     });
   const limit = pLimit(4);

@@ -1,0 +1,25 @@
+# test/integration/packaging.test.ts runs these steps outside a container, so each RUN keeps to its WORKDIR.
+FROM node:24-bookworm-slim AS build
+WORKDIR /src
+COPY package.json package-lock.json ./
+RUN npm ci --ignore-scripts --no-audit --no-fund
+COPY . .
+RUN npm run build
+# kustomize and helm, at the versions that the tests use, checked against their published checksums.
+RUN node --import=tsx hack/copy-render-tools.ts bin
+# Every other dependency is bundled into dist/.
+RUN npm pkg set --json "dependencies={\"ssh2\":$(npm pkg get dependencies.ssh2)}" \
+  && npm prune --omit=dev --omit=optional --ignore-scripts --offline --no-audit --no-fund
+
+FROM node:24-bookworm-slim
+WORKDIR /app
+COPY --from=build /src/bin /usr/local/bin
+COPY --from=build /src/package.json /src/LICENSE ./
+COPY --from=build /src/node_modules node_modules
+COPY --from=build /src/config config
+COPY --from=build /src/dist dist
+# The image's `node` user. Kubernetes can check runAsNonRoot only on a number.
+USER 1000:1000
+EXPOSE 8080 8081
+ENTRYPOINT ["node", "/app/dist/gittrack.js"]
+CMD ["controller"]
