@@ -29,4 +29,7 @@ const { metafile } = await build({
 });
 
 const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
-await writeFile(new URL('dist/THIRD-PARTY-LICENSES.txt', root), await licenceNotices(fileURLToPath(root), bundled));
+await writeFile(
+  new URL('dist/THIRD-PARTY-LICENSES.txt', root),
+  await licenceNotices(fileURLToPath(root), bundled),
+);

@@ -12,7 +12,9 @@ async function noticeOf(folder: string): Promise<string> {
     const author = stringAt(manifest, 'author', 'name') ?? (field('author') || 'its authors');
     texts.push(`By ${author}. The package holds no licence file.`);
   }
-  return [`${field('name')} ${field('version')} (${field('license') || 'see below'})`, ...texts].map((text) => text.trim()).join('\n\n');
+  return [`${field('name')} ${field('version')} (${field('license') || 'see below'})`, ...texts]
+    .map((text) => text.trim())
+    .join('\n\n');
 }
 
 /** The licences of the packages that these files belong to. A bundle must carry them, as the packages would. */

@@ -5,7 +5,7 @@ import { messageOf } from '../text.ts';
 import type { Client } from './client.ts';
 import { hasCode } from './errors.ts';
 import { readMeta } from './meta.ts';
-import { create, find, patch } from './objects.ts';
+import { create, find, objectPath, patch } from './objects.ts';
 
 export const LEASES = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases', namespaced: true };
 
@@ -14,7 +14,8 @@ export const LEASE_SECONDS = 15;
 const WRITE_WINDOW_MS = 10_000;
 const RENEW_MS = 2000;
 const POLL_MS = 1000;
-const ATTEMPT_MS = 3000;
+const ATTEMPT_MS = 5000;
+const RELEASE_MS = 3000;
 
 const microTime = () => new Date().toISOString().replace('Z', '000Z');
 
@@ -23,7 +24,6 @@ const microTime = () => new Date().toISOString().replace('Z', '000Z');
  * on its own monotonic clock, so the clocks of the machines need not agree.
  */
 export class Election {
-  #held: JsonObject | undefined;
   #mayWriteUntil = 0;
   #observed = { record: '', holder: '', expiry: 0 };
 
@@ -42,7 +42,7 @@ export class Election {
   async acquire(signal: AbortSignal): Promise<void> {
     let said = '';
     while (!signal.aborted) {
-      const news = await this.#attempt(ATTEMPT_MS).then(
+      const news = await this.#attempt(this.#clientFor(ATTEMPT_MS)).then(
         (holder) => ({ level: 'info' as const, text: `Standing by: ${holder} leads` }),
         (error: unknown) => {
           if (hasCode(error, 403, 404, 422)) throw this.#refusal(error);
@@ -59,13 +59,13 @@ export class Election {
   /** Renews until the signal aborts, or resolves earlier when the lead is lost. */
   async hold(signal: AbortSignal): Promise<void> {
     const left = () => this.#mayWriteUntil - performance.now();
-    for (let waitMs = RENEW_MS; ;) {
-      await sleep(Math.min(waitMs, left()), signal);
+    for (;;) {
+      await sleep(Math.min(RENEW_MS, left()), signal);
       if (signal.aborted || left() <= 0) return;
-      waitMs = await this.#attempt(Math.min(ATTEMPT_MS, left())).then(
-        () => (this.isLeader ? RENEW_MS : 0),
-        () => POLL_MS / 2,
-      );
+      // Renewals overlap, so that neither a slow server nor one dead connection costs the lead.
+      this.#renew(this.client.with({ signal })).catch((error: unknown) => {
+        if (!signal.aborted && this.isLeader) this.log.warn(`Cannot renew the Lease: ${messageOf(error)}`);
+      });
     }
   }
 
@@ -76,13 +76,33 @@ export class Election {
   async release(): Promise<void> {
     if (!this.isLeader) return;
     this.#mayWriteUntil = 0;
-    const client = this.#clientFor(ATTEMPT_MS);
+    await this.#setIfOurs(this.#clientFor(RELEASE_MS), 'holderIdentity', '').catch((error: unknown) =>
+      this.log.warn(`Cannot release the Lease, so it must expire: ${messageOf(error)}`),
+    );
+  }
+
+  /** Guarded by the holder, not the resourceVersion, which a renewal whose answer was lost has changed. */
+  #setIfOurs(client: Client, field: string, value: string): Promise<JsonObject> {
+    return client.send({
+      method: 'PATCH',
+      path: objectPath(LEASES, this.lease),
+      headers: { 'content-type': 'application/json-patch+json' },
+      body: canonicalJson([
+        { op: 'test', path: '/spec/holderIdentity', value: this.identity },
+        { op: 'add', path: `/spec/${field}`, value },
+      ]),
+    });
+  }
+
+  async #renew(client: Client): Promise<void> {
+    const began = performance.now();
     try {
-      const current = this.#held ?? (await find(client, LEASES, this.lease));
-      if (!current || stringAt(current, 'spec', 'holderIdentity') !== this.identity) return;
-      await patch(client, LEASES, readMeta(current), { spec: { holderIdentity: '' } });
+      await this.#setIfOurs(client, 'renewTime', microTime());
+      if (this.isLeader) this.#mayWriteUntil = Math.max(this.#mayWriteUntil, began + WRITE_WINDOW_MS);
     } catch (error) {
-      this.log.warn(`Cannot release the Lease, so it must expire: ${messageOf(error)}`);
+      // The Lease was deleted, or names another holder.
+      if (!hasCode(error, 404, 422) || !this.isLeader) throw error;
+      await this.#attempt(client);
     }
   }
 
@@ -105,12 +125,8 @@ export class Election {
   }
 
   /** Takes or renews the Lease if it can, and returns the holder. */
-  async #attempt(limitMs: number): Promise<string> {
-    const client = this.#clientFor(limitMs);
-    const began = performance.now();
-    const last = this.#held;
-    this.#held = undefined;
-    const current = last ?? (await find(client, LEASES, this.lease));
+  async #attempt(client: Client): Promise<string> {
+    const current = await find(client, LEASES, this.lease);
     const spec = objectAt(current, 'spec');
     // The holder of a Lease that someone deleted still writes, so what was last seen of it stands.
     if (current) this.#observe(spec);
@@ -129,17 +145,18 @@ export class Election {
         leaseTransitions: (numberAt(spec, 'leaseTransitions') ?? -1) + 1,
       }),
     };
-    this.#held = current
-      ? await patch(client, LEASES, readMeta(current), {
+    const began = performance.now();
+    await (current
+      ? patch(client, LEASES, readMeta(current), {
           metadata: { labels: this.lease.labels },
           spec: next,
         })
-      : await create(client, LEASES, {
+      : create(client, LEASES, {
           apiVersion: LEASES.apiVersion,
           kind: 'Lease',
           metadata: this.lease,
           spec: next,
-        });
+        }));
     this.#observe(next);
     this.#mayWriteUntil = began + WRITE_WINDOW_MS;
     return this.identity;

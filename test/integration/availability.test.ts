@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import pLimit from 'p-limit';
 import { afterAll, describe, expect, test, vi } from 'vitest';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { configMap, eventually, filesOf, manifest, ref, useCluster } from '../support/index.ts';
@@ -8,16 +9,19 @@ import { startCommand } from '../support/pods.ts';
 import { builtProgram } from '../support/program.ts';
 
 // Most of these wait for a Lease to expire, which costs no CPU.
-vi.setConfig({ maxConcurrency: 7 });
+vi.setConfig({ maxConcurrency: 4, testTimeout: 240_000 });
 
 const cluster = useCluster();
 const proxies = [];
 afterAll(() => proxies.forEach((proxy) => proxy.stop()));
 
 const LEASE_MS = 15_000;
+/** Many processes that start at once can starve a leader of its Lease. */
+const inTurn = pLimit(1);
 const hang = () => undefined;
 const isWork = ({ isWrite, resource }) => isWrite && resource !== 'leases';
-const logged = (controller, message: RegExp) => eventually(() => controller.logs.some((entry) => message.test(entry.message)));
+const logged = (controller, message: RegExp) =>
+  eventually(() => controller.logs.some((entry) => message.test(entry.message)));
 
 async function setUp(objects = [configMap('a')]) {
   const namespace = await cluster.createNamespace();
@@ -25,15 +29,26 @@ async function setUp(objects = [configMap('a')]) {
   const track = await cluster.createTrack({ namespace, repository });
   const resource = ref('ConfigMap', namespace, 'a');
   const drift = () => cluster.client.patch(resource, { data: { key: 'drifted' } });
-  const reverted = () => eventually(async () => expect((await cluster.client.get(resource)).data).toEqual({ key: 'value' }));
+  const reverted = () =>
+    eventually(async () => expect((await cluster.client.get(resource)).data).toEqual({ key: 'value' }));
   const lease = async () => (await cluster.client.get(ref('Lease', namespace, 'gittrack'))).spec;
 
   /** A controller of this namespace, behind a proxy of its own. */
   async function start({ intercept, ready } = {}) {
     const proxy = Object.assign(await startApiProxy(cluster), { intercept });
     proxies.push(proxy);
-    const args = [`--namespace=${namespace}`, '--leader-election', `--leader-election-namespace=${namespace}`, '--fetch-timeout=1h'];
-    return Object.assign(await cluster.startController({ args, kubeconfig: proxy.kubeconfig, ready }), { proxy });
+    const args = [
+      `--namespace=${namespace}`,
+      '--leader-election',
+      `--leader-election-namespace=${namespace}`,
+      '--fetch-timeout=1h',
+    ];
+    return Object.assign(
+      await inTurn(() => cluster.startController({ args, kubeconfig: proxy.kubeconfig, ready })),
+      {
+        proxy,
+      },
+    );
   }
   return { namespace, repository, track, drift, reverted, lease, start };
 }
@@ -45,7 +60,10 @@ describe.concurrent('two controllers', () => {
     await cluster.waitReady(scene.track);
     const standby = await scene.start();
     await logged(standby, /^Standing by: .* leads/);
-    const lastRenewal = () => leader.proxy.requests.findLast(({ resource, isWrite, code }) => resource === 'leases' && isWrite && code < 300);
+    const lastRenewal = () =>
+      leader.proxy.requests.findLast(
+        ({ resource, isWrite, code }) => resource === 'leases' && isWrite && code < 300,
+      );
 
     /** Returns the request with which the standby took the Lease, once it has proved that it works. */
     async function takenOver() {
@@ -56,7 +74,8 @@ describe.concurrent('two controllers', () => {
       expect(first.resource).toBe('leases');
       return first;
     }
-    const secondsFrom = (began: number, request) => `hand-over in ${((request.time - began) / 1000).toFixed(1)} s`;
+    const secondsFrom = (began: number, request) =>
+      `hand-over in ${((request.time - began) / 1000).toFixed(1)} s`;
     return { ...scene, leader, standby, lastRenewal, takenOver, secondsFrom };
   }
 
@@ -76,7 +95,9 @@ describe.concurrent('two controllers', () => {
     leader.proxy.intercept = ({ request, forward }) => request.resource !== 'leases' && forward();
     await eventually(() => drift().then(() => !leader.running));
     expect(await leader.exited()).toBe(1);
-    expect(leader.errors().map(({ message }) => message)).toContainEqual(expect.stringMatching(/^Lost the leader Lease/));
+    expect(leader.errors().map(({ message }) => message)).toContainEqual(
+      expect.stringMatching(/^Lost the leader Lease/),
+    );
 
     const lastWrite = leader.proxy.requests.slice(cutAt).findLast(isWork);
     expect(lastWrite.time).toBeLessThan(lastRenewal().time + LEASE_MS);
@@ -101,24 +122,32 @@ describe.concurrent('two controllers', () => {
 
     const began = performance.now();
     expect(await leader.stop()).toBe(0);
-    expect(lastRenewal().body.spec).toEqual({ holderIdentity: '' });
+    expect(lastRenewal().body).toContainEqual({ op: 'add', path: '/spec/holderIdentity', value: '' });
     expect(leader.proxy.requests.findLast(({ isWrite }) => isWrite)).toBe(lastRenewal());
     const taken = await takenOver();
     // It went by the release and not by the clock: its first read that could show the release was its last.
-    const reads = standby.proxy.requests.filter(({ resource, isWrite, time }) => resource === 'leases' && !isWrite && time > lastRenewal().time && time < taken.time);
+    const reads = standby.proxy.requests.filter(
+      ({ resource, isWrite, time }) =>
+        resource === 'leases' && !isWrite && time > lastRenewal().time && time < taken.time,
+    );
     expect(reads.length).toBeLessThan(5);
     await cluster.sync(track, await repository.commit(filesOf([configMap('b')])));
     expect([...leader.errors(), ...standby.errors()]).toEqual([]);
     await annotate(secondsFrom(began, taken));
   });
 
-  test('the leader keeps the lead through a cut connection, a wrong clock and a deleted Lease', async () => {
+  test('the leader keeps the lead through a cut or silent connection, a wrong clock and a deleted Lease', async () => {
     const { namespace, leader, standby, lease, lastRenewal } = await setUpPair();
     const { holderIdentity } = await lease();
     const renewed = (earlier = lastRenewal()) => eventually(() => lastRenewal() !== earlier);
     const object = ref('Lease', namespace, 'gittrack');
 
     leader.proxy.cutAll();
+    await renewed();
+    leader.proxy.intercept = ({ request, forward }) => {
+      if (request.resource !== 'leases') return forward();
+      leader.proxy.intercept = undefined;
+    };
     await renewed();
     await cluster.client.patch(object, { spec: { renewTime: '2001-01-01T00:00:00.000000Z' } });
     await renewed();
@@ -132,7 +161,11 @@ describe.concurrent('two controllers', () => {
     const { leader, standby, drift } = await setUpPair();
     for (const { proxy } of [leader, standby]) proxy.intercept = hang;
     await drift();
-    await eventually(() => leader.proxy.requests.some(({ resource, verb, open }) => resource === 'configmaps' && verb !== 'watch' && open));
+    await eventually(() =>
+      leader.proxy.requests.some(
+        ({ resource, verb, open }) => resource === 'configmaps' && verb !== 'watch' && open,
+      ),
+    );
     expect(await Promise.all([leader.stop(), standby.stop()])).toEqual([0, 0]);
     expect([...leader.errors(), ...standby.errors()]).toEqual([]);
   });
@@ -140,7 +173,9 @@ describe.concurrent('two controllers', () => {
 
 describe.concurrent('SIGTERM exits 0', () => {
   test('during a sync, after the writes in flight, and the next process finishes it', async () => {
-    const { namespace, track, start, lease } = await setUp(Array.from({ length: 60 }, (_, index) => configMap(`c${index}`)));
+    const { namespace, track, start, lease } = await setUp(
+      Array.from({ length: 60 }, (_, index) => configMap(`c${index}`)),
+    );
     let open;
     const gate = new Promise((resolve) => (open = resolve));
     const held = [];
@@ -170,7 +205,8 @@ describe.concurrent('SIGTERM exits 0', () => {
   test('while the Git server hangs', async () => {
     const { repository, start, lease } = await setUp();
     let asked = false;
-    cluster.git.intercept = ({ request, serve }) => repository.url.endsWith(`/${request.repository}.git`) ? (asked = true) : serve();
+    cluster.git.intercept = ({ request, serve }) =>
+      repository.url.endsWith(`/${request.repository}.git`) ? (asked = true) : serve();
     const controller = await start();
     await eventually(() => asked);
     expect(await controller.stop()).toBe(0);
@@ -193,7 +229,9 @@ describe.concurrent('a rotated token is picked up with no restart and no error',
     const metadata = { name: 'gittrack', namespace };
     const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name: 'cluster-admin' };
     await cluster.client.create(manifest('ServiceAccount', metadata));
-    await cluster.client.create(manifest('RoleBinding', metadata, { roleRef, subjects: [{ kind: 'ServiceAccount', ...metadata }] }));
+    await cluster.client.create(
+      manifest('RoleBinding', metadata, { roleRef, subjects: [{ kind: 'ServiceAccount', ...metadata }] }),
+    );
     const folder = mkdtempSync(path.join(cluster.dir, 'account-'));
     writeFileSync(path.join(folder, 'ca.crt'), cluster.ca);
     writeFileSync(path.join(folder, 'namespace'), namespace);
@@ -211,7 +249,8 @@ describe.concurrent('a rotated token is picked up with no restart and no error',
     const controller = await start({ folder, namespace, command, server: new URL(proxy.server) });
     await cluster.waitReady(track);
     await issue();
-    proxy.intercept = ({ request, forward, fail }) => (request.headers.authorization.endsWith(old) ? fail(401) : forward());
+    proxy.intercept = ({ request, forward, fail }) =>
+      request.headers.authorization.endsWith(old) ? fail(401) : forward();
     await cluster.sync(track, await repository.commit(filesOf([configMap('b')])));
     await cluster.client.get(ref('Lease', namespace, 'gittrack'));
     expect(await controller.stop()).toBe(0);
@@ -220,7 +259,9 @@ describe.concurrent('a rotated token is picked up with no restart and no error',
   }
 
   function kubeconfigIn({ folder, namespace, server }, user) {
-    const base = JSON.parse(readFileSync(cluster.writeKubeconfig({ server: server.origin, namespace }), 'utf8'));
+    const base = JSON.parse(
+      readFileSync(cluster.writeKubeconfig({ server: server.origin, namespace }), 'utf8'),
+    );
     const file = path.join(folder, 'kubeconfig');
     writeFileSync(file, JSON.stringify({ ...base, users: [{ ...base.users[0], user }] }));
     return file;
@@ -230,7 +271,8 @@ describe.concurrent('a rotated token is picked up with no restart and no error',
     const unshare = ['unshare', '--user', '--map-root-user', '--mount', '--propagation=private'];
     const hide = 'mount -t tmpfs none /var/run';
     if (spawnSync(unshare[0], [...unshare.slice(1), 'sh', '-c', hide]).status !== 0) {
-      const why = 'Left out: in-cluster credentials. Their test needs `unshare` and user namespaces, to provide /var/run/secrets.';
+      const why =
+        'Left out: in-cluster credentials. Their test needs `unshare` and user namespaces, to provide /var/run/secrets.';
       console.warn(why);
       skip(why);
     }
@@ -247,13 +289,19 @@ describe.concurrent('a rotated token is picked up with no restart and no error',
   });
 
   test("from a kubeconfig's tokenFile", async () => {
-    await expectRotation((pod) => startCommand(cluster, pod.command, { KUBECONFIG: kubeconfigIn(pod, { tokenFile: 'token' }) }));
+    await expectRotation((pod) =>
+      startCommand(cluster, pod.command, { KUBECONFIG: kubeconfigIn(pod, { tokenFile: 'token' }) }),
+    );
   });
 
   test('from a credential plugin, which runs once for each token', async () => {
     const script = `cd "$0"; echo run >> runs; printf '{"status":{"token":"%s"}}' "$(cat token)"`;
     const folder = await expectRotation((pod) => {
-      const exec = { apiVersion: 'client.authentication.k8s.io/v1', command: 'sh', args: ['-c', script, pod.folder] };
+      const exec = {
+        apiVersion: 'client.authentication.k8s.io/v1',
+        command: 'sh',
+        args: ['-c', script, pod.folder],
+      };
       return startCommand(cluster, pod.command, { KUBECONFIG: kubeconfigIn(pod, { exec }) });
     });
     expect(readFileSync(path.join(folder, 'runs'), 'utf8')).toBe('run\nrun\n');

@@ -1,5 +1,14 @@
 // Each build happens in a copy of the checkout, whose own dist/ other tests are running.
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, statSync, symlinkSync } from 'node:fs';
+import {
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  statSync,
+  symlinkSync,
+} from 'node:fs';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
@@ -14,10 +23,14 @@ const scratch = () => mkdtempSync(path.join(cluster.dir, 'package-'));
 
 /** The user's npm settings and cache, without what an outer `npm test` adds, such as the checkout's own tools. */
 function npmEnvironment() {
-  const inherited = Object.entries(process.env).filter(([key]) => !/^(NODE_ENV|npm_(?!config_(cache|registry|userconfig)$).*)$/.test(key));
+  const inherited = Object.entries(process.env).filter(
+    ([key]) => !/^(NODE_ENV|npm_(?!config_(cache|registry|userconfig)$).*)$/.test(key),
+  );
   return {
     ...Object.fromEntries(inherited),
-    PATH: process.env.PATH.split(path.delimiter).filter((folder) => !folder.endsWith('node_modules/.bin')).join(path.delimiter),
+    PATH: process.env.PATH.split(path.delimiter)
+      .filter((folder) => !folder.endsWith('node_modules/.bin'))
+      .join(path.delimiter),
     npm_config_prefer_offline: 'true',
     npm_config_audit: 'false',
     npm_config_update_notifier: 'false',
@@ -28,7 +41,9 @@ function npmEnvironment() {
 }
 const npm = (cwd: string, ...args: string[]) => output('npm', args, { cwd, env: npmEnvironment() });
 
-function copyOfCheckout(entries = readdirSync('.').filter((entry) => !['node_modules', 'dist', '.git'].includes(entry))) {
+function copyOfCheckout(
+  entries = readdirSync('.').filter((entry) => !['node_modules', 'dist', '.git'].includes(entry)),
+) {
   const folder = scratch();
   for (const entry of entries) cpSync(entry, path.join(folder, entry), { recursive: true });
   return folder;
@@ -38,7 +53,9 @@ async function expectSync(command: string[], files = filesOf([configMap('a')]), 
   const namespace = await cluster.createNamespace();
   const controller = await startCommand(cluster, [...command, `--namespace=${namespace}`], env);
   try {
-    await cluster.waitReady(await cluster.createTrack({ namespace, repository: await cluster.createRepository(files) }));
+    await cluster.waitReady(
+      await cluster.createTrack({ namespace, repository: await cluster.createRepository(files) }),
+    );
     await cluster.client.get(ref('ConfigMap', namespace, 'a'));
   } finally {
     expect(await controller.stop()).toBe(0);
@@ -48,9 +65,12 @@ async function expectSync(command: string[], files = filesOf([configMap('a')]), 
 
 async function expectInstalled(bin: string, folder: string) {
   expect(await output(path.join(bin, 'kubectl-gittrack'), ['--version'])).toBe(`${version}\n`);
-  expect(await output(path.join(bin, 'gittrack'), ['install', '--export'], { cwd: scratch() })).toContain('kind: Deployment');
+  expect(await output(path.join(bin, 'gittrack'), ['install', '--export'], { cwd: scratch() })).toContain(
+    'kind: Deployment',
+  );
   const notices = readFileSync(path.join(folder, 'dist/THIRD-PARTY-LICENSES.txt'), 'utf8');
-  for (const bundled of ['@kubernetes/client-node', 'isomorphic-git', 'winston', 'zod']) expect(notices).toContain(`\n${bundled} `);
+  for (const bundled of ['@kubernetes/client-node', 'isomorphic-git', 'winston', 'zod'])
+    expect(notices).toContain(`\n${bundled} `);
   await expectSync([path.join(bin, 'gittrack'), 'controller']);
 }
 
@@ -72,13 +92,17 @@ async function buildImage() {
     }
   }
 
-  for (const line of readFileSync('Dockerfile', 'utf8').replaceAll('\\\n', '').match(/^[A-Z].*/gm)) {
+  for (const line of readFileSync('Dockerfile', 'utf8')
+    .replaceAll('\\\n', '')
+    .match(/^[A-Z].*/gm)) {
     const [instruction, ...words] = line.split(' ');
     const rest = words.join(' ');
-    if (instruction === 'FROM') stages.set(words[2], (stage = { root: scratch(), workdir: '/', base: words[0] }));
+    if (instruction === 'FROM')
+      stages.set(words[2], (stage = { root: scratch(), workdir: '/', base: words[0] }));
     else if (instruction === 'WORKDIR') mkdirSync(inside(stage, (stage.workdir = rest)));
     else if (instruction === 'COPY') copy(words);
-    else if (instruction === 'RUN') await output('sh', ['-c', rest], { cwd: inside(stage, '.'), env: npmEnvironment() });
+    else if (instruction === 'RUN')
+      await output('sh', ['-c', rest], { cwd: inside(stage, '.'), env: npmEnvironment() });
     else if (['USER', 'EXPOSE', 'ENTRYPOINT', 'CMD'].includes(instruction)) stage[instruction] = rest;
     else throw new Error(`Teach this test the instruction ${instruction}`);
   }
@@ -91,7 +115,13 @@ describe.concurrent('outside the checkout, the controller syncs a repository', {
     symlinkSync(path.resolve('node_modules'), path.join(source, 'node_modules'));
     await npm(source, 'pack');
     const prefix = scratch();
-    await npm(prefix, 'install', '--global', `--prefix=${prefix}`, path.join(source, `${name}-${version}.tgz`));
+    await npm(
+      prefix,
+      'install',
+      '--global',
+      `--prefix=${prefix}`,
+      path.join(source, `${name}-${version}.tgz`),
+    );
     await expectInstalled(path.join(prefix, 'bin'), path.join(prefix, 'lib/node_modules', name));
   });
 
@@ -113,7 +143,9 @@ describe.concurrent('outside the checkout, the controller syncs a repository', {
     expect(await output(path.join(PATH, 'helm'), ['version'])).toContain('Version');
 
     symlinkSync(process.execPath, path.join(PATH, 'node'));
-    const command = [...JSON.parse(ENTRYPOINT), ...JSON.parse(CMD)].map((word) => (word.startsWith('/') ? root + word : word));
+    const command = [...JSON.parse(ENTRYPOINT), ...JSON.parse(CMD)].map((word) =>
+      word.startsWith('/') ? root + word : word,
+    );
     const files = { ...filesOf([configMap('a')]), 'kustomization.yaml': 'resources: [configmap-a.yaml]\n' };
     await expectSync(command, files, { PATH });
   });

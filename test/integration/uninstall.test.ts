@@ -128,7 +128,9 @@ describe('uninstall deletes nothing, and says why,', () => {
     async (propagationPolicy) => {
       const metadata = { name: `pruned-${propagationPolicy.toLowerCase()}`, namespace: 'shop' };
       const child = await cluster.client.create(
-        manifest('GitTrackObject', metadata, { spec: { kind: 'ConfigMap', name: metadata.name, data: btoa('{}') } }),
+        manifest('GitTrackObject', metadata, {
+          spec: { kind: 'ConfigMap', name: metadata.name, data: btoa('{}') },
+        }),
       );
       const ownerReferences = [{ ...ownerReference(child), blockOwnerDeletion: true }];
       const resource = await cluster.client.create(

@@ -43,7 +43,11 @@ function withPlugin(script: string, exec = {}, cluster = {}) {
   return new Connection({ kubeconfig: kubeconfig(user, cluster) });
 }
 const answer = (status) => write('answer', JSON.stringify({ status }));
-const runs = () => readFileSync(file('runs'), 'utf8').trim().split('\n').map((line) => JSON.parse(line));
+const runs = () =>
+  readFileSync(file('runs'), 'utf8')
+    .trim()
+    .split('\n')
+    .map((line) => JSON.parse(line));
 const tokenOf = async (connection) => (await connection.access()).headers.Authorization;
 
 test('a token file is read again within a minute, before the server refuses anything', async () => {
@@ -78,7 +82,11 @@ test('a plugin gets its arguments and environment, and the cluster only when it 
   expect(await tokenOf(withPlugin(script, exec, cluster))).toBe('Bearer a b-north');
   await withPlugin(script, { ...exec, provideClusterInfo: true }, cluster).access();
 
-  const info = { server: SERVER, 'certificate-authority-data': btoa('authority'), config: { audience: 'prod' } };
+  const info = {
+    server: SERVER,
+    'certificate-authority-data': btoa('authority'),
+    config: { audience: 'prod' },
+  };
   expect(runs()).toEqual([
     { apiVersion: API_VERSION, kind: 'ExecCredential', spec: { interactive: false } },
     { apiVersion: API_VERSION, kind: 'ExecCredential', spec: { interactive: false, cluster: info } },
@@ -97,8 +105,12 @@ test("a plugin's new client certificate gets new connections", async () => {
 
 test('a plugin that is missing or prints nonsense is named, and its output never quoted', async () => {
   const missing = withPlugin('', { command: './absent', installHint: 'Get it from your cloud.' });
-  await expect(missing.access()).rejects.toThrow(/absent failed: it is not installed\. Get it from your cloud\./);
-  await expect(withPlugin('echo hunter2').access()).rejects.toThrow(/plugin failed: it printed no ExecCredential[\w ,]+$/);
+  await expect(missing.access()).rejects.toThrow(
+    /absent failed: it is not installed\. Get it from your cloud\./,
+  );
+  await expect(withPlugin('echo hunter2').access()).rejects.toThrow(
+    /plugin failed: it printed no ExecCredential[\w ,]+$/,
+  );
   await expect(withPlugin('echo hunter2; exit 3').access()).rejects.not.toThrow(/hunter2/);
 });
 
@@ -125,7 +137,11 @@ test('KUBECONFIG may list missing and empty files, and the first that sets a thi
 
 test.each([
   ['bad YAML', () => write('bad', 'users:\n- user: {token: hunter2\n'), /bad YAML at line \d\): fix it/],
-  ['a plugin with no command', () => kubeconfig({ exec: { args: ['hunter2'] } }), /exec\.command is not valid/],
+  [
+    'a plugin with no command',
+    () => kubeconfig({ exec: { args: ['hunter2'] } }),
+    /exec\.command is not valid/,
+  ],
   ['a server that is no URL', () => kubeconfig({}, { server: '127.0.0.1:1' }), /has no valid server/],
   ['nothing', () => write('empty', ''), /no current context/],
 ])('a kubeconfig with %s is refused in a sentence that quotes no credential', (_name, make, message) => {
