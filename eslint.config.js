@@ -41,6 +41,11 @@ export default defineConfig(
     files: ['internal/git/packs.ts'],
     rules: { '@typescript-eslint/no-deprecated': ['error', { allow: ['readObject'] }] },
   },
+  {
+    // winston types its transports as interfaces, so the rule cannot see which class they extend.
+    files: ['internal/runtime/log.ts'],
+    rules: { '@typescript-eslint/no-unsafe-class-instance-assignment': 'off' },
+  },
   layer('api', ['internal', 'controllers', ...outer]),
   layer('internal', ['api', 'controllers', ...outer]),
   layer('controllers', outer),
