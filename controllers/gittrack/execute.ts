@@ -7,6 +7,7 @@ import { logFailure, nextFailure, waitMs } from '../failure.ts';
 import { OwnerChanged } from '../fence.ts';
 import { describe } from '../identity.ts';
 import { answerOf, ownerOf, resourceName, trackName, type Child } from '../model.ts';
+import { checkAdoption } from './adoption.ts';
 import { deleteChild, handOver, setClaim, writeChild } from './child-writes.ts';
 import { waveOf, type Desired } from './desired.ts';
 import type { Plan, Write } from './plan.ts';
@@ -73,6 +74,7 @@ export function tasksFor(
     object: describe(write.desired.identity),
     wave: waveOf(write.desired),
     send: async () => {
+      await checkAdoption(context, write);
       const sent = writeChild(context, track, write, commit.sha);
       await (write.action === 'update' ? sent : state.fence.attach(sent));
       context.metrics.observeDeploy(track, commit.time);
