@@ -7,11 +7,14 @@ import { readCatalog } from '../internal/kube/discovery.ts';
 import { readMeta } from '../internal/kube/meta.ts';
 import { apply, find, type ResourceType } from '../internal/kube/objects.ts';
 import { Fault } from '../internal/manifests/notices.ts';
-import { parseDocuments, parseObject, toYaml } from '../internal/manifests/yaml.ts';
+import { parseDocuments, parseObject } from '../internal/manifests/yaml.ts';
 import { messageOf } from '../internal/text.ts';
 import { CRDS, DEPLOYMENTS } from './installation/types.ts';
+import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, connect, type ClusterFlags } from './shared/cluster.ts';
-import { print, report } from './shared/terminal.ts';
+import { tell } from './shared/layout.ts';
+import { printObjects } from './shared/output.ts';
+import { print } from './shared/terminal.ts';
 
 export interface InstallFlags extends ClusterFlags {
   export?: boolean;
@@ -74,7 +77,7 @@ export async function run(flags: InstallFlags): Promise<number> {
   const placeholder = stringAt(container, 'image') ?? '';
   container.image = flags.image ?? placeholder;
 
-  if (flags.export) print(objects.map(toYaml).join('---\n').trimEnd().split('\n'));
+  if (flags.export) printObjects(objects, 'yaml');
   else {
     const { client } = connect(flags);
     const catalog = await readCatalog(client);
@@ -91,13 +94,13 @@ export async function run(flags: InstallFlags): Promise<number> {
       await applyOne(client, type, object);
     }
     if (live) print(['Kept the arguments and resources of the existing Deployment.']);
-    print(['Watch it start: kubectl rollout status -n gittrack-system deploy/gittrack']);
+    print([`Watch it start: kubectl rollout status -n ${CONTROLLER_NAMESPACE} deploy/gittrack`]);
   }
   if (container.image === placeholder) {
-    report([
-      `note: no registry has the image ${placeholder}. Build it from the Dockerfile,`,
-      'and load it into your nodes, or push it and pass --image.',
-    ]);
+    tell(
+      'note',
+      `no registry has the image ${placeholder}. Build it from the Dockerfile, and load it into your nodes, or push it and pass --image.`,
+    );
   }
   return 0;
 }

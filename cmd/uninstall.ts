@@ -8,7 +8,8 @@ import { removeCrds, removeParts } from './installation/remove.ts';
 import { stopControllers } from './installation/stop.ts';
 import { findOwners, isOurs, servedKinds } from './installation/survey.ts';
 import { connect, type ClusterFlags } from './shared/cluster.ts';
-import { print, report } from './shared/terminal.ts';
+import { tell } from './shared/layout.ts';
+import { print } from './shared/terminal.ts';
 
 /** Returns whether it is safe to remove the CRDs. */
 async function disarm(client: Client, types: ServedKind[]): Promise<boolean> {
@@ -18,11 +19,11 @@ async function disarm(client: Client, types: ServedKind[]): Promise<boolean> {
     await checkStopped();
     return true;
   } catch (error) {
-    report([
-      `error: ${messageOf(error)}`,
-      'Nothing was deleted. Run `gittrack uninstall` again to go on. To go back,',
-      'scale the controller up again: it attaches what was detached.',
-    ]);
+    tell('error', messageOf(error));
+    tell(
+      'note',
+      'nothing was deleted. Run `gittrack uninstall` again to go on. To go back, scale the controller up again: it attaches what was detached.',
+    );
     return false;
   }
 }

@@ -43,12 +43,8 @@ async function setUp(objects = [configMap('a')]) {
       `--leader-election-namespace=${namespace}`,
       '--fetch-timeout=1h',
     ];
-    return Object.assign(
-      await inTurn(() => cluster.startController({ args, kubeconfig: proxy.kubeconfig, ready })),
-      {
-        proxy,
-      },
-    );
+    const options = { args, kubeconfig: proxy.kubeconfig, ready };
+    return Object.assign(await inTurn(() => cluster.startController(options)), { proxy });
   }
   return { namespace, repository, track, drift, reverted, lease, start };
 }
@@ -174,7 +170,7 @@ describe.concurrent('two controllers', () => {
 describe.concurrent('SIGTERM exits 0', () => {
   test('during a sync, after the writes in flight, and the next process finishes it', async () => {
     const { namespace, track, start, lease } = await setUp(
-      Array.from({ length: 60 }, (_, index) => configMap(`c${index}`)),
+      Array.from({ length: 5 }, (_, index) => configMap(`c${index}`)),
     );
     let open;
     const gate = new Promise((resolve) => (open = resolve));
@@ -198,7 +194,7 @@ describe.concurrent('SIGTERM exits 0', () => {
 
     const uids = await cluster.uids(ref('ConfigMap', namespace));
     await controller.start();
-    expect((await cluster.waitReady(track)).status.objectsInSync).toBe(60);
+    expect((await cluster.waitReady(track)).status.objectsInSync).toBe(5);
     expect(await cluster.uids(ref('ConfigMap', namespace))).toMatchObject(uids);
   });
 

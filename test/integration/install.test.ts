@@ -1,4 +1,5 @@
-import { readdirSync } from 'node:fs';
+import { cpSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
 import { loadAll } from 'js-yaml';
 import { beforeAll, describe, expect, test } from 'vitest';
 import {
@@ -254,6 +255,21 @@ describe('an installation', () => {
       expect(await rightsOf('gittrack-cluster-editor')).toEqual(['gittracks', 'clustergittracks']);
     });
 
+    test("the manual's overlay sets the image and a flag", async () => {
+      const folder = path.join(cluster.dir, 'overlay');
+      cpSync('config', path.join(cluster.dir, 'config'), { recursive: true });
+      mkdirSync(folder);
+      const [, overlay] = /```yaml\n(.*?)```/s.exec(readFileSync('docs/installation.md', 'utf8'));
+      writeFileSync(path.join(folder, 'kustomization.yaml'), overlay);
+      const built = loadAll(await cluster.kubectl(['kustomize', folder])).find(
+        ({ kind }) => kind === 'Deployment',
+      );
+      expect(containerOf(built)).toMatchObject({
+        image: 'registry.example.com/gittrack:0.1.0',
+        args: expect.arrayContaining(['--leader-election', '--default-service-account=deployer']),
+      });
+    });
+
     test('the server accepts every sample', async () => {
       // A dry run, so that no controller ever fetches their URLs.
       const created = await cluster.kubectl([
@@ -323,4 +339,31 @@ describe('an installation', () => {
       expect(await refusal(args)).toContain('--repository-dir');
     });
   });
+});
+
+test("uninstalling by hand, with the manual's commands, keeps the workloads", async () => {
+  await cluster.startController();
+  await cluster.startController({ args: ['--shard=blue'] });
+  const namespace = await cluster.createNamespace();
+  const repository = await cluster.createRepository(filesOf([deployment('web')]));
+  await cluster.waitReady(await cluster.createTrack({ namespace, repository }));
+  const workloads = async () =>
+    (await cluster.client.list(ref('Deployment'), { fieldSelector: 'metadata.name=web' })).map(
+      ({ metadata }) => metadata,
+    );
+  const before = await workloads();
+
+  const manual = /### By hand\n.*?\n## /s.exec(readFileSync('docs/installation.md', 'utf8'))[0];
+  const commands = manual.match(/^kubectl .*/gm).map((line) => line.split(' ').slice(1));
+  expect(commands).toHaveLength(4);
+  for (const args of commands) {
+    const printed = await cluster.kubectl(args.includes('-k') ? [...args, '--wait=false'] : args);
+    if (args[0] === 'get') expect(printed).toBe('');
+  }
+  await eventually(async () =>
+    expect(await cluster.client.list(ref('CustomResourceDefinition'))).toEqual([]),
+  );
+  expect((await workloads()).map(({ uid, ownerReferences }) => ({ uid, ownerReferences }))).toEqual(
+    before.map(({ uid }) => ({ uid })),
+  );
 });

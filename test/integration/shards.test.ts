@@ -48,7 +48,7 @@ afterAll(() => [main, standby, blue, green].forEach((controller) => controller?.
 
 const labelsFor = (shard?: string) => (shard ? { [SHARD]: shard } : undefined);
 
-describe.concurrent('shards', () => {
+describe('shards', () => {
   const objects = [configMap('a'), deployment('web'), secret('key')];
   const KINDS = ['GitTrackObject', 'ConfigMap', 'Deployment', 'Secret'];
   const uidsIn = (namespace: string) => Promise.all(KINDS.map((kind) => cluster.uids(ref(kind, namespace))));
@@ -203,7 +203,7 @@ describe.concurrent('shards', () => {
   );
 });
 
-describe.concurrent('a push event', () => {
+describe('a push event', () => {
   async function push({ webhook }, url: string, key = SECRET) {
     const body = JSON.stringify({ repository: { clone_url: url }, after: '0'.repeat(40) });
     const signature = createHmac('sha256', key).update(body).digest('hex');
