@@ -9,7 +9,7 @@ const examples = (lines: string[]) => `\nExamples:\n${lines.map((line) => `  ${l
 export const program = new Command('gittrack')
   .description('Keeps a Kubernetes cluster as a Git repository declares it.')
   .version(VERSION, '--version', 'print the version')
-  .configureHelp({ subcommandTerm: (command) => command.name() })
+  .configureHelp({ minWidthToWrap: 30, subcommandTerm: (command) => command.name() })
   .showHelpAfterError('Add --help for the flags and examples.')
   .enablePositionalOptions()
   .exitOverride()

@@ -50,9 +50,12 @@ export function widthOf(stream: NodeJS.WriteStream): number {
 export async function confirm(question: string): Promise<boolean> {
   if (!process.stdin.isTTY) throw new Error('there is no terminal to ask on: pass --yes to go ahead');
   process.stderr.write(`${printable(question)} [y/N] `);
-  for await (const answer of createInterface({ input: process.stdin }))
-    return /^y(es)?$/i.test(answer.trim());
-  return false;
+  const input = createInterface({ input: process.stdin });
+  const answer = await new Promise<string>((resolve) =>
+    input.once('line', resolve).once('close', () => resolve('')),
+  );
+  input.close();
+  return /^y(es)?$/i.test(answer.trim());
 }
 
 /** Aborts when the reader of standard output has gone, which ends a command that would print for ever. */

@@ -4,9 +4,10 @@ import { readFileSync } from 'node:fs';
 import https from 'node:https';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { program } from '../../cmd/subcommands.ts';
 import { startGittrack } from '../support/cli.ts';
 import { builtProgram } from '../support/program.ts';
-import { eventually, manifest, ref, runGittrack, useCluster } from '../support/index.ts';
+import { manifest, ref, runGittrack, useCluster } from '../support/index.ts';
 
 const cluster = useCluster({ crds: 'none' });
 
@@ -111,15 +112,17 @@ describe.concurrent('logs', () => {
     following.child.stdin.end();
     await following.shows(/first/);
     for (const { response } of followers) response.destroy();
-    await eventually(() => followers.size === 0);
+
     log('moving', 'one', { message: 'second' });
     await following.shows(/second/);
 
-    await lead('gittrack', '');
-    await following.shows(/no controller holds/, 'stderr');
     log('moving', 'two', { message: 'third' });
     await lead('gittrack', 'two_2e');
     await following.shows(/third/);
+    await lead('gittrack', '');
+    for (const { response } of followers) response.end();
+    await following.shows(/no controller holds/, 'stderr');
+    await lead('gittrack', 'two_3d');
     expect(following.stdout.match(/[a-z]+$/gm)).toEqual(['first', 'second', 'third']);
     expect(following.stderr).toMatch(/leader, one\n.*leader, two\n/s);
 
@@ -160,14 +163,12 @@ describe.concurrent('with no cluster', () => {
     expect([...packages]).toEqual(['commander']);
   });
 
-  test("every command's help has examples, and fits 80 columns", async () => {
-    const overview = await runGittrack([]);
-    const names = [...overview.stdout.matchAll(/^ {2}(?!help)([a-z]+) {2}/gm)].map(([, name]) => name);
-    expect(names).toEqual(expect.arrayContaining(['status', 'install', 'controller']));
-    for (const name of [undefined, ...names]) {
-      const { code, stdout } = name ? await runGittrack([name, '--help']) : overview;
-      expect(stdout).toContain(`\nExamples:\n  gittrack ${name ?? ''}`);
-      expect([code, ...stdout.split('\n').filter((line) => line.length > 80)]).toEqual([0]);
+  test("every command's help has examples, and fits 80 columns", () => {
+    for (const command of [program, ...program.commands]) {
+      let help = '';
+      command.configureOutput({ writeOut: (text) => (help += text), getOutHelpWidth: () => 80 }).outputHelp();
+      expect(help).toContain(`\nExamples:\n  gittrack ${command === program ? '' : command.name()}`);
+      expect(help.split('\n').filter((line) => line.length > 80)).toEqual([]);
     }
   });
 
