@@ -1,8 +1,7 @@
 import { Label, LAST_APPLIED_ANNOTATIONS } from '../../api/v1alpha1/keys.ts';
 import { differences, formatPointer, overlaps } from '../../internal/json-path.ts';
 import { at, isObject, jsonEqual, objectAt, type Json, type JsonObject } from '../../internal/json.ts';
-import { pointersIn, subtract } from '../../internal/kube/field-set.ts';
-import { handEdits, ourFields } from './ownership.ts';
+import { ourFields } from './ownership.ts';
 
 /** The object without what the server keeps for itself. */
 export function contentOf(object: JsonObject): JsonObject {
@@ -37,11 +36,6 @@ export function changedLinks(live: JsonObject, result: JsonObject): string[] {
 /** The fields that differ, our own label and reference aside. */
 export function changedFields(live: JsonObject, result: JsonObject): string[] {
   return differences(contentOf(live), contentOf(result)).filter(isContent);
-}
-
-/** The fields that people added. A dry run does not show them going, since that takes a write of managedFields. */
-export function addedByHand(live: JsonObject, dryRunResult: JsonObject): string[] {
-  return pointersIn(subtract(handEdits(live), ourFields(dryRunResult)), live).filter(isContent);
 }
 
 /** A guess at an apply's result, for when the server refuses dry runs. It knows nothing of defaults or webhooks. */

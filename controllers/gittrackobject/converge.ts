@@ -6,6 +6,7 @@ import { controllerOf, isOwnedBy, readMeta, type Meta } from '../../internal/kub
 import { find } from '../../internal/kube/objects.ts';
 import { changedFields, changedLinks } from './compare.ts';
 import { deletionDrift, driftOf, leaveDrift } from './drift.ts';
+import { driftedFields } from './drifted-fields.ts';
 import { hasRun } from './jobs.ts';
 import { Problem } from './problem.ts';
 import { deleteToRecreate } from './recreate.ts';
@@ -13,7 +14,7 @@ import { createOrFind, link } from './requests.ts';
 import { readResource } from './resource.ts';
 import type { Attempt } from './state.ts';
 import { step } from './step.ts';
-import { driftedFields, update } from './update.ts';
+import { update } from './update.ts';
 import { isProtected, isUnchanged } from './verify.ts';
 
 /** A busy object may change between the read and the write. */

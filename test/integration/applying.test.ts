@@ -375,6 +375,23 @@ describe.concurrent('driftPolicy Report', () => {
     await app.waitFor('ConfigMap', 'a', { metadata: { uid, ownerReferences: [{ name: 'configmap-a' }] } });
   });
 
+  test('clears when someone restores a default, or the whole resource with kubectl apply', async () => {
+    const app = await reporting([deployment('web')]);
+    const patch = (spec) => app.kubectl(['patch', 'deployment/web', '-p', JSON.stringify({ spec })]);
+    await patch({ revisionHistoryLimit: 1 });
+    await app.notReady({ message: /revisionHistoryLimit/ });
+    await patch({ revisionHistoryLimit: 10 });
+    await app.ready();
+    await patch({ template: { spec: { containers: [{ name: 'debug', image: 'shell' }] } } });
+    await app.notReady({ message: /containers/ });
+
+    await app.kubectl(['delete', 'deployment/web']);
+    await app.notReady({ message: /a deletion/ });
+    await app.kubectl(['apply', '-f', '-'], toYaml(deployment('web')));
+    await cluster.sync(app.track);
+    await app.expectQuiet();
+  });
+
   test('switching back to Revert undoes what was left', async () => {
     const app = await reporting([configMap('a'), configMap('b')]);
     await set(app, { key: 'edited' });
