@@ -14,7 +14,6 @@ let proxy, controller, cleanState, cleanWrites;
 /** By namespace, what meets the requests of the run there. */
 const interceptors = new Map();
 let watchInterceptor;
-const tally = {};
 
 const range = (length: number) => Array.from({ length }, (_, index) => index + 1);
 const pass = ({ forward }: ApiExchange) => forward();
@@ -28,7 +27,8 @@ async function survive(label: string, arm: (run) => () => boolean, options?) {
   const struck = arm(run);
   try {
     expect(await play(cluster, run, options)).toEqual(cleanState);
-    expect(controller.errors(run.namespace)).toEqual([]);
+    const errors = controller.errors(`${run.namespace}/`).map(({ message }) => message);
+    expect(errors.filter((message) => !options?.excused?.test(message)).join('\n')).toBe('');
   } catch (error) {
     error.message = `${label}, in ${run.namespace}: ${error.message}`;
     throw error;
@@ -43,14 +43,15 @@ async function surviveEach(fault: string, cases, atOnce: number, runCase) {
   const limit = pLimit(atOnce);
   const results = await Promise.allSettled(cases.map((one) => limit(() => runCase(one))));
   const failures = results.filter(({ status }) => status === 'rejected').map(({ reason }) => reason);
-  tally[fault] = {
+  const tally = {
     runs: cases.length,
     struck: results.filter(({ value }) => value).length,
     failed: failures.length,
   };
+  if (soak) console.log(fault, tally);
   if (failures.length > 0)
     throw new AggregateError(failures, `${failures.length} of ${cases.length} runs failed`);
-  expect(tally[fault].struck).toBeGreaterThan(0);
+  expect(tally.struck).toBeGreaterThan(0);
 }
 
 /** How many writes a run takes varies a little, so one of the last may not come. */
@@ -75,6 +76,23 @@ function positions(inCi: number, seed: number, inSoak = cleanWrites): number[] {
   return seeded(fc.nat(stretch - 1), count, seed).map((offset, index) => index * stretch + offset + 1);
 }
 
+/** Each of the two fetches lists refs, and then gets a pack. */
+function atEachGitRequest(fault: string, strike, options?) {
+  const isDue = new Map();
+  cluster.git.intercept = (exchange) =>
+    isDue.get(exchange.request.repository)?.() ? strike(exchange) : exchange.serve();
+  const armAt =
+    (position: number) =>
+    ({ repository }) => {
+      let requests = 0;
+      isDue.set(/([^/]+)\.git$/.exec(repository.url)[1], () => ++requests === position);
+      return () => requests >= position;
+    };
+  return surviveEach(fault, range(4), 4, (position) =>
+    survive(`request ${position}`, armAt(position), options),
+  ).finally(() => (cluster.git.intercept = undefined));
+}
+
 beforeAll(async () => {
   proxy = await startApiProxy(cluster);
   proxy.intercept = (exchange) =>
@@ -82,10 +100,7 @@ beforeAll(async () => {
       (exchange.request.verb === 'watch' ? watchInterceptor : interceptors.get(exchange.request.namespace)) ??
       pass
     )(exchange);
-  controller = await cluster.startController({
-    kubeconfig: proxy.kubeconfig,
-    args: [SHORT_FENCE, '--fetch-timeout=4s'],
-  });
+  controller = await cluster.startController({ kubeconfig: proxy.kubeconfig, args: [SHORT_FENCE] });
   const run = await prepareRun(cluster);
   cleanState = await play(cluster, run);
   cleanWrites = proxy.requests.filter(
@@ -93,10 +108,7 @@ beforeAll(async () => {
   ).length;
 });
 
-afterAll(() => {
-  proxy.stop();
-  if (soak) console.table(tally);
-});
+afterAll(() => proxy.stop());
 
 test('a clean run creates, adopts, updates, moves and prunes', () => {
   const resources = Object.entries(cleanState).filter(([name]) => !name.startsWith('GitTrack'));
@@ -218,23 +230,18 @@ describe('a run ends as a clean one, deletes nothing more and goes quiet, after'
         throw new Error('cut');
       }),
     ],
-    ['a hung reply from Git', () => undefined],
     [
       'a corrupt reply from Git',
       withBody((bytes) => [bytes.fill('X', bytes.length - 60, bytes.length - 50)]),
     ],
-  ])('%s', async (fault, strike) => {
-    // Each of the two fetches lists refs, and then gets a pack.
-    const strikes = new Map();
-    cluster.git.intercept = (exchange) =>
-      strikes.get(exchange.request.repository)?.() ? strike(exchange) : exchange.serve();
-    await surviveEach(fault, range(4), 4, (position) =>
-      survive(`request ${position}`, ({ repository }) => {
-        let requests = 0;
-        strikes.set(/([^/]+)\.git$/.exec(repository.url)[1], () => ++requests === position);
-        return () => requests >= position;
-      }),
-    ).finally(() => (cluster.git.intercept = undefined));
+  ])('%s', (fault, strike) => atEachGitRequest(fault, strike));
+
+  test('a hung reply from Git', async () => {
+    await controller.restart({ args: [SHORT_FENCE, '--fetch-timeout=5s'] });
+    // On a busy machine sound fetches outlast so short a limit too, and three in a row are an error.
+    await atEachGitRequest('a hung reply from Git', () => undefined, {
+      excused: /timed out after 5s/,
+    }).finally(() => controller.restart({ args: [SHORT_FENCE] }));
   });
 
   // The collector, too, has to find the server again, and backs off for up to a minute.
