@@ -9,14 +9,13 @@ import { approveCommand } from './brake.ts';
 import { aboutFile, aboutObject, type Declared, type Remark } from './declare.ts';
 import type { Plan } from './plan.ts';
 import type { Verdict } from './prune.ts';
+import type { Read } from './source.ts';
 import { DONE, type Report, type Step } from './status.ts';
 
 const LISTED = 50;
 
-export interface Facts {
+export interface Facts extends Read {
   track: Track;
-  revision: string;
-  declared: Declared;
   plan: Plan;
   verdict: Verdict;
   /** By the id of an object to write, or the key of a child to remove. */
@@ -140,7 +139,8 @@ export function ignoredNote({ outOfScope }: Declared): string | undefined {
 }
 
 export function assess(facts: Facts): Report {
-  const { track, revision, declared, plan, verdict } = facts;
+  const { track, declared, plan, verdict } = facts;
+  const revision = facts.snapshot.commit.sha;
   const { rendering, errors } = declared;
   const { refused, coming } = childless(facts);
   const { inSync, failing, silent } = answers(facts);
@@ -155,6 +155,7 @@ export function assess(facts: Facts): Report {
 
   return {
     steps: {
+      fetch: facts.fetch,
       parse: failed('ErrorParsingFiles', count(errors.length, 'error'), messages(errors)) ?? DONE,
       children:
         failed(
@@ -184,6 +185,7 @@ export function assess(facts: Facts): Report {
         : undefined,
     ].filter((note) => note !== undefined),
     fields: {
+      lastHandledReconcileAt: facts.token,
       objectsDiscovered: rendering.manifests.length,
       objectsApplied: withChild,
       objectsIgnored: rendering.manifests.length - withChild - aboutToGetOne.length + unreadFiles,

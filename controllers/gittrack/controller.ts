@@ -6,7 +6,16 @@ import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import type { Sources } from '../../internal/sources/types.ts';
 import type { Context, Controller } from '../context.ts';
 import { tracksConcernedWith } from '../inventory.ts';
-import { claimsOn, isReady, ownerOf, releasedTo, trackName, type Child, type Track } from '../model.ts';
+import {
+  answerOf,
+  claimsOn,
+  isReady,
+  ownerOf,
+  releasedTo,
+  trackName,
+  type Child,
+  type Track,
+} from '../model.ts';
 import { inShard } from '../scope.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../work-loop.ts';
 import { dependencyKeys } from './dependencies.ts';
@@ -14,6 +23,7 @@ import { WRITES_AT_ONCE } from './execute.ts';
 import { Polls } from './polls.ts';
 import { reconcile } from './reconcile.ts';
 import { TrackState, type TrackContext } from './state.ts';
+import { PROGRESS_MS } from './write-status.ts';
 
 const TRACKS_AT_ONCE = 32;
 
@@ -22,7 +32,11 @@ const BYSTANDERS_AFTER_MS = 100;
 const BYSTANDER_GAP_MS = 8;
 
 /** A pass looks at all of a track's children, so a large track gathers more of their news for each. */
-const gatherMs = (state: TrackState | undefined) => 5 + (state?.last?.declared.objects.size ?? 0) / 25;
+function gatherMs({ unanswered, last }: TrackState, changed: Child | undefined): number {
+  if (!changed || !unanswered.has(changed.key)) return 5 + (last?.declared.objects.size ?? 0) / 25;
+  if (answerOf(changed)) unanswered.delete(changed.key);
+  return unanswered.size > 0 ? PROGRESS_MS : 0;
+}
 
 export class TrackController implements Controller {
   readonly #context: TrackContext;
@@ -131,7 +145,7 @@ export class TrackController implements Controller {
     const { inventory } = this.#context.caches;
     const stateOf = (uid: string | undefined) => this.#states.get(inventory.trackWithUid(uid)?.key ?? '');
     const wake = (state: TrackState | undefined) =>
-      state && this.#queue.addAfter(state.track.key, gatherMs(state));
+      state && this.#queue.addAfter(state.track.key, gatherMs(state, after));
 
     if (after) {
       const heir = releasedTo(after);

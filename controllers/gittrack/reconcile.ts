@@ -1,18 +1,17 @@
-import type { Snapshot } from '../../internal/sources/types.ts';
 import { messageOf } from '../../internal/text.ts';
-import { isReady } from '../model.ts';
+import { waitMs } from '../failure.ts';
+import { answerOf, isReady } from '../model.ts';
 import { againAfter, type Outcome } from '../work-loop.ts';
 import { announceChange, announceObstacles } from './announce.ts';
 import { assess } from './assess.ts';
-import type { Declared } from './declare.ts';
 import { waitForDependencies } from './dependencies.ts';
 import { execute, tasksFor } from './execute.ts';
 import { finalize } from './finalize.ts';
 import { healthTimeLeft } from './health-wait.ts';
-import { plan as planChildren, type Plan } from './plan.ts';
-import { judge } from './prune.ts';
+import { plan, type Plan } from './plan.ts';
+import { judge, type Verdict } from './prune.ts';
 import { deployKeyProblem } from './remote.ts';
-import { declaredAt, latestFetch, renderOther } from './source.ts';
+import { declaredAt, latestFetch, renderOther, type Read } from './source.ts';
 import type { TrackContext, TrackState } from './state.ts';
 import { hasApplied, type Report, type Step } from './status.ts';
 import { findSuccessors } from './successors.ts';
@@ -50,8 +49,8 @@ async function sync(context: TrackContext, state: TrackState): Promise<Result> {
 
   const fetched = latestFetch(context, state);
   if (fetched.state === 'pending') return whileFetching(state, fetched.forMs);
-  const { step: fetch, snapshot } = fetched;
-  const base = { steps: { fetch }, fields: { lastHandledReconcileAt: fetched.token } };
+  const { step: fetch, snapshot, token } = fetched;
+  const base = { steps: { fetch }, fields: { lastHandledReconcileAt: token } };
   if (!snapshot) return { report: base };
 
   const { sha } = snapshot.commit;
@@ -66,53 +65,62 @@ async function sync(context: TrackContext, state: TrackState): Promise<Result> {
   context.declarations.publish(track, declared.objects);
   // A child handed over meanwhile may be declared by a newer commit than this, and would look dropped.
   if (state.needsFetch) return { delays: [0] };
-  return apply(context, state, snapshot, declared, base);
+  return apply(context, state, { snapshot, declared, fetch, token });
 }
 
-async function apply(
-  context: TrackContext,
-  state: TrackState,
-  snapshot: Snapshot,
-  declared: Declared,
-  base: Report,
-): Promise<Result> {
-  const { caches, scope, discovery } = context;
-  const { commit } = snapshot;
-  const known = { track: state.track, revision: commit.sha, declared };
+async function apply(context: TrackContext, state: TrackState, read: Read): Promise<Result> {
+  const { commit } = read.snapshot;
+  const planNow = () => plan(state.track, read.declared.objects, context.caches.inventory);
   const healthMs = healthTimeLeft(state, commit.sha);
-  const plan = planChildren(state.track, declared.objects, caches.inventory);
-  state.contested = plan.obstacles.length + plan.writes.length > 0;
-  announceObstacles(context, state, plan);
 
-  if (plan.dropped.length === 0) state.others.clear();
-  const successors = await findSuccessors(state.track, plan.dropped, caches.inventory, (other) =>
-    renderOther(context, state, snapshot, other),
-  );
-  const fetchFailed = base.steps.fetch?.state !== 'done';
-  const verdict = judge({ ...known, plan, successors, fetchFailed, scope, catalog: discovery.catalog });
-  const reportOn = (plan: Plan): Report => {
-    const report = assess({ ...known, plan, verdict, failures: state.failures, overdue: healthMs === 0 });
-    return {
-      ...report,
-      steps: { ...base.steps, ...report.steps },
-      fields: { ...base.fields, ...report.fields },
-    };
-  };
+  const before = planNow();
+  state.contested = before.obstacles.length + before.writes.length > 0;
+  announceObstacles(context, state, before);
+  const verdict = await judgeDropped(context, state, read, before);
+  const reportOn = (plan: Plan) =>
+    assess({ ...read, track: state.track, plan, verdict, failures: state.failures, overdue: healthMs === 0 });
 
-  const tasks = tasksFor(context, state, plan, verdict, commit);
-  let after = plan;
+  const tasks = tasksFor(context, state, before, verdict, commit);
   if (tasks.length > 0) {
     // Intent comes first: Ready must be off before anything changes, and a hold or an approval must outlive a crash.
-    await writeStatus(context, state, reportOn(plan));
+    await writeStatus(context, state, reportOn(before));
     announceChange(context, state.track, commit.sha, await execute(context, state, tasks, commit.sha));
-    after = planChildren(state.track, declared.objects, caches.inventory);
   }
-  const nothingRead = declared.rendering.manifests.length === 0 && declared.errors.length > 0;
-  const retries = [...state.failures.values()].map(({ retryAt }) => Math.max(retryAt - performance.now(), 0));
-  return {
-    report: { ...reportOn(after), applied: nothingRead ? undefined : commit },
-    delays: [...retries, healthMs || undefined],
-  };
+
+  const after = tasks.length > 0 ? planNow() : before;
+  state.unanswered = new Set(
+    after.settled.filter(({ child }) => !answerOf(child)).map(({ child }) => child.key),
+  );
+  const { rendering, errors } = read.declared;
+  const applied = rendering.manifests.length === 0 && errors.length > 0 ? undefined : commit;
+  const retries = [...state.failures.values()].map((failure) => waitMs(failure, failure.input));
+  return { report: { ...reportOn(after), applied }, delays: [...retries, healthMs || undefined] };
+}
+
+async function judgeDropped(
+  context: TrackContext,
+  state: TrackState,
+  read: Read,
+  plan: Plan,
+): Promise<Verdict> {
+  const { caches, scope, discovery } = context;
+  const { track } = state;
+  const { snapshot, declared, fetch } = read;
+  if (plan.dropped.length === 0) state.others.clear();
+  const successors = await findSuccessors(track, plan.dropped, caches.inventory, (other) =>
+    renderOther(context, state, snapshot, other),
+  );
+  const fetchFailed = fetch.state !== 'done';
+  return judge({
+    track,
+    revision: snapshot.commit.sha,
+    declared,
+    plan,
+    successors,
+    fetchFailed,
+    scope,
+    catalog: discovery.catalog,
+  });
 }
 
 function whyHalted({ track }: TrackState): Step | undefined {

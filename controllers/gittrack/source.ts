@@ -19,6 +19,15 @@ export type Fetched =
   /** After a failure, the snapshot is the one that the track already applied. */
   | { state: 'answered'; step: Step; snapshot: Snapshot | undefined; token: string | undefined };
 
+/** A commit that has been fetched and read. */
+export interface Read {
+  snapshot: Snapshot;
+  declared: Declared;
+  /** How the latest fetch went, and the sync request that it answers. */
+  fetch: Step;
+  token: string | undefined;
+}
+
 /** A new track, a new spec and a request each wait for a fetch that begins after them. */
 export function latestFetch({ polls }: TrackContext, state: TrackState): Fetched {
   const { key, meta, spec } = state.track;

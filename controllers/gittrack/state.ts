@@ -24,6 +24,8 @@ export class TrackState {
   readonly others = new Map<string, { at: string; rendering: Rendering }>();
   /** By the id of an object to write, or the key of another child. */
   readonly failures = new Map<string, Failure>();
+  /** The keys of the children whose answers the track waits for. Only the last of them is worth a pass at once. */
+  unanswered = new Set<string>();
   /** Whether the track waits for children that it does not own. */
   contested = false;
   /** The last thing logged on each subject, so that it is not logged again. */

@@ -10,7 +10,7 @@ import { announceProgress, announceTroubles } from './announce.ts';
 import type { TrackState } from './state.ts';
 import { statusFor, type Report } from './status.ts';
 
-const PROGRESS_MS = 1000;
+export const PROGRESS_MS = 1000;
 
 /** All that someone may wait or act on. A change to the rest is mere progress. */
 function essence(status: TrackStatus): string {
