@@ -1,6 +1,6 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { holdsData } from '../controllers/identity.ts';
-import { resourceName, type Child, type Track } from '../controllers/model.ts';
+import { answerOf, resourceName, type Child, type Track } from '../controllers/model.ts';
 import { remove } from '../internal/kube/objects.ts';
 import { count, firstFew } from '../internal/text.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
@@ -19,6 +19,10 @@ export interface DeleteFlags extends ClusterFlags {
 
 /** A deletion that is done by then needs no explanation. */
 const PATIENCE_MS = 2000;
+
+/** One that is being pruned goes in any case, and one that could not be created is not there. */
+const hasResource = (child: Child) =>
+  !child.meta.deletionTimestamp && answerOf(child)?.reason !== 'ErrorCreatingChild';
 
 function whatStays(track: Track, children: Child[]): Line[] {
   const text = `Deleting ${titleOf(track)} and keeping its ${count(children.length, 'resource')}.`;
@@ -74,7 +78,7 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
   refuseIfDeleted(track);
-  print((flags.keep ? whatStays : whatGoes)(track, await childrenOf(cluster, track)));
+  print((flags.keep ? whatStays : whatGoes)(track, (await childrenOf(cluster, track)).filter(hasResource)));
   if (flags.cascade && !flags.yes && process.stdin.isTTY && !(await confirm('Go ahead?')))
     throw new Error('nothing was deleted');
   refuseIfDeleted(await reread(cluster, track));

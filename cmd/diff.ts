@@ -14,6 +14,7 @@ export interface DiffFlags extends ClusterFlags {
   path?: string;
   output?: Format;
   sshKnownHosts?: string;
+  fetchTimeout: number;
   ignoreResource?: string[];
   clustergittrackMode?: Scope['clusterGitTracks'];
 }

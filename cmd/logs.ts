@@ -8,7 +8,7 @@ import { find } from '../internal/kube/objects.ts';
 import { formatLogLine } from '../internal/runtime/log-line.ts';
 import { readLeaderLog } from './logs/leader.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
-import { tell } from './shared/layout.ts';
+import { tell, wrap } from './shared/layout.ts';
 import { outputClosed, print, styled, type Style } from './shared/terminal.ts';
 import { addressOf, ifForbidden, type TrackAddress } from './shared/tracks.ts';
 
@@ -53,9 +53,12 @@ function show(line: string, track: TrackAddress | undefined): void {
   const logged = entry ? stringAt(entry, 'track') : / track=(\S+)/.exec(line)?.[1];
   if (track && !isAbout(track, logged)) return;
   if (!entry) return print([line]);
-  const fields =
-    track?.namespace || track?.kind === 'ClusterGitTrack' ? { ...entry, track: undefined } : entry;
-  print([styled(LEVEL_STYLES.get(entry.level), formatLogLine(fields))]);
+  // The message says the action too, and a track that was asked for exactly need not be named on each line.
+  const exact = track?.namespace !== undefined || track?.kind === 'ClusterGitTrack';
+  const text = formatLogLine({ ...entry, action: undefined, track: exact ? undefined : entry.track });
+  const style = LEVEL_STYLES.get(entry.level);
+  const [, head = '', rest = text] = /^(\S+ [A-Z]+ +)(.*)/.exec(text) ?? [];
+  print(wrap(styled(style ?? 'dim', head), styled(style, rest)));
 }
 
 /** Returns whether there was any input. A script's standard input is often an empty pipe, which asks for nothing. */

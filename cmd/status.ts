@@ -36,7 +36,11 @@ async function showOne(cluster: Cluster, name: string, { output, watch }: Status
   const track = readTrack(object);
   const describe = async (current: JsonObject) =>
     detailOf(readTrack(current), await childrenOf(cluster, track));
-  if (!watch) return output ? printData(shareable(object), output) : print(await describe(object));
+  if (!watch) {
+    if (output) printData(shareable(object), output);
+    else print(await describe(object));
+    return;
+  }
 
   const draw = redraw();
   for await (const changes of watchTracks(cluster, [track.kind], track.meta.namespace)) {

@@ -88,7 +88,7 @@ add({
     output(),
     ...CLUSTER,
     ...CONTROLLER.filter((option) =>
-      ['ssh-known-hosts', 'ignore-resource', 'clustergittrack-mode'].includes(option.name()),
+      ['fetch-timeout', 'ssh-known-hosts', 'ignore-resource', 'clustergittrack-mode'].includes(option.name()),
     ),
   ],
   examples: [

@@ -14,8 +14,6 @@ import type { Rendering } from '../../internal/manifests/types.ts';
 import { startSources } from '../../internal/sources/client.ts';
 import { SOURCE_WORKER } from '../program.ts';
 
-const FETCH_TIMEOUT_MS = 120_000;
-
 export interface Files {
   /** Undefined for a working tree. */
   revision: string | undefined;
@@ -28,6 +26,7 @@ interface Wanted {
   catalog: Catalog;
   path?: string;
   sshKnownHosts?: string;
+  fetchTimeout: number;
 }
 
 async function workingTree(path: string, catalog: Catalog): Promise<Files> {
@@ -50,7 +49,7 @@ export async function withFiles<T>(wanted: Wanted, use: (files: Files) => Promis
   const problem = deployKeyProblem(track);
   if (problem) throw new Error(problem);
   const remote = await readRemote(client, originOfTrack(track));
-  const settings = { fetchTimeoutMs: FETCH_TIMEOUT_MS, knownHostsFile, allowedRepositories: [] };
+  const settings = { fetchTimeoutMs: wanted.fetchTimeout, knownHostsFile, allowedRepositories: [] };
   const sources = startSources(settings, SOURCE_WORKER);
   // The clone may hold Secrets, so it must not outlive an interruption.
   const interrupt = (signal: NodeJS.Signals) =>

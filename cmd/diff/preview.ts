@@ -6,20 +6,20 @@ import { Accounts, impersonating } from '../../controllers/gittrackobject/accoun
 import { changedFields } from '../../controllers/gittrackobject/compare.ts';
 import { refusesDryRuns } from '../../controllers/gittrackobject/dry-run.ts';
 import { intentToCreate, intentToUpdate, preparatoryPatch } from '../../controllers/gittrackobject/intent.ts';
-import { isJob } from '../../controllers/gittrackobject/resource.ts';
+import { expires } from '../../controllers/gittrackobject/jobs.ts';
 import { Problem } from '../../controllers/gittrackobject/problem.ts';
-import { isImmutableChange } from '../../controllers/gittrackobject/recreate.ts';
+import { checkReplacement, isImmutableChange } from '../../controllers/gittrackobject/recreate.ts';
 import { redact } from '../../controllers/gittrackobject/redact.ts';
 import { labelled, readPolicy, type Target } from '../../controllers/gittrackobject/target.ts';
 import { holdsData } from '../../controllers/identity.ts';
 import type { Child } from '../../controllers/model.ts';
 import { withValue } from '../../internal/json-path.ts';
-import { at, objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
+import { objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
 import { abridge, ApiError, hasCode } from '../../internal/kube/errors.ts';
 import { controllerOf, groupOf, readMeta } from '../../internal/kube/meta.ts';
-import { apply, create, find } from '../../internal/kube/objects.ts';
+import { apply, find } from '../../internal/kube/objects.ts';
 import { servedKindOf } from '../shared/kinds.ts';
 import { afterTakeOver, guessResult, withoutAbandoned } from './foresee.ts';
 
@@ -118,9 +118,7 @@ async function previewUpdate(previewer: Previewer, wanted: Wanted, before: JsonO
   } catch (error) {
     if (wanted.strategy !== 'recreate' || holdsData(identity) || !isImmutableChange(error))
       return guess('update', excuseFor(previewer, type, error));
-    await create(previewer.writer, type, intentToCreate(wanted), DRY_RUN).catch((refusal: unknown) => {
-      if (!hasCode(refusal, 409)) throw refusal;
-    });
+    await checkReplacement({ target: { ...wanted, type }, writer: previewer.writer });
     return guess('recreate', 'it is deleted first, because an immutable field changes');
   }
 }
@@ -134,11 +132,7 @@ async function previewWanted(previewer: Previewer, wanted: Wanted, { child, sett
   const type = wanted.type ?? servedKindOf(previewer.catalog, wanted.identity);
   const live = type && (await find(previewer.client, type, wanted.identity));
   // A Job that the cluster removed after its end runs again only when its manifest changes.
-  const hasRun =
-    settled &&
-    child?.status.applied &&
-    isJob(wanted.identity) &&
-    at(wanted.object, 'spec', 'ttlSecondsAfterFinished') !== undefined;
+  const hasRun = settled && child?.status.applied && expires(wanted);
   if (!live) return hasRun ? undefined : previewCreate(previewer, wanted);
 
   const other = controllerOf(readMeta(live));

@@ -112,7 +112,7 @@ export async function readLeaderLog(request: LogRequest): Promise<void> {
   const note = (text: string) => {
     if (text !== told) tell('note', (told = text));
   };
-  for (let followed: string | undefined; !signal.aborted; await sleep(POLL_MS, signal)) {
+  for (let followed: string | undefined; !signal.aborted;) {
     try {
       const pod = await leaderOf(request);
       if (pod !== followed) note(`following the leader, ${(followed = pod)}`);
@@ -121,5 +121,6 @@ export async function readLeaderLog(request: LogRequest): Promise<void> {
       if (!mayPass(error)) throw error;
       if (messageOf(error) !== 'aborted') note(`${messageOf(error)}; trying again`);
     }
+    await sleep(POLL_MS, signal);
   }
 }

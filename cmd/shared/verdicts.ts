@@ -2,8 +2,10 @@
 import { conditionOf, type Condition } from '../../api/v1alpha1/conditions.ts';
 import { ChildAnnotation, FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
 import type { PendingPrune } from '../../api/v1alpha1/track.ts';
+import { approveCommand } from '../../controllers/gittrack/brake.ts';
 import { answerOf, type Child, type Track } from '../../controllers/model.ts';
 import { styled, type Line, type Style } from './terminal.ts';
+import { asArguments } from './tracks.ts';
 
 export interface Readiness {
   ready: Condition['status'];
@@ -22,6 +24,14 @@ export function deletionWaitsFor({ meta: { finalizers = [] } }: Track): string {
   return finalizers.map((name) => holders.get(name) ?? `the finalizer ${name}`).join(', and for ');
 }
 
+/** The controller's advice is for someone who has only kubectl. */
+function withOwnCommand(track: Track, message: string): string {
+  const pending = track.status.pendingPrune;
+  return pending
+    ? message.replace(approveCommand(track, pending), `gittrack approve ${asArguments(track)}`)
+    : message;
+}
+
 /** Ready as it holds now. A condition about an older spec says nothing. */
 export function readinessOf(track: Track): Readiness {
   const { meta, status } = track;
@@ -35,7 +45,7 @@ export function readinessOf(track: Track): Readiness {
   return {
     ready: ready.status,
     reason: ready.reason ?? '',
-    message: ready.message ?? '',
+    message: withOwnCommand(track, ready.message ?? ''),
     style: ready.status === 'True' ? 'green' : stalled ? 'red' : 'yellow',
   };
 }

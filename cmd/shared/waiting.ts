@@ -19,17 +19,22 @@ export async function* statesOf(
   timeoutMs: number,
 ): AsyncGenerator<Track | undefined> {
   const end = performance.now() + timeoutMs;
-  const client = cluster.client.with({ signal: AbortSignal.timeout(timeoutMs + POLL_MS) });
-  for (let answered = true; performance.now() < end; await sleep(POLL_MS)) {
+  const client = cluster.client.with({ signal: AbortSignal.timeout(timeoutMs) });
+  // However short the time, there is one look.
+  yield await reread(cluster, track);
+  let outage: Error | undefined;
+  while (performance.now() + POLL_MS < end) {
+    await sleep(POLL_MS);
     try {
       yield await reread({ ...cluster, client }, track);
-      answered = true;
+      outage = undefined;
     } catch (error) {
-      // One request that the deadline cut short is no news, but an outage that lasted until then is.
-      if (!isPassing(error) || (!answered && performance.now() + 2 * POLL_MS > end)) throw error;
-      answered = false;
+      if (!(error instanceof Error) || !isPassing(error)) throw error;
+      // A request that the deadline cut short is no outage.
+      if (performance.now() + POLL_MS < end) outage = error;
     }
   }
+  if (outage) throw outage;
 }
 
 const CLEAR_LINE = '\r\u001b[K';

@@ -40,12 +40,13 @@ export async function* watchTracks(
   );
   try {
     for (const informer of informers) void informer.run();
-    for (let failing = false; !closed.aborted; await news.wait(changes.length > 0 ? 50 : Infinity)) {
+    for (let failing = false; !closed.aborted;) {
       const failure = informers.find((informer) => informer.failure)?.failure;
       if (failure && !isPassing(failure)) throw failure;
       if (failure && !failing) tell('warning', `${failure.message}: trying again`);
       failing = failure !== undefined;
       if (changes.length > 0 && informers.every(({ synced }) => synced)) yield changes.splice(0);
+      await news.wait(Infinity);
     }
   } finally {
     for (const informer of informers) informer.stop();

@@ -132,6 +132,16 @@ describe.concurrent('logs', () => {
   });
 });
 
+test('delete --keep says that it waits for a garbage collector that is not yet at work', async () => {
+  await cluster.installCrds();
+  await cluster.controllerManager.stop();
+  await cluster.createTrack({ name: 'kept', namespace: 'default', repository: 'https://example.com/a' });
+  const deleting = startGittrack(['delete', 'kept', '--keep'], { env: { KUBECONFIG: cluster.kubeconfig } });
+  await deleting.shows(/waiting for Kubernetes' garbage collector to detach .* half a minute/, 'stderr');
+  await cluster.controllerManager.start();
+  expect(await deleting.exited()).toBe(0);
+});
+
 describe.concurrent('with no cluster', () => {
   test('logs makes JSON lines from standard input readable, and control characters inert', async () => {
     const entry = (track, message) =>
