@@ -31,6 +31,8 @@ const kindOf = ({ apiVersion, kind }: ServedKind) => groupKind(identityOf(apiVer
 const isLabelled = ({ labels }: Meta) =>
   Object.entries(CONTROLLER_LABELS).every(([key, value]) => labels?.[key] === value);
 
+const isSynced = ({ labels }: Meta) => labels?.[Label.managedBy] !== undefined;
+
 async function deleteOne(client: Client, object: Found): Promise<void> {
   const { name, namespace, uid } = object.meta;
   await remove(client, object.type, { name, namespace, uid }, 'Background').catch((error: unknown) => {
@@ -61,7 +63,7 @@ export async function removeCrds(client: Client, types: ServedKind[]): Promise<v
 function isResidue({ type, meta }: Found): boolean {
   const kind = kindOf(type);
   if (['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt'].includes(`${kind}/${meta.name}`))
-    return meta.labels?.[Label.managedBy] === undefined;
+    return !isSynced(meta);
   return [...PARTS, 'ReplicaSet.apps', 'Pod'].includes(kind) && isLabelled(meta);
 }
 
@@ -70,7 +72,8 @@ async function removeNamespace(client: Client, namespace: Found): Promise<void> 
   const others = (await findAll(client, types, { namespace: namespace.meta.name })).filter(
     (object) => !isResidue(object),
   );
-  if (others.length > 0) print([`Kept ${nameOf(namespace)}, which holds ${namesOf(others)}`]);
+  if (isSynced(namespace.meta)) print([`Kept ${nameOf(namespace)}, which a track declared`]);
+  else if (others.length > 0) print([`Kept ${nameOf(namespace)}, which holds ${namesOf(others)}`]);
   else await deleteOne(client, namespace);
 }
 

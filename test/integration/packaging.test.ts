@@ -63,7 +63,8 @@ async function expectSync(command: string[], files = filesOf([configMap('a')]), 
   expect(controller.complaints()).toEqual([]);
 }
 
-async function expectInstalled(bin: string, folder: string) {
+async function expectInstalled(prefix: string) {
+  const [bin, folder] = [path.join(prefix, 'bin'), path.join(prefix, 'lib/node_modules', name)];
   expect(await output(path.join(bin, 'kubectl-gittrack'), ['--version'])).toBe(`${version}\n`);
   expect(await output(path.join(bin, 'gittrack'), ['install', '--export'], { cwd: scratch() })).toContain(
     'kind: Deployment',
@@ -122,7 +123,7 @@ describe.concurrent('outside the checkout, the controller syncs a repository', {
       `--prefix=${prefix}`,
       path.join(source, `${name}-${version}.tgz`),
     );
-    await expectInstalled(path.join(prefix, 'bin'), path.join(prefix, 'lib/node_modules', name));
+    await expectInstalled(prefix);
   });
 
   test('installed from a git URL', async () => {
@@ -130,8 +131,11 @@ describe.concurrent('outside the checkout, the controller syncs a repository', {
     for (const args of ['init --quiet', 'add --all', 'commit --quiet --message=Release'])
       await output('git', args.split(' '), { cwd: source, env: gitEnvironment() });
     const prefix = scratch();
-    await npm(prefix, 'install', `--prefix=${prefix}`, `git+${pathToFileURL(source)}`);
-    await expectInstalled(path.join(prefix, 'node_modules/.bin'), path.join(prefix, 'node_modules', name));
+    const install = (into: string, ...flags: string[]) =>
+      npm(into, 'install', '--global', `--prefix=${into}`, ...flags, `git+${pathToFileURL(source)}`);
+    await expect(install(scratch())).rejects.toThrow('without --install-links: add that flag');
+    await install(prefix, '--install-links');
+    await expectInstalled(prefix);
   });
 
   test("built by the Dockerfile's steps, with the image's own kustomize and helm", async () => {

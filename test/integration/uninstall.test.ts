@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { connect } from '../../cmd/shared/cluster.ts';
+import { readCatalog } from '../../internal/kube/discovery.ts';
 import { startApiProxy } from '../support/api-proxy.ts';
 import {
   configMap,
@@ -107,17 +109,10 @@ describe('uninstall deletes nothing, and says why,', () => {
     const api = await cluster.client.create(
       manifest('apiregistration.k8s.io/v1/APIService', 'v1.dead.example.com', { spec }),
     );
-    const isListed = async () =>
-      JSON.stringify(await cluster.client.request('GET', '/apis')).includes('dead.example.com');
-    const { stderr } = await eventually(async () => {
-      const { conditions = [] } = (await cluster.client.get(api)).status;
-      return (
-        conditions.some(({ status }) => status === 'False') &&
-        (await isListed()) &&
-        cluster.runGittrack(['uninstall'])
-      );
-    });
-    expect(stderr).toMatch(/dead\.example\.com\/v1 does not answer/);
+    const { client } = connect({ kubeconfig: cluster.kubeconfig });
+    const isListed = async () => (await readCatalog(client)).unavailable.length > 0;
+    await eventually(isListed);
+    await expectRefusal(/dead\.example\.com\/v1 does not answer/);
     expect((await cluster.client.get(CONTROLLER)).spec.replicas).toBe(2);
     await cluster.client.delete(api);
     await eventually(async () => !(await isListed()));
