@@ -10,6 +10,7 @@ import {
   ORPHAN,
   shard,
   watchReturningReferences,
+  without,
 } from '../support/deletion.ts';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { eventually, filesOf, merge, ref, soak, useCluster } from '../support/index.ts';
@@ -35,8 +36,7 @@ beforeAll(async () => {
   };
   await branch('adopt', filesOf(items(OBJECTS)));
   await branch('update', filesOf(items(OBJECTS, { key: 'updated' })));
-  const dropped = Object.keys(filesOf(items(PRUNED))).map((file) => [file, null]);
-  await branch('prune', { ...filesOf(items(OBJECTS)), ...Object.fromEntries(dropped) });
+  await branch('prune', { ...filesOf(items(OBJECTS)), ...without(items(PRUNED)) });
 
   // As a server does that has the feature turned off.
   const proxy = await startApiProxy(cluster);

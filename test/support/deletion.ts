@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
-import { configMap, manifest, ref } from './manifests.ts';
+import { configMap, filesOf, manifest, ref } from './manifests.ts';
 import { gitTrack } from './tracks.ts';
 
 export const FENCE = 'faros.pusher.com/attach-fence';
@@ -16,6 +16,32 @@ export function items(count: number, data?) {
   return Array.from({ length: count }, (_, index) =>
     configMap(`item-${String(index).padStart(2, '0')}`, data),
   );
+}
+
+/** The changes of a commit that deletes the files of these objects. */
+export const without = (objects, folder?: string) =>
+  Object.fromEntries(Object.keys(filesOf(objects, folder)).map((file) => [file, null]));
+
+/** A namespace and a repository, with shorthands for what is in them. */
+export async function createScene(cluster, files) {
+  const namespace = await cluster.createNamespace();
+  const repository = await cluster.createRepository(files);
+  const named = (kind: string, name?: string) => ref(kind, namespace, name);
+  return {
+    namespace,
+    repository,
+    named,
+    createTrack: (fields = {}) => cluster.createTrack({ namespace, repository, ...fields }),
+    get: (kind: string, name: string) => cluster.client.get(named(kind, name)),
+    uids: (kind = 'ConfigMap') => cluster.uids(named(kind)),
+    expectSurvivors: (uids, kind?: string) => expectSurvivors(cluster, namespace, uids, kind),
+    expectEvent: (reason: string, text: string) =>
+      eventually(async () =>
+        expect(await cluster.client.list(named('Event'))).toContainEqual(
+          expect.objectContaining({ reason, message: expect.stringContaining(text) }),
+        ),
+      ),
+  };
 }
 
 export const ownerUids = ({ metadata }) => (metadata.ownerReferences ?? []).map(({ uid }) => uid);
