@@ -147,7 +147,7 @@ describe.concurrent('one commit that moves files keeps the objects', () => {
     const { namespace } = scene;
     const taker = await scene.createTrack({ namespace: undefined, name: namespace, subPath: 'c', interval: '1h' });
     await scene.push({ ...without(items(1), 'a'), 'c/moved.yaml': content }, scene.a);
-    await cluster.waitCondition(scene.a, 'ChildrenGarbageCollected', { reason: 'PruneBlocked', message });
+    await cluster.waitCondition(scene.a, 'Ready', { reason: 'PruneBlocked', message });
     await scene.push({ 'c/moved.yaml': toYaml(configMap({ namespace, name: 'item-00' })) }, scene.a);
     await scene.expectOwner(taker);
     await scene.expectSurvivors(scene.before);
@@ -159,10 +159,7 @@ describe.concurrent('two tracks that declare one object', () => {
   const namesFirst = ({ namespace }) => ({ status: 'False', message: new RegExp(`GitTrack ${namespace}/a declares`) });
 
   test('the first keeps it, the second names the first, nothing flaps, and a drop hands it over', async () => {
-    const scene = await twoTracks(items(1), async () => ({
-      a: { interval: '1s' },
-      b: { interval: '1s', repository: await cluster.createRepository({ 'b/.gitkeep': '' }) },
-    }));
+    const scene = await twoTracks(items(1), async () => ({ a: { interval: '1s' }, b: { interval: '1s' } }));
     const elsewhere = await cluster.createRepository(rival);
     await cluster.client.patch(scene.b, { spec: { repository: elsewhere.url } });
     await cluster.waitCondition(scene.b, 'Ready', namesFirst(scene));

@@ -33,16 +33,21 @@ async function synced(objects, fields = {}) {
     await cluster.requestSync(track);
     return revision;
   };
-  const waitPrune = (reason, message = /./) =>
-    cluster.waitCondition(track, 'ChildrenGarbageCollected', { reason, message });
+  const waitReason = (reason, message = /./) =>
+    cluster.waitCondition(track, 'Ready', { status: 'False', reason, message });
   return {
     ...scene,
     track,
     before: await scene.uids(),
     names,
     push,
-    waitPrune,
-    held: async () => (await waitPrune('PruneHeld')).status.pendingPrune,
+    waitReason,
+    blocked: (doubt) =>
+      cluster.waitCondition(track, 'ChildrenGarbageCollected', {
+        status: 'False',
+        message: new RegExp(`^Not deleting .*${doubt.source}`),
+      }),
+    held: async () => (await waitReason('PruneHeld')).status.pendingPrune,
     approve: (id) => cluster.client.patch(track, { metadata: { annotations: { [APPROVE]: id } } }),
   };
 }
@@ -197,12 +202,11 @@ describe.concurrent('prune: disabled', () => {
 
 describe.concurrent('a deletion stays in the status until it is done', () => {
   test('when it is stuck on a finalizer', async () => {
-    const { track, named, push, waitPrune, names } = await synced(items(2));
+    const { track, named, push, waitReason, names } = await synced(items(2));
     const stuck = named('ConfigMap', 'item-00');
     await cluster.client.patch(stuck, { metadata: { finalizers: ['example.com/hold'] } });
     const revision = await push(without(items(1)));
-    const live = await waitPrune('DeletionPending', /item-00.*example\.com\/hold/);
-    expect(conditionOf(live, 'Ready').status).toBe('False');
+    await waitReason('DeletionPending', /item-00.*example\.com\/hold/);
     await cluster.client.patch(stuck, { metadata: { finalizers: null } });
     await cluster.waitReady(track, revision);
     expect(await names()).toEqual(['item-01']);
@@ -212,7 +216,7 @@ describe.concurrent('a deletion stays in the status until it is done', () => {
     ['gittrackobjects', 'ErrorDeletingChildren', /item-00.*deletes are frozen/],
     ['configmaps', 'DeletionPending', /item-00.*the garbage collector has not deleted/],
   ])('when the delete of %s is refused', async ([plural, reason, message]) => {
-    const { track, namespace, push, waitPrune, names } = await synced(items(2));
+    const { track, namespace, push, waitReason, names } = await synced(items(2));
     const path =
       plural === 'configmaps'
         ? `/api/v1/namespaces/${namespace}/configmaps/item-01`
@@ -223,7 +227,7 @@ describe.concurrent('a deletion stays in the status until it is done', () => {
       probe: () => cluster.client.request('DELETE', path, { body: { dryRun: ['All'] } }),
     });
     const revision = await push(without(items(1)));
-    expect(conditionOf(await waitPrune(reason, message), 'Ready').status).toBe('False');
+    await waitReason(reason, message);
     await allow();
     await cluster.sync(track, revision);
     expect(await names()).toEqual(['item-01']);
@@ -238,31 +242,31 @@ describe.concurrent('doubt never prunes, even with Always', () => {
     ['an object that is declared twice', toYaml(configMap('item-01')), /files have errors/],
     ['an unknown kind', toYaml(manifest('v1/ConfigMapp', 'item-00')), /unknown kinds/],
   ])('%s', async ([, content, doubt]) => {
-    const { track, push, waitPrune, before, expectSurvivors, names } = await synced(items(2), always);
+    const { track, push, blocked, before, expectSurvivors, names } = await synced(items(2), always);
     await push({ 'configmap-item-00.yaml': content });
-    await waitPrune('PruneBlocked', doubt);
+    await blocked(doubt);
     await expectSurvivors(before);
     await cluster.waitReady(track, await push(without(items(1))));
     expect(await names()).toEqual(['item-01']);
   });
 
   test('a path that does not exist', async () => {
-    const { track, waitPrune, before, expectSurvivors } = await synced(items(2), { ...always, subPath: 'app' });
+    const { track, blocked, before, expectSurvivors } = await synced(items(2), { ...always, subPath: 'app' });
     await cluster.client.patch(track, { spec: { subPath: 'typo' } });
-    await waitPrune('PruneBlocked', /path does not exist/);
+    await blocked(/path does not exist/);
     await expectSurvivors(before);
   });
 
   test('a failed fetch, though the last commit dropped the object and it is approved', async () => {
-    const { track, repository, push, held, approve, waitPrune, before, expectSurvivors, names } = await synced(items(1));
+    const { track, repository, push, held, approve, blocked, before, expectSurvivors, names } = await synced(items(1));
     await push(without(items(1)));
     const { id } = await held();
     repository.auth = 'user:password';
     await cluster.requestSync(track);
-    await waitPrune('PruneBlocked', /cannot be fetched/);
+    await blocked(/cannot be fetched/);
     await approve(id);
     await cluster.requestSync(track);
-    await waitPrune('PruneBlocked', /cannot be fetched/);
+    await blocked(/cannot be fetched/);
     await expectSurvivors(before);
     repository.auth = undefined;
     await cluster.sync(track);
@@ -336,7 +340,7 @@ describe('across a restart', () => {
     await eventually(() => cluster.client.list(ref(kind)));
     const { own, proxy, labels } = await ownController('discovery');
     const gadgets = [manifest(kind, 'a'), manifest(kind, 'b')];
-    const { push, waitPrune, uids, expectSurvivors } = await synced([...gadgets, ...items(1)], {
+    const { push, blocked, uids, expectSurvivors } = await synced([...gadgets, ...items(1)], {
       labels,
       prune: 'Always',
     });
@@ -356,9 +360,9 @@ describe('across a restart', () => {
     const faros = { metadata: { name: 'faros.pusher.com' }, versions: [{ version: 'v1alpha1', resources }] };
     await own.start();
     await push({});
-    await waitPrune('PruneBlocked', /unknown kinds/);
+    await blocked(/unknown kinds/);
     await push(without(gadgets));
-    await waitPrune('PruneBlocked', /example\.org\/v1 does not answer/);
+    await blocked(/example\.org\/v1 does not answer/);
     await expectSurvivors(before, kind);
   });
 });

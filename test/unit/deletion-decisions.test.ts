@@ -1,0 +1,178 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { BROKEN, childrenOf, decide, rendering, trackNamed } from '../support/decisions.ts';
+import { items } from '../support/deletion.ts';
+import { configMap, manifest, service } from '../support/manifests.ts';
+
+const a = trackNamed('a');
+const b = trackNamed('b');
+const elsewhere = trackNamed('b', { spec: { repository: 'https://example.com/other' } });
+const [item, stay] = [configMap('item'), configMap('stay')];
+const annotated = (annotations, metadata = {}) => ({ metadata: { annotations, ...metadata } });
+const CLAIMED = annotated({ 'claim.faros.pusher.com/b': 'GitTrack/b' });
+const RELEASED = annotated({ 'faros.pusher.com/released-to': 'a' }, { ownerReferences: [] });
+const DELETING = { metadata: { deletionTimestamp: '2026-01-01T00:00:00Z' } };
+const FATES = ['handOver', 'doomed', 'released', 'blocked', 'kept'];
+
+describe('a plan', () => {
+  const planFor = (children) => decide({ track: a, files: rendering([item]), children, others: [[b]] });
+
+  test.for([
+    ['is missing', [], 'create'],
+    ['differs', childrenOf(a, [configMap('item', { key: 'old' })]), 'update'],
+    ['has no owner', childrenOf(b, [item], { metadata: { ownerReferences: [] } }), 'adopt'],
+    ['is current', childrenOf(a, [item]), undefined],
+    ['is current under another name', childrenOf(a, [item], { metadata: { name: 'old-name' } }), undefined],
+  ])('for a child that %s', async ([, children, action]) => {
+    const { writes, dropped } = await planFor(children);
+    expect(writes.map((write) => write.action)).toEqual(action ? [action] : []);
+    expect(dropped).toEqual([]);
+  });
+
+  test.for([
+    ['another track owns', childrenOf(b, [item]), 'owned', 1],
+    ['a deleted track owns', childrenOf(trackNamed('gone'), [item]), 'leaving', 0],
+    ['is being deleted', childrenOf(a, [item], DELETING), 'leaving', 0],
+    ['holds another identity', childrenOf(b, [stay], { metadata: { name: 'configmap-item' } }), 'taken', 0],
+  ])('never writes a child that %s', async ([, children, cause, claims]) => {
+    const result = await planFor(children);
+    expect(result).toMatchObject({ writes: [], dropped: [], obstacles: [{ cause }] });
+    expect(result.claims).toHaveLength(claims);
+  });
+
+  test("withdraws a claim, and never drops another track's child", async () => {
+    const children = childrenOf(a, [item], CLAIMED);
+    const result = await decide({ track: b, files: rendering([]), children, others: [[a]] });
+    expect(result).toMatchObject({ dropped: [], claims: [{ wanted: false }] });
+  });
+});
+
+describe('a dropped child', () => {
+  async function fateOf({ object = item, changes, track = a, ...rest }) {
+    const children = childrenOf(track, [object], changes);
+    const result = await decide({ track, files: rendering([stay]), children, ...rest });
+    return FATES.filter((fate) => result[fate].length > 0).join();
+  }
+  const binding = manifest('RoleBinding', 'item');
+  const tenant = trackNamed('b', { spec: { serviceAccountName: 'tenant' } });
+  const spelt = trackNamed('b', {
+    spec: { repository: 'git@EXAMPLE.com:org/repo', reference: 'refs/remotes/origin/main' },
+  });
+  const clusterWide = trackNamed('b', { metadata: { namespace: undefined } });
+  const neighbour = trackNamed('b', { metadata: { namespace: 'other' } });
+  const missing = rendering([], { ...BROKEN, pathMissing: true });
+  const typo = manifest('v1/ConfigMapp', 'item');
+  const taker = [[b, rendering([item])]];
+
+  test.for([
+    ['doomed', 'nothing speaks against it', {}],
+    ['kept', 'the policy is Never', { track: trackNamed('a', { spec: { prune: 'Never' } }) }],
+    ['kept', 'a flag ignores its kind', { ignoredResources: ['configmaps.v1'] }],
+    ['kept', 'its manifest names another namespace', { files: rendering([configMap({ name: 'item', namespace: 'typo' })]) }],
+    ['blocked', 'the fetch failed', { fetchFailed: true }],
+    ['blocked', 'a file has errors', { files: rendering([stay], BROKEN) }],
+    ['blocked', 'a kind is unknown', { files: rendering([typo]) }],
+    ['blocked', 'the path is missing', { files: missing }],
+    ['blocked', 'its API is down', { object: binding, unavailable: ['rbac.authorization.k8s.io/v1'] }],
+    ['doomed', 'another API is down', { unavailable: ['metrics.k8s.io/v1beta1'] }],
+    ['released', 'its manifest disables pruning', { object: configMap({ name: 'item', annotations: { 'faros.pusher.com/prune': 'disabled' } }) }],
+    ['released', 'its data was edited', { changes: { spec: { data: btoa(JSON.stringify(configMap('other'))) } } }],
+    ['doomed', 'it was handed over, and then dropped', { changes: RELEASED }],
+    ['handOver', 'a track on the same reference declares it', { others: taker }],
+    ['handOver', 'that track spells its source differently', { others: [[spelt, rendering([item])]] }],
+    ['handOver', 'it was the last file', { files: missing, others: taker }],
+    ['handOver', 'a track of another repository claims it', { changes: CLAIMED, others: [[elsewhere]] }],
+    ['handOver', 'a claimant has errors', { changes: CLAIMED, others: [[b, rendering([], BROKEN)]] }],
+    ['blocked', 'it may not have left, having errors', { files: rendering([], BROKEN), others: taker }],
+    ['doomed', 'the same commit ends the claim', { changes: CLAIMED, others: [[b, rendering([])]] }],
+    ['doomed', 'its claimant is gone', { changes: CLAIMED }],
+    ['doomed', 'the taker is being deleted', { others: [[trackNamed('b', DELETING), rendering([item])]] }],
+    ['doomed', 'the taker could not own it', { others: [[neighbour, rendering([item], BROKEN)]] }],
+    ['blocked', 'another track has errors', { others: [[b, rendering([], BROKEN)]] }],
+    ['doomed', 'another track has no folder', { others: [[b, missing]] }],
+    ['blocked', 'it moved with a typo in its kind', { others: [[b, rendering([typo])]] }],
+    ['blocked', 'it moved to where it has no namespace', { others: [[clusterWide, rendering([item])]] }],
+    ['doomed', 'another kind shares its name', { others: [[b, rendering([service('item')])]] }],
+    ['doomed', 'a tenant wants to keep a binding', { object: binding, others: [[tenant, rendering([binding])]] }],
+    ['doomed', "a tenant's errors would delay a revocation", { object: binding, others: [[tenant, rendering([], BROKEN)]] }],
+    ['handOver', 'a tenant takes anything else', { others: [[tenant, rendering([item])]] }],
+  ])('is %s when %s', async ([fate, , scene]) => expect(await fateOf(scene)).toBe(fate));
+
+  test('has exactly one fate, and is doomed only if nobody declares it and nothing is in doubt', async () => {
+    const pool = items(8);
+    const some = fc.subarray(pool);
+    const rarely = fc.constantFrom(false, false, false, true);
+    const scenes = fc.record({ had: some, mine: some, theirs: some, doubts: fc.tuple(rarely, rarely, rarely) });
+    const property = fc.asyncProperty(scenes, async ({ had, mine, theirs, doubts }) => {
+      const [fetchFailed, myErrors, theirErrors] = doubts;
+      const result = await decide({
+        track: a,
+        children: childrenOf(a, had),
+        files: rendering(mine, myErrors ? BROKEN : {}),
+        others: [[b, rendering(theirs, theirErrors ? BROKEN : {})]],
+        fetchFailed,
+      });
+      const names = (objects) => objects.map(({ metadata }) => metadata.name);
+      const judged = (fate) => result[fate].map((entry) => (entry.child ?? entry).spec.name);
+      const dropped = had.filter((object) => !mine.includes(object));
+      expect(FATES.flatMap(judged).sort()).toEqual(names(dropped));
+      const unwanted = dropped.filter((object) => !theirs.includes(object));
+      expect(judged('doomed')).toEqual(doubts.includes(true) ? [] : names(unwanted));
+    });
+    await fc.assert(property, { seed: 1, numRuns: 200 });
+  });
+});
+
+describe('the brake', () => {
+  const pool = items(10);
+  const brakeOf = async ({ status, approval, keep = 2, children = childrenOf(a, pool), ...rest } = {}) => {
+    const annotations = approval && { 'faros.pusher.com/approve-prune': approval };
+    const track = trackNamed('a', { status, metadata: { annotations } });
+    return (await decide({ track, files: rendering(pool.slice(0, keep)), children, ...rest })).brake;
+  };
+  async function approved(scene = {}) {
+    const { pending } = await brakeOf(scene);
+    const { mark } = await brakeOf({ ...scene, status: { pendingPrune: pending }, approval: pending.id });
+    return { status: { approvedPrune: mark }, approval: pending.id };
+  }
+
+  test('holds exactly an empty result, more than 5 and more than half, and what holds data', async () => {
+    const count = fc.integer({ min: 0, max: 12 });
+    const policies = fc.constantFrom('Guarded', 'Guarded', 'Always', 'Never');
+    const property = fc.asyncProperty(count, count, fc.nat(3), fc.boolean(), policies, async (dropped, staying, added, precious, prune) => {
+      const track = trackNamed('a', { spec: { prune } });
+      const all = items(dropped + staying + added);
+      const had = [...all.slice(0, dropped + staying), ...(precious ? [manifest('PersistentVolumeClaim', 'data')] : [])];
+      const { brake } = await decide({ track, children: childrenOf(track, had), files: rendering(all.slice(dropped)) });
+      const dangerous = precious || (dropped > 0 && staying + added === 0) || (dropped > 5 && dropped > staying);
+      expect(brake.state).toBe(prune === 'Guarded' && dangerous ? 'held' : 'free');
+    });
+    await fc.assert(property, { seed: 1, numRuns: 300 });
+  });
+
+  test('gives the same id again when the status that held it was not written', async () => {
+    expect((await brakeOf()).pending.id).toBe((await brakeOf()).pending.id);
+  });
+
+  test('takes no approval in advance', async () => {
+    const { id } = (await brakeOf()).pending;
+    const { pending } = await brakeOf({ approval: id });
+    expect((await brakeOf({ approval: id, status: { pendingPrune: pending } })).state).toBe('held');
+  });
+
+  test('lets an approved prune go on with what is left of it, but not at another commit', async () => {
+    const scene = { ...(await approved()), children: childrenOf(a, pool.slice(0, 9)) };
+    expect((await brakeOf(scene)).state).toBe('approved');
+    expect((await brakeOf({ ...scene, revision: 'next' })).state).toBe('held');
+  });
+
+  test('does not stretch an approval over children that were spared, or handed over since', async () => {
+    const children = childrenOf(a, [...pool, service('s')]);
+    const sparing = { children, ignoredResources: ['services.v1'] };
+    const approval = await approved(sparing);
+    expect((await brakeOf({ ...approval, ...sparing })).state).toBe('approved');
+    expect((await brakeOf({ ...approval, children })).state).toBe('held');
+    const handed = [...children, ...childrenOf(a, [item], RELEASED)];
+    expect((await brakeOf({ ...approval, ...sparing, children: handed })).state).toBe('held');
+  });
+});
