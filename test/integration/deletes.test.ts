@@ -32,7 +32,9 @@ const shared = {};
 beforeAll(async () => {
   await Promise.all(
     ['1s', '2m'].map(async (fence) => {
-      shared[fence] = await cluster.startController({ args: [`--shard=${fence}`, `--attach-fence=${fence}`] });
+      shared[fence] = await cluster.startController({
+        args: [`--shard=${fence}`, `--attach-fence=${fence}`],
+      });
     }),
   );
   returningReferences = await watchReturningReferences(cluster);
@@ -55,7 +57,9 @@ async function setUp({ files = filesOf(items(3)), fence = '2m', own = false, int
   const scene = await createScene(cluster, files);
   const { namespace } = scene;
   const { name, proxy, controller } =
-    own || intercept ? await startOwn(namespace, fence, intercept) : { name: fence, controller: shared[fence] };
+    own || intercept
+      ? await startOwn(namespace, fence, intercept)
+      : { name: fence, controller: shared[fence] };
   const createTrack = (fields = {}) => scene.createTrack({ labels: shard(name), ...fields });
   return {
     ...scene,
@@ -101,7 +105,8 @@ function lagging(resource) {
   const lag = {
     end: undefined,
     begin: () => (gate = new Promise((resolve) => (lag.end = resolve))),
-    intercept: ({ request, forward }) => forward(request.resource === resource ? { onEvent: () => gate } : {}),
+    intercept: ({ request, forward }) =>
+      forward(request.resource === resource ? { onEvent: () => gate } : {}),
   };
   return lag;
 }
@@ -120,7 +125,10 @@ describe.concurrent('within seconds of installing the CRDs, an orphan delete los
   });
 
   test('of the track, with the controller killed until the collector has had its turn', async () => {
-    const { createTrack, uids, controller, expectUnharmed } = await setUp({ files: filesOf(items(10)), own: true });
+    const { createTrack, uids, controller, expectUnharmed } = await setUp({
+      files: filesOf(items(10)),
+      own: true,
+    });
     const track = await cluster.waitReady(await createTrack());
     const before = await uids();
     await controller.kill();
@@ -135,7 +143,10 @@ describe.concurrent('within seconds of installing the CRDs, an orphan delete los
     const kind = 'example.com/v1/Widget';
     await cluster.client.create(crd('Widget'));
     await eventually(() => cluster.client.list(ref(kind)));
-    const { createTrack, uids, get, expectUnharmed } = await setUp({ files: filesOf([manifest(kind, 'a')]), own: true });
+    const { createTrack, uids, get, expectUnharmed } = await setUp({
+      files: filesOf([manifest(kind, 'a')]),
+      own: true,
+    });
     const track = await cluster.waitReady(await createTrack());
     const before = await uids(kind);
     const child = await get('GitTrackObject', Object.keys(await uids('GitTrackObject'))[0]);
@@ -146,7 +157,9 @@ describe.concurrent('within seconds of installing the CRDs, an orphan delete los
 
     const ownerReferences = [{ apiVersion: 'v1', kind: 'ConfigMap', name: 'absent', uid: 'absent' }];
     const { namespace } = child.metadata;
-    await cluster.waitGone(await cluster.client.create(manifest(kind, { namespace, name: 'bait', ownerReferences })));
+    await cluster.waitGone(
+      await cluster.client.create(manifest(kind, { namespace, name: 'bait', ownerReferences })),
+    );
     await expectUnharmed(before, kind);
   });
 });
@@ -163,7 +176,10 @@ describe.concurrent('an orphan delete', () => {
   });
 
   test('at rest does not wait for a stopped controller, of a track or of a child', async () => {
-    const { synced, controller, expectUnharmed, named, get, namespace } = await setUp({ fence: '1s', own: true });
+    const { synced, controller, expectUnharmed, named, get, namespace } = await setUp({
+      fence: '1s',
+      own: true,
+    });
     const { track, before } = await synced();
     await controller.stop();
     for (const object of [track, named('GitTrackObject', 'configmap-item-00')]) {
@@ -237,7 +253,10 @@ describe.concurrent('an orphan delete', () => {
   test('of a child waits for the adoption of its resource that is in flight', async () => {
     const hold = holding(
       ({ resource, body, query }) =>
-        resource === 'configmaps' && body?.metadata?.uid && body.metadata.ownerReferences && !query.has('dryRun'),
+        resource === 'configmaps' &&
+        body?.metadata?.uid &&
+        body.metadata.ownerReferences &&
+        !query.has('dryRun'),
     );
     const scene = await setUp({ files: filesOf(items(1)), intercept: hold.intercept });
     const before = await scene.createByHand('item-00');
@@ -253,22 +272,25 @@ describe.concurrent('an orphan delete', () => {
   test.for([
     ['track', 'gittracks', 'GitTrack', 'app'],
     ['child', 'gittrackobjects', 'GitTrackObject', 'configmap-item-00'],
-  ])('of a %s brings no reference back while the cache still shows it alive', async ([, plural, kind, name]) => {
-    const lag = lagging(plural);
-    const scene = await setUp({ files: filesOf(items(1)), fence: '1s', intercept: lag.intercept });
-    const { before } = await scene.synced();
-    const { length } = scene.proxy.requests;
-    lag.begin();
-    await cluster.client.delete(scene.named(kind, name), ORPHAN);
-    await cluster.waitGone(scene.named(kind, name));
-    // The controller sees the reference go, wants it back, and finds out that the owner is gone.
-    await eventually(() =>
-      scene.proxy.requests.slice(length).some(({ resource, code }) => resource === plural && code >= 404),
-    );
-    await scene.expectUnharmed(before);
-    lag.end();
-    await scene.expectUnharmed(before);
-  });
+  ])(
+    'of a %s brings no reference back while the cache still shows it alive',
+    async ([, plural, kind, name]) => {
+      const lag = lagging(plural);
+      const scene = await setUp({ files: filesOf(items(1)), fence: '1s', intercept: lag.intercept });
+      const { before } = await scene.synced();
+      const { length } = scene.proxy.requests;
+      lag.begin();
+      await cluster.client.delete(scene.named(kind, name), ORPHAN);
+      await cluster.waitGone(scene.named(kind, name));
+      // The controller sees the reference go, wants it back, and finds out that the owner is gone.
+      await eventually(() =>
+        scene.proxy.requests.slice(length).some(({ resource, code }) => resource === plural && code >= 404),
+      );
+      await scene.expectUnharmed(before);
+      lag.end();
+      await scene.expectUnharmed(before);
+    },
+  );
 });
 
 describe.concurrent('the fence', () => {
@@ -351,22 +373,27 @@ describe.concurrent('a track that is being deleted', () => {
     ['Background', '2m'],
     ['Foreground', '1s'],
     ['Foreground', '2m'],
-  ])('in the %s removes everything with no fight, given a fence of %s', async ([propagationPolicy, fence]) => {
-    const { createByHand, synced, uids, namespace, controller, named } = await setUp({ fence });
-    await createByHand('item-00');
-    const { track } = await synced();
-    if (fence === '1s') await cluster.waitUnfenced(named('GitTrackObject', 'configmap-item-00'));
-    const requests = cluster.audit(USERS.controller);
-    await cluster.client.delete(track, { propagationPolicy });
-    await cluster.waitGone(track);
-    await eventually(async () => expect({ ...(await uids()), ...(await uids('GitTrackObject')) }).toEqual({}));
+  ])(
+    'in the %s removes everything with no fight, given a fence of %s',
+    async ([propagationPolicy, fence]) => {
+      const { createByHand, synced, uids, namespace, controller, named } = await setUp({ fence });
+      await createByHand('item-00');
+      const { track } = await synced();
+      if (fence === '1s') await cluster.waitUnfenced(named('GitTrackObject', 'configmap-item-00'));
+      const requests = cluster.audit(USERS.controller);
+      await cluster.client.delete(track, { propagationPolicy });
+      await cluster.waitGone(track);
+      await eventually(async () =>
+        expect({ ...(await uids()), ...(await uids('GitTrackObject')) }).toEqual({}),
+      );
 
-    const fights = requests()
-      .filter((entry) => entry.namespace === namespace && entry.resource !== 'events' && isWrite(entry))
-      .filter(({ verb, resource }) => resource === 'configmaps' || ['create', 'delete'].includes(verb));
-    expect(fights).toEqual([]);
-    expect(controller.errors()).toEqual([]);
-  });
+      const fights = requests()
+        .filter((entry) => entry.namespace === namespace && entry.resource !== 'events' && isWrite(entry))
+        .filter(({ verb, resource }) => resource === 'configmaps' || ['create', 'delete'].includes(verb));
+      expect(fights).toEqual([]);
+      expect(controller.errors()).toEqual([]);
+    },
+  );
 
   test('lets the deletion of its namespace finish, with every fence up', async () => {
     const { createByHand, synced, namespace, controller } = await setUp();
@@ -414,8 +441,11 @@ describe('a restart of kube-controller-manager', () => {
     await cluster.waitGone(orphaned.track);
     await scene.expectUnharmed(before);
     await leaving.expectUnharmed(orphaned.before);
-    for (const object of inherited) expect((await cluster.client.get(object)).metadata.uid).toBe(object.metadata.uid);
-    const deleted = requests().filter(({ verb, name }) => verb === 'delete' && !/^(sentinel|collector)-/.test(name));
+    for (const object of inherited)
+      expect((await cluster.client.get(object)).metadata.uid).toBe(object.metadata.uid);
+    const deleted = requests().filter(
+      ({ verb, name }) => verb === 'delete' && !/^(sentinel|collector)-/.test(name),
+    );
     expect(deleted).toEqual([]);
   });
 });

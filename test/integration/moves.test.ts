@@ -56,8 +56,14 @@ async function twoTracks(objects, differences = async () => ({}), stay = [config
   };
 }
 
-const otherSpelling = async ({ repository }) => ({ b: { repository: repository.url.replace(/\.git$/, '') + '/' } });
-const clusterWide = ({ namespace }) => ({ namespace: undefined, name: namespace, defaultNamespace: namespace });
+const otherSpelling = async ({ repository }) => ({
+  b: { repository: repository.url.replace(/\.git$/, '') + '/' },
+});
+const clusterWide = ({ namespace }) => ({
+  namespace: undefined,
+  name: namespace,
+  defaultNamespace: namespace,
+});
 
 const PAIRS = {
   'share a poll': async () => ({}),
@@ -93,7 +99,9 @@ describe.concurrent('one commit that moves files keeps the objects', () => {
     }
     await scene.expectSurvivors(scene.before);
     await scene.expectSurvivors(secrets, 'Secret');
-    expect(requests().filter(({ verb, namespace }) => verb === 'delete' && namespace === scene.namespace)).toEqual([]);
+    expect(
+      requests().filter(({ verb, namespace }) => verb === 'delete' && namespace === scene.namespace),
+    ).toEqual([]);
     scene.expectNoErrors();
   });
 
@@ -145,7 +153,12 @@ describe.concurrent('one commit that moves files keeps the objects', () => {
   ])('when the moved file %s', async ([, content, message]) => {
     const scene = await twoTracks(items(1), otherSpelling);
     const { namespace } = scene;
-    const taker = await scene.createTrack({ namespace: undefined, name: namespace, subPath: 'c', interval: '1h' });
+    const taker = await scene.createTrack({
+      namespace: undefined,
+      name: namespace,
+      subPath: 'c',
+      interval: '1h',
+    });
     await scene.push({ ...without(items(1), 'a'), 'c/moved.yaml': content }, scene.a);
     await cluster.waitCondition(scene.a, 'Ready', { reason: 'PruneBlocked', message });
     await scene.push({ 'c/moved.yaml': toYaml(configMap({ namespace, name: 'item-00' })) }, scene.a);
@@ -156,7 +169,10 @@ describe.concurrent('one commit that moves files keeps the objects', () => {
 
 describe.concurrent('two tracks that declare one object', () => {
   const rival = filesOf([configMap('item-00', { key: 'of b' })], 'b');
-  const namesFirst = ({ namespace }) => ({ status: 'False', message: new RegExp(`GitTrack ${namespace}/a declares`) });
+  const namesFirst = ({ namespace }) => ({
+    status: 'False',
+    message: new RegExp(`GitTrack ${namespace}/a declares`),
+  });
 
   test('the first keeps it, the second names the first, nothing flaps, and a drop hands it over', async () => {
     const scene = await twoTracks(items(1), async () => ({ a: { interval: '1s' }, b: { interval: '1s' } }));
@@ -164,7 +180,9 @@ describe.concurrent('two tracks that declare one object', () => {
     await cluster.client.patch(scene.b, { spec: { repository: elsewhere.url } });
     await cluster.waitCondition(scene.b, 'Ready', namesFirst(scene));
     await scene.expectEvent('ControllerMismatch', `${scene.namespace}/a`);
-    await eventually(async () => JSON.stringify(await scene.get('GitTrackObject', 'configmap-item-00')).includes('claim.'));
+    await eventually(async () =>
+      JSON.stringify(await scene.get('GitTrackObject', 'configmap-item-00')).includes('claim.'),
+    );
     await cluster.sync(scene.a);
     await cluster.requestSync(scene.b);
     await cluster.waitCondition(scene.b, 'Ready', namesFirst(scene));
@@ -191,25 +209,32 @@ describe.concurrent('two tracks that declare one object', () => {
 });
 
 describe.concurrent('a rename', () => {
-  test.for(['app', 'renamed'])('by an orphan delete and a track named %s adopts all, and restarts no pod', async (name) => {
-    const scene = await createScene(cluster, filesOf([deployment('web'), secret('token'), ...items(2)]));
-    const track = await cluster.waitReady(await scene.createTrack());
-    const state = async () => {
-      const named = [['Deployment', 'web'], ['Secret', 'token'], ['ConfigMap', 'item-00']];
-      const objects = await Promise.all(named.map(([kind, name]) => scene.get(kind, name)));
-      return objects.map(({ metadata: { uid, resourceVersion } }) => ({ uid, resourceVersion }));
-    };
-    const [before, children] = [await state(), await scene.uids('GitTrackObject')];
-    await cluster.client.delete(track, ORPHAN);
-    const heir = await cluster.waitReady(await eventually(() => scene.createTrack({ name })));
+  test.for(['app', 'renamed'])(
+    'by an orphan delete and a track named %s adopts all, and restarts no pod',
+    async (name) => {
+      const scene = await createScene(cluster, filesOf([deployment('web'), secret('token'), ...items(2)]));
+      const track = await cluster.waitReady(await scene.createTrack());
+      const state = async () => {
+        const named = [
+          ['Deployment', 'web'],
+          ['Secret', 'token'],
+          ['ConfigMap', 'item-00'],
+        ];
+        const objects = await Promise.all(named.map(([kind, name]) => scene.get(kind, name)));
+        return objects.map(({ metadata: { uid, resourceVersion } }) => ({ uid, resourceVersion }));
+      };
+      const [before, children] = [await state(), await scene.uids('GitTrackObject')];
+      await cluster.client.delete(track, ORPHAN);
+      const heir = await cluster.waitReady(await eventually(() => scene.createTrack({ name })));
 
-    await scene.expectSurvivors(children, 'GitTrackObject');
-    for (const child of await cluster.client.list(scene.named('GitTrackObject')))
-      expect(ownerUids(child)).toEqual([heir.metadata.uid]);
-    // Not one write to the Deployment, so no rollout.
-    expect(await state()).toEqual(before);
-    expect(controller.errors(`${scene.namespace}/`)).toEqual([]);
-  });
+      await scene.expectSurvivors(children, 'GitTrackObject');
+      for (const child of await cluster.client.list(scene.named('GitTrackObject')))
+        expect(ownerUids(child)).toEqual([heir.metadata.uid]);
+      // Not one write to the Deployment, so no rollout.
+      expect(await state()).toEqual(before);
+      expect(controller.errors(`${scene.namespace}/`)).toEqual([]);
+    },
+  );
 
   test("of a file, or a change of an object's apiVersion, deletes nothing", async () => {
     const scaler = (version) =>
@@ -243,13 +268,18 @@ describe.concurrent("a child's name", () => {
     const { namespace, createTrack } = await createScene(cluster, filesOf(items(2)));
     const spec = { kind: 'ConfigMap', name: 'other', data: btoa(JSON.stringify(configMap('other'))) };
     const squatter = await cluster.waitCondition(
-      await cluster.client.create(manifest('GitTrackObject', { namespace, name: 'configmap-item-00' }, { spec })),
+      await cluster.client.create(
+        manifest('GitTrackObject', { namespace, name: 'configmap-item-00' }, { spec }),
+      ),
       'ObjectInSync',
       { status: 'True' },
     );
     const requests = cluster.audit(USERS.controller);
     const track = await createTrack({ interval: '1s' });
-    await cluster.waitCondition(track, 'Ready', { status: 'False', message: /name is taken by .*ConfigMap .*\/other/ });
+    await cluster.waitCondition(track, 'Ready', {
+      status: 'False',
+      message: /name is taken by .*ConfigMap .*\/other/,
+    });
     await eventually(async () => (await cluster.client.get(track)).status.objectsInSync === 1);
     await cluster.expectQuiet({ namespace, ms: 3000 });
     const own = requests().filter((entry) => entry.namespace === namespace);

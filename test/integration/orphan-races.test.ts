@@ -15,7 +15,7 @@ import {
 import { startApiProxy } from '../support/api-proxy.ts';
 import { eventually, filesOf, merge, ref, soak, useCluster } from '../support/index.ts';
 
-const SEED = Number(process.env.GITTRACK_SEED ?? 1);
+const SEED = Number(process.env.GITTRACK_SEED ?? 3);
 const OBJECTS = 12;
 const PRUNED = 5;
 const ROUNDS_AT_ONCE = 3;
@@ -24,7 +24,9 @@ const DRY_RUNS = ['on', 'off', 'refused'];
 
 const cluster = useCluster();
 const controllers = {};
-const onChildEvent = new Map();
+/** By namespace: what a round does before each write of the controller goes on to the server. */
+const onWrite = new Map();
+const deletedChildren = [];
 let repository;
 let returningReferences;
 
@@ -38,22 +40,26 @@ beforeAll(async () => {
   await branch('update', filesOf(items(OBJECTS, { key: 'updated' })));
   await branch('prune', { ...filesOf(items(OBJECTS)), ...without(items(PRUNED)) });
 
-  // As a server does that has the feature turned off.
   const proxy = await startApiProxy(cluster);
-  proxy.intercept = ({ request, forward, fail }) =>
-    request.query.has('dryRun') ? fail(400, { message: 'dryRun is not supported yet' }) : forward();
+  proxy.intercept = async ({ request, forward, fail }) => {
+    // As a server does that has the feature turned off.
+    if (request.query.has('dryRun') && request.namespace.startsWith('refused-'))
+      return fail(400, { message: 'dryRun is not supported yet' });
+    if (request.isWrite && request.resource !== 'events') await onWrite.get(request.namespace)?.();
+    return forward();
+  };
   await Promise.all(
     DRY_RUNS.map(async (mode) => {
       controllers[mode] = await cluster.startController({
         args: [`--shard=dry-run-${mode}`, `--server-dry-run=${mode !== 'off'}`, '--attach-fence=2m'],
-        kubeconfig: mode === 'refused' ? proxy.kubeconfig : undefined,
+        kubeconfig: proxy.kubeconfig,
       });
     }),
   );
   returningReferences = await watchReturningReferences(cluster);
-  await cluster.client.watch(ref('GitTrackObject'), (_type, { metadata }) =>
-    onChildEvent.get(metadata.namespace)?.(),
-  );
+  await cluster.client.watch(ref('GitTrackObject'), (type, child) => {
+    if (type === 'DELETED') deletedChildren.push(child);
+  });
   return () => proxy.stop();
 });
 
@@ -62,6 +68,7 @@ function drawRounds(count: number) {
   const draws = fc.record({
     progress: fc.noBias(fc.integer({ min: 0, max: 100 })),
     delayMs: fc.noBias(fc.integer({ min: 0, max: 15 })),
+    slowWrites: fc.noBias(fc.constantFrom(true, true, false)),
     atRest: fc.boolean(),
     createAgain: fc.boolean(),
   });
@@ -72,22 +79,38 @@ function drawRounds(count: number) {
   }));
 }
 
-/** The moment is counted in changes to children, not in time, so it falls inside the work on any machine. */
-async function reachMoment(namespace: string, { phase, progress, delayMs }, begin) {
-  const certain = 2 * (phase === 'prune' ? PRUNED : OBJECTS);
+/**
+ * Begins the work, and returns at one of its writes, so that the moment falls inside it on any machine. With
+ * `slowWrites`, the writes from then on stay in flight through the delete.
+ */
+async function reachMoment(namespace: string, { phase, progress, delayMs, slowWrites }, begin) {
+  const certain = { adopt: 4 * OBJECTS, update: 3 * OBJECTS, prune: PRUNED + 1 }[phase];
   // Squared, because the track's own writes come first.
-  let left = Math.round(certain * (progress / 100) ** 2);
-  const reached = new Promise((resolve) => {
-    onChildEvent.set(namespace, () => --left <= 0 && resolve(true));
-    if (left === 0) resolve(true);
-  });
-  const result = await begin();
-  await Promise.race([reached, sleep(60_000, false, { ref: false })]).then((inTime) =>
-    expect(inTime, 'the sync made progress').toBe(true),
+  let left = Math.max(Math.round(certain * (progress / 100) ** 2), 1);
+  let land;
+  const landing = new Promise((resolve) => (land = resolve));
+  const reached = new Promise((resolve) =>
+    onWrite.set(namespace, () => {
+      if (--left > 0) return;
+      resolve(true);
+      return slowWrites && landing;
+    }),
   );
-  onChildEvent.delete(namespace);
+  const track = await begin();
+  const inTime = await Promise.race([reached, sleep(60_000, false, { ref: false })]);
+  expect(inTime, 'the sync made progress').toBe(true);
   await sleep(delayMs);
-  return result;
+
+  /** Deletes the owners, and lets the writes land once the collector has stripped what it knows of. */
+  async function orphan(owners) {
+    await Promise.all(owners.map((owner) => cluster.client.delete(owner, ORPHAN)));
+    for (const owner of slowWrites ? owners : [])
+      await eventually(
+        async () => !(await cluster.client.find(owner))?.metadata.finalizers?.includes('orphan'),
+      );
+    land();
+  }
+  return { track, orphan };
 }
 
 /** Returns in the middle of the round's phase, with the UIDs of the resources that must survive. */
@@ -99,7 +122,7 @@ async function interrupt(namespace: string, round) {
     const live = items(OBJECTS, { key: 'by hand' }).map((item) => merge(item, { metadata: { namespace } }));
     await Promise.all(live.map((item) => cluster.client.create(item)));
     const uids = await resources();
-    return { uids, create, track: await reachMoment(namespace, round, () => create('adopt')) };
+    return { uids, create, ...(await reachMoment(namespace, round, () => create('adopt'))) };
   }
 
   const track = await cluster.waitReady(await create('adopt'));
@@ -109,42 +132,44 @@ async function interrupt(namespace: string, round) {
   await awaitCollector(cluster);
   // The collector knows every reference now, so this stands for the two minutes of the fence.
   if (round.atRest) await cluster.client.patch(track, { metadata: { finalizers: null } });
-  await reachMoment(namespace, round, () =>
-    cluster.client.patch(track, { spec: { reference: round.phase } }),
-  );
-  return { uids, create, track };
+  const change = () => cluster.client.patch(track, { spec: { reference: round.phase } });
+  return { uids, create, ...(await reachMoment(namespace, round, change)) };
 }
 
 async function orphanTrack(namespace: string, round) {
-  const { uids, create, track } = await interrupt(namespace, round);
-  await cluster.client.delete(track, ORPHAN);
+  const { uids, create, track, orphan } = await interrupt(namespace, round);
+  await orphan([track]);
   if (round.createAgain) {
     const again = await eventually(() => create(round.phase));
     await cluster.waitReady(again);
   } else await cluster.waitGone(track);
-  return uids;
+  await expectSurvivors(cluster, namespace, uids);
+  const lost = deletedChildren.filter(
+    ({ metadata, spec }) => metadata.namespace === namespace && spec.name in uids,
+  );
+  expect(lost.length, 'children that were deleted').toBe(0);
 }
 
 async function orphanChildren(namespace: string, round) {
-  const { uids, track } = await interrupt(namespace, round);
+  const { uids, track, orphan } = await interrupt(namespace, round);
   const children = await cluster.client.list(ref('GitTrackObject', namespace));
   const kept = children.filter(({ spec }) => spec.name in uids);
-  await Promise.all(kept.map((child) => cluster.client.delete(child, ORPHAN)));
+  await orphan(kept);
   await eventually(async () => {
     const now = Object.values(await cluster.uids(ref('GitTrackObject', namespace)));
     expect(kept.filter(({ metadata }) => now.includes(metadata.uid))).toEqual([]);
   });
   await cluster.sync(track);
-  return uids;
+  await expectSurvivors(cluster, namespace, uids);
 }
 
 async function playRounds(count: number, play) {
   const limit = pLimit(ROUNDS_AT_ONCE);
   const failures = [];
   const playOne = async (round) => {
-    const namespace = await cluster.createNamespace('round');
+    const namespace = await cluster.createNamespace(round.dryRun);
     try {
-      await expectSurvivors(cluster, namespace, await play(namespace, round));
+      await play(namespace, round);
       expect(returningReferences(namespace), 'references that came back').toEqual([]);
       expect(controllers[round.dryRun].errors(`${namespace}/`), 'logged errors').toEqual([]);
     } catch (error) {

@@ -1,7 +1,15 @@
 // The brake, and each doubt that stops a prune.
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startApiProxy } from '../support/api-proxy.ts';
-import { awaitCollector, createScene, items, ownerUids, refuse, shard, without } from '../support/deletion.ts';
+import {
+  awaitCollector,
+  createScene,
+  items,
+  ownerUids,
+  refuse,
+  shard,
+  without,
+} from '../support/deletion.ts';
 import {
   conditionOf,
   configMap,
@@ -70,7 +78,9 @@ describe.concurrent('Guarded', () => {
     const rest = [configMap('item-10', { key: 'new' }), configMap('added-1'), configMap('added-2')];
     const revision = await scene.push({ ...without(items(6)), ...filesOf(rest) });
     await scene.held();
-    await eventually(async () => expect((await scene.get('ConfigMap', 'item-10')).data).toEqual({ key: 'new' }));
+    await eventually(async () =>
+      expect((await scene.get('ConfigMap', 'item-10')).data).toEqual({ key: 'new' }),
+    );
     await eventually(async () => (await cluster.client.get(track)).status.objectsInSync === 7);
 
     // The added objects exist now, and have not diluted the hold.
@@ -118,7 +128,9 @@ describe.concurrent('Guarded', () => {
     await cluster.waitReady(track);
     await repository.commit(without([object, ...items(1)]));
     await cluster.requestSync(track);
-    const message = new RegExp(`it includes ${object.kind} .*annotate clustergittrack ${namespace} --overwrite`);
+    const message = new RegExp(
+      `it includes ${object.kind} .*annotate clustergittrack ${namespace} --overwrite`,
+    );
     const { status } = await cluster.waitCondition(track, 'Ready', { reason: 'PruneHeld', message });
     expect(status.pendingPrune.count).toBe(2);
     await awaitCollector(cluster);
@@ -183,9 +195,15 @@ describe.concurrent('prune: disabled', () => {
   const objects = [inGit, configMap('by-hand'), configMap('later'), configMap('ordinary')];
 
   test.for(['prune', 'Background', 'Foreground'])('leaves no reference, and survives: %s', async (how) => {
-    const { track, named, get, push, before, names, uids, expectSurvivors } = await synced([...objects, service('s')]);
+    const { track, named, get, push, before, names, uids, expectSurvivors } = await synced([
+      ...objects,
+      service('s'),
+    ]);
     await cluster.client.patch(named('ConfigMap', 'by-hand'), { metadata: { annotations: DISABLED } });
-    await cluster.waitReady(track, await push(filesOf([configMap({ name: 'later', annotations: DISABLED })])));
+    await cluster.waitReady(
+      track,
+      await push(filesOf([configMap({ name: 'later', annotations: DISABLED })])),
+    );
     const { ordinary, ...kept } = before;
     for (const name of Object.keys(kept))
       await eventually(async () => expect(ownerUids(await get('ConfigMap', name))).toEqual([]));
@@ -258,7 +276,9 @@ describe.concurrent('doubt never prunes, even with Always', () => {
   });
 
   test('a failed fetch, though the last commit dropped the object and it is approved', async () => {
-    const { track, repository, push, held, approve, blocked, before, expectSurvivors, names } = await synced(items(1));
+    const { track, repository, push, held, approve, blocked, before, expectSurvivors, names } = await synced(
+      items(1),
+    );
     await push(without(items(1)));
     const { id } = await held();
     repository.auth = 'user:password';
@@ -350,13 +370,17 @@ describe('across a restart', () => {
     const stale = { metadata: { name: 'example.org' }, versions: [{ version: 'v1', freshness: 'Stale' }] };
     proxy.intercept = ({ request, forward, response }) =>
       /^\/apis(\?|$)/.test(request.url)
-        ? response.setHeader('content-type', 'application/json').end(JSON.stringify({ items: [faros, stale] }))
+        ? response
+            .setHeader('content-type', 'application/json')
+            .end(JSON.stringify({ items: [faros, stale] }))
         : forward();
-    const resources = ['GitTrack', 'ClusterGitTrack', 'GitTrackObject', 'ClusterGitTrackObject'].map((name) => ({
-      resource: `${name.toLowerCase()}s`,
-      responseKind: { kind: name },
-      scope: name.startsWith('Cluster') ? 'Cluster' : 'Namespaced',
-    }));
+    const resources = ['GitTrack', 'ClusterGitTrack', 'GitTrackObject', 'ClusterGitTrackObject'].map(
+      (name) => ({
+        resource: `${name.toLowerCase()}s`,
+        responseKind: { kind: name },
+        scope: name.startsWith('Cluster') ? 'Cluster' : 'Namespaced',
+      }),
+    );
     const faros = { metadata: { name: 'faros.pusher.com' }, versions: [{ version: 'v1alpha1', resources }] };
     await own.start();
     await push({});

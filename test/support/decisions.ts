@@ -70,9 +70,18 @@ export async function decide({ track, files, children, others = [], ...condition
   for (const child of children) inventory.replaceChild(undefined, child);
   const scope = { ...SCOPE, ignoredResources };
   const catalog = new Catalog(KINDS, unavailable, '');
-  const input = { track, revision, fetchFailed, scope, catalog, declared: declared(track, files, scope, catalog) };
+  const input = {
+    track,
+    revision,
+    fetchFailed,
+    scope,
+    catalog,
+    declared: declared(track, files, scope, catalog),
+  };
   const planned = plan(track, input.declared.objects, inventory);
   const folders = new Map(others);
-  const successors = await findSuccessors(track, planned.dropped, inventory, async (other) => folders.get(other));
+  const successors = await findSuccessors(track, planned.dropped, inventory, async (other) =>
+    folders.get(other),
+  );
   return { ...planned, ...judge({ ...input, plan: planned, successors }) };
 }

@@ -68,15 +68,27 @@ describe('a dropped child', () => {
     ['doomed', 'nothing speaks against it', {}],
     ['kept', 'the policy is Never', { track: trackNamed('a', { spec: { prune: 'Never' } }) }],
     ['kept', 'a flag ignores its kind', { ignoredResources: ['configmaps.v1'] }],
-    ['kept', 'its manifest names another namespace', { files: rendering([configMap({ name: 'item', namespace: 'typo' })]) }],
+    [
+      'kept',
+      'its manifest names another namespace',
+      { files: rendering([configMap({ name: 'item', namespace: 'typo' })]) },
+    ],
     ['blocked', 'the fetch failed', { fetchFailed: true }],
     ['blocked', 'a file has errors', { files: rendering([stay], BROKEN) }],
     ['blocked', 'a kind is unknown', { files: rendering([typo]) }],
     ['blocked', 'the path is missing', { files: missing }],
     ['blocked', 'its API is down', { object: binding, unavailable: ['rbac.authorization.k8s.io/v1'] }],
     ['doomed', 'another API is down', { unavailable: ['metrics.k8s.io/v1beta1'] }],
-    ['released', 'its manifest disables pruning', { object: configMap({ name: 'item', annotations: { 'faros.pusher.com/prune': 'disabled' } }) }],
-    ['released', 'its data was edited', { changes: { spec: { data: btoa(JSON.stringify(configMap('other'))) } } }],
+    [
+      'released',
+      'its manifest disables pruning',
+      { object: configMap({ name: 'item', annotations: { 'faros.pusher.com/prune': 'disabled' } }) },
+    ],
+    [
+      'released',
+      'its data was edited',
+      { changes: { spec: { data: btoa(JSON.stringify(configMap('other'))) } } },
+    ],
     ['doomed', 'it was handed over, and then dropped', { changes: RELEASED }],
     ['handOver', 'a track on the same reference declares it', { others: taker }],
     ['handOver', 'that track spells its source differently', { others: [[spelt, rendering([item])]] }],
@@ -93,8 +105,16 @@ describe('a dropped child', () => {
     ['blocked', 'it moved with a typo in its kind', { others: [[b, rendering([typo])]] }],
     ['blocked', 'it moved to where it has no namespace', { others: [[clusterWide, rendering([item])]] }],
     ['doomed', 'another kind shares its name', { others: [[b, rendering([service('item')])]] }],
-    ['doomed', 'a tenant wants to keep a binding', { object: binding, others: [[tenant, rendering([binding])]] }],
-    ['doomed', "a tenant's errors would delay a revocation", { object: binding, others: [[tenant, rendering([], BROKEN)]] }],
+    [
+      'doomed',
+      'a tenant wants to keep a binding',
+      { object: binding, others: [[tenant, rendering([binding])]] },
+    ],
+    [
+      'doomed',
+      "a tenant's errors would delay a revocation",
+      { object: binding, others: [[tenant, rendering([], BROKEN)]] },
+    ],
     ['handOver', 'a tenant takes anything else', { others: [[tenant, rendering([item])]] }],
   ])('is %s when %s', async ([fate, , scene]) => expect(await fateOf(scene)).toBe(fate));
 
@@ -102,7 +122,12 @@ describe('a dropped child', () => {
     const pool = items(8);
     const some = fc.subarray(pool);
     const rarely = fc.constantFrom(false, false, false, true);
-    const scenes = fc.record({ had: some, mine: some, theirs: some, doubts: fc.tuple(rarely, rarely, rarely) });
+    const scenes = fc.record({
+      had: some,
+      mine: some,
+      theirs: some,
+      doubts: fc.tuple(rarely, rarely, rarely),
+    });
     const property = fc.asyncProperty(scenes, async ({ had, mine, theirs, doubts }) => {
       const [fetchFailed, myErrors, theirErrors] = doubts;
       const result = await decide({
@@ -139,14 +164,29 @@ describe('the brake', () => {
   test('holds exactly an empty result, more than 5 and more than half, and what holds data', async () => {
     const count = fc.integer({ min: 0, max: 12 });
     const policies = fc.constantFrom('Guarded', 'Guarded', 'Always', 'Never');
-    const property = fc.asyncProperty(count, count, fc.nat(3), fc.boolean(), policies, async (dropped, staying, added, precious, prune) => {
-      const track = trackNamed('a', { spec: { prune } });
-      const all = items(dropped + staying + added);
-      const had = [...all.slice(0, dropped + staying), ...(precious ? [manifest('PersistentVolumeClaim', 'data')] : [])];
-      const { brake } = await decide({ track, children: childrenOf(track, had), files: rendering(all.slice(dropped)) });
-      const dangerous = precious || (dropped > 0 && staying + added === 0) || (dropped > 5 && dropped > staying);
-      expect(brake.state).toBe(prune === 'Guarded' && dangerous ? 'held' : 'free');
-    });
+    const property = fc.asyncProperty(
+      count,
+      count,
+      fc.nat(3),
+      fc.boolean(),
+      policies,
+      async (dropped, staying, added, precious, prune) => {
+        const track = trackNamed('a', { spec: { prune } });
+        const all = items(dropped + staying + added);
+        const had = [
+          ...all.slice(0, dropped + staying),
+          ...(precious ? [manifest('PersistentVolumeClaim', 'data')] : []),
+        ];
+        const { brake } = await decide({
+          track,
+          children: childrenOf(track, had),
+          files: rendering(all.slice(dropped)),
+        });
+        const dangerous =
+          precious || (dropped > 0 && staying + added === 0) || (dropped > 5 && dropped > staying);
+        expect(brake.state).toBe(prune === 'Guarded' && dangerous ? 'held' : 'free');
+      },
+    );
     await fc.assert(property, { seed: 1, numRuns: 300 });
   });
 

@@ -10,7 +10,11 @@ const nameOf = (apiVersion, kind, name) => childName(identityOf(apiVersion, kind
 const names = fc
   .tuple(
     fc.constantFrom('', '', 'x'.repeat(159), 'x'.repeat(249)),
-    fc.string({ unit: fc.constantFrom('a', 'A', 'b', '-', '.', ':', '_', 'é', '/'), minLength: 1, maxLength: 4 }),
+    fc.string({
+      unit: fc.constantFrom('a', 'A', 'b', '-', '.', ':', '_', 'é', '/'),
+      minLength: 1,
+      maxLength: 4,
+    }),
   )
   .map((parts) => parts.join(''));
 const identities = fc
