@@ -20,6 +20,8 @@ const { metafile } = await build({
   target: 'node20.19',
   // ssh2 looks for its optional native parts beside its own files.
   external: ['ssh2'],
+  // node-fetch, which the Kubernetes client brings, wants only URL from it. It loads `punycode`, which Node 24 warns of.
+  alias: { 'whatwg-url': 'node:url' },
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",

@@ -107,7 +107,7 @@ describe('shards', () => {
         );
       }
     }
-    expect((await cluster.client.get(stray)).status).toBeUndefined();
+    expect((await cluster.client.get(stray)).metadata.resourceVersion).toBe(stray.metadata.resourceVersion);
     expect(
       cluster.git.requests.filter((request) => unserved.url.endsWith(`/${request.repository}.git`)),
     ).toEqual([]);
