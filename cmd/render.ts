@@ -11,7 +11,10 @@ import { report } from './shared/terminal.ts';
 
 /** Prints what a folder declares. With any error it prints no object, so a pipe never applies half of them. */
 export async function run(directory: string, options: { output: Format }): Promise<number> {
-  if (!existsSync(directory)) throw new Error(`${directory} does not exist`);
+  if (!existsSync(directory)) {
+    report([`error: ${directory} does not exist`]);
+    return 1;
+  }
   const { root, subPath } = await findCheckout(directory);
   const helm = { releaseName: 'release-name', namespace: 'default' };
   const { manifests, ignored, problems } = assemble(await render(directoryTree(root), { subPath, helm }));
