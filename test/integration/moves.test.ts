@@ -176,7 +176,7 @@ describe.concurrent('two tracks that declare one object', () => {
 
   test('the first keeps it, the second names the first, nothing flaps, and a drop hands it over', async () => {
     const scene = await twoTracks(items(1), async () => ({ a: { interval: '1s' }, b: { interval: '1s' } }));
-    const elsewhere = await cluster.createRepository(rival);
+    const elsewhere = await cluster.createRepository({ ...rival, ...filesOf([configMap('stay-b')], 'b') });
     await cluster.client.patch(scene.b, { spec: { repository: elsewhere.url } });
     await cluster.waitCondition(scene.b, 'Ready', namesFirst(scene));
     await scene.expectEvent('ControllerMismatch', `${scene.namespace}/a`);
