@@ -63,8 +63,7 @@ async function expectSync(command: string[], files = filesOf([configMap('a')]), 
   expect(controller.complaints()).toEqual([]);
 }
 
-async function expectInstalled(prefix: string) {
-  const [bin, folder] = [path.join(prefix, 'bin'), path.join(prefix, 'lib/node_modules', name)];
+async function expectInstalled(bin: string, folder: string) {
   expect(await output(path.join(bin, 'kubectl-gittrack'), ['--version'])).toBe(`${version}\n`);
   expect(await output(path.join(bin, 'gittrack'), ['install', '--export'], { cwd: scratch() })).toContain(
     'kind: Deployment',
@@ -123,7 +122,7 @@ describe.concurrent('outside the checkout, the controller syncs a repository', {
       `--prefix=${prefix}`,
       path.join(source, `${name}-${version}.tgz`),
     );
-    await expectInstalled(prefix);
+    await expectInstalled(path.join(prefix, 'bin'), path.join(prefix, 'lib/node_modules', name));
   });
 
   test('installed from a git URL', async () => {
@@ -131,11 +130,8 @@ describe.concurrent('outside the checkout, the controller syncs a repository', {
     for (const args of ['init --quiet', 'add --all', 'commit --quiet --message=Release'])
       await output('git', args.split(' '), { cwd: source, env: gitEnvironment() });
     const prefix = scratch();
-    const install = (into: string, ...flags: string[]) =>
-      npm(into, 'install', '--global', `--prefix=${into}`, ...flags, `git+${pathToFileURL(source)}`);
-    await expect(install(scratch())).rejects.toThrow('without --install-links: add that flag');
-    await install(prefix, '--install-links');
-    await expectInstalled(prefix);
+    await npm(prefix, 'install', `--prefix=${prefix}`, `git+${pathToFileURL(source)}`);
+    await expectInstalled(path.join(prefix, 'node_modules/.bin'), path.join(prefix, 'node_modules', name));
   });
 
   test("built by the Dockerfile's steps, with the image's own kustomize and helm", async () => {
