@@ -1,9 +1,20 @@
 import { rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { licenceNotices } from './licences.ts';
 
 const root = new URL('..', import.meta.url);
+
+/** KubeConfig imports these only to make the library's own API clients, which nothing here asks it for. */
+const withoutGeneratedClients: Plugin = {
+  name: 'without-generated-clients',
+  setup(build) {
+    build.onResolve({ filter: /^(node-fetch|\.\/gen\/index\.js)$/ }, ({ path, importer }) =>
+      importer.endsWith('client-node/dist/config.js') ? { path, namespace: 'unused' } : undefined,
+    );
+    build.onLoad({ filter: /.*/, namespace: 'unused' }, () => ({ contents: 'module.exports = {};' }));
+  },
+};
 
 await rm(new URL('dist', root), { recursive: true, force: true });
 
@@ -26,6 +37,11 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
+  plugins: [withoutGeneratedClients],
+  // V8 keeps the source in memory, at two bytes a character if any comment holds one beyond Latin-1.
+  minifyWhitespace: true,
+  legalComments: 'none',
+  lineLimit: 200,
   metafile: true,
   logLevel: 'warning',
 });

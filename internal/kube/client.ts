@@ -128,12 +128,13 @@ export class Client {
       value === undefined ? [] : `${name}=${encodeURIComponent(value)}`,
     );
     return new Promise((resolve, reject) => {
-      const outgoing = (server.protocol === 'http:' ? http : https).request(server, {
+      const outgoing = (server.protocol === 'http:' ? http : https).request({
+        host: server.hostname.replace(/^\[|\]$/g, ''),
+        port: server.port,
         method,
         path: `${server.pathname.replace(/\/$/, '')}${request.path}?${query.join('&')}`,
         agent,
         auth,
-        signal: request.signal ?? this.options.signal,
         headers: {
           ...headers,
           accept: 'application/json',
@@ -152,7 +153,15 @@ export class Client {
         end - performance.now(),
       );
       let answered = false;
-      outgoing.on('close', () => clearTimeout(timer));
+      // Node's own `signal` option costs more: it adds a dozen stream listeners to each request.
+      const signal = request.signal ?? this.options.signal;
+      const abort = () => outgoing.destroy(new Error('the request was aborted'));
+      signal?.addEventListener('abort', abort);
+      if (signal?.aborted) abort();
+      outgoing.on('close', () => {
+        clearTimeout(timer);
+        signal?.removeEventListener('abort', abort);
+      });
       outgoing.on('error', (error) => {
         if (!answered) onResponse?.(method, 0);
         reject(

@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { Agent, type OutgoingHttpHeaders } from 'node:http';
-import type { RequestOptions } from 'node:https';
+import { Agent as TlsAgent, type RequestOptions } from 'node:https';
+import { createSecureContext } from 'node:tls';
 import { runExecPlugin } from './exec-plugin.ts';
 import { loadKubeconfig, type KubeconfigChoice, type LoadedKubeconfig } from './kubeconfig.ts';
 
@@ -19,6 +20,23 @@ export interface Access {
 function serverOf({ cluster: { name, server } }: LoadedKubeconfig): URL {
   if (/^https?:\/\//.test(server) && URL.canParse(server)) return new URL(server);
   throw new Error(`The kubeconfig's cluster "${name}" has no valid server: write it as https://host:port.`);
+}
+
+/** The library's own agent knows every kind of proxy, but would shake hands for each request. */
+function pooledAgent(options: RequestOptions, server: URL, proxyUrl: string | undefined): Agent {
+  const { ca, cert, key, servername, rejectUnauthorized = true } = options;
+  if (!(options.agent instanceof Agent)) throw new Error('The kubeconfig gives no way to reach the server.');
+  // Given the certificates themselves, an agent parses them for each socket and copies them for each request.
+  const agent =
+    server.protocol === 'https:' && !proxyUrl
+      ? new TlsAgent({
+          secureContext: createSecureContext({ ca, cert, key }),
+          servername,
+          rejectUnauthorized,
+        })
+      : options.agent;
+  agent.on('free', (socket: { setTimeout(ms: number): void }) => socket.setTimeout(IDLE_SOCKET_MS));
+  return Object.assign(agent, { keepAlive: true });
 }
 
 /** A pool of sockets to the API server, and current credentials for it. */
@@ -81,12 +99,7 @@ export class Connection {
 
     const certificates = `${String(options.cert)}${String(options.ca)}`;
     if (this.#pool?.certificates !== certificates) {
-      if (!(options.agent instanceof Agent))
-        throw new Error('The kubeconfig gives no way to reach the server.');
-      // The library's agent knows the certificates and the proxy, but would shake hands for each request.
-      const agent = Object.assign(options.agent, { keepAlive: true });
-      agent.on('free', (socket: { setTimeout(ms: number): void }) => socket.setTimeout(IDLE_SOCKET_MS));
-      this.#pool = { agent, certificates };
+      this.#pool = { agent: pooledAgent(options, this.server, cluster.proxyUrl), certificates };
     }
     // A plugin's answer with no expiry holds until the server refuses it.
     const expiry = Date.parse(credential?.expirationTimestamp ?? '') || Infinity;
