@@ -83,8 +83,7 @@ export class Caches {
         const { failure, synced } = informer;
         // That one ends the start, with a sentence of its own.
         if (!synced && hasCode(failure, 403)) return;
-        if (failure && !failing)
-          this.log.warn(`Cannot watch ${kind}s, and retrying: ${failure.message}`);
+        if (failure && !failing) this.log.warn(`Cannot watch ${kind}s, and retrying: ${failure.message}`);
         if (!failure && failing) this.log.info(`Watching ${kind}s again`);
         failing = failure !== undefined;
       },
