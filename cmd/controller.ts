@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { Manager } from '../controllers/manager.ts';
+import { tuneEngine } from '../internal/runtime/engine.ts';
 import { createLog } from '../internal/runtime/log.ts';
 import { messageOf } from '../internal/text.ts';
 import { settingsFrom, type ControllerFlags } from './controller-flags.ts';
@@ -7,6 +8,7 @@ import { SOURCE_WORKER, VERSION } from './program.ts';
 
 export async function run(flags: ControllerFlags): Promise<number> {
   const settings = settingsFrom(flags);
+  tuneEngine();
   const level = flags.logLevel ?? ((flags.v ?? 0) >= 2 ? 'debug' : 'info');
   const log = createLog(level, flags.logFormat ?? (process.stdout.isTTY ? 'text' : 'json'));
 

@@ -45,10 +45,13 @@ const track = {
   ],
 } satisfies Partial<KindDefinition>;
 
+/** Each has one writer. Tracking its fields one by one would cost the API server time at every write of a child. */
+const ATOMIC = { 'x-kubernetes-map-type': 'atomic' };
+
 const child = {
   apiVersion: API_VERSION,
-  spec: childSpec,
-  status: childStatus,
+  spec: childSpec.meta(ATOMIC),
+  status: childStatus.meta(ATOMIC),
   columns: [
     { name: 'In Sync', type: 'string', jsonPath: conditionPath('ObjectInSync', 'status') },
     age,

@@ -72,6 +72,7 @@ spec:
                 - name
                 - kind
                 - data
+              x-kubernetes-map-type: atomic
             status:
               description: What the controller last saw.
               type: object
@@ -176,3 +177,4 @@ spec:
                     - time
                     - fields
                     - reverted
+              x-kubernetes-map-type: atomic

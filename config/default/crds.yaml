@@ -776,6 +776,7 @@ spec:
                 - name
                 - kind
                 - data
+              x-kubernetes-map-type: atomic
             status:
               description: What the controller last saw.
               type: object
@@ -880,6 +881,7 @@ spec:
                     - time
                     - fields
                     - reverted
+              x-kubernetes-map-type: atomic
 ---
 # Generated from api/v1alpha1 by `npm run generate`. Do not edit.
 apiVersion: apiextensions.k8s.io/v1
@@ -955,6 +957,7 @@ spec:
                 - name
                 - kind
                 - data
+              x-kubernetes-map-type: atomic
             status:
               description: What the controller last saw.
               type: object
@@ -1059,3 +1062,4 @@ spec:
                     - time
                     - fields
                     - reverted
+              x-kubernetes-map-type: atomic

@@ -5,6 +5,7 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import type { Cluster } from '@kubernetes/client-node/dist/config_types.js';
+import { isatty } from 'node:tty';
 import * as z from 'zod';
 import { messageOf, truncate } from '../text.ts';
 
@@ -57,7 +58,7 @@ function readAnswer(output: string): ExecCredential {
 }
 
 async function run(plugin: ExecPlugin, cluster: Cluster, signal: AbortSignal): Promise<string> {
-  const interactive = plugin.interactiveMode !== 'Never' && Boolean(process.stdin.isTTY);
+  const interactive = plugin.interactiveMode !== 'Never' && isatty(0);
   const spec = {
     interactive,
     cluster: plugin.provideClusterInfo ? clusterInfo(cluster, plugin.clusterConfig) : undefined,

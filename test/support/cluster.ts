@@ -93,10 +93,11 @@ export function useCluster(options: ControlPlaneOptions = {}) {
     },
 
     async expectQuiet({ ms = 2000, namespace, user = USERS.controller } = {}) {
-      const requests = cluster.audit(user);
+      // The entry of an earlier request can reach the log after its answer has reached us.
+      const [requests, began] = [cluster.audit(user), Date.now()];
       await sleep(ms);
       const writes = requests()
-        .filter((entry) => isWrite(entry) && entry.resource !== 'leases')
+        .filter((entry) => isWrite(entry) && entry.resource !== 'leases' && entry.time > began)
         .filter((entry) => namespace === undefined || entry.namespace === namespace)
         .map(({ verb, uri, code }) => `${verb} ${uri} ${code}`);
       expect(writes, `writes by ${user} within ${ms} ms`).toEqual([]);
