@@ -6,7 +6,7 @@ import { confirm, print } from './shared/terminal.ts';
 import { getTrack, patchTrack, reread, titleOf } from './shared/tracks.ts';
 import { heldObjects } from './shared/verdicts.ts';
 
-export interface ApproveFlags extends ClusterFlags {
+interface ApproveFlags extends ClusterFlags {
   yes?: boolean;
 }
 

@@ -1,5 +1,6 @@
 // The controller's flags. They follow Go's conventions, so that a Faros Deployment's arguments work unchanged.
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { leaseName } from '../controllers/installation.ts';
 import type { Settings } from '../controllers/settings.ts';
 import { parseDuration } from '../internal/duration.ts';
 import type { Level } from '../internal/runtime/log.ts';
@@ -221,7 +222,7 @@ export function settingsFrom(flags: ControllerFlags): Settings {
   const problem = contradiction(flags, clusterGitTracks);
   if (problem) throw new Error(problem);
   const shard = flags.shard || undefined;
-  const lease = [flags.leaderElectionId || 'gittrack', shard].filter(Boolean).join('-');
+  const lease = leaseName(shard, flags.leaderElectionId);
   const { webhookBindAddress, webhookSecretFile } = flags;
   return {
     kubeconfig: flags.kubeconfig,

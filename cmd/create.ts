@@ -18,7 +18,7 @@ import { printObjects, type Format } from './shared/output.ts';
 import { print, styled } from './shared/terminal.ts';
 import { addressOf, asArguments, explainMissingKind, titleOf, type TrackAddress } from './shared/tracks.ts';
 
-export interface CreateFlags extends ClusterFlags {
+interface CreateFlags extends ClusterFlags {
   repository: string;
   reference: string;
   path?: string;

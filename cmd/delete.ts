@@ -10,7 +10,7 @@ import { childrenOf, getTrack, reread, titleOf } from './shared/tracks.ts';
 import { deletionWaitsFor } from './shared/verdicts.ts';
 import { statesOf } from './shared/waiting.ts';
 
-export interface DeleteFlags extends ClusterFlags {
+interface DeleteFlags extends ClusterFlags {
   keep?: boolean;
   cascade?: boolean;
   yes?: boolean;

@@ -10,7 +10,7 @@ import { tell } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
 import { getTrack, titleOf } from './shared/tracks.ts';
 
-export interface DiffFlags extends ClusterFlags {
+interface DiffFlags extends ClusterFlags {
   path?: string;
   output?: Format;
   sshKnownHosts?: string;

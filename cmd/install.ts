@@ -9,14 +9,14 @@ import { apply, find, type ResourceType } from '../internal/kube/objects.ts';
 import { Fault } from '../internal/manifests/notices.ts';
 import { parseDocuments, parseObject } from '../internal/manifests/yaml.ts';
 import { messageOf } from '../internal/text.ts';
-import { CRDS, DEPLOYMENTS } from './installation/types.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, connect, type ClusterFlags } from './shared/cluster.ts';
+import { CRDS, DEPLOYMENTS } from './shared/kinds.ts';
 import { tell } from './shared/layout.ts';
 import { printObjects } from './shared/output.ts';
 import { print } from './shared/terminal.ts';
 
-export interface InstallFlags extends ClusterFlags {
+interface InstallFlags extends ClusterFlags {
   export?: boolean;
   image?: string;
 }

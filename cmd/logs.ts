@@ -2,6 +2,7 @@ import { fstatSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Label } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
+import { leaseName } from '../controllers/installation.ts';
 import { isObject, stringAt, type JsonObject } from '../internal/json.ts';
 import { keyOf } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';
@@ -12,7 +13,7 @@ import { tell, wrap } from './shared/layout.ts';
 import { outputClosed, print, styled, type Style } from './shared/terminal.ts';
 import { addressOf, ifForbidden, type TrackAddress } from './shared/tracks.ts';
 
-export interface LogsFlags extends ClusterFlags {
+interface LogsFlags extends ClusterFlags {
   follow?: boolean;
   since?: number;
   controllerNamespace: string;
@@ -82,8 +83,7 @@ async function readInput(onLine: (line: string) => void, closed: AbortSignal): P
 async function leaseFor({ client }: Cluster, track: TrackAddress | undefined): Promise<string> {
   const object = track && (await find(client, KINDS[track.kind], track).catch(ifForbidden({})));
   if (track && !object) tell('note', `there is no ${track.kind} ${keyOf(track)} now`);
-  const shard = stringAt(object, 'metadata', 'labels', Label.shard);
-  return shard ? `gittrack-${shard}` : 'gittrack';
+  return leaseName(stringAt(object, 'metadata', 'labels', Label.shard));
 }
 
 export async function run(name: string | undefined, flags: LogsFlags): Promise<number> {

@@ -14,7 +14,7 @@ import { detailOf, redraw } from './status/detail.ts';
 import { Overview } from './status/overview.ts';
 import { watchTracks } from './status/watch.ts';
 
-export interface StatusFlags extends ClusterFlags {
+interface StatusFlags extends ClusterFlags {
   allNamespaces?: boolean;
   output?: Format;
   watch?: boolean;

@@ -8,7 +8,7 @@ import { asArguments, getTrack, patchTrack, titleOf } from './shared/tracks.ts';
 import { readinessOf } from './shared/verdicts.ts';
 import { progress, statesOf } from './shared/waiting.ts';
 
-export interface SyncFlags extends ClusterFlags {
+interface SyncFlags extends ClusterFlags {
   wait?: boolean;
   timeout: number;
 }

@@ -15,7 +15,7 @@ import { print, styled, type Line } from './shared/terminal.ts';
 import { ifForbidden, listKind } from './shared/tracks.ts';
 import { fileOf, SYNC_STYLES, syncOf } from './shared/verdicts.ts';
 
-export interface TraceFlags extends ClusterFlags {
+interface TraceFlags extends ClusterFlags {
   output?: Format;
 }
 

@@ -17,7 +17,7 @@ import { print, styled, type Line, type Span } from './shared/terminal.ts';
 import { asArguments, childrenOf, getTrack, ifForbidden, titleOf } from './shared/tracks.ts';
 import { fileOf, readinessOf, SYNC_STYLES, syncOf } from './shared/verdicts.ts';
 
-export interface TreeFlags extends ClusterFlags {
+interface TreeFlags extends ClusterFlags {
   output?: Format;
 }
 

@@ -7,3 +7,7 @@ export const CONTROLLER_LABELS = {
 export const CONTROLLER_SELECTOR = Object.entries(CONTROLLER_LABELS)
   .map(([key, value]) => `${key}=${value}`)
   .join(',');
+
+export function leaseName(shard: string | undefined, id?: string): string {
+  return [id || 'gittrack', shard].filter(Boolean).join('-');
+}

@@ -1,7 +1,7 @@
 import { generateKeyPairSync, randomBytes, sign, X509Certificate } from 'node:crypto';
 
 /** PEM. The certificate signs itself, so it is also what a client trusts. */
-export interface Certificate {
+interface Certificate {
   cert: string;
   key: string;
 }

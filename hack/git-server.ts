@@ -26,7 +26,7 @@ export interface Repository {
   git(...args: string[]): Promise<string>;
 }
 
-export interface GitRequest {
+interface GitRequest {
   method: string;
   /** With the query: `/app.git/info/refs?service=git-upload-pack`. */
   url: string;

@@ -38,7 +38,7 @@ export async function terminate(child: ChildProcess, signal: NodeJS.Signals): Pr
   await exited;
 }
 
-export interface TemporaryFolder {
+interface TemporaryFolder {
   path: string;
   remove(): Promise<void>;
 }

@@ -33,7 +33,7 @@ export interface Previewer {
   coming: Set<string>;
 }
 
-export interface Preview {
+interface Preview {
   action: 'create' | 'update' | 'recreate';
   before?: JsonObject;
   after: JsonObject;

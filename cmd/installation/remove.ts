@@ -10,9 +10,9 @@ import { hasCode } from '../../internal/kube/errors.ts';
 import { readMeta, type Meta } from '../../internal/kube/meta.ts';
 import { find, remove } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
+import { CRDS } from '../shared/kinds.ts';
 import { print } from '../shared/terminal.ts';
 import { findAll, isOurs, nameOf, namesOf, servedKinds, type Found } from './survey.ts';
-import { CRDS } from './types.ts';
 
 const CRDS_END_MS = 300_000;
 

@@ -15,7 +15,7 @@ export interface Found {
   meta: Meta;
 }
 
-export interface Survey {
+interface Survey {
   /** Every track and child. */
   owners: Found[];
   /** Everything with a reference to a track or child, children included. */

@@ -8,12 +8,12 @@ import { keyOf } from '../../internal/kube/meta.ts';
 import { find, objectPath } from '../../internal/kube/objects.ts';
 import { sleep } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
+import { PODS } from '../shared/kinds.ts';
 import { tell } from '../shared/layout.ts';
 
-const PODS = { apiVersion: 'v1', plural: 'pods', namespaced: true };
 const POLL_MS = 1000;
 
-export interface LogRequest {
+interface LogRequest {
   client: Client;
   lease: { namespace: string; name: string };
   follow: boolean;

@@ -7,7 +7,7 @@ import { answerOf, type Child, type Track } from '../../controllers/model.ts';
 import { styled, type Line, type Style } from './terminal.ts';
 import { asArguments } from './tracks.ts';
 
-export interface Readiness {
+interface Readiness {
   ready: Condition['status'];
   reason: string;
   message: string;

@@ -30,7 +30,7 @@ interface RequestOptions {
   signal?: AbortSignal;
 }
 
-export type WatchHandler = (type: string, object: JsonObject) => void;
+type WatchHandler = (type: string, object: JsonObject) => void;
 
 const isNotFound = (error: unknown) => error instanceof ApiError && error.code === 404;
 

@@ -7,7 +7,7 @@ import { output, temporaryFolder } from '../processes.ts';
 import { download, type Progress } from './download.ts';
 import { RELEASES, type Release, type Tool } from './releases.ts';
 
-export interface ToolOptions {
+interface ToolOptions {
   progress?: Progress;
   env?: NodeJS.ProcessEnv;
   releases?: Record<Tool, Release>;

@@ -1,4 +1,4 @@
-export type Credentials =
+type Credentials =
   | { type: 'SSH'; privateKey: string; knownHosts?: string }
   /** `user:password`, as the Secret holds it. */
   | { type: 'HTTPBasicAuth'; userPassword: string };

@@ -11,7 +11,7 @@ import { Fault, PassingFault } from './notices.ts';
 type Tool = 'kustomize' | 'helm';
 
 /** `complaint` is the tool's own message, which may quote a Secret. */
-export type ToolResult = { output: Buffer } | { complaint: string };
+type ToolResult = { output: Buffer } | { complaint: string };
 
 const STDERR_BYTES = 64 * 1024;
 const slot = pLimit(LIMITS.toolsAtOnce);

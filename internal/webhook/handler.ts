@@ -7,7 +7,7 @@ import { createBudget } from './budget.ts';
 import { Refusal } from './refusal.ts';
 import { senderOf } from './senders.ts';
 
-export interface PushHandlerOptions {
+interface PushHandlerOptions {
   /** Called for each request, so that the secret can be rotated. */
   secret: () => Promise<string>;
   /** Distinct, bounded strings from a verified push. They are only to be matched, never fetched or trusted. */

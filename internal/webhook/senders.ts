@@ -3,7 +3,7 @@ import { at, parseJson, stringAt, type Json } from '../json.ts';
 import { isSigningToken, signatureProof, signingTokenProof, tokenProof, type Proof } from './proofs.ts';
 import { Refusal } from './refusal.ts';
 
-export interface Sender {
+interface Sender {
   verify: Proof;
   /** The values that should be repository URLs, or undefined if the event is no push. Only for a verified body. */
   read: (body: Buffer) => (Json | undefined)[] | undefined;

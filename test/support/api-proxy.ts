@@ -20,7 +20,7 @@ import https from 'node:https';
 import { createInterface } from 'node:readline';
 import { buffer } from 'node:stream/consumers';
 
-export interface ProxiedRequest {
+interface ProxiedRequest {
   /** As in the audit log: get, list, watch, create, update, patch, delete. */
   verb: string;
   isWrite: boolean;
@@ -59,8 +59,6 @@ export interface ApiExchange {
   /** Closes the connection. */
   cut: () => void;
 }
-
-export type ApiProxy = Awaited<ReturnType<typeof startApiProxy>>;
 
 const VERBS = { POST: 'create', PUT: 'update', PATCH: 'patch', DELETE: 'delete' };
 const REASONS = { 403: 'Forbidden', 409: 'Conflict', 410: 'Expired', 429: 'TooManyRequests' };

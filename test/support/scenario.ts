@@ -17,7 +17,7 @@ const SECOND = {
 const PRUNED = ['configmaps dropped', 'gittrackobjects configmap-dropped'];
 const QUIET_MS = 1000;
 
-export type Run = { namespace: string; repository };
+type Run = { namespace: string; repository };
 
 export async function prepareRun(cluster): Promise<Run> {
   const [namespace, repository] = await Promise.all([

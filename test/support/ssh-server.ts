@@ -10,7 +10,7 @@ import { promisify } from 'node:util';
 const SSHD = '/usr/sbin/sshd';
 const KEY_TYPES = ['ed25519', 'ecdsa', 'rsa'] as const;
 
-export type KeyType = (typeof KEY_TYPES)[number];
+type KeyType = (typeof KEY_TYPES)[number];
 export type SshServer = Awaited<ReturnType<typeof startSshServer>>;
 
 export async function sshKeygen(...args: string[]) {
