@@ -3,6 +3,7 @@ import type { Client } from '../internal/kube/client.ts';
 import type { Discovery } from '../internal/kube/discovery.ts';
 import type { EventRecorder } from '../internal/kube/events.ts';
 import type { Log } from '../internal/runtime/log.ts';
+import type { RightOfWay } from '../internal/runtime/right-of-way.ts';
 import type { Caches } from './caches.ts';
 import type { Declarations } from './declarations.ts';
 import type { Metrics } from './metrics.ts';
@@ -17,6 +18,7 @@ export interface Context {
   events: EventRecorder<EventReason>;
   metrics: Metrics;
   log: Log;
+  rightOfWay: RightOfWay;
   scope: Scope;
   fenceMs: number;
   serverDryRun: boolean;

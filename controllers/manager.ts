@@ -10,6 +10,7 @@ import { Discovery } from '../internal/kube/discovery.ts';
 import { Election } from '../internal/kube/election.ts';
 import { EventRecorder } from '../internal/kube/events.ts';
 import type { Log } from '../internal/runtime/log.ts';
+import { RightOfWay } from '../internal/runtime/right-of-way.ts';
 import { sleep } from '../internal/runtime/time.ts';
 import { startSources } from '../internal/sources/client.ts';
 import type { Sources } from '../internal/sources/types.ts';
@@ -189,7 +190,12 @@ export class Manager {
     const { log } = this.program;
     const client = this.#client.with({ mayWrite: () => this.#election?.isLeader ?? true });
     const events = new EventRecorder<EventReason>(client, FIELD_MANAGER, API_VERSION, log);
-    const shared = { caches: this.#caches, metrics: this.#metrics, declarations: new Declarations() };
+    const shared = {
+      caches: this.#caches,
+      metrics: this.#metrics,
+      declarations: new Declarations(),
+      rightOfWay: new RightOfWay(),
+    };
     return { ...shared, client, discovery, events, log, scope, fenceMs, serverDryRun, stopping };
   }
 }

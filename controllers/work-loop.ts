@@ -34,12 +34,19 @@ export interface WorkLoopOptions {
 }
 
 /** The one place that turns what a reconcile returned or threw into done, wait or retry. */
-export function createWorkLoop({ log, metrics, stopping }: Context, options: WorkLoopOptions): WorkQueue {
+export function createWorkLoop(context: Context, options: WorkLoopOptions): WorkQueue {
+  const { log, metrics, rightOfWay, stopping } = context;
   const failures = new Map<string, Failure>();
   const conflicts = new Map<string, number>();
   const labels = { controller: options.name };
 
-  async function run(key: string): Promise<void> {
+  async function run(key: string, priority: Priority): Promise<void> {
+    if (priority === 'urgent') return rightOfWay.take(() => reconcile(key));
+    await rightOfWay.give();
+    return reconcile(key);
+  }
+
+  async function reconcile(key: string): Promise<void> {
     const stopTimer = metrics.reconcileTime.startTimer(labels);
     try {
       const outcome = await options.reconcile(key);

@@ -154,7 +154,12 @@ export async function execute(
   const runAll = async (batch: Task[], mayGoOn: () => boolean = () => true) => {
     const waiting = batch.values();
     const work = async () => {
-      for (const task of waiting) await context.writeSlots(() => (mayGoOn() ? runOne(task) : undefined));
+      for (const task of waiting) {
+        await context.writeSlots(async () => {
+          await context.rightOfWay.give();
+          if (mayGoOn()) await runOne(task);
+        });
+      }
     };
     await Promise.all(Array.from({ length: Math.min(batch.length, WRITES_AT_ONCE) }, work));
   };

@@ -4,6 +4,7 @@ import { overlaps } from '../../internal/json-path.ts';
 import {
   at,
   isObject,
+  jsonEqual,
   listAt,
   objectAt,
   parseJson,
@@ -80,6 +81,11 @@ function ownsRecord(entry: JsonObject): boolean {
 export function handEdits(object: JsonObject): FieldSet {
   const edits = othersIn(object).filter((entry) => isEditor(entry) || ownsRecord(entry));
   return subtract(edits.map(fieldsOf).reduce(union, {}), SPARED);
+}
+
+export function editsOnlyDeclared(live: JsonObject, declared: JsonObject): boolean {
+  const edits = handEdits(live);
+  return !isEmpty(edits) && jsonEqual(within(edits, declared), edits);
 }
 
 /** The manifests that earlier client-side applies recorded on the object. */

@@ -4,9 +4,10 @@ import { readMeta } from '../../internal/kube/meta.ts';
 import { apply, patch } from '../../internal/kube/objects.ts';
 import { isSame } from './compare.ts';
 import { intentToUpdate, preparatoryPatch } from './intent.ts';
-import { takeOver } from './ownership.ts';
+import { editsOnlyDeclared, takeOver } from './ownership.ts';
 import { AS_US, guarded, writeLinked } from './requests.ts';
 import type { Attempt } from './state.ts';
+import { isUnchanged } from './verify.ts';
 
 /** Undefined where dry runs are refused. */
 export function dryRun(
@@ -17,12 +18,17 @@ export function dryRun(
   return context.dryRuns.attempt(target.type, target.identity.namespace, send);
 }
 
-async function applyOnce(attempt: Attempt, before: JsonObject, owned: boolean): Promise<JsonObject> {
+async function applyOnce(
+  attempt: Attempt,
+  before: JsonObject,
+  owned: boolean,
+  takeFields: boolean,
+): Promise<JsonObject> {
   const { context, target, writer } = attempt;
   let live = before;
   const preparation = preparatoryPatch(target, live);
   if (preparation) live = await patch(writer, target.type, readMeta(live), preparation, AS_US);
-  const managedFields = takeOver(live, target.object);
+  const managedFields = takeFields && takeOver(live, target.object);
   if (managedFields)
     live = await patch(writer, target.type, readMeta(live), { metadata: { managedFields } }, AS_US);
 
@@ -34,7 +40,14 @@ async function applyOnce(attempt: Attempt, before: JsonObject, owned: boolean): 
 
 /** Returns the resource as it is afterwards. */
 export async function update(attempt: Attempt, live: JsonObject, owned: boolean): Promise<JsonObject> {
-  const result = await applyOnce(attempt, live, owned);
+  const { object } = attempt.target;
+  // The usual drift, an edit of declared fields, needs no write of managedFields: the apply itself takes them back.
+  const result = await applyOnce(
+    attempt,
+    live,
+    owned,
+    !(isUnchanged(attempt) && editsOnlyDeclared(live, object)),
+  );
   // An object from before managedFields gets them only now, and with them an earlier owner to take over from.
-  return takeOver(result, attempt.target.object) ? applyOnce(attempt, result, owned) : result;
+  return takeOver(result, object) ? applyOnce(attempt, result, owned, true) : result;
 }

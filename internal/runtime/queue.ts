@@ -10,7 +10,7 @@ const SLICE_MS = 10;
 export interface QueueOptions {
   concurrency: number;
   /** Must not reject. */
-  run: (key: string) => Promise<void>;
+  run: (key: string, priority: Priority) => Promise<void>;
   groupOf?: (key: string) => string;
 }
 
@@ -115,11 +115,12 @@ export class WorkQueue {
       if (performance.now() > this.#sliceEnd) return this.#scheduleTurn();
       const key = this.#next();
       if (key === undefined) return;
-      this.#waiting.get(key)?.lane?.delete(key);
+      const { lane, priority = 'normal' } = this.#waiting.get(key) ?? {};
+      lane?.delete(key);
       this.#waiting.delete(key);
       this.#cancelTimer(key);
       // The key must count as running before its work begins, since that work may add it again.
-      const run = Promise.resolve(key).then(this.options.run);
+      const run = Promise.resolve().then(() => this.options.run(key, priority));
       this.#running.set(
         key,
         run.finally(() => this.#finished(key)),

@@ -3,6 +3,7 @@ import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { nextFailure, waitMs } from '../../controllers/failure.ts';
 import { OwnerChanged } from '../../controllers/fence.ts';
 import { createWorkLoop, IDLE } from '../../controllers/work-loop.ts';
+import { RightOfWay } from '../../internal/runtime/right-of-way.ts';
 import { ApiError } from '../../internal/kube/errors.ts';
 import { Alarm, backoffDelay, sleep } from '../../internal/runtime/time.ts';
 
@@ -125,7 +126,7 @@ describe('the work loop', () => {
       addQueue: vi.fn(),
     };
     const reconcile = vi.fn().mockRejectedValue(error);
-    const context = { log, metrics, stopping: new AbortController().signal };
+    const context = { rightOfWay: new RightOfWay(), log, metrics, stopping: new AbortController().signal };
     const queue = createWorkLoop(context, { name: 'test', concurrency: 1, reconcile, fieldsOf: () => ({}) });
     queue.start();
     queue.add('a');
