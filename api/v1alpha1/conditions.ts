@@ -47,6 +47,7 @@ export type ChildReason =
   | 'ChildAppliedSuccess'
   | 'ErrorUnmarshallingData'
   | 'ErrorAddingOwnerReference'
+  | 'ErrorRemovingOwnerReference'
   | 'ErrorGettingChild'
   | 'ErrorCreatingChild'
   | 'ErrorUpdatingChild'

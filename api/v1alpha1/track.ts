@@ -178,6 +178,12 @@ export const trackStatus = z.object({
     .string()
     .optional()
     .describe('Marks the approved prune that is under way, so that a restart finishes it.'),
+  sizeBeforeDoubt: z
+    .int()
+    .optional()
+    .describe(
+      'While a doubt blocks a prune, how many objects the track had when it began. The brake goes by that.',
+    ),
   lastHandledReconcileAt: z
     .string()
     .optional()

@@ -312,6 +312,12 @@ spec:
                 approvedPrune:
                   description: Marks the approved prune that is under way, so that a restart finishes it.
                   type: string
+                sizeBeforeDoubt:
+                  description: >-
+                    While a doubt blocks a prune, how many objects the track had when it began. The brake goes
+                    by that.
+                  type: integer
+                  format: int64
                 lastHandledReconcileAt:
                   description: The value of `faros.pusher.com/reconcile-requested-at` that this status answers.
                   type: string

@@ -196,6 +196,7 @@ export function assess(facts: Facts): Report {
         ...declared.outOfScope,
         ...rendering.ignored.map(aboutFile),
       ]),
+      sizeBeforeDoubt: verdict.sizeBeforeDoubt,
       // A doubt does not end a hold, which must keep its id and total.
       pendingPrune:
         brake.state === 'held'

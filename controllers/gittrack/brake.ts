@@ -41,7 +41,7 @@ function digestOf(children: Child[]): string {
 /** Decides whether a deletion needs a person's approval, and whether it has it. */
 export function applyBrake(input: BrakeInput): Brake {
   const { track, revision, doomed, spared, staying } = input;
-  const { pendingPrune: before, approvedPrune } = track.status;
+  const { pendingPrune: before, approvedPrune, sizeBeforeDoubt = Infinity } = track.status;
   if (doomed.length === 0 || track.spec.prune === 'Always') return { state: 'free' };
   // The approved set shrinks as it is deleted, so the mark names what could make it grow. Besides that, only a
   // child that another track hands over can join it, and that has no owner.
@@ -49,7 +49,10 @@ export function applyBrake(input: BrakeInput): Brake {
   if (approvedPrune === mark && doomed.every(ownerOf)) return { state: 'approved', mark };
 
   // The objects that the same commit added must not dilute a hold once they exist.
-  const total = Math.max(Math.min(doomed.length + staying, before?.total ?? Infinity), doomed.length);
+  const total = Math.max(
+    Math.min(doomed.length + staying, before?.total ?? Infinity, sizeBeforeDoubt),
+    doomed.length,
+  );
   const reason = whyHold(input, total);
   if (!reason) return { state: 'free' };
 

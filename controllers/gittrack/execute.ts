@@ -1,17 +1,18 @@
 // Carries out a plan and a verdict. One child's failure is recorded, and holds up no other.
+import { FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
 import { abridge, hasCode, isPassing, isStale } from '../../internal/kube/errors.ts';
 import type { Commit } from '../../internal/git/types.ts';
 import { secondsSince, sleep } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
-import { logFailure, nextFailure, waitMs } from '../failure.ts';
+import { logFailure, nextFailure, waitMs, type Failure } from '../failure.ts';
 import { OwnerChanged } from '../fence.ts';
 import { describe } from '../identity.ts';
 import { answerOf, ownerOf, resourceName, trackName, type Child } from '../model.ts';
-import { checkAdoption } from './adoption.ts';
 import { deleteChild, handOver, setClaim, writeChild } from './child-writes.ts';
 import { waveOf, type Desired } from './desired.ts';
 import type { Plan, Write } from './plan.ts';
 import type { Verdict } from './prune.ts';
+import { requireRight } from './rights.ts';
 import { isStillCurrent, type TrackContext, type TrackState } from './state.ts';
 
 export const WRITES_AT_ONCE = 16;
@@ -74,12 +75,18 @@ export function tasksFor(
     object: describe(write.desired.identity),
     wave: waveOf(write.desired),
     send: async () => {
-      await checkAdoption(context, write);
+      if (write.action === 'adopt') await requireRight(context, track, 'patch', write.desired.identity);
       const sent = writeChild(context, track, write, commit.sha);
       await (write.action === 'update' ? sent : state.fence.attach(sent));
       context.metrics.observeDeploy(track, commit.time);
     },
   });
+  const removing = (action: 'release' | 'prune') => (child: Child) =>
+    onChild(action, child, async () => {
+      // One that was handed over, and never adopted, has not shown yet that this track may have it.
+      if (!ownerOf(child) && child.identity) await requireRight(context, track, 'delete', child.identity);
+      await deleteChild(context, child, action === 'prune' ? 'Foreground' : 'Orphan');
+    });
   const doomed = verdict.brake.state === 'held' ? [] : verdict.doomed;
   const tasks = [
     ...plan.writes.map(writing),
@@ -89,10 +96,8 @@ export function tasksFor(
     ...verdict.handOver.map(({ child, heir }) =>
       onChild('hand over', child, () => handOver(context, track, child, heir)),
     ),
-    ...verdict.released.map((child) =>
-      onChild('release', child, () => deleteChild(context, child, 'Orphan')),
-    ),
-    ...doomed.map((child) => onChild('prune', child, () => deleteChild(context, child, 'Foreground'))),
+    ...verdict.released.map(removing('release')),
+    ...doomed.map(removing('prune')),
   ];
   const keys = new Set(tasks.map(({ key }) => key));
   for (const key of state.failures.keys()) if (!keys.has(key)) state.failures.delete(key);
@@ -104,7 +109,7 @@ function recordFailure(
   state: TrackState,
   task: Task,
   error: unknown,
-): void {
+): Failure {
   const noNamespace = task.action === 'create' && hasCode(error, 404);
   const terminating =
     hasCode(error, 403) && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
@@ -124,6 +129,27 @@ function recordFailure(
       EVENT_REASONS[task.action],
       `${what} of ${task.object}: ${message}`,
     );
+  return failure;
+}
+
+/** Returns whether these tasks may go ahead. A refused fence is the failure of them all, and is told once. */
+async function raiseFence(context: TrackContext, state: TrackState, attaching: Task[]): Promise<boolean> {
+  const [first] = attaching;
+  if (!first) return false;
+  try {
+    state.track = { ...state.track, meta: await state.fence.raise(state.track) };
+    return true;
+  } catch (error) {
+    if (error instanceof OwnerChanged || isPassing(error)) throw error;
+    const failure = recordFailure(
+      context,
+      state,
+      first,
+      new Error(`cannot put the finalizer ${FENCE_FINALIZER} on the track: ${messageOf(error)}`),
+    );
+    for (const { key, input } of attaching) state.failures.set(key, { ...failure, input });
+    return false;
+  }
 }
 
 /** Waits until the children of these objects have answered, well or badly. */
@@ -169,7 +195,8 @@ export async function execute(
     try {
       await task.send();
     } catch (error) {
-      return recordFailure(context, state, task, error);
+      recordFailure(context, state, task, error);
+      return;
     }
     state.failures.delete(task.key);
     tally[task.action] = (tally[task.action] ?? 0) + 1;
@@ -182,10 +209,9 @@ export async function execute(
   };
   const having = (...actions: Action[]) => tasks.filter(({ action }) => actions.includes(action));
 
-  if (having('create', 'adopt').length > 0)
-    state.track = { ...state.track, meta: await state.fence.raise(state.track) };
+  const fenced = await raiseFence(context, state, having('create', 'adopt'));
   const objects = [...(state.last?.declared.objects.values() ?? [])];
-  const writes = having('create', 'adopt', 'update');
+  const writes = fenced ? having('create', 'adopt', 'update') : having('update');
   for (const wave of [...new Set(writes.map((task) => task.wave ?? 0))].sort((a, b) => a - b)) {
     await awaitAnswers(
       context,

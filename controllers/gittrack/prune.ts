@@ -1,4 +1,5 @@
 // Decides what becomes of the children that Git dropped. Each reason to keep one is a named rule here.
+import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { ResourceAnnotation } from '../../api/v1alpha1/keys.ts';
 import { at } from '../../internal/json.ts';
 import type { Catalog } from '../../internal/kube/discovery.ts';
@@ -11,7 +12,7 @@ import { applyBrake, type Brake } from './brake.ts';
 import type { Declared } from './declare.ts';
 import type { Plan } from './plan.ts';
 import { defaultNamespaceOf } from './render-options.ts';
-import type { Interest, Successors } from './successors.ts';
+import { followSameReference, type Interest, type Successors } from './successors.ts';
 
 export interface PruneInput {
   track: Track;
@@ -33,6 +34,8 @@ export interface Verdict {
   released: Child[];
   /** Kept for as long as the doubt lasts. */
   blocked: { child: Child; doubt: string }[];
+  /** For the status, so that what is added while the doubt lasts does not dilute the brake afterwards. */
+  sizeBeforeDoubt?: number | undefined;
   /** Kept on purpose. */
   kept: Child[];
 }
@@ -51,6 +54,14 @@ function interestsIn({ track, successors, scope }: PruneInput, child: Child): In
     const account = other?.kind === 'GitTrack' ? accountOf(scope, other) : undefined;
     return account === undefined || account === accountOf(scope, track);
   });
+}
+
+/** A missing path may be a typo, so then only a track whose folder was read at this very commit can inherit. */
+function heirAmong({ track, declared }: PruneInput, interests: Interest[]) {
+  const isSure = (other: Track | undefined) => other !== undefined && followSameReference(track, other);
+  return interests
+    .filter((interest) => interest.sign === 'wants')
+    .find((heir) => !declared.rendering.pathMissing || isSure(heir.track));
 }
 
 /** Why the child may have been meant to move to the other track. */
@@ -96,6 +107,7 @@ function doubtAboutKind({ catalog }: PruneInput, { identity }: Child): string | 
 /** The manifest counts as well as the status: the reference may not have been taken off the resource yet. */
 function keepsItsResource(child: Child): boolean {
   const inData = identityInData(child.spec.data, child.meta.namespace);
+  if (conditionOf(child.status, 'ObjectInSync')?.reason === 'ErrorRemovingOwnerReference') return true;
   // An edited child may own another resource than the one that Git dropped.
   if (child.status.applied?.protected || !inData || idOf(inData) !== child.id) return true;
   return at(decodeData(child.spec.data), 'metadata', 'annotations', ResourceAnnotation.prune) !== undefined;
@@ -108,7 +120,7 @@ export function judge(input: PruneInput): Verdict {
 
   for (const child of plan.dropped) {
     const interests = interestsIn(input, child);
-    const heir = interests.find((interest) => interest.sign === 'wants');
+    const heir = heirAmong(input, interests);
     const doubt = aboutFiles ?? doubtAboutDeletion(input, interests) ?? doubtAboutKind(input, child);
     if (heir && !aboutFiles && childKindsOf(input.scope, track.kind).includes(child.kind)) {
       verdict.handOver.push({ child, heir: heir.uid });
@@ -117,13 +129,17 @@ export function judge(input: PruneInput): Verdict {
     else verdict[keepsItsResource(child) ? 'released' : 'doomed'].push(child);
   }
 
+  const staying = plan.settled.length + plan.writes.filter(({ action }) => action === 'update').length;
+  const size = staying + verdict.doomed.length + verdict.blocked.length;
   const brake = applyBrake({
     track,
     revision,
     doomed: verdict.doomed,
     spared: [...verdict.kept, ...verdict.blocked.map(({ child }) => child)],
-    staying: plan.settled.length + plan.writes.filter(({ action }) => action === 'update').length,
+    staying,
     declaresNothing: declared.objects.size === 0,
   });
-  return { ...verdict, brake };
+  const sizeBeforeDoubt =
+    verdict.blocked.length > 0 ? Math.min(size, track.status.sizeBeforeDoubt ?? size) : undefined;
+  return { ...verdict, brake, sizeBeforeDoubt };
 }

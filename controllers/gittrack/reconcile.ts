@@ -1,6 +1,6 @@
 import { messageOf } from '../../internal/text.ts';
 import { waitMs } from '../failure.ts';
-import { answerOf, isReady } from '../model.ts';
+import { answerOf, claimsOn, isReady } from '../model.ts';
 import { againAfter, type Outcome } from '../work-loop.ts';
 import { announceChange, announceObstacles } from './announce.ts';
 import { assess } from './assess.ts';
@@ -11,7 +11,7 @@ import { healthTimeLeft } from './health-wait.ts';
 import { plan, type Plan } from './plan.ts';
 import { judge, type Verdict } from './prune.ts';
 import { deployKeyProblem } from './remote.ts';
-import { declaredAt, latestFetch, renderOther, type Read } from './source.ts';
+import { declaredAt, latestFetch, renderOther, rerenderDelay, type Read } from './source.ts';
 import type { TrackContext, TrackState } from './state.ts';
 import { hasApplied, type Report, type Step } from './status.ts';
 import { findSuccessors } from './successors.ts';
@@ -57,7 +57,10 @@ async function sync(context: TrackContext, state: TrackState): Promise<Result> {
   const gate = hasApplied(track, sha)
     ? undefined
     : waitForDependencies(track, sha, context.caches.inventory.tracks);
-  if (gate) return { report: { ...base, steps: { gate, fetch } } };
+  if (gate) {
+    const delays = await handOverWhileGated(context, state, { snapshot, fetch, token });
+    return { report: { ...base, steps: { gate, fetch } }, delays };
+  }
 
   if (!isReady(track) || track.status.revision !== sha) state.changeBegan ??= performance.now();
   const declared = await declaredAt(context, state, snapshot).catch(messageOf);
@@ -93,8 +96,33 @@ async function apply(context: TrackContext, state: TrackState, read: Read): Prom
   );
   const { rendering, errors } = read.declared;
   const applied = rendering.manifests.length === 0 && errors.length > 0 ? undefined : commit;
-  const retries = [...state.failures.values()].map((failure) => waitMs(failure, failure.input));
-  return { report: { ...reportOn(after), applied }, delays: [...retries, healthMs || undefined] };
+  return { report: { ...reportOn(after), applied }, delays: [...retryDelays(state), healthMs || undefined] };
+}
+
+/** An object that moved to a dependency keeps that one from being Ready until this track lets go of it. */
+async function handOverWhileGated(
+  context: TrackContext,
+  state: TrackState,
+  fetched: Omit<Read, 'declared'>,
+): Promise<Result['delays']> {
+  const { inventory } = context.caches;
+  const { commit } = fetched.snapshot;
+  if (!inventory.childrenConcerning(state.track).some((child) => claimsOn(child).length > 0)) return [];
+  const declared = await declaredAt(context, state, fetched.snapshot);
+  const planned = plan(state.track, declared.objects, inventory);
+  const verdict = await judgeDropped(context, state, { ...fetched, declared }, planned);
+  const tasks = tasksFor(context, state, planned, verdict, commit).filter(
+    ({ action }) => action === 'hand over',
+  );
+  announceChange(context, state.track, commit.sha, await execute(context, state, tasks, commit.sha));
+  return retryDelays(state).filter(Boolean);
+}
+
+function retryDelays(state: TrackState): (number | undefined)[] {
+  return [
+    ...[...state.failures.values()].map((failure) => waitMs(failure, failure.input)),
+    rerenderDelay(state),
+  ];
 }
 
 async function judgeDropped(

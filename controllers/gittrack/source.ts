@@ -2,6 +2,7 @@
 import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import { parseDuration } from '../../internal/duration.ts';
 import type { Rendering } from '../../internal/manifests/types.ts';
+import { jitter } from '../../internal/runtime/time.ts';
 import type { Snapshot } from '../../internal/sources/types.ts';
 import type { Track } from '../model.ts';
 import { declare, type Declared } from './declare.ts';
@@ -65,17 +66,25 @@ export function latestFetch({ polls }: TrackContext, state: TrackState): Fetched
 
 /** A Secret's child names the point at which its values last changed, so it changes exactly when they do. */
 function valuesRevisions({ caches }: TrackContext, { track, last }: TrackState, sha: string) {
+  const now = `${sha}/${track.meta.generation}`;
   return (id: string, secret: string): string => {
     const known = last?.declared.objects.get(id);
-    const stored = () => caches.inventory.childrenWithId(id)[0]?.spec.valuesRevision;
-    const unchanged =
-      known?.secret === secret
-        ? known.spec.valuesRevision
-        : !known && hasApplied(track, sha)
-          ? stored()
-          : undefined;
-    return unchanged ?? `${sha}/${track.meta.generation}`;
+    if (known) return (known.secret === secret && known.spec.valuesRevision) || now;
+    // After a restart only the status can tell that nothing has changed.
+    const stored = caches.inventory.childrenWithId(id)[0]?.spec.valuesRevision;
+    const sameSpec = hasApplied(track, sha) || stored?.endsWith(`/${track.meta.generation}`);
+    return (track.status.revision === sha && sameSpec && stored) || now;
   };
+}
+
+function isExpired({ request }: TrackState, { problems }: Rendering, madeAt: number): boolean {
+  return problems.length > 0 && madeAt < Math.max(performance.now() - RERENDER_MS, request?.at ?? 0);
+}
+
+/** When to look again at files that had problems, this track's or another's. */
+export function rerenderDelay({ last, others }: TrackState): number | undefined {
+  const renderings = [last?.declared.rendering, ...[...others.values()].map(({ rendering }) => rendering)];
+  return renderings.some((rendering) => rendering?.problems.length) ? jitter(RERENDER_MS) : undefined;
 }
 
 export async function declaredAt(
@@ -89,8 +98,7 @@ export async function declaredAt(
   const { generation } = track.meta;
   const previous = last?.generation === generation ? last.declared : undefined;
   const reusable = last?.catalog === catalog ? previous : undefined;
-  const hadProblems = last !== undefined && last.declared.rendering.problems.length > 0;
-  const expired = hadProblems && last.at < Math.max(performance.now() - RERENDER_MS, state.request?.at ?? 0);
+  const expired = last && isExpired(state, last.declared.rendering, last.at);
   if (reusable && last?.snapshot.commit.sha === sha && !expired) return reusable;
 
   const rendering = await context.sources.render(
@@ -115,15 +123,15 @@ export async function renderOther(
   snapshot: Snapshot,
   other: Track,
 ): Promise<Rendering> {
-  const at = `${snapshot.commit.sha}/${other.meta.generation}/${state.last?.at ?? 0}`;
+  const subject = `${snapshot.commit.sha}/${other.meta.generation}/${state.last?.at ?? 0}`;
   const known = state.others.get(other.meta.uid);
-  if (known?.at === at) return known.rendering;
+  if (known?.subject === subject && !isExpired(state, known.rendering, known.at)) return known.rendering;
   const previous = known?.rendering ?? context.states.get(other.key)?.last?.declared.rendering;
   const rendering = await context.sources.render(
     snapshot,
     renderOptionsOf(other, context.discovery.catalog),
     previous,
   );
-  state.others.set(other.meta.uid, { at, rendering });
+  state.others.set(other.meta.uid, { subject, at: performance.now(), rendering });
   return rendering;
 }

@@ -21,7 +21,7 @@ export class TrackState {
   last:
     { snapshot: Snapshot; generation: number; catalog: Catalog; at: number; declared: Declared } | undefined;
   /** Other tracks' folders, kept only while dropped children wait for a verdict. */
-  readonly others = new Map<string, { at: string; rendering: Rendering }>();
+  readonly others = new Map<string, { subject: string; at: number; rendering: Rendering }>();
   /** By the id of an object to write, or the key of another child. */
   readonly failures = new Map<string, Failure>();
   /** The keys of the children whose answers the track waits for. Only the last of them is worth a pass at once. */

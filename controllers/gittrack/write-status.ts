@@ -25,6 +25,7 @@ function essence(status: TrackStatus): string {
     observedGeneration,
     pendingPrune?.id,
     approvedPrune,
+    status.sizeBeforeDoubt,
     lastHandledReconcileAt,
   ]);
 }

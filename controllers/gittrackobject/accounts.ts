@@ -64,9 +64,10 @@ export async function detachResource(
   type: ResourceType,
   resource: Meta,
 ): Promise<JsonObject | undefined> {
-  const unapplied = declarations.behind(child) ? claimedAccount(scope, child) : baselineAccount(scope, child);
+  const undeclared = applied ? applied.account : baselineAccount(scope, child);
+  const proven = declarations.behind(child) ? claimedAccount(scope, child) : undeclared;
   // A cluster-scoped child has no baseline account, and no tenant can write one.
-  const account = applied ? applied.account : unapplied?.startsWith('/') ? undefined : unapplied;
+  const account = proven?.startsWith('/') ? undefined : proven;
   try {
     return await detach(impersonating(client, account), type, resource, child.meta.uid);
   } catch (error) {

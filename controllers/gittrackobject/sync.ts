@@ -2,12 +2,14 @@
 import type { Health } from '../../internal/health/health.ts';
 import { hasCode, isPassing } from '../../internal/kube/errors.ts';
 import { isOwnedBy, keyOf } from '../../internal/kube/meta.ts';
+import { waitMs } from '../failure.ts';
 import { ownerOf, type Track } from '../model.ts';
 import { ignoresType } from '../scope.ts';
 import { checkClaim, claimedAccount, detachResource, impersonating } from './accounts.ts';
 import { expiredJob } from './jobs.ts';
 import { Problem } from './problem.ts';
 import type { Resource } from './resource.ts';
+import { step } from './step.ts';
 import type { Attempt, ChildContext, ChildState } from './state.ts';
 import { readTarget } from './target.ts';
 import { refuse, type Unsynced } from './trouble.ts';
@@ -15,6 +17,8 @@ import { isProtected, isUnchanged, isVerified, recordOf } from './verify.ts';
 import { write } from './write.ts';
 
 export type Synced = { state: 'in sync'; health: Health; wrote: boolean } | Unsynced;
+
+const RELEASE_REASON = 'ErrorRemovingOwnerReference';
 
 const SILENT: Synced = { state: 'silent' };
 
@@ -77,7 +81,15 @@ async function releaseIfProtected(
   const { context, state, target, watch } = attempt;
   const { uid } = state.child.meta;
   if (!cached || !isProtected(target, cached) || !isOwnedBy(cached.meta, uid)) return cached;
-  const object = await detachResource(context, state, target.type, cached.meta);
+  // A refusal is not sent again at each pass, but at its time to retry.
+  const { trouble } = state;
+  if (trouble?.problem.reason === RELEASE_REASON && waitMs(trouble.failure, trouble.failure.input) > 0)
+    throw trouble.problem;
+  const object = await step(
+    attempt,
+    RELEASE_REASON,
+    detachResource(context, state, target.type, cached.meta),
+  );
   return object ? watch.remember(object) : cached;
 }
 

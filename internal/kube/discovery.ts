@@ -50,7 +50,9 @@ export class Catalog {
     readonly kubeVersion: string,
   ) {
     this.#kinds = new Map(kinds.map((kind) => [`${kind.apiVersion}/${kind.kind}`, kind]));
-    this.apiVersions = [...new Set(kinds.map((kind) => kind.apiVersion)), ...this.#kinds.keys()].sort();
+    // An API that is down still counts, or its outage would take objects out of a chart and so prune them.
+    const versions = new Set([...kinds.map((kind) => kind.apiVersion), ...unavailable]);
+    this.apiVersions = [...versions, ...this.#kinds.keys()].sort();
   }
 
   find(apiVersion: string, kind: string): ServedKind | undefined {
