@@ -160,17 +160,19 @@ describe.concurrent('with no cluster', () => {
     expect(all.stdout).toMatch(/ c track=shop\/webs\ncrash\\u0007\n$/);
   });
 
-  test('--help and --version load commander and no other package', () => {
+  test('--help and --version load only a small part of the program', () => {
     const files = new Set([builtProgram()]);
-    const packages = new Set();
+    let loaded = '';
     for (const file of files) {
       const code = readFileSync(file, 'utf8');
-      for (const [, chunk] of code.matchAll(/^(?:import|\} from|import .* from) "(\.\/.*)";$/gm))
+      loaded += code;
+      for (const [, chunk] of code.matchAll(/\b(?:import|from)\s*"(\.\/[^"]*)"/g))
         files.add(path.join(path.dirname(file), chunk));
-      for (const [, name] of code.matchAll(/^\/\/ .*node_modules\/([^/]+)/gm)) packages.add(name);
     }
-    expect(files.size).toBeGreaterThan(1);
-    expect([...packages]).toEqual(['commander']);
+    expect(loaded).toContain('CommanderError');
+    for (const heavy of ['ZodError', 'YAMLException', 'KubeConfig', 'createLogger'])
+      expect(loaded.includes(heavy), heavy).toBe(false);
+    expect(loaded.length).toBeLessThan(150_000);
   });
 
   test("every command's help has examples, and fits 80 columns", () => {

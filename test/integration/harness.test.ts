@@ -108,7 +108,7 @@ test('a wait that fails shows the status, and the status watch reports a contrad
   const faultsOf = async (seen) =>
     (await watchStatuses({ watch: (_ref, handler) => handler('MODIFIED', seen) }))();
   expect(await faultsOf(live)).toEqual([]);
-  live.metadata.managedFields.push({ manager: 'gittrack', subresource: 'status' });
+  live.metadata.managedFields.push({ manager: 'gittrack', fieldsV1: { 'f:status': {} } });
   expect((await faultsOf(live))[0]).toContain(`GitTrack ${namespace}/app: Reconciling is missing`);
 });
 
