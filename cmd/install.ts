@@ -5,13 +5,13 @@ import { isObject, listAt, objectAt, stringAt, type JsonObject } from '../intern
 import type { Client } from '../internal/kube/client.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { readMeta } from '../internal/kube/meta.ts';
-import { apply, find, type ResourceType } from '../internal/kube/objects.ts';
+import { apply, find, type ResourceType, CRDS } from '../internal/kube/objects.ts';
 import { Fault } from '../internal/manifests/notices.ts';
 import { parseDocuments, parseObject } from '../internal/manifests/yaml.ts';
 import { messageOf } from '../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, connect, type ClusterFlags } from './shared/cluster.ts';
-import { CRDS, DEPLOYMENTS } from './shared/kinds.ts';
+import { DEPLOYMENTS } from './shared/kinds.ts';
 import { tell } from './shared/layout.ts';
 import { printObjects } from './shared/output.ts';
 import { print } from './shared/terminal.ts';

@@ -1,14 +1,9 @@
 import type { Client } from '../internal/kube/client.ts';
 import { Informer } from '../internal/kube/informer.ts';
 import { readMeta, type Meta } from '../internal/kube/meta.ts';
-import type { ResourceType } from '../internal/kube/objects.ts';
+import { CRDS, type ResourceType } from '../internal/kube/objects.ts';
 
 const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
-const CRDS = {
-  apiVersion: 'apiextensions.k8s.io/v1',
-  plural: 'customresourcedefinitions',
-  namespaced: false,
-};
 const API_SERVICES = { apiVersion: 'apiregistration.k8s.io/v1', plural: 'apiservices', namespaced: false };
 
 /**

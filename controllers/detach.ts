@@ -1,4 +1,4 @@
-import { FIELD_MANAGER } from '../api/v1alpha1/keys.ts';
+import { AS_US } from '../api/v1alpha1/keys.ts';
 import type { JsonObject } from '../internal/json.ts';
 import type { Client } from '../internal/kube/client.ts';
 import { hasCode, isStale } from '../internal/kube/errors.ts';
@@ -20,7 +20,7 @@ export async function detach(
   for (let attempt = 1, meta = basis; isOwnedBy(meta, ownerUid); attempt++) {
     try {
       const change = { metadata: { ownerReferences: ownersWithout(meta, ownerUid) } };
-      return await patch(client, type, meta, change, { fieldManager: FIELD_MANAGER });
+      return await patch(client, type, meta, change, AS_US);
     } catch (error) {
       if (!isStale(error) || attempt === MOST_ATTEMPTS) throw error;
       const live = hasCode(error, 404) ? undefined : await find(client, type, meta);

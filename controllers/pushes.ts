@@ -1,4 +1,4 @@
-import { FIELD_MANAGER, Label, TrackAnnotation } from '../api/v1alpha1/keys.ts';
+import { AS_US, Label, TrackAnnotation } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { repositoryKey } from '../internal/git/url.ts';
 import type { Client } from '../internal/kube/client.ts';
@@ -58,9 +58,7 @@ export class PushRouter {
     const change = {
       metadata: { annotations: { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() } },
     };
-    await patch(client, KINDS[track.kind], { name, namespace }, change, {
-      fieldManager: FIELD_MANAGER,
-    }).catch((error: unknown) =>
+    await patch(client, KINDS[track.kind], { name, namespace }, change, AS_US).catch((error: unknown) =>
       log.warn(`Cannot pass a push on, so the next poll will find it: ${messageOf(error)}`, {
         track: trackName(track),
       }),

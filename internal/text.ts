@@ -31,3 +31,5 @@ export function firstFew(items: readonly string[], shown = 3, separator = ', '):
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
+
+export const shortSha = (sha: string) => sha.slice(0, 7);

@@ -5,6 +5,8 @@ export const VERSION = 'v1alpha1';
 export const API_VERSION = `${GROUP}/${VERSION}`;
 
 export const FIELD_MANAGER = 'gittrack';
+/** The options of the controller's writes. */
+export const AS_US = { fieldManager: FIELD_MANAGER };
 export const FENCE_FINALIZER = `${GROUP}/attach-fence`;
 
 export const Label = {

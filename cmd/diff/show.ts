@@ -4,7 +4,8 @@ import { contentOf } from '../../controllers/gittrackobject/compare.ts';
 import { describe, groupKind, SECRET } from '../../controllers/identity.ts';
 import { at, canonicalJson, jsonEqual, objectAt, parseJson, type JsonObject } from '../../internal/json.ts';
 import { toYaml } from '../../internal/manifests/yaml.ts';
-import { paragraph, shortSha, wrap } from '../shared/layout.ts';
+import { shortSha } from '../../internal/text.ts';
+import { paragraph, wrap } from '../shared/layout.ts';
 import { print, styled, type Line, type Style } from '../shared/terminal.ts';
 import type { Change } from './changes.ts';
 

@@ -8,9 +8,8 @@ import type { Client } from '../../internal/kube/client.ts';
 import type { ServedKind } from '../../internal/kube/discovery.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { readMeta, type Meta } from '../../internal/kube/meta.ts';
-import { find, remove } from '../../internal/kube/objects.ts';
+import { find, remove, CRDS } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
-import { CRDS } from '../shared/kinds.ts';
 import { print } from '../shared/terminal.ts';
 import { findAll, isOurs, nameOf, namesOf, servedKinds, type Found } from './survey.ts';
 

@@ -2,11 +2,6 @@ import type { Identity } from '../../controllers/identity.ts';
 import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
 import { groupOf } from '../../internal/kube/meta.ts';
 
-export const CRDS = {
-  apiVersion: 'apiextensions.k8s.io/v1',
-  plural: 'customresourcedefinitions',
-  namespaced: false,
-};
 export const DEPLOYMENTS = { apiVersion: 'apps/v1', plural: 'deployments', namespaced: true };
 export const PODS = { apiVersion: 'v1', plural: 'pods', namespaced: true };
 

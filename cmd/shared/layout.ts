@@ -89,5 +89,3 @@ export function ago(time: string): string {
   const [unit, size] = UNITS.find(([, size]) => seconds >= 2 * size) ?? ['s', 1];
   return `${Math.floor(seconds / size)}${unit} ago`;
 }
-
-export const shortSha = (sha: string) => sha.slice(0, 7);

@@ -1,8 +1,8 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { resourceName, type Child, type Track } from '../../controllers/model.ts';
 import { displayUrl } from '../../internal/git/url.ts';
-import { count } from '../../internal/text.ts';
-import { ago, fields, section, shortSha, table, wrap } from '../shared/layout.ts';
+import { count, shortSha } from '../../internal/text.ts';
+import { ago, fields, section, table, wrap } from '../shared/layout.ts';
 import { print, styled, type Line } from '../shared/terminal.ts';
 import { asArguments, titleOf } from '../shared/tracks.ts';
 import { fileOf, heldObjects, readinessOf, SYNC_STYLES, syncOf } from '../shared/verdicts.ts';

@@ -1,5 +1,6 @@
 import type { Track } from '../../controllers/model.ts';
-import { columnWidths, heading, shortSha, tableRow } from '../shared/layout.ts';
+import { shortSha } from '../../internal/text.ts';
+import { columnWidths, heading, tableRow } from '../shared/layout.ts';
 import { print, styled, textOf, type Span } from '../shared/terminal.ts';
 import { readinessOf } from '../shared/verdicts.ts';
 

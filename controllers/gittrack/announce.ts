@@ -3,7 +3,7 @@ import { conditionOf, type EventReason } from '../../api/v1alpha1/conditions.ts'
 import { displayUrl } from '../../internal/git/url.ts';
 import type { Level } from '../../internal/runtime/log.ts';
 import { secondsSince } from '../../internal/runtime/time.ts';
-import { count, firstFew } from '../../internal/text.ts';
+import { count, firstFew, shortSha } from '../../internal/text.ts';
 import type { Context } from '../context.ts';
 import { isReady, trackName, type Track } from '../model.ts';
 import { ignoredNote } from './assess.ts';
@@ -90,7 +90,7 @@ export function announceChange({ events }: Context, track: Track, revision: stri
   const parts = Object.entries(counts).flatMap(([verb, amount]) => (amount ? `${amount} ${verb}` : []));
   if (parts.length === 0) return;
   const reason = create && parts.length === 1 ? 'CreateSuccessful' : 'UpdateSuccessful';
-  events.record(track, 'Normal', reason, `Revision ${revision.slice(0, 7)}: ${parts.join(', ')}`);
+  events.record(track, 'Normal', reason, `Revision ${shortSha(revision)}: ${parts.join(', ')}`);
 }
 
 /** Tells of the good turns between two statuses of a track. */

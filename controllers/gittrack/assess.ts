@@ -1,7 +1,7 @@
 // Turns what a sync knows into the report from which the status derives.
 import type { TrackReason } from '../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../api/v1alpha1/track.ts';
-import { count, firstFew, printable, truncate } from '../../internal/text.ts';
+import { count, firstFew, printable, truncate, shortSha } from '../../internal/text.ts';
 import type { Failure } from '../failure.ts';
 import { describe } from '../identity.ts';
 import { answerOf, resourceName, type Child, type Track } from '../model.ts';
@@ -165,7 +165,7 @@ export function assess(facts: Facts): Report {
         ) ??
         waiting(
           'Progressing',
-          `Applying ${count(coming.length, 'object')} of ${revision.slice(0, 7)}`,
+          `Applying ${count(coming.length, 'object')} of ${shortSha(revision)}`,
           coming,
         ) ??
         DONE,
@@ -177,7 +177,7 @@ export function assess(facts: Facts): Report {
       health: track.spec.wait ? healthStep(facts, inSync, allInSync) : undefined,
     },
     busy: coming.length + silent.length > 0,
-    summary: `${count(inSync.length, 'object')} in sync at ${revision.slice(0, 7)}`,
+    summary: `${count(inSync.length, 'object')} in sync at ${shortSha(revision)}`,
     notes: [
       ignoredNote(declared),
       kept.length > 0

@@ -1,5 +1,5 @@
 // Each request that a track sends about a child. All but `create` carry the resourceVersion that was planned on.
-import { API_VERSION, ChildAnnotation, FIELD_MANAGER, Label } from '../../api/v1alpha1/keys.ts';
+import { API_VERSION, ChildAnnotation, AS_US, Label } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import { ownersWithout } from '../../internal/kube/meta.ts';
@@ -8,8 +8,6 @@ import type { Context } from '../context.ts';
 import { childKindOf, childName } from '../identity.ts';
 import { referenceTo, type Child, type Track } from '../model.ts';
 import { annotationsFor, type Write } from './plan.ts';
-
-const AS_US = { fieldManager: FIELD_MANAGER };
 
 async function patchChild({ client, caches }: Context, child: Child, change: JsonObject): Promise<void> {
   caches.remember(child.kind, await patch(client, KINDS[child.kind], child.meta, change, AS_US));

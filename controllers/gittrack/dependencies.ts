@@ -1,4 +1,5 @@
 import { keyOf } from '../../internal/kube/meta.ts';
+import { shortSha } from '../../internal/text.ts';
 import { isReady, type Track } from '../model.ts';
 import type { Step } from './status.ts';
 import { followSameReference } from './successors.ts';
@@ -43,7 +44,7 @@ export function waitForDependencies(
     if (!isReady(other)) return waiting('is not Ready');
     // Otherwise a commit that changes both would find the dependency still Ready from the commit before.
     if (followSameReference(track, other) && other.status.revision !== revision) {
-      return waiting(`has not applied ${revision.slice(0, 7)}`);
+      return waiting(`has not applied ${shortSha(revision)}`);
     }
   }
   return undefined;

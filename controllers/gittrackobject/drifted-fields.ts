@@ -1,4 +1,5 @@
 // What an update would change, for the Report policy. It writes nothing.
+import { AS_US } from '../../api/v1alpha1/keys.ts';
 import { parsePointer } from '../../internal/json-path.ts';
 import { at, canonicalJson, isObject, jsonEqual, objectAt, type JsonObject } from '../../internal/json.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
@@ -7,7 +8,7 @@ import { objectPath } from '../../internal/kube/objects.ts';
 import { changedFields, isContent, overlay } from './compare.ts';
 import { intentToUpdate, preparatoryPatch } from './intent.ts';
 import { fieldsOf, isOurs, ourFields, takeOver } from './ownership.ts';
-import { AS_US, guarded } from './requests.ts';
+import { guarded } from './requests.ts';
 import type { Attempt } from './state.ts';
 import { isIgnored } from './target.ts';
 import { dryRun } from './update.ts';

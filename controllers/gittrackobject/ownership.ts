@@ -42,7 +42,7 @@ const RECORDS = {
   metadata: { annotations: Object.fromEntries(LAST_APPLIED_ANNOTATIONS.map((key) => [key, ''])) },
 };
 
-export const managerOf = (entry: Json) => stringAt(entry, 'manager') ?? '';
+const managerOf = (entry: Json) => stringAt(entry, 'manager') ?? '';
 export const fieldsOf = (entry: Json | undefined): FieldSet => objectAt(entry, 'fieldsV1');
 
 export function entriesOf(object: JsonObject): JsonObject[] {

@@ -1,5 +1,5 @@
 // The writes to a resource. Each goes out under the attempt's account, and each attach behind the child's fence.
-import { FIELD_MANAGER, Label } from '../../api/v1alpha1/keys.ts';
+import { AS_US, Label } from '../../api/v1alpha1/keys.ts';
 import { objectAt, stringAt, type JsonObject } from '../../internal/json.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { isOwnedBy, ownersWithout, readMeta, type Meta } from '../../internal/kube/meta.ts';
@@ -7,8 +7,6 @@ import { apply, find, patch } from '../../internal/kube/objects.ts';
 import { referenceTo } from '../model.ts';
 import { intentToCreate } from './intent.ts';
 import type { Attempt } from './state.ts';
-
-export const AS_US = { fieldManager: FIELD_MANAGER };
 
 /**
  * An apply with a resourceVersion creates a missing object, but conflicts with any that exists. So this one

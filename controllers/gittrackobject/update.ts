@@ -1,11 +1,12 @@
 // Brings an existing resource in line with its manifest.
+import { AS_US } from '../../api/v1alpha1/keys.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { apply, patch } from '../../internal/kube/objects.ts';
 import { isSame } from './compare.ts';
 import { intentToUpdate, preparatoryPatch } from './intent.ts';
 import { editsOnlyDeclared, takeOver } from './ownership.ts';
-import { AS_US, guarded, writeLinked } from './requests.ts';
+import { guarded, writeLinked } from './requests.ts';
 import type { Attempt } from './state.ts';
 import { isUnchanged } from './verify.ts';
 

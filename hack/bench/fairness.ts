@@ -6,6 +6,8 @@ import { workload } from './workload.ts';
 
 const HUGE = 10_000;
 const SMALL = 40;
+/** Edits go round many objects, since many edits of one count as a fight, and are reverted slowly. */
+const EDITED = 100;
 
 export async function fairness(rig: Rig, figures: Figures): Promise<void> {
   const [small, late, huge] = [
@@ -22,6 +24,9 @@ export async function fairness(rig: Rig, figures: Figures): Promise<void> {
   figures.add(`first sync of ${SMALL} objects, alone`, 'ms', await rig.firstSync(small, smallRepository));
   figures.add('one changed file, alone', 'ms', ...(await rig.changeTimes(5, small, smallRepository)));
 
+  const edited = await rig.namespace('edited');
+  await rig.firstSync(edited, await rig.repository(workload(EDITED * 4)));
+
   const over = new AbortController();
   const repeatedly = async (pauseMs: number, measure: (round: number) => Promise<number>) => {
     const samples: number[] = [];
@@ -30,7 +35,7 @@ export async function fairness(rig: Rig, figures: Figures): Promise<void> {
   };
   const [probes, drifts, changes, lateMs] = await Promise.all([
     repeatedly(50, () => timed(async () => (await fetch(`${rig.controller.healthUrl}/healthz`)).text())),
-    repeatedly(100, (round) => rig.drift(small, `app-${4 + (round % (SMALL / 4 - 1)) * 4}`)),
+    repeatedly(250, (round) => rig.drift(edited, `app-${(round % EDITED) * 4}`)),
     repeatedly(3000, async () => (await rig.changeOneFile(small, smallRepository)).ms),
     sleep(10_000).then(() => rig.firstSync(late, lateRepository)),
     rig.firstSync(huge, hugeRepository).finally(() => over.abort()),

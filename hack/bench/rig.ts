@@ -13,7 +13,7 @@ import { change } from './workload.ts';
 
 const PATIENCE_MS = 600_000;
 
-export const trackRef = (namespace: string, name?: string) => ({
+const trackRef = (namespace: string, name?: string) => ({
   apiVersion: API_VERSION,
   kind: 'GitTrack',
   metadata: { namespace, name },
@@ -23,11 +23,11 @@ export const configMapRef = (namespace: string, name?: string) => ({
   kind: 'ConfigMap',
   metadata: { namespace, name },
 });
-export const valueOf = (configMap: JsonObject | undefined) =>
+const valueOf = (configMap: JsonObject | undefined) =>
   stringAt(configMap, 'data', 'value')?.replace(/\.+$/, '');
 
 /** The objects of one kind and namespace, kept by a watch, so that waiting for them costs the server nothing. */
-export class Mirror {
+class Mirror {
   readonly objects = new Map<string, JsonObject>();
   readonly #waiters = new Set<() => void>();
 

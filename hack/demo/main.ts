@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { mkdir, symlink } from 'node:fs/promises';
 import { constants } from 'node:os';
+import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../internal/text.ts';
@@ -40,17 +42,19 @@ async function perform(title: string, step: (stage: Stage) => Promise<string>, s
   narrator.checked(finding);
 }
 
-async function invite({ kubeconfig, repository }: Stage): Promise<void> {
+async function invite({ plane, kubeconfig, repository }: Stage): Promise<void> {
   const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
   const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
   const tools = await toolsFolder(CONTROL_PLANE_TOOLS);
+  const bin = path.join(plane.dir, 'bin');
+  await mkdir(bin);
+  for (const name of ['gittrack', 'kubectl-gittrack']) await symlink(program, path.join(bin, name));
   narrator.heading('Your turn, in another terminal. Ctrl-C here stops everything.');
   // Not wrapped, so that it can be pasted.
   console.log(`
   export KUBECONFIG=${quoted(kubeconfig)}
-  export PATH=${quoted(tools)}:"$PATH"
-  alias gittrack=${quoted(`node ${JSON.stringify(program)}`)}
-  kubectl get gittracks
+  export PATH=${quoted(bin)}:${quoted(tools)}:"$PATH"
+  kubectl gittrack status
   git clone ${repository.url}   # then edit, commit and push
 `);
 }

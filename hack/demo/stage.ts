@@ -29,7 +29,10 @@ export function sampleFiles(): Record<string, string> {
 export async function setStage(defer: Defer): Promise<Stage> {
   narrator.heading('Starting a local Kubernetes control plane, a Git server and gittrack');
   narrator.say('Your own kubeconfig is not touched. There is no kubelet, so no pod will run.');
-  const plane = await startControlPlane({ progress: narrator.say });
+  const plane = await startControlPlane({
+    progress: narrator.say,
+    controllers: ['pvc-protection', 'pv-protection'],
+  });
   defer(() => plane.stop());
   await plane.client.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
   narrator.checked(`Kubernetes is at ${plane.server}, with the CRDs installed.`);

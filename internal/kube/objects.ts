@@ -10,6 +10,12 @@ export interface ResourceType {
   namespaced: boolean;
 }
 
+export const CRDS = {
+  apiVersion: 'apiextensions.k8s.io/v1',
+  plural: 'customresourcedefinitions',
+  namespaced: false,
+};
+
 interface Name {
   namespace?: string | undefined;
   name: string;

@@ -1,4 +1,4 @@
-import { printable } from '../text.ts';
+import { printable, shortSha } from '../text.ts';
 
 const asText = (value: unknown) => (typeof value === 'string' ? value : JSON.stringify(value));
 
@@ -7,7 +7,7 @@ export function formatLogLine(entry: Record<string, unknown>): string {
   const { time = '', level = '', message = '', ...fields } = entry;
   const pairs = Object.entries(fields).flatMap(([name, value]) => {
     if (value === undefined) return [];
-    const text = name === 'revision' ? asText(value).slice(0, 7) : asText(value);
+    const text = name === 'revision' ? shortSha(asText(value)) : asText(value);
     return `${name}=${/[\s"]/.test(text) ? JSON.stringify(text) : text}`;
   });
   const head = [asText(time).slice(11, 19), asText(level).toUpperCase().padEnd(5), asText(message)];

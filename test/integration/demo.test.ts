@@ -60,7 +60,7 @@ test('with --keep, a push to the printed repository shows through the printed ku
   await git('add', '.');
   await git('commit', '-m', 'Add mine');
   await git('push');
-  const script = `${demo.text.match(/export .*/g).join('\n')}\nkubectl get configmap mine`;
+  const script = `${demo.text.match(/export .*/g).join('\n')}\nkubectl gittrack status >/dev/null && kubectl get configmap mine`;
   await eventually(() => output('sh', ['-c', script], { env: { PATH: '/usr/bin:/bin', HOME: cwd } }));
 
   const running = childrenOf(demo.pid);

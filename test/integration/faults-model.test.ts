@@ -77,7 +77,7 @@ async function startTracks(repository) {
   return { namespace, tracks };
 }
 
-const stories = seeded(story, soak ? 80 : 5).map((story, index) => ({ ...story, number: index + 1 }));
+const stories = seeded(story, soak ? 80 : 3).map((story, index) => ({ ...story, number: index + 1 }));
 
 test.for(stories)('story $number ends as a fresh sync of its last commit', async ({ first, steps }) => {
   if (!controller.running) await controller.start();

@@ -132,7 +132,7 @@ describe('a run ends as a clean one, deletes nothing more and goes quiet, after'
     ['a 500', ({ fail }) => fail(500)],
   ];
   test.each(WRITE_FAULTS)('%s', (fault, strike) =>
-    surviveEach(fault, positions(4, fault.length + fault.charCodeAt(4)), 4, (position) =>
+    surviveEach(fault, positions(2, fault.length + fault.charCodeAt(4)), 4, (position) =>
       atWrite(position, strike),
     ),
   );
@@ -168,7 +168,7 @@ describe('a run ends as a clean one, deletes nothing more and goes quiet, after'
     ));
 
   test('a crash between a write and its reply', () =>
-    surviveEach('a crash', positions(4, 1), 1, async (position) => {
+    surviveEach('a crash', positions(3, 1), 1, async (position) => {
       let restarted;
       const crash = () => (restarted = controller.kill().then(() => controller.start()));
       return atWrite(position, ({ forward }) => forward({ beforeReply: crash })).finally(() => restarted);

@@ -1,4 +1,6 @@
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { Socket } from 'node:net';
+import { TLSSocket } from 'node:tls';
 import path from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { loopbackCertificate } from '../../hack/certificate.ts';
@@ -98,7 +100,10 @@ test("a plugin's new client certificate gets new connections", async () => {
   for (const { cert, key } of [loopbackCertificate(), loopbackCertificate()]) {
     answer({ clientCertificateData: cert, clientKeyData: key });
     const access = connection.access();
-    expect((await access).agent.options).toMatchObject({ cert, key });
+    const { secureContext } = (await access).agent.options;
+    const socket = new TLSSocket(new Socket(), { secureContext });
+    expect(socket.getX509Certificate().toString()).toBe(cert);
+    socket.destroy();
     connection.refused(access);
   }
 });
