@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { quantile, timed, type Figures } from './figures.ts';
 import type { Rig } from './rig.ts';
+import { memoryMb } from './usage.ts';
 import { workload } from './workload.ts';
 
 const HUGE = 10_000;
@@ -33,7 +34,7 @@ export async function fairness(rig: Rig, figures: Figures): Promise<void> {
     for (; !over.signal.aborted; await sleep(pauseMs)) samples.push(await measure(samples.length));
     return samples;
   };
-  const [probes, drifts, changes, lateMs] = await Promise.all([
+  const [probes, drifts, changes, lateMs, hugeMs] = await Promise.all([
     repeatedly(50, () => timed(async () => (await fetch(`${rig.controller.healthUrl}/healthz`)).text())),
     repeatedly(250, (round) => rig.drift(edited, `app-${(round % EDITED) * 4}`)),
     repeatedly(3000, async () => (await rig.changeOneFile(small, smallRepository)).ms),
@@ -46,4 +47,7 @@ export async function fairness(rig: Rig, figures: Figures): Promise<void> {
   figures.add('drift reverted, meanwhile: p99', 'ms', quantile(drifts, 0.99));
   figures.add('/healthz', 'ms', ...probes);
   figures.add('/healthz: p99', 'ms', quantile(probes, 0.99));
+  figures.add(`${HUGE} objects: first sync`, 's', hugeMs / 1000);
+  figures.add(`${HUGE} objects: one changed file`, 'ms', ...(await rig.changeTimes(5, huge, hugeRepository)));
+  figures.add('peak memory', 'MB', memoryMb(rig.controller.pid, 'peak'));
 }

@@ -18,9 +18,11 @@ interface Scenario {
 
 const SCENARIOS = new Map<string, Scenario>([
   ['1000', { title: '1,000 objects', runs: 4, measure: sync(1000) }],
-  ['5000', { title: '5,000 objects', runs: 4, measure: sync(5000) }],
-  ['10000', { title: '10,000 objects', runs: 2, measure: sync(10_000) }],
-  ['fairness', { title: 'Beside the first sync of 10,000 objects', runs: 1, measure: fairness }],
+  ['5000', { title: '5,000 objects', runs: 2, measure: sync(5000) }],
+  [
+    'fairness',
+    { title: '10,000 objects, and small tracks during their first sync', runs: 1, measure: fairness },
+  ],
   ['monorepo', { title: '500 tracks on one repository', runs: 1, measure: monorepo }],
   ['repositories', { title: '200 repositories, ten of which hang', runs: 1, measure: manyRepositories }],
   ['history', { title: 'A long history, with 100 objects', runs: 1, measure: history }],
