@@ -18,7 +18,7 @@ let watchInterceptor;
 const range = (length: number) => Array.from({ length }, (_, index) => index + 1);
 const pass = ({ forward }: ApiExchange) => forward();
 
-/** Events are left out: nothing depends on one, and they are never sent again. */
+/** Events are left out: nothing depends on one. */
 const isCounted = ({ isWrite, resource }) => isWrite && resource !== 'events';
 
 /** Plays the scenario. `arm` sets the fault up for the run, and returns how to tell whether it struck. */
@@ -159,7 +159,9 @@ describe('a run ends as a clean one, deletes nothing more and goes quiet, after'
         const roll = dice(WRITE_FAULTS.length * 5 - 1, seed);
         let struck = false;
         interceptors.set(namespace, (exchange) => {
-          const [, strike] = WRITE_FAULTS[roll()] ?? [];
+          const [fault, strike] = WRITE_FAULTS[roll()] ?? [];
+          // Nothing shows that an event is waiting out its Retry-After, so it could end the quiet that follows.
+          if (fault === 'a 429' && exchange.request.resource === 'events') return pass(exchange);
           struck ||= strike !== undefined;
           return (strike ?? pass)(exchange);
         });
