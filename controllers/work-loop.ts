@@ -1,6 +1,7 @@
 import { isPassing } from '../internal/kube/errors.ts';
 import type { Fields } from '../internal/runtime/log.ts';
 import { WorkQueue, type Priority } from '../internal/runtime/queue.ts';
+import type { SlotLimits } from '../internal/runtime/slots.ts';
 import { backoffDelay, type Backoff } from '../internal/runtime/time.ts';
 import { messageOf } from '../internal/text.ts';
 import type { Context } from './context.ts';
@@ -27,7 +28,7 @@ export function againAfter(delays: (number | undefined)[], priority: Priority = 
 export interface WorkLoopOptions {
   /** The `controller` label of the metrics. */
   name: string;
-  concurrency: number;
+  limits: SlotLimits;
   reconcile: (key: string) => Promise<Outcome>;
   fieldsOf: (key: string) => Fields;
   groupOf?: (key: string) => string;
@@ -82,7 +83,7 @@ export function createWorkLoop(context: Context, options: WorkLoopOptions): Work
     queue.addAfter(key, failure.retryAt - performance.now());
   }
 
-  const queue = new WorkQueue({ concurrency: options.concurrency, groupOf: options.groupOf, run });
+  const queue = new WorkQueue({ limits: options.limits, groupOf: options.groupOf, run });
   metrics.addQueue(options.name, queue);
   return queue;
 }

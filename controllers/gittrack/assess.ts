@@ -78,7 +78,8 @@ function pruneStep(facts: Facts): Step {
   const { track, plan, verdict } = facts;
   if (verdict.brake.state === 'held') {
     const { pending } = verdict.brake;
-    const what = `${count(pending.count, 'object')} (${firstFew(pending.objects)})`;
+    const named = pending.count === 1 && pending.reason.endsWith(firstFew(pending.objects));
+    const what = count(pending.count, 'object') + (named ? '' : ` (${firstFew(pending.objects)})`);
     const message = `Holding the deletion of ${what}, because ${pending.reason}. Restore the files, or approve it: ${approveCommand(track, pending)}`;
     return { state: 'failed', reason: 'PruneHeld', message };
   }

@@ -1,8 +1,8 @@
 // Decides which events wake which tracks.
-import pLimit from 'p-limit';
 import { controllerOf } from '../../internal/kube/meta.ts';
 import { isTouched } from '../../internal/manifests/delta.ts';
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
+import { Slots } from '../../internal/runtime/slots.ts';
 import type { Sources } from '../../internal/sources/types.ts';
 import type { Context, Controller } from '../context.ts';
 import { tracksConcernedWith } from '../inventory.ts';
@@ -19,13 +19,14 @@ import {
 import { inShard } from '../scope.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../work-loop.ts';
 import { dependencyKeys } from './dependencies.ts';
-import { WRITES_AT_ONCE } from './execute.ts';
 import { Polls } from './polls.ts';
 import { reconcile } from './reconcile.ts';
 import { TrackState, type TrackContext } from './state.ts';
 import { PROGRESS_MS } from './write-status.ts';
 
-const TRACKS_AT_ONCE = 32;
+const TRACKS_AT_ONCE = { quick: 8, most: 32 };
+/** Of all tracks together. Children are written as fast as they are applied, which keeps their statuses for last. */
+const CHILD_WRITES_AT_ONCE = { quick: 4, most: 16 };
 
 /** The tracks that a commit does not touch only record it. They do so in turn, behind those that it does. */
 const BYSTANDERS_AFTER_MS = 100;
@@ -38,6 +39,11 @@ function gatherMs({ unanswered, last }: TrackState, changed: Child | undefined):
   return unanswered.size > 0 ? PROGRESS_MS : 0;
 }
 
+function onlyStatusDiffers(before: Track | undefined, after: Track | undefined): boolean {
+  const [a, b] = [before, after].map((track) => JSON.stringify({ ...track?.meta, resourceVersion: '' }));
+  return a === b;
+}
+
 export class TrackController implements Controller {
   readonly #context: TrackContext;
   readonly #states = new Map<string, TrackState>();
@@ -45,10 +51,16 @@ export class TrackController implements Controller {
 
   constructor(context: Context, sources: Sources) {
     const polls = new Polls(context, sources, (keys, changed) => this.#onFetched(keys, changed));
-    this.#context = { ...context, sources, polls, states: this.#states, writeSlots: pLimit(WRITES_AT_ONCE) };
+    this.#context = {
+      ...context,
+      sources,
+      polls,
+      states: this.#states,
+      writeSlots: new Slots(CHILD_WRITES_AT_ONCE),
+    };
     this.#queue = createWorkLoop(context, {
       name: 'gittrack-controller',
-      concurrency: TRACKS_AT_ONCE,
+      limits: TRACKS_AT_ONCE,
       reconcile: (key) => this.#reconcile(key),
       fieldsOf: (key) => ({ track: key.includes('/') ? key : `cluster/${key}` }),
     });
@@ -126,9 +138,13 @@ export class TrackController implements Controller {
   #onTrack(before: Track | undefined, after: Track | undefined): void {
     const track = after ?? before;
     if (!track) return;
-    // News that this very pass wrote is looked at again, but behind other tracks' work.
     const respecified = before?.meta.generation !== after?.meta.generation;
-    this.#queue.add(track.key, respecified || !this.#queue.isRunning(track.key) ? 'normal' : 'background');
+    const state = this.#states.get(track.key);
+    // News that this very pass wrote is looked at again, but behind other tracks' work.
+    if (respecified || !this.#queue.isRunning(track.key)) this.#queue.add(track.key);
+    else if (state && onlyStatusDiffers(before, after))
+      this.#queue.addAfter(track.key, gatherMs(state, undefined), 'background');
+    else this.#queue.add(track.key, 'background');
 
     const readiness = (track: Track | undefined) => track && isReady(track) && track.status.revision;
     if (!respecified && readiness(before) === readiness(after)) return;

@@ -14,8 +14,7 @@ import type { Plan, Write } from './plan.ts';
 import type { Verdict } from './prune.ts';
 import { requireRight } from './rights.ts';
 import { isStillCurrent, type TrackContext, type TrackState } from './state.ts';
-
-export const WRITES_AT_ONCE = 16;
+import { PROGRESS_MS } from './write-status.ts';
 
 /** A wave that answers nothing for this long no longer holds up the next. */
 const WAVE_PATIENCE_MS = 5000;
@@ -169,28 +168,36 @@ async function awaitAnswers(context: TrackContext, { track }: TrackState, object
   }
 }
 
+/** Wraps `report`, so that it runs once in a while, and never twice at once. */
+function nowAndThen(report: () => Promise<unknown>): () => Promise<void> {
+  let dueAt = performance.now() + PROGRESS_MS;
+  return async () => {
+    if (performance.now() < dueAt) return;
+    dueAt = Infinity;
+    // The status at the end of the pass meets any lasting fault, and tells of it.
+    await report().catch(() => undefined);
+    dueAt = performance.now() + PROGRESS_MS;
+  };
+}
+
 /** Sends the tasks, and resolves only when no request is in flight. */
 export async function execute(
   context: TrackContext,
   state: TrackState,
   tasks: Task[],
   revision: string,
+  reportProgress: () => Promise<unknown> = () => Promise.resolve(),
 ): Promise<Tally> {
   const tally: Tally = {};
-  const runAll = async (batch: Task[], mayGoOn: () => boolean = () => true) => {
-    const waiting = batch.values();
-    const work = async () => {
-      for (const task of waiting) {
-        await context.writeSlots(async () => {
-          await context.rightOfWay.give();
-          if (mayGoOn()) await runOne(task);
-        });
-      }
-    };
-    await Promise.all(Array.from({ length: Math.min(batch.length, WRITES_AT_ONCE) }, work));
-  };
+  const progress = nowAndThen(reportProgress);
+  const runAll = (batch: Task[], mayGoOn: () => boolean = () => true) =>
+    context.writeSlots.each(batch, async (task) => {
+      await context.rightOfWay.give();
+      if (!mayGoOn() || !isStillCurrent(context, state.track)) return;
+      await runOne(task);
+      if (task.wave !== undefined) await progress();
+    });
   const runOne = async (task: Task) => {
-    if (!isStillCurrent(context, state.track)) return;
     const began = performance.now();
     try {
       await task.send();

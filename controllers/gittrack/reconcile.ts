@@ -87,7 +87,9 @@ async function apply(context: TrackContext, state: TrackState, read: Read): Prom
   if (tasks.length > 0) {
     // Intent comes first: Ready must be off before anything changes, and a hold or an approval must outlive a crash.
     await writeStatus(context, state, reportOn(before));
-    announceChange(context, state.track, commit.sha, await execute(context, state, tasks, commit.sha));
+    const reportProgress = () => writeStatus(context, state, reportOn(planNow()));
+    const tally = await execute(context, state, tasks, commit.sha, reportProgress);
+    announceChange(context, state.track, commit.sha, tally);
   }
 
   const after = tasks.length > 0 ? planNow() : before;

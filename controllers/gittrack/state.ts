@@ -1,6 +1,6 @@
-import type { LimitFunction } from 'p-limit';
 import type { Catalog } from '../../internal/kube/discovery.ts';
 import type { Rendering } from '../../internal/manifests/types.ts';
+import type { Slots } from '../../internal/runtime/slots.ts';
 import type { Snapshot, Sources } from '../../internal/sources/types.ts';
 import type { Context } from '../context.ts';
 import type { Failure } from '../failure.ts';
@@ -49,7 +49,7 @@ export interface TrackContext extends Context {
   polls: Polls;
   states: ReadonlyMap<string, TrackState>;
   /** Bounds the writes of all tracks together. */
-  writeSlots: LimitFunction;
+  writeSlots: Slots;
 }
 
 /** Whether a pass that began with this track may go on writing. */

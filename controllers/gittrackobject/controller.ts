@@ -15,7 +15,7 @@ import { ChildState, type ChildContext } from './state.ts';
 import { WakeUps } from './wake-ups.ts';
 import { ResourceWatches } from './watches.ts';
 
-const CHILDREN_AT_ONCE = 16;
+const CHILDREN_AT_ONCE = { quick: 4, most: 16 };
 
 export class ChildController implements Controller {
   readonly #context: ChildContext;
@@ -28,7 +28,7 @@ export class ChildController implements Controller {
     const { children } = context.caches.inventory;
     this.#queue = createWorkLoop(context, {
       name: 'gittrackobject-controller',
-      concurrency: CHILDREN_AT_ONCE,
+      limits: CHILDREN_AT_ONCE,
       reconcile: (key) => this.#reconcile(key),
       groupOf: (key) => {
         const child = children.get(key);

@@ -1,3 +1,4 @@
+import { Slots, type SlotLimits } from './slots.ts';
 import { startTimer } from './time.ts';
 
 /** `urgent` goes ahead of everything. Groups take turns, and within a group `normal` goes before `background`. */
@@ -8,7 +9,7 @@ const RANK = { urgent: 0, normal: 1, background: 2 };
 const SLICE_MS = 10;
 
 export interface QueueOptions {
-  concurrency: number;
+  limits: SlotLimits;
   /** Must not reject. */
   run: (key: string, priority: Priority) => Promise<void>;
   groupOf?: (key: string) => string;
@@ -26,11 +27,17 @@ export class WorkQueue {
   readonly #groups = new Map<string, Lanes>();
   readonly #running = new Map<string, Promise<void>>();
   readonly #timers = new Map<string, { due: number; timer: NodeJS.Timeout }>();
+  readonly #slots: Slots;
+  /** Urgent work never waits for a slow request of another kind. */
+  readonly #urgentSlots: Slots;
   #state: 'new' | 'started' | 'stopped' = 'new';
   #turnScheduled = false;
   #sliceEnd = 0;
 
-  constructor(private readonly options: QueueOptions) {}
+  constructor(private readonly options: QueueOptions) {
+    this.#slots = new Slots(options.limits);
+    this.#urgentSlots = new Slots(options.limits);
+  }
 
   get length(): number {
     return this.#waiting.size;
@@ -86,10 +93,7 @@ export class WorkQueue {
     return lanes[priority];
   }
 
-  #next(): string | undefined {
-    for (const key of this.#urgent) return key;
-    // Urgent work has slots of its own, so that it never waits for a slow request of another kind.
-    if (this.#running.size >= this.options.concurrency) return undefined;
+  #nextInTurn(): string | undefined {
     for (const [group, lanes] of this.#groups) {
       this.#groups.delete(group);
       for (const key of lanes.normal.size > 0 ? lanes.normal : lanes.background) {
@@ -111,21 +115,30 @@ export class WorkQueue {
   }
 
   #dispatch(): void {
-    while (this.#state === 'started' && this.#running.size < this.options.concurrency * 1.5) {
-      if (performance.now() > this.#sliceEnd) return this.#scheduleTurn();
-      const key = this.#next();
-      if (key === undefined) return;
-      const { lane, priority = 'normal' } = this.#waiting.get(key) ?? {};
-      lane?.delete(key);
-      this.#waiting.delete(key);
-      this.#cancelTimer(key);
-      // The key must count as running before its work begins, since that work may add it again.
-      const run = Promise.resolve().then(() => this.options.run(key, priority));
-      this.#running.set(
-        key,
-        run.finally(() => this.#finished(key)),
-      );
-    }
+    if (this.#urgent.size > 0) this.#urgentSlots.request(this.#startUrgent);
+    if (this.#groups.size > 0) this.#slots.request(this.#startOther);
+  }
+
+  readonly #startUrgent = () => this.#start(() => this.#urgent.values().next().value);
+  readonly #startOther = () => this.#start(() => this.#nextInTurn());
+
+  /** The key is chosen only now, so that what came while the slots were full is not left behind. */
+  #start(next: () => string | undefined): Promise<void> | undefined {
+    if (this.#state !== 'started') return undefined;
+    if (performance.now() > this.#sliceEnd) return void this.#scheduleTurn();
+    const key = next();
+    if (key === undefined) return undefined;
+    const { lane, priority = 'normal' } = this.#waiting.get(key) ?? {};
+    lane?.delete(key);
+    this.#waiting.delete(key);
+    this.#cancelTimer(key);
+    // The key must count as running before its work begins, since that work may add it again.
+    const run = Promise.resolve()
+      .then(() => this.options.run(key, priority))
+      .finally(() => this.#finished(key));
+    this.#running.set(key, run);
+    this.#dispatch();
+    return run;
   }
 
   #finished(key: string): void {

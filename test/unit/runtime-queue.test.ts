@@ -8,7 +8,7 @@ afterEach(() => void vi.useRealTimers());
 const tick = (ms = 0) => vi.advanceTimersByTimeAsync(ms);
 
 /** A started queue whose work takes 100 ms. A key's group is its first letter. */
-function setUp(concurrency = 1) {
+function setUp(most = 1) {
   const began = [];
   const running = [];
   const overlaps = [];
@@ -19,14 +19,14 @@ function setUp(concurrency = 1) {
     await new Promise((resolve) => setTimeout(resolve, 100));
     running.splice(running.indexOf(key), 1);
   }
-  const queue = new WorkQueue({ concurrency, run, groupOf: (key) => key[0] });
+  const queue = new WorkQueue({ limits: { quick: most, most }, run, groupOf: (key) => key[0] });
   queue.start();
   return { queue, began, running, overlaps };
 }
 
 test('nothing runs before the start', async () => {
   const run = vi.fn(async () => undefined);
-  const queue = new WorkQueue({ concurrency: 1, run });
+  const queue = new WorkQueue({ limits: { quick: 1, most: 1 }, run });
   queue.add('a');
   await tick(1000);
   expect(run).not.toHaveBeenCalled();
@@ -73,9 +73,9 @@ test('urgent work starts while every ordinary slot is busy, and is bounded too',
   for (const key of ['a1', 'a2', 'a3']) queue.add(key);
   await tick(10);
   expect(running).toEqual(['a1', 'a2']);
-  for (const key of ['u1', 'u2']) queue.add(key, 'urgent');
+  for (const key of ['u1', 'u2', 'u3']) queue.add(key, 'urgent');
   await tick(10);
-  expect(running).toEqual(['a1', 'a2', 'u1']);
+  expect(running).toEqual(['a1', 'a2', 'u1', 'u2']);
 });
 
 test("groups take turns, so that one key does not wait for another group's thousand", async () => {
@@ -125,7 +125,7 @@ test('work that never waits leaves the event loop a turn', async () => {
     vi.spyOn(performance, 'now').mockReturnValue(++runs * 4);
     if (runs < 100) queue.add('a');
   };
-  const queue = new WorkQueue({ concurrency: 1, run });
+  const queue = new WorkQueue({ limits: { quick: 1, most: 1 }, run });
   queue.add('a');
   queue.start();
   const runsBeforeOthers = new Promise((resolve) => setImmediate(() => resolve(runs)));
@@ -166,7 +166,7 @@ test('whatever is added when, a run begins after each add, and no key ever runs 
       if (delay === null) queue.add(key, priority);
       else queue.addAfter(key, delay, priority);
       await tick(pause);
-      expect(running.length).toBeLessThanOrEqual(3);
+      expect(running.length).toBeLessThanOrEqual(4);
     }
     await tick(10_000);
     expect(overlaps).toEqual([]);

@@ -127,7 +127,12 @@ describe('the work loop', () => {
     };
     const reconcile = vi.fn().mockRejectedValue(error);
     const context = { rightOfWay: new RightOfWay(), log, metrics, stopping: new AbortController().signal };
-    const queue = createWorkLoop(context, { name: 'test', concurrency: 1, reconcile, fieldsOf: () => ({}) });
+    const queue = createWorkLoop(context, {
+      name: 'test',
+      limits: { quick: 1, most: 1 },
+      reconcile,
+      fieldsOf: () => ({}),
+    });
     queue.start();
     queue.add('a');
     return { queue, reconcile, log };

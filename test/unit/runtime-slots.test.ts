@@ -1,0 +1,63 @@
+import { afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { Slots } from '../../internal/runtime/slots.ts';
+
+beforeEach(() => void vi.useFakeTimers());
+afterEach(() => void vi.useRealTimers());
+
+const tick = (ms = 0) => vi.advanceTimersByTimeAsync(ms);
+
+/** Each item is a name, and how long its work takes. */
+function setUp(limits) {
+  const slots = new Slots(limits);
+  const [began, running] = [[], new Set()];
+  const runAll = (items) =>
+    slots.each(items, async ([name, ms]) => {
+      began.push(name);
+      running.add(name);
+      await new Promise((resolve) => setTimeout(resolve, ms));
+      running.delete(name);
+    });
+  return { runAll, began, running };
+}
+
+const many = (prefix, length, ms) => Array.from({ length }, (_, index) => [`${prefix}${index}`, ms]);
+
+test('quick work runs a few at a time, however long the list', async () => {
+  const { runAll, began, running } = setUp({ quick: 2, most: 8 });
+  void runAll(many('a', 100, 30));
+  for (let ms = 0; ms < 1000; ms += 7) {
+    await tick(7);
+    expect(running.size).toBe(2);
+  }
+  await tick(1000);
+  expect(began).toHaveLength(100);
+});
+
+test('slow work makes room for the rest, up to the greater limit', async () => {
+  const { runAll, began, running } = setUp({ quick: 2, most: 5 });
+  void runAll([...many('hung', 2, 35_000), ...many('a', 10, 10), ...many('slow', 10, 35_000)]);
+  await tick(99);
+  expect(began).toEqual(['hung0', 'hung1']);
+  await tick(5000);
+  expect(began).toContain('a9');
+  expect([...running]).toEqual(['hung0', 'hung1', 'slow0', 'slow1', 'slow2']);
+});
+
+test('a short list takes turns with a long one', async () => {
+  const { runAll, began } = setUp({ quick: 1, most: 1 });
+  void runAll(many('a', 1000, 10));
+  await tick(5);
+  void runAll(many('b', 2, 10));
+  await tick(50);
+  expect(began).toEqual(['a0', 'a1', 'b0', 'a2', 'b1', 'a3']);
+});
+
+test('a list ends only when all of its work has', async () => {
+  const { runAll } = setUp({ quick: 2, most: 2 });
+  const ended = vi.fn();
+  void runAll([...many('long', 1, 500), ...many('a', 3, 10)]).then(ended);
+  await tick(499);
+  expect(ended).not.toHaveBeenCalled();
+  await tick(1);
+  expect(ended).toHaveBeenCalled();
+});
