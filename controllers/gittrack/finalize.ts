@@ -24,9 +24,7 @@ async function orphanChildren({ client, scope, writeSlots }: TrackContext, track
   let total = 0;
   for (const kind of childKindsOf(scope, track.kind)) {
     const children = await liveChildren(client, track, kind);
-    await Promise.all(
-      children.map((meta) => writeSlots(() => detach(client, KINDS[kind], meta, track.meta.uid))),
-    );
+    await writeSlots.each(children, (meta) => detach(client, KINDS[kind], meta, track.meta.uid));
     total += children.length;
   }
   return total;

@@ -44,7 +44,6 @@ export async function fairness(rig: Rig, figures: Figures): Promise<void> {
   figures.add(`first sync of ${SMALL} objects, meanwhile`, 'ms', lateMs);
   figures.add('one changed file, meanwhile', 'ms', ...changes);
   figures.add('drift reverted, meanwhile', 'ms', ...drifts);
-  if (process.env.DBG) console.log(drifts.map((d) => Math.round(d)).join(' '));
   figures.add('drift reverted, meanwhile: p99', 'ms', quantile(drifts, 0.99));
   figures.add('/healthz', 'ms', ...probes);
   figures.add('/healthz: p99', 'ms', quantile(probes, 0.99));

@@ -1,6 +1,7 @@
 // One track beside kubectl: the first sync, one changed file, drift and memory.
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { bareWrites } from './bare-writes.ts';
 import { median, timed, type Figures } from './figures.ts';
 import { upTo, type Rig } from './rig.ts';
 import { cpuSeconds, memoryMb } from './usage.ts';
@@ -29,9 +30,10 @@ async function withController(rig: Rig, size: number, figures: Figures) {
   await rig.startController();
   const { pid } = rig.controller;
   const all = rig.requests();
+  const idleCpu = cpuSeconds(pid);
   const first = await rig.firstSync(namespace, repository);
   figures.add('first sync: requests per object', '', all().length / size);
-  figures.add("first sync: the controller's processor time", 's', cpuSeconds(pid));
+  figures.add("first sync: the controller's processor time", 's', cpuSeconds(pid) - idleCpu);
 
   const changes: number[] = [];
   while (changes.length < CHANGES) {
@@ -57,6 +59,7 @@ export function sync(size: number) {
     figures.add('first sync: gittrack, to Ready', 's', ours.first / 1000);
     figures.add('first sync: kubectl', 's', kubectl.first / 1000);
     figures.add('first sync: gittrack / kubectl', '×', ours.first / kubectl.first);
+    figures.add('first sync: its bare writes / kubectl', '×', (await bareWrites(rig, size)) / kubectl.first);
     figures.add('one changed file: gittrack, trigger to live', 'ms', ...ours.changes);
     figures.add("one changed file: kubectl's re-apply", 's', kubectl.again / 1000);
     figures.add('one changed file: kubectl / gittrack', '×', kubectl.again / median(ours.changes));

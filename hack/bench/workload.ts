@@ -5,31 +5,40 @@ export function configMap(name: string, value = 'initial') {
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { value: value.padEnd(500, '.') } };
 }
 
-function objectAt(index: number, prefix: string) {
+export function nthObject(index: number, prefix: string) {
   const name = `${prefix}-${index}`;
   const [metadata, labels] = [{ name }, { app: name }];
   const template = {
     metadata: { labels },
     spec: { containers: [{ name: 'main', image: 'example.com/app:1' }] },
   };
-  return [
-    configMap(name),
-    { apiVersion: 'v1', kind: 'ServiceAccount', metadata },
-    { apiVersion: 'v1', kind: 'Service', metadata, spec: { selector: labels, ports: [{ port: 80 }] } },
-    {
-      apiVersion: 'apps/v1',
-      kind: 'Deployment',
-      metadata,
-      spec: { selector: { matchLabels: labels }, template },
-    },
-  ][index % 4];
+  switch (index % 4) {
+    case 0:
+      return configMap(name);
+    case 1:
+      return { apiVersion: 'v1', kind: 'ServiceAccount', metadata };
+    case 2:
+      return {
+        apiVersion: 'v1',
+        kind: 'Service',
+        metadata,
+        spec: { selector: labels, ports: [{ port: 80 }] },
+      };
+    default:
+      return {
+        apiVersion: 'apps/v1',
+        kind: 'Deployment',
+        metadata,
+        spec: { selector: { matchLabels: labels }, template },
+      };
+  }
 }
 
 /** One object to a file, all in one folder: in turn a ConfigMap, a ServiceAccount, a Service and a Deployment. */
 export function workload(size: number, folder = 'app'): Files {
   const indexes = Array.from({ length: size }, (_, index) => index);
   return Object.fromEntries(
-    indexes.map((index) => [`${folder}/${index}.yaml`, dump(objectAt(index, folder), { noRefs: true })]),
+    indexes.map((index) => [`${folder}/${index}.yaml`, dump(nthObject(index, folder), { noRefs: true })]),
   );
 }
 

@@ -9,7 +9,7 @@ export interface SlotLimits {
 }
 
 /** Begins some work, or returns undefined when there is none any more. The work must not reject. */
-type Start = () => Promise<void> | undefined;
+type Start = () => Promise<unknown> | undefined;
 
 /**
  * Bounds the work in flight. Once the API server is busy, each further request only makes every answer slower, a
@@ -29,13 +29,19 @@ export class Slots {
     this.#grant();
   }
 
-  /** Runs `work`, which must not reject, on every item. A long list takes turns with other callers, item by item. */
-  async each<T>(items: Iterable<T>, work: (item: T) => Promise<void>): Promise<void> {
-    const running = new Set<Promise<void>>();
+  /**
+   * Runs `work` on every item, taking turns with other callers item by item. It ends only when all the work has,
+   * and then throws the first failure.
+   */
+  async each<T>(items: Iterable<T>, work: (item: T) => Promise<unknown>): Promise<void> {
+    const running = new Set<Promise<unknown>>();
+    const failures: unknown[] = [];
     for (const item of items) {
       await new Promise<void>((started) =>
         this.request(() => {
-          const run: Promise<void> = work(item).finally(() => running.delete(run));
+          const run: Promise<unknown> = work(item)
+            .catch((error: unknown) => failures.push(error))
+            .finally(() => running.delete(run));
           running.add(run);
           started();
           return run;
@@ -43,6 +49,7 @@ export class Slots {
       );
     }
     await Promise.all(running);
+    if (failures.length > 0) throw failures[0];
   }
 
   #grant(): void {
@@ -57,7 +64,7 @@ export class Slots {
     this.#granting = false;
   }
 
-  #hold(work: Promise<void>): void {
+  #hold(work: Promise<unknown>): void {
     const slot = { since: performance.now() };
     this.#held.add(slot);
     void work.then(() => {

@@ -219,6 +219,28 @@ describe.concurrent('an orphan delete', () => {
     expect(ownerUids(await scene.get('GitTrackObject', 'configmap-item-00'))).toEqual([]);
   });
 
+  test('keeps the fence up until a reference that could not be stripped at first is gone', async () => {
+    const hold = holding(createsChild);
+    let refusals = 0;
+    const intercept = (exchange) => {
+      const { verb, resource } = exchange.request;
+      const refuse = verb === 'patch' && resource === 'gittrackobjects' && refusals++ === 0;
+      return refuse ? exchange.fail(500) : hold.intercept(exchange);
+    };
+    // Its resource is never applied, so the child gets no other patch.
+    const files = filesOf([configMap('item-00', { 'bad key': 'x' })]);
+    const scene = await setUp({ files, intercept });
+    const track = await scene.createTrack();
+    await hold.reached();
+    await cluster.client.delete(track, ORPHAN);
+    await waitForFenceAlone(track);
+    await hold.release();
+    await cluster.waitGone(track);
+    await awaitCollector(cluster);
+    expect(ownerUids(await scene.get('GitTrackObject', 'configmap-item-00'))).toEqual([]);
+    expect(refusals).toBeGreaterThan(1);
+  });
+
   test('waits for a write whose outcome is unknown, and which lands late', async () => {
     const hold = holding(createsChild, { cutSender: true });
     const scene = await setUp({ files: filesOf(items(1)), fence: '12s', intercept: hold.intercept });

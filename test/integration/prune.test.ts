@@ -138,6 +138,18 @@ describe.concurrent('Guarded', () => {
       expect((await cluster.client.get(kept)).metadata.deletionTimestamp).toBeUndefined();
   });
 
+  test('names a lone held object once', async () => {
+    const claim = manifest('PersistentVolumeClaim', 'data', {
+      spec: { ...storage, resources: { requests: { storage: '1Gi' } } },
+    });
+    const scene = await createScene(cluster, filesOf([claim, ...items(1)]));
+    const track = await cluster.waitReady(await scene.createTrack());
+    await scene.repository.commit(without([claim]));
+    await cluster.requestSync(track);
+    const message = /^Holding the deletion of 1 object, because it includes PersistentVolumeClaim \S+\. /;
+    await cluster.waitCondition(track, 'Ready', { reason: 'PruneHeld', message });
+  });
+
   test('takes an approval for exactly its set, and only once', async () => {
     const { track, push, held, approve, before, expectSurvivors, names } = await synced(items(8));
     await push(without(items(6)));

@@ -61,3 +61,17 @@ test('a list ends only when all of its work has', async () => {
   await tick(1);
   expect(ended).toHaveBeenCalled();
 });
+
+test('a failure stops no other item, and is thrown at the end', async () => {
+  const done = [];
+  const work = async (item) => {
+    if (item === 'bad') throw new Error('refused');
+    await new Promise((resolve) => setTimeout(resolve, 10));
+    done.push(item);
+  };
+  const outcome = new Slots({ quick: 1, most: 1 })
+    .each(['a', 'bad', 'b'], work)
+    .catch(({ message }) => [message, ...done]);
+  await tick(100);
+  expect(await outcome).toEqual(['refused', 'a', 'b']);
+});
