@@ -24,9 +24,9 @@ import { reconcile } from './reconcile.ts';
 import { TrackState, type TrackContext } from './state.ts';
 import { PROGRESS_MS } from './write-status.ts';
 
-const TRACKS_AT_ONCE = { quick: 8, most: 32 };
+const TRACKS_AT_ONCE = { quick: 8, most: 32, share: 32 };
 /** Of all tracks together. Children are written as fast as they are applied, which keeps their statuses for last. */
-const CHILD_WRITES_AT_ONCE = { quick: 4, most: 16 };
+const CHILD_WRITES_AT_ONCE = { quick: 4, most: 48, share: 16 };
 
 /** The tracks that a commit does not touch only record it. They do so in turn, behind those that it does. */
 const BYSTANDERS_AFTER_MS = 100;

@@ -13,6 +13,7 @@ import { waveOf, type Desired } from './desired.ts';
 import type { Plan, Write } from './plan.ts';
 import type { Verdict } from './prune.ts';
 import { requireRight } from './rights.ts';
+import { rerenderDelay } from './source.ts';
 import { isStillCurrent, type TrackContext, type TrackState } from './state.ts';
 import { PROGRESS_MS } from './write-status.ts';
 
@@ -101,6 +102,14 @@ export function tasksFor(
   const keys = new Set(tasks.map(({ key }) => key));
   for (const key of state.failures.keys()) if (!keys.has(key)) state.failures.delete(key);
   return tasks.filter(({ key, input }) => waitMs(state.failures.get(key), input) === 0);
+}
+
+/** When the failed tasks, and files with problems, are worth another pass. */
+export function retryDelays(state: TrackState): (number | undefined)[] {
+  return [
+    ...[...state.failures.values()].map((failure) => waitMs(failure, failure.input)),
+    rerenderDelay(state),
+  ];
 }
 
 function recordFailure(

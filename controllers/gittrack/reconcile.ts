@@ -1,31 +1,24 @@
 import { messageOf } from '../../internal/text.ts';
-import { waitMs } from '../failure.ts';
-import { answerOf, claimsOn, isReady } from '../model.ts';
+import { answerOf, isReady } from '../model.ts';
 import { againAfter, type Outcome } from '../work-loop.ts';
 import { announceChange, announceObstacles } from './announce.ts';
 import { assess } from './assess.ts';
 import { waitForDependencies } from './dependencies.ts';
-import { execute, tasksFor } from './execute.ts';
+import { judgeDropped } from './dropped.ts';
+import { execute, retryDelays, tasksFor } from './execute.ts';
 import { finalize } from './finalize.ts';
+import { whileGated } from './gated.ts';
 import { healthTimeLeft } from './health-wait.ts';
 import { plan, type Plan } from './plan.ts';
-import { judge, type Verdict } from './prune.ts';
 import { deployKeyProblem } from './remote.ts';
-import { declaredAt, latestFetch, renderOther, rerenderDelay, type Read } from './source.ts';
-import type { TrackContext, TrackState } from './state.ts';
-import { hasApplied, type Report, type Step } from './status.ts';
-import { findSuccessors } from './successors.ts';
+import { declaredAt, latestFetch, type Read } from './source.ts';
+import type { Result, TrackContext, TrackState } from './state.ts';
+import { hasApplied, type Step } from './status.ts';
 import { writeStatus } from './write-status.ts';
 
 /** A fetch that answers sooner than this is not worth a status of its own. */
 const SLOW_FETCH_MS = 1000;
 const UNREADABLE_RETRY_MS = 2000;
-
-/** With no report, the status stays as it is. */
-interface Result {
-  report?: Report;
-  delays?: (number | undefined)[];
-}
 
 export async function reconcile(context: TrackContext, state: TrackState): Promise<Outcome> {
   if (state.track.meta.deletionTimestamp) {
@@ -50,17 +43,13 @@ async function sync(context: TrackContext, state: TrackState): Promise<Result> {
   const fetched = latestFetch(context, state);
   if (fetched.state === 'pending') return whileFetching(state, fetched.forMs);
   const { step: fetch, snapshot, token } = fetched;
-  const base = { steps: { fetch }, fields: { lastHandledReconcileAt: token } };
-  if (!snapshot) return { report: base };
+  if (!snapshot) return { report: { steps: { fetch }, fields: { lastHandledReconcileAt: token } } };
 
   const { sha } = snapshot.commit;
   const gate = hasApplied(track, sha)
     ? undefined
     : waitForDependencies(track, sha, context.caches.inventory.tracks);
-  if (gate) {
-    const delays = await handOverWhileGated(context, state, { snapshot, fetch, token });
-    return { report: { ...base, steps: { gate, fetch } }, delays };
-  }
+  if (gate) return whileGated(context, state, { snapshot, fetch, token }, gate);
 
   if (!isReady(track) || track.status.revision !== sha) state.changeBegan ??= performance.now();
   const declared = await declaredAt(context, state, snapshot).catch(messageOf);
@@ -87,7 +76,11 @@ async function apply(context: TrackContext, state: TrackState, read: Read): Prom
   if (tasks.length > 0) {
     // Intent comes first: Ready must be off before anything changes, and a hold or an approval must outlive a crash.
     await writeStatus(context, state, reportOn(before));
-    const reportProgress = () => writeStatus(context, state, reportOn(planNow()));
+    const reportProgress = async () => {
+      const now = planNow();
+      // With no write left it could say Ready, which only the report that carries the revision may.
+      if (now.writes.length > 0) await writeStatus(context, state, reportOn(now));
+    };
     const tally = await execute(context, state, tasks, commit.sha, reportProgress);
     announceChange(context, state.track, commit.sha, tally);
   }
@@ -99,58 +92,6 @@ async function apply(context: TrackContext, state: TrackState, read: Read): Prom
   const { rendering, errors } = read.declared;
   const applied = rendering.manifests.length === 0 && errors.length > 0 ? undefined : commit;
   return { report: { ...reportOn(after), applied }, delays: [...retryDelays(state), healthMs || undefined] };
-}
-
-/** An object that moved to a dependency keeps that one from being Ready until this track lets go of it. */
-async function handOverWhileGated(
-  context: TrackContext,
-  state: TrackState,
-  fetched: Omit<Read, 'declared'>,
-): Promise<Result['delays']> {
-  const { inventory } = context.caches;
-  const { commit } = fetched.snapshot;
-  if (!inventory.childrenConcerning(state.track).some((child) => claimsOn(child).length > 0)) return [];
-  const declared = await declaredAt(context, state, fetched.snapshot);
-  const planned = plan(state.track, declared.objects, inventory);
-  const verdict = await judgeDropped(context, state, { ...fetched, declared }, planned);
-  const tasks = tasksFor(context, state, planned, verdict, commit).filter(
-    ({ action }) => action === 'hand over',
-  );
-  announceChange(context, state.track, commit.sha, await execute(context, state, tasks, commit.sha));
-  return retryDelays(state).filter(Boolean);
-}
-
-function retryDelays(state: TrackState): (number | undefined)[] {
-  return [
-    ...[...state.failures.values()].map((failure) => waitMs(failure, failure.input)),
-    rerenderDelay(state),
-  ];
-}
-
-async function judgeDropped(
-  context: TrackContext,
-  state: TrackState,
-  read: Read,
-  plan: Plan,
-): Promise<Verdict> {
-  const { caches, scope, discovery } = context;
-  const { track } = state;
-  const { snapshot, declared, fetch } = read;
-  if (plan.dropped.length === 0) state.others.clear();
-  const successors = await findSuccessors(track, plan.dropped, caches.inventory, (other) =>
-    renderOther(context, state, snapshot, other),
-  );
-  const fetchFailed = fetch.state !== 'done';
-  return judge({
-    track,
-    revision: snapshot.commit.sha,
-    declared,
-    plan,
-    successors,
-    fetchFailed,
-    scope,
-    catalog: discovery.catalog,
-  });
 }
 
 function whyHalted({ track }: TrackState): Step | undefined {

@@ -9,6 +9,7 @@ import type { Track } from '../model.ts';
 import { inShard } from '../scope.ts';
 import type { Declared } from './declare.ts';
 import type { Poll, Polls } from './polls.ts';
+import type { Report } from './status.ts';
 
 /** What the reconciler remembers of one track between passes. A restart loses it all, at no cost but a render. */
 export class TrackState {
@@ -22,6 +23,8 @@ export class TrackState {
     { snapshot: Snapshot; generation: number; catalog: Catalog; at: number; declared: Declared } | undefined;
   /** Other tracks' folders, kept only while dropped children wait for a verdict. */
   readonly others = new Map<string, { subject: string; at: number; rendering: Rendering }>();
+  /** The tracks of the kind that this controller does not watch, kept for as long. */
+  unwatched: { sha: string; at: number; tracks: Track[] } | undefined;
   /** By the id of an object to write, or the key of another child. */
   readonly failures = new Map<string, Failure>();
   /** The keys of the children whose answers the track waits for. Only the last of them is worth a pass at once. */
@@ -50,6 +53,12 @@ export interface TrackContext extends Context {
   states: ReadonlyMap<string, TrackState>;
   /** Bounds the writes of all tracks together. */
   writeSlots: Slots;
+}
+
+/** What a pass comes to. With no report, the status stays as it is. */
+export interface Result {
+  report?: Report;
+  delays?: (number | undefined)[];
 }
 
 /** Whether a pass that began with this track may go on writing. */

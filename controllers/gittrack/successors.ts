@@ -55,13 +55,14 @@ export async function findSuccessors(
   dropped: Child[],
   inventory: Inventory,
   renderAs: (other: Track) => Promise<Rendering>,
+  unwatched: Track[] = [],
 ): Promise<Successors> {
   const result: Successors = new Map(dropped.map((child) => [child, []]));
   // The claim of a track whose folder was read says nothing newer. If it counted, a commit that drops an object
   // from both tracks would hand it over, to be pruned past this track's policy and brake.
   const needNoClaim = new Set([track.meta.uid]);
 
-  for (const other of [...inventory.tracks.values()]) {
+  for (const other of [...inventory.tracks.values(), ...unwatched]) {
     if (other.key === track.key || other.meta.deletionTimestamp) continue;
     const reachable = dropped.filter((child) => mayOwn(other, child.meta.namespace));
     if (reachable.length === 0 || !followSameReference(track, other)) continue;

@@ -15,7 +15,7 @@ import { ChildState, type ChildContext } from './state.ts';
 import { WakeUps } from './wake-ups.ts';
 import { ResourceWatches } from './watches.ts';
 
-const CHILDREN_AT_ONCE = { quick: 4, most: 16 };
+const CHILDREN_AT_ONCE = { quick: 4, most: 48, share: 16 };
 
 export class ChildController implements Controller {
   readonly #context: ChildContext;

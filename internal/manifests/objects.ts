@@ -137,10 +137,12 @@ function stringMap(value: Json | undefined, field: string, dropped: string[] = [
 
 /** `image: web:{{ .Values.tag }}` is valid YAML, and the API server would take it. */
 function checkRendered(object: JsonObject): void {
-  const pod = objectAt(object, 'spec', 'template', 'spec');
+  const workload = object.kind === 'CronJob' ? at(object, 'spec', 'jobTemplate') : object;
+  const pod =
+    object.kind === 'Pod' ? objectAt(object, 'spec') : objectAt(workload, 'spec', 'template', 'spec');
   const images = [...listAt(pod, 'containers'), ...listAt(pod, 'initContainers')].map((c) => at(c, 'image'));
   // A custom resource may hold a template of its own, for its operator to fill.
-  const builtIn = /^(apps|batch)\//.test(stringAt(object, 'apiVersion') ?? '');
+  const builtIn = /^(v1$|apps\/|batch\/)/.test(stringAt(object, 'apiVersion') ?? '');
   const texts = [...Object.values(objectAt(object, 'metadata', 'labels')), ...(builtIn ? images : [])];
   if (texts.some((text) => typeof text === 'string' && text.includes('{{'))) {
     throw new Fault(`a label or image is ${TEMPLATE}`);

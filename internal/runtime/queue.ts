@@ -20,12 +20,18 @@ interface Lanes {
   background: Set<string>;
 }
 
+interface Turn {
+  key: string;
+  /** Urgent work counts against no group's share. */
+  group?: string;
+}
+
 /** Holds each key once, and never runs one key twice at the same time. It runs nothing until started. */
 export class WorkQueue {
   readonly #waiting = new Map<string, { priority: Priority; lane?: Set<string> }>();
   readonly #urgent = new Set<string>();
   readonly #groups = new Map<string, Lanes>();
-  readonly #running = new Map<string, Promise<void>>();
+  readonly #running = new Map<string, { run: Promise<void>; group: string | undefined }>();
   readonly #timers = new Map<string, { due: number; timer: NodeJS.Timeout }>();
   readonly #slots: Slots;
   /** Urgent work never waits for a slow request of another kind. */
@@ -77,7 +83,7 @@ export class WorkQueue {
   async stop(): Promise<void> {
     this.#state = 'stopped';
     for (const key of this.#timers.keys()) this.#cancelTimer(key);
-    await Promise.all(this.#running.values());
+    await Promise.all([...this.#running.values()].map(({ run }) => run));
   }
 
   #cancelTimer(key: string): void {
@@ -93,12 +99,26 @@ export class WorkQueue {
     return lanes[priority];
   }
 
-  #nextInTurn(): string | undefined {
+  #hasItsShare(group: string): boolean {
+    const { share } = this.options.limits;
+    return (
+      this.#running.size >= share &&
+      [...this.#running.values()].filter((job) => job.group === group).length >= share
+    );
+  }
+
+  #nextUrgent(): Turn | undefined {
+    for (const key of this.#urgent) return { key };
+    return undefined;
+  }
+
+  #nextInTurn(): Turn | undefined {
     for (const [group, lanes] of this.#groups) {
+      if (this.#hasItsShare(group)) continue;
       this.#groups.delete(group);
       for (const key of lanes.normal.size > 0 ? lanes.normal : lanes.background) {
         this.#groups.set(group, lanes);
-        return key;
+        return { key, group };
       }
     }
     return undefined;
@@ -119,14 +139,14 @@ export class WorkQueue {
     if (this.#groups.size > 0) this.#slots.request(this.#startOther);
   }
 
-  readonly #startUrgent = () => this.#start(() => this.#urgent.values().next().value);
+  readonly #startUrgent = () => this.#start(() => this.#nextUrgent());
   readonly #startOther = () => this.#start(() => this.#nextInTurn());
 
   /** The key is chosen only now, so that what came while the slots were full is not left behind. */
-  #start(next: () => string | undefined): Promise<void> | undefined {
+  #start(next: () => Turn | undefined): Promise<void> | undefined {
     if (this.#state !== 'started') return undefined;
     if (performance.now() > this.#sliceEnd) return void this.#scheduleTurn();
-    const key = next();
+    const { key, group } = next() ?? {};
     if (key === undefined) return undefined;
     const { lane, priority = 'normal' } = this.#waiting.get(key) ?? {};
     lane?.delete(key);
@@ -136,7 +156,7 @@ export class WorkQueue {
     const run = Promise.resolve()
       .then(() => this.options.run(key, priority))
       .finally(() => this.#finished(key));
-    this.#running.set(key, run);
+    this.#running.set(key, { run, group });
     this.#dispatch();
     return run;
   }

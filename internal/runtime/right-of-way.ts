@@ -1,39 +1,31 @@
-/** An urgent job that is slow, or a stream of them, delays each other request by no more than this. */
-const LONGEST_WAIT_MS = 100;
+/** An urgent job has the way for no longer than this, and a stream of them delays each other job by no more. */
+const LONGEST_MS = 100;
+
+/** Resolves when the promise has settled, or after LONGEST_MS. */
+function briefly(promise: Promise<unknown>): Promise<void> {
+  return new Promise((resolve) => {
+    const end = () => {
+      clearTimeout(timer);
+      resolve();
+    };
+    const timer = setTimeout(end, LONGEST_MS);
+    promise.then(end, end);
+  });
+}
 
 /** Lets urgent work have the API server to itself for a moment: its answers slow down with each request in flight. */
 export class RightOfWay {
-  #urgent = 0;
-  #cleared: { promise: Promise<void>; resolve: () => void } | undefined;
+  readonly #urgent = new Set<Promise<void>>();
 
-  async take<T>(work: () => Promise<T>): Promise<T> {
-    this.#urgent++;
-    try {
-      return await work();
-    } finally {
-      if (--this.#urgent === 0) this.#clear();
-    }
+  take<T>(work: () => Promise<T>): Promise<T> {
+    const result = work();
+    const way: Promise<void> = briefly(result).then(() => void this.#urgent.delete(way));
+    this.#urgent.add(way);
+    return result;
   }
 
   /** What other work awaits before it begins. Undefined while the way is clear. */
-  give(): Promise<void> | undefined {
-    if (this.#urgent === 0) return undefined;
-    if (!this.#cleared) {
-      let resolve = (): void => undefined;
-      const promise = new Promise<void>((done) => {
-        const timer = setTimeout(() => this.#clear(), LONGEST_WAIT_MS);
-        resolve = () => {
-          clearTimeout(timer);
-          done();
-        };
-      });
-      this.#cleared = { promise, resolve };
-    }
-    return this.#cleared.promise;
-  }
-
-  #clear(): void {
-    this.#cleared?.resolve();
-    this.#cleared = undefined;
+  give(): Promise<unknown> | undefined {
+    return this.#urgent.size > 0 ? Promise.all(this.#urgent) : undefined;
   }
 }

@@ -6,6 +6,8 @@ export interface SlotLimits {
   quick: number;
   /** The same, with them. */
   most: number;
+  /** The most for one party, so that its slow work leaves room for the others. */
+  share: number;
 }
 
 /** Begins some work, or returns undefined when there is none any more. The work must not reject. */
@@ -37,6 +39,7 @@ export class Slots {
     const running = new Set<Promise<unknown>>();
     const failures: unknown[] = [];
     for (const item of items) {
+      if (running.size >= this.limits.share) await Promise.race(running);
       await new Promise<void>((started) =>
         this.request(() => {
           const run: Promise<unknown> = work(item)

@@ -1,6 +1,17 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { endOfJob, newApp, syncedApp } from '../support/app.ts';
-import { conditionOf, configMap, deployment, filesOf, job, manifest, useCluster } from '../support/index.ts';
+import {
+  conditionOf,
+  configMap,
+  deployment,
+  eventually,
+  filesOf,
+  isWrite,
+  job,
+  manifest,
+  useCluster,
+  USERS,
+} from '../support/index.ts';
 
 const cluster = useCluster();
 let controller;
@@ -165,6 +176,32 @@ describe.concurrent('spec.dependsOn', () => {
     await rollOut(app);
     await cluster.waitReady(second, revision);
     expect(controller.errors(app.namespace)).toEqual([]);
+  });
+
+  test('leaves a track Ready that a commit does not touch, and still holds back the tracks behind it', async () => {
+    const app = await newApp(cluster);
+    const version = (image) => ({
+      ...filesOf([deployment('web', { image })], 'first'),
+      ...filesOf([configMap('untouched')], 'second'),
+      ...filesOf([configMap('last', { image })], 'third'),
+    });
+    const track = await monorepo(app, version('app:1'));
+    const [second, third] = [await track('second', ['first']), await track('third', ['second'])];
+    const first = await track('first', [], { wait: true });
+    await rollOut(app);
+    await cluster.waitReady(third);
+    await cluster.waitUnfenced(second);
+
+    const requests = cluster.audit(USERS.controller);
+    const revision = await app.repository.commit(version('app:2'));
+    await cluster.requestSync(first);
+    await cluster.waitCondition(first, 'Ready', { reason: 'WaitingForHealth' });
+    await blocked(third, /second, which has not applied/);
+    expect((await app.get('ConfigMap', 'last')).data).toEqual({ image: 'app:1' });
+    await rollOut(app);
+    await cluster.waitReady(third, revision);
+    const isOfSecond = ({ namespace, name }) => namespace === app.namespace && name === 'second';
+    await eventually(() => expect(requests().filter(isOfSecond).filter(isWrite)).toHaveLength(1));
   });
 
   test('leaves an applied track Ready, and its drift reverted, when the dependency goes', async () => {

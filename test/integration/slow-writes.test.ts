@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startApiProxy } from '../support/api-proxy.ts';
-import { items } from '../support/deletion.ts';
+import { items, ORPHAN } from '../support/deletion.ts';
 import { gate } from '../support/gate.ts';
 import { conditionOf, eventually, filesOf, ref, useCluster } from '../support/index.ts';
 
@@ -17,7 +17,7 @@ afterAll(() => proxy.stop());
 async function trackOf(count: number) {
   const namespace = await cluster.createNamespace();
   const repository = await cluster.createRepository(filesOf(items(count)));
-  return { namespace, track: await cluster.createTrack({ namespace, repository }) };
+  return { namespace, repository, track: await cluster.createTrack({ namespace, repository }) };
 }
 
 test('the status counts the children while they are still being written', async () => {
@@ -39,6 +39,49 @@ test('the status counts the children while they are still being written', async 
   });
   slow = false;
   await cluster.waitReady(track);
+});
+
+test('a slow adoption is not called Ready before the status has its revision', async () => {
+  proxy.intercept = undefined;
+  const { namespace, repository, track } = await trackOf(3);
+  await cluster.waitReady(track);
+  await cluster.client.delete(track, ORPHAN);
+  await cluster.waitGone(track);
+
+  let turn = Promise.resolve();
+  proxy.intercept = async ({ request, forward }) => {
+    if (request.verb === 'patch' && request.resource === 'gittrackobjects')
+      await (turn = turn.then(() => sleep(1200)));
+    return forward();
+  };
+  const revisions = new Set();
+  await cluster.client.watch(ref('GitTrack', namespace), (_type, live) => {
+    if (conditionOf(live, 'Ready')?.status === 'True') revisions.add(live.status.revision);
+  });
+  await cluster.createTrack({ namespace, repository });
+  await eventually(() => revisions.size > 0);
+  expect([...revisions]).toEqual([await repository.git('rev-parse', 'HEAD')]);
+});
+
+test('a track whose applies all hang holds up no other track', async () => {
+  const { opened, open } = gate();
+  const stuck = new Set();
+  let hung = 0;
+  proxy.intercept = async ({ request, forward }) => {
+    if (request.verb === 'patch' && request.resource === 'configmaps') {
+      if (stuck.size === 0) stuck.add(request.namespace);
+      if (stuck.has(request.namespace) && ++hung) await opened;
+    }
+    return forward();
+  };
+  const first = await trackOf(60);
+  await eventually(() => hung >= 16);
+  await eventually(async () => (await cluster.client.get(first.track)).status?.objectsApplied === 60);
+
+  await cluster.waitReady((await trackOf(5)).track, undefined, { timeout: 25_000 });
+  expect(hung).toBe(16);
+  open();
+  await cluster.waitReady(first.track);
 });
 
 test('ten applies that hang hold up no other object', async () => {

@@ -100,7 +100,7 @@ export function useCluster(options: ControlPlaneOptions = {}) {
         .filter((entry) => isWrite(entry) && entry.resource !== 'leases' && entry.time > began)
         .filter((entry) => namespace === undefined || entry.namespace === namespace)
         .map(({ verb, uri, code }) => `${verb} ${uri} ${code}`);
-      expect(writes, `writes by ${user} within ${ms} ms`).toEqual([]);
+      expect(writes, `writes by ${user} within ${ms} ms: ${writes.slice(0, 3).join(', ')}`).toEqual([]);
     },
   };
 

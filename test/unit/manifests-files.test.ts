@@ -77,6 +77,17 @@ describe('files', () => {
         'spec: {template: {spec: {containers: [{image: "web:{{ .Values.tag }}"}]}}}',
       /image is an unrendered template/,
     ],
+    [
+      "a template in a CronJob's image",
+      'apiVersion: batch/v1\nkind: CronJob\nmetadata: {name: x}\n' +
+        'spec: {jobTemplate: {spec: {template: {spec: {containers: [{image: "web:{{ .tag }}"}]}}}}}',
+      /image is an unrendered template/,
+    ],
+    [
+      "a template in a Pod's image",
+      `${head('Pod')}spec: {initContainers: [{image: "web:{{ .tag }}"}]}`,
+      /image is an unrendered template/,
+    ],
     ['SOPS', `${head('Secret')}sops: {mac: x}`, /SOPS/],
     ['a SOPS value', `${head('Secret')}stringData: {a: "ENC[AES256_GCM,data:hunter2]"}`, /data\[a\].*SOPS/],
     ['an LFS pointer', 'version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n', /Git LFS/],

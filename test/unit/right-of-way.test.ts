@@ -21,3 +21,10 @@ test('other work waits until the urgent work has ended', async () => {
 test('urgent work that hangs holds up the rest only briefly', async () => {
   expect(await waitBehind(35_000)).toBe(100);
 });
+
+test('urgent work that hangs holds up nothing that comes later', async () => {
+  const way = new RightOfWay();
+  void way.take(() => new Promise(() => undefined));
+  await vi.advanceTimersByTimeAsync(100);
+  expect(way.give()).toBeUndefined();
+});

@@ -8,7 +8,7 @@ afterEach(() => void vi.useRealTimers());
 const tick = (ms = 0) => vi.advanceTimersByTimeAsync(ms);
 
 /** A started queue whose work takes 100 ms. A key's group is its first letter. */
-function setUp(most = 1) {
+function setUp(most = 1, share = most) {
   const began = [];
   const running = [];
   const overlaps = [];
@@ -19,14 +19,14 @@ function setUp(most = 1) {
     await new Promise((resolve) => setTimeout(resolve, 100));
     running.splice(running.indexOf(key), 1);
   }
-  const queue = new WorkQueue({ limits: { quick: most, most }, run, groupOf: (key) => key[0] });
+  const queue = new WorkQueue({ limits: { quick: most, most, share }, run, groupOf: (key) => key[0] });
   queue.start();
   return { queue, began, running, overlaps };
 }
 
 test('nothing runs before the start', async () => {
   const run = vi.fn(async () => undefined);
-  const queue = new WorkQueue({ limits: { quick: 1, most: 1 }, run });
+  const queue = new WorkQueue({ limits: { quick: 1, most: 1, share: 1 }, run });
   queue.add('a');
   await tick(1000);
   expect(run).not.toHaveBeenCalled();
@@ -88,6 +88,17 @@ test("groups take turns, so that one key does not wait for another group's thous
   expect(began).toEqual(['a0', 'b0', 'c0', 'a1', 'b1', 'a2']);
 });
 
+test('a group takes no more than its share of the slots, and the rest stay free for others', async () => {
+  const { queue, began, running } = setUp(4, 2);
+  for (let index = 0; index < 6; index++) queue.add(`a${index}`);
+  await tick(10);
+  queue.add('b0');
+  await tick(10);
+  expect(running).toEqual(['a0', 'a1', 'b0']);
+  await tick(1000);
+  expect(began).toHaveLength(7);
+});
+
 test('of several delays the earliest wins, and the key runs once', async () => {
   const { queue, began } = setUp();
   for (const ms of [5000, 1000, 3000]) queue.addAfter('a', ms);
@@ -125,7 +136,7 @@ test('work that never waits leaves the event loop a turn', async () => {
     vi.spyOn(performance, 'now').mockReturnValue(++runs * 4);
     if (runs < 100) queue.add('a');
   };
-  const queue = new WorkQueue({ limits: { quick: 1, most: 1 }, run });
+  const queue = new WorkQueue({ limits: { quick: 1, most: 1, share: 1 }, run });
   queue.add('a');
   queue.start();
   const runsBeforeOthers = new Promise((resolve) => setImmediate(() => resolve(runs)));

@@ -8,7 +8,7 @@ const tick = (ms = 0) => vi.advanceTimersByTimeAsync(ms);
 
 /** Each item is a name, and how long its work takes. */
 function setUp(limits) {
-  const slots = new Slots(limits);
+  const slots = new Slots({ share: limits.most, ...limits });
   const [began, running] = [[], new Set()];
   const runAll = (items) =>
     slots.each(items, async ([name, ms]) => {
@@ -44,12 +44,21 @@ test('slow work makes room for the rest, up to the greater limit', async () => {
 });
 
 test('a short list takes turns with a long one', async () => {
-  const { runAll, began } = setUp({ quick: 1, most: 1 });
+  const { runAll, began } = setUp({ quick: 1, most: 1, share: 2 });
   void runAll(many('a', 1000, 10));
   await tick(5);
   void runAll(many('b', 2, 10));
   await tick(50);
   expect(began).toEqual(['a0', 'a1', 'b0', 'a2', 'b1', 'a3']);
+});
+
+test('a list of hung work leaves room for another', async () => {
+  const { runAll, began } = setUp({ quick: 2, most: 4, share: 3 });
+  void runAll(many('hung', 10, 35_000));
+  await tick(1000);
+  void runAll(many('b', 2, 10));
+  await tick(1000);
+  expect(began).toEqual(['hung0', 'hung1', 'hung2', 'b0', 'b1']);
 });
 
 test('a list ends only when all of its work has', async () => {
@@ -69,7 +78,7 @@ test('a failure stops no other item, and is thrown at the end', async () => {
     await new Promise((resolve) => setTimeout(resolve, 10));
     done.push(item);
   };
-  const outcome = new Slots({ quick: 1, most: 1 })
+  const outcome = new Slots({ quick: 1, most: 1, share: 1 })
     .each(['a', 'bad', 'b'], work)
     .catch(({ message }) => [message, ...done]);
   await tick(100);

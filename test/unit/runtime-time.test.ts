@@ -129,7 +129,7 @@ describe('the work loop', () => {
     const context = { rightOfWay: new RightOfWay(), log, metrics, stopping: new AbortController().signal };
     const queue = createWorkLoop(context, {
       name: 'test',
-      limits: { quick: 1, most: 1 },
+      limits: { quick: 1, most: 1, share: 1 },
       reconcile,
       fieldsOf: () => ({}),
     });

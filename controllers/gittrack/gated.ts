@@ -1,0 +1,49 @@
+// What a track does with a commit that it may not apply yet, because of its dependencies.
+import { claimsOn, isReady } from '../model.ts';
+import { announceChange } from './announce.ts';
+import { assess } from './assess.ts';
+import { judgeDropped } from './dropped.ts';
+import { execute, retryDelays, tasksFor } from './execute.ts';
+import { plan } from './plan.ts';
+import { declaredAt, type Read } from './source.ts';
+import type { Result, TrackContext, TrackState } from './state.ts';
+import type { Step } from './status.ts';
+
+export async function whileGated(
+  context: TrackContext,
+  state: TrackState,
+  fetched: Omit<Read, 'declared'>,
+  gate: Step,
+): Promise<Result> {
+  const { inventory } = context.caches;
+  const { track } = state;
+  const { snapshot, fetch, token } = fetched;
+  const report = { steps: { gate, fetch }, fields: { lastHandledReconcileAt: token } };
+  const mayStayReady =
+    gate.state === 'waiting' && isReady(track) && token === track.status.lastHandledReconcileAt;
+  const isClaimed = inventory.childrenConcerning(track).some((child) => claimsOn(child).length > 0);
+  if (!mayStayReady && !isClaimed) return { report };
+
+  const read = { ...fetched, declared: await declaredAt(context, state, snapshot) };
+  const planned = plan(track, read.declared.objects, inventory);
+  const verdict = await judgeDropped(context, state, read, planned);
+  // A commit that asks nothing of the track leaves it Ready. Its revision waits, which keeps its dependents waiting.
+  const { steps } = assess({
+    ...read,
+    track,
+    plan: planned,
+    verdict,
+    failures: state.failures,
+    overdue: false,
+  });
+  if (mayStayReady && Object.values<Step | undefined>(steps).every((step) => !step || step.state === 'done'))
+    return {};
+
+  // An object that moved to a dependency keeps that one from being Ready until this track lets go of it.
+  const tasks = tasksFor(context, state, planned, verdict, snapshot.commit).filter(
+    ({ action }) => action === 'hand over',
+  );
+  const { sha } = snapshot.commit;
+  announceChange(context, track, sha, await execute(context, state, tasks, sha));
+  return { report, delays: retryDelays(state).filter(Boolean) };
+}
