@@ -11,6 +11,9 @@ function lengthOfKubectlFlag(arg = ''): number {
   return /^(-A$|--all-namespaces$|-[no].|--(namespace|output|context|kubeconfig)=)/.test(arg) ? 1 : 0;
 }
 
+/** The controller has none of these. */
+const KUBECTL_ONLY = /^(-[Ano]|--(all-namespaces|output|context)(=.*)?)$/;
+
 /** kubectl's flags may come before the subcommand. Flags with none mean `controller`, as in a Faros Deployment. */
 function withSubcommandFirst(args: string[]): string[] {
   let index = 0;
@@ -21,6 +24,10 @@ function withSubcommandFirst(args: string[]): string[] {
   if (name !== undefined && !name.startsWith('-')) {
     const rest = args.filter((_, at) => at !== index);
     return [name, ...(name === 'controller' ? withGoDashes(rest) : rest)];
+  }
+  if (name === undefined && args.some((arg) => KUBECTL_ONLY.test(arg))) {
+    tell('error', 'name a command, such as `gittrack status`: `gittrack --help` lists them');
+    process.exit(1);
   }
   const goArgs = withGoDashes(args);
   if (goArgs.includes('--version')) return ['--version'];

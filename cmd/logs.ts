@@ -48,8 +48,9 @@ function isAbout({ kind, namespace, name }: TrackAddress, logged = ''): boolean 
       : place !== 'cluster';
 }
 
-function show(line: string, track: TrackAddress | undefined): void {
+function show(line: string, track: TrackAddress | undefined, from = -Infinity): void {
   const entry = entryIn(line);
+  if (Date.parse(stringAt(entry, 'time') ?? '') < from) return;
   // A line in the text format, or of a crash, is readable as it is.
   const logged = entry ? stringAt(entry, 'track') : / track=(\S+)/.exec(line)?.[1];
   if (track && !isAbout(track, logged)) return;
@@ -91,7 +92,8 @@ export async function run(name: string | undefined, flags: LogsFlags): Promise<n
   const trackIn = (namespace: string | undefined) =>
     name === undefined ? undefined : addressOf(name, namespace);
   const anywhere = trackIn(flags.namespace);
-  if (await readInput((line) => show(line, anywhere), closed)) return 0;
+  const from = Date.now() - (flags.since ?? Infinity);
+  if (await readInput((line) => show(line, anywhere, from), closed)) return 0;
 
   const cluster = connect(flags);
   const track = trackIn(cluster.namespace);

@@ -1,7 +1,8 @@
+import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { Label } from '../api/v1alpha1/keys.ts';
 import { isJob } from '../controllers/gittrackobject/resource.ts';
 import { groupKind, type Identity } from '../controllers/identity.ts';
-import type { Child, Track } from '../controllers/model.ts';
+import { resourceName, type Child, type Track } from '../controllers/model.ts';
 import { healthOf } from '../internal/health/health.ts';
 import type { JsonObject } from '../internal/json.ts';
 import type { Client } from '../internal/kube/client.ts';
@@ -129,13 +130,14 @@ export async function run(name: string, flags: TreeFlags): Promise<number> {
   const track = await getTrack(cluster, name);
   const [children, catalog] = await Promise.all([childrenOf(cluster, track), readCatalog(cluster.client)]);
   const readHealth = healthReader(cluster.client, catalog);
+  const held = new Set(track.status.pendingPrune?.objects);
   const leaves = await inParallel(children, async (child) => {
     const { kind, name } = child.spec;
     const identity = child.identity ?? { group: '', kind, namespace: child.meta.namespace, name };
     return {
       ...identity,
       file: fileOf(child),
-      sync: syncOf(child),
+      sync: held.has(resourceName(child)) ? { state: 'Held' as const, message: '' } : syncOf(child),
       health: await readHealth(child, identity),
     };
   });
@@ -144,5 +146,10 @@ export async function run(name: string, flags: TreeFlags): Promise<number> {
   else print(draw(track, leaves));
   if (track.status.objectsIgnored)
     tell('note', `some files or objects are not applied: \`gittrack status ${asArguments(track)}\` says why`);
+  const { objectsApplied = Infinity } = track.status;
+  if (children.length > objectsApplied && conditionOf(track.status, 'Reconciling')?.status !== 'True') {
+    const advice = `\`gittrack status ${asArguments(track)}\` says what becomes of them`;
+    tell('note', `Git does not declare ${children.length - objectsApplied} of these now: ${advice}`);
+  }
   return 0;
 }

@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { delimiter } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import type { ControlPlane } from './control-plane/index.ts';
@@ -23,7 +24,11 @@ export async function startController(
   // In a process group of its own, so that Ctrl-C reaches only the caller, which stops things in order.
   const child = spawn(process.execPath, [program, 'controller', ...ports, ...flags], {
     detached: true,
-    env: { PATH: process.env.PATH, TMPDIR: plane.dir, KUBECONFIG: plane.controllerKubeconfig },
+    env: {
+      PATH: [plane.tools, process.env.PATH].join(delimiter),
+      TMPDIR: plane.dir,
+      KUBECONFIG: plane.controllerKubeconfig,
+    },
     stdio: ['ignore', 'pipe', 'pipe'],
   });
   tether(child);

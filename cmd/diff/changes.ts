@@ -13,9 +13,11 @@ import { accountOf, type Scope } from '../../controllers/scope.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog } from '../../internal/kube/discovery.ts';
+import { find } from '../../internal/kube/objects.ts';
 import { count, firstFew } from '../../internal/text.ts';
 import { inParallel } from '../shared/cluster.ts';
-import { titleOf } from '../shared/tracks.ts';
+import { servedKindOf } from '../shared/kinds.ts';
+import { ifForbidden, titleOf } from '../shared/tracks.ts';
 import { fileOf } from '../shared/verdicts.ts';
 import type { Files } from './files.ts';
 import { preview, Refusal, writerFor, type Previewer } from './preview.ts';
@@ -130,7 +132,20 @@ async function changesToDeclared(candidates: Candidate[], plan: Plan, input: Inp
     found.notes.push(`driftPolicy is Report, so the drift of ${firstFew(drifted.sort())} is left as it is`);
 }
 
-function changesToDropped(verdict: Verdict, { inventory }: Input, found: Findings): void {
+/** What a prune would take away. For someone who may not read the resource, its last manifest stands in. */
+async function liveSideOf(
+  { client, catalog }: Input,
+  child: Child,
+): Promise<Pick<Change, 'before' | 'note'>> {
+  const lastManifest = () => decodeData(child.spec.data);
+  const type = child.identity && servedKindOf(catalog, child.identity);
+  if (!child.identity || !type) return { before: lastManifest() };
+  const before = await find(client, type, child.identity).catch(ifForbidden(lastManifest()));
+  return before ? { before } : { note: 'it does not exist, so only its child is deleted' };
+}
+
+async function changesToDropped(verdict: Verdict, input: Input, found: Findings): Promise<void> {
+  const { inventory } = input;
   const add = (child: Child, change: Omit<Change, 'identity' | 'file'>) => {
     if (child.identity) found.changes.push({ identity: child.identity, file: fileOf(child), ...change });
   };
@@ -141,8 +156,9 @@ function changesToDropped(verdict: Verdict, { inventory }: Input, found: Finding
   }
   for (const child of verdict.released)
     add(child, { action: 'release', note: 'it stays, and is no longer managed' });
-  for (const child of verdict.doomed)
-    add(child, { action: brake.state === 'held' ? 'hold' : 'prune', before: decodeData(child.spec.data) });
+  const action = brake.state === 'held' ? 'hold' : 'prune';
+  const sides = await inParallel(verdict.doomed, (child) => liveSideOf(input, child));
+  verdict.doomed.forEach((child, index) => add(child, { action, ...sides[index] }));
   if (brake.state === 'held')
     found.notes.push(
       `the deletion of ${count(brake.pending.count, 'object')} would wait for approval, because ${brake.pending.reason}`,
@@ -175,6 +191,6 @@ export async function changesOf(input: Input): Promise<Findings & Pick<Files, 'r
   await changesToDeclared([...candidatesIn(plan), ...arriving], plan, input, found);
   found.changes.sort((a, b) => describe(a.identity).localeCompare(describe(b.identity), 'en'));
   found.errors.sort();
-  changesToDropped(verdict, input, found);
+  await changesToDropped(verdict, input, found);
   return { ...found, revision: files.revision };
 }

@@ -29,7 +29,7 @@ async function leaderOf({ client, lease }: LogRequest): Promise<string> {
   const object = await find(client, LEASES, lease);
   if (!object) {
     throw new Error(
-      `there is no Lease ${keyOf(lease)} to name the controller's pod: pass --controller-namespace or --lease, or pipe the log in`,
+      `there is no Lease ${keyOf(lease)} to name the controller's pod, so none has started: see \`kubectl get pods -n ${lease.namespace}\`. If it runs elsewhere, pass --controller-namespace or --lease, or pipe the log in`,
     );
   }
   const holder = stringAt(object, 'spec', 'holderIdentity');

@@ -54,6 +54,7 @@ export const SYNC_STYLES = {
   InSync: 'green',
   Pending: 'yellow',
   Deleting: 'yellow',
+  Held: 'red',
   Drifted: 'yellow',
   Failed: 'red',
 } as const;

@@ -6,16 +6,23 @@ import { readinessOf } from '../shared/verdicts.ts';
 
 const TITLES = heading('NAMESPACE', 'NAME', 'READY', 'REVISION', 'IN SYNC', 'REASON');
 
+function reasonOf(track: Track): string {
+  const { ready, reason, message } = readinessOf(track);
+  const { objectsIgnored } = track.status;
+  if (ready === 'True') return objectsIgnored ? `${reason}, with ${objectsIgnored} ignored` : reason;
+  return message.startsWith(reason) ? reason : `${reason}: ${message}`;
+}
+
 function rowOf(track: Track, gone: boolean): Span[] {
   const { meta, status } = track;
-  const { ready, reason, message, style } = readinessOf(track);
+  const { ready, style } = readinessOf(track);
   return [
     meta.namespace ?? '-',
     meta.namespace ? meta.name : `cluster/${meta.name}`,
     gone ? '-' : styled(style, ready),
     status.revision ? shortSha(status.revision) : '-',
     status.objectsDiscovered === undefined ? '-' : `${status.objectsInSync ?? 0}/${status.objectsDiscovered}`,
-    gone ? 'Deleted' : ready === 'True' || message.startsWith(reason) ? reason : `${reason}: ${message}`,
+    gone ? 'Deleted' : reasonOf(track),
   ];
 }
 

@@ -16,7 +16,7 @@ import { toolsFolder } from './tools.ts';
 
 export { type AuditEntry, isWrite } from './audit.ts';
 export { ApiError, Client } from './client.ts';
-export { ALL_TOOLS, CONTROL_PLANE_TOOLS } from './releases.ts';
+export { ALL_TOOLS } from './releases.ts';
 export { toolsFolder } from './tools.ts';
 
 /** Names in the audit log. All three may do anything. */
@@ -46,6 +46,8 @@ export interface ControlPlaneOptions {
 export interface ControlPlane {
   /** Holds the logs, and goes on `stop`. */
   dir: string;
+  /** The folder of its binaries. */
+  tools: string;
   server: string;
   /** The server's certificate as PEM, with its key for a proxy that stands in for it. */
   ca: string;
@@ -177,6 +179,7 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
 
   const plane: ControlPlane = {
     dir,
+    tools,
     server,
     ca,
     key,

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../internal/text.ts';
-import { CONTROL_PLANE_TOOLS, toolsFolder } from '../control-plane/index.ts';
+import { ALL_TOOLS, toolsFolder } from '../control-plane/index.ts';
 import { narrator } from './narrator.ts';
 import { setStage, type Stage } from './stage.ts';
 import { STEPS, trackAgain } from './steps.ts';
@@ -45,7 +45,10 @@ async function perform(title: string, step: (stage: Stage) => Promise<string>, s
 async function invite({ plane, kubeconfig, repository }: Stage): Promise<void> {
   const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
   const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
-  const tools = await toolsFolder(CONTROL_PLANE_TOOLS);
+  // They go into the folder that is on the controller's PATH already.
+  await toolsFolder(ALL_TOOLS, { progress: narrator.say }).catch((error: unknown) =>
+    narrator.say(`Kustomize and Helm folders may not sync here. ${messageOf(error)}`),
+  );
   const bin = path.join(plane.dir, 'bin');
   await mkdir(bin);
   for (const name of ['gittrack', 'kubectl-gittrack']) await symlink(program, path.join(bin, name));
@@ -53,7 +56,7 @@ async function invite({ plane, kubeconfig, repository }: Stage): Promise<void> {
   // Not wrapped, so that it can be pasted.
   console.log(`
   export KUBECONFIG=${quoted(kubeconfig)}
-  export PATH=${quoted(bin)}:${quoted(tools)}:"$PATH"
+  export PATH=${quoted(bin)}:${quoted(plane.tools)}:"$PATH"
   kubectl gittrack status
   git clone ${repository.url}   # then edit, commit and push
 `);

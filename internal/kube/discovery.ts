@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { stringAt } from '../json.ts';
 import { Alarm, backoffDelay, type Backoff } from '../runtime/time.ts';
 import type { Client } from './client.ts';
+import { groupOf } from './meta.ts';
 import type { ResourceType } from './objects.ts';
 
 /** After a hint of change: at once, a few more times while the server catches up, then once a minute. */
@@ -64,8 +65,24 @@ export class Catalog {
     if (this.unavailable.includes(apiVersion))
       return `the API ${apiVersion} does not answer: check its APIService`;
     const served = this.kinds.filter((other) => other.kind === kind).map((other) => other.apiVersion);
-    const advice = served.length > 0 ? `the cluster serves it in ${served.join(', ')}` : 'install its CRD';
+    const advice =
+      served.length > 0
+        ? `the cluster serves it in ${served.join(', ')}`
+        : this.#adviceOnKind(apiVersion, kind);
     return `unknown kind ${kind} in ${apiVersion}: ${advice}`;
+  }
+
+  #adviceOnKind(apiVersion: string, kind: string): string {
+    const alike = this.kinds.find(
+      (other) =>
+        other.apiVersion === apiVersion &&
+        [other.kind.toLowerCase(), other.plural].includes(kind.toLowerCase()),
+    );
+    if (alike) return `did you mean ${alike.kind}?`;
+    // The group of a CRD has a dot in it.
+    return groupOf(apiVersion).includes('.')
+      ? 'install its CRD'
+      : 'check the spelling of kind and apiVersion';
   }
 }
 

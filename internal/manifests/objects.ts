@@ -94,10 +94,11 @@ export function without(object: JsonObject, keys: string[]): JsonObject {
   return Object.fromEntries(Object.entries(object).filter(([key]) => !keys.includes(key)));
 }
 
+export const KUSTOMIZATION =
+  'a kustomization is no object; point the path at its folder to build it, or exclude it';
+
 function checkRequired(object: JsonObject): void {
-  if (stringAt(object, 'apiVersion')?.startsWith('kustomize.config.k8s.io/')) {
-    throw new Fault('a kustomization is no object; point the path at its folder to build it, or exclude it');
-  }
+  if (stringAt(object, 'apiVersion')?.startsWith('kustomize.config.k8s.io/')) throw new Fault(KUSTOMIZATION);
   const missing = REQUIRED.filter((field) => (object[field] ?? null) === null);
   if (missing.length > 0) {
     const verb = missing.length === 1 ? 'is' : 'are';

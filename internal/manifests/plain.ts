@@ -8,7 +8,8 @@ import { type Item, join, type Repository } from './repository.ts';
 import type { Part, RenderOptions, TreeEntry } from './types.ts';
 import { openEntry } from './walk.ts';
 
-const MANIFEST_NAME = /\.(ya?ml|json)$/i;
+/** A file named `Kustomization` is read only to be refused. */
+const isRead = (name: string) => /\.(ya?ml|json)$/i.test(name) || name === 'Kustomization';
 
 type Result = Part<string> | string;
 
@@ -44,10 +45,7 @@ export async function renderPlain(
     for (const entry of (await repository.entries(folder)).values()) {
       // In a large folder with one change, this is all that the other files cost.
       const unchanged =
-        reusable &&
-        entry.type === 'file' &&
-        MANIFEST_NAME.test(entry.name) &&
-        fileKey(entry.id, prefix + entry.name);
+        reusable && entry.type === 'file' && isRead(entry.name) && fileKey(entry.id, prefix + entry.name);
       if (unchanged && known.has(unchanged)) {
         budget.count();
         children.push(unchanged);
@@ -64,7 +62,7 @@ export async function renderPlain(
   async function visitEntry(entry: TreeEntry, trail: Item[], names: string[]): Promise<Result | undefined> {
     const selected = (type: 'file' | 'folder') =>
       entry.name.length > LIMITS.nameLength || selection.has(names, type);
-    const asFile = entry.type !== 'directory' && MANIFEST_NAME.test(entry.name) && selected('file');
+    const asFile = entry.type !== 'directory' && isRead(entry.name) && selected('file');
     const asFolder = entry.type !== 'file' && !entry.name.startsWith('.') && selected('folder');
     if (!asFile && !asFolder) return undefined;
     if (entry.type === 'symlink') links++;

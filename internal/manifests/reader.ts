@@ -1,8 +1,9 @@
 import type { Json } from '../json.ts';
 import type { Budget } from './budget.ts';
 import { checkContent, decodeText } from './documents.ts';
+import { KUSTOMIZATION_NAMES } from './kustomize-fields.ts';
 import { Fault, findings, noticeOf } from './notices.ts';
-import { isMeantAsManifest, listItems, toManifest } from './objects.ts';
+import { isMeantAsManifest, KUSTOMIZATION, listItems, toManifest } from './objects.ts';
 import type { Findings, Notice } from './types.ts';
 import { type Document, parseDocuments } from './yaml.ts';
 
@@ -12,6 +13,15 @@ type Place = Omit<Notice, 'message'>;
 export type Locate = (object: Json, document: Document) => Place & { ignoredAs?: string };
 
 const NOT_UTF8 = 'a value holds bytes that are not UTF-8, and would be garbled; save the file as UTF-8';
+
+const CHART = 'a chart is no object; point the path at its folder to render it, or exclude it';
+
+/** Kustomize and Helm need no header in their own files. Passing one over would apply its folder's files raw. */
+function whyNotIgnored(file: string): string | undefined {
+  const name = file.slice(file.lastIndexOf('/') + 1);
+  if (name === 'Chart.yaml') return CHART;
+  return KUSTOMIZATION_NAMES.includes(name) ? KUSTOMIZATION : undefined;
+}
 
 /** What one file declares. */
 export async function readFile(file: string, bytes: Uint8Array, budget: Budget): Promise<Findings> {
@@ -58,10 +68,9 @@ async function readObjects(
     const { ignoredAs, ...place } = locate(value, document);
     let size = 0;
     if (value === document.value && !isMeantAsManifest(value)) {
-      found.ignored.push({
-        ...place,
-        message: 'not a Kubernetes object: it has no apiVersion, kind or metadata',
-      });
+      const refusal = whyNotIgnored(place.file);
+      const message = refusal ?? 'not a Kubernetes object: it has no apiVersion, kind or metadata';
+      (refusal ? found.problems : found.ignored).push({ ...place, message });
     } else if (ignoredAs !== undefined) {
       found.ignored.push({ ...place, message: ignoredAs });
     } else {

@@ -54,7 +54,9 @@ async function findProgram(tool: Tool): Promise<string> {
       continue;
     }
   }
-  throw new PassingFault(`this folder needs ${tool}, which is not on the PATH; install it`);
+  throw new PassingFault(
+    `this folder needs ${tool}, which is not on the PATH of this gittrack process; install it there`,
+  );
 }
 
 function execute(tool: Tool, program: string, args: string[], cwd: string): Promise<ToolResult> {

@@ -107,6 +107,9 @@ describe.concurrent('diff', () => {
       '+changes: (hidden, new)',
       '+comes: (hidden)',
       '+fresh: (hidden)',
+      '-changes: (hidden)',
+      '-goes: (hidden)',
+      '-same: (hidden)',
     ]);
     expect(text.stderr).toMatch(/^error: Secret \S+\/wrong \(secret-wrong.yaml\)/);
     const all = JSON.stringify([text, json]);
@@ -175,6 +178,20 @@ describe.concurrent('diff', () => {
       ],
       ...['-- image: app:1', '+- image: app:2'],
     ]);
+  });
+
+  test('shows a pruned object as it is live, and says so when it never was', async () => {
+    const objects = [configMap('stays'), configMap('edited'), configMap('refused', { 'bad key': 'x' })];
+    const app = await trackedApp(cluster, filesOf(objects), { ready: false });
+    await cluster.waitCondition(app.track, 'Stalled', { status: 'True' });
+    await cluster.client.patch(ref('ConfigMap', app.namespace, 'edited'), { data: { theirs: 'added' } });
+    await app.repository.commit({ 'configmap-edited.yaml': null, 'configmap-refused.yaml': null });
+
+    const { stdout } = await app.gittrack('diff', 'app');
+    expect(actions(stdout).sort()).toEqual(['prune ConfigMap edited', 'prune ConfigMap refused']);
+    expect(edits(stdout)).toContain('-theirs: added');
+    expect(stdout).toContain('# it does not exist');
+    expect(stdout).not.toContain('bad key');
   });
 
   test('does not count drift that driftPolicy Report leaves', async () => {

@@ -160,6 +160,15 @@ describe.concurrent('with no cluster', () => {
     expect(all.stdout).toMatch(/ c track=shop\/webs\ncrash\\u0007\n$/);
   });
 
+  test('logs --since skips older lines of standard input', async () => {
+    const input = [7_200_000, 0]
+      .map((age) =>
+        JSON.stringify({ time: new Date(Date.now() - age), level: 'info', message: `age ${age}` }),
+      )
+      .join('\n');
+    expect((await runGittrack(['logs', '--since', '1h'], { input })).stdout).toMatch(/^\S+ INFO +age 0\n$/);
+  });
+
   test('--help and --version load only a small part of the program', () => {
     const files = new Set([builtProgram()]);
     let loaded = '';
@@ -188,6 +197,8 @@ describe.concurrent('with no cluster', () => {
     ['--namespace status --gittrack-mode=Disabled', 1, /nothing to do/],
     ['-namespace shop -v=2 --gittrack-mode=Disabled', 1, /nothing to do/],
     ['--namespace shop controller --gittrack-mode=Disabled', 1, /nothing to do/],
+    ['-n shop', 1, /name a command/],
+    ['--context prod', 1, /name a command/],
     ['-n shop stauts', 1, /Did you mean status/],
     ['status shop/web -A', 1, /cannot go with -A/],
     ['-n shop diff', 2, /missing required argument/],

@@ -86,6 +86,12 @@ describe.concurrent('status', () => {
     expect(plain.stdout.split('\r\n').filter((line) => line.length > 80)).toEqual([]);
   });
 
+  test('says in the row of a Ready track that it ignores objects', async () => {
+    const objects = [configMap('a'), configMap({ name: 'b', namespace: 'elsewhere' })];
+    const { gittrack } = await trackedApp(cluster, filesOf(objects));
+    expect((await gittrack('status')).stdout).toMatch(/1\/2 +Synced, with 1 ignored\n/);
+  });
+
   test('--watch adds a row for each change, and ends quietly when its reader goes', async () => {
     const { repository, track, start } = await trackedApp(cluster, maps(1));
     const [table, detail] = [start(['status', '--watch']), start(['status', 'app', '-w'])];
@@ -376,6 +382,13 @@ describe.concurrent('a deletion', () => {
     expect((await gittrack('status', 'app')).stdout).toMatch(
       /Held prune\n.*6 of 8.*\n( {2}- ConfigMap .*\n){6}.*gittrack approve app -n/,
     );
+    const tree = await gittrack('tree', 'app');
+    expect(tree.stdout.match(/ (Held|InSync) /g)).toEqual([
+      ...Array(6).fill(' Held '),
+      ' InSync ',
+      ' InSync ',
+    ]);
+    expect(tree.stderr).toContain('Git does not declare 6 of these');
     expect(await gittrack('approve', 'app')).toMatchObject(fails(/pass --yes/));
     const [declining, overtaken] = [1, 2].map(() => start(['approve', 'app'], { terminal: true }));
     await Promise.all([declining, overtaken].map(({ shows }) => shows(/Delete 6 objects\? \[y\/N\]/)));

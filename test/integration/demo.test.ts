@@ -19,7 +19,8 @@ function startDemo(...args) {
   const folder = useFolder();
   const child = spawn(process.execPath, ['--import=tsx', 'hack/demo/main.ts', ...args], {
     detached: true,
-    env: { ...process.env, TMPDIR: folder },
+    // As a user's, this PATH lacks the tools that the tests have.
+    env: { ...process.env, PATH: '/usr/bin:/bin', TMPDIR: folder },
   });
   tether(child);
   onTestFinished(() => void child.kill('SIGKILL'));
@@ -57,6 +58,8 @@ test('with --keep, a push to the printed repository shows through the printed ku
   const git = (...args) => output('git', args, { cwd, env: gitEnvironment() });
   await git('clone', /git clone (\S+)/.exec(demo.text)[1], '.');
   writeFileSync(path.join(cwd, 'mine.yaml'), toYaml(configMap('mine')));
+  const resources = readdirSync(cwd).filter((name) => name.endsWith('.yaml'));
+  writeFileSync(path.join(cwd, 'kustomization.yaml'), toYaml({ resources }));
   await git('add', '.');
   await git('commit', '-m', 'Add mine');
   await git('push');

@@ -117,6 +117,21 @@ describe('files', () => {
     expect(namesOf(rendering)).toEqual(['good']);
   });
 
+  it.each([
+    ['kustomization.yaml', 'resources: [a.yaml]', /base\/kustomization.yaml:1: a kustomization is no object/],
+    ['kustomization.yml', 'resources: [a.yaml]', /a kustomization is no object/],
+    ['Kustomization', 'resources: [a.yaml]', /a kustomization is no object/],
+    ['Chart.yaml', 'name: web\nversion: 1.0.0', /a chart is no object/],
+  ])('refuses a %s with no header, below the path or as the path', async (name, text, message) => {
+    const files = { [`base/${name}`]: text, 'base/a.yaml': configMap('a') };
+    for (const subPath of ['', `base/${name}`])
+      expect(problemsOf(await renderFiles(files, { subPath }))).toMatch(message);
+  });
+
+  it("reads an object from a file with a kustomization's name", async () => {
+    expect(namesOf(await renderFiles({ 'flux/kustomization.yaml': configMap('a') }))).toEqual(['a']);
+  });
+
   it('leaves braces in values alone', async () => {
     const rendering = await renderFiles({ 'a.yaml': configMap('a', 'Host {{ $labels.instance }} is down') });
     expect(namesOf(rendering)).toEqual(['a']);
