@@ -84,14 +84,14 @@ function pruneStep(facts: Facts): Step {
     return { state: 'failed', reason: 'PruneHeld', message };
   }
   const present = new Set(plan.dropped.map(({ key }) => key));
-  const toGo = [...verdict.doomed, ...verdict.released, ...verdict.handOver.map(({ child }) => child)].filter(
-    ({ key }) => present.has(key),
-  );
-  const refused = toGo.flatMap((child) => {
+  const isPresent = ({ key }: Child) => present.has(key);
+  const doomed = verdict.doomed.filter(isPresent);
+  const staying = [...verdict.released, ...verdict.handOver.map(({ child }) => child)].filter(isPresent);
+  const refused = [...doomed, ...staying].flatMap((child) => {
     const message = firmFailure(facts, child.key);
     return message ? `${resourceName(child)}: ${message}` : [];
   });
-  const going = [...plan.deleting, ...toGo].map((child) => {
+  const going = [...plan.deleting, ...doomed].map((child) => {
     const answer = answerOf(child);
     return resourceName(child) + (answer?.reason === 'DeletionPending' ? ` (${answer.message ?? ''})` : '');
   });
@@ -101,6 +101,11 @@ function pruneStep(facts: Facts): Step {
     failed('ErrorDeletingChildren', `Cannot delete ${count(refused.length, 'object')}`, refused) ??
     failed('PruneBlocked', `Not deleting ${count(blocked.length, 'object')}, because ${because}`, blocked) ??
     waiting('DeletionPending', `Waiting for the deletion of ${count(going.length, 'object')}`, going) ??
+    waiting(
+      'Progressing',
+      `Letting go of ${count(staying.length, 'object')}, with no deletion`,
+      staying.map(resourceName),
+    ) ??
     DONE
   );
 }

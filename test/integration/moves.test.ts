@@ -2,6 +2,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { createScene, items, ORPHAN, ownerUids, shard, without } from '../support/deletion.ts';
 import {
+  conditionOf,
   configMap,
   deployment,
   eventually,
@@ -289,4 +290,17 @@ describe.concurrent("a child's name", () => {
     await cluster.client.delete(squatter);
     await cluster.waitReady(track);
   });
+});
+
+test('a status never speaks of deletion for an object that moves', async () => {
+  const scene = await twoTracks(items(1));
+  const messages = new Set();
+  await cluster.client.watch(scene.named('GitTrack'), (_type, track) => {
+    if (track.metadata.name === 'a') messages.add(conditionOf(track, 'Ready').message);
+  });
+  const revision = await scene.push(move(items(1)), scene.a);
+  await eventually(() => messages.has(`1 object in sync at ${revision.slice(0, 7)}`));
+  expect([...messages].filter((message) => message.includes('item-00'))).toEqual([
+    `Letting go of 1 object, with no deletion: ConfigMap ${scene.namespace}/item-00`,
+  ]);
 });

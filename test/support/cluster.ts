@@ -92,12 +92,14 @@ export function useCluster(options: ControlPlaneOptions = {}) {
       return Object.fromEntries(objects.map(({ metadata }) => [metadata.name, metadata.uid]));
     },
 
-    async expectQuiet({ ms = 2000, namespace, user = USERS.controller } = {}) {
+    async expectQuiet({ ms = 2000, namespace, user = USERS.controller, except = [] } = {}) {
       // The entry of an earlier request can reach the log after its answer has reached us.
       const [requests, began] = [cluster.audit(user), Date.now()];
       await sleep(ms);
       const writes = requests()
-        .filter((entry) => isWrite(entry) && entry.resource !== 'leases' && entry.time > began)
+        .filter(
+          (entry) => isWrite(entry) && !['leases', ...except].includes(entry.resource) && entry.time > began,
+        )
         .filter((entry) => namespace === undefined || entry.namespace === namespace)
         .map(({ verb, uri, code }) => `${verb} ${uri} ${code}`);
       expect(writes, `writes by ${user} within ${ms} ms: ${writes.slice(0, 3).join(', ')}`).toEqual([]);

@@ -44,6 +44,8 @@ export async function play(cluster, { namespace, repository }: Run, { timeout = 
   for (const track of tracks) await cluster.waitReady(track, revision, { timeout });
   const isSettled = (state) => Object.values(state).every(({ finalizers }) => finalizers.length === 0);
   await eventually(async () => isSettled(await stateOf(cluster, namespace)));
+  // The event of the last change is sent beside the status that says Ready, and may land after it.
+  await cluster.expectQuiet({ namespace, ms: QUIET_MS / 2, except: ['events'] });
   await cluster.expectQuiet({ namespace, ms: QUIET_MS });
 
   const kept = Object.entries(before).filter(([name]) => !name.endsWith('dropped'));
