@@ -145,7 +145,10 @@ export class WorkQueue {
   /** The key is chosen only now, so that what came while the slots were full is not left behind. */
   #start(next: () => Turn | undefined): Promise<void> | undefined {
     if (this.#state !== 'started') return undefined;
-    if (performance.now() > this.#sliceEnd) return void this.#scheduleTurn();
+    if (performance.now() > this.#sliceEnd) {
+      this.#scheduleTurn();
+      return undefined;
+    }
     const { key, group } = next() ?? {};
     if (key === undefined) return undefined;
     const { lane, priority = 'normal' } = this.#waiting.get(key) ?? {};

@@ -82,10 +82,8 @@ export class Slots {
     const oldestOfQuick = [...this.#held].at(-this.limits.quick);
     const leftMs = oldestOfQuick ? oldestOfQuick.since + SLOW_MS - performance.now() : 0;
     if (leftMs <= 0) return true;
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
-      this.#grant();
-    }, Math.ceil(leftMs)).unref();
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(() => this.#grant(), Math.ceil(leftMs)).unref();
     return false;
   }
 }
