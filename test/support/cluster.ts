@@ -92,13 +92,13 @@ export function useCluster(options: ControlPlaneOptions = {}) {
       return Object.fromEntries(objects.map(({ metadata }) => [metadata.name, metadata.uid]));
     },
 
-    async expectQuiet({ ms = 2000, namespace, user = USERS.controller, except = [] } = {}) {
+    async expectQuiet({ ms = 2000, namespace, user = USERS.controller, except = () => false } = {}) {
       // The entry of an earlier request can reach the log after its answer has reached us.
       const [requests, began] = [cluster.audit(user), Date.now()];
       await sleep(ms);
       const writes = requests()
         .filter(
-          (entry) => isWrite(entry) && !['leases', ...except].includes(entry.resource) && entry.time > began,
+          (entry) => isWrite(entry) && entry.resource !== 'leases' && !except(entry) && entry.time > began,
         )
         .filter((entry) => namespace === undefined || entry.namespace === namespace)
         .map(({ verb, uri, code }) => `${verb} ${uri} ${code}`);

@@ -49,7 +49,7 @@
  *
  * The control plane (hack/control-plane/index.ts)
  *   const requests = cluster.audit(USERS.controller); …; requests().filter(isWrite)
- *   cluster.expectQuiet({ ms, namespace, user })     no write for 2 s, Leases aside
+ *   cluster.expectQuiet({ ms, namespace, user, except })   no write for 2 s, Leases aside
  *   cluster.apiServer, cluster.controllerManager     .stop(), .start(), .restart()
  *   cluster.writeKubeconfig({ server, token, namespace }), .serviceAccountToken(namespace, name)
  *   cluster.server, .ca, .key                        with these, a proxy can stand in for the server

@@ -44,8 +44,10 @@ export async function play(cluster, { namespace, repository }: Run, { timeout = 
   for (const track of tracks) await cluster.waitReady(track, revision, { timeout });
   const isSettled = (state) => Object.values(state).every(({ finalizers }) => finalizers.length === 0);
   await eventually(async () => isSettled(await stateOf(cluster, namespace)));
-  // The event of the last change is sent beside the status that says Ready, and may land after it.
-  await cluster.expectQuiet({ namespace, ms: QUIET_MS / 2, except: ['events'] });
+  // The server is ahead of the controller. The last event may still land, and a write whose reply was lost may be
+  // sent again, to be refused, before the watch shows it.
+  const isAftermath = ({ resource, code }) => resource === 'events' || code === 409;
+  await cluster.expectQuiet({ namespace, ms: QUIET_MS, except: isAftermath });
   await cluster.expectQuiet({ namespace, ms: QUIET_MS });
 
   const kept = Object.entries(before).filter(([name]) => !name.endsWith('dropped'));
