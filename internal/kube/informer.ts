@@ -96,11 +96,12 @@ export class Informer<T extends { meta: Meta }> {
     const failures = new Map<Backoff, number>();
     while (!stopped()) {
       let openedAt = Infinity;
+      let broughtNews = false;
       let backoff = RECONNECT;
       try {
         if (mustList) await this.#list();
         mustList = false;
-        await this.#watch(() => (openedAt = performance.now()));
+        await this.#watch({ opened: () => (openedAt = performance.now()), news: () => (broughtNews = true) });
       } catch (error) {
         if (stopped()) return;
         const expired =
@@ -109,9 +110,9 @@ export class Informer<T extends { meta: Meta }> {
         mustList ||= expired || backoff === LASTING;
         if (!expired) this.#setFailure(error instanceof Error ? error : new Error(String(error)));
       }
-      // Only a watch that lasted ends a run of failures, or a server that is slow to fail, or that closes each
-      // watch at once, would be hammered.
-      if (performance.now() - openedAt > LASTED_MS) failures.clear();
+      // Only a watch that lasted or got ahead ends a run of failures, or a server that is slow to fail, or that closes
+      // each watch at once, would be hammered. With longer waits, one that is often cut would fall ever further behind.
+      if (broughtNews || performance.now() - openedAt > LASTED_MS) failures.clear();
       const count = (failures.get(backoff) ?? 0) + 1;
       failures.set(backoff, count);
       await this.#alarm.wait(backoffDelay(backoff, count));
@@ -150,7 +151,7 @@ export class Informer<T extends { meta: Meta }> {
     }
   }
 
-  #watch(opened: () => void): Promise<void> {
+  #watch({ opened, news }: Record<'opened' | 'news', () => void>): Promise<void> {
     const options = { ...this.options, resourceVersion: this.#version, signal: this.#stop.signal };
     const onOpen = () => {
       opened();
@@ -160,6 +161,7 @@ export class Informer<T extends { meta: Meta }> {
       const version = versionOf(object);
       this.#version = version;
       if (type === 'BOOKMARK') return;
+      news();
       this.options.onSeen?.(object, type === 'DELETED' ? 'deleted' : 'watched');
       const key = keyIn(object);
       const cachedVersion = this.#items.get(key)?.meta.resourceVersion ?? '';

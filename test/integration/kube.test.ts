@@ -216,6 +216,21 @@ describe.concurrent('an informer', () => {
     expect(gapsOf(rig.sent(verb))[3]).toBeGreaterThan(takesMs + 790);
   });
 
+  test('does not back off from watches that are cut after each event, and so keeps up', async ({ rig }) => {
+    const { proxy, put, inform } = rig;
+    proxy.intercept = ({ forward, response }) =>
+      forward({
+        onEvent(event) {
+          response.end(`${JSON.stringify(event)}\n`);
+        },
+      });
+    const { changes, watching } = inform();
+    await watching();
+    // With the waits doubling, these would take minutes.
+    for (let index = 0; index < 25; index++) await put(`item-${index}`);
+    await eventually(() => expect(changes).toHaveLength(25));
+  });
+
   test('does not take one refusal at the end of an outage for a lasting one', async ({ rig }) => {
     const down = Array.from(
       { length: 4 },
