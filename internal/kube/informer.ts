@@ -25,6 +25,12 @@ export interface InformerOptions<T> extends Omit<Selection, 'signal'> {
   silenceMs?: number;
 }
 
+/** How one watch went. */
+interface WatchRun {
+  openedAt: number;
+  broughtNews: boolean;
+}
+
 /** The versions of one kind's objects come from one counter. Where they are no numbers, nothing counts as older. */
 function isOlder(version: string, than: string): boolean {
   return /^\d+$/.test(version) && /^\d+$/.test(than) && BigInt(version) < BigInt(than);
@@ -95,13 +101,12 @@ export class Informer<T extends { meta: Meta }> {
     // Counted apart: a server that is just back from an outage may refuse once, which is no reason to wait for minutes.
     const failures = new Map<Backoff, number>();
     while (!stopped()) {
-      let openedAt = Infinity;
-      let broughtNews = false;
+      const run: WatchRun = { openedAt: Infinity, broughtNews: false };
       let backoff = RECONNECT;
       try {
         if (mustList) await this.#list();
         mustList = false;
-        await this.#watch({ opened: () => (openedAt = performance.now()), news: () => (broughtNews = true) });
+        await this.#watch(run);
       } catch (error) {
         if (stopped()) return;
         const expired =
@@ -112,7 +117,7 @@ export class Informer<T extends { meta: Meta }> {
       }
       // Only a watch that lasted or got ahead ends a run of failures, or a server that is slow to fail, or that closes
       // each watch at once, would be hammered. With longer waits, one that is often cut would fall ever further behind.
-      if (broughtNews || performance.now() - openedAt > LASTED_MS) failures.clear();
+      if (run.broughtNews || performance.now() - run.openedAt > LASTED_MS) failures.clear();
       const count = (failures.get(backoff) ?? 0) + 1;
       failures.set(backoff, count);
       await this.#alarm.wait(backoffDelay(backoff, count));
@@ -151,17 +156,17 @@ export class Informer<T extends { meta: Meta }> {
     }
   }
 
-  #watch({ opened, news }: Record<'opened' | 'news', () => void>): Promise<void> {
+  #watch(run: WatchRun): Promise<void> {
     const options = { ...this.options, resourceVersion: this.#version, signal: this.#stop.signal };
     const onOpen = () => {
-      opened();
+      run.openedAt = performance.now();
       this.#setFailure(undefined);
     };
     return watch(this.client, this.options.type, { ...options, onOpen }, (type, object) => {
       const version = versionOf(object);
       this.#version = version;
       if (type === 'BOOKMARK') return;
-      news();
+      run.broughtNews = true;
       this.options.onSeen?.(object, type === 'DELETED' ? 'deleted' : 'watched');
       const key = keyIn(object);
       const cachedVersion = this.#items.get(key)?.meta.resourceVersion ?? '';
