@@ -137,10 +137,10 @@ async function liveSideOf(
   { client, catalog }: Input,
   child: Child,
 ): Promise<Pick<Change, 'before' | 'note'>> {
-  const lastManifest = () => decodeData(child.spec.data);
+  const lastManifest = decodeData(child.spec.data);
   const type = child.identity && servedKindOf(catalog, child.identity);
-  if (!child.identity || !type) return { before: lastManifest() };
-  const before = await find(client, type, child.identity).catch(ifForbidden(lastManifest()));
+  if (!child.identity || !type) return { before: lastManifest };
+  const before = await find(client, type, child.identity).catch(ifForbidden(lastManifest));
   return before ? { before } : { note: 'it does not exist, so only its child is deleted' };
 }
 

@@ -41,11 +41,12 @@ export async function judgeDropped(
   const { track } = state;
   const { snapshot, declared, fetch } = read;
   const revision = snapshot.commit.sha;
-  if (plan.dropped.length === 0) {
+  let unwatched: Track[] = [];
+  if (plan.dropped.length > 0) unwatched = await unwatchedTracks(context, state, revision);
+  else {
     state.others.clear();
     state.unwatched = undefined;
   }
-  const unwatched = plan.dropped.length > 0 ? await unwatchedTracks(context, state, revision) : [];
   const renderAs = (other: Track) => renderOther(context, state, snapshot, other);
   const successors = await findSuccessors(track, plan.dropped, caches.inventory, renderAs, unwatched);
   const fetchFailed = fetch.state !== 'done';

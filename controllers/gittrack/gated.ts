@@ -7,7 +7,10 @@ import { execute, retryDelays, tasksFor } from './execute.ts';
 import { plan } from './plan.ts';
 import { declaredAt, type Read } from './source.ts';
 import type { Result, TrackContext, TrackState } from './state.ts';
-import type { Step } from './status.ts';
+import type { Report, Step } from './status.ts';
+
+const isAllDone = ({ steps }: Report) =>
+  Object.values<Step | undefined>(steps).every((step) => !step || step.state === 'done');
 
 export async function whileGated(
   context: TrackContext,
@@ -28,16 +31,8 @@ export async function whileGated(
   const planned = plan(track, read.declared.objects, inventory);
   const verdict = await judgeDropped(context, state, read, planned);
   // A commit that asks nothing of the track leaves it Ready. Its revision waits, which keeps its dependents waiting.
-  const { steps } = assess({
-    ...read,
-    track,
-    plan: planned,
-    verdict,
-    failures: state.failures,
-    overdue: false,
-  });
-  if (mayStayReady && Object.values<Step | undefined>(steps).every((step) => !step || step.state === 'done'))
-    return {};
+  const facts = { ...read, track, plan: planned, verdict, failures: state.failures, overdue: false };
+  if (mayStayReady && isAllDone(assess(facts))) return {};
 
   // An object that moved to a dependency keeps that one from being Ready until this track lets go of it.
   const tasks = tasksFor(context, state, planned, verdict, snapshot.commit).filter(

@@ -99,6 +99,15 @@ function holding(matches, { cutSender = false } = {}) {
   return hold;
 }
 
+/** Orphan-deletes the track, and lets the held request land only after the collector has had its turn. */
+async function orphanDuring(hold, track) {
+  await hold.reached();
+  await cluster.client.delete(track, ORPHAN);
+  await waitForFenceAlone(track);
+  await hold.release();
+  await cluster.waitGone(track);
+}
+
 /** Keeps the controller's cache of one kind behind, from `begin` to `end`. */
 function lagging(resource) {
   let gate;
@@ -210,11 +219,7 @@ describe.concurrent('an orphan delete', () => {
     const scene = await setUp({ files: filesOf(items(1)), intercept: hold.intercept });
     const before = await scene.createByHand('item-00');
     const track = await scene.createTrack();
-    await hold.reached();
-    await cluster.client.delete(track, ORPHAN);
-    await waitForFenceAlone(track);
-    await hold.release();
-    await cluster.waitGone(track);
+    await orphanDuring(hold, track);
     await scene.expectUnharmed(before);
     expect(ownerUids(await scene.get('GitTrackObject', 'configmap-item-00'))).toEqual([]);
   });
@@ -231,11 +236,7 @@ describe.concurrent('an orphan delete', () => {
     const files = filesOf([configMap('item-00', { 'bad key': 'x' })]);
     const scene = await setUp({ files, intercept });
     const track = await scene.createTrack();
-    await hold.reached();
-    await cluster.client.delete(track, ORPHAN);
-    await waitForFenceAlone(track);
-    await hold.release();
-    await cluster.waitGone(track);
+    await orphanDuring(hold, track);
     await awaitCollector(cluster);
     expect(ownerUids(await scene.get('GitTrackObject', 'configmap-item-00'))).toEqual([]);
     expect(refusals).toBeGreaterThan(1);
