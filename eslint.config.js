@@ -36,7 +36,7 @@ export default defineConfig(
   },
   {
     // It is the only call of isomorphic-git that gives an object's raw bytes.
-    files: ['internal/git/packs.ts'],
+    files: ['internal/sources/git/store/packs.ts'],
     rules: { '@typescript-eslint/no-deprecated': ['error', { allow: ['readObject'] }] },
   },
   {

@@ -1,7 +1,7 @@
 // The controller's flags. They follow Go's conventions, so that a Faros Deployment's arguments work unchanged.
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { leaseName } from '../controllers/installation.ts';
-import type { Settings } from '../controllers/settings.ts';
+import { leaseName } from '../controllers/core/model/installation.ts';
+import type { Settings } from '../controllers/manager/settings.ts';
 import { parseDuration } from '../internal/duration.ts';
 import type { Level } from '../internal/runtime/log.ts';
 import type { BindAddress } from '../internal/runtime/serve.ts';

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { Manager } from '../controllers/manager.ts';
+import { Manager } from '../controllers/manager/manager.ts';
 import { tuneEngine } from '../internal/runtime/engine.ts';
 import { createLog } from '../internal/runtime/log.ts';
 import { messageOf } from '../internal/text.ts';

@@ -1,6 +1,6 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { holdsData } from '../controllers/identity.ts';
-import { answerOf, resourceName, type Child, type Track } from '../controllers/model.ts';
+import { holdsData } from '../controllers/core/model/identity.ts';
+import { answerOf, resourceName, type Child, type Track } from '../controllers/core/model/model.ts';
 import { remove } from '../internal/kube/objects.ts';
 import { count, firstFew } from '../internal/text.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';

@@ -1,4 +1,4 @@
-import type { Scope } from '../controllers/scope.ts';
+import type { Scope } from '../controllers/core/model/scope.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { printable } from '../internal/text.ts';
 import { changesOf } from './diff/changes.ts';

@@ -1,13 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe } from '../controllers/identity.ts';
+import { describe } from '../controllers/core/model/identity.ts';
 import { isObject, listAt, objectAt, stringAt, type JsonObject } from '../internal/json.ts';
 import type { Client } from '../internal/kube/client.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { readMeta } from '../internal/kube/meta.ts';
 import { apply, find, type ResourceType, CRDS } from '../internal/kube/objects.ts';
-import { Fault } from '../internal/manifests/notices.ts';
-import { parseDocuments, parseObject } from '../internal/manifests/yaml.ts';
+import { Fault } from '../internal/render/notices.ts';
+import { parseDocuments, parseObject } from '../internal/render/manifests/yaml.ts';
 import { messageOf } from '../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, connect, type ClusterFlags } from './shared/cluster.ts';

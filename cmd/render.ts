@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { parseJson } from '../internal/json.ts';
-import { assemble } from '../internal/manifests/delta.ts';
-import { directoryTree, findCheckout } from '../internal/manifests/directory-tree.ts';
-import { findDuplicates } from '../internal/manifests/duplicates.ts';
-import { formatNotice } from '../internal/manifests/notices.ts';
-import { render } from '../internal/manifests/render.ts';
+import { assemble } from '../internal/render/delta.ts';
+import { directoryTree, findCheckout } from '../internal/render/tree/directory-tree.ts';
+import { findDuplicates } from '../internal/render/duplicates.ts';
+import { formatNotice } from '../internal/render/notices.ts';
+import { render } from '../internal/render/render.ts';
 import { printObjects, type Format } from './shared/output.ts';
 import { report } from './shared/terminal.ts';
 

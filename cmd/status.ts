@@ -1,7 +1,7 @@
 import { LAST_APPLIED_ANNOTATIONS } from '../api/v1alpha1/keys.ts';
 import type { TrackKind } from '../api/v1alpha1/kinds.ts';
-import { readTrack } from '../controllers/model.ts';
-import { displayUrl } from '../internal/git/url.ts';
+import { readTrack } from '../controllers/core/model/model.ts';
+import { displayUrl } from '../internal/sources/git/url.ts';
 import { withValue } from '../internal/json-path.ts';
 import { stringAt, type Json, type JsonObject } from '../internal/json.ts';
 import { isPassing } from '../internal/kube/errors.ts';

@@ -1,6 +1,6 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
-import type { Track } from '../controllers/model.ts';
+import type { Track } from '../controllers/core/model/model.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { print, styled } from './shared/terminal.ts';

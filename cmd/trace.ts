@@ -1,9 +1,9 @@
 import type { Drift } from '../api/v1alpha1/child.ts';
 import { ChildAnnotation } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { childKindOf, describe, identityOf, idOf, type Identity } from '../controllers/identity.ts';
-import { ownerOf, readChild, readTrack, type Child, type Track } from '../controllers/model.ts';
-import { displayUrl } from '../internal/git/url.ts';
+import { childKindOf, describe, identityOf, idOf, type Identity } from '../controllers/core/model/identity.ts';
+import { ownerOf, readChild, readTrack, type Child, type Track } from '../controllers/core/model/model.ts';
+import { displayUrl } from '../internal/sources/git/url.ts';
 import { readCatalog, type Catalog, type ServedKind } from '../internal/kube/discovery.ts';
 import { controllerOf, groupOf, readMeta } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';

@@ -1,8 +1,8 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { Label } from '../api/v1alpha1/keys.ts';
-import { isJob } from '../controllers/gittrackobject/resource.ts';
-import { groupKind, type Identity } from '../controllers/identity.ts';
-import { resourceName, type Child, type Track } from '../controllers/model.ts';
+import { isJob } from '../controllers/core/resource/resource.ts';
+import { groupKind, type Identity } from '../controllers/core/model/identity.ts';
+import { resourceName, type Child, type Track } from '../controllers/core/model/model.ts';
 import { healthOf } from '../internal/health/health.ts';
 import type { JsonObject } from '../internal/json.ts';
 import type { Client } from '../internal/kube/client.ts';

@@ -1,15 +1,15 @@
 // Asks the controller's own rules what a sync would do, and does none of it.
 
-import { aboutObject, declare, type Declared } from '../../controllers/gittrack/declare.ts';
-import type { Desired } from '../../controllers/gittrack/desired.ts';
-import { plan as planChildren, type Obstacle, type Plan } from '../../controllers/gittrack/plan.ts';
-import { judge, type Verdict } from '../../controllers/gittrack/prune.ts';
-import { findSuccessors, followSameReference } from '../../controllers/gittrack/successors.ts';
-import { decodeData } from '../../controllers/child-data.ts';
-import { describe, type Identity } from '../../controllers/identity.ts';
-import type { Inventory } from '../../controllers/inventory.ts';
-import { resourceName, type Child, type Track } from '../../controllers/model.ts';
-import { accountOf, type Scope } from '../../controllers/scope.ts';
+import { aboutObject, declare, type Declared } from '../../controllers/core/plan/declare.ts';
+import type { Desired } from '../../controllers/core/plan/desired.ts';
+import { plan as planChildren, type Obstacle, type Plan } from '../../controllers/core/plan/children.ts';
+import { judge, type Verdict } from '../../controllers/core/prune/prune.ts';
+import { findSuccessors, followSameReference } from '../../controllers/core/prune/new-owners.ts';
+import { decodeData } from '../../controllers/core/model/child-data.ts';
+import { describe, type Identity } from '../../controllers/core/model/identity.ts';
+import type { Inventory } from '../../controllers/core/model/inventory.ts';
+import { resourceName, type Child, type Track } from '../../controllers/core/model/model.ts';
+import { accountOf, type Scope } from '../../controllers/core/model/scope.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog } from '../../internal/kube/discovery.ts';
@@ -20,7 +20,7 @@ import { servedKindOf } from '../shared/kinds.ts';
 import { ifForbidden, titleOf } from '../shared/tracks.ts';
 import { fileOf } from '../shared/verdicts.ts';
 import type { Files } from './files.ts';
-import { preview, Refusal, writerFor, type Previewer } from './preview.ts';
+import { preview, Refusal, writerFor, type Previewer } from '../../controllers/gittrackobject/preview.ts';
 
 export interface Change {
   action: 'create' | 'update' | 'recreate' | 'adopt' | 'hand over' | 'release' | 'prune' | 'hold';

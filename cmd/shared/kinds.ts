@@ -1,4 +1,4 @@
-import type { Identity } from '../../controllers/identity.ts';
+import type { Identity } from '../../controllers/core/model/identity.ts';
 import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
 import { groupOf } from '../../internal/kube/meta.ts';
 

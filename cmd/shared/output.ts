@@ -1,6 +1,6 @@
 // Output for programs: -o json and -o yaml.
 import { isObject, type Json } from '../../internal/json.ts';
-import { toYaml } from '../../internal/manifests/yaml.ts';
+import { toYaml } from '../../internal/render/manifests/yaml.ts';
 import { printable } from '../../internal/text.ts';
 
 export type Format = 'json' | 'yaml';

@@ -1,6 +1,6 @@
 // Finds tracks by the names that people type: `NAME` in the namespace, or `cluster/NAME`.
 import { KINDS, type ChildKind, type TrackKind } from '../../api/v1alpha1/kinds.ts';
-import { ownerOf, readChild, readTrack, type Child, type Track } from '../../controllers/model.ts';
+import { ownerOf, readChild, readTrack, type Child, type Track } from '../../controllers/core/model/model.ts';
 import { objectAt, type JsonObject } from '../../internal/json.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { find, listAll, patch } from '../../internal/kube/objects.ts';

@@ -2,8 +2,8 @@
 import { conditionOf, type Condition } from '../../api/v1alpha1/conditions.ts';
 import { ChildAnnotation, FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
 import type { PendingPrune } from '../../api/v1alpha1/track.ts';
-import { approveCommand } from '../../controllers/gittrack/brake.ts';
-import { answerOf, type Child, type Track } from '../../controllers/model.ts';
+import { approveCommand } from '../../controllers/core/prune/brake.ts';
+import { answerOf, type Child, type Track } from '../../controllers/core/model/model.ts';
 import { styled, type Line, type Style } from './terminal.ts';
 import { asArguments } from './tracks.ts';
 

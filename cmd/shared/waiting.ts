@@ -1,6 +1,6 @@
 // For the subcommands that wait until a track has done something.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Track } from '../../controllers/model.ts';
+import type { Track } from '../../controllers/core/model/model.ts';
 import { isPassing } from '../../internal/kube/errors.ts';
 import { truncate } from '../../internal/text.ts';
 import type { Cluster } from './cluster.ts';

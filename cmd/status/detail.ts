@@ -1,6 +1,6 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
-import { resourceName, type Child, type Track } from '../../controllers/model.ts';
-import { displayUrl } from '../../internal/git/url.ts';
+import { resourceName, type Child, type Track } from '../../controllers/core/model/model.ts';
+import { displayUrl } from '../../internal/sources/git/url.ts';
 import { count, shortSha } from '../../internal/text.ts';
 import { ago, fields, section, table, wrap } from '../shared/layout.ts';
 import { print, styled, type Line } from '../shared/terminal.ts';

@@ -1,4 +1,4 @@
-import type { Track } from '../../controllers/model.ts';
+import type { Track } from '../../controllers/core/model/model.ts';
 import { shortSha } from '../../internal/text.ts';
 import { columnWidths, heading, tableRow } from '../shared/layout.ts';
 import { print, styled, textOf, type Span } from '../shared/terminal.ts';

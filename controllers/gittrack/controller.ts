@@ -1,11 +1,11 @@
 // Decides which events wake which tracks.
 import { controllerOf } from '../../internal/kube/meta.ts';
-import { isTouched } from '../../internal/manifests/delta.ts';
+import { isTouched } from '../../internal/render/delta.ts';
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import { Slots } from '../../internal/runtime/slots.ts';
 import type { Sources } from '../../internal/sources/types.ts';
-import type { Context, Controller } from '../context.ts';
-import { tracksConcernedWith } from '../inventory.ts';
+import type { Context, Controller } from '../shared/context.ts';
+import { tracksConcernedWith } from '../core/model/inventory.ts';
 import {
   answerOf,
   claimsOn,
@@ -15,14 +15,14 @@ import {
   trackName,
   type Child,
   type Track,
-} from '../model.ts';
-import { inShard } from '../scope.ts';
-import { createWorkLoop, IDLE, type Outcome } from '../work-loop.ts';
-import { dependencyKeys } from './dependencies.ts';
-import { Polls } from './polls.ts';
+} from '../core/model/model.ts';
+import { inShard } from '../core/model/scope.ts';
+import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
+import { dependencyKeys } from '../core/plan/dependencies.ts';
+import { Polls } from './source/polls.ts';
 import { reconcile } from './reconcile.ts';
 import { TrackState, type TrackContext } from './state.ts';
-import { PROGRESS_MS } from './write-status.ts';
+import { PROGRESS_MS } from './status/write-status.ts';
 
 const TRACKS_AT_ONCE = { quick: 8, most: 32, share: 32 };
 /** Of all tracks together. Children are written as fast as they are applied, which keeps their statuses for last. */

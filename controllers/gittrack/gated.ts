@@ -1,13 +1,13 @@
 // What a track does with a commit that it may not apply yet, because of its dependencies.
-import { claimsOn, isReady } from '../model.ts';
-import { announceChange } from './announce.ts';
-import { assess } from './assess.ts';
-import { judgeDropped } from './dropped.ts';
-import { execute, retryDelays, tasksFor } from './execute.ts';
-import { plan } from './plan.ts';
-import { declaredAt, type Read } from './source.ts';
+import { claimsOn, isReady } from '../core/model/model.ts';
+import { announceChange } from './status/announce.ts';
+import { assess } from '../core/status/report.ts';
+import { judgeDropped } from './source/neighbours.ts';
+import { execute, retryDelays, tasksFor } from './execute/execute.ts';
+import { plan } from '../core/plan/children.ts';
+import { declaredAt, type Read } from './source/renderings.ts';
 import type { Result, TrackContext, TrackState } from './state.ts';
-import type { Report, Step } from './status.ts';
+import type { Report, Step } from '../core/status/conditions.ts';
 
 const isAllDone = ({ steps }: Report) =>
   Object.values<Step | undefined>(steps).every((step) => !step || step.state === 'done');

@@ -1,20 +1,20 @@
 import { messageOf } from '../../internal/text.ts';
-import { answerOf, isReady } from '../model.ts';
-import { againAfter, type Outcome } from '../work-loop.ts';
-import { announceChange, announceObstacles } from './announce.ts';
-import { assess } from './assess.ts';
-import { waitForDependencies } from './dependencies.ts';
-import { judgeDropped } from './dropped.ts';
-import { execute, retryDelays, tasksFor } from './execute.ts';
-import { finalize } from './finalize.ts';
+import { answerOf, isReady } from '../core/model/model.ts';
+import { againAfter, type Outcome } from '../shared/work-loop.ts';
+import { announceChange, announceObstacles } from './status/announce.ts';
+import { assess } from '../core/status/report.ts';
+import { waitForDependencies } from '../core/plan/dependencies.ts';
+import { judgeDropped } from './source/neighbours.ts';
+import { execute, retryDelays, tasksFor } from './execute/execute.ts';
+import { finalize } from './execute/finalize.ts';
 import { whileGated } from './gated.ts';
-import { healthTimeLeft } from './health-wait.ts';
-import { plan, type Plan } from './plan.ts';
-import { deployKeyProblem } from './remote.ts';
-import { declaredAt, latestFetch, type Read } from './source.ts';
+import { healthTimeLeft } from './status/health-wait.ts';
+import { plan, type Plan } from '../core/plan/children.ts';
+import { deployKeyProblem } from './source/remote.ts';
+import { declaredAt, latestFetch, type Read } from './source/renderings.ts';
 import type { Result, TrackContext, TrackState } from './state.ts';
-import { hasApplied, type Step } from './status.ts';
-import { writeStatus } from './write-status.ts';
+import { hasApplied, type Step } from '../core/status/conditions.ts';
+import { writeStatus } from './status/write-status.ts';
 
 /** A fetch that answers sooner than this is not worth a status of its own. */
 const SLOW_FETCH_MS = 1000;

@@ -1,15 +1,15 @@
 import type { Catalog } from '../../internal/kube/discovery.ts';
-import type { Rendering } from '../../internal/manifests/types.ts';
+import type { Rendering } from '../../internal/render/types.ts';
 import type { Slots } from '../../internal/runtime/slots.ts';
 import type { Snapshot, Sources } from '../../internal/sources/types.ts';
-import type { Context } from '../context.ts';
-import type { Failure } from '../failure.ts';
-import { Fence } from '../fence.ts';
-import type { Track } from '../model.ts';
-import { inShard } from '../scope.ts';
-import type { Declared } from './declare.ts';
-import type { Poll, Polls } from './polls.ts';
-import type { Report } from './status.ts';
+import type { Context } from '../shared/context.ts';
+import type { Failure } from '../shared/failure.ts';
+import { Fence } from '../shared/fence.ts';
+import type { Track } from '../core/model/model.ts';
+import { inShard } from '../core/model/scope.ts';
+import type { Declared } from '../core/plan/declare.ts';
+import type { Poll, Polls } from './source/polls.ts';
+import type { Report } from '../core/status/conditions.ts';
 
 /** What the reconciler remembers of one track between passes. A restart loses it all, at no cost but a render. */
 export class TrackState {

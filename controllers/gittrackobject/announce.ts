@@ -2,12 +2,12 @@
 import { ChildAnnotation } from '../../api/v1alpha1/keys.ts';
 import type { Fields } from '../../internal/runtime/log.ts';
 import { secondsSince } from '../../internal/runtime/time.ts';
-import type { Context } from '../context.ts';
-import { logFailure, type Failure } from '../failure.ts';
-import { answerOf, resourceName, trackName, type Child } from '../model.ts';
-import type { Converged } from './converge.ts';
-import { describeDrift } from './drift.ts';
-import { eventReasonOf, type Problem } from './problem.ts';
+import type { Context } from '../shared/context.ts';
+import { logFailure, type Failure } from '../shared/failure.ts';
+import { answerOf, resourceName, trackName, type Child } from '../core/model/model.ts';
+import type { Converged } from './apply/apply.ts';
+import { describeDrift } from './drift/drift.ts';
+import { eventReasonOf, type Problem } from '../core/resource/problem.ts';
 import type { Attempt } from './state.ts';
 
 const MESSAGES = {

@@ -1,19 +1,19 @@
 // Runs the child reconciler, and holds what it remembers of each child.
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
-import type { Context, Controller } from '../context.ts';
-import { ownerOf } from '../model.ts';
-import { handlesChild } from '../scope.ts';
-import { createWorkLoop, IDLE, type Outcome } from '../work-loop.ts';
-import { Accounts } from './accounts.ts';
+import type { Context, Controller } from '../shared/context.ts';
+import { ownerOf } from '../core/model/model.ts';
+import { handlesChild } from '../core/model/scope.ts';
+import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
+import { Accounts } from './apply/accounts.ts';
 import { fieldsOf } from './announce.ts';
-import { Autoscalers } from './autoscalers.ts';
-import { DryRuns } from './dry-run.ts';
+import { Autoscalers } from './observe/autoscalers.ts';
+import { DryRuns } from './apply/dry-run.ts';
 import { orphanResource } from './finalize.ts';
-import { NewKinds } from './new-kinds.ts';
+import { NewKinds } from './observe/new-kinds.ts';
 import { reconcile } from './reconcile.ts';
 import { ChildState, type ChildContext } from './state.ts';
-import { WakeUps } from './wake-ups.ts';
-import { ResourceWatches } from './watches.ts';
+import { WakeUps } from './observe/wake-ups.ts';
+import { ResourceWatches } from './observe/watches.ts';
 
 const CHILDREN_AT_ONCE = { quick: 4, most: 48, share: 16 };
 

@@ -2,13 +2,13 @@
 import { ApiError } from '../../internal/kube/errors.ts';
 import { groupOf, hasFinalizer, isOwnedBy, keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { find } from '../../internal/kube/objects.ts';
-import { isFenced } from '../fence.ts';
-import { unavailableApiOf } from '../identity.ts';
-import { againAfter, IDLE, type Outcome } from '../work-loop.ts';
-import { detachResource } from './accounts.ts';
+import { isFenced } from '../shared/fence.ts';
+import { unavailableApiOf } from '../core/model/identity.ts';
+import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
+import { detachResource } from './apply/accounts.ts';
 import { fieldsOf } from './announce.ts';
-import { deletionPending } from './converge.ts';
-import { Problem } from './problem.ts';
+import { deletionPending } from './apply/apply.ts';
+import { Problem } from '../core/resource/problem.ts';
 import type { ChildContext, ChildState } from './state.ts';
 import { statusFor, writeStatus } from './status.ts';
 

@@ -1,14 +1,14 @@
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { detach } from '../detach.ts';
-import type { Inventory } from '../inventory.ts';
-import { mayOwn, ownerOf, type Child, type TrackRef } from '../model.ts';
-import { againAfter, IDLE, type Outcome } from '../work-loop.ts';
+import { detach } from '../shared/detach.ts';
+import type { Inventory } from '../core/model/inventory.ts';
+import { mayOwn, ownerOf, type Child, type TrackRef } from '../core/model/model.ts';
+import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { fieldsOf } from './announce.ts';
 import { finalize } from './finalize.ts';
-import { isJob } from './resource.ts';
+import { isJob } from '../core/resource/resource.ts';
 import type { ChildContext, ChildState } from './state.ts';
 import { isWritten, statusFor, writeStatus } from './status.ts';
-import { sync } from './sync.ts';
+import { sync } from './observe/observe.ts';
 
 export async function reconcile(context: ChildContext, state: ChildState): Promise<Outcome> {
   const { inventory } = context.caches;

@@ -2,18 +2,18 @@ import type { Applied, Drift } from '../../api/v1alpha1/child.ts';
 import type { Health } from '../../internal/health/health.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Informer } from '../../internal/kube/informer.ts';
-import type { Context } from '../context.ts';
-import type { Failure } from '../failure.ts';
-import { Fence } from '../fence.ts';
-import type { Child, Track } from '../model.ts';
-import type { Accounts } from './accounts.ts';
-import type { Autoscalers } from './autoscalers.ts';
-import type { DryRuns } from './dry-run.ts';
-import type { Fights } from './fights.ts';
-import type { Problem } from './problem.ts';
-import { isJob, type Resource } from './resource.ts';
-import type { Target } from './target.ts';
-import type { ResourceWatches } from './watches.ts';
+import type { Context } from '../shared/context.ts';
+import type { Failure } from '../shared/failure.ts';
+import { Fence } from '../shared/fence.ts';
+import type { Child, Track } from '../core/model/model.ts';
+import type { Accounts } from './apply/accounts.ts';
+import type { Autoscalers } from './observe/autoscalers.ts';
+import type { DryRuns } from './apply/dry-run.ts';
+import type { Fights } from './drift/fights.ts';
+import type { Problem } from '../core/resource/problem.ts';
+import { isJob, type Resource } from '../core/resource/resource.ts';
+import type { Target } from '../core/resource/target.ts';
+import type { ResourceWatches } from './observe/watches.ts';
 
 /** What the reconciler remembers of one child. It begins from the child's status, and may run ahead of it. */
 export class ChildState {

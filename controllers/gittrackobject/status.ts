@@ -5,10 +5,10 @@ import { jsonEqual } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { replaceStatus } from '../../internal/kube/objects.ts';
 import { printable, truncate } from '../../internal/text.ts';
-import type { Context } from '../context.ts';
-import { guardedByOwner } from '../fence.ts';
+import type { Context } from '../shared/context.ts';
+import { guardedByOwner } from '../shared/fence.ts';
 import type { ChildState } from './state.ts';
-import type { Synced } from './sync.ts';
+import type { Synced } from './observe/observe.ts';
 
 /** @param withHealth Health changes often, so it is written only for a track that waits for it. */
 export function statusFor(

@@ -1,8 +1,8 @@
 // A child's run of failures: when to try again, and when to say so.
 import { hasCode } from '../../internal/kube/errors.ts';
-import { nextFailure, waitMs } from '../failure.ts';
+import { nextFailure, waitMs } from '../shared/failure.ts';
 import { announceProblem } from './announce.ts';
-import { Problem } from './problem.ts';
+import { Problem } from '../core/resource/problem.ts';
 import type { ChildContext, ChildState } from './state.ts';
 
 export type Unsynced =

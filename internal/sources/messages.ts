@@ -1,6 +1,6 @@
-import type { Commit, GitSettings, Remote } from '../git/types.ts';
-import type { RenderDelta, RenderIndex } from '../manifests/delta.ts';
-import type { RenderOptions } from '../manifests/types.ts';
+import type { Commit, GitSettings, Remote } from './git/types.ts';
+import type { RenderDelta, RenderIndex } from '../render/delta.ts';
+import type { RenderOptions } from '../render/types.ts';
 
 export type Call =
   | { type: 'fetch'; remote: Remote; reference: string }

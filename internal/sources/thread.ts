@@ -1,5 +1,5 @@
 import { Worker } from 'node:worker_threads';
-import { codeOf } from '../git/errors.ts';
+import { codeOf } from './git/errors.ts';
 import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
 
 /** V8's default young generation alone would grow to 48 MB. The old one is a ceiling, not a reservation. */

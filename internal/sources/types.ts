@@ -1,5 +1,5 @@
-import type { Commit, Remote } from '../git/types.ts';
-import type { Rendering, RenderOptions } from '../manifests/types.ts';
+import type { Commit, Remote } from './git/types.ts';
+import type { Rendering, RenderOptions } from '../render/types.ts';
 
 /** What a reference pointed at when it was fetched. */
 export interface Snapshot {

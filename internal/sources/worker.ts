@@ -1,7 +1,7 @@
 import { parentPort } from 'node:worker_threads';
-import { Clones } from '../git/clones.ts';
-import { changedPaths } from '../manifests/changed-paths.ts';
-import { render } from '../manifests/render.ts';
+import { Clones } from './git/clones.ts';
+import { changedPaths } from '../render/tree/changed-paths.ts';
+import { render } from '../render/render.ts';
 import { messageOf } from '../text.ts';
 import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
 

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
-import { IDLE_MS } from '../../internal/git/store.ts';
+import { IDLE_MS } from '../../internal/sources/git/store/store.ts';
 import { configMap, EVERYTHING, start, testFolder, WORKER_URL } from '../support/sources.ts';
 
 let server: GitServer, repository: Repository;

@@ -3,7 +3,7 @@ import { devNull } from 'node:os';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { canonicalJson, parseJson } from '../../internal/json.ts';
-import { parseObject, toYaml } from '../../internal/manifests/yaml.ts';
+import { parseObject, toYaml } from '../../internal/render/manifests/yaml.ts';
 
 const HEAD = 'apiVersion: test.example/v1\nkind: Sample\nmetadata: {name: a}\n';
 

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterEach, describe, expect, it, vi } from 'vitest';
-import { LIMITS } from '../../internal/manifests/limits.ts';
+import { LIMITS } from '../../internal/render/limits.ts';
 import { configMap, namesOf, problemsOf, renderFiles } from '../support/file-trees.ts';
 import { app, failure, watchTools } from '../support/render-tools.ts';
 

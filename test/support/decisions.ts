@@ -1,11 +1,11 @@
 // Tracks, children and renderings in memory, to test what a sync decides without a cluster.
-import { declare } from '../../controllers/gittrack/declare.ts';
-import { annotationsFor, plan } from '../../controllers/gittrack/plan.ts';
-import { judge } from '../../controllers/gittrack/prune.ts';
-import { findSuccessors } from '../../controllers/gittrack/successors.ts';
-import { childName } from '../../controllers/identity.ts';
-import { Inventory } from '../../controllers/inventory.ts';
-import { readChild, readTrack, referenceTo } from '../../controllers/model.ts';
+import { declare } from '../../controllers/core/plan/declare.ts';
+import { annotationsFor, plan } from '../../controllers/core/plan/children.ts';
+import { judge } from '../../controllers/core/prune/prune.ts';
+import { findSuccessors } from '../../controllers/core/prune/new-owners.ts';
+import { childName } from '../../controllers/core/model/identity.ts';
+import { Inventory } from '../../controllers/core/model/inventory.ts';
+import { readChild, readTrack, referenceTo } from '../../controllers/core/model/model.ts';
 import { canonicalJson } from '../../internal/json.ts';
 import { Catalog } from '../../internal/kube/discovery.ts';
 import { merge } from './manifests.ts';

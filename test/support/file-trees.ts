@@ -1,6 +1,6 @@
-import { assemble, indexOf } from '../../internal/manifests/delta.ts';
-import { formatNotice } from '../../internal/manifests/notices.ts';
-import { render } from '../../internal/manifests/render.ts';
+import { assemble, indexOf } from '../../internal/render/delta.ts';
+import { formatNotice } from '../../internal/render/notices.ts';
+import { render } from '../../internal/render/render.ts';
 import { digest } from '../../internal/text.ts';
 
 export const link = (target) => ({ type: 'symlink', content: target });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { parseEndpoint } from '../../internal/git/endpoint.ts';
-import { KnownHost } from '../../internal/git/known-hosts.ts';
+import { parseEndpoint } from '../../internal/sources/git/transport/endpoint.ts';
+import { KnownHost } from '../../internal/sources/git/transport/known-hosts.ts';
 
 const key = Buffer.from('the key');
 const trusts = (url: string, hosts: string) =>

@@ -1,6 +1,6 @@
 import { deflateSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { checkUnpackedSize } from '../../internal/git/pack-limits.ts';
+import { checkUnpackedSize } from '../../internal/sources/git/store/pack-limits.ts';
 
 /** A pack of tiny deltas, each of which gives `units` × 2 MiB. */
 function deltas(count: number, units: number, declaredSize = 5) {

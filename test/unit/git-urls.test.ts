@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { allowList } from '../../internal/git/allowed.ts';
-import { parseEndpoint } from '../../internal/git/endpoint.ts';
-import { displayUrl, repositoryKey } from '../../internal/git/url.ts';
+import { allowList } from '../../internal/sources/git/allowed.ts';
+import { parseEndpoint } from '../../internal/sources/git/transport/endpoint.ts';
+import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 
 const seeded = { seed: 1, numRuns: 500 };
 

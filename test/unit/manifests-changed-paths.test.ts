@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { changedPaths } from '../../internal/manifests/changed-paths.ts';
-import { isTouched } from '../../internal/manifests/delta.ts';
+import { changedPaths } from '../../internal/render/tree/changed-paths.ts';
+import { isTouched } from '../../internal/render/delta.ts';
 import { configMap, link, renderFiles, treeOf } from '../support/file-trees.ts';
 
 const files = {

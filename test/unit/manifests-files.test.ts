@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
-import { findDuplicates } from '../../internal/manifests/duplicates.ts';
-import { LIMITS } from '../../internal/manifests/limits.ts';
-import { formatNotice } from '../../internal/manifests/notices.ts';
+import { findDuplicates } from '../../internal/render/duplicates.ts';
+import { LIMITS } from '../../internal/render/limits.ts';
+import { formatNotice } from '../../internal/render/notices.ts';
 import {
   configMap,
   link,

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
-import { indexOf } from '../../internal/manifests/delta.ts';
-import { render } from '../../internal/manifests/render.ts';
+import { indexOf } from '../../internal/render/delta.ts';
+import { render } from '../../internal/render/render.ts';
 import { configMap, link, renderFiles, renderTree, submodule, treeOf } from '../support/file-trees.ts';
 
 const files = Object.fromEntries(

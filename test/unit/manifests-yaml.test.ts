@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { canonicalJson } from '../../internal/json.ts';
-import { parseDocuments, parseObject, toYaml } from '../../internal/manifests/yaml.ts';
+import { parseDocuments, parseObject, toYaml } from '../../internal/render/manifests/yaml.ts';
 
 describe('YAML is read as kubectl reads it', () => {
   it.each([

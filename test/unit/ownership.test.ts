@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { intentToCreate, intentToUpdate, preparatoryPatch } from '../../controllers/gittrackobject/intent.ts';
-import { handEdits, lastWriterOf, ourFields, takeOver } from '../../controllers/gittrackobject/ownership.ts';
-import { readResource } from '../../controllers/gittrackobject/resource.ts';
-import { identityOf } from '../../controllers/identity.ts';
+import { intentToCreate, intentToUpdate, preparatoryPatch } from '../../controllers/core/resource/intent.ts';
+import { handEdits, lastWriterOf, ourFields, takeOver } from '../../controllers/core/resource/ownership.ts';
+import { readResource } from '../../controllers/core/resource/resource.ts';
+import { identityOf } from '../../controllers/core/model/identity.ts';
 import { parsePointer } from '../../internal/json-path.ts';
 import { fieldSetOf, pointersIn, subtract, union, valuesIn, within } from '../../internal/kube/field-set.ts';
 import { configMap, deployment, manifest, merge, secret } from '../support/manifests.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { statusFor } from '../../controllers/gittrack/status.ts';
-import { readTrack } from '../../controllers/model.ts';
+import { statusFor } from '../../controllers/core/status/conditions.ts';
+import { readTrack } from '../../controllers/core/model/model.ts';
 
 const done = { state: 'done' };
 const allDone = { fetch: done, parse: done, children: done, resources: done, prune: done };

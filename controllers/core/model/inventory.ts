@@ -1,0 +1,67 @@
+import { MultiMap } from '../../../internal/runtime/multimap.ts';
+import { claimsOn, mayOwn, ownerOf, releasedTo, type Child, type Track } from './model.ts';
+
+/** The UIDs of the tracks that own the child, claim it, or were handed it. */
+export function tracksConcernedWith(child: Child): string[] {
+  return [ownerOf(child)?.uid, releasedTo(child), ...claimsOn(child).map(({ uid }) => uid)].filter(
+    (uid) => uid !== undefined,
+  );
+}
+
+/** The known tracks and children, indexed. The controller fills it from watches, and the command line from lists. */
+export class Inventory {
+  readonly tracks = new Map<string, Track>();
+  readonly children = new Map<string, Child>();
+  readonly #tracksByUid = new Map<string, Track>();
+  readonly #childrenByTrack = new MultiMap<Child>();
+  readonly #childrenById = new MultiMap<Child>();
+
+  /** @param kinds The kinds of track that are all here. Of any other kind, a track may exist unseen. */
+  constructor(private readonly kinds: Track['kind'][]) {}
+
+  replaceTrack(before: Track | undefined, after: Track | undefined): void {
+    if (before) this.#tracksByUid.delete(before.meta.uid);
+    if (before && !after) this.tracks.delete(before.key);
+    if (!after) return;
+    this.tracks.set(after.key, after);
+    this.#tracksByUid.set(after.meta.uid, after);
+  }
+
+  replaceChild(before: Child | undefined, after: Child | undefined): void {
+    if (before) {
+      if (!after) this.children.delete(before.key);
+      if (before.id) this.#childrenById.delete(before.id, before);
+      for (const uid of tracksConcernedWith(before)) this.#childrenByTrack.delete(uid, before);
+    }
+    if (!after) return;
+    this.children.set(after.key, after);
+    if (after.id) this.#childrenById.add(after.id, after);
+    for (const uid of tracksConcernedWith(after)) this.#childrenByTrack.add(uid, after);
+  }
+
+  trackWithUid(uid: string | undefined): Track | undefined {
+    return uid === undefined ? undefined : this.#tracksByUid.get(uid);
+  }
+
+  /** Whether the track is known to be gone or going. */
+  isGone({ kind, uid }: { kind: Track['kind']; uid: string }): boolean {
+    const track = this.trackWithUid(uid);
+    return track ? track.meta.deletionTimestamp !== undefined : this.kinds.includes(kind);
+  }
+
+  /** The child's track, when it is known and the reference is valid. */
+  trackOf(child: Child): Track | undefined {
+    const track = this.trackWithUid(ownerOf(child)?.uid);
+    return track && mayOwn(track, child.meta.namespace) ? track : undefined;
+  }
+
+  /** The children that the track owns, claims or was handed. */
+  childrenConcerning(track: Track): Child[] {
+    return this.#childrenByTrack.get(track.meta.uid);
+  }
+
+  /** More than one only where Faros or a person named a child in another way. */
+  childrenWithId(id: string): Child[] {
+    return this.#childrenById.get(id);
+  }
+}

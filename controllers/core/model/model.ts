@@ -1,0 +1,157 @@
+// Tracks and children as the reconcilers and the command line see them.
+import { childSpec, childStatus, type ChildSpec, type ChildStatus } from '../../../api/v1alpha1/child.ts';
+import { conditionOf, type Condition } from '../../../api/v1alpha1/conditions.ts';
+import { API_VERSION, ChildAnnotation, GROUP } from '../../../api/v1alpha1/keys.ts';
+import type { ChildKind, TrackKind } from '../../../api/v1alpha1/kinds.ts';
+import { clusterGitTrackSpec, trackStatus, type TrackSpec, type TrackStatus } from '../../../api/v1alpha1/track.ts';
+import { stringAt, type JsonObject } from '../../../internal/json.ts';
+import {
+  controllerOf,
+  groupOf,
+  keyOf,
+  readMeta,
+  type Meta,
+  type OwnerReference,
+} from '../../../internal/kube/meta.ts';
+import { decodeData } from './child-data.ts';
+import { childKindOf, describe, identityOf, idOf, parseResourceRef, type Identity } from './identity.ts';
+
+export interface Track {
+  kind: TrackKind;
+  /** `namespace/name`, or the name of a ClusterGitTrack. */
+  key: string;
+  meta: Meta;
+  spec: TrackSpec;
+  status: TrackStatus;
+  /** Why the stored spec cannot be read. `spec` is then blank. */
+  invalid?: string;
+}
+
+export interface Child {
+  kind: ChildKind;
+  key: string;
+  meta: Meta;
+  spec: ChildSpec;
+  status: ChildStatus;
+  /** Unknown for a hand-written child whose data cannot be read. */
+  identity: Identity | undefined;
+  id: string | undefined;
+}
+
+export type Owner = Track | Child;
+
+const BLANK_SPEC = clusterGitTrackSpec.parse({ repository: '', reference: '' });
+
+export function readTrack(object: JsonObject): Track {
+  const meta = readMeta(object);
+  const spec = clusterGitTrackSpec.safeParse(object.spec);
+  return {
+    kind: meta.namespace === undefined ? 'ClusterGitTrack' : 'GitTrack',
+    key: keyOf(meta),
+    meta,
+    spec: spec.data ?? BLANK_SPEC,
+    status: trackStatus.safeParse(object.status).data ?? {},
+    invalid: spec.error?.issues
+      .map((issue) => `${['spec', ...issue.path].join('.')}: ${issue.message}`)
+      .join('; '),
+  };
+}
+
+/** The identity that a child's manifest itself declares. */
+export function identityInData(data: string, namespace: string | undefined): Identity | undefined {
+  try {
+    const object = decodeData(data);
+    const [apiVersion, kind] = [stringAt(object, 'apiVersion'), stringAt(object, 'kind')];
+    const name = stringAt(object, 'metadata', 'name');
+    return apiVersion && kind && name ? identityOf(apiVersion, kind, namespace, name) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+export function readChild(object: JsonObject): Child {
+  const meta = readMeta(object);
+  const spec = childSpec.safeParse(object.spec).data ?? { name: '', kind: '', data: '' };
+  const ref = meta.annotations?.[ChildAnnotation.resource] ?? '';
+  const identity = parseResourceRef(ref, meta.namespace) ?? identityInData(spec.data, meta.namespace);
+  return {
+    kind: childKindOf({ namespace: meta.namespace }),
+    key: keyOf(meta),
+    meta,
+    spec,
+    status: childStatus.safeParse(object.status).data ?? {},
+    identity,
+    id: identity && idOf(identity),
+  };
+}
+
+export function referenceTo({ kind, meta: { name, uid } }: Owner): OwnerReference {
+  return { apiVersion: API_VERSION, kind, name, uid, controller: true, blockOwnerDeletion: true };
+}
+
+export interface TrackRef {
+  kind: TrackKind;
+  name: string;
+  uid: string;
+}
+
+const asTrackKind = (kind: string | undefined) =>
+  kind === 'GitTrack' || kind === 'ClusterGitTrack' ? kind : undefined;
+
+/** The track that controls the child. */
+export function ownerOf(child: Child): TrackRef | undefined {
+  const reference = controllerOf(child.meta);
+  const kind = asTrackKind(reference?.kind);
+  if (!reference || !kind || groupOf(reference.apiVersion) !== GROUP) return undefined;
+  return { kind, name: reference.name, uid: reference.uid };
+}
+
+/** The kind of track that owns the child or last wrote it. Undefined for a hand-written one. */
+export function originOf(child: Child): TrackKind | undefined {
+  return ownerOf(child)?.kind ?? asTrackKind(child.meta.annotations?.[ChildAnnotation.track]?.split('/')[0]);
+}
+
+/** The tracks that wait for the child. */
+export function claimsOn({ meta }: Child): TrackRef[] {
+  return Object.entries(meta.annotations ?? {}).flatMap(([key, value]) => {
+    if (!key.startsWith(ChildAnnotation.claimPrefix)) return [];
+    const [kindText, name = ''] = value.split('/');
+    const kind = asTrackKind(kindText);
+    return kind ? { kind, name, uid: key.slice(ChildAnnotation.claimPrefix.length) } : [];
+  });
+}
+
+export function releasedTo({ meta }: Child): string | undefined {
+  return controllerOf(meta) ? undefined : meta.annotations?.[ChildAnnotation.releasedTo];
+}
+
+/** Whether an owner reference from the namespace to the track would be valid. */
+export function mayOwn(track: Track, namespace: string | undefined): boolean {
+  return track.kind === 'ClusterGitTrack' || track.meta.namespace === namespace;
+}
+
+/** The child's verdict on its current spec. One about an older spec does not count. */
+export function answerOf({ meta, status }: Child): Condition | undefined {
+  return status.observedGeneration === meta.generation ? conditionOf(status, 'ObjectInSync') : undefined;
+}
+
+export function isReady({ meta, status }: Track): boolean {
+  return status.observedGeneration === meta.generation && conditionOf(status, 'Ready')?.status === 'True';
+}
+
+/** How logs and the command line name a track: `shop/web`, or `cluster/web` for a ClusterGitTrack. */
+export function trackName({ meta }: Track): string {
+  return `${meta.namespace ?? 'cluster'}/${meta.name}`;
+}
+
+/** The child's resource for people, or the child itself where that is unknown. */
+export function resourceName(child: Child): string {
+  return describe(
+    child.identity ?? { kind: child.kind, namespace: child.meta.namespace, name: child.meta.name },
+  );
+}
+
+/** For the start of a kubectl command: `gittrack web -n shop`. */
+export function kubectlTarget({ kind, meta }: Owner): string {
+  return `${kind.toLowerCase()} ${meta.name}${meta.namespace ? ` -n ${meta.namespace}` : ''}`;
+}

@@ -1,0 +1,64 @@
+import { Label } from '../../../api/v1alpha1/keys.ts';
+import type { ChildKind, TrackKind } from '../../../api/v1alpha1/kinds.ts';
+import type { ResourceType } from '../../../internal/kube/objects.ts';
+import { originOf, type Child, type Track } from './model.ts';
+
+/** The part of the cluster that one controller handles. */
+export interface Scope {
+  namespace: string | undefined;
+  gitTracks: boolean;
+  clusterGitTracks: 'IncludeNamespaced' | 'ExcludeNamespaced' | 'Disabled';
+  shard: string | undefined;
+  /** Each as `<plural>.<apiVersion>`. */
+  ignoredResources: string[];
+  defaultServiceAccount: string | undefined;
+}
+
+export function trackKinds(scope: Scope): TrackKind[] {
+  const kinds: TrackKind[] = scope.gitTracks ? ['GitTrack'] : [];
+  return scope.clusterGitTracks === 'Disabled' ? kinds : [...kinds, 'ClusterGitTrack'];
+}
+
+/** The kinds of child that this controller writes for a kind of track. */
+export function childKindsOf(scope: Scope, kind: TrackKind): ChildKind[] {
+  if (!trackKinds(scope).includes(kind)) return [];
+  if (kind === 'GitTrack') return ['GitTrackObject'];
+  return scope.clusterGitTracks === 'IncludeNamespaced'
+    ? ['ClusterGitTrackObject', 'GitTrackObject']
+    : ['ClusterGitTrackObject'];
+}
+
+export function childKinds(scope: Scope): ChildKind[] {
+  return [...new Set(trackKinds(scope).flatMap((kind) => childKindsOf(scope, kind)))];
+}
+
+/** Whether the object's shard is this controller's. The caches hold only the kinds that it handles. */
+export function inShard(scope: Scope, { meta }: Track | Child): boolean {
+  return (meta.labels?.[Label.shard] || undefined) === scope.shard;
+}
+
+/** A child goes with its track. Without one, it stays with the controllers of the track that last wrote it. */
+export function handlesChild(scope: Scope, child: Child, owner: Track | undefined): boolean {
+  const origin = originOf(child);
+  // A GitTrack never had the right to a cluster-scoped child, which therefore counts as nobody's.
+  const isForeign =
+    origin !== undefined &&
+    !(origin === 'GitTrack' && child.kind === 'ClusterGitTrackObject') &&
+    !childKindsOf(scope, origin).includes(child.kind);
+  return !isForeign && inShard(scope, owner ?? child);
+}
+
+export function ignoresType(scope: Scope, { plural, apiVersion }: ResourceType): boolean {
+  return scope.ignoredResources.includes(`${plural}.${apiVersion}`);
+}
+
+/** `namespace/name` of the account that applies a track's resources. Undefined for the controller's own rights. */
+export function accountOf(scope: Scope, { kind, meta, spec }: Track): string | undefined {
+  const name = spec.serviceAccountName ?? (kind === 'GitTrack' ? scope.defaultServiceAccount : undefined);
+  return name && `${meta.namespace ?? spec.serviceAccountNamespace ?? ''}/${name}`;
+}
+
+/** The name under which the API server knows an account. */
+export function userOf(account: string): string {
+  return `system:serviceaccount:${account.replace('/', ':')}`;
+}

@@ -1,0 +1,135 @@
+import { ChildAnnotation, Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
+import { controllerOf } from '../../../internal/kube/meta.ts';
+import { sameSpec } from '../../shared/declarations.ts';
+import { describe, resourceRef } from '../model/identity.ts';
+import type { Inventory } from '../model/inventory.ts';
+import { claimsOn, mayOwn, ownerOf, releasedTo, resourceName, type Child, type Track } from '../model/model.ts';
+import type { Desired } from './desired.ts';
+
+export type Write =
+  { action: 'create'; desired: Desired } | { action: 'update' | 'adopt'; desired: Desired; child: Child };
+
+/** A declared object that this track cannot have now. */
+export interface Obstacle {
+  desired: Desired;
+  child: Child;
+  /** `owned` by another track, `leaving` the cluster by itself, or held by something that is no track. */
+  cause: 'owned' | 'leaving' | 'taken';
+  message: string;
+}
+
+export interface Plan {
+  writes: Write[];
+  /** Children that already say what Git says. */
+  settled: { desired: Desired; child: Child }[];
+  obstacles: Obstacle[];
+  /** This track's children that Git does not declare. */
+  dropped: Child[];
+  /** The same, but already being deleted. */
+  deleting: Child[];
+  /** Other tracks' children that this one should claim, or no longer claim. */
+  claims: { child: Child; wanted: boolean }[];
+}
+
+/** The annotations that a track wants on its child. Null removes one. */
+export function annotationsFor(track: Track, { identity, manifest }: Desired): Record<string, string | null> {
+  return {
+    [ChildAnnotation.resource]: resourceRef(identity),
+    [ChildAnnotation.track]: `${track.kind}/${track.meta.name}`,
+    [ChildAnnotation.file]: manifest.file,
+    [ChildAnnotation.releasedTo]: null,
+    [ChildAnnotation.claimPrefix + track.meta.uid]: null,
+    [LAST_APPLIED_ANNOTATIONS[0]]: null,
+    [LAST_APPLIED_ANNOTATIONS[1]]: null,
+  };
+}
+
+/** Children never change in place, so a pair that matched once matches still. */
+const matched = new WeakMap<Child, Desired>();
+
+function isCurrent(track: Track, desired: Desired, child: Child): boolean {
+  const { labels, annotations } = child.meta;
+  if (labels?.[Label.shard] !== track.meta.labels?.[Label.shard]) return false;
+  if (matched.get(child) === desired) return true;
+  const wanted = Object.entries(annotationsFor(track, desired));
+  if (
+    !sameSpec(child.spec, desired.spec) ||
+    wanted.some(([key, value]) => (annotations?.[key] ?? null) !== value)
+  ) {
+    return false;
+  }
+  matched.set(child, desired);
+  return true;
+}
+
+/** By identity first, since Faros named some children differently. Failing that, whatever holds the name. */
+function childFor(track: Track, desired: Desired, inventory: Inventory): Child | undefined {
+  const holders = inventory.childrenWithId(desired.id);
+  if (holders.length <= 1) return holders[0] ?? inventory.children.get(desired.childKey);
+  return (
+    holders.find((child) => ownerOf(child)?.uid === track.meta.uid) ??
+    holders.find((child) => controllerOf(child.meta)) ??
+    holders[0]
+  );
+}
+
+function obstacleTo(
+  track: Track,
+  desired: Desired,
+  child: Child,
+  inventory: Inventory,
+): Obstacle | undefined {
+  const obstacle = (cause: Obstacle['cause'], message: string) => ({ desired, child, cause, message });
+  const controller = controllerOf(child.meta);
+  const ours = controller?.uid === track.meta.uid;
+  if (child.meta.deletionTimestamp)
+    return obstacle('leaving', `waiting for the deletion of ${child.kind} ${child.key}`);
+  // A child of ours whose data is beyond reading can only be the one for its name.
+  if (child.id !== desired.id && !(ours && child.id === undefined)) {
+    const holder = child.identity ? resourceName(child) : 'data that cannot be read';
+    return obstacle(
+      'taken',
+      `its child's name is taken by ${child.kind} ${child.key}, which holds ${holder}`,
+    );
+  }
+  if (ours || !controller) return undefined;
+
+  const owner = ownerOf(child);
+  const namespace = owner?.kind === 'GitTrack' ? child.meta.namespace : undefined;
+  const other = describe({ kind: controller.kind, namespace, name: controller.name });
+  if (!owner) return obstacle('taken', `its child is controlled by ${other}`);
+  return inventory.isGone(owner)
+    ? obstacle('leaving', `waiting for the deleted ${other} to let go of it`)
+    : obstacle('owned', `${other} declares it too, and keeps it: remove it from one of the two`);
+}
+
+/** Compares what a track declares with the children that exist. It decides nothing about deletion. */
+export function plan(track: Track, objects: ReadonlyMap<string, Desired>, inventory: Inventory): Plan {
+  const result: Plan = { writes: [], settled: [], obstacles: [], dropped: [], deleting: [], claims: [] };
+  const { uid } = track.meta;
+  const isClaimed = (child: Child) => claimsOn(child).some((claim) => claim.uid === uid);
+  const used = new Set<Child>();
+
+  for (const desired of objects.values()) {
+    const child = childFor(track, desired, inventory);
+    const obstacle = child && obstacleTo(track, desired, child, inventory);
+    if (!child) result.writes.push({ action: 'create', desired });
+    else if (obstacle) {
+      result.obstacles.push(obstacle);
+      if (obstacle.cause === 'owned' && !isClaimed(child)) result.claims.push({ child, wanted: true });
+    } else {
+      used.add(child);
+      if (!controllerOf(child.meta)) result.writes.push({ action: 'adopt', desired, child });
+      else if (isCurrent(track, desired, child)) result.settled.push({ desired, child });
+      else result.writes.push({ action: 'update', desired, child });
+    }
+  }
+
+  for (const child of inventory.childrenConcerning(track)) {
+    if (used.has(child) || objects.has(child.id ?? '') || !mayOwn(track, child.meta.namespace)) continue;
+    const ours = ownerOf(child)?.uid === uid || releasedTo(child) === uid;
+    if (ours) result[child.meta.deletionTimestamp ? 'deleting' : 'dropped'].push(child);
+    else result.claims.push({ child, wanted: false });
+  }
+  return result;
+}

@@ -1,0 +1,146 @@
+import { at, listAt, stringAt } from '../../../internal/json.ts';
+import type { Catalog } from '../../../internal/kube/discovery.ts';
+import { keyOf } from '../../../internal/kube/meta.ts';
+import type { ResourceType } from '../../../internal/kube/objects.ts';
+import { declaredTwice, formatNotice } from '../../../internal/render/notices.ts';
+import type { Manifest, Notice, Rendering } from '../../../internal/render/types.ts';
+import { childName, describe, identityOf, idOf, resourceRef, type Identity } from '../model/identity.ts';
+import type { Track } from '../model/model.ts';
+import { accountOf, ignoresType, type Scope } from '../model/scope.ts';
+import { desire, objectOf, type Desired } from './desired.ts';
+import { defaultNamespaceOf } from '../model/render-options.ts';
+
+/** Why a file or object is not applied. */
+export interface Remark {
+  /** The key in `status.ignoredFiles`. */
+  key: string;
+  /** Names the file or object itself. */
+  message: string;
+}
+
+/** What a rendering means for one track in one cluster. */
+export interface Declared {
+  rendering: Rendering;
+  objects: Map<string, Desired>;
+  /** Files and objects that are wrong. */
+  errors: Remark[];
+  unknownKinds: Remark[];
+  /** Objects that this track or controller is not meant to manage. That is no error. */
+  outOfScope: Remark[];
+  /** The resourceRefs of those: a child of the same name in any namespace may be the object that was meant. */
+  shielded: Set<string>;
+}
+
+export interface DeclareInput {
+  track: Track;
+  rendering: Rendering;
+  catalog: Catalog;
+  scope: Scope;
+  /** From the same generation of the track. Its objects are reused where their manifests are the same. */
+  previous?: Declared | undefined;
+  valuesRevisionOf: (id: string, secret: string) => string;
+}
+
+const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+
+/** The kinds that the rendering's own CRDs bring, so that their objects need not wait for discovery. */
+function kindsDefinedIn({ manifests }: Rendering): Map<string, ResourceType> {
+  const kinds = new Map<string, ResourceType>();
+  for (const manifest of manifests) {
+    if (manifest.kind !== 'CustomResourceDefinition' || manifest.apiVersion !== 'apiextensions.k8s.io/v1')
+      continue;
+    const { spec } = objectOf(manifest);
+    for (const version of listAt(spec, 'versions').filter((version) => at(version, 'served') === true)) {
+      const apiVersion = `${stringAt(spec, 'group') ?? ''}/${stringAt(version, 'name') ?? ''}`;
+      const type = {
+        apiVersion,
+        plural: stringAt(spec, 'names', 'plural') ?? '',
+        namespaced: at(spec, 'scope') !== 'Cluster',
+      };
+      kinds.set(`${apiVersion}/${stringAt(spec, 'names', 'kind') ?? ''}`, type);
+    }
+  }
+  return kinds;
+}
+
+function whyOutOfScope(
+  { track, scope }: DeclareInput,
+  type: ResourceType,
+  namespace?: string,
+): string | undefined {
+  if (ignoresType(scope, type))
+    return `the controller runs with --ignore-resource=${type.plural}.${type.apiVersion}`;
+  if (track.kind === 'ClusterGitTrack') {
+    const excluded = type.namespaced && scope.clusterGitTracks === 'ExcludeNamespaced';
+    return excluded ? 'the controller runs with --clustergittrack-mode=ExcludeNamespaced' : undefined;
+  }
+  if (!type.namespaced) return 'it is cluster-scoped, which needs a ClusterGitTrack';
+  return namespace === track.meta.namespace ? undefined : 'a GitTrack manages only its own namespace';
+}
+
+function whyBadNamespace({ namespaced }: ResourceType, namespace: string | undefined): string | undefined {
+  if (!namespaced) return undefined;
+  if (namespace === undefined)
+    return 'it has no namespace: set metadata.namespace, or spec.defaultNamespace on the track';
+  return NAMESPACE_NAME.test(namespace) ? undefined : 'its namespace is not a valid name';
+}
+
+export const aboutFile = (notice: Notice): Remark => ({ key: notice.file, message: formatNotice(notice) });
+
+export function aboutObject(
+  { identity, manifest }: { identity: Identity; manifest: Manifest },
+  why: string,
+): Remark {
+  const key = keyOf({ namespace: identity.namespace, name: childName(identity) });
+  return { key, message: `${describe(identity)} (${manifest.file}): ${why}` };
+}
+
+/** Sorts a rendering's manifests into those to apply and those to say something about. */
+export function declare(input: DeclareInput): Declared {
+  const { track, rendering, catalog, scope, previous, valuesRevisionOf } = input;
+  const errors = rendering.problems.map(aboutFile);
+  const result: Declared = {
+    rendering,
+    objects: new Map(),
+    errors,
+    unknownKinds: [],
+    outOfScope: [],
+    shielded: new Set(),
+  };
+  const account = accountOf(scope, track);
+  const twice = new Set<string>();
+  let defined: Map<string, ResourceType> | undefined;
+
+  for (const manifest of rendering.manifests) {
+    const { apiVersion, kind, name } = manifest;
+    const type =
+      catalog.find(apiVersion, kind) ?? (defined ??= kindsDefinedIn(rendering)).get(`${apiVersion}/${kind}`);
+    const namespace =
+      type?.namespaced === false ? undefined : (manifest.namespace ?? defaultNamespaceOf(track));
+    const identity = identityOf(apiVersion, kind, namespace, name);
+    if (!type) {
+      result.unknownKinds.push(aboutObject({ identity, manifest }, catalog.whyUnknown(apiVersion, kind)));
+      continue;
+    }
+    const id = idOf(identity);
+    const outOfScope = whyOutOfScope(input, type, namespace);
+    const badNamespace = whyBadNamespace(type, namespace);
+    const first = result.objects.get(id);
+    if (outOfScope) {
+      result.outOfScope.push(aboutObject({ identity, manifest }, outOfScope));
+      result.shielded.add(resourceRef(identity));
+    } else if (badNamespace) errors.push(aboutObject({ identity, manifest }, badNamespace));
+    else if (first) {
+      errors.push(aboutFile(declaredTwice(first.manifest, manifest)));
+      twice.add(id);
+    } else {
+      const known = previous?.objects.get(id);
+      const desired =
+        known?.manifest === manifest ? known : desire(manifest, identity, account, valuesRevisionOf);
+      result.objects.set(desired.id, desired);
+    }
+  }
+  // Which of the two is meant cannot be known, so neither is applied.
+  for (const id of twice) result.objects.delete(id);
+  return result;
+}

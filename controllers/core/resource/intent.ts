@@ -1,0 +1,90 @@
+// What to send in an apply: the manifest, less the fields that are someone else's to set.
+import { formatPointer, isWithin, overlaps, withValue, type Path } from '../../../internal/json-path.ts';
+import { at, isObject, objectAt, stringAt, type Json, type JsonObject } from '../../../internal/json.ts';
+import type { Client } from '../../../internal/kube/client.ts';
+import { pointersIn } from '../../../internal/kube/field-set.ts';
+import { groupKind } from '../model/identity.ts';
+import { isAutoscaled } from '../../gittrackobject/observe/autoscalers.ts';
+import { fieldsOf, othersIn, ourFields } from './ownership.ts';
+import type { Target } from './target.ts';
+
+type Wanted = Pick<Target, 'identity' | 'object' | 'ignoredFields'>;
+
+const REPLICAS = ['spec', 'replicas'];
+
+const depthOf = (pointer: string) => pointer.split('/').length - 1;
+
+function isAggregated({ identity, object }: Wanted): boolean {
+  return groupKind(identity) === 'ClusterRole.rbac.authorization.k8s.io' && isObject(object.aggregationRule);
+}
+
+/** The same place in the live object, where a list may be in another order than in the manifest. */
+function livePath(path: string[], declared: Json | undefined, live: Json | undefined): Path {
+  const [step, ...rest] = path;
+  if (step === undefined) return [];
+  const name = stringAt(at(declared, step), 'name');
+  const index =
+    Array.isArray(live) && name !== undefined
+      ? live.findIndex((item) => at(item, 'name') === name)
+      : undefined;
+  return [index ?? step, ...livePath(rest, at(declared, step), at(live, index ?? step))];
+}
+
+/**
+ * Leaves a field as it is. Leaving it out does that only where another writer owns it and we do not. Otherwise
+ * the server would remove it, so its live value is sent.
+ */
+function yieldField(object: JsonObject, live: JsonObject, path: string[]): JsonObject {
+  const there = livePath(path, object, live);
+  const pointer = formatPointer(there);
+  const weOwn = pointersIn(ourFields(live), live).some((owned) => overlaps(owned, pointer));
+  const theirs = othersIn(live).flatMap((entry) => pointersIn(fieldsOf(entry), live));
+  const theyOwn = theirs.includes(pointer);
+  // An atomic list or map has one owner. If we declare it, our apply replaces all that is in it.
+  const declaredDepth = Math.min(
+    path.length,
+    ...theirs.filter((owned) => isWithin(pointer, owned)).map(depthOf),
+  );
+  const declared = at(object, ...path.slice(0, declaredDepth)) !== undefined;
+  // A list item that is new keeps the manifest's value, as a new object does.
+  if ((!declared && !weOwn) || there.includes(-1)) return object;
+  const result = withValue(object, path, theyOwn && !weOwn ? undefined : at(live, ...there));
+  return isObject(result) ? result : object;
+}
+
+export function intentToCreate(wanted: Wanted): JsonObject {
+  return isAggregated(wanted) ? { ...wanted.object, rules: undefined } : wanted.object;
+}
+
+export async function intentToUpdate(client: Client, wanted: Wanted, live: JsonObject): Promise<JsonObject> {
+  const yielded = isAggregated(wanted) ? [...wanted.ignoredFields, ['rules']] : wanted.ignoredFields;
+  const object = yielded.reduce((result, path) => yieldField(result, live, path), wanted.object);
+
+  const replicas = at(object, ...REPLICAS);
+  const wouldScale =
+    replicas === undefined
+      ? at(ourFields(live), 'f:spec', 'f:replicas') !== undefined
+      : replicas !== at(live, ...REPLICAS);
+  return wouldScale && (await isAutoscaled(client, wanted.identity))
+    ? yieldField(object, live, REPLICAS)
+    : object;
+}
+
+/** The field that holds each kind's update strategy. */
+const STRATEGY_FIELDS = new Map([
+  ['Deployment.apps', 'strategy'],
+  ['StatefulSet.apps', 'updateStrategy'],
+]);
+
+/**
+ * A merge patch that must precede the apply, if any. An apply cannot remove the server's default `rollingUpdate`,
+ * which nobody owns, and the server refuses it beside any other type of strategy.
+ */
+export function preparatoryPatch({ identity, object }: Wanted, live: JsonObject): JsonObject | undefined {
+  const field = STRATEGY_FIELDS.get(groupKind(identity));
+  if (!field || !at(live, 'spec', field, 'rollingUpdate')) return undefined;
+  const { type = 'RollingUpdate', rollingUpdate } = objectAt(object, 'spec', field);
+  // A manifest that declares both is invalid, and must change nothing.
+  if (!type || type === 'RollingUpdate' || rollingUpdate) return undefined;
+  return { spec: { [field]: { type, rollingUpdate: null } } };
+}

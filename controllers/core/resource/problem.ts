@@ -1,0 +1,33 @@
+import type { ChildReason, EventReason } from '../../../api/v1alpha1/conditions.ts';
+import { hasCode } from '../../../internal/kube/errors.ts';
+
+/** Why a resource cannot be brought in sync now. */
+export class Problem extends Error {
+  constructor(
+    readonly reason: ChildReason,
+    message: string,
+    /** `waiting` is no failure, `passing` may end by itself, and `lasting` needs a person. */
+    readonly nature: 'waiting' | 'passing' | 'lasting' = 'lasting',
+  ) {
+    super(message);
+  }
+
+  /** Whether a new account, role or binding could end it. */
+  get isAboutRights(): boolean {
+    return this.reason === 'ErrorImpersonating' || hasCode(this.cause, 403, 404);
+  }
+}
+
+/** A refusal without the names and values that it quotes, which may hold any words. */
+export const unquoted = (message: string) => message.replace(/"(?:[^"\\]|\\.)*"/g, '');
+
+const EVENTS: Partial<Record<ChildReason, EventReason>> = {
+  ErrorUnmarshallingData: 'UnmarshalFailed',
+  ErrorAddingOwnerReference: 'ControllerMismatch',
+  ErrorCreatingChild: 'CreateFailed',
+  DriftDetected: 'DriftDetected',
+};
+
+export function eventReasonOf({ reason }: Problem): EventReason {
+  return EVENTS[reason] ?? 'UpdateFailed';
+}

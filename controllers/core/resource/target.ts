@@ -1,0 +1,130 @@
+import { Label, managedByValue, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { formatPointer, isWithin, parsePointer } from '../../../internal/json-path.ts';
+import { isObject, objectAt, parseJson, stringAt, type JsonObject } from '../../../internal/json.ts';
+import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
+import { toManifest } from '../../../internal/render/manifests/objects.ts';
+import { digest, messageOf } from '../../../internal/text.ts';
+import { decodeData } from '../model/child-data.ts';
+import type { Declaration } from '../../shared/declarations.ts';
+import { identityOf, idOf, type Identity } from '../model/identity.ts';
+import type { Child } from '../model/model.ts';
+import { Problem } from './problem.ts';
+
+const STRATEGIES = ['update', 'never', 'recreate'] as const;
+
+/** The resource that a child asks for. */
+export interface Target {
+  identity: Identity;
+  type: ServedKind;
+  /** With its namespace and our label, and no owner reference. */
+  object: JsonObject;
+  /** A Secret whose values are not at hand. It must be left as it is. */
+  lacksValues: boolean;
+  /** Changes when what is to be applied does. */
+  digest: string;
+  strategy: (typeof STRATEGIES)[number];
+  ignoredFields: string[][];
+  protected: boolean;
+}
+
+const unusable = (message: string) => new Problem('ErrorUnmarshallingData', message);
+
+function readObject(child: Child, declaration: Declaration | undefined): JsonObject {
+  try {
+    // What a track declared is checked and normalised already. Anything else may be written by hand, or by Faros.
+    const object = declaration
+      ? decodeData(child.spec.data)
+      : parseJson(toManifest(decodeData(child.spec.data)).json);
+    const whole = declaration?.secret === undefined ? object : parseJson(declaration.secret);
+    return isObject(whole) ? whole : {};
+  } catch (error) {
+    throw unusable(`spec.data is not a manifest: ${messageOf(error)}`);
+  }
+}
+
+function checkScope(child: Child, type: ServedKind, object: JsonObject): void {
+  const { namespace } = child.meta;
+  if (type.namespaced !== (namespace !== undefined)) {
+    const [scope, kind] = type.namespaced
+      ? ['namespaced', 'GitTrackObject']
+      : ['cluster-scoped', 'ClusterGitTrackObject'];
+    throw unusable(`${type.kind} is ${scope}, and needs a ${kind}`);
+  }
+  if (type.namespaced && (stringAt(object, 'metadata', 'namespace') ?? namespace) !== namespace) {
+    throw unusable(
+      'the manifest names another namespace than its GitTrackObject, which can reach only its own',
+    );
+  }
+}
+
+/** The annotations by which a manifest says how it is to be applied. */
+export function readPolicy(object: JsonObject): Pick<Target, 'strategy' | 'ignoredFields' | 'protected'> {
+  const annotation = (key: string) => stringAt(object, 'metadata', 'annotations', key);
+  const invalid = (key: string, expected: string) =>
+    new Problem('ErrorUpdatingChild', `the annotation ${key} must be ${expected}`);
+
+  const strategy = STRATEGIES.find(
+    (name) => name === (annotation(ResourceAnnotation.updateStrategy) ?? 'update'),
+  );
+  if (!strategy) throw invalid(ResourceAnnotation.updateStrategy, 'update, never or recreate');
+  const prune = annotation(ResourceAnnotation.prune);
+  if (prune !== undefined && prune !== 'disabled')
+    throw invalid(ResourceAnnotation.prune, 'disabled, or absent');
+
+  const pointers = (annotation(ResourceAnnotation.ignoreFields) ?? '').split(/[\s,]+/).filter(Boolean);
+  const ignoredFields = pointers.map((pointer) => {
+    const path = parsePointer(pointer);
+    if (path && !/^\/(apiVersion|kind|metadata(?!\/(labels|annotations)\/).*)$/.test(pointer)) return path;
+    throw invalid(
+      ResourceAnnotation.ignoreFields,
+      'JSON pointers such as /spec/replicas, separated by commas, that point into metadata only for one label or annotation',
+    );
+  });
+  return { strategy, ignoredFields, protected: prune !== undefined };
+}
+
+export function isIgnored({ ignoredFields }: Pick<Target, 'ignoredFields'>, pointer: string): boolean {
+  return ignoredFields.some((path) => isWithin(pointer, formatPointer(path)));
+}
+
+/** The manifest in its place, with our label. */
+export function labelled(
+  object: JsonObject,
+  namespace: string | undefined,
+  shard: string | undefined,
+): JsonObject {
+  const labels = { ...objectAt(object, 'metadata', 'labels'), [Label.managedBy]: managedByValue(shard) };
+  return { ...object, metadata: { ...objectAt(object, 'metadata'), namespace, labels } };
+}
+
+export function readTarget(
+  child: Child,
+  declaration: Declaration | undefined,
+  catalog: Catalog,
+  shard: string | undefined,
+): Target {
+  const object = readObject(child, declaration);
+  const [apiVersion = '', kind = '', name = ''] = [
+    stringAt(object, 'apiVersion'),
+    stringAt(object, 'kind'),
+    stringAt(object, 'metadata', 'name'),
+  ];
+  const identity = identityOf(apiVersion, kind, child.meta.namespace, name);
+  if (idOf(identity) !== child.id)
+    throw unusable('spec.data was edited to hold another object than this child is for');
+
+  const type = catalog.find(apiVersion, kind);
+  // A CRD takes a moment to be served.
+  if (!type) throw new Problem('ErrorGettingChild', catalog.whyUnknown(apiVersion, kind), 'passing');
+  checkScope(child, type, object);
+
+  const { data, valuesRevision } = child.spec;
+  return {
+    identity,
+    type,
+    object: labelled(object, identity.namespace, shard),
+    lacksValues: valuesRevision !== undefined && declaration?.secret === undefined,
+    digest: digest(`${data}/${valuesRevision ?? ''}`),
+    ...readPolicy(object),
+  };
+}

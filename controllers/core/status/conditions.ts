@@ -1,0 +1,123 @@
+// Derives a track's whole status from one report, so that its conditions cannot contradict each other.
+import {
+  conditionOf,
+  stamped,
+  STEP_REASONS,
+  timestamp,
+  type Condition,
+  type ConditionType,
+  type TrackReason,
+} from '../../../api/v1alpha1/conditions.ts';
+import type { TrackStatus } from '../../../api/v1alpha1/track.ts';
+import type { Commit } from '../../../internal/sources/git/types.ts';
+import { printable, truncate } from '../../../internal/text.ts';
+import type { Track } from '../model/model.ts';
+
+const HISTORY = 10;
+const MOST_PER_STEP = 1200;
+
+/** `waiting` may end by itself. `failed` needs a person. `paused` is what a person asked for. */
+export type Step =
+  { state: 'done' } | { state: 'waiting' | 'failed' | 'paused'; reason: TrackReason; message: string };
+
+export const DONE: Step = { state: 'done' };
+
+/** In the order in which Ready tells of them. A step that was not reached is missing. */
+const STEPS = ['gate', 'fetch', 'parse', 'children', 'resources', 'prune', 'health'] as const;
+export type Steps = Partial<Record<(typeof STEPS)[number], Step>>;
+
+export interface Report {
+  steps: Steps;
+  /** Objects are still being applied, so a failure is not yet the last word. */
+  busy?: boolean;
+  /** Ready's message when all is done. */
+  summary?: string;
+  /** Added to Ready's message in any case. */
+  notes?: string[];
+  /** The commit, once its children are written. */
+  applied?: Commit | undefined;
+  /** Fields that are not given keep their values. */
+  fields?: Omit<TrackStatus, 'conditions' | 'observedGeneration' | 'revision' | 'history'>;
+}
+
+type Draft = Parameters<typeof stamped>[1];
+
+const tidy = (message: string) => truncate(printable(message), MOST_PER_STEP);
+
+function stepCondition(type: keyof typeof STEP_REASONS, step: Step | undefined): Draft {
+  const { done, failed } = STEP_REASONS[type];
+  if (step?.state === 'done') return { type, status: 'True', reason: done, message: '' };
+  const message = tidy(step?.message ?? '');
+  return step?.state === 'failed' || step?.reason === failed
+    ? { type, status: 'False', reason: failed, message }
+    : { type, status: 'Unknown', reason: 'StatusUnknown', message };
+}
+
+function healthCondition(step: Step | undefined): Draft {
+  if (!step) return { type: 'Healthy', status: 'Unknown', reason: 'StatusUnknown', message: '' };
+  if (step.state === 'done') return { type: 'Healthy', status: 'True', reason: 'Healthy', message: '' };
+  return { type: 'Healthy', status: 'False', reason: step.reason, message: tidy(step.message) };
+}
+
+function overallConditions({ steps, busy, summary = '', notes = [] }: Report): Draft[] {
+  const open = STEPS.flatMap((name) => {
+    const step = steps[name];
+    return step && step.state !== 'done' ? step : [];
+  });
+  const failed = open.filter(({ state }) => state === 'failed');
+  const ordered = [...failed, ...open.filter(({ state }) => state !== 'failed')];
+  const [first] = ordered;
+  const reason = first?.reason ?? 'Synced';
+  const parts = first ? ordered.map(({ message }) => message) : [summary];
+  const message = [...parts, ...notes].map(tidy).reduce((all, part) => `${all.replace(/\.$/, '')}. ${part}`);
+
+  const stalled = failed.length > 0 && !busy;
+  const flag = (type: ConditionType, on: boolean): Draft =>
+    on ? { type, status: 'True', reason, message } : { type, status: 'False', reason, message: '' };
+  return [
+    { type: 'Ready', status: first ? 'False' : 'True', reason, message },
+    flag('Reconciling', first !== undefined && first.state !== 'paused' && !stalled),
+    flag('Stalled', stalled),
+  ];
+}
+
+function historyWith(
+  { history = [] }: TrackStatus,
+  commit: Commit | undefined,
+  now: Date,
+): TrackStatus['history'] {
+  if (!commit || history[0]?.revision === commit.sha) return history.length > 0 ? history : undefined;
+  const [subject, author] = [
+    truncate(printable(commit.subject), 100),
+    truncate(printable(commit.author), 60),
+  ];
+  return [{ revision: commit.sha, subject, author, appliedAt: timestamp(now) }, ...history].slice(0, HISTORY);
+}
+
+export function statusFor({ meta, spec, status }: Track, report: Report, now: Date): TrackStatus {
+  const { steps } = report;
+  const conditions: Condition[] = [
+    ...overallConditions(report),
+    ...(spec.wait ? [healthCondition(steps.health)] : []),
+    stepCondition('FilesFetched', steps.fetch),
+    stepCondition('FilesParsed', steps.parse),
+    stepCondition('ChildrenUpToDate', steps.children),
+    stepCondition('ChildrenGarbageCollected', steps.prune),
+  ].map((draft) => stamped(status, draft, now));
+  return {
+    ...status,
+    ...report.fields,
+    observedGeneration: meta.generation,
+    revision: report.applied?.sha ?? status.revision,
+    history: historyWith(status, report.applied, now),
+    conditions,
+  };
+}
+
+/** Whether the status shows that this revision of this very spec has been applied, or at least attempted. */
+export function hasApplied({ meta, status }: Track, revision: string): boolean {
+  const parsed = conditionOf(status, 'FilesParsed')?.status ?? 'Unknown';
+  return (
+    status.revision === revision && status.observedGeneration === meta.generation && parsed !== 'Unknown'
+  );
+}

@@ -1,0 +1,81 @@
+// Each request that a track sends about a child. All but `create` carry the resourceVersion that was planned on.
+import { API_VERSION, ChildAnnotation, AS_US, Label } from '../../../api/v1alpha1/keys.ts';
+import { KINDS } from '../../../api/v1alpha1/kinds.ts';
+import type { JsonObject } from '../../../internal/json.ts';
+import { ownersWithout } from '../../../internal/kube/meta.ts';
+import { create, patch, remove } from '../../../internal/kube/objects.ts';
+import type { Context } from '../../shared/context.ts';
+import { childKindOf, childName } from '../../core/model/identity.ts';
+import { referenceTo, type Child, type Track } from '../../core/model/model.ts';
+import { annotationsFor, type Write } from '../../core/plan/children.ts';
+
+async function patchChild({ client, caches }: Context, child: Child, change: JsonObject): Promise<void> {
+  caches.remember(child.kind, await patch(client, KINDS[child.kind], child.meta, change, AS_US));
+}
+
+export async function writeChild(
+  context: Context,
+  track: Track,
+  write: Write,
+  revision: string,
+): Promise<void> {
+  const { identity, spec } = write.desired;
+  const annotations = { ...annotationsFor(track, write.desired), [ChildAnnotation.revision]: revision };
+  const shard = track.meta.labels?.[Label.shard];
+  if (write.action === 'create') {
+    const kind = childKindOf(identity);
+    const metadata = {
+      name: childName(identity),
+      namespace: identity.namespace,
+      labels: shard === undefined ? undefined : { [Label.shard]: shard },
+      annotations: Object.fromEntries(
+        Object.entries<string | null>(annotations).filter(([, value]) => value !== null),
+      ),
+      ownerReferences: [referenceTo(track)],
+    };
+    const object = { apiVersion: API_VERSION, kind, metadata, spec };
+    return context.caches.remember(kind, await create(context.client, KINDS[kind], object, AS_US));
+  }
+  // An update leaves the references alone, so it can never bring back one that an orphan delete took off.
+  const ownerReferences =
+    write.action === 'adopt'
+      ? [...ownersWithout(write.child.meta, track.meta.uid), referenceTo(track)]
+      : undefined;
+  await patchChild(context, write.child, {
+    metadata: { annotations, labels: { [Label.shard]: shard ?? null }, ownerReferences },
+    spec: {
+      ...spec,
+      valuesRevision: spec.valuesRevision ?? null,
+      serviceAccount: spec.serviceAccount ?? null,
+    },
+  });
+}
+
+/** Tells the child's owner that this track would take it, or no longer would. */
+export function setClaim(context: Context, track: Track, child: Child, wanted: boolean): Promise<void> {
+  const value = wanted ? `${track.kind}/${track.meta.name}` : null;
+  return patchChild(context, child, {
+    metadata: { annotations: { [ChildAnnotation.claimPrefix + track.meta.uid]: value } },
+  });
+}
+
+/** The child has no owner until the heir adopts it behind its own fence, so no delete of either track can take it. */
+export function handOver(context: Context, track: Track, child: Child, heir: string): Promise<void> {
+  const annotations = {
+    [ChildAnnotation.releasedTo]: heir,
+    [ChildAnnotation.claimPrefix + track.meta.uid]: null,
+  };
+  return patchChild(context, child, {
+    metadata: { annotations, ownerReferences: ownersWithout(child.meta, track.meta.uid) },
+  });
+}
+
+/** In the foreground, the child stays for as long as its resource does, which keeps a stuck deletion in sight. */
+export async function deleteChild(
+  { client, caches }: Context,
+  child: Child,
+  policy: 'Foreground' | 'Orphan',
+): Promise<void> {
+  const answer = await remove(client, KINDS[child.kind], child.meta, policy);
+  if (answer.kind === child.kind) caches.remember(child.kind, answer);
+}

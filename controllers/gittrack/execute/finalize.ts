@@ -1,0 +1,70 @@
+import { KINDS } from '../../../api/v1alpha1/kinds.ts';
+import type { Client } from '../../../internal/kube/client.ts';
+import { hasFinalizer, isOwnedBy, readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { list } from '../../../internal/kube/objects.ts';
+import { count } from '../../../internal/text.ts';
+import { detach } from '../../shared/detach.ts';
+import { isFenced } from '../../shared/fence.ts';
+import { trackName, type Track } from '../../core/model/model.ts';
+import { childKindsOf } from '../../core/model/scope.ts';
+import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
+import type { TrackContext, TrackState } from '../state.ts';
+
+async function liveChildren(client: Client, track: Track, kind: keyof typeof KINDS): Promise<Meta[]> {
+  const found: Meta[] = [];
+  await list(client, KINDS[kind], { namespace: track.meta.namespace, metadataOnly: true }, (item) => {
+    const meta = readMeta(item);
+    if (isOwnedBy(meta, track.meta.uid)) found.push(meta);
+  });
+  return found;
+}
+
+/** Takes off the references that the collector has not, going by a live list: the cache may lack the newest. */
+async function orphanChildren({ client, scope, writeSlots }: TrackContext, track: Track): Promise<number> {
+  let total = 0;
+  for (const kind of childKindsOf(scope, track.kind)) {
+    const children = await liveChildren(client, track, kind);
+    await writeSlots.each(children, (meta) => detach(client, KINDS[kind], meta, track.meta.uid));
+    total += children.length;
+  }
+  return total;
+}
+
+/**
+ * With no fence, the delete does not wait for this. It helps a collector that is down: one that starts up may
+ * finish an orphan delete before it has learnt of every dependent.
+ */
+async function helpOrphaning(context: TrackContext, track: Track): Promise<Outcome> {
+  const { inventory } = context.caches;
+  const ownsAny = inventory.childrenConcerning(track).some(({ meta }) => isOwnedBy(meta, track.meta.uid));
+  if (ownsAny && hasFinalizer(track.meta, 'orphan')) await orphanChildren(context, track);
+  return IDLE;
+}
+
+/**
+ * Ends a track that is being deleted. It is never synced or pruned. No write of this process is in flight,
+ * because a track's passes never overlap.
+ */
+export async function finalize(context: TrackContext, { track, fence }: TrackState): Promise<Outcome> {
+  if (!isFenced(track)) return helpOrphaning(context, track);
+  const deletion = context.caches.deletions.of(track.meta.uid);
+  // The answer to a write showed the deletion ahead of the watch, which alone can tell its kind.
+  if (!deletion) return againAfter([100]);
+
+  const fields = { track: trackName(track), action: 'delete' };
+  if (deletion === 'cascade') {
+    await fence.lift(track);
+    context.log.info('Deleted: the garbage collector removes its resources', fields);
+    return IDLE;
+  }
+  if (fence.unsettledMs() > 0) return againAfter([fence.unsettledMs()]);
+  const kept = await orphanChildren(context, track);
+  if (deletion === 'unknown' && kept > 0) {
+    const message = `Kept ${count(kept, 'child object')} and their resources: the track was deleted while the controller was not watching, so it may have been an orphan delete. To remove them, delete the children`;
+    context.log.warn(message, fields);
+    context.events.record(track, 'Warning', 'DependentsKept', message);
+  }
+  await fence.lift(track);
+  if (deletion === 'orphan') context.log.info('Deleted as an orphan delete: its resources stay', fields);
+  return IDLE;
+}

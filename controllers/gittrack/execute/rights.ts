@@ -1,0 +1,39 @@
+import { at } from '../../../internal/json.ts';
+import { groupOf } from '../../../internal/kube/meta.ts';
+import { create } from '../../../internal/kube/objects.ts';
+import type { Context } from '../../shared/context.ts';
+import type { Identity } from '../../core/model/identity.ts';
+import type { Track } from '../../core/model/model.ts';
+import { accountOf, userOf } from '../../core/model/scope.ts';
+
+const REVIEWS = {
+  apiVersion: 'authorization.k8s.io/v1',
+  plural: 'selfsubjectaccessreviews',
+  namespaced: false,
+};
+
+/**
+ * Whoever has a child can have its resource deleted, and the collector asks for no rights. So a track with an
+ * account adopts or removes a child that others wrote only if that account could do as much to the resource itself.
+ */
+export async function requireRight(
+  { client, discovery, scope }: Context,
+  track: Track,
+  verb: 'patch' | 'delete',
+  identity: Identity,
+): Promise<void> {
+  const account = accountOf(scope, track);
+  if (account === undefined) return;
+  const { group, kind, namespace, name } = identity;
+  const type = discovery.catalog.kinds.find(
+    (type) => type.kind === kind && groupOf(type.apiVersion) === group,
+  );
+  // For a kind that is not served yet, only a rule for every resource counts.
+  const resourceAttributes = { verb, group, resource: type?.plural ?? '*', namespace, name };
+  const review = await create(client.with({ as: userOf(account) }), REVIEWS, {
+    spec: { resourceAttributes },
+  });
+  if (at(review, 'status', 'allowed') === true) return;
+  const otherwise = verb === 'patch' ? 'remove the object from Git' : 'have another track declare the object';
+  throw new Error(`the ServiceAccount ${account} may not ${verb} the resource: grant that, or ${otherwise}`);
+}

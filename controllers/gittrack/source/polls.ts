@@ -1,0 +1,162 @@
+import type { Commit, Remote } from '../../../internal/sources/git/types.ts';
+import { Alarm, backoffDelay, jitter } from '../../../internal/runtime/time.ts';
+import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
+import { messageOf } from '../../../internal/text.ts';
+import type { Context } from '../../shared/context.ts';
+import { readRemote, type Origin } from './remote.ts';
+
+/** After this many failed fetches in a row, the failure is no longer taken for a blip. */
+export const FIRM_AFTER = 3;
+
+/** With `changed`, the only news is a commit that differs from the last in these paths. */
+type Wake = (trackKeys: string[], changed?: string[]) => void;
+
+/** One loop of fetches, for all the tracks that have the same origin. No reconcile ever waits for the network. */
+export class Poll {
+  /** The last success, which a later failure leaves in place. */
+  snapshot: Snapshot | undefined;
+  failure: { message: string; count: number } | undefined;
+  /** Unset while the credentials cannot be read. */
+  remote: Remote | undefined;
+  /** Each track's interval, by its key. */
+  readonly subscribers = new Map<string, number>();
+  #started = 0;
+  #finished = 0;
+  readonly #requesters = new Set<string>();
+  readonly #stop = new AbortController();
+  readonly #alarm = new Alarm(this.#stop.signal);
+
+  constructor(
+    private readonly context: Context,
+    private readonly sources: Sources,
+    readonly origin: Origin,
+    private readonly on: { news: Wake; remoteChange: () => void },
+  ) {}
+
+  /** Asks for a fetch that begins after this call. The track is woken when `hasAnswered(ticket)`. */
+  request(trackKey: string): number {
+    this.#requesters.add(trackKey);
+    if (this.#started > 0) this.#alarm.ring();
+    return this.#started + 1;
+  }
+
+  hasAnswered(ticket: number): boolean {
+    return this.#finished >= ticket;
+  }
+
+  fetchNow(): void {
+    this.#alarm.ring();
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  async run(): Promise<void> {
+    // Tracks that start together subscribe before the first fetch, and share it.
+    await new Promise(setImmediate);
+    while (!this.#stop.signal.aborted) {
+      this.#started++;
+      const requesters = [...this.#requesters];
+      this.#requesters.clear();
+      const [commit, trouble] = [this.snapshot?.commit, this.#trouble()];
+      await this.#fetch();
+      this.#finished = this.#started;
+      this.on.news(requesters);
+      if (this.#trouble() !== trouble) this.on.news([...this.subscribers.keys()]);
+      else if (this.snapshot?.commit.sha !== commit?.sha) {
+        const changed = await this.#changedSince(commit);
+        this.on.news([...this.subscribers.keys()], changed);
+      }
+
+      const intervalMs = Math.min(...this.subscribers.values());
+      // A short interval is for the Git server. The API server is asked for a missing Secret once a minute.
+      const capMs = this.remote ? intervalMs : Math.max(intervalMs, 60_000);
+      const retry = { firstMs: 1000, factor: 2, capMs };
+      await this.#alarm.wait(this.failure ? backoffDelay(retry, this.failure.count) : jitter(intervalMs));
+    }
+  }
+
+  #trouble(): string | undefined {
+    return this.failure && `${Math.min(this.failure.count, FIRM_AFTER)} ${this.failure.message}`;
+  }
+
+  /** Only worth knowing where it tells some tracks from others. */
+  async #changedSince(commit: Commit | undefined): Promise<string[] | undefined> {
+    if (!commit || !this.snapshot || this.subscribers.size < 2) return undefined;
+    return this.sources.changedPaths(commit, this.snapshot).catch(() => undefined);
+  }
+
+  async #fetch(): Promise<void> {
+    const stopTimer = this.context.metrics.fetchTime.startTimer();
+    try {
+      const remote = await readRemote(this.context.client, this.origin).catch((error: unknown) => {
+        this.remote = undefined;
+        throw error;
+      });
+      const changed = JSON.stringify(remote) !== JSON.stringify(this.remote);
+      this.remote = remote;
+      this.snapshot = await this.sources
+        .fetch(remote, this.origin.reference, this.#stop.signal)
+        .finally(() => {
+          if (changed || this.#stop.signal.aborted) this.on.remoteChange();
+        });
+      this.failure = undefined;
+    } catch (error) {
+      this.failure = { message: messageOf(error), count: (this.failure?.count ?? 0) + 1 };
+    }
+    stopTimer({ result: this.failure ? 'failure' : 'success' });
+  }
+}
+
+/** The polls of all tracks. A poll and its clone last as long as some track needs them. */
+export class Polls {
+  readonly #byOrigin = new Map<string, Poll>();
+  readonly #byTrack = new Map<string, Poll>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly sources: Sources,
+    private readonly wake: Wake,
+  ) {}
+
+  of(trackKey: string): Poll | undefined {
+    return this.#byTrack.get(trackKey);
+  }
+
+  subscribe(trackKey: string, origin: Origin, intervalMs: number): Poll {
+    const name = JSON.stringify(origin);
+    let poll = this.#byOrigin.get(name);
+    if (!poll) {
+      const on = { news: this.wake, remoteChange: () => this.#dropUnusedClones() };
+      poll = new Poll(this.context, this.sources, origin, on);
+      this.#byOrigin.set(name, poll);
+      void poll.run();
+    }
+    if (this.#byTrack.get(trackKey) !== poll) this.unsubscribe(trackKey);
+    this.#byTrack.set(trackKey, poll);
+    poll.subscribers.set(trackKey, intervalMs);
+    return poll;
+  }
+
+  unsubscribe(trackKey: string): void {
+    const poll = this.#byTrack.get(trackKey);
+    this.#byTrack.delete(trackKey);
+    if (!poll?.subscribers.delete(trackKey) || poll.subscribers.size > 0) return;
+    poll.stop();
+    this.#byOrigin.delete(JSON.stringify(poll.origin));
+    this.#dropUnusedClones();
+  }
+
+  stop(): void {
+    for (const poll of this.#byOrigin.values()) poll.stop();
+  }
+
+  #dropUnusedClones(): void {
+    const remotes = [...this.#byOrigin.values()].flatMap(({ remote, snapshot }) => [
+      remote,
+      snapshot?.remote,
+    ]);
+    this.sources.retain([...new Set(remotes)].filter((remote) => remote !== undefined));
+  }
+}

@@ -1,0 +1,88 @@
+// The writes to a resource. Each goes out under the attempt's account, and each attach behind the child's fence.
+import { AS_US, Label } from '../../../api/v1alpha1/keys.ts';
+import { objectAt, stringAt, type JsonObject } from '../../../internal/json.ts';
+import { hasCode } from '../../../internal/kube/errors.ts';
+import { isOwnedBy, ownersWithout, readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { apply, find, patch } from '../../../internal/kube/objects.ts';
+import { referenceTo } from '../../core/model/model.ts';
+import { intentToCreate } from '../../core/resource/intent.ts';
+import type { Attempt } from '../state.ts';
+
+/**
+ * An apply with a resourceVersion creates a missing object, but conflicts with any that exists. So this one
+ * makes it create-only, and a new resource needs no read first.
+ */
+const NO_SUCH_VERSION = '1';
+
+function withMetadata(object: JsonObject, metadata: JsonObject): JsonObject {
+  return { ...object, metadata: { ...objectAt(object, 'metadata'), ...metadata } };
+}
+
+async function behindFence<T>({ state }: Attempt, write: () => Promise<T>): Promise<T> {
+  state.child = { ...state.child, meta: await state.fence.raise(state.child) };
+  state.hasAttached = true;
+  return state.fence.attach(write());
+}
+
+/** Creates the resource. Where it exists already, this returns it untouched. */
+export async function createOrFind(attempt: Attempt): Promise<{ created: boolean; object: JsonObject }> {
+  const { context, state, target, writer } = attempt;
+  const ownerReferences = target.protected ? undefined : [referenceTo(state.child)];
+  const send = (resourceVersion?: string) =>
+    apply(
+      writer,
+      target.type,
+      withMetadata(intentToCreate(target), { ownerReferences, resourceVersion }),
+      AS_US,
+    );
+  // The collector knows at once of a new object of a kind that it watches, which spares most children a fence.
+  const fenced = !target.protected && context.isNewKind(target);
+  state.hasAttached = true;
+  try {
+    return {
+      created: true,
+      object: await (fenced ? behindFence(attempt, () => send(NO_SUCH_VERSION)) : send(NO_SUCH_VERSION)),
+    };
+  } catch (error) {
+    const object = hasCode(error, 409) ? await find(context.client, target.type, target.identity) : undefined;
+    if (!object) throw error;
+    return { created: false, object };
+  }
+}
+
+/** The body of an apply to an existing resource, guarded by the version that it was decided on. */
+export function guarded(
+  { state }: Attempt,
+  intent: JsonObject,
+  live: JsonObject,
+  owned: boolean,
+): JsonObject {
+  const { uid, resourceVersion } = readMeta(live);
+  return withMetadata(intent, {
+    uid,
+    resourceVersion,
+    ownerReferences: owned ? [referenceTo(state.child)] : undefined,
+  });
+}
+
+/** Runs a write after which the resource is to be owned or not. One that adds the reference needs the fence. */
+export function writeLinked(
+  attempt: Attempt,
+  live: Meta,
+  owned: boolean,
+  write: () => Promise<JsonObject>,
+): Promise<JsonObject> {
+  return owned && !isOwnedBy(live, attempt.state.child.meta.uid) ? behindFence(attempt, write) : write();
+}
+
+/** Sets our label and reference, and leaves all else. It writes only when one of them is wrong. */
+export async function link(attempt: Attempt, live: JsonObject, owned: boolean): Promise<JsonObject> {
+  const { state, target, writer } = attempt;
+  const meta = readMeta(live);
+  const { uid } = state.child.meta;
+  const label = stringAt(target.object, 'metadata', 'labels', Label.managedBy);
+  if (meta.labels?.[Label.managedBy] === label && isOwnedBy(meta, uid) === owned) return live;
+  const ownerReferences = [...ownersWithout(meta, uid), ...(owned ? [referenceTo(state.child)] : [])];
+  const change = { metadata: { labels: { [Label.managedBy]: label }, ownerReferences } };
+  return writeLinked(attempt, meta, owned, () => patch(writer, target.type, meta, change, AS_US));
+}

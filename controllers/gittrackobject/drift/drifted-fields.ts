@@ -1,0 +1,62 @@
+// What an update would change, for the Report policy. It writes nothing.
+import { AS_US } from '../../../api/v1alpha1/keys.ts';
+import { parsePointer } from '../../../internal/json-path.ts';
+import { at, canonicalJson, isObject, jsonEqual, objectAt, type JsonObject } from '../../../internal/json.ts';
+import { hasCode } from '../../../internal/kube/errors.ts';
+import { pointersIn, subtract } from '../../../internal/kube/field-set.ts';
+import { objectPath } from '../../../internal/kube/objects.ts';
+import { changedFields, isContent, overlay } from '../../core/resource/compare.ts';
+import { intentToUpdate, preparatoryPatch } from '../../core/resource/intent.ts';
+import { fieldsOf, isOurs, ourFields, takeOver } from '../../core/resource/ownership.ts';
+import { guarded } from '../apply/requests.ts';
+import type { Attempt } from '../state.ts';
+import { isIgnored } from '../../core/resource/target.ts';
+import { dryRun } from '../apply/update.ts';
+
+export async function driftedFields(attempt: Attempt, live: JsonObject, owned: boolean): Promise<string[]> {
+  const { context, target } = attempt;
+  const preparation = preparatoryPatch(target, live);
+  if (preparation) return Object.keys(objectAt(preparation, 'spec')).map((field) => `/spec/${field}/type`);
+  const intent = await intentToUpdate(context.client, target, live);
+  const preview = await dryRun(attempt, guarded(attempt, intent, live, owned));
+  if (!preview) {
+    const guess = overlay(live, intent);
+    return isObject(guess) ? changedFields(live, guess) : [];
+  }
+  const added = await withoutDefaults(attempt, live, addedByHand(attempt, live, preview));
+  return [...new Set([...changedFields(live, preview), ...added])];
+}
+
+/** A dry run does not show these going, since they must first be taken over by a write of managedFields. */
+function addedByHand({ target }: Attempt, live: JsonObject, preview: JsonObject): string[] {
+  const taken = fieldsOf(takeOver(live, target.object)?.find(isOurs));
+  return pointersIn(subtract(taken, ourFields(preview)), live).filter(
+    (pointer) => isContent(pointer) && !isIgnored(target, pointer),
+  );
+}
+
+/** Whoever changes a default and then restores it goes on owning the field. Only the server knows its defaults. */
+async function withoutDefaults(
+  { target, writer }: Attempt,
+  live: JsonObject,
+  pointers: string[],
+): Promise<string[]> {
+  if (pointers.length === 0) return [];
+  try {
+    const removed = await writer.send({
+      method: 'PATCH',
+      path: objectPath(target.type, target.identity),
+      query: { ...AS_US, dryRun: 'All' },
+      headers: { 'content-type': 'application/json-patch+json' },
+      body: canonicalJson(pointers.map((path) => ({ op: 'remove', path }))),
+    });
+    return pointers.filter((pointer) => {
+      const path = parsePointer(pointer) ?? [];
+      return !jsonEqual(at(live, ...path), at(removed, ...path));
+    });
+  } catch (error) {
+    // A required field, such as the name of an added list item, has no default.
+    if (hasCode(error, 400, 403, 422)) return pointers;
+    throw error;
+  }
+}

@@ -1,0 +1,28 @@
+import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
+import { groupOf } from '../../../internal/kube/meta.ts';
+
+/** A CRD's group has a dot, and one under k8s.io is not among these. */
+const BUILT_IN =
+  /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
+
+const nameOf = ({ apiVersion, kind }: ServedKind) => `${groupOf(apiVersion)}/${kind}`;
+
+/**
+ * The garbage collector learns of a new kind only every 30 s. A kind is at least as old as this process has known
+ * it, so just after a start every custom kind counts as new.
+ */
+export class NewKinds {
+  #firstSeen = new Map<string, number>();
+
+  constructor(private readonly newForMs: number) {}
+
+  see({ kinds }: Catalog): void {
+    const now = performance.now();
+    this.#firstSeen = new Map(kinds.map(nameOf).map((name) => [name, this.#firstSeen.get(name) ?? now]));
+  }
+
+  includes(type: ServedKind): boolean {
+    const age = performance.now() - (this.#firstSeen.get(nameOf(type)) ?? Infinity);
+    return !BUILT_IN.test(groupOf(type.apiVersion)) && age < this.newForMs;
+  }
+}

@@ -1,0 +1,136 @@
+// Decides which events wake which children, and how urgently.
+import { Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { jsonEqual } from '../../../internal/json.ts';
+import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
+import type { Caches } from '../../shared/caches.ts';
+import { groupKind, NAMESPACE } from '../../core/model/identity.ts';
+import type { Child, Track } from '../../core/model/model.ts';
+import { noteJobChange } from './jobs.ts';
+import type { Resource } from '../../core/resource/resource.ts';
+import type { ChildState } from '../state.ts';
+import type { Target } from '../../core/resource/target.ts';
+
+/** Gathers a burst of new roles or accounts into one retry of the children that failed. */
+const RETRY_GAP_MS = 1000;
+
+/** What a refused child may have been missing. */
+const isPrerequisite = ({ identity }: Target) =>
+  identity.group === 'rbac.authorization.k8s.io' ||
+  [NAMESPACE, 'ServiceAccount'].includes(groupKind(identity));
+
+/** What of a track its children act on. */
+const policyOf = (track: Track | undefined) =>
+  track && [
+    track.meta.generation,
+    track.meta.deletionTimestamp ?? '',
+    track.meta.labels?.[Label.shard] ?? '',
+  ];
+
+const syncRequestOf = ({ meta }: Track) => meta.annotations?.[TrackAnnotation.reconcileRequestedAt];
+
+/** What of a resource can call for a write. */
+const marksOf = ({ fingerprint, valuesDigest, pruneMark, meta }: Resource) =>
+  JSON.stringify([fingerprint, valuesDigest, pruneMark, meta.ownerReferences, meta.deletionTimestamp]);
+
+/** Undefined for a change that cannot matter, as most changes of status are. */
+function urgencyOf(state: ChildState, before: Resource, after: Resource | undefined): Priority | undefined {
+  if (state.child.meta.deletionTimestamp) return 'background';
+  if (!after || marksOf(before) !== marksOf(after)) return 'urgent';
+  const reportsHealth = state.child.status.health !== undefined || after.result !== undefined;
+  const healthChanged = reportsHealth && !jsonEqual({ ...before.health }, { ...after.health });
+  return state.trouble || state.statusDeferred || healthChanged ? 'background' : undefined;
+}
+
+export class WakeUps {
+  #retryTimer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly caches: Caches,
+    private readonly states: ReadonlyMap<string, ChildState>,
+    private readonly queue: WorkQueue,
+  ) {}
+
+  onChild(before: Child | undefined, after: Child | undefined): void {
+    const child = after ?? before;
+    if (!child) return;
+    const { uid } = child.meta;
+    const state = this.states.get(child.key);
+    if (state?.child.meta.uid === uid && this.caches.deletions.of(uid) === 'orphan') state.orphaned = true;
+    const changed = before?.meta.generation !== after?.meta.generation;
+    this.queue.add(child.key, state?.orphaned ? 'urgent' : changed ? 'normal' : 'background');
+  }
+
+  onTrack(before: Track | undefined, after: Track | undefined): void {
+    const track = after ?? before;
+    const requested = before && after && syncRequestOf(before) !== syncRequestOf(after);
+    const changed = !jsonEqual(policyOf(before), policyOf(after));
+    if (!track || !(requested || changed)) return;
+    for (const { key } of this.caches.inventory.childrenConcerning(track)) {
+      const state = this.states.get(key);
+      if (requested && state?.trouble) this.#retry(state);
+      else if (changed) this.queue.add(key, 'background');
+    }
+  }
+
+  /** Secrets get their values, and children that waited for their track's word get it. */
+  onDeclared(track: Track): void {
+    for (const { key, spec } of this.caches.inventory.childrenConcerning(track)) {
+      if (spec.valuesRevision !== undefined || this.states.get(key)?.trouble)
+        this.queue.add(key, 'background');
+    }
+  }
+
+  onResource(before: Resource | undefined, after: Resource | undefined, witnessed: boolean): void {
+    for (const { key } of this.caches.inventory.childrenWithId((after ?? before)?.id ?? '')) {
+      const state = this.states.get(key);
+      if (!state) continue;
+      if (before) noteJobChange(state, before, after, witnessed);
+      // The first list of a kind, and the answer to a write of our own, are no sign of drift.
+      const priority = !before || this.queue.isRunning(key) ? 'background' : urgencyOf(state, before, after);
+      if (priority) this.queue.add(key, priority);
+    }
+  }
+
+  /** The resource has no autoscaler, or none any more, so the replicas in Git count. */
+  onUnscaled(id: string): void {
+    for (const { key } of this.caches.inventory.childrenWithId(id)) {
+      const state = this.states.get(key);
+      if (state) state.replicasChecked = false;
+      this.queue.add(key);
+    }
+  }
+
+  onApplied(target: Target): void {
+    if (!isPrerequisite(target)) return;
+    this.#retryTimer ??= setTimeout(() => {
+      this.#retryTimer = undefined;
+      this.#retryWhere(({ trouble }) => trouble?.problem.isAboutRights);
+    }, RETRY_GAP_MS);
+  }
+
+  onCatalogChange(): void {
+    this.#retryWhere(({ trouble }) => trouble);
+  }
+
+  onResync(): void {
+    for (const key of this.caches.inventory.children.keys()) this.queue.add(key, 'background');
+    // Someone may have put a deleted resource back without our label, where no watch sees it.
+    this.#retryWhere(
+      ({ trouble, lastDrift }) =>
+        trouble?.problem.reason === 'DriftDetected' && lastDrift?.fields.length === 0,
+    );
+  }
+
+  stop(): void {
+    clearTimeout(this.#retryTimer);
+  }
+
+  #retryWhere(isDue: (state: ChildState) => unknown): void {
+    for (const state of this.states.values()) if (isDue(state)) this.#retry(state);
+  }
+
+  #retry(state: ChildState): void {
+    if (state.trouble) state.trouble.failure.retryAt = 0;
+    this.queue.add(state.child.key, 'background');
+  }
+}

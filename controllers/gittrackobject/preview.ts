@@ -1,0 +1,166 @@
+// What the controller's writes would make of one resource. Every request here is a read or a dry run.
+import { FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
+import { decodeData } from '../core/model/child-data.ts';
+import type { Desired } from '../core/plan/desired.ts';
+import { Accounts, impersonating } from './apply/accounts.ts';
+import { changedFields } from '../core/resource/compare.ts';
+import { refusesDryRuns } from './apply/dry-run.ts';
+import { intentToCreate, intentToUpdate, preparatoryPatch } from '../core/resource/intent.ts';
+import { expires } from './observe/jobs.ts';
+import { Problem } from '../core/resource/problem.ts';
+import { checkReplacement, isImmutableChange } from './apply/recreate.ts';
+import { redact } from '../core/resource/redact.ts';
+import { labelled, readPolicy, type Target } from '../core/resource/target.ts';
+import { holdsData } from '../core/model/identity.ts';
+import type { Child } from '../core/model/model.ts';
+import { withValue } from '../../internal/json-path.ts';
+import { objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
+import type { Client } from '../../internal/kube/client.ts';
+import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
+import { abridge, ApiError, hasCode } from '../../internal/kube/errors.ts';
+import { controllerOf, groupOf, readMeta } from '../../internal/kube/meta.ts';
+import { apply, find } from '../../internal/kube/objects.ts';
+import { servedKindOf } from '../../cmd/shared/kinds.ts';
+import { afterTakeOver, guessResult, withoutAbandoned } from '../core/resource/foresee.ts';
+
+export interface Previewer {
+  client: Client;
+  /** With the track's service account. */
+  writer: Client;
+  catalog: Catalog;
+  shard: string | undefined;
+  /** The names of the objects that the same sync creates or changes. */
+  coming: Set<string>;
+}
+
+interface Preview {
+  action: 'create' | 'update' | 'recreate';
+  before?: JsonObject;
+  after: JsonObject;
+  note?: string | undefined;
+}
+
+/** The controller could not apply this one object. The message is safe to show. */
+export class Refusal extends Error {}
+
+type Wanted = Omit<Target, 'type' | 'lacksValues' | 'digest'> & { type: ServedKind | undefined };
+
+/** Only as the controller's manager does a dry run drop the fields that Git has dropped. */
+const DRY_RUN = { fieldManager: FIELD_MANAGER, dryRun: true };
+const NEW_KIND = 'not checked, because its CRD comes with this change';
+
+export async function writerFor(client: Client, account: string | undefined): Promise<Client> {
+  if (account === undefined) return client;
+  const writer = impersonating(client, account);
+  await writer.send({ method: 'GET', path: '/version' }).catch((error: unknown) => {
+    if (!hasCode(error, 403)) throw error;
+    throw new Error(
+      `the track applies as the ServiceAccount ${account}, so diff needs the right to impersonate it`,
+    );
+  });
+  // Someone who may act as an account need not be able to read it.
+  await new Accounts(client).require(account).catch((error: unknown) => {
+    if (!hasCode(error, 403)) throw error;
+  });
+  return writer;
+}
+
+/** Why a dry run's failure says nothing about the real write. It throws any other failure again. */
+function excuseFor({ coming }: Previewer, type: ServedKind, error: unknown): string {
+  if (refusesDryRuns(error)) return 'not checked, because the server refuses dry runs of it';
+  if (!(error instanceof ApiError) || error.code === 0) throw error;
+  const missing = /"([^"]+)" not found/.exec(error.message)?.[1];
+  if (missing && coming.has(missing))
+    return `not checked, because it needs ${missing}, which comes with this change`;
+  if (hasCode(error, 400, 422, 500) && coming.has(`${type.plural}.${groupOf(type.apiVersion)}`))
+    return NEW_KIND;
+  throw error;
+}
+
+async function previewCreate(previewer: Previewer, wanted: Wanted): Promise<Preview> {
+  const { type } = wanted;
+  const after = intentToCreate(wanted);
+  if (!type) return { action: 'create', after, note: NEW_KIND };
+  const note = await apply(previewer.writer, type, after, DRY_RUN).then(
+    () => undefined,
+    (error: unknown) => excuseFor(previewer, type, error),
+  );
+  return { action: 'create', after, note };
+}
+
+async function dryRunUpdate(
+  { writer }: Previewer,
+  wanted: Wanted,
+  type: ServedKind,
+  live: JsonObject,
+  intent: JsonObject,
+) {
+  // A patch that precedes the apply cannot be part of its dry run, so its field is set in the result instead.
+  const [field] = Object.keys(objectAt(preparatoryPatch(wanted, live), 'spec'));
+  const body = field ? objectAt(withValue(intent, ['spec', field], undefined)) : intent;
+  const result = withoutAbandoned(live, await apply(writer, type, body, DRY_RUN));
+  return field ? objectAt(withValue(result, ['spec', field], objectAt(intent, 'spec', field))) : result;
+}
+
+async function previewUpdate(previewer: Previewer, wanted: Wanted, before: JsonObject): Promise<Preview> {
+  const { type, identity } = wanted;
+  const live = afterTakeOver(before, wanted.object);
+  const intent = await intentToUpdate(previewer.client, wanted, live);
+  const guess = (action: Preview['action'], note: string) => ({
+    action,
+    before,
+    after: guessResult(live, intent),
+    note,
+  });
+  if (!type) return guess('update', NEW_KIND);
+  try {
+    return { action: 'update', before, after: await dryRunUpdate(previewer, wanted, type, live, intent) };
+  } catch (error) {
+    if (wanted.strategy !== 'recreate' || holdsData(identity) || !isImmutableChange(error))
+      return guess('update', excuseFor(previewer, type, error));
+    await checkReplacement({ target: { ...wanted, type }, writer: previewer.writer });
+    return guess('recreate', 'it is deleted first, because an immutable field changes');
+  }
+}
+
+interface Known {
+  child: Child | undefined;
+  settled: boolean;
+}
+
+async function previewWanted(previewer: Previewer, wanted: Wanted, { child, settled }: Known) {
+  const type = wanted.type ?? servedKindOf(previewer.catalog, wanted.identity);
+  const live = type && (await find(previewer.client, type, wanted.identity));
+  // A Job that the cluster removed after its end runs again only when its manifest changes.
+  const hasRun = settled && child?.status.applied && expires(wanted);
+  if (!live) return hasRun ? undefined : previewCreate(previewer, wanted);
+
+  const other = controllerOf(readMeta(live));
+  if (other && other.uid !== child?.meta.uid)
+    throw new Refusal(
+      `it is controlled by ${other.kind} ${other.name}: remove it from Git, or from that owner`,
+    );
+  if (wanted.strategy === 'never') return undefined;
+  const result = await previewUpdate(previewer, wanted, live);
+  return result.action === 'update' && changedFields(live, result.after).length === 0 ? undefined : result;
+}
+
+/** Undefined when the resource would stay as it is. */
+export async function preview(
+  previewer: Previewer,
+  desired: Desired,
+  known: Known,
+): Promise<Preview | undefined> {
+  const { identity, secret, spec } = desired;
+  const manifest = secret === undefined ? decodeData(spec.data) : objectAt(parseJson(secret));
+  const type = previewer.catalog.find(stringAt(manifest, 'apiVersion') ?? '', identity.kind);
+  const object = labelled(manifest, identity.namespace, previewer.shard);
+  try {
+    return await previewWanted(previewer, { identity, type, object, ...readPolicy(manifest) }, known);
+  } catch (error) {
+    const isAboutThis =
+      error instanceof Problem || (error instanceof ApiError && ![0, 401].includes(error.code));
+    if (!isAboutThis) throw error;
+    throw new Refusal(abridge(secret === undefined ? error.message : redact(error.message, manifest)));
+  }
+}

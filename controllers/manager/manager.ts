@@ -1,0 +1,201 @@
+// Wires the controller together, starts it, and stops it in order.
+import { randomBytes } from 'node:crypto';
+import { once, setMaxListeners } from 'node:events';
+import { hostname } from 'node:os';
+import type { EventReason } from '../../api/v1alpha1/conditions.ts';
+import { API_VERSION, FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
+import { Client } from '../../internal/kube/client.ts';
+import { Connection } from '../../internal/kube/connection.ts';
+import { Discovery } from '../../internal/kube/discovery.ts';
+import { Election } from '../../internal/kube/election.ts';
+import { EventRecorder } from '../../internal/kube/events.ts';
+import type { Log } from '../../internal/runtime/log.ts';
+import { RightOfWay } from '../../internal/runtime/right-of-way.ts';
+import { sleep } from '../../internal/runtime/time.ts';
+import { startSources } from '../../internal/sources/client.ts';
+import type { Sources } from '../../internal/sources/types.ts';
+import { Caches } from '../shared/caches.ts';
+import { watchClusterHints } from './cluster-hints.ts';
+import type { Context } from '../shared/context.ts';
+import { Declarations } from '../shared/declarations.ts';
+import { openEndpoints } from './endpoints.ts';
+import { TrackController } from '../gittrack/controller.ts';
+import { ChildController } from '../gittrackobject/controller.ts';
+import { CONTROLLER_LABELS } from '../core/model/installation.ts';
+import { Metrics } from '../shared/metrics.ts';
+import { preflight } from './preflight.ts';
+import { PushRouter } from './pushes.ts';
+import { handlesChild, inShard } from '../core/model/scope.ts';
+import type { Settings } from './settings.ts';
+
+/** How long requests in flight get to end. It leaves a standby time to take over within five seconds. */
+const DRAIN_MS = 3000;
+
+/** After this, a stop no longer waits for anything, such as a credential plugin that hangs. */
+const STOP_MS = 10_000;
+
+export interface Program {
+  version: string;
+  sourceWorker: URL;
+  log: Log;
+}
+
+export class Manager {
+  /** Ends requests in flight. */
+  readonly #abort = new AbortController();
+  readonly #client: Client;
+  readonly #caches: Caches;
+  readonly #metrics: Metrics;
+  readonly #election: Election | undefined;
+  #ready = false;
+  /** Set while this process does the work. */
+  #tracks: TrackController | undefined;
+
+  constructor(
+    private readonly settings: Settings,
+    private readonly program: Program,
+  ) {
+    const { scope, election, kubeconfig } = settings;
+    setMaxListeners(0, this.#abort.signal);
+    const connection = new Connection({ kubeconfig });
+    this.#client = new Client(connection, {
+      userAgent: `gittrack/${program.version}`,
+      signal: this.#abort.signal,
+      onResponse: (verb, code) => this.#metrics.apiRequests.inc({ verb, code }),
+    });
+    this.#caches = new Caches(this.#client, scope, program.log);
+    const { inventory } = this.#caches;
+    this.#metrics = new Metrics({
+      isLeader: () => this.#tracks !== undefined,
+      tracks: () => [...inventory.tracks.values()].filter((track) => this.#tracks && inShard(scope, track)),
+      children: () =>
+        [...inventory.children.values()].filter(
+          (child) => this.#tracks && handlesChild(scope, child, inventory.trackOf(child)),
+        ),
+    });
+    const lease = election && {
+      name: election.name,
+      namespace: election.namespace ?? connection.namespace,
+      labels: CONTROLLER_LABELS,
+    };
+    this.#election =
+      lease &&
+      new Election(this.#client, lease, `${hostname()}_${randomBytes(4).toString('hex')}`, program.log);
+  }
+
+  /** Resolves when the signal has aborted and the work has drained. It rejects with a sentence for the operator. */
+  async run(signal: AbortSignal): Promise<void> {
+    const { log, version } = this.program;
+    const caches = this.#caches;
+    const pushes = new PushRouter({
+      client: this.#client,
+      inventory: caches.inventory,
+      log,
+      fetchHere: (track) => this.#tracks?.fetchNow(track) ?? false,
+    });
+    const closeEndpoints = await openEndpoints(this.settings, {
+      log,
+      metrics: this.#metrics,
+      isReady: () => this.#ready,
+      onPush: (urls) => pushes.push(urls),
+    });
+    const { connection } = this.#client;
+    signal.addEventListener('abort', () => setTimeout(() => connection.close(), STOP_MS).unref());
+    let sources: Sources | undefined;
+    try {
+      // On a standby too: a fault in these settings must stop a rollout, not show when the old leader is gone.
+      sources = startSources(this.settings.git, this.program.sourceWorker);
+      const catalog = await preflight(this.#client, caches.kinds, log, signal);
+      if (!catalog) return;
+      const discovery = new Discovery(this.#client.with({ signal }), catalog, this.#abort.signal);
+      await caches.fill(signal);
+      if (signal.aborted) return;
+      this.#ready = true;
+      log.info('Started', {
+        version,
+        server: connection.server.origin,
+        namespace: this.settings.scope.namespace,
+        shard: this.settings.scope.shard,
+      });
+      await this.#election?.acquire(signal);
+      await this.#lead(discovery, sources, signal);
+    } finally {
+      caches.stop();
+      closeEndpoints();
+      this.#abort.abort();
+      await this.#election?.release();
+      connection.close();
+      await sources?.close();
+    }
+  }
+
+  /** Resolves when the signal aborts, and rejects when the lead is lost before that. */
+  async #hold(signal: AbortSignal): Promise<void> {
+    await (this.#election ? this.#election.hold(signal) : once(signal, 'abort'));
+    if (signal.aborted) return;
+    throw new Error(
+      'Lost the leader Lease and stopped writing, so that a standby can take over: check the connection to the API server.',
+    );
+  }
+
+  async #lead(discovery: Discovery, sources: Sources, signal: AbortSignal): Promise<void> {
+    if (signal.aborted) return;
+    const held = this.#hold(signal);
+    if (this.#election) {
+      this.program.log.info('Leading');
+      // A standby's catalog is as old as its start.
+      await Promise.race([discovery.refresh(), held]);
+    }
+    const stopWork = this.#startWork(discovery, sources, signal);
+    // A process that has lost the lead has no time to drain.
+    await held.catch((error: unknown) => {
+      void stopWork();
+      throw error;
+    });
+    await Promise.race([stopWork(), sleep(DRAIN_MS, this.#abort.signal)]);
+  }
+
+  /** Starts the reconcilers. Returns how to stop them, which resolves when the work under way has ended. */
+  #startWork(discovery: Discovery, sources: Sources, signal: AbortSignal): () => Promise<void> {
+    const { settings } = this;
+    const stopping = AbortSignal.any([signal, this.#abort.signal]);
+    setMaxListeners(0, stopping);
+    const context = this.#contextFor(discovery, stopping);
+    const tracks = (this.#tracks = new TrackController(context, sources));
+    const controllers = [tracks, new ChildController(context)];
+
+    void discovery.run(() => controllers.forEach((controller) => controller.onCatalogChange()));
+    const hints = {
+      namespace: (name: string) => tracks.onNamespaceCreated(name),
+      kinds: () => discovery.refreshSoon(),
+    };
+    const stopHints =
+      settings.scope.namespace === undefined ? watchClusterHints(this.#client, hints) : undefined;
+    for (const controller of controllers) controller.start();
+    const resync = setInterval(
+      () => controllers.forEach((controller) => controller.resync()),
+      settings.syncPeriodMs,
+    );
+
+    return async () => {
+      clearInterval(resync);
+      stopHints?.();
+      await Promise.all(controllers.map((controller) => controller.stop()));
+      await context.events.flush();
+    };
+  }
+
+  #contextFor(discovery: Discovery, stopping: AbortSignal): Context {
+    const { scope, fenceMs, serverDryRun } = this.settings;
+    const { log } = this.program;
+    const client = this.#client.with({ mayWrite: () => this.#election?.isLeader ?? true });
+    const events = new EventRecorder<EventReason>(client, FIELD_MANAGER, API_VERSION, log);
+    const shared = {
+      caches: this.#caches,
+      metrics: this.#metrics,
+      declarations: new Declarations(),
+      rightOfWay: new RightOfWay(),
+    };
+    return { ...shared, client, discovery, events, log, scope, fenceMs, serverDryRun, stopping };
+  }
+}

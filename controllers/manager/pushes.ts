@@ -1,0 +1,67 @@
+import { AS_US, Label, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
+import { KINDS } from '../../api/v1alpha1/kinds.ts';
+import { repositoryKey } from '../../internal/sources/git/url.ts';
+import type { Client } from '../../internal/kube/client.ts';
+import { patch } from '../../internal/kube/objects.ts';
+import type { Log } from '../../internal/runtime/log.ts';
+import { messageOf } from '../../internal/text.ts';
+import { deployKeyProblem, originOfTrack } from '../gittrack/source/remote.ts';
+import type { Inventory } from '../core/model/inventory.ts';
+import { trackName, type Track } from '../core/model/model.ts';
+
+/** Pushes that arrive within this time of the last are passed on together. */
+const GAP_MS = 1000;
+
+export interface PushRouterOptions {
+  /** One that may write although this process does not lead. */
+  client: Client;
+  inventory: Inventory;
+  log: Log;
+  /** Fetches the track's origin now, if this process polls it. */
+  fetchHere: (track: Track) => boolean;
+}
+
+/** One track stands for all that share its poll, so it must be one that takes part in it. */
+function isPolled(track: Track): boolean {
+  return !(track.spec.suspend || track.meta.deletionTimestamp || track.invalid || deployKeyProblem(track));
+}
+
+/** Turns push events into fetches. What another process polls is asked for through the cluster. */
+export class PushRouter {
+  readonly #repositories = new Set<string>();
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(private readonly options: PushRouterOptions) {}
+
+  push(urls: string[]): void {
+    for (const url of urls) this.#repositories.add(repositoryKey(url));
+    if (!this.#timer) this.#flush();
+  }
+
+  #flush(): void {
+    this.#timer = undefined;
+    if (this.#repositories.size === 0) return;
+    const polls = new Map<string, Track>();
+    for (const track of this.options.inventory.tracks.values()) {
+      if (!isPolled(track) || !this.#repositories.has(repositoryKey(track.spec.repository))) continue;
+      polls.set(JSON.stringify([originOfTrack(track), track.meta.labels?.[Label.shard]]), track);
+    }
+    this.#repositories.clear();
+    this.options.log.debug('Received a push', { polls: polls.size });
+    for (const track of polls.values()) if (!this.options.fetchHere(track)) void this.#passOn(track);
+    this.#timer = setTimeout(() => this.#flush(), GAP_MS).unref();
+  }
+
+  async #passOn(track: Track): Promise<void> {
+    const { client, log } = this.options;
+    const { name, namespace } = track.meta;
+    const change = {
+      metadata: { annotations: { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() } },
+    };
+    await patch(client, KINDS[track.kind], { name, namespace }, change, AS_US).catch((error: unknown) =>
+      log.warn(`Cannot pass a push on, so the next poll will find it: ${messageOf(error)}`, {
+        track: trackName(track),
+      }),
+    );
+  }
+}

@@ -1,0 +1,93 @@
+import { KINDS, type ChildKind, type TrackKind } from '../../api/v1alpha1/kinds.ts';
+import type { JsonObject } from '../../internal/json.ts';
+import type { Client } from '../../internal/kube/client.ts';
+import { hasCode } from '../../internal/kube/errors.ts';
+import { Informer } from '../../internal/kube/informer.ts';
+import type { Log } from '../../internal/runtime/log.ts';
+import { Deletions } from './deletions.ts';
+import { Inventory } from '../core/model/inventory.ts';
+import { readChild, readTrack, type Child, type Owner, type Track } from '../core/model/model.ts';
+import { childKinds, trackKinds, type Scope } from '../core/model/scope.ts';
+
+type Listener<T> = (before: T | undefined, after: T | undefined) => void;
+
+/** Watches on our four kinds, of every shard: a track must see who else holds an object. */
+export class Caches {
+  readonly inventory: Inventory;
+  readonly deletions = new Deletions();
+  readonly trackListeners: Listener<Track>[] = [];
+  readonly childListeners: Listener<Child>[] = [];
+  readonly #informers = new Map<TrackKind | ChildKind, Informer<Track> | Informer<Child>>();
+  #onState: () => void = () => undefined;
+
+  constructor(
+    private readonly client: Client,
+    private readonly scope: Scope,
+    private readonly log: Log,
+  ) {
+    const inventory = (this.inventory = new Inventory(trackKinds(scope)));
+    this.trackListeners.push((before, after) => inventory.replaceTrack(before, after));
+    this.childListeners.push((before, after) => inventory.replaceChild(before, after));
+    for (const kind of trackKinds(scope))
+      this.#informers.set(kind, this.#watch(kind, readTrack, this.trackListeners));
+    for (const kind of childKinds(scope))
+      this.#informers.set(kind, this.#watch(kind, readChild, this.childListeners));
+  }
+
+  get kinds(): (TrackKind | ChildKind)[] {
+    return [...this.#informers.keys()];
+  }
+
+  /** Takes the answer to a write ahead of the watch, so that the next decision is not based on the old state. */
+  remember(kind: TrackKind | ChildKind, object: JsonObject): void {
+    this.#informers.get(kind)?.remember(object);
+  }
+
+  /** Starts the watches. Resolves when all are filled or the signal aborts, and rejects when one is forbidden. */
+  fill(signal: AbortSignal): Promise<void> {
+    const informers = [...this.#informers.values()];
+    return new Promise((resolve, reject) => {
+      this.#onState = () => {
+        const refusal = informers.map(({ failure }) => failure).find((failure) => hasCode(failure, 403));
+        if (refusal)
+          reject(new Error(`${refusal.message}: grant the rights in config/rbac, or pass --namespace.`));
+        if (signal.aborted || informers.every(({ synced }) => synced)) resolve();
+      };
+      signal.addEventListener('abort', this.#onState);
+      for (const informer of informers) void informer.run();
+      this.#onState();
+    });
+  }
+
+  stop(): void {
+    for (const informer of this.#informers.values()) informer.stop();
+  }
+
+  #watch<T extends Owner>(
+    kind: TrackKind | ChildKind,
+    read: (object: JsonObject) => T,
+    listeners: Listener<T>[],
+  ) {
+    let failing = false;
+    const informer: Informer<T> = new Informer(this.client, {
+      type: KINDS[kind],
+      namespace: this.scope.namespace,
+      read,
+      onSeen: (object, how) => this.deletions.see(object, how),
+      onChange: (before, after) => {
+        for (const listener of listeners) listener(before, after);
+        if (before && !after) this.deletions.forget(before.meta.uid);
+      },
+      onState: () => {
+        this.#onState();
+        const { failure, synced } = informer;
+        // That one ends the start, with a sentence of its own.
+        if (!synced && hasCode(failure, 403)) return;
+        if (failure && !failing) this.log.warn(`Cannot watch ${kind}s, and retrying: ${failure.message}`);
+        if (!failure && failing) this.log.info(`Watching ${kind}s again`);
+        failing = failure !== undefined;
+      },
+    });
+    return informer;
+  }
+}

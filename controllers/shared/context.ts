@@ -1,0 +1,38 @@
+import type { EventReason } from '../../api/v1alpha1/conditions.ts';
+import type { Client } from '../../internal/kube/client.ts';
+import type { Discovery } from '../../internal/kube/discovery.ts';
+import type { EventRecorder } from '../../internal/kube/events.ts';
+import type { Log } from '../../internal/runtime/log.ts';
+import type { RightOfWay } from '../../internal/runtime/right-of-way.ts';
+import type { Caches } from './caches.ts';
+import type { Declarations } from './declarations.ts';
+import type { Metrics } from './metrics.ts';
+import type { Scope } from '../core/model/scope.ts';
+
+/** What both reconcilers work with. */
+export interface Context {
+  client: Client;
+  caches: Caches;
+  discovery: Discovery;
+  declarations: Declarations;
+  events: EventRecorder<EventReason>;
+  metrics: Metrics;
+  log: Log;
+  rightOfWay: RightOfWay;
+  scope: Scope;
+  fenceMs: number;
+  serverDryRun: boolean;
+  /** Aborts when no new write should begin. */
+  stopping: AbortSignal;
+}
+
+/** What the manager needs of a reconciler. */
+export interface Controller {
+  start(): void;
+  /** Looks at everything again, behind any real work. */
+  resync(): void;
+  /** The kinds that the cluster serves have changed. */
+  onCatalogChange(): void;
+  /** Resolves when the work under way has ended. */
+  stop(): Promise<void>;
+}

@@ -1,0 +1,46 @@
+import type { Fields, Log } from '../../internal/runtime/log.ts';
+import { backoffDelay, LASTING, PASSING } from '../../internal/runtime/time.ts';
+
+/** A passing fault is mentioned once it has outlasted this many attempts, which take about three seconds. */
+const PATIENCE = 6;
+
+/** A run of failed attempts at one thing. */
+export interface Failure {
+  /** What was attempted. Something else need not wait. */
+  input: string;
+  message: string;
+  passing: boolean;
+  attempts: number;
+  retryAt: number;
+  /** Whether to show it in a status, as opposed to retrying quietly. */
+  firm: boolean;
+  /** Whether this is the first time that the message is firm. */
+  isNews: boolean;
+}
+
+export function nextFailure(
+  previous: Failure | undefined,
+  next: Pick<Failure, 'input' | 'message' | 'passing'>,
+): Failure {
+  const sameRun = previous?.input === next.input && previous.passing === next.passing;
+  const attempts = sameRun ? previous.attempts + 1 : 1;
+  const firm = !next.passing || attempts > PATIENCE;
+  return {
+    ...next,
+    attempts,
+    retryAt: performance.now() + backoffDelay(next.passing ? PASSING : LASTING, attempts),
+    firm,
+    // The message of a passing fault may hold a port or a request id, and so differ each time.
+    isNews: firm && !(previous?.firm && (previous.message === next.message || (sameRun && next.passing))),
+  };
+}
+
+export function waitMs(failure: Failure | undefined, input: string): number {
+  return failure?.input === input ? Math.max(failure.retryAt - performance.now(), 0) : 0;
+}
+
+/** Logs news once: as an error only where a person must act. */
+export function logFailure(log: Log, failure: Failure, what: string, fields: Fields): void {
+  const level = !failure.isNews ? 'debug' : failure.passing ? 'warn' : 'error';
+  log[level](`${what}: ${failure.message}`, fields);
+}

@@ -1,0 +1,81 @@
+import { digest } from '../../text.ts';
+import type { Budget } from '../budget.ts';
+import { Selection } from './globs.ts';
+import { LIMITS } from '../limits.ts';
+import { findings, noticeOf } from '../notices.ts';
+import { readFile } from '../manifests/reader.ts';
+import { type Item, join, type Repository } from '../tree/repository.ts';
+import type { Part, RenderOptions, TreeEntry } from '../types.ts';
+import { openEntry } from '../tree/walk.ts';
+
+/** A file named `Kustomization` is read only to be refused. */
+const isRead = (name: string) => /\.(ya?ml|json)$/i.test(name) || name === 'Kustomization';
+
+type Result = Part<string> | string;
+
+const fileKey = (id: string, file: string) => digest(`${id}\0${file}`);
+
+/** Reads the manifests under `start`, but for the files and folders whose keys are known. */
+export async function renderPlain(
+  repository: Repository,
+  start: Item,
+  { subPath, include, exclude }: RenderOptions,
+  known: Set<string>,
+  budget: Budget,
+): Promise<Result> {
+  await repository.use(subPath);
+  const selection = new Selection(include, exclude);
+  const scope = digest(JSON.stringify([subPath, include, exclude]));
+  let links = 0;
+  // With globs, a file that is known may no longer be selected.
+  const reusable = known.size > 0 && !include?.length && !exclude?.length;
+
+  async function visitFile(item: Item, file: string): Promise<Result> {
+    const key = fileKey(item.id, file);
+    if (known.has(key)) return key;
+    return { key, ...(await readFile(file, await repository.tree.read(item.id), budget)) };
+  }
+
+  async function visitFolder(folder: Item, above: Item[], names: string[]): Promise<Result> {
+    const key = digest([scope, folder.id, ...names].join('\0'));
+    if (known.has(key)) return key;
+    const linksBefore = links;
+    const prefix = join([subPath, ...names].filter(Boolean).join('/'), '');
+    const children: Result[] = [];
+    for (const entry of (await repository.entries(folder)).values()) {
+      // In a large folder with one change, this is all that the other files cost.
+      const unchanged =
+        reusable && entry.type === 'file' && isRead(entry.name) && fileKey(entry.id, prefix + entry.name);
+      if (unchanged && known.has(unchanged)) {
+        budget.count();
+        children.push(unchanged);
+        continue;
+      }
+      await budget.visit();
+      const child = await visitEntry(entry, [...above, folder], [...names, entry.name]);
+      if (child !== undefined) children.push(child);
+    }
+    // A link's target can change while the folder's id stays the same.
+    return { ...findings(), children, key: links === linksBefore ? key : undefined };
+  }
+
+  async function visitEntry(entry: TreeEntry, trail: Item[], names: string[]): Promise<Result | undefined> {
+    const selected = (type: 'file' | 'folder') =>
+      entry.name.length > LIMITS.nameLength || selection.has(names, type);
+    const asFile = entry.type !== 'directory' && isRead(entry.name) && selected('file');
+    const asFolder = entry.type !== 'file' && !entry.name.startsWith('.') && selected('folder');
+    if (!asFile && !asFolder) return undefined;
+    if (entry.type === 'symlink') links++;
+    const file = join(subPath, names.join('/'));
+    let item: Item;
+    try {
+      item = await openEntry(repository, trail, entry);
+    } catch (error) {
+      return findings({ ...noticeOf(error, { file }), file });
+    }
+    if (item.type === 'file') return asFile ? visitFile(item, file) : undefined;
+    return asFolder ? visitFolder(item, trail, names) : undefined;
+  }
+
+  return start.type === 'file' ? visitFile(start, subPath) : visitFolder(start, [], []);
+}

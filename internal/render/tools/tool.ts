@@ -1,0 +1,97 @@
+import { spawn } from 'node:child_process';
+import { access, constants, mkdtemp, realpath, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { delimiter, isAbsolute, join } from 'node:path';
+import pLimit from 'p-limit';
+import { messageOf } from '../../text.ts';
+import type { Checkout } from './checkout.ts';
+import { LIMITS, MIB } from '../limits.ts';
+import { Fault, PassingFault } from '../notices.ts';
+
+type Tool = 'kustomize' | 'helm';
+
+/** `complaint` is the tool's own message, which may quote a Secret. */
+type ToolResult = { output: Buffer } | { complaint: string };
+
+const STDERR_BYTES = 64 * 1024;
+const slot = pLimit(LIMITS.toolsAtOnce);
+
+/** Runs a tool on a temporary copy of the checkout, whose root `argumentsFor` is given. */
+export async function runTool(
+  tool: Tool,
+  checkout: Checkout,
+  argumentsFor: (root: string) => string[],
+): Promise<ToolResult> {
+  const program = await findProgram(tool);
+  const result = await slot(async () => {
+    let folder: string | undefined;
+    try {
+      folder = await realpath(await mkdtemp(join(tmpdir(), 'gittrack-render-')));
+      // With no HOME, helm looks for plugins and a kubeconfig under its working directory, so that is not the root.
+      const root = join(folder, 'checkout');
+      await checkout.writeTo(root);
+      const ran = await execute(tool, program, argumentsFor(root), folder);
+      if ('output' in ran) return ran;
+      return { complaint: ran.complaint.replaceAll(`${root}/`, '').replaceAll(root, '.') };
+    } catch (error) {
+      throw error instanceof Fault ? error : new PassingFault(`${tool} could not run: ${messageOf(error)}`);
+    } finally {
+      if (folder !== undefined) await rm(folder, { recursive: true, force: true });
+    }
+  });
+  checkout.budget.restartClock();
+  return result;
+}
+
+/** The tool's environment has no PATH, so the search is ours. */
+async function findProgram(tool: Tool): Promise<string> {
+  for (const folder of (process.env.PATH ?? '').split(delimiter).filter((path) => isAbsolute(path))) {
+    const path = join(folder, tool);
+    try {
+      await access(path, constants.X_OK);
+      if ((await stat(path)).isFile()) return path;
+    } catch {
+      continue;
+    }
+  }
+  throw new PassingFault(
+    `this folder needs ${tool}, which is not on the PATH of this gittrack process; install it there`,
+  );
+}
+
+function execute(tool: Tool, program: string, args: string[], cwd: string): Promise<ToolResult> {
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, args, { cwd, env: {}, stdio: ['ignore', 'pipe', 'pipe'] });
+    const output: Buffer[] = [];
+    let outputBytes = 0;
+    let complaint = '';
+    let fault: Fault | undefined;
+    const stop = (reason: Fault) => {
+      fault ??= reason;
+      child.kill('SIGKILL');
+      // A wrapper script's own child would hold the pipes open.
+      child.stdout.destroy();
+      child.stderr.destroy();
+    };
+    const timer = setTimeout(
+      () => stop(new PassingFault(`${tool} did not finish in ${LIMITS.renderSeconds} s`)),
+      LIMITS.renderSeconds * 1000,
+    );
+    child.stdout.on('data', (chunk: Buffer) => {
+      outputBytes += chunk.length;
+      if (outputBytes <= LIMITS.renderBytes) output.push(chunk);
+      else stop(new Fault(`${tool} printed more than ${LIMITS.renderBytes / MIB} MiB`));
+    });
+    child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
+      if (complaint.length < STDERR_BYTES) complaint += chunk;
+    });
+    child.on('error', (error) => (fault ??= new PassingFault(`${tool} could not run: ${error.message}`)));
+    child.on('close', (code, signal) => {
+      clearTimeout(timer);
+      if (fault) reject(fault);
+      else if (signal)
+        reject(new PassingFault(`${tool} was ended by ${signal}; it may have run out of memory`));
+      else resolve(code === 0 ? { output: Buffer.concat(output) } : { complaint });
+    });
+  });
+}

@@ -1,0 +1,55 @@
+import { randomUUID } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { readdir, readFile, readlink, realpath } from 'node:fs/promises';
+import { dirname, join, relative, sep } from 'node:path';
+import type { FileTree, TreeEntry } from '../types.ts';
+
+/** The files under a folder on disk. Its ids are new for each tree, so nothing is reused between two. */
+export function directoryTree(root: string): FileTree {
+  const prefix = randomUUID();
+  const idOf = (type: TreeEntry['type'], path: string) => `${prefix}:${type}:${path}`;
+  const pathOf = (id: string) => id.split(':').slice(2).join(':');
+  let submodules: Promise<string[]> | undefined;
+
+  return {
+    rootId: idOf('directory', root),
+    async list(directoryId) {
+      const declared = await (submodules ??= submodulePaths(root));
+      const folder = pathOf(directoryId);
+      const entries: TreeEntry[] = [];
+      for (const found of await readdir(folder, { withFileTypes: true })) {
+        const path = join(folder, found.name);
+        let type: TreeEntry['type'] | undefined;
+        if (found.isSymbolicLink()) type = 'symlink';
+        else if (found.isFile()) type = 'file';
+        else if (found.isDirectory()) type = declared.includes(path) ? 'submodule' : 'directory';
+        if (type && found.name !== '.git') entries.push({ name: found.name, type, id: idOf(type, path) });
+      }
+      return entries;
+    },
+    read: (id) =>
+      id.startsWith(idOf('symlink', '')) ? readlink(pathOf(id), 'buffer') : readFile(pathOf(id)),
+  };
+}
+
+/** On disk a submodule is a folder, even an empty one, but the controller will not see its files. */
+async function submodulePaths(root: string): Promise<string[]> {
+  const file = join(root, '.gitmodules');
+  const text = existsSync(file) ? await readFile(file, 'utf8') : '';
+  return [...text.matchAll(/^\s*path\s*=\s*"?(.+?)"?\s*$/gm)].map(([, path = '']) => join(root, path));
+}
+
+/**
+ * The root of the Git checkout that holds `directory`, and the way from there, so that `../base` resolves as
+ * it will for the controller. Outside a checkout, the working directory is the root if it holds `directory`.
+ */
+export async function findCheckout(directory: string): Promise<{ root: string; subPath: string }> {
+  const target = await realpath(directory);
+  const ancestors = [target];
+  for (let path = target; dirname(path) !== path; path = dirname(path)) ancestors.push(dirname(path));
+  const root =
+    ancestors.find((path) => existsSync(join(path, '.git'))) ??
+    ancestors.find((path) => path === process.cwd()) ??
+    (existsSync(`${target}${sep}.`) ? target : dirname(target));
+  return { root, subPath: relative(root, target).split(sep).join('/') };
+}

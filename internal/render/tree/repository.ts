@@ -1,0 +1,135 @@
+import { posix } from 'node:path';
+import { digest } from '../../text.ts';
+import { LIMITS } from '../limits.ts';
+import { Fault } from '../notices.ts';
+import type { FileTree, TreeEntry } from '../types.ts';
+
+/** A file or folder, with links resolved. */
+export interface Item {
+  type: 'file' | 'directory';
+  id: string;
+  /** A folder's real path. A linked file keeps the link's name, in the real folder of the link. */
+  path: string;
+}
+
+export const SUBMODULE =
+  'a Git submodule, whose files are not fetched; exclude it, or track its own repository';
+
+export function join(folder: string, name: string): string {
+  return folder === '' ? name : `${folder}/${name}`;
+}
+
+/** Git itself can store any name, `..` and `a/b` too. */
+export function checkName(name: string): void {
+  if (/^\.{0,2}$|[/\0]/.test(name) || Buffer.byteLength(name) > LIMITS.nameLength) {
+    throw new Fault('no file can have this name; remove it from the repository');
+  }
+}
+
+/** `path` as seen from `folder`, from the root. Undefined if it is absolute or climbs out. */
+export function inside(folder: string, path: string): string | undefined {
+  const joined = posix.join('.', folder, path).replace(/\/$/, '');
+  if (posix.isAbsolute(path) || joined === '..' || joined.startsWith('../')) return undefined;
+  return joined === '.' ? '' : joined;
+}
+
+/** A monorepo's root is listed by the render of every folder in it, and is sorted for the first alone. */
+const sortedListings = new WeakMap<readonly TreeEntry[], Map<string, TreeEntry>>();
+
+function byName(entries: readonly TreeEntry[]): Map<string, TreeEntry> {
+  return new Map(entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)).map((entry) => [entry.name, entry]));
+}
+
+/** Paths in a FileTree, for the length of one render. It notes which ones the render depends on. */
+export class Repository {
+  readonly inputs = new Set<string>();
+  /** The links to folders that were followed, and the real path of each target. */
+  readonly folderLinks = new Map<string, string>();
+  readonly #listings = new Map<string, Map<string, TreeEntry>>();
+
+  constructor(readonly tree: FileTree) {}
+
+  async entries(folder: Item): Promise<Map<string, TreeEntry>> {
+    let listing = this.#listings.get(folder.id);
+    if (!listing) {
+      const entries = await this.tree.list(folder.id);
+      listing = sortedListings.get(entries) ?? byName(entries);
+      sortedListings.set(entries, listing);
+      this.#listings.set(folder.id, listing);
+    }
+    return listing;
+  }
+
+  /** Finds a path, and makes the render depend on all that it holds. */
+  use(path: string): Promise<Item | undefined> {
+    this.inputs.add(path);
+    return this.#find(path);
+  }
+
+  /** Finds a path, and makes the render depend on a file's content, but only on where a folder is. */
+  locate(path: string): Promise<Item | undefined> {
+    this.inputs.add(`${path}/`);
+    return this.#find(path);
+  }
+
+  /** Changes whenever `use` or `locate` would give another answer for one of the inputs. */
+  async fingerprint(inputs: Iterable<string>, pause: () => Promise<void>): Promise<string> {
+    const answers: unknown[] = [];
+    for (const input of inputs) {
+      await pause();
+      try {
+        const item = await this.#find(input);
+        answers.push(item?.type === 'directory' && input.endsWith('/') ? item.path : item);
+      } catch (error) {
+        if (!(error instanceof Fault)) throw error;
+        answers.push([error.message, error.place]);
+      }
+    }
+    return digest(JSON.stringify(answers));
+  }
+
+  async #find(path: string): Promise<Item | undefined> {
+    const root: Item = { type: 'directory', id: this.tree.rootId, path: '' };
+    return (await this.#descend([root], path, { links: 0 }))?.at(-1);
+  }
+
+  /** A trail is the items from the root down, which is what `..` needs. */
+  async #descend(start: Item[], path: string, followed: { links: number }): Promise<Item[] | undefined> {
+    let trail = start;
+    for (const name of path.split('/').filter((step) => step !== '' && step !== '.')) {
+      const folder = trail.at(-1);
+      if (folder?.type !== 'directory') return undefined;
+      if (name === '..') {
+        if (trail.length === 1) throw new Fault(OUTSIDE);
+        trail = trail.slice(0, -1);
+        continue;
+      }
+      const entry = (await this.entries(folder)).get(name);
+      if (!entry) return undefined;
+      checkName(name);
+      const file = join(folder.path, name);
+      if (entry.type === 'submodule') throw new Fault(SUBMODULE, { file });
+      if (entry.type === 'symlink') trail = await this.#follow(trail, entry, file, followed);
+      else trail = [...trail, { type: entry.type, id: entry.id, path: file }];
+    }
+    return trail;
+  }
+
+  async #follow(from: Item[], link: TreeEntry, file: string, followed: { links: number }): Promise<Item[]> {
+    if (++followed.links > LIMITS.links) throw new Fault(LOOP);
+    const target = new TextDecoder().decode(await this.tree.read(link.id));
+    if (posix.isAbsolute(target)) throw new Fault(OUTSIDE);
+    const trail = target.length > MAX_PATH ? undefined : await this.#descend(from, target, followed);
+    const item = trail?.at(-1);
+    if (!trail || !item) throw new Fault('a symlink whose target is not in the repository');
+    // The link's own path tells a fingerprint enough, but a list of changed paths names only the target.
+    this.inputs.add(`${item.path}/`);
+    if (item.type === 'file') return [...from, { ...item, path: file }];
+    this.folderLinks.set(file, item.path);
+    return trail;
+  }
+}
+
+const MAX_PATH = 4096;
+const OUTSIDE = 'a symlink that leads outside the repository, and is not followed';
+export const LOOP = 'a symlink that leads in a loop';

@@ -1,0 +1,49 @@
+import { DEFAULT_PORTS, type Endpoint } from './transport/endpoint.ts';
+import { displayUrl, pathSegments, percentDecoded } from './url.ts';
+
+export type AllowList = (endpoint: Endpoint) => boolean;
+
+const PATTERN =
+  /^(?:(https?|ssh):\/\/)?(?:[\w.*-]+@)?(\[[\da-f:.]+\]|[\w.*-]+)(?::(\d+|\*))?(?:\/([^\s?#]*))?$/i;
+const SCP_LIKE_PATTERN = /^([^@/:]+@(?:\[[^\]]*\]|[^/:]+)):\/?/;
+/** What a server might resolve to another path than the one that was matched. */
+const AMBIGUOUS_SEGMENT = /^\.\.?(?![\w-])|[/\\%\p{Cc}]/u;
+
+/** Throws on a pattern that is not valid. No patterns allow everything. */
+export function allowList(patterns: readonly string[]): AllowList {
+  const rules = patterns.map(compile);
+  return (endpoint) => rules.length === 0 || rules.some((rule) => rule(endpoint));
+}
+
+/** Scheme, host, port and path are matched apart, so that no wildcard reaches from one into another. */
+function compile(pattern: string): AllowList {
+  const [, scheme, host, port, path = ''] =
+    PATTERN.exec(pattern.trim().replace(SCP_LIKE_PATTERN, 'ssh://$1/')) ?? [];
+  if (host === undefined) {
+    throw new Error(
+      `--allowed-repositories: "${displayUrl(pattern)}" is not a pattern; write [scheme://]host[:port][/path], as in https://github.com/example/*`,
+    );
+  }
+  const hostPattern = wildcards(host.toLowerCase());
+  const pathPattern = wildcards(pathSegments(percentDecoded(path)).join('/') || '**');
+  return (endpoint) => {
+    const segments = pathSegments(endpoint.path).map((segment) =>
+      endpoint.scheme === 'ssh' ? segment : percentDecoded(segment),
+    );
+    return (
+      (scheme === undefined || scheme.toLowerCase() === endpoint.scheme) &&
+      hostPattern.test(endpoint.host) &&
+      (port === '*' || endpoint.port === Number(port ?? DEFAULT_PORTS[endpoint.scheme])) &&
+      !segments.some((segment) => AMBIGUOUS_SEGMENT.test(segment)) &&
+      pathPattern.test(segments.join('/'))
+    );
+  };
+}
+
+function wildcards(pattern: string): RegExp {
+  const source = pattern.replace(/\*+|[\\^$.+?()[\]{}|]/g, (token) => {
+    if (token === '*') return '[^/]*';
+    return token.startsWith('*') ? '.*' : `\\${token}`;
+  });
+  return new RegExp(`^${source}$`);
+}

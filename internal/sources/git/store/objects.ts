@@ -1,0 +1,48 @@
+import type { TreeEntry } from '../../../render/types.ts';
+import { printable, truncate } from '../../../text.ts';
+import { CorruptReply } from '../errors.ts';
+import type { Commit } from '../types.ts';
+
+const ENTRY_TYPES = new Map<number, TreeEntry['type']>([
+  [0o04, 'directory'],
+  [0o10, 'file'],
+  [0o12, 'symlink'],
+  [0o16, 'submodule'],
+]);
+
+export interface StoredCommit {
+  commit: Commit;
+  tree: string;
+}
+
+export function parseCommit(sha: string, content: Buffer): StoredCommit {
+  const text = content.toString();
+  const [header = ''] = text.split('\n\n', 1);
+  const tree = /^tree ([\da-f]{40})\n/.exec(header)?.[1];
+  if (tree === undefined) throw new CorruptReply();
+  const [subject = ''] = text.slice(header.length).trimStart().split('\n', 1);
+  const author = /^author ([^<\n]*)/m.exec(header)?.[1] ?? '';
+  const seconds = /^committer [^>\n]*> (\d{1,12}) /m.exec(header)?.[1] ?? 0;
+  const short = (line: string) => truncate(printable(line.trim()), 200);
+  return {
+    tree,
+    commit: { sha, subject: short(subject), author: short(author), time: Number(seconds) * 1000 },
+  };
+}
+
+/** Each entry is an octal mode, a space, a name, a zero byte and 20 bytes of id. */
+export function parseTree(content: Buffer): TreeEntry[] {
+  const entries: TreeEntry[] = [];
+  for (let offset = 0; offset < content.length;) {
+    const space = content.indexOf(0x20, offset);
+    const end = content.indexOf(0, offset);
+    const type = ENTRY_TYPES.get(parseInt(content.toString('latin1', offset, space), 8) >> 12);
+    if (type === undefined || end < space || end + 21 > content.length) throw new CorruptReply();
+    const name = content.toString('utf8', space + 1, end);
+    offset = end + 21;
+    // Git itself refuses to check these out, and a renderer may write the tree to disk.
+    if (/^\.{0,2}$|\//.test(name)) continue;
+    entries.push({ name, type, id: content.toString('hex', end + 1, offset) });
+  }
+  return entries;
+}

@@ -1,0 +1,163 @@
+import { X509Certificate } from 'node:crypto';
+import type { IncomingMessage } from 'node:http';
+import type { AllowList } from '../allowed.ts';
+import { type Endpoint, parseEndpoint } from './endpoint.ts';
+import { connectionError, GitError, NoSuchRepository } from '../errors.ts';
+import { basicAuthorization, type HttpRequest, proxyRefusal, send } from './http-request.ts';
+import { readReply, type Transport } from './transport.ts';
+import type { Remote } from '../types.ts';
+
+const DISCOVERY = '/info/refs?service=git-upload-pack';
+const REDIRECTS = [301, 302, 303, 307, 308];
+const MAX_REDIRECTS = 5;
+
+/** Git's smart HTTP protocol. */
+export class HttpTransport implements Transport {
+  readonly #start: URL;
+  readonly #authorization: string | undefined;
+  readonly #ca: string | undefined;
+  readonly #allows: AllowList;
+  /** Where the last discovery ended. A POST is never redirected, so it goes straight there. */
+  #resolved: URL;
+
+  constructor(endpoint: Endpoint, remote: Remote, allows: AllowList) {
+    this.#start = this.#resolved = urlOf(endpoint);
+    this.#authorization = authorizationOf(endpoint, remote);
+    this.#ca = certificatesOf(remote);
+    this.#allows = allows;
+  }
+
+  async advertise(signal: AbortSignal): Promise<Buffer> {
+    let base = this.#start;
+    for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+      const url = below(base, DISCOVERY);
+      const response = await this.#send({ url, headers: {}, signal });
+      const { location } = response.headers;
+      if (location === undefined || !REDIRECTS.includes(response.statusCode ?? 0)) {
+        const reply = await this.#read(response, url, 'advertisement');
+        this.#resolved = base;
+        return reply;
+      }
+      response.destroy();
+      base = this.#follow(url, location);
+    }
+    throw new GitError(
+      `the server redirects more than ${MAX_REDIRECTS} times; use the repository's final URL`,
+    );
+  }
+
+  async upload(body: Buffer, signal: AbortSignal): Promise<Buffer> {
+    const url = below(this.#resolved, '/git-upload-pack');
+    const headers = {
+      'content-type': 'application/x-git-upload-pack-request',
+      'content-length': String(body.length),
+      accept: 'application/x-git-upload-pack-result',
+    };
+    return this.#read(await this.#send({ url, headers, body, signal }), url, 'result');
+  }
+
+  #send(request: HttpRequest): Promise<IncomingMessage> {
+    const authorization = request.url.origin === this.#start.origin ? this.#authorization : undefined;
+    // Some hosts serve Git only to an agent whose name starts with "git/".
+    const headers = { ...request.headers, 'user-agent': 'git/gittrack', 'cache-control': 'no-cache' };
+    return send({
+      ...request,
+      ca: this.#ca,
+      headers: authorization ? { ...headers, authorization } : headers,
+    });
+  }
+
+  #follow(from: URL, location: string): URL {
+    const to = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
+    if (!to || !/^https?:$/.test(to.protocol) || !to.pathname.endsWith('/info/refs')) throw loginPage();
+    if (from.protocol === 'https:' && to.protocol === 'http:') {
+      throw new GitError(
+        "the server redirects from HTTPS to HTTP, which is refused; use the repository's final URL",
+      );
+    }
+    const endpoint = parseEndpoint(to.origin + to.pathname.slice(0, -'/info/refs'.length));
+    if (!this.#allows(endpoint)) {
+      throw new GitError('the server redirects to a URL that --allowed-repositories does not allow');
+    }
+    return urlOf(endpoint);
+  }
+
+  async #read(response: IncomingMessage, url: URL, kind: 'advertisement' | 'result'): Promise<Buffer> {
+    try {
+      if (response.statusCode !== 200) throw this.#refusal(response.statusCode ?? 0, url);
+      const type = response.headers['content-type']?.toLowerCase() ?? '';
+      if (type.includes('html')) throw loginPage();
+      if (!type.startsWith(`application/x-git-upload-pack-${kind}`)) {
+        throw new GitError("the server does not speak Git's smart HTTP protocol at this URL; check the URL");
+      }
+      return await readReply(response);
+    } catch (error) {
+      response.destroy();
+      throw error instanceof GitError ? error : connectionError(error);
+    }
+  }
+
+  #refusal(status: number, url: URL): GitError {
+    if (status === 404 || status === 410) return new NoSuchRepository();
+    if (status === 407) return proxyRefusal(status);
+    // Azure DevOps sends its sign-in page with this status.
+    if (status === 203) return loginPage();
+    if (status === 429) return new GitError('the server limits our requests (HTTP 429); poll less often');
+    if (status !== 401 && status !== 403) {
+      return new GitError(`the server answered HTTP ${status}; if this lasts, see the log of the Git server`);
+    }
+    if (this.#authorization === undefined) {
+      return new GitError(
+        `the server asks for credentials (HTTP ${status}); check the URL, or add a deployKey of type HTTPBasicAuth`,
+      );
+    }
+    if (url.origin !== this.#start.origin) {
+      return new GitError(
+        "the server redirects to another origin, which asks for credentials and is not given ours; use the repository's final URL",
+      );
+    }
+    return new GitError(
+      `the server rejected the credentials (HTTP ${status}); check that the password or token is valid and may read the repository`,
+    );
+  }
+}
+
+function loginPage(): GitError {
+  return new GitError(
+    'the server answers with a web page, perhaps a login page, in place of Git; check the URL and the credentials',
+  );
+}
+
+function urlOf({ scheme, host, port, path }: Endpoint): URL {
+  return new URL(`${scheme}://${host}:${port}${path}`);
+}
+
+function below(base: URL, suffix: string): URL {
+  return new URL(base.href.replace(/\/+$/, '') + suffix);
+}
+
+function authorizationOf({ user, password }: Endpoint, { credentials }: Remote): string | undefined {
+  if (!credentials) return user || password ? basicAuthorization(`${user}:${password}`) : undefined;
+  if (credentials.type !== 'HTTPBasicAuth') {
+    throw new GitError(
+      'an SSH key does not work with an HTTP URL; set deployKey.type to HTTPBasicAuth, or use the SSH URL',
+    );
+  }
+  const userPassword = credentials.userPassword.replace(/^\s+|[\r\n]+$/g, '');
+  if (!/^.*:.*$/.test(userPassword)) {
+    throw new GitError('the HTTPBasicAuth credentials must be one line of the form user:password');
+  }
+  return basicAuthorization(userPassword);
+}
+
+function certificatesOf({ caCertificate }: Remote): string | undefined {
+  if (!caCertificate?.trim()) return undefined;
+  const pem = caCertificate.trim().replace(/\s*\n\s*/g, '\n');
+  try {
+    // TLS would ignore it in silence, and then report the server's certificate as the fault.
+    new X509Certificate(pem);
+  } catch {
+    throw new GitError('ca.crt in the credentials Secret is not a PEM certificate');
+  }
+  return pem;
+}

@@ -1,0 +1,155 @@
+import { readFile } from 'node:fs/promises';
+import { connect } from 'node:net';
+import ssh2, { type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
+import { type Endpoint, hostAddress } from './endpoint.ts';
+import { codeOf, connectionError, CutOff, GitError, NoSuchRepository } from '../errors.ts';
+import { KnownHost } from './known-hosts.ts';
+import { afterListing, FLUSH } from './protocol.ts';
+import { readReply, type Transport } from './transport.ts';
+import type { Remote } from '../types.ts';
+
+const HOST_KEY_ALGORITHMS: ServerHostKeyAlgorithm[] = [
+  'ssh-ed25519',
+  'ecdsa-sha2-nistp256',
+  'ecdsa-sha2-nistp384',
+  'ecdsa-sha2-nistp521',
+  'rsa-sha2-512',
+  'rsa-sha2-256',
+  'ssh-rsa',
+];
+const COMMAND_NOT_FOUND = 127;
+
+/** Runs git-upload-pack over SSH, on a new connection each time. */
+export class SshTransport implements Transport {
+  readonly #endpoint: Endpoint;
+  readonly #privateKey: string;
+  readonly #knownHosts: string;
+  readonly #knownHostsFile: string | undefined;
+
+  constructor(endpoint: Endpoint, { credentials }: Remote, knownHostsFile: string | undefined) {
+    if (credentials?.type !== 'SSH') {
+      throw new GitError('an SSH URL needs a private key; add a deployKey of type SSH, or use the HTTPS URL');
+    }
+    this.#endpoint = endpoint;
+    this.#privateKey = usableKey(credentials.privateKey);
+    this.#knownHosts = credentials.knownHosts ?? '';
+    this.#knownHostsFile = knownHostsFile;
+  }
+
+  advertise(signal: AbortSignal): Promise<Buffer> {
+    // A flush in place of a request tells the server that we want nothing.
+    return this.#run(Buffer.from(FLUSH), signal);
+  }
+
+  async upload(request: Buffer, signal: AbortSignal): Promise<Buffer> {
+    return afterListing(await this.#run(request, signal));
+  }
+
+  async #run(input: Buffer, signal: AbortSignal): Promise<Buffer> {
+    const known = new KnownHost(this.#endpoint, `${this.#knownHosts}\n${await this.#readKnownHostsFile()}`);
+    signal.throwIfAborted();
+    const { port, user, path } = this.#endpoint;
+    // The socket is ours because ssh2 closes its own politely, which a hung server need never answer.
+    const sock = connect({ host: hostAddress(this.#endpoint), port, noDelay: true });
+    const abort = () => sock.destroy();
+    signal.addEventListener('abort', abort);
+    const client = new ssh2.Client();
+    try {
+      return await new Promise<Buffer>((resolve, reject) => {
+        client.on('error', (error) => reject(sshError(error)));
+        // A reply that came whole settles first, although its last events may still be queued.
+        sock.on('close', () => setImmediate(() => reject(new CutOff())));
+        client.on('ready', () => {
+          client.exec(`git-upload-pack ${quoted(path)}`, (error, channel) => {
+            if (error) reject(noUploadPack());
+            else exchange(channel, input).then(resolve, reject);
+          });
+        });
+        client.connect({
+          sock,
+          username: user || 'git',
+          privateKey: this.#privateKey,
+          readyTimeout: 0,
+          algorithms: { serverHostKey: hostKeyAlgorithms(known) },
+          hostVerifier: (key: Buffer) => {
+            const objection = known.objection(key);
+            if (objection) reject(objection);
+            return objection === undefined;
+          },
+        });
+      });
+    } finally {
+      signal.removeEventListener('abort', abort);
+      client.end();
+      sock.destroy();
+    }
+  }
+
+  async #readKnownHostsFile(): Promise<string> {
+    if (this.#knownHostsFile === undefined) return '';
+    try {
+      return await readFile(this.#knownHostsFile, 'utf8');
+    } catch (error) {
+      throw new GitError(
+        `cannot read the --ssh-known-hosts file ${this.#knownHostsFile} (${codeOf(error) ?? 'error'})`,
+      );
+    }
+  }
+}
+
+async function exchange(channel: ClientChannel, input: Buffer): Promise<Buffer> {
+  const exit = new Promise<unknown>((resolve) => channel.once('exit', resolve).once('close', resolve));
+  channel.stderr.resume();
+  // Some servers take the end of input for a hang-up, so it is left open.
+  channel.write(input);
+  const reply = await readReply(channel.iterator({ destroyOnReturn: false }));
+  if (reply.length > 0) return reply;
+  const status = await exit;
+  if (typeof status !== 'number') throw new CutOff();
+  throw status === COMMAND_NOT_FOUND || status === 0 ? noUploadPack() : new NoSuchRepository();
+}
+
+function noUploadPack(): GitError {
+  return new GitError('the SSH server does not run git-upload-pack; check the user, host and port');
+}
+
+/** The server shows one key only: the first of these that it has. So the types that we know go first. */
+function hostKeyAlgorithms(known: KnownHost): ServerHostKeyAlgorithm[] {
+  const rank = (algorithm: string) => (known.hasKeyOfType(algorithm.replace(/^rsa-.*/, 'ssh-rsa')) ? 0 : 1);
+  return HOST_KEY_ALGORITHMS.toSorted((a, b) => rank(a) - rank(b));
+}
+
+/** Quoted as Git does it, which is the only form that git-shell reads. */
+function quoted(path: string): string {
+  return `'${path.replace(/['!]/g, "'\\$&'")}'`;
+}
+
+function usableKey(saved: string): string {
+  const key = `${saved.trim().replace(/[ \t\r]*\n[ \t]*/g, '\n')}\n`;
+  const parsed: unknown = ssh2.utils.parseKey(key);
+  if (/ENCRYPTED/.test(key) || (parsed instanceof Error && /passphrase/i.test(parsed.message))) {
+    throw new GitError(
+      'the SSH key is protected by a passphrase; remove that with: ssh-keygen -p -N "" -f KEY',
+    );
+  }
+  if (/^(ssh-|ecdsa-|-+ ?BEGIN [\w ]*PUBLIC KEY)/.test(key)) {
+    throw new GitError('the SSH key is a public key; put the private key in the Secret');
+  }
+  if (parsed === undefined || parsed instanceof Error) {
+    throw new GitError(
+      'the SSH key cannot be read; it must be an ed25519, ECDSA or RSA private key in the format that ssh-keygen writes by default',
+    );
+  }
+  return key;
+}
+
+/** ssh2's own messages can quote the server. */
+function sshError(error: Error & ssh2.ClientErrorExtensions): GitError {
+  if (error.level === 'client-socket') return connectionError(error);
+  if (error.level === 'client-authentication') {
+    return new GitError(
+      'the server rejected the SSH key; check the user in the URL, and add the public key to the repository',
+    );
+  }
+  return new GitError('the SSH connection failed; check that the host and port are those of an SSH server');
+}

@@ -1,0 +1,51 @@
+import { printable } from '../../text.ts';
+
+const SCHEME = /^([a-z][a-z\d+.-]*):\/\//i;
+
+/** The URL without any password, token or query. It works on text, since a URL that does not parse may hold one too. */
+export function displayUrl(url: string): string {
+  const text = url.trim();
+  const prefix = SCHEME.exec(text)?.[0] ?? '';
+  const rest = text.slice(prefix.length);
+  const at = rest.lastIndexOf('@');
+  const userinfo = rest.slice(0, Math.max(at, 0));
+  // Either a password holds `?` or a query holds `@`, so both sides of the `@` may be secret.
+  if (/[?#]/.test(userinfo)) return `${prefix}***`;
+  const location = rest.slice(at + 1).replace(/[?#].*/s, '');
+  if (at < 0) return printable(prefix + location);
+  if (userinfo.includes('/')) return printable(`${prefix}***@${location}`);
+  // Over HTTP a user name alone is often a token. Over SSH it never is.
+  const isSsh = prefix === '' ? /^[^/]*:/.test(location) : /ssh/i.test(prefix);
+  return printable(prefix + (isSsh ? `${userinfo.replace(/:.*/s, '')}@` : '') + location);
+}
+
+/** Equal for all spellings of a repository. It tells whom a push concerns, and must never decide on access. */
+export function repositoryKey(url: string): string {
+  const text = url.trim().toLowerCase();
+  const rest = text
+    .replace(SCHEME, '')
+    .replace(/^[^/]*@/, '')
+    .replace(/[?#].*/s, '');
+  const host = /^(\[[^\]]*\]|[^:/]*)/.exec(rest)?.[0] ?? '';
+  const path = rest.slice(host.length).replace(SCHEME.test(text) ? /^:\d*/ : /^:/, '');
+  return `${host}/${pathSegments(percentDecoded(path).toLowerCase()).join('/')}`;
+}
+
+/** The parts of a repository's path, without the optional `.git`. */
+export function pathSegments(path: string): string[] {
+  const segments = (text: string) => text.split('/').filter((segment) => segment !== '');
+  return segments(
+    segments(path)
+      .join('/')
+      .replace(/\.git$/, ''),
+  );
+}
+
+/** Text with a `%` that starts no escape stays as it is, as in Git. */
+export function percentDecoded(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
