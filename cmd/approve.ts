@@ -4,7 +4,7 @@ import { connect, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { confirm, print } from './shared/terminal.ts';
 import { getTrack, patchTrack, reread, titleOf } from './shared/tracks.ts';
-import { heldObjects } from './shared/verdicts.ts';
+import { heldObjects } from './shared/states.ts';
 
 interface ApproveFlags extends ClusterFlags {
   yes?: boolean;

@@ -7,7 +7,7 @@ import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { confirm, print, styled, type Line } from './shared/terminal.ts';
 import { childrenOf, getTrack, reread, titleOf } from './shared/tracks.ts';
-import { deletionWaitsFor } from './shared/verdicts.ts';
+import { deletionWaitsFor } from './shared/states.ts';
 import { statesOf } from './shared/waiting.ts';
 
 interface DeleteFlags extends ClusterFlags {

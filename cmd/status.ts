@@ -4,7 +4,7 @@ import { readTrack } from '../controllers/core/model/model.ts';
 import { displayUrl } from '../internal/sources/git/url.ts';
 import { withValue } from '../internal/json-path.ts';
 import { stringAt, type Json, type JsonObject } from '../internal/json.ts';
-import { isPassing } from '../internal/kube/errors.ts';
+import { isTransient } from '../internal/kube/errors.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { asList, printData, printDocument, type Format } from './shared/output.ts';
@@ -49,12 +49,12 @@ async function showOne(cluster: Cluster, name: string, { output, watch }: Status
     if (change.gone) tell('note', `${track.kind} ${track.key} was deleted`);
     else if (output) printDocument(shareable(change.object), output);
     // The watch tells of an outage, and goes on after it.
-    else await describe(change.object).then(draw, ifPassing);
+    else await describe(change.object).then(draw, ifTransient);
   }
 }
 
-function ifPassing(error: unknown): void {
-  if (!isPassing(error)) throw error;
+function ifTransient(error: unknown): void {
+  if (!isTransient(error)) throw error;
 }
 
 async function showAll(

@@ -5,7 +5,7 @@ import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { print, styled } from './shared/terminal.ts';
 import { asArguments, getTrack, patchTrack, titleOf } from './shared/tracks.ts';
-import { readinessOf } from './shared/verdicts.ts';
+import { readinessOf } from './shared/states.ts';
 import { progress, statesOf } from './shared/waiting.ts';
 
 interface SyncFlags extends ClusterFlags {

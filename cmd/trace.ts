@@ -1,7 +1,13 @@
 import type { Drift } from '../api/v1alpha1/child.ts';
 import { ChildAnnotation } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { childKindOf, describe, identityOf, idOf, type Identity } from '../controllers/core/model/identity.ts';
+import {
+  childKindOf,
+  describe,
+  identityOf,
+  idOf,
+  type Identity,
+} from '../controllers/core/model/identity.ts';
 import { ownerOf, readChild, readTrack, type Child, type Track } from '../controllers/core/model/model.ts';
 import { displayUrl } from '../internal/sources/git/url.ts';
 import { readCatalog, type Catalog, type ServedKind } from '../internal/kube/discovery.ts';
@@ -14,7 +20,7 @@ import { ago, fields, section } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
 import { print, styled, type Line } from './shared/terminal.ts';
 import { ifForbidden, listKind } from './shared/tracks.ts';
-import { fileOf, SYNC_STYLES, syncOf } from './shared/verdicts.ts';
+import { fileOf, SYNC_STYLES, syncOf } from './shared/states.ts';
 
 interface TraceFlags extends ClusterFlags {
   output?: Format;

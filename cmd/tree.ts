@@ -17,7 +17,7 @@ import { columnWidths, heading, tableRow, tell, wrap } from './shared/layout.ts'
 import { printData, type Format } from './shared/output.ts';
 import { print, styled, type Line, type Span } from './shared/terminal.ts';
 import { asArguments, childrenOf, getTrack, ifForbidden, titleOf } from './shared/tracks.ts';
-import { fileOf, readinessOf, SYNC_STYLES, syncOf } from './shared/verdicts.ts';
+import { fileOf, readinessOf, SYNC_STYLES, syncOf } from './shared/states.ts';
 
 interface TreeFlags extends ClusterFlags {
   output?: Format;

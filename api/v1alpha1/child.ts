@@ -53,7 +53,9 @@ export const childStatus = z.object({
   applied: applied.optional().describe('What was last verified. While it still holds, no request is sent.'),
   health: z
     .object({
-      state: z.enum(['Healthy', 'Progressing', 'Failed']).describe('The verdict.'),
+      state: z
+        .enum(['Healthy', 'Progressing', 'Failed'])
+        .describe('Whether it works, is on its way, or has failed.'),
       message: z.string().describe('What is lagging or has failed.'),
     })
     .optional()

@@ -18,7 +18,7 @@ import { count, firstFew } from '../../internal/text.ts';
 import { inParallel } from '../shared/cluster.ts';
 import { servedKindOf } from '../shared/kinds.ts';
 import { ifForbidden, titleOf } from '../shared/tracks.ts';
-import { fileOf } from '../shared/verdicts.ts';
+import { fileOf } from '../shared/states.ts';
 import type { Files } from './files.ts';
 import { preview, Refusal, writerFor, type Previewer } from '../../controllers/gittrackobject/preview.ts';
 

@@ -65,10 +65,10 @@ export async function findAll(
   return found;
 }
 
-function refuseDeletions(doomed: Found[]): void {
-  if (doomed.length === 0) return;
+function refuseDeletions(deleting: Found[]): void {
+  if (deleting.length === 0) return;
   throw new Error(
-    `a deletion is in progress (${namesOf(doomed)}): let it end, or remove the finalizer that holds it`,
+    `a deletion is in progress (${namesOf(deleting)}): let it end, or remove the finalizer that holds it`,
   );
 }
 

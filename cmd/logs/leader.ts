@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import { listAt, stringAt } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { LEASES } from '../../internal/kube/election.ts';
-import { hasCode, isPassing } from '../../internal/kube/errors.ts';
+import { hasCode, isTransient } from '../../internal/kube/errors.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
 import { find, objectPath } from '../../internal/kube/objects.ts';
 import { sleep } from '../../internal/runtime/time.ts';
@@ -100,7 +100,7 @@ async function readWhileLeading(request: LogRequest, pod: string, marks: Marks):
 const mayPass = (error: unknown) =>
   error instanceof NoLeader ||
   hasCode(error, 400, 404) ||
-  (isPassing(error) && !hasCode(error, 401)) ||
+  (isTransient(error) && !hasCode(error, 401)) ||
   messageOf(error) === 'aborted';
 
 export async function readLeaderLog(request: LogRequest): Promise<void> {

@@ -1,7 +1,7 @@
 // For the subcommands that wait until a track has done something.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Track } from '../../controllers/core/model/model.ts';
-import { isPassing } from '../../internal/kube/errors.ts';
+import { isTransient } from '../../internal/kube/errors.ts';
 import { truncate } from '../../internal/text.ts';
 import type { Cluster } from './cluster.ts';
 import { paint, widthOf } from './terminal.ts';
@@ -29,7 +29,7 @@ export async function* statesOf(
       yield await reread({ ...cluster, client }, track);
       outage = undefined;
     } catch (error) {
-      if (!(error instanceof Error) || !isPassing(error)) throw error;
+      if (!(error instanceof Error) || !isTransient(error)) throw error;
       // A request that the deadline cut short is no outage.
       if (performance.now() + POLL_MS < end) outage = error;
     }

@@ -5,7 +5,7 @@ import { count, shortSha } from '../../internal/text.ts';
 import { ago, fields, section, table, wrap } from '../shared/layout.ts';
 import { print, styled, type Line } from '../shared/terminal.ts';
 import { asArguments, titleOf } from '../shared/tracks.ts';
-import { fileOf, heldObjects, readinessOf, SYNC_STYLES, syncOf } from '../shared/verdicts.ts';
+import { fileOf, heldObjects, readinessOf, SYNC_STYLES, syncOf } from '../shared/states.ts';
 
 /** With these reasons, Ready's message is a digest of the sections that follow. */
 const TOLD_BELOW = ['ErrorParsingFiles', 'ErrorUpdatingChildren', 'ObjectsNotInSync', 'PruneHeld'];

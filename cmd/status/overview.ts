@@ -2,7 +2,7 @@ import type { Track } from '../../controllers/core/model/model.ts';
 import { shortSha } from '../../internal/text.ts';
 import { columnWidths, heading, tableRow } from '../shared/layout.ts';
 import { print, styled, textOf, type Span } from '../shared/terminal.ts';
-import { readinessOf } from '../shared/verdicts.ts';
+import { readinessOf } from '../shared/states.ts';
 
 const TITLES = heading('NAMESPACE', 'NAME', 'READY', 'REVISION', 'IN SYNC', 'REASON');
 

@@ -1,7 +1,7 @@
 import { KINDS, type TrackKind } from '../../api/v1alpha1/kinds.ts';
 import { readTrack, type Track } from '../../controllers/core/model/model.ts';
 import type { JsonObject } from '../../internal/json.ts';
-import { isPassing } from '../../internal/kube/errors.ts';
+import { isTransient } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { Alarm } from '../../internal/runtime/time.ts';
@@ -42,7 +42,7 @@ export async function* watchTracks(
     for (const informer of informers) void informer.run();
     for (let failing = false; !closed.aborted;) {
       const failure = informers.find((informer) => informer.failure)?.failure;
-      if (failure && !isPassing(failure)) throw failure;
+      if (failure && !isTransient(failure)) throw failure;
       if (failure && !failing) tell('warning', `${failure.message}: trying again`);
       failing = failure !== undefined;
       if (changes.length > 0 && informers.every(({ synced }) => synced)) yield changes.splice(0);

@@ -147,7 +147,7 @@ spec:
                         - Healthy
                         - Progressing
                         - Failed
-                      description: The verdict.
+                      description: Whether it works, is on its way, or has failed.
                     message:
                       type: string
                       description: What is lagging or has failed.

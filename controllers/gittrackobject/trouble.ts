@@ -21,7 +21,7 @@ export function fail(context: ChildContext, state: ChildState, input: string, er
   const failure = nextFailure(state.trouble?.failure, {
     input,
     message: error.message,
-    passing: error.nature !== 'lasting',
+    transient: error.nature !== 'permanent',
   });
   state.trouble = { failure, problem: error };
   announceProblem(context, state.child, error, failure);

@@ -4,7 +4,7 @@ import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import { listAt, stringAt } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { readCatalog, type Catalog } from '../../internal/kube/discovery.ts';
-import { hasCode, isPassing } from '../../internal/kube/errors.ts';
+import { hasCode, isTransient } from '../../internal/kube/errors.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { backoffDelay, sleep } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
@@ -56,7 +56,7 @@ export async function preflight(
           `The controller cannot sign in to the API server (${error.message}): check the kubeconfig or the service account.`,
         );
       }
-      if (!isPassing(error)) throw error;
+      if (!isTransient(error)) throw error;
       if (!warned) log.warn(`Waiting for the API server: ${messageOf(error)}`);
       warned = true;
       return undefined;

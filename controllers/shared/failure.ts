@@ -1,7 +1,7 @@
 import type { Fields, Log } from '../../internal/runtime/log.ts';
-import { backoffDelay, LASTING, PASSING } from '../../internal/runtime/time.ts';
+import { backoffDelay, PERMANENT, TRANSIENT } from '../../internal/runtime/time.ts';
 
-/** A passing fault is mentioned once it has outlasted this many attempts, which take about three seconds. */
+/** A transient fault is mentioned once it has outlasted this many attempts, which take about three seconds. */
 const PATIENCE = 6;
 
 /** A run of failed attempts at one thing. */
@@ -9,7 +9,7 @@ export interface Failure {
   /** What was attempted. Something else need not wait. */
   input: string;
   message: string;
-  passing: boolean;
+  transient: boolean;
   attempts: number;
   retryAt: number;
   /** Whether to show it in a status, as opposed to retrying quietly. */
@@ -20,18 +20,18 @@ export interface Failure {
 
 export function nextFailure(
   previous: Failure | undefined,
-  next: Pick<Failure, 'input' | 'message' | 'passing'>,
+  next: Pick<Failure, 'input' | 'message' | 'transient'>,
 ): Failure {
-  const sameRun = previous?.input === next.input && previous.passing === next.passing;
+  const sameRun = previous?.input === next.input && previous.transient === next.transient;
   const attempts = sameRun ? previous.attempts + 1 : 1;
-  const firm = !next.passing || attempts > PATIENCE;
+  const firm = !next.transient || attempts > PATIENCE;
   return {
     ...next,
     attempts,
-    retryAt: performance.now() + backoffDelay(next.passing ? PASSING : LASTING, attempts),
+    retryAt: performance.now() + backoffDelay(next.transient ? TRANSIENT : PERMANENT, attempts),
     firm,
-    // The message of a passing fault may hold a port or a request id, and so differ each time.
-    isNews: firm && !(previous?.firm && (previous.message === next.message || (sameRun && next.passing))),
+    // The message of a transient fault may hold a port or a request id, and so differ each time.
+    isNews: firm && !(previous?.firm && (previous.message === next.message || (sameRun && next.transient))),
   };
 }
 
@@ -41,6 +41,6 @@ export function waitMs(failure: Failure | undefined, input: string): number {
 
 /** Logs news once: as an error only where a person must act. */
 export function logFailure(log: Log, failure: Failure, what: string, fields: Fields): void {
-  const level = !failure.isNews ? 'debug' : failure.passing ? 'warn' : 'error';
+  const level = !failure.isNews ? 'debug' : failure.transient ? 'warn' : 'error';
   log[level](`${what}: ${failure.message}`, fields);
 }

@@ -1,4 +1,4 @@
-import { isPassing } from '../../internal/kube/errors.ts';
+import { isTransient } from '../../internal/kube/errors.ts';
 import type { Fields } from '../../internal/runtime/log.ts';
 import { WorkQueue, type Priority } from '../../internal/runtime/queue.ts';
 import type { SlotLimits } from '../../internal/runtime/slots.ts';
@@ -75,7 +75,7 @@ export function createWorkLoop(context: Context, options: WorkLoopOptions): Work
     const failure = nextFailure(failures.get(key), {
       input: '',
       message: messageOf(error),
-      passing: isPassing(error),
+      transient: isTransient(error),
     });
     failures.set(key, failure);
     metrics.reconcileErrors.inc(labels);

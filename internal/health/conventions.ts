@@ -8,7 +8,7 @@ import {
   UNOBSERVED,
   withReason,
   type Health,
-} from './verdict.ts';
+} from './rule.ts';
 
 /** For kinds with no rule of their own: the conditions that kstatus reads. */
 export function conventionalHealth(object: JsonObject): Health {

@@ -2,7 +2,7 @@ import { stringAt, type JsonObject } from '../json.ts';
 import { conventionalHealth } from './conventions.ts';
 import { apiServiceHealth, claimHealth, definitionHealth, serviceHealth } from './infrastructure.ts';
 import { podHealth } from './pod.ts';
-import { progressing, type Health, type Rule } from './verdict.ts';
+import { progressing, type Health, type Rule } from './rule.ts';
 import { daemonSetHealth, deploymentHealth, jobHealth, statefulSetHealth } from './workloads.ts';
 
 export type { Health };

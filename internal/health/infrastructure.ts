@@ -1,5 +1,5 @@
 import { listAt, stringAt, type JsonObject } from '../json.ts';
-import { condition, failed, HEALTHY, progressing, withReason, type Health } from './verdict.ts';
+import { condition, failed, HEALTHY, progressing, withReason, type Health } from './rule.ts';
 
 export function claimHealth(claim: JsonObject): Health {
   const phase = stringAt(claim, 'status', 'phase');

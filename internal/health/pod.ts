@@ -1,5 +1,5 @@
 import { listAt, stringAt, type JsonObject } from '../json.ts';
-import { condition, failed, HEALTHY, progressing, withReason, type Health } from './verdict.ts';
+import { condition, failed, HEALTHY, progressing, withReason, type Health } from './rule.ts';
 
 const ORDINARY_WAITS = new Set(['ContainerCreating', 'PodInitializing']);
 /** Other waits, for an image or a ConfigMap, often end when something else arrives. */

@@ -9,7 +9,7 @@ import {
   UNOBSERVED,
   withReason,
   type Health,
-} from './verdict.ts';
+} from './rule.ts';
 
 export function deploymentHealth(deployment: JsonObject): Health {
   if (!isObserved(deployment)) return UNOBSERVED;

@@ -35,11 +35,11 @@ export function isStale(error: unknown): boolean {
 
 /** A failed write that may have been committed all the same, or may still be. */
 export function isOutcomeUnknown(error: unknown): boolean {
-  return error instanceof ApiError && (error.code === 0 || error.code >= 500) && isPassing(error);
+  return error instanceof ApiError && (error.code === 0 || error.code >= 500) && isTransient(error);
 }
 
 /** Whether the same request may succeed later with nobody doing anything. */
-export function isPassing(error: unknown): boolean {
+export function isTransient(error: unknown): boolean {
   if (!(error instanceof ApiError)) return false;
   // Server-side apply answers 500 to a manifest that does not fit the schema, and etcd to one that is too large.
   if (/failed to create typed patch|request is too large|larger than max/.test(error.message)) return false;

@@ -1,7 +1,7 @@
 import { stringAt, type JsonObject } from '../json.ts';
-import { Alarm, backoffDelay, LASTING, type Backoff } from '../runtime/time.ts';
+import { Alarm, backoffDelay, PERMANENT, type Backoff } from '../runtime/time.ts';
 import type { Client } from './client.ts';
-import { hasCode, isPassing } from './errors.ts';
+import { hasCode, isTransient } from './errors.ts';
 import { keyOf, type Meta } from './meta.ts';
 import { list, type ResourceType, type Selection } from './objects.ts';
 import { watch } from './watch.ts';
@@ -111,8 +111,8 @@ export class Informer<T extends { meta: Meta }> {
         if (stopped()) return;
         const expired =
           hasCode(error, 410) || (hasCode(error, 504) && /too large resource/i.test(error.message));
-        if (!isPassing(error)) backoff = LASTING;
-        mustList ||= expired || backoff === LASTING;
+        if (!isTransient(error)) backoff = PERMANENT;
+        mustList ||= expired || backoff === PERMANENT;
         if (!expired) this.#setFailure(error instanceof Error ? error : new Error(String(error)));
       }
       // Only a watch that lasted or got ahead ends a run of failures, or a server that is slow to fail, or that closes

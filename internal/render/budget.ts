@@ -1,7 +1,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { TOO_MANY_OBJECTS } from './delta.ts';
 import { LIMITS, MIB } from './limits.ts';
-import { Fault, PassingFault } from './notices.ts';
+import { Fault, TransientFault } from './notices.ts';
 
 const TURN_MS = 5;
 
@@ -33,7 +33,7 @@ export class Budget {
   /** Yields, unless the time is up. */
   async pause(): Promise<void> {
     if (performance.now() > this.#deadline) {
-      throw new PassingFault(`reading the files took more than ${LIMITS.renderSeconds} s`);
+      throw new TransientFault(`reading the files took more than ${LIMITS.renderSeconds} s`);
     }
     await this.yield();
   }

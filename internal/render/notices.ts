@@ -32,7 +32,7 @@ export class Fault extends Error {
 }
 
 /** A fault that the same files may not meet again: a timeout, a missing program. */
-export class PassingFault extends Fault {}
+export class TransientFault extends Fault {}
 
 /** The notice for a Fault, at `fallback` unless it knows better. Any other error is thrown on. */
 export function noticeOf(error: unknown, fallback: Place): Notice {

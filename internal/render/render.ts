@@ -5,7 +5,7 @@ import { Checkout } from './tools/checkout.ts';
 import { renderHelm } from './helm/helm.ts';
 import { KUSTOMIZATION_NAMES } from './kustomize/fields.ts';
 import { renderKustomize } from './kustomize/kustomize.ts';
-import { Fault, findings, noticeOf, PassingFault } from './notices.ts';
+import { Fault, findings, noticeOf, TransientFault } from './notices.ts';
 import { renderPlain } from './plain/plain.ts';
 import { type Item, Repository } from './tree/repository.ts';
 import type { FileTree, Part, RenderDelta, RenderIndex, RenderOptions } from './types.ts';
@@ -48,7 +48,7 @@ export async function render(
         : await renderWithTool(renderer, new Checkout(repository, budget), start, options);
   } catch (error) {
     root = findings(noticeOf(error, { file: options.subPath }));
-    if (error instanceof PassingFault) return { unchanged: false, root, pathMissing, inputs: [] };
+    if (error instanceof TransientFault) return { unchanged: false, root, pathMissing, inputs: [] };
     if (renderer === undefined && (await isUnchanged())) return { unchanged: true };
   }
   const inputs = [...repository.inputs];

@@ -55,10 +55,10 @@ export function backoffDelay({ firstMs, factor, capMs }: Backoff, failures: numb
 }
 
 /** For a fault that may pass by itself: a lost connection, a conflict, an overloaded server. */
-export const PASSING: Backoff = { firstMs: 50, factor: 2, capMs: 60_000 };
+export const TRANSIENT: Backoff = { firstMs: 50, factor: 2, capMs: 60_000 };
 
 /** For a refusal. One attempt can take three requests, and the cap keeps that under one a minute. */
-export const LASTING: Backoff = { firstMs: 1000, factor: 5, capMs: 200_000 };
+export const PERMANENT: Backoff = { firstMs: 1000, factor: 5, capMs: 200_000 };
 
 /** For a log's `duration` field, from a reading of performance.now(). */
 export function secondsSince(began: number): number {

@@ -1,7 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { Deletions } from '../../controllers/shared/deletions.ts';
-import { childName, identityOf, idOf, parseResourceRef, resourceRef } from '../../controllers/core/model/identity.ts';
+import {
+  childName,
+  identityOf,
+  idOf,
+  parseResourceRef,
+  resourceRef,
+} from '../../controllers/core/model/identity.ts';
 
 const SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const nameOf = (apiVersion, kind, name) => childName(identityOf(apiVersion, kind, 'shop', name));

@@ -78,10 +78,10 @@ describe('backoff', () => {
 });
 
 describe('a run of failures', () => {
-  function failures(count: number, passing: boolean, messageOf: (attempt: number) => string = () => 'no') {
+  function failures(count: number, transient: boolean, messageOf: (attempt: number) => string = () => 'no') {
     const all = [];
     for (let attempt = 0; attempt < count; attempt++)
-      all.push(nextFailure(all.at(-1), { input: 'a', message: messageOf(attempt), passing }));
+      all.push(nextFailure(all.at(-1), { input: 'a', message: messageOf(attempt), transient }));
     return all;
   }
 
@@ -92,7 +92,7 @@ describe('a run of failures', () => {
     expect(Math.min(...waits.slice(4)) / 3).toBeGreaterThan(MINUTE);
   });
 
-  test('by a passing fault settles at one attempt a minute', () => {
+  test('by a transient fault settles at one attempt a minute', () => {
     withoutJitter();
     expect(
       new Set(
@@ -106,10 +106,10 @@ describe('a run of failures', () => {
   test('does not delay another input, which begins a run of its own', () => {
     const last = failures(10, false).at(-1);
     expect(waitMs(last, 'b')).toBe(0);
-    expect(nextFailure(last, { input: 'b', message: 'no', passing: false }).attempts).toBe(1);
+    expect(nextFailure(last, { input: 'b', message: 'no', transient: false }).attempts).toBe(1);
   });
 
-  test('is news once: a refusal at once, and a passing fault when it has lasted, whatever its words', () => {
+  test('is news once: a refusal at once, and a transient fault when it has lasted, whatever its words', () => {
     const newsAt = (all) => all.filter(({ isNews }) => isNews).map(({ attempts }) => attempts);
     expect(newsAt(failures(20, false))).toEqual([1]);
     expect(newsAt(failures(20, true, (attempt) => `request ${attempt}`))).toEqual([7]);

@@ -3,7 +3,15 @@ import { controllerOf } from '../../../internal/kube/meta.ts';
 import { sameSpec } from '../../shared/declarations.ts';
 import { describe, resourceRef } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { claimsOn, mayOwn, ownerOf, releasedTo, resourceName, type Child, type Track } from '../model/model.ts';
+import {
+  claimsOn,
+  mayOwn,
+  ownerOf,
+  releasedTo,
+  resourceName,
+  type Child,
+  type Track,
+} from '../model/model.ts';
 import type { Desired } from './desired.ts';
 
 export type Write =

@@ -6,8 +6,8 @@ export class Problem extends Error {
   constructor(
     readonly reason: ChildReason,
     message: string,
-    /** `waiting` is no failure, `passing` may end by itself, and `lasting` needs a person. */
-    readonly nature: 'waiting' | 'passing' | 'lasting' = 'lasting',
+    /** `waiting` is no failure, `transient` may end by itself, and `permanent` needs a person. */
+    readonly nature: 'waiting' | 'transient' | 'permanent' = 'permanent',
   ) {
     super(message);
   }

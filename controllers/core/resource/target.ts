@@ -115,7 +115,7 @@ export function readTarget(
 
   const type = catalog.find(apiVersion, kind);
   // A CRD takes a moment to be served.
-  if (!type) throw new Problem('ErrorGettingChild', catalog.whyUnknown(apiVersion, kind), 'passing');
+  if (!type) throw new Problem('ErrorGettingChild', catalog.whyUnknown(apiVersion, kind), 'transient');
   checkScope(child, type, object);
 
   const { data, valuesRevision } = child.spec;

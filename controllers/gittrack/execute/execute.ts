@@ -1,6 +1,6 @@
 // Carries out a plan and a verdict. One child's failure is recorded, and holds up no other.
 import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
-import { abridge, hasCode, isPassing, isStale } from '../../../internal/kube/errors.ts';
+import { abridge, hasCode, isTransient, isStale } from '../../../internal/kube/errors.ts';
 import type { Commit } from '../../../internal/sources/git/types.ts';
 import { secondsSince, sleep } from '../../../internal/runtime/time.ts';
 import { messageOf } from '../../../internal/text.ts';
@@ -124,8 +124,8 @@ function recordFailure(
   const message = noNamespace
     ? `${error.message}: create the namespace, or declare it`
     : abridge(messageOf(error));
-  const passing = !noNamespace && (isStale(error) || isPassing(error) || terminating);
-  const failure = nextFailure(state.failures.get(task.key), { input: task.input, message, passing });
+  const transient = !noNamespace && (isStale(error) || isTransient(error) || terminating);
+  const failure = nextFailure(state.failures.get(task.key), { input: task.input, message, transient });
   state.failures.set(task.key, failure);
   if (!isStale(error) || noNamespace) metrics.reconcileErrors.inc({ controller: 'gittrack-controller' });
   const what = `Cannot ${task.action} the child`;
@@ -148,7 +148,7 @@ async function raiseFence(context: TrackContext, state: TrackState, attaching: T
     state.track = { ...state.track, meta: await state.fence.raise(state.track) };
     return true;
   } catch (error) {
-    if (error instanceof OwnerChanged || isPassing(error)) throw error;
+    if (error instanceof OwnerChanged || isTransient(error)) throw error;
     const failure = recordFailure(
       context,
       state,
@@ -183,7 +183,7 @@ function nowAndThen(report: () => Promise<unknown>): () => Promise<void> {
   return async () => {
     if (performance.now() < dueAt) return;
     dueAt = Infinity;
-    // The status at the end of the pass meets any lasting fault, and tells of it.
+    // The status at the end of the pass meets a permanent fault, and tells of it.
     await report().catch(() => undefined);
     dueAt = performance.now() + PROGRESS_MS;
   };

@@ -1,4 +1,4 @@
-import { abridge, ApiError, isPassing } from '../../../internal/kube/errors.ts';
+import { abridge, ApiError, isTransient } from '../../../internal/kube/errors.ts';
 import { groupKind, SECRET } from '../../core/model/identity.ts';
 import { Problem } from '../../core/resource/problem.ts';
 import { redact } from '../../core/resource/redact.ts';
@@ -13,7 +13,7 @@ export async function step<T>({ target }: Attempt, reason: Problem['reason'], wo
     const message =
       groupKind(target.identity) === SECRET ? redact(error.message, target.object) : error.message;
     const terminating = error.causes.some((cause) => cause.reason === 'NamespaceTerminating');
-    const nature = isPassing(error) || terminating ? 'passing' : 'lasting';
+    const nature = isTransient(error) || terminating ? 'transient' : 'permanent';
     throw Object.assign(new Problem(reason, abridge(message), nature), { cause: error });
   }
 }

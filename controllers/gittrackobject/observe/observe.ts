@@ -1,6 +1,6 @@
 // Decides from the caches whether a child's resource needs any request.
 import type { Health } from '../../../internal/health/health.ts';
-import { hasCode, isPassing } from '../../../internal/kube/errors.ts';
+import { hasCode, isTransient } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, keyOf } from '../../../internal/kube/meta.ts';
 import { waitMs } from '../../shared/failure.ts';
 import { ownerOf, type Track } from '../../core/model/model.ts';
@@ -66,10 +66,10 @@ function prepare(context: ChildContext, state: ChildState, track: Track | undefi
   return { context, state, track, target, declared: declaration !== undefined, watch, account, writer };
 }
 
-/** A filled cache serves through a passing fault of its watch. */
+/** A filled cache serves through a transient fault of its watch. */
 function isWatching({ watch: { synced, failure }, target }: Attempt): boolean {
-  if (!failure || (synced && isPassing(failure))) return synced;
-  const nature = isPassing(failure) || hasCode(failure, 404) ? 'passing' : 'lasting';
+  if (!failure || (synced && isTransient(failure))) return synced;
+  const nature = isTransient(failure) || hasCode(failure, 404) ? 'transient' : 'permanent';
   throw new Problem('ErrorWatchingChild', `cannot watch ${target.type.plural}: ${failure.message}`, nature);
 }
 

@@ -6,7 +6,7 @@ import pLimit from 'p-limit';
 import { messageOf } from '../../text.ts';
 import type { Checkout } from './checkout.ts';
 import { LIMITS, MIB } from '../limits.ts';
-import { Fault, PassingFault } from '../notices.ts';
+import { Fault, TransientFault } from '../notices.ts';
 
 type Tool = 'kustomize' | 'helm';
 
@@ -34,7 +34,7 @@ export async function runTool(
       if ('output' in ran) return ran;
       return { complaint: ran.complaint.replaceAll(`${root}/`, '').replaceAll(root, '.') };
     } catch (error) {
-      throw error instanceof Fault ? error : new PassingFault(`${tool} could not run: ${messageOf(error)}`);
+      throw error instanceof Fault ? error : new TransientFault(`${tool} could not run: ${messageOf(error)}`);
     } finally {
       if (folder !== undefined) await rm(folder, { recursive: true, force: true });
     }
@@ -54,7 +54,7 @@ async function findProgram(tool: Tool): Promise<string> {
       continue;
     }
   }
-  throw new PassingFault(
+  throw new TransientFault(
     `this folder needs ${tool}, which is not on the PATH of this gittrack process; install it there`,
   );
 }
@@ -74,7 +74,7 @@ function execute(tool: Tool, program: string, args: string[], cwd: string): Prom
       child.stderr.destroy();
     };
     const timer = setTimeout(
-      () => stop(new PassingFault(`${tool} did not finish in ${LIMITS.renderSeconds} s`)),
+      () => stop(new TransientFault(`${tool} did not finish in ${LIMITS.renderSeconds} s`)),
       LIMITS.renderSeconds * 1000,
     );
     child.stdout.on('data', (chunk: Buffer) => {
@@ -85,12 +85,12 @@ function execute(tool: Tool, program: string, args: string[], cwd: string): Prom
     child.stderr.setEncoding('utf8').on('data', (chunk: string) => {
       if (complaint.length < STDERR_BYTES) complaint += chunk;
     });
-    child.on('error', (error) => (fault ??= new PassingFault(`${tool} could not run: ${error.message}`)));
+    child.on('error', (error) => (fault ??= new TransientFault(`${tool} could not run: ${error.message}`)));
     child.on('close', (code, signal) => {
       clearTimeout(timer);
       if (fault) reject(fault);
       else if (signal)
-        reject(new PassingFault(`${tool} was ended by ${signal}; it may have run out of memory`));
+        reject(new TransientFault(`${tool} was ended by ${signal}; it may have run out of memory`));
       else resolve(code === 0 ? { output: Buffer.concat(output) } : { complaint });
     });
   });

@@ -40,3 +40,8 @@ function candidates(reference: string): string[] {
   );
   return name === 'HEAD' || name.startsWith('refs/') ? [name] : [`refs/heads/${name}`, `refs/tags/${name}`];
 }
+
+/** Whether two spellings can name one ref. A bare name matches a branch and a tag, but those two never match. */
+export function isSameReference(a: string, b: string): boolean {
+  return candidates(a).some((ref) => candidates(b).includes(ref));
+}
