@@ -3,18 +3,26 @@ import { conventionalHealth } from './conventions.ts';
 import { apiServiceHealth, claimHealth, definitionHealth, serviceHealth } from './infrastructure.ts';
 import { podHealth } from './pod.ts';
 import { progressing, type Health, type Rule } from './rule.ts';
-import { daemonSetHealth, deploymentHealth, jobHealth, statefulSetHealth } from './workloads.ts';
+import {
+  daemonSetHealth,
+  deploymentHealth,
+  jobHealth,
+  replicaSetHealth,
+  statefulSetHealth,
+} from './workloads.ts';
 
 export type { Health };
 
 const RULES = new Map<string, Rule>([
   ['/PersistentVolumeClaim', claimHealth],
   ['/Pod', podHealth],
+  ['/ReplicationController', replicaSetHealth],
   ['/Service', serviceHealth],
   ['apiextensions.k8s.io/CustomResourceDefinition', definitionHealth],
   ['apiregistration.k8s.io/APIService', apiServiceHealth],
   ['apps/DaemonSet', daemonSetHealth],
   ['apps/Deployment', deploymentHealth],
+  ['apps/ReplicaSet', replicaSetHealth],
   ['apps/StatefulSet', statefulSetHealth],
   ['batch/Job', jobHealth],
 ]);

@@ -16,6 +16,8 @@ export function serviceHealth(service: JsonObject): Health {
 export function definitionHealth(definition: JsonObject): Health {
   const conflict = condition(definition, 'NamesAccepted', 'False');
   if (conflict) return failed(withReason('its names are not accepted', conflict));
+  const refusal = condition(definition, 'Established', 'False');
+  if (refusal && refusal.reason !== 'Installing') return failed(withReason('not established', refusal));
   return condition(definition, 'Established', 'True') ? HEALTHY : progressing('not established');
 }
 

@@ -50,6 +50,18 @@ export function daemonSetHealth(set: JsonObject): Health {
   return lag ? progressing(lag) : HEALTHY;
 }
 
+/** Also for a ReplicationController. Neither replaces its pods when the template changes, so none is outdated. */
+export function replicaSetHealth(set: JsonObject): Health {
+  if (!isObserved(set)) return UNOBSERVED;
+  const wanted = numberAt(set, 'spec', 'replicas') ?? 1;
+  const lag =
+    shortfall(tally(set, 'availableReplicas'), wanted, 'available') ??
+    shortfall(tally(set, 'fullyLabeledReplicas'), wanted, 'labelled as the template says') ??
+    surplus(tally(set, 'replicas'), wanted);
+  const failure = condition(set, 'ReplicaFailure', 'True');
+  return lag || failure ? progressing(withReason(lag ?? 'cannot create or delete a pod', failure)) : HEALTHY;
+}
+
 /** SuccessCriteriaMet and FailureTarget come while pods still run, so they do not end a Job. */
 export function jobHealth(job: JsonObject): Health {
   const failure = condition(job, 'Failed', 'True');

@@ -26,6 +26,13 @@ const daemonSet = maker(
   {},
   { observedGeneration: 2, desiredNumberScheduled: 3, updatedNumberScheduled: 3, numberAvailable: 3 },
 );
+const replicaSet = maker('apps/v1', 'ReplicaSet', { replicas: 3 }, { ...rolledOut, fullyLabeledReplicas: 3 });
+const replicationController = (...parts) => ({
+  ...replicaSet(...parts),
+  apiVersion: 'v1',
+  kind: 'ReplicationController',
+});
+const budget = maker('policy/v1', 'PodDisruptionBudget');
 const job = maker('batch/v1', 'Job');
 const pod = maker('v1', 'Pod');
 const claim = maker('v1', 'PersistentVolumeClaim');
@@ -33,7 +40,19 @@ const service = maker('v1', 'Service', { type: 'LoadBalancer' });
 const definition = maker('apiextensions.k8s.io/v1', 'CustomResourceDefinition');
 const apiService = maker('apiregistration.k8s.io/v1', 'APIService');
 const widget = maker('example.com/v1', 'Widget');
-const makers = [deployment, statefulSet, daemonSet, job, pod, claim, service, definition, apiService, widget];
+const makers = [
+  deployment,
+  statefulSet,
+  daemonSet,
+  replicaSet,
+  job,
+  pod,
+  claim,
+  service,
+  definition,
+  apiService,
+  widget,
+];
 
 /** Each entry is `Type=Status` or `Type=Status:Reason`. */
 const conditions = (...entries) => ({
@@ -64,6 +83,18 @@ describe('Healthy', () => {
       'a DaemonSet that is rolled out': daemonSet(),
       'a DaemonSet that matches no node': { ...daemonSet(), status: { observedGeneration: 2 } },
       'an OnDelete DaemonSet with old pods': daemonSet({ updatedNumberScheduled: 0 }, onDelete),
+      'a ReplicaSet with all its pods': replicaSet(),
+      'a ReplicaSet scaled to zero': {
+        ...replicaSet({}, { replicas: 0 }),
+        status: { observedGeneration: 2 },
+      },
+      'a ReplicationController with all its pods': replicationController(),
+      'a disruption budget that allows none': budget({
+        observedGeneration: 2,
+        ...conditions('DisruptionAllowed=False'),
+      }),
+      'a CronJob whose Job runs': maker('batch/v1', 'CronJob')({ active: [{ name: 'a' }] }),
+      'a Secret': { apiVersion: 'v1', kind: 'Secret' },
       'a complete Job': job(conditions('Complete=True')),
       'a ready Pod': pod({ phase: 'Running', ...conditions('Ready=True') }),
       'a Pod that succeeded': pod({ phase: 'Succeeded', ...conditions('Ready=False') }),
@@ -112,6 +143,31 @@ describe('Progressing', () => {
     ['a new DaemonSet', { ...daemonSet(), status: { desiredNumberScheduled: 0 } }, UNSEEN],
     ['a DaemonSet in mid-update', daemonSet({ updatedNumberScheduled: 2 }), '2 of 3 pods updated'],
     ['an OnDelete DaemonSet', daemonSet({ numberAvailable: 1 }, onDelete), '1 of 3 pods available'],
+    ['a new ReplicaSet', { ...replicaSet(), status: { replicas: 0 } }, UNSEEN],
+    [
+      'a ReplicaSet with no pods',
+      { ...replicaSet(), status: { observedGeneration: 2 } },
+      '0 of 3 pods available',
+    ],
+    ['a ReplicaSet scaling down', replicaSet({}, { replicas: 2 }), '1 old pod still to stop'],
+    [
+      'a ReplicaSet that adopted a pod',
+      replicaSet({ fullyLabeledReplicas: 2 }),
+      '2 of 3 pods labelled as the template says',
+    ],
+    [
+      'a ReplicaSet over quota',
+      replicaSet({ availableReplicas: 1, ...conditions('ReplicaFailure=True:FailedCreate') }),
+      '1 of 3 pods available (FailedCreate)',
+    ],
+    [
+      'a ReplicaSet that cannot delete',
+      replicaSet(conditions('ReplicaFailure=True:FailedDelete')),
+      'cannot create or delete a pod (FailedDelete)',
+    ],
+    ['a ReplicationController', replicationController({ availableReplicas: 0 }), '0 of 3 pods available'],
+    ['a changed disruption budget', budget({ observedGeneration: 1 }), UNSEEN],
+    ['a CRD being installed', definition(conditions('Established=False:Installing')), 'not established'],
     ['a new Job', job(), 'not started'],
     ['a Job between attempts', job({ startTime: '2024-01-01T00:00:00Z', failed: 2 }), 'running'],
     [
@@ -193,6 +249,11 @@ describe('Failed', () => {
       'a CRD',
       definition(conditions('NamesAccepted=False:KindConflict')),
       'its names are not accepted (KindConflict)',
+    ],
+    [
+      'a refused CRD',
+      definition(conditions('Established=False:NotAccepted')),
+      'not established (NotAccepted)',
     ],
     ['Stalled', widget(conditions('Reconciling=True', 'Stalled=True:InvalidSpec')), 'stalled (InvalidSpec)'],
   ])('%s', (_name, object, message) => {
