@@ -1,9 +1,12 @@
 import { spawnSync } from 'node:child_process';
+import { writeFileSync } from 'node:fs';
 import { devNull } from 'node:os';
+import path from 'node:path';
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
+import { expect, it, onTestFinished } from 'vitest';
+import { temporaryFolder } from '../../hack/processes.ts';
 import { canonicalJson, parseJson } from '../../internal/json.ts';
-import { parseObject, toYaml } from '../../internal/render/manifests/yaml.ts';
+import { parseDocuments, parseObject, toYaml } from '../../internal/render/manifests/yaml.ts';
 
 const HEAD = 'apiVersion: test.example/v1\nkind: Sample\nmetadata: {name: a}\n';
 
@@ -104,4 +107,73 @@ it('writes YAML that kubectl reads back to the same value', () => {
   const read = kubectlReads(values.map((v) => toYaml({ v })));
   expect(read.stderr).toBe('');
   expect(read.values).toEqual(values.map(canonicalJson));
+});
+
+it('reads every generated stream of documents that kubectl reads whole, to the same objects', () => {
+  const mark = fc.constantFrom('', '', '\ufeff');
+  const document = fc.record({
+    separator: fc.constantFrom(
+      '---\n',
+      '---\n',
+      '--- \n',
+      '---\t\n',
+      '--- # next\n',
+      '---# next\n',
+      '---\n---\n',
+      '...\n---\n',
+      '\n---\n',
+    ),
+    mark,
+    head: fc.constantFrom('', '', '', '\n', '# a file\n', '---\n', '# a file\n---\n', '  \n'),
+    style: fc.constantFrom('block', 'block', 'indented', 'json'),
+    tail: fc.constantFrom('', '', '\n', '# the end\n'),
+    lineEnd: fc.constantFrom('\n', '\r\n'),
+  });
+  const bodyOf = (style, name) => {
+    const object = {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name },
+      data: { text: 'a\n---\n\ufeffb\n' },
+    };
+    if (style === 'json') return `${JSON.stringify(object)}\n`;
+    const block = toYaml({ ...object, data: { text: 'a\n---\nb\n' } });
+    return style === 'block' ? block : block.replace(/^(?=.)/gm, '  ');
+  };
+  const streams = fc
+    .sample(fc.array(document, { minLength: 2, maxLength: 4 }), { seed: 5, numRuns: 1500 })
+    .map((documents, stream) => {
+      const names = documents.map((_, index) => `s${stream}-${index}`);
+      const parts = documents.map(({ separator, mark, head, style, tail, lineEnd }, index) =>
+        ((index > 0 ? separator : '') + mark + head + bodyOf(style, names[index]) + tail).replaceAll(
+          '\n',
+          lineEnd,
+        ),
+      );
+      return { names, text: parts.join('') };
+    });
+
+  const folder = temporaryFolder('streams');
+  onTestFinished(() => folder.remove());
+  streams.forEach(({ text }, index) => writeFileSync(path.join(folder.path, `${index}.yaml`), text));
+  const { stdout } = spawnSync(
+    'kubectl',
+    ['label', '--local', '-f', folder.path, 'a-', '-o', 'jsonpath={.metadata.name} {.data}{"\\n"}'],
+    {
+      env: { PATH: process.env.PATH, KUBECONFIG: devNull },
+      encoding: 'utf8',
+    },
+  );
+  const theirs = new Map(
+    [...stdout.matchAll(/^(\S+) (.*)$/gm)].map(([, name, data]) => [name, JSON.parse(data)]),
+  );
+
+  const whole = streams.filter(({ names }) => names.every((name) => theirs.has(name)));
+  expect(whole.filter(({ text }) => /.\ufeff/s.test(text)).length).toBeGreaterThan(100);
+  for (const { names, text } of whole) {
+    const ours = [...parseDocuments(text)]
+      .filter(({ value }) => value !== null)
+      .map(({ value, message }) => message ?? [value.metadata?.name, value.apiVersion, value.data]);
+    expect(ours, JSON.stringify(text)).toEqual(names.map((name) => [name, 'v1', theirs.get(name)]));
+  }
 });

@@ -43,6 +43,8 @@ describe('files', () => {
   it.each([
     ['a BOM', `\ufeff${text}`],
     ['a BOM on each document', `\ufeff${text.replace('---\n', '---\n\ufeff')}`],
+    ['a BOM after a commented separator', text.replace('---\n', '--- # b\n\n\ufeff')],
+    ['a BOM before a comment and the separator', text.replace('---\n', '\ufeff# b\n---\n')],
     ['CRLF', text.replaceAll('\n', '\r\n')],
     ['UTF-16LE', Buffer.from(`\ufeff${text}`, 'utf16le')],
     ['UTF-16BE', Buffer.from(`\ufeff${text}`, 'utf16le').swap16()],

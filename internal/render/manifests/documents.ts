@@ -31,13 +31,14 @@ export interface DocumentText {
 
 /** Like kubectl, cuts at `---` lines before parsing, so a broken document does not take the next with it. */
 export function* splitDocuments(file: string): Generator<DocumentText> {
-  const source = file.replace(/\r\n?/g, '\n');
-  // Files joined by `cat` keep their byte order marks. A %YAML directive changes nothing for go-yaml.
-  const separator = /(?<=^|\n)\ufeff?(?:%YAML .*\n)?---(?=[ \t\n]|$)/g;
+  // Files joined by `cat` keep their byte order marks. This takes those before a line with no content.
+  const source = file.replace(/\r\n?/g, '\n').replace(/(?<=^|\n)\ufeff+(?=---|%YAML|[ \t]*(?:[#\n]|$))/g, '');
+  // A %YAML directive changes nothing for go-yaml.
+  const separator = /(?<=^|\n)(?:%YAML .*\n)?---(?=[ \t\n#]|$)/g;
   let line = 1;
   for (let start = 0, more = true; more;) {
     const match = separator.exec(source);
-    const between = source.slice(start, match?.index).replace(/^(\n?)\ufeff/, '$1');
+    const between = withoutLeadingMark(source.slice(start, match?.index));
     for (const text of splitJsonStream(between)) {
       yield { text, line };
       line += countLines(text);
@@ -46,6 +47,12 @@ export function* splitDocuments(file: string): Generator<DocumentText> {
     start = separator.lastIndex;
     more = match !== null;
   }
+}
+
+/** A mark further down stays, for the cluster to refuse: there, two files were joined with no `---` between them. */
+function withoutLeadingMark(text: string): string {
+  const content = text.search(/(?<=^|\n)[ \t]*[^ \t\n#]/);
+  return text[content] === '\ufeff' ? text.slice(0, content) + text.slice(content + 1) : text;
 }
 
 function countLines(text: string): number {
