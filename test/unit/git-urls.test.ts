@@ -39,6 +39,23 @@ describe('repositoryKey', () => {
     'example.com:/org/app',
   ])('%s is the same repository', (url) => expect(repositoryKey(url)).toBe('example.com/org/app'));
 
+  test.for([
+    ['ssh://git@ssh.github.com:443/org/app.git', 'https://github.com/org/app'],
+    ['https://www.github.com/org/app', 'git@github.com:org/app.git'],
+    ['ssh://git@altssh.gitlab.com:443/org/team/app.git', 'https://gitlab.com/org/team/app.git'],
+    ['ssh://git@altssh.bitbucket.org:443/org/app.git', 'https://me@bitbucket.org/org/app.git'],
+    ['git@ssh.dev.azure.com:v3/org/My%20Shop/app', 'https://org@dev.azure.com/org/My%20Shop/_git/app'],
+    ['org@vs-ssh.visualstudio.com:v3/org/shop/app', 'https://dev.azure.com/org/shop/_git/app'],
+    ['https://org.visualstudio.com/DefaultCollection/shop/_git/app', 'git@ssh.dev.azure.com:v3/org/shop/app'],
+    ['https://dev.azure.com/org/_git/app', 'git@ssh.dev.azure.com:v3/org/app/app'],
+    ['https://example.com./org/app', 'https://example.com/org/app'],
+  ])('%s is %s', ([a, b]) => expect(repositoryKey(a)).toBe(repositoryKey(b)));
+
+  test.for(['ssh.example.com', 'ssh.github.com.example.com', 'altssh.github.com'])(
+    '%s stands for no other host',
+    (host) => expect(repositoryKey(`ssh://git@${host}:443/org/app`)).toBe(`${host}/org/app`),
+  );
+
   test('a number after the colon of an scp-like URL is no port', () => {
     expect(repositoryKey('git@example.com:22/app')).toBe('example.com/22/app');
   });

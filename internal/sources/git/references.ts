@@ -13,14 +13,21 @@ export function resolveReference({ tips }: Listing, reference: string): Target {
   if (/^[\da-f]{40}$/i.test(reference)) return resolveSha(tips, reference.toLowerCase());
 
   const name = truncate(printable(reference), 100);
-  const [tip, other] = candidates(reference).flatMap((candidate) => tips.get(candidate) ?? []);
+  const find = (refs: string[]) => refs.flatMap((ref) => tips.get(ref) ?? []);
+  const [exact, other] = find(exactRefs(reference));
   if (other) {
     throw new GitError(`"${name}" is both a branch and a tag; write refs/heads/${name} or refs/tags/${name}`);
   }
+  const tip = exact ?? find(abbreviatedRefs(reference))[0];
   if (tip) return { ...tip, listed: true };
   if (/^[\da-f]{7,39}$/i.test(reference)) {
     throw new GitError(
       `no branch or tag is named "${name}"; for a commit, write all 40 characters of its SHA`,
+    );
+  }
+  if (/[~^]|@\{/.test(reference)) {
+    throw new GitError(
+      `"${name}" is relative to another commit, which is not supported; write a branch, a tag, or the SHA that \`git rev-parse\` prints for it`,
     );
   }
   throw new GitError(`no such reference: the repository has no branch or tag "${name}"`);
@@ -33,15 +40,28 @@ function resolveSha(tips: Map<string, Tip>, sha: string): Target {
   return { object: sha, commit: sha, listed: false };
 }
 
-function candidates(reference: string): string[] {
-  // Faros resolved references in its clone, where the server's branches have these names.
-  const name = reference.replace(/^refs\/remotes\/origin\/(HEAD$)?/, (_, head) =>
-    head ? 'HEAD' : 'refs/heads/',
-  );
-  return name === 'HEAD' || name.startsWith('refs/') ? [name] : [`refs/heads/${name}`, `refs/tags/${name}`];
+/** Faros resolved references in its clone, where the server's branches and HEAD are below `refs/remotes/origin`. */
+function onServer(ref: string): string {
+  return /^refs\/remotes\/origin(\/HEAD)?$/.test(ref)
+    ? 'HEAD'
+    : ref.replace(/^refs\/remotes\/origin\//, 'refs/heads/');
+}
+
+/** A full name, or else the branch and the tag that are called exactly so. */
+function exactRefs(reference: string): string[] {
+  return reference === 'HEAD' || reference.startsWith('refs/')
+    ? [onServer(reference)]
+    : [`refs/heads/${reference}`, `refs/tags/${reference}`];
+}
+
+/** Git lets a name leave out `refs/` or `refs/remotes/`, as `tags/v1` and `origin/main` do: see gitrevisions(7). */
+function abbreviatedRefs(reference: string): string[] {
+  if (/^origin(\/|$)/.test(reference)) return [onServer(`refs/remotes/${reference}`)];
+  return reference.includes('/') && !reference.startsWith('refs/') ? [onServer(`refs/${reference}`)] : [];
 }
 
 /** Whether two spellings can name one ref. A bare name matches a branch and a tag, but those two never match. */
 export function isSameReference(a: string, b: string): boolean {
-  return candidates(a).some((ref) => candidates(b).includes(ref));
+  const refsOf = (reference: string) => [...exactRefs(reference), ...abbreviatedRefs(reference)];
+  return refsOf(a).some((ref) => refsOf(b).includes(ref));
 }

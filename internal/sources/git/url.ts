@@ -2,6 +2,16 @@ import { printable } from '../../text.ts';
 
 const SCHEME = /^([a-z][a-z\d+.-]*):\/\//i;
 
+/** Other addresses at which a hosted service offers the same repositories, and which its push events do not name. */
+const ALIASES: [alias: RegExp, usual: string][] = [
+  [/^(?:ssh|www)\.(github\.com\/)/, '$1'],
+  [/^(?:altssh|www)\.(gitlab\.com\/|bitbucket\.org\/)/, '$1'],
+  [/^(?:ssh\.dev\.azure|vs-ssh\.visualstudio)\.com\/v3\/([^/]+\/[^/]+)\//, 'dev.azure.com/$1/_git/'],
+  [/^([^./]+)\.visualstudio\.com\/(?:defaultcollection\/)?/, 'dev.azure.com/$1/'],
+  // Azure DevOps leaves out a project that has the name of its repository.
+  [/^(dev\.azure\.com\/[^/]+)\/_git\/([^/]+)$/, '$1/$2/_git/$2'],
+];
+
 /** The URL without any password, token or query. It works on text, since a URL that does not parse may hold one too. */
 export function displayUrl(url: string): string {
   const text = url.trim();
@@ -28,7 +38,8 @@ export function repositoryKey(url: string): string {
     .replace(/[?#].*/s, '');
   const host = /^(\[[^\]]*\]|[^:/]*)/.exec(rest)?.[0] ?? '';
   const path = rest.slice(host.length).replace(SCHEME.test(text) ? /^:\d*/ : /^:/, '');
-  return `${host}/${pathSegments(percentDecoded(path).toLowerCase()).join('/')}`;
+  const key = `${host.replace(/\.$/, '')}/${pathSegments(percentDecoded(path).toLowerCase()).join('/')}`;
+  return ALIASES.reduce((result, [alias, usual]) => result.replace(alias, usual), key);
 }
 
 /** The parts of a repository's path, without the optional `.git`. */
