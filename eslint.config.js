@@ -2,7 +2,9 @@ import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import ts from 'typescript-eslint';
 
-/** Forbids the files under `folder` to import from the folders in `banned`. */
+import { noCycles } from './hack/eslint-no-cycles.js';
+
+/** Forbids the files under `folder` to import from the folders in `banned`, which are patterns. */
 function layer(folder, banned) {
   const regex = `^(\\.\\./)+(${banned.join('|')})(/|\\.ts$)`;
   const message = `${folder} may not import this: see docs/architecture.md.`;
@@ -13,6 +15,13 @@ function layer(folder, banned) {
 }
 
 const outer = ['cmd', 'hack', 'test'];
+/** The parts of `internal` that send requests, run programs or read a clock. */
+const impure = [
+  'internal/kube/(client|connection|election|events|informer|objects|watch)',
+  'internal/runtime/(?!multimap)[\\w-]+',
+  'internal/sources/(?!git/(references|types|url))[\\w/-]+',
+  'internal/webhook',
+];
 
 export default defineConfig(
   { ignores: ['dist'] },
@@ -26,7 +35,9 @@ export default defineConfig(
     files: ['{api,cmd,controllers,hack,internal}/**/*.ts'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
+    plugins: { gittrack: { rules: { 'no-cycles': noCycles } } },
     rules: {
+      'gittrack/no-cycles': 'error',
       '@typescript-eslint/consistent-type-assertions': ['error', { assertionStyle: 'never' }],
       // It refuses `return log.info(…)` as an early exit, and `await sleep(…)` as a loop's step.
       '@typescript-eslint/no-confusing-void-expression': 'off',
@@ -47,7 +58,24 @@ export default defineConfig(
   layer('api', ['internal', 'controllers', ...outer]),
   layer('internal', ['api', 'controllers', ...outer]),
   layer('controllers', outer),
+  layer('controllers/core', ['shared', 'gittrack', 'gittrackobject', 'manager', ...impure, ...outer]),
+  {
+    files: ['controllers/core/**/*.ts'],
+    rules: {
+      'no-restricted-globals': ['error', 'performance', 'process', 'setTimeout', 'fetch'],
+      'no-restricted-syntax': [
+        'error',
+        {
+          selector:
+            'NewExpression[callee.name=Date][arguments.length=0], MemberExpression[object.name=Date][property.name=now]',
+          message: 'controllers/core has no clock: take the time as an argument.',
+        },
+      ],
+    },
+  },
+  layer('controllers/shared', ['gittrack', 'gittrackobject', 'manager', ...outer]),
   layer('controllers/gittrack', ['gittrackobject', 'manager', ...outer]),
   layer('controllers/gittrackobject', ['gittrack', 'manager', ...outer]),
-  layer('cmd', ['hack', 'test']),
+  // Of each reconciler, the command line uses index.ts alone.
+  layer('cmd', ['controllers/gittrack(object)?/(?!index\\.ts)[\\w/-]+', 'hack', 'test']),
 );

@@ -1,10 +1,11 @@
 import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
+import { titleOf } from '../controllers/core/model/model.ts';
 import { count } from '../internal/text.ts';
 import { connect, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
-import { confirm, print } from './shared/terminal.ts';
-import { getTrack, patchTrack, reread, titleOf } from './shared/tracks.ts';
 import { heldObjects } from './shared/states.ts';
+import { confirm, print } from './shared/terminal.ts';
+import { getTrack, patchTrack, reread } from './shared/tracks.ts';
 
 interface ApproveFlags extends ClusterFlags {
   yes?: boolean;

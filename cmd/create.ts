@@ -2,21 +2,22 @@ import { readFile } from 'node:fs/promises';
 import { text } from 'node:stream/consumers';
 import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { SECRETS } from '../controllers/gittrack/source/remote.ts';
+import { readTrack, titleOf } from '../controllers/core/model/model.ts';
 import { redact } from '../controllers/core/resource/redact.ts';
-import { readTrack } from '../controllers/core/model/model.ts';
-import { parseEndpoint, type Endpoint } from '../internal/sources/git/transport/endpoint.ts';
+import { asArguments } from '../controllers/core/views/readiness.ts';
+import { SECRETS } from '../controllers/gittrack/index.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { hasCode, isOutcomeUnknown } from '../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../internal/kube/meta.ts';
 import { create, remove } from '../internal/kube/objects.ts';
+import { parseEndpoint, type Endpoint } from '../internal/sources/git/transport/endpoint.ts';
 import { messageOf } from '../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { printObjects, type Format } from './shared/output.ts';
 import { print, styled } from './shared/terminal.ts';
-import { addressOf, asArguments, explainMissingKind, titleOf, type TrackAddress } from './shared/tracks.ts';
+import { addressOf, explainMissingKind, type TrackAddress } from './shared/tracks.ts';
 
 interface CreateFlags extends ClusterFlags {
   repository: string;

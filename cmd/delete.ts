@@ -1,13 +1,13 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { holdsData } from '../controllers/core/model/identity.ts';
-import { answerOf, resourceName, type Child, type Track } from '../controllers/core/model/model.ts';
+import { answerOf, resourceName, titleOf, type Child, type Track } from '../controllers/core/model/model.ts';
+import { deletionWaitsFor } from '../controllers/core/views/readiness.ts';
 import { remove } from '../internal/kube/objects.ts';
 import { count, firstFew } from '../internal/text.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { confirm, print, styled, type Line } from './shared/terminal.ts';
-import { childrenOf, getTrack, reread, titleOf } from './shared/tracks.ts';
-import { deletionWaitsFor } from './shared/states.ts';
+import { childrenOf, getTrack, reread } from './shared/tracks.ts';
 import { statesOf } from './shared/waiting.ts';
 
 interface DeleteFlags extends ClusterFlags {

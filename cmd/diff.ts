@@ -1,14 +1,15 @@
+import { titleOf } from '../controllers/core/model/model.ts';
 import type { Scope } from '../controllers/core/model/scope.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { printable } from '../internal/text.ts';
 import { changesOf } from './diff/changes.ts';
-import { showChanges, unifiedDiff } from './diff/show.ts';
 import { withFiles } from './diff/files.ts';
+import { showChanges, unifiedDiff } from './diff/show.ts';
 import { readInventory, scopeFor } from './diff/surroundings.ts';
 import { connect, type ClusterFlags } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
-import { getTrack, titleOf } from './shared/tracks.ts';
+import { getTrack } from './shared/tracks.ts';
 
 interface DiffFlags extends ClusterFlags {
   path?: string;

@@ -5,9 +5,9 @@ import { isObject, listAt, objectAt, stringAt, type JsonObject } from '../intern
 import type { Client } from '../internal/kube/client.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { readMeta } from '../internal/kube/meta.ts';
-import { apply, find, type ResourceType, CRDS } from '../internal/kube/objects.ts';
-import { Fault } from '../internal/render/notices.ts';
+import { apply, CRDS, find, type ResourceType } from '../internal/kube/objects.ts';
 import { parseDocuments, parseObject } from '../internal/render/manifests/yaml.ts';
+import { Fault } from '../internal/render/notices.ts';
 import { messageOf } from '../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, connect, type ClusterFlags } from './shared/cluster.ts';

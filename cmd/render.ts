@@ -2,10 +2,10 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { parseJson } from '../internal/json.ts';
 import { assemble } from '../internal/render/delta.ts';
-import { directoryTree, findCheckout } from '../internal/render/tree/directory-tree.ts';
 import { findDuplicates } from '../internal/render/duplicates.ts';
 import { formatNotice } from '../internal/render/notices.ts';
 import { render } from '../internal/render/render.ts';
+import { directoryTree, findCheckout } from '../internal/render/tree/directory-tree.ts';
 import { printObjects, type Format } from './shared/output.ts';
 import { report } from './shared/terminal.ts';
 

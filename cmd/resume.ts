@@ -1,6 +1,7 @@
+import { titleOf } from '../controllers/core/model/model.ts';
 import { connect, type ClusterFlags } from './shared/cluster.ts';
 import { print } from './shared/terminal.ts';
-import { getTrack, patchTrack, titleOf } from './shared/tracks.ts';
+import { getTrack, patchTrack } from './shared/tracks.ts';
 
 export async function run(name: string, flags: ClusterFlags): Promise<number> {
   const cluster = connect(flags);

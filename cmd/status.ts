@@ -1,10 +1,10 @@
 import { LAST_APPLIED_ANNOTATIONS } from '../api/v1alpha1/keys.ts';
 import type { TrackKind } from '../api/v1alpha1/kinds.ts';
 import { readTrack } from '../controllers/core/model/model.ts';
-import { displayUrl } from '../internal/sources/git/url.ts';
 import { withValue } from '../internal/json-path.ts';
 import { stringAt, type Json, type JsonObject } from '../internal/json.ts';
 import { isTransient } from '../internal/kube/errors.ts';
+import { displayUrl } from '../internal/sources/git/url.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { asList, printData, printDocument, type Format } from './shared/output.ts';

@@ -1,11 +1,11 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
-import type { Track } from '../controllers/core/model/model.ts';
+import { titleOf, type Track } from '../controllers/core/model/model.ts';
+import { asArguments, readinessOf } from '../controllers/core/views/readiness.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { print, styled } from './shared/terminal.ts';
-import { asArguments, getTrack, patchTrack, titleOf } from './shared/tracks.ts';
-import { readinessOf } from './shared/states.ts';
+import { getTrack, patchTrack } from './shared/tracks.ts';
 import { progress, statesOf } from './shared/waiting.ts';
 
 interface SyncFlags extends ClusterFlags {

@@ -6,21 +6,29 @@ import {
   describe,
   identityOf,
   idOf,
+  servedKindOf,
   type Identity,
 } from '../controllers/core/model/identity.ts';
-import { ownerOf, readChild, readTrack, type Child, type Track } from '../controllers/core/model/model.ts';
-import { displayUrl } from '../internal/sources/git/url.ts';
+import {
+  fileOf,
+  ownerOf,
+  readChild,
+  readTrack,
+  type Child,
+  type Track,
+} from '../controllers/core/model/model.ts';
+import { syncOf } from '../controllers/core/views/readiness.ts';
 import { readCatalog, type Catalog, type ServedKind } from '../internal/kube/discovery.ts';
 import { controllerOf, groupOf, readMeta } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';
+import { displayUrl } from '../internal/sources/git/url.ts';
 import { shortSha } from '../internal/text.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
-import { servedKindOf } from './shared/kinds.ts';
 import { ago, fields, section } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
+import { SYNC_STYLES } from './shared/states.ts';
 import { print, styled, type Line } from './shared/terminal.ts';
 import { ifForbidden, listKind } from './shared/tracks.ts';
-import { fileOf, SYNC_STYLES, syncOf } from './shared/states.ts';
 
 interface TraceFlags extends ClusterFlags {
   output?: Format;

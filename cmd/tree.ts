@@ -1,8 +1,9 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { Label } from '../api/v1alpha1/keys.ts';
+import { groupKind, servedKindOf, type Identity } from '../controllers/core/model/identity.ts';
+import { fileOf, resourceName, titleOf, type Child, type Track } from '../controllers/core/model/model.ts';
 import { isJob } from '../controllers/core/resource/resource.ts';
-import { groupKind, type Identity } from '../controllers/core/model/identity.ts';
-import { resourceName, type Child, type Track } from '../controllers/core/model/model.ts';
+import { asArguments, readinessOf, syncOf } from '../controllers/core/views/readiness.ts';
 import { healthOf } from '../internal/health/health.ts';
 import type { JsonObject } from '../internal/json.ts';
 import type { Client } from '../internal/kube/client.ts';
@@ -12,12 +13,11 @@ import { readMeta } from '../internal/kube/meta.ts';
 import { find, listAll } from '../internal/kube/objects.ts';
 import { shortSha } from '../internal/text.ts';
 import { connect, inParallel, type ClusterFlags } from './shared/cluster.ts';
-import { servedKindOf } from './shared/kinds.ts';
 import { columnWidths, heading, tableRow, tell, wrap } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
+import { readinessStyle, SYNC_STYLES } from './shared/states.ts';
 import { print, styled, type Line, type Span } from './shared/terminal.ts';
-import { asArguments, childrenOf, getTrack, ifForbidden, titleOf } from './shared/tracks.ts';
-import { fileOf, readinessOf, SYNC_STYLES, syncOf } from './shared/states.ts';
+import { childrenOf, getTrack, ifForbidden } from './shared/tracks.ts';
 
 interface TreeFlags extends ClusterFlags {
   output?: Format;
@@ -106,9 +106,13 @@ function rowsOfNamespace(leaves: Leaf[]): Row[] {
 }
 
 function draw(track: Track, leaves: Leaf[]): Line[] {
-  const { reason, style } = readinessOf(track);
+  const readiness = readinessOf(track);
   const { revision } = track.status;
-  const title = [titleOf(track), revision ? ` at ${shortSha(revision)}: ` : ': ', styled(style, reason)];
+  const title = [
+    titleOf(track),
+    revision ? ` at ${shortSha(revision)}: ` : ': ',
+    styled(readinessStyle(readiness), readiness.reason),
+  ];
   if (leaves.length === 0) return [title, 'It has no resources.'];
   const rows: Row[] = [
     { cells: heading('RESOURCE', 'SYNC', 'HEALTH', 'FILE') },

@@ -28,6 +28,14 @@ export function firstFew(items: readonly string[], shown = 3, separator = ', '):
   return items.length > shown ? `${head}${separator}and ${items.length - shown} more` : head;
 }
 
+/** Whether the word stands in the text with no letter or digit next to it: `web` does in `web-v2`, but not in `webs`. */
+export function hasWord(text: string, word: string): boolean {
+  const isJoined = (index: number) => /[a-z\d]/i.test(text.charAt(index));
+  for (let at = word ? text.indexOf(word) : -1; at !== -1; at = text.indexOf(word, at + 1))
+    if (!isJoined(at - 1) && !isJoined(at + word.length)) return true;
+  return false;
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -36,6 +36,7 @@ export type TrackReason =
   | 'DependencyCycle'
   | 'ObjectsNotInSync'
   | 'PruneHeld'
+  | 'PruneWaiting'
   | 'PruneBlocked'
   | 'DeletionPending'
   | 'Healthy'
@@ -55,6 +56,7 @@ export type ChildReason =
   | 'ErrorImpersonating'
   | 'WaitingForTrack'
   | 'DeletionPending'
+  | 'DeletionRefused'
   | 'DriftDetected'
   | 'FieldContested'
   | 'JobFailed';
@@ -71,6 +73,8 @@ export type EventReason =
   | 'UnmarshalFailed'
   | 'ObjectsIgnored'
   | 'PruneHeld'
+  | 'Unhealthy'
+  | 'HealthTimeout'
   | 'DependentsKept'
   | 'InvalidOwnerReference'
   | 'DriftDetected';

@@ -35,8 +35,15 @@ export const ChildAnnotation = {
   revision: `${GROUP}/revision`,
   /** The UID of the track that the previous owner handed the child to. */
   releasedTo: `${GROUP}/released-to`,
-  /** Followed by the UID of a track that declares the resource too. The value is `Kind/name`. */
+  /** The UID of a track that is about to be pruned, and so must not adopt the child again. */
+  takenFrom: `${GROUP}/taken-from`,
+  /**
+   * Followed by the UID of a track that declares the resource too. The value is `Kind/name`, or `Kind/name/protected`
+   * where that track's manifest protects the resource.
+   */
   claimPrefix: `claim.${GROUP}/`,
+  /** `Report` when drift is to be left alone once the child has no track. */
+  driftPolicy: `${GROUP}/drift-policy`,
 } as const;
 
 export const ResourceAnnotation = {

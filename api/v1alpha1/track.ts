@@ -79,7 +79,7 @@ export const gitTrackSpec = z.object({
     .enum(['Guarded', 'Always', 'Never'])
     .default('Guarded')
     .describe(
-      'What happens to objects that Git drops. `Guarded` deletes them, but holds a large or dangerous deletion for approval. `Always` never holds. `Never` keeps them.',
+      'What happens to objects that Git drops. `Guarded` deletes them, but holds a large or dangerous deletion for approval. `Always` does not ask for that reason. `Never` keeps them.',
     ),
   driftPolicy: z
     .enum(['Revert', 'Report'])
@@ -142,7 +142,7 @@ const pendingPrune = z.object({
   id: z
     .string()
     .describe('Set the annotation `faros.pusher.com/approve-prune` to this to release the prune.'),
-  count: z.int().describe('How many objects would be deleted.'),
+  count: z.int().describe('How many objects would be deleted, with those of inner tracks.'),
   total: z.int().describe('How many objects the track had when the hold began.'),
   reason: z.string().describe('Why the prune is held.'),
   objects: z.array(z.string()).describe('The first 50 of the objects.'),
@@ -173,7 +173,9 @@ export const trackStatus = z.object({
     .describe(
       'Why a file, by its path, or an object, by `namespace/child-name`, is not applied. The first 50.',
     ),
-  pendingPrune: pendingPrune.optional().describe('A deletion that waits for approval.'),
+  pendingPrune: pendingPrune
+    .optional()
+    .describe('A deletion that waits for approval, or for the rest of its commit to work.'),
   approvedPrune: z
     .string()
     .optional()

@@ -2,14 +2,15 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import { deployKeyProblem, originOfTrack, readRemote } from '../../controllers/gittrack/source/remote.ts';
-import { renderOptionsOf } from '../../controllers/core/model/render-options.ts';
 import type { Track } from '../../controllers/core/model/model.ts';
+import { deployKeyProblem, originOfTrack } from '../../controllers/core/model/origin.ts';
+import { renderOptionsOf } from '../../controllers/core/model/render-options.ts';
+import { readRemote } from '../../controllers/gittrack/index.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog } from '../../internal/kube/discovery.ts';
 import { assemble } from '../../internal/render/delta.ts';
-import { directoryTree, findCheckout } from '../../internal/render/tree/directory-tree.ts';
 import { render } from '../../internal/render/render.ts';
+import { directoryTree, findCheckout } from '../../internal/render/tree/directory-tree.ts';
 import type { Rendering } from '../../internal/render/types.ts';
 import { startSources } from '../../internal/sources/client.ts';
 import { SOURCE_WORKER } from '../program.ts';

@@ -1,13 +1,13 @@
 import { structuredPatch } from 'diff';
 import { Label, LAST_APPLIED_ANNOTATIONS } from '../../api/v1alpha1/keys.ts';
-import { contentOf } from '../../controllers/core/resource/compare.ts';
 import { describe, groupKind, SECRET } from '../../controllers/core/model/identity.ts';
+import { contentOf } from '../../controllers/core/resource/compare.ts';
 import { at, canonicalJson, jsonEqual, objectAt, parseJson, type JsonObject } from '../../internal/json.ts';
 import { toYaml } from '../../internal/render/manifests/yaml.ts';
 import { shortSha } from '../../internal/text.ts';
 import { paragraph, wrap } from '../shared/layout.ts';
 import { print, styled, type Line, type Style } from '../shared/terminal.ts';
-import type { Change } from './changes.ts';
+import type { Change } from './findings.ts';
 
 const ACTION_STYLES: Record<Change['action'], Style> = {
   create: 'green',

@@ -1,6 +1,7 @@
 // Finds tracks by the names that people type: `NAME` in the namespace, or `cluster/NAME`.
 import { KINDS, type ChildKind, type TrackKind } from '../../api/v1alpha1/kinds.ts';
 import { ownerOf, readChild, readTrack, type Child, type Track } from '../../controllers/core/model/model.ts';
+import { asArguments } from '../../controllers/core/views/readiness.ts';
 import { objectAt, type JsonObject } from '../../internal/json.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { find, listAll, patch } from '../../internal/kube/objects.ts';
@@ -80,14 +81,6 @@ export async function childrenOf(cluster: Cluster, track: Track): Promise<Child[
     .map(readChild)
     .filter((child) => ownerOf(child)?.uid === track.meta.uid);
 }
-
-/** The track as a gittrack command takes it: `web -n shop`, or `cluster/web`. */
-export function asArguments({ meta: { name, namespace } }: Track): string {
-  return namespace ? `${name} -n ${namespace}` : `cluster/${name}`;
-}
-
-/** For people: `GitTrack shop/web`. */
-export const titleOf = ({ kind, key }: Track) => `${kind} ${key}`;
 
 export async function patchTrack({ client }: Cluster, track: Track, change: JsonObject): Promise<Track> {
   // No resourceVersion, which each write of the status changes. The UID keeps the change off a namesake.

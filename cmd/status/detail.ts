@@ -1,19 +1,23 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
-import { resourceName, type Child, type Track } from '../../controllers/core/model/model.ts';
+import { fileOf, resourceName, titleOf, type Child, type Track } from '../../controllers/core/model/model.ts';
+import { isEarly } from '../../controllers/core/prune/brake.ts';
+import { inSyncSummary } from '../../controllers/core/status/report.ts';
+import { asArguments, readinessOf, syncOf } from '../../controllers/core/views/readiness.ts';
 import { displayUrl } from '../../internal/sources/git/url.ts';
 import { count, shortSha } from '../../internal/text.ts';
 import { ago, fields, section, table, wrap } from '../shared/layout.ts';
+import { heldObjects, readinessStyle, SYNC_STYLES } from '../shared/states.ts';
 import { print, styled, type Line } from '../shared/terminal.ts';
-import { asArguments, titleOf } from '../shared/tracks.ts';
-import { fileOf, heldObjects, readinessOf, SYNC_STYLES, syncOf } from '../shared/states.ts';
 
 /** With these reasons, Ready's message is a digest of the sections that follow. */
 const TOLD_BELOW = ['ErrorParsingFiles', 'ErrorUpdatingChildren', 'ObjectsNotInSync', 'PruneHeld'];
 
 function messagesOf(track: Track): string[] {
   const { ready, reason, message } = readinessOf(track);
-  if (!TOLD_BELOW.includes(reason))
-    return ready === 'True' ? [message.replace(/^\d+ objects? in sync at \w+(\. )?/, '')] : [message];
+  const { objectsInSync = 0, revision = '' } = track.status;
+  // The fields below say what the summary does. The notes after it are news.
+  if (ready === 'True') return [message.slice(`${inSyncSummary(objectsInSync, revision)}. `.length)];
+  if (!TOLD_BELOW.includes(reason)) return [message];
   return (['FilesFetched', 'ChildrenGarbageCollected', 'Healthy'] as const)
     .map((type) => conditionOf(track.status, type)?.message ?? '')
     .filter((other) => !(track.status.pendingPrune && other.includes(track.status.pendingPrune.id)));
@@ -21,11 +25,11 @@ function messagesOf(track: Track): string[] {
 
 function summary(track: Track): Line[] {
   const { spec, status } = track;
-  const { ready, reason, style } = readinessOf(track);
+  const readiness = readinessOf(track);
   const commit = status.history?.find(({ revision }) => revision === status.revision);
   return fields([
     ['Track', titleOf(track)],
-    ['Ready', styled(style, `${ready} (${reason})`)],
+    ['Ready', styled(readinessStyle(readiness), `${readiness.ready} (${readiness.reason})`)],
     ...messagesOf(track).map((message): [string, string] => ['', message]),
     ['Repository', displayUrl(spec.repository)],
     ['Reference', spec.reference],
@@ -55,9 +59,15 @@ function held(track: Track): Line[] {
   const pending = track.status.pendingPrune;
   if (!pending) return [];
   return [
-    ...wrap('  ', `Deleting ${count(pending.count, 'object')} needs approval, because ${pending.reason}:`),
+    ...wrap(
+      '  ',
+      `Deleting ${count(pending.count, 'object')} ${isEarly(pending.id) ? 'waits' : 'needs approval'}, because ${pending.reason}:`,
+    ),
     ...heldObjects(pending),
-    ['  Restore the files, or run: ', styled('cyan', `gittrack approve ${asArguments(track)}`)],
+    [
+      isEarly(pending.id) ? '  If the old must go first, run: ' : '  Restore the files, or run: ',
+      styled('cyan', `gittrack approve ${asArguments(track)}`),
+    ],
   ];
 }
 

@@ -1,8 +1,9 @@
 import type { Track } from '../../controllers/core/model/model.ts';
+import { readinessOf } from '../../controllers/core/views/readiness.ts';
 import { shortSha } from '../../internal/text.ts';
 import { columnWidths, heading, tableRow } from '../shared/layout.ts';
+import { readinessStyle } from '../shared/states.ts';
 import { print, styled, textOf, type Span } from '../shared/terminal.ts';
-import { readinessOf } from '../shared/states.ts';
 
 const TITLES = heading('NAMESPACE', 'NAME', 'READY', 'REVISION', 'IN SYNC', 'REASON');
 
@@ -15,11 +16,11 @@ function reasonOf(track: Track): string {
 
 function rowOf(track: Track, gone: boolean): Span[] {
   const { meta, status } = track;
-  const { ready, style } = readinessOf(track);
+  const readiness = readinessOf(track);
   return [
     meta.namespace ?? '-',
     meta.namespace ? meta.name : `cluster/${meta.name}`,
-    gone ? '-' : styled(style, ready),
+    gone ? '-' : styled(readinessStyle(readiness), readiness.ready),
     status.revision ? shortSha(status.revision) : '-',
     status.objectsDiscovered === undefined ? '-' : `${status.objectsInSync ?? 0}/${status.objectsDiscovered}`,
     gone ? 'Deleted' : reasonOf(track),

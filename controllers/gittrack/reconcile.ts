@@ -1,100 +1,139 @@
+// One pass over a track: fetch, render, plan, execute one phase, and report.
 import { messageOf } from '../../internal/text.ts';
-import { answerOf, isReady } from '../core/model/model.ts';
+import type { Track } from '../core/model/model.ts';
+import { deployKeyProblem } from '../core/model/origin.ts';
+import type { Operation } from '../core/plan/operations.ts';
+import { nextPhase, planSync, type SyncPlan } from '../core/plan/plan.ts';
+import type { Neighbourhood } from '../core/prune/neighbours.ts';
+import type { StatusReport } from '../core/status/conditions.ts';
+import type { StatusInput } from '../core/status/input.ts';
+import { reportOn } from '../core/status/report.ts';
+import type { Step } from '../core/status/steps.ts';
 import { againAfter, type Outcome } from '../shared/work-loop.ts';
-import { announceChange, announceObstacles } from './status/announce.ts';
-import { assess } from '../core/status/report.ts';
-import { waitForDependencies } from '../core/plan/dependencies.ts';
-import { judgeDropped } from './source/neighbours.ts';
-import { execute, retryDelays, tasksFor } from './execute/execute.ts';
+import { executePhase } from './execute/execute.ts';
 import { finalize } from './execute/finalize.ts';
-import { whileGated } from './gated.ts';
-import { healthTimeLeft } from './status/health-wait.ts';
-import { plan, type Plan } from '../core/plan/children.ts';
-import { deployKeyProblem } from './source/remote.ts';
-import { declaredAt, latestFetch, type Read } from './source/renderings.ts';
-import type { Result, TrackContext, TrackState } from './state.ts';
-import { hasApplied, type Step } from '../core/status/conditions.ts';
-import { writeStatus } from './status/write-status.ts';
+import type { TrackContext, TrackState } from './state.ts';
 
 /** A fetch that answers sooner than this is not worth a status of its own. */
 const SLOW_FETCH_MS = 1000;
 const UNREADABLE_RETRY_MS = 2000;
 
+/** With no report, the status stays as it is. */
+interface PassResult {
+  report?: StatusReport | undefined;
+  delays?: (number | undefined)[];
+}
+
+/** A commit that has been fetched and rendered, with all that its plan needs besides the caches. */
+interface Prepared extends Pick<StatusInput, 'commit' | 'declared' | 'fetch' | 'token'> {
+  neighbourhood: Neighbourhood;
+}
+
 export async function reconcile(context: TrackContext, state: TrackState): Promise<Outcome> {
   if (state.track.meta.deletionTimestamp) {
-    context.polls.unsubscribe(state.track.key);
+    state.fetches.stop();
     return finalize(context, state);
   }
   const { report, delays = [] } = await sync(context, state);
-  const statusDelay = report && (await writeStatus(context, state, report));
-  const fenceDelay = await state.fence.liftWhenDue(state.track);
+  const statusDelay = await state.status.write(report);
+  const fenceDelay = await state.handle.fence.liftWhenDue(state.track);
   return againAfter([...delays, statusDelay, fenceDelay]);
 }
 
-async function sync(context: TrackContext, state: TrackState): Promise<Result> {
-  const { track } = state;
-  const halt = whyHalted(state);
+async function sync(context: TrackContext, state: TrackState): Promise<PassResult> {
+  const { track, fetches, renderings, neighbours } = state;
+  const halt = whyHalted(track);
   if (halt) {
-    context.polls.unsubscribe(track.key);
-    state.request = undefined;
+    fetches.stop();
     return { report: { steps: { gate: halt } } };
   }
 
-  const fetched = latestFetch(context, state);
-  if (fetched.state === 'pending') return whileFetching(state, fetched.forMs);
-  const { step: fetch, snapshot, token } = fetched;
+  const fetched = fetches.follow(track);
+  if (fetched.state === 'pending') return whileFetching(track, fetched.forMs);
+  const { step: fetch, token, askedAt, snapshot = renderings.lastSnapshotOf(track) } = fetched;
   if (!snapshot) return { report: { steps: { fetch }, fields: { lastHandledReconcileAt: token } } };
 
-  const { sha } = snapshot.commit;
-  const gate = hasApplied(track, sha)
-    ? undefined
-    : waitForDependencies(track, sha, context.caches.inventory.tracks);
-  if (gate) return whileGated(context, state, { snapshot, fetch, token }, gate);
-
-  if (!isReady(track) || track.status.revision !== sha) state.changeBegan ??= performance.now();
-  const declared = await declaredAt(context, state, snapshot).catch(messageOf);
-  if (typeof declared === 'string') return unreadableClone(state, declared);
-  context.declarations.publish(track, declared.objects);
+  state.announcer.workingOn(snapshot.commit.sha);
+  const revision = await renderings.render(track, snapshot, askedAt).catch(messageOf);
+  if (typeof revision === 'string') return unreadableClone(state, revision);
+  const neighbourhood = await neighbours.read(track, revision, askedAt);
   // A child handed over meanwhile may be declared by a newer commit than this, and would look dropped.
-  if (state.needsFetch) return { delays: [0] };
-  return apply(context, state, { snapshot, declared, fetch, token });
+  if (fetches.mayBeBehind) return { delays: [0] };
+  return advance(context, state, {
+    commit: snapshot.commit,
+    declared: revision.declared,
+    fetch,
+    token,
+    neighbourhood,
+  });
 }
 
-async function apply(context: TrackContext, state: TrackState, read: Read): Promise<Result> {
-  const { commit } = read.snapshot;
-  const planNow = () => plan(state.track, read.declared.objects, context.caches.inventory);
-  const healthMs = healthTimeLeft(state, commit.sha);
+/** Executes the first phase that may start. A watch event or a delay brings the pass for the next. */
+async function advance(context: TrackContext, state: TrackState, prepared: Prepared): Promise<PassResult> {
+  const { failures, status, waits } = state;
+  const { commit, declared } = prepared;
+  const isDue = (operation: Operation) => failures.isDue(operation);
+  let plan = planNow(context, state, prepared);
+  const healthMs = plan.gate ? undefined : state.healthTimer.advance(state.track, commit.sha);
+  const report = (plan: SyncPlan) => reportNow(state, prepared, plan, healthMs === 0);
+  if (!plan.gate) context.declarations.publish(state.track, declared.objects);
 
-  const before = planNow();
-  state.contested = before.obstacles.length + before.writes.length > 0;
-  announceObstacles(context, state, before);
-  const verdict = await judgeDropped(context, state, read, before);
-  const reportOn = (plan: Plan) =>
-    assess({ ...read, track: state.track, plan, verdict, failures: state.failures, overdue: healthMs === 0 });
-
-  const tasks = tasksFor(context, state, before, verdict, commit);
-  if (tasks.length > 0) {
+  const phase = nextPhase(plan, isDue);
+  if (phase) {
     // Intent comes first: Ready must be off before anything changes, and a hold or an approval must outlive a crash.
-    await writeStatus(context, state, reportOn(before));
-    const reportProgress = async () => {
-      const now = planNow();
-      // With no write left it could say Ready, which only the report that carries the revision may.
-      if (now.writes.length > 0) await writeStatus(context, state, reportOn(now));
-    };
-    const tally = await execute(context, state, tasks, commit.sha, reportProgress);
-    announceChange(context, state.track, commit.sha, tally);
+    // A claim changes nothing, and goes before the status, by which other tracks tell that it has been made.
+    if (phase.name !== 'claim') await status.write(report(plan));
+    await executePhase(context, state, phase, commit, () =>
+      status.write(report(planNow(context, state, prepared))),
+    );
+    plan = planNow(context, state, prepared);
   }
 
-  const after = tasks.length > 0 ? planNow() : before;
-  state.unanswered = new Set(
-    after.settled.filter(({ child }) => !answerOf(child)).map(({ child }) => child.key),
-  );
-  const { rendering, errors } = read.declared;
-  const applied = rendering.manifests.length === 0 && errors.length > 0 ? undefined : commit;
-  return { report: { ...reportOn(after), applied }, delays: [...retryDelays(state), healthMs || undefined] };
+  const hasMore = nextPhase(plan, isDue) !== undefined;
+  if (!hasMore && !plan.phases.some(({ barrier }) => barrier?.brief)) state.announcer.summarize();
+  const open = plan.phases.flatMap(({ barrier, operations }) => (barrier ? [] : operations));
+  const awaitsTracks =
+    plan.unreadTracks.length + plan.prune.toHandOver.length + plan.prune.toDelete.length > 0;
+  const delays = [
+    hasMore || plan.prune.undecided.length > 0 ? 0 : undefined,
+    ...failures.retryDelays(open),
+    waits.patienceLeftMs(),
+    healthMs || undefined,
+    state.renderings.retryMs(),
+    state.neighbours.retryMs(awaitsTracks && plan.brake.state !== 'held'),
+  ];
+  return { report: report(plan), delays };
 }
 
-function whyHalted({ track }: TrackState): Step | undefined {
+/** The plan for the cluster as the caches show it at this instant. */
+function planNow(
+  { caches, scope, discovery }: TrackContext,
+  state: TrackState,
+  prepared: Prepared,
+): SyncPlan {
+  const { track, failures, waits } = state;
+  const plan = planSync({
+    ...prepared,
+    track,
+    revision: prepared.commit.sha,
+    fetchFailed: prepared.fetch.state !== 'done',
+    inventory: caches.inventory,
+    scope,
+    catalog: discovery.catalog,
+    refusals: failures.refusals(),
+    hasWaitedLong: waits.hasWaitedLong,
+  });
+  failures.keepOnly(plan);
+  waits.note(plan);
+  return plan;
+}
+
+function reportNow({ track, failures }: TrackState, prepared: Prepared, plan: SyncPlan, overdue: boolean) {
+  const hasTriedAll = plan.children.writes.every((write) => failures.has(write));
+  return reportOn({ ...prepared, track, plan, refusals: failures.refusals(), hasTriedAll, overdue });
+}
+
+function whyHalted(track: Track): Step | undefined {
   const problem = track.invalid ?? deployKeyProblem(track);
   if (problem) return { state: 'failed', reason: 'InvalidSpec', message: problem };
   const message = 'Suspended: nothing is fetched, applied, pruned or reverted';
@@ -102,19 +141,16 @@ function whyHalted({ track }: TrackState): Step | undefined {
 }
 
 /** A status about the current spec stands until the fetch answers, so that a restart writes nothing. */
-function whileFetching({ track }: TrackState, forMs: number): Result {
-  if (track.status.observedGeneration === track.meta.generation) return {};
+function whileFetching({ meta, status }: Track, forMs: number): PassResult {
+  if (status.observedGeneration === meta.generation) return {};
   if (forMs < SLOW_FETCH_MS) return { delays: [SLOW_FETCH_MS - forMs] };
-  return {
-    report: {
-      steps: { fetch: { state: 'waiting', reason: 'Progressing', message: 'Fetching the repository' } },
-    },
-  };
+  const fetch: Step = { state: 'waiting', reason: 'Progressing', message: 'Fetching the repository' };
+  return { report: { steps: { fetch } } };
 }
 
 /** The next fetch heals the clone. */
-function unreadableClone(state: TrackState, message: string): Result {
-  state.request = undefined;
+function unreadableClone({ fetches }: TrackState, message: string): PassResult {
+  fetches.askAgain();
   return {
     report: { steps: { fetch: { state: 'waiting', reason: 'ErrorFetchingFiles', message } } },
     delays: [UNREADABLE_RETRY_MS],

@@ -1,19 +1,20 @@
 // Runs the child reconciler, and holds what it remembers of each child.
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
-import type { Context, Controller } from '../shared/context.ts';
 import { ownerOf } from '../core/model/model.ts';
 import { handlesChild } from '../core/model/scope.ts';
+import type { Context, Controller } from '../shared/context.ts';
+import { childFields } from '../shared/events/log-sink.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { Accounts } from './apply/accounts.ts';
-import { fieldsOf } from './announce.ts';
-import { Autoscalers } from './observe/autoscalers.ts';
 import { DryRuns } from './apply/dry-run.ts';
-import { orphanResource } from './finalize.ts';
+import { orphanResource } from './apply/finalize.ts';
+import type { ChildContext } from './context.ts';
+import { Autoscalers } from './observe/autoscalers.ts';
 import { NewKinds } from './observe/new-kinds.ts';
-import { reconcile } from './reconcile.ts';
-import { ChildState, type ChildContext } from './state.ts';
 import { WakeUps } from './observe/wake-ups.ts';
 import { ResourceWatches } from './observe/watches.ts';
+import { reconcile } from './reconcile.ts';
+import { ChildState } from './state.ts';
 
 const CHILDREN_AT_ONCE = { quick: 4, most: 48, share: 16 };
 
@@ -36,7 +37,7 @@ export class ChildController implements Controller {
       },
       fieldsOf: (key) => {
         const child = children.get(key);
-        return child ? fieldsOf(context, child) : { object: key };
+        return child ? childFields(child, context.caches.inventory.trackOf(child)) : { object: key };
       },
     });
     const wakeUps = (this.#wakeUps = new WakeUps(context.caches, this.#states, this.#queue));
@@ -90,7 +91,7 @@ export class ChildController implements Controller {
     const known = this.#states.get(key);
     if (known && known.child.meta.uid !== child?.meta.uid) {
       // A child with no fence is gone at once, and the collector may have missed a reference that was brand new.
-      if (known.orphaned && known.hasAttached) await orphanResource(this.#context, known);
+      if (known.attachment.needsOrphaning) await orphanResource(this.#context, known);
       this.#states.delete(key);
       if (child) return { next: 'again', afterMs: 0, priority: 'normal' };
     }
@@ -100,7 +101,7 @@ export class ChildController implements Controller {
     }
     const state = known ?? new ChildState(this.#context, child);
     this.#states.set(key, state);
-    state.child = child;
+    state.handle.see(child);
     return reconcile(this.#context, state);
   }
 }

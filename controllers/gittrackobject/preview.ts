@@ -1,18 +1,5 @@
 // What the controller's writes would make of one resource. Every request here is a read or a dry run.
 import { FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
-import { decodeData } from '../core/model/child-data.ts';
-import type { Desired } from '../core/plan/desired.ts';
-import { Accounts, impersonating } from './apply/accounts.ts';
-import { changedFields } from '../core/resource/compare.ts';
-import { refusesDryRuns } from './apply/dry-run.ts';
-import { intentToCreate, intentToUpdate, preparatoryPatch } from '../core/resource/intent.ts';
-import { expires } from './observe/jobs.ts';
-import { Problem } from '../core/resource/problem.ts';
-import { checkReplacement, isImmutableChange } from './apply/recreate.ts';
-import { redact } from '../core/resource/redact.ts';
-import { labelled, readPolicy, type Target } from '../core/resource/target.ts';
-import { holdsData } from '../core/model/identity.ts';
-import type { Child } from '../core/model/model.ts';
 import { withValue } from '../../internal/json-path.ts';
 import { objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
@@ -20,8 +7,21 @@ import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
 import { abridge, ApiError, hasCode } from '../../internal/kube/errors.ts';
 import { controllerOf, groupOf, readMeta } from '../../internal/kube/meta.ts';
 import { apply, find } from '../../internal/kube/objects.ts';
-import { servedKindOf } from '../../cmd/shared/kinds.ts';
+import { decodeData } from '../core/model/child-data.ts';
+import { servedKindOf } from '../core/model/identity.ts';
+import type { Child } from '../core/model/model.ts';
+import type { Desired } from '../core/plan/desired.ts';
+import { changedFields } from '../core/resource/compare.ts';
 import { afterTakeOver, guessResult, withoutAbandoned } from '../core/resource/foresee.ts';
+import { intentToCreate, preparatoryPatch } from '../core/resource/intent.ts';
+import { Problem } from '../core/resource/problem.ts';
+import { needsRecreate } from '../core/resource/recreate.ts';
+import { redact } from '../core/resource/redact.ts';
+import { expires, labelled, readPolicy, type Target } from '../core/resource/target.ts';
+import { Accounts, impersonating } from './apply/accounts.ts';
+import { refusesDryRuns } from './apply/dry-run.ts';
+import { checkReplacement } from './apply/recreate.ts';
+import { readIntent } from './observe/autoscalers.ts';
 
 export interface Previewer {
   client: Client;
@@ -103,9 +103,9 @@ async function dryRunUpdate(
 }
 
 async function previewUpdate(previewer: Previewer, wanted: Wanted, before: JsonObject): Promise<Preview> {
-  const { type, identity } = wanted;
+  const { type } = wanted;
   const live = afterTakeOver(before, wanted.object);
-  const intent = await intentToUpdate(previewer.client, wanted, live);
+  const intent = await readIntent(previewer.client, wanted, live);
   const guess = (action: Preview['action'], note: string) => ({
     action,
     before,
@@ -116,8 +116,7 @@ async function previewUpdate(previewer: Previewer, wanted: Wanted, before: JsonO
   try {
     return { action: 'update', before, after: await dryRunUpdate(previewer, wanted, type, live, intent) };
   } catch (error) {
-    if (wanted.strategy !== 'recreate' || holdsData(identity) || !isImmutableChange(error))
-      return guess('update', excuseFor(previewer, type, error));
+    if (!needsRecreate(wanted, before, error)) return guess('update', excuseFor(previewer, type, error));
     await checkReplacement({ target: { ...wanted, type }, writer: previewer.writer });
     return guess('recreate', 'it is deleted first, because an immutable field changes');
   }
@@ -126,6 +125,8 @@ async function previewUpdate(previewer: Previewer, wanted: Wanted, before: JsonO
 interface Known {
   child: Child | undefined;
   settled: boolean;
+  /** What protects the resource, besides its manifest and the live object. */
+  protection: string | undefined;
 }
 
 async function previewWanted(previewer: Previewer, wanted: Wanted, { child, settled }: Known) {
@@ -156,7 +157,8 @@ export async function preview(
   const type = previewer.catalog.find(stringAt(manifest, 'apiVersion') ?? '', identity.kind);
   const object = labelled(manifest, identity.namespace, previewer.shard);
   try {
-    return await previewWanted(previewer, { identity, type, object, ...readPolicy(manifest) }, known);
+    const { protection = known.protection, ...policy } = readPolicy(manifest);
+    return await previewWanted(previewer, { identity, type, object, protection, ...policy }, known);
   } catch (error) {
     const isAboutThis =
       error instanceof Problem || (error instanceof ApiError && ![0, 401].includes(error.code));

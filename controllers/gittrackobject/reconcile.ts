@@ -1,14 +1,17 @@
+// One pass over a child: observe, decide, apply, and report.
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { detach } from '../shared/detach.ts';
 import type { Inventory } from '../core/model/inventory.ts';
-import { mayOwn, ownerOf, type Child, type TrackRef } from '../core/model/model.ts';
-import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
-import { fieldsOf } from './announce.ts';
-import { finalize } from './finalize.ts';
+import { mayOwn, ownerOf, type Child, type Track, type TrackRef } from '../core/model/model.ts';
 import { isJob } from '../core/resource/resource.ts';
-import type { ChildContext, ChildState } from './state.ts';
-import { isWritten, statusFor, writeStatus } from './status.ts';
-import { sync } from './observe/observe.ts';
+import type { SyncOutcome } from '../core/status/child-status.ts';
+import { detach } from '../shared/detach.ts';
+import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
+import { applyResource } from './apply/apply.ts';
+import { finalize } from './apply/finalize.ts';
+import type { Attempt, ChildContext } from './context.ts';
+import { decide, type Decision } from './decide.ts';
+import { observe } from './observe/observe.ts';
+import type { ChildState } from './state.ts';
 
 export async function reconcile(context: ChildContext, state: ChildState): Promise<Outcome> {
   const { inventory } = context.caches;
@@ -17,18 +20,51 @@ export async function reconcile(context: ChildContext, state: ChildState): Promi
   if (invalid) return removeInvalidOwner(context, state.child, invalid);
 
   const track = inventory.trackOf(state.child);
-  const synced = await sync(context, state, track);
-  if (synced.state !== 'silent') {
-    const status = statusFor(state, synced, track?.spec.wait ?? false);
-    // Other children's resources go before this one's status. A Job's cannot wait: it is what stops a second run.
-    const mayWait = synced.state === 'in sync' && synced.wrote && !isJob(state.child.identity);
-    state.statusDeferred =
-      mayWait && !state.statusDeferred && !isWritten(state, status) && context.hasBacklog();
-    if (state.statusDeferred) return againAfter([0], 'background');
-    await writeStatus(context, state, status);
+  await state.drift.rememberPolicy(track);
+  const outcome = await sync(context, state, track).catch((problem: unknown) =>
+    state.failures.recordOnce(problem),
+  );
+  // Other children's resources go before this one's status. A Job's cannot wait: it is what stops a second run.
+  const mayWait =
+    outcome.state === 'in sync' && outcome.wrote && !isJob(state.child.identity) && context.hasBacklog();
+  await state.status.write(outcome, { withHealth: track?.spec.wait, mayWait });
+  if (state.status.isDeferred) return againAfter([0], 'background');
+  const fenceMs = await state.handle.fence.liftWhenDue(state.child);
+  return againAfter([fenceMs, outcome.state === 'in sync' ? undefined : outcome.retryMs], 'background');
+}
+
+async function sync(
+  context: ChildContext,
+  state: ChildState,
+  track: Track | undefined,
+): Promise<SyncOutcome> {
+  const attempt = await observe(context, state, track);
+  if (!attempt) return { state: 'silent' };
+  const outcome = await act(attempt, decide(attempt));
+  if (outcome.state !== 'in sync') return outcome;
+
+  // A fight stays reported for a moment after each revert, or status, log and events would flap with every round.
+  const { problem } = state.failures;
+  const retryMs = state.drift.fights?.unsettledMs();
+  if (problem?.reason === 'FieldContested' && retryMs) return { state: 'problem', problem, retryMs };
+  state.failures.clear();
+  return outcome;
+}
+
+async function act(attempt: Attempt, decision: Decision): Promise<SyncOutcome> {
+  const { state, target, account } = attempt;
+  switch (decision.next) {
+    case 'nothing':
+      return decision.outcome;
+    case 'note in sync':
+      state.record.noteInSync(target, account, decision.resource);
+      return { state: 'in sync', health: decision.resource.health, wrote: false };
+    case 'hold back':
+      state.failures.recordOnce(decision.problem);
+      return { state: 'problem', problem: decision.problem, retryMs: decision.retryMs };
+    case 'apply':
+      return applyResource(attempt);
   }
-  const fenceMs = await state.fence.liftWhenDue(state.child);
-  return againAfter([fenceMs, synced.state === 'in sync' ? undefined : synced.retryMs], 'background');
 }
 
 /** Faros let a GitTrack own children outside its namespace. The collector takes such an owner for gone. */
@@ -45,8 +81,6 @@ async function removeInvalidOwner(context: ChildContext, child: Child, owner: Tr
   const written = await detach(context.client, KINDS[child.kind], child.meta, owner.uid);
   if (!written) return IDLE;
   context.caches.remember(child.kind, written);
-  const message = `Removed an invalid owner reference to the GitTrack ${owner.name} of another namespace, which could have had the object deleted. Declare it in a ClusterGitTrack`;
-  context.log.warn(message, fieldsOf(context, child));
-  context.events.record(child, 'Warning', 'InvalidOwnerReference', message);
+  context.emit({ type: 'InvalidOwnerRemoved', child, track: undefined, owner });
   return IDLE;
 }

@@ -14,18 +14,22 @@ import { RightOfWay } from '../../internal/runtime/right-of-way.ts';
 import { sleep } from '../../internal/runtime/time.ts';
 import { startSources } from '../../internal/sources/client.ts';
 import type { Sources } from '../../internal/sources/types.ts';
-import { Caches } from '../shared/caches.ts';
-import { watchClusterHints } from './cluster-hints.ts';
-import type { Context } from '../shared/context.ts';
-import { Declarations } from '../shared/declarations.ts';
-import { openEndpoints } from './endpoints.ts';
+import { CONTROLLER_LABELS } from '../core/model/installation.ts';
+import { handlesChild, inShard } from '../core/model/scope.ts';
 import { TrackController } from '../gittrack/controller.ts';
 import { ChildController } from '../gittrackobject/controller.ts';
-import { CONTROLLER_LABELS } from '../core/model/installation.ts';
+import { Caches } from '../shared/caches.ts';
+import type { Context } from '../shared/context.ts';
+import { Declarations } from '../shared/declarations.ts';
+import type { Sink } from '../shared/events/events.ts';
+import { kubernetesSink } from '../shared/events/kubernetes-sink.ts';
+import { logSink } from '../shared/events/log-sink.ts';
+import { metricsSink } from '../shared/events/metrics-sink.ts';
 import { Metrics } from '../shared/metrics.ts';
+import { watchClusterHints } from './cluster-hints.ts';
+import { openEndpoints } from './endpoints.ts';
 import { preflight } from './preflight.ts';
 import { PushRouter } from './pushes.ts';
-import { handlesChild, inShard } from '../core/model/scope.ts';
 import type { Settings } from './settings.ts';
 
 /** How long requests in flight get to end. It leaves a standby time to take over within five seconds. */
@@ -160,7 +164,9 @@ export class Manager {
     const { settings } = this;
     const stopping = AbortSignal.any([signal, this.#abort.signal]);
     setMaxListeners(0, stopping);
-    const context = this.#contextFor(discovery, stopping);
+    const client = this.#client.with({ mayWrite: () => this.#election?.isLeader ?? true });
+    const recorder = new EventRecorder<EventReason>(client, FIELD_MANAGER, API_VERSION, this.program.log);
+    const context = this.#contextFor({ client, discovery, stopping }, recorder);
     const tracks = (this.#tracks = new TrackController(context, sources));
     const controllers = [tracks, new ChildController(context)];
 
@@ -181,21 +187,24 @@ export class Manager {
       clearInterval(resync);
       stopHints?.();
       await Promise.all(controllers.map((controller) => controller.stop()));
-      await context.events.flush();
+      await recorder.flush();
     };
   }
 
-  #contextFor(discovery: Discovery, stopping: AbortSignal): Context {
+  #contextFor(
+    lead: Pick<Context, 'client' | 'discovery' | 'stopping'>,
+    recorder: EventRecorder<EventReason>,
+  ): Context {
     const { scope, fenceMs, serverDryRun } = this.settings;
     const { log } = this.program;
-    const client = this.#client.with({ mayWrite: () => this.#election?.isLeader ?? true });
-    const events = new EventRecorder<EventReason>(client, FIELD_MANAGER, API_VERSION, log);
+    const sinks = [logSink(log), kubernetesSink(recorder), metricsSink(this.#metrics)];
+    const emit: Sink = (event) => sinks.forEach((sink) => sink(event));
     const shared = {
       caches: this.#caches,
       metrics: this.#metrics,
       declarations: new Declarations(),
       rightOfWay: new RightOfWay(),
     };
-    return { ...shared, client, discovery, events, log, scope, fenceMs, serverDryRun, stopping };
+    return { ...shared, ...lead, emit, log, scope, fenceMs, serverDryRun };
   }
 }

@@ -1,13 +1,13 @@
 import { AS_US, Label, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { repositoryKey } from '../../internal/sources/git/url.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { patch } from '../../internal/kube/objects.ts';
 import type { Log } from '../../internal/runtime/log.ts';
+import { repositoryKey } from '../../internal/sources/git/url.ts';
 import { messageOf } from '../../internal/text.ts';
-import { deployKeyProblem, originOfTrack } from '../gittrack/source/remote.ts';
 import type { Inventory } from '../core/model/inventory.ts';
 import { trackName, type Track } from '../core/model/model.ts';
+import { deployKeyProblem, originOfTrack } from '../core/model/origin.ts';
 
 /** Pushes that arrive within this time of the last are passed on together. */
 const GAP_MS = 1000;

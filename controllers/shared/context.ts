@@ -1,13 +1,12 @@
-import type { EventReason } from '../../api/v1alpha1/conditions.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Discovery } from '../../internal/kube/discovery.ts';
-import type { EventRecorder } from '../../internal/kube/events.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import type { RightOfWay } from '../../internal/runtime/right-of-way.ts';
+import type { Scope } from '../core/model/scope.ts';
 import type { Caches } from './caches.ts';
 import type { Declarations } from './declarations.ts';
+import type { Sink } from './events/events.ts';
 import type { Metrics } from './metrics.ts';
-import type { Scope } from '../core/model/scope.ts';
 
 /** What both reconcilers work with. */
 export interface Context {
@@ -15,7 +14,8 @@ export interface Context {
   caches: Caches;
   discovery: Discovery;
   declarations: Declarations;
-  events: EventRecorder<EventReason>;
+  /** Passes an event to every sink. */
+  emit: Sink;
   metrics: Metrics;
   log: Log;
   rightOfWay: RightOfWay;

@@ -1,21 +1,5 @@
-import type { ChildSpec } from '../../api/v1alpha1/child.ts';
+import { sameSpec, type Declaration } from '../core/model/declaration.ts';
 import { ownerOf, type Child, type Track } from '../core/model/model.ts';
-
-export interface Declaration {
-  spec: ChildSpec;
-  /** The whole manifest of a Secret, as JSON. */
-  secret: string | undefined;
-}
-
-export function sameSpec(a: ChildSpec, b: ChildSpec): boolean {
-  return (
-    a.data === b.data &&
-    a.valuesRevision === b.valuesRevision &&
-    a.serviceAccount === b.serviceAccount &&
-    a.kind === b.kind &&
-    a.name === b.name
-  );
-}
 
 /**
  * What each track declares, in memory alone. It carries the two things that cannot pass through the cluster:

@@ -1,14 +1,14 @@
 import { listAt, stringAt, type JsonObject } from '../../internal/json.ts';
 
 /** What a delete asked for its dependents. */
-export type Deletion = 'orphan' | 'cascade' | 'unknown';
+export type DeleteKind = 'orphan' | 'cascade' | 'unknown';
 
 /**
  * Notes how each track and child was deleted. The `orphan` finalizer can come and go within milliseconds,
  * so this sees every state from the watch, not just the one that a reconcile finds.
  */
 export class Deletions {
-  readonly #byUid = new Map<string, Deletion>();
+  readonly #byUid = new Map<string, DeleteKind>();
 
   see(object: JsonObject, how: 'listed' | 'watched' | 'deleted'): void {
     const uid = stringAt(object, 'metadata', 'uid');
@@ -25,7 +25,7 @@ export class Deletions {
   }
 
   /** Undefined until the watch has told of the delete. */
-  of(uid: string): Deletion | undefined {
+  of(uid: string): DeleteKind | undefined {
     return this.#byUid.get(uid);
   }
 

@@ -4,6 +4,9 @@ import { backoffDelay, PERMANENT, TRANSIENT } from '../../internal/runtime/time.
 /** A transient fault is mentioned once it has outlasted this many attempts, which take about three seconds. */
 const PATIENCE = 6;
 
+/** An attempt that took this long, as behind a webhook that hangs, has used that patience up by itself. */
+const SLOW_ATTEMPT_MS = 3000;
+
 /** A run of failed attempts at one thing. */
 export interface Failure {
   /** What was attempted. Something else need not wait. */
@@ -21,10 +24,12 @@ export interface Failure {
 export function nextFailure(
   previous: Failure | undefined,
   next: Pick<Failure, 'input' | 'message' | 'transient'>,
+  tookMs = 0,
 ): Failure {
   const sameRun = previous?.input === next.input && previous.transient === next.transient;
   const attempts = sameRun ? previous.attempts + 1 : 1;
-  const firm = !next.transient || attempts > PATIENCE;
+  const firm =
+    !next.transient || attempts > PATIENCE || tookMs > SLOW_ATTEMPT_MS || (sameRun && previous.firm);
   return {
     ...next,
     attempts,

@@ -1,6 +1,6 @@
 // The attach fence: a finalizer that an owner carries while references to it are new to the garbage collector.
 //
-// Guarantee: no reference is attached to an owner that can vanish before the controller has had its say.
+// Guarantee: no reference is attached to an owner that can vanish before the controller has detached it again.
 // Assumptions: the API server refuses a new finalizer on an object being deleted, and the collector knows of a
 // reference within the fence's duration. See docs/deletion.md.
 import { FENCE_FINALIZER, FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
@@ -10,8 +10,8 @@ import { DEADLINE_MS, type Client } from '../../internal/kube/client.ts';
 import { isOutcomeUnknown, isStale } from '../../internal/kube/errors.ts';
 import { hasFinalizer, readMeta, type Meta } from '../../internal/kube/meta.ts';
 import { find, patch } from '../../internal/kube/objects.ts';
-import type { Caches } from './caches.ts';
 import type { Owner } from '../core/model/model.ts';
+import type { Caches } from './caches.ts';
 
 /** A fence that another process raised: the server drops a dead client's requests, but not in an instant. */
 const INHERITED_WRITES_MS = 5000;

@@ -167,8 +167,17 @@ export function remove(
   type: ResourceType,
   basis: Name & { uid: string; resourceVersion?: string },
   propagationPolicy: 'Background' | 'Foreground' | 'Orphan',
+  options: Pick<WriteOptions, 'dryRun'> = {},
 ) {
   const preconditions = { uid: basis.uid, resourceVersion: basis.resourceVersion };
-  const body = canonicalJson({ apiVersion: 'v1', kind: 'DeleteOptions', propagationPolicy, preconditions });
-  return client.send({ method: 'DELETE', path: objectPath(type, basis), body });
+  // The server reads the options from the body where there is one. The query tells an audit log.
+  const dryRun = options.dryRun ? ['All'] : undefined;
+  const body = canonicalJson({
+    apiVersion: 'v1',
+    kind: 'DeleteOptions',
+    propagationPolicy,
+    preconditions,
+    dryRun,
+  });
+  return client.send({ method: 'DELETE', path: objectPath(type, basis), query: writeQuery(options), body });
 }

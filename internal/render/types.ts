@@ -57,6 +57,11 @@ export interface Notice {
   file: string;
   line?: number;
   message: string;
+  /**
+   * Set on a problem that is confined to one plain file, to tell which objects that file may hold. It is never shown.
+   * The problems of a file share one object, so that the text crosses to another thread once.
+   */
+  source?: { text: string };
 }
 
 export interface Rendering {

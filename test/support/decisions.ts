@@ -1,8 +1,9 @@
 // Tracks, children and renderings in memory, to test what a sync decides without a cluster.
 import { declare } from '../../controllers/core/plan/declare.ts';
-import { annotationsFor, plan } from '../../controllers/core/plan/children.ts';
-import { judge } from '../../controllers/core/prune/prune.ts';
-import { findSuccessors } from '../../controllers/core/prune/new-owners.ts';
+import { annotationsFor } from '../../controllers/core/plan/children.ts';
+import { planSync } from '../../controllers/core/plan/plan.ts';
+import { trackKinds } from '../../controllers/core/model/scope.ts';
+import { findNeighbours } from '../../controllers/core/prune/neighbours.ts';
 import { childName } from '../../controllers/core/model/identity.ts';
 import { Inventory } from '../../controllers/core/model/inventory.ts';
 import { readChild, readTrack, referenceTo } from '../../controllers/core/model/model.ts';
@@ -14,12 +15,15 @@ const KINDS = [
   ['v1', 'ConfigMap'],
   ['v1', 'Service'],
   ['v1', 'PersistentVolumeClaim'],
+  ['v1', 'Namespace'],
+  ['apps/v1', 'Deployment'],
+  ['faros.pusher.com/v1alpha1', 'GitTrack'],
   ['rbac.authorization.k8s.io/v1', 'RoleBinding'],
 ].map(([apiVersion, kind]) => ({
   apiVersion,
   kind,
   plural: `${kind.toLowerCase()}s`,
-  namespaced: true,
+  namespaced: kind !== 'Namespace',
   shortNames: [],
 }));
 
@@ -40,7 +44,13 @@ export function rendering(objects, changes = {}) {
   return { manifests, ignored: [], problems: [], pathMissing: false, ...changes };
 }
 
-export const BROKEN = { problems: [{ file: 'broken.yaml', message: 'does not parse' }] };
+/** A file that does not parse. */
+export const unparsable = (text: string, file = 'broken.yaml') => ({
+  problems: [{ file, message: 'does not parse', source: { text } }],
+});
+
+/** A build that failed, and so may declare anything. */
+export const BROKEN = { problems: [{ file: 'kustomization.yaml', message: 'does not build' }] };
 
 function declared(track, files, scope = SCOPE, catalog = new Catalog(KINDS, [], '')) {
   return declare({ track, rendering: files, catalog, scope, valuesRevisionOf: () => '' });
@@ -58,30 +68,53 @@ export function childrenOf(track, objects, changes = {}) {
       annotations: Object.fromEntries(annotations),
       ownerReferences: [referenceTo(track)],
     };
-    return readChild(merge({ metadata, spec: desired.spec }, changes));
+    return readChild(merge({ metadata, spec: desired.spec, ...APPLIED }, changes));
   });
 }
 
-/** One pass of `track` over `files`. Each of `others` is a track and the rendering of its folder. */
-export async function decide({ track, files, children, others = [], ...conditions }) {
-  const { fetchFailed = false, unavailable = [], ignoredResources = [], revision = 'commit' } = conditions;
-  const inventory = new Inventory(['GitTrack', 'ClusterGitTrack']);
-  for (const [known] of [[track], ...others]) inventory.replaceTrack(undefined, known);
+/** A child that has applied its manifest. */
+const APPLIED = {
+  status: {
+    observedGeneration: 0,
+    conditions: [{ type: 'ObjectInSync', status: 'True' }],
+    health: { state: 'Healthy', message: '' },
+  },
+};
+
+/**
+ * The plan of one pass of `track` over `files`. Each of `others` is a track and the rendering of its folder, and
+ * `folders` has the renderings, by subPath, of tracks that only a manifest declares.
+ */
+export async function decide({ track, files, children, others = [], folders = {}, ...conditions }) {
+  const { fetchFailed = false, unavailable = [], revision = 'commit', hasWaitedLong = false } = conditions;
+  const scope = { ...SCOPE, ...conditions.scope };
+  const inventory = new Inventory(trackKinds(scope));
+  const all = [track, ...others.map(([other]) => other)];
+  const unwatched = all.filter(({ kind }) => !trackKinds(scope).includes(kind));
+  for (const known of all) if (!unwatched.includes(known)) inventory.replaceTrack(undefined, known);
   for (const child of children) inventory.replaceChild(undefined, child);
-  const scope = { ...SCOPE, ignoredResources };
   const catalog = new Catalog(KINDS, unavailable, '');
-  const input = {
-    track,
+  const input = { track, inventory, declared: declared(track, files, scope, catalog) };
+  const renderAs = async (other) =>
+    new Map(others).get(other) ?? folders[other.spec.subPath] ?? rendering([]);
+  const found = await findNeighbours({ ...input, unwatched, renderAs });
+  const neighbourhood = { ...found, changedFiles: conditions.changedFiles ?? [] };
+  const refusals = new Map(Object.entries(conditions.refusals ?? {}));
+  return planSync({
+    ...input,
     revision,
     fetchFailed,
     scope,
     catalog,
-    declared: declared(track, files, scope, catalog),
-  };
-  const planned = plan(track, input.declared.objects, inventory);
-  const folders = new Map(others);
-  const successors = await findSuccessors(track, planned.dropped, inventory, async (other) =>
-    folders.get(other),
-  );
-  return { ...planned, ...judge({ ...input, plan: planned, successors }) };
+    neighbourhood,
+    refusals,
+    hasWaitedLong,
+  });
+}
+
+/** What the phases with an open barrier do: `prune item`, `hand over item`. */
+export function openOperations({ phases }) {
+  return phases
+    .flatMap(({ barrier, operations }) => (barrier ? [] : operations))
+    .map((operation) => `${operation.action} ${(operation.desired ?? operation.child).spec.name}`);
 }

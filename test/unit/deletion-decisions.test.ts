@@ -12,10 +12,11 @@ const annotated = (annotations, metadata = {}) => ({ metadata: { annotations, ..
 const CLAIMED = annotated({ 'claim.faros.pusher.com/b': 'GitTrack/b' });
 const RELEASED = annotated({ 'faros.pusher.com/released-to': 'a' }, { ownerReferences: [] });
 const DELETING = { metadata: { deletionTimestamp: '2026-01-01T00:00:00Z' } };
-const FATES = ['handOver', 'doomed', 'released', 'blocked', 'kept'];
+const FATES = ['toHandOver', 'toDelete', 'toRelease', 'inDoubt', 'kept', 'undecided'];
 
 describe('a plan', () => {
-  const planFor = (children) => decide({ track: a, files: rendering([item]), children, others: [[b]] });
+  const planFor = async (children) =>
+    (await decide({ track: a, files: rendering([item]), children, others: [[b]] })).children;
 
   test.for([
     ['is missing', [], 'create'],
@@ -43,7 +44,7 @@ describe('a plan', () => {
   test("withdraws a claim, and never drops another track's child", async () => {
     const children = childrenOf(a, [item], CLAIMED);
     const result = await decide({ track: b, files: rendering([]), children, others: [[a]] });
-    expect(result).toMatchObject({ dropped: [], claims: [{ wanted: false }] });
+    expect(result.children).toMatchObject({ dropped: [], claims: [{ claimant: 'b', value: null }] });
   });
 });
 
@@ -51,7 +52,7 @@ describe('a dropped child', () => {
   async function fateOf({ object = item, changes, track = a, ...rest }) {
     const children = childrenOf(track, [object], changes);
     const result = await decide({ track, files: rendering([stay]), children, ...rest });
-    return FATES.filter((fate) => result[fate].length > 0).join();
+    return FATES.filter((fate) => result.prune[fate].length > 0).join();
   }
   const binding = manifest('RoleBinding', 'item');
   const tenant = trackNamed('b', { spec: { serviceAccountName: 'tenant' } });
@@ -65,60 +66,60 @@ describe('a dropped child', () => {
   const taker = [[b, rendering([item])]];
 
   test.for([
-    ['doomed', 'nothing speaks against it', {}],
+    ['toDelete', 'nothing speaks against it', {}],
     ['kept', 'the policy is Never', { track: trackNamed('a', { spec: { prune: 'Never' } }) }],
-    ['kept', 'a flag ignores its kind', { ignoredResources: ['configmaps.v1'] }],
+    ['kept', 'a flag ignores its kind', { scope: { ignoredResources: ['configmaps.v1'] } }],
     [
       'kept',
       'its manifest names another namespace',
       { files: rendering([configMap({ name: 'item', namespace: 'typo' })]) },
     ],
-    ['blocked', 'the fetch failed', { fetchFailed: true }],
-    ['blocked', 'a file has errors', { files: rendering([stay], BROKEN) }],
-    ['blocked', 'a kind is unknown', { files: rendering([typo]) }],
-    ['blocked', 'the path is missing', { files: missing }],
-    ['blocked', 'its API is down', { object: binding, unavailable: ['rbac.authorization.k8s.io/v1'] }],
-    ['doomed', 'another API is down', { unavailable: ['metrics.k8s.io/v1beta1'] }],
+    ['inDoubt', 'the fetch failed', { fetchFailed: true }],
+    ['inDoubt', 'a file has errors', { files: rendering([stay], BROKEN) }],
+    ['inDoubt', 'a kind is unknown', { files: rendering([typo]) }],
+    ['inDoubt', 'the path is missing', { files: missing }],
+    ['inDoubt', 'its API is down', { object: binding, unavailable: ['rbac.authorization.k8s.io/v1'] }],
+    ['toDelete', 'another API is down', { unavailable: ['metrics.k8s.io/v1beta1'] }],
     [
-      'released',
+      'toRelease',
       'its manifest disables pruning',
       { object: configMap({ name: 'item', annotations: { 'faros.pusher.com/prune': 'disabled' } }) },
     ],
     [
-      'released',
+      'toRelease',
       'its data was edited',
       { changes: { spec: { data: btoa(JSON.stringify(configMap('other'))) } } },
     ],
-    ['doomed', 'it was handed over, and then dropped', { changes: RELEASED }],
-    ['handOver', 'a track on the same reference declares it', { others: taker }],
-    ['handOver', 'that track spells its source differently', { others: [[spelt, rendering([item])]] }],
-    ['handOver', 'it was the last file', { files: missing, others: taker }],
-    ['handOver', 'a track of another repository claims it', { changes: CLAIMED, others: [[elsewhere]] }],
-    ['handOver', 'a claimant has errors', { changes: CLAIMED, others: [[b, rendering([], BROKEN)]] }],
-    ['blocked', 'it may not have left, having errors', { files: rendering([], BROKEN), others: taker }],
-    ['doomed', 'the same commit ends the claim', { changes: CLAIMED, others: [[b, rendering([])]] }],
-    ['doomed', 'its claimant is gone', { changes: CLAIMED }],
-    ['doomed', 'the taker is being deleted', { others: [[trackNamed('b', DELETING), rendering([item])]] }],
-    ['doomed', 'the taker could not own it', { others: [[neighbour, rendering([item], BROKEN)]] }],
-    ['blocked', 'another track has errors', { others: [[b, rendering([], BROKEN)]] }],
-    ['doomed', 'another track has no folder', { others: [[b, missing]] }],
-    ['blocked', 'it moved with a typo in its kind', { others: [[b, rendering([typo])]] }],
-    ['blocked', 'it moved to where it has no namespace', { others: [[clusterWide, rendering([item])]] }],
-    ['doomed', 'another kind shares its name', { others: [[b, rendering([service('item')])]] }],
+    ['toDelete', 'it was handed over, and then dropped', { changes: RELEASED }],
+    ['toHandOver', 'a track on the same reference declares it', { others: taker }],
+    ['toHandOver', 'that track spells its source differently', { others: [[spelt, rendering([item])]] }],
+    ['toHandOver', 'it was the last file', { files: missing, others: taker }],
+    ['toHandOver', 'a track of another repository claims it', { changes: CLAIMED, others: [[elsewhere]] }],
+    ['toHandOver', 'a claimant has errors', { changes: CLAIMED, others: [[b, rendering([], BROKEN)]] }],
+    ['inDoubt', 'it may not have left, having errors', { files: rendering([], BROKEN), others: taker }],
+    ['toDelete', 'the same commit ends the claim', { changes: CLAIMED, others: [[b, rendering([])]] }],
+    ['toDelete', 'its claimant is gone', { changes: CLAIMED }],
+    ['toDelete', 'the taker is being deleted', { others: [[trackNamed('b', DELETING), rendering([item])]] }],
+    ['toDelete', 'the taker could not own it', { others: [[neighbour, rendering([item], BROKEN)]] }],
+    ['inDoubt', 'another track has errors', { others: [[b, rendering([], BROKEN)]] }],
+    ['toDelete', 'another track has no folder', { others: [[b, missing]] }],
+    ['inDoubt', 'it moved with a typo in its kind', { others: [[b, rendering([typo])]] }],
+    ['inDoubt', 'it moved to where it has no namespace', { others: [[clusterWide, rendering([item])]] }],
+    ['toDelete', 'another kind shares its name', { others: [[b, rendering([service('item')])]] }],
     [
-      'doomed',
+      'toDelete',
       'a tenant wants to keep a binding',
       { object: binding, others: [[tenant, rendering([binding])]] },
     ],
     [
-      'doomed',
+      'toDelete',
       "a tenant's errors would delay a revocation",
       { object: binding, others: [[tenant, rendering([], BROKEN)]] },
     ],
-    ['handOver', 'a tenant takes anything else', { others: [[tenant, rendering([item])]] }],
+    ['toHandOver', 'a tenant takes anything else', { others: [[tenant, rendering([item])]] }],
   ])('is %s when %s', async ([fate, , scene]) => expect(await fateOf(scene)).toBe(fate));
 
-  test('has exactly one fate, and is doomed only if nobody declares it and nothing is in doubt', async () => {
+  test('has exactly one fate, and is deleted only if nobody declares it and nothing is in doubt', async () => {
     const pool = items(8);
     const some = fc.subarray(pool);
     const rarely = fc.constantFrom(false, false, false, true);
@@ -138,11 +139,11 @@ describe('a dropped child', () => {
         fetchFailed,
       });
       const names = (objects) => objects.map(({ metadata }) => metadata.name);
-      const judged = (fate) => result[fate].map((entry) => (entry.child ?? entry).spec.name);
+      const namesIn = (fate) => result.prune[fate].map((entry) => (entry.child ?? entry).spec.name);
       const dropped = had.filter((object) => !mine.includes(object));
-      expect(FATES.flatMap(judged).sort()).toEqual(names(dropped));
+      expect(FATES.flatMap(namesIn).sort()).toEqual(names(dropped));
       const unwanted = dropped.filter((object) => !theirs.includes(object));
-      expect(judged('doomed')).toEqual(doubts.includes(true) ? [] : names(unwanted));
+      expect(namesIn('toDelete')).toEqual(doubts.includes(true) ? [] : names(unwanted));
     });
     await fc.assert(property, { seed: 1, numRuns: 200 });
   });
@@ -208,7 +209,7 @@ describe('the brake', () => {
 
   test('does not stretch an approval over children that were spared, or handed over since', async () => {
     const children = childrenOf(a, [...pool, service('s')]);
-    const sparing = { children, ignoredResources: ['services.v1'] };
+    const sparing = { children, scope: { ignoredResources: ['services.v1'] } };
     const approval = await approved(sparing);
     expect((await brakeOf({ ...approval, ...sparing })).state).toBe('approved');
     expect((await brakeOf({ ...approval, children })).state).toBe('held');

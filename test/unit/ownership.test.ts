@@ -148,8 +148,7 @@ describe('the intent', () => {
     object,
     ignoredFields: ignored.map(parsePointer),
   });
-  /** Only replicas need the cluster. */
-  const intent = (target, live) => intentToUpdate(undefined, target, live);
+  const intent = intentToUpdate;
 
   test.for([
     ['leaves out an ignored field that another writer owns', [updater('operator', '/data/a')], {}],

@@ -19,6 +19,15 @@ export function decodeData(data: string): JsonObject {
   return asJson(text) ?? parseObject(text);
 }
 
+/** For where a child whose data is damaged counts as one with an empty manifest. */
+export function decodeDataOrEmpty(data: string): JsonObject {
+  try {
+    return decodeData(data);
+  } catch {
+    return {};
+  }
+}
+
 /** What a track writes is JSON, which needs no YAML parser. */
 function asJson(text: string): JsonObject | undefined {
   try {

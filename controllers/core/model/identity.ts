@@ -1,5 +1,6 @@
+import { GROUP } from '../../../api/v1alpha1/keys.ts';
 import type { ChildKind } from '../../../api/v1alpha1/kinds.ts';
-import type { Catalog } from '../../../internal/kube/discovery.ts';
+import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
 import { groupOf, keyOf } from '../../../internal/kube/meta.ts';
 import { digest } from '../../../internal/text.ts';
 
@@ -46,6 +47,16 @@ export function unavailableApiOf({ unavailable }: Catalog, { group }: Identity):
   return unavailable.find((apiVersion) => groupOf(apiVersion) === group);
 }
 
+/** The resource's kind in the version that the cluster prefers. */
+export function servedKindOf({ kinds }: Catalog, { group, kind }: Identity): ServedKind | undefined {
+  return kinds.find((served) => served.kind === kind && groupOf(served.apiVersion) === group);
+}
+
+export function isTrack({ group, kind }: Identity): boolean {
+  return group === GROUP && (kind === 'GitTrack' || kind === 'ClusterGitTrack');
+}
+
+export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 export const NAMESPACE = 'Namespace';
 export const SECRET = 'Secret';
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';

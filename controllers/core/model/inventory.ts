@@ -1,5 +1,6 @@
 import { MultiMap } from '../../../internal/runtime/multimap.ts';
-import { claimsOn, mayOwn, ownerOf, releasedTo, type Child, type Track } from './model.ts';
+import { claimsOn, releasedTo } from './claims.ts';
+import { mayOwn, ownerOf, type Child, type Track } from './model.ts';
 
 /** The UIDs of the tracks that own the child, claim it, or were handed it. */
 export function tracksConcernedWith(child: Child): string[] {
@@ -58,6 +59,10 @@ export class Inventory {
   /** The children that the track owns, claims or was handed. */
   childrenConcerning(track: Track): Child[] {
     return this.#childrenByTrack.get(track.meta.uid);
+  }
+
+  childrenOwnedBy(trackUid: string): Child[] {
+    return this.#childrenByTrack.get(trackUid).filter((child) => ownerOf(child)?.uid === trackUid);
   }
 
   /** More than one only where Faros or a person named a child in another way. */

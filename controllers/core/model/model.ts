@@ -18,7 +18,7 @@ import {
   type Meta,
   type OwnerReference,
 } from '../../../internal/kube/meta.ts';
-import { decodeData } from './child-data.ts';
+import { decodeDataOrEmpty } from './child-data.ts';
 import { childKindOf, describe, identityOf, idOf, parseResourceRef, type Identity } from './identity.ts';
 
 export interface Track {
@@ -64,14 +64,10 @@ export function readTrack(object: JsonObject): Track {
 
 /** The identity that a child's manifest itself declares. */
 export function identityInData(data: string, namespace: string | undefined): Identity | undefined {
-  try {
-    const object = decodeData(data);
-    const [apiVersion, kind] = [stringAt(object, 'apiVersion'), stringAt(object, 'kind')];
-    const name = stringAt(object, 'metadata', 'name');
-    return apiVersion && kind && name ? identityOf(apiVersion, kind, namespace, name) : undefined;
-  } catch {
-    return undefined;
-  }
+  const object = decodeDataOrEmpty(data);
+  const [apiVersion, kind] = [stringAt(object, 'apiVersion'), stringAt(object, 'kind')];
+  const name = stringAt(object, 'metadata', 'name');
+  return apiVersion && kind && name ? identityOf(apiVersion, kind, namespace, name) : undefined;
 }
 
 export function readChild(object: JsonObject): Child {
@@ -100,7 +96,7 @@ export interface TrackRef {
   uid: string;
 }
 
-const asTrackKind = (kind: string | undefined) =>
+export const asTrackKind = (kind: string | undefined) =>
   kind === 'GitTrack' || kind === 'ClusterGitTrack' ? kind : undefined;
 
 /** The track that controls the child. */
@@ -116,26 +112,14 @@ export function originOf(child: Child): TrackKind | undefined {
   return ownerOf(child)?.kind ?? asTrackKind(child.meta.annotations?.[ChildAnnotation.track]?.split('/')[0]);
 }
 
-/** The tracks that wait for the child. */
-export function claimsOn({ meta }: Child): TrackRef[] {
-  return Object.entries(meta.annotations ?? {}).flatMap(([key, value]) => {
-    if (!key.startsWith(ChildAnnotation.claimPrefix)) return [];
-    const [kindText, name = ''] = value.split('/');
-    const kind = asTrackKind(kindText);
-    return kind ? { kind, name, uid: key.slice(ChildAnnotation.claimPrefix.length) } : [];
-  });
-}
-
-export function releasedTo({ meta }: Child): string | undefined {
-  return controllerOf(meta) ? undefined : meta.annotations?.[ChildAnnotation.releasedTo];
-}
+export const fileOf = ({ meta }: Child) => meta.annotations?.[ChildAnnotation.file];
 
 /** Whether an owner reference from the namespace to the track would be valid. */
 export function mayOwn(track: Track, namespace: string | undefined): boolean {
   return track.kind === 'ClusterGitTrack' || track.meta.namespace === namespace;
 }
 
-/** The child's verdict on its current spec. One about an older spec does not count. */
+/** What the child's status says of its current spec. An answer about an older spec does not count. */
 export function answerOf({ meta, status }: Child): Condition | undefined {
   return status.observedGeneration === meta.generation ? conditionOf(status, 'ObjectInSync') : undefined;
 }
@@ -148,6 +132,9 @@ export function isReady({ meta, status }: Track): boolean {
 export function trackName({ meta }: Track): string {
   return `${meta.namespace ?? 'cluster'}/${meta.name}`;
 }
+
+/** For people: `GitTrack shop/web`. */
+export const titleOf = ({ kind, key }: Track) => `${kind} ${key}`;
 
 /** The child's resource for people, or the child itself where that is unknown. */
 export function resourceName(child: Child): string {

@@ -1,6 +1,8 @@
 import { Label } from '../../../api/v1alpha1/keys.ts';
 import type { ChildKind, TrackKind } from '../../../api/v1alpha1/kinds.ts';
-import type { ResourceType } from '../../../internal/kube/objects.ts';
+import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
+import { groupOf } from '../../../internal/kube/meta.ts';
+import type { Identity } from './identity.ts';
 import { originOf, type Child, type Track } from './model.ts';
 
 /** The part of the cluster that one controller handles. */
@@ -48,8 +50,19 @@ export function handlesChild(scope: Scope, child: Child, owner: Track | undefine
   return !isForeign && inShard(scope, owner ?? child);
 }
 
-export function ignoresType(scope: Scope, { plural, apiVersion }: ResourceType): boolean {
+export function ignoresType(
+  scope: Scope,
+  { plural, apiVersion }: Pick<ServedKind, 'plural' | 'apiVersion'>,
+): boolean {
   return scope.ignoredResources.includes(`${plural}.${apiVersion}`);
+}
+
+/** Whether a flag ignores the resource's kind, in any of its versions. */
+export function ignoresKind(scope: Scope, { kinds }: Catalog, { group, kind }: Identity): boolean {
+  return (
+    scope.ignoredResources.length > 0 &&
+    kinds.some((type) => type.kind === kind && groupOf(type.apiVersion) === group && ignoresType(scope, type))
+  );
 }
 
 /** `namespace/name` of the account that applies a track's resources. Undefined for the controller's own rights. */

@@ -1,18 +1,13 @@
 import { ChildAnnotation, Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
-import { controllerOf } from '../../../internal/kube/meta.ts';
-import { sameSpec } from '../../shared/declarations.ts';
+import { controllerOf, hasFinalizer } from '../../../internal/kube/meta.ts';
+import { claimsOn, claimValue, releasedTo, writerValue } from '../model/claims.ts';
+import { sameSpec } from '../model/declaration.ts';
 import { describe, resourceRef } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import {
-  claimsOn,
-  mayOwn,
-  ownerOf,
-  releasedTo,
-  resourceName,
-  type Child,
-  type Track,
-} from '../model/model.ts';
+import { answerOf, mayOwn, ownerOf, resourceName, titleOf, type Child, type Track } from '../model/model.ts';
 import type { Desired } from './desired.ts';
+
+// Compares what a track declares with the children that exist. It decides nothing about deletion.
 
 export type Write =
   { action: 'create'; desired: Desired } | { action: 'update' | 'adopt'; desired: Desired; child: Child };
@@ -26,7 +21,7 @@ export interface Obstacle {
   message: string;
 }
 
-export interface Plan {
+export interface ChildComparison {
   writes: Write[];
   /** Children that already say what Git says. */
   settled: { desired: Desired; child: Child }[];
@@ -35,17 +30,29 @@ export interface Plan {
   dropped: Child[];
   /** The same, but already being deleted. */
   deleting: Child[];
-  /** Other tracks' children that this one should claim, or no longer claim. */
-  claims: { child: Child; wanted: boolean }[];
+  /** Children whose deletion is stuck, and that Git declares again. */
+  restored: Child[];
+  /** The claims to set on other tracks' children, and those to remove. */
+  claims: ClaimChange[];
+}
+
+export interface ClaimChange {
+  action: 'claim';
+  child: Child;
+  /** The UID of the track whose claim it is. */
+  claimant: string;
+  /** Null removes the claim. */
+  value: string | null;
 }
 
 /** The annotations that a track wants on its child. Null removes one. */
 export function annotationsFor(track: Track, { identity, manifest }: Desired): Record<string, string | null> {
   return {
     [ChildAnnotation.resource]: resourceRef(identity),
-    [ChildAnnotation.track]: `${track.kind}/${track.meta.name}`,
+    [ChildAnnotation.track]: writerValue(track),
     [ChildAnnotation.file]: manifest.file,
     [ChildAnnotation.releasedTo]: null,
+    [ChildAnnotation.takenFrom]: null,
     [ChildAnnotation.claimPrefix + track.meta.uid]: null,
     [LAST_APPLIED_ANNOTATIONS[0]]: null,
     [LAST_APPLIED_ANNOTATIONS[1]]: null,
@@ -100,6 +107,9 @@ function obstacleTo(
       `its child's name is taken by ${child.kind} ${child.key}, which holds ${holder}`,
     );
   }
+  const isTaken = child.meta.annotations?.[ChildAnnotation.takenFrom] === track.meta.uid;
+  const taker = isTaken ? inventory.trackWithUid(releasedTo(child)) : undefined;
+  if (taker) return obstacle('leaving', `it is being handed to ${titleOf(taker)}`);
   if (ours || !controller) return undefined;
 
   const owner = ownerOf(child);
@@ -111,12 +121,41 @@ function obstacleTo(
     : obstacle('owned', `${other} declares it too, and keeps it: remove it from one of the two`);
 }
 
-/** Compares what a track declares with the children that exist. It decides nothing about deletion. */
-export function plan(track: Track, objects: ReadonlyMap<string, Desired>, inventory: Inventory): Plan {
-  const result: Plan = { writes: [], settled: [], obstacles: [], dropped: [], deleting: [], claims: [] };
+/** Whether the track owns the child, or was handed it. */
+export function belongsTo(child: Child, track: Track): boolean {
   const { uid } = track.meta;
-  const isClaimed = (child: Child) => claimsOn(child).some((claim) => claim.uid === uid);
+  return mayOwn(track, child.meta.namespace) && (ownerOf(child)?.uid === uid || releasedTo(child) === uid);
+}
+
+/** A child says so only once its deletion has lasted, which leaves a delete by hand the time to happen. */
+function isStuck(child: Child): boolean {
+  const { reason } = answerOf(child) ?? {};
+  return (
+    hasFinalizer(child.meta, 'foregroundDeletion') &&
+    (reason === 'DeletionPending' || reason === 'DeletionRefused')
+  );
+}
+
+export function compareChildren(
+  track: Track,
+  objects: ReadonlyMap<string, Desired>,
+  inventory: Inventory,
+): ChildComparison {
+  const result: ChildComparison = {
+    writes: [],
+    settled: [],
+    obstacles: [],
+    dropped: [],
+    deleting: [],
+    restored: [],
+    claims: [],
+  };
+  const { uid } = track.meta;
   const used = new Set<Child>();
+  const setClaim = (child: Child, claimant: string, value: string | null) => {
+    if ((child.meta.annotations?.[ChildAnnotation.claimPrefix + claimant] ?? null) !== value)
+      result.claims.push({ action: 'claim', child, claimant, value });
+  };
 
   for (const desired of objects.values()) {
     const child = childFor(track, desired, inventory);
@@ -124,20 +163,25 @@ export function plan(track: Track, objects: ReadonlyMap<string, Desired>, invent
     if (!child) result.writes.push({ action: 'create', desired });
     else if (obstacle) {
       result.obstacles.push(obstacle);
-      if (obstacle.cause === 'owned' && !isClaimed(child)) result.claims.push({ child, wanted: true });
+      if (obstacle.cause === 'owned') setClaim(child, uid, claimValue(track, desired.protected));
+      else if (child.id === desired.id && belongsTo(child, track) && isStuck(child))
+        result.restored.push(child);
     } else {
       used.add(child);
       if (!controllerOf(child.meta)) result.writes.push({ action: 'adopt', desired, child });
-      else if (isCurrent(track, desired, child)) result.settled.push({ desired, child });
-      else result.writes.push({ action: 'update', desired, child });
+      else if (!isCurrent(track, desired, child)) result.writes.push({ action: 'update', desired, child });
+      else {
+        result.settled.push({ desired, child });
+        const stale = claimsOn(child).find((claim) => inventory.isGone(claim));
+        if (stale) setClaim(child, stale.uid, null);
+      }
     }
   }
 
   for (const child of inventory.childrenConcerning(track)) {
     if (used.has(child) || objects.has(child.id ?? '') || !mayOwn(track, child.meta.namespace)) continue;
-    const ours = ownerOf(child)?.uid === uid || releasedTo(child) === uid;
-    if (ours) result[child.meta.deletionTimestamp ? 'deleting' : 'dropped'].push(child);
-    else result.claims.push({ child, wanted: false });
+    if (belongsTo(child, track)) result[child.meta.deletionTimestamp ? 'deleting' : 'dropped'].push(child);
+    else setClaim(child, uid, null);
   }
   return result;
 }

@@ -1,14 +1,13 @@
 import { at, listAt, stringAt } from '../../../internal/json.ts';
-import type { Catalog } from '../../../internal/kube/discovery.ts';
+import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
-import type { ResourceType } from '../../../internal/kube/objects.ts';
 import { declaredTwice, formatNotice } from '../../../internal/render/notices.ts';
 import type { Manifest, Notice, Rendering } from '../../../internal/render/types.ts';
 import { childName, describe, identityOf, idOf, resourceRef, type Identity } from '../model/identity.ts';
 import type { Track } from '../model/model.ts';
+import { defaultNamespaceOf } from '../model/render-options.ts';
 import { accountOf, ignoresType, type Scope } from '../model/scope.ts';
 import { desire, objectOf, type Desired } from './desired.ts';
-import { defaultNamespaceOf } from '../model/render-options.ts';
 
 /** Why a file or object is not applied. */
 export interface Remark {
@@ -16,6 +15,9 @@ export interface Remark {
   key: string;
   /** Names the file or object itself. */
   message: string;
+  file: string;
+  /** Unset for a file that cannot be read. */
+  identity?: Identity;
 }
 
 /** What a rendering means for one track in one cluster. */
@@ -41,11 +43,13 @@ export interface DeclareInput {
   valuesRevisionOf: (id: string, secret: string) => string;
 }
 
+type KindType = Pick<ServedKind, 'apiVersion' | 'plural' | 'namespaced'>;
+
 const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 /** The kinds that the rendering's own CRDs bring, so that their objects need not wait for discovery. */
-function kindsDefinedIn({ manifests }: Rendering): Map<string, ResourceType> {
-  const kinds = new Map<string, ResourceType>();
+function kindsDefinedIn({ manifests }: Rendering): Map<string, KindType> {
+  const kinds = new Map<string, KindType>();
   for (const manifest of manifests) {
     if (manifest.kind !== 'CustomResourceDefinition' || manifest.apiVersion !== 'apiextensions.k8s.io/v1')
       continue;
@@ -65,7 +69,7 @@ function kindsDefinedIn({ manifests }: Rendering): Map<string, ResourceType> {
 
 function whyOutOfScope(
   { track, scope }: DeclareInput,
-  type: ResourceType,
+  type: KindType,
   namespace?: string,
 ): string | undefined {
   if (ignoresType(scope, type))
@@ -78,21 +82,25 @@ function whyOutOfScope(
   return namespace === track.meta.namespace ? undefined : 'a GitTrack manages only its own namespace';
 }
 
-function whyBadNamespace({ namespaced }: ResourceType, namespace: string | undefined): string | undefined {
+function whyBadNamespace({ namespaced }: KindType, namespace: string | undefined): string | undefined {
   if (!namespaced) return undefined;
   if (namespace === undefined)
     return 'it has no namespace: set metadata.namespace, or spec.defaultNamespace on the track';
   return NAMESPACE_NAME.test(namespace) ? undefined : 'its namespace is not a valid name';
 }
 
-export const aboutFile = (notice: Notice): Remark => ({ key: notice.file, message: formatNotice(notice) });
+export const aboutFile = (notice: Notice): Remark => ({
+  key: notice.file,
+  file: notice.file,
+  message: formatNotice(notice),
+});
 
 export function aboutObject(
   { identity, manifest }: { identity: Identity; manifest: Manifest },
   why: string,
 ): Remark {
   const key = keyOf({ namespace: identity.namespace, name: childName(identity) });
-  return { key, message: `${describe(identity)} (${manifest.file}): ${why}` };
+  return { key, identity, file: manifest.file, message: `${describe(identity)} (${manifest.file}): ${why}` };
 }
 
 /** Sorts a rendering's manifests into those to apply and those to say something about. */
@@ -109,7 +117,7 @@ export function declare(input: DeclareInput): Declared {
   };
   const account = accountOf(scope, track);
   const twice = new Set<string>();
-  let defined: Map<string, ResourceType> | undefined;
+  let defined: Map<string, KindType> | undefined;
 
   for (const manifest of rendering.manifests) {
     const { apiVersion, kind, name } = manifest;
@@ -131,7 +139,7 @@ export function declare(input: DeclareInput): Declared {
       result.shielded.add(resourceRef(identity));
     } else if (badNamespace) errors.push(aboutObject({ identity, manifest }, badNamespace));
     else if (first) {
-      errors.push(aboutFile(declaredTwice(first.manifest, manifest)));
+      errors.push({ ...aboutFile(declaredTwice(first.manifest, manifest)), identity });
       twice.add(id);
     } else {
       const known = previous?.objects.get(id);

@@ -1,8 +1,8 @@
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { shortSha } from '../../../internal/text.ts';
 import { isReady, type Track } from '../model/model.ts';
-import type { Step } from '../status/conditions.ts';
-import { followSameReference } from '../prune/new-owners.ts';
+import { followSameReference } from '../model/origin.ts';
+import type { OpenStep } from '../status/steps.ts';
 
 export function dependencyKeys({ meta, spec }: Track): string[] {
   return (spec.dependsOn ?? []).map(({ name, namespace }) =>
@@ -27,7 +27,7 @@ export function waitForDependencies(
   track: Track,
   revision: string,
   tracks: ReadonlyMap<string, Track>,
-): Step | undefined {
+): OpenStep | undefined {
   const cycle = cycleThrough(track, tracks);
   if (cycle) {
     const message = `spec.dependsOn forms a cycle, which must be broken: ${cycle.join(' → ')}`;
@@ -35,7 +35,7 @@ export function waitForDependencies(
   }
   for (const key of dependencyKeys(track)) {
     const other = tracks.get(key);
-    const waiting = (why: string): Step => ({
+    const waiting = (why: string): OpenStep => ({
       state: 'waiting',
       reason: 'DependencyNotReady',
       message: `Waiting for the dependency ${key}, which ${why}`,

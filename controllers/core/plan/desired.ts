@@ -1,10 +1,10 @@
-import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { at, canonicalJson, isObject, objectAt, parseJson, type JsonObject } from '../../../internal/json.ts';
+import { canonicalJson, isObject, objectAt, parseJson, type JsonObject } from '../../../internal/json.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import { encodeData } from '../model/child-data.ts';
-import type { Declaration } from '../../shared/declarations.ts';
+import type { Declaration } from '../model/declaration.ts';
 import { childName, CRD, groupKind, idOf, NAMESPACE, SECRET, type Identity } from '../model/identity.ts';
+import { protectionIn } from '../prune/protection.ts';
 
 /** One object that a track should have a child for. */
 export interface Desired extends Declaration {
@@ -13,7 +13,7 @@ export interface Desired extends Declaration {
   id: string;
   /** Where a new child goes. An existing one may have another name. */
   childKey: string;
-  /** Whether the manifest disables pruning. */
+  /** Whether the manifest protects the resource from deletion. */
   protected: boolean;
 }
 
@@ -66,7 +66,7 @@ export function desire(
     identity,
     id,
     childKey: keyOf({ namespace: identity.namespace, name: childName(identity) }),
-    protected: at(object, 'metadata', 'annotations', ResourceAnnotation.prune) !== undefined,
+    protected: protectionIn(object) !== undefined,
     secret,
     spec: {
       name: identity.name,

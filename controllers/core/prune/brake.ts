@@ -1,71 +1,98 @@
+// Decides whether a prune needs a person's approval, and whether it has it.
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { PendingPrune } from '../../../api/v1alpha1/track.ts';
-import { digest, truncate } from '../../../internal/text.ts';
-import { holdsData } from '../model/identity.ts';
+import { digest, printable, truncate } from '../../../internal/text.ts';
+import { holdsData, isTrack } from '../model/identity.ts';
 import { kubectlTarget, ownerOf, resourceName, type Child, type Track } from '../model/model.ts';
+import { dangerIn } from './dangers.ts';
+import { descendantsOf } from './descendants.ts';
+import type { PruneInput } from './input.ts';
+import { allDeletedBy, type Deletion, type PrunePlan } from './prune.ts';
 
-const FEW = 5;
 const LISTED = 50;
 
-export interface BrakeInput {
-  track: Track;
-  revision: string;
-  doomed: Child[];
-  /** The other children that Git dropped, which are not to be deleted now. */
-  spared: Child[];
-  /** The children that stay, not counting those that this revision is about to add. */
-  staying: number;
-  declaresNothing: boolean;
-}
+/** Ends the id and the mark of an approval that also lets the prune go ahead of the rest of its commit. */
+const EARLY = '-early';
 
 export type Brake =
   | { state: 'free' }
-  | { state: 'held'; pending: PendingPrune }
+  /** With no `danger`, the hold ends by itself once the rest of the commit works. */
+  | { state: 'held'; pending: PendingPrune; danger: string | undefined }
   /** `mark` goes into the status before the first delete, so that a restart finishes what was approved. */
-  | { state: 'approved'; mark: string };
+  | { state: 'approved'; mark: string; early: boolean };
 
-function whyHold({ doomed, declaresNothing }: BrakeInput, total: number): string | undefined {
-  const precious = doomed.find(({ identity }) => identity && holdsData(identity));
-  if (declaresNothing) return 'the path declares nothing';
-  if (precious) return `it includes ${resourceName(precious)}`;
-  return doomed.length > FEW && doomed.length * 2 > total
-    ? `it removes ${doomed.length} of ${total} objects`
-    : undefined;
-}
+export const isEarly = (idOrMark: string | undefined) => idOrMark?.endsWith(EARLY) ?? false;
 
 function digestOf(children: Child[]): string {
   const uids = children.map(({ meta }) => meta.uid);
   return digest(uids.sort().join()).slice(0, 10);
 }
 
-/** Decides whether a deletion needs a person's approval, and whether it has it. */
-export function applyBrake(input: BrakeInput): Brake {
-  const { track, revision, doomed, spared, staying } = input;
-  const { pendingPrune: before, approvedPrune, sizeBeforeDoubt = Infinity } = track.status;
-  if (doomed.length === 0 || track.spec.prune === 'Always') return { state: 'free' };
+const droppedWith = (deletions: Deletion[]) =>
+  deletions.flatMap(({ child, descendants }) => [child, ...descendants]);
+
+/** An inner track that has handed all its objects over, as in a rename, takes nothing with it. */
+function weightOf(deletions: Deletion[]): number {
+  const isEmptyTrack = ({ child: { identity }, descendants }: Deletion) =>
+    identity && isTrack(identity) && descendants.length === 0;
+  return allDeletedBy(deletions.filter((deletion) => !isEmptyTrack(deletion))).length;
+}
+
+/** How many objects the track has, with those of its inner tracks. What the revision adds is not among them. */
+export function sizeOf({ children, inventory, track }: PruneInput, { toDelete, inDoubt }: PrunePlan): number {
+  const updated = children.writes.flatMap((write) => (write.action === 'update' ? write.child : []));
+  const staying = [...updated, ...[...children.settled, ...inDoubt].map(({ child }) => child)];
+  const all = new Set([...staying, ...staying.flatMap((child) => descendantsOf(child, inventory))]);
+  for (const child of droppedWith(toDelete)) all.add(child);
+  return Math.min(all.size, track.status.sizeBeforeDoubt ?? Infinity);
+}
+
+/** @param waitsFor Why the prune may not start yet, if that is something that a person may waive. */
+export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string | undefined): Brake {
+  const { track, revision } = input;
+  const { toDelete, kept, inDoubt } = plan;
+  const { pendingPrune: before, approvedPrune } = track.status;
+  if (toDelete.length === 0) return { state: 'free' };
+
   // The approved set shrinks as it is deleted, so the mark names what could make it grow. Besides that, only a
   // child that another track hands over can join it, and that has no owner.
-  const mark = `${revision}/${track.meta.generation}/${digestOf(spared)}`;
-  if (approvedPrune === mark && doomed.every(ownerOf)) return { state: 'approved', mark };
+  const mark = `${revision}/${track.meta.generation}/${digestOf([...kept, ...inDoubt.map(({ child }) => child)])}`;
+  const approved = (early: boolean): Brake => ({
+    state: 'approved',
+    mark: early ? mark + EARLY : mark,
+    early,
+  });
+  const isUnderWay = approvedPrune === mark + EARLY || (approvedPrune === mark && !waitsFor);
+  if (isUnderWay && toDelete.every(({ child }) => ownerOf(child))) return approved(isEarly(approvedPrune));
 
+  const going = droppedWith(toDelete);
+  const weight = weightOf(toDelete);
   // The objects that the same commit added must not dilute a hold once they exist.
-  const total = Math.max(
-    Math.min(doomed.length + staying, before?.total ?? Infinity, sizeBeforeDoubt),
-    doomed.length,
-  );
-  const reason = whyHold(input, total);
-  if (!reason) return { state: 'free' };
+  const total = Math.max(Math.min(sizeOf(input, plan), before?.total ?? Infinity), weight);
+  const contents = toDelete.flatMap(({ contents }) => contents);
+  const danger = dangerIn({ ...input, going, contents, weight, total });
+  if (!danger && !waitsFor) return { state: 'free' };
 
   // The first part names the set. The second makes an old approval worthless when the same set is dropped again.
-  const set = digestOf(doomed);
+  const set = digestOf(going);
   const approval = track.meta.annotations?.[TrackAnnotation.approvePrune];
-  const id = before?.id.startsWith(set) ? before.id : set + digest(`${mark}/${approval ?? ''}`).slice(0, 6);
-  if (id === before?.id && id === approval) return { state: 'approved', mark };
-  const objects = doomed.map((child) => truncate(resourceName(child), 200)).sort();
-  return {
-    state: 'held',
-    pending: { id, count: doomed.length, total, reason, objects: objects.slice(0, LISTED) },
-  };
+  const stands = before?.id.startsWith(set) && (isEarly(before.id) || !waitsFor) ? before.id : undefined;
+  if (stands !== undefined && stands === approval) return approved(isEarly(stands));
+  const id = stands ?? set + digest(`${mark}/${approval ?? ''}`).slice(0, 6) + (waitsFor ? EARLY : '');
+  const objects = namesOf(toDelete);
+  const reason = truncate(printable([danger, waitsFor].filter(Boolean).join(', and ')), 800);
+  const pending = { id, count: objects.length, total, reason, objects: objects.slice(0, LISTED) };
+  return { state: 'held', pending, danger };
+}
+
+/** What holds data comes first, and then the tracks, so that a list which is cut still shows the worst. */
+export function namesOf(deletions: Deletion[]): string[] {
+  const rank = ({ identity }: Child) =>
+    identity && holdsData(identity) ? 0 : identity && isTrack(identity) ? 1 : 2;
+  return allDeletedBy(deletions)
+    .map((child) => ({ rank: rank(child), name: truncate(resourceName(child), 200) }))
+    .sort((a, b) => a.rank - b.rank || (a.name < b.name ? -1 : 1))
+    .map(({ name }) => name);
 }
 
 export function approveCommand(track: Track, { id }: PendingPrune): string {

@@ -1,81 +1,90 @@
-import { repositoryKey } from '../../../internal/sources/git/url.ts';
-import type { Manifest, Rendering } from '../../../internal/render/types.ts';
-import { MultiMap } from '../../../internal/runtime/multimap.ts';
-import { identityOf, idOf } from '../model/identity.ts';
-import type { Inventory } from '../model/inventory.ts';
-import { claimsOn, mayOwn, type Child, type Track } from '../model/model.ts';
+// Finds the track that a child moves to, or may have been meant to.
+import type { Catalog } from '../../../internal/kube/discovery.ts';
+import { claimsOn, releasedTo, wasLastWrittenBy } from '../model/claims.ts';
+import { mayOwn, titleOf, type Child, type Track } from '../model/model.ts';
+import { followSameReference } from '../model/origin.ts';
 import { defaultNamespaceOf } from '../model/render-options.ts';
+import { mayKeep } from '../model/tenants.ts';
+import { evidenceIn, type Evidence } from './evidence.ts';
+import type { PruneInput } from './input.ts';
+import type { Neighbour } from './neighbours.ts';
 
-/** A sign that another track wants a child. */
-export type Interest =
-  /** It declares or claims the child. A claim may be of a track that this controller does not watch. */
-  | { sign: 'wants'; uid: string; track: Track | undefined }
-  /** Its files cannot all be read, and so may declare the child. */
-  | { sign: 'unreadable'; track: Track }
-  /** It has another object of the same name, which may be the child's with a mistake in it. */
-  | { sign: 'namesake'; track: Track; manifest: Manifest };
-
-/** What the other tracks mean for the children that one track drops. */
-export type Successors = Map<Child, Interest[]>;
-
-const shortReference = (reference: string) => reference.replace(/^refs\/(heads|tags|remotes\/origin)\//, '');
-
-/** Whether one commit serves both tracks. */
-export function followSameReference(a: Track, b: Track): boolean {
-  return (
-    shortReference(a.spec.reference) === shortReference(b.spec.reference) &&
-    repositoryKey(a.spec.repository) === repositoryKey(b.spec.repository)
-  );
+/** `uid` is unset until the cluster has the track as its manifest declares it. */
+export interface NewOwner {
+  uid: string | undefined;
+  /** For people. */
+  title: string;
 }
 
-/** The scope of a manifest's kind is not looked up: only a child that exists can match, and it knows its scope. */
-function declares(track: Track, manifest: Manifest, child: Child): boolean {
-  const namespace = child.meta.namespace && (manifest.namespace ?? defaultNamespaceOf(track));
-  return idOf(identityOf(manifest.apiVersion, manifest.kind, namespace, manifest.name)) === child.id;
+export interface Interest {
+  newOwner: NewOwner | undefined;
+  /** Why the child may have been meant to move, though no track is known to want it. */
+  doubt: string | undefined;
 }
 
-function interestsOf(track: Track, { manifests, problems, pathMissing }: Rendering) {
-  const byName = new MultiMap<Manifest>();
-  for (const manifest of manifests) byName.add(manifest.name, manifest);
-  return (child: Child): Interest[] => {
-    const namesakes = byName.get(child.identity?.name ?? '');
-    if (namesakes.some((manifest) => declares(track, manifest, child)))
-      return [{ sign: 'wants', uid: track.meta.uid, track }];
-    if (problems.length > 0 && !pathMissing) return [{ sign: 'unreadable', track }];
-    return namesakes.map((manifest) => ({ sign: 'namesake', track, manifest }));
-  };
+/** A track that does not exist yet is believed no more than the one that declares it. */
+function hasSay({ track, planned, parent }: Neighbour, child: Child, input: PruneInput): boolean {
+  const other = { kind: track.kind, uid: track.meta.uid, track };
+  if (!mayOwn(track, child.meta.namespace) || !mayKeep(other, child, input)) return false;
+  return !planned || !parent || parent.track === input.track || hasSay(parent, child, input);
+}
+
+function doubtFrom(evidence: Evidence | undefined, track: Track, catalog: Catalog): string | undefined {
+  if (evidence?.sign === 'unreadable')
+    return `the files of ${titleOf(track)} have errors, and the objects may have moved there (${evidence.file})`;
+  for (const manifest of evidence?.sign === 'namesake' ? evidence.manifests : []) {
+    const { apiVersion, kind, namespace = defaultNamespaceOf(track), file } = manifest;
+    const type = catalog.find(apiVersion, kind);
+    if (!type || (type.namespaced && namespace === undefined))
+      return `${titleOf(track)} has an object of the same name with ${type ? 'no namespace' : 'an unknown kind'} (${file})`;
+  }
+  return undefined;
+}
+
+/** @param leaving The keys of the tracks that this prune deletes, and that therefore can take nothing. */
+export function interestIn(child: Child, input: PruneInput, leaving: ReadonlySet<string>): Interest {
+  const { track, declared, inventory, neighbourhood, catalog } = input;
+  const isLeaving = ({ track, planned, parent }: Neighbour): boolean =>
+    leaving.has(track.key) || (planned && parent !== undefined && isLeaving(parent));
+  const owners: NewOwner[] = [];
+  const doubts: (string | undefined)[] = [];
+  // The claim of a track whose folder was read says nothing newer than that folder.
+  const answered = new Set([track.meta.uid]);
+
+  for (const neighbour of neighbourhood.neighbours) {
+    const { track: other, rendering, planned } = neighbour;
+    if (isLeaving(neighbour)) answered.add(other.meta.uid);
+    else if (rendering && hasSay(neighbour, child, input)) {
+      const evidence = evidenceIn(rendering, defaultNamespaceOf(other), child);
+      if (evidence?.sign !== 'unreadable') answered.add(other.meta.uid);
+      if (evidence?.sign === 'declared')
+        owners.push({ uid: planned ? undefined : other.meta.uid, title: titleOf(other) });
+      doubts.push(doubtFrom(evidence, other, catalog));
+    }
+  }
+  for (const claim of claimsOn(child)) {
+    if (answered.has(claim.uid) || inventory.isGone(claim)) continue;
+    const other = neighbourhood.neighbours.find(({ track }) => track.meta.uid === claim.uid)?.track;
+    // A missing path may be a typo, so then only a track that follows this very commit can take a child.
+    if (declared.rendering.pathMissing && !(other && followSameReference(track, other))) continue;
+    if (mayKeep({ ...claim, track: other }, child, input))
+      owners.push({ uid: claim.uid, title: other ? titleOf(other) : `${claim.kind} ${claim.name}` });
+  }
+  return { newOwner: owners.find(({ uid }) => uid) ?? owners[0], doubt: doubts.find(Boolean) };
 }
 
 /**
- * Finds who else wants the dropped children. A track on the same reference may not have seen the commit yet, so its
- * folder is read here, at this very commit. Any other track has left a claim on the child.
+ * The track that handed the child to this one, which never adopted it. Only the policy and the brake of the track
+ * that declared an object may decide on its deletion, so the child goes back there.
  */
-export async function findSuccessors(
-  track: Track,
-  dropped: Child[],
-  inventory: Inventory,
-  renderAs: (other: Track) => Promise<Rendering>,
-  unwatched: Track[] = [],
-): Promise<Successors> {
-  const result: Successors = new Map(dropped.map((child) => [child, []]));
-  // The claim of a track whose folder was read says nothing newer. If it counted, a commit that drops an object
-  // from both tracks would hand it over, to be pruned past this track's policy and brake.
-  const needNoClaim = new Set([track.meta.uid]);
+export function previousOwnerOf(child: Child, { track, neighbourhood }: PruneInput): NewOwner | undefined {
+  if (!wasNeverAdopted(child, track)) return undefined;
+  const previous = neighbourhood.neighbours.find(
+    (other) => !other.planned && wasLastWrittenBy(child, other.track),
+  );
+  return previous && { uid: previous.track.meta.uid, title: titleOf(previous.track) };
+}
 
-  for (const other of [...inventory.tracks.values(), ...unwatched]) {
-    if (other.key === track.key || other.meta.deletionTimestamp) continue;
-    const reachable = dropped.filter((child) => mayOwn(other, child.meta.namespace));
-    if (reachable.length === 0 || !followSameReference(track, other)) continue;
-    const rendering = await renderAs(other);
-    if (rendering.problems.length === 0 || rendering.pathMissing) needNoClaim.add(other.meta.uid);
-    const interestsIn = interestsOf(other, rendering);
-    for (const child of reachable) result.get(child)?.push(...interestsIn(child));
-  }
-  for (const [child, interests] of result) {
-    for (const claim of claimsOn(child)) {
-      if (needNoClaim.has(claim.uid) || inventory.isGone(claim)) continue;
-      interests.push({ sign: 'wants', uid: claim.uid, track: inventory.trackWithUid(claim.uid) });
-    }
-  }
-  return result;
+export function wasNeverAdopted(child: Child, track: Track): boolean {
+  return releasedTo(child) === track.meta.uid && !wasLastWrittenBy(child, track);
 }

@@ -1,145 +1,151 @@
-// Decides what becomes of the children that Git dropped. Each reason to keep one is a named rule here.
-import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { at } from '../../../internal/json.ts';
-import type { Catalog } from '../../../internal/kube/discovery.ts';
-import { groupOf } from '../../../internal/kube/meta.ts';
-import { decodeData } from '../model/child-data.ts';
-import { idOf, resourceRef, unavailableApiOf, type Identity } from '../model/identity.ts';
-import { identityInData, type Child, type Track } from '../model/model.ts';
-import { accountOf, childKindsOf, ignoresType, type Scope } from '../model/scope.ts';
-import { applyBrake, type Brake } from './brake.ts';
-import type { Declared } from '../plan/declare.ts';
-import type { Plan } from '../plan/children.ts';
-import { defaultNamespaceOf } from '../model/render-options.ts';
-import { followSameReference, type Interest, type Successors } from './new-owners.ts';
+// Decides what becomes of each child that Git dropped. `fateOf` holds the rules in their order.
+import { keyOf } from '../../../internal/kube/meta.ts';
+import { idOf, isTrack, resourceRef } from '../model/identity.ts';
+import { identityInData, titleOf, type Child } from '../model/model.ts';
+import { childKindsOf, ignoresKind } from '../model/scope.ts';
+import { contentsOf, descendantsOf } from './descendants.ts';
+import { doubtAboutDeletion, doubtAboutFiles, doubtAboutUse } from './doubts.ts';
+import type { PruneInput } from './input.ts';
+import { interestIn, previousOwnerOf, type NewOwner } from './new-owners.ts';
+import { protectionOf } from './protection.ts';
 
-export interface PruneInput {
-  track: Track;
-  revision: string;
-  fetchFailed: boolean;
-  declared: Declared;
-  plan: Plan;
-  successors: Successors;
-  scope: Scope;
-  catalog: Catalog;
+export interface Move {
+  child: Child;
+  newOwner: NewOwner;
 }
 
-export interface Verdict {
-  handOver: { child: Child; heir: string }[];
-  /** To delete with their resources, unless the brake holds them. */
-  doomed: Child[];
-  brake: Brake;
-  /** To delete while their resources stay. */
-  released: Child[];
+/** A dropped child that is to be deleted, and all that this takes with it. */
+export interface Deletion {
+  child: Child;
+  /** The children of an inner track, at any depth. */
+  descendants: Child[];
+  /** What is managed in a Namespace or of a CRD among these. */
+  contents: Child[];
+  /** Descendants that another track declares. They are handed over first. */
+  moves: Move[];
+  /** Descendants that are protected, and so stay. */
+  protectedDescendants: Child[];
+}
+
+export interface PrunePlan {
+  toHandOver: Move[];
+  /** The child goes, and its resource stays. */
+  toRelease: { child: Child; protection: string }[];
+  toDelete: Deletion[];
   /** Kept for as long as the doubt lasts. */
-  blocked: { child: Child; doubt: string }[];
-  /** For the status, so that what is added while the doubt lasts does not dilute the brake afterwards. */
-  sizeBeforeDoubt?: number | undefined;
+  inDoubt: { child: Child; doubt: string }[];
   /** Kept on purpose. */
   kept: Child[];
+  /** Too new for the neighbourhood to cover. The next pass decides. */
+  undecided: Child[];
 }
 
-/** Doubt about whether this track still declares a child. */
-function doubtAboutFiles({ fetchFailed, declared }: PruneInput): string | undefined {
-  if (fetchFailed) return 'the repository cannot be fetched';
-  return declared.errors.length > 0 && !declared.rendering.pathMissing ? 'some files have errors' : undefined;
+type Fate =
+  | { is: 'undecided' | 'kept' | 'deleted' }
+  | { is: 'handed over'; newOwner: NewOwner }
+  | { is: 'in doubt'; doubt: string }
+  | { is: 'released'; protection: string };
+
+const NOBODY: ReadonlySet<string> = new Set();
+
+function isIgnored({ identity }: Child, { declared, scope, catalog }: PruneInput): boolean {
+  return !identity || declared.shielded.has(resourceRef(identity)) || ignoresKind(scope, catalog, identity);
 }
 
-/** A track with lesser rights must not be able to stop a revocation. If its account may, it makes the object again. */
-function interestsIn({ track, successors, scope }: PruneInput, child: Child): Interest[] {
-  const interests = successors.get(child) ?? [];
-  if (child.identity?.group !== 'rbac.authorization.k8s.io') return interests;
-  return interests.filter(({ track: other }) => {
-    const account = other?.kind === 'GitTrack' ? accountOf(scope, other) : undefined;
-    return account === undefined || account === accountOf(scope, track);
-  });
-}
-
-/** A missing path may be a typo, so then only a track whose folder was read at this very commit can inherit. */
-function heirAmong({ track, declared }: PruneInput, interests: Interest[]) {
-  const isSure = (other: Track | undefined) => other !== undefined && followSameReference(track, other);
-  return interests
-    .filter((interest) => interest.sign === 'wants')
-    .find((heir) => !declared.rendering.pathMissing || isSure(heir.track));
-}
-
-/** Why the child may have been meant to move to the other track. */
-function doubtAboutMove({ catalog }: PruneInput, interest: Interest): string | undefined {
-  if (interest.sign === 'wants') return undefined;
-  const other = `${interest.track.kind} ${interest.track.key}`;
-  if (interest.sign === 'unreadable')
-    return `the files of ${other} have errors, and the objects may have moved there`;
-  const { apiVersion, kind, namespace = defaultNamespaceOf(interest.track), file } = interest.manifest;
-  const type = catalog.find(apiVersion, kind);
-  if (type && (namespace !== undefined || !type.namespaced)) return undefined;
-  return `${other} has an object of the same name with ${type ? 'no namespace' : 'an unknown kind'} (${file})`;
-}
-
-/** Doubt that stops a deletion, but not a hand-over, which loses nothing. */
-function doubtAboutDeletion(input: PruneInput, interests: Interest[]): string | undefined {
-  const { rendering, unknownKinds } = input.declared;
-  // Git has no empty folders, so moving a track's last file away removes its path. So does a typo in subPath.
-  if (rendering.pathMissing) return 'the path does not exist';
-  if (unknownKinds.length > 0) return 'some objects are of unknown kinds, which may be typos for these';
-  return interests.map((interest) => doubtAboutMove(input, interest)).find(Boolean);
-}
-
-function isIgnoredByFlag({ scope, catalog }: PruneInput, identity: Identity): boolean {
-  if (scope.ignoredResources.length === 0) return false;
-  return catalog.kinds.some(
-    (type) =>
-      type.kind === identity.kind && groupOf(type.apiVersion) === identity.group && ignoresType(scope, type),
-  );
-}
-
-function isOutOfScope(input: PruneInput, { kind, identity }: Child): boolean {
-  if (!childKindsOf(input.scope, input.track.kind).includes(kind) || !identity) return true;
-  return input.declared.shielded.has(resourceRef(identity)) || isIgnoredByFlag(input, identity);
-}
-
-/** While its API is down, nothing tells whether a flag ignores the kind, or the resource has pruning disabled. */
-function doubtAboutKind({ catalog }: PruneInput, { identity }: Child): string | undefined {
-  const api = identity && unavailableApiOf(catalog, identity);
-  return api && `the API ${api} does not answer`;
-}
-
-/** The manifest counts as well as the status: the reference may not have been taken off the resource yet. */
-function keepsItsResource(child: Child): boolean {
+/** An edited child may own another resource than the one that Git dropped. */
+function editedByHand(child: Child): string | undefined {
   const inData = identityInData(child.spec.data, child.meta.namespace);
-  if (conditionOf(child.status, 'ObjectInSync')?.reason === 'ErrorRemovingOwnerReference') return true;
-  // An edited child may own another resource than the one that Git dropped.
-  if (child.status.applied?.protected || !inData || idOf(inData) !== child.id) return true;
-  return at(decodeData(child.spec.data), 'metadata', 'annotations', ResourceAnnotation.prune) !== undefined;
+  return inData && idOf(inData) === child.id ? undefined : "an edit of its child's data";
 }
 
-export function judge(input: PruneInput): Verdict {
-  const { track, revision, declared, plan } = input;
-  const verdict: Omit<Verdict, 'brake'> = { handOver: [], doomed: [], released: [], blocked: [], kept: [] };
-  const aboutFiles = doubtAboutFiles(input);
+function fateOf(child: Child, input: PruneInput, doubtFromUse: ReturnType<typeof doubtAboutUse>): Fate {
+  const { track, scope, neighbourhood, inventory } = input;
+  if (![child, ...descendantsOf(child, inventory)].every(({ meta }) => neighbourhood.covers.has(meta.uid)))
+    return { is: 'undecided' };
+  if (!childKindsOf(scope, track.kind).includes(child.kind)) return { is: 'kept' };
 
-  for (const child of plan.dropped) {
-    const interests = interestsIn(input, child);
-    const heir = heirAmong(input, interests);
-    const doubt = aboutFiles ?? doubtAboutDeletion(input, interests) ?? doubtAboutKind(input, child);
-    if (heir && !aboutFiles && childKindsOf(input.scope, track.kind).includes(child.kind)) {
-      verdict.handOver.push({ child, heir: heir.uid });
-    } else if (track.spec.prune === 'Never' || isOutOfScope(input, child)) verdict.kept.push(child);
-    else if (doubt) verdict.blocked.push({ child, doubt });
-    else verdict[keepsItsResource(child) ? 'released' : 'doomed'].push(child);
-  }
+  const aboutFiles = doubtAboutFiles(child, input);
+  const { newOwner, doubt: aboutMove } = interestIn(child, input, NOBODY);
+  if (newOwner && !aboutFiles) return { is: 'handed over', newOwner };
+  if (isIgnored(child, input)) return { is: 'kept' };
 
-  const staying = plan.settled.length + plan.writes.filter(({ action }) => action === 'update').length;
-  const size = staying + verdict.doomed.length + verdict.blocked.length;
-  const brake = applyBrake({
-    track,
-    revision,
-    doomed: verdict.doomed,
-    spared: [...verdict.kept, ...verdict.blocked.map(({ child }) => child)],
-    staying,
-    declaresNothing: declared.objects.size === 0,
+  const doubt = aboutFiles ?? doubtAboutDeletion(child, input) ?? aboutMove ?? doubtFromUse(child);
+  const previous = doubt ? undefined : previousOwnerOf(child, input);
+  if (previous) return { is: 'handed over', newOwner: previous };
+  if (track.spec.prune === 'Never') return { is: 'kept' };
+  if (doubt) return { is: 'in doubt', doubt };
+
+  const protection = protectionOf(child, input) ?? editedByHand(child);
+  return protection ? { is: 'released', protection } : { is: 'deleted' };
+}
+
+/** Asks the same rules of each descendant. A doubt about one spares the child that would take it along. */
+function deletionOf(child: Child, input: PruneInput, leaving: ReadonlySet<string>) {
+  const { track, declared, inventory } = input;
+  const moves: Move[] = [];
+  const protectedDescendants: Child[] = [];
+  let doubt: string | undefined;
+  const descendants = descendantsOf(child, inventory, (descendant) => {
+    const interest = interestIn(descendant, input, leaving);
+    const newOwner = declared.objects.has(descendant.id ?? '')
+      ? { uid: track.meta.uid, title: titleOf(track) }
+      : interest.newOwner;
+    if (newOwner) moves.push({ child: descendant, newOwner });
+    else if (protectionOf(descendant, input)) protectedDescendants.push(descendant);
+    else {
+      doubt ??= doubtAboutFiles(descendant, input) ?? doubtAboutDeletion(descendant, input) ?? interest.doubt;
+      return false;
+    }
+    return true;
   });
-  const sizeBeforeDoubt =
-    verdict.blocked.length > 0 ? Math.min(size, track.status.sizeBeforeDoubt ?? size) : undefined;
-  return { ...verdict, brake, sizeBeforeDoubt };
+  const contents = [child, ...descendants].flatMap((container) => contentsOf(container, inventory));
+  return { deletion: { child, descendants, contents, moves, protectedDescendants }, doubt };
+}
+
+/** A track that turns out to stay may want the children of one that goes, so this repeats until no more stay. */
+function deletionsOf(children: Child[], input: PruneInput) {
+  const tracksAmong = (going: Child[]) =>
+    new Set(going.flatMap(({ identity }) => (identity && isTrack(identity) ? keyOf(identity) : [])));
+  let leaving = tracksAmong(children.flatMap((child) => [child, ...descendantsOf(child, input.inventory)]));
+  for (;;) {
+    const results = children.map((child) => deletionOf(child, input, leaving));
+    const going = results.flatMap(({ deletion, doubt }) =>
+      doubt ? [] : [deletion.child, ...deletion.descendants],
+    );
+    const still = new Set([...tracksAmong(going)].filter((key) => leaving.has(key)));
+    if (still.size === leaving.size) return results;
+    leaving = still;
+  }
+}
+
+export function planPrune(input: PruneInput): PrunePlan {
+  const plan: PrunePlan = {
+    toHandOver: [],
+    toRelease: [],
+    toDelete: [],
+    inDoubt: [],
+    kept: [],
+    undecided: [],
+  };
+  const doubtFromUse = doubtAboutUse(input);
+  const unwanted: Child[] = [];
+  for (const child of input.children.dropped) {
+    const fate = fateOf(child, input, doubtFromUse);
+    if (fate.is === 'handed over') plan.toHandOver.push({ child, newOwner: fate.newOwner });
+    else if (fate.is === 'released') plan.toRelease.push({ child, protection: fate.protection });
+    else if (fate.is === 'in doubt') plan.inDoubt.push({ child, doubt: fate.doubt });
+    else if (fate.is === 'deleted') unwanted.push(child);
+    else plan[fate.is].push(child);
+  }
+  for (const { deletion, doubt } of deletionsOf(unwanted, input)) {
+    if (doubt) plan.inDoubt.push({ child: deletion.child, doubt });
+    else plan.toDelete.push(deletion);
+  }
+  return plan;
+}
+
+/** Every child whose resource the deletions remove, each once. */
+export function allDeletedBy(deletions: Deletion[]): Child[] {
+  const lists = deletions.flatMap(({ child, descendants, contents }) => [child, ...descendants, ...contents]);
+  return [...new Set(lists)];
 }

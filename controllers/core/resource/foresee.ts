@@ -1,9 +1,9 @@
 // The effects of an update that no single dry run shows, worked out from managedFields.
-import { overlay } from './compare.ts';
-import { entriesOf, fieldsOf, isOurs, ourFields, takeOver } from './ownership.ts';
 import { formatPointer, withValue, type Path } from '../../../internal/json-path.ts';
 import { isObject, objectAt, type Json, type JsonObject } from '../../../internal/json.ts';
 import { pointersIn, subtract, within, type FieldSet } from '../../../internal/kube/field-set.ts';
+import { overlay } from './compare.ts';
+import { entriesOf, fieldsOf, isOurs, ourFields, takeOver } from './ownership.ts';
 
 /** The resource once the controller has made itself the owner of what kubectl or Faros wrote. */
 export function afterTakeOver(live: JsonObject, declared: JsonObject): JsonObject {

@@ -1,14 +1,13 @@
 // What to send in an apply: the manifest, less the fields that are someone else's to set.
 import { formatPointer, isWithin, overlaps, withValue, type Path } from '../../../internal/json-path.ts';
 import { at, isObject, objectAt, stringAt, type Json, type JsonObject } from '../../../internal/json.ts';
-import type { Client } from '../../../internal/kube/client.ts';
 import { pointersIn } from '../../../internal/kube/field-set.ts';
 import { groupKind } from '../model/identity.ts';
-import { isAutoscaled } from '../../gittrackobject/observe/autoscalers.ts';
-import { fieldsOf, othersIn, ourFields } from './ownership.ts';
+import { marksOn } from '../prune/protection.ts';
+import { fieldsOf, isOursAlone, othersIn, ourFields } from './ownership.ts';
 import type { Target } from './target.ts';
 
-type Wanted = Pick<Target, 'identity' | 'object' | 'ignoredFields'>;
+export type Wanted = Pick<Target, 'identity' | 'object' | 'ignoredFields'>;
 
 const REPLICAS = ['spec', 'replicas'];
 
@@ -56,18 +55,30 @@ export function intentToCreate(wanted: Wanted): JsonObject {
   return isAggregated(wanted) ? { ...wanted.object, rules: undefined } : wanted.object;
 }
 
-export async function intentToUpdate(client: Client, wanted: Wanted, live: JsonObject): Promise<JsonObject> {
-  const yielded = isAggregated(wanted) ? [...wanted.ignoredFields, ['rules']] : wanted.ignoredFields;
-  const object = yielded.reduce((result, path) => yieldField(result, live, path), wanted.object);
+/** Someone may add `Prune=false` to sync options that Git declares. To revert that would end the protection. */
+function marksSetByHand({ object }: Wanted, live: JsonObject): string[][] {
+  const byHand = marksOn(live).filter(
+    (mark) => !marksOn(object).includes(mark) && !isOursAlone(live, mark.path),
+  );
+  return byHand.map(({ path }) => path);
+}
 
-  const replicas = at(object, ...REPLICAS);
-  const wouldScale =
-    replicas === undefined
-      ? at(ourFields(live), 'f:spec', 'f:replicas') !== undefined
-      : replicas !== at(live, ...REPLICAS);
-  return wouldScale && (await isAutoscaled(client, wanted.identity))
-    ? yieldField(object, live, REPLICAS)
-    : object;
+/** @param autoscaled Whether a HorizontalPodAutoscaler scales it. That matters only where `wouldScale`. */
+export function intentToUpdate(wanted: Wanted, live: JsonObject, autoscaled = false): JsonObject {
+  const yielded = [
+    ...wanted.ignoredFields,
+    ...marksSetByHand(wanted, live),
+    ...(isAggregated(wanted) ? [['rules']] : []),
+    ...(autoscaled ? [REPLICAS] : []),
+  ];
+  return yielded.reduce((result, path) => yieldField(result, live, path), wanted.object);
+}
+
+export function wouldScale(intent: JsonObject, live: JsonObject): boolean {
+  const replicas = at(intent, ...REPLICAS);
+  return replicas === undefined
+    ? at(ourFields(live), 'f:spec', 'f:replicas') !== undefined
+    : replicas !== at(live, ...REPLICAS);
 }
 
 /** The field that holds each kind's update strategy. */

@@ -1,5 +1,5 @@
 // Who owns which field of a resource, by its managedFields, and which of those fields should become ours.
-import { FIELD_MANAGER, LAST_APPLIED_ANNOTATIONS, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { FIELD_MANAGER, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
 import { overlaps } from '../../../internal/json-path.ts';
 import {
   at,
@@ -21,6 +21,7 @@ import {
   within,
   type FieldSet,
 } from '../../../internal/kube/field-set.ts';
+import { PROTECTION_MARKS } from '../prune/protection.ts';
 
 /** What a person adds with these is drift. `kubectl label`, `annotate`, `scale` and `rollout` are left alone. */
 const EDITORS = ['kubectl-edit', 'kubectl-patch', 'kubectl-set', 'kubectl-replace'];
@@ -32,7 +33,7 @@ const CREATORS = ['kubectl-create', 'kubectl-client-side-apply', 'helm', 'before
 const SPARED = fieldSetOf([
   ['metadata', 'finalizers'],
   ['metadata', 'ownerReferences'],
-  ['metadata', 'annotations', ResourceAnnotation.prune],
+  ...PROTECTION_MARKS.map(({ path }) => path),
   ['spec', 'replicas'],
   ['spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'],
 ]);
@@ -62,6 +63,12 @@ export function othersIn(object: JsonObject): JsonObject[] {
 
 export function ourFields(object: JsonObject): FieldSet {
   return fieldsOf(entriesOf(object).find(isOurs));
+}
+
+/** @param path Of a field in maps alone. */
+export function isOursAlone(object: JsonObject, path: string[]): boolean {
+  const has = (fields: FieldSet) => at(fields, ...path.map((step) => `f:${step}`)) !== undefined;
+  return has(ourFields(object)) && !othersIn(object).some((entry) => has(fieldsOf(entry)));
 }
 
 function isEditor(entry: JsonObject): boolean {

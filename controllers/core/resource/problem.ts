@@ -1,5 +1,9 @@
-import type { ChildReason, EventReason } from '../../../api/v1alpha1/conditions.ts';
-import { hasCode } from '../../../internal/kube/errors.ts';
+import type { ChildReason } from '../../../api/v1alpha1/conditions.ts';
+import type { JsonObject } from '../../../internal/json.ts';
+import { abridge, ApiError, hasCode, isTransient } from '../../../internal/kube/errors.ts';
+import type { Meta } from '../../../internal/kube/meta.ts';
+import { groupKind, SECRET, type Identity } from '../model/identity.ts';
+import { redact } from './redact.ts';
 
 /** Why a resource cannot be brought in sync now. */
 export class Problem extends Error {
@@ -18,16 +22,22 @@ export class Problem extends Error {
   }
 }
 
+/** For `catch`: gives a failed request the reason of its step, and words that are safe to show. */
+export function asProblem(reason: ChildReason, target?: { identity: Identity; object: JsonObject }) {
+  return (error: unknown): never => {
+    if (!(error instanceof ApiError)) throw error;
+    const isSecret = target && groupKind(target.identity) === SECRET;
+    const message = isSecret ? redact(error.message, target.object) : error.message;
+    const terminating = error.causes.some((cause) => cause.reason === 'NamespaceTerminating');
+    const nature = isTransient(error) || terminating ? 'transient' : 'permanent';
+    throw Object.assign(new Problem(reason, abridge(message), nature), { cause: error });
+  };
+}
+
 /** A refusal without the names and values that it quotes, which may hold any words. */
 export const unquoted = (message: string) => message.replace(/"(?:[^"\\]|\\.)*"/g, '');
 
-const EVENTS: Partial<Record<ChildReason, EventReason>> = {
-  ErrorUnmarshallingData: 'UnmarshalFailed',
-  ErrorAddingOwnerReference: 'ControllerMismatch',
-  ErrorCreatingChild: 'CreateFailed',
-  DriftDetected: 'DriftDetected',
-};
-
-export function eventReasonOf({ reason }: Problem): EventReason {
-  return EVENTS[reason] ?? 'UpdateFailed';
+export function deletionPending({ finalizers = [] }: Meta): Problem {
+  const holders = finalizers.length > 0 ? `, and waits for the finalizers ${finalizers.join(', ')}` : '';
+  return new Problem('DeletionPending', `the resource is being deleted${holders}`, 'waiting');
 }

@@ -1,11 +1,11 @@
-import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { healthOf, type Health } from '../../../internal/health/health.ts';
 import { at, canonicalJson, numberAt, objectAt, stringAt, type JsonObject } from '../../../internal/json.ts';
 import { isEmpty, valuesIn } from '../../../internal/kube/field-set.ts';
 import { readMeta, type Meta } from '../../../internal/kube/meta.ts';
 import { digest } from '../../../internal/text.ts';
 import { groupKind, identityOf, idOf, SECRET, type Identity } from '../model/identity.ts';
-import { fieldsOf, handEdits, othersIn, ourFields } from './ownership.ts';
+import { marksOn } from '../prune/protection.ts';
+import { handEdits, isOursAlone, ourFields } from './ownership.ts';
 
 /** What is cached of a live resource: enough to tell, with no request, whether anything of ours changed. */
 export interface Resource {
@@ -18,7 +18,7 @@ export interface Resource {
   replicas: number | undefined;
   /** Of a Secret's values, which stay out of the fingerprint because that is stored in the child. */
   valuesDigest: string | undefined;
-  /** Whether the annotation that disables pruning is there, and whether we alone put it there. */
+  /** Whether a label or annotation protects it from deletion, and whether we alone put that there. */
   pruneMark: 'ours' | 'theirs' | undefined;
   health: Health;
   /** How a Job ended, which its deletion does not change. */
@@ -33,12 +33,9 @@ export function secretDigest(data: JsonObject): string {
 }
 
 function pruneMarkOf(object: JsonObject): Resource['pruneMark'] {
-  if (at(object, 'metadata', 'annotations', ResourceAnnotation.prune) === undefined) return undefined;
-  const has = (fields: JsonObject) =>
-    at(fields, 'f:metadata', 'f:annotations', `f:${ResourceAnnotation.prune}`);
-  return has(ourFields(object)) && !othersIn(object).some((entry) => has(fieldsOf(entry)))
-    ? 'ours'
-    : 'theirs';
+  const marks = marksOn(object);
+  if (marks.length === 0) return undefined;
+  return marks.every((mark) => isOursAlone(object, mark.path)) ? 'ours' : 'theirs';
 }
 
 function resultOf(job: JsonObject): Health | undefined {

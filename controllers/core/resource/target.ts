@@ -1,14 +1,16 @@
 import { Label, managedByValue, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { formatPointer, isWithin, parsePointer } from '../../../internal/json-path.ts';
-import { isObject, objectAt, parseJson, stringAt, type JsonObject } from '../../../internal/json.ts';
+import { at, isObject, objectAt, parseJson, stringAt, type JsonObject } from '../../../internal/json.ts';
 import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
 import { toManifest } from '../../../internal/render/manifests/objects.ts';
 import { digest, messageOf } from '../../../internal/text.ts';
 import { decodeData } from '../model/child-data.ts';
-import type { Declaration } from '../../shared/declarations.ts';
+import type { Declaration } from '../model/declaration.ts';
 import { identityOf, idOf, type Identity } from '../model/identity.ts';
 import type { Child } from '../model/model.ts';
+import { protectionIn } from '../prune/protection.ts';
 import { Problem } from './problem.ts';
+import { isJob, secretDigest, type Resource } from './resource.ts';
 
 const STRATEGIES = ['update', 'never', 'recreate'] as const;
 
@@ -24,7 +26,8 @@ export interface Target {
   digest: string;
   strategy: (typeof STRATEGIES)[number];
   ignoredFields: string[][];
-  protected: boolean;
+  /** What protects the resource from deletion, besides a mark that only the live object has. */
+  protection: string | undefined;
 }
 
 const unusable = (message: string) => new Problem('ErrorUnmarshallingData', message);
@@ -58,7 +61,7 @@ function checkScope(child: Child, type: ServedKind, object: JsonObject): void {
 }
 
 /** The annotations by which a manifest says how it is to be applied. */
-export function readPolicy(object: JsonObject): Pick<Target, 'strategy' | 'ignoredFields' | 'protected'> {
+export function readPolicy(object: JsonObject): Pick<Target, 'strategy' | 'ignoredFields' | 'protection'> {
   const annotation = (key: string) => stringAt(object, 'metadata', 'annotations', key);
   const invalid = (key: string, expected: string) =>
     new Problem('ErrorUpdatingChild', `the annotation ${key} must be ${expected}`);
@@ -80,7 +83,7 @@ export function readPolicy(object: JsonObject): Pick<Target, 'strategy' | 'ignor
       'JSON pointers such as /spec/replicas, separated by commas, that point into metadata only for one label or annotation',
     );
   });
-  return { strategy, ignoredFields, protected: prune !== undefined };
+  return { strategy, ignoredFields, protection: protectionIn(object) };
 }
 
 export function isIgnored({ ignoredFields }: Pick<Target, 'ignoredFields'>, pointer: string): boolean {
@@ -127,4 +130,23 @@ export function readTarget(
     digest: digest(`${data}/${valuesRevision ?? ''}`),
     ...readPolicy(object),
   };
+}
+
+/** Whether the resource must carry no reference of ours. An annotation that Git has dropped is about to go. */
+export function isProtected(
+  target: Pick<Target, 'protection' | 'strategy'>,
+  resource: Resource | undefined,
+): boolean {
+  const mark = resource?.pruneMark;
+  return (
+    target.protection !== undefined || mark === 'theirs' || (mark === 'ours' && target.strategy === 'never')
+  );
+}
+
+export function expires({ identity, object }: Pick<Target, 'identity' | 'object'>): boolean {
+  return isJob(identity) && typeof at(object, 'spec', 'ttlSecondsAfterFinished') === 'number';
+}
+
+export function valuesPair({ object }: Target, { valuesDigest }: Resource): string | undefined {
+  return valuesDigest && `${valuesDigest}/${secretDigest(objectAt(object, 'data'))}`;
 }

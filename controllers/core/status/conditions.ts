@@ -6,27 +6,22 @@ import {
   timestamp,
   type Condition,
   type ConditionType,
-  type TrackReason,
 } from '../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track.ts';
 import type { Commit } from '../../../internal/sources/git/types.ts';
 import { printable, truncate } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
+import type { Remark } from '../plan/declare.ts';
+import type { Step } from './steps.ts';
 
 const HISTORY = 10;
 const MOST_PER_STEP = 1200;
 
-/** `waiting` may end by itself. `failed` needs a person. `paused` is what a person asked for. */
-export type Step =
-  { state: 'done' } | { state: 'waiting' | 'failed' | 'paused'; reason: TrackReason; message: string };
-
-export const DONE: Step = { state: 'done' };
-
 /** In the order in which Ready tells of them. A step that was not reached is missing. */
-const STEPS = ['gate', 'fetch', 'parse', 'children', 'resources', 'prune', 'health'] as const;
+const STEPS = ['gate', 'fetch', 'parse', 'children', 'resources', 'health', 'prune'] as const;
 export type Steps = Partial<Record<(typeof STEPS)[number], Step>>;
 
-export interface Report {
+export interface StatusReport {
   steps: Steps;
   /** Objects are still being applied, so a failure is not yet the last word. */
   busy?: boolean;
@@ -34,6 +29,8 @@ export interface Report {
   summary?: string;
   /** Added to Ready's message in any case. */
   notes?: string[];
+  /** Objects that are not applied, by cause. `ignoredFiles` lists them too. */
+  remarks?: Record<'unknownKinds' | 'outOfScope' | 'conflicts', Remark[]>;
   /** The commit, once its children are written. */
   applied?: Commit | undefined;
   /** Fields that are not given keep their values. */
@@ -42,7 +39,8 @@ export interface Report {
 
 type Draft = Parameters<typeof stamped>[1];
 
-const tidy = (message: string) => truncate(printable(message), MOST_PER_STEP);
+/** A step's message as the status holds it. */
+export const tidy = (message: string) => truncate(printable(message), MOST_PER_STEP);
 
 function stepCondition(type: keyof typeof STEP_REASONS, step: Step | undefined): Draft {
   const { done, failed } = STEP_REASONS[type];
@@ -59,7 +57,7 @@ function healthCondition(step: Step | undefined): Draft {
   return { type: 'Healthy', status: 'False', reason: step.reason, message: tidy(step.message) };
 }
 
-function overallConditions({ steps, busy, summary = '', notes = [] }: Report): Draft[] {
+function overallConditions({ steps, busy, summary = '', notes = [] }: StatusReport): Draft[] {
   const open = STEPS.flatMap((name) => {
     const step = steps[name];
     return step && step.state !== 'done' ? step : [];
@@ -94,7 +92,7 @@ function historyWith(
   return [{ revision: commit.sha, subject, author, appliedAt: timestamp(now) }, ...history].slice(0, HISTORY);
 }
 
-export function statusFor({ meta, spec, status }: Track, report: Report, now: Date): TrackStatus {
+export function statusFor({ meta, spec, status }: Track, report: StatusReport, now: Date): TrackStatus {
   const { steps } = report;
   const conditions: Condition[] = [
     ...overallConditions(report),

@@ -1,13 +1,14 @@
 // Each request that a track sends about a child. All but `create` carry the resourceVersion that was planned on.
-import { API_VERSION, ChildAnnotation, AS_US, Label } from '../../../api/v1alpha1/keys.ts';
+import { API_VERSION, AS_US, ChildAnnotation, Label } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { ownersWithout } from '../../../internal/kube/meta.ts';
 import { create, patch, remove } from '../../../internal/kube/objects.ts';
-import type { Context } from '../../shared/context.ts';
 import { childKindOf, childName } from '../../core/model/identity.ts';
-import { referenceTo, type Child, type Track } from '../../core/model/model.ts';
-import { annotationsFor, type Write } from '../../core/plan/children.ts';
+import { ownerOf, referenceTo, type Child, type Track } from '../../core/model/model.ts';
+import { annotationsFor, type ClaimChange, type Write } from '../../core/plan/children.ts';
+import { policyToRemember } from '../../core/resource/drift.ts';
+import type { Context } from '../../shared/context.ts';
 
 async function patchChild({ client, caches }: Context, child: Child, change: JsonObject): Promise<void> {
   caches.remember(child.kind, await patch(client, KINDS[child.kind], child.meta, change, AS_US));
@@ -29,7 +30,11 @@ export async function writeChild(
       namespace: identity.namespace,
       labels: shard === undefined ? undefined : { [Label.shard]: shard },
       annotations: Object.fromEntries(
-        Object.entries<string | null>(annotations).filter(([, value]) => value !== null),
+        // The child reconciler keeps the policy current. Setting it here spares that a write.
+        Object.entries<string | null>({
+          ...annotations,
+          [ChildAnnotation.driftPolicy]: policyToRemember(track),
+        }).filter(([, value]) => value !== null),
       ),
       ownerReferences: [referenceTo(track)],
     };
@@ -51,22 +56,23 @@ export async function writeChild(
   });
 }
 
-/** Tells the child's owner that this track would take it, or no longer would. */
-export function setClaim(context: Context, track: Track, child: Child, wanted: boolean): Promise<void> {
-  const value = wanted ? `${track.kind}/${track.meta.name}` : null;
+export function setClaim(context: Context, { child, claimant, value }: ClaimChange): Promise<void> {
   return patchChild(context, child, {
-    metadata: { annotations: { [ChildAnnotation.claimPrefix + track.meta.uid]: value } },
+    metadata: { annotations: { [ChildAnnotation.claimPrefix + claimant]: value } },
   });
 }
 
-/** The child has no owner until the heir adopts it behind its own fence, so no delete of either track can take it. */
-export function handOver(context: Context, track: Track, child: Child, heir: string): Promise<void> {
+/** The child has no owner until the new one adopts it behind its own fence, so no delete of either track can take it. */
+export function handOver(context: Context, track: Track, child: Child, newOwner: string): Promise<void> {
+  const owner = ownerOf(child)?.uid ?? track.meta.uid;
   const annotations = {
-    [ChildAnnotation.releasedTo]: heir,
+    [ChildAnnotation.releasedTo]: newOwner,
+    // An inner track that is about to be pruned still declares the child.
+    [ChildAnnotation.takenFrom]: owner === track.meta.uid ? null : owner,
     [ChildAnnotation.claimPrefix + track.meta.uid]: null,
   };
   return patchChild(context, child, {
-    metadata: { annotations, ownerReferences: ownersWithout(child.meta, track.meta.uid) },
+    metadata: { annotations, ownerReferences: ownersWithout(child.meta, owner) },
   });
 }
 

@@ -2,11 +2,10 @@ import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import type { Client } from '../../../internal/kube/client.ts';
 import { hasFinalizer, isOwnedBy, readMeta, type Meta } from '../../../internal/kube/meta.ts';
 import { list } from '../../../internal/kube/objects.ts';
-import { count } from '../../../internal/text.ts';
+import type { Track } from '../../core/model/model.ts';
+import { childKindsOf } from '../../core/model/scope.ts';
 import { detach } from '../../shared/detach.ts';
 import { isFenced } from '../../shared/fence.ts';
-import { trackName, type Track } from '../../core/model/model.ts';
-import { childKindsOf } from '../../core/model/scope.ts';
 import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
 import type { TrackContext, TrackState } from '../state.ts';
 
@@ -45,26 +44,21 @@ async function helpOrphaning(context: TrackContext, track: Track): Promise<Outco
  * Ends a track that is being deleted. It is never synced or pruned. No write of this process is in flight,
  * because a track's passes never overlap.
  */
-export async function finalize(context: TrackContext, { track, fence }: TrackState): Promise<Outcome> {
+export async function finalize(
+  context: TrackContext,
+  { track, handle: { fence } }: TrackState,
+): Promise<Outcome> {
   if (!isFenced(track)) return helpOrphaning(context, track);
   const deletion = context.caches.deletions.of(track.meta.uid);
   // The answer to a write showed the deletion ahead of the watch, which alone can tell its kind.
   if (!deletion) return againAfter([100]);
 
-  const fields = { track: trackName(track), action: 'delete' };
-  if (deletion === 'cascade') {
-    await fence.lift(track);
-    context.log.info('Deleted: the garbage collector removes its resources', fields);
-    return IDLE;
-  }
-  if (fence.unsettledMs() > 0) return againAfter([fence.unsettledMs()]);
-  const kept = await orphanChildren(context, track);
-  if (deletion === 'unknown' && kept > 0) {
-    const message = `Kept ${count(kept, 'child object')} and their resources: the track was deleted while the controller was not watching, so it may have been an orphan delete. To remove them, delete the children`;
-    context.log.warn(message, fields);
-    context.events.record(track, 'Warning', 'DependentsKept', message);
+  if (deletion !== 'cascade') {
+    if (fence.unsettledMs() > 0) return againAfter([fence.unsettledMs()]);
+    const amount = await orphanChildren(context, track);
+    if (deletion === 'unknown' && amount > 0) context.emit({ type: 'ChildrenKept', track, amount });
   }
   await fence.lift(track);
-  if (deletion === 'orphan') context.log.info('Deleted as an orphan delete: its resources stay', fields);
+  if (deletion !== 'unknown') context.emit({ type: 'TrackDeleted', track, deletion });
   return IDLE;
 }

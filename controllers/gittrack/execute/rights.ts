@@ -1,10 +1,9 @@
 import { at } from '../../../internal/json.ts';
-import { groupOf } from '../../../internal/kube/meta.ts';
 import { create } from '../../../internal/kube/objects.ts';
-import type { Context } from '../../shared/context.ts';
-import type { Identity } from '../../core/model/identity.ts';
+import { servedKindOf, type Identity } from '../../core/model/identity.ts';
 import type { Track } from '../../core/model/model.ts';
 import { accountOf, userOf } from '../../core/model/scope.ts';
+import type { Context } from '../../shared/context.ts';
 
 const REVIEWS = {
   apiVersion: 'authorization.k8s.io/v1',
@@ -24,10 +23,8 @@ export async function requireRight(
 ): Promise<void> {
   const account = accountOf(scope, track);
   if (account === undefined) return;
-  const { group, kind, namespace, name } = identity;
-  const type = discovery.catalog.kinds.find(
-    (type) => type.kind === kind && groupOf(type.apiVersion) === group,
-  );
+  const { group, namespace, name } = identity;
+  const type = servedKindOf(discovery.catalog, identity);
   // For a kind that is not served yet, only a rule for every resource counts.
   const resourceAttributes = { verb, group, resource: type?.plural ?? '*', namespace, name };
   const review = await create(client.with({ as: userOf(account) }), REVIEWS, {

@@ -1,63 +1,108 @@
-// Gathers what the verdict on a track's dropped children depends on.
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { listAll } from '../../../internal/kube/objects.ts';
+import type { Rendering } from '../../../internal/render/types.ts';
+import { jitter } from '../../../internal/runtime/time.ts';
+import type { Sources } from '../../../internal/sources/types.ts';
 import { readTrack, type Track } from '../../core/model/model.ts';
+import { contentKeyOf } from '../../core/model/origin.ts';
+import { renderOptionsOf } from '../../core/model/render-options.ts';
 import { trackKinds } from '../../core/model/scope.ts';
-import type { Plan } from '../../core/plan/children.ts';
-import { judge, type Verdict } from '../../core/prune/prune.ts';
-import { renderOther, type Read } from './renderings.ts';
-import type { TrackContext, TrackState } from '../state.ts';
-import { findSuccessors } from '../../core/prune/new-owners.ts';
+import {
+  childrenAtStake,
+  findNeighbours,
+  NO_NEIGHBOURS,
+  type Neighbourhood,
+} from '../../core/prune/neighbours.ts';
+import { hasApplied } from '../../core/status/conditions.ts';
+import type { Context } from '../../shared/context.ts';
+import { readChangedFiles } from './changed-files.ts';
+import { isExpired, RERENDER_MS, type RenderedRevision } from './renderings.ts';
 
 const LIST_LIFETIME_MS = 20_000;
 
-/** The tracks of a kind that is another controller's. They are not watched, but an object may move to one. */
-async function unwatchedTracks(
-  { client, scope }: TrackContext,
-  state: TrackState,
-  sha: string,
-): Promise<Track[]> {
-  const kind = (['GitTrack', 'ClusterGitTrack'] as const).find((kind) => !trackKinds(scope).includes(kind));
-  // With --namespace, nothing is listed across the cluster.
-  if (!kind || scope.namespace !== undefined) return [];
-  const known = state.unwatched;
-  if (known?.sha === sha && performance.now() - known.at < LIST_LIFETIME_MS) return known.tracks;
-  const objects = await listAll(client, KINDS[kind], {}).catch((error: unknown) => {
-    if (hasCode(error, 403, 404)) return [];
-    throw error;
-  });
-  state.unwatched = { sha, at: performance.now(), tracks: objects.map(readTrack) };
-  return state.unwatched.tracks;
-}
+/** Reads what the fate of one track's dropped children depends on. It keeps that only while there are any. */
+export class NeighbourReader {
+  /** Other tracks' folders, by track and spec. */
+  #folders = new Map<string, { subject: string; madeAt: number; rendering: Rendering }>();
+  /** The tracks of the kind that this controller does not watch. They are undefined where it may not list them. */
+  #unwatched: { sha: string; at: number; tracks: Track[] | undefined } | undefined;
+  /** `base` is the last commit that declared the dropped children, if that is known. */
+  #changes: { base: string | undefined; sha?: string; files?: Neighbourhood['changedFiles'] } | undefined;
 
-export async function judgeDropped(
-  context: TrackContext,
-  state: TrackState,
-  read: Read,
-  plan: Plan,
-): Promise<Verdict> {
-  const { caches, scope, discovery } = context;
-  const { track } = state;
-  const { snapshot, declared, fetch } = read;
-  const revision = snapshot.commit.sha;
-  let unwatched: Track[] = [];
-  if (plan.dropped.length > 0) unwatched = await unwatchedTracks(context, state, revision);
-  else {
-    state.others.clear();
-    state.unwatched = undefined;
+  constructor(
+    private readonly context: Pick<Context, 'client' | 'caches' | 'discovery' | 'scope'>,
+    private readonly sources: Sources,
+    private readonly renderingOf: (trackKey: string) => Rendering | undefined,
+  ) {}
+
+  async read(track: Track, revision: RenderedRevision, askedAt: number): Promise<Neighbourhood> {
+    const { snapshot, declared } = revision;
+    const input = { track, declared, inventory: this.context.caches.inventory };
+    const earlier = this.#folders;
+    if (childrenAtStake(input).length === 0) {
+      earlier.clear();
+      this.#unwatched = this.#changes = undefined;
+      return NO_NEIGHBOURS;
+    }
+    const unwatched = await this.#listUnwatched(snapshot.commit.sha);
+    const folders: typeof earlier = new Map();
+    const renderAs = async (other: Track) => {
+      const name = `${other.key} ${contentKeyOf(other)}`;
+      const subject = `${snapshot.commit.sha}/${revision.madeAt}`;
+      let folder = earlier.get(name);
+      if (folder?.subject !== subject || isExpired(folder.rendering, folder.madeAt, askedAt)) {
+        const options = renderOptionsOf(other, this.context.discovery.catalog);
+        // Through this track's own clone, so that it needs no credentials of the other's.
+        const rendering = await this.sources.render(
+          snapshot,
+          options,
+          folder?.rendering ?? this.renderingOf(other.key),
+        );
+        folder = { subject, madeAt: performance.now(), rendering };
+      }
+      folders.set(name, folder);
+      return folder.rendering;
+    };
+    const neighbourhood = await findNeighbours({ ...input, unwatched, renderAs });
+    this.#folders = folders;
+    if (unwatched || track.spec.prune === 'Never') return neighbourhood;
+    return { ...neighbourhood, changedFiles: await this.#readChanges(track, revision) };
   }
-  const renderAs = (other: Track) => renderOther(context, state, snapshot, other);
-  const successors = await findSuccessors(track, plan.dropped, caches.inventory, renderAs, unwatched);
-  const fetchFailed = fetch.state !== 'done';
-  return judge({
-    track,
-    revision,
-    declared,
-    plan,
-    successors,
-    fetchFailed,
-    scope,
-    catalog: discovery.catalog,
-  });
+
+  /** When to look again at what no watch tells of. */
+  retryMs(awaitsTracks: boolean): number | undefined {
+    if (awaitsTracks && this.#unwatched) return LIST_LIFETIME_MS;
+    const hasProblems = [...this.#folders.values()].some(({ rendering }) => rendering.problems.length > 0);
+    return hasProblems ? jitter(RERENDER_MS) : undefined;
+  }
+
+  async #listUnwatched(sha: string): Promise<Track[] | undefined> {
+    const { client, scope } = this.context;
+    const kind = (['GitTrack', 'ClusterGitTrack'] as const).find((kind) => !trackKinds(scope).includes(kind));
+    if (!kind) return [];
+    // With --namespace, nothing is listed across the cluster.
+    if (scope.namespace !== undefined) return undefined;
+    const known = this.#unwatched;
+    if (known?.sha === sha && performance.now() - known.at < LIST_LIFETIME_MS) return known.tracks;
+    const objects = await listAll(client, KINDS[kind], {}).catch((error: unknown) => {
+      if (hasCode(error, 404)) return [];
+      if (hasCode(error, 403)) return undefined;
+      throw error;
+    });
+    this.#unwatched = { sha, at: performance.now(), tracks: objects?.map(readTrack) };
+    return this.#unwatched.tracks;
+  }
+
+  async #readChanges(track: Track, { snapshot, catalog }: RenderedRevision) {
+    const { sha } = snapshot.commit;
+    // After a restart, the status may have moved on from the commit that declared the children.
+    const hasMovedOn = track.status.pendingPrune !== undefined || hasApplied(track, sha);
+    const { base, ...known } = this.#changes ?? { base: hasMovedOn ? undefined : track.status.revision };
+    const files =
+      (known.sha === sha ? known.files : undefined) ??
+      (await readChangedFiles(this.sources, snapshot, base, renderOptionsOf(track, catalog)));
+    this.#changes = { base, sha, files };
+    return files;
+  }
 }

@@ -1,9 +1,10 @@
-import type { Commit, Remote } from '../../../internal/sources/git/types.ts';
 import { Alarm, backoffDelay, jitter } from '../../../internal/runtime/time.ts';
+import type { Commit, Remote } from '../../../internal/sources/git/types.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
+import type { Origin } from '../../core/model/origin.ts';
 import type { Context } from '../../shared/context.ts';
-import { readRemote, type Origin } from './remote.ts';
+import { readRemote } from './remote.ts';
 
 /** After this many failed fetches in a row, the failure is no longer taken for a blip. */
 export const FIRM_AFTER = 3;
@@ -59,11 +60,11 @@ export class Poll {
       this.#started++;
       const requesters = [...this.#requesters];
       this.#requesters.clear();
-      const [commit, trouble] = [this.snapshot?.commit, this.#trouble()];
+      const [commit, failureState] = [this.snapshot?.commit, this.#failureState()];
       await this.#fetch();
       this.#finished = this.#started;
       this.on.news(requesters);
-      if (this.#trouble() !== trouble) this.on.news([...this.subscribers.keys()]);
+      if (this.#failureState() !== failureState) this.on.news([...this.subscribers.keys()]);
       else if (this.snapshot?.commit.sha !== commit?.sha) {
         const changed = await this.#changedSince(commit);
         this.on.news([...this.subscribers.keys()], changed);
@@ -77,7 +78,7 @@ export class Poll {
     }
   }
 
-  #trouble(): string | undefined {
+  #failureState(): string | undefined {
     return this.failure && `${Math.min(this.failure.count, FIRM_AFTER)} ${this.failure.message}`;
   }
 

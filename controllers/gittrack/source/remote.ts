@@ -1,39 +1,11 @@
-import type { Remote } from '../../../internal/sources/git/types.ts';
 import { stringAt } from '../../../internal/json.ts';
 import type { Client } from '../../../internal/kube/client.ts';
 import { find } from '../../../internal/kube/objects.ts';
+import type { Remote } from '../../../internal/sources/git/types.ts';
 import { messageOf } from '../../../internal/text.ts';
-import type { Track } from '../../core/model/model.ts';
+import type { Origin } from '../../core/model/origin.ts';
 
 export const SECRETS = { apiVersion: 'v1', plural: 'secrets', namespaced: true };
-
-/** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
-export interface Origin {
-  url: string;
-  reference: string;
-  secret?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' };
-}
-
-/** What is wrong with the track's deployKey, beyond what the CRD can check. */
-export function deployKeyProblem({ meta, spec: { deployKey = {} } }: Track): string | undefined {
-  const { secretName, secretNamespace, key } = deployKey;
-  if (!secretName !== !key) return 'spec.deployKey needs both secretName and key, or neither';
-  if (!secretName) return undefined;
-  if (!meta.namespace) return secretNamespace ? undefined : 'spec.deployKey.secretNamespace is required';
-  return secretNamespace && secretNamespace !== meta.namespace
-    ? `a GitTrack can only use a Secret of its own namespace: remove spec.deployKey.secretNamespace (${secretNamespace})`
-    : undefined;
-}
-
-export function originOfTrack({ meta, spec: { repository: url, reference, deployKey = {} } }: Track): Origin {
-  const { secretName: name, secretNamespace, key, type } = deployKey;
-  if (!name || !key) return { url, reference };
-  return {
-    url,
-    reference,
-    secret: { namespace: meta.namespace ?? secretNamespace ?? '', name, key, type: type || 'SSH' },
-  };
-}
 
 /** Reads the credentials anew, so that a rotated Secret is used at once. */
 export async function readRemote(client: Client, { url, secret: ref }: Origin): Promise<Remote> {

@@ -1,14 +1,10 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track.ts';
 import { jsonEqual } from '../../../internal/json.ts';
-import { replaceStatus } from '../../../internal/kube/objects.ts';
-import type { Context } from '../../shared/context.ts';
-import { guardedByOwner } from '../../shared/fence.ts';
-import { readTrack } from '../../core/model/model.ts';
-import { announceProgress, announceTroubles } from './announce.ts';
-import type { TrackState } from '../state.ts';
-import { statusFor, type Report } from '../../core/status/conditions.ts';
+import type { Track } from '../../core/model/model.ts';
+import { statusFor, type StatusReport } from '../../core/status/conditions.ts';
+import type { Handle } from '../../shared/handle.ts';
+import type { Announcer } from './announce.ts';
 
 export const PROGRESS_MS = 1000;
 
@@ -30,32 +26,33 @@ function essence(status: TrackStatus): string {
   ]);
 }
 
-function delayFor({ track }: TrackState, next: TrackStatus): number {
+function delayFor(track: Track, next: TrackStatus): number {
   const underWay = conditionOf(next, 'Reconciling')?.status === 'True';
   return underWay && essence(next) === essence(track.status) ? PROGRESS_MS : 0;
 }
 
-/** Writes the status if it changed. Mere progress is coalesced: then it returns how long until it is due. */
-export async function writeStatus(
-  context: Context,
-  state: TrackState,
-  report: Report,
-): Promise<number | undefined> {
-  const before = state.track;
-  const next = statusFor(before, report, new Date());
-  announceTroubles(context, state, report);
-  if (!jsonEqual(next, before.status)) {
-    const now = performance.now();
-    state.statusDue = Math.min(state.statusDue ?? Infinity, now + delayFor(state, next));
-    if (state.statusDue > now) return state.statusDue - now;
+export class StatusWriter {
+  #dueAt: number | undefined;
 
-    const written = await guardedByOwner(
-      replaceStatus(context.client, KINDS[before.kind], before.kind, before.meta, next),
-    );
-    context.caches.remember(before.kind, written);
-    state.track = readTrack(written);
-    announceProgress(context, state, before);
+  constructor(
+    private readonly handle: Handle<Track>,
+    private readonly announcer: Announcer,
+  ) {}
+
+  /** Writes the status if it changed. Mere progress is coalesced: then it returns how long until it is due. */
+  async write(report: StatusReport | undefined): Promise<number | undefined> {
+    if (!report) return undefined;
+    const before = this.handle.current;
+    const next = statusFor(before, report, new Date());
+    this.announcer.problems(report);
+    if (!jsonEqual(next, before.status)) {
+      const now = performance.now();
+      this.#dueAt = Math.min(this.#dueAt ?? Infinity, now + delayFor(before, next));
+      if (this.#dueAt > now) return this.#dueAt - now;
+      await this.handle.writeStatus(next);
+      this.announcer.progressSince(before);
+    }
+    this.#dueAt = undefined;
+    return undefined;
   }
-  state.statusDue = undefined;
-  return undefined;
 }

@@ -1,42 +1,80 @@
 // The requests that make a resource match its child, for when the caches cannot show that it does.
 import type { Drift } from '../../../api/v1alpha1/child.ts';
-import type { JsonObject } from '../../../internal/json.ts';
+import { Label } from '../../../api/v1alpha1/keys.ts';
+import { stringAt, type JsonObject } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { controllerOf, isOwnedBy, readMeta, type Meta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
+import { secondsSince } from '../../../internal/runtime/time.ts';
+import type { Child } from '../../core/model/model.ts';
 import { changedFields, changedLinks } from '../../core/resource/compare.ts';
-import { deletionDrift, driftOf, leaveDrift } from '../drift/drift.ts';
-import { driftedFields } from '../drift/drifted-fields.ts';
-import { hasRun } from '../observe/jobs.ts';
-import { Problem } from '../../core/resource/problem.ts';
-import { deleteToRecreate } from './recreate.ts';
-import { createOrFind, link } from './requests.ts';
+import { deletionDrift, driftOf, driftPolicyOf } from '../../core/resource/drift.ts';
+import { asProblem, deletionPending, Problem } from '../../core/resource/problem.ts';
+import { needsRecreate } from '../../core/resource/recreate.ts';
 import { readResource } from '../../core/resource/resource.ts';
-import type { Attempt } from '../state.ts';
-import { step } from './step.ts';
+import { isProtected } from '../../core/resource/target.ts';
+import type { SyncOutcome } from '../../core/status/child-status.ts';
+import type { Attempt } from '../context.ts';
+import { driftedFields } from '../drift/drifted-fields.ts';
+import { afterRun, hasRun } from '../observe/jobs.ts';
+import { isLinked, isUnchanged, reportsOnly } from '../observe/verify.ts';
+import { recreate } from './recreate.ts';
+import { createOrFind, link } from './requests.ts';
 import { update } from './update.ts';
-import { isProtected, isUnchanged } from '../observe/verify.ts';
 
 /** A busy object may change between the read and the write. */
 const CONFLICT_ATTEMPTS = 3;
 
-export type Converged =
+type ApplyResult =
   | { action: 'create' | 'recreate' | 'adopt' | 'update' | 'verify'; object: JsonObject }
   /** To relink is to put back our label or reference alone. */
   | { action: 'revert' | 'relink'; object: JsonObject; drift: Drift }
   /** A Job that ended and was removed. */
   | { action: 'expire' };
 
-const reportsOnly = (attempt: Attempt) =>
-  attempt.track?.spec.driftPolicy === 'Report' && isUnchanged(attempt);
+export async function applyResource(attempt: Attempt): Promise<SyncOutcome> {
+  const { failures, record } = attempt.state;
+  const input = inputOf(attempt);
+  const standing = failures.standingFor(input);
+  if (standing) return standing;
+  const began = performance.now();
+  // Set first, so that an autoscaler that goes during the requests still counts.
+  record.noteReplicasChecked(true);
+  try {
+    const result = await applyWithRetries(attempt);
+    return result.action === 'expire'
+      ? afterRun(record.noteJobExpired())
+      : conclude(attempt, result, secondsSince(began));
+  } catch (error) {
+    record.noteReplicasChecked(false);
+    return failures.record(input, error, performance.now() - began);
+  }
+}
 
-/** @param cached Whether the watch shows the resource. */
-export async function converge(attempt: Attempt, cached: boolean): Promise<Converged> {
-  const { context, state, account } = attempt;
-  if (account) await step(attempt, 'ErrorImpersonating', context.accounts.require(account));
+/** All that an attempt's outcome depends on, as far as the caches show. While it stays, so does a failure. */
+function inputOf({ state, track, target, account, cached }: Attempt): string {
+  const { meta, fingerprint, valuesDigest, pruneMark } = cached ?? {};
+  const wanted = [state.child.meta.generation, target.lacksValues, target.protection, account];
+  const live = [meta?.uid, fingerprint, valuesDigest, pruneMark, meta?.ownerReferences];
+  const going = [meta?.deletionTimestamp, meta?.deletionTimestamp && meta.finalizers];
+  // Drift that was left alone is in fields that are no longer ours, so any change to the content may end it.
+  const content = driftPolicyOf(state.child, track) === 'Report' && [
+    meta?.generation || meta?.resourceVersion,
+    meta?.labels,
+    meta?.annotations,
+  ];
+  return JSON.stringify([wanted, live, going, content]);
+}
+
+async function applyWithRetries(attempt: Attempt): Promise<ApplyResult> {
+  const { context, state, target, account, cached } = attempt;
+  if (account) await context.accounts.require(account).catch(asProblem('ErrorImpersonating', target));
   for (let tries = 1; ; tries++) {
     try {
-      return await convergeOnce(attempt, cached || state.applied !== undefined || tries > 1);
+      return await createOrUpdate(
+        attempt,
+        cached !== undefined || state.record.applied !== undefined || tries > 1,
+      );
     } catch (error) {
       const conflict = error instanceof Problem && hasCode(error.cause, 409);
       if (!conflict || tries === CONFLICT_ATTEMPTS) throw error;
@@ -45,48 +83,47 @@ export async function converge(attempt: Attempt, cached: boolean): Promise<Conve
 }
 
 /** @param known Whether the resource was ever seen. One that was not is created with no read first. */
-async function convergeOnce(attempt: Attempt, known: boolean): Promise<Converged> {
+async function createOrUpdate(attempt: Attempt, known: boolean): Promise<ApplyResult> {
   const { context, state, target } = attempt;
-  const existing = (live: JsonObject) => step(attempt, 'ErrorUpdatingChild', convergeExisting(attempt, live));
+  const existing = (live: JsonObject) =>
+    applyToExisting(attempt, live).catch(asProblem('ErrorUpdatingChild', target));
   if (known) {
-    const live = await step(attempt, 'ErrorGettingChild', find(context.client, target.type, target.identity));
+    const live = await find(context.client, target.type, target.identity).catch(
+      asProblem('ErrorGettingChild', target),
+    );
     if (live) return existing(live);
     if (hasRun(attempt)) return { action: 'expire' };
     // The resource may be gone because the child is going, which the cache may not show yet.
-    await state.fence.confirm(state.child);
-    if (reportsOnly(attempt)) throw leaveDrift(state, deletionDrift());
+    await state.handle.confirm();
+    if (reportsOnly(attempt)) throw state.drift.leave(deletionDrift(new Date()), state.failures.problem);
   }
-  const { created, object } = await step(attempt, 'ErrorCreatingChild', createOrFind(attempt));
+  const { created, object } = await createOrFind(attempt).catch(asProblem('ErrorCreatingChild', target));
   if (!created) return existing(object);
   return isUnchanged(attempt)
-    ? { action: 'revert', object, drift: deletionDrift() }
+    ? { action: 'revert', object, drift: deletionDrift(new Date()) }
     : { action: 'create', object };
 }
 
-async function convergeExisting(attempt: Attempt, live: JsonObject): Promise<Converged> {
+async function applyToExisting(attempt: Attempt, live: JsonObject): Promise<ApplyResult> {
   const { state, target } = attempt;
   const resource = readResource(live);
-  checkAvailable(attempt, resource.meta);
+  checkAvailable(state.child, resource.meta);
   const owned = !isProtected(target, resource);
-  if (target.strategy === 'never') return outcome(attempt, live, await link(attempt, live, owned));
+  if (target.strategy === 'never') return resultOf(attempt, live, await link(attempt, live, owned));
   if (reportsOnly(attempt)) await reportDrift(attempt, live, owned);
 
   // An apply cannot take off a reference that another field manager put on.
   const mustRelease = !owned && isOwnedBy(resource.meta, state.child.meta.uid);
   const start = mustRelease ? await link(attempt, live, false) : live;
-  const object = await update(attempt, start, owned).catch((refusal: unknown) =>
-    recreate(attempt, start, refusal),
-  );
-  return outcome(attempt, live, object);
-}
-
-export function deletionPending({ finalizers = [] }: Meta): Problem {
-  const holders = finalizers.length > 0 ? `, and waits for the finalizers ${finalizers.join(', ')}` : '';
-  return new Problem('DeletionPending', `the resource is being deleted${holders}`, 'waiting');
+  const object = await update(attempt, start, owned).catch((refusal: unknown) => {
+    if (!needsRecreate(target, start, refusal)) throw refusal;
+    return recreate(attempt, start);
+  });
+  return resultOf(attempt, live, object);
 }
 
 /** Throws unless the resource is here to stay, and has no other controller. */
-function checkAvailable({ state: { child } }: Attempt, meta: Meta): void {
+function checkAvailable(child: Child, meta: Meta): void {
   if (meta.deletionTimestamp) throw deletionPending(meta);
   const other = controllerOf(meta);
   if (!other || other.uid === child.meta.uid) return;
@@ -100,29 +137,49 @@ function checkAvailable({ state: { child } }: Attempt, meta: Meta): void {
 
 /** Throws if there is drift. The label and reference are kept all the same: watching and pruning need them. */
 async function reportDrift(attempt: Attempt, live: JsonObject, owned: boolean): Promise<void> {
+  const { state, watch } = attempt;
   const fields = await driftedFields(attempt, live, owned);
   if (fields.length === 0) return;
-  attempt.watch.remember(await link(attempt, live, owned));
-  throw leaveDrift(attempt.state, driftOf(live, fields));
-}
-
-async function recreate(attempt: Attempt, live: JsonObject, refusal: unknown): Promise<JsonObject> {
-  await deleteToRecreate(attempt, live, refusal);
-  const { created, object } = await createOrFind(attempt);
-  if (!created) throw deletionPending(readMeta(object));
-  return object;
+  watch.remember(await link(attempt, live, owned));
+  if (owned) state.record.noteAttached();
+  throw state.drift.leave(driftOf(live, fields, new Date()), state.failures.problem);
 }
 
 /** Names what the step from `live` to `object` was. While the manifest is unchanged, any change undoes drift. */
-function outcome(attempt: Attempt, live: JsonObject, object: JsonObject): Converged {
-  const { applied, child } = attempt.state;
+function resultOf(attempt: Attempt, live: JsonObject, object: JsonObject): ApplyResult {
+  const { record, child } = attempt.state;
   const fields = changedFields(live, object);
   if (isUnchanged(attempt)) {
-    if (fields.length > 0) return { action: 'revert', object, drift: driftOf(live, fields) };
+    if (fields.length > 0) return { action: 'revert', object, drift: driftOf(live, fields, new Date()) };
     const links = changedLinks(live, object);
-    if (links.length > 0) return { action: 'relink', object, drift: driftOf(live, links) };
+    if (links.length > 0) return { action: 'relink', object, drift: driftOf(live, links, new Date()) };
   }
   if (readMeta(object).uid !== readMeta(live).uid) return { action: 'recreate', object };
-  if (!applied && !isOwnedBy(readMeta(live), child.meta.uid)) return { action: 'adopt', object };
+  if (!record.applied && !isOwnedBy(readMeta(live), child.meta.uid)) return { action: 'adopt', object };
   return { action: fields.length > 0 ? 'update' : 'verify', object };
+}
+
+/** Records and announces what the requests came to. */
+function conclude(
+  attempt: Attempt,
+  result: Exclude<ApplyResult, { action: 'expire' }>,
+  seconds: number,
+): SyncOutcome {
+  const { context, state, track, target, account, watch, cached } = attempt;
+  if ('drift' in result) state.drift.noteUndone(cached, result.drift, result.action);
+  const label = (holder: JsonObject) => stringAt(holder, 'metadata', 'labels', Label.managedBy);
+  const resource = label(result.object) === label(target.object) ? watch.remember(result.object) : undefined;
+  // Without this, a webhook that removes either would have the resource written again and again.
+  if (!resource || !isLinked(attempt, resource)) {
+    const message = `a webhook changes the resource's owner reference or its label ${Label.managedBy}: exempt them`;
+    throw new Problem('ErrorAddingOwnerReference', message);
+  }
+  if (!isUnchanged(attempt)) state.drift.noteNewManifest();
+  state.record.noteWritten(target, account, resource);
+  if (result.action !== 'verify') context.onApplied(target);
+
+  const about = { child: state.child, track, seconds };
+  if (result.action === 'revert') context.emit({ ...about, type: 'DriftReverted', drift: result.drift });
+  else context.emit({ ...about, type: 'ResourceApplied', action: result.action });
+  return { state: 'in sync', health: resource.health, wrote: true };
 }

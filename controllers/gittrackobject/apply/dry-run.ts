@@ -1,6 +1,6 @@
 import type { JsonObject } from '../../../internal/json.ts';
-import { ApiError } from '../../../internal/kube/errors.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
+import { ApiError } from '../../../internal/kube/errors.ts';
 import type { Log } from '../../../internal/runtime/log.ts';
 import { unquoted } from '../../core/resource/problem.ts';
 
@@ -8,7 +8,7 @@ import { unquoted } from '../../core/resource/problem.ts';
 const REFUSED_FOR_MS = 3_600_000;
 
 /** Whether the refusal is of dry runs as such. Names and values, which the server quotes, are no evidence. */
-export function refusesDryRuns(error: unknown): error is ApiError {
+export function refusesDryRuns(error: unknown): boolean {
   return (
     error instanceof ApiError &&
     ![404, 409].includes(error.code) &&

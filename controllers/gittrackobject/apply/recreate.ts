@@ -4,19 +4,11 @@ import type { Client } from '../../../internal/kube/client.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { collectionPath, remove } from '../../../internal/kube/objects.ts';
-import { holdsData } from '../../core/model/identity.ts';
 import { intentToCreate } from '../../core/resource/intent.ts';
-import { unquoted } from '../../core/resource/problem.ts';
-import type { Attempt } from '../state.ts';
+import { deletionPending } from '../../core/resource/problem.ts';
 import type { Target } from '../../core/resource/target.ts';
-
-/** The API has no code for an immutable field, so these are the words of its validators. */
-const IMMUTABLE =
-  /immutable|may not change|cannot change|updates to .* are forbidden|may not be (changed|updated)|cannot be (changed|updated)/i;
-
-export function isImmutableChange(error: unknown): boolean {
-  return hasCode(error, 422) && IMMUTABLE.test(unquoted(error.message));
-}
+import type { Attempt } from '../context.ts';
+import { createOrFind } from './requests.ts';
 
 /** Throws what the server has against the replacement. It validates and admits before it finds the name taken. */
 export async function checkReplacement({
@@ -38,16 +30,14 @@ export async function checkReplacement({
     });
 }
 
-/**
- * The one place where the controller deletes a resource: when the manifest asks for it, the refusal is about an
- * immutable field, and the replacement is valid. In any other case it throws.
- */
-export async function deleteToRecreate(attempt: Attempt, live: JsonObject, refusal: unknown): Promise<void> {
+/** The one place where the controller deletes a resource. It does so only once the replacement is known to be valid. */
+export async function recreate(attempt: Attempt, live: JsonObject): Promise<JsonObject> {
   const { target, state, writer } = attempt;
-  if (target.strategy !== 'recreate' || holdsData(target.identity) || !isImmutableChange(refusal))
-    throw refusal;
   await checkReplacement(attempt);
   // A child that is going would never create the replacement.
-  await state.fence.confirm(state.child);
+  await state.handle.confirm();
   await remove(writer, target.type, readMeta(live), 'Background');
+  const { created, object } = await createOrFind(attempt);
+  if (!created) throw deletionPending(readMeta(object));
+  return object;
 }

@@ -6,7 +6,7 @@ import { isOwnedBy, ownersWithout, readMeta, type Meta } from '../../../internal
 import { apply, find, patch } from '../../../internal/kube/objects.ts';
 import { referenceTo } from '../../core/model/model.ts';
 import { intentToCreate } from '../../core/resource/intent.ts';
-import type { Attempt } from '../state.ts';
+import type { Attempt } from '../context.ts';
 
 /**
  * An apply with a resourceVersion creates a missing object, but conflicts with any that exists. So this one
@@ -19,15 +19,15 @@ function withMetadata(object: JsonObject, metadata: JsonObject): JsonObject {
 }
 
 async function behindFence<T>({ state }: Attempt, write: () => Promise<T>): Promise<T> {
-  state.child = { ...state.child, meta: await state.fence.raise(state.child) };
-  state.hasAttached = true;
-  return state.fence.attach(write());
+  await state.handle.raiseFence();
+  state.attachment.noteAttached();
+  return state.handle.fence.attach(write());
 }
 
 /** Creates the resource. Where it exists already, this returns it untouched. */
 export async function createOrFind(attempt: Attempt): Promise<{ created: boolean; object: JsonObject }> {
   const { context, state, target, writer } = attempt;
-  const ownerReferences = target.protected ? undefined : [referenceTo(state.child)];
+  const ownerReferences = target.protection ? undefined : [referenceTo(state.child)];
   const send = (resourceVersion?: string) =>
     apply(
       writer,
@@ -36,8 +36,8 @@ export async function createOrFind(attempt: Attempt): Promise<{ created: boolean
       AS_US,
     );
   // The collector knows at once of a new object of a kind that it watches, which spares most children a fence.
-  const fenced = !target.protected && context.isNewKind(target);
-  state.hasAttached = true;
+  const fenced = !target.protection && context.isNewKind(target);
+  state.attachment.noteAttached();
   try {
     return {
       created: true,

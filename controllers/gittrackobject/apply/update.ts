@@ -4,11 +4,12 @@ import type { JsonObject } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { apply, patch } from '../../../internal/kube/objects.ts';
 import { isSame } from '../../core/resource/compare.ts';
-import { intentToUpdate, preparatoryPatch } from '../../core/resource/intent.ts';
+import { preparatoryPatch } from '../../core/resource/intent.ts';
 import { editsOnlyDeclared, takeOver } from '../../core/resource/ownership.ts';
-import { guarded, writeLinked } from './requests.ts';
-import type { Attempt } from '../state.ts';
+import type { Attempt } from '../context.ts';
+import { readIntent } from '../observe/autoscalers.ts';
 import { isUnchanged } from '../observe/verify.ts';
+import { guarded, writeLinked } from './requests.ts';
 
 /** Undefined where dry runs are refused. */
 export function dryRun(
@@ -33,7 +34,7 @@ async function applyOnce(
   if (managedFields)
     live = await patch(writer, target.type, readMeta(live), { metadata: { managedFields } }, AS_US);
 
-  const body = guarded(attempt, await intentToUpdate(context.client, target, live), live, owned);
+  const body = guarded(attempt, await readIntent(context.client, target, live), live, owned);
   const preview = context.serverDryRun ? await dryRun(attempt, body) : undefined;
   if (preview && isSame(live, preview)) return live;
   return writeLinked(attempt, readMeta(live), owned, () => apply(writer, target.type, body, AS_US));

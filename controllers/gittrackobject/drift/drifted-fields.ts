@@ -6,18 +6,19 @@ import { hasCode } from '../../../internal/kube/errors.ts';
 import { pointersIn, subtract } from '../../../internal/kube/field-set.ts';
 import { objectPath } from '../../../internal/kube/objects.ts';
 import { changedFields, isContent, overlay } from '../../core/resource/compare.ts';
-import { intentToUpdate, preparatoryPatch } from '../../core/resource/intent.ts';
+import { preparatoryPatch } from '../../core/resource/intent.ts';
 import { fieldsOf, isOurs, ourFields, takeOver } from '../../core/resource/ownership.ts';
-import { guarded } from '../apply/requests.ts';
-import type { Attempt } from '../state.ts';
 import { isIgnored } from '../../core/resource/target.ts';
+import { guarded } from '../apply/requests.ts';
 import { dryRun } from '../apply/update.ts';
+import type { Attempt } from '../context.ts';
+import { readIntent } from '../observe/autoscalers.ts';
 
 export async function driftedFields(attempt: Attempt, live: JsonObject, owned: boolean): Promise<string[]> {
   const { context, target } = attempt;
   const preparation = preparatoryPatch(target, live);
   if (preparation) return Object.keys(objectAt(preparation, 'spec')).map((field) => `/spec/${field}/type`);
-  const intent = await intentToUpdate(context.client, target, live);
+  const intent = await readIntent(context.client, target, live);
   const preview = await dryRun(attempt, guarded(attempt, intent, live, owned));
   if (!preview) {
     const guess = overlay(live, intent);

@@ -3,7 +3,7 @@ import type { Drift } from '../../../api/v1alpha1/child.ts';
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { backoffDelay, type Backoff } from '../../../internal/runtime/time.ts';
 import { isContent } from '../../core/resource/compare.ts';
-import { describeDrift } from './drift.ts';
+import { describeDrift } from '../../core/resource/drift.ts';
 import { Problem } from '../../core/resource/problem.ts';
 import type { Resource } from '../../core/resource/resource.ts';
 

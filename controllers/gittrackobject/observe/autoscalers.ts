@@ -1,10 +1,11 @@
 import { stringAt, type JsonObject } from '../../../internal/json.ts';
+import type { Client } from '../../../internal/kube/client.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import { readMeta, type Meta } from '../../../internal/kube/meta.ts';
 import { listAll } from '../../../internal/kube/objects.ts';
-import type { Client } from '../../../internal/kube/client.ts';
-import type { Context } from '../../shared/context.ts';
 import { identityOf, idOf, type Identity } from '../../core/model/identity.ts';
+import { intentToUpdate, wouldScale, type Wanted } from '../../core/resource/intent.ts';
+import type { Context } from '../../shared/context.ts';
 
 const AUTOSCALERS = { apiVersion: 'autoscaling/v2', plural: 'horizontalpodautoscalers', namespaced: true };
 
@@ -24,10 +25,17 @@ function readAutoscaler(object: JsonObject): Autoscaler {
 }
 
 /** Whether a HorizontalPodAutoscaler scales the resource, by a live read: one made a moment ago counts. */
-export async function isAutoscaled(client: Client, identity: Identity): Promise<boolean> {
+async function isAutoscaled(client: Client, identity: Identity): Promise<boolean> {
   if (identity.namespace === undefined) return false;
   const all = await listAll(client, AUTOSCALERS, { namespace: identity.namespace });
   return all.some((object) => readAutoscaler(object).target === idOf(identity));
+}
+
+/** What to send in an update. It asks about an autoscaler only where the update would change the replicas. */
+export async function readIntent(client: Client, wanted: Wanted, live: JsonObject): Promise<JsonObject> {
+  const intent = intentToUpdate(wanted, live);
+  const autoscaled = wouldScale(intent, live) && (await isAutoscaled(client, wanted.identity));
+  return autoscaled ? intentToUpdate(wanted, live, true) : intent;
 }
 
 /** Tells which resources have no autoscaler. It starts to watch when it is first asked. */

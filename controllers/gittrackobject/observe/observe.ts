@@ -1,132 +1,119 @@
-// Decides from the caches whether a child's resource needs any request.
-import type { Health } from '../../../internal/health/health.ts';
+// Reads what a child asks for, and what the watch shows of its resource.
+import type { JsonObject } from '../../../internal/json.ts';
+import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { hasCode, isTransient } from '../../../internal/kube/errors.ts';
+import type { Informer } from '../../../internal/kube/informer.ts';
 import { isOwnedBy, keyOf } from '../../../internal/kube/meta.ts';
-import { waitMs } from '../../shared/failure.ts';
-import { ownerOf, type Track } from '../../core/model/model.ts';
-import { ignoresType } from '../../core/model/scope.ts';
-import { checkClaim, claimedAccount, detachResource, impersonating } from '../apply/accounts.ts';
-import { expiredJob } from './jobs.ts';
-import { Problem } from '../../core/resource/problem.ts';
+import { decodeDataOrEmpty } from '../../core/model/child-data.ts';
+import { servedKindOf } from '../../core/model/identity.ts';
+import type { Child, Track } from '../../core/model/model.ts';
+import { ignoresKind, ignoresType } from '../../core/model/scope.ts';
+import { protectionAround, protectionIn } from '../../core/prune/protection.ts';
+import { claimedAccount } from '../../core/resource/account.ts';
+import { asProblem, Problem } from '../../core/resource/problem.ts';
 import type { Resource } from '../../core/resource/resource.ts';
-import { step } from '../apply/step.ts';
-import type { Attempt, ChildContext, ChildState } from '../state.ts';
-import { readTarget } from '../../core/resource/target.ts';
-import { refuse, type Unsynced } from '../trouble.ts';
-import { isProtected, isUnchanged, isVerified, recordOf } from './verify.ts';
-import { write } from '../apply/write.ts';
+import { isProtected, readTarget, type Target } from '../../core/resource/target.ts';
+import { impersonating } from '../apply/accounts.ts';
+import { detachResource } from '../apply/detach.ts';
+import type { Attempt, ChildContext } from '../context.ts';
+import type { ChildState } from '../state.ts';
 
-export type Synced = { state: 'in sync'; health: Health; wrote: boolean } | Unsynced;
+const DETACH_REASON = 'ErrorRemovingOwnerReference';
 
-const RELEASE_REASON = 'ErrorRemovingOwnerReference';
-
-const SILENT: Synced = { state: 'silent' };
-
-export async function sync(
+/** Undefined while there is nothing to go by: the watch is not filled, or a flag ignores the kind. It throws a Problem. */
+export async function observe(
   context: ChildContext,
   state: ChildState,
   track: Track | undefined,
-): Promise<Synced> {
-  try {
-    const attempt = prepare(context, state, track);
-    const synced = attempt ? await syncResource(attempt) : SILENT;
-    return synced.state === 'in sync' ? endTrouble(state, synced) : synced;
-  } catch (error) {
-    return refuse(context, state, error);
-  }
-}
-
-/** Each step answers, throws a Problem, or leaves it to the next. Only the last sends the manifest. */
-async function syncResource(attempt: Attempt): Promise<Synced> {
-  if (!isWatching(attempt)) return SILENT;
-  const cached = await releaseIfProtected(attempt, attempt.watch.get(keyOf(attempt.target.identity)));
-  if (isPaused(attempt)) return SILENT;
-  const atRest = expiredJob(attempt, cached) ?? stillInSync(attempt, cached);
-  if (atRest) return atRest;
-  checkMayWrite(attempt);
-  return holdBackInFight(attempt, cached) ?? write(attempt, cached);
-}
-
-/** Undefined for a kind that the controller is told to ignore. */
-function prepare(context: ChildContext, state: ChildState, track: Track | undefined): Attempt | undefined {
+): Promise<Attempt | undefined> {
+  const { client, caches, declarations, discovery, scope, watches } = context;
   const { child } = state;
-  const { client, declarations, discovery, scope, watches } = context;
   const declaration = declarations.behind(child);
-  let target;
+  const around = protectionAround(child, { inventory: caches.inventory, scope });
+  let target: Target;
   try {
     target = readTarget(child, declaration, discovery.catalog, scope.shard);
-  } catch (error) {
-    watches.release(child.key);
-    throw error;
+  } catch (problem) {
+    await protectDespiteManifest(context, state);
+    throw problem;
   }
   if (ignoresType(scope, target.type)) return undefined;
-  const account = claimedAccount(scope, child);
+  target = { ...target, protection: target.protection ?? around };
+
   const watch = watches.use(child.key, target.type);
+  if (!isFilled(watch, target.type)) return undefined;
+  let cached = watch.get(keyOf(target.identity));
+  // This comes before all else, so that a suspended track leaves no protected resource owned either.
+  if (cached && isProtected(target, cached))
+    cached = await detachProtected(context, state, target.type, cached);
+  if (cached?.result) state.record.noteJob(cached);
+  const account = claimedAccount(scope, child);
   const writer = impersonating(client, account);
-  return { context, state, track, target, declared: declaration !== undefined, watch, account, writer };
+  return {
+    context,
+    state,
+    track,
+    target,
+    declared: declaration !== undefined,
+    watch,
+    cached,
+    account,
+    writer,
+  };
 }
 
 /** A filled cache serves through a transient fault of its watch. */
-function isWatching({ watch: { synced, failure }, target }: Attempt): boolean {
+function isFilled({ synced, failure }: Informer<Resource>, type: ServedKind): boolean {
   if (!failure || (synced && isTransient(failure))) return synced;
   const nature = isTransient(failure) || hasCode(failure, 404) ? 'transient' : 'permanent';
-  throw new Problem('ErrorWatchingChild', `cannot watch ${target.type.plural}: ${failure.message}`, nature);
+  throw new Problem('ErrorWatchingChild', `cannot watch ${type.plural}: ${failure.message}`, nature);
 }
 
-/** This comes before all else: a suspended track or a broken manifest must not leave a protected resource owned. */
-async function releaseIfProtected(
-  attempt: Attempt,
-  cached: Resource | undefined,
-): Promise<Resource | undefined> {
-  const { context, state, target, watch } = attempt;
-  const { uid } = state.child.meta;
-  if (!cached || !isProtected(target, cached) || !isOwnedBy(cached.meta, uid)) return cached;
-  // A refusal is not sent again at each pass, but at its time to retry.
-  const { trouble } = state;
-  if (trouble?.problem.reason === RELEASE_REASON && waitMs(trouble.failure, trouble.failure.input) > 0)
-    throw trouble.problem;
-  const object = await step(
-    attempt,
-    RELEASE_REASON,
-    detachResource(context, state, target.type, cached.meta),
-  );
-  return object ? watch.remember(object) : cached;
-}
-
-/** With its track not in the cache, a child is either ahead of that watch or about to be collected. */
-function isPaused({ context, state, track }: Attempt): boolean {
-  const owner = ownerOf(state.child);
-  return track?.spec.suspend === true || (owner !== undefined && context.caches.inventory.isGone(owner));
-}
-
-function stillInSync(attempt: Attempt, cached: Resource | undefined): Synced | undefined {
-  if (!cached || !isVerified(attempt, cached)) return undefined;
-  attempt.state.applied = recordOf(attempt, cached);
-  return { state: 'in sync', health: cached.health, wrote: false };
-}
-
-function checkMayWrite(attempt: Attempt): void {
-  const { context, state, track, target, declared, account } = attempt;
-  const appliedBefore = isUnchanged(attempt) && state.applied?.account === account;
-  checkClaim(context.scope, state.child, track, declared || appliedBefore);
-  if (target.lacksValues) {
-    const message = 'the Secret is left as it is until its track has read the values from Git';
-    throw new Problem('WaitingForTrack', message, 'waiting');
+/** The watch's view of the resource, going by the child's identity alone. It starts that watch. */
+export function watchByIdentity({ discovery, scope, watches }: ChildContext, child: Child) {
+  const { identity, key, meta } = child;
+  const type = identity && servedKindOf(discovery.catalog, identity);
+  if (
+    identity &&
+    type?.namespaced === (meta.namespace !== undefined) &&
+    !ignoresKind(scope, discovery.catalog, identity)
+  ) {
+    const cached = watches.use(key, type).get(keyOf(identity));
+    return cached && { type, cached };
   }
+  watches.release(key);
+  return undefined;
 }
 
-function holdBackInFight(attempt: Attempt, cached: Resource | undefined): Synced | undefined {
-  const { context, state, track } = attempt;
-  const reverts = isUnchanged(attempt) && track?.spec.driftPolicy !== 'Report';
-  const fight = reverts ? state.fights?.delay(cached) : undefined;
-  return fight && { ...refuse(context, state, fight.problem), retryMs: fight.ms };
+/** For where no manifest is going to be applied, and so every mark on the resource is there to stay. */
+export async function protectDespiteManifest(context: ChildContext, state: ChildState): Promise<boolean> {
+  const { child } = state;
+  const { type, cached } = watchByIdentity(context, child) ?? {};
+  if (!type || !cached) return false;
+  const view = { inventory: context.caches.inventory, scope: context.scope };
+  if (!(
+    cached.pruneMark ??
+    protectionIn(decodeDataOrEmpty(child.spec.data)) ??
+    protectionAround(child, view)
+  ))
+    return false;
+  await detachProtected(context, state, type, cached);
+  return true;
 }
 
-/** A fight stays reported for a moment after each revert, or status, log and events would flap with every round. */
-function endTrouble(state: ChildState, synced: Synced): Synced {
-  const problem = state.trouble?.problem;
-  const retryMs = state.fights?.unsettledMs();
-  if (problem?.reason === 'FieldContested' && retryMs) return { state: 'problem', problem, retryMs };
-  state.trouble = undefined;
-  return synced;
+async function detachProtected(
+  context: ChildContext,
+  state: ChildState,
+  type: ServedKind,
+  cached: Resource,
+): Promise<Resource> {
+  const { child, failures, record } = state;
+  let object: JsonObject | undefined;
+  if (isOwnedBy(cached.meta, child.meta.uid)) {
+    // A refusal is not sent again at each pass, but at its time to retry.
+    if (failures.problem && failures.isBackingOff(DETACH_REASON)) throw failures.problem;
+    object = await detachResource(context, state, type, cached.meta).catch(asProblem(DETACH_REASON));
+  }
+  record.noteDetached();
+  return object ? context.watches.use(child.key, type).remember(object) : cached;
 }

@@ -1,32 +1,24 @@
 // Tells from the caches alone whether a resource is still as it was last applied.
-import type { Applied } from '../../../api/v1alpha1/child.ts';
-import { numberAt, objectAt } from '../../../internal/json.ts';
+import { numberAt } from '../../../internal/json.ts';
 import { isOwnedBy } from '../../../internal/kube/meta.ts';
-import { secretDigest, type Resource } from '../../core/resource/resource.ts';
-import type { Attempt } from '../state.ts';
-import { isIgnored, type Target } from '../../core/resource/target.ts';
-
-/** Whether the resource must carry no reference of ours. An annotation that Git has dropped is about to go. */
-export function isProtected(
-  target: Pick<Target, 'protected' | 'strategy'>,
-  resource: Resource | undefined,
-): boolean {
-  const mark = resource?.pruneMark;
-  return target.protected || mark === 'theirs' || (mark === 'ours' && target.strategy === 'never');
-}
+import { driftPolicyOf } from '../../core/resource/drift.ts';
+import type { Resource } from '../../core/resource/resource.ts';
+import { isIgnored, isProtected, valuesPair } from '../../core/resource/target.ts';
+import type { Attempt } from '../context.ts';
 
 /** Whether the child still asks for what was last applied, so that any difference is someone else's doing. */
 export function isUnchanged({ state, target }: Attempt): boolean {
-  return state.applied?.digest === target.digest;
+  return state.record.applied?.digest === target.digest;
 }
 
-export function valuesPair({ object }: Target, { valuesDigest }: Resource): string | undefined {
-  return valuesDigest && `${valuesDigest}/${secretDigest(objectAt(object, 'data'))}`;
+/** Whether a difference is drift that is to be reported, and left alone. */
+export function reportsOnly(attempt: Attempt): boolean {
+  return driftPolicyOf(attempt.state.child, attempt.track) === 'Report' && isUnchanged(attempt);
 }
 
 function valuesMatch({ state, target }: Attempt, resource: Resource): boolean {
   const pair = valuesPair(target, resource);
-  if (!pair || target.lacksValues || pair === state.valuesVerified) return true;
+  if (!pair || target.lacksValues || pair === state.record.valuesVerified) return true;
   const [live, declared] = pair.split('/');
   return live === declared;
 }
@@ -36,7 +28,7 @@ function replicasMatch({ context, state, target }: Attempt, { id, replicas }: Re
   const declared = numberAt(target.object, 'spec', 'replicas');
   if (declared === undefined || declared === replicas || isIgnored(target, '/spec/replicas')) return true;
   // Asked in any case, since that starts the watch.
-  return !context.autoscalers.lacks(id) || state.replicasChecked;
+  return !context.autoscalers.lacks(id) || state.record.replicasChecked;
 }
 
 export function isLinked({ state, target }: Attempt, resource: Resource): boolean {
@@ -44,7 +36,7 @@ export function isLinked({ state, target }: Attempt, resource: Resource): boolea
 }
 
 export function isVerified(attempt: Attempt, resource: Resource): boolean {
-  const { applied } = attempt.state;
+  const { applied } = attempt.state.record;
   if (!isUnchanged(attempt) || applied?.uid !== resource.meta.uid || applied.account !== attempt.account)
     return false;
   if (resource.meta.deletionTimestamp || !isLinked(attempt, resource)) return false;
@@ -54,15 +46,4 @@ export function isVerified(attempt: Attempt, resource: Resource): boolean {
       valuesMatch(attempt, resource) &&
       replicasMatch(attempt, resource))
   );
-}
-
-export function recordOf({ target, account }: Attempt, resource: Resource): Applied {
-  const { meta, fingerprint } = resource;
-  return {
-    digest: target.digest,
-    account,
-    uid: meta.uid,
-    fingerprint,
-    protected: isProtected(target, resource) || undefined,
-  };
 }

@@ -2,13 +2,12 @@
 import { Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
-import type { Caches } from '../../shared/caches.ts';
-import { groupKind, NAMESPACE } from '../../core/model/identity.ts';
+import { CRD, groupKind, idOf, NAMESPACE } from '../../core/model/identity.ts';
 import type { Child, Track } from '../../core/model/model.ts';
-import { noteJobChange } from './jobs.ts';
-import type { Resource } from '../../core/resource/resource.ts';
-import type { ChildState } from '../state.ts';
+import { isJob, type Resource } from '../../core/resource/resource.ts';
 import type { Target } from '../../core/resource/target.ts';
+import type { Caches } from '../../shared/caches.ts';
+import type { ChildState } from '../state.ts';
 
 /** Gathers a burst of new roles or accounts into one retry of the children that failed. */
 const RETRY_GAP_MS = 1000;
@@ -38,7 +37,7 @@ function urgencyOf(state: ChildState, before: Resource, after: Resource | undefi
   if (!after || marksOf(before) !== marksOf(after)) return 'urgent';
   const reportsHealth = state.child.status.health !== undefined || after.result !== undefined;
   const healthChanged = reportsHealth && !jsonEqual({ ...before.health }, { ...after.health });
-  return state.trouble || state.statusDeferred || healthChanged ? 'background' : undefined;
+  return state.failures.problem || state.status.isDeferred || healthChanged ? 'background' : undefined;
 }
 
 export class WakeUps {
@@ -55,9 +54,25 @@ export class WakeUps {
     if (!child) return;
     const { uid } = child.meta;
     const state = this.states.get(child.key);
-    if (state?.child.meta.uid === uid && this.caches.deletions.of(uid) === 'orphan') state.orphaned = true;
+    if (state?.child.meta.uid === uid && this.caches.deletions.of(uid) === 'orphan')
+      state.attachment.noteOrphanDelete();
     const changed = before?.meta.generation !== after?.meta.generation;
-    this.queue.add(child.key, state?.orphaned ? 'urgent' : changed ? 'normal' : 'background');
+    this.queue.add(child.key, state?.attachment.isOrphaned ? 'urgent' : changed ? 'normal' : 'background');
+    if (before?.status.applied?.protected !== after?.status.applied?.protected) this.#wakeContainersOf(child);
+  }
+
+  /** A Namespace or CRD is protected for as long as something in it is. */
+  #wakeContainersOf({ identity }: Child): void {
+    const namespace = { group: '', kind: NAMESPACE, namespace: undefined, name: identity?.namespace ?? '' };
+    for (const { key } of this.caches.inventory.childrenWithId(idOf(namespace))) this.queue.add(key);
+    if (!identity?.group.includes('.')) return;
+    for (const [key, { child }] of this.states)
+      if (
+        child.identity &&
+        groupKind(child.identity) === CRD &&
+        child.identity.name.endsWith(`.${identity.group}`)
+      )
+        this.queue.add(key);
   }
 
   onTrack(before: Track | undefined, after: Track | undefined): void {
@@ -67,7 +82,7 @@ export class WakeUps {
     if (!track || !(requested || changed)) return;
     for (const { key } of this.caches.inventory.childrenConcerning(track)) {
       const state = this.states.get(key);
-      if (requested && state?.trouble) this.#retry(state);
+      if (requested && state?.failures.problem) this.#retry(state);
       else if (changed) this.queue.add(key, 'background');
     }
   }
@@ -75,7 +90,7 @@ export class WakeUps {
   /** Secrets get their values, and children that waited for their track's word get it. */
   onDeclared(track: Track): void {
     for (const { key, spec } of this.caches.inventory.childrenConcerning(track)) {
-      if (spec.valuesRevision !== undefined || this.states.get(key)?.trouble)
+      if (spec.valuesRevision !== undefined || this.states.get(key)?.failures.problem)
         this.queue.add(key, 'background');
     }
   }
@@ -84,7 +99,8 @@ export class WakeUps {
     for (const { key } of this.caches.inventory.childrenWithId((after ?? before)?.id ?? '')) {
       const state = this.states.get(key);
       if (!state) continue;
-      if (before) noteJobChange(state, before, after, witnessed);
+      // With a short TTL, a Job is gone before its child's turn comes.
+      if (before && isJob(state.child.identity)) state.record.noteJob(after ?? before, !after && witnessed);
       // The first list of a kind, and the answer to a write of our own, are no sign of drift.
       const priority = !before || this.queue.isRunning(key) ? 'background' : urgencyOf(state, before, after);
       if (priority) this.queue.add(key, priority);
@@ -94,8 +110,7 @@ export class WakeUps {
   /** The resource has no autoscaler, or none any more, so the replicas in Git count. */
   onUnscaled(id: string): void {
     for (const { key } of this.caches.inventory.childrenWithId(id)) {
-      const state = this.states.get(key);
-      if (state) state.replicasChecked = false;
+      this.states.get(key)?.record.noteReplicasChecked(false);
       this.queue.add(key);
     }
   }
@@ -104,20 +119,20 @@ export class WakeUps {
     if (!isPrerequisite(target)) return;
     this.#retryTimer ??= setTimeout(() => {
       this.#retryTimer = undefined;
-      this.#retryWhere(({ trouble }) => trouble?.problem.isAboutRights);
+      this.#retryWhere(({ failures }) => failures.problem?.isAboutRights);
     }, RETRY_GAP_MS);
   }
 
   onCatalogChange(): void {
-    this.#retryWhere(({ trouble }) => trouble);
+    this.#retryWhere(({ failures }) => failures.problem);
   }
 
   onResync(): void {
     for (const key of this.caches.inventory.children.keys()) this.queue.add(key, 'background');
     // Someone may have put a deleted resource back without our label, where no watch sees it.
     this.#retryWhere(
-      ({ trouble, lastDrift }) =>
-        trouble?.problem.reason === 'DriftDetected' && lastDrift?.fields.length === 0,
+      ({ failures, drift }) =>
+        failures.problem?.reason === 'DriftDetected' && drift.last?.fields.length === 0,
     );
   }
 
@@ -130,7 +145,7 @@ export class WakeUps {
   }
 
   #retry(state: ChildState): void {
-    if (state.trouble) state.trouble.failure.retryAt = 0;
+    state.failures.retryNow();
     this.queue.add(state.child.key, 'background');
   }
 }

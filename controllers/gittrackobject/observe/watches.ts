@@ -2,8 +2,8 @@ import { Label, managedByValue } from '../../../api/v1alpha1/keys.ts';
 import { stringAt } from '../../../internal/json.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import type { ResourceType } from '../../../internal/kube/objects.ts';
-import type { Context } from '../../shared/context.ts';
 import { readResource, type Resource } from '../../core/resource/resource.ts';
+import type { Context } from '../../shared/context.ts';
 
 interface Watch {
   name: string;

@@ -33,7 +33,12 @@ export async function readFile(file: string, bytes: Uint8Array, budget: Budget):
   budget.read(bytes.length);
   const locate: Locate = (object, document) => ({ file, line: document.lines.get(object) ?? document.line });
   const place = (document: Document | Fault) => ({ ...(document instanceof Fault && document.place), file });
-  return readObjects(bytes, locate, place, budget);
+  const found = await readObjects(bytes, locate, place, budget);
+  // A kustomization or a chart can make objects whose names stand nowhere in its text.
+  const isBuild = whyNotIgnored(file) ?? found.problems.some(({ message }) => message === KUSTOMIZATION);
+  if (isBuild || found.problems.length === 0) return found;
+  const source = { text: decodeText(bytes).text };
+  return { ...found, problems: found.problems.map((problem) => ({ ...problem, source })) };
 }
 
 /** What a tool's output declares. `sourceOf` sees the text of each document that parses, in turn. */

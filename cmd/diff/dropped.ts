@@ -1,0 +1,81 @@
+// What a plan does to the objects that Git dropped.
+import { decodeDataOrEmpty } from '../../controllers/core/model/child-data.ts';
+import { servedKindOf } from '../../controllers/core/model/identity.ts';
+import { fileOf, resourceName, titleOf, type Child } from '../../controllers/core/model/model.ts';
+import type { SyncPlan } from '../../controllers/core/plan/plan.ts';
+import { allDeletedBy } from '../../controllers/core/prune/prune.ts';
+import type { Client } from '../../internal/kube/client.ts';
+import type { Catalog } from '../../internal/kube/discovery.ts';
+import { find } from '../../internal/kube/objects.ts';
+import { count, firstFew } from '../../internal/text.ts';
+import { inParallel } from '../shared/cluster.ts';
+import { ifForbidden } from '../shared/tracks.ts';
+import type { Change, Findings } from './findings.ts';
+
+interface Reader {
+  client: Client;
+  catalog: Catalog;
+}
+
+/** What a prune would take away. For someone who may not read the resource, its last manifest stands in. */
+async function liveSideOf(
+  { client, catalog }: Reader,
+  child: Child,
+): Promise<Pick<Change, 'before' | 'note'>> {
+  const lastManifest = decodeDataOrEmpty(child.spec.data);
+  const type = child.identity && servedKindOf(catalog, child.identity);
+  if (!child.identity || !type) return { before: lastManifest };
+  const before = await find(client, type, child.identity).catch(ifForbidden(lastManifest));
+  return before ? { before } : { note: 'it does not exist, so only its child is deleted' };
+}
+
+/** A prune that waits only for writes and rollouts that are expected to work is no hold. */
+function holdIn({ brake, pruneBarrier, prune }: SyncPlan): string | undefined {
+  const what = `the deletion of ${count(allDeletedBy(prune.toDelete).length, 'object')}`;
+  if (pruneBarrier?.until === 'accepted')
+    return `${what} would wait for a fix or an approval, because ${pruneBarrier.reason}`;
+  return brake.state === 'held' && brake.danger
+    ? `${what} would wait for approval, because ${brake.danger}`
+    : undefined;
+}
+
+export async function changesToDropped(plan: SyncPlan, reader: Reader, found: Findings): Promise<void> {
+  const { toHandOver, toRelease, toDelete, kept, inDoubt } = plan.prune;
+  const add = (child: Child, change: Omit<Change, 'identity' | 'file'>) => {
+    if (child.identity) found.changes.push({ identity: child.identity, file: fileOf(child), ...change });
+  };
+  const arriving = new Set(plan.children.obstacles.map(({ child }) => child));
+  for (const { child, newOwner } of [...toHandOver, ...toDelete.flatMap(({ moves }) => moves)])
+    if (!arriving.has(child)) add(child, { action: 'hand over', note: `to ${newOwner.title}` });
+  for (const child of [
+    ...toRelease.map(({ child }) => child),
+    ...toDelete.flatMap(({ protectedDescendants }) => protectedDescendants),
+  ])
+    add(child, { action: 'release', note: 'it stays, and is no longer managed' });
+
+  const hold = holdIn(plan);
+  const takenWith = new Map(
+    toDelete.flatMap((deletion) => allDeletedBy([deletion]).map((child) => [child, deletion.child] as const)),
+  );
+  for (const { child } of toDelete) takenWith.set(child, child);
+  const sides = await inParallel([...takenWith.keys()], (child) => liveSideOf(reader, child));
+  [...takenWith].forEach(([child, parent], index) => {
+    const note = parent === child ? undefined : `it goes with ${resourceName(parent)}`;
+    add(child, { action: hold ? 'hold' : 'prune', note, ...sides[index] });
+  });
+
+  if (hold) found.notes.push(hold);
+  else if (plan.pruneBarrier?.until === 'healthy') found.notes.push('nothing is pruned until all is healthy');
+  if (toDelete.length > 0 && plan.unreadTracks.length > 0)
+    found.notes.push(
+      `what ${firstFew(plan.unreadTracks.map(titleOf))} declares cannot be read here: those objects would be handed over, and not deleted`,
+    );
+  if (kept.length > 0)
+    found.notes.push(
+      `keeping ${count(kept.length, 'object')} that Git no longer declares: ${firstFew(kept.map(resourceName))}`,
+    );
+  for (const doubt of new Set(inDoubt.map(({ doubt }) => doubt))) {
+    const names = inDoubt.filter((entry) => entry.doubt === doubt).map(({ child }) => resourceName(child));
+    found.errors.push(`not deleting ${firstFew(names)}, because ${doubt}`);
+  }
+}

@@ -1,0 +1,117 @@
+// What each phase of a sync waits for. Where a sync stands follows from the cluster alone.
+import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
+import { firstFew } from '../../../internal/text.ts';
+import { describe } from '../model/identity.ts';
+import { answerOf, resourceName, titleOf, type Child, type Track } from '../model/model.ts';
+import type { PruneInput } from '../prune/input.ts';
+import type { Neighbour } from '../prune/neighbours.ts';
+import { isDetached } from '../prune/protection.ts';
+import type { PrunePlan } from '../prune/prune.ts';
+import type { ChildComparison } from './children.ts';
+import { waveOf, type Desired } from './desired.ts';
+
+/** Why a phase may not start yet. */
+export interface Barrier {
+  until: 'dependencies' | 'answered' | 'accepted' | 'healthy' | 'tracks read' | 'handed over' | 'approved';
+  /** In words that follow "because". */
+  reason: string;
+  /** It is expected to open in moments, and so is nothing to offer an approval for. */
+  brief: boolean;
+}
+
+export interface BarrierInput extends PruneInput {
+  /** Why a write was refused, by its `operationKey`. */
+  refusals: ReadonlyMap<string, string>;
+  /** The ids of objects that their present owner is known to hand over. */
+  arriving?: ReadonlySet<string>;
+}
+
+function barrier(
+  until: Barrier['until'],
+  names: string[],
+  state: string,
+  brief = false,
+): Barrier | undefined {
+  const reason = `${firstFew(names)} ${names.length === 1 ? 'is' : 'are'} ${state}`;
+  return names.length > 0 ? { until, reason, brief } : undefined;
+}
+
+const nameOf = ({ desired }: { desired: Desired }) => describe(desired.identity);
+
+/** A wave waits until the children of the earlier ones have answered, well or badly. */
+export function waveBarrier(wave: number, { settled }: ChildComparison): Barrier | undefined {
+  const silent = settled.filter(({ child, desired }) => !answerOf(child) && waveOf(desired) < wave);
+  return barrier('answered', silent.map(nameOf), 'being applied', true);
+}
+
+/** With these the manifest was accepted, and something else happened to the resource afterwards. */
+const AFTER_ACCEPTANCE: (string | undefined)[] = ['DriftDetected', 'FieldContested', 'JobFailed'];
+
+function isRefused(child: Child): boolean {
+  const answer = answerOf(child);
+  return answer !== undefined && answer.status !== 'True' && !AFTER_ACCEPTANCE.includes(answer.reason);
+}
+
+function notAccepted({ declared, children, refusals, arriving }: BarrierInput): Barrier | undefined {
+  const unusable = [...declared.errors, ...declared.unknownKinds].flatMap(({ identity }) => identity ?? []);
+  const refused = [
+    ...children.obstacles.filter(({ desired }) => !arriving?.has(desired.id) || refusals.has(desired.id)),
+    ...children.writes.filter(({ desired }) => refusals.has(desired.id)),
+    ...children.settled.filter(({ child, desired }) => isRefused(child) || refusals.has(desired.id)),
+  ];
+  return barrier('accepted', [...unusable.map(describe), ...refused.map(nameOf)], 'not applied');
+}
+
+function notHealthy({ track, children: { writes, settled } }: BarrierInput): Barrier | undefined {
+  if (!track.spec.wait) return undefined;
+  const lagging = settled.filter(({ child }) => !answerOf(child) || child.status.health?.state !== 'Healthy');
+  return barrier('healthy', [...writes, ...lagging].map(nameOf), 'not healthy yet');
+}
+
+function stillBeingApplied({ children: { writes, settled } }: BarrierInput): Barrier | undefined {
+  const silent = settled.filter(({ child }) => !answerOf(child));
+  return barrier('answered', [...writes, ...silent].map(nameOf), 'being applied', true);
+}
+
+/** Whether it is known which objects the inner track wants. One that replaces a track must also have got them all. */
+function hasReadItsFiles({ track, planned, rendering }: Neighbour, replacesTrack: boolean): boolean {
+  const { meta, spec, status } = track;
+  const hasSynced = !planned && status.revision !== undefined;
+  // A new track whose path is missing may have a typo there.
+  if (rendering) return !rendering.pathMissing || hasSynced;
+  if (!hasSynced || status.observedGeneration !== meta.generation) return false;
+  const steps = (['FilesParsed', 'ChildrenUpToDate'] as const).map((type) => conditionOf(status, type));
+  return !replacesTrack || spec.suspend === true || steps.every((step) => step?.status === 'True');
+}
+
+export function unreadInnerTracks({ neighbourhood }: PruneInput, { toDelete }: PrunePlan): Track[] {
+  const replacesTrack = toDelete.some(({ descendants }) => descendants.length > 0);
+  return neighbourhood.inner
+    .filter((inner) => !hasReadItsFiles(inner, replacesTrack))
+    .map(({ track }) => track);
+}
+
+function innerTracksUnread(input: PruneInput, plan: PrunePlan): Barrier | undefined {
+  const unread = unreadInnerTracks(input, plan);
+  const brief = !unread.some(({ status }) => conditionOf(status, 'Stalled')?.status === 'True');
+  return barrier('tracks read', unread.map(titleOf), 'not synced, and may want the objects', brief);
+}
+
+/** The old goes only after the new works. An approval can waive this. */
+export function replacementBarrier(input: BarrierInput, plan: PrunePlan): Barrier | undefined {
+  const unread = innerTracksUnread(input, plan);
+  if (unread?.brief) return notAccepted(input) ?? unread;
+  return notAccepted(input) ?? unread ?? notHealthy(input) ?? stillBeingApplied(input);
+}
+
+/** What must be out of an inner track's reach before it is deleted. No approval waives this. */
+export function handOverBarrier({ toDelete }: PrunePlan): Barrier | undefined {
+  const moving = toDelete.flatMap(({ moves }) => moves.map(({ child }) => child));
+  const attached = toDelete
+    .flatMap(({ protectedDescendants }) => protectedDescendants)
+    .filter((child) => !isDetached(child));
+  return (
+    barrier('handed over', moving.map(resourceName), 'to be handed over first', true) ??
+    barrier('handed over', attached.map(resourceName), 'protected, but not detached yet', true)
+  );
+}

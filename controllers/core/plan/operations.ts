@@ -1,0 +1,28 @@
+// The requests that a track sends about children.
+import { describe } from '../model/identity.ts';
+import { resourceName, type Child } from '../model/model.ts';
+import type { Deletion } from '../prune/prune.ts';
+import type { ClaimChange, Write } from './children.ts';
+
+export type Operation =
+  | Write
+  | ClaimChange
+  | { action: 'hand over'; child: Child; to: string; title: string }
+  /** Turns a deletion that is stuck into an orphan delete, because Git declares the object again. */
+  | { action: 'restore'; child: Child }
+  | { action: 'release'; child: Child; protection: string }
+  | { action: 'prune'; child: Child; deletion: Deletion };
+
+export type Action = Operation['action'];
+
+export const isWrite = (operation: Operation): operation is Write => 'desired' in operation;
+
+/** What an operation's failure is remembered under. */
+export function operationKey(operation: Operation): string {
+  return isWrite(operation) ? operation.desired.id : operation.child.key;
+}
+
+/** The resource that the operation is about, for people. */
+export function subjectOf(operation: Operation): string {
+  return isWrite(operation) ? describe(operation.desired.identity) : resourceName(operation.child);
+}

@@ -1,0 +1,143 @@
+// The whole order of a sync, as data. The reconciler and `gittrack diff` both read this one plan.
+import type { Track } from '../model/model.ts';
+import { applyBrake, isEarly, sizeOf, type Brake } from '../prune/brake.ts';
+import { contentsOf } from '../prune/descendants.ts';
+import { planPrune, type Move, type PrunePlan } from '../prune/prune.ts';
+import { hasApplied } from '../status/conditions.ts';
+import type { OpenStep } from '../status/steps.ts';
+import {
+  handOverBarrier,
+  replacementBarrier,
+  unreadInnerTracks,
+  waveBarrier,
+  type Barrier,
+  type BarrierInput,
+} from './barriers.ts';
+import { compareChildren, type ChildComparison } from './children.ts';
+import { waitForDependencies } from './dependencies.ts';
+import { waveOf } from './desired.ts';
+import type { Operation } from './operations.ts';
+
+export interface PlanInput extends Omit<BarrierInput, 'children'> {
+  /** Whether what the track awaits has made no progress for a while. A brief wait then no longer counts as one. */
+  hasWaitedLong: boolean;
+}
+
+export interface Phase {
+  name: 'claim' | 'hand over' | 'apply' | 'release' | 'prune';
+  operations: Operation[];
+  /** Undefined when the phase may start. */
+  barrier: Barrier | undefined;
+}
+
+export interface SyncPlan {
+  /** In order. None is empty. */
+  phases: Phase[];
+  /** Why the revision may not be applied yet, by `spec.dependsOn`. */
+  gate: OpenStep | undefined;
+  children: ChildComparison;
+  prune: PrunePlan;
+  /** What the prune waits for besides an approval. */
+  pruneBarrier: Barrier | undefined;
+  brake: Brake;
+  /** For the status, so that what is added before the brake can decide does not dilute it. */
+  sizeBeforeDoubt: number | undefined;
+  /** The inner tracks that the prune waits for. */
+  unreadTracks: Track[];
+}
+
+function handOvers(moves: Move[]): Operation[] {
+  return moves.flatMap(({ child, newOwner: { uid, title } }) =>
+    uid === undefined ? [] : { action: 'hand over' as const, child, to: uid, title },
+  );
+}
+
+function applyPhases({ hasWaitedLong }: PlanInput, children: ChildComparison): Phase[] {
+  const waves = new Set(children.writes.map(({ desired }) => waveOf(desired)));
+  return [...waves]
+    .sort((a, b) => a - b)
+    .map((wave) => ({
+      name: 'apply',
+      operations: children.writes.filter(({ desired }) => waveOf(desired) === wave),
+      barrier: hasWaitedLong ? undefined : waveBarrier(wave, children),
+    }));
+}
+
+/** A Namespace or CRD is protected by the children of its content, so those stay until it has been released. */
+function releases({ toRelease, inDoubt }: PrunePlan, { inventory }: PlanInput): Operation[] {
+  const needed = new Set([...toRelease, ...inDoubt].flatMap(({ child }) => contentsOf(child, inventory)));
+  return toRelease
+    .filter(({ child }) => !needed.has(child))
+    .map((release) => ({ action: 'release', ...release }));
+}
+
+/** Whether the prune may start, and what the status is to offer for approval. */
+function gatePrune(input: PlanInput & BarrierInput, prune: PrunePlan) {
+  const { pendingPrune } = input.track.status;
+  const waiting = prune.toDelete.length > 0 ? replacementBarrier(input, prune) : undefined;
+  const isOffered = waiting && (!waiting.brief || input.hasWaitedLong || isEarly(pendingPrune?.id));
+  // Until the inner tracks have said what they want, a hold would list objects that are only moving.
+  const isTooSoon = waiting?.until === 'tracks read' && !isOffered && !pendingPrune;
+  const brake: Brake = isTooSoon
+    ? { state: 'free' }
+    : applyBrake(input, prune, isOffered ? waiting.reason : undefined);
+  const isWaived = brake.state === 'approved' && brake.early;
+  return {
+    brake,
+    pruneBarrier: (isWaived ? undefined : waiting) ?? handOverBarrier(prune),
+    sizeBeforeDoubt: isTooSoon || prune.inDoubt.length > 0 ? sizeOf(input, prune) : undefined,
+  };
+}
+
+export function planSync(given: PlanInput): SyncPlan {
+  const { track, revision, declared, inventory } = given;
+  const children = compareChildren(track, declared.objects, inventory);
+  const input = { ...given, children };
+  const prune = planPrune(input);
+  const { brake, pruneBarrier, sizeBeforeDoubt } = gatePrune(input, prune);
+  const approval: Barrier | undefined =
+    brake.state === 'held' ? { until: 'approved', reason: brake.pending.reason, brief: false } : undefined;
+
+  const gate = hasApplied(track, revision)
+    ? undefined
+    : waitForDependencies(track, revision, inventory.tracks);
+  const behindGate = (phase: Phase): Phase =>
+    gate ? { ...phase, barrier: { until: 'dependencies', reason: gate.message, brief: false } } : phase;
+  const open = (name: Phase['name'], operations: Operation[]): Phase => ({
+    name,
+    operations,
+    barrier: undefined,
+  });
+
+  const phases = [
+    // These two lose nothing, and an object that moves to a dependency keeps that one from being Ready until they are done.
+    open('claim', children.claims),
+    open('hand over', handOvers(prune.toHandOver)),
+    ...[
+      open(
+        'release',
+        children.restored.map((child) => ({ action: 'restore', child })),
+      ),
+      ...applyPhases(given, children),
+      open('hand over', handOvers(prune.toDelete.flatMap(({ moves }) => moves))),
+      open('release', releases(prune, given)),
+      {
+        ...open(
+          'prune',
+          prune.toDelete.map((deletion) => ({ action: 'prune', child: deletion.child, deletion })),
+        ),
+        barrier: pruneBarrier ?? approval,
+      },
+    ].map(behindGate),
+  ].filter(({ operations }) => operations.length > 0);
+  const unreadTracks = prune.toDelete.length > 0 ? unreadInnerTracks(input, prune) : [];
+  return { phases, gate, children, prune, pruneBarrier, brake, sizeBeforeDoubt, unreadTracks };
+}
+
+/** The first phase that may start and has something due. An operation that waits for its retry holds up no other. */
+export function nextPhase({ phases }: SyncPlan, isDue: (operation: Operation) => boolean): Phase | undefined {
+  return phases
+    .filter(({ barrier }) => !barrier)
+    .map((phase) => ({ ...phase, operations: phase.operations.filter(isDue) }))
+    .find(({ operations }) => operations.length > 0);
+}

@@ -1,0 +1,91 @@
+// The reasons for which a deletion needs a person's approval.
+import type { ChildKind } from '../../../api/v1alpha1/kinds.ts';
+import type { Rendering } from '../../../internal/render/types.ts';
+import { holdsData } from '../model/identity.ts';
+import { resourceName, titleOf, type Child } from '../model/model.ts';
+import { childKinds } from '../model/scope.ts';
+import { innerTrackOf } from './descendants.ts';
+import { evidenceIn } from './evidence.ts';
+import type { PruneInput } from './input.ts';
+import { wasNeverAdopted } from './new-owners.ts';
+
+export interface DangerInput extends PruneInput {
+  /** The dropped children to delete, and their descendants. */
+  going: Child[];
+  /** What is managed in the Namespaces, and of the CRDs, among those. */
+  contents: Child[];
+  weight: number;
+  total: number;
+}
+
+type Danger = (input: DangerInput) => string | undefined;
+
+const FEW = 5;
+
+const emptyPath: Danger = ({ declared }) =>
+  declared.objects.size === 0 ? 'the path declares nothing' : undefined;
+
+const storedData: Danger = ({ going }) => {
+  const precious = going.find(({ identity }) => identity && holdsData(identity));
+  return precious && `it includes ${resourceName(precious)}`;
+};
+
+const largeShare: Danger = ({ weight, total }) =>
+  weight > FEW && weight * 2 > total ? `it removes ${weight} of ${total} objects` : undefined;
+
+const declaredContent: Danger = ({ going, contents }) => {
+  const dropped = new Set(going);
+  const wanted = contents.find((child) => !dropped.has(child) && !child.meta.deletionTimestamp);
+  return wanted && `it would take ${resourceName(wanted)} with it, which Git has not dropped`;
+};
+
+const innerTrackThatNeverPrunes: Danger = ({ going, inventory }) => {
+  const track = going.map((child) => inventory.trackOf(child)).find((track) => track?.spec.prune === 'Never');
+  return track && `it includes the objects of ${titleOf(track)}, which has prune: Never`;
+};
+
+const innerTrackOutOfSight: Danger = ({ going, inventory, scope }) => {
+  const hidden = going.find((child) => {
+    const inner = innerTrackOf(child, inventory);
+    const needed: ChildKind[] = inner?.kind === 'GitTrack' ? [] : ['ClusterGitTrackObject'];
+    return inner && ![...needed, 'GitTrackObject' as const].every((kind) => childKinds(scope).includes(kind));
+  });
+  return hidden && `it includes ${resourceName(hidden)}, whose objects this controller cannot count`;
+};
+
+/** The track that declared it cannot be asked, and its policy is not known. */
+const neverDeclaredHere: Danger = ({ going, track }) => {
+  const child = going.find((child) => wasNeverAdopted(child, track));
+  return child && `${resourceName(child)} was handed over by a track that is gone or out of sight`;
+};
+
+const moveOutOfSight: Danger = ({ going, neighbourhood }) => {
+  const fileFor = (rendering: Rendering | undefined, child: Child) => {
+    const evidence = rendering && evidenceIn(rendering, child.meta.namespace, child);
+    return evidence?.sign === 'namesake' ? undefined : evidence?.file;
+  };
+  for (const { now, before } of neighbourhood.changedFiles) {
+    const child = going.find((child) => fileFor(now, child) && !fileFor(before, child));
+    if (child)
+      return `${resourceName(child)} may have moved to ${fileFor(now, child) ?? ''}, for a track that this controller cannot see. If so, that track's next sync takes it over`;
+  }
+  return undefined;
+};
+
+/** What `prune: Guarded` adds. */
+const OF_GUARDED = [emptyPath, storedData, largeShare];
+
+/** These are about what someone else still wants, so the track's own policy cannot waive them. */
+const OF_ANY_POLICY = [
+  moveOutOfSight,
+  declaredContent,
+  innerTrackThatNeverPrunes,
+  innerTrackOutOfSight,
+  neverDeclaredHere,
+];
+
+export function dangerIn(input: DangerInput): string | undefined {
+  const reasonsOf = (dangers: Danger[]) => dangers.flatMap((danger) => danger(input) ?? []).slice(0, 1);
+  const guarded = input.track.spec.prune === 'Always' ? [] : reasonsOf(OF_GUARDED);
+  return [...guarded, ...reasonsOf(OF_ANY_POLICY)].join(', and ') || undefined;
+}

@@ -1,0 +1,50 @@
+// What else goes when a child's resource is deleted.
+import { at, objectAt } from '../../../internal/json.ts';
+import { isOwnedBy, keyOf } from '../../../internal/kube/meta.ts';
+import { decodeDataOrEmpty } from '../model/child-data.ts';
+import { CRD, groupKind, isTrack, NAMESPACE, type Identity } from '../model/identity.ts';
+import type { Inventory } from '../model/inventory.ts';
+import { asTrackKind, type Child } from '../model/model.ts';
+import type { OtherTrack } from '../model/tenants.ts';
+
+/** The track that the child's resource is, if deleting the child would delete it. Its `track` may be out of sight. */
+export function innerTrackOf(child: Child, inventory: Inventory): OtherTrack | undefined {
+  const { identity, status, meta } = child;
+  const kind = identity && isTrack(identity) ? asTrackKind(identity.kind) : undefined;
+  if (!identity || !kind) return undefined;
+  const track = inventory.tracks.get(keyOf(identity));
+  if (track) return isOwnedBy(track.meta, meta.uid) ? { kind, uid: track.meta.uid, track } : undefined;
+  return status.applied && !status.applied.protected ? { kind, uid: status.applied.uid, track } : undefined;
+}
+
+/** The children of an inner track, at any depth. One that `stays` is left out, with all below it. */
+export function descendantsOf(
+  child: Child,
+  inventory: Inventory,
+  stays: (descendant: Child) => boolean = () => false,
+): Child[] {
+  // A set, because a root track may declare itself.
+  const found = new Set([child]);
+  for (const parent of found) {
+    const inner = innerTrackOf(parent, inventory);
+    for (const next of inner ? inventory.childrenOwnedBy(inner.uid) : [])
+      if (!next.meta.deletionTimestamp && !found.has(next) && !stays(next)) found.add(next);
+  }
+  return [...found].slice(1);
+}
+
+/** Undefined unless the child is of a Namespace or a CRD, whose deletion takes other resources with it. */
+function contentFilterOf({ identity, spec }: Child): ((other: Identity) => boolean) | undefined {
+  if (identity && groupKind(identity) === NAMESPACE) return ({ namespace }) => namespace === identity.name;
+  if (!identity || groupKind(identity) !== CRD) return undefined;
+  const definition = objectAt(decodeDataOrEmpty(spec.data), 'spec');
+  return ({ group, kind }) => group === definition.group && kind === at(definition, 'names', 'kind');
+}
+
+/** The children, of any track, whose resources are in this Namespace or of this CRD. */
+export function contentsOf(child: Child, inventory: Inventory): Child[] {
+  const isInside = contentFilterOf(child);
+  return isInside
+    ? [...inventory.children.values()].filter(({ identity }) => identity && isInside(identity))
+    : [];
+}

@@ -1,0 +1,17 @@
+import type { Catalog } from '../../../internal/kube/discovery.ts';
+import type { Track } from '../model/model.ts';
+import type { ClusterView } from '../model/tenants.ts';
+import type { ChildComparison } from '../plan/children.ts';
+import type { Declared } from '../plan/declare.ts';
+import type { Neighbourhood } from './neighbours.ts';
+
+/** All that the fate of a dropped child depends on. */
+export interface PruneInput extends ClusterView {
+  track: Track;
+  revision: string;
+  fetchFailed: boolean;
+  declared: Declared;
+  children: ChildComparison;
+  neighbourhood: Neighbourhood;
+  catalog: Catalog;
+}

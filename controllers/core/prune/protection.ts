@@ -1,0 +1,81 @@
+// What protects a resource. Every path that can delete asks here: a prune, a track's cascade and `recreate`.
+import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
+import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { stringAt, type JsonObject } from '../../../internal/json.ts';
+import { decodeDataOrEmpty } from '../model/child-data.ts';
+import { claimsOn } from '../model/claims.ts';
+import { resourceName, type Child } from '../model/model.ts';
+import { mayKeep, type ClusterView } from '../model/tenants.ts';
+import { contentsOf } from './descendants.ts';
+
+/** A label or annotation by which gittrack or another deploy tool is told to keep an object. */
+export interface ProtectionMark {
+  path: ['metadata', 'labels' | 'annotations', string];
+  protects: (value: string) => boolean;
+}
+
+const is = (wanted: string) => (value: string) => value.trim().toLowerCase() === wanted;
+const FLUX_PRUNE = 'kustomize.toolkit.fluxcd.io/prune';
+
+export const PROTECTION_MARKS: ProtectionMark[] = [
+  // Any value, since a misspelt `disabled` was meant to protect.
+  { path: ['metadata', 'annotations', ResourceAnnotation.prune], protects: () => true },
+  { path: ['metadata', 'annotations', 'helm.sh/resource-policy'], protects: is('keep') },
+  { path: ['metadata', 'annotations', FLUX_PRUNE], protects: is('disabled') },
+  { path: ['metadata', 'labels', FLUX_PRUNE], protects: is('disabled') },
+  {
+    path: ['metadata', 'annotations', 'argocd.argoproj.io/sync-options'],
+    protects: (options) =>
+      options.split(',').some((one) => is('prune=false')(one) || is('delete=false')(one)),
+  },
+];
+
+/** The marks that protect a manifest or a live object. */
+export function marksOn(object: JsonObject): ProtectionMark[] {
+  return PROTECTION_MARKS.filter(({ path, protects }) => {
+    const value = stringAt(object, ...path);
+    return value !== undefined && protects(value);
+  });
+}
+
+export function describeMark({ path: [, place, key] }: ProtectionMark): string {
+  return `the ${place === 'labels' ? 'label' : 'annotation'} ${key}`;
+}
+
+/** What in the object itself protects it, in words that follow "protected by". */
+export function protectionIn(object: JsonObject): string | undefined {
+  return marksOn(object).map(describeMark)[0];
+}
+
+/** What protects the resource though neither its manifest nor the live object says so. */
+export function protectionAround(child: Child, view: ClusterView): string | undefined {
+  const { inventory } = view;
+  const claim = claimsOn(child).find(
+    (claim) =>
+      claim.protects &&
+      !inventory.isGone(claim) &&
+      mayKeep({ ...claim, track: inventory.trackWithUid(claim.uid) }, child, view),
+  );
+  if (claim) return `its manifest in the ${claim.kind} ${claim.name}`;
+  const inside = contentsOf(child, inventory).find(({ status }) => status.applied?.protected);
+  return inside && `${resourceName(inside)}, which is protected and would go with it`;
+}
+
+const failedToDetach = ({ status }: Child) =>
+  conditionOf(status, 'ObjectInSync')?.reason === 'ErrorRemovingOwnerReference';
+
+/** What protects the child's resource, as far as the child shows. The reference may still be on the resource. */
+export function protectionOf(child: Child, view: ClusterView): string | undefined {
+  const seenLive = child.status.applied?.protected || failedToDetach(child);
+  return (
+    protectionIn(decodeDataOrEmpty(child.spec.data)) ??
+    protectionAround(child, view) ??
+    (seenLive ? 'a label or annotation on the resource' : undefined)
+  );
+}
+
+/** Whether deleting the child is known to leave its resource. One that was never applied has no reference to it. */
+export function isDetached(child: Child): boolean {
+  const { applied } = child.status;
+  return !failedToDetach(child) && (!applied || applied.protected === true);
+}

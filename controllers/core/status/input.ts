@@ -1,0 +1,22 @@
+import type { Commit } from '../../../internal/sources/git/types.ts';
+import type { Track } from '../model/model.ts';
+import type { Declared } from '../plan/declare.ts';
+import type { SyncPlan } from '../plan/plan.ts';
+import type { Step } from './steps.ts';
+
+/** All that a track's status derives from. */
+export interface StatusInput {
+  track: Track;
+  commit: Commit;
+  declared: Declared;
+  plan: SyncPlan;
+  /** How the latest fetch went, and the sync request that it answers. */
+  fetch: Step;
+  token: string | undefined;
+  /** Why an operation was refused, by its `operationKey`. */
+  refusals: ReadonlyMap<string, string>;
+  /** Whether every write of the revision has been tried. */
+  hasTriedAll: boolean;
+  /** Whether spec.timeout has passed since the wait for health began. */
+  overdue: boolean;
+}

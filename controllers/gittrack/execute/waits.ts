@@ -1,0 +1,68 @@
+import { holdsData, isTrack } from '../../core/model/identity.ts';
+import { answerOf, type Child } from '../../core/model/model.ts';
+import type { SyncPlan } from '../../core/plan/plan.ts';
+
+/** What shows no progress for this long no longer holds up the next wave, and is no longer called brief. */
+const PATIENCE_MS = 5000;
+
+/** What one track waits for after a pass, so that the right watch events wake it and no pass has to sleep. */
+export class Waits {
+  /** The keys of the children that have not answered. */
+  #unanswered = new Set<string>();
+  #unreadTracks = '';
+  #progressAt = 0;
+  #hasBriefBarrier = false;
+  #wantsChildren = false;
+  #dropsChildren = false;
+  #dropsTracks = false;
+
+  /** Whether it waits for children that it does not own. */
+  get wantsChildren(): boolean {
+    return this.#wantsChildren;
+  }
+
+  /** Whether another track's spec may decide what becomes of its dropped children. */
+  get dropsChildren(): boolean {
+    return this.#dropsChildren;
+  }
+
+  /** Whether its prune depends on the status and the children of other tracks. */
+  get dependsOnOtherTracks(): boolean {
+    return this.#dropsTracks || this.#unreadTracks !== '';
+  }
+
+  get hasWaitedLong(): boolean {
+    const isWaiting = this.#unanswered.size > 0 || this.#unreadTracks !== '';
+    return isWaiting && performance.now() - this.#progressAt >= PATIENCE_MS;
+  }
+
+  note({ children, prune, phases, unreadTracks }: SyncPlan): void {
+    const unanswered = children.settled.filter(({ child }) => !answerOf(child)).map(({ child }) => child.key);
+    const unread = unreadTracks.map(({ key }) => key).join();
+    if (unread !== this.#unreadTracks || unanswered.some((key) => !this.#unanswered.has(key)))
+      this.#progressAt = performance.now();
+    this.#unanswered = new Set(unanswered);
+    this.#unreadTracks = unread;
+    this.#hasBriefBarrier = phases.some(({ barrier }) => barrier?.brief);
+    this.#wantsChildren = children.obstacles.length + children.writes.length > 0;
+    this.#dropsChildren = children.dropped.length > 0;
+    const candidates = [...prune.toDelete, ...prune.inDoubt].map(({ child }) => child.identity);
+    this.#dropsTracks = candidates.some((identity) => identity && (isTrack(identity) || holdsData(identity)));
+  }
+
+  /** Takes news of a child. Returns how many answers are still to come, or undefined if it awaited none from that one. */
+  see(child: Child): number | undefined {
+    if (!this.#unanswered.has(child.key)) return undefined;
+    if (answerOf(child)) {
+      this.#unanswered.delete(child.key);
+      this.#progressAt = performance.now();
+    }
+    return this.#unanswered.size;
+  }
+
+  /** How long until the patience ends, where that would change the plan. */
+  patienceLeftMs(): number | undefined {
+    const leftMs = this.#progressAt + PATIENCE_MS - performance.now();
+    return this.#hasBriefBarrier && leftMs > 0 ? leftMs : undefined;
+  }
+}

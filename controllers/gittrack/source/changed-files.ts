@@ -1,0 +1,35 @@
+// For a controller that cannot list all tracks: only the repository can show that an object has moved to one of them.
+import type { RenderOptions } from '../../../internal/render/types.ts';
+import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
+import type { Neighbourhood } from '../../core/prune/neighbours.ts';
+
+const MANIFEST_OR_FOLDER = /(^|\/)[^./]+$|\.(ya?ml|json)$/i;
+const BUILD_FILE = /(^|\/)(kustomization\.ya?ml|Kustomization|Chart\.yaml)$/;
+
+/** What the files that changed since `base` declare, then and now. Where that is not known, all files count. */
+export async function readChangedFiles(
+  sources: Sources,
+  snapshot: Snapshot,
+  base: string | undefined,
+  options: RenderOptions,
+): Promise<Neighbourhood['changedFiles']> {
+  const { helm } = options;
+  const release = { ...helm, values: undefined, valuesFiles: undefined };
+  const commit = { ...snapshot.commit, sha: base ?? '' };
+  const paths = base && (await sources.changedPaths(commit, snapshot).catch(() => undefined));
+  if (!paths) {
+    const all = await sources.render(snapshot, { subPath: '', renderer: 'Plain', helm: release });
+    // Each kustomization and chart in the repository is a problem for such a render, and no sign of anything.
+    const problems = all.problems.filter(({ source, file }) => source ?? file === '');
+    return [{ now: { ...all, problems }, before: undefined }];
+  }
+  const folders = paths
+    .filter((path) => MANIFEST_OR_FOLDER.test(path))
+    .map((path) => path.replace(BUILD_FILE, ''));
+  const changed: Neighbourhood['changedFiles'] = [];
+  for (const subPath of new Set(folders)) {
+    const renderAt = (at: Snapshot) => sources.render(at, { subPath, helm: release });
+    changed.push({ now: await renderAt(snapshot), before: await renderAt({ ...snapshot, commit }) });
+  }
+  return changed;
+}

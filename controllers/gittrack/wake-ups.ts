@@ -1,0 +1,122 @@
+// Decides which events wake which tracks.
+import { jsonEqual } from '../../internal/json.ts';
+import { controllerOf } from '../../internal/kube/meta.ts';
+import { isTouched } from '../../internal/render/delta.ts';
+import type { WorkQueue } from '../../internal/runtime/queue.ts';
+import { claimsOn, releasedTo } from '../core/model/claims.ts';
+import { tracksConcernedWith, type Inventory } from '../core/model/inventory.ts';
+import { isReady, ownerOf, type Child, type Track } from '../core/model/model.ts';
+import { dependencyKeys } from '../core/plan/dependencies.ts';
+import type { TrackState } from './state.ts';
+import { PROGRESS_MS } from './status/write-status.ts';
+
+/** The tracks that a commit does not touch only record it. They do so in turn, behind those that it does. */
+const BYSTANDERS_AFTER_MS = 100;
+const BYSTANDER_GAP_MS = 8;
+
+/** A pass looks at all of a track's children, so a large track gathers more of their news for each. */
+const gatherMs = ({ renderings }: TrackState) => 5 + (renderings.last?.declared.objects.size ?? 0) / 25;
+
+function onlyStatusDiffers(before: Track | undefined, after: Track | undefined): boolean {
+  const [a, b] = [before, after].map((track) => JSON.stringify({ ...track?.meta, resourceVersion: '' }));
+  return a === b;
+}
+
+const readiness = (track: Track | undefined) => track && isReady(track) && track.status.revision;
+
+const holderOf = (child: Child | undefined) =>
+  child && `${controllerOf(child.meta)?.uid ?? ''}/${child.id ?? ''}`;
+
+export class TrackWakeUps {
+  constructor(
+    private readonly inventory: Inventory,
+    private readonly states: ReadonlyMap<string, TrackState>,
+    private readonly queue: WorkQueue,
+  ) {}
+
+  onFetched(keys: string[], changed: string[] | undefined): void {
+    let delayMs = BYSTANDERS_AFTER_MS;
+    for (const key of keys) {
+      const rendering = this.states.get(key)?.renderings.last?.declared.rendering;
+      if (!changed || !rendering || isTouched(rendering, changed)) this.queue.add(key);
+      else this.queue.addAfter(key, (delayMs += BYSTANDER_GAP_MS), 'background');
+    }
+  }
+
+  /** Children that could not be created in the namespace need not wait any longer. */
+  onNamespaceCreated(namespace: string): void {
+    for (const [key, { failures }] of this.states)
+      if (failures.retryNow(namespace)) this.queue.addAfter(key, 100);
+  }
+
+  onTrack(before: Track | undefined, after: Track | undefined): void {
+    const track = after ?? before;
+    if (!track) return;
+    const respecified = before?.meta.generation !== after?.meta.generation;
+    const state = this.states.get(track.key);
+    // News that this very pass wrote is looked at again, but behind other tracks' work.
+    if (respecified || !this.queue.isRunning(track.key)) this.queue.add(track.key);
+    else if (state && onlyStatusDiffers(before, after))
+      this.queue.addAfter(track.key, gatherMs(state), 'background');
+    else this.queue.add(track.key, 'background');
+
+    const readinessChanged = readiness(before) !== readiness(after);
+    for (const [key, other] of this.states) {
+      const { waits } = other;
+      // Any new spec may close or break a cycle, or settle who gets a child.
+      const concerned = respecified
+        ? waits.wantsChildren || waits.dropsChildren || other.track.spec.dependsOn !== undefined
+        : readinessChanged && dependencyKeys(other.track).includes(track.key);
+      if (concerned) this.queue.add(key);
+      else if (waits.dependsOnOtherTracks && key !== track.key) this.queue.addAfter(key, gatherMs(other));
+    }
+    // The owners of what a gone track claimed remove its claims.
+    if (!after)
+      for (const child of this.inventory.childrenConcerning(track))
+        this.#wake(this.#stateOf(ownerOf(child)?.uid));
+  }
+
+  onChild(before: Child | undefined, after: Child | undefined): void {
+    if (after) this.#noteNewerCommit(before, after);
+    const sides = [before, after].filter((child) => child !== undefined);
+    for (const uid of new Set(sides.flatMap(tracksConcernedWith))) this.#wake(this.#stateOf(uid), after);
+
+    const changedHands = holderOf(before) !== holderOf(after);
+    const changedFate =
+      !jsonEqual(before?.meta.annotations, after?.meta.annotations) ||
+      before?.status.applied?.protected !== after?.status.applied?.protected;
+    if (!changedHands && !changedFate) return;
+    for (const state of this.states.values()) {
+      const { waits, renderings } = state;
+      // A child that goes may also free a name.
+      const mayHaveIt =
+        changedHands &&
+        waits.wantsChildren &&
+        (before ?? renderings.last?.declared.objects.has(after?.id ?? ''));
+      if (mayHaveIt || waits.dependsOnOtherTracks) this.#wake(state);
+    }
+  }
+
+  /** A track that claims a child, or hands one over, may have seen a commit that the other has not. */
+  #noteNewerCommit(before: Child | undefined, after: Child): void {
+    const newOwner = releasedTo(after);
+    if (newOwner !== undefined && newOwner !== (before && releasedTo(before)))
+      this.#stateOf(newOwner)?.fetches.askAgain();
+    else if (claimsOn(after).length > (before ? claimsOn(before).length : 0))
+      this.#stateOf(ownerOf(after)?.uid)?.fetches.askAgain();
+  }
+
+  #stateOf(uid: string | undefined): TrackState | undefined {
+    return this.states.get(this.inventory.trackWithUid(uid)?.key ?? '');
+  }
+
+  /** Of the answers that a track awaits, only the last is worth a pass at once. */
+  #wake(state: TrackState | undefined, changed?: Child): void {
+    if (!state) return;
+    const awaited = changed && state.waits.see(changed);
+    this.queue.addAfter(
+      state.track.key,
+      awaited === undefined ? gatherMs(state) : awaited > 0 ? PROGRESS_MS : 0,
+    );
+  }
+}

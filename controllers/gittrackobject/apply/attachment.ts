@@ -1,0 +1,43 @@
+/** A refusal to delete is asked for again after this long. */
+const PROBE_LIFETIME_MS = 60_000;
+
+/** What one child remembers of its reference on the resource, for when the child is deleted. */
+export class Attachment {
+  #isFresh = false;
+  #isOrphaned = false;
+  #deletingSince: number | undefined;
+  #probe: { at: number; refusal: string | undefined } | undefined;
+
+  /** Whether an orphan delete may have missed a reference that this process put on. */
+  get needsOrphaning(): boolean {
+    return this.#isOrphaned && this.#isFresh;
+  }
+
+  get isOrphaned(): boolean {
+    return this.#isOrphaned;
+  }
+
+  noteAttached(): void {
+    this.#isFresh = true;
+  }
+
+  noteDetached(): void {
+    this.#isFresh = false;
+  }
+
+  noteOrphanDelete(): void {
+    this.#isOrphaned = true;
+  }
+
+  /** Returns how long the child has been seen to be deleted. */
+  noteDeleting(): number {
+    return performance.now() - (this.#deletingSince ??= performance.now());
+  }
+
+  /** Runs the probe, unless it has run a moment ago. */
+  async probeDeletion(probe: () => Promise<string | undefined>): Promise<string | undefined> {
+    if (!this.#probe || performance.now() - this.#probe.at > PROBE_LIFETIME_MS)
+      this.#probe = { at: performance.now(), refusal: await probe() };
+    return this.#probe.refusal;
+  }
+}

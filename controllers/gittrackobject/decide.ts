@@ -1,0 +1,44 @@
+// Decides from the caches whether a child's resource needs any request.
+import { ownerOf } from '../core/model/model.ts';
+import { checkClaim } from '../core/resource/account.ts';
+import { Problem } from '../core/resource/problem.ts';
+import type { Resource } from '../core/resource/resource.ts';
+import type { SyncOutcome } from '../core/status/child-status.ts';
+import type { Attempt } from './context.ts';
+import { expiredJob } from './observe/jobs.ts';
+import { isUnchanged, isVerified, reportsOnly } from './observe/verify.ts';
+
+export type Decision =
+  /** The caches give the outcome. */
+  | { next: 'nothing'; outcome: SyncOutcome }
+  | { next: 'note in sync'; resource: Resource }
+  | { next: 'hold back'; problem: Problem; retryMs: number }
+  | { next: 'apply' };
+
+/** It throws a Problem where the child may not be applied. */
+export function decide(attempt: Attempt): Decision {
+  const { cached, state } = attempt;
+  if (isPaused(attempt)) return { next: 'nothing', outcome: { state: 'silent' } };
+  const expired = expiredJob(attempt);
+  if (expired) return { next: 'nothing', outcome: expired };
+  if (cached && isVerified(attempt, cached)) return { next: 'note in sync', resource: cached };
+  checkMayWrite(attempt);
+  const fight = isUnchanged(attempt) && !reportsOnly(attempt) ? state.drift.fights?.delay(cached) : undefined;
+  return fight ? { next: 'hold back', problem: fight.problem, retryMs: fight.ms } : { next: 'apply' };
+}
+
+/** With its track not in the cache, a child is either ahead of that watch or about to be collected. */
+function isPaused({ context, state, track }: Attempt): boolean {
+  const owner = ownerOf(state.child);
+  return track?.spec.suspend === true || (owner !== undefined && context.caches.inventory.isGone(owner));
+}
+
+function checkMayWrite(attempt: Attempt): void {
+  const { context, state, track, target, declared, account } = attempt;
+  const appliedBefore = isUnchanged(attempt) && state.record.applied?.account === account;
+  checkClaim(context.scope, state.child, track, declared || appliedBefore);
+  if (target.lacksValues) {
+    const message = 'the Secret is left as it is until its track has read the values from Git';
+    throw new Problem('WaitingForTrack', message, 'waiting');
+  }
+}

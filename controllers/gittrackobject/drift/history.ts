@@ -1,0 +1,58 @@
+import type { Drift } from '../../../api/v1alpha1/child.ts';
+import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { answerOf, type Child, type Track } from '../../core/model/model.ts';
+import { describeDrift, policyToRemember } from '../../core/resource/drift.ts';
+import { Problem } from '../../core/resource/problem.ts';
+import type { Resource } from '../../core/resource/resource.ts';
+import type { Handle } from '../../shared/handle.ts';
+import { Fights } from './fights.ts';
+
+/** What one child remembers of other people's changes, and of what is to be done about them. */
+export class DriftHistory {
+  #last: Drift | undefined;
+  #fights: Fights | undefined;
+  #trackWasSuspended = false;
+
+  constructor(private readonly handle: Handle<Child>) {
+    this.#last = handle.current.status.lastDrift;
+  }
+
+  get last(): Drift | undefined {
+    return this.#last;
+  }
+
+  /** The reverts since the manifest last changed. */
+  get fights(): Pick<Fights, 'delay' | 'unsettledMs'> | undefined {
+    return this.#fights;
+  }
+
+  /** @param drifted The resource as the cache showed it. */
+  noteUndone(drifted: Resource | undefined, drift: Drift, action: 'revert' | 'relink'): void {
+    (this.#fights ??= new Fights()).noteRevert(drifted, drift);
+    if (action === 'revert') this.#last = drift;
+  }
+
+  noteNewManifest(): void {
+    this.#fights = undefined;
+  }
+
+  /** Under the Report policy. Drift that is being reported already keeps its time, also across a restart. */
+  leave(drift: Drift, standing: Problem | undefined): Problem {
+    const message = `${describeDrift(drift)} is left alone, because the track's driftPolicy is Report`;
+    if ((standing?.message ?? answerOf(this.handle.current)?.message) !== message)
+      this.#last = { ...drift, reverted: false };
+    return new Problem('DriftDetected', message);
+  }
+
+  /**
+   * Keeps the track's policy on the child, so that an orphan delete reverts no hotfix. A suspension writes nothing, so
+   * it goes there only when the track is lost.
+   */
+  async rememberPolicy(track: Track | undefined): Promise<void> {
+    const child = this.handle.current;
+    const stored = child.meta.annotations?.[ChildAnnotation.driftPolicy] ?? null;
+    if (track) this.#trackWasSuspended = track.spec.suspend === true;
+    const wanted = track ? policyToRemember(track) : this.#trackWasSuspended ? 'Report' : stored;
+    if (wanted !== stored) await this.handle.annotate(ChildAnnotation.driftPolicy, wanted);
+  }
+}

@@ -1,0 +1,85 @@
+import type { Applied } from '../../../api/v1alpha1/child.ts';
+import type { Health } from '../../../internal/health/health.ts';
+import type { Child } from '../../core/model/model.ts';
+import { isJob, type Resource } from '../../core/resource/resource.ts';
+import { isProtected, valuesPair, type Target } from '../../core/resource/target.ts';
+
+const UNSEEN_END: Health = {
+  state: 'Healthy',
+  message: 'it ended and was removed while the controller was not watching',
+};
+
+/** What is known to hold of a child's resource. While the watch shows nothing else, no request is needed. */
+export class AppliedRecord {
+  #applied: Applied | undefined;
+  #valuesVerified: string | undefined;
+  #replicasChecked = false;
+  #jobEnd: Health | 'interrupted' | undefined;
+
+  constructor({ identity, status: { applied, health } }: Child) {
+    this.#applied = applied;
+    this.#jobEnd = isJob(identity) && health?.state !== 'Progressing' ? health : undefined;
+  }
+
+  get applied(): Applied | undefined {
+    return this.#applied;
+  }
+
+  /** A Secret's live and declared values, as digests, when the server last agreed that they match. */
+  get valuesVerified(): string | undefined {
+    return this.#valuesVerified;
+  }
+
+  /** Whether a request has shown that replicas other than Git's are right, as a webhook's may be. */
+  get replicasChecked(): boolean {
+    return this.#replicasChecked;
+  }
+
+  /** How the applied Job ended. */
+  get jobResult(): Health | undefined {
+    return this.#jobEnd === 'interrupted' ? undefined : this.#jobEnd;
+  }
+
+  /** Whether the applied Job was deleted before it ended. */
+  get jobWasInterrupted(): boolean {
+    return this.#jobEnd === 'interrupted';
+  }
+
+  /** The resource is as the target asks. */
+  noteInSync(target: Target, account: string | undefined, resource: Resource): void {
+    const { meta, fingerprint } = resource;
+    const isKept = isProtected(target, resource) || undefined;
+    this.#applied = { digest: target.digest, account, uid: meta.uid, fingerprint, protected: isKept };
+  }
+
+  /** Takes the server's answer as what the manifest comes to, with whatever defaults and webhooks made of it. */
+  noteWritten(target: Target, account: string | undefined, resource: Resource): void {
+    this.noteInSync(target, account, resource);
+    this.#valuesVerified = valuesPair(target, resource);
+    this.#jobEnd = resource.result;
+  }
+
+  /** The resource is protected, and has no reference to the child. */
+  noteDetached(): void {
+    this.#applied &&= { ...this.#applied, protected: true };
+  }
+
+  /** The resource has its reference, though it is not as the target asks. */
+  noteAttached(): void {
+    this.#applied &&= { ...this.#applied, protected: undefined };
+  }
+
+  noteReplicasChecked(checked: boolean): void {
+    this.#replicasChecked = checked;
+  }
+
+  /** @param wasDeleted Whether the watch showed its deletion as it happened, with no state skipped. */
+  noteJob({ meta, result }: Resource, wasDeleted = false): void {
+    if (meta.uid === this.#applied?.uid) this.#jobEnd = result ?? (wasDeleted ? 'interrupted' : this.#jobEnd);
+  }
+
+  /** The Job has had its run, and is gone. Returns how it ended. */
+  noteJobExpired(): Health {
+    return (this.#jobEnd = this.jobResult ?? UNSEEN_END);
+  }
+}

@@ -1,0 +1,41 @@
+// What the reconcilers tell of. Each sink (the log, Kubernetes events, metrics) decides what to make of an event.
+import type { Drift } from '../../../api/v1alpha1/child.ts';
+import type { Commit } from '../../../internal/sources/git/types.ts';
+import type { Child, Track, TrackRef } from '../../core/model/model.ts';
+import type { Action, Operation } from '../../core/plan/operations.ts';
+import type { Problem } from '../../core/resource/problem.ts';
+import type { TrackProblem } from '../../core/status/problems.ts';
+import type { Failure } from '../failure.ts';
+
+export type Tally = Partial<Record<Action, number>>;
+
+export type TrackEvent = { track: Track } & (
+  | { type: 'Fetched'; revision: string | undefined }
+  | { type: 'Ready'; wasReady: boolean; seconds: number | undefined }
+  | { type: 'TrackProblem'; problem: TrackProblem; revision: string | undefined }
+  | { type: 'OperationDone'; operation: Operation; commit: Commit; seconds: number }
+  /** `isConflict` says that the child had changed, which is no error. */
+  | { type: 'OperationFailed'; operation: Operation; failure: Failure; isConflict: boolean }
+  /** One for each change that wrote anything. */
+  | { type: 'ChildrenChanged'; revision: string; tally: Tally }
+  | { type: 'TrackDeleted'; deletion: 'orphan' | 'cascade' }
+  | { type: 'ChildrenKept'; amount: number }
+  | { type: 'TrackForgotten' }
+);
+
+export type ChildEvent = { child: Child; track: Track | undefined } & (
+  | {
+      type: 'ResourceApplied';
+      action: 'create' | 'recreate' | 'adopt' | 'update' | 'relink' | 'verify';
+      seconds: number;
+    }
+  | { type: 'DriftReverted'; drift: Drift; seconds: number }
+  /** `isStored` says that the child's status shows it already, as after a restart. */
+  | { type: 'ResourceProblem'; problem: Problem; failure: Failure; isStored: boolean }
+  | { type: 'ResourceKept' }
+  | { type: 'InvalidOwnerRemoved'; owner: TrackRef }
+);
+
+export type SyncEvent = TrackEvent | ChildEvent;
+
+export type Sink = (event: SyncEvent) => void;

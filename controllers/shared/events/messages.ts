@@ -1,0 +1,85 @@
+// The sentence for each event, which the log and Kubernetes events share.
+import { displayUrl } from '../../../internal/sources/git/url.ts';
+import { count, shortSha } from '../../../internal/text.ts';
+import type { Action, Operation } from '../../core/plan/operations.ts';
+import { describeDrift } from '../../core/resource/drift.ts';
+import type { TrackProblemKind } from '../../core/status/problems.ts';
+import type { SyncEvent, Tally } from './events.ts';
+
+const APPLIED = {
+  create: 'Created',
+  recreate: 'Deleted and created again, because an immutable field changed',
+  adopt: 'Adopted',
+  update: 'Updated',
+  relink: 'Restored the label or owner reference',
+  verify: 'Nothing to write',
+};
+
+const PROBLEM_PREFIXES: Partial<Record<TrackProblemKind, string>> = {
+  'fetch failed': 'Will retry: ',
+  'fetch keeps failing': 'Still failing: ',
+};
+
+const TALLIED: [Action, string][] = [
+  ['create', 'created'],
+  ['update', 'updated'],
+  ['adopt', 'adopted'],
+  ['prune', 'pruned'],
+  ['release', 'released'],
+  ['hand over', 'handed over'],
+];
+
+export const tallyParts = (tally: Tally) =>
+  TALLIED.flatMap(([action, verb]) => (tally[action] ? `${tally[action]} ${verb}` : []));
+
+function doneMessage(operation: Operation): string {
+  switch (operation.action) {
+    case 'adopt':
+      return 'Took over the child';
+    case 'hand over':
+      return 'Handed over to another track';
+    case 'restore':
+      return 'Called off the deletion, because Git declares the object again';
+    case 'release':
+      return `No longer managed, and kept because it is protected by ${operation.protection}`;
+    case 'prune':
+      return 'Pruned';
+    default:
+      return 'Wrote the child';
+  }
+}
+
+export function messageFor(event: SyncEvent): string {
+  switch (event.type) {
+    case 'Fetched':
+      return `Fetched ${event.track.spec.reference} from ${displayUrl(event.track.spec.repository)}`;
+    case 'Ready':
+      return `Ready: ${count(event.track.status.objectsInSync ?? 0, 'object')} in sync`;
+    case 'TrackProblem':
+      return (PROBLEM_PREFIXES[event.problem.kind] ?? '') + event.problem.message;
+    case 'OperationDone':
+      return doneMessage(event.operation);
+    case 'OperationFailed':
+      return `Cannot ${event.operation.action} the child`;
+    case 'ChildrenChanged':
+      return `Revision ${shortSha(event.revision)}: ${tallyParts(event.tally).join(', ')}`;
+    case 'TrackDeleted':
+      return event.deletion === 'orphan'
+        ? 'Deleted as an orphan delete: its resources stay'
+        : 'Deleted: the garbage collector removes its resources';
+    case 'ChildrenKept':
+      return `Kept ${count(event.amount, 'child object')} and their resources: the track was deleted while the controller was not watching, so it may have been an orphan delete. To remove them, delete the children`;
+    case 'TrackForgotten':
+      return 'No longer tracking';
+    case 'ResourceApplied':
+      return APPLIED[event.action];
+    case 'DriftReverted':
+      return `Reverted ${describeDrift(event.drift)}`;
+    case 'ResourceProblem':
+      return event.problem.message;
+    case 'ResourceKept':
+      return 'Kept the resource: its child was deleted while the controller was not watching, so it may have been an orphan delete';
+    case 'InvalidOwnerRemoved':
+      return `Removed an invalid owner reference to the GitTrack ${event.owner.name} of another namespace, which could have had the object deleted. Declare it in a ClusterGitTrack`;
+  }
+}
