@@ -148,7 +148,7 @@ describe.concurrent('one commit that moves files keeps the objects', () => {
   });
 
   test.for([
-    ['does not parse', 'key: [unclosed', /have errors/],
+    ['does not parse', 'metadata: {name: item-00', /have errors/],
     ['has an unknown kind', toYaml(manifest('v1/ConfigMapp', 'item-00')), /an unknown kind/],
     ['lacks the namespace that a ClusterGitTrack needs', toYaml(configMap('item-00')), /no namespace/],
   ])('when the moved file %s', async ([, content, message]) => {
