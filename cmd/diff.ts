@@ -44,7 +44,7 @@ export async function run(name: string, flags: DiffFlags): Promise<number> {
     }));
     printData({ revision, changes: items, errors, notes }, flags.output);
   } else showChanges(changes, revision, errors.length);
-  for (const note of notes) tell('note', note);
   for (const error of errors) tell('error', error);
+  for (const note of notes) tell('note', note);
   return errors.length > 0 ? 2 : changes.length > 0 ? 1 : 0;
 }

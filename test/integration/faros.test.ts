@@ -141,10 +141,13 @@ describe.concurrent("Faros's API", () => {
     await cluster.waitReady(track);
     await deny(cluster, namespace, 'request.kind.kind == "GitTrackObject"');
     await push({ ...filesOf([configMap('a', { key: 'new' }), configMap('d')]), 'configmap-b.yaml': null });
-    await cluster.waitCondition(track, 'ChildrenUpToDate', {
+    const { status } = await cluster.waitCondition(track, 'ChildrenUpToDate', {
       status: 'False',
       reason: 'ErrorUpdatingChildren',
     });
+    // The prune waits for the refused writes.
+    const annotations = { 'faros.pusher.com/approve-prune': status.pendingPrune.id };
+    await cluster.client.patch(track, { metadata: { annotations } });
     await cluster.waitCondition(track, 'ChildrenGarbageCollected', {
       status: 'False',
       reason: 'ErrorDeletingChildren',

@@ -1,7 +1,7 @@
 // Deletion stays safe, and the status truthful, where a policy, a dependency or a tenant gets in the way.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { createScene, items, without } from '../support/deletion.ts';
-import { configMap, eventually, filesOf, manifest, useCluster } from '../support/index.ts';
+import { createScene, items, ORPHAN, without } from '../support/deletion.ts';
+import { configMap, eventually, filesOf, manifest, toYaml, useCluster } from '../support/index.ts';
 import { createAccount, deny, rule } from '../support/tenancy.ts';
 
 const cluster = useCluster();
@@ -17,7 +17,11 @@ describe.concurrent('refusals', () => {
     const track = await cluster.waitReady(await scene.createTrack());
     const before = await scene.uids();
 
-    await scene.repository.commit({ ...without(items(10)), ...filesOf(others), 'broken.yaml': 'kind: [' });
+    await scene.repository.commit({
+      ...without(items(10)),
+      ...filesOf(others),
+      'broken.yaml': `${toYaml(...items(10))}kind: [`.replaceAll('---', ''),
+    });
     await cluster.requestSync(track);
     await cluster.waitCondition(track, 'Stalled', { status: 'True', message: /Not deleting 10 objects/ });
     await scene.repository.commit({ 'broken.yaml': null });
@@ -62,8 +66,17 @@ describe.concurrent('refusals', () => {
 
     await cluster.sync(platform, await scene.repository.commit(without(quota)));
     await cluster.waitCondition(tenant, 'Ready', { message: /may not patch/ });
+    // With the platform's track still there, the quota would go back to it.
+    await cluster.client.delete(platform, ORPHAN);
+    await cluster.waitGone(platform);
     await repository.commit(without(quota));
     await cluster.requestSync(tenant);
+    const { status } = await cluster.waitCondition(tenant, 'Ready', {
+      reason: 'PruneHeld',
+      message: /track that is gone/,
+    });
+    const annotations = { 'faros.pusher.com/approve-prune': status.pendingPrune.id };
+    await cluster.client.patch(tenant, { metadata: { annotations } });
     await cluster.waitCondition(tenant, 'Ready', {
       reason: 'ErrorDeletingChildren',
       message: /may not delete/,
