@@ -5,6 +5,7 @@ import { objectAt, parseJson, stringAt, type JsonObject } from '../../internal/j
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
 import { abridge, ApiError, hasCode } from '../../internal/kube/errors.ts';
+import { isEmpty } from '../../internal/kube/field-set.ts';
 import { controllerOf, groupOf, readMeta } from '../../internal/kube/meta.ts';
 import { apply, find } from '../../internal/kube/objects.ts';
 import { decodeData } from '../core/model/child-data.ts';
@@ -12,14 +13,18 @@ import { servedKindOf } from '../core/model/identity.ts';
 import type { Child } from '../core/model/model.ts';
 import type { Desired } from '../core/plan/desired.ts';
 import { changedFields } from '../core/resource/compare.ts';
+import { editedKeysBehind, itemsWithEditedKeys } from '../core/resource/edited-keys.ts';
 import { afterTakeOver, guessResult, withoutAbandoned } from '../core/resource/foresee.ts';
+import { IgnoredChange, staysHeadless } from '../core/resource/ignored-changes.ts';
 import { intentToCreate, preparatoryPatch } from '../core/resource/intent.ts';
+import { entriesInVersion } from '../core/resource/ownership.ts';
 import { Problem } from '../core/resource/problem.ts';
-import { needsRecreate } from '../core/resource/recreate.ts';
+import { callsForRecreate, checkUnprotected } from '../core/resource/recreate.ts';
 import { redact } from '../core/resource/redact.ts';
-import { expires, labelled, readPolicy, type Target } from '../core/resource/target.ts';
+import { expires, labelled, readPolicy, specDigest, type Target } from '../core/resource/target.ts';
 import { Accounts, impersonating } from './apply/accounts.ts';
 import { refusesDryRuns } from './apply/dry-run.ts';
+import { requireHonoured } from './apply/ignored-changes.ts';
 import { checkReplacement } from './apply/recreate.ts';
 import { readIntent } from './observe/autoscalers.ts';
 
@@ -92,32 +97,51 @@ async function dryRunUpdate(
   { writer }: Previewer,
   wanted: Wanted,
   type: ServedKind,
-  live: JsonObject,
-  intent: JsonObject,
+  { live, intent, unchanged }: { live: JsonObject; intent: JsonObject; unchanged: boolean },
 ) {
   // A patch that precedes the apply cannot be part of its dry run, so its field is set in the result instead.
   const [field] = Object.keys(objectAt(preparatoryPatch(wanted, live), 'spec'));
   const body = field ? objectAt(withValue(intent, ['spec', field], undefined)) : intent;
-  const result = withoutAbandoned(live, await apply(writer, type, body, DRY_RUN));
+  if (staysHeadless(wanted, live)) throw new IgnoredChange(['/spec/clusterIP']);
+  const answer = await apply(writer, type, body, DRY_RUN);
+  if (!field && !unchanged) await requireHonoured(writer, type, { live, intent, result: answer });
+  const result = withoutAbandoned(live, answer);
   return field ? objectAt(withValue(result, ['spec', field], objectAt(intent, 'spec', field))) : result;
 }
 
-async function previewUpdate(previewer: Previewer, wanted: Wanted, before: JsonObject): Promise<Preview> {
-  const { type } = wanted;
-  const live = afterTakeOver(before, wanted.object);
+async function previewUpdate(
+  previewer: Previewer,
+  wanted: Wanted,
+  before: JsonObject,
+  unchanged: boolean,
+): Promise<Preview> {
+  const { type, object } = wanted;
+  const live = afterTakeOver(before, object, unchanged ? itemsWithEditedKeys(before, object) : {});
   const intent = await readIntent(previewer.client, wanted, live);
-  const guess = (action: Preview['action'], note: string) => ({
+  const guess = (action: Preview['action'], note: string, start = live) => ({
     action,
     before,
-    after: guessResult(live, intent),
+    after: guessResult(start, intent),
     note,
   });
   if (!type) return guess('update', NEW_KIND);
   try {
-    return { action: 'update', before, after: await dryRunUpdate(previewer, wanted, type, live, intent) };
+    return {
+      action: 'update',
+      before,
+      after: await dryRunUpdate(previewer, wanted, type, { live, intent, unchanged }),
+    };
   } catch (error) {
-    if (!needsRecreate(wanted, before, error)) return guess('update', excuseFor(previewer, type, error));
+    const items = editedKeysBehind(error, before, object);
+    if (!isEmpty(items) || entriesInVersion(before, error))
+      return guess(
+        'update',
+        'not checked, because its managedFields must be repaired first',
+        afterTakeOver(before, object, items),
+      );
+    if (!callsForRecreate(wanted, error)) return guess('update', excuseFor(previewer, type, error));
     await checkReplacement({ target: { ...wanted, type }, writer: previewer.writer });
+    checkUnprotected(wanted, before);
     return guess('recreate', 'it is deleted first, because an immutable field changes');
   }
 }
@@ -142,7 +166,8 @@ async function previewWanted(previewer: Previewer, wanted: Wanted, { child, sett
       `it is controlled by ${other.kind} ${other.name}: remove it from Git, or from that owner`,
     );
   if (wanted.strategy === 'never') return undefined;
-  const result = await previewUpdate(previewer, wanted, live);
+  const unchanged = settled && child !== undefined && child.status.applied?.digest === specDigest(child.spec);
+  const result = await previewUpdate(previewer, wanted, live, unchanged);
   return result.action === 'update' && changedFields(live, result.after).length === 0 ? undefined : result;
 }
 

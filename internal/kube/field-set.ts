@@ -8,7 +8,7 @@ export type FieldSet = JsonObject;
 export const isEmpty = (set: FieldSet) => Object.keys(set).length === 0;
 
 /** The key or index in `value` that a key of a set stands for. */
-function stepOf(key: string, value: Json | undefined): string | number {
+export function stepOf(key: string, value: Json | undefined): string | number {
   const rest = key.slice(2);
   if (key.startsWith('f:')) return rest;
   if (!Array.isArray(value)) return -1;
@@ -46,6 +46,15 @@ export function pointersIn(set: FieldSet, value: Json | undefined, path: Path = 
   return [...branches(set, value)].flatMap(({ step, subset, part }) => {
     if (part === undefined) return [];
     return isEmpty(subset) ? formatPointer([...path, step]) : pointersIn(subset, part, [...path, step]);
+  });
+}
+
+/** A set for each leaf, by which one field can be followed through objects whose lists differ in order. */
+export function leavesOf(set: FieldSet): FieldSet[] {
+  return Object.keys(set).flatMap((key) => {
+    if (key === '.') return [];
+    const subset = objectAt(set, key);
+    return (isEmpty(subset) ? [{}] : leavesOf(subset)).map((leaf) => ({ [key]: leaf }));
   });
 }
 

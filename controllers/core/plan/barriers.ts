@@ -8,7 +8,7 @@ import type { Neighbour } from '../prune/neighbours.ts';
 import { isDetached } from '../prune/protection.ts';
 import type { PrunePlan } from '../prune/prune.ts';
 import type { ChildComparison } from './children.ts';
-import { waveOf, type Desired } from './desired.ts';
+import type { Desired } from './desired.ts';
 
 /** Why a phase may not start yet. */
 export interface Barrier {
@@ -40,7 +40,7 @@ const nameOf = ({ desired }: { desired: Desired }) => describe(desired.identity)
 
 /** A wave waits until the children of the earlier ones have answered, well or badly. */
 export function waveBarrier(wave: number, { settled }: ChildComparison): Barrier | undefined {
-  const silent = settled.filter(({ child, desired }) => !answerOf(child) && waveOf(desired) < wave);
+  const silent = settled.filter(({ child, desired }) => !answerOf(child) && desired.wave < wave);
   return barrier('answered', silent.map(nameOf), 'being applied', true);
 }
 

@@ -15,6 +15,8 @@ export interface Desired extends Declaration {
   childKey: string;
   /** Whether the manifest protects the resource from deletion. */
   protected: boolean;
+  /** The objects of a lower wave are applied first. */
+  wave: number;
 }
 
 const WAVES = new Map([
@@ -26,13 +28,14 @@ const WAVES = new Map([
   // Its target's replicas are left alone only once it exists.
   ['HorizontalPodAutoscaler.autoscaling', 1],
   // These would refuse the other objects of their commit for as long as their backend is not up.
-  ['MutatingWebhookConfiguration.admissionregistration.k8s.io', 3],
-  ['ValidatingWebhookConfiguration.admissionregistration.k8s.io', 3],
-  ['ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io', 3],
+  ['MutatingWebhookConfiguration.admissionregistration.k8s.io', 4],
+  ['ValidatingWebhookConfiguration.admissionregistration.k8s.io', 4],
+  ['ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io', 4],
 ]);
 
-/** The objects of a lower wave are applied first. */
-export function waveOf({ identity }: Desired): number {
+function waveOf(identity: Identity, { type }: JsonObject): number {
+  // The cluster deletes a token whose ServiceAccount does not exist.
+  if (groupKind(identity) === SECRET && type === 'kubernetes.io/service-account-token') return 3;
   return WAVES.get(groupKind(identity)) ?? 2;
 }
 
@@ -67,6 +70,7 @@ export function desire(
     id,
     childKey: keyOf({ namespace: identity.namespace, name: childName(identity) }),
     protected: protectionIn(object) !== undefined,
+    wave: waveOf(identity, object),
     secret,
     spec: {
       name: identity.name,

@@ -15,7 +15,6 @@ import {
 } from './barriers.ts';
 import { compareChildren, type ChildComparison } from './children.ts';
 import { waitForDependencies } from './dependencies.ts';
-import { waveOf } from './desired.ts';
 import type { Operation } from './operations.ts';
 
 export interface PlanInput extends Omit<BarrierInput, 'children'> {
@@ -53,12 +52,12 @@ function handOvers(moves: Move[]): Operation[] {
 }
 
 function applyPhases({ hasWaitedLong }: PlanInput, children: ChildComparison): Phase[] {
-  const waves = new Set(children.writes.map(({ desired }) => waveOf(desired)));
+  const waves = new Set(children.writes.map(({ desired }) => desired.wave));
   return [...waves]
     .sort((a, b) => a - b)
     .map((wave) => ({
       name: 'apply',
-      operations: children.writes.filter(({ desired }) => waveOf(desired) === wave),
+      operations: children.writes.filter(({ desired }) => desired.wave === wave),
       barrier: hasWaitedLong ? undefined : waveBarrier(wave, children),
     }));
 }

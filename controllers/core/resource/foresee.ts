@@ -5,9 +5,9 @@ import { pointersIn, subtract, within, type FieldSet } from '../../../internal/k
 import { overlay } from './compare.ts';
 import { entriesOf, fieldsOf, isOurs, ourFields, takeOver } from './ownership.ts';
 
-/** The resource once the controller has made itself the owner of what kubectl or Faros wrote. */
-export function afterTakeOver(live: JsonObject, declared: JsonObject): JsonObject {
-  const entries = takeOver(live, declared);
+/** The resource once the controller has made itself the owner of what kubectl, a deploy tool or Faros wrote. */
+export function afterTakeOver(live: JsonObject, declared: JsonObject, items: FieldSet): JsonObject {
+  const entries = takeOver(live, declared, items);
   return entries ? objectAt(withValue(live, ['metadata', 'managedFields'], entries)) : live;
 }
 

@@ -71,7 +71,25 @@ export function intentToUpdate(wanted: Wanted, live: JsonObject, autoscaled = fa
     ...(isAggregated(wanted) ? [['rules']] : []),
     ...(autoscaled ? [REPLICAS] : []),
   ];
-  return yielded.reduce((result, path) => yieldField(result, live, path), wanted.object);
+  return yielded.reduce((result, path) => yieldField(result, live, path), withAccountUnset(wanted, live));
+}
+
+const POD_SPECS = [
+  ['spec', 'template', 'spec'],
+  ['spec', 'jobTemplate', 'spec', 'template', 'spec'],
+];
+
+/** The server keeps a pod template's account in the old field `serviceAccount` too, and restores it from there. */
+function withAccountUnset({ identity, object }: Wanted, live: JsonObject): JsonObject {
+  const path = POD_SPECS.find((path) => {
+    const { serviceAccountName, serviceAccount } = objectAt(object, ...path);
+    const field = [...path, 'serviceAccountName'];
+    return !serviceAccountName && !serviceAccount && at(live, ...field) && isOursAlone(live, field);
+  });
+  if (!path || !['', 'apps', 'batch'].includes(identity.group)) return object;
+  return objectAt(
+    withValue(object, path, { ...objectAt(object, ...path), serviceAccountName: '', serviceAccount: '' }),
+  );
 }
 
 export function wouldScale(intent: JsonObject, live: JsonObject): boolean {

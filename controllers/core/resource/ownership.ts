@@ -12,6 +12,7 @@ import {
   type Json,
   type JsonObject,
 } from '../../../internal/json.ts';
+import { ApiError } from '../../../internal/kube/errors.ts';
 import {
   fieldSetOf,
   isEmpty,
@@ -26,8 +27,11 @@ import { PROTECTION_MARKS } from '../prune/protection.ts';
 /** What a person adds with these is drift. `kubectl label`, `annotate`, `scale` and `rollout` are left alone. */
 const EDITORS = ['kubectl-edit', 'kubectl-patch', 'kubectl-set', 'kubectl-replace'];
 
+/** Helm, Flux and Argo CD. What they applied server-side is exactly what their manifest declared. */
+const DEPLOY_TOOLS = ['helm', 'kustomize-controller', 'helm-controller', 'argocd-controller'];
+
 /** These made the object, and so own its defaults too. The last stands for writers from before managedFields. */
-const CREATORS = ['kubectl-create', 'kubectl-client-side-apply', 'helm', 'before-first-apply'];
+const CREATORS = ['kubectl-create', 'kubectl-client-side-apply', ...DEPLOY_TOOLS, 'before-first-apply'];
 
 /** Never taken over, so never removed for being absent from Git. */
 const SPARED = fieldSetOf([
@@ -117,7 +121,16 @@ function divide(
   const fields = fieldsOf(entry);
   const takeable = subtract(fields, SPARED);
   if (isEditor(entry)) return { taken: takeable, left: subtract(fields, takeable) };
-  if (entry.subresource || entry.operation !== 'Update') return undefined;
+  if (entry.subresource) return undefined;
+  if (entry.operation === 'Apply') {
+    if (!DEPLOY_TOOLS.includes(managerOf(entry))) return undefined;
+    // A mark that Git declares too is Git's to drop. Any other goes on protecting the resource.
+    const shared = PROTECTION_MARKS.map(({ path }) => path).filter(
+      (path) => at(declared, ...path) !== undefined && at(declared, ...path) === at(live, ...path),
+    );
+    const taken = subtract(fields, subtract(SPARED, fieldSetOf(shared)));
+    return { taken, left: subtract(fields, taken) };
+  }
   // Our own patches. A field that they shared with our applies would stay when Git drops it.
   if (entry.manager === FIELD_MANAGER) {
     const taken = within(takeable, declared);
@@ -135,17 +148,25 @@ function divide(
 }
 
 /**
- * The managedFields that make us the only owner of what kubectl, Helm or Faros wrote, or undefined when we are that
- * already. The next apply then removes what Git does not declare.
+ * The managedFields that make us the only owner of what kubectl, a deploy tool or Faros wrote, or undefined when we are
+ * that already. The next apply then removes what Git does not declare.
+ *
+ * @param items List items to take from whoever has them.
  */
-export function takeOver(live: JsonObject, declared: JsonObject): JsonObject[] | undefined {
-  const taken: FieldSet[] = [];
+export function takeOver(
+  live: JsonObject,
+  declared: JsonObject,
+  items: FieldSet = {},
+): JsonObject[] | undefined {
+  const taken = isEmpty(items) ? [] : [items];
   const others = entriesOf(live).flatMap((entry) => {
     if (isOurs(entry)) return [];
     const parts = divide(entry, live, declared);
-    if (!parts || isEmpty(parts.taken)) return [entry];
-    taken.push(parts.taken);
-    return isEmpty(parts.left) ? [] : [{ ...entry, fieldsV1: parts.left }];
+    const isDivided = parts && !isEmpty(parts.taken);
+    if (!isDivided && isEmpty(items)) return [entry];
+    if (isDivided) taken.push(parts.taken);
+    const left = subtract(isDivided ? parts.left : fieldsOf(entry), items);
+    return isEmpty(left) ? [] : [{ ...entry, fieldsV1: left }];
   });
   if (taken.length === 0) return undefined;
   const entry = {
@@ -155,6 +176,18 @@ export function takeOver(live: JsonObject, declared: JsonObject): JsonObject[] |
     fieldsType: 'FieldsV1',
   };
   return [{ ...entry, fieldsV1: taken.reduce(union, ourFields(live)) }, ...others];
+}
+
+/**
+ * The server converts the object to the version of each entry, and fails where that version lacks a field that is now
+ * set. A CRD with no conversion has the same paths in every version, so the entries can simply name the new one.
+ */
+export function entriesInVersion(live: JsonObject, refusal: unknown): JsonObject[] | undefined {
+  const entries = entriesOf(live);
+  const cannotConvert =
+    refusal instanceof ApiError && /failed to convert (merged|new|old|pruned|live)/.test(refusal.message);
+  if (!cannotConvert || entries.every(({ apiVersion }) => apiVersion === live.apiVersion)) return undefined;
+  return entries.map((entry) => ({ ...entry, apiVersion: live.apiVersion }));
 }
 
 /** The writer that last set one of these fields. One that removed a field leaves no trace. */

@@ -1,31 +1,38 @@
 // When the update strategy `recreate` may delete a resource.
 import type { JsonObject } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
-import { holdsData } from '../model/identity.ts';
+import { holdsData, isTrack } from '../model/identity.ts';
 import { protectionIn } from '../prune/protection.ts';
+import { IgnoredChange } from './ignored-changes.ts';
 import { Problem, unquoted } from './problem.ts';
 import { readResource } from './resource.ts';
 import { isProtected, type Target } from './target.ts';
 
-/** The API has no code for an immutable field, so these are the words of its validators. */
+/** The API has no code for an immutable field, so these are the words of validators and webhooks. */
 const IMMUTABLE =
   /immutable|may not change|cannot change|updates to .* are forbidden|may not be (changed|updated)|cannot be (changed|updated)/i;
 
-function isImmutableChange(error: unknown): boolean {
-  return hasCode(error, 422) && IMMUTABLE.test(unquoted(error.message));
+/**
+ * A validator names the field that it refuses, in whatever words. A policy or webhook may refuse all updates, as in a
+ * freeze, which a deletion must not get round. So it counts only where it speaks of immutability.
+ */
+function isAboutTheChange(refusal: unknown): boolean {
+  if (refusal instanceof IgnoredChange) return true;
+  if (hasCode(refusal, 422) && refusal.causes.some(({ field }) => field)) return true;
+  return hasCode(refusal, 400, 403, 422) && IMMUTABLE.test(unquoted(refusal.message));
 }
 
-/**
- * Whether the refusal of an update calls for a replacement. It throws where that is so but the resource is protected.
- */
-export function needsRecreate(
-  target: Omit<Target, 'type' | 'lacksValues' | 'digest'>,
-  live: JsonObject,
+/** Whether a replacement may get past the refusal of an update. It must then pass a dry run, and `checkUnprotected`. */
+export function callsForRecreate(
+  { strategy, identity }: Pick<Target, 'strategy' | 'identity'>,
   refusal: unknown,
 ): boolean {
-  if (target.strategy !== 'recreate' || holdsData(target.identity) || !isImmutableChange(refusal))
-    return false;
-  if (!isProtected(target, readResource(live))) return true;
+  // A track's deletion would take all its objects with it.
+  return strategy === 'recreate' && !holdsData(identity) && !isTrack(identity) && isAboutTheChange(refusal);
+}
+
+export function checkUnprotected(target: Pick<Target, 'protection' | 'strategy'>, live: JsonObject): void {
+  if (!isProtected(target, readResource(live))) return;
   const protection = target.protection ?? protectionIn(live) ?? '';
   throw new Problem(
     'ErrorUpdatingChild',

@@ -1,3 +1,4 @@
+import type { ChildSpec } from '../../../api/v1alpha1/child.ts';
 import { Label, managedByValue, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { formatPointer, isWithin, parsePointer } from '../../../internal/json-path.ts';
 import { at, isObject, objectAt, parseJson, stringAt, type JsonObject } from '../../../internal/json.ts';
@@ -100,6 +101,8 @@ export function labelled(
   return { ...object, metadata: { ...objectAt(object, 'metadata'), namespace, labels } };
 }
 
+export const specDigest = ({ data, valuesRevision }: ChildSpec) => digest(`${data}/${valuesRevision ?? ''}`);
+
 export function readTarget(
   child: Child,
   declaration: Declaration | undefined,
@@ -121,13 +124,13 @@ export function readTarget(
   if (!type) throw new Problem('ErrorGettingChild', catalog.whyUnknown(apiVersion, kind), 'transient');
   checkScope(child, type, object);
 
-  const { data, valuesRevision } = child.spec;
+  const { valuesRevision } = child.spec;
   return {
     identity,
     type,
     object: labelled(object, identity.namespace, shard),
     lacksValues: valuesRevision !== undefined && declaration?.secret === undefined,
-    digest: digest(`${data}/${valuesRevision ?? ''}`),
+    digest: specDigest(child.spec),
     ...readPolicy(object),
   };
 }

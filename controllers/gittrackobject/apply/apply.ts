@@ -10,7 +10,7 @@ import type { Child } from '../../core/model/model.ts';
 import { changedFields, changedLinks } from '../../core/resource/compare.ts';
 import { deletionDrift, driftOf, driftPolicyOf } from '../../core/resource/drift.ts';
 import { asProblem, deletionPending, Problem } from '../../core/resource/problem.ts';
-import { needsRecreate } from '../../core/resource/recreate.ts';
+import { callsForRecreate } from '../../core/resource/recreate.ts';
 import { readResource } from '../../core/resource/resource.ts';
 import { isProtected } from '../../core/resource/target.ts';
 import type { SyncOutcome } from '../../core/status/child-status.ts';
@@ -116,7 +116,7 @@ async function applyToExisting(attempt: Attempt, live: JsonObject): Promise<Appl
   const mustRelease = !owned && isOwnedBy(resource.meta, state.child.meta.uid);
   const start = mustRelease ? await link(attempt, live, false) : live;
   const object = await update(attempt, start, owned).catch((refusal: unknown) => {
-    if (!needsRecreate(target, start, refusal)) throw refusal;
+    if (!callsForRecreate(target, refusal)) throw refusal;
     return recreate(attempt, start);
   });
   return resultOf(attempt, live, object);

@@ -6,6 +6,7 @@ import { readMeta } from '../../../internal/kube/meta.ts';
 import { collectionPath, remove } from '../../../internal/kube/objects.ts';
 import { intentToCreate } from '../../core/resource/intent.ts';
 import { deletionPending } from '../../core/resource/problem.ts';
+import { checkUnprotected } from '../../core/resource/recreate.ts';
 import type { Target } from '../../core/resource/target.ts';
 import type { Attempt } from '../context.ts';
 import { createOrFind } from './requests.ts';
@@ -34,6 +35,7 @@ export async function checkReplacement({
 export async function recreate(attempt: Attempt, live: JsonObject): Promise<JsonObject> {
   const { target, state, writer } = attempt;
   await checkReplacement(attempt);
+  checkUnprotected(target, live);
   // A child that is going would never create the replacement.
   await state.handle.confirm();
   await remove(writer, target.type, readMeta(live), 'Background');

@@ -1,14 +1,18 @@
 // Brings an existing resource in line with its manifest.
 import { AS_US } from '../../../api/v1alpha1/keys.ts';
 import type { JsonObject } from '../../../internal/json.ts';
+import { isEmpty } from '../../../internal/kube/field-set.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { apply, patch } from '../../../internal/kube/objects.ts';
 import { isSame } from '../../core/resource/compare.ts';
+import { editedKeysBehind, itemsWithEditedKeys } from '../../core/resource/edited-keys.ts';
+import { IgnoredChange, staysHeadless } from '../../core/resource/ignored-changes.ts';
 import { preparatoryPatch } from '../../core/resource/intent.ts';
-import { editsOnlyDeclared, takeOver } from '../../core/resource/ownership.ts';
+import { editsOnlyDeclared, entriesInVersion, takeOver } from '../../core/resource/ownership.ts';
 import type { Attempt } from '../context.ts';
 import { readIntent } from '../observe/autoscalers.ts';
 import { isUnchanged } from '../observe/verify.ts';
+import { requireHonoured } from './ignored-changes.ts';
 import { guarded, writeLinked } from './requests.ts';
 
 /** Undefined where dry runs are refused. */
@@ -20,36 +24,59 @@ export function dryRun(
   return context.dryRuns.attempt(target.type, target.identity.namespace, send);
 }
 
+function setManagedFields({ target, writer }: Attempt, live: JsonObject, managedFields: JsonObject[]) {
+  return patch(writer, target.type, readMeta(live), { metadata: { managedFields } }, AS_US);
+}
+
+async function applyIntent(attempt: Attempt, live: JsonObject, owned: boolean): Promise<JsonObject> {
+  const { context, target, writer } = attempt;
+  const intent = await readIntent(context.client, target, live);
+  const body = guarded(attempt, intent, live, owned);
+  const result = context.serverDryRun ? await dryRun(attempt, body) : undefined;
+  if (result && !isUnchanged(attempt)) await requireHonoured(writer, target.type, { live, intent, result });
+  if (result && isSame(live, result)) return live;
+  return writeLinked(attempt, readMeta(live), owned, () => apply(writer, target.type, body, AS_US));
+}
+
+/** The managedFields that get the apply past a refusal which they alone have caused. */
+function repairFor({ target }: Attempt, live: JsonObject, refusal: unknown): JsonObject[] | undefined {
+  const items = editedKeysBehind(refusal, live, target.object);
+  return isEmpty(items) ? entriesInVersion(live, refusal) : takeOver(live, target.object, items);
+}
+
 async function applyOnce(
   attempt: Attempt,
   before: JsonObject,
   owned: boolean,
-  takeFields: boolean,
+  entriesFor: (live: JsonObject) => JsonObject[] | undefined,
 ): Promise<JsonObject> {
-  const { context, target, writer } = attempt;
-  let live = before;
-  const preparation = preparatoryPatch(target, live);
-  if (preparation) live = await patch(writer, target.type, readMeta(live), preparation, AS_US);
-  const managedFields = takeFields && takeOver(live, target.object);
-  if (managedFields)
-    live = await patch(writer, target.type, readMeta(live), { metadata: { managedFields } }, AS_US);
-
-  const body = guarded(attempt, await readIntent(context.client, target, live), live, owned);
-  const preview = context.serverDryRun ? await dryRun(attempt, body) : undefined;
-  if (preview && isSame(live, preview)) return live;
-  return writeLinked(attempt, readMeta(live), owned, () => apply(writer, target.type, body, AS_US));
+  const { target, writer } = attempt;
+  const preparation = preparatoryPatch(target, before);
+  const prepared = preparation
+    ? await patch(writer, target.type, readMeta(before), preparation, AS_US)
+    : before;
+  const entries = entriesFor(prepared);
+  const live = entries ? await setManagedFields(attempt, prepared, entries) : prepared;
+  return applyIntent(attempt, live, owned).catch(async (refusal: unknown) => {
+    const repair = repairFor(attempt, live, refusal);
+    if (!repair) throw refusal;
+    return applyIntent(attempt, await setManagedFields(attempt, live, repair), owned);
+  });
 }
 
 /** Returns the resource as it is afterwards. */
 export async function update(attempt: Attempt, live: JsonObject, owned: boolean): Promise<JsonObject> {
-  const { object } = attempt.target;
+  const { target } = attempt;
+  const { object } = target;
+  if (staysHeadless(target, live)) throw new IgnoredChange(['/spec/clusterIP']);
+  const items = isUnchanged(attempt) ? itemsWithEditedKeys(live, object) : {};
   // The usual drift, an edit of declared fields, needs no write of managedFields: the apply itself takes them back.
-  const result = await applyOnce(
-    attempt,
-    live,
-    owned,
-    !(isUnchanged(attempt) && editsOnlyDeclared(live, object)),
+  const isUsualDrift = isUnchanged(attempt) && isEmpty(items) && editsOnlyDeclared(live, object);
+  const result = await applyOnce(attempt, live, owned, (now) =>
+    isUsualDrift ? undefined : takeOver(now, object, items),
   );
   // An object from before managedFields gets them only now, and with them an earlier owner to take over from.
-  return takeOver(result, object) ? applyOnce(attempt, result, owned, true) : result;
+  return takeOver(result, object)
+    ? applyOnce(attempt, result, owned, (now) => takeOver(now, object))
+    : result;
 }

@@ -6,6 +6,7 @@ import { hasCode } from '../../../internal/kube/errors.ts';
 import { pointersIn, subtract } from '../../../internal/kube/field-set.ts';
 import { objectPath } from '../../../internal/kube/objects.ts';
 import { changedFields, isContent, overlay } from '../../core/resource/compare.ts';
+import { itemsWithEditedKeys } from '../../core/resource/edited-keys.ts';
 import { preparatoryPatch } from '../../core/resource/intent.ts';
 import { fieldsOf, isOurs, ourFields, takeOver } from '../../core/resource/ownership.ts';
 import { isIgnored } from '../../core/resource/target.ts';
@@ -18,6 +19,9 @@ export async function driftedFields(attempt: Attempt, live: JsonObject, owned: b
   const { context, target } = attempt;
   const preparation = preparatoryPatch(target, live);
   if (preparation) return Object.keys(objectAt(preparation, 'spec')).map((field) => `/spec/${field}/type`);
+  // The server may refuse a dry run that puts Git's item beside the edited one.
+  const editedItems = pointersIn(itemsWithEditedKeys(live, target.object), live);
+  if (editedItems.length > 0) return editedItems;
   const intent = await readIntent(context.client, target, live);
   const preview = await dryRun(attempt, guarded(attempt, intent, live, owned));
   if (!preview) {
