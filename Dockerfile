@@ -7,15 +7,11 @@ COPY . .
 RUN npm run build
 # kustomize and helm, at the versions that the tests use, checked against their published checksums.
 RUN node --import=tsx hack/copy-render-tools.ts bin
-# Every other dependency is bundled into dist/.
-RUN npm pkg set --json "dependencies={\"ssh2\":$(npm pkg get dependencies.ssh2)}" \
-  && npm prune --omit=dev --omit=optional --ignore-scripts --offline --no-audit --no-fund
 
 FROM node:24-bookworm-slim
 WORKDIR /app
 COPY --from=build /src/bin /usr/local/bin
 COPY --from=build /src/package.json /src/LICENSE ./
-COPY --from=build /src/node_modules node_modules
 COPY --from=build /src/config config
 COPY --from=build /src/dist dist
 # The image's `node` user. Kubernetes can check runAsNonRoot only on a number.

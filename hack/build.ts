@@ -16,8 +16,23 @@ const withoutGeneratedClients: Plugin = {
   },
 };
 
+/** ssh2 tries to load these, and uses Node's own ciphers when that fails. So installing needs no compiler. */
+const withoutNativeParts: Plugin = {
+  name: 'without-native-parts',
+  setup(build) {
+    build.onResolve({ filter: /^cpu-features$|\/sshcrypto\.node$/ }, ({ path }) => ({
+      path,
+      namespace: 'absent',
+    }));
+    build.onLoad({ filter: /.*/, namespace: 'absent' }, () => ({
+      contents: 'module.exports = {}; throw new Error("not bundled");',
+    }));
+  },
+};
+
 await rm(new URL('dist', root), { recursive: true, force: true });
 
+// Everything is bundled, so package.json has only devDependencies, and an installation brings no other package.
 // Bundling keeps only the part of @kubernetes/client-node that is used, which saves about 50 MB of memory.
 // Splitting lets `--help` start without any of it. Every chunk lands directly in dist/.
 const { metafile } = await build({
@@ -29,15 +44,15 @@ const { metafile } = await build({
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  // ssh2 looks for its optional native parts beside its own files.
-  external: ['ssh2'],
+  // ssh2 reads it as it loads, for files that only Windows needs. A module has no such variable.
+  define: { __dirname: '"."' },
   // node-fetch, which the Kubernetes client brings, wants only URL from it. It loads `punycode`, which Node 24 warns of.
   alias: { 'whatwg-url': 'node:url' },
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
-  plugins: [withoutGeneratedClients],
+  plugins: [withoutGeneratedClients, withoutNativeParts],
   // V8 keeps the source in memory, at two bytes a character if any comment holds one beyond Latin-1.
   minifyWhitespace: true,
   legalComments: 'none',

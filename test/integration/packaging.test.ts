@@ -63,13 +63,24 @@ async function expectSync(command: string[], files = filesOf([configMap('a')]), 
   expect(controller.complaints()).toEqual([]);
 }
 
-async function expectInstalled(bin: string, folder: string) {
+/** Installs globally, as the docs say, and uses the result. */
+async function expectInstallable(source: string) {
+  const prefix = scratch();
+  await npm(prefix, 'install', '--global', `--prefix=${prefix}`, source);
+  const [bin, folder] = [path.join(prefix, 'bin'), path.join(prefix, 'lib/node_modules', name)];
+  const bytesOnDisk = readdirSync(prefix, { recursive: true })
+    .map((file) => statSync(path.join(prefix, file)).blocks * 512)
+    .reduce((sum, bytes) => sum + bytes);
+  expect(bytesOnDisk).toBeLessThan(25e6);
+  // Every package is bundled, so one that comes along belongs in devDependencies.
+  expect(readdirSync(folder)).not.toContain('node_modules');
+
   expect(await output(path.join(bin, 'kubectl-gittrack'), ['--version'])).toBe(`${version}\n`);
   expect(await output(path.join(bin, 'gittrack'), ['install', '--export'], { cwd: scratch() })).toContain(
     'kind: Deployment',
   );
   const notices = readFileSync(path.join(folder, 'dist/THIRD-PARTY-LICENSES.txt'), 'utf8');
-  for (const bundled of ['@kubernetes/client-node', 'isomorphic-git', 'winston', 'zod'])
+  for (const bundled of ['@kubernetes/client-node', 'isomorphic-git', 'js-yaml', 'winston', 'ssh2', 'zod'])
     expect(notices).toContain(`\n${bundled} `);
   await expectSync([path.join(bin, 'gittrack'), 'controller']);
 }
@@ -114,31 +125,21 @@ describe.concurrent('outside the checkout, the controller syncs a repository', {
     const source = copyOfCheckout();
     symlinkSync(path.resolve('node_modules'), path.join(source, 'node_modules'));
     await npm(source, 'pack');
-    const prefix = scratch();
-    await npm(
-      prefix,
-      'install',
-      '--global',
-      `--prefix=${prefix}`,
-      path.join(source, `${name}-${version}.tgz`),
-    );
-    await expectInstalled(path.join(prefix, 'bin'), path.join(prefix, 'lib/node_modules', name));
+    await expectInstallable(path.join(source, `${name}-${version}.tgz`));
   });
 
-  test('installed from a git URL', async () => {
+  test('installed globally from a git URL', async () => {
     const source = copyOfCheckout();
     for (const args of ['init --quiet', 'add --all', 'commit --quiet --message=Release'])
       await output('git', args.split(' '), { cwd: source, env: gitEnvironment() });
-    const prefix = scratch();
-    await npm(prefix, 'install', `--prefix=${prefix}`, `git+${pathToFileURL(source)}`);
-    await expectInstalled(path.join(prefix, 'node_modules/.bin'), path.join(prefix, 'node_modules', name));
+    await expectInstallable(`git+${pathToFileURL(source)}`);
   });
 
   test("built by the Dockerfile's steps, with the image's own kustomize and helm", async () => {
     const { root, base, USER, ENTRYPOINT, CMD } = await buildImage();
     expect(base).toMatch(/^node:24-/);
     expect(USER).toMatch(/^[1-9]\d*:\d+$/);
-    expect(existsSync(path.join(root, 'app/node_modules/esbuild'))).toBe(false);
+    expect(existsSync(path.join(root, 'app/node_modules'))).toBe(false);
     const PATH = path.join(root, 'usr/local/bin');
     expect(await output(path.join(PATH, 'helm'), ['version'])).toContain('Version');
 
