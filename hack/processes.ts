@@ -1,5 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
-import { mkdtempSync } from 'node:fs';
+import { existsSync, mkdtempSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -55,6 +55,12 @@ export function temporaryFolder(name: string, parent = tmpdir()): TemporaryFolde
       cancel();
     },
   };
+}
+
+export function findOnPath(program: string, env = process.env): string | undefined {
+  return env.PATH?.split(path.delimiter)
+    .map((folder) => path.resolve(folder, program))
+    .find((file) => existsSync(file));
 }
 
 export interface Result {

@@ -6,18 +6,17 @@ import { stringAt } from '../../internal/json.ts';
 import { loopbackCertificate } from '../certificate.ts';
 import { type Port, reservePort } from '../ports.ts';
 import { output, temporaryFolder } from '../processes.ts';
+import type { Progress } from '../tools/download.ts';
+import { toolsFolder } from '../tools/index.ts';
+import { KUBERNETES } from '../tools/kubernetes-version.ts';
+import { CONTROL_PLANE_TOOLS } from '../tools/releases.ts';
 import { AUDIT_POLICY, type AuditEntry, followAudit } from './audit.ts';
 import { type Access, Client } from './client.ts';
 import { Component } from './component.ts';
 import { installCrds } from './crds.ts';
-import type { Progress } from './download.ts';
-import { CONTROL_PLANE_TOOLS } from './releases.ts';
-import { toolsFolder } from './tools.ts';
 
 export { type AuditEntry, isWrite } from './audit.ts';
 export { ApiError, Client } from './client.ts';
-export { ALL_TOOLS } from './releases.ts';
-export { toolsFolder } from './tools.ts';
 
 /** Names in the audit log. All three may do anything. */
 export const USERS = { admin: 'admin', controller: 'gittrack', collector: 'kube-controller-manager' };
@@ -156,8 +155,9 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     `--audit-log-path=${auditFile}`,
     // In megabytes. A rotation would lose the readers' place.
     '--audit-log-maxsize=1000000',
-    // Both need a newer etcd than conda-forge has.
-    '--feature-gates=WatchList=false,SizeBasedListCostEstimate=false',
+    // Both need a newer etcd than conda-forge has, and a server refuses a gate that it does not know.
+    ...(KUBERNETES.minor >= 32 ? ['--feature-gates=WatchList=false'] : []),
+    ...(KUBERNETES.minor >= 34 ? ['--feature-gates=SizeBasedListCostEstimate=false'] : []),
     ...(options.apiServerArgs ?? []),
   ];
   const apiServer = new Component(path.join(tools, 'kube-apiserver'), apiServerArgs, dir, async () => {

@@ -5,7 +5,8 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../internal/text.ts';
-import { ALL_TOOLS, toolsFolder } from '../control-plane/index.ts';
+import { toolsFolder } from '../tools/index.ts';
+import { CONTROL_PLANE_TOOLS, RENDER_TOOLS } from '../tools/releases.ts';
 import { narrator } from './narrator.ts';
 import { setStage, type Stage } from './stage.ts';
 import { STEPS, trackAgain } from './steps.ts';
@@ -46,8 +47,8 @@ async function invite({ plane, kubeconfig, repository }: Stage): Promise<void> {
   const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
   const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
   // They go into the folder that is on the controller's PATH already.
-  await toolsFolder(ALL_TOOLS, { progress: narrator.say }).catch((error: unknown) =>
-    narrator.say(`Kustomize and Helm folders may not sync here. ${messageOf(error)}`),
+  await toolsFolder([...CONTROL_PLANE_TOOLS, ...RENDER_TOOLS], { progress: narrator.say }).catch(
+    (error: unknown) => narrator.say(`Kustomize and Helm folders may not sync here. ${messageOf(error)}`),
   );
   const bin = path.join(plane.dir, 'bin');
   await mkdir(bin);

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { KUBERNETES } from '../../hack/tools/kubernetes-version.ts';
 import * as support from '../support/index.ts';
 import {
   Client,
@@ -20,6 +21,11 @@ function clientWith(token) {
   onTestFinished(() => client.close());
   return client;
 }
+
+test('the server has the version that GITTRACK_KUBERNETES_VERSION asks for', async () => {
+  const { gitVersion } = await cluster.client.request('GET', '/version');
+  expect(gitVersion).toMatch(`v1.${KUBERNETES.minor}.`);
+});
 
 test('the server accepts what the builders make, through kubectl too', async () => {
   const namespace = await cluster.createNamespace();

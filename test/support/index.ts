@@ -56,7 +56,7 @@
  *   cluster.installCrds()
  *
  * `eventually(check, { timeout })` retries until `check` neither throws nor returns false, for 60 s.
- * kubectl, kustomize and helm are on the PATH of every test.
+ * kubectl, kustomize, helm, promtool and sshd are on the PATH of every test.
  */
 export { ApiError, Client, isWrite, USERS } from '../../hack/control-plane/index.ts';
 export { eventually } from '../../hack/eventually.ts';

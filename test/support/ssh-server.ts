@@ -1,13 +1,12 @@
 import { type ChildProcess, execFile, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
 import { appendFile, mkdir, mkdtemp, readFile, rm, writeFile } from 'node:fs/promises';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
+import { findOnPath } from '../../hack/processes.ts';
 
-const SSHD = '/usr/sbin/sshd';
 const KEY_TYPES = ['ed25519', 'ecdsa', 'rsa'] as const;
 
 type KeyType = (typeof KEY_TYPES)[number];
@@ -33,9 +32,11 @@ async function generateKey(file: string, type: KeyType, options: string[] = []) 
  * its path, such as the `bareDir` of one from hack/git-server.ts.
  */
 export async function startSshServer() {
-  if (!existsSync(SSHD)) throw new Error(`${SSHD} is missing: install OpenSSH's server (openssh-server)`);
-  // Started by root, sshd insists on this folder, which is otherwise made by its service.
-  if (process.getuid?.() === 0) await mkdir('/run/sshd', { recursive: true, mode: 0o755 });
+  const program = findOnPath('sshd');
+  if (!program) throw new Error('sshd is missing: it could not be fetched, as printed at the start.');
+  // Started by root, sshd insists on an empty folder, which its service would make. Debian's build has the second.
+  if (process.getuid?.() === 0)
+    for (const folder of ['/var/empty', '/run/sshd']) await mkdir(folder, { recursive: true, mode: 0o755 });
   const root = await mkdtemp(join(tmpdir(), 'gittrack-ssh-'));
   const [ed25519, ecdsa, rsa] = await Promise.all(
     KEY_TYPES.map((type) => generateKey(join(root, type), type)),
@@ -48,7 +49,7 @@ export async function startSshServer() {
     [
       ...KEY_TYPES.map((type) => `HostKey ${hostKeys[type].file}`),
       `AuthorizedKeysFile ${authorizedKeys}`,
-      `SetEnv HOME=${root} GIT_CONFIG_NOSYSTEM=1`,
+      `SetEnv HOME=${root} GIT_CONFIG_NOSYSTEM=1 "PATH=${process.env.PATH}"`,
       'StrictModes no',
       'PasswordAuthentication no',
       'KbdInteractiveAuthentication no',
@@ -59,10 +60,20 @@ export async function startSshServer() {
     ].join('\n'),
   );
 
+  // The machine need not have the account `sshd`, and the user's own shell and its start-up files stay out of it.
+  const { username, uid, gid } = userInfo();
+  const users = { NSS_WRAPPER_PASSWD: join(root, 'passwd'), NSS_WRAPPER_GROUP: join(root, 'group') };
+  await writeFile(
+    users.NSS_WRAPPER_PASSWD,
+    `${username}:x:${uid}:${gid}::${root}:/bin/sh\nsshd:x:65533:65533::/var/empty:/bin/false\n`,
+  );
+  await writeFile(users.NSS_WRAPPER_GROUP, `${username}:x:${gid}:\n`);
+
   // One sshd for each connection, as under inetd: the port is ours from the start, and no daemon can outlive us.
   const sessions = new Set<ChildProcess>();
   const listener = createServer({ pauseOnConnect: true, noDelay: true }, (socket) => {
-    const sshd = spawn(SSHD, ['-i', '-e', '-f', join(root, 'sshd_config')], {
+    const sshd = spawn(program, ['-i', '-e', '-f', join(root, 'sshd_config')], {
+      env: users,
       stdio: [socket, socket, 'ignore'],
     });
     socket.destroy();
@@ -71,7 +82,6 @@ export async function startSshServer() {
   });
   await once(listener.listen(0, '127.0.0.1'), 'listening');
   const { port } = listener.address() as AddressInfo;
-  const { username } = userInfo();
   let keys = 0;
 
   return {

@@ -8,7 +8,7 @@ const RULES = 'config/prometheus/alerts.yaml';
 async function promtool(...args: string[]) {
   const { code, stdout, stderr } = await run('promtool', args).catch((error) => {
     throw new Error(
-      "The alert rules were not checked, because promtool is missing: install Debian's promtool package (prometheus, up to Debian 12), as .ci/run does.",
+      'The alert rules were not checked: promtool could not be fetched, as printed at the start.',
       { cause: error },
     );
   });

@@ -4,10 +4,12 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { ALL_TOOLS, RELEASES } from '../../hack/control-plane/releases.ts';
-import { toolsFolder } from '../../hack/control-plane/tools.ts';
 import { output, temporaryFolder } from '../../hack/processes.ts';
+import { toolsFolder } from '../../hack/tools/index.ts';
+import { parseKubernetesVersion } from '../../hack/tools/kubernetes-version.ts';
+import { RELEASES } from '../../hack/tools/releases.ts';
 
+const DOWNLOADS = Object.keys(RELEASES).filter((tool) => RELEASES[tool].download);
 const script = (body) => `#!/bin/sh\n${body}\n`;
 const sha256 = (content) => createHash('sha256').update(content).digest('hex');
 const pathOf = (url) => new URL(url).pathname;
@@ -34,9 +36,9 @@ async function setUp() {
   onTestFinished(() => (server.close().closeAllConnections(), folder.remove()));
 
   const local = (url) => `http://127.0.0.1:${server.address().port}${pathOf(url)}`;
-  const releases = {};
-  for (const [tool, release] of Object.entries(RELEASES)) {
-    const { url, checksumUrl, member } = release;
+  const releases = { ...RELEASES };
+  for (const tool of DOWNLOADS) {
+    const { url, checksumUrl, member } = RELEASES[tool].download;
     let content = script(`echo ${tool}`);
     let checksums = sha256(content);
     if (member) {
@@ -46,7 +48,10 @@ async function setUp() {
       checksums = `${sha256('other')}  other.zip\n${sha256(content)}  ${path.basename(url)}\n`;
     }
     files.set(pathOf(url), content).set(pathOf(checksumUrl), checksums);
-    releases[tool] = { ...release, url: local(url), checksumUrl: local(checksumUrl) };
+    releases[tool] = {
+      ...RELEASES[tool],
+      download: { url: local(url), checksumUrl: local(checksumUrl), member },
+    };
   }
 
   const messages = [];
@@ -62,23 +67,23 @@ test('with no conda, each tool is downloaded once, and only when it is asked for
   const { install, requests, messages } = await setUp();
   expect(readdirSync(await install(['kubectl']))).toEqual(['kubectl']);
   expect(messages[0]).toMatch(/^Downloading kubectl/);
-  const folder = await install(ALL_TOOLS);
-  for (const tool of ALL_TOOLS) expect(await says(folder, tool)).toBe(tool);
-  expect(requests.filter((url) => url === pathOf(RELEASES.kubectl.url))).toHaveLength(1);
+  const folder = await install(DOWNLOADS);
+  for (const tool of DOWNLOADS) expect(await says(folder, tool)).toBe(tool);
+  expect(requests.filter((url) => url === pathOf(RELEASES.kubectl.download.url))).toHaveLength(1);
   requests.length = 0;
-  expect(await install(ALL_TOOLS)).toBe(folder);
+  expect(await install(DOWNLOADS)).toBe(folder);
   expect(requests).toEqual([]);
 });
 
 test('installations at the same time all succeed, and leave only the tools', async () => {
   const { install, cached } = await setUp();
-  const folders = await Promise.all([1, 2, 3].map(() => install(ALL_TOOLS)));
+  const folders = await Promise.all([1, 2, 3].map(() => install(DOWNLOADS)));
   expect(new Set(folders).size).toBe(1);
   expect(
     cached()
       .map((file) => path.basename(file))
       .sort(),
-  ).toEqual([...ALL_TOOLS].sort());
+  ).toEqual([...DOWNLOADS].sort());
 });
 
 test.each([
@@ -87,7 +92,7 @@ test.each([
   ['is missing', 'url', undefined, /Could not install kubectl: .*HTTP 404.*GITTRACK_BINARIES/],
 ])('a download that %s is refused, and nothing is cached', async (_name, field, content, message) => {
   const { install, files, cached } = await setUp();
-  files.set(pathOf(RELEASES.kubectl[field]), content);
+  files.set(pathOf(RELEASES.kubectl.download[field]), content);
   await expect(install(['kubectl'])).rejects.toThrow(message);
   expect(cached()).toEqual([]);
 });
@@ -105,6 +110,24 @@ test('conda-forge goes before downloads, through the first manager that works', 
   expect(messages.join('\n')).toContain('no network');
   expect(requests).toEqual([]);
   expect(await says(await install(['etcd']), 'etcd')).toBe('etcd');
+});
+
+test('a program that needs libraries runs from the cache with them, and without a package it is named', async () => {
+  const { env, install } = await setUp();
+  await expect(install(['sshd'])).rejects.toThrow('Could not install sshd: no package manager gave it');
+  writeProgram(
+    path.join(env.PATH, 'conda'),
+    `PATH=/usr/bin:/bin; mkdir -p "$5/bin" "$5/lib"; cd "$5"; echo library > lib/file
+     printf '#!/bin/sh\\ncat "$LD_LIBRARY_PATH/file"' > bin/ssh-keygen; chmod +x bin/ssh-keygen`,
+  );
+  expect(await says(await install(['ssh-keygen']), 'ssh-keygen')).toBe('library');
+});
+
+test('the version of Kubernetes is a setting, and a wrong one is refused with the choices', () => {
+  expect(parseKubernetesVersion('1.29')).toEqual({ release: '1.29.4', minor: 29 });
+  expect(parseKubernetesVersion('')).toEqual(parseKubernetesVersion(undefined));
+  for (const setting of ['1.28', '1.3', 'latest'])
+    expect(() => parseKubernetesVersion(setting)).toThrow(`is "${setting}", but must be one of 1.29, 1.30,`);
 });
 
 test('GITTRACK_BINARIES is used as it is, and what it lacks is named', async () => {

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../../internal/text.ts';
 import { output } from '../processes.ts';
-import type { Release } from './releases.ts';
+import type { Download } from './releases.ts';
 
 export type Progress = (message: string) => void;
 
@@ -26,7 +26,7 @@ async function publishedChecksum(checksumUrl: string, name: string): Promise<str
 }
 
 /** Downloads a program into `folder`, checks it against the published checksum, and returns its path. */
-export async function download(release: Release, folder: string, progress: Progress): Promise<string> {
+export async function download(release: Download, folder: string, progress: Progress): Promise<string> {
   const name = path.posix.basename(release.url);
   const file = path.join(folder, name);
   const expected = await publishedChecksum(release.checksumUrl, name);

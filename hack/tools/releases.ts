@@ -1,0 +1,101 @@
+import { KUBERNETES } from './kubernetes-version.ts';
+
+export const CONTROL_PLANE_TOOLS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'] as const;
+export const RENDER_TOOLS = ['kustomize', 'helm'] as const;
+/** Only a few tests need these. */
+export const TEST_TOOLS = ['sshd', 'ssh-keygen', 'promtool', 'script', 'unshare'] as const;
+export type Tool = (typeof CONTROL_PLANE_TOOLS | typeof RENDER_TOOLS | typeof TEST_TOOLS)[number];
+
+export interface Download {
+  url: string;
+  /** Holds the SHA-256 of `url`, alone or in the format of sha256sum. */
+  checksumUrl: string;
+  /** The program's path in the archive, if `url` is one. */
+  member?: string;
+}
+
+/** Where a program can be had. */
+export interface Release {
+  /** The pinned conda-forge packages that hold the program. */
+  conda?: string[];
+  /** The Debian or Ubuntu packages that hold it. Of `a|b`, the first that apt knows is taken. */
+  apt?: string[];
+  download?: Download;
+  /** Whether it runs only beside the other files of its packages. */
+  needsLibraries?: boolean;
+  /** Arguments with which it exits 0, to show that it runs on this machine. OpenSSH has none. */
+  checkArgs?: string[];
+}
+
+const KUSTOMIZE = '5.8.1';
+const HELM = '4.2.0';
+const PROMETHEUS = '3.5.0';
+// conda-forge has no newer etcd. The download is the version that Kubernetes itself ships with.
+const ETCD = { conda: '3.4.16', download: '3.6.5' };
+
+const os = process.platform;
+const arch = process.arch === 'x64' ? 'amd64' : process.arch;
+
+function kubernetes(tool: Tool, conda: string, checkArgs = ['--version']): Release {
+  const url = `https://dl.k8s.io/release/v${KUBERNETES.release}/bin/${os}/${arch}/${tool}`;
+  const download = { url, checksumUrl: `${url}.sha256` };
+  return { conda: [`${conda}=${KUBERNETES.release}`], download, checkArgs };
+}
+
+const etcdBase = `https://github.com/etcd-io/etcd/releases/download/v${ETCD.download}`;
+const etcdName = `etcd-v${ETCD.download}-${os}-${arch}`;
+const kustomizeBase = `https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv${KUSTOMIZE}`;
+const helmUrl = `https://get.helm.sh/helm-v${HELM}-${os}-${arch}.tar.gz`;
+const prometheusBase = `https://github.com/prometheus/prometheus/releases/download/v${PROMETHEUS}`;
+const prometheusName = `prometheus-${PROMETHEUS}.${os}-${arch}`;
+
+// OpenSSH and util-linux publish only source. nss_wrapper gives sshd a list of users other than the machine's.
+const openssh = {
+  conda: ['openssh=10.2p1', 'nss_wrapper=1.1.16'],
+  apt: ['openssh-server', 'openssh-client', 'libnss-wrapper'],
+  needsLibraries: true,
+};
+const utilLinux = { conda: ['util-linux=2.42.2'], checkArgs: ['--version'] };
+
+export const RELEASES: Record<Tool, Release> = {
+  etcd: {
+    conda: [`etcd=${ETCD.conda}`],
+    download: {
+      url: `${etcdBase}/${etcdName}.tar.gz`,
+      checksumUrl: `${etcdBase}/SHA256SUMS`,
+      member: `${etcdName}/etcd`,
+    },
+    checkArgs: ['--version'],
+  },
+  'kube-apiserver': kubernetes('kube-apiserver', 'kubernetes-server'),
+  'kube-controller-manager': kubernetes('kube-controller-manager', 'kubernetes-server'),
+  kubectl: kubernetes('kubectl', 'kubernetes-client', ['version', '--client', '--kubeconfig=/dev/null']),
+  kustomize: {
+    conda: [`kustomize=${KUSTOMIZE}`],
+    download: {
+      url: `${kustomizeBase}/kustomize_v${KUSTOMIZE}_${os}_${arch}.tar.gz`,
+      checksumUrl: `${kustomizeBase}/checksums.txt`,
+      member: 'kustomize',
+    },
+    checkArgs: ['version'],
+  },
+  helm: {
+    conda: [`kubernetes-helm=${HELM}`],
+    download: { url: helmUrl, checksumUrl: `${helmUrl}.sha256sum`, member: `${os}-${arch}/helm` },
+    checkArgs: ['version'],
+  },
+  sshd: openssh,
+  'ssh-keygen': openssh,
+  // conda-forge's prometheus package holds only the server.
+  promtool: {
+    apt: ['promtool|prometheus'],
+    download: {
+      url: `${prometheusBase}/${prometheusName}.tar.gz`,
+      checksumUrl: `${prometheusBase}/sha256sums.txt`,
+      member: `${prometheusName}/promtool`,
+    },
+    checkArgs: ['--version'],
+  },
+  script: utilLinux,
+  unshare: utilLinux,
+};
