@@ -1,13 +1,16 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { holdsData } from '../controllers/core/model/identity.ts';
+import type { Inventory } from '../controllers/core/model/inventory.ts';
 import { answerOf, resourceName, titleOf, type Child, type Track } from '../controllers/core/model/model.ts';
+import { descendantsOf } from '../controllers/core/prune/descendants.ts';
 import { deletionWaitsFor } from '../controllers/core/views/readiness.ts';
 import { remove } from '../internal/kube/objects.ts';
 import { count, firstFew } from '../internal/text.ts';
+import { readInventory } from './diff/surroundings.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { confirm, print, styled, type Line } from './shared/terminal.ts';
-import { childrenOf, getTrack, reread } from './shared/tracks.ts';
+import { getTrack, reread } from './shared/tracks.ts';
 import { statesOf } from './shared/waiting.ts';
 
 interface DeleteFlags extends ClusterFlags {
@@ -31,9 +34,14 @@ function whatStays(track: Track, children: Child[]): Line[] {
   return [...paragraph(text), ...(children.length > 0 ? paragraph(after) : [])];
 }
 
-function whatGoes(track: Track, children: Child[]): Line[] {
-  const going = children.filter(({ status }) => !status.applied?.protected);
-  const kept = children.length - going.length;
+/** The resources of inner tracks go too, at any depth. */
+function whatGoes(track: Track, children: Child[], inventory: Inventory): Line[] {
+  const isKept = ({ status }: Child) => status.applied?.protected === true;
+  const all = [...new Set(children.flatMap((child) => [child, ...descendantsOf(child, inventory)]))].filter(
+    hasResource,
+  );
+  const going = all.filter((child) => !isKept(child));
+  const kept = all.length - going.length;
   const precious = going.filter(({ identity }) => identity && holdsData(identity)).map(resourceName);
   return [
     ...paragraph(`Deleting ${titleOf(track)} and ${count(going.length, 'resource')} with it.`),
@@ -78,7 +86,9 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
   refuseIfDeleted(track);
-  print((flags.keep ? whatStays : whatGoes)(track, (await childrenOf(cluster, track)).filter(hasResource)));
+  const inventory = await readInventory(cluster, track);
+  const children = inventory.childrenOwnedBy(track.meta.uid).filter(hasResource);
+  print(flags.keep ? whatStays(track, children) : whatGoes(track, children, inventory));
   if (flags.cascade && !flags.yes && process.stdin.isTTY && !(await confirm('Go ahead?')))
     throw new Error('nothing was deleted');
   refuseIfDeleted(await reread(cluster, track));

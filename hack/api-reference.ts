@@ -128,6 +128,20 @@ const KEYS = [
     'gittrack',
     'Present for two minutes after the object gained a dependent.',
   ],
+  [
+    ChildAnnotation.driftPolicy,
+    'annotation',
+    'child',
+    'gittrack',
+    '`Report`: drift is left alone once the child has no track.',
+  ],
+  [
+    ChildAnnotation.takenFrom,
+    'annotation',
+    'child',
+    'gittrack',
+    'The UID of an inner track that is being pruned, and may not adopt the child again.',
+  ],
   [ChildAnnotation.resource, 'annotation', 'child', 'gittrack', "The resource's `group/Kind/name`."],
   [
     ChildAnnotation.track,

@@ -9,6 +9,7 @@ import type { ChildComparison } from '../../controllers/core/plan/children.ts';
 import { aboutObject, declare, type Declared } from '../../controllers/core/plan/declare.ts';
 import type { Desired } from '../../controllers/core/plan/desired.ts';
 import { planSync, type PlanInput, type SyncPlan } from '../../controllers/core/plan/plan.ts';
+import { stuckAt } from '../../controllers/core/prune/descendants.ts';
 import { doubtAboutFiles } from '../../controllers/core/prune/doubts.ts';
 import { findNeighbours } from '../../controllers/core/prune/neighbours.ts';
 import { protectionAround } from '../../controllers/core/prune/protection.ts';
@@ -66,7 +67,10 @@ async function sortObstacles(
     const owner = cause === 'owned' ? input.inventory.trackOf(child) : undefined;
     if (owner && (fromInnerTracks.has(child) || (await isDroppedBy(owner, child))))
       arriving.push({ desired, child, arrival: `handed over by ${titleOf(owner)}` });
-    else if (children.restored.includes(child))
+    else if (
+      cause === 'leaving' &&
+      stuckAt(child, input.inventory).some((one) => children.restored.includes(one))
+    )
       arriving.push({ desired, child, arrival: 'its deletion is called off' });
     else found.errors.push(aboutObject(desired, message).message);
   }

@@ -121,7 +121,8 @@ spec:
                   default: Guarded
                   description: >-
                     What happens to objects that Git drops. `Guarded` deletes them, but holds a large or
-                    dangerous deletion for approval. `Always` never holds. `Never` keeps them.
+                    dangerous deletion for approval. `Always` does not ask for that reason. `Never` keeps
+                    them.
                   type: string
                   enum:
                     - Guarded
@@ -281,7 +282,7 @@ spec:
                   additionalProperties:
                     type: string
                 pendingPrune:
-                  description: A deletion that waits for approval.
+                  description: A deletion that waits for approval, or for the rest of its commit to work.
                   type: object
                   properties:
                     id:
@@ -289,7 +290,7 @@ spec:
                       description: Set the annotation `faros.pusher.com/approve-prune` to this to release the prune.
                     count:
                       type: integer
-                      description: How many objects would be deleted.
+                      description: How many objects would be deleted, with those of inner tracks.
                       format: int64
                     total:
                       type: integer
@@ -469,7 +470,8 @@ spec:
                   default: Guarded
                   description: >-
                     What happens to objects that Git drops. `Guarded` deletes them, but holds a large or
-                    dangerous deletion for approval. `Always` never holds. `Never` keeps them.
+                    dangerous deletion for approval. `Always` does not ask for that reason. `Never` keeps
+                    them.
                   type: string
                   enum:
                     - Guarded
@@ -649,7 +651,7 @@ spec:
                   additionalProperties:
                     type: string
                 pendingPrune:
-                  description: A deletion that waits for approval.
+                  description: A deletion that waits for approval, or for the rest of its commit to work.
                   type: object
                   properties:
                     id:
@@ -657,7 +659,7 @@ spec:
                       description: Set the annotation `faros.pusher.com/approve-prune` to this to release the prune.
                     count:
                       type: integer
-                      description: How many objects would be deleted.
+                      description: How many objects would be deleted, with those of inner tracks.
                       format: int64
                     total:
                       type: integer

@@ -83,6 +83,7 @@ export class TrackWakeUps {
 
     const changedHands = holderOf(before) !== holderOf(after);
     const changedFate =
+      after?.meta.deletionTimestamp !== undefined ||
       !jsonEqual(before?.meta.annotations, after?.meta.annotations) ||
       before?.status.applied?.protected !== after?.status.applied?.protected;
     if (!changedHands && !changedFate) return;

@@ -167,6 +167,21 @@ describe('an inner track', () => {
     expect(openOperations(await decide(sceneOf(inners, [declare('renamed', spec)])))).toEqual([]);
   });
 
+  test('that is the root itself is held under any policy, and handed nothing', async () => {
+    const [own] = childrenOf(root, [declare('root')]);
+    const track = trackNamed('root', {
+      metadata: { ownerReferences: [referenceTo(own)] },
+      spec: { prune: 'Always' },
+    });
+    const plan = await decide({
+      track,
+      files: rendering([stay]),
+      children: [own, ...childrenOf(track, [stay])],
+    });
+    expect([openOperations(plan), plan.brake.danger]).toEqual([[], 'it includes this track itself']);
+    expect(plan.brake.pending.objects).toEqual(['GitTrack shop/root', 'ConfigMap shop/stay']);
+  });
+
   test('hands nothing to one that goes with it', async () => {
     const twin = inner(root, 'twin', []);
     const inners = [inner(root, 'infra', [old]), { ...twin, other: [twin.track, rendering([old])] }];

@@ -16,9 +16,10 @@ export function claimValue({ kind, meta }: Track, protects: boolean): string {
 }
 
 export function claimsOn({ meta }: Child): Claim[] {
-  return Object.entries(meta.annotations ?? {}).flatMap(([key, value]) => {
-    if (!key.startsWith(ChildAnnotation.claimPrefix)) return [];
-    const [kindText, name = '', flag] = value.split('/');
+  const { annotations = {} } = meta;
+  const keys = Object.keys(annotations).filter((key) => key.startsWith(ChildAnnotation.claimPrefix));
+  return keys.flatMap((key) => {
+    const [kindText, name = '', flag] = annotations[key]?.split('/') ?? [];
     const kind = asTrackKind(kindText);
     const uid = key.slice(ChildAnnotation.claimPrefix.length);
     return kind ? { kind, name, uid, protects: flag === PROTECTED } : [];

@@ -1,10 +1,11 @@
 import { ChildAnnotation, Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
-import { controllerOf, hasFinalizer } from '../../../internal/kube/meta.ts';
+import { controllerOf } from '../../../internal/kube/meta.ts';
 import { claimsOn, claimValue, releasedTo, writerValue } from '../model/claims.ts';
 import { sameSpec } from '../model/declaration.ts';
 import { describe, resourceRef } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { answerOf, mayOwn, ownerOf, resourceName, titleOf, type Child, type Track } from '../model/model.ts';
+import { mayOwn, ownerOf, resourceName, titleOf, type Child, type Track } from '../model/model.ts';
+import { stuckAt } from '../prune/descendants.ts';
 import type { Desired } from './desired.ts';
 
 // Compares what a track declares with the children that exist. It decides nothing about deletion.
@@ -30,7 +31,9 @@ export interface ChildComparison {
   dropped: Child[];
   /** The same, but already being deleted. */
   deleting: Child[];
-  /** Children whose deletion is stuck, and that Git declares again. */
+  /** What those deletions are stuck on. */
+  stuck: Child[];
+  /** What the deletions of objects that Git declares again are stuck on. */
   restored: Child[];
   /** The claims to set on other tracks' children, and those to remove. */
   claims: ClaimChange[];
@@ -127,15 +130,6 @@ export function belongsTo(child: Child, track: Track): boolean {
   return mayOwn(track, child.meta.namespace) && (ownerOf(child)?.uid === uid || releasedTo(child) === uid);
 }
 
-/** A child says so only once its deletion has lasted, which leaves a delete by hand the time to happen. */
-function isStuck(child: Child): boolean {
-  const { reason } = answerOf(child) ?? {};
-  return (
-    hasFinalizer(child.meta, 'foregroundDeletion') &&
-    (reason === 'DeletionPending' || reason === 'DeletionRefused')
-  );
-}
-
 export function compareChildren(
   track: Track,
   objects: ReadonlyMap<string, Desired>,
@@ -147,6 +141,7 @@ export function compareChildren(
     obstacles: [],
     dropped: [],
     deleting: [],
+    stuck: [],
     restored: [],
     claims: [],
   };
@@ -164,8 +159,8 @@ export function compareChildren(
     else if (obstacle) {
       result.obstacles.push(obstacle);
       if (obstacle.cause === 'owned') setClaim(child, uid, claimValue(track, desired.protected));
-      else if (child.id === desired.id && belongsTo(child, track) && isStuck(child))
-        result.restored.push(child);
+      else if (child.id === desired.id && belongsTo(child, track))
+        result.restored.push(...stuckAt(child, inventory));
     } else {
       used.add(child);
       if (!controllerOf(child.meta)) result.writes.push({ action: 'adopt', desired, child });
@@ -183,5 +178,6 @@ export function compareChildren(
     if (belongsTo(child, track)) result[child.meta.deletionTimestamp ? 'deleting' : 'dropped'].push(child);
     else setClaim(child, uid, null);
   }
+  result.stuck = result.deleting.flatMap((child) => stuckAt(child, inventory));
   return result;
 }

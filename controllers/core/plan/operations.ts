@@ -7,7 +7,10 @@ import type { ClaimChange, Write } from './children.ts';
 export type Operation =
   | Write
   | ClaimChange
-  | { action: 'hand over'; child: Child; to: string; title: string }
+  /** `isTaken` says that its owner, which is about to be pruned, still declares it. */
+  | { action: 'hand over'; child: Child; to: string; title: string; isTaken: boolean }
+  /** Owns a kept child again, which came back from a track that did not declare it after all. */
+  | { action: 'take back'; child: Child }
   /** Turns a deletion that is stuck into an orphan delete, because Git declares the object again. */
   | { action: 'restore'; child: Child }
   | { action: 'release'; child: Child; protection: string }

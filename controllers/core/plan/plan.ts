@@ -1,5 +1,6 @@
 // The whole order of a sync, as data. The reconciler and `gittrack diff` both read this one plan.
-import type { Track } from '../model/model.ts';
+import { wasLastWrittenBy } from '../model/claims.ts';
+import { ownerOf, type Track } from '../model/model.ts';
 import { applyBrake, isEarly, sizeOf, type Brake } from '../prune/brake.ts';
 import { contentsOf } from '../prune/descendants.ts';
 import { planPrune, type Move, type PrunePlan } from '../prune/prune.ts';
@@ -23,7 +24,7 @@ export interface PlanInput extends Omit<BarrierInput, 'children'> {
 }
 
 export interface Phase {
-  name: 'claim' | 'hand over' | 'apply' | 'release' | 'prune';
+  name: 'claim' | 'hand over' | 'restore' | 'apply' | 'release' | 'prune';
   operations: Operation[];
   /** Undefined when the phase may start. */
   barrier: Barrier | undefined;
@@ -45,10 +46,18 @@ export interface SyncPlan {
   unreadTracks: Track[];
 }
 
-function handOvers(moves: Move[]): Operation[] {
+function handOvers(moves: Move[], { isTaken }: { isTaken: boolean }): Operation[] {
   return moves.flatMap(({ child, newOwner: { uid, title } }) =>
-    uid === undefined ? [] : { action: 'hand over' as const, child, to: uid, title },
+    uid === undefined ? [] : { action: 'hand over' as const, child, to: uid, title, isTaken },
   );
+}
+
+function restorations(track: Track, { restored }: ChildComparison, { kept }: PrunePlan): Operation[] {
+  const returned = kept.filter((child) => !ownerOf(child) && wasLastWrittenBy(child, track));
+  return [
+    ...restored.map((child): Operation => ({ action: 'restore', child })),
+    ...returned.map((child): Operation => ({ action: 'take back', child })),
+  ];
 }
 
 function applyPhases({ hasWaitedLong }: PlanInput, children: ChildComparison): Phase[] {
@@ -111,14 +120,17 @@ export function planSync(given: PlanInput): SyncPlan {
   const phases = [
     // These two lose nothing, and an object that moves to a dependency keeps that one from being Ready until they are done.
     open('claim', children.claims),
-    open('hand over', handOvers(prune.toHandOver)),
+    open('hand over', handOvers(prune.toHandOver, { isTaken: false })),
     ...[
-      open(
-        'release',
-        children.restored.map((child) => ({ action: 'restore', child })),
-      ),
+      open('restore', restorations(track, children, prune)),
       ...applyPhases(given, children),
-      open('hand over', handOvers(prune.toDelete.flatMap(({ moves }) => moves))),
+      open(
+        'hand over',
+        handOvers(
+          prune.toDelete.flatMap(({ moves }) => moves),
+          { isTaken: true },
+        ),
+      ),
       open('release', releases(prune, given)),
       {
         ...open(

@@ -39,6 +39,12 @@ const declaredContent: Danger = ({ going, contents }) => {
   return wanted && `it would take ${resourceName(wanted)} with it, which Git has not dropped`;
 };
 
+/** A root track may declare itself. */
+const theTrackItself: Danger = ({ going, inventory, track }) =>
+  going.some((child) => innerTrackOf(child, inventory)?.uid === track.meta.uid)
+    ? 'it includes this track itself'
+    : undefined;
+
 const innerTrackThatNeverPrunes: Danger = ({ going, inventory }) => {
   const track = going.map((child) => inventory.trackOf(child)).find((track) => track?.spec.prune === 'Never');
   return track && `it includes the objects of ${titleOf(track)}, which has prune: Never`;
@@ -78,6 +84,7 @@ const OF_GUARDED = [emptyPath, storedData, largeShare];
 /** These are about what someone else still wants, so the track's own policy cannot waive them. */
 const OF_ANY_POLICY = [
   moveOutOfSight,
+  theTrackItself,
   declaredContent,
   innerTrackThatNeverPrunes,
   innerTrackOutOfSight,

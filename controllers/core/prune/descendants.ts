@@ -1,10 +1,10 @@
 // What else goes when a child's resource is deleted.
 import { at, objectAt } from '../../../internal/json.ts';
-import { isOwnedBy, keyOf } from '../../../internal/kube/meta.ts';
+import { hasFinalizer, isOwnedBy, keyOf } from '../../../internal/kube/meta.ts';
 import { decodeDataOrEmpty } from '../model/child-data.ts';
 import { CRD, groupKind, isTrack, NAMESPACE, type Identity } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { asTrackKind, type Child } from '../model/model.ts';
+import { answerOf, asTrackKind, type Child } from '../model/model.ts';
 import type { OtherTrack } from '../model/tenants.ts';
 
 /** The track that the child's resource is, if deleting the child would delete it. Its `track` may be out of sight. */
@@ -31,6 +31,19 @@ export function descendantsOf(
       if (!next.meta.deletionTimestamp && !found.has(next) && !stays(next)) found.add(next);
   }
   return [...found].slice(1);
+}
+
+/** What the deletion of this child is stuck on: the child itself, or the deepest ones below an inner track. */
+export function stuckAt(child: Child, inventory: Inventory, above: Child[] = []): Child[] {
+  const { reason } = answerOf(child) ?? {};
+  // A child says so only once its deletion has lasted, which leaves a delete by hand the time to happen.
+  const isStuck =
+    hasFinalizer(child.meta, 'foregroundDeletion') &&
+    (reason === 'DeletionPending' || reason === 'DeletionRefused');
+  if (!isStuck || above.includes(child)) return [];
+  const inner = innerTrackOf(child, inventory);
+  const below = inner ? inventory.childrenOwnedBy(inner.uid) : [];
+  return below.length > 0 ? below.flatMap((next) => stuckAt(next, inventory, [...above, child])) : [child];
 }
 
 /** Undefined unless the child is of a Namespace or a CRD, whose deletion takes other resources with it. */

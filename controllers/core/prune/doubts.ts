@@ -3,10 +3,11 @@ import { canonicalJson } from '../../../internal/json.ts';
 import { hasWord } from '../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../model/child-data.ts';
 import { unavailableApiOf } from '../model/identity.ts';
-import { resourceName, type Child } from '../model/model.ts';
+import { fileOf, ownerOf, resourceName, type Child } from '../model/model.ts';
 import type { Remark } from '../plan/declare.ts';
 import { unreadableFileFor } from './evidence.ts';
 import type { PruneInput } from './input.ts';
+import { hasSay } from './new-owners.ts';
 
 type Doubt<Input = PruneInput> = (child: Child, input: Input) => string | undefined;
 type Files = Pick<PruneInput, 'declared' | 'fetchFailed'>;
@@ -49,12 +50,23 @@ export const doubtAboutDeletion = firstOf(missingPath, unknownKind, silentApi);
 
 /** An object whose file has errors stays as it was last applied, and so still needs what that manifest names. */
 export function doubtAboutUse(input: PruneInput): (child: Child) => string | undefined {
-  const { children, declared } = input;
-  const frozen = children.dropped
-    .filter((child) => unreadableFileFor(declared.rendering, child) !== undefined)
-    .map((user) => ({ user, text: canonicalJson(decodeDataOrEmpty(user.spec.data)) }));
-  return ({ spec }) => {
-    const found = frozen.find(({ text }) => hasWord(text, spec.name));
+  const { children, declared, neighbourhood, inventory } = input;
+  const own = children.dropped.filter((child) => unreadableFileFor(declared.rendering, child) !== undefined);
+  const others = neighbourhood.neighbours.flatMap((neighbour) => {
+    const broken = new Set(neighbour.rendering?.problems.map(({ file }) => file));
+    const users = broken.size > 0 ? inventory.childrenOwnedBy(neighbour.track.meta.uid) : [];
+    return users.filter((user) => broken.has(fileOf(user) ?? '')).map((user) => ({ user, neighbour }));
+  });
+  const frozen = [...own.map((user) => ({ user, neighbour: undefined })), ...others].map((entry) => ({
+    ...entry,
+    text: canonicalJson(decodeDataOrEmpty(entry.user.spec.data)),
+  }));
+  return (child) => {
+    const found = frozen.find(
+      ({ text, user, neighbour }) =>
+        (!neighbour || (ownerOf(user)?.uid !== ownerOf(child)?.uid && hasSay(neighbour, child, input))) &&
+        hasWord(text, child.spec.name),
+    );
     return (
       found && `some files have errors, so ${resourceName(found.user)} is not updated and may use the objects`
     );

@@ -1,8 +1,8 @@
 // Finds the track that a child moves to, or may have been meant to.
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { claimsOn, releasedTo, wasLastWrittenBy } from '../model/claims.ts';
-import { mayOwn, titleOf, type Child, type Track } from '../model/model.ts';
-import { followSameReference } from '../model/origin.ts';
+import { fileOf, mayOwn, titleOf, type Child, type Track } from '../model/model.ts';
+import { contentKeyOf, followSameReference } from '../model/origin.ts';
 import { defaultNamespaceOf } from '../model/render-options.ts';
 import { mayKeep } from '../model/tenants.ts';
 import { evidenceIn, type Evidence } from './evidence.ts';
@@ -23,7 +23,7 @@ export interface Interest {
 }
 
 /** A track that does not exist yet is believed no more than the one that declares it. */
-function hasSay({ track, planned, parent }: Neighbour, child: Child, input: PruneInput): boolean {
+export function hasSay({ track, planned, parent }: Neighbour, child: Child, input: PruneInput): boolean {
   const other = { kind: track.kind, uid: track.meta.uid, track };
   if (!mayOwn(track, child.meta.namespace) || !mayKeep(other, child, input)) return false;
   return !planned || !parent || parent.track === input.track || hasSay(parent, child, input);
@@ -39,6 +39,16 @@ function doubtFrom(evidence: Evidence | undefined, track: Track, catalog: Catalo
       return `${titleOf(track)} has an object of the same name with ${type ? 'no namespace' : 'an unknown kind'} (${file})`;
   }
   return undefined;
+}
+
+/**
+ * A track that is only planned, on another repository, cannot be read. But on the very files of the child's owner it
+ * will declare the child too, unless a chart puts the track's name into the objects' names.
+ */
+function willDeclare({ track, planned }: Neighbour, child: Child, { inventory }: PruneInput): boolean {
+  const owner = inventory.trackOf(child);
+  const isNamedAfterTrack = fileOf(child)?.includes('templates/') && !track.spec.helm?.releaseName;
+  return planned && !isNamedAfterTrack && owner !== undefined && contentKeyOf(owner) === contentKeyOf(track);
 }
 
 /** @param leaving The keys of the tracks that this prune deletes, and that therefore can take nothing. */
@@ -60,7 +70,8 @@ export function interestIn(child: Child, input: PruneInput, leaving: ReadonlySet
       if (evidence?.sign === 'declared')
         owners.push({ uid: planned ? undefined : other.meta.uid, title: titleOf(other) });
       doubts.push(doubtFrom(evidence, other, catalog));
-    }
+    } else if (willDeclare(neighbour, child, input) && hasSay(neighbour, child, input))
+      owners.push({ uid: undefined, title: titleOf(other) });
   }
   for (const claim of claimsOn(child)) {
     if (answered.has(claim.uid) || inventory.isGone(claim)) continue;

@@ -46,6 +46,8 @@ type Fate =
   | { is: 'in doubt'; doubt: string }
   | { is: 'released'; protection: string };
 
+type DoubtFromUse = ReturnType<typeof doubtAboutUse>;
+
 const NOBODY: ReadonlySet<string> = new Set();
 
 function isIgnored({ identity }: Child, { declared, scope, catalog }: PruneInput): boolean {
@@ -58,7 +60,7 @@ function editedByHand(child: Child): string | undefined {
   return inData && idOf(inData) === child.id ? undefined : "an edit of its child's data";
 }
 
-function fateOf(child: Child, input: PruneInput, doubtFromUse: ReturnType<typeof doubtAboutUse>): Fate {
+function fateOf(child: Child, input: PruneInput, doubtFromUse: DoubtFromUse): Fate {
   const { track, scope, neighbourhood, inventory } = input;
   if (![child, ...descendantsOf(child, inventory)].every(({ meta }) => neighbourhood.covers.has(meta.uid)))
     return { is: 'undecided' };
@@ -80,20 +82,30 @@ function fateOf(child: Child, input: PruneInput, doubtFromUse: ReturnType<typeof
 }
 
 /** Asks the same rules of each descendant. A doubt about one spares the child that would take it along. */
-function deletionOf(child: Child, input: PruneInput, leaving: ReadonlySet<string>) {
+function deletionOf(
+  child: Child,
+  input: PruneInput,
+  doubtFromUse: DoubtFromUse,
+  leaving: ReadonlySet<string>,
+) {
   const { track, declared, inventory } = input;
   const moves: Move[] = [];
   const protectedDescendants: Child[] = [];
   let doubt: string | undefined;
   const descendants = descendantsOf(child, inventory, (descendant) => {
     const interest = interestIn(descendant, input, leaving);
-    const newOwner = declared.objects.has(descendant.id ?? '')
-      ? { uid: track.meta.uid, title: titleOf(track) }
-      : interest.newOwner;
+    const newOwner =
+      declared.objects.has(descendant.id ?? '') && !leaving.has(track.key)
+        ? { uid: track.meta.uid, title: titleOf(track) }
+        : interest.newOwner;
     if (newOwner) moves.push({ child: descendant, newOwner });
     else if (protectionOf(descendant, input)) protectedDescendants.push(descendant);
     else {
-      doubt ??= doubtAboutFiles(descendant, input) ?? doubtAboutDeletion(descendant, input) ?? interest.doubt;
+      doubt ??=
+        doubtAboutFiles(descendant, input) ??
+        doubtAboutDeletion(descendant, input) ??
+        interest.doubt ??
+        doubtFromUse(descendant);
       return false;
     }
     return true;
@@ -103,12 +115,12 @@ function deletionOf(child: Child, input: PruneInput, leaving: ReadonlySet<string
 }
 
 /** A track that turns out to stay may want the children of one that goes, so this repeats until no more stay. */
-function deletionsOf(children: Child[], input: PruneInput) {
+function deletionsOf(children: Child[], input: PruneInput, doubtFromUse: DoubtFromUse) {
   const tracksAmong = (going: Child[]) =>
     new Set(going.flatMap(({ identity }) => (identity && isTrack(identity) ? keyOf(identity) : [])));
   let leaving = tracksAmong(children.flatMap((child) => [child, ...descendantsOf(child, input.inventory)]));
   for (;;) {
-    const results = children.map((child) => deletionOf(child, input, leaving));
+    const results = children.map((child) => deletionOf(child, input, doubtFromUse, leaving));
     const going = results.flatMap(({ deletion, doubt }) =>
       doubt ? [] : [deletion.child, ...deletion.descendants],
     );
@@ -137,7 +149,7 @@ export function planPrune(input: PruneInput): PrunePlan {
     else if (fate.is === 'deleted') unwanted.push(child);
     else plan[fate.is].push(child);
   }
-  for (const { deletion, doubt } of deletionsOf(unwanted, input)) {
+  for (const { deletion, doubt } of deletionsOf(unwanted, input, doubtFromUse)) {
     if (doubt) plan.inDoubt.push({ child: deletion.child, doubt });
     else plan.toDelete.push(deletion);
   }

@@ -40,8 +40,10 @@ function deletionSteps({ children, prune }: SyncPlan) {
       resourceName(child) + (['DeletionPending', 'DeletionRefused'].includes(reason) ? ` (${message})` : '')
     );
   };
-  const refused = children.deleting.filter((child) => answerOf(child)?.reason === 'DeletionRefused');
-  const going = [...children.deleting, ...prune.toDelete.map(({ child }) => child)];
+  const refused = children.stuck.filter((child) => answerOf(child)?.reason === 'DeletionRefused');
+  const going = [
+    ...new Set([...children.stuck, ...children.deleting, ...prune.toDelete.map(({ child }) => child)]),
+  ];
   return {
     refused: failed(
       'DeletionPending',

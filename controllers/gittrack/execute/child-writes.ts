@@ -7,6 +7,7 @@ import { create, patch, remove } from '../../../internal/kube/objects.ts';
 import { childKindOf, childName } from '../../core/model/identity.ts';
 import { ownerOf, referenceTo, type Child, type Track } from '../../core/model/model.ts';
 import { annotationsFor, type ClaimChange, type Write } from '../../core/plan/children.ts';
+import type { Operation } from '../../core/plan/operations.ts';
 import { policyToRemember } from '../../core/resource/drift.ts';
 import type { Context } from '../../shared/context.ts';
 
@@ -63,16 +64,26 @@ export function setClaim(context: Context, { child, claimant, value }: ClaimChan
 }
 
 /** The child has no owner until the new one adopts it behind its own fence, so no delete of either track can take it. */
-export function handOver(context: Context, track: Track, child: Child, newOwner: string): Promise<void> {
+export function handOver(
+  context: Context,
+  track: Track,
+  { child, to, isTaken }: Extract<Operation, { action: 'hand over' }>,
+): Promise<void> {
   const owner = ownerOf(child)?.uid ?? track.meta.uid;
   const annotations = {
-    [ChildAnnotation.releasedTo]: newOwner,
-    // An inner track that is about to be pruned still declares the child.
-    [ChildAnnotation.takenFrom]: owner === track.meta.uid ? null : owner,
+    [ChildAnnotation.releasedTo]: to,
+    [ChildAnnotation.takenFrom]: isTaken ? owner : null,
     [ChildAnnotation.claimPrefix + track.meta.uid]: null,
   };
   return patchChild(context, child, {
     metadata: { annotations, ownerReferences: ownersWithout(child.meta, owner) },
+  });
+}
+
+export function takeBack(context: Context, track: Track, child: Child): Promise<void> {
+  const ownerReferences = [...ownersWithout(child.meta, track.meta.uid), referenceTo(track)];
+  return patchChild(context, child, {
+    metadata: { annotations: { [ChildAnnotation.releasedTo]: null }, ownerReferences },
   });
 }
 

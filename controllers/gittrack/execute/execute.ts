@@ -12,7 +12,7 @@ import type { Context } from '../../shared/context.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
 import type { TrackContext, TrackState } from '../state.ts';
 import { PROGRESS_MS } from '../status/write-status.ts';
-import { deleteChild, handOver, setClaim, writeChild } from './child-writes.ts';
+import { deleteChild, handOver, setClaim, takeBack, writeChild } from './child-writes.ts';
 import { requireNoUnseenProtection } from './live-protection.ts';
 import { requireRight } from './rights.ts';
 
@@ -23,7 +23,7 @@ function isStillCurrent({ caches, scope, stopping }: Context, { key, meta }: Tra
   return now.meta.generation === meta.generation && !now.meta.deletionTimestamp && inShard(scope, now);
 }
 
-const attaches = ({ action }: Operation) => action === 'create' || action === 'adopt';
+const attaches = ({ action }: Operation) => ['create', 'adopt', 'take back'].includes(action);
 
 async function send(
   context: TrackContext,
@@ -42,7 +42,9 @@ async function send(
     case 'claim':
       return setClaim(context, operation);
     case 'hand over':
-      return handOver(context, track, operation.child, operation.to);
+      return handOver(context, track, operation);
+    case 'take back':
+      return handle.fence.attach(takeBack(context, track, operation.child));
     case 'restore':
       return deleteChild(context, operation.child, 'Orphan');
     case 'release':

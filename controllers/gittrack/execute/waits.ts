@@ -46,8 +46,14 @@ export class Waits {
     this.#hasBriefBarrier = phases.some(({ barrier }) => barrier?.brief);
     this.#wantsChildren = children.obstacles.length + children.writes.length > 0;
     this.#dropsChildren = children.dropped.length > 0;
-    const candidates = [...prune.toDelete, ...prune.inDoubt].map(({ child }) => child.identity);
-    this.#dropsTracks = candidates.some((identity) => identity && (isTrack(identity) || holdsData(identity)));
+    const leaving = [
+      ...prune.toDelete,
+      ...prune.inDoubt,
+      ...children.obstacles.filter(({ cause }) => cause === 'leaving'),
+    ];
+    this.#dropsTracks = [...leaving.map(({ child }) => child), ...children.deleting].some(
+      ({ identity }) => identity && (isTrack(identity) || holdsData(identity)),
+    );
   }
 
   /** Takes news of a child. Returns how many answers are still to come, or undefined if it awaited none from that one. */

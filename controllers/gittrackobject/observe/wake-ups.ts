@@ -2,6 +2,7 @@
 import { Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
+import { claimsOn } from '../../core/model/claims.ts';
 import { CRD, groupKind, idOf, NAMESPACE } from '../../core/model/identity.ts';
 import type { Child, Track } from '../../core/model/model.ts';
 import { isJob, type Resource } from '../../core/resource/resource.ts';
@@ -16,6 +17,9 @@ const RETRY_GAP_MS = 1000;
 const isPrerequisite = ({ identity }: Target) =>
   identity.group === 'rbac.authorization.k8s.io' ||
   [NAMESPACE, 'ServiceAccount'].includes(groupKind(identity));
+
+const isProtectedByClaim = (child: Child | undefined) =>
+  child && claimsOn(child).some(({ protects }) => protects);
 
 /** What of a track its children act on. */
 const policyOf = (track: Track | undefined) =>
@@ -57,7 +61,10 @@ export class WakeUps {
     if (state?.child.meta.uid === uid && this.caches.deletions.of(uid) === 'orphan')
       state.attachment.noteOrphanDelete();
     const changed = before?.meta.generation !== after?.meta.generation;
-    this.queue.add(child.key, state?.attachment.isOrphaned ? 'urgent' : changed ? 'normal' : 'background');
+    // Either has a reference to take off before the garbage collector can act on it.
+    const isUrgent =
+      state?.attachment.isOrphaned || (isProtectedByClaim(after) && !isProtectedByClaim(before));
+    this.queue.add(child.key, isUrgent ? 'urgent' : changed ? 'normal' : 'background');
     if (before?.status.applied?.protected !== after?.status.applied?.protected) this.#wakeContainersOf(child);
   }
 

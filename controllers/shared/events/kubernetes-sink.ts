@@ -24,6 +24,7 @@ const OPERATION_REASONS: Record<Action, EventReason> = {
   adopt: 'UpdateFailed',
   claim: 'UpdateFailed',
   restore: 'UpdateFailed',
+  'take back': 'UpdateFailed',
   'hand over': 'CleanupFailed',
   release: 'CleanupFailed',
   prune: 'CleanupFailed',

@@ -35,6 +35,7 @@ export const tallyParts = (tally: Tally) =>
 function doneMessage(operation: Operation): string {
   switch (operation.action) {
     case 'adopt':
+    case 'take back':
       return 'Took over the child';
     case 'hand over':
       return 'Handed over to another track';
