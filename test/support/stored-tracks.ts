@@ -1,0 +1,102 @@
+// Tracks of every sort, as a release leaves them in a cluster. Each release must understand all that is here.
+import { expect } from 'vitest';
+import { eventually } from '../../hack/eventually.ts';
+import { items, without } from './deletion.ts';
+import { configMap, deployment, filesOf, job, manifest, secret, service, toYaml } from './manifests.ts';
+import { PROTECTIONS, PRUNE_DISABLED, volumeClaim, withMetadata } from './pruning.ts';
+import { createAccount, roleBinding, rule } from './tenancy.ts';
+
+export const HELD = items(6);
+export const KEPT_BY_HELM = withMetadata(configMap('kept-by-helm'), PROTECTIONS.helm);
+
+const EDITOR = { fieldManager: 'kubectl-edit' };
+const HOOK = withMetadata(job('migrate'), { annotations: { 'helm.sh/hook': 'pre-install,pre-upgrade' } });
+
+const BUILT = {
+  'kustomize/web.yaml': toYaml(deployment('kustomized')),
+  'kustomize/kustomization.yaml': toYaml({
+    resources: ['web.yaml'],
+    configMapGenerator: [{ name: 'generated', literals: ['key=value'] }],
+    secretGenerator: [{ name: 'generated', literals: ['password=value'] }],
+  }),
+  'chart/Chart.yaml': toYaml({ apiVersion: 'v2', name: 'shop', version: '1.0.0' }),
+  'chart/templates/values.yaml': toYaml(configMap('{{ .Release.Name }}', { key: '{{ .Values.key }}' })),
+  ...filesOf([HOOK, KEPT_BY_HELM, secret('charted')], 'chart/templates'),
+};
+
+/** Returns the tracks by name, each in the state that its name tells. */
+export async function storeTracks(cluster, scene) {
+  const { namespace, repository } = scene;
+  const account = { namespace, name: 'deployer' };
+  await createAccount(cluster, account, [rule(['*'])]);
+  const inner = scene.trackManifest({ name: 'inner', subPath: 'inner' });
+  const folders = {
+    plain: [
+      deployment('web'),
+      service('web'),
+      secret('token'),
+      configMap('claimed'),
+      configMap('protected-by-hand'),
+      withMetadata(configMap('protected-in-git'), PRUNE_DISABLED),
+    ],
+    held: [...HELD, configMap('stays')],
+    never: [configMap('left-behind'), configMap('still-declared')],
+    report: [configMap('hotfixed'), secret('hotfixed')],
+    root: [inner, manifest('Namespace', `${namespace}-data`)],
+    inner: [volumeClaim('data'), secret('nested')],
+    tenant: [manifest('Role', 'reader'), roleBinding('reader', 'reader', account), secret('of-tenant')],
+    suspended: [secret('paused')],
+  };
+  const files = Object.entries(folders).map(([folder, objects]) => filesOf(objects, folder));
+  await repository.commit(Object.assign({}, BUILT, ...files));
+
+  const specs = {
+    plain: {},
+    kustomize: {},
+    chart: { helm: { values: { key: 'inline' } } },
+    held: {},
+    never: { prune: 'Never' },
+    report: { driftPolicy: 'Report' },
+    root: scene.clusterWide(),
+    tenant: { serviceAccountName: account.name, dependsOn: [{ name: 'plain' }] },
+    suspended: {},
+  };
+  const tracks = {};
+  for (const [name, spec] of Object.entries(specs))
+    tracks[name] = await scene.createTrack({ name, subPath: name, ...spec });
+  for (const track of Object.values(tracks)) await cluster.waitReady(track);
+  tracks.inner = await cluster.waitReady(inner);
+
+  const rival = await cluster.createRepository(filesOf([configMap('claimed', { key: 'of the rival' })]));
+  tracks.claimant = await scene.createTrack({ name: 'claimant', repository: rival });
+  await scene.waitClaim(tracks.claimant);
+
+  await cluster.client.patch(tracks.suspended, { spec: { suspend: true } });
+  await cluster.client.patch(scene.named('ConfigMap', 'protected-by-hand'), { metadata: PRUNE_DISABLED });
+  await scene.waitUnowned([configMap('protected-by-hand')]);
+  await scene.push(tracks.held, {
+    ...without(HELD, 'held'),
+    ...without([configMap('left-behind')], 'never'),
+  });
+  await scene.waitPending(tracks.held);
+  await answerAll(cluster, tracks);
+
+  for (const kind of ['ConfigMap', 'Secret'])
+    await cluster.client.patch(scene.named(kind, 'hotfixed'), { data: { key: btoa('hotfix') } }, EDITOR);
+  await eventually(async () =>
+    expect((await cluster.client.get(tracks.report)).status.objectsInSync).toBe(0),
+  );
+  for (const track of Object.values(tracks)) await cluster.waitUnfenced(track);
+  return tracks;
+}
+
+/** Has every track sync, and returns Ready's reason for each once none is still at work. */
+export async function answerAll(cluster, tracks) {
+  const reasons = {};
+  for (const track of Object.values(tracks)) await cluster.requestSync(track);
+  for (const [name, track] of Object.entries(tracks)) {
+    const { status } = await cluster.waitCondition(track, 'Reconciling', { status: 'False' });
+    reasons[name] = status.conditions.find(({ type }) => type === 'Ready').reason;
+  }
+  return reasons;
+}
