@@ -1,7 +1,10 @@
 // After any sequence of commits, hand edits and restarts, the cluster equals a fresh sync of the last commit.
+// On the way, nothing is deleted that the rules do not allow.
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
+import { playDeletionStory } from '../support/deletion-player.ts';
+import { deletionStory } from '../support/deletion-stories.ts';
 import { configMap, eventually, filesOf, ref, secret, soak, useCluster } from '../support/index.ts';
 import { seeded } from '../support/seeds.ts';
 import { createTwoTracks, removeTracks, SHORT_FENCE, stateOf } from '../support/two-tracks.ts';
@@ -77,7 +80,8 @@ async function startTracks(repository) {
   return { namespace, tracks };
 }
 
-const stories = seeded(story, soak ? 80 : 3).map((story, index) => ({ ...story, number: index + 1 }));
+const numbered = (stories) => stories.map((story, index) => ({ ...story, number: index + 1 }));
+const stories = numbered(seeded(story, soak ? 80 : 3));
 
 test.for(stories)('story $number ends as a fresh sync of its last commit', async ({ first, steps }) => {
   if (!controller.running) await controller.start();
@@ -108,3 +112,11 @@ test.for(stories)('story $number ends as a fresh sync of its last commit', async
     await cluster.expectQuiet({ namespace, ms: 1000 });
   }).finally(() => removeTracks(cluster, [...tracks, ...fresh.tracks]));
 });
+
+test.for(numbered(seeded(deletionStory, soak ? 30 : 3)))(
+  'deletion story $number loses only what Git dropped, with its replacements accepted and no protection',
+  async (story) => {
+    if (!controller.running) await controller.start();
+    await playDeletionStory(cluster, controller, story);
+  },
+);
