@@ -1,7 +1,7 @@
 // The strictest protection wins: whoever declared it, on every path that deletes, and whatever else is wrong.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { without } from '../support/deletion.ts';
-import { configMap, crd, eventually, filesOf, manifest, secret, useCluster } from '../support/index.ts';
+import { configMap, crd, filesOf, manifest, ref, secret, useCluster } from '../support/index.ts';
 import { createPruneScene, PROTECTIONS, PRUNE_DISABLED, withMetadata } from '../support/pruning.ts';
 import { createAccount, roleBinding, rule } from '../support/tenancy.ts';
 
@@ -231,12 +231,12 @@ describe.concurrent('a prune leaves, no longer managed,', () => {
     const track = await scene.startTrack({ ...scene.clusterWide('a'), subPath: 'a', prune: 'Always' });
     if (isApart) await scene.startTrack({ ...scene.clusterWide('b'), subPath: 'b' });
     const kept = await scene.live([container, safe]);
-    const [{ name }] = kept[0].metadata.ownerReferences;
 
     const revision = await scene.repository.commit(without(dropped, 'a'));
     expect(await scene.diff(track)).toEqual({ release: scene.titles(dropped) });
     await cluster.sync(track, revision);
-    await eventually(async () => !(await cluster.client.find(manifest('ClusterGitTrackObject', name))));
+    const children = await cluster.client.list(ref('ClusterGitTrackObject'));
+    expect(children.map(({ spec }) => spec.name)).not.toContain(container.metadata.name);
     await scene.expectKept(kept);
   });
 });

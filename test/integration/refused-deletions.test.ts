@@ -9,6 +9,8 @@ beforeAll(() => cluster.startController().then(() => undefined));
 
 const STAY = configMap('stay');
 const FROZEN = { status: 'False', message: /deletes are frozen/ };
+/** A policy's own words may quote a Secret, and so are hidden. */
+const DENIED = { status: 'False', message: /ValidatingAdmissionPolicy .* denied request/ };
 
 function freezeDeletes({ namespace }, plural, name) {
   const path = `/api/v1/namespaces/${namespace}/${plural}/${name}`;
@@ -39,11 +41,11 @@ describe.concurrent('Ready gives the refusal, and the restored file keeps its ob
   });
 
   test.for([
-    ['configmaps', configMap],
-    ['secrets', secret],
+    ['configmaps', configMap, FROZEN],
+    ['secrets', secret, DENIED],
   ])(
     'for %s under an admission policy, across a restart and the end of the policy',
-    async ([plural, build]) => {
+    async ([plural, build, refusal]) => {
       const scene = await createPruneScene(cluster, filesOf([build('kept'), STAY]));
       const controller = await scene.startOwnController();
       const track = await scene.startTrack();
@@ -51,10 +53,10 @@ describe.concurrent('Ready gives the refusal, and the restored file keeps its ob
       const allow = await freezeDeletes(scene, plural, 'kept');
 
       await scene.push(track, without([build('kept')]));
-      await cluster.waitCondition(track, 'Ready', FROZEN);
+      await cluster.waitCondition(track, 'Ready', refusal);
       await controller.restart();
       await cluster.requestSync(track);
-      await cluster.waitCondition(track, 'Ready', FROZEN);
+      await cluster.waitCondition(track, 'Ready', refusal);
 
       await cluster.waitReady(track, await scene.push(track, filesOf([build('kept')])));
       await allow();
@@ -68,12 +70,12 @@ describe.concurrent('Ready gives the refusal, and the restored file keeps its ob
     const inner = scene.trackManifest({ name: 'inner', subPath: 'inner' });
     await scene.repository.commit({
       ...filesOf([inner, STAY], 'root'),
-      ...filesOf([secret('kept')], 'inner'),
+      ...filesOf([configMap('kept')], 'inner'),
     });
     const root = await scene.startTrack({ subPath: 'root' });
     await cluster.waitReady(inner);
-    const before = await scene.live([secret('kept')]);
-    const allow = await freezeDeletes(scene, 'secrets', 'kept');
+    const before = await scene.live([configMap('kept')]);
+    const allow = await freezeDeletes(scene, 'configmaps', 'kept');
 
     await scene.push(root, without([inner], 'root'));
     await cluster.waitCondition(root, 'Ready', FROZEN);
