@@ -80,6 +80,8 @@ describe.concurrent('a tag and a branch of one name are two references', () => {
       const children = await cluster.client.list(scene.named('GitTrackObject'));
       return children.filter((child) => JSON.stringify(child).includes('claim.faros')).length === 2;
     });
+    // A claim makes the owner fetch, and that fetch must not bring the commit before diff has run.
+    await cluster.sync(onBranch);
     const revision = await scene.repository.commit({ ...without(SHARED, 'a'), ...without(SHARED, 'b') });
     expect(await scene.diff(onBranch)).toEqual({ 'hand over': scene.titles(SHARED) });
     await cluster.sync(onBranch, revision);
