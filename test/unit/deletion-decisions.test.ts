@@ -207,6 +207,11 @@ describe('the brake', () => {
     expect((await brakeOf({ ...scene, revision: 'next' })).state).toBe('held');
   });
 
+  test('keeps an approval of children that have no owner, for as long as their deletion fails', async () => {
+    const children = childrenOf(a, pool, RELEASED);
+    expect((await brakeOf({ ...(await approved({ children })), children })).state).toBe('approved');
+  });
+
   test('does not stretch an approval over children that were spared, or handed over since', async () => {
     const children = childrenOf(a, [...pool, service('s')]);
     const sparing = { children, scope: { ignoredResources: ['services.v1'] } };

@@ -63,9 +63,12 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
     early,
   });
   const isUnderWay = approvedPrune === mark + EARLY || (approvedPrune === mark && !waitsFor);
-  if (isUnderWay && toDelete.every(({ child }) => ownerOf(child))) return approved(isEarly(approvedPrune));
-
   const going = droppedWith(toDelete);
+  const set = digestOf(going);
+  const approval = track.meta.annotations?.[TrackAnnotation.approvePrune];
+  const hasNotGrown = approval?.startsWith(set) || toDelete.every(({ child }) => ownerOf(child));
+  if (isUnderWay && hasNotGrown) return approved(isEarly(approvedPrune));
+
   const weight = weightOf(toDelete);
   // The objects that the same commit added must not dilute a hold once they exist.
   const total = Math.max(Math.min(sizeOf(input, plan), before?.total ?? Infinity), weight);
@@ -74,8 +77,6 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
   if (!danger && !waitsFor) return { state: 'free' };
 
   // The first part names the set. The second makes an old approval worthless when the same set is dropped again.
-  const set = digestOf(going);
-  const approval = track.meta.annotations?.[TrackAnnotation.approvePrune];
   const stands = before?.id.startsWith(set) && (isEarly(before.id) || !waitsFor) ? before.id : undefined;
   if (stands !== undefined && stands === approval) return approved(isEarly(stands));
   const id = stands ?? set + digest(`${mark}/${approval ?? ''}`).slice(0, 6) + (waitsFor ? EARLY : '');
