@@ -1,7 +1,7 @@
 // How every subcommand reaches the cluster.
 import pLimit from 'p-limit';
 import { Client } from '../../internal/kube/client.ts';
-import { Connection } from '../../internal/kube/connection.ts';
+import { Connection } from '../../internal/kube/connection/connection.ts';
 import { VERSION } from '../program.ts';
 
 /** Not the controller's manager, which would take a person's writes for its own. */

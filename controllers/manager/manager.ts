@@ -5,7 +5,7 @@ import { hostname } from 'node:os';
 import type { EventReason } from '../../api/v1alpha1/conditions.ts';
 import { API_VERSION, FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
 import { Client } from '../../internal/kube/client.ts';
-import { Connection } from '../../internal/kube/connection.ts';
+import { Connection } from '../../internal/kube/connection/connection.ts';
 import { Discovery } from '../../internal/kube/discovery.ts';
 import { Election } from '../../internal/kube/election.ts';
 import { EventRecorder } from '../../internal/kube/events.ts';

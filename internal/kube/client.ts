@@ -3,7 +3,7 @@ import https from 'node:https';
 import { isObject, parseJson, type Json, type JsonObject } from '../json.ts';
 import { jitter, sleep } from '../runtime/time.ts';
 import { messageOf } from '../text.ts';
-import type { Access, Connection } from './connection.ts';
+import type { Access, Connection } from './connection/connection.ts';
 import { ApiError } from './errors.ts';
 
 /** A request's limit on our side. The server is told to give up a little sooner. */

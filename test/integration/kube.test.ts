@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { text } from 'node:stream/consumers';
 import { test as base, describe, expect } from 'vitest';
 import { Client } from '../../internal/kube/client.ts';
-import { Connection } from '../../internal/kube/connection.ts';
+import { Connection } from '../../internal/kube/connection/connection.ts';
 import { Discovery, readCatalog } from '../../internal/kube/discovery.ts';
 import { isOutcomeUnknown } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';

@@ -6,7 +6,7 @@ import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { loopbackCertificate } from '../../hack/certificate.ts';
 import { eventually } from '../../hack/eventually.ts';
 import { temporaryFolder } from '../../hack/processes.ts';
-import { Connection } from '../../internal/kube/connection.ts';
+import { Connection } from '../../internal/kube/connection/connection.ts';
 
 // Nothing here sends a request.
 const SERVER = 'https://127.0.0.1:1';

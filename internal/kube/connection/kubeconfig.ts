@@ -6,7 +6,7 @@ import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import type { Cluster } from '@kubernetes/client-node/dist/config_types.js';
 import { load, YAMLException } from 'js-yaml';
 import * as z from 'zod';
-import { messageOf } from '../text.ts';
+import { messageOf } from '../../text.ts';
 import { execPlugin, type ExecPlugin } from './exec-plugin.ts';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';

@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import type { Cluster } from '@kubernetes/client-node/dist/config_types.js';
 import { isatty } from 'node:tty';
 import * as z from 'zod';
-import { messageOf, truncate } from '../text.ts';
+import { messageOf, truncate } from '../../text.ts';
 
 const LIMIT_SECONDS = 30;
 
