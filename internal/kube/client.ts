@@ -1,6 +1,6 @@
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
+import type { IncomingMessage } from 'node:http';
 import { isObject, parseJson, type Json, type JsonObject } from '../json.ts';
+import type { Route } from '../net/route.ts';
 import { jitter, sleep } from '../runtime/time.ts';
 import { messageOf } from '../text.ts';
 import type { Access, Connection } from './connection/connection.ts';
@@ -54,6 +54,15 @@ function parseOrNull(text: string): Json {
   } catch {
     return null;
   }
+}
+
+function unreachable(server: URL, { proxy }: Route, error: Error): ApiError {
+  const through = proxy ? ` through ${proxy.protocol}//${proxy.host}` : '';
+  const cause = error.message || error.name;
+  const advice = /self.signed|issuer cert|verify the first/.test(cause)
+    ? "; put its CA in the kubeconfig's certificate-authority, or with none there, in the system's store"
+    : '';
+  return new ApiError(`cannot reach the API server at ${server.origin}${through}: ${cause}${advice}`, 0);
 }
 
 /** Raw JSON over pooled connections. Every rejection is an ApiError. */
@@ -115,7 +124,7 @@ export class Client {
     end: number,
     limitBody: boolean,
   ): Promise<IncomingMessage> {
-    const { agent, headers, auth } = await access.catch((error: unknown) => {
+    const { route, authorization, impersonation } = await access.catch((error: unknown) => {
       throw new ApiError(`cannot get credentials for the API server: ${messageOf(error).trim()}`, 401);
     });
     const { as, userAgent, mayWrite, onResponse } = this.options;
@@ -128,18 +137,15 @@ export class Client {
       value === undefined ? [] : `${name}=${encodeURIComponent(value)}`,
     );
     return new Promise((resolve, reject) => {
-      const outgoing = (server.protocol === 'http:' ? http : https).request({
-        host: server.hostname.replace(/^\[|\]$/g, ''),
-        port: server.port,
+      const outgoing = route.request({
         method,
         path: `${server.pathname.replace(/\/$/, '')}${request.path}?${query.join('&')}`,
-        agent,
-        auth,
         headers: {
-          ...headers,
+          ...(authorization !== undefined && { authorization }),
           accept: 'application/json',
           'user-agent': userAgent,
-          ...(as !== undefined && { 'Impersonate-User': as }),
+          // The kubeconfig's groups must not add to the rights of an account that we act as.
+          ...(as === undefined ? impersonation : { 'Impersonate-User': as }),
           // Node sends no DELETE body without a length, and the preconditions would vanish with it.
           ...(body !== undefined && {
             'content-type': 'application/json',
@@ -148,31 +154,33 @@ export class Client {
           ...request.headers,
         },
       });
-      const timer = setTimeout(
-        () => outgoing.destroy(new Error('no answer in time')),
-        end - performance.now(),
-      );
-      let answered = false;
-      // Node's own `signal` option costs more: it adds a dozen stream listeners to each request.
-      const signal = request.signal ?? this.options.signal;
-      const abort = () => outgoing.destroy(new Error('the request was aborted'));
-      signal?.addEventListener('abort', abort);
-      if (signal?.aborted) abort();
-      outgoing.on('close', () => {
+      let settled = false;
+      const settle = (code: number) => {
+        if (!settled) onResponse?.(method, code);
+        settled = true;
+      };
+      const release = () => {
         clearTimeout(timer);
         signal?.removeEventListener('abort', abort);
-      });
-      outgoing.on('error', (error) => {
-        if (!answered) onResponse?.(method, 0);
-        reject(
-          new ApiError(`cannot reach the API server at ${server.origin}: ${error.message || error.name}`, 0),
-        );
-      });
+      };
+      // It does not wait for the request's own error, which never comes while a proxy keeps it without a socket.
+      const fail = (error: Error) => {
+        release();
+        settle(0);
+        outgoing.destroy(error);
+        reject(unreachable(server, route, error));
+      };
+      const timer = setTimeout(() => fail(new Error('no answer in time')), end - performance.now());
+      // Node's own `signal` option costs more: it adds a dozen stream listeners to each request.
+      const signal = request.signal ?? this.options.signal;
+      const abort = () => fail(new Error('the request was aborted'));
+      signal?.addEventListener('abort', abort);
+      if (signal?.aborted) abort();
+      outgoing.on('close', release).on('error', fail);
       outgoing.on('response', (response) => {
-        answered = true;
         const code = response.statusCode ?? 0;
         if (!limitBody && code < 300) clearTimeout(timer);
-        onResponse?.(method, code);
+        settle(code);
         resolve(response);
       });
       outgoing.end(body);

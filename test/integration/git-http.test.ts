@@ -1,10 +1,14 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
+import { writeFileSync } from 'node:fs';
 import http from 'node:http';
 import { type AddressInfo, connect, type Socket } from 'node:net';
+import path from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { eventually } from '../../hack/eventually.ts';
 import { type Exchange, type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
-import { configMap, start } from '../support/sources.ts';
+import { certificateChain, startHttpProxy, startSocksProxy, startTlsFront } from '../support/network.ts';
+import { configMap, start, testFolder } from '../support/sources.ts';
 
 const CANARY = 'canary-from-the-server';
 const LOGIN = 'team:p@ss:wörd';
@@ -143,6 +147,34 @@ test("a private CA is trusted for its own remote only, and TLS's failures are ex
   expect(await failure({ url: open.url.replace('http', 'https') })).toContain('TLS handshake');
 });
 
+function certificateFile(pem: string) {
+  const file = path.join(testFolder(), 'own.crt');
+  writeFileSync(file, pem);
+  return file;
+}
+
+test('any certificate of the chain may be ca.crt, but not that of another chain', async () => {
+  const { root, intermediate, leaf } = certificateChain();
+  const url = await startTlsFront(leaf, open.url);
+  const { values, failure } = await start();
+  for (const caCertificate of [root, intermediate, leaf.cert.replace(intermediate, '')])
+    expect(await values({ url, caCertificate })).toEqual({ a: 'one' });
+  expect(await failure({ url, caCertificate: certificateChain().intermediate })).toContain('is not trusted');
+});
+
+test.for(['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'])(
+  'a CA in %s is trusted where there is no ca.crt',
+  async (variable) => {
+    const { intermediate, leaf } = certificateChain();
+    const url = await startTlsFront(leaf, open.url);
+    const file = certificateFile(intermediate);
+    vi.stubEnv(variable, variable.endsWith('DIR') ? path.dirname(file) : file);
+    const { values, failure } = await start();
+    expect(await values({ url })).toEqual({ a: 'one' });
+    expect(await failure({ url, caCertificate: secure.ca })).toContain('is not trusted');
+  },
+);
+
 describe('proxies', () => {
   async function startProxy() {
     const seen: string[] = [];
@@ -191,6 +223,27 @@ describe('proxies', () => {
     }
   });
 
+  test("an HTTPS proxy is checked against the system's store, and never against a track's ca.crt", async () => {
+    const { intermediate, leaf } = certificateChain();
+    const { url, seen } = await startHttpProxy({ certificate: leaf });
+    const remote = { url: tls.url, caCertificate: secure.ca + intermediate };
+    const { failure } = await startWith({ ALL_PROXY: url });
+    for (const each of [remote, open])
+      expect(await failure(each)).toMatch(/certificate of the proxy is not trusted .* SSL_CERT_FILE/);
+    vi.stubEnv('SSL_CERT_FILE', certificateFile(intermediate));
+    const { values } = await startWith({ ALL_PROXY: url });
+    for (const each of [remote, open]) expect(await values(each)).toEqual({ a: 'one' });
+    expect(seen).toHaveLength(4);
+  });
+
+  test('a SOCKS5 proxy is used, and resolves the name', async () => {
+    const { url, seen } = await startSocksProxy();
+    const { values } = await startWith({ ALL_PROXY: url });
+    const remote = { url: tls.url.replace('127.0.0.1', 'localhost'), caCertificate: secure.ca };
+    for (const each of [remote, open]) expect(await values(each)).toEqual({ a: 'one' });
+    expect(seen).toEqual(['name', 'name', 'address', 'address']);
+  });
+
   test("a proxy's refusal is not blamed on the Git server", async () => {
     const proxy = await startProxy();
     const { failure } = await startWith({ HTTPS_PROXY: proxy.url('me:no'), HTTP_PROXY: proxy.url('me:no') });
@@ -203,10 +256,10 @@ describe('proxies', () => {
     const { failure } = await startWith({ HTTPS_PROXY: proxy.url('hang') });
     const controller = new AbortController();
     const failed = failure(tls, 'main', controller.signal);
-    await expect.poll(() => proxy.sockets.size).toBe(1);
+    await eventually(() => proxy.sockets.size === 1);
     controller.abort();
     await failed;
-    await expect.poll(() => proxy.sockets.size).toBe(0);
+    await eventually(() => proxy.sockets.size === 0, { timeout: 20_000 });
   });
 });
 

@@ -50,7 +50,7 @@ const runs = () =>
     .trim()
     .split('\n')
     .map((line) => JSON.parse(line));
-const tokenOf = async (connection) => (await connection.access()).headers.Authorization;
+const tokenOf = async (connection) => (await connection.access()).authorization;
 
 test('a token file is read again within a minute, before the server refuses anything', async () => {
   write('token', 'first\n');
@@ -79,14 +79,15 @@ test('a plugin runs once for concurrent calls, and again when its token expires'
 test('a plugin gets its arguments and environment, and the cluster only when it asks', async () => {
   const script = `printf '{"status":{"token":"%s"}}' "$1-$REGION"`;
   const exec = { args: ['a b'], env: [{ name: 'REGION', value: 'north' }] };
+  const { cert: authority } = loopbackCertificate();
   const extensions = [{ name: 'client.authentication.k8s.io/exec', extension: { audience: 'prod' } }];
-  const cluster = { extensions, 'certificate-authority': write('ca.crt', 'authority') };
+  const cluster = { extensions, 'certificate-authority': write('ca.crt', authority) };
   expect(await tokenOf(withPlugin(script, exec, cluster))).toBe('Bearer a b-north');
   await withPlugin(script, { ...exec, provideClusterInfo: true }, cluster).access();
 
   const info = {
     server: SERVER,
-    'certificate-authority-data': btoa('authority'),
+    'certificate-authority-data': btoa(authority),
     config: { audience: 'prod' },
   };
   expect(runs()).toEqual([
@@ -100,7 +101,7 @@ test("a plugin's new client certificate gets new connections", async () => {
   for (const { cert, key } of [loopbackCertificate(), loopbackCertificate()]) {
     answer({ clientCertificateData: cert, clientKeyData: key });
     const access = connection.access();
-    const { secureContext } = (await access).agent.options;
+    const { secureContext } = (await access).route.agent.options;
     const socket = new TLSSocket(new Socket(), { secureContext });
     expect(socket.getX509Certificate().toString()).toBe(cert);
     socket.destroy();
@@ -129,7 +130,7 @@ test('a plugin that hangs is given up after 30 s, or when the connection closes'
 
   vi.useFakeTimers({ toFake: ['setTimeout'] });
   const late = expect(withPlugin('exec sleep 600').access()).rejects.toThrow(/no answer in 30s/);
-  vi.advanceTimersByTime(30_000);
+  await vi.advanceTimersByTimeAsync(30_000);
   await late;
 });
 
@@ -147,7 +148,7 @@ test.each([
     () => kubeconfig({ exec: { args: ['hunter2'] } }),
     /exec\.command is not valid/,
   ],
-  ['a server that is no URL', () => kubeconfig({}, { server: '127.0.0.1:1' }), /has no valid server/],
+  ['a server that is no URL', () => kubeconfig({}, { server: 'tcp://127.0.0.1:1' }), /has no valid server/],
   ['nothing', () => write('empty', ''), /no current context/],
 ])('a kubeconfig with %s is refused in a sentence that quotes no credential', (_name, make, message) => {
   const connect = () => new Connection({ kubeconfig: make() });

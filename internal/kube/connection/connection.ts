@@ -1,42 +1,53 @@
-import { readFile } from 'node:fs/promises';
-import { Agent, type OutgoingHttpHeaders } from 'node:http';
-import { Agent as TlsAgent, type RequestOptions } from 'node:https';
-import { createSecureContext } from 'node:tls';
-import { runExecPlugin } from './exec-plugin.ts';
+import { setMaxListeners } from 'node:events';
+import type { OutgoingHttpHeaders } from 'node:http';
+import { Route } from '../../net/route.ts';
+import { certificatesIn, trustOnly, trustSystem, type ClientCertificate } from '../../net/trust.ts';
+import { messageOf } from '../../text.ts';
+import { impersonationHeaders, readCredentials, readPem, sendsCredentials } from './credentials.ts';
 import { loadKubeconfig, type KubeconfigChoice, type LoadedKubeconfig } from './kubeconfig.ts';
 
-/** How often token and certificate files are read again. The kubelet rotates a token long before it expires. */
-const FILE_LIFETIME_MS = 60_000;
 const SHORTEST_LIFETIME_MS = 1000;
-const IDLE_SOCKET_MS = 30_000;
 
 export interface Access {
-  agent: Agent;
-  headers: OutgoingHttpHeaders;
-  auth: string | null | undefined;
+  route: Route;
+  authorization: string | undefined;
+  /** The headers for the kubeconfig's `as` fields. */
+  impersonation: OutgoingHttpHeaders;
   lifetimeMs: number;
 }
 
-function serverOf({ cluster: { name, server } }: LoadedKubeconfig): URL {
-  if (/^https?:\/\//.test(server) && URL.canParse(server)) return new URL(server);
-  throw new Error(`The kubeconfig's cluster "${name}" has no valid server: write it as https://host:port.`);
-}
-
-/** The library's own agent knows every kind of proxy, but would shake hands for each request. */
-function pooledAgent(options: RequestOptions, server: URL, proxyUrl: string | undefined): Agent {
-  const { ca, cert, key, servername, rejectUnauthorized = true } = options;
-  if (!(options.agent instanceof Agent)) throw new Error('The kubeconfig gives no way to reach the server.');
-  // Given the certificates themselves, an agent parses them for each socket and copies them for each request.
-  const agent =
-    server.protocol === 'https:' && !proxyUrl
-      ? new TlsAgent({
-          secureContext: createSecureContext({ ca, cert, key }),
-          servername,
-          rejectUnauthorized,
-        })
-      : options.agent;
-  agent.on('free', (socket: { setTimeout(ms: number): void }) => socket.setTimeout(IDLE_SOCKET_MS));
-  return Object.assign(agent, { keepAlive: true });
+function openRoute(
+  { server, proxy, cluster }: LoadedKubeconfig,
+  ca: string | undefined,
+  client: ClientCertificate,
+  signal: AbortSignal,
+): Route {
+  const authorities = certificatesIn(ca ?? '');
+  if (ca !== undefined && authorities.length === 0)
+    throw new Error("the kubeconfig's certificate-authority holds no PEM certificate");
+  const insecure = cluster['insecure-skip-tls-verify'];
+  const trust = (side: 'server' | 'proxy') => {
+    try {
+      // kubectl checks a proxy against the cluster's CA, and shows it the client certificate too.
+      return insecure || (ca && side === 'server')
+        ? trustOnly(authorities, client)
+        : trustSystem(authorities, client);
+    } catch (error) {
+      throw new Error(
+        `the client certificate and key are not a matching pair in PEM, with no passphrase (${messageOf(error)})`,
+        { cause: error },
+      );
+    }
+  };
+  return new Route({
+    server,
+    proxy,
+    trust,
+    serverName: cluster['tls-server-name'],
+    insecure,
+    keepAlive: true,
+    signal,
+  });
 }
 
 /** A pool of sockets to the API server, and current credentials for it. */
@@ -46,14 +57,15 @@ export class Connection {
   readonly #closed = new AbortController();
   #loaded: LoadedKubeconfig;
   #access: { promise: Promise<Access>; expires: number } | undefined;
-  #pool: { agent: Agent; certificates: string } | undefined;
+  #pool: { route: Route; settings: string } | undefined;
 
   constructor(private readonly choice: KubeconfigChoice) {
+    setMaxListeners(0, this.#closed.signal);
     this.#loaded = loadKubeconfig(choice);
-    this.server = serverOf(this.#loaded);
+    this.server = this.#loaded.server;
     this.namespace = this.#loaded.namespace;
     // A later `kubectl config use-context` must not send another cluster's credentials to this server.
-    this.choice = { ...choice, context: this.#loaded.config.currentContext };
+    this.choice = { ...choice, context: this.#loaded.context };
   }
 
   /** Concurrent callers share one answer, so an exec plugin runs once for all of them. */
@@ -73,37 +85,43 @@ export class Connection {
 
   /** Forgets credentials that the server refused, and looks for new ones in the kubeconfig. */
   refused(access: Promise<Access>): void {
+    if (!sendsCredentials(this.#loaded))
+      throw new Error(
+        "a user's credentials are not sent over plain HTTP: use an https:// server, or `kubectl proxy`",
+      );
     if (this.#access?.promise !== access) return;
     this.#access = undefined;
-    const reloaded = loadKubeconfig(this.choice);
-    if (reloaded.cluster.server === this.#loaded.cluster.server) this.#loaded = reloaded;
+    this.#reload();
   }
 
   close(): void {
     this.#closed.abort();
-    this.#pool?.agent.destroy();
+    this.#pool?.route.agent.destroy();
+  }
+
+  #reload(): void {
+    const reloaded = loadKubeconfig(this.choice);
+    if (reloaded.server.href === this.server.href) this.#loaded = reloaded;
   }
 
   async #authenticate(): Promise<Access> {
-    const { config, cluster, tokenFile, exec } = this.#loaded;
-    const credential = exec && (await runExecPlugin(exec, cluster, this.#closed.signal));
-    const headers: OutgoingHttpHeaders = {};
-    const options: RequestOptions = {
-      headers,
-      cert: credential?.clientCertificateData,
-      key: credential?.clientKeyData,
-    };
-    await config.applyToHTTPSOptions(options);
-    const token = tokenFile ? (await readFile(tokenFile, 'utf8')).trim() : credential?.token;
-    if (token) headers.Authorization = `Bearer ${token}`;
-
-    const certificates = `${String(options.cert)}${String(options.ca)}`;
-    if (this.#pool?.certificates !== certificates) {
-      this.#pool = { agent: pooledAgent(options, this.server, cluster.proxyUrl), certificates };
-    }
-    // A plugin's answer with no expiry holds until the server refuses it.
-    const expiry = Date.parse(credential?.expirationTimestamp ?? '') || Infinity;
-    const lifetimeMs = credential ? expiry - Date.now() : FILE_LIFETIME_MS;
-    return { agent: this.#pool.agent, headers, auth: options.auth, lifetimeMs };
+    // kubectl renews an auth-provider's token in the file.
+    if (this.#loaded.user['auth-provider']) this.#reload();
+    const loaded = this.#loaded;
+    const { cluster, user } = loaded;
+    const { signal } = this.#closed;
+    const { authorization, lifetimeMs, ...client } = await readCredentials(loaded, signal);
+    const ca =
+      this.server.protocol === 'https:'
+        ? await readPem(
+            'certificate-authority',
+            cluster['certificate-authority'],
+            cluster['certificate-authority-data'],
+          )
+        : undefined;
+    const settings = JSON.stringify([cluster, ca, client]);
+    if (this.#pool?.settings !== settings)
+      this.#pool = { route: openRoute(loaded, ca, client, signal), settings };
+    return { route: this.#pool.route, authorization, impersonation: impersonationHeaders(user), lifetimeMs };
   }
 }

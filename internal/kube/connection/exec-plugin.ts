@@ -4,27 +4,12 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
-import type { Cluster } from '@kubernetes/client-node/dist/config_types.js';
 import { isatty } from 'node:tty';
 import * as z from 'zod';
 import { messageOf, truncate } from '../../text.ts';
+import type { Cluster, ExecPlugin } from './schema.ts';
 
 const LIMIT_SECONDS = 30;
-
-export const execPlugin = z.object({
-  apiVersion: z.string().default('client.authentication.k8s.io/v1beta1'),
-  command: z.string(),
-  args: z.array(z.string()).nullish(),
-  env: z.array(z.object({ name: z.string(), value: z.string() })).nullish(),
-  installHint: z.string().nullish(),
-  provideClusterInfo: z.boolean().nullish(),
-  interactiveMode: z.string().nullish(),
-});
-
-export interface ExecPlugin extends z.infer<typeof execPlugin> {
-  /** The cluster's extension `client.authentication.k8s.io/exec`. */
-  clusterConfig: unknown;
-}
 
 const answer = z.object({
   status: z
@@ -38,14 +23,12 @@ const answer = z.object({
 });
 export type ExecCredential = z.infer<typeof answer>['status'];
 
-function clusterInfo(cluster: Cluster, config: unknown) {
+function clusterInfo({ 'certificate-authority': caFile, extensions, ...cluster }: Cluster) {
+  const setFields = Object.fromEntries(Object.entries(cluster).filter(([, value]) => value));
   return {
-    server: cluster.server,
-    'tls-server-name': cluster.tlsServerName,
-    'insecure-skip-tls-verify': cluster.skipTLSVerify || undefined,
-    'certificate-authority-data': cluster.caFile ? readFileSync(cluster.caFile, 'base64') : cluster.caData,
-    'proxy-url': cluster.proxyUrl,
-    config,
+    ...setFields,
+    ...(caFile && { 'certificate-authority-data': readFileSync(caFile, 'base64') }),
+    config: extensions.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension,
   };
 }
 
@@ -59,14 +42,16 @@ function readAnswer(output: string): ExecCredential {
 
 async function run(plugin: ExecPlugin, cluster: Cluster, signal: AbortSignal): Promise<string> {
   const interactive = plugin.interactiveMode !== 'Never' && isatty(0);
+  if (plugin.interactiveMode === 'Always' && !interactive)
+    throw new Error('its interactiveMode is Always, and standard input is not a terminal');
   const spec = {
     interactive,
-    cluster: plugin.provideClusterInfo ? clusterInfo(cluster, plugin.clusterConfig) : undefined,
+    cluster: plugin.provideClusterInfo ? clusterInfo(cluster) : undefined,
   };
-  const child = spawn(plugin.command, plugin.args ?? [], {
+  const child = spawn(plugin.command, plugin.args, {
     env: {
       ...process.env,
-      ...Object.fromEntries(plugin.env?.map(({ name, value }) => [name, value]) ?? []),
+      ...Object.fromEntries(plugin.env.map(({ name, value = '' }) => [name, value])),
       KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec }),
     },
     // At a terminal, a plugin may show a login address and wait for a person.

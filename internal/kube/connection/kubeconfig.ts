@@ -1,13 +1,24 @@
+// Finds the kubeconfig, and the cluster and user that its context names. The library's loader is not used: it drops
+// fields, and fails on a broken entry that nobody asked for.
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-// The package's index would load every generated API class.
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import type { Cluster } from '@kubernetes/client-node/dist/config_types.js';
-import { load, YAMLException } from 'js-yaml';
 import * as z from 'zod';
+import { parseProxy, proxyForCluster } from '../../net/proxies.ts';
+import { decodeText } from '../../render/manifests/documents.ts';
+import { parseDocuments } from '../../render/manifests/yaml.ts';
+import { Fault } from '../../render/notices.ts';
 import { messageOf } from '../../text.ts';
-import { execPlugin, type ExecPlugin } from './exec-plugin.ts';
+import {
+  clusterFault,
+  clusterSchema,
+  contextSchema,
+  fileSchema,
+  userFault,
+  userSchema,
+  type Cluster,
+  type User,
+} from './schema.ts';
 
 const SERVICE_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
@@ -16,117 +27,147 @@ export interface KubeconfigChoice {
   context?: string | undefined;
 }
 
+/** One context, checked, with every path made absolute. */
 export interface LoadedKubeconfig {
-  config: KubeConfig;
+  context: string | undefined;
+  server: URL;
+  proxy: URL | undefined;
   cluster: Cluster;
+  user: User;
   /** The context's namespace, or in a pod the pod's. */
   namespace: string;
-  tokenFile: string | undefined;
-  exec: ExecPlugin | undefined;
 }
 
-const extension = z.object({ name: z.string(), extension: z.unknown().optional() });
-const clusterExtras = z.object({ extensions: z.array(extension).nullish() });
-const userExtras = z.object({ tokenFile: z.string().nullish(), exec: execPlugin.nullish() });
-const extras = z.object({
-  clusters: z.array(z.object({ name: z.string(), cluster: clusterExtras })).nullish(),
-  users: z.array(z.object({ name: z.string(), user: userExtras.nullish() })).nullish(),
-});
+type File = z.infer<typeof fileSchema> & { path: string };
 
-/** What the library drops or mishandles, in order of precedence. */
-type Extras = z.infer<typeof extras>;
-
-function whyUnreadable(error: unknown): string {
-  // js-yaml's message quotes the file, and so its credentials.
-  if (error instanceof YAMLException) return `bad YAML at line ${error.mark.line + 1}`;
-  if (!(error instanceof z.ZodError)) return messageOf(error);
-  return error.issues.map(({ path }) => `${path.join('.') || 'the file'} is not valid`).join(', ');
+interface Entry<T> {
+  value: T;
+  /** For a path in it. */
+  absolute: (path: string | undefined) => string | undefined;
+  /** The error for something that is wrong with it. */
+  refuse: (fault: string) => Error;
 }
 
-function readFile(file: string): { part: KubeConfig; more: Extras } {
-  const part = new KubeConfig();
+/** It names the fields and never their values, which may be credentials. */
+const invalidFields = ({ issues }: z.ZodError) =>
+  issues.map(({ path }) => `${path.join('.') || 'its content'} is not valid`).join(', ');
+
+function readFile(path: string): File {
   try {
-    const content: unknown = load(readFileSync(file, 'utf8'));
-    // kubectl takes an empty file, and the library does not.
-    if (!content) return { part, more: {} };
-    const more = extras.parse(content);
-    part.loadFromFile(file);
-    for (const { user } of more.users ?? []) {
-      if (user?.tokenFile) user.tokenFile = resolve(dirname(file), user.tokenFile);
-      if (user?.exec?.command.includes('/')) user.exec.command = resolve(dirname(file), user.exec.command);
-    }
-    return { part, more };
+    const documents = [...parseDocuments(decodeText(readFileSync(path)).text)];
+    const first = documents.find((document) => document instanceof Fault || document.value !== null);
+    if (first instanceof Fault) throw new Error(`bad YAML at line ${first.place.line ?? 1}`);
+    return { ...fileSchema.parse(first?.value ?? {}), path };
   } catch (error) {
+    const cause = error instanceof z.ZodError ? invalidFields(error) : messageOf(error);
     throw new Error(
-      `Cannot read the kubeconfig ${file} (${whyUnreadable(error)}): fix it, or name another with --kubeconfig.`,
+      `Cannot read the kubeconfig ${path} (${cause}): fix it, or name another with --kubeconfig.`,
       { cause: error },
     );
   }
 }
 
-/** As in kubectl, the first file that sets a thing wins. */
-function loadFiles(config: KubeConfig, files: string[]): Extras {
-  const read = files.map(readFile);
-  for (const { part } of read) {
-    config.clusters.push(...part.clusters);
-    config.users.push(...part.users.map((user) => ({ ...user, exec: undefined })));
-    config.contexts.push(...part.contexts);
-    config.currentContext ||= part.currentContext;
+/** As in kubectl, the first file that has the name wins, with its whole entry. */
+function findEntry<T>(
+  files: File[],
+  kind: 'cluster' | 'user' | 'context',
+  name: string,
+  schema: z.ZodType<T>,
+): Entry<T> | undefined {
+  const named = z.looseObject({ name: z.literal(name) });
+  for (const file of files) {
+    const [entry, twin] = file[`${kind}s`].flatMap((candidate) => named.safeParse(candidate).data ?? []);
+    if (!entry) continue;
+    const refuse = (fault: string) =>
+      new Error(`The ${kind} "${name}" in the kubeconfig ${file.path} ${fault}.`);
+    if (twin) throw refuse('is there twice: remove one');
+    const parsed = schema.safeParse(entry[kind] ?? {});
+    if (!parsed.success) throw refuse(`cannot be read (${invalidFields(parsed.error)}): fix it`);
+    return { value: parsed.data, absolute: (path) => path && resolve(dirname(file.path), path), refuse };
   }
-  return {
-    clusters: read.flatMap(({ more }) => more.clusters ?? []),
-    users: read.flatMap(({ more }) => more.users ?? []),
+  return undefined;
+}
+
+function readCluster({
+  value,
+  absolute,
+  refuse,
+}: Entry<Cluster>): Pick<LoadedKubeconfig, 'server' | 'proxy' | 'cluster'> {
+  // For kubectl, a bare host:port means plain HTTP.
+  const written = value.server?.includes('://') ? value.server : `http://${value.server ?? ''}`;
+  if (!/^https?:/i.test(written) || !URL.canParse(written))
+    throw refuse('has no valid server: write it as https://host:port');
+  const server = new URL(written);
+  const fault = clusterFault(value, server.protocol === 'https:');
+  if (fault) throw refuse(fault);
+  const cluster = { ...value, 'certificate-authority': absolute(value['certificate-authority']) };
+  try {
+    const proxy = value['proxy-url'] ? parseProxy(value['proxy-url'], 'proxy-url') : proxyForCluster(server);
+    return { server, proxy, cluster };
+  } catch (error) {
+    throw refuse(`cannot be reached, because ${messageOf(error)}: fix it`);
+  }
+}
+
+function readUser({ value, absolute, refuse }: Entry<User>): User {
+  const { exec } = value;
+  const user = {
+    ...value,
+    'client-certificate': absolute(value['client-certificate']),
+    'client-key': absolute(value['client-key']),
+    tokenFile: absolute(value.tokenFile ?? value['token-file']),
+    // A bare name is looked for in PATH.
+    exec: exec?.command.includes('/') ? { ...exec, command: absolute(exec.command) ?? '' } : exec,
   };
+  const fault = userFault(user);
+  if (fault) throw refuse(fault);
+  return user;
 }
 
-function loadInCluster(config: KubeConfig, host: string): Extras {
-  const server = `https://${host.includes(':') ? `[${host}]` : host}:${process.env.KUBERNETES_SERVICE_PORT ?? 443}`;
-  const namespace = readFileSync(`${SERVICE_ACCOUNT}/namespace`, 'utf8').trim();
-  config.loadFromOptions({
-    clusters: [{ name: 'pod', server, caFile: `${SERVICE_ACCOUNT}/ca.crt`, skipTLSVerify: false }],
-    users: [{ name: 'pod' }],
-    contexts: [{ name: 'pod', cluster: 'pod', user: 'pod', namespace }],
-    currentContext: 'pod',
-  });
-  return { users: [{ name: 'pod', user: { tokenFile: `${SERVICE_ACCOUNT}/token` } }] };
-}
-
-function loadFirstSource(config: KubeConfig, flag: string | undefined): Extras {
-  if (flag) return loadFiles(config, [flag]);
-  const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
-  if (!KUBECONFIG && KUBERNETES_SERVICE_HOST && existsSync(`${SERVICE_ACCOUNT}/token`)) {
-    return loadInCluster(config, KUBERNETES_SERVICE_HOST);
+function loadFiles(paths: string[], chosen: string | undefined): LoadedKubeconfig {
+  const files = paths.map(readFile);
+  const name = chosen || files.map((file) => file['current-context']).find(Boolean);
+  const context = name && findEntry(files, 'context', name, contextSchema);
+  if (!context) {
+    const what = name ? `no usable context "${name}"` : 'no current context';
+    throw new Error(`The kubeconfig has ${what}: choose one with \`kubectl config use-context\`.`);
   }
-  const candidates = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
-  const files = candidates.filter((file) => existsSync(file));
-  if (files.length > 0) return loadFiles(config, files);
-  throw new Error(
-    `No kubeconfig found at ${candidates.join(' or ')}: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account.`,
-  );
+  const { cluster: clusterName = '', user: userName = '', namespace = 'default' } = context.value;
+  const missing = (kind: string, entryName: string) =>
+    context.refuse(
+      `names ${entryName ? `the ${kind} "${entryName}", which does not exist` : `no ${kind}`}: set one with \`kubectl config set-context\``,
+    );
+  const clusterEntry = findEntry(files, 'cluster', clusterName, clusterSchema);
+  if (!clusterEntry) throw missing('cluster', clusterName);
+  const cluster = readCluster(clusterEntry);
+  const user = findEntry(files, 'user', userName, userSchema);
+  if (!user && userName && cluster.server.protocol === 'https:') throw missing('user', userName);
+  return { ...cluster, context: name, namespace, user: user ? readUser(user) : userSchema.parse({}) };
+}
+
+function loadInCluster(host: string): LoadedKubeconfig {
+  const server = `https://${host.includes(':') ? `[${host}]` : host}:${process.env.KUBERNETES_SERVICE_PORT ?? 443}`;
+  return {
+    context: undefined,
+    server: new URL(server),
+    // A pod's HTTPS_PROXY is there for Git, and a proxy outside the cluster cannot reach a Service.
+    proxy: undefined,
+    cluster: clusterSchema.parse({ server, 'certificate-authority': `${SERVICE_ACCOUNT}/ca.crt` }),
+    user: userSchema.parse({ tokenFile: `${SERVICE_ACCOUNT}/token` }),
+    namespace: readFileSync(`${SERVICE_ACCOUNT}/namespace`, 'utf8').trim(),
+  };
 }
 
 /** From the flag, else KUBECONFIG, else the pod's account, else ~/.kube/config. Never a guessed localhost. */
 export function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice): LoadedKubeconfig {
-  const config = new KubeConfig();
-  const { clusters, users } = loadFirstSource(config, kubeconfig);
-  if (context) config.setCurrentContext(context);
-  const current = config.getContextObject(config.currentContext);
-  const cluster = config.getCurrentCluster();
-  if (!current || !cluster) {
-    const what = config.currentContext
-      ? `no usable context "${config.currentContext}"`
-      : 'no current context';
-    throw new Error(`The kubeconfig has ${what}: choose one with \`kubectl config use-context\`.`);
-  }
-  const user = users?.find(({ name }) => name === current.user)?.user;
-  const clusterConfig = clusters
-    ?.find(({ name }) => name === current.cluster)
-    ?.cluster.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension;
-  return {
-    config,
-    cluster,
-    namespace: current.namespace ?? 'default',
-    tokenFile: user?.tokenFile || undefined,
-    exec: user?.exec ? { ...user.exec, clusterConfig } : undefined,
-  };
+  if (kubeconfig) return loadFiles([kubeconfig], context);
+  const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
+  if (!KUBECONFIG && !context && KUBERNETES_SERVICE_HOST && existsSync(`${SERVICE_ACCOUNT}/token`))
+    return loadInCluster(KUBERNETES_SERVICE_HOST);
+  const candidates = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
+  const files = candidates.filter((file) => existsSync(file));
+  if (files.length > 0) return loadFiles(files, context);
+  throw new Error(
+    `No kubeconfig found at ${candidates.join(' or ')}: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account.`,
+  );
 }

@@ -37,7 +37,7 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
-export function connectionError(error: unknown, peer = 'the server'): GitError {
+export function connectionError(error: unknown, peer: 'the server' | 'the proxy' = 'the server'): GitError {
   const code = codeOf(error) ?? 'the connection failed';
   if (code === 'ECONNRESET' || code === 'EPIPE') return new CutOff();
   if (code.startsWith('HPE_')) return new GitError(`${peer} does not speak HTTP; check the scheme and port`);
@@ -52,9 +52,11 @@ export function connectionError(error: unknown, peer = 'the server'): GitError {
   }
   if (code === 'CERT_HAS_EXPIRED') return new GitError(`the certificate of ${peer} has expired; renew it`);
   if (/CERT|SIGNATURE/.test(code)) {
-    return new GitError(
-      `the certificate of ${peer} is not trusted (${code}); put its CA under the key ca.crt in the credentials Secret`,
-    );
+    const place =
+      peer === 'the proxy'
+        ? "in the file that the controller's SSL_CERT_FILE names"
+        : 'under the key ca.crt in the credentials Secret';
+    return new GitError(`the certificate of ${peer} is not trusted (${code}); put its CA ${place}`);
   }
   return new GitError(`cannot reach ${peer} (${code}); check the address and the network`);
 }

@@ -1,42 +1,58 @@
-import http from 'node:http';
-import https from 'node:https';
-import { HttpsProxyAgent } from 'https-proxy-agent';
-import { getProxyForUrl } from 'proxy-from-env';
+import type { IncomingMessage } from 'node:http';
+import { proxyForGit } from '../../../net/proxies.ts';
+import { Route } from '../../../net/route.ts';
+import { trustOnly, trustSystem } from '../../../net/trust.ts';
+import { ProxyError } from '../../../net/tunnel.ts';
+import { messageOf } from '../../../text.ts';
 import { codeOf, connectionError, GitError } from '../errors.ts';
-import { percentDecoded } from '../url.ts';
 
 export interface HttpRequest {
   url: URL;
   headers: Record<string, string>;
   /** Makes it a POST. */
   body?: Buffer;
-  ca?: string;
+  /** Certificates to trust for the server, in place of the system's. */
+  authorities?: string[];
   signal: AbortSignal;
-}
-
-export function basicAuthorization(userPassword: string): string {
-  return `Basic ${Buffer.from(userPassword).toString('base64')}`;
+  /** Called when the request has gone out, and so every handshake is done. */
+  onSent?: () => void;
 }
 
 /** One request on a connection of its own, through the proxy that the environment names. */
-export function send(request: HttpRequest): Promise<http.IncomingMessage> {
-  const proxy = proxyFor(request.url);
+export function send({
+  url,
+  headers,
+  body,
+  authorities,
+  signal,
+  onSent,
+}: HttpRequest): Promise<IncomingMessage> {
+  const route = new Route({
+    server: url,
+    proxy: proxyFor(url),
+    // The proxy and its password are the operator's, so a track's Secret has no say in whom to take for it.
+    trust: (side) => (side === 'server' && authorities ? trustOnly(authorities) : trustSystem()),
+    keepAlive: false,
+    signal,
+  });
   return new Promise((resolve, reject) => {
-    open(request, proxy)
-      .on('proxyConnect', ({ statusCode }: { statusCode: number }) => {
-        if (statusCode !== 200) reject(proxyRefusal(statusCode));
-      })
+    route
+      .request({ method: body ? 'POST' : 'GET', path: url.pathname + url.search, headers, signal })
+      .on('finish', () => onSent?.())
       .on('response', (response) => {
         // An abort can come before anyone reads the body, or when nobody will.
         response.on('error', () => undefined);
         resolve(response);
       })
-      .on('error', (error) => {
-        const atProxy = proxy && /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E\w+UNREACH)$/.test(codeOf(error) ?? '');
-        reject(connectionError(error, atProxy ? 'the proxy' : 'the server'));
-      })
-      .end(request.body);
+      .on('error', (error) => reject(explain(error, route)))
+      .end(body);
   });
+}
+
+function explain(error: Error, { forwarder }: Route): GitError {
+  if (error instanceof ProxyError)
+    return error.status ? proxyRefusal(error.status) : connectionError(error.cause, 'the proxy');
+  return connectionError(error, forwarder && codeOf(error) !== 'ECONNRESET' ? 'the proxy' : 'the server');
 }
 
 export function proxyRefusal(status: number): GitError {
@@ -45,34 +61,10 @@ export function proxyRefusal(status: number): GitError {
   );
 }
 
-function open({ url, headers, body, ca, signal }: HttpRequest, proxy: URL | undefined): http.ClientRequest {
-  const options = { method: body ? 'POST' : 'GET', headers, signal, agent: false };
-  if (url.protocol === 'https:') {
-    // The agent needs the signal too: the request has no socket to close until the proxy has answered.
-    return https.request(url, {
-      ...options,
-      ca,
-      agent: proxy ? new HttpsProxyAgent(proxy, { signal }) : false,
-    });
-  }
-  if (!proxy) return http.request(url, options);
-  const login = percentDecoded(`${proxy.username}:${proxy.password}`);
-  return (proxy.protocol === 'https:' ? https : http).request(proxy.origin, {
-    ...options,
-    path: url.href,
-    headers: {
-      ...headers,
-      host: url.host,
-      ...(proxy.username !== '' && { 'proxy-authorization': basicAuthorization(login) }),
-    },
-  });
-}
-
 function proxyFor(url: URL): URL | undefined {
-  const proxy = getProxyForUrl(url.href);
-  if (proxy === '') return undefined;
-  if (!URL.canParse(proxy) || !/^https?:/i.test(proxy)) {
-    throw new GitError('the proxy in HTTPS_PROXY, HTTP_PROXY or ALL_PROXY is not an http:// or https:// URL');
+  try {
+    return proxyForGit(url);
+  } catch (error) {
+    throw new GitError(messageOf(error));
   }
-  return new URL(proxy);
 }

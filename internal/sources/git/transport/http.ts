@@ -1,9 +1,10 @@
-import { X509Certificate } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
+import { basicAuthorization } from '../../../net/route.ts';
+import { certificatesIn } from '../../../net/trust.ts';
 import type { AllowList } from '../allowed.ts';
 import { type Endpoint, parseEndpoint } from './endpoint.ts';
 import { connectionError, GitError, NoSuchRepository } from '../errors.ts';
-import { basicAuthorization, type HttpRequest, proxyRefusal, send } from './http-request.ts';
+import { type HttpRequest, proxyRefusal, send } from './http-request.ts';
 import { readReply, type Transport } from './transport.ts';
 import type { Remote } from '../types.ts';
 
@@ -15,7 +16,7 @@ const MAX_REDIRECTS = 5;
 export class HttpTransport implements Transport {
   readonly #start: URL;
   readonly #authorization: string | undefined;
-  readonly #ca: string | undefined;
+  readonly #authorities: string[] | undefined;
   readonly #allows: AllowList;
   /** Where the last discovery ended. A POST is never redirected, so it goes straight there. */
   #resolved: URL;
@@ -23,7 +24,7 @@ export class HttpTransport implements Transport {
   constructor(endpoint: Endpoint, remote: Remote, allows: AllowList) {
     this.#start = this.#resolved = urlOf(endpoint);
     this.#authorization = authorizationOf(endpoint, remote);
-    this.#ca = certificatesOf(remote);
+    this.#authorities = certificatesOf(remote);
     this.#allows = allows;
   }
 
@@ -62,7 +63,7 @@ export class HttpTransport implements Transport {
     const headers = { ...request.headers, 'user-agent': 'git/gittrack', 'cache-control': 'no-cache' };
     return send({
       ...request,
-      ca: this.#ca,
+      authorities: this.#authorities,
       headers: authorization ? { ...headers, authorization } : headers,
     });
   }
@@ -150,14 +151,10 @@ function authorizationOf({ user, password }: Endpoint, { credentials }: Remote):
   return basicAuthorization(userPassword);
 }
 
-function certificatesOf({ caCertificate }: Remote): string | undefined {
+function certificatesOf({ caCertificate }: Remote): string[] | undefined {
   if (!caCertificate?.trim()) return undefined;
-  const pem = caCertificate.trim().replace(/\s*\n\s*/g, '\n');
-  try {
-    // TLS would ignore it in silence, and then report the server's certificate as the fault.
-    new X509Certificate(pem);
-  } catch {
+  const certificates = certificatesIn(caCertificate);
+  if (certificates.length === 0)
     throw new GitError('ca.crt in the credentials Secret is not a PEM certificate');
-  }
-  return pem;
+  return certificates;
 }
