@@ -4,9 +4,11 @@ import { Label } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { leaseName } from '../controllers/core/model/installation.ts';
 import { isObject, stringAt, type JsonObject } from '../internal/json.ts';
+import { hasCode } from '../internal/kube/errors.ts';
 import { keyOf } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';
 import { formatLogLine } from '../internal/runtime/log-line.ts';
+import { readEvents } from './logs/events.ts';
 import { readLeaderLog } from './logs/leader.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { tell, wrap } from './shared/layout.ts';
@@ -102,13 +104,17 @@ export async function run(name: string | undefined, flags: LogsFlags): Promise<n
     name: flags.lease ?? (await leaseFor(cluster, track)),
   };
   const { follow = false, since: sinceMs } = flags;
-  await readLeaderLog({
-    client: cluster.client,
-    lease,
-    follow,
-    sinceMs,
-    signal: closed,
-    onLine: (line) => show(line, track),
-  });
+  const request = { client: cluster.client, follow, signal: closed };
+  try {
+    await readLeaderLog({ ...request, lease, sinceMs, onLine: (line) => show(line, track) });
+  } catch (error) {
+    if (!hasCode(error, 403)) throw error;
+    const namespace = track ? track.namespace : cluster.namespace;
+    tell(
+      'note',
+      `you may not read the controller's log in ${lease.namespace}, so these are its events${namespace ? ` in ${namespace}` : ''}`,
+    );
+    await readEvents({ ...request, namespace, onLine: (line) => show(line, track, from) });
+  }
   return 0;
 }

@@ -26,6 +26,10 @@ rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittrackobjects]
     verbs: [get, list, watch]
+  # For `gittrack logs`.
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list, watch]
 ---
 # Whoever writes a ClusterGitTrack can do anything in the cluster.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -42,3 +46,7 @@ rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittrackobjects, clustergittrackobjects]
     verbs: [get, list, watch]
+  # For `gittrack logs`.
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list, watch]

@@ -1,0 +1,95 @@
+// The log for someone who may not read the controller's pod, whose lines are about every tenant: the events that the
+// controller left in one namespace.
+import { API_VERSION } from '../../api/v1alpha1/keys.ts';
+import { KINDS } from '../../api/v1alpha1/kinds.ts';
+import { objectAt, stringAt, type JsonObject } from '../../internal/json.ts';
+import type { Client } from '../../internal/kube/client.ts';
+import { isTransient } from '../../internal/kube/errors.ts';
+import { Informer } from '../../internal/kube/informer.ts';
+import { controllerOf, readMeta, type Meta } from '../../internal/kube/meta.ts';
+import { find, listAll } from '../../internal/kube/objects.ts';
+import { ifForbidden } from '../shared/tracks.ts';
+
+const EVENTS = { apiVersion: 'v1', plural: 'events', namespaced: true };
+
+interface EventRequest {
+  client: Client;
+  /** Undefined for a ClusterGitTrack, whose children may be anywhere. */
+  namespace: string | undefined;
+  follow: boolean;
+  signal: AbortSignal;
+  /** Gets each event as a line of the controller's JSON log. */
+  onLine: (line: string) => void;
+}
+
+type Subject = Record<'track' | 'object', string | undefined>;
+
+const timeOf = (event: JsonObject) => stringAt(event, 'lastTimestamp') ?? '';
+const versionOf = (event: JsonObject) => readMeta(event).resourceVersion;
+/** The times are in whole seconds. */
+const inOrder = (a: JsonObject, b: JsonObject) =>
+  timeOf(a).localeCompare(timeOf(b)) || versionOf(a).localeCompare(versionOf(b), 'en', { numeric: true });
+
+async function subjectOf(client: Client, involved: JsonObject): Promise<Subject> {
+  const [kind, name = '', namespace] = ['kind', 'name', 'namespace'].map((key) => stringAt(involved, key));
+  const trackName = (track: { kind?: string | undefined; name: string }) =>
+    `${track.kind === 'GitTrack' ? (namespace ?? '') : 'cluster'}/${track.name}`;
+  if (kind !== 'GitTrackObject' && kind !== 'ClusterGitTrackObject')
+    return { track: trackName({ kind, name }), object: undefined };
+
+  const child = await find(client, KINDS[kind], { name, namespace }).catch(ifForbidden(undefined));
+  const owner = child && controllerOf(readMeta(child));
+  const [resourceKind, resourceName] = [stringAt(child, 'spec', 'kind'), stringAt(child, 'spec', 'name')];
+  const object = `${resourceKind ?? kind} ${namespace ? `${namespace}/` : ''}${resourceName ?? name}`;
+  return { track: owner && trackName(owner), object };
+}
+
+/** Calls `show` with each batch of new events, one batch after the other, until the signal aborts. */
+function followEvents(
+  { client, namespace, signal }: EventRequest,
+  show: (events: JsonObject[]) => Promise<void>,
+): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const fresh: JsonObject[] = [];
+    let shown = Promise.resolve();
+    const end = (error?: Error) => {
+      informer.stop();
+      if (error) reject(error);
+      else resolve();
+    };
+    const informer: Informer<{ meta: Meta; event: JsonObject }> = new Informer(client, {
+      type: EVENTS,
+      namespace,
+      read: (event) => ({ meta: readMeta(event), event }),
+      onChange: (before, after) => {
+        if (before || !after) return;
+        fresh.push(after.event);
+        shown = shown.then(() => show(fresh.splice(0))).catch(end);
+      },
+      onState: () => {
+        if (informer.failure && !isTransient(informer.failure)) end(informer.failure);
+      },
+    });
+    signal.addEventListener('abort', () => end());
+    void informer.run();
+  });
+}
+
+export async function readEvents(request: EventRequest): Promise<void> {
+  const { client, namespace, follow, onLine } = request;
+  async function show(events: JsonObject[]): Promise<void> {
+    const subjects = new Map<string, Subject>();
+    const ours = events.filter((event) => stringAt(event, 'involvedObject', 'apiVersion') === API_VERSION);
+    for (const event of ours.sort(inOrder)) {
+      const involved = objectAt(event, 'involvedObject');
+      const key = JSON.stringify(involved);
+      const subject = subjects.get(key) ?? (await subjectOf(client, involved));
+      subjects.set(key, subject);
+      const level = event.type === 'Warning' ? 'warn' : 'info';
+      onLine(
+        JSON.stringify({ time: timeOf(event), level, message: stringAt(event, 'message') ?? '', ...subject }),
+      );
+    }
+  }
+  await (follow ? followEvents(request, show) : show(await listAll(client, EVENTS, { namespace })));
+}
