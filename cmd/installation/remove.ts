@@ -19,6 +19,7 @@ const CRDS_END_MS = 300_000;
 const PARTS = [
   'Deployment.apps',
   'PodDisruptionBudget.policy',
+  'Service',
   'Lease.coordination.k8s.io',
   'ServiceAccount',
   ...['RoleBinding', 'Role', 'ClusterRoleBinding', 'ClusterRole'].map(
@@ -58,12 +59,15 @@ export async function removeCrds(client: Client, types: ServedKind[]): Promise<v
   }
 }
 
-/** What Kubernetes puts in every namespace, and what is left of a deleted Deployment of ours. */
+/** What Kubernetes puts in every namespace, and what is left of a deleted Deployment or Service of ours. */
 function isResidue({ type, meta }: Found): boolean {
   const kind = kindOf(type);
   if (['ServiceAccount/default', 'ConfigMap/kube-root-ca.crt'].includes(`${kind}/${meta.name}`))
     return !isSynced(meta);
-  return [...PARTS, 'ReplicaSet.apps', 'Pod'].includes(kind) && isLabelled(meta);
+  return (
+    [...PARTS, 'ReplicaSet.apps', 'Pod', 'Endpoints', 'EndpointSlice.discovery.k8s.io'].includes(kind) &&
+    isLabelled(meta)
+  );
 }
 
 async function removeNamespace(client: Client, namespace: Found): Promise<void> {

@@ -3,3 +3,4 @@ kind: Kustomization
 resources:
   - deployment.yaml
   - disruption-budget.yaml
+  - push-events-service.yaml

@@ -4,6 +4,7 @@ import { once, setMaxListeners } from 'node:events';
 import { hostname } from 'node:os';
 import type { EventReason } from '../../api/v1alpha1/conditions.ts';
 import { API_VERSION, FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
+import { Availability } from '../../internal/kube/availability.ts';
 import { Client } from '../../internal/kube/client.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';
 import { Discovery } from '../../internal/kube/discovery.ts';
@@ -48,10 +49,12 @@ export class Manager {
   /** Ends requests in flight. */
   readonly #abort = new AbortController();
   readonly #client: Client;
+  readonly #availability: Availability;
   readonly #caches: Caches;
   readonly #metrics: Metrics;
   readonly #election: Election | undefined;
   #ready = false;
+  #discovery: Discovery | undefined;
   /** Set while this process does the work. */
   #tracks: TrackController | undefined;
 
@@ -65,7 +68,17 @@ export class Manager {
     this.#client = new Client(connection, {
       userAgent: `gittrack/${program.version}`,
       signal: this.#abort.signal,
-      onResponse: (verb, code) => this.#metrics.apiRequests.inc({ verb, code }),
+      onRequest: () => this.#availability.onRequest(),
+      onResponse: (verb, code) => {
+        this.#metrics.apiRequests.inc({ verb, code });
+        this.#availability.onResponse(code);
+      },
+    });
+    this.#availability = new Availability({
+      server: connection.server.origin,
+      log: program.log,
+      ping: (limitMs) => this.#client.ping(limitMs),
+      onReturn: () => this.#discovery?.checkVersionSoon(),
     });
     this.#caches = new Caches(this.#client, scope, program.log);
     const { inventory } = this.#caches;
@@ -95,6 +108,7 @@ export class Manager {
       client: this.#client,
       inventory: caches.inventory,
       log,
+      metrics: this.#metrics,
       fetchHere: (track) => this.#tracks?.fetchNow(track) ?? false,
     });
     const closeEndpoints = await openEndpoints(this.settings, {
@@ -108,10 +122,11 @@ export class Manager {
     let sources: Sources | undefined;
     try {
       // On a standby too: a fault in these settings must stop a rollout, not show when the old leader is gone.
-      sources = startSources(this.settings.git, this.program.sourceWorker);
+      sources = startSources(this.settings.git, this.program.sourceWorker, log);
       const catalog = await preflight(this.#client, caches.kinds, log, signal);
       if (!catalog) return;
       const discovery = new Discovery(this.#client.with({ signal }), catalog, this.#abort.signal);
+      this.#discovery = discovery;
       await caches.fill(signal);
       if (signal.aborted) return;
       this.#ready = true;
@@ -124,6 +139,7 @@ export class Manager {
       await this.#election?.acquire(signal);
       await this.#lead(discovery, sources, signal);
     } finally {
+      this.#availability.stop();
       caches.stop();
       closeEndpoints();
       this.#abort.abort();

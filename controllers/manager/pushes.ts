@@ -3,11 +3,12 @@ import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { patch } from '../../internal/kube/objects.ts';
 import type { Log } from '../../internal/runtime/log.ts';
-import { repositoryKey } from '../../internal/sources/git/url.ts';
-import { messageOf } from '../../internal/text.ts';
+import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
+import { messageOf, truncate } from '../../internal/text.ts';
 import type { Inventory } from '../core/model/inventory.ts';
 import { trackName, type Track } from '../core/model/model.ts';
 import { deployKeyProblem, originOfTrack } from '../core/model/origin.ts';
+import type { Metrics } from '../shared/metrics.ts';
 
 /** Pushes that arrive within this time of the last are passed on together. */
 const GAP_MS = 1000;
@@ -17,6 +18,7 @@ export interface PushRouterOptions {
   client: Client;
   inventory: Inventory;
   log: Log;
+  metrics: Metrics;
   /** Fetches the track's origin now, if this process polls it. */
   fetchHere: (track: Track) => boolean;
 }
@@ -31,10 +33,23 @@ export class PushRouter {
   readonly #repositories = new Set<string>();
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly options: PushRouterOptions) {}
+  constructor(private readonly options: PushRouterOptions) {
+    // `increase()` cannot see the first push of a series that begins at 1.
+    for (const result of ['matched', 'unmatched']) options.metrics.pushEvents.inc({ result }, 0);
+  }
 
   push(urls: string[]): void {
-    for (const url of urls) this.#repositories.add(repositoryKey(url));
+    const { inventory, log, metrics } = this.options;
+    const repositories = new Set(urls.map(repositoryKey));
+    const tracks = [...inventory.tracks.values()].filter(({ spec }) =>
+      repositories.has(repositoryKey(spec.repository)),
+    ).length;
+    metrics.pushEvents.inc({ result: tracks > 0 ? 'matched' : 'unmatched' });
+    log.info(tracks > 0 ? 'Received a push' : 'Received a push for a repository that no track names', {
+      repository: truncate(displayUrl(urls[0] ?? ''), 200),
+      tracks,
+    });
+    for (const repository of repositories) this.#repositories.add(repository);
     if (!this.#timer) this.#flush();
   }
 
@@ -47,7 +62,6 @@ export class PushRouter {
       polls.set(JSON.stringify([originOfTrack(track), track.meta.labels?.[Label.shard]]), track);
     }
     this.#repositories.clear();
-    this.options.log.debug('Received a push', { polls: polls.size });
     for (const track of polls.values()) if (!this.options.fetchHere(track)) void this.#passOn(track);
     this.#timer = setTimeout(() => this.#flush(), GAP_MS).unref();
   }

@@ -40,6 +40,7 @@ export class Metrics {
     'verb',
     'code',
   ]);
+  readonly pushEvents = this.#counter('gittrack_push_events_total', 'Verified push events.', ['result']);
   readonly #reverts: Counter;
   readonly #timeToDeploy = this.#histogram(
     'faros_gittrack_time_to_deploy_seconds',

@@ -28,6 +28,8 @@ export interface ClientOptions {
   as?: string | undefined;
   /** Asked just before each write is sent. */
   mayWrite?: () => boolean;
+  onRequest?: () => void;
+  /** Called once for each request, with 0 when no answer came. */
   onResponse?: (method: string, code: number) => void;
 }
 
@@ -110,6 +112,23 @@ export class Client {
     }
   }
 
+  /** The status of one cheap request, which is never repeated: 0 if it failed, and undefined if nothing came in time. */
+  async ping(limitMs: number): Promise<number | undefined> {
+    const access = this.connection.access();
+    // The time that a credential plugin takes is not the server's.
+    await access.catch(() => undefined);
+    const signal = AbortSignal.timeout(limitMs);
+    return this.#attempt(
+      { method: 'GET', path: '/version', signal },
+      access,
+      performance.now() + DEADLINE_MS,
+      true,
+    ).then(
+      (response) => response.on('error', () => undefined).resume().statusCode,
+      () => (signal.aborted ? undefined : 0),
+    );
+  }
+
   #renewCredentials(access: Promise<Access>, refusal: ApiError): void {
     try {
       this.connection.refused(access);
@@ -127,7 +146,7 @@ export class Client {
     const { route, authorization, impersonation } = await access.catch((error: unknown) => {
       throw new ApiError(`cannot get credentials for the API server: ${messageOf(error).trim()}`, 401);
     });
-    const { as, userAgent, mayWrite, onResponse } = this.options;
+    const { as, userAgent, mayWrite, onRequest, onResponse } = this.options;
     const { method, body } = request;
     if (method !== 'GET' && mayWrite?.() === false)
       throw new ApiError('this process is no longer the leader', 0);
@@ -154,6 +173,7 @@ export class Client {
           ...request.headers,
         },
       });
+      onRequest?.();
       let settled = false;
       const settle = (code: number) => {
         if (!settled) onResponse?.(method, code);

@@ -8,6 +8,11 @@ import type { ResourceType } from './objects.ts';
 /** After a hint of change: at once, a few more times while the server catches up, then once a minute. */
 const REFRESH: Backoff = { firstMs: 100, factor: 4, capMs: 60_000 };
 
+/** After this many, the wait is at its longest. */
+const HINTED_REFRESHES = 6;
+/** At rest, one refresh in this many asks for the version in place of the kinds. */
+const VERSION_EVERY = 5;
+
 const AGGREGATED = ['v2', 'v2beta1']
   .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
   .join(',');
@@ -114,6 +119,10 @@ async function readGroups(client: Client, path: string): Promise<Groups> {
   return groups;
 }
 
+async function readVersion(client: Client): Promise<string> {
+  return stringAt(await client.send({ method: 'GET', path: '/version' }), 'gitVersion') ?? '';
+}
+
 /** The core group changes only with the server's version. Given `previous`, it takes one request, and returns that when nothing changed. */
 export async function readCatalog(client: Client, previous?: Catalog): Promise<Catalog> {
   const named = await readGroups(client, '/apis');
@@ -122,20 +131,15 @@ export async function readCatalog(client: Client, previous?: Catalog): Promise<C
     unavailable: previous.unavailable,
   };
   if (previous && JSON.stringify(before) === JSON.stringify(named)) return previous;
-  const [core, version] = await Promise.all([
-    readGroups(client, '/api'),
-    client.send({ method: 'GET', path: '/version' }),
-  ]);
-  return new Catalog(
-    [...core.kinds, ...named.kinds],
-    named.unavailable,
-    stringAt(version, 'gitVersion') ?? '',
-  );
+  const [core, version] = await Promise.all([readGroups(client, '/api'), readVersion(client)]);
+  return new Catalog([...core.kinds, ...named.kinds], named.unavailable, version);
 }
 
 /** Keeps a catalog current. A failed refresh keeps the last one, so that an outage makes no kind unknown. */
 export class Discovery {
   #quietRefreshes = Infinity;
+  #refreshesAtRest = 0;
+  #versionInDoubt = false;
   readonly #alarm: Alarm;
 
   constructor(
@@ -153,18 +157,49 @@ export class Discovery {
     this.#quietRefreshes = 0;
   }
 
-  /** Returns whether the catalog changed. */
+  /** The server may have been restarted. A patch release serves the same kinds, so only its version tells. */
+  checkVersionSoon(): void {
+    this.#versionInDoubt = true;
+    this.refreshSoon();
+  }
+
+  /** Looks at both the version and the kinds. Returns whether the catalog changed. */
   async refresh(): Promise<boolean> {
-    const before = this.catalog;
-    this.catalog = await readCatalog(this.client, before).catch(() => before);
-    return this.catalog !== before;
+    return (await this.#refreshVersion()) || this.#refreshKinds();
   }
 
   async run(onChange: () => void): Promise<void> {
     for (;;) {
       await this.#alarm.wait(backoffDelay(REFRESH, ++this.#quietRefreshes));
       if (this.signal.aborted) return;
-      if (await this.refresh()) onChange();
+      if (await this.#refreshWhatIsDue()) onChange();
+    }
+  }
+
+  #refreshWhatIsDue(): Promise<boolean> {
+    if (this.#versionInDoubt) return this.refresh();
+    // Behind a load balancer, the servers can be replaced with no request failing.
+    const atRest = this.#quietRefreshes > HINTED_REFRESHES;
+    return atRest && ++this.#refreshesAtRest % VERSION_EVERY === 0
+      ? this.#refreshVersion()
+      : this.#refreshKinds();
+  }
+
+  async #refreshKinds(): Promise<boolean> {
+    const before = this.catalog;
+    this.catalog = await readCatalog(this.client, before).catch(() => before);
+    return this.catalog !== before;
+  }
+
+  async #refreshVersion(): Promise<boolean> {
+    this.#versionInDoubt = false;
+    try {
+      if ((await readVersion(this.client)) === this.catalog.kubeVersion) return false;
+      this.catalog = await readCatalog(this.client);
+      return true;
+    } catch {
+      this.#versionInDoubt = true;
+      return false;
     }
   }
 }

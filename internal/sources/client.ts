@@ -8,25 +8,33 @@ import type { Commit, GitSettings, Remote } from './git/types.ts';
 import { displayUrl } from './git/url.ts';
 import { assemble, indexOf } from '../render/delta.ts';
 import type { Rendering, RenderOptions } from '../render/types.ts';
+import type { Log } from '../runtime/log.ts';
 import { messageOf, truncate } from '../text.ts';
+import { whyFetchIsSlow, whyRenderIsSlow, type Progress } from './steps.ts';
 import { Thread } from './thread.ts';
 import type { Snapshot, Sources } from './types.ts';
 import { removeFolder, Workspace } from './workspace.ts';
 
-/** Throws when a pattern is not valid or the folder for clones cannot be written. */
-export function startSources(settings: GitSettings, workerUrl: URL): Sources {
+const SLOW_RENDER_MS = 10_000;
+
+/** Throws when a pattern is not valid or the folder for clones cannot be written. The log gets slow renders. */
+export function startSources(settings: GitSettings, workerUrl: URL, log?: Log): Sources {
   allowList(settings.allowedRepositories);
-  return new WorkerSources(settings, workerUrl);
+  return new WorkerSources(settings, workerUrl, log);
 }
 
 class WorkerSources implements Sources {
   readonly #settings: GitSettings;
   readonly #workerUrl: URL;
   readonly #workspace: Workspace;
+  readonly #log: Log | undefined;
+  /** By remote, the paths whose slowness has been logged. */
+  readonly #slowPaths = new Map<string, Set<string>>();
   #thread: Thread;
   #closed = false;
 
-  constructor(settings: GitSettings, workerUrl: URL) {
+  constructor(settings: GitSettings, workerUrl: URL, log: Log | undefined) {
+    this.#log = log;
     this.#settings = settings;
     this.#workerUrl = workerUrl;
     this.#workspace = new Workspace(settings.directory ?? tmpdir());
@@ -38,22 +46,28 @@ class WorkerSources implements Sources {
     // Not AbortSignal.any: on Node 20 each call would leave something behind on a long-lived signal.
     const call = new AbortController();
     const abort = () => call.abort();
-    const deadline = setTimeout(abort, this.#settings.fetchTimeoutMs);
+    const afterMs = this.#settings.fetchTimeoutMs;
+    let timeout: string | undefined;
+    const notify = (progress: Progress) => {
+      timeout = `timed out after ${afterMs / 1000}s while ${whyFetchIsSlow(progress)}`;
+      abort();
+    };
     // Any number of fetches may share the caller's signal.
     setMaxListeners(0, signal);
     signal.addEventListener('abort', abort);
     try {
-      const result = await this.#liveThread().call({ type: 'fetch', remote, reference }, call.signal);
+      const result = await this.#liveThread().call(
+        { type: 'fetch', remote, reference },
+        { afterMs, notify },
+        call.signal,
+      );
       if (result.type !== 'fetch') throw new Error('the worker answered another call');
       return { remote, reference, commit: result.commit };
     } catch (error) {
       signal.throwIfAborted();
-      const cause = call.signal.aborted
-        ? `timed out after ${this.#settings.fetchTimeoutMs / 1000}s; check the server and the network, or raise --fetch-timeout`
-        : messageOf(error);
+      const cause = timeout ?? messageOf(error);
       throw new Error(`cannot fetch ${truncate(displayUrl(remote.url), 200)}: ${cause}`, { cause: error });
     } finally {
-      clearTimeout(deadline);
       signal.removeEventListener('abort', abort);
     }
   }
@@ -64,7 +78,13 @@ class WorkerSources implements Sources {
     previous?: Rendering,
   ): Promise<Rendering> {
     const known = previous && indexOf(previous);
-    const result = await this.#liveThread().call({ type: 'render', remote, sha: commit.sha, options, known });
+    const result = await this.#liveThread().call(
+      { type: 'render', remote, sha: commit.sha, options, known },
+      {
+        afterMs: SLOW_RENDER_MS,
+        notify: (progress) => this.#logSlowRender(remote, options.subPath, progress),
+      },
+    );
     if (result.type !== 'render') throw new Error('the worker answered another call');
     return assemble(result.delta, previous);
   }
@@ -81,13 +101,28 @@ class WorkerSources implements Sources {
   }
 
   retain(remotes: Remote[]): void {
-    this.#thread.post({ type: 'retain', keys: new Set(remotes.map(remoteKey)) });
+    const keys = new Set(remotes.map(remoteKey));
+    for (const key of this.#slowPaths.keys()) if (!keys.has(key)) this.#slowPaths.delete(key);
+    this.#thread.post({ type: 'retain', keys });
   }
 
   async close(): Promise<void> {
     this.#closed = true;
     await this.#thread.stop(new Error('the program is shutting down'));
     await this.#workspace.remove();
+  }
+
+  #logSlowRender(remote: Remote, path: string, progress: Progress): void {
+    const logged = this.#slowPaths.get(remoteKey(remote)) ?? new Set<string>();
+    if (logged.has(path)) return;
+    this.#slowPaths.set(remoteKey(remote), logged.add(path));
+    this.#log?.warn(
+      `A render is slow: after ${SLOW_RENDER_MS / 1000}s it is still ${whyRenderIsSlow(progress)}`,
+      {
+        repository: truncate(displayUrl(remote.url), 200),
+        path: path || '.',
+      },
+    );
   }
 
   /** A dead thread is replaced only when there is work, so one that cannot start does not spin. */

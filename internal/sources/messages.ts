@@ -1,6 +1,7 @@
 import type { Commit, GitSettings, Remote } from './git/types.ts';
 import type { RenderDelta, RenderIndex } from '../render/delta.ts';
 import type { RenderOptions } from '../render/types.ts';
+import type { Step } from './steps.ts';
 
 export type Call =
   | { type: 'fetch'; remote: Remote; reference: string }
@@ -18,4 +19,5 @@ export type ToWorker =
   | { type: 'abort'; id: number }
   | { type: 'retain'; keys: Set<string> };
 
-export type FromWorker = { id: number; result: Result } | { id: number; error: string };
+export type FromWorker =
+  { id: number; result: Result } | { id: number; error: string } | { id: number; step: Step };

@@ -1,15 +1,30 @@
+import type { EventLoopUtilization } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
 import { codeOf } from './git/errors.ts';
 import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
+import type { Progress, Step } from './steps.ts';
 
 /** V8's default young generation alone would grow to 48 MB. The old one is a ceiling, not a reservation. */
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 512 };
+
+interface Pending {
+  settle: (outcome: Result | Error) => void;
+  step: Step;
+  /** The thread's use of time when the step began. */
+  since: EventLoopUtilization;
+}
+
+/** Gets how far a call is, if it has not ended after this time. */
+export interface SlowCall {
+  afterMs: number;
+  notify: (progress: Progress) => void;
+}
 
 /** One life of the worker thread. */
 export class Thread {
   readonly ended: Promise<void>;
   readonly #worker: Worker;
-  readonly #pending = new Map<number, (outcome: Result | Error) => void>();
+  readonly #pending = new Map<number, Pending>();
   #lastId = 0;
   /** Why it takes no more calls. */
   #failure: Error | undefined;
@@ -17,7 +32,10 @@ export class Thread {
   constructor(url: URL) {
     this.#worker = new Worker(url, { resourceLimits: RESOURCE_LIMITS });
     this.#worker.on('message', (message: FromWorker) => {
-      this.#pending.get(message.id)?.('error' in message ? new Error(message.error) : message.result);
+      const pending = this.#pending.get(message.id);
+      if (!pending) return;
+      if ('step' in message) Object.assign(pending, { step: message.step, since: this.#utilization() });
+      else pending.settle('error' in message ? new Error(message.error) : message.result);
     });
     this.#worker.on('error', (error) => this.#fail(crash(codeOf(error) ?? error.name)));
     this.ended = new Promise((resolve) => {
@@ -37,12 +55,13 @@ export class Thread {
   }
 
   /** An abort rejects at once, however busy the worker is. */
-  call(call: Call, signal?: AbortSignal): Promise<Result> {
+  call(call: Call, slow?: SlowCall, signal?: AbortSignal): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
       const id = ++this.#lastId;
       const settle = (outcome: Result | Error) => {
         this.#pending.delete(id);
+        clearTimeout(timer);
         signal?.removeEventListener('abort', abort);
         if (outcome instanceof Error) reject(outcome);
         else resolve(outcome);
@@ -52,7 +71,9 @@ export class Thread {
         settle(new Error('aborted'));
       };
       this.post({ type: 'call', id, call });
-      this.#pending.set(id, settle);
+      const pending: Pending = { settle, step: 'queued', since: this.#utilization() };
+      const timer = slow && setTimeout(() => slow.notify(this.#progressOf(pending)), slow.afterMs);
+      this.#pending.set(id, pending);
       signal?.addEventListener('abort', abort);
     });
   }
@@ -62,9 +83,18 @@ export class Thread {
     await this.#worker.terminate();
   }
 
+  #utilization(since?: EventLoopUtilization): EventLoopUtilization {
+    return this.#worker.performance.eventLoopUtilization(since);
+  }
+
+  #progressOf(pending: Pending): Progress {
+    const others = [...this.#pending.values()].filter((other) => other !== pending).map(({ step }) => step);
+    return { step: pending.step, busy: this.#utilization(pending.since).utilization > 0.5, others };
+  }
+
   #fail(failure: Error): void {
     this.#failure ??= failure;
-    for (const settle of this.#pending.values()) settle(this.#failure);
+    for (const { settle } of this.#pending.values()) settle(this.#failure);
   }
 }
 

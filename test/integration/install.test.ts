@@ -205,6 +205,20 @@ describe('an installation', () => {
       expect(requests.filter(({ resource, namespace }) => resource && namespace !== 'default')).toEqual([]);
     });
 
+    test("each controller has a Service for push events, on the manual's port", async () => {
+      const [, port] = /--webhook-bind-address=:(\d+)/.exec(readFileSync('docs/webhooks.md', 'utf8'));
+      for (const [namespace, suffix] of [
+        [SYSTEM, ''],
+        [SYSTEM, '-blue'],
+        ['default', ''],
+      ]) {
+        const { spec } = await cluster.client.get(ref('Service', namespace, `gittrack-push-events${suffix}`));
+        const controller = await cluster.client.get(ref('Deployment', namespace, `gittrack${suffix}`));
+        expect(spec).toMatchObject({ type: 'ClusterIP', ports: [{ port: 80, targetPort: Number(port) }] });
+        expect(spec.selector).toEqual(controller.spec.selector.matchLabels);
+      }
+    });
+
     test("each pod template passes the server's `restricted` admission, which does refuse a looser one", async () => {
       const labelSelector = 'app.kubernetes.io/name=gittrack';
       const deployments = await cluster.client.list(ref('Deployment'), { labelSelector });

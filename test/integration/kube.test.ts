@@ -313,12 +313,12 @@ describe('discovery', () => {
     expect(changes).toBeGreaterThanOrEqual(2);
   });
 
-  test('keeps its catalog when nothing changed, for one request, and through an outage', async ({ rig }) => {
+  test('keeps its catalog when nothing changed, for two requests, and through an outage', async ({ rig }) => {
     const discovery = await discover(rig);
     const { catalog } = discovery;
     const before = rig.proxy.requests.length;
     expect(await discovery.refresh()).toBe(false);
-    expect(rig.proxy.requests.length).toBe(before + 1);
+    expect(rig.proxy.requests.length).toBe(before + 2);
     rig.proxy.intercept = ({ fail }) => fail(500);
     expect(await discovery.refresh()).toBe(false);
     expect(discovery.catalog).toBe(catalog);

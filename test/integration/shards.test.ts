@@ -289,6 +289,28 @@ describe('a push event', () => {
     },
   );
 
+  test('is logged without its credentials, and counted by whether a track names the repository', async () => {
+    const { repository } = await setUp('green');
+    const counts = () =>
+      Promise.all(
+        ['matched', 'unmatched'].map(
+          async (result) => (await green.metrics('gittrack_push_events_total', { result }))[0].value,
+        ),
+      );
+    const [matched, unmatched] = await counts();
+    const fork = repository.url.replace('.git', '-fork.git');
+    await push(green, repository.url.replace('//', '//me:hunter2@'));
+    await push(green, fork);
+    await push(green, fork, 'guess');
+    expect(await counts()).toEqual([matched + 1, unmatched + 1]);
+    await eventually(() =>
+      expect(green.logs.filter((entry) => [repository.url, fork].includes(entry.repository))).toMatchObject([
+        { level: 'info', message: 'Received a push', tracks: 1 },
+        { level: 'info', message: expect.stringContaining('no track names'), tracks: 0 },
+      ]),
+    );
+  });
+
   test('with a wrong signature, or for another repository, fetches nothing', async () => {
     const [ours, other] = await Promise.all([setUp('green'), setUp('green')]);
     const before = ours.polls();

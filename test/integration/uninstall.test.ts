@@ -237,6 +237,7 @@ describe('uninstall', () => {
     for (const kind of [
       'Deployment',
       'policy/v1/PodDisruptionBudget',
+      'Service',
       'ServiceAccount',
       'ClusterRole',
       'ClusterRoleBinding',
@@ -248,6 +249,13 @@ describe('uninstall', () => {
 
   test('can run again, and deletes the namespace once it is empty', async () => {
     await cluster.client.delete(ref('ConfigMap', SYSTEM, 'ours'));
+    // Kubernetes gives these the labels of their Service, and removes them a moment after it.
+    const labels = { 'app.kubernetes.io/name': 'gittrack', 'app.kubernetes.io/component': 'controller' };
+    const metadata = { name: 'gittrack-push-events', namespace: SYSTEM, labels };
+    await cluster.client.create(manifest('v1/Endpoints', metadata));
+    await cluster.client.create(
+      manifest('discovery.k8s.io/v1/EndpointSlice', metadata, { addressType: 'IPv4' }),
+    );
     const { code, stdout } = await cluster.runGittrack(['uninstall']);
     expect(code).toBe(0);
     expect(stdout).toContain('Deleted Namespace gittrack-system');

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import type { FileTree } from '../../render/types.ts';
+import { SharedStep, type OnStep } from '../steps.ts';
 import { Batches } from './store/batches.ts';
 import { download, historyDigest, NoSuchCommit } from './store/download.ts';
 import { CorruptReply, DamagedClone, Refused } from './errors.ts';
@@ -28,6 +29,8 @@ export class Clone {
   readonly #directory: string;
   readonly #listings = new Batches<Offer>();
   readonly #downloads = new Batches<Commit>();
+  readonly #listingStep = new SharedStep('connecting');
+  readonly #downloadStep = new SharedStep('downloading');
   readonly #references = new Map<string, Use>();
   #current: Store;
   /** Kept for commits that were fetched just before a fresh start, and are rendered just after it. */
@@ -39,15 +42,15 @@ export class Clone {
     this.#current = this.#newStore();
   }
 
-  async fetch(reference: string, signal: AbortSignal): Promise<Commit> {
+  async fetch(reference: string, signal: AbortSignal, onStep: OnStep): Promise<Commit> {
     const use = { ...this.#references.get(reference), time: performance.now() };
     this.#references.set(reference, use);
     try {
-      return await this.#fetch(reference, use, signal);
+      return await this.#fetch(reference, use, signal, onStep);
     } catch (error) {
       // A push between the listing and the download gets us refused, and damage may show only in a download.
       if (!(error instanceof Refused || error instanceof DamagedClone)) throw error;
-      return await this.#fetch(reference, use, signal);
+      return await this.#fetch(reference, use, signal, onStep);
     }
   }
 
@@ -66,15 +69,17 @@ export class Clone {
     this.#previous?.retire();
   }
 
-  async #fetch(reference: string, use: Use, signal: AbortSignal): Promise<Commit> {
-    const offer = await this.#listings.join('', signal, (shared) => this.#server.list(shared));
+  async #fetch(reference: string, use: Use, signal: AbortSignal, onStep: OnStep): Promise<Commit> {
+    const offer = await this.#listingStep.follow(onStep, () =>
+      this.#listings.join('', signal, (shared) => this.#server.list(shared, this.#listingStep.set)),
+    );
     const target = resolveReference(offer, reference);
     if (!target.listed && use.missingFrom === historyDigest(offer)) throw new NoSuchCommit(target.commit);
     try {
       const commit =
         this.#held(target) ??
-        (await this.#downloads.join(target.commit, signal, (shared) =>
-          this.#download(offer, target, use, shared),
+        (await this.#downloadStep.follow(onStep, () =>
+          this.#downloads.join(target.commit, signal, (shared) => this.#download(offer, target, use, shared)),
         ));
       use.sha = commit.sha;
       return commit;
@@ -97,7 +102,9 @@ export class Clone {
       (sha, index, all) => sha === use.sha || index >= all.length - RECENT_HAVES,
     );
     try {
-      return await store.use(() => download(offer, target, haves, store, signal));
+      return await store.use(() =>
+        download({ offer, store, signal, onStep: this.#downloadStep.set }, target, haves),
+      );
     } catch (error) {
       // A download that builds on nothing of ours can only have come damaged.
       throw error instanceof DamagedClone && haves.length === 0 ? new CorruptReply() : error;

@@ -1,6 +1,7 @@
 import { digest } from '../../../text.ts';
+import type { OnStep } from '../../steps.ts';
 import { GitError, Refused } from '../errors.ts';
-import { type Listing, WHOLE_HISTORY } from '../transport/protocol.ts';
+import { type Listing, type PackRequest, WHOLE_HISTORY } from '../transport/protocol.ts';
 import type { Target } from '../references.ts';
 import type { Offer } from '../transport/server.ts';
 import type { Store } from './store.ts';
@@ -14,30 +15,40 @@ export class NoSuchCommit extends GitError {
   }
 }
 
+interface Transfer {
+  offer: Offer;
+  store: Store;
+  signal: AbortSignal;
+  onStep: OnStep;
+}
+
+/** Returns the ids of the pack's objects. */
+async function addPack({ offer, store, signal, onStep }: Transfer, request: PackRequest): Promise<string[]> {
+  onStep('downloading');
+  const pack = await offer.download(request, signal);
+  onStep('indexing');
+  return store.packs.add(pack);
+}
+
 /** Brings one commit into the store, without the files that it shares with `haves`. */
-export async function download(
-  offer: Offer,
-  target: Target,
-  haves: string[],
-  store: Store,
-  signal: AbortSignal,
-): Promise<Commit> {
+export async function download(transfer: Transfer, target: Target, haves: string[]): Promise<Commit> {
   try {
-    await store.packs.add(await offer.download({ wants: [target.object], depth: 1, haves }, signal));
+    await addPack(transfer, { wants: [target.object], depth: 1, haves });
   } catch (error) {
     if (!(error instanceof Refused) || target.listed) throw error;
-    await searchHistory(offer, target.commit, store, signal);
+    await searchHistory(transfer, target.commit);
   }
-  return (await store.adopt(target.commit)).commit;
+  return (await transfer.store.adopt(target.commit)).commit;
 }
 
 /** By default Git over SSH sends only what a reference points at, so an older commit has to come with history. */
-async function searchHistory(offer: Offer, sha: string, store: Store, signal: AbortSignal): Promise<void> {
+async function searchHistory(transfer: Transfer, sha: string): Promise<void> {
+  const { offer } = transfer;
   if (offer.capabilities.has('allow-reachable-sha1-in-want')) throw new NoSuchCommit(sha);
   const wants = branchesAndTags(offer);
   let objects = 0;
   for (const depth of wants.length > 0 ? SEARCH_DEPTHS : []) {
-    const ids = await store.packs.add(await offer.download({ wants, depth, haves: [] }, signal));
+    const ids = await addPack(transfer, { wants, depth, haves: [] });
     if (ids.includes(sha)) return;
     if (ids.length === objects) break;
     objects = ids.length;

@@ -1,6 +1,7 @@
 import type { IncomingMessage } from 'node:http';
 import { basicAuthorization } from '../../../net/route.ts';
 import { certificatesIn } from '../../../net/trust.ts';
+import type { OnStep } from '../../steps.ts';
 import type { AllowList } from '../allowed.ts';
 import { type Endpoint, parseEndpoint } from './endpoint.ts';
 import { connectionError, GitError, NoSuchRepository } from '../errors.ts';
@@ -28,11 +29,12 @@ export class HttpTransport implements Transport {
     this.#allows = allows;
   }
 
-  async advertise(signal: AbortSignal): Promise<Buffer> {
+  async advertise(signal: AbortSignal, onStep: OnStep): Promise<Buffer> {
     let base = this.#start;
     for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       const url = below(base, DISCOVERY);
-      const response = await this.#send({ url, headers: {}, signal });
+      onStep('connecting');
+      const response = await this.#send({ url, headers: {}, signal, onSent: () => onStep('listing') });
       const { location } = response.headers;
       if (location === undefined || !REDIRECTS.includes(response.statusCode ?? 0)) {
         const reply = await this.#read(response, url, 'advertisement');

@@ -1,3 +1,4 @@
+import type { OnStep } from '../../steps.ts';
 import type { AllowList } from '../allowed.ts';
 import { type Endpoint, parseEndpoint } from './endpoint.ts';
 import { GitError, NoSuchRepository } from '../errors.ts';
@@ -28,24 +29,24 @@ export class Server {
     this.#access = access;
   }
 
-  async list(signal: AbortSignal): Promise<Offer> {
+  async list(signal: AbortSignal, onStep: OnStep): Promise<Offer> {
     const written = parseEndpoint(this.#remote.url);
     const first = this.#endpoint ?? written;
     try {
-      return await this.#list(first, signal);
+      return await this.#list(first, signal, onStep);
     } catch (error) {
       const second = first.path === written.path ? otherSpelling(written) : written;
       if (!(error instanceof NoSuchRepository) || !this.#access.allows(second)) throw error;
-      return await this.#list(second, signal);
+      return await this.#list(second, signal, onStep);
     }
   }
 
-  async #list(endpoint: Endpoint, signal: AbortSignal): Promise<Offer> {
+  async #list(endpoint: Endpoint, signal: AbortSignal, onStep: OnStep): Promise<Offer> {
     if (!this.#access.allows(endpoint)) {
       throw new GitError('--allowed-repositories does not allow this URL; ask whoever runs the controller');
     }
     const transport = await this.#transport(endpoint);
-    const listing = parseListing(await transport.advertise(signal));
+    const listing = parseListing(await transport.advertise(signal, onStep));
     this.#endpoint = endpoint;
     return {
       ...listing,

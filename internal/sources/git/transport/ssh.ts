@@ -1,6 +1,7 @@
 import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import ssh2, { type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
+import type { OnStep } from '../../steps.ts';
 import { type Endpoint, hostAddress } from './endpoint.ts';
 import { codeOf, connectionError, CutOff, GitError, NoSuchRepository } from '../errors.ts';
 import { KnownHost } from './known-hosts.ts';
@@ -36,16 +37,17 @@ export class SshTransport implements Transport {
     this.#knownHostsFile = knownHostsFile;
   }
 
-  advertise(signal: AbortSignal): Promise<Buffer> {
+  advertise(signal: AbortSignal, onStep: OnStep): Promise<Buffer> {
+    onStep('connecting');
     // A flush in place of a request tells the server that we want nothing.
-    return this.#run(Buffer.from(FLUSH), signal);
+    return this.#run(Buffer.from(FLUSH), signal, () => onStep('listing'));
   }
 
   async upload(request: Buffer, signal: AbortSignal): Promise<Buffer> {
     return afterListing(await this.#run(request, signal));
   }
 
-  async #run(input: Buffer, signal: AbortSignal): Promise<Buffer> {
+  async #run(input: Buffer, signal: AbortSignal, onSignedIn?: () => void): Promise<Buffer> {
     const known = new KnownHost(this.#endpoint, `${this.#knownHosts}\n${await this.#readKnownHostsFile()}`);
     signal.throwIfAborted();
     const { port, user, path } = this.#endpoint;
@@ -60,6 +62,7 @@ export class SshTransport implements Transport {
         // A reply that came whole settles first, although its last events may still be queued.
         sock.on('close', () => setImmediate(() => reject(new CutOff())));
         client.on('ready', () => {
+          onSignedIn?.();
           client.exec(`git-upload-pack ${quoted(path)}`, (error, channel) => {
             if (error) reject(noUploadPack());
             else exchange(channel, input).then(resolve, reject);

@@ -1,3 +1,4 @@
+import type { OnStep } from '../../steps.ts';
 import { GitError } from '../errors.ts';
 
 /** A reply, and each file in it once unpacked, is held in memory. This keeps one repository from taking it all. */
@@ -6,7 +7,7 @@ export const SIZE_LIMIT = 128 * 2 ** 20;
 /** The way to one repository's git-upload-pack. An abort closes the connection. */
 export interface Transport {
   /** The server's list of references. */
-  advertise(signal: AbortSignal): Promise<Buffer>;
+  advertise(signal: AbortSignal, onStep: OnStep): Promise<Buffer>;
   /** The server's answer to a request for a pack. It may be asked only after `advertise`. */
   upload(request: Buffer, signal: AbortSignal): Promise<Buffer>;
 }

@@ -1,0 +1,18 @@
+# For an Ingress or Gateway to send push events to. Nothing listens on the port until they are turned on: see
+# docs/webhooks.md. A standby passes a push on, so any replica will do.
+apiVersion: v1
+kind: Service
+metadata:
+  name: gittrack-push-events
+  namespace: gittrack-system
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+spec:
+  selector:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/instance: gittrack
+  ports:
+    - name: http
+      port: 80
+      targetPort: 9292
