@@ -173,7 +173,7 @@ test.for([
     },
     { 'impersonate-group': 'x, y', 'impersonate-uid': '7' },
   ],
-])('%s is honoured as by kubectl', async ([, settings, expected]) => {
+])('as kubectl does, it honours %s', async ([, settings, expected]) => {
   const { compareOne } = await startRig();
   expect(await compareOne(settings)).toMatchObject({ path: expect.any(String), ...expected });
 });
@@ -242,7 +242,7 @@ test.for([
     /interactiveMode is not valid/,
   ],
   ['a missing user', { context: { user: 'absent' } }, /names the user "absent", which does not exist/],
-])('%s is refused as by kubectl, with its cause and no credential', async ([, settings, message]) => {
+])('as kubectl does, it refuses %s, with the cause and no credential', async ([, settings, message]) => {
   const { compareOne } = await startRig();
   const refusal = await compareOne(settings);
   expect(refusal).toMatch(message);

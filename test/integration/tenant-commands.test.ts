@@ -85,11 +85,8 @@ test("`diff` shows a pushed change, and not a Secret's value", async () => {
   expect(stdout).not.toContain('hunter2');
 });
 
-test.for([['logs'], ['logs', '-f'], ['diff']])(
-  "`%s` is refused for another team's track",
-  async (command) => {
-    const { code, stdout, stderr } = await shop.gittrack(...command, 'web', '-n', bank.namespace);
-    expect({ failed: code > 0, stdout }).toEqual({ failed: true, stdout: '' });
-    expect(stderr).toContain('forbidden');
-  },
-);
+test.for(['logs', 'logs -f', 'diff'])("`%s` is refused for another team's track", async (command) => {
+  const { code, stdout, stderr } = await shop.gittrack(...command.split(' '), 'web', '-n', bank.namespace);
+  expect({ failed: code > 0, stdout }).toEqual({ failed: true, stdout: '' });
+  expect(stderr).toContain('forbidden');
+});
