@@ -155,3 +155,23 @@ test.each([
   expect(connect).toThrow(message);
   expect(connect).not.toThrow(/hunter2/);
 });
+
+test('over plain HTTP a token is sent only with insecure-skip-tls-verify, and a refusal says why none was', async () => {
+  const connect = (cluster) =>
+    new Connection({ kubeconfig: kubeconfig({ token: 'a' }, { server: 'http://127.0.0.1:1', ...cluster }) });
+  expect(await tokenOf(connect({ 'insecure-skip-tls-verify': true }))).toBe('Bearer a');
+  const connection = connect({});
+  expect(await tokenOf(connection)).toBeUndefined();
+  expect(() => connection.refused(connection.access())).toThrow(/not sent over plain HTTP/);
+});
+
+test("the library's `token-file` is read as `tokenFile`", async () => {
+  const user = { 'token-file': write('token', 'a') };
+  expect(await tokenOf(new Connection({ kubeconfig: kubeconfig(user) }))).toBe('Bearer a');
+});
+
+test('a user that one file has twice is refused', () => {
+  const config = JSON.parse(readFileSync(kubeconfig({ token: 'a' }), 'utf8'));
+  const twice = write('twice', JSON.stringify({ ...config, users: [...config.users, ...config.users] }));
+  expect(() => new Connection({ kubeconfig: twice })).toThrow(/user "u" .* is there twice/);
+});
