@@ -22,7 +22,9 @@ export const isWrite = (operation: Operation): operation is Write => 'desired' i
 
 /** What an operation's failure is remembered under. */
 export function operationKey(operation: Operation): string {
-  return isWrite(operation) ? operation.desired.id : operation.child.key;
+  if (isWrite(operation)) return operation.desired.id;
+  // A claim is the one operation that a plan may have beside another on the same child.
+  return operation.action === 'claim' ? `${operation.child.key} claim` : operation.child.key;
 }
 
 /** The resource that the operation is about, for people. */

@@ -46,6 +46,12 @@ export interface SyncPlan {
   unreadTracks: Track[];
 }
 
+const phase = (name: Phase['name'], operations: Operation[], barrier?: Barrier): Phase => ({
+  name,
+  operations,
+  barrier,
+});
+
 function handOvers(moves: Move[], { isTaken }: { isTaken: boolean }): Operation[] {
   return moves.flatMap(({ child, newOwner: { uid, title } }) =>
     uid === undefined ? [] : { action: 'hand over' as const, child, to: uid, title, isTaken },
@@ -60,13 +66,12 @@ function restorations(track: Track, { restored }: ChildComparison, { kept }: Pru
   ];
 }
 
-function applyPhases({ hasWaitedLong }: PlanInput, children: ChildComparison): Phase[] {
-  const waves = new Set(children.writes.map(({ desired }) => desired.wave));
-  return [...waves]
+function waves({ hasWaitedLong }: PlanInput, children: ChildComparison) {
+  const numbers = new Set(children.writes.map(({ desired }) => desired.wave));
+  return [...numbers]
     .sort((a, b) => a - b)
     .map((wave) => ({
-      name: 'apply',
-      operations: children.writes.filter(({ desired }) => desired.wave === wave),
+      writes: children.writes.filter(({ desired }) => desired.wave === wave),
       barrier: hasWaitedLong ? undefined : waveBarrier(wave, children),
     }));
 }
@@ -109,37 +114,27 @@ export function planSync(given: PlanInput): SyncPlan {
   const gate = hasApplied(track, revision)
     ? undefined
     : waitForDependencies(track, revision, inventory.tracks);
-  const behindGate = (phase: Phase): Phase =>
-    gate ? { ...phase, barrier: { until: 'dependencies', reason: gate.message, brief: false } } : phase;
-  const open = (name: Phase['name'], operations: Operation[]): Phase => ({
-    name,
-    operations,
-    barrier: undefined,
-  });
+  const dependencies: Barrier | undefined = gate && {
+    until: 'dependencies',
+    reason: gate.message,
+    brief: false,
+  };
+  const fromInnerTracks = prune.toDelete.flatMap(({ moves }) => moves);
+  const deletions = prune.toDelete.map((deletion): Operation => ({
+    action: 'prune',
+    child: deletion.child,
+    deletion,
+  }));
 
   const phases = [
     // These two lose nothing, and an object that moves to a dependency keeps that one from being Ready until they are done.
-    open('claim', children.claims),
-    open('hand over', handOvers(prune.toHandOver, { isTaken: false })),
-    ...[
-      open('restore', restorations(track, children, prune)),
-      ...applyPhases(given, children),
-      open(
-        'hand over',
-        handOvers(
-          prune.toDelete.flatMap(({ moves }) => moves),
-          { isTaken: true },
-        ),
-      ),
-      open('release', releases(prune, given)),
-      {
-        ...open(
-          'prune',
-          prune.toDelete.map((deletion) => ({ action: 'prune', child: deletion.child, deletion })),
-        ),
-        barrier: pruneBarrier ?? approval,
-      },
-    ].map(behindGate),
+    phase('claim', children.claims),
+    phase('hand over', handOvers(prune.toHandOver, { isTaken: false })),
+    phase('restore', restorations(track, children, prune), dependencies),
+    ...waves(given, children).map(({ writes, barrier }) => phase('apply', writes, dependencies ?? barrier)),
+    phase('hand over', handOvers(fromInnerTracks, { isTaken: true }), dependencies),
+    phase('release', releases(prune, given), dependencies),
+    phase('prune', deletions, dependencies ?? pruneBarrier ?? approval),
   ].filter(({ operations }) => operations.length > 0);
   const unreadTracks = prune.toDelete.length > 0 ? unreadInnerTracks(input, prune) : [];
   return { phases, gate, children, prune, pruneBarrier, brake, sizeBeforeDoubt, unreadTracks };
