@@ -49,7 +49,7 @@ export class Metrics {
     DEPLOY_SECONDS,
   );
 
-  constructor(handled: Handled) {
+  constructor(private readonly handled: Handled) {
     collectDefaultMetrics({ register: this.registry, eventLoopMonitoringPrecision: 100 });
     // prom-client gives these gauges the suffix of a counter, which promtool refuses.
     for (const what of ['handles', 'requests', 'resources'])
@@ -127,6 +127,8 @@ export class Metrics {
 
   /** A child with no track is counted under empty labels. */
   countRevert(track: Track | undefined): void {
+    // A revert that was under way when its track went must not bring the track's series back.
+    if (track && !this.handled.tracks().some(({ key }) => key === track.key)) return;
     this.#reverts.inc(track ? labelsOf(track) : { name: '', namespace: '' });
   }
 
