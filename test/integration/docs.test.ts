@@ -7,7 +7,10 @@ import { manifest, toYaml, useCluster } from '../support/index.ts';
 const cluster = useCluster();
 const root = path.resolve(import.meta.dirname, '../..');
 const read = (file) => readFileSync(path.join(root, file), 'utf8');
-const filesIn = (folder) => readdirSync(path.join(root, folder)).map((name) => `${folder}/${name}`);
+const filesIn = (folder) =>
+  readdirSync(path.join(root, folder), { recursive: true })
+    .filter((name) => name.includes('.'))
+    .map((name) => `${folder}/${name}`);
 const pages = ['README.md', 'CONTRIBUTING.md', ...filesIn('docs')];
 
 /** A block that shows only a track's `spec` is checked as part of a whole one. */
@@ -25,9 +28,10 @@ const validate = (objects) =>
   cluster.kubectl(['create', '--dry-run=server', '--validate=strict', '-f', '-'], toYaml(...objects));
 
 test('the server accepts every manifest in the docs and the samples', async () => {
-  const blocks = pages.flatMap((page) =>
-    [...read(page).matchAll(/^ *```ya?ml\n(.*?)^ *```/gms)].map(([, text]) => text),
-  );
+  // guides.test.ts applies those of the guides, some of which are wrong on purpose.
+  const blocks = pages
+    .filter((page) => !page.startsWith('docs/guides/'))
+    .flatMap((page) => [...read(page).matchAll(/^ *```ya?ml\n(.*?)^ *```/gms)].map(([, text]) => text));
   const objects = [...blocks, ...filesIn('config/samples').map(read)]
     .flatMap((text) => loadAll(text).flatMap(whole))
     .filter(({ apiVersion }) => !apiVersion.startsWith('kustomize.config.k8s.io/'));
