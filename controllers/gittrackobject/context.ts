@@ -6,6 +6,7 @@ import type { Target } from '../core/resource/target.ts';
 import type { Context } from '../shared/context.ts';
 import type { Accounts } from './apply/accounts.ts';
 import type { DryRuns } from './apply/dry-run.ts';
+import type { HungWebhooks } from './hung-webhooks.ts';
 import type { Autoscalers } from './observe/autoscalers.ts';
 import type { ResourceWatches } from './observe/watches.ts';
 import type { ChildState } from './state.ts';
@@ -15,6 +16,7 @@ export interface ChildContext extends Context {
   accounts: Accounts;
   autoscalers: Autoscalers;
   dryRuns: DryRuns;
+  hungWebhooks: HungWebhooks;
   /** Whether the garbage collector may not know the kind yet. */
   isNewKind: (target: Target) => boolean;
   /** Called after each write of a resource. */

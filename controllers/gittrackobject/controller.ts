@@ -9,6 +9,7 @@ import { Accounts } from './apply/accounts.ts';
 import { DryRuns } from './apply/dry-run.ts';
 import { orphanResource } from './apply/finalize.ts';
 import type { ChildContext } from './context.ts';
+import { HungWebhooks } from './hung-webhooks.ts';
 import { Autoscalers } from './observe/autoscalers.ts';
 import { NewKinds } from './observe/new-kinds.ts';
 import { WakeUps } from './observe/wake-ups.ts';
@@ -48,6 +49,7 @@ export class ChildController implements Controller {
       accounts: new Accounts(context.client),
       autoscalers: new Autoscalers(context, (id) => wakeUps.onUnscaled(id)),
       dryRuns: new DryRuns(context.log),
+      hungWebhooks: new HungWebhooks(context.client),
       watches: new ResourceWatches(context, {
         onChange: (before, after, witnessed) => wakeUps.onResource(before, after, witnessed),
         onState: (key) => this.#queue.add(key),

@@ -2,6 +2,7 @@ import { hasCode } from '../../internal/kube/errors.ts';
 import { messageOf } from '../../internal/text.ts';
 import { answerOf, type Child } from '../core/model/model.ts';
 import { Problem } from '../core/resource/problem.ts';
+import { isWebhookTimeout } from '../core/refusals/explain.ts';
 import type { SyncOutcome } from '../core/status/child-status.ts';
 import type { Context } from '../shared/context.ts';
 import { nextFailure, waitMs, type Failure } from '../shared/failure.ts';
@@ -41,7 +42,7 @@ export class ChildFailures {
     const { message, nature, reason, cause } = problem;
     const failure = nextFailure(
       this.#last?.failure,
-      { input, message, transient: nature !== 'permanent' },
+      { input, message, transient: nature !== 'permanent', timedOut: isWebhookTimeout(cause) },
       tookMs,
     );
     this.#last = { failure, problem };

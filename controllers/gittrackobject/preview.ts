@@ -4,7 +4,7 @@ import { withValue } from '../../internal/json-path.ts';
 import { objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
-import { abridge, ApiError, hasCode } from '../../internal/kube/errors.ts';
+import { ApiError, hasCode } from '../../internal/kube/errors.ts';
 import { isEmpty } from '../../internal/kube/field-set.ts';
 import { controllerOf, groupOf, readMeta } from '../../internal/kube/meta.ts';
 import { apply, find } from '../../internal/kube/objects.ts';
@@ -21,6 +21,7 @@ import { entriesInVersion } from '../core/resource/ownership.ts';
 import { Problem } from '../core/resource/problem.ts';
 import { callsForRecreate, checkUnprotected } from '../core/resource/recreate.ts';
 import { redact } from '../core/resource/redact.ts';
+import { explainRefusal } from '../core/refusals/explain.ts';
 import { expires, labelled, readPolicy, specDigest, type Target } from '../core/resource/target.ts';
 import { Accounts, impersonating } from './apply/accounts.ts';
 import { refusesDryRuns } from './apply/dry-run.ts';
@@ -188,6 +189,6 @@ export async function preview(
     const isAboutThis =
       error instanceof Problem || (error instanceof ApiError && ![0, 401].includes(error.code));
     if (!isAboutThis) throw error;
-    throw new Refusal(abridge(secret === undefined ? error.message : redact(error.message, manifest)));
+    throw new Refusal(explainRefusal(secret === undefined ? error.message : redact(error.message, manifest)));
   }
 }

@@ -22,10 +22,10 @@ import { ChildController } from '../gittrackobject/controller.ts';
 import { Caches } from '../shared/caches.ts';
 import type { Context } from '../shared/context.ts';
 import { Declarations } from '../shared/declarations.ts';
-import type { Sink } from '../shared/events/events.ts';
 import { kubernetesSink } from '../shared/events/kubernetes-sink.ts';
 import { logSink } from '../shared/events/log-sink.ts';
 import { metricsSink } from '../shared/events/metrics-sink.ts';
+import { withoutRepeats } from '../shared/events/repeats.ts';
 import { Metrics } from '../shared/metrics.ts';
 import { watchClusterHints } from './cluster-hints.ts';
 import { openEndpoints } from './endpoints.ts';
@@ -214,7 +214,7 @@ export class Manager {
     const { scope, fenceMs, serverDryRun } = this.settings;
     const { log } = this.program;
     const sinks = [logSink(log), kubernetesSink(recorder), metricsSink(this.#metrics)];
-    const emit: Sink = (event) => sinks.forEach((sink) => sink(event));
+    const emit = withoutRepeats((event) => sinks.forEach((sink) => sink(event)));
     const shared = {
       caches: this.#caches,
       metrics: this.#metrics,

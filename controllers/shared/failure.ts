@@ -7,12 +7,17 @@ const PATIENCE = 6;
 /** An attempt that took this long, as behind a webhook that hangs, has used that patience up by itself. */
 const SLOW_ATTEMPT_MS = 3000;
 
-/** A run of failed attempts at one thing. */
-export interface Failure {
-  /** What was attempted. Something else need not wait. */
-  input: string;
+export interface Fault {
   message: string;
   transient: boolean;
+  /** However short a webhook's timeout is, the next attempt comes only after all other objects have met it too. */
+  timedOut?: boolean;
+}
+
+/** A run of failed attempts at one thing. */
+export interface Failure extends Fault {
+  /** What was attempted. Something else need not wait. */
+  input: string;
   attempts: number;
   retryAt: number;
   /** Whether to show it in a status, as opposed to retrying quietly. */
@@ -23,13 +28,13 @@ export interface Failure {
 
 export function nextFailure(
   previous: Failure | undefined,
-  next: Pick<Failure, 'input' | 'message' | 'transient'>,
+  next: Fault & Pick<Failure, 'input'>,
   tookMs = 0,
 ): Failure {
   const sameRun = previous?.input === next.input && previous.transient === next.transient;
   const attempts = sameRun ? previous.attempts + 1 : 1;
-  const firm =
-    !next.transient || attempts > PATIENCE || tookMs > SLOW_ATTEMPT_MS || (sameRun && previous.firm);
+  const wasSlow = next.timedOut === true || tookMs > SLOW_ATTEMPT_MS;
+  const firm = !next.transient || attempts > PATIENCE || wasSlow || (sameRun && previous.firm);
   return {
     ...next,
     attempts,

@@ -42,7 +42,12 @@ export function isOutcomeUnknown(error: unknown): boolean {
 export function isTransient(error: unknown): boolean {
   if (!(error instanceof ApiError)) return false;
   // Server-side apply answers 500 to a manifest that does not fit the schema, and etcd to one that is too large.
-  if (/failed to create typed patch|request is too large|larger than max/.test(error.message)) return false;
+  if (
+    /failed to create typed patch|unable to convert unstructured|request is too large|larger than max/.test(
+      error.message,
+    )
+  )
+    return false;
   return error.code >= 500 || [0, 401, 408, 409, 410, 429].includes(error.code);
 }
 

@@ -1,8 +1,9 @@
 import type { ChildReason } from '../../../api/v1alpha1/conditions.ts';
 import type { JsonObject } from '../../../internal/json.ts';
-import { abridge, ApiError, hasCode, isTransient } from '../../../internal/kube/errors.ts';
+import { ApiError, hasCode, isTransient } from '../../../internal/kube/errors.ts';
 import type { Meta } from '../../../internal/kube/meta.ts';
 import { groupKind, SECRET, type Identity } from '../model/identity.ts';
+import { explainRefusal, isWebhookTimeout } from '../refusals/explain.ts';
 import { redact } from './redact.ts';
 
 /** Why a resource cannot be brought in sync now. */
@@ -27,10 +28,12 @@ export function asProblem(reason: ChildReason, target?: { identity: Identity; ob
   return (error: unknown): never => {
     if (!(error instanceof ApiError)) throw error;
     const isSecret = target && groupKind(target.identity) === SECRET;
-    const message = isSecret ? redact(error.message, target.object) : error.message;
+    // The sentence for a timeout keeps nothing but the webhook's name.
+    const message =
+      isSecret && !isWebhookTimeout(error) ? redact(error.message, target.object) : error.message;
     const terminating = error.causes.some((cause) => cause.reason === 'NamespaceTerminating');
     const nature = isTransient(error) || terminating ? 'transient' : 'permanent';
-    throw Object.assign(new Problem(reason, abridge(message), nature), { cause: error });
+    throw Object.assign(new Problem(reason, explainRefusal(message), nature), { cause: error });
   };
 }
 

@@ -1,6 +1,6 @@
 // Carries out one phase of a plan. One child's failure is recorded, and holds up no other.
 import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
-import { abridge, hasCode, isStale, isTransient } from '../../../internal/kube/errors.ts';
+import { hasCode, isStale, isTransient } from '../../../internal/kube/errors.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
 import type { Commit } from '../../../internal/sources/git/types.ts';
 import { messageOf } from '../../../internal/text.ts';
@@ -8,6 +8,7 @@ import { ownerOf, type Track } from '../../core/model/model.ts';
 import { inShard } from '../../core/model/scope.ts';
 import type { Operation } from '../../core/plan/operations.ts';
 import type { Phase } from '../../core/plan/plan.ts';
+import { explainRefusal, isWebhookTimeout } from '../../core/refusals/explain.ts';
 import type { Context } from '../../shared/context.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
 import type { TrackContext, TrackState } from '../state.ts';
@@ -69,12 +70,14 @@ function recordFailure(
   const noNamespace = operation.action === 'create' && hasCode(error, 404);
   const terminating =
     hasCode(error, 403) && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
-  const message = noNamespace
-    ? `${error.message}: create the namespace, or declare it`
-    : abridge(messageOf(error));
+  const message = explainRefusal(messageOf(error));
   const isConflict = !noNamespace && isStale(error);
   const transient = isConflict || isTransient(error) || terminating;
-  const failure = state.failures.record(operation, { message, transient }, tookMs);
+  const failure = state.failures.record(
+    operation,
+    { message, transient, timedOut: isWebhookTimeout(error) },
+    tookMs,
+  );
   emit({ type: 'OperationFailed', track: state.track, operation, failure, isConflict });
 }
 
@@ -90,8 +93,8 @@ async function behindFence(
     await state.handle.raiseFence();
     return operations;
   } catch (error) {
-    if (error instanceof OwnerChanged || isTransient(error)) throw error;
-    const message = abridge(`cannot put the finalizer ${FENCE_FINALIZER} on the track: ${messageOf(error)}`);
+    if (error instanceof OwnerChanged || (isTransient(error) && !isWebhookTimeout(error))) throw error;
+    const message = `cannot put the finalizer ${FENCE_FINALIZER} on the track: ${explainRefusal(messageOf(error))}`;
     recordFailure(context, state, first, new Error(message));
     for (const operation of others) state.failures.record(operation, { message, transient: false }, 0);
     return operations.filter((operation) => !attaches(operation));

@@ -1,6 +1,6 @@
 import { isWrite, operationKey, type Operation } from '../../core/plan/operations.ts';
 import type { SyncPlan } from '../../core/plan/plan.ts';
-import { nextFailure, waitMs, type Failure } from '../../shared/failure.ts';
+import { nextFailure, waitMs, type Failure, type Fault } from '../../shared/failure.ts';
 
 /** What the request is based on. When this changes, an earlier failure no longer delays it. */
 function inputOf(operation: Operation): string {
@@ -34,7 +34,7 @@ export class OperationFailures {
     });
   }
 
-  record(operation: Operation, fault: Pick<Failure, 'message' | 'transient'>, tookMs: number): Failure {
+  record(operation: Operation, fault: Fault, tookMs: number): Failure {
     const key = operationKey(operation);
     const failure = nextFailure(this.#byKey.get(key), { ...fault, input: inputOf(operation) }, tookMs);
     this.#byKey.set(key, failure);

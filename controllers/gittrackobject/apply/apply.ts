@@ -47,7 +47,12 @@ export async function applyResource(attempt: Attempt): Promise<SyncOutcome> {
       : conclude(attempt, result, secondsSince(began));
   } catch (error) {
     record.noteReplicasChecked(false);
-    return failures.record(input, error, performance.now() - began);
+    const tookMs = performance.now() - began;
+    return failures.record(
+      input,
+      await attempt.context.hungWebhooks.nameIn(error, attempt.target, tookMs),
+      tookMs,
+    );
   }
 }
 

@@ -1,10 +1,11 @@
 // The end of a child. Its resource is never written again, except to keep it from the collector.
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
-import { abridge, ApiError, isStale } from '../../../internal/kube/errors.ts';
+import { ApiError, isStale } from '../../../internal/kube/errors.ts';
 import { hasFinalizer, isOwnedBy, readMeta, type Meta } from '../../../internal/kube/meta.ts';
 import { find, remove } from '../../../internal/kube/objects.ts';
 import { SECRET, servedKindOf, unavailableApiOf } from '../../core/model/identity.ts';
+import { explainRefusal } from '../../core/refusals/explain.ts';
 import { deletionPending, Problem } from '../../core/resource/problem.ts';
 import { redact } from '../../core/resource/redact.ts';
 import { isFenced } from '../../shared/fence.ts';
@@ -50,7 +51,7 @@ async function refusalToDelete(
   } catch (error) {
     if (!(error instanceof ApiError) || error.code === 0) throw error;
     if (isStale(error) || refusesDryRuns(error)) return undefined;
-    return abridge(type.kind === SECRET ? redact(error.message, {}) : error.message);
+    return explainRefusal(type.kind === SECRET ? redact(error.message, {}) : error.message);
   }
 }
 
