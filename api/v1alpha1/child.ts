@@ -59,7 +59,7 @@ export const childStatus = z.object({
       message: z.string().describe('What is lagging or has failed.'),
     })
     .optional()
-    .describe("The resource's health, when its track waits for it, or the result of a finished Job."),
+    .describe("The resource's health, when its track waits for it. Otherwise a failure, or how a Job ended."),
   lastDrift: drift.optional().describe('The last change that someone else made to the resource.'),
 });
 export type ChildStatus = z.infer<typeof childStatus>;

@@ -138,7 +138,9 @@ spec:
                     - uid
                     - fingerprint
                 health:
-                  description: The resource's health, when its track waits for it, or the result of a finished Job.
+                  description: >-
+                    The resource's health, when its track waits for it. Otherwise a failure, or how a Job
+                    ended.
                   type: object
                   properties:
                     state:

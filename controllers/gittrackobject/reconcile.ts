@@ -3,7 +3,7 @@ import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { Inventory } from '../core/model/inventory.ts';
 import { mayOwn, ownerOf, type Child, type Track, type TrackRef } from '../core/model/model.ts';
 import { isJob } from '../core/resource/resource.ts';
-import type { SyncOutcome } from '../core/status/child-status.ts';
+import { newFailure, type SyncOutcome } from '../core/status/child-status.ts';
 import { detach } from '../shared/detach.ts';
 import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { applyResource } from './apply/apply.ts';
@@ -27,7 +27,10 @@ export async function reconcile(context: ChildContext, state: ChildState): Promi
   // Other children's resources go before this one's status. A Job's cannot wait: it is what stops a second run.
   const mayWait =
     outcome.state === 'in sync' && outcome.wrote && !isJob(state.child.identity) && context.hasBacklog();
+  const before = state.child.status;
   await state.status.write(outcome, { withHealth: track?.spec.wait, mayWait });
+  const health = newFailure(before, state.child.status);
+  if (health) context.emit({ type: 'ResourceFailed', child: state.child, track, health });
   if (state.status.isDeferred) return againAfter([0], 'background');
   const fenceMs = await state.handle.fence.liftWhenDue(state.child);
   return againAfter([fenceMs, outcome.state === 'in sync' ? undefined : outcome.retryMs], 'background');

@@ -15,14 +15,39 @@ export type SyncOutcome =
 export interface ChildStatusInput extends Pick<ChildStatus, 'applied' | 'lastDrift'> {
   child: Child;
   outcome: SyncOutcome;
-  /** Health changes often, so it is written only for a track that waits for it. */
+  /** Health changes often, so it is written only for a track that waits for it. Any other gets failures alone. */
   withHealth: boolean;
   /** How its Job ended. */
   result: Health | undefined;
 }
 
+/**
+ * Where nobody waits for health, a failure stands as first seen until the resource works, or the manifest or the
+ * resource is another. A pod that crashes again and again is thus one failure, and one write.
+ */
+function healthToRecord({
+  child,
+  outcome,
+  withHealth,
+  applied,
+  result,
+}: ChildStatusInput): Health | undefined {
+  const live = outcome.state === 'in sync' ? outcome.health : undefined;
+  if (result ?? withHealth) return result ?? live;
+  const { health: stored, applied: before } = child.status;
+  const isSame = before?.uid === applied?.uid && before?.digest === applied?.digest;
+  if (stored?.state === 'Failed' && isSame && live?.state !== 'Healthy') return stored;
+  return live?.state === 'Failed' ? live : undefined;
+}
+
+/** The failure that the step from one status to the next records. As the status holds it, no restart repeats it. */
+export function newFailure(before: ChildStatus, { health, applied }: ChildStatus): Health | undefined {
+  const isKnown = before.health?.state === 'Failed' && before.applied?.uid === applied?.uid;
+  return health?.state === 'Failed' && !isKnown ? health : undefined;
+}
+
 export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus {
-  const { child, outcome, withHealth, applied, lastDrift, result } = input;
+  const { child, outcome, applied, lastDrift } = input;
   if (outcome.state === 'silent') {
     // A prune goes by this, so it is recorded while the track is suspended too.
     const stored = child.status.applied;
@@ -37,7 +62,7 @@ export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus 
     reason: problem?.reason ?? 'ChildAppliedSuccess',
     message: truncate(printable(problem?.message ?? ''), 1024),
   } as const;
-  const health = result ?? (outcome.state === 'in sync' && withHealth ? outcome.health : undefined);
+  const health = healthToRecord(input);
   return {
     observedGeneration: child.meta.generation,
     conditions: [stamped(child.status, condition, now)],

@@ -20,7 +20,6 @@ export type TrackProblemKind =
   | 'prune waiting'
   | 'prune blocked'
   | 'deletion refused'
-  | 'unhealthy'
   | 'health timeout';
 
 export interface TrackProblem {
@@ -78,6 +77,7 @@ export function problemsIn(
   );
   // What a hold waits for changes with each object that becomes healthy, but it is one hold.
   const isHold = ofPrune?.kind === 'prune held' || ofPrune?.kind === 'prune waiting';
+  const timeout = ofStep(health, 'Healthy', ({ reason }) => reason === 'HealthTimeout' && 'health timeout');
   return {
     gate: ofStep(gate, 'Ready', ({ state }) => (state === 'failed' ? 'invalid spec' : 'waiting')),
     fetch: ofStep(
@@ -97,11 +97,11 @@ export function problemsIn(
           isStored: stored.pendingPrune?.id === pending?.id,
         }
       : ofPrune,
-    health: ofStep(
-      health,
-      'Healthy',
-      ({ state, reason }) =>
-        state === 'failed' && (reason === 'HealthTimeout' ? 'health timeout' : 'unhealthy'),
-    ),
+    // The list shrinks with each object that becomes healthy, but the time ran out once.
+    health: timeout && {
+      ...timeout,
+      fingerprint: timeout.kind,
+      isStored: conditionOf(stored, 'Healthy')?.reason === 'HealthTimeout',
+    },
   };
 }

@@ -39,7 +39,8 @@ const marksOf = ({ fingerprint, valuesDigest, pruneMark, meta }: Resource) =>
 function urgencyOf(state: ChildState, before: Resource, after: Resource | undefined): Priority | undefined {
   if (state.child.meta.deletionTimestamp) return 'background';
   if (!after || marksOf(before) !== marksOf(after)) return 'urgent';
-  const reportsHealth = state.child.status.health !== undefined || after.result !== undefined;
+  const reportsHealth =
+    state.child.status.health !== undefined || after.result !== undefined || after.health.state === 'Failed';
   const healthChanged = reportsHealth && !jsonEqual({ ...before.health }, { ...after.health });
   return state.failures.problem || state.status.isDeferred || healthChanged ? 'background' : undefined;
 }

@@ -1,5 +1,6 @@
 // What the reconcilers tell of. Each sink (the log, Kubernetes events, metrics) decides what to make of an event.
 import type { Drift } from '../../../api/v1alpha1/child.ts';
+import type { Health } from '../../../internal/health/health.ts';
 import type { Commit } from '../../../internal/sources/git/types.ts';
 import type { Child, Track, TrackRef } from '../../core/model/model.ts';
 import type { Action, Operation } from '../../core/plan/operations.ts';
@@ -32,6 +33,8 @@ export type ChildEvent = { child: Child; track: Track | undefined } & (
   | { type: 'DriftReverted'; drift: Drift; seconds: number }
   /** `isStored` says that the child's status shows it already, as after a restart. */
   | { type: 'ResourceProblem'; problem: Problem; failure: Failure; isStored: boolean }
+  /** A Job, a rollout or the like was applied, and then failed. */
+  | { type: 'ResourceFailed'; health: Health }
   | { type: 'ResourceKept' }
   | { type: 'InvalidOwnerRemoved'; owner: TrackRef }
 );

@@ -14,7 +14,6 @@ const PROBLEM_REASONS: Partial<Record<TrackProblemKind, EventReason>> = {
   conflict: 'ControllerMismatch',
   'prune held': 'PruneHeld',
   'deletion refused': 'CleanupFailed',
-  unhealthy: 'Unhealthy',
   'health timeout': 'HealthTimeout',
 };
 
@@ -71,6 +70,8 @@ export function kubernetesSink(recorder: EventRecorder<EventReason>): Sink {
           warning(RESOURCE_REASONS[problem.reason] ?? 'UpdateFailed');
         return;
       }
+      case 'ResourceFailed':
+        return recorder.record(event.track ?? event.child, 'Warning', 'Unhealthy', messageFor(event));
       case 'ChildrenKept':
       case 'ResourceKept':
         return warning('DependentsKept');

@@ -23,7 +23,6 @@ const PROBLEM_LEVELS: Record<TrackProblemKind, Level> = {
   'prune waiting': 'info',
   'prune blocked': 'warn',
   'deletion refused': 'error',
-  unhealthy: 'error',
   'health timeout': 'error',
 };
 
@@ -102,6 +101,8 @@ function logChildEvent(log: Log, event: ChildEvent): void {
       if (problem.reason !== 'DriftDetected') return logFailure(log, failure, 'Not in sync', fields);
       return log[failure.isNews ? 'warn' : 'debug'](`Drifted: ${message}`, fields);
     }
+    case 'ResourceFailed':
+      return log[event.track?.spec.wait ? 'error' : 'warn'](message, fields);
     case 'ResourceKept':
     case 'InvalidOwnerRemoved':
       return log.warn(message, fields);

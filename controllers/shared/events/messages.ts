@@ -1,6 +1,7 @@
 // The sentence for each event, which the log and Kubernetes events share.
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 import { count, shortSha } from '../../../internal/text.ts';
+import { resourceName } from '../../core/model/model.ts';
 import type { Action, Operation } from '../../core/plan/operations.ts';
 import { describeDrift } from '../../core/resource/drift.ts';
 import type { TrackProblemKind } from '../../core/status/problems.ts';
@@ -78,6 +79,8 @@ export function messageFor(event: SyncEvent): string {
       return `Reverted ${describeDrift(event.drift)}`;
     case 'ResourceProblem':
       return event.problem.message;
+    case 'ResourceFailed':
+      return `${resourceName(event.child)}: ${event.health.message}`;
     case 'ResourceKept':
       return 'Kept the resource: its child was deleted while the controller was not watching, so it may have been an orphan delete';
     case 'InvalidOwnerRemoved':
