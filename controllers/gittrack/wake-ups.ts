@@ -6,7 +6,7 @@ import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import { claimsOn, releasedTo } from '../core/model/claims.ts';
 import { tracksConcernedWith, type Inventory } from '../core/model/inventory.ts';
 import { isReady, ownerOf, type Child, type Track } from '../core/model/model.ts';
-import { dependencyKeys } from '../core/plan/dependencies.ts';
+import { dependencyKeys, dependsOn, isGated } from '../core/plan/dependencies.ts';
 import type { TrackState } from './state.ts';
 import { PROGRESS_MS } from './status/write-status.ts';
 
@@ -69,6 +69,9 @@ export class TrackWakeUps {
         : readinessChanged && dependencyKeys(other.track).includes(track.key);
       if (concerned) this.queue.add(key);
       else if (waits.dependsOnOtherTracks && key !== track.key) this.queue.addAfter(key, gatherMs(other));
+      // Its status names the root cause, which may be anywhere down the chain.
+      else if (isGated(other.track) && dependsOn(other.track, track.key, this.inventory.tracks))
+        this.queue.addAfter(key, PROGRESS_MS, 'background');
     }
     // The owners of what a gone track claimed remove its claims.
     if (!after)

@@ -111,9 +111,7 @@ export function planSync(given: PlanInput): SyncPlan {
   const approval: Barrier | undefined =
     brake.state === 'held' ? { until: 'approved', reason: brake.pending.reason, brief: false } : undefined;
 
-  const gate = hasApplied(track, revision)
-    ? undefined
-    : waitForDependencies(track, revision, inventory.tracks);
+  const gate = hasApplied(track, revision) ? undefined : waitForDependencies(track, revision, inventory);
   const dependencies: Barrier | undefined = gate && {
     until: 'dependencies',
     reason: gate.message,

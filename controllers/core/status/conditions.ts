@@ -12,13 +12,13 @@ import type { Commit } from '../../../internal/sources/git/types.ts';
 import { printable, truncate } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
 import type { Remark } from '../plan/declare.ts';
-import type { Step } from './steps.ts';
+import { ifOpen, type OpenStep, type Step } from './steps.ts';
 
 const HISTORY = 10;
 const MOST_PER_STEP = 1200;
 
-/** In the order in which Ready tells of them. A step that was not reached is missing. */
-const STEPS = ['gate', 'fetch', 'parse', 'children', 'resources', 'health', 'prune'] as const;
+/** In the order of a sync. A step that was not reached is missing. */
+const STEPS = ['gate', 'fetch', 'parse', 'children', 'resources', 'health', 'prune', 'drift'] as const;
 export type Steps = Partial<Record<(typeof STEPS)[number], Step>>;
 
 export interface StatusReport {
@@ -57,19 +57,29 @@ function healthCondition(step: Step | undefined): Draft {
   return { type: 'Healthy', status: 'False', reason: step.reason, message: tidy(step.message) };
 }
 
+/**
+ * What to act on comes first, and then what is under way. Drift is left alone on request, so it follows both. Last is a
+ * prune that waits, since it waits for the others.
+ */
+function openStepsInOrder(steps: Steps): OpenStep[] {
+  const rankOf = (name: keyof Steps, { state }: OpenStep) =>
+    name === 'drift' ? 2 : state === 'failed' ? 0 : name === 'prune' ? 3 : 1;
+  return STEPS.flatMap((name) => {
+    const step = ifOpen(steps[name]);
+    return step ? { step, rank: rankOf(name, step) } : [];
+  })
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ step }) => step);
+}
+
 function overallConditions({ steps, busy, summary = '', notes = [] }: StatusReport): Draft[] {
-  const open = STEPS.flatMap((name) => {
-    const step = steps[name];
-    return step && step.state !== 'done' ? step : [];
-  });
-  const failed = open.filter(({ state }) => state === 'failed');
-  const ordered = [...failed, ...open.filter(({ state }) => state !== 'failed')];
+  const ordered = openStepsInOrder(steps);
   const [first] = ordered;
   const reason = first?.reason ?? 'Synced';
   const parts = first ? ordered.map(({ message }) => message) : [summary];
   const message = [...parts, ...notes].map(tidy).reduce((all, part) => `${all.replace(/\.$/, '')}. ${part}`);
 
-  const stalled = failed.length > 0 && !busy;
+  const stalled = first?.state === 'failed' && !busy;
   const flag = (type: ConditionType, on: boolean): Draft =>
     on ? { type, status: 'True', reason, message } : { type, status: 'False', reason, message: '' };
   return [

@@ -1,16 +1,25 @@
 // Turns a plan into the report from which a track's status derives.
 import type { TrackStatus } from '../../../api/v1alpha1/track.ts';
+import { groupBy } from '../../../internal/group-by.ts';
 import { count, firstFew, printable, shortSha, truncate } from '../../../internal/text.ts';
 import { describe } from '../model/identity.ts';
 import { answerOf, isReady, resourceName, type Child } from '../model/model.ts';
 import type { ChildComparison } from '../plan/children.ts';
 import { aboutFile, aboutObject, type Remark } from '../plan/declare.ts';
+import type { Desired } from '../plan/desired.ts';
 import type { StatusReport } from './conditions.ts';
 import type { StatusInput } from './input.ts';
 import { pruneFields, pruneStep } from './prune-report.ts';
 import { DONE, failed, ifOpen, listOf, waiting, type Step } from './steps.ts';
 
 const LISTED = 50;
+
+/** What a child that is not in sync says. */
+interface Finding {
+  desired: Desired;
+  reason: string | undefined;
+  message: string;
+}
 
 const messages = (remarks: Remark[]) => remarks.map(({ message }) => message);
 
@@ -31,15 +40,32 @@ function childless({ plan: { children }, refusals }: StatusInput) {
   return { conflicts, refusedWrites, coming };
 }
 
-function answers({ settled }: ChildComparison): { inSync: Child[]; failing: string[]; silent: string[] } {
-  const result: ReturnType<typeof answers> = { inSync: [], failing: [], silent: [] };
+function answers({ settled }: ChildComparison) {
+  const inSync: Child[] = [];
+  const failing: Finding[] = [];
+  const drifted: Finding[] = [];
+  const silent: string[] = [];
   for (const { desired, child } of settled) {
-    const { status, message } = answerOf(child) ?? {};
-    if (status === 'True') result.inSync.push(child);
-    else if (status === 'False') result.failing.push(aboutObject(desired, message ?? '').message);
-    else result.silent.push(describe(desired.identity) + (message ? `: ${message}` : ''));
+    const { status, reason, message = '' } = answerOf(child) ?? {};
+    if (status === 'True') inSync.push(child);
+    else if (status !== 'False') silent.push(describe(desired.identity) + (message && `: ${message}`));
+    else (reason === 'DriftDetected' ? drifted : failing).push({ desired, reason, message });
   }
-  return result;
+  const isRefusal = ({ reason }: Finding) => reason !== 'FieldContested' && reason !== 'JobFailed';
+  failing.sort((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
+  return { inSync, failing, drifted, silent };
+}
+
+/** Where there are too many to list, each cause is told once, so that a common one does not crowd out the others. */
+function notInSync(findings: Finding[]): Step | undefined {
+  const details = groupBy(findings, ({ desired, message }) =>
+    findings.length > 3 ? message : desired.id,
+  ).map(
+    ([{ desired, message }, ...others]) =>
+      aboutObject(desired, others.length > 0 ? `${message} (the same for ${others.length} more)` : message)
+        .message,
+  );
+  return failed('ObjectsNotInSync', `${count(findings.length, 'object')} not in sync`, details);
 }
 
 function healthStep({ overdue, track, plan, declared }: StatusInput, inSync: Child[]): Step | undefined {
@@ -110,7 +136,7 @@ function fullReport(input: StatusInput): StatusReport {
   const { rendering, errors, unknownKinds, outOfScope } = declared;
   const { conflicts, refusedWrites, coming } = childless(input);
   const refused = [...unknownKinds, ...conflicts, ...refusedWrites];
-  const { inSync, failing, silent } = answers(plan.children);
+  const { inSync, failing, drifted, silent } = answers(plan.children);
   const hasNothingToApply = rendering.manifests.length === 0 && errors.length > 0;
   return {
     steps: {
@@ -129,11 +155,12 @@ function fullReport(input: StatusInput): StatusReport {
         ) ??
         DONE,
       resources:
-        failed('ObjectsNotInSync', `${count(failing.length, 'object')} not in sync`, failing) ??
+        notInSync(failing) ??
         waiting('Progressing', `Waiting for ${count(silent.length, 'object')}`, silent) ??
         DONE,
       health: track.spec.wait ? healthStep(input, inSync) : undefined,
       prune: pruneStep(input),
+      drift: notInSync(drifted),
     },
     busy: coming.length + silent.length > 0,
     summary: inSyncSummary(inSync.length, commit.sha),
