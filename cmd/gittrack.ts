@@ -2,8 +2,12 @@
 import { CommanderError } from 'commander';
 import { messageOf } from '../internal/text.ts';
 import { withGoDashes } from './controller-flags.ts';
-import { tell } from './shared/layout.ts';
 import { program } from './subcommands.ts';
+
+/** The tables of character widths take a moment to load, which --help and the controller can do without. */
+async function tellError(message: string): Promise<void> {
+  (await import('./shared/layout.ts')).tell('error', message);
+}
 
 /** How many arguments a flag of kubectl's takes up, with its value. 0 for any other argument. */
 function lengthOfKubectlFlag(arg = ''): number {
@@ -15,7 +19,7 @@ function lengthOfKubectlFlag(arg = ''): number {
 const KUBECTL_ONLY = /^(-[Ano]|--(all-namespaces|output|context)(=.*)?)$/;
 
 /** kubectl's flags may come before the subcommand. Flags with none mean `controller`, as in a Faros Deployment. */
-function withSubcommandFirst(args: string[]): string[] {
+async function withSubcommandFirst(args: string[]): Promise<string[]> {
   let index = 0;
   // Go's `-namespace shop` is not kubectl's `-n amespace`.
   while (lengthOfKubectlFlag(args[index]) > 0 && !/^-namespace(=|$)/.test(args[index] ?? ''))
@@ -26,7 +30,7 @@ function withSubcommandFirst(args: string[]): string[] {
     return [name, ...(name === 'controller' ? withGoDashes(rest) : rest)];
   }
   if (name === undefined && args.some((arg) => KUBECTL_ONLY.test(arg))) {
-    tell('error', 'name a command, such as `gittrack status`: `gittrack --help` lists them');
+    await tellError('name a command, such as `gittrack status`: `gittrack --help` lists them');
     process.exit(1);
   }
   const goArgs = withGoDashes(args);
@@ -34,7 +38,7 @@ function withSubcommandFirst(args: string[]): string[] {
   return args.length === 0 || name === '-h' || name === '--help' ? ['--help'] : ['controller', ...goArgs];
 }
 
-const args = withSubcommandFirst(process.argv.slice(2));
+const args = await withSubcommandFirst(process.argv.slice(2));
 /** For diff, 1 means that there is a difference. */
 const FAILURE = args[0] === 'diff' ? 2 : 1;
 
@@ -43,8 +47,8 @@ if (args[0] !== 'controller') {
   for (const stream of [process.stdout, process.stderr]) {
     stream.on('error', (error: NodeJS.ErrnoException) => {
       if (error.code === 'EPIPE') return;
-      if (stream === process.stdout) tell('error', `cannot write the output: ${error.message}`);
-      process.exit(FAILURE);
+      if (stream === process.stderr) process.exit(FAILURE);
+      void tellError(`cannot write the output: ${error.message}`).finally(() => process.exit(FAILURE));
     });
   }
 }
@@ -53,6 +57,6 @@ try {
   await program.parseAsync(args, { from: 'user' });
 } catch (error) {
   // Commander has printed its own.
-  if (!(error instanceof CommanderError)) tell('error', messageOf(error));
+  if (!(error instanceof CommanderError)) await tellError(messageOf(error));
   process.exitCode = error instanceof CommanderError && error.exitCode === 0 ? 0 : FAILURE;
 }

@@ -1,14 +1,54 @@
-import { titleOf } from '../controllers/core/model/model.ts';
-import { connect, type ClusterFlags } from './shared/cluster.ts';
-import { print } from './shared/terminal.ts';
-import { getTrack, patchTrack } from './shared/tracks.ts';
+import { resourceName, titleOf, type Track } from '../controllers/core/model/model.ts';
+import { describeDrift } from '../controllers/core/resource/drift.ts';
+import { count, messageOf } from '../internal/text.ts';
+import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { paragraph, tell, wrap } from './shared/layout.ts';
+import { syncsOf } from './shared/resources.ts';
+import { confirm, print } from './shared/terminal.ts';
+import { childrenOf, getTrack, patchTrack } from './shared/tracks.ts';
 
-export async function run(name: string, flags: ClusterFlags): Promise<number> {
+interface ResumeFlags extends ClusterFlags {
+  yes?: boolean;
+}
+
+const LOOK_MS = 30_000;
+
+/** The right to patch the track is enough to resume it, so nothing that goes wrong here stops that. */
+async function listDrift(cluster: Cluster, track: Track): Promise<string[]> {
+  const client = cluster.client.with({ signal: AbortSignal.timeout(LOOK_MS) });
+  try {
+    const syncs = await syncsOf(client, track, await childrenOf({ ...cluster, client }, track));
+    const unchecked = syncs.filter(({ isUnchecked }) => isUnchecked).length;
+    if (unchecked > 0) tell('warning', `${count(unchecked, 'resource')} could not be read to look for drift`);
+    return syncs.flatMap(({ child, drift }) =>
+      drift ? `${resourceName(child)}: ${describeDrift(drift)}` : [],
+    );
+  } catch (error) {
+    tell('warning', `cannot tell what resuming will undo: ${messageOf(error)}`);
+    return [];
+  }
+}
+
+export async function run(name: string, flags: ResumeFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
-  if (track.spec.suspend) {
-    await patchTrack(cluster, track, { spec: { suspend: null } });
-    print([`Resumed ${titleOf(track)}.`]);
-  } else print([`${titleOf(track)} is not suspended.`]);
+  if (!track.spec.suspend) {
+    print(paragraph(`${titleOf(track)} is not suspended.`));
+    return 0;
+  }
+
+  const drift = await listDrift(cluster, track);
+  const reverts = track.spec.driftPolicy !== 'Report';
+  if (drift.length > 0) {
+    const what = `the drift of ${count(drift.length, 'resource')}`;
+    const head = reverts
+      ? `Resuming will undo ${what}:`
+      : `As driftPolicy is Report, resuming leaves ${what}:`;
+    print([...paragraph(head), ...drift.flatMap((line) => wrap('  - ', line))]);
+    const mayAsk = reverts && !flags.yes && process.stdin.isTTY && process.stdout.isTTY;
+    if (mayAsk && !(await confirm('Go ahead?'))) throw new Error('the track stays suspended');
+  }
+  await patchTrack(cluster, track, { spec: { suspend: null } });
+  print(paragraph(`Resumed ${titleOf(track)}.`));
   return 0;
 }

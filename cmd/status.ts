@@ -1,17 +1,20 @@
 import { LAST_APPLIED_ANNOTATIONS } from '../api/v1alpha1/keys.ts';
 import type { TrackKind } from '../api/v1alpha1/kinds.ts';
-import { readTrack } from '../controllers/core/model/model.ts';
+import { readTrack, titleOf, type Track } from '../controllers/core/model/model.ts';
 import { withValue } from '../internal/json-path.ts';
 import { stringAt, type Json, type JsonObject } from '../internal/json.ts';
+import { readCatalog, type Catalog } from '../internal/kube/discovery.ts';
 import { isTransient } from '../internal/kube/errors.ts';
 import { displayUrl } from '../internal/sources/git/url.ts';
-import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { messageOf } from '../internal/text.ts';
+import { connect, inParallel, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { asList, printData, printDocument, type Format } from './shared/output.ts';
+import { countUnreported, syncsOf } from './shared/resources.ts';
 import { print } from './shared/terminal.ts';
 import { childrenOf, getTrackObject, ifForbidden, listKind } from './shared/tracks.ts';
 import { detailOf, redraw } from './status/detail.ts';
-import { Overview } from './status/overview.ts';
+import { Overview, type TrackRow } from './status/overview.ts';
 import { watchTracks } from './status/watch.ts';
 
 interface StatusFlags extends ClusterFlags {
@@ -34,8 +37,10 @@ function shareable(object: JsonObject): Json {
 async function showOne(cluster: Cluster, name: string, { output, watch }: StatusFlags): Promise<void> {
   const object = await getTrackObject(cluster, name);
   const track = readTrack(object);
-  const describe = async (current: JsonObject) =>
-    detailOf(readTrack(current), await childrenOf(cluster, track));
+  const describe = async (latest: JsonObject) => {
+    const current = readTrack(latest);
+    return detailOf(current, await syncsOf(cluster.client, current, await childrenOf(cluster, track)));
+  };
   if (!watch) {
     if (output) printData(shareable(object), output);
     else print(await describe(object));
@@ -55,6 +60,33 @@ async function showOne(cluster: Cluster, name: string, { output, watch }: Status
 
 function ifTransient(error: unknown): void {
   if (!isTransient(error)) throw error;
+}
+
+/** The list needs no right beyond the tracks, so drift that cannot be looked for is only a warning. */
+function withDrift(cluster: Cluster, rows: Pick<TrackRow, 'track' | 'gone'>[]): Promise<TrackRow[]> {
+  let catalog: Promise<Catalog> | undefined;
+  const look = async (track: Track) =>
+    syncsOf(
+      cluster.client,
+      track,
+      await childrenOf(cluster, track),
+      await (catalog ??= readCatalog(cluster.client)),
+    );
+  return inParallel(rows, async ({ track, gone }) => {
+    const syncs =
+      track.spec.suspend && !gone
+        ? await look(track).catch((error: unknown) => {
+            tell('warning', `cannot look for drift in ${titleOf(track)}: ${messageOf(error)}`);
+            return [];
+          })
+        : [];
+    return {
+      track,
+      gone,
+      drifted: syncs.filter(({ drift }) => drift).length,
+      unreported: countUnreported(syncs),
+    };
+  });
 }
 
 async function showAll(
@@ -80,13 +112,19 @@ async function showAll(
   const overview = new Overview(allNamespaces);
   if (!watch) {
     if (output) printData(asList(objects.map(shareable)), output);
-    else overview.show(objects.map((object) => ({ track: readTrack(object), gone: false })));
+    else
+      overview.show(
+        await withDrift(
+          cluster,
+          objects.map((object) => ({ track: readTrack(object), gone: false })),
+        ),
+      );
     return;
   }
   const kinds: TrackKind[] = clusterWide ? ['ClusterGitTrack', 'GitTrack'] : ['GitTrack'];
   for await (const changes of watchTracks(cluster, kinds, namespace)) {
     if (output) for (const { object } of changes) printDocument(shareable(object), output);
-    else overview.show(changes);
+    else overview.show(await withDrift(cluster, changes));
   }
 }
 

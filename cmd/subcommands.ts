@@ -167,8 +167,8 @@ add({
 });
 add({
   usage: 'resume <name>',
-  summary: 'go on after suspend',
-  flags: CLUSTER,
+  summary: 'go on after suspend, and say what that will undo',
+  flags: [YES, ...CLUSTER],
   examples: ['gittrack resume web -n shop'],
   load: () => import('./resume.ts'),
 });

@@ -26,9 +26,11 @@ import { shortSha } from '../internal/text.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { ago, fields, section } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
+import { syncsOf } from './shared/resources.ts';
 import { SYNC_STYLES } from './shared/states.ts';
 import { print, styled, type Line } from './shared/terminal.ts';
 import { ifForbidden, listKind } from './shared/tracks.ts';
+import { lastChangeTo, onlyAppliedIsKnown } from './trace/file-history.ts';
 
 interface TraceFlags extends ClusterFlags {
   output?: Format;
@@ -85,10 +87,15 @@ async function trackOf({ client }: Cluster, child: Child): Promise<Track | undef
   return track?.meta.uid === owner.uid ? track : undefined;
 }
 
-function traceOf(resource: Identity, owners: Identity[], child: Child, track: Track | undefined) {
+async function traceOf(cluster: Cluster, catalog: Catalog, resource: Identity) {
+  const { child, owners } = await findChild(cluster, catalog, resource);
+  const track = await trackOf(cluster, child);
+  const [live] = await syncsOf(cluster.client, track, [child], catalog);
+  const file = fileOf(child);
   const owner = ownerOf(child);
   const revision = child.meta.annotations?.[ChildAnnotation.revision];
   const commit = track?.status.history?.find((entry) => entry.revision === revision);
+  const fileCommit = file && revision ? await lastChangeTo(file, revision) : undefined;
   const namespace = owner?.kind === 'GitTrack' ? child.meta.namespace : undefined;
   return {
     resource: { ...resource },
@@ -97,11 +104,12 @@ function traceOf(resource: Identity, owners: Identity[], child: Child, track: Tr
     formerTrack: owner ? undefined : child.meta.annotations?.[ChildAnnotation.track],
     repository: track && displayUrl(track.spec.repository),
     reference: track?.spec.reference,
-    file: fileOf(child),
+    file,
+    fileCommit: fileCommit && { ...fileCommit },
     commit:
       revision === undefined ? undefined : { revision, subject: commit?.subject, author: commit?.author },
     trackRevision: track?.status.revision,
-    sync: syncOf(child),
+    sync: { ...(live?.sync ?? syncOf(child)) },
     lastDrift: child.status.lastDrift,
   };
 }
@@ -117,10 +125,25 @@ function driftLines({ time, fields: changed, manager, reverted }: Drift): Line[]
   ]);
 }
 
-function linesOf(trace: ReturnType<typeof traceOf>): Line[] {
-  const { track, formerTrack, commit, trackRevision, sync, lastDrift } = trace;
+type Trace = Awaited<ReturnType<typeof traceOf>>;
+
+/** The applied revision's author may have had nothing to do with the file, and so is not shown. */
+function commitFields({ commit, fileCommit, trackRevision }: Trace): Parameters<typeof fields>[0] {
+  if (!commit) return [];
+  const isOlder = trackRevision && trackRevision !== commit.revision;
+  const since = isOlder ? `, and unchanged since, up to ${shortSha(trackRevision)}` : '';
+  return [
+    ['Commit', (fileCommit ?? commit).revision],
+    ['', fileCommit ? undefined : styled('dim', onlyAppliedIsKnown(commit.revision))],
+    ['Subject', fileCommit?.subject],
+    ['Author', fileCommit?.author],
+    ['Applied', `at ${shortSha(commit.revision)}${since}`],
+  ];
+}
+
+function linesOf(trace: Trace): Line[] {
+  const { track, formerTrack, sync, lastDrift } = trace;
   const none = formerTrack ? `none: ${formerTrack} left it` : 'none: its child object was written by hand';
-  const older = commit && trackRevision && trackRevision !== commit.revision;
   return [
     ...fields([
       ['Resource', describe(trace.resource)],
@@ -129,10 +152,7 @@ function linesOf(trace: ReturnType<typeof traceOf>): Line[] {
       ['Repository', trace.repository],
       ['Reference', trace.reference],
       ['File', trace.file],
-      ['Commit', commit?.revision],
-      ['', older ? styled('dim', `unchanged since, up to ${shortSha(trackRevision)}`) : undefined],
-      ['Subject', commit?.subject],
-      ['Author', commit?.author],
+      ...commitFields(trace),
       ['Sync', styled(SYNC_STYLES[sync.state], sync.state)],
       ['', sync.message],
     ]),
@@ -146,8 +166,7 @@ export async function run(target: string, flags: TraceFlags): Promise<number> {
   const cluster = connect(flags);
   const catalog = await readCatalog(cluster.client);
   const resource = identityIn(kindNamed(catalog, kind), cluster.namespace, name);
-  const { child, owners } = await findChild(cluster, catalog, resource);
-  const trace = traceOf(resource, owners, child, await trackOf(cluster, child));
+  const trace = await traceOf(cluster, catalog, resource);
   if (flags.output) printData(trace, flags.output);
   else print(linesOf(trace));
   return 0;

@@ -1,23 +1,20 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
-import { Label } from '../api/v1alpha1/keys.ts';
-import { groupKind, servedKindOf, type Identity } from '../controllers/core/model/identity.ts';
-import { fileOf, resourceName, titleOf, type Child, type Track } from '../controllers/core/model/model.ts';
+import { groupKind, type Identity } from '../controllers/core/model/identity.ts';
+import { fileOf, resourceName, titleOf, type Track } from '../controllers/core/model/model.ts';
 import { isJob } from '../controllers/core/resource/resource.ts';
-import { asArguments, readinessOf, syncOf } from '../controllers/core/views/readiness.ts';
+import { asArguments, readinessOf, type Sync } from '../controllers/core/views/readiness.ts';
+import { groupBy } from '../internal/group-by.ts';
 import { healthOf } from '../internal/health/health.ts';
-import type { JsonObject } from '../internal/json.ts';
-import type { Client } from '../internal/kube/client.ts';
-import { readCatalog, type Catalog } from '../internal/kube/discovery.ts';
-import { ApiError } from '../internal/kube/errors.ts';
-import { readMeta } from '../internal/kube/meta.ts';
-import { find, listAll } from '../internal/kube/objects.ts';
+import { readCatalog } from '../internal/kube/discovery.ts';
 import { shortSha } from '../internal/text.ts';
 import { connect, inParallel, type ClusterFlags } from './shared/cluster.ts';
-import { columnWidths, heading, tableRow, tell, wrap } from './shared/layout.ts';
+import { columnWidths, fitted, heading, tableRow, tell, titled, wrap } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
+import { liveSyncOf, readResources, type LiveResource } from './shared/resources.ts';
 import { readinessStyle, SYNC_STYLES } from './shared/states.ts';
 import { print, styled, type Line, type Span } from './shared/terminal.ts';
-import { childrenOf, getTrack, ifForbidden } from './shared/tracks.ts';
+import { childrenOf, getTrack } from './shared/tracks.ts';
+import { keepBothEnds, keepEnd } from './shared/width.ts';
 
 interface TreeFlags extends ClusterFlags {
   output?: Format;
@@ -33,48 +30,23 @@ const HEALTH_STYLES = {
 
 interface Leaf extends Identity {
   file: string | undefined;
-  sync: ReturnType<typeof syncOf>;
+  sync: Sync;
   health: { state: keyof typeof HEALTH_STYLES; message: string };
 }
 
-function groupBy<T>(items: T[], keyOf: (item: T) => string): [string, T[]][] {
-  const groups = new Map<string, T[]>();
-  for (const item of items) if (!groups.get(keyOf(item))?.push(item)) groups.set(keyOf(item), [item]);
-  return [...groups].sort(([a], [b]) => (a < b ? -1 : 1));
+function sortedGroups<T>(items: T[], keyOf: (item: T) => string): [string, T[]][] {
+  return groupBy(items, keyOf)
+    .map((group): [string, T[]] => [keyOf(group[0]), group])
+    .sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-/** Reads each kind in each namespace with one list, and then only the resources that lack our label one by one. */
-function healthReader(client: Client, catalog: Catalog) {
-  const lists = new Map<string, Promise<Map<string, JsonObject>>>();
-  return async (child: Child, identity: Identity): Promise<Leaf['health']> => {
-    const type = servedKindOf(catalog, identity);
-    if (!type) return { state: 'Unknown', message: 'the cluster does not serve this kind' };
-    const { namespace, name } = identity;
-    const key = `${namespace ?? ''}/${groupKind(identity)}`;
-    const listed =
-      lists.get(key) ??
-      listAll(client, type, { namespace, labelSelector: Label.managedBy })
-        .catch(ifForbidden([]))
-        .then((objects) => new Map(objects.map((object) => [readMeta(object).name, object])));
-    lists.set(key, listed);
-    try {
-      const live = (await listed).get(name) ?? (await find(client, type, identity));
-      // A Job that ended may have been removed since, and its child keeps the result.
-      const ended = isJob(identity) ? child.status.health : undefined;
-      const { state, message } = live
-        ? healthOf(live)
-        : (ended ?? ({ state: 'Missing', message: '' } as const));
-      return { state, message };
-    } catch (error) {
-      if (!(error instanceof ApiError) || error.code === 0) throw error;
-      return { state: 'Unknown', message: error.code === 403 ? 'you may not read it' : error.message };
-    }
-  };
+function liveHealth({ child, live, unreadable }: LiveResource): Leaf['health'] {
+  if (unreadable) return { state: 'Unknown', message: unreadable };
+  // A Job that ended may have been removed since, and its child keeps the result.
+  const ended = isJob(child.identity) ? child.status.health : undefined;
+  const { state, message } = live ? healthOf(live) : (ended ?? ({ state: 'Missing', message: '' } as const));
+  return { state, message };
 }
-
-/** A path's end says most. */
-const keepEnd = (text: string, length: number) =>
-  text.length <= length ? text : `…${text.slice(1 - length)}`;
 
 interface Row {
   cells: Span[];
@@ -83,7 +55,7 @@ interface Row {
 }
 
 function rowsOfNamespace(leaves: Leaf[]): Row[] {
-  return groupBy(leaves, groupKind).flatMap(([, ofKind], kindIndex, kinds) => {
+  return sortedGroups(leaves, groupKind).flatMap(([, ofKind], kindIndex, kinds) => {
     const [kindBranch, trunk] = kindIndex === kinds.length - 1 ? ['└─', '  '] : ['├─', '│ '];
     const sorted = ofKind.toSorted((a, b) => (a.name < b.name ? -1 : 1));
     const rows = sorted.map(({ name, sync, health, file }, index): Row => {
@@ -108,41 +80,42 @@ function rowsOfNamespace(leaves: Leaf[]): Row[] {
 function draw(track: Track, leaves: Leaf[]): Line[] {
   const readiness = readinessOf(track);
   const { revision } = track.status;
-  const title = [
-    titleOf(track),
-    revision ? ` at ${shortSha(revision)}: ` : ': ',
+  const title = titled(
+    titleOf(track) + (revision ? ` at ${shortSha(revision)}:` : ':'),
     styled(readinessStyle(readiness), readiness.reason),
-  ];
-  if (leaves.length === 0) return [title, 'It has no resources.'];
+  );
+  if (leaves.length === 0) return [...title, 'It has no resources.'];
   const rows: Row[] = [
     { cells: heading('RESOURCE', 'SYNC', 'HEALTH', 'FILE') },
-    ...groupBy(leaves, ({ namespace }) => namespace ?? '(cluster)').flatMap(([namespace, inside]) => [
+    ...sortedGroups(leaves, ({ namespace }) => namespace ?? '(cluster)').flatMap(([namespace, inside]) => [
       { cells: [styled('cyan', namespace)] },
       ...rowsOfNamespace(inside),
     ]),
   ];
-  const widths = columnWidths(rows.map(({ cells }) => cells).filter((cells) => cells.length > 1));
+  const widths = fitted(columnWidths(rows.map(({ cells }) => cells).filter((cells) => cells.length > 1)));
   const lines = rows.flatMap(({ cells, notes: { indent, texts } = { indent: '', texts: [] } }) => [
-    tableRow(cells, widths, keepEnd),
+    tableRow(cells, widths, cells.length > 1 ? keepEnd : keepBothEnds),
     ...texts.filter(Boolean).flatMap((text) => wrap(indent, styled('dim', text), { repeatHead: true })),
   ]);
-  return [title, '', ...lines];
+  return [...title, '', ...lines];
 }
 
 export async function run(name: string, flags: TreeFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
   const [children, catalog] = await Promise.all([childrenOf(cluster, track), readCatalog(cluster.client)]);
-  const readHealth = healthReader(cluster.client, catalog);
+  const resources = await readResources(cluster.client, catalog, children);
   const held = new Set(track.status.pendingPrune?.objects);
-  const leaves = await inParallel(children, async (child) => {
+  const leaves = await inParallel(resources, async (resource) => {
+    const { child } = resource;
+    const { sync } = await liveSyncOf(cluster.client, catalog, track, resource);
     const { kind, name } = child.spec;
     const identity = child.identity ?? { group: '', kind, namespace: child.meta.namespace, name };
     return {
       ...identity,
       file: fileOf(child),
-      sync: held.has(resourceName(child)) ? { state: 'Held' as const, message: '' } : syncOf(child),
-      health: await readHealth(child, identity),
+      sync: held.has(resourceName(child)) ? { state: 'Held' as const, message: '' } : { ...sync },
+      health: liveHealth(resource),
     };
   });
 

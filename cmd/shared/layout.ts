@@ -1,9 +1,11 @@
 // Tables and wrapped text, fitted to the terminal's width.
-import { truncate } from '../../internal/text.ts';
 import { report, styled, textOf, widthOf, type Line, type Span } from './terminal.ts';
+import { breakWord, columnsOf, keepBothEnds, keepStart, padTo } from './width.ts';
 
 const GAP = 2;
 const NARROWEST = 20;
+/** States, revisions and counts are no wider than this, and are never shortened. */
+const NARROWEST_CELL = 11;
 
 const withText = (span: Span, text: string): Span => (typeof span === 'string' ? text : { ...span, text });
 
@@ -13,12 +15,13 @@ export function wrap(
   body: Span,
   { width = widthOf(process.stdout), repeatHead = false } = {},
 ): Line[] {
-  const indent = textOf(head).length;
+  const indent = columnsOf(textOf(head));
   const room = Math.max(width - indent, NARROWEST);
   const lines: string[] = [];
-  for (const word of textOf(body).split(' ')) {
+  const words = room === Infinity ? [textOf(body)] : textOf(body).split(' ');
+  for (const word of words.flatMap((whole) => breakWord(whole, room))) {
     const last = lines.at(-1);
-    if (last !== undefined && last.length + 1 + word.length <= room)
+    if (last !== undefined && columnsOf(`${last} ${word}`) <= room)
       lines[lines.length - 1] = `${last} ${word}`;
     else lines.push(word);
   }
@@ -29,6 +32,12 @@ export function wrap(
 }
 
 export const paragraph = (text: Span): Line[] => wrap('', text);
+
+/** Two pieces on one line where they fit, and otherwise the second below the first. */
+export function titled(first: Span, second: Span, indent = ''): Line[] {
+  const fits = columnsOf(`${indent}${textOf(first)} ${textOf(second)}`) <= widthOf(process.stdout);
+  return fits ? [[indent, first, ' ', second]] : [...wrap(indent, first), ...wrap(indent, second)];
+}
 
 const ASIDES = { error: 'red', warning: 'yellow', note: 'dim' } as const;
 
@@ -53,25 +62,37 @@ export function section(title: string, lines: Line[]): Line[] {
 export function columnWidths(rows: Span[][], atLeast: number[] = []): number[] {
   const widths = [...atLeast];
   for (const row of rows)
-    row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, textOf(cell).length)));
+    row.forEach((cell, column) => (widths[column] = Math.max(widths[column] ?? 0, columnsOf(textOf(cell)))));
   return widths;
 }
 
-/** One line of a table. Where it is too wide, `fit` shortens the last cell. */
-export function tableRow(row: Span[], widths: number[], fit = truncate): Line {
+/** Narrows the widest columns until the last has room to say something. */
+export function fitted(natural: number[], width = widthOf(process.stdout)): number[] {
+  const widths = natural.slice(0, -1);
+  const last = Math.min(natural.at(-1) ?? 0, NARROWEST);
+  for (let excess = widths.reduce((sum, column) => sum + column + GAP, last) - width; excess > 0; excess--) {
+    const widest = Math.max(...widths);
+    if (widest <= NARROWEST_CELL) break;
+    widths[widths.indexOf(widest)] = widest - 1;
+  }
+  return widths;
+}
+
+/** One line of a table with `fitted` widths. The last cell has the rest of the line, and `fit` shortens it. */
+export function tableRow(row: Span[], widths: number[], fit = keepStart): Line {
   const cells = row.slice(0, row.findLastIndex((cell) => textOf(cell) !== '') + 1);
   let used = 0;
   return cells.map((cell, column) => {
     if (column === cells.length - 1)
-      return withText(cell, fit(textOf(cell), Math.max(widthOf(process.stdout) - used, NARROWEST)));
-    const width = (widths[column] ?? 0) + GAP;
-    used += width;
-    return withText(cell, textOf(cell).padEnd(width));
+      return withText(cell, fit(textOf(cell), Math.max(widthOf(process.stdout) - used, NARROWEST_CELL)));
+    const width = widths[column] ?? 0;
+    used += width + GAP;
+    return withText(cell, padTo(keepBothEnds(textOf(cell), width), width + GAP));
   });
 }
 
 export function table(rows: Span[][]): Line[] {
-  const widths = columnWidths(rows);
+  const widths = fitted(columnWidths(rows));
   return rows.map((row) => tableRow(row, widths));
 }
 

@@ -1,6 +1,7 @@
 // How the states of a track and a resource look on a terminal.
 import type { PendingPrune } from '../../api/v1alpha1/track.ts';
 import type { Readiness, SyncState } from '../../controllers/core/views/readiness.ts';
+import { wrap } from './layout.ts';
 import { styled, type Line, type Style } from './terminal.ts';
 
 export const readinessStyle = ({ ready, stalled }: Readiness): Style =>
@@ -18,5 +19,5 @@ export const SYNC_STYLES: Record<SyncState, Style> = {
 export function heldObjects({ count, objects }: PendingPrune): Line[] {
   const more =
     count > objects.length ? [`  and ${count - objects.length} more, which \`gittrack diff\` lists`] : [];
-  return [...objects.map((object) => styled('red', `  - ${object}`)), ...more];
+  return [...objects.flatMap((object) => wrap(styled('red', '  - '), styled('red', object))), ...more];
 }

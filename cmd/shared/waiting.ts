@@ -2,10 +2,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Track } from '../../controllers/core/model/model.ts';
 import { isTransient } from '../../internal/kube/errors.ts';
-import { truncate } from '../../internal/text.ts';
 import type { Cluster } from './cluster.ts';
 import { paint, widthOf } from './terminal.ts';
 import { reread } from './tracks.ts';
+import { keepStart } from './width.ts';
 
 const POLL_MS = 250;
 
@@ -47,7 +47,7 @@ export const progress = {
     if (width === Infinity) return;
     const filled = total > 0 ? Math.floor((Math.min(done, total) / total) * BAR_WIDTH) : 0;
     const bar = `[${'#'.repeat(filled).padEnd(BAR_WIDTH, '.')}] ${total > 0 ? `${done}/${total} ` : ''}`;
-    process.stderr.write(CLEAR_LINE + truncate(paint(bar + text, process.stderr), width - 1));
+    process.stderr.write(CLEAR_LINE + keepStart(paint(bar + text, process.stderr), width - 1));
   },
   clear(): void {
     if (widthOf(process.stderr) !== Infinity) process.stderr.write(CLEAR_LINE);

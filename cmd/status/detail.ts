@@ -2,35 +2,55 @@ import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { fileOf, resourceName, titleOf, type Child, type Track } from '../../controllers/core/model/model.ts';
 import { isEarly } from '../../controllers/core/prune/brake.ts';
 import { inSyncSummary } from '../../controllers/core/status/report.ts';
-import { asArguments, readinessOf, syncOf } from '../../controllers/core/views/readiness.ts';
+import { asArguments, readinessOf, type SyncState } from '../../controllers/core/views/readiness.ts';
+import { groupBy } from '../../internal/group-by.ts';
 import { displayUrl } from '../../internal/sources/git/url.ts';
 import { count, shortSha } from '../../internal/text.ts';
-import { ago, fields, section, table, wrap } from '../shared/layout.ts';
+import { ago, fields, section, table, titled, wrap } from '../shared/layout.ts';
+import { countUnreported, type ChildSync } from '../shared/resources.ts';
 import { heldObjects, readinessStyle, SYNC_STYLES } from '../shared/states.ts';
-import { print, styled, type Line } from '../shared/terminal.ts';
+import { print, styled, type Line, type Style } from '../shared/terminal.ts';
 
-/** With these reasons, Ready's message is a digest of the sections that follow. */
-const TOLD_BELOW = ['ErrorParsingFiles', 'ErrorUpdatingChildren', 'ObjectsNotInSync', 'PruneHeld'];
+/** With these reasons, Ready's message is a digest of the sections. This one then comes first. */
+const LEADING_SECTIONS = new Map([
+  ['ErrorParsingFiles', 'Not applied'],
+  ['ErrorUpdatingChildren', 'Not applied'],
+  ['ObjectsNotInSync', 'Not in sync'],
+  ['PruneHeld', 'Held prune'],
+]);
 
-function messagesOf(track: Track): string[] {
+/** The most pressing first. */
+const STATES: SyncState[] = ['Failed', 'Pending', 'Deleting', 'Drifted', 'InSync'];
+
+/** How many are named of the resources that share one message. */
+const NAMED = 5;
+
+function headline(track: Track): string {
   const { ready, reason, message } = readinessOf(track);
   const { objectsInSync = 0, revision = '' } = track.status;
   // The fields below say what the summary does. The notes after it are news.
-  if (ready === 'True') return [message.slice(`${inSyncSummary(objectsInSync, revision)}. `.length)];
-  if (!TOLD_BELOW.includes(reason)) return [message];
-  return (['FilesFetched', 'ChildrenGarbageCollected', 'Healthy'] as const)
-    .map((type) => conditionOf(track.status, type)?.message ?? '')
-    .filter((other) => !(track.status.pendingPrune && other.includes(track.status.pendingPrune.id)));
+  if (ready === 'True') return message.slice(`${inSyncSummary(objectsInSync, revision)}. `.length);
+  return LEADING_SECTIONS.has(reason) ? '' : message;
 }
 
-function summary(track: Track): Line[] {
+/** What the digest says, and no other section does. */
+function otherProblems(track: Track): Line[] {
+  const { status } = track;
+  if (!LEADING_SECTIONS.has(readinessOf(track).reason)) return [];
+  return (['FilesFetched', 'Healthy', 'ChildrenGarbageCollected'] as const)
+    .map((type) => conditionOf(status, type)?.message ?? '')
+    .filter((message) => message && !(status.pendingPrune && message.includes(status.pendingPrune.id)))
+    .flatMap((message) => wrap('  - ', message));
+}
+
+function summary(track: Track, syncs: ChildSync[]): Line[] {
   const { spec, status } = track;
   const readiness = readinessOf(track);
   const commit = status.history?.find(({ revision }) => revision === status.revision);
   return fields([
     ['Track', titleOf(track)],
     ['Ready', styled(readinessStyle(readiness), `${readiness.ready} (${readiness.reason})`)],
-    ...messagesOf(track).map((message): [string, string] => ['', message]),
+    ['', headline(track)],
     ['Repository', displayUrl(spec.repository)],
     ['Reference', spec.reference],
     ['Path', spec.subPath],
@@ -41,17 +61,39 @@ function summary(track: Track): Line[] {
       'In sync',
       status.objectsDiscovered === undefined
         ? undefined
-        : `${status.objectsInSync ?? 0} of ${count(status.objectsDiscovered, 'object')}`,
+        : `${Math.max((status.objectsInSync ?? 0) - countUnreported(syncs), 0)} of ${count(status.objectsDiscovered, 'object')}`,
     ],
   ]);
 }
 
-function failing(children: Child[]): Line[] {
-  return children.flatMap((child) => {
-    const { state, message } = syncOf(child);
-    if (state === 'InSync' || !message) return [];
-    const name = styled(SYNC_STYLES[state], `  ${resourceName(child)}`);
-    return [[name, styled('dim', ` (${fileOf(child) ?? 'unknown file'})`)], ...wrap('    ', message)];
+const nameAndFile = (child: Child, style: Style) =>
+  titled(styled(style, resourceName(child)), styled('dim', `(${fileOf(child) ?? 'unknown file'})`), '  ');
+
+function notInSync(syncs: ChildSync[]): Line[] {
+  const sorted = syncs
+    .filter(({ sync, isUnchecked }) => sync.message && (sync.state !== 'InSync' || isUnchecked))
+    .sort((a, b) => STATES.indexOf(a.sync.state) - STATES.indexOf(b.sync.state));
+  return groupBy(sorted, ({ sync }) => sync.message).flatMap((group) => {
+    const [{ sync }] = group;
+    // Each drifted resource is named, since a resume would undo its change.
+    const named = sync.state === 'Drifted' ? group : group.slice(0, NAMED);
+    return [
+      ...named.flatMap(({ child }) => nameAndFile(child, SYNC_STYLES[sync.state])),
+      ...(group.length > named.length
+        ? [`  and ${group.length - named.length} more, which \`gittrack tree\` lists`]
+        : []),
+      ...wrap('    ', sync.message),
+    ];
+  });
+}
+
+/** With `spec.wait`, the track's own conditions tell of these. */
+function failedResources({ spec }: Track, syncs: ChildSync[]): Line[] {
+  return syncs.flatMap(({ child, sync }) => {
+    const { health } = child.status;
+    return !spec.wait && sync.state !== 'Failed' && health?.state === 'Failed'
+      ? [...nameAndFile(child, 'red'), ...wrap('    ', health.message)]
+      : [];
   });
 }
 
@@ -64,14 +106,15 @@ function held(track: Track): Line[] {
       `Deleting ${count(pending.count, 'object')} ${isEarly(pending.id) ? 'waits' : 'needs approval'}, because ${pending.reason}:`,
     ),
     ...heldObjects(pending),
-    [
-      isEarly(pending.id) ? '  If the old must go first, run: ' : '  Restore the files, or run: ',
+    ...titled(
+      isEarly(pending.id) ? 'If the old must go first, run:' : 'Restore the files, or run:',
       styled('cyan', `gittrack approve ${asArguments(track)}`),
-    ],
+      '  ',
+    ),
   ];
 }
 
-export function detailOf(track: Track, children: Child[]): Line[] {
+export function detailOf(track: Track, syncs: ChildSync[]): Line[] {
   const { ignoredFiles = {}, history = [] } = track.status;
   const revisions = history.map(({ revision, appliedAt, author, subject }) => [
     styled('yellow', `  ${shortSha(revision)}`),
@@ -79,14 +122,18 @@ export function detailOf(track: Track, children: Child[]): Line[] {
     author,
     subject,
   ]);
+  const problems: [string, Line[]][] = [
+    ['Not in sync', notInSync(syncs)],
+    ['Not applied', Object.values(ignoredFiles).flatMap((message) => wrap('  - ', message))],
+    ['Held prune', held(track)],
+    ['Unhealthy', failedResources(track, syncs)],
+    ['Also', otherProblems(track)],
+  ];
+  const leading = LEADING_SECTIONS.get(readinessOf(track).reason);
+  problems.sort(([a], [b]) => Number(b === leading) - Number(a === leading));
   return [
-    ...summary(track),
-    ...section('Not in sync', failing(children)),
-    ...section(
-      'Not applied',
-      Object.values(ignoredFiles).flatMap((message) => wrap('  - ', message)),
-    ),
-    ...section('Held prune', held(track)),
+    ...summary(track, syncs),
+    ...problems.flatMap(([title, lines]) => section(title, lines)),
     ...section('History', table(revisions)),
   ];
 }

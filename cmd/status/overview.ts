@@ -1,29 +1,41 @@
 import type { Track } from '../../controllers/core/model/model.ts';
 import { readinessOf } from '../../controllers/core/views/readiness.ts';
 import { shortSha } from '../../internal/text.ts';
-import { columnWidths, heading, tableRow } from '../shared/layout.ts';
+import { columnWidths, fitted, heading, tableRow } from '../shared/layout.ts';
 import { readinessStyle } from '../shared/states.ts';
 import { print, styled, textOf, type Span } from '../shared/terminal.ts';
 
 const TITLES = heading('NAMESPACE', 'NAME', 'READY', 'REVISION', 'IN SYNC', 'REASON');
 
-function reasonOf(track: Track): string {
+export interface TrackRow {
+  track: Track;
+  gone: boolean;
+  /** How many resources have drifted while the track is suspended. */
+  drifted: number;
+  /** How many of those its status still counts as in sync. */
+  unreported: number;
+}
+
+function reasonOf({ track, drifted }: TrackRow): string {
   const { ready, reason, message } = readinessOf(track);
   const { objectsIgnored } = track.status;
   if (ready === 'True') return objectsIgnored ? `${reason}, with ${objectsIgnored} ignored` : reason;
+  if (drifted > 0) return `${reason}, with ${drifted} drifted`;
   return message.startsWith(reason) ? reason : `${reason}: ${message}`;
 }
 
-function rowOf(track: Track, gone: boolean): Span[] {
+function rowOf(row: TrackRow): Span[] {
+  const { track, gone, unreported } = row;
   const { meta, status } = track;
+  const inSync = Math.max((status.objectsInSync ?? 0) - unreported, 0);
   const readiness = readinessOf(track);
   return [
     meta.namespace ?? '-',
     meta.namespace ? meta.name : `cluster/${meta.name}`,
     gone ? '-' : styled(readinessStyle(readiness), readiness.ready),
     status.revision ? shortSha(status.revision) : '-',
-    status.objectsDiscovered === undefined ? '-' : `${status.objectsInSync ?? 0}/${status.objectsDiscovered}`,
-    gone ? 'Deleted' : reasonOf(track),
+    status.objectsDiscovered === undefined ? '-' : `${inSync}/${status.objectsDiscovered}`,
+    gone ? 'Deleted' : reasonOf(row),
   ];
 }
 
@@ -34,10 +46,11 @@ export class Overview {
 
   constructor(private readonly withNamespace: boolean) {}
 
-  show(changes: { track: Track; gone: boolean }[]): void {
+  show(changes: TrackRow[]): void {
     const first = this.#shown.size === 0;
-    const rows = changes.flatMap(({ track, gone }) => {
-      const row = rowOf(track, gone);
+    const rows = changes.flatMap((change) => {
+      const { track } = change;
+      const row = rowOf(change);
       const text = row.map(textOf).join('\t');
       if (this.#shown.get(track.key) === text) return [];
       this.#shown.set(track.key, text);
@@ -48,6 +61,6 @@ export class Overview {
     // Later rows stay in line if Ready has room for its longest value from the start.
     const widest = ['', '', 'Unknown'].slice(this.withNamespace ? 0 : 1);
     this.#widths = columnWidths([...cells, widest], this.#widths);
-    print(cells.map((row) => tableRow(row, this.#widths)));
+    print(cells.map((row) => tableRow(row, fitted(this.#widths))));
   }
 }

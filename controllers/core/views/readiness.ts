@@ -57,7 +57,12 @@ export function readinessOf(track: Track): Readiness {
 
 export type SyncState = 'InSync' | 'Pending' | 'Deleting' | 'Held' | 'Drifted' | 'Failed';
 
-export function syncOf(child: Child): { state: SyncState; message: string } {
+export interface Sync {
+  state: SyncState;
+  message: string;
+}
+
+export function syncOf(child: Child): Sync {
   const { status, reason, message = '' } = answerOf(child) ?? {};
   if (child.meta.deletionTimestamp) return { state: 'Deleting', message };
   if (status === 'False') return { state: reason === 'DriftDetected' ? 'Drifted' : 'Failed', message };
