@@ -1,4 +1,5 @@
 import { defineConfig } from 'vitest/config';
+import { LongestFirst } from './test/support/longest-first.ts';
 
 export default defineConfig(({ mode }) => {
   const soak = mode === 'soak';
@@ -16,9 +17,13 @@ export default defineConfig(({ mode }) => {
   return {
     test: {
       globalSetup: ['test/support/setup-tools.ts'],
-      // One more than the 2 cores that the suite is sized for, because tests mostly wait.
-      maxWorkers: 3,
-      projects: [project('unit', []), project('integration', ['test/support/setup-build.ts'])],
+      // Twice the 2 cores that the suite is sized for, because tests often wait.
+      maxWorkers: 4,
+      sequence: { sequencer: LongestFirst },
+      projects: [
+        project('unit', []),
+        project('integration', ['test/support/setup-build.ts', 'test/support/pool/setup.ts']),
+      ],
     },
   };
 });

@@ -16,7 +16,7 @@ export async function eventually<T>(check: () => T | Promise<T>, options: WaitOp
   const deadline = performance.now() + timeout;
   // Made here so that its stack shows the caller.
   const stillFalse = new Error(`Still false: ${check.toString()}`);
-  for (let pause = 10; ; pause = Math.min(pause * 1.3, 200)) {
+  for (let pause = 20; ; pause = Math.min(pause * 1.5, 200)) {
     signal?.throwIfAborted();
     let failure: unknown = stillFalse;
     try {

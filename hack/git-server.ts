@@ -7,7 +7,7 @@ import { devNull } from 'node:os';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { loopbackCertificate } from './certificate.ts';
-import { output, temporaryFolder } from './processes.ts';
+import { output, shellQuoted, temporaryFolder } from './processes.ts';
 
 /** Contents by path. Null deletes a file or a folder. */
 export type Files = Record<string, string | Buffer | null>;
@@ -91,6 +91,12 @@ async function runGit(cwd: string, args: string[]): Promise<string> {
   return (await output('git', args, { cwd, env: gitEnvironment() })).trim();
 }
 
+/** Through one shell, which starts a process for much less than Node does. Returns the output of them all. */
+async function runGitCommands(cwd: string, commands: string[][]): Promise<string> {
+  const script = commands.map((args) => `git ${args.map(shellQuoted).join(' ')}`).join(' && ');
+  return (await output('sh', ['-c', script], { cwd, env: gitEnvironment() })).trim();
+}
+
 /** Synchronous, because that is several times faster for thousands of small files. */
 function writeFiles(dir: string, files: Files): void {
   const entries = Object.entries(files).map(([name, content]) => ({ file: path.join(dir, name), content }));
@@ -110,16 +116,21 @@ async function initRepository(root: string, name: string, url: string): Promise<
   const dir = path.join(root, 'work', name);
   const git = (...args: string[]) => runGit(dir, args);
   const init = ['init', '--quiet', '--template=', '--initial-branch=main'];
-  await Promise.all([runGit(root, [...init, '--bare', bareDir]), runGit(root, [...init, dir])]);
-  await git('remote', 'add', 'origin', bareDir);
+  await runGitCommands(root, [
+    [...init, '--bare', bareDir],
+    [...init, dir],
+    ['-C', dir, 'remote', 'add', 'origin', bareDir],
+  ]);
   async function commit(files: Files, message = 'Update manifests') {
     writeFiles(dir, files);
     // Above the threshold, git writes one pack in place of a file for each object.
     const bulk = Object.keys(files).length > 100 ? ['-c', 'core.bigFileThreshold=1'] : [];
-    await git(...bulk, 'add', '--all', '--force');
-    await git('commit', '--quiet', '--allow-empty', '--message', message);
-    await git('push', '--quiet', '--force', 'origin', 'HEAD');
-    return git('rev-parse', 'HEAD');
+    return runGitCommands(dir, [
+      [...bulk, 'add', '--all', '--force'],
+      ['commit', '--quiet', '--allow-empty', '--message', message],
+      ['push', '--quiet', '--force', 'origin', 'HEAD'],
+      ['rev-parse', 'HEAD'],
+    ]);
   }
   return { url, dir, bareDir, auth: undefined, commit, git };
 }

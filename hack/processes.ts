@@ -5,24 +5,47 @@ import { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 
+export const shellQuoted = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
+
+const leftovers = { pids: new Set<string>(), folders: new Set<string>() };
+let guard: ChildProcess | undefined;
+
 /**
- * Runs a shell command on `argument` when this process ends, unless the returned function was called.
- * An exit handler would miss SIGKILL and crashes; the closing of a pipe does not.
+ * A shell that runs the last line that it was sent, once this process has ended. An exit handler would miss SIGKILL and
+ * crashes; the closing of a pipe does not. There is only one, because Node pays dearly for each process that it starts.
  */
-function afterExit(command: string, argument: string): () => void {
-  const guard = spawn('sh', ['-c', `read -r _ || { ${command}; }`, 'sh', argument], {
-    detached: true,
-    stdio: ['pipe', 'ignore', 'ignore'],
-  });
-  guard.unref();
-  if (guard.stdin instanceof Socket) guard.stdin.unref();
-  guard.stdin.on('error', () => undefined);
-  return () => guard.stdin.end('\n');
+function startGuard(): ChildProcess {
+  const script = 'while IFS= read -r line; do last=$line; done; eval "$last"';
+  const shell = spawn('/bin/sh', ['-c', script], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+  shell.unref();
+  if (shell.stdin instanceof Socket) shell.stdin.unref();
+  shell.stdin.on('error', () => undefined);
+  return shell;
+}
+
+function instructGuard(): void {
+  const [pids, folders] = [[...leftovers.pids], [...leftovers.folders].map(shellQuoted)];
+  const kill = pids.length > 0 ? `kill -9 ${pids.join(' ')};` : '';
+  // The pause lets the processes die first, so that none writes to a folder again.
+  const remove = folders.length > 0 ? `sleep 1; rm -rf -- ${folders.join(' ')}` : '';
+  (guard ??= startGuard()).stdin?.write(`${kill}${remove}\n`);
+}
+
+/** Has a process killed or a folder removed when this process ends, unless the returned function was called. */
+function removeAfterExit(kind: keyof typeof leftovers, item: string): () => void {
+  if (item.includes('\n'))
+    throw new Error(`A temporary path must hold no line break: ${JSON.stringify(item)}`);
+  leftovers[kind].add(item);
+  instructGuard();
+  return () => {
+    leftovers[kind].delete(item);
+    instructGuard();
+  };
 }
 
 /** Makes sure that `child` ends with this process, however that ends. */
 export function tether<Child extends ChildProcess>(child: Child): Child {
-  if (child.pid !== undefined) child.once('exit', afterExit('kill -9 "$1"', String(child.pid)));
+  if (child.pid !== undefined) child.once('exit', removeAfterExit('pids', String(child.pid)));
   return child;
 }
 
@@ -46,8 +69,7 @@ interface TemporaryFolder {
 /** A folder that goes with this process at the latest. */
 export function temporaryFolder(name: string, parent = tmpdir()): TemporaryFolder {
   const folder = mkdtempSync(path.join(parent, `gittrack-${name}-`));
-  // The pause lets tethered processes die first, so that none writes there again.
-  const cancel = afterExit('sleep 1; rm -rf -- "$1"', folder);
+  const cancel = removeAfterExit('folders', folder);
   return {
     path: folder,
     async remove() {

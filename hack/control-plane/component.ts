@@ -14,11 +14,11 @@ export class Component {
   constructor(
     private readonly program: string,
     private readonly args: readonly string[],
-    private readonly dir: string,
+    private readonly place: { dir: string; env?: NodeJS.ProcessEnv },
     /** Throws, or returns false, until the program does its job. */
     private readonly isReady: () => Promise<unknown>,
   ) {
-    this.logFile = path.join(dir, `${path.basename(program)}.log`);
+    this.logFile = path.join(place.dir, `${path.basename(program)}.log`);
   }
 
   get pid(): number | undefined {
@@ -31,7 +31,7 @@ export class Component {
     const log = openSync(this.logFile, 'a');
     // Detached, so that Ctrl-C reaches only the parent, which stops things in order.
     // The environment is bare because these programs read ETCD_*, KUBECONFIG and proxy settings.
-    const env = { HOME: this.dir, GOGC: '200' };
+    const env = { HOME: this.place.dir, GOGC: '200', ...this.place.env };
     const child = tether(
       spawn(this.program, this.args, { detached: true, env, stdio: ['ignore', log, log] }),
     );

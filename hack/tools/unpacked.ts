@@ -1,9 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
+import { shellQuoted } from '../processes.ts';
 
 const PROGRAM_FOLDERS = ['bin', 'usr/bin', 'usr/sbin', 'libexec', 'usr/lib/openssh'];
-
-const quoted = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
 function findIn(folders: string[], name: string): string | undefined {
   return folders.map((folder) => path.join(folder, name)).find((file) => existsSync(file));
@@ -47,8 +46,8 @@ export function launcherOf(root: string, name: string): string {
   const command = [programIn(root, name), ...(isSshd ? sshdHelperOptions(root) : [])];
   return [
     '#!/bin/sh',
-    `export LD_LIBRARY_PATH=${quoted(libraryFolders(root).join(':'))}`,
+    `export LD_LIBRARY_PATH=${shellQuoted(libraryFolders(root).join(':'))}`,
     ...(isSshd ? ['export LD_PRELOAD=libnss_wrapper.so'] : []),
-    `exec ${command.map(quoted).join(' ')} "$@"\n`,
+    `exec ${command.map(shellQuoted).join(' ')} "$@"\n`,
   ].join('\n');
 }

@@ -51,7 +51,11 @@ test('a damaged clone never renders wrongly, and heals at the next fetch', async
 test.for([
   ['throw new TypeError("canary")', 'crashed (TypeError) and is replaced'],
   ['process.exit(3)', 'crashed (exit status 3) and is replaced'],
-  ['for (const all = []; ; ) all.push(new Array(1e6))', 'ran out of memory and is replaced'],
+  // Arrays of fractions, because the collector would scan any others again and again.
+  [
+    'for (const all = [], one = Array(1e6).fill(0.5); ; ) all.push(one.slice())',
+    'ran out of memory and is replaced',
+  ],
 ])('a worker that does %s rejects its calls and is replaced', async ([fault, message]) => {
   const script = join(testFolder(), 'worker.mjs');
   await writeFile(

@@ -2,10 +2,8 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
-import { terminate, tether } from '../../hack/processes.ts';
+import { shellQuoted, terminate, tether } from '../../hack/processes.ts';
 import { builtProgram, programEnvironment } from './program.ts';
-
-const quoted = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 
 /**
  * Starts the built program and leaves it running. With `terminal` it gets one of 80 columns, from util-linux's
@@ -14,7 +12,7 @@ const quoted = (word: string) => `'${word.replaceAll("'", "'\\''")}'`;
 export function startGittrack(args: string[], { env = {}, terminal = false } = {}) {
   const command = [process.execPath, builtProgram(), ...args];
   const [program, ...rest] = terminal
-    ? ['script', '-qec', `stty cols 80; exec ${command.map(quoted).join(' ')}`, '/dev/null']
+    ? ['script', '-qec', `stty cols 80; exec ${command.map(shellQuoted).join(' ')}`, '/dev/null']
     : command;
   const child = tether(spawn(program, rest, { env: programEnvironment({ TERM: 'xterm', ...env }) }));
   const closed = once(child, 'close');

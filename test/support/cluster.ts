@@ -2,16 +2,12 @@ import { mkdtempSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, beforeEach, expect } from 'vitest';
-import {
-  type ControlPlaneOptions,
-  isWrite,
-  startControlPlane,
-  USERS,
-} from '../../hack/control-plane/index.ts';
+import { type ControlPlaneOptions, isWrite, USERS } from '../../hack/control-plane/index.ts';
 import { eventually, type WaitOptions } from '../../hack/eventually.ts';
 import { type Files, startGitServer } from '../../hack/git-server.ts';
 import { Controller, type ControllerOptions } from './controller.ts';
 import { manifest } from './manifests.ts';
+import { borrowControlPlane } from './pool/borrow.ts';
 import { runGittrack } from './program.ts';
 import { watchStatuses } from './status-watch.ts';
 import { trackHelpers } from './tracks.ts';
@@ -55,6 +51,7 @@ function useControllers() {
 export function useCluster(options: ControlPlaneOptions = {}) {
   let statusFaults = () => [];
   let serial = 0;
+  const watchedTracks = new Map();
 
   const cluster = {
     async createNamespace(prefix = 'test') {
@@ -107,8 +104,10 @@ export function useCluster(options: ControlPlaneOptions = {}) {
   };
 
   beforeAll(async () => {
-    Object.assign(cluster, await startControlPlane(options), { git: await startGitServer() });
-    statusFaults = await watchStatuses(cluster.client);
+    Object.assign(cluster, await borrowControlPlane(options), { git: await startGitServer() });
+    statusFaults = await watchStatuses(cluster.client, (track) =>
+      watchedTracks.set(track.metadata.uid, track),
+    );
   });
   afterAll(async () => {
     await Promise.all([cluster.stop?.(), cluster.git?.stop()]);
@@ -118,5 +117,5 @@ export function useCluster(options: ControlPlaneOptions = {}) {
   });
   const startController = useControllers();
 
-  return Object.assign(cluster, trackHelpers(cluster));
+  return Object.assign(cluster, trackHelpers(cluster, watchedTracks));
 }

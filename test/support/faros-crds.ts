@@ -45,12 +45,11 @@ function storedCrd(kind: string) {
 }
 
 export async function storeFarosCrds(cluster) {
-  const etcd = cluster.apiServer.args.find((arg) => arg.startsWith('--etcd-servers=')).split('=')[1];
   for (const kind of FAROS_KINDS) {
     const crd = storedCrd(kind);
     const key = `/registry/apiextensions.k8s.io/customresourcedefinitions/${crd.metadata.name}`;
     const body = JSON.stringify({ key: base64(key), value: base64(JSON.stringify(crd)) });
-    const response = await fetch(`${etcd}/v3/kv/put`, { method: 'POST', body });
+    const response = await fetch(`${cluster.etcdUrl}/v3/kv/put`, { method: 'POST', body });
     if (!response.ok) throw new Error(`etcd refused the CRD: ${await response.text()}`);
     await eventually(() => cluster.client.list(ref(kind)));
   }

@@ -18,7 +18,9 @@
  *
  * `useCluster({ crds, controllers, apiServerArgs, controllerManagerArgs })` gives a file, or a describe, one
  * cluster, which is usable from `beforeAll` on. Objects stay from test to test, so take a new namespace for
- * each. Every status of every track goes through conditions.ts, and a contradiction fails the file.
+ * each. The API server may have served an earlier file, and was then reset (pool/). `crds` and `apiServerArgs`
+ * cost a start of their own. Every status of every track goes through conditions.ts, and a contradiction
+ * fails the file.
  *
  * Objects (hack/control-plane/client.ts). A manifest, a live object or `ref(kind, namespace, name)` names one.
  *   cluster.client.get | find | list | create | apply | patch | patchStatus | delete | watch | request

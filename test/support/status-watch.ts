@@ -3,11 +3,12 @@ import { ref } from './manifests.ts';
 
 /**
  * Checks every status that the controller gives a track. The result returns what was wrong so far, with
- * the first status in which each fault showed.
+ * the first status in which each fault showed. `onChange` gets each version of each track.
  */
-export async function watchStatuses(client): Promise<() => string[]> {
+export async function watchStatuses(client, onChange?): Promise<() => string[]> {
   const faults = new Map<string, string>();
   function check(_type, track) {
+    onChange?.(track);
     const { namespace, name, managedFields = [] } = track.metadata;
     const writers = managedFields.filter((entry) => entry.fieldsV1?.['f:status']);
     // A test may plant a status, such as one that Faros left.

@@ -27,13 +27,26 @@ function report({ kind, metadata, status = {} }, awaited: string) {
   ].join('\n  ');
 }
 
-export function trackHelpers(cluster) {
+/** `watchedTracks` holds each track by its UID, as a watch last showed it. */
+export function trackHelpers(cluster, watchedTracks) {
+  /** Returns a reader for a wait. It asks the server again only once the watch has news, or after a second. */
+  function readerOf(track) {
+    let last;
+    return async () => {
+      const watched = watchedTracks.get(last?.live.metadata.uid);
+      const isUnchanged = watched && watched === last.watched && performance.now() - last.time < 1000;
+      if (!isUnchanged) last = { watched, time: performance.now(), live: await cluster.client.get(track) };
+      return last.live;
+    };
+  }
+
   /** Only a status about the current spec and the last `requestSync` counts. Returns the live track. */
   function waitStatus(track, awaited: string, holds, options?: WaitOptions) {
     // Made here so that its stack shows the test.
     const failure = new Error();
+    const read = readerOf(track);
     return eventually(async () => {
-      const live = await cluster.client.get(track);
+      const live = await read();
       const { metadata, status = {} } = live;
       const requested = metadata.annotations?.[REQUESTED_AT];
       const answered = !requested || live.spec?.suspend || status.lastHandledReconcileAt === requested;
@@ -73,11 +86,12 @@ export function trackHelpers(cluster) {
     },
 
     /** Waits until the attach fence is down, which is the last write of a sync. */
-    waitUnfenced: (track) =>
-      eventually(
-        async () =>
-          !(await cluster.client.get(track)).metadata.finalizers?.includes('faros.pusher.com/attach-fence'),
-      ),
+    waitUnfenced(track) {
+      const read = readerOf(track);
+      return eventually(
+        async () => !(await read()).metadata.finalizers?.includes('faros.pusher.com/attach-fence'),
+      );
+    },
   };
   return helpers;
 }
