@@ -202,7 +202,7 @@ test('the retries, watches, polls, clones and metric series of a deleted track a
   await cluster.waitCondition(track, 'Stalled', { status: 'True', reason: 'ObjectsNotInSync' });
   await cluster.client.delete(await cluster.waitFor(ref('ConfigMap', namespace, 'good')));
   await eventually(
-    async () => (await controller.metrics('gittrack_drift_reverts_total', { namespace })).length > 0,
+    async () => (await controller.metrics('gittrack_drift_reverts_total', { namespace }))[0]?.value > 0,
   );
   const held = async () => ({
     watches: proxy.watches('configmaps').length + proxy.watches('secrets').length,
