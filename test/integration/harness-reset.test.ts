@@ -23,6 +23,8 @@ test('a reset undoes what a test file left, and gives up on a cluster whose CRDs
   const leftovers = [
     manifest('Namespace', 'left'),
     configMap(metadata),
+    // Together more than one reply of etcd's can hold.
+    ...[...'bcdef'].map((name) => configMap({ ...metadata, name }, { key: 'x'.repeat(1e6) })),
     service(metadata),
     gitTrack({ namespace: 'left', repository: 'https://git.example.com/app.git' }),
     crd('Widget'),

@@ -5,6 +5,7 @@ import type { Servers } from '../../../hack/control-plane/servers.ts';
 import { eventually } from '../../../hack/eventually.ts';
 
 const MAX_OPERATIONS_PER_TRANSACTION = 128;
+const API_SERVICES = '/registry/apiregistration.k8s.io/';
 const CRDS = '/registry/apiextensions.k8s.io/';
 /** The API server writes these by itself, also while the cluster is at rest. */
 const SERVERS_OWN = /^\/registry\/(leases\/kube-system\/apiserver-|masterleases\/|peerserverleases\/)/;
@@ -26,17 +27,30 @@ async function etcd({ etcdUrl }: Servers, call: string, body) {
   return response.json();
 }
 
-/** The server keeps an APIService for each group that it serves itself. */
-const isAutomanaged = (key: string, value: string) =>
-  key.startsWith('/registry/apiregistration.k8s.io/') && atob(value).includes('kubernetes.io/automanaged');
-
-/** Values by key, both in base64, as etcd gives and takes them. */
-async function contents(servers: Servers): Promise<Map<string, string>> {
-  const { kvs } = await etcd(servers, 'range', { key: btoa('/registry/'), range_end: btoa('/registry0') });
-  const ours = kvs.filter(
-    ({ key, value }) => !SERVERS_OWN.test(atob(key)) && !isAutomanaged(atob(key), value),
-  );
-  return new Map(ours.map(({ key, value }) => [key, value]));
+/**
+ * Returns a reader of etcd's values by key, both in base64. etcd's gateway carries at most 4 MB, so it lists only the
+ * keys, and reads each version of a value once, if `needsValue`.
+ */
+function etcdReader(servers: Servers) {
+  const versions = new Map<string, string>();
+  async function valueOf({ key, mod_revision }) {
+    const version = `${key} ${mod_revision}`;
+    if (!versions.has(version))
+      versions.set(version, (await etcd(servers, 'range', { key })).kvs?.[0].value ?? '');
+    return versions.get(version);
+  }
+  return async (needsValue: (key: string) => boolean) => {
+    const everything = { key: btoa('/registry/'), range_end: btoa('/registry0'), keys_only: true };
+    const contents = new Map<string, string>();
+    for (const entry of (await etcd(servers, 'range', everything)).kvs) {
+      if (SERVERS_OWN.test(atob(entry.key))) continue;
+      const isApiService = atob(entry.key).startsWith(API_SERVICES);
+      const value = isApiService || needsValue(entry.key) ? await valueOf(entry) : '';
+      // The server keeps an APIService for each group that it serves itself.
+      if (!isApiService || !atob(value).includes('kubernetes.io/automanaged')) contents.set(entry.key, value);
+    }
+    return contents;
+  };
 }
 
 /** The names that the server answers with from its caches, which follow etcd a moment later. */
@@ -60,13 +74,14 @@ export async function prepareForReuse(servers: Servers): Promise<() => Promise<b
   const client = new Client({ ...servers, token: servers.tokens.admin });
   await installCrds(client);
   await eventually(async () => (await cachedView(client)).includes('faros.pusher.com/v1alpha1'));
-  const [pristine, pristineView] = [await contents(servers), await cachedView(client)];
+  const read = etcdReader(servers);
+  const [pristine, pristineView] = [await read(() => true), await cachedView(client)];
 
   return async () => {
     if (servers.apiServer.pid === undefined) return false;
     // A second round finds what a request that was still under way has left.
     for (let round = 0; round < 5; round++) {
-      const now = await contents(servers);
+      const now = await read((key) => pristine.has(key));
       const added = [...now.keys()].filter((key) => !pristine.has(key));
       const changed = [...pristine].filter(([key, value]) => now.get(key) !== value);
       if (changed.some(([key]) => atob(key).startsWith(CRDS))) return false;
