@@ -1,6 +1,6 @@
 // Decides from the caches whether a child's resource needs any request.
 import { ownerOf } from '../core/model/model.ts';
-import { checkClaim } from '../core/resource/account.ts';
+import { checkAccountAllowed } from '../core/resource/account.ts';
 import { Problem } from '../core/resource/problem.ts';
 import type { Resource } from '../core/resource/resource.ts';
 import type { SyncOutcome } from '../core/status/child-status.ts';
@@ -36,7 +36,7 @@ function isPaused({ context, state, track }: Attempt): boolean {
 function checkMayWrite(attempt: Attempt): void {
   const { context, state, track, target, declared, account } = attempt;
   const appliedBefore = isUnchanged(attempt) && state.record.applied?.account === account;
-  checkClaim(context.scope, state.child, track, declared || appliedBefore);
+  checkAccountAllowed(context.scope, state.child, track, declared || appliedBefore);
   if (target.lacksValues) {
     const message = 'the Secret is left as it is until its track has read the values from Git';
     throw new Problem('WaitingForTrack', message, 'waiting');

@@ -108,7 +108,7 @@ export function ownerOf(child: Child): TrackRef | undefined {
 }
 
 /** The kind of track that owns the child or last wrote it. Undefined for a hand-written one. */
-export function originOf(child: Child): TrackKind | undefined {
+export function trackKindOf(child: Child): TrackKind | undefined {
   return ownerOf(child)?.kind ?? asTrackKind(child.meta.annotations?.[ChildAnnotation.track]?.split('/')[0]);
 }
 

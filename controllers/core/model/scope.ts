@@ -3,7 +3,7 @@ import type { ChildKind, TrackKind } from '../../../api/v1alpha1/kinds.ts';
 import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
 import { groupOf } from '../../../internal/kube/meta.ts';
 import type { Identity } from './identity.ts';
-import { originOf, type Child, type Track } from './model.ts';
+import { trackKindOf, type Child, type Track } from './model.ts';
 
 /** The part of the cluster that one controller handles. */
 export interface Scope {
@@ -41,7 +41,7 @@ export function inShard(scope: Scope, { meta }: Track | Child): boolean {
 
 /** A child goes with its track. Without one, it stays with the controllers of the track that last wrote it. */
 export function handlesChild(scope: Scope, child: Child, owner: Track | undefined): boolean {
-  const origin = originOf(child);
+  const origin = trackKindOf(child);
   // A GitTrack never had the right to a cluster-scoped child, which therefore counts as nobody's.
   const isForeign =
     origin !== undefined &&

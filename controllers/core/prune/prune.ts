@@ -50,7 +50,7 @@ type DoubtFromUse = ReturnType<typeof doubtAboutUse>;
 
 const NOBODY: ReadonlySet<string> = new Set();
 
-function isIgnored({ identity }: Child, { declared, scope, catalog }: PruneInput): boolean {
+function isOutOfScope({ identity }: Child, { declared, scope, catalog }: PruneInput): boolean {
   return !identity || declared.shielded.has(resourceRef(identity)) || ignoresKind(scope, catalog, identity);
 }
 
@@ -69,7 +69,7 @@ function fateOf(child: Child, input: PruneInput, doubtFromUse: DoubtFromUse): Fa
   const aboutFiles = doubtAboutFiles(child, input);
   const { newOwner, doubt: aboutMove } = interestIn(child, input, NOBODY);
   if (newOwner && !aboutFiles) return { is: 'handed over', newOwner };
-  if (isIgnored(child, input)) return { is: 'kept' };
+  if (isOutOfScope(child, input)) return { is: 'kept' };
 
   const doubt = aboutFiles ?? doubtAboutDeletion(child, input) ?? aboutMove ?? doubtFromUse(child);
   const previous = doubt ? undefined : previousOwnerOf(child, input);

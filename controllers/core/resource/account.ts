@@ -1,5 +1,5 @@
 // Whose rights a child's resource is written with, and whether the child may claim them.
-import { originOf, type Child, type Track } from '../model/model.ts';
+import { trackKindOf, type Child, type Track } from '../model/model.ts';
 import { accountOf, type Scope } from '../model/scope.ts';
 import { Problem } from './problem.ts';
 
@@ -9,10 +9,10 @@ export function baselineAccount({ defaultServiceAccount: name }: Scope, { meta }
 }
 
 /** The account that the child asks for, as `namespace/name`. Undefined for the controller's own rights. */
-export function claimedAccount(scope: Scope, child: Child): string | undefined {
+export function requestedAccount(scope: Scope, child: Child): string | undefined {
   return (
     child.spec.serviceAccount ??
-    (originOf(child) === 'ClusterGitTrack' ? undefined : baselineAccount(scope, child))
+    (trackKindOf(child) === 'ClusterGitTrack' ? undefined : baselineAccount(scope, child))
   );
 }
 
@@ -20,8 +20,8 @@ export function claimedAccount(scope: Scope, child: Child): string | undefined {
  * Anyone can write any owner reference or account into a child. So a claim beyond the baseline needs proof: that
  * the track declares this very spec, or that the controller applied it with that account before.
  */
-export function checkClaim(scope: Scope, child: Child, track: Track | undefined, proven: boolean): void {
-  const claimed = claimedAccount(scope, child);
+export function checkAccountAllowed(scope: Scope, child: Child, track: Track | undefined, proven: boolean): void {
+  const claimed = requestedAccount(scope, child);
   if (claimed?.startsWith('/')) {
     throw new Problem(
       'ErrorImpersonating',

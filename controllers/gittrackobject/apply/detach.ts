@@ -2,7 +2,7 @@ import type { JsonObject } from '../../../internal/json.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import type { Meta } from '../../../internal/kube/meta.ts';
 import type { ResourceType } from '../../../internal/kube/objects.ts';
-import { baselineAccount, claimedAccount } from '../../core/resource/account.ts';
+import { baselineAccount, requestedAccount } from '../../core/resource/account.ts';
 import { redact } from '../../core/resource/redact.ts';
 import { detach } from '../../shared/detach.ts';
 import type { ChildContext } from '../context.ts';
@@ -20,7 +20,7 @@ export async function detachResource(
   resource: Meta,
 ): Promise<JsonObject | undefined> {
   const undeclared = applied ? applied.account : baselineAccount(scope, child);
-  const proven = declarations.behind(child) ? claimedAccount(scope, child) : undeclared;
+  const proven = declarations.behind(child) ? requestedAccount(scope, child) : undeclared;
   // A cluster-scoped child has no baseline account, and no tenant can write one.
   const account = proven?.startsWith('/') ? undefined : proven;
   try {

@@ -9,7 +9,7 @@ import { servedKindOf } from '../../core/model/identity.ts';
 import type { Child, Track } from '../../core/model/model.ts';
 import { ignoresKind, ignoresType } from '../../core/model/scope.ts';
 import { protectionAround, protectionIn } from '../../core/prune/protection.ts';
-import { claimedAccount } from '../../core/resource/account.ts';
+import { requestedAccount } from '../../core/resource/account.ts';
 import { asProblem, Problem } from '../../core/resource/problem.ts';
 import type { Resource } from '../../core/resource/resource.ts';
 import { isProtected, readTarget, type Target } from '../../core/resource/target.ts';
@@ -47,7 +47,7 @@ export async function observe(
   if (cached && isProtected(target, cached))
     cached = await detachProtected(context, state, target.type, cached);
   if (cached?.result) state.record.noteJob(cached);
-  const account = claimedAccount(scope, child);
+  const account = requestedAccount(scope, child);
   const writer = impersonating(client, account);
   return {
     context,
