@@ -142,6 +142,20 @@ const KEYS = [
     'gittrack',
     'The UID of an inner track that is being pruned, and may not adopt the child again.',
   ],
+  [
+    ChildAnnotation.awaitedBy,
+    'annotation',
+    'child',
+    'gittrack',
+    'The UID of the track that handed it over, and whose prune waits until the new owner has applied it.',
+  ],
+  [
+    ChildAnnotation.protectedContent,
+    'annotation',
+    'child',
+    'gittrack',
+    'The first 20 protected resources in this Namespace or of this CRD.',
+  ],
   [ChildAnnotation.resource, 'annotation', 'child', 'gittrack', "The resource's `group/Kind/name`."],
   [
     ChildAnnotation.track,

@@ -42,6 +42,10 @@ export const ChildAnnotation = {
    * where that track's manifest protects the resource.
    */
   claimPrefix: `claim.${GROUP}/`,
+  /** The UID of the track that handed the child over, and whose prune waits until the new owner has applied it. */
+  awaitedBy: `${GROUP}/awaited-by`,
+  /** On the child of a Namespace or CRD: a JSON list of the protected resources in it, which outlasts their children. */
+  protectedContent: `${GROUP}/protected-content`,
   /** `Report` when drift is to be left alone once the child has no track. */
   driftPolicy: `${GROUP}/drift-policy`,
 } as const;

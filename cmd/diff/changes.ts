@@ -157,7 +157,8 @@ export async function changesOf(input: Input): Promise<Findings & Pick<Files, 'r
       scope,
       catalog,
       fetchFailed: false,
-      hasWaitedLong: false,
+      // What the controller would hold once its brief waits are over.
+      hasWaitedLong: true,
     });
   const plan = planWith({ refusals: new Map() });
 

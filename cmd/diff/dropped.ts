@@ -32,7 +32,7 @@ async function liveSideOf(
 /** A prune that waits only for writes and rollouts that are expected to work is no hold. */
 function holdIn({ brake, pruneBarrier, prune }: SyncPlan): string | undefined {
   const what = `the deletion of ${count(allDeletedBy(prune.toDelete).length, 'object')}`;
-  if (pruneBarrier?.until === 'accepted')
+  if (pruneBarrier && !pruneBarrier.brief && pruneBarrier.until !== 'healthy')
     return `${what} would wait for a fix or an approval, because ${pruneBarrier.reason}`;
   return brake.state === 'held' && brake.danger
     ? `${what} would wait for approval, because ${brake.danger}`
@@ -66,9 +66,10 @@ export async function changesToDropped(plan: SyncPlan, reader: Reader, found: Fi
 
   if (hold) found.notes.push(hold);
   else if (plan.pruneBarrier?.until === 'healthy') found.notes.push('nothing is pruned until all is healthy');
-  if (toDelete.length > 0 && plan.unreadTracks.length > 0)
+  const unread = plan.awaitedTracks.filter(({ planned, rendering }) => planned && !rendering);
+  if (unread.length > 0)
     found.notes.push(
-      `what ${firstFew(plan.unreadTracks.map(titleOf))} declares cannot be read here: those objects would be handed over, and not deleted`,
+      `what ${firstFew(unread.map(({ track }) => titleOf(track)))} declares cannot be read here: those objects would be handed over, and not deleted`,
     );
   if (kept.length > 0)
     found.notes.push(

@@ -92,8 +92,7 @@ async function advance(context: TrackContext, state: TrackState, prepared: Prepa
   const hasMore = nextPhase(plan, isDue) !== undefined;
   if (!hasMore && !plan.phases.some(({ barrier }) => barrier?.brief)) state.announcer.summarize();
   const open = plan.phases.flatMap(({ barrier, operations }) => (barrier ? [] : operations));
-  const awaitsTracks =
-    plan.unreadTracks.length + plan.prune.toHandOver.length + plan.prune.toDelete.length > 0;
+  const awaitsTracks = plan.prune.toHandOver.length + plan.prune.toDelete.length > 0;
   const delays = [
     hasMore || plan.prune.undecided.length > 0 ? 0 : undefined,
     ...failures.retryDelays(open),

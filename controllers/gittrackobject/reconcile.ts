@@ -10,7 +10,7 @@ import { applyResource } from './apply/apply.ts';
 import { finalize } from './apply/finalize.ts';
 import type { Attempt, ChildContext } from './context.ts';
 import { decide, type Decision } from './decide.ts';
-import { observe } from './observe/observe.ts';
+import { observe, rememberProtectedContent } from './observe/observe.ts';
 import type { ChildState } from './state.ts';
 
 export async function reconcile(context: ChildContext, state: ChildState): Promise<Outcome> {
@@ -21,6 +21,7 @@ export async function reconcile(context: ChildContext, state: ChildState): Promi
 
   const track = inventory.trackOf(state.child);
   await state.drift.rememberPolicy(track);
+  await rememberProtectedContent(context, state);
   const outcome = await sync(context, state, track).catch((problem: unknown) =>
     state.failures.recordOnce(problem),
   );

@@ -1,6 +1,8 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { displayUrl } from '../../internal/sources/git/url.ts';
 import { answerOf, isReady, type Child, type Track } from '../core/model/model.ts';
+import { isEarly } from '../core/prune/brake.ts';
 
 const SECONDS = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120];
 /** Faros's bounds, which dashboards may name, and four more below a minute. */
@@ -70,7 +72,11 @@ export class Metrics {
     perTrack('gittrack_ready', 'Whether the track is Ready.', isReady);
     perTrack('gittrack_suspended', 'Whether the track is suspended.', ({ spec }) => spec.suspend ?? false);
     perTrack('gittrack_prune_held_objects', 'Objects whose deletion waits for approval.', ({ status }) => {
-      return status.pendingPrune?.count ?? 0;
+      // A prune that only waits for the rest of its commit calls for a fix, and not for an approval.
+      const onlyWaits =
+        isEarly(status.pendingPrune?.id) &&
+        conditionOf(status, 'ChildrenGarbageCollected')?.status !== 'False';
+      return onlyWaits ? 0 : (status.pendingPrune?.count ?? 0);
     });
     this.#gauge('gittrack_leader', 'Whether this process does the work.', [], () => [
       [{}, handled.isLeader()],

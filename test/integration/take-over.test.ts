@@ -203,7 +203,7 @@ describe.concurrent('a change that cannot be made in place', () => {
     expect((await diff(app)).code).toBe(0);
   });
 
-  test("is recreated whatever the words of a CRD's rule", async () => {
+  test("is reported, and not recreated, where a CRD's rule refuses it in other words", async () => {
     const app = await newApp(cluster, { clusterWide: true });
     const group = `${app.namespace}.example.com`;
     const size = {
@@ -217,8 +217,9 @@ describe.concurrent('a change that cannot be made in place', () => {
     const disk = (size) => withStrategy(manifest(`${group}/v1/Disk`, 'a', { size }), 'recreate');
     await app.start([definition, disk(2)]);
     await app.ready();
-    await app.sync([disk(1)]);
-    expect((await app.get(`${group}/v1/Disk`, 'a')).size).toBe(1);
+    await app.push([disk(1)]);
+    await app.notReady({ reason: 'ObjectsNotInSync', message: /only grows/ });
+    expect((await app.get(`${group}/v1/Disk`, 'a')).size).toBe(2);
   });
 });
 

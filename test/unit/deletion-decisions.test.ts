@@ -44,7 +44,17 @@ describe('a plan', () => {
   test("withdraws a claim, and never drops another track's child", async () => {
     const children = childrenOf(a, [item], CLAIMED);
     const result = await decide({ track: b, files: rendering([]), children, others: [[a]] });
-    expect(result.children).toMatchObject({ dropped: [], claims: [{ claimant: 'b', value: null }] });
+    expect(result.children.dropped).toEqual([]);
+    expect(result.phases).toMatchObject([
+      { operations: [{ annotation: 'claim.faros.pusher.com/b', value: null }] },
+    ]);
+  });
+
+  test('keeps a claim while the files that made it have errors', async () => {
+    const children = childrenOf(a, [item], CLAIMED);
+    expect(
+      (await decide({ track: b, files: rendering([], BROKEN), children, others: [[a]] })).phases,
+    ).toEqual([]);
   });
 });
 

@@ -21,6 +21,13 @@ const answering = (status, reason = '') => ({
   status: { conditions: [{ type: 'ObjectInSync', status, reason }] },
 });
 const SILENT = { status: { observedGeneration: -1 } };
+const SYNCED = {
+  observedGeneration: 1,
+  revision: 'commit',
+  objectsApplied: 1,
+  objectsInSync: 1,
+  conditions: ['FilesFetched', 'FilesParsed', 'ChildrenUpToDate'].map((type) => ({ type, status: 'True' })),
+};
 const KEEP = annotated({ 'helm.sh/resource-policy': 'keep' });
 const DETACHED = { status: { applied: { digest: '', uid: '', fingerprint: '', protected: true } } };
 
@@ -85,6 +92,45 @@ describe('the old goes only after the new works', () => {
     expect([openOperations(refused), refused.brake.state]).toEqual([[], 'held']);
   });
 
+  test('and an id from while it waited does not outlast the wait', async () => {
+    const files = rendering([next]);
+    const children = (changes) => [...childrenOf(root, items(8)), ...childrenOf(root, [next], changes)];
+    const { brake } = await decide({ track: root, files, children: children(answering('False')) });
+    const track = trackNamed('root', { status: { pendingPrune: brake.pending } });
+    const after = await decide({ track, files, children: children({}) });
+    expect([brake.pending.id, after.brake.pending.id]).toEqual([
+      expect.stringMatching(/-early$/),
+      expect.stringMatching(/^\w+$/),
+    ]);
+  });
+
+  test.for([
+    [
+      'has not adopted it',
+      { metadata: { ownerReferences: [], annotations: { 'faros.pusher.com/track': 'GitTrack/root' } } },
+      {},
+      false,
+    ],
+    ['has it refused', answering('False'), {}, false],
+    ['has another object refused', {}, { status: { objectsInSync: 0 } }, false],
+    ['has applied it', {}, {}, true],
+    ['waits for this track', answering('False'), { spec: { dependsOn: [{ name: 'root' }] } }, true],
+  ])(
+    'and an object that moved holds it back unless its new track works: that %s',
+    async ([, child, changes, isPruned]) => {
+      const b = trackNamed('b', merge({ status: SYNCED }, changes));
+      const moved = childrenOf(b, [next], merge(annotated({ 'faros.pusher.com/awaited-by': 'root' }), child));
+      const children = [...childrenOf(root, [old, stay]), ...moved];
+      const plan = await decide({
+        track: root,
+        files: rendering([stay]),
+        children,
+        others: [[b, rendering([next])]],
+      });
+      expect(openOperations(plan)).toEqual(isPruned ? ['prune old'] : []);
+    },
+  );
+
   test('and a dependency holds back all but a hand-over', async () => {
     const given = scene({ spec: { dependsOn: [{ name: 'b' }] } });
     const plan = await decide({
@@ -101,7 +147,7 @@ describe('an inner track', () => {
     manifest('GitTrack', name, { spec: { ...root.spec, subPath: name, ...spec } });
 
   /** The track that `parent` made of the manifest, its child there, and its own children. */
-  function inner(parent, name, objects, { spec = {}, status = {}, changes = {} } = {}) {
+  function inner(parent, name, objects, { spec = {}, status = SYNCED, changes = {} } = {}) {
     const [child] = childrenOf(parent, [declare(name, spec)]);
     const metadata = { ownerReferences: [referenceTo(child)] };
     const track = trackNamed(name, { metadata, spec: { subPath: name, ...spec }, status });
@@ -162,9 +208,45 @@ describe('an inner track', () => {
     ['cannot be built', {}, rendering([], BROKEN)],
     ['has not read another repository yet', { repository: 'https://example.com/other' }, undefined],
   ])('stays while its replacement %s', async ([, spec, folder]) => {
-    const created = inner(root, 'renamed', [], { spec });
+    const created = inner(root, 'renamed', [], { spec, status: {} });
     const inners = [inner(root, 'infra', items(2)), { ...created, other: [created.track, folder] }];
     expect(openOperations(await decide(sceneOf(inners, [declare('renamed', spec)])))).toEqual([]);
+  });
+
+  test('stays while an object of its replacement is refused', async () => {
+    const renamed = inner(root, 'renamed', [configMap('next')], { status: { ...SYNCED, objectsInSync: 0 } });
+    expect(
+      openOperations(await decide(sceneOf([inner(root, 'infra', [old]), renamed], [declare('renamed')]))),
+    ).toEqual([]);
+  });
+
+  test.for([
+    ['is still fetching', { ...SYNCED, conditions: [] }, {}, old, []],
+    ['has left its claims', SYNCED, {}, old, ['prune old']],
+    [
+      'is a tenant that never synced',
+      {},
+      { serviceAccountName: 'tenant' },
+      manifest('RoleBinding', 'old'),
+      ['prune old'],
+    ],
+  ])(
+    "on another repository that %s decides on the root's prune",
+    async ([, status, changes, object, operations]) => {
+      const spec = { repository: 'https://example.com/other', ...changes };
+      const scene = sceneOf([inner(root, 'far', [], { spec, status })], [declare('far', spec)]);
+      const children = [...scene.children, ...childrenOf(root, [object])];
+      expect(openOperations(await decide({ ...scene, children }))).toEqual(operations);
+    },
+  );
+
+  test('that gains an object after the approval is held again', async () => {
+    const scene = (objects) => sceneOf([inner(root, 'infra', objects)], []);
+    const track = approving(root, (await decide(scene(items(8)))).brake);
+    const { brake } = await decide({ ...scene(items(8)), track });
+    const underWay = { ...track, status: { approvedPrune: brake.mark } };
+    expect((await decide({ ...scene(items(8)), track: underWay })).brake.state).toBe('approved');
+    expect((await decide({ ...scene([...items(8), claim]), track: underWay })).brake.state).toBe('held');
   });
 
   test('that is the root itself is held under any policy, and handed nothing', async () => {
@@ -245,6 +327,28 @@ describe('protection', () => {
 
     test('keeps the Namespace, which is released first', async () => {
       const children = [...namespace, ...childrenOf(track, [old], DETACHED)];
+      expect(openOperations(await decide({ track, files: rendering([]), children }))).toEqual([
+        'release shop',
+      ]);
+    });
+
+    test.for([
+      ['was never applied', namespace, childrenOf(track, [merge(old, KEEP)])],
+      [
+        'has been released',
+        childrenOf(
+          track,
+          [manifest('Namespace', 'shop')],
+          annotated({
+            'faros.pusher.com/protected-content': JSON.stringify([
+              { group: '', kind: 'ConfigMap', namespace: 'shop', name: 'old' },
+            ]),
+          }),
+        ),
+        [],
+      ],
+    ])('keeps the Namespace though the object %s', async ([, container, content]) => {
+      const children = [...container, ...content];
       expect(openOperations(await decide({ track, files: rendering([]), children }))).toEqual([
         'release shop',
       ]);

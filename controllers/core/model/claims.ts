@@ -31,6 +31,8 @@ export function releasedTo({ meta }: Child): string | undefined {
   return controllerOf(meta) ? undefined : meta.annotations?.[ChildAnnotation.releasedTo];
 }
 
+export const awaitedBy = ({ meta }: Child) => meta.annotations?.[ChildAnnotation.awaitedBy];
+
 /** The value of the annotation that names the track which last wrote a child. */
 export const writerValue = ({ kind, meta }: Track) => `${kind}/${meta.name}`;
 

@@ -1,12 +1,15 @@
 import { MultiMap } from '../../../internal/runtime/multimap.ts';
-import { claimsOn, releasedTo } from './claims.ts';
+import { awaitedBy, claimsOn, releasedTo } from './claims.ts';
 import { mayOwn, ownerOf, type Child, type Track } from './model.ts';
 
-/** The UIDs of the tracks that own the child, claim it, or were handed it. */
+/** The UIDs of the tracks that own the child, claim it, await it, or were handed it. */
 export function tracksConcernedWith(child: Child): string[] {
-  return [ownerOf(child)?.uid, releasedTo(child), ...claimsOn(child).map(({ uid }) => uid)].filter(
-    (uid) => uid !== undefined,
-  );
+  return [
+    ownerOf(child)?.uid,
+    releasedTo(child),
+    awaitedBy(child),
+    ...claimsOn(child).map(({ uid }) => uid),
+  ].filter((uid) => uid !== undefined);
 }
 
 /** The known tracks and children, indexed. The controller fills it from watches, and the command line from lists. */
@@ -50,13 +53,17 @@ export class Inventory {
     return track ? track.meta.deletionTimestamp !== undefined : this.kinds.includes(kind);
   }
 
+  isGoneOfAnyKind(uid: string): boolean {
+    return this.isGone({ kind: 'GitTrack', uid }) && this.isGone({ kind: 'ClusterGitTrack', uid });
+  }
+
   /** The child's track, when it is known and the reference is valid. */
   trackOf(child: Child): Track | undefined {
     const track = this.trackWithUid(ownerOf(child)?.uid);
     return track && mayOwn(track, child.meta.namespace) ? track : undefined;
   }
 
-  /** The children that the track owns, claims or was handed. */
+  /** The children that the track owns, claims, awaits or was handed. */
   childrenConcerning(track: Track): Child[] {
     return this.#childrenByTrack.get(track.meta.uid);
   }

@@ -2,17 +2,17 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { firstFew } from '../../../internal/text.ts';
 import { describe } from '../model/identity.ts';
-import { answerOf, resourceName, titleOf, type Child, type Track } from '../model/model.ts';
+import { answerOf, resourceName, titleOf, type Child } from '../model/model.ts';
 import type { PruneInput } from '../prune/input.ts';
-import type { Neighbour } from '../prune/neighbours.ts';
 import { isDetached } from '../prune/protection.ts';
 import type { PrunePlan } from '../prune/prune.ts';
 import type { ChildComparison } from './children.ts';
 import type { Desired } from './desired.ts';
+import { awaitedInnerTracks, unappliedMoves } from './other-tracks.ts';
 
 /** Why a phase may not start yet. */
 export interface Barrier {
-  until: 'dependencies' | 'answered' | 'accepted' | 'healthy' | 'tracks read' | 'handed over' | 'approved';
+  until: 'dependencies' | 'answered' | 'accepted' | 'healthy' | 'inner tracks' | 'handed over' | 'approved';
   /** In words that follow "because". */
   reason: string;
   /** It is expected to open in moments, and so is nothing to offer an approval for. */
@@ -73,35 +73,32 @@ function stillBeingApplied({ children: { writes, settled } }: BarrierInput): Bar
   return barrier('answered', [...writes, ...silent].map(nameOf), 'being applied', true);
 }
 
-/** Whether it is known which objects the inner track wants. One that replaces a track must also have got them all. */
-function hasReadItsFiles({ track, planned, rendering }: Neighbour, replacesTrack: boolean): boolean {
-  const { meta, spec, status } = track;
-  const hasSynced = !planned && status.revision !== undefined;
-  // A new track whose path is missing may have a typo there.
-  if (rendering) return !rendering.pathMissing || hasSynced;
-  if (!hasSynced || status.observedGeneration !== meta.generation) return false;
-  const steps = (['FilesParsed', 'ChildrenUpToDate'] as const).map((type) => conditionOf(status, type));
-  return !replacesTrack || spec.suspend === true || steps.every((step) => step?.status === 'True');
-}
-
-export function unreadInnerTracks({ neighbourhood }: PruneInput, { toDelete }: PrunePlan): Track[] {
-  const replacesTrack = toDelete.some(({ descendants }) => descendants.length > 0);
-  return neighbourhood.inner
-    .filter((inner) => !hasReadItsFiles(inner, replacesTrack))
-    .map(({ track }) => track);
-}
-
-function innerTracksUnread(input: PruneInput, plan: PrunePlan): Barrier | undefined {
-  const unread = unreadInnerTracks(input, plan);
-  const brief = !unread.some(({ status }) => conditionOf(status, 'Stalled')?.status === 'True');
-  return barrier('tracks read', unread.map(titleOf), 'not synced, and may want the objects', brief);
+function innerTracksBehind(input: PruneInput, plan: PrunePlan): Barrier | undefined {
+  const tracks = awaitedInnerTracks(input, plan).map(({ track }) => track);
+  const brief = !tracks.some(({ status }) => conditionOf(status, 'Stalled')?.status === 'True');
+  return barrier(
+    'inner tracks',
+    tracks.map(titleOf),
+    'not synced, and may want or replace the objects',
+    brief,
+  );
 }
 
 /** The old goes only after the new works. An approval can waive this. */
 export function replacementBarrier(input: BarrierInput, plan: PrunePlan): Barrier | undefined {
-  const unread = innerTracksUnread(input, plan);
-  if (unread?.brief) return notAccepted(input) ?? unread;
-  return notAccepted(input) ?? unread ?? notHealthy(input) ?? stillBeingApplied(input);
+  const moves = unappliedMoves(input, plan);
+  return (
+    notAccepted(input) ??
+    innerTracksBehind(input, plan) ??
+    notHealthy(input) ??
+    barrier(
+      'answered',
+      moves.map(resourceName),
+      'moving to another track, and not applied there yet',
+      !moves.some(isRefused),
+    ) ??
+    stillBeingApplied(input)
+  );
 }
 
 /** What must be out of an inner track's reach before it is deleted. No approval waives this. */

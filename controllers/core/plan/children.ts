@@ -1,6 +1,6 @@
 import { ChildAnnotation, Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
 import { controllerOf } from '../../../internal/kube/meta.ts';
-import { claimsOn, claimValue, releasedTo, writerValue } from '../model/claims.ts';
+import { awaitedBy, claimsOn, claimValue, releasedTo, writerValue } from '../model/claims.ts';
 import { sameSpec } from '../model/declaration.ts';
 import { describe, resourceRef } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
@@ -35,16 +35,20 @@ export interface ChildComparison {
   stuck: Child[];
   /** What the deletions of objects that Git declares again are stuck on. */
   restored: Child[];
-  /** The claims to set on other tracks' children, and those to remove. */
+  /** Other tracks' children that this one has handed over, and that its prune waits for. */
+  awaited: Child[];
+  /** The claims to set on other tracks' children, and what gone tracks have left on this one's. */
   claims: ClaimChange[];
+  /** Other tracks' children that this one has claimed, and does not declare now. */
+  unclaimed: Child[];
 }
 
+/** A change of an annotation by which a track shows its interest in a child. */
 export interface ClaimChange {
   action: 'claim';
   child: Child;
-  /** The UID of the track whose claim it is. */
-  claimant: string;
-  /** Null removes the claim. */
+  annotation: string;
+  /** Null removes it. */
   value: string | null;
 }
 
@@ -143,13 +147,16 @@ export function compareChildren(
     deleting: [],
     stuck: [],
     restored: [],
+    awaited: [],
     claims: [],
+    unclaimed: [],
   };
   const { uid } = track.meta;
   const used = new Set<Child>();
-  const setClaim = (child: Child, claimant: string, value: string | null) => {
-    if ((child.meta.annotations?.[ChildAnnotation.claimPrefix + claimant] ?? null) !== value)
-      result.claims.push({ action: 'claim', child, claimant, value });
+  const ownClaim = ChildAnnotation.claimPrefix + uid;
+  const setClaim = (child: Child, annotation: string, value: string | null) => {
+    if ((child.meta.annotations?.[annotation] ?? null) !== value)
+      result.claims.push({ action: 'claim', child, annotation, value });
   };
 
   for (const desired of objects.values()) {
@@ -158,7 +165,7 @@ export function compareChildren(
     if (!child) result.writes.push({ action: 'create', desired });
     else if (obstacle) {
       result.obstacles.push(obstacle);
-      if (obstacle.cause === 'owned') setClaim(child, uid, claimValue(track, desired.protected));
+      if (obstacle.cause === 'owned') setClaim(child, ownClaim, claimValue(track, desired.protected));
       else if (child.id === desired.id && belongsTo(child, track))
         result.restored.push(...stuckAt(child, inventory));
     } else {
@@ -168,7 +175,10 @@ export function compareChildren(
       else {
         result.settled.push({ desired, child });
         const stale = claimsOn(child).find((claim) => inventory.isGone(claim));
-        if (stale) setClaim(child, stale.uid, null);
+        const waiter = awaitedBy(child);
+        if (stale) setClaim(child, ChildAnnotation.claimPrefix + stale.uid, null);
+        else if (waiter && (waiter === uid || inventory.isGoneOfAnyKind(waiter)))
+          setClaim(child, ChildAnnotation.awaitedBy, null);
       }
     }
   }
@@ -176,7 +186,8 @@ export function compareChildren(
   for (const child of inventory.childrenConcerning(track)) {
     if (used.has(child) || objects.has(child.id ?? '') || !mayOwn(track, child.meta.namespace)) continue;
     if (belongsTo(child, track)) result[child.meta.deletionTimestamp ? 'deleting' : 'dropped'].push(child);
-    else setClaim(child, uid, null);
+    else if (child.meta.annotations?.[ownClaim] !== undefined) result.unclaimed.push(child);
+    else if (awaitedBy(child) === uid) result.awaited.push(child);
   }
   result.stuck = result.deleting.flatMap((child) => stuckAt(child, inventory));
   return result;

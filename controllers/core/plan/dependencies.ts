@@ -13,12 +13,17 @@ export function dependencyKeys({ meta, spec }: Track): string[] {
   );
 }
 
-function cycleThrough(track: Track, tracks: ReadonlyMap<string, Track>): string[] | undefined {
+/** The keys of a chain of dependencies that leads from the track to the one with this key. */
+function dependencyPath(
+  track: Track,
+  to: string,
+  tracks: ReadonlyMap<string, Track>,
+): string[] | undefined {
   const paths = new Map([[track.key, [track.key]]]);
   for (const [key, path] of paths) {
-    const current = tracks.get(key);
+    const current = key === track.key ? track : tracks.get(key);
     for (const next of current ? dependencyKeys(current) : []) {
-      if (next === track.key) return [...path, next];
+      if (next === to) return [...path, next];
       if (!paths.has(next)) paths.set(next, [...path, next]);
     }
   }
@@ -27,12 +32,7 @@ function cycleThrough(track: Track, tracks: ReadonlyMap<string, Track>): string[
 
 /** Whether `track` depends on the track with this key, directly or through others. */
 export function dependsOn(track: Track, key: string, tracks: ReadonlyMap<string, Track>): boolean {
-  const reached = new Set(dependencyKeys(track));
-  for (const next of reached) {
-    const other = tracks.get(next);
-    for (const further of other ? dependencyKeys(other) : []) reached.add(further);
-  }
-  return reached.has(key);
+  return dependencyPath(track, key, tracks) !== undefined;
 }
 
 export const isGated = ({ status }: Track) => conditionOf(status, 'Ready')?.reason === 'DependencyNotReady';
@@ -84,7 +84,7 @@ export function waitForDependencies(
   revision: string,
   inventory: Inventory,
 ): OpenStep | undefined {
-  const cycle = cycleThrough(track, inventory.tracks);
+  const cycle = dependencyPath(track, track.key, inventory.tracks);
   if (cycle) {
     const message = `spec.dependsOn forms a cycle, which must be broken: ${cycle.join(' → ')}`;
     return { state: 'failed', reason: 'DependencyCycle', message };

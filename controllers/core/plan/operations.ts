@@ -7,8 +7,16 @@ import type { ClaimChange, Write } from './children.ts';
 export type Operation =
   | Write
   | ClaimChange
-  /** `isTaken` says that its owner, which is about to be pruned, still declares it. */
-  | { action: 'hand over'; child: Child; to: string; title: string; isTaken: boolean }
+  | {
+      action: 'hand over';
+      child: Child;
+      to: string;
+      title: string;
+      /** Its owner, which is about to be pruned, still declares it. */
+      isTaken: boolean;
+      /** The track has more to delete, which the object may use until its new owner has applied it. */
+      isAwaited: boolean;
+    }
   /** Owns a kept child again, which came back from a track that did not declare it after all. */
   | { action: 'take back'; child: Child }
   /** Turns a deletion that is stuck into an orphan delete, because Git declares the object again. */

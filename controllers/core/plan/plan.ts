@@ -1,15 +1,18 @@
 // The whole order of a sync, as data. The reconciler and `gittrack diff` both read this one plan.
+import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { wasLastWrittenBy } from '../model/claims.ts';
-import { ownerOf, type Track } from '../model/model.ts';
+import { ownerOf, type Child, type Track } from '../model/model.ts';
 import { applyBrake, isEarly, sizeOf, type Brake } from '../prune/brake.ts';
 import { contentsOf } from '../prune/descendants.ts';
+import { doubtAboutDeletion, doubtAboutFiles } from '../prune/doubts.ts';
+import type { PruneInput } from '../prune/input.ts';
+import type { Neighbour } from '../prune/neighbours.ts';
 import { planPrune, type Move, type PrunePlan } from '../prune/prune.ts';
 import { hasApplied } from '../status/conditions.ts';
 import type { OpenStep } from '../status/steps.ts';
 import {
   handOverBarrier,
   replacementBarrier,
-  unreadInnerTracks,
   waveBarrier,
   type Barrier,
   type BarrierInput,
@@ -17,6 +20,7 @@ import {
 import { compareChildren, type ChildComparison } from './children.ts';
 import { waitForDependencies } from './dependencies.ts';
 import type { Operation } from './operations.ts';
+import { awaitedInnerTracks } from './other-tracks.ts';
 
 export interface PlanInput extends Omit<BarrierInput, 'children'> {
   /** Whether what the track awaits has made no progress for a while. A brief wait then no longer counts as one. */
@@ -24,7 +28,7 @@ export interface PlanInput extends Omit<BarrierInput, 'children'> {
 }
 
 export interface Phase {
-  name: 'claim' | 'hand over' | 'restore' | 'apply' | 'release' | 'prune';
+  name: 'claim' | 'hand over' | 'restore' | 'apply' | 'empty inner tracks' | 'release' | 'prune';
   operations: Operation[];
   /** Undefined when the phase may start. */
   barrier: Barrier | undefined;
@@ -43,7 +47,7 @@ export interface SyncPlan {
   /** For the status, so that what is added before the brake can decide does not dilute it. */
   sizeBeforeDoubt: number | undefined;
   /** The inner tracks that the prune waits for. */
-  unreadTracks: Track[];
+  awaitedTracks: Neighbour[];
 }
 
 const phase = (name: Phase['name'], operations: Operation[], barrier?: Barrier): Phase => ({
@@ -52,10 +56,26 @@ const phase = (name: Phase['name'], operations: Operation[], barrier?: Barrier):
   barrier,
 });
 
-function handOvers(moves: Move[], { isTaken }: { isTaken: boolean }): Operation[] {
+function handOvers(moves: Move[], how: { isTaken: boolean; isAwaited: boolean }): Operation[] {
   return moves.flatMap(({ child, newOwner: { uid, title } }) =>
-    uid === undefined ? [] : { action: 'hand over' as const, child, to: uid, title, isTaken },
+    uid === undefined ? [] : { action: 'hand over' as const, child, to: uid, title, ...how },
   );
+}
+
+/** A claim, and the protection that it may carry, stays while there is any doubt that Git has dropped the object. */
+function claimChanges(input: PruneInput, deletesMore: boolean): Operation[] {
+  const { claims, unclaimed, awaited } = input.children;
+  const removal =
+    (annotation: string) =>
+    (child: Child): Operation => ({ action: 'claim', child, annotation, value: null });
+  const withdrawn = unclaimed.filter(
+    (child) => !doubtAboutFiles(child, input) && !doubtAboutDeletion(child, input),
+  );
+  return [
+    ...claims,
+    ...withdrawn.map(removal(ChildAnnotation.claimPrefix + input.track.meta.uid)),
+    ...(deletesMore ? [] : awaited.map(removal(ChildAnnotation.awaitedBy))),
+  ];
 }
 
 function restorations(track: Track, { restored }: ChildComparison, { kept }: PrunePlan): Operation[] {
@@ -90,7 +110,7 @@ function gatePrune(input: PlanInput & BarrierInput, prune: PrunePlan) {
   const waiting = prune.toDelete.length > 0 ? replacementBarrier(input, prune) : undefined;
   const isOffered = waiting && (!waiting.brief || input.hasWaitedLong || isEarly(pendingPrune?.id));
   // Until the inner tracks have said what they want, a hold would list objects that are only moving.
-  const isTooSoon = waiting?.until === 'tracks read' && !isOffered && !pendingPrune;
+  const isTooSoon = waiting?.until === 'inner tracks' && !isOffered && !pendingPrune;
   const brake: Brake = isTooSoon
     ? { state: 'free' }
     : applyBrake(input, prune, isOffered ? waiting.reason : undefined);
@@ -117,6 +137,7 @@ export function planSync(given: PlanInput): SyncPlan {
     reason: gate.message,
     brief: false,
   };
+  const deletesMore = prune.toDelete.length + prune.inDoubt.length + prune.undecided.length > 0;
   const fromInnerTracks = prune.toDelete.flatMap(({ moves }) => moves);
   const deletions = prune.toDelete.map((deletion): Operation => ({
     action: 'prune',
@@ -126,16 +147,20 @@ export function planSync(given: PlanInput): SyncPlan {
 
   const phases = [
     // These two lose nothing, and an object that moves to a dependency keeps that one from being Ready until they are done.
-    phase('claim', children.claims),
-    phase('hand over', handOvers(prune.toHandOver, { isTaken: false })),
+    phase('claim', claimChanges(input, deletesMore)),
+    phase('hand over', handOvers(prune.toHandOver, { isTaken: false, isAwaited: deletesMore })),
     phase('restore', restorations(track, children, prune), dependencies),
     ...waves(given, children).map(({ writes, barrier }) => phase('apply', writes, dependencies ?? barrier)),
-    phase('hand over', handOvers(fromInnerTracks, { isTaken: true }), dependencies),
+    phase(
+      'empty inner tracks',
+      handOvers(fromInnerTracks, { isTaken: true, isAwaited: false }),
+      dependencies,
+    ),
     phase('release', releases(prune, given), dependencies),
     phase('prune', deletions, dependencies ?? pruneBarrier ?? approval),
   ].filter(({ operations }) => operations.length > 0);
-  const unreadTracks = prune.toDelete.length > 0 ? unreadInnerTracks(input, prune) : [];
-  return { phases, gate, children, prune, pruneBarrier, brake, sizeBeforeDoubt, unreadTracks };
+  const awaitedTracks = awaitedInnerTracks(input, prune);
+  return { phases, gate, children, prune, pruneBarrier, brake, sizeBeforeDoubt, awaitedTracks };
 }
 
 /** The first phase that may start and has something due. An operation that waits for its retry holds up no other. */

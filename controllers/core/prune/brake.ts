@@ -21,7 +21,7 @@ export type Brake =
   /** `mark` goes into the status before the first delete, so that a restart finishes what was approved. */
   | { state: 'approved'; mark: string; early: boolean };
 
-export const isEarly = (idOrMark: string | undefined) => idOrMark?.endsWith(EARLY) ?? false;
+export const isEarly = (id: string | undefined) => id?.endsWith(EARLY) ?? false;
 
 function digestOf(children: Child[]): string {
   const uids = children.map(({ meta }) => meta.uid);
@@ -47,27 +47,43 @@ export function sizeOf({ children, inventory, track }: PruneInput, { toDelete, i
   return Math.min(all.size, track.status.sizeBeforeDoubt ?? Infinity);
 }
 
+/**
+ * What `status.approvedPrune` holds. The approved set shrinks as it is deleted, so this names what could make it grow:
+ * first the revision, the spec and the children that are spared, and then what each deletion takes with it.
+ */
+function approvalMarks({ track, revision }: PruneInput, { toDelete, kept, inDoubt }: PrunePlan) {
+  const spared = digestOf([...kept, ...inDoubt.map(({ child }) => child)]);
+  const going = new Set(droppedWith(toDelete));
+  const taken = toDelete
+    .map(({ descendants, contents }) => [...descendants, ...contents.filter((child) => !going.has(child))])
+    .filter(({ length }) => length > 0);
+  return { mark: `${revision}/${track.meta.generation}/${spared}`, takenMarks: taken.map(digestOf).sort() };
+}
+
 /** @param waitsFor Why the prune may not start yet, if that is something that a person may waive. */
 export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string | undefined): Brake {
-  const { track, revision } = input;
-  const { toDelete, kept, inDoubt } = plan;
-  const { pendingPrune: before, approvedPrune } = track.status;
+  const { track } = input;
+  const { toDelete } = plan;
+  const { pendingPrune: before, approvedPrune = '' } = track.status;
   if (toDelete.length === 0) return { state: 'free' };
 
-  // The approved set shrinks as it is deleted, so the mark names what could make it grow. Besides that, only a
-  // child that another track hands over can join it, and that has no owner.
-  const mark = `${revision}/${track.meta.generation}/${digestOf([...kept, ...inDoubt.map(({ child }) => child)])}`;
+  const { mark, takenMarks } = approvalMarks(input, plan);
   const approved = (early: boolean): Brake => ({
     state: 'approved',
-    mark: early ? mark + EARLY : mark,
+    mark: [early ? mark + EARLY : mark, ...takenMarks].join(' '),
     early,
   });
-  const isUnderWay = approvedPrune === mark + EARLY || (approvedPrune === mark && !waitsFor);
+  const [storedMark, ...storedTaken] = approvedPrune.split(' ');
+  const isUnderWay = storedMark === mark + EARLY || (storedMark === mark && !waitsFor);
   const going = droppedWith(toDelete);
-  const set = digestOf(going);
+  const set = digestOf(allDeletedBy(toDelete));
   const approval = track.meta.annotations?.[TrackAnnotation.approvePrune];
-  const hasNotGrown = approval?.startsWith(set) || toDelete.every(({ child }) => ownerOf(child));
-  if (isUnderWay && hasNotGrown) return approved(isEarly(approvedPrune));
+  // A child that another track hands over can join the set too, and has no owner.
+  const hasNotGrown =
+    approval?.startsWith(set) ||
+    (toDelete.every(({ child }) => ownerOf(child)) &&
+      takenMarks.every((taken) => storedTaken.includes(taken)));
+  if (isUnderWay && hasNotGrown) return approved(isEarly(storedMark));
 
   const weight = weightOf(toDelete);
   // The objects that the same commit added must not dilute a hold once they exist.
@@ -77,8 +93,11 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
   if (!danger && !waitsFor) return { state: 'free' };
 
   // The first part names the set. The second makes an old approval worthless when the same set is dropped again.
-  const stands = before?.id.startsWith(set) && (isEarly(before.id) || !waitsFor) ? before.id : undefined;
-  if (stands !== undefined && stands === approval) return approved(isEarly(stands));
+  // An approval covers the reasons that were shown with its id, so the id changes when the wait begins or ends.
+  const shown = before?.id.startsWith(set) ? before.id : undefined;
+  if (shown !== undefined && shown === approval && (isEarly(shown) || !waitsFor))
+    return approved(waitsFor !== undefined);
+  const stands = isEarly(shown) === (waitsFor !== undefined) ? shown : undefined;
   const id = stands ?? set + digest(`${mark}/${approval ?? ''}`).slice(0, 6) + (waitsFor ? EARLY : '');
   const objects = namesOf(toDelete);
   const reason = truncate(printable([danger, waitsFor].filter(Boolean).join(', and ')), 800);

@@ -35,7 +35,7 @@ const largeShare: Danger = ({ weight, total }) =>
 
 const declaredContent: Danger = ({ going, contents }) => {
   const dropped = new Set(going);
-  const wanted = contents.find((child) => !dropped.has(child) && !child.meta.deletionTimestamp);
+  const wanted = contents.find((child) => !dropped.has(child));
   return wanted && `it would take ${resourceName(wanted)} with it, which Git has not dropped`;
 };
 

@@ -1,10 +1,12 @@
 // What protects a resource. Every path that can delete asks here: a prune, a track's cascade and `recreate`.
+import * as z from 'zod';
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { stringAt, type JsonObject } from '../../../internal/json.ts';
+import { ChildAnnotation, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { parseJson, stringAt, type JsonObject } from '../../../internal/json.ts';
 import { decodeDataOrEmpty } from '../model/child-data.ts';
-import { claimsOn } from '../model/claims.ts';
-import { resourceName, type Child } from '../model/model.ts';
+import { claimsOn, type Claim } from '../model/claims.ts';
+import { describe, idOf, type Identity } from '../model/identity.ts';
+import type { Child } from '../model/model.ts';
 import { mayKeep, type ClusterView } from '../model/tenants.ts';
 import { contentsOf } from './descendants.ts';
 
@@ -47,18 +49,64 @@ export function protectionIn(object: JsonObject): string | undefined {
   return marksOn(object).map(describeMark)[0];
 }
 
-/** What protects the resource though neither its manifest nor the live object says so. */
-export function protectionAround(child: Child, view: ClusterView): string | undefined {
+function protectingClaim(child: Child, view: ClusterView): Claim | undefined {
   const { inventory } = view;
-  const claim = claimsOn(child).find(
+  return claimsOn(child).find(
     (claim) =>
       claim.protects &&
       !inventory.isGone(claim) &&
       mayKeep({ ...claim, track: inventory.trackWithUid(claim.uid) }, child, view),
   );
+}
+
+const inManifests = new WeakMap<Child, boolean>();
+
+/** Whether the child's own manifest or status says that its resource is protected. */
+export function showsProtection(child: Child): boolean {
+  if (!inManifests.has(child))
+    inManifests.set(child, protectionIn(decodeDataOrEmpty(child.spec.data)) !== undefined);
+  return child.status.applied?.protected === true || inManifests.get(child) === true;
+}
+
+const MOST_REMEMBERED = 20;
+const identityList = z.array(
+  z.object({ group: z.string(), kind: z.string(), namespace: z.string().optional(), name: z.string() }),
+);
+
+function rememberedContent({ meta }: Child): Identity[] {
+  try {
+    const list = identityList.parse(parseJson(meta.annotations?.[ChildAnnotation.protectedContent] ?? '[]'));
+    return list.map((identity) => ({ ...identity, namespace: identity.namespace }));
+  } catch {
+    return [];
+  }
+}
+
+/**
+ * The protected resources that deleting this Namespace or CRD would take along. Such a resource outlives its child, so
+ * the container's child remembers it, until a child shows that it is protected no longer.
+ */
+export function protectedContentOf(child: Child, view: ClusterView): Identity[] {
+  const { inventory } = view;
+  const released = child.meta.annotations?.[ChildAnnotation.protectedContent]
+    ? rememberedContent(child).filter(
+        (identity) => !inventory.childrenWithId(idOf(identity)).some((other) => other.status.applied),
+      )
+    : [];
+  const managed = contentsOf(child, inventory)
+    .filter((inside) => showsProtection(inside) || protectingClaim(inside, view))
+    .flatMap(({ identity }) => identity ?? []);
+  const byId = (a: Identity, b: Identity) => (idOf(a) < idOf(b) ? -1 : 1);
+  const unique = new Map([...released, ...managed].map((identity) => [idOf(identity), identity]));
+  return [...unique.values()].slice(0, MOST_REMEMBERED).sort(byId);
+}
+
+/** What protects the resource though neither its manifest nor the live object says so. */
+export function protectionAround(child: Child, view: ClusterView): string | undefined {
+  const claim = protectingClaim(child, view);
   if (claim) return `its manifest in the ${claim.kind} ${claim.name}`;
-  const inside = contentsOf(child, inventory).find(({ status }) => status.applied?.protected);
-  return inside && `${resourceName(inside)}, which is protected and would go with it`;
+  const [inside] = protectedContentOf(child, view);
+  return inside && `${describe(inside)}, which is protected and would go with it`;
 }
 
 const failedToDetach = ({ status }: Child) =>

@@ -110,7 +110,9 @@ function deletionOf(
     }
     return true;
   });
-  const contents = [child, ...descendants].flatMap((container) => contentsOf(container, inventory));
+  const contents = [child, ...descendants]
+    .flatMap((container) => contentsOf(container, inventory))
+    .filter(({ meta }) => !meta.deletionTimestamp);
   return { deletion: { child, descendants, contents, moves, protectedDescendants }, doubt };
 }
 

@@ -12,14 +12,11 @@ import { isProtected, type Target } from './target.ts';
 const IMMUTABLE =
   /immutable|may not change|cannot change|updates to .* are forbidden|may not be (changed|updated)|cannot be (changed|updated)/i;
 
-/**
- * A validator names the field that it refuses, in whatever words. A policy or webhook may refuse all updates, as in a
- * freeze, which a deletion must not get round. So it counts only where it speaks of immutability.
- */
+/** Any other refusal may be a freeze, or a rule such as "no downgrades", which a deletion must not get round. */
 function isAboutTheChange(refusal: unknown): boolean {
   if (refusal instanceof IgnoredChange) return true;
-  if (hasCode(refusal, 422) && refusal.causes.some(({ field }) => field)) return true;
-  return hasCode(refusal, 400, 403, 422) && IMMUTABLE.test(unquoted(refusal.message));
+  if (!hasCode(refusal, 400, 403, 422)) return false;
+  return (refusal.code === 422 ? IMMUTABLE : /immutable/i).test(unquoted(refusal.message));
 }
 
 /** Whether a replacement may get past the refusal of an update. It must then pass a dry run, and `checkUnprotected`. */

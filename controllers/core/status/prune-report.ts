@@ -73,7 +73,7 @@ export function pruneStep({ track, plan, refusals }: StatusInput): Step {
   const spared = inDoubt.map(({ child }) => resourceName(child));
   const because = inDoubt[0]?.doubt ?? '';
   const staying = [
-    ...toRelease.map(({ child }) => resourceName(child)),
+    ...[...toRelease.map(({ child }) => child), ...plan.children.awaited].map(resourceName),
     ...toHandOver.map(
       ({ child, newOwner: { uid, title } }) =>
         resourceName(child) + (uid ? '' : `, once ${title} is applied`),

@@ -57,9 +57,9 @@ export async function writeChild(
   });
 }
 
-export function setClaim(context: Context, { child, claimant, value }: ClaimChange): Promise<void> {
+export function setClaim(context: Context, { child, annotation, value }: ClaimChange): Promise<void> {
   return patchChild(context, child, {
-    metadata: { annotations: { [ChildAnnotation.claimPrefix + claimant]: value } },
+    metadata: { annotations: { [annotation]: value } },
   });
 }
 
@@ -67,12 +67,13 @@ export function setClaim(context: Context, { child, claimant, value }: ClaimChan
 export function handOver(
   context: Context,
   track: Track,
-  { child, to, isTaken }: Extract<Operation, { action: 'hand over' }>,
+  { child, to, isTaken, isAwaited }: Extract<Operation, { action: 'hand over' }>,
 ): Promise<void> {
   const owner = ownerOf(child)?.uid ?? track.meta.uid;
   const annotations = {
     [ChildAnnotation.releasedTo]: to,
     [ChildAnnotation.takenFrom]: isTaken ? owner : null,
+    [ChildAnnotation.awaitedBy]: isAwaited ? track.meta.uid : null,
     [ChildAnnotation.claimPrefix + track.meta.uid]: null,
   };
   return patchChild(context, child, {

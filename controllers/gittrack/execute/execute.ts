@@ -121,7 +121,7 @@ export async function executePhase(
   commit: Commit,
   reportProgress: () => Promise<unknown>,
 ): Promise<void> {
-  const removes = name === 'hand over' || name === 'release' || name === 'prune';
+  const removes = !['claim', 'restore', 'apply'].includes(name);
   // The cache may not show yet that the track was suspended, given another path, or deleted.
   if (removes) await state.handle.confirm();
   const progress = nowAndThen(reportProgress);

@@ -21,8 +21,9 @@ export async function requireNoUnseenProtection(
     const type = child.identity && servedKindOf(discovery.catalog, child.identity);
     const live = type && child.identity && (await find(client, type, child.identity));
     const protection = live && protectionIn(live);
-    if (!protection || (!isOwnedBy(readMeta(live), child.meta.uid) && isDetached(child))) return;
-    throw new ApiError(`${resourceName(child)} is protected by ${protection}, but not detached yet`, 409);
+    const isInside = deletion.contents.includes(child);
+    if (!protection || (!isInside && !isOwnedBy(readMeta(live), child.meta.uid) && isDetached(child))) return;
+    throw new ApiError(`it would delete ${resourceName(child)}, which is protected by ${protection}`, 409);
   };
   await Promise.all(allDeletedBy([deletion]).map((child) => limit(check, child))).finally(() =>
     limit.clearQueue(),

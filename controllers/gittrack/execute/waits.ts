@@ -9,7 +9,8 @@ const PATIENCE_MS = 5000;
 export class Waits {
   /** The keys of the children that have not answered. */
   #unanswered = new Set<string>();
-  #unreadTracks = '';
+  /** Names the inner tracks, and the children in other tracks, that the prune waits for. */
+  #elsewhere = '';
   #progressAt = 0;
   #hasBriefBarrier = false;
   #wantsChildren = false;
@@ -28,21 +29,26 @@ export class Waits {
 
   /** Whether its prune depends on the status and the children of other tracks. */
   get dependsOnOtherTracks(): boolean {
-    return this.#dropsTracks || this.#unreadTracks !== '';
+    return this.#dropsTracks || this.#elsewhere !== '';
   }
 
   get hasWaitedLong(): boolean {
-    const isWaiting = this.#unanswered.size > 0 || this.#unreadTracks !== '';
+    const isWaiting = this.#unanswered.size > 0 || this.#elsewhere !== '';
     return isWaiting && performance.now() - this.#progressAt >= PATIENCE_MS;
   }
 
-  note({ children, prune, phases, unreadTracks }: SyncPlan): void {
+  note({ children, prune, phases, awaitedTracks }: SyncPlan): void {
     const unanswered = children.settled.filter(({ child }) => !answerOf(child)).map(({ child }) => child.key);
-    const unread = unreadTracks.map(({ key }) => key).join();
-    if (unread !== this.#unreadTracks || unanswered.some((key) => !this.#unanswered.has(key)))
+    const moving =
+      prune.toDelete.length > 0 ? [...children.awaited, ...prune.toHandOver.map(({ child }) => child)] : [];
+    const elsewhere = [...awaitedTracks.map(({ track }) => track), ...moving]
+      .map(({ key }) => key)
+      .sort()
+      .join();
+    if (elsewhere !== this.#elsewhere || unanswered.some((key) => !this.#unanswered.has(key)))
       this.#progressAt = performance.now();
     this.#unanswered = new Set(unanswered);
-    this.#unreadTracks = unread;
+    this.#elsewhere = elsewhere;
     this.#hasBriefBarrier = phases.some(({ barrier }) => barrier?.brief);
     this.#wantsChildren = children.obstacles.length + children.writes.length > 0;
     this.#dropsChildren = children.dropped.length > 0;

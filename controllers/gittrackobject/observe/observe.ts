@@ -1,5 +1,6 @@
 // Reads what a child asks for, and what the watch shows of its resource.
-import type { JsonObject } from '../../../internal/json.ts';
+import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { canonicalJson, type JsonObject } from '../../../internal/json.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { hasCode, isTransient } from '../../../internal/kube/errors.ts';
 import type { Informer } from '../../../internal/kube/informer.ts';
@@ -8,7 +9,7 @@ import { decodeDataOrEmpty } from '../../core/model/child-data.ts';
 import { servedKindOf } from '../../core/model/identity.ts';
 import type { Child, Track } from '../../core/model/model.ts';
 import { ignoresKind, ignoresType } from '../../core/model/scope.ts';
-import { protectionAround, protectionIn } from '../../core/prune/protection.ts';
+import { protectedContentOf, protectionAround, protectionIn } from '../../core/prune/protection.ts';
 import { requestedAccount } from '../../core/resource/account.ts';
 import { asProblem, Problem } from '../../core/resource/problem.ts';
 import type { Resource } from '../../core/resource/resource.ts';
@@ -46,6 +47,7 @@ export async function observe(
   // This comes before all else, so that a suspended track leaves no protected resource owned either.
   if (cached && isProtected(target, cached))
     cached = await detachProtected(context, state, target.type, cached);
+  if (!cached && target.protection) state.record.noteDetached();
   if (cached?.result) state.record.noteJob(cached);
   const account = requestedAccount(scope, child);
   const writer = impersonating(client, account);
@@ -60,6 +62,16 @@ export async function observe(
     account,
     writer,
   };
+}
+
+export async function rememberProtectedContent(
+  { caches, scope }: ChildContext,
+  { child, handle }: ChildState,
+): Promise<void> {
+  const content = protectedContentOf(child, { inventory: caches.inventory, scope });
+  const wanted = content.length > 0 ? canonicalJson(content.map((identity) => ({ ...identity }))) : undefined;
+  if (wanted !== child.meta.annotations?.[ChildAnnotation.protectedContent])
+    await handle.annotate(ChildAnnotation.protectedContent, wanted ?? null);
 }
 
 /** A filled cache serves through a transient fault of its watch. */

@@ -5,6 +5,7 @@ import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
 import { claimsOn } from '../../core/model/claims.ts';
 import { CRD, groupKind, idOf, NAMESPACE } from '../../core/model/identity.ts';
 import type { Child, Track } from '../../core/model/model.ts';
+import { showsProtection } from '../../core/prune/protection.ts';
 import { isJob, type Resource } from '../../core/resource/resource.ts';
 import type { Target } from '../../core/resource/target.ts';
 import type { Caches } from '../../shared/caches.ts';
@@ -66,7 +67,9 @@ export class WakeUps {
     const isUrgent =
       state?.attachment.isOrphaned || (isProtectedByClaim(after) && !isProtectedByClaim(before));
     this.queue.add(child.key, isUrgent ? 'urgent' : changed ? 'normal' : 'background');
-    if (before?.status.applied?.protected !== after?.status.applied?.protected) this.#wakeContainersOf(child);
+    const statusChanged = before?.status.applied?.protected !== after?.status.applied?.protected;
+    if (statusChanged || (changed && [before, after].some((side) => side && showsProtection(side))))
+      this.#wakeContainersOf(child);
   }
 
   /** A Namespace or CRD is protected for as long as something in it is. */
