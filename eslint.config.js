@@ -18,6 +18,7 @@ const outer = ['cmd', 'hack', 'test'];
 /** The parts of `internal` that send requests, run programs or read a clock. */
 const impure = [
   'internal/kube/(client|connection|election|events|informer|objects|watch)',
+  'internal/net',
   'internal/runtime/(?!multimap)[\\w-]+',
   'internal/sources/(?!git/(references|types|url))[\\w/-]+',
   'internal/webhook',

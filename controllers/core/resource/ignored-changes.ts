@@ -45,13 +45,16 @@ export function staysHeadless(wanted: Wanted, live: JsonObject): boolean {
 const ALLOCATED =
   /^\/spec\/(clusterIPs?|ipFamilies|healthCheckNodePort|ports\/\d+\/nodePort|volumeName|claimRef|nodeName)(\/|$)/;
 
+/** The server respells these, as `0.5` to `500m`, which would otherwise cost a request at each update. */
+const QUANTITY = /\/(limits|requests|hard|capacity)\/[^/]+$/;
+
 /** The fields that the update was to change or remove, and whose value stays. Most are defaults, or other spellings. */
 export function unmovedFields(live: JsonObject, intent: JsonObject, result: JsonObject): FieldSet[] {
   const theirs = othersIn(result).map(fieldsOf);
   const ours = [{ 'f:metadata': {} }, ...theirs].reduce(subtract, ourFields(live));
   return leavesOf(ours).filter((field) => {
     const [pointer] = pointersIn(field, result);
-    if (pointer === undefined || ALLOCATED.test(pointer)) return false;
+    if (pointer === undefined || ALLOCATED.test(pointer) || QUANTITY.test(pointer)) return false;
     const [before, wanted, after] = [live, intent, result].map((object) => valuesIn(field, object));
     if (!jsonEqual(before, after)) return false;
     return isEmpty(within(field, intent)) || !jsonEqual(overlay(after, wanted ?? null), after);
