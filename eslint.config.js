@@ -7,7 +7,7 @@ import { noCycles } from './hack/eslint-no-cycles.js';
 /** Forbids the files under `folder` to import from the folders in `banned`, which are patterns. */
 function layer(folder, banned) {
   const regex = `^(\\.\\./)+(${banned.join('|')})(/|\\.ts$)`;
-  const message = `${folder} may not import this: see docs/architecture.md.`;
+  const message = `${folder} may not import this: see docs/internals/architecture.md.`;
   return {
     files: [`${folder}/**/*.ts`],
     rules: { 'no-restricted-imports': ['error', { patterns: [{ regex, message }] }] },

@@ -1,4 +1,4 @@
-// docs/api.md, from the same schemas as the CRDs.
+// docs/reference/api.md, from the same schemas as the CRDs.
 import { dump } from 'js-yaml';
 import type * as z from 'zod';
 import {

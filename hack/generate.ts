@@ -18,7 +18,7 @@ for (const [kind, definition] of Object.entries(KINDS)) {
 const crds = [...files].filter(([path]) => path.startsWith('config/crds/'));
 files.set('config/default/crds.yaml', crds.map(([, text]) => text).join('---\n'));
 
-files.set('docs/api.md', apiReference());
+files.set('docs/reference/api.md', apiReference());
 
 for (const [path, text] of files) {
   const url = new URL(`../${path}`, import.meta.url);

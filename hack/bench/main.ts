@@ -1,4 +1,4 @@
-// `npm run bench -- [--runs N] [scenario…]`. docs/performance.md tells what each figure means.
+// `npm run bench -- [--runs N] [scenario…]`. docs/internals/performance.md tells what each figure means.
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { fairness } from './fairness.ts';

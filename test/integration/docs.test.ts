@@ -73,7 +73,7 @@ test('the README lists every page, and troubleshooting every reason', () => {
   expect(filesIn('docs').filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
   const source = read('api/v1alpha1/conditions.ts').split('export type EventReason')[0];
   const reasons = [...source.matchAll(/(?:^ {2}\||failed:) '(\w+)'/gm)].map(([, reason]) => reason);
-  const explained = [read('docs/troubleshooting.md'), '`Synced` `ChildAppliedSuccess`'].join();
+  const explained = [read('docs/reference/troubleshooting.md'), '`Synced` `ChildAppliedSuccess`'].join();
   expect(reasons.length).toBeGreaterThan(25);
   expect(reasons.filter((reason) => !explained.includes(`\`${reason}\``))).toEqual([]);
 });

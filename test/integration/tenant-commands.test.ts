@@ -5,7 +5,7 @@ import { startGittrack } from '../support/cli.ts';
 import { configMap, eventually, filesOf, manifest, ref, secret, useCluster } from '../support/index.ts';
 
 const cluster = useCluster();
-const blocks = [...readFileSync('docs/security.md', 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
+const blocks = [...readFileSync('docs/reference/security.md', 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
   ([, yaml]) => yaml,
 );
 const filesWith = (value: string) =>

@@ -99,7 +99,7 @@ describe("the controller's flags", () => {
   });
 
   test('are all in the docs', () => {
-    const page = readFileSync('docs/configuration.md', 'utf8');
+    const page = readFileSync('docs/reference/configuration.md', 'utf8');
     expect(
       command()
         .options.filter(({ long }) => !page.includes(`\`${long}\``))
