@@ -8,18 +8,18 @@ export const childSpec = z.object({
     .string()
     .meta({ format: 'byte' })
     .describe(
-      "The manifest: base64 of JSON or YAML, gzipped first when large. A track leaves out a Secret's values.",
+      "The manifest, as JSON or YAML in base64. A large one is gzipped first. A track leaves out a Secret's values.",
     ),
   valuesRevision: z
     .string()
     .optional()
     .describe(
-      "Set when a Secret's values are left out: the commit and track generation at which they last changed.",
+      "For a Secret whose values are left out, the commit and the track's generation at which they last changed.",
     ),
   serviceAccount: z
     .string()
     .optional()
-    .describe('`namespace/name` of the account to impersonate. It counts only when a track wrote it.'),
+    .describe('The account to impersonate, as `namespace/name`. It has an effect only if a track wrote it.'),
 });
 export type ChildSpec = z.infer<typeof childSpec>;
 
@@ -30,17 +30,17 @@ const applied = z.object({
   fingerprint: z
     .string()
     .describe("A digest of the fields that the controller owns, without a Secret's values."),
-  protected: z.boolean().optional().describe('Whether pruning is disabled for the resource.'),
+  protected: z.boolean().optional().describe('Whether the resource is protected from deletion.'),
 });
 export type Applied = z.infer<typeof applied>;
 
 const drift = z.object({
-  time: z.string().meta({ format: 'date-time' }).describe('When it was noticed.'),
+  time: z.string().meta({ format: 'date-time' }).describe('When the change was noticed.'),
   fields: z
     .array(z.string())
-    .describe('The first 10 changed fields, as JSON pointers. Empty for a deletion.'),
+    .describe('The first 10 changed fields, as JSON pointers. It is empty if the resource was deleted.'),
   manager: z.string().optional().describe('The field manager that made the change, where it is known.'),
-  reverted: z.boolean().describe('Whether it was undone.'),
+  reverted: z.boolean().describe('Whether the change was undone.'),
 });
 export type Drift = z.infer<typeof drift>;
 
@@ -49,17 +49,23 @@ export const childStatus = z.object({
   conditions: z
     .array(condition)
     .optional()
-    .describe('ObjectInSync: Unknown while waiting, False on a failure.'),
-  applied: applied.optional().describe('What was last verified. While it still holds, no request is sent.'),
+    .describe(
+      'The condition ObjectInSync, which is Unknown while the child waits, and False after a failure.',
+    ),
+  applied: applied
+    .optional()
+    .describe('What the controller last verified. It sends no request for as long as this still matches.'),
   health: z
     .object({
       state: z
         .enum(['Healthy', 'Progressing', 'Failed'])
-        .describe('Whether it works, is on its way, or has failed.'),
-      message: z.string().describe('What is lagging or has failed.'),
+        .describe('Whether the resource works, is on its way, or has failed.'),
+      message: z.string().describe('What is not ready yet, or has failed.'),
     })
     .optional()
-    .describe("The resource's health, when its track waits for it. Otherwise a failure, or how a Job ended."),
+    .describe(
+      "The resource's health. Unless the track has spec.wait, it is set only for a failure, or for a Job that has ended.",
+    ),
   lastDrift: drift.optional().describe('The last change that someone else made to the resource.'),
 });
 export type ChildStatus = z.infer<typeof childStatus>;

@@ -2,10 +2,14 @@ import * as z from 'zod';
 
 export const condition = z.object({
   type: z.string().describe('What the condition is about.'),
-  status: z.enum(['True', 'False', 'Unknown']).describe('Whether it holds.'),
+  status: z.enum(['True', 'False', 'Unknown']).describe('Whether the condition holds.'),
   reason: z.string().optional().describe('The cause, as one word for programs.'),
   message: z.string().optional().describe('The cause, for people.'),
-  lastUpdateTime: z.string().optional().meta({ format: 'date-time' }).describe('When any part last changed.'),
+  lastUpdateTime: z
+    .string()
+    .optional()
+    .meta({ format: 'date-time' })
+    .describe('When the status, reason or message last changed.'),
   lastTransitionTime: z
     .string()
     .optional()

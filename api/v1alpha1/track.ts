@@ -24,11 +24,16 @@ const globs = z.array(z.string().meta({ minLength: 1, maxLength: 256 })).meta({ 
 
 const deployKey = z
   .object({
-    secretName: z.string().optional().describe('The Secret. It may also hold `known_hosts` and `ca.crt`.'),
+    secretName: z
+      .string()
+      .optional()
+      .describe('The name of the Secret with the credentials. It may also hold `known_hosts` and `ca.crt`.'),
     secretNamespace: z
       .string()
       .optional()
-      .describe("The Secret's namespace. Required on a ClusterGitTrack; on a GitTrack empty or its own."),
+      .describe(
+        "The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its own namespace.",
+      ),
     key: z.string().optional().describe('The key in the Secret that holds the credentials.'),
     type: z
       .enum(['SSH', 'HTTPBasicAuth', ''])
@@ -56,11 +61,11 @@ const helm = z.object({
     .custom<Values>((value) => typeof value === 'object' && value !== null)
     .meta({ type: 'object', 'x-kubernetes-preserve-unknown-fields': true })
     .optional()
-    .describe('Values that override those of the files.'),
+    .describe('Values that override those of the values files.'),
 });
 
 const dependency = z.object({ name: objectName.describe("The track's name.") });
-const DEPENDS_ON = 'Tracks that must be Ready before this one applies a new revision or spec.';
+const DEPENDS_ON = 'Tracks that must be Ready before this one applies a new commit or a change of its spec.';
 
 export const gitTrackSpec = z.object({
   repository: z
@@ -73,31 +78,42 @@ export const gitTrackSpec = z.object({
     .describe('A branch, a tag, a full ref such as `refs/tags/v1.0.0`, or a full commit SHA.'),
   subPath: z.string().optional().describe('The folder to read. The default is the whole repository.'),
   deployKey: deployKey.optional().describe('Credentials for a private repository.'),
-  interval: duration.default('30s').describe('How often Git is polled, with up to 10% jitter. At least 1s.'),
-  suspend: z.boolean().optional().describe('While true, nothing is fetched, applied, pruned or reverted.'),
+  interval: duration
+    .default('30s')
+    .describe('How often to look for new commits. The time varies by up to 10%, and must be at least 1s.'),
+  suspend: z
+    .boolean()
+    .optional()
+    .describe('While this is true, the track does not fetch, apply, delete or undo anything.'),
   prune: z
     .enum(['Guarded', 'Always', 'Never'])
     .default('Guarded')
     .describe(
-      'What happens to objects that Git drops. `Guarded` deletes them, but holds a large or dangerous deletion for approval. `Always` does not ask for that reason. `Never` keeps them.',
+      'What happens to objects that Git no longer declares. `Guarded` deletes them, but waits for approval of a large or dangerous deletion. `Always` waits for approval only if someone else may still want an object. `Never` keeps them.',
     ),
   driftPolicy: z
     .enum(['Revert', 'Report'])
     .default('Revert')
     .describe(
-      'What happens when someone changes a resource. `Revert` undoes it at once. `Report` shows it, and leaves it until Git next changes that object.',
+      'What happens when someone changes a resource in the cluster. `Revert` undoes the change at once. `Report` shows it in the status, and leaves it until Git next changes that object.',
     ),
-  include: globs.optional().describe('Globs, relative to subPath. When set, only matching files are read.'),
-  exclude: globs.optional().describe('Globs, relative to subPath, of files that are not read.'),
+  include: globs
+    .optional()
+    .describe('If set, only files that match one of these globs are read. The globs start at subPath.'),
+  exclude: globs
+    .optional()
+    .describe('Files that match one of these globs are not read. The globs start at subPath.'),
   renderer: z
     .enum(['Plain', 'Kustomize', 'Helm'])
     .optional()
-    .describe('How subPath is read. By default a `kustomization.yaml` or `Chart.yaml` there decides.'),
+    .describe(
+      'How the folder is turned into manifests. By default, a `kustomization.yaml` there means Kustomize, and a `Chart.yaml` means Helm.',
+    ),
   helm: helm.optional().describe('Settings for a Helm chart.'),
   serviceAccountName: objectName
     .optional()
-    .describe('The ServiceAccount that every write to a resource impersonates.'),
-  wait: z.boolean().optional().describe('Whether Ready also waits for every resource to be healthy.'),
+    .describe('The controller impersonates this ServiceAccount for every write to a resource.'),
+  wait: z.boolean().optional().describe('If true, the track is Ready only when every resource is healthy.'),
   timeout: duration.default('5m').describe('How long to wait for health before the track is Stalled.'),
   dependsOn: z
     .array(dependency)
@@ -109,14 +125,16 @@ export const clusterGitTrackSpec = gitTrackSpec
   .extend({
     defaultNamespace: namespaceName
       .optional()
-      .describe('The namespace of namespaced objects that name none.'),
-    serviceAccountNamespace: namespaceName.optional().describe('The namespace of serviceAccountName.'),
+      .describe('The namespace for namespaced objects whose manifests name none.'),
+    serviceAccountNamespace: namespaceName
+      .optional()
+      .describe('The namespace of the account that serviceAccountName names.'),
     dependsOn: z
       .array(
         dependency.extend({
           namespace: namespaceName
             .optional()
-            .describe('Set for a GitTrack, and unset for a ClusterGitTrack.'),
+            .describe('Set it to name a GitTrack. Leave it out to name a ClusterGitTrack.'),
         }),
       )
       .optional()
@@ -141,11 +159,13 @@ export type TrackSpec = z.infer<typeof clusterGitTrackSpec>;
 const pendingPrune = z.object({
   id: z
     .string()
-    .describe('Set the annotation `faros.pusher.com/approve-prune` to this to release the prune.'),
-  count: z.int().describe('How many objects would be deleted, with those of inner tracks.'),
-  total: z.int().describe('How many objects the track had when the hold began.'),
-  reason: z.string().describe('Why the prune is held.'),
-  objects: z.array(z.string()).describe('The first 50 of the objects.'),
+    .describe('To approve the deletion, set the annotation `faros.pusher.com/approve-prune` to this value.'),
+  count: z
+    .int()
+    .describe('How many objects would be deleted, including those of tracks that would be deleted.'),
+  total: z.int().describe('How many objects the track had when the deletion began to wait.'),
+  reason: z.string().describe('Why the deletion waits.'),
+  objects: z.array(z.string()).describe('The first 50 of the objects that would be deleted.'),
 });
 export type PendingPrune = z.infer<typeof pendingPrune>;
 
@@ -162,16 +182,26 @@ export const trackStatus = z.object({
   conditions: z
     .array(condition)
     .optional()
-    .describe('Ready, Reconciling and Stalled; Healthy with spec.wait; and one for each step of a sync.'),
-  objectsDiscovered: z.int().optional().describe('How many objects the path declares.'),
-  objectsApplied: z.int().optional().describe('How many of them have a child of this track.'),
-  objectsIgnored: z.int().optional().describe('How many have none, plus the files that did not parse.'),
-  objectsInSync: z.int().optional().describe('How many are live as the revision declares them.'),
+    .describe(
+      'Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with spec.wait also has Healthy.',
+    ),
+  objectsDiscovered: z.int().optional().describe('How many objects the folder declares.'),
+  objectsApplied: z.int().optional().describe('How many of the declared objects have a child of this track.'),
+  objectsIgnored: z
+    .int()
+    .optional()
+    .describe(
+      'How many of the declared objects have no child of this track, plus the files that did not parse.',
+    ),
+  objectsInSync: z
+    .int()
+    .optional()
+    .describe('How many of the declared objects are live as the revision declares them.'),
   ignoredFiles: z
     .record(z.string(), z.string())
     .optional()
     .describe(
-      'Why a file, by its path, or an object, by `namespace/child-name`, is not applied. The first 50.',
+      'The first 50 files and objects that are not applied, each with the reason. The key is the path of a file, or the `namespace/child-name` of an object.',
     ),
   pendingPrune: pendingPrune
     .optional()
@@ -179,17 +209,21 @@ export const trackStatus = z.object({
   approvedPrune: z
     .string()
     .optional()
-    .describe('Marks the approved prune that is under way, so that a restart finishes it.'),
+    .describe(
+      'Identifies an approved deletion that is under way, so that the controller can finish it after a restart.',
+    ),
   sizeBeforeDoubt: z
     .int()
     .optional()
     .describe(
-      'While a doubt blocks a prune, how many objects the track had when it began. The brake goes by that.',
+      'How many objects the track had when a doubt, such as a broken file, began to block a deletion. This number later decides whether the deletion counts as large.',
     ),
   lastHandledReconcileAt: z
     .string()
     .optional()
-    .describe('The value of `faros.pusher.com/reconcile-requested-at` that this status answers.'),
+    .describe(
+      'The value of `faros.pusher.com/reconcile-requested-at` that the controller has last acted on.',
+    ),
   history: z.array(historyEntry).optional().describe('The last 10 revisions, newest first.'),
 });
 export type TrackStatus = z.infer<typeof trackStatus>;

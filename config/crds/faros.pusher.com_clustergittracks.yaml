@@ -88,10 +88,14 @@ spec:
                   type: object
                   properties:
                     secretName:
-                      description: The Secret. It may also hold `known_hosts` and `ca.crt`.
+                      description: >-
+                        The name of the Secret with the credentials. It may also hold `known_hosts` and
+                        `ca.crt`.
                       type: string
                     secretNamespace:
-                      description: The Secret's namespace. Required on a ClusterGitTrack; on a GitTrack empty or its own.
+                      description: >-
+                        The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its own
+                        namespace.
                       type: string
                     key:
                       description: The key in the Secret that holds the credentials.
@@ -108,21 +112,21 @@ spec:
                       message: set both secretName and key, or neither
                 interval:
                   default: 30s
-                  description: How often Git is polled, with up to 10% jitter. At least 1s.
+                  description: How often to look for new commits. The time varies by up to 10%, and must be at least 1s.
                   type: string
                   maxLength: 32
                   x-kubernetes-validations:
                     - rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')
                       message: must be a duration of at least 1s, such as 30s or 1h30m
                 suspend:
-                  description: While true, nothing is fetched, applied, pruned or reverted.
+                  description: While this is true, the track does not fetch, apply, delete or undo anything.
                   type: boolean
                 prune:
                   default: Guarded
                   description: >-
-                    What happens to objects that Git drops. `Guarded` deletes them, but holds a large or
-                    dangerous deletion for approval. `Always` does not ask for that reason. `Never` keeps
-                    them.
+                    What happens to objects that Git no longer declares. `Guarded` deletes them, but waits for
+                    approval of a large or dangerous deletion. `Always` waits for approval only if someone
+                    else may still want an object. `Never` keeps them.
                   type: string
                   enum:
                     - Guarded
@@ -131,14 +135,14 @@ spec:
                 driftPolicy:
                   default: Revert
                   description: >-
-                    What happens when someone changes a resource. `Revert` undoes it at once. `Report` shows
-                    it, and leaves it until Git next changes that object.
+                    What happens when someone changes a resource in the cluster. `Revert` undoes the change at
+                    once. `Report` shows it in the status, and leaves it until Git next changes that object.
                   type: string
                   enum:
                     - Revert
                     - Report
                 include:
-                  description: Globs, relative to subPath. When set, only matching files are read.
+                  description: If set, only files that match one of these globs are read. The globs start at subPath.
                   type: array
                   items:
                     type: string
@@ -146,7 +150,7 @@ spec:
                     maxLength: 256
                   maxItems: 64
                 exclude:
-                  description: Globs, relative to subPath, of files that are not read.
+                  description: Files that match one of these globs are not read. The globs start at subPath.
                   type: array
                   items:
                     type: string
@@ -154,7 +158,9 @@ spec:
                     maxLength: 256
                   maxItems: 64
                 renderer:
-                  description: How subPath is read. By default a `kustomization.yaml` or `Chart.yaml` there decides.
+                  description: >-
+                    How the folder is turned into manifests. By default, a `kustomization.yaml` there means
+                    Kustomize, and a `Chart.yaml` means Helm.
                   type: string
                   enum:
                     - Plain
@@ -175,16 +181,16 @@ spec:
                       items:
                         type: string
                     values:
-                      description: Values that override those of the files.
+                      description: Values that override those of the values files.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                 serviceAccountName:
-                  description: The ServiceAccount that every write to a resource impersonates.
+                  description: The controller impersonates this ServiceAccount for every write to a resource.
                   type: string
                   maxLength: 253
                   pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 wait:
-                  description: Whether Ready also waits for every resource to be healthy.
+                  description: If true, the track is Ready only when every resource is healthy.
                   type: boolean
                 timeout:
                   default: 5m
@@ -195,7 +201,7 @@ spec:
                     - rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')
                       message: must be a duration of at least 1s, such as 30s or 1h30m
                 dependsOn:
-                  description: Tracks that must be Ready before this one applies a new revision or spec.
+                  description: Tracks that must be Ready before this one applies a new commit or a change of its spec.
                   type: array
                   items:
                     type: object
@@ -206,19 +212,19 @@ spec:
                         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         description: The track's name.
                       namespace:
-                        description: Set for a GitTrack, and unset for a ClusterGitTrack.
+                        description: Set it to name a GitTrack. Leave it out to name a ClusterGitTrack.
                         type: string
                         maxLength: 63
                         pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     required:
                       - name
                 defaultNamespace:
-                  description: The namespace of namespaced objects that name none.
+                  description: The namespace for namespaced objects whose manifests name none.
                   type: string
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 serviceAccountNamespace:
-                  description: The namespace of serviceAccountName.
+                  description: The namespace of the account that serviceAccountName names.
                   type: string
                   maxLength: 63
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
@@ -246,7 +252,9 @@ spec:
                   description: The full SHA of the commit last applied.
                   type: string
                 conditions:
-                  description: Ready, Reconciling and Stalled; Healthy with spec.wait; and one for each step of a sync.
+                  description: >-
+                    Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with
+                    spec.wait also has Healthy.
                   type: array
                   items:
                     type: object
@@ -260,7 +268,7 @@ spec:
                           - 'True'
                           - 'False'
                           - Unknown
-                        description: Whether it holds.
+                        description: Whether the condition holds.
                       reason:
                         description: The cause, as one word for programs.
                         type: string
@@ -269,7 +277,7 @@ spec:
                         type: string
                       lastUpdateTime:
                         format: date-time
-                        description: When any part last changed.
+                        description: When the status, reason or message last changed.
                         type: string
                       lastTransitionTime:
                         format: date-time
@@ -279,25 +287,27 @@ spec:
                       - type
                       - status
                 objectsDiscovered:
-                  description: How many objects the path declares.
+                  description: How many objects the folder declares.
                   type: integer
                   format: int64
                 objectsApplied:
-                  description: How many of them have a child of this track.
+                  description: How many of the declared objects have a child of this track.
                   type: integer
                   format: int64
                 objectsIgnored:
-                  description: How many have none, plus the files that did not parse.
+                  description: >-
+                    How many of the declared objects have no child of this track, plus the files that did not
+                    parse.
                   type: integer
                   format: int64
                 objectsInSync:
-                  description: How many are live as the revision declares them.
+                  description: How many of the declared objects are live as the revision declares them.
                   type: integer
                   format: int64
                 ignoredFiles:
                   description: >-
-                    Why a file, by its path, or an object, by `namespace/child-name`, is not applied. The
-                    first 50.
+                    The first 50 files and objects that are not applied, each with the reason. The key is the
+                    path of a file, or the `namespace/child-name` of an object.
                   type: object
                   additionalProperties:
                     type: string
@@ -307,23 +317,25 @@ spec:
                   properties:
                     id:
                       type: string
-                      description: Set the annotation `faros.pusher.com/approve-prune` to this to release the prune.
+                      description: >-
+                        To approve the deletion, set the annotation `faros.pusher.com/approve-prune` to this
+                        value.
                     count:
                       type: integer
-                      description: How many objects would be deleted, with those of inner tracks.
+                      description: How many objects would be deleted, including those of tracks that would be deleted.
                       format: int64
                     total:
                       type: integer
-                      description: How many objects the track had when the hold began.
+                      description: How many objects the track had when the deletion began to wait.
                       format: int64
                     reason:
                       type: string
-                      description: Why the prune is held.
+                      description: Why the deletion waits.
                     objects:
                       type: array
                       items:
                         type: string
-                      description: The first 50 of the objects.
+                      description: The first 50 of the objects that would be deleted.
                   required:
                     - id
                     - count
@@ -331,16 +343,20 @@ spec:
                     - reason
                     - objects
                 approvedPrune:
-                  description: Marks the approved prune that is under way, so that a restart finishes it.
+                  description: >-
+                    Identifies an approved deletion that is under way, so that the controller can finish it
+                    after a restart.
                   type: string
                 sizeBeforeDoubt:
                   description: >-
-                    While a doubt blocks a prune, how many objects the track had when it began. The brake goes
-                    by that.
+                    How many objects the track had when a doubt, such as a broken file, began to block a
+                    deletion. This number later decides whether the deletion counts as large.
                   type: integer
                   format: int64
                 lastHandledReconcileAt:
-                  description: The value of `faros.pusher.com/reconcile-requested-at` that this status answers.
+                  description: >-
+                    The value of `faros.pusher.com/reconcile-requested-at` that the controller has last acted
+                    on.
                   type: string
                 history:
                   description: The last 10 revisions, newest first.

@@ -58,15 +58,17 @@ spec:
                   type: string
                   format: byte
                   description: >-
-                    The manifest: base64 of JSON or YAML, gzipped first when large. A track leaves out a
-                    Secret's values.
+                    The manifest, as JSON or YAML in base64. A large one is gzipped first. A track leaves out
+                    a Secret's values.
                 valuesRevision:
                   description: >-
-                    Set when a Secret's values are left out: the commit and track generation at which they
-                    last changed.
+                    For a Secret whose values are left out, the commit and the track's generation at which
+                    they last changed.
                   type: string
                 serviceAccount:
-                  description: '`namespace/name` of the account to impersonate. It counts only when a track wrote it.'
+                  description: >-
+                    The account to impersonate, as `namespace/name`. It has an effect only if a track wrote
+                    it.
                   type: string
               required:
                 - name
@@ -82,7 +84,9 @@ spec:
                   type: integer
                   format: int64
                 conditions:
-                  description: 'ObjectInSync: Unknown while waiting, False on a failure.'
+                  description: >-
+                    The condition ObjectInSync, which is Unknown while the child waits, and False after a
+                    failure.
                   type: array
                   items:
                     type: object
@@ -96,7 +100,7 @@ spec:
                           - 'True'
                           - 'False'
                           - Unknown
-                        description: Whether it holds.
+                        description: Whether the condition holds.
                       reason:
                         description: The cause, as one word for programs.
                         type: string
@@ -105,7 +109,7 @@ spec:
                         type: string
                       lastUpdateTime:
                         format: date-time
-                        description: When any part last changed.
+                        description: When the status, reason or message last changed.
                         type: string
                       lastTransitionTime:
                         format: date-time
@@ -115,7 +119,7 @@ spec:
                       - type
                       - status
                 applied:
-                  description: What was last verified. While it still holds, no request is sent.
+                  description: What the controller last verified. It sends no request for as long as this still matches.
                   type: object
                   properties:
                     digest:
@@ -131,7 +135,7 @@ spec:
                       type: string
                       description: A digest of the fields that the controller owns, without a Secret's values.
                     protected:
-                      description: Whether pruning is disabled for the resource.
+                      description: Whether the resource is protected from deletion.
                       type: boolean
                   required:
                     - digest
@@ -139,8 +143,8 @@ spec:
                     - fingerprint
                 health:
                   description: >-
-                    The resource's health, when its track waits for it. Otherwise a failure, or how a Job
-                    ended.
+                    The resource's health. Unless the track has spec.wait, it is set only for a failure, or
+                    for a Job that has ended.
                   type: object
                   properties:
                     state:
@@ -149,10 +153,10 @@ spec:
                         - Healthy
                         - Progressing
                         - Failed
-                      description: Whether it works, is on its way, or has failed.
+                      description: Whether the resource works, is on its way, or has failed.
                     message:
                       type: string
-                      description: What is lagging or has failed.
+                      description: What is not ready yet, or has failed.
                   required:
                     - state
                     - message
@@ -163,18 +167,20 @@ spec:
                     time:
                       type: string
                       format: date-time
-                      description: When it was noticed.
+                      description: When the change was noticed.
                     fields:
                       type: array
                       items:
                         type: string
-                      description: The first 10 changed fields, as JSON pointers. Empty for a deletion.
+                      description: >-
+                        The first 10 changed fields, as JSON pointers. It is empty if the resource was
+                        deleted.
                     manager:
                       description: The field manager that made the change, where it is known.
                       type: string
                     reverted:
                       type: boolean
-                      description: Whether it was undone.
+                      description: Whether the change was undone.
                   required:
                     - time
                     - fields
