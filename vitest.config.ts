@@ -11,6 +11,7 @@ export default defineConfig(({ mode }) => {
       globalSetup,
       env: { GITTRACK_SOAK: soak ? '1' : '' },
       testTimeout: timeout,
+      expect: { poll: { timeout: 60_000 } },
       hookTimeout: timeout,
     },
   });

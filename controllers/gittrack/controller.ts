@@ -88,6 +88,7 @@ export class TrackController implements Controller {
     this.#states.delete(track.key);
     fetches.stop();
     this.#context.declarations.forget(track.meta.uid);
+    this.#context.resumptions.forget(track.meta.uid);
     this.#context.emit({ type: 'TrackForgotten', track });
   }
 }

@@ -22,6 +22,8 @@ const UNREADABLE_RETRY_MS = 2000;
 interface PassResult {
   report?: StatusReport | undefined;
   delays?: (number | undefined)[];
+  /** A fetch or a write of the newest commit is still to come. */
+  isCatchingUp?: boolean;
 }
 
 /** A commit that has been fetched and rendered, with all that its plan needs besides the caches. */
@@ -34,8 +36,10 @@ export async function reconcile(context: TrackContext, state: TrackState): Promi
     state.fetches.stop();
     return finalize(context, state);
   }
-  const { report, delays = [] } = await sync(context, state);
+  context.resumptions.beginPass(state.track);
+  const { report, delays = [], isCatchingUp } = await sync(context, state);
   const statusDelay = await state.status.write(report);
+  if (!isCatchingUp) context.resumptions.caughtUp(state.track);
   const fenceDelay = await state.handle.fence.liftWhenDue(state.track);
   return againAfter([...delays, statusDelay, fenceDelay]);
 }
@@ -49,7 +53,7 @@ async function sync(context: TrackContext, state: TrackState): Promise<PassResul
   }
 
   const fetched = fetches.follow(track);
-  if (fetched.state === 'pending') return whileFetching(track, fetched.forMs);
+  if (fetched.state === 'pending') return { ...whileFetching(track, fetched.forMs), isCatchingUp: true };
   const { step: fetch, token, askedAt, snapshot = renderings.lastSnapshotOf(track) } = fetched;
   if (!snapshot) return { report: { steps: { fetch }, fields: { lastHandledReconcileAt: token } } };
 
@@ -58,7 +62,7 @@ async function sync(context: TrackContext, state: TrackState): Promise<PassResul
   if (typeof revision === 'string') return unreadableClone(state, revision);
   const neighbourhood = await neighbours.read(track, revision, askedAt);
   // A child handed over meanwhile may be declared by a newer commit than this, and would look dropped.
-  if (fetches.mayBeBehind) return { delays: [0] };
+  if (fetches.mayBeBehind) return { delays: [0], isCatchingUp: true };
   return advance(context, state, {
     commit: snapshot.commit,
     declared: revision.declared,
@@ -101,7 +105,7 @@ async function advance(context: TrackContext, state: TrackState, prepared: Prepa
     state.renderings.retryMs(),
     state.neighbours.retryMs(awaitsTracks && plan.brake.state !== 'held'),
   ];
-  return { report: report(plan), delays };
+  return { report: report(plan), delays, isCatchingUp: !plan.gate && !failures.hasTriedAll(plan) };
 }
 
 /** The plan for the cluster as the caches show it at this instant. */
@@ -128,7 +132,7 @@ function planNow(
 }
 
 function reportNow({ track, failures }: TrackState, prepared: Prepared, plan: SyncPlan, overdue: boolean) {
-  const hasTriedAll = plan.children.writes.every((write) => failures.has(write));
+  const hasTriedAll = failures.hasTriedAll(plan);
   return reportOn({ ...prepared, track, plan, refusals: failures.refusals(), hasTriedAll, overdue });
 }
 

@@ -61,7 +61,8 @@ export class ChildController implements Controller {
   }
 
   start(): void {
-    const { caches, declarations } = this.#context;
+    const { caches, declarations, resumptions } = this.#context;
+    resumptions.listeners.push((track) => this.#wakeUps.onCaughtUp(track));
     caches.childListeners.push((before, after) => this.#wakeUps.onChild(before, after));
     caches.trackListeners.push((before, after) => this.#wakeUps.onTrack(before, after));
     declarations.listeners.push((track) => this.#wakeUps.onDeclared(track));

@@ -22,6 +22,9 @@ export function decide(attempt: Attempt): Decision {
   const expired = expiredJob(attempt);
   if (expired) return { next: 'nothing', outcome: expired };
   if (cached && isVerified(attempt, cached)) return { next: 'note in sync', resource: cached };
+  const { context, track } = attempt;
+  if (track && isUnchanged(attempt) && context.resumptions.isBehind(track))
+    return { next: 'nothing', outcome: { state: 'silent' } };
   checkMayWrite(attempt);
   const fight = isUnchanged(attempt) && !reportsOnly(attempt) ? state.drift.fights?.delay(cached) : undefined;
   return fight ? { next: 'hold back', problem: fight.problem, retryMs: fight.ms } : { next: 'apply' };

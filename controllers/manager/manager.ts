@@ -27,6 +27,7 @@ import { logSink } from '../shared/events/log-sink.ts';
 import { metricsSink } from '../shared/events/metrics-sink.ts';
 import { withoutRepeats } from '../shared/events/repeats.ts';
 import { Metrics } from '../shared/metrics.ts';
+import { Resumptions } from '../shared/resumptions.ts';
 import { watchClusterHints } from './cluster-hints.ts';
 import { openEndpoints } from './endpoints.ts';
 import { preflight } from './preflight.ts';
@@ -219,6 +220,7 @@ export class Manager {
       caches: this.#caches,
       metrics: this.#metrics,
       declarations: new Declarations(),
+      resumptions: new Resumptions(),
       rightOfWay: new RightOfWay(),
     };
     return { ...shared, ...lead, emit, log, scope, fenceMs, serverDryRun };

@@ -7,6 +7,7 @@ import type { Caches } from './caches.ts';
 import type { Declarations } from './declarations.ts';
 import type { Sink } from './events/events.ts';
 import type { Metrics } from './metrics.ts';
+import type { Resumptions } from './resumptions.ts';
 
 /** What both reconcilers work with. */
 export interface Context {
@@ -14,6 +15,7 @@ export interface Context {
   caches: Caches;
   discovery: Discovery;
   declarations: Declarations;
+  resumptions: Resumptions;
   /** Passes an event to every sink. */
   emit: Sink;
   metrics: Metrics;

@@ -1,7 +1,7 @@
-// A child that loses its track keeps that track's drift policy.
+// A hotfix outlasts the loss of its track, and a suspension.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { ORPHAN } from '../support/deletion.ts';
-import { configMap, eventually, filesOf, secret, useCluster } from '../support/index.ts';
+import { configMap, deployment, eventually, filesOf, secret, useCluster } from '../support/index.ts';
 import { createPruneScene } from '../support/pruning.ts';
 
 const cluster = useCluster();
@@ -81,4 +81,26 @@ describe.concurrent('after an orphan delete of the track', () => {
     await hotfix(scene, 'first');
     await eventually(async () => expect((await scene.get('ConfigMap', 'settings')).data).toEqual(IN_GIT));
   });
+});
+
+test('a hotfix that is in Git by the time of a resume is never undone, and other drift is', async () => {
+  const scene = await createPruneScene(cluster, filesOf([deployment('web'), configMap('other')]));
+  await scene.startOwnController();
+  const track = await scene.startTrack();
+  await cluster.client.patch(track, { spec: { suspend: true } });
+  await cluster.waitCondition(track, 'Ready', { reason: 'Suspended' });
+  const fixed = deployment('web', { image: 'app:fixed' });
+  const image = [{ op: 'replace', path: '/spec/template/spec/containers/0/image', value: 'app:fixed' }];
+  const { metadata } = await cluster.client.patch(scene.located(fixed), image, {
+    fieldManager: 'kubectl-set',
+  });
+  await cluster.client.patch(scene.named('ConfigMap', 'other'), { data: { key: 'edited' } });
+  const revision = await scene.repository.commit(filesOf([fixed]));
+
+  await cluster.client.patch(track, { spec: { suspend: false } });
+  await cluster.waitReady(track, revision);
+  expect((await scene.get('Deployment', 'web')).metadata.generation).toBe(metadata.generation);
+  await eventually(async () =>
+    expect((await scene.get('ConfigMap', 'other')).data).toEqual({ key: 'value' }),
+  );
 });

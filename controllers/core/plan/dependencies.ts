@@ -14,11 +14,7 @@ export function dependencyKeys({ meta, spec }: Track): string[] {
 }
 
 /** The keys of a chain of dependencies that leads from the track to the one with this key. */
-function dependencyPath(
-  track: Track,
-  to: string,
-  tracks: ReadonlyMap<string, Track>,
-): string[] | undefined {
+function dependencyPath(track: Track, to: string, tracks: ReadonlyMap<string, Track>): string[] | undefined {
   const paths = new Map([[track.key, [track.key]]]);
   for (const [key, path] of paths) {
     const current = key === track.key ? track : tracks.get(key);

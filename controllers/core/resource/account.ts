@@ -20,7 +20,12 @@ export function requestedAccount(scope: Scope, child: Child): string | undefined
  * Anyone can write any owner reference or account into a child. So a claim beyond the baseline needs proof: that
  * the track declares this very spec, or that the controller applied it with that account before.
  */
-export function checkAccountAllowed(scope: Scope, child: Child, track: Track | undefined, proven: boolean): void {
+export function checkAccountAllowed(
+  scope: Scope,
+  child: Child,
+  track: Track | undefined,
+  proven: boolean,
+): void {
   const claimed = requestedAccount(scope, child);
   if (claimed?.startsWith('/')) {
     throw new Problem(

@@ -17,8 +17,9 @@ export class OperationFailures {
     return new Map([...this.#byKey].flatMap(([key, { firm, message }]) => (firm ? [[key, message]] : [])));
   }
 
-  has(operation: Operation): boolean {
-    return this.#byKey.get(operationKey(operation))?.input === inputOf(operation);
+  /** Whether each write that the plan has left is one that failed. */
+  hasTriedAll({ children }: SyncPlan): boolean {
+    return children.writes.every((write) => this.#byKey.get(operationKey(write))?.input === inputOf(write));
   }
 
   isDue(operation: Operation): boolean {

@@ -98,6 +98,10 @@ export class WakeUps {
     }
   }
 
+  onCaughtUp(track: Track): void {
+    for (const { key } of this.caches.inventory.childrenConcerning(track)) this.queue.add(key, 'background');
+  }
+
   /** Secrets get their values, and children that waited for their track's word get it. */
   onDeclared(track: Track): void {
     for (const { key, spec } of this.caches.inventory.childrenConcerning(track)) {
