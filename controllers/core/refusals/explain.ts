@@ -107,7 +107,8 @@ const tooLarge = () => 'the object is too large for the cluster to store: split 
 const REFUSALS: Translation[] = [
   [
     /^failed to create typed patch object \(.*?\): (?:errors:\n +)?(.*)/s,
-    (errors) => listOf(SCHEMA_ERRORS, errors.split(/\n +/)),
+    // The server lists these in another order each time, which would make each retry look like news.
+    (errors) => listOf(SCHEMA_ERRORS, errors.split(/\n +/).sort()),
   ],
   [
     /^failed to convert new object .*: quantities must match/s,
