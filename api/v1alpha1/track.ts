@@ -80,7 +80,7 @@ export const gitTrackSpec = z.object({
   deployKey: deployKey.optional().describe('Credentials for a private repository.'),
   interval: duration
     .default('30s')
-    .describe('How often to look for new commits. The time varies by up to 10%, and must be at least 1s.'),
+    .describe('How often Git is polled. The time varies by up to 10%, and must be at least 1s.'),
   suspend: z
     .boolean()
     .optional()

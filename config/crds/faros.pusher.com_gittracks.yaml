@@ -112,7 +112,7 @@ spec:
                       message: set both secretName and key, or neither
                 interval:
                   default: 30s
-                  description: How often to look for new commits. The time varies by up to 10%, and must be at least 1s.
+                  description: How often Git is polled. The time varies by up to 10%, and must be at least 1s.
                   type: string
                   maxLength: 32
                   x-kubernetes-validations:
