@@ -37,6 +37,12 @@ describe('YAML is read as kubectl reads it', () => {
     ['[&s 010, *s, &q "010", *q, a: b, {c}]', [8, 8, '010', '010', { a: 'b' }, { c: null }]],
   ])('%s', (text, value) => expect(parseObject(`v: ${text}`).v).toEqual(value));
 
+  it('but for two objects with no --- between them, of which kubectl drops the first', () => {
+    const object = (name) => `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\n`;
+    expect(() => parseObject(object('a') + object('b'))).toThrow(/no --- before it.*line 5/);
+    expect(parseObject(`${object('a')}metadata: {name: b}`).metadata).toEqual({ name: 'b' });
+  });
+
   it('keeps __proto__ as a key like any other', () => {
     expect(canonicalJson(parseObject('__proto__: {a: 1}'))).toBe('{"__proto__":{"a":1}}');
   });

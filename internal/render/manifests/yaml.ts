@@ -72,7 +72,19 @@ function withLikelyCause(fault: Fault, { text, line }: DocumentText): Fault {
   return fault;
 }
 
+/** kubectl takes the last value of each key, which would lose the first object, and so have it pruned. */
+function refuseJoinedObjects(root: YamlNode, { line }: DocumentText): void {
+  const keys = root.pairs()?.map(([key]) => key) ?? [];
+  const second = (name: string) => keys.filter((key) => key.content === name)[1];
+  const kind = second('kind');
+  if (kind && second('metadata'))
+    throw new Fault('a second object begins here with no --- before it; add that line', {
+      line: line + Math.min(kind.line, second('apiVersion')?.line ?? Infinity),
+    });
+}
+
 function toDocument(root: YamlNode, source: DocumentText, allowance: { bytes: number }): Document {
+  refuseJoinedObjects(root, source);
   const lines = new Map<Json, number>();
   let repeatsKey = false;
   let current = root;
