@@ -155,6 +155,8 @@ export function explainRefusal(message: string): string {
   return abridge(translate(REFUSALS, message));
 }
 
+export const isWebhookFailure = ({ message }: ApiError) => WEBHOOK_FAILURE.test(message);
+
 export function isWebhookTimeout(error: unknown): boolean {
   return error instanceof ApiError && WEBHOOK_TIMEOUT.test(WEBHOOK_FAILURE.exec(error.message)?.[2] ?? '');
 }

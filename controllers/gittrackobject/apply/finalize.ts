@@ -1,11 +1,11 @@
 // The end of a child. Its resource is never written again, except to keep it from the collector.
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
-import { ApiError, isStale } from '../../../internal/kube/errors.ts';
+import { ApiError, isStale, isTransient } from '../../../internal/kube/errors.ts';
 import { hasFinalizer, isOwnedBy, readMeta, type Meta } from '../../../internal/kube/meta.ts';
 import { find, remove } from '../../../internal/kube/objects.ts';
 import { SECRET, servedKindOf, unavailableApiOf } from '../../core/model/identity.ts';
-import { explainRefusal } from '../../core/refusals/explain.ts';
+import { explainRefusal, isWebhookFailure } from '../../core/refusals/explain.ts';
 import { deletionPending, Problem } from '../../core/resource/problem.ts';
 import { redact } from '../../core/resource/redact.ts';
 import { isFenced } from '../../shared/fence.ts';
@@ -49,8 +49,9 @@ async function refusalToDelete(
     await remove(client, type, meta, 'Background', { dryRun: true });
     return undefined;
   } catch (error) {
-    if (!(error instanceof ApiError) || error.code === 0) throw error;
     if (isStale(error) || refusesDryRuns(error)) return undefined;
+    // A busy server has refused nothing, but a webhook that is down stops the collector too.
+    if (!(error instanceof ApiError) || (isTransient(error) && !isWebhookFailure(error))) throw error;
     return explainRefusal(type.kind === SECRET ? redact(error.message, {}) : error.message);
   }
 }
