@@ -155,18 +155,23 @@ describe('a run ends as a clean one, deletes nothing more and goes quiet, after'
 
   test('a fifth of all reads and writes failing', () =>
     surviveEach('a fifth of all requests failing', range(soak ? 20 : 2), 4, (seed) =>
-      survive(`seed ${seed}`, ({ namespace }) => {
-        const roll = dice(WRITE_FAULTS.length * 5 - 1, seed);
-        let struck = false;
-        interceptors.set(namespace, (exchange) => {
-          const [fault, strike] = WRITE_FAULTS[roll()] ?? [];
-          // Nothing shows that an event is waiting out its Retry-After, so it could end the quiet that follows.
-          if (fault === 'a 429' && exchange.request.resource === 'events') return pass(exchange);
-          struck ||= strike !== undefined;
-          return (strike ?? pass)(exchange);
-        });
-        return () => struck;
-      }),
+      survive(
+        `seed ${seed}`,
+        ({ namespace }) => {
+          const roll = dice(WRITE_FAULTS.length * 5 - 1, seed);
+          let struck = false;
+          interceptors.set(namespace, (exchange) => {
+            const [fault, strike] = WRITE_FAULTS[roll()] ?? [];
+            // Nothing shows that an event is waiting out its Retry-After, so it could end the quiet that follows.
+            if (fault === 'a 429' && exchange.request.resource === 'events') return pass(exchange);
+            struck ||= strike !== undefined;
+            return (strike ?? pass)(exchange);
+          });
+          return () => struck;
+        },
+        // An adoption takes five requests, so some seeds fail it ten times in a row, which backs off for a minute.
+        { timeout: 300_000 },
+      ),
     ));
 
   test('a crash between a write and its reply', () =>
