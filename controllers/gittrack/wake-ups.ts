@@ -24,7 +24,7 @@ function onlyStatusDiffers(before: Track | undefined, after: Track | undefined):
 
 const readiness = (track: Track | undefined) => track && isReady(track) && track.status.revision;
 
-const holderOf = (child: Child | undefined) =>
+const holderKeyOf = (child: Child | undefined) =>
   child && `${controllerOf(child.meta)?.uid ?? ''}/${child.id ?? ''}`;
 
 export class TrackWakeUps {
@@ -84,7 +84,7 @@ export class TrackWakeUps {
     const sides = [before, after].filter((child) => child !== undefined);
     for (const uid of new Set(sides.flatMap(tracksConcernedWith))) this.#wake(this.#stateOf(uid), after);
 
-    const changedHands = holderOf(before) !== holderOf(after);
+    const changedHands = holderKeyOf(before) !== holderKeyOf(after);
     const changedFate =
       after?.meta.deletionTimestamp !== undefined ||
       !jsonEqual(before?.meta.annotations, after?.meta.annotations) ||

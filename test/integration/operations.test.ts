@@ -191,7 +191,7 @@ describe('one controller', () => {
       expect((await cluster.waitFor(ref('Secret', namespace, 'key'))).data).toEqual(secret('key').data);
       await eventually(() => failures >= 6);
       const told = controller.logs.filter(
-        ({ track, message }) => track === `${namespace}/app` && message.includes('503'),
+        ({ track, message }) => track === `${namespace}/app` && /\b503\b/.test(message),
       );
       expect(told.map(({ level }) => level)).toEqual(['warn', 'error']);
     });

@@ -24,8 +24,7 @@ const SILENT = { status: { observedGeneration: -1 } };
 const SYNCED = {
   observedGeneration: 1,
   revision: 'commit',
-  objectsApplied: 1,
-  objectsInSync: 1,
+
   conditions: ['FilesFetched', 'FilesParsed', 'ChildrenUpToDate'].map((type) => ({ type, status: 'True' })),
 };
 const KEEP = annotated({ 'helm.sh/resource-policy': 'keep' });
@@ -107,12 +106,18 @@ describe('the old goes only after the new works', () => {
   test.for([
     [
       'has not adopted it',
-      { metadata: { ownerReferences: [], annotations: { 'faros.pusher.com/track': 'GitTrack/root' } } },
+      {
+        metadata: {
+          ownerReferences: [],
+          annotations: { 'faros.pusher.com/track': 'GitTrack/root', 'faros.pusher.com/released-to': 'b' },
+        },
+      },
       {},
       false,
     ],
     ['has it refused', answering('False'), {}, false],
-    ['has another object refused', {}, { status: { objectsInSync: 0 } }, false],
+    ['has files with errors', {}, { status: { conditions: [] } }, false],
+    ['has only left drift alone', answering('False', 'DriftDetected'), {}, true],
     ['has applied it', {}, {}, true],
     ['waits for this track', answering('False'), { spec: { dependsOn: [{ name: 'root' }] } }, true],
   ])(
@@ -214,7 +219,7 @@ describe('an inner track', () => {
   });
 
   test('stays while an object of its replacement is refused', async () => {
-    const renamed = inner(root, 'renamed', [configMap('next')], { status: { ...SYNCED, objectsInSync: 0 } });
+    const renamed = inner(root, 'renamed', [configMap('next')], { changes: answering('False') });
     expect(
       openOperations(await decide(sceneOf([inner(root, 'infra', [old]), renamed], [declare('renamed')]))),
     ).toEqual([]);

@@ -124,6 +124,15 @@ export function answerOf({ meta, status }: Child): Condition | undefined {
   return status.observedGeneration === meta.generation ? conditionOf(status, 'ObjectInSync') : undefined;
 }
 
+/** With these the manifest was accepted, and something else happened to the resource afterwards. */
+const AFTER_ACCEPTANCE: (string | undefined)[] = ['DriftDetected', 'FieldContested', 'JobFailed'];
+
+/** Whether the child has answered that its manifest is not applied. */
+export function isRefused(child: Child): boolean {
+  const answer = answerOf(child);
+  return answer !== undefined && answer.status !== 'True' && !AFTER_ACCEPTANCE.includes(answer.reason);
+}
+
 export function isReady({ meta, status }: Track): boolean {
   return status.observedGeneration === meta.generation && conditionOf(status, 'Ready')?.status === 'True';
 }

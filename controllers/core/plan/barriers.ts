@@ -2,13 +2,13 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { firstFew } from '../../../internal/text.ts';
 import { describe } from '../model/identity.ts';
-import { answerOf, resourceName, titleOf, type Child } from '../model/model.ts';
+import { answerOf, isRefused, resourceName, titleOf } from '../model/model.ts';
 import type { PruneInput } from '../prune/input.ts';
 import { isDetached } from '../prune/protection.ts';
 import type { PrunePlan } from '../prune/prune.ts';
 import type { ChildComparison } from './children.ts';
 import type { Desired } from './desired.ts';
-import { awaitedInnerTracks, unappliedMoves } from './other-tracks.ts';
+import { awaitedInnerTracks, cannotApply, holderOf, unappliedMoves } from './other-tracks.ts';
 
 /** Why a phase may not start yet. */
 export interface Barrier {
@@ -17,6 +17,8 @@ export interface Barrier {
   reason: string;
   /** It is expected to open in moments, and so is nothing to offer an approval for. */
   brief: boolean;
+  /** It waits for another track that needs a person, so this track's status has no other failure to show. */
+  isStuck?: boolean;
 }
 
 export interface BarrierInput extends PruneInput {
@@ -44,14 +46,6 @@ export function waveBarrier(wave: number, { settled }: ChildComparison): Barrier
   return barrier('answered', silent.map(nameOf), 'being applied', true);
 }
 
-/** With these the manifest was accepted, and something else happened to the resource afterwards. */
-const AFTER_ACCEPTANCE: (string | undefined)[] = ['DriftDetected', 'FieldContested', 'JobFailed'];
-
-function isRefused(child: Child): boolean {
-  const answer = answerOf(child);
-  return answer !== undefined && answer.status !== 'True' && !AFTER_ACCEPTANCE.includes(answer.reason);
-}
-
 function notAccepted({ declared, children, refusals, arriving }: BarrierInput): Barrier | undefined {
   const unusable = [...declared.errors, ...declared.unknownKinds].flatMap(({ identity }) => identity ?? []);
   const refused = [
@@ -76,27 +70,37 @@ function stillBeingApplied({ children: { writes, settled } }: BarrierInput): Bar
 function innerTracksBehind(input: PruneInput, plan: PrunePlan): Barrier | undefined {
   const tracks = awaitedInnerTracks(input, plan).map(({ track }) => track);
   const brief = !tracks.some(({ status }) => conditionOf(status, 'Stalled')?.status === 'True');
-  return barrier(
+  const waiting = barrier(
     'inner tracks',
     tracks.map(titleOf),
     'not synced, and may want or replace the objects',
     brief,
   );
+  return waiting && { ...waiting, isStuck: tracks.some(cannotApply) };
+}
+
+function movesNotApplied(input: PruneInput, plan: PrunePlan): Barrier | undefined {
+  const moves = unappliedMoves(input, plan);
+  const isStuck = moves.some((child) => {
+    const holder = holderOf(child, input.inventory);
+    return holder !== undefined && holder.key !== input.track.key && cannotApply(holder);
+  });
+  const waiting = barrier(
+    'answered',
+    moves.map(resourceName),
+    'moving to another track, and not applied there yet',
+    !isStuck,
+  );
+  return waiting && { ...waiting, isStuck };
 }
 
 /** The old goes only after the new works. An approval can waive this. */
 export function replacementBarrier(input: BarrierInput, plan: PrunePlan): Barrier | undefined {
-  const moves = unappliedMoves(input, plan);
   return (
     notAccepted(input) ??
     innerTracksBehind(input, plan) ??
     notHealthy(input) ??
-    barrier(
-      'answered',
-      moves.map(resourceName),
-      'moving to another track, and not applied there yet',
-      !moves.some(isRefused),
-    ) ??
+    movesNotApplied(input, plan) ??
     stillBeingApplied(input)
   );
 }

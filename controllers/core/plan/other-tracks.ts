@@ -2,8 +2,10 @@
 import { conditionOf, type ConditionType } from '../../../api/v1alpha1/conditions.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { releasedTo, wasLastWrittenBy } from '../model/claims.ts';
-import { answerOf, ownerOf, type Child, type Track } from '../model/model.ts';
+import type { Inventory } from '../model/inventory.ts';
+import { answerOf, isRefused, ownerOf, type Child, type Track } from '../model/model.ts';
 import { originOfTrack } from '../model/origin.ts';
+import { innerTrackOf } from '../prune/descendants.ts';
 import type { PruneInput } from '../prune/input.ts';
 import type { Neighbour } from '../prune/neighbours.ts';
 import { hasSay, wasNeverAdopted } from '../prune/new-owners.ts';
@@ -28,14 +30,37 @@ function hasReadItsFiles({ track, planned, rendering }: Neighbour): boolean {
 }
 
 /** Whether the server has accepted all that the other track declares. */
-function hasAccepted(other: Track, { track, revision }: PruneInput): boolean {
-  const { objectsInSync, objectsApplied } = other.status;
+function hasAccepted(other: Track, { track, revision, inventory }: PruneInput): boolean {
   // A track on the same poll has this commit too, so its status about another one says nothing.
   const isBehind =
     jsonEqual({ ...originOfTrack(other) }, { ...originOfTrack(track) }) && other.status.revision !== revision;
   const hasChildren = isTrue(other, 'FilesParsed') && isTrue(other, 'ChildrenUpToDate');
-  return isObserved(other) && !isBehind && hasChildren && objectsInSync === objectsApplied;
+  return (
+    isObserved(other) &&
+    !isBehind &&
+    hasChildren &&
+    inventory.childrenOwnedBy(other.meta.uid).every(isAccepted)
+  );
 }
+
+const isAccepted = (child: Child) =>
+  answerOf(child) !== undefined && (!isRefused(child) || child.meta.deletionTimestamp !== undefined);
+
+/** A conflict is not among these, since that is also how a hand-over begins. */
+const CANNOT_APPLY: (string | undefined)[] = [
+  'InvalidSpec',
+  'ErrorFetchingFiles',
+  'ErrorParsingFiles',
+  'ObjectsNotInSync',
+];
+
+export function cannotApply(track: Track): boolean {
+  return isTrue(track, 'Stalled') && CANNOT_APPLY.includes(conditionOf(track.status, 'Stalled')?.reason);
+}
+
+/** The track that owns the child, or was handed it. */
+export const holderOf = (child: Child, inventory: Inventory) =>
+  inventory.trackWithUid(ownerOf(child)?.uid ?? releasedTo(child));
 
 /** A track that depends on this one applies nothing until the prune is over. */
 const comesLater = (other: Track, { track, inventory }: PruneInput) =>
@@ -57,17 +82,20 @@ export function awaitedInnerTracks(input: PruneInput, { toDelete }: PrunePlan): 
 }
 
 /** What this track has handed over, and the new owner has not applied yet. Until then it may use what is dropped. */
-export function unappliedMoves(input: PruneInput, { toHandOver }: PrunePlan): Child[] {
+export function unappliedMoves(input: PruneInput, { toHandOver, toDelete }: PrunePlan): Child[] {
   const { track, children, inventory } = input;
+  const leaving = new Set(allDeletedBy(toDelete).map((child) => innerTrackOf(child, inventory)?.uid));
+  const holders = new Set(children.awaited.flatMap((child) => holderOf(child, inventory) ?? []));
+  const behind = new Set([...holders].filter((holder) => !hasAccepted(holder, input)));
   const isUnapplied = (child: Child) => {
-    const owner = inventory.trackWithUid(ownerOf(child)?.uid ?? releasedTo(child));
-    if (owner && comesLater(owner, input)) return false;
+    const holder = holderOf(child, inventory);
+    const uid = ownerOf(child)?.uid ?? releasedTo(child);
+    // These are never going to apply it.
+    if (!uid || leaving.has(uid) || inventory.isGoneOfAnyKind(uid) || (holder && comesLater(holder, input)))
+      return false;
     const isHealthy = (child.status.health?.state ?? 'Healthy') === 'Healthy';
     return (
-      !ownerOf(child) ||
-      answerOf(child)?.status !== 'True' ||
-      !isHealthy ||
-      (owner !== undefined && !hasAccepted(owner, input))
+      !ownerOf(child) || !isAccepted(child) || !isHealthy || (holder !== undefined && behind.has(holder))
     );
   };
   const moves = [...toHandOver.map(({ child }) => child), ...children.awaited];

@@ -46,7 +46,8 @@ function stepCondition(type: keyof typeof STEP_REASONS, step: Step | undefined):
   const { done, failed } = STEP_REASONS[type];
   if (step?.state === 'done') return { type, status: 'True', reason: done, message: '' };
   const message = tidy(step?.message ?? '');
-  return step?.state === 'failed' || step?.reason === failed
+  // A prune that waits for another track has not been tried.
+  return (step?.state === 'failed' && step.reason !== 'PruneWaiting') || step?.reason === failed
     ? { type, status: 'False', reason: failed, message }
     : { type, status: 'Unknown', reason: 'StatusUnknown', message };
 }

@@ -33,6 +33,7 @@ export interface TrackProblem {
 
 const PRUNE_KINDS: Partial<Record<TrackReason, TrackProblemKind>> = {
   PruneHeld: 'prune held',
+  PruneWaiting: 'prune waiting',
   PruneBlocked: 'prune blocked',
   DeletionPending: 'deletion refused',
 };

@@ -1,13 +1,18 @@
 // What the status says of the children that Git dropped.
 import { count, firstFew, truncate } from '../../../internal/text.ts';
 import { answerOf, resourceName, type Child, type Track } from '../model/model.ts';
+import type { Barrier } from '../plan/barriers.ts';
 import type { SyncPlan } from '../plan/plan.ts';
 import { approveCommand, namesOf, type Brake } from '../prune/brake.ts';
 import type { StatusReport } from './conditions.ts';
 import type { StatusInput } from './input.ts';
 import { DONE, failed, waiting, type OpenStep, type Step } from './steps.ts';
 
-function heldStep(track: Track, { pending, danger }: Extract<Brake, { state: 'held' }>): OpenStep {
+function heldStep(
+  track: Track,
+  { pending, danger }: Extract<Brake, { state: 'held' }>,
+  barrier: Barrier | undefined,
+): OpenStep {
   const command = approveCommand(track, pending);
   const names = truncate(firstFew(pending.objects), 250);
   const isNamedInReason = pending.count === 1 && pending.reason.includes(names);
@@ -60,7 +65,7 @@ function deletionSteps({ children, prune }: SyncPlan) {
 
 export function pruneStep({ track, plan, refusals }: StatusInput): Step {
   const { toHandOver, toRelease, toDelete, inDoubt, undecided } = plan.prune;
-  const held = plan.brake.state === 'held' ? heldStep(track, plan.brake) : undefined;
+  const held = plan.brake.state === 'held' ? heldStep(track, plan.brake, plan.pruneBarrier) : undefined;
   const refused = [
     ...toDelete,
     ...toRelease,
@@ -81,7 +86,7 @@ export function pruneStep({ track, plan, refusals }: StatusInput): Step {
   ];
   const deletions = deletionSteps(plan);
   return (
-    (held?.state === 'failed' ? held : undefined) ??
+    (held?.reason === 'PruneHeld' ? held : undefined) ??
     failed('ErrorDeletingChildren', `Cannot delete ${count(refused.length, 'object')}`, refused) ??
     deletions.refused ??
     failed('PruneBlocked', `Not deleting ${count(spared.length, 'object')}, because ${because}`, spared) ??
