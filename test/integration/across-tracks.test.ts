@@ -37,6 +37,7 @@ describe.concurrent('across tracks', () => {
     await scene.push(a, { ...without(first, 'a'), ...filesOf([misspelt, configMap('new')], 'b') });
     await cluster.waitCondition(b, 'Ready', { reason: 'ObjectsNotInSync' });
     expect((await scene.waitPending(a, 'PruneWaiting')).reason).toMatch(/web is moving to another track/);
+    await cluster.waitCondition(a, 'Stalled', { status: 'True', reason: 'PruneWaiting' });
     await scene.expectKept([moved, old]);
     expect(
       await controller.metrics('gittrack_prune_held_objects', { namespace: scene.namespace, name: 'a' }),

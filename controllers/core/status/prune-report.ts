@@ -25,7 +25,7 @@ function heldStep(
         message: `Holding the deletion of ${what}, ${because}. Restore the files, or approve it: ${command}`,
       }
     : {
-        state: 'waiting',
+        state: barrier?.isStuck ? 'failed' : 'waiting',
         reason: 'PruneWaiting',
         message: `Waiting to delete ${what}, ${because}. If the old must go first, approve it: ${command}`,
       };
