@@ -269,6 +269,13 @@ describe('an inner track', () => {
     expect(plan.brake.pending.objects).toEqual(['GitTrack shop/root', 'ConfigMap shop/stay']);
   });
 
+  test('is handed nothing of the root when it goes too', async () => {
+    const infra = inner(root, 'infra', []);
+    const scene = sceneOf([{ ...infra, other: [infra.track, rendering([old])] }], []);
+    const plan = await decide({ ...scene, children: [...scene.children, ...childrenOf(root, [old])] });
+    expect(openOperations(plan)).toEqual(['prune infra', 'prune old']);
+  });
+
   test('hands nothing to one that goes with it', async () => {
     const twin = inner(root, 'twin', []);
     const inners = [inner(root, 'infra', [old]), { ...twin, other: [twin.track, rendering([old])] }];

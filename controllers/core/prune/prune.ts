@@ -48,8 +48,6 @@ type Fate =
 
 type DoubtFromUse = ReturnType<typeof doubtAboutUse>;
 
-const NOBODY: ReadonlySet<string> = new Set();
-
 function isOutOfScope({ identity }: Child, { declared, scope, catalog }: PruneInput): boolean {
   return !identity || declared.shielded.has(resourceRef(identity)) || ignoresKind(scope, catalog, identity);
 }
@@ -60,14 +58,20 @@ function editedByHand(child: Child): string | undefined {
   return inData && idOf(inData) === child.id ? undefined : "an edit of its child's data";
 }
 
-function fateOf(child: Child, input: PruneInput, doubtFromUse: DoubtFromUse): Fate {
+/** @param leaving The keys of the tracks that this prune deletes. */
+function fateOf(
+  child: Child,
+  input: PruneInput,
+  doubtFromUse: DoubtFromUse,
+  leaving: ReadonlySet<string>,
+): Fate {
   const { track, scope, neighbourhood, inventory } = input;
   if (![child, ...descendantsOf(child, inventory)].every(({ meta }) => neighbourhood.covers.has(meta.uid)))
     return { is: 'undecided' };
   if (!childKindsOf(scope, track.kind).includes(child.kind)) return { is: 'kept' };
 
   const aboutFiles = doubtAboutFiles(child, input);
-  const { newOwner, doubt: aboutMove } = interestIn(child, input, NOBODY);
+  const { newOwner, doubt: aboutMove } = interestIn(child, input, leaving);
   if (newOwner && !aboutFiles) return { is: 'handed over', newOwner };
   if (isOutOfScope(child, input)) return { is: 'kept' };
 
@@ -116,10 +120,11 @@ function deletionOf(
   return { deletion: { child, descendants, contents, moves, protectedDescendants }, doubt };
 }
 
+const tracksAmong = (going: Child[]) =>
+  new Set(going.flatMap(({ identity }) => (identity && isTrack(identity) ? keyOf(identity) : [])));
+
 /** A track that turns out to stay may want the children of one that goes, so this repeats until no more stay. */
 function deletionsOf(children: Child[], input: PruneInput, doubtFromUse: DoubtFromUse) {
-  const tracksAmong = (going: Child[]) =>
-    new Set(going.flatMap(({ identity }) => (identity && isTrack(identity) ? keyOf(identity) : [])));
   let leaving = tracksAmong(children.flatMap((child) => [child, ...descendantsOf(child, input.inventory)]));
   for (;;) {
     const results = children.map((child) => deletionOf(child, input, doubtFromUse, leaving));
@@ -133,6 +138,13 @@ function deletionsOf(children: Child[], input: PruneInput, doubtFromUse: DoubtFr
 }
 
 export function planPrune(input: PruneInput): PrunePlan {
+  const plan = planWithout(new Set(), input);
+  // What is handed to a track that goes with this very prune would be left with none.
+  const leaving = tracksAmong(allDeletedBy(plan.toDelete));
+  return leaving.size > 0 && plan.toHandOver.length > 0 ? planWithout(leaving, input) : plan;
+}
+
+function planWithout(leaving: ReadonlySet<string>, input: PruneInput): PrunePlan {
   const plan: PrunePlan = {
     toHandOver: [],
     toRelease: [],
@@ -144,7 +156,7 @@ export function planPrune(input: PruneInput): PrunePlan {
   const doubtFromUse = doubtAboutUse(input);
   const unwanted: Child[] = [];
   for (const child of input.children.dropped) {
-    const fate = fateOf(child, input, doubtFromUse);
+    const fate = fateOf(child, input, doubtFromUse, leaving);
     if (fate.is === 'handed over') plan.toHandOver.push({ child, newOwner: fate.newOwner });
     else if (fate.is === 'released') plan.toRelease.push({ child, protection: fate.protection });
     else if (fate.is === 'in doubt') plan.inDoubt.push({ child, doubt: fate.doubt });
