@@ -14,6 +14,7 @@ import {
   job,
   manifest,
   merge,
+  POLICY_API,
   ref,
   reservePort,
   service,
@@ -284,8 +285,7 @@ describe.concurrent('the recreate strategy', () => {
   test('never deletes a Namespace, even where a policy calls a change immutable', async () => {
     const app = await newApp(cluster, { clusterWide: true });
     const name = `${app.namespace}-made`;
-    const policy = (kind, spec) =>
-      cluster.client.create(manifest(`admissionregistration.k8s.io/v1/${kind}`, name, { spec }));
+    const policy = (kind, spec) => cluster.client.create(manifest(`${POLICY_API}/${kind}`, name, { spec }));
     const rule = {
       apiGroups: [''],
       apiVersions: ['v1'],

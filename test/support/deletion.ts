@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { expect } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
-import { configMap, filesOf, manifest, ref } from './manifests.ts';
+import { configMap, filesOf, manifest, POLICY_API, ref } from './manifests.ts';
 import { gitTrack } from './tracks.ts';
 
 export const FENCE = 'faros.pusher.com/attach-fence';
@@ -104,7 +104,6 @@ export async function watchReturningReferences({ client }) {
 
 /** Makes the API server refuse the requests in a namespace that match a CEL condition. The result lifts that. */
 export async function refuse({ client }, namespace: string, { rule, when = 'true', message, probe }) {
-  const group = 'admissionregistration.k8s.io/v1';
   const name = `refuse-${namespace}`;
   const matchConstraints = {
     namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': namespace } },
@@ -112,10 +111,10 @@ export async function refuse({ client }, namespace: string, { rule, when = 'true
   };
   const validations = [{ expression: `!(${when})`, message, reason: 'Forbidden' }];
   await client.create(
-    manifest(`${group}/ValidatingAdmissionPolicy`, name, { spec: { matchConstraints, validations } }),
+    manifest(`${POLICY_API}/ValidatingAdmissionPolicy`, name, { spec: { matchConstraints, validations } }),
   );
   const binding = await client.create(
-    manifest(`${group}/ValidatingAdmissionPolicyBinding`, name, {
+    manifest(`${POLICY_API}/ValidatingAdmissionPolicyBinding`, name, {
       spec: { policyName: name, validationActions: ['Deny'] },
     }),
   );

@@ -5,7 +5,7 @@ import { json } from 'node:stream/consumers';
 import { expect } from 'vitest';
 import { loopbackCertificate } from '../../hack/certificate.ts';
 import { eventually } from '../../hack/eventually.ts';
-import { manifest, ref } from './manifests.ts';
+import { manifest, POLICY_API, ref } from './manifests.ts';
 
 export const base64 = (text: string) => Buffer.from(text).toString('base64');
 
@@ -61,10 +61,9 @@ function waitForAdmission(cluster, namespace: string) {
 
 /** Has the server refuse the namespace's requests for which the CEL expression `when` holds. */
 export async function deny(cluster, namespace: string, when: string, messageExpression = '"no"') {
-  const group = 'admissionregistration.k8s.io/v1';
   const resourceRules = [{ apiGroups: ['*'], apiVersions: ['*'], operations: ['*'], resources: ['*'] }];
   await cluster.client.create(
-    manifest(`${group}/ValidatingAdmissionPolicy`, namespace, {
+    manifest(`${POLICY_API}/ValidatingAdmissionPolicy`, namespace, {
       spec: {
         matchConstraints: { resourceRules, namespaceSelector: onlyIn(namespace) },
         matchConditions: [{ name: 'namespaced', expression: 'has(request.namespace)' }],
@@ -75,7 +74,7 @@ export async function deny(cluster, namespace: string, when: string, messageExpr
     }),
   );
   await cluster.client.create(
-    manifest(`${group}/ValidatingAdmissionPolicyBinding`, namespace, {
+    manifest(`${POLICY_API}/ValidatingAdmissionPolicyBinding`, namespace, {
       spec: { policyName: namespace, validationActions: ['Deny'] },
     }),
   );
