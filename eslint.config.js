@@ -20,7 +20,7 @@ const impure = [
   'internal/kube/(client|connection|election|events|informer|objects|watch)',
   'internal/net',
   'internal/runtime/(?!multimap)[\\w-]+',
-  'internal/sources/(?!git/(references|types|url))[\\w/-]+',
+  'internal/sources/(?!remote\\.ts|git/(references|url))[\\w/-]+',
   'internal/webhook',
 ];
 

@@ -3,12 +3,13 @@ import type { Scope } from '../controllers/core/model/scope.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { printable } from '../internal/text.ts';
 import { changesOf } from './diff/changes.ts';
-import { withFiles } from './diff/files.ts';
+import { filesOf } from './diff/files.ts';
 import { showChanges, unifiedDiff } from './diff/show.ts';
 import { readInventory, scopeFor } from './diff/surroundings.ts';
 import { connect, type ClusterFlags } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
+import { withRenderEnvironment } from './shared/rendering.ts';
 import { getTrack } from './shared/tracks.ts';
 
 interface DiffFlags extends ClusterFlags {
@@ -27,9 +28,13 @@ export async function run(name: string, flags: DiffFlags): Promise<number> {
   if (track.invalid) throw new Error(`${titleOf(track)} is not valid: ${track.invalid}`);
   const [catalog, inventory] = await Promise.all([readCatalog(client), readInventory(cluster, track)]);
   const scope = scopeFor(track, inventory, flags);
-  const { revision, changes, errors, notes } = await withFiles(
-    { client, track, catalog, ...flags },
-    (files) => changesOf({ client, track, catalog, inventory, scope, files }),
+  const { revision, changes, errors, notes } = await withRenderEnvironment(
+    { client, catalog, inventory, scope },
+    flags,
+    async (environment) => {
+      const files = await filesOf(environment, track, flags.path);
+      return changesOf({ client, track, catalog, inventory, scope, files });
+    },
   );
 
   if (flags.output) {

@@ -17,6 +17,7 @@ import {
   type Child,
   type Track,
 } from '../controllers/core/model/model.ts';
+import { originOfTrack } from '../controllers/core/model/origin.ts';
 import { syncOf } from '../controllers/core/views/readiness.ts';
 import { readCatalog, type Catalog, type ServedKind } from '../internal/kube/discovery.ts';
 import { controllerOf, groupOf, readMeta } from '../internal/kube/meta.ts';
@@ -102,7 +103,7 @@ async function traceOf(cluster: Cluster, catalog: Catalog, resource: Identity) {
     owners: owners.map((identity) => ({ ...identity })),
     track: owner && { kind: owner.kind, namespace, name: owner.name },
     formerTrack: owner ? undefined : child.meta.annotations?.[ChildAnnotation.track],
-    repository: track && displayUrl(track.spec.repository),
+    repository: track && displayUrl(originOfTrack(track).url),
     reference: track?.spec.reference,
     file,
     fileCommit: fileCommit && { ...fileCommit },

@@ -21,6 +21,27 @@ export const TRACK_EXAMPLES: Record<keyof TrackSpec, { spec: Partial<TrackSpec>;
     spec: { helm: { releaseName: 'shop', valuesFiles: ['production.yaml'], values: { replicas: 3 } } },
     page: 'manifests.md#helm',
   },
+  kustomize: { spec: { kustomize: { images: [{ name: 'shop', newTag: '1.4.2' }] } }, page: 'kustomize.md' },
+  substitute: {
+    spec: { substitute: { values: { replicas: '3' }, from: [{ kind: 'ConfigMap', name: 'cluster' }] } },
+    page: 'variables.md',
+  },
+  decryption: { spec: { decryption: { secretName: 'sops-keys' } }, page: 'sops.md' },
+  verify: { spec: { verify: { secretName: 'trusted-keys' } }, page: 'signatures.md' },
+  generate: {
+    spec: {
+      generate: {
+        directories: ['apps/*'],
+        template: {
+          apiVersion: 'faros.pusher.com/v1alpha1',
+          kind: 'GitTrack',
+          metadata: { name: 'app-${name}' },
+          spec: { repository: 'https://git.example.com/org/shop.git', reference: 'main', subPath: '${path}' },
+        },
+      },
+    },
+    page: 'generators.md',
+  },
   serviceAccountName: { spec: { serviceAccountName: 'deployer' }, page: 'security.md' },
   wait: { spec: { wait: true }, page: 'health.md' },
   timeout: { spec: { wait: true, timeout: '10m' }, page: 'health.md' },

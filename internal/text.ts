@@ -40,4 +40,8 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
-export const shortSha = (sha: string) => sha.slice(0, 7);
+/** A revision for people: the start of a commit's SHA or of a digest, or the version in `version@digest`. */
+export function shortSha(revision: string): string {
+  const [version, digest] = revision.split('@');
+  return digest && version ? version : revision.replace(/^sha256:/, '').slice(0, 7);
+}

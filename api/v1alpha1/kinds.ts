@@ -1,7 +1,8 @@
 import type * as z from 'zod';
 import { childSpec, childStatus } from './child.ts';
-import { clusterGitTrackSpec, gitTrackSpec, trackStatus } from './track.ts';
 import { API_VERSION } from './keys.ts';
+import { trackStatus } from './track-status.ts';
+import { clusterGitTrackSpec, gitTrackSpec } from './track.ts';
 
 export type TrackKind = 'GitTrack' | 'ClusterGitTrack';
 export type ChildKind = 'GitTrackObject' | 'ClusterGitTrackObject';

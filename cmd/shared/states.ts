@@ -1,5 +1,5 @@
 // How the states of a track and a resource look on a terminal.
-import type { PendingPrune } from '../../api/v1alpha1/track.ts';
+import type { PendingPrune } from '../../api/v1alpha1/track-status.ts';
 import type { Readiness, SyncState } from '../../controllers/core/views/readiness.ts';
 import { wrap } from './layout.ts';
 import { styled, type Line, type Style } from './terminal.ts';

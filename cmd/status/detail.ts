@@ -1,5 +1,6 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { fileOf, resourceName, titleOf, type Child, type Track } from '../../controllers/core/model/model.ts';
+import { originOfTrack } from '../../controllers/core/model/origin.ts';
 import { isEarly } from '../../controllers/core/prune/brake.ts';
 import { inSyncSummary } from '../../controllers/core/status/report.ts';
 import { asArguments, readinessOf, type SyncState } from '../../controllers/core/views/readiness.ts';
@@ -51,7 +52,7 @@ function summary(track: Track, syncs: ChildSync[]): Line[] {
     ['Track', titleOf(track)],
     ['Ready', styled(readinessStyle(readiness), `${readiness.ready} (${readiness.reason})`)],
     ['', headline(track)],
-    ['Repository', displayUrl(spec.repository)],
+    ['Repository', displayUrl(originOfTrack(track).url)],
     ['Reference', spec.reference],
     ['Path', spec.subPath],
     ['Revision', status.revision],

@@ -71,15 +71,19 @@ spec:
               type: object
               properties:
                 repository:
+                  description: >-
+                    The Git URL: `https://host/org/repo`, `ssh://user@host:port/path` or `user@host:org/repo`.
+                    Or `oci://host/path` for an OCI artifact. It is required unless helm.chart is set.
                   type: string
                   minLength: 1
                   maxLength: 2048
-                  description: 'The Git URL: `https://host/org/repo`, `ssh://user@host:port/path` or `user@host:org/repo`.'
                 reference:
+                  description: >-
+                    A branch, a tag, a full ref such as `refs/tags/v1.0.0`, a full commit SHA, or `semver:`
+                    and a range of tags. It is required with repository.
                   type: string
                   minLength: 1
                   maxLength: 1024
-                  description: A branch, a tag, a full ref such as `refs/tags/v1.0.0`, or a full commit SHA.
                 subPath:
                   description: The folder to read. The default is the whole repository.
                   type: string
@@ -170,6 +174,39 @@ spec:
                   description: Settings for a Helm chart.
                   type: object
                   properties:
+                    chart:
+                      description: A chart from a repository. Without it, the chart is the folder at subPath.
+                      type: object
+                      properties:
+                        repository:
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                          description: 'The chart repository: `https://host/path`, or `oci://host/path` for a registry.'
+                        name:
+                          type: string
+                          minLength: 1
+                          maxLength: 253
+                          description: The chart's name.
+                        version:
+                          description: A version, or a range such as `6.x`. The default is the newest release.
+                          type: string
+                          maxLength: 256
+                        secretName:
+                          description: The name of the Secret with the login, or with `ca.crt`.
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        secretNamespace:
+                          description: >-
+                            The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its
+                            own namespace.
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      required:
+                        - repository
+                        - name
                     releaseName:
                       description: The release's name. The default is the track's name.
                       type: string
@@ -180,10 +217,202 @@ spec:
                       type: array
                       items:
                         type: string
+                    valuesFrom:
+                      description: >-
+                        ConfigMaps and Secrets with values. Each overrides the files, and the entries before
+                        it.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                            enum:
+                              - ConfigMap
+                              - Secret
+                            description: The kind of the object.
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            description: The object's name.
+                          namespace:
+                            description: >-
+                              The object's namespace. A ClusterGitTrack must set it. A GitTrack can use only
+                              its own namespace.
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          optional:
+                            description: If true, it is no error that the object does not exist.
+                            type: boolean
+                          key:
+                            description: The key that holds the values. The default is `values.yaml`.
+                            type: string
+                            minLength: 1
+                            maxLength: 253
+                          targetPath:
+                            description: If set, the key holds one value, which goes to this path, such as `db.password`.
+                            type: string
+                            minLength: 1
+                            maxLength: 250
+                        required:
+                          - kind
+                          - name
+                      maxItems: 64
                     values:
-                      description: Values that override those of the values files.
+                      description: Values that override all others.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                kustomize:
+                  description: Changes that Kustomize makes to the output of any renderer.
+                  type: object
+                  properties:
+                    patches:
+                      description: Patches, as in a kustomization.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxItems: 256
+                    images:
+                      description: Image overrides, as in a kustomization.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxItems: 256
+                    components:
+                      description: Folders of Kustomize components, relative to subPath.
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                      maxItems: 64
+                    namespace:
+                      description: The namespace to put every namespaced object in.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                substitute:
+                  description: Variables for `${name}` in the rendered objects.
+                  type: object
+                  properties:
+                    values:
+                      description: Variables by name. They override those of `from`.
+                      type: object
+                      additionalProperties:
+                        type: string
+                      maxProperties: 1000
+                    from:
+                      description: ConfigMaps and Secrets whose keys are variables. A later one overrides an earlier one.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                            enum:
+                              - ConfigMap
+                              - Secret
+                            description: The kind of the object.
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            description: The object's name.
+                          namespace:
+                            description: >-
+                              The object's namespace. A ClusterGitTrack must set it. A GitTrack can use only
+                              its own namespace.
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          optional:
+                            description: If true, it is no error that the object does not exist.
+                            type: boolean
+                        required:
+                          - kind
+                          - name
+                      maxItems: 64
+                decryption:
+                  description: The keys for files that are encrypted with SOPS.
+                  type: object
+                  properties:
+                    secretName:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      description: The name of the Secret with the keys.
+                    secretNamespace:
+                      description: >-
+                        The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its own
+                        namespace.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  required:
+                    - secretName
+                verify:
+                  description: If set, only commits or tags that one of these keys has signed are applied.
+                  type: object
+                  properties:
+                    secretName:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      description: The name of the Secret with the trusted public keys, as `*.pub` or `*.asc`.
+                    secretNamespace:
+                      description: >-
+                        The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its own
+                        namespace.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  required:
+                    - secretName
+                generate:
+                  description: Makes a track for each folder, file, branch or list entry.
+                  type: object
+                  properties:
+                    directories:
+                      description: Globs of folders. Each match gets a track.
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                      maxItems: 64
+                    files:
+                      description: Globs of parameter files. Each match gets a track.
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                      maxItems: 64
+                    branches:
+                      description: Globs of branch names. Each match gets a track.
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                      maxItems: 64
+                    list:
+                      description: Parameters. Each entry gets a track.
+                      type: array
+                      items:
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      maxItems: 1000
+                    template:
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                      description: The track to make, with parameters written as `${name}`.
+                  required:
+                    - template
                 serviceAccountName:
                   description: The controller impersonates this ServiceAccount for every write to a resource.
                   type: string
@@ -215,9 +444,11 @@ spec:
                         description: The track's name.
                     required:
                       - name
-              required:
-                - repository
-                - reference
+              x-kubernetes-validations:
+                - rule: has(self.repository) == has(self.reference)
+                  message: set both repository and reference, or neither
+                - rule: has(self.repository) || (has(self.helm) && has(self.helm.chart))
+                  message: repository and reference are required, unless helm.chart is set
             status:
               description: What the controller last saw.
               default:
@@ -229,8 +460,59 @@ spec:
                   type: integer
                   format: int64
                 revision:
-                  description: The full SHA of the commit last applied.
+                  description: >-
+                    The full SHA of the commit last applied. Of a chart or an OCI artifact, it is
+                    `version@digest`.
                   type: string
+                tag:
+                  description: The tag that a `semver:` reference resolved to.
+                  type: string
+                chart:
+                  description: The chart from helm.chart that was last applied.
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      description: The chart's name.
+                    version:
+                      type: string
+                      description: The version that the range resolved to.
+                    digest:
+                      type: string
+                      description: The digest of the chart's archive.
+                  required:
+                    - name
+                    - version
+                    - digest
+                inputs:
+                  description: All else that the objects last applied were rendered from.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                        enum:
+                          - Git
+                          - Chart
+                          - File
+                          - Branches
+                          - ConfigMap
+                          - Secret
+                        description: What the input is.
+                      name:
+                        type: string
+                        description: Its URL, or the `namespace/name` of an object.
+                      reference:
+                        description: The branch, tag or commit, or the chart's name and range.
+                        type: string
+                      revision:
+                        type: string
+                        description: The commit, the version and digest, or the object's resourceVersion.
+                    required:
+                      - kind
+                      - name
+                      - revision
                 conditions:
                   description: >-
                     Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with

@@ -8,6 +8,7 @@ import type { Context, Controller } from '../shared/context.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { reconcile } from './reconcile.ts';
 import { Polls } from './source/polls.ts';
+import { ReferencedObjects } from './source/referenced-objects.ts';
 import { TrackState, type TrackContext } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
 
@@ -26,6 +27,9 @@ export class TrackController implements Controller {
       ...context,
       sources,
       polls: new Polls(context, sources, (keys, changed) => this.#wakeUps.onFetched(keys, changed)),
+      referencedObjects: new ReferencedObjects(context.client, (keys) =>
+        this.#wakeUps.onFetched(keys, undefined),
+      ),
       renderingOf: (key) => this.#states.get(key)?.renderings.last?.declared.rendering,
       writeSlots: new Slots(CHILD_WRITES_AT_ONCE),
     };
@@ -60,7 +64,7 @@ export class TrackController implements Controller {
 
   /** Returns whether this process polls for the track. */
   fetchNow({ key }: Track): boolean {
-    const poll = this.#context.polls.of(key);
+    const poll = this.#states.get(key)?.fetches.poll;
     poll?.fetchNow();
     return poll !== undefined;
   }
@@ -68,6 +72,7 @@ export class TrackController implements Controller {
   async stop(): Promise<void> {
     await this.#queue.stop();
     this.#context.polls.stop();
+    this.#context.referencedObjects.stop();
   }
 
   async #reconcile(key: string): Promise<Outcome> {
@@ -84,9 +89,10 @@ export class TrackController implements Controller {
     return reconcile(this.#context, state);
   }
 
-  #forget({ track, fetches }: TrackState): void {
+  #forget(state: TrackState): void {
+    const { track } = state;
     this.#states.delete(track.key);
-    fetches.stop();
+    state.stopFollowing();
     this.#context.declarations.forget(track.meta.uid);
     this.#context.resumptions.forget(track.meta.uid);
     this.#context.emit({ type: 'TrackForgotten', track });

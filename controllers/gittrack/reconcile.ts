@@ -1,7 +1,7 @@
 // One pass over a track: fetch, render, plan, execute one phase, and report.
 import { messageOf } from '../../internal/text.ts';
 import type { Track } from '../core/model/model.ts';
-import { deployKeyProblem } from '../core/model/origin.ts';
+import { specProblem } from '../core/model/spec-problems.ts';
 import type { Operation } from '../core/plan/operations.ts';
 import { nextPhase, planSync, type SyncPlan } from '../core/plan/plan.ts';
 import type { Neighbourhood } from '../core/prune/neighbours.ts';
@@ -27,13 +27,13 @@ interface PassResult {
 }
 
 /** A commit that has been fetched and rendered, with all that its plan needs besides the caches. */
-interface Prepared extends Pick<StatusInput, 'commit' | 'declared' | 'fetch' | 'token'> {
+interface Prepared extends Pick<StatusInput, 'commit' | 'source' | 'declared' | 'fetch' | 'token'> {
   neighbourhood: Neighbourhood;
 }
 
 export async function reconcile(context: TrackContext, state: TrackState): Promise<Outcome> {
   if (state.track.meta.deletionTimestamp) {
-    state.fetches.stop();
+    state.stopFollowing();
     return finalize(context, state);
   }
   context.resumptions.beginPass(state.track);
@@ -48,28 +48,34 @@ async function sync(context: TrackContext, state: TrackState): Promise<PassResul
   const { track, fetches, renderings, neighbours } = state;
   const halt = whyHalted(track);
   if (halt) {
-    fetches.stop();
+    state.stopFollowing();
     return { report: { steps: { gate: halt } } };
   }
 
   const fetched = fetches.follow(track);
   if (fetched.state === 'pending') return { ...whileFetching(track, fetched.forMs), isCatchingUp: true };
-  const { step: fetch, token, askedAt, snapshot = renderings.lastSnapshotOf(track) } = fetched;
-  if (!snapshot) return { report: { steps: { fetch }, fields: { lastHandledReconcileAt: token } } };
+  const { token, askedAt, snapshot = renderings.lastSnapshotOf(track) } = fetched;
+  if (snapshot) state.announcer.workingOn(snapshot.commit.sha);
+  const rendered = snapshot && (await renderings.render(track, snapshot, askedAt).catch(messageOf));
+  if (typeof rendered === 'string') return unreadableClone(state, rendered);
+  const { revision, unavailable } = rendered ?? {};
+  let fetch = fetched.step;
+  if (unavailable && fetch.state === 'done') {
+    if (unavailable.state === 'pending')
+      return { ...whileFetching(track, performance.now() - askedAt), isCatchingUp: true };
+    fetch = { state: unavailable.state, reason: 'ErrorFetchingFiles', message: unavailable.message };
+  }
+  if (!revision) return { report: { steps: { fetch }, fields: { lastHandledReconcileAt: token } } };
 
-  state.announcer.workingOn(snapshot.commit.sha);
-  const revision = await renderings.render(track, snapshot, askedAt).catch(messageOf);
-  if (typeof revision === 'string') return unreadableClone(state, revision);
+  const {
+    snapshot: { commit },
+    source,
+    declared,
+  } = revision;
   const neighbourhood = await neighbours.read(track, revision, askedAt);
   // A child handed over meanwhile may be declared by a newer commit than this, and would look dropped.
   if (fetches.mayBeBehind) return { delays: [0], isCatchingUp: true };
-  return advance(context, state, {
-    commit: snapshot.commit,
-    declared: revision.declared,
-    fetch,
-    token,
-    neighbourhood,
-  });
+  return advance(context, state, { commit, source, declared, fetch, token, neighbourhood });
 }
 
 /** Executes the first phase that may start. A watch event or a delay brings the pass for the next. */
@@ -98,7 +104,7 @@ async function advance(context: TrackContext, state: TrackState, prepared: Prepa
   const open = plan.phases.flatMap(({ barrier, operations }) => (barrier ? [] : operations));
   const awaitsTracks = plan.prune.toHandOver.length + plan.prune.toDelete.length > 0;
   const delays = [
-    hasMore || plan.prune.undecided.length > 0 ? 0 : undefined,
+    hasMore || (plan.prune.undecided.length > 0 && !state.neighbours.isWaiting) ? 0 : undefined,
     ...failures.retryDelays(open),
     waits.patienceLeftMs(),
     healthMs || undefined,
@@ -137,7 +143,7 @@ function reportNow({ track, failures }: TrackState, prepared: Prepared, plan: Sy
 }
 
 function whyHalted(track: Track): Step | undefined {
-  const problem = track.invalid ?? deployKeyProblem(track);
+  const problem = specProblem(track);
   if (problem) return { state: 'failed', reason: 'InvalidSpec', message: problem };
   const message = 'Suspended: nothing is fetched, applied, pruned or reverted';
   return track.spec.suspend ? { state: 'paused', reason: 'Suspended', message } : undefined;
@@ -152,8 +158,9 @@ function whileFetching({ meta, status }: Track, forMs: number): PassResult {
 }
 
 /** The next fetch heals the clone. */
-function unreadableClone({ fetches }: TrackState, message: string): PassResult {
+function unreadableClone({ fetches, renderings }: TrackState, message: string): PassResult {
   fetches.askAgain();
+  renderings.inputs.refresh();
   return {
     report: { steps: { fetch: { state: 'waiting', reason: 'ErrorFetchingFiles', message } } },
     delays: [UNREADABLE_RETRY_MS],

@@ -1,3 +1,4 @@
+import { parseDuration } from '../../internal/duration.ts';
 import type { Rendering } from '../../internal/render/types.ts';
 import type { Slots } from '../../internal/runtime/slots.ts';
 import type { Sources } from '../../internal/sources/types.ts';
@@ -7,8 +8,10 @@ import { Handle } from '../shared/handle.ts';
 import { OperationFailures } from './execute/failures.ts';
 import { Waits } from './execute/waits.ts';
 import { Fetches } from './source/fetches.ts';
+import { Inputs } from './source/inputs.ts';
 import { NeighbourReader } from './source/neighbours.ts';
 import type { Polls } from './source/polls.ts';
+import { ReferencedObjects } from './source/referenced-objects.ts';
 import { Renderings } from './source/renderings.ts';
 import { Announcer } from './status/announce.ts';
 import { HealthTimer } from './status/health-wait.ts';
@@ -17,6 +20,7 @@ import { StatusWriter } from './status/write-status.ts';
 export interface TrackContext extends Context {
   sources: Sources;
   polls: Polls;
+  referencedObjects: ReferencedObjects;
   /** What another track last rendered, so that reading its folder costs only what changed. */
   renderingOf: (trackKey: string) => Rendering | undefined;
   /** Bounds the writes of all tracks together. */
@@ -40,14 +44,26 @@ export class TrackState {
 
   constructor(context: TrackContext, track: Track) {
     this.handle = new Handle(context, track);
-    this.fetches = new Fetches(context.polls, track.key, () => this.failures.retryNow());
-    this.renderings = new Renderings(context, context.sources);
-    this.neighbours = new NeighbourReader(context, context.sources, context.renderingOf);
+    const intervalMs = () => Math.max(parseDuration(this.track.spec.interval) ?? 30_000, 1000);
+    const inputs = () => new Inputs(context, track.key, intervalMs);
+    this.fetches = new Fetches(context.polls, track.key, intervalMs, () => {
+      this.failures.retryNow();
+      this.renderings.inputs.refresh();
+    });
+    this.renderings = new Renderings(context, inputs());
+    this.neighbours = new NeighbourReader(context, inputs(), context.renderingOf);
     this.announcer = new Announcer(context.emit, this.handle);
     this.status = new StatusWriter(this.handle, this.announcer);
   }
 
   get track(): Track {
     return this.handle.current;
+  }
+
+  /** Ends the polls and watches that only this track needs. */
+  stopFollowing(): void {
+    this.fetches.stop();
+    this.renderings.stop();
+    this.neighbours.stop();
   }
 }

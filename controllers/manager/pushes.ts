@@ -7,7 +7,8 @@ import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 import { messageOf, truncate } from '../../internal/text.ts';
 import type { Inventory } from '../core/model/inventory.ts';
 import { trackName, type Track } from '../core/model/model.ts';
-import { deployKeyProblem, originOfTrack } from '../core/model/origin.ts';
+import { originOfTrack } from '../core/model/origin.ts';
+import { specProblem } from '../core/model/spec-problems.ts';
 import type { Metrics } from '../shared/metrics.ts';
 
 /** Pushes that arrive within this time of the last are passed on together. */
@@ -25,7 +26,7 @@ export interface PushRouterOptions {
 
 /** One track stands for all that share its poll, so it must be one that takes part in it. */
 function isPolled(track: Track): boolean {
-  return !(track.spec.suspend || track.meta.deletionTimestamp || track.invalid || deployKeyProblem(track));
+  return !(track.spec.suspend || track.meta.deletionTimestamp || specProblem(track));
 }
 
 /** Turns push events into fetches. What another process polls is asked for through the cluster. */
@@ -41,8 +42,8 @@ export class PushRouter {
   push(urls: string[]): void {
     const { inventory, log, metrics } = this.options;
     const repositories = new Set(urls.map(repositoryKey));
-    const tracks = [...inventory.tracks.values()].filter(({ spec }) =>
-      repositories.has(repositoryKey(spec.repository)),
+    const tracks = [...inventory.tracks.values()].filter((track) =>
+      repositories.has(repositoryKey(originOfTrack(track).url)),
     ).length;
     metrics.pushEvents.inc({ result: tracks > 0 ? 'matched' : 'unmatched' });
     log.info(tracks > 0 ? 'Received a push' : 'Received a push for a repository that no track names', {
@@ -58,7 +59,7 @@ export class PushRouter {
     if (this.#repositories.size === 0) return;
     const polls = new Map<string, Track>();
     for (const track of this.options.inventory.tracks.values()) {
-      if (!isPolled(track) || !this.#repositories.has(repositoryKey(track.spec.repository))) continue;
+      if (!isPolled(track) || !this.#repositories.has(repositoryKey(originOfTrack(track).url))) continue;
       polls.set(JSON.stringify([originOfTrack(track), track.meta.labels?.[Label.shard]]), track);
     }
     this.#repositories.clear();

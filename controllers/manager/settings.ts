@@ -1,5 +1,5 @@
 import type { BindAddress } from '../../internal/runtime/serve.ts';
-import type { GitSettings } from '../../internal/sources/git/types.ts';
+import type { GitSettings } from '../../internal/sources/remote.ts';
 import type { Scope } from '../core/model/scope.ts';
 
 /** How one controller process runs. The flags are read into this. */

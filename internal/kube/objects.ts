@@ -24,6 +24,7 @@ interface Name {
 export interface Selection {
   namespace?: string | undefined;
   labelSelector?: string;
+  fieldSelector?: string;
   metadataOnly?: boolean;
   signal?: AbortSignal;
 }
@@ -63,14 +64,14 @@ export async function find(client: Client, type: ResourceType, name: Name): Prom
 export async function list(
   client: Client,
   type: ResourceType,
-  { namespace, labelSelector, metadataOnly, signal }: Selection,
+  { namespace, labelSelector, fieldSelector, metadataOnly, signal }: Selection,
   onItem: (item: JsonObject) => void,
 ): Promise<string> {
   for (let next: string | undefined; ;) {
     const page = await client.send({
       method: 'GET',
       path: collectionPath(type, namespace),
-      query: { labelSelector, limit: PAGE_SIZE, continue: next },
+      query: { labelSelector, fieldSelector, limit: PAGE_SIZE, continue: next },
       headers: metadataOnly ? acceptMetadata('PartialObjectMetadataList') : undefined,
       signal,
     });

@@ -21,6 +21,7 @@ export async function watch(
   {
     namespace,
     labelSelector,
+    fieldSelector,
     metadataOnly,
     signal,
     resourceVersion,
@@ -33,7 +34,14 @@ export async function watch(
   const response = await client.open({
     method: 'GET',
     path: collectionPath(type, namespace),
-    query: { watch: 'true', allowWatchBookmarks: 'true', resourceVersion, labelSelector, timeoutSeconds },
+    query: {
+      watch: 'true',
+      allowWatchBookmarks: 'true',
+      resourceVersion,
+      labelSelector,
+      fieldSelector,
+      timeoutSeconds,
+    },
     headers: metadataOnly ? acceptMetadata('PartialObjectMetadata') : undefined,
     signal,
   });

@@ -37,6 +37,7 @@ export function assemble(delta: RenderDelta, previous?: Rendering): Rendering {
     ignored: parts.flatMap((part) => part.ignored),
     problems: parts.flatMap((part) => part.problems),
     pathMissing: delta.pathMissing,
+    remotes: delta.remotes,
     memo: { root, index: { inputs: delta.inputs, fingerprint: delta.fingerprint, keys } },
   };
   // A render counts only what it reads, so the total is known here alone.

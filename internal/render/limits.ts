@@ -21,6 +21,8 @@ export const LIMITS = {
   globLength: 256,
   /** Of `*`, and of `{…}`, between two slashes. */
   globWildcards: 3,
+  /** Remote bases, files, charts and submodules of one render. */
+  remotes: 100,
   renderSeconds: 60,
   toolsAtOnce: 2,
 };

@@ -15,6 +15,36 @@ export interface FileTree {
   read(id: string): Promise<Uint8Array>;
 }
 
+/** Files from elsewhere, which a render asks for and its caller fetches. */
+export interface RemoteInput {
+  type: 'git' | 'chart' | 'file' | 'branches';
+  url: string;
+  /** A Git reference, or a chart's `name:range`. It is empty for the other types. */
+  reference: string;
+}
+
+/** The data of a ConfigMap or Secret. */
+export interface ObjectData {
+  /** For messages: `Secret shop/db`. */
+  title: string;
+  isSecret: boolean;
+  data: Record<string, string>;
+}
+
+export interface HelmOptions {
+  releaseName: string;
+  namespace: string;
+  /** Unset, the chart is the folder at `subPath`. */
+  chart?: RemoteInput;
+  /** Relative to `subPath`. */
+  valuesFiles?: string[];
+  valuesFrom?: (ObjectData & { key: string; targetPath?: string; optional?: boolean })[];
+  values?: JsonObject;
+  kubeVersion?: string;
+  /** Both `group/version` and `group/version/Kind`. */
+  apiVersions?: string[];
+}
+
 export interface RenderOptions {
   /** With or without leading and trailing slashes; empty for the root. */
   subPath: string;
@@ -22,16 +52,19 @@ export interface RenderOptions {
   exclude?: string[];
   /** Unset, the files at `subPath` decide. */
   renderer?: 'Plain' | 'Kustomize' | 'Helm';
+  /** Where the tree is from, if that is a Git repository. */
+  repository?: string;
   /** Only a chart's rendering depends on these. */
-  helm: {
-    releaseName: string;
-    namespace: string;
-    /** Relative to `subPath`. */
-    valuesFiles?: string[];
-    values?: JsonObject;
-    kubeVersion?: string;
-    /** Both `group/version` and `group/version/Kind`. */
-    apiVersions?: string[];
+  helm: HelmOptions;
+  kustomize?: { patches?: JsonObject[]; images?: JsonObject[]; components?: string[]; namespace?: string };
+  substitute?: { values?: Record<string, string>; from: ObjectData[] };
+  decryption?: ObjectData;
+  generate?: {
+    directories?: string[];
+    files?: string[];
+    branches?: string[];
+    list?: JsonObject[];
+    template: JsonObject;
   };
 }
 
@@ -73,6 +106,14 @@ export interface Rendering {
   problems: Notice[];
   /** `subPath` does not exist. `problems` says so too. */
   pathMissing: boolean;
+  /** The remote inputs that the files name. If one was not at hand, nothing is rendered and `problems` says so. */
+  remotes: RemoteInput[];
+  /** Set for a chart that is rendered for a cluster. */
+  release?: {
+    /** The same for as long as the chart and its values are. It tells nothing of a Secret's values. */
+    id: string;
+    isUpgrade: boolean;
+  };
   /** What lets the next render skip what did not change. Only delta.ts reads it. */
   memo?: { index: RenderIndex; root: Part };
 }
@@ -99,4 +140,7 @@ export interface RenderIndex {
 /** A rendering, less what the one before already holds: a string stands for the earlier part of that key. */
 export type RenderDelta =
   | { unchanged: true }
-  | (Omit<RenderIndex, 'keys'> & { unchanged: false; root: Part<string> | string; pathMissing: boolean });
+  | (Omit<RenderIndex, 'keys'> & { unchanged: false; root: Part<string> | string } & Pick<
+        Rendering,
+        'pathMissing' | 'remotes'
+      >);

@@ -2,14 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { allowList } from './git/allowed.ts';
-import { remoteKey } from './git/remote-key.ts';
-import type { Commit, GitSettings, Remote } from './git/types.ts';
-import { displayUrl } from './git/url.ts';
 import { assemble, indexOf } from '../render/delta.ts';
 import type { Rendering, RenderOptions } from '../render/types.ts';
 import type { Log } from '../runtime/log.ts';
 import { messageOf, truncate } from '../text.ts';
+import { allowList } from './allowed.ts';
+import { displayUrl } from './git/url.ts';
+import type { Fetched } from './messages.ts';
+import { remoteKey } from './remote-key.ts';
+import type { Commit, GitSettings, Remote } from './remote.ts';
 import { whyFetchIsSlow, whyRenderIsSlow, type Progress } from './steps.ts';
 import { Thread } from './thread.ts';
 import type { Snapshot, Sources } from './types.ts';
@@ -73,13 +74,17 @@ class WorkerSources implements Sources {
   }
 
   async render(
-    { remote, commit }: Snapshot,
+    snapshot: Snapshot,
     options: RenderOptions,
     previous?: Rendering,
+    given: ReadonlyMap<string, Snapshot> = new Map(),
   ): Promise<Rendering> {
+    const { remote } = snapshot;
     const known = previous && indexOf(previous);
+    const fetched = ({ remote, commit }: Snapshot) => ({ remote, sha: commit.sha });
+    const remotes = [...given].map(([mount, other]): [string, Fetched] => [mount, fetched(other)]);
     const result = await this.#liveThread().call(
-      { type: 'render', remote, sha: commit.sha, options, known },
+      { type: 'render', files: fetched(snapshot), remotes, options, known },
       {
         afterMs: SLOW_RENDER_MS,
         notify: (progress) => this.#logSlowRender(remote, options.subPath, progress),

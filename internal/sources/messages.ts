@@ -1,11 +1,24 @@
-import type { Commit, GitSettings, Remote } from './git/types.ts';
+import type { Commit, GitSettings, Remote } from './remote.ts';
 import type { RenderDelta, RenderIndex } from '../render/delta.ts';
 import type { RenderOptions } from '../render/types.ts';
 import type { Step } from './steps.ts';
 
+/** A commit that has been fetched. */
+export interface Fetched {
+  remote: Remote;
+  sha: string;
+}
+
 export type Call =
   | { type: 'fetch'; remote: Remote; reference: string }
-  | { type: 'render'; remote: Remote; sha: string; options: RenderOptions; known?: RenderIndex }
+  | {
+      type: 'render';
+      files: Fetched;
+      /** By `mountOf`. */
+      remotes: [string, Fetched][];
+      options: RenderOptions;
+      known?: RenderIndex;
+    }
   | { type: 'compare'; remote: Remote; before: string; after: string };
 
 export type Result =

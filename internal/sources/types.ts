@@ -1,4 +1,4 @@
-import type { Commit, Remote } from './git/types.ts';
+import type { Commit, Remote } from './remote.ts';
 import type { Rendering, RenderOptions } from '../render/types.ts';
 
 /** What a reference pointed at when it was fetched. */
@@ -19,8 +19,14 @@ export interface Sources {
    * Renders a fetched commit. Faults in the files are the rendering's `problems`; it rejects only when the clone
    * cannot be read, which the next fetch heals. Given the `previous` result, it reads only the files that changed,
    * keeps the very same Manifest objects for the rest, and returns `previous` itself when no input changed.
+   * @param remotes What is at hand of the remote inputs that the files may name, by `mountOf`.
    */
-  render(snapshot: Snapshot, options: RenderOptions, previous?: Rendering): Promise<Rendering>;
+  render(
+    snapshot: Snapshot,
+    options: RenderOptions,
+    previous?: Rendering,
+    remotes?: ReadonlyMap<string, Snapshot>,
+  ): Promise<Rendering>;
   /** The files and folders that differ from an earlier commit. It rejects when the clone no longer has that one. */
   changedPaths(before: Commit, snapshot: Snapshot): Promise<string[]>;
   /** Drops the clone of every remote but these. */

@@ -1,38 +1,54 @@
 import { parentPort } from 'node:worker_threads';
-import { Clones } from './git/clones.ts';
-import { changedPaths } from '../render/tree/changed-paths.ts';
 import { render } from '../render/render.ts';
+import { changedPaths } from '../render/tree/changed-paths.ts';
+import type { FileTree } from '../render/types.ts';
 import { messageOf } from '../text.ts';
-import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
+import { Drivers } from './drivers.ts';
+import type { Call, FromWorker, Result, ToWorker, Fetched } from './messages.ts';
 import type { OnStep } from './steps.ts';
 
 // Without Web Crypto, isomorphic-git hashes with node:crypto, which spares each object a trip to the thread pool.
 Reflect.deleteProperty(globalThis, 'crypto');
 
 const running = new Map<number, AbortController>();
-let clones: Clones;
+let drivers: Drivers;
 
-function perform(call: Call, signal: AbortSignal, onStep: OnStep): Promise<Result> {
-  return clones.use<Result>(call.remote, async (clone) => {
-    switch (call.type) {
-      case 'fetch':
-        return { type: 'fetch', commit: await clone.fetch(call.reference, signal, onStep) };
-      case 'render':
-        onStep('rendering');
-        return {
-          type: 'render',
-          delta: await clone.withTree(call.sha, (tree) => render(tree, call.options, call.known)),
-        };
-      case 'compare':
-        onStep('comparing');
-        return {
-          type: 'compare',
-          paths: await clone.withTree(call.before, (before) =>
-            clone.withTree(call.after, (after) => changedPaths(before, after)),
-          ),
-        };
-    }
-  });
+function withTree<T>({ remote, sha }: Fetched, work: (tree: FileTree) => Promise<T>): Promise<T> {
+  return drivers.use(remote, (driver) => driver.withTree(sha, work));
+}
+
+function withTrees<T>(
+  [first, ...others]: [string, Fetched][],
+  work: (trees: Map<string, FileTree>) => Promise<T>,
+): Promise<T> {
+  if (!first) return work(new Map());
+  return withTree(first[1], (tree) => withTrees(others, (trees) => work(trees.set(first[0], tree))));
+}
+
+async function perform(call: Call, signal: AbortSignal, onStep: OnStep): Promise<Result> {
+  switch (call.type) {
+    case 'fetch':
+      return {
+        type: 'fetch',
+        commit: await drivers.use(call.remote, (driver) => driver.fetch(call.reference, signal, onStep)),
+      };
+    case 'render':
+      onStep('rendering');
+      return {
+        type: 'render',
+        delta: await withTree(call.files, (tree) =>
+          withTrees(call.remotes, (remotes) => render(tree, call.options, call.known, remotes)),
+        ),
+      };
+    case 'compare':
+      onStep('comparing');
+      return {
+        type: 'compare',
+        paths: await withTree({ remote: call.remote, sha: call.before }, (before) =>
+          withTree({ remote: call.remote, sha: call.after }, (after) => changedPaths(before, after)),
+        ),
+      };
+  }
 }
 
 async function answer(id: number, call: Call): Promise<void> {
@@ -51,7 +67,7 @@ async function answer(id: number, call: Call): Promise<void> {
 parentPort?.on('message', (message: ToWorker) => {
   switch (message.type) {
     case 'start':
-      clones = new Clones(message.settings, message.directory);
+      drivers = new Drivers(message.settings, message.directory);
       break;
     case 'call':
       void answer(message.id, message.call);
@@ -60,7 +76,7 @@ parentPort?.on('message', (message: ToWorker) => {
       running.get(message.id)?.abort();
       break;
     case 'retain':
-      clones.retain(message.keys);
+      drivers.retain(message.keys);
       break;
   }
 });

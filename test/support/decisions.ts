@@ -41,7 +41,7 @@ export function rendering(objects, changes = {}) {
     const { apiVersion, kind, metadata } = object;
     return { apiVersion, kind, ...metadata, file: 'all.yaml', json: canonicalJson(object) };
   });
-  return { manifests, ignored: [], problems: [], pathMissing: false, ...changes };
+  return { manifests, ignored: [], problems: [], pathMissing: false, remotes: [], ...changes };
 }
 
 /** A file that does not parse. */

@@ -2,7 +2,7 @@ import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { temporaryFolder } from '../../hack/processes.ts';
-import type { GitSettings, Remote } from '../../internal/sources/git/types.ts';
+import type { GitSettings, Remote } from '../../internal/sources/remote.ts';
 import { startSources } from '../../internal/sources/client.ts';
 
 export const WORKER_URL = new URL('../../dist/source-worker.js', import.meta.url);

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { allowList } from '../../internal/sources/git/allowed.ts';
+import { allowList } from '../../internal/sources/allowed.ts';
 import { parseEndpoint } from '../../internal/sources/git/transport/endpoint.ts';
 import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 

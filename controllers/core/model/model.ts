@@ -3,12 +3,8 @@ import { childSpec, childStatus, type ChildSpec, type ChildStatus } from '../../
 import { conditionOf, type Condition } from '../../../api/v1alpha1/conditions.ts';
 import { API_VERSION, ChildAnnotation, GROUP } from '../../../api/v1alpha1/keys.ts';
 import type { ChildKind, TrackKind } from '../../../api/v1alpha1/kinds.ts';
-import {
-  clusterGitTrackSpec,
-  trackStatus,
-  type TrackSpec,
-  type TrackStatus,
-} from '../../../api/v1alpha1/track.ts';
+import { type TrackStatus, trackStatus } from '../../../api/v1alpha1/track-status.ts';
+import { clusterGitTrackSpec, type TrackSpec } from '../../../api/v1alpha1/track.ts';
 import { stringAt, type JsonObject } from '../../../internal/json.ts';
 import {
   controllerOf,

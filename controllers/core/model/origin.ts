@@ -1,56 +1,78 @@
 // Where a track's files come from.
 import { canonicalJson } from '../../../internal/json.ts';
+import type { RemoteInput } from '../../../internal/render/types.ts';
 import { isSameReference } from '../../../internal/sources/git/references.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
+import type { Remote } from '../../../internal/sources/remote.ts';
 import type { Track } from './model.ts';
+import { type ClusterReference, secretIn } from './references.ts';
 
 /** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
 export interface Origin {
+  type?: Remote['type'];
   url: string;
   reference: string;
-  secret?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' };
+  deployKey?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' };
+  /** The Secret of spec.helm.chart. */
+  login?: ClusterReference;
 }
 
-/** What is wrong with the track's deployKey, beyond what the CRD can check. */
-export function deployKeyProblem({ meta, spec: { deployKey = {} } }: Track): string | undefined {
-  const { secretName, secretNamespace, key } = deployKey;
-  if (!secretName !== !key) return 'spec.deployKey needs both secretName and key, or neither';
-  if (!secretName) return undefined;
-  if (!meta.namespace) return secretNamespace ? undefined : 'spec.deployKey.secretNamespace is required';
-  return secretNamespace && secretNamespace !== meta.namespace
-    ? `a GitTrack can only use a Secret of its own namespace: remove spec.deployKey.secretNamespace (${secretNamespace})`
+export function chartInputOf({ spec }: Track): RemoteInput | undefined {
+  const { chart } = spec.helm ?? {};
+  return chart && { type: 'chart', url: chart.repository, reference: `${chart.name}:${chart.version ?? ''}` };
+}
+
+function deployKeyOf(track: Track): Origin['deployKey'] {
+  const { key, type } = track.spec.deployKey ?? {};
+  const secret = secretIn(track, 'spec.deployKey', track.spec.deployKey);
+  return secret && key
+    ? { namespace: secret.namespace, name: secret.name, key, type: type || 'SSH' }
     : undefined;
 }
 
-export function originOfTrack({ meta, spec: { repository: url, reference, deployKey = {} } }: Track): Origin {
-  const { secretName: name, secretNamespace, key, type } = deployKey;
-  if (!name || !key) return { url, reference };
-  return {
-    url,
-    reference,
-    secret: { namespace: meta.namespace ?? secretNamespace ?? '', name, key, type: type || 'SSH' },
-  };
+/** Where the track's own files are: its repository, or with none its chart. */
+export function originOfTrack(track: Track): Origin {
+  const { repository: url = '', reference = '' } = track.spec;
+  const chart = url ? undefined : chartInputOf(track);
+  if (chart) return originOfInput(track, chart);
+  return { type: /^oci:/i.test(url) ? 'artifact' : undefined, url, reference, deployKey: deployKeyOf(track) };
+}
+
+/** The scheme, host and port. Undefined where they cannot be told for sure. */
+function serverOf(url = ''): string | undefined {
+  const scpLike = /^[\w.-]+@([\w.-]+):/.exec(url)?.[1];
+  const parsed = URL.parse(scpLike ? `ssh://${scpLike}` : url);
+  return parsed?.host && !/[\\\s]/.test(url) ? `${parsed.protocol}//${parsed.host.toLowerCase()}` : undefined;
+}
+
+/** Credentials go only to the server that the spec names them for. */
+export function originOfInput(track: Track, { type, url, reference }: RemoteInput): Origin {
+  const { repository, helm } = track.spec;
+  const isAt = (other?: string) => url === other || (serverOf(url) ?? null) === serverOf(other);
+  const login =
+    type === 'chart' && isAt(helm?.chart?.repository) && secretIn(track, 'spec.helm.chart', helm?.chart);
+  const origin = { type: type === 'git' ? undefined : type, url, reference };
+  return login
+    ? { ...origin, login }
+    : { ...origin, deployKey: isAt(repository) ? deployKeyOf(track) : undefined };
 }
 
 /** Whether one commit serves both tracks. */
-export function followSameReference(a: Track, b: Track): boolean {
+export function followSameReference(first: Track, second: Track): boolean {
+  const [a, b] = [originOfTrack(first), originOfTrack(second)];
   return (
-    isSameReference(a.spec.reference, b.spec.reference) &&
-    repositoryKey(a.spec.repository) === repositoryKey(b.spec.repository)
+    a.type === b.type &&
+    isSameReference(a.reference, b.reference) &&
+    repositoryKey(a.url) === repositoryKey(b.url)
   );
 }
 
 /** Equal for two specs of one track that declare the same objects. */
 export function contentKeyOf({ spec }: Track): string {
   const { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace } = spec;
-  return canonicalJson({
-    repository,
-    reference,
-    subPath,
-    include,
-    exclude,
-    renderer,
-    helm,
-    defaultNamespace,
-  });
+  const { kustomize, substitute, decryption, verify, generate } = spec;
+  return canonicalJson([
+    { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace },
+    { kustomize, substitute, decryption, verify, generate },
+  ]);
 }

@@ -1,17 +1,55 @@
 import type { Catalog } from '../../../internal/kube/discovery.ts';
-import type { RenderOptions } from '../../../internal/render/types.ts';
+import type { RenderOptions, ObjectData } from '../../../internal/render/types.ts';
 import type { Track } from './model.ts';
+import { originOfTrack, chartInputOf } from './origin.ts';
+import { type ClusterReference, referenceKey, referenceIn, secretIn } from './references.ts';
 
 /** The namespace of the track's objects that name none. */
 export function defaultNamespaceOf({ meta, spec }: Track): string | undefined {
   return meta.namespace ?? spec.defaultNamespace;
 }
 
-export function renderOptionsOf(track: Track, { kubeVersion, apiVersions }: Catalog): RenderOptions {
-  const { subPath = '', include, exclude, renderer, helm } = track.spec;
-  const release = {
-    releaseName: helm?.releaseName ?? track.meta.name,
-    namespace: defaultNamespaceOf(track) ?? 'default',
+/** @param referenced By `referenceKey`. What is not among them is left out. */
+export function renderOptionsOf(
+  track: Track,
+  catalog: Catalog | undefined,
+  referenced: ReadonlyMap<string, ObjectData> = new Map(),
+): RenderOptions {
+  const { subPath = '', include, exclude, renderer, helm, kustomize, substitute, generate } = track.spec;
+  const dataOf = (reference: ClusterReference | undefined): ObjectData[] => {
+    const found = reference && referenced.get(referenceKey(reference));
+    return found ? [{ title: found.title, isSecret: found.isSecret, data: found.data }] : [];
   };
-  return { subPath, include, exclude, renderer, helm: { ...helm, ...release, kubeVersion, apiVersions } };
+  const origin = originOfTrack(track);
+  return {
+    subPath,
+    include,
+    exclude,
+    renderer,
+    repository: origin.type ? undefined : origin.url,
+    helm: {
+      releaseName: helm?.releaseName ?? track.meta.name,
+      namespace: defaultNamespaceOf(track) ?? 'default',
+      chart: chartInputOf(track),
+      valuesFiles: helm?.valuesFiles,
+      valuesFrom: helm?.valuesFrom?.flatMap(({ key = 'values.yaml', targetPath, ...named }) =>
+        dataOf(referenceIn(track, '', named)).map((data) => ({
+          ...data,
+          key,
+          targetPath,
+          optional: named.optional,
+        })),
+      ),
+      values: helm?.values,
+      kubeVersion: catalog?.kubeVersion,
+      apiVersions: catalog?.apiVersions,
+    },
+    kustomize,
+    substitute: substitute && {
+      values: substitute.values,
+      from: (substitute.from ?? []).flatMap((named) => dataOf(referenceIn(track, '', named))),
+    },
+    decryption: dataOf(secretIn(track, '', track.spec.decryption))[0],
+    generate,
+  };
 }

@@ -1,6 +1,5 @@
 // The other tracks that a prune waits for, because the replacement of what it deletes may be theirs to apply.
 import { conditionOf, type ConditionType } from '../../../api/v1alpha1/conditions.ts';
-import { jsonEqual } from '../../../internal/json.ts';
 import { releasedTo, wasLastWrittenBy } from '../model/claims.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { answerOf, isRefused, ownerOf, type Child, type Track } from '../model/model.ts';
@@ -33,7 +32,8 @@ function hasReadItsFiles({ track, planned, rendering }: Neighbour): boolean {
 function hasAccepted(other: Track, { track, revision, inventory }: PruneInput): boolean {
   // A track on the same poll has this commit too, so its status about another one says nothing.
   const isBehind =
-    jsonEqual({ ...originOfTrack(other) }, { ...originOfTrack(track) }) && other.status.revision !== revision;
+    JSON.stringify(originOfTrack(other)) === JSON.stringify(originOfTrack(track)) &&
+    other.status.revision !== revision;
   const hasChildren = isTrue(other, 'FilesParsed') && isTrue(other, 'ChildrenUpToDate');
   return (
     isObserved(other) &&

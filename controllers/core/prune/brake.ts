@@ -1,6 +1,6 @@
 // Decides whether a prune needs a person's approval, and whether it has it.
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
-import type { PendingPrune } from '../../../api/v1alpha1/track.ts';
+import type { PendingPrune } from '../../../api/v1alpha1/track-status.ts';
 import { digest, printable, truncate } from '../../../internal/text.ts';
 import { holdsData, isTrack } from '../model/identity.ts';
 import { kubectlTarget, ownerOf, resourceName, type Child, type Track } from '../model/model.ts';

@@ -7,8 +7,8 @@ import {
   type Condition,
   type ConditionType,
 } from '../../../api/v1alpha1/conditions.ts';
-import type { TrackStatus } from '../../../api/v1alpha1/track.ts';
-import type { Commit } from '../../../internal/sources/git/types.ts';
+import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
+import type { Commit } from '../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
 import type { Remark } from '../plan/declare.ts';

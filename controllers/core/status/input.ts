@@ -1,13 +1,15 @@
-import type { Commit } from '../../../internal/sources/git/types.ts';
+import type { Commit } from '../../../internal/sources/remote.ts';
 import type { Track } from '../model/model.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { SyncPlan } from '../plan/plan.ts';
+import type { SourceFields } from './provenance.ts';
 import type { Step } from './steps.ts';
 
 /** All that a track's status derives from. */
 export interface StatusInput {
   track: Track;
   commit: Commit;
+  source: SourceFields;
   declared: Declared;
   plan: SyncPlan;
   /** How the latest fetch went, and the sync request that it answers. */

@@ -1,6 +1,6 @@
 // The standing problems of a track, each under a subject, so that it is announced when it begins and not again.
 import { conditionOf, type ConditionType, type TrackReason } from '../../../api/v1alpha1/conditions.ts';
-import type { TrackStatus } from '../../../api/v1alpha1/track.ts';
+import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { count, firstFew } from '../../../internal/text.ts';
 import type { Remark } from '../plan/declare.ts';
 import { tidy, type StatusReport } from './conditions.ts';

@@ -1,5 +1,5 @@
 // Turns a plan into the report from which a track's status derives.
-import type { TrackStatus } from '../../../api/v1alpha1/track.ts';
+import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { count, firstFew, printable, shortSha, truncate } from '../../../internal/text.ts';
 import { describe } from '../model/identity.ts';
@@ -137,7 +137,7 @@ function fullReport(input: StatusInput): StatusReport {
   const { conflicts, refusedWrites, coming } = childless(input);
   const refused = [...unknownKinds, ...conflicts, ...refusedWrites];
   const { inSync, failing, drifted, silent } = answers(plan.children);
-  const hasNothingToApply = rendering.manifests.length === 0 && errors.length > 0;
+  const isApplied = input.hasTriedAll && (rendering.manifests.length > 0 || errors.length === 0);
   return {
     steps: {
       fetch: input.fetch,
@@ -166,8 +166,9 @@ function fullReport(input: StatusInput): StatusReport {
     summary: inSyncSummary(inSync.length, commit.sha),
     notes: [ignoredNote(outOfScope), keptNote(plan.prune.kept)].filter((note) => note !== undefined),
     remarks: { unknownKinds, outOfScope, conflicts },
-    applied: input.hasTriedAll && !hasNothingToApply ? commit : undefined,
+    applied: isApplied ? commit : undefined,
     fields: {
+      ...(isApplied && input.source),
       lastHandledReconcileAt: input.token,
       ...objectCounts(input),
       objectsInSync: inSync.length,

@@ -2,7 +2,7 @@
 import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
 import { hasCode, isStale, isTransient } from '../../../internal/kube/errors.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
-import type { Commit } from '../../../internal/sources/git/types.ts';
+import type { Commit } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { ownerOf, type Track } from '../../core/model/model.ts';
 import { inShard } from '../../core/model/scope.ts';

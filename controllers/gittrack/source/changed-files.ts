@@ -14,7 +14,8 @@ export async function readChangedFiles(
   options: RenderOptions,
 ): Promise<Neighbourhood['changedFiles']> {
   const { helm } = options;
-  const release = { ...helm, values: undefined, valuesFiles: undefined };
+  const { releaseName, namespace, kubeVersion, apiVersions } = helm;
+  const release = { releaseName, namespace, kubeVersion, apiVersions };
   const commit = { ...snapshot.commit, sha: base ?? '' };
   const paths = base && (await sources.changedPaths(commit, snapshot).catch(() => undefined));
   if (!paths) {

@@ -1,10 +1,9 @@
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { parseDuration } from '../../../internal/duration.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import type { Track } from '../../core/model/model.ts';
-import { originOfTrack } from '../../core/model/origin.ts';
+import { originOfTrack, type Origin } from '../../core/model/origin.ts';
 import { DONE, type Step } from '../../core/status/steps.ts';
-import { FIRM_AFTER, type Poll, type Polls } from './polls.ts';
+import { type Poll, type Polls, type Subscription, stateAfter } from './polls.ts';
 
 export type Fetched =
   | { state: 'pending'; forMs: number }
@@ -22,12 +21,18 @@ export class Fetches {
   #request:
     { poll: Poll; ticket: number; generation: number; token: string | undefined; at: number } | undefined;
   #mayBeBehind = false;
+  #subscription: Subscription | undefined;
 
   constructor(
     private readonly polls: Polls,
     private readonly trackKey: string,
+    private readonly intervalMs: () => number,
     private readonly onSyncRequest: () => void,
   ) {}
+
+  get poll(): Poll | undefined {
+    return this.#subscription?.poll;
+  }
 
   /** Whether a newer commit may exist than the one last fetched. Until the next fetch, nothing may be removed. */
   get mayBeBehind(): boolean {
@@ -40,15 +45,14 @@ export class Fetches {
   }
 
   stop(): void {
-    this.polls.unsubscribe(this.trackKey);
-    this.#request = undefined;
+    this.#subscription?.cancel();
+    this.#subscription = this.#request = undefined;
   }
 
   /** Subscribes to the track's poll, and asks it for a fetch where the last one will not do. */
   follow(track: Track): Fetched {
     const { generation, annotations } = track.meta;
-    const intervalMs = Math.max(parseDuration(track.spec.interval) ?? 30_000, 1000);
-    const poll = this.polls.subscribe(this.trackKey, originOfTrack(track), intervalMs);
+    const poll = this.#pollOf(originOfTrack(track));
     const token = annotations?.[TrackAnnotation.reconcileRequestedAt];
 
     let request = this.#request;
@@ -73,11 +77,18 @@ export class Fetches {
     const { failure, snapshot } = poll;
     const answered = { state: 'answered', token, askedAt: request.at } as const;
     if (!failure) return { ...answered, step: DONE, snapshot };
-    const state = failure.count >= FIRM_AFTER ? 'failed' : 'waiting';
-    return {
-      ...answered,
-      step: { state, reason: 'ErrorFetchingFiles', message: failure.message },
-      snapshot: undefined,
-    };
+    const step: Step = { state: stateAfter(failure), reason: 'ErrorFetchingFiles', message: failure.message };
+    return { ...answered, step, snapshot: undefined };
+  }
+
+  #pollOf(origin: Origin): Poll {
+    const before = this.#subscription;
+    if (before && JSON.stringify(before.poll.origin) === JSON.stringify(origin)) return before.poll;
+    this.#subscription = this.polls.subscribe(origin, {
+      trackKey: this.trackKey,
+      intervalMs: this.intervalMs,
+    });
+    before?.cancel();
+    return this.#subscription.poll;
   }
 }

@@ -1,9 +1,10 @@
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { listAll } from '../../../internal/kube/objects.ts';
+import { findings } from '../../../internal/render/notices.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
-import type { Sources } from '../../../internal/sources/types.ts';
+import type { Snapshot } from '../../../internal/sources/types.ts';
 import { readTrack, type Track } from '../../core/model/model.ts';
 import { contentKeyOf } from '../../core/model/origin.ts';
 import { renderOptionsOf } from '../../core/model/render-options.ts';
@@ -15,11 +16,20 @@ import {
   type Neighbourhood,
 } from '../../core/prune/neighbours.ts';
 import { hasApplied } from '../../core/status/conditions.ts';
-import type { Context } from '../../shared/context.ts';
 import { readChangedFiles } from './changed-files.ts';
-import { isExpired, RERENDER_MS, type RenderedRevision } from './renderings.ts';
+import { Inputs } from './inputs.ts';
+import { renderTrack, unrenderable } from './render-track.ts';
+import {
+  isExpired,
+  RERENDER_MS,
+  type RenderedRevision,
+  type SourceContext,
+  clusterIn,
+} from './renderings.ts';
+import { Unavailable } from './supplier.ts';
 
 const LIST_LIFETIME_MS = 20_000;
+const PENDING: Rendering = { ...findings(), pathMissing: false, remotes: [] };
 
 /** Reads what the fate of one track's dropped children depends on. It keeps that only while there are any. */
 export class NeighbourReader {
@@ -30,44 +40,70 @@ export class NeighbourReader {
   /** `base` is the last commit that declared the dropped children, if that is known. */
   #changes: { base: string | undefined; sha?: string; files?: Neighbourhood['changedFiles'] } | undefined;
 
+  /** Whether some other track's folder waits for an input, which wakes this track when it comes. */
+  isWaiting = false;
+
   constructor(
-    private readonly context: Pick<Context, 'client' | 'caches' | 'discovery' | 'scope'>,
-    private readonly sources: Sources,
+    private readonly context: SourceContext,
+    private readonly inputs: Inputs,
     private readonly renderingOf: (trackKey: string) => Rendering | undefined,
   ) {}
 
   async read(track: Track, revision: RenderedRevision, askedAt: number): Promise<Neighbourhood> {
+    this.isWaiting = false;
     const { snapshot, declared } = revision;
     const input = { track, declared, inventory: this.context.caches.inventory };
     const earlier = this.#folders;
     if (childrenAtStake(input).length === 0) {
-      earlier.clear();
-      this.#unwatched = this.#changes = undefined;
+      this.stop();
       return NO_NEIGHBOURS;
     }
     const unwatched = await this.#listUnwatched(snapshot.commit.sha);
     const folders: typeof earlier = new Map();
+    const hasNews = this.inputs.hasNews;
     const renderAs = async (other: Track) => {
       const name = `${other.key} ${contentKeyOf(other)}`;
       const subject = `${snapshot.commit.sha}/${revision.madeAt}`;
       let folder = earlier.get(name);
-      if (folder?.subject !== subject || isExpired(folder.rendering, folder.madeAt, askedAt)) {
-        const options = renderOptionsOf(other, this.context.discovery.catalog);
-        // Through this track's own clone, so that it needs no credentials of the other's.
-        const rendering = await this.sources.render(
+      if (folder?.subject !== subject || hasNews || isExpired(folder.rendering, folder.madeAt, askedAt)) {
+        const rendering = await this.#render(
+          other,
           snapshot,
-          options,
           folder?.rendering ?? this.renderingOf(other.key),
         );
-        folder = { subject, madeAt: performance.now(), rendering };
+        folder = { subject: rendering === PENDING ? '' : subject, madeAt: performance.now(), rendering };
       }
       folders.set(name, folder);
       return folder.rendering;
     };
-    const neighbourhood = await findNeighbours({ ...input, unwatched, renderAs });
+    const find = () => findNeighbours({ ...input, unwatched, renderAs });
+    const neighbourhood = await (hasNews ? this.inputs.round(find) : find());
     this.#folders = folders;
+    this.isWaiting = neighbourhood.neighbours.some(({ rendering }) => rendering === PENDING);
+    if (this.isWaiting) return NO_NEIGHBOURS;
     if (unwatched || track.spec.prune === 'Never') return neighbourhood;
     return { ...neighbourhood, changedFiles: await this.#readChanges(track, revision) };
+  }
+
+  stop(): void {
+    this.inputs.stop();
+    this.#folders.clear();
+    this.#unwatched = this.#changes = undefined;
+  }
+
+  /** Through this track's own clone, so that it needs no credentials of the other's. */
+  async #render(other: Track, snapshot: Snapshot, previous: Rendering | undefined): Promise<Rendering> {
+    const environment = {
+      sources: this.context.sources,
+      supplier: this.inputs,
+      cluster: clusterIn(this.context),
+    };
+    try {
+      return (await renderTrack(environment, other, snapshot, previous)).rendering;
+    } catch (error) {
+      if (!(error instanceof Unavailable)) throw error;
+      return error.state === 'pending' ? PENDING : unrenderable(other, error);
+    }
   }
 
   /** When to look again at what no watch tells of. */
@@ -101,7 +137,7 @@ export class NeighbourReader {
     const { base, ...known } = this.#changes ?? { base: hasMovedOn ? undefined : track.status.revision };
     const files =
       (known.sha === sha ? known.files : undefined) ??
-      (await readChangedFiles(this.sources, snapshot, base, renderOptionsOf(track, catalog)));
+      (await readChangedFiles(this.context.sources, snapshot, base, renderOptionsOf(track, catalog)));
     this.#changes = { base, sha, files };
     return files;
   }

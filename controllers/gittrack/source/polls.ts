@@ -1,5 +1,5 @@
 import { Alarm, backoffDelay, jitter } from '../../../internal/runtime/time.ts';
-import type { Commit, Remote } from '../../../internal/sources/git/types.ts';
+import type { Commit, Remote } from '../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Origin } from '../../core/model/origin.ts';
@@ -7,7 +7,19 @@ import type { Context } from '../../shared/context.ts';
 import { readRemote } from './remote.ts';
 
 /** After this many failed fetches in a row, the failure is no longer taken for a blip. */
-export const FIRM_AFTER = 3;
+const FIRM_AFTER = 3;
+
+export const stateAfter = ({ count }: { count: number }) => (count >= FIRM_AFTER ? 'failed' : 'waiting');
+
+interface Subscriber {
+  trackKey: string;
+  intervalMs: () => number;
+}
+
+export interface Subscription {
+  poll: Poll;
+  cancel: () => void;
+}
 
 /** With `changed`, the only news is a commit that differs from the last in these paths. */
 type Wake = (trackKeys: string[], changed?: string[]) => void;
@@ -19,8 +31,7 @@ export class Poll {
   failure: { message: string; count: number } | undefined;
   /** Unset while the credentials cannot be read. */
   remote: Remote | undefined;
-  /** Each track's interval, by its key. */
-  readonly subscribers = new Map<string, number>();
+  readonly subscribers = new Set<Subscriber>();
   #started = 0;
   #finished = 0;
   readonly #requesters = new Set<string>();
@@ -64,13 +75,14 @@ export class Poll {
       await this.#fetch();
       this.#finished = this.#started;
       this.on.news(requesters);
-      if (this.#failureState() !== failureState) this.on.news([...this.subscribers.keys()]);
-      else if (this.snapshot?.commit.sha !== commit?.sha) {
+      const everyone = () => [...this.subscribers].map(({ trackKey }) => trackKey);
+      if (this.#failureState() !== failureState) this.on.news(everyone());
+      else if (this.snapshot?.commit.sha !== commit?.sha || this.snapshot?.commit.tag !== commit?.tag) {
         const changed = await this.#changedSince(commit);
-        this.on.news([...this.subscribers.keys()], changed);
+        this.on.news(everyone(), changed);
       }
 
-      const intervalMs = Math.min(...this.subscribers.values());
+      const intervalMs = Math.min(...[...this.subscribers].map((subscriber) => subscriber.intervalMs()));
       // A short interval is for the Git server. The API server is asked for a missing Secret once a minute.
       const capMs = this.remote ? intervalMs : Math.max(intervalMs, 60_000);
       const retry = { firstMs: 1000, factor: 2, capMs };
@@ -113,7 +125,6 @@ export class Poll {
 /** The polls of all tracks. A poll and its clone last as long as some track needs them. */
 export class Polls {
   readonly #byOrigin = new Map<string, Poll>();
-  readonly #byTrack = new Map<string, Poll>();
 
   constructor(
     private readonly context: Context,
@@ -121,11 +132,7 @@ export class Polls {
     private readonly wake: Wake,
   ) {}
 
-  of(trackKey: string): Poll | undefined {
-    return this.#byTrack.get(trackKey);
-  }
-
-  subscribe(trackKey: string, origin: Origin, intervalMs: number): Poll {
+  subscribe(origin: Origin, subscriber: Subscriber): Subscription {
     const name = JSON.stringify(origin);
     let poll = this.#byOrigin.get(name);
     if (!poll) {
@@ -134,16 +141,13 @@ export class Polls {
       this.#byOrigin.set(name, poll);
       void poll.run();
     }
-    if (this.#byTrack.get(trackKey) !== poll) this.unsubscribe(trackKey);
-    this.#byTrack.set(trackKey, poll);
-    poll.subscribers.set(trackKey, intervalMs);
-    return poll;
+    const subscribed = poll;
+    poll.subscribers.add(subscriber);
+    return { poll, cancel: () => this.#unsubscribe(subscribed, subscriber) };
   }
 
-  unsubscribe(trackKey: string): void {
-    const poll = this.#byTrack.get(trackKey);
-    this.#byTrack.delete(trackKey);
-    if (!poll?.subscribers.delete(trackKey) || poll.subscribers.size > 0) return;
+  #unsubscribe(poll: Poll, subscriber: Subscriber): void {
+    if (!poll.subscribers.delete(subscriber) || poll.subscribers.size > 0) return;
     poll.stop();
     this.#byOrigin.delete(JSON.stringify(poll.origin));
     this.#dropUnusedClones();

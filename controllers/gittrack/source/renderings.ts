@@ -3,10 +3,13 @@ import type { Rendering } from '../../../internal/render/types.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import type { Track } from '../../core/model/model.ts';
-import { renderOptionsOf } from '../../core/model/render-options.ts';
 import { declare, type Declared } from '../../core/plan/declare.ts';
-import { hasApplied } from '../../core/status/conditions.ts';
+import { type SourceFields, sourceFields } from '../../core/status/provenance.ts';
 import type { Context } from '../../shared/context.ts';
+import { Inputs } from './inputs.ts';
+import { renderTrack } from './render-track.ts';
+import { Unavailable } from './supplier.ts';
+import { declareWithValues } from './values-revisions.ts';
 
 /** A problem may be a tool's timeout, so a rendering with problems is made again when it is this old. */
 export const RERENDER_MS = 30_000;
@@ -19,18 +22,37 @@ export function isExpired({ problems }: Rendering, madeAt: number, askedAt: numb
 export interface RenderedRevision {
   snapshot: Snapshot;
   declared: Declared;
+  source: SourceFields;
   generation: number;
   catalog: Catalog;
   madeAt: number;
 }
 
+/** With `unavailable`, the revision is an earlier one, if there is any. */
+export interface RenderResult {
+  revision: RenderedRevision | undefined;
+  unavailable?: Unavailable | undefined;
+}
+
+type Attempt = Omit<RenderedRevision, 'declared' | 'source'> & { unavailable?: Unavailable };
+
+export const clusterIn = ({ client, discovery, caches, scope }: SourceContext) => ({
+  client,
+  catalog: discovery.catalog,
+  inventory: caches.inventory,
+  scope,
+});
+
+export type SourceContext = Pick<Context, 'client' | 'caches' | 'discovery' | 'scope'> & { sources: Sources };
+
 /** What one track's commits declare. It keeps the last, so that the next costs only what changed. */
 export class Renderings {
   #last: RenderedRevision | undefined;
+  #attempt: Attempt | undefined;
 
   constructor(
-    private readonly context: Pick<Context, 'caches' | 'discovery' | 'scope'>,
-    private readonly sources: Sources,
+    private readonly context: SourceContext,
+    readonly inputs: Inputs,
   ) {}
 
   get last(): RenderedRevision | undefined {
@@ -47,41 +69,61 @@ export class Renderings {
     return this.#last?.declared.rendering.problems.length ? jitter(RERENDER_MS) : undefined;
   }
 
-  async render(track: Track, snapshot: Snapshot, askedAt: number): Promise<RenderedRevision> {
-    const { discovery, scope } = this.context;
-    const { catalog } = discovery;
+  /** It rejects when a clone cannot be read. */
+  async render(track: Track, snapshot: Snapshot, askedAt: number): Promise<RenderResult> {
     const { generation } = track.meta;
-    const last = this.#last;
-    const previous = last?.generation === generation ? last.declared : undefined;
-    const reusable = last?.catalog === catalog ? previous : undefined;
-    const isSameCommit = last?.snapshot.commit.sha === snapshot.commit.sha;
-    if (reusable && isSameCommit && !isExpired(reusable.rendering, last.madeAt, askedAt))
-      return { ...last, snapshot };
-
-    const rendering = await this.sources.render(
-      snapshot,
-      renderOptionsOf(track, catalog),
-      last?.declared.rendering,
-    );
-    const valuesRevisionOf = this.#valuesRevisions(track, snapshot.commit.sha);
-    const declared =
-      reusable?.rendering === rendering
-        ? reusable
-        : declare({ track, rendering, catalog, scope, previous, valuesRevisionOf });
-    if (declared.unknownKinds.length > (previous?.unknownKinds.length ?? 0)) discovery.refreshSoon();
-    return (this.#last = { snapshot, generation, catalog, madeAt: performance.now(), declared });
+    if (!this.#isCurrent(track, snapshot, askedAt)) {
+      this.#attempt = undefined;
+      const attempt = { snapshot, generation, catalog: this.context.discovery.catalog };
+      try {
+        this.#attempt = this.#last = await this.inputs.round(() => this.#renderAnew(track, attempt));
+      } catch (error) {
+        if (!(error instanceof Unavailable)) throw error;
+        this.#attempt = { ...attempt, madeAt: performance.now(), unavailable: error };
+      }
+    }
+    const { unavailable } = this.#attempt ?? {};
+    const last = this.#last?.generation === generation ? this.#last : undefined;
+    return { revision: last && (unavailable ? last : { ...last, snapshot }), unavailable };
   }
 
-  /** A Secret's child names the point at which its values last changed, so it changes exactly when they do. */
-  #valuesRevisions(track: Track, sha: string) {
-    const now = `${sha}/${track.meta.generation}`;
-    return (id: string, secret: string): string => {
-      const known = this.#last?.declared.objects.get(id);
-      if (known) return (known.secret === secret && known.spec.valuesRevision) || now;
-      // After a restart only the status can tell that nothing has changed.
-      const stored = this.context.caches.inventory.childrenWithId(id)[0]?.spec.valuesRevision;
-      const sameSpec = hasApplied(track, sha) || stored?.endsWith(`/${track.meta.generation}`);
-      return (track.status.revision === sha && sameSpec && stored) || now;
-    };
+  stop(): void {
+    this.inputs.stop();
+    this.#attempt = undefined;
+  }
+
+  #isCurrent({ meta }: Track, { commit }: Snapshot, askedAt: number): boolean {
+    const attempt = this.#attempt;
+    if (attempt?.generation !== meta.generation || attempt.catalog !== this.context.discovery.catalog)
+      return false;
+    if (attempt.snapshot.commit.sha !== commit.sha || attempt.snapshot.commit.tag !== commit.tag)
+      return false;
+    const rendering = attempt.unavailable ? undefined : this.#last?.declared.rendering;
+    return !this.inputs.hasNews && !(rendering && isExpired(rendering, attempt.madeAt, askedAt));
+  }
+
+  async #renderAnew(track: Track, attempt: Omit<Attempt, 'madeAt'>): Promise<RenderedRevision> {
+    const { discovery, scope, sources } = this.context;
+    const { snapshot, generation, catalog } = attempt;
+    const last = this.#last;
+    const previous = last?.generation === generation ? last.declared : undefined;
+    const environment = { sources, supplier: this.inputs, cluster: clusterIn(this.context) };
+    const { rendering, ...provenance } = await renderTrack(
+      environment,
+      track,
+      snapshot,
+      last?.declared.rendering,
+    );
+    const source = sourceFields(track, snapshot.commit, provenance);
+
+    const point = { track, revision: snapshot.commit.sha, inputs: source.inputs, previous: last?.declared };
+    const declared =
+      last?.catalog === catalog && previous?.rendering === rendering
+        ? previous
+        : await declareWithValues(this.context, point, (valuesRevisionOf) =>
+            declare({ track, rendering, catalog, scope, previous, valuesRevisionOf }),
+          );
+    if (declared.unknownKinds.length > (previous?.unknownKinds.length ?? 0)) discovery.refreshSoon();
+    return { ...attempt, madeAt: performance.now(), declared, source };
   }
 }

@@ -1,6 +1,6 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
-import type { Commit } from '../../../internal/sources/git/types.ts';
+import type { Commit } from '../../../internal/sources/remote.ts';
 import { isReady, type Track } from '../../core/model/model.ts';
 import type { Operation } from '../../core/plan/operations.ts';
 import type { StatusReport } from '../../core/status/conditions.ts';

@@ -1,5 +1,5 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import type { TrackStatus } from '../../../api/v1alpha1/track.ts';
+import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import type { Track } from '../../core/model/model.ts';
 import { statusFor, type StatusReport } from '../../core/status/conditions.ts';

@@ -1,7 +1,7 @@
 // What the reconcilers tell of. Each sink (the log, Kubernetes events, metrics) decides what to make of an event.
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import type { Health } from '../../../internal/health/health.ts';
-import type { Commit } from '../../../internal/sources/git/types.ts';
+import type { Commit } from '../../../internal/sources/remote.ts';
 import type { Child, Track, TrackRef } from '../../core/model/model.ts';
 import type { Action, Operation } from '../../core/plan/operations.ts';
 import type { Problem } from '../../core/resource/problem.ts';

@@ -2,6 +2,7 @@
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 import { count, shortSha } from '../../../internal/text.ts';
 import { resourceName } from '../../core/model/model.ts';
+import { originOfTrack } from '../../core/model/origin.ts';
 import type { Action, Operation } from '../../core/plan/operations.ts';
 import { describeDrift } from '../../core/resource/drift.ts';
 import type { TrackProblemKind } from '../../core/status/problems.ts';
@@ -53,8 +54,10 @@ function doneMessage(operation: Operation): string {
 
 export function messageFor(event: SyncEvent): string {
   switch (event.type) {
-    case 'Fetched':
-      return `Fetched ${event.track.spec.reference} from ${displayUrl(event.track.spec.repository)}`;
+    case 'Fetched': {
+      const { url, reference } = originOfTrack(event.track);
+      return `Fetched ${reference} from ${displayUrl(url)}`;
+    }
     case 'Ready':
       return `Ready: ${count(event.track.status.objectsInSync ?? 0, 'object')} in sync`;
     case 'TrackProblem':

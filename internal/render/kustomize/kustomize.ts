@@ -34,7 +34,7 @@ export async function renderKustomize(checkout: Checkout, start: Item): Promise<
     const result = await runTool('kustomize', checkout, (root) => ['build', joinOnDisk(root, start.path)]);
     if ('complaint' in result) throw await explain(result.complaint, inputs);
     const locate: Locate = (object) => ({ file: takeOrigin(object, start.path, keepOrigins) ?? file });
-    return readOutput(result.output, locate, () => file, checkout.budget);
+    return readOutput(result.output, locate, () => file, checkout.context);
   });
 }
 

@@ -1,10 +1,10 @@
 import type { Json } from '../../json.ts';
-import type { Budget } from '../budget.ts';
-import { checkContent, decodeText } from './documents.ts';
+import type { RenderContext } from '../context.ts';
 import { KUSTOMIZATION_NAMES } from '../kustomize/fields.ts';
 import { Fault, findings, noticeOf } from '../notices.ts';
-import { isMeantAsManifest, KUSTOMIZATION, listItems, toManifest } from './objects.ts';
 import type { Findings, Notice } from '../types.ts';
+import { checkContent, decodeText } from './documents.ts';
+import { isMeantAsManifest, KUSTOMIZATION, listItems, toManifest } from './objects.ts';
 import { type Document, parseDocuments } from './yaml.ts';
 
 type Place = Omit<Notice, 'message'>;
@@ -24,16 +24,16 @@ function whyNotIgnored(file: string): string | undefined {
 }
 
 /** What one file declares. */
-export async function readFile(file: string, bytes: Uint8Array, budget: Budget): Promise<Findings> {
+export async function readFile(file: string, bytes: Uint8Array, context: RenderContext): Promise<Findings> {
   try {
     checkContent(bytes);
   } catch (error) {
     return findings(noticeOf(error, { file }));
   }
-  budget.read(bytes.length);
+  context.budget.read(bytes.length);
   const locate: Locate = (object, document) => ({ file, line: document.lines.get(object) ?? document.line });
   const place = (document: Document | Fault) => ({ ...(document instanceof Fault && document.place), file });
-  const found = await readObjects(bytes, locate, place, budget);
+  const found = await readObjects(bytes, locate, place, context);
   // A kustomization or a chart can make objects whose names stand nowhere in its text.
   const isBuild = whyNotIgnored(file) ?? found.problems.some(({ message }) => message === KUSTOMIZATION);
   if (isBuild || found.problems.length === 0) return found;
@@ -46,12 +46,12 @@ export function readOutput(
   bytes: Uint8Array,
   locate: Locate,
   sourceOf: (text?: string) => string,
-  budget: Budget,
+  context: RenderContext,
 ): Promise<Findings> {
   const place = (document: Document | Fault) => ({
     file: sourceOf(document instanceof Fault ? undefined : document.text),
   });
-  return readObjects(bytes, locate, place, budget);
+  return readObjects(bytes, locate, place, context);
 }
 
 /** Only a Fault of the budget is thrown. */
@@ -59,7 +59,7 @@ async function readObjects(
   bytes: Uint8Array,
   locate: Locate,
   placeDocument: (document: Document | Fault) => Place,
-  budget: Budget,
+  { budget }: RenderContext,
 ): Promise<Findings> {
   const { text, lossy } = decodeText(bytes);
   const found = findings();

@@ -1,12 +1,12 @@
 import { digest } from '../../text.ts';
-import type { Budget } from '../budget.ts';
-import { Selection } from './globs.ts';
+import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
-import { findings, noticeOf } from '../notices.ts';
 import { readFile } from '../manifests/reader.ts';
-import { type Item, join, type Repository } from '../tree/repository.ts';
-import type { Part, RenderOptions, TreeEntry } from '../types.ts';
+import { findings, noticeOf } from '../notices.ts';
+import { type Item, join } from '../tree/repository.ts';
 import { openEntry } from '../tree/walk.ts';
+import type { Part, TreeEntry } from '../types.ts';
+import { Selection } from './globs.ts';
 
 /** A file named `Kustomization` is read only to be refused. */
 const isRead = (name: string) => /\.(ya?ml|json)$/i.test(name) || name === 'Kustomization';
@@ -16,13 +16,9 @@ type Result = Part<string> | string;
 const fileKey = (id: string, file: string) => digest(`${id}\0${file}`);
 
 /** Reads the manifests under `start`, but for the files and folders whose keys are known. */
-export async function renderPlain(
-  repository: Repository,
-  start: Item,
-  { subPath, include, exclude }: RenderOptions,
-  known: Set<string>,
-  budget: Budget,
-): Promise<Result> {
+export async function renderPlain(context: RenderContext, start: Item, known: Set<string>): Promise<Result> {
+  const { repository, budget } = context;
+  const { subPath, include, exclude } = context.options;
   await repository.use(subPath);
   const selection = new Selection(include, exclude);
   const scope = digest(JSON.stringify([subPath, include, exclude]));
@@ -33,7 +29,7 @@ export async function renderPlain(
   async function visitFile(item: Item, file: string): Promise<Result> {
     const key = fileKey(item.id, file);
     if (known.has(key)) return key;
-    return { key, ...(await readFile(file, await repository.tree.read(item.id), budget)) };
+    return { key, ...(await readFile(file, await repository.tree.read(item.id), context)) };
   }
 
   async function visitFolder(folder: Item, above: Item[], names: string[]): Promise<Result> {

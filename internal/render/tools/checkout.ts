@@ -1,6 +1,7 @@
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Budget } from '../budget.ts';
+import type { RenderContext } from '../context.ts';
 import { checkContent } from '../manifests/documents.ts';
 import { Fault } from '../notices.ts';
 import type { Item, Repository } from '../tree/repository.ts';
@@ -21,10 +22,13 @@ export class Checkout {
   /** From a link's path to the folder that it leads to. */
   readonly links = new Map<string, string>();
 
-  constructor(
-    readonly repository: Repository,
-    readonly budget: Budget,
-  ) {}
+  readonly repository: Repository;
+  readonly budget: Budget;
+
+  constructor(readonly context: RenderContext) {
+    this.repository = context.repository;
+    this.budget = context.budget;
+  }
 
   async read(item: Item): Promise<Uint8Array> {
     await this.budget.visit();

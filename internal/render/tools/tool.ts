@@ -22,6 +22,7 @@ export async function runTool(
   checkout: Checkout,
   argumentsFor: (root: string) => string[],
 ): Promise<ToolResult> {
+  checkout.repository.requireRemotes();
   const program = await findProgram(tool);
   const result = await slot(async () => {
     let folder: string | undefined;

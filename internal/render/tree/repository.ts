@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import { digest } from '../../text.ts';
 import { LIMITS } from '../limits.ts';
-import { Fault } from '../notices.ts';
-import type { FileTree, TreeEntry } from '../types.ts';
+import { Fault, TransientFault } from '../notices.ts';
+import type { FileTree, TreeEntry, RemoteInput } from '../types.ts';
+import { mountIn, withMounts, mountOf } from './mounts.ts';
 
 /** A file or folder, with links resolved. */
 export interface Item {
@@ -26,10 +27,11 @@ export function checkName(name: string): void {
   }
 }
 
-/** `path` as seen from `folder`, from the root. Undefined if it is absolute or climbs out. */
+/** `path` as seen from `folder`, from the root. Undefined if it is absolute, or leaves or enters a mount. */
 export function inside(folder: string, path: string): string | undefined {
   const joined = posix.join('.', folder, path).replace(/\/$/, '');
   if (posix.isAbsolute(path) || joined === '..' || joined.startsWith('../')) return undefined;
+  if (mountIn(joined) !== mountIn(folder)) return undefined;
   return joined === '.' ? '' : joined;
 }
 
@@ -47,7 +49,36 @@ export class Repository {
   readonly folderLinks = new Map<string, string>();
   readonly #listings = new Map<string, Map<string, TreeEntry>>();
 
-  constructor(readonly tree: FileTree) {}
+  /** The remote inputs that the render has asked for, by their mounts. */
+  readonly remotes = new Map<string, RemoteInput>();
+  readonly tree: FileTree;
+
+  constructor(
+    main: FileTree,
+    private readonly mounted: ReadonlyMap<string, FileTree> = new Map(),
+  ) {
+    this.tree = withMounts(main, mounted);
+  }
+
+  /**
+   * The folder of a remote input. Undefined while it has not been fetched: go on to find all that is missing, so that
+   * one round fetches it. No tool runs, and nothing of this render counts.
+   */
+  async mount(input: RemoteInput): Promise<Item | undefined> {
+    const mount = mountOf(input);
+    if (!this.remotes.has(mount) && this.remotes.size === LIMITS.remotes)
+      throw new Fault(
+        `the files name more than ${LIMITS.remotes} remote inputs; split them among several paths`,
+      );
+    this.remotes.set(mount, input);
+    return this.locate(mount);
+  }
+
+  /** Throws unless every remote input that was asked for is at hand. */
+  requireRemotes(): void {
+    if ([...this.remotes.keys()].some((mount) => !this.mounted.has(mount)))
+      throw new TransientFault('it needs remote inputs that have not been fetched');
+  }
 
   async entries(folder: Item): Promise<Map<string, TreeEntry>> {
     let listing = this.#listings.get(folder.id);
@@ -89,8 +120,12 @@ export class Repository {
   }
 
   async #find(path: string): Promise<Item | undefined> {
-    const root: Item = { type: 'directory', id: this.tree.rootId, path: '' };
-    return (await this.#descend([root], path, { links: 0 }))?.at(-1);
+    const mount = mountIn(path) ?? '';
+    const mounted = this.mounted.get(mount);
+    if (mount && !mounted) return undefined;
+    const id = mounted ? `${mount}/${mounted.rootId}` : this.tree.rootId;
+    const root: Item = { type: 'directory', id, path: mount };
+    return (await this.#descend([root], path.slice(mount.length), { links: 0 }))?.at(-1);
   }
 
   /** A trail is the items from the root down, which is what `..` needs. */

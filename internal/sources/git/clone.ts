@@ -9,7 +9,7 @@ import { resolveReference, type Target } from './references.ts';
 import type { Offer, Server } from './transport/server.ts';
 import { Store } from './store/store.ts';
 import { SIZE_LIMIT } from './transport/transport.ts';
-import type { Commit } from './types.ts';
+import type { Commit } from '../remote.ts';
 
 /** Each download leaves a pack. With this many more than there are references in use, the clone starts afresh. */
 const MAX_SPARE_PACKS = 64;

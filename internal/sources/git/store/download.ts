@@ -5,7 +5,7 @@ import { type Listing, type PackRequest, WHOLE_HISTORY } from '../transport/prot
 import type { Target } from '../references.ts';
 import type { Offer } from '../transport/server.ts';
 import type { Store } from './store.ts';
-import type { Commit } from '../types.ts';
+import type { Commit } from '../../remote.ts';
 
 const SEARCH_DEPTHS = [32, 1024, WHOLE_HISTORY];
 

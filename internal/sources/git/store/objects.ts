@@ -1,7 +1,7 @@
 import type { TreeEntry } from '../../../render/types.ts';
 import { printable, truncate } from '../../../text.ts';
 import { CorruptReply } from '../errors.ts';
-import type { Commit } from '../types.ts';
+import type { Commit } from '../../remote.ts';
 
 const ENTRY_TYPES = new Map<number, TreeEntry['type']>([
   [0o04, 'directory'],

@@ -2,12 +2,12 @@ import type { IncomingMessage } from 'node:http';
 import { basicAuthorization } from '../../../net/route.ts';
 import { certificatesIn } from '../../../net/trust.ts';
 import type { OnStep } from '../../steps.ts';
-import type { AllowList } from '../allowed.ts';
+import type { AllowList } from '../../allowed.ts';
 import { type Endpoint, parseEndpoint } from './endpoint.ts';
 import { connectionError, GitError, NoSuchRepository } from '../errors.ts';
 import { type HttpRequest, proxyRefusal, send } from './http-request.ts';
 import { readReply, type Transport } from './transport.ts';
-import type { Remote } from '../types.ts';
+import type { Remote } from '../../remote.ts';
 
 const DISCOVERY = '/info/refs?service=git-upload-pack';
 const REDIRECTS = [301, 302, 303, 307, 308];

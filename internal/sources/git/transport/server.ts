@@ -1,11 +1,11 @@
 import type { OnStep } from '../../steps.ts';
-import type { AllowList } from '../allowed.ts';
+import type { AllowList } from '../../allowed.ts';
 import { type Endpoint, parseEndpoint } from './endpoint.ts';
 import { GitError, NoSuchRepository } from '../errors.ts';
 import { HttpTransport } from './http.ts';
 import { type Listing, type PackRequest, packRequest, parseListing, parsePack } from './protocol.ts';
 import type { Transport } from './transport.ts';
-import type { Remote } from '../types.ts';
+import type { Remote } from '../../remote.ts';
 
 export interface Access {
   allows: AllowList;

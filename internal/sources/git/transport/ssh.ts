@@ -7,7 +7,7 @@ import { codeOf, connectionError, CutOff, GitError, NoSuchRepository } from '../
 import { KnownHost } from './known-hosts.ts';
 import { afterListing, FLUSH } from './protocol.ts';
 import { readReply, type Transport } from './transport.ts';
-import type { Remote } from '../types.ts';
+import type { Remote } from '../../remote.ts';
 
 const HOST_KEY_ALGORITHMS: ServerHostKeyAlgorithm[] = [
   'ssh-ed25519',

@@ -5,14 +5,20 @@ type Credentials =
 
 /** A repository and the way in. Two remotes share a clone only when all of this is equal. */
 export interface Remote {
+  /** What the URL names. Unset, it is a Git repository. */
+  type?: 'chart' | 'artifact' | 'file' | 'branches' | 'directory' | undefined;
   url: string;
   credentials?: Credentials;
   /** PEM certificates to trust for HTTPS. */
   caCertificate?: string;
 }
 
+/** What a reference resolved to. */
 export interface Commit {
+  /** A commit's SHA. Of a download it is `sha256:…`, with `version@` before that where it has a version or a tag. */
   sha: string;
+  /** The tag that a range resolved to. */
+  tag?: string;
   subject: string;
   author: string;
   /** The committer's time, in milliseconds since the epoch. */

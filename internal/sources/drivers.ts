@@ -1,17 +1,30 @@
 import { allowList } from './allowed.ts';
-import { Clone } from './clone.ts';
+import { directoryDriver } from './directory.ts';
+import type { Driver } from './driver.ts';
+import { Clone } from './git/clone.ts';
+import { type Access, Server } from './git/transport/server.ts';
 import { remoteKey } from './remote-key.ts';
-import { type Access, Server } from './transport/server.ts';
-import type { GitSettings, Remote } from './types.ts';
+import type { GitSettings, Remote } from './remote.ts';
 
 interface Entry {
-  clone: Clone;
+  driver: Driver;
   users: number;
   wanted: boolean;
 }
 
-/** One clone for each remote. Nothing is shared between them, so no credentials open more than the server allows. */
-export class Clones {
+function driverFor(remote: Remote, access: Access, directory: string): Driver {
+  switch (remote.type) {
+    case undefined:
+      return new Clone(new Server(remote, access), directory);
+    case 'directory':
+      return directoryDriver(remote.url);
+    default:
+      throw new Error(`there is no driver for the type ${remote.type}`);
+  }
+}
+
+/** One driver for each remote. Nothing is shared between them, so no credentials open more than the server allows. */
+export class Drivers {
   readonly #entries = new Map<string, Entry>();
   readonly #access: Access;
   readonly #directory: string;
@@ -24,10 +37,10 @@ export class Clones {
     this.#directory = directory;
   }
 
-  async use<T>(remote: Remote, work: (clone: Clone) => Promise<T>): Promise<T> {
+  async use<T>(remote: Remote, work: (driver: Driver) => Promise<T>): Promise<T> {
     const key = remoteKey(remote);
     const entry = this.#entries.get(key) ?? {
-      clone: new Clone(new Server(remote, this.#access), this.#directory),
+      driver: driverFor(remote, this.#access, this.#directory),
       users: 0,
       wanted: true,
     };
@@ -35,7 +48,7 @@ export class Clones {
     entry.wanted = true;
     entry.users++;
     try {
-      return await work(entry.clone);
+      return await work(entry.driver);
     } finally {
       entry.users--;
       this.#removeIfUnwanted(key, entry);
@@ -53,6 +66,6 @@ export class Clones {
   #removeIfUnwanted(key: string, entry: Entry): void {
     if (entry.wanted || entry.users > 0) return;
     this.#entries.delete(key);
-    entry.clone.remove();
+    entry.driver.remove();
   }
 }

@@ -1,5 +1,5 @@
-import { DEFAULT_PORTS, type Endpoint } from './transport/endpoint.ts';
-import { displayUrl, pathSegments, percentDecoded } from './url.ts';
+import { DEFAULT_PORTS, type Endpoint } from './git/transport/endpoint.ts';
+import { displayUrl, pathSegments, percentDecoded } from './git/url.ts';
 
 export type AllowList = (endpoint: Endpoint) => boolean;
 

@@ -1,0 +1,51 @@
+import * as z from 'zod';
+import { anyMapping, dataReference, objectName, secretNamespace } from './common.ts';
+
+const chart = z.object({
+  repository: z
+    .string()
+    .meta({ minLength: 1, maxLength: 2048 })
+    .describe('The chart repository: `https://host/path`, or `oci://host/path` for a registry.'),
+  name: z.string().meta({ minLength: 1, maxLength: 253 }).describe("The chart's name."),
+  version: z
+    .string()
+    .meta({ maxLength: 256 })
+    .optional()
+    .describe('A version, or a range such as `6.x`. The default is the newest release.'),
+  secretName: objectName.optional().describe('The name of the Secret with the login, or with `ca.crt`.'),
+  secretNamespace,
+});
+
+const valuesReference = dataReference.extend({
+  key: z
+    .string()
+    .meta({ minLength: 1, maxLength: 253 })
+    .optional()
+    .describe('The key that holds the values. The default is `values.yaml`.'),
+  targetPath: z
+    .string()
+    .meta({ minLength: 1, maxLength: 250 })
+    .optional()
+    .describe('If set, the key holds one value, which goes to this path, such as `db.password`.'),
+});
+
+export const helm = z.object({
+  chart: chart
+    .optional()
+    .describe('A chart from a repository. Without it, the chart is the folder at subPath.'),
+  releaseName: z
+    .string()
+    .meta({ maxLength: 53, pattern: '^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$' })
+    .optional()
+    .describe("The release's name. The default is the track's name."),
+  valuesFiles: z
+    .array(z.string())
+    .optional()
+    .describe('Values files, relative to subPath. A later one overrides an earlier one.'),
+  valuesFrom: z
+    .array(valuesReference)
+    .meta({ maxItems: 64 })
+    .optional()
+    .describe('ConfigMaps and Secrets with values. Each overrides the files, and the entries before it.'),
+  values: anyMapping.optional().describe('Values that override all others.'),
+});

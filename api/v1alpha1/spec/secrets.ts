@@ -1,0 +1,28 @@
+// The fields that bring variables and keys from the cluster.
+import * as z from 'zod';
+import { dataReference, objectName, secretNamespace } from './common.ts';
+
+export const substitute = z.object({
+  values: z
+    .record(z.string(), z.string())
+    .meta({ maxProperties: 1000 })
+    .optional()
+    .describe('Variables by name. They override those of `from`.'),
+  from: z
+    .array(dataReference)
+    .meta({ maxItems: 64 })
+    .optional()
+    .describe('ConfigMaps and Secrets whose keys are variables. A later one overrides an earlier one.'),
+});
+
+export const decryption = z.object({
+  secretName: objectName.describe('The name of the Secret with the keys.'),
+  secretNamespace,
+});
+
+export const verify = z.object({
+  secretName: objectName.describe(
+    'The name of the Secret with the trusted public keys, as `*.pub` or `*.asc`.',
+  ),
+  secretNamespace,
+});

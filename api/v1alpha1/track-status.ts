@@ -1,0 +1,97 @@
+import * as z from 'zod';
+import { condition } from './conditions.ts';
+
+const pendingPrune = z.object({
+  id: z
+    .string()
+    .describe('To approve the deletion, set the annotation `faros.pusher.com/approve-prune` to this value.'),
+  count: z
+    .int()
+    .describe('How many objects would be deleted, including those of tracks that would be deleted.'),
+  total: z.int().describe('How many objects the track had when the deletion began to wait.'),
+  reason: z.string().describe('Why the deletion waits.'),
+  objects: z.array(z.string()).describe('The first 50 of the objects that would be deleted.'),
+});
+export type PendingPrune = z.infer<typeof pendingPrune>;
+
+const historyEntry = z.object({
+  revision: z.string().describe("The commit's SHA."),
+  subject: z.string().describe("The first line of the commit's message."),
+  author: z.string().describe("The commit's author."),
+  appliedAt: z.string().meta({ format: 'date-time' }).describe('When the track applied it.'),
+});
+
+const input = z.object({
+  kind: z.enum(['Git', 'Chart', 'File', 'Branches', 'ConfigMap', 'Secret']).describe('What the input is.'),
+  name: z.string().describe('Its URL, or the `namespace/name` of an object.'),
+  reference: z.string().optional().describe("The branch, tag or commit, or the chart's name and range."),
+  revision: z.string().describe("The commit, the version and digest, or the object's resourceVersion."),
+});
+
+export type TrackInput = z.infer<typeof input>;
+
+const chart = z.object({
+  name: z.string().describe("The chart's name."),
+  version: z.string().describe('The version that the range resolved to.'),
+  digest: z.string().describe("The digest of the chart's archive."),
+});
+
+export const trackStatus = z.object({
+  observedGeneration: z.int().optional().describe('The generation of the spec that this status is about.'),
+  revision: z
+    .string()
+    .optional()
+    .describe(
+      'The full SHA of the commit last applied. Of a chart or an OCI artifact, it is `version@digest`.',
+    ),
+  tag: z.string().optional().describe('The tag that a `semver:` reference resolved to.'),
+  chart: chart.optional().describe('The chart from helm.chart that was last applied.'),
+  inputs: z.array(input).optional().describe('All else that the objects last applied were rendered from.'),
+  conditions: z
+    .array(condition)
+    .optional()
+    .describe(
+      'Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with spec.wait also has Healthy.',
+    ),
+  objectsDiscovered: z.int().optional().describe('How many objects the folder declares.'),
+  objectsApplied: z.int().optional().describe('How many of the declared objects have a child of this track.'),
+  objectsIgnored: z
+    .int()
+    .optional()
+    .describe(
+      'How many of the declared objects have no child of this track, plus the files that did not parse.',
+    ),
+  objectsInSync: z
+    .int()
+    .optional()
+    .describe('How many of the declared objects are live as the revision declares them.'),
+  ignoredFiles: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe(
+      'The first 50 files and objects that are not applied, each with the reason. The key is the path of a file, or the `namespace/child-name` of an object.',
+    ),
+  pendingPrune: pendingPrune
+    .optional()
+    .describe('A deletion that waits for approval, or for the rest of its commit to work.'),
+  approvedPrune: z
+    .string()
+    .optional()
+    .describe(
+      'Identifies an approved deletion that is under way, so that the controller can finish it after a restart.',
+    ),
+  sizeBeforeDoubt: z
+    .int()
+    .optional()
+    .describe(
+      'How many objects the track had when a doubt, such as a broken file, began to block a deletion. This number later decides whether the deletion counts as large.',
+    ),
+  lastHandledReconcileAt: z
+    .string()
+    .optional()
+    .describe(
+      'The value of `faros.pusher.com/reconcile-requested-at` that the controller has last acted on.',
+    ),
+  history: z.array(historyEntry).optional().describe('The last 10 revisions, newest first.'),
+});
+export type TrackStatus = z.infer<typeof trackStatus>;

@@ -1,0 +1,52 @@
+// What the status says about where a track's objects come from.
+import type { TrackStatus, TrackInput } from '../../../api/v1alpha1/track-status.ts';
+import { canonicalJson } from '../../../internal/json.ts';
+import { keyOf } from '../../../internal/kube/meta.ts';
+import { mountOf } from '../../../internal/render/tree/mounts.ts';
+import type { RemoteInput } from '../../../internal/render/types.ts';
+import { displayUrl } from '../../../internal/sources/git/url.ts';
+import type { Commit } from '../../../internal/sources/remote.ts';
+import { truncate, printable, digest } from '../../../internal/text.ts';
+import type { Track } from '../model/model.ts';
+import { chartInputOf } from '../model/origin.ts';
+import type { ClusterReference } from '../model/references.ts';
+
+const KINDS_OF_INPUT = { git: 'Git', chart: 'Chart', file: 'File', branches: 'Branches' } as const;
+
+/** All that a rendering was made from, besides the track's spec and its own commit. */
+export interface Provenance {
+  remotes: { input: RemoteInput; commit: Commit }[];
+  objects: { reference: ClusterReference; version: string }[];
+}
+
+export type SourceFields = Pick<TrackStatus, 'tag' | 'chart' | 'inputs'>;
+
+export function sourceFields(track: Track, commit: Commit, { remotes, objects }: Provenance): SourceFields {
+  const wanted = chartInputOf(track);
+  const ofChart = wanted && remotes.find(({ input }) => mountOf(input) === mountOf(wanted));
+  const [version = '', archive = ''] = ofChart?.commit.sha.split('@') ?? [];
+  const inputs: TrackInput[] = [
+    ...remotes.map(({ input, commit }) => ({
+      kind: KINDS_OF_INPUT[input.type],
+      name: truncate(displayUrl(input.url), 300),
+      reference: truncate(printable(input.reference), 200) || undefined,
+      revision: commit.sha,
+    })),
+    ...objects.map(({ reference, version }) => ({
+      kind: reference.kind,
+      name: keyOf(reference),
+      revision: version,
+    })),
+  ];
+  return {
+    tag: track.spec.repository ? commit.tag : undefined,
+    chart: ofChart && { name: track.spec.helm?.chart?.name ?? '', version, digest: archive },
+    inputs: inputs.length > 0 ? inputs : undefined,
+  };
+}
+
+/** Names the commit, the spec and all other inputs. It tells nothing of a Secret's values. */
+export function renderedFrom({ meta }: Track, revision: string, inputs: TrackInput[] | undefined): string {
+  const others = inputs ? `/${digest(canonicalJson(inputs)).slice(0, 10)}` : '';
+  return `${revision}/${meta.generation}${others}`;
+}

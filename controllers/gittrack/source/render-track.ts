@@ -1,0 +1,103 @@
+// Renders a track with all that its spec and files name. The controller and the command line both come here.
+import { Client } from '../../../internal/kube/client.ts';
+import { Catalog } from '../../../internal/kube/discovery.ts';
+import { findings } from '../../../internal/render/notices.ts';
+import { mountOf } from '../../../internal/render/tree/mounts.ts';
+import type { Rendering, RenderOptions, RemoteInput } from '../../../internal/render/types.ts';
+import type { Sources, Snapshot } from '../../../internal/sources/types.ts';
+import { Inventory } from '../../core/model/inventory.ts';
+import type { Track } from '../../core/model/model.ts';
+import { originOfInput } from '../../core/model/origin.ts';
+import { referencesOf, type Referenced, referenceKey } from '../../core/model/references.ts';
+import { renderOptionsOf } from '../../core/model/render-options.ts';
+import type { Scope } from '../../core/model/scope.ts';
+import type { Provenance } from '../../core/status/provenance.ts';
+import { type Supplier, Unavailable } from './supplier.ts';
+
+export interface RenderEnvironment {
+  sources: Sources;
+  supplier: Supplier;
+  /** Unset where the command line renders with no cluster. */
+  cluster?: { client: Client; catalog: Catalog; inventory: Inventory; scope: Scope };
+}
+
+export interface RenderedTrack extends Provenance {
+  rendering: Rendering;
+}
+
+async function readReferences(track: Track, supplier: Supplier) {
+  const references = referencesOf(track);
+  // All are asked for before any is missed, so that one round brings them.
+  const answers = await Promise.allSettled(references.map((reference) => supplier.referenced(reference)));
+  const referenced = new Map<string, Referenced>();
+  const objects: Provenance['objects'] = [];
+  for (const [index, reference] of references.entries()) {
+    const answer = answers[index];
+    const key = referenceKey(reference);
+    if (answer?.status === 'rejected') throw answer.reason;
+    if (!answer?.value && !reference.optional)
+      throw new Unavailable(`the ${key} does not exist: create it, or correct ${reference.field}`);
+    if (!answer?.value || referenced.has(key)) continue;
+    referenced.set(key, answer.value);
+    objects.push({ reference, version: answer.value.version });
+  }
+  return { referenced, objects };
+}
+
+/** A failure says more than a wait does. */
+function worstOf(errors: unknown[]): unknown {
+  return errors.find((error) => !(error instanceof Unavailable && error.state === 'pending')) ?? errors[0];
+}
+
+/** Only a render shows which remote inputs the files name, and those can name more. So this repeats until all are there. */
+async function renderWithRemotes(
+  { sources, supplier }: RenderEnvironment,
+  track: Track,
+  snapshot: Snapshot,
+  options: RenderOptions,
+  previous: Rendering | undefined,
+): Promise<Omit<RenderedTrack, 'objects'>> {
+  const given = new Map<string, Snapshot>();
+  const errors = new Map<string, unknown>();
+  const ask = (inputs: RemoteInput[]) =>
+    Promise.all(
+      inputs.map((input) =>
+        supplier.snapshot(originOfInput(track, input)).then(
+          (found) => given.set(mountOf(input), found),
+          (error: unknown) => errors.set(mountOf(input), error),
+        ),
+      ),
+    );
+
+  // An input that the files no longer name may fail, so a failure counts only once the render has asked for it.
+  await ask([...(previous?.remotes ?? []), ...(options.helm.chart ? [options.helm.chart] : [])]);
+  for (;;) {
+    const rendering = await sources.render(snapshot, options, previous, given);
+    const missing = rendering.remotes.filter((input) => !given.has(mountOf(input)));
+    const remotes = rendering.remotes.flatMap((input) => {
+      const commit = given.get(mountOf(input))?.commit;
+      return commit ? { input, commit } : [];
+    });
+    if (missing.length === 0) return { rendering, remotes };
+    await ask(missing.filter((input) => !errors.has(mountOf(input))));
+    const failures = missing.flatMap((input) => errors.get(mountOf(input)) ?? []);
+    if (failures.length > 0) throw worstOf(failures);
+  }
+}
+
+/** Rejects with Unavailable when an input is not at hand, and with any other error when a clone cannot be read. */
+export async function renderTrack(
+  environment: RenderEnvironment,
+  track: Track,
+  snapshot: Snapshot,
+  previous?: Rendering,
+): Promise<RenderedTrack> {
+  const { referenced, objects } = await readReferences(track, environment.supplier);
+  const options = renderOptionsOf(track, environment.cluster?.catalog, referenced);
+  return { ...(await renderWithRemotes(environment, track, snapshot, options, previous)), objects };
+}
+
+/** Stands for the folder of another track that lacks an input, and so may declare anything. */
+export function unrenderable({ spec }: Track, { message }: Unavailable): Rendering {
+  return { ...findings({ file: spec.subPath ?? '', message }), pathMissing: false, remotes: [] };
+}

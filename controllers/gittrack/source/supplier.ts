@@ -1,0 +1,39 @@
+// How a render gets what is not in its own commit.
+import { type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { readMeta } from '../../../internal/kube/meta.ts';
+import type { Snapshot } from '../../../internal/sources/types.ts';
+import type { Origin } from '../../core/model/origin.ts';
+import { type ClusterReference, type Referenced, referenceKey } from '../../core/model/references.ts';
+
+/** An input that is not at hand. Whatever was rendered before stays in force. */
+export class Unavailable extends Error {
+  constructor(
+    message: string,
+    /** `pending` is a first answer that has not come yet. `waiting` may end by itself, and `failed` needs a person. */
+    readonly state: 'pending' | 'waiting' | 'failed' = 'failed',
+  ) {
+    super(message);
+  }
+}
+
+/** Each method rejects with Unavailable. The controller's answers at once, and the command line's waits. */
+export interface Supplier {
+  snapshot(origin: Origin): Promise<Snapshot>;
+  /** Undefined when the object does not exist. */
+  referenced(reference: ClusterReference): Promise<Referenced | undefined>;
+}
+
+export const REFERENCED_TYPES = {
+  Secret: { apiVersion: 'v1', plural: 'secrets', namespaced: true },
+  ConfigMap: { apiVersion: 'v1', plural: 'configmaps', namespaced: true },
+};
+
+export function readReferenced(reference: ClusterReference, object: JsonObject): Referenced {
+  const isSecret = reference.kind === 'Secret';
+  const entries = Object.keys(objectAt(object, 'data')).map((key) => {
+    const value = stringAt(object, 'data', key) ?? '';
+    return [key, isSecret ? Buffer.from(value, 'base64').toString() : value] as const;
+  });
+  const version = readMeta(object).resourceVersion;
+  return { title: referenceKey(reference), isSecret, data: Object.fromEntries(entries), version };
+}

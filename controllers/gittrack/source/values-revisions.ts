@@ -1,0 +1,67 @@
+// A Secret's child names the point at which its values last changed, so that it changes exactly when they do.
+import pLimit from 'p-limit';
+import type { TrackInput } from '../../../api/v1alpha1/track-status.ts';
+import { jsonEqual, objectAt, parseJson } from '../../../internal/json.ts';
+import { Client } from '../../../internal/kube/client.ts';
+import { find } from '../../../internal/kube/objects.ts';
+import type { Track } from '../../core/model/model.ts';
+import type { Declared, DeclareInput } from '../../core/plan/declare.ts';
+import type { Desired } from '../../core/plan/desired.ts';
+import { secretDigest, readResource } from '../../core/resource/resource.ts';
+import { hasApplied } from '../../core/status/conditions.ts';
+import { renderedFrom } from '../../core/status/provenance.ts';
+import type { Context } from '../../shared/context.ts';
+import { SECRETS } from './remote.ts';
+
+interface Point {
+  track: Track;
+  revision: string;
+  inputs: TrackInput[] | undefined;
+  /** What this process declared last. */
+  previous: Declared | undefined;
+}
+
+/** After a restart, only the status can tell without a request that nothing has changed. */
+function isAsStored({ track, revision, inputs }: Point, stored: string): boolean {
+  const sameSpec = hasApplied(track, revision) || stored.split('/')[1] === String(track.meta.generation);
+  return track.status.revision === revision && sameSpec && jsonEqual(track.status.inputs, inputs);
+}
+
+/** Whether the live Secret has these values, and no others that we set. */
+async function isLive(client: Client, { identity, secret = '{}' }: Desired): Promise<boolean> {
+  const live = await find(client, SECRETS, identity).catch(() => undefined);
+  const wanted = secretDigest(objectAt(parseJson(secret), 'data'));
+  return live !== undefined && readResource(live).valuesDigest === wanted;
+}
+
+/** Calls `declareWith` with the revision of each Secret's values, and a second time if the cluster had to be asked. */
+export async function declareWithValues(
+  { client, caches }: Pick<Context, 'client' | 'caches'>,
+  point: Point,
+  declareWith: (valuesRevisionOf: DeclareInput['valuesRevisionOf']) => Declared,
+): Promise<Declared> {
+  const now = renderedFrom(point.track, point.revision, point.inputs);
+  const inDoubt = new Set<string>();
+  const confirmed = new Set<string>();
+  const valuesRevisionOf = (id: string, secret: string): string => {
+    const known = point.previous?.objects.get(id);
+    const last = known?.spec.valuesRevision;
+    if (known?.secret === secret && last) return last;
+    // A chart can give other values for the same inputs, as when the cluster serves a new API.
+    const [base, times = 0] = last?.split('#') ?? [];
+    if (base === now) return `${now}#${Number(times) + 1}`;
+    const stored = known ? undefined : caches.inventory.childrenWithId(id)[0]?.spec.valuesRevision;
+    if (stored && (confirmed.has(id) || isAsStored(point, stored))) return stored;
+    if (stored) inDoubt.add(id);
+    return now;
+  };
+
+  const declared = declareWith(valuesRevisionOf);
+  const limit = pLimit(4);
+  const confirm = async (id: string) => {
+    const desired = declared.objects.get(id);
+    if (desired && (await isLive(client, desired))) confirmed.add(id);
+  };
+  await Promise.all([...inDoubt].map((id) => limit(confirm, id)));
+  return confirmed.size > 0 ? declareWith(valuesRevisionOf) : declared;
+}

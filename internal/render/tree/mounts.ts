@@ -1,0 +1,36 @@
+// A remote input appears to a render as a folder, its mount, which no listing of the repository shows.
+import { digest } from '../../text.ts';
+import type { FileTree, RemoteInput } from '../types.ts';
+
+const MOUNT = /^\.remote-[\da-f]{16}(?=\/|$)/;
+
+/** The path of the input's folder. It is the same at every revision of the input. */
+export function mountOf({ type, url, reference }: RemoteInput): string {
+  return `.remote-${digest(`${type}\0${url}\0${reference}`).slice(0, 16)}`;
+}
+
+/** The mount that a path or an id begins with. */
+export const mountIn = (path: string) => MOUNT.exec(path)?.[0];
+
+/** One tree that answers for the ids of all. Those of a mounted tree begin with its mount. */
+export function withMounts(main: FileTree, mounted: ReadonlyMap<string, FileTree>): FileTree {
+  const resolve = (id: string) => {
+    const mount = mountIn(id) ?? '';
+    const tree = mounted.get(mount);
+    return tree
+      ? { tree, prefix: `${mount}/`, id: id.slice(mount.length + 1) }
+      : { tree: main, prefix: '', id };
+  };
+  return {
+    rootId: main.rootId,
+    async list(directoryId) {
+      const { tree, prefix, id } = resolve(directoryId);
+      const entries = await tree.list(id);
+      return prefix ? entries.map((entry) => ({ ...entry, id: prefix + entry.id })) : entries;
+    },
+    read(fileId) {
+      const { tree, id } = resolve(fileId);
+      return tree.read(id);
+    },
+  };
+}
