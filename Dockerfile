@@ -5,7 +5,7 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN npm run build
-# kustomize and helm, at the versions that the tests use, checked against their published checksums.
+# kustomize, helm and sops, at the versions that the tests use, checked against their published checksums.
 RUN node --import=tsx hack/copy-render-tools.ts bin
 
 FROM node:24-bookworm-slim

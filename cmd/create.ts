@@ -1,5 +1,3 @@
-import { readFile } from 'node:fs/promises';
-import { text } from 'node:stream/consumers';
 import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { readTrack, titleOf } from '../controllers/core/model/model.ts';
@@ -10,94 +8,64 @@ import type { JsonObject } from '../internal/json.ts';
 import { hasCode, isOutcomeUnknown } from '../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../internal/kube/meta.ts';
 import { create, remove } from '../internal/kube/objects.ts';
-import { parseEndpoint, type Endpoint } from '../internal/sources/git/transport/endpoint.ts';
+import { parseObject } from '../internal/render/manifests/yaml.ts';
 import { messageOf } from '../internal/text.ts';
+import {
+  type CredentialFlags,
+  type Credentials,
+  readCredentials,
+  readFlagFile,
+} from './create/credentials.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
-import { AS_CLI, connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
-import { tell } from './shared/layout.ts';
-import { printObjects, type Format } from './shared/output.ts';
+import { AS_CLI, type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
+import { type Format, printObjects } from './shared/output.ts';
 import { print, styled } from './shared/terminal.ts';
 import { addressOf, explainMissingKind, type TrackAddress } from './shared/tracks.ts';
 
-interface CreateFlags extends ClusterFlags {
-  repository: string;
-  reference: string;
+interface CreateFlags extends ClusterFlags, CredentialFlags {
+  reference?: string;
   path?: string;
+  chartVersion?: string;
+  values?: string;
+  releaseName?: string;
   defaultNamespace?: string;
-  sshKeyFile?: string;
-  knownHostsFile?: string;
-  tokenStdin?: boolean;
-  username: string;
+  createNamespace?: boolean;
   export?: boolean;
   output?: Format;
 }
 
-interface Credentials {
-  type: 'SSH' | 'HTTPBasicAuth';
-  key: string;
-  values: Record<string, string>;
-}
-
-function readFlagFile(flag: string, file: string): Promise<string> {
-  // The value is left out: it may be a key that was pasted in place of its file's name.
-  return readFile(file, 'utf8').catch((error: unknown) => {
-    throw new Error(`cannot read the file of ${flag}: ${messageOf(error).replace(/,.*/s, '')}`);
-  });
-}
-
-async function sshCredentials(
-  { sshKeyFile, knownHostsFile }: CreateFlags,
-  { host, port }: Endpoint,
-): Promise<Credentials> {
-  if (!sshKeyFile) throw new Error('an SSH repository needs --ssh-key-file');
-  const privateKey = await readFlagFile('--ssh-key-file', sshKeyFile);
-  if (!privateKey.includes('PRIVATE KEY-----'))
-    throw new Error(`${sshKeyFile} holds no private key: give the file without .pub`);
-  const values: Credentials['values'] = { privatekey: privateKey };
-  if (knownHostsFile) values.known_hosts = await readFlagFile('--known-hosts-file', knownHostsFile);
-  else {
-    tell(
-      'warning',
-      `the fetch fails unless the controller's --ssh-known-hosts lists ${host}. To give its key here, check the output of \`ssh-keyscan -p ${port} ${host}\` and pass it with --known-hosts-file`,
-    );
+async function readValues(file: string): Promise<JsonObject> {
+  const text = await readFlagFile('--values', file);
+  try {
+    return parseObject(text);
+  } catch (error) {
+    throw new Error(`${file}: ${messageOf(error)}`, { cause: error });
   }
-  return { type: 'SSH', key: 'privatekey', values };
-}
-
-async function tokenCredentials({ username }: CreateFlags): Promise<Credentials> {
-  if (username.includes(':')) throw new Error('--username cannot hold a colon');
-  if (process.stdin.isTTY) throw new Error('pipe the token in, since the terminal would show it');
-  const token = (await text(process.stdin)).trim();
-  if (!token || token.includes('\n')) throw new Error('standard input must hold the token, on one line');
-  return { type: 'HTTPBasicAuth', key: 'credentials', values: { credentials: `${username}:${token}` } };
-}
-
-async function readCredentials(flags: CreateFlags): Promise<Credentials | undefined> {
-  const endpoint = parseEndpoint(flags.repository);
-  const isSsh = endpoint.scheme === 'ssh';
-  if (endpoint.password || (!isSsh && endpoint.user))
-    throw new Error(
-      'the URL holds credentials, which anyone who can read the track would see: use --token-stdin or --ssh-key-file',
-    );
-  if (isSsh && flags.tokenStdin) throw new Error('--token-stdin is for an https:// repository');
-  if (isSsh) return sshCredentials(flags, endpoint);
-  if (flags.sshKeyFile ?? flags.knownHostsFile)
-    throw new Error(
-      '--ssh-key-file and --known-hosts-file are for an SSH repository, such as git@host:org/repo',
-    );
-  return flags.tokenStdin ? tokenCredentials(flags) : undefined;
 }
 
 function manifestsOf(
   { kind, name, namespace }: TrackAddress,
   flags: CreateFlags,
   credentials: Credentials | undefined,
+  values: JsonObject | undefined,
 ) {
-  const secretName = `${name}-git`;
+  const secretName = `${name}-${flags.chart ? 'login' : 'git'}`;
   const secretNamespace = kind === 'ClusterGitTrack' ? flags.namespace || CONTROLLER_NAMESPACE : undefined;
   const data = Object.entries(credentials?.values ?? {}).map(
     ([key, value]) => [key, Buffer.from(value).toString('base64')] as const,
   );
+  const { chart, chartVersion: version, releaseName, defaultNamespace, createNamespace } = flags;
+  const repository = flags.repository.trim();
+  const inSecret = credentials && { secretName, secretNamespace };
+  const source = chart
+    ? { helm: { chart: { repository, name: chart, version, ...inSecret }, releaseName, values } }
+    : {
+        repository,
+        reference: flags.reference ?? (/^oci:/i.test(repository) ? 'latest' : 'main'),
+        subPath: flags.path,
+        helm: (releaseName ?? values) && { releaseName, values },
+        deployKey: credentials && { ...inSecret, key: credentials.key, type: credentials.type },
+      };
   return {
     secret: credentials && {
       apiVersion: 'v1',
@@ -109,18 +77,7 @@ function manifestsOf(
       apiVersion: API_VERSION,
       kind,
       metadata: { name, namespace },
-      spec: {
-        repository: flags.repository.trim(),
-        reference: flags.reference,
-        subPath: flags.path,
-        defaultNamespace: flags.defaultNamespace,
-        deployKey: credentials && {
-          secretName,
-          secretNamespace,
-          key: credentials.key,
-          type: credentials.type,
-        },
-      },
+      spec: { ...source, defaultNamespace, createNamespace },
     },
   };
 }
@@ -163,7 +120,11 @@ export async function run(name: string, flags: CreateFlags): Promise<number> {
   const address = addressOf(name, cluster?.namespace ?? flags.namespace);
   if (flags.defaultNamespace && address.kind === 'GitTrack')
     throw new Error('--default-namespace is for cluster/NAME: a GitTrack manages its own namespace');
-  const { track, secret } = manifestsOf(address, flags, await readCredentials(flags));
+  if (flags.createNamespace && address.kind === 'GitTrack')
+    throw new Error('--create-namespace is for cluster/NAME: a GitTrack lives in its namespace');
+  if (flags.chartVersion && !flags.chart) throw new Error('--chart-version goes with --chart');
+  const values = flags.values ? await readValues(flags.values) : undefined;
+  const { track, secret } = manifestsOf(address, flags, await readCredentials(flags), values);
   if (!cluster) {
     printObjects(secret ? [secret, track] : [track], flags.output ?? 'yaml');
     return 0;

@@ -1,15 +1,16 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { holdsData } from '../controllers/core/model/identity.ts';
 import type { Inventory } from '../controllers/core/model/inventory.ts';
-import { answerOf, resourceName, titleOf, type Child, type Track } from '../controllers/core/model/model.ts';
+import { answerOf, type Child, resourceName, titleOf, type Track } from '../controllers/core/model/model.ts';
 import { descendantsOf } from '../controllers/core/prune/descendants.ts';
 import { deletionWaitsFor } from '../controllers/core/views/readiness.ts';
 import { remove } from '../internal/kube/objects.ts';
 import { count, firstFew } from '../internal/text.ts';
+import { runDeleteHooks } from './delete/hooks.ts';
 import { readInventory } from './diff/surroundings.ts';
-import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
-import { confirm, print, styled, type Line } from './shared/terminal.ts';
+import { confirm, type Line, print, styled } from './shared/terminal.ts';
 import { getTrack, reread } from './shared/tracks.ts';
 import { statesOf } from './shared/waiting.ts';
 
@@ -17,6 +18,7 @@ interface DeleteFlags extends ClusterFlags {
   keep?: boolean;
   cascade?: boolean;
   yes?: boolean;
+  hooks: boolean;
   timeout: number;
 }
 
@@ -89,8 +91,11 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
   const inventory = await readInventory(cluster, track);
   const children = inventory.childrenOwnedBy(track.meta.uid).filter(hasResource);
   print(flags.keep ? whatStays(track, children) : whatGoes(track, children, inventory));
+  const hooks = flags.cascade && flags.hooks ? track.status.deleteHooks : undefined;
+  if (hooks) print(paragraph(`Running its ${count(hooks, 'delete hook')} first.`));
   if (flags.cascade && !flags.yes && process.stdin.isTTY && !(await confirm('Go ahead?')))
     throw new Error('nothing was deleted');
+  if (hooks) await runDeleteHooks(cluster, track, flags.timeout);
   refuseIfDeleted(await reread(cluster, track));
 
   // Foreground, because the track then shows which kind of delete it was, even to a controller that starts later.

@@ -1,14 +1,15 @@
 import { titleOf } from '../controllers/core/model/model.ts';
 import type { Scope } from '../controllers/core/model/scope.ts';
+import { liveReader } from '../controllers/gittrack/index.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { printable } from '../internal/text.ts';
 import { changesOf } from './diff/changes.ts';
 import { filesOf } from './diff/files.ts';
 import { showChanges, unifiedDiff } from './diff/show.ts';
 import { readInventory, scopeFor } from './diff/surroundings.ts';
-import { connect, type ClusterFlags } from './shared/cluster.ts';
+import { type ClusterFlags, connect } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
-import { printData, type Format } from './shared/output.ts';
+import { type Format, printData } from './shared/output.ts';
 import { withRenderEnvironment } from './shared/rendering.ts';
 import { getTrack } from './shared/tracks.ts';
 
@@ -29,7 +30,7 @@ export async function run(name: string, flags: DiffFlags): Promise<number> {
   const [catalog, inventory] = await Promise.all([readCatalog(client), readInventory(cluster, track)]);
   const scope = scopeFor(track, inventory, flags);
   const { revision, changes, errors, notes } = await withRenderEnvironment(
-    { client, catalog, inventory, scope },
+    { cluster: { client, catalog, inventory, scope }, referenced: liveReader(client) },
     flags,
     async (environment) => {
       const files = await filesOf(environment, track, flags.path);

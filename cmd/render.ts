@@ -1,40 +1,72 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
+import { API_VERSION } from '../api/v1alpha1/keys.ts';
+import { asTrackKind, readTrack } from '../controllers/core/model/model.ts';
+import { renderTrack } from '../controllers/gittrack/index.ts';
 import { parseJson } from '../internal/json.ts';
-import { assemble } from '../internal/render/delta.ts';
 import { findDuplicates } from '../internal/render/duplicates.ts';
 import { formatNotice } from '../internal/render/notices.ts';
-import { render } from '../internal/render/render.ts';
-import { directoryTree, findCheckout } from '../internal/render/tree/directory-tree.ts';
-import { printObjects, type Format } from './shared/output.ts';
+import { findCheckout } from '../internal/render/tree/directory-tree.ts';
+import type { Findings, Manifest } from '../internal/render/types.ts';
+
+import { renderTrackManifest } from './render/track.ts';
+import type { ClusterFlags } from './shared/cluster.ts';
+import { type Format, printObjects } from './shared/output.ts';
+import { type FetchFlags, folderOrigin, withRenderEnvironment } from './shared/rendering.ts';
 import { report } from './shared/terminal.ts';
 
-/** Prints what a folder declares. With any error it prints no object, so a pipe never applies half of them. */
-export async function run(directory: string, options: { output: Format }): Promise<number> {
-  if (!existsSync(directory)) {
-    report([`error: ${directory} does not exist`]);
+interface RenderFlags extends ClusterFlags, FetchFlags {
+  output: Format;
+  path?: string;
+  offline?: boolean;
+}
+
+const isTrackManifest = ({ apiVersion, kind }: Manifest) =>
+  apiVersion === API_VERSION && asTrackKind(kind) !== undefined;
+
+/** With paths as the user would type them, which an editor can open. */
+async function renderFolder(target: string, flags: RenderFlags): Promise<Findings> {
+  const { root, subPath } = await findCheckout(target);
+  const track = readTrack({ metadata: { name: 'release-name', namespace: 'default' }, spec: { subPath } });
+  const { rendering } = await withRenderEnvironment(
+    { referenced: () => Promise.resolve(undefined) },
+    flags,
+    async (environment) =>
+      renderTrack(environment, track, await environment.supplier.snapshot(folderOrigin(root))),
+  );
+  const fromHere = <T extends { file: string }>(found: T): T =>
+    existsSync(join(root, found.file.replace(/\/.*/s, '')))
+      ? { ...found, file: join(target, relative(join(root, subPath), join(root, found.file))) }
+      : found;
+  const { manifests, ignored, problems } = rendering;
+  if (problems.some(({ message }) => message.includes('outside the repository')))
+    report([`note: the repository's root was taken to be ${root}`]);
+  return {
+    manifests: manifests.map(fromHere),
+    ignored: ignored.map(fromHere),
+    problems: problems.map(fromHere),
+  };
+}
+
+/** Prints what a folder or a track declares. With any error it prints no object, so a pipe never applies half of them. */
+export async function run(target: string, flags: RenderFlags): Promise<number> {
+  if (!existsSync(target)) {
+    report([`error: ${target} does not exist`]);
     return 1;
   }
-  const { root, subPath } = await findCheckout(directory);
-  const helm = { releaseName: 'release-name', namespace: 'default' };
-  const { manifests, ignored, problems } = assemble(await render(directoryTree(root), { subPath, helm }));
+  let found = await renderFolder(target, flags);
+  const [track, second] =
+    statSync(target).isFile() && found.problems.length === 0 ? found.manifests.filter(isTrackManifest) : [];
+  if (track && !second) found = await renderTrackManifest(track, found.manifests, flags);
+  else if (flags.path) throw new Error('--path goes with a file that holds one track');
 
-  // Paths as the user would type them, which an editor can open.
-  const fromHere = <T extends { file: string }>(found: T): T => ({
-    ...found,
-    file: join(directory, relative(join(root, subPath), join(root, found.file))),
-  });
-  const errors = [...problems.map(fromHere), ...findDuplicates(manifests.map(fromHere))];
-  for (const notice of ignored) report([`ignored: ${formatNotice(fromHere(notice))}`]);
+  const errors = [...found.problems, ...findDuplicates(found.manifests)];
+  for (const notice of found.ignored) report([`ignored: ${formatNotice(notice)}`]);
   for (const notice of errors) report([`error: ${formatNotice(notice)}`]);
-  if (errors.some(({ message }) => message.includes('outside the repository'))) {
-    report([`note: the repository's root was taken to be ${root}`]);
-  }
   if (errors.length > 0) return 1;
-
   printObjects(
-    manifests.map((manifest) => parseJson(manifest.json)),
-    options.output,
+    found.manifests.map((manifest) => parseJson(manifest.json)),
+    flags.output,
   );
   return 0;
 }

@@ -29,8 +29,15 @@ function shareable(object: JsonObject): Json {
     ['metadata', 'managedFields'],
     ...LAST_APPLIED_ANNOTATIONS.map((key) => ['metadata', 'annotations', key]),
   ];
-  const url = displayUrl(stringAt(object, 'spec', 'repository') ?? '');
-  const start = withValue(object, ['spec', 'repository'], url);
+  const urls = [
+    ['spec', 'repository'],
+    ['spec', 'helm', 'chart', 'repository'],
+    ['spec', 'generate', 'template', 'spec', 'repository'],
+  ];
+  const start = urls.reduce<Json | undefined>((rest, path) => {
+    const url = stringAt(rest, ...path);
+    return url ? withValue(rest, path, displayUrl(url)) : rest;
+  }, object);
   return hidden.reduce((rest, path) => withValue(rest, path, undefined), start) ?? null;
 }
 

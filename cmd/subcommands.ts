@@ -118,10 +118,16 @@ add({
   load: () => import('./logs.ts'),
 });
 add({
-  usage: 'render <dir>',
-  summary: 'print what a folder declares, with no cluster',
-  flags: [output().default('yaml')],
-  examples: ['gittrack render deploy/production'],
+  usage: 'render <dir|track.yaml>',
+  summary: 'print what a folder, or the track in a file, declares',
+  flags: [
+    flag('--path <checkout>', 'for a track: a working tree in place of its repository'),
+    flag('--offline', 'for a track: do not ask the cluster'),
+    output().default('yaml'),
+    ...CLUSTER,
+    ...CONTROLLER.filter((option) => ['fetch-timeout', 'ssh-known-hosts'].includes(option.name())),
+  ],
+  examples: ['gittrack render deploy/production', 'gittrack render tracks/shop.yaml --path .'],
   load: () => import('./render.ts'),
 });
 
@@ -130,10 +136,15 @@ add({
   usage: 'create <name>',
   summary: 'make a track, and the Secret for its credentials',
   flags: [
-    flag('--repository <url>', 'the Git URL').makeOptionMandatory(),
-    flag('--reference <ref>', 'a branch, tag or commit').default('main'),
+    flag('--repository <url>', 'the URL of Git, an OCI artifact or the --chart').makeOptionMandatory(),
+    flag('--reference <ref>', 'a branch, tag, commit or semver:RANGE (default: main, or latest for oci://)'),
+    flag('--chart <name>', 'a Helm chart of that repository').conflicts(['reference', 'path']),
+    flag('--chart-version <range>', 'such as 6.x (default: the newest release)'),
+    flag('--values <file>', "a chart's values, to put in the track"),
+    flag('--release-name <name>', "a chart's release (default: the track's name)"),
     flag('--path <folder>', 'the folder to read (default: all)'),
     flag('--default-namespace <name>', 'for cluster/NAME: of objects that name none'),
+    flag('--create-namespace', 'for cluster/NAME: make the namespaces that it needs'),
     flag('--ssh-key-file <file>', 'a private key without a passphrase'),
     flag('--known-hosts-file <file>', "the SSH server's host keys"),
     flag('--token-stdin', 'read a token or password from standard input'),
@@ -146,6 +157,8 @@ add({
     'gittrack create web --repository https://example.com/org/deploy --path web',
     'gittrack create web --repository https://example.com/org/deploy \\',
     '    --token-stdin < token.txt',
+    'gittrack create podinfo --repository oci://registry.example.com/charts \\',
+    '    --chart podinfo --chart-version 6.x --values values.yaml',
     'gittrack create cluster/platform --repository git@example.com:org/platform \\',
     '    --ssh-key-file id_ed25519 --known-hosts-file known_hosts',
   ],
@@ -185,6 +198,7 @@ add({
   flags: [
     flag('--keep', 'the resources stay'),
     flag('--cascade', 'the resources are deleted; asks first on a terminal'),
+    flag('--no-hooks', 'with --cascade: do not run the delete hooks'),
     YES,
     TIMEOUT,
     ...CLUSTER,

@@ -1,18 +1,22 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
+import type { HookPhase } from '../api/v1alpha1/hooks.ts';
+import { decodeDataOrEmpty } from '../controllers/core/model/child-data.ts';
+import { waveIn } from '../controllers/core/model/hooks.ts';
 import { groupKind, type Identity } from '../controllers/core/model/identity.ts';
 import { fileOf, resourceName, titleOf, type Track } from '../controllers/core/model/model.ts';
+import { healthCheckOf } from '../controllers/core/model/overrides.ts';
 import { isJob } from '../controllers/core/resource/resource.ts';
 import { asArguments, readinessOf, type Sync } from '../controllers/core/views/readiness.ts';
 import { groupBy } from '../internal/group-by.ts';
 import { healthOf } from '../internal/health/health.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { shortSha } from '../internal/text.ts';
-import { connect, inParallel, type ClusterFlags } from './shared/cluster.ts';
+import { type ClusterFlags, connect, inParallel } from './shared/cluster.ts';
 import { columnWidths, fitted, heading, tableRow, tell, titled, wrap } from './shared/layout.ts';
-import { printData, type Format } from './shared/output.ts';
-import { liveSyncOf, readResources, type LiveResource } from './shared/resources.ts';
+import { type Format, printData } from './shared/output.ts';
+import { type LiveResource, liveSyncOf, readResources } from './shared/resources.ts';
 import { readinessStyle, SYNC_STYLES } from './shared/states.ts';
-import { print, styled, type Line, type Span } from './shared/terminal.ts';
+import { type Line, print, type Span, styled } from './shared/terminal.ts';
 import { childrenOf, getTrack } from './shared/tracks.ts';
 import { keepBothEnds, keepEnd } from './shared/width.ts';
 
@@ -30,6 +34,9 @@ const HEALTH_STYLES = {
 
 interface Leaf extends Identity {
   file: string | undefined;
+  /** The phase in which it last ran. */
+  hook: HookPhase | undefined;
+  wave: number | undefined;
   sync: Sync;
   health: { state: keyof typeof HEALTH_STYLES; message: string };
 }
@@ -40,11 +47,13 @@ function sortedGroups<T>(items: T[], keyOf: (item: T) => string): [string, T[]][
     .sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-function liveHealth({ child, live, unreadable }: LiveResource): Leaf['health'] {
+function liveHealth(track: Track, { child, live, unreadable }: LiveResource): Leaf['health'] {
   if (unreadable) return { state: 'Unknown', message: unreadable };
   // A Job that ended may have been removed since, and its child keeps the result.
-  const ended = isJob(child.identity) ? child.status.health : undefined;
-  const { state, message } = live ? healthOf(live) : (ended ?? ({ state: 'Missing', message: '' } as const));
+  const ended = isJob(child.identity) || child.spec.hook ? child.status.health : undefined;
+  const { state, message } = live
+    ? healthOf(live, healthCheckOf(track, child.identity))
+    : (ended ?? ({ state: 'Missing', message: '' } as const));
   return { state, message };
 }
 
@@ -58,11 +67,12 @@ function rowsOfNamespace(leaves: Leaf[]): Row[] {
   return sortedGroups(leaves, groupKind).flatMap(([, ofKind], kindIndex, kinds) => {
     const [kindBranch, trunk] = kindIndex === kinds.length - 1 ? ['└─', '  '] : ['├─', '│ '];
     const sorted = ofKind.toSorted((a, b) => (a.name < b.name ? -1 : 1));
-    const rows = sorted.map(({ name, sync, health, file }, index): Row => {
+    const rows = sorted.map(({ name, sync, health, file, hook, wave }, index): Row => {
+      const when = [hook && `${hook} hook`, wave && `wave ${wave}`].filter(Boolean).join(', ');
       const [branch, stem] = index === sorted.length - 1 ? ['└─', '  '] : ['├─', '│ '];
       return {
         cells: [
-          `${trunk} ${branch} ${name}`,
+          `${trunk} ${branch} ${name}${when && ` (${when})`}`,
           styled(SYNC_STYLES[sync.state], sync.state),
           styled(HEALTH_STYLES[health.state], health.state),
           file ?? '-',
@@ -114,8 +124,10 @@ export async function run(name: string, flags: TreeFlags): Promise<number> {
     return {
       ...identity,
       file: fileOf(child),
+      hook: child.spec.hook?.phase,
+      wave: waveIn(decodeDataOrEmpty(child.spec.data)) || undefined,
       sync: held.has(resourceName(child)) ? { state: 'Held' as const, message: '' } : { ...sync },
-      health: liveHealth(resource),
+      health: liveHealth(track, resource),
     };
   });
 
@@ -124,9 +136,10 @@ export async function run(name: string, flags: TreeFlags): Promise<number> {
   if (track.status.objectsIgnored)
     tell('note', `some files or objects are not applied: \`gittrack status ${asArguments(track)}\` says why`);
   const { objectsApplied = Infinity } = track.status;
-  if (children.length > objectsApplied && conditionOf(track.status, 'Reconciling')?.status !== 'True') {
+  const objects = children.filter(({ spec }) => !spec.hook).length;
+  if (objects > objectsApplied && conditionOf(track.status, 'Reconciling')?.status !== 'True') {
     const advice = `\`gittrack status ${asArguments(track)}\` says what becomes of them`;
-    tell('note', `Git does not declare ${children.length - objectsApplied} of these now: ${advice}`);
+    tell('note', `Git does not declare ${objects - objectsApplied} of these now: ${advice}`);
   }
   return 0;
 }

@@ -19,7 +19,7 @@ export const TRACK_EXAMPLES: Record<keyof TrackSpec, { spec: Partial<TrackSpec>;
   renderer: { spec: { renderer: 'Plain' }, page: 'manifests.md#renderers' },
   helm: {
     spec: { helm: { releaseName: 'shop', valuesFiles: ['production.yaml'], values: { replicas: 3 } } },
-    page: 'manifests.md#helm',
+    page: 'helm.md',
   },
   kustomize: { spec: { kustomize: { images: [{ name: 'shop', newTag: '1.4.2' }] } }, page: 'kustomize.md' },
   substitute: {
@@ -42,11 +42,23 @@ export const TRACK_EXAMPLES: Record<keyof TrackSpec, { spec: Partial<TrackSpec>;
     },
     page: 'generators.md',
   },
+  ignoreFields: {
+    spec: { ignoreFields: [{ target: { kind: 'Deployment', name: 'web' }, paths: ['/spec/replicas'] }] },
+    page: 'applying.md',
+  },
+  healthChecks: {
+    spec: {
+      wait: true,
+      healthChecks: [{ apiVersion: 'example.com/v1', kind: 'Database', current: "status.phase == 'Online'" }],
+    },
+    page: 'health.md#rules-of-your-own',
+  },
   serviceAccountName: { spec: { serviceAccountName: 'deployer' }, page: 'security.md' },
   wait: { spec: { wait: true }, page: 'health.md' },
   timeout: { spec: { wait: true, timeout: '10m' }, page: 'health.md' },
   dependsOn: { spec: { dependsOn: [{ name: 'database' }] }, page: 'health.md#dependencies' },
   defaultNamespace: { spec: { defaultNamespace: 'shop' } },
+  createNamespace: { spec: { defaultNamespace: 'shop', createNamespace: true }, page: 'applying.md' },
   serviceAccountNamespace: {
     spec: { serviceAccountName: 'deployer', serviceAccountNamespace: 'platform' },
     page: 'security.md',

@@ -45,3 +45,23 @@ export function shortSha(revision: string): string {
   const [version, digest] = revision.split('@');
   return digest && version ? version : revision.replace(/^sha256:/, '').slice(0, 7);
 }
+
+/** With `*` and `?`. It is not a regular expression: a tenant writes the pattern, and could make that backtrack for ever. */
+export function matchesWildcards(pattern: string, name: string): boolean {
+  let at = 0;
+  let star: { at: number; position: number } | undefined;
+  for (let position = 0; position < name.length;) {
+    if (pattern[at] === '*') {
+      star = { at: ++at, position };
+    } else if (pattern[at] === '?' || pattern[at] === name[position]) {
+      at++;
+      position++;
+    } else if (star) {
+      at = star.at;
+      position = ++star.position;
+    } else {
+      return false;
+    }
+  }
+  return /^\**$/.test(pattern.slice(at));
+}

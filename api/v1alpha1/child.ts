@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { condition } from './conditions.ts';
+import { childHook } from './hooks.ts';
 
 export const childSpec = z.object({
   name: z.string().describe("The resource's name."),
@@ -20,6 +21,11 @@ export const childSpec = z.object({
     .string()
     .optional()
     .describe('The account to impersonate, as `namespace/name`. It has an effect only if a track wrote it.'),
+  ignoreFields: z
+    .array(z.string())
+    .optional()
+    .describe("The JSON pointers that its track's spec.ignoreFields has for it."),
+  hook: childHook.optional().describe('Set for a hook, whose resource is made once and then left alone.'),
 });
 export type ChildSpec = z.infer<typeof childSpec>;
 
@@ -64,7 +70,7 @@ export const childStatus = z.object({
     })
     .optional()
     .describe(
-      "The resource's health. Unless the track has spec.wait, it is set only for a failure, or for a Job that has ended.",
+      "The resource's health. Unless the track has spec.wait, waves or PostSync hooks, it is set only for a failure, a hook, or a Job that has ended.",
     ),
   lastDrift: drift.optional().describe('The last change that someone else made to the resource.'),
 });

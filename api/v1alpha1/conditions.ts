@@ -46,7 +46,11 @@ export type TrackReason =
   | 'Healthy'
   | 'WaitingForHealth'
   | 'Unhealthy'
-  | 'HealthTimeout';
+  | 'HealthTimeout'
+  | 'RunningHooks'
+  | 'HookFailed'
+  | 'HookTimeout'
+  | 'ReadyToDelete';
 
 export type ChildReason =
   | 'ChildAppliedSuccess'
@@ -79,6 +83,8 @@ export type EventReason =
   | 'PruneHeld'
   | 'Unhealthy'
   | 'HealthTimeout'
+  | 'HookFailed'
+  | 'HookTimeout'
   | 'DependentsKept'
   | 'InvalidOwnerReference'
   | 'DriftDetected';

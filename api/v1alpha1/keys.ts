@@ -23,7 +23,12 @@ export function managedByValue(shard: string | undefined): string {
 export const TrackAnnotation = {
   reconcileRequestedAt: `${GROUP}/reconcile-requested-at`,
   approvePrune: `${GROUP}/approve-prune`,
+  /** The track's UID, a slash, and any text. The UID keeps a copy of the annotation from acting on another track. */
+  runDeleteHooks: `${GROUP}/run-delete-hooks`,
 } as const;
+
+/** Ends a sync request that only passes on a push event. Unlike a person's, it retries no failed hook. */
+export const PUSH_SUFFIX = ' (push)';
 
 export const ChildAnnotation = {
   /** `group/Kind/name` of the resource, which holds even when `spec.data` is damaged. */
@@ -48,12 +53,22 @@ export const ChildAnnotation = {
   protectedContent: `${GROUP}/protected-content`,
   /** `Report` when drift is to be left alone once the child has no track. */
   driftPolicy: `${GROUP}/drift-policy`,
+  /** The number of the release in which a chart generated values for the manifest. */
+  generatedIn: `${GROUP}/generated-in`,
+  /** A JSON list of pointers to the manifest's fields that hold a value from a Secret or an encrypted file. */
+  hiddenFields: `${GROUP}/hidden-fields`,
 } as const;
 
 export const ResourceAnnotation = {
   updateStrategy: `${GROUP}/update-strategy`,
   prune: `${GROUP}/prune`,
   ignoreFields: `${GROUP}/ignore-fields`,
+  wave: `${GROUP}/wave`,
+  hook: `${GROUP}/hook`,
+  hookDeletePolicy: `${GROUP}/hook-delete-policy`,
+  /** Set by the controller: the run for which the hook's resource was made. */
+  hookRun: `${GROUP}/hook-run`,
+  substitute: `${GROUP}/substitute`,
 } as const;
 
 /** Records of client-side applies, by Faros and by kubectl. They hold a whole manifest, Secret values included. */

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { condition } from './conditions.ts';
+import { deleteRun, hookRun } from './hooks.ts';
 
 const pendingPrune = z.object({
   id: z
@@ -36,6 +37,21 @@ const chart = z.object({
   digest: z.string().describe("The digest of the chart's archive."),
 });
 
+const release = z.object({
+  name: z.string().describe("The release's name."),
+  number: z
+    .int()
+    .describe('It grows by one when a chart or its values change. Until then, generated values stay.'),
+  digest: z.string().describe("A digest of the charts and their values, without a Secret's."),
+  secretVersions: z
+    .string()
+    .optional()
+    .describe('A digest of the resourceVersions of the Secrets in helm.valuesFrom.'),
+  isUpgrade: z.boolean().describe("The charts' `.Release.IsUpgrade`."),
+  isLive: z.boolean().optional().describe('Whether the generated values are those that the cluster has.'),
+});
+export type ReleaseStatus = z.infer<typeof release>;
+
 export const trackStatus = z.object({
   observedGeneration: z.int().optional().describe('The generation of the spec that this status is about.'),
   revision: z
@@ -47,6 +63,17 @@ export const trackStatus = z.object({
   tag: z.string().optional().describe('The tag that a `semver:` reference resolved to.'),
   chart: chart.optional().describe('The chart from helm.chart that was last applied.'),
   inputs: z.array(input).optional().describe('All else that the objects last applied were rendered from.'),
+  release: release.optional().describe('What keeps the values that charts generate stable.'),
+  hookRun: hookRun.optional().describe('The latest run of the hooks.'),
+  deleteHooks: z
+    .int()
+    .optional()
+    .describe('How many delete hooks there are. Only `gittrack delete --cascade` runs them.'),
+  deleteRun: deleteRun.optional().describe('The run of the delete hooks.'),
+  followsHealth: z
+    .boolean()
+    .optional()
+    .describe('Whether waves or PostSync hooks need the health of the resources.'),
   conditions: z
     .array(condition)
     .optional()

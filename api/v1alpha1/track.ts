@@ -1,10 +1,11 @@
 // Limits in `.meta()` go to the CRD alone. The controller must read whatever an older CRD let in.
 import * as z from 'zod';
-import { rules, objectName, duration, globs, namespaceName } from './spec/common.ts';
+import { duration, globs, namespaceName, objectName, rules } from './spec/common.ts';
 import { generate } from './spec/generate.ts';
 import { helm } from './spec/helm.ts';
 import { kustomize } from './spec/kustomize.ts';
-import { substitute, decryption, verify } from './spec/secrets.ts';
+import { healthChecks, ignoreFields } from './spec/overrides.ts';
+import { decryption, substitute, verify } from './spec/secrets.ts';
 
 const deployKey = z
   .object({
@@ -83,7 +84,9 @@ const trackSpec = z.object({
     .describe('If set, only files that match one of these globs are read. The globs start at subPath.'),
   exclude: globs
     .optional()
-    .describe('Files that match one of these globs are not read. The globs start at subPath.'),
+    .describe(
+      'Files that match one of these globs are not read. The globs start at subPath. With generate, they leave out folders, files or branches.',
+    ),
   renderer: z
     .enum(['Plain', 'Kustomize', 'Helm'])
     .optional()
@@ -98,11 +101,17 @@ const trackSpec = z.object({
     .optional()
     .describe('If set, only commits or tags that one of these keys has signed are applied.'),
   generate: generate.optional().describe('Makes a track for each folder, file, branch or list entry.'),
+  ignoreFields: ignoreFields
+    .optional()
+    .describe('Fields that others may set, for objects that you cannot annotate.'),
+  healthChecks: healthChecks.optional().describe('Rules for the health of custom kinds.'),
   serviceAccountName: objectName
     .optional()
     .describe('The controller impersonates this ServiceAccount for every write to a resource.'),
   wait: z.boolean().optional().describe('If true, the track is Ready only when every resource is healthy.'),
-  timeout: duration.default('5m').describe('How long to wait for health before the track is Stalled.'),
+  timeout: duration
+    .default('5m')
+    .describe('How long to wait for health, or for a hook, before the track is Stalled.'),
   dependsOn: z
     .array(dependency)
     .optional()
@@ -116,6 +125,10 @@ export const clusterGitTrackSpec = trackSpec
     defaultNamespace: namespaceName
       .optional()
       .describe('The namespace for namespaced objects whose manifests name none.'),
+    createNamespace: z
+      .boolean()
+      .optional()
+      .describe('If true, a namespace that an object needs is created. It is never deleted.'),
     serviceAccountNamespace: namespaceName
       .optional()
       .describe('The namespace of the account that serviceAccountName names.'),

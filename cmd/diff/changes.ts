@@ -1,26 +1,28 @@
 // Reads the controller's own plan for a sync, and does none of it.
 
-import { describe } from '../../controllers/core/model/identity.ts';
+import { describe, identityOf, idOf, NAMESPACE } from '../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../controllers/core/model/inventory.ts';
-import { titleOf, type Child, type Track } from '../../controllers/core/model/model.ts';
+import { type Child, titleOf, type Track } from '../../controllers/core/model/model.ts';
 import { followSameReference } from '../../controllers/core/model/origin.ts';
 import { accountOf, type Scope } from '../../controllers/core/model/scope.ts';
 import type { ChildComparison } from '../../controllers/core/plan/children.ts';
 import { aboutObject, declare, type Declared } from '../../controllers/core/plan/declare.ts';
 import type { Desired } from '../../controllers/core/plan/desired.ts';
-import { planSync, type PlanInput, type SyncPlan } from '../../controllers/core/plan/plan.ts';
+import { type PlanInput, planSync, type SyncPlan } from '../../controllers/core/plan/plan.ts';
 import { stuckAt } from '../../controllers/core/prune/descendants.ts';
 import { doubtAboutFiles } from '../../controllers/core/prune/doubts.ts';
 import { findNeighbours } from '../../controllers/core/prune/neighbours.ts';
 import { protectionAround } from '../../controllers/core/prune/protection.ts';
-import { preview, Refusal, writerFor, type Previewer } from '../../controllers/gittrackobject/index.ts';
+import { preview, type Previewer, Refusal, writerFor } from '../../controllers/gittrackobject/index.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog } from '../../internal/kube/discovery.ts';
+import type { Rendering } from '../../internal/render/types.ts';
 import { firstFew } from '../../internal/text.ts';
 import { inParallel } from '../shared/cluster.ts';
 import { changesToDropped } from './dropped.ts';
 import type { Files } from './files.ts';
-import type { Findings } from './findings.ts';
+import { type Findings, hiddenIn } from './findings.ts';
+import { changesByHooks, missingNamespaces, noteOnWaves } from './order.ts';
 
 interface Input {
   client: Client;
@@ -41,9 +43,16 @@ interface Candidate {
   arrival?: string;
 }
 
-async function declaredBy(track: Track, { catalog, inventory, scope, files }: Input): Promise<Declared> {
-  const valuesRevisionOf = (id: string) => inventory.childrenWithId(id)[0]?.spec.valuesRevision ?? 'new';
-  return declare({ track, rendering: await files.renderAs(track), catalog, scope, valuesRevisionOf });
+/** @param changed The ids of the Secrets whose values are known to change. */
+function declaredBy(
+  track: Track,
+  rendering: Rendering,
+  { catalog, inventory, scope }: Input,
+  changed: string[] = [],
+): Declared {
+  const valuesRevisionOf = (id: string) =>
+    (changed.includes(id) ? undefined : inventory.childrenWithId(id)[0]?.spec.valuesRevision) ?? 'new';
+  return declare({ track, rendering, catalog, scope, valuesRevisionOf });
 }
 
 /** An object that these very files move here from another track is no conflict: that track will hand it over. */
@@ -56,7 +65,7 @@ async function sortObstacles(
   const fromInnerTracks = new Set(prune.toDelete.flatMap(({ moves }) => moves.map(({ child }) => child)));
   const isDroppedBy = async (owner: Track, child: Child) => {
     if (!followSameReference(owner, input.track)) return false;
-    const theirs = declarations.get(owner) ?? (await declaredBy(owner, input));
+    const theirs = declarations.get(owner) ?? declaredBy(owner, await input.files.renderAs(owner), input);
     declarations.set(owner, theirs);
     return (
       !theirs.objects.has(child.id ?? '') && !doubtAboutFiles(child, { declared: theirs, fetchFailed: false })
@@ -95,12 +104,7 @@ function leavesDrift({ track, files }: Input, { desired, settled = false }: Cand
 }
 
 /** Returns why objects were refused, by their ids. */
-async function changesToDeclared(
-  candidates: Candidate[],
-  plan: ChildComparison,
-  input: Input,
-  found: Findings,
-) {
+async function changesToDeclared(candidates: Candidate[], coming: string[], input: Input, found: Findings) {
   const refusals = new Map<string, string>();
   const { client, catalog, scope, track } = input;
   const previewer: Previewer = {
@@ -108,12 +112,16 @@ async function changesToDeclared(
     writer: await writerFor(client, accountOf(scope, track)),
     catalog,
     shard: scope.shard,
-    coming: new Set(plan.writes.map(({ desired }) => desired.identity.name)),
+    coming: new Set(coming),
   };
   const drifted: string[] = [];
   await inParallel(candidates, async (candidate) => {
     const { desired, child, settled = false, arrival } = candidate;
-    const about = { identity: desired.identity, file: desired.manifest.file };
+    const about = {
+      identity: desired.identity,
+      file: desired.manifest.file,
+      hidden: hiddenIn(child, desired.manifest),
+    };
     try {
       const result = await preview(previewer, desired, {
         child,
@@ -143,15 +151,16 @@ async function changesToDeclared(
 
 export async function changesOf(input: Input): Promise<Findings & Pick<Files, 'revision'>> {
   const { track, catalog, inventory, scope, files } = input;
-  const declared = await declaredBy(track, input);
+  const declared = declaredBy(track, files.rendering, input);
   const neighbourhood = await findNeighbours({ track, declared, inventory, renderAs: files.renderAs });
   const revision = files.revision ?? 'working tree';
-  const planWith = (known: Pick<PlanInput, 'refusals' | 'arriving'>) =>
+  const planWith = (known: Pick<PlanInput, 'declared' | 'refusals' | 'arriving'>) =>
     planSync({
       ...known,
       track,
       revision,
-      declared,
+      source: files.source,
+      isRetry: false,
       neighbourhood,
       inventory,
       scope,
@@ -160,7 +169,7 @@ export async function changesOf(input: Input): Promise<Findings & Pick<Files, 'r
       // What the controller would hold once its brief waits are over.
       hasWaitedLong: true,
     });
-  const plan = planWith({ refusals: new Map() });
+  const plan = planWith({ declared, refusals: new Map() });
 
   const found: Findings = {
     changes: [],
@@ -169,19 +178,37 @@ export async function changesOf(input: Input): Promise<Findings & Pick<Files, 'r
   };
   if (track.spec.suspend) found.notes.push('the track is suspended, so nothing changes until it is resumed');
   const arriving = await sortObstacles(plan, input, found);
+  const namespaces = await missingNamespaces(input.client, track, plan);
+  for (const name of namespaces)
+    found.changes.push({
+      action: 'create',
+      identity: identityOf('v1', NAMESPACE, undefined, name),
+      file: undefined,
+      note: 'by spec.createNamespace',
+    });
+  const coming = [
+    ...namespaces,
+    ...[...plan.children.writes, ...plan.order.steps].map(({ desired }) => desired.identity.name),
+  ];
   const refusals = await changesToDeclared(
     [...candidatesIn(plan.children), ...arriving],
-    plan.children,
+    coming,
     input,
     found,
   );
   found.changes.sort((a, b) => describe(a.identity).localeCompare(describe(b.identity), 'en'));
   found.errors.sort();
-  // The prune depends on how the writes go, which the dry runs have just shown.
-  await changesToDropped(
-    planWith({ refusals, arriving: new Set(arriving.map(({ desired }) => desired.id)) }),
-    input,
-    found,
-  );
+  // The hooks and the prune depend on how the writes go, which the dry runs have just shown.
+  const changed = found.changes
+    .filter(({ action }) => action === 'update' && files.revision !== track.status.revision)
+    .map(({ identity }) => idOf(identity));
+  const informed = planWith({
+    declared: declaredBy(track, files.rendering, input, changed),
+    refusals,
+    arriving: new Set(arriving.map(({ desired }) => desired.id)),
+  });
+  await changesToDropped(informed, input, found);
+  found.changes.push(...changesByHooks(informed));
+  found.notes.push(...noteOnWaves(informed));
   return { ...found, revision: files.revision };
 }

@@ -1,7 +1,7 @@
 // What a plan does to the objects that Git dropped.
 import { decodeDataOrEmpty } from '../../controllers/core/model/child-data.ts';
 import { servedKindOf } from '../../controllers/core/model/identity.ts';
-import { fileOf, resourceName, titleOf, type Child } from '../../controllers/core/model/model.ts';
+import { type Child, fileOf, resourceName, titleOf } from '../../controllers/core/model/model.ts';
 import type { SyncPlan } from '../../controllers/core/plan/plan.ts';
 import { allDeletedBy } from '../../controllers/core/prune/prune.ts';
 import type { Client } from '../../internal/kube/client.ts';
@@ -10,7 +10,7 @@ import { find } from '../../internal/kube/objects.ts';
 import { count, firstFew } from '../../internal/text.ts';
 import { inParallel } from '../shared/cluster.ts';
 import { ifForbidden } from '../shared/tracks.ts';
-import type { Change, Findings } from './findings.ts';
+import { type Change, type Findings, hiddenIn } from './findings.ts';
 
 interface Reader {
   client: Client;
@@ -32,7 +32,7 @@ async function liveSideOf(
 /** A prune that waits only for writes and rollouts that are expected to work is no hold. */
 function holdIn({ brake, pruneBarrier, prune }: SyncPlan): string | undefined {
   const what = `the deletion of ${count(allDeletedBy(prune.toDelete).length, 'object')}`;
-  if (pruneBarrier && !pruneBarrier.brief && pruneBarrier.until !== 'healthy')
+  if (pruneBarrier && !pruneBarrier.brief && !['healthy', 'hooks'].includes(pruneBarrier.until))
     return `${what} would wait for a fix or an approval, because ${pruneBarrier.reason}`;
   return brake.state === 'held' && brake.danger
     ? `${what} would wait for approval, because ${brake.danger}`
@@ -42,7 +42,13 @@ function holdIn({ brake, pruneBarrier, prune }: SyncPlan): string | undefined {
 export async function changesToDropped(plan: SyncPlan, reader: Reader, found: Findings): Promise<void> {
   const { toHandOver, toRelease, toDelete, kept, inDoubt } = plan.prune;
   const add = (child: Child, change: Omit<Change, 'identity' | 'file'>) => {
-    if (child.identity) found.changes.push({ identity: child.identity, file: fileOf(child), ...change });
+    if (child.identity)
+      found.changes.push({
+        identity: child.identity,
+        file: fileOf(child),
+        hidden: hiddenIn(child),
+        ...change,
+      });
   };
   const arriving = new Set(plan.children.obstacles.map(({ child }) => child));
   for (const { child, newOwner } of [...toHandOver, ...toDelete.flatMap(({ moves }) => moves)])
@@ -66,6 +72,8 @@ export async function changesToDropped(plan: SyncPlan, reader: Reader, found: Fi
 
   if (hold) found.notes.push(hold);
   else if (plan.pruneBarrier?.until === 'healthy') found.notes.push('nothing is pruned until all is healthy');
+  else if (plan.pruneBarrier?.until === 'hooks')
+    found.notes.push('nothing is pruned until the hooks have succeeded');
   const unread = plan.awaitedTracks.filter(({ planned, rendering }) => planned && !rendering);
   if (unread.length > 0)
     found.notes.push(

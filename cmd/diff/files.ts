@@ -1,47 +1,27 @@
 // The files to compare with the cluster: the track's commit, or a working tree.
-import { existsSync } from 'node:fs';
-import { stat } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
 import type { Track } from '../../controllers/core/model/model.ts';
-import { type Origin, originOfTrack } from '../../controllers/core/model/origin.ts';
-import { specProblem } from '../../controllers/core/model/spec-problems.ts';
-import {
-  type RenderEnvironment,
-  renderTrack,
-  Unavailable,
-  unrenderable,
-} from '../../controllers/gittrack/index.ts';
-import { findCheckout } from '../../internal/render/tree/directory-tree.ts';
+import { sourceFields, type SourceFields } from '../../controllers/core/status/provenance.ts';
+import { type RenderEnvironment, renderNeighbour, renderTrack } from '../../controllers/gittrack/index.ts';
 import type { Rendering } from '../../internal/render/types.ts';
+import { snapshotOf } from '../shared/rendering.ts';
 
 export interface Files {
   /** Undefined for a working tree. */
   revision: string | undefined;
+  rendering: Rendering;
+  source: SourceFields;
+  /** For the other tracks. */
   renderAs: (track: Track) => Promise<Rendering>;
 }
 
-async function workingTree(path: string): Promise<Origin> {
-  if (!existsSync(path) || !(await stat(path)).isDirectory())
-    throw new Error(`--path ${path} is not a folder`);
-  // The track's subPath starts at the root, from wherever in the checkout this is run.
-  const { root } = await findCheckout(path);
-  return { type: 'directory', url: existsSync(join(root, '.git')) ? root : resolve(path), reference: '' };
-}
-
 export async function filesOf(environment: RenderEnvironment, track: Track, path?: string): Promise<Files> {
-  const problem = specProblem(track);
-  if (problem) throw new Error(problem);
-  const origin = path === undefined ? originOfTrack(track) : await workingTree(path);
-  const snapshot = await environment.supplier.snapshot(origin);
+  const snapshot = await snapshotOf(environment, track, path);
+  const { rendering, ...provenance } = await renderTrack(environment, track, snapshot);
   return {
     revision: path === undefined ? snapshot.commit.sha : undefined,
-    renderAs: (other) =>
-      renderTrack(environment, other, snapshot).then(
-        ({ rendering }) => rendering,
-        (error: unknown) => {
-          if (other === track || !(error instanceof Unavailable)) throw error;
-          return unrenderable(other, error);
-        },
-      ),
+    rendering,
+    source: sourceFields(track, snapshot.commit, provenance),
+    // Here no input is ever pending.
+    renderAs: async (other) => (await renderNeighbour(environment, other, snapshot)) ?? rendering,
   };
 }

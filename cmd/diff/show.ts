@@ -2,11 +2,21 @@ import { structuredPatch } from 'diff';
 import { Label, LAST_APPLIED_ANNOTATIONS } from '../../api/v1alpha1/keys.ts';
 import { describe, groupKind, SECRET } from '../../controllers/core/model/identity.ts';
 import { contentOf } from '../../controllers/core/resource/compare.ts';
-import { at, canonicalJson, jsonEqual, objectAt, parseJson, type JsonObject } from '../../internal/json.ts';
+import { formatPointer, isWithin, type Path } from '../../internal/json-path.ts';
+import {
+  at,
+  canonicalJson,
+  isObject,
+  type Json,
+  jsonEqual,
+  type JsonObject,
+  objectAt,
+  parseJson,
+} from '../../internal/json.ts';
 import { toYaml } from '../../internal/render/manifests/yaml.ts';
 import { shortSha } from '../../internal/text.ts';
 import { paragraph, wrap } from '../shared/layout.ts';
-import { print, styled, type Line, type Style } from '../shared/terminal.ts';
+import { type Line, print, type Style, styled } from '../shared/terminal.ts';
 import type { Change } from './findings.ts';
 
 const ACTION_STYLES: Record<Change['action'], Style> = {
@@ -18,6 +28,7 @@ const ACTION_STYLES: Record<Change['action'], Style> = {
   release: 'cyan',
   prune: 'red',
   hold: 'red',
+  run: 'cyan',
 };
 const LINE_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
@@ -55,15 +66,40 @@ function masked(secret: JsonObject, other: JsonObject | undefined, side: string)
   return { apiVersion, kind, type, immutable, metadata, data: mask('data'), stringData: mask('stringData') };
 }
 
+/** By place and by value, since the live object may have its lists in another order. */
+function withoutHidden(
+  object: JsonObject,
+  other: JsonObject | undefined,
+  side: string,
+  hidden: Change['hidden'],
+): Json {
+  const { pointers = [], values = [] } = hidden ?? {};
+  function mask(value: Json, path: Path): Json {
+    if (Array.isArray(value)) return value.map((item, index) => mask(item, [...path, index]));
+    if (isObject(value))
+      return Object.fromEntries(
+        Object.entries(value).map(([key, member]) => [
+          key,
+          member === undefined ? member : mask(member, [...path, key]),
+        ]),
+      );
+    const pointer = formatPointer(path);
+    if (!pointers.some((outer) => isWithin(pointer, outer)) && !values.includes(String(value))) return value;
+    return (at(other, ...path) ?? value) === value ? '(hidden)' : `(hidden, ${side})`;
+  }
+  return pointers.length > 0 ? mask(object, []) : object;
+}
+
 export function unifiedDiff({
   identity,
   before,
   after,
-}: Pick<Change, 'identity' | 'before' | 'after'>): string[] {
+  hidden,
+}: Pick<Change, 'identity' | 'before' | 'after' | 'hidden'>): string[] {
   const textOf = (object: JsonObject | undefined, other: JsonObject | undefined, side: string) => {
     if (!object) return '';
-    const shown =
-      groupKind(identity) === SECRET ? masked(declarable(object), other, side) : declarable(object);
+    const safe = objectAt(withoutHidden(declarable(object), other, side, hidden));
+    const shown = groupKind(identity) === SECRET ? masked({ ...safe, data: object.data }, other, side) : safe;
     return toYaml(parseJson(canonicalJson(shown)));
   };
   const { hunks } = structuredPatch(

@@ -1,18 +1,20 @@
 // Renders tracks on the user's machine, as the controller would.
-import type { Origin } from '../../controllers/core/model/origin.ts';
-import { referenceKey } from '../../controllers/core/model/references.ts';
+import { existsSync } from 'node:fs';
+import { stat } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import type { Track } from '../../controllers/core/model/model.ts';
+import { type Origin, originOfTrack } from '../../controllers/core/model/origin.ts';
+import { specProblem } from '../../controllers/core/model/spec-problems.ts';
 import {
-  readReferenced,
   readRemote,
-  REFERENCED_TYPES,
+  readTrustedKeys,
   type RenderEnvironment,
   type Supplier,
   Unavailable,
 } from '../../controllers/gittrack/index.ts';
-import type { Client } from '../../internal/kube/client.ts';
-import { find } from '../../internal/kube/objects.ts';
+import { findCheckout } from '../../internal/render/tree/directory-tree.ts';
 import { startSources } from '../../internal/sources/client.ts';
-import type { Sources, Snapshot } from '../../internal/sources/types.ts';
+import type { Snapshot, Sources } from '../../internal/sources/types.ts';
 import { messageOf } from '../../internal/text.ts';
 import { SOURCE_WORKER } from '../program.ts';
 
@@ -21,32 +23,31 @@ export interface FetchFlags {
   fetchTimeout: number;
 }
 
-function supplierOn(sources: Sources, client: Client): Supplier {
+function supplierOn(sources: Sources, referenced: Supplier['referenced']): Supplier {
   const snapshots = new Map<string, Promise<Snapshot>>();
-  const unavailable = (error: unknown): never => {
-    throw new Unavailable(messageOf(error));
+  const fetch = async (origin: Origin) => {
+    const [remote, keys] = await Promise.all([
+      readRemote(referenced, origin),
+      readTrustedKeys(referenced, origin),
+    ]);
+    return sources.fetch(remote, origin.reference, new AbortController().signal, keys);
   };
-  const fetch = async (origin: Origin) =>
-    sources.fetch(await readRemote(client, origin), origin.reference, new AbortController().signal);
   return {
+    referenced,
     snapshot(origin) {
       const key = JSON.stringify(origin);
-      const snapshot = snapshots.get(key) ?? fetch(origin).catch(unavailable);
+      const snapshot =
+        snapshots.get(key) ??
+        fetch(origin).catch((error: unknown) => Promise.reject(new Unavailable(messageOf(error))));
       snapshots.set(key, snapshot);
       return snapshot;
-    },
-    async referenced(reference) {
-      const object = await find(client, REFERENCED_TYPES[reference.kind], reference).catch((error: unknown) =>
-        unavailable(`cannot read the ${referenceKey(reference)}: ${messageOf(error)}`),
-      );
-      return object && readReferenced(reference, object);
     },
   };
 }
 
 /** Whatever is fetched lasts as long as `use` does. */
 export async function withRenderEnvironment<T>(
-  cluster: NonNullable<RenderEnvironment['cluster']>,
+  { cluster, referenced }: Pick<RenderEnvironment, 'cluster'> & Pick<Supplier, 'referenced'>,
   { sshKnownHosts: knownHostsFile, fetchTimeout: fetchTimeoutMs }: FetchFlags,
   use: (environment: RenderEnvironment) => Promise<T>,
 ): Promise<T> {
@@ -56,9 +57,30 @@ export async function withRenderEnvironment<T>(
     void sources.close().finally(() => process.kill(process.pid, signal));
   process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
   try {
-    return await use({ sources, supplier: supplierOn(sources, cluster.client), cluster });
+    return await use({ sources, supplier: supplierOn(sources, referenced), cluster });
   } finally {
     await sources.close();
     process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
   }
+}
+
+export const folderOrigin = (url: string): Origin => ({ type: 'directory', url, reference: '' });
+
+async function workingTree(path: string): Promise<Origin> {
+  if (!existsSync(path) || !(await stat(path)).isDirectory())
+    throw new Error(`--path ${path} is not a folder`);
+  // The track's subPath starts at the root, from wherever in the checkout this is run.
+  const { root } = await findCheckout(path);
+  return folderOrigin(existsSync(join(root, '.git')) ? root : resolve(path));
+}
+
+/** The track's own files: its commit, or the working tree at `path`. */
+export async function snapshotOf(
+  { supplier }: RenderEnvironment,
+  track: Track,
+  path: string | undefined,
+): Promise<Snapshot> {
+  const problem = specProblem(track);
+  if (problem) throw new Error(problem);
+  return supplier.snapshot(path === undefined ? originOfTrack(track) : await workingTree(path));
 }

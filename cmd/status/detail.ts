@@ -1,16 +1,15 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
-import { fileOf, resourceName, titleOf, type Child, type Track } from '../../controllers/core/model/model.ts';
-import { originOfTrack } from '../../controllers/core/model/origin.ts';
+import { type Child, fileOf, resourceName, titleOf, type Track } from '../../controllers/core/model/model.ts';
 import { isEarly } from '../../controllers/core/prune/brake.ts';
 import { inSyncSummary } from '../../controllers/core/status/report.ts';
 import { asArguments, readinessOf, type SyncState } from '../../controllers/core/views/readiness.ts';
 import { groupBy } from '../../internal/group-by.ts';
-import { displayUrl } from '../../internal/sources/git/url.ts';
 import { count, shortSha } from '../../internal/text.ts';
 import { ago, fields, section, table, titled, wrap } from '../shared/layout.ts';
-import { countUnreported, type ChildSync } from '../shared/resources.ts';
+import { type ChildSync, countUnreported } from '../shared/resources.ts';
 import { heldObjects, readinessStyle, SYNC_STYLES } from '../shared/states.ts';
-import { print, styled, type Line, type Style } from '../shared/terminal.ts';
+import { type Line, print, type Style, styled } from '../shared/terminal.ts';
+import { hookLines, inputLines, sourceSummary } from './sources.ts';
 
 /** With these reasons, Ready's message is a digest of the sections. This one then comes first. */
 const LEADING_SECTIONS = new Map([
@@ -52,11 +51,9 @@ function summary(track: Track, syncs: ChildSync[]): Line[] {
     ['Track', titleOf(track)],
     ['Ready', styled(readinessStyle(readiness), `${readiness.ready} (${readiness.reason})`)],
     ['', headline(track)],
-    ['Repository', displayUrl(originOfTrack(track).url)],
-    ['Reference', spec.reference],
-    ['Path', spec.subPath],
-    ['Revision', status.revision],
-    ['Subject', commit?.subject],
+    ...sourceSummary(track),
+    ['Revision', spec.repository && status.revision],
+    ['Subject', spec.repository && commit?.subject],
     ['Author', commit?.author],
     [
       'In sync',
@@ -92,7 +89,7 @@ function notInSync(syncs: ChildSync[]): Line[] {
 function failedResources({ spec }: Track, syncs: ChildSync[]): Line[] {
   return syncs.flatMap(({ child, sync }) => {
     const { health } = child.status;
-    return !spec.wait && sync.state !== 'Failed' && health?.state === 'Failed'
+    return !spec.wait && !child.spec.hook && sync.state !== 'Failed' && health?.state === 'Failed'
       ? [...nameAndFile(child, 'red'), ...wrap('    ', health.message)]
       : [];
   });
@@ -135,6 +132,8 @@ export function detailOf(track: Track, syncs: ChildSync[]): Line[] {
   return [
     ...summary(track, syncs),
     ...problems.flatMap(([title, lines]) => section(title, lines)),
+    ...section('Hooks', hookLines(track)),
+    ...section('Inputs', inputLines(track)),
     ...section('History', table(revisions)),
   ];
 }

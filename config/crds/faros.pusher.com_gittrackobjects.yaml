@@ -70,6 +70,40 @@ spec:
                     The account to impersonate, as `namespace/name`. It has an effect only if a track wrote
                     it.
                   type: string
+                ignoreFields:
+                  description: The JSON pointers that its track's spec.ignoreFields has for it.
+                  type: array
+                  items:
+                    type: string
+                hook:
+                  description: Set for a hook, whose resource is made once and then left alone.
+                  type: object
+                  properties:
+                    run:
+                      type: string
+                      description: The resource is made once for each value of this.
+                    phase:
+                      type: string
+                      enum:
+                        - PreSync
+                        - Sync
+                        - PostSync
+                        - SyncFail
+                        - PreDelete
+                        - PostDelete
+                      description: When the hook runs.
+                    replace:
+                      description: Whether the resource of an earlier run is deleted first.
+                      type: boolean
+                    generateName:
+                      description: What the resource's name was made from.
+                      type: string
+                    keep:
+                      description: Whether the resource stays when Git no longer declares the hook.
+                      type: boolean
+                  required:
+                    - run
+                    - phase
               required:
                 - name
                 - kind
@@ -143,8 +177,8 @@ spec:
                     - fingerprint
                 health:
                   description: >-
-                    The resource's health. Unless the track has spec.wait, it is set only for a failure, or
-                    for a Job that has ended.
+                    The resource's health. Unless the track has spec.wait, waves or PostSync hooks, it is set
+                    only for a failure, a hook, or a Job that has ended.
                   type: object
                   properties:
                     state:

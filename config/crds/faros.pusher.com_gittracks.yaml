@@ -154,7 +154,9 @@ spec:
                     maxLength: 256
                   maxItems: 64
                 exclude:
-                  description: Files that match one of these globs are not read. The globs start at subPath.
+                  description: >-
+                    Files that match one of these globs are not read. The globs start at subPath. With
+                    generate, they leave out folders, files or branches.
                   type: array
                   items:
                     type: string
@@ -413,6 +415,81 @@ spec:
                       description: The track to make, with parameters written as `${name}`.
                   required:
                     - template
+                ignoreFields:
+                  description: Fields that others may set, for objects that you cannot annotate.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      target:
+                        description: The objects that match all of its fields. The default is every object.
+                        type: object
+                        properties:
+                          group:
+                            description: The API group, such as `apps`.
+                            type: string
+                            maxLength: 253
+                          kind:
+                            description: The kind.
+                            type: string
+                            maxLength: 63
+                          name:
+                            description: The name. `*` stands for any text.
+                            type: string
+                            maxLength: 253
+                          namespace:
+                            description: The namespace.
+                            type: string
+                            maxLength: 63
+                      paths:
+                        type: array
+                        items:
+                          type: string
+                          minLength: 2
+                          maxLength: 512
+                          pattern: ^/
+                        minItems: 1
+                        maxItems: 64
+                        description: JSON pointers, such as `/spec/replicas`.
+                    required:
+                      - paths
+                  maxItems: 64
+                healthChecks:
+                  description: Rules for the health of custom kinds.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      apiVersion:
+                        type: string
+                        minLength: 1
+                        maxLength: 317
+                        description: Only its group counts.
+                      kind:
+                        type: string
+                        minLength: 1
+                        maxLength: 63
+                        description: The kind.
+                      inProgress:
+                        description: A CEL expression that holds while the resource is on its way. It is tried first.
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                      failed:
+                        description: One that holds when it has failed. It is tried second.
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                      current:
+                        type: string
+                        minLength: 1
+                        maxLength: 4096
+                        description: One that holds when it is healthy.
+                    required:
+                      - apiVersion
+                      - kind
+                      - current
+                  maxItems: 64
                 serviceAccountName:
                   description: The controller impersonates this ServiceAccount for every write to a resource.
                   type: string
@@ -423,7 +500,7 @@ spec:
                   type: boolean
                 timeout:
                   default: 5m
-                  description: How long to wait for health before the track is Stalled.
+                  description: How long to wait for health, or for a hook, before the track is Stalled.
                   type: string
                   maxLength: 32
                   x-kubernetes-validations:
@@ -513,6 +590,171 @@ spec:
                       - kind
                       - name
                       - revision
+                release:
+                  description: What keeps the values that charts generate stable.
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      description: The release's name.
+                    number:
+                      type: integer
+                      description: It grows by one when a chart or its values change. Until then, generated values stay.
+                      format: int64
+                    digest:
+                      type: string
+                      description: A digest of the charts and their values, without a Secret's.
+                    secretVersions:
+                      description: A digest of the resourceVersions of the Secrets in helm.valuesFrom.
+                      type: string
+                    isUpgrade:
+                      type: boolean
+                      description: The charts' `.Release.IsUpgrade`.
+                    isLive:
+                      description: Whether the generated values are those that the cluster has.
+                      type: boolean
+                  required:
+                    - name
+                    - number
+                    - digest
+                    - isUpgrade
+                hookRun:
+                  description: The latest run of the hooks.
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                      description: Identifies the run.
+                    hooks:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The hook, as `Kind namespace/name`.
+                          phase:
+                            type: string
+                            enum:
+                              - PreSync
+                              - Sync
+                              - PostSync
+                              - SyncFail
+                              - PreDelete
+                              - PostDelete
+                            description: When the hook runs.
+                          state:
+                            type: string
+                            enum:
+                              - Pending
+                              - Running
+                              - Succeeded
+                              - Failed
+                            description: How far it is. The last two are final.
+                          message:
+                            description: Why it failed.
+                            type: string
+                          retries:
+                            description: How often a sync request has retried it.
+                            type: integer
+                            format: int64
+                        required:
+                          - name
+                          - phase
+                          - state
+                      description: The hooks, in their order.
+                    finished:
+                      type: boolean
+                      description: Whether all has been done, and nothing has failed.
+                    event:
+                      type: string
+                      enum:
+                        - Install
+                        - Upgrade
+                      description: Which of a chart's hooks it runs.
+                    finishesInstall:
+                      description: Whether it also runs the post-install hooks that the run before did not reach.
+                      type: boolean
+                    source:
+                      type: string
+                      description: A digest of the files, options and inputs that the objects were rendered from.
+                    digest:
+                      type: string
+                      description: A digest of the objects and hooks, without a Secret's values.
+                    objectsDigest:
+                      type: string
+                      description: The same for the objects alone.
+                  required:
+                    - id
+                    - hooks
+                    - finished
+                    - event
+                    - source
+                    - digest
+                    - objectsDigest
+                deleteHooks:
+                  description: How many delete hooks there are. Only `gittrack delete --cascade` runs them.
+                  type: integer
+                  format: int64
+                deleteRun:
+                  description: The run of the delete hooks.
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                      description: Identifies the run.
+                    hooks:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The hook, as `Kind namespace/name`.
+                          phase:
+                            type: string
+                            enum:
+                              - PreSync
+                              - Sync
+                              - PostSync
+                              - SyncFail
+                              - PreDelete
+                              - PostDelete
+                            description: When the hook runs.
+                          state:
+                            type: string
+                            enum:
+                              - Pending
+                              - Running
+                              - Succeeded
+                              - Failed
+                            description: How far it is. The last two are final.
+                          message:
+                            description: Why it failed.
+                            type: string
+                          retries:
+                            description: How often a sync request has retried it.
+                            type: integer
+                            format: int64
+                        required:
+                          - name
+                          - phase
+                          - state
+                      description: The hooks, in their order.
+                    finished:
+                      type: boolean
+                      description: Whether all has been done, and nothing has failed.
+                    request:
+                      type: string
+                      description: The value of `faros.pusher.com/run-delete-hooks` that it answers.
+                  required:
+                    - id
+                    - hooks
+                    - finished
+                    - request
+                followsHealth:
+                  description: Whether waves or PostSync hooks need the health of the resources.
+                  type: boolean
                 conditions:
                   description: >-
                     Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with

@@ -1,4 +1,5 @@
 // One pass over a track: fetch, render, plan, execute one phase, and report.
+import { PUSH_SUFFIX } from '../../api/v1alpha1/keys.ts';
 import { messageOf } from '../../internal/text.ts';
 import type { Track } from '../core/model/model.ts';
 import { specProblem } from '../core/model/spec-problems.ts';
@@ -54,7 +55,8 @@ async function sync(context: TrackContext, state: TrackState): Promise<PassResul
 
   const fetched = fetches.follow(track);
   if (fetched.state === 'pending') return { ...whileFetching(track, fetched.forMs), isCatchingUp: true };
-  const { token, askedAt, snapshot = renderings.lastSnapshotOf(track) } = fetched;
+  const { token, askedAt } = fetched;
+  const snapshot = fetched.snapshot ?? renderings.lastSnapshotOf(track) ?? fetched.lastVerified;
   if (snapshot) state.announcer.workingOn(snapshot.commit.sha);
   const rendered = snapshot && (await renderings.render(track, snapshot, askedAt).catch(messageOf));
   if (typeof rendered === 'string') return unreadableClone(state, rendered);
@@ -65,7 +67,11 @@ async function sync(context: TrackContext, state: TrackState): Promise<PassResul
       return { ...whileFetching(track, performance.now() - askedAt), isCatchingUp: true };
     fetch = { state: unavailable.state, reason: 'ErrorFetchingFiles', message: unavailable.message };
   }
-  if (!revision) return { report: { steps: { fetch }, fields: { lastHandledReconcileAt: token } } };
+  if (!revision)
+    return {
+      report: { steps: { fetch }, fields: { lastHandledReconcileAt: token } },
+      delays: [renderings.retryMs()],
+    };
 
   const {
     snapshot: { commit },
@@ -84,9 +90,12 @@ async function advance(context: TrackContext, state: TrackState, prepared: Prepa
   const { commit, declared } = prepared;
   const isDue = (operation: Operation) => failures.isDue(operation);
   let plan = planNow(context, state, prepared);
-  const healthMs = plan.gate ? undefined : state.healthTimer.advance(state.track, commit.sha);
+  const healthMs = plan.gate
+    ? undefined
+    : state.healthTimer.advance(state.track, commit.sha, prepared.source.inputs);
   const report = (plan: SyncPlan) => reportNow(state, prepared, plan, healthMs === 0);
-  if (!plan.gate) context.declarations.publish(state.track, declared.objects);
+  const hooks = plan.order.steps.map(({ desired }) => desired);
+  if (!plan.gate) context.declarations.publish(state.track, declared.objects, hooks);
 
   const phase = nextPhase(plan, isDue);
   if (phase) {
@@ -102,16 +111,22 @@ async function advance(context: TrackContext, state: TrackState, prepared: Prepa
   const hasMore = nextPhase(plan, isDue) !== undefined;
   if (!hasMore && !plan.phases.some(({ barrier }) => barrier?.brief)) state.announcer.summarize();
   const open = plan.phases.flatMap(({ barrier, operations }) => (barrier ? [] : operations));
+  const isHeldUp = plan.order.wait?.barrier.brief === false;
   const awaitsTracks = plan.prune.toHandOver.length + plan.prune.toDelete.length > 0;
   const delays = [
     hasMore || (plan.prune.undecided.length > 0 && !state.neighbours.isWaiting) ? 0 : undefined,
     ...failures.retryDelays(open),
     waits.patienceLeftMs(),
     healthMs || undefined,
+    state.orderTimer.advance(state.track, plan) || undefined,
     state.renderings.retryMs(),
     state.neighbours.retryMs(awaitsTracks && plan.brake.state !== 'held'),
   ];
-  return { report: report(plan), delays, isCatchingUp: !plan.gate && !failures.hasTriedAll(plan) };
+  return {
+    report: report(plan),
+    delays,
+    isCatchingUp: !plan.gate && !isHeldUp && !failures.hasTriedAll(plan),
+  };
 }
 
 /** The plan for the cluster as the caches show it at this instant. */
@@ -131,15 +146,34 @@ function planNow(
     catalog: discovery.catalog,
     refusals: failures.refusals(),
     hasWaitedLong: waits.hasWaitedLong,
+    isRetry: isRetryRequest(track, prepared.token),
   });
   failures.keepOnly(plan);
   waits.note(plan);
   return plan;
 }
 
-function reportNow({ track, failures }: TrackState, prepared: Prepared, plan: SyncPlan, overdue: boolean) {
+function isRetryRequest({ status }: Track, token: string | undefined): boolean {
+  return token !== undefined && token !== status.lastHandledReconcileAt && !token.endsWith(PUSH_SUFFIX);
+}
+
+function reportNow(
+  { track, failures, orderTimer }: TrackState,
+  prepared: Prepared,
+  plan: SyncPlan,
+  overdue: boolean,
+) {
   const hasTriedAll = failures.hasTriedAll(plan);
-  return reportOn({ ...prepared, track, plan, refusals: failures.refusals(), hasTriedAll, overdue });
+  const orderOverdue = orderTimer.advance(track, plan) === 0;
+  return reportOn({
+    ...prepared,
+    track,
+    plan,
+    refusals: failures.refusals(),
+    hasTriedAll,
+    overdue,
+    orderOverdue,
+  });
 }
 
 function whyHalted(track: Track): Step | undefined {

@@ -14,7 +14,7 @@ import type { Polls } from './source/polls.ts';
 import { ReferencedObjects } from './source/referenced-objects.ts';
 import { Renderings } from './source/renderings.ts';
 import { Announcer } from './status/announce.ts';
-import { HealthTimer } from './status/health-wait.ts';
+import { HealthTimer, OrderTimer } from './status/health-wait.ts';
 import { StatusWriter } from './status/write-status.ts';
 
 export interface TrackContext extends Context {
@@ -39,6 +39,7 @@ export class TrackState {
   readonly failures = new OperationFailures();
   readonly waits = new Waits();
   readonly healthTimer = new HealthTimer();
+  readonly orderTimer = new OrderTimer();
   readonly announcer: Announcer;
   readonly status: StatusWriter;
 

@@ -4,6 +4,7 @@ import { checkAccountAllowed } from '../core/resource/account.ts';
 import { Problem } from '../core/resource/problem.ts';
 import type { Resource } from '../core/resource/resource.ts';
 import type { SyncOutcome } from '../core/status/child-status.ts';
+import { isHook } from './apply/hook.ts';
 import type { Attempt } from './context.ts';
 import { expiredJob } from './observe/jobs.ts';
 import { isUnchanged, isVerified, reportsOnly } from './observe/verify.ts';
@@ -13,12 +14,16 @@ export type Decision =
   | { next: 'nothing'; outcome: SyncOutcome }
   | { next: 'note in sync'; resource: Resource }
   | { next: 'hold back'; problem: Problem; retryMs: number }
-  | { next: 'apply' };
+  | { next: 'apply' | 'run hook' };
 
 /** It throws a Problem where the child may not be applied. */
 export function decide(attempt: Attempt): Decision {
   const { cached, state } = attempt;
   if (isPaused(attempt)) return { next: 'nothing', outcome: { state: 'silent' } };
+  if (isHook(attempt)) {
+    if (!isUnchanged(attempt)) checkMayWrite(attempt);
+    return { next: 'run hook' };
+  }
   const expired = expiredJob(attempt);
   if (expired) return { next: 'nothing', outcome: expired };
   if (cached && isVerified(attempt, cached)) return { next: 'note in sync', resource: cached };

@@ -1,17 +1,20 @@
 // What the controller's writes would make of one resource. Every request here is a read or a dry run.
 import { FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
 import { withValue } from '../../internal/json-path.ts';
-import { objectAt, parseJson, stringAt, type JsonObject } from '../../internal/json.ts';
+import { type JsonObject, objectAt, parseJson, stringAt } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
 import { ApiError, hasCode } from '../../internal/kube/errors.ts';
 import { isEmpty } from '../../internal/kube/field-set.ts';
 import { controllerOf, groupOf, readMeta } from '../../internal/kube/meta.ts';
 import { apply, find } from '../../internal/kube/objects.ts';
+import { valuesAt } from '../../internal/render/manifests/hidden.ts';
+import { hide } from '../../internal/render/tools/scrub.ts';
 import { decodeData } from '../core/model/child-data.ts';
 import { servedKindOf } from '../core/model/identity.ts';
 import type { Child } from '../core/model/model.ts';
 import type { Desired } from '../core/plan/desired.ts';
+import { explainRefusal } from '../core/refusals/explain.ts';
 import { changedFields } from '../core/resource/compare.ts';
 import { editedKeysBehind, itemsWithEditedKeys } from '../core/resource/edited-keys.ts';
 import { afterTakeOver, guessResult, withoutAbandoned } from '../core/resource/foresee.ts';
@@ -21,7 +24,6 @@ import { entriesInVersion } from '../core/resource/ownership.ts';
 import { Problem } from '../core/resource/problem.ts';
 import { callsForRecreate, checkUnprotected } from '../core/resource/recreate.ts';
 import { redact } from '../core/resource/redact.ts';
-import { explainRefusal } from '../core/refusals/explain.ts';
 import { expires, labelled, readPolicy, specDigest, type Target } from '../core/resource/target.ts';
 import { Accounts, impersonating } from './apply/accounts.ts';
 import { refusesDryRuns } from './apply/dry-run.ts';
@@ -49,7 +51,9 @@ interface Preview {
 /** The controller could not apply this one object. The message is safe to show. */
 export class Refusal extends Error {}
 
-type Wanted = Omit<Target, 'type' | 'lacksValues' | 'digest'> & { type: ServedKind | undefined };
+type Wanted = Omit<Target, 'type' | 'lacksValues' | 'digest' | 'hiddenValues'> & {
+  type: ServedKind | undefined;
+};
 
 /** Only as the controller's manager does a dry run drop the fields that Git has dropped. */
 const DRY_RUN = { fieldManager: FIELD_MANAGER, dryRun: true };
@@ -183,12 +187,18 @@ export async function preview(
   const type = previewer.catalog.find(stringAt(manifest, 'apiVersion') ?? '', identity.kind);
   const object = labelled(manifest, identity.namespace, previewer.shard);
   try {
-    const { protection = known.protection, ...policy } = readPolicy(manifest);
+    const { protection = known.protection, ...policy } = readPolicy(manifest, spec);
     return await previewWanted(previewer, { identity, type, object, protection, ...policy }, known);
   } catch (error) {
     const isAboutThis =
       error instanceof Problem || (error instanceof ApiError && ![0, 401].includes(error.code));
     if (!isAboutThis) throw error;
-    throw new Refusal(explainRefusal(secret === undefined ? error.message : redact(error.message, manifest)));
+    throw new Refusal(
+      explainRefusal(
+        secret === undefined
+          ? hide(error.message, valuesAt(manifest, desired.manifest.hidden))
+          : redact(error.message, manifest),
+      ),
+    );
   }
 }

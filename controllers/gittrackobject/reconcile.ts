@@ -1,13 +1,14 @@
 // One pass over a child: observe, decide, apply, and report.
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { Inventory } from '../core/model/inventory.ts';
-import { mayOwn, ownerOf, type Child, type Track, type TrackRef } from '../core/model/model.ts';
+import { type Child, mayOwn, ownerOf, type Track, type TrackRef } from '../core/model/model.ts';
 import { isJob } from '../core/resource/resource.ts';
 import { newFailure, type SyncOutcome } from '../core/status/child-status.ts';
 import { detach } from '../shared/detach.ts';
 import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { applyResource } from './apply/apply.ts';
 import { finalize } from './apply/finalize.ts';
+import { runHook } from './apply/hook.ts';
 import type { Attempt, ChildContext } from './context.ts';
 import { decide, type Decision } from './decide.ts';
 import { observe, rememberProtectedContent } from './observe/observe.ts';
@@ -26,12 +27,21 @@ export async function reconcile(context: ChildContext, state: ChildState): Promi
     state.failures.recordOnce(problem),
   );
   // Other children's resources go before this one's status. A Job's cannot wait: it is what stops a second run.
+  const { hook } = state.child.spec;
   const mayWait =
-    outcome.state === 'in sync' && outcome.wrote && !isJob(state.child.identity) && context.hasBacklog();
+    outcome.state === 'in sync' &&
+    outcome.wrote &&
+    !isJob(state.child.identity) &&
+    !hook &&
+    context.hasBacklog();
   const before = state.child.status;
-  await state.status.write(outcome, { withHealth: track?.spec.wait, mayWait });
+  await state.status.write(outcome, {
+    withHealth: hook !== undefined || track?.spec.wait || track?.status.followsHealth,
+    mayWait,
+  });
   const health = newFailure(before, state.child.status);
-  if (health) context.emit({ type: 'ResourceFailed', child: state.child, track, health });
+  // The track tells of a hook that has failed.
+  if (health && !hook) context.emit({ type: 'ResourceFailed', child: state.child, track, health });
   if (state.status.isDeferred) return againAfter([0], 'background');
   const fenceMs = await state.handle.fence.liftWhenDue(state.child);
   return againAfter([fenceMs, outcome.state === 'in sync' ? undefined : outcome.retryMs], 'background');
@@ -66,6 +76,8 @@ async function act(attempt: Attempt, decision: Decision): Promise<SyncOutcome> {
     case 'hold back':
       state.failures.recordOnce(decision.problem);
       return { state: 'problem', problem: decision.problem, retryMs: decision.retryMs };
+    case 'run hook':
+      return runHook(attempt);
     case 'apply':
       return applyResource(attempt);
   }

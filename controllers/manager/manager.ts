@@ -219,7 +219,7 @@ export class Manager {
     const shared = {
       caches: this.#caches,
       metrics: this.#metrics,
-      declarations: new Declarations(),
+      declarations: new Declarations(this.#caches.inventory),
       resumptions: new Resumptions(),
       rightOfWay: new RightOfWay(),
     };

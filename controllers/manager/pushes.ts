@@ -1,4 +1,4 @@
-import { AS_US, Label, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
+import { AS_US, Label, PUSH_SUFFIX, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { patch } from '../../internal/kube/objects.ts';
@@ -6,7 +6,7 @@ import type { Log } from '../../internal/runtime/log.ts';
 import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 import { messageOf, truncate } from '../../internal/text.ts';
 import type { Inventory } from '../core/model/inventory.ts';
-import { trackName, type Track } from '../core/model/model.ts';
+import { type Track, trackName } from '../core/model/model.ts';
 import { originOfTrack } from '../core/model/origin.ts';
 import { specProblem } from '../core/model/spec-problems.ts';
 import type { Metrics } from '../shared/metrics.ts';
@@ -71,7 +71,9 @@ export class PushRouter {
     const { client, log } = this.options;
     const { name, namespace } = track.meta;
     const change = {
-      metadata: { annotations: { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() } },
+      metadata: {
+        annotations: { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + PUSH_SUFFIX },
+      },
     };
     await patch(client, KINDS[track.kind], { name, namespace }, change, AS_US).catch((error: unknown) =>
       log.warn(`Cannot pass a push on, so the next poll will find it: ${messageOf(error)}`, {

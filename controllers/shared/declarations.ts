@@ -1,5 +1,13 @@
-import { sameSpec, type Declaration } from '../core/model/declaration.ts';
-import { ownerOf, type Child, type Track } from '../core/model/model.ts';
+import { type Declaration, sameSpec } from '../core/model/declaration.ts';
+import { Inventory } from '../core/model/inventory.ts';
+import { type Child, ownerOf, type Track } from '../core/model/model.ts';
+
+interface Published {
+  objects: ReadonlyMap<string, Declaration>;
+  hooks: (Declaration & { id: string })[];
+  /** What the track declared before, for the children that still say so. */
+  earlier: ReadonlyMap<string, Declaration>;
+}
 
 /**
  * What each track declares, in memory alone. It carries the two things that cannot pass through the cluster:
@@ -7,11 +15,27 @@ import { ownerOf, type Child, type Track } from '../core/model/model.ts';
  */
 export class Declarations {
   readonly listeners: ((track: Track) => void)[] = [];
-  readonly #byTrack = new Map<string, ReadonlyMap<string, Declaration>>();
+  readonly #byTrack = new Map<string, Published>();
 
-  publish(track: Track, byId: ReadonlyMap<string, Declaration>): void {
-    if (this.#byTrack.get(track.meta.uid) === byId) return;
-    this.#byTrack.set(track.meta.uid, byId);
+  constructor(private readonly inventory: Inventory) {}
+
+  /** @param hooks As the present run makes them. */
+  publish(
+    track: Track,
+    objects: ReadonlyMap<string, Declaration>,
+    hooks: (Declaration & { id: string })[],
+  ): void {
+    const before = this.#byTrack.get(track.meta.uid);
+    const isAsBefore = ({ spec }: Declaration, index: number) =>
+      sameSpec(spec, before?.hooks[index]?.spec ?? spec);
+    if (before?.objects === objects && before.hooks.length === hooks.length && hooks.every(isAsBefore))
+      return;
+    // A hook or a wave can hold up a child's next spec for long, and until then its drift is reverted to the last.
+    const isInUse = ([id, declaration]: [string, Declaration]) =>
+      objects.get(id) !== declaration &&
+      this.inventory.childrenWithId(id).some(({ spec }) => sameSpec(spec, declaration.spec));
+    const earlier = new Map([...(before?.earlier ?? []), ...(before?.objects ?? [])].filter(isInUse));
+    this.#byTrack.set(track.meta.uid, { objects, hooks, earlier });
     for (const listener of this.listeners) listener(track);
   }
 
@@ -21,7 +45,11 @@ export class Declarations {
 
   /** The declaration of the child's track, when it matches the child's spec exactly. */
   behind(child: Child): Declaration | undefined {
-    const declaration = this.#byTrack.get(ownerOf(child)?.uid ?? '')?.get(child.id ?? '');
-    return declaration && sameSpec(declaration.spec, child.spec) ? declaration : undefined;
+    const { objects, earlier, hooks = [] } = this.#byTrack.get(ownerOf(child)?.uid ?? '') ?? {};
+    const id = child.id ?? '';
+    const candidates = child.spec.hook
+      ? hooks.filter((hook) => hook.id === id)
+      : [objects?.get(id), earlier?.get(id)];
+    return candidates.find((declaration) => declaration && sameSpec(declaration.spec, child.spec));
   }
 }

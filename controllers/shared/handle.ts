@@ -1,6 +1,6 @@
 import { AS_US } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import type { JsonObject } from '../../internal/json.ts';
+import { at, type JsonObject } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { patch, replaceStatus } from '../../internal/kube/objects.ts';
 import type { Owner } from '../core/model/model.ts';
@@ -41,21 +41,28 @@ export class Handle<T extends Owner> {
 
   async writeStatus(status: T['status']): Promise<void> {
     const { kind, meta } = this.#current;
-    await this.#write(replaceStatus(this.context.client, KINDS[kind], kind, meta, status));
+    const written = await this.#write(replaceStatus(this.context.client, KINDS[kind], kind, meta, status));
+    // An older CRD drops these in silence, and with no record each pass would run the hooks again.
+    const lost = ['hookRun', 'release'].find((field) => at(status, field) && !at(written, 'status', field));
+    if (lost)
+      throw new Error(
+        `the CRDs are older than the controller, and have no status.${lost}: update them with \`gittrack install\``,
+      );
     this.#current = { ...this.#current, status };
   }
 
   /** Null removes the annotation. */
-  annotate(key: string, value: string | null): Promise<void> {
+  async annotate(key: string, value: string | null): Promise<void> {
     const { kind, meta } = this.#current;
-    return this.#write(
+    await this.#write(
       patch(this.context.client, KINDS[kind], meta, { metadata: { annotations: { [key]: value } } }, AS_US),
     );
   }
 
-  async #write(request: Promise<JsonObject>): Promise<void> {
+  async #write(request: Promise<JsonObject>): Promise<JsonObject> {
     const written = await guardedByOwner(request);
     this.context.caches.remember(this.#current.kind, written);
     this.#current = { ...this.#current, meta: readMeta(written) };
+    return written;
   }
 }

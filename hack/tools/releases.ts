@@ -1,9 +1,21 @@
 import { KUBERNETES } from './kubernetes-version.ts';
 
 export const CONTROL_PLANE_TOOLS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'] as const;
-export const RENDER_TOOLS = ['kustomize', 'helm'] as const;
+export const RENDER_TOOLS = ['kustomize', 'helm', 'sops'] as const;
 /** Only a few tests need these. */
-export const TEST_TOOLS = ['sshd', 'ssh-keygen', 'promtool', 'script', 'unshare'] as const;
+export const TEST_TOOLS = [
+  'sshd',
+  'ssh-keygen',
+  'promtool',
+  'script',
+  'unshare',
+  'age-keygen',
+  'gpg',
+  'gpg-agent',
+  'flux',
+  'oras',
+  'docker-registry',
+] as const;
 export type Tool = (typeof CONTROL_PLANE_TOOLS | typeof RENDER_TOOLS | typeof TEST_TOOLS)[number];
 
 export interface Download {
@@ -29,6 +41,9 @@ export interface Release {
 
 const KUSTOMIZE = '5.8.1';
 const HELM = '4.2.0';
+const SOPS = '3.13.1';
+const FLUX = '2.8.8';
+const ORAS = '1.2.3';
 const PROMETHEUS = '3.5.0';
 // conda-forge has no newer etcd. The download is the version that Kubernetes itself ships with.
 const ETCD = { conda: '3.4.16', download: '3.6.5' };
@@ -46,6 +61,9 @@ const etcdBase = `https://github.com/etcd-io/etcd/releases/download/v${ETCD.down
 const etcdName = `etcd-v${ETCD.download}-${os}-${arch}`;
 const kustomizeBase = `https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv${KUSTOMIZE}`;
 const helmUrl = `https://get.helm.sh/helm-v${HELM}-${os}-${arch}.tar.gz`;
+const sopsBase = `https://github.com/getsops/sops/releases/download/v${SOPS}/sops-v${SOPS}`;
+const fluxBase = `https://github.com/fluxcd/flux2/releases/download/v${FLUX}/flux_${FLUX}`;
+const orasBase = `https://github.com/oras-project/oras/releases/download/v${ORAS}/oras_${ORAS}`;
 const prometheusBase = `https://github.com/prometheus/prometheus/releases/download/v${PROMETHEUS}`;
 const prometheusName = `prometheus-${PROMETHEUS}.${os}-${arch}`;
 
@@ -54,6 +72,12 @@ const openssh = {
   conda: ['openssh=10.2p1', 'nss_wrapper=1.1.16'],
   apt: ['openssh-server', 'openssh-client', 'libnss-wrapper'],
   needsLibraries: true,
+};
+const gnupg = {
+  conda: ['gnupg=2.5.18'],
+  apt: ['gpg', 'gpg-agent'],
+  needsLibraries: true,
+  checkArgs: ['--version'],
 };
 const utilLinux = { conda: ['util-linux=2.42.2'], checkArgs: ['--version'] };
 
@@ -84,6 +108,34 @@ export const RELEASES: Record<Tool, Release> = {
     download: { url: helmUrl, checksumUrl: `${helmUrl}.sha256sum`, member: `${os}-${arch}/helm` },
     checkArgs: ['version'],
   },
+  sops: {
+    conda: [`go-sops=${SOPS}`],
+    download: { url: `${sopsBase}.${os}.${arch}`, checksumUrl: `${sopsBase}.checksums.txt` },
+    checkArgs: ['--help'],
+  },
+  'age-keygen': { conda: ['age=1.3.1'], apt: ['age'], checkArgs: ['--version'] },
+  gpg: gnupg,
+  'gpg-agent': gnupg,
+  flux: {
+    conda: [`flux=${FLUX}`],
+    download: {
+      url: `${fluxBase}_${os}_${arch}.tar.gz`,
+      checksumUrl: `${fluxBase}_checksums.txt`,
+      member: 'flux',
+    },
+    checkArgs: ['--version'],
+  },
+  oras: {
+    conda: [`oras=${ORAS}`],
+    download: {
+      url: `${orasBase}_${os}_${arch}.tar.gz`,
+      checksumUrl: `${orasBase}_checksums.txt`,
+      member: 'oras',
+    },
+    checkArgs: ['version'],
+  },
+  // conda-forge has no registry.
+  'docker-registry': { apt: ['docker-registry'], checkArgs: ['--version'] },
   sshd: openssh,
   'ssh-keygen': openssh,
   // conda-forge's prometheus package holds only the server.

@@ -1,8 +1,9 @@
-import { stringAt, type JsonObject } from '../json.ts';
+import { type JsonObject, stringAt } from '../json.ts';
 import { conventionalHealth } from './conventions.ts';
+import { checkedHealth, type HealthCheck } from './expressions.ts';
 import { apiServiceHealth, claimHealth, definitionHealth, serviceHealth } from './infrastructure.ts';
 import { podHealth } from './pod.ts';
-import { progressing, type Health, type Rule } from './rule.ts';
+import { type Health, progressing, type Rule } from './rule.ts';
 import {
   daemonSetHealth,
   deploymentHealth,
@@ -28,8 +29,9 @@ const RULES = new Map<string, Rule>([
 ]);
 
 /** Judges a live object by itself alone. It needs `apiVersion` and `kind`, which the items of a list may lack. */
-export function healthOf(object: JsonObject): Health {
+export function healthOf(object: JsonObject, check?: HealthCheck): Health {
   if (stringAt(object, 'metadata', 'deletionTimestamp')) return progressing('being deleted');
+  if (check) return checkedHealth(object, check);
   const group = (stringAt(object, 'apiVersion') ?? '').split('/').at(-2) ?? '';
   const rule = RULES.get(`${group}/${stringAt(object, 'kind') ?? ''}`) ?? conventionalHealth;
   return rule(object);

@@ -22,6 +22,9 @@ const resource = z.object({
   responseKind: z.object({ kind: z.string() }).optional(),
   scope: z.string(),
   shortNames: z.array(z.string()).default([]),
+  subresources: z
+    .array(z.object({ subresource: z.string(), responseKind: z.object({ kind: z.string() }).optional() }))
+    .default([]),
 });
 const version = z.object({
   version: z.string(),
@@ -40,6 +43,8 @@ const groupList = z.object({
 export interface ServedKind extends ResourceType {
   kind: string;
   shortNames: string[];
+  /** The subresources that answer with another kind, such as `Scale`. A chart can test for those too. */
+  subresourceKinds?: string[];
 }
 
 /** What a cluster served at one moment. It is replaced, never changed, so identity tells whether it is current. */
@@ -58,7 +63,10 @@ export class Catalog {
     this.#kinds = new Map(kinds.map((kind) => [`${kind.apiVersion}/${kind.kind}`, kind]));
     // An API that is down still counts, or its outage would take objects out of a chart and so prune them.
     const versions = new Set([...kinds.map((kind) => kind.apiVersion), ...unavailable]);
-    this.apiVersions = [...versions, ...this.#kinds.keys()].sort();
+    const ofSubresources = kinds.flatMap(({ apiVersion, subresourceKinds = [] }) =>
+      subresourceKinds.map((kind) => `${apiVersion}/${kind}`),
+    );
+    this.apiVersions = [...new Set([...versions, ...this.#kinds.keys(), ...ofSubresources])].sort();
   }
 
   find(apiVersion: string, kind: string): ServedKind | undefined {
@@ -104,7 +112,7 @@ async function readGroups(client: Client, path: string): Promise<Groups> {
     for (const { version, freshness, resources } of versions) {
       const apiVersion = metadata?.name ? `${metadata.name}/${version}` : version;
       if (freshness === 'Stale') groups.unavailable.push(apiVersion);
-      for (const { resource: plural, responseKind, scope, shortNames } of resources) {
+      for (const { resource: plural, responseKind, scope, shortNames, subresources } of resources) {
         if (!responseKind?.kind) continue;
         groups.kinds.push({
           apiVersion,
@@ -112,6 +120,9 @@ async function readGroups(client: Client, path: string): Promise<Groups> {
           kind: responseKind.kind,
           namespaced: scope === 'Namespaced',
           shortNames,
+          subresourceKinds: subresources
+            .map((sub) => sub.responseKind?.kind ?? '')
+            .filter((kind) => kind && kind !== responseKind.kind),
         });
       }
     }

@@ -84,6 +84,15 @@ export class Informer<T extends { meta: Meta }> {
     return value;
   }
 
+  /** Makes the cached value anew from a live read, for when `read` would now make another of it. */
+  reread(object: JsonObject): T | undefined {
+    const key = keyIn(object);
+    const cached = this.#items.get(key);
+    if (cached && !isOlder(versionOf(object), cached.meta.resourceVersion))
+      this.#set(key, this.options.read(object));
+    return this.#items.get(key);
+  }
+
   /** Cuts short the wait after a failure. */
   retryNow(): void {
     if (this.failure) this.#alarm.ring();

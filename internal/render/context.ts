@@ -1,12 +1,20 @@
-import type { Budget } from './budget.ts';
-import type { Repository } from './tree/repository.ts';
-import type { RenderOptions } from './types.ts';
+import { Budget } from './budget.ts';
+import { ChartRuns } from './helm/chart-runs.ts';
+import { Repository } from './tree/repository.ts';
+import type { RenderOptions, Surroundings } from './types.ts';
+import type { Variables } from './variables/substitute.ts';
 
 /** What every stage of one render works with. */
 export interface RenderContext {
   repository: Repository;
   budget: Budget;
   options: RenderOptions;
+  surroundings: Surroundings;
   /** The values that came from a Secret or an encrypted file. No message may show them. */
   secrets: Set<string>;
+  /** Unset, `${…}` is only text. */
+  variables: Variables | undefined;
+  charts: ChartRuns;
+  /** What this stage gives goes to kustomize next. So it is not checked yet, and its variables stay. */
+  isDraft?: boolean;
 }

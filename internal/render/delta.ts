@@ -1,5 +1,5 @@
 import { LIMITS } from './limits.ts';
-import { findings } from './notices.ts';
+import { findings, mergeFindings } from './notices.ts';
 import type { Part, RenderDelta, RenderIndex, Rendering } from './types.ts';
 
 export type { RenderDelta, RenderIndex };
@@ -33,12 +33,12 @@ export function assemble(delta: RenderDelta, previous?: Rendering): Rendering {
   const parts = flatten(root);
   const keys = parts.flatMap((part) => part.key ?? []).join(' ');
   const rendering = {
-    manifests: parts.flatMap((part) => part.manifests),
-    ignored: parts.flatMap((part) => part.ignored),
-    problems: parts.flatMap((part) => part.problems),
+    ...mergeFindings(parts),
     pathMissing: delta.pathMissing,
     remotes: delta.remotes,
-    memo: { root, index: { inputs: delta.inputs, fingerprint: delta.fingerprint, keys } },
+    charts: delta.charts,
+    sourceId: delta.sourceId,
+    memo: { root, index: { inputs: delta.inputs, fingerprint: delta.fingerprint, apis: delta.apis, keys } },
   };
   // A render counts only what it reads, so the total is known here alone.
   if (rendering.manifests.length <= LIMITS.objects) return rendering;

@@ -23,6 +23,11 @@ export const LIMITS = {
   globWildcards: 3,
   /** Remote bases, files, charts and submodules of one render. */
   remotes: 100,
+  /** By the templates of one render. */
+  lookups: 1000,
+  /** Charts within charts. */
+  chartDepth: 10,
+  generatedTracks: 1000,
   renderSeconds: 60,
   toolsAtOnce: 2,
 };

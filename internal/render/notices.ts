@@ -43,3 +43,21 @@ export function noticeOf(error: unknown, fallback: Place): Notice {
 export function findings(...problems: Notice[]): Findings {
   return { manifests: [], ignored: [], problems };
 }
+
+/** Runs `action`, and places at `file` any Fault that has no file of its own. */
+export async function inFile<T>(file: string, action: () => T | Promise<T>): Promise<T> {
+  try {
+    return await action();
+  } catch (error) {
+    if (error instanceof Fault) error.place.file ??= file;
+    throw error;
+  }
+}
+
+export function mergeFindings(parts: Findings[]): Findings {
+  return {
+    manifests: parts.flatMap(({ manifests }) => manifests),
+    ignored: parts.flatMap(({ ignored }) => ignored),
+    problems: parts.flatMap(({ problems }) => problems),
+  };
+}

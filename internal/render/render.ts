@@ -1,50 +1,71 @@
-import { canonicalJson, parseJson } from '../json.ts';
-import { digest } from '../text.ts';
 import { Budget } from './budget.ts';
 import type { RenderContext } from './context.ts';
+import { digestsOf } from './digests.ts';
+import { renderGenerator } from './generator/generator.ts';
+import { ChartRuns } from './helm/chart-runs.ts';
 import { renderHelm } from './helm/helm.ts';
-import { KUSTOMIZATION_NAMES } from './kustomize/fields.ts';
-import { renderKustomize } from './kustomize/kustomize.ts';
+import { withSecondRun } from './helm/second-run.ts';
+import { hasKustomization } from './kustomize/implicit.ts';
+import { kustomizeDrafts, renderKustomize } from './kustomize/kustomize.ts';
 import { Fault, findings, noticeOf, TransientFault } from './notices.ts';
-import { renderPlain } from './plain/plain.ts';
-import { Checkout } from './tools/checkout.ts';
-import { withRemotePlaces } from './tree/places.ts';
+import { readAllPlain, renderPlain } from './plain/plain.ts';
+import { withRemotePlace, withRemotePlaces } from './tree/places.ts';
 import { type Item, Repository } from './tree/repository.ts';
-import type { FileTree, Part, RenderDelta, RenderIndex, RenderOptions } from './types.ts';
+import type {
+  FileTree,
+  Findings,
+  Part,
+  RenderDelta,
+  RenderIndex,
+  Rendering,
+  RenderOptions,
+  Surroundings,
+} from './types.ts';
+import { variablesOf } from './variables/substitute.ts';
 
-type Renderer = NonNullable<RenderOptions['renderer']>;
+type Renderer = NonNullable<RenderOptions['renderer']> | 'Generator';
 
 /**
  * What the files at `subPath` declare, as a difference from the rendering that `known` describes.
  * Faults in the files become problems. It rejects only when the tree cannot be read.
- * @param mounted The remote inputs that are at hand, by `mountOf`.
  */
 export async function render(
   tree: FileTree,
   given: RenderOptions,
   known?: RenderIndex,
-  mounted?: ReadonlyMap<string, FileTree>,
+  surroundings: Surroundings = {},
 ): Promise<RenderDelta> {
   const steps = given.subPath.split('/').filter((step) => step !== '' && step !== '.');
   const options = { ...given, subPath: steps.join('/') };
-  const repository = new Repository(tree, mounted);
-  const budget = new Budget();
-  const context: RenderContext = { repository, budget, options, secrets: new Set() };
+  const openRepository = () => new Repository(tree, options.repository, surroundings.mounted);
+  const [repository, budget, charts] = [openRepository(), new Budget(), new ChartRuns()];
+  const variables = variablesOf(options);
+  const context: RenderContext = {
+    repository,
+    budget,
+    options,
+    surroundings,
+    secrets: new Set(),
+    variables,
+    charts,
+  };
   let renderer: Renderer | undefined;
   let pathMissing = false;
   let root: Part<string> | string;
-  const changed = (index: Omit<RenderIndex, 'keys'>): RenderDelta => ({
+
+  const changed = (index: Omit<RenderIndex, 'keys'> & Pick<Rendering, 'sourceId'>): RenderDelta => ({
     ...index,
     unchanged: false,
     root: withRemotePlaces(root, repository.remotes),
     pathMissing,
     remotes: [...repository.remotes.values()],
+    charts: charts.facts((manifest) => withRemotePlace(manifest, repository.remotes)),
   });
-
-  const fingerprintOf = async (inputs: Iterable<string>) =>
-    digest(settings(options, renderer) + (await repository.fingerprint(inputs, () => budget.yield())));
+  // In a repository of its own, so that what an earlier render needed does not count as needed by this one.
+  const digestsFor = async ({ inputs, apis }: Pick<RenderIndex, 'inputs' | 'apis'>) =>
+    digestsOf(options, renderer, apis, await openRepository().fingerprint(inputs, () => budget.yield()));
   const isUnchanged = async () =>
-    known?.fingerprint !== undefined && known.fingerprint === (await fingerprintOf(known.inputs));
+    known?.fingerprint !== undefined && known.fingerprint === (await digestsFor(known)).fingerprint;
 
   try {
     if (steps.includes('..'))
@@ -53,46 +74,43 @@ export async function render(
     repository.requireRemotes();
     pathMissing = !start;
     if (!start) throw new Fault('the path does not exist in the repository');
-    renderer = options.renderer ?? (await detectRenderer(context, start));
+    renderer = await chooseRenderer(context, start);
     if (await isUnchanged()) return { unchanged: true };
-    root =
-      renderer === 'Plain'
-        ? await renderPlain(context, start, new Set(known?.keys.split(' ')))
-        : await renderWithTool(renderer, new Checkout(context), start, options);
+    root = await build(renderer, context, start, new Set(known?.keys.split(' ')));
     repository.requireRemotes();
   } catch (error) {
     root = findings(noticeOf(error, { file: options.subPath }));
-    if (error instanceof TransientFault) return changed({ inputs: [] });
+    if (error instanceof TransientFault || repository.lacksRemotes) return changed({ inputs: [] });
     if (renderer === undefined && (await isUnchanged())) return { unchanged: true };
   }
-  const inputs = [...repository.inputs];
-  return changed({ inputs, fingerprint: await fingerprintOf(inputs) });
+  const index = { inputs: [...repository.inputs], apis: charts.apis };
+  return changed({ ...index, ...(await digestsFor(index)) });
 }
 
-async function detectRenderer({ repository, options }: RenderContext, start: Item): Promise<Renderer> {
+async function chooseRenderer({ repository, options }: RenderContext, start: Item): Promise<Renderer> {
+  if (options.generate) return 'Generator';
+  if (options.renderer) return options.renderer;
   if (options.helm.chart) return 'Helm';
   if (start.type === 'file') return 'Plain';
-  const entries = await repository.entries(start);
-  if (KUSTOMIZATION_NAMES.some((name) => entries.has(name))) return 'Kustomize';
-  return entries.has('Chart.yaml') ? 'Helm' : 'Plain';
+  if (await hasKustomization(repository, start)) return 'Kustomize';
+  return (await repository.entries(start)).has('Chart.yaml') ? 'Helm' : 'Plain';
 }
 
-function renderWithTool(renderer: Renderer, checkout: Checkout, start: Item, options: RenderOptions) {
-  if (start.type === 'file') throw new Fault(`${renderer} needs a folder, but the path names a file`);
-  // To go on without them would apply what the user meant to leave out.
-  if (options.include?.length || options.exclude?.length) {
-    throw new Fault(
-      `include and exclude choose among plain files, but ${renderer} renders this folder; remove them`,
-    );
-  }
-  return renderer === 'Helm' ? renderHelm(checkout, start, options) : renderKustomize(checkout, start);
+/** @param reusable The keys of the parts that the render before has. */
+async function build(renderer: Renderer, context: RenderContext, start: Item, reusable: Set<string>) {
+  if (renderer === 'Plain' && !context.options.kustomize) return renderPlain(context, start, reusable);
+  if (renderer !== 'Plain' && start.type === 'file')
+    throw new Fault(`${renderer} needs a folder, but the path names a file`);
+  const runStages = async (run: RenderContext): Promise<Findings> => {
+    if (renderer === 'Kustomize') return renderKustomize(run, start);
+    const first = { ...run, isDraft: run.options.kustomize !== undefined };
+    const found = await (
+      renderer === 'Plain' ? readAllPlain : renderer === 'Helm' ? renderHelm : renderGenerator
+    )(first, start);
+    // A generator has used the variables, and what it left of `${…}` is for the tracks that it makes.
+    return first.isDraft
+      ? kustomizeDrafts(renderer === 'Generator' ? { ...run, variables: undefined } : run, start, found)
+      : found;
+  };
+  return withSecondRun(context, runStages);
 }
-
-/** The options that this renderer's result depends on. */
-function settings({ helm, ...options }: RenderOptions, renderer?: Renderer): string {
-  const chart = renderer === 'Helm' ? { ...helm, apiVersions: helm.apiVersions?.toSorted() } : undefined;
-  return canonicalJson(parseJson(JSON.stringify({ ...options, renderer, chart }, withTextForBigints)));
-}
-
-const withTextForBigints = (_key: string, value: unknown) =>
-  typeof value === 'bigint' ? `${value}n` : value;

@@ -15,6 +15,11 @@ export interface FileTree {
   read(id: string): Promise<Uint8Array>;
 }
 
+export interface MountedTree extends FileTree {
+  /** Where it is from. The URLs of its submodules may be relative to that. */
+  url: string;
+}
+
 /** Files from elsewhere, which a render asks for and its caller fetches. */
 export interface RemoteInput {
   type: 'git' | 'chart' | 'file' | 'branches';
@@ -31,6 +36,25 @@ export interface ObjectData {
   data: Record<string, string>;
 }
 
+export interface ClusterAnswer {
+  code: number;
+  /** JSON. */
+  body: string;
+}
+
+/** Answers a GET that helm sends to the cluster. It never rejects. */
+export type AskCluster = (path: string) => Promise<ClusterAnswer>;
+
+/** What a render may reach besides its own tree. */
+export interface Surroundings {
+  /** The remote inputs that are at hand, by `mountOf`. */
+  mounted?: ReadonlyMap<string, MountedTree> | undefined;
+  /** Whether a key service may be asked. Unset, none may. */
+  allows?: ((url: URL) => boolean) | undefined;
+  /** Unset, a chart looks up nothing, and sees the APIs that helm has built in. */
+  askCluster?: AskCluster | undefined;
+}
+
 export interface HelmOptions {
   releaseName: string;
   namespace: string;
@@ -38,11 +62,13 @@ export interface HelmOptions {
   chart?: RemoteInput;
   /** Relative to `subPath`. */
   valuesFiles?: string[];
-  valuesFrom?: (ObjectData & { key: string; targetPath?: string; optional?: boolean })[];
+  valuesFrom?: (ObjectData & { key: string; targetPath?: string })[];
   values?: JsonObject;
   kubeVersion?: string;
   /** Both `group/version` and `group/version/Kind`. */
   apiVersions?: string[];
+  /** A change of this alone renders nothing again. */
+  isUpgrade?: boolean;
 }
 
 export interface RenderOptions {
@@ -83,6 +109,28 @@ export interface Manifest {
    * A Secret's `stringData` is folded into `data`.
    */
   json: string;
+  /** It has the annotation of a hook, by gittrack, Argo CD or Helm. */
+  isHook?: true | undefined;
+  /** Set for a hook that has no name. `name` is then this, without its last dash. */
+  generateName?: string | undefined;
+  /** It is from a chart's `crds/`, where no annotation counts. */
+  isChartCrd?: true | undefined;
+  /** The fields that hold a value from a Secret or an encrypted file, as JSON pointers. */
+  hidden?: string[] | undefined;
+  /** Its JSON from a second run of the chart, with no look-ups and at another time, if that differs. */
+  secondRun?: string | undefined;
+  /** The release in which a chart generated its values. The render's caller sets it, in place of `secondRun`. */
+  generatedIn?: number | undefined;
+}
+
+/** What the charts of one render were. */
+export interface ChartFacts {
+  /** Of their files and values. It tells nothing of a Secret's values. */
+  digest: string;
+  /** Whether they tell an install from an upgrade. */
+  readsIsUpgrade: boolean;
+  /** The objects that they declare only while their look-ups find nothing. */
+  withoutLookups: Manifest[];
 }
 
 /** Something to say about a file. The message never quotes the file's values. */
@@ -100,7 +148,7 @@ export interface Notice {
 export interface Rendering {
   /** In the order of their paths. An object declared twice appears twice. */
   manifests: Manifest[];
-  /** What is not meant to be applied, and is no error: a package.json, a Helm hook. */
+  /** What is not meant to be applied, and is no error: a package.json, for example. */
   ignored: Notice[];
   /** What could not be read. With any problem, `manifests` may be incomplete. */
   problems: Notice[];
@@ -108,12 +156,10 @@ export interface Rendering {
   pathMissing: boolean;
   /** The remote inputs that the files name. If one was not at hand, nothing is rendered and `problems` says so. */
   remotes: RemoteInput[];
-  /** Set for a chart that is rendered for a cluster. */
-  release?: {
-    /** The same for as long as the chart and its values are. It tells nothing of a Secret's values. */
-    id: string;
-    isUpgrade: boolean;
-  };
+  /** Set when helm has run, also if it failed. */
+  charts?: ChartFacts | undefined;
+  /** A digest of the files and options that were read. It tells nothing of a Secret's values, or of the cluster. */
+  sourceId?: string | undefined;
   /** What lets the next render skip what did not change. Only delta.ts reads it. */
   memo?: { index: RenderIndex; root: Part };
 }
@@ -133,6 +179,8 @@ export interface RenderIndex {
   inputs: string[];
   /** A digest of the options and of what `inputs` led to. Unset after a failure that may pass. */
   fingerprint?: string;
+  /** The APIs that charts test for. Unset where helm has not run. */
+  apis?: string[] | 'all' | undefined;
   /** The parts' keys. One string crosses to another thread as a single copy, whatever the number of files. */
   keys: string;
 }
@@ -142,5 +190,5 @@ export type RenderDelta =
   | { unchanged: true }
   | (Omit<RenderIndex, 'keys'> & { unchanged: false; root: Part<string> | string } & Pick<
         Rendering,
-        'pathMissing' | 'remotes'
+        'pathMissing' | 'remotes' | 'charts' | 'sourceId'
       >);

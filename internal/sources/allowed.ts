@@ -1,10 +1,10 @@
-import { DEFAULT_PORTS, type Endpoint } from './git/transport/endpoint.ts';
+import { DEFAULT_PORTS, type Endpoint } from './endpoint.ts';
 import { displayUrl, pathSegments, percentDecoded } from './git/url.ts';
 
 export type AllowList = (endpoint: Endpoint) => boolean;
 
 const PATTERN =
-  /^(?:(https?|ssh):\/\/)?(?:[\w.*-]+@)?(\[[\da-f:.]+\]|[\w.*-]+)(?::(\d+|\*))?(?:\/([^\s?#]*))?$/i;
+  /^(?:(https?|ssh|oci):\/\/)?(?:[\w.*-]+@)?(\[[\da-f:.]+\]|[\w.*-]+)(?::(\d+|\*))?(?:\/([^\s?#]*))?$/i;
 const SCP_LIKE_PATTERN = /^([^@/:]+@(?:\[[^\]]*\]|[^/:]+)):\/?/;
 /** What a server might resolve to another path than the one that was matched. */
 const AMBIGUOUS_SEGMENT = /^\.\.?(?![\w-])|[/\\%\p{Cc}]/u;
@@ -31,7 +31,9 @@ function compile(pattern: string): AllowList {
       endpoint.scheme === 'ssh' ? segment : percentDecoded(segment),
     );
     return (
-      (scheme === undefined || scheme.toLowerCase() === endpoint.scheme) &&
+      // A registry is reached over HTTPS, so a pattern for that covers it too.
+      (scheme === undefined ||
+        [endpoint.scheme, endpoint.scheme === 'oci' && 'https'].includes(scheme.toLowerCase())) &&
       hostPattern.test(endpoint.host) &&
       (port === '*' || endpoint.port === Number(port ?? DEFAULT_PORTS[endpoint.scheme])) &&
       !segments.some((segment) => AMBIGUOUS_SEGMENT.test(segment)) &&

@@ -3,15 +3,16 @@ import { setMaxListeners } from 'node:events';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { assemble, indexOf } from '../render/delta.ts';
-import type { Rendering, RenderOptions } from '../render/types.ts';
+import type { AskCluster, Rendering, RenderOptions } from '../render/types.ts';
 import type { Log } from '../runtime/log.ts';
 import { messageOf, truncate } from '../text.ts';
 import { allowList } from './allowed.ts';
+import { Unverified } from './errors.ts';
 import { displayUrl } from './git/url.ts';
 import type { Fetched } from './messages.ts';
 import { remoteKey } from './remote-key.ts';
-import type { Commit, GitSettings, Remote } from './remote.ts';
-import { whyFetchIsSlow, whyRenderIsSlow, type Progress } from './steps.ts';
+import type { Commit, GitSettings, Remote, TrustedKeys } from './remote.ts';
+import { type Progress, whyFetchIsSlow, whyRenderIsSlow } from './steps.ts';
 import { Thread } from './thread.ts';
 import type { Snapshot, Sources } from './types.ts';
 import { removeFolder, Workspace } from './workspace.ts';
@@ -42,7 +43,7 @@ class WorkerSources implements Sources {
     this.#thread = this.#startThread();
   }
 
-  async fetch(remote: Remote, reference: string, signal: AbortSignal): Promise<Snapshot> {
+  async fetch(remote: Remote, reference: string, signal: AbortSignal, keys?: TrustedKeys): Promise<Snapshot> {
     signal.throwIfAborted();
     // Not AbortSignal.any: on Node 20 each call would leave something behind on a long-lived signal.
     const call = new AbortController();
@@ -58,14 +59,15 @@ class WorkerSources implements Sources {
     signal.addEventListener('abort', abort);
     try {
       const result = await this.#liveThread().call(
-        { type: 'fetch', remote, reference },
-        { afterMs, notify },
-        call.signal,
+        { type: 'fetch', remote, reference, keys },
+        { slow: { afterMs, notify }, signal: call.signal },
       );
+      if (result.type === 'unverified') throw new Unverified(result.message);
       if (result.type !== 'fetch') throw new Error('the worker answered another call');
       return { remote, reference, commit: result.commit };
     } catch (error) {
       signal.throwIfAborted();
+      if (error instanceof Unverified) throw error;
       const cause = timeout ?? messageOf(error);
       throw new Error(`cannot fetch ${truncate(displayUrl(remote.url), 200)}: ${cause}`, { cause: error });
     } finally {
@@ -78,16 +80,27 @@ class WorkerSources implements Sources {
     options: RenderOptions,
     previous?: Rendering,
     given: ReadonlyMap<string, Snapshot> = new Map(),
+    askCluster?: AskCluster,
   ): Promise<Rendering> {
     const { remote } = snapshot;
     const known = previous && indexOf(previous);
     const fetched = ({ remote, commit }: Snapshot) => ({ remote, sha: commit.sha });
     const remotes = [...given].map(([mount, other]): [string, Fetched] => [mount, fetched(other)]);
     const result = await this.#liveThread().call(
-      { type: 'render', files: fetched(snapshot), remotes, options, known },
       {
-        afterMs: SLOW_RENDER_MS,
-        notify: (progress) => this.#logSlowRender(remote, options.subPath, progress),
+        type: 'render',
+        files: fetched(snapshot),
+        remotes,
+        options,
+        known,
+        hasCluster: askCluster !== undefined,
+      },
+      {
+        askCluster,
+        slow: {
+          afterMs: SLOW_RENDER_MS,
+          notify: (progress) => this.#logSlowRender(remote, options.subPath, progress),
+        },
       },
     );
     if (result.type !== 'render') throw new Error('the worker answered another call');

@@ -1,11 +1,14 @@
 import type { FileTree } from '../render/types.ts';
-import type { Commit } from './remote.ts';
+import type { Commit, TrustedKeys } from './remote.ts';
 import type { OnStep } from './steps.ts';
 
 /** The local side of one remote, of any type. Its errors are fit for a status. */
 export interface Driver {
-  /** Asks where the reference points now, and downloads that unless it is here already. */
-  fetch(reference: string, signal: AbortSignal, onStep: OnStep): Promise<Commit>;
+  /**
+   * Asks where the reference points now, and downloads that unless it is here already.
+   * @param keys For Git alone. With them, it rejects with Unverified unless one of them has signed.
+   */
+  fetch(reference: string, signal: AbortSignal, onStep: OnStep, keys?: TrustedKeys): Promise<Commit>;
   /** The files of a fetched commit, for as long as `work` lasts. It rejects when they are no longer here. */
   withTree<T>(sha: string, work: (tree: FileTree) => Promise<T>): Promise<T>;
   /** Frees all that it holds. */

@@ -1,6 +1,16 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
 import { allowList } from './allowed.ts';
 import { directoryDriver } from './directory.ts';
+import { ChartRepository } from './download/chart-repository.ts';
+import { Downloads } from './download/downloads.ts';
+import { fileDriver } from './download/file.ts';
+import { artifactDriver, ociChartDriver } from './download/oci.ts';
+import { Registry } from './download/registry.ts';
+import { Web } from './download/web.ts';
 import type { Driver } from './driver.ts';
+import { parseDownloadUrl } from './endpoint.ts';
+import { branchesDriver } from './git/branches.ts';
 import { Clone } from './git/clone.ts';
 import { type Access, Server } from './git/transport/server.ts';
 import { remoteKey } from './remote-key.ts';
@@ -13,14 +23,18 @@ interface Entry {
 }
 
 function driverFor(remote: Remote, access: Access, directory: string): Driver {
-  switch (remote.type) {
-    case undefined:
-      return new Clone(new Server(remote, access), directory);
-    case 'directory':
-      return directoryDriver(remote.url);
-    default:
-      throw new Error(`there is no driver for the type ${remote.type}`);
-  }
+  if (remote.type === undefined) return new Clone(new Server(remote, access), directory);
+  if (remote.type === 'directory') return directoryDriver(remote.url);
+  const downloads = new Downloads(join(directory, randomUUID()));
+  if (remote.type === 'branches') return branchesDriver(new Server(remote, access), downloads);
+  const web = new Web(remote, access.allows);
+  if (remote.type === 'file') return fileDriver(remote, web, downloads);
+  const url = parseDownloadUrl(remote.url);
+  const openRegistry = (repository: URL) => new Registry(repository, remote, web, access.allows);
+  if (remote.type === 'artifact') return artifactDriver(openRegistry(url), downloads);
+  return url.protocol === 'oci:'
+    ? ociChartDriver(url, openRegistry, downloads)
+    : downloads.driver(new ChartRepository(remote, web, access.allows, downloads).fetch);
 }
 
 /** One driver for each remote. Nothing is shared between them, so no credentials open more than the server allows. */

@@ -1,6 +1,6 @@
-import type { Commit, GitSettings, Remote } from './remote.ts';
 import type { RenderDelta, RenderIndex } from '../render/delta.ts';
-import type { RenderOptions } from '../render/types.ts';
+import type { ClusterAnswer, RenderOptions } from '../render/types.ts';
+import type { Commit, GitSettings, Remote, TrustedKeys } from './remote.ts';
 import type { Step } from './steps.ts';
 
 /** A commit that has been fetched. */
@@ -10,7 +10,7 @@ export interface Fetched {
 }
 
 export type Call =
-  | { type: 'fetch'; remote: Remote; reference: string }
+  | { type: 'fetch'; remote: Remote; reference: string; keys: TrustedKeys | undefined }
   | {
       type: 'render';
       files: Fetched;
@@ -18,11 +18,14 @@ export type Call =
       remotes: [string, Fetched][];
       options: RenderOptions;
       known?: RenderIndex;
+      /** Whether the caller answers helm's questions to the cluster. */
+      hasCluster: boolean;
     }
   | { type: 'compare'; remote: Remote; before: string; after: string };
 
 export type Result =
   | { type: 'fetch'; commit: Commit }
+  | { type: 'unverified'; message: string }
   | { type: 'render'; delta: RenderDelta }
   | { type: 'compare'; paths: string[] };
 
@@ -30,7 +33,11 @@ export type ToWorker =
   | { type: 'start'; settings: GitSettings; directory: string }
   | { type: 'call'; id: number; call: Call }
   | { type: 'abort'; id: number }
+  | { type: 'answer'; question: number; answer: ClusterAnswer }
   | { type: 'retain'; keys: Set<string> };
 
 export type FromWorker =
-  { id: number; result: Result } | { id: number; error: string } | { id: number; step: Step };
+  | { id: number; result: Result }
+  | { id: number; error: string }
+  | { id: number; step: Step }
+  | { id: number; question: number; path: string };

@@ -1,7 +1,8 @@
-type Credentials =
+export type Credentials =
   | { type: 'SSH'; privateKey: string; knownHosts?: string }
   /** `user:password`, as the Secret holds it. */
-  | { type: 'HTTPBasicAuth'; userPassword: string };
+  | { type: 'HTTPBasicAuth'; userPassword: string }
+  | { type: 'Bearer'; token: string };
 
 /** A repository and the way in. Two remotes share a clone only when all of this is equal. */
 export interface Remote {
@@ -12,6 +13,9 @@ export interface Remote {
   /** PEM certificates to trust for HTTPS. */
   caCertificate?: string;
 }
+
+/** Public keys by the names under which a Secret holds them: `*.pub` for SSH, and `*.asc` for OpenPGP. */
+export type TrustedKeys = Record<string, string>;
 
 /** What a reference resolved to. */
 export interface Commit {

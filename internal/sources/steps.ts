@@ -15,7 +15,7 @@ export interface Progress {
 const FETCH_ADVICE: Partial<Record<Step, string>> = {
   connecting: 'connecting to the server; check the address, the network and any proxy',
   listing: 'waiting for the list of references; the connection is open, so check the Git server',
-  downloading: 'downloading the commit; check the Git server and the bandwidth, or raise --fetch-timeout',
+  downloading: 'downloading; check the server and the bandwidth, or raise --fetch-timeout',
   indexing:
     'indexing the download, which is complete; give the controller more CPU, or raise --fetch-timeout',
 };
@@ -40,7 +40,7 @@ export function whyRenderIsSlow({ step, busy }: Progress): string {
   if (step === 'queued') return 'waiting for the thread that reads Git; give the controller more CPU';
   return busy
     ? 'parsing the files; choose a narrower path, or give the controller more CPU'
-    : 'waiting for kustomize or helm';
+    : 'waiting for kustomize, helm or sops';
 }
 
 /** The step of work that several calls share or queue behind, told to each of them. */

@@ -1,6 +1,7 @@
 import type { EventLoopUtilization } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
-import { codeOf } from './git/errors.ts';
+import type { AskCluster } from '../render/types.ts';
+import { codeOf } from './errors.ts';
 import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
 import type { Progress, Step } from './steps.ts';
 
@@ -9,15 +10,17 @@ const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 5
 
 interface Pending {
   settle: (outcome: Result | Error) => void;
+  askCluster: AskCluster | undefined;
   step: Step;
   /** The thread's use of time when the step began. */
   since: EventLoopUtilization;
 }
 
-/** Gets how far a call is, if it has not ended after this time. */
-export interface SlowCall {
-  afterMs: number;
-  notify: (progress: Progress) => void;
+interface CallOptions {
+  /** `notify` gets how far the call is, if it has not ended after that time. */
+  slow?: { afterMs: number; notify: (progress: Progress) => void };
+  signal?: AbortSignal;
+  askCluster?: AskCluster | undefined;
 }
 
 /** One life of the worker thread. */
@@ -34,7 +37,11 @@ export class Thread {
     this.#worker.on('message', (message: FromWorker) => {
       const pending = this.#pending.get(message.id);
       if (!pending) return;
-      if ('step' in message) Object.assign(pending, { step: message.step, since: this.#utilization() });
+      if ('question' in message)
+        void pending
+          .askCluster?.(message.path)
+          .then((answer) => this.post({ type: 'answer', question: message.question, answer }));
+      else if ('step' in message) Object.assign(pending, { step: message.step, since: this.#utilization() });
       else pending.settle('error' in message ? new Error(message.error) : message.result);
     });
     this.#worker.on('error', (error) => this.#fail(crash(codeOf(error) ?? error.name)));
@@ -55,7 +62,7 @@ export class Thread {
   }
 
   /** An abort rejects at once, however busy the worker is. */
-  call(call: Call, slow?: SlowCall, signal?: AbortSignal): Promise<Result> {
+  call(call: Call, { slow, signal, askCluster }: CallOptions = {}): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
       const id = ++this.#lastId;
@@ -71,7 +78,7 @@ export class Thread {
         settle(new Error('aborted'));
       };
       this.post({ type: 'call', id, call });
-      const pending: Pending = { settle, step: 'queued', since: this.#utilization() };
+      const pending: Pending = { settle, askCluster, step: 'queued', since: this.#utilization() };
       const timer = slow && setTimeout(() => slow.notify(this.#progressOf(pending)), slow.afterMs);
       this.#pending.set(id, pending);
       signal?.addEventListener('abort', abort);

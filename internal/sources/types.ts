@@ -1,5 +1,5 @@
-import type { Commit, Remote } from './remote.ts';
-import type { Rendering, RenderOptions } from '../render/types.ts';
+import type { AskCluster, Rendering, RenderOptions } from '../render/types.ts';
+import type { Commit, Remote, TrustedKeys } from './remote.ts';
 
 /** What a reference pointed at when it was fetched. */
 export interface Snapshot {
@@ -13,8 +13,11 @@ export interface Snapshot {
  * it names the cause and the fix, and holds no credential, Secret value or text from the server.
  */
 export interface Sources {
-  /** Asks the server where the reference points now, and downloads that commit unless the clone has it. */
-  fetch(remote: Remote, reference: string, signal: AbortSignal): Promise<Snapshot>;
+  /**
+   * Asks the server where the reference points now, and downloads that commit unless the clone has it.
+   * @param keys With these, it rejects with Unverified unless one of them has signed the commit or its tag.
+   */
+  fetch(remote: Remote, reference: string, signal: AbortSignal, keys?: TrustedKeys): Promise<Snapshot>;
   /**
    * Renders a fetched commit. Faults in the files are the rendering's `problems`; it rejects only when the clone
    * cannot be read, which the next fetch heals. Given the `previous` result, it reads only the files that changed,
@@ -26,6 +29,7 @@ export interface Sources {
     options: RenderOptions,
     previous?: Rendering,
     remotes?: ReadonlyMap<string, Snapshot>,
+    askCluster?: AskCluster,
   ): Promise<Rendering>;
   /** The files and folders that differ from an earlier commit. It rejects when the clone no longer has that one. */
   changedPaths(before: Commit, snapshot: Snapshot): Promise<string[]>;

@@ -1,17 +1,32 @@
 import { parentPort } from 'node:worker_threads';
 import { render } from '../render/render.ts';
 import { changedPaths } from '../render/tree/changed-paths.ts';
-import type { FileTree } from '../render/types.ts';
+import type { ClusterAnswer, FileTree, MountedTree } from '../render/types.ts';
 import { messageOf } from '../text.ts';
+import { allowList, type AllowList } from './allowed.ts';
 import { Drivers } from './drivers.ts';
-import type { Call, FromWorker, Result, ToWorker, Fetched } from './messages.ts';
+import { endpointOf } from './endpoint.ts';
+import { Unverified } from './errors.ts';
+import type { Call, Fetched, FromWorker, Result, ToWorker } from './messages.ts';
 import type { OnStep } from './steps.ts';
 
 // Without Web Crypto, isomorphic-git hashes with node:crypto, which spares each object a trip to the thread pool.
 Reflect.deleteProperty(globalThis, 'crypto');
 
 const running = new Map<number, AbortController>();
+const questions = new Map<number, (answer: ClusterAnswer) => void>();
+let lastQuestion = 0;
 let drivers: Drivers;
+let allows: AllowList;
+
+const reply = (message: FromWorker) => parentPort?.postMessage(message);
+
+function ask(id: number, path: string): Promise<ClusterAnswer> {
+  return new Promise((resolve) => {
+    questions.set(++lastQuestion, resolve);
+    reply({ id, question: lastQuestion, path });
+  });
+}
 
 function withTree<T>({ remote, sha }: Fetched, work: (tree: FileTree) => Promise<T>): Promise<T> {
   return drivers.use(remote, (driver) => driver.withTree(sha, work));
@@ -19,25 +34,39 @@ function withTree<T>({ remote, sha }: Fetched, work: (tree: FileTree) => Promise
 
 function withTrees<T>(
   [first, ...others]: [string, Fetched][],
-  work: (trees: Map<string, FileTree>) => Promise<T>,
+  work: (trees: Map<string, MountedTree>) => Promise<T>,
 ): Promise<T> {
   if (!first) return work(new Map());
-  return withTree(first[1], (tree) => withTrees(others, (trees) => work(trees.set(first[0], tree))));
+  return withTree(first[1], (tree) =>
+    withTrees(others, (trees) => work(trees.set(first[0], { ...tree, url: first[1].remote.url }))),
+  );
 }
 
-async function perform(call: Call, signal: AbortSignal, onStep: OnStep): Promise<Result> {
+async function perform(id: number, call: Call, signal: AbortSignal): Promise<Result> {
+  const onStep: OnStep = (step) => reply({ id, step });
   switch (call.type) {
     case 'fetch':
-      return {
-        type: 'fetch',
-        commit: await drivers.use(call.remote, (driver) => driver.fetch(call.reference, signal, onStep)),
-      };
+      return drivers
+        .use(call.remote, (driver) => driver.fetch(call.reference, signal, onStep, call.keys))
+        .then(
+          (commit) => ({ type: 'fetch', commit }),
+          (error: unknown) => {
+            if (!(error instanceof Unverified)) throw error;
+            return { type: 'unverified', message: error.message };
+          },
+        );
     case 'render':
       onStep('rendering');
       return {
         type: 'render',
         delta: await withTree(call.files, (tree) =>
-          withTrees(call.remotes, (remotes) => render(tree, call.options, call.known, remotes)),
+          withTrees(call.remotes, (mounted) =>
+            render(tree, call.options, call.known, {
+              mounted,
+              allows: (url) => allows(endpointOf(url)),
+              askCluster: call.hasCluster ? (path) => ask(id, path) : undefined,
+            }),
+          ),
         ),
       };
     case 'compare':
@@ -52,11 +81,10 @@ async function perform(call: Call, signal: AbortSignal, onStep: OnStep): Promise
 }
 
 async function answer(id: number, call: Call): Promise<void> {
-  const reply = (message: FromWorker) => parentPort?.postMessage(message);
   const controller = new AbortController();
   running.set(id, controller);
   try {
-    reply({ id, result: await perform(call, controller.signal, (step) => reply({ id, step })) });
+    reply({ id, result: await perform(id, call, controller.signal) });
   } catch (error) {
     reply({ id, error: messageOf(error) });
   } finally {
@@ -68,6 +96,11 @@ parentPort?.on('message', (message: ToWorker) => {
   switch (message.type) {
     case 'start':
       drivers = new Drivers(message.settings, message.directory);
+      allows = allowList(message.settings.allowedRepositories);
+      break;
+    case 'answer':
+      questions.get(message.question)?.(message.answer);
+      questions.delete(message.question);
       break;
     case 'call':
       void answer(message.id, message.call);

@@ -3,7 +3,7 @@ import { mkdirSync, readlinkSync, writeFileSync } from 'node:fs';
 import { lstat, readdir, readFile, rm } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { join, resolve } from 'node:path';
-import { codeOf } from './git/errors.ts';
+import { codeOf } from './errors.ts';
 
 const FOLDER = /^gittrack-clones-[\da-f]{16}$/;
 const MARKER = 'gittrack-owner';

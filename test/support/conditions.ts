@@ -29,7 +29,14 @@ export function statusViolations(track): string[] {
       demand(is(type, 'False'), `Ready, but ${type} is not False`);
     for (const type of STEPS) demand(is(type, 'True'), `Ready, but ${type} is not True`);
     demand(!conditionOf(track, 'Healthy') || is('Healthy', 'True'), 'Ready, but Healthy is not True');
-    demand(/^[0-9a-f]{40}$/.test(status.revision), 'Ready, but revision is no full SHA');
+    demand(
+      /^([0-9a-f]{40}|(.+@)?sha256:[0-9a-f]{64})$/.test(status.revision),
+      'Ready, but revision is no full SHA',
+    );
+    demand(
+      !status.hookRun?.hooks.some(({ phase, state }) => phase !== 'SyncFail' && state !== 'Succeeded'),
+      'Ready, but a hook has not succeeded',
+    );
     demand(objectsInSync === objectsApplied, 'Ready, but objectsInSync differs from objectsApplied');
     demand(!status.pendingPrune, 'Ready, but a prune is pending');
   }

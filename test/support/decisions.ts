@@ -1,14 +1,15 @@
 // Tracks, children and renderings in memory, to test what a sync decides without a cluster.
-import { declare } from '../../controllers/core/plan/declare.ts';
-import { annotationsFor } from '../../controllers/core/plan/children.ts';
-import { planSync } from '../../controllers/core/plan/plan.ts';
-import { trackKinds } from '../../controllers/core/model/scope.ts';
-import { findNeighbours } from '../../controllers/core/prune/neighbours.ts';
 import { childName } from '../../controllers/core/model/identity.ts';
 import { Inventory } from '../../controllers/core/model/inventory.ts';
 import { readChild, readTrack, referenceTo } from '../../controllers/core/model/model.ts';
+import { trackKinds } from '../../controllers/core/model/scope.ts';
+import { annotationsFor } from '../../controllers/core/plan/children.ts';
+import { declare } from '../../controllers/core/plan/declare.ts';
+import { planSync } from '../../controllers/core/plan/plan.ts';
+import { findNeighbours } from '../../controllers/core/prune/neighbours.ts';
 import { canonicalJson } from '../../internal/json.ts';
 import { Catalog } from '../../internal/kube/discovery.ts';
+import { hasHookAnnotation } from '../../internal/render/manifests/objects.ts';
 import { merge } from './manifests.ts';
 
 const KINDS = [
@@ -17,6 +18,7 @@ const KINDS = [
   ['v1', 'PersistentVolumeClaim'],
   ['v1', 'Namespace'],
   ['apps/v1', 'Deployment'],
+  ['batch/v1', 'Job'],
   ['faros.pusher.com/v1alpha1', 'GitTrack'],
   ['rbac.authorization.k8s.io/v1', 'RoleBinding'],
 ].map(([apiVersion, kind]) => ({
@@ -39,7 +41,14 @@ export function trackNamed(name: string, changes = {}) {
 export function rendering(objects, changes = {}) {
   const manifests = objects.map((object) => {
     const { apiVersion, kind, metadata } = object;
-    return { apiVersion, kind, ...metadata, file: 'all.yaml', json: canonicalJson(object) };
+    return {
+      apiVersion,
+      kind,
+      ...metadata,
+      isHook: hasHookAnnotation(object) || undefined,
+      file: 'all.yaml',
+      json: canonicalJson(object),
+    };
   });
   return { manifests, ignored: [], problems: [], pathMissing: false, remotes: [], ...changes };
 }
@@ -109,6 +118,8 @@ export async function decide({ track, files, children, others = [], folders = {}
     neighbourhood,
     refusals,
     hasWaitedLong,
+    source: {},
+    isRetry: conditions.isRetry ?? false,
   });
 }
 

@@ -40,10 +40,13 @@ export function treeOf(files) {
 }
 
 /** Renders as the controller does, with both directions cloned as between threads. */
-export async function renderTree(tree, options = {}, previous = undefined) {
+export async function renderTree(tree, { surroundings, ...options } = {}, previous = undefined) {
   const helm = { releaseName: 'demo', namespace: 'default', ...options.helm };
   const known = previous && structuredClone(indexOf(previous));
-  return assemble(structuredClone(await render(tree, { subPath: '', ...options, helm }, known)), previous);
+  return assemble(
+    structuredClone(await render(tree, { subPath: '', ...options, helm }, known, surroundings)),
+    previous,
+  );
 }
 
 export const renderFiles = (files, options = {}, previous = undefined) =>

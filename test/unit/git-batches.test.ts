@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Batches } from '../../internal/sources/git/store/batches.ts';
+import { Batches } from '../../internal/sources/batches.ts';
 
 test('a shared run goes on until its last caller has left, and the next caller gets a new one', async () => {
   const batches = new Batches<string>();

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { parseEndpoint } from '../../internal/sources/git/transport/endpoint.ts';
+import { parseEndpoint } from '../../internal/sources/endpoint.ts';
 import { KnownHost } from '../../internal/sources/git/transport/known-hosts.ts';
 
 const key = Buffer.from('the key');

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { allowList } from '../../internal/sources/allowed.ts';
-import { parseEndpoint } from '../../internal/sources/git/transport/endpoint.ts';
+import { parseEndpoint } from '../../internal/sources/endpoint.ts';
 import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 
 const seeded = { seed: 1, numRuns: 500 };

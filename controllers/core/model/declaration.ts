@@ -13,6 +13,8 @@ export function sameSpec(a: ChildSpec, b: ChildSpec): boolean {
     a.valuesRevision === b.valuesRevision &&
     a.serviceAccount === b.serviceAccount &&
     a.kind === b.kind &&
-    a.name === b.name
+    a.name === b.name &&
+    a.hook?.run === b.hook?.run &&
+    a.ignoreFields?.join() === b.ignoreFields?.join()
   );
 }

@@ -5,7 +5,7 @@ import { isSameReference } from '../../../internal/sources/git/references.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import type { Remote } from '../../../internal/sources/remote.ts';
 import type { Track } from './model.ts';
-import { type ClusterReference, secretIn } from './references.ts';
+import { type ClusterReference, referenceKey, secretIn } from './references.ts';
 
 /** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
 export interface Origin {
@@ -15,6 +15,8 @@ export interface Origin {
   deployKey?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' };
   /** The Secret of spec.helm.chart. */
   login?: ClusterReference;
+  /** The Secret of spec.verify. */
+  trustedKeys?: ClusterReference | undefined;
 }
 
 export function chartInputOf({ spec }: Track): RemoteInput | undefined {
@@ -35,7 +37,13 @@ export function originOfTrack(track: Track): Origin {
   const { repository: url = '', reference = '' } = track.spec;
   const chart = url ? undefined : chartInputOf(track);
   if (chart) return originOfInput(track, chart);
-  return { type: /^oci:/i.test(url) ? 'artifact' : undefined, url, reference, deployKey: deployKeyOf(track) };
+  return {
+    type: /^oci:/i.test(url) ? 'artifact' : undefined,
+    url,
+    reference,
+    deployKey: deployKeyOf(track),
+    trustedKeys: secretIn(track, 'spec.verify', track.spec.verify),
+  };
 }
 
 /** The scheme, host and port. Undefined where they cannot be told for sure. */
@@ -65,6 +73,12 @@ export function followSameReference(first: Track, second: Track): boolean {
     isSameReference(a.reference, b.reference) &&
     repositoryKey(a.url) === repositoryKey(b.url)
   );
+}
+
+/** Whether a commit that `track` applies may be one that `other` refuses for its signature. */
+export function mayRefuseCommitOf(other: Track, track: Track): boolean {
+  const [theirs, ours] = [other, track].map((one) => originOfTrack(one).trustedKeys);
+  return theirs !== undefined && (ours === undefined || referenceKey(theirs) !== referenceKey(ours));
 }
 
 /** Equal for two specs of one track that declare the same objects. */

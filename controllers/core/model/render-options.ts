@@ -1,8 +1,9 @@
 import type { Catalog } from '../../../internal/kube/discovery.ts';
-import type { RenderOptions, ObjectData } from '../../../internal/render/types.ts';
+import type { Manifest, ObjectData, RenderOptions } from '../../../internal/render/types.ts';
+import { type Identity, identityOf } from './identity.ts';
 import type { Track } from './model.ts';
-import { originOfTrack, chartInputOf } from './origin.ts';
-import { type ClusterReference, referenceKey, referenceIn, secretIn } from './references.ts';
+import { chartInputOf, originOfTrack } from './origin.ts';
+import { type ClusterReference, referenceIn, referenceKey, secretIn } from './references.ts';
 
 /** The namespace of the track's objects that name none. */
 export function defaultNamespaceOf({ meta, spec }: Track): string | undefined {
@@ -29,16 +30,11 @@ export function renderOptionsOf(
     repository: origin.type ? undefined : origin.url,
     helm: {
       releaseName: helm?.releaseName ?? track.meta.name,
-      namespace: defaultNamespaceOf(track) ?? 'default',
+      namespace: defaultNamespaceOf(track) ?? kustomize?.namespace ?? 'default',
       chart: chartInputOf(track),
       valuesFiles: helm?.valuesFiles,
       valuesFrom: helm?.valuesFrom?.flatMap(({ key = 'values.yaml', targetPath, ...named }) =>
-        dataOf(referenceIn(track, '', named)).map((data) => ({
-          ...data,
-          key,
-          targetPath,
-          optional: named.optional,
-        })),
+        dataOf(referenceIn(track, '', named)).map((data) => ({ ...data, key, targetPath })),
       ),
       values: helm?.values,
       kubeVersion: catalog?.kubeVersion,
@@ -52,4 +48,19 @@ export function renderOptionsOf(
     decryption: dataOf(secretIn(track, '', track.spec.decryption))[0],
     generate,
   };
+}
+
+/** Where the track would put the manifest's object. A kind that is not known counts as namespaced. */
+export function identityFor(
+  { apiVersion, kind, name, namespace }: Manifest,
+  track: Track,
+  catalog: Catalog,
+): Identity {
+  const isNamespaced = catalog.find(apiVersion, kind)?.namespaced ?? true;
+  return identityOf(
+    apiVersion,
+    kind,
+    isNamespaced ? (namespace ?? defaultNamespaceOf(track)) : undefined,
+    name,
+  );
 }

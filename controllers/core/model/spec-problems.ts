@@ -1,5 +1,10 @@
 // What is wrong with a track's spec, beyond what the CRD can check.
-import type { Track } from './model.ts';
+import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
+import { faultIn } from '../../../internal/health/expressions.ts';
+import { stringAt } from '../../../internal/json.ts';
+import { asTrackKind, type Track } from './model.ts';
+import { originOfTrack } from './origin.ts';
+import { ignorablePath } from './overrides.ts';
 import { referenceProblem } from './references.ts';
 
 function sourceProblem({
@@ -12,6 +17,37 @@ function sourceProblem({
     : undefined;
 }
 
+function generatorProblem({ spec: { generate, renderer, helm, include } }: Track): string | undefined {
+  if (!generate) return undefined;
+  const { directories, files, branches, list, template } = generate;
+  if ([directories, files, branches, list].filter(Boolean).length !== 1)
+    return 'spec.generate needs exactly one of directories, files, branches and list';
+  if (renderer ?? helm ?? include)
+    return 'spec.generate is a renderer of its own: remove spec.renderer, spec.helm and spec.include';
+  return template.apiVersion === API_VERSION && asTrackKind(stringAt(template, 'kind'))
+    ? undefined
+    : `spec.generate.template must be a GitTrack or ClusterGitTrack of ${API_VERSION}`;
+}
+
+function verifyProblem(track: Track): string | undefined {
+  return track.spec.verify && originOfTrack(track).type
+    ? 'spec.verify checks the signatures of Git, so it needs a Git repository'
+    : undefined;
+}
+
+function overrideProblem({ spec: { ignoreFields = [], healthChecks = [] } }: Track): string | undefined {
+  const pointer = ignoreFields.flatMap(({ paths }) => paths).find((path) => !ignorablePath(path));
+  if (pointer !== undefined)
+    return `spec.ignoreFields has ${pointer}: write a JSON pointer such as /spec/replicas, and point into metadata only for one label or annotation`;
+  return healthChecks
+    .map((check, index) => {
+      const fault = faultIn(check);
+      return fault && `spec.healthChecks[${index}].${fault}`;
+    })
+    .find(Boolean);
+}
+
 export function specProblem(track: Track): string | undefined {
-  return track.invalid ?? sourceProblem(track) ?? referenceProblem(track);
+  const problems = [sourceProblem, referenceProblem, generatorProblem, verifyProblem, overrideProblem];
+  return track.invalid ?? problems.map((problemOf) => problemOf(track)).find(Boolean);
 }

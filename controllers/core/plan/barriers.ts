@@ -1,6 +1,5 @@
 // What each phase of a sync waits for. Where a sync stands follows from the cluster alone.
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { firstFew } from '../../../internal/text.ts';
 import { describe } from '../model/identity.ts';
 import { answerOf, isRefused, resourceName, titleOf } from '../model/model.ts';
 import type { PruneInput } from '../prune/input.ts';
@@ -8,18 +7,8 @@ import { isDetached } from '../prune/protection.ts';
 import type { PrunePlan } from '../prune/prune.ts';
 import type { ChildComparison } from './children.ts';
 import type { Desired } from './desired.ts';
+import { barrier, type Barrier } from './operations.ts';
 import { awaitedInnerTracks, cannotApply, holderOf, unappliedMoves } from './other-tracks.ts';
-
-/** Why a phase may not start yet. */
-export interface Barrier {
-  until: 'dependencies' | 'answered' | 'accepted' | 'healthy' | 'inner tracks' | 'handed over' | 'approved';
-  /** In words that follow "because". */
-  reason: string;
-  /** It is expected to open in moments, and so is nothing to offer an approval for. */
-  brief: boolean;
-  /** It waits for another track that needs a person, so this track's status has no other failure to show. */
-  isStuck?: boolean;
-}
 
 export interface BarrierInput extends PruneInput {
   /** Why a write was refused, by its `operationKey`. */
@@ -28,21 +17,13 @@ export interface BarrierInput extends PruneInput {
   arriving?: ReadonlySet<string>;
 }
 
-function barrier(
-  until: Barrier['until'],
-  names: string[],
-  state: string,
-  brief = false,
-): Barrier | undefined {
-  const reason = `${firstFew(names)} ${names.length === 1 ? 'is' : 'are'} ${state}`;
-  return names.length > 0 ? { until, reason, brief } : undefined;
-}
-
 const nameOf = ({ desired }: { desired: Desired }) => describe(desired.identity);
 
-/** A wave waits until the children of the earlier ones have answered, well or badly. */
-export function waveBarrier(wave: number, { settled }: ChildComparison): Barrier | undefined {
-  const silent = settled.filter(({ child, desired }) => !answerOf(child) && desired.wave < wave);
+/** Within a wave, a kind waits until the children of the earlier kinds have answered, well or badly. */
+export function rankBarrier({ wave, rank }: Desired, { settled }: ChildComparison): Barrier | undefined {
+  const silent = settled.filter(
+    ({ child, desired }) => !answerOf(child) && desired.wave === wave && desired.rank < rank,
+  );
   return barrier('answered', silent.map(nameOf), 'being applied', true);
 }
 
@@ -94,10 +75,18 @@ function movesNotApplied(input: PruneInput, plan: PrunePlan): Barrier | undefine
   return waiting && { ...waiting, isStuck };
 }
 
-/** The old goes only after the new works. An approval can waive this. */
-export function replacementBarrier(input: BarrierInput, plan: PrunePlan): Barrier | undefined {
+/**
+ * The old goes only after the new works. An approval can waive this.
+ * @param ordered What the hooks and waves still wait for.
+ */
+export function replacementBarrier(
+  input: BarrierInput,
+  plan: PrunePlan,
+  ordered: Barrier | undefined,
+): Barrier | undefined {
   return (
     notAccepted(input) ??
+    ordered ??
     innerTracksBehind(input, plan) ??
     notHealthy(input) ??
     movesNotApplied(input, plan) ??

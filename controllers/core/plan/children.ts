@@ -4,8 +4,9 @@ import { awaitedBy, claimsOn, claimValue, releasedTo, writerValue } from '../mod
 import { sameSpec } from '../model/declaration.ts';
 import { describe, resourceRef } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { mayOwn, ownerOf, resourceName, titleOf, type Child, type Track } from '../model/model.ts';
+import { type Child, mayOwn, ownerOf, resourceName, titleOf, type Track } from '../model/model.ts';
 import { stuckAt } from '../prune/descendants.ts';
+import { type Declared, declares } from './declare.ts';
 import type { Desired } from './desired.ts';
 
 // Compares what a track declares with the children that exist. It decides nothing about deletion.
@@ -55,6 +56,7 @@ export interface ClaimChange {
 /** The annotations that a track wants on its child. Null removes one. */
 export function annotationsFor(track: Track, { identity, manifest }: Desired): Record<string, string | null> {
   return {
+    [ChildAnnotation.generatedIn]: manifest.generatedIn?.toString() ?? null,
     [ChildAnnotation.resource]: resourceRef(identity),
     [ChildAnnotation.track]: writerValue(track),
     [ChildAnnotation.file]: manifest.file,
@@ -73,7 +75,10 @@ function isCurrent(track: Track, desired: Desired, child: Child): boolean {
   const { labels, annotations } = child.meta;
   if (labels?.[Label.shard] !== track.meta.labels?.[Label.shard]) return false;
   if (matched.get(child) === desired) return true;
-  const wanted = Object.entries(annotationsFor(track, desired));
+  // It matters only for a child that is written before the rest of its release, and so is not worth a write.
+  const wanted = Object.entries(annotationsFor(track, desired)).filter(
+    ([key]) => key !== ChildAnnotation.generatedIn,
+  );
   if (
     !sameSpec(child.spec, desired.spec) ||
     wanted.some(([key, value]) => (annotations?.[key] ?? null) !== value)
@@ -128,17 +133,29 @@ function obstacleTo(
     : obstacle('owned', `${other} declares it too, and keeps it: remove it from one of the two`);
 }
 
+/** What stands between one desired object and its child. With neither a write nor an obstacle, the child is current. */
+export function compareChild(
+  track: Track,
+  desired: Desired,
+  inventory: Inventory,
+): { child?: Child; write?: Write; obstacle?: Obstacle } {
+  const child = childFor(track, desired, inventory);
+  if (!child) return { write: { action: 'create', desired } };
+  const obstacle = obstacleTo(track, desired, child, inventory);
+  if (obstacle) return { child, obstacle };
+  if (!controllerOf(child.meta)) return { child, write: { action: 'adopt', desired, child } };
+  return isCurrent(track, desired, child)
+    ? { child }
+    : { child, write: { action: 'update', desired, child } };
+}
+
 /** Whether the track owns the child, or was handed it. */
 export function belongsTo(child: Child, track: Track): boolean {
   const { uid } = track.meta;
   return mayOwn(track, child.meta.namespace) && (ownerOf(child)?.uid === uid || releasedTo(child) === uid);
 }
 
-export function compareChildren(
-  track: Track,
-  objects: ReadonlyMap<string, Desired>,
-  inventory: Inventory,
-): ChildComparison {
+export function compareChildren(track: Track, declared: Declared, inventory: Inventory): ChildComparison {
   const result: ChildComparison = {
     writes: [],
     settled: [],
@@ -159,32 +176,30 @@ export function compareChildren(
       result.claims.push({ action: 'claim', child, annotation, value });
   };
 
-  for (const desired of objects.values()) {
-    const child = childFor(track, desired, inventory);
-    const obstacle = child && obstacleTo(track, desired, child, inventory);
-    if (!child) result.writes.push({ action: 'create', desired });
-    else if (obstacle) {
+  for (const desired of declared.objects.values()) {
+    const { child, write, obstacle } = compareChild(track, desired, inventory);
+    if (obstacle) {
       result.obstacles.push(obstacle);
-      if (obstacle.cause === 'owned') setClaim(child, ownClaim, claimValue(track, desired.protected));
-      else if (child.id === desired.id && belongsTo(child, track))
-        result.restored.push(...stuckAt(child, inventory));
-    } else {
-      used.add(child);
-      if (!controllerOf(child.meta)) result.writes.push({ action: 'adopt', desired, child });
-      else if (!isCurrent(track, desired, child)) result.writes.push({ action: 'update', desired, child });
-      else {
-        result.settled.push({ desired, child });
-        const stale = claimsOn(child).find((claim) => inventory.isGone(claim));
-        const waiter = awaitedBy(child);
-        if (stale) setClaim(child, ChildAnnotation.claimPrefix + stale.uid, null);
-        else if (waiter && (waiter === uid || inventory.isGoneOfAnyKind(waiter)))
-          setClaim(child, ChildAnnotation.awaitedBy, null);
-      }
+      if (obstacle.cause === 'owned')
+        setClaim(obstacle.child, ownClaim, claimValue(track, desired.protected));
+      else if (obstacle.child.id === desired.id && belongsTo(obstacle.child, track))
+        result.restored.push(...stuckAt(obstacle.child, inventory));
+      continue;
+    }
+    if (child) used.add(child);
+    if (write) result.writes.push(write);
+    else if (child) {
+      result.settled.push({ desired, child });
+      const stale = claimsOn(child).find((claim) => inventory.isGone(claim));
+      const waiter = awaitedBy(child);
+      if (stale) setClaim(child, ChildAnnotation.claimPrefix + stale.uid, null);
+      else if (waiter && (waiter === uid || inventory.isGoneOfAnyKind(waiter)))
+        setClaim(child, ChildAnnotation.awaitedBy, null);
     }
   }
 
   for (const child of inventory.childrenConcerning(track)) {
-    if (used.has(child) || objects.has(child.id ?? '') || !mayOwn(track, child.meta.namespace)) continue;
+    if (used.has(child) || declares(declared, child) || !mayOwn(track, child.meta.namespace)) continue;
     if (belongsTo(child, track)) result[child.meta.deletionTimestamp ? 'deleting' : 'dropped'].push(child);
     else if (child.meta.annotations?.[ownClaim] !== undefined) result.unclaimed.push(child);
     else if (awaitedBy(child) === uid) result.awaited.push(child);

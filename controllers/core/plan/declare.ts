@@ -3,11 +3,13 @@ import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { declaredTwice, formatNotice } from '../../../internal/render/notices.ts';
 import type { Manifest, Notice, Rendering } from '../../../internal/render/types.ts';
-import { childName, describe, identityOf, idOf, resourceRef, type Identity } from '../model/identity.ts';
-import type { Track } from '../model/model.ts';
+import { type Hook, hookIdOf, type Timing, timingOf, type Trigger } from '../model/hooks.ts';
+import { childName, describe, type Identity, identityOf, idOf, resourceRef } from '../model/identity.ts';
+import type { Child, Track } from '../model/model.ts';
+import { ignoredFieldsOf } from '../model/overrides.ts';
 import { defaultNamespaceOf } from '../model/render-options.ts';
 import { accountOf, ignoresType, type Scope } from '../model/scope.ts';
-import { desire, objectOf, type Desired } from './desired.ts';
+import { desire, type Desired, type DesiredHook, objectOf } from './desired.ts';
 
 /** Why a file or object is not applied. */
 export interface Remark {
@@ -18,12 +20,19 @@ export interface Remark {
   file: string;
   /** Unset for a file that cannot be read. */
   identity?: Identity;
+  /** For an unknown kind: the later waves wait for it. That of a hook comes before all. */
+  wave?: number;
 }
 
 /** What a rendering means for one track in one cluster. */
 export interface Declared {
   rendering: Rendering;
   objects: Map<string, Desired>;
+  /** In the order of their files. Several may have one id, each for another moment. */
+  hooks: DesiredHook[];
+  hookIds: Set<string>;
+  /** Tests, and what is marked Skip. */
+  notRun: Remark[];
   /** Files and objects that are wrong. */
   errors: Remark[];
   unknownKinds: Remark[];
@@ -103,6 +112,28 @@ export function aboutObject(
   return { key, identity, file: manifest.file, message: `${describe(identity)} (${manifest.file}): ${why}` };
 }
 
+const MOST_HOOKS = 200;
+
+/** Whether the child is of an object or a hook that the track declares. */
+export function declares({ objects, hookIds }: Declared, child: Child): boolean {
+  return objects.has(child.id ?? '') || hookIds.has(hookIdOf(child) ?? '');
+}
+
+/** What the hook cannot go with: an object of its name, or a hook of its name for the same moment. */
+function rivalOf(
+  result: Declared,
+  id: string,
+  { generateName }: Manifest,
+  { triggers }: Hook,
+): Desired | undefined {
+  const meets = (a: Trigger) =>
+    triggers.some((b) => a.phase === b.phase && (a.event ?? b.event) === (b.event ?? a.event));
+  if (generateName) return undefined;
+  return (
+    result.objects.get(id) ?? result.hooks.find((other) => other.id === id && other.hook.triggers.some(meets))
+  );
+}
+
 /** Sorts a rendering's manifests into those to apply and those to say something about. */
 export function declare(input: DeclareInput): Declared {
   const { track, rendering, catalog, scope, previous, valuesRevisionOf } = input;
@@ -110,12 +141,15 @@ export function declare(input: DeclareInput): Declared {
   const result: Declared = {
     rendering,
     objects: new Map(),
+    hooks: [],
+    hookIds: new Set(),
+    notRun: [],
     errors,
     unknownKinds: [],
     outOfScope: [],
     shielded: new Set(),
   };
-  const account = accountOf(scope, track);
+  const serviceAccount = accountOf(scope, track);
   const twice = new Set<string>();
   let defined: Map<string, KindType> | undefined;
 
@@ -126,26 +160,49 @@ export function declare(input: DeclareInput): Declared {
     const namespace =
       type?.namespaced === false ? undefined : (manifest.namespace ?? defaultNamespaceOf(track));
     const identity = identityOf(apiVersion, kind, namespace, name);
-    if (!type) {
-      result.unknownKinds.push(aboutObject({ identity, manifest }, catalog.whyUnknown(apiVersion, kind)));
+    const id = idOf(identity);
+    const known = previous?.objects.get(id);
+    const reused = known?.manifest === manifest ? known : undefined;
+    const timing: Timing = reused ? { is: 'object', wave: reused.wave } : timingOf(manifest);
+    const about = (why: string) => aboutObject({ identity, manifest }, why);
+    if ('why' in timing) {
+      (timing.is === 'invalid' ? errors : result.notRun).push(about(timing.why));
+      if (timing.is === 'not run') result.shielded.add(resourceRef(identity));
       continue;
     }
-    const id = idOf(identity);
+    const hook = timing.is === 'hook' ? timing.hook : undefined;
+    if (!type) {
+      const isFirst = hook?.triggers.some(({ phase }) => phase === 'PreSync');
+      const wave = !hook ? timing.wave : isFirst ? -Infinity : Infinity;
+      result.unknownKinds.push({ ...about(catalog.whyUnknown(apiVersion, kind)), wave });
+      continue;
+    }
     const outOfScope = whyOutOfScope(input, type, namespace);
     const badNamespace = whyBadNamespace(type, namespace);
-    const first = result.objects.get(id);
+    const first = hook
+      ? rivalOf(result, id, manifest, hook)
+      : (result.objects.get(id) ??
+        result.hooks.find((other) => other.id === id && !other.manifest.generateName));
+    const anew = () =>
+      desire(
+        manifest,
+        identity,
+        { wave: timing.wave, serviceAccount, ignoreFields: ignoredFieldsOf(track, identity) },
+        valuesRevisionOf,
+      );
     if (outOfScope) {
-      result.outOfScope.push(aboutObject({ identity, manifest }, outOfScope));
+      result.outOfScope.push(about(outOfScope));
       result.shielded.add(resourceRef(identity));
-    } else if (badNamespace) errors.push(aboutObject({ identity, manifest }, badNamespace));
+    } else if (badNamespace) errors.push(about(badNamespace));
     else if (first) {
       errors.push({ ...aboutFile(declaredTwice(first.manifest, manifest)), identity });
       twice.add(id);
-    } else {
-      const known = previous?.objects.get(id);
-      const desired =
-        known?.manifest === manifest ? known : desire(manifest, identity, account, valuesRevisionOf);
-      result.objects.set(desired.id, desired);
+    } else if (!hook) result.objects.set(id, reused ?? anew());
+    else if (result.hooks.length === MOST_HOOKS)
+      errors.push(about(`a track may have ${MOST_HOOKS} hooks: split them among several`));
+    else {
+      result.hooks.push({ ...anew(), hook });
+      result.hookIds.add(id);
     }
   }
   // Which of the two is meant cannot be known, so neither is applied.

@@ -1,9 +1,19 @@
-import { canonicalJson, isObject, objectAt, parseJson, type JsonObject } from '../../../internal/json.ts';
+import type { ChildSpec } from '../../../api/v1alpha1/child.ts';
+import { parsePointer, withValue } from '../../../internal/json-path.ts';
+import {
+  canonicalJson,
+  isObject,
+  type Json,
+  type JsonObject,
+  objectAt,
+  parseJson,
+} from '../../../internal/json.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import { encodeData } from '../model/child-data.ts';
 import type { Declaration } from '../model/declaration.ts';
-import { childName, CRD, groupKind, idOf, NAMESPACE, SECRET, type Identity } from '../model/identity.ts';
+import type { Hook } from '../model/hooks.ts';
+import { childName, CRD, groupKind, type Identity, idOf, NAMESPACE, SECRET } from '../model/identity.ts';
 import { protectionIn } from '../prune/protection.ts';
 
 /** One object that a track should have a child for. */
@@ -15,11 +25,17 @@ export interface Desired extends Declaration {
   childKey: string;
   /** Whether the manifest protects the resource from deletion. */
   protected: boolean;
-  /** The objects of a lower wave are applied first. */
+  /** The objects of a lower wave are applied first, and must be healthy. */
   wave: number;
+  /** Within a wave, the kinds of a lower rank are applied first. */
+  rank: number;
 }
 
-const WAVES = new Map([
+export interface DesiredHook extends Desired {
+  hook: Hook;
+}
+
+const RANKS = new Map([
   [NAMESPACE, 0],
   [CRD, 0],
   // The server checks a binding against its role, so that nobody grants more than they hold.
@@ -33,10 +49,10 @@ const WAVES = new Map([
   ['ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io', 4],
 ]);
 
-function waveOf(identity: Identity, { type }: JsonObject): number {
+function rankOf(identity: Identity, { type }: JsonObject): number {
   // The cluster deletes a token whose ServiceAccount does not exist.
   if (groupKind(identity) === SECRET && type === 'kubernetes.io/service-account-token') return 3;
-  return WAVES.get(groupKind(identity)) ?? 2;
+  return RANKS.get(groupKind(identity)) ?? 2;
 }
 
 export function objectOf(manifest: Manifest): JsonObject {
@@ -44,16 +60,34 @@ export function objectOf(manifest: Manifest): JsonObject {
   return isObject(object) ? object : {};
 }
 
+/** What the controller and the plan read from a child, and so cannot do without. */
+const POLICY_KEY =
+  /^\/metadata\/\w+\/(faros\.pusher\.com|helm\.sh|argocd\.argoproj\.io|kustomize\.toolkit\.fluxcd\.io)~1/;
+
 /** What may be seen of a Secret. It lists what stays, since a misspelt or misplaced field may hold values too. */
-function withoutValues({ apiVersion, kind, type, immutable, metadata }: JsonObject): JsonObject {
+function withoutValues(
+  { apiVersion, kind, type, immutable, metadata }: JsonObject,
+  hidden: string[] = [],
+): Json {
   const { name, namespace, labels, annotations } = objectAt(metadata);
-  return { apiVersion, kind, type, immutable, metadata: { name, namespace, labels, annotations } };
+  const shown: Json = {
+    apiVersion,
+    kind,
+    type,
+    immutable,
+    metadata: { name, namespace, labels, annotations },
+  };
+  const pointers = hidden.filter((pointer) => !POLICY_KEY.test(pointer));
+  return pointers.reduce<Json>(
+    (rest, pointer) => withValue(rest, parsePointer(pointer) ?? [], undefined) ?? null,
+    shown,
+  );
 }
 
 export function desire(
   manifest: Manifest,
   identity: Identity,
-  serviceAccount: string | undefined,
+  { wave, ...settings }: Pick<ChildSpec, 'serviceAccount' | 'ignoreFields'> & { wave: number },
   valuesRevisionOf: (id: string, secret: string) => string,
 ): Desired {
   const declared = objectOf(manifest);
@@ -70,14 +104,15 @@ export function desire(
     id,
     childKey: keyOf({ namespace: identity.namespace, name: childName(identity) }),
     protected: protectionIn(object) !== undefined,
-    wave: waveOf(identity, object),
+    wave,
+    rank: rankOf(identity, object),
     secret,
     spec: {
       name: identity.name,
       kind: identity.kind,
-      data: encodeData(secret ? canonicalJson(withoutValues(object)) : json),
+      data: encodeData(secret ? canonicalJson(withoutValues(object, manifest.hidden)) : json),
       valuesRevision: secret && valuesRevisionOf(id, secret),
-      serviceAccount,
+      ...settings,
     },
   };
 }

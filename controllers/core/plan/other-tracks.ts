@@ -44,7 +44,8 @@ function hasAccepted(other: Track, { track, revision, inventory }: PruneInput): 
 }
 
 const isAccepted = (child: Child) =>
-  answerOf(child) !== undefined && (!isRefused(child) || child.meta.deletionTimestamp !== undefined);
+  child.spec.hook !== undefined ||
+  (answerOf(child) !== undefined && (!isRefused(child) || child.meta.deletionTimestamp !== undefined));
 
 /** A conflict is not among these, since that is also how a hand-over begins. */
 const CANNOT_APPLY: (string | undefined)[] = [
@@ -52,6 +53,7 @@ const CANNOT_APPLY: (string | undefined)[] = [
   'ErrorFetchingFiles',
   'ErrorParsingFiles',
   'ObjectsNotInSync',
+  'HookFailed',
 ];
 
 export function cannotApply(track: Track): boolean {
@@ -104,5 +106,7 @@ export function unappliedMoves(input: PruneInput, { toHandOver, toDelete }: Prun
     const to = inventory.trackWithUid(releasedTo(child));
     return wasNeverAdopted(child, track) || (to !== undefined && wasLastWrittenBy(child, to));
   };
-  return moves.filter((child) => !isGivenBack(child) && (belongsTo(child, track) || isUnapplied(child)));
+  return moves.filter(
+    (child) => !child.spec.hook && !isGivenBack(child) && (belongsTo(child, track) || isUnapplied(child)),
+  );
 }

@@ -1,37 +1,30 @@
 // The whole order of a sync, as data. The reconciler and `gittrack diff` both read this one plan.
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { jsonEqual } from '../../../internal/json.ts';
+import { controllerOf } from '../../../internal/kube/meta.ts';
+import { orderDeletion } from '../hooks/delete-order.ts';
+import { type Order, type OrderInput, orderSync } from '../hooks/order.ts';
+import { inReverseWaves } from '../hooks/waves.ts';
 import { wasLastWrittenBy } from '../model/claims.ts';
-import { ownerOf, type Child, type Track } from '../model/model.ts';
-import { applyBrake, isEarly, sizeOf, type Brake } from '../prune/brake.ts';
+import { deleteRequestOf } from '../model/hooks.ts';
+import { type Child, ownerOf } from '../model/model.ts';
+import { applyBrake, type Brake, isEarly, sizeOf } from '../prune/brake.ts';
 import { contentsOf } from '../prune/descendants.ts';
 import { doubtAboutDeletion, doubtAboutFiles } from '../prune/doubts.ts';
 import type { PruneInput } from '../prune/input.ts';
 import type { Neighbour } from '../prune/neighbours.ts';
-import { planPrune, type Move, type PrunePlan } from '../prune/prune.ts';
+import { type Move, planPrune, type PrunePlan } from '../prune/prune.ts';
 import { hasApplied } from '../status/conditions.ts';
+import { type SourceFields, sourceIdOf } from '../status/provenance.ts';
 import type { OpenStep } from '../status/steps.ts';
-import {
-  handOverBarrier,
-  replacementBarrier,
-  waveBarrier,
-  type Barrier,
-  type BarrierInput,
-} from './barriers.ts';
-import { compareChildren, type ChildComparison } from './children.ts';
+import { handOverBarrier, replacementBarrier } from './barriers.ts';
+import { type ChildComparison, compareChildren } from './children.ts';
 import { waitForDependencies } from './dependencies.ts';
-import type { Operation } from './operations.ts';
+import { type Barrier, type Operation, phase, type Phase } from './operations.ts';
 import { awaitedInnerTracks } from './other-tracks.ts';
 
-export interface PlanInput extends Omit<BarrierInput, 'children'> {
-  /** Whether what the track awaits has made no progress for a while. A brief wait then no longer counts as one. */
-  hasWaitedLong: boolean;
-}
-
-export interface Phase {
-  name: 'claim' | 'hand over' | 'restore' | 'apply' | 'empty inner tracks' | 'release' | 'prune';
-  operations: Operation[];
-  /** Undefined when the phase may start. */
-  barrier: Barrier | undefined;
+export interface PlanInput extends Omit<OrderInput, 'children' | 'isApplied' | 'sourceId' | 'isUpgrade'> {
+  source: SourceFields;
 }
 
 export interface SyncPlan {
@@ -40,6 +33,8 @@ export interface SyncPlan {
   /** Why the revision may not be applied yet, by `spec.dependsOn`. */
   gate: OpenStep | undefined;
   children: ChildComparison;
+  /** The hooks and waves. */
+  order: Omit<Order, 'phases'>;
   prune: PrunePlan;
   /** What the prune waits for besides an approval. */
   pruneBarrier: Barrier | undefined;
@@ -49,12 +44,6 @@ export interface SyncPlan {
   /** The inner tracks that the prune waits for. */
   awaitedTracks: Neighbour[];
 }
-
-const phase = (name: Phase['name'], operations: Operation[], barrier?: Barrier): Phase => ({
-  name,
-  operations,
-  barrier,
-});
 
 function handOvers(moves: Move[], how: { isTaken: boolean; isAwaited: boolean }): Operation[] {
   return moves.flatMap(({ child, newOwner: { uid, title } }) =>
@@ -78,22 +67,26 @@ function claimChanges(input: PruneInput, deletesMore: boolean): Operation[] {
   ];
 }
 
-function restorations(track: Track, { restored }: ChildComparison, { kept }: PrunePlan): Operation[] {
-  const returned = kept.filter((child) => !ownerOf(child) && wasLastWrittenBy(child, track));
+function restorations(
+  { track, declared, inventory, children: { restored } }: PruneInput,
+  { kept }: PrunePlan,
+  { steps }: Order,
+): Operation[] {
+  const isFree = ({ meta }: Child) => !controllerOf(meta) && !meta.deletionTimestamp;
+  const due = new Set(steps.flatMap(({ write }) => (write && 'child' in write ? write.child : [])));
+  const ofHooks = [...declared.hookIds]
+    .flatMap((id) => inventory.childrenWithId(id))
+    .filter((child) => !due.has(child));
+  const returned = [
+    ...kept.filter((child) => !ownerOf(child) && wasLastWrittenBy(child, track)),
+    ...ofHooks.filter(
+      (child) => isFree(child) && child.meta.annotations?.[ChildAnnotation.takenFrom] !== track.meta.uid,
+    ),
+  ];
   return [
     ...restored.map((child): Operation => ({ action: 'restore', child })),
     ...returned.map((child): Operation => ({ action: 'take back', child })),
   ];
-}
-
-function waves({ hasWaitedLong }: PlanInput, children: ChildComparison) {
-  const numbers = new Set(children.writes.map(({ desired }) => desired.wave));
-  return [...numbers]
-    .sort((a, b) => a - b)
-    .map((wave) => ({
-      writes: children.writes.filter(({ desired }) => desired.wave === wave),
-      barrier: hasWaitedLong ? undefined : waveBarrier(wave, children),
-    }));
 }
 
 /** A Namespace or CRD is protected by the children of its content, so those stay until it has been released. */
@@ -105,9 +98,9 @@ function releases({ toRelease, inDoubt }: PrunePlan, { inventory }: PlanInput): 
 }
 
 /** Whether the prune may start, and what the status is to offer for approval. */
-function gatePrune(input: PlanInput & BarrierInput, prune: PrunePlan) {
+function gatePrune(input: OrderInput, prune: PrunePlan, { wait }: Order) {
   const { pendingPrune } = input.track.status;
-  const waiting = prune.toDelete.length > 0 ? replacementBarrier(input, prune) : undefined;
+  const waiting = prune.toDelete.length > 0 ? replacementBarrier(input, prune, wait?.barrier) : undefined;
   const isOffered = waiting && (!waiting.brief || input.hasWaitedLong || isEarly(pendingPrune?.id));
   // Until the inner tracks have said what they want, a hold would list objects that are only moving.
   const isTooSoon = waiting?.until === 'inner tracks' && !isOffered && !pendingPrune;
@@ -122,16 +115,43 @@ function gatePrune(input: PlanInput & BarrierInput, prune: PrunePlan) {
   };
 }
 
+/** Nothing is applied or pruned while the delete hooks run. */
+function planDeletion(input: OrderInput, request: string): SyncPlan {
+  const { phases, ...order } = orderDeletion(input, request);
+  return {
+    phases: phases.filter(({ operations }) => operations.length > 0),
+    gate: undefined,
+    children: input.children,
+    order,
+    prune: planPrune({ ...input, children: { ...input.children, dropped: [] } }),
+    pruneBarrier: undefined,
+    brake: { state: 'free' },
+    sizeBeforeDoubt: undefined,
+    awaitedTracks: [],
+  };
+}
+
 export function planSync(given: PlanInput): SyncPlan {
-  const { track, revision, declared, inventory } = given;
-  const children = compareChildren(track, declared.objects, inventory);
-  const input = { ...given, children };
+  const { track, revision, declared, inventory, source } = given;
+  const children = compareChildren(track, declared, inventory);
+  const isApplied = hasApplied(track, revision) && jsonEqual(track.status.inputs, source.inputs);
+  const input = {
+    ...given,
+    children,
+    isApplied,
+    sourceId: sourceIdOf(track, declared.rendering, source),
+    isUpgrade: source.release?.isUpgrade ?? false,
+  };
+  const deleteRequest = deleteRequestOf(track);
+  if (deleteRequest) return planDeletion(input, deleteRequest);
+
+  const order = orderSync(input);
   const prune = planPrune(input);
-  const { brake, pruneBarrier, sizeBeforeDoubt } = gatePrune(input, prune);
+  const { brake, pruneBarrier, sizeBeforeDoubt } = gatePrune(input, prune, order);
   const approval: Barrier | undefined =
     brake.state === 'held' ? { until: 'approved', reason: brake.pending.reason, brief: false } : undefined;
 
-  const gate = hasApplied(track, revision) ? undefined : waitForDependencies(track, revision, inventory);
+  const gate = isApplied ? undefined : waitForDependencies(track, revision, inventory);
   const dependencies: Barrier | undefined = gate && {
     until: 'dependencies',
     reason: gate.message,
@@ -139,8 +159,8 @@ export function planSync(given: PlanInput): SyncPlan {
   };
   const deletesMore = prune.toDelete.length + prune.inDoubt.length + prune.undecided.length > 0;
   const fromInnerTracks = prune.toDelete.flatMap(({ moves }) => moves);
-  const deletions = prune.toDelete.map((deletion): Operation => ({
-    action: 'prune',
+  const deletions = prune.toDelete.map((deletion) => ({
+    action: 'prune' as const,
     child: deletion.child,
     deletion,
   }));
@@ -149,18 +169,18 @@ export function planSync(given: PlanInput): SyncPlan {
     // These two lose nothing, and an object that moves to a dependency keeps that one from being Ready until they are done.
     phase('claim', claimChanges(input, deletesMore)),
     phase('hand over', handOvers(prune.toHandOver, { isTaken: false, isAwaited: deletesMore })),
-    phase('restore', restorations(track, children, prune), dependencies),
-    ...waves(given, children).map(({ writes, barrier }) => phase('apply', writes, dependencies ?? barrier)),
+    phase('restore', restorations(input, prune, order), dependencies),
+    ...order.phases.map((ordered) => ({ ...ordered, barrier: dependencies ?? ordered.barrier })),
     phase(
       'empty inner tracks',
       handOvers(fromInnerTracks, { isTaken: true, isAwaited: false }),
       dependencies,
     ),
     phase('release', releases(prune, given), dependencies),
-    phase('prune', deletions, dependencies ?? pruneBarrier ?? approval),
+    ...inReverseWaves('prune', deletions, children.deleting, dependencies ?? pruneBarrier ?? approval),
   ].filter(({ operations }) => operations.length > 0);
   const awaitedTracks = awaitedInnerTracks(input, prune);
-  return { phases, gate, children, prune, pruneBarrier, brake, sizeBeforeDoubt, awaitedTracks };
+  return { phases, gate, children, order, prune, pruneBarrier, brake, sizeBeforeDoubt, awaitedTracks };
 }
 
 /** The first phase that may start and has something due. An operation that waits for its retry holds up no other. */

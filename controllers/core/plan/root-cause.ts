@@ -18,6 +18,9 @@ const STUCK = new Map<string | undefined, [string, ConditionType?]>([
   ['ErrorParsingFiles', ['the files have errors', 'FilesParsed']],
   ['ErrorUpdatingChildren', ['objects cannot be applied', 'ChildrenUpToDate']],
   ['ErrorDeletingChildren', ['a deletion was refused']],
+  ['HookFailed', ['a hook failed', 'Ready']],
+  ['HookTimeout', ['a hook does not end', 'Ready']],
+  ['ReadyToDelete', ['the track is about to be deleted']],
   ['PruneHeld', ['a prune is held until it is approved']],
   ['PruneBlocked', ['a prune is blocked']],
 ]);
@@ -67,6 +70,8 @@ export function causeIn(track: Track, inventory: Inventory): RootCause {
       return stuck(`${notHealthy} after ${spec.timeout}`);
     case 'WaitingForHealth':
       return underWay(`${notHealthy} yet`);
+    case 'RunningHooks':
+      return underWay('hooks are still running');
     case 'DeletionPending':
       return underWay('pruned resources are not gone yet');
     case 'PruneWaiting':

@@ -31,11 +31,13 @@ function digestOf(children: Child[]): string {
 const droppedWith = (deletions: Deletion[]) =>
   deletions.flatMap(({ child, descendants }) => [child, ...descendants]);
 
+const isCounted = ({ spec }: Child) => !spec.hook;
+
 /** An inner track that has handed all its objects over, as in a rename, takes nothing with it. */
 function weightOf(deletions: Deletion[]): number {
   const isEmptyTrack = ({ child: { identity }, descendants }: Deletion) =>
     identity && isTrack(identity) && descendants.length === 0;
-  return allDeletedBy(deletions.filter((deletion) => !isEmptyTrack(deletion))).length;
+  return allDeletedBy(deletions.filter((deletion) => !isEmptyTrack(deletion))).filter(isCounted).length;
 }
 
 /** How many objects the track has, with those of its inner tracks. What the revision adds is not among them. */
@@ -44,7 +46,7 @@ export function sizeOf({ children, inventory, track }: PruneInput, { toDelete, i
   const staying = [...updated, ...[...children.settled, ...inDoubt].map(({ child }) => child)];
   const all = new Set([...staying, ...staying.flatMap((child) => descendantsOf(child, inventory))]);
   for (const child of droppedWith(toDelete)) all.add(child);
-  return Math.min(all.size, track.status.sizeBeforeDoubt ?? Infinity);
+  return Math.min([...all].filter(isCounted).length, track.status.sizeBeforeDoubt ?? Infinity);
 }
 
 /**

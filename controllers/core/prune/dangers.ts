@@ -22,8 +22,10 @@ type Danger = (input: DangerInput) => string | undefined;
 
 const FEW = 5;
 
-const emptyPath: Danger = ({ declared }) =>
-  declared.objects.size === 0 ? 'the path declares nothing' : undefined;
+const emptyPath: Danger = ({ declared, going }) =>
+  declared.objects.size === 0 && going.some(({ spec }) => !spec.hook)
+    ? 'the path declares nothing'
+    : undefined;
 
 const storedData: Danger = ({ going }) => {
   const precious = going.find(({ identity }) => identity && holdsData(identity));

@@ -5,11 +5,11 @@ import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { isTrack } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { asTrackKind, mayOwn, readTrack, type Child, type Track } from '../model/model.ts';
+import { asTrackKind, type Child, mayOwn, readTrack, type Track } from '../model/model.ts';
 import { contentKeyOf, followSameReference } from '../model/origin.ts';
 import { defaultNamespaceOf } from '../model/render-options.ts';
 import { belongsTo } from '../plan/children.ts';
-import type { Declared } from '../plan/declare.ts';
+import { type Declared, declares } from '../plan/declare.ts';
 import { objectOf } from '../plan/desired.ts';
 import { descendantsOf } from './descendants.ts';
 
@@ -67,7 +67,7 @@ function tracksDeclaredIn({ manifests }: Rendering, parent: Track): Track[] {
 export function childrenAtStake({ track, declared, inventory }: Omit<NeighbourInput, 'renderAs'>): Child[] {
   return inventory
     .childrenConcerning(track)
-    .filter((child) => !declared.objects.has(child.id ?? '') && belongsTo(child, track))
+    .filter((child) => !declares(declared, child) && belongsTo(child, track))
     .filter(({ meta }) => !meta.deletionTimestamp)
     .flatMap((child) => [child, ...descendantsOf(child, inventory)]);
 }

@@ -1,11 +1,11 @@
 // Finds the track that a child moves to, or may have been meant to.
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { claimsOn, releasedTo, wasLastWrittenBy } from '../model/claims.ts';
-import { fileOf, mayOwn, titleOf, type Child, type Track } from '../model/model.ts';
-import { contentKeyOf, followSameReference } from '../model/origin.ts';
+import { type Child, fileOf, mayOwn, titleOf, type Track } from '../model/model.ts';
+import { contentKeyOf, followSameReference, mayRefuseCommitOf } from '../model/origin.ts';
 import { defaultNamespaceOf } from '../model/render-options.ts';
 import { mayKeep } from '../model/tenants.ts';
-import { evidenceIn, type Evidence } from './evidence.ts';
+import { type Evidence, evidenceIn } from './evidence.ts';
 import type { PruneInput } from './input.ts';
 import type { Neighbour } from './neighbours.ts';
 
@@ -66,9 +66,11 @@ export function interestIn(child: Child, input: PruneInput, leaving: ReadonlySet
     if (isLeaving(neighbour)) answered.add(other.meta.uid);
     else if (rendering && hasSay(neighbour, child, input)) {
       const evidence = evidenceIn(rendering, defaultNamespaceOf(other), child);
-      if (evidence?.sign !== 'unreadable') answered.add(other.meta.uid);
+      // The other track may refuse this commit for its signature. Then only its own claim shows what it wants.
+      const isCertain = !mayRefuseCommitOf(other, track);
+      if (evidence?.sign !== 'unreadable' && isCertain) answered.add(other.meta.uid);
       if (evidence?.sign === 'declared')
-        owners.push({ uid: planned ? undefined : other.meta.uid, title: titleOf(other) });
+        owners.push({ uid: planned || !isCertain ? undefined : other.meta.uid, title: titleOf(other) });
       doubts.push(doubtFrom(evidence, other, catalog));
     } else if (willDeclare(neighbour, child, input) && hasSay(neighbour, child, input))
       owners.push({ uid: undefined, title: titleOf(other) });

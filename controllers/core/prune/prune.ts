@@ -1,12 +1,14 @@
 // Decides what becomes of each child that Git dropped. `fateOf` holds the rules in their order.
 import { keyOf } from '../../../internal/kube/meta.ts';
+import { isRunning } from '../hooks/result.ts';
 import { idOf, isTrack, resourceRef } from '../model/identity.ts';
-import { identityInData, titleOf, type Child } from '../model/model.ts';
+import { type Child, identityInData, titleOf } from '../model/model.ts';
 import { childKindsOf, ignoresKind } from '../model/scope.ts';
+import { declares } from '../plan/declare.ts';
 import { contentsOf, descendantsOf } from './descendants.ts';
 import { doubtAboutDeletion, doubtAboutFiles, doubtAboutUse } from './doubts.ts';
 import type { PruneInput } from './input.ts';
-import { interestIn, previousOwnerOf, type NewOwner } from './new-owners.ts';
+import { interestIn, type NewOwner, previousOwnerOf } from './new-owners.ts';
 import { protectionOf } from './protection.ts';
 
 export interface Move {
@@ -76,9 +78,11 @@ function fateOf(
   if (isOutOfScope(child, input)) return { is: 'kept' };
 
   const doubt = aboutFiles ?? doubtAboutDeletion(child, input) ?? aboutMove ?? doubtFromUse(child);
+  // It goes once it has ended.
+  if (child.spec.hook && isRunning(child)) return { is: 'kept' };
   const previous = doubt ? undefined : previousOwnerOf(child, input);
   if (previous) return { is: 'handed over', newOwner: previous };
-  if (track.spec.prune === 'Never') return { is: 'kept' };
+  if (track.spec.prune === 'Never' || child.spec.hook?.keep) return { is: 'kept' };
   if (doubt) return { is: 'in doubt', doubt };
 
   const protection = protectionOf(child, input) ?? editedByHand(child);
@@ -99,7 +103,7 @@ function deletionOf(
   const descendants = descendantsOf(child, inventory, (descendant) => {
     const interest = interestIn(descendant, input, leaving);
     const newOwner =
-      declared.objects.has(descendant.id ?? '') && !leaving.has(track.key)
+      declares(declared, descendant) && !leaving.has(track.key)
         ? { uid: track.meta.uid, title: titleOf(track) }
         : interest.newOwner;
     if (newOwner) moves.push({ child: descendant, newOwner });

@@ -2,7 +2,8 @@ import type { ChildReason } from '../../../api/v1alpha1/conditions.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { ApiError, hasCode, isTransient } from '../../../internal/kube/errors.ts';
 import type { Meta } from '../../../internal/kube/meta.ts';
-import { groupKind, SECRET, type Identity } from '../model/identity.ts';
+import { hide } from '../../../internal/render/tools/scrub.ts';
+import { groupKind, type Identity, SECRET } from '../model/identity.ts';
 import { explainRefusal, isWebhookTimeout } from '../refusals/explain.ts';
 import { redact } from './redact.ts';
 
@@ -24,13 +25,18 @@ export class Problem extends Error {
 }
 
 /** For `catch`: gives a failed request the reason of its step, and words that are safe to show. */
-export function asProblem(reason: ChildReason, target?: { identity: Identity; object: JsonObject }) {
+export function asProblem(
+  reason: ChildReason,
+  target?: { identity: Identity; object: JsonObject; hiddenValues: string[] },
+) {
   return (error: unknown): never => {
     if (!(error instanceof ApiError)) throw error;
     const isSecret = target && groupKind(target.identity) === SECRET;
     // The sentence for a timeout keeps nothing but the webhook's name.
     const message =
-      isSecret && !isWebhookTimeout(error) ? redact(error.message, target.object) : error.message;
+      isSecret && !isWebhookTimeout(error)
+        ? redact(error.message, target.object)
+        : hide(error.message, target?.hiddenValues ?? []);
     const terminating = error.causes.some((cause) => cause.reason === 'NamespaceTerminating');
     const nature = isTransient(error) || terminating ? 'transient' : 'permanent';
     throw Object.assign(new Problem(reason, explainRefusal(message), nature), { cause: error });

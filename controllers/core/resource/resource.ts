@@ -1,9 +1,11 @@
-import { healthOf, type Health } from '../../../internal/health/health.ts';
-import { at, canonicalJson, numberAt, objectAt, stringAt, type JsonObject } from '../../../internal/json.ts';
+import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import type { HealthCheck } from '../../../internal/health/expressions.ts';
+import { type Health, healthOf } from '../../../internal/health/health.ts';
+import { at, canonicalJson, type JsonObject, numberAt, objectAt, stringAt } from '../../../internal/json.ts';
 import { isEmpty, valuesIn } from '../../../internal/kube/field-set.ts';
-import { readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { digest } from '../../../internal/text.ts';
-import { groupKind, identityOf, idOf, SECRET, type Identity } from '../model/identity.ts';
+import { groupKind, type Identity, identityOf, idOf, SECRET } from '../model/identity.ts';
 import { marksOn } from '../prune/protection.ts';
 import { handEdits, isOursAlone, ourFields } from './ownership.ts';
 
@@ -21,8 +23,12 @@ export interface Resource {
   /** Whether a label or annotation protects it from deletion, and whether we alone put that there. */
   pruneMark: 'ours' | 'theirs' | undefined;
   health: Health;
-  /** How a Job ended, which its deletion does not change. */
+  /** The rule from spec.healthChecks that `health` is by. */
+  healthCheck: HealthCheck | undefined;
+  /** How a Job or a hook ended, which its deletion does not change. */
   result: Health | undefined;
+  /** Whether it has a time to live. */
+  expires: boolean;
 }
 
 export const isJob = (identity: Identity | undefined) =>
@@ -38,15 +44,26 @@ function pruneMarkOf(object: JsonObject): Resource['pruneMark'] {
   return marks.every((mark) => isOursAlone(object, mark.path)) ? 'ours' : 'theirs';
 }
 
-function resultOf(job: JsonObject): Health | undefined {
-  const health = healthOf({
-    ...job,
-    metadata: { ...objectAt(job, 'metadata'), deletionTimestamp: undefined },
-  });
-  return health.state === 'Progressing' ? undefined : health;
+/** Undefined while it runs. A Pod that is ready, or that keeps crashing, has not ended. */
+export function endOf(object: JsonObject, check?: HealthCheck): Health | undefined {
+  const health = healthOf(
+    { ...object, metadata: { ...objectAt(object, 'metadata'), deletionTimestamp: undefined } },
+    check,
+  );
+  const isPodAlive =
+    object.kind === 'Pod' &&
+    object.apiVersion === 'v1' &&
+    !/^(Succeeded|Failed)$/.test(stringAt(object, 'status', 'phase') ?? '');
+  return health.state === 'Progressing' || isPodAlive ? undefined : health;
 }
 
-export function readResource(object: JsonObject): Resource {
+/** The run of a hook for which the resource was made. */
+export const hookRunOf = ({ annotations }: Meta) => annotations?.[ResourceAnnotation.hookRun];
+
+export function readResource(
+  object: JsonObject,
+  checkFor?: (identity: Identity) => HealthCheck | undefined,
+): Resource {
   const meta = readMeta(object);
   const identity = identityOf(
     stringAt(object, 'apiVersion') ?? '',
@@ -61,6 +78,7 @@ export function readResource(object: JsonObject): Resource {
   );
   const owned = valuesIn(ours, isSecret ? { ...object, data: undefined } : object);
   const edits = handEdits(object);
+  const healthCheck = checkFor?.(identity);
   return {
     meta,
     id: idOf(identity),
@@ -69,7 +87,9 @@ export function readResource(object: JsonObject): Resource {
     replicas: numberAt(object, 'spec', 'replicas'),
     valuesDigest: isSecret ? secretDigest(Object.fromEntries(ownedValues)) : undefined,
     pruneMark: pruneMarkOf(object),
-    health: healthOf(object),
-    result: isJob(identity) ? resultOf(object) : undefined,
+    health: healthOf(object, healthCheck),
+    healthCheck,
+    result: isJob(identity) || hookRunOf(meta) ? endOf(object, healthCheck) : undefined,
+    expires: at(object, 'spec', 'ttlSecondsAfterFinished') !== undefined,
   };
 }

@@ -1,17 +1,19 @@
 import type { ChildSpec } from '../../../api/v1alpha1/child.ts';
 import { Label, managedByValue, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { formatPointer, isWithin, parsePointer } from '../../../internal/json-path.ts';
-import { at, isObject, objectAt, parseJson, stringAt, type JsonObject } from '../../../internal/json.ts';
+import { formatPointer, isWithin } from '../../../internal/json-path.ts';
+import { at, isObject, type JsonObject, objectAt, parseJson, stringAt } from '../../../internal/json.ts';
 import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
 import { toManifest } from '../../../internal/render/manifests/objects.ts';
 import { digest, messageOf } from '../../../internal/text.ts';
 import { decodeData } from '../model/child-data.ts';
 import type { Declaration } from '../model/declaration.ts';
-import { identityOf, idOf, type Identity } from '../model/identity.ts';
+import { hiddenValuesOf } from '../model/hidden-fields.ts';
+import { type Identity, identityOf, idOf } from '../model/identity.ts';
 import type { Child } from '../model/model.ts';
+import { ignorablePath } from '../model/overrides.ts';
 import { protectionIn } from '../prune/protection.ts';
 import { Problem } from './problem.ts';
-import { isJob, secretDigest, type Resource } from './resource.ts';
+import { isJob, type Resource, secretDigest } from './resource.ts';
 
 const STRATEGIES = ['update', 'never', 'recreate'] as const;
 
@@ -27,6 +29,8 @@ export interface Target {
   digest: string;
   strategy: (typeof STRATEGIES)[number];
   ignoredFields: string[][];
+  /** What has come into the manifest from a Secret or an encrypted file. No message may quote it. */
+  hiddenValues: string[];
   /** What protects the resource from deletion, besides a mark that only the live object has. */
   protection: string | undefined;
 }
@@ -62,7 +66,10 @@ function checkScope(child: Child, type: ServedKind, object: JsonObject): void {
 }
 
 /** The annotations by which a manifest says how it is to be applied. */
-export function readPolicy(object: JsonObject): Pick<Target, 'strategy' | 'ignoredFields' | 'protection'> {
+export function readPolicy(
+  object: JsonObject,
+  { ignoreFields = [] }: ChildSpec,
+): Pick<Target, 'strategy' | 'ignoredFields' | 'protection'> {
   const annotation = (key: string) => stringAt(object, 'metadata', 'annotations', key);
   const invalid = (key: string, expected: string) =>
     new Problem('ErrorUpdatingChild', `the annotation ${key} must be ${expected}`);
@@ -76,9 +83,9 @@ export function readPolicy(object: JsonObject): Pick<Target, 'strategy' | 'ignor
     throw invalid(ResourceAnnotation.prune, 'disabled, or absent');
 
   const pointers = (annotation(ResourceAnnotation.ignoreFields) ?? '').split(/[\s,]+/).filter(Boolean);
-  const ignoredFields = pointers.map((pointer) => {
-    const path = parsePointer(pointer);
-    if (path && !/^\/(apiVersion|kind|metadata(?!\/(labels|annotations)\/).*)$/.test(pointer)) return path;
+  const ignoredFields = [...pointers, ...ignoreFields].map((pointer) => {
+    const path = ignorablePath(pointer);
+    if (path) return path;
     throw invalid(
       ResourceAnnotation.ignoreFields,
       'JSON pointers such as /spec/replicas, separated by commas, that point into metadata only for one label or annotation',
@@ -101,7 +108,10 @@ export function labelled(
   return { ...object, metadata: { ...objectAt(object, 'metadata'), namespace, labels } };
 }
 
-export const specDigest = ({ data, valuesRevision }: ChildSpec) => digest(`${data}/${valuesRevision ?? ''}`);
+/** A hook is made once for each run, whatever becomes of its manifest meanwhile. */
+export function specDigest({ data, valuesRevision, ignoreFields = [], hook }: ChildSpec): string {
+  return digest(hook ? hook.run : [`${data}/${valuesRevision ?? ''}`, ...ignoreFields].join());
+}
 
 export function readTarget(
   child: Child,
@@ -131,7 +141,8 @@ export function readTarget(
     object: labelled(object, identity.namespace, shard),
     lacksValues: valuesRevision !== undefined && declaration?.secret === undefined,
     digest: specDigest(child.spec),
-    ...readPolicy(object),
+    hiddenValues: hiddenValuesOf(child),
+    ...readPolicy(object, child.spec),
   };
 }
 

@@ -4,6 +4,7 @@ import type { Health } from '../../../internal/health/health.ts';
 import { printable, truncate } from '../../../internal/text.ts';
 import type { Child } from '../model/model.ts';
 import type { Problem } from '../resource/problem.ts';
+import { specDigest } from '../resource/target.ts';
 
 /** What one pass over a child came to. */
 export type SyncOutcome =
@@ -33,6 +34,8 @@ function healthToRecord({
   result,
 }: ChildStatusInput): Health | undefined {
   const live = outcome.state === 'in sync' ? outcome.health : undefined;
+  // A hook's last result says nothing of a run that has not begun.
+  if (child.spec.hook && applied?.digest !== specDigest(child.spec)) return undefined;
   if (result ?? withHealth) return result ?? live;
   const { health: stored, applied: before } = child.status;
   const isSame = before?.uid === applied?.uid && before?.digest === applied?.digest;

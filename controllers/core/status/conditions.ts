@@ -18,7 +18,17 @@ const HISTORY = 10;
 const MOST_PER_STEP = 1200;
 
 /** In the order of a sync. A step that was not reached is missing. */
-const STEPS = ['gate', 'fetch', 'parse', 'children', 'resources', 'health', 'prune', 'drift'] as const;
+const STEPS = [
+  'gate',
+  'fetch',
+  'parse',
+  'order',
+  'children',
+  'resources',
+  'health',
+  'prune',
+  'drift',
+] as const;
 export type Steps = Partial<Record<(typeof STEPS)[number], Step>>;
 
 export interface StatusReport {

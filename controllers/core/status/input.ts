@@ -21,4 +21,6 @@ export interface StatusInput {
   hasTriedAll: boolean;
   /** Whether spec.timeout has passed since the wait for health began. */
   overdue: boolean;
+  /** The same since the wait for the present hook or wave began. */
+  orderOverdue: boolean;
 }

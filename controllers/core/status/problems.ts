@@ -20,6 +20,8 @@ export type TrackProblemKind =
   | 'prune waiting'
   | 'prune blocked'
   | 'deletion refused'
+  | 'hook failed'
+  | 'hook timeout'
   | 'health timeout';
 
 export interface TrackProblem {
@@ -38,12 +40,18 @@ const PRUNE_KINDS: Partial<Record<TrackReason, TrackProblemKind>> = {
   DeletionPending: 'deletion refused',
 };
 
+const ORDER_KINDS: Partial<Record<TrackReason, TrackProblemKind>> = {
+  HookFailed: 'hook failed',
+  HookTimeout: 'hook timeout',
+  HealthTimeout: 'health timeout',
+};
+
 /** By subject. Those of a single child are announced where they happen. */
 export function problemsIn(
   { steps, remarks, fields }: StatusReport,
   stored: TrackStatus,
 ): Record<string, TrackProblem | undefined> {
-  const { gate, fetch, parse, prune, health } = steps;
+  const { gate, fetch, parse, order, prune, health } = steps;
   const ofStep = (
     step: Step | undefined,
     type: ConditionType,
@@ -79,6 +87,7 @@ export function problemsIn(
   // What a hold waits for changes with each object that becomes healthy, but it is one hold.
   const isHold = ofPrune?.kind === 'prune held' || ofPrune?.kind === 'prune waiting';
   const timeout = ofStep(health, 'Healthy', ({ reason }) => reason === 'HealthTimeout' && 'health timeout');
+  const ofOrder = ofStep(order, 'Ready', ({ reason }) => ORDER_KINDS[reason]);
   return {
     gate: ofStep(gate, 'Ready', ({ state }) => (state === 'failed' ? 'invalid spec' : 'waiting')),
     fetch: ofStep(
@@ -88,6 +97,11 @@ export function problemsIn(
         reason === 'ErrorFetchingFiles' && (state === 'failed' ? 'fetch keeps failing' : 'fetch failed'),
     ),
     parse: ofStep(parse, 'FilesParsed', () => 'files'),
+    order: ofOrder && {
+      ...ofOrder,
+      fingerprint: ofOrder.kind === 'hook failed' ? ofOrder.fingerprint : ofOrder.kind,
+      isStored: conditionOf(stored, 'Ready')?.reason === ifOpen(order)?.reason,
+    },
     unknown: ofRemarks(remarks?.unknownKinds, 'unknown kinds', listing('apply', remarks?.unknownKinds, 5)),
     ignored: ofRemarks(remarks?.outOfScope, 'objects ignored', ignoredNote(remarks?.outOfScope ?? []) ?? ''),
     conflicts: ofRemarks(remarks?.conflicts, 'conflict', listing('manage', remarks?.conflicts, 3)),

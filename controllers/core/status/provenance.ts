@@ -1,15 +1,16 @@
 // What the status says about where a track's objects come from.
-import type { TrackStatus, TrackInput } from '../../../api/v1alpha1/track-status.ts';
+import type { ReleaseStatus, TrackInput, TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { canonicalJson } from '../../../internal/json.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { mountOf } from '../../../internal/render/tree/mounts.ts';
-import type { RemoteInput } from '../../../internal/render/types.ts';
+import type { RemoteInput, Rendering } from '../../../internal/render/types.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
-import { truncate, printable, digest } from '../../../internal/text.ts';
+import { digest, printable, truncate } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
 import { chartInputOf } from '../model/origin.ts';
-import type { ClusterReference } from '../model/references.ts';
+import { type ClusterReference, referencesOf } from '../model/references.ts';
+import { defaultNamespaceOf } from '../model/render-options.ts';
 
 const KINDS_OF_INPUT = { git: 'Git', chart: 'Chart', file: 'File', branches: 'Branches' } as const;
 
@@ -17,11 +18,16 @@ const KINDS_OF_INPUT = { git: 'Git', chart: 'Chart', file: 'File', branches: 'Br
 export interface Provenance {
   remotes: { input: RemoteInput; commit: Commit }[];
   objects: { reference: ClusterReference; version: string }[];
+  release?: ReleaseStatus | undefined;
 }
 
-export type SourceFields = Pick<TrackStatus, 'tag' | 'chart' | 'inputs'>;
+export type SourceFields = Pick<TrackStatus, 'tag' | 'chart' | 'inputs' | 'release'>;
 
-export function sourceFields(track: Track, commit: Commit, { remotes, objects }: Provenance): SourceFields {
+export function sourceFields(
+  track: Track,
+  commit: Commit,
+  { remotes, objects, release }: Provenance,
+): SourceFields {
   const wanted = chartInputOf(track);
   const ofChart = wanted && remotes.find(({ input }) => mountOf(input) === mountOf(wanted));
   const [version = '', archive = ''] = ofChart?.commit.sha.split('@') ?? [];
@@ -42,6 +48,7 @@ export function sourceFields(track: Track, commit: Commit, { remotes, objects }:
     tag: track.spec.repository ? commit.tag : undefined,
     chart: ofChart && { name: track.spec.helm?.chart?.name ?? '', version, digest: archive },
     inputs: inputs.length > 0 ? inputs : undefined,
+    release,
   };
 }
 
@@ -49,4 +56,19 @@ export function sourceFields(track: Track, commit: Commit, { remotes, objects }:
 export function renderedFrom({ meta }: Track, revision: string, inputs: TrackInput[] | undefined): string {
   const others = inputs ? `/${digest(canonicalJson(inputs)).slice(0, 10)}` : '';
   return `${revision}/${meta.generation}${others}`;
+}
+
+/** Unlike that, it stays the same at a commit that touches nothing of the track. The release stands for helm.valuesFrom. */
+export function sourceIdOf(
+  track: Track,
+  { sourceId }: Rendering,
+  { inputs = [], release }: SourceFields,
+): string {
+  const variables = referencesOf(track)
+    .filter(({ field }) => field.startsWith('spec.substitute'))
+    .map(keyOf);
+  const secrets = inputs.filter(({ kind, name }) => kind === 'Secret' && variables.includes(name));
+  return digest(
+    canonicalJson([sourceId ?? '', release?.number ?? 0, defaultNamespaceOf(track) ?? '', secrets]),
+  ).slice(0, 16);
 }

@@ -1,12 +1,12 @@
 // What the status says of the children that Git dropped.
 import { count, firstFew, truncate } from '../../../internal/text.ts';
-import { answerOf, resourceName, type Child, type Track } from '../model/model.ts';
-import type { Barrier } from '../plan/barriers.ts';
+import { answerOf, type Child, resourceName, type Track } from '../model/model.ts';
+import type { Barrier } from '../plan/operations.ts';
 import type { SyncPlan } from '../plan/plan.ts';
-import { approveCommand, namesOf, type Brake } from '../prune/brake.ts';
+import { approveCommand, type Brake, namesOf } from '../prune/brake.ts';
 import type { StatusReport } from './conditions.ts';
 import type { StatusInput } from './input.ts';
-import { DONE, failed, waiting, type OpenStep, type Step } from './steps.ts';
+import { DONE, failed, type OpenStep, type Step, waiting } from './steps.ts';
 
 function heldStep(
   track: Track,

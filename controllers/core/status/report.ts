@@ -3,14 +3,16 @@ import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { count, firstFew, printable, shortSha, truncate } from '../../../internal/text.ts';
 import { describe } from '../model/identity.ts';
-import { answerOf, isReady, resourceName, type Child } from '../model/model.ts';
+import { answerOf, type Child, isReady, resourceName } from '../model/model.ts';
 import type { ChildComparison } from '../plan/children.ts';
 import { aboutFile, aboutObject, type Remark } from '../plan/declare.ts';
 import type { Desired } from '../plan/desired.ts';
 import type { StatusReport } from './conditions.ts';
 import type { StatusInput } from './input.ts';
+import { deleteHooksNote, deletionReport, heldWrites, orderStep } from './order-report.ts';
+import type { SourceFields } from './provenance.ts';
 import { pruneFields, pruneStep } from './prune-report.ts';
-import { DONE, failed, ifOpen, listOf, waiting, type Step } from './steps.ts';
+import { DONE, failed, ifOpen, listOf, type Step, waiting } from './steps.ts';
 
 const LISTED = 50;
 
@@ -24,7 +26,9 @@ interface Finding {
 const messages = (remarks: Remark[]) => remarks.map(({ message }) => message);
 
 /** The declared objects that have no current child: those that need a person, and those still to come. */
-function childless({ plan: { children }, refusals }: StatusInput) {
+function childless({ plan, refusals }: StatusInput) {
+  const { children } = plan;
+  const held = heldWrites(plan);
   const conflicts: Remark[] = [];
   const refusedWrites: Remark[] = [];
   const coming: string[] = [];
@@ -35,9 +39,9 @@ function childless({ plan: { children }, refusals }: StatusInput) {
   for (const { desired } of children.writes) {
     const message = refusals.get(desired.id);
     if (message) refusedWrites.push(aboutObject(desired, message));
-    else coming.push(describe(desired.identity));
+    else if (!held.has(desired)) coming.push(describe(desired.identity));
   }
-  return { conflicts, refusedWrites, coming };
+  return { conflicts, refusedWrites, coming, held: [...held].map(({ identity }) => describe(identity)) };
 }
 
 function answers({ settled }: ChildComparison) {
@@ -117,7 +121,8 @@ function keptNote(kept: Child[]): string | undefined {
 export const inSyncSummary = (inSync: number, revision: string) =>
   `${count(inSync, 'object')} in sync at ${shortSha(revision)}`;
 
-function objectCounts({ declared: { rendering }, plan: { children }, refusals }: StatusInput) {
+function objectCounts({ declared: { rendering, hooks, notRun }, plan: { children }, refusals }: StatusInput) {
+  const discovered = rendering.manifests.length - hooks.length - notRun.length;
   const { settled, writes } = children;
   const withChild = settled.length + writes.filter(({ action }) => action === 'update').length;
   const aboutToGetOne = writes.filter(
@@ -125,16 +130,29 @@ function objectCounts({ declared: { rendering }, plan: { children }, refusals }:
   );
   const unreadFiles = new Set(rendering.problems.map(({ file }) => file)).size;
   return {
-    objectsDiscovered: rendering.manifests.length,
+    objectsDiscovered: discovered,
     objectsApplied: withChild,
-    objectsIgnored: rendering.manifests.length - withChild - aboutToGetOne.length + unreadFiles,
+    objectsIgnored: discovered - withChild - aboutToGetOne.length + unreadFiles,
   };
+}
+
+/** A release is recorded before its first write. A render that fails leaves the last one standing. */
+function releaseField(
+  { track, declared }: StatusInput,
+  release: SourceFields['release'],
+  isApplied: boolean,
+) {
+  if (!release) return declared.rendering.problems.length > 0 ? {} : { release };
+  const stored = track.status.release;
+  const wasLive = stored?.number === release.number && stored.isLive;
+  return { release: { ...release, isLive: release.isLive || wasLive || isApplied || undefined } };
 }
 
 function fullReport(input: StatusInput): StatusReport {
   const { track, commit, declared, plan } = input;
   const { rendering, errors, unknownKinds, outOfScope } = declared;
-  const { conflicts, refusedWrites, coming } = childless(input);
+  const { conflicts, refusedWrites, coming, held } = childless(input);
+  const { release, ...source } = input.source;
   const refused = [...unknownKinds, ...conflicts, ...refusedWrites];
   const { inSync, failing, drifted, silent } = answers(plan.children);
   const isApplied = input.hasTriedAll && (rendering.manifests.length > 0 || errors.length === 0);
@@ -142,6 +160,7 @@ function fullReport(input: StatusInput): StatusReport {
     steps: {
       fetch: input.fetch,
       parse: failed('ErrorParsingFiles', count(errors.length, 'error'), messages(errors)) ?? DONE,
+      order: orderStep(input),
       children:
         failed(
           'ErrorUpdatingChildren',
@@ -152,6 +171,11 @@ function fullReport(input: StatusInput): StatusReport {
           'Progressing',
           `Applying ${count(coming.length, 'object')} of ${shortSha(commit.sha)}`,
           coming,
+        ) ??
+        waiting(
+          'Progressing',
+          `Not applying ${count(held.length, 'object')} of ${shortSha(commit.sha)} yet`,
+          held,
         ) ??
         DONE,
       resources:
@@ -164,15 +188,25 @@ function fullReport(input: StatusInput): StatusReport {
     },
     busy: coming.length + silent.length > 0,
     summary: inSyncSummary(inSync.length, commit.sha),
-    notes: [ignoredNote(outOfScope), keptNote(plan.prune.kept)].filter((note) => note !== undefined),
+    notes: [ignoredNote(outOfScope), keptNote(plan.prune.kept), deleteHooksNote(input)].filter(
+      (note) => note !== undefined,
+    ),
     remarks: { unknownKinds, outOfScope, conflicts },
     applied: isApplied ? commit : undefined,
     fields: {
-      ...(isApplied && input.source),
+      ...(isApplied && source),
+      ...releaseField(input, release, isApplied),
+      ...plan.order.fields,
       lastHandledReconcileAt: input.token,
       ...objectCounts(input),
       objectsInSync: inSync.length,
-      ignoredFiles: ignoredFiles([...errors, ...refused, ...outOfScope, ...rendering.ignored.map(aboutFile)]),
+      ignoredFiles: ignoredFiles([
+        ...errors,
+        ...refused,
+        ...outOfScope,
+        ...declared.notRun,
+        ...rendering.ignored.map(aboutFile),
+      ]),
       ...pruneFields(input),
     },
   };
@@ -181,6 +215,7 @@ function fullReport(input: StatusInput): StatusReport {
 /** Undefined when the status is to stay as it is. */
 export function reportOn(input: StatusInput): StatusReport | undefined {
   const { track, plan, fetch, token } = input;
+  if (plan.order.fields.deleteRun) return deletionReport(input);
   if (!plan.gate) return fullReport(input);
   // A commit that asks nothing of the track leaves it Ready. Its revision waits, which keeps its dependents waiting.
   const staysReady =

@@ -14,8 +14,12 @@ import { expires, isIgnored, type Target } from '../resource/target.ts';
 import type { Sync } from './readiness.ts';
 
 /** False where the resource is known to be as it was last applied, or is not to be put back. */
-export function mayHaveDrifted({ status }: Child, target: Target, live: JsonObject | undefined): boolean {
-  if (status.applied?.digest !== target.digest) return false;
+export function mayHaveDrifted(
+  { spec, status }: Child,
+  target: Target,
+  live: JsonObject | undefined,
+): boolean {
+  if (spec.hook || status.applied?.digest !== target.digest) return false;
   if (!live) return !expires(target);
   if (target.strategy === 'never') return false;
   // A Secret's values are not in the fingerprint.

@@ -4,8 +4,9 @@ import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { ownersWithout } from '../../../internal/kube/meta.ts';
 import { create, patch, remove } from '../../../internal/kube/objects.ts';
+import { writerValue } from '../../core/model/claims.ts';
 import { childKindOf, childName } from '../../core/model/identity.ts';
-import { ownerOf, referenceTo, type Child, type Track } from '../../core/model/model.ts';
+import { type Child, ownerOf, referenceTo, type Track } from '../../core/model/model.ts';
 import { annotationsFor, type ClaimChange, type Write } from '../../core/plan/children.ts';
 import type { Operation } from '../../core/plan/operations.ts';
 import { policyToRemember } from '../../core/resource/drift.ts';
@@ -21,8 +22,12 @@ export async function writeChild(
   write: Write,
   revision: string,
 ): Promise<void> {
-  const { identity, spec } = write.desired;
-  const annotations = { ...annotationsFor(track, write.desired), [ChildAnnotation.revision]: revision };
+  const { identity, spec, manifest } = write.desired;
+  const annotations = {
+    ...annotationsFor(track, write.desired),
+    [ChildAnnotation.hiddenFields]: manifest.hidden ? JSON.stringify(manifest.hidden) : null,
+    [ChildAnnotation.revision]: revision,
+  };
   const shard = track.meta.labels?.[Label.shard];
   if (write.action === 'create') {
     const kind = childKindOf(identity);
@@ -53,6 +58,11 @@ export async function writeChild(
       ...spec,
       valuesRevision: spec.valuesRevision ?? null,
       serviceAccount: spec.serviceAccount ?? null,
+      ignoreFields: spec.ignoreFields ?? null,
+      // A merge patch would keep what an earlier run had set.
+      hook: spec.hook
+        ? { ...spec.hook, replace: spec.hook.replace ?? null, keep: spec.hook.keep ?? null }
+        : null,
     },
   });
 }
@@ -84,7 +94,10 @@ export function handOver(
 export function takeBack(context: Context, track: Track, child: Child): Promise<void> {
   const ownerReferences = [...ownersWithout(child.meta, track.meta.uid), referenceTo(track)];
   return patchChild(context, child, {
-    metadata: { annotations: { [ChildAnnotation.releasedTo]: null }, ownerReferences },
+    metadata: {
+      annotations: { [ChildAnnotation.releasedTo]: null, [ChildAnnotation.track]: writerValue(track) },
+      ownerReferences,
+    },
   });
 }
 

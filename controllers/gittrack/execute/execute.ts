@@ -1,13 +1,16 @@
 // Carries out one phase of a plan. One child's failure is recorded, and holds up no other.
 import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
 import { hasCode, isStale, isTransient } from '../../../internal/kube/errors.ts';
+import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
+import { hide } from '../../../internal/render/tools/scrub.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';
+import { wasLastWrittenBy } from '../../core/model/claims.ts';
 import { ownerOf, type Track } from '../../core/model/model.ts';
 import { inShard } from '../../core/model/scope.ts';
-import type { Operation } from '../../core/plan/operations.ts';
-import type { Phase } from '../../core/plan/plan.ts';
+import { objectOf } from '../../core/plan/desired.ts';
+import { isWrite, type Operation, type Phase } from '../../core/plan/operations.ts';
 import { explainRefusal, isWebhookTimeout } from '../../core/refusals/explain.ts';
 import type { Context } from '../../shared/context.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
@@ -15,6 +18,7 @@ import type { TrackContext, TrackState } from '../state.ts';
 import { PROGRESS_MS } from '../status/write-status.ts';
 import { deleteChild, handOver, setClaim, takeBack, writeChild } from './child-writes.ts';
 import { requireNoUnseenProtection } from './live-protection.ts';
+import { withNamespace } from './namespaces.ts';
 import { requireRight } from './rights.ts';
 
 /** Whether a pass that began with this track may go on writing. */
@@ -39,16 +43,21 @@ async function send(
     case 'create':
       if (operation.action === 'adopt')
         await requireRight(context, track, 'patch', operation.desired.identity);
-      return handle.fence.attach(writeChild(context, track, operation, revision));
+      return withNamespace(context, track, operation, () =>
+        handle.fence.attach(writeChild(context, track, operation, revision)),
+      );
     case 'claim':
       return setClaim(context, operation);
     case 'hand over':
       return handOver(context, track, operation);
     case 'take back':
+      if (!wasLastWrittenBy(operation.child, track) && operation.child.identity)
+        await requireRight(context, track, 'patch', operation.child.identity);
       return handle.fence.attach(takeBack(context, track, operation.child));
     case 'restore':
       return deleteChild(context, operation.child, 'Orphan');
     case 'release':
+    case 'clean up':
     case 'prune': {
       const { child } = operation;
       // One that was handed over, and never adopted, has not shown yet that this track may have it.
@@ -70,7 +79,10 @@ function recordFailure(
   const noNamespace = operation.action === 'create' && hasCode(error, 404);
   const terminating =
     hasCode(error, 403) && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
-  const message = explainRefusal(messageOf(error));
+  const { manifest } = isWrite(operation) ? operation.desired : {};
+  const message = explainRefusal(
+    hide(messageOf(error), manifest?.hidden ? valuesAt(objectOf(manifest), manifest.hidden) : []),
+  );
   const isConflict = !noNamespace && isStale(error);
   const transient = isConflict || isTransient(error) || terminating;
   const failure = state.failures.record(
@@ -121,7 +133,7 @@ export async function executePhase(
   commit: Commit,
   reportProgress: () => Promise<unknown>,
 ): Promise<void> {
-  const removes = !['claim', 'restore', 'apply'].includes(name);
+  const removes = !['claim', 'restore', 'hook', 'apply'].includes(name);
   // The cache may not show yet that the track was suspended, given another path, or deleted.
   if (removes) await state.handle.confirm();
   const progress = nowAndThen(reportProgress);

@@ -12,21 +12,20 @@ import { trackKinds } from '../../core/model/scope.ts';
 import {
   childrenAtStake,
   findNeighbours,
-  NO_NEIGHBOURS,
   type Neighbourhood,
+  NO_NEIGHBOURS,
 } from '../../core/prune/neighbours.ts';
 import { hasApplied } from '../../core/status/conditions.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { Inputs } from './inputs.ts';
-import { renderTrack, unrenderable } from './render-track.ts';
+import { renderNeighbour } from './render-track.ts';
 import {
-  isExpired,
-  RERENDER_MS,
-  type RenderedRevision,
-  type SourceContext,
   clusterIn,
+  isExpired,
+  type RenderedRevision,
+  RERENDER_MS,
+  type SourceContext,
 } from './renderings.ts';
-import { Unavailable } from './supplier.ts';
 
 const LIST_LIFETIME_MS = 20_000;
 const PENDING: Rendering = { ...findings(), pathMissing: false, remotes: [] };
@@ -98,12 +97,7 @@ export class NeighbourReader {
       supplier: this.inputs,
       cluster: clusterIn(this.context),
     };
-    try {
-      return (await renderTrack(environment, other, snapshot, previous)).rendering;
-    } catch (error) {
-      if (!(error instanceof Unavailable)) throw error;
-      return error.state === 'pending' ? PENDING : unrenderable(other, error);
-    }
+    return (await renderNeighbour(environment, other, snapshot, previous)) ?? PENDING;
   }
 
   /** When to look again at what no watch tells of. */

@@ -1,15 +1,18 @@
 import { Alarm, backoffDelay, jitter } from '../../../internal/runtime/time.ts';
+import { Unverified } from '../../../internal/sources/errors.ts';
 import type { Commit, Remote } from '../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Origin } from '../../core/model/origin.ts';
 import type { Context } from '../../shared/context.ts';
-import { readRemote } from './remote.ts';
+import { readRemote, readTrustedKeys } from './remote.ts';
+import { liveReader } from './supplier.ts';
 
 /** After this many failed fetches in a row, the failure is no longer taken for a blip. */
 const FIRM_AFTER = 3;
 
-export const stateAfter = ({ count }: { count: number }) => (count >= FIRM_AFTER ? 'failed' : 'waiting');
+export const stateAfter = ({ count, isUnverified }: NonNullable<Poll['failure']>) =>
+  isUnverified || count >= FIRM_AFTER ? 'failed' : 'waiting';
 
 interface Subscriber {
   trackKey: string;
@@ -28,7 +31,7 @@ type Wake = (trackKeys: string[], changed?: string[]) => void;
 export class Poll {
   /** The last success, which a later failure leaves in place. */
   snapshot: Snapshot | undefined;
-  failure: { message: string; count: number } | undefined;
+  failure: { message: string; count: number; isUnverified: boolean } | undefined;
   /** Unset while the credentials cannot be read. */
   remote: Remote | undefined;
   readonly subscribers = new Set<Subscriber>();
@@ -86,12 +89,16 @@ export class Poll {
       // A short interval is for the Git server. The API server is asked for a missing Secret once a minute.
       const capMs = this.remote ? intervalMs : Math.max(intervalMs, 60_000);
       const retry = { firstMs: 1000, factor: 2, capMs };
-      await this.#alarm.wait(this.failure ? backoffDelay(retry, this.failure.count) : jitter(intervalMs));
+      await this.#alarm.wait(
+        this.failure && !this.failure.isUnverified
+          ? backoffDelay(retry, this.failure.count)
+          : jitter(intervalMs),
+      );
     }
   }
 
   #failureState(): string | undefined {
-    return this.failure && `${Math.min(this.failure.count, FIRM_AFTER)} ${this.failure.message}`;
+    return this.failure && `${stateAfter(this.failure)} ${this.failure.message}`;
   }
 
   /** Only worth knowing where it tells some tracks from others. */
@@ -103,20 +110,28 @@ export class Poll {
   async #fetch(): Promise<void> {
     const stopTimer = this.context.metrics.fetchTime.startTimer();
     try {
-      const remote = await readRemote(this.context.client, this.origin).catch((error: unknown) => {
+      const read = liveReader(this.context.client);
+      const [remote, keys] = await Promise.all([
+        readRemote(read, this.origin),
+        readTrustedKeys(read, this.origin),
+      ]).catch((error: unknown) => {
         this.remote = undefined;
         throw error;
       });
       const changed = JSON.stringify(remote) !== JSON.stringify(this.remote);
       this.remote = remote;
       this.snapshot = await this.sources
-        .fetch(remote, this.origin.reference, this.#stop.signal)
+        .fetch(remote, this.origin.reference, this.#stop.signal, keys)
         .finally(() => {
           if (changed || this.#stop.signal.aborted) this.on.remoteChange();
         });
       this.failure = undefined;
     } catch (error) {
-      this.failure = { message: messageOf(error), count: (this.failure?.count ?? 0) + 1 };
+      this.failure = {
+        message: messageOf(error),
+        count: (this.failure?.count ?? 0) + 1,
+        isUnverified: error instanceof Unverified,
+      };
     }
     stopTimer({ result: this.failure ? 'failure' : 'success' });
   }

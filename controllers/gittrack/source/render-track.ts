@@ -1,24 +1,23 @@
 // Renders a track with all that its spec and files name. The controller and the command line both come here.
-import { Client } from '../../../internal/kube/client.ts';
-import { Catalog } from '../../../internal/kube/discovery.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import { mountOf } from '../../../internal/render/tree/mounts.ts';
-import type { Rendering, RenderOptions, RemoteInput } from '../../../internal/render/types.ts';
-import type { Sources, Snapshot } from '../../../internal/sources/types.ts';
-import { Inventory } from '../../core/model/inventory.ts';
+import type { RemoteInput, Rendering, RenderOptions } from '../../../internal/render/types.ts';
+import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import type { Track } from '../../core/model/model.ts';
 import { originOfInput } from '../../core/model/origin.ts';
-import { referencesOf, type Referenced, referenceKey } from '../../core/model/references.ts';
+import { type Referenced, referenceKey, referencesOf } from '../../core/model/references.ts';
 import { renderOptionsOf } from '../../core/model/render-options.ts';
-import type { Scope } from '../../core/model/scope.ts';
+import { recordedRelease, secretVersionsOf } from '../../core/release/release.ts';
 import type { Provenance } from '../../core/status/provenance.ts';
+import { type ClusterAccess, helmAnswers } from './lookups.ts';
+import { type Released, settleRelease } from './release/settle.ts';
 import { type Supplier, Unavailable } from './supplier.ts';
 
 export interface RenderEnvironment {
   sources: Sources;
   supplier: Supplier;
   /** Unset where the command line renders with no cluster. */
-  cluster?: { client: Client; catalog: Catalog; inventory: Inventory; scope: Scope };
+  cluster?: ClusterAccess | undefined;
 }
 
 export interface RenderedTrack extends Provenance {
@@ -51,12 +50,14 @@ function worstOf(errors: unknown[]): unknown {
 
 /** Only a render shows which remote inputs the files name, and those can name more. So this repeats until all are there. */
 async function renderWithRemotes(
-  { sources, supplier }: RenderEnvironment,
+  { sources, supplier, cluster }: RenderEnvironment,
   track: Track,
   snapshot: Snapshot,
   options: RenderOptions,
   previous: Rendering | undefined,
+  mayLookUp = true,
 ): Promise<Omit<RenderedTrack, 'objects'>> {
+  const askCluster = cluster && helmAnswers(cluster, track, mayLookUp);
   const given = new Map<string, Snapshot>();
   const errors = new Map<string, unknown>();
   const ask = (inputs: RemoteInput[]) =>
@@ -72,7 +73,7 @@ async function renderWithRemotes(
   // An input that the files no longer name may fail, so a failure counts only once the render has asked for it.
   await ask([...(previous?.remotes ?? []), ...(options.helm.chart ? [options.helm.chart] : [])]);
   for (;;) {
-    const rendering = await sources.render(snapshot, options, previous, given);
+    const rendering = await sources.render(snapshot, options, previous, given, askCluster);
     const missing = rendering.remotes.filter((input) => !given.has(mountOf(input)));
     const remotes = rendering.remotes.flatMap((input) => {
       const commit = given.get(mountOf(input))?.commit;
@@ -85,19 +86,72 @@ async function renderWithRemotes(
   }
 }
 
+async function optionsFor({ supplier, cluster }: RenderEnvironment, track: Track) {
+  const { referenced, objects } = await readReferences(track, supplier);
+  const options = renderOptionsOf(track, cluster?.catalog, referenced);
+  const optionsAs = (isUpgrade = false): RenderOptions => ({
+    ...options,
+    helm: { ...options.helm, isUpgrade },
+  });
+  return { optionsAs, objects };
+}
+
 /** Rejects with Unavailable when an input is not at hand, and with any other error when a clone cannot be read. */
 export async function renderTrack(
   environment: RenderEnvironment,
   track: Track,
   snapshot: Snapshot,
-  previous?: Rendering,
+  previous?: Released,
 ): Promise<RenderedTrack> {
-  const { referenced, objects } = await readReferences(track, environment.supplier);
-  const options = renderOptionsOf(track, environment.cluster?.catalog, referenced);
-  return { ...(await renderWithRemotes(environment, track, snapshot, options, previous)), objects };
+  const { cluster } = environment;
+  const { optionsAs, objects } = await optionsFor(environment, track);
+  const options = optionsAs(recordedRelease(track)?.isUpgrade);
+  const first = {
+    ...(await renderWithRemotes(environment, track, snapshot, options, previous?.rendering)),
+    objects,
+  };
+  const secretVersions = secretVersionsOf(first);
+  if (first.rendering === previous?.rendering)
+    return { ...first, release: previous.release && { ...previous.release, secretVersions } };
+  const { charts } = first.rendering;
+  if (!charts || !cluster) return first;
+
+  const renderAs = async (isUpgrade: boolean) =>
+    (await renderWithRemotes(environment, track, snapshot, optionsAs(isUpgrade), undefined)).rendering;
+  const input = {
+    cluster,
+    track,
+    revision: snapshot.commit.sha,
+    helm: options.helm,
+    secretVersions,
+    previous,
+    renderAs,
+  };
+  const { rendering, release } = await settleRelease(input, first.rendering, charts);
+  return { ...first, rendering, release };
+}
+
+/**
+ * What another track's folder declares, for which only names count. Undefined while an input is pending. A track that
+ * only a manifest declares has no rights yet, so it looks nothing up.
+ */
+export async function renderNeighbour(
+  environment: RenderEnvironment,
+  track: Track,
+  snapshot: Snapshot,
+  previous?: Rendering,
+): Promise<Rendering | undefined> {
+  try {
+    const options = (await optionsFor(environment, track)).optionsAs(recordedRelease(track)?.isUpgrade);
+    return (await renderWithRemotes(environment, track, snapshot, options, previous, track.meta.uid !== ''))
+      .rendering;
+  } catch (error) {
+    if (!(error instanceof Unavailable)) throw error;
+    return error.state === 'pending' ? undefined : unrenderable(track, error);
+  }
 }
 
 /** Stands for the folder of another track that lacks an input, and so may declare anything. */
-export function unrenderable({ spec }: Track, { message }: Unavailable): Rendering {
+function unrenderable({ spec }: Track, { message }: Unavailable): Rendering {
   return { ...findings({ file: spec.subPath ?? '', message }), pathMissing: false, remotes: [] };
 }

@@ -15,8 +15,11 @@ import { declareWithValues } from './values-revisions.ts';
 export const RERENDER_MS = 30_000;
 
 /** @param askedAt When the track last asked for a fetch, which also asks for another try. */
+const isOld = (madeAt: number, askedAt: number) =>
+  madeAt < Math.max(performance.now() - RERENDER_MS, askedAt);
+
 export function isExpired({ problems }: Rendering, madeAt: number, askedAt: number): boolean {
-  return problems.length > 0 && madeAt < Math.max(performance.now() - RERENDER_MS, askedAt);
+  return problems.length > 0 && isOld(madeAt, askedAt);
 }
 
 export interface RenderedRevision {
@@ -64,9 +67,11 @@ export class Renderings {
     return this.#last?.generation === meta.generation ? this.#last.snapshot : undefined;
   }
 
-  /** When to look again at files that had problems. */
+  /** When to look again at files that had problems, or at what no poll or watch tells of. */
   retryMs(): number | undefined {
-    return this.#last?.declared.rendering.problems.length ? jitter(RERENDER_MS) : undefined;
+    return this.#attempt?.unavailable?.isUnwatched || this.#last?.declared.rendering.problems.length
+      ? jitter(RERENDER_MS)
+      : undefined;
   }
 
   /** It rejects when a clone cannot be read. */
@@ -98,6 +103,7 @@ export class Renderings {
       return false;
     if (attempt.snapshot.commit.sha !== commit.sha || attempt.snapshot.commit.tag !== commit.tag)
       return false;
+    if (attempt.unavailable?.isUnwatched && isOld(attempt.madeAt, askedAt)) return false;
     const rendering = attempt.unavailable ? undefined : this.#last?.declared.rendering;
     return !this.inputs.hasNews && !(rendering && isExpired(rendering, attempt.madeAt, askedAt));
   }
@@ -112,7 +118,7 @@ export class Renderings {
       environment,
       track,
       snapshot,
-      last?.declared.rendering,
+      last && { rendering: last.declared.rendering, release: last.source.release },
     );
     const source = sourceFields(track, snapshot.commit, provenance);
 

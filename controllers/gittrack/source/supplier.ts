@@ -1,7 +1,10 @@
 // How a render gets what is not in its own commit.
 import { type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { Client } from '../../../internal/kube/client.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
+import { find } from '../../../internal/kube/objects.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
+import { messageOf } from '../../../internal/text.ts';
 import type { Origin } from '../../core/model/origin.ts';
 import { type ClusterReference, type Referenced, referenceKey } from '../../core/model/references.ts';
 
@@ -11,6 +14,8 @@ export class Unavailable extends Error {
     message: string,
     /** `pending` is a first answer that has not come yet. `waiting` may end by itself, and `failed` needs a person. */
     readonly state: 'pending' | 'waiting' | 'failed' = 'failed',
+    /** Nothing will tell when it has ended, so the render is tried again now and then. */
+    readonly isUnwatched = false,
   ) {
     super(message);
   }
@@ -36,4 +41,14 @@ export function readReferenced(reference: ClusterReference, object: JsonObject):
   });
   const version = readMeta(object).resourceVersion;
   return { title: referenceKey(reference), isSecret, data: Object.fromEntries(entries), version };
+}
+
+/** Reads each object from the cluster when it is asked for. */
+export function liveReader(client: Client): Supplier['referenced'] {
+  return async (reference) => {
+    const object = await find(client, REFERENCED_TYPES[reference.kind], reference).catch((error: unknown) => {
+      throw new Unavailable(`cannot read the ${referenceKey(reference)}: ${messageOf(error)}`);
+    });
+    return object && readReferenced(reference, object);
+  };
 }

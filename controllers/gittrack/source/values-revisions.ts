@@ -1,5 +1,6 @@
 // A Secret's child names the point at which its values last changed, so that it changes exactly when they do.
 import pLimit from 'p-limit';
+import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import type { TrackInput } from '../../../api/v1alpha1/track-status.ts';
 import { jsonEqual, objectAt, parseJson } from '../../../internal/json.ts';
 import { Client } from '../../../internal/kube/client.ts';
@@ -7,7 +8,7 @@ import { find } from '../../../internal/kube/objects.ts';
 import type { Track } from '../../core/model/model.ts';
 import type { Declared, DeclareInput } from '../../core/plan/declare.ts';
 import type { Desired } from '../../core/plan/desired.ts';
-import { secretDigest, readResource } from '../../core/resource/resource.ts';
+import { readResource, secretDigest } from '../../core/resource/resource.ts';
 import { hasApplied } from '../../core/status/conditions.ts';
 import { renderedFrom } from '../../core/status/provenance.ts';
 import type { Context } from '../../shared/context.ts';
@@ -23,9 +24,16 @@ interface Point {
 
 /** After a restart, only the status can tell without a request that nothing has changed. */
 function isAsStored({ track, revision, inputs }: Point, stored: string): boolean {
+  const { hookRun, followsHealth } = track.status;
+  // A hook or a wave may hold up the Secret's next values, and the old child must not get them.
+  if ((hookRun ?? followsHealth) && conditionOf(track.status, 'ChildrenUpToDate')?.status !== 'True')
+    return false;
   const sameSpec = hasApplied(track, revision) || stored.split('/')[1] === String(track.meta.generation);
   return track.status.revision === revision && sameSpec && jsonEqual(track.status.inputs, inputs);
 }
+
+const desiredIn = (declared: Declared | undefined, id: string) =>
+  declared?.objects.get(id) ?? declared?.hooks.find((hook) => hook.id === id);
 
 /** Whether the live Secret has these values, and no others that we set. */
 async function isLive(client: Client, { identity, secret = '{}' }: Desired): Promise<boolean> {
@@ -44,7 +52,7 @@ export async function declareWithValues(
   const inDoubt = new Set<string>();
   const confirmed = new Set<string>();
   const valuesRevisionOf = (id: string, secret: string): string => {
-    const known = point.previous?.objects.get(id);
+    const known = desiredIn(point.previous, id);
     const last = known?.spec.valuesRevision;
     if (known?.secret === secret && last) return last;
     // A chart can give other values for the same inputs, as when the cluster serves a new API.
@@ -59,7 +67,7 @@ export async function declareWithValues(
   const declared = declareWith(valuesRevisionOf);
   const limit = pLimit(4);
   const confirm = async (id: string) => {
-    const desired = declared.objects.get(id);
+    const desired = desiredIn(declared, id);
     if (desired && (await isLive(client, desired))) confirmed.add(id);
   };
   await Promise.all([...inDoubt].map((id) => limit(confirm, id)));

@@ -2,7 +2,7 @@ import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { isReady, type Track } from '../../core/model/model.ts';
-import type { Operation } from '../../core/plan/operations.ts';
+import { hookPhaseOf, type Operation } from '../../core/plan/operations.ts';
 import type { StatusReport } from '../../core/status/conditions.ts';
 import { problemsIn } from '../../core/status/problems.ts';
 import type { Sink, Tally } from '../../shared/events/events.ts';
@@ -32,7 +32,7 @@ export class Announcer {
   }
 
   done(operation: Operation, commit: Commit, seconds: number): void {
-    this.#tally[operation.action] = (this.#tally[operation.action] ?? 0) + 1;
+    if (!hookPhaseOf(operation)) this.#tally[operation.action] = (this.#tally[operation.action] ?? 0) + 1;
     this.emit({ type: 'OperationDone', track: this.handle.current, operation, commit, seconds });
   }
 

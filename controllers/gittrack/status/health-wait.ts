@@ -1,18 +1,22 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
+import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { parseDuration } from '../../../internal/duration.ts';
+import { hasSucceeded } from '../../core/hooks/steps.ts';
 import type { Track } from '../../core/model/model.ts';
+import type { SyncPlan } from '../../core/plan/plan.ts';
 import { hasApplied } from '../../core/status/conditions.ts';
+import { renderedFrom } from '../../core/status/provenance.ts';
 
 /** The time runs from a new revision or spec, or from when a healthy track stopped being so. */
 export class HealthTimer {
   #wait: { subject: string; since: number } | undefined;
 
   /** Starts the wait anew where that is due. Returns how long is left, or undefined when the track does not wait. */
-  advance(track: Track, revision: string): number | undefined {
+  advance(track: Track, revision: string, inputs: TrackStatus['inputs']): number | undefined {
     const { meta, spec, status } = track;
     if (!spec.wait) return undefined;
     const healthy = conditionOf(status, 'Healthy');
-    const subject = `${revision}/${meta.generation}`;
+    const subject = renderedFrom(track, revision, inputs);
     if (!this.#wait && hasApplied(track, revision)) {
       // After a restart, the status tells when the wait began.
       const times = [healthy?.lastTransitionTime, status.history?.[0]?.appliedAt].map(
@@ -23,5 +27,31 @@ export class HealthTimer {
     if (this.#wait?.subject !== subject || healthy?.status === 'True')
       this.#wait = { subject, since: Date.now() };
     return Math.max(this.#wait.since + (parseDuration(spec.timeout) ?? 0) - Date.now(), 0);
+  }
+}
+
+/** The time runs anew for each hook and each wave. */
+export class OrderTimer {
+  #wait: { subject: string; since: number } | undefined;
+
+  /** Returns how long is left, or undefined when nothing is awaited that can be overdue. */
+  advance({ meta, spec, status }: Track, { order, children }: SyncPlan): number | undefined {
+    const { wait, steps, fields } = order;
+    const wave = children.writes.reduce((lowest, { desired }) => Math.min(lowest, desired.wave), Infinity);
+    const subject = [
+      meta.generation,
+      fields.hookRun?.id,
+      wave,
+      wait?.step?.reason,
+      steps.filter(hasSucceeded).length,
+      ...steps.map(({ status }) => status.retries),
+    ].join();
+    // After a restart, a wait that the status shows as overdue still is.
+    const wasOverdue = !this.#wait && conditionOf(status, 'Ready')?.reason === wait?.overdue?.reason;
+    if (this.#wait?.subject !== subject)
+      this.#wait = { subject, since: wasOverdue ? -Infinity : performance.now() };
+    return (
+      wait?.overdue && Math.max(this.#wait.since + (parseDuration(spec.timeout) ?? 0) - performance.now(), 0)
+    );
   }
 }

@@ -1,6 +1,6 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
-import { jsonEqual } from '../../../internal/json.ts';
+import { canonicalJson, jsonEqual } from '../../../internal/json.ts';
 import type { Track } from '../../core/model/model.ts';
 import { statusFor, type StatusReport } from '../../core/status/conditions.ts';
 import type { Handle } from '../../shared/handle.ts';
@@ -15,15 +15,23 @@ function essence(status: TrackStatus): string {
   );
   const { observedGeneration, pendingPrune, approvedPrune, lastHandledReconcileAt } = status;
   const reached = conditionOf(status, 'FilesParsed')?.status;
-  return JSON.stringify([
-    flags,
+  const records = [
+    status.release?.number,
+    status.release?.digest,
+    status.hookRun,
+    status.deleteRun,
+    status.followsHealth,
+  ];
+  const values = [
+    flags.join(),
     reached,
     observedGeneration,
     pendingPrune?.id,
     approvedPrune,
     status.sizeBeforeDoubt,
     lastHandledReconcileAt,
-  ]);
+  ];
+  return canonicalJson([...values, ...records].map((value) => value ?? null));
 }
 
 function delayFor(track: Track, next: TrackStatus): number {

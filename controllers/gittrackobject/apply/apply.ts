@@ -128,7 +128,7 @@ async function applyToExisting(attempt: Attempt, live: JsonObject): Promise<Appl
 }
 
 /** Throws unless the resource is here to stay, and has no other controller. */
-function checkAvailable(child: Child, meta: Meta): void {
+export function checkAvailable(child: Child, meta: Meta): void {
   if (meta.deletionTimestamp) throw deletionPending(meta);
   const other = controllerOf(meta);
   if (!other || other.uid === child.meta.uid) return;

@@ -2,8 +2,10 @@
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { ApiError, isStale, isTransient } from '../../../internal/kube/errors.ts';
-import { hasFinalizer, isOwnedBy, readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { hasFinalizer, isOwnedBy, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { find, remove } from '../../../internal/kube/objects.ts';
+import { hide } from '../../../internal/render/tools/scrub.ts';
+import { hiddenValuesOf } from '../../core/model/hidden-fields.ts';
 import { SECRET, servedKindOf, unavailableApiOf } from '../../core/model/identity.ts';
 import { explainRefusal, isWebhookFailure } from '../../core/refusals/explain.ts';
 import { deletionPending, Problem } from '../../core/resource/problem.ts';
@@ -63,7 +65,10 @@ async function whyStuck(
   meta: Meta,
 ): Promise<Problem> {
   if (meta.deletionTimestamp) return deletionPending(meta);
-  const refusal = await state.attachment.probeDeletion(() => refusalToDelete(context, type, meta));
+  const refusal = await state.attachment.probeDeletion(async () => {
+    const text = await refusalToDelete(context, type, meta);
+    return text && hide(text, hiddenValuesOf(state.child));
+  });
   return refusal === undefined
     ? new Problem(
         'DeletionPending',

@@ -5,9 +5,11 @@ import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { hasCode, isTransient } from '../../../internal/kube/errors.ts';
 import type { Informer } from '../../../internal/kube/informer.ts';
 import { isOwnedBy, keyOf } from '../../../internal/kube/meta.ts';
+import { find } from '../../../internal/kube/objects.ts';
 import { decodeDataOrEmpty } from '../../core/model/child-data.ts';
 import { servedKindOf } from '../../core/model/identity.ts';
 import type { Child, Track } from '../../core/model/model.ts';
+import { healthCheckOf } from '../../core/model/overrides.ts';
 import { ignoresKind, ignoresType } from '../../core/model/scope.ts';
 import { protectedContentOf, protectionAround, protectionIn } from '../../core/prune/protection.ts';
 import { requestedAccount } from '../../core/resource/account.ts';
@@ -44,6 +46,16 @@ export async function observe(
   const watch = watches.use(child.key, target.type);
   if (!isFilled(watch, target.type)) return undefined;
   let cached = watch.get(keyOf(target.identity));
+  if (
+    cached &&
+    JSON.stringify(cached.healthCheck) !== JSON.stringify(healthCheckOf(track, target.identity))
+  ) {
+    // The cache holds a resource's health, and not all that a new rule may read.
+    const live = await find(client, target.type, target.identity).catch(
+      asProblem('ErrorGettingChild', target),
+    );
+    cached = live ? watch.reread(live) : cached;
+  }
   // This comes before all else, so that a suspended track leaves no protected resource owned either.
   if (cached && isProtected(target, cached))
     cached = await detachProtected(context, state, target.type, cached);

@@ -16,9 +16,9 @@ export class AppliedRecord {
   #replicasChecked = false;
   #jobEnd: Health | 'interrupted' | undefined;
 
-  constructor({ identity, status: { applied, health } }: Child) {
+  constructor({ identity, spec, status: { applied, health } }: Child) {
     this.#applied = applied;
-    this.#jobEnd = isJob(identity) && health?.state !== 'Progressing' ? health : undefined;
+    this.#jobEnd = (isJob(identity) || spec.hook) && health?.state !== 'Progressing' ? health : undefined;
   }
 
   get applied(): Applied | undefined {
@@ -35,7 +35,7 @@ export class AppliedRecord {
     return this.#replicasChecked;
   }
 
-  /** How the applied Job ended. */
+  /** How the applied Job or hook ended. */
   get jobResult(): Health | undefined {
     return this.#jobEnd === 'interrupted' ? undefined : this.#jobEnd;
   }
@@ -76,6 +76,11 @@ export class AppliedRecord {
   /** @param wasDeleted Whether the watch showed its deletion as it happened, with no state skipped. */
   noteJob({ meta, result }: Resource, wasDeleted = false): void {
     if (meta.uid === this.#applied?.uid) this.#jobEnd = result ?? (wasDeleted ? 'interrupted' : this.#jobEnd);
+  }
+
+  /** The hook is gone, and nobody has seen it end. */
+  noteHookLost(): Health {
+    return (this.#jobEnd = this.jobResult ?? { state: 'Failed', message: 'it was deleted before it ended' });
   }
 
   /** The Job has had its run, and is gone. Returns how it ended. */

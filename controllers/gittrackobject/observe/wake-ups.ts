@@ -28,6 +28,7 @@ const policyOf = (track: Track | undefined) =>
     track.meta.generation,
     track.meta.deletionTimestamp ?? '',
     track.meta.labels?.[Label.shard] ?? '',
+    track.status.followsHealth ?? false,
   ];
 
 const syncRequestOf = ({ meta }: Track) => meta.annotations?.[TrackAnnotation.reconcileRequestedAt];
@@ -115,7 +116,8 @@ export class WakeUps {
       const state = this.states.get(key);
       if (!state) continue;
       // With a short TTL, a Job is gone before its child's turn comes.
-      if (before && isJob(state.child.identity)) state.record.noteJob(after ?? before, !after && witnessed);
+      if (before && (isJob(state.child.identity) || state.child.spec.hook))
+        state.record.noteJob(after ?? before, !after && witnessed);
       // The first list of a kind, and the answer to a write of our own, are no sign of drift.
       const priority = !before || this.queue.isRunning(key) ? 'background' : urgencyOf(state, before, after);
       if (priority) this.queue.add(key, priority);

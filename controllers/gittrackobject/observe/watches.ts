@@ -2,6 +2,8 @@ import { Label, managedByValue } from '../../../api/v1alpha1/keys.ts';
 import { stringAt } from '../../../internal/json.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import type { ResourceType } from '../../../internal/kube/objects.ts';
+import { type Identity, idOf } from '../../core/model/identity.ts';
+import { healthCheckOf } from '../../core/model/overrides.ts';
 import { readResource, type Resource } from '../../core/resource/resource.ts';
 import type { Context } from '../../shared/context.ts';
 
@@ -55,14 +57,22 @@ export class ResourceWatches {
   }
 
   #start(name: string, type: ResourceType): Watch {
-    const { client, scope } = this.context;
+    const {
+      client,
+      scope,
+      caches: { inventory },
+    } = this.context;
+    const checkFor = (identity: Identity) => {
+      const [child] = inventory.childrenWithId(idOf(identity));
+      return child && healthCheckOf(inventory.trackOf(child), identity);
+    };
     const users = new Set<string>();
     let lastDeleted: string | undefined;
     const informer = new Informer(client, {
       type,
       namespace: scope.namespace,
       labelSelector: `${Label.managedBy}=${managedByValue(scope.shard)}`,
-      read: readResource,
+      read: (object) => readResource(object, checkFor),
       onSeen: (object, how) => {
         lastDeleted = how === 'deleted' ? stringAt(object, 'metadata', 'uid') : undefined;
       },

@@ -19,6 +19,7 @@ export type TrackEvent = { track: Track } & (
   | { type: 'OperationFailed'; operation: Operation; failure: Failure; isConflict: boolean }
   /** One for each change that wrote anything. */
   | { type: 'ChildrenChanged'; revision: string; tally: Tally }
+  | { type: 'NamespaceCreated'; name: string }
   | { type: 'TrackDeleted'; deletion: 'orphan' | 'cascade' }
   | { type: 'ChildrenKept'; amount: number }
   | { type: 'TrackForgotten' }

@@ -14,6 +14,8 @@ const PROBLEM_REASONS: Partial<Record<TrackProblemKind, EventReason>> = {
   conflict: 'ControllerMismatch',
   'prune held': 'PruneHeld',
   'deletion refused': 'CleanupFailed',
+  'hook failed': 'HookFailed',
+  'hook timeout': 'HookTimeout',
   'health timeout': 'HealthTimeout',
 };
 
@@ -27,6 +29,7 @@ const OPERATION_REASONS: Record<Action, EventReason> = {
   'hand over': 'CleanupFailed',
   release: 'CleanupFailed',
   prune: 'CleanupFailed',
+  'clean up': 'CleanupFailed',
 };
 
 const RESOURCE_REASONS: Partial<Record<ChildReason, EventReason>> = {

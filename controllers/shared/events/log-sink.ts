@@ -1,7 +1,7 @@
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { Fields, Level, Log } from '../../../internal/runtime/log.ts';
-import { resourceName, trackName, type Child, type Track } from '../../core/model/model.ts';
-import { subjectOf } from '../../core/plan/operations.ts';
+import { type Child, resourceName, type Track, trackName } from '../../core/model/model.ts';
+import { hookPhaseOf, subjectOf } from '../../core/plan/operations.ts';
 import { allDeletedBy } from '../../core/prune/prune.ts';
 import type { TrackProblemKind } from '../../core/status/problems.ts';
 import { logFailure } from '../failure.ts';
@@ -23,6 +23,8 @@ const PROBLEM_LEVELS: Record<TrackProblemKind, Level> = {
   'prune waiting': 'info',
   'prune blocked': 'warn',
   'deletion refused': 'error',
+  'hook failed': 'error',
+  'hook timeout': 'error',
   'health timeout': 'error',
 };
 
@@ -38,7 +40,7 @@ function logOperation(log: Log, event: Extract<TrackEvent, { type: 'OperationDon
   const { track, operation, commit, seconds } = event;
   const { action } = operation;
   const fields = { track: trackName(track), object: subjectOf(operation), action, revision: commit.sha };
-  const isRoutine = action === 'create' || action === 'update' || action === 'claim';
+  const isRoutine = ['create', 'update', 'claim'].includes(action) && !hookPhaseOf(operation);
   const to = action === 'hand over' ? operation.title : undefined;
   log[isRoutine ? 'debug' : 'info'](messageFor(event), { ...fields, to, duration: seconds });
   if (action !== 'prune') return;
@@ -74,6 +76,8 @@ function logTrackEvent(log: Log, event: TrackEvent): void {
         action: operation.action,
       });
     }
+    case 'NamespaceCreated':
+      return log.info(message, { track, action: 'create' });
     case 'TrackDeleted':
       return log.info(message, { track, action: 'delete' });
     case 'ChildrenKept':

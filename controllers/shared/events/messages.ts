@@ -3,7 +3,7 @@ import { displayUrl } from '../../../internal/sources/git/url.ts';
 import { count, shortSha } from '../../../internal/text.ts';
 import { resourceName } from '../../core/model/model.ts';
 import { originOfTrack } from '../../core/model/origin.ts';
-import type { Action, Operation } from '../../core/plan/operations.ts';
+import { type Action, hookPhaseOf, type Operation } from '../../core/plan/operations.ts';
 import { describeDrift } from '../../core/resource/drift.ts';
 import type { TrackProblemKind } from '../../core/status/problems.ts';
 import type { SyncEvent, Tally } from './events.ts';
@@ -35,7 +35,13 @@ export const tallyParts = (tally: Tally) =>
   TALLIED.flatMap(([action, verb]) => (tally[action] ? `${tally[action]} ${verb}` : []));
 
 function doneMessage(operation: Operation): string {
+  const phase = hookPhaseOf(operation);
+  if (phase) return `Started the ${phase} hook`;
   switch (operation.action) {
+    case 'clean up':
+      return operation.child.spec.hook
+        ? 'Deleted the hook, which has run'
+        : 'Deleted before the PostDelete hooks';
     case 'adopt':
     case 'take back':
       return 'Took over the child';
@@ -68,6 +74,8 @@ export function messageFor(event: SyncEvent): string {
       return `Cannot ${event.operation.action} the child`;
     case 'ChildrenChanged':
       return `Revision ${shortSha(event.revision)}: ${tallyParts(event.tally).join(', ')}`;
+    case 'NamespaceCreated':
+      return `Created the namespace ${event.name}`;
     case 'TrackDeleted':
       return event.deletion === 'orphan'
         ? 'Deleted as an orphan delete: its resources stay'

@@ -1,4 +1,5 @@
-import { isObject, type Json } from '../../json.ts';
+import { isObject, type Json, type JsonObject, objectAt } from '../../json.ts';
+import { without } from '../manifests/objects.ts';
 import { Fault } from '../notices.ts';
 
 export const KUSTOMIZATION_NAMES = ['kustomization.yaml', 'kustomization.yml', 'Kustomization'];
@@ -60,11 +61,8 @@ export function isInline(target: string): boolean {
 }
 
 export function kustomizationReferences(kustomization: Json): Reference[] {
-  for (const field of ['helmCharts', 'helmChartInflationGenerator']) {
-    if (valuesOf(kustomization, field).length > 0) {
-      throw new Fault(`${field} is not supported; commit the chart, and give it a track of its own`);
-    }
-  }
+  if (valuesOf(kustomization, 'helmChartInflationGenerator').length > 0)
+    throw new Fault('helmChartInflationGenerator is not supported; write helmCharts');
   const under = (role: Role, ...paths: string[]) =>
     paths.flatMap((path) => references(kustomization, path, role));
   return [
@@ -92,6 +90,36 @@ export function pluginReferences(plugin: Json): Reference[] {
     ...references(plugin, 'targetFilePath', 'data'),
     ...generatorReferences(plugin, '', kind === 'SecretGenerator' ? 'secret' : 'data'),
   ];
+}
+
+/** The kustomization without these fields, however they are spelt. */
+export function withoutFields(kustomization: JsonObject, ...fields: string[]): JsonObject {
+  return without(
+    kustomization,
+    Object.keys(kustomization).filter((key) => fields.map(fold).includes(fold(key))),
+  );
+}
+
+/** The kustomization with another target wherever it has this reference. */
+export function withTarget(
+  kustomization: JsonObject,
+  { field, target }: Reference,
+  path: string,
+): JsonObject {
+  function replaced(value: Json | undefined, [step, ...rest]: string[]): Json | undefined {
+    if (Array.isArray(value))
+      return value.map((item) => replaced(item, step === undefined ? [] : [step, ...rest]) ?? null);
+    if (typeof value === 'string' && step === undefined)
+      return value === target || value.endsWith(`=${target}`) ? value.slice(0, -target.length) + path : value;
+    if (!isObject(value) || step === undefined) return value;
+    return Object.fromEntries(
+      Object.entries(value).map(([key, inner]) => [
+        key,
+        fold(key) === fold(step) ? replaced(inner, rest) : inner,
+      ]),
+    );
+  }
+  return objectAt(replaced(kustomization, field.split('.')));
 }
 
 /** kustomize fetches what looks like a URL even if the repository has a file of that name. */

@@ -1,7 +1,20 @@
-import type { Json, JsonObject } from '../../json.ts';
+import { posix } from 'node:path';
+import { type Json, type JsonObject, stringAt } from '../../json.ts';
+import { displayUrl } from '../../sources/git/url.ts';
 import { truncate } from '../../text.ts';
-import { type Checkout, inFile } from '../tools/checkout.ts';
+import type { RenderContext } from '../context.ts';
+import { LIMITS } from '../limits.ts';
 import { decodeText } from '../manifests/documents.ts';
+import { ENCRYPTED } from '../manifests/objects.ts';
+import { parseDocuments, parseObject, toYaml } from '../manifests/yaml.ts';
+import { Fault, findings, inFile, mergeFindings } from '../notices.ts';
+import { decrypted } from '../sops/decrypt.ts';
+import { Checkout, readItem } from '../tools/checkout.ts';
+import { withRemotePlace } from '../tree/places.ts';
+import { inside, type Item, join } from '../tree/repository.ts';
+import type { Notice } from '../types.ts';
+import { renderHelmCharts } from './charts.ts';
+import { Drafts } from './drafts.ts';
 import {
   fold,
   isInline,
@@ -12,110 +25,179 @@ import {
   pluginReferences,
   type Reference,
   type Role,
+  valuesOf,
+  withoutFields,
+  withTarget,
 } from './fields.ts';
-import { LIMITS } from '../limits.ts';
-import { Fault } from '../notices.ts';
-import { ENCRYPTED } from '../manifests/objects.ts';
-import { inside, type Item, join } from '../tree/repository.ts';
-import { parseDocuments, parseObject, toYaml } from '../manifests/yaml.ts';
+import { parseRemoteTarget } from './remote.ts';
 
-/** Follows every field that names a file, refuses what is outside, remote or a plugin, and checks out the rest. */
+export interface Kustomization {
+  file: string;
+  content: JsonObject;
+}
+
+/** The kustomizations that lead to a file. */
+interface Trail {
+  folders: string[];
+  namespace: string | undefined;
+}
+
+const isRemote = ({ target, role }: Reference) =>
+  isUrl(target) || (mayBeFolder(role) && isScpAddress(target));
+const mayBeFolder = (role: Role) => role === 'resource' || role === 'plugin';
+
+/** Follows every field that names a file or a URL, refuses what is outside or a plugin, and checks out the rest. */
 export class KustomizeInputs {
+  readonly checkout: Checkout;
   /** What each checked-out file is used as. */
   readonly roles = new Map<string, Role>();
+  readonly drafts = new Drafts();
+  readonly ignored: Notice[] = [];
   readonly #built = new Set<string>();
 
-  constructor(readonly checkout: Checkout) {}
+  constructor(private readonly context: RenderContext) {
+    this.checkout = new Checkout(context);
+  }
 
-  /** `above` are the folders whose kustomizations lead here. */
-  async addFolder(folder: Item, above: string[] = []): Promise<{ file: string; content: JsonObject }> {
-    const kustomization = await this.#readKustomization(folder, above);
-    if (this.#built.has(folder.path)) return kustomization;
-    await inFile(kustomization.file, async () => {
-      for (const reference of kustomizationReferences(kustomization.content)) {
-        await this.#add(reference, folder, folder, [...above, folder.path]);
+  /**
+   * kustomize gets the content as it was checked, so that no quirk of its parser can show it another. What is remote
+   * has become a path by then.
+   * @param earlier Objects from an earlier stage, which join its resources.
+   */
+  async add(
+    folder: Item,
+    { file, content }: Kustomization,
+    earlier = findings(),
+    above: Trail = { folders: [], namespace: undefined },
+  ): Promise<void> {
+    const trail = {
+      folders: [...above.folders, folder.path],
+      namespace: above.namespace ?? stringAt(content, 'namespace'),
+    };
+    await inFile(file, async () => {
+      let checked = withoutFields(content, 'helmCharts', 'helmGlobals');
+      for (const reference of kustomizationReferences(content)) {
+        const item = isRemote(reference) ? await this.#findRemote(reference) : undefined;
+        if (!isRemote(reference)) await this.#addLocal(reference, folder, folder, trail);
+        if (!item) continue;
+        await this.#addItem(item, reference.role, folder, trail);
+        checked = withTarget(checked, reference, `./${posix.relative(`/${folder.path}`, `/${item.path}`)}`);
       }
+      const {
+        manifests,
+        ignored,
+        problems: [problem],
+      } = mergeFindings([earlier, await renderHelmCharts(this.context, folder, content, trail.namespace)]);
+      if (problem) throw new Fault(problem.message, { file: problem.file, line: problem.line });
+      this.ignored.push(...ignored);
+      if (manifests.length > 0) {
+        this.checkout.files.set(join(folder.path, DRAFTS), this.drafts.toFile(manifests));
+        checked = {
+          ...withoutFields(checked, 'resources'),
+          resources: [...valuesOf(checked, 'resources'), DRAFTS],
+        };
+      }
+      this.#write({ file, content: checked });
     });
     this.#built.add(folder.path);
-    return kustomization;
   }
 
-  /** kustomize gets the content as it was checked, so that no quirk of its parser can show it another. */
-  write(file: string, content: JsonObject): void {
-    this.checkout.files.set(file, Buffer.from(toYaml(content)));
-    this.roles.set(file, 'yaml');
-  }
-
-  async #readKustomization(folder: Item, above: string[]) {
+  async read(folder: Item, above: string[] = []): Promise<Kustomization> {
     if (above.includes(folder.path))
       throw new Fault(`kustomizations include ${folder.path || '.'} in a loop`);
-    if (above.length > LIMITS.folderDepth) {
+    if (above.length > LIMITS.folderDepth)
       throw new Fault(`kustomizations are nested more than ${LIMITS.folderDepth} deep`);
-    }
     const found: Item[] = [];
     for (const name of KUSTOMIZATION_NAMES) {
-      const item = await this.checkout.repository.locate(join(folder.path, name));
+      const item = await this.context.repository.locate(join(folder.path, name));
       if (item?.type === 'file') found.push(item);
     }
     const [item] = found;
     if (!item || found.length > 1) {
-      throw new Fault(`${folder.path || '.'} has ${item ? 'more than one' : 'no'} kustomization.yaml`);
+      const { file } = withRemotePlace({ file: folder.path }, this.context.repository.remotes);
+      throw new Fault(`${file || '.'} has ${item ? 'more than one' : 'no'} kustomization.yaml`);
     }
-    const { text } = decodeText(await this.checkout.read(item));
-    const content = await inFile(item.path, () => parseObject(text));
-    this.write(item.path, content);
-    return { file: item.path, content };
+    const { text } = decodeText(await this.#plainBytesOf(item));
+    return { file: item.path, content: await inFile(item.path, () => parseObject(text)) };
+  }
+
+  #write({ file, content }: Kustomization): void {
+    this.checkout.files.set(file, Buffer.from(toYaml(content)));
+    this.roles.set(file, 'yaml');
+  }
+
+  async #plainBytesOf(item: Item): Promise<Uint8Array> {
+    return decrypted(this.context, item.path, await readItem(this.context, item));
+  }
+
+  /** Undefined while it has not been fetched. */
+  async #findRemote({ field, target, role }: Reference): Promise<Item | undefined> {
+    const { input, path } = parseRemoteTarget(target, mayBeFolder(role));
+    const root = await this.context.repository.mount(input);
+    if (!root) return undefined;
+    const within = inside(root.path, path);
+    const item = within === undefined ? undefined : await this.context.repository.locate(within);
+    if (item) return item;
+    throw new Fault(
+      `${truncate(`${displayUrl(input.url)} has no ${path} at ${input.reference}`, 400)}, which ${field} names`,
+    );
   }
 
   /** Paths in a plugin's configuration start at `user`, the kustomization that uses the plugin. */
-  async #add(reference: Reference, folder: Item, user: Item, above: string[]): Promise<void> {
-    const { role, target } = reference;
-    await this.checkout.budget.visit();
-    if (role === 'plugin' && isInline(target)) return this.#addPlugins(target, user, above, false);
-    const item = await this.#find(reference, folder);
-    if (item.type === 'directory') {
-      if (role === 'resource') await this.addFolder(item, above);
-      else await this.#addPluginFolder(item, user, above);
-      return;
-    }
-    const bytes = await this.checkout.add(item);
-    if (this.roles.get(item.path) !== 'secret') this.roles.set(item.path, role);
-    await inFile(item.path, async () => {
-      if (role === 'plugin') await this.#addPlugins(decodeText(bytes).text, user, above, true);
-      if (role === 'secret' && /^sops_mac=ENC\[/m.test(decodeText(bytes).text)) throw new Fault(ENCRYPTED);
-    });
-  }
-
-  async #find({ field, target, role }: Reference, folder: Item): Promise<Item> {
-    // A URL may hold a password, and a secretGenerator's entry may be a literal in the wrong field.
+  async #addLocal(reference: Reference, folder: Item, user: Item, trail: Trail): Promise<void> {
+    const { field, target, role } = reference;
+    await this.context.budget.visit();
+    if (role === 'plugin' && isInline(target)) return this.#addPlugins(target, user, trail, false);
+    if (isRemote(reference))
+      throw new Fault(`an entry of ${field} is remote, which only a kustomization's own fields may be`);
+    // A secretGenerator's entry may be a literal in the wrong field.
     const named = role !== 'secret' && /^[^:=@\n]+$/.test(target);
     const entry = named ? `${truncate(target, 200)} in ${field}` : `an entry of ${field}`;
-    const mayBeFolder = role === 'resource' || role === 'plugin';
-    if (isUrl(target) || (mayBeFolder && isScpAddress(target))) {
-      throw new Fault(`an entry of ${field} is remote, and is not fetched; commit a copy of it`);
-    }
     const path = inside(folder.path, target);
     if (path === undefined) throw new Fault(`${entry} is outside the repository`);
-    const item = await inFile(path, () => this.checkout.repository.locate(path));
+    const item = await inFile(path, () => this.context.repository.locate(path));
     if (!item) throw new Fault(`${entry} does not exist in the repository`);
-    if (item.type === 'directory' && !mayBeFolder) throw new Fault(`${entry} is a folder, not a file`);
-    return item;
+    if (item.type === 'directory' && !mayBeFolder(role)) throw new Fault(`${entry} is a folder, not a file`);
+    await this.#addItem(item, role, user, trail);
+  }
+
+  async #addItem(item: Item, role: Role, user: Item, trail: Trail): Promise<void> {
+    if (item.type === 'directory') {
+      const kustomization = await this.read(item, trail.folders);
+      if (role !== 'resource') await this.#addPluginFolder(item, kustomization, user, trail);
+      else if (!this.#built.has(item.path)) await this.add(item, kustomization, findings(), trail);
+      return;
+    }
+    const bytes = this.checkout.files.get(item.path) ?? (await this.#plainBytesOf(item));
+    this.checkout.files.set(item.path, bytes);
+    if (this.roles.get(item.path) !== 'secret') this.roles.set(item.path, role);
+    await inFile(item.path, async () => {
+      if (role === 'plugin') await this.#addPlugins(decodeText(bytes).text, user, trail, true);
+      // Without keys, the Secret would get the cipher text.
+      if (role === 'secret' && /^\s*("?(sops_)?mac"?[=:] ?"?)ENC\[AES256_GCM,/m.test(decodeText(bytes).text))
+        throw new Fault(ENCRYPTED);
+    });
   }
 
   /** Any other field could rewrite the configurations after they were checked. */
-  async #addPluginFolder(folder: Item, user: Item, above: string[]): Promise<void> {
-    const { file, content } = await this.#readKustomization(folder, above);
+  async #addPluginFolder(
+    folder: Item,
+    kustomization: Kustomization,
+    user: Item,
+    above: Trail,
+  ): Promise<void> {
+    const { file, content } = kustomization;
+    const trail = { ...above, folders: [...above.folders, folder.path] };
+    this.#write(kustomization);
     await inFile(file, async () => {
-      if (Object.keys(content).some((key) => !['apiversion', 'kind', 'resources'].includes(fold(key)))) {
+      if (Object.keys(content).some((key) => !['apiversion', 'kind', 'resources'].includes(fold(key))))
         throw new Fault('a kustomization of generators or transformers may only list resources');
-      }
-      for (const reference of kustomizationReferences(content)) {
-        await this.#add({ ...reference, role: 'plugin' }, folder, user, [...above, folder.path]);
-      }
+      for (const reference of kustomizationReferences(content))
+        await this.#addLocal({ ...reference, role: 'plugin' }, folder, user, trail);
     });
   }
 
-  async #addPlugins(text: string, user: Item, above: string[], ownFile: boolean): Promise<void> {
+  async #addPlugins(text: string, user: Item, trail: Trail, ownFile: boolean): Promise<void> {
     const plugins: Json[] = [];
     for (const document of parseDocuments(text)) {
       if (document instanceof Fault)
@@ -123,6 +205,9 @@ export class KustomizeInputs {
       if (document.repeatsKey) throw new Fault('a generator or transformer sets a key twice; keep one');
       if (document.value !== null) plugins.push(document.value);
     }
-    for (const reference of plugins.flatMap(pluginReferences)) await this.#add(reference, user, user, above);
+    for (const reference of plugins.flatMap(pluginReferences))
+      await this.#addLocal(reference, user, user, trail);
   }
 }
+
+const DRAFTS = '.gittrack-drafts.yaml';

@@ -1,41 +1,101 @@
-import { join as joinOnDisk } from 'node:path';
-import { isObject, type Json, type JsonObject, objectAt, stringAt } from '../../json.ts';
-import { type Checkout, inFile } from '../tools/checkout.ts';
+import { join as joinOnDisk, posix } from 'node:path';
+import { at, isObject, type Json, type JsonObject, objectAt, stringAt } from '../../json.ts';
+import type { RenderContext } from '../context.ts';
 import { decodeText } from '../manifests/documents.ts';
-import { fold, valuesOf } from './fields.ts';
-import { KustomizeInputs } from './inputs.ts';
-import { Fault } from '../notices.ts';
 import { without } from '../manifests/objects.ts';
 import { type Locate, readOutput } from '../manifests/reader.ts';
-import { inside, type Item } from '../tree/repository.ts';
+import { parseDocuments } from '../manifests/yaml.ts';
+import { Fault, findings, inFile, mergeFindings } from '../notices.ts';
+import { refuseGlobs } from '../tools/checkout.ts';
 import { leaves, scrub } from '../tools/scrub.ts';
 import { runTool } from '../tools/tool.ts';
-import type { Findings } from '../types.ts';
-import { parseDocuments } from '../manifests/yaml.ts';
+import { type Item, join } from '../tree/repository.ts';
+import type { Findings, RenderOptions } from '../types.ts';
+import { fold, valuesOf, withoutFields } from './fields.ts';
+import { hasKustomization, resourcesIn } from './implicit.ts';
+import { type Kustomization, KustomizeInputs } from './inputs.ts';
 
 const ORIGIN = 'config.kubernetes.io/origin';
 const WITH_ORIGINS = 'originAnnotations';
 
-export async function renderKustomize(checkout: Checkout, start: Item): Promise<Findings> {
-  const inputs = new KustomizeInputs(checkout);
-  const { file, content } = await inputs.addFolder(start);
-  for (const [link, target] of checkout.repository.folderLinks) checkout.links.set(link, target);
+/** The track's own changes join those of the kustomization, as they do in Flux. */
+function withChanges(content: JsonObject, changes: RenderOptions['kustomize']): JsonObject {
+  const { patches = [], images = [], components = [], namespace } = changes ?? {};
+  const isOverridden = (image: Json) => images.some(({ name }) => name === at(image, 'name'));
+  const lists = Object.entries({
+    patches: patches.length > 0 && [...valuesOf(content, 'patches'), ...patches],
+    images: images.length > 0 && [
+      ...valuesOf(content, 'images').filter((image) => !isOverridden(image)),
+      ...images,
+    ],
+    components: components.length > 0 && [...valuesOf(content, 'components'), ...components],
+    namespace: namespace ?? false,
+  }).filter(([, value]) => value !== false);
+  return { ...withoutFields(content, ...lists.map(([field]) => field)), ...Object.fromEntries(lists) };
+}
 
+async function build(
+  inputs: KustomizeInputs,
+  folder: Item,
+  { file, content }: Kustomization,
+  earlier?: Findings,
+): Promise<Findings> {
+  const { checkout, drafts, ignored } = inputs;
+  const { context } = checkout;
   // Origin annotations are how kustomize tells which file an object comes from.
   const asked = valuesOf(content, 'buildMetadata');
   const keepOrigins = asked.includes(WITH_ORIGINS);
+  const changed = withChanges(content, context.options.kustomize);
   // kustomize refuses an empty kustomization, which this must not turn into one that declares nothing.
   const isEmpty = Object.entries(content).every(
     ([key, value]) => value === null || /^(apiVersion|kind)$/.test(key),
   );
-  if (!keepOrigins && !isEmpty) inputs.write(file, { ...content, buildMetadata: [...asked, WITH_ORIGINS] });
+  const whole = isEmpty
+    ? content
+    : keepOrigins
+      ? changed
+      : { ...changed, buildMetadata: [...asked, WITH_ORIGINS] };
+  await inputs.add(folder, { file, content: whole }, earlier);
+  for (const [link, target] of context.repository.folderLinks) checkout.links.set(link, target);
 
   return inFile(file, async () => {
-    const result = await runTool('kustomize', checkout, (root) => ['build', joinOnDisk(root, start.path)]);
-    if ('complaint' in result) throw await explain(result.complaint, inputs);
-    const locate: Locate = (object) => ({ file: takeOrigin(object, start.path, keepOrigins) ?? file });
-    return readOutput(result.output, locate, () => file, checkout.context);
+    // Every path has been checked, and nothing else is in the checkout.
+    const { code, output, complaint } = await runTool('kustomize', checkout, (root) => ({
+      args: ['build', '--load-restrictor=LoadRestrictionsNone', joinOnDisk(root, folder.path)],
+    }));
+    if (code !== 0) throw await explain(complaint, inputs);
+    const locate: Locate = (object) => {
+      const origin = takeOrigin(object, folder.path, keepOrigins);
+      return drafts.restore(object) ?? { file: origin ?? file };
+    };
+    return mergeFindings([{ ...findings(), ignored }, await readOutput(output, locate, () => file, context)]);
   });
+}
+
+const implicitIn = ({ path }: Item, resources: string[]) => ({
+  file: join(path, 'kustomization.yaml'),
+  content: { resources },
+});
+
+export async function renderKustomize(context: RenderContext, start: Item): Promise<Findings> {
+  const inputs = new KustomizeInputs(context);
+  if (!(await hasKustomization(context.repository, start)))
+    return build(inputs, start, implicitIn(start, await resourcesIn(context, start)));
+  refuseGlobs(context.options, 'Kustomize');
+  return build(inputs, start, await inputs.read(start));
+}
+
+/** Makes the changes of `spec.kustomize` to what another renderer has given. */
+export async function kustomizeDrafts(
+  context: RenderContext,
+  start: Item,
+  drafts: Findings,
+): Promise<Findings> {
+  // The changes may rename the objects, so a file's text no longer tells which it declares.
+  if (drafts.problems.length > 0)
+    return findings(...drafts.problems.map(({ source, ...problem }) => problem));
+  const folder = start.type === 'directory' ? start : { ...start, path: start.path.replace(/\/?[^/]*$/, '') };
+  return build(new KustomizeInputs(context), folder, implicitIn(folder, []), drafts);
 }
 
 function takeOrigin(object: Json, folder: string, keep: boolean): string | undefined {
@@ -46,12 +106,12 @@ function takeOrigin(object: Json, folder: string, keep: boolean): string | undef
   const [parsed] = parseDocuments(origin);
   const value = parsed instanceof Fault ? undefined : parsed?.value;
   const path = stringAt(value, 'path') ?? stringAt(value, 'configuredIn');
-  return path === undefined ? undefined : inside(folder, path);
+  return path === undefined ? undefined : posix.join(folder, path);
 }
 
 /** A file that does not parse gets our own message: it has a line, and the file's secrets are not known. */
 async function explain(complaint: string, { checkout, roles }: KustomizeInputs): Promise<Fault> {
-  const secrets: string[][] = [];
+  const secrets = [[...checkout.context.secrets]];
   for (const [file, bytes] of checkout.files) {
     const role = roles.get(file);
     if (role === 'data') continue;
@@ -63,7 +123,7 @@ async function explain(complaint: string, { checkout, roles }: KustomizeInputs):
     for (const document of parseDocuments(text)) {
       if (document instanceof Fault) return new Fault(document.message, { ...document.place, file });
       secrets.push(secretsIn(document.value));
-      await checkout.budget.pause();
+      await checkout.context.budget.pause();
     }
   }
   return new Fault(`kustomize failed: ${scrub(complaint, secrets.flat(), checkout.files.keys())}`);

@@ -30,8 +30,15 @@ const LAST_APPLIED = [
   'kubectl.kubernetes.io/last-applied-configuration',
   'faros.pusher.com/last-applied-configuration',
 ];
-export const ENCRYPTED =
-  'encrypted with SOPS, which is not decrypted here; exclude it, or use an operator for Secrets';
+export const ENCRYPTED = 'encrypted with SOPS; set spec.decryption, or exclude it';
+
+/** What these mean is for the plan to say. */
+const HOOK_ANNOTATIONS = ['faros.pusher.com/hook', 'argocd.argoproj.io/hook', 'helm.sh/hook'];
+
+export const hasHookAnnotation = (object: Json) =>
+  HOOK_ANNOTATIONS.some((key) => stringAt(object, 'metadata', 'annotations', key) !== undefined);
+
+export const stemOf = (generateName: string) => generateName.replace(/[-.]+$/, '');
 
 /** Whether the value was meant for Kubernetes. To ignore a mangled manifest would be to prune its object. */
 export function isMeantAsManifest(value: Json): boolean {
@@ -58,22 +65,35 @@ export function listItems(value: Json): Json[] | undefined {
   return items;
 }
 
+/** An object on its way to kustomize, with no more checked than kustomize needs. */
+export function toDraft(value: Json): Omit<Manifest, 'file' | 'line'> {
+  const object = checkRequired(value);
+  const text = (...path: string[]) => stringAt(object, ...path) ?? '';
+  const generateName = text('metadata', 'name') ? undefined : text('metadata', 'generateName') || undefined;
+  const name = generateName ? stemOf(generateName) : text('metadata', 'name');
+  return {
+    apiVersion: text('apiVersion'),
+    kind: text('kind'),
+    name,
+    generateName,
+    json: canonicalJson(object),
+  };
+}
+
 /** Checks an object and brings it into the form that is applied. Throws a Fault that quotes no value. */
-export function toManifest(value: Json): Omit<Manifest, 'file' | 'line'> {
-  if (!isObject(value)) {
-    throw new Fault(
-      'expected an object with apiVersion, kind and metadata; separate several objects with ---',
-    );
-  }
-  if (isEncrypted(value)) throw new Fault(ENCRYPTED);
-  checkRequired(value);
+export function toManifest(given: Json): Omit<Manifest, 'file' | 'line'> {
+  const value = checkRequired(given);
   const metadata = without(objectAt(value, 'metadata'), EXPORTED_METADATA);
-  if (!metadata.name && metadata.generateName) {
+  const isHook = hasHookAnnotation(value);
+  const generateName =
+    !metadata.name && metadata.generateName
+      ? identifier(metadata.generateName, 'metadata.generateName')
+      : undefined;
+  if (generateName && !isHook)
     throw new Fault('metadata.generateName would make a new object at each sync; set metadata.name instead');
-  }
   const apiVersion = identifier(value.apiVersion, 'apiVersion');
   const kind = identifier(value.kind, 'kind');
-  const name = identifier(metadata.name, 'metadata.name');
+  const name = identifier(generateName ? stemOf(generateName) : metadata.name, 'metadata.name');
   if (metadata.namespace === null || metadata.namespace === '') delete metadata.namespace;
   const namespace =
     metadata.namespace === undefined ? undefined : identifier(metadata.namespace, 'metadata.namespace');
@@ -87,7 +107,8 @@ export function toManifest(value: Json): Omit<Manifest, 'file' | 'line'> {
     object.data = secretData(value);
     delete object.stringData;
   }
-  return { apiVersion, kind, name, ...(namespace && { namespace }), json: canonicalJson(object) };
+  const hook = isHook && { isHook, generateName };
+  return { apiVersion, kind, name, ...(namespace && { namespace }), ...hook, json: canonicalJson(object) };
 }
 
 export function without(object: JsonObject, keys: string[]): JsonObject {
@@ -97,7 +118,12 @@ export function without(object: JsonObject, keys: string[]): JsonObject {
 export const KUSTOMIZATION =
   'a kustomization is no object; point the path at its folder to build it, or exclude it';
 
-function checkRequired(object: JsonObject): void {
+function checkRequired(object: Json): JsonObject {
+  if (!isObject(object))
+    throw new Fault(
+      'expected an object with apiVersion, kind and metadata; separate several objects with ---',
+    );
+  if (isEncrypted(object)) throw new Fault(ENCRYPTED);
   if (stringAt(object, 'apiVersion')?.startsWith('kustomize.config.k8s.io/')) throw new Fault(KUSTOMIZATION);
   const missing = REQUIRED.filter((field) => (object[field] ?? null) === null);
   if (missing.length > 0) {
@@ -105,6 +131,7 @@ function checkRequired(object: JsonObject): void {
     throw new Fault(`${missing.join(' and ')} ${verb} missing; if this is no manifest, exclude the file`);
   }
   if (!isObject(object.metadata)) throw new Fault('metadata must be a mapping');
+  return object;
 }
 
 function identifier(value: Json | undefined, field: string): string {

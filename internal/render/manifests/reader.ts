@@ -1,19 +1,23 @@
 import type { Json } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { KUSTOMIZATION_NAMES } from '../kustomize/fields.ts';
-import { Fault, findings, noticeOf } from '../notices.ts';
-import type { Findings, Notice } from '../types.ts';
+import { Fault, findings, noticeOf, TransientFault } from '../notices.ts';
+import { decrypted } from '../sops/decrypt.ts';
+import type { Findings, Manifest, Notice } from '../types.ts';
+import { substitute } from '../variables/substitute.ts';
 import { checkContent, decodeText } from './documents.ts';
-import { isMeantAsManifest, KUSTOMIZATION, listItems, toManifest } from './objects.ts';
+import { fieldsHolding } from './hidden.ts';
+import { isMeantAsManifest, KUSTOMIZATION, listItems, toDraft, toManifest } from './objects.ts';
 import { type Document, parseDocuments } from './yaml.ts';
 
 type Place = Omit<Notice, 'message'>;
 
-/** Says where an object comes from, and why it is left out if it is. */
-export type Locate = (object: Json, document: Document) => Place & { ignoredAs?: string };
+/** Says where an object comes from. It is undefined for one that is ours, and no part of the rendering. */
+export type Locate = (object: Json, document: Document) => (Place & Pick<Manifest, 'isChartCrd'>) | undefined;
 
 const NOT_UTF8 = 'a value holds bytes that are not UTF-8, and would be garbled; save the file as UTF-8';
 
+const NAME_NOT_IN_TEXT = /\bname"?:[^\n,]{0,200}(\$\{|ENC\[AES256_GCM,)|^\s*"data": "ENC\[AES256_GCM,/m;
 const CHART = 'a chart is no object; point the path at its folder to render it, or exclude it';
 
 /** Kustomize and Helm need no header in their own files. Passing one over would apply its folder's files raw. */
@@ -24,10 +28,15 @@ function whyNotIgnored(file: string): string | undefined {
 }
 
 /** What one file declares. */
-export async function readFile(file: string, bytes: Uint8Array, context: RenderContext): Promise<Findings> {
+export async function readFile(file: string, stored: Uint8Array, outer: RenderContext): Promise<Findings> {
+  // A file's manifests are reused while it is unchanged, so they must not depend on the secrets of other files.
+  const context = outer.isDraft ? outer : { ...outer, secrets: new Set<string>() };
+  let bytes: Uint8Array;
   try {
-    checkContent(bytes);
+    checkContent(stored);
+    bytes = await decrypted(context, file, stored);
   } catch (error) {
+    if (error instanceof TransientFault) throw error;
     return findings(noticeOf(error, { file }));
   }
   context.budget.read(bytes.length);
@@ -38,6 +47,8 @@ export async function readFile(file: string, bytes: Uint8Array, context: RenderC
   const isBuild = whyNotIgnored(file) ?? found.problems.some(({ message }) => message === KUSTOMIZATION);
   if (isBuild || found.problems.length === 0) return found;
   const source = { text: decodeText(bytes).text };
+  // So can a variable in a name, and a name that is encrypted cannot be read.
+  if (NAME_NOT_IN_TEXT.test(source.text)) return found;
   return { ...found, problems: found.problems.map((problem) => ({ ...problem, source })) };
 }
 
@@ -54,13 +65,23 @@ export function readOutput(
   return readObjects(bytes, locate, place, context);
 }
 
+function finish(value: Json, document: Document, context: RenderContext): Omit<Manifest, 'file'> {
+  if (context.isDraft) return toDraft(value);
+  const { variables, secrets } = context;
+  const filled = variables ? substitute(value, document.unquoted, variables) : { value, secrets: [] };
+  const manifest = toManifest(filled.value);
+  const hidden = fieldsHolding(manifest.json, [...secrets, ...filled.secrets]);
+  return hidden ? { ...manifest, hidden } : manifest;
+}
+
 /** Only a Fault of the budget is thrown. */
 async function readObjects(
   bytes: Uint8Array,
   locate: Locate,
   placeDocument: (document: Document | Fault) => Place,
-  { budget }: RenderContext,
+  context: RenderContext,
 ): Promise<Findings> {
+  const { budget } = context;
   const { text, lossy } = decodeText(bytes);
   const found = findings();
 
@@ -70,21 +91,21 @@ async function readObjects(
       for (const item of items) await add(item, document);
       return;
     }
-    const { ignoredAs, ...place } = locate(value, document);
+    const located = locate(value, document);
+    if (!located) return;
+    const { isChartCrd, ...place } = located;
     let size = 0;
     if (value === document.value && !isMeantAsManifest(value)) {
       const refusal = whyNotIgnored(place.file);
       const message = refusal ?? 'not a Kubernetes object: it has no apiVersion, kind or metadata';
       (refusal ? found.problems : found.ignored).push({ ...place, message });
-    } else if (ignoredAs !== undefined) {
-      found.ignored.push({ ...place, message: ignoredAs });
     } else {
       try {
-        const manifest = toManifest(value);
+        const manifest = finish(value, document, context);
         if (lossy && manifest.json.includes('\ufffd')) throw new Fault(NOT_UTF8);
         if (lossy && manifest.kind === 'Secret' && document.text.includes('\ufffd'))
           throw new Fault(NOT_UTF8);
-        found.manifests.push({ ...manifest, ...place });
+        found.manifests.push({ ...manifest, ...place, ...(isChartCrd && { isChartCrd, isHook: undefined }) });
         size = manifest.json.length;
       } catch (error) {
         found.problems.push(noticeOf(error, place));

@@ -28,6 +28,11 @@ export class YamlNode {
     return `#${(this.keys?.push(this) ?? 0) - 1}`;
   }
 
+  /** Whether it is a scalar with no quotes and no tag, whose text decides its type. */
+  isPlain(): boolean {
+    return this.tag === PLAIN;
+  }
+
   isMergeKey(): boolean {
     return this.content === '<<' && (this.tag === PLAIN || this.tag === 'tag:yaml.org,2002:merge');
   }

@@ -14,6 +14,8 @@ export interface Document {
   lines: Map<Json, number>;
   /** A key is given twice, or also merged in. YAML parsers disagree on which value counts. */
   repeatsKey: boolean;
+  /** For each mapping or list, the members that have a `$` and no quotes. Their type is open until variables are filled in. */
+  unquoted: Map<Json, Set<string>>;
   text: string;
 }
 
@@ -87,7 +89,13 @@ function toDocument(root: YamlNode, source: DocumentText, allowance: { bytes: nu
   refuseJoinedObjects(root, source);
   const lines = new Map<Json, number>();
   let repeatsKey = false;
+  const unquoted = new Map<Json, Set<string>>();
   let current = root;
+
+  function noteUnquoted(parent: Json, key: string | number, node: YamlNode): void {
+    if (node.isPlain() && typeof node.content === 'string' && node.content.includes('$'))
+      unquoted.set(parent, (unquoted.get(parent) ?? new Set<string>()).add(String(key)));
+  }
 
   function enter(node: YamlNode, depth: number): void {
     current = node;
@@ -100,12 +108,15 @@ function toDocument(root: YamlNode, source: DocumentText, allowance: { bytes: nu
     enter(node, depth);
     const scalar = node.scalar();
     if (scalar !== undefined) return scalarToJson(scalar);
-    const list = node.items()?.map((item) => {
+    const items = node.items();
+    if (!items) return fill({}, node, depth);
+    const list: Json[] = [];
+    for (const item of items) {
       const value = convert(item, depth + 1);
       if (depth <= 1 && isObject(value)) lines.set(value, source.line + item.line);
-      return value;
-    });
-    return list ?? fill({}, node, depth);
+      noteUnquoted(list, list.push(value) - 1, item);
+    }
+    return list;
   }
 
   /** Later wins, so unlike in the YAML specification a merge overrides the keys written above it. */
@@ -126,13 +137,14 @@ function toDocument(root: YamlNode, source: DocumentText, allowance: { bytes: nu
       const name = scalarToKey(scalar);
       repeatsKey ||= Object.hasOwn(object, name);
       setOwn(object, name, convert(value, depth + 1));
+      noteUnquoted(object, name, value);
     }
     return object;
   }
 
   try {
     const value = convert(root, 0);
-    return { value, line: source.line + root.line, lines, repeatsKey, text: source.text };
+    return { value, line: source.line + root.line, lines, repeatsKey, unquoted, text: source.text };
   } catch (error) {
     throw error instanceof Fault ? new Fault(error.message, { line: source.line + current.line }) : error;
   }

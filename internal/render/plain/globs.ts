@@ -10,9 +10,22 @@ export class Selection {
   readonly #include: Glob[];
   readonly #exclude: Glob[];
 
-  constructor(include: string[] = [], exclude: string[] = []) {
-    this.#include = compileAll(include, 'include');
+  /** @param field Where `include` is from, for messages. */
+  constructor(include: string[] = [], exclude: string[] = [], field = 'include') {
+    this.#include = compileAll(include, field);
     this.#exclude = compileAll(exclude, 'exclude');
+  }
+
+  /** Whether a glob of `include` names this very path, and not just a folder above it. */
+  hasExactly(names: string[]): boolean {
+    return this.has(names, 'file') && this.#include.some((glob) => match(glob, names, true) === 'yes');
+  }
+
+  /** Whether a glob of `include` may name something in this folder. */
+  hasBelow(names: string[]): boolean {
+    const leadsOn = (glob: Glob) =>
+      (glob.includes('**') || glob.length > names.length) && match(glob, names, true) !== 'no';
+    return this.has(names, 'folder') && this.#include.some(leadsOn);
   }
 
   /** A folder is selected if something in it may be. */
@@ -60,13 +73,14 @@ function compile(pattern: string, field: string): Glob {
   });
 }
 
-function match(glob: Glob, names: string[]): 'yes' | 'deeper' | 'no' {
+function match(glob: Glob, names: string[], exactly = false): 'yes' | 'deeper' | 'no' {
   let positions = new Set([0]);
   for (const name of names) {
     const next = new Set<number>();
     // A Set's iterator also visits what is added on the way.
     for (const position of positions) {
       const step = glob[position];
+      if (step === undefined && exactly) continue;
       if (step === undefined) return 'yes';
       if (step === '**') {
         next.add(position);

@@ -2,10 +2,10 @@ import { digest } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
 import { readFile } from '../manifests/reader.ts';
-import { findings, noticeOf } from '../notices.ts';
+import { findings, mergeFindings, noticeOf } from '../notices.ts';
 import { type Item, join } from '../tree/repository.ts';
 import { openEntry } from '../tree/walk.ts';
-import type { Part, TreeEntry } from '../types.ts';
+import type { Findings, Part, TreeEntry } from '../types.ts';
 import { Selection } from './globs.ts';
 
 /** A file named `Kustomization` is read only to be refused. */
@@ -13,15 +13,22 @@ const isRead = (name: string) => /\.(ya?ml|json)$/i.test(name) || name === 'Kust
 
 type Result = Part<string> | string;
 
-const fileKey = (id: string, file: string) => digest(`${id}\0${file}`);
+/** All that is under `start`, in one piece. */
+export async function readAllPlain(context: RenderContext, start: Item): Promise<Findings> {
+  const partsOf = (part: Result): Findings[] =>
+    typeof part === 'string' ? [] : [part, ...(part.children ?? []).flatMap(partsOf)];
+  return mergeFindings(partsOf(await renderPlain(context, start, new Set())));
+}
 
 /** Reads the manifests under `start`, but for the files and folders whose keys are known. */
 export async function renderPlain(context: RenderContext, start: Item, known: Set<string>): Promise<Result> {
   const { repository, budget } = context;
-  const { subPath, include, exclude } = context.options;
+  const { subPath, include, exclude, substitute, decryption } = context.options;
+  const settings = substitute || decryption ? digest(JSON.stringify([substitute, decryption])) : '';
+  const fileKey = (id: string, file: string) => digest(`${id}\0${file}\0${settings}`);
   await repository.use(subPath);
   const selection = new Selection(include, exclude);
-  const scope = digest(JSON.stringify([subPath, include, exclude]));
+  const scope = digest(JSON.stringify([subPath, include, exclude, settings]));
   let links = 0;
   // With globs, a file that is known may no longer be selected.
   const reusable = known.size > 0 && !include?.length && !exclude?.length;
@@ -51,7 +58,7 @@ export async function renderPlain(context: RenderContext, start: Item, known: Se
       const child = await visitEntry(entry, [...above, folder], [...names, entry.name]);
       if (child !== undefined) children.push(child);
     }
-    // A link's target can change while the folder's id stays the same.
+    // A link's target, or a submodule's URL, can change while the folder's id stays the same.
     return { ...findings(), children, key: links === linksBefore ? key : undefined };
   }
 
@@ -61,7 +68,7 @@ export async function renderPlain(context: RenderContext, start: Item, known: Se
     const asFile = entry.type !== 'directory' && isRead(entry.name) && selected('file');
     const asFolder = entry.type !== 'file' && !entry.name.startsWith('.') && selected('folder');
     if (!asFile && !asFolder) return undefined;
-    if (entry.type === 'symlink') links++;
+    if (entry.type === 'symlink' || entry.type === 'submodule') links++;
     const file = join(subPath, names.join('/'));
     let item: Item;
     try {

@@ -1,20 +1,10 @@
 import { mkdir, symlink, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Budget } from '../budget.ts';
 import type { RenderContext } from '../context.ts';
 import { checkContent } from '../manifests/documents.ts';
-import { Fault } from '../notices.ts';
-import type { Item, Repository } from '../tree/repository.ts';
-
-/** Runs `action`, and places at `file` any Fault that has no file of its own. */
-export async function inFile<T>(file: string, action: () => T | Promise<T>): Promise<T> {
-  try {
-    return await action();
-  } catch (error) {
-    if (error instanceof Fault) error.place.file ??= file;
-    throw error;
-  }
-}
+import { Fault, inFile } from '../notices.ts';
+import type { Item } from '../tree/repository.ts';
+import type { RenderOptions } from '../types.ts';
 
 /** The files that a tool gets to see. What was not added does not exist for it. */
 export class Checkout {
@@ -22,27 +12,7 @@ export class Checkout {
   /** From a link's path to the folder that it leads to. */
   readonly links = new Map<string, string>();
 
-  readonly repository: Repository;
-  readonly budget: Budget;
-
-  constructor(readonly context: RenderContext) {
-    this.repository = context.repository;
-    this.budget = context.budget;
-  }
-
-  async read(item: Item): Promise<Uint8Array> {
-    await this.budget.visit();
-    const bytes = await this.repository.tree.read(item.id);
-    await inFile(item.path, () => checkContent(bytes));
-    this.budget.read(bytes.length);
-    return bytes;
-  }
-
-  async add(item: Item, path = item.path): Promise<Uint8Array> {
-    const bytes = this.files.get(path) ?? (await this.read(item));
-    this.files.set(path, bytes);
-    return bytes;
-  }
+  constructor(readonly context: RenderContext) {}
 
   /** Links come last, so that no file is written through one, whatever names the file system takes as equal. */
   async writeTo(root: string): Promise<void> {
@@ -55,4 +25,21 @@ export class Checkout {
       await symlink(join(root, target), join(root, path));
     }
   }
+}
+
+/** To go on without the globs would apply what the user meant to leave out. */
+export function refuseGlobs({ include, exclude }: RenderOptions, renderer: string): void {
+  if (include?.length || exclude?.length)
+    throw new Fault(
+      `include and exclude choose among plain files, but ${renderer} renders this folder; remove them`,
+    );
+}
+
+/** A file's bytes as they are stored, within the limits. */
+export async function readItem({ repository, budget }: RenderContext, item: Item): Promise<Uint8Array> {
+  await budget.visit();
+  const bytes = await repository.tree.read(item.id);
+  await inFile(item.path, () => checkContent(bytes));
+  budget.read(bytes.length);
+  return bytes;
 }

@@ -4,7 +4,7 @@ import { truncate } from '../../text.ts';
 const HIDDEN = '***';
 const MESSAGE_LENGTH = 1000;
 /** A shorter value would blank out line numbers and small words, and hides nothing from a guesser. */
-const SHORTEST_VALUE = 4;
+export const SHORTEST_VALUE = 4;
 const SHORTEST_WORD = 8;
 
 /** Ways in which Go, go-yaml and the tools quote their input, cut or encoded so that no search would find it. */
@@ -37,11 +37,17 @@ export function scrub(complaint: string, secrets: string[], paths: Iterable<stri
   text = text.slice(0, 4 * MESSAGE_LENGTH);
 
   const names = new Set([...paths].flatMap((path) => path.split('/')));
-  const found = [...new Set(secrets.flatMap(spellings))].filter(
-    (form) => !names.has(form) && text.includes(form),
+  return (
+    truncate(hide(text, secrets, names).replace(/\s+/g, ' ').trim(), MESSAGE_LENGTH) || 'it gave no reason'
   );
-  for (const form of found.sort((a, b) => b.length - a.length)) text = text.replaceAll(form, HIDDEN);
-  return truncate(text.replace(/\s+/g, ' ').trim(), MESSAGE_LENGTH) || 'it gave no reason';
+}
+
+/** The text without the secrets, in any of their usual spellings, but for the words that are known to be harmless. */
+export function hide(text: string, secrets: string[], harmless: ReadonlySet<string> = new Set()): string {
+  return [...new Set(secrets.flatMap(spellings))]
+    .filter((form) => !harmless.has(form) && text.includes(form))
+    .sort((a, b) => b.length - a.length)
+    .reduce((rest, form) => rest.replaceAll(form, HIDDEN), text);
 }
 
 function spellings(secret: string): string[] {

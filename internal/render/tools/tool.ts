@@ -8,21 +8,31 @@ import type { Checkout } from './checkout.ts';
 import { LIMITS, MIB } from '../limits.ts';
 import { Fault, TransientFault } from '../notices.ts';
 
-type Tool = 'kustomize' | 'helm';
+type Tool = 'kustomize' | 'helm' | 'sops';
 
-/** `complaint` is the tool's own message, which may quote a Secret. */
-type ToolResult = { output: Buffer } | { complaint: string };
+interface ToolResult {
+  code: number | null;
+  output: Buffer;
+  /** The tool's own message, which may quote a Secret. */
+  complaint: string;
+}
 
-const STDERR_BYTES = 64 * 1024;
+interface Invocation {
+  args: string[];
+  /** All of its environment. */
+  env?: Record<string, string | undefined>;
+}
+
+const STDERR_BYTES = 4 * MIB;
 const slot = pLimit(LIMITS.toolsAtOnce);
 
-/** Runs a tool on a temporary copy of the checkout, whose root `argumentsFor` is given. */
+/** Runs a tool on a temporary copy of the checkout, whose root `invocationAt` is given. */
 export async function runTool(
   tool: Tool,
   checkout: Checkout,
-  argumentsFor: (root: string) => string[],
+  invocationAt: (root: string) => Invocation,
 ): Promise<ToolResult> {
-  checkout.repository.requireRemotes();
+  checkout.context.repository.requireRemotes();
   const program = await findProgram(tool);
   const result = await slot(async () => {
     let folder: string | undefined;
@@ -31,16 +41,15 @@ export async function runTool(
       // With no HOME, helm looks for plugins and a kubeconfig under its working directory, so that is not the root.
       const root = join(folder, 'checkout');
       await checkout.writeTo(root);
-      const ran = await execute(tool, program, argumentsFor(root), folder);
-      if ('output' in ran) return ran;
-      return { complaint: ran.complaint.replaceAll(`${root}/`, '').replaceAll(root, '.') };
+      const ran = await execute(tool, program, invocationAt(root), folder);
+      return { ...ran, complaint: ran.complaint.replaceAll(`${root}/`, '').replaceAll(root, '.') };
     } catch (error) {
       throw error instanceof Fault ? error : new TransientFault(`${tool} could not run: ${messageOf(error)}`);
     } finally {
       if (folder !== undefined) await rm(folder, { recursive: true, force: true });
     }
   });
-  checkout.budget.restartClock();
+  checkout.context.budget.restartClock();
   return result;
 }
 
@@ -60,9 +69,14 @@ async function findProgram(tool: Tool): Promise<string> {
   );
 }
 
-function execute(tool: Tool, program: string, args: string[], cwd: string): Promise<ToolResult> {
+function execute(
+  tool: Tool,
+  program: string,
+  { args, env = {} }: Invocation,
+  cwd: string,
+): Promise<ToolResult> {
   return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { cwd, env: {}, stdio: ['ignore', 'pipe', 'pipe'] });
+    const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
     const output: Buffer[] = [];
     let outputBytes = 0;
     let complaint = '';
@@ -92,7 +106,7 @@ function execute(tool: Tool, program: string, args: string[], cwd: string): Prom
       if (fault) reject(fault);
       else if (signal)
         reject(new TransientFault(`${tool} was ended by ${signal}; it may have run out of memory`));
-      else resolve(code === 0 ? { output: Buffer.concat(output) } : { complaint });
+      else resolve({ code, output: Buffer.concat(output), complaint });
     });
   });
 }

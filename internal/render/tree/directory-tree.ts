@@ -22,7 +22,8 @@ export function directoryTree(root: string): FileTree {
         let type: TreeEntry['type'] | undefined;
         if (found.isSymbolicLink()) type = 'symlink';
         else if (found.isFile()) type = 'file';
-        else if (found.isDirectory()) type = declared.includes(path) ? 'submodule' : 'directory';
+        else if (found.isDirectory())
+          type = declared.includes(path) && (await readdir(path)).length === 0 ? 'submodule' : 'directory';
         if (type && found.name !== '.git') entries.push({ name: found.name, type, id: idOf(type, path) });
       }
       return entries;
@@ -32,7 +33,7 @@ export function directoryTree(root: string): FileTree {
   };
 }
 
-/** On disk a submodule is a folder, even an empty one, but the controller will not see its files. */
+/** On disk, a submodule that is not checked out is an empty folder, which must not pass for one that declares nothing. */
 async function submodulePaths(root: string): Promise<string[]> {
   const file = join(root, '.gitmodules');
   const text = existsSync(file) ? await readFile(file, 'utf8') : '';

@@ -34,3 +34,12 @@ export function withMounts(main: FileTree, mounted: ReadonlyMap<string, FileTree
     },
   };
 }
+
+/** In the mount of a repository's branches, the file that names one on each line. */
+export const BRANCH_LIST = 'branches';
+
+/** In the mount of a file's URL, the name of that file. */
+export function fileNameIn(url: string): string {
+  const name = URL.parse(url)?.pathname.split('/').at(-1) ?? '';
+  return /^\w[\w.+-]{0,200}$/.test(name) ? name : 'file';
+}

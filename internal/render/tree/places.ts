@@ -8,17 +8,21 @@ function placeOf({ type, url, reference }: RemoteInput, path: string): string {
   return type === 'git' && path ? `${displayUrl(url)}/${path}` : displayUrl(url);
 }
 
-/** The part with `podinfo/templates/x.yaml` or `https://host/repo//base/x.yaml` for each path in a mount. */
+/** With `podinfo/templates/x.yaml` or `https://host/repo//base/x.yaml` for a path in a mount. */
+export function withRemotePlace<T extends { file: string }>(
+  found: T,
+  remotes: ReadonlyMap<string, RemoteInput>,
+): T {
+  const mount = mountIn(found.file) ?? '';
+  const input = remotes.get(mount);
+  return input ? { ...found, file: placeOf(input, found.file.slice(mount.length)) } : found;
+}
 export function withRemotePlaces(
   part: Part<string> | string,
   remotes: ReadonlyMap<string, RemoteInput>,
 ): Part<string> | string {
   if (typeof part === 'string' || remotes.size === 0) return part;
-  const named = <T extends { file: string }>(found: T): T => {
-    const mount = mountIn(found.file) ?? '';
-    const input = remotes.get(mount);
-    return input ? { ...found, file: placeOf(input, found.file.slice(mount.length)) } : found;
-  };
+  const named = <T extends { file: string }>(found: T) => withRemotePlace(found, remotes);
   return {
     key: part.key,
     manifests: part.manifests.map(named),

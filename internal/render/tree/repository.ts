@@ -1,9 +1,10 @@
 import { posix } from 'node:path';
 import { digest } from '../../text.ts';
 import { LIMITS } from '../limits.ts';
-import { Fault, TransientFault } from '../notices.ts';
-import type { FileTree, TreeEntry, RemoteInput } from '../types.ts';
-import { mountIn, withMounts, mountOf } from './mounts.ts';
+import { Fault, inFile, TransientFault } from '../notices.ts';
+import type { FileTree, MountedTree, RemoteInput, TreeEntry } from '../types.ts';
+import { mountIn, mountOf, withMounts } from './mounts.ts';
+import { submoduleAt } from './submodules.ts';
 
 /** A file or folder, with links resolved. */
 export interface Item {
@@ -11,10 +12,9 @@ export interface Item {
   id: string;
   /** A folder's real path. A linked file keeps the link's name, in the real folder of the link. */
   path: string;
+  /** Set on the root of a repository or of a submodule. */
+  root?: { url: string | undefined };
 }
-
-export const SUBMODULE =
-  'a Git submodule, whose files are not fetched; exclude it, or track its own repository';
 
 export function join(folder: string, name: string): string {
   return folder === '' ? name : `${folder}/${name}`;
@@ -55,7 +55,8 @@ export class Repository {
 
   constructor(
     main: FileTree,
-    private readonly mounted: ReadonlyMap<string, FileTree> = new Map(),
+    private readonly url: string | undefined,
+    private readonly mounted: ReadonlyMap<string, MountedTree> = new Map(),
   ) {
     this.tree = withMounts(main, mounted);
   }
@@ -65,19 +66,16 @@ export class Repository {
    * one round fetches it. No tool runs, and nothing of this render counts.
    */
   async mount(input: RemoteInput): Promise<Item | undefined> {
-    const mount = mountOf(input);
-    if (!this.remotes.has(mount) && this.remotes.size === LIMITS.remotes)
-      throw new Fault(
-        `the files name more than ${LIMITS.remotes} remote inputs; split them among several paths`,
-      );
-    this.remotes.set(mount, input);
-    return this.locate(mount);
+    return this.locate(this.#askFor(input));
+  }
+
+  get lacksRemotes(): boolean {
+    return [...this.remotes.keys()].some((mount) => !this.mounted.has(mount));
   }
 
   /** Throws unless every remote input that was asked for is at hand. */
   requireRemotes(): void {
-    if ([...this.remotes.keys()].some((mount) => !this.mounted.has(mount)))
-      throw new TransientFault('it needs remote inputs that have not been fetched');
+    if (this.lacksRemotes) throw new TransientFault('it needs remote inputs that have not been fetched');
   }
 
   async entries(folder: Item): Promise<Map<string, TreeEntry>> {
@@ -104,13 +102,15 @@ export class Repository {
   }
 
   /** Changes whenever `use` or `locate` would give another answer for one of the inputs. */
-  async fingerprint(inputs: Iterable<string>, pause: () => Promise<void>): Promise<string> {
+  async fingerprint(inputs: string[], pause: () => Promise<void>): Promise<string> {
     const answers: unknown[] = [];
     for (const input of inputs) {
       await pause();
       try {
         const item = await this.#find(input);
-        answers.push(item?.type === 'directory' && input.endsWith('/') ? item.path : item);
+        answers.push(
+          item?.type === 'directory' && input.endsWith('/') ? item.path : [item?.type, item?.id, item?.path],
+        );
       } catch (error) {
         if (!(error instanceof Fault)) throw error;
         answers.push([error.message, error.place]);
@@ -119,13 +119,48 @@ export class Repository {
     return digest(JSON.stringify(answers));
   }
 
+  #askFor(input: RemoteInput): string {
+    const mount = mountOf(input);
+    if (!this.remotes.has(mount) && this.remotes.size === LIMITS.remotes)
+      throw new Fault(
+        `the files name more than ${LIMITS.remotes} remote inputs; split them among several paths`,
+      );
+    this.remotes.set(mount, input);
+    return mount;
+  }
+
+  #rootOf(mount: string): Item | undefined {
+    if (!mount) return { type: 'directory', id: this.tree.rootId, path: '', root: { url: this.url } };
+    const mounted = this.mounted.get(mount);
+    return (
+      mounted && {
+        type: 'directory',
+        id: `${mount}/${mounted.rootId}`,
+        path: mount,
+        root: { url: mounted.url },
+      }
+    );
+  }
+
   async #find(path: string): Promise<Item | undefined> {
     const mount = mountIn(path) ?? '';
-    const mounted = this.mounted.get(mount);
-    if (mount && !mounted) return undefined;
-    const id = mounted ? `${mount}/${mounted.rootId}` : this.tree.rootId;
-    const root: Item = { type: 'directory', id, path: mount };
-    return (await this.#descend([root], path.slice(mount.length), { links: 0 }))?.at(-1);
+    const root = this.#rootOf(mount);
+    return root && (await this.#descend([root], path.slice(mount.length), { links: 0 }))?.at(-1);
+  }
+
+  /** A submodule's files appear in its place, as they do in a checkout. */
+  async #enterSubmodule(trail: Item[], entry: TreeEntry, file: string): Promise<Item> {
+    const parent = trail.findLast(({ root }) => root);
+    const listed = parent && (await this.entries(parent)).get('.gitmodules');
+    const text = listed?.type === 'file' ? new TextDecoder().decode(await this.tree.read(listed.id)) : '';
+    const prefix = join(parent?.path ?? '', '');
+    this.inputs.add(`${prefix}.gitmodules`);
+    const input = await inFile(file, () =>
+      submoduleAt(file.slice(prefix.length), entry.id, text, parent?.root?.url),
+    );
+    const root = this.#rootOf(this.#askFor(input));
+    if (!root) throw new Fault('a Git submodule that has not been fetched', { file });
+    return { ...root, path: file };
   }
 
   /** A trail is the items from the root down, which is what `..` needs. */
@@ -143,8 +178,8 @@ export class Repository {
       if (!entry) return undefined;
       checkName(name);
       const file = join(folder.path, name);
-      if (entry.type === 'submodule') throw new Fault(SUBMODULE, { file });
-      if (entry.type === 'symlink') trail = await this.#follow(trail, entry, file, followed);
+      if (entry.type === 'submodule') trail = [...trail, await this.#enterSubmodule(trail, entry, file)];
+      else if (entry.type === 'symlink') trail = await this.#follow(trail, entry, file, followed);
       else trail = [...trail, { type: entry.type, id: entry.id, path: file }];
     }
     return trail;

@@ -1,15 +1,18 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import type { FileTree } from '../../render/types.ts';
-import { SharedStep, type OnStep } from '../steps.ts';
-import { Batches } from './store/batches.ts';
-import { download, historyDigest, NoSuchCommit } from './store/download.ts';
-import { CorruptReply, DamagedClone, Refused } from './errors.ts';
+import { SEMVER_PREFIX } from '../../versions.ts';
+import { Batches } from '../batches.ts';
+import { CorruptReply, DamagedClone, Refused } from '../errors.ts';
+import type { Commit, TrustedKeys } from '../remote.ts';
+import { type OnStep, SharedStep } from '../steps.ts';
 import { resolveReference, type Target } from './references.ts';
-import type { Offer, Server } from './transport/server.ts';
+import { Verifier } from './signatures/verifier.ts';
+import { download, historyDigest, NoSuchCommit } from './store/download.ts';
+import type { StoredCommit } from './store/objects.ts';
 import { Store } from './store/store.ts';
+import type { Offer, Server } from './transport/server.ts';
 import { SIZE_LIMIT } from './transport/transport.ts';
-import type { Commit } from '../remote.ts';
 
 /** Each download leaves a pack. With this many more than there are references in use, the clone starts afresh. */
 const MAX_SPARE_PACKS = 64;
@@ -32,6 +35,7 @@ export class Clone {
   readonly #listingStep = new SharedStep('connecting');
   readonly #downloadStep = new SharedStep('downloading');
   readonly #references = new Map<string, Use>();
+  readonly #verifier = new Verifier();
   #current: Store;
   /** Kept for commits that were fetched just before a fresh start, and are rendered just after it. */
   #previous: Store | undefined;
@@ -42,22 +46,21 @@ export class Clone {
     this.#current = this.#newStore();
   }
 
-  async fetch(reference: string, signal: AbortSignal, onStep: OnStep): Promise<Commit> {
+  async fetch(reference: string, signal: AbortSignal, onStep: OnStep, keys?: TrustedKeys): Promise<Commit> {
     const use = { ...this.#references.get(reference), time: performance.now() };
     this.#references.set(reference, use);
-    try {
-      return await this.#fetch(reference, use, signal, onStep);
-    } catch (error) {
+    const target = await this.#fetch(reference, use, signal, onStep).catch((error: unknown) => {
       // A push between the listing and the download gets us refused, and damage may show only in a download.
       if (!(error instanceof Refused || error instanceof DamagedClone)) throw error;
-      return await this.#fetch(reference, use, signal, onStep);
-    }
+      return this.#fetch(reference, use, signal, onStep);
+    });
+    const { store, stored } = this.#find(target.commit);
+    if (keys) await store.use(() => this.#verifier.require(store, target, keys));
+    return reference.startsWith(SEMVER_PREFIX) ? { ...stored.commit, tag: target.tag } : stored.commit;
   }
 
   async withTree<T>(sha: string, work: (tree: FileTree) => Promise<T>): Promise<T> {
-    const store = [this.#current, this.#previous].find((each) => each?.commits.has(sha) && !each.damaged);
-    const stored = store?.commits.get(sha);
-    if (!store || !stored) throw new DamagedClone();
+    const { store, stored } = this.#find(sha);
     const result = await store.use(() => work(store.tree(stored.tree)));
     // The work may have taken a file that could not be read for a fault of the commit.
     if (store.damaged) throw new DamagedClone();
@@ -69,7 +72,14 @@ export class Clone {
     this.#previous?.retire();
   }
 
-  async #fetch(reference: string, use: Use, signal: AbortSignal, onStep: OnStep): Promise<Commit> {
+  #find(sha: string): { store: Store; stored: StoredCommit } {
+    const store = [this.#current, this.#previous].find((each) => each?.commits.has(sha) && !each.damaged);
+    const stored = store?.commits.get(sha);
+    if (!store || !stored) throw new DamagedClone();
+    return { store, stored };
+  }
+
+  async #fetch(reference: string, use: Use, signal: AbortSignal, onStep: OnStep): Promise<Target> {
     const offer = await this.#listingStep.follow(onStep, () =>
       this.#listings.join('', signal, (shared) => this.#server.list(shared, this.#listingStep.set)),
     );
@@ -79,10 +89,10 @@ export class Clone {
       const commit =
         this.#held(target) ??
         (await this.#downloadStep.follow(onStep, () =>
-          this.#downloads.join(target.commit, signal, (shared) => this.#download(offer, target, use, shared)),
+          this.#downloads.join(target.object, signal, (shared) => this.#download(offer, target, use, shared)),
         ));
       use.sha = commit.sha;
-      return commit;
+      return target;
     } catch (error) {
       if (error instanceof NoSuchCommit) use.missingFrom = historyDigest(offer);
       throw error;
@@ -90,7 +100,9 @@ export class Clone {
   }
 
   #held(target: Target): Commit | undefined {
-    return this.#current.damaged ? undefined : this.#current.commits.get(target.commit)?.commit;
+    const { damaged, commits, tags } = this.#current;
+    const lacksTag = target.object !== target.commit && !tags.has(target.object);
+    return damaged || lacksTag ? undefined : commits.get(target.commit)?.commit;
   }
 
   async #download(offer: Offer, target: Target, use: Use, signal: AbortSignal): Promise<Commit> {

@@ -1,36 +1,56 @@
 import { printable, truncate } from '../../text.ts';
-import { GitError } from './errors.ts';
+import { requireHighestIn, SEMVER_PREFIX } from '../../versions.ts';
+import { CorruptReply, SourceError } from '../errors.ts';
 import type { Listing, Tip } from './transport/protocol.ts';
 
 export interface Target extends Tip {
   /** False for a commit that is named by its SHA, and at which no reference points. */
   listed: boolean;
+  /** The tag's name, where the reference is a tag or a range of them. */
+  tag?: string | undefined;
 }
 
+const TAGS = 'refs/tags/';
+
 export function resolveReference({ tips }: Listing, reference: string): Target {
-  if (tips.size === 0) throw new GitError('the repository is empty; push a commit to it');
+  if (tips.size === 0) throw new SourceError('the repository is empty; push a commit to it');
   // As in Git, a SHA wins over a branch of that name. Otherwise whoever can push could redirect a pinned commit.
   if (/^[\da-f]{40}$/i.test(reference)) return resolveSha(tips, reference.toLowerCase());
 
+  if (reference.startsWith(SEMVER_PREFIX)) return resolveRange(tips, reference.slice(SEMVER_PREFIX.length));
   const name = truncate(printable(reference), 100);
-  const find = (refs: string[]) => refs.flatMap((ref) => tips.get(ref) ?? []);
+  const find = (refs: string[]) => refs.flatMap((ref) => targetAt(tips, ref) ?? []);
   const [exact, other] = find(exactRefs(reference));
   if (other) {
-    throw new GitError(`"${name}" is both a branch and a tag; write refs/heads/${name} or refs/tags/${name}`);
+    throw new SourceError(
+      `"${name}" is both a branch and a tag; write refs/heads/${name} or refs/tags/${name}`,
+    );
   }
   const tip = exact ?? find(abbreviatedRefs(reference))[0];
-  if (tip) return { ...tip, listed: true };
+  if (tip) return tip;
   if (/^[\da-f]{7,39}$/i.test(reference)) {
-    throw new GitError(
+    throw new SourceError(
       `no branch or tag is named "${name}"; for a commit, write all 40 characters of its SHA`,
     );
   }
   if (/[~^]|@\{/.test(reference)) {
-    throw new GitError(
+    throw new SourceError(
       `"${name}" is relative to another commit, which is not supported; write a branch, a tag, or the SHA that \`git rev-parse\` prints for it`,
     );
   }
-  throw new GitError(`no such reference: the repository has no branch or tag "${name}"`);
+  throw new SourceError(`no such reference: the repository has no branch or tag "${name}"`);
+}
+
+function targetAt(tips: Map<string, Tip>, ref: string): Target | undefined {
+  const tip = tips.get(ref);
+  return tip && { ...tip, listed: true, tag: ref.startsWith(TAGS) ? ref.slice(TAGS.length) : undefined };
+}
+
+function resolveRange(tips: Map<string, Tip>, range: string): Target {
+  const tags = [...tips.keys()].flatMap((ref) => (ref.startsWith(TAGS) ? ref.slice(TAGS.length) : []));
+  const target = targetAt(tips, TAGS + requireHighestIn(range.trim(), tags, 'tag'));
+  if (!target) throw new CorruptReply();
+  return target;
 }
 
 function resolveSha(tips: Map<string, Tip>, sha: string): Target {

@@ -1,15 +1,15 @@
 import { digest } from '../../../text.ts';
+import { Refused, SourceError } from '../../errors.ts';
+import type { Commit } from '../../remote.ts';
 import type { OnStep } from '../../steps.ts';
-import { GitError, Refused } from '../errors.ts';
-import { type Listing, type PackRequest, WHOLE_HISTORY } from '../transport/protocol.ts';
 import type { Target } from '../references.ts';
+import { type Listing, type PackRequest, WHOLE_HISTORY } from '../transport/protocol.ts';
 import type { Offer } from '../transport/server.ts';
 import type { Store } from './store.ts';
-import type { Commit } from '../../remote.ts';
 
 const SEARCH_DEPTHS = [32, 1024, WHOLE_HISTORY];
 
-export class NoSuchCommit extends GitError {
+export class NoSuchCommit extends SourceError {
   constructor(sha: string) {
     super(`no such commit: no branch or tag of the repository contains ${sha}; check the SHA, and push it`);
   }
@@ -38,6 +38,7 @@ export async function download(transfer: Transfer, target: Target, haves: string
     if (!(error instanceof Refused) || target.listed) throw error;
     await searchHistory(transfer, target.commit);
   }
+  if (target.object !== target.commit) transfer.store.tags.add(target.object);
   return (await transfer.store.adopt(target.commit)).commit;
 }
 

@@ -1,6 +1,6 @@
 import type { TreeEntry } from '../../../render/types.ts';
 import { printable, truncate } from '../../../text.ts';
-import { CorruptReply } from '../errors.ts';
+import { CorruptReply } from '../../errors.ts';
 import type { Commit } from '../../remote.ts';
 
 const ENTRY_TYPES = new Map<number, TreeEntry['type']>([

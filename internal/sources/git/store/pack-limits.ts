@@ -1,6 +1,6 @@
 import { inflateSync } from 'node:zlib';
 import { isObject, numberAt } from '../../../json.ts';
-import { CorruptReply } from '../errors.ts';
+import { CorruptReply } from '../../errors.ts';
 import { SIZE_LIMIT, TooLarge } from '../transport/transport.ts';
 
 const UNPACKED_LIMIT = 16 * SIZE_LIMIT;

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { deflateSync } from 'node:zlib';
 import { indexPack, readObject } from 'isomorphic-git';
-import { codeOf, DamagedClone, GitError } from '../errors.ts';
+import { codeOf, DamagedClone, SourceError } from '../../errors.ts';
 import { checkUnpackedSize } from './pack-limits.ts';
 
 const LONGEST_TURN_MS = 10;
@@ -63,7 +63,9 @@ export class Packs {
     } catch (error) {
       const code = codeOf(error) ?? '';
       if (!/^E[A-Z]+$/.test(code) || code === 'ENOENT') throw new DamagedClone();
-      throw new GitError(`cannot write the clone (${code}); check the space and rights of --repository-dir`);
+      throw new SourceError(
+        `cannot write the clone (${code}); check the space and rights of --repository-dir`,
+      );
     }
   }
 

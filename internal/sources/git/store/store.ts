@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import type { FileTree, TreeEntry } from '../../../render/types.ts';
-import { DamagedClone, GitError } from '../errors.ts';
+import { DamagedClone, SourceError } from '../../errors.ts';
 import { parseCommit, parseTree, type StoredCommit } from './objects.ts';
 import { type GitObject, Packs } from './packs.ts';
 
@@ -12,6 +12,8 @@ export class Store {
   readonly packs: Packs;
   /** Oldest first. */
   readonly commits = new Map<string, StoredCommit>();
+  /** The ids of the annotated tags that came with those. */
+  readonly tags = new Set<string>();
   damaged = false;
   readonly #directory: string;
   readonly #listings = new Map<string, Promise<TreeEntry[]>>();
@@ -48,10 +50,15 @@ export class Store {
   /** Records a commit that a pack has brought. */
   async adopt(sha: string): Promise<StoredCommit> {
     const { type, content } = await this.#read(sha);
-    if (type !== 'commit') throw new GitError(`the reference points at a ${type}, not at a commit`);
+    if (type !== 'commit') throw new SourceError(`the reference points at a ${type}, not at a commit`);
     const stored = parseCommit(sha, content);
     this.commits.set(sha, stored);
     return stored;
+  }
+
+  /** The bytes of a commit or tag, which is what a signature covers. */
+  async contentOf(id: string): Promise<Buffer> {
+    return (await this.#read(id)).content;
   }
 
   tree(rootId: string): FileTree {

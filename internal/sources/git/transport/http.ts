@@ -1,17 +1,22 @@
 import type { IncomingMessage } from 'node:http';
-import { basicAuthorization } from '../../../net/route.ts';
-import { certificatesIn } from '../../../net/trust.ts';
-import type { OnStep } from '../../steps.ts';
+import { trustOnly } from '../../../net/trust.ts';
 import type { AllowList } from '../../allowed.ts';
-import { type Endpoint, parseEndpoint } from './endpoint.ts';
-import { connectionError, GitError, NoSuchRepository } from '../errors.ts';
-import { type HttpRequest, proxyRefusal, send } from './http-request.ts';
-import { readReply, type Transport } from './transport.ts';
+import { type Endpoint, parseEndpoint } from '../../endpoint.ts';
+import { connectionError, NoSuchRepository, SourceError } from '../../errors.ts';
+import {
+  authorizationOf,
+  certificatesOf,
+  type HttpRequest,
+  MAX_REDIRECTS,
+  proxyRefusal,
+  REDIRECTS,
+  send,
+} from '../../http-request.ts';
 import type { Remote } from '../../remote.ts';
+import type { OnStep } from '../../steps.ts';
+import { readReply, type Transport } from './transport.ts';
 
 const DISCOVERY = '/info/refs?service=git-upload-pack';
-const REDIRECTS = [301, 302, 303, 307, 308];
-const MAX_REDIRECTS = 5;
 
 /** Git's smart HTTP protocol. */
 export class HttpTransport implements Transport {
@@ -44,7 +49,7 @@ export class HttpTransport implements Transport {
       response.destroy();
       base = this.#follow(url, location);
     }
-    throw new GitError(
+    throw new SourceError(
       `the server redirects more than ${MAX_REDIRECTS} times; use the repository's final URL`,
     );
   }
@@ -63,9 +68,10 @@ export class HttpTransport implements Transport {
     const authorization = request.url.origin === this.#start.origin ? this.#authorization : undefined;
     // Some hosts serve Git only to an agent whose name starts with "git/".
     const headers = { ...request.headers, 'user-agent': 'git/gittrack', 'cache-control': 'no-cache' };
+    const authorities = this.#authorities;
     return send({
       ...request,
-      authorities: this.#authorities,
+      trust: authorities && (() => trustOnly(authorities)),
       headers: authorization ? { ...headers, authorization } : headers,
     });
   }
@@ -74,13 +80,13 @@ export class HttpTransport implements Transport {
     const to = URL.canParse(location, from.href) ? new URL(location, from) : undefined;
     if (!to || !/^https?:$/.test(to.protocol) || !to.pathname.endsWith('/info/refs')) throw loginPage();
     if (from.protocol === 'https:' && to.protocol === 'http:') {
-      throw new GitError(
+      throw new SourceError(
         "the server redirects from HTTPS to HTTP, which is refused; use the repository's final URL",
       );
     }
     const endpoint = parseEndpoint(to.origin + to.pathname.slice(0, -'/info/refs'.length));
     if (!this.#allows(endpoint)) {
-      throw new GitError('the server redirects to a URL that --allowed-repositories does not allow');
+      throw new SourceError('the server redirects to a URL that --allowed-repositories does not allow');
     }
     return urlOf(endpoint);
   }
@@ -91,42 +97,46 @@ export class HttpTransport implements Transport {
       const type = response.headers['content-type']?.toLowerCase() ?? '';
       if (type.includes('html')) throw loginPage();
       if (!type.startsWith(`application/x-git-upload-pack-${kind}`)) {
-        throw new GitError("the server does not speak Git's smart HTTP protocol at this URL; check the URL");
+        throw new SourceError(
+          "the server does not speak Git's smart HTTP protocol at this URL; check the URL",
+        );
       }
       return await readReply(response);
     } catch (error) {
       response.destroy();
-      throw error instanceof GitError ? error : connectionError(error);
+      throw error instanceof SourceError ? error : connectionError(error);
     }
   }
 
-  #refusal(status: number, url: URL): GitError {
+  #refusal(status: number, url: URL): SourceError {
     if (status === 404 || status === 410) return new NoSuchRepository();
     if (status === 407) return proxyRefusal(status);
     // Azure DevOps sends its sign-in page with this status.
     if (status === 203) return loginPage();
-    if (status === 429) return new GitError('the server limits our requests (HTTP 429); poll less often');
+    if (status === 429) return new SourceError('the server limits our requests (HTTP 429); poll less often');
     if (status !== 401 && status !== 403) {
-      return new GitError(`the server answered HTTP ${status}; if this lasts, see the log of the Git server`);
+      return new SourceError(
+        `the server answered HTTP ${status}; if this lasts, see the log of the Git server`,
+      );
     }
     if (this.#authorization === undefined) {
-      return new GitError(
+      return new SourceError(
         `the server asks for credentials (HTTP ${status}); check the URL, or add a deployKey of type HTTPBasicAuth`,
       );
     }
     if (url.origin !== this.#start.origin) {
-      return new GitError(
+      return new SourceError(
         "the server redirects to another origin, which asks for credentials and is not given ours; use the repository's final URL",
       );
     }
-    return new GitError(
+    return new SourceError(
       `the server rejected the credentials (HTTP ${status}); check that the password or token is valid and may read the repository`,
     );
   }
 }
 
-function loginPage(): GitError {
-  return new GitError(
+function loginPage(): SourceError {
+  return new SourceError(
     'the server answers with a web page, perhaps a login page, in place of Git; check the URL and the credentials',
   );
 }
@@ -137,26 +147,4 @@ function urlOf({ scheme, host, port, path }: Endpoint): URL {
 
 function below(base: URL, suffix: string): URL {
   return new URL(base.href.replace(/\/+$/, '') + suffix);
-}
-
-function authorizationOf({ user, password }: Endpoint, { credentials }: Remote): string | undefined {
-  if (!credentials) return user || password ? basicAuthorization(`${user}:${password}`) : undefined;
-  if (credentials.type !== 'HTTPBasicAuth') {
-    throw new GitError(
-      'an SSH key does not work with an HTTP URL; set deployKey.type to HTTPBasicAuth, or use the SSH URL',
-    );
-  }
-  const userPassword = credentials.userPassword.replace(/^\s+|[\r\n]+$/g, '');
-  if (!/^.*:.*$/.test(userPassword)) {
-    throw new GitError('the HTTPBasicAuth credentials must be one line of the form user:password');
-  }
-  return basicAuthorization(userPassword);
-}
-
-function certificatesOf({ caCertificate }: Remote): string[] | undefined {
-  if (!caCertificate?.trim()) return undefined;
-  const certificates = certificatesIn(caCertificate);
-  if (certificates.length === 0)
-    throw new GitError('ca.crt in the credentials Secret is not a PEM certificate');
-  return certificates;
 }

@@ -1,6 +1,7 @@
 import { createHmac, hash } from 'node:crypto';
-import { type Endpoint, hostAddress } from './endpoint.ts';
-import { GitError } from '../errors.ts';
+import { matchesWildcards } from '../../../text.ts';
+import { type Endpoint, hostAddress } from '../../endpoint.ts';
+import { SourceError } from '../../errors.ts';
 
 interface Entry {
   type: string;
@@ -33,11 +34,11 @@ export class KnownHost {
   }
 
   /** Why the key is not to be trusted, or undefined if it is. */
-  objection(key: Buffer): GitError | undefined {
+  objection(key: Buffer): SourceError | undefined {
     const same = this.#entries.filter((entry) => entry.key.equals(key));
     const fingerprint = `SHA256:${hash('sha256', key, 'base64').replace(/=+$/, '')}`;
     if (same.some((entry) => entry.revoked)) {
-      return new GitError(
+      return new SourceError(
         `the host key ${fingerprint} is marked @revoked in known_hosts; the server needs a new key`,
       );
     }
@@ -45,7 +46,7 @@ export class KnownHost {
     const { port } = this.#endpoint;
     const scan = `ssh-keyscan ${port === 22 ? '' : `-p ${port} `}${hostAddress(this.#endpoint)}`;
     const fix = `put the output of "${scan}" under the key known_hosts in the credentials Secret, or in the --ssh-known-hosts file`;
-    return new GitError(
+    return new SourceError(
       this.#entries.some((entry) => !entry.revoked)
         ? `the host key has changed to ${fingerprint}, which may be an attack; if the server's owner confirms it, ${fix}`
         : `the host key ${fingerprint} is unknown; check that fingerprint, then ${fix}`,
@@ -63,24 +64,4 @@ function matches(hosts: string, name: string): boolean {
     .split(',')
     .filter((pattern) => matchesWildcards(pattern.replace(/^!/, '').replace(/^\[(.*)\]:22$/, '$1'), name));
   return matching.length > 0 && !matching.some((pattern) => pattern.startsWith('!'));
-}
-
-/** Not a regular expression: a tenant writes the pattern, and could make that backtrack for ever. */
-function matchesWildcards(pattern: string, name: string): boolean {
-  let at = 0;
-  let star: { at: number; position: number } | undefined;
-  for (let position = 0; position < name.length;) {
-    if (pattern[at] === '*') {
-      star = { at: ++at, position };
-    } else if (pattern[at] === '?' || pattern[at] === name[position]) {
-      at++;
-      position++;
-    } else if (star) {
-      at = star.at;
-      position = ++star.position;
-    } else {
-      return false;
-    }
-  }
-  return /^\**$/.test(pattern.slice(at));
 }

@@ -2,7 +2,7 @@
 // isomorphic-git's own fetch lists the references a second time, cannot be aborted, and with `depth` downloads
 // every file again.
 import { hash } from 'node:crypto';
-import { CorruptReply, CutOff, GitError, Refused } from '../errors.ts';
+import { CorruptReply, CutOff, Refused, SourceError } from '../../errors.ts';
 
 export interface Tip {
   /** What the reference points at: a commit, or an annotated tag. */
@@ -58,7 +58,7 @@ export function parseListing(reply: Buffer): Listing {
     inPreamble = line.startsWith('# service=');
     if (capabilities !== undefined) listing.capabilities = new Set(capabilities.split(' '));
     if (listing.capabilities.has('object-format=sha256')) {
-      throw new GitError('the repository uses SHA-256 object ids, which are not supported');
+      throw new SourceError('the repository uses SHA-256 object ids, which are not supported');
     }
     if (payload && !inPreamble) addTip(listing.tips, line);
   }
@@ -78,7 +78,7 @@ export function afterListing(reply: Buffer): Buffer {
 
 function addTip(tips: Map<string, Tip>, line: string): void {
   if (line.startsWith('ERR ')) {
-    throw new GitError('the server refused to list the repository; check the URL and the credentials');
+    throw new SourceError('the server refused to list the repository; check the URL and the credentials');
   }
   if (line.startsWith('shallow ') || line === 'version 1') return;
   const [, id, name, peeled] = /^([\da-f]{40}) ([^ ^]+)(\^\{\})?$/.exec(line) ?? [];
@@ -89,7 +89,7 @@ function addTip(tips: Map<string, Tip>, line: string): void {
 
 export function packRequest({ capabilities }: Listing, { wants, depth, haves }: PackRequest): Buffer {
   if (!capabilities.has('side-band-64k') && !capabilities.has('side-band')) {
-    throw new GitError('the server lacks the side-band capability of the Git protocol; upgrade it');
+    throw new SourceError('the server lacks the side-band capability of the Git protocol; upgrade it');
   }
   const chosen = CAPABILITIES.filter((name) => capabilities.has(name));
   if (!capabilities.has('side-band-64k')) chosen.push('side-band');
@@ -112,7 +112,7 @@ export function parsePack(reply: Buffer): Buffer {
     } else if (payload[0] === BAND.pack) {
       parts.push(payload.subarray(1));
     } else if (payload[0] === BAND.error) {
-      throw new GitError('the server failed while it packed the commit; see the log of the Git server');
+      throw new SourceError('the server failed while it packed the commit; see the log of the Git server');
     } else if (payload.toString('latin1', 0, 4) === 'ERR ') {
       throw new Refused();
     }

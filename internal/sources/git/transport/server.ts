@@ -1,11 +1,11 @@
-import type { OnStep } from '../../steps.ts';
 import type { AllowList } from '../../allowed.ts';
-import { type Endpoint, parseEndpoint } from './endpoint.ts';
-import { GitError, NoSuchRepository } from '../errors.ts';
-import { HttpTransport } from './http.ts';
-import { type Listing, type PackRequest, packRequest, parseListing, parsePack } from './protocol.ts';
-import type { Transport } from './transport.ts';
+import { type Endpoint, parseEndpoint } from '../../endpoint.ts';
+import { NoSuchRepository, NotAllowed } from '../../errors.ts';
 import type { Remote } from '../../remote.ts';
+import type { OnStep } from '../../steps.ts';
+import { HttpTransport } from './http.ts';
+import { type Listing, packRequest, type PackRequest, parseListing, parsePack } from './protocol.ts';
+import type { Transport } from './transport.ts';
 
 export interface Access {
   allows: AllowList;
@@ -42,9 +42,7 @@ export class Server {
   }
 
   async #list(endpoint: Endpoint, signal: AbortSignal, onStep: OnStep): Promise<Offer> {
-    if (!this.#access.allows(endpoint)) {
-      throw new GitError('--allowed-repositories does not allow this URL; ask whoever runs the controller');
-    }
+    if (!this.#access.allows(endpoint)) throw new NotAllowed();
     const transport = await this.#transport(endpoint);
     const listing = parseListing(await transport.advertise(signal, onStep));
     this.#endpoint = endpoint;

@@ -1,13 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import ssh2, { type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
+import { type Endpoint, hostAddress } from '../../endpoint.ts';
+import { codeOf, connectionError, CutOff, NoSuchRepository, SourceError } from '../../errors.ts';
+import type { Remote } from '../../remote.ts';
 import type { OnStep } from '../../steps.ts';
-import { type Endpoint, hostAddress } from './endpoint.ts';
-import { codeOf, connectionError, CutOff, GitError, NoSuchRepository } from '../errors.ts';
 import { KnownHost } from './known-hosts.ts';
 import { afterListing, FLUSH } from './protocol.ts';
 import { readReply, type Transport } from './transport.ts';
-import type { Remote } from '../../remote.ts';
 
 const HOST_KEY_ALGORITHMS: ServerHostKeyAlgorithm[] = [
   'ssh-ed25519',
@@ -29,7 +29,9 @@ export class SshTransport implements Transport {
 
   constructor(endpoint: Endpoint, { credentials }: Remote, knownHostsFile: string | undefined) {
     if (credentials?.type !== 'SSH') {
-      throw new GitError('an SSH URL needs a private key; add a deployKey of type SSH, or use the HTTPS URL');
+      throw new SourceError(
+        'an SSH URL needs a private key; add a deployKey of type SSH, or use the HTTPS URL',
+      );
     }
     this.#endpoint = endpoint;
     this.#privateKey = usableKey(credentials.privateKey);
@@ -93,7 +95,7 @@ export class SshTransport implements Transport {
     try {
       return await readFile(this.#knownHostsFile, 'utf8');
     } catch (error) {
-      throw new GitError(
+      throw new SourceError(
         `cannot read the --ssh-known-hosts file ${this.#knownHostsFile} (${codeOf(error) ?? 'error'})`,
       );
     }
@@ -112,8 +114,8 @@ async function exchange(channel: ClientChannel, input: Buffer): Promise<Buffer> 
   throw status === COMMAND_NOT_FOUND || status === 0 ? noUploadPack() : new NoSuchRepository();
 }
 
-function noUploadPack(): GitError {
-  return new GitError('the SSH server does not run git-upload-pack; check the user, host and port');
+function noUploadPack(): SourceError {
+  return new SourceError('the SSH server does not run git-upload-pack; check the user, host and port');
 }
 
 /** The server shows one key only: the first of these that it has. So the types that we know go first. */
@@ -131,15 +133,15 @@ function usableKey(saved: string): string {
   const key = `${saved.trim().replace(/[ \t\r]*\n[ \t]*/g, '\n')}\n`;
   const parsed: unknown = ssh2.utils.parseKey(key);
   if (/ENCRYPTED/.test(key) || (parsed instanceof Error && /passphrase/i.test(parsed.message))) {
-    throw new GitError(
+    throw new SourceError(
       'the SSH key is protected by a passphrase; remove that with: ssh-keygen -p -N "" -f KEY',
     );
   }
   if (/^(ssh-|ecdsa-|-+ ?BEGIN [\w ]*PUBLIC KEY)/.test(key)) {
-    throw new GitError('the SSH key is a public key; put the private key in the Secret');
+    throw new SourceError('the SSH key is a public key; put the private key in the Secret');
   }
   if (parsed === undefined || parsed instanceof Error) {
-    throw new GitError(
+    throw new SourceError(
       'the SSH key cannot be read; it must be an ed25519, ECDSA or RSA private key in the format that ssh-keygen writes by default',
     );
   }
@@ -147,12 +149,14 @@ function usableKey(saved: string): string {
 }
 
 /** ssh2's own messages can quote the server. */
-function sshError(error: Error & ssh2.ClientErrorExtensions): GitError {
+function sshError(error: Error & ssh2.ClientErrorExtensions): SourceError {
   if (error.level === 'client-socket') return connectionError(error);
   if (error.level === 'client-authentication') {
-    return new GitError(
+    return new SourceError(
       'the server rejected the SSH key; check the user in the URL, and add the public key to the repository',
     );
   }
-  return new GitError('the SSH connection failed; check that the host and port are those of an SSH server');
+  return new SourceError(
+    'the SSH connection failed; check that the host and port are those of an SSH server',
+  );
 }

@@ -1,5 +1,5 @@
+import { SourceError } from '../../errors.ts';
 import type { OnStep } from '../../steps.ts';
-import { GitError } from '../errors.ts';
 
 /** A reply, and each file in it once unpacked, is held in memory. This keeps one repository from taking it all. */
 export const SIZE_LIMIT = 128 * 2 ** 20;
@@ -12,7 +12,7 @@ export interface Transport {
   upload(request: Buffer, signal: AbortSignal): Promise<Buffer>;
 }
 
-export class TooLarge extends GitError {
+export class TooLarge extends SourceError {
   constructor(what: string, limit = SIZE_LIMIT) {
     super(
       `${what} is larger than the limit of ${limit / 2 ** 20} MiB; keep the manifests in a repository or branch without large files`,

@@ -1,32 +1,44 @@
 /** A failure whose message is fit for a status: it holds no credential and no text from the server. */
-export class GitError extends Error {}
+export class SourceError extends Error {}
 
-export class NoSuchRepository extends GitError {
+/** The other side may speak plain HTTP. */
+export class NoTls extends SourceError {}
+
+export class NotAllowed extends SourceError {
+  constructor(what = 'this URL') {
+    super(`--allowed-repositories does not allow ${what}; ask whoever runs the controller`);
+  }
+}
+
+/** The reference leads to a commit that no trusted key has signed. */
+export class Unverified extends Error {}
+
+export class NoSuchRepository extends SourceError {
   constructor() {
     super('no such repository; check the URL, and that the credentials (if it is private) may read it');
   }
 }
 
 /** The server would not send the commit that was asked for. */
-export class Refused extends GitError {
+export class Refused extends SourceError {
   constructor() {
     super('the server refused to send the commit; if this lasts, see the log of the Git server');
   }
 }
 
-export class CutOff extends GitError {
+export class CutOff extends SourceError {
   constructor() {
     super("the server's reply was cut off; if this lasts, check the Git server and any proxy before it");
   }
 }
 
-export class CorruptReply extends GitError {
+export class CorruptReply extends SourceError {
   constructor() {
     super("the server's reply is corrupt; if this lasts, check the Git server and any proxy before it");
   }
 }
 
-export class DamagedClone extends GitError {
+export class DamagedClone extends SourceError {
   constructor() {
     super('the local clone is damaged or gone; the next fetch downloads it again');
   }
@@ -37,26 +49,30 @@ export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error && typeof error.code === 'string' ? error.code : undefined;
 }
 
-export function connectionError(error: unknown, peer: 'the server' | 'the proxy' = 'the server'): GitError {
+export function connectionError(
+  error: unknown,
+  peer: 'the server' | 'the proxy' = 'the server',
+): SourceError {
   const code = codeOf(error) ?? 'the connection failed';
   if (code === 'ECONNRESET' || code === 'EPIPE') return new CutOff();
-  if (code.startsWith('HPE_')) return new GitError(`${peer} does not speak HTTP; check the scheme and port`);
+  if (code.startsWith('HPE_'))
+    return new SourceError(`${peer} does not speak HTTP; check the scheme and port`);
   if (code === 'ENOTFOUND' || code === 'EAI_AGAIN') {
-    return new GitError(`the host name of ${peer} does not resolve (${code}); check the URL and DNS`);
+    return new SourceError(`the host name of ${peer} does not resolve (${code}); check the URL and DNS`);
   }
   if (code === 'EPROTO' || code.startsWith('ERR_SSL_')) {
-    return new GitError(`the TLS handshake with ${peer} failed (${code}); check the scheme and port`);
+    return new NoTls(`the TLS handshake with ${peer} failed (${code}); check the scheme and port`);
   }
   if (code === 'ERR_TLS_CERT_ALTNAME_INVALID') {
-    return new GitError(`the certificate of ${peer} is for another host name; use a name that it lists`);
+    return new SourceError(`the certificate of ${peer} is for another host name; use a name that it lists`);
   }
-  if (code === 'CERT_HAS_EXPIRED') return new GitError(`the certificate of ${peer} has expired; renew it`);
+  if (code === 'CERT_HAS_EXPIRED') return new SourceError(`the certificate of ${peer} has expired; renew it`);
   if (/CERT|SIGNATURE/.test(code)) {
     const place =
       peer === 'the proxy'
         ? "in the file that the controller's SSL_CERT_FILE names"
         : 'under the key ca.crt in the credentials Secret';
-    return new GitError(`the certificate of ${peer} is not trusted (${code}); put its CA ${place}`);
+    return new SourceError(`the certificate of ${peer} is not trusted (${code}); put its CA ${place}`);
   }
-  return new GitError(`cannot reach ${peer} (${code}); check the address and the network`);
+  return new SourceError(`cannot reach ${peer} (${code}); check the address and the network`);
 }

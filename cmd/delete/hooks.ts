@@ -1,0 +1,55 @@
+// Has the controller run a track's delete hooks, which it can do only while the track is still there.
+import { conditionOf } from '../../api/v1alpha1/conditions.ts';
+import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
+import { deleteRequestOf } from '../../controllers/core/model/hooks.ts';
+import { titleOf, type Track } from '../../controllers/core/model/model.ts';
+import { readinessOf } from '../../controllers/core/views/readiness.ts';
+import type { Cluster } from '../shared/cluster.ts';
+import { paragraph } from '../shared/layout.ts';
+import { print } from '../shared/terminal.ts';
+import { patchTrack } from '../shared/tracks.ts';
+import { statesOf } from '../shared/waiting.ts';
+
+const setRequest = (cluster: Cluster, track: Track, value: string | null) =>
+  patchTrack(cluster, track, { metadata: { annotations: { [TrackAnnotation.runDeleteHooks]: value } } });
+
+const WITHOUT = 'or pass --no-hooks';
+
+export async function runDeleteHooks(cluster: Cluster, track: Track, timeoutMs: number): Promise<void> {
+  if (track.spec.suspend)
+    throw new Error(
+      `${titleOf(track)} is suspended, so it cannot run its delete hooks: resume it, ${WITHOUT}`,
+    );
+  // An earlier command may have been interrupted, and no hook that has run may run again.
+  const earlier = track.status.deleteRun?.hooks.some(({ state }) => state === 'Failed')
+    ? undefined
+    : deleteRequestOf(track);
+  const request = earlier ?? `${track.meta.uid}/${new Date().toISOString()}`;
+  await setRequest(cluster, track, request);
+
+  let state = 'the controller has not answered';
+  const told = new Set<string>();
+  for await (const seen of statesOf(cluster, track, timeoutMs)) {
+    if (!seen) throw new Error(`${titleOf(track)} was deleted by someone else`);
+    const run = seen.status.deleteRun?.request === request ? seen.status.deleteRun : undefined;
+    const { reason, message } = readinessOf(seen);
+    for (const { phase, name } of run?.hooks.filter((hook) => hook.state === 'Succeeded') ?? []) {
+      const line = `Ran the ${phase} hook ${name}.`;
+      if (!told.has(line)) print(paragraph(line));
+      told.add(line);
+    }
+    if (run?.finished) return;
+    const cannotRun =
+      ['InvalidSpec', 'ErrorParsingFiles'].includes(reason) ||
+      (reason === 'ErrorFetchingFiles' && conditionOf(seen.status, 'FilesParsed')?.status !== 'True');
+    if (run) state = message;
+    if (!cannotRun && !(run && reason === 'HookFailed')) continue;
+    // Once objects are gone, to sync again would bring them back.
+    const hasRemoved = run?.hooks.some(({ phase, state }) => phase === 'PostDelete' && state !== 'Pending');
+    if (!hasRemoved) await setRequest(cluster, track, null);
+    throw new Error(
+      `${message.replace(/\. Nothing is synced while .*/, '')}. The track is not deleted: run this again, ${WITHOUT}`,
+    );
+  }
+  throw new Error(`timed out after ${timeoutMs / 1000}s: ${state}. Run this again to go on, ${WITHOUT}`);
+}

@@ -1,0 +1,54 @@
+// What a plan does besides applying and pruning: its hooks, its waves, and the namespaces that it makes.
+import { groupKind, NAMESPACE } from '../../controllers/core/model/identity.ts';
+import type { Track } from '../../controllers/core/model/model.ts';
+import type { SyncPlan } from '../../controllers/core/plan/plan.ts';
+import { Client } from '../../internal/kube/client.ts';
+import { find } from '../../internal/kube/objects.ts';
+import { firstFew } from '../../internal/text.ts';
+import { inParallel } from '../shared/cluster.ts';
+import type { Change } from './findings.ts';
+
+export function changesByHooks({ order: { steps } }: SyncPlan): Change[] {
+  return steps.flatMap(
+    ({ status: { phase, state, message }, desired: { identity, manifest } }): Change | [] => {
+      if (state === 'Succeeded' || phase === 'SyncFail') return [];
+      const how = {
+        Pending: '',
+        Running: ', which is running',
+        Failed: `, which waits for a retry: ${message ?? ''}`,
+      }[state];
+      return {
+        action: 'run',
+        identity: { ...identity, name: manifest.generateName ?? identity.name },
+        file: manifest.file,
+        note: `a ${phase} hook${how}`,
+      };
+    },
+  );
+}
+
+export function noteOnWaves({ children: { writes } }: SyncPlan): string[] {
+  const waves = [...new Set(writes.map(({ desired }) => desired.wave))].sort((a, b) => a - b);
+  return waves.length > 1
+    ? [
+        `the changes come in the waves ${firstFew(waves.map(String), 10)}, each once the one before is healthy`,
+      ]
+    : [];
+}
+
+const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
+
+/** Those that spec.createNamespace would make. */
+export async function missingNamespaces(
+  client: Client,
+  { spec }: Track,
+  { children: { writes }, order }: SyncPlan,
+): Promise<string[]> {
+  const wanted = [...writes, ...order.steps].map(({ desired }) => desired.identity);
+  const declared = wanted.filter((identity) => groupKind(identity) === NAMESPACE).map(({ name }) => name);
+  const names = spec.createNamespace ? [...new Set(wanted.flatMap(({ namespace }) => namespace ?? []))] : [];
+  const missing = await inParallel(names, async (name) =>
+    declared.includes(name) || (await find(client, NAMESPACES, { name })) ? [] : name,
+  );
+  return missing.flat();
+}

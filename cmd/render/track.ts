@@ -1,0 +1,87 @@
+// Renders a track from its manifest, which need not be in the cluster.
+import { API_VERSION } from '../../api/v1alpha1/keys.ts';
+import { Inventory } from '../../controllers/core/model/inventory.ts';
+import { readTrack, type Track } from '../../controllers/core/model/model.ts';
+import { referenceKey } from '../../controllers/core/model/references.ts';
+import { objectOf } from '../../controllers/core/plan/desired.ts';
+import { liveReader, readReferenced, renderTrack, type Supplier } from '../../controllers/gittrack/index.ts';
+import { objectAt } from '../../internal/json.ts';
+import { readCatalog } from '../../internal/kube/discovery.ts';
+import type { Findings, Manifest } from '../../internal/render/types.ts';
+import { messageOf } from '../../internal/text.ts';
+
+import { readInventory, scopeFor } from '../diff/surroundings.ts';
+import { type Cluster, type ClusterFlags, connect } from '../shared/cluster.ts';
+import { tell } from '../shared/layout.ts';
+import { type FetchFlags, snapshotOf, withRenderEnvironment } from '../shared/rendering.ts';
+
+interface Flags extends ClusterFlags, FetchFlags {
+  path?: string;
+  offline?: boolean;
+}
+
+function clusterIfAny(flags: Flags): Cluster | undefined {
+  if (flags.offline) return undefined;
+  try {
+    return connect(flags);
+  } catch (error) {
+    if (flags.kubeconfig ?? flags.context) throw error;
+    return undefined;
+  }
+}
+
+/** The track with the status of the one in the cluster, which tells an upgrade from an install. */
+async function accessTo(cluster: Cluster, written: Track) {
+  const { client } = cluster;
+  const catalog = await readCatalog(client).catch((error: unknown) => {
+    throw new Error(`${messageOf(error)}. To render without the cluster, pass --offline`);
+  });
+  const isInstalled = catalog.find(API_VERSION, written.kind) !== undefined;
+  const inventory = isInstalled ? await readInventory(cluster, written) : new Inventory([]);
+  const live = inventory.tracks.get(written.key);
+  const track = live ? { ...live, spec: written.spec } : written;
+  return { track, cluster: { client, catalog, inventory, scope: scopeFor(track, inventory, {}) } };
+}
+
+/** @param beside The other objects of its file. A Secret or ConfigMap there stands for the one in the cluster. */
+export async function renderTrackManifest(
+  manifest: Manifest,
+  beside: Manifest[],
+  flags: Flags,
+): Promise<Findings> {
+  const connection = clusterIfAny(flags);
+  const namespace =
+    manifest.kind === 'GitTrack'
+      ? (manifest.namespace ?? connection?.namespace ?? flags.namespace ?? 'default')
+      : undefined;
+  const object = objectOf(manifest);
+  const written = readTrack({ ...object, metadata: { ...objectAt(object, 'metadata'), namespace } });
+  const { track, cluster } = connection
+    ? await accessTo(connection, written)
+    : { track: written, cluster: undefined };
+
+  const referenced: Supplier['referenced'] = async (reference) => {
+    const given = beside.find(
+      (other) =>
+        other.kind === reference.kind &&
+        other.name === reference.name &&
+        (other.namespace ?? reference.namespace) === reference.namespace,
+    );
+    if (given) return readReferenced(reference, objectOf(given));
+    if (cluster) return liveReader(cluster.client)(reference);
+    if (reference.optional) return undefined;
+    throw new Error(
+      `${reference.field} needs the ${referenceKey(reference)}: connect to the cluster, or put it in the track's file`,
+    );
+  };
+  const { rendering } = await withRenderEnvironment({ cluster, referenced }, flags, async (environment) =>
+    renderTrack(
+      environment,
+      track,
+      await snapshotOf(environment, { ...track, invalid: written.invalid }, flags.path),
+    ),
+  );
+  if (rendering.charts && !cluster)
+    tell('note', "with no cluster, charts look nothing up, and see helm's own list of APIs");
+  return rendering;
+}

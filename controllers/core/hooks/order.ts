@@ -1,0 +1,178 @@
+// The order of a sync's writes: PreSync hooks, then each wave with its Sync hooks, then PostSync hooks.
+import type { HookPhase, HookRun } from '../../../api/v1alpha1/hooks.ts';
+import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
+import { groupBy } from '../../../internal/group-by.ts';
+import type { Trigger } from '../model/hooks.ts';
+import { CRD, describe, groupKind, NAMESPACE } from '../model/identity.ts';
+import { answerOf, isRefused } from '../model/model.ts';
+import { type BarrierInput, rankBarrier } from '../plan/barriers.ts';
+import type { Write } from '../plan/children.ts';
+import type { Declared } from '../plan/declare.ts';
+import { barrier, phase, type Phase } from '../plan/operations.ts';
+import { cleanUpsOfEarlierRuns, hookChildrenOf } from './clean-up.ts';
+import { isRunning } from './result.ts';
+import { runFor, type RunInput } from './run.ts';
+import { inPhase, Sequence, type Wait, waitForEarlierRun } from './sequence.ts';
+import { hasSucceeded, type HookStep, stepsOf } from './steps.ts';
+import { waitForWavesBelow } from './waves.ts';
+
+export interface OrderInput extends BarrierInput, RunInput {
+  hasWaitedLong: boolean;
+}
+
+export interface Order {
+  phases: Phase[];
+  /** The first thing that holds something up. */
+  wait: Wait | undefined;
+  steps: HookStep[];
+  /** What the status must record before any of the phases starts. */
+  fields: Pick<TrackStatus, 'hookRun' | 'deleteHooks' | 'deleteRun' | 'followsHealth'>;
+}
+
+/** Hooks live in namespaces, and Helm installs a chart's CRDs before any hook. */
+const comesFirst = ({ action, desired: { identity, manifest } }: Write) =>
+  manifest.isChartCrd ?? (action === 'create' && [NAMESPACE, CRD].includes(groupKind(identity)));
+
+function addWrites(sequence: Sequence, writes: Write[], { children, hasWaitedLong }: OrderInput): void {
+  for (const group of groupBy(writes, ({ desired }) => String(desired.rank)).sort(
+    ([a], [b]) => a.desired.rank - b.desired.rank,
+  ))
+    sequence.add('apply', group, hasWaitedLong ? undefined : rankBarrier(group[0].desired, children));
+}
+
+/** What cannot be read may be a hook, or belong to an earlier wave. */
+export function waitForFiles({ declared: { errors, unknownKinds } }: OrderInput): Wait | undefined {
+  const first = unknownKinds.flatMap(({ identity, wave }) =>
+    identity && wave === -Infinity ? describe(identity) : [],
+  );
+  const closed =
+    barrier('accepted', first, 'not applied') ??
+    barrier('accepted', [...new Set(errors.map(({ file }) => file || '.'))], 'not valid');
+  return closed && { barrier: closed };
+}
+
+function addWaves(sequence: Sequence, writes: Write[], hooks: HookStep[], input: OrderInput): void {
+  const waves = new Set(
+    [...writes, ...hooks.filter((step) => !hasSucceeded(step))].map(({ desired }) => desired.wave),
+  );
+  for (const wave of [...waves].sort((a, b) => a - b)) {
+    sequence.require(() => waitForWavesBelow(wave, `Wave ${wave}`, input));
+    const own = writes.filter(({ desired }) => desired.wave === wave);
+    addWrites(sequence, own, input);
+    sequence.runHooks(hooks.filter(({ desired }) => desired.wave === wave));
+  }
+  sequence.cleanUp(hooks);
+}
+
+function dueSteps(input: OrderInput, run: HookRun | undefined): HookStep[] {
+  const isDue = ({ phase, event = run?.event }: Trigger) =>
+    !phase.endsWith('Delete') &&
+    (event === run?.event || (phase === 'PostSync' && run?.finishesInstall === true));
+  return run && input.declared.errors.length === 0
+    ? stepsOf({ ...input, isRetry: input.isRetry && !run.finished }, run, input.declared.hooks, isDue)
+    : [];
+}
+
+function hasSeveralWaves({ objects, hooks, unknownKinds }: Declared): boolean {
+  const syncHooks = hooks.filter(({ hook }) => hook.triggers.some(({ phase }) => phase === 'Sync'));
+  const waves = new Set([...syncHooks, ...unknownKinds].map(({ wave = 0 }) => wave).filter(Number.isFinite));
+  for (const { wave } of objects.values()) waves.add(wave);
+  return waves.size > 1;
+}
+
+export const countHooks = ({ hooks }: Declared, ...phases: HookPhase[]) =>
+  hooks.filter(({ hook }) => hook.triggers.some(({ phase }) => phases.includes(phase))).length;
+
+export function orderSync(input: OrderInput): Order {
+  const { track, declared, children } = input;
+  const run = runFor(input);
+  const steps = dueSteps(input, run);
+  const isUnreadable = declared.errors.length > 0;
+  const followsHealth =
+    hasSeveralWaves(declared) ||
+    countHooks(declared, 'PostSync') > 0 ||
+    (isUnreadable && track.status.followsHealth);
+  const deleteHooks =
+    countHooks(declared, 'PreDelete', 'PostDelete') || (isUnreadable ? track.status.deleteHooks : undefined);
+  const sequence = new Sequence(input);
+  const fields = { followsHealth: followsHealth || undefined, deleteHooks, deleteRun: undefined };
+
+  const current = new Set(steps.map(({ child }) => child));
+  const running = hookChildrenOf(input).filter((child) => !current.has(child) && isRunning(child));
+  if (
+    !run &&
+    !followsHealth &&
+    declared.hooks.length + running.length === 0 &&
+    !declared.unknownKinds.some(({ wave }) => wave === -Infinity)
+  ) {
+    addWrites(sequence, children.writes, input);
+    return { phases: sequence.phases, wait: undefined, steps, fields: { ...fields, hookRun: undefined } };
+  }
+
+  const isOpen = (name: HookPhase) => inPhase(steps, name).some((step) => !hasSucceeded(step));
+  const first = isOpen('PreSync') ? children.writes.filter(comesFirst) : [];
+  const hasWork = children.writes.length > 0 || (['PreSync', 'Sync', 'PostSync'] as const).some(isOpen);
+  if (hasWork) sequence.require(() => waitForFiles(input));
+  // A check after the last sync must not keep out the fix for what it found. It still keeps out the next hooks.
+  const mustEnd =
+    isOpen('PreSync') || isOpen('Sync')
+      ? running
+      : running.filter(({ spec }) => /^(Pre)?Sync$/.test(spec.hook?.phase ?? ''));
+  if (hasWork) sequence.require(() => waitForEarlierRun(track, mustEnd));
+  sequence.add('apply', first);
+  if (isOpen('PreSync')) sequence.require(() => waitForFirst(input));
+  sequence.runPhase(inPhase(steps, 'PreSync'));
+  addWaves(
+    sequence,
+    children.writes.filter((write) => !first.includes(write)),
+    inPhase(steps, 'Sync'),
+    input,
+  );
+  if (inPhase(steps, 'PostSync').some(({ status }) => status.state === 'Pending')) {
+    const hasBegun = inPhase(steps, 'PostSync').some(({ status }) => status.state !== 'Pending');
+    if (!hasBegun) sequence.require(() => waitForWavesBelow(Infinity, 'PostSync', input));
+    sequence.require(() => waitForEarlierRun(track, running));
+  }
+  sequence.runPhase(inPhase(steps, 'PostSync'));
+
+  const { wait } = sequence;
+  const isRefusal = children.settled.some(
+    ({ child }) => isRefused(child) && answerOf(child)?.status === 'False',
+  );
+  const afterFailure = new Sequence(input);
+  const onFailure = inPhase(steps, 'SyncFail');
+  const hasFailed = wait?.isFailure ?? (isRefusal && !run?.finished);
+  if (hasFailed || onFailure.some(({ status }) => status.state !== 'Pending'))
+    afterFailure.runPhase(onFailure);
+
+  const isAccepted =
+    children.writes.length === 0 &&
+    children.settled.every(({ child }) => answerOf(child) && !isRefused(child));
+  const hookRun =
+    run && !isUnreadable
+      ? {
+          ...run,
+          hooks: run.finished ? run.hooks : steps.map(({ status }) => status),
+          finished: run.finished || (!wait && isAccepted),
+        }
+      : run;
+  const phases = [
+    ...sequence.phases,
+    ...afterFailure.phases,
+    phase('clean up', cleanUpsOfEarlierRuns(steps, input)),
+  ];
+  return { phases, wait, steps, fields: { ...fields, hookRun } };
+}
+
+function waitForFirst({ children: { writes, settled }, hasWaitedLong }: OrderInput): Wait | undefined {
+  const silent = settled.filter(
+    ({ child, desired }) => desired.rank === 0 && !answerOf(child) && !hasWaitedLong,
+  );
+  const closed = barrier(
+    'answered',
+    [...writes.filter(comesFirst), ...silent].map(({ desired }) => describe(desired.identity)),
+    'being applied',
+    true,
+  );
+  return closed && { barrier: closed };
+}

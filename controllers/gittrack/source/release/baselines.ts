@@ -1,0 +1,96 @@
+// Reads what a chart's objects were last given, from their children, and for a Secret from the cluster.
+import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
+import type { ReleaseStatus } from '../../../../api/v1alpha1/track-status.ts';
+import { parseJson, stringAt } from '../../../../internal/json.ts';
+import { isTransient } from '../../../../internal/kube/errors.ts';
+import { find } from '../../../../internal/kube/objects.ts';
+import type { Manifest } from '../../../../internal/render/types.ts';
+import { messageOf } from '../../../../internal/text.ts';
+import { decodeDataOrEmpty } from '../../../core/model/child-data.ts';
+import { describe, groupKind, idOf, SECRET, servedKindOf } from '../../../core/model/identity.ts';
+import { type Child, fileOf, mayOwn, type Track } from '../../../core/model/model.ts';
+import { identityFor } from '../../../core/model/render-options.ts';
+import { accountOf } from '../../../core/model/scope.ts';
+import { belongsTo } from '../../../core/plan/children.ts';
+import { explainRefusal } from '../../../core/refusals/explain.ts';
+import type { Baseline } from '../../../core/release/generated.ts';
+import { specDigest } from '../../../core/resource/target.ts';
+import { type ClusterAccess, readerFor } from '../lookups.ts';
+import { Unavailable } from '../supplier.ts';
+
+export class Baselines {
+  /** The children that an object with a random name may be, each until one has taken it. */
+  #unclaimed: Set<Child> | undefined;
+
+  constructor(
+    private readonly cluster: ClusterAccess,
+    private readonly track: Track,
+    private readonly release: ReleaseStatus,
+    private readonly manifests: Manifest[],
+  ) {}
+
+  childOf(manifest: Manifest): Child | undefined {
+    const [child] = this.cluster.inventory.childrenWithId(
+      idOf(identityFor(manifest, this.track, this.cluster.catalog)),
+    );
+    return child && mayOwn(this.track, child.meta.namespace) ? child : undefined;
+  }
+
+  isInScope(manifest: Manifest): boolean {
+    return mayOwn(this.track, identityFor(manifest, this.track, this.cluster.catalog).namespace);
+  }
+
+  /** It rejects with Unavailable when a read fails: a value that cannot be read must not be made anew. */
+  async read(manifest: Manifest, ofAnyRelease: boolean): Promise<Baseline | undefined> {
+    const { release, track } = this;
+    const child = this.childOf(manifest) ?? this.#childWithRandomName(manifest);
+    // A hook runs after its release is written, or for a later one not at all.
+    const isOfRelease = child?.meta.annotations?.[ChildAnnotation.generatedIn] === String(release.number);
+    if (!isOfRelease && !ofAnyRelease && (!release.isLive || manifest.isHook)) return undefined;
+    const identity = child?.identity ?? identityFor(manifest, track, this.cluster.catalog);
+    if (child && groupKind(identity) !== SECRET)
+      return { object: decodeDataOrEmpty(child.spec.data), isLive: false };
+
+    const type = servedKindOf(this.cluster.catalog, identity);
+    if (!type || !mayOwn(track, identity.namespace) || type.namespaced !== (identity.namespace !== undefined))
+      return undefined;
+    // An account that has applied the Secret has seen it in the server's answer, with or without the right to get it.
+    const hasApplied =
+      child?.status.applied &&
+      child.status.applied.account === accountOf(this.cluster.scope, track) &&
+      belongsTo(child, track);
+    const object = await find(
+      hasApplied ? this.cluster.client : readerFor(this.cluster, track),
+      type,
+      identity,
+    ).catch((error: unknown) => {
+      const cause = explainRefusal(messageOf(error));
+      throw new Unavailable(
+        `cannot read ${describe(identity)} to keep the values that the chart generated: ${cause}`,
+        isTransient(error) ? 'waiting' : 'failed',
+        true,
+      );
+    });
+    const mayBeStale = child && release.isUpgrade && child.status.applied?.digest !== specDigest(child.spec);
+    return object && { object, isLive: true, mayBeStale };
+  }
+
+  #childWithRandomName(manifest: Manifest): Child | undefined {
+    if (!manifest.secondRun || stringAt(parseJson(manifest.secondRun), 'metadata', 'name') === manifest.name)
+      return undefined;
+    if (!this.#unclaimed) {
+      const named = new Set(this.manifests.map((other) => this.childOf(other)));
+      this.#unclaimed = new Set(
+        this.cluster.inventory
+          .childrenOwnedBy(this.track.meta.uid)
+          .filter((child) => !named.has(child) && !child.meta.deletionTimestamp),
+      );
+    }
+    const generatedIn = ({ meta }: Child) => Number(meta.annotations?.[ChildAnnotation.generatedIn] ?? 0);
+    const [child] = [...this.#unclaimed]
+      .filter((other) => fileOf(other) === manifest.file && other.spec.kind === manifest.kind)
+      .sort((a, b) => generatedIn(b) - generatedIn(a) || (a.key < b.key ? -1 : 1));
+    if (child) this.#unclaimed.delete(child);
+    return child;
+  }
+}

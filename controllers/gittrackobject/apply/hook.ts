@@ -1,0 +1,156 @@
+// A hook's resource is made once for each run, and then only watched. It carries the run in an annotation, which is
+// what keeps a crash between making it and recording that from running it twice.
+import { AS_US, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import type { Health } from '../../../internal/health/rule.ts';
+import { withValue } from '../../../internal/json-path.ts';
+import { at, type JsonObject, objectAt } from '../../../internal/json.ts';
+import { readMeta } from '../../../internal/kube/meta.ts';
+import { find, patch } from '../../../internal/kube/objects.ts';
+import { hasHookAnnotation } from '../../../internal/render/manifests/objects.ts';
+import { secondsSince } from '../../../internal/runtime/time.ts';
+import { resultOf } from '../../core/hooks/result.ts';
+import { runsToEnd } from '../../core/model/hooks.ts';
+import { holdsData, isTrack } from '../../core/model/identity.ts';
+import { protectionIn } from '../../core/prune/protection.ts';
+import { asProblem, Problem } from '../../core/resource/problem.ts';
+import { endOf, hookRunOf, isJob, readResource, type Resource } from '../../core/resource/resource.ts';
+import { expires, isProtected } from '../../core/resource/target.ts';
+import type { SyncOutcome } from '../../core/status/child-status.ts';
+import type { Attempt } from '../context.ts';
+import { isUnchanged } from '../observe/verify.ts';
+import { checkAvailable } from './apply.ts';
+import { recreate } from './recreate.ts';
+import { createOrFind, link } from './requests.ts';
+import { update } from './update.ts';
+
+const TTL = ['spec', 'ttlSecondsAfterFinished'];
+
+/** Release 0.1 applied such a Job as an ordinary object. Until its first run as a hook, it must not be made again. */
+export function isHook(attempt: Attempt): boolean {
+  const { state, track, target } = attempt;
+  const isOfOldRelease =
+    track?.status.hookRun &&
+    isJob(target.identity) &&
+    isUnchanged(attempt) &&
+    hasHookAnnotation(target.object);
+  return state.child.spec.hook !== undefined || isOfOldRelease === true;
+}
+
+/** Without its time to live, or the cluster could remove a Job before its result is recorded. */
+function forThisRun(attempt: Attempt): Attempt {
+  const { target, state } = attempt;
+  const marked = withValue(
+    target.object,
+    ['metadata', 'annotations', ResourceAnnotation.hookRun],
+    state.child.spec.hook?.run,
+  );
+  return {
+    ...attempt,
+    target: { ...target, object: objectAt(expires(target) ? withValue(marked, TTL, undefined) : marked) },
+  };
+}
+
+async function replaceOrUpdate(attempt: Attempt, live: JsonObject): Promise<JsonObject> {
+  const { target, state } = attempt;
+  const { identity } = target;
+  const resource = readResource(live);
+  checkAvailable(state.child, resource.meta);
+  const isKept = isProtected(target, resource);
+  if (runsToEnd(identity) && !endOf(live))
+    throw new Problem(
+      'WaitingForTrack',
+      `an earlier ${identity.kind} of this name is still running`,
+      'waiting',
+    );
+  if (runsToEnd(identity) && isKept) {
+    const protection = target.protection ?? protectionIn(live) ?? '';
+    throw new Problem(
+      'ErrorUpdatingChild',
+      `its last run is protected by ${protection}: delete that, remove the protection, or use generateName`,
+    );
+  }
+  // What is no hook itself was not made to be thrown away.
+  const mayGo =
+    state.child.spec.hook?.replace &&
+    hasHookAnnotation(live) &&
+    !isKept &&
+    !holdsData(identity) &&
+    !isTrack(identity);
+  return runsToEnd(identity) || mayGo ? recreate(attempt, live) : update(attempt, live, !isKept);
+}
+
+async function make(attempt: Attempt): Promise<SyncOutcome> {
+  const { context, state, track, target, account, watch } = attempt;
+  const began = performance.now();
+  if (account) await context.accounts.require(account).catch(asProblem('ErrorImpersonating', target));
+  const { created, object: found } = await createOrFind(attempt).catch(
+    asProblem('ErrorCreatingChild', target),
+  );
+  const isMade = created || hookRunOf(readMeta(found)) === state.child.spec.hook?.run;
+  const object = isMade
+    ? found
+    : await replaceOrUpdate(attempt, found).catch(asProblem('ErrorUpdatingChild', target));
+  const resource = watch.remember(object);
+  state.record.noteWritten(target, account, resource);
+  context.onApplied(target);
+  context.emit({
+    type: 'ResourceApplied',
+    child: state.child,
+    track,
+    action: created || !isMade ? 'create' : 'verify',
+    seconds: secondsSince(began),
+  });
+  return { state: 'in sync', health: healthOfHook(resource), wrote: true };
+}
+
+function healthOfHook({ result, health }: Resource): Health {
+  return result ?? { state: 'Progressing', message: health.message || 'running' };
+}
+
+async function watchOver(attempt: Attempt): Promise<SyncOutcome> {
+  const { context, state, target, writer, cached } = attempt;
+  const { record, child } = state;
+  const inSync = (health: Health) => ({ state: 'in sync', health, wrote: false }) as const;
+  const isOurs = (resource: Resource | undefined) =>
+    resource !== undefined && resource.meta.uid === record.applied?.uid;
+
+  if (!cached || !isOurs(cached)) {
+    if (record.jobResult) return inSync(record.jobResult);
+    // Someone may have taken our label off, which only hides it from the watch.
+    const live = await find(context.client, target.type, target.identity).catch(
+      asProblem('ErrorGettingChild', target),
+    );
+    if (!live || !isOurs(readResource(live))) return inSync(record.noteHookLost());
+    const resource = attempt.watch.remember(
+      await link(attempt, live, !target.protection).catch(asProblem('ErrorUpdatingChild', target)),
+    );
+    record.noteJob(resource);
+    return inSync(healthOfHook(resource));
+  }
+  if (resultOf(child) && expires(target) && !cached.expires) {
+    const change = objectAt(withValue({}, TTL, at(target.object, ...TTL)));
+    attempt.watch.remember(
+      await patch(writer, target.type, cached.meta, change, AS_US).catch(
+        asProblem('ErrorUpdatingChild', target),
+      ),
+    );
+  }
+  return inSync(record.jobResult ?? healthOfHook(cached));
+}
+
+export async function runHook(attempt: Attempt): Promise<SyncOutcome> {
+  const { failures, child } = attempt.state;
+  const { meta, result } = attempt.cached ?? {};
+  const input = JSON.stringify([
+    child.meta.generation,
+    attempt.account,
+    meta?.uid,
+    meta?.deletionTimestamp,
+    result,
+  ]);
+  const standing = failures.standingFor(input);
+  if (standing) return standing;
+  return (isUnchanged(attempt) ? watchOver(attempt) : make(forThisRun(attempt))).catch((problem: unknown) =>
+    failures.record(input, problem),
+  );
+}

@@ -1,0 +1,72 @@
+// Makes one object from a template for each set of parameters.
+import { at, canonicalJson, isObject, type Json, type JsonObject, objectAt } from '../../json.ts';
+import type { RenderContext } from '../context.ts';
+import { LIMITS } from '../limits.ts';
+import { fieldsHolding } from '../manifests/hidden.ts';
+import { toManifest } from '../manifests/objects.ts';
+import { Fault, findings, inFile } from '../notices.ts';
+import type { Item } from '../tree/repository.ts';
+import type { Findings } from '../types.ts';
+import { expand } from '../variables/expand.ts';
+import { type ParameterSet, parameterSets, validName } from './parameters.ts';
+
+const NAME_LENGTH = 63;
+
+const asText = (value: Json) => (typeof value === 'string' ? value : canonicalJson(value));
+
+function filled(
+  template: JsonObject,
+  { values }: ParameterSet,
+  { variables, secrets }: RenderContext,
+): JsonObject {
+  const lookUp = (name: string) =>
+    values.has(name) ? asText(values.get(name) ?? '') : variables?.get(name)?.value;
+  const onResult = (name: string, result: string) =>
+    !values.has(name) && variables?.get(name)?.isSecret && secrets.add(result);
+  function fill(value: Json): Json {
+    if (Array.isArray(value)) return value.map(fill);
+    if (isObject(value))
+      return Object.fromEntries(
+        Object.entries(value).map(([key, inner]) => [expand(key, lookUp, onResult), fill(inner ?? null)]),
+      );
+    if (typeof value !== 'string') return value;
+    // A parameter that is the whole field keeps its type.
+    return values.get(/^\$\{(\w+)\}$/.exec(value)?.[1] ?? '') ?? expand(value, lookUp, onResult);
+  }
+  const object = objectAt(fill(template));
+  const name = at(object, 'metadata', 'name');
+  if (name === undefined || name === '') throw new Fault('generate.template gives no metadata.name');
+  return {
+    ...object,
+    metadata: { ...objectAt(object, 'metadata'), name: validName(asText(name), NAME_LENGTH) },
+  };
+}
+
+/** Any fault fails the whole render: the track that is missing for it must not be pruned. */
+export async function renderGenerator(context: RenderContext, start: Item): Promise<Findings> {
+  const { template = {}, ...generate } = context.options.generate ?? {};
+  const sets = await parameterSets(context, start, generate);
+  if (sets.length > LIMITS.generatedTracks)
+    throw new Fault(
+      `it would generate ${sets.length} tracks, and the limit is ${LIMITS.generatedTracks}; split them among several generators`,
+    );
+  const found = findings();
+  const sources = new Map<string, string>();
+  for (const set of sets) {
+    const manifest = await inFile(set.file, () => toManifest(filled(template, set, context)));
+    const key = [manifest.namespace, manifest.name].filter(Boolean).join('/');
+    const other = sources.get(key);
+    if (other)
+      throw new Fault(`${other} and ${set.title} both give the name ${key}; rename or exclude one`, {
+        file: set.file,
+      });
+    sources.set(key, set.title);
+    found.manifests.push({
+      ...manifest,
+      file: set.file,
+      hidden: fieldsHolding(manifest.json, context.secrets),
+    });
+    await context.budget.declare(manifest.json.length);
+  }
+  return found;
+}

@@ -1,0 +1,136 @@
+// The sets of parameters from which a generator makes its tracks.
+import { posix } from 'node:path';
+import { isObject, type Json, type JsonObject } from '../../json.ts';
+import { digest } from '../../text.ts';
+import type { RenderContext } from '../context.ts';
+import { decodeText } from '../manifests/documents.ts';
+import { parseObject } from '../manifests/yaml.ts';
+import { Fault, inFile } from '../notices.ts';
+import { Selection } from '../plain/globs.ts';
+import { decrypted } from '../sops/decrypt.ts';
+import { readItem } from '../tools/checkout.ts';
+import { BRANCH_LIST } from '../tree/mounts.ts';
+import { type Item, join } from '../tree/repository.ts';
+import { openEntry } from '../tree/walk.ts';
+import type { RenderOptions } from '../types.ts';
+
+export interface ParameterSet {
+  /** What it comes from, for messages. */
+  title: string;
+  /** The file or folder that the track counts as declared in. */
+  file: string;
+  values: Map<string, Json>;
+}
+
+type Generate = NonNullable<RenderOptions['generate']>;
+
+/** Leaves room for a prefix, within the 53 characters of a Helm release's name. */
+const NAME_LENGTH = 40;
+
+/** A DNS label. One that is cut ends in a hash, so that long names stay apart. */
+export function validName(text: string, length: number): string {
+  const name = text
+    .toLowerCase()
+    .replace(/[^a-z\d]+/g, '-')
+    .replace(/^-|-$/g, '');
+  if (name && name.length <= length) return name;
+  return [name.slice(0, length - 9).replace(/-$/, ''), digest(text).slice(0, 8)].filter(Boolean).join('-');
+}
+
+/** `db: {size: 5}` gives both `db` and `db_size`. */
+function flattened(object: JsonObject, prefix = ''): [string, Json][] {
+  return Object.entries(object).flatMap(([key, value = null]): [string, Json][] => [
+    [prefix + key, value],
+    ...(isObject(value) ? flattened(value, `${prefix}${key}_`) : []),
+  ]);
+}
+
+function setOf(title: string, file: string, own: JsonObject): ParameterSet {
+  const values = new Map(flattened(own));
+  const name = values.get('name');
+  if (typeof name === 'string') values.set('name', validName(name, NAME_LENGTH));
+  return { title, file, values };
+}
+
+/** What the globs name below `start`, with each path from there. */
+async function matching(context: RenderContext, start: Item, selection: Selection, type: Item['type']) {
+  const found: { item: Item; names: string[] }[] = [];
+  async function visit(trail: Item[], folder: Item, above: string[]): Promise<void> {
+    for (const entry of (await context.repository.entries(folder)).values()) {
+      const names = [...above, entry.name];
+      const isHidden = entry.name.startsWith('.') && entry.type !== 'file';
+      if (isHidden || !(selection.hasExactly(names) || selection.hasBelow(names))) continue;
+      await context.budget.visit();
+      const item = await inFile(join(folder.path, entry.name), () =>
+        openEntry(context.repository, trail, entry),
+      );
+      if (item.type === type && selection.hasExactly(names)) found.push({ item, names });
+      if (item.type === 'directory' && selection.hasBelow(names)) await visit([...trail, item], item, names);
+    }
+  }
+  await context.repository.use(context.options.subPath);
+  await visit([start], start, []);
+  return found;
+}
+
+async function fromFiles(context: RenderContext, start: Item, globs: string[]): Promise<ParameterSet[]> {
+  const { subPath, exclude } = context.options;
+  const sets: ParameterSet[] = [];
+  // With `*/config.yaml` the folder tells the files apart, and with `clusters/*.yaml` their own names do.
+  const sharedNames = new Set(globs.map((glob) => posix.basename(glob)));
+  for (const { item, names } of await matching(
+    context,
+    start,
+    new Selection(globs, exclude, 'generate.files'),
+    'file',
+  )) {
+    const file = join(subPath, names.join('/'));
+    const { dir: path, name: stem, base } = posix.parse(file);
+    const basename = sharedNames.has(base) && path ? posix.basename(path) : stem;
+    const bytes = await decrypted(context, file, await readItem(context, item));
+    const content = await inFile(file, () => parseObject(decodeText(bytes).text));
+    sets.push(setOf(file, file, { name: basename, basename, path, file, ...content }));
+  }
+  return sets;
+}
+
+async function fromBranches(context: RenderContext, globs: string[]): Promise<ParameterSet[]> {
+  const { repository, options } = context;
+  if (options.repository === undefined) throw new Fault('generate.branches needs a Git repository');
+  const mount = await repository.mount({ type: 'branches', url: options.repository, reference: '' });
+  const list = mount && (await repository.locate(join(mount.path, BRANCH_LIST)));
+  const selection = new Selection(globs, options.exclude, 'generate.branches');
+  const branches = list ? decodeText(await readItem(context, list)).text.split('\n') : [];
+  return branches
+    .filter((branch) => selection.hasExactly(branch.split('/')))
+    .map((branch) =>
+      setOf(`the branch ${branch}`, `refs/heads/${branch}`, {
+        name: branch,
+        basename: posix.basename(branch),
+        branch,
+      }),
+    );
+}
+
+export async function parameterSets(
+  context: RenderContext,
+  start: Item,
+  generate: Omit<Generate, 'template'>,
+): Promise<ParameterSet[]> {
+  const { subPath, exclude } = context.options;
+  const { directories, files, branches, list = [] } = generate;
+  if (files) return fromFiles(context, start, files);
+  if (branches) return fromBranches(context, branches);
+  if (!directories)
+    return list.map((entry, index) => setOf(`generate.list[${index}]`, 'spec.generate.list', entry));
+  const folders = await matching(
+    context,
+    start,
+    new Selection(directories, exclude, 'generate.directories'),
+    'directory',
+  );
+  return folders.map(({ names }) => {
+    const [path, basename = ''] = [join(subPath, names.join('/')), names.at(-1)];
+    return setOf(path, path, { name: basename, basename, path });
+  });
+}

@@ -1,0 +1,53 @@
+import { createHash } from 'node:crypto';
+import type { ChartFacts, Manifest, RenderIndex } from '../types.ts';
+
+/** The template functions that give another result each time. A map's `keys` and `values` come in any order. */
+const RANDOM =
+  /(?<![.$\w])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|shuffle|htpasswd|bcrypt|encryptAES|(keys|values)(?![^]*sortAlpha))\b/;
+const CLOCK = /(?<![.$\w])(now|ago)\b/;
+
+/** What the runs of helm in one render depend on, as far as their files and requests show. */
+export class ChartRuns {
+  /** The APIs that the templates test for. Unset until helm has run. */
+  apis: RenderIndex['apis'];
+  isRandom = false;
+  readsClock = false;
+  lookups = 0;
+  withoutLookups: Manifest[] = [];
+  #readsIsUpgrade = false;
+  readonly #hash = createHash('sha256');
+
+  /** @param repeats Set for a second run, which is made to differ from the first wherever it can. */
+  constructor(readonly repeats?: { withLookups: boolean }) {}
+
+  /** Adds to the digest. Nothing of a Secret's values may come here. */
+  note(name: string, content: string | Uint8Array): void {
+    this.#hash.update(`${name}\0${content.length}\0`).update(content);
+  }
+
+  /** Any file or value can be a template, through `tpl`. */
+  scan(text: string): void {
+    this.apis ??= [];
+    for (const piece of text.split('{{').slice(1)) {
+      const action = piece.slice(0, Math.max(piece.indexOf('}}'), 0));
+      if (/^-?\s*\/\*/.test(action)) continue;
+      this.isRandom ||= RANDOM.test(action);
+      this.readsClock ||= CLOCK.test(action);
+    }
+    this.#readsIsUpgrade ||= /\bIs(Upgrade|Install)\b/.test(text);
+    for (const [, api] of text.matchAll(/\bAPIVersions(?:\.Has\s+"([^"\\]+)")?/g))
+      this.apis = api === undefined || this.apis === 'all' ? 'all' : [...new Set([...this.apis, api])];
+  }
+
+  /** Undefined where helm has not run. */
+  facts(placed: (manifest: Manifest) => Manifest): ChartFacts | undefined {
+    const digest = this.#hash.copy().digest('hex').slice(0, 12);
+    return (
+      this.apis && {
+        digest,
+        readsIsUpgrade: this.#readsIsUpgrade,
+        withoutLookups: this.withoutLookups.map(placed),
+      }
+    );
+  }
+}

@@ -1,0 +1,76 @@
+// Finds out what a chart generates or looks up, by running it again: that is whatever comes out differently.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { groupBy } from '../../group-by.ts';
+import { canonicalJson, objectAt, parseJson } from '../../json.ts';
+import { Budget } from '../budget.ts';
+import type { RenderContext } from '../context.ts';
+import { stemOf } from '../manifests/objects.ts';
+import { findings, noticeOf, TransientFault } from '../notices.ts';
+import type { Findings, Manifest } from '../types.ts';
+import { ChartRuns } from './chart-runs.ts';
+
+const identityOf = ({ apiVersion, kind, namespace, name }: Manifest) =>
+  JSON.stringify([apiVersion, kind, namespace, name]);
+
+/** A Job with a random name is the chart's way of writing `generateName`. */
+function withGenerateName(hook: Manifest, other: Manifest): Manifest {
+  let length = 0;
+  while (length < hook.name.length && hook.name[length] === other.name[length]) length++;
+  const generateName = hook.name.slice(0, hook.name.lastIndexOf('-', length - 1) + 1) || 'hook-';
+  const object = objectAt(parseJson(hook.json));
+  const metadata = { ...objectAt(object, 'metadata'), name: undefined, generateName };
+  return { ...hook, name: stemOf(generateName), generateName, json: canonicalJson({ ...object, metadata }) };
+}
+
+/** Pairs the objects by name, and those with random names by their place. `unpaired` is what is left of `second`. */
+function compare(first: Manifest[], second: Manifest[]) {
+  const names = new Set(first.map(identityOf));
+  const namesakes = new Map(
+    groupBy(second, identityOf).map((group): [string, Manifest[]] => [identityOf(group[0]), group]),
+  );
+  const unpaired = new Set(second.filter((other) => !names.has(identityOf(other))));
+  const manifests = first.map((manifest) => {
+    const other =
+      namesakes.get(identityOf(manifest))?.shift() ??
+      [...unpaired].find(({ file, kind }) => file === manifest.file && kind === manifest.kind);
+    if (!other || other.json === manifest.json) return manifest;
+    const hasRandomName = unpaired.delete(other);
+    return hasRandomName && manifest.isHook && ['Job', 'Pod'].includes(manifest.kind)
+      ? withGenerateName(manifest, other)
+      : { ...manifest, secondRun: other.json };
+  });
+  return { manifests, unpaired: [...unpaired] };
+}
+
+export async function withSecondRun(
+  context: RenderContext,
+  run: (context: RenderContext) => Promise<Findings>,
+): Promise<Findings> {
+  const { charts } = context;
+  const first = await run(context);
+  const mayDiffer = charts.isRandom || charts.readsClock || charts.lookups > 0;
+  if (
+    !mayDiffer ||
+    !context.surroundings.askCluster ||
+    (first.problems.length > 0 && first.manifests.length === 0)
+  )
+    return first;
+  // A time zone moves every part of a date, but not a Unix time.
+  if (charts.readsClock) await sleep(1001 - (Date.now() % 1000));
+
+  const again = (withLookups: boolean) =>
+    run({ ...context, budget: new Budget(), charts: new ChartRuns({ withLookups }) });
+  let second = await again(false).catch((error: unknown) => {
+    if (error instanceof TransientFault || charts.lookups === 0) throw error;
+    return findings(noticeOf(error, { file: '' }));
+  });
+  // A chart may insist on what it looks up.
+  if (
+    second.problems.length > first.problems.length ||
+    (second.problems.length > 0 && second.manifests.length === 0)
+  )
+    second = await again(true);
+  const { manifests, unpaired } = compare(first.manifests, second.manifests);
+  charts.withoutLookups = unpaired;
+  return { ...first, manifests };
+}

@@ -1,0 +1,158 @@
+// One run of `helm template`.
+import { join as joinOnDisk } from 'node:path';
+import { at } from '../../json.ts';
+import type { RenderContext } from '../context.ts';
+import { type Locate, readOutput } from '../manifests/reader.ts';
+import { toYaml } from '../manifests/yaml.ts';
+import { Fault, TransientFault } from '../notices.ts';
+import { Checkout } from '../tools/checkout.ts';
+import { leaves, scrub } from '../tools/scrub.ts';
+import { runTool } from '../tools/tool.ts';
+import { join } from '../tree/repository.ts';
+import type { AskCluster, Findings, HelmOptions } from '../types.ts';
+import type { Chart } from './chart.ts';
+import { withClusterEndpoint } from './cluster-endpoint.ts';
+import { parseValues, type ValuesLayer } from './values.ts';
+
+export interface Release {
+  name: string;
+  namespace: string;
+  values: ValuesLayer[];
+  /** Further flags of `helm template`. */
+  flags: string[];
+  /** Where the chart is not to see the cluster. */
+  capabilities?: Pick<HelmOptions, 'kubeVersion' | 'apiVersions'> | undefined;
+}
+
+/** Where the chart is in the checkout. Values files lie beside it, under names that helm cannot take for URLs. */
+const CHART = 'chart';
+
+/**
+ * Only with --dry-run=server does helm look anything up. But it then refuses kinds that the cluster lacks, such as those
+ * of the chart's own CRDs, and reads every object. With --debug it prints the manifests in spite of that refusal, which
+ * comes after they are rendered and before those reads. So one object of no kind makes every run end there.
+ */
+const LAST_OBJECT = { apiVersion: 'gittrack.invalid/v1', kind: 'EndOfRender', metadata: { name: 'end' } };
+const RENDERED = /^Error: unable to build kubernetes objects from release manifest/;
+
+/** A time zone file for 400 days, 1 hour, 1 minute and 1 second ahead, which changes every part of a date. */
+function farTimeZone(): Buffer {
+  const file = Buffer.alloc(54);
+  file.write('TZif');
+  file.writeUInt32BE(1, 36);
+  file.writeUInt32BE(4, 40);
+  file.writeInt32BE(400 * 86_400 + 3661, 44);
+  file.write('UTC', 50);
+  return file;
+}
+
+function run(checkout: Checkout, release: Release, flags: (root: string) => string[]) {
+  const { charts, options } = checkout.context;
+  if (charts.repeats) checkout.files.set('zone', farTimeZone());
+  return runTool('helm', checkout, (root) => ({
+    args: [
+      'template',
+      `--namespace=${release.namespace}`,
+      ...(options.helm.isUpgrade ? ['--is-upgrade'] : []),
+      ...release.flags,
+      ...flags(root),
+      ...release.values.map((_, index) => `--values=${joinOnDisk(root, `values-${index}.yaml`)}`),
+      '--',
+      release.name,
+      joinOnDisk(root, CHART),
+    ],
+    env: charts.repeats && { TZ: joinOnDisk(root, 'zone') },
+  }));
+}
+
+function runAlone(checkout: Checkout, release: Release) {
+  const { kubeVersion, apiVersions = [] } = release.capabilities ?? checkout.context.options.helm;
+  return run(checkout, release, () => [
+    ...(kubeVersion === undefined ? [] : [`--kube-version=${kubeVersion}`]),
+    ...apiVersions.toSorted().map((version) => `--api-versions=${version}`),
+  ]);
+}
+
+async function runWithCluster(checkout: Checkout, release: Release, ask: AskCluster) {
+  checkout.files.set(`${CHART}/templates/gittrack-end-of-render.yaml`, Buffer.from(toYaml(LAST_OBJECT)));
+  const result = await withClusterEndpoint(checkout.context, ask, (kubeconfig) => {
+    checkout.files.set('kubeconfig', Buffer.from(kubeconfig));
+    const flags = [
+      '--dry-run=server',
+      '--debug',
+      '--disable-openapi-validation',
+      '--take-ownership',
+      '--qps=1000',
+    ];
+    return run(checkout, release, (root) => [...flags, `--kubeconfig=${joinOnDisk(root, 'kubeconfig')}`]);
+  });
+  const error = /^Error: .*/m.exec(result.complaint)?.[0] ?? '';
+  return RENDERED.test(error) && result.output.includes(LAST_OBJECT.kind) ? { ...result, code: 0 } : result;
+}
+
+/** Any value may be a password, so all are kept out of the message. */
+function explain(
+  complaint: string,
+  { charts, secrets }: RenderContext,
+  chart: Chart,
+  { values }: Release,
+): Fault {
+  const defaults = [...chart.files]
+    .filter(([path]) => /^(charts\/[^/]+\/)*values\.yaml$/.test(path))
+    .map(([path, bytes]) => parseValues(bytes, join(chart.path, path)));
+  const given = values.flatMap(({ documents }) => documents);
+  const message = scrub(complaint, [...leaves([given, defaults]), ...secrets], chart.files.keys());
+  const [, template = '', line] = /[^\s/(]+\/((?:templates|charts)\/[^:\n]+):(\d+)?/.exec(message) ?? [];
+  const known = chart.files.has(template);
+  const place = {
+    file: join(chart.path, known ? template : 'Chart.yaml'),
+    line: known && line ? Number(line) : undefined,
+  };
+  // The cluster may answer otherwise the next time.
+  const mayPass = charts.lookups > 0 || complaint.includes('error calling lookup');
+  return new (mayPass ? TransientFault : Fault)(`helm failed: ${message}`, place);
+}
+
+async function readRelease(output: Buffer, context: RenderContext, chart: Chart): Promise<Findings> {
+  // A file of several CRDs has one comment, before the first.
+  let source = 'Chart.yaml';
+  const sourceOf = (text?: string) => {
+    if (text !== undefined) source = /^\s*# Source: [^/\n]+\/(.+)/.exec(text)?.[1] ?? source;
+    return join(chart.path, text === undefined ? 'Chart.yaml' : source);
+  };
+  const locate: Locate = (object) =>
+    at(object, 'apiVersion') === LAST_OBJECT.apiVersion
+      ? undefined
+      : { file: join(chart.path, source), isChartCrd: /^(charts\/[^/]+\/)*crds\//.test(source) || undefined };
+  const found = await readOutput(output, locate, sourceOf, context);
+  // A subchart under two aliases brings its CRDs twice.
+  const crds = new Set<string>();
+  const manifests = found.manifests.filter(
+    ({ isChartCrd, json }) => !isChartCrd || (!crds.has(json) && crds.add(json)),
+  );
+  return { ...found, manifests, ignored: [...chart.ignored, ...found.ignored] };
+}
+
+export async function templateChart(
+  context: RenderContext,
+  chart: Chart,
+  release: Release,
+): Promise<Findings> {
+  const { charts, surroundings } = context;
+  const checkout = new Checkout(context);
+  for (const [path, bytes] of chart.files) checkout.files.set(join(CHART, path), bytes);
+  for (const [index, { bytes, documents }] of release.values.entries()) {
+    checkout.files.set(`values-${index}.yaml`, bytes);
+    for (const text of leaves(documents)) charts.scan(text);
+  }
+  charts.note(
+    'release',
+    JSON.stringify([release.name, release.namespace, release.flags, release.capabilities]),
+  );
+  const ask = release.capabilities ? undefined : surroundings.askCluster;
+  const { code, output, complaint } = await (ask
+    ? runWithCluster(checkout, release, ask)
+    : runAlone(checkout, release));
+  if (code !== 0) throw explain(complaint, context, chart, release);
+  return readRelease(output, context, chart);
+}

@@ -1,0 +1,150 @@
+// Decrypts one file with the sops program.
+import { devNull } from 'node:os';
+import { join as joinOnDisk } from 'node:path';
+import { formatPointer, type Path } from '../../json-path.ts';
+import { at, canonicalJson, isObject, type Json } from '../../json.ts';
+import { digest, firstFew, truncate } from '../../text.ts';
+import type { RenderContext } from '../context.ts';
+import { MIB } from '../limits.ts';
+import { decodeBase64 } from '../manifests/scalars.ts';
+import { parseDocuments } from '../manifests/yaml.ts';
+import { Fault, inFile, TransientFault } from '../notices.ts';
+import { Checkout } from '../tools/checkout.ts';
+import { leaves } from '../tools/scrub.ts';
+import { runTool } from '../tools/tool.ts';
+import type { ObjectData } from '../types.ts';
+import { credentialsIn } from './credentials.ts';
+import { CIPHER_MARK, type MasterKey, readSopsFile, type SopsFile } from './file.ts';
+
+interface Decrypted {
+  bytes: Buffer;
+  /** The values that were encrypted. */
+  secrets: string[];
+}
+
+const EXIT = { badMac: [24, 25, 51, 52], noKey: 128 };
+const NETWORK_SETTINGS = /^((https?|no)_proxy|SSL_CERT_(FILE|DIR))$/i;
+const CACHE_BYTES = 16 * MIB;
+
+/** By a digest of the file and the keys, so that nobody gets what their own keys cannot open. Oldest first. */
+const cache = new Map<string, Decrypted>();
+
+function remember(key: string, result: Decrypted): Decrypted {
+  cache.delete(key);
+  cache.set(key, result);
+  let total = [...cache.values()].reduce((sum, { bytes }) => sum + bytes.length, 0);
+  for (const [oldest, { bytes }] of cache) {
+    if (total <= CACHE_BYTES) break;
+    cache.delete(oldest);
+    total -= bytes.length;
+  }
+  return result;
+}
+
+/** What names an object is no secret, though sops encrypts it by default. */
+function valuesBehind(cipher: Json | undefined, plain: Json | undefined, path: Path): string[] {
+  if (/^\/(apiVersion|kind|type|metadata\/name(space)?)$/.test(formatPointer(path))) return [];
+  if (isObject(plain))
+    return Object.keys(plain).flatMap((key) => valuesBehind(at(cipher, key), plain[key], [...path, key]));
+  // sops turns a comment in a list into an item, so positions do not match.
+  if (!canonicalJson(cipher ?? null).includes(CIPHER_MARK)) return [];
+  const values = leaves(plain);
+  return path[0] === 'data'
+    ? [...values, ...values.flatMap((value) => decodeBase64(value)?.toString() ?? [])]
+    : values;
+}
+
+function secretsIn({ format }: SopsFile, cipher: string, plain: string): string[] {
+  if (format === 'binary') return [plain];
+  if (format === 'dotenv') return plain.split('\n').map((line) => line.slice(line.indexOf('=') + 1));
+  const [before, after] = [cipher, plain].map((text) =>
+    [...parseDocuments(text)].flatMap((document) =>
+      document instanceof Fault || document.value === null ? [] : [document.value],
+    ),
+  );
+  return (after ?? []).flatMap((document, index) => valuesBehind(before?.[index], document, []));
+}
+
+const titleOf = ({ type, fields }: MasterKey) =>
+  truncate(
+    `${type} ${leaves([fields.recipient, fields.fp, fields.arn, fields.resource_id, fields.name, fields.key_name].map((part) => part ?? null)).join()}`,
+    150,
+  );
+
+async function runSops(context: RenderContext, file: SopsFile, secret: ObjectData): Promise<Buffer> {
+  const credentials = await credentialsIn(secret, [...new Set(file.keys.map(({ type }) => type))]);
+  const noKey = `no key in the ${secret.title} opens it; it is encrypted for ${firstFew(file.keys.map(titleOf)) || 'no known type of key'}`;
+  if (credentials.size === 0) throw new Fault(noKey);
+  const services = file.keys.flatMap(({ type, fields }) => credentials.get(type)?.urlsOf(fields) ?? []);
+  for (const service of services) {
+    // What two programs might read in two ways is refused.
+    const url =
+      /^https?:\/\/[\w.:[\]-]+(\/[\w./-]*)?$/.test(service) && !service.includes('..')
+        ? URL.parse(service)
+        : null;
+    if (!url) throw new Fault('its SOPS metadata names a key service by an address that is not valid');
+    if (!context.surroundings.allows?.(url))
+      throw new Fault(
+        `its key is at ${truncate(url.href, 200)}, which --allowed-repositories does not allow`,
+      );
+  }
+
+  const checkout = new Checkout(context);
+  checkout.files.set('file', Buffer.from(file.withOnly([...credentials.keys()])));
+  for (const [name, content] of [...credentials.values()].flatMap(({ files }) => Object.entries(files)))
+    checkout.files.set(name, Buffer.from(content));
+  const network = Object.entries(process.env).filter(
+    ([name]) => services.length > 0 && NETWORK_SETTINGS.test(name),
+  );
+  const { code, output, complaint } = await runTool('sops', checkout, (root) => {
+    const inFolder = (name: string) => joinOnDisk(root, name);
+    const own = [...credentials.values()].flatMap(({ env }) => Object.entries(env(inFolder)));
+    return {
+      args: [
+        `--config=${devNull}`,
+        'decrypt',
+        `--input-type=${file.format}`,
+        `--output-type=${file.format}`,
+        inFolder('file'),
+      ],
+      env: { HOME: root, ...Object.fromEntries([...network, ...own]) },
+    };
+  });
+  if (code === 0) return output;
+
+  // sops's own words may quote the file, or a key service's reply.
+  if (EXIT.badMac.includes(code ?? 0))
+    throw new Fault(
+      'its MAC does not match, so it was changed after it was encrypted; restore it, and edit it with sops',
+    );
+  if (code !== EXIT.noKey)
+    throw new Fault(`sops cannot read it (exit status ${code ?? 0}); run sops decrypt on it to see why`);
+  const status = /\b(?:Code|StatusCode|RESPONSE):? (\d{3})\b/.exec(complaint)?.[1];
+  if (services.length === 0) throw new Fault(noKey);
+  throw new TransientFault(
+    `${noKey}; the key service ${status ? `answered HTTP ${status}` : 'may be down, or refuse the credentials'}`,
+  );
+}
+
+/** The file's plain text, or the same bytes where it is not encrypted or the track has no keys. */
+export async function decrypted(
+  context: RenderContext,
+  path: string,
+  bytes: Uint8Array,
+): Promise<Uint8Array> {
+  const secret = context.options.decryption;
+  if (!secret || !Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).includes(CIPHER_MARK))
+    return bytes;
+  const text = new TextDecoder().decode(bytes);
+  const result = await inFile(path, async () => {
+    const file = readSopsFile(path, text);
+    if (!file) return undefined;
+    const key = digest(canonicalJson([secret.data, file.format, text]));
+    const known = cache.get(key);
+    if (known) return remember(key, known);
+    const plain = await runSops(context, file, secret);
+    return remember(key, { bytes: plain, secrets: secretsIn(file, text, plain.toString()) });
+  });
+  for (const value of result?.secrets ?? []) context.secrets.add(value);
+  return result?.bytes ?? bytes;
+}

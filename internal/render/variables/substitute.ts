@@ -1,0 +1,80 @@
+// Fills variables into an object that is parsed already, so that a value can change nothing but its own field.
+import { formatPointer, type Path } from '../../json-path.ts';
+import { at, isObject, type Json, listAt } from '../../json.ts';
+import { resolvePlain, scalarToJson } from '../manifests/scalars.ts';
+import { type Document, parseDocuments } from '../manifests/yaml.ts';
+import { Fault } from '../notices.ts';
+import { leaves } from '../tools/scrub.ts';
+import type { RenderOptions } from '../types.ts';
+import { expand } from './expand.ts';
+
+export type Variables = ReadonlyMap<string, { value: string; isSecret: boolean }>;
+
+const OPT_OUTS = ['faros.pusher.com/substitute', 'kustomize.toolkit.fluxcd.io/substitute'];
+
+/** Kubernetes takes nothing but a string here, and kustomize drops the quotes that would say so. */
+const ALWAYS_TEXT =
+  /^\/(data|stringData|binaryData)\/[^/]*$|\/(labels|annotations|matchLabels|nodeSelector)\/[^/]*$|\/metadata\/name(space)?$|\/[cC]?\w*ontainers\/\d+\/(image|(args|command)\/\d+)$|\/env\/\d+\/value$/;
+
+export function variablesOf({ substitute }: RenderOptions): Variables | undefined {
+  if (!substitute) return undefined;
+  const sources = [...substitute.from, { data: substitute.values ?? {}, isSecret: false }];
+  // `echo 3 > file` ends the line, which is no part of the value.
+  const oneLine = (value: string) => value.replace(/^([^\n]*?)\r?\n$/, '$1');
+  return new Map(
+    sources.flatMap(({ data, isSecret }) =>
+      Object.entries(data).map(([name, value]) => [name, { value: oneLine(value), isSecret }] as const),
+    ),
+  );
+}
+
+function hasOptedOut(object: Json): boolean {
+  const marks = ['labels', 'annotations'].flatMap((place) =>
+    OPT_OUTS.map((key) => at(object, 'metadata', place, key)),
+  );
+  return marks.includes('disabled');
+}
+
+/** What the text would be, had it been written with no quotes. What YAML could not take as one value stays text. */
+function typed(text: string, isAlwaysText: boolean): Json {
+  if (text.includes('\n') || text.includes('\r')) return text;
+  if (!/^("[^]*"|'[^]*'|\[[^]*\]|\{[^]*\})$/.test(text)) {
+    const value = resolvePlain(text);
+    return isAlwaysText || (typeof value === 'number' && !Number.isFinite(value))
+      ? text
+      : scalarToJson(value);
+  }
+  const [document, other] = parseDocuments(`[${text}]`);
+  const [value = text, second] = document instanceof Fault || other ? [] : listAt(document?.value);
+  const isPair = isObject(value) && !text.startsWith('{');
+  return second !== undefined || isPair || (isAlwaysText && typeof value !== 'string') ? text : value;
+}
+
+/** @param unquoted The members whose type the variables decide. `secrets` is what Secrets have put into the object. */
+export function substitute(object: Json, unquoted: Document['unquoted'], variables: Variables) {
+  const secrets: string[] = [];
+  const onResult = (name: string, result: string) => variables.get(name)?.isSecret && secrets.push(result);
+  const fillText = (text: string) =>
+    text.includes('$') ? expand(text, (name) => variables.get(name)?.value, onResult) : text;
+
+  function fill(value: Json, path: Path, isUnquoted = false): Json {
+    const member = (inner: Json, key: string | number) =>
+      fill(inner, [...path, key], unquoted.get(value)?.has(String(key)));
+    if (Array.isArray(value)) return value.map(member);
+    if (isObject(value)) {
+      const entries = Object.entries(value).map(
+        ([key, inner]) => [fillText(key), member(inner ?? null, key)] as const,
+      );
+      if (new Set(entries.map(([key]) => key)).size < entries.length)
+        throw new Fault('a variable makes a key the same as another in its mapping');
+      return Object.fromEntries(entries);
+    }
+    if (typeof value !== 'string') return value;
+    const text = fillText(value);
+    const result = isUnquoted && text !== value ? typed(text, ALWAYS_TEXT.test(formatPointer(path))) : text;
+    if (result !== text && secrets.some((secret) => text.includes(secret))) secrets.push(...leaves(result));
+    return result;
+  }
+
+  return { value: hasOptedOut(object) ? object : fill(object, []), secrets };
+}

@@ -1,0 +1,57 @@
+// Finds one chart's versions in a repository's index.yaml. Public ones have tens of megabytes, and to parse all of one
+// would keep the thread from every other track for seconds. So only that chart's lines are parsed, a version at a time.
+import { FAILSAFE_SCHEMA, load } from 'js-yaml';
+import { z } from 'zod';
+import { listAt, parseJson } from '../../json.ts';
+import { Budget } from '../../render/budget.ts';
+import { SourceError } from '../errors.ts';
+
+const release = z.object({
+  version: z.string(),
+  urls: z.array(z.string()).min(1),
+  digest: z.string().nullish(),
+  created: z.string().nullish(),
+});
+export type ChartRelease = z.infer<typeof release>;
+
+const notAnIndex = () => new SourceError('index.yaml is not the index of a chart repository; check the URL');
+
+/** The lines below the key, up to the next that is not indented further. A list may stay at the key's own depth. */
+function blockUnder(text: string, indent: string, key: string): string | undefined {
+  const start = new RegExp(`^${indent}(["']?)${key.replace(/\W/g, '\\$&')}\\1:.*\\r?\\n?`, 'm').exec(text);
+  if (!start) return undefined;
+  const rest = text.slice(start.index + start[0].length);
+  const end = rest.search(new RegExp(`^ {0,${indent.length}}(?![\\s#]|-\\s|$)`, 'm'));
+  return end < 0 ? rest : rest.slice(0, end);
+}
+
+const indentOf = (block: string) => /^( *)[^\s#]/m.exec(block)?.[1] ?? '';
+
+function* entriesInYaml(text: string, name: string): Generator {
+  const entries = blockUnder(text, '', 'entries');
+  if (entries === undefined) throw notAnIndex();
+  const versions = blockUnder(entries, indentOf(entries), name) ?? '';
+  for (const item of versions.split(new RegExp(`^(?=${indentOf(versions)}-\\s)`, 'm'))) {
+    const list = load(item, { schema: FAILSAFE_SCHEMA, json: true });
+    if (Array.isArray(list)) yield list[0];
+  }
+}
+
+export async function releasesIn(index: Buffer, name: string): Promise<ChartRelease[]> {
+  const text = new TextDecoder().decode(index);
+  const budget = new Budget();
+  const releases: ChartRelease[] = [];
+  try {
+    // `helm repo index --json` writes JSON under the same name.
+    for (const entry of text.startsWith('{')
+      ? listAt(parseJson(text), 'entries', name)
+      : entriesInYaml(text, name)) {
+      const { data } = release.safeParse(entry);
+      if (data) releases.push(structuredClone(data));
+      await budget.yield();
+    }
+  } catch {
+    throw notAnIndex();
+  }
+  return releases;
+}

@@ -1,0 +1,147 @@
+// A Helm chart repository over HTTP: an index.yaml, and the archives that it names.
+import { join } from 'node:path';
+import pLimit from 'p-limit';
+import { LIMITS } from '../../render/limits.ts';
+import { truncate } from '../../text.ts';
+import { requireHighestIn } from '../../versions.ts';
+import type { AllowList } from '../allowed.ts';
+import { Batches } from '../batches.ts';
+import type { Driver } from '../driver.ts';
+import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
+import { DamagedClone, SourceError } from '../errors.ts';
+import { SIZE_LIMIT } from '../git/transport/transport.ts';
+import { displayUrl } from '../git/url.ts';
+import { authorizationOf } from '../http-request.ts';
+import type { Commit, Remote } from '../remote.ts';
+import { type ChartRelease, releasesIn } from './chart-index.ts';
+import { Downloads, requireDigest, save, sha256Of } from './downloads.ts';
+import { ifChangedSince, isBelow, type Reply, requireSuccess, Web, type WebRequest } from './web.ts';
+
+interface Index {
+  digest: string;
+  headers: Reply['headers'];
+  read: () => Promise<Buffer>;
+  /** By chart, for those that were asked for. */
+  releases: Map<string, Promise<ChartRelease[]>>;
+}
+
+/** A chart's reference is `name:range`. */
+export function parseChartReference(reference: string): { name: string; range: string } {
+  const [, name, range = ''] = /^(\w[\w.-]*(?:\/\w[\w.-]*)*):(.*)$/s.exec(reference) ?? [];
+  if (!name)
+    throw new SourceError("the chart's name may hold only letters, digits, dots, dashes and underscores");
+  return { name, range: range.trim() };
+}
+
+export class ChartRepository {
+  readonly #base: URL;
+  readonly #authorization: string | undefined;
+  readonly #refreshes = new Batches<Index>();
+  readonly #archives = new Batches<Commit>();
+  /** For an index that gives no digest: what each URL held. */
+  readonly #digests = new Map<string, string>();
+  #index: Index | undefined;
+
+  constructor(
+    remote: Remote,
+    private readonly web: Web,
+    private readonly allows: AllowList,
+    private readonly downloads: Downloads,
+  ) {
+    this.#base = parseDownloadUrl(remote.url);
+    this.#base.pathname = this.#base.pathname.replace(/\/*$/, '/');
+    this.#authorization = authorizationOf(endpointOf(this.#base), remote);
+  }
+
+  readonly fetch: Driver['fetch'] = async (reference, signal, onStep) => {
+    const { name, range } = parseChartReference(reference);
+    onStep('downloading');
+    const releases = await this.#releasesOf(
+      name,
+      await this.#refreshes.join('', signal, (shared) => this.#refresh(shared)),
+    );
+    if (releases.length === 0) throw new SourceError(`the repository has no chart named ${name}`);
+    const version = requireHighestIn(
+      range,
+      releases.map(({ version }) => version),
+      `version of ${name}`,
+    );
+    const release = releases.find((other) => other.version === version) ?? releases[0];
+    if (!release || !/^[\w.+-]{1,128}$/.test(version))
+      throw new SourceError(`the index gives ${name} no valid version`);
+    return (
+      this.#held(reference, release) ??
+      this.#archives.join(reference, signal, (shared) => this.#download(reference, release, shared))
+    );
+  };
+
+  #get(url: URL, request: WebRequest): Promise<Reply> {
+    const base = this.#base;
+    const authorization = url.origin === base.origin ? this.#authorization : undefined;
+    const isCovered = (other: URL) => isBelow(other, base) && this.allows(endpointOf(base));
+    return this.web.get(url, { ...request, authorization }, isCovered);
+  }
+
+  /** The repository's query, which may be a signature, goes with every URL that is relative to it. */
+  #urlOf(written: string): URL {
+    const url = parseDownloadUrl(written, this.#base);
+    if (!URL.canParse(written) && url.origin === this.#base.origin) url.search ||= this.#base.search;
+    return url;
+  }
+
+  async #refresh(signal: AbortSignal): Promise<Index> {
+    const known = this.#index;
+    const headers = { 'accept-encoding': 'gzip', ...(known && ifChangedSince(known.headers)) };
+    const reply = await this.#get(this.#urlOf('index.yaml'), { signal, limit: SIZE_LIMIT, headers });
+    if (known && reply.status === 304) return known;
+    const digest = sha256Of(requireSuccess(reply, 'index.yaml').body);
+    const read =
+      known?.digest === digest ? known.read : await save(join(this.downloads.directory, 'index'), reply.body);
+    const releases = known?.digest === digest ? known.releases : new Map<string, Promise<ChartRelease[]>>();
+    return (this.#index = { digest, headers: reply.headers, read, releases });
+  }
+
+  #releasesOf(name: string, index: Index): Promise<ChartRelease[]> {
+    const read = () =>
+      index.read().catch(() => {
+        this.#index = undefined;
+        throw new DamagedClone();
+      });
+    // One at a time, so that many charts of one repository do not each hold its index in memory.
+    const releases = index.releases.get(name) ?? oneIndexAtATime(async () => releasesIn(await read(), name));
+    index.releases.set(name, releases);
+    return releases;
+  }
+
+  #digestOf({ digest, urls }: ChartRelease): string | undefined {
+    return digest ? `sha256:${digest.replace(/^sha256:/, '').toLowerCase()}` : this.#digests.get(urls.join());
+  }
+
+  #held(reference: string, release: ChartRelease): Commit | undefined {
+    return this.downloads.held(reference, `${release.version}@${this.#digestOf(release) ?? ''}`);
+  }
+
+  async #download(reference: string, release: ChartRelease, signal: AbortSignal): Promise<Commit> {
+    const { version, urls, created } = release;
+    const held = this.#held(reference, release);
+    if (held) return held;
+    const url = this.#urlOf(urls[0] ?? '');
+    if (url.protocol === 'oci:')
+      throw new SourceError(
+        `the index points to a registry: use ${truncate(displayUrl(url.href.replace(/\/[^/]*$/, '')), 200)} as the repository`,
+      );
+    const what = `archive of version ${version}`;
+    const { body: bytes } = requireSuccess(await this.#get(url, { signal, limit: LIMITS.fileBytes }), what);
+    if (release.digest) requireDigest(bytes, this.#digestOf(release) ?? '', what);
+    else this.#digests.set(urls.join(), sha256Of(bytes));
+    const subject = `${parseChartReference(reference).name} ${version}`;
+    const commit = {
+      sha: `${version}@${sha256Of(bytes)}`,
+      subject,
+      time: Date.parse(created ?? '') || Date.now(),
+    };
+    return this.downloads.add(reference, commit, [{ bytes, archive: 'chart' }]);
+  }
+}
+
+const oneIndexAtATime = pLimit(1);

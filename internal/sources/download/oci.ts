@@ -1,0 +1,93 @@
+// What helm, flux and oras push to a registry.
+import { LIMITS, MIB } from '../../render/limits.ts';
+import { printable, truncate } from '../../text.ts';
+import { isExactVersion, requireHighestIn, SEMVER_PREFIX } from '../../versions.ts';
+import type { Driver } from '../driver.ts';
+import { SourceError } from '../errors.ts';
+import { SIZE_LIMIT } from '../git/transport/transport.ts';
+import { parseChartReference } from './chart-repository.ts';
+import { Downloads, type Piece } from './downloads.ts';
+import { type Layer, Registry } from './registry.ts';
+
+const CHART_LAYERS = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'application/tar+gzip'];
+const OCI = 'org.opencontainers.image';
+
+type OpenRegistry = (url: URL) => Registry;
+
+/** A tag cannot hold a `+`, so a version has `_` there. */
+async function tagOfVersion(
+  registry: Registry,
+  range: string,
+  what: string,
+  signal: AbortSignal,
+): Promise<string> {
+  const versions = isExactVersion(range)
+    ? [range]
+    : (await registry.tags(signal)).map((tag) => tag.replaceAll('_', '+'));
+  return requireHighestIn(range, versions, what).replaceAll('+', '_');
+}
+
+const timeIn = (annotations: Record<string, string>) =>
+  Date.parse(annotations[`${OCI}.created`] ?? '') || Date.now();
+
+export function ociChartDriver(repository: URL, open: OpenRegistry, downloads: Downloads): Driver {
+  const charts = new Map<string, { registry: Registry; shaByManifest: Map<string, string> }>();
+  return downloads.driver(async (reference, signal, onStep) => {
+    const { name, range } = parseChartReference(reference);
+    const chart = charts.get(name) ?? {
+      registry: open(new URL(`${repository.href.replace(/\/*$/, '')}/${name}`)),
+      shaByManifest: new Map<string, string>(),
+    };
+    charts.set(name, chart);
+    const { registry, shaByManifest } = chart;
+    onStep('downloading');
+    const tag = await tagOfVersion(registry, range, `version of ${name}`, signal);
+    const digest = await registry.digestOf(tag, signal);
+    const held = downloads.held(reference, shaByManifest.get(`${tag}@${digest}`) ?? '');
+    if (held) return held;
+
+    const { layers, annotations } = await registry.manifest(digest, signal);
+    const layer = layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType));
+    if (!layer) throw new SourceError(`${name}:${tag} is not a Helm chart; push it with helm push`);
+    const version = tag.replaceAll('_', '+');
+    const commit = {
+      sha: `${version}@${layer.digest}`,
+      subject: `${name} ${version}`,
+      time: timeIn(annotations),
+    };
+    const bytes = await registry.blob(layer, LIMITS.fileBytes, signal);
+    shaByManifest.set(`${tag}@${digest}`, commit.sha);
+    return downloads.add(reference, commit, [{ bytes, archive: 'chart' }]);
+  });
+}
+
+/** oras gives each file a layer with its name, and a folder an archive. flux makes one archive. */
+function pieceOf({ mediaType, annotations }: Layer, bytes: Buffer, isAlone: boolean): Piece {
+  const name = annotations[`${OCI}.title`];
+  const isArchive = !name || /tar[+.]gzip$/.test(mediaType) || (isAlone && /\.(tar\.gz|tgz)$/.test(name));
+  return isArchive ? { bytes, archive: 'whole' } : { bytes, name };
+}
+
+export function artifactDriver(registry: Registry, downloads: Downloads): Driver {
+  return downloads.driver(async (reference, signal, onStep) => {
+    onStep('downloading');
+    const range = reference.startsWith(SEMVER_PREFIX)
+      ? reference.slice(SEMVER_PREFIX.length).trim()
+      : undefined;
+    const tag = range === undefined ? reference : await tagOfVersion(registry, range, 'tag', signal);
+    const digest = await registry.digestOf(tag, signal);
+    const sha = tag === digest ? digest : `${tag}@${digest}`;
+    const download = async () => {
+      const { layers, annotations } = await registry.manifest(digest, signal);
+      if (layers.reduce((sum, { size }) => sum + size, 0) > SIZE_LIMIT)
+        throw new SourceError(`the artifact is larger than the limit of ${SIZE_LIMIT / MIB} MiB`);
+      const pieces: Piece[] = [];
+      for (const layer of layers)
+        pieces.push(pieceOf(layer, await registry.blob(layer, layer.size, signal), layers.length === 1));
+      const subject = truncate(printable(annotations[`${OCI}.revision`] ?? ''), 200);
+      return downloads.add(reference, { sha, subject, time: timeIn(annotations) }, pieces);
+    };
+    const commit = downloads.held(reference, sha) ?? (await download());
+    return range === undefined ? commit : { ...commit, tag };
+  });
+}

@@ -1,0 +1,165 @@
+// Reads one repository of an OCI registry, by the distribution specification.
+import { z } from 'zod';
+import { MIB } from '../../render/limits.ts';
+import { printable, truncate } from '../../text.ts';
+import type { AllowList } from '../allowed.ts';
+import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
+import { NotAllowed, NoTls, SourceError } from '../errors.ts';
+import { authorizationOf } from '../http-request.ts';
+import type { Remote } from '../remote.ts';
+import { requireDigest, sha256Of } from './downloads.ts';
+import { isBelow, type Reply, requireSuccess, Web, type WebRequest } from './web.ts';
+
+const MANIFEST_TYPES = [
+  'application/vnd.oci.image.manifest.v1+json',
+  'application/vnd.oci.image.index.v1+json',
+  'application/vnd.docker.distribution.manifest.v2+json',
+];
+const DOCUMENT_BYTES = 4 * MIB;
+const MOST_TAGS = 100_000;
+const MOST_TAG_PAGES = 1000;
+const MOST_LAYERS = 1000;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
+
+export const DIGEST = /^sha256:[\da-f]{64}$/;
+const annotations = z.record(z.string(), z.string()).default({});
+const layer = z.object({
+  mediaType: z.string(),
+  digest: z.string().regex(DIGEST),
+  size: z.number().min(0),
+  annotations,
+});
+const manifest = z.object({ layers: z.array(layer).min(1).max(MOST_LAYERS), annotations });
+export type Layer = z.infer<typeof layer>;
+
+function read<T>(schema: z.ZodType<T>, { body }: Reply, complaint: string): T {
+  try {
+    return schema.parse(JSON.parse(body.toString()));
+  } catch {
+    throw new SourceError(complaint);
+  }
+}
+
+export class Registry {
+  readonly #name: string;
+  readonly #credentials: string | undefined;
+  readonly #root: URL;
+  #authorization: string | undefined;
+
+  /** @param url `oci://host/name`. */
+  constructor(
+    url: URL,
+    remote: Remote,
+    private readonly web: Web,
+    allows: AllowList,
+  ) {
+    const endpoint = endpointOf(url);
+    this.#name = url.pathname.replace(/^\/+|\/+$/g, '').replace(/\/+/g, '/');
+    if (!/^[a-z\d][\w.-]*(\/[a-z\d][\w.-]*)*$/.test(this.#name))
+      throw new SourceError('the URL must be oci://host/path in lower case, with no tag or digest in it');
+    if (!allows(endpoint)) throw new NotAllowed(`oci://${url.host}/${this.#name}`);
+    this.#credentials = authorizationOf(endpoint, remote);
+    const host = /^(index\.)?docker\.io$/.test(url.host) ? 'registry-1.docker.io' : url.host;
+    this.#root = new URL(`https://${host}/v2/${this.#name}/`);
+  }
+
+  async tags(signal: AbortSignal): Promise<string[]> {
+    const tags: string[] = [];
+    const page = z.object({ tags: z.array(z.string()).nullish() });
+    for (let path: string | undefined = 'tags/list?n=1000', pages = 1; path; pages++) {
+      const reply = requireSuccess(
+        await this.#get(path, { signal, limit: DOCUMENT_BYTES }),
+        `repository ${this.#name}`,
+      );
+      for (const tag of read(page, reply, 'the list of tags cannot be read; check that this is a registry')
+        .tags ?? [])
+        tags.push(tag);
+      if (tags.length > MOST_TAGS || pages > MOST_TAG_PAGES)
+        throw new SourceError(
+          `the repository has more than ${MOST_TAGS} tags or ${MOST_TAG_PAGES} pages of them; give an exact version`,
+        );
+      const next: string | undefined = /<([^>]*)>;\s*rel="?next/.exec(String(reply.headers.link))?.[1];
+      path = next && `tags/list${parseDownloadUrl(next, reply.url).search}`;
+    }
+    return tags;
+  }
+
+  /** What a tag points at now. Hosted registries do not count this request against their limits. */
+  async digestOf(tag: string, signal: AbortSignal): Promise<string> {
+    if (DIGEST.test(tag)) return tag;
+    if (!/^\w[\w.-]{0,127}$/.test(tag))
+      throw new SourceError(`"${truncate(printable(tag), 100)}" is no tag, sha256: digest or semver: range`);
+    const digest = (await this.#manifest(tag, signal, 'HEAD')).headers['docker-content-digest'];
+    return typeof digest === 'string' && DIGEST.test(digest)
+      ? digest
+      : sha256Of((await this.#manifest(tag, signal)).body);
+  }
+
+  async manifest(digest: string, signal: AbortSignal) {
+    const reply = await this.#manifest(digest, signal);
+    requireDigest(reply.body, digest, 'manifest');
+    return read(
+      manifest,
+      reply,
+      `it is an index, or has not 1 to ${MOST_LAYERS} layers; push it with helm, flux or oras`,
+    );
+  }
+
+  async blob({ digest }: Layer, limit: number, signal: AbortSignal): Promise<Buffer> {
+    return requireDigest(
+      requireSuccess(await this.#get(`blobs/${digest}`, { signal, limit }), 'layer').body,
+      digest,
+      'layer',
+    );
+  }
+
+  async #manifest(reference: string, signal: AbortSignal, method?: 'HEAD'): Promise<Reply> {
+    const request = { signal, method, limit: DOCUMENT_BYTES, headers: { accept: MANIFEST_TYPES.join() } };
+    return requireSuccess(await this.#get(`manifests/${reference}`, request), `${this.#name}:${reference}`);
+  }
+
+  async #get(path: string, request: WebRequest): Promise<Reply> {
+    const root = this.#root;
+    const send = () =>
+      this.web.get(new URL(path, root), { ...request, authorization: this.#authorization }, (url) =>
+        isBelow(url, root),
+      );
+    const reply = await send().catch((error: unknown) => {
+      // As for Docker, only a registry on this machine may do without TLS.
+      if (!(error instanceof NoTls) || !LOOPBACK.test(root.hostname)) throw error;
+      root.protocol = 'http:';
+      return send();
+    });
+    if (reply.status !== 401 || reply.url.origin !== root.origin) return reply;
+    this.#authorization = await this.#answer(reply.headers['www-authenticate'] ?? '', request.signal);
+    // An anonymous token is no credential.
+    return { ...(await send()), hadCredentials: this.#credentials !== undefined };
+  }
+
+  /** The credentials themselves, or a token from the service that the registry names for that. */
+  async #answer(challenge: string, signal: AbortSignal): Promise<string | undefined> {
+    const field = (name: string) => new RegExp(`\\b${name}="([^"]*)"`, 'i').exec(challenge)?.[1];
+    const realm = /^bearer/i.test(challenge) && field('realm');
+    if (!realm || this.#credentials?.startsWith('Bearer')) return this.#credentials;
+    const root = this.#root;
+    const url = parseDownloadUrl(realm, root);
+    if (root.protocol === 'https:' && url.protocol !== 'https:')
+      throw new SourceError('the registry names a token service without TLS, which is refused');
+    url.searchParams.set('service', field('service') ?? root.host);
+    url.searchParams.set('scope', `repository:${this.#name}:pull`);
+    const request = { signal, limit: DOCUMENT_BYTES, authorization: this.#credentials };
+    const reply = await this.web.get(
+      url,
+      request,
+      (other) => other.href === url.href && url.origin === root.origin,
+    );
+    const word = z.string().regex(/^[!-~]+$/);
+    const answer = z.union([z.object({ token: word }), z.object({ access_token: word })]);
+    const granted = read(
+      answer,
+      requireSuccess(reply, `repository ${this.#name}`),
+      "the registry's token service gave no token",
+    );
+    return `Bearer ${'token' in granted ? granted.token : granted.access_token}`;
+  }
+}
