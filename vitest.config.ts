@@ -17,7 +17,7 @@ export default defineConfig(({ mode }) => {
   });
   return {
     test: {
-      globalSetup: ['test/support/setup-tools.ts'],
+      globalSetup: ['test/support/setup-scheduling.ts', 'test/support/setup-tools.ts'],
       // Twice the 2 cores that the suite is sized for, because tests often wait.
       maxWorkers: 4,
       sequence: { sequencer: LongestFirst },
