@@ -52,9 +52,9 @@ function etcdArgs(dir: string, clientUrl: string, peerPort: Port): string[] {
     `--advertise-client-urls=${clientUrl}`,
     `--listen-peer-urls=http://127.0.0.1:${peerPort.number}`,
     '--unsafe-no-fsync',
-    // A lone member still waits out an election timeout before it leads.
-    '--heartbeat-interval=20',
-    '--election-timeout=100',
+    // A lone member still waits out an election timeout before it leads. The least is five heartbeats, which cost CPU.
+    '--heartbeat-interval=100',
+    '--election-timeout=500',
   ];
 }
 
