@@ -29,13 +29,17 @@ function report({ kind, metadata, status = {} }, awaited: string) {
 
 /** `watchedTracks` holds each track by its UID, as a watch last showed it. */
 export function trackHelpers(cluster, watchedTracks) {
-  /** Returns a reader for a wait. It asks the server again only once the watch has news, or after a second. */
-  function readerOf(track) {
+  /**
+   * Returns a reader for a wait. It asks the server again only once the watch shows a new version that `isAwaited`, or
+   * after a second. The watch may be behind, so only the server's answer is returned.
+   */
+  function readerOf(track, isAwaited) {
     let last;
     return async () => {
       const watched = watchedTracks.get(last?.live.metadata.uid);
-      const isUnchanged = watched && watched === last.watched && performance.now() - last.time < 1000;
-      if (!isUnchanged) last = { watched, time: performance.now(), live: await cluster.client.get(track) };
+      const canWait =
+        watched && performance.now() - last.time < 1000 && (watched === last.watched || !isAwaited(watched));
+      if (!canWait) last = { watched, time: performance.now(), live: await cluster.client.get(track) };
       return last.live;
     };
   }
@@ -44,14 +48,18 @@ export function trackHelpers(cluster, watchedTracks) {
   function waitStatus(track, awaited: string, holds, options?: WaitOptions) {
     // Made here so that its stack shows the test.
     const failure = new Error();
-    const read = readerOf(track);
+    const isAwaited = (version) => {
+      const { metadata, status = {} } = version;
+      const requested = metadata.annotations?.[REQUESTED_AT];
+      const answered = !requested || version.spec?.suspend || status.lastHandledReconcileAt === requested;
+      return status.observedGeneration === metadata.generation && answered && holds(version);
+    };
+    const read = readerOf(track, isAwaited);
+    let reported;
     return eventually(async () => {
       const live = await read();
-      const { metadata, status = {} } = live;
-      const requested = metadata.annotations?.[REQUESTED_AT];
-      const answered = !requested || live.spec?.suspend || status.lastHandledReconcileAt === requested;
-      if (status.observedGeneration === metadata.generation && answered && holds(live)) return live;
-      failure.message = report(live, awaited);
+      if (isAwaited(live)) return live;
+      if (live !== reported) failure.message = report((reported = live), awaited);
       throw failure;
     }, options);
   }
@@ -87,10 +95,9 @@ export function trackHelpers(cluster, watchedTracks) {
 
     /** Waits until the attach fence is down, which is the last write of a sync. */
     waitUnfenced(track) {
-      const read = readerOf(track);
-      return eventually(
-        async () => !(await read()).metadata.finalizers?.includes('faros.pusher.com/attach-fence'),
-      );
+      const isUnfenced = ({ metadata }) => !metadata.finalizers?.includes('faros.pusher.com/attach-fence');
+      const read = readerOf(track, isUnfenced);
+      return eventually(async () => isUnfenced(await read()));
     },
   };
   return helpers;
