@@ -1,7 +1,17 @@
 import { BaseSequencer } from 'vitest/node';
 
 /** These take long for their size, which is all that vitest goes by on a fresh checkout. */
-const LONGEST = ['faults', 'deletes', 'packaging', 'faults-public', 'availability', 'orphan-races', 'demo'];
+const LONGEST = [
+  'faults',
+  'deletes',
+  'packaging',
+  'upgrade',
+  'faults-public',
+  'git-fetch',
+  'availability',
+  'orphan-races',
+  'demo',
+];
 
 function rank({ moduleId }) {
   const index = LONGEST.findIndex((name) => moduleId.endsWith(`/integration/${name}.test.ts`));
