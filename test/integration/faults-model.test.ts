@@ -81,7 +81,7 @@ async function startTracks(repository) {
 }
 
 const numbered = (stories) => stories.map((story, index) => ({ ...story, number: index + 1 }));
-const stories = numbered(seeded(story, soak ? 80 : 3));
+const stories = numbered(seeded(story, soak ? 80 : 2));
 
 test.for(stories)('story $number ends as a fresh sync of its last commit', async ({ first, steps }) => {
   if (!controller.running) await controller.start();
@@ -113,7 +113,7 @@ test.for(stories)('story $number ends as a fresh sync of its last commit', async
   }).finally(() => removeTracks(cluster, [...tracks, ...fresh.tracks]));
 });
 
-test.for(numbered(seeded(deletionStory, soak ? 30 : 3)))(
+test.for(numbered(seeded(deletionStory, soak ? 30 : 2)))(
   'deletion story $number loses only what Git dropped, with its replacements accepted and no protection',
   async (story) => {
     if (!controller.running) await controller.start();

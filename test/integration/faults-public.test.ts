@@ -226,10 +226,12 @@ test('the retries, watches, polls, clones and metric series of a deleted track a
   expect(queues.map(({ value }) => value)).toEqual([0, 0]);
 });
 
-test('a Secret in each of 200 namespaces converges through kill -9, and a restart at rest writes nothing', async () => {
+const SPREAD = soak ? 200 : 80;
+
+test(`a Secret in each of ${SPREAD} namespaces converges through kill -9, and a restart at rest writes nothing`, async () => {
   const limit = pLimit(8);
   const namespaces = await Promise.all(
-    Array.from({ length: 200 }, () => limit(() => cluster.createNamespace())),
+    Array.from({ length: SPREAD }, () => limit(() => cluster.createNamespace())),
   );
   const controller = await start();
   const secrets = () => cluster.client.list(ref('Secret'), { fieldSelector: 'metadata.name=shared' });
@@ -240,8 +242,8 @@ test('a Secret in each of 200 namespaces converges through kill -9, and a restar
     // A controller that did not wait for its caches would have ample time to act without them.
     if (request.verb === 'list' && /secrets|objects/.test(request.resource)) await sleep(500);
     const count = request.isWrite && request.resource === 'secrets' && ++written;
-    if (count % 50 === 1) probed.push(await controller.probe('/healthz').catch(() => 'killed'));
-    await forward({ beforeReply: () => count === 90 && controller.kill() });
+    if (count % (SPREAD / 4) === 1) probed.push(await controller.probe('/healthz').catch(() => 'killed'));
+    await forward({ beforeReply: () => count === Math.round(SPREAD * 0.45) && controller.kill() });
   };
   const track = await trackOf(
     namespaces.map((namespace) => secret({ name: 'shared', namespace })),
@@ -249,13 +251,13 @@ test('a Secret in each of 200 namespaces converges through kill -9, and a restar
   );
   await controller.exited();
   const early = await uids();
-  expect(early.length).toBeLessThan(200);
+  expect(early.length).toBeLessThan(SPREAD);
 
   await controller.start();
   await cluster.waitReady(track);
   await cluster.waitUnfenced(track);
   const all = await uids();
-  expect(all).toHaveLength(200);
+  expect(all).toHaveLength(SPREAD);
   expect(all).toEqual(expect.arrayContaining(early));
   expect(probed.filter((code) => code === 200).length).toBeGreaterThanOrEqual(3);
 
@@ -267,12 +269,12 @@ test('a Secret in each of 200 namespaces converges through kill -9, and a restar
   await cluster.expectQuiet({ ms: 3000 });
   expect(atRest().filter(isWrite)).toEqual([]);
   // A revert needs the values from Git and every cache, so the silence was not that of a stuck start.
-  const canary = ref('Secret', namespaces[199], 'shared');
+  const canary = ref('Secret', namespaces.at(-1), 'shared');
   await cluster.client.patch(canary, { data: { password: btoa('by hand') } });
   await eventually(async () => (await cluster.client.get(canary)).data.password === btoa('value'));
   expect(
     atRest().filter(
-      ({ resource, name, namespace }) => resource === 'secrets' && name && namespace !== namespaces[199],
+      ({ resource, name, namespace }) => resource === 'secrets' && name && namespace !== namespaces.at(-1),
     ),
   ).toEqual([]);
   expect(await uids()).toEqual(all);

@@ -154,7 +154,7 @@ describe('a run ends as a clean one, deletes nothing more and goes quiet, after'
   });
 
   test('a fifth of all reads and writes failing', () =>
-    surviveEach('a fifth of all requests failing', range(soak ? 20 : 2), 4, (seed) =>
+    surviveEach('a fifth of all requests failing', range(soak ? 20 : 1), 4, (seed) =>
       survive(
         `seed ${seed}`,
         ({ namespace }) => {
@@ -175,7 +175,7 @@ describe('a run ends as a clean one, deletes nothing more and goes quiet, after'
     ));
 
   test('a crash between a write and its reply', () =>
-    surviveEach('a crash', positions(3, 1), 1, async (position) => {
+    surviveEach('a crash', positions(2, 1), 1, async (position) => {
       let restarted;
       const crash = () => (restarted = controller.kill().then(() => controller.start()));
       return atWrite(position, ({ forward }) => forward({ beforeReply: crash })).finally(() => restarted);
@@ -206,7 +206,7 @@ describe('a run ends as a clean one, deletes nothing more and goes quiet, after'
     };
     const reopenWatches = () => proxy.watches().forEach(({ cut }) => cut());
     reopenWatches();
-    await surviveEach(fault, range(soak ? 10 : 2), 2, (round) =>
+    await surviveEach(fault, range(soak ? 10 : 1), 2, (round) =>
       survive(
         `round ${round}`,
         ({ namespace }) =>

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { writeFile } from 'node:fs/promises';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { gitEnvironment, type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
+import { soak } from '../support/index.ts';
 import { configMap, EVERYTHING, start } from '../support/sources.ts';
 
 let server: GitServer;
@@ -190,8 +191,12 @@ describe('cost', () => {
   test('neither a long history nor unchanged files are downloaded', async () => {
     const { values } = await start();
     await repository.commit(ballast(200));
-    addHistory(20_000);
-    const [, clone] = await requestsOf(async () => expect(await values(repository)).toEqual({ a: 'v19999' }));
+    // Even the shorter history is many times what the limit leaves beside the ballast.
+    const commits = soak ? 20_000 : 2000;
+    addHistory(commits);
+    const [, clone] = await requestsOf(async () =>
+      expect(await values(repository)).toEqual({ a: `v${commits - 1}` }),
+    );
     expect(clone.bytes).toBeLessThan(230_000);
 
     addHistory(1000);

@@ -10,6 +10,7 @@ import {
   manifest,
   merge,
   secret,
+  soak,
   toYaml,
   useCluster,
   USERS,
@@ -66,6 +67,7 @@ const clusterWide = ({ namespace }) => ({
   defaultNamespace: namespace,
 });
 
+const MIXED_SCOPES = 'are a GitTrack and a ClusterGitTrack';
 const PAIRS = {
   'share a poll': async () => ({}),
   'spell the URL and the branch differently': async (scene) =>
@@ -79,7 +81,7 @@ const PAIRS = {
     return { a: await keyed('key-a'), b: await keyed('key-b') };
   },
   'are in different shards': async () => ({ b: { labels: shard('other') } }),
-  'are a GitTrack and a ClusterGitTrack': async (scene) => ({
+  [MIXED_SCOPES]: async (scene) => ({
     b: { ...clusterWide(scene), ...(await otherSpelling(scene)).b },
   }),
 };
@@ -91,8 +93,10 @@ describe.concurrent('one commit that moves files keeps the objects', () => {
     const scene = await twoTracks(moved, PAIRS[pair]);
     const secrets = await scene.uids('Secret');
     const requests = cluster.audit(USERS.controller);
-    // There and back with the giver first, then with the taker first.
-    for (const [from, to, seer] of ['aba', 'bab', 'abb', 'baa']) {
+    // There and back with the giver first, then with the taker first. Between tracks of one kind, the two directions
+    // mirror each other, so one move of each sort is the sample.
+    const moves = soak || pair === MIXED_SCOPES ? ['aba', 'bab', 'abb', 'baa'] : ['aba', 'baa'];
+    for (const [from, to, seer] of moves) {
       const revision = await scene.push(move(moved, from, to), scene[seer]);
       await Promise.all([scene.a, scene.b].map((track) => cluster.waitReady(track, revision)));
       await scene.expectOwner(scene[to]);

@@ -195,6 +195,6 @@ describe('at a random moment of an adoption, an update or a prune, with dry runs
   );
 
   test('an orphan delete of the children loses nothing', { timeout }, () =>
-    playRounds(soak ? 100 : 6, orphanChildren),
+    playRounds(soak ? 100 : 3, orphanChildren),
   );
 });
