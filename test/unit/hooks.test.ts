@@ -1,0 +1,93 @@
+import { expect, test } from 'vitest';
+import { timingOf } from '../../controllers/core/model/hooks.ts';
+import { annotated } from '../support/app.ts';
+import { childrenOf, decide, openOperations, rendering, trackNamed } from '../support/decisions.ts';
+import { helmHookOf, hookOf } from '../support/hooks.ts';
+import { deployment, job, service } from '../support/index.ts';
+
+const timing = (annotations) => timingOf(rendering([annotated(job('a'), annotations)]).manifests[0]);
+const ARGO = 'argocd.argoproj.io';
+
+test.for([
+  [{ [`${ARGO}/sync-wave`]: ' -2' }, { is: 'object', wave: -2 }],
+  [
+    { [`${ARGO}/sync-wave`]: 'x', 'helm.sh/hook-weight': '3' },
+    { is: 'object', wave: 0 },
+  ],
+  [{ [`${ARGO}/sync-wave`]: '1', 'faros.pusher.com/wave': '2' }, { wave: 2 }],
+  [{ 'helm.sh/hook': 'crd-install' }, { is: 'object' }],
+  [{ 'helm.sh/hook': 'pre-rollback' }, { is: 'not run' }],
+  [{ 'faros.pusher.com/hook': 'Presink' }, { is: 'invalid' }],
+  [
+    { 'helm.sh/hook': 'test, post-upgrade', 'helm.sh/hook-weight': '5', [`${ARGO}/sync-wave`]: '1' },
+    {
+      wave: 5,
+      hook: {
+        isHelm: true,
+        triggers: [{ phase: 'PostSync', event: 'Upgrade' }],
+        deleteOn: ['BeforeHookCreation'],
+      },
+    },
+  ],
+  [
+    {
+      [`${ARGO}/hook`]: 'PostSync,PreSync',
+      'helm.sh/hook': 'pre-install',
+      'helm.sh/hook-delete-policy': 'hook-failed',
+    },
+    {
+      hook: {
+        isHelm: false,
+        triggers: [{ phase: 'PreSync' }, { phase: 'PostSync' }],
+        deleteOn: ['HookFailed'],
+      },
+    },
+  ],
+])('%j', ([annotations, expected]) => expect(timing(annotations)).toMatchObject(expected));
+
+test('a track with no wave or hook records nothing and waits for nothing', async () => {
+  const { order } = await decide({
+    track: trackNamed('a'),
+    files: rendering([deployment('web'), service('web')]),
+    children: [],
+  });
+  expect(JSON.parse(JSON.stringify(order.fields))).toEqual({});
+  expect(order.wait).toBeUndefined();
+});
+
+test('a Job that release 0.1 applied as an object does not run until something changes', async () => {
+  const track = trackNamed('a', { status: { revision: 'before' } });
+  const objects = [hookOf(job('migrate'), 'PreSync'), service('web')];
+  const children = childrenOf(track, [job('migrate'), service('web')]);
+  expect(openOperations(await decide({ track, files: rendering(objects), children }))).toEqual([]);
+  expect(
+    openOperations(await decide({ track, files: rendering([...objects, service('new')]), children })),
+  ).toEqual(['update migrate']);
+});
+
+test('an install that never reached its post-install hook runs it with the next commit, and no pre-install again', async () => {
+  const hooks = [{ name: 'Job shop/after', phase: 'PostSync', state: 'Pending' }];
+  const track = trackNamed('a', {
+    status: {
+      hookRun: {
+        id: 'a',
+        event: 'Install',
+        source: 'old',
+        digest: 'old',
+        objectsDigest: 'old',
+        finished: false,
+        hooks,
+      },
+    },
+  });
+  const objects = [
+    helmHookOf(job('before'), 'pre-install'),
+    helmHookOf(job('after'), 'post-install'),
+    service('web'),
+  ];
+  expect(
+    openOperations(
+      await decide({ track, files: rendering(objects), children: childrenOf(track, [service('web')]) }),
+    ),
+  ).toEqual(['create after']);
+});
