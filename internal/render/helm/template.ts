@@ -1,9 +1,7 @@
 // One run of `helm template`.
 import { join as joinOnDisk } from 'node:path';
-import { at } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { type Locate, readOutput } from '../manifests/reader.ts';
-import { toYaml } from '../manifests/yaml.ts';
 import { Fault, TransientFault } from '../notices.ts';
 import { Checkout } from '../tools/checkout.ts';
 import { leaves, scrub } from '../tools/scrub.ts';
@@ -12,6 +10,7 @@ import { join } from '../tree/repository.ts';
 import type { AskCluster, Findings, HelmOptions } from '../types.ts';
 import type { Chart } from './chart.ts';
 import { withClusterEndpoint } from './cluster-endpoint.ts';
+import { readOutputFolder } from './output.ts';
 import { parseValues, type ValuesLayer } from './values.ts';
 
 export interface Release {
@@ -26,14 +25,8 @@ export interface Release {
 
 /** Where the chart is in the checkout. Values files lie beside it, under names that helm cannot take for URLs. */
 const CHART = 'chart';
-
-/**
- * Only with --dry-run=server does helm look anything up. But it then refuses kinds that the cluster lacks, such as those
- * of the chart's own CRDs, and reads every object. With --debug it prints the manifests in spite of that refusal, which
- * comes after they are rendered and before those reads. So one object of no kind makes every run end there.
- */
-const LAST_OBJECT = { apiVersion: 'gittrack.invalid/v1', kind: 'EndOfRender', metadata: { name: 'end' } };
-const RENDERED = /^Error: unable to build kubernetes objects from release manifest/;
+/** Two levels deep, since a chart named `..` has its files written one level up. */
+const OUTPUT = 'output/all';
 
 /** A time zone file for 400 days, 1 hour, 1 minute and 1 second ahead, which changes every part of a date. */
 function farTimeZone(): Buffer {
@@ -53,6 +46,7 @@ function run(checkout: Checkout, release: Release, flags: (root: string) => stri
     args: [
       'template',
       `--namespace=${release.namespace}`,
+      `--output-dir=${joinOnDisk(root, OUTPUT)}`,
       ...(options.helm.isUpgrade ? ['--is-upgrade'] : []),
       ...release.flags,
       ...flags(root),
@@ -62,6 +56,7 @@ function run(checkout: Checkout, release: Release, flags: (root: string) => stri
       joinOnDisk(root, CHART),
     ],
     env: charts.repeats && { TZ: joinOnDisk(root, 'zone') },
+    collect: (printed) => readOutputFolder(joinOnDisk(root, OUTPUT), printed),
   }));
 }
 
@@ -73,21 +68,12 @@ function runAlone(checkout: Checkout, release: Release) {
   ]);
 }
 
-async function runWithCluster(checkout: Checkout, release: Release, ask: AskCluster) {
-  checkout.files.set(`${CHART}/templates/gittrack-end-of-render.yaml`, Buffer.from(toYaml(LAST_OBJECT)));
-  const result = await withClusterEndpoint(checkout.context, ask, (kubeconfig) => {
+function runWithCluster(checkout: Checkout, release: Release, ask: AskCluster) {
+  return withClusterEndpoint(checkout.context, ask, (kubeconfig) => {
     checkout.files.set('kubeconfig', Buffer.from(kubeconfig));
-    const flags = [
-      '--dry-run=server',
-      '--debug',
-      '--disable-openapi-validation',
-      '--take-ownership',
-      '--qps=1000',
-    ];
+    const flags = ['--dry-run=server', '--disable-openapi-validation', '--qps=1000'];
     return run(checkout, release, (root) => [...flags, `--kubeconfig=${joinOnDisk(root, 'kubeconfig')}`]);
   });
-  const error = /^Error: .*/m.exec(result.complaint)?.[0] ?? '';
-  return RENDERED.test(error) && result.output.includes(LAST_OBJECT.kind) ? { ...result, code: 0 } : result;
 }
 
 /** Any value may be a password, so all are kept out of the message. */
@@ -120,10 +106,10 @@ async function readRelease(output: Buffer, context: RenderContext, chart: Chart)
     if (text !== undefined) source = /^\s*# Source: [^/\n]+\/(.+)/.exec(text)?.[1] ?? source;
     return join(chart.path, text === undefined ? 'Chart.yaml' : source);
   };
-  const locate: Locate = (object) =>
-    at(object, 'apiVersion') === LAST_OBJECT.apiVersion
-      ? undefined
-      : { file: join(chart.path, source), isChartCrd: /^(charts\/[^/]+\/)*crds\//.test(source) || undefined };
+  const locate: Locate = () => ({
+    file: join(chart.path, source),
+    isChartCrd: /^(charts\/[^/]+\/)*crds\//.test(source) || undefined,
+  });
   const found = await readOutput(output, locate, sourceOf, context);
   // A subchart under two aliases brings its CRDs twice.
   const crds = new Set<string>();

@@ -12,8 +12,8 @@ import { type Document, parseDocuments } from './yaml.ts';
 
 type Place = Omit<Notice, 'message'>;
 
-/** Says where an object comes from. It is undefined for one that is ours, and no part of the rendering. */
-export type Locate = (object: Json, document: Document) => (Place & Pick<Manifest, 'isChartCrd'>) | undefined;
+/** Says where an object comes from. */
+export type Locate = (object: Json, document: Document) => Place & Pick<Manifest, 'isChartCrd'>;
 
 const NOT_UTF8 = 'a value holds bytes that are not UTF-8, and would be garbled; save the file as UTF-8';
 
@@ -91,9 +91,7 @@ async function readObjects(
       for (const item of items) await add(item, document);
       return;
     }
-    const located = locate(value, document);
-    if (!located) return;
-    const { isChartCrd, ...place } = located;
+    const { isChartCrd, ...place } = locate(value, document);
     let size = 0;
     if (value === document.value && !isMeantAsManifest(value)) {
       const refusal = whyNotIgnored(place.file);

@@ -21,6 +21,8 @@ interface Invocation {
   args: string[];
   /** All of its environment. */
   env?: Record<string, string | undefined>;
+  /** For a tool that writes files: gives its output, from what it has printed. */
+  collect?: (printed: Buffer) => Promise<Buffer>;
 }
 
 const STDERR_BYTES = 4 * MIB;
@@ -41,8 +43,14 @@ export async function runTool(
       // With no HOME, helm looks for plugins and a kubeconfig under its working directory, so that is not the root.
       const root = join(folder, 'checkout');
       await checkout.writeTo(root);
-      const ran = await execute(tool, program, invocationAt(root), folder);
-      return { ...ran, complaint: ran.complaint.replaceAll(`${root}/`, '').replaceAll(root, '.') };
+      const invocation = invocationAt(root);
+      const ran = await execute(tool, program, invocation, folder);
+      const output = (ran.code === 0 && (await invocation.collect?.(ran.output))) || ran.output;
+      return {
+        code: ran.code,
+        output,
+        complaint: ran.complaint.replaceAll(`${root}/`, '').replaceAll(root, '.'),
+      };
     } catch (error) {
       throw error instanceof Fault ? error : new TransientFault(`${tool} could not run: ${messageOf(error)}`);
     } finally {
