@@ -17,7 +17,7 @@ export function sourceSummary(track: Track): Parameters<typeof fields>[0] {
   return [
     ['Repository', spec.repository && displayUrl(spec.repository)],
     ['Reference', spec.reference && spec.reference + (tag ? `, which is ${tag}` : '')],
-    ['Verified by', spec.verify && `the keys in the Secret ${spec.verify.secretName}`],
+    ['Signed by', spec.verify && `a key in the Secret ${spec.verify.secretName}`],
     ['Path', spec.subPath],
     [
       'Chart',

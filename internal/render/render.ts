@@ -37,8 +37,8 @@ export async function render(
 ): Promise<RenderDelta> {
   const steps = given.subPath.split('/').filter((step) => step !== '' && step !== '.');
   const options = { ...given, subPath: steps.join('/') };
-  const openRepository = () => new Repository(tree, options.repository, surroundings.mounted);
-  const [repository, budget, charts] = [openRepository(), new Budget(), new ChartRuns()];
+  const repository = new Repository(tree, options.repository, surroundings.mounted);
+  const [budget, charts] = [new Budget(), new ChartRuns()];
   const variables = variablesOf(options);
   const context: RenderContext = {
     repository,
@@ -61,9 +61,9 @@ export async function render(
     remotes: [...repository.remotes.values()],
     charts: charts.facts((manifest) => withRemotePlace(manifest, repository.remotes)),
   });
-  // In a repository of its own, so that what an earlier render needed does not count as needed by this one.
+  // What an earlier render needed does not count as needed by this one.
   const digestsFor = async ({ inputs, apis }: Pick<RenderIndex, 'inputs' | 'apis'>) =>
-    digestsOf(options, renderer, apis, await openRepository().fingerprint(inputs, () => budget.yield()));
+    digestsOf(options, renderer, apis, await repository.aside().fingerprint(inputs, () => budget.yield()));
   const isUnchanged = async () =>
     known?.fingerprint !== undefined && known.fingerprint === (await digestsFor(known)).fingerprint;
 

@@ -104,7 +104,7 @@ describe.concurrent('a chart from a repository', () => {
       valuesFiles: ['prod.yaml'],
     };
     const kustomize = {
-      patches: [{ target: { kind: 'ConfigMap' }, patch: '[{op: add, path: /data/patched, value: "yes"}]' }],
+      patches: [{ target: { kind: 'ConfigMap' }, patch: '- {op: add, path: /data/patched, value: "yes"}' }],
     };
     await app.start({ 'env/prod.yaml': 'text: from-git' }, { subPath: 'env', helm, kustomize });
     const { status } = await app.ready();

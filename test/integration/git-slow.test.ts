@@ -37,7 +37,7 @@ function expireAt(step: string) {
 
 test.for([
   ['listing', 'waiting for the list of references; the connection is open'],
-  ['downloading', 'downloading the commit'],
+  ['downloading', 'downloading; check the server'],
   ['indexing', 'indexing the download, which is complete; give the controller more CPU'],
 ])('a fetch that runs out of time while %s says so', async ([step, words]) => {
   const { failure } = await start();
@@ -94,7 +94,7 @@ test('a thread that computes is told from one that waits', async () => {
 test('the network is blamed only while the thread is free to read from it', () => {
   const downloading = { step: 'downloading', others: ['rendering'] };
   expect(whyFetchIsSlow({ ...downloading, busy: true })).toContain('busy parsing other files');
-  expect(whyFetchIsSlow({ ...downloading, busy: false })).toContain('check the Git server');
+  expect(whyFetchIsSlow({ ...downloading, busy: false })).toContain('check the server');
   expect(whyRenderIsSlow({ step: 'rendering', busy: true })).toContain('parsing the files');
-  expect(whyRenderIsSlow({ step: 'rendering', busy: false })).toContain('kustomize or helm');
+  expect(whyRenderIsSlow({ step: 'rendering', busy: false })).toContain('kustomize, helm or sops');
 });

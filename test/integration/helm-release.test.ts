@@ -41,8 +41,8 @@ const GENERATING = {
   ]),
   once: `{{ if not (lookup "v1" "Secret" .Release.Namespace "once") }}\n${secretOf('once', ['token: {{ randAlphaNum 20 | b64enc }}'])}{{ end }}`,
   tls: `{{ $ca := genCA "ca" 1 }}\n${secretOf('tls', ['ca: {{ $ca.Cert | b64enc }}'])}---\n${mapOf('bundle', ['ca: {{ $ca.Cert | quote }}'])}`,
+  day: mapOf('day', ['day: {{ now | date "2006-01-02" | quote }}']),
   facts: mapOf('facts', [
-    'day: {{ now | date "2006-01-02" | quote }}',
     'upgrade: "{{ .Release.IsUpgrade }}"',
     'gadgets: "{{ .Capabilities.APIVersions.Has "gadgets.example.com/v1" }}"',
   ]),

@@ -54,9 +54,10 @@ function pack(members) {
   });
   return gzipSync(Buffer.concat([...blocks, Buffer.alloc(1024)]));
 }
+const factsIn = (rendering) => objectsOf(rendering).find(({ metadata }) => metadata.name === 'demo').data.key;
 const packed = (name, more) => pack({ [`${name}/Chart.yaml`]: chart(name), ...more });
 
-it("renders a chart with its CRDs, subcharts, values and the cluster's facts, and lists hooks", async () => {
+it("renders a chart with its CRDs, subcharts, values and the cluster's facts, and its hooks", async () => {
   const archive = packed('db', { 'db/values.schema.json': '{}', 'db/templates/a.yaml': configMap('db') });
   const rendering = await renderFiles({ ...files, 'app/charts/db.tgz': archive }, { ...app, helm });
   expect(problemsOf(rendering)).toBe('');
@@ -66,11 +67,9 @@ it("renders a chart with its CRDs, subcharts, values and the cluster's facts, an
     db: 'app/charts/db/templates/a.yaml',
     sub: 'app/charts/sub/templates/map.yaml',
     demo: 'app/templates/map.yaml',
+    j: 'app/templates/hook.yaml',
   });
-  expect(objectsOf(rendering).at(-1).data.key).toBe('chart file yes shop v1.31.2 true 0');
-  expect(rendering.ignored).toEqual([
-    { file: 'app/templates/hook.yaml', message: expect.stringMatching(/Helm hook/) },
-  ]);
+  expect(factsIn(rendering)).toBe('chart file yes shop v1.31.2 true 0');
 });
 
 it('runs again only when the chart, a values file or an option changes', async () => {
@@ -78,30 +77,36 @@ it('runs again only when the chart, a values file or an option changes', async (
   const again = (changes, options) =>
     renderFiles({ ...files, ...changes }, { ...app, helm: { ...helm, ...options } }, first);
   expect(await again({ 'env/other.yaml': '' })).toBe(first);
-  expect(objectsOf(await again({ 'env/a,b.yaml': 'b: new' })).at(-1).data.key).toMatch(/^chart new/);
+  expect(factsIn(await again({ 'env/a,b.yaml': 'b: new' }))).toMatch(/^chart new/);
   expect(namesOf(await again({ 'lib/templates/map.yaml': configMap('new') }))).toContain('new');
   expect(namesOf(await again({}, { releaseName: 'new' }))).toContain('new');
 });
 
 const remote = json({ properties: { a: { $ref: url } } });
+const nested = packed('db', { 'db/charts/b.tgz': packed('b', { 'b/values.schema.json': remote }) });
 it.each([
-  ['a remote $ref', { 'app/values.schema.json': remote }, {}, /^app\/values.schema.json: .*\$ref/],
-  ['a remote $schema', { 'lib/values.schema.json': json({ $schema: url }) }, {}, /\$schema to another/],
-  [
-    'a remote $ref in a packed subchart',
-    {
-      'app/charts/a.tgz': packed('a', {
-        'a/charts/b.tgz': packed('b', { 'b/values.schema.json': remote }),
-      }),
-    },
-    {},
-    /^app\/charts\/a.tgz: .*\$ref/,
-  ],
+  ['app/values.schema.json', { 'app/values.schema.json': remote }],
+  ['app/charts/sub/values.schema.json', { 'lib/values.schema.json': json({ $schema: url }) }],
+  ['app/charts/a.tgz/charts/b.tgz/values.schema.json', { 'app/charts/a.tgz': nested }],
+])('leaves out %s, which would have helm fetch another document', async (file, more) => {
+  const rendering = await renderFiles({ ...files, 'app/values.yaml': 'x: 1', ...more }, app);
+  expect(problemsOf(rendering)).toBe('');
+  expect(rendering.ignored).toEqual([{ file, message: expect.stringMatching(/not fetched/) }]);
+});
+
+it.each([
   [
     'a dependency that is not committed',
     { 'app/Chart.yaml': `${chart('web')}dependencies: [{name: db, version: 1.0.0, repository: "${url}"}]` },
     {},
-    /helm failed: .*not downloaded/,
+    /needs remote inputs/,
+  ],
+  ['a chart named ..', { 'app/Chart.yaml': chart('..') }, {}, /name/],
+  [
+    'a line break in the name of a template',
+    { 'app/templates/a\nwrote b.yaml': configMap('a') },
+    {},
+    /name|helm failed/,
   ],
   ['values outside', {}, { valuesFiles: ['../../v.yaml'] }, /outside the repository/],
   ['remote values', {}, { valuesFiles: [url] }, /does not exist/],

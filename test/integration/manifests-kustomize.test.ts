@@ -78,6 +78,8 @@ it('keeps a failure until the file that was missing appears', async () => {
 });
 
 const builtIn = (kind, fields) => json({ apiVersion: 'builtin', kind, metadata: { name: 't' }, ...fields });
+/** kustomize does not run until the caller has fetched it. A plugin's configuration cannot ask for that. */
+const REMOTE = /needs remote inputs|is remote|a remote (file|base) needs/;
 const fields = [
   ...'resources Reſources bases components crds configurations generators transformers validators patchesStrategicMerge'
     .split(' ')
@@ -101,8 +103,8 @@ it.each(fields.map((field) => [json(field('…')), field]))(
   'keeps %s in the repository, in a base too',
   async (_, field) => {
     for (const [path, message] of [
-      [url, /is remote/],
-      [`${url}#{\n`, /is remote/],
+      [url, REMOTE],
+      [`${url}#{\n`, REMOTE],
       ['../../x', /outside the repository/],
       [join(tmpdir(), 'x'), /outside the repository/],
       ['escape', /outside the repository/],
@@ -118,8 +120,8 @@ it.each(fields.map((field) => [json(field('…')), field]))(
 );
 
 it.each([
-  ['an SSH address', { resources: ['git@127.0.0.1:a/b'] }, {}, /is remote/],
-  ['a chart', { helmCharts: [{ name: 'a', repo: url }] }, {}, /helmCharts is not supported/],
+  ['an SSH address', { resources: ['git@127.0.0.1:a/b'] }, {}, REMOTE],
+  ['a chart', { helmCharts: [{ name: 'a', repo: url }] }, {}, REMOTE],
   ['the chart plugin', { generators: [builtIn('HelmChartInflationGenerator')] }, {}, /plugins are not run/],
   [
     'a plugin',
@@ -147,6 +149,12 @@ it.each([
     { secretGenerator: [{ name: 's', envs: ['e'] }] },
     { 'app/e': 'sops_mac=ENC[x]' },
     /^app\/e: .*SOPS/,
+  ],
+  [
+    'a patch that does not parse',
+    { patches: [{ patch: '[{op: add, path: /a, value: b}]' }] },
+    {},
+    /PatchTransformer: unable to parse/,
   ],
   ['an empty kustomization', { resources: null }, {}, /kustomize failed: .*empty/],
   ['an unknown field', { resource: [] }, {}, /kustomize failed: .*unknown field "resource"/],

@@ -61,14 +61,14 @@ describe.concurrent('a chart', () => {
     await app.waitFor('ConfigMap', 'facts', { data: { widgets: 'true' } });
   });
 
-  test('has its hooks listed as ignored, and not run', async () => {
-    const hook = template('hook', '  a: b', '  annotations: { helm.sh/hook: pre-install }\n');
+  test('has its tests listed as ignored, and not run', async () => {
+    const hook = template('hook', '  a: b', '  annotations: { helm.sh/hook: test }\n');
     const app = await syncedApp(
       cluster,
       { ...CHART, 'chart/templates/hook.yaml': hook },
       { subPath: 'chart' },
     );
-    expect(Object.values((await app.ready()).status.ignoredFiles).join()).toMatch(/hook is a Helm hook/);
+    expect(Object.values((await app.ready()).status.ignoredFiles).join()).toMatch(/it is a Helm test/);
     expect(await app.names('ConfigMap')).toEqual(['app-values']);
   });
 });

@@ -35,6 +35,8 @@ describe('with several problems', () => {
       errors: [],
       unknownKinds: [],
       outOfScope: [],
+      hooks: [],
+      notRun: [],
       objects: new Set(names),
     };
     const commit = { sha: 'commit', subject: '', author: '' };
@@ -44,6 +46,7 @@ describe('with several problems', () => {
       declared,
       plan,
       fetch: { state: 'done' },
+      source: {},
       refusals: new Map(),
       overdue,
     });

@@ -174,7 +174,7 @@ export class KustomizeInputs {
     await inFile(item.path, async () => {
       if (role === 'plugin') await this.#addPlugins(decodeText(bytes).text, user, trail, true);
       // Without keys, the Secret would get the cipher text.
-      if (role === 'secret' && /^\s*("?(sops_)?mac"?[=:] ?"?)ENC\[AES256_GCM,/m.test(decodeText(bytes).text))
+      if (role === 'secret' && /^\s*("?(sops_)?mac"?[=:] ?"?)ENC\[/m.test(decodeText(bytes).text))
         throw new Fault(ENCRYPTED);
     });
   }

@@ -9,6 +9,8 @@ const SHORTEST_WORD = 8;
 
 /** Ways in which Go, go-yaml and the tools quote their input, cut or encoded so that no search would find it. */
 const QUOTATIONS: [RegExp, string][] = [
+  // The cause follows the whole configuration.
+  [/ with config: `[^]*`(?=: )/, ''],
   [/(?:\{\\*"|\bmap\[|\[\]interface ?\{|&?\b\w+\.\w+\{)[^]*/, HIDDEN],
   [/\bapiVersion: [^]*/, HIDDEN],
   [/\[\d+(?: \d+)+\]/g, HIDDEN],

@@ -47,14 +47,14 @@ export class Repository {
   readonly inputs = new Set<string>();
   /** The links to folders that were followed, and the real path of each target. */
   readonly folderLinks = new Map<string, string>();
-  readonly #listings = new Map<string, Map<string, TreeEntry>>();
+  #listings = new Map<string, Map<string, TreeEntry>>();
 
   /** The remote inputs that the render has asked for, by their mounts. */
   readonly remotes = new Map<string, RemoteInput>();
   readonly tree: FileTree;
 
   constructor(
-    main: FileTree,
+    private readonly main: FileTree,
     private readonly url: string | undefined,
     private readonly mounted: ReadonlyMap<string, MountedTree> = new Map(),
   ) {
@@ -67,6 +67,13 @@ export class Repository {
    */
   async mount(input: RemoteInput): Promise<Item | undefined> {
     return this.locate(this.#askFor(input));
+  }
+
+  /** The same files, for lookups that must not count as inputs of the render. */
+  aside(): Repository {
+    const other = new Repository(this.main, this.url, this.mounted);
+    other.#listings = this.#listings;
+    return other;
   }
 
   get lacksRemotes(): boolean {

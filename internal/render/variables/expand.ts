@@ -67,10 +67,11 @@ function transformed(value: string, operator: string, args: string[]): string {
       if (value.length * second.length > 64 * MOST_LENGTH)
         throw new Fault('a replacement in ${…} is too long');
       return value.replaceAll(first, () => second);
+    // Unlike in Bash, these two do nothing with an empty replacement.
     case '/#':
-      return value.startsWith(first) ? second + value.slice(first.length) : value;
+      return second && value.startsWith(first) ? second + value.slice(first.length) : value;
     case '/%':
-      return value.endsWith(first) ? value.slice(0, value.length - first.length) + second : value;
+      return second && value.endsWith(first) ? value.slice(0, value.length - first.length) + second : value;
     default:
       return trimmed(value, operator, first);
   }

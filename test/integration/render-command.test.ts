@@ -1,31 +1,22 @@
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { expect, it, onTestFinished, vi } from 'vitest';
-import { run } from '../../cmd/render.ts';
+import { expect, it, onTestFinished } from 'vitest';
 import { configMap, link } from '../support/file-trees.ts';
+import { runGittrack } from '../support/index.ts';
 
 async function renderApp(files, output = 'yaml') {
   const root = mkdtempSync(join(tmpdir(), 'gittrack-test-'));
   onTestFinished(() => rmSync(root, { recursive: true }));
   for (const [name, file] of Object.entries({ '.git/HEAD': '', ...files })) {
     const path = join(root, name);
-    mkdirSync(dirname(path), { recursive: true });
+    mkdirSync(file === null ? path : dirname(path), { recursive: true });
+    if (file === null) continue;
     if (file.type) symlinkSync(file.content, path);
     else writeFileSync(path, file);
   }
-  const result = { stdout: '', stderr: '' };
-  const spies = ['stdout', 'stderr'].map((stream) =>
-    vi.spyOn(process[stream], 'write').mockImplementation((text, done) => {
-      result[stream] += text.replaceAll(root, '');
-      done?.();
-      return true;
-    }),
-  );
-  const code = await run(join(root, 'app'), { output }).finally(() =>
-    spies.forEach((spy) => spy.mockRestore()),
-  );
-  return { code, ...result };
+  const { code, stdout, stderr } = await runGittrack(['render', join(root, 'app'), '-o', output]);
+  return { code, stdout, stderr: stderr.replaceAll(root, '') };
 }
 
 it('prints YAML documents, following links anywhere in the checkout', async () => {
@@ -55,7 +46,7 @@ it('prints a JSON List with exact integers, and says what it ignored', async () 
 it('prints every error with file and line, harmless to a terminal, and no object', async () => {
   const { code, stdout, stderr } = await renderApp({
     '.gitmodules': '[submodule "v"]\n\tpath = app/vendor\n',
-    'app/vendor/x.yaml': configMap('x'),
+    'app/vendor': null,
     'app/a.yaml': configMap('a'),
     'app/b.yaml': configMap('a'),
     'app/\u001b[2J.yaml': '\nkind: Pod',
