@@ -13,28 +13,13 @@ import { type Format, printData } from './shared/output.ts';
 import { withRenderEnvironment } from './shared/rendering.ts';
 import { getTrack } from './shared/tracks.ts';
 
-interface DiffFlags extends ClusterFlags {
-  path?: string;
-  output?: Format;
-  sshKnownHosts?: string;
-  fetchTimeout: number;
-  ignoreResource?: string[];
-  clustergittrackMode?: Scope['clusterGitTracks'];
-}
+interface DiffFlags extends ClusterFlags, CompareFlags { output?: Format }
 
 export async function run(name: string, flags: DiffFlags): Promise<number> {
   const cluster = connect(flags);
-  const { client } = cluster;
+  
   const track = await getTrack(cluster, name);
-  if (track.invalid) throw new Error(`${titleOf(track)} is not valid: ${track.invalid}`);
-  const [catalog, inventory] = await Promise.all([readCatalog(client), readInventory(cluster, track)]);
-  const scope = scopeFor(track, inventory, flags);
-  const { revision, changes, errors, notes } = await withRenderEnvironment(
-    { cluster: { client, catalog, inventory, scope }, referenced: liveReader(client) },
-    flags,
-    async (environment) => {
-      const files = await filesOf(environment, track, flags.path);
-      return changesOf({ client, track, catalog, inventory, scope, files });
+  const { revision, changes, errors, notes } = await compareWithCluster(cluster, track, flags);
     },
   );
 

@@ -57,6 +57,15 @@ export const TRACK_EXAMPLES: Record<keyof TrackSpec, { spec: Partial<TrackSpec>;
   wait: { spec: { wait: true }, page: 'health.md' },
   timeout: { spec: { wait: true, timeout: '10m' }, page: 'health.md' },
   dependsOn: { spec: { dependsOn: [{ name: 'database' }] }, page: 'health.md#dependencies' },
+  validation: { spec: { validation: 'All' }, page: 'gates.md#validation' },
+  approval: { spec: { approval: 'Manual' }, page: 'gates.md#approval' },
+  windows: {
+    spec: {
+      windows: [{ kind: 'Allow', schedule: '0 9 * * 1-4', duration: '8h', timeZone: 'Europe/Berlin' }],
+    },
+    page: 'gates.md#windows',
+  },
+  rollback: { spec: { wait: true, rollback: 'OnFailure' }, page: 'rollback.md' },
   defaultNamespace: { spec: { defaultNamespace: 'shop' } },
   createNamespace: { spec: { defaultNamespace: 'shop', createNamespace: true }, page: 'applying.md' },
   serviceAccountNamespace: {

@@ -93,6 +93,27 @@ const KEYS = [
     'Set it to `status.pendingPrune.id` to approve that deletion.',
   ],
   [
+    TrackAnnotation.approveSync,
+    'annotation',
+    'track',
+    'you',
+    'Set it to `status.pendingSync.id` to approve that change.',
+  ],
+  [
+    TrackAnnotation.pin,
+    'annotation',
+    'track',
+    '`gittrack rollback`',
+    'The revision to stay at. A space and a key of `status.recipes` may follow.',
+  ],
+  [
+    TrackAnnotation.endRollback,
+    'annotation',
+    'track',
+    '`gittrack resume`',
+    'Set it to `status.rollback.id` to try the failed revision again.',
+  ],
+  [
     TrackAnnotation.runDeleteHooks,
     'annotation',
     'track',

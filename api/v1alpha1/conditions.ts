@@ -50,7 +50,12 @@ export type TrackReason =
   | 'RunningHooks'
   | 'HookFailed'
   | 'HookTimeout'
-  | 'ReadyToDelete';
+  | 'ReadyToDelete'
+  | 'AwaitingApproval'
+  | 'OutsideWindow'
+  | 'ValidationFailed'
+  | 'RolledBack'
+  | 'Pinned';
 
 export type ChildReason =
   | 'ChildAppliedSuccess'
@@ -85,6 +90,10 @@ export type EventReason =
   | 'HealthTimeout'
   | 'HookFailed'
   | 'HookTimeout'
+  | 'SyncHeld'
+  | 'ValidationFailed'
+  | 'WindowOverridden'
+  | 'RolledBack'
   | 'DependentsKept'
   | 'InvalidOwnerReference'
   | 'DriftDetected';

@@ -23,12 +23,20 @@ export function managedByValue(shard: string | undefined): string {
 export const TrackAnnotation = {
   reconcileRequestedAt: `${GROUP}/reconcile-requested-at`,
   approvePrune: `${GROUP}/approve-prune`,
+  approveSync: `${GROUP}/approve-sync`,
+  /** A revision to stay at, and after a space the key of its recipe. */
+  pin: `${GROUP}/pin`,
+  endRollback: `${GROUP}/end-rollback`,
   /** The track's UID, a slash, and any text. The UID keeps a copy of the annotation from acting on another track. */
   runDeleteHooks: `${GROUP}/run-delete-hooks`,
 } as const;
 
 /** Ends a sync request that only passes on a push event. Unlike a person's, it retries no failed hook. */
 export const PUSH_SUFFIX = ' (push)';
+
+/** Ends a sync request that overrides spec.windows. */
+export const forcedSuffix = (user: string) => ` (forced by ${user})`;
+export const FORCED_BY = / \(forced by (.+)\)$/s;
 
 export const ChildAnnotation = {
   /** `group/Kind/name` of the resource, which holds even when `spec.data` is damaged. */

@@ -1,3 +1,4 @@
+import { acceptedSync, historyEntry, latestChange, pendingSync, rollbackStatus } from './revisions.ts';
 import * as z from 'zod';
 import { condition } from './conditions.ts';
 import { deleteRun, hookRun } from './hooks.ts';
@@ -15,13 +16,6 @@ const pendingPrune = z.object({
 });
 export type PendingPrune = z.infer<typeof pendingPrune>;
 
-const historyEntry = z.object({
-  revision: z.string().describe("The commit's SHA."),
-  subject: z.string().describe("The first line of the commit's message."),
-  author: z.string().describe("The commit's author."),
-  appliedAt: z.string().meta({ format: 'date-time' }).describe('When the track applied it.'),
-});
-
 const input = z.object({
   kind: z.enum(['Git', 'Chart', 'File', 'Branches', 'ConfigMap', 'Secret']).describe('What the input is.'),
   name: z.string().describe('Its URL, or the `namespace/name` of an object.'),
@@ -37,7 +31,7 @@ const chart = z.object({
   digest: z.string().describe("The digest of the chart's archive."),
 });
 
-const release = z.object({
+export const release = z.object({
   name: z.string().describe("The release's name."),
   number: z
     .int()
@@ -119,6 +113,31 @@ export const trackStatus = z.object({
     .describe(
       'The value of `faros.pusher.com/reconcile-requested-at` that the controller has last acted on.',
     ),
-  history: z.array(historyEntry).optional().describe('The last 10 revisions, newest first.'),
+  history: z
+    .array(historyEntry)
+    .optional()
+    .describe(
+      'Up to 10 revisions, newest first. Those that changed nothing for the track are the first to go.',
+    ),
+  lastHealthyRevision: z
+    .string()
+    .optional()
+    .describe('The newest revision that was applied in full, and with spec.wait was healthy.'),
+  latestChange: latestChange
+    .optional()
+    .describe("The newest commit that changed the track's objects, applied or not."),
+  pendingSync: pendingSync.optional().describe('A change that waits for approval, a window or validation.'),
+  acceptedSync: acceptedSync
+    .optional()
+    .describe('The last change that passed these. It stays in force while the next waits.'),
+  rollback: rollbackStatus.optional().describe('Set while the track stays away from a revision that failed.'),
+  pinnedTo: z
+    .string()
+    .optional()
+    .describe('The value of `faros.pusher.com/pin` that the controller has acted on.'),
+  recipes: z
+    .record(z.string(), z.string())
+    .optional()
+    .describe('The specs and remote inputs of the revisions above, compressed.'),
 });
 export type TrackStatus = z.infer<typeof trackStatus>;

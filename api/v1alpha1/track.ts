@@ -1,6 +1,7 @@
 // Limits in `.meta()` go to the CRD alone. The controller must read whatever an older CRD let in.
 import * as z from 'zod';
 import { duration, globs, namespaceName, objectName, rules } from './spec/common.ts';
+import { approval, rollback, validation, windows } from './spec/gates.ts';
 import { generate } from './spec/generate.ts';
 import { helm } from './spec/helm.ts';
 import { kustomize } from './spec/kustomize.ts';
@@ -112,6 +113,22 @@ const trackSpec = z.object({
   timeout: duration
     .default('5m')
     .describe('How long to wait for health, or for a hook, before the track is Stalled.'),
+  validation: validation
+    .optional()
+    .describe(
+      'With `All`, every changed object is dry-run first, and nothing is applied if one is refused. The default is `None`.',
+    ),
+  approval: approval
+    .optional()
+    .describe('With `Manual`, each change waits until a person approves it. The default is `Automatic`.'),
+  windows: windows
+    .optional()
+    .describe('When changes may begin. With an `Allow` window, they may at no other time.'),
+  rollback: rollback
+    .optional()
+    .describe(
+      'With `OnFailure`, the track returns to the last healthy revision when one fails. The default is `Never`.',
+    ),
   dependsOn: z
     .array(dependency)
     .optional()

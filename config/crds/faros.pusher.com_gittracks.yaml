@@ -506,6 +506,64 @@ spec:
                   x-kubernetes-validations:
                     - rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')
                       message: must be a duration of at least 1s, such as 30s or 1h30m
+                validation:
+                  description: >-
+                    With `All`, every changed object is dry-run first, and nothing is applied if one is
+                    refused. The default is `None`.
+                  type: string
+                  enum:
+                    - None
+                    - All
+                approval:
+                  description: With `Manual`, each change waits until a person approves it. The default is `Automatic`.
+                  type: string
+                  enum:
+                    - Automatic
+                    - Manual
+                windows:
+                  description: When changes may begin. With an `Allow` window, they may at no other time.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      kind:
+                        type: string
+                        enum:
+                          - Allow
+                          - Deny
+                        description: Whether changes may begin in it, or may not. `Deny` wins.
+                      schedule:
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                        description: When it begins, in the five fields of cron, such as `0 9 * * 1-5`.
+                      duration:
+                        type: string
+                        maxLength: 32
+                        x-kubernetes-validations:
+                          - rule: >-
+                              self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
+                              duration('1s')
+                            message: must be a duration of at least 1s, such as 30s or 1h30m
+                        description: How long it lasts.
+                      timeZone:
+                        description: A name such as `Europe/Berlin`. The default is UTC.
+                        type: string
+                        minLength: 1
+                        maxLength: 64
+                    required:
+                      - kind
+                      - schedule
+                      - duration
+                  maxItems: 32
+                rollback:
+                  description: >-
+                    With `OnFailure`, the track returns to the last healthy revision when one fails. The
+                    default is `Never`.
+                  type: string
+                  enum:
+                    - Never
+                    - OnFailure
                 dependsOn:
                   description: >-
                     Tracks that must be Ready before this one applies a new commit or a change of its spec.
@@ -863,14 +921,19 @@ spec:
                     on.
                   type: string
                 history:
-                  description: The last 10 revisions, newest first.
+                  description: >-
+                    Up to 10 revisions, newest first. Those that changed nothing for the track are the first
+                    to go.
                   type: array
                   items:
                     type: object
                     properties:
                       revision:
                         type: string
-                        description: The commit's SHA.
+                        description: The commit's SHA, or `version@digest`.
+                      recipe:
+                        description: The key in `status.recipes` of the spec and remote inputs that it was rendered with.
+                        type: string
                       subject:
                         type: string
                         description: The first line of the commit's message.
@@ -881,8 +944,185 @@ spec:
                         type: string
                         format: date-time
                         description: When the track applied it.
+                      outcome:
+                        description: How it ended. `Superseded` means that the next came before it had.
+                        type: string
+                        enum:
+                          - Progressing
+                          - Healthy
+                          - Failed
+                          - RolledBack
+                          - Superseded
+                      message:
+                        description: Why it failed.
+                        type: string
+                      note:
+                        description: How it came to be applied, if by an approval, an override or a rollback.
+                        type: string
+                      chart:
+                        description: The version of helm.chart.
+                        type: string
+                      fingerprint:
+                        type: string
+                        description: Stands for the objects that it declares. It tells nothing of a Secret's values.
                     required:
                       - revision
                       - subject
                       - author
                       - appliedAt
+                lastHealthyRevision:
+                  description: The newest revision that was applied in full, and with spec.wait was healthy.
+                  type: string
+                latestChange:
+                  description: The newest commit that changed the track's objects, applied or not.
+                  type: object
+                  properties:
+                    revision:
+                      type: string
+                      description: The commit's SHA, or `version@digest`.
+                    subject:
+                      type: string
+                      description: The first line of the commit's message.
+                    author:
+                      type: string
+                      description: The commit's author.
+                    fingerprint:
+                      type: string
+                      description: Stands for the objects that it declares. It tells nothing of a Secret's values.
+                    state:
+                      type: string
+                      enum:
+                        - Pending
+                        - Progressing
+                        - Healthy
+                        - Failed
+                      description: >-
+                        How far it is. `Pending` waits for an approval, a window, a dependency or the end of a
+                        pin. `Healthy` is final.
+                  required:
+                    - revision
+                    - subject
+                    - author
+                    - fingerprint
+                    - state
+                pendingSync:
+                  description: A change that waits for approval, a window or validation.
+                  type: object
+                  properties:
+                    revision:
+                      type: string
+                      description: The commit's SHA, or `version@digest`.
+                    recipe:
+                      description: The key in `status.recipes` of the spec and remote inputs that it was rendered with.
+                      type: string
+                    id:
+                      type: string
+                      description: To approve it, set the annotation `faros.pusher.com/approve-sync` to this value.
+                    subject:
+                      type: string
+                      description: The first line of the commit's message.
+                    author:
+                      type: string
+                      description: The commit's author.
+                    waitsFor:
+                      type: string
+                      enum:
+                        - Approval
+                        - Window
+                        - Validation
+                      description: What holds it now.
+                    summary:
+                      type: string
+                      description: How many objects it creates, changes and deletes.
+                    changes:
+                      type: array
+                      items:
+                        type: string
+                      description: The first 50 of its changes, the deletions first.
+                    opensAt:
+                      description: When the next window opens.
+                      type: string
+                      format: date-time
+                  required:
+                    - revision
+                    - id
+                    - subject
+                    - author
+                    - waitsFor
+                    - summary
+                    - changes
+                acceptedSync:
+                  description: The last change that passed these. It stays in force while the next waits.
+                  type: object
+                  properties:
+                    revision:
+                      type: string
+                      description: The commit's SHA, or `version@digest`.
+                    recipe:
+                      description: The key in `status.recipes` of the spec and remote inputs that it was rendered with.
+                      type: string
+                    id:
+                      type: string
+                      description: The id that it had, or would have had, in pendingSync.
+                    fingerprint:
+                      type: string
+                      description: Stands for the objects that it declares. It tells nothing of a Secret's values.
+                    note:
+                      description: How it passed, if by an approval, an override or a rollback.
+                      type: string
+                  required:
+                    - revision
+                    - id
+                    - fingerprint
+                rollback:
+                  description: Set while the track stays away from a revision that failed.
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                      description: >-
+                        To try the failed revision again, set the annotation `faros.pusher.com/end-rollback`
+                        to this value.
+                    failed:
+                      type: object
+                      properties:
+                        revision:
+                          type: string
+                          description: The commit's SHA, or `version@digest`.
+                        fingerprint:
+                          type: string
+                          description: Stands for the objects that it declares. It tells nothing of a Secret's values.
+                      required:
+                        - revision
+                        - fingerprint
+                      description: The revision that failed.
+                    reason:
+                      type: string
+                      description: How it failed.
+                    to:
+                      type: object
+                      properties:
+                        revision:
+                          type: string
+                          description: The commit's SHA, or `version@digest`.
+                        recipe:
+                          description: >-
+                            The key in `status.recipes` of the spec and remote inputs that it was rendered
+                            with.
+                          type: string
+                      required:
+                        - revision
+                      description: The last healthy revision.
+                  required:
+                    - id
+                    - failed
+                    - reason
+                    - to
+                pinnedTo:
+                  description: The value of `faros.pusher.com/pin` that the controller has acted on.
+                  type: string
+                recipes:
+                  description: The specs and remote inputs of the revisions above, compressed.
+                  type: object
+                  additionalProperties:
+                    type: string

@@ -14,9 +14,9 @@ const generated = async (files, generate, options = {}) => {
   const rendering = await renderFiles(files, { generate, ...options });
   return (
     problemsOf(rendering) ||
-    objectsOf(rendering).map(({ metadata, spec: { repository, reference, ...spec } }) => [
+    objectsOf(rendering).map(({ metadata, spec }) => [
       metadata.name,
-      spec,
+      { ...spec, repository: undefined, reference: undefined },
     ])
   );
 };

@@ -58,6 +58,7 @@ export class Announcer {
   /** Tells of the good turns since the status `before`. */
   progressSince(before: Track): void {
     const track = this.handle.current;
+    this.emit({ type: 'StatusWritten', track, before });
     if (isFetched(track) && !isFetched(before))
       this.emit({ type: 'Fetched', track, revision: this.#revision });
     if (!isReady(track)) return;

@@ -13,7 +13,7 @@ export class HealthTimer {
 
   /** Starts the wait anew where that is due. Returns how long is left, or undefined when the track does not wait. */
   advance(track: Track, revision: string, inputs: TrackStatus['inputs']): number | undefined {
-    const { meta, spec, status } = track;
+    const { spec, status } = track;
     if (!spec.wait) return undefined;
     const healthy = conditionOf(status, 'Healthy');
     const subject = renderedFrom(track, revision, inputs);

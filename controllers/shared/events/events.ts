@@ -12,6 +12,8 @@ export type Tally = Partial<Record<Action, number>>;
 
 export type TrackEvent = { track: Track } & (
   | { type: 'Fetched'; revision: string | undefined }
+  /** `track` has the new status. What differs between the two is news, also after a restart. */
+  | { type: 'StatusWritten'; before: Track }
   | { type: 'Ready'; wasReady: boolean; seconds: number | undefined }
   | { type: 'TrackProblem'; problem: TrackProblem; revision: string | undefined }
   | { type: 'OperationDone'; operation: Operation; commit: Commit; seconds: number }

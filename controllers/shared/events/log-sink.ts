@@ -84,6 +84,7 @@ function logTrackEvent(log: Log, event: TrackEvent): void {
       return log.warn(message, { track, action: 'delete' });
     case 'TrackForgotten':
       return log.info(message, { track });
+    case 'StatusWritten':
     case 'ChildrenChanged':
       return;
   }

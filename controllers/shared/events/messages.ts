@@ -66,6 +66,8 @@ export function messageFor(event: SyncEvent): string {
     }
     case 'Ready':
       return `Ready: ${count(event.track.status.objectsInSync ?? 0, 'object')} in sync`;
+    case 'StatusWritten':
+      return 'Wrote the status';
     case 'TrackProblem':
       return (PROBLEM_PREFIXES[event.problem.kind] ?? '') + event.problem.message;
     case 'OperationDone':
