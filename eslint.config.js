@@ -52,8 +52,8 @@ export default defineConfig(
     rules: { '@typescript-eslint/no-deprecated': ['error', { allow: ['readObject'] }] },
   },
   {
-    // winston types its transports as interfaces, so the rule cannot see which class they extend.
-    files: ['internal/runtime/log.ts'],
+    // winston's types for transports, and openpgp's for keys, do not show the rule which class they extend.
+    files: ['internal/runtime/log.ts', 'internal/sources/git/signatures/openpgp.ts'],
     rules: { '@typescript-eslint/no-unsafe-class-instance-assignment': 'off' },
   },
   layer('api', ['internal', 'controllers', ...outer]),

@@ -1,27 +1,20 @@
-import { titleOf } from '../controllers/core/model/model.ts';
-import type { Scope } from '../controllers/core/model/scope.ts';
-import { liveReader } from '../controllers/gittrack/index.ts';
-import { readCatalog } from '../internal/kube/discovery.ts';
 import { printable } from '../internal/text.ts';
-import { changesOf } from './diff/changes.ts';
-import { filesOf } from './diff/files.ts';
+import { type CompareFlags, compareWithCluster } from './diff/compare.ts';
 import { showChanges, unifiedDiff } from './diff/show.ts';
-import { readInventory, scopeFor } from './diff/surroundings.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { type Format, printData } from './shared/output.ts';
-import { withRenderEnvironment } from './shared/rendering.ts';
 import { getTrack } from './shared/tracks.ts';
 
-interface DiffFlags extends ClusterFlags, CompareFlags { output?: Format }
+interface DiffFlags extends ClusterFlags, CompareFlags {
+  output?: Format;
+}
 
 export async function run(name: string, flags: DiffFlags): Promise<number> {
   const cluster = connect(flags);
-  
+
   const track = await getTrack(cluster, name);
   const { revision, changes, errors, notes } = await compareWithCluster(cluster, track, flags);
-    },
-  );
 
   if (flags.output) {
     const items = changes.map(({ identity, action, file, note, ...change }) => ({
