@@ -152,6 +152,40 @@ describe.concurrent('hooks', () => {
     expect([await app.key(), await app.names('Job')]).toEqual(['second', []]);
   });
 
+  test.for([
+    ['changes an object', filesOf([settings('two')])],
+    ['drops an object', { 'configmap-script.yaml': null }],
+  ] as const)('a commit that drops the only hook and %s waits while that runs', async ([, changes]) => {
+    const app = await appWith([settings('one'), configMap('script')]);
+    await app.ready();
+    app.jobs.outcomeOf = () => undefined;
+    await app.push([MIGRATE]);
+    await app.jobs.started(1);
+    await app.push({ ...changes, 'job-migrate.yaml': null });
+    const waits = { reason: 'RunningHooks', message: /migrate is still running for an earlier change/ };
+    await app.notReady(waits);
+    await cluster.requestSync(app.track);
+    await app.notReady(waits);
+    expect([await app.key(), await app.names('ConfigMap')]).toEqual(['one', ['script', 'settings']]);
+    await app.jobs.end('migrate');
+    await app.ready();
+    expect(await app.names('Job')).toEqual([]);
+  });
+
+  test.for([
+    ['does not parse', `${toYaml(MIGRATE)}  broken: [`],
+    ['names no phase', toYaml(hookOf(job('migrate'), 'Presink'))],
+    ['lacks a variable', toYaml(hookOf(job('migrate', { image: '${image}' }), 'PreSync'))],
+  ])("a track's first hook holds up the objects though it %s", async ([, text]) => {
+    const app = await appWith([settings('one')], { substitute: {} });
+    await app.ready();
+    await app.push({ 'job-migrate.yaml': text, ...filesOf([settings('two')]) });
+    await cluster.waitCondition(app.track, 'Stalled', { status: 'True', reason: 'ErrorParsingFiles' });
+    expect(atob((await app.get('GitTrackObject', 'configmap-settings')).spec.data)).toContain('one');
+    await app.sync([MIGRATE]);
+    expect([await app.key(), app.jobs.runs]).toEqual(['two', ['migrate']]);
+  });
+
   test('policies delete what has run, but nothing protected, and only the last of a generateName stays', async () => {
     const disposable = (object, more = {}) =>
       hookOf(object, 'PreSync', { [POLICY]: 'HookSucceeded', ...more });
@@ -333,4 +367,15 @@ describe.concurrent('delete hooks', () => {
     expect((await app.gittrack('delete', 'app', '--cascade', '--no-hooks')).code).toBe(0);
     expect(app.jobs.runs).toEqual(['drain']);
   });
+});
+
+test('a hook whose Secret is gone by its policy does not run again for a restart and a README', async () => {
+  const once = hookOf(secret('once'), 'PreSync', { [POLICY]: 'HookSucceeded' });
+  const app = await appWith([MIGRATE, once, settings('one')]);
+  await app.ready();
+  await app.sync({ 'README.md': 'one' });
+  await controller.restart();
+  await cluster.sync(app.track);
+  await app.sync({ 'README.md': 'two' });
+  expect(app.jobs.runs).toEqual(['migrate']);
 });

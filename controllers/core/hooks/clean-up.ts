@@ -27,10 +27,8 @@ const isDisposable = ({ identity }: Child) =>
   identity !== undefined && !holdsData(identity) && !isTrack(identity);
 
 /** The children of the track's hooks, of this run or any other. */
-export function hookChildrenOf({ track, inventory, declared }: PruneInput): Child[] {
-  return declared.hooks.length > 0 || track.status.hookRun
-    ? inventory.childrenOwnedBy(track.meta.uid).filter(({ spec }) => spec.hook)
-    : [];
+export function hookChildrenOf({ track, inventory }: PruneInput): Child[] {
+  return inventory.childrenOwnedBy(track.meta.uid).filter(({ spec }) => spec.hook);
 }
 
 /**

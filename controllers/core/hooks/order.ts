@@ -2,7 +2,8 @@
 import type { HookPhase, HookRun } from '../../../api/v1alpha1/hooks.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { groupBy } from '../../../internal/group-by.ts';
-import type { Trigger } from '../model/hooks.ts';
+import type { Manifest } from '../../../internal/render/types.ts';
+import { timingOf, type Trigger } from '../model/hooks.ts';
 import { CRD, describe, groupKind, NAMESPACE } from '../model/identity.ts';
 import { answerOf, isRefused } from '../model/model.ts';
 import { type BarrierInput, rankBarrier } from '../plan/barriers.ts';
@@ -80,6 +81,16 @@ function hasSeveralWaves({ objects, hooks, unknownKinds }: Declared): boolean {
   return waves.size > 1;
 }
 
+/** Whether a hook or a wave is among what cannot be applied. It may be the track's first. */
+function hasUnusableOrder({ rendering, errors, unknownKinds }: Declared): boolean {
+  const isMeantAsOrder = (manifest: Manifest) => ['hook', 'invalid'].includes(timingOf(manifest).is);
+  return (
+    unknownKinds.some(({ wave }) => wave === -Infinity) ||
+    rendering.problems.some(({ hasOrder }) => hasOrder) ||
+    (errors.length > 0 && rendering.manifests.some(isMeantAsOrder))
+  );
+}
+
 export const countHooks = ({ hooks }: Declared, ...phases: HookPhase[]) =>
   hooks.filter(({ hook }) => hook.triggers.some(({ phase }) => phases.includes(phase))).length;
 
@@ -99,12 +110,7 @@ export function orderSync(input: OrderInput): Order {
 
   const current = new Set(steps.map(({ child }) => child));
   const running = hookChildrenOf(input).filter((child) => !current.has(child) && isRunning(child));
-  if (
-    !run &&
-    !followsHealth &&
-    declared.hooks.length + running.length === 0 &&
-    !declared.unknownKinds.some(({ wave }) => wave === -Infinity)
-  ) {
+  if (!run && !followsHealth && declared.hooks.length + running.length === 0 && !hasUnusableOrder(declared)) {
     addWrites(sequence, children.writes, input);
     return { phases: sequence.phases, wait: undefined, steps, fields: { ...fields, hookRun: undefined } };
   }
@@ -118,7 +124,8 @@ export function orderSync(input: OrderInput): Order {
     isOpen('PreSync') || isOpen('Sync')
       ? running
       : running.filter(({ spec }) => /^(Pre)?Sync$/.test(spec.hook?.phase ?? ''));
-  if (hasWork) sequence.require(() => waitForEarlierRun(track, mustEnd));
+  if (hasWork || children.dropped.some(({ spec }) => !spec.hook))
+    sequence.require(() => waitForEarlierRun(track, mustEnd));
   sequence.add('apply', first);
   if (isOpen('PreSync')) sequence.require(() => waitForFirst(input));
   sequence.runPhase(inPhase(steps, 'PreSync'));

@@ -78,10 +78,8 @@ export function runFor(input: RunInput): HookRun | undefined {
     const isNew =
       (source !== stored.source && now.digest !== stored.digest) ||
       (stored.finished && now.objectsDigest !== stored.objectsDigest);
-    if (!isNew)
-      return source === stored.source && now.objectsDigest === stored.objectsDigest
-        ? stored
-        : { ...stored, ...now };
+    // The digest is brought up to date even then, or the next change of the source alone would pass for a new one.
+    if (!isNew) return { ...stored, ...now };
   }
 
   const isUpgrade = input.isUpgrade || stored?.event === 'Upgrade' || isInstalled(track, inventory);

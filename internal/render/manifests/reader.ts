@@ -27,6 +27,9 @@ function whyNotIgnored(file: string): string | undefined {
   return KUSTOMIZATION_NAMES.includes(name) ? KUSTOMIZATION : undefined;
 }
 
+const orderIn = (text: string): Pick<Notice, 'hasOrder'> =>
+  /(faros\.pusher\.com|argoproj\.io|helm\.sh)\/(hook|(sync-)?wave)\b/.test(text) ? { hasOrder: true } : {};
+
 /** What one file declares. */
 export async function readFile(file: string, stored: Uint8Array, outer: RenderContext): Promise<Findings> {
   // A file's manifests are reused while it is unchanged, so they must not depend on the secrets of other files.
@@ -37,7 +40,7 @@ export async function readFile(file: string, stored: Uint8Array, outer: RenderCo
     bytes = await decrypted(context, file, stored);
   } catch (error) {
     if (error instanceof TransientFault) throw error;
-    return findings(noticeOf(error, { file }));
+    return findings({ ...noticeOf(error, { file }), ...orderIn(decodeText(stored).text) });
   }
   context.budget.read(bytes.length);
   const locate: Locate = (object, document) => ({ file, line: document.lines.get(object) ?? document.line });
@@ -84,6 +87,7 @@ async function readObjects(
   const { budget } = context;
   const { text, lossy } = decodeText(bytes);
   const found = findings();
+  let orderOfFile: ReturnType<typeof orderIn> | undefined;
 
   async function add(value: Json, document: Document): Promise<void> {
     const items = listItems(value);
@@ -106,7 +110,7 @@ async function readObjects(
         found.manifests.push({ ...manifest, ...place, ...(isChartCrd && { isChartCrd, isHook: undefined }) });
         size = manifest.json.length;
       } catch (error) {
-        found.problems.push(noticeOf(error, place));
+        found.problems.push({ ...noticeOf(error, place), ...orderIn(document.text) });
       }
     }
     await budget.declare(size);
@@ -115,7 +119,7 @@ async function readObjects(
   for (const document of parseDocuments(text)) {
     const place = placeDocument(document);
     if (document instanceof Fault) {
-      found.problems.push({ ...place, message: document.message });
+      found.problems.push({ ...place, message: document.message, ...(orderOfFile ??= orderIn(text)) });
       await budget.declare(0);
     } else if (document.value === null) await budget.pause();
     else await add(document.value, document);
