@@ -1,12 +1,14 @@
 // What a release offered keeps working, and what it stored in a cluster is read whole.
-import { beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { endOfJob } from '../support/app.ts';
 import { ownerUids } from '../support/deletion.ts';
+import { runJobs } from '../support/hooks.ts';
 import { configMap, eventually, filesOf, isWrite, ref, secret, useCluster, USERS } from '../support/index.ts';
 import { apiOf, commandLineOf, lostSince, metricsOf } from '../support/offers.ts';
 import { builtProgram } from '../support/program.ts';
 import { createPruneScene, titleOf } from '../support/pruning.ts';
 import { builtRelease, RELEASES, startRelease } from '../support/releases.ts';
-import { answerAll, HELD, KEPT_BY_HELM, storeTracks } from '../support/stored-tracks.ts';
+import { answerAll, EXPIRED, HELD, KEPT_BY_HELM, storeTracks } from '../support/stored-tracks.ts';
 
 const BUILD_TIMEOUT_MS = 600_000;
 const CHILD_KINDS = ['GitTrackObject', 'ClusterGitTrackObject'];
@@ -20,7 +22,10 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
     const reasons = await answerAll(cluster, tracks);
     await eventually(() => cluster.expectQuiet({ ms: 1000 }));
     const children = (await Promise.all(CHILD_KINDS.map((kind) => cluster.client.list(ref(kind))))).flat();
-    const resources = await scene.live(children.map(({ spec }) => JSON.parse(atob(spec.data))));
+    const declared = children.map(({ spec }) => JSON.parse(atob(spec.data)));
+    const resources = await scene.live(
+      declared.filter(({ metadata }) => metadata.name !== EXPIRED.metadata.name),
+    );
     const { pendingPrune } = (await cluster.client.get(tracks.held)).status;
     return { reasons, children, resources, pendingPrune, api: await apiOf(cluster) };
   }
@@ -94,6 +99,8 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
   test('leaves each track in its state', () => {
     expect(before.reasons).toMatchObject({
       chart: 'Synced',
+      annotated: 'Synced',
+      password: 'Synced',
       held: 'PruneHeld',
       report: 'ObjectsNotInSync',
       claimant: 'ErrorUpdatingChildren',
@@ -108,6 +115,33 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
     await scene.approve(tracks.held, before.pendingPrune);
     await cluster.waitReady(tracks.held);
     await scene.waitDeleted(held);
+  });
+
+  test('runs no hook and keeps a generated password at a restart or a commit elsewhere, but runs them for a change', async () => {
+    const jobs = await cluster.uids(scene.named('Job'));
+    const { data } = await scene.get('Secret', 'random');
+    await controller.restart();
+    for (const track of [tracks.annotated, tracks.password])
+      await cluster.waitReady(track, await scene.push(track, { 'annotated/README.md': track.metadata.name }));
+    expect(await cluster.uids(scene.named('Job'))).toEqual(jobs);
+    expect((await scene.get('Secret', 'random')).data).toEqual(data);
+
+    const { runs, stop } = await runJobs(
+      cluster,
+      scene.namespace,
+      ({ metadata }) => metadata.uid !== jobs[metadata.name] && 'Complete',
+    );
+    onTestFinished(stop);
+    await cluster.client.patchStatus(scene.named('Job', 'never-ends'), endOfJob('Complete'));
+    await eventually(() => expect(runs).toHaveLength(Object.keys(jobs).length));
+    const revision = await scene.push(tracks.annotated, filesOf([configMap('new')], 'annotated'));
+    await cluster.waitReady(tracks.annotated, revision);
+    expect(runs.slice(Object.keys(jobs).length).sort()).toEqual([
+      'by-argo',
+      'by-faros',
+      'expired',
+      'never-ends',
+    ]);
   });
 
   test('keeps every subcommand and flag', async () => {

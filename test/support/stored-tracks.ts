@@ -1,7 +1,9 @@
 // Tracks of every sort, as a release leaves them in a cluster. Each release must understand all that is here.
 import { expect } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
+import { endOfJob } from './app.ts';
 import { items, without } from './deletion.ts';
+import { hookOf, inWave } from './hooks.ts';
 import { configMap, deployment, filesOf, job, manifest, secret, service, toYaml } from './manifests.ts';
 import { PROTECTIONS, PRUNE_DISABLED, volumeClaim, withMetadata } from './pruning.ts';
 import { createAccount, roleBinding, rule } from './tenancy.ts';
@@ -12,7 +14,27 @@ export const KEPT_BY_HELM = withMetadata(configMap('kept-by-helm'), PROTECTIONS.
 const EDITOR = { fieldManager: 'kubectl-edit' };
 const HOOK = withMetadata(job('migrate'), { annotations: { 'helm.sh/hook': 'pre-install,pre-upgrade' } });
 
+const byArgo = (object, phase: string, more = {}) =>
+  withMetadata(object, { annotations: { 'argocd.argoproj.io/hook': phase, ...more } });
+/** Release 0.1 knew none of these annotations, and applied the objects like any other. */
+const ANNOTATED = [
+  byArgo(job('by-argo'), 'PreSync', { 'argocd.argoproj.io/hook-delete-policy': 'HookSucceeded' }),
+  hookOf(job('by-faros'), 'PostSync'),
+  hookOf(job('never-ends'), 'Sync'),
+  byArgo(job('skipped'), 'Skip'),
+  byArgo(secret('of-hook'), 'PreSync'),
+  inWave(configMap('in-wave'), 1),
+];
+export const EXPIRED = hookOf(job('expired', { ttlSecondsAfterFinished: 0 }), 'PreSync');
+const GENERATING = toYaml(
+  manifest('Secret', 'random', { stringData: { password: '{{ $password }}' } }),
+  deployment('random', { template: { metadata: { annotations: { checksum: '{{ sha1sum $password }}' } } } }),
+  byArgo(job('of-chart'), 'PreSync'),
+);
+
 const BUILT = {
+  'password/Chart.yaml': toYaml({ apiVersion: 'v2', name: 'password', version: '1.0.0' }),
+  'password/templates/all.yaml': `{{ $password := randAlphaNum 20 }}\n${GENERATING}`,
   'kustomize/web.yaml': toYaml(deployment('kustomized')),
   'kustomize/kustomization.yaml': toYaml({
     resources: ['web.yaml'],
@@ -46,6 +68,7 @@ export async function storeTracks(cluster, scene) {
     inner: [volumeClaim('data'), secret('nested')],
     tenant: [manifest('Role', 'reader'), roleBinding('reader', 'reader', account), secret('of-tenant')],
     suspended: [secret('paused')],
+    annotated: [...ANNOTATED, EXPIRED],
   };
   const files = Object.entries(folders).map(([folder, objects]) => filesOf(objects, folder));
   await repository.commit(Object.assign({}, BUILT, ...files));
@@ -60,12 +83,17 @@ export async function storeTracks(cluster, scene) {
     root: scene.clusterWide(),
     tenant: { serviceAccountName: account.name, dependsOn: [{ name: 'plain' }] },
     suspended: {},
+    annotated: {},
+    password: {},
   };
   const tracks = {};
   for (const [name, spec] of Object.entries(specs))
     tracks[name] = await scene.createTrack({ name, subPath: name, ...spec });
   for (const track of Object.values(tracks)) await cluster.waitReady(track);
   tracks.inner = await cluster.waitReady(inner);
+  for (const name of ['by-argo', 'by-faros', 'of-chart', 'expired'])
+    await cluster.client.patchStatus(scene.named('Job', name), endOfJob('Complete'));
+  await cluster.waitGone(scene.named('Job', 'expired'));
 
   const rival = await cluster.createRepository(filesOf([configMap('claimed', { key: 'of the rival' })]));
   tracks.claimant = await scene.createTrack({ name: 'claimant', repository: rival });
