@@ -4,7 +4,8 @@ import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { gitEnvironment } from '../../hack/git-server.ts';
 import { output, run } from '../../hack/processes.ts';
-import { outputChecker, readGuide, stepsOf } from '../support/guides.ts';
+import { GUIDE_SERVICES } from '../support/guide-services.ts';
+import { EXAMPLE_URL, outputChecker, readGuide, stepsOf } from '../support/guides.ts';
 import { eventually, useCluster } from '../support/index.ts';
 import { builtProgram } from '../support/program.ts';
 
@@ -17,8 +18,8 @@ describe('the guides', () => {
   const cluster = useCluster();
   beforeAll(() => cluster.startController());
 
-  /** A clone of an empty repository, and a shell in it that has gittrack and the cluster. */
-  async function openTerminal(url: string) {
+  /** A shell that has gittrack and the cluster, in a folder `deploy` that is yet to be cloned. */
+  function openTerminal() {
     const home = mkdtempSync(path.join(cluster.dir, 'reader-'));
     symlinkSync(builtProgram(), path.join(home, 'gittrack'));
     const env = {
@@ -29,16 +30,23 @@ describe('the guides', () => {
       KUBECONFIG: cluster.kubeconfig,
       GIT_AUTHOR_NAME: 'Ada',
     };
-    await output('git', ['-c', 'init.defaultBranch=main', 'clone', url, 'deploy'], { cwd: home, env });
+    async function cloneNewRepository(folder: string) {
+      const { url } = await cluster.createRepository();
+      await output('git', ['-c', 'init.defaultBranch=main', 'clone', url, folder], { cwd: home, env });
+      return url;
+    }
     const cwd = path.join(home, 'deploy');
-    return { cwd, type: (command: string) => run('sh', ['-c', `exec 2>&1; ${command}`], { cwd, env }) };
+    const type = (command: string) => run('sh', ['-c', `exec 2>&1; ${command}`], { cwd, env });
+    return { cwd, type, cloneNewRepository };
   }
 
-  test.concurrent.for(readdirSync(GUIDES))('%s works as written', async (name) => {
-    const { url } = await cluster.createRepository();
-    const { cwd, type } = await openTerminal(url);
+  test.concurrent.for(readdirSync(GUIDES))('%s works as written', async (name, { onTestFinished }) => {
+    const { cwd, type, cloneNewRepository } = openTerminal();
+    const steps = readGuide(path.join(GUIDES, name), {
+      [EXAMPLE_URL]: await cloneNewRepository('deploy'),
+      ...(await GUIDE_SERVICES[name]?.({ cluster, cloneNewRepository, atEnd: onTestFinished })),
+    });
     const checkOutput = outputChecker();
-    const steps = readGuide(path.join(GUIDES, name), url);
     expect(steps.filter(({ shown }) => shown)).not.toEqual([]);
 
     async function play(command: string, shown: string) {

@@ -7,6 +7,8 @@
  *
  * Output is compared word by word, so it may be wrapped or aligned in any way. `…` stands for any text. A made-up
  * SHA or id stands for a real one: for the same throughout the guide, and for no other.
+ *
+ * The reader works in a clone of EXAMPLE_URL. guide-services.ts starts whatever else a guide needs.
  */
 import { readFileSync } from 'node:fs';
 import { expect } from 'vitest';
@@ -32,8 +34,12 @@ export function stepsOf(markdown: string) {
   });
 }
 
-export const readGuide = (file: string, url: string) =>
-  stepsOf(readFileSync(file, 'utf8').replaceAll(EXAMPLE_URL, url));
+/** `addresses` has the real address for each one that the page shows. */
+export function readGuide(file: string, addresses: Record<string, string>) {
+  let markdown = readFileSync(file, 'utf8');
+  for (const [shown, real] of Object.entries(addresses)) markdown = markdown.replaceAll(shown, real);
+  return stepsOf(markdown);
+}
 
 const wordsOf = (text: string) => text.trim().replace(/\s+/g, ' ');
 const escaped = (text: string) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');

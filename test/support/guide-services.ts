@@ -1,0 +1,80 @@
+// What some guides need besides a cluster and a repository. Each stands in for an address that the page shows.
+import { chartFiles, startFileServer, startRegistry } from './charts.ts';
+import { runJobs } from './hooks.ts';
+
+const NOTES_SECRET = `{{- $live := lookup "v1" "Secret" .Release.Namespace .Release.Name }}
+apiVersion: v1
+kind: Secret
+metadata:
+  name: {{ .Release.Name }}
+data:
+  databasePassword: {{ required "set database.password" .Values.database.password | b64enc }}
+  sessionKey: {{ dig "data" "sessionKey" (randAlphaNum 32 | b64enc) $live }}
+`;
+
+const NOTES_DEPLOYMENT = `apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .Release.Name }}
+spec:
+  replicas: {{ .Values.replicas }}
+  selector:
+    matchLabels: { app: notes }
+  template:
+    metadata:
+      labels: { app: notes }
+    spec:
+      containers:
+        - { name: notes, image: "example.com/notes:{{ .Chart.Version }}" }
+`;
+
+const NOTES_SETUP = `apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ .Release.Name }}-setup
+  annotations:
+    helm.sh/hook: pre-install
+spec:
+  template:
+    spec:
+      restartPolicy: Never
+      containers:
+        - { name: setup, image: "example.com/notes:{{ .Chart.Version }}" }
+`;
+
+const notesChart = (version: string) =>
+  chartFiles(
+    'notes',
+    { secret: NOTES_SECRET, deployment: NOTES_DEPLOYMENT, setup: NOTES_SETUP },
+    { version, values: { replicas: 1, database: {} } },
+  );
+
+/** There is no kubelet, so a Job ends at once: badly if its command has `exit 1`. */
+const outcomeOf = ({ spec }) =>
+  spec.template.spec.containers[0].command?.join(' ').includes('exit 1') ? 'Failed' : 'Complete';
+
+/** By the guide's file name. Each returns the real address for each one that the page shows. */
+export const GUIDE_SERVICES = {
+  async 'chart.md'({ cluster, atEnd }) {
+    const site = await startFileServer();
+    atEnd(site.stop);
+    atEnd((await runJobs(cluster, 'notes', outcomeOf)).stop);
+    for (const version of ['1.0.0', '1.1.0', '2.0.0']) await site.publish(notesChart(version));
+    return { 'https://charts.example.com': site.url };
+  },
+
+  async 'migration.md'({ cluster, atEnd }) {
+    atEnd((await runJobs(cluster, 'orders', outcomeOf)).stop);
+    return {};
+  },
+
+  async 'overlays.md'({ cloneNewRepository }) {
+    return { 'https://git.example.com/org/platform.git': await cloneNewRepository('platform') };
+  },
+
+  async 'releases.md'({ atEnd }) {
+    const registry = await startRegistry();
+    atEnd(registry.stop);
+    return { 'oci://registry.example.com': registry.url };
+  },
+};
