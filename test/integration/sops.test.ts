@@ -4,7 +4,7 @@ import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { annotated, newApp } from '../support/app.ts';
 import { chartFiles } from '../support/charts.ts';
 import { objectsOf, problemsOf, renderFiles } from '../support/file-trees.ts';
-import { configMap, filesOf, secret, toYaml, useCluster } from '../support/index.ts';
+import { configMap, filesOf, manifest, secret, toYaml, useCluster } from '../support/index.ts';
 import { ageKeys, gpgKey, sopsEncrypt } from '../support/keys.ts';
 import { allSaidIn, expectNoneOf } from '../support/leaks.ts';
 import { listen } from '../support/network.ts';
@@ -66,6 +66,37 @@ describe('a file', () => {
     expect(
       problemsOf(await renderFiles({ ...overlay, 'a.env': 'A=b', 'patch.yaml': overlay['map.yaml'] })),
     ).toMatch(/^key.bin: encrypted with SOPS; set spec.decryption/);
+  });
+
+  test('is decrypted in UTF-16, as PowerShell writes it', async () => {
+    const files = { 'a.yaml': Buffer.from(`\ufeff${await age.encrypt(plain('one'))}`, 'utf16le') };
+    expect(valuesOf(await renderFiles(files, withKeys(age.secret)))).toEqual(['one']);
+  });
+
+  test('has its values hidden though sops took it for binary by its name', async () => {
+    const chart = {
+      ...chartFiles('a', { map: configMap('a', { key: '{{ .Values.db.password }}' }) }),
+      'prod.yaml.enc': await age.encrypt('db:\n  password: "from-values"\n', 'prod.yaml.enc'),
+    };
+    const overlay = {
+      'kustomization.yaml': toYaml({ configMapGenerator: [{ name: 'a', envs: ['prod.env.enc'] }] }),
+      'prod.env.enc': await age.encrypt('key=from-env\n', 'prod.env.enc'),
+    };
+    for (const [files, more] of [[chart, { helm: { valuesFiles: ['prod.yaml.enc'] } }], [overlay]])
+      expect((await renderFiles(files, withKeys(age.secret, more))).manifests).toMatchObject([
+        { hidden: ['/data/key'] },
+      ]);
+  });
+
+  test('shows nothing of a password that looks like a variable', async () => {
+    const text = await age.encrypt(
+      toYaml(manifest('Secret', 'db', { stringData: { password: 'a${hunter2}' } })),
+    );
+    const options = withKeys(age.secret, { substitute: { from: [] } });
+    for (const more of [{}, { 'kustomization.yaml': 'resources: [a.yaml]' }])
+      expect(problemsOf(await renderFiles({ 'a.yaml': text, ...more }, options))).toSatisfy(
+        (said) => /^a.yaml.*\/stringData\/password/.test(said) && !said.includes('hunter2'),
+      );
   });
 
   test('is decrypted with a PGP key, and no GnuPG', async () => {

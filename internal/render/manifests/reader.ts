@@ -71,7 +71,9 @@ export function readOutput(
 function finish(value: Json, document: Document, context: RenderContext): Omit<Manifest, 'file'> {
   if (context.isDraft) return toDraft(value);
   const { variables, secrets } = context;
-  const filled = variables ? substitute(value, document.unquoted, variables) : { value, secrets: [] };
+  const filled = variables
+    ? substitute(value, document.unquoted, variables, secrets)
+    : { value, secrets: [] };
   const manifest = toManifest(filled.value);
   const hidden = fieldsHolding(manifest.json, [...secrets, ...filled.secrets]);
   return hidden ? { ...manifest, hidden } : manifest;

@@ -6,6 +6,7 @@ import { at, canonicalJson, isObject, type Json } from '../../json.ts';
 import { digest, firstFew, truncate } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
 import { MIB } from '../limits.ts';
+import { decodeText } from '../manifests/documents.ts';
 import { decodeBase64 } from '../manifests/scalars.ts';
 import { parseDocuments } from '../manifests/yaml.ts';
 import { Fault, inFile, TransientFault } from '../notices.ts';
@@ -41,28 +42,38 @@ function remember(key: string, result: Decrypted): Decrypted {
   return result;
 }
 
-/** What names an object is no secret, though sops encrypts it by default. */
+/**
+ * What names an object is no secret, though sops encrypts it by default.
+ * @param cipher Undefined where all is encrypted.
+ */
 function valuesBehind(cipher: Json | undefined, plain: Json | undefined, path: Path): string[] {
   if (/^\/(apiVersion|kind|type|metadata\/name(space)?)$/.test(formatPointer(path))) return [];
   if (isObject(plain))
-    return Object.keys(plain).flatMap((key) => valuesBehind(at(cipher, key), plain[key], [...path, key]));
+    return Object.keys(plain).flatMap((key) =>
+      valuesBehind(cipher === undefined ? cipher : (at(cipher, key) ?? null), plain[key], [...path, key]),
+    );
   // sops turns a comment in a list into an item, so positions do not match.
-  if (!canonicalJson(cipher ?? null).includes(CIPHER_MARK)) return [];
+  if (cipher !== undefined && !canonicalJson(cipher).includes(CIPHER_MARK)) return [];
   const values = leaves(plain);
   return path[0] === 'data'
     ? [...values, ...values.flatMap((value) => decodeBase64(value)?.toString() ?? [])]
     : values;
 }
 
-function secretsIn({ format }: SopsFile, cipher: string, plain: string): string[] {
-  if (format === 'binary') return [plain];
-  if (format === 'dotenv') return plain.split('\n').map((line) => line.slice(line.indexOf('=') + 1));
-  const [before, after] = [cipher, plain].map((text) =>
-    [...parseDocuments(text)].flatMap((document) =>
-      document instanceof Fault || document.value === null ? [] : [document.value],
-    ),
+const documentsIn = (text: string) =>
+  [...parseDocuments(text)].flatMap((document) =>
+    document instanceof Fault || document.value === null ? [] : [document.value],
   );
-  return (after ?? []).flatMap((document, index) => valuesBehind(before?.[index], document, []));
+
+function secretsIn({ format }: SopsFile, cipher: string, plain: string): string[] {
+  const assigned = () => plain.split('\n').map((line) => line.slice(line.indexOf('=') + 1));
+  if (format === 'dotenv') return assigned();
+  const documents = documentsIn(plain);
+  // sops takes a name such as `values.yaml.enc` for that of a binary file.
+  if (format === 'binary')
+    return [plain, ...assigned(), ...documents.flatMap((document) => valuesBehind(undefined, document, []))];
+  const encrypted = documentsIn(cipher);
+  return documents.flatMap((document, index) => valuesBehind(encrypted[index] ?? null, document, []));
 }
 
 const titleOf = ({ type, fields }: MasterKey) =>
@@ -133,9 +144,8 @@ export async function decrypted(
   bytes: Uint8Array,
 ): Promise<Uint8Array> {
   const secret = context.options.decryption;
-  if (!secret || !Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).includes(CIPHER_MARK))
-    return bytes;
-  const text = new TextDecoder().decode(bytes);
+  const text = secret ? decodeText(bytes).text.replace(/^\ufeff/, '') : '';
+  if (!secret || !text.includes(CIPHER_MARK)) return bytes;
   const result = await inFile(path, async () => {
     const file = readSopsFile(path, text);
     if (!file) return undefined;

@@ -1,6 +1,7 @@
 // Fills variables into an object that is parsed already, so that a value can change nothing but its own field.
 import { formatPointer, type Path } from '../../json-path.ts';
 import { at, isObject, type Json, listAt } from '../../json.ts';
+import { truncate } from '../../text.ts';
 import { resolvePlain, scalarToJson } from '../manifests/scalars.ts';
 import { type Document, parseDocuments } from '../manifests/yaml.ts';
 import { Fault } from '../notices.ts';
@@ -10,7 +11,8 @@ import { expand } from './expand.ts';
 
 export type Variables = ReadonlyMap<string, { value: string; isSecret: boolean }>;
 
-const OPT_OUTS = ['faros.pusher.com/substitute', 'kustomize.toolkit.fluxcd.io/substitute'];
+const OWN_OPT_OUT = 'faros.pusher.com/substitute';
+const OPT_OUTS = [OWN_OPT_OUT, 'kustomize.toolkit.fluxcd.io/substitute'];
 
 /** Kubernetes takes nothing but a string here, and kustomize drops the quotes that would say so. */
 const ALWAYS_TEXT =
@@ -50,12 +52,40 @@ function typed(text: string, isAlwaysText: boolean): Json {
   return second !== undefined || isPair || (isAlwaysText && typeof value !== 'string') ? text : value;
 }
 
-/** @param unquoted The members whose type the variables decide. `secrets` is what Secrets have put into the object. */
-export function substitute(object: Json, unquoted: Document['unquoted'], variables: Variables) {
+/**
+ * `secrets` is what Secrets have put into the object, and what has become of the `hidden` values.
+ * @param unquoted The members whose type the variables decide.
+ * @param hidden The values that came from a Secret or an encrypted file.
+ */
+export function substitute(
+  object: Json,
+  unquoted: Document['unquoted'],
+  variables: Variables,
+  hidden: Iterable<string>,
+) {
   const secrets: string[] = [];
   const onResult = (name: string, result: string) => variables.get(name)?.isSecret && secrets.push(result);
-  const fillText = (text: string) =>
-    text.includes('$') ? expand(text, (name) => variables.get(name)?.value, onResult) : text;
+  const hiddenLines = [...hidden]
+    .filter((value) => value.includes('$'))
+    .flatMap((value) => value.split('\n'))
+    .filter((line) => /\$[{$]/.test(line));
+
+  function fillText(text: string, path: Path): string {
+    if (!text.includes('$')) return text;
+    const filled = () => expand(text, (name) => variables.get(name)?.value, onResult);
+    if (!hiddenLines.some((line) => text.includes(line.trim()))) return filled();
+    try {
+      const result = filled();
+      secrets.push(result);
+      return result;
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+      // What looks like a variable's name may be part of a password.
+      throw new Fault(
+        `the secret value at ${truncate(formatPointer(path), 200)} has a \${…} that is no defined variable; define it, or set the annotation ${OWN_OPT_OUT} to disabled`,
+      );
+    }
+  }
 
   function fill(value: Json, path: Path, isUnquoted = false): Json {
     const member = (inner: Json, key: string | number) =>
@@ -63,14 +93,14 @@ export function substitute(object: Json, unquoted: Document['unquoted'], variabl
     if (Array.isArray(value)) return value.map(member);
     if (isObject(value)) {
       const entries = Object.entries(value).map(
-        ([key, inner]) => [fillText(key), member(inner ?? null, key)] as const,
+        ([key, inner]) => [fillText(key, path), member(inner ?? null, key)] as const,
       );
       if (new Set(entries.map(([key]) => key)).size < entries.length)
         throw new Fault('a variable makes a key the same as another in its mapping');
       return Object.fromEntries(entries);
     }
     if (typeof value !== 'string') return value;
-    const text = fillText(value);
+    const text = fillText(value, path);
     const result = isUnquoted && text !== value ? typed(text, ALWAYS_TEXT.test(formatPointer(path))) : text;
     if (result !== text && secrets.some((secret) => text.includes(secret))) secrets.push(...leaves(result));
     return result;
