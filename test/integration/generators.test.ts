@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { newApp } from '../support/app.ts';
 import { objectsOf, problemsOf, renderFiles } from '../support/file-trees.ts';
-import { configMap, filesOf, gitTrack, toYaml, useCluster } from '../support/index.ts';
+import { configMap, filesOf, gitTrack, merge, toYaml, useCluster } from '../support/index.ts';
 
 const cluster = useCluster();
 beforeAll(() => cluster.startController());
@@ -127,4 +127,27 @@ test('parameters come from files or a list, keep their types, and stay in their 
   expect(await generated(files, { directories: ['teams/*'], template: TRACK('${nmae}') })).toMatch(
     /^teams\/a: the variable nmae is not defined/,
   );
+});
+
+test('a parameter keeps its spelling, and is text where nothing else is allowed', async () => {
+  const files = { 'a.yaml': 'app: {version: 1.10}\nid: 007\ncount: 3' };
+  const spec = {
+    reference: 'v${app_version}',
+    subPath: '${id}',
+    substitute: { values: { count: '${count}' } },
+    helm: { values: { count: '${count}' } },
+  };
+  const labelled = merge(TRACK('a', spec), { metadata: { labels: { count: '${count}' } } });
+  const rendering = await renderFiles(files, { generate: { files: ['*.yaml'], template: labelled } });
+  expect(problemsOf(rendering) || objectsOf(rendering)).toMatchObject([
+    {
+      metadata: { labels: { count: '3' } },
+      spec: {
+        reference: 'v1.10',
+        subPath: '007',
+        substitute: { values: { count: '3' } },
+        helm: { values: { count: 3 } },
+      },
+    },
+  ]);
 });

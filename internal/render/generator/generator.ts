@@ -1,4 +1,5 @@
 // Makes one object from a template for each set of parameters.
+import { formatPointer, type Path } from '../../json-path.ts';
 import { at, canonicalJson, isObject, type Json, type JsonObject, objectAt } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
@@ -11,6 +12,9 @@ import { expand } from '../variables/expand.ts';
 import { type ParameterSet, parameterSets, validName } from './parameters.ts';
 
 const NAME_LENGTH = 63;
+/** These take nothing but a string. */
+const ONLY_TEXT =
+  /^\/(metadata\/(namespace$|\w+\/)|spec\/(substitute\/values\/|(reference|subPath|helm\/chart\/version)$))/;
 
 const asText = (value: Json) => (typeof value === 'string' ? value : canonicalJson(value));
 
@@ -23,17 +27,21 @@ function filled(
     values.has(name) ? asText(values.get(name) ?? '') : variables?.get(name)?.value;
   const onResult = (name: string, result: string) =>
     !values.has(name) && variables?.get(name)?.isSecret && secrets.add(result);
-  function fill(value: Json): Json {
-    if (Array.isArray(value)) return value.map(fill);
+  function fill(value: Json, path: Path): Json {
+    if (Array.isArray(value)) return value.map((item, index) => fill(item, [...path, index]));
     if (isObject(value))
       return Object.fromEntries(
-        Object.entries(value).map(([key, inner]) => [expand(key, lookUp, onResult), fill(inner ?? null)]),
+        Object.entries(value).map(([key, inner]) => [
+          expand(key, lookUp, onResult),
+          fill(inner ?? null, [...path, key]),
+        ]),
       );
     if (typeof value !== 'string') return value;
     // A parameter that is the whole field keeps its type.
-    return values.get(/^\$\{(\w+)\}$/.exec(value)?.[1] ?? '') ?? expand(value, lookUp, onResult);
+    const whole = ONLY_TEXT.test(formatPointer(path)) ? undefined : /^\$\{(\w+)\}$/.exec(value)?.[1];
+    return values.get(whole ?? '') ?? expand(value, lookUp, onResult);
   }
-  const object = objectAt(fill(template));
+  const object = objectAt(fill(template, []));
   const name = at(object, 'metadata', 'name');
   if (name === undefined || name === '') throw new Fault('generate.template gives no metadata.name');
   return {

@@ -3,7 +3,8 @@ import { posix } from 'node:path';
 import { isObject, type Json, type JsonObject } from '../../json.ts';
 import { digest } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
-import { decodeText } from '../manifests/documents.ts';
+import { decodeText, splitDocuments } from '../manifests/documents.ts';
+import { parseNodes, type YamlNode } from '../manifests/syntax.ts';
 import { parseObject } from '../manifests/yaml.ts';
 import { Fault, inFile } from '../notices.ts';
 import { Selection } from '../plain/globs.ts';
@@ -52,6 +53,19 @@ function setOf(title: string, file: string, own: JsonObject): ParameterSet {
   return { title, file, values };
 }
 
+/** The numbers that would come out in another spelling, as the version `1.10` would, under their flattened names. */
+function respeltIn(mapping: YamlNode, prefix = ''): [string, string][] {
+  return (mapping.pairs() ?? []).flatMap(([{ content: key }, node]): [string, string][] => {
+    if (typeof key !== 'string') return [];
+    const { content } = node;
+    if (typeof content !== 'string') return respeltIn(node, `${prefix}${key}_`);
+    const value = node.scalar();
+    return ['number', 'bigint'].includes(typeof value) && String(value) !== content
+      ? [[prefix + key, content]]
+      : [];
+  });
+}
+
 /** What the globs name below `start`, with each path from there. */
 async function matching(context: RenderContext, start: Item, selection: Selection, type: Item['type']) {
   const found: { item: Item; names: string[] }[] = [];
@@ -88,8 +102,12 @@ async function fromFiles(context: RenderContext, start: Item, globs: string[]): 
     const { dir: path, name: stem, base } = posix.parse(file);
     const basename = sharedNames.has(base) && path ? posix.basename(path) : stem;
     const bytes = await decrypted(context, file, await readItem(context, item));
-    const content = await inFile(file, () => parseObject(decodeText(bytes).text));
-    sets.push(setOf(file, file, { name: basename, basename, path, file, ...content }));
+    const { text } = decodeText(bytes);
+    const content = await inFile(file, () => parseObject(text));
+    const set = setOf(file, file, { name: basename, basename, path, file, ...content });
+    const roots = [...splitDocuments(text)].flatMap((document) => parseNodes(document.text, document.line));
+    for (const [name, spelling] of roots.flatMap((root) => respeltIn(root))) set.values.set(name, spelling);
+    sets.push(set);
   }
   return sets;
 }
