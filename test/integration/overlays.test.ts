@@ -3,8 +3,9 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { findOnPath } from '../../hack/processes.ts';
+import { submoduleAt } from '../../internal/render/tree/submodules.ts';
 import { newApp, syncedApp } from '../support/app.ts';
-import { chartFiles, folderWith, startFileServer } from '../support/charts.ts';
+import { chartFiles, folderWith, startFileServer, tool } from '../support/charts.ts';
 import { helmHookOf, inWave } from '../support/hooks.ts';
 import {
   configMap,
@@ -313,4 +314,19 @@ test('a commit that touches no input runs no tool and sends no request for the o
   ]);
   await app.sync({ 'app/map.yaml': toYaml(configMap('${name}', { key: 'new' })) });
   expect(readFileSync(log, 'utf8')).toSatisfy((ran) => ran.includes('kustomize') && !ran.includes('sops'));
+});
+
+test.for([
+  '[submodule "lib"]\n\tpath = lib ; why\n\turl = https://git.example.com/lib # moved here',
+  '\ufeff[submodule "a]b"] path = "lib"\r\n  URL=https://git.example.com/\\\r\nlib\r\n',
+  '[submodule "lib"]\nurl = https://old.example.com/lib\npath = lib\n[submodule "lib"]\nurl = https://git.example.com/lib',
+  '[submodule "lib"]\npath = lib\nurl = https://git.example.com/lib\n[other]\npath = lib\nurl = x\n# [submodule "x"]',
+])('.gitmodules is read as git reads it: %j', async (text) => {
+  const cwd = folderWith({ modules: text });
+  const said = await tool('git', ['config', '-f', 'modules', '--get-regexp', '^submodule.*url$'], { cwd });
+  const url = said.trim().split(' ').at(-1);
+  expect([url, submoduleAt('lib', 'a'.repeat(40), text, undefined).url]).toEqual([
+    'https://git.example.com/lib',
+    url,
+  ]);
 });

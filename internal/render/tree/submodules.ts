@@ -3,16 +3,22 @@ import { posix } from 'node:path';
 import { Fault } from '../notices.ts';
 import type { RemoteInput } from '../types.ts';
 
+/** A section's header, a setting, or a comment. See "Syntax" in git-config(1). */
+const TOKEN =
+  /\[([\w.-]+)(?:[ \t]+"((?:\\.|[^"\\\n])*)")?\]|([a-z][\w-]*)(?:[ \t]*=((?:"(?:\\.|[^"\\\n])*"|\\.|[^"\\\n#;])*))?|[#;].*/gi;
+
 function urlsByPath(text: string): Map<string, string> {
-  const sections = text.split(/^[ \t]*\[/m).map((section) => {
-    const setting = (name: string) =>
-      new RegExp(`^[ \\t]*${name}[ \\t]*=(.*)`, 'im')
-        .exec(section)?.[1]
-        ?.trim()
-        .replace(/^"(.*)"$/, '$1') ?? '';
-    return [setting('path').replace(/\/$/, ''), setting('url')] as const;
-  });
-  return new Map(sections);
+  const modules = new Map<string, Map<string, string>>();
+  let settings: Map<string, string> | undefined;
+  for (const [, section, name = '', key, value = ''] of text.replace(/\\\r?\n/g, '').matchAll(TOKEN)) {
+    if (key) settings?.set(key.toLowerCase(), value.trim().replace(/\\(.)|"/g, '$1'));
+    if (!section) continue;
+    settings = section.toLowerCase() === 'submodule' ? (modules.get(name) ?? new Map()) : undefined;
+    if (settings) modules.set(name, settings);
+  }
+  return new Map(
+    [...modules.values()].map((one) => [one.get('path')?.replace(/\/$/, '') ?? '', one.get('url') ?? '']),
+  );
 }
 
 /** As in Git, a relative URL starts at the parent's own URL, as if that were a folder. */
