@@ -78,6 +78,8 @@ test('a signed tag counts under its own name alone, and semver: follows the high
   for (const tag of ['v1.11.0-rc.1', 'v2.0.0', 'nightly']) await repository.git('tag', tag);
   await repository.git('push', '--tags');
   expect(await fetch(keys, 'semver:1.x')).toMatchObject({ sha, tag: 'v1.10.0' });
+  // By its SHA, as after a restart behind an unverified tag.
+  expect((await fetch(keys, sha)).sha).toBe(sha);
   await repository.git('push', 'origin', 'refs/tags/v1.9.0:refs/tags/v1.12.0');
   await expect(fetch(keys, 'semver:1.x')).rejects.toThrow('its tag was made under another name');
   await expect(fetch(undefined, 'semver:3.x')).rejects.toThrow('no tag matches "3.x"; the highest is v2.0.0');

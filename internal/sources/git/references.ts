@@ -54,10 +54,10 @@ function resolveRange(tips: Map<string, Tip>, range: string): Target {
 }
 
 function resolveSha(tips: Map<string, Tip>, sha: string): Target {
-  for (const tip of tips.values()) {
-    if (tip.object === sha || tip.commit === sha) return { ...tip, listed: true };
-  }
-  return { object: sha, commit: sha, listed: false };
+  const matching = [...tips.values()].filter(({ object, commit }) => object === sha || commit === sha);
+  // An annotated tag may carry the signature that the commit lacks.
+  const tip = matching.find(({ object, commit }) => object !== commit) ?? matching[0];
+  return tip ? { ...tip, listed: true } : { object: sha, commit: sha, listed: false };
 }
 
 /** Faros resolved references in its clone, where the server's branches and HEAD are below `refs/remotes/origin`. */
