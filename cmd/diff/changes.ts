@@ -14,6 +14,7 @@ import { doubtAboutFiles } from '../../controllers/core/prune/doubts.ts';
 import { findNeighbours } from '../../controllers/core/prune/neighbours.ts';
 import { protectionAround } from '../../controllers/core/prune/protection.ts';
 import { preview, type Previewer, Refusal, writerFor } from '../../controllers/gittrackobject/index.ts';
+import { jsonEqual } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { Catalog } from '../../internal/kube/discovery.ts';
 import type { Rendering } from '../../internal/render/types.ts';
@@ -97,10 +98,13 @@ function candidatesIn({ writes, settled }: ChildComparison): Candidate[] {
   ];
 }
 
-/** No child tells whether a Secret's values have changed in Git, so only the applied commit vouches for them. */
-function leavesDrift({ track, files }: Input, { desired, settled = false }: Candidate): boolean {
-  const unchanged = settled && (desired.secret === undefined || files.revision === track.status.revision);
-  return track.spec.driftPolicy === 'Report' && unchanged;
+/** No child tells whether a Secret's values have changed, so only the applied commit and inputs vouch for them. */
+const hasAppliedSource = ({ track: { status }, files }: Input) =>
+  files.revision === status.revision && jsonEqual(files.source.inputs, status.inputs);
+
+function leavesDrift(input: Input, { desired, settled = false }: Candidate): boolean {
+  const unchanged = settled && (desired.secret === undefined || hasAppliedSource(input));
+  return input.track.spec.driftPolicy === 'Report' && unchanged;
 }
 
 /** Returns why objects were refused, by their ids. */
@@ -200,7 +204,7 @@ export async function changesOf(input: Input): Promise<Findings & Pick<Files, 'r
   found.errors.sort();
   // The hooks and the prune depend on how the writes go, which the dry runs have just shown.
   const changed = found.changes
-    .filter(({ action }) => action === 'update' && files.revision !== track.status.revision)
+    .filter(({ action }) => action === 'update' && !hasAppliedSource(input))
     .map(({ identity }) => idOf(identity));
   const informed = planWith({
     declared: declaredBy(track, files.rendering, input, changed),
