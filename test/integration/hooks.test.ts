@@ -8,6 +8,7 @@ import {
   eventually,
   filesOf,
   job,
+  manifest,
   merge,
   secret,
   service,
@@ -172,6 +173,16 @@ describe.concurrent('hooks', () => {
     expect(await app.names('Job')).toEqual([]);
   });
 
+  test('one that Git drops while it runs is pruned only once it has ended', async () => {
+    const app = await appWith([hookOf(job('check'), 'PostSync'), settings('one')], {
+      outcomeOf: () => undefined,
+    });
+    await app.jobs.started(1);
+    await app.sync({ 'job-check.yaml': null });
+    await app.jobs.end('check');
+    await cluster.waitGone(app.ref('Job', 'check'));
+  });
+
   test.for([
     ['does not parse', `${toYaml(MIGRATE)}  broken: [`],
     ['names no phase', toYaml(hookOf(job('migrate'), 'Presink'))],
@@ -186,6 +197,49 @@ describe.concurrent('hooks', () => {
     expect([await app.key(), app.jobs.runs]).toEqual(['two', ['migrate']]);
   });
 
+  test('a Job that becomes a hook, with no other change, runs', async () => {
+    const app = await appWith([job('migrate'), settings('one')]);
+    await app.ready();
+    await app.sync([hookOf(job('migrate', { image: 'new' }), 'PreSync')]);
+    expect(app.jobs.runs).toEqual(['migrate', 'migrate']);
+  });
+
+  test("one that moves to another track runs there, and the move is no failure of that track's sync", async () => {
+    const files = { ...filesOf([MIGRATE, configMap('a')], 'a'), ...filesOf([configMap('b')], 'b') };
+    const app = await appWith(files, { subPath: 'a', interval: '1h' });
+    const { namespace, repository } = app;
+    const other = await cluster.createTrack({ name: 'other', namespace, repository, subPath: 'b' });
+    await Promise.all([app.ready(), cluster.waitReady(other)]);
+    await cluster.client.patch(app.track, { spec: { suspend: true } });
+    await repository.commit({
+      'a/job-migrate.yaml': null,
+      ...filesOf([MIGRATE, hookOf(job('alert'), 'SyncFail')], 'b'),
+    });
+    for (const _ of [1, 2]) {
+      await cluster.requestSync(other);
+      await cluster.waitCondition(other, 'Stalled', { status: 'True', message: /declares it too/ });
+    }
+    await cluster.client.patch(app.track, { spec: { suspend: false } });
+    await cluster.waitReady(other);
+    expect(app.jobs.runs).toEqual(['migrate', 'migrate']);
+  });
+
+  test('diff tells that a new value of a variable in a Secret runs them', async () => {
+    const app = await newApp(cluster);
+    const variables = await app.create(secret('variables', { password: 'first' }));
+    const objects = [
+      hookOf(configMap('hook'), 'PreSync'),
+      manifest('Secret', 'key', { stringData: { a: '${password}' } }),
+    ];
+    await app.start(objects, { substitute: { from: [{ kind: 'Secret', name: 'variables' }] } });
+    await app.ready();
+    await cluster.client.patch(app.track, { spec: { suspend: true } });
+    await cluster.client.patch(variables, secret('variables', { password: 'second' }));
+    expect((await cluster.runGittrack(['diff', 'app', '-n', app.namespace])).stdout).toMatch(
+      /^run ConfigMap/m,
+    );
+  });
+
   test('policies delete what has run, but nothing protected, and only the last of a generateName stays', async () => {
     const disposable = (object, more = {}) =>
       hookOf(object, 'PreSync', { [POLICY]: 'HookSucceeded', ...more });
@@ -197,6 +251,8 @@ describe.concurrent('hooks', () => {
       disposable(job('migrate', { ttlSecondsAfterFinished: 0 })),
       disposable(configMap('script')),
       disposable(configMap('kept'), { 'helm.sh/resource-policy': 'keep' }),
+      hookOf(configMap('not-replaced'), 'PreSync', { 'faros.pusher.com/prune': 'disabled' }),
+      helmHookOf(secret('mounted'), 'pre-install'),
       helmHookOf(volumeClaim('data'), 'pre-install,pre-upgrade', {
         'helm.sh/hook-delete-policy': 'before-hook-creation,hook-succeeded',
       }),
@@ -204,6 +260,7 @@ describe.concurrent('hooks', () => {
     const app = await appWith({ ...filesOf([...objects, settings('one')]), 'check.yaml': toYaml(generated) });
     await app.ready();
     const claims = await cluster.uids(app.ref('PersistentVolumeClaim'));
+    const maps = await cluster.uids(app.ref('ConfigMap'));
     await app.sync([settings('two')]);
     expect((await app.get('PersistentVolumeClaim', 'data')).metadata).toSatisfy(
       ({ uid, deletionTimestamp }) => uid === claims.data && !deletionTimestamp,
@@ -215,7 +272,13 @@ describe.concurrent('hooks', () => {
       expect.stringMatching(/^check-/),
     ]);
     await eventually(async () => expect(await app.names('Job')).toEqual([app.jobs.runs[3]]));
-    expect(await app.names('ConfigMap')).toEqual(['kept', 'settings']);
+    expect(await app.names('ConfigMap')).toEqual(['kept', 'not-replaced', 'settings']);
+    expect(await app.names('GitTrackObject')).toContain('configmap-kept');
+    expect(maps).toMatchObject(await cluster.uids(app.ref('ConfigMap')));
+
+    // As in Helm, what a hook has made outlasts the hook.
+    await app.sync({ 'secret-mounted.yaml': null });
+    expect(await app.names('Secret')).toEqual(['mounted']);
   });
 
   test("a Job's time to live begins only once its result is recorded", async () => {

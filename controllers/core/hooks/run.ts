@@ -3,6 +3,7 @@ import type { HookRun } from '../../../api/v1alpha1/hooks.ts';
 import { digest } from '../../../internal/text.ts';
 import { isInstalled } from '../model/hooks.ts';
 import { SECRET } from '../model/identity.ts';
+import type { Inventory } from '../model/inventory.ts';
 import type { Child, Track } from '../model/model.ts';
 import { defaultNamespaceOf } from '../model/render-options.ts';
 import type { Declared } from '../plan/declare.ts';
@@ -47,6 +48,16 @@ function digestsOf(declared: Declared, track: Track) {
   return known;
 }
 
+/** What a chart generates for a hook differs at each render, and so is no change. */
+function hasChangedHook({ hooks, hookIds }: Declared, inventory: Inventory): boolean {
+  const isAsDeclared = (child: Child) =>
+    hooks.some(
+      ({ id, spec, manifest }) =>
+        id === child.id && (spec.data === child.spec.data || manifest.generatedIn !== undefined),
+    );
+  return ![...hookIds].flatMap((id) => inventory.childrenWithId(id)).every(isAsDeclared);
+}
+
 /** For a track with no record of a run: it has just got its first hook, comes from release 0.1, or takes over children. */
 function needsFirstRun({ track, declared, children, inventory, isApplied }: RunInput): boolean {
   const wasListed = Object.values(track.status.ignoredFiles ?? {}).some((text) =>
@@ -61,6 +72,7 @@ function needsFirstRun({ track, declared, children, inventory, isApplied }: RunI
     children.dropped.some(({ spec }) => !spec.hook)
   )
     return true;
+  if (hasChangedHook(declared, inventory)) return true;
   const takesOver = track.status.revision === undefined && declared.objects.size > 0;
   return !knewHooks && !takesOver;
 }

@@ -41,7 +41,8 @@ function waitForHooks(track: Track, group: HookStep[]): Wait | undefined {
       ? ''
       : `. Push a fix, or retry with: gittrack sync ${asArguments(track)}`;
     const message = `Stopped, because ${listOf(faults)}${retry}`;
-    return { barrier: closed, step: { state: 'failed', reason: 'HookFailed', message }, isFailure: true };
+    const isFailure = faults.length > open.filter(({ isOwnedElsewhere }) => isOwnedElsewhere).length;
+    return { barrier: closed, step: { state: 'failed', reason: 'HookFailed', message }, isFailure };
   }
   const details = open.map((step) => {
     const detail = step.child && (answerOf(step.child)?.message || step.child.status.health?.message);

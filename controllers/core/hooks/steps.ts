@@ -25,6 +25,8 @@ export interface HookStep {
   write?: Write | undefined;
   /** Why it cannot start or has not, for people. */
   problem?: string | undefined;
+  /** Another track has its child, and may be about to hand that over. */
+  isOwnedElsewhere?: boolean;
 }
 
 /** Kubernetes allows a Job's name 63 characters. */
@@ -90,7 +92,9 @@ function stepOf(input: StepInput, runId: string, hook: DesiredHook, recorded: Ho
     refusals.get(desired.id) ??
     (obstacle?.cause === 'leaving' ? undefined : obstacle?.message) ??
     (child && answerOf(child)?.status === 'False' ? answerOf(child)?.message : undefined);
-  return { status: { ...status, state: child ? 'Running' : 'Pending' }, desired, child, write, problem };
+  const state = child ? 'Running' : 'Pending';
+  const isOwnedElsewhere = obstacle?.cause === 'owned';
+  return { status: { ...status, state }, desired, child, write, problem, isOwnedElsewhere };
 }
 
 const byWaveAndName = (a: DesiredHook, b: DesiredHook) =>
