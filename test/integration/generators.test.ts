@@ -91,6 +91,24 @@ describe.concurrent('a generator', () => {
     expect(await app.names('ConfigMap')).toEqual(['preview-fix-1']);
   });
 
+  test('removes no preview when the server lists no branch at all', async () => {
+    const app = await newApp(cluster);
+    const generate = { branches: ['*'], template: inNamespace(template(app.repository, { suspend: true })) };
+    await app.repository.commit({ a: 'b' });
+    await app.repository.git('push', 'origin', 'HEAD:refs/tags/v1');
+    await app.start({ a: 'c' }, { generate, reference: 'v1', prune: 'Always' });
+    await app.ready();
+    await app.repository.git(
+      'push',
+      '--receive-pack=git -c receive.denyDeleteCurrent=ignore receive-pack',
+      'origin',
+      ':main',
+    );
+    await cluster.requestSync(app.track);
+    await app.notReady({ reason: 'ErrorFetchingFiles', message: /lists no branch/ });
+    expect(await app.names('GitTrack')).toEqual(['app', 'app-main']);
+  });
+
   test('of a tenant reaches no further than the tenant', async () => {
     const app = await newApp(cluster);
     await app.start(

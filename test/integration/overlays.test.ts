@@ -169,6 +169,20 @@ describe.concurrent('a kustomization', () => {
     expect(await key()).toBe('two');
   });
 
+  test("gives the track's credentials to no other server", async () => {
+    const auth = 'git:token';
+    const [repository, namespace] = [
+      await cluster.createRepository(undefined, { auth }),
+      await cluster.createNamespace(),
+    ];
+    site.put('public.yaml', toYaml(configMap('public')));
+    await repository.commit(kustomization({ resources: [`${site.url}/public.yaml`] }));
+    await cluster.client.create(secret({ name: 'git', namespace }, { auth }));
+    const deployKey = { secretName: 'git', key: 'auth', type: 'HTTPBasicAuth' };
+    await cluster.waitReady(await cluster.createTrack({ namespace, repository, deployKey }));
+    expect(site.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
+  });
+
   test('is made for a folder that has none, with its manifests and nested kustomizations', async () => {
     const files = {
       ...filesOf([configMap('a')]),

@@ -2,7 +2,7 @@ import http from 'node:http';
 import { json } from 'node:stream/consumers';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { annotated, newApp } from '../support/app.ts';
-import { chartFiles } from '../support/charts.ts';
+import { chartFiles, startFileServer } from '../support/charts.ts';
 import { objectsOf, problemsOf, renderFiles } from '../support/file-trees.ts';
 import { configMap, filesOf, manifest, secret, toYaml, useCluster } from '../support/index.ts';
 import { ageKeys, gpgKey, sopsEncrypt } from '../support/keys.ts';
@@ -248,4 +248,20 @@ test('a track decrypts, shows no plain text, follows its keys, and prunes nothin
     ...values,
     'AGE-SECRET-KEY',
   );
+});
+
+test("the controller's allow-list covers a key service", async () => {
+  const vault = await startFileServer();
+  onTestFinished(vault.stop);
+  const app = await newApp(cluster);
+  await cluster.startController({ args: [`--allowed-repositories=${app.repository.url}`] });
+  await app.create(secret('keys', { 'sops.vault-token': 'tenant' }));
+  const key = { vault_address: vault.url, engine_path: 'transit', key_name: 'a', enc: 'vault:v1:a' };
+  const sops = { mac: 'x', lastmodified: '2024-01-01T00:00:00Z', version: '3.9.0', hc_vault: [key] };
+  await app.start(
+    { 'a.yaml': toYaml({ a: 'ENC[AES256_GCM,data:x]', sops }) },
+    { decryption: { secretName: 'keys' } },
+  );
+  await app.notReady({ message: /--allowed-repositories does not allow/ });
+  expect(vault.requests).toEqual([]);
 });

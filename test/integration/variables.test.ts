@@ -135,3 +135,19 @@ test('a track follows its ConfigMaps and Secrets, hides the secret values, and p
     'HIDDEN-VALUE',
   );
 });
+
+test("the server's refusal of a secret value does not show it", async () => {
+  const controller = await cluster.startController();
+  const app = await newApp(cluster);
+  await app.create(secret('variables', { label: 'not a label!' }));
+  await app.start([configMap({ name: 'map', labels: { a: '${label}' } })], {
+    substitute: { from: [{ kind: 'Secret', name: 'variables' }] },
+  });
+  await app.notReady({ message: /map.*metadata.labels/ });
+  const diff = await cluster.runGittrack(['diff', 'app', '-n', app.namespace]);
+  expect(diff.stderr).toMatch(/metadata.labels/);
+  expectNoneOf(
+    diff.stdout + diff.stderr + (await allSaidIn(cluster, controller, app.namespace)),
+    'not a label!',
+  );
+});
