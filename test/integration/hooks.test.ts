@@ -215,7 +215,8 @@ describe.concurrent('hooks', () => {
       'a/job-migrate.yaml': null,
       ...filesOf([MIGRATE, hookOf(job('alert'), 'SyncFail')], 'b'),
     });
-    for (const _ of [1, 2]) {
+    // The second pass would start the SyncFail hook at the latest.
+    for (let pass = 0; pass < 2; pass++) {
       await cluster.requestSync(other);
       await cluster.waitCondition(other, 'Stalled', { status: 'True', message: /declares it too/ });
     }

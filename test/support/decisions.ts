@@ -61,7 +61,7 @@ export const unparsable = (text: string, file = 'broken.yaml') => ({
 /** A build that failed, and so may declare anything. */
 export const BROKEN = { problems: [{ file: 'kustomization.yaml', message: 'does not build' }] };
 
-function declared(track, files, scope = SCOPE, catalog = new Catalog(KINDS, [], '')) {
+export function declared(track, files, scope = SCOPE, catalog = new Catalog(KINDS, [], '')) {
   return declare({ track, rendering: files, catalog, scope, valuesRevisionOf: () => '' });
 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { timingOf } from '../../controllers/core/model/hooks.ts';
 import { annotated } from '../support/app.ts';
-import { childrenOf, decide, openOperations, rendering, trackNamed } from '../support/decisions.ts';
+import { childrenOf, decide, declared, openOperations, rendering, trackNamed } from '../support/decisions.ts';
 import { helmHookOf, hookOf } from '../support/hooks.ts';
 import { deployment, job, service } from '../support/index.ts';
 
@@ -58,7 +58,11 @@ test('a track with no wave or hook records nothing and waits for nothing', async
 test('a Job that release 0.1 applied as an object does not run until something changes', async () => {
   const track = trackNamed('a', { status: { revision: 'before' } });
   const objects = [hookOf(job('migrate'), 'PreSync'), service('web')];
-  const children = childrenOf(track, [job('migrate'), service('web')]);
+  const data = declared(track, rendering(objects)).hooks[0].spec.data;
+  const children = [
+    ...childrenOf(track, [job('migrate')], { spec: { data } }),
+    ...childrenOf(track, [service('web')]),
+  ];
   expect(openOperations(await decide({ track, files: rendering(objects), children }))).toEqual([]);
   expect(
     openOperations(await decide({ track, files: rendering([...objects, service('new')]), children })),
