@@ -25,14 +25,15 @@ const chart = (key: string) =>
     shared: `{{ $p := randAlphaNum 20 }}\n${toYaml(manifest('Secret', 'key', { stringData: { p: '{{ $p }}' } }), inWave(configMap('copy', { p: '{{ $p }}', key }), 1))}`,
   });
 
-/** Returns how many writes the story took. With `position`, the controller dies at that one. */
-async function playWithCrashAt(position?: number) {
+/** Returns how many writes the story took. The controller dies at the first for which `isFatal(request, position)` holds. */
+async function playWithCrashAt(isFatal = () => false) {
   const app = await newApp(cluster);
   const jobs = await runJobs(cluster, app.namespace);
-  let [writes, restarted] = [0, undefined];
+  let [writes, hasDied, restarted] = [0, false, undefined];
   proxy.intercept = ({ request, forward }) => {
     const counts = request.namespace === app.namespace && isWrite(request) && request.resource !== 'events';
-    if (!counts || ++writes !== position) return forward();
+    if (!counts || !isFatal(request, ++writes) || hasDied) return forward();
+    hasDied = true;
     return forward({ beforeReply: () => (restarted = controller.kill().then(() => controller.start())) });
   };
   await app.start(chart('one'));
@@ -59,7 +60,12 @@ test(
     const all = Array.from({ length: total }, (_, index) => index + 1);
     // Outside the soak, every eleventh.
     for (const position of all.filter((one) => soak || one % 11 === 4))
-      await playWithCrashAt(position).catch((error) => expect.fail(`At write ${position}: ${error.message}`));
+      await playWithCrashAt((_, at) => at === position).catch((error) =>
+        expect.fail(`At write ${position}: ${error.message}`),
+      );
   },
   soak ? undefined : 300_000,
 );
+
+test('a Job that was made just before a crash is not made again', () =>
+  playWithCrashAt(({ verb, resource }) => verb === 'create' && resource === 'jobs'));
