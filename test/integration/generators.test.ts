@@ -1,7 +1,8 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { newApp } from '../support/app.ts';
 import { objectsOf, problemsOf, renderFiles } from '../support/file-trees.ts';
-import { configMap, filesOf, gitTrack, merge, toYaml, useCluster } from '../support/index.ts';
+import { hookOf, runJobs } from '../support/hooks.ts';
+import { configMap, filesOf, gitTrack, job, merge, secret, toYaml, useCluster } from '../support/index.ts';
 
 const cluster = useCluster();
 beforeAll(() => cluster.startController());
@@ -61,6 +62,38 @@ describe.concurrent('a generator', () => {
     await app.push({ apps: null });
     await app.notReady({ reason: 'PruneHeld' });
     expect(await cluster.uids(app.ref('ConfigMap'))).toEqual(uids);
+  });
+
+  test('starts no migration in a renamed folder beside that of the old one, and none for the rename alone', async () => {
+    const app = await newApp(cluster);
+    const jobs = await runJobs(cluster, app.namespace);
+    const migrate = hookOf(
+      job({ generateName: 'migrate-', name: '' }, { template: { metadata: null } }),
+      'PreSync',
+    );
+    const inFolder = (name, key) =>
+      filesOf([migrate, configMap('settings', { key }), secret('key')], `apps/${name}`);
+    const generate = {
+      directories: ['apps/*'],
+      template: inNamespace(template(app.repository, { subPath: '${path}', interval: '1h' })),
+    };
+    await app.start(inFolder('a', 'one'), { generate, wait: true });
+    await app.ready();
+    await app.sync({ 'apps/a': null, ...inFolder('c', 'one') });
+    expect(jobs.runs).toHaveLength(1);
+
+    jobs.outcomeOf = () => undefined;
+    await app.repository.commit(inFolder('c', 'two'));
+    await cluster.requestSync(app.ref('GitTrack', 'app-c'));
+    await jobs.started(2);
+    await app.push({ 'apps/c': null, ...inFolder('d', 'two') });
+    const renamed = await cluster.waitFor(app.ref('GitTrack', 'app-d'));
+    await cluster.waitCondition(renamed, 'Ready', { message: /is still running for an earlier change/ });
+    expect(jobs.runs).toHaveLength(2);
+    jobs.outcomeOf = () => 'Complete';
+    await jobs.end(jobs.runs[1]);
+    await app.ready();
+    expect([jobs.runs.length, await app.names('GitTrack')]).toEqual([3, ['app', 'app-d']]);
   });
 
   test('makes a preview for each branch, which goes with it, but not with a failed listing', async () => {

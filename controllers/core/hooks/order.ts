@@ -3,9 +3,10 @@ import type { HookPhase, HookRun } from '../../../api/v1alpha1/hooks.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
+import { wasLastWrittenBy } from '../model/claims.ts';
 import { timingOf, type Trigger } from '../model/hooks.ts';
 import { CRD, describe, groupKind, NAMESPACE } from '../model/identity.ts';
-import { answerOf, isRefused } from '../model/model.ts';
+import { answerOf, type Child, isRefused } from '../model/model.ts';
 import { type BarrierInput, rankBarrier } from '../plan/barriers.ts';
 import type { Write } from '../plan/children.ts';
 import type { Declared } from '../plan/declare.ts';
@@ -91,6 +92,20 @@ function hasUnusableOrder({ rendering, errors, unknownKinds }: Declared): boolea
   );
 }
 
+const isMigration = ({ spec }: Child) => /^(Pre)?Sync$/.test(spec.hook?.phase ?? '');
+
+/** Those that still run for the tracks which this one gets objects from, as after the rename of a folder. */
+function migrationsOfPreviousOwners({ track, inventory, children }: OrderInput): Child[] {
+  const arriving = [...children.writes, ...children.obstacles].flatMap((one) =>
+    'child' in one && !wasLastWrittenBy(one.child, track) ? one.child : [],
+  );
+  // The children of a suspended track record no result.
+  return [...inventory.tracks.values()]
+    .filter((other) => !other.spec.suspend && arriving.some((child) => wasLastWrittenBy(child, other)))
+    .flatMap(({ meta }) => inventory.childrenOwnedBy(meta.uid))
+    .filter((child) => isMigration(child) && isRunning(child));
+}
+
 export const countHooks = ({ hooks }: Declared, ...phases: HookPhase[]) =>
   hooks.filter(({ hook }) => hook.triggers.some(({ phase }) => phases.includes(phase))).length;
 
@@ -122,8 +137,8 @@ export function orderSync(input: OrderInput): Order {
   // A check after the last sync must not keep out the fix for what it found. It still keeps out the next hooks.
   const mustEnd =
     isOpen('PreSync') || isOpen('Sync')
-      ? running
-      : running.filter(({ spec }) => /^(Pre)?Sync$/.test(spec.hook?.phase ?? ''));
+      ? [...running, ...migrationsOfPreviousOwners(input)]
+      : running.filter(isMigration);
   if (hasWork || children.dropped.some(({ spec }) => !spec.hook))
     sequence.require(() => waitForEarlierRun(track, mustEnd));
   sequence.add('apply', first);

@@ -3,7 +3,7 @@ import type { HookPhase } from '../../../api/v1alpha1/hooks.ts';
 import { firstFew } from '../../../internal/text.ts';
 import { deleteRequestOf, runsToEnd } from '../model/hooks.ts';
 import { describe } from '../model/identity.ts';
-import { answerOf, type Child, resourceName, type Track } from '../model/model.ts';
+import { answerOf, ownerOf, type Child, resourceName, type Track } from '../model/model.ts';
 import { barrier, type Barrier, type Operation, phase, type Phase } from '../plan/operations.ts';
 import type { PruneInput } from '../prune/input.ts';
 import { listOf, type OpenStep } from '../status/steps.ts';
@@ -20,6 +20,8 @@ export interface Wait {
   overdue?: OpenStep | undefined;
   /** Whether the sync has failed, which is what SyncFail hooks are for. */
   isFailure?: boolean;
+  /** It is for another track's children, whose events do not wake this one by themselves. */
+  isElsewhere?: boolean;
 }
 
 const titleOfStep = ({ status, desired }: HookStep) =>
@@ -67,6 +69,7 @@ export function waitForEarlierRun(track: Track, running: Child[]): Wait | undefi
   return (
     closed && {
       barrier: closed,
+      isElsewhere: running.some((child) => ownerOf(child)?.uid !== track.meta.uid),
       step: {
         state: 'waiting',
         reason: 'RunningHooks',

@@ -16,6 +16,7 @@ export class Waits {
   #wantsChildren = false;
   #dropsChildren = false;
   #dropsTracks = false;
+  #awaitsHookElsewhere = false;
 
   /** Whether it waits for children that it does not own. */
   get wantsChildren(): boolean {
@@ -27,9 +28,9 @@ export class Waits {
     return this.#dropsChildren;
   }
 
-  /** Whether its prune depends on the status and the children of other tracks. */
+  /** Whether its prune or its hooks depend on the status and the children of other tracks. */
   get dependsOnOtherTracks(): boolean {
-    return this.#dropsTracks || this.#elsewhere !== '';
+    return this.#dropsTracks || this.#awaitsHookElsewhere || this.#elsewhere !== '';
   }
 
   get hasWaitedLong(): boolean {
@@ -37,7 +38,7 @@ export class Waits {
     return isWaiting && performance.now() - this.#progressAt >= PATIENCE_MS;
   }
 
-  note({ children, prune, phases, awaitedTracks }: SyncPlan): void {
+  note({ children, prune, phases, order, awaitedTracks }: SyncPlan): void {
     const unanswered = children.settled.filter(({ child }) => !answerOf(child)).map(({ child }) => child.key);
     const moving =
       prune.toDelete.length > 0 ? [...children.awaited, ...prune.toHandOver.map(({ child }) => child)] : [];
@@ -52,6 +53,7 @@ export class Waits {
     this.#hasBriefBarrier = phases.some(({ barrier }) => barrier?.brief);
     this.#wantsChildren = children.obstacles.length + children.writes.length > 0;
     this.#dropsChildren = children.dropped.length > 0;
+    this.#awaitsHookElsewhere = order.wait?.isElsewhere ?? false;
     const leaving = [
       ...prune.toDelete,
       ...prune.inDoubt,
