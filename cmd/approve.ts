@@ -1,39 +1,98 @@
 import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
-import { titleOf } from '../controllers/core/model/model.ts';
-import { count } from '../internal/text.ts';
-import { connect, type ClusterFlags } from './shared/cluster.ts';
+import type { PendingSync } from '../api/v1alpha1/revisions.ts';
+import type { PendingPrune } from '../api/v1alpha1/track-status.ts';
+import { titleOf, type Track } from '../controllers/core/model/model.ts';
+import { readinessOf } from '../controllers/core/views/readiness.ts';
+import { count, messageOf, shortSha } from '../internal/text.ts';
+import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
-import { heldObjects } from './shared/states.ts';
+import type { FetchFlags } from './shared/rendering.ts';
+import { showRevision } from './shared/revisions.ts';
+import { heldObjects, pendingChanges } from './shared/states.ts';
 import { confirm, print } from './shared/terminal.ts';
 import { getTrack, patchTrack, reread } from './shared/tracks.ts';
 
-interface ApproveFlags extends ClusterFlags {
+interface ApproveFlags extends ClusterFlags, FetchFlags {
   yes?: boolean;
 }
 
-export async function run(name: string, flags: ApproveFlags): Promise<number> {
-  const cluster = connect(flags);
-  const track = await getTrack(cluster, name);
-  const shown = track.status.pendingPrune;
-  if (!shown) {
-    print([`${titleOf(track)} holds no prune.`]);
-    return 0;
+async function release(
+  cluster: Cluster,
+  track: Track,
+  field: 'pendingSync' | 'pendingPrune',
+  id: string,
+): Promise<void> {
+  // This check is only for the message. The id names what was shown, so it can release nothing else.
+  if ((await reread(cluster, track))?.status[field]?.id !== id) {
+    const what = field === 'pendingSync' ? 'change' : 'prune';
+    throw new Error(`the held ${what} has changed since it was shown, so nothing was approved: look again`);
   }
+  const annotation = field === 'pendingSync' ? TrackAnnotation.approveSync : TrackAnnotation.approvePrune;
+  await patchTrack(cluster, track, { metadata: { annotations: { [annotation]: id } } });
+}
 
+/** Whoever may patch the track may approve, with or without the rights that a diff takes. */
+async function showPlan(
+  cluster: Cluster,
+  track: Track,
+  pending: PendingSync,
+  flags: ApproveFlags,
+): Promise<void> {
+  try {
+    await showRevision(cluster, track, pending, 'pending', flags);
+  } catch (error) {
+    tell('warning', `cannot show the diff, so this is the controller's summary: ${messageOf(error)}`);
+    print([...pendingChanges(pending), '']);
+  }
+}
+
+async function approveSync(
+  cluster: Cluster,
+  track: Track,
+  pending: PendingSync,
+  flags: ApproveFlags,
+): Promise<void> {
+  const { revision, subject, author, summary, id } = pending;
+  print([
+    ...paragraph(`${titleOf(track)} holds ${shortSha(revision)}: ${subject}${author && ` (${author})`}`),
+    '',
+  ]);
+  await showPlan(cluster, track, pending, flags);
+  if (!flags.yes && !(await confirm(`Apply ${shortSha(revision)} (${summary})?`)))
+    throw new Error('nothing was approved');
+  await release(cluster, track, 'pendingSync', id);
+  print([`Approved ${shortSha(revision)} (${summary}).`]);
+  if (track.spec.windows?.length) tell('note', 'it begins only in an open window');
+}
+
+async function approvePrune(
+  cluster: Cluster,
+  track: Track,
+  shown: PendingPrune,
+  flags: ApproveFlags,
+): Promise<void> {
   const objects = count(shown.count, 'object');
   print([
     ...paragraph(`${titleOf(track)} holds the deletion of ${objects}, because ${shown.reason}:`),
     ...heldObjects(shown),
   ]);
   if (!flags.yes && !(await confirm(`Delete ${objects}?`))) throw new Error('nothing was approved');
-
-  // This check is only for the message. The id names the set that was shown, so it can release no other.
-  if ((await reread(cluster, track))?.status.pendingPrune?.id !== shown.id)
-    throw new Error('the held prune has changed since it was shown, so nothing was approved: look again');
-  const annotations = { [TrackAnnotation.approvePrune]: shown.id };
-  const approved = await patchTrack(cluster, track, { metadata: { annotations } });
+  await release(cluster, track, 'pendingPrune', shown.id);
   print([`Approved the deletion of ${objects} (${shown.id}).`]);
-  if (approved.spec.suspend)
-    tell('note', 'the track is suspended, so nothing is deleted until it is resumed');
+}
+
+export async function run(name: string, flags: ApproveFlags): Promise<number> {
+  const cluster = connect(flags);
+  const track = await getTrack(cluster, name);
+  const { pendingSync, pendingPrune } = track.status;
+  if (pendingSync?.waitsFor === 'Approval') await approveSync(cluster, track, pendingSync, flags);
+  else if (pendingPrune) await approvePrune(cluster, track, pendingPrune, flags);
+  else if (pendingSync) throw new Error(`no approval releases this change: ${readinessOf(track).message}`);
+  else {
+    print([`${titleOf(track)} holds no prune, and no change.`]);
+    return 0;
+  }
+  if (track.spec.suspend)
+    tell('note', 'the track is suspended, so nothing is deleted or applied until it is resumed');
   return 0;
 }

@@ -1,7 +1,9 @@
+import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
 import { resourceName, titleOf, type Track } from '../controllers/core/model/model.ts';
 import { describeDrift } from '../controllers/core/resource/drift.ts';
-import { count, messageOf } from '../internal/text.ts';
-import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { pinOf, standingRollback } from '../controllers/core/revisions/rollback.ts';
+import { count, messageOf, shortSha } from '../internal/text.ts';
+import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell, wrap } from './shared/layout.ts';
 import { syncsOf } from './shared/resources.ts';
 import { confirm, print } from './shared/terminal.ts';
@@ -32,12 +34,13 @@ async function listDrift(cluster: Cluster, track: Track): Promise<string[]> {
 export async function run(name: string, flags: ResumeFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
-  if (!track.spec.suspend) {
-    print(paragraph(`${titleOf(track)} is not suspended.`));
+  const [pin, rollback] = [pinOf(track), standingRollback(track)];
+  if (!track.spec.suspend && !pin && !rollback) {
+    print(paragraph(`${titleOf(track)} is not suspended, pinned or rolled back.`));
     return 0;
   }
 
-  const drift = await listDrift(cluster, track);
+  const drift = track.spec.suspend ? await listDrift(cluster, track) : [];
   const reverts = track.spec.driftPolicy !== 'Report';
   if (drift.length > 0) {
     const what = `the drift of ${count(drift.length, 'resource')}`;
@@ -48,7 +51,12 @@ export async function run(name: string, flags: ResumeFlags): Promise<number> {
     const mayAsk = reverts && !flags.yes && process.stdin.isTTY && process.stdout.isTTY;
     if (mayAsk && !(await confirm('Go ahead?'))) throw new Error('the track stays suspended');
   }
-  await patchTrack(cluster, track, { spec: { suspend: null } });
+  // Someone who has suspended a track that rolled itself back has not asked for the failed revision.
+  const retried = track.spec.suspend ? undefined : rollback;
+  const annotations = { [TrackAnnotation.pin]: pin && null, [TrackAnnotation.endRollback]: retried?.id };
+  await patchTrack(cluster, track, { metadata: { annotations }, spec: { suspend: null } });
+  if (pin) print(paragraph(`Ended the pin to ${shortSha(pin.revision)}.`));
+  if (retried) print(paragraph(`Trying ${shortSha(retried.failed.revision)} again.`));
   print(paragraph(`Resumed ${titleOf(track)}.`));
   return 0;
 }

@@ -27,6 +27,7 @@ interface StatusFlags extends ClusterFlags {
 function shareable(object: JsonObject): Json {
   const hidden = [
     ['metadata', 'managedFields'],
+    ['status', 'recipes'],
     ...LAST_APPLIED_ANNOTATIONS.map((key) => ['metadata', 'annotations', key]),
   ];
   const urls = [

@@ -59,6 +59,7 @@ const output = () => flag('-o, --output <format>', 'print for programs').choices
 const TIMEOUT = flag('--timeout <duration>', 'how long to wait').argParser(duration).default(300_000, '5m');
 const YES = flag('-y, --yes', 'do not ask');
 const CONTROLLER = [...addControllerFlags(new Command()).options];
+const FETCHING = CONTROLLER.filter((option) => ['fetch-timeout', 'ssh-known-hosts'].includes(option.name()));
 
 program.commandsGroup('See what is going on:');
 add({
@@ -125,7 +126,7 @@ add({
     flag('--offline', 'for a track: do not ask the cluster'),
     output().default('yaml'),
     ...CLUSTER,
-    ...CONTROLLER.filter((option) => ['fetch-timeout', 'ssh-known-hosts'].includes(option.name())),
+    ...FETCHING,
   ],
   examples: ['gittrack render deploy/production', 'gittrack render tracks/shop.yaml --path .'],
   load: () => import('./render.ts'),
@@ -167,7 +168,12 @@ add({
 add({
   usage: 'sync <name>',
   summary: 'fetch now',
-  flags: [flag('--wait', 'wait until the track is Ready, or fail with the reason'), TIMEOUT, ...CLUSTER],
+  flags: [
+    flag('--wait', 'wait until the track is Ready, or fail with the reason'),
+    flag('--force', 'apply the change although no window is open'),
+    TIMEOUT,
+    ...CLUSTER,
+  ],
   examples: ['gittrack sync web -n shop --wait --timeout 2m'],
   load: () => import('./sync.ts'),
 });
@@ -180,17 +186,25 @@ add({
 });
 add({
   usage: 'resume <name>',
-  summary: 'go on after suspend, and say what that will undo',
+  summary: 'go on after suspend or a rollback',
   flags: [YES, ...CLUSTER],
   examples: ['gittrack resume web -n shop'],
   load: () => import('./resume.ts'),
 });
 add({
   usage: 'approve <name>',
-  summary: 'show a held prune, ask, and release it',
-  flags: [YES, ...CLUSTER],
+  summary: 'show a held change or prune, ask, and release it',
+  flags: [YES, ...CLUSTER, ...FETCHING],
   examples: ['gittrack approve web -n shop'],
   load: () => import('./approve.ts'),
+});
+
+add({
+  usage: 'rollback <name> [revision]',
+  summary: 'show the way back to a revision, ask, and pin the track',
+  flags: [YES, ...CLUSTER, ...FETCHING],
+  examples: ['gittrack rollback web -n shop', 'gittrack rollback web 3f9c2ab -n shop --yes'],
+  load: () => import('./rollback.ts'),
 });
 add({
   usage: 'delete <name>',

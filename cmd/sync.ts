@@ -1,15 +1,18 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
-import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
+import { forcedSuffix, TrackAnnotation } from '../api/v1alpha1/keys.ts';
 import { titleOf, type Track } from '../controllers/core/model/model.ts';
 import { asArguments, readinessOf } from '../controllers/core/views/readiness.ts';
-import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { stringAt } from '../internal/json.ts';
+import { create } from '../internal/kube/objects.ts';
+import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { print, styled } from './shared/terminal.ts';
-import { getTrack, patchTrack } from './shared/tracks.ts';
+import { getTrack, ifForbidden, patchTrack } from './shared/tracks.ts';
 import { progress, statesOf } from './shared/waiting.ts';
 
 interface SyncFlags extends ClusterFlags {
   wait?: boolean;
+  force?: boolean;
   timeout: number;
 }
 
@@ -19,8 +22,15 @@ const UNANSWERED =
 
 const requestOf = ({ meta }: Track) => meta.annotations?.[TrackAnnotation.reconcileRequestedAt];
 
-function request(cluster: Cluster, track: Track): Promise<Track> {
-  const annotations = { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() };
+const REVIEWS = { apiVersion: 'authentication.k8s.io/v1', plural: 'selfsubjectreviews', namespaced: false };
+
+async function userName({ client }: Cluster): Promise<string> {
+  const review = await create(client, REVIEWS, {}).catch(ifForbidden({}));
+  return stringAt(review, 'status', 'userInfo', 'username') ?? 'an unknown user';
+}
+
+function request(cluster: Cluster, track: Track, suffix = ''): Promise<Track> {
+  const annotations = { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + suffix };
   return patchTrack(cluster, track, { metadata: { annotations } });
 }
 
@@ -36,6 +46,8 @@ function refuseIfHalted(track: Track): void {
 /** A failed fetch is tried again before it stalls the track, but the one that was asked for has failed. */
 function hasFailed({ status }: Track): boolean {
   return (
+    status.pendingSync !== undefined ||
+    status.pinnedTo !== undefined ||
     conditionOf(status, 'Stalled')?.status === 'True' ||
     conditionOf(status, 'FilesFetched')?.status === 'False'
   );
@@ -77,7 +89,9 @@ export async function run(name: string, flags: SyncFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
   refuseIfHalted(track);
-  const requested = await request(cluster, track);
+  const requested = await request(cluster, track, flags.force ? forcedSuffix(await userName(cluster)) : '');
+  if (flags.force && !track.spec.windows?.length)
+    tell('note', '--force overrides only spec.windows, and the track has none');
   if (flags.wait) {
     const message = await waitForAnswer(cluster, requested, flags.timeout).finally(() => progress.clear());
     print(paragraph(styled('green', `${titleOf(track)} is Ready: ${message}`)));

@@ -24,7 +24,7 @@ const run = z.object({
 export type Run = z.infer<typeof run>;
 
 export const hookRun = run.extend({
-  event: z.enum(['Install', 'Upgrade']).describe("Which of a chart's hooks it runs."),
+  event: z.enum(['Install', 'Upgrade', 'Rollback']).describe("Which of a chart's hooks it runs."),
   finishesInstall: z
     .boolean()
     .optional()

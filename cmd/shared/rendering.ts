@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Track } from '../../controllers/core/model/model.ts';
-import { type Origin, originOfTrack } from '../../controllers/core/model/origin.ts';
+import { type Origin, originOfTrack, requireRevision } from '../../controllers/core/model/origin.ts';
 import { specProblem } from '../../controllers/core/model/spec-problems.ts';
 import {
   readRemote,
@@ -30,7 +30,9 @@ function supplierOn(sources: Sources, referenced: Supplier['referenced']): Suppl
       readRemote(referenced, origin),
       readTrustedKeys(referenced, origin),
     ]);
-    return sources.fetch(remote, origin.reference, new AbortController().signal, keys);
+    const snapshot = await sources.fetch(remote, origin.reference, new AbortController().signal, keys);
+    requireRevision(origin, snapshot.commit);
+    return snapshot;
   };
   return {
     referenced,

@@ -1,8 +1,9 @@
 // How the states of a track and a resource look on a terminal.
+import type { PendingSync } from '../../api/v1alpha1/revisions.ts';
 import type { PendingPrune } from '../../api/v1alpha1/track-status.ts';
 import type { Readiness, SyncState } from '../../controllers/core/views/readiness.ts';
 import { wrap } from './layout.ts';
-import { styled, type Line, type Style } from './terminal.ts';
+import { type Line, type Style, styled } from './terminal.ts';
 
 export const readinessStyle = ({ ready, stalled }: Readiness): Style =>
   ready === 'True' ? 'green' : stalled ? 'red' : 'yellow';
@@ -20,4 +21,10 @@ export function heldObjects({ count, objects }: PendingPrune): Line[] {
   const more =
     count > objects.length ? [`  and ${count - objects.length} more, which \`gittrack diff\` lists`] : [];
   return [...objects.flatMap((object) => wrap(styled('red', '  - '), styled('red', object))), ...more];
+}
+
+export function pendingChanges({ changes }: PendingSync): Line[] {
+  return changes.flatMap((change) =>
+    wrap('  - ', styled(change.startsWith('delete') ? 'red' : undefined, change)),
+  );
 }

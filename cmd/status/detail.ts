@@ -7,7 +7,7 @@ import { groupBy } from '../../internal/group-by.ts';
 import { count, shortSha } from '../../internal/text.ts';
 import { ago, fields, section, table, titled, wrap } from '../shared/layout.ts';
 import { type ChildSync, countUnreported } from '../shared/resources.ts';
-import { heldObjects, readinessStyle, SYNC_STYLES } from '../shared/states.ts';
+import { heldObjects, pendingChanges, readinessStyle, SYNC_STYLES } from '../shared/states.ts';
 import { type Line, print, type Style, styled } from '../shared/terminal.ts';
 import { hookLines, inputLines, sourceSummary } from './sources.ts';
 
@@ -55,6 +55,7 @@ function summary(track: Track, syncs: ChildSync[]): Line[] {
     ['Revision', spec.repository && status.revision],
     ['Subject', spec.repository && commit?.subject],
     ['Author', commit?.author],
+    ['Healthy at', status.lastHealthyRevision !== status.revision ? status.lastHealthyRevision : undefined],
     [
       'In sync',
       status.objectsDiscovered === undefined
@@ -112,17 +113,42 @@ function held(track: Track): Line[] {
   ];
 }
 
+function pending({ status: { pendingSync } }: Track): Line[] {
+  if (!pendingSync?.summary) return [];
+  const { revision, subject, summary } = pendingSync;
+  return [...wrap('  ', `${shortSha(revision)} ${subject}: ${summary}`), ...pendingChanges(pendingSync)];
+}
+
+const OUTCOME_STYLES = {
+  Healthy: 'green',
+  Progressing: 'yellow',
+  Failed: 'red',
+  RolledBack: 'red',
+  Superseded: 'dim',
+} as const;
+
+function historyLines({ spec, status: { history = [] } }: Track): Line[] {
+  const rows = table(
+    history.map(({ revision, appliedAt, outcome, author, subject }) => [
+      styled('yellow', `  ${shortSha(revision)}`),
+      ago(appliedAt),
+      outcome ? styled(OUTCOME_STYLES[outcome], outcome) : '-',
+      author,
+      subject,
+    ]),
+  );
+  return history.flatMap(({ chart, note, message }, index) => {
+    const details = [spec.repository && chart && `chart ${chart}`, note, message].filter(Boolean).join('; ');
+    return [...rows.slice(index, index + 1), ...(details ? wrap('    ', styled('dim', details)) : [])];
+  });
+}
+
 export function detailOf(track: Track, syncs: ChildSync[]): Line[] {
-  const { ignoredFiles = {}, history = [] } = track.status;
-  const revisions = history.map(({ revision, appliedAt, author, subject }) => [
-    styled('yellow', `  ${shortSha(revision)}`),
-    ago(appliedAt),
-    author,
-    subject,
-  ]);
+  const { ignoredFiles = {} } = track.status;
   const problems: [string, Line[]][] = [
     ['Not in sync', notInSync(syncs)],
     ['Not applied', Object.values(ignoredFiles).flatMap((message) => wrap('  - ', message))],
+    ['Pending change', pending(track)],
     ['Held prune', held(track)],
     ['Unhealthy', failedResources(track, syncs)],
     ['Also', otherProblems(track)],
@@ -134,7 +160,7 @@ export function detailOf(track: Track, syncs: ChildSync[]): Line[] {
     ...problems.flatMap(([title, lines]) => section(title, lines)),
     ...section('Hooks', hookLines(track)),
     ...section('Inputs', inputLines(track)),
-    ...section('History', table(revisions)),
+    ...section('History', historyLines(track)),
   ];
 }
 

@@ -729,6 +729,7 @@ spec:
                       enum:
                         - Install
                         - Upgrade
+                        - Rollback
                       description: Which of a chart's hooks it runs.
                     finishesInstall:
                       description: Whether it also runs the post-install hooks that the run before did not reach.
@@ -1880,6 +1881,7 @@ spec:
                       enum:
                         - Install
                         - Upgrade
+                        - Rollback
                       description: Which of a chart's hooks it runs.
                     finishesInstall:
                       description: Whether it also runs the post-install hooks that the run before did not reach.

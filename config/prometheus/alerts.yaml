@@ -9,6 +9,7 @@ groups:
         expr: |
           max by (namespace, name) (gittrack_ready) == 0
             unless max by (namespace, name) (gittrack_suspended) == 1
+            unless max by (namespace, name) (gittrack_sync_pending) == 1
             unless max by (namespace, name) (gittrack_prune_held_objects) > 0
         for: 15m
         labels:

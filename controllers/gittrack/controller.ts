@@ -6,10 +6,11 @@ import type { Track } from '../core/model/model.ts';
 import { inShard } from '../core/model/scope.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
+import type { DryRun } from './course/validation.ts';
 import { reconcile } from './reconcile.ts';
 import { Polls } from './source/polls.ts';
 import { ReferencedObjects } from './source/referenced-objects.ts';
-import { TrackState, type TrackContext } from './state.ts';
+import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
 
 const TRACKS_AT_ONCE = { quick: 8, most: 32, share: 32 };
@@ -22,15 +23,16 @@ export class TrackController implements Controller {
   readonly #queue: WorkQueue;
   readonly #wakeUps: TrackWakeUps;
 
-  constructor(context: Context, sources: Sources) {
+  constructor(context: Context, sources: Sources, dryRun: DryRun) {
     this.#context = {
       ...context,
       sources,
+      dryRun,
       polls: new Polls(context, sources, (keys, changed) => this.#wakeUps.onFetched(keys, changed)),
       referencedObjects: new ReferencedObjects(context.client, (keys) =>
         this.#wakeUps.onFetched(keys, undefined),
       ),
-      renderingOf: (key) => this.#states.get(key)?.renderings.last?.declared.rendering,
+      renderingOf: (key) => this.#states.get(key)?.newest.renderings.last?.declared.rendering,
       writeSlots: new Slots(CHILD_WRITES_AT_ONCE),
     };
     this.#queue = createWorkLoop(context, {
@@ -64,7 +66,7 @@ export class TrackController implements Controller {
 
   /** Returns whether this process polls for the track. */
   fetchNow({ key }: Track): boolean {
-    const poll = this.#states.get(key)?.fetches.poll;
+    const poll = this.#states.get(key)?.newest.fetches.poll;
     poll?.fetchNow();
     return poll !== undefined;
   }

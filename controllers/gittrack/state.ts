@@ -5,14 +5,14 @@ import type { Sources } from '../../internal/sources/types.ts';
 import type { Track } from '../core/model/model.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
+import { FailureTimer, WindowTimer } from './course/timers.ts';
+import { type DryRun, Validator } from './course/validation.ts';
 import { OperationFailures } from './execute/failures.ts';
 import { Waits } from './execute/waits.ts';
-import { Fetches } from './source/fetches.ts';
-import { Inputs } from './source/inputs.ts';
-import { NeighbourReader } from './source/neighbours.ts';
+import { EarlierRevision } from './source/earlier-revision.ts';
 import type { Polls } from './source/polls.ts';
+import { RevisionReader } from './source/reader.ts';
 import { ReferencedObjects } from './source/referenced-objects.ts';
-import { Renderings } from './source/renderings.ts';
 import { Announcer } from './status/announce.ts';
 import { HealthTimer, OrderTimer } from './status/health-wait.ts';
 import { StatusWriter } from './status/write-status.ts';
@@ -23,6 +23,7 @@ export interface TrackContext extends Context {
   referencedObjects: ReferencedObjects;
   /** What another track last rendered, so that reading its folder costs only what changed. */
   renderingOf: (trackKey: string) => Rendering | undefined;
+  dryRun: DryRun;
   /** Bounds the writes of all tracks together. */
   writeSlots: Slots;
 }
@@ -33,9 +34,11 @@ export interface TrackContext extends Context {
  */
 export class TrackState {
   readonly handle: Handle<Track>;
-  readonly fetches: Fetches;
-  readonly renderings: Renderings;
-  readonly neighbours: NeighbourReader;
+  readonly newest: RevisionReader;
+  readonly earlier: EarlierRevision;
+  readonly validator = new Validator();
+  readonly windowTimer = new WindowTimer();
+  readonly failureTimer = new FailureTimer();
   readonly failures = new OperationFailures();
   readonly waits = new Waits();
   readonly healthTimer = new HealthTimer();
@@ -46,13 +49,11 @@ export class TrackState {
   constructor(context: TrackContext, track: Track) {
     this.handle = new Handle(context, track);
     const intervalMs = () => Math.max(parseDuration(this.track.spec.interval) ?? 30_000, 1000);
-    const inputs = () => new Inputs(context, track.key, intervalMs);
-    this.fetches = new Fetches(context.polls, track.key, intervalMs, () => {
+    this.newest = new RevisionReader(context, track.key, intervalMs, () => {
       this.failures.retryNow();
-      this.renderings.inputs.refresh();
+      this.validator.retryNow();
     });
-    this.renderings = new Renderings(context, inputs());
-    this.neighbours = new NeighbourReader(context, inputs(), context.renderingOf);
+    this.earlier = new EarlierRevision(context);
     this.announcer = new Announcer(context.emit, this.handle);
     this.status = new StatusWriter(this.handle, this.announcer);
   }
@@ -63,8 +64,7 @@ export class TrackState {
 
   /** Ends the polls and watches that only this track needs. */
   stopFollowing(): void {
-    this.fetches.stop();
-    this.renderings.stop();
-    this.neighbours.stop();
+    this.newest.stop();
+    this.earlier.stop();
   }
 }

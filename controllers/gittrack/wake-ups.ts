@@ -15,7 +15,8 @@ const BYSTANDERS_AFTER_MS = 100;
 const BYSTANDER_GAP_MS = 8;
 
 /** A pass looks at all of a track's children, so a large track gathers more of their news for each. */
-const gatherMs = ({ renderings }: TrackState) => 5 + (renderings.last?.declared.objects.size ?? 0) / 25;
+const gatherMs = ({ newest: { renderings } }: TrackState) =>
+  5 + (renderings.last?.declared.objects.size ?? 0) / 25;
 
 function onlyStatusDiffers(before: Track | undefined, after: Track | undefined): boolean {
   const [a, b] = [before, after].map((track) => JSON.stringify({ ...track?.meta, resourceVersion: '' }));
@@ -37,7 +38,7 @@ export class TrackWakeUps {
   onFetched(keys: string[], changed: string[] | undefined): void {
     let delayMs = BYSTANDERS_AFTER_MS;
     for (const key of keys) {
-      const rendering = this.states.get(key)?.renderings.last?.declared.rendering;
+      const rendering = this.states.get(key)?.newest.renderings.last?.declared.rendering;
       if (!changed || !rendering || isTouched(rendering, changed)) this.queue.add(key);
       else this.queue.addAfter(key, (delayMs += BYSTANDER_GAP_MS), 'background');
     }
@@ -91,7 +92,10 @@ export class TrackWakeUps {
       before?.status.applied?.protected !== after?.status.applied?.protected;
     if (!changedHands && !changedFate) return;
     for (const state of this.states.values()) {
-      const { waits, renderings } = state;
+      const {
+        waits,
+        newest: { renderings },
+      } = state;
       // A child that goes may also free a name.
       const mayHaveIt =
         changedHands &&
@@ -105,9 +109,9 @@ export class TrackWakeUps {
   #noteNewerCommit(before: Child | undefined, after: Child): void {
     const newOwner = releasedTo(after);
     if (newOwner !== undefined && newOwner !== (before && releasedTo(before)))
-      this.#stateOf(newOwner)?.fetches.askAgain();
+      this.#stateOf(newOwner)?.newest.fetches.askAgain();
     else if (claimsOn(after).length > (before ? claimsOn(before).length : 0))
-      this.#stateOf(ownerOf(after)?.uid)?.fetches.askAgain();
+      this.#stateOf(ownerOf(after)?.uid)?.newest.fetches.askAgain();
   }
 
   #stateOf(uid: string | undefined): TrackState | undefined {

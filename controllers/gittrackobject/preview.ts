@@ -7,7 +7,7 @@ import type { Catalog, ServedKind } from '../../internal/kube/discovery.ts';
 import { ApiError, hasCode } from '../../internal/kube/errors.ts';
 import { isEmpty } from '../../internal/kube/field-set.ts';
 import { controllerOf, groupOf, readMeta } from '../../internal/kube/meta.ts';
-import { apply, find } from '../../internal/kube/objects.ts';
+import { apply, create, find } from '../../internal/kube/objects.ts';
 import { valuesAt } from '../../internal/render/manifests/hidden.ts';
 import { hide } from '../../internal/render/tools/scrub.ts';
 import { decodeData } from '../core/model/child-data.ts';
@@ -93,9 +93,26 @@ async function previewCreate(previewer: Previewer, wanted: Wanted): Promise<Prev
   if (!type) return { action: 'create', after, note: NEW_KIND };
   const note = await apply(previewer.writer, type, after, DRY_RUN).then(
     () => undefined,
-    (error: unknown) => excuseFor(previewer, type, error),
+    async (error: unknown) => {
+      const excuse = excuseFor(previewer, type, error);
+      if (hasCode(error, 404) && error.message.startsWith('namespaces '))
+        await requireValid(previewer, type, after);
+      return excuse;
+    },
   );
   return { action: 'create', after, note };
+}
+
+/** For an object whose namespace is yet to come. Only its validation is the same in another one. */
+async function requireValid({ writer }: Previewer, type: ServedKind, object: JsonObject): Promise<void> {
+  await create(
+    writer,
+    type,
+    objectAt(withValue(object, ['metadata', 'namespace'], 'default')),
+    DRY_RUN,
+  ).catch((error: unknown) => {
+    if (hasCode(error, 422) && /^\S+ "[^"]*" is invalid: /.test(error.message)) throw error;
+  });
 }
 
 async function dryRunUpdate(
@@ -158,7 +175,12 @@ interface Known {
   protection: string | undefined;
 }
 
-async function previewWanted(previewer: Previewer, wanted: Wanted, { child, settled }: Known) {
+async function previewWanted(
+  previewer: Previewer,
+  wanted: Wanted,
+  { child, settled }: Known,
+  isReplaced: boolean,
+) {
   const type = wanted.type ?? servedKindOf(previewer.catalog, wanted.identity);
   const live = type && (await find(previewer.client, type, wanted.identity));
   // A Job that the cluster removed after its end runs again only when its manifest changes.
@@ -170,6 +192,12 @@ async function previewWanted(previewer: Previewer, wanted: Wanted, { child, sett
     throw new Refusal(
       `it is controlled by ${other.kind} ${other.name}: remove it from Git, or from that owner`,
     );
+  if (isReplaced) {
+    await checkReplacement({ target: { ...wanted, type }, writer: previewer.writer }).catch(
+      (error: unknown) => excuseFor(previewer, type, error),
+    );
+    return undefined;
+  }
   if (wanted.strategy === 'never') return undefined;
   const unchanged = settled && child !== undefined && child.status.applied?.digest === specDigest(child.spec);
   const result = await previewUpdate(previewer, wanted, live, unchanged);
@@ -188,7 +216,12 @@ export async function preview(
   const object = labelled(manifest, identity.namespace, previewer.shard);
   try {
     const { protection = known.protection, ...policy } = readPolicy(manifest, spec);
-    return await previewWanted(previewer, { identity, type, object, protection, ...policy }, known);
+    return await previewWanted(
+      previewer,
+      { identity, type, object, protection, ...policy },
+      known,
+      spec.hook?.replace ?? false,
+    );
   } catch (error) {
     const isAboutThis =
       error instanceof Problem || (error instanceof ApiError && ![0, 401].includes(error.code));

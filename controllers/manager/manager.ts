@@ -19,6 +19,7 @@ import { CONTROLLER_LABELS } from '../core/model/installation.ts';
 import { handlesChild, inShard } from '../core/model/scope.ts';
 import { TrackController } from '../gittrack/controller.ts';
 import { ChildController } from '../gittrackobject/controller.ts';
+import { dryRunner } from '../gittrackobject/dry-runner.ts';
 import { Caches } from '../shared/caches.ts';
 import type { Context } from '../shared/context.ts';
 import { Declarations } from '../shared/declarations.ts';
@@ -184,7 +185,7 @@ export class Manager {
     const client = this.#client.with({ mayWrite: () => this.#election?.isLeader ?? true });
     const recorder = new EventRecorder<EventReason>(client, FIELD_MANAGER, API_VERSION, this.program.log);
     const context = this.#contextFor({ client, discovery, stopping }, recorder);
-    const tracks = (this.#tracks = new TrackController(context, sources));
+    const tracks = (this.#tracks = new TrackController(context, sources, dryRunner(context)));
     const controllers = [tracks, new ChildController(context)];
 
     void discovery.run(() => controllers.forEach((controller) => controller.onCatalogChange()));

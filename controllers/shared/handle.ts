@@ -43,7 +43,9 @@ export class Handle<T extends Owner> {
     const { kind, meta } = this.#current;
     const written = await this.#write(replaceStatus(this.context.client, KINDS[kind], kind, meta, status));
     // An older CRD drops these in silence, and with no record each pass would run the hooks again.
-    const lost = ['hookRun', 'release'].find((field) => at(status, field) && !at(written, 'status', field));
+    const lost = ['hookRun', 'release', 'pinnedTo'].find(
+      (field) => at(status, field) && !at(written, 'status', field),
+    );
     if (lost)
       throw new Error(
         `the CRDs are older than the controller, and have no status.${lost}: update them with \`gittrack install\``,

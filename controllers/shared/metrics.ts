@@ -72,6 +72,16 @@ export class Metrics {
 
     perTrack('gittrack_ready', 'Whether the track is Ready.', isReady);
     perTrack('gittrack_suspended', 'Whether the track is suspended.', ({ spec }) => spec.suspend ?? false);
+    perTrack(
+      'gittrack_sync_pending',
+      'Whether a change waits for approval or for a window.',
+      ({ status: { pendingSync } }) => pendingSync !== undefined && pendingSync.waitsFor !== 'Validation',
+    );
+    perTrack(
+      'gittrack_rolled_back',
+      'Whether the track is rolled back or pinned.',
+      ({ status }) => (status.rollback ?? status.pinnedTo) !== undefined,
+    );
     perTrack('gittrack_prune_held_objects', 'Objects whose deletion waits for approval.', ({ status }) => {
       // A prune that only waits for the rest of its commit calls for a fix, and not for an approval.
       const onlyWaits =

@@ -39,12 +39,16 @@ export function statusViolations(track): string[] {
     );
     demand(objectsInSync === objectsApplied, 'Ready, but objectsInSync differs from objectsApplied');
     demand(!status.pendingPrune, 'Ready, but a prune is pending');
+    demand(
+      !(status.pendingSync ?? status.rollback ?? status.pinnedTo),
+      'Ready, but not at its newest revision',
+    );
   }
   if (is('Ready', 'False')) {
     const { message, reason } = conditionOf(track, 'Ready');
     demand(message, 'not Ready, with no message');
     demand(
-      reason === 'Suspended' || is('Reconciling', 'True') || is('Stalled', 'True'),
+      ['Suspended', 'Pinned'].includes(reason) || is('Reconciling', 'True') || is('Stalled', 'True'),
       'not Ready, but neither Reconciling nor Stalled',
     );
   }

@@ -67,7 +67,8 @@ function addWaves(sequence: Sequence, writes: Write[], hooks: HookStep[], input:
 }
 
 function dueSteps(input: OrderInput, run: HookRun | undefined): HookStep[] {
-  const isDue = ({ phase, event = run?.event }: Trigger) =>
+  // An old migration must not meet a newer database, so a rollback runs only the hooks that are meant for it.
+  const isDue = ({ phase, event = run?.event === 'Rollback' ? undefined : run?.event }: Trigger) =>
     !phase.endsWith('Delete') &&
     (event === run?.event || (phase === 'PostSync' && run?.finishesInstall === true));
   return run && input.declared.errors.length === 0

@@ -4,7 +4,7 @@ import { digest } from '../../../internal/text.ts';
 import { isInstalled } from '../model/hooks.ts';
 import { SECRET } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import type { Child, Track } from '../model/model.ts';
+import { type Child, isEarlier, type Track } from '../model/model.ts';
 import { defaultNamespaceOf } from '../model/render-options.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { Desired } from '../plan/desired.ts';
@@ -83,7 +83,10 @@ export function runFor(input: RunInput): HookRun | undefined {
   const stored = track.status.hookRun;
   // A file with errors may hold a hook, so nothing begins or ends.
   if (declared.errors.length > 0) return stored;
-  if (declared.hooks.length === 0) return declared.unknownKinds.length > 0 ? stored : undefined;
+  // With no record, the hooks of the next revision would pass for ones that have run.
+  const isRollback = track.recorded?.role === 'rollback';
+  if (declared.hooks.length === 0 && !(stored && isEarlier(track)))
+    return declared.unknownKinds.length > 0 ? stored : undefined;
   const now = { source, ...digestsOf(declared, track) };
   if (stored) {
     // From the same source, a hook's generated values differ after a restart, and a chart's objects with a new API.
@@ -101,8 +104,8 @@ export function runFor(input: RunInput): HookRun | undefined {
     stored.hooks.some(({ phase, state }) => phase === 'PostSync' && state !== 'Succeeded');
   return {
     id: digest([track.meta.uid, stored?.id, revision, track.meta.generation, source].join()).slice(0, 10),
-    event: isUpgrade ? 'Upgrade' : 'Install',
-    finishesInstall: (isUpgrade && owesPostInstall) || undefined,
+    event: isRollback ? 'Rollback' : isUpgrade ? 'Upgrade' : 'Install',
+    finishesInstall: (isUpgrade && !isRollback && owesPostInstall) || undefined,
     ...now,
     hooks: [],
     finished: !stored && !needsFirstRun(input),

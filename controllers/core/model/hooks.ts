@@ -37,6 +37,8 @@ const HELM_TRIGGERS = new Map<string, Trigger>([
   ['pre-upgrade', { phase: 'PreSync', event: 'Upgrade' }],
   ['post-install', { phase: 'PostSync', event: 'Install' }],
   ['post-upgrade', { phase: 'PostSync', event: 'Upgrade' }],
+  ['pre-rollback', { phase: 'PreSync', event: 'Rollback' }],
+  ['post-rollback', { phase: 'PostSync', event: 'Rollback' }],
   ['pre-delete', { phase: 'PreDelete' }],
   ['post-delete', { phase: 'PostDelete' }],
 ]);

@@ -1,21 +1,22 @@
 // Tracks and children as the reconcilers and the command line see them.
-import { childSpec, childStatus, type ChildSpec, type ChildStatus } from '../../../api/v1alpha1/child.ts';
-import { conditionOf, type Condition } from '../../../api/v1alpha1/conditions.ts';
+import { childSpec, type ChildSpec, childStatus, type ChildStatus } from '../../../api/v1alpha1/child.ts';
+import { type Condition, conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { API_VERSION, ChildAnnotation, GROUP } from '../../../api/v1alpha1/keys.ts';
 import type { ChildKind, TrackKind } from '../../../api/v1alpha1/kinds.ts';
-import { type TrackStatus, trackStatus } from '../../../api/v1alpha1/track-status.ts';
+import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
+import { trackStatus, type TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { clusterGitTrackSpec, type TrackSpec } from '../../../api/v1alpha1/track.ts';
-import { stringAt, type JsonObject } from '../../../internal/json.ts';
+import { type JsonObject, stringAt } from '../../../internal/json.ts';
 import {
   controllerOf,
   groupOf,
   keyOf,
-  readMeta,
   type Meta,
   type OwnerReference,
+  readMeta,
 } from '../../../internal/kube/meta.ts';
 import { decodeDataOrEmpty } from './child-data.ts';
-import { childKindOf, describe, identityOf, idOf, parseResourceRef, type Identity } from './identity.ts';
+import { childKindOf, describe, type Identity, identityOf, idOf, parseResourceRef } from './identity.ts';
 
 export interface Track {
   kind: TrackKind;
@@ -26,7 +27,24 @@ export interface Track {
   status: TrackStatus;
   /** Why the stored spec cannot be read. `spec` is then blank. */
   invalid?: string;
+  /** Set where this stands for the track at a revision that its status records. `spec` is then that of the time. */
+  recorded?: Recorded;
 }
+
+export interface Recorded extends RecordedRevision {
+  /** `in force` is what the track goes on with while a newer revision, which is `pending`, waits. */
+  role: 'rollback' | 'in force' | 'pending';
+  /** The revisions of the remote inputs, by `mountOf`. */
+  remotes: Record<string, string>;
+  tag?: string | undefined;
+}
+
+/** Whether the track is planned for an earlier revision than its newest. */
+export const isEarlier = ({ recorded }: Track) => recorded !== undefined && recorded.role !== 'pending';
+
+/** Whether the status is about an earlier revision or spec than the newest. */
+export const staysBehind = ({ status }: Track) =>
+  (status.pendingSync ?? status.rollback ?? status.pinnedTo) !== undefined;
 
 export interface Child {
   kind: ChildKind;

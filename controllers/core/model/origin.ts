@@ -1,10 +1,12 @@
 // Where a track's files come from.
-import { canonicalJson } from '../../../internal/json.ts';
+import { canonicalJson, stringAt } from '../../../internal/json.ts';
+import { mountOf } from '../../../internal/render/tree/mounts.ts';
 import type { RemoteInput } from '../../../internal/render/types.ts';
 import { isSameReference } from '../../../internal/sources/git/references.ts';
-import { repositoryKey } from '../../../internal/sources/git/url.ts';
-import type { Remote } from '../../../internal/sources/remote.ts';
-import type { Track } from './model.ts';
+import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';
+import type { Commit, Remote } from '../../../internal/sources/remote.ts';
+import { printable, truncate } from '../../../internal/text.ts';
+import { isEarlier, type Track } from './model.ts';
 import { type ClusterReference, referenceKey, secretIn } from './references.ts';
 
 /** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
@@ -17,6 +19,24 @@ export interface Origin {
   login?: ClusterReference;
   /** The Secret of spec.verify. */
   trustedKeys?: ClusterReference | undefined;
+  /** What the reference must still lead to. */
+  revision?: string;
+}
+
+function atRevision(origin: Origin, revision: string | undefined): Origin {
+  if (revision === undefined) return origin;
+  // A chart is found by its version, and a file by its URL alone.
+  const version = `${origin.reference.replace(/:.*/s, '')}:${revision.replace(/@.*/s, '')}`;
+  const reference = origin.type === 'chart' ? version : origin.type === 'file' ? origin.reference : revision;
+  return { ...origin, reference, revision };
+}
+
+/** Throws where a version or a file has been replaced since it was recorded. */
+export function requireRevision({ url, revision }: Origin, { sha }: Commit): void {
+  if (revision !== undefined && revision !== sha)
+    throw new Error(
+      `${truncate(displayUrl(url), 200)} has other content now than it had as ${truncate(printable(revision), 200)}`,
+    );
 }
 
 export function chartInputOf({ spec }: Track): RemoteInput | undefined {
@@ -33,10 +53,16 @@ function deployKeyOf(track: Track): Origin['deployKey'] {
 }
 
 /** Where the track's own files are: its repository, or with none its chart. */
-export function originOfTrack(track: Track): Origin {
+export const originOfTrack = (track: Track) => atRevision(followedBy(track), track.recorded?.revision);
+
+export function originOfInput(track: Track, input: RemoteInput): Origin {
+  return atRevision(namedBy(track, input), stringAt(track.recorded?.remotes, mountOf(input)));
+}
+
+function followedBy(track: Track): Origin {
   const { repository: url = '', reference = '' } = track.spec;
   const chart = url ? undefined : chartInputOf(track);
-  if (chart) return originOfInput(track, chart);
+  if (chart) return namedBy(track, chart);
   return {
     type: /^oci:/i.test(url) ? 'artifact' : undefined,
     url,
@@ -54,7 +80,7 @@ function serverOf(url = ''): string | undefined {
 }
 
 /** Credentials go only to the server that the spec names them for. */
-export function originOfInput(track: Track, { type, url, reference }: RemoteInput): Origin {
+function namedBy(track: Track, { type, url, reference }: RemoteInput): Origin {
   const { repository, helm } = track.spec;
   const isAt = (other?: string) => url === other || (serverOf(url) ?? null) === serverOf(other);
   const login =
@@ -67,7 +93,7 @@ export function originOfInput(track: Track, { type, url, reference }: RemoteInpu
 
 /** Whether one commit serves both tracks. */
 export function followSameReference(first: Track, second: Track): boolean {
-  const [a, b] = [originOfTrack(first), originOfTrack(second)];
+  const [a, b] = [followedBy(first), followedBy(second)];
   return (
     a.type === b.type &&
     isSameReference(a.reference, b.reference) &&
@@ -75,8 +101,9 @@ export function followSameReference(first: Track, second: Track): boolean {
   );
 }
 
-/** Whether a commit that `track` applies may be one that `other` refuses for its signature. */
+/** Whether `other` may never apply the commit that `track` does: it is an old one, or rolled back or unverified there. */
 export function mayRefuseCommitOf(other: Track, track: Track): boolean {
+  if (isEarlier(track) || other.status.rollback || other.status.pinnedTo) return true;
   const [theirs, ours] = [other, track].map((one) => originOfTrack(one).trustedKeys);
   return theirs !== undefined && (ours === undefined || referenceKey(theirs) !== referenceKey(ours));
 }

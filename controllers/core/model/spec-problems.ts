@@ -2,6 +2,7 @@
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { faultIn } from '../../../internal/health/expressions.ts';
 import { stringAt } from '../../../internal/json.ts';
+import { windowsProblem } from '../gates/windows.ts';
 import { asTrackKind, type Track } from './model.ts';
 import { originOfTrack } from './origin.ts';
 import { ignorablePath } from './overrides.ts';
@@ -48,6 +49,13 @@ function overrideProblem({ spec: { ignoreFields = [], healthChecks = [] } }: Tra
 }
 
 export function specProblem(track: Track): string | undefined {
-  const problems = [sourceProblem, referenceProblem, generatorProblem, verifyProblem, overrideProblem];
+  const problems = [
+    sourceProblem,
+    referenceProblem,
+    generatorProblem,
+    verifyProblem,
+    overrideProblem,
+    windowsProblem,
+  ];
   return track.invalid ?? problems.map((problemOf) => problemOf(track)).find(Boolean);
 }

@@ -2,7 +2,7 @@ import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { shortSha } from '../../../internal/text.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { isReady, type Track } from '../model/model.ts';
+import { isEarlier, isReady, type Track } from '../model/model.ts';
 import { followSameReference } from '../model/origin.ts';
 import type { OpenStep } from '../status/steps.ts';
 import { causeIn, type RootCause } from './root-cause.ts';
@@ -85,7 +85,8 @@ export function waitForDependencies(
     const message = `spec.dependsOn forms a cycle, which must be broken: ${cycle.join(' → ')}`;
     return { state: 'failed', reason: 'DependencyCycle', message };
   }
-  const blocker = blockerOf(track, revision, inventory, new Set());
+  // The dependencies have moved on from an earlier revision.
+  const blocker = blockerOf(track, isEarlier(track) ? undefined : revision, inventory, new Set());
   if (!blocker) return undefined;
   const { key, state, cause } = blocker;
   const wait = `waits for the dependency ${key}, which ${state}`;

@@ -54,6 +54,8 @@ const CANNOT_APPLY: (string | undefined)[] = [
   'ErrorParsingFiles',
   'ObjectsNotInSync',
   'HookFailed',
+  'ValidationFailed',
+  'RolledBack',
 ];
 
 export function cannotApply(track: Track): boolean {

@@ -7,7 +7,7 @@ import { type Order, type OrderInput, orderSync } from '../hooks/order.ts';
 import { inReverseWaves } from '../hooks/waves.ts';
 import { wasLastWrittenBy } from '../model/claims.ts';
 import { deleteRequestOf } from '../model/hooks.ts';
-import { type Child, ownerOf } from '../model/model.ts';
+import { type Child, isEarlier, ownerOf } from '../model/model.ts';
 import { applyBrake, type Brake, isEarly, sizeOf } from '../prune/brake.ts';
 import { contentsOf } from '../prune/descendants.ts';
 import { doubtAboutDeletion, doubtAboutFiles } from '../prune/doubts.ts';
@@ -58,7 +58,7 @@ function claimChanges(input: PruneInput, deletesMore: boolean): Operation[] {
     (annotation: string) =>
     (child: Child): Operation => ({ action: 'claim', child, annotation, value: null });
   const withdrawn = unclaimed.filter(
-    (child) => !doubtAboutFiles(child, input) && !doubtAboutDeletion(child, input),
+    (child) => !isEarlier(input.track) && !doubtAboutFiles(child, input) && !doubtAboutDeletion(child, input),
   );
   return [
     ...claims,
@@ -151,7 +151,10 @@ export function planSync(given: PlanInput): SyncPlan {
   const approval: Barrier | undefined =
     brake.state === 'held' ? { until: 'approved', reason: brake.pending.reason, brief: false } : undefined;
 
-  const gate = isApplied ? undefined : waitForDependencies(track, revision, inventory);
+  const gate =
+    isApplied || track.recorded?.role === 'rollback'
+      ? undefined
+      : waitForDependencies(track, revision, inventory);
   const dependencies: Barrier | undefined = gate && {
     until: 'dependencies',
     reason: gate.message,

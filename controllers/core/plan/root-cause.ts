@@ -21,6 +21,10 @@ const STUCK = new Map<string | undefined, [string, ConditionType?]>([
   ['HookFailed', ['a hook failed', 'Ready']],
   ['HookTimeout', ['a hook does not end', 'Ready']],
   ['ReadyToDelete', ['the track is about to be deleted']],
+  ['AwaitingApproval', ['a change waits for approval']],
+  ['ValidationFailed', ['the cluster refuses a change', 'Ready']],
+  ['RolledBack', ['a change was rolled back', 'Ready']],
+  ['Pinned', ['the track is pinned to an earlier revision']],
   ['PruneHeld', ['a prune is held until it is approved']],
   ['PruneBlocked', ['a prune is blocked']],
 ]);
@@ -70,6 +74,8 @@ export function causeIn(track: Track, inventory: Inventory): RootCause {
       return stuck(`${notHealthy} after ${spec.timeout}`);
     case 'WaitingForHealth':
       return underWay(`${notHealthy} yet`);
+    case 'OutsideWindow':
+      return underWay('a change waits for a window');
     case 'RunningHooks':
       return underWay('hooks are still running');
     case 'DeletionPending':

@@ -66,7 +66,7 @@ export function interestIn(child: Child, input: PruneInput, leaving: ReadonlySet
     if (isLeaving(neighbour)) answered.add(other.meta.uid);
     else if (rendering && hasSay(neighbour, child, input)) {
       const evidence = evidenceIn(rendering, defaultNamespaceOf(other), child);
-      // The other track may refuse this commit for its signature. Then only its own claim shows what it wants.
+      // Where the other track may not apply this commit, only its own claim shows what it wants.
       const isCertain = !mayRefuseCommitOf(other, track);
       if (evidence?.sign !== 'unreadable' && isCertain) answered.add(other.meta.uid);
       if (evidence?.sign === 'declared')

@@ -2,13 +2,13 @@
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { isRunning } from '../hooks/result.ts';
 import { idOf, isTrack, resourceRef } from '../model/identity.ts';
-import { type Child, identityInData, titleOf } from '../model/model.ts';
+import { type Child, identityInData, isEarlier, titleOf } from '../model/model.ts';
 import { childKindsOf, ignoresKind } from '../model/scope.ts';
 import { declares } from '../plan/declare.ts';
 import { contentsOf, descendantsOf } from './descendants.ts';
 import { doubtAboutDeletion, doubtAboutFiles, doubtAboutUse } from './doubts.ts';
 import type { PruneInput } from './input.ts';
-import { interestIn, type NewOwner, previousOwnerOf } from './new-owners.ts';
+import { interestIn, type NewOwner, previousOwnerOf, wasNeverAdopted } from './new-owners.ts';
 import { protectionOf } from './protection.ts';
 
 export interface Move {
@@ -74,6 +74,11 @@ function fateOf(
 
   const aboutFiles = doubtAboutFiles(child, input);
   const { newOwner, doubt: aboutMove } = interestIn(child, input, leaving);
+  // At an earlier revision, what has moved here since is not new, and so no return deletes it. A hook keeps its log.
+  const cameLater = newOwner
+    ? newOwner.uid === undefined
+    : child.spec.hook !== undefined || wasNeverAdopted(child, track);
+  if (isEarlier(track) && cameLater) return { is: 'kept' };
   if (newOwner && !aboutFiles) return { is: 'handed over', newOwner };
   if (isOutOfScope(child, input)) return { is: 'kept' };
 

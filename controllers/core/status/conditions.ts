@@ -1,20 +1,20 @@
 // Derives a track's whole status from one report, so that its conditions cannot contradict each other.
 import {
+  type Condition,
   conditionOf,
+  type ConditionType,
   stamped,
   STEP_REASONS,
-  timestamp,
-  type Condition,
-  type ConditionType,
 } from '../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../internal/text.ts';
-import type { Track } from '../model/model.ts';
+import { isEarlier, staysBehind, type Track } from '../model/model.ts';
 import type { Remark } from '../plan/declare.ts';
+import { type Attempt, historyWith, lastHealthyIn } from '../revisions/history.ts';
+import { type Recipe, recipesFor } from '../revisions/recipe.ts';
 import { ifOpen, type OpenStep, type Step } from './steps.ts';
 
-const HISTORY = 10;
 const MOST_PER_STEP = 1200;
 
 /** In the order of a sync. A step that was not reached is missing. */
@@ -43,6 +43,10 @@ export interface StatusReport {
   remarks?: Record<'unknownKinds' | 'outOfScope' | 'conflicts', Remark[]>;
   /** The commit, once its children are written. */
   applied?: Commit | undefined;
+  /** For the history, once it is applied or has failed. */
+  attempt?: Attempt | undefined;
+  /** Those that the attempt and the fields refer to. */
+  recipes?: Recipe[];
   /** Fields that are not given keep their values. */
   fields?: Omit<TrackStatus, 'conditions' | 'observedGeneration' | 'revision' | 'history'>;
 }
@@ -95,25 +99,31 @@ function overallConditions({ steps, busy, summary = '', notes = [] }: StatusRepo
     on ? { type, status: 'True', reason, message } : { type, status: 'False', reason, message: '' };
   return [
     { type: 'Ready', status: first ? 'False' : 'True', reason, message },
-    flag('Reconciling', first !== undefined && first.state !== 'paused' && !stalled),
+    flag(
+      'Reconciling',
+      first !== undefined &&
+        !stalled &&
+        (first.state !== 'paused' || ordered.some(({ state }) => state === 'waiting')),
+    ),
     flag('Stalled', stalled),
   ];
 }
 
-function historyWith(
-  { history = [] }: TrackStatus,
-  commit: Commit | undefined,
-  now: Date,
-): TrackStatus['history'] {
-  if (!commit || history[0]?.revision === commit.sha) return history.length > 0 ? history : undefined;
-  const [subject, author] = [
-    truncate(printable(commit.subject), 100),
-    truncate(printable(commit.author), 60),
-  ];
-  return [{ revision: commit.sha, subject, author, appliedAt: timestamp(now) }, ...history].slice(0, HISTORY);
+/** How the revision itself has fared. A prune, drift and the next fetch are no part of that. */
+export function outcomeOf({ steps: { parse, order, children, resources, health }, busy }: StatusReport): {
+  outcome: 'Healthy' | 'Progressing' | 'Failed';
+  message?: string;
+} {
+  const [first] = openStepsInOrder({ parse, order, children, resources, health });
+  if (first?.state !== 'failed' || busy) return { outcome: first ? 'Progressing' : 'Healthy' };
+  return {
+    outcome: 'Failed',
+    message: truncate(printable(first.message.replace(/\. Push a fix, or retry .*/s, '')), 400),
+  };
 }
 
-export function statusFor({ meta, spec, status }: Track, report: StatusReport, now: Date): TrackStatus {
+export function statusFor(track: Track, report: StatusReport, now: Date): TrackStatus {
+  const { meta, spec, status } = track;
   const { steps } = report;
   const conditions: Condition[] = [
     ...overallConditions(report),
@@ -123,18 +133,27 @@ export function statusFor({ meta, spec, status }: Track, report: StatusReport, n
     stepCondition('ChildrenUpToDate', steps.children),
     stepCondition('ChildrenGarbageCollected', steps.prune),
   ].map((draft) => stamped(status, draft, now));
-  return {
+  const history = report.attempt ? historyWith(status.history ?? [], report.attempt, now) : status.history;
+  const next = {
     ...status,
     ...report.fields,
     observedGeneration: meta.generation,
     revision: report.applied?.sha ?? status.revision,
-    history: historyWith(status, report.applied, now),
+    history,
+    lastHealthyRevision: lastHealthyIn(history)?.revision,
     conditions,
   };
+  return { ...next, recipes: recipesFor(track, next, report.recipes ?? []) };
 }
 
 /** Whether the status shows that this revision of this very spec has been applied, or at least attempted. */
-export function hasApplied({ meta, status }: Track, revision: string): boolean {
+export function hasApplied(track: Track, revision: string): boolean {
+  const { meta, status, recorded } = track;
+  if (recorded)
+    return (
+      isEarlier(track) && status.revision === revision && status.history?.[0]?.recipe === recorded.recipe
+    );
+  if (staysBehind(track)) return false;
   const parsed = conditionOf(status, 'FilesParsed')?.status ?? 'Unknown';
   return (
     status.revision === revision && status.observedGeneration === meta.generation && parsed !== 'Unknown'

@@ -1,14 +1,13 @@
-import type { Commit } from '../../../internal/sources/remote.ts';
 import type { Track } from '../model/model.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { SyncPlan } from '../plan/plan.ts';
+import type { Change } from '../revisions/history.ts';
 import type { SourceFields } from './provenance.ts';
 import type { Step } from './steps.ts';
 
 /** All that a track's status derives from. */
-export interface StatusInput {
+export interface StatusInput extends Change {
   track: Track;
-  commit: Commit;
   source: SourceFields;
   declared: Declared;
   plan: SyncPlan;

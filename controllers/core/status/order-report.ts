@@ -8,7 +8,7 @@ import type { SyncPlan } from '../plan/plan.ts';
 import { asArguments } from '../views/readiness.ts';
 import type { StatusReport } from './conditions.ts';
 import type { StatusInput } from './input.ts';
-import { failed, type Step, waiting } from './steps.ts';
+import { failed, ifOpen, parseStep, type Step, waiting } from './steps.ts';
 
 /** The objects whose writes a hook or an earlier wave holds up. They are not under way. */
 export function heldWrites({ phases, order }: SyncPlan): Set<Desired> {
@@ -55,11 +55,7 @@ export function deleteHooksNote({ track, plan }: StatusInput): string | undefine
 export function deletionReport(input: StatusInput): StatusReport {
   const { track, plan, fetch, token, declared } = input;
   const message = `The delete hooks have run. Delete the track, or remove its annotation ${TrackAnnotation.runDeleteHooks} to sync again`;
-  const parse = failed(
-    'ErrorParsingFiles',
-    count(declared.errors.length, 'error'),
-    declared.errors.map(({ message }) => message),
-  );
+  const parse = ifOpen(parseStep(declared));
   const order = plan.order.wait
     ? orderStep(input)
     : ({ state: 'failed', reason: 'ReadyToDelete', message } as const);

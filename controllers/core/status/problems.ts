@@ -10,6 +10,9 @@ import { ifOpen, type OpenStep, type Step } from './steps.ts';
 export type TrackProblemKind =
   | 'invalid spec'
   | 'waiting'
+  | 'sync held'
+  | 'validation failed'
+  | 'rolled back'
   | 'fetch failed'
   | 'fetch keeps failing'
   | 'files'
@@ -32,6 +35,14 @@ export interface TrackProblem {
   /** Whether the stored status shows it already, as after a restart. */
   isStored: boolean;
 }
+
+const GATE_KINDS: Partial<Record<TrackReason, TrackProblemKind>> = {
+  AwaitingApproval: 'sync held',
+  OutsideWindow: 'sync held',
+  ValidationFailed: 'validation failed',
+  RolledBack: 'rolled back',
+  Pinned: 'rolled back',
+};
 
 const PRUNE_KINDS: Partial<Record<TrackReason, TrackProblemKind>> = {
   PruneHeld: 'prune held',
@@ -87,9 +98,23 @@ export function problemsIn(
   // What a hold waits for changes with each object that becomes healthy, but it is one hold.
   const isHold = ofPrune?.kind === 'prune held' || ofPrune?.kind === 'prune waiting';
   const timeout = ofStep(health, 'Healthy', ({ reason }) => reason === 'HealthTimeout' && 'health timeout');
+  const ofGate = ofStep(
+    gate,
+    'Ready',
+    ({ state, reason }) => GATE_KINDS[reason] ?? (state === 'failed' ? 'invalid spec' : 'waiting'),
+  );
+  const waiting = ({ pendingSync }: TrackStatus = {}) =>
+    `${pendingSync?.id ?? ''} ${pendingSync?.waitsFor ?? ''}`;
   const ofOrder = ofStep(order, 'Ready', ({ reason }) => ORDER_KINDS[reason]);
   return {
-    gate: ofStep(gate, 'Ready', ({ state }) => (state === 'failed' ? 'invalid spec' : 'waiting')),
+    // A commit elsewhere changes the message of a hold, but it is one hold.
+    gate:
+      ofGate?.kind === 'sync held'
+        ? { ...ofGate, fingerprint: waiting(fields), isStored: waiting(fields) === waiting(stored) }
+        : ofGate && {
+            ...ofGate,
+            isStored: conditionOf(stored, 'Ready')?.message?.includes(tidy(ofGate.message)) ?? false,
+          },
     fetch: ofStep(
       fetch,
       'FilesFetched',

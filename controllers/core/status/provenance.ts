@@ -45,7 +45,7 @@ export function sourceFields(
     })),
   ];
   return {
-    tag: track.spec.repository ? commit.tag : undefined,
+    tag: track.spec.repository ? (track.recorded?.tag ?? commit.tag) : undefined,
     chart: ofChart && { name: track.spec.helm?.chart?.name ?? '', version, digest: archive },
     inputs: inputs.length > 0 ? inputs : undefined,
     release,
@@ -53,9 +53,13 @@ export function sourceFields(
 }
 
 /** Names the commit, the spec and all other inputs. It tells nothing of a Secret's values. */
-export function renderedFrom({ meta }: Track, revision: string, inputs: TrackInput[] | undefined): string {
+export function renderedFrom(
+  { meta, recorded }: Track,
+  revision: string,
+  inputs: TrackInput[] | undefined,
+): string {
   const others = inputs ? `/${digest(canonicalJson(inputs)).slice(0, 10)}` : '';
-  return `${revision}/${meta.generation}${others}`;
+  return `${revision}/${meta.generation}${recorded?.recipe ? `-${recorded.recipe}` : ''}${others}`;
 }
 
 /** Unlike that, it stays the same at a commit that touches nothing of the track. The release stands for helm.valuesFrom. */

@@ -3,16 +3,17 @@ import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { count, firstFew, printable, shortSha, truncate } from '../../../internal/text.ts';
 import { describe } from '../model/identity.ts';
-import { answerOf, type Child, isReady, resourceName } from '../model/model.ts';
+import { answerOf, type Child, isEarlier, isReady, resourceName, type Track } from '../model/model.ts';
 import type { ChildComparison } from '../plan/children.ts';
 import { aboutFile, aboutObject, type Remark } from '../plan/declare.ts';
 import type { Desired } from '../plan/desired.ts';
-import type { StatusReport } from './conditions.ts';
+import { describeCommit } from '../revisions/history.ts';
+import { outcomeOf, type StatusReport } from './conditions.ts';
 import type { StatusInput } from './input.ts';
 import { deleteHooksNote, deletionReport, heldWrites, orderStep } from './order-report.ts';
 import type { SourceFields } from './provenance.ts';
 import { pruneFields, pruneStep } from './prune-report.ts';
-import { DONE, failed, ifOpen, listOf, type Step, waiting } from './steps.ts';
+import { DONE, failed, ifOpen, listOf, parseStep, type Step, waiting } from './steps.ts';
 
 const LISTED = 50;
 
@@ -111,9 +112,10 @@ export function ignoredNote(outOfScope: Remark[]): string | undefined {
     : undefined;
 }
 
-function keptNote(kept: Child[]): string | undefined {
+function keptNote(track: Track, kept: Child[]): string | undefined {
+  const why = isEarlier(track) ? 'came after this revision' : 'Git no longer declares';
   return kept.length > 0
-    ? `Keeping ${count(kept.length, 'object')} that Git no longer declares: ${firstFew(kept.map(resourceName))}`
+    ? `Keeping ${count(kept.length, 'object')} that ${why}: ${firstFew(kept.map(resourceName))}`
     : undefined;
 }
 
@@ -159,7 +161,7 @@ function fullReport(input: StatusInput): StatusReport {
   return {
     steps: {
       fetch: input.fetch,
-      parse: failed('ErrorParsingFiles', count(errors.length, 'error'), messages(errors)) ?? DONE,
+      parse: parseStep(declared),
       order: orderStep(input),
       children:
         failed(
@@ -188,7 +190,7 @@ function fullReport(input: StatusInput): StatusReport {
     },
     busy: coming.length + silent.length > 0,
     summary: inSyncSummary(inSync.length, commit.sha),
-    notes: [ignoredNote(outOfScope), keptNote(plan.prune.kept), deleteHooksNote(input)].filter(
+    notes: [ignoredNote(outOfScope), keptNote(track, plan.prune.kept), deleteHooksNote(input)].filter(
       (note) => note !== undefined,
     ),
     remarks: { unknownKinds, outOfScope, conflicts },
@@ -212,11 +214,30 @@ function fullReport(input: StatusInput): StatusReport {
   };
 }
 
+/** A revision that a hook or a wave has stopped was never applied in full, but has a place in the history. */
+function withAttempt(
+  { track, commit, recipe, fingerprint, source, declared }: StatusInput,
+  report: StatusReport,
+): StatusReport {
+  if (!report.applied && (ifOpen(report.steps.order)?.state !== 'failed' || declared.errors.length > 0))
+    return report;
+  const isRollback = track.recorded?.role === 'rollback';
+  const attempt = {
+    ...describeCommit(commit),
+    ...outcomeOf(report),
+    recipe: recipe.id,
+    fingerprint,
+    chart: source.chart?.version,
+    isRollback,
+  };
+  return { ...report, attempt };
+}
+
 /** Undefined when the status is to stay as it is. */
 export function reportOn(input: StatusInput): StatusReport | undefined {
   const { track, plan, fetch, token } = input;
   if (plan.order.fields.deleteRun) return deletionReport(input);
-  if (!plan.gate) return fullReport(input);
+  if (!plan.gate) return withAttempt(input, fullReport(input));
   // A commit that asks nothing of the track leaves it Ready. Its revision waits, which keeps its dependents waiting.
   const staysReady =
     plan.gate.state === 'waiting' &&

@@ -1,6 +1,7 @@
 // How one step of a sync stands. A track's conditions derive from these.
 import type { TrackReason } from '../../../api/v1alpha1/conditions.ts';
-import { firstFew, truncate } from '../../../internal/text.ts';
+import { count, firstFew, truncate } from '../../../internal/text.ts';
+import type { Declared } from '../plan/declare.ts';
 
 /** `waiting` may end by itself. `failed` needs a person. `paused` is what a person asked for. */
 export interface OpenStep {
@@ -30,3 +31,10 @@ const stepIn =
 
 export const failed = stepIn('failed');
 export const waiting = stepIn('waiting');
+
+export const parseStep = ({ errors }: Declared): Step =>
+  failed(
+    'ErrorParsingFiles',
+    count(errors.length, 'error'),
+    errors.map(({ message }) => message),
+  ) ?? DONE;

@@ -140,7 +140,7 @@ export async function executePhase(
 
   await context.writeSlots.each(await behindFence(context, state, operations), async (operation) => {
     await context.rightOfWay.give();
-    if (!isStillCurrent(context, state.track) || (removes && state.fetches.mayBeBehind)) return;
+    if (!isStillCurrent(context, state.track) || (removes && state.newest.fetches.mayBeBehind)) return;
     const began = performance.now();
     try {
       await send(context, state, operation, commit.sha);

@@ -12,8 +12,7 @@ export type Fetched =
       state: 'answered';
       step: Step;
       snapshot: Snapshot | undefined;
-      /** Where the newest commit is not verified: the one that the track last applied, if that still is. */
-      lastVerified?: Snapshot | undefined;
+      isUnverified?: boolean;
       token: string | undefined;
       askedAt: number;
     };
@@ -24,7 +23,6 @@ export class Fetches {
     { poll: Poll; ticket: number; generation: number; token: string | undefined; at: number } | undefined;
   #mayBeBehind = false;
   #subscription: Subscription | undefined;
-  #fallback: (Subscription & { ticket: number }) | undefined;
 
   constructor(
     private readonly polls: Polls,
@@ -49,8 +47,7 @@ export class Fetches {
 
   stop(): void {
     this.#subscription?.cancel();
-    this.#fallback?.cancel();
-    this.#subscription = this.#fallback = this.#request = undefined;
+    this.#subscription = this.#request = undefined;
   }
 
   /** Subscribes to the track's poll, and asks it for a fetch where the last one will not do. */
@@ -80,26 +77,11 @@ export class Fetches {
 
     const { failure, snapshot } = poll;
     const answered = { state: 'answered', token, askedAt: request.at } as const;
-    const fallback = this.#followLastApplied(track, failure?.isUnverified ?? false);
-    if (!failure) return { ...answered, step: DONE, snapshot };
-    if (fallback && !fallback.poll.hasAnswered(fallback.ticket))
-      return { state: 'pending', forMs: performance.now() - request.at };
-    const step: Step = { state: stateAfter(failure), reason: 'ErrorFetchingFiles', message: failure.message };
-    return { ...answered, step, snapshot: undefined, lastVerified: fallback?.poll.snapshot };
-  }
 
-  /** After a restart, nothing but the status knows the last verified commit. Its Secrets' values are needed to revert drift. */
-  #followLastApplied(track: Track, isWanted: boolean) {
-    const reference = isWanted ? track.status.revision : undefined;
-    const origin = reference ? { ...originOfTrack(track), reference } : undefined;
-    if (JSON.stringify(this.#fallback?.poll.origin) === JSON.stringify(origin)) return this.#fallback;
-    this.#fallback?.cancel();
-    const subscription =
-      origin && this.polls.subscribe(origin, { trackKey: this.trackKey, intervalMs: this.intervalMs });
-    return (this.#fallback = subscription && {
-      ...subscription,
-      ticket: subscription.poll.request(this.trackKey),
-    });
+    if (!failure) return { ...answered, step: DONE, snapshot };
+
+    const step: Step = { state: stateAfter(failure), reason: 'ErrorFetchingFiles', message: failure.message };
+    return { ...answered, step, snapshot: undefined, isUnverified: failure.isUnverified };
   }
 
   #pollOf(origin: Origin): Poll {

@@ -3,7 +3,7 @@ import { Unverified } from '../../../internal/sources/errors.ts';
 import type { Commit, Remote } from '../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
-import type { Origin } from '../../core/model/origin.ts';
+import { type Origin, requireRevision } from '../../core/model/origin.ts';
 import type { Context } from '../../shared/context.ts';
 import { readRemote, readTrustedKeys } from './remote.ts';
 import { liveReader } from './supplier.ts';
@@ -120,11 +120,13 @@ export class Poll {
       });
       const changed = JSON.stringify(remote) !== JSON.stringify(this.remote);
       this.remote = remote;
-      this.snapshot = await this.sources
+      const snapshot = await this.sources
         .fetch(remote, this.origin.reference, this.#stop.signal, keys)
         .finally(() => {
           if (changed || this.#stop.signal.aborted) this.on.remoteChange();
         });
+      requireRevision(this.origin, snapshot.commit);
+      this.snapshot = snapshot;
       this.failure = undefined;
     } catch (error) {
       this.failure = {

@@ -1,10 +1,13 @@
+import { jsonEqual } from '../../../internal/json.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import type { Track } from '../../core/model/model.ts';
 import { declare, type Declared } from '../../core/plan/declare.ts';
-import { type SourceFields, sourceFields } from '../../core/status/provenance.ts';
+import { fingerprintOf } from '../../core/revisions/fingerprint.ts';
+import { type Recipe, recipeOf } from '../../core/revisions/recipe.ts';
+import { sourceFields, type SourceFields } from '../../core/status/provenance.ts';
 import type { Context } from '../../shared/context.ts';
 import { Inputs } from './inputs.ts';
 import { renderTrack } from './render-track.ts';
@@ -26,6 +29,8 @@ export interface RenderedRevision {
   snapshot: Snapshot;
   declared: Declared;
   source: SourceFields;
+  recipe: Recipe;
+  fingerprint: string;
   generation: number;
   catalog: Catalog;
   madeAt: number;
@@ -37,7 +42,9 @@ export interface RenderResult {
   unavailable?: Unavailable | undefined;
 }
 
-type Attempt = Omit<RenderedRevision, 'declared' | 'source'> & { unavailable?: Unavailable };
+type Attempt = Omit<RenderedRevision, 'declared' | 'source' | 'recipe' | 'fingerprint'> & {
+  unavailable?: Unavailable;
+};
 
 export const clusterIn = ({ client, discovery, caches, scope }: SourceContext) => ({
   client,
@@ -46,7 +53,9 @@ export const clusterIn = ({ client, discovery, caches, scope }: SourceContext) =
   scope,
 });
 
-export type SourceContext = Pick<Context, 'client' | 'caches' | 'discovery' | 'scope'> & { sources: Sources };
+export type SourceContext = Pick<Context, 'client' | 'caches' | 'declarations' | 'discovery' | 'scope'> & {
+  sources: Sources;
+};
 
 /** What one track's commits declare. It keeps the last, so that the next costs only what changed. */
 export class Renderings {
@@ -130,6 +139,11 @@ export class Renderings {
             declare({ track, rendering, catalog, scope, previous, valuesRevisionOf }),
           );
     if (declared.unknownKinds.length > (previous?.unknownKinds.length ?? 0)) discovery.refreshSoon();
-    return { ...attempt, madeAt: performance.now(), declared, source };
+    const fingerprint =
+      declared === last?.declared && jsonEqual(source.inputs, last.source.inputs)
+        ? last.fingerprint
+        : fingerprintOf(track, declared, source, { scope, catalog });
+    const recipe = recipeOf(track, snapshot.commit, provenance);
+    return { ...attempt, madeAt: performance.now(), declared, source, recipe, fingerprint };
   }
 }

@@ -5,7 +5,7 @@ import type { TrackInput } from '../../../api/v1alpha1/track-status.ts';
 import { jsonEqual, objectAt, parseJson } from '../../../internal/json.ts';
 import { Client } from '../../../internal/kube/client.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import type { Track } from '../../core/model/model.ts';
+import { staysBehind, type Track } from '../../core/model/model.ts';
 import type { Declared, DeclareInput } from '../../core/plan/declare.ts';
 import type { Desired } from '../../core/plan/desired.ts';
 import { readResource, secretDigest } from '../../core/resource/resource.ts';
@@ -25,6 +25,7 @@ interface Point {
 /** After a restart, only the status can tell without a request that nothing has changed. */
 function isAsStored({ track, revision, inputs }: Point, stored: string): boolean {
   const { hookRun, followsHealth } = track.status;
+  if (track.recorded ? !hasApplied(track, revision) : staysBehind(track)) return false;
   // A hook or a wave may hold up the Secret's next values, and the old child must not get them.
   if ((hookRun ?? followsHealth) && conditionOf(track.status, 'ChildrenUpToDate')?.status !== 'True')
     return false;
@@ -44,7 +45,7 @@ async function isLive(client: Client, { identity, secret = '{}' }: Desired): Pro
 
 /** Calls `declareWith` with the revision of each Secret's values, and a second time if the cluster had to be asked. */
 export async function declareWithValues(
-  { client, caches }: Pick<Context, 'client' | 'caches'>,
+  { client, caches, declarations }: Pick<Context, 'client' | 'caches' | 'declarations'>,
   point: Point,
   declareWith: (valuesRevisionOf: DeclareInput['valuesRevisionOf']) => Declared,
 ): Promise<Declared> {
@@ -55,10 +56,13 @@ export async function declareWithValues(
     const known = desiredIn(point.previous, id);
     const last = known?.spec.valuesRevision;
     if (known?.secret === secret && last) return last;
+    const [child] = caches.inventory.childrenWithId(id);
+    if (child?.spec.valuesRevision && declarations.behind(child)?.secret === secret)
+      return child.spec.valuesRevision;
     // A chart can give other values for the same inputs, as when the cluster serves a new API.
     const [base, times = 0] = last?.split('#') ?? [];
     if (base === now) return `${now}#${Number(times) + 1}`;
-    const stored = known ? undefined : caches.inventory.childrenWithId(id)[0]?.spec.valuesRevision;
+    const stored = known ? undefined : child?.spec.valuesRevision;
     if (stored && (confirmed.has(id) || isAsStored(point, stored))) return stored;
     if (stored) inDoubt.add(id);
     return now;

@@ -61,6 +61,9 @@ export class Announcer {
     this.emit({ type: 'StatusWritten', track, before });
     if (isFetched(track) && !isFetched(before))
       this.emit({ type: 'Fetched', track, revision: this.#revision });
+    const accepted = track.status.acceptedSync;
+    if (accepted?.note && accepted.id !== before.status.acceptedSync?.id)
+      this.emit({ type: 'SyncAccepted', track, accepted });
     if (!isReady(track)) return;
     const seconds = this.#changeBegan === undefined ? undefined : secondsSince(this.#changeBegan);
     this.#changeBegan = undefined;

@@ -1,23 +1,24 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { parseDuration } from '../../../internal/duration.ts';
 import { hasSucceeded } from '../../core/hooks/steps.ts';
 import type { Track } from '../../core/model/model.ts';
 import type { SyncPlan } from '../../core/plan/plan.ts';
+import { sourcePartOf } from '../../core/revisions/fingerprint.ts';
+import type { Change } from '../../core/revisions/history.ts';
 import { hasApplied } from '../../core/status/conditions.ts';
-import { renderedFrom } from '../../core/status/provenance.ts';
 
-/** The time runs from a new revision or spec, or from when a healthy track stopped being so. */
+/** The time runs from a new change or spec, or from when a healthy track stopped being so. */
 export class HealthTimer {
   #wait: { subject: string; since: number } | undefined;
 
   /** Starts the wait anew where that is due. Returns how long is left, or undefined when the track does not wait. */
-  advance(track: Track, revision: string, inputs: TrackStatus['inputs']): number | undefined {
-    const { spec, status } = track;
+  advance(track: Track, { commit, fingerprint }: Change): number | undefined {
+    const { meta, spec, status } = track;
     if (!spec.wait) return undefined;
     const healthy = conditionOf(status, 'Healthy');
-    const subject = renderedFrom(track, revision, inputs);
-    if (!this.#wait && hasApplied(track, revision)) {
+    // A commit elsewhere gives no more time, or in a busy repository it would never run out.
+    const subject = `${meta.generation}/${sourcePartOf(fingerprint)}`;
+    if (!this.#wait && hasApplied(track, commit.sha)) {
       // After a restart, the status tells when the wait began.
       const times = [healthy?.lastTransitionTime, status.history?.[0]?.appliedAt].map(
         (time) => Date.parse(time ?? '') || 0,

@@ -21,6 +21,11 @@ function essence(status: TrackStatus): string {
     status.hookRun,
     status.deleteRun,
     status.followsHealth,
+    status.acceptedSync?.id,
+    status.pendingSync?.id,
+    status.pendingSync?.waitsFor,
+    status.rollback?.id,
+    status.pinnedTo,
   ];
   const values = [
     flags.join(),

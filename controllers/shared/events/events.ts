@@ -1,5 +1,6 @@
 // What the reconcilers tell of. Each sink (the log, Kubernetes events, metrics) decides what to make of an event.
 import type { Drift } from '../../../api/v1alpha1/child.ts';
+import type { AcceptedSync } from '../../../api/v1alpha1/revisions.ts';
 import type { Health } from '../../../internal/health/health.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import type { Child, Track, TrackRef } from '../../core/model/model.ts';
@@ -21,6 +22,8 @@ export type TrackEvent = { track: Track } & (
   | { type: 'OperationFailed'; operation: Operation; failure: Failure; isConflict: boolean }
   /** One for each change that wrote anything. */
   | { type: 'ChildrenChanged'; revision: string; tally: Tally }
+  /** A change has been approved, or forced past the windows. */
+  | { type: 'SyncAccepted'; accepted: AcceptedSync }
   | { type: 'NamespaceCreated'; name: string }
   | { type: 'TrackDeleted'; deletion: 'orphan' | 'cascade' }
   | { type: 'ChildrenKept'; amount: number }

@@ -1,7 +1,8 @@
 // Chooses the events that become Kubernetes Events: one summary for each change, and each failure once.
 import type { ChildReason, EventReason } from '../../../api/v1alpha1/conditions.ts';
 import type { EventRecorder } from '../../../internal/kube/events.ts';
-import { subjectOf, type Action } from '../../core/plan/operations.ts';
+import { wasForced } from '../../core/gates/admit.ts';
+import { type Action, subjectOf } from '../../core/plan/operations.ts';
 import type { TrackProblemKind } from '../../core/status/problems.ts';
 import type { Sink } from './events.ts';
 import { messageFor, tallyParts } from './messages.ts';
@@ -12,6 +13,9 @@ const PROBLEM_REASONS: Partial<Record<TrackProblemKind, EventReason>> = {
   'unknown kinds': 'CreateFailed',
   'objects ignored': 'ObjectsIgnored',
   conflict: 'ControllerMismatch',
+  'validation failed': 'ValidationFailed',
+  'rolled back': 'RolledBack',
+  'sync held': 'SyncHeld',
   'prune held': 'PruneHeld',
   'deletion refused': 'CleanupFailed',
   'hook failed': 'HookFailed',
@@ -51,9 +55,11 @@ export function kubernetesSink(recorder: EventRecorder<EventReason>): Sink {
         return normal('CheckoutSuccessful');
       case 'TrackProblem': {
         const reason = PROBLEM_REASONS[event.problem.kind];
-        if (reason && !event.problem.isStored) warning(reason);
+        if (reason && !event.problem.isStored) (reason === 'SyncHeld' ? normal : warning)(reason);
         return;
       }
+      case 'SyncAccepted':
+        return wasForced(event.accepted) ? warning('WindowOverridden') : undefined;
       case 'OperationFailed': {
         const { operation, failure } = event;
         if (failure.isNews)

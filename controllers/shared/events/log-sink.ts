@@ -1,5 +1,6 @@
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { Fields, Level, Log } from '../../../internal/runtime/log.ts';
+import { wasForced } from '../../core/gates/admit.ts';
 import { type Child, resourceName, type Track, trackName } from '../../core/model/model.ts';
 import { hookPhaseOf, subjectOf } from '../../core/plan/operations.ts';
 import { allDeletedBy } from '../../core/prune/prune.ts';
@@ -12,6 +13,9 @@ import { messageFor } from './messages.ts';
 const PROBLEM_LEVELS: Record<TrackProblemKind, Level> = {
   'invalid spec': 'error',
   waiting: 'info',
+  'sync held': 'info',
+  'validation failed': 'error',
+  'rolled back': 'warn',
   'fetch failed': 'warn',
   'fetch keeps failing': 'error',
   files: 'error',
@@ -76,6 +80,11 @@ function logTrackEvent(log: Log, event: TrackEvent): void {
         action: operation.action,
       });
     }
+    case 'SyncAccepted':
+      return log[wasForced(event.accepted) ? 'warn' : 'info'](message, {
+        track,
+        revision: event.accepted.revision,
+      });
     case 'NamespaceCreated':
       return log.info(message, { track, action: 'create' });
     case 'TrackDeleted':

@@ -76,6 +76,8 @@ export function messageFor(event: SyncEvent): string {
       return `Cannot ${event.operation.action} the child`;
     case 'ChildrenChanged':
       return `Revision ${shortSha(event.revision)}: ${tallyParts(event.tally).join(', ')}`;
+    case 'SyncAccepted':
+      return `Revision ${shortSha(event.accepted.revision)} was ${event.accepted.note ?? 'accepted'}`;
     case 'NamespaceCreated':
       return `Created the namespace ${event.name}`;
     case 'TrackDeleted':

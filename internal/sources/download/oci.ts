@@ -74,8 +74,10 @@ export function artifactDriver(registry: Registry, downloads: Downloads): Driver
     const range = reference.startsWith(SEMVER_PREFIX)
       ? reference.slice(SEMVER_PREFIX.length).trim()
       : undefined;
-    const tag = range === undefined ? reference : await tagOfVersion(registry, range, 'tag', signal);
-    const digest = await registry.digestOf(tag, signal);
+    // In `tag@digest`, the digest counts.
+    const [named = '', exact] = reference.split('@');
+    const tag = range === undefined ? named : await tagOfVersion(registry, range, 'tag', signal);
+    const digest = await registry.digestOf(exact ?? tag, signal);
     const sha = tag === digest ? digest : `${tag}@${digest}`;
     const download = async () => {
       const { layers, annotations } = await registry.manifest(digest, signal);

@@ -1,0 +1,146 @@
+// Decides whether a change may begin, by spec.validation, spec.approval and spec.windows, in that order.
+import { timestamp } from '../../../api/v1alpha1/conditions.ts';
+import { FORCED_BY, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import type { AcceptedSync, PendingSync } from '../../../api/v1alpha1/revisions.ts';
+import { count, digest, printable, shortSha, truncate } from '../../../internal/text.ts';
+import { deleteRequestOf } from '../model/hooks.ts';
+import type { Track } from '../model/model.ts';
+import type { Declared } from '../plan/declare.ts';
+import type { SyncPlan } from '../plan/plan.ts';
+import { isSameChange, sourcePartOf } from '../revisions/fingerprint.ts';
+import { type Change, describeCommit } from '../revisions/history.ts';
+import { failed, type OpenStep } from '../status/steps.ts';
+import { asArguments } from '../views/readiness.ts';
+import { childrenToDelete, summaryOf } from './summary.ts';
+
+export const hasGate = ({ spec }: Track) =>
+  spec.validation === 'All' || spec.approval === 'Manual' || Boolean(spec.windows?.length);
+
+/** What stays in force while a change waits. A gate that is new begins with what the track has applied. */
+export const inForceOf = ({ status }: Track) => status.acceptedSync ?? status.history?.[0];
+
+export interface Validation {
+  refusals: string[];
+  /** An approval or a window may come long after the dry runs. */
+  isFresh: boolean;
+}
+
+export interface GateInput {
+  track: Track;
+  change: Change;
+  declared: Declared;
+  plan: SyncPlan;
+  validation: Validation | undefined;
+  /** Undefined while a window is open. `at` is unset where none is in sight. */
+  closed: { at: number | undefined } | undefined;
+  /** The sync request that is being answered, if it is a new one. */
+  request: string | undefined;
+}
+
+export type Admission =
+  | { is: 'open'; acceptedSync: AcceptedSync | undefined }
+  /** `step` is unset where the files' errors say it all. */
+  | { is: 'held'; pendingSync: PendingSync; step: OpenStep | undefined }
+  | { is: 'to validate' };
+
+const recordOf = ({ commit, recipe, fingerprint }: Change) => ({
+  revision: commit.sha,
+  recipe: recipe.id,
+  fingerprint,
+});
+
+/** Set where no plan is needed to tell that the change goes ahead. */
+export function admitAtOnce(track: Track, change: Change): Extract<Admission, { is: 'open' }> | undefined {
+  if (!hasGate(track)) return { is: 'open', acceptedSync: undefined };
+  if (!isSameChange(inForceOf(track)?.fingerprint, change.fingerprint)) return undefined;
+  return { is: 'open', acceptedSync: { id: '', ...track.status.acceptedSync, ...recordOf(change) } };
+}
+
+/** It names the source and what is deleted. The last id goes in, so that no approval serves twice. */
+function idOfChange({ track, change, plan, declared }: GateInput): string {
+  const deleted = childrenToDelete(plan, declared)
+    .map(({ meta }) => meta.uid)
+    .sort();
+  return digest(
+    [track.meta.uid, track.status.acceptedSync?.id, sourcePartOf(change.fingerprint), ...deleted].join(),
+  );
+}
+
+export function admit(input: GateInput): Admission {
+  const { track, change, declared, plan, validation, closed } = input;
+  const { spec, meta, status } = track;
+  const id = idOfChange(input);
+  // Nobody can judge a change of which a part cannot be read.
+  const isUnreadable = declared.errors.length > 0 && !declared.rendering.pathMissing;
+  const summary = isUnreadable ? undefined : summaryOf(plan, declared);
+  const what = `${shortSha(change.commit.sha)} (${summary?.summary ?? 'no change'})`;
+  const held = (
+    waitsFor: PendingSync['waitsFor'],
+    step: OpenStep | undefined,
+    opensAt?: string,
+  ): Admission => ({
+    is: 'held',
+    step,
+    pendingSync: {
+      id,
+      ...describeCommit(change.commit),
+      recipe: change.recipe.id,
+      waitsFor,
+      opensAt,
+      summary: '',
+      changes: [],
+      ...summary,
+    },
+  });
+
+  if (isUnreadable) return held('Validation', undefined);
+  if (!summary && !deleteRequestOf(track)) return { is: 'open', acceptedSync: { id, ...recordOf(change) } };
+
+  const forcedBy = closed && FORCED_BY.exec(input.request ?? '')?.[1];
+  // The objects may need what a dependency is yet to bring, and the window must be open when they are applied.
+  const awaitsDependency = plan.gate !== undefined && !forcedBy;
+  const validates = spec.validation === 'All' && !awaitsDependency;
+  if (validates && !validation) return { is: 'to validate' };
+  const refusals = validates
+    ? [...declared.unknownKinds.map(({ message }) => message), ...(validation?.refusals ?? [])]
+    : [];
+  const refused = failed(
+    'ValidationFailed',
+    `Nothing of ${shortSha(change.commit.sha)} is applied, because the cluster refuses ${count(refusals.length, 'object')}`,
+    refusals,
+  );
+  if (refused) return held('Validation', refused);
+
+  const needsApproval = spec.approval === 'Manual';
+  if (needsApproval && meta.annotations?.[TrackAnnotation.approveSync] !== id)
+    return held('Approval', {
+      state: 'waiting',
+      reason: 'AwaitingApproval',
+      message: `${what} waits for approval: gittrack approve ${asArguments(track)}`,
+    });
+
+  if (closed && !forcedBy) {
+    const opensAt = closed.at === undefined ? undefined : timestamp(new Date(closed.at));
+    const when = opensAt ? `The next opens at ${opensAt}` : 'None is in sight: check spec.windows';
+    return held(
+      'Window',
+      {
+        state: 'waiting',
+        reason: 'OutsideWindow',
+        message: `${what} waits for a window. ${when}. To override that: gittrack sync ${asArguments(track)} --force`,
+      },
+      opensAt,
+    );
+  }
+
+  if (awaitsDependency) return { is: 'open', acceptedSync: status.acceptedSync };
+  if (validates && !validation?.isFresh) return { is: 'to validate' };
+  const notes = [
+    needsApproval && 'approved',
+    forcedBy && `${FORCED} by ${truncate(printable(forcedBy), 100)}`,
+  ].filter(Boolean);
+  return { is: 'open', acceptedSync: { id, ...recordOf(change), note: notes.join(', and ') || undefined } };
+}
+
+const FORCED = 'forced outside the windows';
+export const wasForced = ({ note }: AcceptedSync) => note?.includes(FORCED) ?? false;

@@ -1,0 +1,73 @@
+// Tells whether two revisions are the same change for a track, in a way that outlasts a restart.
+import { canonicalJson } from '../../../internal/json.ts';
+import { Catalog } from '../../../internal/kube/discovery.ts';
+import { indexOf } from '../../../internal/render/delta.ts';
+import { formatNotice } from '../../../internal/render/notices.ts';
+import type { Manifest } from '../../../internal/render/types.ts';
+import { digest } from '../../../internal/text.ts';
+import { SECRET } from '../model/identity.ts';
+import type { Track } from '../model/model.ts';
+import { defaultNamespaceOf } from '../model/render-options.ts';
+import { accountOf, type Scope } from '../model/scope.ts';
+import type { Declared } from '../plan/declare.ts';
+import type { SourceFields } from '../status/provenance.ts';
+
+/** A fingerprint is `source/objects`. */
+export const sourcePartOf = (fingerprint: string) => fingerprint.replace(/\/.*/, '');
+
+/**
+ * Either half is enough. A comment changes the source but not the objects. After a restart, the same source gives other
+ * objects where a chart generates values that are not written yet.
+ */
+export function isSameChange(a: string | undefined, b: string | undefined): boolean {
+  const theirs = b?.split('/') ?? [];
+  return a?.split('/').some((half, index) => half === theirs[index]) ?? false;
+}
+
+const digests = new WeakMap<Manifest, string>();
+
+function digestOf(manifest: Manifest): string[] {
+  // What its child says stands for a Secret.
+  if (manifest.apiVersion === 'v1' && manifest.kind === SECRET) return [];
+  const known = digests.get(manifest) ?? digest(manifest.json);
+  digests.set(manifest, known);
+  return [known];
+}
+
+export function fingerprintOf(
+  track: Track,
+  declared: Declared,
+  { inputs = [] }: SourceFields,
+  { scope, catalog }: { scope: Scope; catalog: Catalog },
+): string {
+  const { rendering } = declared;
+  const { ignoreFields, prune } = track.spec;
+  const settings = canonicalJson({
+    ignoreFields,
+    prune,
+    namespace: defaultNamespaceOf(track),
+    account: accountOf(scope, track),
+  });
+  const { apis } = indexOf(rendering);
+  const cluster = apis
+    ? [
+        catalog.kubeVersion,
+        ...catalog.apiVersions.filter((api) => apis === 'all' || apis.includes(api)).sort(),
+      ]
+    : [];
+  const faults = rendering.problems.map(formatNotice);
+  const source = digest(
+    canonicalJson([
+      rendering.sourceId ?? faults,
+      settings,
+      cluster,
+      inputs.filter(({ kind }) => kind === 'Secret'),
+    ]),
+  );
+
+  const secrets = [...declared.objects.values(), ...declared.hooks].flatMap(({ spec }) =>
+    spec.valuesRevision ? digest(spec.data + spec.valuesRevision) : [],
+  );
+  const objects = [...rendering.manifests.flatMap(digestOf), ...secrets].sort();
+  return `${source}/${digest([settings, ...faults, ...objects].join())}`;
+}

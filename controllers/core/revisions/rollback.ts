@@ -1,0 +1,78 @@
+// When a track returns to an earlier revision, and for how long.
+import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import type { RecordedRevision, RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
+import { parseDuration } from '../../../internal/duration.ts';
+import { digest, shortSha } from '../../../internal/text.ts';
+import type { Track } from '../model/model.ts';
+import { hookPhaseOf } from '../plan/operations.ts';
+import type { SyncPlan } from '../plan/plan.ts';
+import type { OpenStep } from '../status/steps.ts';
+import { asArguments } from '../views/readiness.ts';
+import { isSameChange } from './fingerprint.ts';
+import { type Change, lastHealthyIn } from './history.ts';
+
+/** A refusal often ends in a moment, as when a role comes just after the object that needs it. */
+const PATIENCE_MS = 5000;
+
+export const pinValue = ({ revision, recipe }: RecordedRevision) =>
+  [revision, recipe].filter(Boolean).join(' ');
+
+export function pinOf({ meta }: Track): RecordedRevision | undefined {
+  const [revision, recipe] = meta.annotations?.[TrackAnnotation.pin]?.trim().split(/\s+/) ?? [];
+  return revision ? { revision, recipe } : undefined;
+}
+
+/** A commit's SHA, or a digest with or without a version. A branch would make the pin move. */
+export const isExactRevision = (text: string) =>
+  /^([\da-f]{40}|([\w.+-]{1,128}@)?sha256:[\da-f]{64})$/.test(text);
+
+/** The rollback in the status, unless a person has ended it. */
+export function standingRollback({ meta, spec, status: { rollback } }: Track): RollbackStatus | undefined {
+  const isEnded = meta.annotations?.[TrackAnnotation.endRollback] === rollback?.id;
+  return spec.rollback === 'OnFailure' && !isEnded ? rollback : undefined;
+}
+
+/** The rollback that the status calls for. */
+export function rollbackFor(
+  { meta, spec, status }: Track,
+  { commit, fingerprint }: Change,
+): RollbackStatus | undefined {
+  const [top] = status.history ?? [];
+  const healthy = lastHealthyIn(status.history);
+  if (spec.rollback !== 'OnFailure' || top?.outcome !== 'Failed' || !healthy) return undefined;
+  // What worked and has broken since is no fault of a commit.
+  if (!isSameChange(top.fingerprint, fingerprint) || isSameChange(healthy.fingerprint, fingerprint))
+    return undefined;
+  const { latestChange } = status;
+  return {
+    id: digest([meta.uid, fingerprint, meta.annotations?.[TrackAnnotation.endRollback]].join()).slice(0, 16),
+    failed: {
+      revision: isSameChange(latestChange?.fingerprint, fingerprint)
+        ? (latestChange?.revision ?? commit.sha)
+        : commit.sha,
+      fingerprint,
+    },
+    reason: top.message ?? '',
+    to: { revision: healthy.revision, recipe: healthy.recipe },
+  };
+}
+
+/** How long a failure must last. A hand-over begins as a conflict, and SyncFail hooks get their turn. */
+export function rollbackPatienceMs({ spec }: Track, { children, order, phases }: SyncPlan): number {
+  const isMoving = children.obstacles.some(({ cause }) => cause === 'owned');
+  const hasHooksLeft =
+    order.steps.some(({ status }) => status.phase === 'SyncFail' && status.state === 'Running') ||
+    phases.some(({ operations }) => operations.some((operation) => hookPhaseOf(operation) === 'SyncFail'));
+  return Math.max(PATIENCE_MS, ((isMoving || hasHooksLeft) && parseDuration(spec.timeout)) || 0);
+}
+
+export function rolledBackStep(track: Track, { failed, to, reason }: RollbackStatus): OpenStep {
+  const from = failed.revision === to.revision ? 'its next spec or input' : shortSha(failed.revision);
+  const message = `Rolled back to ${shortSha(to.revision)}, because ${from} failed: ${reason}. Push a fix, or try it again with: gittrack resume ${asArguments(track)}`;
+  return { state: 'failed', reason: 'RolledBack', message };
+}
+
+export function pinnedStep(track: Track, { revision }: RecordedRevision): OpenStep {
+  const message = `Pinned to ${shortSha(revision)}. To follow the newest again, run: gittrack resume ${asArguments(track)}`;
+  return { state: 'paused', reason: 'Pinned', message };
+}

@@ -1,0 +1,111 @@
+// Plans one revision, executes one phase of that plan, and reports.
+import { PUSH_SUFFIX } from '../../api/v1alpha1/keys.ts';
+import type { Track } from '../core/model/model.ts';
+import type { Operation } from '../core/plan/operations.ts';
+import { nextPhase, planSync, type SyncPlan } from '../core/plan/plan.ts';
+import type { StatusReport } from '../core/status/conditions.ts';
+import { reportOn } from '../core/status/report.ts';
+import { executePhase } from './execute/execute.ts';
+import type { PassResult, Prepared } from './source/reader.ts';
+import { type TrackContext, TrackState } from './state.ts';
+
+/** Adds what the plan does not know. Undefined leaves the status as it is. */
+type Amend = (report: StatusReport | undefined) => StatusReport | undefined;
+
+const trackFor = ({ track }: TrackState, { asRecorded }: Prepared): Track =>
+  asRecorded ? { ...track, ...asRecorded } : track;
+
+/** Executes the first phase that may start. A watch event or a delay brings the pass for the next. */
+export async function advance(
+  context: TrackContext,
+  state: TrackState,
+  prepared: Prepared,
+  amend: Amend,
+): Promise<PassResult> {
+  const { failures, status, waits } = state;
+  const { commit, declared, reader } = prepared;
+  const isDue = (operation: Operation) => failures.isDue(operation);
+  const planNow = () => {
+    const plan = planOf(context, state, prepared);
+    failures.keepOnly(plan);
+    waits.note(plan);
+    return plan;
+  };
+  state.announcer.workingOn(commit.sha);
+  let plan = planNow();
+  const healthMs = plan.gate ? undefined : state.healthTimer.advance(trackFor(state, prepared), prepared);
+  const report = (plan: SyncPlan) => amend(reportNow(state, prepared, plan, healthMs === 0));
+  const hooks = plan.order.steps.map(({ desired }) => desired);
+  if (!plan.gate) context.declarations.publish(state.track, declared.objects, hooks);
+
+  const phase = nextPhase(plan, isDue);
+  if (phase) {
+    // Intent comes first: Ready must be off before anything changes, and a hold or an approval must outlive a crash.
+    // A claim changes nothing, and goes before the status, by which other tracks tell that it has been made.
+    if (phase.name !== 'claim') await status.write(report(plan));
+    await executePhase(context, state, phase, commit, () => status.write(report(planNow())));
+    plan = planNow();
+  }
+
+  const hasMore = nextPhase(plan, isDue) !== undefined;
+  if (!hasMore && !plan.phases.some(({ barrier }) => barrier?.brief)) state.announcer.summarize();
+  const open = plan.phases.flatMap(({ barrier, operations }) => (barrier ? [] : operations));
+  const isHeldUp = plan.order.wait?.barrier.brief === false;
+  const awaitsTracks = plan.prune.toHandOver.length + plan.prune.toDelete.length > 0;
+  const delays = [
+    hasMore || (plan.prune.undecided.length > 0 && !reader.neighbours.isWaiting) ? 0 : undefined,
+    ...failures.retryDelays(open),
+    waits.patienceLeftMs(),
+    healthMs || undefined,
+    state.orderTimer.advance(state.track, plan) || undefined,
+    reader.renderings.retryMs(),
+    reader.neighbours.retryMs(awaitsTracks && plan.brake.state !== 'held'),
+  ];
+  return {
+    report: report(plan),
+    delays,
+    isCatchingUp: !plan.gate && !isHeldUp && !failures.hasTriedAll(plan),
+  };
+}
+
+/** The plan for the cluster as the caches show it at this instant. */
+export function planOf(
+  { caches, scope, discovery }: TrackContext,
+  state: TrackState,
+  prepared: Prepared,
+): SyncPlan {
+  const track = trackFor(state, prepared);
+  return planSync({
+    ...prepared,
+    track,
+    revision: prepared.commit.sha,
+    fetchFailed: prepared.fetch.state !== 'done',
+    inventory: caches.inventory,
+    scope,
+    catalog: discovery.catalog,
+    refusals: state.failures.refusals(),
+    hasWaitedLong: state.waits.hasWaitedLong,
+    isRetry: isNewRequest(track, prepared.token),
+  });
+}
+
+/** Whether a person has asked for a sync since the status was last written. */
+export function isNewRequest({ status }: Track, token: string | undefined): boolean {
+  return token !== undefined && token !== status.lastHandledReconcileAt && !token.endsWith(PUSH_SUFFIX);
+}
+
+function reportNow(state: TrackState, prepared: Prepared, plan: SyncPlan, overdue: boolean) {
+  const { failures, orderTimer } = state;
+  const track = trackFor(state, prepared);
+  const hasTriedAll = failures.hasTriedAll(plan);
+  const orderOverdue = orderTimer.advance(track, plan) === 0;
+  return reportOn({
+    ...prepared,
+    track,
+    plan,
+    refusals: failures.refusals(),
+    hasTriedAll,
+    overdue,
+    orderOverdue,
+  });
+}

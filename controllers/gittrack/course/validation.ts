@@ -1,0 +1,71 @@
+// Dry-runs what a change would write, for spec.validation.
+import type { Validation } from '../../core/gates/admit.ts';
+import { changesResource, hooksToRun } from '../../core/gates/summary.ts';
+import type { Child, Track } from '../../core/model/model.ts';
+import type { Write } from '../../core/plan/children.ts';
+import { aboutObject } from '../../core/plan/declare.ts';
+import type { Desired } from '../../core/plan/desired.ts';
+import type { SyncPlan } from '../../core/plan/plan.ts';
+import type { Change } from '../../core/revisions/history.ts';
+import type { TrackContext } from '../state.ts';
+
+/** Returns why the cluster would refuse the object. */
+export type DryRun = (
+  desired: Desired,
+  child: Child | undefined,
+  of: { track: Track; coming: Set<string> },
+) => Promise<string | undefined>;
+
+const FRESH_MS = 10_000;
+const RETRY_MS = 30_000;
+
+export class Validator {
+  #last: { fingerprint: string; at: number; refused: Map<string, string> } | undefined;
+
+  /** Undefined where the change has not been tried, or its refusal is due another try. */
+  resultFor({ fingerprint }: Change): Validation | undefined {
+    const last = this.#last;
+    if (last?.fingerprint !== fingerprint || this.retryMs() === 0) return undefined;
+    return { refusals: [...last.refused.values()].sort(), isFresh: performance.now() - last.at < FRESH_MS };
+  }
+
+  retryMs(): number | undefined {
+    return this.#last?.refused.size ? Math.max(this.#last.at + RETRY_MS - performance.now(), 0) : undefined;
+  }
+
+  retryNow(): void {
+    if (this.#last) this.#last.at = -Infinity;
+  }
+
+  async validate(
+    { dryRun, writeSlots }: TrackContext,
+    track: Track,
+    { fingerprint }: Change,
+    plan: SyncPlan,
+  ): Promise<void> {
+    const writes = [
+      ...plan.children.writes.filter(changesResource),
+      ...hooksToRun(plan).flatMap(({ write }) => write ?? []),
+    ];
+    const coming = new Set(
+      writes.flatMap(({ desired: { identity } }) => [
+        identity.name,
+        ...(track.spec.createNamespace ? [identity.namespace ?? ''] : []),
+      ]),
+    );
+    const refused = new Map<string, string>();
+    const check = (some: Write[]) =>
+      writeSlots.each(some, async (write) => {
+        const refusal = await dryRun(write.desired, 'child' in write ? write.child : undefined, {
+          track,
+          coming,
+        });
+        if (refusal) refused.set(write.desired.id, aboutObject(write.desired, refusal).message);
+      });
+    // While the same objects are refused, the others need no request.
+    const before = this.#last?.fingerprint === fingerprint ? this.#last.refused : undefined;
+    await check(writes.filter(({ desired }) => before?.has(desired.id)));
+    if (refused.size === 0) await check(writes.filter(({ desired }) => !before?.has(desired.id)));
+    this.#last = { fingerprint, at: performance.now(), refused };
+  }
+}

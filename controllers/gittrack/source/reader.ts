@@ -1,0 +1,121 @@
+// Fetches and renders one revision of a track: its newest, or one that its status records.
+import { messageOf } from '../../../internal/text.ts';
+import type { Track } from '../../core/model/model.ts';
+import type { Neighbourhood } from '../../core/prune/neighbours.ts';
+import type { Change } from '../../core/revisions/history.ts';
+import type { StatusReport } from '../../core/status/conditions.ts';
+import type { StatusInput } from '../../core/status/input.ts';
+import type { Step } from '../../core/status/steps.ts';
+import type { TrackContext } from '../state.ts';
+import { Fetches } from './fetches.ts';
+import { Inputs } from './inputs.ts';
+import { NeighbourReader } from './neighbours.ts';
+import { Renderings, type SourceContext } from './renderings.ts';
+
+/** A fetch that answers sooner than this is not worth a status of its own. */
+const SLOW_FETCH_MS = 1000;
+const UNREADABLE_RETRY_MS = 2000;
+
+/** With no report, the status stays as it is. */
+export interface PassResult {
+  report?: StatusReport | undefined;
+  delays?: (number | undefined)[];
+  /** A fetch or a write of the newest commit is still to come. */
+  isCatchingUp?: boolean;
+}
+
+/** A commit that has been fetched and rendered, with all that its plan needs besides the caches. */
+export interface Prepared extends Change, Pick<StatusInput, 'source' | 'declared' | 'fetch' | 'token'> {
+  neighbourhood: Neighbourhood;
+  reader: RevisionReader;
+  /** For an earlier revision, what is different about the track. */
+  asRecorded?: Pick<Track, 'spec' | 'recorded'> | undefined;
+}
+
+export type Reading =
+  { prepared: Prepared } | { prepared?: undefined; instead: PassResult; isUnverified?: boolean | undefined };
+
+export class RevisionReader {
+  readonly fetches: Fetches;
+  readonly renderings: Renderings;
+  readonly neighbours: NeighbourReader;
+
+  constructor(
+    context: SourceContext & Pick<TrackContext, 'polls' | 'referencedObjects' | 'renderingOf'>,
+    trackKey: string,
+    intervalMs: () => number,
+    onSyncRequest?: () => void,
+  ) {
+    const inputs = () => new Inputs(context, trackKey, intervalMs);
+    this.fetches = new Fetches(context.polls, trackKey, intervalMs, () => {
+      onSyncRequest?.();
+      this.renderings.inputs.refresh();
+    });
+    this.renderings = new Renderings(context, inputs());
+    this.neighbours = new NeighbourReader(context, inputs(), context.renderingOf);
+  }
+
+  async read(track: Track, onCommit?: (sha: string) => void): Promise<Reading> {
+    const { fetches, renderings, neighbours } = this;
+    const fetched = fetches.follow(track);
+    if (fetched.state === 'pending') return whileFetching(track, fetched.forMs);
+    const { token, askedAt, isUnverified } = fetched;
+    const snapshot = fetched.snapshot ?? renderings.lastSnapshotOf(track);
+    if (snapshot) onCommit?.(snapshot.commit.sha);
+
+    const rendered = snapshot && (await renderings.render(track, snapshot, askedAt).catch(messageOf));
+    if (typeof rendered === 'string') return this.#unreadableClone(rendered);
+    const { revision, unavailable } = rendered ?? {};
+    let fetch = fetched.step;
+    if (unavailable && fetch.state === 'done') {
+      if (unavailable.state === 'pending') return whileFetching(track, performance.now() - askedAt);
+      fetch = { state: unavailable.state, reason: 'ErrorFetchingFiles', message: unavailable.message };
+    }
+    if (!revision) {
+      const report = { steps: { fetch }, fields: { lastHandledReconcileAt: token } };
+      return { instead: { report, delays: [renderings.retryMs()] }, isUnverified };
+    }
+
+    const neighbourhood = await neighbours.read(track, revision, askedAt);
+    // A child handed over meanwhile may be declared by a newer commit than this, and would look dropped.
+    if (fetches.mayBeBehind) return { instead: { delays: [0], isCatchingUp: true } };
+    const { source, declared, recipe, fingerprint } = revision;
+    const asRecorded = track.recorded && { spec: track.spec, recorded: track.recorded };
+    return {
+      prepared: {
+        commit: revision.snapshot.commit,
+        source,
+        declared,
+        recipe,
+        fingerprint,
+        fetch,
+        token,
+        neighbourhood,
+        asRecorded,
+        reader: this,
+      },
+    };
+  }
+
+  stop(): void {
+    this.fetches.stop();
+    this.renderings.stop();
+    this.neighbours.stop();
+  }
+
+  /** The next fetch heals the clone. */
+  #unreadableClone(message: string): Reading {
+    this.fetches.askAgain();
+    this.renderings.inputs.refresh();
+    const fetch: Step = { state: 'waiting', reason: 'ErrorFetchingFiles', message };
+    return { instead: { report: { steps: { fetch } }, delays: [UNREADABLE_RETRY_MS] } };
+  }
+}
+
+/** A status about the current spec stands until the fetch answers, so that a restart writes nothing. */
+function whileFetching({ meta, status }: Track, forMs: number): Reading {
+  if (status.observedGeneration === meta.generation) return { instead: { isCatchingUp: true } };
+  if (forMs < SLOW_FETCH_MS) return { instead: { delays: [SLOW_FETCH_MS - forMs], isCatchingUp: true } };
+  const fetch: Step = { state: 'waiting', reason: 'Progressing', message: 'Fetching the repository' };
+  return { instead: { report: { steps: { fetch } }, isCatchingUp: true } };
+}

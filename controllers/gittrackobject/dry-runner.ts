@@ -1,0 +1,36 @@
+import type { Child, Track } from '../core/model/model.ts';
+import { accountOf } from '../core/model/scope.ts';
+import type { Desired } from '../core/plan/desired.ts';
+import { protectionAround } from '../core/prune/protection.ts';
+import { Problem } from '../core/resource/problem.ts';
+import type { Context } from '../shared/context.ts';
+import { Accounts, impersonating } from './apply/accounts.ts';
+import { preview, Refusal } from './preview.ts';
+
+/** For spec.validation. The function returns why the cluster would refuse the object. */
+export function dryRunner({ client, discovery, caches, scope }: Context) {
+  const accounts = new Accounts(client);
+  return async (
+    desired: Desired,
+    child: Child | undefined,
+    { track, coming }: { track: Track; coming: Set<string> },
+  ) => {
+    const account = accountOf(scope, track);
+    const previewer = {
+      client,
+      writer: impersonating(client, account),
+      catalog: discovery.catalog,
+      shard: scope.shard,
+      coming,
+    };
+    const protection = child && protectionAround(child, { inventory: caches.inventory, scope });
+    try {
+      if (account) await accounts.require(account);
+      await preview(previewer, desired, { child, settled: false, protection });
+      return undefined;
+    } catch (error) {
+      if (error instanceof Refusal || error instanceof Problem) return error.message;
+      throw error;
+    }
+  };
+}
