@@ -11,6 +11,7 @@ import { Web } from './download/web.ts';
 import type { Driver } from './driver.ts';
 import { parseDownloadUrl } from './endpoint.ts';
 import { branchesDriver } from './git/branches.ts';
+import { checkoutDriver } from './git/checkout.ts';
 import { Clone } from './git/clone.ts';
 import { type Access, Server } from './git/transport/server.ts';
 import { remoteKey } from './remote-key.ts';
@@ -25,6 +26,7 @@ interface Entry {
 function driverFor(remote: Remote, access: Access, directory: string): Driver {
   if (remote.type === undefined) return new Clone(new Server(remote, access), directory);
   if (remote.type === 'directory') return directoryDriver(remote.url);
+  if (remote.type === 'checkout') return checkoutDriver(remote.url, directory);
   const downloads = new Downloads(join(directory, randomUUID()));
   if (remote.type === 'branches') return branchesDriver(new Server(remote, access), downloads);
   const web = new Web(remote, access.allows);

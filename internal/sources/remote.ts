@@ -7,7 +7,7 @@ export type Credentials =
 /** A repository and the way in. Two remotes share a clone only when all of this is equal. */
 export interface Remote {
   /** What the URL names. Unset, it is a Git repository. */
-  type?: 'chart' | 'artifact' | 'file' | 'branches' | 'directory' | undefined;
+  type?: 'chart' | 'artifact' | 'file' | 'branches' | 'directory' | 'checkout' | undefined;
   url: string;
   credentials?: Credentials;
   /** PEM certificates to trust for HTTPS. */

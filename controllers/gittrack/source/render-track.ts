@@ -1,7 +1,8 @@
 // Renders a track with all that its spec and files name. The controller and the command line both come here.
+import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import { mountOf } from '../../../internal/render/tree/mounts.ts';
-import type { RemoteInput, Rendering, RenderOptions } from '../../../internal/render/types.ts';
+import type { AskCluster, RemoteInput, Rendering, RenderOptions } from '../../../internal/render/types.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import type { Track } from '../../core/model/model.ts';
 import { originOfInput } from '../../core/model/origin.ts';
@@ -18,6 +19,8 @@ export interface RenderEnvironment {
   supplier: Supplier;
   /** Unset where the command line renders with no cluster. */
   cluster?: ClusterAccess | undefined;
+  /** What charts see in place of a cluster. Their generated values are then the caller's to keep. */
+  standIn?: { catalog: Catalog; askCluster: AskCluster } | undefined;
 }
 
 export interface RenderedTrack extends Provenance {
@@ -50,14 +53,14 @@ function worstOf(errors: unknown[]): unknown {
 
 /** Only a render shows which remote inputs the files name, and those can name more. So this repeats until all are there. */
 async function renderWithRemotes(
-  { sources, supplier, cluster }: RenderEnvironment,
+  { sources, supplier, cluster, standIn }: RenderEnvironment,
   track: Track,
   snapshot: Snapshot,
   options: RenderOptions,
   previous: Rendering | undefined,
   mayLookUp = true,
 ): Promise<Omit<RenderedTrack, 'objects'>> {
-  const askCluster = cluster && helmAnswers(cluster, track, mayLookUp);
+  const askCluster = cluster ? helmAnswers(cluster, track, mayLookUp) : standIn?.askCluster;
   const given = new Map<string, Snapshot>();
   const errors = new Map<string, unknown>();
   const ask = (inputs: RemoteInput[]) =>
@@ -86,9 +89,9 @@ async function renderWithRemotes(
   }
 }
 
-async function optionsFor({ supplier, cluster }: RenderEnvironment, track: Track) {
+async function optionsFor({ supplier, cluster, standIn }: RenderEnvironment, track: Track) {
   const { referenced, objects } = await readReferences(track, supplier);
-  const options = renderOptionsOf(track, cluster?.catalog, referenced);
+  const options = renderOptionsOf(track, (cluster ?? standIn)?.catalog, referenced);
   const optionsAs = (isUpgrade = false): RenderOptions => ({
     ...options,
     helm: { ...options.helm, isUpgrade },

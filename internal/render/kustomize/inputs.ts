@@ -9,6 +9,7 @@ import { ENCRYPTED } from '../manifests/objects.ts';
 import { parseDocuments, parseObject, toYaml } from '../manifests/yaml.ts';
 import { Fault, findings, inFile, mergeFindings } from '../notices.ts';
 import { decrypted } from '../sops/decrypt.ts';
+import { lacksKeys, withoutUnnamedPatches } from '../sops/stand-ins.ts';
 import { Checkout, readItem } from '../tools/checkout.ts';
 import { withRemotePlace } from '../tree/places.ts';
 import { inside, type Item, join } from '../tree/repository.ts';
@@ -83,6 +84,10 @@ export class KustomizeInputs {
         await this.#addItem(item, reference.role, folder, trail);
         checked = withTarget(checked, reference, `./${posix.relative(`/${folder.path}`, `/${item.path}`)}`);
       }
+      if (lacksKeys(this.context.options.decryption?.data))
+        checked = withoutUnnamedPatches(checked, (path) =>
+          this.checkout.files.get(inside(folder.path, path) ?? ''),
+        );
       const {
         manifests,
         ignored,

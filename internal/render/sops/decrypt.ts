@@ -16,6 +16,7 @@ import { runTool } from '../tools/tool.ts';
 import type { ObjectData } from '../types.ts';
 import { credentialsIn } from './credentials.ts';
 import { CIPHER_MARK, type MasterKey, readSopsFile, type SopsFile } from './file.ts';
+import { lacksKeys, withStandIns } from './stand-ins.ts';
 
 interface Decrypted {
   bytes: Buffer;
@@ -149,6 +150,7 @@ export async function decrypted(
   const result = await inFile(path, async () => {
     const file = readSopsFile(path, text);
     if (!file) return undefined;
+    if (lacksKeys(secret.data)) return withStandIns(file, text);
     const key = digest(canonicalJson([secret.data, file.format, text]));
     const known = cache.get(key);
     if (known) return remember(key, known);
