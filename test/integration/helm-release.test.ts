@@ -123,6 +123,32 @@ describe('generated values', () => {
       atob(before.kept.password),
     );
   });
+
+  test('that a look-up finds hide the fields that they went into, and no word that the chart itself has', async () => {
+    const app = await newApp(cluster);
+    await app.create(secret('theirs', { token: 'found-by-look-up' }));
+    const own = secretOf('kept', ['user: {{ b64enc "admin" }}', 'password: {{ include "password" . }}']);
+    const files = chartFiles('shop', {
+      'templates/_helpers.tpl': GENERATING['templates/_helpers.tpl'],
+      own: own.replace('name: kept', 'name: kept, labels: {part: admin-secret}'),
+      copy: mapOf('copy', [
+        'key: admin-user',
+        'token: {{ dig "data" "token" "" (lookup "v1" "Secret" .Release.Namespace "theirs") | b64dec | quote }}',
+      ]),
+    });
+    await app.start(files);
+    await app.ready();
+    await cluster.waitUnfenced(app.track);
+
+    const requests = app.audit();
+    await controller.restart();
+    await cluster.sync(app.track);
+    expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
+
+    await app.sync({ 'templates/copy.yaml': `${files['templates/copy.yaml']}  more: text\n` });
+    const { metadata } = await app.get('GitTrackObject', 'configmap-copy');
+    expect(metadata.annotations['faros.pusher.com/hidden-fields']).toBe('["/data/token"]');
+  });
 });
 
 describe.concurrent('a chart', () => {

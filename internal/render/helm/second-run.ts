@@ -1,7 +1,8 @@
 // Finds out what a chart generates or looks up, by running it again: that is whatever comes out differently.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { groupBy } from '../../group-by.ts';
-import { canonicalJson, objectAt, parseJson } from '../../json.ts';
+import { parsePointer } from '../../json-path.ts';
+import { at, canonicalJson, jsonEqual, objectAt, parseJson } from '../../json.ts';
 import { Budget } from '../budget.ts';
 import type { RenderContext } from '../context.ts';
 import { stemOf } from '../manifests/objects.ts';
@@ -22,6 +23,18 @@ function withGenerateName(hook: Manifest, other: Manifest): Manifest {
   return { ...hook, name: stemOf(generateName), generateName, json: canonicalJson({ ...object, metadata }) };
 }
 
+/** A field that is the same without the look-ups has nothing from them, though a Secret may hold a word of it, like "admin". */
+function hiddenIn({ json, hidden }: Manifest, other: Manifest): Manifest['hidden'] {
+  if (!hidden) return undefined;
+  const [first, second] = [parseJson(json), parseJson(other.json)];
+  const differs = (pointer: string) => {
+    const path = parsePointer(pointer) ?? [];
+    return !jsonEqual(at(first, ...path), at(second, ...path));
+  };
+  const pointers = new Set([...hidden.filter(differs), ...(other.hidden ?? [])]);
+  return pointers.size > 0 ? [...pointers] : undefined;
+}
+
 /** Pairs the objects by name, and those with random names by their place. `unpaired` is what is left of `second`. */
 function compare(first: Manifest[], second: Manifest[]) {
   const names = new Set(first.map(identityOf));
@@ -33,11 +46,13 @@ function compare(first: Manifest[], second: Manifest[]) {
     const other =
       namesakes.get(identityOf(manifest))?.shift() ??
       [...unpaired].find(({ file, kind }) => file === manifest.file && kind === manifest.kind);
-    if (!other || other.json === manifest.json) return manifest;
+    if (!other) return manifest;
+    const paired = { ...manifest, hidden: hiddenIn(manifest, other) };
+    if (other.json === manifest.json) return paired;
     const hasRandomName = unpaired.delete(other);
     return hasRandomName && manifest.isHook && ['Job', 'Pod'].includes(manifest.kind)
-      ? withGenerateName(manifest, other)
-      : { ...manifest, secondRun: other.json };
+      ? withGenerateName(paired, other)
+      : { ...paired, secondRun: other.json };
   });
   return { manifests, unpaired: [...unpaired] };
 }
@@ -59,7 +74,7 @@ export async function withSecondRun(
   if (charts.readsClock) await sleep(1001 - (Date.now() % 1000));
 
   const again = (withLookups: boolean) =>
-    run({ ...context, budget: new Budget(), charts: new ChartRuns({ withLookups }) });
+    run({ ...context, budget: new Budget(), secrets: new Set(), charts: new ChartRuns({ withLookups }) });
   let second = await again(false).catch((error: unknown) => {
     if (error instanceof TransientFault || charts.lookups === 0) throw error;
     return findings(noticeOf(error, { file: '' }));
