@@ -5,6 +5,8 @@ import type { ChartFacts, Manifest, RenderIndex } from '../types.ts';
 const RANDOM =
   /(?<![.$\w])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|shuffle|htpasswd|bcrypt|encryptAES|(keys|values)(?![^]*sortAlpha))\b/;
 const CLOCK = /(?<![.$\w])(now|ago)\b/;
+/** Words in quotes call nothing, as in `dict "values" …`, or `"from": "now-1h"` in a dashboard. */
+const LITERAL = /\\.|"(?:\\.|[^"\\])*"|`[^`]*`/gs;
 
 /** What the runs of helm in one render depend on, as far as their files and requests show. */
 export class ChartRuns {
@@ -29,7 +31,7 @@ export class ChartRuns {
   scan(text: string): void {
     this.apis ??= [];
     for (const piece of text.split('{{').slice(1)) {
-      const action = piece.slice(0, Math.max(piece.indexOf('}}'), 0));
+      const action = piece.slice(0, Math.max(piece.indexOf('}}'), 0)).replace(LITERAL, ' ');
       if (/^-?\s*\/\*/.test(action)) continue;
       this.isRandom ||= RANDOM.test(action);
       this.readsClock ||= CLOCK.test(action);
