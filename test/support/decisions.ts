@@ -19,13 +19,14 @@ const KINDS = [
   ['v1', 'Namespace'],
   ['apps/v1', 'Deployment'],
   ['batch/v1', 'Job'],
+  ['apiextensions.k8s.io/v1', 'CustomResourceDefinition'],
   ['faros.pusher.com/v1alpha1', 'GitTrack'],
   ['rbac.authorization.k8s.io/v1', 'RoleBinding'],
 ].map(([apiVersion, kind]) => ({
   apiVersion,
   kind,
   plural: `${kind.toLowerCase()}s`,
-  namespaced: kind !== 'Namespace',
+  namespaced: !['Namespace', 'CustomResourceDefinition'].includes(kind),
   shortNames: [],
 }));
 

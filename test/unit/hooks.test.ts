@@ -3,7 +3,7 @@ import { timingOf } from '../../controllers/core/model/hooks.ts';
 import { annotated } from '../support/app.ts';
 import { childrenOf, decide, declared, openOperations, rendering, trackNamed } from '../support/decisions.ts';
 import { helmHookOf, hookOf } from '../support/hooks.ts';
-import { deployment, job, service } from '../support/index.ts';
+import { crd, deployment, job, service } from '../support/index.ts';
 
 const timing = (annotations) => timingOf(rendering([annotated(job('a'), annotations)]).manifests[0]);
 const ARGO = 'argocd.argoproj.io';
@@ -94,4 +94,18 @@ test('an install that never reached its post-install hook runs it with the next 
       await decide({ track, files: rendering(objects), children: childrenOf(track, [service('web')]) }),
     ),
   ).toEqual(['create after']);
+});
+
+test("a hook waits for the chart's CRDs however long the server takes, and the status then says so", async () => {
+  const track = trackNamed('a', { metadata: { namespace: undefined }, spec: { defaultNamespace: 'shop' } });
+  const definition = crd('Part');
+  const files = rendering([definition, helmHookOf(job('migrate'), 'pre-install'), service('web')]);
+  files.manifests[0].isChartCrd = true;
+  const planWith = (changes) =>
+    decide({ track, files, children: childrenOf(track, [definition], changes), hasWaitedLong: true });
+
+  const plan = await planWith({ status: { observedGeneration: -1 } });
+  expect(openOperations(plan)).toEqual([]);
+  expect(plan.order.wait.barrier).toMatchObject({ reason: expect.stringMatching(/parts/), brief: false });
+  expect(openOperations(await planWith({}))).toEqual(['create migrate']);
 });

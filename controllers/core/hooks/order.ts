@@ -188,14 +188,16 @@ export function orderSync(input: OrderInput): Order {
 }
 
 function waitForFirst({ children: { writes, settled }, hasWaitedLong }: OrderInput): Wait | undefined {
+  // A chart's CRDs can take a busy server many seconds each, and a hook that runs before them is not tried again.
   const silent = settled.filter(
-    ({ child, desired }) => desired.rank === 0 && !answerOf(child) && !hasWaitedLong,
+    ({ child, desired }) =>
+      desired.rank === 0 && !answerOf(child) && (!hasWaitedLong || desired.manifest.isChartCrd),
   );
   const closed = barrier(
     'answered',
     [...writes.filter(comesFirst), ...silent].map(({ desired }) => describe(desired.identity)),
     'being applied',
-    true,
+    !hasWaitedLong || silent.length === 0,
   );
   return closed && { barrier: closed };
 }
