@@ -147,7 +147,9 @@ export function showChanges(changes: Change[], revision: string | undefined, err
     const { length } = changes.filter((change) => change.action === action);
     return length > 0 ? `${length} to ${action}` : [];
   });
-  const source = revision ? `commit ${shortSha(revision)}` : 'the working tree';
+  // The revision of a chart or an artifact has a digest.
+  const noun = revision?.includes('sha256:') ? 'version' : 'commit';
+  const source = revision ? `${noun} ${shortSha(revision)}` : 'the working tree';
   if (tally.length > 0) print(paragraph(`With ${source}: ${tally.join(', ')}.`));
   else if (errors === 0) print([`No difference from ${source}.`]);
 }

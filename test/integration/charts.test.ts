@@ -68,6 +68,8 @@ describe.concurrent('a chart from a repository', () => {
       '/index.yaml',
       '/podinfo-6.1.0.tgz',
     ]);
+    const diff = await cluster.runGittrack(['diff', 'app', '-n', namespace]);
+    expect(diff.stdout).toBe('No difference from version 6.1.0.\n');
 
     site.intercept = (_, response) => response.writeHead(503).end();
     await site.publish(podinfo('6.2.0'));
