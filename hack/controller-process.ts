@@ -12,11 +12,15 @@ export interface ControllerProcess {
   healthUrl: string;
 }
 
-/** Starts the built controller against the control plane, and waits until it is ready. */
+/**
+ * Starts the built controller against the control plane, and waits until it is ready.
+ * @param tools The folder in which it looks first for helm, kustomize and sops.
+ */
 export async function startController(
   plane: ControlPlane,
   flags: string[],
   onLine: (line: string) => void,
+  tools = plane.tools,
 ): Promise<ControllerProcess> {
   const program = fileURLToPath(new URL('../dist/gittrack.js', import.meta.url));
   const health = `127.0.0.1:${(await reservePort()).number}`;
@@ -25,7 +29,7 @@ export async function startController(
   const child = spawn(process.execPath, [program, 'controller', ...ports, ...flags], {
     detached: true,
     env: {
-      PATH: [plane.tools, process.env.PATH].join(delimiter),
+      PATH: [tools, process.env.PATH].join(delimiter),
       TMPDIR: plane.dir,
       KUBECONFIG: plane.controllerKubeconfig,
     },

@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { fairness } from './fairness.ts';
 import { Figures } from './figures.ts';
 import { history } from './history.ts';
+import { platform } from './platform/measure.ts';
 import { manyRepositories, monorepo } from './repositories.ts';
 import { busyCluster, rest } from './rest.ts';
 import { Rig } from './rig.ts';
@@ -24,6 +25,10 @@ const SCENARIOS = new Map<string, Scenario>([
     { title: '10,000 objects, and small tracks during their first sync', runs: 1, measure: fairness },
   ],
   ['monorepo', { title: '500 tracks on one repository', runs: 1, measure: monorepo }],
+  [
+    'platform',
+    { title: '100 tracks of charts and overlays, with variables and SOPS', runs: 1, measure: platform },
+  ],
   ['repositories', { title: '200 repositories, ten of which hang', runs: 1, measure: manyRepositories }],
   ['history', { title: 'A long history, with 100 objects', runs: 1, measure: history }],
   ['busy', { title: 'A busy cluster, with 1,000 objects of ours', runs: 1, measure: busyCluster }],

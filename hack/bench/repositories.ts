@@ -12,7 +12,7 @@ const TRACKS = 500;
 const REPOSITORIES = 200;
 const HANGING = 10;
 /** Longer than the default interval with its jitter. */
-const ONE_INTERVAL_MS = 34_000;
+export const ONE_INTERVAL_MS = 34_000;
 
 export async function monorepo(rig: Rig, figures: Figures): Promise<void> {
   const namespace = await rig.namespace('mono');

@@ -79,10 +79,11 @@ export class Rig {
     return { pid, healthUrl: this.#controller.healthUrl };
   }
 
-  async startController(): Promise<void> {
-    this.#controller = await startController(this.plane, [], (line) => {
+  async startController(tools?: string): Promise<void> {
+    const onLine = (line: string) => {
       if (!/"level":"(info|warn)"|cannot fetch/.test(line)) console.error(line);
-    });
+    };
+    this.#controller = await startController(this.plane, [], onLine, tools);
   }
 
   async stopController(): Promise<void> {
@@ -117,12 +118,22 @@ export class Rig {
     return mirror;
   }
 
-  /** The track is named after the folder that it syncs. */
-  async createTrack(namespace: string, { url }: Repository, folder = 'app'): Promise<void> {
+  /** The track is named after the folder that it syncs, unless `spec` names another. */
+  async createTrack(
+    namespace: string,
+    { url }: Repository,
+    folder = 'app',
+    spec: JsonObject = {},
+  ): Promise<void> {
     await this.plane.client.create({
       ...trackRef(namespace, folder),
-      spec: { repository: url, reference: 'main', subPath: folder },
+      spec: { repository: url, reference: 'main', subPath: folder, ...spec },
     });
+  }
+
+  async requestSync(namespace: string, name: string, token: string = randomUUID()): Promise<void> {
+    const annotations = { [TrackAnnotation.reconcileRequestedAt]: token };
+    await this.plane.client.patch(trackRef(namespace, name), { metadata: { annotations } });
   }
 
   async untilTrack(namespace: string, name: string, holds: (track: Track) => boolean): Promise<void> {
@@ -143,13 +154,13 @@ export class Rig {
     namespace: string,
     repository: Repository,
     folder = 'app',
+    edit = change,
   ): Promise<{ ms: number; revision: string }> {
     const value = randomUUID();
     const configMaps = await this.mirror(configMapRef(namespace));
-    const revision = await repository.commit(change(value, folder));
+    const revision = await repository.commit(edit(value, folder));
     const ms = await timed(async () => {
-      const annotations = { [TrackAnnotation.reconcileRequestedAt]: value };
-      await this.plane.client.patch(trackRef(namespace, folder), { metadata: { annotations } });
+      await this.requestSync(namespace, folder);
       await configMaps.until(`${folder}-0`, (configMap) => valueOf(configMap) === value);
     });
     await this.untilTrack(namespace, folder, (track) => isReady(track) && track.status.revision === revision);
