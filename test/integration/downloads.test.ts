@@ -119,6 +119,15 @@ describe('a registry', () => {
     await expect((await client()).sha(remote, 'web:1.x')).rejects.toThrow('does not match its digest');
   });
 
+  test('cannot give another manifest for a digest', async () => {
+    const site = await server();
+    site.intercept = (_, response) => response.end('{}');
+    const remote = { type: 'artifact', url: `${site.url.replace('http', 'oci')}/shop` };
+    await expect((await client()).sha(remote, `sha256:${'a'.repeat(64)}`)).rejects.toThrow(
+      'the manifest does not match its digest',
+    );
+  });
+
   test('may page its tags, and gives what oras pushed by tag or digest', async () => {
     const registry = await startRegistry();
     onTestFinished(registry.stop);

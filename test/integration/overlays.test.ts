@@ -6,7 +6,7 @@ import { findOnPath } from '../../hack/processes.ts';
 import { submoduleAt } from '../../internal/render/tree/submodules.ts';
 import { newApp, syncedApp } from '../support/app.ts';
 import { chartFiles, folderWith, startFileServer, tool } from '../support/charts.ts';
-import { helmHookOf, inWave } from '../support/hooks.ts';
+import { helmHookOf, makeHealthy, inWave } from '../support/hooks.ts';
 import {
   configMap,
   crd,
@@ -95,6 +95,25 @@ describe.concurrent('a kustomization', () => {
     site.put('file.yaml', toYaml(configMap('file')));
     await cluster.waitGone(app.ref('ConfigMap', 'local'));
     await cluster.client.delete(app.track);
+  });
+
+  test('does not go on with a prune that was waiting, while a remote file is away', async () => {
+    site.put('away.yaml', toYaml(configMap('away')));
+    const withOnly = (...local) => ({
+      ...filesOf(local),
+      ...kustomization({ resources: [`${site.url}/away.yaml`, ...Object.keys(filesOf(local))] }),
+    });
+    const app = await syncedApp(cluster, withOnly(configMap('old')), { wait: true, interval: '1h' });
+    await app.push(withOnly(deployment('new')));
+    await app.notReady({ message: /Waiting to delete/ });
+    rmSync(path.join(site.dir, 'away.yaml'));
+    await cluster.requestSync(app.track);
+    await app.notReady({ reason: 'ErrorFetchingFiles' });
+    await makeHealthy(cluster, app.ref('Deployment', 'new'));
+    await cluster.waitCondition(app.track, 'Healthy', { status: 'True' });
+    await cluster.requestSync(app.track);
+    await app.notReady({ reason: 'ErrorFetchingFiles' });
+    expect(await app.names('ConfigMap')).toEqual(['away', 'old']);
   });
 
   test('renders helmCharts, patches them, and runs their hooks', async () => {
