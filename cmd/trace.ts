@@ -131,6 +131,8 @@ type Trace = Awaited<ReturnType<typeof traceOf>>;
 /** The applied revision's author may have had nothing to do with the file, and so is not shown. */
 function commitFields({ commit, fileCommit, trackRevision }: Trace): Parameters<typeof fields>[0] {
   if (!commit) return [];
+  // A chart or an artifact has no history of files.
+  if (commit.revision.includes('sha256:')) return [['Revision', commit.revision]];
   const isOlder = trackRevision && trackRevision !== commit.revision;
   const since = isOlder ? `, and unchanged since, up to ${shortSha(trackRevision)}` : '';
   return [

@@ -74,7 +74,13 @@ export const rollbackStatus = z.object({
     .describe(
       'To try the failed revision again, set the annotation `faros.pusher.com/end-rollback` to this value.',
     ),
-  failed: z.object({ revision, fingerprint }).describe('The revision that failed.'),
+  failed: z
+    .object({
+      revision,
+      fingerprint,
+      lastSeen: recorded.describe('The newest revision that declares the same.'),
+    })
+    .describe('The revision that failed.'),
   reason: z.string().describe('How it failed.'),
   to: recorded.describe('The last healthy revision.'),
 });

@@ -1115,9 +1115,24 @@ spec:
                         fingerprint:
                           type: string
                           description: Stands for the objects that it declares. It tells nothing of a Secret's values.
+                        lastSeen:
+                          type: object
+                          properties:
+                            revision:
+                              type: string
+                              description: The commit's SHA, or `version@digest`.
+                            recipe:
+                              description: >-
+                                The key in `status.recipes` of the spec and remote inputs that it was rendered
+                                with.
+                              type: string
+                          required:
+                            - revision
+                          description: The newest revision that declares the same.
                       required:
                         - revision
                         - fingerprint
+                        - lastSeen
                       description: The revision that failed.
                     reason:
                       type: string

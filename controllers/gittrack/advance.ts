@@ -50,7 +50,7 @@ export async function advance(
   const hasMore = nextPhase(plan, isDue) !== undefined;
   if (!hasMore && !plan.phases.some(({ barrier }) => barrier?.brief)) state.announcer.summarize();
   const open = plan.phases.flatMap(({ barrier, operations }) => (barrier ? [] : operations));
-  const isHeldUp = plan.order.wait?.barrier.brief === false;
+  const isHeldUp = plan.gate !== undefined || plan.order.wait?.barrier.brief === false;
   const awaitsTracks = plan.prune.toHandOver.length + plan.prune.toDelete.length > 0;
   const delays = [
     hasMore || (plan.prune.undecided.length > 0 && !reader.neighbours.isWaiting) ? 0 : undefined,
@@ -64,7 +64,8 @@ export async function advance(
   return {
     report: report(plan),
     delays,
-    isCatchingUp: !plan.gate && !isHeldUp && !failures.hasTriedAll(plan),
+    isHeldUp,
+    isCatchingUp: !isHeldUp && !failures.hasTriedAll(plan),
   };
 }
 

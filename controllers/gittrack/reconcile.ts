@@ -6,7 +6,7 @@ import type { Step } from '../core/status/steps.ts';
 import { againAfter, type Outcome } from '../shared/work-loop.ts';
 import { advance } from './advance.ts';
 import { chooseCourse } from './course/course.ts';
-import { takeDetour } from './course/detour.ts';
+import { recallSecrets, takeDetour } from './course/detour.ts';
 import { finalize } from './execute/finalize.ts';
 import type { PassResult } from './source/reader.ts';
 import type { TrackContext, TrackState } from './state.ts';
@@ -47,6 +47,8 @@ async function sync(context: TrackContext, state: TrackState): Promise<PassResul
         (report) =>
           report && goingAhead(state.track, report, course.prepared, course.acceptedSync, course.notes),
       ));
+  if (result.isHeldUp) await recallSecrets(context, state);
+  state.earlier.endPass();
   return { ...result, delays: [...(result.delays ?? []), ...(course.delays ?? [])] };
 }
 

@@ -1,28 +1,20 @@
 import { parseDuration } from '../../internal/duration.ts';
-import type { Rendering } from '../../internal/render/types.ts';
 import type { Slots } from '../../internal/runtime/slots.ts';
-import type { Sources } from '../../internal/sources/types.ts';
 import type { Track } from '../core/model/model.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
+import { FailedRevision } from './course/failed-revision.ts';
 import { FailureTimer, WindowTimer } from './course/timers.ts';
 import { type DryRun, Validator } from './course/validation.ts';
 import { OperationFailures } from './execute/failures.ts';
 import { Waits } from './execute/waits.ts';
 import { EarlierRevision } from './source/earlier-revision.ts';
-import type { Polls } from './source/polls.ts';
-import { RevisionReader } from './source/reader.ts';
-import { ReferencedObjects } from './source/referenced-objects.ts';
+import { type ReaderContext, RevisionReader } from './source/reader.ts';
 import { Announcer } from './status/announce.ts';
 import { HealthTimer, OrderTimer } from './status/health-wait.ts';
 import { StatusWriter } from './status/write-status.ts';
 
-export interface TrackContext extends Context {
-  sources: Sources;
-  polls: Polls;
-  referencedObjects: ReferencedObjects;
-  /** What another track last rendered, so that reading its folder costs only what changed. */
-  renderingOf: (trackKey: string) => Rendering | undefined;
+export interface TrackContext extends Context, ReaderContext {
   dryRun: DryRun;
   /** Bounds the writes of all tracks together. */
   writeSlots: Slots;
@@ -39,6 +31,7 @@ export class TrackState {
   readonly validator = new Validator();
   readonly windowTimer = new WindowTimer();
   readonly failureTimer = new FailureTimer();
+  readonly failedRevision = new FailedRevision();
   readonly failures = new OperationFailures();
   readonly waits = new Waits();
   readonly healthTimer = new HealthTimer();

@@ -39,6 +39,21 @@ export class Declarations {
     for (const listener of this.listeners) listener(track);
   }
 
+  /** After a restart, for the children that a hook, a wave or a dependency keeps at an earlier revision. */
+  addEarlier(track: Track, objects: ReadonlyMap<string, Declaration>): void {
+    const before = this.#byTrack.get(track.meta.uid) ?? {
+      objects: new Map(),
+      hooks: [],
+      earlier: new Map<string, Declaration>(),
+    };
+    const missing = [...objects].filter(([id, { spec }]) =>
+      this.inventory.childrenWithId(id).some((child) => sameSpec(child.spec, spec) && !this.behind(child)),
+    );
+    if (missing.length === 0) return;
+    this.#byTrack.set(track.meta.uid, { ...before, earlier: new Map([...before.earlier, ...missing]) });
+    for (const listener of this.listeners) listener(track);
+  }
+
   forget(trackUid: string): void {
     this.#byTrack.delete(trackUid);
   }

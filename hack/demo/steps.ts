@@ -93,6 +93,41 @@ async function prune(stage: Stage): Promise<string> {
   return `ConfigMap banner is gone, and the other ${KEPT.length} objects remain.`;
 }
 
+async function rollBack(stage: Stage): Promise<string> {
+  const { plane, repository, log } = stage;
+  const [healthy, before] = [await synced(stage), await identities(stage, KEPT)];
+  const image = async () =>
+    at(await plane.client.get(WEB), 'spec', 'template', 'spec', 'containers', 0, 'image');
+  const good = await image();
+  await kubectl(stage, 'patch gittrack shop --type=merge -p {"spec":{"rollback":"OnFailure"}}');
+
+  narrator.say('This release has a new image, and a typo in the port of its Service.');
+  narrator.command("git commit -am 'Release 1.29' && git push");
+  const web = sampleFiles()
+    ['web.yaml']?.replace(/nginx:\S+/, 'nginx:1.29')
+    .replace('port: 80', 'port: 80800');
+  await repository.commit({ 'web.yaml': web ?? '' }, 'Release 1.29');
+  await eventually(async () => assert.equal(await image(), 'nginx:1.29'));
+  await eventually(async () => {
+    const stalled = listAt(await plane.client.get(TRACK), 'status', 'conditions').find(
+      (entry) => at(entry, 'type') === 'Stalled',
+    );
+    assert.deepEqual(
+      [at(stalled, 'status'), at(stalled, 'reason'), await image()],
+      ['True', 'RolledBack', good],
+    );
+  });
+  // This is the one error that the demo expects.
+  log.splice(0, Infinity, ...log.filter((line) => !line.includes('80800')));
+
+  narrator.command('git revert --no-edit HEAD && git push');
+  await repository.git('revert', '--no-edit', 'HEAD');
+  await repository.git('push', 'origin', 'HEAD');
+  await synced(stage);
+  assert.deepEqual(await identities(stage, KEPT), before);
+  return `The track went back to ${healthy} by itself, and the next commit made it Ready again.`;
+}
+
 async function orphan(stage: Stage): Promise<string> {
   const before = await identities(stage, KEPT);
   await kubectl(stage, 'delete gittrack shop --cascade=orphan --timeout=60s');
@@ -117,6 +152,7 @@ export const STEPS: [title: string, step: (stage: Stage) => Promise<string>][] =
   ['A pushed change goes live', push],
   ['An edit by hand is reverted', revert],
   ['What Git drops is pruned', prune],
+  ['A failed release is rolled back', rollBack],
   ['An orphan delete keeps everything', orphan],
 ];
 

@@ -351,6 +351,17 @@ describe.concurrent('gittrack rollback', () => {
   });
 });
 
+test("after a restart, a Secret's drift is reverted while a failed hook holds up its next values", async () => {
+  const app = await appWith([secret('key', { password: 'one' })]);
+  await runJobs(cluster, app.namespace, () => 'Failed');
+  await app.push([secret('key', { password: 'two' }), hookOf(job('migrate'), 'PreSync')]);
+  expect(outcomes(await app.settled('HookFailed'))).toEqual(['Failed', 'Healthy']);
+  await controller.stop();
+  await cluster.client.patch(app.ref('Secret', 'key'), { data: { password: btoa('drift') } });
+  await controller.start();
+  await app.waitFor('Secret', 'key', { data: { password: btoa('one') } });
+});
+
 test('a restart neither ends a rollback or a pin, nor writes anything, and a lost revision changes nothing', async () => {
   const files = (key) => [settings(key), secret('key', { password: key })];
   const [automatic, pinned, lost] = await Promise.all([

@@ -1,7 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { statusFor } from '../../controllers/core/status/conditions.ts';
 import { readTrack } from '../../controllers/core/model/model.ts';
+import { describeCommit, historyWith } from '../../controllers/core/revisions/history.ts';
+import { statusFor } from '../../controllers/core/status/conditions.ts';
 
 const done = { state: 'done' };
 const allDone = { fetch: done, parse: done, children: done, resources: done, prune: done };
@@ -72,17 +73,42 @@ test('the same report later gives the same status, and a new message moves only 
   });
 });
 
-test('the history keeps the last ten revisions, newest first, as plain text', () => {
-  let status = {};
-  for (let index = 1; index <= 12; index++) {
-    status = statusFor(
-      trackWith(status),
-      { steps: allDone, applied: { ...commit(index), author: '\u001b[2J' } },
-      earlier,
-    );
-  }
-  expect(status.history.map(({ subject }) => subject)).toEqual(
-    [12, 11, 10, 9, 8, 7, 6, 5, 4, 3].map((index) => `Change ${index}`),
+/** Each step is `objects outcome`, at a new commit. Returns the same for the history, newest first, with its commit. */
+function historyAfter(...steps: string[]) {
+  const history = steps.reduce((before, step, index) => {
+    const [objects, outcome, isRollback] = step.split(' ');
+    const attempt = {
+      ...describeCommit(commit(index)),
+      outcome,
+      fingerprint: `${index}/${objects}`,
+      isRollback,
+    };
+    return historyWith(before, attempt, earlier);
+  }, []);
+  return history.map(
+    ({ subject, fingerprint, outcome }) => `${subject.slice(7)} ${fingerprint.split('/')[1]} ${outcome}`,
   );
-  expect(status.history[0].author).toBe('\\u001b[2J');
+}
+
+test('the history says how each revision ended', () => {
+  expect(
+    historyAfter('a Progressing', 'b Progressing', 'b Healthy', 'c Failed', 'c Failed', 'b Healthy back'),
+  ).toEqual([
+    '5 b Healthy',
+    '4 c RolledBack',
+    '3 c RolledBack',
+    '2 b Healthy',
+    '1 b Healthy',
+    '0 a Superseded',
+  ]);
+  expect(describeCommit({ ...commit(1), author: '\u001b[2J' }).author).toBe('\\u001b[2J');
+});
+
+test('the history keeps ten revisions: the last healthy one, and those that changed something', () => {
+  const numbers = (history) => history.map((entry) => parseInt(entry));
+  const failures = Array.from({ length: 11 }, (_, index) => `f${index} Failed`);
+  expect(numbers(historyAfter('a Healthy', ...failures))).toEqual([11, 10, 9, 8, 7, 6, 5, 4, 3, 0]);
+  expect(numbers(historyAfter('a Healthy', ...Array(12).fill('b Healthy')))).toEqual([
+    12, 11, 10, 9, 8, 7, 6, 5, 1, 0,
+  ]);
 });

@@ -1,5 +1,5 @@
 // Tells whether two revisions are the same change for a track, in a way that outlasts a restart.
-import { canonicalJson } from '../../../internal/json.ts';
+import { canonicalJson, jsonEqual } from '../../../internal/json.ts';
 import { Catalog } from '../../../internal/kube/discovery.ts';
 import { indexOf } from '../../../internal/render/delta.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
@@ -22,6 +22,13 @@ export const sourcePartOf = (fingerprint: string) => fingerprint.replace(/\/.*/,
 export function isSameChange(a: string | undefined, b: string | undefined): boolean {
   const theirs = b?.split('/') ?? [];
   return a?.split('/').some((half, index) => half === theirs[index]) ?? false;
+}
+
+/** With the values of Secrets, which no fingerprint may tell. */
+export function declareTheSame(a: Declared, b: Declared): boolean {
+  const textsOf = ({ rendering, objects }: Declared) =>
+    [...rendering.manifests.map(({ json }) => json), ...objects.keys()].sort();
+  return jsonEqual(textsOf(a), textsOf(b));
 }
 
 const digests = new WeakMap<Manifest, string>();

@@ -113,7 +113,15 @@ const MOST_BYTES = 24 * 1024;
 /** The recipes that the status refers to. Where they are too large together, those of the history go, oldest first. */
 export function recipesFor(track: Track, status: TrackStatus, fresh: Recipe[]): TrackStatus['recipes'] {
   const { rollback, acceptedSync, pendingSync, history = [] } = status;
-  const users = [pinOf(track), rollback?.to, acceptedSync, lastHealthyIn(history), pendingSync, ...history];
+  const users = [
+    pinOf(track),
+    rollback?.to,
+    acceptedSync,
+    lastHealthyIn(history),
+    pendingSync,
+    rollback?.failed.lastSeen,
+    ...history,
+  ];
   const kept: Record<string, string> = {};
   let bytes = 0;
   for (const id of new Set(users.flatMap((user) => user?.recipe ?? []))) {

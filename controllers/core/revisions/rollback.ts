@@ -32,11 +32,14 @@ export function standingRollback({ meta, spec, status: { rollback } }: Track): R
   return spec.rollback === 'OnFailure' && !isEnded ? rollback : undefined;
 }
 
+export const seenAs = ({ commit, recipe, fingerprint }: Change) => ({
+  fingerprint,
+  lastSeen: { revision: commit.sha, recipe: recipe.id },
+});
+
 /** The rollback that the status calls for. */
-export function rollbackFor(
-  { meta, spec, status }: Track,
-  { commit, fingerprint }: Change,
-): RollbackStatus | undefined {
+export function rollbackFor({ meta, spec, status }: Track, change: Change): RollbackStatus | undefined {
+  const { commit, fingerprint } = change;
   const [top] = status.history ?? [];
   const healthy = lastHealthyIn(status.history);
   if (spec.rollback !== 'OnFailure' || top?.outcome !== 'Failed' || !healthy) return undefined;
@@ -50,7 +53,7 @@ export function rollbackFor(
       revision: isSameChange(latestChange?.fingerprint, fingerprint)
         ? (latestChange?.revision ?? commit.sha)
         : commit.sha,
-      fingerprint,
+      ...seenAs(change),
     },
     reason: top.message ?? '',
     to: { revision: healthy.revision, recipe: healthy.recipe },

@@ -13,6 +13,7 @@ import {
   rollbackFor,
   rollbackPatienceMs,
   rolledBackStep,
+  seenAs,
   standingRollback,
 } from '../../core/revisions/rollback.ts';
 import { type Detour, NO_DETOUR } from '../../core/status/course-report.ts';
@@ -60,11 +61,15 @@ export async function chooseCourse(
   }
 
   const { prepared } = newest;
-  const { fingerprint, declared, fetch } = prepared;
-  if (rollback && isSameChange(rollback.failed.fingerprint, fingerprint))
-    return rolledBack(track, { ...rollback, failed: { ...rollback.failed, fingerprint } });
-  // What cannot be read is no fix.
-  if (rollback && (declared.errors.length > 0 || fetch.state !== 'done')) return rolledBack(track, rollback);
+  if (rollback) {
+    // What cannot be read is no fix.
+    if (prepared.declared.errors.length > 0 || prepared.fetch.state !== 'done')
+      return rolledBack(track, rollback);
+    const isFailedOne = await state.failedRevision.matches(state, rollback, prepared);
+    if (isFailedOne === undefined) return { is: 'undecided', instead: { isCatchingUp: true } };
+    if (isFailedOne)
+      return rolledBack(track, { ...rollback, failed: { ...rollback.failed, ...seenAs(prepared) } });
+  }
 
   const course = await passGates(context, state, prepared);
   return course.is === 'newest' ? watchForFailure(context, state, course) : course;
@@ -153,10 +158,7 @@ async function watchForFailure(
   const rollback = staysBehind(track) || deleteRequestOf(track) ? undefined : rollbackFor(track, prepared);
   const lastedMs = failureTimer.advance(rollback?.failed.fingerprint);
   const leftMs = rollback && rollbackPatienceMs(track, planOf(context, state, prepared)) - lastedMs;
-  if (!rollback || (leftMs ?? 0) > 0) {
-    earlier.stop();
-    return { ...course, delays: [leftMs] };
-  }
+  if (!rollback || (leftMs ?? 0) > 0) return { ...course, delays: [leftMs] };
 
   const reading = await earlier.read(track, rollback.to, 'rollback');
   if (!reading.prepared && reading.instead.isCatchingUp) return { is: 'undecided', instead: reading.instead };

@@ -1,6 +1,7 @@
 // A pass that goes on with an earlier revision, while the newest waits or has failed.
 import { digest, shortSha } from '../../../internal/text.ts';
 import { hasGate, inForceOf } from '../../core/gates/admit.ts';
+import type { Child } from '../../core/model/model.ts';
 import { phase } from '../../core/plan/operations.ts';
 import { isSameChange } from '../../core/revisions/fingerprint.ts';
 import { pinValue } from '../../core/revisions/rollback.ts';
@@ -74,7 +75,7 @@ export async function takeDetour(
   }
 
   // Each child that still says the same has its drift reverted.
-  if (prepared) context.declarations.publish(track, prepared.declared.objects, []);
+  if (prepared) context.declarations.addEarlier(track, prepared.declared.objects);
   const step: OpenStep | undefined =
     role === 'rollback' && to && obstacle && detour.step
       ? {
@@ -93,4 +94,18 @@ export async function takeDetour(
         : (reading?.instead.delays ?? [])),
     ],
   };
+}
+
+/** A child holds no Secret's values. While the newest revision is held up, only the last one has those that it stands for. */
+export async function recallSecrets(
+  { caches, declarations }: TrackContext,
+  { track, earlier }: TrackState,
+): Promise<void> {
+  const lacksValues = (child: Child) =>
+    child.spec.valuesRevision && !child.spec.hook && !declarations.behind(child);
+  const applied = track.status.history?.find(({ revision }) => revision === track.status.revision);
+  if (!applied || earlier.isInUse || !caches.inventory.childrenOwnedBy(track.meta.uid).some(lacksValues))
+    return;
+  const { prepared } = await earlier.read(track, applied, 'in force');
+  if (prepared) declarations.addEarlier(track, prepared.declared.objects);
 }

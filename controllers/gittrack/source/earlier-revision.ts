@@ -2,7 +2,7 @@ import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import type { Recorded, Track } from '../../core/model/model.ts';
 import { asRecorded, RECIPE_LOST } from '../../core/revisions/recipe.ts';
 import { isExactRevision, pinValue } from '../../core/revisions/rollback.ts';
-import { type Reading, RevisionReader } from './reader.ts';
+import { type ReaderContext, type Reading, RevisionReader } from './reader.ts';
 
 /** A recorded revision does not move. This is how soon one that was lost is looked for again. */
 const INTERVAL_MS = 300_000;
@@ -11,11 +11,15 @@ const INTERVAL_MS = 300_000;
 export class EarlierRevision {
   #current: { key: string; reader: RevisionReader } | undefined;
 
-  constructor(private readonly context: ConstructorParameters<typeof RevisionReader>[0]) {}
+  /** Whether the present pass has read one. */
+  isInUse = false;
+
+  constructor(private readonly context: ReaderContext) {}
 
   async read(track: Track, record: RecordedRevision, role: Recorded['role']): Promise<Reading> {
     const recorded = isExactRevision(record.revision) ? asRecorded(track, record, role) : undefined;
     const key = pinValue(record);
+    this.isInUse = true;
     if (this.#current?.key !== key) this.stop();
     if (!recorded) {
       const message = isExactRevision(record.revision)
@@ -27,6 +31,11 @@ export class EarlierRevision {
     }
     this.#current ??= { key, reader: new RevisionReader(this.context, track.key, () => INTERVAL_MS) };
     return this.#current.reader.read(recorded);
+  }
+
+  endPass(): void {
+    if (!this.isInUse) this.stop();
+    this.isInUse = false;
   }
 
   stop(): void {

@@ -1,4 +1,5 @@
 // Fetches and renders one revision of a track: its newest, or one that its status records.
+import type { Rendering } from '../../../internal/render/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../core/model/model.ts';
 import type { Neighbourhood } from '../../core/prune/neighbours.ts';
@@ -6,10 +7,11 @@ import type { Change } from '../../core/revisions/history.ts';
 import type { StatusReport } from '../../core/status/conditions.ts';
 import type { StatusInput } from '../../core/status/input.ts';
 import type { Step } from '../../core/status/steps.ts';
-import type { TrackContext } from '../state.ts';
 import { Fetches } from './fetches.ts';
 import { Inputs } from './inputs.ts';
 import { NeighbourReader } from './neighbours.ts';
+import { Polls } from './polls.ts';
+import { ReferencedObjects } from './referenced-objects.ts';
 import { Renderings, type SourceContext } from './renderings.ts';
 
 /** A fetch that answers sooner than this is not worth a status of its own. */
@@ -22,6 +24,8 @@ export interface PassResult {
   delays?: (number | undefined)[];
   /** A fetch or a write of the newest commit is still to come. */
   isCatchingUp?: boolean;
+  /** A hook, a wave or a dependency keeps the revision from being applied. */
+  isHeldUp?: boolean;
 }
 
 /** A commit that has been fetched and rendered, with all that its plan needs besides the caches. */
@@ -35,13 +39,20 @@ export interface Prepared extends Change, Pick<StatusInput, 'source' | 'declared
 export type Reading =
   { prepared: Prepared } | { prepared?: undefined; instead: PassResult; isUnverified?: boolean | undefined };
 
+export interface ReaderContext extends SourceContext {
+  polls: Polls;
+  referencedObjects: ReferencedObjects;
+  /** What another track last rendered, so that reading its folder costs only what changed. */
+  renderingOf: (trackKey: string) => Rendering | undefined;
+}
+
 export class RevisionReader {
   readonly fetches: Fetches;
   readonly renderings: Renderings;
   readonly neighbours: NeighbourReader;
 
   constructor(
-    context: SourceContext & Pick<TrackContext, 'polls' | 'referencedObjects' | 'renderingOf'>,
+    context: ReaderContext,
     trackKey: string,
     intervalMs: () => number,
     onSyncRequest?: () => void,

@@ -131,7 +131,16 @@ export class Renderings {
     );
     const source = sourceFields(track, snapshot.commit, provenance);
 
-    const point = { track, revision: snapshot.commit.sha, inputs: source.inputs, previous: last?.declared };
+    const fingerprintFor = (declared: Declared) => fingerprintOf(track, declared, source, { scope, catalog });
+    const isRecorded = (declared: Declared) =>
+      (track.status.history ?? []).map(({ fingerprint }) => fingerprint).includes(fingerprintFor(declared));
+    const point = {
+      track,
+      revision: snapshot.commit.sha,
+      inputs: source.inputs,
+      previous: last?.declared,
+      isRecorded,
+    };
     const declared =
       last?.catalog === catalog && previous?.rendering === rendering
         ? previous
@@ -142,7 +151,7 @@ export class Renderings {
     const fingerprint =
       declared === last?.declared && jsonEqual(source.inputs, last.source.inputs)
         ? last.fingerprint
-        : fingerprintOf(track, declared, source, { scope, catalog });
+        : fingerprintFor(declared);
     const recipe = recipeOf(track, snapshot.commit, provenance);
     return { ...attempt, madeAt: performance.now(), declared, source, recipe, fingerprint };
   }

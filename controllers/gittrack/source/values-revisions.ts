@@ -20,6 +20,8 @@ interface Point {
   inputs: TrackInput[] | undefined;
   /** What this process declared last. */
   previous: Declared | undefined;
+  /** Whether the history has exactly this: the same source, with the same points for its Secrets. */
+  isRecorded: (declared: Declared) => boolean;
 }
 
 /** After a restart, only the status can tell without a request that nothing has changed. */
@@ -69,6 +71,12 @@ export async function declareWithValues(
   };
 
   const declared = declareWith(valuesRevisionOf);
+  if (inDoubt.size === 0) return declared;
+  for (const id of inDoubt) confirmed.add(id);
+  const asStored = declareWith(valuesRevisionOf);
+  if (point.isRecorded(asStored)) return asStored;
+
+  confirmed.clear();
   const limit = pLimit(4);
   const confirm = async (id: string) => {
     const desired = desiredIn(declared, id);
