@@ -1,5 +1,5 @@
 // Kills the controller just after each of its writes in turn, before it hears the answer.
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { newApp } from '../support/app.ts';
 import { chartFiles } from '../support/charts.ts';
@@ -67,5 +67,8 @@ test(
   soak ? undefined : 300_000,
 );
 
-test('a Job that was made just before a crash is not made again', () =>
-  playWithCrashAt(({ verb, resource }) => verb === 'create' && resource === 'jobs'));
+test('a Job that was made just before a crash is not made again', async () => {
+  const isOfJob = vi.fn(({ resource }) => resource === 'jobs');
+  await playWithCrashAt(isOfJob);
+  expect(isOfJob).toHaveReturnedWith(true);
+});
