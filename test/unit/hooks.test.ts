@@ -16,7 +16,8 @@ test.for([
   ],
   [{ [`${ARGO}/sync-wave`]: '1', 'faros.pusher.com/wave': '2' }, { wave: 2 }],
   [{ 'helm.sh/hook': 'crd-install' }, { is: 'object' }],
-  [{ 'helm.sh/hook': 'pre-rollback' }, { is: 'not run' }],
+  [{ 'helm.sh/hook': 'pre-rollback' }, { hook: { triggers: [{ phase: 'PreSync', event: 'Rollback' }] } }],
+  [{ 'helm.sh/hook': 'pre-other' }, { is: 'not run' }],
   [{ 'faros.pusher.com/hook': 'Presink' }, { is: 'invalid' }],
   [
     { 'helm.sh/hook': 'test, post-upgrade', 'helm.sh/hook-weight': '5', [`${ARGO}/sync-wave`]: '1' },
