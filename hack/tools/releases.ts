@@ -15,6 +15,7 @@ export const TEST_TOOLS = [
   'flux',
   'oras',
   'docker-registry',
+  'gitea',
 ] as const;
 export type Tool = (typeof CONTROL_PLANE_TOOLS | typeof RENDER_TOOLS | typeof TEST_TOOLS)[number];
 
@@ -44,6 +45,7 @@ const HELM = '4.2.0';
 const SOPS = '3.13.1';
 const FLUX = '2.8.8';
 const ORAS = '1.2.3';
+const GITEA = '1.25.5';
 const PROMETHEUS = '3.5.0';
 // conda-forge has no newer etcd. The download is the version that Kubernetes itself ships with.
 const ETCD = { conda: '3.4.16', download: '3.6.5' };
@@ -64,6 +66,7 @@ const helmUrl = `https://get.helm.sh/helm-v${HELM}-${os}-${arch}.tar.gz`;
 const sopsBase = `https://github.com/getsops/sops/releases/download/v${SOPS}/sops-v${SOPS}`;
 const fluxBase = `https://github.com/fluxcd/flux2/releases/download/v${FLUX}/flux_${FLUX}`;
 const orasBase = `https://github.com/oras-project/oras/releases/download/v${ORAS}/oras_${ORAS}`;
+const giteaUrl = `https://dl.gitea.com/gitea/${GITEA}/gitea-${GITEA}-${os}-${arch}`;
 const prometheusBase = `https://github.com/prometheus/prometheus/releases/download/v${PROMETHEUS}`;
 const prometheusName = `prometheus-${PROMETHEUS}.${os}-${arch}`;
 
@@ -136,6 +139,11 @@ export const RELEASES: Record<Tool, Release> = {
   },
   // conda-forge has no registry.
   'docker-registry': { apt: ['docker-registry'], checkArgs: ['--version'] },
+  gitea: {
+    conda: [`gitea=${GITEA}`],
+    download: { url: giteaUrl, checksumUrl: `${giteaUrl}.sha256` },
+    checkArgs: ['--version'],
+  },
   sshd: openssh,
   'ssh-keygen': openssh,
   // conda-forge's prometheus package holds only the server.
