@@ -19,6 +19,7 @@ const outer = ['cmd', 'hack', 'test'];
 const impure = [
   'internal/kube/(client|connection|election|events|informer|objects|watch)',
   'internal/net',
+  'internal/notify/(?!types)[\\w-]+',
   'internal/runtime/(?!multimap)[\\w-]+',
   'internal/sources/(?!remote\\.ts|git/(references|url))[\\w/-]+',
   'internal/webhook',

@@ -1,10 +1,18 @@
 // The controller's flags. They follow Go's conventions, so that a Faros Deployment's arguments work unchanged.
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import {
+  DEFAULT_EVENTS,
+  MOST_RECEIVERS,
+  NOTIFY_EVENTS,
+  RECEIVER_TYPES,
+} from '../api/v1alpha1/spec/notify.ts';
 import { leaseName } from '../controllers/core/model/installation.ts';
-import type { Settings } from '../controllers/manager/settings.ts';
+import { isGitHost, type Receiver } from '../controllers/core/notify/receivers.ts';
+import type { NotifySettings, Settings } from '../controllers/manager/settings.ts';
 import { parseDuration } from '../internal/duration.ts';
 import type { Level } from '../internal/runtime/log.ts';
 import type { BindAddress } from '../internal/runtime/serve.ts';
+import { allowList } from '../internal/sources/allowed.ts';
 
 const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
 const PROBE_PORT = 8081;
@@ -64,6 +72,34 @@ function resources(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...parsed];
 }
 
+const patterns = (text: string, earlier: string[] = []) => [...earlier, ...splitList(text)];
+
+function receiver(text: string): Receiver {
+  const [, type, namespace, secretName, events] = /^(\w+):([^/:]+)\/([^/:]+)(?::([^:]+))?$/.exec(text) ?? [];
+  if (!type || !namespace || !secretName)
+    invalid('<type>:<namespace>/<secret>[:<event>+<event>], such as Slack:gittrack-system/slack');
+  const parsed: Receiver = {
+    type: oneOf(...RECEIVER_TYPES)(type),
+    secret: {
+      kind: 'Secret',
+      namespace: name(63)(namespace),
+      name: dottedName(secretName),
+      field: '--default-notify',
+      optional: false,
+    },
+    on: events?.split('+').map(oneOf(...NOTIFY_EVENTS)) ?? DEFAULT_EVENTS,
+    isDefault: true,
+  };
+  return events && isGitHost(parsed)
+    ? invalid(`no events after ${type}, since a commit status follows every change`)
+    : parsed;
+}
+
+function receivers(text: string, earlier: Receiver[] = []): Receiver[] {
+  const all = [...earlier, ...splitList(text).map(receiver)];
+  return all.length <= MOST_RECEIVERS ? all : invalid(`at most ${MOST_RECEIVERS} receivers`);
+}
+
 export interface ControllerFlags {
   kubeconfig?: string;
   namespace?: string;
@@ -79,6 +115,9 @@ export interface ControllerFlags {
   repositoryDir?: string;
   allowedRepositories?: string[];
   sshKnownHosts?: string;
+  defaultNotify?: Receiver[];
+  allowedNotifyUrls?: string[];
+  clusterName?: string;
   leaderElection?: boolean;
   leaderElectionId?: string;
   leaderElectionNamespace?: string;
@@ -151,12 +190,19 @@ export function addControllerFlags(command: Command): Command {
     ),
     flag('--fetch-timeout <duration>', 'the limit for one fetch', duration, '30s'),
     flag('--repository-dir <folder>', 'where clones are kept (default: a temporary folder)'),
-    flag<string[]>(
-      '--allowed-repositories <list>',
-      'URL patterns that tracks may fetch (default: all)',
-      (text, earlier = []) => [...earlier, ...splitList(text)],
-    ),
+    flag('--allowed-repositories <list>', 'URL patterns that tracks may fetch (default: all)', patterns),
     flag('--ssh-known-hosts <file>', 'SSH host keys, besides those in a deploy key Secret'),
+    flag(
+      '--default-notify <list>',
+      'who is told of tracks that name nobody, such as Slack:gittrack-system/slack',
+      receivers,
+    ),
+    flag(
+      '--allowed-notify-urls <list>',
+      'URL patterns that tracks may notify (default: all, or none with --allowed-repositories)',
+      patterns,
+    ),
+    flag('--cluster-name <name>', 'tells this cluster from others in messages and commit statuses', name(63)),
     flag('--leader-election [bool]', 'work only while holding a Lease', bool),
     flag(
       '--leader-election-id <name>',
@@ -216,6 +262,17 @@ function probeAddress({ healthProbeBindAddress: given, metricsBindAddress: metri
   return metrics && metrics.port === PROBE_PORT ? undefined : { host: undefined, port: PROBE_PORT };
 }
 
+function notifySettings(flags: ControllerFlags): NotifySettings {
+  const { defaultNotify = [], allowedNotifyUrls = [], allowedRepositories = [], clusterName } = flags;
+  // Whoever limits where tracks may fetch has tenants, and must not find that they can now post anywhere.
+  const allowsNone = allowedNotifyUrls.length === 0 && allowedRepositories.length > 0;
+  return {
+    defaults: defaultNotify,
+    allows: allowsNone ? () => false : allowList(allowedNotifyUrls, '--allowed-notify-urls'),
+    clusterName: clusterName || undefined,
+  };
+}
+
 /** Throws a sentence when flags contradict each other. */
 export function settingsFrom(flags: ControllerFlags): Settings {
   const clusterGitTracks = flags.clustergittrackMode ?? (flags.namespace ? 'Disabled' : 'IncludeNamespaced');
@@ -240,6 +297,7 @@ export function settingsFrom(flags: ControllerFlags): Settings {
       knownHostsFile: flags.sshKnownHosts || undefined,
       allowedRepositories: flags.allowedRepositories ?? [],
     },
+    notify: notifySettings(flags),
     serverDryRun: flags.serverDryRun,
     syncPeriodMs: flags.syncPeriod,
     fenceMs: flags.attachFence,

@@ -66,6 +66,15 @@ export const TRACK_EXAMPLES: Record<keyof TrackSpec, { spec: Partial<TrackSpec>;
     page: 'gates.md#windows',
   },
   rollback: { spec: { wait: true, rollback: 'OnFailure' }, page: 'rollback.md' },
+  notify: {
+    spec: {
+      notify: [
+        { type: 'Slack', secretName: 'slack', on: ['Failure', 'Recovery'] },
+        { type: 'GitHub', secretName: 'github' },
+      ],
+    },
+    page: 'notifications.md',
+  },
   defaultNamespace: { spec: { defaultNamespace: 'shop' } },
   createNamespace: { spec: { defaultNamespace: 'shop', createNamespace: true }, page: 'applying.md' },
   serviceAccountNamespace: {

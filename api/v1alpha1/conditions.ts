@@ -94,6 +94,7 @@ export type EventReason =
   | 'ValidationFailed'
   | 'WindowOverridden'
   | 'RolledBack'
+  | 'NotificationFailed'
   | 'DependentsKept'
   | 'InvalidOwnerReference'
   | 'DriftDetected';

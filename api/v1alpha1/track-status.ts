@@ -46,6 +46,14 @@ export const release = z.object({
 });
 export type ReleaseStatus = z.infer<typeof release>;
 
+const unresolvedFailure = z.object({
+  stage: z
+    .enum(['Spec', 'Fetch', 'Render', 'Apply', 'Hooks', 'Health', 'Prune', 'Rollback'])
+    .describe('What failed.'),
+  id: z.string().describe('Tells it from other failures of that stage.'),
+});
+export type UnresolvedFailure = z.infer<typeof unresolvedFailure>;
+
 export const trackStatus = z.object({
   observedGeneration: z.int().optional().describe('The generation of the spec that this status is about.'),
   revision: z
@@ -112,6 +120,12 @@ export const trackStatus = z.object({
     .optional()
     .describe(
       'The value of `faros.pusher.com/reconcile-requested-at` that the controller has last acted on.',
+    ),
+  unresolvedFailures: z
+    .array(unresolvedFailure)
+    .optional()
+    .describe(
+      'The last failure of each stage since the track was Ready. With this, each is notified once, and so is the recovery.',
     ),
   history: z
     .array(historyEntry)

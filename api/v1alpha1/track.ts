@@ -5,6 +5,7 @@ import { approval, rollback, validation, windows } from './spec/gates.ts';
 import { generate } from './spec/generate.ts';
 import { helm } from './spec/helm.ts';
 import { kustomize } from './spec/kustomize.ts';
+import { notify } from './spec/notify.ts';
 import { healthChecks, ignoreFields } from './spec/overrides.ts';
 import { decryption, substitute, verify } from './spec/secrets.ts';
 
@@ -22,9 +23,11 @@ const deployKey = z
       ),
     key: z.string().optional().describe('The key in the Secret that holds the credentials.'),
     type: z
-      .enum(['SSH', 'HTTPBasicAuth', ''])
+      .enum(['SSH', 'HTTPBasicAuth', 'GitHubApp', ''])
       .optional()
-      .describe('`SSH` (the default) for a private key, or `HTTPBasicAuth` for `user:password`.'),
+      .describe(
+        "`SSH` (the default) for a private key, `HTTPBasicAuth` for `user:password`, or `GitHubApp` for an App's private key, beside `githubAppID`.",
+      ),
   })
   .meta(
     rules([
@@ -128,6 +131,11 @@ const trackSpec = z.object({
     .optional()
     .describe(
       'With `OnFailure`, the track returns to the last healthy revision when one fails. The default is `Never`.',
+    ),
+  notify: notify
+    .optional()
+    .describe(
+      "Who is told of the track's failures and changes. It replaces the controller's default for chat, for commit statuses, or for both. An empty list tells nobody.",
     ),
   dependsOn: z
     .array(dependency)

@@ -105,11 +105,14 @@ spec:
                       description: The key in the Secret that holds the credentials.
                       type: string
                     type:
-                      description: '`SSH` (the default) for a private key, or `HTTPBasicAuth` for `user:password`.'
+                      description: >-
+                        `SSH` (the default) for a private key, `HTTPBasicAuth` for `user:password`, or
+                        `GitHubApp` for an App's private key, beside `githubAppID`.
                       type: string
                       enum:
                         - SSH
                         - HTTPBasicAuth
+                        - GitHubApp
                         - ''
                   x-kubernetes-validations:
                     - rule: (has(self.secretName) && self.secretName != '') == (has(self.key) && self.key != '')
@@ -564,6 +567,72 @@ spec:
                   enum:
                     - Never
                     - OnFailure
+                notify:
+                  description: >-
+                    Who is told of the track's failures and changes. It replaces the controller's default for
+                    chat, for commit statuses, or for both. An empty list tells nobody.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      type:
+                        type: string
+                        enum:
+                          - Slack
+                          - Teams
+                          - Discord
+                          - Webhook
+                          - GitHub
+                          - GitLab
+                          - Gitea
+                        description: A chat, a signed webhook, or a Git host that takes commit statuses.
+                      secretName:
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        description: The name of the Secret with `url`, `token`, or both.
+                      secretNamespace:
+                        description: >-
+                          The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its
+                          own namespace.
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      'on':
+                        description: What a chat or webhook is told of. The default is all but `Success`.
+                        type: array
+                        items:
+                          type: string
+                          enum:
+                            - Failure
+                            - Hold
+                            - Rollback
+                            - Recovery
+                            - Success
+                        minItems: 1
+                        maxItems: 5
+                      'true':
+                        description: The same as `on`. kubectl, like all of YAML 1.1, reads an unquoted `on` as this.
+                        type: array
+                        items:
+                          type: string
+                          enum:
+                            - Failure
+                            - Hold
+                            - Rollback
+                            - Recovery
+                            - Success
+                        minItems: 1
+                        maxItems: 5
+                    required:
+                      - type
+                      - secretName
+                    x-kubernetes-validations:
+                      - rule: '!has(self.on) || !has(self.__true__)'
+                        message: on is set twice, once without quotes and so as "true"
+                      - rule: '!self.type.startsWith(''Git'') || !(has(self.on) || has(self.__true__))'
+                        message: 'a commit status follows every change: remove on'
+                  maxItems: 8
                 dependsOn:
                   description: Tracks that must be Ready before this one applies a new commit or a change of its spec.
                   type: array
@@ -943,6 +1012,32 @@ spec:
                     The value of `faros.pusher.com/reconcile-requested-at` that the controller has last acted
                     on.
                   type: string
+                unresolvedFailures:
+                  description: >-
+                    The last failure of each stage since the track was Ready. With this, each is notified
+                    once, and so is the recovery.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      stage:
+                        type: string
+                        enum:
+                          - Spec
+                          - Fetch
+                          - Render
+                          - Apply
+                          - Hooks
+                          - Health
+                          - Prune
+                          - Rollback
+                        description: What failed.
+                      id:
+                        type: string
+                        description: Tells it from other failures of that stage.
+                    required:
+                      - stage
+                      - id
                 history:
                   description: >-
                     Up to 10 revisions, newest first. Those that changed nothing for the track are the first

@@ -23,6 +23,7 @@ import { dryRunner } from '../gittrackobject/dry-runner.ts';
 import { Caches } from '../shared/caches.ts';
 import type { Context } from '../shared/context.ts';
 import { Declarations } from '../shared/declarations.ts';
+import type { Sink } from '../shared/events/events.ts';
 import { kubernetesSink } from '../shared/events/kubernetes-sink.ts';
 import { logSink } from '../shared/events/log-sink.ts';
 import { metricsSink } from '../shared/events/metrics-sink.ts';
@@ -31,6 +32,7 @@ import { Metrics } from '../shared/metrics.ts';
 import { Resumptions } from '../shared/resumptions.ts';
 import { watchClusterHints } from './cluster-hints.ts';
 import { openEndpoints } from './endpoints.ts';
+import { Notifier } from './notify/notifier.ts';
 import { preflight } from './preflight.ts';
 import { PushRouter } from './pushes.ts';
 import type { Settings } from './settings.ts';
@@ -184,7 +186,11 @@ export class Manager {
     setMaxListeners(0, stopping);
     const client = this.#client.with({ mayWrite: () => this.#election?.isLeader ?? true });
     const recorder = new EventRecorder<EventReason>(client, FIELD_MANAGER, API_VERSION, this.program.log);
-    const context = this.#contextFor({ client, discovery, stopping }, recorder);
+    const context = this.#contextFor({ client, discovery, stopping }, [
+      kubernetesSink(recorder),
+      (event) => notifier.see(event),
+    ]);
+    const notifier: Notifier = new Notifier(context, settings.notify, this.#abort.signal);
     const tracks = (this.#tracks = new TrackController(context, sources, dryRunner(context)));
     const controllers = [tracks, new ChildController(context)];
 
@@ -205,17 +211,15 @@ export class Manager {
       clearInterval(resync);
       stopHints?.();
       await Promise.all(controllers.map((controller) => controller.stop()));
+      await notifier.close();
       await recorder.flush();
     };
   }
 
-  #contextFor(
-    lead: Pick<Context, 'client' | 'discovery' | 'stopping'>,
-    recorder: EventRecorder<EventReason>,
-  ): Context {
+  #contextFor(lead: Pick<Context, 'client' | 'discovery' | 'stopping'>, leaderSinks: Sink[]): Context {
     const { scope, fenceMs, serverDryRun } = this.settings;
     const { log } = this.program;
-    const sinks = [logSink(log), kubernetesSink(recorder), metricsSink(this.#metrics)];
+    const sinks = [logSink(log), metricsSink(this.#metrics), ...leaderSinks];
     const emit = withoutRepeats((event) => sinks.forEach((sink) => sink(event)));
     const shared = {
       caches: this.#caches,

@@ -1,12 +1,22 @@
 import type { BindAddress } from '../../internal/runtime/serve.ts';
+import type { AllowList } from '../../internal/sources/allowed.ts';
 import type { GitSettings } from '../../internal/sources/remote.ts';
 import type { Scope } from '../core/model/scope.ts';
+import type { Receiver } from '../core/notify/receivers.ts';
+
+export interface NotifySettings {
+  defaults: Receiver[];
+  /** For the receivers that tracks name. */
+  allows: AllowList;
+  clusterName: string | undefined;
+}
 
 /** How one controller process runs. The flags are read into this. */
 export interface Settings {
   kubeconfig: string | undefined;
   scope: Scope;
   git: GitSettings;
+  notify: NotifySettings;
   serverDryRun: boolean;
   syncPeriodMs: number;
   fenceMs: number;

@@ -44,6 +44,10 @@ export class Metrics {
     'code',
   ]);
   readonly pushEvents = this.#counter('gittrack_push_events_total', 'Verified push events.', ['result']);
+  readonly notifications = this.#counter('gittrack_notifications_total', 'Attempts to notify a receiver.', [
+    'type',
+    'result',
+  ]);
   readonly #reverts: Counter;
   readonly #timeToDeploy = this.#histogram(
     'faros_gittrack_time_to_deploy_seconds',

@@ -1,5 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { isObject, parseJson, type Json, type JsonObject } from '../json.ts';
+import { retryAfterMs } from '../net/retry-after.ts';
 import type { Route } from '../net/route.ts';
 import { jitter, sleep } from '../runtime/time.ts';
 import { messageOf } from '../text.ts';
@@ -42,12 +43,6 @@ function readText(response: IncomingMessage): Promise<string> {
       reject(new ApiError(`the API server's answer was cut: ${error.message}`, 0)),
     );
   });
-}
-
-/** Kubernetes gives seconds, and a proxy before it may give a date. */
-function retryAfterMs({ headers: { 'retry-after': value = '' } }: IncomingMessage): number | undefined {
-  const ms = /^\d+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return ms >= 0 ? ms : undefined;
 }
 
 function parseOrNull(text: string): Json {
@@ -99,7 +94,7 @@ export class Client {
       if (code < 300) return response;
 
       const error = ApiError.from(parseOrNull(await readText(response)), code);
-      const waitMs = retryAfterMs(response) ?? (code === 429 ? 1000 : undefined);
+      const waitMs = retryAfterMs(response.headers) ?? (code === 429 ? 1000 : undefined);
       // After any other code, a write may have been committed.
       const mayRepeat = code === 429 || (code >= 500 && request.method === 'GET');
       if (code === 401 && attempt === 1) this.#renewCredentials(access, error);

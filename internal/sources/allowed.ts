@@ -10,18 +10,18 @@ const SCP_LIKE_PATTERN = /^([^@/:]+@(?:\[[^\]]*\]|[^/:]+)):\/?/;
 const AMBIGUOUS_SEGMENT = /^\.\.?(?![\w-])|[/\\%\p{Cc}]/u;
 
 /** Throws on a pattern that is not valid. No patterns allow everything. */
-export function allowList(patterns: readonly string[]): AllowList {
-  const rules = patterns.map(compile);
+export function allowList(patterns: readonly string[], flag = '--allowed-repositories'): AllowList {
+  const rules = patterns.map((pattern) => compile(pattern, flag));
   return (endpoint) => rules.length === 0 || rules.some((rule) => rule(endpoint));
 }
 
 /** Scheme, host, port and path are matched apart, so that no wildcard reaches from one into another. */
-function compile(pattern: string): AllowList {
+function compile(pattern: string, flag: string): AllowList {
   const [, scheme, host, port, path = ''] =
     PATTERN.exec(pattern.trim().replace(SCP_LIKE_PATTERN, 'ssh://$1/')) ?? [];
   if (host === undefined) {
     throw new Error(
-      `--allowed-repositories: "${displayUrl(pattern)}" is not a pattern; write [scheme://]host[:port][/path], as in https://github.com/example/*`,
+      `${flag}: "${displayUrl(pattern)}" is not a pattern; write [scheme://]host[:port][/path], as in https://github.com/example/*`,
     );
   }
   const hostPattern = wildcards(host.toLowerCase());

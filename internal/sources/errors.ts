@@ -19,6 +19,9 @@ export class NoSuchRepository extends SourceError {
   }
 }
 
+/** The server wants credentials, or others than it was given. */
+export class Unauthorized extends SourceError {}
+
 /** The server would not send the commit that was asked for. */
 export class Refused extends SourceError {
   constructor() {

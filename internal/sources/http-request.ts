@@ -82,7 +82,7 @@ function proxyFor(url: URL): URL | undefined {
 export const REDIRECTS = [301, 302, 303, 307, 308];
 export const MAX_REDIRECTS = 5;
 
-export function certificatesOf({ caCertificate }: Remote): string[] | undefined {
+export function certificatesOf({ caCertificate }: Pick<Remote, 'caCertificate'>): string[] | undefined {
   if (!caCertificate?.trim()) return undefined;
   const certificates = certificatesIn(caCertificate);
   if (certificates.length === 0)
@@ -101,6 +101,8 @@ export function authorizationOf(
       'an SSH key does not work with an HTTP URL; set deployKey.type to HTTPBasicAuth, or use the SSH URL',
     );
   }
+  // Its tokens are for Git, which has traded it for one by now.
+  if (credentials.type === 'GitHubApp') return undefined;
   if (credentials.type === 'Bearer') {
     if (/^[!-~]+$/.test(credentials.token.trim())) return `Bearer ${credentials.token.trim()}`;
     throw new SourceError('the token must be one word, on one line');

@@ -1,4 +1,13 @@
+export interface GitHubApp {
+  type: 'GitHubApp';
+  appId: string;
+  /** Unset, GitHub is asked for the repository's. */
+  installationId?: string | undefined;
+  privateKey: string;
+}
+
 export type Credentials =
+  | GitHubApp
   | { type: 'SSH'; privateKey: string; knownHosts?: string }
   /** `user:password`, as the Secret holds it. */
   | { type: 'HTTPBasicAuth'; userPassword: string }

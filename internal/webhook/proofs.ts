@@ -30,15 +30,27 @@ export function isSigningToken(secret: string): boolean {
   return secret.startsWith(SIGNING_TOKEN_PREFIX);
 }
 
+/** The key that a signing token holds. Any other secret is its own key. */
+export function signingKey(secret: string): Buffer {
+  return isSigningToken(secret)
+    ? Buffer.from(secret.slice(SIGNING_TOKEN_PREFIX.length), 'base64')
+    : Buffer.from(secret);
+}
+
+/** The value of `webhook-signature` in the Standard Webhooks scheme. */
+export function standardSignature(key: Buffer, id: string, timestamp: string, body: Buffer | string): string {
+  return `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.`).update(body).digest('base64')}`;
+}
+
 /** The Standard Webhooks scheme, for a secret that is a signing token. */
 export function signingTokenProof(headers: IncomingHttpHeaders): Proof {
   const id = required(headers, 'webhook-id');
   const timestamp = required(headers, 'webhook-timestamp');
   const signatures = required(headers, 'webhook-signature').split(/,? /);
   return (body, secret) => {
-    const key = Buffer.from(secret.slice(SIGNING_TOKEN_PREFIX.length), 'base64');
+    const key = signingKey(secret);
     if (key.length === 0) throw new Refusal(503, 'the signing token in the webhook secret has no key');
-    const expected = `v1,${createHmac('sha256', key).update(`${id}.${timestamp}.`).update(body).digest('base64')}`;
+    const expected = standardSignature(key, id, timestamp, body);
     if (!signatures.some((given) => same(given, expected))) throw mismatch('webhook-signature');
     const isRecent = Math.abs(Date.now() / 1000 - Number(timestamp)) <= MAX_SKEW_MINUTES * 60;
     if (!isRecent)

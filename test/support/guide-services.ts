@@ -1,6 +1,9 @@
 // What some guides need besides a cluster and a repository. Each stands in for an address that the page shows.
+import { expect } from 'vitest';
+import { eventually } from '../../hack/eventually.ts';
 import { chartFiles, startFileServer, startRegistry } from './charts.ts';
 import { runJobs } from './hooks.ts';
+import { startReceiver } from './receivers.ts';
 
 const NOTES_SECRET = `{{- $live := lookup "v1" "Secret" .Release.Namespace .Release.Name }}
 apiVersion: v1
@@ -66,6 +69,16 @@ export const GUIDE_SERVICES = {
   async 'migration.md'({ cluster, atEnd }) {
     atEnd((await runJobs(cluster, 'orders', outcomeOf)).stop);
     return {};
+  },
+
+  async 'notifications.md'({ atEnd }) {
+    const slack = await startReceiver(({ url }) => ({ status: url.endsWith('/REVOKED') ? 404 : 200 }), atEnd);
+    const titles = () =>
+      slack.requests.filter(({ url }) => url.endsWith('/XXXX')).map(({ body }) => body.text);
+    atEnd(() =>
+      eventually(() => expect(titles()).toEqual(['Failed: billing/web', 'Recovered: billing/web'])),
+    );
+    return { 'https://hooks.slack.com': slack.url };
   },
 
   async 'overlays.md'({ cloneNewRepository }) {

@@ -20,6 +20,7 @@ describe("the controller's flags", () => {
     expect(settingsOf('')).toEqual({
       scope: { gitTracks: true, clusterGitTracks: 'IncludeNamespaced', ignoredResources: [] },
       git: { fetchTimeoutMs: 30_000, allowedRepositories: [] },
+      notify: { defaults: [], allows: expect.any(Function) },
       serverDryRun: true,
       syncPeriodMs: 300_000,
       fenceMs: 120_000,
@@ -92,6 +93,12 @@ describe("the controller's flags", () => {
     ['--sync-period=1000h', 'below 596h'],
     ['--metrics-bind-address=8080', 'host:port'],
     ['--metrics-bind-address=:65536', 'host:port'],
+    ['--default-notify=Slack:slack', '<type>:<namespace>/<secret>'],
+    ['--default-notify=Mail:a/b', 'Slack, or Teams'],
+    ['--default-notify=Slack:a/b:Failure+Never', 'Failure, or Hold'],
+    ['--default-notify=GitHub:a/b:Failure', 'no events after GitHub'],
+    [`--default-notify=${Array(9).fill('Slack:a/b').join()}`, 'at most 8'],
+    ['--allowed-notify-urls=https://', '--allowed-notify-urls: "https://" is not a pattern'],
     ['--log-level=loud', 'debug'],
     ['--namespace', 'argument missing'],
   ])('refuse %s', ([line, message]) => {

@@ -1,6 +1,6 @@
-// The forms in which a Secret may hold the login of a chart repository or a registry.
+// The forms in which a Secret may hold the login of a chart repository, a registry or a GitHub App.
 import { z } from 'zod';
-import type { Credentials } from '../../../internal/sources/remote.ts';
+import type { Credentials, GitHubApp } from '../../../internal/sources/remote.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 
 export const DOCKER_CONFIG = '.dockerconfigjson';
@@ -52,4 +52,18 @@ export function loginIn(
   if (token) return { type: 'Bearer', token };
   if (data['ca.crt'] && !username && !password) return undefined;
   throw new Error(`the ${title} needs username and password, token, ${DOCKER_CONFIG}, or only ca.crt`);
+}
+
+/** The keys are those that Flux and Argo CD use. */
+export function gitHubAppIn(
+  data: Record<string, string | undefined>,
+  privateKey: string,
+  title: string,
+): GitHubApp {
+  const [appId = '', installationId] = [data.githubAppID?.trim(), data.githubAppInstallationID?.trim()];
+  if (!/^[\w.]{1,64}$/.test(appId))
+    throw new Error(`the ${title} needs the GitHub App's ID or client ID under the key githubAppID`);
+  if (installationId !== undefined && !/^\d{1,20}$/.test(installationId))
+    throw new Error(`githubAppInstallationID in the ${title} is not a number: correct it, or remove it`);
+  return { type: 'GitHubApp', appId, installationId, privateKey };
 }

@@ -14,7 +14,7 @@ export interface Origin {
   type?: Remote['type'];
   url: string;
   reference: string;
-  deployKey?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' };
+  deployKey?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' | 'GitHubApp' };
   /** The Secret of spec.helm.chart. */
   login?: ClusterReference;
   /** The Secret of spec.verify. */

@@ -68,7 +68,7 @@ function namespaceProblem({ meta }: Track, kind: string, field: string, namespac
 }
 
 export function referenceProblem(track: Track): string | undefined {
-  const { deployKey = {}, helm, decryption, verify } = track.spec;
+  const { deployKey = {}, helm, decryption, verify, notify = [] } = track.spec;
   if (!deployKey.secretName !== !deployKey.key)
     return 'spec.deployKey needs both secretName and key, or neither';
   const secrets = Object.entries<NamedSecret | undefined>({
@@ -76,6 +76,7 @@ export function referenceProblem(track: Track): string | undefined {
     'helm.chart': helm?.chart,
     decryption,
     verify,
+    ...Object.fromEntries(notify.map((receiver, index) => [`notify[${index}]`, receiver])),
   });
   return [
     ...secrets.map(

@@ -39,6 +39,8 @@ interface Blocker {
   /** In words that follow "which". */
   state: string;
   cause: RootCause;
+  /** The key of the track that has the cause. */
+  rootKey: string;
 }
 
 const MISSING = 'does not exist';
@@ -57,7 +59,12 @@ function blockerOf(
   const blockers = dependencyKeys(track).flatMap((key): Blocker | [] => {
     const other = inventory.tracks.get(key);
     if (!other || other.meta.deletionTimestamp)
-      return { key, state: MISSING, cause: { text: `the track ${key} ${MISSING}`, needsPerson: true } };
+      return {
+        key,
+        rootKey: key,
+        state: MISSING,
+        cause: { text: `the track ${key} ${MISSING}`, needsPerson: true },
+      };
     // Otherwise a commit that changes both would find the dependency still Ready from the commit before.
     const isInStep = followSameReference(track, other);
     const wanted = isInStep ? revision : undefined;
@@ -69,10 +76,14 @@ function blockerOf(
     const deeper = mayWait ? blockerOf(other, wanted, inventory, seen) : undefined;
     if (isReady(other) && !wanted && !deeper) return [];
     const state = isReady(other) && wanted ? `has not applied ${shortSha(wanted)}` : 'is not Ready';
-    return { key, state, cause: deeper?.cause ?? causeIn(other, inventory) };
+    return { key, rootKey: deeper?.rootKey ?? key, state, cause: deeper?.cause ?? causeIn(other, inventory) };
   });
   return blockers.find(({ cause }) => cause.needsPerson) ?? blockers[0];
 }
+
+/** What holds a gated track up, whichever revision it wants. */
+export const rootBlockerOf = (track: Track, inventory: Inventory) =>
+  blockerOf(track, undefined, inventory, new Set());
 
 /** Why the track may not apply this revision yet. */
 export function waitForDependencies(

@@ -1,5 +1,5 @@
 import type { Remote, TrustedKeys } from '../../../internal/sources/remote.ts';
-import { DOCKER_CONFIG, loginIn } from '../../core/model/logins.ts';
+import { DOCKER_CONFIG, gitHubAppIn, loginIn } from '../../core/model/logins.ts';
 import type { Origin } from '../../core/model/origin.ts';
 import { type ClusterReference, referenceKey } from '../../core/model/references.ts';
 import type { Supplier } from './supplier.ts';
@@ -41,6 +41,7 @@ export async function readRemote(
       `the ${title} has nothing under the key "${deployKey.key}": add it, or correct spec.deployKey.key`,
     );
   const remote = { type, url, caCertificate: data['ca.crt'] || undefined };
+  if (deployKey.type === 'GitHubApp') return { ...remote, credentials: gitHubAppIn(data, value, title) };
   // A registry takes no SSH key, and may need nothing but the CA.
   if (type === 'artifact' && [DOCKER_CONFIG, 'ca.crt', 'token'].includes(deployKey.key))
     return { ...remote, credentials: loginIn({ [deployKey.key]: value }, url, title) };

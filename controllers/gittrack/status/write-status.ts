@@ -3,6 +3,7 @@ import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual } from '../../../internal/json.ts';
 import type { Track } from '../../core/model/model.ts';
 import { statusFor, type StatusReport } from '../../core/status/conditions.ts';
+import { withUnresolvedFailures } from '../../core/status/unresolved.ts';
 import type { Handle } from '../../shared/handle.ts';
 import type { Announcer } from './announce.ts';
 
@@ -56,7 +57,7 @@ export class StatusWriter {
   async write(report: StatusReport | undefined): Promise<number | undefined> {
     if (!report) return undefined;
     const before = this.handle.current;
-    const next = statusFor(before, report, new Date());
+    const next = withUnresolvedFailures(statusFor(before, report, new Date()));
     this.announcer.problems(report);
     if (!jsonEqual(next, before.status)) {
       const now = performance.now();

@@ -2,8 +2,10 @@
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import type { AcceptedSync } from '../../../api/v1alpha1/revisions.ts';
 import type { Health } from '../../../internal/health/health.ts';
+import type { Outcome } from '../../../internal/notify/outbox.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import type { Child, Track, TrackRef } from '../../core/model/model.ts';
+import type { Receiver } from '../../core/notify/receivers.ts';
 import type { Action, Operation } from '../../core/plan/operations.ts';
 import type { Problem } from '../../core/resource/problem.ts';
 import type { TrackProblem } from '../../core/status/problems.ts';
@@ -28,6 +30,8 @@ export type TrackEvent = { track: Track } & (
   | { type: 'TrackDeleted'; deletion: 'orphan' | 'cascade' }
   | { type: 'ChildrenKept'; amount: number }
   | { type: 'TrackForgotten' }
+  /** One attempt to tell a receiver of this track, and perhaps of others too. */
+  | { type: 'Notified'; receiver: Receiver; outcome: Outcome }
 );
 
 export type ChildEvent = { child: Child; track: Track | undefined } & (

@@ -5,7 +5,7 @@ import { wasForced } from '../../core/gates/admit.ts';
 import { type Action, subjectOf } from '../../core/plan/operations.ts';
 import type { TrackProblemKind } from '../../core/status/problems.ts';
 import type { Sink } from './events.ts';
-import { messageFor, tallyParts } from './messages.ts';
+import { isNotifyProblem, messageFor, tallyParts } from './messages.ts';
 
 const PROBLEM_REASONS: Partial<Record<TrackProblemKind, EventReason>> = {
   'fetch failed': 'CheckoutFailed',
@@ -81,6 +81,9 @@ export function kubernetesSink(recorder: EventRecorder<EventReason>): Sink {
       }
       case 'ResourceFailed':
         return recorder.record(event.track ?? event.child, 'Warning', 'Unhealthy', messageFor(event));
+      case 'Notified':
+        if (isNotifyProblem(event.outcome)) warning('NotificationFailed');
+        return;
       case 'ChildrenKept':
       case 'ResourceKept':
         return warning('DependentsKept');

@@ -7,7 +7,7 @@ import { allDeletedBy } from '../../core/prune/prune.ts';
 import type { TrackProblemKind } from '../../core/status/problems.ts';
 import { logFailure } from '../failure.ts';
 import type { ChildEvent, Sink, TrackEvent } from './events.ts';
-import { messageFor } from './messages.ts';
+import { isNotifyProblem, messageFor } from './messages.ts';
 
 /** An error is what a person must act on. */
 const PROBLEM_LEVELS: Record<TrackProblemKind, Level> = {
@@ -93,6 +93,8 @@ function logTrackEvent(log: Log, event: TrackEvent): void {
       return log.warn(message, { track, action: 'delete' });
     case 'TrackForgotten':
       return log.info(message, { track });
+    case 'Notified':
+      return log[isNotifyProblem(event.outcome) ? 'warn' : 'debug'](message, { track, action: 'notify' });
     case 'StatusWritten':
     case 'ChildrenChanged':
       return;

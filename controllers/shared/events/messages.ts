@@ -1,8 +1,10 @@
 // The sentence for each event, which the log and Kubernetes events share.
+import type { Outcome } from '../../../internal/notify/outbox.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 import { count, shortSha } from '../../../internal/text.ts';
 import { resourceName } from '../../core/model/model.ts';
 import { originOfTrack } from '../../core/model/origin.ts';
+import { referenceKey } from '../../core/model/references.ts';
 import { type Action, hookPhaseOf, type Operation } from '../../core/plan/operations.ts';
 import { describeDrift } from '../../core/resource/drift.ts';
 import type { TrackProblemKind } from '../../core/status/problems.ts';
@@ -58,6 +60,22 @@ function doneMessage(operation: Operation): string {
   }
 }
 
+function notifiedMessage({ receiver, outcome }: Extract<SyncEvent, { type: 'Notified' }>): string {
+  const { type, secret } = receiver;
+  const whom = `${type} (${secret.field}, ${referenceKey(secret)})`;
+  if (!('error' in outcome))
+    return outcome.result === 'sent'
+      ? `Notified ${whom}`
+      : `Skipped ${whom}: the repository is on another server`;
+  if (outcome.result === 'retried') return `Cannot notify ${whom}, and will retry: ${outcome.error}`;
+  const after = outcome.attempts > 1 ? ` after ${outcome.attempts} attempts` : '';
+  return `Gave up notifying ${whom}${after}: ${outcome.error}`;
+}
+
+/** Of a run of failed attempts, the first and the last are worth telling. */
+export const isNotifyProblem = (outcome: Outcome) =>
+  outcome.result === 'failed' || (outcome.result === 'retried' && outcome.attempts === 1);
+
 export function messageFor(event: SyncEvent): string {
   switch (event.type) {
     case 'Fetched': {
@@ -88,6 +106,8 @@ export function messageFor(event: SyncEvent): string {
       return `Kept ${count(event.amount, 'child object')} and their resources: the track was deleted while the controller was not watching, so it may have been an orphan delete. To remove them, delete the children`;
     case 'TrackForgotten':
       return 'No longer tracking';
+    case 'Notified':
+      return notifiedMessage(event);
     case 'ResourceApplied':
       return APPLIED[event.action];
     case 'DriftReverted':

@@ -13,6 +13,8 @@ export function metricsSink(metrics: Metrics): Sink {
         return;
       case 'TrackForgotten':
         return metrics.forgetTrack(event.track);
+      case 'Notified':
+        return metrics.notifications.inc({ type: event.receiver.type, result: event.outcome.result });
       case 'DriftReverted':
         return metrics.countRevert(event.track);
       case 'ResourceProblem':

@@ -2,7 +2,7 @@ import type { IncomingMessage } from 'node:http';
 import { trustOnly } from '../../../net/trust.ts';
 import type { AllowList } from '../../allowed.ts';
 import { type Endpoint, parseEndpoint } from '../../endpoint.ts';
-import { connectionError, NoSuchRepository, SourceError } from '../../errors.ts';
+import { connectionError, NoSuchRepository, SourceError, Unauthorized } from '../../errors.ts';
 import {
   authorizationOf,
   certificatesOf,
@@ -120,7 +120,7 @@ export class HttpTransport implements Transport {
       );
     }
     if (this.#authorization === undefined) {
-      return new SourceError(
+      return new Unauthorized(
         `the server asks for credentials (HTTP ${status}); check the URL, or add a deployKey of type HTTPBasicAuth`,
       );
     }
@@ -129,7 +129,7 @@ export class HttpTransport implements Transport {
         "the server redirects to another origin, which asks for credentials and is not given ours; use the repository's final URL",
       );
     }
-    return new SourceError(
+    return new Unauthorized(
       `the server rejected the credentials (HTTP ${status}); check that the password or token is valid and may read the repository`,
     );
   }

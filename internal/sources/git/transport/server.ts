@@ -1,8 +1,10 @@
 import type { AllowList } from '../../allowed.ts';
 import { type Endpoint, parseEndpoint } from '../../endpoint.ts';
 import { NoSuchRepository, NotAllowed } from '../../errors.ts';
+import { AppTokens } from '../../github-app.ts';
 import type { Remote } from '../../remote.ts';
 import type { OnStep } from '../../steps.ts';
+import { AppTransport } from './app.ts';
 import { HttpTransport } from './http.ts';
 import { type Listing, packRequest, type PackRequest, parseListing, parsePack } from './protocol.ts';
 import type { Transport } from './transport.ts';
@@ -21,6 +23,7 @@ export interface Offer extends Listing {
 export class Server {
   readonly #remote: Remote;
   readonly #access: Access;
+  readonly #appTokens = new AppTokens();
   /** The spelling that the server last knew, which spares each poll a failing request. */
   #endpoint: Endpoint | undefined;
 
@@ -54,6 +57,14 @@ export class Server {
   }
 
   async #transport(endpoint: Endpoint): Promise<Transport> {
+    const { credentials } = this.#remote;
+    if (credentials?.type === 'GitHubApp')
+      return new AppTransport(
+        endpoint,
+        { ...this.#remote, credentials },
+        this.#access.allows,
+        this.#appTokens,
+      );
     if (endpoint.scheme !== 'ssh') return new HttpTransport(endpoint, this.#remote, this.#access.allows);
     // ssh2 costs memory, and many installations never need it.
     const { SshTransport } = await import('./ssh.ts');

@@ -1,0 +1,128 @@
+// Gathers notices for a moment, so that those with one cause leave as one message.
+import { randomUUID } from 'node:crypto';
+import pLimit from 'p-limit';
+import { timestamp } from '../../../api/v1alpha1/conditions.ts';
+import type { NotifyEvent } from '../../../api/v1alpha1/spec/notify.ts';
+import { groupBy } from '../../../internal/group-by.ts';
+import { sendMessage } from '../../../internal/notify/chat.ts';
+import { digest, messageOf } from '../../../internal/text.ts';
+import type { Track } from '../../core/model/model.ts';
+import { inShard } from '../../core/model/scope.ts';
+import { groupNotices, isGoodNews, Outages } from '../../core/notify/grouping.ts';
+import { messageOfGroup } from '../../core/notify/message.ts';
+import { changeIn, type Notice, noticesOf } from '../../core/notify/notices.ts';
+import { blockedNotices, withInnerCause } from '../../core/notify/other-tracks.ts';
+import { isChat, type Receiver, receiverKey, receiversOf } from '../../core/notify/receivers.ts';
+import type { Context } from '../../shared/context.ts';
+import type { NotifySettings } from '../settings.ts';
+import type { Deliveries } from './deliveries.ts';
+
+/** The notices leave when none has come for a while, or else when the first has waited long enough. */
+const QUIET_MS = 2000;
+const LONGEST_MS = 15_000;
+const READS_AT_ONCE = 4;
+
+interface Batch {
+  notices: Notice[];
+  /** The tracks whose news may block others, or that may be blocked. */
+  news: Set<string>;
+  began: number;
+}
+
+export class Chats {
+  readonly #outages = new Outages();
+  #batch: Batch | undefined;
+  #timer: NodeJS.Timeout | undefined;
+  /** Batches leave in order, although each waits for its Secrets. */
+  #dispatched = Promise.resolve();
+
+  constructor(
+    private readonly context: Context,
+    private readonly settings: NotifySettings,
+    private readonly deliveries: Deliveries,
+  ) {}
+
+  onStatus(before: Track, track: Track): void {
+    const notices = noticesOf(before, track);
+    const isHeard = this.#receiversOf(track).length > 0;
+    // The trouble of a track that tells nobody may still block one that does.
+    const mayBlock = notices.some((notice) => !isGoodNews(notice));
+    const mayBeBlocked = isHeard && changeIn(before, track)?.state === 'Pending';
+    const wanted = notices.filter(({ event }) => this.#receiversOf(track, event).length > 0);
+    if (wanted.length === 0 && !mayBlock && !mayBeBlocked) return;
+
+    const batch = (this.#batch ??= { notices: [], news: new Set(), began: performance.now() });
+    batch.notices.push(...wanted.map((notice) => withInnerCause(notice, this.context.caches.inventory)));
+    if (mayBlock || mayBeBlocked) batch.news.add(track.key);
+    clearTimeout(this.#timer);
+    const leftMs = batch.began + LONGEST_MS - performance.now();
+    this.#timer = setTimeout(() => void this.flush(), Math.min(QUIET_MS, leftMs)).unref();
+  }
+
+  /** Resolves when all that was gathered is in the outboxes. */
+  flush(): Promise<void> {
+    const { caches, scope, log } = this.context;
+    const batch = this.#batch;
+    this.#batch = undefined;
+    clearTimeout(this.#timer);
+    if (!batch) return this.#dispatched;
+    const blocked = blockedNotices(batch.news, caches.inventory).filter(({ track }) => inShard(scope, track));
+    return (this.#dispatched = this.#dispatched
+      .then(() => this.#dispatch([...batch.notices, ...blocked]))
+      .catch((error: unknown) => log.error(`Cannot prepare notifications: ${messageOf(error)}`)));
+  }
+
+  #receiversOf(track: Track, event?: NotifyEvent) {
+    return receiversOf(track, this.settings.defaults)
+      .filter(isChat)
+      .filter(({ on }) => !event || on.includes(event));
+  }
+
+  async #dispatch(notices: Notice[]): Promise<void> {
+    const named = notices
+      .flatMap((notice) => [notice, ...(notice.behind ?? [])])
+      .flatMap(({ track, event }) => this.#receiversOf(track, event));
+    const channelOf = await this.#channelsOf(named);
+    const addressed = notices.flatMap((notice) =>
+      this.#receiversOf(notice.track, notice.event).map((receiver) => ({ notice, receiver })),
+    );
+    for (const entries of groupBy(addressed, ({ receiver }) => channelOf(receiver))) {
+      const channel = channelOf(entries[0].receiver);
+      const hears = (track: Track, event: NotifyEvent) =>
+        this.#receiversOf(track, event).some((receiver) => channelOf(receiver) === channel);
+      const receivers = new Map(entries.map(({ notice, receiver }) => [notice, receiver]));
+      for (const group of groupNotices([...receivers.keys()], hears)) {
+        const [first] = group.notices;
+        const receiver = receivers.get(first);
+        if (!receiver || !this.#outages.admit(channel, group, performance.now())) continue;
+        const message = messageOfGroup(group, this.settings.clusterName, timestamp(new Date()));
+        const id = randomUUID();
+        this.deliveries.add({
+          destination: channel,
+          receiver,
+          track: first.track,
+          subject: channel,
+          replaces: false,
+          send: (options) => sendMessage(receiver.type, message, id, options).then(() => 'sent'),
+        });
+      }
+    }
+  }
+
+  /** Each namespace has a Secret of its own, so only their content tells that two receivers are one channel. */
+  async #channelsOf(receivers: Receiver[]): Promise<(receiver: Receiver) => string> {
+    const limit = pLimit(READS_AT_ONCE);
+    const channels = new Map<string, string>();
+    const identify = async ([receiver]: [Receiver, ...Receiver[]]) => {
+      // Its delivery reads it again, and tells what is wrong.
+      const access = await this.deliveries.accessTo(receiver).catch(() => undefined);
+      if (access?.url)
+        channels.set(
+          receiverKey(receiver),
+          digest(JSON.stringify([receiver.type, receiver.isDefault, access])),
+        );
+    };
+    await Promise.all(groupBy(receivers, receiverKey).map((same) => limit(identify, same)));
+    return (receiver) => channels.get(receiverKey(receiver)) ?? receiverKey(receiver);
+  }
+}

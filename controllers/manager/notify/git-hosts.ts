@@ -1,0 +1,87 @@
+// Posts commit statuses, and sees to it that none stays pending.
+import { sendCommitStatus } from '../../../internal/notify/commit-status.ts';
+import { repositoryAt, repositoryIfAt } from '../../../internal/notify/repository.ts';
+import type { CommitStatus } from '../../../internal/notify/types.ts';
+import { AppTokens } from '../../../internal/sources/github-app.ts';
+import type { Track } from '../../core/model/model.ts';
+import {
+  abandonedStatusOf,
+  commitStatusOf,
+  isRetry,
+  isUnfinished,
+} from '../../core/notify/commit-statuses.ts';
+import { isGitHost, receiverKey, receiversOf } from '../../core/notify/receivers.ts';
+import type { NotifySettings } from '../settings.ts';
+import type { Deliveries } from './deliveries.ts';
+
+export class GitHosts {
+  readonly #appTokens = new AppTokens();
+  /** By UID, each track as it was when its pending status was posted. Its spec may name another repository since. */
+  readonly #pending = new Map<string, Track>();
+  /** The UIDs of the tracks that try a change again whose commit shows a failure. */
+  readonly #retrying = new Set<string>();
+
+  constructor(
+    private readonly settings: NotifySettings,
+    private readonly deliveries: Deliveries,
+  ) {}
+
+  onStatus(before: Track, track: Track): void {
+    const { uid } = track.meta;
+    const isHeard = this.#receiversOf(track).length > 0;
+    if (!isHeard && !this.#pending.has(uid)) return;
+    const [old, change] = [before.status.latestChange, track.status.latestChange];
+    const showsFailure = this.#retrying.delete(uid) || isRetry(old, change);
+    if (showsFailure && change && change.revision === old?.revision) {
+      if (change.state === 'Progressing') this.#retrying.add(uid);
+      if (change.state === 'Progressing' || change.state === 'Failed') return;
+    }
+    if (!showsFailure && isUnfinished(old) && change && change.revision !== old.revision) {
+      const posted = this.#pending.get(uid) ?? track;
+      this.#post(posted, abandonedStatusOf(posted, old, change.revision, this.settings.clusterName));
+    }
+    const status = commitStatusOf(before, track, this.settings.clusterName);
+    if (!status) return;
+    this.#post(track, status);
+    if (isHeard && isUnfinished(change)) this.#pending.set(uid, track);
+    else this.#pending.delete(uid);
+  }
+
+  /** @param isDeleted Otherwise another shard has taken it over. */
+  onForgotten(track: Track, isDeleted: boolean): void {
+    const posted = this.#pending.get(track.meta.uid) ?? track;
+    const change = track.status.latestChange;
+    this.#pending.delete(track.meta.uid);
+    const showsFailure = this.#retrying.delete(track.meta.uid);
+    if (isDeleted && !showsFailure && isUnfinished(change))
+      this.#post(posted, abandonedStatusOf(posted, change, undefined, this.settings.clusterName));
+  }
+
+  #receiversOf(track: Track) {
+    return receiversOf(track, this.settings.defaults).filter(isGitHost);
+  }
+
+  #post(track: Track, status: CommitStatus | undefined): void {
+    if (!status) return;
+    for (const receiver of this.#receiversOf(track)) {
+      const { type, isDefault } = receiver;
+      this.deliveries.add({
+        destination: receiverKey(receiver),
+        receiver,
+        track,
+        subject: [status.repository, status.sha, status.context].join(' '),
+        replaces: true,
+        send: async (options) => {
+          const repository = (isDefault ? repositoryIfAt : repositoryAt)(
+            type,
+            status.repository,
+            options.access,
+          );
+          if (!repository) return 'skipped';
+          await sendCommitStatus(type, repository, status, { ...options, appTokens: this.#appTokens });
+          return 'sent';
+        },
+      });
+    }
+  }
+}
