@@ -7,6 +7,7 @@ import { deletionWaitsFor } from '../controllers/core/views/readiness.ts';
 import { remove } from '../internal/kube/objects.ts';
 import { count, firstFew } from '../internal/text.ts';
 import { runDeleteHooks } from './delete/hooks.ts';
+import { releaseChildren } from './delete/unmanage.ts';
 import { readInventory } from './diff/surroundings.ts';
 import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
@@ -17,6 +18,7 @@ import { statesOf } from './shared/waiting.ts';
 interface DeleteFlags extends ClusterFlags {
   keep?: boolean;
   cascade?: boolean;
+  unmanage?: boolean;
   yes?: boolean;
   hooks: boolean;
   timeout: number;
@@ -29,10 +31,11 @@ const PATIENCE_MS = 2000;
 const hasResource = (child: Child) =>
   !child.meta.deletionTimestamp && answerOf(child)?.reason !== 'ErrorCreatingChild';
 
-function whatStays(track: Track, children: Child[]): Line[] {
+function whatStays(track: Track, children: Child[], { unmanage }: DeleteFlags): Line[] {
   const text = `Deleting ${titleOf(track)} and keeping its ${count(children.length, 'resource')}.`;
-  const after =
-    'They stay as last applied, and drift is still reverted. A new track that declares them adopts them.';
+  const after = unmanage
+    ? 'They stay as they are, for another tool to manage.'
+    : 'They stay as last applied, and drift is still reverted. A new track that declares them adopts them.';
   return [...paragraph(text), ...(children.length > 0 ? paragraph(after) : [])];
 }
 
@@ -81,7 +84,7 @@ async function waitUntilGone(cluster: Cluster, deleted: Track, timeoutMs: number
 }
 
 export async function run(name: string, flags: DeleteFlags): Promise<number> {
-  if (flags.keep === flags.cascade)
+  if ([flags.keep, flags.unmanage, flags.cascade].filter(Boolean).length !== 1)
     throw new Error(
       "say what becomes of the track's resources: either --keep them, or delete them with --cascade",
     );
@@ -90,7 +93,7 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
   refuseIfDeleted(track);
   const inventory = await readInventory(cluster, track);
   const children = inventory.childrenOwnedBy(track.meta.uid).filter(hasResource);
-  print(flags.keep ? whatStays(track, children) : whatGoes(track, children, inventory));
+  print(!flags.cascade ? whatStays(track, children, flags) : whatGoes(track, children, inventory));
   const hooks = flags.cascade && flags.hooks ? track.status.deleteHooks : undefined;
   if (hooks) print(paragraph(`Running its ${count(hooks, 'delete hook')} first.`));
   if (flags.cascade && !flags.yes && process.stdin.isTTY && !(await confirm('Go ahead?')))
@@ -101,8 +104,9 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
   // Foreground, because the track then shows which kind of delete it was, even to a controller that starts later.
   const { namespace, uid } = track.meta;
   const basis = { namespace, name: track.meta.name, uid };
-  await remove(cluster.client, KINDS[track.kind], basis, flags.keep ? 'Orphan' : 'Foreground');
+  await remove(cluster.client, KINDS[track.kind], basis, flags.cascade ? 'Foreground' : 'Orphan');
   await waitUntilGone(cluster, track, flags.timeout);
+  if (flags.unmanage) await releaseChildren(cluster, track);
   print([`Deleted ${titleOf(track)}.`]);
   return 0;
 }

@@ -211,6 +211,7 @@ add({
   summary: 'delete a track, and keep its resources or delete them too',
   flags: [
     flag('--keep', 'the resources stay'),
+    flag('--unmanage', 'the resources stay, and their drift is no longer reverted'),
     flag('--cascade', 'the resources are deleted; asks first on a terminal'),
     flag('--no-hooks', 'with --cascade: do not run the delete hooks'),
     YES,
@@ -219,6 +220,34 @@ add({
   ],
   examples: ['gittrack delete web -n shop --keep', 'gittrack delete preview -n shop --cascade'],
   load: () => import('./delete.ts'),
+});
+
+const repeated = (text: string, earlier: string[] = []) => [...earlier, text];
+
+add({
+  usage: 'migrate <flux|argocd|helm>',
+  summary: 'convert what another tool deploys, and take it over',
+  flags: [
+    flag('--path <folder>', 'read a checkout from this folder on, and not the cluster'),
+    flag('--repository <url>', "the checkout's URL (default: its origin)"),
+    flag('--reference <ref>', "for the root track (default: the checkout's branch)"),
+    flag('--to <folder>', 'where to write, from the root of the checkout').default('gittrack'),
+    flag('--only <name>', 'one app, as NAME or NAMESPACE/NAME; may be repeated').argParser(repeated),
+    flag('--chart-repository <url>', 'for helm: URL, or CHART=URL; may be repeated').argParser(repeated),
+    flag('--dry-run', 'write nothing'),
+    flag('--take-over', 'stop the old tool, and create the tracks').conflicts(['path', 'dryRun', 'output']),
+    YES,
+    TIMEOUT,
+    output(),
+    ...CLUSTER,
+    ...FETCHING,
+  ],
+  examples: [
+    'gittrack migrate flux --path clusters/production --dry-run',
+    'gittrack migrate argocd --only shop --take-over',
+    'gittrack migrate helm -n shop --chart-repository https://charts.example.com',
+  ],
+  load: () => import('./migrate.ts'),
 });
 
 program.commandsGroup('Run gittrack:');

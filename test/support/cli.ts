@@ -9,12 +9,12 @@ import { builtProgram, programEnvironment } from './program.ts';
  * Starts the built program and leaves it running. With `terminal` it gets one of 80 columns, from util-linux's
  * `script`, and both streams arrive as `stdout`.
  */
-export function startGittrack(args: string[], { env = {}, terminal = false } = {}) {
+export function startGittrack(args: string[], { env = {}, terminal = false, cwd } = {}) {
   const command = [process.execPath, builtProgram(), ...args];
   const [program, ...rest] = terminal
     ? ['script', '-qec', `stty cols 80; exec ${command.map(shellQuoted).join(' ')}`, '/dev/null']
     : command;
-  const child = tether(spawn(program, rest, { env: programEnvironment({ TERM: 'xterm', ...env }) }));
+  const child = tether(spawn(program, rest, { cwd, env: programEnvironment({ TERM: 'xterm', ...env }) }));
   const closed = once(child, 'close');
   const running = {
     child,

@@ -91,6 +91,20 @@ function whyOutOfScope(
   return namespace === track.meta.namespace ? undefined : 'a GitTrack manages only its own namespace';
 }
 
+/** To install the CRD, as for any other unknown kind, would be the wrong advice. */
+function whyOfAnotherTool({ group, kind }: Identity): string | undefined {
+  const isOfArgo = group === 'argoproj.io' && ['Application', 'ApplicationSet', 'AppProject'].includes(kind);
+  const [tool, word] = group.endsWith('.toolkit.fluxcd.io')
+    ? ['Flux', 'flux']
+    : isOfArgo
+      ? ['Argo CD', 'argocd']
+      : [];
+  return (
+    tool &&
+    `unknown kind ${kind}: it is an instruction to ${tool}, which is not installed. Convert it with: gittrack migrate ${word}`
+  );
+}
+
 function whyBadNamespace({ namespaced }: KindType, namespace: string | undefined): string | undefined {
   if (!namespaced) return undefined;
   if (namespace === undefined)
@@ -174,7 +188,10 @@ export function declare(input: DeclareInput): Declared {
     if (!type) {
       const isFirst = hook?.triggers.some(({ phase }) => phase === 'PreSync');
       const wave = !hook ? timing.wave : isFirst ? -Infinity : Infinity;
-      result.unknownKinds.push({ ...about(catalog.whyUnknown(apiVersion, kind)), wave });
+      result.unknownKinds.push({
+        ...about(whyOfAnotherTool(identity) ?? catalog.whyUnknown(apiVersion, kind)),
+        wave,
+      });
       continue;
     }
     const outOfScope = whyOutOfScope(input, type, namespace);

@@ -1,0 +1,157 @@
+import { execFile } from 'node:child_process';
+import { basename, relative, resolve, sep } from 'node:path';
+import { existsSync } from 'node:fs';
+import { promisify } from 'node:util';
+import { readTrack } from '../controllers/core/model/model.ts';
+import { liveReader } from '../controllers/gittrack/index.ts';
+import type { JsonObject } from '../internal/json.ts';
+import { readCatalog } from '../internal/kube/discovery.ts';
+import { findCheckout } from '../internal/render/tree/directory-tree.ts';
+import { displayUrl, repositoryKey } from '../internal/sources/git/url.ts';
+import { filesFor, writeFolder } from './migrate/folder.ts';
+import { LiveObjects } from './migrate/live.ts';
+import { takeOver } from './migrate/take-over/take-over.ts';
+import { type Converter, titleOfUnit, type Unit } from './migrate/unit.ts';
+import { type ClusterFlags, connect } from './shared/cluster.ts';
+import { tell, wrap } from './shared/layout.ts';
+import { type Format, printData } from './shared/output.ts';
+import { type FetchFlags, withRenderEnvironment } from './shared/rendering.ts';
+import { print, report, styled } from './shared/terminal.ts';
+
+export interface MigrateFlags extends ClusterFlags, FetchFlags {
+  path?: string;
+  repository?: string;
+  reference?: string;
+  to: string;
+  only?: string[];
+  chartRepository?: string[];
+  dryRun?: boolean;
+  output?: Format;
+  takeOver?: boolean;
+  yes?: boolean;
+  timeout: number;
+}
+
+const CONVERTERS = new Map<string, () => Promise<{ converter: Converter }>>([
+  ['helm', () => import('./migrate/helm/convert.ts')],
+]);
+
+/** Undefined outside a checkout, or where it has no such thing. */
+function git(cwd: string, ...args: string[]): Promise<string | undefined> {
+  return promisify(execFile)('git', args, { cwd }).then(
+    ({ stdout }) => stdout.trim() || undefined,
+    () => undefined,
+  );
+}
+
+/** The units that --only names, each with those that it declares. */
+function selected(units: Unit[], only: string[] | undefined): Unit[] {
+  if (!only) return units;
+  const namesOf = ({ kind, namespace, name }: Unit) =>
+    [name, `${namespace}/${name}`, `${kind}/${namespace}/${name}`].map((text) => text.toLowerCase());
+  const named = only.map((text) => {
+    const [unit, other] = units.filter((one) => namesOf(one).includes(text.toLowerCase()));
+    if (!unit) throw new Error(`--only ${text} names nothing that was found: --dry-run lists all`);
+    if (other)
+      throw new Error(
+        `--only ${text} may mean the ${titleOfUnit(unit)} or the ${titleOfUnit(other)}: write KIND/NAMESPACE/NAME`,
+      );
+    return unit;
+  });
+  const isSelected = (unit: Unit | undefined): boolean =>
+    unit !== undefined && (named.includes(unit) || isSelected(unit.parent));
+  return units.filter(isSelected);
+}
+
+function show(units: Unit[]): void {
+  for (const unit of units) {
+    const state = unit.converted ? styled('green', 'converted    ') : styled('red', 'not converted');
+    print([[state, `  ${titleOfUnit(unit)}`], ...unit.notes.flatMap((note) => wrap('  - ', note))]);
+  }
+  print(['', `Converted ${units.filter(({ converted }) => converted).length} of ${units.length}.`]);
+}
+
+/** The root track reads the same repository as some of the tracks, and so needs their credentials. */
+function deployKeyFor(repository: string, units: Unit[]): { repository: string; deployKey?: JsonObject } {
+  const track = units
+    .flatMap(({ tracks }) => tracks.map(({ manifest }) => readTrack(manifest)))
+    .find(({ spec }) => spec.deployKey && repositoryKey(spec.repository ?? '') === repositoryKey(repository));
+  const { deployKey } = track?.spec ?? {};
+  return {
+    repository: track?.spec.repository ?? repository,
+    deployKey: deployKey && { secretNamespace: track?.meta.namespace, ...deployKey },
+  };
+}
+
+export async function run(tool: string, flags: MigrateFlags): Promise<number> {
+  const load = CONVERTERS.get(tool);
+  if (!load) throw new Error(`"${tool}" is not one of ${[...CONVERTERS.keys()].join(', ')}`);
+  if (flags.path !== undefined && !existsSync(flags.path))
+    throw new Error(`--path ${flags.path} does not exist`);
+  const { converter } = await load();
+  const cluster = flags.path === undefined ? connect(flags) : undefined;
+  const checkout = flags.path === undefined ? undefined : await findCheckout(flags.path);
+  const root = checkout?.root ?? (await findCheckout('.')).root;
+  const origin = await git(root, 'remote', 'get-url', 'origin');
+  const repository = flags.repository ?? (origin && displayUrl(origin));
+  const live = cluster && new LiveObjects(cluster.client, await readCatalog(cluster.client));
+
+  const referenced = cluster ? liveReader(cluster.client) : () => Promise.resolve(undefined);
+  const all = await withRenderEnvironment({ referenced }, flags, (environment) =>
+    converter.convert({
+      live,
+      checkout,
+      repository,
+      environment,
+      namespace: flags.namespace,
+      chartRepositories: flags.chartRepository ?? [],
+    }),
+  );
+  if (all.length === 0) throw new Error(`nothing of ${tool} was found in ${flags.path ?? 'the cluster'}`);
+  const units = selected(all, flags.only);
+  if (flags.output)
+    printData(
+      {
+        units: units.map(({ kind, namespace, name, converted, notes }) => ({
+          kind,
+          namespace,
+          name,
+          converted,
+          notes,
+        })),
+      },
+      flags.output,
+    );
+  else show(units);
+  const code = units.every(({ converted }) => converted) ? 0 : 1;
+  if (flags.dryRun) return code;
+
+  if (!repository)
+    throw new Error(
+      'the root track needs the URL of the repository that the folder is for: run this in a checkout, or pass --repository',
+    );
+  const folder = resolve(root, flags.to);
+  const subPath = relative(root, folder).split(sep).join('/');
+  const { deployKey, ...source } = deployKeyFor(repository, all);
+  const reference = flags.reference ?? (await git(root, 'branch', '--show-current')) ?? 'main';
+  const layout = {
+    folder,
+    subPath: subPath.startsWith('..') ? basename(folder) : subPath,
+    ...source,
+    reference,
+    name: `from-${tool}`,
+  };
+  for (const path of await writeFolder(layout, filesFor(layout, units, deployKey)))
+    tell('note', `${path} differs from what was converted, and is kept as it is`);
+  report([`Wrote the tracks to ${folder}.`]);
+  if (code !== 0)
+    tell('note', 'what is not converted is in to-finish/: settle its notes, and move it up a level');
+
+  if (cluster && live && flags.takeOver)
+    return takeOver({ cluster, live, converter, layout, units, all, flags });
+  tell(
+    'note',
+    `next, run this again${cluster ? '' : ' on the cluster, without --path and'} with --take-over. Do not apply root.yaml before that: both tools would manage the same objects`,
+  );
+  return code;
+}

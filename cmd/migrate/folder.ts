@@ -1,0 +1,97 @@
+// Lays the new tracks out in a folder, under a root track.
+import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { dirname, join, posix } from 'node:path';
+import { existsSync } from 'node:fs';
+import { API_VERSION } from '../../api/v1alpha1/keys.ts';
+import { canonicalJson, type JsonObject } from '../../internal/json.ts';
+import { readMeta } from '../../internal/kube/meta.ts';
+import { validName } from '../../internal/render/generator/parameters.ts';
+import { toYaml } from '../../internal/render/manifests/yaml.ts';
+import { join } from '../../internal/render/tree/repository.ts';
+import { digest, printable } from '../../internal/text.ts';
+import { patched } from './live.ts';
+import { type NewTrack, titleOfUnit, type Unit } from './unit.ts';
+
+export interface Layout {
+  /** On disk. */
+  folder: string;
+  /** The same from the root of the repository. */
+  subPath: string;
+  repository: string;
+  reference: string;
+  /** Of the root track. */
+  name: string;
+}
+
+const variablesKey = ({ substitute }: NewTrack) =>
+  substitute && `variables-${digest(canonicalJson(substitute)).slice(0, 8)}`;
+
+const withoutUnset = (object: JsonObject) => patched({}, object, true);
+
+function fileNameOf({ manifest }: NewTrack): string {
+  const { namespace, name } = readMeta(manifest);
+  return `${[namespace && validName(namespace, 63), validName(name, 180)].filter(Boolean).join('.')}.yaml`;
+}
+
+/** Where the root track finds it, from the folder. */
+export const pathOf = (track: NewTrack) => `${variablesKey(track) ?? 'tracks'}/${fileNameOf(track)}`;
+
+function trackOn(
+  { repository, reference, subPath }: Layout,
+  name: string,
+  folder: string,
+  more: JsonObject = {},
+): JsonObject {
+  const spec = { repository, reference, subPath: posix.join(subPath, folder), ...more };
+  return withoutUnset({ apiVersion: API_VERSION, kind: 'ClusterGitTrack', metadata: { name }, spec });
+}
+
+function textOf(unit: Unit, { manifest }: NewTrack): string {
+  const remarks = [`From the ${titleOfUnit(unit)}.`, ...unit.notes].map((line) => `# ${printable(line)}\n`);
+  return remarks.join('') + toYaml(withoutUnset(manifest));
+}
+
+/** What would deploy something else stays out of the root track's reach. */
+export function filesFor(
+  layout: Layout,
+  units: Unit[],
+  deployKey: JsonObject | undefined,
+): Map<string, string> {
+  const files = new Map([['root.yaml', toYaml(trackOn(layout, layout.name, 'tracks', { deployKey }))]]);
+  const owners = new Map<string, Unit>();
+  for (const unit of units)
+    for (const track of unit.tracks) {
+      const other = owners.get(fileNameOf(track));
+      if (other)
+        throw new Error(
+          `the ${titleOfUnit(other)} and the ${titleOfUnit(unit)} both give the track ${fileNameOf(track)}: convert one with --only`,
+        );
+      owners.set(fileNameOf(track), unit);
+      files.set(unit.converted ? pathOf(track) : `to-finish/${pathOf(track)}`, textOf(unit, track));
+      const key = variablesKey(track);
+      if (key)
+        files.set(
+          `${unit.converted ? '' : 'to-finish/'}tracks/${key}.yaml`,
+          toYaml(trackOn(layout, `${layout.name}-${key}`, key, { deployKey, substitute: track.substitute })),
+        );
+    }
+  return files;
+}
+
+/** Returns the files that exist with other content. They may have been finished by hand, and so are kept. */
+export async function writeFolder({ folder }: Layout, files: Map<string, string>): Promise<string[]> {
+  const kept: string[] = [];
+  for (const [name, text] of files) {
+    const path = join(folder, name);
+    if (name.startsWith('to-finish/') && existsSync(join(folder, name.slice('to-finish/'.length)))) continue;
+    if (existsSync(path)) {
+      if ((await readFile(path, 'utf8')) !== text) kept.push(path);
+      continue;
+    }
+    await mkdir(dirname(path), { recursive: true });
+    // An interruption must not leave half a file, which the next run would keep.
+    await writeFile(`${path}.new`, text);
+    await rename(`${path}.new`, path);
+  }
+  return kept;
+}

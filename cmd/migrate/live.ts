@@ -1,0 +1,71 @@
+// Reads the old tool's objects as they were before a take-over changed them, so that a second run converts the same.
+import { GROUP } from '../../api/v1alpha1/keys.ts';
+import { type Identity, servedKindOf } from '../../controllers/core/model/identity.ts';
+import {
+  at,
+  isObject,
+  type Json,
+  type JsonObject,
+  objectAt,
+  parseJson,
+  stringAt,
+} from '../../internal/json.ts';
+import { Client } from '../../internal/kube/client.ts';
+import { Catalog, type ServedKind } from '../../internal/kube/discovery.ts';
+import { keyOf, readMeta } from '../../internal/kube/meta.ts';
+import { find, listAll, type Selection } from '../../internal/kube/objects.ts';
+
+/** Holds the merge patch that undoes the take-over's changes to the object. */
+export const UNDO = `${GROUP}/undo-take-over`;
+
+export function undoOf(object: JsonObject): JsonObject {
+  try {
+    return objectAt(parseJson(stringAt(object, 'metadata', 'annotations', UNDO) ?? '{}'));
+  } catch {
+    throw new Error(`the annotation ${UNDO} of ${keyOf(readMeta(object))} is damaged: remove it`);
+  }
+}
+
+/** By RFC 7386. With `keepsNull`, it joins two patches. */
+export function patched(object: Json | undefined, change: JsonObject, keepsNull = false): JsonObject {
+  const changed = Object.entries(change).flatMap(([key, value]): [string, Json | undefined][] => {
+    if (value === undefined) return [];
+    return [
+      [
+        key,
+        isObject(value)
+          ? patched(at(object, key), value, keepsNull)
+          : value === null && !keepsNull
+            ? undefined
+            : value,
+      ],
+    ];
+  });
+  const all = { ...objectAt(object), ...Object.fromEntries(changed) };
+  return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
+}
+
+export class LiveObjects {
+  constructor(
+    readonly client: Client,
+    readonly catalog: Catalog,
+  ) {}
+
+  /** Undefined where the cluster does not serve the kind. */
+  typeOf(group: string, kind: string): ServedKind | undefined {
+    return servedKindOf(this.catalog, { group, kind, namespace: undefined, name: '' });
+  }
+
+  async list(group: string, kind: string, selection: Selection = {}): Promise<JsonObject[]> {
+    const type = this.typeOf(group, kind);
+    return type
+      ? (await listAll(this.client, type, selection)).map((object) => patched(object, undoOf(object)))
+      : [];
+  }
+
+  async find(identity: Identity): Promise<JsonObject | undefined> {
+    const type = servedKindOf(this.catalog, identity);
+    const object = type && (await find(this.client, type, identity));
+    return object && patched(object, undoOf(object));
+  }
+}

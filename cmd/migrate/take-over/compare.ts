@@ -1,0 +1,111 @@
+// Compares the tracks in the folder with what runs, before anything is stopped.
+import { KINDS } from '../../../api/v1alpha1/kinds.ts';
+import { describe, type Identity, idOf } from '../../../controllers/core/model/identity.ts';
+import { asTrackKind, readTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
+import { contentKeyOf } from '../../../controllers/core/model/origin.ts';
+import { objectOf } from '../../../controllers/core/plan/desired.ts';
+import { type RenderEnvironment, renderTrack } from '../../../controllers/gittrack/index.ts';
+import { jsonEqual, type JsonObject } from '../../../internal/json.ts';
+import { create, find } from '../../../internal/kube/objects.ts';
+import { formatNotice } from '../../../internal/render/notices.ts';
+import { count, firstFew } from '../../../internal/text.ts';
+import { compareWithCluster } from '../../diff/compare.ts';
+import { showChanges } from '../../diff/show.ts';
+import { AS_CLI, type Cluster } from '../../shared/cluster.ts';
+import { tell } from '../../shared/layout.ts';
+import { type FetchFlags, folderOrigin } from '../../shared/rendering.ts';
+import { print, styled } from '../../shared/terminal.ts';
+import { type Layout, pathOf } from '../folder.ts';
+import { type NewTrack, titleOfUnit, type Unit } from '../unit.ts';
+import { podTemplateOf } from './proof.ts';
+
+export interface Candidate {
+  unit: Unit;
+  manifest: JsonObject;
+  /** Set once it is in the cluster. */
+  created: Track | undefined;
+  /** What it adopts. */
+  identities: Identity[];
+  /** The ids of those whose pods would restart. */
+  restarts: Set<string>;
+}
+
+/** As the root track will declare it: from its file, which may have been finished by hand. */
+export async function manifestIn(
+  environment: RenderEnvironment,
+  { folder }: Layout,
+  track: NewTrack,
+): Promise<JsonObject> {
+  const reader = readTrack({
+    metadata: { name: 'root' },
+    spec: { subPath: pathOf(track), substitute: track.substitute },
+  });
+  const { rendering } = await renderTrack(
+    environment,
+    reader,
+    await environment.supplier.snapshot(folderOrigin(folder)),
+  );
+  const [[problem], [manifest, other]] = [rendering.problems, rendering.manifests];
+  if (problem) throw new Error(formatNotice(problem));
+  if (!manifest || other || !asTrackKind(manifest.kind))
+    throw new Error(`${pathOf(track)} must hold one track`);
+  return objectOf(manifest);
+}
+
+/** Prints the differences. It rejects where a track would not work. */
+export async function compareUnit(
+  cluster: Cluster,
+  unit: Unit,
+  manifests: JsonObject[],
+  flags: FetchFlags,
+): Promise<Candidate[]> {
+  const candidates: Candidate[] = [];
+  for (const manifest of manifests) {
+    const track = readTrack(manifest);
+    const existing = await find(cluster.client, KINDS[track.kind], track.meta);
+    const created = existing && readTrack(existing);
+    if (created && contentKeyOf(created) !== contentKeyOf(track))
+      throw new Error(`the ${titleOf(track)} exists already, and is another: rename the track in its file`);
+    const candidate = { unit, manifest, created, identities: [], restarts: new Set<string>() };
+    if (created) {
+      candidates.push(candidate);
+      continue;
+    }
+    await create(cluster.client, KINDS[track.kind], manifest, { ...AS_CLI, dryRun: true });
+    const { changes, errors, notes } = await compareWithCluster(cluster, track, flags);
+    const differences = changes.filter(({ action, after }) => action !== 'adopt' || after);
+    print([
+      styled(
+        'bold',
+        `${titleOf(track)} takes over ${count(changes.filter(({ action }) => action === 'adopt').length, 'object')} from the ${titleOfUnit(unit)}`,
+      ),
+    ]);
+    if (differences.length > 0) showChanges(differences, undefined, errors.length);
+    for (const note of notes) tell('note', note);
+    if (errors.length > 0)
+      throw new Error(`the ${titleOf(track)} would not work: ${firstFew(errors, 5, '; ')}`);
+    const restarts = changes.filter(
+      ({ action, before, after }) =>
+        action === 'recreate' || (before && after && !jsonEqual(podTemplateOf(before), podTemplateOf(after))),
+    );
+    const identities = changes.filter(({ action }) => action === 'adopt').map(({ identity }) => identity);
+    candidates.push({
+      ...candidate,
+      identities,
+      restarts: new Set(restarts.map(({ identity }) => idOf(identity))),
+    });
+  }
+
+  const declared = new Set(
+    candidates.flatMap(({ identities, restarts }) => [...identities.map(idOf), ...restarts]),
+  );
+  const left = candidates.some(({ created }) => created)
+    ? []
+    : (unit.deployed ?? []).filter((identity) => !declared.has(idOf(identity)));
+  if (left.length > 0)
+    tell(
+      'warning',
+      `no track declares these objects of the ${titleOfUnit(unit)}, so they stay with no manager: ${firstFew(left.map(describe), 20)}`,
+    );
+  return candidates;
+}

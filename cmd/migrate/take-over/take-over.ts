@@ -1,0 +1,232 @@
+// Each step finds its progress in the cluster, so the command can be run again after an interruption.
+import { existsSync } from 'node:fs';
+import { API_VERSION, forcedSuffix, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { KINDS } from '../../../api/v1alpha1/kinds.ts';
+import { describe } from '../../../controllers/core/model/identity.ts';
+import { readTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
+import { dependencyKeys } from '../../../controllers/core/plan/dependencies.ts';
+import { asArguments, readinessOf } from '../../../controllers/core/views/readiness.ts';
+import { liveReader, SECRETS } from '../../../controllers/gittrack/index.ts';
+import { ApiError } from '../../../internal/kube/errors.ts';
+import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
+import { create, find, remove } from '../../../internal/kube/objects.ts';
+import { join } from '../../../internal/render/tree/repository.ts';
+import { count, firstFew, messageOf } from '../../../internal/text.ts';
+import { AS_CLI, type Cluster, inParallel } from '../../shared/cluster.ts';
+import { paragraph, section, tell } from '../../shared/layout.ts';
+import { type FetchFlags, withRenderEnvironment } from '../../shared/rendering.ts';
+import { confirm, print, styled } from '../../shared/terminal.ts';
+import { patchTrack } from '../../shared/tracks.ts';
+import { statesOf } from '../../shared/waiting.ts';
+import { type Layout, pathOf } from '../folder.ts';
+import { LiveObjects, patched } from '../live.ts';
+import { type Converter, type Stop, titleOfUnit, type Unit } from '../unit.ts';
+import { type Candidate, compareUnit, manifestIn } from './compare.ts';
+import { BEFORE, differencesFrom, encodeStock, stockOn, takeStock } from './proof.ts';
+import { stop, undoCommands } from './stops.ts';
+
+export interface TakeOver {
+  cluster: Cluster;
+  live: LiveObjects;
+  converter: Converter;
+  layout: Layout;
+  /** Those to take over, parents first. */
+  units: Unit[];
+  all: Unit[];
+  flags: FetchFlags & { yes?: boolean; timeout: number };
+}
+
+/** A unit that was not converted counts once its files have been moved out of to-finish/. */
+function isFinished({ folder }: Layout, { converted, tracks }: Unit): boolean {
+  return converted || (tracks.length > 0 && tracks.every((track) => existsSync(join(folder, pathOf(track)))));
+}
+
+async function createSecrets({ client }: Cluster, units: Unit[], created: Meta[]): Promise<void> {
+  for (const secret of units.flatMap(({ secrets = [] }) => secrets)) {
+    const title = `Secret ${keyOf(readMeta(secret))}`;
+    if (await find(client, SECRETS, readMeta(secret))) continue;
+    const stored = await create(client, SECRETS, secret, AS_CLI).catch((error: unknown) => {
+      throw new Error(`cannot create the ${title} (HTTP ${error instanceof ApiError ? error.code : 0})`);
+    });
+    created.push(readMeta(stored));
+  }
+}
+
+async function requireDependencies({ client }: Cluster, tracks: Track[]): Promise<void> {
+  for (const track of tracks)
+    for (const key of dependencyKeys(track).filter((key) => !tracks.some((other) => other.key === key))) {
+      const [name = '', namespace] = key.split('/').reverse();
+      if (!(await find(client, KINDS[namespace ? 'GitTrack' : 'ClusterGitTrack'], { namespace, name })))
+        throw new Error(
+          `the ${titleOf(track)} depends on the track ${key}, which does not exist: take that over first, or with it`,
+        );
+    }
+}
+
+/** Nothing lasts of this but the Secrets that the tracks need, and those only after a yes. */
+async function compareAndAsk({ cluster, layout, flags }: TakeOver, units: Unit[]): Promise<Candidate[]> {
+  const secrets: Meta[] = [];
+  try {
+    await createSecrets(cluster, units, secrets);
+    const candidates: Candidate[] = [];
+    await withRenderEnvironment({ referenced: liveReader(cluster.client) }, flags, async (environment) => {
+      for (const unit of units)
+        candidates.push(
+          ...(await compareUnit(
+            cluster,
+            unit,
+            await inParallel(unit.tracks, (track) => manifestIn(environment, layout, track)),
+            flags,
+          )),
+        );
+    });
+    await requireDependencies(
+      cluster,
+      candidates.map(({ manifest }) => readTrack(manifest)),
+    );
+    const restarts = candidates.reduce((sum, { restarts: { size } }) => sum + size, 0);
+    const warning = `The pods of ${count(restarts, 'workload')} would restart`;
+    if (restarts > 0 && (flags.yes || !process.stdin.isTTY))
+      throw new Error(`${warning}: make the tracks match what runs, or agree on a terminal, without --yes`);
+    if (
+      !flags.yes &&
+      !(await confirm(`${restarts > 0 ? `${warning}. ` : ''}Take over ${count(units.length, 'app')}?`))
+    )
+      throw new Error('you said no');
+    return candidates;
+  } catch (error) {
+    for (const meta of secrets) await remove(cluster.client, SECRETS, meta, 'Background');
+    throw new Error(`${messageOf(error)}. Nothing was taken over`, { cause: error });
+  }
+}
+
+async function stopAll({ cluster, flags }: TakeOver, stops: Stop[]): Promise<void> {
+  for (const one of stops) {
+    await stop(cluster.client, one, flags.timeout);
+    print(paragraph(`${describe(one.identity)}: ${one.effect}.`));
+  }
+}
+
+async function createTrack(
+  { cluster, live }: TakeOver,
+  { manifest, identities, restarts }: Candidate,
+): Promise<Track> {
+  const annotations = { [BEFORE]: encodeStock(await takeStock(live, identities, restarts)) };
+  const track = readTrack(
+    await create(
+      cluster.client,
+      KINDS[readTrack(manifest).kind],
+      patched(manifest, { metadata: { annotations } }, true),
+      AS_CLI,
+    ),
+  );
+  print([`Created ${titleOf(track)}.`]);
+  return track;
+}
+
+/** The user has seen and accepted the first sync, so its gates are opened here. */
+async function waitUntilReady({ cluster, flags }: TakeOver, created: Track): Promise<void> {
+  let state = 'no controller has answered: is gittrack running?';
+  const opened = new Set<string>();
+  for await (const track of statesOf(cluster, created, flags.timeout)) {
+    if (!track) throw new Error(`${titleOf(created)} was deleted`);
+    const { ready, reason, message, stalled } = readinessOf(track);
+    if (ready === 'True' || reason === 'Suspended') return;
+    const { pendingSync, acceptedSync } = track.status;
+    if (
+      pendingSync &&
+      !acceptedSync &&
+      pendingSync.waitsFor !== 'Validation' &&
+      !opened.has(pendingSync.id + reason)
+    ) {
+      opened.add(pendingSync.id + reason);
+      const annotations = {
+        [TrackAnnotation.approveSync]: pendingSync.id,
+        [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + forcedSuffix('gittrack migrate'),
+      };
+      await patchTrack(cluster, track, { metadata: { annotations } });
+    }
+    if (reason !== 'Pending') state = `${reason}: ${message}`;
+    if (stalled && reason !== 'ObjectsNotInSync' && reason !== 'ErrorUpdatingChildren') break;
+  }
+  throw new Error(`${titleOf(created)} is not Ready: ${state}`);
+}
+
+async function showWayBack({ cluster }: TakeOver, units: Unit[], tracks: Track[]): Promise<void> {
+  const undo = await undoCommands(
+    cluster.client,
+    units.flatMap(({ stops = [] }) => stops),
+  );
+  print(
+    section('To go back', [
+      'If you have applied root.yaml, first delete that track with --unmanage. Then:',
+      ...tracks.map((track) => `  gittrack delete ${asArguments(track)} --unmanage`),
+      ...undo.map((command) => `  ${command}`),
+    ]),
+  );
+}
+
+export async function takeOver(input: TakeOver): Promise<number> {
+  const { cluster, live, converter, layout, all } = input;
+  if (!live.catalog.find(API_VERSION, 'GitTrack'))
+    throw new Error('gittrack is not installed in this cluster: run `gittrack install`');
+  const units = input.units.filter((unit) => isFinished(layout, unit));
+  const skipped = input.units.filter((unit) => !units.includes(unit));
+  if (skipped.length > 0)
+    tell('warning', `leaving out what is not converted: ${firstFew(skipped.map(titleOfUnit), 10)}`);
+  if (units.length === 0) return 1;
+  const candidates = await compareAndAsk(input, units);
+
+  const stops = units.flatMap(({ stops = [] }) => stops);
+  const tracks: Track[] = [];
+
+  try {
+    await stopAll(
+      input,
+      stops.filter(({ isLast }) => !isLast),
+    );
+    for (const candidate of candidates)
+      tracks.push(candidate.created ?? (await createTrack(input, candidate)));
+    await Promise.all(tracks.map((track) => waitUntilReady(input, track)));
+    await stopAll(
+      input,
+      stops.filter(({ isLast }) => isLast),
+    );
+  } catch (error) {
+    await showWayBack(input, units, tracks);
+    throw new Error(`${messageOf(error)}. Nothing is deleted. To go on, run this again`, { cause: error });
+  }
+  const stock = tracks.flatMap((track) => stockOn(track) ?? []);
+  const differences = await differencesFrom(live, stock);
+  for (const difference of differences) tell('error', difference);
+  for (const track of tracks.filter(stockOn))
+    await patchTrack(cluster, track, { metadata: { annotations: { [BEFORE]: null } } });
+  const restarted = stock.some(({ template }) => !template)
+    ? ', but for the restarts that you agreed to'
+    : '';
+  if (differences.length === 0)
+    print([
+      '',
+      styled(
+        'green',
+        stock.length > 0
+          ? `Verified: ${count(stock.length, 'object')} kept each UID and pod template${restarted}.`
+          : 'The tracks are Ready.',
+      ),
+    ]);
+
+  print(
+    section('Next', [
+      `Commit and push ${layout.folder}. Then: kubectl apply -f ${join(layout.folder, 'root.yaml')}`,
+    ]),
+  );
+  await showWayBack(input, units, tracks);
+  const isAll = units.length === all.length;
+  print(
+    section('To remove the old tool', [
+      ...(isAll ? [] : ['First take over the rest, or delete it. Then:']),
+      ...converter.removal(units),
+    ]),
+  );
+  return skipped.length + differences.length > 0 ? 1 : 0;
+}

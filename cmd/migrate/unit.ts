@@ -1,0 +1,75 @@
+// What a converter is given, and what it returns. There is one converter for each tool.
+import type { TrackSpec } from '../../api/v1alpha1/track.ts';
+import type { Identity } from '../../controllers/core/model/identity.ts';
+import type { RenderEnvironment } from '../../controllers/gittrack/index.ts';
+import type { JsonObject } from '../../internal/json.ts';
+import type { ResourceType } from '../../internal/kube/objects.ts';
+import { LiveObjects } from './live.ts';
+
+export interface MigrateInput {
+  /** The objects of the cluster as they were before any take-over. Unset with --path. */
+  live: LiveObjects | undefined;
+  /** With --path: the checkout's root on disk, and the folder in it to start from. */
+  checkout: { root: string; subPath: string } | undefined;
+  /** The URL of the checkout, or of the repository that the new folder is for. */
+  repository: string | undefined;
+  /** Renders a track as the controller would. With --path, it must be asked for nothing but the checkout. */
+  environment: RenderEnvironment;
+  /** From -n. */
+  namespace: string | undefined;
+  /** From --chart-repository: `URL`, or `CHART=URL`. */
+  chartRepositories: string[];
+}
+
+export interface NewTrack {
+  manifest: JsonObject;
+  /**
+   * Set where the manifest itself has `${…}` that only the cluster can fill in. It is the spec.substitute of the
+   * ClusterGitTrack that then declares this one.
+   */
+  substitute?: TrackSpec['substitute'];
+}
+
+/** A change to one of the old tool's objects. Its undoing is kept on the object. */
+export interface Stop {
+  type: ResourceType;
+  identity: Identity;
+  /** A JSON merge patch. It must do no harm when it is sent twice. */
+  patch: JsonObject;
+  /** For people, as in "suspended, so that deleting it deletes nothing". */
+  effect: string;
+  /** Set where it must wait until the new tracks are Ready. */
+  isLast?: boolean;
+  /** Whether the old tool has yet to finish what it was doing. The take-over waits for that. */
+  isBusy?: (object: JsonObject) => boolean;
+}
+
+/** One Kustomization, HelmRelease, Application, ApplicationSet or release. */
+export interface Unit {
+  kind: string;
+  namespace: string;
+  name: string;
+  /** False where the tracks would deploy something else. */
+  converted: boolean;
+  /** Each names a field, and says what to do. None quotes a Secret's value. */
+  notes: string[];
+  /** None, where it deploys only the old tool and other units. */
+  tracks: NewTrack[];
+  /** The unit that declares it. */
+  parent?: Unit | undefined;
+  /** The rest is for a take-over. These come in their order, so with what keeps a parent from undoing them first. */
+  stops?: Stop[];
+  /** What the old tool has deployed for it, without the tool's own objects. */
+  deployed?: Identity[];
+  /** Secrets that the tracks need and the cluster lacks, with their values. They never reach the folder. */
+  secrets?: JsonObject[];
+}
+
+export interface Converter {
+  /** Parents come before their children. */
+  convert(input: MigrateInput): Promise<Unit[]>;
+  /** How to remove the old tool once all these units are taken over, as lines for people. */
+  removal(units: Unit[]): string[];
+}
+
+export const titleOfUnit = ({ kind, namespace, name }: Unit) => `${kind} ${namespace}/${name}`;
