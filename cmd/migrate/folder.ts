@@ -7,7 +7,6 @@ import { canonicalJson, type JsonObject } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { validName } from '../../internal/render/generator/parameters.ts';
 import { toYaml } from '../../internal/render/manifests/yaml.ts';
-import { join } from '../../internal/render/tree/repository.ts';
 import { digest, printable } from '../../internal/text.ts';
 import { patched } from './live.ts';
 import { type NewTrack, titleOfUnit, type Unit } from './unit.ts';

@@ -158,15 +158,13 @@ describe.concurrent('migrate helm', () => {
     const app = await installed();
     await app.helm('upgrade', 'app', archive, '--reuse-values');
     const before = await app.state();
-    const proxy = await startApiProxy(cluster, { token: cluster.client.access.token });
+    const proxy = await startApiProxy(cluster);
     onTestFinished(() => proxy.stop());
     // Each run gets one write further, and never hears its answer.
     let [running, result, runs] = [undefined, undefined, 0];
     proxy.intercept = ({ request, forward }) =>
       forward(
-        isWrite(request) && !request.dryRun && !request.uri.includes('reviews')
-          ? { beforeReply: () => running.stop() }
-          : {},
+        isWrite(request) && !/dryRun|reviews/.test(request.url) ? { beforeReply: () => running.stop() } : {},
       );
     for (; result !== 0 && runs < 10; runs++) {
       running = startGittrack(app.migrate.args(['--take-over', '--yes']), {

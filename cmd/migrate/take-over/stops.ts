@@ -1,4 +1,5 @@
 // Changes the old tool's objects, each in one write that also records how to undo it.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isStale } from '../../../internal/kube/errors.ts';
 import { describe, groupKind, type Identity, idOf } from '../../../controllers/core/model/identity.ts';
 import { groupBy } from '../../../internal/group-by.ts';
@@ -13,7 +14,6 @@ import {
 import { Client } from '../../../internal/kube/client.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find, patch, type ResourceType } from '../../../internal/kube/objects.ts';
-import { sleep } from '../../../internal/runtime/time.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { AS_CLI, inParallel } from '../../shared/cluster.ts';
 import { patched, UNDO, undoOf } from '../live.ts';
