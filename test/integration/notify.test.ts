@@ -425,8 +425,7 @@ describe('GitHub', () => {
     const track = await cluster.createTrack({ namespace, repository, ...fields });
     await stalled(track, 'HealthTimeout');
     await controller.restart();
-    await repository.commit({ 'README.md': 'elsewhere' });
-    await stalled(await cluster.requestSync(track), 'HealthTimeout');
+    await stalled(await cluster.client.patch(track, { spec: { timeout: '3s' } }), 'HealthTimeout');
     const status = {
       observedGeneration: 1,
       replicas: 1,

@@ -87,7 +87,7 @@ export function commitStatusOf(
     : undefined;
 }
 
-/** A failed change is tried again at each commit elsewhere. Its failure stands until it works. */
+/** An edit of the spec, or a restart, may give a failed change more time. Its failure stands until it works. */
 export function isRetry(old: LatestChange | undefined, change: LatestChange | undefined): boolean {
   return (
     old?.state === 'Failed' &&
