@@ -60,7 +60,7 @@ export function teamsBody({ title, tone, facts, commands }: Message): JsonObject
 
 /** Discord has no plain text, but shows any punctuation after a backslash as it is. With `:`, that also stops links. */
 function discordText(text: string, length: number): string {
-  return truncate(text.replace(/[\\*_~`|<>@#:[\]]|^[-+]|(?<=^\d+)\./g, '\\$&'), length);
+  return truncate(text.replace(/[\\*_~`|<>@#[\]]|:(?! )|^[-+]|(?<=^\d+)\./g, '\\$&'), length);
 }
 
 export function discordBody({ title, tone, facts, commands }: Message): JsonObject {
