@@ -82,11 +82,16 @@ add({
   load: () => import('./tree.ts'),
 });
 add({
-  usage: 'diff <name>',
+  usage: 'diff [name]',
   summary: 'show what a sync would change, and write nothing',
   flags: [
+    flag('--base <ref>', 'compare with this commit, and ask no cluster; name may then be a file or folder'),
     flag('--path <checkout>', 'a working tree to use in place of the repository'),
-    output(),
+    flag('-o, --output <format>', 'print for programs, or for a pull request').choices([
+      'json',
+      'yaml',
+      'markdown',
+    ]),
     ...CLUSTER,
     ...CONTROLLER.filter((option) =>
       ['fetch-timeout', 'ssh-known-hosts', 'ignore-resource', 'clustergittrack-mode'].includes(option.name()),
@@ -95,6 +100,7 @@ add({
   examples: [
     'gittrack diff web -n shop',
     'gittrack diff web -n shop --path .   # exits 0: same, 1: different, 2: error',
+    'gittrack diff --base origin/main -o markdown',
   ],
   load: () => import('./diff.ts'),
 });

@@ -1,12 +1,35 @@
+// Compares what Git declares with a cluster.
+import { hiddenValuesOf } from '../../controllers/core/model/hidden-fields.ts';
+import { isTrack } from '../../controllers/core/model/identity.ts';
 import { titleOf, type Track } from '../../controllers/core/model/model.ts';
+import { followSameReference } from '../../controllers/core/model/origin.ts';
 import type { Scope } from '../../controllers/core/model/scope.ts';
 import { liveReader } from '../../controllers/gittrack/index.ts';
 import { readCatalog } from '../../internal/kube/discovery.ts';
+import { keyOf } from '../../internal/kube/meta.ts';
+import { firstFew } from '../../internal/text.ts';
 import type { Cluster } from '../shared/cluster.ts';
 import { type FetchFlags, withRenderEnvironment } from '../shared/rendering.ts';
-import { changesOf } from './changes.ts';
-import { filesOf } from './files.ts';
+import type { Access } from './cluster/access.ts';
+import { clusterCounterpart, hasNamespace } from './cluster/counterpart.ts';
+import { ClusterFiles } from './cluster/files.ts';
+import { Rights } from './cluster/rights.ts';
+import type { Report } from './findings.ts';
+import { markApplied } from './offline/applied.ts';
+import { manifestCounterpart } from './offline/manifests.ts';
+import { reportOn } from './plan/report.ts';
+import { compareTracks } from './plan/tracks.ts';
 import { readInventory, scopeFor } from './surroundings.ts';
+import { Declarations } from './tree/declarations.ts';
+import { NO_FILES } from './tree/files.ts';
+import {
+  asApplied,
+  hasSameSpec,
+  hiddenValuesInTracks,
+  renderTree,
+  type TrackNode,
+  withTracks,
+} from './tree/walk.ts';
 
 export interface CompareFlags extends FetchFlags {
   path?: string;
@@ -14,18 +37,121 @@ export interface CompareFlags extends FetchFlags {
   clustergittrackMode?: Scope['clusterGitTracks'];
 }
 
-/** What a sync of the track would change. `diff`, `approve` and `rollback` all show this. */
-export async function compareWithCluster(cluster: Cluster, track: Track, flags: CompareFlags) {
+async function accessTo(cluster: Cluster, root: Track, flags: CompareFlags): Promise<Access> {
   const { client } = cluster;
-  if (track.invalid) throw new Error(`${titleOf(track)} is not valid: ${track.invalid}`);
-  const [catalog, inventory] = await Promise.all([readCatalog(client), readInventory(cluster, track)]);
-  const scope = scopeFor(track, inventory, flags);
-  return withRenderEnvironment(
-    { cluster: { client, catalog, inventory, scope }, referenced: liveReader(client) },
-    flags,
-    async (environment) => {
-      const files = await filesOf(environment, track, flags.path);
-      return changesOf({ client, track, catalog, inventory, scope, files });
-    },
-  );
+  const [catalog, inventory] = await Promise.all([readCatalog(client), readInventory(cluster, root)]);
+  const liveTracks = new Map(inventory.tracks);
+  const scopes = new Map<string, Scope>();
+  const scopeOf = (track: Track) => {
+    const scope = scopes.get(track.key) ?? scopeFor(track, inventory, flags);
+    scopes.set(track.key, scope);
+    return scope;
+  };
+  return { client, catalog, inventory, liveTracks, scopeOf, rights: new Rights(client) };
+}
+
+/** The children of the track that are tracks. */
+const trackChildrenOf = ({ inventory }: Access, { meta }: Track) =>
+  inventory.childrenOwnedBy(meta.uid).filter(({ identity }) => identity && isTrack(identity));
+
+function descend(root: Track, access: Access, files: ClusterFiles): Promise<TrackNode[]> {
+  const { inventory, liveTracks } = access;
+  return renderTree([root], {
+    filesOf: async (track, declarations) =>
+      declarations.hasStandInsIn(track)
+        ? { ...NO_FILES, failure: 'its spec has values from a Secret that you may not read' }
+        : files.of(asApplied(track, inventory), declarations),
+    tracksBelow: (track) =>
+      trackChildrenOf(access, asApplied(track, inventory)).flatMap(
+        ({ identity }) => (identity && liveTracks.get(keyOf(identity))) ?? [],
+      ),
+  });
+}
+
+async function compare(rendered: TrackNode[], access: Access, files: ClusterFiles): Promise<Report> {
+  const { inventory, liveTracks, scopeOf } = access;
+  const declarations = new Declarations(rendered);
+  const { autoscaled } = declarations;
+  const catalog = declarations.extend(access.catalog);
+  const tree = withTracks(rendered, ({ track }) => asApplied(track, inventory));
+  const hiddenValues = [
+    ...hiddenValuesInTracks(tree),
+    ...tree.flatMap(({ track }) => trackChildrenOf(access, track)).flatMap(hiddenValuesOf),
+  ];
+  const secrets = new Map<string, string>();
+  for (const node of tree) {
+    const [live, { earlier }] = [liveTracks.get(node.track.key), node.files];
+    if (!live || !earlier?.recipe) continue;
+    const status = await markApplied(live, earlier, { inventory, catalog, scope: scopeOf(live) }, secrets);
+    node.track = { ...node.track, status };
+  }
+
+  const results = await compareTracks(tree, {
+    inventory,
+    catalog,
+    scopeOf,
+    renderOther: async (other, { files: { snapshot } }) =>
+      snapshot ? files.ofNeighbour(other, snapshot) : NO_FILES.rendering,
+    counterpartOf: async (node, coming) =>
+      node.files.recipe
+        ? manifestCounterpart({
+            beforeFrom: 'applied',
+            secrets,
+            autoscaled,
+            hasNamespace: (name) => hasNamespace(access, name),
+            limits: [files.limits.get(node.track.key) ?? ''],
+          })
+        : clusterCounterpart(node, {
+            access,
+            coming,
+            autoscaled,
+            lastApplied: () => files.lastApplied(node.track),
+          }),
+  });
+  const [root] = tree;
+  const isAffected = ({ track }: TrackNode) => {
+    const live = liveTracks.get(track.key);
+    return !live || !hasSameSpec(live, track) || !root || followSameReference(track, root.track);
+  };
+  const report = reportOn({ results, isAffected, hiddenValues });
+  const limits = [...new Set(results.flatMap(({ counterpart }) => [...(counterpart?.limits ?? [])]))].sort();
+  const label = `this is a read-only comparison, because ${firstFew(limits, 3, ', and ')}. Where it sent no dry run, the server's validation, defaults and webhooks are not in it`;
+  return {
+    ...report,
+    comparison: limits.length > 0 ? 'read-only' : 'dry run',
+    revision: root?.files.revision,
+    encryptedFiles: [],
+    notes: [...(limits.length > 0 ? [label] : []), ...report.notes],
+  };
+}
+
+async function withFiles(
+  cluster: Cluster,
+  root: Track,
+  flags: CompareFlags,
+  render: (access: Access, files: ClusterFiles) => Promise<TrackNode[]>,
+): Promise<Report> {
+  if (root.invalid) throw new Error(`${titleOf(root)} is not valid: ${root.invalid}`);
+  const access = await accessTo(cluster, root, flags);
+  return withRenderEnvironment({ referenced: liveReader(cluster.client) }, flags, async (environment) => {
+    const files = new ClusterFiles(environment, access, root, flags.path);
+    return compare(await render(access, files), access, files);
+  });
+}
+
+/** What a sync of the track would change, and then the syncs of the tracks below it. */
+export function compareTreeWithCluster(cluster: Cluster, root: Track, flags: CompareFlags): Promise<Report> {
+  return withFiles(cluster, root, flags, (access, files) => descend(root, access, files));
+}
+
+/** What a sync of this one track would change, which is what `approve` and `rollback` release. */
+export async function compareWithCluster(
+  cluster: Cluster,
+  track: Track,
+  flags: CompareFlags,
+): Promise<Report> {
+  const report = await withFiles(cluster, track, flags, async (_, files) => [
+    { track, parent: undefined, files: await files.of(track) },
+  ]);
+  return { ...report, notes: [...report.notes, ...report.notCompared.map(({ reason }) => reason)] };
 }

@@ -1,23 +1,12 @@
-import { structuredPatch } from 'diff';
-import { Label, LAST_APPLIED_ANNOTATIONS } from '../../api/v1alpha1/keys.ts';
-import { describe, groupKind, SECRET } from '../../controllers/core/model/identity.ts';
-import { contentOf } from '../../controllers/core/resource/compare.ts';
-import { formatPointer, isWithin, type Path } from '../../internal/json-path.ts';
-import {
-  at,
-  canonicalJson,
-  isObject,
-  type Json,
-  jsonEqual,
-  type JsonObject,
-  objectAt,
-  parseJson,
-} from '../../internal/json.ts';
-import { toYaml } from '../../internal/render/manifests/yaml.ts';
+// The report for a terminal.
+import { describe } from '../../controllers/core/model/identity.ts';
 import { shortSha } from '../../internal/text.ts';
 import { paragraph, wrap } from '../shared/layout.ts';
 import { type Line, print, type Style, styled } from '../shared/terminal.ts';
-import type { Change } from './findings.ts';
+import type { Change, Report } from './findings.ts';
+import { unifiedDiff } from './output/unified.ts';
+import { aboutEncryptedFile, aboutRestart, sourceOf, tallyOf } from './output/words.ts';
+import { whyRestart } from './plan/restarts.ts';
 
 const ACTION_STYLES: Record<Change['action'], Style> = {
   create: 'green',
@@ -28,112 +17,23 @@ const ACTION_STYLES: Record<Change['action'], Style> = {
   release: 'cyan',
   prune: 'red',
   hold: 'red',
+  unknown: 'red',
   run: 'cyan',
 };
 const LINE_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
-function omit(map: JsonObject, keys: readonly string[]): JsonObject | undefined {
-  const kept = Object.entries(map).filter(([key]) => !keys.includes(key));
-  return kept.length > 0 ? Object.fromEntries(kept) : undefined;
-}
-
-/** Without what the server and the controller keep for themselves. */
-function declarable(object: JsonObject): JsonObject {
-  const content = contentOf(object);
-  const metadata = {
-    ...omit(objectAt(content, 'metadata'), ['uid', 'creationTimestamp', 'ownerReferences']),
-    labels: omit(objectAt(content, 'metadata', 'labels'), [Label.managedBy]),
-    annotations: omit(objectAt(content, 'metadata', 'annotations'), LAST_APPLIED_ANNOTATIONS),
-  };
-  return { ...content, metadata };
-}
-
-/** It lists what stays, since a misspelt field may hold values too. Some tools copy the values into an annotation. */
-function masked(secret: JsonObject, other: JsonObject | undefined, side: string): JsonObject {
-  const mask = (...path: string[]) => {
-    const entries = Object.entries(objectAt(secret, ...path)).map(([key, value]) => {
-      const counterpart = at(other, ...path, key);
-      return [
-        key,
-        counterpart === undefined || jsonEqual(value, counterpart) ? '(hidden)' : `(hidden, ${side})`,
-      ] as const;
-    });
-    return entries.length > 0 ? Object.fromEntries(entries) : undefined;
-  };
-  const { apiVersion, kind, type, immutable } = secret;
-  const { name, namespace, labels, finalizers } = objectAt(secret, 'metadata');
-  const metadata = { name, namespace, labels, finalizers, annotations: mask('metadata', 'annotations') };
-  return { apiVersion, kind, type, immutable, metadata, data: mask('data'), stringData: mask('stringData') };
-}
-
-/** By place and by value, since the live object may have its lists in another order. */
-function withoutHidden(
-  object: JsonObject,
-  other: JsonObject | undefined,
-  side: string,
-  hidden: Change['hidden'],
-): Json {
-  const { pointers = [], values = [] } = hidden ?? {};
-  function mask(value: Json, path: Path): Json {
-    if (Array.isArray(value)) return value.map((item, index) => mask(item, [...path, index]));
-    if (isObject(value))
-      return Object.fromEntries(
-        Object.entries(value).map(([key, member]) => [
-          key,
-          member === undefined ? member : mask(member, [...path, key]),
-        ]),
-      );
-    const pointer = formatPointer(path);
-    if (!pointers.some((outer) => isWithin(pointer, outer)) && !values.includes(String(value))) return value;
-    return (at(other, ...path) ?? value) === value ? '(hidden)' : `(hidden, ${side})`;
-  }
-  return pointers.length > 0 ? mask(object, []) : object;
-}
-
-export function unifiedDiff({
-  identity,
-  before,
-  after,
-  hidden,
-}: Pick<Change, 'identity' | 'before' | 'after' | 'hidden'>): string[] {
-  const textOf = (object: JsonObject | undefined, other: JsonObject | undefined, side: string) => {
-    if (!object) return '';
-    const safe = objectAt(withoutHidden(declarable(object), other, side, hidden));
-    const shown = groupKind(identity) === SECRET ? masked({ ...safe, data: object.data }, other, side) : safe;
-    return toYaml(parseJson(canonicalJson(shown)));
-  };
-  const { hunks } = structuredPatch(
-    '',
-    '',
-    textOf(before, after, 'old'),
-    textOf(after, before, 'new'),
-    '',
-    '',
-    { context: 3 },
-  );
-  if (hunks.length === 0) return [];
-  const path = [identity.namespace, groupKind(identity), identity.name].filter(Boolean).join('/');
-  // The format counts an empty range from the line before it.
-  const range = (start: number, length: number) => `${length === 0 ? start - 1 : start},${length}`;
-  return [
-    `--- ${before ? `live/${path}` : '/dev/null'}`,
-    `+++ ${after ? `git/${path}` : '/dev/null'}`,
-    ...hunks.flatMap(({ oldStart, oldLines, newStart, newLines, lines }) => [
-      `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@`,
-      ...lines,
-    ]),
-  ];
-}
-
 function linesOf(change: Change): Line[] {
   const { action, identity, file, note } = change;
+  const restart = whyRestart(identity, change);
   return [
     [
       styled(ACTION_STYLES[action], `${action} `),
       styled('bold', describe(identity)),
       file ? ` (${file})` : '',
     ],
-    ...(note ? wrap('# ', note, { repeatHead: true }) : []),
+    ...[note, restart && `its pods restart, because ${restart}`].flatMap((text) =>
+      text ? wrap('# ', text, { repeatHead: true }) : [],
+    ),
     ...unifiedDiff(change).map((line, index) =>
       styled(index < 2 ? 'dim' : LINE_STYLES[line.charAt(0)], line),
     ),
@@ -141,15 +41,35 @@ function linesOf(change: Change): Line[] {
   ];
 }
 
-export function showChanges(changes: Change[], revision: string | undefined, errors: number): void {
-  for (const change of changes) print(linesOf(change));
-  const tally = Object.keys(ACTION_STYLES).flatMap((action) => {
-    const { length } = changes.filter((change) => change.action === action);
-    return length > 0 ? `${length} to ${action}` : [];
-  });
-  // The revision of a chart or an artifact has a digest.
-  const noun = revision?.includes('sha256:') ? 'version' : 'commit';
-  const source = revision ? `${noun} ${shortSha(revision)}` : 'the working tree';
+function showTally(tally: string[], source: string, errors: number): void {
   if (tally.length > 0) print(paragraph(`With ${source}: ${tally.join(', ')}.`));
   else if (errors === 0) print([`No difference from ${source}.`]);
+}
+
+/** The changes of one track. */
+export function showChanges(changes: Change[], revision: string | undefined, errors: number): void {
+  for (const change of changes) print(linesOf(change));
+  showTally(tallyOf({ changes }), sourceOf(revision), errors);
+}
+
+function section(title: string, items: string[]): Line[] {
+  return items.length > 0 ? [styled('bold', title), ...items.flatMap((text) => wrap('  ', text)), ''] : [];
+}
+
+export function showReport(report: Report): void {
+  const { changes, tracks, base, revision, comparison, errors } = report;
+  const isWide = tracks.length > 1 || base !== undefined;
+  changes.forEach((change, index) => {
+    if (isWide && change.track !== changes[index - 1]?.track)
+      print([styled('bold', `== ${change.track ?? ''}`), '']);
+    print(linesOf(change));
+  });
+  if (isWide) print(section('Restarts:', report.restarts.map(aboutRestart)));
+  print(section('Encrypted files:', report.encryptedFiles.map(aboutEncryptedFile)));
+  const label = {
+    revisions: `, against ${shortSha(base ?? '')}`,
+    'read-only': ', in a read-only comparison',
+    'dry run': '',
+  };
+  showTally(tallyOf(report), sourceOf(revision) + label[comparison], errors.length);
 }

@@ -150,7 +150,7 @@ export async function decrypted(
   const result = await inFile(path, async () => {
     const file = readSopsFile(path, text);
     if (!file) return undefined;
-    if (lacksKeys(secret.data)) return withStandIns(file, text);
+    if (lacksKeys(secret.data)) return withStandIns(path, file, text);
     const key = digest(canonicalJson([secret.data, file.format, text]));
     const known = cache.get(key);
     if (known) return remember(key, known);

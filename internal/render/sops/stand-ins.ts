@@ -17,6 +17,11 @@ export const UNNAMED_OBJECT = { apiVersion: 'sops.gittrack.invalid/v1', kind: 'U
 
 const NAMING = [['apiVersion'], ['kind'], ['metadata', 'name'], ['metadata', 'namespace']];
 
+const unnamed = (document: JsonObject) => ({
+  ...UNNAMED_OBJECT,
+  metadata: { name: digest(canonicalJson(document)) },
+});
+
 const isCipher = (value: Json | undefined): value is string =>
   typeof value === 'string' && value.startsWith(CIPHER_MARK);
 /** sops turns a comment in a list into an item. */
@@ -64,7 +69,11 @@ export function ciphersIn(file: SopsFile, text: string): Map<string, string> {
   return ciphers;
 }
 
-export function withStandIns(file: SopsFile, text: string): { bytes: Buffer; secrets: string[] } {
+export function withStandIns(
+  path: string,
+  file: SopsFile,
+  text: string,
+): { bytes: Buffer; secrets: string[] } {
   const secrets: string[] = [];
   const replace = (cipher: string) => {
     const value = standIn(cipher);
@@ -72,17 +81,17 @@ export function withStandIns(file: SopsFile, text: string): { bytes: Buffer; sec
     return value;
   };
   const documents = documentsIn(file, text).map((document): JsonObject => {
-    const isUnnamed = document.apiVersion && NAMING.some((path) => isCipher(at(document, ...path)));
-    return isUnnamed
-      ? { ...UNNAMED_OBJECT, metadata: { name: digest(canonicalJson(document)) } }
-      : objectAt(replaceCiphers(document, replace));
+    const isUnnamed = document.apiVersion && NAMING.some((field) => isCipher(at(document, ...field)));
+    return isUnnamed ? unnamed(document) : objectAt(replaceCiphers(document, replace));
   });
   const [first = {}] = documents;
   const textOf = (value: Json = '') => (typeof value === 'string' ? value : canonicalJson(value));
   const write = {
     yaml: () => documents.map(toYaml).join('---\n'),
     json: () => canonicalJson(first),
-    binary: () => textOf(first.data),
+    // Nothing is known of its content, which may be manifests, values or a generator's variables.
+    binary: () =>
+      /\.(ya?ml|json)\b/i.test(path) ? canonicalJson(unnamed(first)) : `encrypted=${textOf(first.data)}\n`,
     dotenv: () =>
       Object.entries(first)
         .map(([name, value]) => `${name}=${textOf(value)}\n`)

@@ -1,15 +1,16 @@
 // Fills variables into an object that is parsed already, so that a value can change nothing but its own field.
 import { formatPointer, type Path } from '../../json-path.ts';
 import { at, isObject, type Json, listAt } from '../../json.ts';
-import { truncate } from '../../text.ts';
+import { digest, truncate } from '../../text.ts';
 import { resolvePlain, scalarToJson } from '../manifests/scalars.ts';
 import { type Document, parseDocuments } from '../manifests/yaml.ts';
 import { Fault } from '../notices.ts';
+import { lacksKeys } from '../sops/stand-ins.ts';
 import { leaves } from '../tools/scrub.ts';
 import type { RenderOptions } from '../types.ts';
 import { expand } from './expand.ts';
 
-export type Variables = ReadonlyMap<string, { value: string; isSecret: boolean }>;
+export type Variables = Pick<ReadonlyMap<string, { value: string; isSecret: boolean }>, 'get'>;
 
 const OWN_OPT_OUT = 'faros.pusher.com/substitute';
 const OPT_OUTS = [OWN_OPT_OUT, 'kustomize.toolkit.fluxcd.io/substitute'];
@@ -23,11 +24,16 @@ export function variablesOf({ substitute }: RenderOptions): Variables | undefine
   const sources = [...substitute.from, { data: substitute.values ?? {}, isSecret: false }];
   // `echo 3 > file` ends the line, which is no part of the value.
   const oneLine = (value: string) => value.replace(/^([^\n]*?)\r?\n$/, '$1');
-  return new Map(
+  const known = new Map(
     sources.flatMap(({ data, isSecret }) =>
       Object.entries(data).map(([name, value]) => [name, { value: oneLine(value), isSecret }] as const),
     ),
   );
+  // In a preview, a Secret that cannot be read may hold any variable.
+  const standIn = (name: string) => ({ value: `enc${digest(name).slice(0, 13)}`, isSecret: true });
+  return sources.some(({ data }) => lacksKeys(data))
+    ? { get: (name) => known.get(name) ?? standIn(name) }
+    : known;
 }
 
 function hasOptedOut(object: Json): boolean {

@@ -1,12 +1,10 @@
 // What a plan does besides applying and pruning: its hooks, its waves, and the namespaces that it makes.
-import { groupKind, NAMESPACE } from '../../controllers/core/model/identity.ts';
-import type { Track } from '../../controllers/core/model/model.ts';
-import type { SyncPlan } from '../../controllers/core/plan/plan.ts';
-import { Client } from '../../internal/kube/client.ts';
-import { find } from '../../internal/kube/objects.ts';
-import { firstFew } from '../../internal/text.ts';
-import { inParallel } from '../shared/cluster.ts';
-import type { Change } from './findings.ts';
+import { groupKind, NAMESPACE } from '../../../controllers/core/model/identity.ts';
+import type { Track } from '../../../controllers/core/model/model.ts';
+import type { SyncPlan } from '../../../controllers/core/plan/plan.ts';
+import { firstFew } from '../../../internal/text.ts';
+import { inParallel } from '../../shared/cluster.ts';
+import type { Change } from '../findings.ts';
 
 export function changesByHooks({ order: { steps } }: SyncPlan): Change[] {
   return steps.flatMap(
@@ -36,11 +34,9 @@ export function noteOnWaves({ children: { writes } }: SyncPlan): string[] {
     : [];
 }
 
-const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
-
 /** Those that spec.createNamespace would make. */
 export async function missingNamespaces(
-  client: Client,
+  hasNamespace: (name: string) => Promise<boolean>,
   { spec }: Track,
   { children: { writes }, order }: SyncPlan,
 ): Promise<string[]> {
@@ -48,7 +44,7 @@ export async function missingNamespaces(
   const declared = wanted.filter((identity) => groupKind(identity) === NAMESPACE).map(({ name }) => name);
   const names = spec.createNamespace ? [...new Set(wanted.flatMap(({ namespace }) => namespace ?? []))] : [];
   const missing = await inParallel(names, async (name) =>
-    declared.includes(name) || (await find(client, NAMESPACES, { name })) ? [] : name,
+    declared.includes(name) || (await hasNamespace(name)) ? [] : name,
   );
   return missing.flat();
 }

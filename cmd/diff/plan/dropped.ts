@@ -1,33 +1,11 @@
 // What a plan does to the objects that Git dropped.
-import { decodeDataOrEmpty } from '../../controllers/core/model/child-data.ts';
-import { servedKindOf } from '../../controllers/core/model/identity.ts';
-import { type Child, fileOf, resourceName, titleOf } from '../../controllers/core/model/model.ts';
-import type { SyncPlan } from '../../controllers/core/plan/plan.ts';
-import { allDeletedBy } from '../../controllers/core/prune/prune.ts';
-import type { Client } from '../../internal/kube/client.ts';
-import type { Catalog } from '../../internal/kube/discovery.ts';
-import { find } from '../../internal/kube/objects.ts';
-import { count, firstFew } from '../../internal/text.ts';
-import { inParallel } from '../shared/cluster.ts';
-import { ifForbidden } from '../shared/tracks.ts';
-import { type Change, type Findings, hiddenIn } from './findings.ts';
-
-interface Reader {
-  client: Client;
-  catalog: Catalog;
-}
-
-/** What a prune would take away. For someone who may not read the resource, its last manifest stands in. */
-async function liveSideOf(
-  { client, catalog }: Reader,
-  child: Child,
-): Promise<Pick<Change, 'before' | 'note'>> {
-  const lastManifest = decodeDataOrEmpty(child.spec.data);
-  const type = child.identity && servedKindOf(catalog, child.identity);
-  if (!child.identity || !type) return { before: lastManifest };
-  const before = await find(client, type, child.identity).catch(ifForbidden(lastManifest));
-  return before ? { before } : { note: 'it does not exist, so only its child is deleted' };
-}
+import { type Child, fileOf, resourceName, titleOf } from '../../../controllers/core/model/model.ts';
+import type { SyncPlan } from '../../../controllers/core/plan/plan.ts';
+import { allDeletedBy } from '../../../controllers/core/prune/prune.ts';
+import { count, firstFew } from '../../../internal/text.ts';
+import { inParallel } from '../../shared/cluster.ts';
+import { type Change, type Findings, hiddenIn } from '../findings.ts';
+import type { Counterpart } from './counterpart.ts';
 
 /** A prune that waits only for writes and rollouts that are expected to work is no hold. */
 function holdIn({ brake, pruneBarrier, prune }: SyncPlan): string | undefined {
@@ -39,7 +17,11 @@ function holdIn({ brake, pruneBarrier, prune }: SyncPlan): string | undefined {
     : undefined;
 }
 
-export async function changesToDropped(plan: SyncPlan, reader: Reader, found: Findings): Promise<void> {
+export async function changesToDropped(
+  plan: SyncPlan,
+  counterpart: Counterpart,
+  found: Findings,
+): Promise<void> {
   const { toHandOver, toRelease, toDelete, kept, inDoubt } = plan.prune;
   const add = (child: Child, change: Omit<Change, 'identity' | 'file'>) => {
     if (child.identity)
@@ -64,7 +46,7 @@ export async function changesToDropped(plan: SyncPlan, reader: Reader, found: Fi
     toDelete.flatMap((deletion) => allDeletedBy([deletion]).map((child) => [child, deletion.child] as const)),
   );
   for (const { child } of toDelete) takenWith.set(child, child);
-  const sides = await inParallel([...takenWith.keys()], (child) => liveSideOf(reader, child));
+  const sides = await inParallel([...takenWith.keys()], (child) => counterpart.lastStateOf(child));
   [...takenWith].forEach(([child, parent], index) => {
     const note = parent === child ? undefined : `it goes with ${resourceName(parent)}`;
     add(child, { action: hold ? 'hold' : 'prune', note, ...sides[index] });

@@ -1,0 +1,29 @@
+import type { Inventory } from '../../../controllers/core/model/inventory.ts';
+import type { Track } from '../../../controllers/core/model/model.ts';
+import { accountOf, type Scope } from '../../../controllers/core/model/scope.ts';
+import type { Client } from '../../../internal/kube/client.ts';
+import type { Catalog } from '../../../internal/kube/discovery.ts';
+import type { Rights } from './rights.ts';
+
+/** The cluster, as the user who runs the command sees it. */
+export interface Access {
+  client: Client;
+  catalog: Catalog;
+  inventory: Inventory;
+  rights: Rights;
+  /** The tracks as they were before any was changed in the inventory. */
+  liveTracks: ReadonlyMap<string, Track>;
+  scopeOf: (track: Track) => Scope;
+}
+
+/** Why no request can be sent as the track's account. Undefined where one can, or the track has none. */
+export async function whyNotAsAccount(
+  { rights, liveTracks, scopeOf }: Access,
+  track: Track,
+): Promise<string | undefined> {
+  const account = accountOf(scopeOf(track), track);
+  if (account === undefined) return undefined;
+  if (!(await rights.mayImpersonate(account))) return `you may not impersonate the ServiceAccount ${account}`;
+  const isInUse = [...liveTracks.values()].some((live) => accountOf(scopeOf(live), live) === account);
+  return isInUse ? undefined : `no track uses the ServiceAccount ${account} yet`;
+}

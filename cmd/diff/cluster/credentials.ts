@@ -1,0 +1,64 @@
+// Fetches with those credentials that the user may read, and that the cluster already sends to the same place.
+import {
+  chartInputOf,
+  type Origin,
+  originOfInput,
+  originOfTrack,
+} from '../../../controllers/core/model/origin.ts';
+import type { Track } from '../../../controllers/core/model/model.ts';
+import { SECRETS, type Supplier, Unavailable } from '../../../controllers/gittrack/index.ts';
+import { keyOf } from '../../../internal/kube/meta.ts';
+import { messageOf } from '../../../internal/text.ts';
+import type { Access } from './access.ts';
+
+/** Each Secret of the track's spec, with the address that it is for. */
+function credentialsOf(track: Track): string[] {
+  const chart = chartInputOf(track);
+  return [originOfTrack(track), ...(chart ? [originOfInput(track, chart)] : [])].flatMap(
+    ({ url, deployKey, login }) => {
+      const secret = login ?? deployKey;
+      return secret ? `${keyOf(secret)} ${url}` : [];
+    },
+  );
+}
+
+/** @param notes Gets what the user should know of a fetch that has worked. */
+export function snapshotsFor(
+  track: Track,
+  supplier: Supplier,
+  access: Access,
+  notes: Set<string>,
+): Supplier['snapshot'] {
+  // A track of an unmerged change must not be able to send a Secret to a server of its own choice.
+  const live = access.liveTracks.get(track.key);
+  const isKnown = (credential: string, other: Track | undefined) =>
+    other && credentialsOf(other).includes(credential);
+  const isTrusted = credentialsOf(track).every(
+    (one) => isKnown(one, live) || [...access.liveTracks.values()].some((other) => isKnown(one, other)),
+  );
+
+  async function whyNotWith(secret: Origin['deployKey' | 'login']): Promise<string | undefined> {
+    if (!secret) return undefined;
+    if (!isTrusted) return `no track in the cluster uses the Secret ${keyOf(secret)} for that address yet`;
+    return (await access.rights.mayGet(SECRETS, secret))
+      ? undefined
+      : `you may not read the Secret ${keyOf(secret)}`;
+  }
+
+  return async ({ deployKey, login, trustedKeys, ...origin }) => {
+    const why = await whyNotWith(login ?? deployKey);
+    const mayVerify = !trustedKeys || (await access.rights.mayGet(SECRETS, trustedKeys));
+    if (!mayVerify)
+      notes.add(`no signature was checked, because you may not read the Secret ${keyOf(trustedKeys)}`);
+    const allowed = { ...origin, ...(!why && { deployKey, login }), ...(mayVerify && { trustedKeys }) };
+    return supplier.snapshot(allowed).catch((error: unknown) => {
+      const advice =
+        origin.type === undefined && origin.url === track.spec.repository
+          ? '. Pass --path with a checkout'
+          : '';
+      throw why
+        ? new Unavailable(`${messageOf(error)}. It was tried with no credentials, because ${why}${advice}`)
+        : error;
+    });
+  };
+}

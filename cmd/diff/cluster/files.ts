@@ -1,0 +1,183 @@
+// The files to compare with the cluster: each track's commit, or a working tree.
+import {
+  originOfTrack,
+  contentKeyOf,
+  followSameReference,
+  mayRefuseCommitOf,
+} from '../../../controllers/core/model/origin.ts';
+import type { Track } from '../../../controllers/core/model/model.ts';
+import { referencesOf } from '../../../controllers/core/model/references.ts';
+import { defaultNamespaceOf } from '../../../controllers/core/model/render-options.ts';
+import { specProblem } from '../../../controllers/core/model/spec-problems.ts';
+import { sourceFields } from '../../../controllers/core/status/provenance.ts';
+import {
+  type RenderEnvironment,
+  renderNeighbour,
+  renderTrack,
+  SECRETS,
+  Unavailable,
+} from '../../../controllers/gittrack/index.ts';
+import { keyOf } from '../../../internal/kube/meta.ts';
+import type { Rendering } from '../../../internal/render/types.ts';
+import { WORKING_TREE } from '../../../internal/sources/directory.ts';
+import type { Snapshot } from '../../../internal/sources/types.ts';
+import { messageOf, shortSha } from '../../../internal/text.ts';
+import { snapshotOf } from '../../shared/rendering.ts';
+import { renderOffline } from '../offline/render.ts';
+import { renderAfter } from '../offline/upgrade.ts';
+import { Declarations } from '../tree/declarations.ts';
+import { type Files, NO_FILES } from '../tree/files.ts';
+import { type Access, whyNotAsAccount } from './access.ts';
+import { snapshotsFor } from './credentials.ts';
+import { declaredOrLive, withBlankSecrets } from './references.ts';
+
+export class ClusterFiles {
+  readonly #rendered = new Map<string, Promise<Files>>();
+  /** Why each track that is compared with its applied commit cannot be rendered in full. */
+  readonly limits = new Map<string, string>();
+
+  constructor(
+    private readonly base: RenderEnvironment,
+    private readonly access: Access,
+    private readonly root: Track,
+    private readonly path: string | undefined,
+  ) {}
+
+  /** It rejects where the root cannot be rendered. For any other track that is the result's `failure`. */
+  of(track: Track, declarations = new Declarations()): Promise<Files> {
+    const name = `${track.key} ${contentKeyOf(track)} ${declarations.versionFor(track)}`;
+    const files =
+      this.#rendered.get(name) ??
+      this.#render(track, declarations).catch((error: unknown) => {
+        if (track.key === this.root.key) throw error;
+        return { ...NO_FILES, failure: messageOf(error) };
+      });
+    this.#rendered.set(name, files);
+    return files;
+  }
+
+  /** The folder of a track outside the tree, of which only names count. */
+  async ofNeighbour(track: Track, snapshot: Snapshot): Promise<Rendering> {
+    const environment = this.#environmentOf(track);
+    // Here no input is ever pending.
+    const rendering = (await renderNeighbour(environment, track, snapshot)) ?? NO_FILES.rendering;
+    if (rendering.problems.length === 0 || !(await this.#whyLimited(track))) return rendering;
+    const files = await renderOffline({ environment, track, snapshot, catalog: this.access.catalog });
+    return files.failure === undefined && files.unnamedIn.length === 0 ? files.rendering : rendering;
+  }
+
+  /** What the track last applied, with its Secrets' values. It rejects where that cannot be had. */
+  async lastApplied({ key }: Track): Promise<Rendering | undefined> {
+    const track = this.access.liveTracks.get(key);
+    const snapshot = track && (await this.#appliedSnapshot(track));
+    return snapshot && (await renderTrack(this.#environmentOf(track), track, snapshot)).rendering;
+  }
+
+  #environmentOf(
+    track: Track,
+    declarations = new Declarations(),
+    notes = new Set<string>(),
+  ): RenderEnvironment {
+    const { base, access } = this;
+    const snapshot = snapshotsFor(track, base.supplier, access, notes);
+    return {
+      sources: base.sources,
+      supplier: { snapshot, referenced: declaredOrLive(declarations, base.supplier) },
+      cluster: { ...access, scope: access.scopeOf(track) },
+    };
+  }
+
+  async #render(track: Track, declarations: Declarations): Promise<Files> {
+    const notes = new Set<string>();
+    const environment = this.#environmentOf(track, declarations, notes);
+    const snapshot = await this.#snapshotOf(track, environment, notes);
+    const result = await renderTrack(environment, track, snapshot).catch((error: unknown) => {
+      if (error instanceof Unavailable) return error;
+      throw error;
+    });
+    const hasFailed =
+      result instanceof Unavailable || (result.rendering.charts && result.rendering.problems.length > 0);
+    const limit = hasFailed && (await this.#whyLimited(track));
+    if (limit) {
+      this.limits.set(track.key, limit);
+      const files = await this.#renderWithoutSecrets(track, snapshot, environment, notes);
+      return { ...files, notes: [...files.notes, ...notes] };
+    }
+    if (result instanceof Unavailable) throw result;
+    const { rendering, ...provenance } = result;
+    const revision = snapshot.commit.sha === WORKING_TREE ? undefined : snapshot.commit.sha;
+    const source = sourceFields(track, snapshot.commit, provenance);
+    return { ...NO_FILES, revision, snapshot, rendering, source, notes: [...notes] };
+  }
+
+  #snapshotOf(track: Track, environment: RenderEnvironment, notes: Set<string>): Promise<Snapshot> {
+    const { root, path } = this;
+    if (track.key === root.key || !followSameReference(track, root))
+      return snapshotOf(environment, track, track.key === root.key ? path : undefined);
+    const problem = specProblem(track);
+    if (problem) throw new Error(problem);
+    const isOwn = path === undefined && mayRefuseCommitOf(track, root);
+    return isOwn
+      ? snapshotOf(environment, track, path)
+      : snapshotOf(this.#environmentOf(root, undefined, notes), root, path);
+  }
+
+  /** What the user lacks for a render as the controller does it. */
+  async #whyLimited(track: Track): Promise<string | undefined> {
+    const { rights } = this.access;
+    for (const reference of referencesOf(track).filter(({ kind }) => kind === 'Secret'))
+      if (!(await rights.mayGet(SECRETS, reference)))
+        return `you may not read the Secret ${keyOf(reference)}`;
+    const mayRead = await rights.may('get', SECRETS, defaultNamespaceOf(track));
+    return (await whyNotAsAccount(this.access, track)) ?? (mayRead ? undefined : 'you may not read Secrets');
+  }
+
+  /** Stand-ins would differ from all that is in the cluster, so the applied commit is rendered in the same way. */
+  async #renderWithoutSecrets(
+    track: Track,
+    snapshot: Snapshot,
+    environment: RenderEnvironment,
+    notes: Set<string>,
+  ): Promise<Files> {
+    const { catalog, liveTracks, rights } = this.access;
+    const recipeOf = (one: Track, at: Snapshot, { sources, supplier }: RenderEnvironment) => ({
+      environment: { sources, supplier: withBlankSecrets(supplier, one, rights, notes) },
+      track: one,
+      snapshot: at,
+      catalog,
+    });
+    const live = liveTracks.get(track.key);
+    const applied = live && (await this.#appliedSnapshot(live));
+    const earlier = applied
+      ? await renderOffline(recipeOf(atAppliedVersion(live), applied, this.#environmentOf(live)))
+      : NO_FILES;
+    const files = await renderAfter(earlier, recipeOf(track, snapshot, environment));
+    const failure = files.failure ?? earlier.failure;
+    if (failure !== undefined) throw new Error(failure);
+    return files;
+  }
+
+  /** From the working tree's own repository if that has the commit. Undefined for a track that has applied none. */
+  async #appliedSnapshot(live: Track): Promise<Snapshot | undefined> {
+    const { revision } = live.status;
+    if (revision === undefined) return undefined;
+    const { supplier } = this.#environmentOf(live);
+    const origin = originOfTrack(atAppliedVersion(live));
+    const reference = origin.type === 'chart' ? origin.reference : revision.replace(/.*@/, '');
+    const fetch = () => supplier.snapshot({ ...origin, reference, trustedKeys: undefined });
+    const isLocal = this.path !== undefined && /^[\da-f]{40}$/.test(revision);
+    const found = isLocal
+      ? supplier.snapshot({ type: 'checkout', url: this.path, reference }).catch(fetch)
+      : fetch();
+    return found.catch((error: unknown) => {
+      throw new Error(`the comparison needs the applied revision ${shortSha(revision)}: ${messageOf(error)}`);
+    });
+  }
+}
+
+/** A range of a chart's versions may lead to a newer one by now. */
+function atAppliedVersion(track: Track): Track {
+  const { spec, status } = track;
+  const chart = spec.helm?.chart && status.chart && { ...spec.helm.chart, version: status.chart.version };
+  return chart ? { ...track, spec: { ...spec, helm: { ...spec.helm, chart } } } : track;
+}

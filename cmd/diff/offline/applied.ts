@@ -1,0 +1,75 @@
+// Makes up the children and the status that a track would have once a rendering is applied and healthy.
+import { ChildAnnotation, Label } from '../../../api/v1alpha1/keys.ts';
+import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
+import { childName } from '../../../controllers/core/model/identity.ts';
+import { type Child, readChild, referenceTo, type Track } from '../../../controllers/core/model/model.ts';
+import type { ClusterView } from '../../../controllers/core/model/tenants.ts';
+import { annotationsFor } from '../../../controllers/core/plan/children.ts';
+import type { Desired } from '../../../controllers/core/plan/desired.ts';
+import { specDigest } from '../../../controllers/core/resource/target.ts';
+import type { Catalog } from '../../../internal/kube/discovery.ts';
+import { planOf } from '../plan/planned.ts';
+import { type Files, NO_FILES } from '../tree/files.ts';
+
+function appliedChild(track: Track, desired: Desired, uid: string): Child {
+  const { identity, spec, manifest } = desired;
+  const annotations = Object.entries({
+    ...annotationsFor(track, desired),
+    [ChildAnnotation.hiddenFields]: manifest.hidden ? JSON.stringify(manifest.hidden) : null,
+  });
+  const shard = track.meta.labels?.[Label.shard];
+  return readChild({
+    metadata: {
+      name: childName(identity),
+      namespace: identity.namespace,
+      uid,
+      labels: shard === undefined ? undefined : { [Label.shard]: shard },
+      annotations: Object.fromEntries(annotations.filter(([, value]) => value !== null)),
+      ownerReferences: [referenceTo(track)],
+    },
+    spec,
+    status: {
+      observedGeneration: 0,
+      conditions: [{ type: 'ObjectInSync', status: 'True' }],
+      applied: { digest: specDigest(spec), uid: desired.id, fingerprint: '', protected: desired.protected },
+      health: { state: 'Healthy', message: '' },
+    },
+  });
+}
+
+/**
+ * Puts those children into the inventory, in place of any that the track has there.
+ * @param secrets Gets the whole manifest of each Secret, by its id.
+ */
+export async function markApplied(
+  track: Track,
+  files: Files,
+  view: ClusterView & { catalog: Catalog },
+  secrets: Map<string, string>,
+): Promise<TrackStatus> {
+  const { inventory } = view;
+  const real = inventory.childrenOwnedBy(track.meta.uid);
+  // An inner track's owner reference names its child by the UID.
+  const uids = new Map(real.map(({ id, meta }) => [id, meta.uid]));
+  for (const child of real) inventory.replaceChild(child, undefined);
+
+  const renderAs = () => Promise.resolve(NO_FILES.rendering);
+  const { plan } = await planOf({ ...view, track: { ...track, status: {} }, files, renderAs });
+  const hooks = plan.order.steps
+    .filter(
+      ({ status, desired }) =>
+        status.phase !== 'SyncFail' && !desired.hook.deleteOn.includes('HookSucceeded'),
+    )
+    .flatMap(({ write }) => write ?? []);
+  for (const { desired } of [...plan.children.writes, ...hooks]) {
+    const child = appliedChild(track, desired, uids.get(desired.id) ?? desired.id);
+    inventory.replaceChild(inventory.children.get(child.key), child);
+    if (desired.secret !== undefined) secrets.set(desired.id, desired.secret);
+  }
+  const { hookRun } = plan.order.fields;
+  return {
+    observedGeneration: track.meta.generation,
+    revision: files.revision,
+    hookRun: hookRun && { ...hookRun, hooks: [], finished: true },
+  };
+}

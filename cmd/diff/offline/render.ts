@@ -1,0 +1,99 @@
+// Renders a track with no cluster: with no keys, and with stand-ins for what it cannot read.
+import {
+  type ClusterReference,
+  type Referenced,
+  referenceKey,
+} from '../../../controllers/core/model/references.ts';
+import { sourceFields } from '../../../controllers/core/status/provenance.ts';
+import { renderTrack, Unavailable } from '../../../controllers/gittrack/index.ts';
+import { formatNotice } from '../../../internal/render/notices.ts';
+import { UNNAMED_OBJECT, WITHOUT_KEYS } from '../../../internal/render/sops/stand-ins.ts';
+import type { Manifest } from '../../../internal/render/types.ts';
+import { WORKING_TREE } from '../../../internal/sources/directory.ts';
+import { firstFew, messageOf } from '../../../internal/text.ts';
+import { type Files, NO_FILES, type Recipe } from '../tree/files.ts';
+import { standInCluster } from './lookups.ts';
+
+export interface RenderHints {
+  /** It is returned as it is if no input has changed. */
+  previous?: Files | undefined;
+  /** What a chart's look-ups find. */
+  existing?: Manifest[];
+  isUpgrade?: boolean;
+}
+
+const isUnnamed = ({ apiVersion }: Manifest) => apiVersion === UNNAMED_OBJECT.apiVersion;
+
+/** It goes on with no data for an object that is not at hand, which still shows what files the track reads. */
+function referencesFrom({ environment: { supplier } }: Recipe) {
+  const [lacking, omitted] = [new Set<string>(), new Set<string>()];
+  async function referenced(reference: ClusterReference): Promise<Referenced | undefined> {
+    const standIn = { title: referenceKey(reference), isSecret: true, version: '' };
+    if (reference.field === 'spec.decryption') return { ...standIn, data: WITHOUT_KEYS };
+    try {
+      const found = await supplier.referenced(reference);
+      if (!found && reference.optional) omitted.add(standIn.title);
+      if (found || reference.optional) return found;
+      lacking.add(`${reference.field} needs the ${standIn.title}, which no track here declares`);
+    } catch (error) {
+      lacking.add(messageOf(error));
+    }
+    return { ...standIn, data: {} };
+  }
+  return { referenced, lacking, omitted };
+}
+
+export async function renderOffline(
+  recipe: Recipe,
+  { previous, existing = [], isUpgrade = false }: RenderHints = {},
+): Promise<Files> {
+  const {
+    environment: { sources, supplier },
+    track,
+    snapshot,
+    catalog,
+  } = recipe;
+  const { referenced, lacking, omitted } = referencesFrom(recipe);
+  const release = { name: track.spec.helm?.releaseName ?? track.meta.name, number: 1, digest: '', isUpgrade };
+  const revision = snapshot.commit.sha === WORKING_TREE ? undefined : snapshot.commit.sha;
+  const result = await renderTrack(
+    {
+      sources,
+      supplier: { snapshot: (origin) => supplier.snapshot(origin), referenced },
+      standIn: { catalog, askCluster: standInCluster(catalog, track, existing) },
+    },
+    { ...track, status: { release } },
+    snapshot,
+    previous?.rendering.memo && { rendering: previous.rendering },
+  ).catch((error: unknown) => {
+    if (error instanceof Unavailable) return error;
+    throw error;
+  });
+  const about = { ...NO_FILES, revision, snapshot, recipe };
+  if (result instanceof Unavailable) return { ...about, failure: result.message };
+  const { rendering, ...provenance } = result;
+  const source = sourceFields(track, snapshot.commit, provenance);
+  if (rendering === previous?.rendering)
+    return { ...previous, revision, snapshot, recipe, source, earlier: undefined };
+
+  const { manifests, problems } = rendering;
+  const readFrom = new Set([...manifests, ...problems].map(({ file }) => file));
+  const notes =
+    omitted.size > 0
+      ? [`it is rendered without the optional ${firstFew([...omitted])}, which was not found`]
+      : [];
+  // A tool may refuse a stand-in where it takes the real value.
+  const [problem] = track.spec.decryption && manifests.length === 0 && !rendering.pathMissing ? problems : [];
+  const failure =
+    [...lacking][0] ?? (problem && `with stand-ins for its encrypted values: ${formatNotice(problem)}`);
+  if (failure)
+    return { ...about, source, readFrom, failure, rendering: { ...rendering, manifests: [], problems: [] } };
+  return {
+    ...about,
+    source,
+    readFrom,
+    notes,
+    unnamedIn: [...new Set(manifests.filter(isUnnamed).map(({ file }) => file))],
+    rendering: { ...rendering, manifests: manifests.filter((manifest) => !isUnnamed(manifest)) },
+  };
+}

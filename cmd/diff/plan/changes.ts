@@ -1,0 +1,175 @@
+// Reads the controller's own plan for one track's sync, and does none of it.
+import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/core/model/identity.ts';
+import type { Inventory } from '../../../controllers/core/model/inventory.ts';
+import { type Child, titleOf, type Track } from '../../../controllers/core/model/model.ts';
+import { followSameReference } from '../../../controllers/core/model/origin.ts';
+import type { ChildComparison } from '../../../controllers/core/plan/children.ts';
+import { aboutObject, type Declared } from '../../../controllers/core/plan/declare.ts';
+import type { Desired } from '../../../controllers/core/plan/desired.ts';
+import { stuckAt } from '../../../controllers/core/prune/descendants.ts';
+import { doubtAboutFiles } from '../../../controllers/core/prune/doubts.ts';
+import { protectionAround } from '../../../controllers/core/prune/protection.ts';
+import { Refusal } from '../../../controllers/gittrackobject/index.ts';
+import { jsonEqual } from '../../../internal/json.ts';
+import { firstFew } from '../../../internal/text.ts';
+import { inParallel } from '../../shared/cluster.ts';
+import { type Findings, hiddenIn } from '../findings.ts';
+import type { Counterpart } from './counterpart.ts';
+import { changesToDropped } from './dropped.ts';
+import { changesByHooks, missingNamespaces, noteOnWaves } from './order.ts';
+import { declaredBy, type Planned } from './planned.ts';
+
+/** What the plans of all the tracks have in common. */
+export interface Shared {
+  /** The children that their tracks let go of, in one way or another. */
+  outgoing: ReadonlySet<Child>;
+  /** The names of the objects that the same change creates or changes. It grows with each track. */
+  coming: Set<string>;
+  /** The namespaces that some track declares, or is known to make. */
+  namespaces: Set<string>;
+}
+
+/** A declared object that the track has, or is about to get. */
+interface Candidate {
+  desired: Desired;
+  /** Its child already says what Git says. */
+  settled?: boolean;
+  child?: Child;
+  /** How the track comes by it, if that is news. */
+  arrival?: string;
+}
+
+const isCalledOff = (child: Child, inventory: Inventory, { restored }: ChildComparison) =>
+  stuckAt(child, inventory).some((one) => restored.includes(one));
+
+/** An object that these very files move here from another track is no conflict: that track will hand it over. */
+async function sortObstacles(
+  { input, plan }: Planned,
+  { outgoing }: Shared,
+  found: Findings,
+): Promise<Candidate[]> {
+  const declarations = new Map<Track, Declared>();
+  const isDroppedBy = async (owner: Track, child: Child) => {
+    if (!followSameReference(owner, input.track)) return false;
+    const theirs = declarations.get(owner) ?? declaredBy(owner, await input.renderAs(owner), input);
+    declarations.set(owner, theirs);
+    return (
+      !theirs.objects.has(child.id ?? '') && !doubtAboutFiles(child, { declared: theirs, fetchFailed: false })
+    );
+  };
+  const arriving: Candidate[] = [];
+  for (const { desired, child, cause, message } of plan.children.obstacles) {
+    const owner = cause === 'owned' ? input.inventory.trackOf(child) : undefined;
+    if (owner && (outgoing.has(child) || (await isDroppedBy(owner, child))))
+      arriving.push({ desired, child, arrival: `handed over by ${titleOf(owner)}` });
+    else if (cause === 'leaving' && isCalledOff(child, input.inventory, plan.children))
+      arriving.push({ desired, child, arrival: 'its deletion is called off' });
+    else found.errors.push(aboutObject(desired, message).message);
+  }
+  return arriving;
+}
+
+function candidatesIn({ writes, settled }: ChildComparison): Candidate[] {
+  return [
+    ...settled.map((pair) => ({ ...pair, settled: true })),
+    ...writes.map((write) =>
+      write.action === 'create'
+        ? { desired: write.desired, arrival: 'it exists, and no track has it' }
+        : { ...write, arrival: write.action === 'adopt' ? 'no track has it' : undefined },
+    ),
+  ];
+}
+
+/** No child tells whether a Secret's values have changed, so only the applied commit and inputs vouch for them. */
+export const hasAppliedSource = ({ track: { status }, files }: Pick<Planned['input'], 'track' | 'files'>) =>
+  files.revision === status.revision && jsonEqual(files.source.inputs, status.inputs);
+
+function leavesDrift(input: Planned['input'], { desired, settled = false }: Candidate): boolean {
+  const unchanged = settled && (desired.secret === undefined || hasAppliedSource(input));
+  // A rendering with no cluster is compared with another, which has no drift.
+  return input.track.spec.driftPolicy === 'Report' && unchanged && !input.files.recipe;
+}
+
+/** Returns why objects were refused, by their ids. */
+async function changesToDeclared(
+  candidates: Candidate[],
+  { input }: Planned,
+  counterpart: Counterpart,
+  found: Findings,
+) {
+  const refusals = new Map<string, string>();
+  const drifted: string[] = [];
+  await inParallel(candidates, async (candidate) => {
+    const { desired, child, settled = false, arrival } = candidate;
+    const about = {
+      identity: desired.identity,
+      file: desired.manifest.file,
+      hidden: hiddenIn(child, desired.manifest),
+    };
+    try {
+      const protection = child && protectionAround(child, input);
+      const result = await counterpart.preview(desired, { child, settled, protection });
+      if (result && leavesDrift(input, candidate)) drifted.push(describe(desired.identity));
+      else if (arrival && result?.action !== 'create') {
+        const action = result?.action === 'recreate' ? 'recreate' : 'adopt';
+        const note = [arrival, result?.note].filter(Boolean).join('; ');
+        found.changes.push({ ...about, ...result, action, note });
+      } else if (result) found.changes.push({ ...about, ...result });
+    } catch (error) {
+      if (!(error instanceof Refusal)) throw error;
+      refusals.set(desired.id, error.message);
+      found.errors.push(aboutObject(desired, error.message).message);
+    }
+  });
+  if (drifted.length > 0)
+    found.notes.push(`driftPolicy is Report, so the drift of ${firstFew(drifted.sort())} is left as it is`);
+  return refusals;
+}
+
+function notesOnGates({ spec }: Track): string[] {
+  return [
+    ...(spec.approval === 'Manual' ? ['approval is Manual, so the change waits for gittrack approve'] : []),
+    ...(spec.windows?.length ? ['the change waits until spec.windows allows it'] : []),
+  ];
+}
+
+export async function changesOf(
+  planned: Planned,
+  counterpart: Counterpart,
+  shared: Shared,
+): Promise<Findings> {
+  const { input, declared, plan } = planned;
+  const { track, files } = input;
+  const found: Findings = {
+    changes: [],
+    errors: [...declared.errors, ...declared.unknownKinds].map(({ message }) => message),
+    notes: declared.outOfScope.map(({ message }) => `ignoring ${message}`),
+  };
+  if (track.spec.suspend) found.notes.push('the track is suspended, so nothing changes until it is resumed');
+  if (plan.gate?.state === 'failed') found.errors.push(plan.gate.message);
+  const arriving = await sortObstacles(planned, shared, found);
+  const hasNamespace = async (name: string) => shared.namespaces.has(name) || counterpart.hasNamespace(name);
+  for (const name of await missingNamespaces(hasNamespace, track, plan)) {
+    const identity = identityOf('v1', NAMESPACE, undefined, name);
+    found.changes.push({ action: 'create', identity, file: undefined, note: 'by spec.createNamespace' });
+    shared.namespaces.add(name);
+    shared.coming.add(name);
+  }
+  const candidates = [...candidatesIn(plan.children), ...arriving];
+  const refusals = await changesToDeclared(candidates, planned, counterpart, found);
+  found.changes.sort((a, b) => describe(a.identity).localeCompare(describe(b.identity), 'en'));
+  found.errors.sort();
+  // The hooks and the prune depend on how the writes go, which the previews have just shown.
+  const changed = found.changes
+    .filter(({ action }) => action === 'update' && !hasAppliedSource(input))
+    .map(({ identity }) => idOf(identity));
+  const informed = planned.planWith({
+    declared: declaredBy(track, files.rendering, input, changed),
+    refusals,
+    arriving: new Set(arriving.map(({ desired }) => desired.id)),
+  });
+  await changesToDropped(informed, counterpart, found);
+  found.changes.push(...changesByHooks(informed));
+  found.notes.push(...noteOnWaves(informed), ...(found.changes.length > 0 ? notesOnGates(track) : []));
+  return found;
+}

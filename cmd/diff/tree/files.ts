@@ -1,0 +1,50 @@
+import type { Identity } from '../../../controllers/core/model/identity.ts';
+import type { Track } from '../../../controllers/core/model/model.ts';
+import type { SourceFields } from '../../../controllers/core/status/provenance.ts';
+import type { RenderEnvironment } from '../../../controllers/gittrack/index.ts';
+import type { JsonObject } from '../../../internal/json.ts';
+import type { Catalog } from '../../../internal/kube/discovery.ts';
+import { findings } from '../../../internal/render/notices.ts';
+import type { Rendering } from '../../../internal/render/types.ts';
+import type { Snapshot } from '../../../internal/sources/types.ts';
+
+/** All that it takes to render a track with no cluster. */
+export interface Recipe {
+  environment: RenderEnvironment;
+  track: Track;
+  snapshot: Snapshot;
+  /** The APIs that its charts see. */
+  catalog: Catalog;
+}
+
+/** What one track declares at one revision. */
+export interface Files {
+  /** Undefined for a working tree. */
+  revision: string | undefined;
+  rendering: Rendering;
+  source: SourceFields;
+  snapshot?: Snapshot;
+  /** Why it cannot be rendered here. The rendering is then empty. */
+  failure?: string | undefined;
+  /** The files that declare something, or may. After a failure too, as far as they are known. */
+  readFrom: ReadonlySet<string>;
+  /** The encrypted files whose objects cannot even be named without the key. They are not in the rendering. */
+  unnamedIn: string[];
+  /** The objects in which a chart would replace generated values. The rendering has the earlier ones. */
+  regenerated: { identity: Identity; before: JsonObject; after: JsonObject }[];
+  notes: string[];
+  /** Set where it was rendered with no cluster. It can then be compared only with another such rendering. */
+  recipe?: Recipe;
+  /** That other one, where it was rendered for this comparison. */
+  earlier?: Files | undefined;
+}
+
+export const NO_FILES: Files = {
+  revision: undefined,
+  rendering: { ...findings(), pathMissing: false, remotes: [] },
+  source: {},
+  readFrom: new Set(),
+  unnamedIn: [],
+  regenerated: [],
+  notes: [],
+};
