@@ -437,7 +437,14 @@ describe('a chart', () => {
       expect.stringMatching(/new values in (?=.*Secret shop\/random)(?=.*shop\/rolling)(?!.*(kept|steady))/),
     ]);
 
-    write(chartWith({ host: 'two' }));
+    write({
+      ...chartWith({}),
+      'tracks/app.yaml': toYaml(trackOn('renamed', { subPath: 'app', helm: { releaseName: 'app' } })),
+    });
+    const moves = (await report()).changes.filter(({ kind }) => kind === 'Secret');
+    expect(moves.map(({ action, diff }) => action + diff)).toEqual(['hand over', 'hand over', 'hand over']);
+
+    write({ ...treeOf(trackOn('app')), ...chartWith({ host: 'two' }) });
     const { diff } = (await report()).changes.find(({ name }) => name === 'random');
     expect(diff.match(/^[-+] .*/gm)).toEqual(['-  url: (hidden, old)', '+  url: (hidden, new)']);
   });
@@ -567,5 +574,17 @@ describe('an encrypted file', () => {
       actions: ['unknown Secret db'],
       encryptedFiles: [{ file: 'app/secret-db.yaml', state: 'added' }],
     });
+  });
+
+  test('with such names casts no doubt while it stays the same, and is told of when it goes', async () => {
+    const files = {
+      ...tree(),
+      ...filesOf([configMap('stays'), configMap('goes')], 'app'),
+      'app/db.yaml': await age.encrypt(toYaml(secret('db'))),
+    };
+    const { report, write } = await checkoutWith(files, { 'app/configmap-goes.yaml': null });
+    expect((await report()).actions).toEqual(['prune ConfigMap goes']);
+    write({ 'app/db.yaml': null });
+    expect((await report()).actions).toEqual(['prune ConfigMap goes', 'unknown UnnamedObject db.yaml']);
   });
 });

@@ -29,9 +29,10 @@ export class Pairs {
     private readonly setup: Pick<Setup, 'locality' | 'trackFiles'> & { changedPaths: string[] },
   ) {
     [this.#before, this.#after] = [byKey(installed), byKey(rendered)];
+    const earlier = new Map(rendered.map(({ files: { earlier } }) => [earlier?.recipe?.track.key, earlier]));
     this.base = installed.map((node) => ({
       ...node,
-      files: this.#after.get(node.track.key)?.files.earlier ?? node.files,
+      files: this.#after.get(node.track.key)?.files.earlier ?? earlier.get(node.track.key) ?? node.files,
     }));
     this.head = withTracks(rendered, ({ track }) => track);
     for (const node of this.head) node.files = this.#comparable(node);
@@ -68,9 +69,8 @@ export class Pairs {
   /** The tracks that go, and whose objects cannot be listed. */
   removedUnread(nodes: TrackNode[]): NotCompared[] {
     return nodes.flatMap(({ track, files }) => {
-      const unnamed =
-        files.unnamedIn.length > 0 ? `the names in ${firstFew(files.unnamedIn)} are encrypted` : '';
-      const why = files.failure ?? (problemsIn(files) || unnamed);
+      const unnamed = files.unnamed[0] && `the names in ${files.unnamed[0].file} are encrypted`;
+      const why = files.failure ?? (problemsIn(files) || unnamed) ?? '';
       const reason = `it is removed, and not all that goes with it can be listed: ${why}`;
       return why && !this.#after.has(track.key) ? { track: titleOf(track), reason, isAffected: true } : [];
     });

@@ -1,6 +1,7 @@
 // Renders trees of tracks as they are at one of the two revisions.
 import type { Track } from '../../../controllers/core/model/model.ts';
 import { contentKeyOf, type Origin, originOfTrack } from '../../../controllers/core/model/origin.ts';
+import { defaultNamespaceOf } from '../../../controllers/core/model/render-options.ts';
 import { specProblem } from '../../../controllers/core/model/spec-problems.ts';
 import { type RenderEnvironment, Unavailable } from '../../../controllers/gittrack/index.ts';
 import { findings } from '../../../internal/render/notices.ts';
@@ -25,6 +26,9 @@ export interface Workbench {
   lastRendered: Map<string, Files>;
 }
 
+const releaseOf = (track: Track) =>
+  `${defaultNamespaceOf(track) ?? ''}/${track.spec.helm?.releaseName ?? track.meta.name}`;
+
 export class Revision {
   constructor(
     private readonly bench: Workbench,
@@ -43,8 +47,15 @@ export class Revision {
   /** @param earlier The tree of the revision before, of which this is an upgrade. */
   tree(roots: Track[], earlier: TrackNode[] = []): Promise<TrackNode[]> {
     const before = new Map(earlier.map(({ track, files }) => [track.key, files]));
+    const releases = new Map(
+      earlier
+        .filter(({ files }) => files.rendering.charts)
+        .map(({ track, files }) => [releaseOf(track), files]),
+    );
+    // A track that takes a release over from another keeps its generated values.
+    const installed = (track: Track) => before.get(track.key) ?? releases.get(releaseOf(track));
     return renderTree(roots, {
-      filesOf: (track, declarations) => this.filesOf(track, declarations, before.get(track.key)),
+      filesOf: (track, declarations) => this.filesOf(track, declarations, installed(track)),
       tracksBelow: ({ key }) =>
         earlier.filter(({ parent }) => parent?.track.key === key).map(({ track }) => track),
       declarations: new Declarations(earlier),

@@ -63,7 +63,7 @@ export class ClusterFiles {
     const rendering = (await renderNeighbour(environment, track, snapshot)) ?? NO_FILES.rendering;
     if (rendering.problems.length === 0 || !(await this.#whyLimited(track))) return rendering;
     const files = await renderOffline({ environment, track, snapshot, catalog: this.access.catalog });
-    return files.failure === undefined && files.unnamedIn.length === 0 ? files.rendering : rendering;
+    return files.failure === undefined && files.unnamed.length === 0 ? files.rendering : rendering;
   }
 
   /** What the track last applied, with its Secrets' values. It rejects where that cannot be had. */

@@ -93,7 +93,7 @@ export async function renderOffline(
     source,
     readFrom,
     notes,
-    unnamedIn: [...new Set(manifests.filter(isUnnamed).map(({ file }) => file))],
+    unnamed: manifests.filter(isUnnamed),
     rendering: { ...rendering, manifests: manifests.filter((manifest) => !isUnnamed(manifest)) },
   };
 }

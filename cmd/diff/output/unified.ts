@@ -1,7 +1,7 @@
 // One object's change as a unified diff, with no Secret's value in it.
 import { structuredPatch } from 'diff';
 import { Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
-import { describe, groupKind, SECRET } from '../../../controllers/core/model/identity.ts';
+import { groupKind, SECRET } from '../../../controllers/core/model/identity.ts';
 import { contentOf } from '../../../controllers/core/resource/compare.ts';
 import { formatPointer, isWithin, type Path } from '../../../internal/json-path.ts';
 import {

@@ -1,12 +1,15 @@
 // Makes one report of what several tracks would do.
-import { describe, idOf } from '../../../controllers/core/model/identity.ts';
+import { posix } from 'node:path';
+import { describe, identityOf, idOf } from '../../../controllers/core/model/identity.ts';
 import { mayOwn, titleOf } from '../../../controllers/core/model/model.ts';
 import { followSameReference } from '../../../controllers/core/model/origin.ts';
+import { groupBy } from '../../../internal/group-by.ts';
 import { canonicalJson } from '../../../internal/json.ts';
 import { fieldsHolding } from '../../../internal/render/manifests/hidden.ts';
 import { hide } from '../../../internal/render/tools/scrub.ts';
 import { firstFew } from '../../../internal/text.ts';
 import type { Change, Findings, NotCompared, Report, Restart } from '../findings.ts';
+import type { Files } from '../tree/files.ts';
 import { isBelow, type TrackNode } from '../tree/walk.ts';
 import type { Counterpart } from './counterpart.ts';
 import { whyRestart } from './restarts.ts';
@@ -50,6 +53,31 @@ function withMovesJoined(results: TrackFindings[]): TrackFindings[] {
   return results.map((result) => ({ ...result, changes: result.changes.flatMap(join) }));
 }
 
+function newlyUnnamed({ unnamed, earlier }: Files): string[] {
+  const known = new Set(earlier?.unnamed.map(({ name }) => name));
+  return [...new Set(unnamed.filter(({ name }) => !known.has(name)).map(({ file }) => file))];
+}
+
+/** No plan has these, since they have no names. A file that is only renamed keeps its cipher text. */
+function droppedUnnamed({ track, files: { unnamed, earlier, failure, rendering } }: TrackNode): Change[] {
+  if (failure !== undefined || rendering.problems.length > 0) return [];
+  const note = 'its name is encrypted. It is deleted, unless another file declares it now';
+  return groupBy(earlier?.unnamed ?? [], ({ file }) => file)
+    .filter(
+      (group) =>
+        group.length >
+        unnamed.filter(({ file, name }) => file === group[0].file || group.some((old) => old.name === name))
+          .length,
+    )
+    .map(([{ apiVersion, kind, file }]) => ({
+      action: 'unknown',
+      identity: identityOf(apiVersion, kind, undefined, posix.basename(file)),
+      track: titleOf(track),
+      file,
+      note,
+    }));
+}
+
 /** What cannot be read here may declare an object that seems to go. */
 function withDoubts(result: TrackFindings, unread: TrackNode[]): TrackFindings {
   const { node } = result;
@@ -57,11 +85,11 @@ function withDoubts(result: TrackFindings, unread: TrackNode[]): TrackFindings {
   const changes = result.changes.map((change): Change => {
     const places = (isDeletion(change) ? near : [])
       .filter(({ track }) => mayOwn(track, change.identity.namespace))
-      .flatMap(({ track, files }) => (files.failure === undefined ? files.unnamedIn : titleOf(track)));
+      .flatMap(({ track, files }) => (files.failure === undefined ? newlyUnnamed(files) : titleOf(track)));
     const note = `it is deleted unless ${firstFew(places)} declares it now, which cannot be told here`;
     return places.length > 0 ? { ...change, action: 'unknown', note, before: undefined } : change;
   });
-  return { ...result, changes };
+  return { ...result, changes: [...changes, ...droppedUnnamed(node)] };
 }
 
 function withHidden(change: Change, values: string[]): Change {
@@ -113,11 +141,11 @@ function notesOf({ notes, node: { files }, counterpart }: TrackFindings): string
 }
 
 export function reportOn(input: ReportInput): Omit<Report, 'comparison' | 'revision' | 'encryptedFiles'> {
-  const { isAffected, hiddenValues, narrow = (all) => all } = input;
+  const { isAffected, hiddenValues, narrow = (all: TrackFindings[]) => all } = input;
   const unread = input.results
     .map(({ node }) => node)
-    .filter(
-      (node) => (node.files.failure !== undefined || node.files.unnamedIn.length > 0) && isAffected(node),
+    .filter((node) =>
+      node.files.failure === undefined ? newlyUnnamed(node.files).length > 0 : isAffected(node),
     );
   const results = narrow(withMovesJoined(input.results).map((result) => withDoubts(result, unread)));
   const isSoleRoot = (node: TrackNode) =>

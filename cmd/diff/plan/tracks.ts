@@ -8,11 +8,14 @@ import type { Scope } from '../../../controllers/core/model/scope.ts';
 import { compareChildren } from '../../../controllers/core/plan/children.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
+import { messageOf } from '../../../internal/text.ts';
 import { identityOfTrack, isBelow, type TrackNode } from '../tree/walk.ts';
 import { changesOf, type Shared } from './changes.ts';
 import type { Counterpart } from './counterpart.ts';
 import { declaredBy, type Planned, planOf } from './planned.ts';
 import type { TrackFindings } from './report.ts';
+
+const NO_FINDINGS = { changes: [], errors: [], notes: [], counterpart: undefined };
 
 export interface World {
   /** It gets the tracks as the tree declares them, and their claims. */
@@ -103,13 +106,22 @@ export async function compareTracks(tree: TrackNode[], world: World): Promise<Tr
   }
 
   const shared = sharedBy([...plans.values()]);
+  async function findingsOf(node: TrackNode): Promise<TrackFindings> {
+    const planned = plans.get(node);
+    if (!planned) return { ...NO_FINDINGS, node };
+    const counterpart = await world.counterpartOf(node, shared.coming);
+    const found = await changesOf(planned, counterpart, shared);
+    const changes = found.changes.map((change) => ({ ...change, track: titleOf(node.track) }));
+    return { ...found, changes, node, counterpart };
+  }
+  // In turn, since a track's objects may need a namespace that the one above it makes.
   const results: TrackFindings[] = [];
   for (const node of tree) {
-    const planned = plans.get(node);
-    const counterpart = planned && (await world.counterpartOf(node, shared.coming));
-    const found = planned && counterpart ? await changesOf(planned, counterpart, shared) : undefined;
-    const changes = found?.changes.map((change) => ({ ...change, track: titleOf(node.track) })) ?? [];
-    results.push({ errors: [], notes: [], ...found, changes, node, counterpart });
+    const asError = (error: unknown) => {
+      if (!node.parent) throw error;
+      return { ...NO_FINDINGS, errors: [messageOf(error)], node };
+    };
+    results.push(await findingsOf(node).catch(asError));
   }
   return results;
 }

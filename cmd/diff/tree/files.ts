@@ -5,7 +5,7 @@ import type { RenderEnvironment } from '../../../controllers/gittrack/index.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { findings } from '../../../internal/render/notices.ts';
-import type { Rendering } from '../../../internal/render/types.ts';
+import type { Manifest, Rendering } from '../../../internal/render/types.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 
 /** All that it takes to render a track with no cluster. */
@@ -28,8 +28,8 @@ export interface Files {
   failure?: string | undefined;
   /** The files that declare something, or may. After a failure too, as far as they are known. */
   readFrom: ReadonlySet<string>;
-  /** The encrypted files whose objects cannot even be named without the key. They are not in the rendering. */
-  unnamedIn: string[];
+  /** The objects that cannot even be named without the key. They are not in the rendering. */
+  unnamed: Manifest[];
   /** The objects in which a chart would replace generated values. The rendering has the earlier ones. */
   regenerated: { identity: Identity; before: JsonObject; after: JsonObject }[];
   notes: string[];
@@ -44,7 +44,7 @@ export const NO_FILES: Files = {
   rendering: { ...findings(), pathMissing: false, remotes: [] },
   source: {},
   readFrom: new Set(),
-  unnamedIn: [],
+  unnamed: [],
   regenerated: [],
   notes: [],
 };

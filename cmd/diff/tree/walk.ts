@@ -1,6 +1,7 @@
 // Renders root tracks, and the tracks that they declare or generate, at any depth.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { type Identity, identityOf } from '../../../controllers/core/model/identity.ts';
+import { decodeDataOrEmpty } from '../../../controllers/core/model/child-data.ts';
+import { type Identity, identityOf, idOf } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
 import { asTrackKind, mayOwn, readTrack, type Track } from '../../../controllers/core/model/model.ts';
 import { contentKeyOf } from '../../../controllers/core/model/origin.ts';
@@ -69,8 +70,10 @@ export function asApplied(written: Track, inventory: Inventory): Track {
   const live = inventory.tracks.get(written.key);
   if (!live) return { ...written, meta: { ...meta, uid: `declared-${written.key}`, generation: 1 } };
   const generation = live.meta.generation + (jsonEqual(live.spec, spec) ? 0 : 1);
-  // `gittrack suspend` sets a field that no manifest takes back.
-  const suspend = spec.suspend ?? live.spec.suspend;
+  // What `gittrack suspend` has set stays, unlike what an earlier manifest has.
+  const [child] = inventory.childrenWithId(idOf(identityOfTrack(live)));
+  const isByHand = child && at(decodeDataOrEmpty(child.spec.data), 'spec', 'suspend') === undefined;
+  const suspend = spec.suspend ?? (isByHand ? live.spec.suspend : undefined);
   return { ...live, spec: { ...spec, suspend }, invalid, meta: { ...live.meta, generation } };
 }
 
