@@ -1,4 +1,5 @@
 // Each step finds its progress in the cluster, so the command can be run again after an interruption.
+import { join } from 'node:path';
 import { existsSync } from 'node:fs';
 import { API_VERSION, forcedSuffix, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
@@ -10,7 +11,6 @@ import { liveReader, SECRETS } from '../../../controllers/gittrack/index.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, remove } from '../../../internal/kube/objects.ts';
-import { join } from '../../../internal/render/tree/repository.ts';
 import { count, firstFew, messageOf } from '../../../internal/text.ts';
 import { AS_CLI, type Cluster, inParallel } from '../../shared/cluster.ts';
 import { paragraph, section, tell } from '../../shared/layout.ts';
