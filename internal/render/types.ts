@@ -143,6 +143,8 @@ export interface Notice {
    * The problems of a file share one object, so that the text crosses to another thread once.
    */
   source?: { text: string };
+  /** Set on an ignored file that another renderer reads, and whose objects are therefore not to be pruned. */
+  sparesObjects?: true;
   /** Set on a problem whose text has the annotation of a hook or a wave. */
   hasOrder?: true | undefined;
 }

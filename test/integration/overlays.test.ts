@@ -202,6 +202,18 @@ describe.concurrent('a kustomization', () => {
     expect(site.requests.filter(({ headers }) => headers.authorization)).toEqual([]);
   });
 
+  test('that is made for a folder takes no JSON file, says so, and prunes nothing for it', async () => {
+    const app = await syncedApp(cluster, {
+      ...filesOf([configMap('a')]),
+      'b.json': JSON.stringify(configMap('b')),
+    });
+    await cluster.client.patch(app.track, { spec: { renderer: 'Kustomize' } });
+    expect((await app.notReady({ reason: 'PruneBlocked' })).status.ignoredFiles['b.json']).toMatch(
+      /only .yaml and .yml/,
+    );
+    expect(await app.names('ConfigMap')).toEqual(['a', 'b']);
+  });
+
   test('is made for a folder that has none, with its manifests and nested kustomizations', async () => {
     const files = {
       ...filesOf([configMap('a')]),

@@ -56,15 +56,20 @@ const notesChart = (version: string) =>
 const outcomeOf = ({ spec }) =>
   spec.template.spec.containers[0].command?.join(' ').includes('exit 1') ? 'Failed' : 'Complete';
 
-/** By the guide's file name. Each returns the real address for each one that the page shows. */
-export const GUIDE_SERVICES = {
-  async 'chart.md'({ cluster, atEnd }) {
+const notesServedFor =
+  (namespace: string) =>
+  async ({ cluster, atEnd }) => {
     const site = await startFileServer();
     atEnd(site.stop);
-    atEnd((await runJobs(cluster, 'notes', outcomeOf)).stop);
+    atEnd((await runJobs(cluster, namespace, outcomeOf)).stop);
     for (const version of ['1.0.0', '1.1.0', '2.0.0']) await site.publish(notesChart(version));
     return { 'https://charts.example.com': site.url };
-  },
+  };
+
+/** By the guide's file name. Each returns the real address for each one that the page shows. */
+export const GUIDE_SERVICES = {
+  'chart.md': notesServedFor('notes'),
+  'from-helm.md': notesServedFor('diary'),
 
   async 'migration.md'({ cluster, atEnd }) {
     atEnd((await runJobs(cluster, 'orders', outcomeOf)).stop);

@@ -24,7 +24,10 @@ function manifestsNamed(rendering: Rendering, name: string): Manifest[] {
 }
 
 /** The file with errors that may declare the child. A failed build, or a file that was not read, may declare anything. */
-export function unreadableFileFor({ problems, pathMissing }: Rendering, child: Child): string | undefined {
+export function unreadableFileFor(
+  { problems, ignored, pathMissing }: Rendering,
+  child: Child,
+): string | undefined {
   if (pathMissing) return undefined;
   const name = child.identity?.name ?? child.spec.name;
   const problem = problems.find(
@@ -33,7 +36,9 @@ export function unreadableFileFor({ problems, pathMissing }: Rendering, child: C
       file === fileOf(child) ||
       (source !== problems[index - 1]?.source && hasWord(source.text, name)),
   );
-  return problem && (problem.file || '.');
+  return problem
+    ? problem.file || '.'
+    : ignored.find(({ file, sparesObjects }) => sparesObjects && file === fileOf(child))?.file;
 }
 
 /** @param defaultNamespace Where the objects that name no namespace go. */

@@ -27,7 +27,7 @@ export const lastHealthyIn = (history: HistoryEntry[] = []) =>
   history.find(({ outcome }) => outcome === 'Healthy');
 
 /** How many entries at the start are this change. Commits elsewhere make several of one. */
-function runLength(history: HistoryEntry[], fingerprint: string | undefined): number {
+export function runLength(history: HistoryEntry[], fingerprint: string | undefined): number {
   const end = history.findIndex((entry) => !isSameChange(entry.fingerprint, fingerprint));
   return end < 0 ? history.length : end;
 }

@@ -4,7 +4,7 @@ import { hasSucceeded } from '../../core/hooks/steps.ts';
 import type { Track } from '../../core/model/model.ts';
 import type { SyncPlan } from '../../core/plan/plan.ts';
 import { sourcePartOf } from '../../core/revisions/fingerprint.ts';
-import type { Change } from '../../core/revisions/history.ts';
+import { type Change, runLength } from '../../core/revisions/history.ts';
 import { hasApplied } from '../../core/status/conditions.ts';
 
 /** The time runs from a new change or spec, or from when a healthy track stopped being so. */
@@ -18,9 +18,10 @@ export class HealthTimer {
     const healthy = conditionOf(status, 'Healthy');
     // A commit elsewhere gives no more time, or in a busy repository it would never run out.
     const subject = `${meta.generation}/${sourcePartOf(fingerprint)}`;
-    if (!this.#wait && hasApplied(track, commit.sha)) {
+    const began = status.history?.slice(0, runLength(status.history, fingerprint)).at(-1);
+    if (!this.#wait && hasApplied(track, began ? (status.revision ?? '') : commit.sha)) {
       // After a restart, the status tells when the wait began.
-      const times = [healthy?.lastTransitionTime, status.history?.[0]?.appliedAt].map(
+      const times = [healthy?.lastTransitionTime, (began ?? status.history?.[0])?.appliedAt].map(
         (time) => Date.parse(time ?? '') || 0,
       );
       this.#wait = { subject, since: Math.max(...times) };

@@ -80,7 +80,7 @@ const implicitIn = ({ path }: Item, resources: string[]) => ({
 export async function renderKustomize(context: RenderContext, start: Item): Promise<Findings> {
   const inputs = new KustomizeInputs(context);
   if (!(await hasKustomization(context.repository, start)))
-    return build(inputs, start, implicitIn(start, await resourcesIn(context, start)));
+    return build(inputs, start, implicitIn(start, await resourcesIn(context, start, inputs.ignored)));
   refuseGlobs(context.options, 'Kustomize');
   return build(inputs, start, await inputs.read(start));
 }
