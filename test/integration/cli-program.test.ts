@@ -201,7 +201,7 @@ describe.concurrent('with no cluster', () => {
     ['--context prod', 1, /name a command/],
     ['-n shop stauts', 1, /Did you mean status/],
     ['status shop/web -A', 1, /cannot go with -A/],
-    ['-n shop diff', 2, /missing required argument/],
+    ['-n shop diff', 2, /name a track .* or pass --base/],
     ['diff web --nope', 2, /unknown option/],
     ['diff web --kubeconfig none', 2, /Cannot read the kubeconfig/],
     ['sync web --timeout soon', 1, /Expected a duration/],

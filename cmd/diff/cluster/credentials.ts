@@ -30,12 +30,9 @@ export function snapshotsFor(
   notes: Set<string>,
 ): Supplier['snapshot'] {
   // A track of an unmerged change must not be able to send a Secret to a server of its own choice.
-  const live = access.liveTracks.get(track.key);
-  const isKnown = (credential: string, other: Track | undefined) =>
-    other && credentialsOf(other).includes(credential);
-  const isTrusted = credentialsOf(track).every(
-    (one) => isKnown(one, live) || [...access.liveTracks.values()].some((other) => isKnown(one, other)),
-  );
+  const isInUse = (credential: string) =>
+    [...access.liveTracks.values()].some((live) => credentialsOf(live).includes(credential));
+  const isTrusted = track.recorded !== undefined || credentialsOf(track).every(isInUse);
 
   async function whyNotWith(secret: Origin['deployKey' | 'login']): Promise<string | undefined> {
     if (!secret) return undefined;

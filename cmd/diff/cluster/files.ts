@@ -1,6 +1,5 @@
 // The files to compare with the cluster: each track's commit, or a working tree.
 import {
-  originOfTrack,
   contentKeyOf,
   followSameReference,
   mayRefuseCommitOf,
@@ -21,13 +20,14 @@ import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { WORKING_TREE } from '../../../internal/sources/directory.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
-import { messageOf, shortSha } from '../../../internal/text.ts';
+import { messageOf } from '../../../internal/text.ts';
 import { snapshotOf } from '../../shared/rendering.ts';
 import { renderOffline } from '../offline/render.ts';
 import { renderAfter } from '../offline/upgrade.ts';
 import { Declarations } from '../tree/declarations.ts';
 import { type Files, NO_FILES } from '../tree/files.ts';
 import { type Access, whyNotAsAccount } from './access.ts';
+import { appliedSnapshot, asLastApplied } from './applied.ts';
 import { snapshotsFor } from './credentials.ts';
 import { declaredOrLive, withBlankSecrets } from './references.ts';
 
@@ -68,9 +68,11 @@ export class ClusterFiles {
 
   /** What the track last applied, with its Secrets' values. It rejects where that cannot be had. */
   async lastApplied({ key }: Track): Promise<Rendering | undefined> {
-    const track = this.access.liveTracks.get(key);
-    const snapshot = track && (await this.#appliedSnapshot(track));
-    return snapshot && (await renderTrack(this.#environmentOf(track), track, snapshot)).rendering;
+    const track = asLastApplied(this.access.liveTracks.get(key));
+    if (!track) return undefined;
+    const environment = this.#environmentOf(track);
+    const snapshot = await appliedSnapshot(track, environment.supplier, this.path);
+    return (await renderTrack(environment, track, snapshot)).rendering;
   }
 
   #environmentOf(
@@ -146,38 +148,19 @@ export class ClusterFiles {
       snapshot: at,
       catalog,
     });
-    const live = liveTracks.get(track.key);
-    const applied = live && (await this.#appliedSnapshot(live));
-    const earlier = applied
-      ? await renderOffline(recipeOf(atAppliedVersion(live), applied, this.#environmentOf(live)))
-      : NO_FILES;
+    const applied = asLastApplied(liveTracks.get(track.key));
+    let earlier = NO_FILES;
+    if (applied) {
+      const theirs = this.#environmentOf(applied);
+      earlier = await renderOffline(
+        recipeOf(applied, await appliedSnapshot(applied, theirs.supplier, this.path), theirs),
+      );
+    }
+    if (applied?.status.pendingPrune)
+      notes.add('it also holds a deletion from an earlier commit, which gittrack status shows');
     const files = await renderAfter(earlier, recipeOf(track, snapshot, environment));
     const failure = files.failure ?? earlier.failure;
     if (failure !== undefined) throw new Error(failure);
     return files;
   }
-
-  /** From the working tree's own repository if that has the commit. Undefined for a track that has applied none. */
-  async #appliedSnapshot(live: Track): Promise<Snapshot | undefined> {
-    const { revision } = live.status;
-    if (revision === undefined) return undefined;
-    const { supplier } = this.#environmentOf(live);
-    const origin = originOfTrack(atAppliedVersion(live));
-    const reference = origin.type === 'chart' ? origin.reference : revision.replace(/.*@/, '');
-    const fetch = () => supplier.snapshot({ ...origin, reference, trustedKeys: undefined });
-    const isLocal = this.path !== undefined && /^[\da-f]{40}$/.test(revision);
-    const found = isLocal
-      ? supplier.snapshot({ type: 'checkout', url: this.path, reference }).catch(fetch)
-      : fetch();
-    return found.catch((error: unknown) => {
-      throw new Error(`the comparison needs the applied revision ${shortSha(revision)}: ${messageOf(error)}`);
-    });
-  }
-}
-
-/** A range of a chart's versions may lead to a newer one by now. */
-function atAppliedVersion(track: Track): Track {
-  const { spec, status } = track;
-  const chart = spec.helm?.chart && status.chart && { ...spec.helm.chart, version: status.chart.version };
-  return chart ? { ...track, spec: { ...spec, helm: { ...spec.helm, chart } } } : track;
 }
