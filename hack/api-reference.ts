@@ -205,6 +205,13 @@ const KEYS = [
     'With `Report`, changes by hand are still left alone once the child has no track.',
   ],
   [
+    ChildAnnotation.adopted,
+    'annotation',
+    'child',
+    'gittrack',
+    'A track has taken the child over, so no rollback deletes it.',
+  ],
+  [
     ChildAnnotation.takenFrom,
     'annotation',
     'child',

@@ -37,6 +37,10 @@ const applied = z.object({
     .string()
     .describe("A digest of the fields that the controller owns, without a Secret's values."),
   protected: z.boolean().optional().describe('Whether the resource is protected from deletion.'),
+  adopted: z
+    .boolean()
+    .optional()
+    .describe('Whether the resource is older than the child. No rollback deletes it.'),
 });
 export type Applied = z.infer<typeof applied>;
 

@@ -48,6 +48,8 @@ export const ChildAnnotation = {
   revision: `${GROUP}/revision`,
   /** The UID of the track that the previous owner handed the child to. */
   releasedTo: `${GROUP}/released-to`,
+  /** `true` once a track has taken the child over. No rollback deletes it. */
+  adopted: `${GROUP}/adopted`,
   /** The UID of a track that is about to be pruned, and so must not adopt the child again. */
   takenFrom: `${GROUP}/taken-from`,
   /**

@@ -64,7 +64,8 @@ export type PendingSync = z.infer<typeof pendingSync>;
 export const acceptedSync = recorded.extend({
   id: z.string().describe('The id that it had, or would have had, in pendingSync.'),
   fingerprint,
-  note: z.string().optional().describe('How it passed, if by an approval, an override or a rollback.'),
+  note: z.string().optional().describe('How it passed, if by an approval or an override.'),
+  isRollback: z.boolean().optional().describe('Whether a rollback or a pin has put it in force.'),
 });
 export type AcceptedSync = z.infer<typeof acceptedSync>;
 

@@ -171,6 +171,9 @@ spec:
                     protected:
                       description: Whether the resource is protected from deletion.
                       type: boolean
+                    adopted:
+                      description: Whether the resource is older than the child. No rollback deletes it.
+                      type: boolean
                   required:
                     - digest
                     - uid

@@ -1164,8 +1164,11 @@ spec:
                       type: string
                       description: Stands for the objects that it declares. It tells nothing of a Secret's values.
                     note:
-                      description: How it passed, if by an approval, an override or a rollback.
+                      description: How it passed, if by an approval or an override.
                       type: string
+                    isRollback:
+                      description: Whether a rollback or a pin has put it in force.
+                      type: boolean
                   required:
                     - revision
                     - id

@@ -1164,8 +1164,11 @@ spec:
                       type: string
                       description: Stands for the objects that it declares. It tells nothing of a Secret's values.
                     note:
-                      description: How it passed, if by an approval, an override or a rollback.
+                      description: How it passed, if by an approval or an override.
                       type: string
+                    isRollback:
+                      description: Whether a rollback or a pin has put it in force.
+                      type: boolean
                   required:
                     - revision
                     - id
@@ -2426,8 +2429,11 @@ spec:
                       type: string
                       description: Stands for the objects that it declares. It tells nothing of a Secret's values.
                     note:
-                      description: How it passed, if by an approval, an override or a rollback.
+                      description: How it passed, if by an approval or an override.
                       type: string
+                    isRollback:
+                      description: Whether a rollback or a pin has put it in force.
+                      type: boolean
                   required:
                     - revision
                     - id
@@ -2673,6 +2679,9 @@ spec:
                     protected:
                       description: Whether the resource is protected from deletion.
                       type: boolean
+                    adopted:
+                      description: Whether the resource is older than the child. No rollback deletes it.
+                      type: boolean
                   required:
                     - digest
                     - uid
@@ -2895,6 +2904,9 @@ spec:
                       description: A digest of the fields that the controller owns, without a Secret's values.
                     protected:
                       description: Whether the resource is protected from deletion.
+                      type: boolean
+                    adopted:
+                      description: Whether the resource is older than the child. No rollback deletes it.
                       type: boolean
                   required:
                     - digest

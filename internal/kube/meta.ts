@@ -19,6 +19,7 @@ const meta = z.object({
   uid: z.string().default(''),
   resourceVersion: z.string().default(''),
   generation: z.number().default(0),
+  creationTimestamp: z.string().nullish(),
   deletionTimestamp: z.string().optional(),
   labels: strings,
   annotations: strings,

@@ -1,6 +1,8 @@
 // What holds a change before it is applied: validation, approval and windows.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { newApp, syncedApp } from '../support/app.ts';
+import { chartFiles } from '../support/charts.ts';
+import { commandsFor, INVALID, settings } from '../support/course.ts';
 import { hookOf, runJobs } from '../support/hooks.ts';
 import {
   configMap,
@@ -28,26 +30,7 @@ beforeAll(async () => {
   controller = await cluster.startController();
 });
 
-const settings = (key: string) => configMap('settings', { key });
-const INVALID = service('web', { ports: [{ port: 99_999 }] });
-
-function withCommands(app) {
-  return {
-    ...app,
-    gittrack: (...args) => cluster.runGittrack([...args, 'app', '-n', app.namespace]),
-    key: async () => (await app.get('ConfigMap', 'settings')).data.key,
-    async pending(waitsFor = 'Approval') {
-      const reason = {
-        Approval: 'AwaitingApproval',
-        Window: 'OutsideWindow',
-        Validation: 'ValidationFailed',
-      }[waitsFor];
-      return (await app.notReady({ reason })).status.pendingSync;
-    },
-    approve: (id) =>
-      cluster.client.patch(app.track, { metadata: { annotations: { 'faros.pusher.com/approve-sync': id } } }),
-  };
-}
+const withCommands = commandsFor(cluster);
 
 /** The gate comes once the app is Ready, which must hold nothing. */
 async function gatedApp(content, gate, spec = {}) {
@@ -95,6 +78,20 @@ describe.concurrent('validation', () => {
     await app.notReady({ reason: 'ValidationFailed', message: /refuses 1 object: Service .*99999/ });
     expect(await cluster.client.find(ref('Namespace', undefined, namespace))).toBeUndefined();
     expect((await app.sync([inside(service('web'))])).status.objectsInSync).toBe(5);
+  });
+
+  test('checks an object that comes from another track', async () => {
+    const app = await gatedApp(
+      { ...filesOf([settings('one')], 'app'), ...filesOf([configMap('a'), service('web')], 'other') },
+      { validation: 'All' },
+      { subPath: 'app' },
+    );
+    // It follows a commit, and so still has the object when the gate is asked.
+    const reference = await app.repository.git('rev-parse', 'HEAD');
+    await app.addTrack('other', { reference });
+    await app.push(filesOf([settings('two'), INVALID], 'app'));
+    await app.notReady({ reason: 'ValidationFailed', message: /99999/ });
+    expect(await app.key()).toBe('one');
   });
 
   test("uses a tenant's rights, checks hooks, and quotes no Secret", async () => {
@@ -193,6 +190,32 @@ describe.concurrent('approval', () => {
     expect((await app.pending()).id).not.toBe(second.id);
     expect(await app.key()).toBe('one');
     await app.sync([settings('one')]);
+  });
+
+  test('does not serve again after the gate was off', async () => {
+    const app = await gatedApp([settings('one')], { approval: 'Manual' });
+    await app.push([settings('two')]);
+    await app.approve((await app.pending()).id);
+    await app.ready();
+    await cluster.client.patch(app.track, { spec: { approval: null } });
+    await app.sync([settings('one')]);
+    await cluster.client.patch(app.track, { spec: { approval: 'Manual' } });
+    await app.push([settings('two')]);
+    await app.pending();
+  });
+
+  test('needs a new id when the same commit would delete more', async () => {
+    const app = await gatedApp([settings('one'), configMap('old')], { approval: 'Manual' });
+    const protect = (value) =>
+      cluster.client.patch(app.ref('ConfigMap', 'old'), {
+        metadata: { annotations: { 'faros.pusher.com/prune': value } },
+      });
+    await protect('disabled');
+    await app.push({ 'configmap-old.yaml': null });
+    const shown = await app.notReady({ message: /1 to release/ });
+    await protect(null);
+    const now = await app.notReady({ message: /1 to delete/ });
+    expect(now.status.pendingSync.id).not.toBe(shown.status.pendingSync.id);
   });
 
   test('holds a change of the spec or of a variable, and a hook', async () => {
@@ -382,4 +405,16 @@ test('after a restart, a held change keeps its id, and drift is reverted to the 
   await app.approve(id);
   await controller.start();
   await app.waitFor('Secret', 'key', { data: { password: btoa('two-two') } });
+});
+
+test('after a restart, an object is held that a chart prints only once a look-up finds another', async () => {
+  const extra = `{{ if lookup "v1" "ConfigMap" .Release.Namespace "switch" }}\n${toYaml(configMap('extra'))}{{ end }}`;
+  const app = await gatedApp(chartFiles('shop', { map: settings('one'), extra }), { approval: 'Manual' });
+  await app.create(configMap('switch'));
+  await controller.restart();
+  await cluster.requestSync(app.track);
+  const { id, summary } = await app.pending();
+  expect([summary, await app.names('ConfigMap')]).toEqual(['1 to create', ['settings', 'switch']]);
+  await app.approve(id);
+  await cluster.waitFor(app.ref('ConfigMap', 'extra'));
 });

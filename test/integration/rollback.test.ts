@@ -1,6 +1,8 @@
+import { rename } from 'node:fs/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { annotated, newApp, syncedApp } from '../support/app.ts';
 import { chartFiles, chartTrack, startFileServer } from '../support/charts.ts';
+import { commandsFor, INVALID, settings } from '../support/course.ts';
 import { helmHookOf, hookOf, makeHealthy, runJobs } from '../support/hooks.ts';
 import {
   conditionOf,
@@ -17,6 +19,7 @@ import {
   toYaml,
   useCluster,
 } from '../support/index.ts';
+import { sshSigningKey } from '../support/keys.ts';
 import { volumeClaim } from '../support/pruning.ts';
 
 const cluster = useCluster();
@@ -25,26 +28,10 @@ beforeAll(async () => {
   controller = await cluster.startController();
 });
 
-const settings = (key: string) => configMap('settings', { key });
-const INVALID = service('web', { ports: [{ port: 99_999 }] });
 const AUTOMATIC = { rollback: 'OnFailure' };
 const outcomes = ({ status }) => status.history.map(({ outcome }) => outcome);
 
-function withCommands(app) {
-  return {
-    ...app,
-    gittrack: (command, ...args) => cluster.runGittrack([command, 'app', ...args, '-n', app.namespace]),
-    key: async () => (await app.get('ConfigMap', 'settings')).data.key,
-    /** Waits until the track rests at an earlier revision. */
-    settled: (reason: string) =>
-      eventually(async () => {
-        const live = await app.notReady({ reason });
-        expect(conditionOf(live, 'Reconciling').status).toBe('False');
-        expect(conditionOf(live, 'Ready').message).not.toMatch(/Waiting/);
-        return live;
-      }),
-  };
-}
+const withCommands = commandsFor(cluster);
 
 async function appWith(content, spec = {}) {
   const app = await syncedApp(cluster, content, spec);
@@ -213,6 +200,90 @@ describe.concurrent('an automatic rollback', () => {
     });
   });
 
+  test('does not flap where the track reads a ConfigMap that it declares', async () => {
+    const variables = (text) => configMap('variables', { text });
+    const app = await appWith([variables('one'), settings('${text:=none}')], {
+      ...AUTOMATIC,
+      substitute: { from: [{ kind: 'ConfigMap', name: 'variables', optional: true }] },
+    });
+    await app.waitFor('ConfigMap', 'settings', { data: { key: 'one' } });
+    await app.ready();
+    await app.push([variables('two'), INVALID]);
+    await app.waitFor('ConfigMap', 'settings', { data: { key: 'two' } });
+    await app.waitFor('ConfigMap', 'settings', { data: { key: 'one' } });
+    await app.settled('RolledBack');
+    await app.expectQuiet();
+    await app.notReady({ reason: 'RolledBack' });
+    await app.sync([service('web')]);
+    await app.waitFor('ConfigMap', 'settings', { data: { key: 'two' } });
+  });
+
+  test('happens while the next change waits at a gate', async () => {
+    const app = await appWith([settings('one')], { ...AUTOMATIC, wait: true, timeout: '2s' });
+    await cluster.client.patch(app.track, { spec: { approval: 'Manual' } });
+    const bad = await app.push([settings('two'), deployment('web')]);
+    await app.approve((await app.pending()).id);
+    await cluster.waitFor(app.ref('Deployment', 'web'));
+    const fix = await app.push({ ...filesOf([settings('three')]), 'deployment-web.yaml': null });
+    await cluster.waitGone(app.ref('Deployment', 'web'));
+    const { status } = await app.notReady({
+      reason: 'AwaitingApproval',
+      message: new RegExp(`\\(1 to update\\).*Rolled back to \\w{7}, because ${bad.slice(0, 7)} failed`),
+    });
+    expect([await app.key(), status.pendingSync.revision]).toEqual(['one', fix]);
+    await app.gittrack('approve', '--yes');
+    expect([(await app.ready()).status.rollback, await app.key()]).toEqual([undefined, 'three']);
+  });
+
+  test('keeps what existed before the failed commit took it over, and only an approval deletes that', async () => {
+    const app = await appWith(filesOf([settings('one')], 'app'), { ...AUTOMATIC, subPath: 'app' });
+    const { metadata } = await app.create(configMap('by-hand'));
+    const repository = await cluster.createRepository(filesOf([configMap('a'), configMap('moved')], 'other'));
+    const other = await app.addTrack('other', { repository });
+    // Creation times have whole seconds.
+    await eventually(() => Date.now() > Date.parse(metadata.creationTimestamp) + 1000);
+    const uids = await cluster.uids(app.ref('ConfigMap'));
+    await cluster.client.patch(app.track, { spec: { approval: 'Manual' } });
+    const added = filesOf([configMap('by-hand'), configMap('moved'), INVALID], 'app');
+    await app.push(added);
+    await app.approve((await app.pending()).id);
+    await cluster.sync(other, await repository.commit({ 'other/configmap-moved.yaml': null }));
+    await app.notReady({ reason: 'RolledBack' });
+    await cluster.waitGone(app.child('service-web'));
+    await app.notReady({ reason: 'RolledBack', message: /Keeping 2 objects/ });
+
+    await app.gittrack('resume');
+    await app.pending();
+    await app.push(Object.fromEntries(Object.keys(added).map((file) => [file, null])));
+    expect((await app.pending()).summary).toBe('2 to delete');
+    await app.expectQuiet();
+    expect(await cluster.uids(app.ref('ConfigMap'))).toEqual(uids);
+  });
+
+  test('goes to a signed tag of a range, and waits for the end of a Git outage', async () => {
+    const app = withCommands(await newApp(cluster));
+    const key = await sshSigningKey();
+    const release = async (tag, objects) => {
+      await app.repository.commit(filesOf(objects));
+      await app.repository.git(...key.signing, 'tag', '-s', '-m', 'Release', tag);
+      await app.repository.git('push', 'origin', tag);
+    };
+    await app.create(secret('keys', { 'release.pub': key.publicKey }));
+    await release('v1.0.0', [settings('one')]);
+    await cluster.client.create(
+      merge(app.track, { spec: { ...AUTOMATIC, reference: 'semver:1.x', verify: { secretName: 'keys' } } }),
+    );
+    await app.ready();
+    await release('v1.1.0', [settings('two'), INVALID]);
+    await cluster.requestSync(app.track);
+    await app.waitFor('ConfigMap', 'settings', { data: { key: 'two' } });
+    const folder = await app.repository.git('remote', 'get-url', 'origin');
+    await rename(folder, `${folder}.away`);
+    await app.notReady({ message: /Cannot roll back to \w{7}: cannot fetch/ });
+    await rename(`${folder}.away`, folder);
+    expect([(await app.settled('RolledBack')).status.tag, await app.key()]).toEqual(['v1.0.0', 'one']);
+  });
+
   test('deletes no object that the failed commit moved here, and is held by the brake', async () => {
     const app = await appWith(
       { ...filesOf([configMap('a')], 'app'), ...filesOf([configMap('b'), settings('one')], 'other') },
@@ -331,6 +402,22 @@ describe.concurrent('gittrack rollback', () => {
     }
     expect([await app.key(), await app.names('ConfigMap')]).toEqual(['two', ['file', 'settings']]);
     await cluster.client.delete(app.track);
+  });
+
+  test('under a gate, says that a changed variable is not applied', async () => {
+    const app = withCommands(await newApp(cluster));
+    const variables = await app.create(configMap('variables', { text: 'a' }));
+    await app.start([settings('one-${text}')], {
+      substitute: { from: [{ kind: 'ConfigMap', name: 'variables' }] },
+    });
+    await app.ready();
+    await app.sync([settings('two-${text}')]);
+    await cluster.client.patch(app.track, { spec: { approval: 'Manual' } });
+    await app.gittrack('rollback', '--yes');
+    await app.settled('Pinned');
+    await cluster.client.patch(variables, { data: { text: 'b' } });
+    await app.notReady({ reason: 'Pinned', message: /has passed no gate/ });
+    expect(await app.key()).toBe('one-a');
   });
 
   test('takes a revision by its start, also of a suspended track with a gate', async () => {

@@ -1,23 +1,46 @@
 // Decides whether a change may begin, by spec.validation, spec.approval and spec.windows, in that order.
 import { timestamp } from '../../../api/v1alpha1/conditions.ts';
 import { FORCED_BY, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
-import type { AcceptedSync, PendingSync } from '../../../api/v1alpha1/revisions.ts';
+import type { AcceptedSync, PendingSync, RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import { count, digest, printable, shortSha, truncate } from '../../../internal/text.ts';
 import { deleteRequestOf } from '../model/hooks.ts';
 import type { Track } from '../model/model.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { SyncPlan } from '../plan/plan.ts';
-import { isSameChange, sourcePartOf } from '../revisions/fingerprint.ts';
+import { isSameChange, objectsPartOf, sourcePartOf } from '../revisions/fingerprint.ts';
 import { type Change, describeCommit } from '../revisions/history.ts';
 import { failed, type OpenStep } from '../status/steps.ts';
 import { asArguments } from '../views/readiness.ts';
-import { childrenToDelete, summaryOf } from './summary.ts';
+import { changesResource, childrenToDelete, summaryOf } from './summary.ts';
 
 export const hasGate = ({ spec }: Track) =>
   spec.validation === 'All' || spec.approval === 'Manual' || Boolean(spec.windows?.length);
 
 /** What stays in force while a change waits. A gate that is new begins with what the track has applied. */
 export const inForceOf = ({ status }: Track) => status.acceptedSync ?? status.history?.[0];
+
+/** Whether a rollback or a pin has put that in force, and not the gates. */
+export const wasReturnedTo = ({ status: { acceptedSync, rollback, pinnedTo } }: Track) =>
+  acceptedSync ? (acceptedSync.isRollback ?? false) : (rollback ?? pinnedTo) !== undefined;
+
+/**
+ * Whether the change is the one in force. While that is under way, its source is enough to tell. Afterwards, the same
+ * source can come to other objects, as when a chart's look-up finds something new.
+ */
+export function isInForce(track: Track, { fingerprint }: Change, plan: () => SyncPlan): boolean {
+  const known = inForceOf(track)?.fingerprint;
+  if (!known || !isSameChange(known, fingerprint)) return false;
+  const { history: [top] = [], pendingPrune } = track.status;
+  const hasEnded = top?.outcome === 'Healthy' && top.fingerprint === known && !pendingPrune;
+  if (!hasEnded || objectsPartOf(known) === objectsPartOf(fingerprint)) return true;
+  const { writes, dropped } = plan().children;
+  return !writes.some(changesResource) && dropped.every(({ spec }) => spec.hook);
+}
+
+/** Each id is made from the last, so that no approval serves twice. A gate that is new goes by the history. */
+function lastIdOf({ status: { acceptedSync, history: [top] = [] } }: Track): string {
+  return acceptedSync?.id ?? digest([top?.revision, top?.appliedAt].join());
+}
 
 export interface Validation {
   refusals: string[];
@@ -49,21 +72,35 @@ const recordOf = ({ commit, recipe, fingerprint }: Change) => ({
   fingerprint,
 });
 
-/** Set where no plan is needed to tell that the change goes ahead. */
-export function admitAtOnce(track: Track, change: Change): Extract<Admission, { is: 'open' }> | undefined {
+/** Set where the change goes ahead with no gate asked. */
+export function admitAtOnce(
+  track: Track,
+  change: Change,
+  plan: () => SyncPlan,
+): Extract<Admission, { is: 'open' }> | undefined {
   if (!hasGate(track)) return { is: 'open', acceptedSync: undefined };
-  if (!isSameChange(inForceOf(track)?.fingerprint, change.fingerprint)) return undefined;
-  return { is: 'open', acceptedSync: { id: '', ...track.status.acceptedSync, ...recordOf(change) } };
+  // A commit with the same files would still delete what the rollback has kept.
+  if (wasReturnedTo(track) || !isInForce(track, change, plan)) return undefined;
+  const acceptedSync = { ...track.status.acceptedSync, id: lastIdOf(track), ...recordOf(change) };
+  return { is: 'open', acceptedSync };
 }
 
-/** It names the source and what is deleted. The last id goes in, so that no approval serves twice. */
+/** A rollback passes no gate, but is then what a held change is compared with. */
+export function acceptedByRollback(
+  track: Track,
+  to: RecordedRevision,
+  { fingerprint }: Change,
+): AcceptedSync {
+  const { revision, recipe } = to;
+  return { revision, recipe, fingerprint, id: digest(`${lastIdOf(track)}/${fingerprint}`), isRollback: true };
+}
+
+/** It names the source and what is deleted. */
 function idOfChange({ track, change, plan, declared }: GateInput): string {
   const deleted = childrenToDelete(plan, declared)
     .map(({ meta }) => meta.uid)
     .sort();
-  return digest(
-    [track.meta.uid, track.status.acceptedSync?.id, sourcePartOf(change.fingerprint), ...deleted].join(),
-  );
+  return digest([track.meta.uid, lastIdOf(track), sourcePartOf(change.fingerprint), ...deleted].join());
 }
 
 export function admit(input: GateInput): Admission {

@@ -1,4 +1,5 @@
 // Decides what becomes of each child that Git dropped. `fateOf` holds the rules in their order.
+import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { isRunning } from '../hooks/result.ts';
 import { idOf, isTrack, resourceRef } from '../model/identity.ts';
@@ -58,6 +59,11 @@ function isOutOfScope({ identity }: Child, { declared, scope, catalog }: PruneIn
 function editedByHand(child: Child): string | undefined {
   const inData = identityInData(child.spec.data, child.meta.namespace);
   return inData && idOf(inData) === child.id ? undefined : "an edit of its child's data";
+}
+
+/** The resource was there before its track had it: made by hand, or another track's. */
+function wasAdopted({ meta, status }: Child): boolean {
+  return status.applied?.adopted ?? meta.annotations?.[ChildAnnotation.adopted] !== undefined;
 }
 
 /** @param leaving The keys of the tracks that this prune deletes. */
@@ -126,7 +132,9 @@ function deletionOf(
   const contents = [child, ...descendants]
     .flatMap((container) => contentsOf(container, inventory))
     .filter(({ meta }) => !meta.deletionTimestamp);
-  return { deletion: { child, descendants, contents, moves, protectedDescendants }, doubt };
+  // A rollback undoes what later revisions have created, and not what they have only taken over.
+  const isKept = track.recorded?.role === 'rollback' && [child, ...descendants, ...contents].some(wasAdopted);
+  return { deletion: { child, descendants, contents, moves, protectedDescendants }, doubt, isKept };
 }
 
 const tracksAmong = (going: Child[]) =>
@@ -137,8 +145,8 @@ function deletionsOf(children: Child[], input: PruneInput, doubtFromUse: DoubtFr
   let leaving = tracksAmong(children.flatMap((child) => [child, ...descendantsOf(child, input.inventory)]));
   for (;;) {
     const results = children.map((child) => deletionOf(child, input, doubtFromUse, leaving));
-    const going = results.flatMap(({ deletion, doubt }) =>
-      doubt ? [] : [deletion.child, ...deletion.descendants],
+    const going = results.flatMap(({ deletion, doubt, isKept }) =>
+      doubt || isKept ? [] : [deletion.child, ...deletion.descendants],
     );
     const still = new Set([...tracksAmong(going)].filter((key) => leaving.has(key)));
     if (still.size === leaving.size) return results;
@@ -172,8 +180,9 @@ function planWithout(leaving: ReadonlySet<string>, input: PruneInput): PrunePlan
     else if (fate.is === 'deleted') unwanted.push(child);
     else plan[fate.is].push(child);
   }
-  for (const { deletion, doubt } of deletionsOf(unwanted, input, doubtFromUse)) {
-    if (doubt) plan.inDoubt.push({ child: deletion.child, doubt });
+  for (const { deletion, doubt, isKept } of deletionsOf(unwanted, input, doubtFromUse)) {
+    if (isKept) plan.kept.push(deletion.child);
+    else if (doubt) plan.inDoubt.push({ child: deletion.child, doubt });
     else plan.toDelete.push(deletion);
   }
   return plan;

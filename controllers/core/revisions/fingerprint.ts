@@ -14,6 +14,7 @@ import type { SourceFields } from '../status/provenance.ts';
 
 /** A fingerprint is `source/objects`. */
 export const sourcePartOf = (fingerprint: string) => fingerprint.replace(/\/.*/, '');
+export const objectsPartOf = (fingerprint: string) => fingerprint.replace(/.*\//, '');
 
 /**
  * Either half is enough. A comment changes the source but not the objects. After a restart, the same source gives other

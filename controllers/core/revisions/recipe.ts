@@ -34,6 +34,7 @@ const RENDER_FIELDS = [
 const URLS = [
   ['helm', 'chart', 'repository'],
   ['generate', 'template', 'spec', 'repository'],
+  ['generate', 'template', 'spec', 'helm', 'chart', 'repository'],
 ];
 const withoutLogin = (url: string) => (/\/\/[^/]*@|\?/.test(url) ? displayUrl(url) : url);
 

@@ -2,12 +2,11 @@
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { RecordedRevision, RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
 import { parseDuration } from '../../../internal/duration.ts';
-import { digest, shortSha } from '../../../internal/text.ts';
+import { digest } from '../../../internal/text.ts';
+import { deleteRequestOf } from '../model/hooks.ts';
 import type { Track } from '../model/model.ts';
 import { hookPhaseOf } from '../plan/operations.ts';
 import type { SyncPlan } from '../plan/plan.ts';
-import type { OpenStep } from '../status/steps.ts';
-import { asArguments } from '../views/readiness.ts';
 import { isSameChange } from './fingerprint.ts';
 import { type Change, lastHealthyIn } from './history.ts';
 
@@ -37,12 +36,21 @@ export const seenAs = ({ commit, recipe, fingerprint }: Change) => ({
   lastSeen: { revision: commit.sha, recipe: recipe.id },
 });
 
+/** Whether the status shows a failure, and no return from it. */
+export function mayRollBack(track: Track): boolean {
+  const { history = [], rollback, pinnedTo } = track.status;
+  const hasReturned = (rollback ?? pinnedTo) !== undefined;
+  const hasFailed = history[0]?.outcome === 'Failed';
+  return track.spec.rollback === 'OnFailure' && hasFailed && !hasReturned && !deleteRequestOf(track);
+}
+
 /** The rollback that the status calls for. */
-export function rollbackFor({ meta, spec, status }: Track, change: Change): RollbackStatus | undefined {
+export function rollbackFor(track: Track, change: Change): RollbackStatus | undefined {
+  const { meta, status } = track;
   const { commit, fingerprint } = change;
   const [top] = status.history ?? [];
   const healthy = lastHealthyIn(status.history);
-  if (spec.rollback !== 'OnFailure' || top?.outcome !== 'Failed' || !healthy) return undefined;
+  if (!mayRollBack(track) || !top || !healthy) return undefined;
   // What worked and has broken since is no fault of a commit.
   if (!isSameChange(top.fingerprint, fingerprint) || isSameChange(healthy.fingerprint, fingerprint))
     return undefined;
@@ -67,15 +75,4 @@ export function rollbackPatienceMs({ spec }: Track, { children, order, phases }:
     order.steps.some(({ status }) => status.phase === 'SyncFail' && status.state === 'Running') ||
     phases.some(({ operations }) => operations.some((operation) => hookPhaseOf(operation) === 'SyncFail'));
   return Math.max(PATIENCE_MS, ((isMoving || hasHooksLeft) && parseDuration(spec.timeout)) || 0);
-}
-
-export function rolledBackStep(track: Track, { failed, to, reason }: RollbackStatus): OpenStep {
-  const from = failed.revision === to.revision ? 'its next spec or input' : shortSha(failed.revision);
-  const message = `Rolled back to ${shortSha(to.revision)}, because ${from} failed: ${reason}. Push a fix, or try it again with: gittrack resume ${asArguments(track)}`;
-  return { state: 'failed', reason: 'RolledBack', message };
-}
-
-export function pinnedStep(track: Track, { revision }: RecordedRevision): OpenStep {
-  const message = `Pinned to ${shortSha(revision)}. To follow the newest again, run: gittrack resume ${asArguments(track)}`;
-  return { state: 'paused', reason: 'Pinned', message };
 }

@@ -1,26 +1,11 @@
 // Adds to a report why the track is at the revision that it is: its newest, or an earlier one.
-import type { AcceptedSync, LatestChange, RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
-import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
+import type { AcceptedSync } from '../../../api/v1alpha1/revisions.ts';
 import type { Track } from '../model/model.ts';
+import { type Detour, NO_DETOUR } from '../revisions/detours.ts';
 import { type Change, latestChangeWith } from '../revisions/history.ts';
 import type { Recipe } from '../revisions/recipe.ts';
 import { outcomeOf, type StatusReport, type Steps } from './conditions.ts';
-import { ifOpen, type OpenStep } from './steps.ts';
-
-/** The track goes on with an earlier revision. */
-export interface Detour {
-  to: RecordedRevision | undefined;
-  role: 'rollback' | 'in force';
-  /** Why. It is unset where the newest revision's fetch or files say that. */
-  step?: OpenStep | undefined;
-  /** How far the newest change has got. */
-  state?: LatestChange['state'];
-  /** For the history. */
-  note?: string;
-  fields?: Pick<TrackStatus, 'pendingSync' | 'rollback' | 'pinnedTo' | 'acceptedSync'>;
-}
-
-export const NO_DETOUR = { pendingSync: undefined, rollback: undefined, pinnedTo: undefined };
+import { ifOpen } from './steps.ts';
 
 /** For the newest revision. */
 export function goingAhead(
@@ -28,7 +13,7 @@ export function goingAhead(
   report: StatusReport,
   change: Change,
   acceptedSync: AcceptedSync | undefined,
-  notes: string[],
+  notes: string[] = [],
 ): StatusReport {
   const state = report.steps.gate ? 'Pending' : outcomeOf(report).outcome;
   const latestChange = report.fields?.deleteRun
@@ -52,6 +37,7 @@ export function onDetour(
   report: StatusReport,
   detour: Detour,
   newest: { steps: Steps; change?: Change | undefined; recipes: Recipe[] },
+  notes: (string | undefined)[],
 ): StatusReport {
   const { steps, fields, attempt } = report;
   const { step, state, note } = detour;
@@ -67,6 +53,7 @@ export function onDetour(
       fetch: ifOpen(newest.steps.fetch) ?? steps.fetch ?? newest.steps.fetch,
       parse: ifOpen(newest.steps.parse) ?? steps.parse ?? newest.steps.parse,
     },
+    notes: [detour.remark, ...notes, ...(report.notes ?? [])].filter((text) => text !== undefined),
     attempt: attempt && { ...attempt, note },
     recipes: newest.recipes,
     fields: { ...fields, ...detour.fields, latestChange },

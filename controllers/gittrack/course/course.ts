@@ -1,33 +1,32 @@
 // Chooses the revision that a pass works on. The rules are here in their order: a pin, a rollback, the gates.
 import type { AcceptedSync, RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
-import { printable, shortSha, truncate } from '../../../internal/text.ts';
-import { admit, admitAtOnce, inForceOf } from '../../core/gates/admit.ts';
-import { deleteRequestOf } from '../../core/model/hooks.ts';
-import { staysBehind, type Track } from '../../core/model/model.ts';
+import { type Admission, admit, admitAtOnce } from '../../core/gates/admit.ts';
+import { staysBehind } from '../../core/model/model.ts';
 import type { Operation } from '../../core/plan/operations.ts';
-import { isSameChange } from '../../core/revisions/fingerprint.ts';
+import type { SyncPlan } from '../../core/plan/plan.ts';
 import {
-  pinnedStep,
-  pinOf,
-  pinValue,
-  rollbackFor,
-  rollbackPatienceMs,
-  rolledBackStep,
-  seenAs,
-  standingRollback,
-} from '../../core/revisions/rollback.ts';
-import { type Detour, NO_DETOUR } from '../../core/status/course-report.ts';
-import { ifOpen } from '../../core/status/steps.ts';
+  type Detour,
+  heldDetour,
+  inForceDetour,
+  pinDetour,
+  rollbackDetour,
+} from '../../core/revisions/detours.ts';
+import { pinOf, seenAs, standingRollback } from '../../core/revisions/rollback.ts';
 import { isNewRequest, planOf } from '../advance.ts';
 import type { PassResult, Prepared, Reading } from '../source/reader.ts';
-import { type TrackContext, TrackState } from '../state.ts';
+import type { TrackContext, TrackState } from '../state.ts';
+import { watchForFailure, watchRevisionInForce } from './failure.ts';
 
-export type Course = { delays?: (number | undefined)[] } & (
-  | { is: 'newest'; prepared: Prepared; acceptedSync: AcceptedSync | undefined; notes: string[] }
+export type Course = { delays?: (number | undefined)[]; notes?: string[] } & (
+  | { is: 'newest'; prepared: Prepared; acceptedSync: AcceptedSync | undefined }
   /** `claims` are those of the newest revision, so that no other track deletes what is moving here. */
   | { is: 'detour'; detour: Detour; claims?: Operation[] }
   | { is: 'undecided'; instead: PassResult }
 );
+
+type Held = Extract<Admission, { is: 'held' }>;
+
+const CATCHING_UP: Course = { is: 'undecided', instead: { isCatchingUp: true } };
 
 export async function chooseCourse(
   context: TrackContext,
@@ -36,146 +35,110 @@ export async function chooseCourse(
 ): Promise<Course> {
   const { track } = state;
   const pin = pinOf(track);
-  if (pin) {
-    const fields = { ...NO_DETOUR, pinnedTo: truncate(printable(pinValue(pin)), 300) };
-    return {
-      is: 'detour',
-      detour: {
-        to: pin,
-        role: 'rollback',
-        step: pinnedStep(track, pin),
-        state: 'Pending',
-        note: 'pinned',
-        fields,
-      },
-    };
-  }
+  if (pin) return { is: 'detour', detour: pinDetour(track, pin) };
 
   const rollback = standingRollback(track);
   if (!newest.prepared) {
-    if (newest.instead.isCatchingUp || (!(newest.isUnverified ?? false) && !staysBehind(track)))
-      return { is: 'undecided', instead: newest.instead };
-    return rollback
-      ? rolledBack(track, rollback)
-      : { is: 'detour', detour: { to: inForceOf(track), role: 'in force' } };
+    const hasEarlier = (newest.isUnverified ?? false) || staysBehind(track);
+    if (newest.instead.isCatchingUp || !hasEarlier) return { is: 'undecided', instead: newest.instead };
+    return { is: 'detour', detour: rollback ? rollbackDetour(track, rollback) : inForceDetour(track) };
   }
 
   const { prepared } = newest;
-  if (rollback) {
-    // What cannot be read is no fix.
-    if (prepared.declared.errors.length > 0 || prepared.fetch.state !== 'done')
-      return rolledBack(track, rollback);
-    const isFailedOne = await state.failedRevision.matches(state, rollback, prepared);
-    if (isFailedOne === undefined) return { is: 'undecided', instead: { isCatchingUp: true } };
-    if (isFailedOne)
-      return rolledBack(track, { ...rollback, failed: { ...rollback.failed, ...seenAs(prepared) } });
-  }
-
-  const course = await passGates(context, state, prepared);
-  return course.is === 'newest' ? watchForFailure(context, state, course) : course;
+  return (
+    (rollback && (await stayRolledBack(state, rollback, prepared))) ?? passGates(context, state, prepared)
+  );
 }
 
-function rolledBack(track: Track, rollback: RollbackStatus): Course {
-  const note = `rolled back from ${shortSha(rollback.failed.revision)}`;
-  const fields = { ...NO_DETOUR, rollback };
-  return {
+/** Undefined when the newest revision is another change than the one that failed. */
+async function stayRolledBack(
+  state: TrackState,
+  rollback: RollbackStatus,
+  newest: Prepared,
+): Promise<Course | undefined> {
+  const stay = (failed: RollbackStatus['failed']): Course => ({
     is: 'detour',
-    detour: {
-      to: rollback.to,
-      role: 'rollback',
-      step: rolledBackStep(track, rollback),
-      state: 'Failed',
-      note,
-      fields,
-    },
-  };
+    detour: rollbackDetour(state.track, { ...rollback, failed }),
+  });
+  // What cannot be read is no fix.
+  if (newest.declared.errors.length > 0 || newest.fetch.state !== 'done') return stay(rollback.failed);
+  const isFailedOne = await state.failedRevision.matches(state, rollback, newest);
+  if (isFailedOne === undefined) return CATCHING_UP;
+  return isFailedOne ? stay({ ...rollback.failed, ...seenAs(newest) }) : undefined;
 }
 
 async function passGates(context: TrackContext, state: TrackState, prepared: Prepared): Promise<Course> {
-  const { track, validator, windowTimer } = state;
-  const known = admitAtOnce(track, prepared);
-  if (known) return { is: 'newest', prepared, acceptedSync: known.acceptedSync, notes: [] };
+  const known = admitAtOnce(state.track, prepared, () => planOf(context, state, prepared));
+  if (known) return goAhead(context, state, prepared, known.acceptedSync);
 
   const plan = planOf(context, state, prepared);
-  if (plan.prune.undecided.length > 0)
-    return {
-      is: 'undecided',
-      instead: { delays: prepared.reader.neighbours.isWaiting ? [] : [0], isCatchingUp: true },
-    };
-  const request = isNewRequest(track, prepared.token) ? prepared.token : undefined;
+  if (plan.prune.undecided.length > 0) {
+    const delays = prepared.reader.neighbours.isWaiting ? [] : [0];
+    return { is: 'undecided', instead: { delays, isCatchingUp: true } };
+  }
+  const admission = await askGates(context, state, prepared, plan);
+  return admission.is === 'open'
+    ? goAhead(context, state, prepared, admission.acceptedSync)
+    : hold(context, state, prepared, plan, admission);
+}
+
+/** Makes the dry runs whenever the gates ask for them. */
+async function askGates(context: TrackContext, state: TrackState, change: Prepared, plan: SyncPlan) {
+  const { track, validator, windowTimer } = state;
   for (;;) {
     const admission = admit({
       track,
-      change: prepared,
-      declared: prepared.declared,
+      change,
+      declared: change.declared,
       plan,
-      request,
-      validation: validator.resultFor(prepared),
+      request: isNewRequest(track, change.token) ? change.token : undefined,
+      validation: validator.resultFor(change),
       closed: windowTimer.closed(track),
     });
-    if (admission.is === 'open')
-      return { is: 'newest', prepared, acceptedSync: admission.acceptedSync, notes: [] };
-    if (admission.is === 'to validate') {
-      await validator.validate(context, track, prepared, plan);
-      continue;
-    }
-    const { pendingSync, step } = admission;
-    const isRefused = pendingSync.waitsFor === 'Validation';
-    // A rollback ends only when another revision goes ahead.
-    const rollback = standingRollback(track);
-    return {
-      is: 'detour',
-      detour: {
-        to: rollback?.to ?? inForceOf(track),
-        role: rollback ? 'rollback' : 'in force',
-        step,
-        state: isRefused ? 'Failed' : 'Pending',
-        fields: { ...NO_DETOUR, rollback, pendingSync },
-      },
-      claims: plan.children.claims.filter(
-        ({ child, annotation }) => child.meta.annotations?.[annotation] === undefined,
-      ),
-      delays: [
-        isRefused
-          ? step && validator.retryMs()
-          : pendingSync.waitsFor === 'Window'
-            ? windowTimer.leftMs()
-            : undefined,
-        prepared.reader.renderings.retryMs(),
-      ],
-    };
+    if (admission.is !== 'to validate') return admission;
+    await validator.validate(context, track, change, plan);
   }
 }
 
-/** Nothing is changed for a rollback until the last healthy revision has been rendered again. */
-async function watchForFailure(
+async function goAhead(
   context: TrackContext,
   state: TrackState,
-  course: Extract<Course, { is: 'newest' }>,
+  prepared: Prepared,
+  acceptedSync: AcceptedSync | undefined,
 ): Promise<Course> {
-  const { track, failureTimer, earlier } = state;
-  const { prepared } = course;
-  const rollback = staysBehind(track) || deleteRequestOf(track) ? undefined : rollbackFor(track, prepared);
-  const lastedMs = failureTimer.advance(rollback?.failed.fingerprint);
-  const leftMs = rollback && rollbackPatienceMs(track, planOf(context, state, prepared)) - lastedMs;
-  if (!rollback || (leftMs ?? 0) > 0) return { ...course, delays: [leftMs] };
+  const watch = await watchForFailure(context, state, prepared);
+  if (!watch) return CATCHING_UP;
+  const { rollback, notes, delays } = watch;
+  return rollback
+    ? { is: 'detour', detour: rollbackDetour(state.track, rollback) }
+    : { is: 'newest', prepared, acceptedSync, notes, delays };
+}
 
-  const reading = await earlier.read(track, rollback.to, 'rollback');
-  if (!reading.prepared && reading.instead.isCatchingUp) return { is: 'undecided', instead: reading.instead };
-  const isSame = isSameChange(reading.prepared?.fingerprint, prepared.fingerprint);
-  const obstacle = isSame
-    ? 'with the ConfigMaps and Secrets as they are now, it declares the same'
-    : whyUnusable(reading);
-  if (!obstacle) return rolledBack(track, rollback);
+/** The revision in force can fail while the next waits. A rollback ends only when another revision goes ahead. */
+async function hold(
+  context: TrackContext,
+  state: TrackState,
+  prepared: Prepared,
+  plan: SyncPlan,
+  held: Held,
+): Promise<Course> {
+  const { track } = state;
+  const watch = await watchRevisionInForce(context, state);
+  if (!watch) return CATCHING_UP;
+  const { rollback = standingRollback(track), notes, delays = [] } = watch;
   return {
-    ...course,
-    notes: [`Cannot roll back to ${shortSha(rollback.to.revision)}: ${obstacle}`],
-    delays: [reading.prepared?.reader.renderings.retryMs()],
+    is: 'detour',
+    detour: heldDetour(track, held, rollback),
+    claims: plan.children.claims.filter(
+      ({ child, annotation }) => child.meta.annotations?.[annotation] === undefined,
+    ),
+    notes,
+    delays: [...delays, nextTryMs(state, held), prepared.reader.renderings.retryMs()],
   };
 }
 
-/** An earlier revision is applied whole or not at all. */
-export function whyUnusable(reading: Reading): string | undefined {
-  if (!reading.prepared) return ifOpen(reading.instead.report?.steps.fetch)?.message ?? 'it is being fetched';
-  return reading.prepared.declared.errors[0]?.message;
+/** An approval and a new commit wake the track by themselves. */
+function nextTryMs({ validator, windowTimer }: TrackState, { pendingSync, step }: Held): number | undefined {
+  if (pendingSync.waitsFor === 'Window') return windowTimer.leftMs();
+  return step?.reason === 'ValidationFailed' ? validator.retryMs() : undefined;
 }

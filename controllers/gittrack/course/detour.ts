@@ -1,98 +1,119 @@
 // A pass that goes on with an earlier revision, while the newest waits or has failed.
-import { digest, shortSha } from '../../../internal/text.ts';
-import { hasGate, inForceOf } from '../../core/gates/admit.ts';
-import type { Child } from '../../core/model/model.ts';
+import type { AcceptedSync } from '../../../api/v1alpha1/revisions.ts';
+import { shortSha } from '../../../internal/text.ts';
+import { acceptedByRollback, hasGate, isInForce } from '../../core/gates/admit.ts';
+import type { Child, Track } from '../../core/model/model.ts';
 import { phase } from '../../core/plan/operations.ts';
-import { isSameChange } from '../../core/revisions/fingerprint.ts';
+import type { Detour } from '../../core/revisions/detours.ts';
+import { onlyOwnInputsChanged } from '../../core/revisions/own-inputs.ts';
 import { pinValue } from '../../core/revisions/rollback.ts';
 import type { StatusReport } from '../../core/status/conditions.ts';
 import { onDetour } from '../../core/status/course-report.ts';
-import { type OpenStep, parseStep } from '../../core/status/steps.ts';
+import { parseStep } from '../../core/status/steps.ts';
 import { asArguments } from '../../core/views/readiness.ts';
-import { advance } from '../advance.ts';
+import { advance, planOf } from '../advance.ts';
 import { executePhase } from '../execute/execute.ts';
-import type { PassResult, Reading } from '../source/reader.ts';
-import { type TrackContext, TrackState } from '../state.ts';
-import { type Course, whyUnusable } from './course.ts';
+import { whyUnusable } from '../source/earlier-revision.ts';
+import type { PassResult, Prepared, Reading } from '../source/reader.ts';
+import type { TrackContext, TrackState } from '../state.ts';
+import type { Course } from './course.ts';
+
+type DetourCourse = Extract<Course, { is: 'detour' }>;
 
 export async function takeDetour(
   context: TrackContext,
   state: TrackState,
-  { detour, claims = [] }: Extract<Course, { is: 'detour' }>,
+  course: DetourCourse,
   newest: Reading,
 ): Promise<PassResult> {
-  const { track, failures } = state;
-  const change = newest.prepared;
-  const operations = claims.filter((claim) => failures.isDue(claim));
-  if (change && operations.length > 0)
-    await executePhase(context, state, phase('claim', operations), change.commit, () => Promise.resolve());
+  const claims = course.claims?.filter((claim) => state.failures.isDue(claim)) ?? [];
+  if (newest.prepared && claims.length > 0)
+    await executePhase(context, state, phase('claim', claims), newest.prepared.commit, () =>
+      Promise.resolve(),
+    );
 
-  const { to, role } = detour;
-  const reading = to && (await state.earlier.read(track, to, role));
+  const { to, role } = course.detour;
+  const reading = to && (await state.earlier.read(state.track, to, role));
   if (reading && !reading.prepared && reading.instead.isCatchingUp)
     return { ...reading.instead, report: undefined };
+  const result = await goOnWith(context, state, course, reading, newest);
+  return { ...result, delays: [...(result.delays ?? []), ...(newest.prepared ? [] : retriesOf(newest))] };
+}
+
+const retriesOf = (reading: Reading) =>
+  reading.prepared ? [reading.prepared.reader.renderings.retryMs()] : (reading.instead.delays ?? []);
+
+/** Executes the earlier revision if it can be had whole and has passed the gates. Otherwise only the status is written. */
+async function goOnWith(
+  context: TrackContext,
+  state: TrackState,
+  { detour, notes = [] }: DetourCourse,
+  reading: Reading | undefined,
+  newest: Reading,
+): Promise<PassResult> {
+  const { track } = state;
   const prepared = reading?.prepared;
   const obstacle = reading && whyUnusable(reading);
+  const amendFor = (way: Detour, note?: string) => (report: StatusReport | undefined) =>
+    onDetour(state.track, report ?? { steps: {} }, way, summaryOfNewest(newest, prepared), [...notes, note]);
 
-  const accepted = track.status.acceptedSync;
-  const isReturning =
-    role === 'rollback' && hasGate(track) && to && (!accepted || pinValue(accepted) !== pinValue(to));
-  const acceptedSync =
-    isReturning && prepared && !obstacle
-      ? {
-          ...to,
-          id: digest(`${accepted?.id ?? ''}/${prepared.fingerprint}`),
-          fingerprint: prepared.fingerprint,
-        }
-      : accepted;
-  const amend = (report: StatusReport | undefined, step = detour.step) =>
-    onDetour(
-      state.track,
-      report ?? { steps: {} },
-      { ...detour, step, fields: { ...detour.fields, acceptedSync } },
-      {
-        change,
-        steps: change
-          ? { fetch: change.fetch, parse: parseStep(change.declared) }
-          : (newest.instead.report?.steps ?? {}),
-        recipes: [change?.recipe, prepared?.recipe].filter((recipe) => recipe !== undefined),
-      },
-    );
-  const delays = change ? [] : (newest.instead.delays ?? []);
-
-  // A ConfigMap or Secret that it is rendered from may have changed, and that has passed no gate.
-  const hasPassed =
-    !hasGate(track) || isSameChange((acceptedSync ?? inForceOf(track))?.fingerprint, prepared?.fingerprint);
-  if (prepared && !obstacle && hasPassed) {
-    const fetchFailed = !change && newest.isUnverified;
-    const result = await advance(
-      context,
-      state,
-      fetchFailed ? { ...prepared, fetch: newest.instead.report?.steps.fetch ?? prepared.fetch } : prepared,
-      amend,
-    );
-    return { ...result, delays: [...delays, ...(result.delays ?? [])] };
+  const passed = prepared && !obstacle ? passageOf(context, state, detour, prepared) : undefined;
+  if (prepared && passed) {
+    // Nothing is pruned while a newer commit is refused for its signature.
+    const refusal = !newest.prepared && newest.isUnverified ? newest.instead.report?.steps.fetch : undefined;
+    const amend = amendFor({ ...detour, fields: { ...detour.fields, ...passed } });
+    return advance(context, state, { ...prepared, fetch: refusal ?? prepared.fetch }, amend);
   }
 
   // Each child that still says the same has its drift reverted.
   if (prepared) context.declarations.addEarlier(track, prepared.declared.objects);
-  const step: OpenStep | undefined =
-    role === 'rollback' && to && obstacle && detour.step
-      ? {
-          ...detour.step,
-          state: 'failed',
-          message: `Cannot return to ${shortSha(to.revision)}, so nothing is changed: ${obstacle}. To go on with the newest, run: gittrack resume ${asArguments(track)}`,
-        }
-      : detour.step;
-  const token = change ? change.token : newest.instead.report?.fields?.lastHandledReconcileAt;
+  const token = newest.prepared
+    ? newest.prepared.token
+    : newest.instead.report?.fields?.lastHandledReconcileAt;
+  const report = { steps: {}, fields: token === undefined ? {} : { lastHandledReconcileAt: token } };
+  const amend = obstacle
+    ? amendFor(blocked(track, detour, obstacle))
+    : amendFor(detour, detour.fields?.pendingSync || !prepared ? undefined : INPUT_NOT_PASSED);
+  return { report: amend(report), delays: reading && retriesOf(reading) };
+}
+
+const INPUT_NOT_PASSED =
+  'Nothing more is applied or pruned, because an input of this revision has changed, and that has passed no gate';
+
+/** What the status is to record as accepted. Undefined where the revision now comes to something that has passed no gate. */
+function passageOf(
+  context: TrackContext,
+  state: TrackState,
+  { to, role }: Detour,
+  prepared: Prepared,
+): { acceptedSync: AcceptedSync | undefined } | undefined {
+  const { track } = state;
+  const { acceptedSync } = track.status;
+  if (!hasGate(track)) return { acceptedSync: undefined };
+  const returned =
+    role === 'rollback' && to ? { acceptedSync: acceptedByRollback(track, to, prepared) } : undefined;
+  const hasArrived = acceptedSync && to && pinValue(acceptedSync) === pinValue(to);
+  if (returned && !hasArrived) return returned;
+  if (isInForce(track, prepared, () => planOf(context, state, prepared))) return { acceptedSync };
+  return onlyOwnInputsChanged({ ...track, ...prepared.asRecorded }, prepared) ? returned : undefined;
+}
+
+/** A held change keeps its message, since it is the way out. */
+function blocked(track: Track, detour: Detour, obstacle: string): Detour {
+  const { to, step, fields } = detour;
+  if (!to || !step || fields?.pendingSync) return detour;
+  const message = `Cannot return to ${shortSha(to.revision)}, so nothing is changed: ${obstacle}. To go on with the newest, run: gittrack resume ${asArguments(track)}`;
+  return { ...detour, step: { ...step, state: 'failed', message } };
+}
+
+function summaryOfNewest(newest: Reading, earlier: Prepared | undefined) {
+  const change = newest.prepared;
   return {
-    report: amend({ steps: {}, fields: token === undefined ? {} : { lastHandledReconcileAt: token } }, step),
-    delays: [
-      ...delays,
-      ...(reading?.prepared
-        ? [reading.prepared.reader.renderings.retryMs()]
-        : (reading?.instead.delays ?? [])),
-    ],
+    change,
+    steps: change
+      ? { fetch: change.fetch, parse: parseStep(change.declared) }
+      : (newest.instead.report?.steps ?? {}),
+    recipes: [change?.recipe, earlier?.recipe].filter((recipe) => recipe !== undefined),
   };
 }
 

@@ -2,6 +2,8 @@ import type { RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
 import { SECRET } from '../../core/model/identity.ts';
 import type { Track } from '../../core/model/model.ts';
 import { declareTheSame, isSameChange } from '../../core/revisions/fingerprint.ts';
+import { onlyOwnInputsChanged } from '../../core/revisions/own-inputs.ts';
+import { pinValue, seenAs } from '../../core/revisions/rollback.ts';
 import { EarlierRevision } from '../source/earlier-revision.ts';
 import type { Prepared } from '../source/reader.ts';
 
@@ -16,6 +18,9 @@ export class FailedRevision {
     newest: Prepared,
   ): Promise<boolean | undefined> {
     if (isSameChange(failed.fingerprint, newest.fingerprint)) return true;
+    // The rollback itself has changed that input, and the failed revision would change it back.
+    const isSameSource = pinValue(failed.lastSeen) === pinValue(seenAs(newest).lastSeen);
+    if (isSameSource && onlyOwnInputsChanged(track, newest)) return true;
     const hasSecrets = newest.declared.rendering.manifests.some(({ kind }) => kind === SECRET);
     if (!hasSecrets) return false;
     const pair = `${failed.fingerprint} ${newest.fingerprint}`;

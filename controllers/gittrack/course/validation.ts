@@ -2,7 +2,6 @@
 import type { Validation } from '../../core/gates/admit.ts';
 import { changesResource, hooksToRun } from '../../core/gates/summary.ts';
 import type { Child, Track } from '../../core/model/model.ts';
-import type { Write } from '../../core/plan/children.ts';
 import { aboutObject } from '../../core/plan/declare.ts';
 import type { Desired } from '../../core/plan/desired.ts';
 import type { SyncPlan } from '../../core/plan/plan.ts';
@@ -15,6 +14,11 @@ export type DryRun = (
   child: Child | undefined,
   of: { track: Track; coming: Set<string> },
 ) => Promise<string | undefined>;
+
+interface Candidate {
+  desired: Desired;
+  child?: Child;
+}
 
 const FRESH_MS = 10_000;
 const RETRY_MS = 30_000;
@@ -43,8 +47,10 @@ export class Validator {
     { fingerprint }: Change,
     plan: SyncPlan,
   ): Promise<void> {
-    const writes = [
+    const writes: Candidate[] = [
       ...plan.children.writes.filter(changesResource),
+      // These may be on their way here from another track.
+      ...plan.children.obstacles.filter(({ cause }) => cause === 'owned'),
       ...hooksToRun(plan).flatMap(({ write }) => write ?? []),
     ];
     const coming = new Set(
@@ -54,13 +60,10 @@ export class Validator {
       ]),
     );
     const refused = new Map<string, string>();
-    const check = (some: Write[]) =>
-      writeSlots.each(some, async (write) => {
-        const refusal = await dryRun(write.desired, 'child' in write ? write.child : undefined, {
-          track,
-          coming,
-        });
-        if (refusal) refused.set(write.desired.id, aboutObject(write.desired, refusal).message);
+    const check = (some: Candidate[]) =>
+      writeSlots.each(some, async ({ desired, child }) => {
+        const refusal = await dryRun(desired, child, { track, coming });
+        if (refusal) refused.set(desired.id, aboutObject(desired, refusal).message);
       });
     // While the same objects are refused, the others need no request.
     const before = this.#last?.fingerprint === fingerprint ? this.#last.refused : undefined;

@@ -27,6 +27,7 @@ export async function writeChild(
     ...annotationsFor(track, write.desired),
     [ChildAnnotation.hiddenFields]: manifest.hidden ? JSON.stringify(manifest.hidden) : null,
     [ChildAnnotation.revision]: revision,
+    ...(write.action === 'adopt' && { [ChildAnnotation.adopted]: 'true' }),
   };
   const shard = track.meta.labels?.[Label.shard];
   if (write.action === 'create') {

@@ -2,44 +2,56 @@ import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import type { Recorded, Track } from '../../core/model/model.ts';
 import { asRecorded, RECIPE_LOST } from '../../core/revisions/recipe.ts';
 import { isExactRevision, pinValue } from '../../core/revisions/rollback.ts';
+import { ifOpen } from '../../core/status/steps.ts';
 import { type ReaderContext, type Reading, RevisionReader } from './reader.ts';
 
 /** A recorded revision does not move. This is how soon one that was lost is looked for again. */
 const INTERVAL_MS = 300_000;
 
-/** Reads the revision that a track goes on with in place of its newest. It holds nothing while there is none. */
+/** Reads the revisions that a track needs besides its newest. It keeps only those that the last pass has read. */
 export class EarlierRevision {
-  #current: { key: string; reader: RevisionReader } | undefined;
-
-  /** Whether the present pass has read one. */
-  isInUse = false;
+  readonly #readers = new Map<string, RevisionReader>();
+  readonly #inUse = new Set<string>();
 
   constructor(private readonly context: ReaderContext) {}
 
+  /** Whether the present pass has read one. */
+  get isInUse(): boolean {
+    return this.#inUse.size > 0;
+  }
+
   async read(track: Track, record: RecordedRevision, role: Recorded['role']): Promise<Reading> {
-    const recorded = isExactRevision(record.revision) ? asRecorded(track, record, role) : undefined;
     const key = pinValue(record);
-    this.isInUse = true;
-    if (this.#current?.key !== key) this.stop();
-    if (!recorded) {
-      const message = isExactRevision(record.revision)
-        ? RECIPE_LOST
-        : 'a revision is a full SHA, or a version with its digest';
-      return {
-        instead: { report: { steps: { fetch: { state: 'failed', reason: 'ErrorFetchingFiles', message } } } },
-      };
-    }
-    this.#current ??= { key, reader: new RevisionReader(this.context, track.key, () => INTERVAL_MS) };
-    return this.#current.reader.read(recorded);
+    this.#inUse.add(key);
+    if (!isExactRevision(record.revision))
+      return unreadable('a revision is a full SHA, or a version with its digest');
+    const recorded = asRecorded(track, record, role);
+    if (!recorded) return unreadable(RECIPE_LOST);
+    const reader = this.#readers.get(key) ?? new RevisionReader(this.context, track.key, () => INTERVAL_MS);
+    this.#readers.set(key, reader);
+    return reader.read(recorded);
   }
 
   endPass(): void {
-    if (!this.isInUse) this.stop();
-    this.isInUse = false;
+    for (const [key, reader] of this.#readers)
+      if (!this.#inUse.has(key) && this.#readers.delete(key)) reader.stop();
+    this.#inUse.clear();
   }
 
   stop(): void {
-    this.#current?.reader.stop();
-    this.#current = undefined;
+    this.#inUse.clear();
+    this.endPass();
   }
+}
+
+function unreadable(message: string): Reading {
+  return {
+    instead: { report: { steps: { fetch: { state: 'failed', reason: 'ErrorFetchingFiles', message } } } },
+  };
+}
+
+/** An earlier revision is applied whole or not at all. */
+export function whyUnusable(reading: Reading): string | undefined {
+  if (!reading.prepared) return ifOpen(reading.instead.report?.steps.fetch)?.message ?? 'it is being fetched';
+  return reading.prepared.declared.errors[0]?.message;
 }

@@ -15,9 +15,11 @@ export class AppliedRecord {
   #valuesVerified: string | undefined;
   #replicasChecked = false;
   #jobEnd: Health | 'interrupted' | undefined;
+  readonly #childCreatedAt: string;
 
-  constructor({ identity, spec, status: { applied, health } }: Child) {
+  constructor({ meta, identity, spec, status: { applied, health } }: Child) {
     this.#applied = applied;
+    this.#childCreatedAt = meta.creationTimestamp ?? '';
     this.#jobEnd = (isJob(identity) || spec.hook) && health?.state !== 'Progressing' ? health : undefined;
   }
 
@@ -49,7 +51,15 @@ export class AppliedRecord {
   noteInSync(target: Target, account: string | undefined, resource: Resource): void {
     const { meta, fingerprint } = resource;
     const isKept = isProtected(target, resource) || undefined;
-    this.#applied = { digest: target.digest, account, uid: meta.uid, fingerprint, protected: isKept };
+    const adopted = (meta.creationTimestamp ?? '') < this.#childCreatedAt || undefined;
+    this.#applied = {
+      digest: target.digest,
+      account,
+      uid: meta.uid,
+      fingerprint,
+      protected: isKept,
+      adopted,
+    };
   }
 
   /** Takes the server's answer as what the manifest comes to, with whatever defaults and webhooks made of it. */

@@ -1,0 +1,25 @@
+// A track may read a ConfigMap or Secret that it declares itself. A rollback then changes the track's own input.
+import type { TrackInput } from '../../../api/v1alpha1/track-status.ts';
+import { keyOf } from '../../../internal/kube/meta.ts';
+import { identityOf, idOf } from '../model/identity.ts';
+import type { Track } from '../model/model.ts';
+import { type ClusterReference, referencesOf } from '../model/references.ts';
+import type { StatusInput } from '../status/input.ts';
+
+const versionOf = (reference: ClusterReference, inputs: TrackInput[] = []) =>
+  inputs.find(({ kind, name }) => kind === reference.kind && name === keyOf(reference))?.revision;
+
+/** Whether the revision reads such an object, and all others that it reads are as the status records them. */
+export function onlyOwnInputsChanged(
+  track: Track,
+  { declared, source }: Pick<StatusInput, 'declared' | 'source'>,
+): boolean {
+  const isOwn = ({ kind, namespace, name }: ClusterReference) =>
+    declared.objects.has(idOf(identityOf('v1', kind, namespace, name)));
+  const isUnchanged = (reference: ClusterReference) => {
+    const recorded = versionOf(reference, track.status.inputs);
+    return recorded === undefined || recorded === versionOf(reference, source.inputs);
+  };
+  const references = referencesOf(track);
+  return references.some(isOwn) && references.every((one) => isOwn(one) || isUnchanged(one));
+}
