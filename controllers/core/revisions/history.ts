@@ -4,9 +4,14 @@ import type { HistoryEntry, LatestChange } from '../../../api/v1alpha1/revisions
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../internal/text.ts';
 import { isSameChange } from './fingerprint.ts';
-import type { Recipe } from './recipe.ts';
 
 const LENGTH = 10;
+
+export interface Recipe {
+  id: string;
+  /** Unset where the status has it already. */
+  data?: string;
+}
 
 /** One commit with all else that it was rendered from. */
 export interface Change {

@@ -14,7 +14,7 @@ import { decodeDataOrEmpty } from '../model/child-data.ts';
 import type { Recorded, Track } from '../model/model.ts';
 import { chartInputOf } from '../model/origin.ts';
 import type { Provenance } from '../status/provenance.ts';
-import { lastHealthyIn } from './history.ts';
+import { lastHealthyIn, type Recipe } from './history.ts';
 import { pinOf } from './rollback.ts';
 
 /** What decides the objects. The repository, the keys and the rights are always today's. */
@@ -44,12 +44,6 @@ const content = z.object({
   tag: z.string().optional(),
   release: release.optional(),
 });
-
-export interface Recipe {
-  id: string;
-  /** Unset where the status has it already. */
-  data?: string;
-}
 
 function withUrls(spec: JsonObject, change: (url: string, path: string[]) => string): JsonObject {
   return URLS.reduce((result, path) => {

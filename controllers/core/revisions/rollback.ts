@@ -1,17 +1,11 @@
 // When a track returns to an earlier revision, and for how long.
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { RecordedRevision, RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
-import { parseDuration } from '../../../internal/duration.ts';
 import { digest } from '../../../internal/text.ts';
 import { deleteRequestOf } from '../model/hooks.ts';
 import type { Track } from '../model/model.ts';
-import { hookPhaseOf } from '../plan/operations.ts';
-import type { SyncPlan } from '../plan/plan.ts';
 import { isSameChange } from './fingerprint.ts';
 import { type Change, lastHealthyIn } from './history.ts';
-
-/** A refusal often ends in a moment, as when a role comes just after the object that needs it. */
-const PATIENCE_MS = 5000;
 
 export const pinValue = ({ revision, recipe }: RecordedRevision) =>
   [revision, recipe].filter(Boolean).join(' ');
@@ -66,13 +60,4 @@ export function rollbackFor(track: Track, change: Change): RollbackStatus | unde
     reason: top.message ?? '',
     to: { revision: healthy.revision, recipe: healthy.recipe },
   };
-}
-
-/** How long a failure must last. A hand-over begins as a conflict, and SyncFail hooks get their turn. */
-export function rollbackPatienceMs({ spec }: Track, { children, order, phases }: SyncPlan): number {
-  const isMoving = children.obstacles.some(({ cause }) => cause === 'owned');
-  const hasHooksLeft =
-    order.steps.some(({ status }) => status.phase === 'SyncFail' && status.state === 'Running') ||
-    phases.some(({ operations }) => operations.some((operation) => hookPhaseOf(operation) === 'SyncFail'));
-  return Math.max(PATIENCE_MS, ((isMoving || hasHooksLeft) && parseDuration(spec.timeout)) || 0);
 }

@@ -11,8 +11,8 @@ import type { Commit } from '../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../internal/text.ts';
 import { isEarlier, staysBehind, type Track } from '../model/model.ts';
 import type { Remark } from '../plan/declare.ts';
-import { type Attempt, historyWith, lastHealthyIn } from '../revisions/history.ts';
-import { type Recipe, recipesFor } from '../revisions/recipe.ts';
+import { type Attempt, historyWith, lastHealthyIn, type Recipe } from '../revisions/history.ts';
+import { recipesFor } from '../revisions/recipe.ts';
 import { ifOpen, type OpenStep, type Step } from './steps.ts';
 
 const MOST_PER_STEP = 1200;

@@ -2,8 +2,7 @@
 import type { AcceptedSync } from '../../../api/v1alpha1/revisions.ts';
 import type { Track } from '../model/model.ts';
 import { type Detour, NO_DETOUR } from '../revisions/detours.ts';
-import { type Change, latestChangeWith } from '../revisions/history.ts';
-import type { Recipe } from '../revisions/recipe.ts';
+import { type Change, latestChangeWith, type Recipe } from '../revisions/history.ts';
 import { outcomeOf, type StatusReport, type Steps } from './conditions.ts';
 import { ifOpen } from './steps.ts';
 

@@ -1,4 +1,5 @@
 // Dry-runs what a change would write, for spec.validation.
+import type { Slots } from '../../../internal/runtime/slots.ts';
 import type { Validation } from '../../core/gates/admit.ts';
 import { changesResource, hooksToRun } from '../../core/gates/summary.ts';
 import type { Child, Track } from '../../core/model/model.ts';
@@ -6,7 +7,6 @@ import { aboutObject } from '../../core/plan/declare.ts';
 import type { Desired } from '../../core/plan/desired.ts';
 import type { SyncPlan } from '../../core/plan/plan.ts';
 import type { Change } from '../../core/revisions/history.ts';
-import type { TrackContext } from '../state.ts';
 
 /** Returns why the cluster would refuse the object. */
 export type DryRun = (
@@ -42,7 +42,7 @@ export class Validator {
   }
 
   async validate(
-    { dryRun, writeSlots }: TrackContext,
+    { dryRun, writeSlots }: { dryRun: DryRun; writeSlots: Slots },
     track: Track,
     { fingerprint }: Change,
     plan: SyncPlan,
