@@ -1,4 +1,5 @@
 import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
+import { hasGate } from '../controllers/core/gates/admit.ts';
 import { resourceName, titleOf, type Track } from '../controllers/core/model/model.ts';
 import { describeDrift } from '../controllers/core/resource/drift.ts';
 import { pinOf, standingRollback } from '../controllers/core/revisions/rollback.ts';
@@ -58,5 +59,7 @@ export async function run(name: string, flags: ResumeFlags): Promise<number> {
   if (pin) print(paragraph(`Ended the pin to ${shortSha(pin.revision)}.`));
   if (retried) print(paragraph(`Trying ${shortSha(retried.failed.revision)} again.`));
   print(paragraph(`Resumed ${titleOf(track)}.`));
+  if ((pin ?? retried) && hasGate(track))
+    tell('note', "the newest revision must pass the track's gates again");
   return 0;
 }

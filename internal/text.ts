@@ -43,7 +43,9 @@ export function messageOf(error: unknown): string {
 /** A revision for people: the start of a commit's SHA or of a digest, or the version in `version@digest`. */
 export function shortSha(revision: string): string {
   const [version, digest] = revision.split('@');
-  return digest && version ? version : revision.replace(/^sha256:/, '').slice(0, 7);
+  if (!digest || !version) return revision.replace(/^sha256:/, '').slice(0, 7);
+  // A tag such as `latest` moves, and so tells no two revisions apart.
+  return /^v?\d+\.\d+\.\d+/.test(version) ? version : `${version}@${shortSha(digest)}`;
 }
 
 /** With `*` and `?`. It is not a regular expression: a tenant writes the pattern, and could make that backtrack for ever. */

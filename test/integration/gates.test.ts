@@ -10,6 +10,7 @@ import {
   deployment,
   eventually,
   filesOf,
+  gitTrack,
   isWrite,
   job,
   manifest,
@@ -265,6 +266,51 @@ describe.concurrent('approval', () => {
     expect([await app.key(), jobs.runs]).toEqual(['two', ['migrate']]);
   });
 
+  test.for(['the same', 'a newer'])(
+    'runs no old migration when the gate comes during a hook, with %s commit',
+    async (commit) => {
+      const app = withCommands(await newApp(cluster));
+      const jobs = await runJobs(cluster, app.namespace);
+      const release = (key) => [settings(key), hookOf(job('migrate', { image: key }), 'PreSync')];
+      await app.start(release('one'), { interval: '1h' });
+      await app.ready();
+      jobs.outcomeOf = () => undefined;
+      await app.push(release('two'));
+      await jobs.started(2);
+      if (commit === 'a newer') await app.repository.commit(filesOf(release('three')));
+      await cluster.client.patch(app.track, { spec: { approval: 'Manual' } });
+      await app.notReady({});
+      await jobs.end('migrate');
+      await (commit === 'a newer' ? app.pending() : app.ready());
+      await app.expectQuiet();
+      expect([await app.key(), jobs.runs.length]).toEqual([commit === 'a newer' ? 'one' : 'two', 2]);
+    },
+  );
+
+  test('holds the tracks that a generator would add', async () => {
+    const app = withCommands(await newApp(cluster));
+    const template = gitTrack({
+      name: 'generated-${name}',
+      namespace: app.namespace,
+      repository: app.repository,
+      subPath: '${name}',
+    });
+    const generate = (...names) => ({ template, list: names.map((name) => ({ name })) });
+    await app.start(
+      { ...filesOf([settings('one')], 'a'), ...filesOf([configMap('b')], 'b') },
+      { generate: generate('a') },
+    );
+    await app.ready();
+    await cluster.client.patch(app.track, { spec: { approval: 'Manual', generate: generate('a', 'b') } });
+    expect((await app.pending()).summary).toBe('1 to create');
+    expect(await app.names('GitTrack')).toEqual(['app', 'generated-a']);
+    await app.gittrack('approve', '--yes');
+    await cluster.waitFor(app.ref('ConfigMap', 'b'));
+    await app.ready();
+    await app.gittrack('rollback', '--yes');
+    await app.notReady({ reason: 'Pinned', message: /Holding the deletion/ });
+  });
+
   test.for(['from', 'to'])(
     'keeps an object that moves %s the track until it is approved',
     async (direction) => {
@@ -359,6 +405,28 @@ describe.concurrent('windows', () => {
     await app.ready();
     expect(Date.now() - now.getTime()).toBeGreaterThan(3000);
     expect(await app.key()).toBe('two');
+  });
+
+  test('hold a change whose dependency is Ready only after they have closed', async () => {
+    const files = (key) => ({
+      ...filesOf([settings(key)], 'app'),
+      ...filesOf([configMap('a', { key })], 'other'),
+    });
+    const app = withCommands(await syncedApp(cluster, files('one'), { subPath: 'app' }));
+    const other = await app.addTrack('other');
+    const setWindow = (track, kind) =>
+      cluster.client.patch(track, { spec: { windows: [{ kind, ...ALWAYS }] } });
+    await setWindow(other, 'Deny');
+    await setWindow(app.track, 'Allow');
+    await cluster.client.patch(app.track, { spec: { dependsOn: [{ name: 'other' }] } });
+    await app.push(files('two'));
+    await app.notReady({ reason: 'DependencyNotReady' });
+    await setWindow(app.track, 'Deny');
+    await setWindow(other, 'Allow');
+    await cluster.waitReady(other);
+    await cluster.requestSync(app.track);
+    await app.pending('Window');
+    expect(await app.key()).toBe('one');
   });
 
   test.for([

@@ -1,7 +1,14 @@
 import { rename } from 'node:fs/promises';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { annotated, newApp, syncedApp } from '../support/app.ts';
-import { chartFiles, chartTrack, startFileServer } from '../support/charts.ts';
+import {
+  chartFiles,
+  chartTrack,
+  folderWith,
+  startFileServer,
+  startRegistry,
+  tool,
+} from '../support/charts.ts';
 import { commandsFor, INVALID, settings } from '../support/course.ts';
 import { helmHookOf, hookOf, makeHealthy, runJobs } from '../support/hooks.ts';
 import {
@@ -282,6 +289,30 @@ describe.concurrent('an automatic rollback', () => {
     await app.notReady({ message: /Cannot roll back to \w{7}: cannot fetch/ });
     await rename(`${folder}.away`, folder);
     expect([(await app.settled('RolledBack')).status.tag, await app.key()]).toEqual(['v1.0.0', 'one']);
+  });
+
+  test('goes to the artifact that a tag has moved away from, and tells the two apart', async ({
+    onTestFinished,
+  }) => {
+    const registry = await startRegistry();
+    onTestFinished(registry.stop);
+    const push = (files) =>
+      tool('oras', ['push', '--plain-http', `${registry.host}/shop:latest`, ...Object.keys(files)], {
+        cwd: folderWith(files),
+      });
+    const app = withCommands(await newApp(cluster));
+    await push(filesOf([settings('one')]));
+    await cluster.client.create(
+      merge(app.track, { spec: { ...AUTOMATIC, repository: `${registry.url}/shop`, reference: 'latest' } }),
+    );
+    await app.ready();
+    await push(filesOf([settings('two'), INVALID]));
+    await cluster.requestSync(app.track);
+    expect(conditionOf(await app.settled('RolledBack'), 'Ready').message).toMatch(
+      /^Rolled back to latest@\w{7}, because latest@\w{7} failed/,
+    );
+    expect(await app.key()).toBe('one');
+    await cluster.client.delete(app.track);
   });
 
   test('deletes no object that the failed commit moved here, and is held by the brake', async () => {

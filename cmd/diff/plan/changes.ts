@@ -9,7 +9,7 @@ import type { Desired } from '../../../controllers/core/plan/desired.ts';
 import { stuckAt } from '../../../controllers/core/prune/descendants.ts';
 import { doubtAboutFiles } from '../../../controllers/core/prune/doubts.ts';
 import { protectionAround } from '../../../controllers/core/prune/protection.ts';
-import { pinOf } from '../../../controllers/core/revisions/rollback.ts';
+import { pinOf, standingRollback } from '../../../controllers/core/revisions/rollback.ts';
 import { Refusal } from '../../../controllers/gittrackobject/index.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { firstFew } from '../../../internal/text.ts';
@@ -133,6 +133,9 @@ function notesOnGates(track: Track): string[] {
   if (recorded) return [];
   return [
     ...(pinOf(track) ? ['the track is pinned, so the change waits for gittrack resume'] : []),
+    ...(standingRollback(track)
+      ? ['the track is rolled back, so the change that failed waits for gittrack resume']
+      : []),
     ...(spec.approval === 'Manual' ? ['approval is Manual, so the change waits for gittrack approve'] : []),
     ...(spec.windows?.length ? ['the change waits until spec.windows allows it'] : []),
   ];

@@ -37,6 +37,16 @@ export function isInForce(track: Track, { fingerprint }: Change, plan: () => Syn
   return !writes.some(changesResource) && dropped.every(({ spec }) => spec.hook);
 }
 
+/** A change has no entry in the history while its first hooks or waves run. */
+function beganBeforeGate(
+  { status: { acceptedSync, latestChange } }: Track,
+  { fingerprint }: Change,
+): boolean {
+  const isUnderWay =
+    latestChange?.state === 'Progressing' && isSameChange(latestChange.fingerprint, fingerprint);
+  return !acceptedSync && isUnderWay;
+}
+
 /** Each id is made from the last, so that no approval serves twice. A gate that is new goes by the history. */
 function lastIdOf({ status: { acceptedSync, history: [top] = [] } }: Track): string {
   return acceptedSync?.id ?? digest([top?.revision, top?.appliedAt].join());
@@ -80,7 +90,8 @@ export function admitAtOnce(
 ): Extract<Admission, { is: 'open' }> | undefined {
   if (!hasGate(track)) return { is: 'open', acceptedSync: undefined };
   // A commit with the same files would still delete what the rollback has kept.
-  if (wasReturnedTo(track) || !isInForce(track, change, plan)) return undefined;
+  if (wasReturnedTo(track)) return undefined;
+  if (!isInForce(track, change, plan) && !beganBeforeGate(track, change)) return undefined;
   const acceptedSync = { ...track.status.acceptedSync, id: lastIdOf(track), ...recordOf(change) };
   return { is: 'open', acceptedSync };
 }

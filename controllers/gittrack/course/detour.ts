@@ -73,7 +73,10 @@ async function goOnWith(
   const report = { steps: {}, fields: token === undefined ? {} : { lastHandledReconcileAt: token } };
   const amend = obstacle
     ? amendFor(blocked(track, detour, obstacle))
-    : amendFor(detour, detour.fields?.pendingSync || !prepared ? undefined : INPUT_NOT_PASSED);
+    : amendFor(
+        detour,
+        detour.role === 'rollback' && !detour.fields?.pendingSync ? INPUT_NOT_PASSED : undefined,
+      );
   return { report: amend(report), delays: reading && retriesOf(reading) };
 }
 
@@ -89,12 +92,16 @@ function passageOf(
 ): { acceptedSync: AcceptedSync | undefined } | undefined {
   const { track } = state;
   const { acceptedSync } = track.status;
+  const plan = () => planOf(context, state, prepared);
+  // The history does not show a later revision whose hooks have begun, and the old ones must not run after those.
+  const isFromHistory = role === 'in force' && !acceptedSync;
+  if (isFromHistory && plan().order.fields.hookRun?.id !== track.status.hookRun?.id) return undefined;
   if (!hasGate(track)) return { acceptedSync: undefined };
   const returned =
     role === 'rollback' && to ? { acceptedSync: acceptedByRollback(track, to, prepared) } : undefined;
   const hasArrived = acceptedSync && to && pinValue(acceptedSync) === pinValue(to);
   if (returned && !hasArrived) return returned;
-  if (isInForce(track, prepared, () => planOf(context, state, prepared))) return { acceptedSync };
+  if (isInForce(track, prepared, plan)) return { acceptedSync };
   return onlyOwnInputsChanged({ ...track, ...prepared.asRecorded }, prepared) ? returned : undefined;
 }
 
