@@ -1,5 +1,5 @@
 // What a track's status records of its revisions: which were applied, which waits, and which was taken back.
-import { z } from 'zod';
+import * as z from 'zod';
 
 const revision = z.string().describe("The commit's SHA, or `version@digest`.");
 const subject = z.string().describe("The first line of the commit's message.");

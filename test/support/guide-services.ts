@@ -81,7 +81,7 @@ export const GUIDE_SERVICES = {
     const titles = () =>
       slack.requests.filter(({ url }) => url.endsWith('/XXXX')).map(({ body }) => body.text);
     atEnd(() =>
-      eventually(() => expect(titles()).toEqual(['Failed: billing/web', 'Recovered: billing/web'])),
+      eventually(() => expect(titles()).toEqual(['Failed: support/web', 'Recovered: support/web'])),
     );
     return { 'https://hooks.slack.com': slack.url };
   },

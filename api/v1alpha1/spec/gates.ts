@@ -1,5 +1,5 @@
 // The fields that decide whether and when a change is applied, and whether it stays.
-import { z } from 'zod';
+import * as z from 'zod';
 import { duration } from './common.ts';
 
 export const validation = z.enum(['None', 'All']);

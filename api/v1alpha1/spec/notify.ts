@@ -1,16 +1,7 @@
 // The field that says who is told of a track's failures and changes.
 import * as z from 'zod';
+import { MOST_RECEIVERS, NOTIFY_EVENTS, RECEIVER_TYPES } from '../receivers.ts';
 import { objectName, rules, secretNamespace } from './common.ts';
-
-export const CHAT_TYPES = ['Slack', 'Teams', 'Discord', 'Webhook'] as const;
-export const COMMIT_STATUS_TYPES = ['GitHub', 'GitLab', 'Gitea'] as const;
-export const RECEIVER_TYPES = [...CHAT_TYPES, ...COMMIT_STATUS_TYPES] as const;
-
-export const DEFAULT_EVENTS = ['Failure', 'Hold', 'Rollback', 'Recovery'] as const;
-export const NOTIFY_EVENTS = [...DEFAULT_EVENTS, 'Success'] as const;
-export type NotifyEvent = (typeof NOTIFY_EVENTS)[number];
-
-export const MOST_RECEIVERS = 8;
 
 const events = z.array(z.enum(NOTIFY_EVENTS)).meta({ minItems: 1, maxItems: NOTIFY_EVENTS.length });
 

@@ -1,5 +1,5 @@
 // The fields by which a track changes how some of its objects are treated.
-import { z } from 'zod';
+import * as z from 'zod';
 
 const target = z.object({
   group: z.string().meta({ maxLength: 253 }).optional().describe('The API group, such as `apps`.'),

@@ -1,7 +1,7 @@
 // Reads the releases that helm keeps in Secrets.
 import { Fault } from '../../../internal/render/notices.ts';
 import { gunzipSync } from 'node:zlib';
-import { z } from 'zod';
+import * as z from 'zod';
 import { type Identity, identityOf, SECRET } from '../../../controllers/core/model/identity.ts';
 import { SECRETS } from '../../../controllers/gittrack/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';

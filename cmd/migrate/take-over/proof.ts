@@ -1,6 +1,6 @@
 // Shows that a take-over has replaced no object and restarted no pod.
 import { gzipSync } from 'node:zlib';
-import { z } from 'zod';
+import * as z from 'zod';
 import { GROUP } from '../../../api/v1alpha1/keys.ts';
 import { decodeDataOrEmpty } from '../../../controllers/core/model/child-data.ts';
 import { describe, type Identity, idOf } from '../../../controllers/core/model/identity.ts';

@@ -1,5 +1,5 @@
 // A value from a Secret or an encrypted file may go into any kind of object. Its child says where, for all who show it.
-import { z } from 'zod';
+import * as z from 'zod';
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
 import { decodeDataOrEmpty } from './child-data.ts';

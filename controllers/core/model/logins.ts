@@ -1,5 +1,5 @@
 // The forms in which a Secret may hold the login of a chart repository, a registry or a GitHub App.
-import { z } from 'zod';
+import * as z from 'zod';
 import type { Credentials, GitHubApp } from '../../../internal/sources/remote.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 

@@ -1,5 +1,5 @@
 // Makes one message of all that has one cause.
-import type { NotifyEvent } from '../../../api/v1alpha1/spec/notify.ts';
+import type { NotifyEvent } from '../../../api/v1alpha1/receivers.ts';
 import { parseDuration } from '../../../internal/duration.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import type { Track } from '../model/model.ts';

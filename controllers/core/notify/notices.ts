@@ -1,7 +1,7 @@
 // What is news in a status write. It follows from the two statuses, so it is news once, whichever process writes it.
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import type { LatestChange } from '../../../api/v1alpha1/revisions.ts';
-import type { NotifyEvent } from '../../../api/v1alpha1/spec/notify.ts';
+import type { NotifyEvent } from '../../../api/v1alpha1/receivers.ts';
 import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';
 import { count, firstFew } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';

@@ -1,5 +1,5 @@
 // Trouble that spreads: from an inner track to its root, and from a track to those that depend on it.
-import type { NotifyEvent } from '../../../api/v1alpha1/spec/notify.ts';
+import type { NotifyEvent } from '../../../api/v1alpha1/receivers.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { isTrack } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';

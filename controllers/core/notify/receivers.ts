@@ -1,10 +1,6 @@
 // Who is told of a track.
-import {
-  CHAT_TYPES,
-  DEFAULT_EVENTS,
-  type NotifyEvent,
-  type ReceiverSpec,
-} from '../../../api/v1alpha1/spec/notify.ts';
+import { CHAT_TYPES, DEFAULT_EVENTS, type NotifyEvent } from '../../../api/v1alpha1/receivers.ts';
+import type { ReceiverSpec } from '../../../api/v1alpha1/spec/notify.ts';
 import type { ChatType, GitHostType } from '../../../internal/notify/types.ts';
 import type { Track } from '../model/model.ts';
 import { type ClusterReference, referenceKey, secretIn } from '../model/references.ts';

@@ -1,6 +1,6 @@
 // A recipe is what it takes, besides the commit, to render a revision again: the spec and the remote inputs of that time.
 import { gzipSync } from 'node:zlib';
-import { z } from 'zod';
+import * as z from 'zod';
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import { release, type TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { clusterGitTrackSpec } from '../../../api/v1alpha1/track.ts';

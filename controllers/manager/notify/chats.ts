@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import pLimit from 'p-limit';
 import { timestamp } from '../../../api/v1alpha1/conditions.ts';
-import type { NotifyEvent } from '../../../api/v1alpha1/spec/notify.ts';
+import type { NotifyEvent } from '../../../api/v1alpha1/receivers.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { sendMessage } from '../../../internal/notify/chat.ts';
 import { digest, messageOf } from '../../../internal/text.ts';

@@ -1,4 +1,4 @@
-import { RECEIVER_TYPES } from '../../../api/v1alpha1/spec/notify.ts';
+import { RECEIVER_TYPES } from '../../../api/v1alpha1/receivers.ts';
 import type { Context } from '../../shared/context.ts';
 import type { SyncEvent } from '../../shared/events/events.ts';
 import type { NotifySettings } from '../settings.ts';

@@ -1,5 +1,5 @@
 // A kustomization's `helmCharts`. kustomize would download them and run helm, so we do both, and give it the objects.
-import { z } from 'zod';
+import * as z from 'zod';
 import { isObject, type Json, type JsonObject, objectAt } from '../../json.ts';
 import { truncate } from '../../text.ts';
 import type { RenderContext } from '../context.ts';

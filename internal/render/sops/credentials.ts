@@ -1,6 +1,6 @@
 // Turns the keys of a track's Secret, under the names that Flux gives them, into sops's files and environment.
 // sops gets nothing else, so it never falls back on the controller's own identity.
-import { z } from 'zod';
+import * as z from 'zod';
 import { type JsonObject, stringAt } from '../../json.ts';
 import { parseObject } from '../manifests/yaml.ts';
 import { Fault } from '../notices.ts';

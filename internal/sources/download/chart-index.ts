@@ -1,7 +1,7 @@
 // Finds one chart's versions in a repository's index.yaml. Public ones have tens of megabytes, and to parse all of one
 // would keep the thread from every other track for seconds. So only that chart's lines are parsed, a version at a time.
 import { FAILSAFE_SCHEMA, load } from 'js-yaml';
-import { z } from 'zod';
+import * as z from 'zod';
 import { listAt, parseJson } from '../../json.ts';
 import { Budget } from '../../render/budget.ts';
 import { SourceError } from '../errors.ts';

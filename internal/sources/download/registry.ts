@@ -1,5 +1,5 @@
 // Reads one repository of an OCI registry, by the distribution specification.
-import { z } from 'zod';
+import * as z from 'zod';
 import { MIB } from '../../render/limits.ts';
 import { printable, truncate } from '../../text.ts';
 import type { AllowList } from '../allowed.ts';
