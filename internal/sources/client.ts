@@ -118,6 +118,18 @@ class WorkerSources implements Sources {
     return result.paths;
   }
 
+  async listFiles({ remote, commit: { sha } }: Snapshot, path: string): Promise<string[] | undefined> {
+    const result = await this.#liveThread().call({ type: 'list', files: { remote, sha }, path });
+    if (result.type !== 'list') throw new Error('the worker answered another call');
+    return result.paths;
+  }
+
+  async readText({ remote, commit: { sha } }: Snapshot, path: string): Promise<string | undefined> {
+    const result = await this.#liveThread().call({ type: 'read', files: { remote, sha }, path });
+    if (result.type !== 'read') throw new Error('the worker answered another call');
+    return result.text;
+  }
+
   retain(remotes: Remote[]): void {
     const keys = new Set(remotes.map(remoteKey));
     for (const key of this.#slowPaths.keys()) if (!keys.has(key)) this.#slowPaths.delete(key);

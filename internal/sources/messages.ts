@@ -21,12 +21,15 @@ export type Call =
       /** Whether the caller answers helm's questions to the cluster. */
       hasCluster: boolean;
     }
+  | { type: 'list' | 'read'; files: Fetched; path: string }
   | { type: 'compare'; remote: Remote; before: string; after: string };
 
 export type Result =
   | { type: 'fetch'; commit: Commit }
   | { type: 'unverified'; message: string }
   | { type: 'render'; delta: RenderDelta }
+  | { type: 'list'; paths: string[] | undefined }
+  | { type: 'read'; text: string | undefined }
   | { type: 'compare'; paths: string[] };
 
 export type ToWorker =

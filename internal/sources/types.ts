@@ -33,6 +33,10 @@ export interface Sources {
   ): Promise<Rendering>;
   /** The files and folders that differ from an earlier commit. It rejects when the clone no longer has that one. */
   changedPaths(before: Commit, snapshot: Snapshot): Promise<string[]>;
+  /** The paths of all files below the folder, from there. Undefined where there is no such folder. */
+  listFiles(snapshot: Snapshot, folder: string): Promise<string[] | undefined>;
+  /** Undefined where there is no such file. */
+  readText(snapshot: Snapshot, path: string): Promise<string | undefined>;
   /** Drops the clone of every remote but these. */
   retain(remotes: Remote[]): void;
   close(): Promise<void>;

@@ -1,5 +1,6 @@
 import { parentPort } from 'node:worker_threads';
 import { render } from '../render/render.ts';
+import { listFiles, readText } from '../render/tree/browse.ts';
 import { changedPaths } from '../render/tree/changed-paths.ts';
 import type { ClusterAnswer, FileTree, MountedTree } from '../render/types.ts';
 import { messageOf } from '../text.ts';
@@ -69,6 +70,10 @@ async function perform(id: number, call: Call, signal: AbortSignal): Promise<Res
           ),
         ),
       };
+    case 'list':
+      return { type: 'list', paths: await withTree(call.files, (tree) => listFiles(tree, call.path)) };
+    case 'read':
+      return { type: 'read', text: await withTree(call.files, (tree) => readText(tree, call.path)) };
     case 'compare':
       onStep('comparing');
       return {

@@ -53,6 +53,10 @@ function setOf(title: string, file: string, own: JsonObject): ParameterSet {
   return { title, file, values };
 }
 
+/** `apps/web` gives `path_0` and `path_1`. */
+const segmentsOf = (path: string) =>
+  Object.fromEntries(path.split('/').map((segment, index) => [`path_${index}`, segment]));
+
 /** The numbers that would come out in another spelling, as the version `1.10` would, under their flattened names. */
 function respeltIn(mapping: YamlNode, prefix = ''): [string, string][] {
   return (mapping.pairs() ?? []).flatMap(([{ content: key }, node]): [string, string][] => {
@@ -104,7 +108,7 @@ async function fromFiles(context: RenderContext, start: Item, globs: string[]): 
     const bytes = await decrypted(context, file, await readItem(context, item));
     const { text } = decodeText(bytes);
     const content = await inFile(file, () => parseObject(text));
-    const set = setOf(file, file, { name: basename, basename, path, file, ...content });
+    const set = setOf(file, file, { name: basename, basename, path, ...segmentsOf(path), file, ...content });
     const roots = [...splitDocuments(text)].flatMap((document) => parseNodes(document.text, document.line));
     for (const [name, spelling] of roots.flatMap((root) => respeltIn(root))) set.values.set(name, spelling);
     sets.push(set);
@@ -149,6 +153,6 @@ export async function parameterSets(
   );
   return folders.map(({ names }) => {
     const [path, basename = ''] = [join(subPath, names.join('/')), names.at(-1)];
-    return setOf(path, path, { name: basename, basename, path });
+    return setOf(path, path, { name: basename, basename, path, ...segmentsOf(path) });
   });
 }

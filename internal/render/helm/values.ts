@@ -56,7 +56,7 @@ export async function valuesFile(context: RenderContext, folder: string, name: s
 }
 
 /** `a.b[0].c\.d`, as for helm's --set. */
-function stepsOf(targetPath: string): Path {
+export function stepsOf(targetPath: string): Path {
   if (!/^(?:\\.|[^.[\]\\])+(?:\[\d{1,4}\]|\.(?:\\.|[^.[\]\\])+)*$/.test(targetPath))
     throw new Fault(`the targetPath ${targetPath} is not like db.password or hosts[0].name`);
   return [...targetPath.matchAll(/\[(\d+)\]|(?:\\.|[^.[\\])+/g)].map(([step, index]) =>
