@@ -33,6 +33,7 @@ export interface MigrateFlags extends ClusterFlags, FetchFlags {
 }
 
 const CONVERTERS = new Map<string, () => Promise<{ converter: Converter }>>([
+  ['flux', () => import('./migrate/flux/convert.ts')],
   ['helm', () => import('./migrate/helm/convert.ts')],
 ]);
 
@@ -94,6 +95,7 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
   const root = checkout?.root ?? (await findCheckout('.')).root;
   const origin = await git(root, 'remote', 'get-url', 'origin');
   const repository = flags.repository ?? (origin && displayUrl(origin));
+  const reference = flags.reference ?? (await git(root, 'branch', '--show-current')) ?? 'main';
   const live = cluster && new LiveObjects(cluster.client, await readCatalog(cluster.client));
 
   const referenced = cluster ? liveReader(cluster.client) : () => Promise.resolve(undefined);
@@ -102,13 +104,17 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
       live,
       checkout,
       repository,
+      reference,
       environment,
       namespace: flags.namespace,
       chartRepositories: flags.chartRepository ?? [],
     }),
   );
-  if (all.length === 0) throw new Error(`nothing of ${tool} was found in ${flags.path ?? 'the cluster'}`);
-  const units = selected(all, flags.only);
+  const inScope = all.filter(({ namespace }) => namespace === (flags.namespace ?? namespace));
+  const place =
+    flags.namespace === undefined ? (flags.path ?? 'the cluster') : `the namespace ${flags.namespace}`;
+  if (inScope.length === 0) throw new Error(`nothing of ${tool} was found in ${place}`);
+  const units = selected(inScope, flags.only);
   if (flags.output)
     printData(
       {
@@ -133,7 +139,6 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
   const folder = resolve(root, flags.to);
   const subPath = relative(root, folder).split(sep).join('/');
   const { deployKey, ...source } = deployKeyFor(repository, all);
-  const reference = flags.reference ?? (await git(root, 'branch', '--show-current')) ?? 'main';
   const layout = {
     folder,
     subPath: subPath.startsWith('..') ? basename(folder) : subPath,

@@ -13,9 +13,11 @@ export interface MigrateInput {
   checkout: { root: string; subPath: string } | undefined;
   /** The URL of the checkout, or of the repository that the new folder is for. */
   repository: string | undefined;
+  /** From --reference, or the checkout's branch. */
+  reference: string;
   /** Renders a track as the controller would. With --path, it must be asked for nothing but the checkout. */
   environment: RenderEnvironment;
-  /** From -n. */
+  /** From -n. The units of other namespaces are dropped afterwards, so a converter may return them. */
   namespace: string | undefined;
   /** From --chart-repository: `URL`, or `CHART=URL`. */
   chartRepositories: string[];
@@ -36,6 +38,8 @@ export interface Stop {
   identity: Identity;
   /** A JSON merge patch. It must do no harm when it is sent twice. */
   patch: JsonObject;
+  /** Sent with `patch`, for what depends on the object as it is now, such as an addition to a list. */
+  patchFor?: (object: JsonObject) => JsonObject;
   /** For people, as in "suspended, so that deleting it deletes nothing". */
   effect: string;
   /** Set where it must wait until the new tracks are Ready. */

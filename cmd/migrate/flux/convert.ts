@@ -1,0 +1,134 @@
+// Turns Flux's Kustomizations and HelmReleases into tracks.
+import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
+import { describe } from '../../../controllers/core/model/identity.ts';
+import { at, type JsonObject } from '../../../internal/json.ts';
+import { validName } from '../../../internal/render/generator/parameters.ts';
+import { digest, firstFew } from '../../../internal/text.ts';
+import { inParallel } from '../../shared/cluster.ts';
+import { listReleases } from '../helm/releases.ts';
+import type { Converter, Unit } from '../unit.ts';
+import type { Context } from './context.ts';
+import {
+  BOOTSTRAP,
+  type FluxObject,
+  FluxObjects,
+  isUnit,
+  KUSTOMIZE,
+  lineOf,
+  type Name,
+} from './read/objects.ts';
+import { Placeholders } from './read/placeholders.ts';
+import { findObjects } from './read/walk.ts';
+import { removal } from './removal.ts';
+import { stopOf } from './stops.ts';
+import { addReceivers } from './tracks/alerts.ts';
+import { type Draft, unlessEmpty } from './tracks/common.ts';
+import { resolveDependencies } from './tracks/dependencies.ts';
+import { draftHelmRelease } from './tracks/helm-release.ts';
+import { draftKustomization } from './tracks/kustomization.ts';
+
+/** The kinds that do something of their own, which no track does. */
+const WITHOUT_LIKE = new Map(
+  Object.entries({
+    Receiver: "point the Git host's webhook at gittrack's receiver",
+    ImageUpdateAutomation: 'have CI or a tool such as Renovate commit new images',
+    ResourceSet: 'commit what it makes, or write a track with spec.generate',
+  }),
+);
+
+function plainName({ kind, namespace, name }: Name): string {
+  const prefix = namespace === BOOTSTRAP || namespace === name ? '' : `${namespace}-`;
+  return validName(`${prefix}${name}${kind === 'HelmRelease' ? '-chart' : ''}`, 150);
+}
+
+function trackName(units: FluxObject[], unit: Name): string {
+  const name = plainName(unit);
+  const isShared = units.some((other) => describe(other) !== describe(unit) && plainName(other) === name);
+  return isShared || name === 'from-flux' ? `${name}-${digest(describe(unit)).slice(0, 6)}` : name;
+}
+
+function reportLeftBehind({ objects }: Context, units: FluxObject[]): void {
+  for (const object of objects.all()) {
+    const [advice, notes] = [WITHOUT_LIKE.get(object.kind), (object.parent ?? units[0])?.notes];
+    if (!advice) continue;
+    const text = `the ${describe(object)} is not converted: ${advice}`;
+    if (object.kind === 'ResourceSet' && object.parent) notes?.fault(text);
+    else notes?.add(text);
+  }
+  for (const unit of units) {
+    const left = units.filter(({ parent, notes }) => parent === unit && !notes.converted);
+    if (left.length > 0)
+      unit.notes.add(
+        `once this is taken over, Flux no longer updates ${firstFew(left.map(describe))} from Git: convert that too`,
+      );
+  }
+}
+
+/** Where removing the unit from Git left its objects, removing the track's file must too. */
+function isKept({ actual, parent }: FluxObject, draft: Draft): boolean {
+  const isMarked = ['labels', 'annotations'].some(
+    (place) => at(actual, 'metadata', place, `${KUSTOMIZE}/prune`) === 'disabled',
+  );
+  return draft.keepsObjects === true || isMarked || at(parent?.actual, 'spec', 'prune') === false;
+}
+
+async function convert(context: Context): Promise<Unit[]> {
+  const { objects, placeholders, live } = context;
+  await findObjects(context);
+  const found = objects
+    .all()
+    .filter(isUnit)
+    .toSorted((a, b) => lineOf(a).length - lineOf(b).length);
+  const releases = live && objects.all('HelmRelease').length > 0 ? await listReleases(live, undefined) : [];
+  const drafts = new Map(
+    await inParallel(found, async (object) => {
+      const draft =
+        object.kind === 'HelmRelease'
+          ? draftHelmRelease(context, object, releases)
+          : draftKustomization(context, object);
+      return [object, await draft] as const;
+    }),
+  );
+  await addReceivers(context, drafts);
+  reportLeftBehind(context, found);
+  const dependencies = resolveDependencies(objects, drafts);
+
+  const units = new Map<FluxObject | undefined, Unit>();
+  for (const [object, draft] of drafts) {
+    const { kind, namespace, name, notes } = object;
+    const dependsOn = unlessEmpty(
+      (dependencies.get(object) ?? [])
+        .map((other) => trackName(found, other))
+        .sort()
+        .map((name) => ({ name })),
+    );
+    const manifest: JsonObject = {
+      apiVersion: API_VERSION,
+      kind: 'ClusterGitTrack',
+      metadata: {
+        name: trackName(found, object),
+        annotations: isKept(object, draft) ? { 'faros.pusher.com/prune': 'disabled' } : undefined,
+      },
+      spec: { ...draft.spec, dependsOn },
+    };
+    units.set(object, {
+      kind,
+      namespace,
+      name,
+      converted: notes.converted,
+      notes: notes.list(),
+      tracks: draft.spec ? [placeholders.restore(manifest)] : [],
+      parent: units.get(object.parent),
+      stops: [...stopOf(context, object), ...(draft.stops ?? [])],
+      deployed: draft.deployed,
+      secrets: draft.secrets,
+    });
+  }
+  return [...units.values()];
+}
+
+export const converter: Converter = {
+  convert: (input) =>
+    convert({ ...input, objects: new FluxObjects(input.live), placeholders: new Placeholders() }),
+  removal,
+};

@@ -1,0 +1,188 @@
+// Builds a Kustomization's folder as Flux would, to see what it deploys and which of Flux's objects it declares.
+import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
+import { readTrack } from '../../../../controllers/core/model/model.ts';
+import { originOfTrack } from '../../../../controllers/core/model/origin.ts';
+import { type ClusterReference, referencesOf } from '../../../../controllers/core/model/references.ts';
+import { objectOf } from '../../../../controllers/core/plan/desired.ts';
+import { renderTrack, type Supplier, Unavailable } from '../../../../controllers/gittrack/index.ts';
+import { at, jsonEqual, type JsonObject } from '../../../../internal/json.ts';
+import { formatNotice } from '../../../../internal/render/notices.ts';
+import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
+import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
+import { firstFew } from '../../../../internal/text.ts';
+import { folderOrigin } from '../../../shared/rendering.ts';
+import type { Context } from '../context.ts';
+import { Notes } from '../notes.ts';
+import { changesOf, decryptionOf } from '../tracks/kustomization.ts';
+import { type Folder, folderOf } from '../tracks/sources.ts';
+import { isInCheckout } from './checkout.ts';
+import { ignoredAmong } from './ignore-rules.ts';
+import { type FluxObject, fluxObject, hasFluxKind, isOfInstallation, isPartOfFlux } from './objects.ts';
+import type { Declaration } from './provenance.ts';
+import { type KustomizationSpec, kustomizationSpec, readSpec } from './specs.ts';
+import { readData, substituteOf, undefinedIn } from './variables.ts';
+
+export interface Declared {
+  object: FluxObject;
+  declaration: Declaration | undefined;
+}
+
+const ofFlux = ({ manifests }: Rendering) => manifests.filter((manifest) => hasFluxKind(objectOf(manifest)));
+const trackWith = (spec: JsonObject) => readTrack({ metadata: { name: 'flux' }, spec });
+
+async function render(context: Context, spec: JsonObject): Promise<Rendering> {
+  const { environment, checkout } = context;
+  const offline = () =>
+    Promise.reject(new Unavailable('it has a remote base, file or chart, and --path uses no network'));
+  const supplier: Supplier = {
+    referenced: (reference: ClusterReference) => readData(context, reference),
+    snapshot: (origin) => (checkout ? offline() : environment.supplier.snapshot(origin)),
+  };
+  const track = trackWith({ ...spec, renderer: 'Kustomize' });
+  const snapshot = await environment.supplier.snapshot(
+    checkout ? folderOrigin(checkout.root) : originOfTrack(track),
+  );
+  return (await renderTrack({ ...environment, supplier }, track, snapshot)).rendering;
+}
+
+/** The data of the objects in `postBuild.substituteFrom`. */
+export async function variableSources(
+  context: Context,
+  { namespace }: FluxObject,
+  { postBuild }: KustomizationSpec,
+) {
+  const from = postBuild?.substituteFrom.map((source) => ({ ...source, namespace }));
+  const found = await Promise.all(
+    referencesOf(trackWith({ substitute: { from } })).map((one) => readData(context, one)),
+  );
+  return found.filter((data) => data !== undefined);
+}
+
+/** It builds twice where there are variables: only a build without them shows where they stand. */
+async function build(
+  context: Context,
+  object: FluxObject,
+  folder: Folder,
+  actual: KustomizationSpec,
+  written: KustomizationSpec,
+) {
+  const place = { ...folder.spec, decryption: decryptionOf(object, actual) };
+  const isPlain =
+    jsonEqual(changesOf(actual), changesOf(written)) && !substituteOf(object, written).substitute;
+  const { components, namespace } = changesOf(actual);
+  const rawSpec = { ...place, kustomize: { ...changesOf(written), components, namespace } };
+  let raw = await render(context, rawSpec);
+  const files = [...raw.manifests, ...raw.problems]
+    .map(({ file }) => file)
+    .filter((file) => !/^[/.]/.test(file));
+  const exclude = ignoredAmong(files, folder.spec.subPath ?? '', folder.ignore, context.checkout?.root);
+  if (exclude.length > 0) raw = await render(context, { ...rawSpec, exclude });
+  if (isPlain) return { raw, filled: raw, exclude, undefinedVariables: [] };
+
+  const sources = await variableSources(context, object, actual);
+  const inline = actual.postBuild?.substitute ?? {};
+  const defined = Object.fromEntries(
+    [...sources.map(({ data }) => data), inline].flatMap((data) => Object.entries(data)),
+  );
+  const isOn = substituteOf(object, written).substitute !== undefined;
+  // In a Secret, what looks like a variable may be part of a password.
+  const plain = raw.manifests.filter(({ kind }) => kind !== SECRET).map(objectOf);
+  const undefinedVariables = isOn && !lacksKeys(defined) ? undefinedIn(plain, defined) : [];
+  const substitute = {
+    values: { ...Object.fromEntries(undefinedVariables.map((name) => [name, ''])), ...inline },
+    from: actual.postBuild?.substituteFrom.map((source) => ({ ...source, namespace: object.namespace })),
+  };
+  const filled = await render(context, {
+    ...place,
+    exclude,
+    kustomize: changesOf(actual),
+    substitute: isOn ? substitute : undefined,
+  });
+  return { raw, filled, exclude, undefinedVariables };
+}
+
+function declaredIn(
+  context: Context,
+  parent: FluxObject,
+  spec: KustomizationSpec,
+  raw: Manifest[],
+  filled: Manifest[],
+): Declared[] {
+  const { substitute } = substituteOf(parent, spec, parent.files?.undefinedVariables);
+  const read = (manifest: Manifest) => fluxObject(objectOf(manifest), parent.namespace);
+  const rawByName = new Map(raw.map((manifest) => [describe(read(manifest)), manifest]));
+  return filled.map((manifest) => {
+    const object = read(manifest);
+    // A build without variables refuses an object that has one in its name.
+    const original = rawByName.get(describe(object));
+    const isOptedOut = ['labels', 'annotations'].some(
+      (place) =>
+        at(object.actual, 'metadata', place, 'kustomize.toolkit.fluxcd.io/substitute') === 'disabled',
+    );
+    const written =
+      original &&
+      (substitute && !isOptedOut
+        ? context.placeholders.fill(objectOf(original), substitute)
+        : objectOf(original));
+    const declaration = written
+      ? { filled: object.actual, written, encrypted: original.hidden ?? [] }
+      : manifest.hidden
+        ? undefined
+        : { filled: object.actual, written: object.actual, encrypted: [] };
+    return { object, declaration };
+  });
+}
+
+/** Sets the Kustomization's `files`, and returns the objects of Flux's kinds among them. */
+export async function follow(context: Context, object: FluxObject): Promise<Declared[]> {
+  const { notes } = object;
+  // What is wrong with the spec or the source is said when the track is made.
+  const [actual, written] = (['actual', 'written'] as const).map((view) =>
+    readSpec(kustomizationSpec, object, new Notes(), view),
+  );
+  const folder =
+    actual && (await folderOf(context, object, actual.sourceRef, actual.path, new Notes(), 'actual'));
+  if (!actual || !written || !folder || actual.kubeConfig) return [];
+  const unread = (why: string) => {
+    notes.add(
+      context.live
+        ? `its files were not read, so they are checked only by --take-over: ${why}`
+        : `its files were not read: ${why}. If they declare Kustomizations or HelmReleases, run this without --path`,
+    );
+    return [];
+  };
+  if (context.checkout && !isInCheckout(context, folder.source, folder.spec))
+    return unread('its source is another repository or reference than --repository and --reference');
+
+  let built;
+  try {
+    built = await build(context, object, folder, actual, written);
+  } catch (error) {
+    if (error instanceof Unavailable) return unread(error.message);
+    throw error;
+  }
+  const { raw, filled, exclude, undefinedVariables } = built;
+  if (filled.problems.length > 0)
+    notes.fault(`its files do not build: ${firstFew(filled.problems.map(formatNotice), 3, '; ')}`);
+  else {
+    const workloads = filled.manifests.filter((manifest) => !isPartOfFlux(objectOf(manifest)));
+    object.files = {
+      workloads,
+      hasFluxKinds: ofFlux(filled).length > 0,
+      installation: filled.manifests.filter(
+        (manifest) => !hasFluxKind(objectOf(manifest)) && isOfInstallation(objectOf(manifest)),
+      ),
+      ignored: exclude,
+      undefinedVariables,
+    };
+  }
+  for (const manifest of filled.manifests) {
+    const { apiVersion, kind, namespace = '', name } = manifest;
+    if (apiVersion === 'v1' && (kind === SECRET || kind === 'ConfigMap'))
+      context.objects.addData({ kind, namespace, name }, objectOf(manifest));
+    if (kind === 'Deployment' && isOfInstallation(objectOf(manifest)))
+      context.objects.add(fluxObject(objectOf(manifest)));
+  }
+
+  return declaredIn(context, object, written, ofFlux(raw), ofFlux(filled));
+}

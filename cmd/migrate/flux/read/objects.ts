@@ -1,0 +1,112 @@
+// Flux's objects, whether they were found in the cluster or in a checkout.
+import { describe } from '../../../../controllers/core/model/identity.ts';
+import { type JsonObject, stringAt } from '../../../../internal/json.ts';
+import { groupOf, readMeta } from '../../../../internal/kube/meta.ts';
+import type { Manifest } from '../../../../internal/render/types.ts';
+import type { LiveObjects } from '../../live.ts';
+import { Notes } from '../notes.ts';
+
+export const KUSTOMIZE = 'kustomize.toolkit.fluxcd.io';
+export const HELM = 'helm.toolkit.fluxcd.io';
+export const OPERATOR = 'fluxcd.controlplane.io';
+/** The namespace, source and Kustomization that `flux bootstrap` makes all have this name. */
+export const BOOTSTRAP = 'flux-system';
+
+/** A regular expression, which kustomize reads too. */
+export const FLUX_GROUPS = String.raw`.*\.(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io`;
+const PART_OF = 'app.kubernetes.io/part-of';
+const INSTANCE = 'app.kubernetes.io/instance';
+
+export const isFluxGroup = (group: string) => new RegExp(`^(${FLUX_GROUPS})$`).test(group);
+export const hasFluxKind = (object: JsonObject) => isFluxGroup(groupOf(stringAt(object, 'apiVersion') ?? ''));
+/** The labels by which `flux uninstall` finds the controllers, their CRDs and their rights. */
+export const INSTALLATION = `${PART_OF}=flux,${INSTANCE}`;
+export const isOfInstallation = (object: JsonObject) =>
+  stringAt(object, 'metadata', 'labels', PART_OF) === 'flux' &&
+  stringAt(object, 'metadata', 'labels', INSTANCE) !== undefined;
+export const isPartOfFlux = (object: JsonObject) => hasFluxKind(object) || isOfInstallation(object);
+
+export interface Name {
+  kind: string;
+  namespace: string;
+  name: string;
+}
+
+/** What a Kustomization's folder gives. */
+export interface Files {
+  /** Without the parts of Flux. */
+  workloads: Manifest[];
+  hasFluxKinds: boolean;
+  installation: Manifest[];
+  /** What Flux's ignore rules leave out, from the folder. */
+  ignored: string[];
+  /** Flux before 2.9 takes these for empty. */
+  undefinedVariables: string[];
+}
+
+export interface FluxObject extends Name {
+  /** As Flux sees it. It may hold a Secret's values. */
+  actual: JsonObject;
+  /** The same with placeholders for the variables of ConfigMaps and Secrets. Tracks are made of this one. */
+  written: JsonObject;
+  /** Whether its values are known to be those that Git has in plain text. */
+  isFromGit: boolean;
+  /** Secret texts that are still among its Helm values or its variables. */
+  secrets: string[];
+  /** Why no track may be made of it: that would hold a secret, or lack one. */
+  withheld?: string | undefined;
+  parent?: FluxObject | undefined;
+  /** Of a Kustomization. Unset where they could not be read. */
+  files?: Files | undefined;
+  notes: Notes;
+}
+
+export function fluxObject(actual: JsonObject, defaultNamespace = BOOTSTRAP): FluxObject {
+  const { namespace = defaultNamespace, name } = readMeta(actual);
+  const kind = stringAt(actual, 'kind') ?? '';
+  return {
+    kind,
+    namespace,
+    name,
+    actual,
+    written: actual,
+    isFromGit: false,
+    secrets: [],
+    notes: new Notes(),
+  };
+}
+
+export const isUnit = ({ kind }: { kind: string }) => kind === 'Kustomization' || kind === 'HelmRelease';
+
+/** The object itself, and then those that declare it. */
+export const lineOf = (object: FluxObject | undefined): FluxObject[] =>
+  object ? [object, ...lineOf(object.parent)] : [];
+
+export class FluxObjects {
+  readonly #byName = new Map<string, FluxObject>();
+  readonly #declaredData = new Map<string, JsonObject>();
+
+  constructor(private readonly live: LiveObjects | undefined) {}
+
+  add(object: FluxObject): void {
+    this.#byName.set(describe(object), object);
+  }
+
+  find(name: Name): FluxObject | undefined {
+    return this.#byName.get(describe(name));
+  }
+
+  all(kind?: string): FluxObject[] {
+    return [...this.#byName.values()].filter((object) => kind === undefined || object.kind === kind);
+  }
+
+  /** Keeps a ConfigMap or Secret of the checkout. */
+  addData(name: Name, object: JsonObject): void {
+    this.#declaredData.set(describe(name), object);
+  }
+
+  /** A ConfigMap or Secret. A checkout has only some of them. */
+  async findData(name: Name): Promise<JsonObject | undefined> {
+    return this.live ? this.live.find({ group: '', ...name }) : this.#declaredData.get(describe(name));
+  }
+}

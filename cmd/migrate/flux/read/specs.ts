@@ -1,0 +1,222 @@
+// Every field of Flux's specs that is known here. docs/reference/from-flux.md says what becomes of each.
+import * as z from 'zod';
+import { describe } from '../../../../controllers/core/model/identity.ts';
+import { isObject, type Json, type JsonObject } from '../../../../internal/json.ts';
+import { firstFew } from '../../../../internal/text.ts';
+import type { Notes } from '../notes.ts';
+import type { FluxObject } from './objects.ts';
+
+const text = z.string().optional();
+const flag = z.boolean().optional();
+const mapping = z.custom<JsonObject>(isObject, 'expected a mapping');
+const texts = z.record(z.string(), z.string()).optional();
+const listOf = <T extends z.ZodType>(item: T) => z.array(item).default([]);
+const named = z.object({ name: z.string() }).optional();
+/** Its value makes no difference to a track. */
+const noEffect = z.unknown().optional();
+/** It has no like in a track, and is reported where it is set. */
+const reported = z.unknown().optional();
+
+const reference = z.object({ apiVersion: noEffect, kind: z.string(), name: z.string(), namespace: text });
+const dataReference = { kind: z.enum(['ConfigMap', 'Secret']), name: z.string(), optional: flag };
+const ignoreRules = listOf(z.object({ paths: z.array(z.string()), target: texts }));
+const changes = { patches: listOf(mapping), images: listOf(mapping) };
+
+const unit = z.object({
+  commonMetadata: z.object({ labels: texts, annotations: texts }).optional(),
+  dependsOn: listOf(z.object({ name: z.string(), namespace: text, readyExpr: reported })),
+  healthCheckExprs: listOf(mapping),
+  interval: text,
+  kubeConfig: reported,
+  serviceAccountName: text,
+  suspend: flag,
+  targetNamespace: text,
+  timeout: text,
+});
+
+export const kustomizationSpec = unit.extend({
+  ...changes,
+  buildMetadata: listOf(z.string()),
+  components: listOf(z.string()),
+  decryption: z.object({ provider: noEffect, secretRef: named, serviceAccountName: reported }).optional(),
+  deletionPolicy: text,
+  force: flag,
+  healthChecks: listOf(reference),
+  ignore: ignoreRules,
+  ignoreMissingComponents: flag,
+  namePrefix: text,
+  nameSuffix: text,
+  path: text,
+  postBuild: z
+    .object({ substitute: texts, substituteFrom: listOf(z.object(dataReference)), substituteStrategy: text })
+    .optional(),
+  prune: flag,
+  retryInterval: noEffect,
+  sourceRef: reference,
+  wait: flag,
+});
+
+export const helmChartSpec = z.object({
+  chart: z.string(),
+  ignoreMissingValuesFiles: flag,
+  interval: text,
+  reconcileStrategy: text,
+  sourceRef: reference,
+  suspend: flag,
+  valuesFiles: listOf(z.string()),
+  verify: reported,
+  version: text,
+});
+
+const action = z.object({
+  crds: text,
+  disableHooks: flag,
+  disableOpenAPIValidation: noEffect,
+  disableSchemaValidation: flag,
+  disableTakeOwnership: flag,
+  disableWait: flag,
+  disableWaitForJobs: flag,
+  remediation: z
+    .object({
+      ignoreTestFailures: noEffect,
+      remediateLastFailure: flag,
+      retries: z.number().optional(),
+      strategy: text,
+    })
+    .optional(),
+  serverSideApply: noEffect,
+  strategy: z.object({ name: text, retryInterval: noEffect }).optional(),
+  timeout: text,
+});
+
+export const helmReleaseSpec = unit.extend({
+  chart: z.object({ metadata: noEffect, spec: helmChartSpec }).optional(),
+  chartRef: reference.optional(),
+  driftDetection: z.object({ mode: text, ignore: ignoreRules }).optional(),
+  install: action.extend({ createNamespace: flag, replace: noEffect, skipCRDs: flag }).optional(),
+  maxHistory: noEffect,
+  persistentClient: noEffect,
+  postRenderers: listOf(z.object({ kustomize: z.object(changes).optional() })),
+  postRenderStrategy: text,
+  releaseName: text,
+  rollback: noEffect,
+  storageNamespace: text,
+  test: z.object({ enable: flag, filters: noEffect, ignoreFailures: noEffect, timeout: noEffect }).optional(),
+  uninstall: z
+    .object({
+      deletionPropagation: text,
+      disableHooks: noEffect,
+      disableWait: noEffect,
+      keepHistory: noEffect,
+      timeout: noEffect,
+    })
+    .optional(),
+  upgrade: action
+    .extend({ chartNameChangeStrategy: noEffect, cleanupOnFail: noEffect, force: flag, preserveValues: flag })
+    .optional(),
+  values: mapping.nullish(),
+  valuesFrom: listOf(z.object({ ...dataReference, literal: flag, targetPath: text, valuesKey: text })),
+  waitStrategy: noEffect,
+});
+
+/** The fields of GitRepository, OCIRepository and HelmRepository. */
+export const sourceSpec = z.object({
+  accessFrom: noEffect,
+  certSecretRef: named,
+  ignore: text,
+  include: listOf(z.unknown()),
+  insecure: flag,
+  interval: text,
+  layerSelector: z.object({ mediaType: text, operation: noEffect }).optional(),
+  passCredentials: flag,
+  provider: text,
+  proxySecretRef: reported,
+  recurseSubmodules: noEffect,
+  ref: z
+    .object({
+      branch: text,
+      commit: text,
+      digest: text,
+      name: text,
+      semver: text,
+      semverFilter: text,
+      tag: text,
+    })
+    .optional(),
+  secretRef: named,
+  serviceAccountName: reported,
+  sparseCheckout: listOf(z.string()),
+  suspend: flag,
+  timeout: noEffect,
+  type: noEffect,
+  url: z.string(),
+  verify: z
+    .object({ matchOIDCIdentity: reported, mode: text, provider: reported, secretRef: named })
+    .optional(),
+});
+
+export const alertSpec = z.object({
+  eventMetadata: reported,
+  eventSeverity: text,
+  eventSources: listOf(reference.extend({ matchLabels: texts })),
+  exclusionList: reported,
+  inclusionList: reported,
+  providerRef: z.object({ name: z.string() }),
+  summary: reported,
+  suspend: flag,
+});
+
+export type Reference = z.infer<typeof reference>;
+export type UnitSpec = z.infer<typeof unit>;
+export type IgnoreRules = z.infer<typeof ignoreRules>;
+export type KustomizationSpec = z.infer<typeof kustomizationSpec>;
+export type HelmReleaseSpec = z.infer<typeof helmReleaseSpec>;
+export type HelmChartSpec = z.infer<typeof helmChartSpec>;
+export type SourceSpec = z.infer<typeof sourceSpec>;
+
+export type View = 'actual' | 'written';
+
+/** The API server drops a field whose value is null. A chart's values keep theirs. */
+function withoutNulls(value: Json | undefined): Json | undefined {
+  if (Array.isArray(value)) return value.map((item) => withoutNulls(item) ?? null);
+  if (!isObject(value)) return value;
+  const entries = Object.entries(value).filter(([, member]) => member !== null);
+  return Object.fromEntries(
+    entries.map(([key, member]) => [key, key === 'values' ? member : withoutNulls(member)]),
+  );
+}
+
+/** The fields that a schema has stripped. */
+function unknownFields(given: unknown, known: unknown, path: string): string[] {
+  if (given === known) return [];
+  if (Array.isArray(given) && Array.isArray(known))
+    return given.flatMap((item, index) => unknownFields(item, known[index], `${path}[${index}]`));
+  if (!isObject(given) || !isObject(known)) return [];
+  return Object.keys(given).flatMap((key) =>
+    Object.hasOwn(known, key) ? unknownFields(given[key], known[key], `${path}.${key}`) : [`${path}.${key}`],
+  );
+}
+
+/** Undefined where it is not valid, or must not be used. The notes then say why. */
+export function readSpec<T>(
+  schema: z.ZodType<T>,
+  object: FluxObject,
+  notes: Notes,
+  view: View = 'written',
+): T | undefined {
+  const about = notes === object.notes ? '' : `${describe(object)}: `;
+  const given = withoutNulls(object[view].spec);
+  const { data, error } = schema.safeParse(given);
+  const issues = error?.issues.map(({ path, message }) => `${['spec', ...path].join('.')} (${message})`);
+  const problem = object.withheld ?? (issues && `${firstFew(issues)} is not valid: correct it`);
+  if (problem) {
+    notes.fault(about + problem);
+    return undefined;
+  }
+  const unknown = unknownFields(given, data, 'spec');
+  if (unknown.length > 0)
+    notes.fault(
+      `${about}gittrack does not know ${firstFew(unknown, 10)}: check that the track does the same without`,
+    );
+  return data;
+}

@@ -1,0 +1,192 @@
+// Finds Flux's objects, in the cluster or from a folder on, and who declares each.
+import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
+import { at, listAt, stringAt } from '../../../../internal/json.ts';
+import { groupOf } from '../../../../internal/kube/meta.ts';
+import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
+import { inParallel } from '../../../shared/cluster.ts';
+import type { LiveObjects } from '../../live.ts';
+import type { Context } from '../context.ts';
+import { Notes } from '../notes.ts';
+import { folderOf, subPathOf } from '../tracks/sources.ts';
+import { BOOTSTRAP_SOURCE } from './checkout.ts';
+import { type Declared, follow, variableSources } from './follow.ts';
+import {
+  BOOTSTRAP,
+  type FluxObject,
+  fluxObject,
+  HELM,
+  isFluxGroup,
+  isUnit,
+  KUSTOMIZE,
+  lineOf,
+  INSTALLATION,
+} from './objects.ts';
+import { type Secrecy, trace } from './provenance.ts';
+import { kustomizationSpec, readSpec } from './specs.ts';
+import { substituteOf } from './variables.ts';
+
+/** With variables in their names, Kustomizations can declare each other without end. */
+const MOST_UNITS = 5000;
+const MOST_DEPTH = 32;
+
+const specOf = (object: FluxObject) => readSpec(kustomizationSpec, object, new Notes(), 'actual');
+
+async function secrecyUnder(context: Context, parent: FluxObject): Promise<Secrecy> {
+  const secrecy: Secrecy = { known: [], isPossible: false };
+  for (const object of lineOf(parent)) {
+    const spec = object.kind === 'Kustomization' ? specOf(object) : undefined;
+    const sources = spec ? await variableSources(context, object, spec) : [];
+    const secrets = [
+      ...sources.filter(({ isSecret }) => isSecret),
+      (spec && substituteOf(object, spec).secret) ?? [],
+    ].flat();
+    const readsSecret = listAt(object.actual, 'spec', 'valuesFrom').some(
+      (source) => at(source, 'kind') === SECRET,
+    );
+    secrecy.known.push(
+      ...object.secrets,
+      ...secrets.flatMap(({ data }) => Object.values(data).map((value) => value.trim())),
+    );
+    secrecy.isPossible ||= readsSecret || secrets.length > 0 || Boolean(object.withheld ?? spec?.decryption);
+  }
+  return secrecy;
+}
+
+async function readCluster(context: Context, live: LiveObjects): Promise<void> {
+  const { objects } = context;
+  const kinds = new Map(
+    live.catalog.kinds
+      .filter(({ apiVersion }) => isFluxGroup(groupOf(apiVersion)))
+      .map(({ apiVersion, kind }) => [kind, apiVersion]),
+  );
+  for (const [kind, apiVersion] of kinds)
+    for (const object of await live.list(groupOf(apiVersion), kind))
+      objects.add(fluxObject({ ...object, kind }));
+  for (const object of await live.list('apps', 'Deployment', { labelSelector: INSTALLATION }))
+    objects.add(fluxObject({ ...object, kind: 'Deployment' }));
+
+  for (const object of objects.all()) {
+    const [parent] = Object.entries({ Kustomization: KUSTOMIZE, HelmRelease: HELM }).flatMap(
+      ([kind, group]) => {
+        const label = (key: string) => stringAt(object.actual, 'metadata', 'labels', `${group}/${key}`) ?? '';
+        return objects.find({ kind, namespace: label('namespace'), name: label('name') }) ?? [];
+      },
+    );
+    // The bootstrap Kustomization declares itself.
+    if (!lineOf(parent).includes(object)) object.parent = parent;
+  }
+
+  const childrenOf = (parent: FluxObject | undefined) =>
+    objects.all().filter((object) => object.parent === parent);
+  for (
+    let level = childrenOf(undefined).filter(isUnit);
+    level.length > 0;
+    level = level.flatMap(childrenOf).filter(isUnit)
+  )
+    await inParallel(level, async (parent) => {
+      const declared = parent.kind === 'Kustomization' ? await follow(context, parent) : [];
+      const secrecy = await secrecyUnder(context, parent);
+      for (const child of childrenOf(parent))
+        trace(
+          child,
+          declared.find(({ object }) => describe(object) === describe(child))?.declaration,
+          secrecy,
+          true,
+        );
+    });
+}
+
+/** Returns the Kustomizations that are new. */
+function addDeclared(
+  { objects }: Context,
+  declared: Declared[],
+  parent: FluxObject | undefined,
+): FluxObject[] {
+  const added = declared.filter(({ object, declaration }) => {
+    const first = objects.find(object);
+    if (first?.parent && parent && first.parent !== parent && isUnit(first))
+      first.notes.add(
+        `the ${describe(parent)} declares it too: the track follows the ${describe(first.parent)}`,
+      );
+    if (first) return false;
+    object.parent = parent;
+    trace(object, declaration, { known: [], isPossible: true }, false);
+    objects.add(object);
+    return true;
+  });
+  if (lineOf(parent).length > MOST_DEPTH || objects.all().filter(isUnit).length > MOST_UNITS)
+    throw new Error(
+      `the files declare more than ${MOST_UNITS} units, or nest them more than ${MOST_DEPTH} deep`,
+    );
+  return added.map(({ object }) => object).filter(({ kind }) => kind === 'Kustomization');
+}
+
+/** Another Kustomization may yet declare its source, or a ConfigMap with its variables. */
+async function hasInputs(context: Context, object: FluxObject): Promise<boolean> {
+  const spec = specOf(object);
+  if (!spec) return true;
+  const folder = await folderOf(context, object, spec.sourceRef, spec.path, new Notes(), 'actual');
+  const from = (await variableSources(context, object, spec)).map(({ data }) => data);
+  const lacksData = spec.postBuild?.substituteFrom.some(
+    ({ kind }, index) => kind !== SECRET && lacksKeys(from[index]),
+  );
+  return (
+    folder !== undefined &&
+    (folder.source.name === BOOTSTRAP || context.objects.find(folder.source) !== undefined) &&
+    !lacksData
+  );
+}
+
+/** The folder is read as `flux bootstrap --path` would have it read. */
+async function readStart(context: Context, subPath: string): Promise<FluxObject[]> {
+  const start = fluxObject({
+    kind: 'Kustomization',
+    metadata: { namespace: BOOTSTRAP, name: BOOTSTRAP },
+    spec: { path: subPath, prune: true, sourceRef: { ...BOOTSTRAP_SOURCE } },
+  });
+  const declared = await follow(context, start);
+  const [problem] = start.files ? [] : start.notes.list();
+  if (problem) throw new Error(`cannot start from ${subPath || 'the root'}, as ${problem}`);
+  const itself = declared.find(
+    ({ object: { kind, namespace, actual } }) =>
+      kind === 'Kustomization' &&
+      namespace === BOOTSTRAP &&
+      subPathOf(stringAt(actual, 'spec', 'path')) === subPath,
+  );
+  if (itself) {
+    const source = stringAt(itself.object.actual, 'spec', 'sourceRef', 'name');
+    const own = declared.filter(({ object: { kind, name } }) => kind === 'GitRepository' && name === source);
+    return addDeclared(context, [itself, ...own], undefined);
+  }
+  // Other objects beside Flux's need a track too.
+  const isNeeded = declared.length > 0 && start.files?.workloads.length !== 0;
+  if (isNeeded) {
+    if (declared.some(({ object }) => describe(object) === describe(start))) start.name = 'bootstrap';
+    start.notes.add(
+      'the files do not define it: it stands for the Kustomization that applies the folder of --path',
+    );
+    context.objects.add(start);
+  }
+  return addDeclared(context, declared, isNeeded ? start : undefined);
+}
+
+async function readCheckout(context: Context, subPath: string): Promise<void> {
+  for (let waiting = await readStart(context, subPath); waiting.length > 0;) {
+    const answers = await inParallel(waiting, (object) => hasInputs(context, object));
+    const next = answers.includes(true) ? waiting.filter((_, index) => answers[index]) : waiting;
+    const found = await inParallel(next, async (parent) => ({
+      parent,
+      declared: await follow(context, parent),
+    }));
+    waiting = [
+      ...waiting.filter((object) => !next.includes(object)),
+      ...found.flatMap(({ parent, declared }) => addDeclared(context, declared, parent)),
+    ];
+  }
+}
+
+export function findObjects(context: Context): Promise<void> {
+  return context.live
+    ? readCluster(context, context.live)
+    : readCheckout(context, context.checkout?.subPath ?? '');
+}

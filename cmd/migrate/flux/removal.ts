@@ -1,0 +1,18 @@
+// Says how to remove Flux after a take-over.
+import { groupBy } from '../../../internal/group-by.ts';
+import { groupKind } from '../../../controllers/core/model/identity.ts';
+import type { Unit } from '../unit.ts';
+
+export function removal(units: Unit[]): string[] {
+  const stopped = units.flatMap(({ stops = [] }) => stops.map(({ identity }) => identity));
+  const commands = groupBy(stopped, ({ kind, namespace }) => `${kind} ${namespace ?? ''}`).map(
+    (group) =>
+      `  kubectl delete ${groupKind(group[0]).toLowerCase()} -n ${group[0].namespace ?? ''} ${group.map(({ name }) => name).join(' ')}`,
+  );
+  return [
+    'Do not resume these objects. Once you will not go back, and no parent that still runs declares them, delete them. That deletes nothing else:',
+    ...commands,
+    'When nothing is left to Flux, remove it. Keep its namespace, whose Secrets the tracks may use:',
+    '  flux uninstall --keep-namespace',
+  ];
+}

@@ -1,0 +1,153 @@
+// Turns Alerts and their Providers into a track's receivers.
+import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
+import { at, canonicalJson, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
+import { repositoryKey } from '../../../../internal/sources/git/url.ts';
+import type { Context } from '../context.ts';
+import { Notes } from '../notes.ts';
+import type { FluxObject } from '../read/objects.ts';
+import { alertSpec, readSpec } from '../read/specs.ts';
+import { type Draft, secretWith } from './common.ts';
+
+const MOST_RECEIVERS = 8;
+const CHATS = new Map(Object.entries({ slack: 'Slack', msteams: 'Teams', discord: 'Discord' }));
+const GIT_HOSTS = new Map(Object.entries({ github: 'GitHub', gitlab: 'GitLab', gitea: 'Gitea' }));
+const ALL_EVENTS = ['Failure', 'Hold', 'Rollback', 'Recovery', 'Success'];
+
+interface Receiver {
+  notify: JsonObject;
+  secret?: JsonObject | undefined;
+  /** Set for commit statuses, which go to this repository alone. */
+  repository?: string;
+}
+
+async function receiverOf(
+  { objects, live }: Context,
+  provider: FluxObject,
+  isForErrors: boolean,
+  notes: Notes,
+): Promise<Receiver | undefined> {
+  const { namespace, actual } = provider;
+  const [type = '', secretName] = [
+    stringAt(actual, 'spec', 'type'),
+    stringAt(actual, 'spec', 'secretRef', 'name'),
+  ];
+  const stored =
+    secretName === undefined
+      ? undefined
+      : await objects.findData({ kind: SECRET, namespace, name: secretName });
+  const valueOf = (key: string) =>
+    Buffer.from(stringAt(stored, 'data', key) ?? '', 'base64')
+      .toString()
+      .trim();
+  const address =
+    live && valueOf('address') ? valueOf('address') : (stringAt(actual, 'spec', 'address') ?? '');
+  const about = `the ${describe(provider)}`;
+  const [chat, host] = [CHATS.get(type), GIT_HOSTS.get(type)];
+  const unused = [
+    'certSecretRef',
+    'channel',
+    'commitStatusExpr',
+    'proxy',
+    'proxySecretRef',
+    'serviceAccountName',
+    'username',
+  ].filter((field) => at(actual, 'spec', field));
+  if ((chat ?? host) && unused.length > 0)
+    notes.add(
+      `${unused.join(', ')} of ${about} has no like: see what docs/reference/notifications.md offers`,
+    );
+
+  if (host && secretName)
+    return { notify: { type: host, secretName, secretNamespace: namespace }, repository: address };
+  if (!chat || address.includes('/api/chat.postMessage') || (live && !address)) {
+    notes.add(
+      `${about} (${type}) is not converted: give the tracks an incoming webhook or a Webhook in notify, or use gittrack's alert rules`,
+    );
+    return undefined;
+  }
+  const name = `${provider.name}-notify`;
+  notes.add(
+    `--take-over copies the address of ${about} to the key url of the Secret ${namespace}/${name}: keep a copy of that`,
+  );
+  return {
+    notify: {
+      type: chat,
+      secretName: name,
+      secretNamespace: namespace,
+      on: isForErrors ? undefined : ALL_EVENTS,
+    },
+    secret: live && secretWith(provider, name, { url: address }),
+  };
+}
+
+async function convertAlert(
+  context: Context,
+  alert: FluxObject,
+  drafts: Map<FluxObject, Draft>,
+  notes: Notes,
+) {
+  const spec = readSpec(alertSpec, alert, notes, 'actual');
+  if (!spec || spec.suspend) return { watched: [] };
+  const isWatched = (object: FluxObject | undefined) =>
+    spec.eventSources.some(
+      ({ kind, name, namespace = alert.namespace, matchLabels = {} }) =>
+        kind === object?.kind &&
+        namespace === object.namespace &&
+        (name === '*'
+          ? Object.entries(matchLabels).every(
+              ([key, value]) => objectAt(object.actual, 'metadata', 'labels')[key] === value,
+            )
+          : name === object.name),
+    );
+  const provider = context.objects.find({
+    kind: 'Provider',
+    namespace: alert.namespace,
+    name: spec.providerRef.name,
+  });
+  if (!provider)
+    notes.add(`the Provider of the ${describe(alert)} was not found: set notify on the tracks by hand`);
+  if (at(provider?.actual, 'spec', 'suspend') === true) return { watched: [] };
+  const receiver = provider && (await receiverOf(context, provider, spec.eventSeverity === 'error', notes));
+  const unused = (['eventMetadata', 'exclusionList', 'inclusionList', 'summary'] as const).filter(
+    (field) => spec[field],
+  );
+  if (receiver && unused.length > 0)
+    notes.add(
+      `${unused.join(', ')} of the ${describe(alert)} has no like: choose the events with on, and name the cluster with --cluster-name`,
+    );
+  const isConcerned = ([object, { source }]: [FluxObject, Draft]) =>
+    receiver?.repository === undefined
+      ? isWatched(object) || isWatched(source)
+      : isWatched(object) &&
+        repositoryKey(stringAt(source?.actual, 'spec', 'url') ?? '') === repositoryKey(receiver.repository);
+  return { receiver, watched: [...drafts].filter(isConcerned) };
+}
+
+/** Adds `notify` to the drafts. An alert that is lost changes nothing that is deployed, so it gives notes and no fault. */
+export async function addReceivers(context: Context, drafts: Map<FluxObject, Draft>): Promise<void> {
+  const receivers = new Map<FluxObject, Map<string, JsonObject>>();
+  for (const alert of context.objects.all('Alert')) {
+    const notes = new Notes();
+    const { receiver, watched } = await convertAlert(context, alert, drafts, notes);
+    const told = alert.parent
+      ? [alert.parent]
+      : watched.length > 0
+        ? watched.map(([object]) => object)
+        : [...drafts.keys()].slice(0, 1);
+    for (const object of told) for (const text of notes.list()) object.notes.add(text);
+    for (const [object, draft] of watched) {
+      if (!receiver || !draft.spec) continue;
+      const own = (receivers.get(object) ?? new Map<string, JsonObject>()).set(
+        canonicalJson(receiver.notify),
+        receiver.notify,
+      );
+      receivers.set(object, own);
+      if (own.size > MOST_RECEIVERS)
+        object.notes.add(
+          `a track has at most ${MOST_RECEIVERS} receivers, so it lacks that of the ${describe(alert)}: choose in notify`,
+        );
+      draft.spec.notify = [...own.values()].slice(0, MOST_RECEIVERS);
+      if (receiver.secret) draft.secrets = [...(draft.secrets ?? []), receiver.secret];
+    }
+  }
+}

@@ -1,0 +1,119 @@
+// What Kustomizations and HelmReleases have in common.
+import type { Identity } from '../../../../controllers/core/model/identity.ts';
+import { ignorablePath } from '../../../../controllers/core/model/overrides.ts';
+import type { JsonObject } from '../../../../internal/json.ts';
+import { toYaml } from '../../../../internal/render/manifests/yaml.ts';
+import type { Stop } from '../../unit.ts';
+import type { Context } from '../context.ts';
+import type { Notes } from '../notes.ts';
+import { lockdownOf } from '../read/lockdown.ts';
+import { FLUX_GROUPS, type FluxObject, INSTALLATION } from '../read/objects.ts';
+import type { IgnoreRules, UnitSpec } from '../read/specs.ts';
+
+/** A unit's track, before its name, dependencies and receivers are known. */
+export interface Draft {
+  /** Unset where it needs no track, or none can be written. */
+  spec?: JsonObject | undefined;
+  source?: FluxObject;
+  /** Set where deleting the unit leaves its objects. */
+  keepsObjects?: boolean;
+  secrets?: JsonObject[];
+  deployed?: Identity[] | undefined;
+  stops?: Stop[] | undefined;
+}
+
+export const RECREATE = { annotations: { 'faros.pusher.com/update-strategy': 'recreate' } };
+export const EVERY_OBJECT = { name: '.*' };
+
+export const unlessEmpty = <T>(list: T[]) => (list.length > 0 ? list : undefined);
+
+/** With a target, kustomize does not look at a patch's own kind and name. */
+function patchFor(target: JsonObject, metadata: JsonObject, more: JsonObject = {}): JsonObject {
+  return {
+    target,
+    patch: toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any', ...metadata }, ...more }),
+  };
+}
+
+export const marking = (target: JsonObject, metadata: JsonObject) => patchFor(target, metadata);
+export const leavingOut = (target: JsonObject) => patchFor(target, {}, { $patch: 'delete' });
+
+export const WITHOUT_FLUX_KINDS = leavingOut({ group: FLUX_GROUPS });
+export const WITHOUT_INSTALLATION = leavingOut({ labelSelector: INSTALLATION });
+
+export function commonMetadataPatches({
+  commonMetadata: { labels, annotations } = {},
+}: UnitSpec): JsonObject[] {
+  return (labels ?? annotations)
+    ? [marking(EVERY_OBJECT, { ...(labels && { labels }), ...(annotations && { annotations }) })]
+    : [];
+}
+
+export function secretWith(
+  { namespace }: FluxObject,
+  name: string,
+  stringData: Record<string, string>,
+): JsonObject {
+  return { apiVersion: 'v1', kind: 'Secret', metadata: { namespace, name }, stringData };
+}
+
+export function ignoreFieldsOf(rules: IgnoreRules, field: string, notes: Notes): JsonObject[] {
+  return rules.flatMap(
+    ({ paths, target: { version, group, kind, namespace, name, ...selectors } = {} }, index) => {
+      const glob = name?.replaceAll('.*', '*');
+      const isPlain = [group, kind, namespace, glob?.replaceAll('*', '')].every((text = '') =>
+        /^[\w.:-]*$/.test(text),
+      );
+      if (isPlain && Object.keys(selectors).length === 0 && paths.every(ignorablePath))
+        return [
+          {
+            target:
+              (group ?? kind ?? namespace ?? name) === undefined
+                ? undefined
+                : { group, kind, namespace, name: glob },
+            paths,
+          },
+        ];
+      notes.fault(
+        `${field}[${index}] has a selector, pattern or path that ignoreFields lacks: list the objects and fields there by name`,
+      );
+      return [];
+    },
+  );
+}
+
+function accountOf(
+  context: Context,
+  { kind, namespace }: FluxObject,
+  { serviceAccountName }: UnitSpec,
+): JsonObject {
+  const lockdown = lockdownOf(context, kind);
+  const name = serviceAccountName?.length ? serviceAccountName : lockdown.defaultAccount;
+  // These are cluster-admin, as gittrack's controller is, and they go when Flux does.
+  const isOfFlux =
+    namespace === lockdown.namespace && (name === 'kustomize-controller' || name === 'helm-controller');
+  return name === undefined || isOfFlux
+    ? {}
+    : { serviceAccountName: name, serviceAccountNamespace: namespace };
+}
+
+export function commonFields(context: Context, object: FluxObject, spec: UnitSpec): JsonObject {
+  const { notes } = object;
+  if (spec.dependsOn.some(({ readyExpr }) => readyExpr))
+    notes.add('spec.dependsOn[].readyExpr has no like: the track waits until that dependency is Ready');
+  if (spec.suspend) notes.add('it is suspended, and so is the track: remove suspend from the track to go on');
+  return {
+    ...accountOf(context, object, spec),
+    healthChecks: unlessEmpty(spec.healthCheckExprs),
+    ...(spec.suspend && { suspend: true }),
+  };
+}
+
+/** A track for it would deploy to the wrong cluster. */
+export function isRemote({ notes }: FluxObject, { kubeConfig }: UnitSpec): boolean {
+  if (kubeConfig)
+    notes.fault(
+      'spec.kubeConfig names another cluster: install gittrack there, and write the track with gittrack create',
+    );
+  return Boolean(kubeConfig);
+}
