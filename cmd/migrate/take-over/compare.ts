@@ -1,6 +1,6 @@
 // Compares the tracks in the folder with what runs, before anything is stopped.
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
-import { describe, type Identity, idOf } from '../../../controllers/core/model/identity.ts';
+import { describe, type Identity, idOf, isTrack } from '../../../controllers/core/model/identity.ts';
 import { asTrackKind, readTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
 import { contentKeyOf } from '../../../controllers/core/model/origin.ts';
 import { objectOf } from '../../../controllers/core/plan/desired.ts';
@@ -9,13 +9,16 @@ import { jsonEqual, type JsonObject } from '../../../internal/json.ts';
 import { create, find } from '../../../internal/kube/objects.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import { count, firstFew } from '../../../internal/text.ts';
-import { compareWithCluster } from '../../diff/compare.ts';
+import { compareTreeWithCluster, compareWithCluster } from '../../diff/compare.ts';
+import type { Change } from '../../diff/findings.ts';
+import { unifiedDiff } from '../../diff/output/unified.ts';
 import { showChanges } from '../../diff/show.ts';
 import { AS_CLI, type Cluster } from '../../shared/cluster.ts';
-import { tell } from '../../shared/layout.ts';
+import { paragraph, tell } from '../../shared/layout.ts';
 import { type FetchFlags, folderOrigin } from '../../shared/rendering.ts';
 import { print, styled } from '../../shared/terminal.ts';
 import { type Layout, pathOf } from '../folder.ts';
+import { patched } from '../live.ts';
 import { type NewTrack, titleOfUnit, type Unit } from '../unit.ts';
 import { podTemplateOf } from './proof.ts';
 
@@ -52,6 +55,52 @@ export async function manifestIn(
   return objectOf(manifest);
 }
 
+/** By these the old tool knows its objects. Every object loses them, which would hide the differences that matter. */
+const WITHOUT_MARKS = {
+  annotations: { 'argocd.argoproj.io/tracking-id': null, 'argocd.argoproj.io/installation-id': null },
+  labels: {
+    'kustomize.toolkit.fluxcd.io/name': null,
+    'kustomize.toolkit.fluxcd.io/namespace': null,
+    'helm.toolkit.fluxcd.io/name': null,
+    'helm.toolkit.fluxcd.io/namespace': null,
+  },
+};
+
+function differs(change: Change): boolean {
+  if (change.action !== 'adopt') return true;
+  const [before, after] = [change.before, change.after].map(
+    (side) => side && patched(side, { metadata: WITHOUT_MARKS }),
+  );
+  return after !== undefined && unifiedDiff({ ...change, before, after }).length > 0;
+}
+
+/** A generator's objects are tracks, so what counts is what those would do. */
+async function compareGenerator(cluster: Cluster, generator: Track, flags: FetchFlags) {
+  const { changes, errors, notes, notCompared } = await compareTreeWithCluster(cluster, generator, flags);
+  const isGenerated = (change: Change) => isTrack(change.identity) && change.track === titleOf(generator);
+  const generated = changes.filter(isGenerated);
+  const taken = generated.filter(({ action }) => action !== 'create');
+  print(
+    paragraph(
+      `${titleOf(generator)} generates ${
+        firstFew(
+          generated.map(({ identity }) => describe(identity)),
+          20,
+        ) || 'no track'
+      }.`,
+    ),
+  );
+  return {
+    changes: changes.filter((change) => !isGenerated(change)),
+    errors: [
+      ...errors,
+      ...notCompared.map(({ track, reason }) => `${track}: ${reason}`),
+      ...taken.map(({ identity }) => `the ${describe(identity)} exists already`),
+    ],
+    notes,
+  };
+}
+
 /** Prints the differences. It rejects where a track would not work. */
 export async function compareUnit(
   cluster: Cluster,
@@ -72,8 +121,12 @@ export async function compareUnit(
       continue;
     }
     await create(cluster.client, KINDS[track.kind], manifest, { ...AS_CLI, dryRun: true });
-    const { changes, errors, notes } = await compareWithCluster(cluster, track, flags);
-    const differences = changes.filter(({ action, after }) => action !== 'adopt' || after);
+    const { changes, errors, notes } = await (track.spec.generate ? compareGenerator : compareWithCluster)(
+      cluster,
+      track,
+      flags,
+    );
+    const differences = changes.filter(differs);
     print([
       styled(
         'bold',

@@ -1,7 +1,7 @@
 // Changes the old tool's objects, each in one write that also records how to undo it.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isStale } from '../../../internal/kube/errors.ts';
-import { describe, groupKind, type Identity, idOf } from '../../../controllers/core/model/identity.ts';
+import { describe, groupKind, idOf } from '../../../controllers/core/model/identity.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import {
   at,
@@ -13,7 +13,7 @@ import {
 } from '../../../internal/json.ts';
 import { Client } from '../../../internal/kube/client.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
-import { find, patch, type ResourceType } from '../../../internal/kube/objects.ts';
+import { find, patch } from '../../../internal/kube/objects.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { AS_CLI, inParallel } from '../../shared/cluster.ts';
 import { patched, UNDO, undoOf } from '../live.ts';
@@ -33,15 +33,24 @@ function reverseOf(object: Json | undefined, change: JsonObject): JsonObject {
   );
 }
 
-export async function stop(
-  client: Client,
-  { type, identity, patch: change, isBusy }: Stop,
-  timeoutMs: number,
-): Promise<void> {
-  for (const end = performance.now() + timeoutMs; ; await sleep(POLL_MS)) {
+const changeOf = ({ patch: fixed, patchFor }: Stop, object: JsonObject) =>
+  patched(fixed, patchFor?.(object) ?? {}, true);
+
+const isNeeded = (one: Stop, object: JsonObject) => Object.keys(changeOf(one, object)).length > 0;
+
+/** Returns whether the object exists, and the stop has anything to ask of it. */
+export async function stop(client: Client, one: Stop, timeoutMs: number): Promise<boolean> {
+  const { type, identity, isBusy } = one;
+  const end = performance.now() + timeoutMs;
+  for (let round = 0; ; round++) {
     const object = await find(client, type, identity);
-    if (!object) return;
-    if (!jsonEqual(patched(object, change), object)) {
+    if (!object) return false;
+    const change = changeOf(one, object);
+    const hasEffect = jsonEqual(patched(object, change), object);
+    if (hasEffect && !isBusy?.(object)) return isNeeded(one, object);
+    if (round > 0 && performance.now() > end)
+      throw new Error(`the ${describe(identity)} is still at work, or something keeps changing it back`);
+    if (!hasEffect) {
       // What an earlier write recorded is the original.
       const undo = canonicalJson(patched(reverseOf(object, change), undoOf(object), true));
       await patch(
@@ -53,31 +62,19 @@ export async function stop(
       ).catch((error: unknown) => {
         if (!isStale(error)) throw new Error(`cannot stop the ${describe(identity)}: ${messageOf(error)}`);
       });
-      if (!isBusy && (await hasEffect(client, type, identity, change))) return;
-    } else if (!isBusy?.(object)) return;
-    if (performance.now() > end)
-      throw new Error(`the ${describe(identity)} is still at work, or something keeps changing it back`);
+    }
+    if (round > 0 || isBusy) await sleep(POLL_MS);
   }
-}
-
-async function hasEffect(
-  client: Client,
-  type: ResourceType,
-  identity: Identity,
-  change: JsonObject,
-): Promise<boolean> {
-  const object = await find(client, type, identity);
-  return !object || jsonEqual(patched(object, change), object);
 }
 
 /** The commands that undo the stops, children first. */
 export async function undoCommands(client: Client, stops: Stop[]): Promise<string[]> {
-  const objects = groupBy(stops, ({ identity }) => idOf(identity))
-    .map(([first]) => first)
-    .reverse();
-  const commands = await inParallel(objects, async ({ type, identity }) => {
+  const objects = groupBy(stops, ({ identity }) => idOf(identity)).reverse();
+  const commands = await inParallel(objects, async (group) => {
+    const [{ type, identity }] = group;
     const object = await find(client, type, identity);
     if (!object || Object.keys(undoOf(object)).length === 0) return [];
+    if (!group.some((one) => isNeeded(one, object))) return [];
     const change = canonicalJson(
       patched(undoOf(object), { metadata: { annotations: { [UNDO]: null } } }, true),
     );

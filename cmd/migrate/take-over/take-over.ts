@@ -12,6 +12,7 @@ import { ApiError } from '../../../internal/kube/errors.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, remove } from '../../../internal/kube/objects.ts';
 import { count, firstFew, messageOf } from '../../../internal/text.ts';
+import { readInventory } from '../../diff/surroundings.ts';
 import { AS_CLI, type Cluster, inParallel } from '../../shared/cluster.ts';
 import { paragraph, section, tell } from '../../shared/layout.ts';
 import { type FetchFlags, withRenderEnvironment } from '../../shared/rendering.ts';
@@ -101,10 +102,9 @@ async function compareAndAsk({ cluster, layout, flags }: TakeOver, units: Unit[]
 }
 
 async function stopAll({ cluster, flags }: TakeOver, stops: Stop[]): Promise<void> {
-  for (const one of stops) {
-    await stop(cluster.client, one, flags.timeout);
-    print(paragraph(`${describe(one.identity)}: ${one.effect}.`));
-  }
+  for (const one of stops)
+    if ((await stop(cluster.client, one, flags.timeout)) && one.effect)
+      print(paragraph(`${describe(one.identity)}: ${one.effect}.`));
 }
 
 async function createTrack(
@@ -152,6 +152,14 @@ async function waitUntilReady({ cluster, flags }: TakeOver, created: Track): Pro
   throw new Error(`${titleOf(created)} is not Ready: ${state}`);
 }
 
+async function tracksGeneratedBy(cluster: Cluster, track: Track): Promise<Track[]> {
+  if (!track.spec.generate) return [];
+  const inventory = await readInventory(cluster, track);
+  return inventory
+    .childrenOwnedBy(track.meta.uid)
+    .flatMap(({ identity }) => (identity && inventory.tracks.get(keyOf(identity))) ?? []);
+}
+
 async function showWayBack({ cluster }: TakeOver, units: Unit[], tracks: Track[]): Promise<void> {
   const undo = await undoCommands(
     cluster.client,
@@ -178,16 +186,23 @@ export async function takeOver(input: TakeOver): Promise<number> {
   const candidates = await compareAndAsk(input, units);
 
   const stops = units.flatMap(({ stops = [] }) => stops);
+  const early = stops.filter(({ isLast }) => !isLast);
   const tracks: Track[] = [];
 
   try {
-    await stopAll(
-      input,
-      stops.filter(({ isLast }) => !isLast),
-    );
+    await stopAll(input, early);
     for (const candidate of candidates)
       tracks.push(candidate.created ?? (await createTrack(input, candidate)));
-    await Promise.all(tracks.map((track) => waitUntilReady(input, track)));
+    await Promise.all(
+      [...tracks].map(async (track) => {
+        await waitUntilReady(input, track);
+        const generated = await tracksGeneratedBy(cluster, track);
+        tracks.push(...generated);
+        await Promise.all(generated.map((one) => waitUntilReady(input, one)));
+      }),
+    );
+    // A parent's sync that was under way may have undone one.
+    for (const one of early) await stop(cluster.client, one, input.flags.timeout);
     await stopAll(
       input,
       stops.filter(({ isLast }) => isLast),

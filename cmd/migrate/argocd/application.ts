@@ -1,0 +1,105 @@
+// Turns one Application into a track for each of its sources.
+import type { Identity } from '../../../controllers/core/model/identity.ts';
+import { valuesOfSecrets } from '../secret-values.ts';
+import { type Content, deployedBy, isOfArgo } from './contents.ts';
+import { Installation } from './installation.ts';
+import type { Job, Style, Surroundings } from './job.ts';
+import { Notes } from './notes.ts';
+import { projectOf, reportRefusals, rightsFor, windowsOf } from './project.ts';
+import { reportOnContents, review, type ReviewedSource } from './review.ts';
+import { type Application, IN_CLUSTER, type Source } from './schemas.ts';
+import { convertSource } from './source/source.ts';
+import { ignoreFieldsOf, syncSpec } from './sync-policy.ts';
+import { type Made, makeTrack } from './track.ts';
+
+export interface Converted {
+  tracks: Made[];
+  notes: Notes;
+  /** Those of Argo CD's own objects that its files declare. */
+  declared: Content[];
+  deployed: Identity[];
+}
+
+export function jobFor(surroundings: Surroundings, app: Application, style: Style = {}): Job {
+  const argo = Installation.of(app, app.spec.project || 'default', surroundings.settings);
+  return { ...surroundings, ...style, app, argo, notes: new Notes(), logins: new Map() };
+}
+
+export const trackNameOf = ({ app, argo }: Job) =>
+  app.namespace === argo.namespace ? app.name : `${app.namespace}-${app.name}`;
+
+function isForThisCluster({ app, argo }: Job): boolean {
+  const { name, server } = app.spec.destination;
+  const named = argo.secrets().find(({ type, data }) => type === 'cluster' && data.name === name)
+    ?.data.server;
+  const address = server || named || (name === IN_CLUSTER.name ? IN_CLUSTER.server : '');
+  return /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/.test(address);
+}
+
+/** A source with only a `ref` deploys nothing. */
+async function convertSources(job: Job, known: Content[]): Promise<ReviewedSource[]> {
+  const { source, sources = [], sourceHydrator } = job.app.spec;
+  if (sourceHydrator)
+    job.notes.fault(
+      'spec.sourceHydrator has no like here: write a track on its drySource, which gittrack renders itself',
+    );
+  else if (!source && sources.length === 0) job.notes.fault('it has no spec.source: add one');
+  const all: [Source, string][] =
+    sources.length > 0
+      ? sources.map((one, index) => [one, `spec.sources[${index}]`])
+      : source
+        ? [[source, 'spec.source']]
+        : [];
+  const reviewed: ReviewedSource[] = [];
+  for (const [index, [one, field]] of all.entries())
+    if (!one.ref || one.path || one.chart)
+      reviewed.push(await review(job, await convertSource(job, one, index, field), known));
+  return reviewed;
+}
+
+const isOnlyArgo = (contents: Content[] = []) => contents.length > 0 && contents.every(isOfArgo);
+
+export async function convertApplication(job: Job): Promise<Converted> {
+  const { app, notes } = job;
+  const isHere = isForThisCluster(job);
+  const known = isHere ? await deployedBy(job) : [];
+  const all = isOnlyArgo(known) ? [] : await convertSources(job, known);
+  const declared = isHere ? all.flatMap(({ contents = [] }) => contents.filter(isOfArgo)) : [];
+  const deployed = known.filter((content) => !isOfArgo(content)).map(({ identity }) => identity);
+  const sources = all.filter(
+    ({ source, contents }) => !(contents ? isOnlyArgo(contents) : source.chart === 'argo-cd'),
+  );
+  if (!isHere)
+    notes.fault(
+      'spec.destination is another cluster, and gittrack deploys only to its own: install it there, and apply the track there',
+    );
+  if (sources.length === 0) {
+    if (notes.faults.size === 0) notes.remark("it deploys only Argo CD's own objects, so it needs no track");
+    return { tracks: [], notes, declared, deployed };
+  }
+
+  const isRendered = sources.every(({ contents }) => contents);
+  const contents = isRendered ? sources.flatMap(({ contents = [] }) => contents) : known;
+  reportOnContents(job, contents, sources);
+  const project = projectOf(job);
+  if (isHere) reportRefusals(job, project, app.spec.sources ?? sources.map(({ source }) => source));
+  const reach = isRendered || known.length > 0 ? contents.filter((content) => !isOfArgo(content)) : undefined;
+  const rights = await rightsFor(job, project, reach);
+  const shared = {
+    defaultNamespace: app.spec.destination.namespace || undefined,
+    ...syncSpec(job),
+    windows: windowsOf(job, project),
+    ignoreFields: ignoreFieldsOf(job),
+  };
+  const secretValues = valuesOfSecrets(contents.map(({ object }) => object));
+  const tracks: Made[] = [];
+  for (const [index, { spec, patches }] of sources.entries()) {
+    const name = trackNameOf(job) + (index > 0 ? `-${index + 1}` : '');
+    const kustomize =
+      patches.length > 0
+        ? { ...spec.kustomize, patches: [...(spec.kustomize?.patches ?? []), ...patches] }
+        : spec.kustomize;
+    tracks.push(await makeTrack(job, name, { ...spec, kustomize, ...shared }, rights, secretValues));
+  }
+  return { tracks, notes, declared, deployed };
+}

@@ -1,0 +1,84 @@
+// What an Application deploys, and how a track leaves Argo CD's own objects out of that.
+import { type Identity, identityOf } from '../../../controllers/core/model/identity.ts';
+import { objectOf } from '../../../controllers/core/plan/desired.ts';
+import { at, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
+import type { Manifest } from '../../../internal/render/types.ts';
+import { BUILT_IN } from '../../diff/base/kinds.ts';
+import { inParallel } from '../../shared/cluster.ts';
+import { SECRET_TYPE } from './installation.ts';
+import type { Job } from './job.ts';
+import { ARGO_GROUP } from './schemas.ts';
+import { patchOn } from './source/kustomize.ts';
+
+export interface Content {
+  identity: Identity;
+  /** Empty where only its name is known. */
+  object: JsonObject;
+}
+
+const PART_OF = 'app.kubernetes.io/part-of';
+const KINDS = ['Application', 'ApplicationSet', 'AppProject'];
+const SETTINGS = 'argocd-(.*-)?cm';
+const labelOf = ({ object }: Content, key: string) => stringAt(object, 'metadata', 'labels', key);
+
+/** Each test, and the same as a target for kustomize. */
+const ARGO_OBJECTS: [(content: Content) => boolean, JsonObject][] = [
+  [
+    ({ identity: { group, kind } }) => group === ARGO_GROUP && KINDS.includes(kind),
+    { group: ARGO_GROUP, kind: KINDS.join('|') },
+  ],
+  [(content) => labelOf(content, PART_OF) === 'argocd', { labelSelector: `${PART_OF}=argocd` }],
+  [(content) => labelOf(content, SECRET_TYPE) !== undefined, { labelSelector: SECRET_TYPE }],
+  [
+    ({ identity: { kind, name } }) => kind === 'ConfigMap' && new RegExp(`^${SETTINGS}$`).test(name),
+    { kind: 'ConfigMap', name: SETTINGS },
+  ],
+];
+
+export const isOfArgo = (content: Content) => ARGO_OBJECTS.some(([test]) => test(content));
+
+export const leaveOut = (target: JsonObject) => patchOn(target, { $patch: 'delete' });
+
+/** @param contents Unset, they may be any of Argo CD's objects. */
+export function withoutArgo(contents: Content[] | undefined): JsonObject[] {
+  return ARGO_OBJECTS.filter(([test]) => contents?.some(test) ?? true).map(([, target]) => leaveOut(target));
+}
+
+export function contentsOf({ live, app }: Job, manifests: Manifest[]): Content[] {
+  const objects = manifests.map(objectOf);
+  const clusterKinds = objects
+    .filter(
+      (object) => object.kind === 'CustomResourceDefinition' && at(object, 'spec', 'scope') === 'Cluster',
+    )
+    .map((crd) => at(crd, 'spec', 'names', 'kind'));
+  return manifests.map(({ apiVersion, kind, namespace = app.spec.destination.namespace, name }, index) => {
+    const isNamespaced =
+      (live?.catalog ?? BUILT_IN).find(apiVersion, kind)?.namespaced ??
+      !(clusterKinds.includes(kind) || /^Cluster[A-Z]/.test(kind));
+    return {
+      identity: identityOf(apiVersion, kind, isNamespaced ? namespace : undefined, name),
+      object: objects[index] ?? {},
+    };
+  });
+}
+
+/** What the Application's status lists, without hooks. */
+export function identitiesInStatus(status: Job['app']['status']): Identity[] {
+  return listAt(status, 'resources')
+    .filter((resource) => at(resource, 'hook') !== true)
+    .map((resource) => {
+      const [group = '', kind = '', namespace, name = ''] = ['group', 'kind', 'namespace', 'name'].map(
+        (key) => stringAt(resource, key),
+      );
+      return { group, kind, namespace: namespace || undefined, name };
+    });
+}
+
+/** It reads only the objects that may be Argo CD's, for their labels. */
+export function deployedBy({ live, app, argo }: Job): Promise<Content[]> {
+  return inParallel(identitiesInStatus(app.status), async (identity) => {
+    const mayBeOfArgo = identity.namespace === argo.namespace || identity.name.includes('argo');
+    const isKnown = isOfArgo({ identity, object: {} });
+    return { identity, object: (mayBeOfArgo && !isKnown && (await live?.find(identity))) || {} };
+  });
+}

@@ -1,0 +1,127 @@
+// Turns Argo CD's Applications and ApplicationSets into tracks.
+import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { at, stringAt } from '../../../internal/json.ts';
+import { inParallel } from '../../shared/cluster.ts';
+import { patched } from '../live.ts';
+import { type Converter, type MigrateInput, titleOfUnit, type Unit } from '../unit.ts';
+import { type Converted, convertApplication, jobFor } from './application.ts';
+import type { Found } from './find/found.ts';
+import { findInCheckout, settingsInCheckout } from './find/in-checkout.ts';
+import { findInCluster, settingsIn } from './find/in-cluster.ts';
+import type { Surroundings } from './job.ts';
+import { Notes } from './notes.ts';
+import { Repositories } from './repositories.ts';
+import { ARGO_GROUP, readApplication } from './schemas.ts';
+import { convertSet } from './set/set.ts';
+import { stopsFor } from './stops.ts';
+
+async function convertFound(
+  surroundings: Surroundings,
+  found: Found,
+  { repository }: MigrateInput,
+): Promise<Converted> {
+  const { kind, namespace, object, generated } = found;
+  if (kind === 'ApplicationSet')
+    return convertSet(surroundings, object, { namespace, generated, repository });
+  const notes = new Notes();
+  const app = readApplication(object, namespace, notes);
+  return app
+    ? convertApplication({ ...jobFor(surroundings, app), notes })
+    : { tracks: [], notes, declared: [], deployed: [] };
+}
+
+/** From the top down to itself. Where Applications declare each other, the circle is cut above the first one asked for. */
+function lineOf(found: Found, parents: Map<Found, Found | undefined>): Found[] {
+  const line = [found];
+  for (let top = found; ;) {
+    const parent = parents.has(top) ? parents.get(top) : top.parent;
+    const isCircle = parent !== undefined && line.includes(parent);
+    parents.set(top, isCircle ? undefined : parent);
+    if (!parent || isCircle) return line;
+    line.unshift((top = parent));
+  }
+}
+
+/** The root track applies the tracks in the waves in which their parents applied the Applications. */
+function waveOf(line: Found[]): string | undefined {
+  const waves = line.map(({ object }) =>
+    stringAt(object, 'metadata', 'annotations', 'argocd.argoproj.io/sync-wave'),
+  );
+  return waves.findLast((wave) => /^-?\d{1,9}$/.test(wave ?? ''));
+}
+
+function unitOf(
+  { live }: MigrateInput,
+  found: Found,
+  line: Found[],
+  { tracks, notes, deployed }: Converted,
+): Unit {
+  const { kind, namespace, name, object, generated, rival } = found;
+  if (rival) notes.fault(`${rival} declares it otherwise: pass --path the folder of one cluster`);
+  if ([object, ...generated].some((one) => at(one, 'metadata', 'deletionTimestamp')))
+    notes.fault('it is being deleted: wait for that to end');
+  const wave = waveOf(line);
+  const metadata = wave === undefined ? {} : { annotations: { [ResourceAnnotation.wave]: wave } };
+  return {
+    kind,
+    namespace,
+    name,
+    converted: notes.faults.size === 0,
+    notes: [...notes.faults, ...notes.remarks],
+    tracks: tracks.map(({ manifest }) => ({ manifest: patched(manifest, { metadata }, true) })),
+    secrets: tracks.flatMap(({ secrets }) => secrets),
+    stops: live && stopsFor(live, found),
+    deployed,
+  };
+}
+
+async function convert(input: MigrateInput): Promise<Unit[]> {
+  const { live, checkout, namespace } = input;
+  const repositories = new Repositories(input);
+  const settings = live ? await settingsIn(live) : await settingsInCheckout(repositories);
+  const surroundings = { live, repositories, settings };
+  const declaredBy = async (found: Found) => (await convertFound(surroundings, found, input)).declared;
+  const all = live
+    ? await findInCluster(live)
+    : await findInCheckout(repositories, checkout?.subPath ?? '', settings, declaredBy);
+
+  const parents = new Map<Found, Found | undefined>();
+  const lines = all
+    .map((found) => ({ found, line: lineOf(found, parents) }))
+    .filter(({ found }) => namespace === undefined || found.namespace === namespace)
+    .sort((a, b) => a.line.length - b.line.length || a.found.name.localeCompare(b.found.name));
+  const units = new Map(
+    await inParallel(lines, async ({ found, line }) => {
+      return [found, unitOf(input, found, line, await convertFound(surroundings, found, input))] as const;
+    }),
+  );
+  for (const { found, line } of lines) {
+    const [unit, parent] = [units.get(found), line.at(-2)];
+    if (unit) unit.parent = parent && units.get(parent);
+  }
+  return [...units.values()];
+}
+
+function removal(units: Unit[]): string[] {
+  const isDeclared = ({ parent }: Unit): boolean =>
+    parent !== undefined && (!units.includes(parent) || isDeclared(parent));
+  const [declared, free] = [units.filter(isDeclared), units.filter((unit) => !isDeclared(unit))];
+  return [
+    ...declared.map(
+      (unit) =>
+        `Remove the ${titleOfUnit(unit)} from its parent's files, and do not delete it by hand: Argo CD would make it again, not stopped.`,
+    ),
+    ...(free.length > 0
+      ? [
+          'Once you will not go back, delete these with kubectl, and not with argocd. No workload goes with them:',
+        ]
+      : []),
+    ...free.map(
+      ({ kind, namespace, name }) =>
+        `  kubectl delete ${kind.toLowerCase()}.${ARGO_GROUP} ${name} -n ${namespace}`,
+    ),
+    'When no Application is left, uninstall Argo CD the way that you installed it. Deleting its CRDs earlier deletes the workloads of those that are not taken over.',
+  ];
+}
+
+export const converter: Converter = { convert, removal };

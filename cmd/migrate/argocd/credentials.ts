@@ -1,0 +1,98 @@
+// Finds the credentials that Argo CD has for a repository, and puts them as a track needs them.
+import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';
+import { CONTROLLER_NAMESPACE } from '../../program.ts';
+import type { ArgoSecret } from './installation.ts';
+import type { Job, Spec } from './job.ts';
+
+const UNSUPPORTED = [
+  'tlsClientCertKey',
+  'gcpServiceAccountKey',
+  'bearerToken',
+  'useAzureWorkloadIdentity',
+  'azureServicePrincipalClientSecret',
+  'enableLfs',
+];
+const INSTEAD = {
+  insecure: 'gittrack always checks the server: add ca.crt or known_hosts to the Secret',
+  proxy: 'set HTTPS_PROXY on the controller',
+};
+
+const isOverSsh = (url: string) => /^ssh:|^[^/]*@[^/]*:/i.test(url);
+const normal = (url = '') =>
+  url
+    .trim()
+    .toLowerCase()
+    .replace(/^oci:\/\//, '')
+    .replace(/(\.git)?\/*$/, '');
+const isSet = (value = '') => value !== '' && value !== 'false';
+
+/** As in Argo CD: the repository's own Secret, or else the template with the longest prefix. */
+function secretFor({ argo, app, notes }: Job, url: string): ArgoSecret | undefined {
+  const usable = argo.secrets().filter(({ data }) => !data.project || data.project === app.spec.project);
+  const own = usable.find(({ type, data }) => type === 'repository' && normal(data.url) === normal(url));
+  const [template] = usable
+    .filter(({ type, data }) => type === 'repo-creds' && data.url && normal(url).startsWith(normal(data.url)))
+    .sort((a, b) => normal(b.data.url).length - normal(a.data.url).length);
+  const hasLogin = ['password', 'sshPrivateKey', 'githubAppPrivateKey'].some((key) => own?.data[key]);
+  const secret = hasLogin ? own : (template ?? own);
+  for (const { name, data } of [own ?? [], secret ?? []].flat()) {
+    for (const key of UNSUPPORTED.filter((key) => isSet(data[key])))
+      notes.fault(`${key} in the Secret ${name} has no like here: give the track another way to the files`);
+    for (const [key, advice] of Object.entries(INSTEAD))
+      if (isSet(data[key])) notes.remark(`${key} in the Secret ${name} is not converted: ${advice}`);
+  }
+  return secret;
+}
+
+function caFor({ argo }: Job, url: string): string | undefined {
+  return argo.settings('argocd-tls-certs-cm').get(repositoryKey(url).replace(/\/.*/s, ''));
+}
+
+function copy(job: Job, name: string, values: ArgoSecret['data']) {
+  const secretName = `${job.argo.namespace}-${name}`;
+  const data = Object.fromEntries(
+    Object.entries(values).flatMap(([key, text]) => (text ? [[key, text]] : [])),
+  );
+  job.logins.set(secretName, data);
+  job.repositories.addLogin(secretName, data);
+  return { secretName, secretNamespace: CONTROLLER_NAMESPACE };
+}
+
+/** The URL as it may be written down. */
+export function urlWithoutLogin({ notes }: Job, url: string, field: string): string {
+  if (displayUrl(url) !== url.trim())
+    notes.fault(`${field}.repoURL holds credentials: put them in a Secret, and name that in the track`);
+  return displayUrl(url);
+}
+
+export function deployKeyFor(job: Job, url: string): Spec['deployKey'] {
+  const { name = '', data = {} } = secretFor(job, url) ?? {};
+  const { sshPrivateKey, githubAppPrivateKey, githubAppID, githubAppInstallationID, username, password } =
+    data;
+  const ca = { 'ca.crt': caFor(job, url) };
+  if (sshPrivateKey && isOverSsh(url)) {
+    const hosts = job.argo.settings('argocd-ssh-known-hosts-cm').get('ssh_known_hosts');
+    return { ...copy(job, `${name}-ssh`, { identity: sshPrivateKey, known_hosts: hosts }), key: 'identity' };
+  }
+  if (githubAppPrivateKey) {
+    const app = { githubAppPrivateKey, githubAppID, githubAppInstallationID, ...ca };
+    return { ...copy(job, name, app), key: 'githubAppPrivateKey', type: 'GitHubApp' };
+  }
+  if (password) {
+    const login = `${username || 'x-access-token'}:${password}`;
+    return { ...copy(job, name, { login, ...ca }), key: 'login', type: 'HTTPBasicAuth' };
+  }
+  if (isOverSsh(url))
+    job.notes.remark(`no key was found for ${displayUrl(url)}: add deployKey, or convert on the cluster`);
+  else if (ca['ca.crt'])
+    job.notes.remark(`argocd-tls-certs-cm has a CA for ${displayUrl(url)}: have the controller trust it`);
+  return undefined;
+}
+
+export function chartLoginFor(job: Job, url: string): { secretName?: string; secretNamespace?: string } {
+  const secret = secretFor(job, url);
+  const { username, password } = secret?.data ?? {};
+  const ca = caFor(job, url);
+  const name = secret?.name ?? repositoryKey(url).replace(/\/.*/s, '');
+  return password || ca ? copy(job, `${name}-charts`, { username, password, 'ca.crt': ca }) : {};
+}

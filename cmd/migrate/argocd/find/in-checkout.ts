@@ -1,0 +1,139 @@
+// Finds Argo CD's objects in a checkout: those in one folder, and then those that they declare.
+import { posix } from 'node:path';
+import { objectOf } from '../../../../controllers/core/plan/desired.ts';
+import { Unavailable } from '../../../../controllers/gittrack/index.ts';
+import { jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
+import { groupOf } from '../../../../internal/kube/meta.ts';
+import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
+import { formatNotice } from '../../../../internal/render/notices.ts';
+import type { Manifest } from '../../../../internal/render/types.ts';
+import { inParallel } from '../../../shared/cluster.ts';
+import { tell } from '../../../shared/layout.ts';
+import type { Content } from '../contents.ts';
+import { Repositories } from '../repositories.ts';
+import { ARGO_GROUP } from '../schemas.ts';
+import { type Found, keyOfFound } from './found.ts';
+
+/** A chart can declare an Application on itself under a longer name, without end. */
+const MOST_UNITS = 5000;
+const MOST_LEVELS = 20;
+const DEFAULT_NAMESPACE = 'argocd';
+const BUILD_FILES = [...KUSTOMIZATION_NAMES, 'Chart.yaml'];
+const UNIT_KIND = /\bkind"?: *["']?Application(Set)?\b/;
+
+const isUnit = (object: JsonObject) =>
+  groupOf(stringAt(object, 'apiVersion') ?? '') === ARGO_GROUP &&
+  /^Application(Set)?$/.test(stringAt(object, 'kind') ?? '');
+
+/** Every manifest that can be read as it is. A project may be anywhere, since it is often applied by hand. */
+export async function settingsInCheckout(repositories: Repositories): Promise<JsonObject[]> {
+  const rendering = await repositories.render({ renderer: 'Plain' });
+  const manifests = rendering instanceof Unavailable ? [] : rendering.manifests;
+  return manifests
+    .filter(
+      ({ kind, name, json }) =>
+        kind === 'AppProject' || name.startsWith('argocd-') || json.includes('/secret-type"'),
+    )
+    .map(objectOf);
+}
+
+/** The manifests of the folder: of its kustomizations and charts at any depth, and of the files outside those. */
+async function manifestsIn(repositories: Repositories, start: string): Promise<Manifest[]> {
+  const files = await repositories.open({});
+  if (files instanceof Unavailable) throw files;
+  const paths = ((await files.list(start)) ?? [''])
+    .filter((name) => !/(^|\/)\./.test(name))
+    .map((name) => posix.join(start, name));
+  const folders = paths
+    .filter((path) => BUILD_FILES.includes(posix.basename(path)))
+    .map((path) => posix.dirname(path));
+  const isIn = (folder: string, path: string) =>
+    path !== folder && (folder === '.' || path.startsWith(`${folder}/`));
+  const builds = [...new Set(folders)].filter((folder) => !folders.some((other) => isIn(other, folder)));
+  const marked: string[] = [];
+  for (const path of paths.filter((one) => /\.(ya?ml|json|tpl)$/.test(one)))
+    if (UNIT_KIND.test((await files.read(path)) ?? '')) marked.push(path);
+
+  const plain = marked.filter((path) => !builds.some((folder) => isIn(folder, path)));
+  const manifests = await inParallel([...builds, ...plain], async (subPath) => {
+    const rendering = await repositories.render({ subPath, defaultNamespace: DEFAULT_NAMESPACE });
+    const [problem] =
+      rendering instanceof Unavailable ? [rendering.message] : rendering.problems.map(formatNotice);
+    const matters =
+      subPath === (start || '.') || marked.some((path) => path === subPath || isIn(subPath, path));
+    // Its plain files are then the best that there is.
+    const fallback = problem && matters && (await repositories.render({ subPath, renderer: 'Plain' }));
+    if (fallback) tell('warning', `only the plain files of ${subPath} were read: ${problem}`);
+    const used = fallback || rendering;
+    return used instanceof Unavailable ? [] : used.manifests;
+  });
+  return manifests.flat();
+}
+
+/**
+ * @param declaredBy Those of Argo CD's objects that one deploys.
+ * @param settings Gets those that turn up, ahead of what plain files say.
+ */
+export async function findInCheckout(
+  repositories: Repositories,
+  start: string,
+  settings: JsonObject[],
+  declaredBy: (found: Found) => Promise<Content[]>,
+): Promise<Found[]> {
+  const all = new Map<string, Found>();
+  const fromStart = new Set<Found>();
+  function add(
+    object: JsonObject,
+    defaultNamespace: string | undefined,
+    parent?: Found,
+    file?: string,
+  ): Found[] {
+    const { namespace: written, name } = objectAt(object, 'metadata');
+    const namespace = stringAt(written) ?? defaultNamespace ?? DEFAULT_NAMESPACE;
+    if (!isUnit(object)) {
+      const placed = { ...object, metadata: { ...objectAt(object, 'metadata'), namespace } };
+      settings.unshift(parent ? placed : object);
+      return [];
+    }
+    const found: Found = {
+      kind: stringAt(object, 'kind') ?? '',
+      namespace,
+      name: stringAt(name) ?? '',
+      object,
+      generated: [],
+      parent,
+    };
+    const earlier = all.get(keyOfFound(found));
+    if (!earlier) {
+      all.set(keyOfFound(found), found);
+      if (!parent) fromStart.add(found);
+      return [found];
+    }
+    const differs = !jsonEqual(earlier.object.spec, object.spec);
+    // What a parent makes of a file is what runs.
+    if (parent && fromStart.delete(earlier)) {
+      Object.assign(earlier, { object, parent, rival: undefined });
+      return differs ? [earlier] : [];
+    }
+    if (differs) earlier.rival = file ?? `the ${parent?.kind ?? ''} ${parent?.name ?? ''}`;
+    return [];
+  }
+
+  let level = (await manifestsIn(repositories, start))
+    .filter(({ kind }) => /^(Application(Set)?|AppProject|ConfigMap|Secret)$/.test(kind))
+    .flatMap((manifest) => add(objectOf(manifest), undefined, undefined, manifest.file));
+  for (let depth = 0; level.length > 0; depth++) {
+    if (depth > MOST_LEVELS || all.size > MOST_UNITS)
+      throw new Error(
+        `migrate follows at most ${MOST_UNITS} Applications, nested ${MOST_LEVELS} deep: pass an inner folder`,
+      );
+    const declared = await inParallel(level, async (parent) => ({
+      parent,
+      contents: await declaredBy(parent),
+    }));
+    level = declared.flatMap(({ parent, contents }) =>
+      contents.flatMap(({ object, identity }) => add(object, identity.namespace, parent)),
+    );
+  }
+  return [...all.values()];
+}

@@ -1,0 +1,67 @@
+// Finds Argo CD's objects in a cluster.
+import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
+import { controllerOf, readMeta } from '../../../../internal/kube/meta.ts';
+import { LiveObjects, patched } from '../../live.ts';
+import { identitiesInStatus } from '../contents.ts';
+import { SECRET_TYPE } from '../installation.ts';
+import { ARGO_GROUP, SKIP_RECONCILE } from '../schemas.ts';
+import { type Found, keyOfFound } from './found.ts';
+
+const CONFIG_MAPS = ['argocd-cm', 'argocd-ssh-known-hosts-cm', 'argocd-tls-certs-cm'];
+
+/** The items of a list have no kind of their own. */
+async function listOf(live: LiveObjects, group: string, kind: string, selection = {}): Promise<JsonObject[]> {
+  return (await live.list(group, kind, selection)).map((object) => ({ ...object, kind }));
+}
+
+export async function settingsIn(live: LiveObjects): Promise<JsonObject[]> {
+  if (!live.typeOf(ARGO_GROUP, 'Application')) return [];
+  const lists = await Promise.all([
+    listOf(live, ARGO_GROUP, 'AppProject'),
+    listOf(live, '', 'Secret', { labelSelector: SECRET_TYPE }),
+    ...CONFIG_MAPS.map((name) => listOf(live, '', 'ConfigMap', { fieldSelector: `metadata.name=${name}` })),
+  ]);
+  return lists.flat();
+}
+
+/** The name of the Application that Argo CD's own marks give, for when no status lists the object. */
+function trackedBy(object: JsonObject): string | undefined {
+  const id = stringAt(object, 'metadata', 'annotations', 'argocd.argoproj.io/tracking-id');
+  return (id?.split(':')[0] ?? stringAt(object, 'metadata', 'labels', 'app.kubernetes.io/instance'))
+    ?.split('_')
+    .at(-1);
+}
+
+export async function findInCluster(live: LiveObjects): Promise<Found[]> {
+  const [sets, applications] = await Promise.all([
+    listOf(live, ARGO_GROUP, 'ApplicationSet'),
+    listOf(live, ARGO_GROUP, 'Application'),
+  ]);
+  const foundAs = (kind: string, object: JsonObject): Found => {
+    const { namespace = '', name } = readMeta(object);
+    return { kind, namespace, name, object, generated: [] };
+  };
+  const setsByUid = new Map(sets.map((object) => [readMeta(object).uid, foundAs('ApplicationSet', object)]));
+  const all = [...setsByUid.values()];
+  const declarers = applications.map((object) => {
+    const set = setsByUid.get(controllerOf(readMeta(object))?.uid ?? '');
+    const parent = set ?? foundAs('Application', object);
+    // One that is made after a take-over is stopped from the start.
+    const own = at(set?.object, 'spec', 'template', 'metadata', 'annotations', SKIP_RECONCILE) ?? null;
+    if (set) set.generated.push(patched(object, { metadata: { annotations: { [SKIP_RECONCILE]: own } } }));
+    else all.push(parent);
+    const declared = identitiesInStatus(object.status).filter(({ group }) => group === ARGO_GROUP);
+    return { parent, name: readMeta(object).name, keys: new Set(declared.map(keyOfFound)) };
+  });
+  for (const found of all) {
+    const others = declarers.filter(({ parent }) => parent !== found);
+    const declarer =
+      others.find(({ keys }) => keys.has(keyOfFound(found))) ??
+      others.find(
+        ({ name, parent }) => name === trackedBy(found.object) && parent.namespace === found.namespace,
+      );
+    found.parent = declarer?.parent;
+    found.declaredIn = declarer?.name;
+  }
+  return all;
+}

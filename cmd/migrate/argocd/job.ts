@@ -1,0 +1,33 @@
+// What the steps that convert one Application share.
+import type { TrackSpec } from '../../../api/v1alpha1/track.ts';
+import type { JsonObject } from '../../../internal/json.ts';
+import { LiveObjects } from '../live.ts';
+import { Installation } from './installation.ts';
+import { Notes } from './notes.ts';
+import { Repositories } from './repositories.ts';
+import type { Application } from './schemas.ts';
+
+export type Spec = Partial<TrackSpec>;
+
+export interface Surroundings {
+  /** Unset with --path. */
+  live: LiveObjects | undefined;
+  repositories: Repositories;
+  /** The AppProjects, and Argo CD's ConfigMaps and Secrets. */
+  settings: JsonObject[];
+}
+
+export interface Style {
+  /** It is an ApplicationSet's template, with placeholders in it. So its files cannot be read. */
+  isTemplate?: boolean;
+  /** Leaves out what a template cannot have if it is to serve plain folders, kustomizations and charts alike. */
+  servesAnyFolder?: boolean;
+}
+
+export interface Job extends Surroundings, Style {
+  app: Application;
+  argo: Installation;
+  notes: Notes;
+  /** The data of the Secrets that the tracks need, by name. */
+  logins: Map<string, Record<string, string>>;
+}

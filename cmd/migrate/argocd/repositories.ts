@@ -1,0 +1,91 @@
+// Reads and renders the files that an Application names. With --path, only the checkout can be read.
+import { readTrack } from '../../../controllers/core/model/model.ts';
+import { type Origin, originOfTrack } from '../../../controllers/core/model/origin.ts';
+import type { Referenced } from '../../../controllers/core/model/references.ts';
+import { readRemote, renderTrack, type Supplier, Unavailable } from '../../../controllers/gittrack/index.ts';
+import { canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
+import type { Rendering } from '../../../internal/render/types.ts';
+import { repositoryKey } from '../../../internal/sources/git/url.ts';
+import type { Snapshot } from '../../../internal/sources/types.ts';
+import { messageOf } from '../../../internal/text.ts';
+import { CONTROLLER_NAMESPACE } from '../../program.ts';
+import { folderOrigin } from '../../shared/rendering.ts';
+import type { MigrateInput } from '../unit.ts';
+
+/** Paths start at the repository's root. */
+export interface Files {
+  list(folder: string): Promise<string[] | undefined>;
+  read(path: string): Promise<string | undefined>;
+}
+
+const trackWith = (spec: JsonObject) => readTrack({ metadata: { name: 'migrate' }, spec });
+
+function remembered<T>(known: Map<string, T>, key: string, make: () => T): T {
+  const value = known.get(key) ?? make();
+  known.set(key, value);
+  return value;
+}
+
+export class Repositories {
+  readonly #snapshots = new Map<string, Promise<Snapshot>>();
+  readonly #renderings = new Map<string, Promise<Rendering | Unavailable>>();
+  readonly #logins = new Map<string, Referenced>();
+  readonly #supplier: Supplier = {
+    referenced: ({ name }) => Promise.resolve(this.#logins.get(name)),
+    snapshot: (origin) =>
+      remembered(this.#snapshots, JSON.stringify(origin), () =>
+        this.#fetch(origin).catch((error: unknown) => Promise.reject(new Unavailable(messageOf(error)))),
+      ),
+  };
+
+  constructor(private readonly input: MigrateInput) {}
+
+  /** Stands in for a Secret that only the take-over creates. */
+  addLogin(name: string, data: Record<string, string>): void {
+    this.#logins.set(name, {
+      title: `Secret ${CONTROLLER_NAMESPACE}/${name}`,
+      isSecret: true,
+      data,
+      version: '',
+    });
+  }
+
+  /** @param spec A track's, of which only the source counts. */
+  open(spec: JsonObject): Promise<Files | Unavailable> {
+    const { sources } = this.input.environment;
+    return this.#supplier.snapshot(originOfTrack(trackWith(spec))).then(
+      (snapshot): Files => ({
+        list: (folder) => sources.listFiles(snapshot, folder),
+        read: (path) => sources.readText(snapshot, path),
+      }),
+      (error: unknown) => new Unavailable(messageOf(error)),
+    );
+  }
+
+  /** With no repository and no chart, it renders the checkout. */
+  render(spec: JsonObject): Promise<Rendering | Unavailable> {
+    return remembered(this.#renderings, canonicalJson(spec), async () => {
+      const track = trackWith(spec);
+      const environment = { sources: this.input.environment.sources, supplier: this.#supplier };
+      try {
+        const snapshot = await this.#supplier.snapshot(originOfTrack(track));
+        return (await renderTrack(environment, track, snapshot)).rendering;
+      } catch (error) {
+        if (error instanceof Unavailable) return error;
+        throw new Error(`cannot render ${stringAt(spec, 'subPath') ?? '.'}: ${messageOf(error)}`, {
+          cause: error,
+        });
+      }
+    });
+  }
+
+  async #fetch(origin: Origin): Promise<Snapshot> {
+    const { checkout, repository, environment } = this.input;
+    const isNamed = !origin.type && repositoryKey(origin.url) === repositoryKey(repository ?? '');
+    if (origin.url === '' || (checkout && isNamed))
+      return environment.supplier.snapshot(folderOrigin(checkout?.root ?? '.'));
+    if (checkout) throw new Error('it needs files that are not in this checkout');
+    const remote = await readRemote((reference) => this.#supplier.referenced(reference), origin);
+    return environment.sources.fetch(remote, origin.reference, new AbortController().signal);
+  }
+}

@@ -1,0 +1,144 @@
+// Renders a converted source, and reports what only its objects can show.
+import { describe, idOf } from '../../../controllers/core/model/identity.ts';
+import { Unavailable } from '../../../controllers/gittrack/index.ts';
+import { groupBy } from '../../../internal/group-by.ts';
+import { type Json, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
+import { KUSTOMIZATION_NAMES } from '../../../internal/render/kustomize/fields.ts';
+import { parseDocuments } from '../../../internal/render/manifests/yaml.ts';
+import { Fault, formatNotice } from '../../../internal/render/notices.ts';
+import { firstFew, matchesWildcards, truncate } from '../../../internal/text.ts';
+import { type Content, contentsOf, isOfArgo, leaveOut, withoutArgo } from './contents.ts';
+import type { Job } from './job.ts';
+import type { ConvertedSource } from './source/source.ts';
+import { RECREATE } from './sync-policy.ts';
+
+export interface ReviewedSource extends ConvertedSource {
+  /** Unset where it cannot be rendered here. */
+  contents: Content[] | undefined;
+  /** They leave out what the track must not apply. */
+  patches: JsonObject[];
+}
+
+async function installsArgo({ folder }: ConvertedSource): Promise<boolean> {
+  const name = [...KUSTOMIZATION_NAMES, 'Chart.yaml'].find((one) => folder?.names.includes(one));
+  return /argoproj\/argo-cd\b|name: *["']?argo-cd["']?\s*$/m.test((name && (await folder?.read(name))) ?? '');
+}
+
+async function unrendered(
+  job: Job,
+  converted: ConvertedSource,
+  why: string,
+  known: Content[],
+): Promise<ReviewedSource> {
+  const { source, field } = converted;
+  const isArgo = await installsArgo(converted);
+  const mayDeclareApps = known.length === 0 && job.app.spec.destination.namespace === job.argo.namespace;
+  const text = `${field} was not rendered, as ${truncate(why, 300)}`;
+  if (mayDeclareApps && !isArgo && !job.live && source.chart !== 'argo-cd')
+    job.notes.remark(`${text}. Any Applications in it are not listed: convert on the cluster to find them`);
+  else if (job.live || !source.chart) job.notes.remark(`${text}. The take-over will check it`);
+  if (source.helm?.skipCrds)
+    job.notes.fault(
+      `${field}.helm.skipCrds needs the names of the chart's CRDs: convert on the cluster, or delete them with kustomize.patches`,
+    );
+  if (isArgo) job.notes.remark('it installs Argo CD, whose own objects the track leaves out');
+  return {
+    ...converted,
+    contents: undefined,
+    patches: withoutArgo(isArgo || mayDeclareApps ? undefined : known),
+  };
+}
+
+/** @param known What the Application's status lists. */
+export async function review(
+  job: Job,
+  converted: ConvertedSource,
+  known: Content[],
+): Promise<ReviewedSource> {
+  const { source, field, spec } = converted;
+  if (job.isTemplate || source.plugin) return { ...converted, contents: undefined, patches: [] };
+  const rendering = await job.repositories.render({
+    ...spec,
+    defaultNamespace: job.app.spec.destination.namespace || undefined,
+  });
+  if (rendering instanceof Unavailable) return unrendered(job, converted, rendering.message, known);
+  const [problem] = rendering.problems.map(formatNotice);
+  // A chart may work once it sees the cluster.
+  if (problem && rendering.charts)
+    return unrendered(job, converted, `with no cluster it gives: ${problem}`, known);
+  if (problem) job.notes.fault(`${field} does not render (${problem}): correct the files, or the track`);
+
+  const contents = contentsOf(job, rendering.manifests);
+  const crds = source.helm?.skipCrds ? rendering.manifests.filter(({ isChartCrd }) => isChartCrd) : [];
+  return {
+    ...converted,
+    contents: contents.filter((_, index) => !crds.some((crd) => crd === rendering.manifests[index])),
+    patches: [
+      ...withoutArgo(contents),
+      ...(crds.length > 0
+        ? [leaveOut({ kind: 'CustomResourceDefinition', name: crds.map(({ name }) => name).join('|') })]
+        : []),
+    ],
+  };
+}
+
+function isCoveredBy(rules: Json[], { identity: { group, kind } }: Content): boolean {
+  const allows = (rule: Json, field: string, text: string) =>
+    listAt(rule, field).length === 0 ||
+    listAt(rule, field).some((one) => matchesWildcards(stringAt(one) ?? '', text));
+  return rules.some((rule) => allows(rule, 'apiGroups', group) && allows(rule, 'kinds', kind));
+}
+
+export function reportOnContents({ argo, notes }: Job, all: Content[], sources: ReviewedSource[]): void {
+  const named = (contents: Content[]) => firstFew(contents.map(({ identity }) => describe(identity)));
+  const say = (how: 'fault' | 'remark', contents: Content[], text: (names: string) => string) => {
+    if (contents.length > 0) notes[how](text(named(contents)));
+  };
+  const settings = argo.settings();
+  const rulesIn = (key: string) =>
+    [...parseDocuments(settings.get(key) ?? '')].flatMap((one) =>
+      one instanceof Fault ? [] : listAt(one.value),
+    );
+  const [excluded, included] = [rulesIn('resource.exclusions'), rulesIn('resource.inclusions')];
+  const contents = all.filter((content) => !isOfArgo(content));
+  const withOption = (option: RegExp) =>
+    contents.filter(({ object }) =>
+      option.test(stringAt(object, 'metadata', 'annotations', 'argocd.argoproj.io/sync-options') ?? ''),
+    );
+
+  say('remark', all.filter(isOfArgo), (names) => `the track leaves out Argo CD's own objects: ${names}`);
+  say(
+    'fault',
+    contents.filter(
+      (one) => isCoveredBy(excluded, one) || (included.length > 0 && !isCoveredBy(included, one)),
+    ),
+    (names) =>
+      `argocd-cm keeps Argo CD from applying ${names}, and the track would: delete them from Git, or accept that`,
+  );
+  const bySource = sources.flatMap(({ contents = [] }) =>
+    groupBy(contents, ({ identity }) => idOf(identity)).map(([first]) => first),
+  );
+  say(
+    'fault',
+    groupBy(bySource, ({ identity }) => idOf(identity)).flatMap(([first, other]) => (other ? first : [])),
+    (names) =>
+      `several of spec.sources declare ${names}, where the last one won: leave them out of the other tracks`,
+  );
+  say(
+    'remark',
+    withOption(/(Replace|Force)=true/),
+    (names) => `Replace and Force on ${names} have no effect: ${RECREATE}`,
+  );
+  say(
+    'remark',
+    withOption(/(Prune|Delete)=confirm/),
+    (names) => `Prune=confirm and Delete=confirm do not protect ${names}: write Prune=false`,
+  );
+  say(
+    'remark',
+    contents.filter(({ identity: { group, kind } }) =>
+      settings.has(`resource.customizations.health.${group}_${kind}`),
+    ),
+    (names) => `argocd-cm has Lua for the health of ${names}: write it as healthChecks`,
+  );
+}

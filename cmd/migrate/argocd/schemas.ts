@@ -1,0 +1,223 @@
+// Argo CD's objects. A field that is listed and never read has no effect here. Any other is reported.
+import * as z from 'zod';
+import { at, isObject, type Json, type JsonObject } from '../../../internal/json.ts';
+import { Notes } from './notes.ts';
+
+export const ARGO_GROUP = 'argoproj.io';
+export const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
+export const IN_CLUSTER = { server: 'https://kubernetes.default.svc', name: 'in-cluster' };
+
+const text = z.string();
+const flag = z.boolean();
+const texts = z.array(text);
+const labels = z.record(text, text);
+const mapping = z.custom<JsonObject>(isObject);
+const mappings = z.array(mapping);
+const some = <Shape extends z.ZodRawShape>(shape: Shape) => z.object(shape).partial();
+
+const helm = some({
+  releaseName: text,
+  valueFiles: texts,
+  ignoreMissingValueFiles: flag,
+  values: text,
+  valuesObject: mapping,
+  parameters: z.array(some({ name: text, value: text, forceString: flag })),
+  fileParameters: mappings,
+  namespace: text,
+  version: text,
+  kubeVersion: text,
+  apiVersions: texts,
+  passCredentials: flag,
+  skipCrds: flag,
+  skipTests: flag,
+  skipSchemaValidation: flag,
+});
+
+const kustomize = some({
+  images: texts,
+  patches: mappings,
+  components: texts,
+  ignoreMissingComponents: flag,
+  namespace: text,
+  replicas: z.array(z.object({ name: text, count: z.union([z.number(), text]) })),
+  namePrefix: text,
+  nameSuffix: text,
+  commonLabels: labels,
+  forceCommonLabels: flag,
+  labelWithoutSelector: flag,
+  labelIncludeTemplates: flag,
+  commonAnnotations: labels,
+  forceCommonAnnotations: flag,
+  commonAnnotationsEnvsubst: flag,
+  version: text,
+  kubeVersion: text,
+  apiVersions: texts,
+});
+
+export const source = some({
+  name: text,
+  path: text,
+  targetRevision: text,
+  chart: text,
+  ref: text,
+  helm,
+  kustomize,
+  directory: some({ recurse: flag, include: text, exclude: text, jsonnet: mapping }),
+  plugin: mapping,
+}).extend({ repoURL: text });
+export type Source = z.infer<typeof source>;
+
+export const ignoreRule = some({
+  group: text,
+  kind: text,
+  name: text,
+  namespace: text,
+  jsonPointers: texts,
+  jqPathExpressions: texts,
+  managedFieldsManagers: texts,
+});
+export type IgnoreRule = z.infer<typeof ignoreRule>;
+
+const destination = some({ server: text, name: text, namespace: text });
+
+export const applicationSpec = some({
+  project: text,
+  source,
+  sources: z.array(source).max(64),
+  sourceHydrator: mapping,
+  syncPolicy: some({
+    automated: some({ enabled: flag, prune: flag, selfHeal: flag, allowEmpty: flag }),
+    syncOptions: texts,
+    retry: mapping,
+    managedNamespaceMetadata: some({ labels, annotations: labels }),
+  }),
+  ignoreDifferences: z.array(ignoreRule),
+  info: mappings,
+  revisionHistoryLimit: z.number(),
+}).extend({ destination });
+
+export interface Application {
+  namespace: string;
+  name: string;
+  annotations: Record<string, string>;
+  spec: z.infer<typeof applicationSpec>;
+  status: Json | undefined;
+}
+
+const kindRules = z.array(some({ group: text, kind: text, name: text }));
+
+export const projectSpec = some({
+  sourceRepos: texts,
+  sourceNamespaces: texts,
+  destinations: z.array(destination),
+  destinationServiceAccounts: z.array(some({ server: text, namespace: text, defaultServiceAccount: text })),
+  clusterResourceWhitelist: kindRules,
+  clusterResourceBlacklist: kindRules,
+  namespaceResourceWhitelist: kindRules,
+  namespaceResourceBlacklist: kindRules,
+  syncWindows: z.array(
+    some({
+      applications: texts,
+      namespaces: texts,
+      clusters: texts,
+      andOperator: flag,
+      timeZone: text,
+      manualSync: flag,
+      syncOverrun: flag,
+      description: text,
+    }).extend({ kind: z.enum(['allow', 'deny']), schedule: text, duration: text }),
+  ),
+  signatureKeys: mappings,
+  sourceIntegrity: mapping,
+  roles: mappings,
+  orphanedResources: mapping,
+  permitOnlyProjectScopedClusters: flag,
+  description: text,
+});
+export type Project = z.infer<typeof projectSpec>;
+
+const globs = z.array(z.object({ path: text, exclude: flag.optional() }));
+
+export const generator = some({
+  list: some({ elements: mappings, elementsYaml: text, template: mapping }),
+  git: some({
+    revision: text,
+    directories: globs,
+    files: globs,
+    pathParamPrefix: text,
+    values: labels,
+    template: mapping,
+    requeueAfterSeconds: z.number(),
+  }).extend({ repoURL: text }),
+  matrix: some({ generators: mappings, template: mapping }),
+  clusters: some({ selector: mapping, values: labels, template: mapping }),
+  merge: mapping,
+  scmProvider: mapping,
+  pullRequest: mapping,
+  clusterDecisionResource: mapping,
+  plugin: mapping,
+  selector: mapping,
+});
+export type Generator = z.infer<typeof generator>;
+
+export const setSpec = some({
+  goTemplate: flag,
+  goTemplateOptions: texts,
+  templatePatch: text,
+  syncPolicy: some({ preserveResourcesOnDeletion: flag, applicationsSync: text }),
+  strategy: mapping,
+  preservedFields: mapping,
+  ignoreApplicationDifferences: mappings,
+  applyNestedSelectors: flag,
+}).extend({ generators: z.array(generator).max(64), template: mapping });
+export type SetSpec = z.infer<typeof setSpec>;
+
+/** The API server drops a null, but in a chart's values it deletes a default. */
+function withoutNulls(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (!isObject(value)) return value;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, inner = null]) =>
+      inner === null ? [] : [[key, key === 'valuesObject' ? inner : withoutNulls(inner)]],
+    ),
+  );
+}
+
+function unknownFields(written: Json | undefined, read: Json | undefined, field: string): string[] {
+  if (read === undefined) return [field];
+  if (Array.isArray(written))
+    return written.flatMap((item, index) => unknownFields(item, at(read, index), `${field}[${index}]`));
+  return Object.entries(isObject(written) ? written : {}).flatMap(([key, inner]) =>
+    unknownFields(inner, at(read, key), `${field}.${key}`),
+  );
+}
+
+/** Undefined where the value has another shape. That is a fault, and so is a field that the schema lacks. */
+export function read<T extends JsonObject>(
+  schema: z.ZodType<T>,
+  value: Json | undefined,
+  field: string,
+  notes: Notes,
+): T | undefined {
+  const written = withoutNulls(value ?? {});
+  const { data, error } = schema.safeParse(written);
+  for (const { path, message } of error?.issues ?? [])
+    notes.fault(`${[field, ...path.map(String)].join('.')} cannot be read (${message}): correct it`);
+  for (const unknown of data ? unknownFields(written, data, field) : [])
+    notes.fault(`${unknown} is not known to gittrack: check that the track does without it`);
+  return data;
+}
+
+export function readApplication(
+  object: JsonObject,
+  namespace: string,
+  notes: Notes,
+): Application | undefined {
+  const spec = read(applicationSpec, object.spec, 'spec', notes);
+  const meta = z.object({ name: text.min(1), annotations: labels.nullish() }).safeParse(object.metadata).data;
+  if (!meta) notes.fault('metadata needs a name, and only text in its annotations: correct it');
+  return (
+    spec &&
+    meta && { namespace, name: meta.name, annotations: meta.annotations ?? {}, spec, status: object.status }
+  );
+}

@@ -1,0 +1,128 @@
+// Turns an ApplicationSet into generators, by converting its template with a placeholder for each parameter.
+import { type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
+import { convertApplication, jobFor, trackNameOf } from '../application.ts';
+import type { Job, Spec } from '../job.ts';
+import { Notes } from '../notes.ts';
+import { type Generator, IN_CLUSTER, readApplication, type SetSpec } from '../schemas.ts';
+import { gitSpec } from '../source/source.ts';
+import { type Made, makeTrack } from '../track.ts';
+import { applicationFrom, elementsOf, flattened, withValues } from './expand.ts';
+import { mapTexts, Unsupported } from './template.ts';
+
+/** It passes for a name, a path and a YAML string, so every step of the conversion leaves it whole. */
+const PLACEHOLDER = /zq(\d+)parameterqz/g;
+
+/** gittrack's variable for one of the Git generator's parameters. */
+function gitVariable(
+  { pathParamPrefix, files }: NonNullable<Generator['git']>,
+  name: string,
+): string | undefined {
+  const own = pathParamPrefix ? `${pathParamPrefix}.path` : 'path';
+  const rest = name.startsWith(own) ? name.slice(own.length) : undefined;
+  const segment = /^(?:\[|\.segments\.)(\d+)\]?$/.exec(rest ?? '')?.[1];
+  if (segment) return `path_${segment}`;
+  if (rest === '' || rest === '.path') return 'path';
+  if (!files?.length)
+    return rest === '.basename' ? 'basename' : rest === '.basenameNormalized' ? 'name' : undefined;
+  if (rest?.startsWith('.basename')) return 'path##*/';
+  if (rest?.startsWith('.filename')) return 'file##*/';
+  return /^\w+(\.\w+)*$/.test(name) ? name.replaceAll('.', '_') : undefined;
+}
+
+/** What a generator has of the set's: its spec, and the variable or constant for each parameter. */
+function partsOf(job: Job, { list, git, selector }: Generator, anyRepository: Spec | undefined) {
+  if (selector) throw new Unsupported('a generator has a selector');
+  if (git) {
+    const globs = git.directories?.length ? git.directories : (git.files ?? []);
+    const pathsOf = (isExcluded: boolean) =>
+      globs.filter(({ exclude = false }) => exclude === isExcluded).map(({ path }) => path);
+    return {
+      spec: {
+        ...gitSpec(job, { repoURL: git.repoURL, targetRevision: git.revision }, 'spec.generators'),
+        exclude: pathsOf(true).length > 0 ? pathsOf(true) : undefined,
+      },
+      constantOf: () => undefined,
+      variableOf: (name: string) => gitVariable(git, name),
+      generate: () => ({ [git.directories?.length ? 'directories' : 'files']: pathsOf(false) }),
+    };
+  }
+  if (!list) throw new Unsupported('gittrack generates only by folder, file or list');
+  if (!anyRepository) throw new Unsupported('a generator needs a Git repository, and it names none');
+  const elements = elementsOf(list).map((element) => new Map(flattened(element)));
+  const variableOf = (name: string) =>
+    elements.some((one) => one.has(name)) ? name.replace(/\W/g, '_') : undefined;
+  return {
+    spec: anyRepository,
+    // The list's entries are now all for this cluster.
+    constantOf: (name: string) =>
+      Object.values(IN_CLUSTER).find((text) => elements.every((one) => one.get(name) === text)),
+    variableOf,
+    // A key that the tracks do not use is left out, since it may hold anything.
+    generate: (used: Set<string | undefined>) => ({
+      list: elements.map((one) =>
+        Object.fromEntries(
+          [...one]
+            .map(([name, text]) => [variableOf(name) ?? '', text] as const)
+            .filter(([name]) => used.has(name)),
+        ),
+      ),
+    }),
+  };
+}
+
+/** The notes are about the template. It rejects with Unsupported where the set has no like. */
+export async function generatorTracks(
+  job: Job,
+  set: SetSpec,
+  {
+    servesAnyFolder,
+    anyRepository,
+    prune,
+  }: { servesAnyFolder: boolean; anyRepository: Spec | undefined; prune: Spec['prune'] },
+): Promise<{ tracks: Made[]; notes: Notes }> {
+  const dialect = { isGo: set.goTemplate ?? false, hasFunctions: false };
+  const [tracks, notes]: [Made[], Notes] = [[], new Notes()];
+  const variables: string[] = [];
+  const placeholderOf = (variable: string) => {
+    if (!variables.includes(variable)) variables.push(variable);
+    return `zq${variables.indexOf(variable)}parameterqz`;
+  };
+  const withVariables = (text: string) =>
+    text
+      .replace(/\$(?=[${]|zq\d)/g, '$$$$')
+      .replace(PLACEHOLDER, (_, index: string) => `\${${variables[Number(index)] ?? ''}}`);
+
+  for (const generator of set.generators) {
+    const { spec, constantOf, variableOf, generate } = partsOf(job, generator, anyRepository);
+    const lookUp = (name: string) => {
+      const variable = variableOf(name);
+      return constantOf(name) ?? (variable && placeholderOf(variable));
+    };
+    const object = applicationFrom(set, generator, withValues(generator, lookUp, dialect), dialect);
+    if (stringAt(object, 'spec', 'project')?.match(PLACEHOLDER))
+      throw new Unsupported('its project is a parameter');
+    const app = readApplication(object, job.app.namespace, notes);
+    if (!app) continue;
+    const converted = await convertApplication(jobFor(job, app, { isTemplate: true, servesAnyFolder }));
+    for (const text of converted.notes.faults) notes.fault(withVariables(text));
+    for (const text of converted.notes.remarks) notes.remark(withVariables(text));
+    for (const { manifest, secrets } of converted.tracks) {
+      const used = new Set<string | undefined>();
+      const template: JsonObject = objectAt(
+        mapTexts(manifest, (text) => {
+          for (const [, index] of text.matchAll(PLACEHOLDER)) used.add(variables[Number(index)]);
+          return withVariables(text);
+        }),
+      );
+      const name = `${trackNameOf(job)}-set${tracks.length > 0 ? `-${tracks.length + 1}` : ''}`;
+      const made = await makeTrack(
+        { ...job, notes },
+        name,
+        { ...spec, prune, generate: { ...generate(used), template } },
+        {},
+      );
+      tracks.push({ ...made, secrets: [...made.secrets, ...secrets] });
+    }
+  }
+  return { tracks, notes };
+}

@@ -1,0 +1,85 @@
+// Chooses the files of a plain folder as Argo CD does.
+import { Fault } from '../../../../internal/render/notices.ts';
+import { Selection } from '../../../../internal/render/plain/globs.ts';
+import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
+import type { Job, Spec } from '../job.ts';
+import type { Folder, Place } from './place.ts';
+
+const MANIFEST = /\.(ya?ml|json)$/;
+const TOP_LEVEL = '*.{yaml,yml,json}';
+const SKIP_MARK = '+argocd:skip-file-rendering';
+const MOST_PATTERNS = 64;
+
+/** `{a,b}.yaml` gives `a.yaml` and `b.yaml`. */
+function alternativesOf(pattern: string): string[] {
+  const patterns = pattern ? [pattern] : [];
+  for (let index = 0; index < patterns.length && patterns.length <= MOST_PATTERNS;) {
+    const [, head, choices, tail] = /^([^{]*)\{([^{}]*)\}(.*)$/s.exec(patterns[index] ?? '') ?? [];
+    if (choices === undefined) index++;
+    else
+      patterns.splice(index, 1, ...choices.split(',').map((choice) => `${head ?? ''}${choice}${tail ?? ''}`));
+  }
+  return patterns.filter(Boolean);
+}
+
+/** In Argo CD's patterns, `*` matches slashes too. */
+const acrossFolders = (pattern: string) =>
+  pattern
+    .replace(/\*+/g, '*')
+    .replace(/(?<=^|\/)\*(?=\/)/g, '*/**')
+    .replace(/(?<=^|\/)\*(?=[^/*]+$)/, '**/*');
+
+function selectionOf(include: string[] | undefined, exclude: string[]): Selection | Fault {
+  try {
+    return new Selection(include, exclude);
+  } catch (error) {
+    if (error instanceof Fault) return error;
+    throw error;
+  }
+}
+
+export async function directorySpec(job: Job, { source, field }: Place, folder?: Folder): Promise<Spec> {
+  const { recurse = false, include: included = '', exclude: excluded = '' } = source.directory ?? {};
+  const [includes, excludes] = [alternativesOf(included), alternativesOf(excluded)];
+  const matches = (patterns: string[], name: string) => patterns.some((one) => matchesWildcards(one, name));
+  const taken = (folder?.names ?? []).filter(
+    (name) =>
+      (recurse || !name.includes('/')) && (!included || matches(includes, name)) && !matches(excludes, name),
+  );
+  const jsonnet = taken.filter((name) => name.endsWith('.jsonnet'));
+  if (jsonnet.length > 0 || (!folder && Object.keys(source.directory?.jsonnet ?? {}).length > 0))
+    job.notes.fault(
+      `${field} has Jsonnet${jsonnet.length > 0 ? ` (${firstFew(jsonnet)})` : ''}, which gittrack does not run: commit its output, or push that as an OCI artifact`,
+    );
+  const skipped: string[] = [];
+  for (const name of taken.filter((name) => MANIFEST.test(name)))
+    if ((await folder?.read(name))?.includes(SKIP_MARK)) skipped.push(name);
+
+  const hasSubfolders = folder?.names.some((name) => name.includes('/') && MANIFEST.test(name));
+  const onTop = includes.filter((pattern) => !pattern.includes('/') && pattern !== '*');
+  const flat = onTop.length > 0 ? onTop : job.servesAnyFolder && !hasSubfolders ? [] : [TOP_LEVEL];
+  const include = recurse ? includes.map(acrossFolders) : flat;
+  const exclude = [...(recurse ? excludes.map(acrossFolders) : excludes), ...skipped];
+
+  const selection = selectionOf(include, exclude);
+  const differing = (folder?.names ?? []).filter((name) => {
+    const isOurs =
+      selection instanceof Selection &&
+      !/(^|\/)\.[^/]*\//.test(name) &&
+      selection.has(name.split('/'), 'file');
+    return (
+      /\.(ya?ml|json)$/i.test(name) &&
+      isOurs !== (MANIFEST.test(name) && taken.includes(name) && !skipped.includes(name))
+    );
+  });
+  const problem =
+    selection instanceof Fault
+      ? selection.message
+      : differing.length > 0 && `the track and Argo CD disagree on ${firstFew(differing)}`;
+  if (problem)
+    job.notes.fault(`${field}.directory selects other files here (${problem}): correct include and exclude`);
+  return {
+    include: include.length > 0 ? include : undefined,
+    exclude: exclude.length > 0 ? exclude : undefined,
+  };
+}

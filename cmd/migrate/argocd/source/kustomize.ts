@@ -1,0 +1,135 @@
+// Converts a source's kustomize options. Those that spec.kustomize lacks become patches, where a patch does the same.
+import { posix } from 'node:path';
+import {
+  at,
+  canonicalJson,
+  isObject,
+  type Json,
+  type JsonObject,
+  listAt,
+  objectAt,
+  stringAt,
+} from '../../../../internal/json.ts';
+import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
+import { parseDocuments, toYaml } from '../../../../internal/render/manifests/yaml.ts';
+import { Fault } from '../../../../internal/render/notices.ts';
+import { splitValues } from '../../secret-values.ts';
+import type { Job, Spec } from '../job.ts';
+import { withBuildEnvironment } from './build-environment.ts';
+import type { Folder, Place } from './place.ts';
+
+const WITH_REPLICAS = 'Deployment|ReplicaSet|ReplicationController|StatefulSet';
+const TO_KUSTOMIZATION = 'move it into the kustomization, or into an overlay for this track';
+
+/** With a target, kustomize takes no notice of the patch's own kind and name. */
+export function patchOn(target: JsonObject, body: JsonObject): JsonObject {
+  const metadata = { name: 'any', ...objectAt(body, 'metadata') };
+  return { target, patch: toYaml({ apiVersion: 'v1', kind: 'Any', ...body, metadata }) };
+}
+
+const valuesIn = (text = '') =>
+  [...parseDocuments(text)].flatMap((one) => (one instanceof Fault ? [] : [one.value]));
+
+/** `name=new:tag@digest`, where all but one name may be missing. */
+function imageOf(text: string): JsonObject {
+  const [first = '', second] = text.split('=');
+  const [, name, newTag, digest] = /^(.*?)(?::([^:/@]+))?(?:@(.+))?$/s.exec(second ?? first) ?? [];
+  return second === undefined ? { name, newTag, digest } : { name: first, newName: name, newTag, digest };
+}
+
+/** The fields of a manifest only name Secrets, so a credential elsewhere is in a pair of a name and a value. */
+function pairsIn(value: Json | undefined): JsonObject[] {
+  if (!isObject(value)) return listAt(value).flatMap(pairsIn);
+  const name = stringAt(value, 'name') ?? posix.basename(stringAt(value, 'path') ?? '');
+  const text = stringAt(value, 'value');
+  return text === undefined ? Object.values(value).flatMap(pairsIn) : [{ name, value: text }];
+}
+
+function holdsSecret(patch: JsonObject): boolean {
+  const bodies = valuesIn(stringAt(patch, 'patch'));
+  const isOfSecret = [patch.target, ...bodies].some((one) => at(one, 'kind') === 'Secret');
+  const setsData = isOfSecret && /"\/?(data|stringData)\b/.test(canonicalJson(bodies));
+  return setsData || splitValues({ pairs: pairsIn(bodies) }, []).secret !== undefined;
+}
+
+function metadataPatches(metadata: JsonObject, inTemplates: boolean): JsonObject[] {
+  const template = { template: { metadata } };
+  const templates = [
+    patchOn({ kind: `${WITH_REPLICAS}|DaemonSet|Job` }, { spec: template }),
+    patchOn({ kind: 'CronJob' }, { spec: { jobTemplate: { metadata, spec: template } } }),
+  ];
+  return [patchOn({ name: '.*' }, { metadata }), ...(inTemplates ? templates : [])];
+}
+
+async function replicaPatches(job: Job, { source, field }: Place, folder?: Folder): Promise<JsonObject[]> {
+  const { replicas = [] } = source.kustomize ?? {};
+  const file = KUSTOMIZATION_NAMES.find((name) => folder?.names.includes(name));
+  const own = listAt(valuesIn(file && (await folder?.read(file)))[0], 'replicas').map((one) =>
+    at(one, 'name'),
+  );
+  return replicas.map(({ name, count }) => {
+    if (own.includes(name) || !Number.isInteger(Number(count)))
+      job.notes.fault(`${field}.kustomize.replicas of ${name} cannot be a patch: ${TO_KUSTOMIZATION}`);
+    return patchOn({ kind: WITH_REPLICAS, name }, { spec: { replicas: Number(count) || 0 } });
+  });
+}
+
+async function componentsOf(job: Job, { source, field, subPath, files }: Place): Promise<string[]> {
+  const { components = [], ignoreMissingComponents } = source.kustomize ?? {};
+  if (!ignoreMissingComponents) return components;
+  job.notes.remark(
+    `${field}.kustomize.ignoreMissingComponents has no like here: list only components that exist`,
+  );
+  const found: string[] = [];
+  for (const name of components)
+    if (!files || (await files.list(posix.join(subPath, name)))) found.push(name);
+  return found;
+}
+
+export async function kustomizeSpec(job: Job, place: Place, folder?: Folder): Promise<Spec['kustomize']> {
+  const { source, field } = place;
+  const { notes } = job;
+  const options = source.kustomize ?? {};
+  const filled = (text: string) => withBuildEnvironment(job, source, text, `${field}.kustomize`);
+  const mapped = (values: Record<string, string> = {}, map: (text: string) => string) =>
+    Object.keys(values).length > 0
+      ? Object.fromEntries(Object.entries(values).map(([key, text]) => [key, map(text)]))
+      : undefined;
+  const labels = mapped(options.commonLabels, filled);
+  const annotations = mapped(options.commonAnnotations, options.commonAnnotationsEnvsubst ? filled : String);
+  const unlike = {
+    namePrefix: options.namePrefix,
+    nameSuffix: options.nameSuffix,
+    commonLabels: labels && !options.labelWithoutSelector,
+    'images, with a *,': options.images?.some((image) => image.includes('*')),
+  };
+  for (const [name, isSet] of Object.entries(unlike))
+    if (isSet) notes.fault(`${field}.kustomize.${name} has no like here: ${TO_KUSTOMIZATION}`);
+  if (options.version || options.kubeVersion || options.apiVersions?.length)
+    notes.remark(
+      `${field}.kustomize.version, kubeVersion and apiVersions are left out: gittrack has one kustomize, and charts see the cluster`,
+    );
+  const written = (options.patches ?? []).filter((patch, index) => {
+    if (!holdsSecret(patch)) return true;
+    notes.fault(
+      `${field}.kustomize.patches[${index}] seems to hold a credential, and is left out: add it with a variable from a Secret`,
+    );
+    return false;
+  });
+
+  const orUnset = <T>(list: T[]) => (list.length > 0 ? list : undefined);
+  const kustomize = {
+    namespace: options.namespace || undefined,
+    images: orUnset((options.images ?? []).map(filled).map(imageOf)),
+    components: orUnset(await componentsOf(job, place)),
+    patches: orUnset([
+      ...written,
+      ...(await replicaPatches(job, place, folder)),
+      ...(labels && options.labelWithoutSelector
+        ? metadataPatches({ labels }, options.labelIncludeTemplates ?? false)
+        : []),
+      ...(annotations ? metadataPatches({ annotations }, true) : []),
+    ]),
+  };
+  return Object.values(kustomize).some(Boolean) ? kustomize : undefined;
+}

@@ -1,0 +1,97 @@
+// Makes a track's manifest from its spec and rights, and keeps credentials out of it.
+import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
+import { SECRET } from '../../../controllers/core/model/identity.ts';
+import { readTrack } from '../../../controllers/core/model/model.ts';
+import { specProblem } from '../../../controllers/core/model/spec-problems.ts';
+import type { JsonObject } from '../../../internal/json.ts';
+import { toYaml } from '../../../internal/render/manifests/yaml.ts';
+import { firstFew } from '../../../internal/text.ts';
+import { CONTROLLER_NAMESPACE } from '../../program.ts';
+import { splitValues } from '../secret-values.ts';
+import type { Job, Spec } from './job.ts';
+import type { Rights } from './project.ts';
+
+export interface Made {
+  manifest: JsonObject;
+  secrets: JsonObject[];
+}
+
+const secretWith = (namespace: string, name: string, stringData: JsonObject) => ({
+  apiVersion: 'v1',
+  kind: SECRET,
+  metadata: { namespace, name },
+  stringData,
+});
+
+/** A namespace's users could not read Argo CD's credentials, so a GitTrack gets no copy of them. */
+async function loginsFor(
+  { logins, live, notes }: Job,
+  { deployKey, helm }: Spec,
+  namespace: string | undefined,
+) {
+  const secrets: JsonObject[] = [];
+  for (const name of [deployKey?.secretName ?? [], helm?.chart?.secretName ?? []].flat()) {
+    const data = logins.get(name) ?? {};
+    if (!namespace) {
+      secrets.push(secretWith(CONTROLLER_NAMESPACE, name, data));
+      notes.remark(
+        `--take-over copies the repository's credentials to the Secret ${CONTROLLER_NAMESPACE}/${name}`,
+      );
+    } else if (!(await live?.find({ group: '', kind: SECRET, namespace, name })))
+      notes.fault(
+        `the users of ${namespace} could read a copy of Argo CD's credentials: create the Secret ${namespace}/${name} with a login of their own, under ${Object.keys(data).join(', ')}`,
+      );
+  }
+  return secrets;
+}
+
+/** @param known The values of the Secrets that it declares. */
+export async function makeTrack(
+  job: Job,
+  name: string,
+  spec: Spec,
+  { namespace, account }: Rights,
+  known: string[] = [],
+): Promise<Made> {
+  const { helm, deployKey } = spec;
+  const secrets = await loginsFor(job, spec, namespace);
+  const secretNamespace = namespace ? undefined : CONTROLLER_NAMESPACE;
+  const { plain, secret } = splitValues(helm?.values ?? {}, known);
+  const secretName = `${name}-helm-values`;
+  if (secret) {
+    secrets.push(
+      secretWith(namespace ?? CONTROLLER_NAMESPACE, secretName, { 'values.yaml': toYaml(secret) }),
+    );
+    job.notes[job.isTemplate ? 'fault' : 'remark'](
+      `the values under ${firstFew(Object.keys(secret), 10)} that look like credentials are not in the folder. --take-over puts them in the Secret ${namespace ?? CONTROLLER_NAMESPACE}/${secretName}: keep a copy of that`,
+    );
+  }
+  if (namespace && spec.createNamespace)
+    job.notes.remark(
+      'CreateNamespace=true is left out, since a GitTrack is in that namespace: on a new cluster, create it first',
+    );
+  const releaseName = job.servesAnyFolder && helm?.releaseName === name ? undefined : helm?.releaseName;
+  const helmSpec = {
+    ...helm,
+    chart: helm?.chart?.secretName ? { ...helm.chart, secretNamespace } : helm?.chart,
+    releaseName,
+    valuesFrom: secret && [{ kind: SECRET, name: secretName, namespace: secretNamespace }],
+    values: plain,
+  };
+  const manifest = {
+    apiVersion: API_VERSION,
+    kind: namespace ? 'GitTrack' : 'ClusterGitTrack',
+    metadata: { name, namespace },
+    spec: {
+      ...spec,
+      deployKey: deployKey && { ...deployKey, secretNamespace },
+      helm: Object.values(helmSpec).some(Boolean) ? helmSpec : undefined,
+      ...(namespace && { defaultNamespace: undefined, createNamespace: undefined }),
+      serviceAccountName: account?.name,
+      serviceAccountNamespace: namespace ? undefined : account?.namespace,
+    },
+  };
+  const problem = specProblem(readTrack(manifest));
+  if (problem) job.notes.fault(`the track is not valid: ${problem}`);
+  return { manifest, secrets };
+}
