@@ -5,6 +5,8 @@ import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerRespon
 import https from 'node:https';
 import { devNull } from 'node:os';
 import path from 'node:path';
+import { Readable } from 'node:stream';
+import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { loopbackCertificate } from './certificate.ts';
 import { output, shellQuoted, temporaryFolder } from './processes.ts';
@@ -20,6 +22,8 @@ export interface Repository {
   bareDir: string;
   /** `user:password` that requests must carry, if any. May be changed at any time. */
   auth: string | undefined;
+  /** Whether the server offers to leave files out, as GitHub does. It does at first, and this may be changed too. */
+  filters: boolean;
   /** Commits in the working copy, force-pushes its branch and returns the SHA. */
   commit(files: Files, message?: string): Promise<string>;
   /** Runs git in the working copy and returns its trimmed output. Tags and the like need a `push origin`. */
@@ -32,6 +36,8 @@ interface GitRequest {
   url: string;
   repository: string | undefined;
   headers: IncomingHttpHeaders;
+  /** What a fetch asks for. Empty for any other request, whose body an interceptor may read itself. */
+  body: Promise<Buffer>;
   /** Set once Git, or the check of credentials, has answered. */
   status?: number;
   /** Size of the body that Git has produced so far. */
@@ -58,6 +64,7 @@ export interface GitServer {
   stop(): Promise<void>;
 }
 
+const FETCH = '/git-upload-pack';
 const GIT_SETTINGS = Object.entries({
   'user.name': 'gittrack',
   'user.email': 'gittrack@example.com',
@@ -72,15 +79,16 @@ const GIT_SETTINGS = Object.entries({
 });
 
 /** An environment in which git sees neither the user's configuration nor the repository of a calling hook. */
-export function gitEnvironment(): NodeJS.ProcessEnv {
+export function gitEnvironment(more: Record<string, string> = {}): NodeJS.ProcessEnv {
+  const settings = [...GIT_SETTINGS, ...Object.entries(more)];
   const env: NodeJS.ProcessEnv = {
     PATH: process.env.PATH,
     GIT_CONFIG_NOSYSTEM: '1',
     GIT_CONFIG_GLOBAL: devNull,
     GIT_TERMINAL_PROMPT: '0',
-    GIT_CONFIG_COUNT: String(GIT_SETTINGS.length),
+    GIT_CONFIG_COUNT: String(settings.length),
   };
-  GIT_SETTINGS.forEach(([key, value], index) => {
+  settings.forEach(([key, value], index) => {
     env[`GIT_CONFIG_KEY_${index}`] = key;
     env[`GIT_CONFIG_VALUE_${index}`] = value;
   });
@@ -132,7 +140,7 @@ async function initRepository(root: string, name: string, url: string): Promise<
       ['rev-parse', 'HEAD'],
     ]);
   }
-  return { url, dir, bareDir, auth: undefined, commit, git };
+  return { url, dir, bareDir, auth: undefined, filters: true, commit, git };
 }
 
 /** Puts the head of a CGI reply on `response`, and yields the body. */
@@ -157,11 +165,11 @@ async function* cgiBody(reply: AsyncIterable<Buffer>, request: GitRequest, respo
   }
 }
 
-function runBackend(root: string, incoming: IncomingMessage, url: URL) {
+function runBackend(root: string, incoming: IncomingMessage, url: URL, { filters }: Repository) {
   const backend = spawn('git', ['http-backend'], {
     stdio: ['pipe', 'pipe', 'ignore'],
     env: {
-      ...gitEnvironment(),
+      ...gitEnvironment({ 'uploadpack.allowFilter': String(filters) }),
       GIT_PROJECT_ROOT: path.join(root, 'served'),
       GIT_HTTP_EXPORT_ALL: '1',
       REQUEST_METHOD: incoming.method,
@@ -173,8 +181,6 @@ function runBackend(root: string, incoming: IncomingMessage, url: URL) {
     },
   });
   backend.on('error', (error) => backend.stdout.destroy(error));
-  // The backend may answer, and exit, without reading its input.
-  incoming.pipe(backend.stdin).on('error', () => incoming.resume());
   return backend;
 }
 
@@ -193,7 +199,9 @@ export async function startGitServer(options: { tls?: boolean } = {}): Promise<G
     const { method = 'GET', url: target = '/', headers } = incoming;
     const url = new URL(server.url + target);
     const name = /^\/(.+?)(?:\.git)?\/(?:info\/refs|git-(?:upload|receive)-pack)$/.exec(url.pathname)?.[1];
-    const request: GitRequest = { method, url: target, repository: name, headers, bytes: 0 };
+    const empty = Buffer.alloc(0);
+    const body = url.pathname.endsWith(FETCH) ? buffer(incoming).catch(() => empty) : Promise.resolve(empty);
+    const request: GitRequest = { method, url: target, repository: name, headers, body, bytes: 0 };
     server.requests.push(request);
 
     async function serve(alter = (body: AsyncIterable<Buffer>) => body) {
@@ -205,7 +213,10 @@ export async function startGitServer(options: { tls?: boolean } = {}): Promise<G
         response.writeHead(request.status, repository && { 'WWW-Authenticate': 'Basic realm="git"' }).end();
         return;
       }
-      const backend = runBackend(root, incoming, url);
+      const input = url.pathname.endsWith(FETCH) ? Readable.from([await body]) : incoming;
+      const backend = runBackend(root, incoming, url, repository);
+      // The backend may answer, and exit, without reading its input.
+      input.pipe(backend.stdin).on('error', () => input.resume());
       try {
         await pipeline(alter(cgiBody(backend.stdout, request, response)), response);
       } catch {

@@ -1,9 +1,7 @@
-import { setImmediate } from 'node:timers/promises';
 import { TOO_MANY_OBJECTS } from './delta.ts';
 import { LIMITS, MIB } from './limits.ts';
 import { Fault, TransientFault } from './notices.ts';
-
-const TURN_MS = 5;
+import { Turns } from './turns.ts';
 
 /** What one render has used of its limits. Past one, it throws a Fault that ends the render. */
 export class Budget {
@@ -11,28 +9,26 @@ export class Budget {
   #objects = 0;
   #read = 0;
   #written = 0;
-  #turnStarted = performance.now();
+  readonly #turns = new Turns();
   #deadline = 0;
 
   constructor() {
     this.restartClock();
   }
 
-  /** Time spent waiting for a tool is not time spent reading. */
+  /** Time spent waiting for a tool or a download is not time spent reading. */
   restartClock(): void {
-    this.#deadline = performance.now() + LIMITS.renderSeconds * 1000;
+    this.#deadline = this.#now() + LIMITS.renderSeconds * 1000;
   }
 
-  /** Lets the other renders of this thread run. */
-  async yield(): Promise<void> {
-    if (performance.now() - this.#turnStarted < TURN_MS) return;
-    await setImmediate();
-    this.#turnStarted = performance.now();
+  /** Lets the other work of this thread run. */
+  yield(): Promise<void> {
+    return this.#turns.giveWay();
   }
 
   /** Yields, unless the time is up. */
   async pause(): Promise<void> {
-    if (performance.now() > this.#deadline) {
+    if (this.#now() > this.#deadline) {
       throw new TransientFault(`reading the files took more than ${LIMITS.renderSeconds} s`);
     }
     await this.yield();
@@ -61,6 +57,11 @@ export class Budget {
     this.#written += bytes;
     this.#checkSize(this.#written);
     await this.pause();
+  }
+
+  /** The clock stands still during the turns of others. */
+  #now(): number {
+    return performance.now() - this.#turns.waitedMs;
   }
 
   #checkSize(bytes: number): void {

@@ -37,8 +37,10 @@ export async function render(
 ): Promise<RenderDelta> {
   const steps = given.subPath.split('/').filter((step) => step !== '' && step !== '.');
   const options = { ...given, subPath: steps.join('/') };
-  const repository = new Repository(tree, options.repository, surroundings.mounted);
   const [budget, charts] = [new Budget(), new ChartRuns()];
+  const repository = new Repository(tree, options.repository, surroundings.mounted, () =>
+    budget.restartClock(),
+  );
   const variables = variablesOf(options);
   const context: RenderContext = {
     repository,

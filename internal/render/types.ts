@@ -13,6 +13,10 @@ export interface FileTree {
   list(directoryId: string): Promise<readonly TreeEntry[]>;
   /** A file's content, or a symlink's target. */
   read(id: string): Promise<Uint8Array>;
+  /** Whether `read` would first have to download the file, in a request of its own. */
+  lacks?: (id: string) => boolean;
+  /** Downloads together those of the files that it lacks. */
+  fetch?: (ids: string[]) => Promise<void>;
 }
 
 export interface MountedTree extends FileTree {

@@ -1,23 +1,24 @@
-import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { assemble, indexOf } from '../render/delta.ts';
 import type { AskCluster, Rendering, RenderOptions } from '../render/types.ts';
 import type { Log } from '../runtime/log.ts';
 import { messageOf, truncate } from '../text.ts';
 import { allowList } from './allowed.ts';
-import { Unverified } from './errors.ts';
+import { cannotFetch, DamagedClone, Unreadable, Unverified } from './errors.ts';
 import { displayUrl } from './git/url.ts';
-import type { Fetched } from './messages.ts';
+import type { Call, Fetched, Result } from './messages.ts';
 import { remoteKey } from './remote-key.ts';
 import type { Commit, GitSettings, Remote, TrustedKeys } from './remote.ts';
 import { type Progress, whyFetchIsSlow, whyRenderIsSlow } from './steps.ts';
-import { Thread } from './thread.ts';
+import { type CallOptions, Crash, type Thread } from './thread.ts';
+import { Threads } from './threads.ts';
 import type { Snapshot, Sources } from './types.ts';
-import { removeFolder, Workspace } from './workspace.ts';
+import { Workspace } from './workspace.ts';
 
 const SLOW_RENDER_MS = 10_000;
+
+const fetched = ({ remote, commit }: Snapshot): Fetched => ({ remote, sha: commit.sha });
 
 /** Throws when a pattern is not valid or the folder for clones cannot be written. The log gets slow renders. */
 export function startSources(settings: GitSettings, workerUrl: URL, log?: Log): Sources {
@@ -27,51 +28,30 @@ export function startSources(settings: GitSettings, workerUrl: URL, log?: Log): 
 
 class WorkerSources implements Sources {
   readonly #settings: GitSettings;
-  readonly #workerUrl: URL;
   readonly #workspace: Workspace;
   readonly #log: Log | undefined;
   /** By remote, the paths whose slowness has been logged. */
   readonly #slowPaths = new Map<string, Set<string>>();
-  #thread: Thread;
-  #closed = false;
+  readonly #threads: Threads;
 
   constructor(settings: GitSettings, workerUrl: URL, log: Log | undefined) {
     this.#log = log;
     this.#settings = settings;
-    this.#workerUrl = workerUrl;
     this.#workspace = new Workspace(settings.directory ?? tmpdir());
-    this.#thread = this.#startThread();
+    this.#threads = new Threads(settings, workerUrl, this.#workspace.path);
   }
 
   async fetch(remote: Remote, reference: string, signal: AbortSignal, keys?: TrustedKeys): Promise<Snapshot> {
-    signal.throwIfAborted();
-    // Not AbortSignal.any: on Node 20 each call would leave something behind on a long-lived signal.
-    const call = new AbortController();
-    const abort = () => call.abort();
-    const afterMs = this.#settings.fetchTimeoutMs;
-    let timeout: string | undefined;
-    const notify = (progress: Progress) => {
-      timeout = `timed out after ${afterMs / 1000}s while ${whyFetchIsSlow(progress)}`;
-      abort();
-    };
-    // Any number of fetches may share the caller's signal.
-    setMaxListeners(0, signal);
-    signal.addEventListener('abort', abort);
     try {
-      const result = await this.#liveThread().call(
-        { type: 'fetch', remote, reference, keys },
-        { slow: { afterMs, notify }, signal: call.signal },
-      );
-      if (result.type === 'unverified') throw new Unverified(result.message);
-      if (result.type !== 'fetch') throw new Error('the worker answered another call');
-      return { remote, reference, commit: result.commit };
+      const job = { type: 'fetch', remoteKey: remoteKey(remote), subject: reference } as const;
+      const call = { type: 'fetch', remote, reference, keys } as const;
+      return {
+        remote,
+        reference,
+        commit: await this.#threads.run(job, (thread) => this.#fetchOn(thread, call, signal)),
+      };
     } catch (error) {
-      signal.throwIfAborted();
-      if (error instanceof Unverified) throw error;
-      const cause = timeout ?? messageOf(error);
-      throw new Error(`cannot fetch ${truncate(displayUrl(remote.url), 200)}: ${cause}`, { cause: error });
-    } finally {
-      signal.removeEventListener('abort', abort);
+      throw error instanceof Crash ? cannotFetch(remote.url, error.message, error) : error;
     }
   }
 
@@ -84,9 +64,10 @@ class WorkerSources implements Sources {
   ): Promise<Rendering> {
     const { remote } = snapshot;
     const known = previous && indexOf(previous);
-    const fetched = ({ remote, commit }: Snapshot) => ({ remote, sha: commit.sha });
     const remotes = [...given].map(([mount, other]): [string, Fetched] => [mount, fetched(other)]);
-    const result = await this.#liveThread().call(
+    const result = await this.#read(
+      [snapshot, ...given.values()],
+      options.subPath,
       {
         type: 'render',
         files: fetched(snapshot),
@@ -107,25 +88,22 @@ class WorkerSources implements Sources {
     return assemble(result.delta, previous);
   }
 
-  async changedPaths(before: Commit, { remote, commit }: Snapshot): Promise<string[]> {
-    const result = await this.#liveThread().call({
-      type: 'compare',
-      remote,
-      before: before.sha,
-      after: commit.sha,
-    });
+  async changedPaths(before: Commit, snapshot: Snapshot): Promise<string[]> {
+    const { remote, commit } = snapshot;
+    const call = { type: 'compare', remote, before: before.sha, after: commit.sha } as const;
+    const result = await this.#read([snapshot], `changes to ${snapshot.reference}`, call);
     if (result.type !== 'compare') throw new Error('the worker answered another call');
     return result.paths;
   }
 
-  async listFiles({ remote, commit: { sha } }: Snapshot, path: string): Promise<string[] | undefined> {
-    const result = await this.#liveThread().call({ type: 'list', files: { remote, sha }, path });
+  async listFiles(snapshot: Snapshot, path: string): Promise<string[] | undefined> {
+    const result = await this.#read([snapshot], path, { type: 'list', files: fetched(snapshot), path });
     if (result.type !== 'list') throw new Error('the worker answered another call');
     return result.paths;
   }
 
-  async readText({ remote, commit: { sha } }: Snapshot, path: string): Promise<string | undefined> {
-    const result = await this.#liveThread().call({ type: 'read', files: { remote, sha }, path });
+  async readText(snapshot: Snapshot, path: string): Promise<string | undefined> {
+    const result = await this.#read([snapshot], path, { type: 'read', files: fetched(snapshot), path });
     if (result.type !== 'read') throw new Error('the worker answered another call');
     return result.text;
   }
@@ -133,13 +111,64 @@ class WorkerSources implements Sources {
   retain(remotes: Remote[]): void {
     const keys = new Set(remotes.map(remoteKey));
     for (const key of this.#slowPaths.keys()) if (!keys.has(key)) this.#slowPaths.delete(key);
-    this.#thread.post({ type: 'retain', keys });
+    this.#threads.retain(keys);
   }
 
   async close(): Promise<void> {
-    this.#closed = true;
-    await this.#thread.stop(new Error('the program is shutting down'));
+    await this.#threads.close();
     await this.#workspace.remove();
+  }
+
+  async #fetchOn(thread: Thread, fetch: Call & { type: 'fetch' }, signal?: AbortSignal): Promise<Commit> {
+    signal?.throwIfAborted();
+    // Not AbortSignal.any: on Node 20 each call would leave something behind on a long-lived signal.
+    const call = new AbortController();
+    const abort = () => call.abort();
+    const afterMs = this.#settings.fetchTimeoutMs;
+    let timeout: string | undefined;
+    const notify = (progress: Progress) => {
+      timeout = `timed out after ${afterMs / 1000}s while ${whyFetchIsSlow(progress)}`;
+      abort();
+    };
+    // Any number of fetches may share the caller's signal.
+    if (signal) setMaxListeners(0, signal);
+    signal?.addEventListener('abort', abort);
+    try {
+      const result = await thread.call(fetch, { slow: { afterMs, notify }, signal: call.signal });
+      if (result.type === 'unverified') throw new Unverified(result.message);
+      if (result.type !== 'fetch') throw new Error('the worker answered another call');
+      return result.commit;
+    } catch (error) {
+      signal?.throwIfAborted();
+      if (error instanceof Unverified || error instanceof Crash) throw error;
+      throw cannotFetch(fetch.remote.url, timeout ?? messageOf(error), error);
+    } finally {
+      signal?.removeEventListener('abort', abort);
+    }
+  }
+
+  /** A call that reads these snapshots. Where a crash has taken them with it, they are fetched again. */
+  #read(
+    snapshots: [Snapshot, ...Snapshot[]],
+    subject: string,
+    call: Call,
+    options?: CallOptions,
+  ): Promise<Result> {
+    const attempt = (thread: Thread) =>
+      thread.call(call, options).catch(async (error: unknown) => {
+        if (!(error instanceof DamagedClone && this.#threads.hasCrashed)) throw error;
+        for (const { remote, reference, commit } of snapshots)
+          await this.#fetchOn(thread, {
+            type: 'fetch',
+            remote,
+            reference: remote.type === undefined ? commit.sha : reference,
+            keys: undefined,
+          });
+        return thread.call(call, options);
+      });
+    return this.#threads
+      .run({ type: 'read', remoteKey: remoteKey(snapshots[0].remote), subject }, attempt)
+      .catch((cause: unknown) => Promise.reject(new Unreadable(messageOf(cause), { cause })));
   }
 
   #logSlowRender(remote: Remote, path: string, progress: Progress): void {
@@ -153,19 +182,5 @@ class WorkerSources implements Sources {
         path: path || '.',
       },
     );
-  }
-
-  /** A dead thread is replaced only when there is work, so one that cannot start does not spin. */
-  #liveThread(): Thread {
-    if (!this.#thread.alive && !this.#closed) this.#thread = this.#startThread();
-    return this.#thread;
-  }
-
-  #startThread(): Thread {
-    const thread = new Thread(this.#workerUrl);
-    const directory = join(this.#workspace.path, randomUUID());
-    thread.post({ type: 'start', settings: this.#settings, directory });
-    void thread.ended.then(() => removeFolder(directory));
-    return thread;
   }
 }

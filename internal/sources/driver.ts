@@ -10,7 +10,7 @@ export interface Driver {
    */
   fetch(reference: string, signal: AbortSignal, onStep: OnStep, keys?: TrustedKeys): Promise<Commit>;
   /** The files of a fetched commit, for as long as `work` lasts. It rejects when they are no longer here. */
-  withTree<T>(sha: string, work: (tree: FileTree) => Promise<T>): Promise<T>;
+  withTree<T>(sha: string, work: (tree: FileTree) => Promise<T>, onStep?: OnStep): Promise<T>;
   /** Frees all that it holds. */
   remove(): void;
 }

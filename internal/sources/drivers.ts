@@ -24,7 +24,8 @@ interface Entry {
 }
 
 function driverFor(remote: Remote, access: Access, directory: string): Driver {
-  if (remote.type === undefined) return new Clone(new Server(remote, access), directory);
+  if (remote.type === undefined)
+    return new Clone(new Server(remote, access), directory, access.fetchTimeoutMs);
   if (remote.type === 'directory') return directoryDriver(remote.url);
   if (remote.type === 'checkout') return checkoutDriver(remote.url, directory);
   const downloads = new Downloads(join(directory, randomUUID()));
@@ -49,6 +50,7 @@ export class Drivers {
     this.#access = {
       allows: allowList(settings.allowedRepositories),
       knownHostsFile: settings.knownHostsFile,
+      fetchTimeoutMs: settings.fetchTimeoutMs,
     };
     this.#directory = directory;
   }

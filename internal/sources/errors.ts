@@ -1,3 +1,6 @@
+import { truncate } from '../text.ts';
+import { displayUrl } from './git/url.ts';
+
 /** A failure whose message is fit for a status: it holds no credential and no text from the server. */
 export class SourceError extends Error {}
 
@@ -12,6 +15,9 @@ export class NotAllowed extends SourceError {
 
 /** The reference leads to a commit that no trusted key has signed. */
 export class Unverified extends Error {}
+
+/** A commit has been fetched, but what was asked of it cannot be read. That says nothing of its files. */
+export class Unreadable extends Error {}
 
 export class NoSuchRepository extends SourceError {
   constructor() {
@@ -45,6 +51,16 @@ export class DamagedClone extends SourceError {
   constructor() {
     super('the local clone is damaged or gone; the next fetch downloads it again');
   }
+}
+
+export function cannotFetch(url: string, why: string, cause: unknown): Error {
+  return new Error(`cannot fetch ${truncate(displayUrl(url), 200)}: ${why}`, { cause });
+}
+
+export function cannotWrite(what: 'clone' | 'download', error: unknown): SourceError {
+  return new SourceError(
+    `cannot write the ${what} (${codeOf(error) ?? 'error'}); check the space and rights of --repository-dir`,
+  );
 }
 
 /** Node's name for a failure. Its message is no substitute: that can quote a certificate or a reply. */

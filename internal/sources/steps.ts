@@ -35,9 +35,14 @@ export function whyFetchIsSlow({ step, busy, others }: Progress): string {
   );
 }
 
-/** A render that leaves the thread idle can only be waiting for a program. */
+export const whyFilesAreLate = (timeoutMs: number) =>
+  `timed out after ${timeoutMs / 1000}s while ${FETCH_ADVICE.downloading}`;
+
+/** Unless it is downloading, a render that leaves the thread idle can only be waiting for a program. */
 export function whyRenderIsSlow({ step, busy }: Progress): string {
   if (step === 'queued') return 'waiting for the thread that reads Git; give the controller more CPU';
+  if (step === 'downloading')
+    return 'downloading the files that it reads; check the server and the bandwidth';
   return busy
     ? 'parsing the files; choose a narrower path, or give the controller more CPU'
     : 'waiting for kustomize, helm or sops';

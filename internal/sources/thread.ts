@@ -1,7 +1,7 @@
 import type { EventLoopUtilization } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
 import type { AskCluster } from '../render/types.ts';
-import { codeOf } from './errors.ts';
+import { codeOf, DamagedClone } from './errors.ts';
 import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
 import type { Progress, Step } from './steps.ts';
 
@@ -16,7 +16,7 @@ interface Pending {
   since: EventLoopUtilization;
 }
 
-interface CallOptions {
+export interface CallOptions {
   /** `notify` gets how far the call is, if it has not ended after that time. */
   slow?: { afterMs: number; notify: (progress: Progress) => void };
   signal?: AbortSignal;
@@ -42,12 +42,13 @@ export class Thread {
           .askCluster?.(message.path)
           .then((answer) => this.post({ type: 'answer', question: message.question, answer }));
       else if ('step' in message) Object.assign(pending, { step: message.step, since: this.#utilization() });
-      else pending.settle('error' in message ? new Error(message.error) : message.result);
+      else if ('result' in message) pending.settle(message.result);
+      else pending.settle(message.isDamage ? new DamagedClone() : new Error(message.error));
     });
-    this.#worker.on('error', (error) => this.#fail(crash(codeOf(error) ?? error.name)));
+    this.#worker.on('error', (error) => this.#fail(new Crash(codeOf(error) ?? error.name)));
     this.ended = new Promise((resolve) => {
       this.#worker.on('exit', (status) => {
-        this.#fail(crash(`exit status ${status}`));
+        this.#fail(new Crash(`exit status ${status}`));
         resolve();
       });
     });
@@ -106,10 +107,12 @@ export class Thread {
 }
 
 /** The error's own message is left out: it could quote a file. */
-function crash(cause: string): Error {
-  return new Error(
-    cause === 'ERR_WORKER_OUT_OF_MEMORY'
-      ? 'the thread that reads Git ran out of memory and is replaced; if this repeats, some repository holds too much to render'
-      : `the thread that reads Git crashed (${cause}) and is replaced; if this repeats, report it as a bug`,
-  );
+export class Crash extends Error {
+  constructor(cause: string) {
+    super(
+      cause === 'ERR_WORKER_OUT_OF_MEMORY'
+        ? 'the thread that reads these files ran out of memory; split them among several paths'
+        : `the thread that reads these files crashed (${cause}); report it as a bug`,
+    );
+  }
 }

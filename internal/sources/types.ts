@@ -10,7 +10,8 @@ export interface Snapshot {
 
 /**
  * Git and rendering, off the caller's thread. Every rejection is an Error whose message is fit for a status:
- * it names the cause and the fix, and holds no credential, Secret value or text from the server.
+ * it names the cause and the fix, and holds no credential, Secret value or text from the server. What reads a
+ * fetched commit rejects with Unreadable.
  */
 export interface Sources {
   /**
@@ -20,7 +21,7 @@ export interface Sources {
   fetch(remote: Remote, reference: string, signal: AbortSignal, keys?: TrustedKeys): Promise<Snapshot>;
   /**
    * Renders a fetched commit. Faults in the files are the rendering's `problems`; it rejects only when the clone
-   * cannot be read, which the next fetch heals. Given the `previous` result, it reads only the files that changed,
+   * cannot be read, or a file that it lacks cannot be downloaded. Given the `previous` result, it reads only the files that changed,
    * keeps the very same Manifest objects for the rest, and returns `previous` itself when no input changed.
    * @param remotes What is at hand of the remote inputs that the files may name, by `mountOf`.
    */

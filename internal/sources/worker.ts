@@ -2,12 +2,13 @@ import { parentPort } from 'node:worker_threads';
 import { render } from '../render/render.ts';
 import { listFiles, readText } from '../render/tree/browse.ts';
 import { changedPaths } from '../render/tree/changed-paths.ts';
+import { noteActivity } from '../render/turns.ts';
 import type { ClusterAnswer, FileTree, MountedTree } from '../render/types.ts';
 import { messageOf } from '../text.ts';
 import { allowList, type AllowList } from './allowed.ts';
 import { Drivers } from './drivers.ts';
 import { endpointOf } from './endpoint.ts';
-import { Unverified } from './errors.ts';
+import { DamagedClone, Unverified } from './errors.ts';
 import type { Call, Fetched, FromWorker, Result, ToWorker } from './messages.ts';
 import type { OnStep } from './steps.ts';
 
@@ -20,7 +21,10 @@ let lastQuestion = 0;
 let drivers: Drivers;
 let allows: AllowList;
 
-const reply = (message: FromWorker) => parentPort?.postMessage(message);
+function reply(message: FromWorker): void {
+  noteActivity();
+  parentPort?.postMessage(message);
+}
 
 function ask(id: number, path: string): Promise<ClusterAnswer> {
   return new Promise((resolve) => {
@@ -29,17 +33,22 @@ function ask(id: number, path: string): Promise<ClusterAnswer> {
   });
 }
 
-function withTree<T>({ remote, sha }: Fetched, work: (tree: FileTree) => Promise<T>): Promise<T> {
-  return drivers.use(remote, (driver) => driver.withTree(sha, work));
+function withTree<T>(
+  { remote, sha }: Fetched,
+  onStep: OnStep,
+  work: (tree: FileTree) => Promise<T>,
+): Promise<T> {
+  return drivers.use(remote, (driver) => driver.withTree(sha, work, onStep));
 }
 
 function withTrees<T>(
   [first, ...others]: [string, Fetched][],
+  onStep: OnStep,
   work: (trees: Map<string, MountedTree>) => Promise<T>,
 ): Promise<T> {
   if (!first) return work(new Map());
-  return withTree(first[1], (tree) =>
-    withTrees(others, (trees) => work(trees.set(first[0], { ...tree, url: first[1].remote.url }))),
+  return withTree(first[1], onStep, (tree) =>
+    withTrees(others, onStep, (trees) => work(trees.set(first[0], { ...tree, url: first[1].remote.url }))),
   );
 }
 
@@ -60,8 +69,8 @@ async function perform(id: number, call: Call, signal: AbortSignal): Promise<Res
       onStep('rendering');
       return {
         type: 'render',
-        delta: await withTree(call.files, (tree) =>
-          withTrees(call.remotes, (mounted) =>
+        delta: await withTree(call.files, onStep, (tree) =>
+          withTrees(call.remotes, onStep, (mounted) =>
             render(tree, call.options, call.known, {
               mounted,
               allows: (url) => allows(endpointOf(url)),
@@ -71,15 +80,18 @@ async function perform(id: number, call: Call, signal: AbortSignal): Promise<Res
         ),
       };
     case 'list':
-      return { type: 'list', paths: await withTree(call.files, (tree) => listFiles(tree, call.path)) };
+      return {
+        type: 'list',
+        paths: await withTree(call.files, onStep, (tree) => listFiles(tree, call.path)),
+      };
     case 'read':
-      return { type: 'read', text: await withTree(call.files, (tree) => readText(tree, call.path)) };
+      return { type: 'read', text: await withTree(call.files, onStep, (tree) => readText(tree, call.path)) };
     case 'compare':
       onStep('comparing');
       return {
         type: 'compare',
-        paths: await withTree({ remote: call.remote, sha: call.before }, (before) =>
-          withTree({ remote: call.remote, sha: call.after }, (after) => changedPaths(before, after)),
+        paths: await withTree({ remote: call.remote, sha: call.before }, onStep, (before) =>
+          withTree({ remote: call.remote, sha: call.after }, onStep, (after) => changedPaths(before, after)),
         ),
       };
   }
@@ -91,7 +103,7 @@ async function answer(id: number, call: Call): Promise<void> {
   try {
     reply({ id, result: await perform(id, call, controller.signal) });
   } catch (error) {
-    reply({ id, error: messageOf(error) });
+    reply({ id, error: messageOf(error), isDamage: error instanceof DamagedClone });
   } finally {
     running.delete(id);
   }

@@ -119,8 +119,7 @@ describe('references', () => {
     await repository.git('push', '--force', 'origin', 'HEAD~1:main');
     expect(await values(repository)).toEqual({ a: 'one' });
 
-    await repository.git('checkout', '--orphan', 'unrelated');
-    await repository.git('branch', '-M', 'main');
+    await repository.git('update-ref', '-d', 'HEAD');
     await push('three');
     await onServer('gc', '--prune=now');
     expect(await values(repository)).toEqual({ a: 'three' });
@@ -154,6 +153,7 @@ describe('cost', () => {
   });
 
   test('200 fetches at once share their listings and one download', async () => {
+    repository.filters = false;
     const { sha } = await start();
     const tip = await push('one');
     const requests = await requestsOf(async () => {
@@ -188,35 +188,45 @@ describe('cost', () => {
     expect([await early, await late]).toEqual([old, tip]);
   });
 
-  test('neither a long history nor unchanged files are downloaded', async () => {
-    const { values } = await start();
-    await repository.commit(ballast(200));
-    // Even the shorter history is many times what the limit leaves beside the ballast.
-    const commits = soak ? 20_000 : 2000;
-    addHistory(commits);
-    const [, clone] = await requestsOf(async () =>
-      expect(await values(repository)).toEqual({ a: `v${commits - 1}` }),
-    );
-    expect(clone.bytes).toBeLessThan(230_000);
+  test.for([true, false])(
+    'neither a long history nor unchanged files are downloaded (filters: %s)',
+    async (filters) => {
+      repository.filters = filters;
+      const { values } = await start();
+      await repository.commit(ballast(200));
+      // Even the shorter history is many times what the limit leaves beside the ballast.
+      const commits = soak ? 20_000 : 2000;
+      addHistory(commits);
+      const clone = await requestsOf(async () =>
+        expect(await values(repository)).toEqual({ a: `v${commits - 1}` }),
+      );
+      expect(clone.reduce((sum, { bytes }) => sum + bytes, 0)).toBeLessThan(240_000);
 
-    addHistory(1000);
-    const [, update] = await requestsOf(async () => expect(await values(repository)).toEqual({ a: 'v999' }));
-    expect(update.bytes).toBeLessThan(1000);
-  });
+      addHistory(1000);
+      const [, update] = await requestsOf(async () =>
+        expect(await values(repository)).toEqual({ a: 'v999' }),
+      );
+      expect(update.bytes).toBeLessThan(1000);
+    },
+  );
 
-  test('disk use stays flat over many pushes, and a commit outlives the fresh start that follows it', async () => {
+  test('disk use stays flat over many pushes, nothing is downloaded twice, and a commit outlives the repack that follows it', async () => {
     const { sources, fetch, packs } = await start();
-    await push('one');
+    await repository.commit({ ...ballast(20), 'b.yaml': configMap('b') });
+    const pinned = await fetch(repository, await push('one'));
     addHistory(140);
     const commits = (await onServer('rev-list', '--reverse', 'main')).split('\n');
     let earlier = await fetch(repository);
-    for (const commit of commits) {
+    const from = server.requests.length;
+    for (const commit of commits.slice(1)) {
       await writeFile(`${repository.bareDir}/refs/heads/main`, `${commit}\n`);
       const snapshot = await fetch(repository);
-      expect((await sources.render(earlier, EVERYTHING)).manifests).toHaveLength(1);
+      expect((await sources.render(earlier, EVERYTHING)).manifests).toHaveLength(2);
       earlier = snapshot;
     }
     await expect.poll(async () => (await packs()).length).toBeLessThan(80);
+    expect((await sources.render(pinned, EVERYTHING)).manifests[0].json).toContain('one');
+    expect(Math.max(...server.requests.slice(from).map(({ bytes }) => bytes))).toBeLessThan(2000);
   });
 
   test('a large file stays readable while its changes come as deltas on deltas', async () => {
@@ -261,6 +271,7 @@ describe('clones', () => {
   });
 
   test('the clones of remotes that are not retained are removed', async () => {
+    repository.filters = false;
     const { sources, fetch, packs } = await start();
     await push('one');
     const kept = await fetch(repository);

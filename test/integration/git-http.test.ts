@@ -8,7 +8,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test,
 import { eventually } from '../../hack/eventually.ts';
 import { type Exchange, type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
 import { certificateChain, startHttpProxy, startSocksProxy, startTlsFront } from '../support/network.ts';
-import { configMap, start, testFolder } from '../support/sources.ts';
+import { configMap, EVERYTHING, start, testFolder } from '../support/sources.ts';
 
 const CANARY = 'canary-from-the-server';
 const LOGIN = 'team:p@ss:wörd';
@@ -20,6 +20,8 @@ beforeAll(async () => {
   open = await server.createRepository('team/open');
   closed = await server.createRepository('closed', { auth: LOGIN });
   tls = await secure.createRepository('app');
+  // So that a fetch is two requests.
+  open.filters = closed.filters = tls.filters = false;
   const files = { 'a.yaml': configMap('a'), 'ballast.bin': randomBytes(2000) };
   await Promise.all([open, closed, tls].map((repository) => repository.commit(files)));
 });
@@ -331,11 +333,30 @@ describe('bad replies', () => {
     expect(await failure(open)).toContain('larger than the limit of 128 MiB');
   });
 
-  test('a small one that holds a huge file is refused before it is unpacked', async () => {
-    const { failure } = await start();
+  test('a small one that holds a huge file is refused, and only once, until the reference moves', async () => {
+    const { failure, values } = await start();
     const huge = await server.createRepository('huge');
-    await huge.commit({ 'zeros.bin': Buffer.alloc(2 ** 27 + 1) });
-    expect(await failure(huge)).toContain('a file is larger than the limit of 128 MiB');
+    huge.filters = false;
+    await huge.commit({ 'a.yaml': configMap('a'), 'zeros.bin': Buffer.alloc(2 ** 27 + 1) });
+    for (let poll = 0; poll < 3; poll++)
+      expect(await failure(huge)).toContain('a file is larger than the limit of 128 MiB');
+    expect(server.requests.map(({ method }) => method)).toEqual(['GET', 'POST', 'GET', 'GET']);
+
+    // With filters, only who reads the file is refused, and that only once too.
+    huge.filters = true;
+    expect(await values(huge)).toEqual({ a: 'one' });
+    const { sources, fetch } = await start();
+    const snapshot = await fetch(huge);
+    server.requests = [];
+    for (let pass = 0; pass < 3; pass++)
+      await expect(sources.render(snapshot, { ...EVERYTHING, subPath: 'zeros.bin' })).rejects.toThrow(
+        'larger than the limit',
+      );
+    expect(server.requests).toHaveLength(1);
+
+    huge.filters = false;
+    await huge.commit({ 'a.yaml': configMap('a', 'two'), 'zeros.bin': null });
+    expect(await values(huge)).toEqual({ a: 'two' });
   });
 
   function hang(method: string) {

@@ -12,6 +12,7 @@ let server: GitServer, repository: Repository;
 beforeAll(async () => {
   server = await startGitServer();
   repository = await server.createRepository('app');
+  repository.filters = false;
   await repository.commit({ 'a.yaml': configMap('a'), 'b.yaml': configMap('b') });
 });
 afterAll(() => server.stop());
@@ -39,7 +40,7 @@ test('a damaged clone never renders wrongly, and heals at the next fetch', async
     DAMAGES.map(async (damage) => {
       const { sources, fetch, values, packs } = await start();
       const snapshot = await fetch(repository);
-      await damage((await packs())[0].path);
+      await damage((await packs()).at(-1).path);
       // The files are read again only after an idle time, which each render begins anew.
       const render = () => sources.render(snapshot, EVERYTHING).catch((error) => error.message);
       await expect.poll(render, { interval: IDLE_MS + 300, timeout: 20_000 }).toContain('clone is damaged');
@@ -48,27 +49,59 @@ test('a damaged clone never renders wrongly, and heals at the next fetch', async
   );
 });
 
-test.for([
-  ['throw new TypeError("canary")', 'crashed (TypeError) and is replaced'],
-  ['process.exit(3)', 'crashed (exit status 3) and is replaced'],
-  // Arrays of fractions, because the collector would scan any others again and again.
-  [
-    'for (const all = [], one = Array(1e6).fill(0.5); ; ) all.push(one.slice())',
-    'ran out of memory and is replaced',
-  ],
-])('a worker that does %s rejects its calls and is replaced', async ([fault, message]) => {
+async function faultyWorker(condition: string, fault: string) {
   const script = join(testFolder(), 'worker.mjs');
   await writeFile(
     script,
     `import { parentPort } from 'node:worker_threads';
      import ${JSON.stringify(WORKER_URL)};
-     parentPort.on('message', ({ call }) => { if (call?.reference === 'fault') { ${fault} } });`,
+     parentPort.on('message', ({ call }) => { if (${condition}) { ${fault} } });`,
   );
-  const { failure, values, packs } = await start({}, pathToFileURL(script));
-  await values(repository);
-  expect(await failure(repository, 'fault')).toContain(message);
-  expect(await values(repository)).toEqual({ a: 'one', b: 'one' });
-  await expect.poll(packs, { timeout: 10_000 }).toHaveLength(1);
+  return pathToFileURL(script);
+}
+
+test.for([
+  ['throw new TypeError("canary")', 'crashed (TypeError)'],
+  ['process.exit(3)', 'crashed (exit status 3)'],
+  // Arrays of fractions, because the collector would scan any others again and again.
+  ['for (const all = [], one = Array(1e6).fill(0.5); ; ) all.push(one.slice())', 'ran out of memory'],
+])(
+  'a render that does %s fails alone, and crashes the thread of the others only once',
+  async ([fault, message]) => {
+    const { sources, fetch, values, packs } = await start(
+      {},
+      await faultyWorker("call?.options?.subPath === 'fault'", fault),
+    );
+    const snapshot = await fetch(repository);
+    const renderFault = () =>
+      sources.render(snapshot, { ...EVERYTHING, subPath: 'fault' }).catch((error) => error.message);
+    const [failure, rendering, fetched] = await Promise.all([
+      renderFault(),
+      sources.render(snapshot, EVERYTHING),
+      values(repository),
+    ]);
+    expect(failure).toContain(message);
+    expect(failure).not.toContain('canary');
+    expect(rendering.manifests).toHaveLength(2);
+    expect(fetched).toEqual({ a: 'one', b: 'one' });
+
+    await expect.poll(packs, { timeout: 10_000 }).toHaveLength(1);
+    const clone = await packs();
+    expect(await renderFault()).toContain(message);
+    await expect.poll(packs, { timeout: 10_000 }).toEqual(clone);
+  },
+);
+
+test('a fetch that crashes fails alone, and what was fetched before it can still be rendered', async () => {
+  const worker = await faultyWorker("call?.reference === 'fault'", 'process.exit(3)');
+  const { sources, fetch, failure } = await start({}, worker);
+  const snapshot = await fetch(repository);
+  expect(await failure(repository, 'fault')).toMatch(/^cannot fetch .* crashed/);
+  expect((await sources.render(snapshot, EVERYTHING)).manifests).toHaveLength(2);
+  const requests = server.requests.length;
+  expect(await failure(repository, 'fault')).toContain('crashed');
+  expect((await sources.render(snapshot, EVERYTHING)).manifests).toHaveLength(2);
+  expect(server.requests).toHaveLength(requests);
 });
 
 test('closing rejects the calls in progress and later ones, and leaves nothing on disk', async () => {

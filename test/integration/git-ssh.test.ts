@@ -1,3 +1,4 @@
+import { generateKeyPairSync } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { readFile, symlink, writeFile } from 'node:fs/promises';
@@ -5,6 +6,7 @@ import { type AddressInfo, createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { type GitServer, type Repository, startGitServer } from '../../hack/git-server.ts';
+import { fromPkcs8 } from '../../internal/sources/git/transport/pkcs8.ts';
 import { configMap, testFolder, start } from '../support/sources.ts';
 import { sshKeygen, type SshServer, startSshServer } from '../support/ssh-server.ts';
 
@@ -45,6 +47,19 @@ describe('keys', () => {
       });
     }
   });
+
+  test.for(['ed25519', 'ec', 'rsa'] as const)(
+    'an %s key works in PKCS#8, as Flux writes it',
+    async (type) => {
+      const { values } = await start();
+      const pair = generateKeyPairSync(type as 'ec', { namedCurve: 'P-384', modulusLength: 2048 });
+      const privateKey = pair.privateKey.export({ format: 'pem', type: 'pkcs8' }).toString();
+      const file = join(testFolder(), 'key');
+      await writeFile(file, fromPkcs8(privateKey), { mode: 0o600 });
+      await ssh.authorize(await sshKeygen('-y', '-f', file));
+      expect(await values(remote({ privateKey }))).toEqual({ a: 'one' });
+    },
+  );
 
   test('each unusable key has its own message', async () => {
     const { failure } = await start();

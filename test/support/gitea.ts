@@ -10,7 +10,7 @@ import { findOnPath, output, temporaryFolder, terminate, tether } from '../../ha
 
 export const GITEA_USER = 'ada';
 
-const settings = (folder: string, port: number, user: string) => `
+const settings = (folder: string, port: number, user: string, more: string) => `
 RUN_USER = ${user}
 WORK_PATH = ${folder}
 [server]
@@ -38,6 +38,7 @@ ENABLED = false
 ENABLED = false
 [log]
 LEVEL = Warn
+${more}
 `;
 
 /** Gitea refuses to run as root. Root gives it to `nobody`, with a copy of the program, whose cache that may not read. */
@@ -54,11 +55,12 @@ async function accountFor(folder: string) {
   return { program, user: 'nobody', uid, gid };
 }
 
-export async function startGitea() {
+/** @param more Further sections of app.ini. */
+export async function startGitea(more = '') {
   const [folder, port] = [temporaryFolder('gitea'), await reservePort()];
   const { program, user, uid, gid } = await accountFor(folder.path);
   const config = path.join(folder.path, 'app.ini');
-  writeFileSync(config, settings(folder.path, port.number, user));
+  writeFileSync(config, settings(folder.path, port.number, user, more));
   if (uid) chownSync(config, uid, gid);
   const env = { PATH: process.env.PATH, HOME: folder.path, USER: user, GITEA_WORK_DIR: folder.path };
   const options = { uid, gid, env, cwd: folder.path };

@@ -13,6 +13,9 @@ export function configMap(name: string, value = 'one') {
   return `apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: ${name}\ndata:\n  key: ${value}\n`;
 }
 
+/** A comment that makes a file too large to be downloaded unasked. */
+export const PADDING = `#${'.'.repeat(70_000)}\n`;
+
 /** Sources that end with the test. */
 export async function start(settings: Partial<GitSettings> = {}, worker = WORKER_URL) {
   const directory = settings.directory ?? testFolder();

@@ -91,6 +91,7 @@ export async function startSshServer() {
     knownHosts: (type: KeyType = 'ed25519') => `[127.0.0.1]:${port} ${hostKeys[type].publicKey}\n`,
     url: (path: string) => `ssh://${username}@127.0.0.1:${port}${path}`,
     openConnections: () => sessions.size,
+    authorize: (publicKey: string) => appendFile(authorizedKeys, `${publicKey}\n`),
     /** `keygen` holds more arguments for ssh-keygen. With `command`, the server runs that whatever is asked. */
     async createKey(
       type: KeyType = 'ed25519',

@@ -1,5 +1,6 @@
 // Fetches and renders one revision of a track: its newest, or one that its status records.
 import type { Rendering } from '../../../internal/render/types.ts';
+import { Unreadable } from '../../../internal/sources/errors.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../core/model/model.ts';
 import type { Neighbourhood } from '../../core/prune/neighbours.ts';
@@ -11,12 +12,12 @@ import { Fetches } from './fetches.ts';
 import { Inputs } from './inputs.ts';
 import { NeighbourReader } from './neighbours.ts';
 import { Polls } from './polls.ts';
+import { type ReadFailure, ReadFailures } from './read-failures.ts';
 import { ReferencedObjects } from './referenced-objects.ts';
 import { Renderings, type SourceContext } from './renderings.ts';
 
 /** A fetch that answers sooner than this is not worth a status of its own. */
 const SLOW_FETCH_MS = 1000;
-const UNREADABLE_RETRY_MS = 2000;
 
 /** With no report, the status stays as it is. */
 export interface PassResult {
@@ -50,6 +51,7 @@ export class RevisionReader {
   readonly fetches: Fetches;
   readonly renderings: Renderings;
   readonly neighbours: NeighbourReader;
+  readonly #failures: ReadFailures;
 
   constructor(
     context: ReaderContext,
@@ -62,6 +64,7 @@ export class RevisionReader {
       onSyncRequest?.();
       this.renderings.inputs.refresh();
     });
+    this.#failures = new ReadFailures(intervalMs);
     this.renderings = new Renderings(context, inputs());
     this.neighbours = new NeighbourReader(context, inputs(), context.renderingOf);
   }
@@ -74,8 +77,11 @@ export class RevisionReader {
     const snapshot = fetched.snapshot ?? renderings.lastSnapshotOf(track);
     if (snapshot) onCommit?.(snapshot.commit.sha);
 
+    const subject = JSON.stringify([snapshot?.commit.sha, track.meta.generation, token]);
+    const failure = this.#failures.standing(subject);
+    if (failure) return whileUnreadable(failure, token);
     const rendered = snapshot && (await renderings.render(track, snapshot, askedAt).catch(messageOf));
-    if (typeof rendered === 'string') return this.#unreadableClone(rendered);
+    if (typeof rendered === 'string') return this.#unreadable(subject, rendered, token);
     const { revision, unavailable } = rendered ?? {};
     let fetch = fetched.step;
     if (unavailable && fetch.state === 'done') {
@@ -87,7 +93,12 @@ export class RevisionReader {
       return { instead: { report, delays: [renderings.retryMs()] }, isUnverified };
     }
 
-    const neighbourhood = await neighbours.read(track, revision, askedAt);
+    const neighbourhood = await neighbours.read(track, revision, askedAt).catch((error: unknown) => {
+      if (error instanceof Unreadable) return error.message;
+      throw error;
+    });
+    if (typeof neighbourhood === 'string') return this.#unreadable(subject, neighbourhood, token);
+    this.#failures.clear();
     // A child handed over meanwhile may be declared by a newer commit than this, and would look dropped.
     if (fetches.mayBeBehind) return { instead: { delays: [0], isCatchingUp: true } };
     const { source, declared, recipe, fingerprint } = revision;
@@ -114,13 +125,17 @@ export class RevisionReader {
     this.neighbours.stop();
   }
 
-  /** The next fetch heals the clone. */
-  #unreadableClone(message: string): Reading {
+  /** The next fetch heals a damaged clone. */
+  #unreadable(subject: string, message: string, token: string | undefined): Reading {
     this.fetches.askAgain();
     this.renderings.inputs.refresh();
-    const fetch: Step = { state: 'waiting', reason: 'ErrorFetchingFiles', message };
-    return { instead: { report: { steps: { fetch } }, delays: [UNREADABLE_RETRY_MS] } };
+    return whileUnreadable(this.#failures.add(subject, message), token);
   }
+}
+
+function whileUnreadable({ step, retryMs }: ReadFailure, token: string | undefined): Reading {
+  const report = { steps: { fetch: step }, fields: { lastHandledReconcileAt: token } };
+  return { instead: { report, delays: [retryMs] } };
 }
 
 /** A status about the current spec stands until the fetch answers, so that a restart writes nothing. */

@@ -96,12 +96,9 @@ async function fromFiles(context: RenderContext, start: Item, globs: string[]): 
   const sets: ParameterSet[] = [];
   // With `*/config.yaml` the folder tells the files apart, and with `clusters/*.yaml` their own names do.
   const sharedNames = new Set(globs.map((glob) => posix.basename(glob)));
-  for (const { item, names } of await matching(
-    context,
-    start,
-    new Selection(globs, exclude, 'generate.files'),
-    'file',
-  )) {
+  const files = await matching(context, start, new Selection(globs, exclude, 'generate.files'), 'file');
+  context.repository.readAhead(({ tree }) => tree.fetch(files.map(({ item }) => item.id)));
+  for (const { item, names } of files) {
     const file = join(subPath, names.join('/'));
     const { dir: path, name: stem, base } = posix.parse(file);
     const basename = sharedNames.has(base) && path ? posix.basename(path) : stem;

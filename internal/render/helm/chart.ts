@@ -10,6 +10,7 @@ import { readItem } from '../tools/checkout.ts';
 import { leaves } from '../tools/scrub.ts';
 import { pack, unpack } from '../tree/archive.ts';
 import { mountIn } from '../tree/mounts.ts';
+import { filesBelow } from '../tree/read-ahead.ts';
 import { inside, type Item, join } from '../tree/repository.ts';
 import { openEntry } from '../tree/walk.ts';
 import type { Notice } from '../types.ts';
@@ -132,6 +133,7 @@ export async function readChart(
 ): Promise<Chart> {
   await context.repository.use(path);
   const chart: Chart = { path, files: new Map(), ignored: [] };
+  context.repository.readAhead(filesBelow(folder, () => true));
   await addFolder(context, chart, [folder], '');
   if (!chart.files.has('Chart.yaml')) throw new Fault('the folder has no Chart.yaml', { file: path });
   // A downloaded chart was packed by these rules, and helm would now apply them to its subcharts too.

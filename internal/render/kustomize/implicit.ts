@@ -7,6 +7,7 @@ import { Fault, inFile } from '../notices.ts';
 import { Selection } from '../plain/globs.ts';
 import { decrypted } from '../sops/decrypt.ts';
 import { readItem } from '../tools/checkout.ts';
+import { filesBelow } from '../tree/read-ahead.ts';
 import { type Item, join, Repository } from '../tree/repository.ts';
 import { openEntry } from '../tree/walk.ts';
 import type { Notice } from '../types.ts';
@@ -27,6 +28,12 @@ export async function resourcesIn(context: RenderContext, start: Item, ignored: 
   const selection = new Selection(options.include, options.exclude);
   const resources: string[] = [];
 
+  const takes = (names: string[], type: Item['type']) =>
+    type === 'file'
+      ? /\.(ya?ml|json)$/i.test(names.at(-1) ?? '') && selection.has(names, 'file')
+      : !names.at(-1)?.startsWith('.') && selection.has(names, 'folder');
+  repository.readAhead(filesBelow(start, takes));
+
   async function take(item: Item, path: string): Promise<void> {
     if (/\.ya?ml$/.test(path)) {
       if (declaresObjects(await decrypted(context, item.path, await readItem(context, item))))
@@ -38,9 +45,8 @@ export async function resourcesIn(context: RenderContext, start: Item, ignored: 
   async function visit(trail: Item[], folder: Item, above: string[]): Promise<void> {
     for (const entry of (await repository.entries(folder)).values()) {
       const names = [...above, entry.name];
-      const asFile =
-        entry.type !== 'directory' && /\.(ya?ml|json)$/i.test(entry.name) && selection.has(names, 'file');
-      const asFolder = entry.type !== 'file' && !entry.name.startsWith('.') && selection.has(names, 'folder');
+      const asFile = entry.type !== 'directory' && takes(names, 'file');
+      const asFolder = entry.type !== 'file' && takes(names, 'directory');
       if (!asFile && !asFolder) continue;
       await budget.visit();
       const item = await inFile(join(folder.path, entry.name), () => openEntry(repository, trail, entry));

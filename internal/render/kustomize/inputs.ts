@@ -30,6 +30,7 @@ import {
   withoutFields,
   withTarget,
 } from './fields.ts';
+import { filesNamedBy } from './read-ahead.ts';
 import { parseRemoteTarget } from './remote.ts';
 
 export interface Kustomization {
@@ -75,6 +76,7 @@ export class KustomizeInputs {
       folders: [...above.folders, folder.path],
       namespace: above.namespace ?? stringAt(content, 'namespace'),
     };
+    this.context.repository.readAhead(filesNamedBy(folder, content));
     await inFile(file, async () => {
       let checked = withoutFields(content, 'helmCharts', 'helmGlobals');
       for (const reference of kustomizationReferences(content)) {

@@ -118,6 +118,7 @@ async function readObjects(
     await budget.declare(size);
   }
 
+  await budget.pause();
   for (const document of parseDocuments(text)) {
     const place = placeDocument(document);
     if (document instanceof Fault) {

@@ -3,6 +3,7 @@ import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
 import { readFile } from '../manifests/reader.ts';
 import { findings, mergeFindings, noticeOf } from '../notices.ts';
+import { filesBelow } from '../tree/read-ahead.ts';
 import { type Item, join } from '../tree/repository.ts';
 import { openEntry } from '../tree/walk.ts';
 import type { Findings, Part, TreeEntry } from '../types.ts';
@@ -33,10 +34,19 @@ export async function renderPlain(context: RenderContext, start: Item, known: Se
   // With globs, a file that is known may no longer be selected.
   const reusable = known.size > 0 && !include?.length && !exclude?.length;
 
+  const takes = (names: string[], type: Item['type']) => {
+    const name = names.at(-1) ?? '';
+    const isTaken = type === 'file' ? isRead(name) : !name.startsWith('.');
+    return (
+      isTaken && (name.length > LIMITS.nameLength || selection.has(names, type === 'file' ? type : 'folder'))
+    );
+  };
+  repository.readAhead(filesBelow(start, takes));
+
   async function visitFile(item: Item, file: string): Promise<Result> {
     const key = fileKey(item.id, file);
     if (known.has(key)) return key;
-    return { key, ...(await readFile(file, await repository.tree.read(item.id), context)) };
+    return { key, ...(await readFile(file, await repository.read(item.id), context)) };
   }
 
   async function visitFolder(folder: Item, above: Item[], names: string[]): Promise<Result> {
@@ -63,10 +73,8 @@ export async function renderPlain(context: RenderContext, start: Item, known: Se
   }
 
   async function visitEntry(entry: TreeEntry, trail: Item[], names: string[]): Promise<Result | undefined> {
-    const selected = (type: 'file' | 'folder') =>
-      entry.name.length > LIMITS.nameLength || selection.has(names, type);
-    const asFile = entry.type !== 'directory' && isRead(entry.name) && selected('file');
-    const asFolder = entry.type !== 'file' && !entry.name.startsWith('.') && selected('folder');
+    const asFile = entry.type !== 'directory' && takes(names, 'file');
+    const asFolder = entry.type !== 'file' && takes(names, 'directory');
     if (!asFile && !asFolder) return undefined;
     if (entry.type === 'symlink' || entry.type === 'submodule') links++;
     const file = join(subPath, names.join('/'));

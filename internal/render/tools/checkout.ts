@@ -38,7 +38,7 @@ export function refuseGlobs({ include, exclude }: RenderOptions, renderer: strin
 /** A file's bytes as they are stored, within the limits. */
 export async function readItem({ repository, budget }: RenderContext, item: Item): Promise<Uint8Array> {
   await budget.visit();
-  const bytes = await repository.tree.read(item.id);
+  const bytes = await repository.read(item.id);
   await inFile(item.path, () => checkContent(bytes));
   budget.read(bytes.length);
   return bytes;

@@ -1,4 +1,5 @@
 // A remote input appears to a render as a folder, its mount, which no listing of the repository shows.
+import { groupBy } from '../../group-by.ts';
 import { digest } from '../../text.ts';
 import type { FileTree, RemoteInput } from '../types.ts';
 
@@ -13,7 +14,7 @@ export function mountOf({ type, url, reference }: RemoteInput): string {
 export const mountIn = (path: string) => MOUNT.exec(path)?.[0];
 
 /** One tree that answers for the ids of all. Those of a mounted tree begin with its mount. */
-export function withMounts(main: FileTree, mounted: ReadonlyMap<string, FileTree>): FileTree {
+export function withMounts(main: FileTree, mounted: ReadonlyMap<string, FileTree>): Required<FileTree> {
   const resolve = (id: string) => {
     const mount = mountIn(id) ?? '';
     const tree = mounted.get(mount);
@@ -31,6 +32,14 @@ export function withMounts(main: FileTree, mounted: ReadonlyMap<string, FileTree
     read(fileId) {
       const { tree, id } = resolve(fileId);
       return tree.read(id);
+    },
+    lacks(fileId) {
+      const { tree, id } = resolve(fileId);
+      return tree.lacks?.(id) ?? false;
+    },
+    async fetch(fileIds) {
+      for (const files of groupBy(fileIds.map(resolve), ({ prefix }) => prefix))
+        await files[0].tree.fetch?.(files.map(({ id }) => id));
     },
   };
 }

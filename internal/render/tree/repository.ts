@@ -42,6 +42,9 @@ function byName(entries: readonly TreeEntry[]): Map<string, TreeEntry> {
   return new Map(entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)).map((entry) => [entry.name, entry]));
 }
 
+/** Fetches in a few requests the files that a stage is going to read. What it misses is fetched when it is read. */
+type ReadAhead = (aside: Repository) => Promise<void>;
+
 /** Paths in a FileTree, for the length of one render. It notes which ones the render depends on. */
 export class Repository {
   readonly inputs = new Set<string>();
@@ -51,12 +54,14 @@ export class Repository {
 
   /** The remote inputs that the render has asked for, by their mounts. */
   readonly remotes = new Map<string, RemoteInput>();
-  readonly tree: FileTree;
+  readonly tree: Required<FileTree>;
+  readonly #readAheads: ReadAhead[] = [];
 
   constructor(
     private readonly main: FileTree,
     private readonly url: string | undefined,
     private readonly mounted: ReadonlyMap<string, MountedTree> = new Map(),
+    private readonly afterDownload?: () => void,
   ) {
     this.tree = withMounts(main, mounted);
   }
@@ -71,7 +76,7 @@ export class Repository {
 
   /** The same files, for lookups that must not count as inputs of the render. */
   aside(): Repository {
-    const other = new Repository(this.main, this.url, this.mounted);
+    const other = new Repository(this.main, this.url, this.mounted, this.afterDownload);
     other.#listings = this.#listings;
     return other;
   }
@@ -94,6 +99,21 @@ export class Repository {
       this.#listings.set(folder.id, listing);
     }
     return listing;
+  }
+
+  /** It runs only once a file is lacking, so a render that has them all pays nothing. */
+  readAhead(fetchFiles: ReadAhead): void {
+    this.#readAheads.push(fetchFiles);
+  }
+
+  /** A file's content, or a symlink's target. */
+  async read(id: string): Promise<Uint8Array> {
+    if (this.tree.lacks(id)) {
+      for (const fetchFiles of this.#readAheads.splice(0)) await fetchFiles(this.aside());
+      await this.tree.fetch([id]);
+      this.afterDownload?.();
+    }
+    return this.tree.read(id);
   }
 
   /** Finds a path, and makes the render depend on all that it holds. */
@@ -159,7 +179,7 @@ export class Repository {
   async #enterSubmodule(trail: Item[], entry: TreeEntry, file: string): Promise<Item> {
     const parent = trail.findLast(({ root }) => root);
     const listed = parent && (await this.entries(parent)).get('.gitmodules');
-    const text = listed?.type === 'file' ? new TextDecoder().decode(await this.tree.read(listed.id)) : '';
+    const text = listed?.type === 'file' ? new TextDecoder().decode(await this.read(listed.id)) : '';
     const prefix = join(parent?.path ?? '', '');
     this.inputs.add(`${prefix}.gitmodules`);
     const input = await inFile(file, () =>
@@ -194,7 +214,7 @@ export class Repository {
 
   async #follow(from: Item[], link: TreeEntry, file: string, followed: { links: number }): Promise<Item[]> {
     if (++followed.links > LIMITS.links) throw new Fault(LOOP);
-    const target = new TextDecoder().decode(await this.tree.read(link.id));
+    const target = new TextDecoder().decode(await this.read(link.id));
     if (posix.isAbsolute(target)) throw new Fault(OUTSIDE);
     const trail = target.length > MAX_PATH ? undefined : await this.#descend(from, target, followed);
     const item = trail?.at(-1);

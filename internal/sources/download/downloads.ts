@@ -8,7 +8,7 @@ import { memoryTree } from '../../render/tree/memory-tree.ts';
 import type { FileTree } from '../../render/types.ts';
 import { printable, truncate } from '../../text.ts';
 import type { Driver } from '../driver.ts';
-import { codeOf, DamagedClone, SourceError } from '../errors.ts';
+import { cannotWrite, DamagedClone, SourceError } from '../errors.ts';
 import { IDLE_MS } from '../git/store/store.ts';
 import type { Commit } from '../remote.ts';
 import { removeFolder } from '../workspace.ts';
@@ -142,9 +142,7 @@ export async function save(path: string, bytes: Buffer): Promise<() => Promise<B
     await mkdir(join(path, '..'), { recursive: true, mode: 0o700 });
     await writeFile(path, bytes);
   } catch (error) {
-    throw new SourceError(
-      `cannot write the download (${codeOf(error) ?? 'error'}); check the space and rights of --repository-dir`,
-    );
+    throw cannotWrite('download', error);
   }
   return readerOf(path, sha256Of(bytes));
 }

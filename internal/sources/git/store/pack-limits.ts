@@ -7,34 +7,51 @@ const UNPACKED_LIMIT = 16 * SIZE_LIMIT;
 const OFFSET_DELTA = 6;
 const REFERENCE_DELTA = 7;
 
+/** One object in a pack. */
+export interface PackEntry {
+  start: number;
+  end: number;
+  /** What it takes to unpack: its size, and that of a base from outside the pack. */
+  memory: number;
+  /** A delta names its base in one of these ways. */
+  baseStart?: number | undefined;
+  baseId?: string | undefined;
+}
+
 /**
  * Refuses a pack that would unpack to too much. A megabyte can hold a gigabyte of zeros, and isomorphic-git would
  * put that in buffers, which no heap limit covers: the whole process would be killed. See gitformat-pack(5).
  */
-export async function checkUnpackedSize(pack: Buffer, pause: () => Promise<void>): Promise<void> {
+export async function checkedEntries(pack: Buffer, pause: () => Promise<void>): Promise<PackEntry[]> {
+  const entries: PackEntry[] = [];
   let total = 0;
-  let offset = 12;
   for (let left = pack.readUInt32BE(8); left > 0; left--) {
-    const { size, end } = measure(pack, offset);
-    offset = end;
-    total += size;
-    if (size > SIZE_LIMIT) throw new TooLarge('a file');
-    if (total > UNPACKED_LIMIT) throw new TooLarge('the unpacked download', UNPACKED_LIMIT);
     await pause();
+    const entry = entryAt(pack, entries.at(-1)?.end ?? 12);
+    entries.push(entry);
+    if ((total += entry.memory) > UNPACKED_LIMIT) throw new TooLarge('the unpacked download', UNPACKED_LIMIT);
   }
+  return entries;
 }
 
-function measure(pack: Buffer, start: number): { size: number; end: number } {
+function entryAt(pack: Buffer, start: number): PackEntry {
   const type = ((pack[start] ?? 0) >> 4) & 7;
   const header = varint(pack, start, 4);
-  if (header.value > SIZE_LIMIT) return { size: header.value, end: pack.length };
-  let offset = header.end;
-  if (type === OFFSET_DELTA) offset = varint(pack, offset).end;
-  if (type === REFERENCE_DELTA) offset += 20;
-  const { content, consumed } = inflate(pack.subarray(offset), header.value);
+  if (header.value > SIZE_LIMIT) throw new TooLarge('a file');
+  const data =
+    type === OFFSET_DELTA ? varint(pack, header.end).end : header.end + (type === REFERENCE_DELTA ? 20 : 0);
+  const { content, consumed } = inflate(pack.subarray(data), header.value);
+  const end = data + consumed;
+  if (type < OFFSET_DELTA) return { start, end, memory: header.value };
   // A delta starts with the size of its base, and then that of its result.
-  const size = type >= OFFSET_DELTA ? varint(content, varint(content, 0).end).value : header.value;
-  return { size, end: offset + consumed };
+  const base = varint(content, 0);
+  const size = varint(content, base.end).value;
+  if (size > SIZE_LIMIT) throw new TooLarge('a file');
+  const name = pack.subarray(header.end, data);
+  if (type === REFERENCE_DELTA)
+    return { start, end, memory: size + base.value, baseId: name.toString('hex') };
+  const distance = name.reduce((high, byte) => (high + 1) * 128 + (byte & 127), -1);
+  return { start, end, memory: size, baseStart: start - distance };
 }
 
 function varint(bytes: Buffer, start: number, bitsInFirst = 7): { value: number; end: number } {

@@ -1,119 +1,120 @@
-import { createHash } from 'node:crypto';
-import fs from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import { setImmediate } from 'node:timers/promises';
-import { deflateSync } from 'node:zlib';
-import { indexPack, readObject } from 'isomorphic-git';
-import { codeOf, DamagedClone, SourceError } from '../../errors.ts';
-import { checkUnpackedSize } from './pack-limits.ts';
+import { join } from 'node:path';
+import { Turns } from '../../../render/turns.ts';
+import { DamagedClone } from '../../errors.ts';
+import { SMALL_BYTES, type Spooled, whileLarge } from '../../spool.ts';
+import { cutIntoRuns, type GitObject, PACK_SIZE, toEntry, toPack } from './pack-format.ts';
+import { checkedEntries, type PackEntry } from './pack-limits.ts';
+import { Pack } from './pack.ts';
 
-const LONGEST_TURN_MS = 10;
-const UNPACK = { fromPacksOfAtMost: 64, fromBytes: 16_384, toBytes: 2 ** 21, kept: 16 };
-const IS_DIRECTORY = { isDirectory: () => true };
+/** A repack is due after this many new packs or bytes, and after no fewer than the last one left. */
+const REPACK_AFTER = { packs: 64, bytes: 64 * 2 ** 20 };
 
-export interface GitObject {
-  type: string;
-  content: Buffer;
-}
+const sum = (numbers: number[]) => numbers.reduce((total, number) => total + number, 0);
+const bytesOf = (packs: Pack[]) => sum(packs.map(({ bytes }) => bytes));
 
-/** Pack files in a folder, indexed and read by isomorphic-git. */
+/** The objects of one clone, in small packs of which none needs another. */
 export class Packs {
   readonly #directory: string;
-  readonly #indexes: string[] = [];
-  /** Paths of loose objects, oldest first. */
-  readonly #unpacked = new Set<string>();
-  #cache = {};
-  #turnStarted = 0;
-  count = 0;
-  bytes = 0;
-
-  /** For each object isomorphic-git would go to the disk three times to learn what is known here. */
-  readonly #fs = {
-    promises: {
-      ...fs,
-      stat: () => Promise.resolve(IS_DIRECTORY),
-      readdir: () => Promise.resolve([...this.#indexes]),
-      readFile: (path = '') =>
-        /\.(pack|idx)$/.test(path) || this.#unpacked.has(path) ? fs.readFile(path) : Promise.resolve(null),
-    },
-  };
+  /** Oldest first. */
+  #packs: Pack[] = [];
+  #lastName = 0;
+  #afterRepack = { packs: 0, bytes: 0 };
 
   constructor(directory: string) {
     this.#directory = directory;
   }
 
-  /** Returns the ids of the pack's objects. */
-  async add(pack: Buffer): Promise<string[]> {
-    await checkUnpackedSize(pack, () => this.#shareThread());
-    // Packs are searched in the order of their names. Oldest first, a delta's base is never in a newer pack.
-    // In any other order a reverted change could make two packs refer to each other without end.
-    const name = String(this.count++).padStart(8, '0');
-    const filepath = `objects/pack/${name}.pack`;
-    this.bytes += pack.length;
-    try {
-      await fs.mkdir(join(this.#directory, 'objects/pack'), { recursive: true, mode: 0o700 });
-      await fs.writeFile(join(this.#directory, filepath), pack);
-      const onProgress = () => this.#shareThread();
-      const { oids } = await indexPack({ ...this.#repository(), dir: this.#directory, filepath, onProgress });
-      // isomorphic-git skips a delta whose base it cannot read.
-      if (oids.length < pack.readUInt32BE(8)) throw new DamagedClone();
-      this.#indexes.push(`${name}.idx`);
-      if (this.count > 1 && oids.length <= UNPACK.fromPacksOfAtMost) await this.#unpackLarge(oids);
-      return oids;
-    } catch (error) {
-      const code = codeOf(error) ?? '';
-      if (!/^E[A-Z]+$/.test(code) || code === 'ENOENT') throw new DamagedClone();
-      throw new SourceError(
-        `cannot write the clone (${code}); check the space and rights of --repository-dir`,
-      );
-    }
+  has(id: string): boolean {
+    return this.#packs.some((pack) => pack.has(id));
   }
 
   async read(id: string): Promise<GitObject> {
-    await this.#shareThread();
-    // Its typed siblings give no bytes to check, and readTree fails on any name that Windows forbids.
-    const { type, object } = await readObject({ ...this.#repository(), oid: id, format: 'content' });
-    if (!(object instanceof Uint8Array)) throw new DamagedClone();
-    // A damaged index can point at another, intact object. Taking that for ours could prune what Git declares.
-    const actual = createHash('sha1').update(`${type} ${object.length}\0`).update(object).digest('hex');
-    if (actual !== id) throw new DamagedClone();
-    return { type, content: Buffer.from(object.buffer, object.byteOffset, object.length) };
-  }
-
-  /** isomorphic-git keeps every pack that it has read in memory. */
-  dropCache(): void {
-    this.#cache = {};
-  }
-
-  /**
-   * A large folder that changes in each commit comes as a delta on a delta, and reading it would get slower with
-   * each one. A loose copy cuts that chain. The pack still holds the object, so the copy can go at any time.
-   */
-  async #unpackLarge(ids: string[]): Promise<void> {
-    for (const id of ids) {
-      const { type, content } = await this.read(id);
-      const path = join(this.#directory, 'objects', id.slice(0, 2), id.slice(2));
-      if (content.length < UNPACK.fromBytes || content.length > UNPACK.toBytes || this.#unpacked.has(path))
-        continue;
-      const wrapped = Buffer.concat([Buffer.from(`${type} ${content.length}\0`), content]);
-      await fs.mkdir(dirname(path), { recursive: true });
-      await fs.writeFile(path, deflateSync(wrapped, { level: 0 }));
-      this.#unpacked.add(path);
+    const pack = this.#packs.findLast((each) => each.has(id));
+    try {
+      if (pack) return await pack.read(id);
+    } catch {
+      // A repack has moved the object meanwhile.
+      if (pack && !this.#packs.includes(pack)) return this.read(id);
     }
-    for (const path of [...this.#unpacked].slice(0, -UNPACK.kept)) {
-      this.#unpacked.delete(path);
-      await fs.rm(path, { force: true });
+    throw new DamagedClone();
+  }
+
+  /** Returns how many objects the download has. A delta on an object that is not here is left out. */
+  async add({ size, load }: Spooled): Promise<number> {
+    const turns = new Turns();
+    const isLarge = size > SMALL_BYTES;
+    const addAll = async () => {
+      const download = await load();
+      const entries = await checkedEntries(download, () => turns.giveWay());
+      for (const run of cutIntoRuns(entries)) {
+        const addRun = () => this.#addRun(download, run, turns);
+        const unpacksToMuch = sum(run.map(({ memory }) => memory)) > PACK_SIZE.unpackedBytes;
+        await (unpacksToMuch && !isLarge ? whileLarge(addRun) : addRun());
+      }
+      return entries.length;
+    };
+    return isLarge ? whileLarge(addAll) : addAll();
+  }
+
+  get needsRepack(): boolean {
+    const { packs, bytes } = this.#afterRepack;
+    return (
+      this.#packs.length - packs >= Math.max(REPACK_AFTER.packs, packs) ||
+      bytesOf(this.#packs) - bytes >= Math.max(REPACK_AFTER.bytes, bytes)
+    );
+  }
+
+  /** Joins the small packs, and those that are mostly garbage, without the objects that `findLive` does not name. */
+  async repack(findLive: (turns: Turns) => Promise<Set<string>>): Promise<void> {
+    const turns = new Turns();
+    const before = this.#packs.toReversed();
+    // After a failure, such as a full disk, the next try waits as long as after a success.
+    this.#afterRepack = { packs: before.length, bytes: bytesOf(before) };
+    const live = await findLive(turns);
+    const replaced = new Set<Pack>();
+    let [entries, bytes]: [Buffer[], number] = [[], 0];
+    const flush = async () => {
+      if (entries.length > 0) await this.#create(toPack(entries, entries.length), turns);
+      [entries, bytes] = [[], 0];
+    };
+    for (const pack of before) {
+      await turns.giveWay();
+      const kept = pack.ids().filter((id) => live.delete(id));
+      const isSmall = pack.count < PACK_SIZE.objects / 4 && pack.bytes < PACK_SIZE.bytes / 2;
+      if (!isSmall && kept.length > pack.count / 2) continue;
+      replaced.add(pack);
+      for (const id of kept) {
+        const entry = toEntry(await this.read(id));
+        entries.push(entry);
+        if ((bytes += entry.length) > PACK_SIZE.bytes || entries.length === PACK_SIZE.objects) await flush();
+        await turns.giveWay();
+      }
     }
+    await flush();
+    this.#packs = this.#packs.filter((pack) => !replaced.has(pack));
+    this.#afterRepack = { packs: this.#packs.length, bytes: bytesOf(this.#packs) };
+    await Promise.all([...replaced].map((pack) => pack.remove()));
   }
 
-  #repository() {
-    return { fs: this.#fs, gitdir: this.#directory, cache: this.#cache };
+  /** Frees their memory, until the next read. */
+  close(): void {
+    for (const pack of this.#packs) pack.close();
   }
 
-  /** Work on cached packs never waits, and would keep the thread from every other repository. */
-  async #shareThread(): Promise<void> {
-    if (performance.now() - this.#turnStarted < LONGEST_TURN_MS) return;
-    await setImmediate();
-    this.#turnStarted = performance.now();
+  /** The objects on which its deltas build are copied in, as `git index-pack --fix-thin` does. */
+  async #addRun(download: Buffer, run: PackEntry[], turns: Turns): Promise<void> {
+    const bases: Buffer[] = [];
+    for (const id of new Set(run.flatMap(({ baseId }) => baseId ?? []))) {
+      await turns.giveWay();
+      if (this.has(id)) bases.push(toEntry(await this.read(id)));
+    }
+    const entries = download.subarray(run[0]?.start, run.at(-1)?.end);
+    await this.#create(toPack([...bases, entries], bases.length + run.length), turns);
+  }
+
+  async #create(bytes: Buffer, turns: Turns): Promise<void> {
+    const path = join(this.#directory, String(++this.#lastName).padStart(8, '0'));
+    const pack = await Pack.create(path, bytes, () => turns.giveWay());
+    this.#packs.push(pack);
   }
 }

@@ -3,10 +3,11 @@ import type { Endpoint } from '../../endpoint.ts';
 import { NoSuchRepository, SourceError, Unauthorized } from '../../errors.ts';
 import { AppNotInstalled, type AppTokens, gitHubApi, type TokenScope } from '../../github-app.ts';
 import type { GitHubApp, Remote } from '../../remote.ts';
+import type { Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';
 import { pathSegments } from '../url.ts';
 import { HttpTransport } from './http.ts';
-import type { Transport } from './transport.ts';
+import type { Receive, Transport } from './transport.ts';
 
 /** Git over HTTP as a GitHub App. Where the App is not installed, as on a public base of someone else's, it has no login. */
 export class AppTransport implements Transport {
@@ -46,8 +47,8 @@ export class AppTransport implements Transport {
     });
   }
 
-  upload(request: Buffer, signal: AbortSignal): Promise<Buffer> {
+  upload(request: Buffer, signal: AbortSignal, receive: Receive<Spooled>): Promise<Spooled> {
     if (!this.#http) throw new Error('a pack was asked for before the references');
-    return this.#http.upload(request, signal);
+    return this.#http.upload(request, signal, receive);
   }
 }

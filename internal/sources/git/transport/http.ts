@@ -13,8 +13,9 @@ import {
   send,
 } from '../../http-request.ts';
 import type { Remote } from '../../remote.ts';
+import type { Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';
-import { readReply, type Transport } from './transport.ts';
+import { readReply, type Receive, type Transport } from './transport.ts';
 
 const DISCOVERY = '/info/refs?service=git-upload-pack';
 
@@ -42,7 +43,7 @@ export class HttpTransport implements Transport {
       const response = await this.#send({ url, headers: {}, signal, onSent: () => onStep('listing') });
       const { location } = response.headers;
       if (location === undefined || !REDIRECTS.includes(response.statusCode ?? 0)) {
-        const reply = await this.#read(response, url, 'advertisement');
+        const reply = await this.#read(response, url, 'advertisement', readReply);
         this.#resolved = base;
         return reply;
       }
@@ -54,14 +55,14 @@ export class HttpTransport implements Transport {
     );
   }
 
-  async upload(body: Buffer, signal: AbortSignal): Promise<Buffer> {
+  async upload(body: Buffer, signal: AbortSignal, receive: Receive<Spooled>): Promise<Spooled> {
     const url = below(this.#resolved, '/git-upload-pack');
     const headers = {
       'content-type': 'application/x-git-upload-pack-request',
       'content-length': String(body.length),
       accept: 'application/x-git-upload-pack-result',
     };
-    return this.#read(await this.#send({ url, headers, body, signal }), url, 'result');
+    return this.#read(await this.#send({ url, headers, body, signal }), url, 'result', receive);
   }
 
   #send(request: HttpRequest): Promise<IncomingMessage> {
@@ -91,7 +92,12 @@ export class HttpTransport implements Transport {
     return urlOf(endpoint);
   }
 
-  async #read(response: IncomingMessage, url: URL, kind: 'advertisement' | 'result'): Promise<Buffer> {
+  async #read<T>(
+    response: IncomingMessage,
+    url: URL,
+    kind: 'advertisement' | 'result',
+    receive: Receive<T>,
+  ): Promise<T> {
     try {
       if (response.statusCode !== 200) throw this.#refusal(response.statusCode ?? 0, url);
       const type = response.headers['content-type']?.toLowerCase() ?? '';
@@ -101,7 +107,7 @@ export class HttpTransport implements Transport {
           "the server does not speak Git's smart HTTP protocol at this URL; check the URL",
         );
       }
-      return await readReply(response);
+      return await receive(response);
     } catch (error) {
       response.destroy();
       throw error instanceof SourceError ? error : connectionError(error);

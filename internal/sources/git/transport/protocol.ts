@@ -17,10 +17,12 @@ export interface Listing {
 
 export interface PackRequest {
   wants: string[];
-  /** How many commits of history to send. */
-  depth: number;
-  /** Commits of which the clone has every file, but no history. */
+  /** How many commits of history to send. Unset where the wants are files. */
+  depth?: number;
+  /** Commits of which the clone has every folder, but no history. */
   haves: string[];
+  /** Which files to leave out: see --filter in git-rev-list(1). */
+  filter?: string;
 }
 
 export const FLUSH = '0000';
@@ -87,30 +89,35 @@ function addTip(tips: Map<string, Tip>, line: string): void {
   if (object !== undefined) tips.set(name, { object, commit: id });
 }
 
-export function packRequest({ capabilities }: Listing, { wants, depth, haves }: PackRequest): Buffer {
+export function packRequest(
+  capabilities: Listing['capabilities'],
+  { wants, depth, haves, filter }: PackRequest,
+): Buffer {
   if (!capabilities.has('side-band-64k') && !capabilities.has('side-band')) {
     throw new SourceError('the server lacks the side-band capability of the Git protocol; upgrade it');
   }
   const chosen = CAPABILITIES.filter((name) => capabilities.has(name));
   if (!capabilities.has('side-band-64k')) chosen.push('side-band');
-  const shallow = capabilities.has('shallow');
+  if (filter) chosen.push('filter');
+  const shallow = capabilities.has('shallow') && depth !== undefined;
   const first = wants.map((id, index) => (index === 0 ? `want ${id} ${chosen.join(' ')}` : `want ${id}`));
   if (shallow) first.push(...haves.map((id) => `shallow ${id}`), `deepen ${depth}`);
+  if (filter) first.push(`filter ${filter}`);
   // A server without shallow clones would conclude from a `have` that we hold its history too.
   const second = [...(shallow ? haves : []).map((id) => `have ${id}`), 'done'];
   return Buffer.from(first.map(packet).join('') + FLUSH + second.map(packet).join(''));
 }
 
-/** The pack in the server's answer, whole and with the right checksum. */
+/** The pack in the server's answer, whole and with the right checksum. It takes the answer's own memory. */
 export function parsePack(reply: Buffer): Buffer {
   // Git before 2.22 hangs up without a word on a commit that it will not send.
   if (reply.length === 0) throw new Refused();
-  const parts: Buffer[] = [];
+  let size = 0;
   for (const payload of packets(reply)) {
     if (!payload) {
-      if (parts.length > 0) return checked(Buffer.concat(parts));
+      if (size > 0) return checked(reply.subarray(0, size));
     } else if (payload[0] === BAND.pack) {
-      parts.push(payload.subarray(1));
+      size += payload.copy(reply, size, 1);
     } else if (payload[0] === BAND.error) {
       throw new SourceError('the server failed while it packed the commit; see the log of the Git server');
     } else if (payload.toString('latin1', 0, 4) === 'ERR ') {

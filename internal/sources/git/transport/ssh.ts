@@ -4,10 +4,12 @@ import ssh2, { type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
 import { type Endpoint, hostAddress } from '../../endpoint.ts';
 import { codeOf, connectionError, CutOff, NoSuchRepository, SourceError } from '../../errors.ts';
 import type { Remote } from '../../remote.ts';
+import type { Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';
 import { KnownHost } from './known-hosts.ts';
+import { fromPkcs8 } from './pkcs8.ts';
 import { afterListing, FLUSH } from './protocol.ts';
-import { readReply, type Transport } from './transport.ts';
+import { readReply, type Receive, type Transport } from './transport.ts';
 
 const HOST_KEY_ALGORITHMS: ServerHostKeyAlgorithm[] = [
   'ssh-ed25519',
@@ -42,14 +44,20 @@ export class SshTransport implements Transport {
   advertise(signal: AbortSignal, onStep: OnStep): Promise<Buffer> {
     onStep('connecting');
     // A flush in place of a request tells the server that we want nothing.
-    return this.#run(Buffer.from(FLUSH), signal, () => onStep('listing'));
+    return this.#run(Buffer.from(FLUSH), signal, readReply, () => onStep('listing'));
   }
 
-  async upload(request: Buffer, signal: AbortSignal): Promise<Buffer> {
-    return afterListing(await this.#run(request, signal));
+  async upload(request: Buffer, signal: AbortSignal, receive: Receive<Spooled>): Promise<Spooled> {
+    const { size, load } = await this.#run(request, signal, receive);
+    return { size, load: () => load().then(afterListing) };
   }
 
-  async #run(input: Buffer, signal: AbortSignal, onSignedIn?: () => void): Promise<Buffer> {
+  async #run<T>(
+    input: Buffer,
+    signal: AbortSignal,
+    receive: Receive<T>,
+    onSignedIn?: () => void,
+  ): Promise<T> {
     const known = new KnownHost(this.#endpoint, `${this.#knownHosts}\n${await this.#readKnownHostsFile()}`);
     signal.throwIfAborted();
     const { port, user, path } = this.#endpoint;
@@ -59,15 +67,17 @@ export class SshTransport implements Transport {
     signal.addEventListener('abort', abort);
     const client = new ssh2.Client();
     try {
-      return await new Promise<Buffer>((resolve, reject) => {
-        client.on('error', (error) => reject(sshError(error)));
-        // A reply that came whole settles first, although its last events may still be queued.
-        sock.on('close', () => setImmediate(() => reject(new CutOff())));
+      return await new Promise<T>((resolve, reject) => {
+        // Once the command runs, its reply ends with the connection, and tells by itself whether it came whole.
+        let isRunning = false;
+        client.on('error', (error) => isRunning || reject(sshError(error)));
+        sock.on('close', () => isRunning || reject(new CutOff()));
         client.on('ready', () => {
           onSignedIn?.();
           client.exec(`git-upload-pack ${quoted(path)}`, (error, channel) => {
+            isRunning = !error;
             if (error) reject(noUploadPack());
-            else exchange(channel, input).then(resolve, reject);
+            else receive(exchange(channel, input, signal)).then(resolve, reject);
           });
         });
         client.connect({
@@ -102,13 +112,19 @@ export class SshTransport implements Transport {
   }
 }
 
-async function exchange(channel: ClientChannel, input: Buffer): Promise<Buffer> {
+async function* exchange(channel: ClientChannel, input: Buffer, signal: AbortSignal): AsyncIterable<Buffer> {
   const exit = new Promise<unknown>((resolve) => channel.once('exit', resolve).once('close', resolve));
   channel.stderr.resume();
   // Some servers take the end of input for a hang-up, so it is left open.
   channel.write(input);
-  const reply = await readReply(channel.iterator({ destroyOnReturn: false }));
-  if (reply.length > 0) return reply;
+  const reply: AsyncIterable<Buffer> = channel.iterator({ destroyOnReturn: false });
+  let size = 0;
+  for await (const chunk of reply) {
+    size += chunk.length;
+    yield chunk;
+  }
+  signal.throwIfAborted();
+  if (size > 0) return;
   const status = await exit;
   if (typeof status !== 'number') throw new CutOff();
   throw status === COMMAND_NOT_FOUND || status === 0 ? noUploadPack() : new NoSuchRepository();
@@ -130,7 +146,7 @@ function quoted(path: string): string {
 }
 
 function usableKey(saved: string): string {
-  const key = `${saved.trim().replace(/[ \t\r]*\n[ \t]*/g, '\n')}\n`;
+  const key = fromPkcs8(`${saved.trim().replace(/[ \t\r]*\n[ \t]*/g, '\n')}\n`);
   const parsed: unknown = ssh2.utils.parseKey(key);
   if (/ENCRYPTED/.test(key) || (parsed instanceof Error && /passphrase/i.test(parsed.message))) {
     throw new SourceError(
@@ -142,7 +158,7 @@ function usableKey(saved: string): string {
   }
   if (parsed === undefined || parsed instanceof Error) {
     throw new SourceError(
-      'the SSH key cannot be read; it must be an ed25519, ECDSA or RSA private key in the format that ssh-keygen writes by default',
+      "the SSH key cannot be read; it must be an ed25519, ECDSA or RSA private key, in OpenSSH's format or PEM",
     );
   }
   return key;
