@@ -34,6 +34,7 @@ export interface MigrateFlags extends ClusterFlags, FetchFlags {
 
 const CONVERTERS = new Map<string, () => Promise<{ converter: Converter }>>([
   ['flux', () => import('./migrate/flux/convert.ts')],
+  ['argocd', () => import('./migrate/argocd/convert.ts')],
   ['helm', () => import('./migrate/helm/convert.ts')],
 ]);
 

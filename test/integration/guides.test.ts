@@ -42,9 +42,17 @@ describe('the guides', () => {
 
   test.concurrent.for(readdirSync(GUIDES))('%s works as written', async (name, { onTestFinished }) => {
     const { cwd, type, cloneNewRepository } = openTerminal();
+    const url = await cloneNewRepository('deploy');
     const steps = readGuide(path.join(GUIDES, name), {
-      [EXAMPLE_URL]: await cloneNewRepository('deploy'),
-      ...(await GUIDE_SERVICES[name]?.({ cluster, cloneNewRepository, atEnd: onTestFinished })),
+      [EXAMPLE_URL]: url,
+      ...(await GUIDE_SERVICES[name]?.({
+        cluster,
+        url,
+        cwd,
+        type,
+        cloneNewRepository,
+        atEnd: onTestFinished,
+      })),
     });
     const checkOutput = outputChecker();
     expect(steps.filter(({ shown }) => shown)).not.toEqual([]);

@@ -1,8 +1,19 @@
 // What some guides need besides a cluster and a repository. Each stands in for an address that the page shows.
+import { cpSync } from 'node:fs';
 import { expect } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
-import { chartFiles, startFileServer, startRegistry } from './charts.ts';
+import { chartFiles, folderWith, startFileServer, startRegistry, tool } from './charts.ts';
+import {
+  applyAsFlux,
+  chartFrom,
+  deployAsFlux,
+  helmRelease,
+  installFluxCrds,
+  kustomization,
+  source,
+} from './flux.ts';
 import { runJobs } from './hooks.ts';
+import { configMap, manifest, toYaml } from './manifests.ts';
 import { startReceiver } from './receivers.ts';
 
 const NOTES_SECRET = `{{- $live := lookup "v1" "Secret" .Release.Namespace .Release.Name }}
@@ -70,6 +81,48 @@ const notesServedFor =
 export const GUIDE_SERVICES = {
   'chart.md': notesServedFor('notes'),
   'from-helm.md': notesServedFor('diary'),
+
+  async 'from-flux.md'({ cluster, url, cwd, type, atEnd }) {
+    const site = await startFileServer();
+    atEnd(site.stop);
+    const archive = await site.publish(
+      chartFiles('notes', { secret: NOTES_SECRET, deployment: NOTES_DEPLOYMENT }),
+    );
+    const [namespace, values] = ['wiki', { replicas: 2, database: { password: 'from-git' } }];
+    const repository = source('GitRepository', { name: 'wiki', namespace }, { url, ref: { branch: 'main' } });
+    const app = kustomization(
+      { name: 'wiki', namespace },
+      { path: 'wiki', targetNamespace: namespace, sourceRef: { name: 'wiki' } },
+    );
+    // With no kubelet, no Deployment gets healthy.
+    const release = helmRelease('notes', {
+      chart: chartFrom('charts', 'notes', { version: '1.0.0' }),
+      upgrade: { disableWait: true },
+      values,
+    });
+    const files = folderWith({
+      'clusters/production/wiki.yaml': toYaml(repository, app),
+      'wiki/all.yaml': toYaml(
+        configMap('pages'),
+        source('HelmRepository', 'charts', { url: site.url }),
+        release,
+      ),
+    });
+    cpSync(files, cwd, { recursive: true });
+    await Promise.all([
+      type('git add . && git commit -m wiki && git push origin main'),
+      installFluxCrds(cluster),
+      cluster.client.create(manifest('Namespace', namespace)),
+    ]);
+    await applyAsFlux(cluster, [repository, app]);
+    await deployAsFlux(cluster, app, cwd);
+    await tool(
+      'helm',
+      ['install', 'notes', archive, '--values=-', '-n', namespace, '--kubeconfig', cluster.kubeconfig],
+      { input: toYaml(values) },
+    );
+    return { 'https://charts.example.com': site.url };
+  },
 
   async 'migration.md'({ cluster, atEnd }) {
     atEnd((await runJobs(cluster, 'orders', outcomeOf)).stop);

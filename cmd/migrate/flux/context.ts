@@ -1,4 +1,5 @@
 import type { MigrateInput } from '../unit.ts';
+import type { Lockdown } from './read/lockdown.ts';
 import type { FluxObjects } from './read/objects.ts';
 import type { Placeholders } from './read/placeholders.ts';
 
@@ -6,4 +7,6 @@ import type { Placeholders } from './read/placeholders.ts';
 export interface Context extends MigrateInput {
   objects: FluxObjects;
   placeholders: Placeholders;
+  /** By the kind of unit. It is empty until all objects have been found. */
+  lockdowns: Map<string, Lockdown>;
 }

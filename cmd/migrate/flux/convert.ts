@@ -1,13 +1,15 @@
 // Turns Flux's Kustomizations and HelmReleases into tracks.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { describe } from '../../../controllers/core/model/identity.ts';
+import { groupBy } from '../../../internal/group-by.ts';
 import { at, type JsonObject } from '../../../internal/json.ts';
 import { validName } from '../../../internal/render/generator/parameters.ts';
 import { digest, firstFew } from '../../../internal/text.ts';
 import { inParallel } from '../../shared/cluster.ts';
 import { listReleases } from '../helm/releases.ts';
-import type { Converter, Unit } from '../unit.ts';
+import type { Converter, MigrateInput, Unit } from '../unit.ts';
 import type { Context } from './context.ts';
+import { readLockdowns } from './read/lockdown.ts';
 import {
   BOOTSTRAP,
   type FluxObject,
@@ -41,10 +43,14 @@ function plainName({ kind, namespace, name }: Name): string {
   return validName(`${prefix}${name}${kind === 'HelmRelease' ? '-chart' : ''}`, 150);
 }
 
-function trackName(units: FluxObject[], unit: Name): string {
-  const name = plainName(unit);
-  const isShared = units.some((other) => describe(other) !== describe(unit) && plainName(other) === name);
-  return isShared || name === 'from-flux' ? `${name}-${digest(describe(unit)).slice(0, 6)}` : name;
+/** Units that would share a name each get a suffix. */
+function trackNamer(units: FluxObject[]): (unit: Name) => string {
+  const shared = new Set([
+    'from-flux',
+    ...groupBy(units, plainName).flatMap(([first, second]) => (second ? plainName(first) : [])),
+  ]);
+  return (unit) =>
+    plainName(unit) + (shared.has(plainName(unit)) ? `-${digest(describe(unit)).slice(0, 6)}` : '');
 }
 
 function reportLeftBehind({ objects }: Context, units: FluxObject[]): void {
@@ -72,9 +78,11 @@ function isKept({ actual, parent }: FluxObject, draft: Draft): boolean {
   return draft.keepsObjects === true || isMarked || at(parent?.actual, 'spec', 'prune') === false;
 }
 
-async function convert(context: Context): Promise<Unit[]> {
-  const { objects, placeholders, live } = context;
-  await findObjects(context);
+async function convert(input: MigrateInput): Promise<Unit[]> {
+  const { live } = input;
+  const [objects, placeholders] = [new FluxObjects(live), new Placeholders()];
+  await findObjects({ ...input, objects, placeholders, lockdowns: new Map() });
+  const context = { ...input, objects, placeholders, lockdowns: readLockdowns(input, objects) };
   const found = objects
     .all()
     .filter(isUnit)
@@ -93,12 +101,13 @@ async function convert(context: Context): Promise<Unit[]> {
   reportLeftBehind(context, found);
   const dependencies = resolveDependencies(objects, drafts);
 
+  const trackName = trackNamer(found);
   const units = new Map<FluxObject | undefined, Unit>();
   for (const [object, draft] of drafts) {
     const { kind, namespace, name, notes } = object;
     const dependsOn = unlessEmpty(
       (dependencies.get(object) ?? [])
-        .map((other) => trackName(found, other))
+        .map(trackName)
         .sort()
         .map((name) => ({ name })),
     );
@@ -106,7 +115,7 @@ async function convert(context: Context): Promise<Unit[]> {
       apiVersion: API_VERSION,
       kind: 'ClusterGitTrack',
       metadata: {
-        name: trackName(found, object),
+        name: trackName(object),
         annotations: isKept(object, draft) ? { 'faros.pusher.com/prune': 'disabled' } : undefined,
       },
       spec: { ...draft.spec, dependsOn },
@@ -127,8 +136,4 @@ async function convert(context: Context): Promise<Unit[]> {
   return [...units.values()];
 }
 
-export const converter: Converter = {
-  convert: (input) =>
-    convert({ ...input, objects: new FluxObjects(input.live), placeholders: new Placeholders() }),
-  removal,
-};
+export const converter: Converter = { convert, removal };

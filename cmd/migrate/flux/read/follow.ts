@@ -30,6 +30,9 @@ export interface Declared {
 const ofFlux = ({ manifests }: Rendering) => manifests.filter((manifest) => hasFluxKind(objectOf(manifest)));
 const trackWith = (spec: JsonObject) => readTrack({ metadata: { name: 'flux' }, spec });
 
+const snapshotOf = ({ environment, checkout }: Context, spec: JsonObject) =>
+  environment.supplier.snapshot(checkout ? folderOrigin(checkout.root) : originOfTrack(trackWith(spec)));
+
 async function render(context: Context, spec: JsonObject): Promise<Rendering> {
   const { environment, checkout } = context;
   const offline = () =>
@@ -39,10 +42,7 @@ async function render(context: Context, spec: JsonObject): Promise<Rendering> {
     snapshot: (origin) => (checkout ? offline() : environment.supplier.snapshot(origin)),
   };
   const track = trackWith({ ...spec, renderer: 'Kustomize' });
-  const snapshot = await environment.supplier.snapshot(
-    checkout ? folderOrigin(checkout.root) : originOfTrack(track),
-  );
-  return (await renderTrack({ ...environment, supplier }, track, snapshot)).rendering;
+  return (await renderTrack({ ...environment, supplier }, track, await snapshotOf(context, spec))).rendering;
 }
 
 /** The data of the objects in `postBuild.substituteFrom`. */
@@ -72,10 +72,14 @@ async function build(
   const { components, namespace } = changesOf(actual);
   const rawSpec = { ...place, kustomize: { ...changesOf(written), components, namespace } };
   let raw = await render(context, rawSpec);
+  // A remote file has a URL for its name.
   const files = [...raw.manifests, ...raw.problems]
     .map(({ file }) => file)
-    .filter((file) => !/^[/.]/.test(file));
-  const exclude = ignoredAmong(files, folder.spec.subPath ?? '', folder.ignore, context.checkout?.root);
+    .filter((file) => !/^$|^[/.]|:/.test(file));
+  const snapshot = await snapshotOf(context, place);
+  const exclude = await ignoredAmong(files, folder.spec.subPath ?? '', folder.ignore, (path) =>
+    context.environment.sources.readText(snapshot, path),
+  );
   if (exclude.length > 0) raw = await render(context, { ...rawSpec, exclude });
   if (isPlain) return { raw, filled: raw, exclude, undefinedVariables: [] };
 

@@ -1,37 +1,31 @@
 // Applies a source's `ignore` and .sourceignore files, which are written as .gitignore is.
-import { existsSync, readFileSync } from 'node:fs';
-import { join, posix } from 'node:path';
+import { posix } from 'node:path';
 import ignore from 'ignore';
 
 const withParents = (path: string) =>
   path.split('/').map((_, index, steps) => steps.slice(0, index + 1).join('/'));
 
-/**
- * The files and folders under `subPath` that Flux does not see, as globs from there.
- * @param root The checkout, if there is one. Otherwise only `rules` count.
- */
-export function ignoredAmong(
+/** The files and folders under `subPath` that Flux does not see, as globs from there. */
+export async function ignoredAmong(
   files: string[],
   subPath: string,
   rules: string | undefined,
-  root: string | undefined,
-): string[] {
-  const paths = [...new Set(files.flatMap(withParents))];
-  const layers = ['', ...paths].flatMap((folder) => {
-    const file = root !== undefined && join(root, folder, '.sourceignore');
-    return file && existsSync(file) ? [{ folder, text: readFileSync(file, 'utf8') }] : [];
-  });
-  const matchers = [...layers, { folder: '', text: rules ?? '' }].map(({ folder, text }) => ({
-    prefix: folder && `${folder}/`,
-    matcher: ignore.default({ ignorecase: false }).add(text),
-  }));
+  readText: (path: string) => Promise<string | undefined>,
+): Promise<string[]> {
+  const isFile = new Set(files);
+  const paths = [...new Set(files.flatMap(withParents))].sort();
+  const prefixes = ['', ...paths.filter((path) => !isFile.has(path)).map((folder) => `${folder}/`)];
+  const layers = await Promise.all(
+    prefixes.map(async (prefix) => ({ prefix, text: await readText(`${prefix}.sourceignore`) })),
+  );
+  const matchers = [...layers, { prefix: '', text: rules }].flatMap(({ prefix, text }) =>
+    text ? { prefix, matcher: ignore.default({ ignorecase: false }).add(text) } : [],
+  );
   // The last layer that has a rule for the path decides.
   const isIgnored = (path: string) =>
     matchers
       .filter(({ prefix }) => path.startsWith(prefix))
-      .map(({ prefix, matcher }) =>
-        matcher.test(path.slice(prefix.length) + (files.includes(path) ? '' : '/')),
-      )
+      .map(({ prefix, matcher }) => matcher.test(path.slice(prefix.length) + (isFile.has(path) ? '' : '/')))
       .findLast(({ ignored, unignored }) => ignored || unignored)?.ignored;
   const below = paths.filter((path) => subPath === '' || path.startsWith(`${subPath}/`)).filter(isIgnored);
   return below

@@ -27,7 +27,7 @@ import { substituteOf } from './variables.ts';
 
 /** With variables in their names, Kustomizations can declare each other without end. */
 const MOST_UNITS = 5000;
-const MOST_DEPTH = 32;
+const MOST_DEPTH = 16;
 
 const specOf = (object: FluxObject) => readSpec(kustomizationSpec, object, new Notes(), 'actual');
 
@@ -142,7 +142,12 @@ async function readStart(context: Context, subPath: string): Promise<FluxObject[
   const start = fluxObject({
     kind: 'Kustomization',
     metadata: { namespace: BOOTSTRAP, name: BOOTSTRAP },
-    spec: { path: subPath, prune: true, sourceRef: { ...BOOTSTRAP_SOURCE } },
+    spec: {
+      path: subPath,
+      prune: true,
+      serviceAccountName: 'kustomize-controller',
+      sourceRef: { ...BOOTSTRAP_SOURCE },
+    },
   });
   const declared = await follow(context, start);
   const [problem] = start.files ? [] : start.notes.list();

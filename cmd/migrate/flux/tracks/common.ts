@@ -1,13 +1,13 @@
 // What Kustomizations and HelmReleases have in common.
-import type { Identity } from '../../../../controllers/core/model/identity.ts';
+import { describe, type Identity } from '../../../../controllers/core/model/identity.ts';
 import { ignorablePath } from '../../../../controllers/core/model/overrides.ts';
-import type { JsonObject } from '../../../../internal/json.ts';
+import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { toYaml } from '../../../../internal/render/manifests/yaml.ts';
 import type { Stop } from '../../unit.ts';
 import type { Context } from '../context.ts';
 import type { Notes } from '../notes.ts';
-import { lockdownOf } from '../read/lockdown.ts';
-import { FLUX_GROUPS, type FluxObject, INSTALLATION } from '../read/objects.ts';
+
+import { FLUX_GROUPS, type FluxObject, INSTALLATION, lineOf } from '../read/objects.ts';
 import type { IgnoreRules, UnitSpec } from '../read/specs.ts';
 
 /** A unit's track, before its name, dependencies and receivers are known. */
@@ -82,19 +82,27 @@ export function ignoreFieldsOf(rules: IgnoreRules, field: string, notes: Notes):
   );
 }
 
-function accountOf(
-  context: Context,
-  { kind, namespace }: FluxObject,
-  { serviceAccountName }: UnitSpec,
-): JsonObject {
-  const lockdown = lockdownOf(context, kind);
-  const name = serviceAccountName?.length ? serviceAccountName : lockdown.defaultAccount;
+function accountOf({ lockdowns }: Context, { kind, namespace, actual }: FluxObject): string | undefined {
+  const lockdown = lockdowns.get(kind);
+  const own = stringAt(actual, 'spec', 'serviceAccountName');
+  const name = own?.length ? own : lockdown?.defaultAccount;
   // These are cluster-admin, as gittrack's controller is, and they go when Flux does.
-  const isOfFlux =
-    namespace === lockdown.namespace && (name === 'kustomize-controller' || name === 'helm-controller');
-  return name === undefined || isOfFlux
-    ? {}
-    : { serviceAccountName: name, serviceAccountNamespace: namespace };
+  return namespace === lockdown?.namespace && (name === 'kustomize-controller' || name === 'helm-controller')
+    ? undefined
+    : name;
+}
+
+function accountFields(context: Context, object: FluxObject): JsonObject {
+  const { namespace, notes } = object;
+  // A tenant can commit a unit for any namespace, with any account. Only the cluster shows whether Flux accepted it.
+  const tenant =
+    context.checkout && lineOf(object).find((one) => one.namespace !== namespace && accountOf(context, one));
+  if (tenant)
+    notes.fault(
+      `the ${describe(tenant)} declares it with an account of another namespace, which may lack that right: run this without --path`,
+    );
+  const name = accountOf(context, object);
+  return name === undefined ? {} : { serviceAccountName: name, serviceAccountNamespace: namespace };
 }
 
 export function commonFields(context: Context, object: FluxObject, spec: UnitSpec): JsonObject {
@@ -103,7 +111,7 @@ export function commonFields(context: Context, object: FluxObject, spec: UnitSpe
     notes.add('spec.dependsOn[].readyExpr has no like: the track waits until that dependency is Ready');
   if (spec.suspend) notes.add('it is suspended, and so is the track: remove suspend from the track to go on');
   return {
-    ...accountOf(context, object, spec),
+    ...accountFields(context, object),
     healthChecks: unlessEmpty(spec.healthCheckExprs),
     ...(spec.suspend && { suspend: true }),
   };

@@ -36,6 +36,8 @@ const MARKS: [key: string, value: string, patchFor: (target: JsonObject) => Json
   ['reconcile', 'disabled', leavingOut],
 ];
 
+const NOT_APPLIED = /"kustomize\.toolkit\.fluxcd\.io\/(ssa":"ignore|reconcile":"disabled)"/i;
+
 export function changesOf(spec: KustomizationSpec) {
   return {
     namespace: spec.targetNamespace?.length ? spec.targetNamespace : undefined,
@@ -114,17 +116,18 @@ function report(object: FluxObject, spec: KustomizationSpec): void {
     );
 }
 
-/** It counts what Flux has applied: a .sourceignore, or a submodule that Flux skips, can hide files from it. */
+/** Flux may be behind, have failed, or skip a submodule. */
 function checkAgainstInventory({ actual, files, notes }: FluxObject, inventory: Identity[]): void {
   if (!stringAt(actual, 'status', 'lastAppliedRevision') || !files) return;
   const applied = new Set(inventory.map(({ kind, name }) => `${kind} ${name}`));
   // The name of a generated object follows from its content, which may be encrypted.
   const more = files.workloads.filter(
-    ({ kind, name, hidden }) => !hidden && kind !== 'Secret' && !applied.has(`${kind} ${name}`),
+    ({ kind, name, hidden, json }) =>
+      !hidden && kind !== 'Secret' && !NOT_APPLIED.test(json) && !applied.has(`${kind} ${name}`),
   );
   if (more.length > 0)
     notes.fault(
-      `Flux has not applied ${firstFew(more.map(({ kind, namespace, name }) => describe({ kind, namespace, name })))}, which the files declare: let it catch up, or exclude what a .sourceignore hides`,
+      `Flux has not applied ${firstFew(more.map(({ kind, namespace, name }) => describe({ kind, namespace, name })))}, which the files declare: let Flux catch up, or exclude those files`,
     );
 }
 

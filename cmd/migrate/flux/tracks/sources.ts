@@ -6,7 +6,7 @@ import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Context } from '../context.ts';
 import type { Notes } from '../notes.ts';
 import { standInSource } from '../read/checkout.ts';
-import { lockdownOf } from '../read/lockdown.ts';
+
 import type { FluxObject } from '../read/objects.ts';
 import { readSpec, type Reference, sourceSpec, type SourceSpec, type View } from '../read/specs.ts';
 import { type Credentials, credentialsOf } from './credentials.ts';
@@ -37,7 +37,7 @@ export function findSource(
   notes: Notes,
 ): FluxObject | undefined {
   const wanted = { kind, name, namespace };
-  if (namespace !== user.namespace && lockdownOf(context, user.kind).refusesOtherNamespaces)
+  if (namespace !== user.namespace && context.lockdowns.get(user.kind)?.refusesOtherNamespaces)
     notes.fault(
       `Flux refuses it the ${describe(wanted)}, which is in another namespace: check that it may use that source and its credentials`,
     );
