@@ -1,6 +1,7 @@
 // Turns Argo CD's Applications and ApplicationSets into tracks.
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { at, stringAt } from '../../../internal/json.ts';
+import { messageOf } from '../../../internal/text.ts';
 import { inParallel } from '../../shared/cluster.ts';
 import { patched } from '../live.ts';
 import { type Converter, type MigrateInput, titleOfUnit, type Unit } from '../unit.ts';
@@ -15,19 +16,23 @@ import { ARGO_GROUP, readApplication } from './schemas.ts';
 import { convertSet } from './set/set.ts';
 import { stopsFor } from './stops.ts';
 
+/** What goes wrong with one, such as a link that leaves its repository, does not concern the others. */
 async function convertFound(
   surroundings: Surroundings,
   found: Found,
   { repository }: MigrateInput,
 ): Promise<Converted> {
   const { kind, namespace, object, generated } = found;
-  if (kind === 'ApplicationSet')
-    return convertSet(surroundings, object, { namespace, generated, repository });
   const notes = new Notes();
-  const app = readApplication(object, namespace, notes);
-  return app
-    ? convertApplication({ ...jobFor(surroundings, app), notes })
-    : { tracks: [], notes, declared: [], deployed: [] };
+  try {
+    if (kind === 'ApplicationSet')
+      return await convertSet(surroundings, object, { namespace, generated, repository });
+    const app = readApplication(object, namespace, notes);
+    if (app) return await convertApplication({ ...jobFor(surroundings, app), notes });
+  } catch (error) {
+    notes.fault(`it cannot be converted: ${messageOf(error)}`);
+  }
+  return { tracks: [], notes, declared: [], deployed: [] };
 }
 
 /** From the top down to itself. Where Applications declare each other, the circle is cut above the first one asked for. */

@@ -3,7 +3,7 @@ import { readTrack } from '../../../controllers/core/model/model.ts';
 import { type Origin, originOfTrack } from '../../../controllers/core/model/origin.ts';
 import type { Referenced } from '../../../controllers/core/model/references.ts';
 import { readRemote, renderTrack, type Supplier, Unavailable } from '../../../controllers/gittrack/index.ts';
-import { canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
+import { canonicalJson, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
@@ -18,7 +18,9 @@ export interface Files {
   read(path: string): Promise<string | undefined>;
 }
 
-const trackWith = (spec: JsonObject) => readTrack({ metadata: { name: 'migrate' }, spec });
+/** As from a file, which has no unset fields. */
+const trackWith = (spec: JsonObject) =>
+  readTrack({ metadata: { name: 'migrate' }, spec: parseJson(canonicalJson(spec)) });
 
 function remembered<T>(known: Map<string, T>, key: string, make: () => T): T {
   const value = known.get(key) ?? make();

@@ -76,7 +76,11 @@ function differs(change: Change): boolean {
 
 /** A generator's objects are tracks, so what counts is what those would do. */
 async function compareGenerator(cluster: Cluster, generator: Track, flags: FetchFlags) {
-  const { changes, errors, notes, notCompared } = await compareTreeWithCluster(cluster, generator, flags);
+  const { changes, errors, notes, notCompared, revision } = await compareTreeWithCluster(
+    cluster,
+    generator,
+    flags,
+  );
   const isGenerated = (change: Change) => isTrack(change.identity) && change.track === titleOf(generator);
   const generated = changes.filter(isGenerated);
   const taken = generated.filter(({ action }) => action !== 'create');
@@ -98,6 +102,7 @@ async function compareGenerator(cluster: Cluster, generator: Track, flags: Fetch
       ...taken.map(({ identity }) => `the ${describe(identity)} exists already`),
     ],
     notes,
+    revision,
   };
 }
 
@@ -121,11 +126,9 @@ export async function compareUnit(
       continue;
     }
     await create(cluster.client, KINDS[track.kind], manifest, { ...AS_CLI, dryRun: true });
-    const { changes, errors, notes } = await (track.spec.generate ? compareGenerator : compareWithCluster)(
-      cluster,
-      track,
-      flags,
-    );
+    const { changes, errors, notes, revision } = await (
+      track.spec.generate ? compareGenerator : compareWithCluster
+    )(cluster, track, flags);
     const differences = changes.filter(differs);
     print([
       styled(
@@ -133,7 +136,7 @@ export async function compareUnit(
         `${titleOf(track)} takes over ${count(changes.filter(({ action }) => action === 'adopt').length, 'object')} from the ${titleOfUnit(unit)}`,
       ),
     ]);
-    if (differences.length > 0) showChanges(differences, undefined, errors.length);
+    if (differences.length > 0) showChanges(differences, revision, errors.length);
     for (const note of notes) tell('note', note);
     if (errors.length > 0)
       throw new Error(`the ${titleOf(track)} would not work: ${firstFew(errors, 5, '; ')}`);

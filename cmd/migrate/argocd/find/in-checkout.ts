@@ -50,9 +50,15 @@ async function manifestsIn(repositories: Repositories, start: string): Promise<M
   const isIn = (folder: string, path: string) =>
     path !== folder && (folder === '.' || path.startsWith(`${folder}/`));
   const builds = [...new Set(folders)].filter((folder) => !folders.some((other) => isIn(other, folder)));
-  const marked: string[] = [];
-  for (const path of paths.filter((one) => /\.(ya?ml|json|tpl)$/.test(one)))
-    if (UNIT_KIND.test((await files.read(path)) ?? '')) marked.push(path);
+  const texts = paths.filter((path) => /\.(ya?ml|json|tpl)$/.test(path));
+  // The render says what is wrong with a file that cannot be read.
+  const marks = await inParallel(texts, (path) =>
+    files.read(path).then(
+      (text = '') => UNIT_KIND.test(text),
+      () => true,
+    ),
+  );
+  const marked = texts.filter((_, index) => marks[index]);
 
   const plain = marked.filter((path) => !builds.some((folder) => isIn(folder, path)));
   const manifests = await inParallel([...builds, ...plain], async (subPath) => {

@@ -117,6 +117,14 @@ export async function convertSet(
   const set = read(setSpec, object.spec, 'spec', notes);
   if (!set) return { tracks: [], notes, declared: [], deployed: [] };
   const prune = reportSettings(job, set);
+  if (
+    set.generators.some(({ git }) =>
+      git?.directories?.some(({ path, exclude }) => !exclude && path.startsWith('*')),
+    )
+  )
+    notes.remark(
+      'its glob may match the new folder too: exclude that here and in the generator, before you push it',
+    );
   const expanded = generated.length > 0 ? generated : await orReason(expand(job, set));
   const apps = (Array.isArray(expanded) ? expanded : []).flatMap(
     (one) => readApplication(one, namespace, notes) ?? [],

@@ -2,6 +2,7 @@
 import { Fault } from '../../../../internal/render/notices.ts';
 import { Selection } from '../../../../internal/render/plain/globs.ts';
 import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
+import { inParallel } from '../../../shared/cluster.ts';
 import type { Job, Spec } from '../job.ts';
 import type { Folder, Place } from './place.ts';
 
@@ -51,9 +52,10 @@ export async function directorySpec(job: Job, { source, field }: Place, folder?:
     job.notes.fault(
       `${field} has Jsonnet${jsonnet.length > 0 ? ` (${firstFew(jsonnet)})` : ''}, which gittrack does not run: commit its output, or push that as an OCI artifact`,
     );
-  const skipped: string[] = [];
-  for (const name of taken.filter((name) => MANIFEST.test(name)))
-    if ((await folder?.read(name))?.includes(SKIP_MARK)) skipped.push(name);
+  const manifests = taken.filter((name) => MANIFEST.test(name));
+  const marks = await inParallel(manifests, async (name) => (await folder?.read(name))?.includes(SKIP_MARK));
+  const skipped = manifests.filter((_, index) => marks[index]);
+  const applied = new Set(manifests.filter((_, index) => !marks[index]));
 
   const hasSubfolders = folder?.names.some((name) => name.includes('/') && MANIFEST.test(name));
   const onTop = includes.filter((pattern) => !pattern.includes('/') && pattern !== '*');
@@ -67,10 +69,7 @@ export async function directorySpec(job: Job, { source, field }: Place, folder?:
       selection instanceof Selection &&
       !/(^|\/)\.[^/]*\//.test(name) &&
       selection.has(name.split('/'), 'file');
-    return (
-      /\.(ya?ml|json)$/i.test(name) &&
-      isOurs !== (MANIFEST.test(name) && taken.includes(name) && !skipped.includes(name))
-    );
+    return /\.(ya?ml|json)$/i.test(name) && isOurs !== applied.has(name);
   });
   const problem =
     selection instanceof Fault
