@@ -77,7 +77,7 @@ describe.concurrent('status', () => {
       new RegExp(`Not in sync\n  Service ${namespace}/web \\(\\\\u001b\\[2Jweb.yaml\\)\n    .*99999`),
     );
     expect(stdout).toMatch(/Not applied\n {2}- broken.yaml:\d/);
-    expect(stdout.split('History\n')[1].trimEnd().split('\n')).toHaveLength(2);
+    expect(stdout.split('History\n')[1].match(/^ {2}\S/gm)).toHaveLength(2);
     expect(stdout).not.toContain(ESCAPE);
     await Promise.all([coloured.exited(), plain.exited()]);
     expect(coloured.stdout).toContain(`${ESCAPE}[31mFalse`);

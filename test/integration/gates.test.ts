@@ -308,7 +308,8 @@ describe.concurrent('approval', () => {
     await cluster.waitFor(app.ref('ConfigMap', 'b'));
     await app.ready();
     await app.gittrack('rollback', '--yes');
-    await app.notReady({ reason: 'Pinned', message: /Holding the deletion/ });
+    await cluster.waitGone(app.ref('GitTrack', 'generated-b'));
+    expect(await app.names('ConfigMap')).toEqual(['settings']);
   });
 
   test.for(['from', 'to'])(

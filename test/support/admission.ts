@@ -43,7 +43,7 @@ export async function admitConfigMaps(cluster, namespace: string, decide, onTest
     };
     return JSON.stringify({ apiVersion, kind, response });
   }
-  const server = https.createServer(certificate, (incoming, outgoing) => {
+  const server = https.createServer({ ...certificate, keepAliveTimeout: 0 }, (incoming, outgoing) => {
     void answer(incoming).then((body) => outgoing.setHeader('content-type', 'application/json').end(body));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -84,7 +84,7 @@ export async function deny(cluster, namespace: string, when: string, messageExpr
 /** Refuses each write of a Secret with the label `refuse`, and quotes its values. Returns how to stop it. */
 export async function startTalkativeWebhook(cluster, namespace: string) {
   const certificate = loopbackCertificate();
-  const server = https.createServer(certificate, async (incoming, response) => {
+  const server = https.createServer({ ...certificate, keepAliveTimeout: 0 }, async (incoming, response) => {
     const { request, apiVersion, kind } = await json(incoming);
     const allowed = request.name !== 'probe' && !request.object.metadata.labels?.refuse;
     const status = { message: JSON.stringify([request.object.data, request.oldObject?.data]) };

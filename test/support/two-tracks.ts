@@ -35,7 +35,9 @@ export async function stateOf(cluster, namespace: string) {
   const portray = ({ kind, metadata, data, spec, status }) => ({
     owners: (metadata.ownerReferences ?? []).map(({ uid }) => names.get(uid) ?? 'a gone owner'),
     labels: metadata.labels,
-    annotations: Object.entries(metadata.annotations ?? {}).filter(([key]) => !/(revision|-at)$/.test(key)),
+    annotations: Object.entries(metadata.annotations ?? {}).filter(
+      ([key]) => !/(revision|-at|adopted)$/.test(key),
+    ),
     finalizers: metadata.finalizers ?? [],
     deleting: 'deletionTimestamp' in metadata,
     data: kind === 'GitTrackObject' ? atob(spec.data).replaceAll(namespace, '') : data,
