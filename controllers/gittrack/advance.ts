@@ -1,4 +1,5 @@
 // Plans one revision, executes one phase of that plan, and reports.
+import { setImmediate } from 'node:timers/promises';
 import { PUSH_SUFFIX } from '../../api/v1alpha1/keys.ts';
 import type { Track } from '../core/model/model.ts';
 import type { Operation } from '../core/plan/operations.ts';
@@ -44,9 +45,10 @@ export async function advance(
     // A claim changes nothing, and goes before the status, by which other tracks tell that it has been made.
     if (phase.name !== 'claim') await status.write(report(plan));
     await executePhase(context, state, phase, commit, () => status.write(report(planNow())));
+    // The children that were written get to send their first requests, which then overlap with the planning.
+    await setImmediate();
     plan = planNow();
   }
-
   const hasMore = nextPhase(plan, isDue) !== undefined;
   if (!hasMore && !plan.phases.some(({ barrier }) => barrier?.brief)) state.announcer.summarize();
   const open = plan.phases.flatMap(({ barrier, operations }) => (barrier ? [] : operations));

@@ -31,10 +31,16 @@ export class Declarations {
     if (before?.objects === objects && before.hooks.length === hooks.length && hooks.every(isAsBefore))
       return;
     // A hook or a wave can hold up a child's next spec for long, and until then its drift is reverted to the last.
-    const isInUse = ([id, declaration]: [string, Declaration]) =>
-      objects.get(id) !== declaration &&
-      this.inventory.childrenWithId(id).some(({ spec }) => sameSpec(spec, declaration.spec));
-    const earlier = new Map([...(before?.earlier ?? []), ...(before?.objects ?? [])].filter(isInUse));
+    const earlier = new Map<string, Declaration>();
+    const keepIfInUse = (declaration: Declaration, id: string) => {
+      if (
+        objects.get(id) !== declaration &&
+        this.inventory.childrenWithId(id).some(({ spec }) => sameSpec(spec, declaration.spec))
+      )
+        earlier.set(id, declaration);
+    };
+    before?.earlier.forEach(keepIfInUse);
+    before?.objects.forEach(keepIfInUse);
     this.#byTrack.set(track.meta.uid, { objects, hooks, earlier });
     for (const listener of this.listeners) listener(track);
   }

@@ -5,11 +5,12 @@ import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
 import { decodeDataOrEmpty } from './child-data.ts';
 import type { Child } from './model.ts';
 
+const pointers = z.array(z.string());
+
 export function hiddenFieldsOf(child: Child | undefined): string[] {
+  const text = child?.meta.annotations?.[ChildAnnotation.hiddenFields];
   try {
-    return z
-      .array(z.string())
-      .parse(JSON.parse(child?.meta.annotations?.[ChildAnnotation.hiddenFields] ?? '[]'));
+    return text === undefined ? [] : pointers.parse(JSON.parse(text));
   } catch {
     return [];
   }
@@ -17,6 +18,6 @@ export function hiddenFieldsOf(child: Child | undefined): string[] {
 
 /** The values that no message about the child may quote. */
 export function hiddenValuesOf(child: Child): string[] {
-  const pointers = hiddenFieldsOf(child);
-  return pointers.length > 0 ? valuesAt(decodeDataOrEmpty(child.spec.data), pointers) : [];
+  const fields = hiddenFieldsOf(child);
+  return fields.length > 0 ? valuesAt(decodeDataOrEmpty(child.spec.data), fields) : [];
 }

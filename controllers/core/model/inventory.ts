@@ -68,8 +68,17 @@ export class Inventory {
     return this.#childrenByTrack.get(track.meta.uid);
   }
 
+  countConcerning(track: Track): number {
+    return this.#childrenByTrack.count(track.meta.uid);
+  }
+
   childrenOwnedBy(trackUid: string): Child[] {
     return this.#childrenByTrack.get(trackUid).filter((child) => ownerOf(child)?.uid === trackUid);
+  }
+
+  /** Whether this very version of the child is the only one for the id. */
+  isOnlyWithId(id: string, child: Child): boolean {
+    return this.#childrenById.isOnly(id, child);
   }
 
   /** More than one only where Faros or a person named a child in another way. */

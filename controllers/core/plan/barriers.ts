@@ -22,7 +22,7 @@ const nameOf = ({ desired }: { desired: Desired }) => describe(desired.identity)
 /** Within a wave, a kind waits until the children of the earlier kinds have answered, well or badly. */
 export function rankBarrier({ wave, rank }: Desired, { settled }: ChildComparison): Barrier | undefined {
   const silent = settled.filter(
-    ({ child, desired }) => !answerOf(child) && desired.wave === wave && desired.rank < rank,
+    ({ child, desired }) => desired.rank < rank && desired.wave === wave && !answerOf(child),
   );
   return barrier('answered', silent.map(nameOf), 'being applied', true);
 }

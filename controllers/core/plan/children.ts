@@ -68,25 +68,18 @@ export function annotationsFor(track: Track, { identity, manifest }: Desired): R
   };
 }
 
-/** Children never change in place, so a pair that matched once matches still. */
-const matched = new WeakMap<Child, Desired>();
-
 function isCurrent(track: Track, desired: Desired, child: Child): boolean {
   const { labels, annotations } = child.meta;
   if (labels?.[Label.shard] !== track.meta.labels?.[Label.shard]) return false;
-  if (matched.get(child) === desired) return true;
+
   // It matters only for a child that is written before the rest of its release, and so is not worth a write.
   const wanted = Object.entries(annotationsFor(track, desired)).filter(
     ([key]) => key !== ChildAnnotation.generatedIn,
   );
-  if (
-    !sameSpec(child.spec, desired.spec) ||
-    wanted.some(([key, value]) => (annotations?.[key] ?? null) !== value)
-  ) {
-    return false;
-  }
-  matched.set(child, desired);
-  return true;
+  return (
+    sameSpec(child.spec, desired.spec) &&
+    wanted.every(([key, value]) => (annotations?.[key] ?? null) === value)
+  );
 }
 
 /** By identity first, since Faros named some children differently. Failing that, whatever holds the name. */
@@ -155,6 +148,15 @@ export function belongsTo(child: Child, track: Track): boolean {
   return mayOwn(track, child.meta.namespace) && (ownerOf(child)?.uid === uid || releasedTo(child) === uid);
 }
 
+/**
+ * The pairs that were settled, with no other track concerned. Children never change in place, so that holds for as long as
+ * the inventory has the same child. It spares a large track nearly all the work of a small change.
+ */
+const atRest = new WeakMap<
+  Desired,
+  { desired: Desired; child: Child; uid: string; shard: string | undefined }
+>();
+
 export function compareChildren(track: Track, declared: Declared, inventory: Inventory): ChildComparison {
   const result: ChildComparison = {
     writes: [],
@@ -169,7 +171,10 @@ export function compareChildren(track: Track, declared: Declared, inventory: Inv
     unclaimed: [],
   };
   const { uid } = track.meta;
-  const used = new Set<Child>();
+  const shard = track.meta.labels?.[Label.shard];
+  /** Ours by their names alone, as their data cannot be read. */
+  const unreadable = new Set<Child>();
+  let owned = 0;
   const ownClaim = ChildAnnotation.claimPrefix + uid;
   const setClaim = (child: Child, annotation: string, value: string | null) => {
     if ((child.meta.annotations?.[annotation] ?? null) !== value)
@@ -177,6 +182,12 @@ export function compareChildren(track: Track, declared: Declared, inventory: Inv
   };
 
   for (const desired of declared.objects.values()) {
+    const known = atRest.get(desired);
+    if (known?.uid === uid && known.shard === shard && inventory.isOnlyWithId(desired.id, known.child)) {
+      result.settled.push(known);
+      owned++;
+      continue;
+    }
     const { child, write, obstacle } = compareChild(track, desired, inventory);
     if (obstacle) {
       result.obstacles.push(obstacle);
@@ -186,20 +197,23 @@ export function compareChildren(track: Track, declared: Declared, inventory: Inv
         result.restored.push(...stuckAt(obstacle.child, inventory));
       continue;
     }
-    if (child) used.add(child);
+    if (child && child.id !== desired.id) unreadable.add(child);
+    if (child && ownerOf(child)?.uid === uid) owned++;
     if (write) result.writes.push(write);
     else if (child) {
       result.settled.push({ desired, child });
-      const stale = claimsOn(child).find((claim) => inventory.isGone(claim));
+      const claims = claimsOn(child);
+      const stale = claims.find((claim) => inventory.isGone(claim));
       const waiter = awaitedBy(child);
+      if (claims.length === 0 && waiter === undefined) atRest.set(desired, { desired, child, uid, shard });
       if (stale) setClaim(child, ChildAnnotation.claimPrefix + stale.uid, null);
       else if (waiter && (waiter === uid || inventory.isGoneOfAnyKind(waiter)))
         setClaim(child, ChildAnnotation.awaitedBy, null);
     }
   }
 
-  for (const child of inventory.childrenConcerning(track)) {
-    if (used.has(child) || declares(declared, child) || !mayOwn(track, child.meta.namespace)) continue;
+  for (const child of owned === inventory.countConcerning(track) ? [] : inventory.childrenConcerning(track)) {
+    if (unreadable.has(child) || declares(declared, child) || !mayOwn(track, child.meta.namespace)) continue;
     if (belongsTo(child, track)) result[child.meta.deletionTimestamp ? 'deleting' : 'dropped'].push(child);
     else if (child.meta.annotations?.[ownClaim] !== undefined) result.unclaimed.push(child);
     else if (awaitedBy(child) === uid) result.awaited.push(child);

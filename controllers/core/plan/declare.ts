@@ -148,6 +148,9 @@ function rivalOf(
   );
 }
 
+/** What a manifest came to when its kind was in this catalog. With it, an unchanged file costs next to nothing. */
+const declaredAs = new WeakMap<Manifest, { desired: Desired; catalog: Catalog }>();
+
 /** Sorts a rendering's manifests into those to apply and those to say something about. */
 export function declare(input: DeclareInput): Declared {
   const { track, rendering, catalog, scope, previous, valuesRevisionOf } = input;
@@ -168,9 +171,17 @@ export function declare(input: DeclareInput): Declared {
   let defined: Map<string, KindType> | undefined;
 
   for (const manifest of rendering.manifests) {
+    const before = declaredAs.get(manifest);
+    if (before?.catalog === catalog && result.hooks.length === 0) {
+      const { desired } = before;
+      if (previous?.objects.get(desired.id) === desired && !result.objects.has(desired.id)) {
+        result.objects.set(desired.id, desired);
+        continue;
+      }
+    }
     const { apiVersion, kind, name } = manifest;
-    const type =
-      catalog.find(apiVersion, kind) ?? (defined ??= kindsDefinedIn(rendering)).get(`${apiVersion}/${kind}`);
+    const served = catalog.find(apiVersion, kind);
+    const type = served ?? (defined ??= kindsDefinedIn(rendering)).get(`${apiVersion}/${kind}`);
     const namespace =
       type?.namespaced === false ? undefined : (manifest.namespace ?? defaultNamespaceOf(track));
     const identity = identityOf(apiVersion, kind, namespace, name);
@@ -214,8 +225,11 @@ export function declare(input: DeclareInput): Declared {
     else if (first) {
       errors.push({ ...aboutFile(declaredTwice(first.manifest, manifest)), identity });
       twice.add(id);
-    } else if (!hook) result.objects.set(id, reused ?? anew());
-    else if (result.hooks.length === MOST_HOOKS)
+    } else if (!hook) {
+      const desired = reused ?? anew();
+      result.objects.set(id, desired);
+      if (served) declaredAs.set(manifest, { desired, catalog });
+    } else if (result.hooks.length === MOST_HOOKS)
       errors.push(about(`a track may have ${MOST_HOOKS} hooks: split them among several`));
     else {
       result.hooks.push({ ...anew(), hook });

@@ -11,6 +11,7 @@ import { defaultNamespaceOf } from '../model/render-options.ts';
 import { accountOf, type Scope } from '../model/scope.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { SourceFields } from '../status/provenance.ts';
+import { hash } from 'node:crypto';
 
 /** A fingerprint is `source/objects`. */
 export const sourcePartOf = (fingerprint: string) => fingerprint.replace(/\/.*/, '');
@@ -32,14 +33,36 @@ export function declareTheSame(a: Declared, b: Declared): boolean {
   return jsonEqual(textsOf(a), textsOf(b));
 }
 
-const digests = new WeakMap<Manifest, string>();
+/** A digest as two 64-bit words. */
+const wordsOf = (text: string) =>
+  digest(text)
+    .match(/.{16}/g)
+    ?.map((half) => BigInt(`0x${half}`)) ?? [];
 
-function digestOf(manifest: Manifest): string[] {
+const known = new WeakMap<Manifest, bigint[]>();
+
+function wordsOfManifest(manifest: Manifest): bigint[] {
+  let words = known.get(manifest);
   // What its child says stands for a Secret.
-  if (manifest.apiVersion === 'v1' && manifest.kind === SECRET) return [];
-  const known = digests.get(manifest) ?? digest(manifest.json);
-  digests.set(manifest, known);
-  return [known];
+  if (!words)
+    known.set(
+      manifest,
+      (words = manifest.apiVersion === 'v1' && manifest.kind === SECRET ? [] : wordsOf(manifest.json)),
+    );
+  return words;
+}
+
+/** The same in any order of the objects. Words are sorted, and not texts, which would take ten times as long. */
+function digestOfObjects({ rendering, objects, hooks }: Declared): string {
+  const words = new BigUint64Array(2 * rendering.manifests.length);
+  let length = 0;
+  const add = (more: bigint[]) => {
+    for (const word of more) words[length++] = word;
+  };
+  for (const manifest of rendering.manifests) add(wordsOfManifest(manifest));
+  for (const { secret, spec } of [...objects.values(), ...hooks])
+    if (secret !== undefined) add(wordsOf(spec.data + (spec.valuesRevision ?? '')));
+  return hash('sha256', words.subarray(0, length).sort());
 }
 
 export function fingerprintOf(
@@ -73,9 +96,5 @@ export function fingerprintOf(
     ]),
   );
 
-  const secrets = [...declared.objects.values(), ...declared.hooks].flatMap(({ spec }) =>
-    spec.valuesRevision ? digest(spec.data + spec.valuesRevision) : [],
-  );
-  const objects = [...rendering.manifests.flatMap(digestOf), ...secrets].sort();
-  return `${source}/${digest([settings, ...faults, ...objects].join())}`;
+  return `${source}/${digest([settings, ...faults, digestOfObjects(declared)].join())}`;
 }
