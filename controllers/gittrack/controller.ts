@@ -8,14 +8,15 @@ import type { Context, Controller } from '../shared/context.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import type { DryRun } from './course/validation.ts';
 import { reconcile } from './reconcile.ts';
+import { SharedRenders } from './source/shared-renders.ts';
 import { Polls } from './source/polls.ts';
 import { ReferencedObjects } from './source/referenced-objects.ts';
 import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
 
-const TRACKS_AT_ONCE = { quick: 8, most: 32, share: 32 };
+const TRACKS_AT_ONCE = { quick: 8, most: 32, share: 32, reserve: 96 };
 /** Of all tracks together. Children are written as fast as they are applied, which keeps their statuses for last. */
-const CHILD_WRITES_AT_ONCE = { quick: 4, most: 48, share: 16 };
+const CHILD_WRITES_AT_ONCE = { quick: 4, most: 48, share: 16, reserve: 144 };
 
 export class TrackController implements Controller {
   readonly #context: TrackContext;
@@ -33,11 +34,13 @@ export class TrackController implements Controller {
         this.#wakeUps.onFetched(keys, undefined),
       ),
       renderingOf: (key) => this.#states.get(key)?.newest.renderings.last?.declared.rendering,
-      writeSlots: new Slots(CHILD_WRITES_AT_ONCE),
+      writeSlots: new Slots(CHILD_WRITES_AT_ONCE, context.pace),
+      sharedRenders: new SharedRenders(),
     };
     this.#queue = createWorkLoop(context, {
       name: 'gittrack-controller',
       limits: TRACKS_AT_ONCE,
+      groupOf: (key) => this.#groupOf(key),
       reconcile: (key) => this.#reconcile(key),
       fieldsOf: (key) => ({ track: key.includes('/') ? key : `cluster/${key}` }),
     });
@@ -75,6 +78,13 @@ export class TrackController implements Controller {
     await this.#queue.stop();
     this.#context.polls.stop();
     this.#context.referencedObjects.stop();
+  }
+
+  /** The tracks of one repository wake together, and those that run a tool then wait for each other. */
+  #groupOf(key: string): string {
+    const { repository = '', helm, kustomize } = this.#context.caches.inventory.tracks.get(key)?.spec ?? {};
+    const isPlain = !helm && !kustomize && this.#context.renderingOf(key)?.memo?.root.children !== undefined;
+    return `${isPlain ? 'plain' : 'built'} ${repository}`;
   }
 
   async #reconcile(key: string): Promise<Outcome> {

@@ -17,7 +17,7 @@ import { ResourceWatches } from './observe/watches.ts';
 import { reconcile } from './reconcile.ts';
 import { ChildState } from './state.ts';
 
-const CHILDREN_AT_ONCE = { quick: 4, most: 48, share: 16 };
+const CHILDREN_AT_ONCE = { quick: 4, most: 48, share: 16, reserve: 144 };
 
 export class ChildController implements Controller {
   readonly #context: ChildContext;
@@ -31,6 +31,7 @@ export class ChildController implements Controller {
     this.#queue = createWorkLoop(context, {
       name: 'gittrackobject-controller',
       limits: CHILDREN_AT_ONCE,
+      pace: context.pace,
       reconcile: (key) => this.#reconcile(key),
       groupOf: (key) => {
         const child = children.get(key);

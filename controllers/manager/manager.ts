@@ -11,6 +11,7 @@ import { Discovery } from '../../internal/kube/discovery.ts';
 import { Election } from '../../internal/kube/election.ts';
 import { EventRecorder } from '../../internal/kube/events.ts';
 import type { Log } from '../../internal/runtime/log.ts';
+import { Pace } from '../../internal/runtime/pace.ts';
 import { RightOfWay } from '../../internal/runtime/right-of-way.ts';
 import { sleep } from '../../internal/runtime/time.ts';
 import { startSources } from '../../internal/sources/client.ts';
@@ -54,6 +55,7 @@ export class Manager {
   readonly #abort = new AbortController();
   readonly #client: Client;
   readonly #availability: Availability;
+  readonly #pace = new Pace();
   readonly #caches: Caches;
   readonly #metrics: Metrics;
   readonly #election: Election | undefined;
@@ -73,7 +75,8 @@ export class Manager {
       userAgent: `gittrack/${program.version}`,
       signal: this.#abort.signal,
       onRequest: () => this.#availability.onRequest(),
-      onResponse: (verb, code) => {
+      onResponse: (verb, code, tookMs) => {
+        if (verb !== 'GET') this.#pace.noteWrite(code, tookMs);
         this.#metrics.apiRequests.inc({ verb, code });
         this.#availability.onResponse(code);
       },
@@ -227,6 +230,7 @@ export class Manager {
       declarations: new Declarations(this.#caches.inventory),
       resumptions: new Resumptions(),
       rightOfWay: new RightOfWay(),
+      pace: this.#pace,
     };
     return { ...shared, ...lead, emit, log, scope, fenceMs, serverDryRun };
   }

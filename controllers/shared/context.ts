@@ -1,6 +1,7 @@
 import type { Client } from '../../internal/kube/client.ts';
 import type { Discovery } from '../../internal/kube/discovery.ts';
 import type { Log } from '../../internal/runtime/log.ts';
+import type { Pace } from '../../internal/runtime/pace.ts';
 import type { RightOfWay } from '../../internal/runtime/right-of-way.ts';
 import type { Scope } from '../core/model/scope.ts';
 import type { Caches } from './caches.ts';
@@ -21,6 +22,7 @@ export interface Context {
   metrics: Metrics;
   log: Log;
   rightOfWay: RightOfWay;
+  pace: Pace;
   scope: Scope;
   fenceMs: number;
   serverDryRun: boolean;

@@ -1,7 +1,7 @@
 import { isTransient } from '../../internal/kube/errors.ts';
 import type { Fields } from '../../internal/runtime/log.ts';
-import { WorkQueue, type Priority } from '../../internal/runtime/queue.ts';
-import type { SlotLimits } from '../../internal/runtime/slots.ts';
+import { WorkQueue, type Priority, type QueueOptions } from '../../internal/runtime/queue.ts';
+
 import { backoffDelay, type Backoff } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
 import type { Context } from './context.ts';
@@ -25,13 +25,12 @@ export function againAfter(delays: (number | undefined)[], priority: Priority = 
   return afterMs === Infinity ? IDLE : { next: 'again', afterMs, priority };
 }
 
-export interface WorkLoopOptions {
+export interface WorkLoopOptions extends Omit<QueueOptions, 'run'> {
   /** The `controller` label of the metrics. */
   name: string;
-  limits: SlotLimits;
+
   reconcile: (key: string) => Promise<Outcome>;
   fieldsOf: (key: string) => Fields;
-  groupOf?: (key: string) => string;
 }
 
 /** The one place that turns what a reconcile returned or threw into done, wait or retry. */
@@ -83,7 +82,7 @@ export function createWorkLoop(context: Context, options: WorkLoopOptions): Work
     queue.addAfter(key, failure.retryAt - performance.now());
   }
 
-  const queue = new WorkQueue({ limits: options.limits, groupOf: options.groupOf, run });
+  const queue = new WorkQueue({ ...options, run });
   metrics.addQueue(options.name, queue);
   return queue;
 }

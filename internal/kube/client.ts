@@ -31,7 +31,7 @@ export interface ClientOptions {
   mayWrite?: () => boolean;
   onRequest?: () => void;
   /** Called once for each request, with 0 when no answer came. */
-  onResponse?: (method: string, code: number) => void;
+  onResponse?: (method: string, code: number, tookMs: number) => void;
 }
 
 function readText(response: IncomingMessage): Promise<string> {
@@ -169,9 +169,10 @@ export class Client {
         },
       });
       onRequest?.();
+      const began = performance.now();
       let settled = false;
       const settle = (code: number) => {
-        if (!settled) onResponse?.(method, code);
+        if (!settled) onResponse?.(method, code, performance.now() - began);
         settled = true;
       };
       const release = () => {

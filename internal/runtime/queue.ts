@@ -1,4 +1,5 @@
-import { Slots, type SlotLimits } from './slots.ts';
+import type { Pace } from './pace.ts';
+import { type SlotLimits, Slots } from './slots.ts';
 import { startTimer } from './time.ts';
 
 /** `urgent` goes ahead of everything. Groups take turns, and within a group `normal` goes before `background`. */
@@ -10,39 +11,41 @@ const SLICE_MS = 10;
 
 export interface QueueOptions {
   limits: SlotLimits;
+  /** Unset where the work is more than a few requests. */
+  pace?: Pace | undefined;
   /** Must not reject. */
   run: (key: string, priority: Priority) => Promise<void>;
   groupOf?: (key: string) => string;
 }
 
-interface Lanes {
-  normal: Set<string>;
-  background: Set<string>;
-}
-
-interface Turn {
-  key: string;
-  /** Urgent work counts against no group's share. */
-  group?: string;
+/** The keys of one group that wait for the same slots. Those of `first` go before those of `later`. */
+interface Lane {
+  name: string;
+  group: string;
+  slots: Slots;
+  first: Set<string>;
+  later: Set<string>;
 }
 
 /** Holds each key once, and never runs one key twice at the same time. It runs nothing until started. */
 export class WorkQueue {
-  readonly #waiting = new Map<string, { priority: Priority; lane?: Set<string> }>();
-  readonly #urgent = new Set<string>();
-  readonly #groups = new Map<string, Lanes>();
-  readonly #running = new Map<string, { run: Promise<void>; group: string | undefined }>();
+  readonly #waiting = new Map<string, { priority: Priority; place?: Set<string> }>();
+  readonly #lanes = new Map<string, Lane>();
+  /** The lanes that have yet to ask for their next slot. */
+  readonly #toAsk = new Set<Lane>();
+  readonly #running = new Map<string, Promise<void>>();
   readonly #timers = new Map<string, { due: number; timer: NodeJS.Timeout }>();
   readonly #slots: Slots;
   /** Urgent work never waits for a slow request of another kind. */
   readonly #urgentSlots: Slots;
   #state: 'new' | 'started' | 'stopped' = 'new';
   #turnScheduled = false;
+  #asking = false;
   #sliceEnd = 0;
 
   constructor(private readonly options: QueueOptions) {
-    this.#slots = new Slots(options.limits);
-    this.#urgentSlots = new Slots(options.limits);
+    this.#slots = new Slots(options.limits, options.pace);
+    this.#urgentSlots = new Slots(options.limits, options.pace);
   }
 
   get length(): number {
@@ -56,9 +59,11 @@ export class WorkQueue {
   add(key: string, priority: Priority = 'normal'): void {
     const queued = this.#waiting.get(key);
     if (this.#state === 'stopped' || (queued && RANK[queued.priority] <= RANK[priority])) return;
-    queued?.lane?.delete(key);
-    const lane = this.#running.has(key) ? undefined : this.#laneOf(key, priority).add(key);
-    this.#waiting.set(key, { priority, lane });
+    queued?.place?.delete(key);
+    this.#waiting.set(key, {
+      priority,
+      place: this.#running.has(key) ? undefined : this.#lineUp(key, priority),
+    });
     this.#scheduleTurn();
   }
 
@@ -83,7 +88,7 @@ export class WorkQueue {
   async stop(): Promise<void> {
     this.#state = 'stopped';
     for (const key of this.#timers.keys()) this.#cancelTimer(key);
-    await Promise.all([...this.#running.values()].map(({ run }) => run));
+    await Promise.all(this.#running.values());
   }
 
   #cancelTimer(key: string): void {
@@ -91,37 +96,19 @@ export class WorkQueue {
     this.#timers.delete(key);
   }
 
-  #laneOf(key: string, priority: Priority): Set<string> {
-    if (priority === 'urgent') return this.#urgent;
+  /** Returns the set that the key now waits in. */
+  #lineUp(key: string, priority: Priority): Set<string> {
     const group = this.options.groupOf?.(key) ?? '';
-    const lanes = this.#groups.get(group) ?? { normal: new Set(), background: new Set() };
-    this.#groups.set(group, lanes);
-    return lanes[priority];
-  }
-
-  #hasItsShare(group: string): boolean {
-    const { share } = this.options.limits;
-    return (
-      this.#running.size >= share &&
-      [...this.#running.values()].filter((job) => job.group === group).length >= share
-    );
-  }
-
-  #nextUrgent(): Turn | undefined {
-    for (const key of this.#urgent) return { key };
-    return undefined;
-  }
-
-  #nextInTurn(): Turn | undefined {
-    for (const [group, lanes] of this.#groups) {
-      if (this.#hasItsShare(group)) continue;
-      this.#groups.delete(group);
-      for (const key of lanes.normal.size > 0 ? lanes.normal : lanes.background) {
-        this.#groups.set(group, lanes);
-        return { key, group };
-      }
+    const isUrgent = priority === 'urgent';
+    const name = `${isUrgent ? '!' : ' '}${group}`;
+    let lane = this.#lanes.get(name);
+    if (!lane) {
+      const slots = isUrgent ? this.#urgentSlots : this.#slots;
+      lane = { name, group, slots, first: new Set(), later: new Set() };
+      this.#lanes.set(name, lane);
+      this.#toAsk.add(lane);
     }
-    return undefined;
+    return lane[priority === 'background' ? 'later' : 'first'].add(key);
   }
 
   #scheduleTurn(): void {
@@ -130,44 +117,53 @@ export class WorkQueue {
     setImmediate(() => {
       this.#turnScheduled = false;
       this.#sliceEnd = performance.now() + SLICE_MS;
-      this.#dispatch();
+      this.#askForSlots();
     });
   }
 
-  #dispatch(): void {
-    if (this.#urgent.size > 0) this.#urgentSlots.request(this.#startUrgent);
-    if (this.#groups.size > 0) this.#slots.request(this.#startOther);
+  #askForSlots(): void {
+    if (this.#asking || this.#state !== 'started') return;
+    this.#asking = true;
+    const ask = (lane: Lane) => {
+      this.#toAsk.delete(lane);
+      lane.slots.request(lane.group, () => this.#start(lane));
+    };
+    for (const lane of this.#toAsk) if (lane.slots === this.#urgentSlots && this.#hasTime()) ask(lane);
+    for (const lane of this.#toAsk) if (this.#hasTime()) ask(lane);
+    this.#asking = false;
   }
 
-  readonly #startUrgent = () => this.#start(() => this.#nextUrgent());
-  readonly #startOther = () => this.#start(() => this.#nextInTurn());
+  /** Where the slice is over, this arranges for the next. */
+  #hasTime(): boolean {
+    const hasTime = performance.now() <= this.#sliceEnd;
+    if (!hasTime) this.#scheduleTurn();
+    return hasTime;
+  }
 
   /** The key is chosen only now, so that what came while the slots were full is not left behind. */
-  #start(next: () => Turn | undefined): Promise<void> | undefined {
-    if (this.#state !== 'started') return undefined;
-    if (performance.now() > this.#sliceEnd) {
-      this.#scheduleTurn();
-      return undefined;
-    }
-    const { key, group } = next() ?? {};
-    if (key === undefined) return undefined;
-    const { lane, priority = 'normal' } = this.#waiting.get(key) ?? {};
-    lane?.delete(key);
+  #start(lane: Lane): Promise<void> | undefined {
+    const [key] = lane.first.size > 0 ? lane.first : lane.later;
+    const mayStart = key !== undefined && this.#state === 'started' && this.#hasTime();
+    if (mayStart) for (const keys of [lane.first, lane.later]) keys.delete(key);
+    if (lane.first.size + lane.later.size > 0) this.#toAsk.add(lane);
+    else this.#lanes.delete(lane.name);
+    if (!mayStart) return undefined;
+    const { priority = 'normal' } = this.#waiting.get(key) ?? {};
     this.#waiting.delete(key);
     this.#cancelTimer(key);
     // The key must count as running before its work begins, since that work may add it again.
     const run = Promise.resolve()
       .then(() => this.options.run(key, priority))
       .finally(() => this.#finished(key));
-    this.#running.set(key, { run, group });
-    this.#dispatch();
+    this.#running.set(key, run);
+    this.#askForSlots();
     return run;
   }
 
   #finished(key: string): void {
     this.#running.delete(key);
     const again = this.#waiting.get(key);
-    if (again) again.lane = this.#laneOf(key, again.priority).add(key);
-    this.#dispatch();
+    if (again) again.place = this.#lineUp(key, again.priority);
+    this.#askForSlots();
   }
 }

@@ -312,7 +312,8 @@ describe.concurrent('a track', () => {
   });
 });
 
-test('a commit that touches no input runs no tool and sends no request for the objects', async () => {
+/** Restarts the controller with scripts before its tools. Returns the file in which they note each run. */
+async function countToolRuns() {
   const tools = folderWith({});
   const log = path.join(tools, 'log');
   for (const name of ['helm', 'kustomize', 'sops'])
@@ -325,6 +326,36 @@ test('a commit that touches no input runs no tool and sends no request for the o
   for (const track of await cluster.client.list(ref('GitTrack')))
     await cluster.client.patch(track, { spec: { suspend: true } });
   await controller.restart({ env: { PATH: `${tools}:${process.env.PATH}`, TMPDIR: cluster.dir } });
+  return log;
+}
+
+test('overlays that all drop an object of their base are each built once', async () => {
+  const log = await countToolRuns();
+  const app = await newApp(cluster);
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+  const base = (...maps) => ({
+    ...kustomization({ resources: ['maps.yaml'] }, 'base'),
+    'base/maps.yaml': maps.map((name) => toYaml(configMap(name))).join('---\n'),
+  });
+  const overlays = names.map((name) =>
+    kustomization({ namePrefix: `${name}-`, resources: ['../base'] }, name),
+  );
+  await app.start(Object.assign(base('1', '2', '3'), ...overlays), { subPath: 'a' });
+  const { namespace, repository } = app;
+  const tracks = [app.track];
+  for (const name of names.slice(1))
+    tracks.push(await cluster.createTrack({ namespace, repository, name, subPath: name }));
+  for (const track of tracks) await cluster.waitReady(track);
+
+  writeFileSync(log, '');
+  const revision = await app.push(base('1', '2'));
+  for (const track of tracks) await cluster.waitReady(track, revision);
+  expect(await app.names('ConfigMap')).toEqual(names.flatMap((name) => [`${name}-1`, `${name}-2`]));
+  expect(readFileSync(log, 'utf8')).toBe('kustomize\n'.repeat(names.length));
+});
+
+test('a commit that touches no input runs no tool and sends no request for the objects', async () => {
+  const log = await countToolRuns();
   await site.publish(
     chartFiles('quiet', { key: manifest('Secret', 'key', { stringData: { key: '{{ randAlpha 9 }}' } }) }),
   );

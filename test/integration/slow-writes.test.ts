@@ -63,25 +63,24 @@ test('a slow adoption is not called Ready before the status has its revision', a
   expect([...revisions]).toEqual([await repository.git('rev-parse', 'HEAD')]);
 });
 
-test('a track whose applies all hang holds up no other track', async () => {
+test('tracks whose applies all hang hold up no other track', async () => {
   const { opened, open } = gate();
-  const stuck = new Set();
+  let isStuck = () => true;
   let hung = 0;
   proxy.intercept = async ({ request, forward }) => {
-    if (request.verb === 'patch' && request.resource === 'configmaps') {
-      if (stuck.size === 0) stuck.add(request.namespace);
-      if (stuck.has(request.namespace) && ++hung) await opened;
-    }
+    if (request.verb === 'patch' && request.resource === 'configmaps' && isStuck(request) && ++hung)
+      await opened;
     return forward();
   };
-  const first = await trackOf(60);
-  await eventually(() => hung >= 16);
-  await eventually(async () => (await cluster.client.get(first.track)).status?.objectsApplied === 60);
+  const stuck = await Promise.all([1, 2, 3, 4, 5, 6].map(() => trackOf(20)));
+  await eventually(() => hung >= 48);
+  isStuck = (request) => stuck.some(({ namespace }) => namespace === request.namespace);
 
+  // Sooner than a request's deadline, which would free the slots too.
   await cluster.waitReady((await trackOf(5)).track, undefined, { timeout: 25_000 });
-  expect(hung).toBe(16);
+  expect(hung).toBeLessThan(6 * 20);
   open();
-  await cluster.waitReady(first.track);
+  for (const { track } of stuck) await cluster.waitReady(track);
 });
 
 test('ten applies that hang hold up no other object', async () => {

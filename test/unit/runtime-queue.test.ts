@@ -19,14 +19,18 @@ function setUp(most = 1, share = most) {
     await new Promise((resolve) => setTimeout(resolve, 100));
     running.splice(running.indexOf(key), 1);
   }
-  const queue = new WorkQueue({ limits: { quick: most, most, share }, run, groupOf: (key) => key[0] });
+  const queue = new WorkQueue({
+    limits: { quick: most, most, share, reserve: 0 },
+    run,
+    groupOf: (key) => key[0],
+  });
   queue.start();
   return { queue, began, running, overlaps };
 }
 
 test('nothing runs before the start', async () => {
   const run = vi.fn(async () => undefined);
-  const queue = new WorkQueue({ limits: { quick: 1, most: 1, share: 1 }, run });
+  const queue = new WorkQueue({ limits: { quick: 1, most: 1, share: 1, reserve: 0 }, run });
   queue.add('a');
   await tick(1000);
   expect(run).not.toHaveBeenCalled();
@@ -136,7 +140,7 @@ test('work that never waits leaves the event loop a turn', async () => {
     vi.spyOn(performance, 'now').mockReturnValue(++runs * 4);
     if (runs < 100) queue.add('a');
   };
-  const queue = new WorkQueue({ limits: { quick: 1, most: 1, share: 1 }, run });
+  const queue = new WorkQueue({ limits: { quick: 1, most: 1, share: 1, reserve: 0 }, run });
   queue.add('a');
   queue.start();
   const runsBeforeOthers = new Promise((resolve) => setImmediate(() => resolve(runs)));

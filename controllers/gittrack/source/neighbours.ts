@@ -24,6 +24,7 @@ import {
   isExpired,
   type RenderedRevision,
   RERENDER_MS,
+  retryFrom,
   type SourceContext,
 } from './renderings.ts';
 
@@ -69,6 +70,7 @@ export class NeighbourReader {
           other,
           snapshot,
           folder?.rendering ?? this.renderingOf(other.key),
+          askedAt,
         );
         folder = { subject: rendering === PENDING ? '' : subject, madeAt: performance.now(), rendering };
       }
@@ -91,11 +93,17 @@ export class NeighbourReader {
   }
 
   /** Through this track's own clone, so that it needs no credentials of the other's. */
-  async #render(other: Track, snapshot: Snapshot, previous: Rendering | undefined): Promise<Rendering> {
+  async #render(
+    other: Track,
+    snapshot: Snapshot,
+    previous: Rendering | undefined,
+    askedAt: number,
+  ): Promise<Rendering> {
     const environment = {
       sources: this.context.sources,
       supplier: this.inputs,
       cluster: clusterIn(this.context),
+      shared: { renders: this.context.sharedRenders, isOwn: false, problemsSince: retryFrom(askedAt) },
     };
     return (await renderNeighbour(environment, other, snapshot, previous)) ?? PENDING;
   }

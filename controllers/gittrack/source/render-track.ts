@@ -5,7 +5,7 @@ import { mountOf } from '../../../internal/render/tree/mounts.ts';
 import type { AskCluster, RemoteInput, Rendering, RenderOptions } from '../../../internal/render/types.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import type { Track } from '../../core/model/model.ts';
-import { originOfInput } from '../../core/model/origin.ts';
+import { originOfInput, contentKeyOf } from '../../core/model/origin.ts';
 import { type Referenced, referenceKey, referencesOf } from '../../core/model/references.ts';
 import { renderOptionsOf } from '../../core/model/render-options.ts';
 import { recordedRelease, secretVersionsOf } from '../../core/release/release.ts';
@@ -13,6 +13,9 @@ import type { Provenance } from '../../core/status/provenance.ts';
 import { type ClusterAccess, helmAnswers } from './lookups.ts';
 import { type Released, settleRelease } from './release/settle.ts';
 import { type Supplier, Unavailable } from './supplier.ts';
+import type { RenderRequest, SharedRenders } from './shared-renders.ts';
+import { digest } from '../../../internal/text.ts';
+import { canonicalJson } from '../../../internal/json.ts';
 
 export interface RenderEnvironment {
   sources: Sources;
@@ -21,6 +24,8 @@ export interface RenderEnvironment {
   cluster?: ClusterAccess | undefined;
   /** What charts see in place of a cluster. Their generated values are then the caller's to keep. */
   standIn?: { catalog: Catalog; askCluster: AskCluster } | undefined;
+  /** Set in the controller, where tracks read each other's folders. */
+  shared?: ({ renders: SharedRenders } & Pick<RenderRequest, 'isOwn' | 'problemsSince'>) | undefined;
 }
 
 export interface RenderedTrack extends Provenance {
@@ -46,6 +51,12 @@ async function readReferences(track: Track, supplier: Supplier) {
   return { referenced, objects };
 }
 
+/** Values may hold integers that JSON.stringify refuses. */
+const optionsText = ({ helm: { apiVersions = [], ...helm }, ...options }: RenderOptions) =>
+  JSON.stringify([options, helm], (_key, value: unknown) =>
+    typeof value === 'bigint' ? [String(value)] : value,
+  ) + apiVersions.join();
+
 /** A failure says more than a wait does. */
 function worstOf(errors: unknown[]): unknown {
   return errors.find((error) => !(error instanceof Unavailable && error.state === 'pending')) ?? errors[0];
@@ -53,7 +64,7 @@ function worstOf(errors: unknown[]): unknown {
 
 /** Only a render shows which remote inputs the files name, and those can name more. So this repeats until all are there. */
 async function renderWithRemotes(
-  { sources, supplier, cluster, standIn }: RenderEnvironment,
+  { sources, supplier, cluster, standIn, shared }: RenderEnvironment,
   track: Track,
   snapshot: Snapshot,
   options: RenderOptions,
@@ -73,10 +84,19 @@ async function renderWithRemotes(
       ),
     );
 
+  const render = () => sources.render(snapshot, options, previous, given, askCluster);
+  const renderOnce = ({ renders, ...terms }: NonNullable<typeof shared>) => {
+    const mounts = [...given.keys()].sort();
+    const commits = [snapshot, ...mounts.map((mount) => given.get(mount))].map((one) => one?.commit.sha);
+    // The UID stands for the rights with which a chart looks things up.
+    const folder = digest(JSON.stringify([track.key, track.meta.uid, contentKeyOf(track), mounts]));
+    const inputs = digest(canonicalJson([commits.join(), track.meta.generation, optionsText(options)]));
+    return renders.render({ ...terms, folder, inputs, previous }, render);
+  };
   // An input that the files no longer name may fail, so a failure counts only once the render has asked for it.
   await ask([...(previous?.remotes ?? []), ...(options.helm.chart ? [options.helm.chart] : [])]);
   for (;;) {
-    const rendering = await sources.render(snapshot, options, previous, given, askCluster);
+    const rendering = await (shared ? renderOnce(shared) : render());
     const missing = rendering.remotes.filter((input) => !given.has(mountOf(input)));
     const remotes = rendering.remotes.flatMap((input) => {
       const commit = given.get(mountOf(input))?.commit;
@@ -120,7 +140,15 @@ export async function renderTrack(
   if (!charts || !cluster) return first;
 
   const renderAs = async (isUpgrade: boolean) =>
-    (await renderWithRemotes(environment, track, snapshot, optionsAs(isUpgrade), undefined)).rendering;
+    (
+      await renderWithRemotes(
+        { ...environment, shared: undefined },
+        track,
+        snapshot,
+        optionsAs(isUpgrade),
+        undefined,
+      )
+    ).rendering;
   const input = {
     cluster,
     track,

@@ -14,13 +14,14 @@ import { Inputs } from './inputs.ts';
 import { renderTrack } from './render-track.ts';
 import { Unavailable } from './supplier.ts';
 import { declareWithValues } from './values-revisions.ts';
+import type { SharedRenders } from './shared-renders.ts';
 
 /** A problem may be a tool's timeout, so a rendering with problems is made again when it is this old. */
 export const RERENDER_MS = 30_000;
 
 /** @param askedAt When the track last asked for a fetch, which also asks for another try. */
-const isOld = (madeAt: number, askedAt: number) =>
-  madeAt < Math.max(performance.now() - RERENDER_MS, askedAt);
+export const retryFrom = (askedAt: number) => Math.max(performance.now() - RERENDER_MS, askedAt);
+const isOld = (madeAt: number, askedAt: number) => madeAt < retryFrom(askedAt);
 
 export function isExpired({ problems }: Rendering, madeAt: number, askedAt: number): boolean {
   return problems.length > 0 && isOld(madeAt, askedAt);
@@ -56,6 +57,7 @@ export const clusterIn = ({ client, discovery, caches, scope }: SourceContext) =
 
 export type SourceContext = Pick<Context, 'client' | 'caches' | 'declarations' | 'discovery' | 'scope'> & {
   sources: Sources;
+  sharedRenders: SharedRenders;
 };
 
 /** What one track's commits declare. It keeps the last, so that the next costs only what changed. */
@@ -91,7 +93,7 @@ export class Renderings {
       this.#attempt = undefined;
       const attempt = { snapshot, generation, catalog: this.context.discovery.catalog };
       try {
-        this.#attempt = this.#last = await this.inputs.round(() => this.#renderAnew(track, attempt));
+        this.#attempt = this.#last = await this.inputs.round(() => this.#renderAnew(track, attempt, askedAt));
       } catch (error) {
         if (!(error instanceof Unavailable)) throw error;
         this.#attempt = { ...attempt, madeAt: performance.now(), unavailable: error };
@@ -118,12 +120,17 @@ export class Renderings {
     return !this.inputs.hasNews && !(rendering && isExpired(rendering, attempt.madeAt, askedAt));
   }
 
-  async #renderAnew(track: Track, attempt: Omit<Attempt, 'madeAt'>): Promise<RenderedRevision> {
-    const { discovery, scope, sources } = this.context;
+  async #renderAnew(
+    track: Track,
+    attempt: Omit<Attempt, 'madeAt'>,
+    askedAt: number,
+  ): Promise<RenderedRevision> {
+    const { discovery, scope, sources, sharedRenders } = this.context;
     const { snapshot, generation, catalog } = attempt;
     const last = this.#last;
     const previous = last?.generation === generation ? last.declared : undefined;
-    const environment = { sources, supplier: this.inputs, cluster: clusterIn(this.context) };
+    const shared = { renders: sharedRenders, isOwn: true, problemsSince: retryFrom(askedAt) };
+    const environment = { sources, supplier: this.inputs, cluster: clusterIn(this.context), shared };
     const { rendering, ...provenance } = await renderTrack(
       environment,
       track,
