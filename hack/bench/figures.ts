@@ -7,7 +7,7 @@ export function quantile(samples: number[], fraction: number): number {
 
 export const median = (samples: number[]) => quantile(samples, 0.5);
 
-const rounded = (value: number) => String(Number(value.toPrecision(value < 1000 ? 3 : 5)));
+export const rounded = (value: number) => String(Number(value.toPrecision(value < 1000 ? 3 : 5)));
 
 /** Samples by name, in the order of their first appearance. */
 export class Figures {
@@ -19,12 +19,18 @@ export class Figures {
     this.#series.set(name, series);
   }
 
+  /** Undefined where there is no such figure. */
+  get(name: string): { median: number; unit: string } | undefined {
+    const series = this.#series.get(name);
+    return series && { median: median(series.samples), unit: series.unit };
+  }
+
   /** A line for each: the median, and the least and greatest of the samples. */
   lines(): string[] {
     return [...this.#series].map(([name, { unit, samples }]) => {
       const spread = `(${rounded(Math.min(...samples))} to ${rounded(Math.max(...samples))}, n=${samples.length})`;
       const value = `${rounded(median(samples)).padStart(7)} ${unit.padEnd(3)}`;
-      return `  ${name.padEnd(50)}${value} ${samples.length > 1 ? spread : ''}`.trimEnd();
+      return `  ${name.padEnd(60)}${value} ${samples.length > 1 ? spread : ''}`.trimEnd();
     });
   }
 }

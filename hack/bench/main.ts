@@ -1,4 +1,4 @@
-// `npm run bench -- [--runs N] [scenario…]`. docs/internals/performance.md tells what each figure means.
+// `npm run bench -- [--runs N] [--peers FOLDER [--chart FILE]] [scenario…]`. docs/internals/performance.md tells what each figure means.
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
 import { fairness } from './fairness.ts';
@@ -8,7 +8,13 @@ import { platform } from './platform/measure.ts';
 import { manyRepositories, monorepo } from './repositories.ts';
 import { busyCluster, rest } from './rest.ts';
 import { Rig } from './rig.ts';
-import { sync } from './sync.ts';
+import { changeAtScale, DISTANT_SIZE, distantSync, sync } from './sync.ts';
+import { writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { DISTANCE_MS } from './distance.ts';
+import { hungWebhook, sharedBase } from './neighbours.ts';
+import { CHARTED_SCENARIOS, drawChart } from './peers/chart.ts';
+import { peerScenarios } from './peers/scenarios.ts';
 
 interface Scenario {
   title: string;
@@ -20,6 +26,17 @@ interface Scenario {
 const SCENARIOS = new Map<string, Scenario>([
   ['1000', { title: '1,000 objects', runs: 4, measure: sync(1000) }],
   ['5000', { title: '5,000 objects', runs: 2, measure: sync(5000) }],
+  [
+    'distance',
+    {
+      title: `${DISTANT_SIZE} objects, with the API server ${DISTANCE_MS} ms away`,
+      runs: 2,
+      measure: distantSync,
+    },
+  ],
+  ['scale', { title: 'One changed file among 1,000 and among 10,000', runs: 1, measure: changeAtScale }],
+  ['base', { title: '100 overlays drop an object of their shared base', runs: 1, measure: sharedBase }],
+  ['webhook', { title: 'Six tracks behind a hung webhook', runs: 1, measure: hungWebhook }],
   [
     'fairness',
     { title: '10,000 objects, and small tracks during their first sync', runs: 1, measure: fairness },
@@ -35,9 +52,28 @@ const SCENARIOS = new Map<string, Scenario>([
   ['rest', { title: 'At rest, with 1,000 objects', runs: 1, measure: rest }],
 ]);
 
-const { values, positionals } = parseArgs({ options: { runs: { type: 'string' } }, allowPositionals: true });
+const text = { type: 'string' } as const;
+const { values, positionals } = parseArgs({
+  options: { runs: text, peers: text, chart: text },
+  allowPositionals: true,
+});
+const withPeers = Object.entries(peerScenarios(path.resolve(values.peers ?? '')));
+if (values.peers) for (const [name, scenario] of withPeers) SCENARIOS.set(name, scenario);
+// With peers, the default is their scenarios alone.
+const chosen =
+  positionals.length > 0
+    ? positionals
+    : values.peers
+      ? withPeers.map(([name]) => name)
+      : [...SCENARIOS.keys()];
+if (values.chart && !CHARTED_SCENARIOS.every((name) => chosen.includes(name))) {
+  console.error(`--chart needs --peers, and the scenarios ${CHARTED_SCENARIOS.join(', ')}`);
+  process.exit(2);
+}
 if (positionals.some((name) => !SCENARIOS.has(name)) || !/^[1-9]\d*$/.test(values.runs ?? '1')) {
-  console.error(`Usage: npm run bench -- [--runs N] [${[...SCENARIOS.keys()].join(' | ')}]…`);
+  console.error(
+    `Usage: npm run bench -- [--runs N] [--peers FOLDER [--chart FILE]] [${[...SCENARIOS.keys()].join(' | ')}]…`,
+  );
   process.exit(2);
 }
 
@@ -45,11 +81,14 @@ console.log(
   `${availableParallelism()} cores of ${cpus()[0]?.model ?? 'unknown make'}, Node ${process.version}`,
 );
 console.log('Each figure is a median, with the least and greatest of its samples.');
+const results = new Map<string, Figures>();
 for (const [name, { title, runs, measure }] of SCENARIOS) {
-  if (positionals.length > 0 && !positionals.includes(name)) continue;
+  if (!chosen.includes(name)) continue;
   console.log(`\n${title}`);
   const figures = new Figures();
+  results.set(name, figures);
   for (let run = 0; run < Number(values.runs ?? runs); run++)
     await Rig.use((rig) => measure(rig, figures, run));
   console.log(figures.lines().join('\n'));
 }
+if (values.chart) writeFileSync(values.chart, drawChart(results));

@@ -9,7 +9,8 @@ import { type ControllerProcess, startController } from '../controller-process.t
 import { type Files, type GitServer, type Repository, startGitServer } from '../git-server.ts';
 import { terminate } from '../processes.ts';
 import { timed } from './figures.ts';
-import { change } from './workload.ts';
+import { type DistantServer, startDistantServer } from './distance.ts';
+import { change, WORKLOAD_RESOURCES } from './workload.ts';
 
 const PATIENCE_MS = 600_000;
 
@@ -57,11 +58,16 @@ export class Rig {
   #controller: ControllerProcess | undefined;
   readonly #mirrors = new Map<string, Promise<Mirror>>();
   #repositories = 0;
+  #distant: DistantServer | undefined;
+  /** For the controller, and for whatever it is compared with. */
+  kubeconfig: string;
 
   private constructor(
     readonly plane: ControlPlane,
     readonly git: GitServer,
-  ) {}
+  ) {
+    this.kubeconfig = plane.controllerKubeconfig;
+  }
 
   static async use(work: (rig: Rig) => Promise<void>): Promise<void> {
     const rig = new Rig(await startControlPlane({ progress: console.error }), await startGitServer());
@@ -69,6 +75,7 @@ export class Rig {
       await work(rig);
     } finally {
       await rig.stopController();
+      rig.#distant?.stop();
       await Promise.all([rig.plane.stop(), rig.git.stop()]);
     }
   }
@@ -79,11 +86,18 @@ export class Rig {
     return { pid, healthUrl: this.#controller.healthUrl };
   }
 
+  /** Puts the API server at a distance from what is started after this. The benchmark's own requests stay near. */
+  async moveServerAway(): Promise<void> {
+    this.#distant = await startDistantServer(this.plane.server);
+    this.kubeconfig = this.plane.writeKubeconfig({ server: this.#distant.server });
+  }
+
   async startController(tools?: string): Promise<void> {
     const onLine = (line: string) => {
       if (!/"level":"(info|warn)"|cannot fetch/.test(line)) console.error(line);
     };
-    this.#controller = await startController(this.plane, [], onLine, tools);
+    const plane = { ...this.plane, controllerKubeconfig: this.kubeconfig };
+    this.#controller = await startController(plane, [], onLine, tools);
   }
 
   async stopController(): Promise<void> {
@@ -94,6 +108,17 @@ export class Rig {
   /** The controller's requests from now on. */
   requests(): () => AuditEntry[] {
     return this.plane.audit(USERS.controller);
+  }
+
+  /** The milliseconds from the start of `sync` until its last resource reached the API server, and until it ended. */
+  async untilLive(size: number, sync: () => Promise<unknown>): Promise<{ liveMs: number; doneMs: number }> {
+    const [requests, began] = [this.requests(), Date.now()];
+    const doneMs = await timed(sync);
+    const created = requests().filter(
+      ({ resource = '', code, dryRun }) => code === 201 && !dryRun && WORKLOAD_RESOURCES.includes(resource),
+    );
+    if (created.length !== size) throw new Error(`${created.length} of ${size} resources were created`);
+    return { liveMs: Math.max(...created.map(({ time }) => time)) - began, doneMs };
   }
 
   async repository(files: Files): Promise<Repository> {
@@ -156,14 +181,32 @@ export class Rig {
     folder = 'app',
     edit = change,
   ): Promise<{ ms: number; revision: string }> {
+    const pushed = await this.pushAndTime(namespace, repository, folder, edit, () =>
+      this.requestSync(namespace, folder),
+    );
+    await this.untilTrack(
+      namespace,
+      folder,
+      (track) => isReady(track) && track.status.revision === pushed.revision,
+    );
+    return pushed;
+  }
+
+  /** The same for any controller, which `trigger` asks to fetch. */
+  async pushAndTime(
+    namespace: string,
+    repository: Repository,
+    folder: string,
+    edit: typeof change,
+    trigger: () => Promise<unknown>,
+  ): Promise<{ ms: number; revision: string }> {
     const value = randomUUID();
     const configMaps = await this.mirror(configMapRef(namespace));
     const revision = await repository.commit(edit(value, folder));
     const ms = await timed(async () => {
-      await this.requestSync(namespace, folder);
+      await trigger();
       await configMaps.until(`${folder}-0`, (configMap) => valueOf(configMap) === value);
     });
-    await this.untilTrack(namespace, folder, (track) => isReady(track) && track.status.revision === revision);
     return { ms, revision };
   }
 

@@ -33,10 +33,11 @@ function familyMb(pid: number): number {
   );
 }
 
-/** The most memory that a process and its children were seen to have together during `work`. */
-export async function familyPeakMb(pid: number, work: () => Promise<void>): Promise<number> {
+/** The most memory that the processes and their children were seen to have together during `work`. */
+export async function familyPeakMb(pids: number | number[], work: () => Promise<void>): Promise<number> {
   let peak = 0;
-  const timer = setInterval(() => (peak = Math.max(peak, familyMb(pid))), SAMPLE_MS);
+  const sample = () => [pids].flat().reduce((sum, pid) => sum + familyMb(pid), 0);
+  const timer = setInterval(() => (peak = Math.max(peak, sample())), SAMPLE_MS);
   await work().finally(() => clearInterval(timer));
   return peak;
 }

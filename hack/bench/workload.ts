@@ -5,6 +5,8 @@ export function configMap(name: string, value = 'initial') {
   return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name }, data: { value: value.padEnd(500, '.') } };
 }
 
+export const WORKLOAD_RESOURCES = ['configmaps', 'serviceaccounts', 'services', 'deployments'];
+
 export function nthObject(index: number, prefix: string) {
   const name = `${prefix}-${index}`;
   const [metadata, labels] = [{ name }, { app: name }];
