@@ -36,11 +36,12 @@ export class Installation {
   ): Installation {
     const others = objects.flatMap((one) => stringAt(one, 'metadata', 'namespace') ?? []);
     const all = [...new Set([namespace, ...others])].map((name) => new Installation(name, objects));
-    const isAtHome = (one: Installation) => one.namespace === namespace && one.find('ConfigMap', 'argocd-cm');
+    const own = new Installation(namespace, objects);
+    if (own.find('ConfigMap', 'argocd-cm')) return own;
     return (
-      all.find((one) => isAtHome(one) ?? one.find('AppProject', project)) ??
+      all.find((one) => one.find('AppProject', project)) ??
       all.find((one) => one.find('ConfigMap', 'argocd-cm')) ??
-      new Installation(namespace, objects)
+      own
     );
   }
 
