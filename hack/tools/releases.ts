@@ -16,6 +16,7 @@ export const TEST_TOOLS = [
   'oras',
   'docker-registry',
   'gitea',
+  'chromium',
 ] as const;
 export type Tool = (typeof CONTROL_PLANE_TOOLS | typeof RENDER_TOOLS | typeof TEST_TOOLS)[number];
 
@@ -154,6 +155,12 @@ export const RELEASES: Record<Tool, Release> = {
       checksumUrl: `${prometheusBase}/sha256sums.txt`,
       member: `${prometheusName}/promtool`,
     },
+    checkArgs: ['--version'],
+  },
+  // With fonts of its own, a page looks the same on every machine.
+  chromium: {
+    apt: ['chromium', 'fonts-inter', 'fonts-dejavu-core'],
+    needsLibraries: true,
     checkArgs: ['--version'],
   },
   script: utilLinux,

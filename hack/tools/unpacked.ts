@@ -1,8 +1,9 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { shellQuoted } from '../processes.ts';
 
-const PROGRAM_FOLDERS = ['bin', 'usr/bin', 'usr/sbin', 'libexec', 'usr/lib/openssh'];
+// Debian's usr/bin/chromium is a script that looks for the program in /usr/lib.
+const PROGRAM_FOLDERS = ['usr/lib/chromium', 'bin', 'usr/bin', 'usr/sbin', 'libexec', 'usr/lib/openssh'];
 
 function findIn(folders: string[], name: string): string | undefined {
   return folders.map((folder) => path.join(folder, name)).find((file) => existsSync(file));
@@ -23,11 +24,27 @@ export function programIn(root: string, name: string): string {
 }
 
 function libraryFolders(root: string): string[] {
-  const debian = path.join(root, 'usr/lib');
-  const byArchitecture = existsSync(debian)
-    ? readdirSync(debian).filter((name) => name.includes('-linux-'))
-    : [];
-  return [path.join(root, 'lib'), ...byArchitecture.map((name) => path.join(debian, name))];
+  const byArchitecture = ['lib', 'usr/lib']
+    .map((folder) => path.join(root, folder))
+    .filter((folder) => existsSync(folder))
+    .flatMap((folder) => readdirSync(folder).map((name) => path.join(folder, name)))
+    .filter((folder) => path.basename(folder).includes('-linux-'));
+  // libpulse, which Chromium links, names the folder of its other half by an absolute path.
+  const pulse = byArchitecture.map((folder) => path.join(folder, 'pulseaudio')).filter(existsSync);
+  return [path.join(root, 'lib'), ...byArchitecture, ...pulse];
+}
+
+/** Writes a configuration of fontconfig that has only the fonts in `root`, and returns its path. */
+function writeFontSettings(root: string): string {
+  const file = path.join(root, 'fonts.conf');
+  const families = { 'system-ui': 'Inter', 'sans-serif': 'Inter', monospace: 'DejaVu Sans Mono' };
+  const aliases = Object.entries(families).map(
+    ([name, font]) =>
+      `<alias binding="same"><family>${name}</family><prefer><family>${font}</family></prefer></alias>`,
+  );
+  const folders = '<dir prefix="relative">usr/share/fonts</dir><cachedir prefix="xdg">fontconfig</cachedir>';
+  writeFileSync(file, `<fontconfig>${folders}${aliases.join('')}</fontconfig>\n`);
+  return file;
 }
 
 /** sshd looks for its helper programs where it was built to be installed. Before version 9.8 it had none. */
@@ -48,6 +65,7 @@ export function launcherOf(root: string, name: string): string {
     '#!/bin/sh',
     `export LD_LIBRARY_PATH=${shellQuoted(libraryFolders(root).join(':'))}`,
     ...(isSshd ? ['export LD_PRELOAD=libnss_wrapper.so'] : []),
+    ...(name === 'chromium' ? [`export FONTCONFIG_FILE=${shellQuoted(writeFontSettings(root))}`] : []),
     `exec ${command.map(shellQuoted).join(' ')} "$@"\n`,
   ].join('\n');
 }
