@@ -1,34 +1,19 @@
-import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
 import type { PendingSync } from '../api/v1alpha1/revisions.ts';
 import type { PendingPrune } from '../api/v1alpha1/track-status.ts';
 import { titleOf, type Track } from '../controllers/core/model/model.ts';
 import { readinessOf } from '../controllers/core/views/readiness.ts';
 import { count, messageOf, shortSha } from '../internal/text.ts';
+import { ACTION_NOTES, approve } from './shared/actions.ts';
 import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import type { FetchFlags } from './shared/rendering.ts';
 import { showRevision } from './shared/revisions.ts';
 import { heldObjects, pendingChanges } from './shared/states.ts';
 import { confirm, print } from './shared/terminal.ts';
-import { getTrack, patchTrack, reread } from './shared/tracks.ts';
+import { getTrack } from './shared/tracks.ts';
 
 interface ApproveFlags extends ClusterFlags, FetchFlags {
   yes?: boolean;
-}
-
-async function release(
-  cluster: Cluster,
-  track: Track,
-  field: 'pendingSync' | 'pendingPrune',
-  id: string,
-): Promise<void> {
-  // This check is only for the message. The id names what was shown, so it can release nothing else.
-  if ((await reread(cluster, track))?.status[field]?.id !== id) {
-    const what = field === 'pendingSync' ? 'change' : 'prune';
-    throw new Error(`the held ${what} has changed since it was shown, so nothing was approved: look again`);
-  }
-  const annotation = field === 'pendingSync' ? TrackAnnotation.approveSync : TrackAnnotation.approvePrune;
-  await patchTrack(cluster, track, { metadata: { annotations: { [annotation]: id } } });
 }
 
 /** Whoever may patch the track may approve, with or without the rights that a diff takes. */
@@ -60,9 +45,9 @@ async function approveSync(
   await showPlan(cluster, track, pending, flags);
   if (!flags.yes && !(await confirm(`Apply ${shortSha(revision)} (${summary})?`)))
     throw new Error('nothing was approved');
-  await release(cluster, track, 'pendingSync', id);
+  await approve(cluster, track, 'pendingSync', id);
   print([`Approved ${shortSha(revision)} (${summary}).`]);
-  if (track.spec.windows?.length) tell('note', 'it begins only in an open window');
+  if (track.spec.windows?.length) tell('note', ACTION_NOTES.window);
 }
 
 async function approvePrune(
@@ -77,7 +62,7 @@ async function approvePrune(
     ...heldObjects(shown),
   ]);
   if (!flags.yes && !(await confirm(`Delete ${objects}?`))) throw new Error('nothing was approved');
-  await release(cluster, track, 'pendingPrune', shown.id);
+  await approve(cluster, track, 'pendingPrune', shown.id);
   print([`Approved the deletion of ${objects} (${shown.id}).`]);
 }
 
@@ -92,7 +77,6 @@ export async function run(name: string, flags: ApproveFlags): Promise<number> {
     print([`${titleOf(track)} holds no prune, and no change.`]);
     return 0;
   }
-  if (track.spec.suspend)
-    tell('note', 'the track is suspended, so nothing is deleted or applied until it is resumed');
+  if (track.spec.suspend) tell('note', ACTION_NOTES.suspended);
   return 0;
 }

@@ -1,11 +1,9 @@
-import { LAST_APPLIED_ANNOTATIONS } from '../api/v1alpha1/keys.ts';
 import type { TrackKind } from '../api/v1alpha1/kinds.ts';
 import { readTrack, titleOf, type Track } from '../controllers/core/model/model.ts';
-import { withValue } from '../internal/json-path.ts';
-import { stringAt, type Json, type JsonObject } from '../internal/json.ts';
+import { shareable } from '../controllers/core/views/shareable.ts';
+import type { JsonObject } from '../internal/json.ts';
 import { readCatalog, type Catalog } from '../internal/kube/discovery.ts';
 import { isTransient } from '../internal/kube/errors.ts';
-import { displayUrl } from '../internal/sources/git/url.ts';
 import { messageOf } from '../internal/text.ts';
 import { connect, inParallel, type Cluster, type ClusterFlags } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
@@ -21,25 +19,6 @@ interface StatusFlags extends ClusterFlags {
   allNamespaces?: boolean;
   output?: Format;
   watch?: boolean;
-}
-
-/** The track without the credentials that its URL may hold, and without the records that repeat the URL. */
-function shareable(object: JsonObject): Json {
-  const hidden = [
-    ['metadata', 'managedFields'],
-    ['status', 'recipes'],
-    ...LAST_APPLIED_ANNOTATIONS.map((key) => ['metadata', 'annotations', key]),
-  ];
-  const urls = [
-    ['spec', 'repository'],
-    ['spec', 'helm', 'chart', 'repository'],
-    ['spec', 'generate', 'template', 'spec', 'repository'],
-  ];
-  const start = urls.reduce<Json | undefined>((rest, path) => {
-    const url = stringAt(rest, ...path);
-    return url ? withValue(rest, path, displayUrl(url)) : rest;
-  }, object);
-  return hidden.reduce((rest, path) => withValue(rest, path, undefined), start) ?? null;
 }
 
 async function showOne(cluster: Cluster, name: string, { output, watch }: StatusFlags): Promise<void> {

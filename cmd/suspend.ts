@@ -1,15 +1,16 @@
 import { titleOf } from '../controllers/core/model/model.ts';
+import { suspend } from './shared/actions.ts';
 import { connect, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph } from './shared/layout.ts';
 import { print } from './shared/terminal.ts';
-import { getTrack, patchTrack } from './shared/tracks.ts';
+import { getTrack } from './shared/tracks.ts';
 
 export async function run(name: string, flags: ClusterFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
   if (track.spec.suspend) print([`${titleOf(track)} is suspended already.`]);
   else {
-    await patchTrack(cluster, track, { spec: { suspend: true } });
+    await suspend(cluster, track);
     print(paragraph(`Suspended ${titleOf(track)}: nothing is fetched, applied, pruned or reverted.`));
   }
   return 0;

@@ -1,13 +1,14 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { forcedSuffix, TrackAnnotation } from '../api/v1alpha1/keys.ts';
 import { titleOf, type Track } from '../controllers/core/model/model.ts';
-import { asArguments, readinessOf } from '../controllers/core/views/readiness.ts';
+import { readinessOf } from '../controllers/core/views/readiness.ts';
 import { stringAt } from '../internal/json.ts';
 import { create } from '../internal/kube/objects.ts';
+import { requestSync, whyNoSync } from './shared/actions.ts';
 import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { print, styled } from './shared/terminal.ts';
-import { getTrack, ifForbidden, patchTrack } from './shared/tracks.ts';
+import { getTrack, ifForbidden } from './shared/tracks.ts';
 import { progress, statesOf } from './shared/waiting.ts';
 
 interface SyncFlags extends ClusterFlags {
@@ -29,18 +30,9 @@ async function userName({ client }: Cluster): Promise<string> {
   return stringAt(review, 'status', 'userInfo', 'username') ?? 'an unknown user';
 }
 
-function request(cluster: Cluster, track: Track, suffix = ''): Promise<Track> {
-  const annotations = { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + suffix };
-  return patchTrack(cluster, track, { metadata: { annotations } });
-}
-
-/** The controller answers no request of such a track. */
 function refuseIfHalted(track: Track): void {
-  if (track.meta.deletionTimestamp) throw new Error(`${titleOf(track)} is being deleted`);
-  if (track.spec.suspend)
-    throw new Error(`${titleOf(track)} is suspended: run \`gittrack resume ${asArguments(track)}\``);
-  const { reason, message } = readinessOf(track);
-  if (reason === 'InvalidSpec') throw new Error(`${reason}: ${message}`);
+  const reason = whyNoSync(track);
+  if (reason) throw new Error(reason);
 }
 
 /** A failed fetch is tried again before it stalls the track, but the one that was asked for has failed. */
@@ -62,7 +54,7 @@ async function waitForAnswer(cluster: Cluster, requested: Track, timeoutMs: numb
   for await (const seen of statesOf(cluster, requested, timeoutMs)) {
     if (!seen) throw new Error(`${titleOf(requested)} was deleted`);
     refuseIfHalted(seen);
-    const track = requestOf(seen) === undefined ? await request(cluster, seen) : seen;
+    const track = requestOf(seen) === undefined ? await requestSync(cluster, seen) : seen;
     requests.add(requestOf(track));
 
     const { status, meta } = track;
@@ -89,7 +81,11 @@ export async function run(name: string, flags: SyncFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
   refuseIfHalted(track);
-  const requested = await request(cluster, track, flags.force ? forcedSuffix(await userName(cluster)) : '');
+  const requested = await requestSync(
+    cluster,
+    track,
+    flags.force ? forcedSuffix(await userName(cluster)) : '',
+  );
   if (flags.force && !track.spec.windows?.length)
     tell('note', '--force overrides only spec.windows, and the track has none');
   if (flags.wait) {

@@ -19,13 +19,15 @@ import {
 } from '../controllers/core/model/model.ts';
 import { originOfTrack } from '../controllers/core/model/origin.ts';
 import { syncOf } from '../controllers/core/views/readiness.ts';
+import { commitOf } from '../controllers/core/views/resource.ts';
 import { readCatalog, type Catalog, type ServedKind } from '../internal/kube/discovery.ts';
 import { controllerOf, groupOf, readMeta } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';
 import { displayUrl } from '../internal/sources/git/url.ts';
 import { shortSha } from '../internal/text.ts';
+import { ago } from './shared/age.ts';
 import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
-import { ago, fields, section } from './shared/layout.ts';
+import { fields, section } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
 import { syncsOf } from './shared/resources.ts';
 import { SYNC_STYLES } from './shared/states.ts';
@@ -94,9 +96,8 @@ async function traceOf(cluster: Cluster, catalog: Catalog, resource: Identity) {
   const [live] = await syncsOf(cluster.client, track, [child], catalog);
   const file = fileOf(child);
   const owner = ownerOf(child);
-  const revision = child.meta.annotations?.[ChildAnnotation.revision];
-  const commit = track?.status.history?.find((entry) => entry.revision === revision);
-  const fileCommit = file && revision ? await lastChangeTo(file, revision) : undefined;
+  const commit = commitOf(child, track);
+  const fileCommit = file && commit?.revision ? await lastChangeTo(file, commit.revision) : undefined;
   const namespace = owner?.kind === 'GitTrack' ? child.meta.namespace : undefined;
   return {
     resource: { ...resource },
@@ -107,8 +108,7 @@ async function traceOf(cluster: Cluster, catalog: Catalog, resource: Identity) {
     reference: track?.spec.reference,
     file,
     fileCommit: fileCommit && { ...fileCommit },
-    commit:
-      revision === undefined ? undefined : { revision, subject: commit?.subject, author: commit?.author },
+    commit,
     trackRevision: track?.status.revision,
     sync: { ...(live?.sync ?? syncOf(child)) },
     lastDrift: child.status.lastDrift,

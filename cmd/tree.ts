@@ -1,20 +1,15 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
-import type { HookPhase } from '../api/v1alpha1/hooks.ts';
-import { decodeDataOrEmpty } from '../controllers/core/model/child-data.ts';
-import { waveIn } from '../controllers/core/model/hooks.ts';
-import { groupKind, type Identity } from '../controllers/core/model/identity.ts';
-import { fileOf, resourceName, titleOf, type Track } from '../controllers/core/model/model.ts';
-import { healthCheckOf } from '../controllers/core/model/overrides.ts';
-import { isJob } from '../controllers/core/resource/resource.ts';
-import { asArguments, readinessOf, type Sync } from '../controllers/core/views/readiness.ts';
+import { groupKind } from '../controllers/core/model/identity.ts';
+import { titleOf, type Track } from '../controllers/core/model/model.ts';
+import { asArguments, readinessOf } from '../controllers/core/views/readiness.ts';
+import { type Leaf, leafOf } from '../controllers/core/views/resource.ts';
 import { groupBy } from '../internal/group-by.ts';
-import { healthOf } from '../internal/health/health.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { shortSha } from '../internal/text.ts';
 import { type ClusterFlags, connect, inParallel } from './shared/cluster.ts';
 import { columnWidths, fitted, heading, tableRow, tell, titled, wrap } from './shared/layout.ts';
 import { type Format, printData } from './shared/output.ts';
-import { type LiveResource, liveSyncOf, readResources } from './shared/resources.ts';
+import { liveSyncOf, readResources } from './shared/resources.ts';
 import { readinessStyle, SYNC_STYLES } from './shared/states.ts';
 import { type Line, print, type Span, styled } from './shared/terminal.ts';
 import { childrenOf, getTrack } from './shared/tracks.ts';
@@ -32,29 +27,10 @@ const HEALTH_STYLES = {
   Unknown: 'dim',
 } as const;
 
-interface Leaf extends Identity {
-  file: string | undefined;
-  /** The phase in which it last ran. */
-  hook: HookPhase | undefined;
-  wave: number | undefined;
-  sync: Sync;
-  health: { state: keyof typeof HEALTH_STYLES; message: string };
-}
-
 function sortedGroups<T>(items: T[], keyOf: (item: T) => string): [string, T[]][] {
   return groupBy(items, keyOf)
     .map((group): [string, T[]] => [keyOf(group[0]), group])
     .sort(([a], [b]) => (a < b ? -1 : 1));
-}
-
-function liveHealth(track: Track, { child, live, unreadable }: LiveResource): Leaf['health'] {
-  if (unreadable) return { state: 'Unknown', message: unreadable };
-  // A Job that ended may have been removed since, and its child keeps the result.
-  const ended = isJob(child.identity) || child.spec.hook ? child.status.health : undefined;
-  const { state, message } = live
-    ? healthOf(live, healthCheckOf(track, child.identity))
-    : (ended ?? ({ state: 'Missing', message: '' } as const));
-  return { state, message };
 }
 
 interface Row {
@@ -115,20 +91,10 @@ export async function run(name: string, flags: TreeFlags): Promise<number> {
   const track = await getTrack(cluster, name);
   const [children, catalog] = await Promise.all([childrenOf(cluster, track), readCatalog(cluster.client)]);
   const resources = await readResources(cluster.client, catalog, children);
-  const held = new Set(track.status.pendingPrune?.objects);
   const leaves = await inParallel(resources, async (resource) => {
-    const { child } = resource;
     const { sync } = await liveSyncOf(cluster.client, catalog, track, resource);
-    const { kind, name } = child.spec;
-    const identity = child.identity ?? { group: '', kind, namespace: child.meta.namespace, name };
-    return {
-      ...identity,
-      file: fileOf(child),
-      hook: child.spec.hook?.phase,
-      wave: waveIn(decodeDataOrEmpty(child.spec.data)) || undefined,
-      sync: held.has(resourceName(child)) ? { state: 'Held' as const, message: '' } : { ...sync },
-      health: liveHealth(track, resource),
-    };
+    const leaf = leafOf(track, resource, sync);
+    return { ...leaf, sync: { ...leaf.sync }, health: { ...leaf.health } };
   });
 
   if (flags.output) printData({ resources: leaves }, flags.output);

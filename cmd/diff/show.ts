@@ -5,8 +5,7 @@ import { paragraph, wrap } from '../shared/layout.ts';
 import { type Line, print, type Style, styled } from '../shared/terminal.ts';
 import type { Change, Report } from './findings.ts';
 import { unifiedDiff } from './output/unified.ts';
-import { aboutEncryptedFile, aboutRestart, sourceOf, tallyOf } from './output/words.ts';
-import { whyRestart } from './plan/restarts.ts';
+import { aboutEncryptedFile, aboutRestart, notesOn, sourceOf, tallyOf } from './output/words.ts';
 
 const ACTION_STYLES: Record<Change['action'], Style> = {
   create: 'green',
@@ -23,17 +22,14 @@ const ACTION_STYLES: Record<Change['action'], Style> = {
 const LINE_STYLES: Record<string, Style> = { '+': 'green', '-': 'red', '@': 'cyan' };
 
 function linesOf(change: Change): Line[] {
-  const { action, identity, file, note } = change;
-  const restart = whyRestart(identity, change);
+  const { action, identity, file } = change;
   return [
     [
       styled(ACTION_STYLES[action], `${action} `),
       styled('bold', describe(identity)),
       file ? ` (${file})` : '',
     ],
-    ...[note, restart && `its pods restart, because ${restart}`].flatMap((text) =>
-      text ? wrap('# ', text, { repeatHead: true }) : [],
-    ),
+    ...notesOn(change).flatMap((text) => wrap('# ', text, { repeatHead: true })),
     ...unifiedDiff(change).map((line, index) =>
       styled(index < 2 ? 'dim' : LINE_STYLES[line.charAt(0)], line),
     ),

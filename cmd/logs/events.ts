@@ -8,9 +8,8 @@ import { isTransient } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { controllerOf, readMeta, type Meta } from '../../internal/kube/meta.ts';
 import { find, listAll } from '../../internal/kube/objects.ts';
+import { EVENTS } from '../shared/kinds.ts';
 import { ifForbidden } from '../shared/tracks.ts';
-
-const EVENTS = { apiVersion: 'v1', plural: 'events', namespaced: true };
 
 interface EventRequest {
   client: Client;

@@ -14,6 +14,7 @@ import {
   syncWhileSuspended,
 } from '../../controllers/core/views/drift.ts';
 import { syncOf, type Sync } from '../../controllers/core/views/readiness.ts';
+import type { LiveResource } from '../../controllers/core/views/resource.ts';
 import { readIntent } from '../../controllers/gittrackobject/index.ts';
 import { groupBy } from '../../internal/group-by.ts';
 import type { JsonObject } from '../../internal/json.ts';
@@ -25,14 +26,6 @@ import { find, listAll } from '../../internal/kube/objects.ts';
 import { inParallel } from './cluster.ts';
 import { ifForbidden } from './tracks.ts';
 
-export interface LiveResource {
-  child: Child;
-  /** Undefined when it is missing, or cannot be read. */
-  live?: JsonObject | undefined;
-  /** Why it cannot be read. */
-  unreadable?: string;
-}
-
 export interface ChildSync {
   child: Child;
   sync: Sync;
@@ -42,6 +35,23 @@ export interface ChildSync {
 }
 
 const isAnswer = (error: unknown): error is ApiError => error instanceof ApiError && error.code !== 0;
+
+export const UNREADABLE = {
+  notServed: 'the cluster does not serve this kind',
+  forbidden: 'you may not read it',
+};
+
+export async function readResource(client: Client, catalog: Catalog, child: Child): Promise<LiveResource> {
+  const { identity } = child;
+  const type = identity && servedKindOf(catalog, identity);
+  if (!type) return { child, unreadable: UNREADABLE.notServed };
+  try {
+    return { child, live: await find(client, type, identity) };
+  } catch (error) {
+    if (!isAnswer(error)) throw error;
+    return { child, unreadable: error.code === 403 ? UNREADABLE.forbidden : error.message };
+  }
+}
 
 /** Reads each kind in each namespace with one list, and then only the resources that lack our label one by one. */
 export async function readResources(
@@ -67,20 +77,13 @@ export async function readResources(
     for (const child of group) listed.set(child, byName.get(child.identity?.name ?? ''));
   });
   return inParallel(children, async (child) => {
-    const { identity } = child;
-    const type = identity && servedKindOf(catalog, identity);
-    if (!type) return { child, unreadable: 'the cluster does not serve this kind' };
-    try {
-      return { child, live: listed.get(child) ?? (await find(client, type, identity)) };
-    } catch (error) {
-      if (!isAnswer(error)) throw error;
-      return { child, unreadable: error.code === 403 ? 'you may not read it' : error.message };
-    }
+    const live = listed.get(child);
+    return live ? { child, live } : readResource(client, catalog, child);
   });
 }
 
 /** Undefined for a manifest that cannot be applied, which the child's status tells of. */
-function targetOf(child: Child, catalog: Catalog): Target | undefined {
+export function targetOf(child: Child, catalog: Catalog): Target | undefined {
   try {
     return readTarget(child, undefined, catalog, child.meta.labels?.[Label.shard]);
   } catch (error) {
@@ -89,14 +92,18 @@ function targetOf(child: Child, catalog: Catalog): Target | undefined {
   }
 }
 
+/** What an update would send. */
+export function updateOf(client: Client, target: Target, live: JsonObject): Promise<JsonObject> {
+  const taken = afterTakeOver(live, target.object, {});
+  // For someone who may not list autoscalers, other replicas count as drift.
+  return readIntent(client, target, taken).catch(ifForbidden(intentToUpdate(target, taken)));
+}
+
 async function findDrift(client: Client, catalog: Catalog, track: Track, { child, live }: LiveResource) {
   const target = targetOf(child, catalog);
   if (!target || !mayHaveDrifted(child, target, live)) return undefined;
   if (!live) return deletionByOthers(new Date());
-  const taken = afterTakeOver(live, target.object, {});
-  // For someone who may not list autoscalers, other replicas count as drift.
-  const intent = await readIntent(client, target, taken).catch(ifForbidden(intentToUpdate(target, taken)));
-  return changeByOthers(track, target, live, intent, new Date());
+  return changeByOthers(track, target, live, await updateOf(client, target, live), new Date());
 }
 
 /** How the resource stands now. It only reads. */

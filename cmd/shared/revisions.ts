@@ -1,23 +1,42 @@
 import type { RecordedRevision } from '../../api/v1alpha1/revisions.ts';
-import type { Recorded, Track } from '../../controllers/core/model/model.ts';
+import { type Recorded, staysBehind, type Track } from '../../controllers/core/model/model.ts';
+import { isSameChange } from '../../controllers/core/revisions/fingerprint.ts';
+import { lastHealthyIn } from '../../controllers/core/revisions/history.ts';
 import { asRecorded, RECIPE_LOST } from '../../controllers/core/revisions/recipe.ts';
 import { compareWithCluster } from '../diff/compare.ts';
+import type { Report } from '../diff/findings.ts';
 import { showChanges } from '../diff/show.ts';
 import type { Cluster } from './cluster.ts';
 import { tell } from './layout.ts';
 import type { FetchFlags } from './rendering.ts';
 
-/** Prints what a revision that the status records would change. Returns its errors. */
-export async function showRevision(
+/** The newest healthy revision that declares something else than the track has now. */
+export function revisionBefore(track: Track): RecordedRevision | undefined {
+  const { history = [], latestChange } = track.status;
+  // A revision whose hooks are still running has no entry yet.
+  const current = latestChange?.state === 'Progressing' && !staysBehind(track) ? latestChange : history[0];
+  return lastHealthyIn(history.filter(({ fingerprint }) => !isSameChange(fingerprint, current?.fingerprint)));
+}
+
+/** The track as it is once its suspension has ended. */
+export const awake = (track: Track): Track => ({ ...track, spec: { ...track.spec, suspend: undefined } });
+
+/** What a revision that the status records would change. */
+export async function compareRevision(
   cluster: Cluster,
   track: Track,
   record: RecordedRevision,
   role: Recorded['role'],
   flags: FetchFlags,
-): Promise<string[]> {
+): Promise<Report> {
   const recorded = asRecorded(track, record, role);
   if (!recorded) throw new Error(RECIPE_LOST);
-  const { revision, changes, errors, notes } = await compareWithCluster(cluster, recorded, flags);
+  return compareWithCluster(cluster, recorded, flags);
+}
+
+/** Prints that. Returns its errors. */
+export async function showRevision(...args: Parameters<typeof compareRevision>): Promise<string[]> {
+  const { revision, changes, errors, notes } = await compareRevision(...args);
   showChanges(changes, revision, errors.length);
   for (const error of errors) tell('error', error);
   for (const note of notes) tell('note', note);

@@ -1,15 +1,23 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { type Child, fileOf, resourceName, titleOf, type Track } from '../../controllers/core/model/model.ts';
 import { isEarly } from '../../controllers/core/prune/brake.ts';
-import { inSyncSummary } from '../../controllers/core/status/report.ts';
 import { asArguments, readinessOf, type SyncState } from '../../controllers/core/views/readiness.ts';
+import { heldPruneText } from '../../controllers/core/views/standing.ts';
+import {
+  appliedCommit,
+  historyDetails,
+  inSyncCount,
+  newsOf,
+  sourceSummary,
+} from '../../controllers/core/views/track.ts';
 import { groupBy } from '../../internal/group-by.ts';
 import { count, shortSha } from '../../internal/text.ts';
-import { ago, fields, section, table, titled, wrap } from '../shared/layout.ts';
+import { ago } from '../shared/age.ts';
+import { fields, section, table, titled, wrap } from '../shared/layout.ts';
 import { type ChildSync, countUnreported } from '../shared/resources.ts';
 import { heldObjects, pendingChanges, readinessStyle, SYNC_STYLES } from '../shared/states.ts';
 import { type Line, print, type Style, styled } from '../shared/terminal.ts';
-import { hookLines, inputLines, sourceSummary } from './sources.ts';
+import { hookLines, inputLines } from './sources.ts';
 
 /** With these reasons, Ready's message is a digest of the sections. This one then comes first. */
 const LEADING_SECTIONS = new Map([
@@ -25,13 +33,7 @@ const STATES: SyncState[] = ['Failed', 'Pending', 'Deleting', 'Drifted', 'InSync
 /** How many are named of the resources that share one message. */
 const NAMED = 5;
 
-function headline(track: Track): string {
-  const { ready, reason, message } = readinessOf(track);
-  const { objectsInSync = 0, revision = '' } = track.status;
-  // The fields below say what the summary does. The notes after it are news.
-  if (ready === 'True') return message.slice(`${inSyncSummary(objectsInSync, revision)}. `.length);
-  return LEADING_SECTIONS.has(reason) ? '' : message;
-}
+const headline = (track: Track) => (LEADING_SECTIONS.has(readinessOf(track).reason) ? '' : newsOf(track));
 
 /** What the digest says, and no other section does. */
 function otherProblems(track: Track): Line[] {
@@ -46,7 +48,7 @@ function otherProblems(track: Track): Line[] {
 function summary(track: Track, syncs: ChildSync[]): Line[] {
   const { spec, status } = track;
   const readiness = readinessOf(track);
-  const commit = status.history?.find(({ revision }) => revision === status.revision);
+  const commit = appliedCommit(track);
   return fields([
     ['Track', titleOf(track)],
     ['Ready', styled(readinessStyle(readiness), `${readiness.ready} (${readiness.reason})`)],
@@ -60,7 +62,7 @@ function summary(track: Track, syncs: ChildSync[]): Line[] {
       'In sync',
       status.objectsDiscovered === undefined
         ? undefined
-        : `${Math.max((status.objectsInSync ?? 0) - countUnreported(syncs), 0)} of ${count(status.objectsDiscovered, 'object')}`,
+        : `${inSyncCount(track, countUnreported(syncs))} of ${count(status.objectsDiscovered, 'object')}`,
     ],
   ]);
 }
@@ -100,10 +102,7 @@ function held(track: Track): Line[] {
   const pending = track.status.pendingPrune;
   if (!pending) return [];
   return [
-    ...wrap(
-      '  ',
-      `Deleting ${count(pending.count, 'object')} ${isEarly(pending.id) ? 'waits' : 'needs approval'}, because ${pending.reason}:`,
-    ),
+    ...wrap('  ', `${heldPruneText(pending)}:`),
     ...heldObjects(pending),
     ...titled(
       isEarly(pending.id) ? 'If the old must go first, run:' : 'Restore the files, or run:',
@@ -127,7 +126,8 @@ const OUTCOME_STYLES = {
   Superseded: 'dim',
 } as const;
 
-function historyLines({ spec, status: { history = [] } }: Track): Line[] {
+function historyLines(track: Track): Line[] {
+  const { history = [] } = track.status;
   const rows = table(
     history.map(({ revision, appliedAt, outcome, author, subject }) => [
       styled('yellow', `  ${shortSha(revision)}`),
@@ -137,8 +137,8 @@ function historyLines({ spec, status: { history = [] } }: Track): Line[] {
       subject,
     ]),
   );
-  return history.flatMap(({ chart, note, message }, index) => {
-    const details = [spec.repository && chart && `chart ${chart}`, note, message].filter(Boolean).join('; ');
+  return history.flatMap((entry, index) => {
+    const details = historyDetails(track, entry);
     return [...rows.slice(index, index + 1), ...(details ? wrap('    ', styled('dim', details)) : [])];
   });
 }

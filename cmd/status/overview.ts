@@ -1,5 +1,6 @@
 import type { Track } from '../../controllers/core/model/model.ts';
 import { readinessOf } from '../../controllers/core/views/readiness.ts';
+import { inSyncCount } from '../../controllers/core/views/track.ts';
 import { shortSha } from '../../internal/text.ts';
 import { columnWidths, fitted, heading, tableRow } from '../shared/layout.ts';
 import { readinessStyle } from '../shared/states.ts';
@@ -27,7 +28,7 @@ function reasonOf({ track, drifted }: TrackRow): string {
 function rowOf(row: TrackRow): Span[] {
   const { track, gone, unreported } = row;
   const { meta, status } = track;
-  const inSync = Math.max((status.objectsInSync ?? 0) - unreported, 0);
+  const inSync = inSyncCount(track, unreported);
   const readiness = readinessOf(track);
   return [
     meta.namespace ?? '-',

@@ -2,6 +2,7 @@
 import { describe } from '../../../controllers/core/model/identity.ts';
 import { count, firstFew, shortSha } from '../../../internal/text.ts';
 import { ACTIONS, type Change, type Report, type Restart } from '../findings.ts';
+import { whyRestart } from '../plan/restarts.ts';
 
 export function sourceOf(revision: string | undefined): string {
   // The revision of a chart or an artifact has a digest.
@@ -34,6 +35,12 @@ export function tallyOf({
 
 export const titleOfChange = ({ action, identity, file }: Change) =>
   `${action} ${describe(identity)}${file ? ` (${file})` : ''}`;
+
+/** What to know of a change besides its diff. */
+export function notesOn(change: Change): string[] {
+  const restart = whyRestart(change.identity, change);
+  return [change.note, restart && `its pods restart, because ${restart}`].flatMap((text) => text || []);
+}
 
 export const aboutRestart = ({ identity, reason }: Restart) =>
   `${describe(identity)} restarts its pods, because ${reason}`;

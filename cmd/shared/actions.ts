@@ -1,0 +1,115 @@
+// What sync, suspend, resume, approve and rollback do to a track, from the command line and from the dashboard.
+import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
+import type { RecordedRevision } from '../../api/v1alpha1/revisions.ts';
+import { kubectlTarget, resourceName, titleOf, type Track } from '../../controllers/core/model/model.ts';
+import { describeDrift } from '../../controllers/core/resource/drift.ts';
+import { pinOf, pinValue, standingRollback } from '../../controllers/core/revisions/rollback.ts';
+import { asArguments, readinessOf } from '../../controllers/core/views/readiness.ts';
+import { count, messageOf } from '../../internal/text.ts';
+import type { Cluster } from './cluster.ts';
+import { syncsOf } from './resources.ts';
+import { childrenOf, patchTrack, reread } from './tracks.ts';
+
+/** The controller answers no request of such a track. */
+export function whyNoSync(track: Track): string | undefined {
+  if (track.meta.deletionTimestamp) return `${titleOf(track)} is being deleted`;
+  if (track.spec.suspend)
+    return `${titleOf(track)} is suspended: run \`gittrack resume ${asArguments(track)}\``;
+  const { reason, message } = readinessOf(track);
+  return reason === 'InvalidSpec' ? `${reason}: ${message}` : undefined;
+}
+
+export function requestSync(cluster: Cluster, track: Track, suffix = ''): Promise<Track> {
+  const annotations = { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + suffix };
+  return patchTrack(cluster, track, { metadata: { annotations } });
+}
+
+export const suspend = (cluster: Cluster, track: Track) =>
+  patchTrack(cluster, track, { spec: { suspend: true } });
+
+/** What a resume ends besides a suspension. Undefined where it would do nothing. */
+export function resumptionOf(track: Track) {
+  const [pin, rollback] = [pinOf(track), standingRollback(track)];
+  if (!track.spec.suspend && !pin && !rollback) return undefined;
+  // Someone who has suspended a track that rolled itself back has not asked for the failed revision.
+  return { pin, retried: track.spec.suspend ? undefined : rollback };
+}
+
+const LOOK_MS = 30_000;
+
+/** The right to patch the track is enough to resume it, so what goes wrong here is only a warning. */
+async function listDrift(cluster: Cluster, track: Track): Promise<{ lines: string[]; warning?: string }> {
+  if (!track.spec.suspend) return { lines: [] };
+  const client = cluster.client.with({ signal: AbortSignal.timeout(LOOK_MS) });
+  try {
+    const syncs = await syncsOf(client, track, await childrenOf({ ...cluster, client }, track));
+    const unchecked = syncs.filter(({ isUnchecked }) => isUnchecked).length;
+    return {
+      lines: syncs.flatMap(({ child, drift }) =>
+        drift ? `${resourceName(child)}: ${describeDrift(drift)}` : [],
+      ),
+      warning:
+        unchecked > 0 ? `${count(unchecked, 'resource')} could not be read to look for drift` : undefined,
+    };
+  } catch (error) {
+    return { lines: [], warning: `cannot tell what resuming will undo: ${messageOf(error)}` };
+  }
+}
+
+/** What others have changed while the track was suspended, and what becomes of that. */
+export async function driftBeforeResume(cluster: Cluster, track: Track) {
+  const found = await listDrift(cluster, track);
+  const reverts = track.spec.driftPolicy !== 'Report';
+  const what = `the drift of ${count(found.lines.length, 'resource')}`;
+  const heading = reverts
+    ? `Resuming will undo ${what}:`
+    : `As driftPolicy is Report, resuming leaves ${what}:`;
+  return { ...found, reverts, heading };
+}
+
+export function resume(cluster: Cluster, track: Track): Promise<Track> {
+  const { pin, retried } = resumptionOf(track) ?? {};
+  const annotations = { [TrackAnnotation.pin]: pin && null, [TrackAnnotation.endRollback]: retried?.id };
+  return patchTrack(cluster, track, { metadata: { annotations }, spec: { suspend: null } });
+}
+
+export async function approve(
+  cluster: Cluster,
+  track: Track,
+  field: 'pendingSync' | 'pendingPrune',
+  id: string,
+): Promise<void> {
+  // This check is only for the message. The id names what was shown, so it can release nothing else.
+  if ((await reread(cluster, track))?.status[field]?.id !== id) {
+    const what = field === 'pendingSync' ? 'change' : 'prune';
+    throw new Error(`the held ${what} has changed since it was shown, so nothing was approved: look again`);
+  }
+  const annotation = field === 'pendingSync' ? TrackAnnotation.approveSync : TrackAnnotation.approvePrune;
+  await patchTrack(cluster, track, { metadata: { annotations: { [annotation]: id } } });
+}
+
+export const rollBack = (cluster: Cluster, track: Track, target: RecordedRevision) =>
+  patchTrack(cluster, track, {
+    metadata: { annotations: { [TrackAnnotation.pin]: pinValue(target) } },
+    spec: { suspend: null },
+  });
+
+/** For when the way back cannot be shown. */
+export function refuseRollback(track: Track, target: RecordedRevision): (error: unknown) => never {
+  const byHand = `kubectl annotate ${kubectlTarget(track)} --overwrite '${TrackAnnotation.pin}=${pinValue(target)}'`;
+  return (error) => {
+    throw new Error(
+      `${messageOf(error)}. Nothing was changed. If the controller can fetch what you cannot, run: ${byHand}`,
+    );
+  };
+}
+
+/** What to know before or after an action. */
+export const ACTION_NOTES = {
+  window: 'it begins only in an open window',
+  suspended: 'the track is suspended, so nothing is deleted or applied until it is resumed',
+  gates: "the newest revision must pass the track's gates again",
+  noRecipe: "nothing else is recorded of it, so it gets today's spec and remote inputs",
+  errors: 'with these errors, the rollback may not be complete',
+  pinForSuspension: 'the pin takes the place of the suspension',
+};
