@@ -9,11 +9,31 @@ function layer(folder, banned) {
   const regex = `^(\\.\\./)+(${banned.join('|')})(/|\\.ts$)`;
   const message = `${folder} may not import this: see docs/internals/architecture.md.`;
   return {
-    files: [`${folder}/**/*.ts`],
+    files: [`${folder}/**/*.{ts,tsx}`],
     rules: { 'no-restricted-imports': ['error', { patterns: [{ regex, message }] }] },
   };
 }
 
+const browserGlobals = [
+  'close',
+  'closed',
+  'confirm',
+  'document',
+  'event',
+  'history',
+  'length',
+  'location',
+  'name',
+  'open',
+  'origin',
+  'parent',
+  'print',
+  'self',
+  'status',
+  'stop',
+  'top',
+  'window',
+];
 const outer = ['cmd', 'hack', 'test'];
 /** The parts of `internal` that send requests, run programs or read a clock. */
 const impure = [
@@ -34,7 +54,7 @@ export default defineConfig(
   },
   { files: ['test/**/*.ts', '*.ts'], extends: [ts.configs.recommended] },
   {
-    files: ['{api,cmd,controllers,hack,internal}/**/*.ts'],
+    files: ['{api,cmd,controllers,hack,internal}/**/*.{ts,tsx}'],
     extends: [ts.configs.strictTypeChecked],
     languageOptions: { parserOptions: { projectService: true } },
     plugins: { gittrack: { rules: { 'no-cycles': noCycles } } },
@@ -49,13 +69,19 @@ export default defineConfig(
   },
   {
     // It is the only call of isomorphic-git that gives an object's raw bytes.
-    files: ['internal/sources/git/store/packs.ts'],
+    files: ['internal/sources/git/store/pack.ts'],
     rules: { '@typescript-eslint/no-deprecated': ['error', { allow: ['readObject'] }] },
   },
   {
     // winston's types for transports, and openpgp's for keys, do not show the rule which class they extend.
     files: ['internal/runtime/log.ts', 'internal/sources/git/signatures/openpgp.ts'],
     rules: { '@typescript-eslint/no-unsafe-class-instance-assignment': 'off' },
+  },
+  {
+    // tsconfig.json has the browser's types for the dashboard's page. Elsewhere, these names are slips.
+    files: ['{api,cmd,hack,internal}/**/*.ts', 'controllers/**/*.ts'],
+    ignores: ['cmd/ui/page/**', 'hack/bench/ui/**'],
+    rules: { 'no-restricted-globals': ['error', ...browserGlobals] },
   },
   layer('api', ['internal', 'controllers', ...outer]),
   layer('internal', ['api', 'controllers', ...outer]),
@@ -64,7 +90,7 @@ export default defineConfig(
   {
     files: ['controllers/core/**/*.ts'],
     rules: {
-      'no-restricted-globals': ['error', 'performance', 'process', 'setTimeout', 'fetch'],
+      'no-restricted-globals': ['error', 'performance', 'process', 'setTimeout', 'fetch', ...browserGlobals],
       'no-restricted-syntax': [
         'error',
         {

@@ -50,10 +50,15 @@ function duration(text: string): number {
   return Math.ceil(ms);
 }
 
-const KUBECONFIG = [
-  flag('--context <name>', "the kubeconfig's context"),
-  flag('--kubeconfig <file>', 'default: KUBECONFIG, then ~/.kube/config'),
-];
+function port(text: string): number {
+  if (/^[1-9]\d{3,4}$/.test(text) && Number(text) >= 1024 && Number(text) <= 65_535) return Number(text);
+  throw new InvalidArgumentError('Expected a port from 1024 to 65535.');
+}
+
+const repeated = (text: string, earlier: string[] = []) => [...earlier, text];
+
+const KUBECONFIG_FILE = flag('--kubeconfig <file>', 'default: KUBECONFIG, then ~/.kube/config');
+const KUBECONFIG = [flag('--context <name>', "the kubeconfig's context"), KUBECONFIG_FILE];
 const CLUSTER = [flag('-n, --namespace <name>', "default: the context's namespace"), ...KUBECONFIG];
 const output = () => flag('-o, --output <format>', 'print for programs').choices(['json', 'yaml']);
 const TIMEOUT = flag('--timeout <duration>', 'how long to wait').argParser(duration).default(300_000, '5m');
@@ -73,6 +78,20 @@ add({
   ],
   examples: ['gittrack status -A --watch', 'gittrack status web -n shop', 'gittrack status cluster/platform'],
   load: () => import('./status.ts'),
+});
+add({
+  usage: 'ui',
+  summary: 'open a dashboard of the tracks in the browser',
+  flags: [
+    flag('--no-open', 'only print the address'),
+    flag('--port <number>', 'on 127.0.0.1 (default: any free one)').argParser(port),
+    flag('-n, --namespace <name>', 'only this one (default: all that you may list)'),
+    flag('--context <name>', 'may be repeated, to show clusters side by side').argParser(repeated),
+    KUBECONFIG_FILE,
+    ...FETCHING,
+  ],
+  examples: ['gittrack ui', 'gittrack ui --context staging --context production'],
+  load: () => import('./ui.ts'),
 });
 add({
   usage: 'tree <name>',
@@ -227,8 +246,6 @@ add({
   examples: ['gittrack delete web -n shop --keep', 'gittrack delete preview -n shop --cascade'],
   load: () => import('./delete.ts'),
 });
-
-const repeated = (text: string, earlier: string[] = []) => [...earlier, text];
 
 add({
   usage: 'migrate <flux|argocd|helm>',

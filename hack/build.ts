@@ -30,6 +30,14 @@ const withoutNativeParts: Plugin = {
   },
 };
 
+/** The page uses a few functions of internal/text.ts, and not the one that needs this module. */
+const withoutNodeCrypto: Plugin = {
+  name: 'without-node-crypto',
+  setup(build) {
+    build.onResolve({ filter: /^node:crypto$/ }, () => ({ external: true, sideEffects: false }));
+  },
+};
+
 await rm(new URL('dist', root), { recursive: true, force: true });
 
 // Everything is bundled, so package.json has only devDependencies, and an installation brings no other package.
@@ -61,7 +69,24 @@ const { metafile } = await build({
   logLevel: 'warning',
 });
 
-const bundled = Object.values(metafile.outputs).flatMap(({ inputs }) => Object.keys(inputs));
+// The dashboard's page. Only `gittrack ui` reads these files.
+const page = await build({
+  absWorkingDir: fileURLToPath(root),
+  entryPoints: ['main.tsx', 'main.css', 'index.html', 'icon.svg'].map((file) => `cmd/ui/page/${file}`),
+  outdir: 'dist/page',
+  bundle: true,
+  format: 'esm',
+  target: ['chrome123', 'firefox128', 'safari17.5'],
+  loader: { '.html': 'copy', '.svg': 'copy' },
+  plugins: [withoutNodeCrypto],
+  minify: true,
+  legalComments: 'none',
+  metafile: true,
+  logLevel: 'warning',
+});
+
+const outputs = [metafile, page.metafile].flatMap(({ outputs }) => Object.values(outputs));
+const bundled = outputs.flatMap(({ inputs }) => Object.keys(inputs));
 await writeFile(
   new URL('dist/THIRD-PARTY-LICENSES.txt', root),
   await licenceNotices(fileURLToPath(root), bundled),

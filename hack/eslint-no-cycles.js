@@ -6,7 +6,7 @@ import ts from 'typescript';
 const imports = new Map();
 
 const resolve = (file, specifier) => path.resolve(path.dirname(file), specifier);
-const isOurs = (specifier) => /^\..*\.ts$/.test(specifier);
+const isOurs = (specifier) => /^\..*\.tsx?$/.test(specifier);
 
 function importsOf(file) {
   if (!imports.has(file)) {

@@ -5,16 +5,15 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../internal/text.ts';
-import { toolsFolder } from '../tools/index.ts';
-import { CONTROL_PLANE_TOOLS, RENDER_TOOLS } from '../tools/releases.ts';
 import { narrator } from './narrator.ts';
+import { showPlatform } from './platform/platform.ts';
 import { setStage, type Stage } from './stage.ts';
 import { STEPS, trackAgain } from './steps.ts';
 
 const args = process.argv.slice(2);
 const keep = args.includes('--keep');
 if (args.some((argument) => argument !== '--keep')) {
-  console.error('Usage: npm run demo [-- --keep]\n  --keep  stay up after the last step, until Ctrl-C');
+  console.error('Usage: npm run demo [-- --keep]\n  --keep  stay up with the dashboard, until Ctrl-C');
   process.exit(args.includes('--help') ? 0 : 2);
 }
 
@@ -43,13 +42,9 @@ async function perform(title: string, step: (stage: Stage) => Promise<string>, s
   narrator.checked(finding);
 }
 
-async function invite({ plane, kubeconfig, repository }: Stage): Promise<void> {
+async function invite({ plane, kubeconfig, repository }: Stage, dashboard: string): Promise<void> {
   const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
   const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
-  // They go into the folder that is on the controller's PATH already.
-  await toolsFolder([...CONTROL_PLANE_TOOLS, ...RENDER_TOOLS], { progress: narrator.say }).catch(
-    (error: unknown) => narrator.say(`Kustomize and Helm folders may not sync here. ${messageOf(error)}`),
-  );
   const bin = path.join(plane.dir, 'bin');
   await mkdir(bin);
   for (const name of ['gittrack', 'kubectl-gittrack']) await symlink(program, path.join(bin, name));
@@ -60,6 +55,8 @@ async function invite({ plane, kubeconfig, repository }: Stage): Promise<void> {
   export PATH=${quoted(bin)}:${quoted(plane.tools)}:"$PATH"
   kubectl gittrack status
   git clone ${repository.url}   # then edit, commit and push
+
+  The dashboard: ${dashboard}
 `);
 }
 
@@ -75,14 +72,19 @@ function fail(error: unknown): void {
 }
 
 try {
-  const stage = await setStage((stop) => stops.push(stop));
+  const defer = (stop: () => Promise<void>) => stops.push(stop);
+  const stage = await setStage(defer, { withPods: keep });
   for (const [index, [title, step]] of STEPS.entries()) {
     await perform(`${index + 1}/${STEPS.length}  ${title}`, step, stage);
   }
   if (keep) {
     await perform('Staying up', trackAgain, stage);
+    narrator.heading('Adding a small platform, for the dashboard');
+    narrator.say('A stand-in for a node now reports pods as running, and makes up their logs.');
+    const { address } = await showPlatform(stage, defer);
+    narrator.checked('It has a chart, a failed rollout, a held prune and a pending approval.');
     staying = true;
-    await invite(stage);
+    await invite(stage, address);
   } else await end(0);
 } catch (error) {
   // Ctrl-C also reaches a kubectl or git under way, whose failure may arrive before our own signal.

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { type ControlPlane, startControlPlane } from '../control-plane/index.ts';
+import { WORKLOAD_CONTROLLERS } from '../control-plane/node.ts';
 import { startController } from '../controller-process.ts';
-import { type Repository, startGitServer } from '../git-server.ts';
+import { type GitServer, type Repository, startGitServer } from '../git-server.ts';
 import { terminate } from '../processes.ts';
 import { narrator } from './narrator.ts';
 
@@ -9,14 +10,17 @@ export const NAMESPACE = 'shop';
 
 export interface Stage {
   plane: ControlPlane;
+  git: GitServer;
   repository: Repository;
   /** The admin's, with NAMESPACE as its namespace. */
   kubeconfig: string;
-  /** The controller's log so far. Each line is also printed as it comes. */
+  /** The controller's log so far. */
   log: string[];
+  /** Whether each line is also printed as it comes. */
+  showsLog: boolean;
 }
 
-type Defer = (stop: () => Promise<void>) => void;
+export type Defer = (stop: () => Promise<void>) => void;
 
 export function sampleFiles(): Record<string, string> {
   const folder = new URL('sample/', import.meta.url);
@@ -26,12 +30,12 @@ export function sampleFiles(): Record<string, string> {
 }
 
 /** Starts what the demo needs, and hands `defer` the way to stop each part. */
-export async function setStage(defer: Defer): Promise<Stage> {
+export async function setStage(defer: Defer, { withPods }: { withPods: boolean }): Promise<Stage> {
   narrator.heading('Starting a local Kubernetes control plane, a Git server and gittrack');
   narrator.say('Your own kubeconfig is not touched. There is no kubelet, so no pod will run.');
   const plane = await startControlPlane({
     progress: narrator.say,
-    controllers: ['pvc-protection', 'pv-protection'],
+    controllers: ['pvc-protection', 'pv-protection', ...(withPods ? WORKLOAD_CONTROLLERS : [])],
   });
   defer(() => plane.stop());
   await plane.client.create({ apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } });
@@ -43,14 +47,14 @@ export async function setStage(defer: Defer): Promise<Stage> {
   await repository.commit(sampleFiles(), 'Open the shop');
   narrator.checked(`The sample repository is at ${repository.url}.`);
 
-  const log: string[] = [];
+  const kubeconfig = plane.writeKubeconfig({ token: plane.client.access.token, namespace: NAMESPACE });
+  const stage: Stage = { plane, git: server, repository, kubeconfig, log: [], showsLog: true };
   narrator.command('gittrack controller');
   const controller = await startController(plane, ['--log-format=text'], (line) => {
-    log.push(line);
-    narrator.log(line);
+    stage.log.push(line);
+    if (stage.showsLog) narrator.log(line);
   });
   defer(() => terminate(controller.child, 'SIGTERM'));
   narrator.checked('The controller is ready. Lines that start with │ are its log.');
-  const kubeconfig = plane.writeKubeconfig({ token: plane.client.access.token, namespace: NAMESPACE });
-  return { plane, repository, kubeconfig, log };
+  return stage;
 }

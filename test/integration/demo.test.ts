@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { gitEnvironment } from '../../hack/git-server.ts';
 import { output, temporaryFolder, tether } from '../../hack/processes.ts';
 import { childrenOf } from '../support/children.ts';
+import { apiAt } from '../support/dashboard.ts';
 import { configMap, eventually, toYaml } from '../support/index.ts';
 
 function useFolder() {
@@ -29,7 +30,8 @@ function startDemo(...args) {
     pid: child.pid,
     text: '',
     exited: once(child, 'close').then(([code]) => (ended.abort(new Error(demo.text)), code)),
-    prints: (text) => eventually(() => expect(demo.text).toContain(text), { signal: ended.signal }),
+    prints: (text, timeout?) =>
+      eventually(() => expect(demo.text).toContain(text), { signal: ended.signal, timeout }),
     // A terminal signals the whole process group.
     pressCtrlC: () => process.kill(-child.pid, 'SIGINT'),
     leftFiles: () => readdirSync(folder).filter((name) => name.startsWith('gittrack-')),
@@ -51,9 +53,21 @@ test('the demo passes its six steps in 80 columns, and leaves nothing behind', a
   expect(demo.leftFiles()).toEqual([]);
 });
 
-test('with --keep, a push to the printed repository shows through the printed kubeconfig', async () => {
+test('with --keep, the dashboard shows the platform, and a push to the printed repository goes live', async () => {
   const demo = startDemo('--keep');
-  await demo.prints('git clone');
+  await demo.prints('The dashboard: ', 110_000);
+  const { view } = await apiAt(/The dashboard: (\S+)/.exec(demo.text)[1]).frame(
+    { view: 'overview' },
+    ({ view }) => view[0].tracks.length > 0,
+  );
+  const tracks = Object.fromEntries(view[0].tracks.map((track) => [track.ref.name, track]));
+  expect(tracks).toMatchObject({
+    gateway: { standing: 'Ready', chart: 'gateway 1.8.2' },
+    storefront: { standing: 'Failed' },
+    reports: { decisions: [{ title: 'Held prune' }] },
+    billing: { decisions: [{ title: 'Pending change' }] },
+  });
+
   const cwd = useFolder();
   const git = (...args) => output('git', args, { cwd, env: gitEnvironment() });
   await git('clone', /git clone (\S+)/.exec(demo.text)[1], '.');

@@ -80,8 +80,18 @@ async function expectInstallable(source: string) {
     'kind: Deployment',
   );
   const notices = readFileSync(path.join(folder, 'dist/THIRD-PARTY-LICENSES.txt'), 'utf8');
-  for (const bundled of ['@kubernetes/client-node', 'isomorphic-git', 'js-yaml', 'winston', 'ssh2', 'zod'])
+  for (const bundled of [
+    '@kubernetes/client-node',
+    'isomorphic-git',
+    'js-yaml',
+    'winston',
+    'ssh2',
+    'zod',
+    'preact',
+    '@dagrejs/dagre',
+  ])
     expect(notices).toContain(`\n${bundled} `);
+  expect(readdirSync(path.join(folder, 'dist/page'))).toContain('index.html');
   await expectSync([path.join(bin, 'gittrack'), 'controller']);
 }
 

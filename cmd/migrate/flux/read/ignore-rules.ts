@@ -19,7 +19,7 @@ export async function ignoredAmong(
     prefixes.map(async (prefix) => ({ prefix, text: await readText(`${prefix}.sourceignore`) })),
   );
   const matchers = [...layers, { prefix: '', text: rules }].flatMap(({ prefix, text }) =>
-    text ? { prefix, matcher: ignore.default({ ignorecase: false }).add(text) } : [],
+    text ? { prefix, matcher: ignore({ ignorecase: false }).add(text) } : [],
   );
   // The last layer that has a rule for the path decides.
   const isIgnored = (path: string) =>

@@ -1,0 +1,65 @@
+import { useEffect, useState } from 'preact/hooks';
+import type { Query } from '../../protocol/requests.ts';
+import type { Frame, Views } from '../../protocol/views.ts';
+import { framesOf, Refusal } from './server.ts';
+
+export interface Live<View> {
+  connection: 'connecting' | 'open' | 'lost' | 'no token';
+  frame: Frame<View> | undefined;
+}
+
+const RETRY_MS = 1000;
+const CONNECTING = { connection: 'connecting', frame: undefined } as const;
+
+function useIsVisible(): boolean {
+  const [isVisible, setVisible] = useState(!document.hidden);
+  useEffect(() => {
+    const update = () => setVisible(!document.hidden);
+    document.addEventListener('visibilitychange', update);
+    return () => document.removeEventListener('visibilitychange', update);
+  }, []);
+  return isVisible;
+}
+
+async function follow<View>(
+  query: Query,
+  signal: AbortSignal,
+  update: (news: Partial<Live<View>>) => void,
+): Promise<void> {
+  while (!signal.aborted) {
+    let connection: Live<View>['connection'] = 'lost';
+    try {
+      for await (const frame of framesOf<View>(query, signal)) update({ connection: 'open', frame });
+    } catch (error) {
+      if (error instanceof Refusal && error.code !== 401) {
+        const obstacle = { kind: 'not-found', message: error.message } as const;
+        return update({ connection: 'open', frame: { contexts: [], outages: [], obstacle } });
+      }
+      // Another tab may yet bring the token.
+      if (error instanceof Refusal) connection = 'no token';
+    }
+    update({ connection });
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+  }
+}
+
+/** A hidden tab does not listen, since a browser opens only six connections to one server. */
+export function useLive<Name extends keyof Views>(query: Query & { view: Name }): Live<Views[Name]> {
+  const key = JSON.stringify(query);
+  const [state, setState] = useState<Live<Views[Name]> & { key?: string }>(CONNECTING);
+  const isVisible = useIsVisible();
+  useEffect(() => {
+    if (!isVisible) return;
+    const left = new AbortController();
+    void follow<Views[Name]>(query, left.signal, (news) => {
+      if (left.signal.aborted) return;
+      setState((last) => {
+        const before = last.key === key ? last : CONNECTING;
+        const isReloading = news.frame?.obstacle?.kind === 'loading' && before.frame?.view;
+        return { ...before, ...news, ...(isReloading && { frame: before.frame }), key };
+      });
+    });
+    return () => left.abort();
+  }, [key, isVisible]);
+  return state.key === key ? state : CONNECTING;
+}

@@ -1,0 +1,60 @@
+// The page's requests. The server is the same build, so its answers are taken as their types say.
+import { parseJson, stringAt } from '../../../../internal/json.ts';
+import type { Comparison, Outcome, Plan } from '../../protocol/plans.ts';
+import type { ConfirmRequest, PlanRequest, Query, TrackRef } from '../../protocol/requests.ts';
+import type { Frame } from '../../protocol/views.ts';
+
+export class Refusal extends Error {
+  constructor(
+    message: string,
+    readonly code: number,
+  ) {
+    super(message);
+  }
+}
+
+/** Moves the token out of the address. The storage is of this port alone, and other tabs share it. */
+export function keepToken(): void {
+  const token = new URLSearchParams(location.hash.slice(1)).get('token');
+  if (!token || !/^[\w-]+$/.test(token)) return;
+  localStorage.setItem('token', token);
+  history.replaceState(null, '', location.pathname + location.search);
+}
+
+async function post(route: string, body: unknown, signal?: AbortSignal): Promise<Response> {
+  const authorization = `Bearer ${localStorage.getItem('token') ?? ''}`;
+  const headers = { authorization, 'content-type': 'application/json' };
+  const response = await fetch(`/api/${route}`, {
+    method: 'POST',
+    headers,
+    body: JSON.stringify(body),
+    signal,
+  }).catch(() => undefined);
+  if (!response) throw new Error('the connection to gittrack ui is lost');
+  if (response.ok) return response;
+  throw new Refusal(stringAt(parseJson(await response.text()), 'error') ?? '', response.status);
+}
+
+async function ask<Answer>(route: string, body: unknown): Promise<Answer> {
+  const parse: (text: string) => Answer = JSON.parse;
+  return parse(await (await post(route, body)).text());
+}
+
+export const askDiff = (track: TrackRef) => ask<Comparison>('diff', { track });
+export const askPlan = (request: PlanRequest) => ask<Plan>('plan', request);
+export const confirmPlan = (request: ConfirmRequest) => ask<Outcome>('confirm', request);
+
+/** Ends when the server does. Of frames that arrive together, it gives the last. */
+export async function* framesOf<View>(query: Query, signal: AbortSignal): AsyncGenerator<Frame<View>> {
+  const parse: (text: string) => Frame<View> = JSON.parse;
+  const { body } = await post('watch', query, signal);
+  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  let partial = '';
+  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
+    partial += chunk.value;
+    if (!chunk.value.includes('\n')) continue;
+    const lines = partial.split('\n');
+    partial = lines.pop() ?? '';
+    yield parse(lines.at(-1) ?? '');
+  }
+}

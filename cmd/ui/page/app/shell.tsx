@@ -1,0 +1,102 @@
+// What surrounds every screen: the navigation, and the state of the connection.
+import type { ComponentChildren } from 'preact';
+import { useLocation } from 'preact-iso';
+import { useEffect, useRef } from 'preact/hooks';
+import { Notice, ObstacleNotice } from '../parts/notice.tsx';
+import { Icon, State } from '../parts/state.tsx';
+import type { Live } from './live.ts';
+
+const SECTIONS = [
+  ['/', 'Tracks'],
+  ['/dependencies', 'Dependencies'],
+] as const;
+
+function Connection({ connection, frame }: Live<unknown>) {
+  if (connection === 'connecting') return <State tone="idle" label="Connecting" />;
+  const isLive = connection === 'open' && !frame?.outages.length && frame?.obstacle?.kind !== 'unreachable';
+  return isLive ? <span class="live">Live</span> : <State tone="bad" label="Not live" />;
+}
+
+function Outages({ connection, frame }: Live<unknown>) {
+  const texts =
+    connection === 'lost'
+      ? [
+          'The connection to gittrack ui is lost. If it has stopped, run it again and open the address that it prints.',
+        ]
+      : (frame?.outages ?? []).map(
+          ({ context, message }) => `The connection to ${context} is lost: ${message}.`,
+        );
+  return (
+    <div role="alert">
+      {texts.map((text) => (
+        <p key={text} class="outage">
+          <Icon tone="bad" /> <span>{text} Trying again. What you see may be out of date.</span>
+        </p>
+      ))}
+    </div>
+  );
+}
+
+interface ShellProps {
+  title: string;
+  live?: Live<unknown>;
+  children: ComponentChildren;
+}
+
+export function Shell({ title, live, children }: ShellProps) {
+  const { path } = useLocation();
+  const main = useRef<HTMLElement>(null);
+  useEffect(() => {
+    document.title = `${title} · gittrack`;
+    // Otherwise the keyboard would stay on a link that is gone.
+    main.current?.focus({ preventScroll: true });
+  }, [title]);
+  const section = path === '/dependencies' ? path : '/';
+  return (
+    <>
+      <header class="top">
+        <a class="brand" href="/">
+          <img src="/icon.svg" alt="" width="22" height="22" />
+          <span>gittrack</span>
+        </a>
+        <nav aria-label="Screens">
+          {SECTIONS.map(([href, label]) => (
+            <a key={href} href={href} aria-current={href === section ? 'page' : undefined}>
+              {label}
+            </a>
+          ))}
+        </nav>
+        <span class="contexts">{live?.frame?.contexts.join(' · ')}</span>
+        {live && <Connection {...live} />}
+      </header>
+      <main ref={main} tabIndex={-1}>
+        {live && <Outages {...live} />}
+        {children}
+      </main>
+    </>
+  );
+}
+
+interface ScreenProps<View> {
+  title: string;
+  live: Live<View>;
+  children: (view: View) => ComponentChildren;
+}
+
+/** Shows the view, or why there is none. */
+export function Screen<View>({ title, live, children }: ScreenProps<View>) {
+  const { view, obstacle } = live.frame ?? {};
+  return (
+    <Shell title={title} live={live}>
+      {live.connection === 'no token' ? (
+        <Notice tone="warn" title="This page has no valid token" isPage>
+          Open the whole address that <code>gittrack ui</code> printed. Each run has a new one.
+        </Notice>
+      ) : view ? (
+        children(view)
+      ) : (
+        <ObstacleNotice obstacle={obstacle ?? { kind: 'loading', message: '' }} isPage />
+      )}
+    </Shell>
+  );
+}

@@ -1,0 +1,117 @@
+import { count } from '../../../../../internal/text.ts';
+import type { ClusterTracks, TrackSummary } from '../../../protocol/views.ts';
+import { trackLabel, useQuery } from '../../app/addresses.ts';
+import { useLive } from '../../app/live.ts';
+import { Screen } from '../../app/shell.tsx';
+import { Choice, matches, Search } from '../../parts/filters.tsx';
+import { Callout, Notice, ObstacleNotice } from '../../parts/notice.tsx';
+import { Icon, rankOf, toneOf } from '../../parts/state.tsx';
+import { Tabs } from '../../parts/tabs.tsx';
+import { Decisions } from './decisions.tsx';
+import { SideBySide, TrackTable } from './tables.tsx';
+
+const problemsFirst = (a: TrackSummary, b: TrackSummary) =>
+  rankOf(a.standing) - rankOf(b.standing) || (trackLabel(a.ref) < trackLabel(b.ref) ? -1 : 1);
+
+const scopeOf = ({ ref }: TrackSummary) => ref.namespace ?? '(cluster)';
+
+function Filters({ tracks }: { tracks: TrackSummary[] }) {
+  const { parameters, addressWith } = useQuery();
+  const standings = [...new Set(tracks.map(({ standing }) => standing))];
+  const tabs = [undefined, ...standings].map((state) => ({
+    href: addressWith({ state }),
+    label: state ? (
+      <>
+        <Icon tone={toneOf(state)} /> {state}
+      </>
+    ) : (
+      'All'
+    ),
+    isCurrent: parameters.state === state,
+    count: tracks.filter(({ standing }) => !state || standing === state).length,
+  }));
+  return (
+    <div class="toolbar">
+      <Tabs label="Filter by state" tabs={tabs} look="segments" />
+      <Search label="Search tracks" />
+      <Choice name="namespace" label="Namespace" all="All namespaces" options={tracks.map(scopeOf)} />
+    </div>
+  );
+}
+
+function ClusterNotice({ cluster, place }: { cluster: ClusterTracks; place: string | undefined }) {
+  const { obstacle, note, namespace, tracks } = cluster;
+  if (obstacle?.kind === 'forbidden')
+    return (
+      <ObstacleNotice obstacle={obstacle} place={place}>
+        Name your namespace with <code>gittrack ui -n NAMESPACE</code>, or ask for the role gittrack-viewer.
+      </ObstacleNotice>
+    );
+  if (obstacle) return <ObstacleNotice obstacle={obstacle} place={place} />;
+  const where = [namespace && `the namespace ${namespace}`, place].filter(Boolean).join(' of ');
+  return (
+    <>
+      {note && <Callout tone="idle">{place ? `${place}: ${note}` : note}</Callout>}
+      {tracks.length === 0 && (
+        <Notice tone="idle" title={where ? `There are no tracks in ${where}` : 'There are no tracks yet'}>
+          Make one with <code>gittrack create NAME --repository URL</code>. It appears here at once.
+        </Notice>
+      )}
+    </>
+  );
+}
+
+function Overview({ clusters }: { clusters: ClusterTracks[] }) {
+  const { q, state, namespace } = useQuery().parameters;
+  const isSeveral = clusters.length > 1;
+  const tracks = clusters.flatMap((cluster) => cluster.tracks).sort(problemsFirst);
+  const shown = tracks.filter(
+    (track) =>
+      (!state || track.standing === state) &&
+      (!namespace || scopeOf(track) === namespace) &&
+      matches(
+        q,
+        trackLabel(track.ref),
+        track.reason,
+        track.cause,
+        track.revision,
+        track.subject,
+        track.chart,
+      ),
+  );
+  const ready = tracks.filter(({ standing }) => standing === 'Ready').length;
+  return (
+    <>
+      <div class="title">
+        <h1>Tracks</h1>
+        {tracks.length > 0 && (
+          <span class="quiet">
+            {ready} of {count(tracks.length, 'track')} ready
+          </span>
+        )}
+      </div>
+      {clusters.map((cluster) => (
+        <ClusterNotice
+          key={cluster.context}
+          cluster={cluster}
+          place={isSeveral ? cluster.context : undefined}
+        />
+      ))}
+      <Decisions tracks={tracks} withContext={isSeveral} />
+      {tracks.length > 0 && <Filters tracks={tracks} />}
+      {shown.length > 0 &&
+        (isSeveral ? <SideBySide clusters={clusters} tracks={shown} /> : <TrackTable tracks={shown} />)}
+      {shown.length === 0 && tracks.length > 0 && (
+        <Notice tone="idle" title="No track matches">
+          <a href="/">Clear the search and the filters</a>
+        </Notice>
+      )}
+    </>
+  );
+}
+
+export const OverviewScreen = () => (
+  <Screen title="Tracks" live={useLive({ view: 'overview' })}>
+    {(clusters) => <Overview clusters={clusters} />}
+  </Screen>
+);

@@ -1,0 +1,142 @@
+import type { ComponentChildren } from 'preact';
+import type { Drift } from '../../../../../api/v1alpha1/child.ts';
+import type { ResourceView } from '../../../protocol/views.ts';
+import { resourceAddress, trackAddress, trackLabel, usePlace } from '../../app/addresses.ts';
+import { useLive } from '../../app/live.ts';
+import { Screen } from '../../app/shell.tsx';
+import { Age } from '../../parts/age.tsx';
+import { Code } from '../../parts/diff.tsx';
+import { EventList } from '../../parts/events.tsx';
+import { Callout, Notice, ObstacleNotice, sentence } from '../../parts/notice.tsx';
+import { StateOf, toneOf } from '../../parts/state.tsx';
+import { Facts } from '../../parts/table.tsx';
+import { Tabs, Trail } from '../../parts/tabs.tsx';
+import { healthOf, messageOf, timingOf, worstOf } from '../track/rows.ts';
+import { Pods } from './pods.tsx';
+
+function Diff({ diff: { obstacle, lines, note }, track }: ResourceView) {
+  if (obstacle) return <ObstacleNotice obstacle={obstacle} />;
+  return (
+    <>
+      {lines.length > 0 ? (
+        <div class="panel">
+          <p class="caption">
+            <span class="tag bad">- live</span> <span class="tag good">+ Git</span>
+          </p>
+          <Code label="Git against live" lines={lines} isDiff />
+        </div>
+      ) : (
+        <Notice tone="good" title="The live resource is as Git declares it">
+          That is the manifest that the track has in force. For what a newer commit would change, see{' '}
+          <a href={trackAddress(track.ref, 'diff')}>the track's diff</a>.
+        </Notice>
+      )}
+      {note && <Callout tone="idle">{note}</Callout>}
+    </>
+  );
+}
+
+const TABS: [path: string | undefined, label: string, Content: (view: ResourceView) => ComponentChildren][] =
+  [
+    [undefined, 'Diff', (view) => <Diff {...view} />],
+    [
+      'manifest',
+      'Manifest',
+      ({ manifest }) => (
+        <div class="panel">
+          <Code label="The manifest from Git" lines={manifest} />
+        </div>
+      ),
+    ],
+    ['events', 'Events', ({ events }) => <EventList {...events} />],
+    ['pods', 'Pods and logs', (view) => <Pods {...view} />],
+  ];
+
+function LastDrift({ drift }: { drift: Drift | undefined }) {
+  if (!drift) return <p class="caption quiet">None seen</p>;
+  const { time, manager, fields, reverted } = drift;
+  return (
+    <Facts
+      facts={[
+        ['Noticed', <Age time={time} />],
+        ['By', manager ?? 'Unknown'],
+        ['Fields', fields.length > 0 ? <code>{fields.join(', ')}</code> : 'All: the resource was deleted'],
+        ['Reverted', reverted ? 'Yes' : 'No'],
+      ]}
+    />
+  );
+}
+
+function Origin({ row, repository, commit, drift }: ResourceView) {
+  const applied = commit && (
+    <>
+      <code>{commit.revision}</code> {commit.subject}{' '}
+      {commit.author && <span class="quiet">by {commit.author}</span>}
+    </>
+  );
+  return (
+    <div class="pair">
+      <section class="panel">
+        <h2>Origin</h2>
+        <Facts
+          facts={[
+            ['Repository', repository],
+            ['File', row.file && <code>{row.file}</code>],
+            ['Changed at', applied],
+            ['Order', timingOf(row)],
+          ]}
+        />
+      </section>
+      <section class="panel">
+        <h2>Last drift</h2>
+        <LastDrift drift={drift} />
+      </section>
+    </div>
+  );
+}
+
+function Resource(view: ResourceView) {
+  const { tab } = usePlace();
+  const { row, track, events, pods } = view;
+  const current = TABS.find(([path]) => path === tab) ?? TABS[0];
+  const counts: Record<string, number> = { events: events.rows.length, pods: pods.rows.length };
+  const tabs = TABS.map((entry) => ({
+    href: resourceAddress(track.ref, row.child, entry[0]),
+    label: entry[1],
+    isCurrent: entry === current,
+    count: counts[entry[0] ?? ''] || undefined,
+  }));
+  const message = messageOf(row);
+  return (
+    <>
+      <div class="head">
+        <Trail
+          steps={[
+            [`Tracks in ${track.ref.context}`, '/'],
+            [trackLabel(track.ref), trackAddress(track.ref)],
+          ]}
+        />
+        <div class="title">
+          <h1>
+            <span class="scope">{row.kind}</span> {[row.namespace, row.name].filter(Boolean).join('/')}
+          </h1>
+          <StateOf state={row.sync.state} />
+          <StateOf state={healthOf(row)} />
+        </div>
+      </div>
+      {message && <Callout tone={toneOf(worstOf(row))}>{sentence(message)}</Callout>}
+      <Origin {...view} />
+      <Tabs label="Views of the resource" tabs={tabs} />
+      {current?.[2](view)}
+    </>
+  );
+}
+
+export function ResourceScreen() {
+  const { track, child } = usePlace();
+  return (
+    <Screen title={`${child.name} · ${trackLabel(track)}`} live={useLive({ view: 'resource', track, child })}>
+      {(view) => <Resource {...view} />}
+    </Screen>
+  );
+}

@@ -1,0 +1,35 @@
+import { useState } from 'preact/hooks';
+import type { TrackView } from '../../../protocol/views.ts';
+import { useAnswer } from '../../app/answer.ts';
+import { askDiff } from '../../app/server.ts';
+import { Changes } from '../../parts/diff.tsx';
+import { Notice, sentence } from '../../parts/notice.tsx';
+
+/** `gittrack diff`. It fetches and sends dry runs, so it runs again only for another revision, or on request. */
+export function TrackDiff({ track: { ref, revision, chart } }: { track: TrackView }) {
+  const [round, setRound] = useState(0);
+  const { value, error } = useAnswer(() => askDiff(ref), JSON.stringify([ref, revision, chart, round]));
+  if (!value && !error)
+    return (
+      <Notice tone="busy" title="Fetching and comparing…">
+        This writes nothing.
+      </Notice>
+    );
+  return (
+    <>
+      <div class="toolbar">
+        <p class="quiet">What a sync of the newest revision would change.</p>
+        <button type="button" onClick={() => setRound(round + 1)}>
+          Compare again
+        </button>
+      </div>
+      {value && <Changes {...value} />}
+      {error && (
+        <Notice tone="bad" title="The track cannot be compared">
+          <p>{sentence(error)}</p>
+          <p>This machine must reach the repository. Each resource's own diff needs only the cluster.</p>
+        </Notice>
+      )}
+    </>
+  );
+}

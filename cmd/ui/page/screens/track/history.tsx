@@ -1,0 +1,43 @@
+import type { HistoryRow, TrackView } from '../../../protocol/views.ts';
+import { Age } from '../../parts/age.tsx';
+import { Notice } from '../../parts/notice.tsx';
+import { StateOf } from '../../parts/state.tsx';
+import { type Column, Table } from '../../parts/table.tsx';
+import { ActionButton } from './actions.tsx';
+
+export function History({ track: { history, readOnly } }: { track: TrackView }) {
+  if (history.length === 0)
+    return (
+      <Notice tone="idle" title="Nothing has been applied yet">
+        Each revision appears here, with how it ended.
+      </Notice>
+    );
+  const columns: Column<HistoryRow>[] = [
+    { title: 'Revision', class: 'first', cell: ({ revision }) => <code>{revision}</code> },
+    { title: 'Outcome', cell: ({ outcome }) => <StateOf state={outcome ?? 'Unknown'} /> },
+    {
+      title: 'Commit',
+      class: 'wide',
+      cell: ({ subject, details }) => (
+        <>
+          {subject} <div class="quiet">{details}</div>
+        </>
+      ),
+    },
+    { title: 'Author', cell: ({ author }) => author },
+    { title: 'Applied', class: 'end quiet', cell: ({ appliedAt }) => <Age time={appliedAt} /> },
+    {
+      title: 'Action',
+      class: 'end',
+      cell: (row) =>
+        row === history[0] ? (
+          <span class="quiet">Latest</span>
+        ) : (
+          <ActionButton action="rollback" to={row.pin} refusal={readOnly} />
+        ),
+    },
+  ];
+  return (
+    <Table label="History" columns={columns} rows={history} keyOf={(row) => String(history.indexOf(row))} />
+  );
+}

@@ -1,0 +1,30 @@
+// How pressing a resource is, by the worst of its sync, its health and what runs below it.
+import type { ResourceRow } from '../../../protocol/views.ts';
+import { rankOf, type StateName } from '../../parts/state.tsx';
+
+/** An inner track's health is its standing. */
+export const healthOf = ({ inner, health }: ResourceRow): StateName => inner?.standing ?? health.state;
+
+export const worstOf = (row: ResourceRow): StateName =>
+  rankOf(row.sync.state) < rankOf(healthOf(row)) ? row.sync.state : healthOf(row);
+
+export function messageOf({ sync, health, inner }: ResourceRow): string {
+  const aboutHealth = inner?.cause ?? (health.state === 'Healthy' ? '' : health.message);
+  return [sync.message, aboutHealth].filter(Boolean).join('. ');
+}
+
+export const timingOf = ({ hook, wave }: ResourceRow) =>
+  [hook && `${hook} hook`, wave && `wave ${wave}`].filter(Boolean).join(', ');
+
+export const keyOf = ({ child }: ResourceRow) => `${child.namespace ?? ''}/${child.name}`;
+
+/** Problems first, then inner tracks and workloads, which are what a reader looks for. */
+export function inOrder(rows: ResourceRow[]): ResourceRow[] {
+  return rows
+    .map((row) => {
+      const interest = row.inner ? 0 : row.owned.length > 0 ? 1 : 2;
+      return { row, order: `${rankOf(worstOf(row))}${interest} ${row.kind} ${row.name}` };
+    })
+    .sort((a, b) => (a.order < b.order ? -1 : 1))
+    .map(({ row }) => row);
+}

@@ -1,0 +1,98 @@
+import type { ComponentChildren } from 'preact';
+import { count } from '../../../../../internal/text.ts';
+import type { TrackView } from '../../../protocol/views.ts';
+import { trackAddress, trackLabel, usePlace } from '../../app/addresses.ts';
+import { useLive } from '../../app/live.ts';
+import { Screen } from '../../app/shell.tsx';
+import { Age } from '../../parts/age.tsx';
+import { EventList } from '../../parts/events.tsx';
+import { Callout } from '../../parts/notice.tsx';
+import { StateOf, toneOf, wordsOf } from '../../parts/state.tsx';
+import { Tabs, Trail } from '../../parts/tabs.tsx';
+import { Actions } from './actions.tsx';
+import { TrackDiff } from './diff.tsx';
+import { History } from './history.tsx';
+import { Phases } from './phases.tsx';
+import { PlanDialog } from './plan.tsx';
+import { Resources } from './resources.tsx';
+import { Sources } from './sources.tsx';
+
+const TABS: [path: string | undefined, label: string, Content: (track: TrackView) => ComponentChildren][] = [
+  [undefined, 'Resources', (track) => <Resources track={track} />],
+  ['diff', 'Diff', (track) => <TrackDiff track={track} />],
+  ['history', 'History', (track) => <History track={track} />],
+  ['sources', 'Sources', (track) => <Sources track={track} />],
+  ['events', 'Events', (track) => <EventList {...track.events} />],
+];
+
+const Summary = ({
+  track: { revision, subject, author, chart, inSync, total, since, standing },
+}: {
+  track: TrackView;
+}) => (
+  <p class="summary">
+    {revision && (
+      <span>
+        <code>{revision}</code> {subject} {author && <span class="quiet">by {author}</span>}
+      </span>
+    )}
+    {chart && <span>Chart {chart}</span>}
+    {total !== undefined && (
+      <span>
+        {inSync} of {count(total, 'object')} in sync
+      </span>
+    )}
+    <span class="quiet">
+      {standing === 'Ready' ? 'Ready' : 'Not ready'} for <Age time={since} isSpan />
+    </span>
+  </p>
+);
+
+function Track({ track }: { track: TrackView }) {
+  const { tab } = usePlace();
+  const { ref, root, standing, reason, message, resources } = track;
+  const current = TABS.find(([path]) => path === tab) ?? TABS[0];
+  const tabs = TABS.map((entry) => ({
+    href: trackAddress(ref, entry[0]),
+    label: entry[1],
+    isCurrent: entry === current,
+    count: entry[0] || resources.obstacle ? undefined : resources.rows.length,
+  }));
+  const trail: [string, string][] = [[`Tracks in ${ref.context}`, '/']];
+  if (root) trail.push([trackLabel(root), trackAddress(root)]);
+  return (
+    <>
+      <div class="head">
+        <Trail steps={trail} />
+        <div class="toolbar">
+          <div class="title">
+            <h1>{trackLabel(ref)}</h1>
+            <StateOf state={standing} />
+          </div>
+          <Actions track={track} />
+        </div>
+        <Summary track={track} />
+      </div>
+      <PlanDialog track={ref} />
+      {track.readOnly && <Callout tone="blocked">Read only. {track.readOnly}</Callout>}
+      {message && (
+        <Callout tone={standing === 'Ready' ? 'idle' : toneOf(standing)}>
+          {standing !== 'Ready' && !message.startsWith(reason) && <strong>{wordsOf(reason)}. </strong>}
+          {message}
+        </Callout>
+      )}
+      <Phases track={track} />
+      <Tabs label="Views of the track" tabs={tabs} />
+      {current?.[2](track)}
+    </>
+  );
+}
+
+export function TrackScreen() {
+  const { track } = usePlace();
+  return (
+    <Screen title={trackLabel(track)} live={useLive({ view: 'track', track })}>
+      {(view) => <Track track={view} />}
+    </Screen>
+  );
+}

@@ -1,0 +1,191 @@
+// What each action would do to a track as it is now, and the call that does it.
+import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
+import type { PendingSync } from '../../../../api/v1alpha1/revisions.ts';
+import type { PendingPrune } from '../../../../api/v1alpha1/track-status.ts';
+import { hasGate } from '../../../../controllers/core/gates/admit.ts';
+import { titleOf, type Track } from '../../../../controllers/core/model/model.ts';
+import { pinValue, standingRollback } from '../../../../controllers/core/revisions/rollback.ts';
+import { heldPruneText } from '../../../../controllers/core/views/standing.ts';
+import { count, messageOf, shortSha } from '../../../../internal/text.ts';
+import { compareWithCluster } from '../../../diff/compare.ts';
+import type { Report } from '../../../diff/findings.ts';
+import {
+  ACTION_NOTES,
+  approve,
+  driftBeforeResume,
+  refuseRollback,
+  requestSync,
+  resume,
+  resumptionOf,
+  rollBack,
+  suspend,
+} from '../../../shared/actions.ts';
+import type { Cluster } from '../../../shared/cluster.ts';
+import type { FetchFlags } from '../../../shared/rendering.ts';
+import { awake, compareRevision, revisionBefore } from '../../../shared/revisions.ts';
+import type { Plan } from '../../protocol/plans.ts';
+import type { Action } from '../../protocol/requests.ts';
+
+export interface Draft extends Pick<Plan, 'title' | 'text' | 'confirm'> {
+  items?: string[];
+  report?: Report | undefined;
+  notes?: (string | false | undefined)[];
+  deletes?: boolean;
+  /** What the action releases or pins, where the words do not say it in full. */
+  subject?: string;
+  done: string;
+  perform: () => Promise<unknown>;
+}
+
+export interface Drafting {
+  cluster: Cluster;
+  track: Track;
+  flags: FetchFlags;
+  to: string | undefined;
+}
+
+/** Whoever may patch the track may act, with or without the rights that a diff takes. */
+const orWhyNot = (comparing: Promise<Report>): Promise<{ report?: Report; whyNot?: string }> =>
+  comparing.then(
+    (report) => ({ report }),
+    (error: unknown) => ({ whyNot: `cannot show the diff: ${messageOf(error)}` }),
+  );
+
+async function draftSync({ cluster, track, flags }: Drafting): Promise<Draft> {
+  const { report, whyNot } = await orWhyNot(compareWithCluster(cluster, track, flags));
+  return {
+    title: 'Sync',
+    text: 'The controller fetches now, instead of at its next interval, and retries what has failed.',
+    report,
+    notes: [whyNot],
+    confirm: 'Sync now',
+    done: `Asked ${titleOf(track)} to fetch now.`,
+    perform: () => requestSync(cluster, track),
+  };
+}
+
+const draftSuspend = ({ cluster, track }: Drafting): Draft => ({
+  title: 'Suspend',
+  text: 'Until the track is resumed, nothing is fetched, applied, pruned or reverted. Its resources stay as they are.',
+  confirm: 'Suspend',
+  done: `Suspended ${titleOf(track)}.`,
+  perform: () => suspend(cluster, track),
+});
+
+async function draftResume({ cluster, track, flags }: Drafting): Promise<Draft> {
+  const { pin, retried } = resumptionOf(track) ?? {};
+  const { [TrackAnnotation.pin]: ended, ...annotations } = track.meta.annotations ?? {};
+  const status = { ...track.status, pinnedTo: undefined, rollback: undefined };
+  const resumed = { ...awake(track), meta: { ...track.meta, annotations }, status };
+  const staysAt = retried ? undefined : standingRollback(track)?.to;
+  const [drift, { report, whyNot }] = await Promise.all([
+    driftBeforeResume(cluster, track),
+    orWhyNot(
+      staysAt
+        ? compareRevision(cluster, awake(track), staysAt, 'rollback', flags)
+        : compareWithCluster(cluster, resumed, flags),
+    ),
+  ]);
+  const sentences = [
+    staysAt
+      ? `The track goes on at ${shortSha(staysAt.revision)}.`
+      : 'The track follows its newest revision again.',
+    pin && `That ends the pin to ${shortSha(pin.revision)}.`,
+    retried && `It tries ${shortSha(retried.failed.revision)} again.`,
+    drift.lines.length > 0 && drift.heading,
+  ];
+  return {
+    title: 'Resume',
+    text: sentences.filter(Boolean).join(' '),
+    items: drift.lines,
+    report,
+    notes: [drift.warning, whyNot, (pin ?? retried) && hasGate(track) && ACTION_NOTES.gates],
+    subject: retried?.id,
+    confirm: 'Resume',
+    done: `Resumed ${titleOf(track)}.`,
+    perform: () => resume(cluster, track),
+  };
+}
+
+async function draftApproveSync({ cluster, track, flags }: Drafting, pending: PendingSync): Promise<Draft> {
+  const { id, revision, subject, author, summary, changes } = pending;
+  const { report, whyNot } = await orWhyNot(compareRevision(cluster, track, pending, 'pending', flags));
+  return {
+    title: 'Approve the change',
+    text: `${shortSha(revision)} ${subject}${author && ` (${author})`}: ${summary}.`,
+    items: report ? [] : changes,
+    report,
+    notes: [
+      whyNot && `the list is the controller's summary, since the dashboard ${whyNot}`,
+      Boolean(track.spec.windows?.length) && ACTION_NOTES.window,
+      track.spec.suspend && ACTION_NOTES.suspended,
+    ],
+    deletes: changes.some((change) => change.startsWith('delete')),
+    subject: id,
+    confirm: `Apply ${shortSha(revision)}`,
+    done: `Approved ${shortSha(revision)} (${summary}).`,
+    perform: () => approve(cluster, track, 'pendingSync', id),
+  };
+}
+
+async function draftApprovePrune({ cluster, track, flags }: Drafting, pending: PendingPrune): Promise<Draft> {
+  const objects = count(pending.count, 'object');
+  const more = pending.count - pending.objects.length;
+  // The status lists only the first of them.
+  const { report, whyNot } = more > 0 ? await orWhyNot(compareWithCluster(cluster, track, flags)) : {};
+  return {
+    title: 'Approve the prune',
+    text: `${heldPruneText(pending)}:`,
+    items: report ? [] : [...pending.objects, ...(more > 0 ? [`and ${more} more`] : [])],
+    report,
+    notes: [
+      whyNot,
+      'to keep an object, restore its file in Git',
+      track.spec.suspend && ACTION_NOTES.suspended,
+    ],
+    deletes: true,
+    subject: pending.id,
+    confirm: `Delete ${objects}`,
+    done: `Approved the deletion of ${objects}.`,
+    perform: () => approve(cluster, track, 'pendingPrune', pending.id),
+  };
+}
+
+function draftApprove(drafting: Drafting): Promise<Draft> {
+  const { pendingSync, pendingPrune } = drafting.track.status;
+  if (pendingSync?.waitsFor === 'Approval') return draftApproveSync(drafting, pendingSync);
+  if (pendingPrune) return draftApprovePrune(drafting, pendingPrune);
+  throw new Error('nothing waits for approval');
+}
+
+async function draftRollback({ cluster, track, flags, to }: Drafting): Promise<Draft> {
+  const wanted = to ?? pinValue(revisionBefore(track) ?? { revision: '' });
+  const target = track.status.history?.find((entry) => pinValue(entry) === wanted);
+  if (!target) throw new Error('that revision is not in the history');
+  const short = shortSha(target.revision);
+  const report = await compareRevision(cluster, awake(track), target, 'rollback', flags).catch(
+    refuseRollback(track, target),
+  );
+  return {
+    title: 'Roll back',
+    text: `The track returns to ${short}${target.subject && ` (${target.subject})`}, and stays there until it is resumed.`,
+    report,
+    notes: [
+      !target.recipe && ACTION_NOTES.noRecipe,
+      report.errors.length > 0 && ACTION_NOTES.errors,
+      track.spec.suspend && ACTION_NOTES.pinForSuspension,
+    ],
+    subject: wanted,
+    confirm: `Roll back to ${short}`,
+    done: `Pinned ${titleOf(track)} to ${short}.`,
+    perform: () => rollBack(cluster, track, target),
+  };
+}
+
+export const DRAFTS: Record<Action, (drafting: Drafting) => Draft | Promise<Draft>> = {
+  sync: draftSync,
+  suspend: draftSuspend,
+  resume: draftResume,
+  approve: draftApprove,
+  rollback: draftRollback,
+};

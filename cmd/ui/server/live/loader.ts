@@ -1,0 +1,52 @@
+import type { Obstacle } from '../../protocol/views.ts';
+import { LOADING, obstacleOf } from './obstacles.ts';
+
+const RETRY_MS = 3000;
+
+/** Something that no watch tells of, such as a right. It keeps its last value while it reads the next. */
+export class Loader<T> {
+  #value: T | undefined;
+  #obstacle: Obstacle | undefined = LOADING;
+  /** Undefined once the value is too old. */
+  #version: string | undefined;
+  #isLoading = false;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(
+    private readonly maxAgeMs: number,
+    private readonly onChange: () => void,
+  ) {}
+
+  /** Why there is no value. */
+  get obstacle(): Obstacle | undefined {
+    return this.#value === undefined ? this.#obstacle : undefined;
+  }
+
+  /** @param version Stands for what `load` depends on. */
+  read(load: () => Promise<T>, version = ''): T | undefined {
+    if (!this.#isLoading && version !== this.#version) void this.#load(load, version);
+    return this.#value;
+  }
+
+  async #load(load: () => Promise<T>, version: string): Promise<void> {
+    clearTimeout(this.#timer);
+    this.#isLoading = true;
+    try {
+      this.#value = await load();
+      this.#obstacle = undefined;
+    } catch (error) {
+      this.#obstacle = obstacleOf(error);
+    }
+    this.#isLoading = false;
+    this.#version = version;
+    const expire = () => {
+      this.#version = undefined;
+      this.onChange();
+    };
+    this.#timer = setTimeout(
+      expire,
+      this.#obstacle?.kind === 'unreachable' ? RETRY_MS : this.maxAgeMs,
+    ).unref();
+    this.onChange();
+  }
+}

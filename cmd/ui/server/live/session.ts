@@ -1,0 +1,91 @@
+import { hasCode, isTransient } from '../../../../internal/kube/errors.ts';
+import type { ResourceType } from '../../../../internal/kube/objects.ts';
+import { Alarm, sleep } from '../../../../internal/runtime/time.ts';
+import type { Frame, Obstacle } from '../../protocol/views.ts';
+import type { Context } from './contexts.ts';
+import { Loader } from './loader.ts';
+import { LOADING, obstacleOf } from './obstacles.ts';
+import type { Filter, Item, Watch } from './watches.ts';
+
+/** It is empty where it has an obstacle. */
+export interface Listing {
+  obstacle?: Obstacle;
+  items(): Item[];
+  get(key: string): Item | undefined;
+}
+
+const SHORTEST_PAUSE_MS = 50;
+/** Under a flood of changes, making frames takes at most a quarter of a core. */
+const PAUSE_PER_WORK = 3;
+
+const obstructed = (obstacle: Obstacle): Listing => ({ obstacle, items: () => [], get: () => undefined });
+
+/** The informer lists again from time to time for someone who may not watch. */
+const mayOnlyList = (failure: Error) => hasCode(failure, 403) && failure.message.includes('cannot watch');
+
+/**
+ * One screen of one open page. Its view is a plain function that reads through `list` and loaders, and never waits.
+ * It runs again whenever something that it read has changed.
+ */
+export class Session {
+  readonly #alarm: Alarm;
+  #used = new Set<Watch>();
+  #outages = new Map<string, string>();
+  readonly changed = () => this.#alarm.ring();
+
+  constructor(
+    readonly contexts: Context[],
+    readonly signal: AbortSignal,
+  ) {
+    this.#alarm = new Alarm(signal);
+  }
+
+  list(context: Context, type: ResourceType, filter: Filter): Listing {
+    const watch = context.watches.of(type, filter);
+    watch.listen(this.changed);
+    this.#used.add(watch);
+    const { informer } = watch;
+    const { synced, failure } = informer;
+    if (hasCode(failure, 404)) return obstructed({ kind: 'not-installed', message: failure.message });
+    if (!synced) return obstructed(failure ? obstacleOf(failure) : LOADING);
+    if (context.watches.pulse.isSilent) this.#outages.set(context.name, 'the API server does not answer');
+    if (failure && isTransient(failure)) this.#outages.set(context.name, failure.message);
+    else if (failure && !mayOnlyList(failure)) return obstructed(obstacleOf(failure));
+    return { items: () => [...informer.values()], get: (key) => informer.get(key) };
+  }
+
+  loader<T>(maxAgeMs: number): Loader<T> {
+    return new Loader<T>(maxAgeMs, this.changed);
+  }
+
+  /** Until the signal aborts. A page that is slow to take them gets fewer. */
+  async *frames<View>(view: () => View): AsyncGenerator<Frame<View>> {
+    try {
+      while (!this.signal.aborted) {
+        const began = performance.now();
+        const frame = this.#frameOf(view);
+        const pauseMs = Math.max((performance.now() - began) * PAUSE_PER_WORK, SHORTEST_PAUSE_MS);
+        yield frame;
+        await sleep(pauseMs, this.signal);
+        await this.#alarm.wait(Infinity);
+      }
+    } finally {
+      for (const watch of this.#used) watch.leave(this.changed);
+    }
+  }
+
+  #frameOf<View>(view: () => View): Frame<View> {
+    const before = this.#used;
+    this.#used = new Set();
+    this.#outages = new Map();
+    let content: Pick<Frame<View>, 'view' | 'obstacle'>;
+    try {
+      content = { view: view() };
+    } catch (error) {
+      content = { obstacle: obstacleOf(error) };
+    }
+    for (const watch of before) if (!this.#used.has(watch)) watch.leave(this.changed);
+    const outages = [...this.#outages].map(([context, message]) => ({ context, message }));
+    return { contexts: this.contexts.map(({ name }) => name), outages, ...content };
+  }
+}

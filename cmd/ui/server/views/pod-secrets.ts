@@ -1,0 +1,32 @@
+// A program may print a Secret that it was given. The dashboard is often on a shared screen, so those values are hidden.
+import { isObject, type Json, objectAt, stringAt } from '../../../../internal/json.ts';
+import { find } from '../../../../internal/kube/objects.ts';
+import { leaves } from '../../../../internal/render/tools/scrub.ts';
+import { inParallel } from '../../../shared/cluster.ts';
+import { ifForbidden } from '../../../shared/tracks.ts';
+import type { Context } from '../live/contexts.ts';
+import type { Item } from '../live/watches.ts';
+
+const SECRETS = { apiVersion: 'v1', plural: 'secrets', namespaced: true };
+/** The fields of a pod by which variables and volumes name a Secret. */
+const REFERENCES = ['secret', 'secretRef', 'secretKeyRef'];
+
+function secretNames(value: Json | undefined): string[] {
+  if (Array.isArray(value)) return value.flatMap(secretNames);
+  if (!isObject(value)) return [];
+  return Object.entries(value).flatMap(([key, member]) =>
+    REFERENCES.includes(key)
+      ? (stringAt(member, 'secretName') ?? stringAt(member, 'name') ?? [])
+      : secretNames(member),
+  );
+}
+
+/** Of those Secrets of the pod that the user may read. */
+export async function secretValuesIn({ client }: Context, { meta, object }: Item): Promise<string[]> {
+  const secrets = await inParallel([...new Set(secretNames(object.spec))], (name) =>
+    find(client, SECRETS, { namespace: meta.namespace, name }).catch(ifForbidden(undefined)),
+  );
+  return secrets
+    .flatMap((secret) => leaves(objectAt(secret, 'data')))
+    .map((value) => Buffer.from(value, 'base64').toString());
+}

@@ -1,0 +1,89 @@
+import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
+import { hiddenValuesOf } from '../../../../controllers/core/model/hidden-fields.ts';
+import { childKindOf } from '../../../../controllers/core/model/identity.ts';
+import { type Child, ownerOf, titleOf, type Track } from '../../../../controllers/core/model/model.ts';
+import { originOfTrack } from '../../../../controllers/core/model/origin.ts';
+import { commitOf } from '../../../../controllers/core/views/resource.ts';
+import { listAt, numberAt, stringAt } from '../../../../internal/json.ts';
+import { keyOf } from '../../../../internal/kube/meta.ts';
+import { displayUrl } from '../../../../internal/sources/git/url.ts';
+import { shortSha } from '../../../../internal/text.ts';
+import { EVENTS } from '../../../shared/kinds.ts';
+import type { ChildRef, QueryFor } from '../../protocol/requests.ts';
+import type { PodRow, ResourceView } from '../../protocol/views.ts';
+import { type Context, contextNamed } from '../live/contexts.ts';
+import { LOADING, Obstructed } from '../live/obstacles.ts';
+import type { Session } from '../live/session.ts';
+import type { Item } from '../live/watches.ts';
+import { eventNamespaceOf, eventsAbout } from './events.ts';
+import { LiveResources, NOT_READ_YET, REFRESH_MS, versionOf } from './live-resources.ts';
+import { diffOf, manifestLines } from './resource-diff.ts';
+import { healthBelow, rowOf } from './rows.ts';
+import { childIn, summaryOf, watchedTrack } from './tracks.ts';
+import { Workloads } from './workloads.ts';
+
+function watchedChild(session: Session, context: Context, track: Track, ref: ChildRef): Child {
+  const filter = { namespace: ref.namespace, fieldSelector: `metadata.name=${ref.name}` };
+  const listing = session.list(context, KINDS[childKindOf({ namespace: ref.namespace })], filter);
+  const item = listing.get(keyOf(ref));
+  const child = item && childIn(item);
+  if (child && ownerOf(child)?.uid === track.meta.uid) return child;
+  const message = `${titleOf(track)} has no such resource. It may have been pruned, or handed to another track.`;
+  throw new Obstructed(listing.obstacle ?? { kind: 'not-found', message });
+}
+
+/** Gives one resource of a track and what runs below it, or throws `Obstructed`. */
+export function resourceReader(session: Session, query: Omit<QueryFor<'resource'>, 'view'>) {
+  const context = contextNamed(session.contexts, query.track.context);
+  const liveResources = new LiveResources(session, context);
+  return () => {
+    const catalog = liveResources.catalog();
+    const track = watchedTrack(session, context, query.track);
+    const [resource] = liveResources.of(track, [watchedChild(session, context, track, query.child)]);
+    if (!resource || resource.unreadable === NOT_READ_YET) throw new Obstructed(LOADING);
+    return { context, catalog, track, resource, workloads: new Workloads(session, context, [resource]) };
+  };
+}
+
+function podRow(child: Child, { meta, object }: Item): PodRow {
+  const containers = [...listAt(object, 'spec', 'containers'), ...listAt(object, 'spec', 'initContainers')];
+  const statuses = listAt(object, 'status', 'containerStatuses');
+  return {
+    name: meta.name,
+    health: healthBelow(child, object),
+    containers: containers.flatMap((container) => stringAt(container, 'name') ?? []),
+    restarts: statuses.reduce<number>((sum, status) => sum + (numberAt(status, 'restartCount') ?? 0), 0),
+    createdAt: meta.creationTimestamp ?? undefined,
+  };
+}
+
+export function resourceView(session: Session, query: QueryFor<'resource'>): () => ResourceView {
+  const read = resourceReader(session, query);
+  const diff = session.loader<ResourceView['diff']>(REFRESH_MS);
+  return () => {
+    const { context, catalog, track, resource, workloads } = read();
+    const { child, live, drift } = resource;
+    const commit = commitOf(child, track);
+    const uids = [
+      child.meta.uid,
+      stringAt(live, 'metadata', 'uid'),
+      ...workloads.allBelow(live).map(({ meta }) => meta.uid),
+    ];
+    const events = session.list(context, EVENTS, { namespace: eventNamespaceOf(child.meta) });
+    const compared = diff.read(() => diffOf(context, catalog, resource), versionOf(resource));
+    return {
+      track: summaryOf(context, track),
+      row: rowOf(context, track, resource, workloads),
+      repository: displayUrl(originOfTrack(track).url),
+      commit: commit && { ...commit, revision: shortSha(commit.revision) },
+      drift: drift ?? child.status.lastDrift,
+      diff: compared ?? { obstacle: diff.obstacle, lines: [] },
+      manifest: manifestLines(child),
+      events: eventsAbout(events, new Set(uids), hiddenValuesOf(child)),
+      pods: {
+        obstacle: workloads.obstacle,
+        rows: workloads.podsOf(resource).map((pod) => podRow(child, pod)),
+      },
+    };
+  };
+}

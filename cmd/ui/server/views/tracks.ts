@@ -1,0 +1,104 @@
+// Finds tracks and their children through watches.
+import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
+import {
+  type Child,
+  ownerOf,
+  readChild,
+  readTrack,
+  type Track,
+} from '../../../../controllers/core/model/model.ts';
+import { readinessOf } from '../../../../controllers/core/views/readiness.ts';
+import { causeOf, decisionsOf, standingOf } from '../../../../controllers/core/views/standing.ts';
+import { appliedCommit, inSyncCount, newsOf, readySince } from '../../../../controllers/core/views/track.ts';
+import type { JsonObject } from '../../../../internal/json.ts';
+import { keyOf } from '../../../../internal/kube/meta.ts';
+import { count, shortSha } from '../../../../internal/text.ts';
+import { type ChildSync, countUnreported } from '../../../shared/resources.ts';
+import type { TrackRef } from '../../protocol/requests.ts';
+import type { ClusterTracks, Obstacle, TrackSummary } from '../../protocol/views.ts';
+import type { Context } from '../live/contexts.ts';
+import { Obstructed } from '../live/obstacles.ts';
+import type { Listing, Session } from '../live/session.ts';
+
+/** A watch gives a new object for each change, so each is read once. */
+function once<T>(read: (object: JsonObject) => T): (item: { object: JsonObject }) => T {
+  const known = new WeakMap<JsonObject, T>();
+  return ({ object }) => {
+    const value = known.get(object) ?? read(object);
+    known.set(object, value);
+    return value;
+  };
+}
+
+export const trackIn = once(readTrack);
+export const childIn = once(readChild);
+
+export const obstacleIn = (listings: Listing[]) => listings.find(({ obstacle }) => obstacle)?.obstacle;
+
+/** All that the user may list. For a tenant, those of the context's namespace. */
+export function visibleTracks(
+  session: Session,
+  context: Context,
+): Omit<ClusterTracks, 'context' | 'tracks'> & { tracks: Track[] } {
+  const chosen = context.flags.namespace || undefined;
+  const wide = session.list(context, KINDS.GitTrack, { namespace: chosen });
+  const clusterWide = chosen ? undefined : session.list(context, KINDS.ClusterGitTrack, {});
+  const namespace = wide.obstacle?.kind === 'forbidden' ? context.namespace : chosen;
+  const namespaced = session.list(context, KINDS.GitTrack, { namespace });
+  const isPartial = clusterWide?.obstacle?.kind === 'forbidden';
+  const listings = clusterWide && !isPartial ? [clusterWide, namespaced] : [namespaced];
+  const obstacle = obstacleIn(listings);
+  if (obstacle) return { obstacle, namespace, tracks: [] };
+  const note =
+    namespace !== chosen
+      ? `You may not list tracks in all namespaces, so this shows ${context.namespace}. Start with -n for another.`
+      : isPartial
+        ? 'You may not list ClusterGitTracks, so none is shown.'
+        : undefined;
+  return { namespace, note, tracks: listings.flatMap((listing) => listing.items().map(trackIn)) };
+}
+
+export const kindOf = ({ namespace }: TrackRef) => (namespace ? 'GitTrack' : 'ClusterGitTrack');
+
+/** Throws `Obstructed` while it is not at hand. */
+export function watchedTrack(session: Session, context: Context, ref: TrackRef): Track {
+  const filter = { namespace: ref.namespace, fieldSelector: `metadata.name=${ref.name}` };
+  const listing = session.list(context, KINDS[kindOf(ref)], filter);
+  const item = listing.get(keyOf(ref));
+  if (item) return trackIn(item);
+  const message = `There is no ${kindOf(ref)} ${keyOf(ref)} in ${context.name}.`;
+  throw new Obstructed(listing.obstacle ?? { kind: 'not-found', message });
+}
+
+export function watchedChildren(
+  session: Session,
+  context: Context,
+  { meta: { namespace, uid } }: Track,
+): { obstacle: Obstacle | undefined; children: Child[] } {
+  const kinds = namespace ? [KINDS.GitTrackObject] : [KINDS.ClusterGitTrackObject, KINDS.GitTrackObject];
+  const listings = kinds.map((kind) => session.list(context, kind, { namespace }));
+  const obstacle = obstacleIn(listings);
+  const all = obstacle ? [] : listings.flatMap((listing) => listing.items().map(childIn));
+  return { obstacle, children: all.filter((child) => ownerOf(child)?.uid === uid) };
+}
+
+/** @param syncs Of a suspended track, whose status does not count drift. */
+export function summaryOf(context: Context, track: Track, syncs: ChildSync[] = []): TrackSummary {
+  const { meta, spec, status } = track;
+  const { ready, reason } = readinessOf(track);
+  const drifted = syncs.filter(({ drift }) => drift).length;
+  const cause = ready === 'True' ? newsOf(track) : causeOf(track);
+  return {
+    ref: { context: context.name, namespace: meta.namespace, name: meta.name },
+    standing: standingOf(track),
+    reason,
+    cause: drifted > 0 ? `${reason}, with ${count(drifted, 'resource')} drifted` : cause,
+    revision: spec.repository && status.revision && shortSha(status.revision),
+    subject: spec.repository && appliedCommit(track)?.subject,
+    chart: status.chart && `${status.chart.name} ${status.chart.version}`,
+    inSync: inSyncCount(track, countUnreported(syncs)),
+    total: status.objectsDiscovered,
+    since: readySince(track),
+    decisions: decisionsOf(track),
+  };
+}
