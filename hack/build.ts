@@ -55,7 +55,7 @@ const { metafile } = await build({
   // ssh2 reads it as it loads, for files that only Windows needs. A module has no such variable.
   define: { __dirname: '"."' },
   // node-fetch, which the Kubernetes client brings, wants only URL from it. It loads `punycode`, which Node 24 warns of.
-  alias: { 'whatwg-url': 'node:url' },
+  alias: { 'whatwg-url': 'node:url', pako: './internal/sources/git/store/native-pako.ts' },
   // Bundled CommonJS packages call require() for Node's own modules.
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",

@@ -1,6 +1,6 @@
 import { LIMITS } from './limits.ts';
 import { findings, mergeFindings } from './notices.ts';
-import type { Part, RenderDelta, RenderIndex, Rendering } from './types.ts';
+import type { Findings, Part, RenderDelta, RenderIndex, Rendering } from './types.ts';
 
 export type { RenderDelta, RenderIndex };
 
@@ -23,17 +23,16 @@ export function isTouched(rendering: Rendering, changed: readonly string[]): boo
 /** `previous` must be the rendering whose index the render was given. */
 export function assemble(delta: RenderDelta, previous?: Rendering): Rendering {
   if (delta.unchanged) return previous ?? missingPrevious();
-  const earlier = new Map(previous?.memo ? flatten(previous.memo.root).map((part) => [part.key, part]) : []);
+  const earlier = partsNamedIn(delta.root, previous?.memo?.root);
   const restore = (part: Part<string> | string): Part =>
     typeof part === 'string'
       ? (earlier.get(part) ?? missingPrevious())
       : { ...part, children: part.children?.map(restore) };
 
   const root = restore(delta.root);
-  const parts = flatten(root);
-  const keys = parts.flatMap((part) => part.key ?? []).join(' ');
+  const { keys, ...found } = totalOf(root);
   const rendering = {
-    ...mergeFindings(parts),
+    ...found,
     pathMissing: delta.pathMissing,
     remotes: delta.remotes,
     charts: delta.charts,
@@ -45,10 +44,34 @@ export function assemble(delta: RenderDelta, previous?: Rendering): Rendering {
   return { ...rendering, ...findings({ file: '', message: TOO_MANY_OBJECTS }) };
 }
 
-function flatten(part: Part, parts: Part[] = []): Part[] {
-  parts.push(part);
-  for (const child of part.children ?? []) flatten(child, parts);
+/** The earlier parts for which the delta has only a key. It does not look into those, which is most of the tree. */
+function partsNamedIn(delta: Part<string> | string, earlier: Part | undefined): Map<string, Part> {
+  const named = new Set<string>();
+  const note = (part: Part<string> | string): unknown =>
+    typeof part === 'string' ? named.add(part) : part.children?.forEach(note);
+  const parts = new Map<string, Part>();
+  const find = (part: Part): unknown =>
+    part.key !== undefined && named.has(part.key) ? parts.set(part.key, part) : part.children?.forEach(find);
+  note(delta);
+  if (earlier) find(earlier);
   return parts;
+}
+
+type Total = Findings & Pick<RenderIndex, 'keys'>;
+const totals = new WeakMap<Part, Total>();
+
+/** What a part and all below it hold. A part that is reused is added up only once. */
+function totalOf(part: Part): Total {
+  const { manifests, ignored, problems, key: keys = '', children } = part;
+  const own = { manifests, ignored, problems, keys };
+  if (!children) return own;
+  let total = totals.get(part);
+  if (!total) {
+    const all = [own, ...children.map(totalOf)];
+    total = { ...mergeFindings(all), keys: all.map(({ keys }) => keys).join(' ') };
+    totals.set(part, total);
+  }
+  return total;
 }
 
 function missingPrevious(): never {

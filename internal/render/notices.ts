@@ -55,9 +55,12 @@ export async function inFile<T>(file: string, action: () => T | Promise<T>): Pro
 }
 
 export function mergeFindings(parts: Findings[]): Findings {
-  return {
-    manifests: parts.flatMap(({ manifests }) => manifests),
-    ignored: parts.flatMap(({ ignored }) => ignored),
-    problems: parts.flatMap(({ problems }) => problems),
-  };
+  const merged = findings();
+  // Much faster than `flatMap`, and each change to a track goes through all of its objects here.
+  for (const { manifests, ignored, problems } of parts) {
+    for (const manifest of manifests) merged.manifests.push(manifest);
+    for (const notice of ignored) merged.ignored.push(notice);
+    for (const problem of problems) merged.problems.push(problem);
+  }
+  return merged;
 }

@@ -8,6 +8,7 @@ import { withSecondRun } from './helm/second-run.ts';
 import { hasKustomization } from './kustomize/implicit.ts';
 import { kustomizeDrafts, renderKustomize } from './kustomize/kustomize.ts';
 import { Fault, findings, noticeOf, TransientFault } from './notices.ts';
+import { KnownKeys } from './plain/known-keys.ts';
 import { readAllPlain, renderPlain } from './plain/plain.ts';
 import { withRemotePlace, withRemotePlaces } from './tree/places.ts';
 import { type Item, Repository } from './tree/repository.ts';
@@ -78,7 +79,7 @@ export async function render(
     if (!start) throw new Fault('the path does not exist in the repository');
     renderer = await chooseRenderer(context, start);
     if (await isUnchanged()) return { unchanged: true };
-    root = await build(renderer, context, start, new Set(known?.keys.split(' ')));
+    root = await build(renderer, context, start, new KnownKeys(known?.keys));
     repository.requireRemotes();
   } catch (error) {
     root = findings(noticeOf(error, { file: options.subPath }));
@@ -99,7 +100,7 @@ async function chooseRenderer({ repository, options }: RenderContext, start: Ite
 }
 
 /** @param reusable The keys of the parts that the render before has. */
-async function build(renderer: Renderer, context: RenderContext, start: Item, reusable: Set<string>) {
+async function build(renderer: Renderer, context: RenderContext, start: Item, reusable: KnownKeys) {
   if (renderer === 'Plain' && !context.options.kustomize) return renderPlain(context, start, reusable);
   if (renderer !== 'Plain' && start.type === 'file')
     throw new Fault(`${renderer} needs a folder, but the path names a file`);

@@ -189,7 +189,7 @@ export interface RenderIndex {
   fingerprint?: string;
   /** The APIs that charts test for. Unset where helm has not run. */
   apis?: string[] | 'all' | undefined;
-  /** The parts' keys. One string crosses to another thread as a single copy, whatever the number of files. */
+  /** The parts' keys, in the order of a render. One string crosses to another thread as a single copy, whatever the number of files. */
   keys: string;
 }
 

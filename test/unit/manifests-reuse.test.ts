@@ -32,6 +32,33 @@ it('reads and ships only the changed file, and keeps the very same objects for t
   expect(JSON.stringify(delta).match(/"json"/g)).toHaveLength(1);
 });
 
+it('ships little of a large folder with few changes, and gives what a fresh render gives', async () => {
+  const flat = Object.fromEntries(
+    Array.from({ length: 1000 }, (_, n) => [`app/${n}.yaml`, configMap(`map-${n}`)]),
+  );
+  let previous = await renderFiles(flat, options);
+  const changes = [
+    () => (flat['app/500.yaml'] = configMap('changed')),
+    () => (flat['app/0a.yaml'] = configMap('first')),
+    () => delete flat['app/999.yaml'],
+    () => (flat['app/7/below.yaml'] = configMap('below')),
+    () => Object.assign(flat, { 'app/3a.yaml': link('../lib.yaml'), 'lib.yaml': configMap('one') }),
+    () => (flat['lib.yaml'] = configMap('two')),
+  ];
+  for (const change of changes) {
+    change();
+    expect(JSON.stringify(await render(treeOf(flat), options, indexOf(previous))).length).toBeLessThan(
+      12_000,
+    );
+    const next = await renderFiles(flat, options, previous);
+    expect(next.manifests).toEqual((await renderFiles(flat, options)).manifests);
+    expect(next.manifests.filter((manifest) => !previous.manifests.includes(manifest)).length).toBeLessThan(
+      2,
+    );
+    previous = next;
+  }
+});
+
 it('keeps a missing path as it was, until the path appears', async () => {
   const missing = await renderFiles({ a: '' }, options);
   expect(await renderFiles({ b: '' }, options, missing)).toBe(missing);

@@ -8,6 +8,8 @@ import { type Item, join } from '../tree/repository.ts';
 import { openEntry } from '../tree/walk.ts';
 import type { Findings, Part, TreeEntry } from '../types.ts';
 import { Selection } from './globs.ts';
+import { KnownKeys } from './known-keys.ts';
+import { RUN_LENGTH, runsOf } from './runs.ts';
 
 /** A file named `Kustomization` is read only to be refused. */
 const isRead = (name: string) => /\.(ya?ml|json)$/i.test(name) || name === 'Kustomization';
@@ -18,11 +20,11 @@ type Result = Part<string> | string;
 export async function readAllPlain(context: RenderContext, start: Item): Promise<Findings> {
   const partsOf = (part: Result): Findings[] =>
     typeof part === 'string' ? [] : [part, ...(part.children ?? []).flatMap(partsOf)];
-  return mergeFindings(partsOf(await renderPlain(context, start, new Set())));
+  return mergeFindings(partsOf(await renderPlain(context, start, new KnownKeys())));
 }
 
 /** Reads the manifests under `start`, but for the files and folders whose keys are known. */
-export async function renderPlain(context: RenderContext, start: Item, known: Set<string>): Promise<Result> {
+export async function renderPlain(context: RenderContext, start: Item, known: KnownKeys): Promise<Result> {
   const { repository, budget } = context;
   const { subPath, include, exclude, substitute, decryption } = context.options;
   const settings = substitute || decryption ? digest(JSON.stringify([substitute, decryption])) : '';
@@ -31,8 +33,6 @@ export async function renderPlain(context: RenderContext, start: Item, known: Se
   const selection = new Selection(include, exclude);
   const scope = digest(JSON.stringify([subPath, include, exclude, settings]));
   let links = 0;
-  // With globs, a file that is known may no longer be selected.
-  const reusable = known.size > 0 && !include?.length && !exclude?.length;
 
   const takes = (names: string[], type: Item['type']) => {
     const name = names.at(-1) ?? '';
@@ -49,27 +49,35 @@ export async function renderPlain(context: RenderContext, start: Item, known: Se
     return { key, ...(await readFile(file, await repository.read(item.id), context)) };
   }
 
-  async function visitFolder(folder: Item, above: Item[], names: string[]): Promise<Result> {
-    const key = digest([scope, folder.id, ...names].join('\0'));
+  /** A part whose children `visit` gives, unless its key is known. */
+  async function visitGroup(key: string, visit: () => Promise<Result[]>): Promise<Result> {
     if (known.has(key)) return key;
     const linksBefore = links;
-    const prefix = join([subPath, ...names].filter(Boolean).join('/'), '');
-    const children: Result[] = [];
-    for (const entry of (await repository.entries(folder)).values()) {
-      // In a large folder with one change, this is all that the other files cost.
-      const unchanged =
-        reusable && entry.type === 'file' && isRead(entry.name) && fileKey(entry.id, prefix + entry.name);
-      if (unchanged && known.has(unchanged)) {
-        budget.count();
-        children.push(unchanged);
-        continue;
-      }
-      await budget.visit();
-      const child = await visitEntry(entry, [...above, folder], [...names, entry.name]);
-      if (child !== undefined) children.push(child);
-    }
+    const children = await visit();
     // A link's target, or a submodule's URL, can change while the folder's id stays the same.
     return { ...findings(), children, key: links === linksBefore ? key : undefined };
+  }
+
+  function visitFolder(folder: Item, above: Item[], names: string[]): Promise<Result> {
+    const place = [scope, ...names].join('/');
+    const trail = [...above, folder];
+    async function visitEntries(entries: readonly TreeEntry[]): Promise<Result[]> {
+      const children: Result[] = [];
+      for (const entry of entries) {
+        await budget.visit();
+        const child = await visitEntry(entry, trail, [...names, entry.name]);
+        if (child !== undefined) children.push(child);
+      }
+      return children;
+    }
+    return visitGroup(digest(`${place}\0${folder.id}`), async () => {
+      const entries = (await repository.entries(folder)).values();
+      if (entries.length <= RUN_LENGTH) return visitEntries(entries);
+      const children: Result[] = [];
+      for (const run of runsOf(entries))
+        children.push(await visitGroup(digest(`${place}\0${run.id}`), () => visitEntries(run.entries)));
+      return children;
+    });
   }
 
   async function visitEntry(entry: TreeEntry, trail: Item[], names: string[]): Promise<Result | undefined> {

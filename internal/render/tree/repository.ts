@@ -3,6 +3,7 @@ import { digest } from '../../text.ts';
 import { LIMITS } from '../limits.ts';
 import { Fault, inFile, TransientFault } from '../notices.ts';
 import type { FileTree, MountedTree, RemoteInput, TreeEntry } from '../types.ts';
+import { Listing } from './listing.ts';
 import { mountIn, mountOf, withMounts } from './mounts.ts';
 import { submoduleAt } from './submodules.ts';
 
@@ -35,13 +36,6 @@ export function inside(folder: string, path: string): string | undefined {
   return joined === '.' ? '' : joined;
 }
 
-/** A monorepo's root is listed by the render of every folder in it, and is sorted for the first alone. */
-const sortedListings = new WeakMap<readonly TreeEntry[], Map<string, TreeEntry>>();
-
-function byName(entries: readonly TreeEntry[]): Map<string, TreeEntry> {
-  return new Map(entries.toSorted((a, b) => (a.name < b.name ? -1 : 1)).map((entry) => [entry.name, entry]));
-}
-
 /** Fetches in a few requests the files that a stage is going to read. What it misses is fetched when it is read. */
 type ReadAhead = (aside: Repository) => Promise<void>;
 
@@ -50,7 +44,7 @@ export class Repository {
   readonly inputs = new Set<string>();
   /** The links to folders that were followed, and the real path of each target. */
   readonly folderLinks = new Map<string, string>();
-  #listings = new Map<string, Map<string, TreeEntry>>();
+  #listings = new Map<string, Listing>();
 
   /** The remote inputs that the render has asked for, by their mounts. */
   readonly remotes = new Map<string, RemoteInput>();
@@ -90,14 +84,9 @@ export class Repository {
     if (this.lacksRemotes) throw new TransientFault('it needs remote inputs that have not been fetched');
   }
 
-  async entries(folder: Item): Promise<Map<string, TreeEntry>> {
-    let listing = this.#listings.get(folder.id);
-    if (!listing) {
-      const entries = await this.tree.list(folder.id);
-      listing = sortedListings.get(entries) ?? byName(entries);
-      sortedListings.set(entries, listing);
-      this.#listings.set(folder.id, listing);
-    }
+  async entries(folder: Item): Promise<Listing> {
+    const listing = this.#listings.get(folder.id) ?? Listing.of(await this.tree.list(folder.id));
+    this.#listings.set(folder.id, listing);
     return listing;
   }
 

@@ -30,8 +30,39 @@ export function parseCommit(sha: string, content: Buffer): StoredCommit {
   };
 }
 
+/** About 25,000 entries, of all clones together. Each time it is reached, the pieces that were not used are forgotten. */
+const REMEMBERED_BYTES = 2 ** 20;
+const LARGE_FOLDER_BYTES = 8192;
+
+/** The entries of pieces of large folders, by their bytes. A commit that changes one file leaves the other pieces. */
+let pieces = { recent: new Map<string, TreeEntry[]>(), older: new Map<string, TreeEntry[]>(), bytes: 0 };
+
 /** Each entry is an octal mode, a space, a name, a zero byte and 20 bytes of id. */
 export function parseTree(content: Buffer): TreeEntry[] {
+  if (content.length < LARGE_FOLDER_BYTES) return parseEntries(content);
+  const entries: TreeEntry[] = [];
+  for (let start = 0, end = 0; start < content.length;) {
+    while (end < content.length && content[end] !== 0) end++;
+    end += 21;
+    // One id in 64 ends a piece, wherever it stands.
+    if ((content[end - 1] ?? 0) >= 4 && end < content.length) continue;
+    for (const entry of parsePiece(content.subarray(start, (start = end)))) entries.push(entry);
+  }
+  return entries;
+}
+
+function parsePiece(piece: Buffer): TreeEntry[] {
+  const key = piece.toString('latin1');
+  const recent = pieces.recent.get(key);
+  if (recent) return recent;
+  const entries = pieces.older.get(key) ?? parseEntries(piece);
+  if (pieces.bytes > REMEMBERED_BYTES) pieces = { recent: new Map(), older: pieces.recent, bytes: 0 };
+  pieces.recent.set(key, entries);
+  pieces.bytes += piece.length;
+  return entries;
+}
+
+function parseEntries(content: Buffer): TreeEntry[] {
   const entries: TreeEntry[] = [];
   for (let offset = 0; offset < content.length;) {
     const space = content.indexOf(0x20, offset);

@@ -1,4 +1,4 @@
-import { inflateSync } from 'node:zlib';
+import { inflateSync, type ZlibOptions } from 'node:zlib';
 import { isObject, numberAt } from '../../../json.ts';
 import { CorruptReply } from '../../errors.ts';
 import { SIZE_LIMIT, TooLarge } from '../transport/transport.ts';
@@ -40,7 +40,10 @@ function entryAt(pack: Buffer, start: number): PackEntry {
   if (header.value > SIZE_LIMIT) throw new TooLarge('a file');
   const data =
     type === OFFSET_DELTA ? varint(pack, header.end).end : header.end + (type === REFERENCE_DELTA ? 20 : 0);
-  const { content, consumed } = inflate(pack.subarray(data), header.value);
+  const { content, consumed } = inflateFirst(pack.subarray(data), {
+    maxOutputLength: header.value + 1,
+    chunkSize: header.value + 64,
+  });
   const end = data + consumed;
   if (type < OFFSET_DELTA) return { start, end, memory: header.value };
   // A delta starts with the size of its base, and then that of its result.
@@ -67,10 +70,11 @@ function varint(bytes: Buffer, start: number, bitsInFirst = 7): { value: number;
   throw new CorruptReply();
 }
 
-function inflate(bytes: Buffer, size: number): { content: Buffer; consumed: number } {
+/** The content of the zlib stream with which the bytes begin, and the length of that stream. */
+export function inflateFirst(bytes: Buffer, options: ZlibOptions): { content: Buffer; consumed: number } {
   let result: unknown;
   try {
-    result = inflateSync(bytes, { info: true, maxOutputLength: size + 1, chunkSize: size + 64 });
+    result = inflateSync(bytes, { ...options, info: true });
   } catch {
     throw new CorruptReply();
   }

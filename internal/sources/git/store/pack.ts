@@ -1,7 +1,8 @@
-import { hash } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import fs from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { indexPack, readObject } from 'isomorphic-git';
+import { firstNotBelow } from '../../../render/tree/listing.ts';
 import { cannotWrite, DamagedClone } from '../../errors.ts';
 import type { GitObject } from './pack-format.ts';
 
@@ -10,6 +11,8 @@ const MEMORY_BYTES = 48 * 2 ** 20;
 const INDEX_BYTES_PER_OBJECT = 200;
 const ID_LENGTH = 40;
 const IS_DIRECTORY = { isDirectory: () => true };
+
+const prefixOf = (id: string) => parseInt(id.slice(0, 7), 16);
 
 interface Files {
   pack: Buffer;
@@ -44,6 +47,8 @@ export class Pack {
   readonly #path: string;
   /** Sorted, and in one string, which takes a third of the memory of a Set. */
   readonly #ids: string;
+  /** The start of each, as a number, which is quicker to compare. */
+  readonly #prefixes: Uint32Array;
 
   private constructor(
     path: string,
@@ -52,6 +57,7 @@ export class Pack {
   ) {
     this.#path = path;
     this.#ids = ids.sort().join('');
+    this.#prefixes = Uint32Array.from(ids, prefixOf);
   }
 
   /** A delta whose base is not in the pack is left out. */
@@ -75,7 +81,7 @@ export class Pack {
   }
 
   get count(): number {
-    return this.#ids.length / ID_LENGTH;
+    return this.#prefixes.length;
   }
 
   ids(): string[] {
@@ -83,13 +89,10 @@ export class Pack {
   }
 
   has(id: string): boolean {
-    let [low, high] = [0, this.count];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if (this.#idAt(middle) < id) low = middle + 1;
-      else high = middle;
-    }
-    return this.#idAt(low) === id;
+    const prefix = prefixOf(id);
+    let at = firstNotBelow(this.count, (position) => (this.#prefixes[position] ?? 0) < prefix);
+    for (; this.#prefixes[at] === prefix; at++) if (this.#idAt(at) === id) return true;
+    return false;
   }
 
   async read(id: string): Promise<GitObject> {
@@ -104,8 +107,8 @@ export class Pack {
     const { type, object } = await readObject({ ...(await open.repository), oid: id, format: 'content' });
     if (!(object instanceof Uint8Array)) throw new DamagedClone();
     // A damaged index can point at another, intact object. Taking that for ours could prune what Git declares.
-    if (hash('sha1', Buffer.concat([Buffer.from(`${type} ${object.length}\0`), object])) !== id)
-      throw new DamagedClone();
+    const actual = createHash('sha1').update(`${type} ${object.length}\0`).update(object).digest('hex');
+    if (actual !== id) throw new DamagedClone();
     if (openPacks.get(this) === open) this.#grow(open, object.length);
     return { type, content: Buffer.from(object.buffer, object.byteOffset, object.length) };
   }

@@ -17,6 +17,8 @@ export class Packs {
   readonly #directory: string;
   /** Oldest first. */
   #packs: Pack[] = [];
+  /** The next object that is asked for is mostly in the same pack. */
+  #lastUsed: Pack | undefined;
   #lastName = 0;
   #afterRepack = { packs: 0, bytes: 0 };
 
@@ -25,11 +27,11 @@ export class Packs {
   }
 
   has(id: string): boolean {
-    return this.#packs.some((pack) => pack.has(id));
+    return this.#packWith(id) !== undefined;
   }
 
   async read(id: string): Promise<GitObject> {
-    const pack = this.#packs.findLast((each) => each.has(id));
+    const pack = this.#packWith(id);
     try {
       if (pack) return await pack.read(id);
     } catch {
@@ -92,6 +94,7 @@ export class Packs {
     }
     await flush();
     this.#packs = this.#packs.filter((pack) => !replaced.has(pack));
+    this.#lastUsed = undefined;
     this.#afterRepack = { packs: this.#packs.length, bytes: bytesOf(this.#packs) };
     await Promise.all([...replaced].map((pack) => pack.remove()));
   }
@@ -99,6 +102,12 @@ export class Packs {
   /** Frees their memory, until the next read. */
   close(): void {
     for (const pack of this.#packs) pack.close();
+  }
+
+  #packWith(id: string): Pack | undefined {
+    const pack = this.#lastUsed?.has(id) ? this.#lastUsed : this.#packs.findLast((each) => each.has(id));
+    this.#lastUsed = pack ?? this.#lastUsed;
+    return pack;
   }
 
   /** The objects on which its deltas build are copied in, as `git index-pack --fix-thin` does. */

@@ -1,0 +1,28 @@
+// The build gives isomorphic-git this in place of pako, a port of zlib to JavaScript. That one takes 100 kB of buffers
+// for each object, and most of the time of a first render. Only what isomorphic-git calls is here.
+import { deflateSync, inflateSync } from 'node:zlib';
+import { inflateFirst } from './pack-limits.ts';
+
+/** Node cuts a small buffer from a pool. A stream that is not compressed tells the length of its first block. */
+function chunkSizeFor(stream: Buffer): number {
+  const isStored = stream.length > 4 && (stream.readUInt8(2) & 6) === 0;
+  return Math.max(2048, isStored ? stream.readUInt16LE(3) : 0);
+}
+
+/** It must be given a whole object in one piece, as it is from a pack in memory. More may follow that. */
+class Inflate {
+  readonly chunks: Buffer[] = [];
+  readonly strm = { avail_in: 0 };
+  result: Buffer | undefined;
+  onData: ((chunk: Buffer) => void) | undefined;
+
+  push(bytes: Buffer): boolean {
+    const { content, consumed } = inflateFirst(bytes, { chunkSize: chunkSizeFor(bytes) });
+    this.onData?.(content);
+    this.result = content;
+    this.strm.avail_in = bytes.length - consumed;
+    return true;
+  }
+}
+
+export default { Inflate, inflate: inflateSync, deflate: deflateSync };
