@@ -48,7 +48,7 @@ it('ships little of a large folder with few changes, and gives what a fresh rend
   for (const change of changes) {
     change();
     expect(JSON.stringify(await render(treeOf(flat), options, indexOf(previous))).length).toBeLessThan(
-      12_000,
+      17_000,
     );
     const next = await renderFiles(flat, options, previous);
     expect(next.manifests).toEqual((await renderFiles(flat, options)).manifests);

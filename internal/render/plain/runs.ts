@@ -21,20 +21,25 @@ function endsRun({ name }: TreeEntry): boolean {
   return hash >>> 0 < 2 ** 32 / RUN_LENGTH;
 }
 
+function runAt(all: readonly TreeEntry[], start: number, first: TreeEntry): Run {
+  const earlier = earlierRuns.get(first);
+  if (earlier?.entries.every((entry, at) => entry === all[start + at])) return earlier;
+  const entries: TreeEntry[] = [];
+  let isEnded = false;
+  for (let entry; !isEnded && (entry = all[start + entries.length]); isEnded = endsRun(entry))
+    entries.push(entry);
+  const run = { entries, id: digest(JSON.stringify(entries)) };
+  // The last run of a folder may go on in the next commit.
+  if (isEnded) earlierRuns.set(first, run);
+  return run;
+}
+
 export function runsOf(all: readonly TreeEntry[]): Run[] {
   const runs: Run[] = [];
-  let start = 0;
-  all.forEach((last, at) => {
-    if (!endsRun(last) && at < all.length - 1) return;
-    const entries = all.slice(start, (start = at + 1));
-    const first = entries[0] ?? last;
-    const earlier = earlierRuns.get(first);
-    const isSame =
-      earlier?.entries.length === entries.length &&
-      earlier.entries.every((entry, index) => entry === entries[index]);
-    const run = isSame ? earlier : { entries, id: digest(JSON.stringify(entries)) };
-    earlierRuns.set(first, run);
+  for (let start = 0, first; (first = all[start]);) {
+    const run = runAt(all, start, first);
     runs.push(run);
-  });
+    start += run.entries.length;
+  }
   return runs;
 }

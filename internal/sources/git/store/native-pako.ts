@@ -3,10 +3,10 @@
 import { deflateSync, inflateSync } from 'node:zlib';
 import { inflateFirst } from './pack-limits.ts';
 
-/** Node cuts a small buffer from a pool. A stream that is not compressed tells the length of its first block. */
+/** Node cuts a small buffer from a pool. A stream that is not compressed, and has several blocks, is a large one. */
 function chunkSizeFor(stream: Buffer): number {
-  const isStored = stream.length > 4 && (stream.readUInt8(2) & 6) === 0;
-  return Math.max(2048, isStored ? stream.readUInt16LE(3) : 0);
+  const hasStoredBlocks = ((stream[2] ?? 1) & 7) === 0;
+  return hasStoredBlocks ? Math.min(stream.length + 64, 2 ** 20) : 2048;
 }
 
 /** It must be given a whole object in one piece, as it is from a pack in memory. More may follow that. */

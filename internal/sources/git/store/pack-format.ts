@@ -40,19 +40,19 @@ export function cutIntoRuns(entries: PackEntry[]): PackEntry[][] {
 }
 
 /** An object as a pack holds it, and not compressed: that would take longer than all else that a push costs. */
-export function toEntry({ type, content }: GitObject): Buffer {
+export function toEntry({ type, content }: GitObject): Buffer[] {
   const header = [((TYPES.indexOf(type) + 1) << 4) | (content.length & 15)];
   for (let rest = content.length >>> 4; rest > 0; rest >>>= 7) header.push(rest & 127);
-  return Buffer.concat([
+  return [
     Buffer.from(header.map((byte, index) => (index < header.length - 1 ? byte | 128 : byte))),
     deflateSync(content, { level: 0, chunkSize: content.length + 1024 }),
-  ]);
+  ];
 }
 
-export function toPack(entries: Buffer[], objects: number): Buffer {
+export function toPack(pieces: Buffer[], objects: number): Buffer {
   const header = Buffer.from('PACK\0\0\0\x02\0\0\0\0', 'latin1');
   header.writeUInt32BE(objects, 8);
-  const pack = Buffer.concat([header, ...entries, Buffer.alloc(20)]);
+  const pack = Buffer.concat([header, ...pieces, Buffer.alloc(20)]);
   hash('sha1', pack.subarray(0, -20), 'buffer').copy(pack, pack.length - 20);
   return pack;
 }

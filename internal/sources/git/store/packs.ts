@@ -74,9 +74,9 @@ export class Packs {
     this.#afterRepack = { packs: before.length, bytes: bytesOf(before) };
     const live = await findLive(turns);
     const replaced = new Set<Pack>();
-    let [entries, bytes]: [Buffer[], number] = [[], 0];
+    let [entries, bytes]: [Buffer[][], number] = [[], 0];
     const flush = async () => {
-      if (entries.length > 0) await this.#create(toPack(entries, entries.length), turns);
+      if (entries.length > 0) await this.#create(toPack(entries.flat(), entries.length), turns);
       [entries, bytes] = [[], 0];
     };
     for (const pack of before) {
@@ -86,9 +86,10 @@ export class Packs {
       if (!isSmall && kept.length > pack.count / 2) continue;
       replaced.add(pack);
       for (const id of kept) {
-        const entry = toEntry(await this.read(id));
-        entries.push(entry);
-        if ((bytes += entry.length) > PACK_SIZE.bytes || entries.length === PACK_SIZE.objects) await flush();
+        const object = await this.read(id);
+        entries.push(toEntry(object));
+        if ((bytes += object.content.length) > PACK_SIZE.bytes || entries.length === PACK_SIZE.objects)
+          await flush();
         await turns.giveWay();
       }
     }
@@ -112,13 +113,13 @@ export class Packs {
 
   /** The objects on which its deltas build are copied in, as `git index-pack --fix-thin` does. */
   async #addRun(download: Buffer, run: PackEntry[], turns: Turns): Promise<void> {
-    const bases: Buffer[] = [];
+    const bases: Buffer[][] = [];
     for (const id of new Set(run.flatMap(({ baseId }) => baseId ?? []))) {
       await turns.giveWay();
       if (this.has(id)) bases.push(toEntry(await this.read(id)));
     }
     const entries = download.subarray(run[0]?.start, run.at(-1)?.end);
-    await this.#create(toPack([...bases, entries], bases.length + run.length), turns);
+    await this.#create(toPack([...bases.flat(), entries], bases.length + run.length), turns);
   }
 
   async #create(bytes: Buffer, turns: Turns): Promise<void> {
