@@ -50,7 +50,10 @@ export async function readRemote(
       ...remote,
       credentials: { type: 'SSH', privateKey: value, knownHosts: data.known_hosts || undefined },
     };
-  return { ...remote, credentials: { type: 'HTTPBasicAuth', userPassword: value } };
+  // Flux and Argo CD keep the two apart.
+  const isSplit = deployKey.key === 'username' && !value.includes(':') && data.password;
+  const userPassword = isSplit ? `${value.trim()}:${data.password ?? ''}` : value;
+  return { ...remote, credentials: { type: 'HTTPBasicAuth', userPassword } };
 }
 
 export async function readTrustedKeys(
