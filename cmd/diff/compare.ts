@@ -35,6 +35,7 @@ export interface CompareFlags extends FetchFlags {
   path?: string;
   ignoreResource?: string[];
   clustergittrackMode?: Scope['clusterGitTracks'];
+  isOwnTrack?: Access['isOwnTrack'];
 }
 
 async function accessTo(cluster: Cluster, root: Track, flags: CompareFlags): Promise<Access> {
@@ -47,7 +48,8 @@ async function accessTo(cluster: Cluster, root: Track, flags: CompareFlags): Pro
     scopes.set(track.key, scope);
     return scope;
   };
-  return { client, catalog, inventory, liveTracks, scopeOf, rights: new Rights(client) };
+  const { isOwnTrack = false } = flags;
+  return { client, catalog, inventory, liveTracks, isOwnTrack, scopeOf, rights: new Rights(client) };
 }
 
 /** The children of the track that are tracks. */

@@ -132,8 +132,8 @@ test('takes over a tree, after which deleting the old objects is harmless, and a
   );
   const stopped = requests()
     .filter(isWrite)
-    .filter(({ objectRef }) => objectRef.apiGroup?.includes('fluxcd'));
-  expect(stopped.map(({ objectRef }) => objectRef.name)).toEqual(['root', 'db', 'web', 'shop']);
+    .filter(({ uri }) => uri.includes('.fluxcd.io/'));
+  expect(stopped.map(({ name }) => name)).toEqual(['root', 'db', 'web', 'shop']);
   expect((await app.get(KUSTOMIZATION, 'db')).spec).toMatchObject({
     suspend: true,
     prune: false,

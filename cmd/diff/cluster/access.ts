@@ -13,17 +13,19 @@ export interface Access {
   rights: Rights;
   /** The tracks as they were before any was changed in the inventory. */
   liveTracks: ReadonlyMap<string, Track>;
+  /** The user is about to create the track, so its credentials and account are used though no track has them yet. */
+  isOwnTrack: boolean;
   scopeOf: (track: Track) => Scope;
 }
 
 /** Why no request can be sent as the track's account. Undefined where one can, or the track has none. */
 export async function whyNotAsAccount(
-  { rights, liveTracks, scopeOf }: Access,
+  { rights, liveTracks, isOwnTrack, scopeOf }: Access,
   track: Track,
 ): Promise<string | undefined> {
   const account = accountOf(scopeOf(track), track);
   if (account === undefined) return undefined;
   if (!(await rights.mayImpersonate(account))) return `you may not impersonate the ServiceAccount ${account}`;
   const isInUse = [...liveTracks.values()].some((live) => accountOf(scopeOf(live), live) === account);
-  return isInUse ? undefined : `no track uses the ServiceAccount ${account} yet`;
+  return isInUse || isOwnTrack ? undefined : `no track uses the ServiceAccount ${account} yet`;
 }

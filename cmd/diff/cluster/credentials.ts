@@ -32,7 +32,7 @@ export function snapshotsFor(
   // A track of an unmerged change must not be able to send a Secret to a server of its own choice.
   const isInUse = (credential: string) =>
     [...access.liveTracks.values()].some((live) => credentialsOf(live).includes(credential));
-  const isTrusted = track.recorded !== undefined || credentialsOf(track).every(isInUse);
+  const isTrusted = access.isOwnTrack || track.recorded !== undefined || credentialsOf(track).every(isInUse);
 
   async function whyNotWith(secret: Origin['deployKey' | 'login']): Promise<string | undefined> {
     if (!secret) return undefined;

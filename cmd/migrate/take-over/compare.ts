@@ -9,7 +9,7 @@ import { jsonEqual, type JsonObject } from '../../../internal/json.ts';
 import { create, find } from '../../../internal/kube/objects.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import { count, firstFew } from '../../../internal/text.ts';
-import { compareTreeWithCluster, compareWithCluster } from '../../diff/compare.ts';
+import { type CompareFlags, compareTreeWithCluster, compareWithCluster } from '../../diff/compare.ts';
 import type { Change } from '../../diff/findings.ts';
 import { unifiedDiff } from '../../diff/output/unified.ts';
 import { showChanges } from '../../diff/show.ts';
@@ -75,7 +75,7 @@ function differs(change: Change): boolean {
 }
 
 /** A generator's objects are tracks, so what counts is what those would do. */
-async function compareGenerator(cluster: Cluster, generator: Track, flags: FetchFlags) {
+async function compareGenerator(cluster: Cluster, generator: Track, flags: CompareFlags) {
   const { changes, errors, notes, notCompared, revision } = await compareTreeWithCluster(
     cluster,
     generator,
@@ -128,7 +128,7 @@ export async function compareUnit(
     await create(cluster.client, KINDS[track.kind], manifest, { ...AS_CLI, dryRun: true });
     const { changes, errors, notes, revision } = await (
       track.spec.generate ? compareGenerator : compareWithCluster
-    )(cluster, track, flags);
+    )(cluster, track, { ...flags, isOwnTrack: true });
     const differences = changes.filter(differs);
     print([
       styled(
