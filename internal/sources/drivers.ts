@@ -30,7 +30,7 @@ function driverFor(remote: Remote, access: Access, directory: string): Driver {
   if (remote.type === 'checkout') return checkoutDriver(remote.url, directory);
   const downloads = new Downloads(join(directory, randomUUID()));
   if (remote.type === 'branches') return branchesDriver(new Server(remote, access), downloads);
-  const web = new Web(remote, access.allows);
+  const web = new Web(remote, access.allows, downloads.directory);
   if (remote.type === 'file') return fileDriver(remote, web, downloads);
   const url = parseDownloadUrl(remote.url);
   const openRegistry = (repository: URL) => new Registry(repository, remote, web, access.allows);

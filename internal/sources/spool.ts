@@ -12,10 +12,36 @@ export const SMALL_BYTES = 2 ** 20;
 export const whileLarge = pLimit(1);
 
 /** A download that is complete. */
-export interface Spooled {
+export interface Spooled<T = Buffer> {
   size: number;
-  /** Must be called once, since that also removes the file. */
-  load: () => Promise<Buffer>;
+  /** One of these two must be called, once. Either removes the file. */
+  load: () => Promise<T>;
+  discard: () => Promise<unknown>;
+}
+
+export function inMemory(bytes: Buffer): Spooled {
+  return { size: bytes.length, load: () => Promise.resolve(bytes), discard: () => Promise.resolve() };
+}
+
+export function together<T>(all: Spooled<T>[]): Spooled<T[]> {
+  return {
+    size: all.reduce((sum, { size }) => sum + size, 0),
+    load: () => Promise.all(all.map(({ load }) => load())),
+    discard: () => Promise.all(all.map(({ discard }) => discard())),
+  };
+}
+
+export function converted<T, U>(download: Spooled<T>, convert: (loaded: T) => U | Promise<U>): Spooled<U> {
+  return { ...download, load: () => download.load().then(convert) };
+}
+
+/** Loads the download for `work`, a large one in its turn. */
+export function withLoaded<T, R>(
+  { size, load }: Spooled<T>,
+  work: (loaded: T) => R | Promise<R>,
+): Promise<R> {
+  const run = () => load().then(work);
+  return size > SMALL_BYTES ? whileLarge(run) : run();
 }
 
 /** @param checkSize Throws when so many bytes are too many. */
@@ -43,9 +69,9 @@ export async function spool(
       chunks.push(chunk);
       if (size - written > SMALL_BYTES) await write();
     }
-    if (written === 0) return { size, load: () => Promise.resolve(Buffer.concat(chunks.splice(0))) };
+    if (written === 0) return inMemory(Buffer.concat(chunks));
     await write();
-    return { size, load: () => readFile(file).finally(remove) };
+    return { size, load: () => readFile(file).finally(remove), discard: remove };
   } catch (error) {
     if (written > 0) await remove();
     throw error;

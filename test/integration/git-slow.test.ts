@@ -91,6 +91,19 @@ test('a thread that computes is told from one that waits', async () => {
   await expect.poll(() => failure(repository), { timeout: 60_000 }).toContain('was busy parsing other files');
 });
 
+test("a commit is fetched and rendered between two of another repository's large files, not after them all", async () => {
+  const { sources, fetch, values } = await start({ fetchTimeoutMs: 120_000 });
+  const [heavy, small] = [await server.createRepository('heavy'), await server.createRepository('small')];
+  const document = `items:\n${'- { name: a, type: b }\n'.repeat(30_000)}`;
+  await heavy.commit(
+    Object.fromEntries(Array.from({ length: 25 }, (_, n) => [`${n}.yaml`, `${document}n: ${n}\n`])),
+  );
+  await small.commit({ 'a.yaml': configMap('a') });
+  heavy.filters = false;
+  const parsed = sources.render(await fetch(heavy), EVERYTHING).then(() => 'the large files', String);
+  expect(await Promise.race([parsed, values(small)])).toEqual({ a: 'one' });
+});
+
 test('the network is blamed only while the thread is free to read from it', () => {
   const downloading = { step: 'downloading', others: ['rendering'] };
   expect(whyFetchIsSlow({ ...downloading, busy: true })).toContain('busy parsing other files');

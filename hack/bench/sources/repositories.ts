@@ -9,7 +9,8 @@ export type Contents = Iterable<[path: string, content: string | Buffer]>;
 
 /** Adds a commit to main on the server. The working copy knows nothing of it. */
 export async function commitOnServer({ bareDir }: Repository, ...groups: Contents[]): Promise<void> {
-  const env = gitEnvironment({ 'core.compression': '0' });
+  // A server keeps large files packed. Loose, they would be compared and compressed again for each download.
+  const env = gitEnvironment({ 'core.compression': '0', 'fastimport.unpackLimit': '8' });
   const git = spawn('git', ['fast-import', '--quiet', '--depth=0'], {
     cwd: bareDir,
     env,

@@ -13,6 +13,7 @@ import { SIZE_LIMIT } from '../git/transport/transport.ts';
 import { displayUrl } from '../git/url.ts';
 import { authorizationOf } from '../http-request.ts';
 import type { Commit, Remote } from '../remote.ts';
+import { withLoaded } from '../spool.ts';
 import { type ChartRelease, releasesIn } from './chart-index.ts';
 import { Downloads, requireDigest, save, sha256Of } from './downloads.ts';
 import { ifChangedSince, isBelow, type Reply, requireSuccess, Web, type WebRequest } from './web.ts';
@@ -94,11 +95,13 @@ export class ChartRepository {
     const headers = { 'accept-encoding': 'gzip', ...(known && ifChangedSince(known.headers)) };
     const reply = await this.#get(this.#urlOf('index.yaml'), { signal, limit: SIZE_LIMIT, headers });
     if (known && reply.status === 304) return known;
-    const digest = sha256Of(requireSuccess(reply, 'index.yaml').body);
-    const read =
-      known?.digest === digest ? known.read : await save(join(this.downloads.directory, 'index'), reply.body);
-    const releases = known?.digest === digest ? known.releases : new Map<string, Promise<ChartRelease[]>>();
-    return (this.#index = { digest, headers: reply.headers, read, releases });
+    return withLoaded(requireSuccess(reply, 'index.yaml').body, async (bytes) => {
+      const digest = sha256Of(bytes);
+      const read =
+        known?.digest === digest ? known.read : await save(join(this.downloads.directory, 'index'), bytes);
+      const releases = known?.digest === digest ? known.releases : new Map<string, Promise<ChartRelease[]>>();
+      return (this.#index = { digest, headers: reply.headers, read, releases });
+    });
   }
 
   #releasesOf(name: string, index: Index): Promise<ChartRelease[]> {
@@ -131,16 +134,18 @@ export class ChartRepository {
         `the index points to a registry: use ${truncate(displayUrl(url.href.replace(/\/[^/]*$/, '')), 200)} as the repository`,
       );
     const what = `archive of version ${version}`;
-    const { body: bytes } = requireSuccess(await this.#get(url, { signal, limit: LIMITS.fileBytes }), what);
-    if (release.digest) requireDigest(bytes, this.#digestOf(release) ?? '', what);
-    else this.#digests.set(urls.join(), sha256Of(bytes));
-    const subject = `${parseChartReference(reference).name} ${version}`;
-    const commit = {
-      sha: `${version}@${sha256Of(bytes)}`,
-      subject,
-      time: Date.parse(created ?? '') || Date.now(),
-    };
-    return this.downloads.add(reference, commit, [{ bytes, archive: 'chart' }]);
+    const { body } = requireSuccess(await this.#get(url, { signal, limit: LIMITS.fileBytes }), what);
+    return withLoaded(body, (bytes) => {
+      if (release.digest) requireDigest(bytes, this.#digestOf(release) ?? '', what);
+      else this.#digests.set(urls.join(), sha256Of(bytes));
+      const subject = `${parseChartReference(reference).name} ${version}`;
+      const commit = {
+        sha: `${version}@${sha256Of(bytes)}`,
+        subject,
+        time: Date.parse(created ?? '') || Date.now(),
+      };
+      return this.downloads.add(reference, commit, [{ bytes, archive: 'chart' }]);
+    });
   }
 }
 

@@ -5,6 +5,7 @@ import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { SourceError } from '../errors.ts';
 import { authorizationOf } from '../http-request.ts';
 import type { Remote } from '../remote.ts';
+import { withLoaded } from '../spool.ts';
 import { Downloads, sha256Of } from './downloads.ts';
 import { ifChangedSince, type Reply, requireSuccess, Web } from './web.ts';
 
@@ -23,21 +24,23 @@ export function fileDriver(remote: Remote, web: Web, downloads: Downloads): Driv
       authorization: authorizationOf(endpointOf(url), remote),
     });
     if (held && reply.status === 304) return held;
-    const { body: bytes, headers } = requireSuccess(reply, 'such file');
-    // Either would declare nothing, and so prune what the file declared.
-    if (bytes.length === 0) throw new SourceError('the server sent an empty file');
-    if (
-      /^\s*<(!doctype html|html)/i.test(bytes.toString('latin1', 0, 256)) &&
-      !/\.html?$/i.test(url.pathname)
-    )
-      throw new SourceError(
-        'the server sent a web page; give the URL of the raw file, or for a Git repository, end it in .git',
+    const { body, headers } = requireSuccess(reply, 'such file');
+    return withLoaded(body, (bytes) => {
+      // Either would declare nothing, and so prune what the file declared.
+      if (bytes.length === 0) throw new SourceError('the server sent an empty file');
+      if (
+        /^\s*<(!doctype html|html)/i.test(bytes.toString('latin1', 0, 256)) &&
+        !/\.html?$/i.test(url.pathname)
+      )
+        throw new SourceError(
+          'the server sent a web page; give the URL of the raw file, or for a Git repository, end it in .git',
+        );
+      const sha = sha256Of(bytes);
+      last = { sha, headers };
+      return (
+        downloads.held(reference, sha) ??
+        downloads.add(reference, { sha }, [{ bytes, name: fileNameIn(remote.url) }])
       );
-    const sha = sha256Of(bytes);
-    last = { sha, headers };
-    return (
-      downloads.held(reference, sha) ??
-      downloads.add(reference, { sha }, [{ bytes, name: fileNameIn(remote.url) }])
-    );
+    });
   });
 }

@@ -5,6 +5,7 @@ import { isExactVersion, requireHighestIn, SEMVER_PREFIX } from '../../versions.
 import type { Driver } from '../driver.ts';
 import { SourceError } from '../errors.ts';
 import { SIZE_LIMIT } from '../git/transport/transport.ts';
+import { converted, type Spooled, together, withLoaded } from '../spool.ts';
 import { parseChartReference } from './chart-repository.ts';
 import { Downloads, type Piece } from './downloads.ts';
 import { type Layer, Registry } from './registry.ts';
@@ -55,9 +56,9 @@ export function ociChartDriver(repository: URL, open: OpenRegistry, downloads: D
       subject: `${name} ${version}`,
       time: timeIn(annotations),
     };
-    const bytes = await registry.blob(layer, LIMITS.fileBytes, signal);
+    const archive = await registry.blob(layer, LIMITS.fileBytes, signal);
     shaByManifest.set(`${tag}@${digest}`, commit.sha);
-    return downloads.add(reference, commit, [{ bytes, archive: 'chart' }]);
+    return withLoaded(archive, (bytes) => downloads.add(reference, commit, [{ bytes, archive: 'chart' }]));
   });
 }
 
@@ -83,11 +84,19 @@ export function artifactDriver(registry: Registry, downloads: Downloads): Driver
       const { layers, annotations } = await registry.manifest(digest, signal);
       if (layers.reduce((sum, { size }) => sum + size, 0) > SIZE_LIMIT)
         throw new SourceError(`the artifact is larger than the limit of ${SIZE_LIMIT / MIB} MiB`);
-      const pieces: Piece[] = [];
-      for (const layer of layers)
-        pieces.push(pieceOf(layer, await registry.blob(layer, layer.size, signal), layers.length === 1));
+      const pieces: Spooled<Piece>[] = [];
+      try {
+        for (const layer of layers) {
+          const blob = await registry.blob(layer, layer.size, signal);
+          pieces.push(converted(blob, (bytes) => pieceOf(layer, bytes, layers.length === 1)));
+        }
+      } catch (error) {
+        await together(pieces).discard();
+        throw error;
+      }
       const subject = truncate(printable(annotations[`${OCI}.revision`] ?? ''), 200);
-      return downloads.add(reference, { sha, subject, time: timeIn(annotations) }, pieces);
+      const commit = { sha, subject, time: timeIn(annotations) };
+      return withLoaded(together(pieces), (all) => downloads.add(reference, commit, all));
     };
     const commit = downloads.held(reference, sha) ?? (await download());
     return range === undefined ? commit : { ...commit, tag };

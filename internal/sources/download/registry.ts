@@ -7,8 +7,9 @@ import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { NotAllowed, NoTls, SourceError } from '../errors.ts';
 import { authorizationOf } from '../http-request.ts';
 import type { Remote } from '../remote.ts';
+import { converted, type Spooled } from '../spool.ts';
 import { requireDigest, sha256Of } from './downloads.ts';
-import { isBelow, type Reply, requireSuccess, Web, type WebRequest } from './web.ts';
+import { isBelow, loaded, type Reply, requireSuccess, Web, type WebRequest } from './web.ts';
 
 const MANIFEST_TYPES = [
   'application/vnd.oci.image.manifest.v1+json',
@@ -32,7 +33,7 @@ const layer = z.object({
 const manifest = z.object({ layers: z.array(layer).min(1).max(MOST_LAYERS), annotations });
 export type Layer = z.infer<typeof layer>;
 
-function read<T>(schema: z.ZodType<T>, { body }: Reply, complaint: string): T {
+function read<T>(schema: z.ZodType<T>, { body }: Reply<Buffer>, complaint: string): T {
   try {
     return schema.parse(JSON.parse(body.toString()));
   } catch {
@@ -67,8 +68,8 @@ export class Registry {
     const tags: string[] = [];
     const page = z.object({ tags: z.array(z.string()).nullish() });
     for (let path: string | undefined = 'tags/list?n=1000', pages = 1; path; pages++) {
-      const reply = requireSuccess(
-        await this.#get(path, { signal, limit: DOCUMENT_BYTES }),
+      const reply: Reply<Buffer> = requireSuccess(
+        await this.#get(path, { signal, limit: DOCUMENT_BYTES }).then(loaded),
         `repository ${this.#name}`,
       );
       for (const tag of read(page, reply, 'the list of tags cannot be read; check that this is a registry')
@@ -105,17 +106,16 @@ export class Registry {
     );
   }
 
-  async blob({ digest }: Layer, limit: number, signal: AbortSignal): Promise<Buffer> {
-    return requireDigest(
-      requireSuccess(await this.#get(`blobs/${digest}`, { signal, limit }), 'layer').body,
-      digest,
-      'layer',
-    );
+  async blob({ digest }: Layer, limit: number, signal: AbortSignal): Promise<Spooled> {
+    const { body } = requireSuccess(await this.#get(`blobs/${digest}`, { signal, limit }), 'layer');
+    return converted(body, (bytes) => requireDigest(bytes, digest, 'layer'));
   }
 
-  async #manifest(reference: string, signal: AbortSignal, method?: 'HEAD'): Promise<Reply> {
+  async #manifest(reference: string, signal: AbortSignal, method?: 'HEAD'): Promise<Reply<Buffer>> {
     const request = { signal, method, limit: DOCUMENT_BYTES, headers: { accept: MANIFEST_TYPES.join() } };
-    return requireSuccess(await this.#get(`manifests/${reference}`, request), `${this.#name}:${reference}`);
+    return loaded(
+      requireSuccess(await this.#get(`manifests/${reference}`, request), `${this.#name}:${reference}`),
+    );
   }
 
   async #get(path: string, request: WebRequest): Promise<Reply> {
@@ -157,7 +157,7 @@ export class Registry {
     const answer = z.union([z.object({ token: word }), z.object({ access_token: word })]);
     const granted = read(
       answer,
-      requireSuccess(reply, `repository ${this.#name}`),
+      requireSuccess(await loaded(reply), `repository ${this.#name}`),
       "the registry's token service gave no token",
     );
     return `Bearer ${'token' in granted ? granted.token : granted.access_token}`;

@@ -12,6 +12,7 @@ import { connectionError, NotAllowed, SourceError } from '../errors.ts';
 import { displayUrl } from '../git/url.ts';
 import { certificatesOf, MAX_REDIRECTS, proxyRefusal, REDIRECTS, send } from '../http-request.ts';
 import type { Remote } from '../remote.ts';
+import { converted, inMemory, spool, type Spooled } from '../spool.ts';
 
 export interface WebRequest {
   signal: AbortSignal;
@@ -23,11 +24,11 @@ export interface WebRequest {
   authorization?: string | undefined;
 }
 
-export interface Reply {
+export interface Reply<Body = Spooled> {
   status: number;
   headers: IncomingHttpHeaders;
   /** Empty unless the status is 200. */
-  body: Buffer;
+  body: Body;
   /** Where the redirects ended. */
   url: URL;
   hadCredentials: boolean;
@@ -36,25 +37,35 @@ export interface Reply {
 const tooLarge = (limit: number) =>
   new SourceError(`the download is larger than the limit of ${limit / MIB} MiB`);
 
-async function readBody(response: IncomingMessage, { limit, headers }: WebRequest): Promise<Buffer> {
-  if (Number(response.headers['content-length']) > limit) throw tooLarge(limit);
-  const chunks: Buffer[] = [];
-  let size = 0;
-  const stream: AsyncIterable<Buffer> = response;
-  for await (const chunk of stream) {
-    if ((size += chunk.length) > limit) throw tooLarge(limit);
-    chunks.push(chunk);
-  }
-  const body = Buffer.concat(chunks, size);
+/** About what gzip makes of YAML. */
+const GZIP_RATIO = 10;
+
+async function receiveBody(
+  response: IncomingMessage,
+  { limit, headers }: WebRequest,
+  directory: string,
+): Promise<Spooled> {
+  const checkSize = (size: number) => {
+    if (size > limit) throw tooLarge(limit);
+  };
+  checkSize(Number(response.headers['content-length']));
+  const body = await spool(response, directory, checkSize);
   // Some servers say this of every `.tgz`, so it counts only where it was asked for.
   if (!headers?.['accept-encoding'] || response.headers['content-encoding'] !== 'gzip') return body;
-  return promisify(gunzip)(body, { maxOutputLength: limit }).catch((error: unknown) => {
-    throw error instanceof RangeError ? tooLarge(limit) : new SourceError("the server's reply is corrupt");
-  });
+  return converted({ ...body, size: body.size * GZIP_RATIO }, (bytes) =>
+    promisify(gunzip)(bytes, { maxOutputLength: limit }).catch((error: unknown) => {
+      throw error instanceof RangeError ? tooLarge(limit) : new SourceError("the server's reply is corrupt");
+    }),
+  );
+}
+
+/** For a reply with a small limit. */
+export async function loaded(reply: Reply): Promise<Reply<Buffer>> {
+  return { ...reply, body: await reply.body.load() };
 }
 
 /** @param what Names what was asked for, as in "index.yaml". */
-export function requireSuccess(reply: Reply, what: string): Reply {
+export function requireSuccess<Body>(reply: Reply<Body>, what: string): Reply<Body> {
   const { status, hadCredentials } = reply;
   if (status === 200) return reply;
   if (status === 404 || status === 410) throw new SourceError(`the server has no ${what} (HTTP ${status})`);
@@ -76,6 +87,7 @@ export class Web {
   constructor(
     remote: Remote,
     private readonly allows: AllowList,
+    private readonly directory: string,
   ) {
     this.#authorities = certificatesOf(remote);
   }
@@ -116,7 +128,8 @@ export class Web {
     });
     const { statusCode: status = 0, headers } = response;
     try {
-      const body = status === 200 ? await readBody(response, request) : Buffer.alloc(0);
+      const body =
+        status === 200 ? await receiveBody(response, request, this.directory) : inMemory(Buffer.alloc(0));
       return { status, headers, body, location: REDIRECTS.includes(status) ? headers.location : undefined };
     } catch (error) {
       throw error instanceof SourceError ? error : connectionError(error);

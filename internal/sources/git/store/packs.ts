@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { Turns } from '../../../render/turns.ts';
 import { DamagedClone } from '../../errors.ts';
-import { SMALL_BYTES, type Spooled, whileLarge } from '../../spool.ts';
+import { SMALL_BYTES, type Spooled, whileLarge, withLoaded } from '../../spool.ts';
 import { cutIntoRuns, type GitObject, PACK_SIZE, toEntry, toPack } from './pack-format.ts';
 import { checkedEntries, type PackEntry } from './pack-limits.ts';
 import { Pack } from './pack.ts';
@@ -42,11 +42,10 @@ export class Packs {
   }
 
   /** Returns how many objects the download has. A delta on an object that is not here is left out. */
-  async add({ size, load }: Spooled): Promise<number> {
+  add(spooled: Spooled): Promise<number> {
     const turns = new Turns();
-    const isLarge = size > SMALL_BYTES;
-    const addAll = async () => {
-      const download = await load();
+    const isLarge = spooled.size > SMALL_BYTES;
+    return withLoaded(spooled, async (download) => {
       const entries = await checkedEntries(download, () => turns.giveWay());
       for (const run of cutIntoRuns(entries)) {
         const addRun = () => this.#addRun(download, run, turns);
@@ -54,8 +53,7 @@ export class Packs {
         await (unpacksToMuch && !isLarge ? whileLarge(addRun) : addRun());
       }
       return entries.length;
-    };
-    return isLarge ? whileLarge(addAll) : addAll();
+    });
   }
 
   get needsRepack(): boolean {

@@ -3,7 +3,7 @@ import { type Endpoint, parseEndpoint } from '../../endpoint.ts';
 import { NoSuchRepository, NotAllowed } from '../../errors.ts';
 import { AppTokens } from '../../github-app.ts';
 import type { Remote } from '../../remote.ts';
-import { spool, type Spooled } from '../../spool.ts';
+import { converted, spool, type Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';
 import { AppTransport } from './app.ts';
 import { HttpTransport } from './http.ts';
@@ -107,8 +107,7 @@ function downloadFrom(
       if (bytes - listingBytes > limit) throw new TooLarge('the download', limit);
     };
     const receive = (reply: AsyncIterable<Buffer>) => spool(reply, directory, checkSize);
-    const { size, load } = await transport.upload(packRequest(capabilities, request), signal, receive);
-    return { size, load: () => load().then(parsePack) };
+    return converted(await transport.upload(packRequest(capabilities, request), signal, receive), parsePack);
   };
 }
 

@@ -4,7 +4,7 @@ import ssh2, { type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
 import { type Endpoint, hostAddress } from '../../endpoint.ts';
 import { codeOf, connectionError, CutOff, NoSuchRepository, SourceError } from '../../errors.ts';
 import type { Remote } from '../../remote.ts';
-import type { Spooled } from '../../spool.ts';
+import { converted, type Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';
 import { KnownHost } from './known-hosts.ts';
 import { fromPkcs8 } from './pkcs8.ts';
@@ -48,8 +48,7 @@ export class SshTransport implements Transport {
   }
 
   async upload(request: Buffer, signal: AbortSignal, receive: Receive<Spooled>): Promise<Spooled> {
-    const { size, load } = await this.#run(request, signal, receive);
-    return { size, load: () => load().then(afterListing) };
+    return converted(await this.#run(request, signal, receive), afterListing);
   }
 
   async #run<T>(

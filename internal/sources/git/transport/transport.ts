@@ -18,7 +18,7 @@ export type Receive<T> = (reply: AsyncIterable<Buffer>) => Promise<T>;
 export class TooLarge extends SourceError {
   constructor(what: string, limit = SIZE_LIMIT) {
     super(
-      `${what} is larger than the limit of ${limit / 2 ** 20} MiB; keep the manifests in a repository or branch without large files`,
+      `${what} is larger than the limit of ${limit / 2 ** 20} MiB; keep large files out of the track's folder, and out of the repository unless its server offers filters`,
     );
   }
 }
