@@ -73,15 +73,23 @@ function show(units: Unit[]): void {
   print(['', `Converted ${units.filter(({ converted }) => converted).length} of ${units.length}.`]);
 }
 
-/** The root track reads the same repository as some of the tracks, and so needs their credentials. */
-function deployKeyFor(repository: string, units: Unit[]): { repository: string; deployKey?: JsonObject } {
-  const track = units
-    .flatMap(({ tracks }) => tracks.map(({ manifest }) => readTrack(manifest)))
-    .find(({ spec }) => spec.deployKey && repositoryKey(spec.repository ?? '') === repositoryKey(repository));
-  const { deployKey } = track?.spec ?? {};
+/** The root track reads the same repository as some of the units, and so needs their credentials and their signers. */
+function accessTo(repository: string, units: Unit[]): JsonObject & { repository: string } {
+  const readers = units
+    .flatMap(({ tracks, source }) => [
+      ...tracks.map(({ manifest }) => manifest),
+      ...(source ? [{ metadata: { name: 'root' }, spec: source }] : []),
+    ])
+    .map(readTrack)
+    .filter(({ spec }) => repositoryKey(spec.repository ?? '') === repositoryKey(repository));
+  const [withKey, withSigners] = [
+    readers.find(({ spec }) => spec.deployKey),
+    readers.find(({ spec }) => spec.verify),
+  ];
   return {
-    repository: track?.spec.repository ?? repository,
-    deployKey: deployKey && { secretNamespace: track?.meta.namespace, ...deployKey },
+    repository: withKey?.spec.repository ?? repository,
+    deployKey: withKey && { secretNamespace: withKey.meta.namespace, ...withKey.spec.deployKey },
+    verify: withSigners && { secretNamespace: withSigners.meta.namespace, ...withSigners.spec.verify },
   };
 }
 
@@ -97,6 +105,9 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
   const origin = await git(root, 'remote', 'get-url', 'origin');
   const repository = flags.repository ?? (origin && displayUrl(origin));
   const reference = flags.reference ?? (await git(root, 'branch', '--show-current')) ?? 'main';
+  const folder = resolve(root, flags.to);
+  const fromRoot = relative(root, folder).split(sep).join('/');
+  const subPath = fromRoot.startsWith('..') ? basename(folder) : fromRoot;
   const live = cluster && new LiveObjects(cluster.client, await readCatalog(cluster.client));
 
   const referenced = cluster ? liveReader(cluster.client) : () => Promise.resolve(undefined);
@@ -106,6 +117,7 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
       checkout,
       repository,
       reference,
+      folder: subPath,
       environment,
       namespace: flags.namespace,
       chartRepositories: flags.chartRepository ?? [],
@@ -137,17 +149,16 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
     throw new Error(
       'the root track needs the URL of the repository that the folder is for: run this in a checkout, or pass --repository',
     );
-  const folder = resolve(root, flags.to);
-  const subPath = relative(root, folder).split(sep).join('/');
-  const { deployKey, ...source } = deployKeyFor(repository, all);
+
+  const { repository: url, ...access } = accessTo(repository, all);
   const layout = {
     folder,
-    subPath: subPath.startsWith('..') ? basename(folder) : subPath,
-    ...source,
+    subPath,
+    repository: url,
     reference,
     name: `from-${tool}`,
   };
-  for (const path of await writeFolder(layout, filesFor(layout, units, deployKey)))
+  for (const path of await writeFolder(layout, filesFor(layout, units, access)))
     tell('note', `${path} differs from what was converted, and is kept as it is`);
   report([`Wrote the tracks to ${folder}.`]);
   if (code !== 0)

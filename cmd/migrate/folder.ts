@@ -50,13 +50,12 @@ function textOf(unit: Unit, { manifest }: NewTrack): string {
   return remarks.join('') + toYaml(withoutUnset(manifest));
 }
 
-/** What would deploy something else stays out of the root track's reach. */
-export function filesFor(
-  layout: Layout,
-  units: Unit[],
-  deployKey: JsonObject | undefined,
-): Map<string, string> {
-  const files = new Map([['root.yaml', toYaml(trackOn(layout, layout.name, 'tracks', { deployKey }))]]);
+/**
+ * What would deploy something else stays out of the root track's reach.
+ * @param access The fields that a track needs to read the folder's repository.
+ */
+export function filesFor(layout: Layout, units: Unit[], access: JsonObject): Map<string, string> {
+  const files = new Map([['root.yaml', toYaml(trackOn(layout, layout.name, 'tracks', access))]]);
   const owners = new Map<string, Unit>();
   for (const unit of units)
     for (const track of unit.tracks) {
@@ -71,7 +70,7 @@ export function filesFor(
       if (key)
         files.set(
           `${unit.converted ? '' : 'to-finish/'}tracks/${key}.yaml`,
-          toYaml(trackOn(layout, `${layout.name}-${key}`, key, { deployKey, substitute: track.substitute })),
+          toYaml(trackOn(layout, `${layout.name}-${key}`, key, { ...access, substitute: track.substitute })),
         );
     }
   return files;

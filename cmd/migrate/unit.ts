@@ -15,6 +15,8 @@ export interface MigrateInput {
   repository: string | undefined;
   /** From --reference, or the checkout's branch. */
   reference: string;
+  /** Where the new folder is in that repository. */
+  folder: string;
   /** Renders a track as the controller would. With --path, it must be asked for nothing but the checkout. */
   environment: RenderEnvironment;
   /** From -n. The units of other namespaces are dropped afterwards, so a converter may return them. */
@@ -59,6 +61,8 @@ export interface Unit {
   notes: string[];
   /** None, where it deploys only the old tool and other units. */
   tracks: NewTrack[];
+  /** For a unit with no track: the fields by which one would read its repository, which the root track may need. */
+  source?: JsonObject | undefined;
   /** The unit that declares it. */
   parent?: Unit | undefined;
   /** The rest is for a take-over. These come in their order, so with what keeps a parent from undoing them first. */

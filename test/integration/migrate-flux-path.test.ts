@@ -315,13 +315,13 @@ describe('each field', () => {
       patchOf({ annotationSelector: 'kustomize.toolkit.fluxcd.io/ssa=IfNotPresent' }, 'never'),
     ],
     ignore: [
-      (n) =>
-        git(n, { ignore: '/*\n!/hidden\nskipped/' }).with(
-          1,
-          ks(n, { path: 'hidden', sourceRef: { name: n } }),
-        ),
+      (n) => git(n, { ignore: 'skipped/' }).with(1, ks(n, { path: 'hidden', sourceRef: { name: n } })),
       { exclude: ['old.yaml', 'skipped'] },
       /ignore rules/,
+    ],
+    'brought-back': [
+      (n) => git(n, { ignore: '/*\n!/plain/web.yaml' }),
+      expect.not.objectContaining({ exclude: expect.anything() }),
     ],
     tag: [
       (n) => git(n, { ref: { branch: 'main', tag: 'v1' }, secretRef: { name: 's' } }),
@@ -481,6 +481,10 @@ describe('each field', () => {
       (n) => hr(n, { driftDetection: { ignore: [{ paths: ['/spec'], target: { labelSelector: 'a' } }] } }),
       /ignore\[0\]/,
     ],
+    expression: [
+      (n) => ks(n, { healthCheckExprs: [{ apiVersion: 'a/v1', kind: 'B', current: '(' }] }),
+      /track is not valid/,
+    ],
     preserved: [(n) => hr(n, { upgrade: { preserveValues: true } }), /preserveValues/],
   };
 
@@ -496,7 +500,7 @@ describe('each field', () => {
       'cluster/all.yaml': toYaml(CHARTS, ...objects),
       'marked/a.yaml': map('a', { 'kustomize.toolkit.fluxcd.io/ssa': 'IfNotPresent' }),
       'hidden/.sourceignore': 'old.yaml',
-      'hidden/old.yaml': map('old'),
+      'hidden/old.yaml': 'kind: [',
       'hidden/new.yaml': map('new'),
       'hidden/skipped/a.yaml': map('a'),
     });
@@ -665,6 +669,43 @@ describe.concurrent('migrate flux --path', () => {
       converted: false,
       notes: [expect.stringMatching(/Flux refuses it/)],
     });
+  });
+
+  test('keeps the new folder from a track that would take it in', async () => {
+    const { tracks, unit } = await convert({
+      ...PLAIN,
+      'cluster/all.yaml': toYaml(ks('all', { path: './' })),
+      'gittrack/to-finish/a.yaml': toYaml(hr('stray')),
+    });
+    expect([tracks.all.spec.exclude, unit('all').notes, unit('stray')]).toEqual([
+      ['gittrack'],
+      [expect.stringMatching(/commit them only once/)],
+      undefined,
+    ]);
+  });
+
+  test('gives the root track the credentials and the signers of a source that no other track reads', async () => {
+    const spec = {
+      url: URL,
+      ref: { branch: 'main' },
+      secretRef: { name: 'login' },
+      verify: { secretRef: { name: 'signers' } },
+    };
+    const { tracks } = await convert({
+      'cluster/all.yaml': toYaml(
+        source('GitRepository', inFlux('flux-system'), spec),
+        ks('flux-system', { path: 'cluster' }),
+        CHARTS,
+        hr('web'),
+      ),
+    });
+    expect([Object.keys(tracks), tracks['from-flux'].spec]).toMatchObject([
+      ['from-flux', 'web-chart'],
+      {
+        deployKey: { secretName: 'login' },
+        verify: { secretName: 'signers', secretNamespace: 'flux-system' },
+      },
+    ]);
   });
 
   test('keeps names apart, and -n limits the units', async () => {

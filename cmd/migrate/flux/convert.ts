@@ -1,6 +1,8 @@
 // Turns Flux's Kustomizations and HelmReleases into tracks.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { describe } from '../../../controllers/core/model/identity.ts';
+import { readTrack } from '../../../controllers/core/model/model.ts';
+import { specProblem } from '../../../controllers/core/model/spec-problems.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { at, type JsonObject } from '../../../internal/json.ts';
 import { validName } from '../../../internal/render/generator/parameters.ts';
@@ -97,6 +99,10 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
       return [object, await draft] as const;
     }),
   );
+  for (const [{ name, notes }, { spec }] of drafts) {
+    const problem = spec && specProblem(readTrack({ metadata: { name }, spec }));
+    if (problem) notes.fault(`its track is not valid: ${problem}`);
+  }
   await addReceivers(context, drafts);
   reportLeftBehind(context, found);
   const dependencies = resolveDependencies(objects, drafts);
@@ -125,7 +131,8 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
       namespace,
       name,
       converted: notes.converted,
-      notes: notes.list(),
+      notes: notes.list(objects.secretValues),
+      source: draft.place,
       tracks: draft.spec ? [placeholders.restore(manifest)] : [],
       parent: units.get(object.parent),
       stops: [...stopOf(context, object), ...(draft.stops ?? [])],

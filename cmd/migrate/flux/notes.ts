@@ -1,3 +1,5 @@
+import { SHORTEST_VALUE } from '../../../internal/render/tools/scrub.ts';
+
 /** What there is to say about one unit. */
 export class Notes {
   readonly #texts = new Set<string>();
@@ -14,7 +16,11 @@ export class Notes {
     this.converted = false;
   }
 
-  list(): string[] {
-    return [...this.#texts];
+  /** A message about a URL or a path may quote a variable's value. */
+  list(secrets: Iterable<string> = []): string[] {
+    const hidden = [...secrets].filter(({ length }) => length >= SHORTEST_VALUE);
+    return [...this.#texts].map((text) =>
+      hidden.reduce((rest, secret) => rest.replaceAll(secret, '***'), text),
+    );
   }
 }

@@ -1,4 +1,5 @@
 // Builds a Kustomization's folder as Flux would, to see what it deploys and which of Flux's objects it declares.
+import { posix } from 'node:path';
 import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
 import { readTrack } from '../../../../controllers/core/model/model.ts';
 import { originOfTrack } from '../../../../controllers/core/model/origin.ts';
@@ -6,9 +7,11 @@ import { type ClusterReference, referencesOf } from '../../../../controllers/cor
 import { objectOf } from '../../../../controllers/core/plan/desired.ts';
 import { renderTrack, type Supplier, Unavailable } from '../../../../controllers/gittrack/index.ts';
 import { at, jsonEqual, type JsonObject } from '../../../../internal/json.ts';
+import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
+import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { folderOrigin } from '../../../shared/rendering.ts';
 import type { Context } from '../context.ts';
@@ -26,6 +29,8 @@ export interface Declared {
   object: FluxObject;
   declaration: Declaration | undefined;
 }
+
+const MOST_GLOBS = 64;
 
 const ofFlux = ({ manifests }: Rendering) => manifests.filter((manifest) => hasFluxKind(objectOf(manifest)));
 const trackWith = (spec: JsonObject) => readTrack({ metadata: { name: 'flux' }, spec });
@@ -58,6 +63,20 @@ export async function variableSources(
   return found.filter((data) => data !== undefined);
 }
 
+/** A folder with no kustomization takes in all that is below it. */
+async function newFolderIn(
+  { repository = '', folder: target }: Context,
+  { spec }: Folder,
+  readText: (path: string) => Promise<string | undefined>,
+) {
+  const path = posix.relative(`/${spec.subPath ?? ''}`, `/${target}`);
+  if (path.startsWith('..') || repositoryKey(spec.repository) !== repositoryKey(repository)) return undefined;
+  const found = await Promise.all(
+    KUSTOMIZATION_NAMES.map((name) => readText(posix.join(spec.subPath ?? '', name))),
+  );
+  return found.every((text) => text === undefined) ? path : undefined;
+}
+
 /** It builds twice where there are variables: only a build without them shows where they stand. */
 async function build(
   context: Context,
@@ -66,29 +85,37 @@ async function build(
   actual: KustomizationSpec,
   written: KustomizationSpec,
 ) {
-  const place = { ...folder.spec, decryption: decryptionOf(object, actual) };
-  const isPlain =
-    jsonEqual(changesOf(actual), changesOf(written)) && !substituteOf(object, written).substitute;
+  const snapshot = await snapshotOf(context, folder.spec);
+  const readText = (path: string) => context.environment.sources.readText(snapshot, path);
+  const newFolder = await newFolderIn(context, folder, readText);
+  const exclude = newFolder ? [newFolder] : [];
+  const place = { ...folder.spec, exclude, decryption: decryptionOf(object, actual) };
   const { components, namespace } = changesOf(actual);
   const rawSpec = { ...place, kustomize: { ...changesOf(written), components, namespace } };
   let raw = await render(context, rawSpec);
-  // A remote file has a URL for its name.
-  const files = [...raw.manifests, ...raw.problems]
-    .map(({ file }) => file)
-    .filter((file) => !/^$|^[/.]|:/.test(file));
-  const snapshot = await snapshotOf(context, place);
-  const exclude = await ignoredAmong(files, folder.spec.subPath ?? '', folder.ignore, (path) =>
-    context.environment.sources.readText(snapshot, path),
-  );
-  if (exclude.length > 0) raw = await render(context, { ...rawSpec, exclude });
-  if (isPlain) return { raw, filled: raw, exclude, undefinedVariables: [] };
+  const ignored: string[] = [];
+  // A build that fails names only its first broken file, which Flux may never see.
+  while (exclude.length < MOST_GLOBS) {
+    // A remote file has a URL for its name.
+    const files = [...raw.manifests, ...raw.problems]
+      .map(({ file }) => file)
+      .filter((file) => !/^$|^[/.]|:/.test(file));
+    const more = (await ignoredAmong(files, folder.spec.subPath ?? '', folder.ignore, readText)).filter(
+      (glob) => !ignored.includes(glob),
+    );
+    if (more.length === 0) break;
+    for (const list of [ignored, exclude]) list.push(...more);
+    raw = await render(context, rawSpec);
+  }
+  const isOn = substituteOf(object, written).substitute !== undefined;
+  if (!isOn && jsonEqual(changesOf(actual), changesOf(written)))
+    return { raw, filled: raw, ignored, newFolder, undefinedVariables: [] };
 
   const sources = await variableSources(context, object, actual);
   const inline = actual.postBuild?.substitute ?? {};
   const defined = Object.fromEntries(
     [...sources.map(({ data }) => data), inline].flatMap((data) => Object.entries(data)),
   );
-  const isOn = substituteOf(object, written).substitute !== undefined;
   // In a Secret, what looks like a variable may be part of a password.
   const plain = raw.manifests.filter(({ kind }) => kind !== SECRET).map(objectOf);
   const undefinedVariables = isOn && !lacksKeys(defined) ? undefinedIn(plain, defined) : [];
@@ -98,11 +125,10 @@ async function build(
   };
   const filled = await render(context, {
     ...place,
-    exclude,
     kustomize: changesOf(actual),
     substitute: isOn ? substitute : undefined,
   });
-  return { raw, filled, exclude, undefinedVariables };
+  return { raw, filled, ignored, newFolder, undefinedVariables };
 }
 
 function declaredIn(
@@ -165,7 +191,7 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
     if (error instanceof Unavailable) return unread(error.message);
     throw error;
   }
-  const { raw, filled, exclude, undefinedVariables } = built;
+  const { raw, filled, ...findings } = built;
   if (filled.problems.length > 0)
     notes.fault(`its files do not build: ${firstFew(filled.problems.map(formatNotice), 3, '; ')}`);
   else {
@@ -176,8 +202,7 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
       installation: filled.manifests.filter(
         (manifest) => !hasFluxKind(objectOf(manifest)) && isOfInstallation(objectOf(manifest)),
       ),
-      ignored: exclude,
-      undefinedVariables,
+      ...findings,
     };
   }
   for (const manifest of filled.manifests) {

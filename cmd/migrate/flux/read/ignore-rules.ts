@@ -18,16 +18,25 @@ export async function ignoredAmong(
   const layers = await Promise.all(
     prefixes.map(async (prefix) => ({ prefix, text: await readText(`${prefix}.sourceignore`) })),
   );
-  const matchers = [...layers, { prefix: '', text: rules }].flatMap(({ prefix, text }) =>
-    text ? { prefix, matcher: ignore({ ignorecase: false }).add(text) } : [],
+  // Unlike in Git, a rule can bring back a file of an ignored folder. So each is tried alone, and the last decides.
+  const matchers = [...layers, { prefix: '', text: rules }].flatMap(({ prefix, text = '' }) =>
+    text
+      .split(/\r?\n/)
+      .map((line) => ({
+        prefix,
+        hides: !line.startsWith('!'),
+        rule: ignore({ ignorecase: false }).add(line.replace(/^!/, '')),
+      })),
   );
-  // The last layer that has a rule for the path decides.
   const isIgnored = (path: string) =>
-    matchers
-      .filter(({ prefix }) => path.startsWith(prefix))
-      .map(({ prefix, matcher }) => matcher.test(path.slice(prefix.length) + (isFile.has(path) ? '' : '/')))
-      .findLast(({ ignored, unignored }) => ignored || unignored)?.ignored;
-  const below = paths.filter((path) => subPath === '' || path.startsWith(`${subPath}/`)).filter(isIgnored);
+    matchers.findLast(
+      ({ prefix, rule }) =>
+        path.startsWith(prefix) && rule.ignores(path.slice(prefix.length) + (isFile.has(path) ? '' : '/')),
+    )?.hides;
+  const seen = new Set(files.filter((file) => !isIgnored(file)).flatMap(withParents));
+  const below = paths.filter(
+    (path) => (subPath === '' || path.startsWith(`${subPath}/`)) && !seen.has(path) && isIgnored(path),
+  );
   return below
     .filter((path) => !below.includes(posix.dirname(path)))
     .map((path) => posix.relative(`/${subPath}`, `/${path}`).replace(/[*?[{]/g, '[$&]'));

@@ -40,6 +40,8 @@ export interface Files {
   installation: Manifest[];
   /** What Flux's ignore rules leave out, from the folder. */
   ignored: string[];
+  /** The folder of the new tracks, from this one, if it would take them in. */
+  newFolder: string | undefined;
   /** Flux before 2.9 takes these for empty. */
   undefinedVariables: string[];
 }
@@ -84,6 +86,8 @@ export const lineOf = (object: FluxObject | undefined): FluxObject[] =>
 
 export class FluxObjects {
   readonly #byName = new Map<string, FluxObject>();
+  /** The values of the Secrets that fill variables. */
+  readonly secretValues = new Set<string>();
   readonly #declaredData = new Map<string, JsonObject>();
 
   constructor(private readonly live: LiveObjects | undefined) {}

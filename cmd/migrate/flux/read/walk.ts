@@ -86,6 +86,7 @@ async function readCluster(context: Context, live: LiveObjects): Promise<void> {
     await inParallel(level, async (parent) => {
       const declared = parent.kind === 'Kustomization' ? await follow(context, parent) : [];
       const secrecy = await secrecyUnder(context, parent);
+      for (const value of secrecy.known) objects.secretValues.add(value);
       for (const child of childrenOf(parent))
         trace(
           child,

@@ -15,6 +15,8 @@ export interface Draft {
   /** Unset where it needs no track, or none can be written. */
   spec?: JsonObject | undefined;
   source?: FluxObject;
+  /** Where its files are, if it has no track. */
+  place?: JsonObject;
   /** Set where deleting the unit leaves its objects. */
   keepsObjects?: boolean;
   secrets?: JsonObject[];

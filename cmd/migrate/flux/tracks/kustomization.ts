@@ -110,6 +110,10 @@ function report(object: FluxObject, spec: KustomizationSpec): void {
     );
   if (files?.ignored.length)
     notes.add("the source's ignore rules became exclude, for the files that exist today: add new ones there");
+  if (files?.newFolder)
+    notes.add(
+      `Flux would apply the new tracks in ${files.newFolder}, which its track excludes: commit them only once this is taken over`,
+    );
   if (files?.undefinedVariables.length)
     notes.add(
       `no value is defined for ${firstFew(files.undefinedVariables, 10)}, so the track makes each empty, as Flux did: remove it from substitute.values when you define it`,
@@ -141,7 +145,7 @@ export async function draftKustomization(context: Context, object: FluxObject): 
   const inventory = inventoryOf(object);
   checkAgainstInventory(object, inventory);
   if (files?.workloads.length === 0 && (files.hasFluxKinds || files.installation.length > 0))
-    return { source: folder.source };
+    return { source: folder.source, place: folder.spec };
 
   const checksWorkloads = !spec.wait && spec.healthChecks.some((check) => !isUnit(check));
   if (checksWorkloads)
@@ -175,7 +179,7 @@ export async function draftKustomization(context: Context, object: FluxObject): 
     spec: {
       ...folder.spec,
       renderer: 'Kustomize',
-      exclude: unlessEmpty(files?.ignored ?? []),
+      exclude: unlessEmpty([...(files?.ignored ?? []), ...(files?.newFolder ? [files.newFolder] : [])]),
       prune: spec.prune ? 'Guarded' : 'Never',
       wait: waits || undefined,
       timeout: waits ? (spec.timeout ?? spec.interval) : undefined,
