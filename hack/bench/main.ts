@@ -8,6 +8,10 @@ import { platform } from './platform/measure.ts';
 import { manyRepositories, monorepo } from './repositories.ts';
 import { busyCluster, rest } from './rest.ts';
 import { Rig } from './rig.ts';
+import { heavyNeighbour } from './sources/heavy-neighbour.ts';
+import { largeRepository } from './sources/large-repository.ts';
+import { loginsOnLargeFiles, loginsOnManyFiles } from './sources/logins.ts';
+import { dashboard } from './ui/measure.ts';
 import { changeAtScale, DISTANT_SIZE, distantSync, sync } from './sync.ts';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
@@ -50,6 +54,17 @@ const SCENARIOS = new Map<string, Scenario>([
   ['history', { title: 'A long history, with 100 objects', runs: 1, measure: history }],
   ['busy', { title: 'A busy cluster, with 1,000 objects of ours', runs: 1, measure: busyCluster }],
   ['rest', { title: 'At rest, with 1,000 objects', runs: 1, measure: rest }],
+  [
+    'large-repository',
+    { title: '100 objects in a repository of 1 GB and 50,000 files', runs: 1, measure: largeRepository },
+  ],
+  ['heavy-neighbour', { title: 'A small track beside files of 0.7 MB', runs: 1, measure: heavyNeighbour }],
+  ['logins-large', { title: '5 logins on a repository of 100 MB', runs: 1, measure: loginsOnLargeFiles }],
+  [
+    'logins-many',
+    { title: '12 logins on a repository of 50,000 files', runs: 1, measure: loginsOnManyFiles },
+  ],
+  ['ui', { title: 'The dashboard, with 500 tracks and with 5,000 resources', runs: 1, measure: dashboard }],
 ]);
 
 const text = { type: 'string' } as const;
