@@ -467,6 +467,28 @@ describe.concurrent('migrate argocd --path', () => {
     expect(trackOf('guests-guest').kind).toBe('ClusterGitTrack');
   });
 
+  test('keeps the tracks out of the new folder, also once it exists', async () => {
+    const everything = { directory: { recurse: true } };
+    const generators = [{ git: { repoURL, directories: [{ path: '*' }] } }];
+    const other = folderWith({
+      '.git/HEAD': '',
+      '.start/all.yaml': toYaml(
+        application('whole', at('.', { directory: { recurse: true, exclude: '.start/*' } })),
+        applicationSet('each', generators, application('each-{{path}}', at('{{path}}', everything))),
+      ),
+      'web/all.yaml': workloads,
+    });
+    const run = () =>
+      runGittrack(['migrate', 'argocd', '--repository', repoURL, '--path', '.start'], { cwd: other });
+    await run();
+    expect(await run()).toMatchObject({ code: 0, stderr: expect.not.stringContaining('differs') });
+    const specOf = (name) => load(readFileSync(path.join(other, 'gittrack/tracks', name), 'utf8')).spec;
+    expect(['whole.yaml', 'each-set.yaml'].map((name) => specOf(name).exclude)).toEqual([
+      ['gittrack'],
+      ['gittrack'],
+    ]);
+  });
+
   test('stops at a chart that declares Applications without end, and at two versions of one', async () => {
     const endless = application('{{ .Release.Name }}x', at('loop'));
     const twins = ['a', 'b'].map((name) => [

@@ -12,21 +12,17 @@ import { findInCluster, settingsIn } from './find/in-cluster.ts';
 import type { Surroundings } from './job.ts';
 import { Notes } from './notes.ts';
 import { Repositories } from './repositories.ts';
+import { addRootAccess } from './root-access.ts';
 import { ARGO_GROUP, readApplication } from './schemas.ts';
 import { convertSet } from './set/set.ts';
 import { stopsFor } from './stops.ts';
 
 /** What goes wrong with one, such as a link that leaves its repository, does not concern the others. */
-async function convertFound(
-  surroundings: Surroundings,
-  found: Found,
-  { repository }: MigrateInput,
-): Promise<Converted> {
-  const { kind, namespace, object, generated } = found;
+async function convertFound(surroundings: Surroundings, found: Found): Promise<Converted> {
+  const { kind, namespace, object } = found;
   const notes = new Notes();
   try {
-    if (kind === 'ApplicationSet')
-      return await convertSet(surroundings, object, { namespace, generated, repository });
+    if (kind === 'ApplicationSet') return await convertSet(surroundings, found);
     const app = readApplication(object, namespace, notes);
     if (app) return await convertApplication({ ...jobFor(surroundings, app), notes });
   } catch (error) {
@@ -81,11 +77,11 @@ function unitOf(
 }
 
 async function convert(input: MigrateInput): Promise<Unit[]> {
-  const { live, checkout, namespace } = input;
+  const { live, checkout, namespace, repository, folder } = input;
   const repositories = new Repositories(input);
   const settings = live ? await settingsIn(live) : await settingsInCheckout(repositories);
-  const surroundings = { live, repositories, settings };
-  const declaredBy = async (found: Found) => (await convertFound(surroundings, found, input)).declared;
+  const surroundings = { live, repositories, settings, target: { repository, folder } };
+  const declaredBy = async (found: Found) => (await convertFound(surroundings, found)).declared;
   const all = live
     ? await findInCluster(live)
     : await findInCheckout(repositories, checkout?.subPath ?? '', settings, declaredBy);
@@ -97,13 +93,14 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
     .sort((a, b) => a.line.length - b.line.length || a.found.name.localeCompare(b.found.name));
   const units = new Map(
     await inParallel(lines, async ({ found, line }) => {
-      return [found, unitOf(input, found, line, await convertFound(surroundings, found, input))] as const;
+      return [found, unitOf(input, found, line, await convertFound(surroundings, found))] as const;
     }),
   );
   for (const { found, line } of lines) {
     const [unit, parent] = [units.get(found), line.at(-2)];
     if (unit) unit.parent = parent && units.get(parent);
   }
+  await addRootAccess(surroundings, all, [...units.values()]);
   return [...units.values()];
 }
 

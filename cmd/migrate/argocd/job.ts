@@ -1,6 +1,7 @@
 // What the steps that convert one Application share.
 import type { TrackSpec } from '../../../api/v1alpha1/track.ts';
 import type { JsonObject } from '../../../internal/json.ts';
+import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import { LiveObjects } from '../live.ts';
 import { Installation } from './installation.ts';
 import { Notes } from './notes.ts';
@@ -15,7 +16,12 @@ export interface Surroundings {
   repositories: Repositories;
   /** The AppProjects, and Argo CD's ConfigMaps and Secrets. */
   settings: JsonObject[];
+  /** Where the new tracks go. */
+  target: { repository: string | undefined; folder: string };
 }
+
+export const isTarget = ({ target }: Surroundings, url: string) =>
+  target.repository !== undefined && repositoryKey(url) === repositoryKey(target.repository);
 
 export interface Style {
   /** It is an ApplicationSet's template, with placeholders in it. So its files cannot be read. */

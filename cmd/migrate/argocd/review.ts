@@ -141,4 +141,12 @@ export function reportOnContents({ argo, notes }: Job, all: Content[], sources: 
     ),
     (names) => `argocd-cm has Lua for the health of ${names}: write it as healthChecks`,
   );
+  say(
+    'remark',
+    contents.filter(({ identity: { group, kind } }) =>
+      settings.get('resource.customizations')?.includes(`${group}/${kind}:`),
+    ),
+    (names) =>
+      `resource.customizations in argocd-cm is about ${names}: write it as healthChecks or ignoreFields`,
+  );
 }

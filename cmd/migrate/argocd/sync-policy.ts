@@ -71,6 +71,10 @@ export function ignoreFieldsOf(job: Job): Spec['ignoreFields'] {
       );
     const paths = pointers.filter((pointer) => pointer !== undefined);
     const anyAsUnset = (text: string | undefined) => (text === '*' ? undefined : text);
+    if (/.\*|\*./.test(group) || /.\*|\*./.test(kind ?? ''))
+      notes.remark(
+        `${field} has a pattern for the group or kind, which matches nothing here: name each in ignoreFields`,
+      );
     const target = {
       group: anyAsUnset(group),
       kind: anyAsUnset(kind),

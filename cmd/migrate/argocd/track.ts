@@ -24,7 +24,7 @@ const secretWith = (namespace: string, name: string, stringData: JsonObject) => 
 });
 
 /** A namespace's users could not read Argo CD's credentials, so a GitTrack gets no copy of them. */
-async function loginsFor(
+export async function loginsFor(
   { logins, live, notes }: Job,
   { deployKey, helm }: Spec,
   namespace: string | undefined,

@@ -57,6 +57,9 @@ function pathParameters({ pathParamPrefix }: Git, folder: string, file?: string)
   ];
 }
 
+export const isFolderAt = (glob: string, folder: string) =>
+  glob.split('/').length === folder.split('/').length && matchesWildcards(glob, folder);
+
 async function fromGit(job: Job, git: Git): Promise<Parameters[]> {
   const source = { repoURL: git.repoURL, targetRevision: git.revision };
   const files = await job.repositories.open(gitSpec(job, source, 'spec.generators'));
@@ -69,10 +72,11 @@ async function fromGit(job: Job, git: Git): Promise<Parameters[]> {
     const folders = paths.flatMap((path) =>
       path.split('/').map((_, index, names) => names.slice(0, index).join('/')),
     );
-    const isAt = (folder: string) => (glob: string) =>
-      glob.split('/').length === folder.split('/').length && matchesWildcards(glob, folder);
     return [...new Set(folders)]
-      .filter((folder) => folder && !/(^|\/)\./.test(folder) && chosen(git.directories, isAt(folder)))
+      .filter(
+        (folder) =>
+          folder && !/(^|\/)\./.test(folder) && chosen(git.directories, (glob) => isFolderAt(glob, folder)),
+      )
       .map((folder) => new Map(pathParameters(git, folder)));
   }
   const sets: Parameters[] = [];

@@ -2,18 +2,26 @@
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
 import { objectOf } from '../../../../controllers/core/plan/desired.ts';
 import { Unavailable } from '../../../../controllers/gittrack/index.ts';
-import { canonicalJson, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
+import { at, canonicalJson, jsonEqual, objectAt, stringAt } from '../../../../internal/json.ts';
 import { readMeta } from '../../../../internal/kube/meta.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import { count } from '../../../../internal/text.ts';
 import { inParallel } from '../../../shared/cluster.ts';
 import { type Converted, convertApplication, jobFor, trackNameOf } from '../application.ts';
-import type { Job, Spec, Surroundings } from '../job.ts';
+import type { Found } from '../find/found.ts';
+import { isTarget, type Job, type Spec, type Surroundings } from '../job.ts';
 import { Notes } from '../notes.ts';
-import { type Application, read, readApplication, type SetSpec, setSpec } from '../schemas.ts';
+import {
+  type Application,
+  type Generator,
+  read,
+  readApplication,
+  type SetSpec,
+  setSpec,
+} from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';
 import type { Made } from '../track.ts';
-import { expand } from './expand.ts';
+import { expand, isFolderAt } from './expand.ts';
 import { generatorTracks } from './generator-tracks.ts';
 import { Unsupported } from './template.ts';
 
@@ -87,97 +95,99 @@ function reportSettings(
 }
 
 /** A list reads no file, but its generator must name a repository. */
-function anyRepositoryOf(job: Job, apps: Application[], fallback: string | undefined): Spec | undefined {
+function anyRepositoryOf(job: Job, apps: Application[]): Spec | undefined {
+  const fallback = job.target.repository;
   const sources = apps.flatMap(({ spec }) => spec.sources ?? spec.source ?? []);
   const source =
     sources.find(({ chart }) => !chart) ?? (fallback === undefined ? undefined : { repoURL: fallback });
   return source && gitSpec({ ...job, notes: new Notes() }, source, 'spec.source');
 }
 
-/** @param generated The Applications that it has in the cluster. */
+/** The new folder is no app, though a glob may match it. */
+function withoutTarget(job: Job, generator: Generator): Generator {
+  const { git } = generator;
+  const { folder } = job.target;
+  if (!git?.directories || !isTarget(job, git.repoURL)) return generator;
+  const matching = [folder, `${folder}/*`].filter((path) =>
+    git.directories?.some((glob) => !glob.exclude && isFolderAt(glob.path, path)),
+  );
+  if (matching.length > 0)
+    job.notes.remark(`Argo CD would deploy ${folder} too: push that only after the take-over`);
+  const directories = [...git.directories, ...matching.map((path) => ({ path, exclude: true }))];
+  return { ...generator, git: { ...git, directories } };
+}
+
+/** The generators and all there is to say, or why the set has none. */
+async function asGenerators(
+  job: Job,
+  set: SetSpec,
+  apps: Application[],
+  prune: Spec['prune'],
+): Promise<Converted | string> {
+  const anyRepository = anyRepositoryOf(job, apps);
+  const name = `${trackNameOf(job)}-set`;
+  // After a take-over the generator goes on, and the Applications do not. So they can no longer check it.
+  const running = await job.live?.find({ group: GROUP, kind: 'ClusterGitTrack', namespace: undefined, name });
+
+  async function attempt(servesAnyFolder: boolean): Promise<Converted | string> {
+    const made = await orReason(generatorTracks(job, set, { servesAnyFolder, anyRepository, prune }));
+    if (made instanceof Error) return made.message;
+    const wanted = await convertAll(job, apps, servesAnyFolder);
+    if (apps.length === 0) wanted.notes.add(made.notes);
+    const [fault] = apps.length > 0 ? made.notes.faults : [];
+    const isRunning =
+      running &&
+      (!servesAnyFolder ||
+        jsonEqual(at(running, 'spec', 'generate'), at(made.tracks[0]?.manifest, 'spec', 'generate')));
+    const why = fault ?? (isRunning ? undefined : await whyOther(job, made.tracks, wanted.tracks));
+    const mayBeFlat = ({ spec: { source } }: Application) =>
+      source && !(source.chart ?? source.helm ?? source.kustomize ?? source.directory?.recurse);
+    if (servesAnyFolder && apps.some(mayBeFlat))
+      wanted.notes.remark(
+        'unlike Argo CD, its tracks read the subfolders of a plain folder too: keep other manifests out of those',
+      );
+    return why ?? { ...wanted, tracks: made.tracks };
+  }
+  const first = await attempt(true);
+  const second = typeof first === 'string' ? await attempt(false) : first;
+  return typeof second === 'string' ? first : second;
+}
+
 export async function convertSet(
   surroundings: Surroundings,
-  object: JsonObject,
-  {
-    namespace,
-    generated,
-    repository,
-  }: { namespace: string; generated: JsonObject[]; repository: string | undefined },
+  { namespace, name, object, generated }: Found,
 ): Promise<Converted> {
-  const project = stringAt(object, 'spec', 'template', 'spec', 'project');
-  const { name } = readMeta(object);
-  const job = jobFor(surroundings, {
-    namespace,
-    name,
-    annotations: {},
-    spec: { project, destination: {} },
-    status: undefined,
-  });
+  const spec = { project: stringAt(object, 'spec', 'template', 'spec', 'project'), destination: {} };
+  const job = jobFor(surroundings, { namespace, name, annotations: {}, spec, status: undefined });
   const { notes } = job;
-  const set = read(setSpec, object.spec, 'spec', notes);
-  if (!set) return { tracks: [], notes, declared: [], deployed: [] };
+  const written = read(setSpec, object.spec, 'spec', notes);
+  if (!written) return { tracks: [], notes, declared: [], deployed: [] };
+  const set = { ...written, generators: written.generators.map((one) => withoutTarget(job, one)) };
   const prune = reportSettings(job, set);
-  if (
-    set.generators.some(({ git }) =>
-      git?.directories?.some(({ path, exclude }) => !exclude && path.startsWith('*')),
-    )
-  )
-    notes.remark(
-      'its glob may match the new folder too: exclude that here and in the generator, before you push it',
-    );
   const expanded = generated.length > 0 ? generated : await orReason(expand(job, set));
   const apps = (Array.isArray(expanded) ? expanded : []).flatMap(
     (one) => readApplication(one, namespace, notes) ?? [],
   );
-  const fixed = await convertAll(job, apps, false);
-  const anyRepository = anyRepositoryOf(job, apps, repository);
-  // Its generator has gone on since an earlier take-over, and its Applications have not.
-  const isTakenOver = await job.live?.find({
-    group: GROUP,
-    kind: 'ClusterGitTrack',
-    namespace: undefined,
-    name: `${trackNameOf(job)}-set`,
-  });
 
-  let reason = expanded instanceof Unsupported ? expanded.message : undefined;
-  for (const servesAnyFolder of reason ? [] : [true, false]) {
-    const made = await orReason(generatorTracks(job, set, { servesAnyFolder, anyRepository, prune }));
-    const wanted = await convertAll(job, apps, servesAnyFolder);
-    const [fault] = made instanceof Error ? [made.message] : apps.length > 0 ? made.notes.faults : [];
-    const why =
-      fault ??
-      (made instanceof Error || isTakenOver ? undefined : await whyOther(job, made.tracks, wanted.tracks));
-    reason ??= why;
-    if (why || made instanceof Error) continue;
-    notes.add(apps.length > 0 ? wanted.notes : made.notes);
+  const generators =
+    expanded instanceof Unsupported ? expanded.message : await asGenerators(job, set, apps, prune);
+  const converted = typeof generators === 'string' ? await convertAll(job, apps, false) : generators;
+  notes.add(converted.notes);
+  const moving = MOVING.exec(canonicalJson(set.generators))?.[1];
+  if (typeof generators !== 'string') {
     if (expanded instanceof Unavailable)
       notes.remark(`its Applications were not worked out, as ${expanded.message}`);
-    if (
-      servesAnyFolder &&
-      apps.some(
-        ({ spec }) =>
-          spec.source && !spec.source.chart && !spec.source.directory?.recurse && !spec.source.helm,
-      )
-    )
-      notes.remark(
-        'unlike Argo CD, its tracks read the subfolders of a plain folder too: keep other manifests out of those',
-      );
-    return { ...wanted, notes, tracks: made.tracks };
-  }
-
-  notes.add(fixed.notes);
-  const moving = MOVING.exec(canonicalJson(set.generators))?.[1];
-  if (expanded instanceof Error)
+  } else if (moving)
     notes.fault(
-      `its Applications cannot be worked out, because ${reason ?? ''}: convert on the cluster, where they are read`,
+      `gittrack has no ${moving} generator, so no track would come or go: see generate.branches, or keep fixed tracks`,
     );
-  else if (moving)
+  else if (expanded instanceof Error)
     notes.fault(
-      `gittrack has no ${moving} generator, so the tracks stay as they are now: see generate.branches`,
+      `its Applications cannot be worked out, because ${generators}: convert on the cluster, where they are read`,
     );
   else
     notes.remark(
-      `it gives no generator, because ${reason ?? ''}. Instead, its Applications give ${count(fixed.tracks.length, 'track')}: add and remove such files by hand`,
+      `it gives no generator, because ${generators}. Instead, its Applications give ${count(converted.tracks.length, 'track')}: add and remove such files by hand`,
     );
-  return { ...fixed, notes };
+  return { ...converted, notes };
 }

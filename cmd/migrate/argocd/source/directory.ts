@@ -1,9 +1,10 @@
 // Chooses the files of a plain folder as Argo CD does.
+import { posix } from 'node:path';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { Selection } from '../../../../internal/render/plain/globs.ts';
 import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
 import { inParallel } from '../../../shared/cluster.ts';
-import type { Job, Spec } from '../job.ts';
+import { isTarget, type Job, type Spec } from '../job.ts';
 import type { Folder, Place } from './place.ts';
 
 const MANIFEST = /\.(ya?ml|json)$/;
@@ -39,7 +40,11 @@ function selectionOf(include: string[] | undefined, exclude: string[]): Selectio
   }
 }
 
-export async function directorySpec(job: Job, { source, field }: Place, folder?: Folder): Promise<Spec> {
+export async function directorySpec(
+  job: Job,
+  { source, field, subPath }: Place,
+  folder?: Folder,
+): Promise<Spec> {
   const { recurse = false, include: included = '', exclude: excluded = '' } = source.directory ?? {};
   const [includes, excludes] = [alternativesOf(included), alternativesOf(excluded)];
   const matches = (patterns: string[], name: string) => patterns.some((one) => matchesWildcards(one, name));
@@ -77,6 +82,11 @@ export async function directorySpec(job: Job, { source, field }: Place, folder?:
       : differing.length > 0 && `the track and Argo CD disagree on ${firstFew(differing)}`;
   if (problem)
     job.notes.fault(`${field}.directory selects other files here (${problem}): correct include and exclude`);
+  const toTracks = posix.relative(`/${subPath}`, `/${job.target.folder}`);
+  if (recurse && isTarget(job, source.repoURL) && toTracks && !toTracks.startsWith('..')) {
+    exclude.push(toTracks);
+    job.notes.remark(`Argo CD would apply ${job.target.folder} too: push that only after the take-over`);
+  }
   return {
     include: include.length > 0 ? include : undefined,
     exclude: exclude.length > 0 ? exclude : undefined,

@@ -1,0 +1,33 @@
+// The root track needs Argo CD's credentials for the repository, even where only an app of apps reads that.
+import { readMeta } from '../../../internal/kube/meta.ts';
+import type { Unit } from '../unit.ts';
+import { jobFor } from './application.ts';
+import type { Found } from './find/found.ts';
+import { isTarget, type Surroundings } from './job.ts';
+import { Notes } from './notes.ts';
+import { readApplication } from './schemas.ts';
+import { gitSpec } from './source/source.ts';
+import { loginsFor } from './track.ts';
+
+/** Every unit gets them, since any may be the first to be taken over. */
+export async function addRootAccess(surroundings: Surroundings, all: Found[], units: Unit[]): Promise<void> {
+  const [reader] = all.flatMap(({ object, namespace }) => {
+    const app = readApplication(object, namespace, new Notes());
+    const source = (app?.spec.sources ?? [app?.spec.source]).find(
+      (one) => one && isTarget(surroundings, one.repoURL),
+    );
+    return app && source ? { job: jobFor(surroundings, app), source } : [];
+  });
+  if (!reader) return;
+  const source = gitSpec(reader.job, reader.source, 'spec.source');
+  const [secret] = await loginsFor(reader.job, source, undefined);
+  if (!secret) return;
+  const { namespace = '', name } = readMeta(secret);
+  for (const unit of units) {
+    const { secrets = [] } = unit;
+    if (secrets.some((one) => readMeta(one).name === name)) continue;
+    Object.assign(unit, { source, secrets: [...secrets, secret] });
+    if (!unit.parent)
+      unit.notes.push(`--take-over copies the root track's credentials to the Secret ${namespace}/${name}`);
+  }
+}
