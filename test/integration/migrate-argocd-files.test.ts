@@ -458,12 +458,14 @@ describe.concurrent('migrate argocd --path', () => {
     expect([trackOf('us-two').spec.subPath, trackOf('one.t-one').kind]).toEqual(['apps/two', 'GitTrack']);
   });
 
-  test('takes -n to mean the namespace of the Application', async () => {
-    const { code, stdout } = await migrate('--path', 'start', '-n', 'guests', '--dry-run', '-o', 'json');
-    expect([code, JSON.parse(stdout).units]).toEqual([
-      0,
-      [{ kind: 'Application', namespace: 'guests', name: 'guest', converted: true, notes: [] }],
-    ]);
+  test("finds the project of an Application outside Argo CD's namespace", () => {
+    expect(units.guest).toEqual({
+      kind: 'Application',
+      namespace: 'guests',
+      name: 'guest',
+      converted: true,
+      notes: [],
+    });
     expect(trackOf('guests-guest').kind).toBe('ClusterGitTrack');
   });
 
@@ -484,13 +486,16 @@ describe.concurrent('migrate argocd --path', () => {
     expect(await run()).toMatchObject({ code: 0, stderr: expect.not.stringContaining('differs') });
     const specOf = (name) => load(readFileSync(path.join(other, 'gittrack/tracks', name), 'utf8')).spec;
     expect(['whole.yaml', 'each-set.yaml'].map((name) => specOf(name).exclude)).toEqual([
-      ['gittrack'],
+      ['.start/*', 'gittrack'],
       ['gittrack'],
     ]);
   });
 
-  test('stops at a chart that declares Applications without end, and at two versions of one', async () => {
-    const endless = application('{{ .Release.Name }}x', at('loop'));
+  test('stops at Applications that are nested too deep, and at two versions of one', async () => {
+    const nested = Array.from({ length: 23 }, (_, level) => [
+      `${level}/app.yaml`,
+      toYaml(application(`level-${level}`, at(`${level + 1}`))),
+    ]);
     const twins = ['a', 'b'].map((name) => [
       `twins/${name}.yaml`,
       toYaml(merge(application('twin', at('loop')), { spec: { project: name } })),
@@ -499,9 +504,7 @@ describe.concurrent('migrate argocd --path', () => {
       runGittrack(['migrate', 'argocd', '--repository', repoURL, '--dry-run', '--path', start], {
         cwd: folderWith({ '.git/HEAD': '', ...files }),
       });
-    expect((await run(under('loop', chartFiles('loop', { app: endless })), 'loop')).stderr).toMatch(
-      /nested 20 deep/,
-    );
+    expect((await run(Object.fromEntries(nested), '0')).stderr).toMatch(/nested 20 deep/);
     expect((await run(Object.fromEntries(twins), 'twins')).stdout).toMatch(
       /twins\/b.yaml declares it otherwise/,
     );
