@@ -6,6 +6,7 @@ import { VERSION } from '../program.ts';
 
 /** Not the controller's manager, which would take a person's writes for its own. */
 export const AS_CLI = { fieldManager: 'gittrack-cli' };
+export const AS_AGENT = { userAgent: `gittrack-cli/${VERSION}` };
 
 export interface ClusterFlags {
   kubeconfig?: string;
@@ -23,7 +24,7 @@ export interface Cluster {
 /** Reads the kubeconfig, and sends nothing yet. */
 export function connect(flags: ClusterFlags): Cluster {
   const connection = new Connection({ kubeconfig: flags.kubeconfig, context: flags.context });
-  const client = new Client(connection, { userAgent: `gittrack-cli/${VERSION}` });
+  const client = new Client(connection, AS_AGENT);
   return { client, namespace: flags.namespace || connection.namespace, flags };
 }
 

@@ -1,6 +1,7 @@
 import { loadKubeconfig } from '../../../../internal/kube/connection/kubeconfig.ts';
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
-import { type Cluster, type ClusterFlags, connect } from '../../../shared/cluster.ts';
+import { AS_AGENT, type Cluster, type ClusterFlags, connect } from '../../../shared/cluster.ts';
+import { CachedLists } from './cached-lists.ts';
 import { Obstructed } from './obstacles.ts';
 import { Watches } from './watches.ts';
 
@@ -15,7 +16,7 @@ export interface Context extends Cluster {
 export function openContext(flags: ClusterFlags): Context {
   const cluster = connect(flags);
   const name = loadKubeconfig(flags).context ?? 'in-cluster';
-  return { ...cluster, name, watches: new Watches(cluster.client) };
+  return { ...cluster, name, watches: new Watches(new CachedLists(cluster.client.connection, AS_AGENT)) };
 }
 
 export function closeContext({ watches, client }: Context): void {

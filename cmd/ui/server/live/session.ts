@@ -31,7 +31,12 @@ export class Session {
   readonly #alarm: Alarm;
   #used = new Set<Watch>();
   #outages = new Map<string, string>();
-  readonly changed = () => this.#alarm.ring();
+  #isStale = false;
+  /** A first list calls this for each of thousands of objects, and ringing is not cheap. */
+  readonly changed = () => {
+    if (!this.#isStale) this.#alarm.ring();
+    this.#isStale = true;
+  };
 
   constructor(
     readonly contexts: Context[],
@@ -75,6 +80,7 @@ export class Session {
   }
 
   #frameOf<View>(view: () => View): Frame<View> {
+    this.#isStale = false;
     const before = this.#used;
     this.#used = new Set();
     this.#outages = new Map();
