@@ -224,6 +224,32 @@ describe('actions', () => {
     await expect.poll(app.key).toBe('three');
   });
 
+  test('a plan is not confirmed once a variable has changed, but is when a value is only made up anew', async () => {
+    const app = await newApp(cluster);
+    const variables = await app.create(configMap('variables', { size: 'small' }));
+    await app.start([settings('one')], {
+      interval: '1h',
+      substitute: { from: [{ kind: 'ConfigMap', name: 'variables' }] },
+    });
+    await app.ready();
+    await app.repository.commit(filesOf([settings('${size}')]));
+    const { api } = await dashboardOf(app);
+    const request = { track: { context: CONTEXT, namespace: app.namespace, name: 'app' }, action: 'sync' };
+    const { id } = await api.ask('plan', request);
+    await cluster.client.patch(variables, { data: { size: 'large' } });
+    const { changed } = await api.ask('confirm', { ...request, plan: id });
+    expect(changed.comparison.changes[0].lines).toContain('+  key: large');
+
+    const template = JSON.stringify(configMap('random', { key: '{{ randAlphaNum 8 }}' }));
+    await app.repository.commit({
+      'Chart.yaml': '{ apiVersion: v2, name: app, version: 1.0.0 }',
+      'templates/random.yaml': template,
+    });
+    const [first, second] = await Promise.all([api.ask('plan', request), api.ask('plan', request)]);
+    expect(first.comparison).not.toEqual(second.comparison);
+    expect(await api.ask('confirm', { ...request, plan: first.id })).toHaveProperty('done');
+  });
+
   test('approve releases the change that it showed, and no other', async () => {
     const app = withCommands(await newApp(cluster));
     await app.start([settings('one')], { approval: 'Manual' });

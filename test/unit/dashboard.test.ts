@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { layOut } from '../../cmd/ui/page/parts/graph-layout.ts';
 import { toWire } from '../../cmd/ui/server/wire.ts';
 import { readTrack } from '../../controllers/core/model/model.ts';
 import { phasesOf } from '../../controllers/core/views/phases.ts';
@@ -14,6 +15,15 @@ test.for([
   ['https://example.com\nteam@example.com', 'https://example.com\nteam@example.com'],
   ['a\\\u202eb', 'a\\\\u202eb'],
 ])('the page gets %j as %j', ([text, sent]) => expect(JSON.parse(toWire({ text }))).toEqual({ text: sent }));
+
+test('dependencies are drawn whatever their names, and with cycles and edges that skip a column', () => {
+  const ids = ['constructor', '12', 'a/b', 'self'];
+  const pairs = ['constructor 12', '12 a/b', 'constructor a/b', 'a/b 12', 'self self'];
+  const edges = pairs.map((pair) => pair.split(' ')).map(([from, to]) => ({ from, to }));
+  const { places, paths } = layOut(ids, edges, false);
+  expect(new Set([...places.values()].map(({ x, y }) => `${x},${y}`)).size).toBe(4);
+  expect(paths).toEqual(pairs.map(() => expect.stringMatching(/^M[-\d. Ch]+$/)));
+});
 
 /** A condition is `status reason message`. */
 function track(conditions, status = {}, spec = {}) {

@@ -13,25 +13,34 @@ import { mayChange, notAllowed, refusalsOf } from './refusals.ts';
 
 const DELETING = ['prune', 'recreate', 'unknown'];
 
-/**
- * The added lines are left out, since a dry run and a chart make up some values anew each time. The revision and the
- * track's generation stand for them.
- */
+/** Two digests: of the plan without the lines that it adds, and of those lines. */
 function idOf(
   track: Track,
   { title, text, items, subject, report }: Draft,
   comparison: Comparison | undefined,
-) {
-  const changes = comparison?.changes.map(({ action, object, lines }) => [
-    action,
-    object,
-    lines.filter((line) => line.startsWith('-')),
-  ]);
+): string {
+  const changes = (sign: string) =>
+    comparison?.changes.map(({ action, object, lines }) => [
+      action,
+      object,
+      lines.filter((line) => line.startsWith(sign)),
+    ]);
   const { uid, generation } = track.meta;
-  return digest(
-    JSON.stringify([uid, generation, pinOf(track), title, text, items, subject, report?.revision, changes]),
-  );
+  const outline = [
+    uid,
+    generation,
+    pinOf(track),
+    title,
+    text,
+    items,
+    subject,
+    report?.revision,
+    changes('-'),
+  ];
+  return [outline, [changes('+')]].map((part) => digest(JSON.stringify(part))).join('.');
 }
+
+const outlineOf = (id: string) => id.split('.')[0];
 
 /** Shows what an action would do, and does it only while that still holds. It remembers nothing. */
 export class Planner {
@@ -51,9 +60,17 @@ export class Planner {
 
   async confirm(request: ConfirmRequest): Promise<Outcome> {
     const { plan, draft } = await this.#draft(request);
-    if (plan.id !== request.plan) return { changed: plan };
+    // A dry run or a chart may make up a value anew each time, and such a plan could never be confirmed.
+    const differsByChance = async () =>
+      outlineOf(plan.id) === outlineOf(request.plan) && (await this.#addsOtherLinesAgain(request, plan));
+    if (plan.id !== request.plan && !(await differsByChance())) return { changed: plan };
     await draft.perform();
     return { done: draft.done };
+  }
+
+  async #addsOtherLinesAgain(request: PlanRequest, { id }: Plan): Promise<boolean> {
+    const again = await this.plan(request);
+    return again.id !== id && outlineOf(again.id) === outlineOf(id);
   }
 
   async #find({ context, namespace, name }: TrackRef) {

@@ -46,6 +46,8 @@ function Dialog({ request, onEnd }: { request: PlanRequest; onEnd: (done?: strin
     setState({ changed: state.changed, isBusy: true });
     try {
       const outcome = await confirmPlan({ ...request, plan: id });
+      // Whoever has gone Back meanwhile stays there.
+      if (!dialog.current) return;
       if ('done' in outcome) return onEnd(outcome.done);
       setState(outcome);
       // A second press of the key must not confirm what nobody has read.
