@@ -491,7 +491,7 @@ describe.concurrent('migrate argocd --path', () => {
     ]);
   });
 
-  test('stops at Applications that are nested too deep, and at two versions of one', async () => {
+  test('stops at Applications that are nested too deep, and reports two versions of one and a broken file', async () => {
     const nested = Array.from({ length: 23 }, (_, level) => [
       `${level}/app.yaml`,
       toYaml(application(`level-${level}`, at(`${level + 1}`))),
@@ -505,8 +505,9 @@ describe.concurrent('migrate argocd --path', () => {
         cwd: folderWith({ '.git/HEAD': '', ...files }),
       });
     expect((await run(Object.fromEntries(nested), '0')).stderr).toMatch(/nested 20 deep/);
-    expect((await run(Object.fromEntries(twins), 'twins')).stdout).toMatch(
-      /twins\/b.yaml declares it otherwise/,
+    const broken = { 'twins/c.yaml': 'kind: Application\n\tspec: {}' };
+    expect((await run({ ...Object.fromEntries(twins), ...broken }, 'twins')).stdout).toMatch(
+      /twins\/b.yaml declares it otherwise.*not converted +Application argocd\/twins\/c.yaml.*0 of 2/s,
     );
   });
 });

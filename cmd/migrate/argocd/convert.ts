@@ -23,7 +23,7 @@ async function convertFound(surroundings: Surroundings, found: Found): Promise<C
   const notes = new Notes();
   try {
     if (kind === 'ApplicationSet') return await convertSet(surroundings, found);
-    const app = readApplication(object, namespace, notes);
+    const app = object.kind ? readApplication(object, namespace, notes) : undefined;
     if (app) return await convertApplication({ ...jobFor(surroundings, app), notes });
   } catch (error) {
     notes.fault(`it cannot be converted: ${messageOf(error)}`);
@@ -57,8 +57,8 @@ function unitOf(
   line: Found[],
   { tracks, notes, deployed }: Converted,
 ): Unit {
-  const { kind, namespace, name, object, generated, rival } = found;
-  if (rival) notes.fault(`${rival} declares it otherwise: pass --path the folder of one cluster`);
+  const { kind, namespace, name, object, generated, fault } = found;
+  if (fault) notes.fault(fault);
   if ([object, ...generated].some((one) => at(one, 'metadata', 'deletionTimestamp')))
     notes.fault('it is being deleted: wait for that to end');
   const wave = waveOf(line);

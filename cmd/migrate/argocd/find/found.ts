@@ -12,8 +12,8 @@ export interface Found {
   parent?: Found | undefined;
   /** The name of the Application that declares it, which a parent that is an ApplicationSet has generated. */
   declaredIn?: string | undefined;
-  /** Another file that declares it otherwise. */
-  rival?: string | undefined;
+  /** What is wrong with its files. */
+  fault?: string | undefined;
 }
 
 export const keyOfFound = ({

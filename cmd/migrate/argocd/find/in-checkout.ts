@@ -37,8 +37,11 @@ export async function settingsInCheckout(repositories: Repositories): Promise<Js
     .map(objectOf);
 }
 
-/** The manifests of the folder: of its kustomizations and charts at any depth, and of the files outside those. */
-async function manifestsIn(repositories: Repositories, start: string): Promise<Manifest[]> {
+/**
+ * The manifests of the folder: of its kustomizations and charts at any depth, and of the files outside those.
+ * @param broken Gets the files that cannot be read.
+ */
+async function manifestsIn(repositories: Repositories, start: string, broken: Found[]): Promise<Manifest[]> {
   const files = await repositories.open({});
   if (files instanceof Unavailable) throw files;
   const paths = ((await files.list(start)) ?? [''])
@@ -50,7 +53,7 @@ async function manifestsIn(repositories: Repositories, start: string): Promise<M
   const isIn = (folder: string, path: string) =>
     path !== folder && (folder === '.' || path.startsWith(`${folder}/`));
   const builds = [...new Set(folders)].filter((folder) => !folders.some((other) => isIn(other, folder)));
-  const texts = paths.filter((path) => /\.(ya?ml|json|tpl)$/.test(path));
+  const texts = paths.filter((path) => /\.(ya?ml|json|tpl)$/i.test(path));
   // The render says what is wrong with a file that cannot be read.
   const marks = await inParallel(texts, (path) =>
     files.read(path).then(
@@ -65,8 +68,18 @@ async function manifestsIn(repositories: Repositories, start: string): Promise<M
     const rendering = await repositories.render({ subPath, defaultNamespace: DEFAULT_NAMESPACE });
     const [problem] =
       rendering instanceof Unavailable ? [rendering.message] : rendering.problems.map(formatNotice);
+    // As a unit, so that the list and the exit code do not pass it over.
+    if (problem && plain.includes(subPath))
+      broken.push({
+        kind: 'Application',
+        namespace: DEFAULT_NAMESPACE,
+        name: subPath,
+        object: {},
+        generated: [],
+        fault: `a file that seems to declare one cannot be read (${problem}): correct it`,
+      });
     const matters =
-      subPath === (start || '.') || marked.some((path) => path === subPath || isIn(subPath, path));
+      builds.includes(subPath) && (subPath === (start || '.') || marked.some((path) => isIn(subPath, path)));
     // Its plain files are then the best that there is.
     const fallback = problem && matters && (await repositories.render({ subPath, renderer: 'Plain' }));
     if (fallback) tell('warning', `only the plain files of ${subPath} were read: ${problem}`);
@@ -118,14 +131,16 @@ export async function findInCheckout(
     const differs = !jsonEqual(earlier.object.spec, object.spec);
     // What a parent makes of a file is what runs.
     if (parent && fromStart.delete(earlier)) {
-      Object.assign(earlier, { object, parent, rival: undefined });
+      Object.assign(earlier, { object, parent, fault: undefined });
       return differs ? [earlier] : [];
     }
-    if (differs) earlier.rival = file ?? `the ${parent?.kind ?? ''} ${parent?.name ?? ''}`;
+    const rival = file ?? `the ${parent?.kind ?? ''} ${parent?.name ?? ''}`;
+    if (differs) earlier.fault = `${rival} declares it otherwise: pass --path the folder of one cluster`;
     return [];
   }
 
-  let level = (await manifestsIn(repositories, start))
+  const broken: Found[] = [];
+  let level = (await manifestsIn(repositories, start, broken))
     .filter(({ kind }) => /^(Application(Set)?|AppProject|ConfigMap|Secret)$/.test(kind))
     .flatMap((manifest) => add(objectOf(manifest), undefined, undefined, manifest.file));
   for (let depth = 0; level.length > 0; depth++) {
@@ -141,5 +156,5 @@ export async function findInCheckout(
       contents.flatMap(({ object, identity }) => add(object, identity.namespace, parent)),
     );
   }
-  return [...all.values()];
+  return [...all.values(), ...broken];
 }
