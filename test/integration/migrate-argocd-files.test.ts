@@ -129,6 +129,11 @@ const CONVERTED = {
     /\.argocd-source-updated\.yaml is copied/,
   ],
   mixed: [at('mixed'), { subPath: 'mixed' }, /leaves out Argo CD's own objects/],
+  ssh: [
+    { source: { repoURL: 'git@private.example.com:org/app.git', path: 'app', directory: { recurse: true } } },
+    { deployKey: { secretName: 'argocd-org-ssh', secretNamespace: 'gittrack-system', key: 'identity' } },
+    /copies the repository's credentials/,
+  ],
   'night-job': [
     plain({ project: 'timed' }),
     { windows: [{ kind: 'Deny', schedule: '0 22 * * *', duration: '8h', timeZone: 'Europe/Berlin' }] },
@@ -252,6 +257,12 @@ const FILES = {
     ...SETS,
   ),
   ...under('children', chartFiles('children', { app: application('{{ .Values.name }}', plain({})) })),
+  'by-hand/key.yaml': toYaml(
+    secret(
+      { name: 'org', labels: { 'argocd.argoproj.io/secret-type': 'repo-creds' } },
+      { url: 'git@private.example.com:org', sshPrivateKey: 'hidden-key' },
+    ),
+  ),
   'by-hand/projects.yaml': toYaml(
     appProject('team', {
       destinations: ['shop', 'one', 'two'].map((namespace) => ({ server: HERE, namespace })),
@@ -380,6 +391,7 @@ describe.concurrent('migrate argocd --path', () => {
       'hidden-value',
       'hidden-patch',
       'hidden-url',
+      'hidden-key',
       'hidden-list',
     );
   });

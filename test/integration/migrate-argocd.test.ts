@@ -15,6 +15,7 @@ import { chartFiles, startFileServer } from '../support/charts.ts';
 import { startGittrack } from '../support/cli.ts';
 import {
   configMap,
+  crd,
   deployment,
   eventually,
   filesOf,
@@ -298,6 +299,27 @@ describe.concurrent('migrate argocd', () => {
       'hidden-login',
       'open-sesame',
     );
+  });
+
+  test("takes a values file from within a chart, and leaves the chart's CRDs to their owner", async ({
+    onTestFinished,
+  }) => {
+    const [argo, site] = await Promise.all([newArgo(), startFileServer()]);
+    onTestFinished(site.stop);
+    await site.publish({
+      ...chartFiles('shop', { web: deployment('web', { image: 'app:{{ .Values.tag }}' }) }),
+      'prod.yaml': 'tag: 3\n',
+      'crds/widget.yaml': toYaml(crd('Widget')),
+    });
+    const source = {
+      repoURL: site.url,
+      path: undefined,
+      chart: 'shop',
+      helm: { valueFiles: ['prod.yaml'], skipCrds: true },
+    };
+    await deployAsArgo(cluster, argo.app('shop', { source }), [deployment('web', { image: 'app:3' })]);
+    expect((await argo.takeOver()).stdout).toContain('Verified: 1 object');
+    expect(await cluster.client.find(crd('Widget'))).toBeUndefined();
   });
 
   test('gives the root track the credentials that only an app of apps had', async () => {
