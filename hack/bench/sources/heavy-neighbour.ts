@@ -1,6 +1,6 @@
 // A small track's commits, while another repository's large files are being parsed.
 import { dump } from 'js-yaml';
-import type { Figures } from '../figures.ts';
+import { timed, type Figures } from '../figures.ts';
 import { upTo, type Rig } from '../rig.ts';
 import { memoryMb } from '../usage.ts';
 import { workload } from '../workload.ts';
@@ -25,16 +25,19 @@ export async function heavyNeighbour(rig: Rig, figures: Figures): Promise<void> 
       generated(files, (index) => [`app/large-${index}.yaml`, `${LARGE_FILE}file: ${index}\n`]),
     );
     const state = { isParsing: true };
-    const heavySync = rig
-      .firstSync(await rig.namespace(`heavy-${files}`), heavy)
-      .finally(() => (state.isParsing = false));
+    const heavyNamespace = await rig.namespace(`heavy-${files}`);
+    const heavySync = timed(async () => {
+      await rig.createTrack(heavyNamespace, heavy);
+      // On a slow machine the render runs out of time, and the track is never Ready.
+      await rig.untilTrack(heavyNamespace, 'app', ({ status }) => status.latestChange !== undefined);
+    }).finally(() => (state.isParsing = false));
     while (state.isParsing)
       figures.add(
         `one changed file, beside ${files} large files`,
         'ms',
         (await rig.changeOneFile(namespace, small)).ms,
       );
-    figures.add(`first sync of those ${files}`, 's', (await heavySync) / 1000);
+    figures.add(`fetching and parsing those ${files}`, 's', (await heavySync) / 1000);
   }
   figures.add('peak memory', 'MB', memoryMb(rig.controller.pid, 'peak'));
 }
