@@ -103,10 +103,9 @@ async function rollBack(stage: Stage): Promise<string> {
 
   narrator.say('This release has a new image, and a typo in the port of its Service.');
   narrator.command("git commit -am 'Release 1.29' && git push");
-  const web = sampleFiles()
-    ['web.yaml']?.replace(/nginx:\S+/, 'nginx:1.29')
-    .replace('port: 80', 'port: 80800');
-  await repository.commit({ 'web.yaml': web ?? '' }, 'Release 1.29');
+  const sample = sampleFiles()['web.yaml'] ?? '';
+  const web = sample.replace(/nginx:\S+/, 'nginx:1.29').replace('port: 80', 'port: 80800');
+  await repository.commit({ 'web.yaml': web }, 'Release 1.29');
   await eventually(async () => assert.equal(await image(), 'nginx:1.29'));
   await eventually(async () => {
     const stalled = listAt(await plane.client.get(TRACK), 'status', 'conditions').find(

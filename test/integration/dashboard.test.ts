@@ -154,6 +154,10 @@ describe('screens', () => {
     await shows(page.locator('.graph'), /web Service Failed .* 31 resources ConfigMap 31 healthy$/);
     await link(page, /31 resources/).click();
     await expect.poll(() => rows(page, 'Resources').count()).toBe(31);
+    await link(page, 'map-9').click();
+    await shows(page.locator('h1'), 'map-9');
+    await page.goBack();
+    await expect.poll(() => page.evaluate('scrollY')).toBeGreaterThan(300);
     await link(page, `cluster/${namespace}`).click();
     await shows(page.locator('h1'), `cluster/${namespace}`);
   });

@@ -20,13 +20,11 @@ export async function ignoredAmong(
   );
   // Unlike in Git, a rule can bring back a file of an ignored folder. So each is tried alone, and the last decides.
   const matchers = [...layers, { prefix: '', text: rules }].flatMap(({ prefix, text = '' }) =>
-    text
-      .split(/\r?\n/)
-      .map((line) => ({
-        prefix,
-        hides: !line.startsWith('!'),
-        rule: ignore({ ignorecase: false }).add(line.replace(/^!/, '')),
-      })),
+    text.split(/\r?\n/).map((line) => ({
+      prefix,
+      hides: !line.startsWith('!'),
+      rule: ignore({ ignorecase: false }).add(line.replace(/^!/, '')),
+    })),
   );
   const isIgnored = (path: string) =>
     matchers.findLast(

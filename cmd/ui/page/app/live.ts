@@ -1,7 +1,7 @@
-import { useEffect, useState } from 'preact/hooks';
+import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { Query } from '../../protocol/requests.ts';
 import type { Frame, Views } from '../../protocol/views.ts';
-import { framesOf, Refusal } from './server.ts';
+import { framesOf, lastFrameOf, Refusal } from './server.ts';
 
 export interface Live<View> {
   connection: 'connecting' | 'open' | 'lost' | 'no token';
@@ -9,7 +9,6 @@ export interface Live<View> {
 }
 
 const RETRY_MS = 1000;
-const CONNECTING = { connection: 'connecting', frame: undefined } as const;
 
 function useIsVisible(): boolean {
   const [isVisible, setVisible] = useState(!document.hidden);
@@ -46,7 +45,11 @@ async function follow<View>(
 /** A hidden tab does not listen, since a browser opens only six connections to one server. */
 export function useLive<Name extends keyof Views>(query: Query & { view: Name }): Live<Views[Name]> {
   const key = JSON.stringify(query);
-  const [state, setState] = useState<Live<Views[Name]> & { key?: string }>(CONNECTING);
+  const first = useMemo<Live<Views[Name]>>(
+    () => ({ connection: 'connecting', frame: lastFrameOf(query) }),
+    [key],
+  );
+  const [state, setState] = useState<Live<Views[Name]> & { key?: string }>(first);
   const isVisible = useIsVisible();
   useEffect(() => {
     if (!isVisible) return;
@@ -54,12 +57,12 @@ export function useLive<Name extends keyof Views>(query: Query & { view: Name })
     void follow<Views[Name]>(query, left.signal, (news) => {
       if (left.signal.aborted) return;
       setState((last) => {
-        const before = last.key === key ? last : CONNECTING;
+        const before = last.key === key ? last : first;
         const isReloading = news.frame?.obstacle?.kind === 'loading' && before.frame?.view;
         return { ...before, ...news, ...(isReloading && { frame: before.frame }), key };
       });
     });
     return () => left.abort();
   }, [key, isVisible]);
-  return state.key === key ? state : CONNECTING;
+  return state.key === key ? state : first;
 }

@@ -44,6 +44,23 @@ export const askDiff = (track: TrackRef) => ask<Comparison>('diff', { track });
 export const askPlan = (request: PlanRequest) => ask<Plan>('plan', request);
 export const confirmPlan = (request: ConfirmRequest) => ask<Outcome>('confirm', request);
 
+const REMEMBERED_SCREENS = 5;
+/** By query, the newest last. With these, Back has its screen at once, and so returns to the same place in it. */
+const lastLines = new Map<string, string>();
+
+function remember(query: Query, line: string): void {
+  const key = JSON.stringify(query);
+  lastLines.delete(key);
+  lastLines.set(key, line);
+  for (const old of [...lastLines.keys()].slice(0, -REMEMBERED_SCREENS)) lastLines.delete(old);
+}
+
+export function lastFrameOf<View>(query: Query): Frame<View> | undefined {
+  const parse: (text: string) => Frame<View> = JSON.parse;
+  const line = lastLines.get(JSON.stringify(query));
+  return line === undefined ? undefined : parse(line);
+}
+
 /** Ends when the server does. Of frames that arrive together, it gives the last. */
 export async function* framesOf<View>(query: Query, signal: AbortSignal): AsyncGenerator<Frame<View>> {
   const parse: (text: string) => Frame<View> = JSON.parse;
@@ -55,6 +72,8 @@ export async function* framesOf<View>(query: Query, signal: AbortSignal): AsyncG
     if (!chunk.value.includes('\n')) continue;
     const lines = partial.split('\n');
     partial = lines.pop() ?? '';
-    yield parse(lines.at(-1) ?? '');
+    const line = lines.at(-1) ?? '';
+    remember(query, line);
+    yield parse(line);
   }
 }

@@ -51,7 +51,7 @@ function Dialog({ request, onEnd }: { request: PlanRequest; onEnd: (done?: strin
       if ('done' in outcome) return onEnd(outcome.done);
       setState(outcome);
       // A second press of the key must not confirm what nobody has read.
-      dialog.current?.querySelector('h2')?.focus();
+      dialog.current.querySelector('h2')?.focus();
     } catch (failure) {
       setState({ changed: state.changed, error: messageOf(failure) });
     }
