@@ -344,6 +344,7 @@ describe('each field', () => {
       (n) => copies(n, [{ from: '@repo/plain/**', to: '@artifact/' }]),
       { repository: URL, subPath: 'plain' },
     ],
+    'one-folder': [(n) => copies(n, [{ from: '@repo/plain/', to: '@artifact/' }]), { subPath: 'plain' }],
     target: [
       (n) =>
         hr(n, {
@@ -706,6 +707,21 @@ describe.concurrent('migrate flux --path', () => {
         verify: { secretName: 'signers', secretNamespace: 'flux-system' },
       },
     ]);
+  });
+
+  test('starts from a folder that has encrypted files', async () => {
+    const { encrypt } = await ageKeys();
+    const { code, stderr, tracks } = await convert({
+      'cluster/root.yaml': toYaml(
+        ks('flux-system', { path: 'cluster', decryption: { secretRef: { name: 'keys' } } }),
+      ),
+      'cluster/secret.yaml': await encrypt(
+        toYaml(secret(inFlux('a'))),
+        'file.yaml',
+        '--encrypted-regex=^data$',
+      ),
+    });
+    expect([code, tracks['flux-system']?.spec.decryption.secretName], stderr).toEqual([0, 'keys']);
   });
 
   test('keeps names apart, and -n limits the units', async () => {

@@ -2,24 +2,27 @@ import { SHORTEST_VALUE } from '../../../internal/render/tools/scrub.ts';
 
 /** What there is to say about one unit. */
 export class Notes {
-  readonly #texts = new Set<string>();
-  converted = true;
+  readonly #faults = new Set<string>();
+  readonly #remarks = new Set<string>();
+
+  get converted(): boolean {
+    return this.#faults.size === 0;
+  }
 
   /** Something behaves in another way, but the same objects are deployed. */
   add(text: string): void {
-    this.#texts.add(text);
+    this.#remarks.add(text);
   }
 
   /** The track would deploy something else, or not work. */
   fault(text: string): void {
-    this.add(text);
-    this.converted = false;
+    this.#faults.add(text);
   }
 
-  /** A message about a URL or a path may quote a variable's value. */
+  /** The faults come first. A message about a URL or a path may quote a variable's value. */
   list(secrets: Iterable<string> = []): string[] {
     const hidden = [...secrets].filter(({ length }) => length >= SHORTEST_VALUE);
-    return [...this.#texts].map((text) =>
+    return [...this.#faults, ...this.#remarks].map((text) =>
       hidden.reduce((rest, secret) => rest.replaceAll(secret, '***'), text),
     );
   }

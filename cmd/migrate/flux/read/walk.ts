@@ -1,6 +1,6 @@
 // Finds Flux's objects, in the cluster or from a folder on, and who declares each.
 import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
-import { at, listAt, stringAt } from '../../../../internal/json.ts';
+import { at, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf } from '../../../../internal/kube/meta.ts';
 import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
 import { inParallel } from '../../../shared/cluster.ts';
@@ -138,21 +138,28 @@ async function hasInputs(context: Context, object: FluxObject): Promise<boolean>
   );
 }
 
-/** The folder is read as `flux bootstrap --path` would have it read. */
-async function readStart(context: Context, subPath: string): Promise<FluxObject[]> {
+/** Reads the folder as `flux bootstrap --path` would have it read. */
+async function followStart(context: Context, path: string, more: JsonObject = {}) {
   const start = fluxObject({
     kind: 'Kustomization',
     metadata: { namespace: BOOTSTRAP, name: BOOTSTRAP },
     spec: {
-      path: subPath,
+      path,
       prune: true,
       serviceAccountName: 'kustomize-controller',
       sourceRef: { ...BOOTSTRAP_SOURCE },
+      ...more,
     },
   });
-  const declared = await follow(context, start);
-  const [problem] = start.files ? [] : start.notes.list();
-  if (problem) throw new Error(`cannot start from ${subPath || 'the root'}, as ${problem}`);
+  return { start, declared: await follow(context, start) };
+}
+
+async function readStart(context: Context, subPath: string): Promise<FluxObject[]> {
+  const plain = await followStart(context, subPath);
+  // Only the Kustomization that is yet to be found says whether the folder is decrypted.
+  const { start, declared } = plain.start.files
+    ? plain
+    : await followStart(context, subPath, { decryption: {} });
   const itself = declared.find(
     ({ object: { kind, namespace, actual } }) =>
       kind === 'Kustomization' &&
@@ -164,6 +171,8 @@ async function readStart(context: Context, subPath: string): Promise<FluxObject[
     const own = declared.filter(({ object: { kind, name } }) => kind === 'GitRepository' && name === source);
     return addDeclared(context, [itself, ...own], undefined);
   }
+  const [problem] = start.files ? [] : start.notes.list();
+  if (problem) throw new Error(`cannot start from ${subPath || 'the root'}, as ${problem}`);
   // Other objects beside Flux's need a track too.
   const isNeeded = declared.length > 0 && start.files?.workloads.length !== 0;
   if (isNeeded) {

@@ -1,7 +1,7 @@
 // Turns Flux's sources into the fields that say where a track's files are.
 import { posix } from 'node:path';
 import { describe } from '../../../../controllers/core/model/identity.ts';
-import { at, type JsonObject, listAt, objectAt, stringAt } from '../../../../internal/json.ts';
+import type { JsonObject } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Context } from '../context.ts';
 import type { Notes } from '../notes.ts';
@@ -9,6 +9,7 @@ import { standInSource } from '../read/checkout.ts';
 
 import type { FluxObject } from '../read/objects.ts';
 import { readSpec, type Reference, sourceSpec, type SourceSpec, type View } from '../read/specs.ts';
+import { behindArtifact } from './artifacts.ts';
 import { type Credentials, credentialsOf } from './credentials.ts';
 
 const KINDS = ['GitRepository', 'OCIRepository', 'HelmRepository'];
@@ -122,36 +123,6 @@ function referenceOf(
     : (commit ?? name ?? range ?? (tag && `refs/tags/${tag}`) ?? branch ?? 'master');
 }
 
-/** An ArtifactGenerator that only picks folders of one source, and keeps their layout, adds nothing to that source. */
-function behindArtifact({ objects }: Context, namespace: string, name: string, path: string) {
-  const isIt = (artifact: Parameters<typeof at>[0]) => at(artifact, 'name') === name;
-  const generator = objects
-    .all('ArtifactGenerator')
-    .find((one) => one.namespace === namespace && listAt(one.actual, 'spec', 'artifacts').some(isIt));
-  const copies = listAt(listAt(generator?.actual, 'spec', 'artifacts').find(isIt), 'copy').map((copy) => {
-    const [, alias, from] = /^@([^/]+)\/((?:[^*?[{]*\/)?)\*\*$/.exec(stringAt(copy, 'from') ?? '') ?? [];
-    const to = /^@artifact\/((?:.*\/)?)$/.exec(stringAt(copy, 'to') ?? '')?.[1];
-    const isSimple =
-      Object.keys(objectAt(copy)).length === 2 &&
-      to !== undefined &&
-      `/${from ?? '*'}`.endsWith(`/${to}`) &&
-      from !== undefined;
-    return isSimple ? { alias, to, prefix: from.slice(0, from.length - to.length) } : undefined;
-  });
-  const copy = copies.find((one) => one && `${path}/`.startsWith(one.to));
-  if (
-    !generator ||
-    !copy ||
-    copies.some((other) => other?.prefix !== copy.prefix || other.alias !== copy.alias)
-  )
-    return undefined;
-  const source = listAt(generator.actual, 'spec', 'sources').find((one) => at(one, 'alias') === copy.alias);
-  const [kind = '', sourceName = '', sourceNamespace = namespace] = ['kind', 'name', 'namespace'].map((key) =>
-    stringAt(source, key),
-  );
-  return { reference: { kind, name: sourceName, namespace: sourceNamespace }, path: copy.prefix + path };
-}
-
 export async function folderOf(
   context: Context,
   user: FluxObject,
@@ -162,11 +133,11 @@ export async function folderOf(
 ): Promise<Folder | undefined> {
   const isArtifact = reference.kind === 'ExternalArtifact';
   const place = isArtifact
-    ? behindArtifact(context, reference.namespace ?? user.namespace, reference.name, subPathOf(path))
+    ? behindArtifact(context.objects, reference.namespace ?? user.namespace, reference.name, subPathOf(path))
     : { reference, path };
   if (!place) {
     notes.fault(
-      `the ExternalArtifact ${reference.name} is not a plain copy of one source's folders: commit the files as they are to be read, and write the track with gittrack create`,
+      `the ExternalArtifact ${reference.name} is not a plain copy of one source's folders, or its ArtifactGenerator was not found: commit the files as they are to be read, and write the track with gittrack create`,
     );
     return undefined;
   }
