@@ -87,7 +87,7 @@ function accessTo(repository: string, units: Unit[]): JsonObject & { repository:
     readers.find(({ spec }) => spec.verify),
   ];
   return {
-    repository: withKey?.spec.repository ?? repository,
+    repository: (withKey ?? readers[0])?.spec.repository ?? repository,
     deployKey: withKey && { secretNamespace: withKey.meta.namespace, ...withKey.spec.deployKey },
     verify: withSigners && { secretNamespace: withSigners.meta.namespace, ...withSigners.spec.verify },
   };

@@ -724,6 +724,18 @@ describe.concurrent('migrate flux --path', () => {
     expect([code, tracks['flux-system']?.spec.decryption.secretName], stderr).toEqual([0, 'keys']);
   });
 
+  test('gives the root track the URL that Flux reads, which the origin may spell for SSH', async () => {
+    const { tracks } = await convert(
+      {
+        ...PLAIN,
+        'cluster/all.yaml': toYaml(source('GitRepository', inFlux('flux-system'), { url: URL }), ks('web')),
+      },
+      '--repository',
+      'git@git.example.com:org/fleet.git',
+    );
+    expect(tracks['from-flux'].spec.repository).toBe(URL);
+  });
+
   test('keeps names apart, and -n limits the units', async () => {
     const inOther = (namespace, name) =>
       kustomization({ namespace, name }, { path: 'plain', sourceRef: { namespace: 'flux-system' } });

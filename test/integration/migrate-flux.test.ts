@@ -250,6 +250,7 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
   await repository.commit({
     'a.yaml': await encrypt(encrypted, 'login'),
     'b.yaml': await encrypt(patched, 'patch'),
+    'c.yaml': toYaml(kustomization(under('sops', 'lost'), { path: '${PLACE}' })),
   });
   const decryption = { provider: 'sops', secretRef: { name: 'keys' } };
   const inNamespace = (object) => merge(object, { metadata: { namespace } });
@@ -261,7 +262,12 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
       source('HelmRepository', 'charts', { url: site.url }),
       source('GitRepository', 'flux-system', { url: repository.url, ref: { branch: 'main' } }),
       source('GitRepository', 'gone', { url: `${repository.url}-gone` }),
-      kustomization('sops', { decryption }),
+      secret('variables', { PLACE: 'hidden-place' }),
+      kustomization('sops', {
+        decryption,
+        postBuild: { substituteFrom: [{ kind: 'Secret', name: 'variables' }] },
+      }),
+      kustomization(under('sops', 'lost'), { path: 'hidden-place' }),
       kustomization('unread', { decryption, sourceRef: { name: 'gone' } }),
       encrypted,
       patched,
@@ -280,7 +286,7 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
   expect(written + stdout + stderr).not.toContain('hidden-');
   expect([written, stdout]).toEqual([
     expect.stringMatching(/other-host.*plain-host/s),
-    expect.stringMatching(/not converted .*patched\n.*postRenderers may hold a secret.*Converted 5 of 6/s),
+    expect.stringMatching(/not converted .*patched\n.*postRenderers may hold a secret.*Converted 5 of 7/s),
   ]);
 
   await tool('helm', [
