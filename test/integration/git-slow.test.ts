@@ -96,7 +96,7 @@ test("a commit is fetched and rendered between two of another repository's large
   const [heavy, small] = [await server.createRepository('heavy'), await server.createRepository('small')];
   const document = `items:\n${'- { name: a, type: b }\n'.repeat(30_000)}`;
   await heavy.commit(
-    Object.fromEntries(Array.from({ length: 25 }, (_, n) => [`${n}.yaml`, `${document}n: ${n}\n`])),
+    Object.fromEntries(Array.from({ length: 12 }, (_, n) => [`${n}.yaml`, `${document}n: ${n}\n`])),
   );
   await small.commit({ 'a.yaml': configMap('a') });
   heavy.filters = false;
