@@ -2,6 +2,7 @@
 import { cpSync } from 'node:fs';
 import { expect } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
+import { argoForGuide } from './argocd.ts';
 import { chartFiles, folderWith, startFileServer, startRegistry, tool } from './charts.ts';
 import {
   applyAsFlux,
@@ -81,6 +82,7 @@ const notesServedFor =
 export const GUIDE_SERVICES = {
   'chart.md': notesServedFor('notes'),
   'from-helm.md': notesServedFor('diary'),
+  'from-argocd.md': argoForGuide,
 
   async 'from-flux.md'({ cluster, url, cwd, type, atEnd }) {
     const site = await startFileServer();
