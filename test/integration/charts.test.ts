@@ -108,7 +108,10 @@ describe.concurrent('a chart from a repository', () => {
     const kustomize = {
       patches: [{ target: { kind: 'ConfigMap' }, patch: '- {op: add, path: /data/patched, value: "yes"}' }],
     };
-    await app.start({ 'env/prod.yaml': 'text: from-git' }, { subPath: 'env', helm, kustomize });
+    await app.start(
+      { 'env/prod.yaml': 'text: from-git' },
+      { subPath: 'env', helm, kustomize, interval: '1h' },
+    );
     const { status } = await app.ready();
     expect(await dataIn(app.namespace)).toEqual({
       version: '1.0.0+build.1',

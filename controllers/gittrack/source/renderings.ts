@@ -20,12 +20,20 @@ import type { SharedRenders } from './shared-renders.ts';
 export const RERENDER_MS = 30_000;
 
 /** @param askedAt When the track last asked for a fetch, which also asks for another try. */
-export const retryFrom = (askedAt: number) => Math.max(performance.now() - RERENDER_MS, askedAt);
-const isOld = (madeAt: number, askedAt: number) => madeAt < retryFrom(askedAt);
+export const retryFrom = (askedAt: number, restMs = RERENDER_MS) =>
+  Math.max(performance.now() - restMs, askedAt);
 
-export function isExpired({ problems }: Rendering, madeAt: number, askedAt: number): boolean {
-  return problems.length > 0 && isOld(madeAt, askedAt);
+export function isExpired(
+  { problems }: Rendering,
+  madeAt: number,
+  askedAt: number,
+  restMs?: number,
+): boolean {
+  return problems.length > 0 && madeAt < retryFrom(askedAt, restMs);
 }
+
+/** A render that runs out of time again and again must leave most of the time to others. */
+const restAfter = (tookMs: number) => Math.min(Math.max(5 * tookMs, RERENDER_MS), 10 * RERENDER_MS);
 
 export interface RenderedRevision {
   snapshot: Snapshot;
@@ -64,6 +72,7 @@ export type SourceContext = Pick<Context, 'client' | 'caches' | 'declarations' |
 export class Renderings {
   #last: RenderedRevision | undefined;
   #attempt: Attempt | undefined;
+  #restMs = RERENDER_MS;
 
   constructor(
     private readonly context: SourceContext,
@@ -82,7 +91,7 @@ export class Renderings {
   /** When to look again at files that had problems, or at what no poll or watch tells of. */
   retryMs(): number | undefined {
     return this.#attempt?.unavailable?.isUnwatched || this.#last?.declared.rendering.problems.length
-      ? jitter(RERENDER_MS)
+      ? jitter(this.#restMs)
       : undefined;
   }
 
@@ -92,12 +101,14 @@ export class Renderings {
     if (!this.#isCurrent(track, snapshot, askedAt)) {
       this.#attempt = undefined;
       const attempt = { snapshot, generation, catalog: this.context.discovery.catalog };
+      const began = performance.now();
       try {
         this.#attempt = this.#last = await this.inputs.round(() => this.#renderAnew(track, attempt, askedAt));
       } catch (error) {
         if (!(error instanceof Unavailable)) throw error;
         this.#attempt = { ...attempt, madeAt: performance.now(), unavailable: error };
       }
+      this.#restMs = restAfter(performance.now() - began);
     }
     const { unavailable } = this.#attempt ?? {};
     const last = this.#last?.generation === generation ? this.#last : undefined;
@@ -115,9 +126,11 @@ export class Renderings {
       return false;
     if (attempt.snapshot.commit.sha !== commit.sha || attempt.snapshot.commit.tag !== commit.tag)
       return false;
-    if (attempt.unavailable?.isUnwatched && isOld(attempt.madeAt, askedAt)) return false;
+    if (attempt.unavailable?.isUnwatched && attempt.madeAt < retryFrom(askedAt)) return false;
     const rendering = attempt.unavailable ? undefined : this.#last?.declared.rendering;
-    return !this.inputs.hasNews && !(rendering && isExpired(rendering, attempt.madeAt, askedAt));
+    return (
+      !this.inputs.hasNews && !(rendering && isExpired(rendering, attempt.madeAt, askedAt, this.#restMs))
+    );
   }
 
   async #renderAnew(
