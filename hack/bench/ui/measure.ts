@@ -1,4 +1,5 @@
 // The dashboard in headless Chromium, with 500 tracks and with a track of 5,000 resources.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, Page } from 'playwright-core';
 import { isReady } from '../../../controllers/core/model/model.ts';
 import { startBrowser } from '../../browser.ts';
@@ -11,6 +12,8 @@ import { change, workload } from '../workload.ts';
 const TRACKS = 500;
 const RESOURCES = 5000;
 const ROUNDS = 3;
+/** How much of the large track's first sync is watched. Drawing without a GPU would slow the rest down. */
+const WATCHED_MS = 15_000;
 const BIG_TRACK = '/tracks/gittrack-local/big/app';
 
 interface Bench {
@@ -104,10 +107,12 @@ async function bigTrack(bench: Bench): Promise<void> {
   const name = `${RESOURCES} resources`;
   const namespace = await rig.namespace('big');
   const repository = await rig.repository(workload(RESOURCES));
+  const synced = rig.firstSync(namespace, repository);
   await visit(bench, `${BIG_TRACK}?look=list`, async (page) => {
-    await shownAfter(page, 'h1');
-    await addFrames(bench, `${name}, first sync`, page, () => rig.firstSync(namespace, repository));
+    await shownAfter(page, 'tbody tr');
+    await addFrames(bench, `${name}, first sync`, page, () => Promise.race([synced, sleep(WATCHED_MS)]));
   });
+  await synced;
 
   for (const round of upTo(ROUNDS))
     await visit(bench, BIG_TRACK, async (page, pid) => {
