@@ -11,7 +11,8 @@ const filesIn = (folder) =>
   readdirSync(path.join(root, folder), { recursive: true })
     .filter((name) => name.includes('.'))
     .map((name) => `${folder}/${name}`);
-const pages = ['README.md', 'CONTRIBUTING.md', ...filesIn('docs')];
+const manual = filesIn('docs').filter((file) => file.endsWith('.md'));
+const pages = ['README.md', 'CONTRIBUTING.md', ...manual];
 
 /** A block that shows only a track's `spec` is checked as part of a whole one. */
 function whole(document) {
@@ -70,7 +71,7 @@ test('every link between pages leads to a file and a heading', () => {
 });
 
 test('the README lists every page, and troubleshooting every reason', () => {
-  expect(filesIn('docs').filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
+  expect(manual.filter((page) => !read('README.md').includes(`(${page})`))).toEqual([]);
   const source = read('api/v1alpha1/conditions.ts').split('export type EventReason')[0];
   const reasons = [...source.matchAll(/(?:^ {2}\||failed:) '(\w+)'/gm)].map(([, reason]) => reason);
   const explained = [read('docs/reference/troubleshooting.md'), '`Synced` `ChildAppliedSuccess`'].join();
