@@ -246,6 +246,13 @@ const KEYS = [
     'gittrack',
     'The fields that hold a value from a Secret or an encrypted file, which messages and diffs hide.',
   ],
+  [
+    ChildAnnotation.earlierHiddenFields,
+    'annotation',
+    'child',
+    'gittrack',
+    'The same for an earlier manifest. Diffs hide these until the new one is applied.',
+  ],
   [ChildAnnotation.resource, 'annotation', 'child', 'gittrack', "The resource's `group/Kind/name`."],
   [
     ChildAnnotation.track,

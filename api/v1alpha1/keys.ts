@@ -67,6 +67,8 @@ export const ChildAnnotation = {
   generatedIn: `${GROUP}/generated-in`,
   /** A JSON list of pointers to the manifest's fields that hold a value from a Secret or an encrypted file. */
   hiddenFields: `${GROUP}/hidden-fields`,
+  /** The same for an earlier manifest, whose values are live until this one has been applied. */
+  earlierHiddenFields: `${GROUP}/earlier-hidden-fields`,
 } as const;
 
 export const ResourceAnnotation = {

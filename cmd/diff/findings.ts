@@ -1,4 +1,4 @@
-import { hiddenFieldsOf, hiddenValuesOf } from '../../controllers/core/model/hidden-fields.ts';
+import { liveHiddenFieldsOf, hiddenValuesOf } from '../../controllers/core/model/hidden-fields.ts';
 import type { Identity } from '../../controllers/core/model/identity.ts';
 import type { Child } from '../../controllers/core/model/model.ts';
 import { objectOf } from '../../controllers/core/plan/desired.ts';
@@ -75,7 +75,7 @@ export interface Report extends Findings {
 export function hiddenIn(child: Child | undefined, manifest?: Manifest): Change['hidden'] {
   const next = manifest?.hidden ? valuesAt(objectOf(manifest), manifest.hidden) : [];
   return {
-    pointers: [...hiddenFieldsOf(child), ...(manifest?.hidden ?? [])],
+    pointers: [...liveHiddenFieldsOf(child), ...(manifest?.hidden ?? [])],
     values: [...(child ? hiddenValuesOf(child) : []), ...next],
   };
 }

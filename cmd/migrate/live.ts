@@ -1,4 +1,5 @@
 // Reads the old tool's objects as they were before a take-over changed them, so that a second run converts the same.
+import * as z from 'zod';
 import { GROUP } from '../../api/v1alpha1/keys.ts';
 import { type Identity, servedKindOf } from '../../controllers/core/model/identity.ts';
 import {
@@ -18,9 +19,34 @@ import { find, listAll, type Selection } from '../../internal/kube/objects.ts';
 /** Holds the merge patch that undoes the take-over's changes to the object. */
 export const UNDO = `${GROUP}/undo-take-over`;
 
+const anything = z.unknown().optional();
+/** All that a take-over changes. Whoever may edit the object can write the annotation, and must gain no account or name by it. */
+const undoable = z.strictObject({
+  metadata: z
+    .strictObject({
+      annotations: anything,
+      finalizers: anything,
+      labels: z.strictObject({ owner: anything }).optional(),
+    })
+    .optional(),
+  spec: z
+    .strictObject({
+      suspend: anything,
+      prune: anything,
+      deletionPolicy: anything,
+      syncPolicy: anything,
+      ignoreDifferences: anything,
+      ignoreApplicationDifferences: anything,
+      template: z.strictObject({ metadata: anything }).nullish(),
+    })
+    .nullish(),
+});
+
 export function undoOf(object: JsonObject): JsonObject {
   try {
-    return objectAt(parseJson(stringAt(object, 'metadata', 'annotations', UNDO) ?? '{}'));
+    const undo = objectAt(parseJson(stringAt(object, 'metadata', 'annotations', UNDO) ?? '{}'));
+    undoable.parse(undo);
+    return undo;
   } catch {
     throw new Error(`the annotation ${UNDO} of ${keyOf(readMeta(object))} is damaged: remove it`);
   }

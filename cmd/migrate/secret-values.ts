@@ -1,6 +1,17 @@
 // Keeps what looks like a credential out of the folder.
+import { posix } from 'node:path';
 import { SECRET } from '../../controllers/core/model/identity.ts';
-import { isObject, type Json, type JsonObject, stringAt } from '../../internal/json.ts';
+import {
+  at,
+  canonicalJson,
+  isObject,
+  type Json,
+  type JsonObject,
+  listAt,
+  stringAt,
+} from '../../internal/json.ts';
+import { parseDocuments } from '../../internal/render/manifests/yaml.ts';
+import { Fault } from '../../internal/render/notices.ts';
 import { leaves, SHORTEST_VALUE } from '../../internal/render/tools/scrub.ts';
 
 const SECRET_KEY =
@@ -8,6 +19,10 @@ const SECRET_KEY =
 const SECRET_TEXT = /PRIVATE KEY-----|\/\/[^/\s:@]*:[^/\s@]+@|hooks\.slack\.com/;
 /** These name a Secret, and hold none. */
 const NAMING_KEY = /existing|^(image)?pullsecret|^tlssecret$/i;
+
+/** A `value` is known by the `name` beside it, or else by the key above it. */
+const nameOf = (key: string, object: JsonObject, above: string) =>
+  key === 'value' ? (stringAt(object, 'name') ?? above) : key;
 
 /** @param known What is in Secrets, such as those that the chart has made. */
 export function splitValues(
@@ -17,9 +32,7 @@ export function splitValues(
   function isSecret(key: string, value: Json | undefined): boolean {
     if (Array.isArray(value)) return value.some((item) => isSecret(key, item));
     if (isObject(value))
-      return Object.entries(value).some(([inner, member]) =>
-        isSecret(inner === 'value' ? (stringAt(value, 'name') ?? key) : inner, member),
-      );
+      return Object.entries(value).some(([inner, member]) => isSecret(nameOf(inner, value, key), member));
     if (value === undefined || value === null || typeof value === 'boolean' || value === '') return false;
     const text = String(value);
     return (
@@ -30,10 +43,15 @@ export function splitValues(
   }
 
   // A later layer of values replaces a whole list, so a list goes to one side.
-  function side(object: JsonObject, wanted: boolean): JsonObject | undefined {
+  function side(object: JsonObject, wanted: boolean, above = ''): JsonObject | undefined {
     const entries = Object.entries(object).flatMap(([key, value]): [string, Json | undefined][] => {
-      const isNested = isObject(value) && isSecret(key, value);
-      const part = isNested ? side(value, wanted) : isSecret(key, value) === wanted ? value : undefined;
+      const name = nameOf(key, object, above);
+      const isNested = isObject(value) && isSecret(name, value);
+      const part = isNested
+        ? side(value, wanted, name)
+        : isSecret(name, value) === wanted
+          ? value
+          : undefined;
       return part === undefined ? [] : [[key, part]];
     });
     return entries.length > 0 ? Object.fromEntries(entries) : undefined;
@@ -49,4 +67,22 @@ export function valuesOfSecrets(objects: JsonObject[]): string[] {
       ...leaves(data).flatMap((text) => [text, Buffer.from(text, 'base64').toString()]),
       ...leaves(stringData),
     ]);
+}
+
+export const valuesIn = (text = '') =>
+  [...parseDocuments(text)].flatMap((one) => (one instanceof Fault ? [] : [one.value]));
+
+/** The fields of a manifest only name Secrets, so a credential elsewhere is in a pair of a name and a value. */
+function pairsIn(value: Json | undefined): JsonObject[] {
+  if (!isObject(value)) return listAt(value).flatMap(pairsIn);
+  const name = stringAt(value, 'name') ?? posix.basename(stringAt(value, 'path') ?? '');
+  const text = stringAt(value, 'value');
+  return text === undefined ? Object.values(value).flatMap(pairsIn) : [{ name, value: text }];
+}
+
+export function holdsSecret(patch: JsonObject): boolean {
+  const bodies = valuesIn(stringAt(patch, 'patch'));
+  const isOfSecret = [patch.target, ...bodies].some((one) => at(one, 'kind') === 'Secret');
+  const setsData = isOfSecret && /"\/?(data|stringData)\b/.test(canonicalJson(bodies));
+  return setsData || splitValues({ pairs: pairsIn(bodies) }, []).secret !== undefined;
 }

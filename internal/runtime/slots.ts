@@ -5,6 +5,7 @@ const SLOW_MS = 100;
 const ROUND_TRIPS = 4;
 /** A first answer that a webhook has held up must not pass for the distance. */
 const LONGEST_ROUND_TRIP_MS = 250;
+const THROTTLE_RECHECK_MS = 250;
 
 export interface SlotLimits {
   /** How many pieces of work are at the server at once, not counting the slow ones. More run where it is far. */
@@ -34,6 +35,7 @@ export class Slots {
   readonly #heldBy = new Map<unknown, Slot[]>();
   readonly #waiting = new Map<unknown, Start>();
   #timer: NodeJS.Timeout | undefined;
+  #throttleTimer: NodeJS.Timeout | undefined;
   #granting = false;
 
   constructor(
@@ -93,6 +95,12 @@ export class Slots {
       if (work) this.#hold(party, work);
     }
     this.#granting = false;
+    // Nothing tells when a throttle ends, and the work that holds the slots may hang for much longer.
+    if (this.#waiting.size > 0 && this.pace.isThrottled)
+      this.#throttleTimer ??= setTimeout(() => {
+        this.#throttleTimer = undefined;
+        this.#grant();
+      }, THROTTLE_RECHECK_MS).unref();
   }
 
   #hold(party: unknown, work: Promise<unknown>): void {

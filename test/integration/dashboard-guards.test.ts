@@ -252,6 +252,9 @@ describe('the page', () => {
     await app.create(
       manifest('Event', 'pulled', { involvedObject, reason: 'Pulled', message: `Pulled ${VALUES.variable}` }),
     );
+    await app.create(
+      manifest('Event', 'probed', { involvedObject, reason: 'Unhealthy', message: `Got ${VALUES.inGit}` }),
+    );
     await repository.commit(filesOf(objects(VALUES.newer)));
 
     const { api } = await runDashboard(cluster.kubeconfig, '-n', namespace);

@@ -308,10 +308,11 @@ describe('actions', () => {
     await app.push(Object.fromEntries(Object.keys(filesOf(maps)).map((file) => [file, null])));
     await app.notReady({ reason: 'PruneHeld' });
     const track = { context: CONTEXT, namespace: app.namespace, name: 'app' };
-    const { comparison, confirm } = await (
+    const { comparison, confirm, items } = await (
       await dashboardOf(app)
     ).api.ask('plan', { track, action: 'approve' });
     expect([comparison.changes.length, confirm]).toEqual([52, 'Delete 52 objects']);
+    expect([items.length, items.at(-1)]).toEqual([51, 'and 2 more']);
   });
 
   test('a rollback from the history shows what it deletes, and then waits on the overview to be resumed', async () => {

@@ -736,6 +736,12 @@ describe.concurrent('migrate flux --path', () => {
     expect(tracks['from-flux'].spec.repository).toBe(URL);
   });
 
+  test('says that kustomize cannot read a file whose lines end in CR alone', async () => {
+    const text = toYaml(CHARTS, hr('web')).replaceAll('\n', '\r');
+    const { code, stderr } = await convert({ 'cluster/all.yaml': text });
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/all.yaml.*end in CR alone/)]);
+  });
+
   test('keeps names apart, and -n limits the units', async () => {
     const inOther = (namespace, name) =>
       kustomization({ namespace, name }, { path: 'plain', sourceRef: { namespace: 'flux-system' } });

@@ -273,6 +273,9 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
       patched,
       release(under('unread', 'unexplained'), { values: { host: 'hidden-host' } }),
       release('by-hand', { values: { host: 'other-host', apiToken: 'hidden-token' } }),
+      release('patched-by-hand', {
+        postRenderers: [{ kustomize: { patches: [{ patch: 'env: [{name: TOKEN, value: hidden-env}]' }] } }],
+      }),
       notification('Provider', 'chat', { type: 'discord', secretRef: { name: 'hook' } }),
       notification('Alert', 'chat', {
         providerRef: { name: 'chat' },
@@ -286,7 +289,7 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
   expect(written + stdout + stderr).not.toContain('hidden-');
   expect([written, stdout]).toEqual([
     expect.stringMatching(/other-host.*plain-host/s),
-    expect.stringMatching(/not converted .*patched\n.*postRenderers may hold a secret.*Converted 5 of 7/s),
+    expect.stringMatching(/not converted .*patched\n.*postRenderers may hold a secret.*Converted 5 of 8/s),
   ]);
 
   await tool('helm', [
@@ -320,4 +323,15 @@ test('does not convert a Kustomization whose files declare more than Flux has ap
   expect(units.filter(({ converted }) => !converted)).toMatchObject([
     { name: 'db', notes: [expect.stringMatching(/has not applied ConfigMap .*more/)] },
   ]);
+});
+
+test('takes no account from an undo annotation that a tenant has written', async () => {
+  const app = await newApp(cluster);
+  const undo = { metadata: { namespace: 'flux-system' }, spec: { serviceAccountName: null } };
+  const annotations = { 'faros.pusher.com/undo-take-over': JSON.stringify(undo) };
+  await app.create(kustomization({ name: 'web', annotations }, { serviceAccountName: 'tenant' }));
+  expect(await migration(cluster, app.repository, 'flux').run('--dry-run')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/undo-take-over of .*web is damaged/),
+  });
 });

@@ -43,7 +43,8 @@ beforeAll(async () => {
 });
 afterAll(() => site.stop());
 
-const VALUES = 'tag=2,db.host=db.example.com,db.login=hidden-login,apiToken=hidden-token';
+const VALUES =
+  'tag=2,db.host=db.example.com,db.login=hidden-login,apiToken=hidden-token,password.value=hidden-token-2';
 
 async function installed(...flags) {
   const app = await newApp(cluster);
@@ -140,6 +141,15 @@ describe.concurrent('migrate helm', () => {
     expect(await app.migrate.run('--take-over', '--yes')).toMatchObject({
       code: 0,
       stderr: expect.stringMatching(/is kept as it is/),
+    });
+  });
+
+  test('stops where another Secret has the name of the one for its values', async () => {
+    const app = await installed();
+    await app.kubectl(['create', 'secret', 'generic', 'app-helm-values', '--from-literal=values.yaml={}']);
+    expect(await app.migrate.run('--take-over', '--yes')).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/app-helm-values exists with other content/),
     });
   });
 

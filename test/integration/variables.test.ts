@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { expand } from '../../internal/render/variables/expand.ts';
-import { newApp } from '../support/app.ts';
+import { newApp, withStrategy } from '../support/app.ts';
 import { tool } from '../support/charts.ts';
 import { objectsOf, problemsOf, renderFiles } from '../support/file-trees.ts';
-import { configMap, manifest, secret, toYaml, useCluster } from '../support/index.ts';
+import { configMap, manifest, secret, toYaml, useCluster, filesOf } from '../support/index.ts';
 import { allSaidIn, expectNoneOf } from '../support/leaks.ts';
 import { seeded } from '../support/seeds.ts';
 
@@ -134,6 +134,25 @@ test('a track follows its ConfigMaps and Secrets, hides the secret values, and p
     'hidden-value',
     'HIDDEN-VALUE',
   );
+});
+
+test('a secret value stays hidden in a diff for as long as the manifest that drops it is not applied', async () => {
+  await cluster.startController();
+  const app = await newApp(cluster);
+  await app.create(secret('values', { b: 'hidden-value' }));
+  const fixed = (data) => [{ ...configMap('shop', data), immutable: true }];
+  await app.start(fixed({ b: '${b}' }), { substitute: { from: [{ kind: 'Secret', name: 'values' }] } });
+  await app.ready();
+  await app.push(fixed({ a: 'plain' }));
+  await app.notReady({ reason: 'ObjectsNotInSync' });
+
+  const recreated = fixed({ a: 'plain' }).map((map) => withStrategy(map, 'recreate'));
+  await cluster.client.patch(app.track, { spec: { suspend: true } });
+  await app.notReady({ reason: 'Suspended' });
+  await app.repository.commit(filesOf(recreated));
+  const { stdout } = await cluster.runGittrack(['diff', 'app', '-n', app.namespace]);
+  expect(stdout).toMatch(/^- +b: \(hidden/m);
+  expectNoneOf(stdout, 'hidden-value');
 });
 
 test("the server's refusal of a secret value does not show it", async () => {

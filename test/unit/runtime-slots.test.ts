@@ -111,6 +111,19 @@ test('after a 429, half as much runs, and work that waits makes no room, for a w
   expect(running.size).toBe(16);
 });
 
+test('when a throttle ends, the reserve opens without waiting for hung work', async () => {
+  const pace = new Pace();
+  const { runAll, began } = setUp({ quick: 2, most: 2, reserve: 2 }, pace);
+  void runAll(many('hung', 2, 35_000));
+  await tick(1000);
+  pace.noteWrite(429, 1);
+  void runAll(many('b', 1, 10));
+  await tick(4500);
+  expect(began).not.toContain('b0');
+  await tick(1000);
+  expect(began).toContain('b0');
+});
+
 test('a list ends only when all of its work has', async () => {
   const { runAll } = setUp({ quick: 2, most: 2 });
   const ended = vi.fn();

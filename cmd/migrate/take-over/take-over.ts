@@ -1,13 +1,14 @@
 // Each step finds its progress in the cluster, so the command can be run again after an interruption.
 import { join } from 'node:path';
 import { existsSync } from 'node:fs';
-import { API_VERSION, forcedSuffix, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { API_VERSION, forcedSuffix, GROUP, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { describe } from '../../../controllers/core/model/identity.ts';
 import { readTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
 import { dependencyKeys } from '../../../controllers/core/plan/dependencies.ts';
 import { asArguments, readinessOf } from '../../../controllers/core/views/readiness.ts';
 import { liveReader, SECRETS } from '../../../controllers/gittrack/index.ts';
+import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, remove } from '../../../internal/kube/objects.ts';
@@ -42,11 +43,26 @@ function isFinished({ folder }: Layout, { converted, tracks }: Unit): boolean {
   return converted || (tracks.length > 0 && tracks.every((track) => existsSync(join(folder, pathOf(track)))));
 }
 
+/** Marks the Secrets that a take-over has made, which may have been rotated since. */
+const MADE = `${GROUP}/made-by-take-over`;
+
+const standsFor = (existing: JsonObject, secret: JsonObject) =>
+  at(existing, 'metadata', 'annotations', MADE) !== undefined ||
+  Object.entries(objectAt(secret, 'stringData')).every(
+    ([key, text]) => Buffer.from(stringAt(existing, 'data', key) ?? '', 'base64').toString() === text,
+  );
+
 async function createSecrets({ client }: Cluster, units: Unit[], created: Meta[]): Promise<void> {
   for (const secret of units.flatMap(({ secrets = [] }) => secrets)) {
     const title = `Secret ${keyOf(readMeta(secret))}`;
-    if (await find(client, SECRETS, readMeta(secret))) continue;
-    const stored = await create(client, SECRETS, secret, AS_CLI).catch((error: unknown) => {
+    const existing = await find(client, SECRETS, readMeta(secret));
+    if (existing && !standsFor(existing, secret))
+      throw new Error(
+        `the ${title} exists with other content, so a track would lack its values: move that content to a Secret of another name`,
+      );
+    if (existing) continue;
+    const marked = patched(secret, { metadata: { annotations: { [MADE]: 'true' } } });
+    const stored = await create(client, SECRETS, marked, AS_CLI).catch((error: unknown) => {
       throw new Error(`cannot create the ${title} (HTTP ${error instanceof ApiError ? error.code : 0})`);
     });
     created.push(readMeta(stored));
@@ -208,7 +224,9 @@ export async function takeOver(input: TakeOver): Promise<number> {
       stops.filter(({ isLast }) => isLast),
     );
   } catch (error) {
-    await showWayBack(input, units, tracks);
+    // Those of an earlier run must go too, or both tools would manage their objects.
+    const earlier = candidates.flatMap(({ created }) => created ?? []);
+    await showWayBack(input, units, [...new Set([...tracks, ...earlier])]);
     throw new Error(`${messageOf(error)}. Nothing is deleted. To go on, run this again`, { cause: error });
   }
   const stock = tracks.flatMap((track) => stockOn(track) ?? []);

@@ -3,12 +3,12 @@ import * as z from 'zod';
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
 import { decodeDataOrEmpty } from './child-data.ts';
-import type { Child } from './model.ts';
+import { type Child, answerOf } from './model.ts';
 
 const pointers = z.array(z.string());
 
-export function hiddenFieldsOf(child: Child | undefined): string[] {
-  const text = child?.meta.annotations?.[ChildAnnotation.hiddenFields];
+function pointersIn(child: Child | undefined, annotation: string): string[] {
+  const text = child?.meta.annotations?.[annotation];
   try {
     return text === undefined ? [] : pointers.parse(JSON.parse(text));
   } catch {
@@ -16,8 +16,17 @@ export function hiddenFieldsOf(child: Child | undefined): string[] {
   }
 }
 
+/** Where the live resource may hold such a value. Until its manifest is applied, it has those of the one before. */
+export function liveHiddenFieldsOf(child: Child | undefined): string[] {
+  const isApplied = child && answerOf(child)?.status === 'True';
+  return [
+    ...pointersIn(child, ChildAnnotation.hiddenFields),
+    ...(isApplied ? [] : pointersIn(child, ChildAnnotation.earlierHiddenFields)),
+  ];
+}
+
 /** The values that no message about the child may quote. */
 export function hiddenValuesOf(child: Child): string[] {
-  const fields = hiddenFieldsOf(child);
+  const fields = pointersIn(child, ChildAnnotation.hiddenFields);
   return fields.length > 0 ? valuesAt(decodeDataOrEmpty(child.spec.data), fields) : [];
 }

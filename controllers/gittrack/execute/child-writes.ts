@@ -11,6 +11,7 @@ import { annotationsFor, type ClaimChange, type Write } from '../../core/plan/ch
 import type { Operation } from '../../core/plan/operations.ts';
 import { policyToRemember } from '../../core/resource/drift.ts';
 import type { Context } from '../../shared/context.ts';
+import { liveHiddenFieldsOf } from '../../core/model/hidden-fields.ts';
 
 async function patchChild({ client, caches }: Context, child: Child, change: JsonObject): Promise<void> {
   caches.remember(child.kind, await patch(client, KINDS[child.kind], child.meta, change, AS_US));
@@ -23,8 +24,12 @@ export async function writeChild(
   revision: string,
 ): Promise<void> {
   const { identity, spec, manifest } = write.desired;
+  const earlier = liveHiddenFieldsOf('child' in write ? write.child : undefined).filter(
+    (pointer) => !manifest.hidden?.includes(pointer),
+  );
   const annotations = {
     ...annotationsFor(track, write.desired),
+    [ChildAnnotation.earlierHiddenFields]: earlier.length > 0 ? JSON.stringify(earlier) : null,
     [ChildAnnotation.hiddenFields]: manifest.hidden ? JSON.stringify(manifest.hidden) : null,
     [ChildAnnotation.revision]: revision,
     ...(write.action === 'adopt' && { [ChildAnnotation.adopted]: 'true' }),

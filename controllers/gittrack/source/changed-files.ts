@@ -30,7 +30,10 @@ export async function readChangedFiles(
   const changed: Neighbourhood['changedFiles'] = [];
   for (const subPath of new Set(folders)) {
     const renderAt = (at: Snapshot) => sources.render(at, { subPath, helm: release });
-    changed.push({ now: await renderAt(snapshot), before: await renderAt({ ...snapshot, commit }) });
+    const now = await renderAt(snapshot);
+    // After a force push the server may never send the earlier files. Without them, all that the path declares counts.
+    const before = await renderAt({ ...snapshot, commit }).catch(() => undefined);
+    changed.push({ now, before });
   }
   return changed;
 }

@@ -180,6 +180,9 @@ export class KustomizeInputs {
     if (this.roles.get(item.path) !== 'secret') this.roles.set(item.path, role);
     await inFile(item.path, async () => {
       if (role === 'plugin') await this.#addPlugins(decodeText(bytes).text, user, trail, true);
+      // kustomize would take the first object and drop the others in silence, which would have them pruned.
+      if (role === 'resource' && decodeText(bytes).text.includes('\r---'))
+        throw new Fault('has lines that end in CR alone, so kustomize reads only its first object; use LF');
       // Without keys, the Secret would get the cipher text.
       if (role === 'secret' && /^\s*("?(sops_)?mac"?[=:] ?"?)ENC\[/m.test(decodeText(bytes).text))
         throw new Fault(ENCRYPTED);

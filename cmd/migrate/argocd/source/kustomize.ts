@@ -1,19 +1,9 @@
 // Converts a source's kustomize options. Those that spec.kustomize lacks become patches, where a patch does the same.
 import { posix } from 'node:path';
-import {
-  at,
-  canonicalJson,
-  isObject,
-  type Json,
-  type JsonObject,
-  listAt,
-  objectAt,
-  stringAt,
-} from '../../../../internal/json.ts';
+import { at, type JsonObject, listAt, objectAt } from '../../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
-import { parseDocuments, toYaml } from '../../../../internal/render/manifests/yaml.ts';
-import { Fault } from '../../../../internal/render/notices.ts';
-import { splitValues } from '../../secret-values.ts';
+import { toYaml } from '../../../../internal/render/manifests/yaml.ts';
+import { holdsSecret, valuesIn } from '../../secret-values.ts';
 import type { Job, Spec } from '../job.ts';
 import { withBuildEnvironment } from './build-environment.ts';
 import type { Folder, Place } from './place.ts';
@@ -27,29 +17,11 @@ export function patchOn(target: JsonObject, body: JsonObject): JsonObject {
   return { target, patch: toYaml({ apiVersion: 'v1', kind: 'Any', ...body, metadata }) };
 }
 
-const valuesIn = (text = '') =>
-  [...parseDocuments(text)].flatMap((one) => (one instanceof Fault ? [] : [one.value]));
-
 /** `name=new:tag@digest`, where all but one name may be missing. */
 function imageOf(text: string): JsonObject {
   const [first = '', second] = text.split('=');
   const [, name, newTag, digest] = /^(.*?)(?::([^:/@]+))?(?:@(.+))?$/s.exec(second ?? first) ?? [];
   return second === undefined ? { name, newTag, digest } : { name: first, newName: name, newTag, digest };
-}
-
-/** The fields of a manifest only name Secrets, so a credential elsewhere is in a pair of a name and a value. */
-function pairsIn(value: Json | undefined): JsonObject[] {
-  if (!isObject(value)) return listAt(value).flatMap(pairsIn);
-  const name = stringAt(value, 'name') ?? posix.basename(stringAt(value, 'path') ?? '');
-  const text = stringAt(value, 'value');
-  return text === undefined ? Object.values(value).flatMap(pairsIn) : [{ name, value: text }];
-}
-
-function holdsSecret(patch: JsonObject): boolean {
-  const bodies = valuesIn(stringAt(patch, 'patch'));
-  const isOfSecret = [patch.target, ...bodies].some((one) => at(one, 'kind') === 'Secret');
-  const setsData = isOfSecret && /"\/?(data|stringData)\b/.test(canonicalJson(bodies));
-  return setsData || splitValues({ pairs: pairsIn(bodies) }, []).secret !== undefined;
 }
 
 function metadataPatches(metadata: JsonObject, inTemplates: boolean): JsonObject[] {

@@ -1,10 +1,11 @@
 // Finds Flux's objects, in the cluster or from a folder on, and who declares each.
 import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
-import { at, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
+import { at, isObject, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf } from '../../../../internal/kube/meta.ts';
 import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
 import { inParallel } from '../../../shared/cluster.ts';
 import type { LiveObjects } from '../../live.ts';
+import { holdsSecret } from '../../secret-values.ts';
 import type { Context } from '../context.ts';
 import { Notes } from '../notes.ts';
 import { folderOf, subPathOf } from '../tracks/sources.ts';
@@ -21,6 +22,7 @@ import {
   lineOf,
   INSTALLATION,
 } from './objects.ts';
+import { hasPlaceholder } from './placeholders.ts';
 import { type Secrecy, trace } from './provenance.ts';
 import { kustomizationSpec, readSpec } from './specs.ts';
 import { substituteOf } from './variables.ts';
@@ -50,6 +52,17 @@ async function secrecyUnder(context: Context, parent: FluxObject): Promise<Secre
     secrecy.isPossible ||= readsSecret || secrets.length > 0 || Boolean(object.withheld ?? spec?.decryption);
   }
   return secrecy;
+}
+
+/** A patch that takes its value from a variable holds none. */
+function hasSecretPatch({ written }: FluxObject): boolean {
+  const steps = listAt(written, 'spec', 'postRenderers').map((step) => at(step, 'kustomize'));
+  return [written.spec, ...steps]
+    .flatMap((step) => listAt(step, 'patches'))
+    .filter(isObject)
+    .some(
+      (patch) => !hasPlaceholder(patch) && !stringAt(patch, 'patch')?.includes('${') && holdsSecret(patch),
+    );
 }
 
 async function readCluster(context: Context, live: LiveObjects): Promise<void> {
@@ -95,6 +108,10 @@ async function readCluster(context: Context, live: LiveObjects): Promise<void> {
           true,
         );
     });
+  for (const object of objects.all().filter(isUnit))
+    if (!object.isFromGit && hasSecretPatch(object))
+      object.withheld ??=
+        'one of its patches seems to hold a credential, so no track is written: take the value from a variable of a Secret, or write the track by hand';
 }
 
 /** Returns the Kustomizations that are new. */

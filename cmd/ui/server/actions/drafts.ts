@@ -136,10 +136,12 @@ async function draftApprovePrune({ cluster, track, flags }: Drafting, pending: P
   return {
     title: 'Approve the prune',
     text: `${heldPruneText(pending)}:`,
-    items: report ? [] : [...pending.objects, ...(more > 0 ? [`and ${more} more`] : [])],
+    // The diff is of the newest commit, which may no longer drop what is held, so it cannot replace this list.
+    items: [...pending.objects, ...(more > 0 ? [`and ${more} more`] : [])],
     report,
     notes: [
       whyNot,
+      report && 'the diff is of the newest commit, but what is deleted is what the track holds',
       'to keep an object, restore its file in Git',
       track.spec.suspend && ACTION_NOTES.suspended,
     ],

@@ -64,6 +64,8 @@ class Tail {
 export function logsView(session: Session, query: QueryFor<'logs'>): () => Views['logs'] {
   const read = resourceReader(session, query);
   const secrets = session.loader<string[]>(REFRESH_MS);
+  // The log keeps what a pod printed before its Secret was changed or deleted.
+  const known = new Set<string>();
   const tail = new Tail(session, query);
   let following: Promise<void> | undefined;
   return () => {
@@ -74,7 +76,8 @@ export function logsView(session: Session, query: QueryFor<'logs'>): () => Views
     following ??= tail.follow(context);
     const values = secrets.read(() => secretValuesIn(context, pod), pod.meta.uid);
     if (!values) throw new Obstructed(secrets.obstacle ?? LOADING);
-    const text = hide(tail.lines.join('\n'), [...values, ...hiddenValuesOf(resource.child)]);
+    for (const value of [...values, ...hiddenValuesOf(resource.child)]) known.add(value);
+    const text = hide(tail.lines.join('\n'), [...known]);
     const lines = text ? text.split('\n').map((line) => truncate(line, LINE_LENGTH)) : [];
     return { obstacle: tail.obstacle, lines };
   };

@@ -17,10 +17,11 @@ import type { Session } from '../live/session.ts';
 import type { Item } from '../live/watches.ts';
 import { eventNamespaceOf, eventsAbout } from './events.ts';
 import { LiveResources, NOT_READ_YET, REFRESH_MS, versionOf } from './live-resources.ts';
+import { secretValuesIn } from './pod-secrets.ts';
 import { diffOf, manifestLines } from './resource-diff.ts';
 import { healthBelow, rowOf } from './rows.ts';
 import { childIn, summaryOf, watchedTrack } from './tracks.ts';
-import { Workloads } from './workloads.ts';
+import { makesPods, Workloads } from './workloads.ts';
 
 function watchedChild(session: Session, context: Context, track: Track, ref: ChildRef): Child {
   const filter = { namespace: ref.namespace, fieldSelector: `metadata.name=${ref.name}` };
@@ -60,6 +61,7 @@ function podRow(child: Child, { meta, object }: Item): PodRow {
 export function resourceView(session: Session, query: QueryFor<'resource'>): () => ResourceView {
   const read = resourceReader(session, query);
   const diff = session.loader<ResourceView['diff']>(REFRESH_MS);
+  const secrets = session.loader<string[]>(REFRESH_MS);
   return () => {
     const { context, catalog, track, resource, workloads } = read();
     const { child, live, drift } = resource;
@@ -70,6 +72,11 @@ export function resourceView(session: Session, query: QueryFor<'resource'>): () 
       ...workloads.allBelow(live).map(({ meta }) => meta.uid),
     ];
     const events = session.list(context, EVENTS, { namespace: eventNamespaceOf(child.meta) });
+    // The event of a failed probe or hook quotes what the program printed.
+    const values =
+      live && (makesPods(resource) || child.identity?.kind === 'Pod')
+        ? secrets.read(() => secretValuesIn(context, { meta: child.meta, object: live }), child.spec.data)
+        : [];
     const compared = diff.read(() => diffOf(context, catalog, resource), versionOf(resource));
     return {
       track: summaryOf(context, track),
@@ -79,7 +86,9 @@ export function resourceView(session: Session, query: QueryFor<'resource'>): () 
       drift: drift ?? child.status.lastDrift,
       diff: compared ?? { obstacle: diff.obstacle, lines: [] },
       manifest: manifestLines(child),
-      events: eventsAbout(events, new Set(uids), hiddenValuesOf(child)),
+      events: values
+        ? eventsAbout(events, new Set(uids), [...values, ...hiddenValuesOf(child)])
+        : { obstacle: secrets.obstacle, rows: [] },
       pods: {
         obstacle: workloads.obstacle,
         rows: workloads.podsOf(resource).map((pod) => podRow(child, pod)),

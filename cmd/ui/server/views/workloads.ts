@@ -21,7 +21,7 @@ export interface Descendant extends Item {
 }
 
 const makesJobs = ({ live }: LiveResource) => at(live, 'spec', 'jobTemplate') !== undefined;
-const makesPods = (resource: LiveResource) =>
+export const makesPods = (resource: LiveResource) =>
   makesJobs(resource) || at(resource.live, 'spec', 'template', 'spec', 'containers') !== undefined;
 
 /** A Deployment keeps ten of these. */
