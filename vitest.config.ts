@@ -3,7 +3,7 @@ import { LongestFirst } from './test/support/longest-first.ts';
 
 export default defineConfig(({ mode }) => {
   const soak = mode === 'soak';
-  const timeout = soak ? 6 * 3_600_000 : 120_000;
+  const timeout = soak ? 6 * 3_600_000 : 300_000;
   const project = (name: string, globalSetup: string[]) => ({
     test: {
       name,

@@ -35,7 +35,7 @@ export class Slots {
   readonly #heldBy = new Map<unknown, Slot[]>();
   readonly #waiting = new Map<unknown, Start>();
   #timer: NodeJS.Timeout | undefined;
-  #throttleTimer: NodeJS.Timeout | undefined;
+
   #granting = false;
 
   constructor(
@@ -96,11 +96,16 @@ export class Slots {
     }
     this.#granting = false;
     // Nothing tells when a throttle ends, and the work that holds the slots may hang for much longer.
-    if (this.#waiting.size > 0 && this.pace.isThrottled)
-      this.#throttleTimer ??= setTimeout(() => {
-        this.#throttleTimer = undefined;
-        this.#grant();
-      }, THROTTLE_RECHECK_MS).unref();
+    if (this.#waiting.size > 0 && this.pace.isThrottled) this.#lookAgainIn(THROTTLE_RECHECK_MS);
+  }
+
+  /** Any look that is due already will arrange for the next. */
+  #lookAgainIn(ms: number): void {
+    if (this.#timer) return;
+    this.#timer = setTimeout(() => {
+      this.#timer = undefined;
+      this.#grant();
+    }, Math.ceil(ms)).unref();
   }
 
   #hold(party: unknown, work: Promise<unknown>): void {
@@ -122,11 +127,7 @@ export class Slots {
     const oldestOfQuick = this.#held.at(-this.#quick);
     const leftMs = oldestOfQuick ? this.#quickForMs(oldestOfQuick) : 0;
     if (leftMs <= 0) return true;
-    // An earlier timer is due no later than this one would be.
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
-      this.#grant();
-    }, Math.ceil(leftMs)).unref();
+    this.#lookAgainIn(leftMs);
     return false;
   }
 

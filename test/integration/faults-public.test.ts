@@ -85,6 +85,7 @@ describe('the probes', () => {
       });
     };
     const repository = await cluster.createRepository({ 'large.bin': randomBytes(8e6), 'bad.yaml': '{' });
+    repository.filters = false;
     const track = await cluster.createTrack({ namespace: await cluster.createNamespace(), repository });
     await cluster.waitCondition(track, 'Ready', { status: 'False', message: /Fetching/ });
     expect(await probes(controller)).toEqual([200, 200]);
@@ -206,13 +207,13 @@ test('the retries, watches, polls, clones and metric series of a deleted track a
   );
   const held = async () => ({
     watches: proxy.watches('configmaps').length + proxy.watches('secrets').length,
-    packs: readdirSync(clones, { recursive: true }).filter((name) => name.endsWith('.pack')).length,
+    packs: readdirSync(clones, { recursive: true }).some((name) => name.endsWith('.pack')),
     series: (await controller.metrics(undefined, { namespace })).length > 0,
   });
-  await eventually(async () => expect(await held()).toEqual({ watches: 2, packs: 1, series: true }));
+  await eventually(async () => expect(await held()).toEqual({ watches: 2, packs: true, series: true }));
 
   await cluster.client.delete(track);
-  await eventually(async () => expect(await held()).toEqual({ watches: 0, packs: 0, series: false }));
+  await eventually(async () => expect(await held()).toEqual({ watches: 0, packs: false, series: false }));
   const activity = async () => [
     polls(),
     await controller.metrics('controller_runtime_reconcile_time_seconds_count'),

@@ -72,17 +72,17 @@ export async function deployAsArgo(cluster, app, objects) {
   return cluster.client.apply({ ...app, status: { resources } });
 }
 
-/** What the guide's reader has: an Application `blog` that has deployed the folder of that name. */
+/** What the guide's reader has: an Application `forum` that has deployed the folder of that name. */
 export async function argoForGuide({ cluster, url, cwd, type }) {
-  const objects = [deployment('blog'), service('blog')];
-  mkdirSync(path.join(cwd, 'blog'));
-  writeFileSync(path.join(cwd, 'blog/all.yaml'), toYaml(...objects));
+  const objects = [deployment('forum'), service('forum')];
+  mkdirSync(path.join(cwd, 'forum'));
+  writeFileSync(path.join(cwd, 'forum/all.yaml'), toYaml(...objects));
   await Promise.all([
-    type('git add . && git commit -m blog && git push origin main'),
+    type('git add . && git commit -m forum && git push origin main'),
     installArgoCrds(cluster),
-    ...['argocd', 'blog'].map((name) => cluster.client.create(manifest('Namespace', name))),
+    ...['argocd', 'forum'].map((name) => cluster.client.create(manifest('Namespace', name))),
   ]);
-  const source = { repoURL: url, targetRevision: 'main', path: 'blog' };
-  await deployAsArgo(cluster, application('blog', { source, destination: { namespace: 'blog' } }), objects);
+  const source = { repoURL: url, targetRevision: 'main', path: 'forum' };
+  await deployAsArgo(cluster, application('forum', { source, destination: { namespace: 'forum' } }), objects);
   return {};
 }

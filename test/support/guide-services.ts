@@ -90,11 +90,15 @@ export const GUIDE_SERVICES = {
     const archive = await site.publish(
       chartFiles('notes', { secret: NOTES_SECRET, deployment: NOTES_DEPLOYMENT }),
     );
-    const [namespace, values] = ['wiki', { replicas: 2, database: { password: 'from-git' } }];
-    const repository = source('GitRepository', { name: 'wiki', namespace }, { url, ref: { branch: 'main' } });
+    const [namespace, values] = ['atlas', { replicas: 2, database: { password: 'from-git' } }];
+    const repository = source(
+      'GitRepository',
+      { name: 'atlas', namespace },
+      { url, ref: { branch: 'main' } },
+    );
     const app = kustomization(
-      { name: 'wiki', namespace },
-      { path: 'wiki', targetNamespace: namespace, sourceRef: { name: 'wiki' } },
+      { name: 'atlas', namespace },
+      { path: 'atlas', targetNamespace: namespace, sourceRef: { name: 'atlas' } },
     );
     // With no kubelet, no Deployment gets healthy.
     const release = helmRelease('notes', {
@@ -103,8 +107,8 @@ export const GUIDE_SERVICES = {
       values,
     });
     const files = folderWith({
-      'clusters/production/wiki.yaml': toYaml(repository, app),
-      'wiki/all.yaml': toYaml(
+      'clusters/production/atlas.yaml': toYaml(repository, app),
+      'atlas/all.yaml': toYaml(
         configMap('pages'),
         source('HelmRepository', 'charts', { url: site.url }),
         release,
@@ -112,7 +116,7 @@ export const GUIDE_SERVICES = {
     });
     cpSync(files, cwd, { recursive: true });
     await Promise.all([
-      type('git add . && git commit -m wiki && git push origin main'),
+      type('git add . && git commit -m atlas && git push origin main'),
       installFluxCrds(cluster),
       cluster.client.create(manifest('Namespace', namespace)),
     ]);

@@ -11,7 +11,7 @@ import { inMemory, SMALL_BYTES, spool, withLoaded } from '../../internal/sources
 import { testFolder } from '../support/sources.ts';
 
 const upTo = (length: number) => Array.from({ length }, (_, index) => index);
-const arrive = (folder: string, megabytes: number, checkSize = (_size: number) => undefined) =>
+const arrive = (folder: string, megabytes: number, checkSize: (size: number) => void = () => undefined) =>
   spool(Readable.from(upTo(megabytes).map((index) => Buffer.alloc(SMALL_BYTES, index))), folder, checkSize);
 
 test('large downloads wait on disk and are loaded one at a time, and a small one does not wait for them', async () => {
