@@ -72,17 +72,21 @@ export async function deployAsArgo(cluster, app, objects) {
   return cluster.client.apply({ ...app, status: { resources } });
 }
 
-/** What the guide's reader has: an Application `forum` that has deployed the folder of that name. */
+/** What the guide's reader has: an Application `gazette` that has deployed the folder of that name. */
 export async function argoForGuide({ cluster, url, cwd, type }) {
-  const objects = [deployment('forum'), service('forum')];
-  mkdirSync(path.join(cwd, 'forum'));
-  writeFileSync(path.join(cwd, 'forum/all.yaml'), toYaml(...objects));
+  const objects = [deployment('gazette'), service('gazette')];
+  mkdirSync(path.join(cwd, 'gazette'));
+  writeFileSync(path.join(cwd, 'gazette/all.yaml'), toYaml(...objects));
   await Promise.all([
-    type('git add . && git commit -m forum && git push origin main'),
+    type('git add . && git commit -m gazette && git push origin main'),
     installArgoCrds(cluster),
-    ...['argocd', 'forum'].map((name) => cluster.client.create(manifest('Namespace', name))),
+    ...['argocd', 'gazette'].map((name) => cluster.client.create(manifest('Namespace', name))),
   ]);
-  const source = { repoURL: url, targetRevision: 'main', path: 'forum' };
-  await deployAsArgo(cluster, application('forum', { source, destination: { namespace: 'forum' } }), objects);
+  const source = { repoURL: url, targetRevision: 'main', path: 'gazette' };
+  await deployAsArgo(
+    cluster,
+    application('gazette', { source, destination: { namespace: 'gazette' } }),
+    objects,
+  );
   return {};
 }
