@@ -10,11 +10,6 @@ export class MultiMap<Value> {
     return this.#sets.get(key)?.size ?? 0;
   }
 
-  isOnly(key: string, value: Value): boolean {
-    const set = this.#sets.get(key);
-    return set?.size === 1 && set.has(value);
-  }
-
   add(key: string, value: Value): void {
     this.#sets.set(key, (this.#sets.get(key) ?? new Set<Value>()).add(value));
   }

@@ -28,7 +28,7 @@ const isDisposable = ({ identity }: Child) =>
 
 /** The children of the track's hooks, of this run or any other. */
 export function hookChildrenOf({ track, inventory }: PruneInput): Child[] {
-  return inventory.childrenOwnedBy(track.meta.uid).filter(({ spec }) => spec.hook);
+  return inventory.hooksOwnedBy(track.meta.uid);
 }
 
 /**

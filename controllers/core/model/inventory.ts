@@ -19,6 +19,9 @@ export class Inventory {
   readonly #tracksByUid = new Map<string, Track>();
   readonly #childrenByTrack = new MultiMap<Child>();
   readonly #childrenById = new MultiMap<Child>();
+  readonly #hooksByOwner = new MultiMap<Child>();
+  /** The children that are alone with their ids. */
+  readonly #alone = new Set<Child>();
 
   /** @param kinds The kinds of track that are all here. Of any other kind, a track may exist unseen. */
   constructor(private readonly kinds: Track['kind'][]) {}
@@ -34,13 +37,22 @@ export class Inventory {
   replaceChild(before: Child | undefined, after: Child | undefined): void {
     if (before) {
       if (!after) this.children.delete(before.key);
-      if (before.id) this.#childrenById.delete(before.id, before);
-      for (const uid of tracksConcernedWith(before)) this.#childrenByTrack.delete(uid, before);
+      this.#index('delete', before);
     }
     if (!after) return;
     this.children.set(after.key, after);
-    if (after.id) this.#childrenById.add(after.id, after);
-    for (const uid of tracksConcernedWith(after)) this.#childrenByTrack.add(uid, after);
+    this.#index('add', after);
+  }
+
+  #index(change: 'add' | 'delete', child: Child): void {
+    for (const uid of tracksConcernedWith(child)) this.#childrenByTrack[change](uid, child);
+    const hookOwner = child.spec.hook && ownerOf(child);
+    if (hookOwner) this.#hooksByOwner[change](hookOwner.uid, child);
+    if (!child.id) return;
+    for (const holder of this.childrenWithId(child.id)) this.#alone.delete(holder);
+    this.#childrenById[change](child.id, child);
+    const [first, second] = this.childrenWithId(child.id);
+    if (first && !second) this.#alone.add(first);
   }
 
   trackWithUid(uid: string | undefined): Track | undefined {
@@ -76,9 +88,13 @@ export class Inventory {
     return this.#childrenByTrack.get(trackUid).filter((child) => ownerOf(child)?.uid === trackUid);
   }
 
-  /** Whether this very version of the child is the only one for the id. */
-  isOnlyWithId(id: string, child: Child): boolean {
-    return this.#childrenById.isOnly(id, child);
+  hooksOwnedBy(trackUid: string): Child[] {
+    return this.#hooksByOwner.get(trackUid);
+  }
+
+  /** Whether this very version of the child is the only one for its id. */
+  isOnlyWithItsId(child: Child): boolean {
+    return this.#alone.has(child);
   }
 
   /** More than one only where Faros or a person named a child in another way. */

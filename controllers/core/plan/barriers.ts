@@ -20,8 +20,8 @@ export interface BarrierInput extends PruneInput {
 const nameOf = ({ desired }: { desired: Desired }) => describe(desired.identity);
 
 /** Within a wave, a kind waits until the children of the earlier kinds have answered, well or badly. */
-export function rankBarrier({ wave, rank }: Desired, { settled }: ChildComparison): Barrier | undefined {
-  const silent = settled.filter(
+export function rankBarrier({ wave, rank }: Desired, { notInSync }: ChildComparison): Barrier | undefined {
+  const silent = notInSync.filter(
     ({ child, desired }) => desired.rank < rank && desired.wave === wave && !answerOf(child),
   );
   return barrier('answered', silent.map(nameOf), 'being applied', true);
@@ -43,8 +43,8 @@ function notHealthy({ track, children: { writes, settled } }: BarrierInput): Bar
   return barrier('healthy', [...writes, ...lagging].map(nameOf), 'not healthy yet');
 }
 
-function stillBeingApplied({ children: { writes, settled } }: BarrierInput): Barrier | undefined {
-  const silent = settled.filter(({ child }) => !answerOf(child));
+function stillBeingApplied({ children: { writes, notInSync } }: BarrierInput): Barrier | undefined {
+  const silent = notInSync.filter(({ child }) => !answerOf(child));
   return barrier('answered', [...writes, ...silent].map(nameOf), 'being applied', true);
 }
 

@@ -4,7 +4,7 @@ import { awaitedBy, claimsOn, claimValue, releasedTo, writerValue } from '../mod
 import { sameSpec } from '../model/declaration.ts';
 import { describe, resourceRef } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { type Child, mayOwn, ownerOf, resourceName, titleOf, type Track } from '../model/model.ts';
+import { answerOf, type Child, mayOwn, ownerOf, resourceName, titleOf, type Track } from '../model/model.ts';
 import { stuckAt } from '../prune/descendants.ts';
 import { type Declared, declares } from './declare.ts';
 import type { Desired } from './desired.ts';
@@ -27,6 +27,8 @@ export interface ChildComparison {
   writes: Write[];
   /** Children that already say what Git says. */
   settled: { desired: Desired; child: Child }[];
+  /** Those of them that have not answered that their resources are in sync. */
+  notInSync: ChildComparison['settled'];
   obstacles: Obstacle[];
   /** This track's children that Git does not declare. */
   dropped: Child[];
@@ -149,7 +151,7 @@ export function belongsTo(child: Child, track: Track): boolean {
 }
 
 /**
- * The pairs that were settled, with no other track concerned. Children never change in place, so that holds for as long as
+ * The pairs that were in sync, with no other track concerned. Children never change in place, so that holds for as long as
  * the inventory has the same child. It spares a large track nearly all the work of a small change.
  */
 const atRest = new WeakMap<
@@ -161,6 +163,7 @@ export function compareChildren(track: Track, declared: Declared, inventory: Inv
   const result: ChildComparison = {
     writes: [],
     settled: [],
+    notInSync: [],
     obstacles: [],
     dropped: [],
     deleting: [],
@@ -183,7 +186,7 @@ export function compareChildren(track: Track, declared: Declared, inventory: Inv
 
   for (const desired of declared.objects.values()) {
     const known = atRest.get(desired);
-    if (known?.uid === uid && known.shard === shard && inventory.isOnlyWithId(desired.id, known.child)) {
+    if (known?.uid === uid && known.shard === shard && inventory.isOnlyWithItsId(known.child)) {
       result.settled.push(known);
       owned++;
       continue;
@@ -205,7 +208,9 @@ export function compareChildren(track: Track, declared: Declared, inventory: Inv
       const claims = claimsOn(child);
       const stale = claims.find((claim) => inventory.isGone(claim));
       const waiter = awaitedBy(child);
-      if (claims.length === 0 && waiter === undefined) atRest.set(desired, { desired, child, uid, shard });
+      if (answerOf(child)?.status !== 'True') result.notInSync.push({ desired, child });
+      else if (claims.length === 0 && waiter === undefined)
+        atRest.set(desired, { desired, child, uid, shard });
       if (stale) setClaim(child, ChildAnnotation.claimPrefix + stale.uid, null);
       else if (waiter && (waiter === uid || inventory.isGoneOfAnyKind(waiter)))
         setClaim(child, ChildAnnotation.awaitedBy, null);

@@ -8,8 +8,8 @@ import type { Inventory } from '../model/inventory.ts';
 import { asTrackKind, type Child, mayOwn, readTrack, type Track } from '../model/model.ts';
 import { contentKeyOf, followSameReference } from '../model/origin.ts';
 import { defaultNamespaceOf } from '../model/render-options.ts';
-import { belongsTo } from '../plan/children.ts';
-import { type Declared, declares } from '../plan/declare.ts';
+import { compareChildren } from '../plan/children.ts';
+import type { Declared } from '../plan/declare.ts';
 import { objectOf } from '../plan/desired.ts';
 import { descendantsOf } from './descendants.ts';
 
@@ -65,11 +65,8 @@ function tracksDeclaredIn({ manifests }: Rendering, parent: Track): Track[] {
 
 /** The track's own children that its files do not declare, with all that they would take with them. */
 export function childrenAtStake({ track, declared, inventory }: Omit<NeighbourInput, 'renderAs'>): Child[] {
-  return inventory
-    .childrenConcerning(track)
-    .filter((child) => !declares(declared, child) && belongsTo(child, track))
-    .filter(({ meta }) => !meta.deletionTimestamp)
-    .flatMap((child) => [child, ...descendantsOf(child, inventory)]);
+  const { dropped } = compareChildren(track, declared, inventory);
+  return dropped.flatMap((child) => [child, ...descendantsOf(child, inventory)]);
 }
 
 /**

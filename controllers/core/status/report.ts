@@ -45,24 +45,22 @@ function childless({ plan, refusals }: StatusInput) {
   return { conflicts, refusedWrites, coming, held: [...held].map(({ identity }) => describe(identity)) };
 }
 
-function answers({ settled }: ChildComparison) {
-  const inSync: Child[] = [];
+function answers({ settled, notInSync }: ChildComparison) {
   const failing: Finding[] = [];
   const drifted: Finding[] = [];
   const silent: string[] = [];
-  for (const { desired, child } of settled) {
+  for (const { desired, child } of notInSync) {
     const { status, reason, message = '' } = answerOf(child) ?? {};
-    if (status === 'True') inSync.push(child);
-    else if (status !== 'False') silent.push(describe(desired.identity) + (message && `: ${message}`));
+    if (status !== 'False') silent.push(describe(desired.identity) + (message && `: ${message}`));
     else (reason === 'DriftDetected' ? drifted : failing).push({ desired, reason, message });
   }
   const isRefusal = ({ reason }: Finding) => reason !== 'FieldContested' && reason !== 'JobFailed';
   failing.sort((a, b) => Number(isRefusal(b)) - Number(isRefusal(a)));
-  return { inSync, failing, drifted, silent };
+  return { inSync: settled.length - notInSync.length, failing, drifted, silent };
 }
 
 /** Where there are too many to list, each cause is told once, so that a common one does not crowd out the others. */
-function notInSync(findings: Finding[]): Step | undefined {
+function notInSyncStep(findings: Finding[]): Step | undefined {
   const details = groupBy(findings, ({ desired, message }) =>
     findings.length > 3 ? message : desired.id,
   ).map(
@@ -73,12 +71,13 @@ function notInSync(findings: Finding[]): Step | undefined {
   return failed('ObjectsNotInSync', `${count(findings.length, 'object')} not in sync`, details);
 }
 
-function healthStep({ overdue, track, plan, declared }: StatusInput, inSync: Child[]): Step | undefined {
+function healthStep({ overdue, track, plan, declared }: StatusInput): Step | undefined {
   const named = (child: Child) =>
     `${resourceName(child)}: ${child.status.health?.message ?? 'not checked yet'}`;
   // A Job that failed and was removed is not in sync, but still the cause.
   const answered = plan.children.settled.map(({ child }) => child).filter(answerOf);
   const broken = answered.filter(({ status }) => status.health?.state === 'Failed').map(named);
+  const inSync = answered.filter((child) => answerOf(child)?.status === 'True');
   const lagging = inSync
     .filter(({ status }) => (status.health?.state ?? 'Progressing') === 'Progressing')
     .map(named);
@@ -181,15 +180,15 @@ function fullReport(input: StatusInput): StatusReport {
         ) ??
         DONE,
       resources:
-        notInSync(failing) ??
+        notInSyncStep(failing) ??
         waiting('Progressing', `Waiting for ${count(silent.length, 'object')}`, silent) ??
         DONE,
-      health: track.spec.wait ? healthStep(input, inSync) : undefined,
+      health: track.spec.wait ? healthStep(input) : undefined,
       prune: pruneStep(input),
-      drift: notInSync(drifted),
+      drift: notInSyncStep(drifted),
     },
     busy: coming.length + silent.length > 0,
-    summary: inSyncSummary(inSync.length, commit.sha),
+    summary: inSyncSummary(inSync, commit.sha),
     notes: [ignoredNote(outOfScope), keptNote(track, plan.prune.kept), deleteHooksNote(input)].filter(
       (note) => note !== undefined,
     ),
@@ -201,7 +200,7 @@ function fullReport(input: StatusInput): StatusReport {
       ...plan.order.fields,
       lastHandledReconcileAt: input.token,
       ...objectCounts(input),
-      objectsInSync: inSync.length,
+      objectsInSync: inSync,
       ignoredFiles: ignoredFiles([
         ...errors,
         ...refused,

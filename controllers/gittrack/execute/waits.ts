@@ -39,7 +39,9 @@ export class Waits {
   }
 
   note({ children, prune, phases, order, awaitedTracks }: SyncPlan): void {
-    const unanswered = children.settled.filter(({ child }) => !answerOf(child)).map(({ child }) => child.key);
+    const unanswered = children.notInSync
+      .filter(({ child }) => !answerOf(child))
+      .map(({ child }) => child.key);
     const moving =
       prune.toDelete.length > 0 ? [...children.awaited, ...prune.toHandOver.map(({ child }) => child)] : [];
     const elsewhere = [...awaitedTracks.map(({ track }) => track), ...moving]
