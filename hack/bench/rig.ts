@@ -13,6 +13,8 @@ import { type DistantServer, startDistantServer } from './distance.ts';
 import { change, WORKLOAD_RESOURCES } from './workload.ts';
 
 const PATIENCE_MS = 600_000;
+/** For up to this long after a CRD is established, the API server holds each create of its kind for 2 s. */
+const NEW_CRD_MS = 5000;
 
 const trackRef = (namespace: string, name?: string) => ({
   apiVersion: API_VERSION,
@@ -72,6 +74,7 @@ export class Rig {
   static async use(work: (rig: Rig) => Promise<void>): Promise<void> {
     const rig = new Rig(await startControlPlane({ progress: console.error }), await startGitServer());
     try {
+      await sleep(NEW_CRD_MS);
       await work(rig);
     } finally {
       await rig.stopController();
@@ -90,6 +93,13 @@ export class Rig {
   async moveServerAway(): Promise<void> {
     this.#distant = await startDistantServer(this.plane.server);
     this.kubeconfig = this.plane.writeKubeconfig({ server: this.#distant.server });
+  }
+
+  async installCrds(files: string[]): Promise<void> {
+    const flags = files.flatMap((file) => ['-f', file]);
+    await this.plane.kubectl(['apply', '--server-side', ...flags]);
+    await this.plane.kubectl(['wait', '--for=condition=Established', ...flags]);
+    await sleep(NEW_CRD_MS);
   }
 
   async startController(tools?: string): Promise<void> {

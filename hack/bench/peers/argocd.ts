@@ -16,10 +16,8 @@ const namespace = 'default';
 const APPLICATIONS = { apiVersion, kind: 'Application', metadata: { namespace } };
 const APPLICATION = { ...APPLICATIONS, metadata: { namespace, name: 'app' } };
 
-async function install({ plane }: Rig, folder: string): Promise<void> {
-  const crds = ['-f', path.join(folder, 'argocd.crds.yaml')];
-  await plane.kubectl(['apply', '--server-side', ...crds]);
-  await plane.kubectl(['wait', '--for=condition=Established', ...crds]);
+async function install(rig: Rig, folder: string): Promise<void> {
+  await rig.installCrds([path.join(folder, 'argocd.crds.yaml')]);
   const metadata = (name: string) => ({ namespace, name, labels: { 'app.kubernetes.io/part-of': 'argocd' } });
   const spec = { sourceRepos: ['*'], destinations: [{ server: '*', namespace: '*' }] };
   for (const object of [
@@ -32,7 +30,7 @@ async function install({ plane }: Rig, folder: string): Promise<void> {
     },
     { apiVersion, kind: 'AppProject', metadata: metadata('default'), spec },
   ])
-    await plane.client.create(object);
+    await rig.plane.client.create(object);
 }
 
 /** @param folder It holds argocd, redis-server and argocd.crds.yaml. */

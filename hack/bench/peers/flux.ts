@@ -59,9 +59,7 @@ const isReady = (object: JsonObject) =>
 export async function startFlux(rig: Rig, folder: string, applier: FluxController): Promise<ChartContender> {
   const { client } = rig.plane;
   const names: FluxController[] = ['source-controller', applier];
-  const files = names.flatMap((name) => ['-f', path.join(folder, `${name}.crds.yaml`)]);
-  await rig.plane.kubectl(['apply', '--server-side', ...files]);
-  await rig.plane.kubectl(['wait', '--for=condition=Established', ...files]);
+  await rig.installCrds(names.map((name) => path.join(folder, `${name}.crds.yaml`)));
   const controllers = await Promise.all(names.map((name) => startController(rig, folder, name)));
   const until = async (type: JsonObject, namespace: string, name: string, holds = isReady) =>
     (await rig.mirror({ ...type, metadata: { namespace } })).until(name, holds);
