@@ -19,6 +19,9 @@ export class Unverified extends Error {}
 /** A commit has been fetched, but what was asked of it cannot be read. That says nothing of its files. */
 export class Unreadable extends Error {}
 
+/** Reading these files fails each time, so only another commit can help. */
+export class BeyondReading extends Error {}
+
 export class NoSuchRepository extends SourceError {
   constructor() {
     super('no such repository; check the URL, and that the credentials (if it is private) may read it');

@@ -41,6 +41,6 @@ export type ToWorker =
 
 export type FromWorker =
   | { id: number; result: Result }
-  | { id: number; error: string; isDamage: boolean }
+  | { id: number; error: string; isDamage: boolean; isTooLarge: boolean }
   | { id: number; step: Step }
   | { id: number; question: number; path: string };

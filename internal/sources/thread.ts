@@ -1,7 +1,7 @@
 import type { EventLoopUtilization } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
 import type { AskCluster } from '../render/types.ts';
-import { codeOf, DamagedClone } from './errors.ts';
+import { BeyondReading, codeOf, DamagedClone } from './errors.ts';
 import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
 import type { Progress, Step } from './steps.ts';
 
@@ -43,7 +43,8 @@ export class Thread {
           .then((answer) => this.post({ type: 'answer', question: message.question, answer }));
       else if ('step' in message) Object.assign(pending, { step: message.step, since: this.#utilization() });
       else if ('result' in message) pending.settle(message.result);
-      else pending.settle(message.isDamage ? new DamagedClone() : new Error(message.error));
+      else if (message.isDamage) pending.settle(new DamagedClone());
+      else pending.settle(message.isTooLarge ? new BeyondReading(message.error) : new Error(message.error));
     });
     this.#worker.on('error', (error) => this.#fail(new Crash(codeOf(error) ?? error.name)));
     this.ended = new Promise((resolve) => {
@@ -107,7 +108,7 @@ export class Thread {
 }
 
 /** The error's own message is left out: it could quote a file. */
-export class Crash extends Error {
+export class Crash extends BeyondReading {
   constructor(cause: string) {
     super(
       cause === 'ERR_WORKER_OUT_OF_MEMORY'

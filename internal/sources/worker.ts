@@ -9,6 +9,7 @@ import { allowList, type AllowList } from './allowed.ts';
 import { Drivers } from './drivers.ts';
 import { endpointOf } from './endpoint.ts';
 import { DamagedClone, Unverified } from './errors.ts';
+import { TooLarge } from './git/transport/transport.ts';
 import type { Call, Fetched, FromWorker, Result, ToWorker } from './messages.ts';
 import type { OnStep } from './steps.ts';
 
@@ -103,7 +104,8 @@ async function answer(id: number, call: Call): Promise<void> {
   try {
     reply({ id, result: await perform(id, call, controller.signal) });
   } catch (error) {
-    reply({ id, error: messageOf(error), isDamage: error instanceof DamagedClone });
+    const isTooLarge = error instanceof Error && error.cause instanceof TooLarge;
+    reply({ id, error: messageOf(error), isDamage: error instanceof DamagedClone, isTooLarge });
   } finally {
     running.delete(id);
   }

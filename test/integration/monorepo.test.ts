@@ -111,6 +111,38 @@ test("an object that has moved to a neighbour's file is not pruned while that fi
   for (const track of [left, right]) await cluster.client.delete(track);
 });
 
+test("a neighbour's file that is too large holds up a track's prune, but not its other changes", async () => {
+  await cluster.startController();
+  const namespace = await cluster.createNamespace();
+  const repository = await cluster.createRepository({
+    ...filesOf([configMap('stays'), configMap('dropped')], 'left'),
+    ...filesOf([configMap('other')], 'right'),
+  });
+  const create = (name: string) =>
+    cluster.createTrack({ namespace, repository, name, subPath: name, interval: '1h' });
+  const [left, right] = [await create('left'), await create('right')];
+  for (const track of [left, right]) await cluster.waitReady(track);
+
+  await repository.commit({
+    'left/configmap-dropped.yaml': null,
+    ...filesOf([configMap('new')], 'left'),
+    'right/huge.yaml': Buffer.alloc(129 * 2 ** 20),
+  });
+  await cluster.requestSync(left);
+  await cluster.waitCondition(right, 'Ready', { status: 'False', message: /larger than the limit/ });
+  const names = async () =>
+    (await cluster.client.list(ref('ConfigMap', namespace))).map(({ metadata }) => metadata.name);
+  await expect.poll(names).toContain('new');
+  await cluster.waitCondition(left, 'Ready', { status: 'False', message: /GitTrack .*right/ });
+  expect(await names()).toContain('dropped');
+
+  const revision = await repository.commit({ 'right/huge.yaml': null });
+  await cluster.requestSync(left);
+  for (const track of [left, right]) await cluster.waitReady(track, revision);
+  expect(await names()).not.toContain('dropped');
+  for (const track of [left, right]) await cluster.client.delete(track);
+});
+
 test('a rollback to a revision whose files do not come waits for them', async () => {
   const controller = await cluster.startController();
   const namespace = await cluster.createNamespace();

@@ -3,8 +3,7 @@ import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import { mountOf } from '../../../internal/render/tree/mounts.ts';
 import type { AskCluster, RemoteInput, Rendering, RenderOptions } from '../../../internal/render/types.ts';
-import { Unreadable } from '../../../internal/sources/errors.ts';
-import { Crash } from '../../../internal/sources/thread.ts';
+import { BeyondReading, Unreadable } from '../../../internal/sources/errors.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import type { Track } from '../../core/model/model.ts';
 import { originOfInput, contentKeyOf } from '../../core/model/origin.ts';
@@ -179,14 +178,15 @@ export async function renderNeighbour(
     return (await renderWithRemotes(environment, track, snapshot, options, previous, track.meta.uid !== ''))
       .rendering;
   } catch (error) {
-    // A folder whose render crashes would otherwise keep the asking track from applying anything, for good.
-    if (error instanceof Unreadable && error.cause instanceof Crash) return unrenderable(track, error);
+    // Such a folder would otherwise keep the asking track from applying anything, for good.
+    if (error instanceof Unreadable && error.cause instanceof BeyondReading)
+      return unrenderable(track, error);
     if (!(error instanceof Unavailable)) throw error;
     return error.state === 'pending' ? undefined : unrenderable(track, error);
   }
 }
 
-/** Stands for the folder of another track that lacks an input or crashes, and so may declare anything. */
+/** Stands for the folder of another track that lacks an input or cannot be read, and so may declare anything. */
 function unrenderable({ spec }: Track, { message }: Error): Rendering {
   return { ...findings({ file: spec.subPath ?? '', message }), pathMissing: false, remotes: [] };
 }
