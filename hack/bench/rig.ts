@@ -4,6 +4,7 @@ import pLimit from 'p-limit';
 import { API_VERSION, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import { isReady, readTrack, type Track } from '../../controllers/core/model/model.ts';
 import { stringAt, type JsonObject } from '../../internal/json.ts';
+import { untilEstablished } from '../control-plane/crds.ts';
 import { type AuditEntry, type ControlPlane, startControlPlane, USERS } from '../control-plane/index.ts';
 import { type ControllerProcess, startController } from '../controller-process.ts';
 import { type Files, type GitServer, type Repository, startGitServer } from '../git-server.ts';
@@ -98,7 +99,7 @@ export class Rig {
   async installCrds(files: string[]): Promise<void> {
     const flags = files.flatMap((file) => ['-f', file]);
     await this.plane.kubectl(['apply', '--server-side', ...flags]);
-    await this.plane.kubectl(['wait', '--for=condition=Established', ...flags]);
+    await untilEstablished(this.plane, flags);
     await sleep(NEW_CRD_MS);
   }
 

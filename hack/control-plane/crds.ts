@@ -6,6 +6,14 @@ import type { Client } from './client.ts';
 
 const FOLDER = new URL('../../config/crds/', import.meta.url);
 
+/** @param flags They tell kubectl which CRDs. Its wait fails at once on one that has no conditions yet. */
+export function untilEstablished(
+  plane: { kubectl(args: string[]): Promise<string> },
+  flags: string[],
+): Promise<string> {
+  return eventually(() => plane.kubectl(['wait', '--for=condition=Established', ...flags]));
+}
+
 /** Applies config/crds, and waits until the server serves each kind. */
 export async function installCrds(client: Client): Promise<void> {
   const files = (await readdir(FOLDER)).filter((file) => file.endsWith('.yaml'));

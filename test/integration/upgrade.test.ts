@@ -1,5 +1,6 @@
 // What a release offered keeps working, and what it stored in a cluster is read whole.
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { untilEstablished } from '../../hack/control-plane/crds.ts';
 import { endOfJob } from '../support/app.ts';
 import { ownerUids } from '../support/deletion.ts';
 import { runJobs } from '../support/hooks.ts';
@@ -46,7 +47,7 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
 
   beforeAll(async () => {
     await cluster.kubectl(['apply', '--server-side', '--field-manager=admin', '-f', release.crds]);
-    await cluster.kubectl(['wait', '--for=condition=Established', '-f', release.crds]);
+    await untilEstablished(cluster, ['-f', release.crds]);
     // It would take 30 s to learn of the kinds.
     await cluster.controllerManager.restart();
     const old = await startRelease(cluster, release.program);

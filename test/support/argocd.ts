@@ -1,6 +1,7 @@
 // Objects in the shapes of Argo CD. None of its controllers runs, so `deployAsArgo` leaves what one would.
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { untilEstablished } from '../../hack/control-plane/crds.ts';
 import { crd, deployment, manifest, merge, ref, service, toYaml } from './manifests.ts';
 
 const API = 'argoproj.io/v1alpha1';
@@ -45,7 +46,10 @@ export async function installArgoCrds(cluster) {
     return merge(definition, { spec: { versions: [{ ...version, name: 'v1alpha1', subresources: {} }] } });
   });
   await cluster.kubectl(['apply', '-f', '-'], toYaml(...crds));
-  await cluster.kubectl(['wait', '--for=condition=Established', '-f', '-'], toYaml(...crds));
+  await untilEstablished(
+    cluster,
+    crds.map(({ metadata }) => `crd/${metadata.name}`),
+  );
 }
 
 /** Applies the objects client-side with the tracking annotation, and the Application with them in its status. */
