@@ -85,17 +85,23 @@ test('a file that does not come changes and prunes nothing, also after a restart
   await cluster.client.delete(track);
 });
 
-test("an object that has moved to a neighbour's file is not pruned while that file does not come", async () => {
+/** Two Ready tracks on one repository. The left one has the ConfigMap that the test will take from it. */
+async function twoNeighbours(leaving: string) {
   await cluster.startController();
   const namespace = await cluster.createNamespace();
   const repository = await cluster.createRepository({
-    ...filesOf([configMap('stays'), configMap('moves')], 'left'),
+    ...filesOf([configMap('stays'), configMap(leaving)], 'left'),
     ...filesOf([configMap('other')], 'right'),
   });
   const create = (name: string) =>
     cluster.createTrack({ namespace, repository, name, subPath: name, interval: '1h' });
   const [left, right] = [await create('left'), await create('right')];
   for (const track of [left, right]) await cluster.waitReady(track);
+  return { namespace, repository, left, right };
+}
+
+test("an object that has moved to a neighbour's file is not pruned while that file does not come", async () => {
+  const { namespace, repository, left, right } = await twoNeighbours('moves');
   const uids = await cluster.uids(ref('ConfigMap', namespace));
 
   failFiles();
@@ -112,16 +118,7 @@ test("an object that has moved to a neighbour's file is not pruned while that fi
 });
 
 test("a neighbour's file that is too large holds up a track's prune, but not its other changes", async () => {
-  await cluster.startController();
-  const namespace = await cluster.createNamespace();
-  const repository = await cluster.createRepository({
-    ...filesOf([configMap('stays'), configMap('dropped')], 'left'),
-    ...filesOf([configMap('other')], 'right'),
-  });
-  const create = (name: string) =>
-    cluster.createTrack({ namespace, repository, name, subPath: name, interval: '1h' });
-  const [left, right] = [await create('left'), await create('right')];
-  for (const track of [left, right]) await cluster.waitReady(track);
+  const { namespace, repository, left, right } = await twoNeighbours('dropped');
 
   await repository.commit({
     'left/configmap-dropped.yaml': null,
