@@ -8,6 +8,8 @@ import { watch } from './watch.ts';
 
 const RECONNECT: Backoff = { firstMs: 100, factor: 2, capMs: 10_000 };
 const LASTED_MS = 1000;
+/** After so many watches in a row that ended at once with no news, a list skips what they cannot get past. */
+const EMPTY_WATCHES = 3;
 
 export interface InformerOptions<T> extends Omit<Selection, 'signal'> {
   type: ResourceType;
@@ -27,9 +29,12 @@ export interface InformerOptions<T> extends Omit<Selection, 'signal'> {
 
 /** How one watch went. */
 interface WatchRun {
-  openedAt: number;
+  openedAt: number | undefined;
   broughtNews: boolean;
 }
+
+const hasWorked = ({ openedAt = Infinity, broughtNews }: WatchRun) =>
+  broughtNews || performance.now() - openedAt > LASTED_MS;
 
 /** The versions of one kind's objects come from one counter. Where they are no numbers, nothing counts as older. */
 function isOlder(version: string, than: string): boolean {
@@ -107,10 +112,11 @@ export class Informer<T extends { meta: Meta }> {
     const { signal } = this.#stop;
     const stopped = () => signal.aborted;
     let mustList = true;
+    let emptyWatches = 0;
     // Counted apart: a server that is just back from an outage may refuse once, which is no reason to wait for minutes.
     const failures = new Map<Backoff, number>();
     while (!stopped()) {
-      const run: WatchRun = { openedAt: Infinity, broughtNews: false };
+      const run: WatchRun = { openedAt: undefined, broughtNews: false };
       let backoff = RECONNECT;
       try {
         if (mustList) await this.#list();
@@ -126,7 +132,10 @@ export class Informer<T extends { meta: Meta }> {
       }
       // Only a watch that lasted or got ahead ends a run of failures, or a server that is slow to fail, or that closes
       // each watch at once, would be hammered. With longer waits, one that is often cut would fall ever further behind.
-      if (run.broughtNews || performance.now() - run.openedAt > LASTED_MS) failures.clear();
+      if (hasWorked(run)) {
+        failures.clear();
+        emptyWatches = 0;
+      } else if (run.openedAt !== undefined && ++emptyWatches % EMPTY_WATCHES === 0) mustList = true;
       const count = (failures.get(backoff) ?? 0) + 1;
       failures.set(backoff, count);
       await this.#alarm.wait(backoffDelay(backoff, count));

@@ -231,6 +231,33 @@ describe.concurrent('an informer', () => {
     await eventually(() => expect(changes).toHaveLength(25));
   });
 
+  test.for([
+    ['cut', ({ cut }) => cut()],
+    ['ended by an error', ({ fail }) => fail(500)],
+  ])('lists again to get past an event at which each watch is %s', async ([, strike], { rig }) => {
+    const { proxy, put, sent, inform, named } = rig;
+    await put('a');
+    proxy.intercept = (exchange) =>
+      exchange.forward({ onEvent: ({ type }) => type !== 'DELETED' || strike(exchange) });
+    const { changes, watching } = inform();
+    await watching();
+    await cluster.client.delete(named('a'));
+    await eventually(() => expect(changes).toEqual(['a >one', 'a one>']));
+    await put('b');
+    await eventually(() => expect(changes.at(-1)).toBe('b >one'));
+    expect(sent('list')).toHaveLength(2);
+  });
+
+  test.for([
+    ['after three that end at once', ({ response }) => response.end(), 'list watch watch watch list watch'],
+    ['for none that the server refuses', ({ fail }) => fail(500), 'list watch watch watch watch watch'],
+  ])('lists again between watches %s', async ([, strike, verbs], { rig }) => {
+    rig.proxy.intercept = inTurn('watch', strike, strike, strike, strike, strike);
+    rig.inform();
+    await eventually(() => rig.proxy.requests.length >= 6);
+    expect(rig.proxy.requests.slice(0, 6).map(({ verb }) => verb)).toEqual(verbs.split(' '));
+  });
+
   test('does not take one refusal at the end of an outage for a lasting one', async ({ rig }) => {
     const down = Array.from(
       { length: 4 },
