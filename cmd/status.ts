@@ -1,4 +1,5 @@
 import type { TrackKind } from '../api/v1alpha1/kinds.ts';
+import { withPlacesHidden } from '../controllers/core/model/hidden-places.ts';
 import { readTrack, titleOf, type Track } from '../controllers/core/model/model.ts';
 import { shareable } from '../controllers/core/views/shareable.ts';
 import type { JsonObject } from '../internal/json.ts';
@@ -21,6 +22,8 @@ interface StatusFlags extends ClusterFlags {
   watch?: boolean;
 }
 
+const printable = (track: JsonObject) => shareable(withPlacesHidden(track));
+
 async function showOne(cluster: Cluster, name: string, { output, watch }: StatusFlags): Promise<void> {
   const object = await getTrackObject(cluster, name);
   const track = readTrack(object);
@@ -29,7 +32,7 @@ async function showOne(cluster: Cluster, name: string, { output, watch }: Status
     return detailOf(current, await syncsOf(cluster.client, current, await childrenOf(cluster, track)));
   };
   if (!watch) {
-    if (output) printData(shareable(object), output);
+    if (output) printData(printable(object), output);
     else print(await describe(object));
     return;
   }
@@ -39,7 +42,7 @@ async function showOne(cluster: Cluster, name: string, { output, watch }: Status
     const change = changes.findLast((change) => change.track.key === track.key);
     if (!change) continue;
     if (change.gone) tell('note', `${track.kind} ${track.key} was deleted`);
-    else if (output) printDocument(shareable(change.object), output);
+    else if (output) printDocument(printable(change.object), output);
     // The watch tells of an outage, and goes on after it.
     else await describe(change.object).then(draw, ifTransient);
   }
@@ -98,7 +101,7 @@ async function showAll(
 
   const overview = new Overview(allNamespaces);
   if (!watch) {
-    if (output) printData(asList(objects.map(shareable)), output);
+    if (output) printData(asList(objects.map(printable)), output);
     else
       overview.show(
         await withDrift(
@@ -110,7 +113,7 @@ async function showAll(
   }
   const kinds: TrackKind[] = clusterWide ? ['ClusterGitTrack', 'GitTrack'] : ['GitTrack'];
   for await (const changes of watchTracks(cluster, kinds, namespace)) {
-    if (output) for (const { object } of changes) printDocument(shareable(object), output);
+    if (output) for (const { object } of changes) printDocument(printable(object), output);
     else overview.show(await withDrift(cluster, changes));
   }
 }

@@ -253,6 +253,13 @@ const KEYS = [
     'gittrack',
     'The same for an earlier manifest. Diffs hide these until the new one is applied.',
   ],
+  [
+    ResourceAnnotation.hiddenPlaces,
+    'annotation',
+    'resource',
+    'gittrack',
+    'Where a track or ConfigMap holds such a value, so that the tracks which render from it hide the value too.',
+  ],
   [ChildAnnotation.resource, 'annotation', 'child', 'gittrack', "The resource's `group/Kind/name`."],
   [
     ChildAnnotation.track,

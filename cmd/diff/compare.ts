@@ -22,14 +22,7 @@ import { compareTracks } from './plan/tracks.ts';
 import { readInventory, scopeFor } from './surroundings.ts';
 import { Declarations } from './tree/declarations.ts';
 import { NO_FILES } from './tree/files.ts';
-import {
-  asApplied,
-  hasSameSpec,
-  hiddenValuesInTracks,
-  renderTree,
-  type TrackNode,
-  withTracks,
-} from './tree/walk.ts';
+import { asApplied, hasSameSpec, renderTree, type TrackNode, withTracks } from './tree/walk.ts';
 
 export interface CompareFlags extends FetchFlags {
   path?: string;
@@ -77,7 +70,7 @@ async function compare(rendered: TrackNode[], access: Access, files: ClusterFile
   const catalog = declarations.extend(access.catalog);
   const tree = withTracks(rendered, ({ track }) => asApplied(track, inventory));
   const hiddenValues = [
-    ...hiddenValuesInTracks(tree),
+    ...tree.flatMap(({ track }) => track.hiddenValues ?? []),
     ...tree.flatMap(({ track }) => trackChildrenOf(access, track)).flatMap(hiddenValuesOf),
   ];
   const secrets = new Map<string, string>();

@@ -14,7 +14,7 @@ const withoutSecrets = (key: string, value: unknown) =>
  * @param files Stands for what the render read of the tree.
  */
 export function digestsOf(
-  { helm: { kubeVersion, apiVersions = [], isUpgrade, ...helm }, ...options }: RenderOptions,
+  { helm: { kubeVersion, apiVersions = [], isUpgrade, ...helm }, hiddenValues, ...options }: RenderOptions,
   renderer: string | undefined,
   apis: RenderIndex['apis'],
   files: string,
@@ -24,7 +24,7 @@ export function digestsOf(
     files + canonicalJson(parseJson(JSON.stringify({ ...options, renderer, release }, replacer)));
   const served = apiVersions.filter((api) => apis === 'all' || apis?.includes(api)).sort();
   return {
-    fingerprint: digest(textOf(forJson) + JSON.stringify(apis ? [kubeVersion, served] : [])),
+    fingerprint: digest(textOf(forJson) + JSON.stringify([hiddenValues, apis && [kubeVersion, served]])),
     sourceId: digest(textOf(withoutSecrets)),
   };
 }

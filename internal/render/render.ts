@@ -48,7 +48,7 @@ export async function render(
     budget,
     options,
     surroundings,
-    secrets: new Set(),
+    secrets: new Set(options.hiddenValues),
     variables,
     charts,
   };

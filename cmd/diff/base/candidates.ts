@@ -1,4 +1,5 @@
 // The manifests of tracks that stand in files as they are, and so may be roots.
+import { isTrackManifest, trackIn } from '../../../controllers/core/model/declared-track.ts';
 import { readTrack, type Track } from '../../../controllers/core/model/model.ts';
 import { renderOptionsOf } from '../../../controllers/core/model/render-options.ts';
 import { specProblem } from '../../../controllers/core/model/spec-problems.ts';
@@ -6,7 +7,6 @@ import { formatNotice } from '../../../internal/render/notices.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import { inParallel } from '../../shared/cluster.ts';
-import { isTrackManifest, trackIn } from '../tree/walk.ts';
 
 export interface Candidate {
   track: Track;

@@ -14,13 +14,7 @@ import { reportOn } from '../plan/report.ts';
 import { compareTracks } from '../plan/tracks.ts';
 import { scopeFor } from '../surroundings.ts';
 import { Declarations } from '../tree/declarations.ts';
-import {
-  asApplied,
-  hiddenValuesInTracks,
-  identityOfTrack,
-  type TrackNode,
-  withTracks,
-} from '../tree/walk.ts';
+import { asApplied, identityOfTrack, type TrackNode, withTracks } from '../tree/walk.ts';
 import { Checkout } from './checkout.ts';
 import { changedEncryptedFiles } from './encrypted.ts';
 import { focusOn } from './focus.ts';
@@ -100,7 +94,7 @@ async function compare(environment: RenderEnvironment, request: Request, flags: 
   const report = reportOn({
     results,
     isAffected: (node) => pairs.isAffected(node),
-    hiddenValues: hiddenValuesInTracks(both),
+    hiddenValues: both.flatMap(({ track }) => track.hiddenValues ?? []),
     narrow: focus?.narrow,
   });
   const behind = `${flags.base} has commits that the working tree lacks, and their changes show as undone: merge it, or pass --base ${flags.base}...`;

@@ -1,8 +1,8 @@
 // One object's change as a unified diff, with no Secret's value in it.
 import { structuredPatch } from 'diff';
-import { Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
+import { Label } from '../../../api/v1alpha1/keys.ts';
 import { groupKind, SECRET } from '../../../controllers/core/model/identity.ts';
-import { contentOf } from '../../../controllers/core/resource/compare.ts';
+import { BOOKKEEPING_ANNOTATIONS, contentOf } from '../../../controllers/core/resource/compare.ts';
 import { formatPointer, isWithin, type Path } from '../../../internal/json-path.ts';
 import {
   at,
@@ -28,7 +28,7 @@ function declarable(object: JsonObject): JsonObject {
   const metadata = {
     ...omit(objectAt(content, 'metadata'), ['uid', 'creationTimestamp', 'ownerReferences']),
     labels: omit(objectAt(content, 'metadata', 'labels'), [Label.managedBy]),
-    annotations: omit(objectAt(content, 'metadata', 'annotations'), LAST_APPLIED_ANNOTATIONS),
+    annotations: omit(objectAt(content, 'metadata', 'annotations'), BOOKKEEPING_ANNOTATIONS),
   };
   return { ...content, metadata };
 }

@@ -4,8 +4,6 @@ import { describe, identityOf, idOf } from '../../../controllers/core/model/iden
 import { mayOwn, titleOf } from '../../../controllers/core/model/model.ts';
 import { followSameReference } from '../../../controllers/core/model/origin.ts';
 import { groupBy } from '../../../internal/group-by.ts';
-import { canonicalJson } from '../../../internal/json.ts';
-import { fieldsHolding } from '../../../internal/render/manifests/hidden.ts';
 import { hide } from '../../../internal/render/tools/scrub.ts';
 import { firstFew } from '../../../internal/text.ts';
 import type { Change, Findings, NotCompared, Report, Restart } from '../findings.ts';
@@ -92,14 +90,6 @@ function withDoubts(result: TrackFindings, unread: TrackNode[]): TrackFindings {
   return { ...result, changes: [...changes, ...droppedUnnamed(node)] };
 }
 
-function withHidden(change: Change, values: string[]): Change {
-  const pointers = [change.before, change.after].flatMap(
-    (side) => (side && values.length > 0 && fieldsHolding(canonicalJson(side), values)) || [],
-  );
-  const { hidden = { pointers: [], values: [] } } = change;
-  return { ...change, hidden: { ...hidden, pointers: [...hidden.pointers, ...pointers] } };
-}
-
 function restartsIn({ changes, node, counterpart }: TrackFindings): Restart[] {
   const track = titleOf(node.track);
   const byChanges = changes.flatMap(({ identity, ...change }) => {
@@ -157,7 +147,7 @@ export function reportOn(input: ReportInput): Omit<Report, 'comparison' | 'revis
     });
   return {
     tracks: results.map(({ node }) => titleOf(node.track)),
-    changes: results.flatMap(({ changes }) => changes).map((change) => withHidden(change, hiddenValues)),
+    changes: results.flatMap(({ changes }) => changes),
     restarts: results.flatMap(restartsIn),
     notCompared: results
       .flatMap((result) => notComparedIn(result, isAffected))

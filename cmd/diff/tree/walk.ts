@@ -1,15 +1,13 @@
 // Renders root tracks, and the tracks that they declare or generate, at any depth.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { decodeDataOrEmpty } from '../../../controllers/core/model/child-data.ts';
+import { trackIn } from '../../../controllers/core/model/declared-track.ts';
 import { type Identity, identityOf, idOf } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
-import { asTrackKind, mayOwn, readTrack, type Track } from '../../../controllers/core/model/model.ts';
+import { mayOwn, type Track } from '../../../controllers/core/model/model.ts';
 import { contentKeyOf } from '../../../controllers/core/model/origin.ts';
 import { defaultNamespaceOf } from '../../../controllers/core/model/render-options.ts';
-import { objectOf } from '../../../controllers/core/plan/desired.ts';
 import { at, jsonEqual } from '../../../internal/json.ts';
-import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
-import type { Manifest } from '../../../internal/render/types.ts';
 import { inParallel } from '../../shared/cluster.ts';
 import { Declarations } from './declarations.ts';
 import type { Files } from './files.ts';
@@ -37,26 +35,12 @@ const MOST_ROUNDS = 10;
 export const identityOfTrack = ({ kind, meta }: Track): Identity =>
   identityOf(API_VERSION, kind, meta.namespace, meta.name);
 
-export const isTrackManifest = ({ apiVersion, kind }: Manifest) =>
-  apiVersion === API_VERSION && asTrackKind(kind) !== undefined;
-
 export const isBelow = ({ parent }: TrackNode, other: TrackNode): boolean =>
   parent !== undefined && (parent === other || isBelow(parent, other));
 
-/** Undefined for a GitTrack with no namespace. */
-export function trackIn(manifest: Manifest, defaultNamespace: string | undefined): Track | undefined {
-  const namespace = manifest.kind === 'GitTrack' ? (manifest.namespace ?? defaultNamespace) : undefined;
-  const { spec, metadata } = objectOf(manifest);
-  const track = readTrack({
-    metadata: { name: manifest.name, namespace, labels: at(metadata, 'labels') },
-    spec,
-  });
-  return track.kind === manifest.kind ? track : undefined;
-}
-
 function tracksDeclaredBy({ track, files }: Omit<TrackNode, 'parent'>): Track[] {
   return files.rendering.manifests
-    .filter((manifest) => isTrackManifest(manifest) && !manifest.isHook)
+    .filter((manifest) => !manifest.isHook)
     .flatMap((manifest) => trackIn(manifest, defaultNamespaceOf(track)) ?? [])
     .filter(({ meta }) => mayOwn(track, meta.namespace));
 }
@@ -66,7 +50,7 @@ export const hasSameSpec = (a: Track, b: Track) => jsonEqual(a.spec, b.spec);
 /** A track of a manifest, as it would be once that is applied. */
 export function asApplied(written: Track, inventory: Inventory): Track {
   if (written.meta.uid) return written;
-  const { spec, invalid, meta } = written;
+  const { spec, invalid, hiddenValues, meta } = written;
   const live = inventory.tracks.get(written.key);
   if (!live) return { ...written, meta: { ...meta, uid: `declared-${written.key}`, generation: 1 } };
   const generation = live.meta.generation + (jsonEqual(live.spec, spec) ? 0 : 1);
@@ -74,7 +58,7 @@ export function asApplied(written: Track, inventory: Inventory): Track {
   const [child] = inventory.childrenWithId(idOf(identityOfTrack(live)));
   const isByHand = child && at(decodeDataOrEmpty(child.spec.data), 'spec', 'suspend') === undefined;
   const suspend = spec.suspend ?? (isByHand ? live.spec.suspend : undefined);
-  return { ...live, spec: { ...spec, suspend }, invalid, meta: { ...live.meta, generation } };
+  return { ...live, spec: { ...spec, suspend }, invalid, hiddenValues, meta: { ...live.meta, generation } };
 }
 
 /** The same tree, with other tracks in its nodes. */
@@ -83,13 +67,6 @@ export function withTracks(nodes: TrackNode[], trackOf: (node: TrackNode) => Tra
   for (const node of nodes)
     copies.set(node, { ...node, track: trackOf(node), parent: node.parent && copies.get(node.parent) });
   return [...copies.values()];
-}
-
-export function hiddenValuesInTracks(nodes: TrackNode[]): string[] {
-  return nodes
-    .flatMap(({ files }) => files.rendering.manifests)
-    .filter((manifest) => manifest.hidden && isTrackManifest(manifest))
-    .flatMap((manifest) => valuesAt(objectOf(manifest), manifest.hidden));
 }
 
 async function renderNode(
@@ -101,7 +78,7 @@ async function renderNode(
   // A root that declares itself gets the spec of that manifest, and syncs again.
   const own = parent ? undefined : tracksDeclaredBy({ track, files }).find(({ key }) => key === track.key);
   if (!own || own.invalid || contentKeyOf(own) === contentKeyOf(track)) return { track, parent, files };
-  const next = { ...track, spec: own.spec };
+  const next = { ...track, spec: own.spec, hiddenValues: own.hiddenValues };
   return { track: next, parent, files: await filesOf(next) };
 }
 

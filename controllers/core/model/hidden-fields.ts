@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
+import type { Manifest } from '../../../internal/render/types.ts';
 import { decodeDataOrEmpty } from './child-data.ts';
 import { type Child, answerOf } from './model.ts';
 
@@ -23,6 +24,12 @@ export function liveHiddenFieldsOf(child: Child | undefined): string[] {
     ...pointersIn(child, ChildAnnotation.hiddenFields),
     ...(isApplied ? [] : pointersIn(child, ChildAnnotation.earlierHiddenFields)),
   ];
+}
+
+/** A value may turn out to be secret while the manifest stays the same. */
+export function hidesAllOf(child: Child, { hidden }: Manifest): boolean {
+  const known = hidden && new Set(pointersIn(child, ChildAnnotation.hiddenFields));
+  return hidden?.every((pointer) => known?.has(pointer)) ?? true;
 }
 
 /** The values that no message about the child may quote. */

@@ -16,6 +16,7 @@ import {
   readMeta,
 } from '../../../internal/kube/meta.ts';
 import { decodeDataOrEmpty } from './child-data.ts';
+import { valuesAtHiddenPlaces } from './hidden-places.ts';
 import { childKindOf, describe, type Identity, identityOf, idOf, parseResourceRef } from './identity.ts';
 
 export interface Track {
@@ -27,6 +28,8 @@ export interface Track {
   status: TrackStatus;
   /** Why the stored spec cannot be read. `spec` is then blank. */
   invalid?: string;
+  /** What the track that declares this one has filled into `spec` from a Secret or an encrypted file. */
+  hiddenValues?: string[] | undefined;
   /** Set where this stands for the track at a revision that its status records. `spec` is then that of the time. */
   recorded?: Recorded;
 }
@@ -73,6 +76,7 @@ export function readTrack(object: JsonObject): Track {
     invalid: spec.error?.issues
       .map((issue) => `${['spec', ...issue.path].join('.')}: ${issue.message}`)
       .join('; '),
+    hiddenValues: valuesAtHiddenPlaces(object),
   };
 }
 

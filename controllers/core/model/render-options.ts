@@ -3,7 +3,7 @@ import type { Manifest, ObjectData, RenderOptions } from '../../../internal/rend
 import { type Identity, identityOf } from './identity.ts';
 import type { Track } from './model.ts';
 import { chartInputOf, originOfTrack } from './origin.ts';
-import { type ClusterReference, referenceIn, referenceKey, secretIn } from './references.ts';
+import { type ClusterReference, type Referenced, referenceIn, referenceKey, secretIn } from './references.ts';
 
 /** The namespace of the track's objects that name none. */
 export function defaultNamespaceOf({ meta, spec }: Track): string | undefined {
@@ -14,7 +14,7 @@ export function defaultNamespaceOf({ meta, spec }: Track): string | undefined {
 export function renderOptionsOf(
   track: Track,
   catalog: Catalog | undefined,
-  referenced: ReadonlyMap<string, ObjectData> = new Map(),
+  referenced: ReadonlyMap<string, Referenced> = new Map(),
 ): RenderOptions {
   const { subPath = '', include, exclude, renderer, helm, kustomize, substitute, generate } = track.spec;
   const dataOf = (reference: ClusterReference | undefined): ObjectData[] => {
@@ -22,6 +22,7 @@ export function renderOptionsOf(
     return found ? [{ title: found.title, isSecret: found.isSecret, data: found.data }] : [];
   };
   const origin = originOfTrack(track);
+  const hiddenValues = [track, ...referenced.values()].flatMap((input) => input.hiddenValues ?? []);
   return {
     subPath,
     include,
@@ -47,6 +48,7 @@ export function renderOptionsOf(
     },
     decryption: dataOf(secretIn(track, '', track.spec.decryption))[0],
     generate,
+    hiddenValues: hiddenValues.length > 0 ? hiddenValues : undefined,
   };
 }
 

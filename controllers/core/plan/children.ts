@@ -2,6 +2,7 @@ import { ChildAnnotation, Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v
 import { controllerOf } from '../../../internal/kube/meta.ts';
 import { awaitedBy, claimsOn, claimValue, releasedTo, writerValue } from '../model/claims.ts';
 import { sameSpec } from '../model/declaration.ts';
+import { hidesAllOf } from '../model/hidden-fields.ts';
 import { describe, resourceRef } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { answerOf, type Child, mayOwn, ownerOf, resourceName, titleOf, type Track } from '../model/model.ts';
@@ -80,6 +81,7 @@ function isCurrent(track: Track, desired: Desired, child: Child): boolean {
   );
   return (
     sameSpec(child.spec, desired.spec) &&
+    hidesAllOf(child, desired.manifest) &&
     wanted.every(([key, value]) => (annotations?.[key] ?? null) === value)
   );
 }

@@ -1,16 +1,14 @@
 // The other tracks that may want what a track drops. It is the one part of planning that has files read.
-import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { at } from '../../../internal/json.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
+import { trackIn } from '../model/declared-track.ts';
 import { isTrack } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { asTrackKind, type Child, mayOwn, readTrack, type Track } from '../model/model.ts';
+import { type Child, mayOwn, type Track } from '../model/model.ts';
 import { contentKeyOf, followSameReference } from '../model/origin.ts';
 import { defaultNamespaceOf } from '../model/render-options.ts';
 import { compareChildren } from '../plan/children.ts';
 import type { Declared } from '../plan/declare.ts';
-import { objectOf } from '../plan/desired.ts';
 import { descendantsOf } from './descendants.ts';
 
 export interface Neighbour {
@@ -54,12 +52,8 @@ const MOST_LEVELS = 20;
 
 function tracksDeclaredIn({ manifests }: Rendering, parent: Track): Track[] {
   return manifests.flatMap((manifest) => {
-    const { apiVersion, kind, name } = manifest;
-    if (apiVersion !== API_VERSION || !asTrackKind(kind)) return [];
-    const namespace = kind === 'GitTrack' ? (manifest.namespace ?? defaultNamespaceOf(parent)) : undefined;
-    const { spec, metadata } = objectOf(manifest);
-    const track = readTrack({ metadata: { name, namespace, labels: at(metadata, 'labels') }, spec });
-    return track.kind === kind && !track.invalid && mayOwn(parent, namespace) ? track : [];
+    const track = trackIn(manifest, defaultNamespaceOf(parent));
+    return track && !track.invalid && mayOwn(parent, track.meta.namespace) ? track : [];
   });
 }
 

@@ -1,4 +1,4 @@
-import { Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
+import { Label, LAST_APPLIED_ANNOTATIONS, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { differences, formatPointer, overlaps } from '../../../internal/json-path.ts';
 import { at, isObject, jsonEqual, objectAt, type Json, type JsonObject } from '../../../internal/json.ts';
 import { ourFields } from './ownership.ts';
@@ -19,11 +19,13 @@ const LINKS = [
   ['metadata', 'labels', Label.managedBy],
 ];
 
+export const BOOKKEEPING_ANNOTATIONS = [...LAST_APPLIED_ANNOTATIONS, ResourceAnnotation.hiddenPlaces];
+
 const BOOKKEEPING = [
   ...LINKS,
   ['metadata', 'uid'],
   ['metadata', 'creationTimestamp'],
-  ...LAST_APPLIED_ANNOTATIONS.map((key) => ['metadata', 'annotations', key]),
+  ...BOOKKEEPING_ANNOTATIONS.map((key) => ['metadata', 'annotations', key]),
 ].map(formatPointer);
 
 export const isContent = (pointer: string) => !BOOKKEEPING.some((other) => overlaps(pointer, other));

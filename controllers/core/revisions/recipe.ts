@@ -1,6 +1,7 @@
 // A recipe is what it takes, besides the commit, to render a revision again: the spec and the remote inputs of that time.
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
+import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import { release, type TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { clusterGitTrackSpec } from '../../../api/v1alpha1/track.ts';
@@ -11,6 +12,7 @@ import { displayUrl } from '../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { digest } from '../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../model/child-data.ts';
+import { valuesAtHiddenPlaces } from '../model/hidden-places.ts';
 import type { Recorded, Track } from '../model/model.ts';
 import { chartInputOf } from '../model/origin.ts';
 import type { Provenance } from '../status/provenance.ts';
@@ -43,6 +45,7 @@ const content = z.object({
   remotes: z.record(z.string(), z.string()),
   tag: z.string().optional(),
   release: release.optional(),
+  hiddenPlaces: z.string().optional(),
 });
 
 function withUrls(spec: JsonObject, change: (url: string, path: string[]) => string): JsonObject {
@@ -64,6 +67,7 @@ export function recipeOf(track: Track, { tag }: Commit, provenance: Provenance):
     remotes: Object.fromEntries(remotes),
     tag,
     release: provenance.release && { ...provenance.release, isLive: undefined },
+    hiddenPlaces: track.meta.annotations?.[ResourceAnnotation.hiddenPlaces],
   });
   return { id: digest(text).slice(0, 16), data: gzipSync(text).toString('base64') };
 }
@@ -88,6 +92,10 @@ export function asRecorded(
     ...track.spec,
     ...Object.fromEntries(RENDER_FIELDS.map((field) => [field, earlier[field]])),
   }).data;
+  const hiddenValues = [
+    valuesAtHiddenPlaces({ spec: earlier }, stored.hiddenPlaces),
+    track.hiddenValues,
+  ].flatMap((values) => values ?? []);
   // What the later release has not replaced then keeps its generated values.
   const returnsToRelease =
     role === 'rollback' && stored.release && stored.release.digest !== track.status.release?.digest;
@@ -95,6 +103,7 @@ export function asRecorded(
     spec && {
       ...track,
       spec,
+      hiddenValues: hiddenValues.length > 0 ? [...new Set(hiddenValues)] : undefined,
       status: returnsToRelease ? { ...track.status, release: stored.release } : track.status,
       recorded: { role, revision, recipe, remotes: stored.remotes, tag: stored.tag },
     }

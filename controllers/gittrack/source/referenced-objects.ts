@@ -68,8 +68,12 @@ export class ReferencedObjects {
         value: readReferenced(reference, object),
       }),
       onChange: (_, after) => {
-        if (jsonEqual(after?.value.data, watch.value?.data)) return;
-        watch.value = after?.value;
+        const hasSameData = jsonEqual(after?.value.data, watch.value?.data);
+        if (hasSameData && jsonEqual(after?.value.hiddenValues, watch.value?.hiddenValues)) return;
+        watch.value =
+          hasSameData && watch.value
+            ? { ...watch.value, hiddenValues: after?.value.hiddenValues }
+            : after?.value;
         wake();
       },
       onState: wake,

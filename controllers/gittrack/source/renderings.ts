@@ -73,6 +73,8 @@ export class Renderings {
   #last: RenderedRevision | undefined;
   #attempt: Attempt | undefined;
   #restMs = RERENDER_MS;
+  /** Of the last attempt. An annotation gives them, so they can change within one generation. */
+  #hiddenValues: string[] | undefined;
 
   constructor(
     private readonly context: SourceContext,
@@ -100,6 +102,7 @@ export class Renderings {
     const { generation } = track.meta;
     if (!this.#isCurrent(track, snapshot, askedAt)) {
       this.#attempt = undefined;
+      this.#hiddenValues = track.hiddenValues;
       const attempt = { snapshot, generation, catalog: this.context.discovery.catalog };
       const began = performance.now();
       try {
@@ -120,8 +123,9 @@ export class Renderings {
     this.#attempt = undefined;
   }
 
-  #isCurrent({ meta }: Track, { commit }: Snapshot, askedAt: number): boolean {
+  #isCurrent({ meta, hiddenValues }: Track, { commit }: Snapshot, askedAt: number): boolean {
     const attempt = this.#attempt;
+    if (!jsonEqual(hiddenValues, this.#hiddenValues)) return false;
     if (attempt?.generation !== meta.generation || attempt.catalog !== this.context.discovery.catalog)
       return false;
     if (attempt.snapshot.commit.sha !== commit.sha || attempt.snapshot.commit.tag !== commit.tag)

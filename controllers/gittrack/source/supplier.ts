@@ -5,6 +5,7 @@ import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
+import { valuesAtHiddenPlaces } from '../../core/model/hidden-places.ts';
 import type { Origin } from '../../core/model/origin.ts';
 import { type ClusterReference, type Referenced, referenceKey } from '../../core/model/references.ts';
 
@@ -40,7 +41,13 @@ export function readReferenced(reference: ClusterReference, object: JsonObject):
     return [key, isSecret ? Buffer.from(value, 'base64').toString() : value] as const;
   });
   const version = readMeta(object).resourceVersion;
-  return { title: referenceKey(reference), isSecret, data: Object.fromEntries(entries), version };
+  return {
+    title: referenceKey(reference),
+    isSecret,
+    data: Object.fromEntries(entries),
+    version,
+    hiddenValues: valuesAtHiddenPlaces(object),
+  };
 }
 
 /** Reads each object from the cluster when it is asked for. */

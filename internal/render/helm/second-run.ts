@@ -47,7 +47,11 @@ function compare(first: Manifest[], second: Manifest[]) {
       namesakes.get(identityOf(manifest))?.shift() ??
       [...unpaired].find(({ file, kind }) => file === manifest.file && kind === manifest.kind);
     if (!other) return manifest;
-    const paired = { ...manifest, hidden: hiddenIn(manifest, other) };
+    const paired = {
+      ...manifest,
+      hidden: hiddenIn(manifest, other),
+      hiddenValues: manifest.hiddenValues ?? other.hiddenValues,
+    };
     if (other.json === manifest.json) return paired;
     const hasRandomName = unpaired.delete(other);
     return hasRandomName && manifest.isHook && ['Job', 'Pod'].includes(manifest.kind)
@@ -74,7 +78,12 @@ export async function withSecondRun(
   if (charts.readsClock) await sleep(1001 - (Date.now() % 1000));
 
   const again = (withLookups: boolean) =>
-    run({ ...context, budget: new Budget(), secrets: new Set(), charts: new ChartRuns({ withLookups }) });
+    run({
+      ...context,
+      budget: new Budget(),
+      secrets: new Set(context.options.hiddenValues),
+      charts: new ChartRuns({ withLookups }),
+    });
   let second = await again(false).catch((error: unknown) => {
     if (error instanceof TransientFault || charts.lookups === 0) throw error;
     return findings(noticeOf(error, { file: '' }));

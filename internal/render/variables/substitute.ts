@@ -19,14 +19,17 @@ const OPT_OUTS = [OWN_OPT_OUT, 'kustomize.toolkit.fluxcd.io/substitute'];
 const ALWAYS_TEXT =
   /^\/(data|stringData|binaryData)\/[^/]*$|\/(labels|annotations|matchLabels|nodeSelector)\/[^/]*$|\/metadata\/name(space)?$|\/[cC]?\w*ontainers\/\d+\/(image|(args|command)\/\d+)$|\/env\/\d+\/value$/;
 
-export function variablesOf({ substitute }: RenderOptions): Variables | undefined {
+export function variablesOf({ substitute, hiddenValues = [] }: RenderOptions): Variables | undefined {
   if (!substitute) return undefined;
   const sources = [...substitute.from, { data: substitute.values ?? {}, isSecret: false }];
   // `echo 3 > file` ends the line, which is no part of the value.
   const oneLine = (value: string) => value.replace(/^([^\n]*?)\r?\n$/, '$1');
+  const isHidden = (value: string) => hiddenValues.some((hidden) => value.includes(hidden));
   const known = new Map(
     sources.flatMap(({ data, isSecret }) =>
-      Object.entries(data).map(([name, value]) => [name, { value: oneLine(value), isSecret }] as const),
+      Object.entries(data).map(
+        ([name, value]) => [name, { value: oneLine(value), isSecret: isSecret || isHidden(value) }] as const,
+      ),
     ),
   );
   // In a preview, a Secret that cannot be read may hold any variable.

@@ -1,0 +1,187 @@
+// A root track fills values from a Secret into what its inner track renders from. The inner track hides them too.
+import { beforeAll, expect, test } from 'vitest';
+import { newApp } from '../support/app.ts';
+import { CONTEXT, runDashboard } from '../support/dashboard.ts';
+import {
+  configMap,
+  eventually,
+  filesOf,
+  gitTrack,
+  isWrite,
+  secret,
+  toYaml,
+  useCluster,
+} from '../support/index.ts';
+import { allSaidIn, expectNoneOf } from '../support/leaks.ts';
+
+const cluster = useCluster();
+let controller;
+beforeAll(async () => {
+  controller = await cluster.startController();
+});
+
+const [FIRST, SECOND] = ['first-secret', 'a-longer-second-secret'];
+const TEMPLATE = `apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: shop
+data:
+  password: {{ .Values.password | quote }}
+  colour: {{ .Values.colour | quote }}
+`;
+const CHART = {
+  'inner/Chart.yaml': toYaml({ apiVersion: 'v2', name: 'shop', version: '1.0.0' }),
+  'inner/templates/shop.yaml': TEMPLATE,
+};
+const shop = (password, colour = 'purple') => configMap('shop', { password, colour });
+const PLAIN = filesOf([shop('${password}', '${colour}')], 'inner');
+const GIVEN = { password: '${password}', colour: 'purple' };
+const VARIABLES = { spec: { substitute: { values: GIVEN } }, files: PLAIN };
+
+/** Starts the root and the inner track. `beside` is what else the root declares. */
+async function startTracks({ spec, files, beside = [] }, password = FIRST) {
+  const app = await newApp(cluster);
+  const { namespace, repository } = app;
+  const variables = await app.create(secret('variables', { password }));
+  const innerWith = (fields) =>
+    gitTrack({ name: 'inner', namespace, repository, subPath: 'inner', ...fields });
+  const inner = innerWith(spec);
+  await app.start(
+    { ...files, ...filesOf([inner, ...beside], 'root') },
+    { subPath: 'root', interval: '1h', substitute: { from: [{ kind: 'Secret', name: 'variables' }] } },
+  );
+  await app.ready();
+  const gittrack = async (...args) => {
+    const { stdout, stderr } = await cluster.runGittrack([...args, '-n', namespace]);
+    return stdout + stderr;
+  };
+
+  /** The manifest of the inner track's ConfigMap, as the dashboard shows it. */
+  async function shown() {
+    const { api } = await runDashboard(cluster.kubeconfig, '-n', namespace);
+    const track = { context: CONTEXT, namespace, name: 'inner' };
+    const { view } = await api.frame({
+      view: 'resource',
+      track,
+      child: { namespace, name: 'configmap-shop' },
+    });
+    expectNoneOf(api.received, FIRST, SECOND);
+    return view.manifest;
+  }
+  return {
+    ...app,
+    inner,
+    gittrack,
+    shown,
+    pushInner: (fields) => app.sync(filesOf([innerWith(fields)], 'root')),
+    rotate: (value) => cluster.client.patch(variables, { stringData: { password: value } }),
+    applied: (value) => app.waitFor('ConfigMap', 'shop', { data: { password: value } }),
+  };
+}
+
+test.each([
+  ["a chart's values", { spec: { helm: { values: GIVEN } }, files: CHART }],
+  ['variables', VARIABLES],
+  [
+    'a patch',
+    {
+      spec: { kustomize: { patches: [{ patch: toYaml(shop('${password}')) }] } },
+      files: filesOf([shop('none', 'none')], 'inner'),
+    },
+  ],
+  [
+    'a ConfigMap of values',
+    {
+      spec: { helm: { valuesFrom: [{ kind: 'ConfigMap', name: 'given' }] } },
+      files: CHART,
+      beside: [configMap('given', { 'values.yaml': toYaml(GIVEN) })],
+    },
+  ],
+  [
+    'a ConfigMap of variables',
+    {
+      spec: { substitute: { from: [{ kind: 'ConfigMap', name: 'given' }] } },
+      files: PLAIN,
+      beside: [configMap('given', GIVEN)],
+    },
+  ],
+])('through %s, the value alone is hidden in the dashboard, diffs and status', async (_, scene) => {
+  const app = await startTracks(scene);
+  await app.applied(FIRST);
+  await app.rotate(SECOND);
+  await app.applied(SECOND);
+  await Promise.all([app.ready(), cluster.waitReady(app.inner)]);
+  expect(await app.shown()).toEqual(expect.arrayContaining(['  password: (hidden)', '  colour: purple']));
+  expect((await cluster.runGittrack(['diff', 'app', '-n', app.namespace])).code).toBe(0);
+
+  await app.gittrack('suspend', 'inner');
+  await cluster.waitCondition(app.inner, 'Ready', { reason: 'Suspended' });
+  await cluster.client.patch(app.ref('ConfigMap', 'shop'), { data: { password: 'by-hand' } });
+  const diff = await app.gittrack('diff', 'inner');
+  expect(diff).toContain('+  password: (hidden, new)');
+  const status = await app.gittrack('status', 'inner', '-o', 'json');
+  expect(JSON.parse(status).spec.subPath).toBe('inner');
+  expectNoneOf(diff + status + (await allSaidIn(cluster, controller, app.namespace)), FIRST, SECOND);
+});
+
+test('through a generator, the value is hidden in the tracks that it makes', async () => {
+  const app = await startTracks({
+    spec: { subPath: 'other' },
+    files: { ...PLAIN, ...filesOf([configMap('other')], 'other') },
+  });
+  const { namespace, repository } = app;
+  const template = gitTrack({ name: '$${name}', namespace, repository, subPath: 'inner', ...VARIABLES.spec });
+  await app.pushInner({ generate: { list: [{ name: 'made' }], template } });
+  await app.applied(FIRST);
+  const { metadata } = await app.get('GitTrackObject', 'configmap-shop');
+  expect(metadata.annotations['faros.pusher.com/hidden-fields']).toBe('["/data/password"]');
+});
+
+test("the server's refusal of the value does not show it", async () => {
+  const files = filesOf([configMap({ name: 'shop', labels: { a: '${password}' } })], 'inner');
+  const app = await startTracks({ ...VARIABLES, files }, 'not a label!');
+  await cluster.waitCondition(app.inner, 'Ready', { message: /shop.*metadata.labels/ });
+  const diff = await app.gittrack('diff', 'inner');
+  expect(diff).toMatch(/metadata.labels/);
+  expectNoneOf(diff + (await allSaidIn(cluster, controller, app.namespace)), 'not a label!');
+});
+
+test('a value that moves from Git into the Secret is hidden from then on, and a restart writes nothing', async () => {
+  const spec = { substitute: { values: { ...GIVEN, password: FIRST } } };
+  const app = await startTracks({ spec, files: PLAIN });
+  const before = await app.applied(FIRST);
+  await app.pushInner(VARIABLES.spec);
+  await eventually(async () => expect(await app.shown()).toContain('  password: (hidden)'));
+  await cluster.waitReady(app.inner);
+  expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
+
+  await app.expectQuiet();
+  const requests = app.audit();
+  await controller.restart();
+  for (const track of [app.track, app.inner]) await cluster.sync(track);
+  expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
+});
+
+test('a rollback to an earlier spec hides the value that the spec had then', async () => {
+  const app = await startTracks(VARIABLES);
+  const { revision } = (await cluster.waitReady(app.inner)).status;
+  await app.pushInner({ substitute: { values: { ...GIVEN, password: 'none-any-more' } } });
+  await cluster.sync(app.inner, await app.repository.commit(filesOf([configMap('more')], 'inner')));
+  await app.applied('none-any-more');
+
+  const plan = await app.gittrack('rollback', 'inner', revision, '--yes');
+  expect(plan).toContain('+  password: (hidden, new)');
+  expectNoneOf(plan, FIRST);
+  await app.applied(FIRST);
+  expect(await app.shown()).toContain('  password: (hidden)');
+});
+
+test('the annotation that says where the value stands comes back when it is removed', async () => {
+  const app = await startTracks(VARIABLES);
+  const key = 'faros.pusher.com/hidden-places';
+  const annotations = { [key]: '[{"field":"/spec/substitute/values/password"}]' };
+  await app.waitFor('GitTrack', 'inner', { metadata: { annotations } });
+  await cluster.client.patch(app.inner, { metadata: { annotations: { [key]: null } } });
+  await app.waitFor('GitTrack', 'inner', { metadata: { annotations } });
+  expect(await app.shown()).toContain('  password: (hidden)');
+});
