@@ -8,6 +8,7 @@ import {
   filesOf,
   gitTrack,
   isWrite,
+  manifest,
   secret,
   toYaml,
   useCluster,
@@ -34,12 +35,19 @@ const CHART = {
   'inner/templates/shop.yaml': TEMPLATE,
 };
 const shop = (password, colour = 'purple') => configMap('shop', { password, colour });
-const PLAIN = filesOf([shop('${password}', '${colour}')], 'inner');
+const ACCOUNT = manifest('ServiceAccount', { name: 'shop', annotations: { password: '${password}' } });
+const PLAIN = filesOf([shop('${password}', '${colour}'), ACCOUNT], 'inner');
 const GIVEN = { password: '${password}', colour: 'purple' };
 const VARIABLES = { spec: { substitute: { values: GIVEN } }, files: PLAIN };
+const BY_CONFIG_MAP = {
+  spec: { substitute: { from: [{ kind: 'ConfigMap', name: 'given' }] } },
+  files: PLAIN,
+  beside: [configMap('given', GIVEN)],
+};
+const FROM_SECRET = { from: [{ kind: 'Secret', name: 'variables' }] };
 
 /** Starts the root and the inner track. `beside` is what else the root declares. */
-async function startTracks({ spec, files, beside = [] }, password = FIRST) {
+async function startTracks({ spec, files, beside = [] }, password = FIRST, substitute = FROM_SECRET) {
   const app = await newApp(cluster);
   const { namespace, repository } = app;
   const variables = await app.create(secret('variables', { password }));
@@ -48,7 +56,7 @@ async function startTracks({ spec, files, beside = [] }, password = FIRST) {
   const inner = innerWith(spec);
   await app.start(
     { ...files, ...filesOf([inner, ...beside], 'root') },
-    { subPath: 'root', interval: '1h', substitute: { from: [{ kind: 'Secret', name: 'variables' }] } },
+    { subPath: 'root', interval: '1h', substitute },
   );
   await app.ready();
   const gittrack = async (...args) => {
@@ -97,14 +105,7 @@ test.each([
       beside: [configMap('given', { 'values.yaml': toYaml(GIVEN) })],
     },
   ],
-  [
-    'a ConfigMap of variables',
-    {
-      spec: { substitute: { from: [{ kind: 'ConfigMap', name: 'given' }] } },
-      files: PLAIN,
-      beside: [configMap('given', GIVEN)],
-    },
-  ],
+  ['a ConfigMap of variables', BY_CONFIG_MAP],
 ])('through %s, the value alone is hidden in the dashboard, diffs and status', async (_, scene) => {
   const app = await startTracks(scene);
   await app.applied(FIRST);
@@ -146,21 +147,31 @@ test("the server's refusal of the value does not show it", async () => {
   expectNoneOf(diff + (await allSaidIn(cluster, controller, app.namespace)), 'not a label!');
 });
 
-test('a value that moves from Git into the Secret is hidden from then on, and a restart writes nothing', async () => {
-  const spec = { substitute: { values: { ...GIVEN, password: FIRST } } };
-  const app = await startTracks({ spec, files: PLAIN });
-  const before = await app.applied(FIRST);
-  await app.pushInner(VARIABLES.spec);
-  await eventually(async () => expect(await app.shown()).toContain('  password: (hidden)'));
-  await cluster.waitReady(app.inner);
-  expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
+test.each([
+  ['its spec', VARIABLES],
+  ['a ConfigMap', BY_CONFIG_MAP],
+])(
+  'a value in %s that turns out to be secret is hidden from then on, and a restart writes nothing',
+  async (_, scene) => {
+    const app = await startTracks(scene, FIRST, { values: { password: FIRST } });
+    const before = await app.applied(FIRST);
+    const hiddenFields = async () =>
+      (await app.get('GitTrackObject', 'serviceaccount-shop')).metadata.annotations[
+        'faros.pusher.com/hidden-fields'
+      ];
+    expect(await hiddenFields()).toBeUndefined();
+    await cluster.client.patch(app.track, { spec: { substitute: { ...FROM_SECRET, values: null } } });
+    await eventually(async () => expect(await hiddenFields()).toBe('["/metadata/annotations/password"]'));
+    await cluster.waitReady(app.inner);
+    expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
 
-  await app.expectQuiet();
-  const requests = app.audit();
-  await controller.restart();
-  for (const track of [app.track, app.inner]) await cluster.sync(track);
-  expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
-});
+    await app.expectQuiet();
+    const requests = app.audit();
+    await controller.restart();
+    for (const track of [app.track, app.inner]) await cluster.sync(track);
+    expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
+  },
+);
 
 test('a rollback to an earlier spec hides the value that the spec had then', async () => {
   const app = await startTracks(VARIABLES);

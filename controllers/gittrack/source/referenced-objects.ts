@@ -20,6 +20,8 @@ export interface ObjectSubscription {
   cancel(): void;
 }
 
+const contentOf = (value: Referenced | undefined) => value && [value.data, value.hiddenValues ?? []];
+
 export class ReferencedObjects {
   readonly #watches = new Map<string, Watch>();
 
@@ -68,12 +70,8 @@ export class ReferencedObjects {
         value: readReferenced(reference, object),
       }),
       onChange: (_, after) => {
-        const hasSameData = jsonEqual(after?.value.data, watch.value?.data);
-        if (hasSameData && jsonEqual(after?.value.hiddenValues, watch.value?.hiddenValues)) return;
-        watch.value =
-          hasSameData && watch.value
-            ? { ...watch.value, hiddenValues: after?.value.hiddenValues }
-            : after?.value;
+        if (jsonEqual(contentOf(after?.value), contentOf(watch.value))) return;
+        watch.value = after?.value;
         wake();
       },
       onState: wake,
