@@ -9,7 +9,7 @@ import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
 import { loopbackCertificate } from './certificate.ts';
-import { output, shellQuoted, temporaryFolder } from './processes.ts';
+import { output, shellQuoted, temporaryFolder } from './processes/processes.ts';
 
 /** Contents by path. Null deletes a file or a folder. */
 export type Files = Record<string, string | Buffer | null>;

@@ -1,6 +1,6 @@
 // `npm run screenshot` writes the README's picture of the dashboard, on the demo's platform.
 import { fileURLToPath } from 'node:url';
-import { startBrowser } from './browser.ts';
+import { startBrowser } from './processes/browser.ts';
 import { showPlatform } from './demo/platform/platform.ts';
 import { setStage } from './demo/stage.ts';
 

@@ -8,9 +8,9 @@ import type { Context, Controller } from '../shared/context.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import type { DryRun } from './course/validation.ts';
 import { reconcile } from './reconcile.ts';
-import { SharedRenders } from './source/shared-renders.ts';
-import { Polls } from './source/polls.ts';
-import { ReferencedObjects } from './source/referenced-objects.ts';
+import { SharedRenders } from './source/render/shared-renders.ts';
+import { Polls } from './source/fetch/polls.ts';
+import { ReferencedObjects } from './source/fetch/referenced-objects.ts';
 import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
 

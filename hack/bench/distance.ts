@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect, createServer, type Socket } from 'node:net';
-import { reservePort } from '../ports.ts';
+import { reservePort } from '../processes/ports.ts';
 
 /** In each direction, as for a managed cluster. */
 export const DISTANCE_MS = 25;

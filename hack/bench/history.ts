@@ -1,6 +1,6 @@
 // A repository with a long past, and one that is pushed to for a long time.
 import { gitEnvironment, type Repository } from '../git-server.ts';
-import { output } from '../processes.ts';
+import { output } from '../processes/processes.ts';
 import type { Figures } from './figures.ts';
 import { upTo, type Rig } from './rig.ts';
 import { clonesMb, memoryMb } from './usage.ts';

@@ -8,7 +8,7 @@ import { isReady } from '../../controllers/core/model/model.ts';
 import { loopbackCertificate } from '../certificate.ts';
 import { eventually } from '../eventually.ts';
 import type { Files } from '../git-server.ts';
-import { reservePort } from '../ports.ts';
+import { reservePort } from '../processes/ports.ts';
 import { type Figures, median, timed } from './figures.ts';
 import { Tools } from './platform/tools.ts';
 import { inParallel, type Rig, upTo } from './rig.ts';

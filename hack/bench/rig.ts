@@ -6,9 +6,9 @@ import { isReady, readTrack, type Track } from '../../controllers/core/model/mod
 import { stringAt, type JsonObject } from '../../internal/json.ts';
 import { untilEstablished } from '../control-plane/crds.ts';
 import { type AuditEntry, type ControlPlane, startControlPlane, USERS } from '../control-plane/index.ts';
-import { type ControllerProcess, startController } from '../controller-process.ts';
+import { type ControllerProcess, startController } from '../processes/controller-process.ts';
 import { type Files, type GitServer, type Repository, startGitServer } from '../git-server.ts';
-import { terminate } from '../processes.ts';
+import { terminate } from '../processes/processes.ts';
 import { timed } from './figures.ts';
 import { type DistantServer, startDistantServer } from './distance.ts';
 import { change, WORKLOAD_RESOURCES } from './workload.ts';

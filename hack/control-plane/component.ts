@@ -4,7 +4,7 @@ import { closeSync, openSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { messageOf } from '../../internal/text.ts';
 import { eventually } from '../eventually.ts';
-import { isRunning, terminate, tether } from '../processes.ts';
+import { isRunning, terminate, tether } from '../processes/processes.ts';
 
 /** One program of the control plane. It keeps its port and data across restarts. */
 export class Component {

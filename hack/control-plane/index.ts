@@ -2,7 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import { stringAt } from '../../internal/json.ts';
-import { output, temporaryFolder } from '../processes.ts';
+import { output, temporaryFolder } from '../processes/processes.ts';
 import { type AuditEntry, followAudit } from './audit.ts';
 import { type Access, Client } from './client.ts';
 import { Component } from './component.ts';

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { createServer } from 'node:https';
 import { at, type JsonObject, listAt, stringAt } from '../../internal/json.ts';
-import { reservePort } from '../ports.ts';
+import { reservePort } from '../processes/ports.ts';
 import type { ControlPlane } from './index.ts';
 
 /** The controllers that make pods, for the `controllers` of a control plane. */

@@ -1,9 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { type ControlPlane, startControlPlane } from '../control-plane/index.ts';
 import { WORKLOAD_CONTROLLERS } from '../control-plane/node.ts';
-import { startController } from '../controller-process.ts';
+import { startController } from '../processes/controller-process.ts';
 import { type GitServer, type Repository, startGitServer } from '../git-server.ts';
-import { terminate } from '../processes.ts';
+import { terminate } from '../processes/processes.ts';
 import { narrator } from './narrator.ts';
 
 export const NAMESPACE = 'shop';

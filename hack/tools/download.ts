@@ -4,7 +4,7 @@ import { chmod } from 'node:fs/promises';
 import path from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { messageOf } from '../../internal/text.ts';
-import { output } from '../processes.ts';
+import { output } from '../processes/processes.ts';
 import type { Download } from './releases.ts';
 
 export type Progress = (message: string) => void;

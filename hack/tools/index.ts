@@ -4,7 +4,7 @@ import { mkdir, mkdtemp, realpath, rename, writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { digest, messageOf } from '../../internal/text.ts';
-import { findOnPath, output, temporaryFolder } from '../processes.ts';
+import { findOnPath, output, temporaryFolder } from '../processes/processes.ts';
 import { download, type Progress } from './download.ts';
 import { PACKAGE_MANAGERS, type PackageManager } from './package-managers.ts';
 import { RELEASES, type Release, type Tool } from './releases.ts';

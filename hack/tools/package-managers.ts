@@ -1,6 +1,6 @@
 import { mkdir, readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { output, run } from '../processes.ts';
+import { output, run } from '../processes/processes.ts';
 
 /** Unpacks packages, and what they depend on, into a folder. It needs no root, and changes nothing elsewhere. */
 export interface PackageManager {

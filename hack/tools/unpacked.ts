@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { shellQuoted } from '../processes.ts';
+import { shellQuoted } from '../processes/processes.ts';
 
 // Debian's usr/bin/chromium is a script that looks for the program in /usr/lib.
 const PROGRAM_FOLDERS = ['usr/lib/chromium', 'bin', 'usr/bin', 'usr/sbin', 'libexec', 'usr/lib/openssh'];

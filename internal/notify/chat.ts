@@ -1,5 +1,5 @@
 import { authorizationIn } from '../net/route.ts';
-import { requestJson } from '../sources/json-request.ts';
+import { requestJson } from '../sources/http/json-request.ts';
 import { signingKey, standardSignature } from '../webhook/proofs.ts';
 import { discordBody, slackBody, teamsBody } from './chat-formats.ts';
 import { DeliveryError, requireAllowed, type SendOptions, tokenIn, urlIn } from './request.ts';

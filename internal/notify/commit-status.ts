@@ -1,5 +1,5 @@
-import { AppNotInstalled, type AppTokens, GITHUB_HEADERS, gitHubApi } from '../sources/github-app.ts';
-import { HttpError, requestJson } from '../sources/json-request.ts';
+import { AppNotInstalled, type AppTokens, GITHUB_HEADERS, gitHubApi } from '../sources/http/github-app.ts';
+import { HttpError, requestJson } from '../sources/http/json-request.ts';
 import { truncate } from '../text.ts';
 import { type HostedRepository } from './repository.ts';
 import { DeliveryError, requireAllowed, type SendOptions, tokenIn } from './request.ts';

@@ -3,8 +3,8 @@ import { retryAfterMs } from '../net/retry-after.ts';
 import type { AllowList } from '../sources/allowed.ts';
 import { endpointOf } from '../sources/endpoint.ts';
 import { SourceError } from '../sources/errors.ts';
-import { AppNotInstalled } from '../sources/github-app.ts';
-import { HttpError } from '../sources/json-request.ts';
+import { AppNotInstalled } from '../sources/http/github-app.ts';
+import { HttpError } from '../sources/http/json-request.ts';
 import type { Access } from './types.ts';
 
 const LONGEST_URL = 4096;

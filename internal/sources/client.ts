@@ -7,14 +7,14 @@ import { messageOf, truncate } from '../text.ts';
 import { allowList } from './allowed.ts';
 import { cannotFetch, DamagedClone, Unreadable, Unverified } from './errors.ts';
 import { displayUrl } from './git/url.ts';
-import type { Call, Fetched, Result } from './messages.ts';
+import type { Call, Fetched, Result } from './worker/messages.ts';
 import { remoteKey } from './remote-key.ts';
 import type { Commit, GitSettings, Remote, TrustedKeys } from './remote.ts';
 import { type Progress, whyFetchIsSlow, whyRenderIsSlow } from './steps.ts';
-import { type CallOptions, Crash, type Thread } from './thread.ts';
-import { Threads } from './threads.ts';
+import { type CallOptions, Crash, type Thread } from './worker/thread.ts';
+import { Threads } from './worker/threads.ts';
 import type { Snapshot, Sources } from './types.ts';
-import { Workspace } from './workspace.ts';
+import { Workspace } from './worker/workspace.ts';
 
 const SLOW_RENDER_MS = 10_000;
 

@@ -5,7 +5,7 @@ import http from 'node:http';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startNode, WORKLOAD_CONTROLLERS } from '../../hack/control-plane/node.ts';
-import { startDashboard } from '../../hack/dashboard-process.ts';
+import { startDashboard } from '../../hack/processes/dashboard-process.ts';
 import { startApiProxy } from '../support/api-proxy.ts';
 import { newApp, syncedApp } from '../support/app.ts';
 import { settings } from '../support/course.ts';

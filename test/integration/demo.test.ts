@@ -4,7 +4,7 @@ import { readdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { gitEnvironment } from '../../hack/git-server.ts';
-import { output, temporaryFolder, tether } from '../../hack/processes.ts';
+import { output, temporaryFolder, tether } from '../../hack/processes/processes.ts';
 import { childrenOf } from '../support/children.ts';
 import { apiAt } from '../support/dashboard.ts';
 import { configMap, eventually, toYaml } from '../support/index.ts';

@@ -4,7 +4,7 @@ import https from 'node:https';
 import stringWidth from 'string-width';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { loopbackCertificate } from '../../hack/certificate.ts';
-import { run } from '../../hack/processes.ts';
+import { run } from '../../hack/processes/processes.ts';
 import { admitConfigMaps, webhookConfiguration } from '../support/admission.ts';
 import { endOfJob } from '../support/app.ts';
 import { trackedApp } from '../support/cli.ts';

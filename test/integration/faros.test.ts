@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { tether } from '../../hack/processes.ts';
+import { tether } from '../../hack/processes/processes.ts';
 import {
   conditionOf,
   configMap,

@@ -3,7 +3,7 @@ import { mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { gitEnvironment } from '../../hack/git-server.ts';
-import { output, run } from '../../hack/processes.ts';
+import { output, run } from '../../hack/processes/processes.ts';
 import { GUIDE_SERVICES } from '../support/guide-services.ts';
 import { EXAMPLE_URL, outputChecker, readGuide, stepsOf } from '../support/guides.ts';
 import { eventually, useCluster } from '../support/index.ts';

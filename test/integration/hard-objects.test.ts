@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { output } from '../../hack/processes.ts';
+import { output } from '../../hack/processes/processes.ts';
 import { admitConfigMaps, webhookConfiguration } from '../support/admission.ts';
 import { annotated, autoscaler, endOfJob, newApp, syncedApp, withStrategy } from '../support/app.ts';
 import {

@@ -8,7 +8,7 @@ import net from 'node:net';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { run, temporaryFolder } from '../../hack/processes.ts';
+import { run, temporaryFolder } from '../../hack/processes/processes.ts';
 import { Client } from '../../internal/kube/client.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';
 import { configMap, filesOf, runGittrack, useCluster } from '../support/index.ts';

@@ -4,7 +4,7 @@ import { devNull } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
 import { expect, it, onTestFinished } from 'vitest';
-import { temporaryFolder } from '../../hack/processes.ts';
+import { temporaryFolder } from '../../hack/processes/processes.ts';
 import { canonicalJson, parseJson } from '../../internal/json.ts';
 import { parseDocuments, parseObject, toYaml } from '../../internal/render/manifests/yaml.ts';
 

@@ -3,7 +3,7 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { gitEnvironment } from '../../hack/git-server.ts';
-import { output } from '../../hack/processes.ts';
+import { output } from '../../hack/processes/processes.ts';
 import { GITEA_USER, startGitea } from '../support/gitea.ts';
 import {
   configMap,

@@ -5,7 +5,7 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { startGitServer } from '../../hack/git-server.ts';
-import { run, tether } from '../../hack/processes.ts';
+import { run, tether } from '../../hack/processes/processes.ts';
 import {
   conditionOf,
   configMap,

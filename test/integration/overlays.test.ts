@@ -2,7 +2,7 @@
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { findOnPath } from '../../hack/processes.ts';
+import { findOnPath } from '../../hack/processes/processes.ts';
 import { submoduleAt } from '../../internal/render/tree/submodules.ts';
 import { newApp, syncedApp } from '../support/app.ts';
 import { chartFiles, folderWith, startFileServer, tool } from '../support/charts.ts';

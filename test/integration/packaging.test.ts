@@ -13,7 +13,7 @@ import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { gitEnvironment } from '../../hack/git-server.ts';
-import { output } from '../../hack/processes.ts';
+import { output } from '../../hack/processes/processes.ts';
 import { configMap, filesOf, ref, useCluster } from '../support/index.ts';
 import { startCommand } from '../support/pods.ts';
 

@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { load } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { gitEnvironment } from '../../hack/git-server.ts';
-import { run } from '../../hack/processes.ts';
+import { run } from '../../hack/processes/processes.ts';
 import { folderWith } from '../support/charts.ts';
 import { configMap, filesOf } from '../support/index.ts';
 import { listen } from '../support/network.ts';

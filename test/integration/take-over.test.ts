@@ -2,7 +2,7 @@
 import { writeFileSync, mkdirSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { output } from '../../hack/processes.ts';
+import { output } from '../../hack/processes/processes.ts';
 import { annotated, newApp, syncedApp, withStrategy } from '../support/app.ts';
 import {
   configMap,

@@ -8,8 +8,8 @@ import path from 'node:path';
 import { dump } from 'js-yaml';
 import { loopbackCertificate } from '../../hack/certificate.ts';
 import { eventually } from '../../hack/eventually.ts';
-import { reservePort } from '../../hack/ports.ts';
-import { output, temporaryFolder, terminate, tether } from '../../hack/processes.ts';
+import { reservePort } from '../../hack/processes/ports.ts';
+import { output, temporaryFolder, terminate, tether } from '../../hack/processes/processes.ts';
 import { manifest, toYaml } from './manifests.ts';
 
 export const LOGIN = { username: 'reader', password: 'open-sesame' };

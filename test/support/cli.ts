@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { expect } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
-import { shellQuoted, terminate, tether } from '../../hack/processes.ts';
+import { shellQuoted, terminate, tether } from '../../hack/processes/processes.ts';
 import { builtProgram, programEnvironment } from './program.ts';
 
 /**

@@ -2,8 +2,8 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { createInterface } from 'node:readline';
 import { eventually } from '../../hack/eventually.ts';
-import { type Port, reservePort } from '../../hack/ports.ts';
-import { isRunning, tether } from '../../hack/processes.ts';
+import { type Port, reservePort } from '../../hack/processes/ports.ts';
+import { isRunning, tether } from '../../hack/processes/processes.ts';
 import { builtProgram, programEnvironment } from './program.ts';
 
 export interface ControllerOptions {

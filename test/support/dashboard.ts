@@ -4,8 +4,8 @@ import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
-import { startBrowser } from '../../hack/browser.ts';
-import { startDashboard } from '../../hack/dashboard-process.ts';
+import { startBrowser } from '../../hack/processes/browser.ts';
+import { startDashboard } from '../../hack/processes/dashboard-process.ts';
 import { programEnvironment } from './program.ts';
 
 /** The name of the context in every kubeconfig of a test's control plane. */

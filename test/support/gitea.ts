@@ -5,8 +5,8 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { onTestFailed, onTestFinished } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
-import { reservePort } from '../../hack/ports.ts';
-import { findOnPath, output, temporaryFolder, terminate, tether } from '../../hack/processes.ts';
+import { reservePort } from '../../hack/processes/ports.ts';
+import { findOnPath, output, temporaryFolder, terminate, tether } from '../../hack/processes/processes.ts';
 
 export const GITEA_USER = 'ada';
 

@@ -62,7 +62,7 @@
  */
 export { ApiError, Client, isWrite, USERS } from '../../hack/control-plane/index.ts';
 export { eventually } from '../../hack/eventually.ts';
-export { reservePort } from '../../hack/ports.ts';
+export { reservePort } from '../../hack/processes/ports.ts';
 export { useCluster } from './cluster.ts';
 export { conditionOf } from './conditions.ts';
 export * from './manifests.ts';

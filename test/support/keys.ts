@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { eventually } from '../../hack/eventually.ts';
-import { terminate, tether } from '../../hack/processes.ts';
+import { terminate, tether } from '../../hack/processes/processes.ts';
 import { folderWith, tool } from './charts.ts';
 
 /** The name of the file decides the format, as it does for sops. */

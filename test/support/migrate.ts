@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
-import { output } from '../../hack/processes.ts';
+import { output } from '../../hack/processes/processes.ts';
 import { builtProgram, programEnvironment } from './program.ts';
 /** A checkout to run `gittrack migrate` in, and ways to read what it wrote. */
 export function migration(cluster, repository, tool: string, ...fixed: string[]) {

@@ -1,5 +1,5 @@
 // What a build offers its users, as lists of lines. A later build must have every line of an earlier one.
-import { output } from '../../hack/processes.ts';
+import { output } from '../../hack/processes/processes.ts';
 import { ref } from './manifests.ts';
 import { programEnvironment } from './program.ts';
 

@@ -4,8 +4,8 @@ import { mkdtempSync } from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 import { eventually } from '../../hack/eventually.ts';
-import { reservePort } from '../../hack/ports.ts';
-import { isRunning, terminate, tether } from '../../hack/processes.ts';
+import { reservePort } from '../../hack/processes/ports.ts';
+import { isRunning, terminate, tether } from '../../hack/processes/processes.ts';
 import { builtProgram, programEnvironment } from './program.ts';
 
 /** Runs a command that starts a controller, with only its ports moved, and waits until it is ready. */

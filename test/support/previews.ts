@@ -3,7 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect } from 'vitest';
 import { gitEnvironment } from '../../hack/git-server.ts';
-import { output } from '../../hack/processes.ts';
+import { output } from '../../hack/processes/processes.ts';
 import { folderWith } from './charts.ts';
 import { toYaml } from './manifests.ts';
 import { runGittrack } from './program.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { run, type RunOptions } from '../../hack/processes.ts';
+import { run, type RunOptions } from '../../hack/processes/processes.ts';
 
 export function builtProgram(): string {
   const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));

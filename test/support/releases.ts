@@ -6,8 +6,15 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { eventually } from '../../hack/eventually.ts';
-import { reservePort } from '../../hack/ports.ts';
-import { isRunning, output, run, temporaryFolder, terminate, tether } from '../../hack/processes.ts';
+import { reservePort } from '../../hack/processes/ports.ts';
+import {
+  isRunning,
+  output,
+  run,
+  temporaryFolder,
+  terminate,
+  tether,
+} from '../../hack/processes/processes.ts';
 import { programEnvironment } from './program.ts';
 
 /** Add each release here, and the upgrade test starts from it too. */

@@ -1,7 +1,7 @@
 // Dozens of processes trade small messages on two cores, and switching between them is a large part of the cost.
 // Every process of the run inherits these settings. They need no privilege, and without them the run is only slower.
 import { writeFileSync } from 'node:fs';
-import { output } from '../../hack/processes.ts';
+import { output } from '../../hack/processes/processes.ts';
 import { messageOf } from '../../internal/text.ts';
 
 /** How late a timer may fire. With Linux's 50 µs, the monitor thread of each busy Go program keeps waking. */

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { findOnPath } from '../../hack/processes.ts';
+import { findOnPath } from '../../hack/processes/processes.ts';
 import { toolsFolder } from '../../hack/tools/index.ts';
 import { CONTROL_PLANE_TOOLS, RENDER_TOOLS, TEST_TOOLS } from '../../hack/tools/releases.ts';
 

@@ -1,7 +1,7 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { temporaryFolder } from '../../hack/processes.ts';
+import { temporaryFolder } from '../../hack/processes/processes.ts';
 import type { GitSettings, Remote } from '../../internal/sources/remote.ts';
 import { startSources } from '../../internal/sources/client.ts';
 

@@ -5,7 +5,7 @@ import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir, userInfo } from 'node:os';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { findOnPath } from '../../hack/processes.ts';
+import { findOnPath } from '../../hack/processes/processes.ts';
 
 const KEY_TYPES = ['ed25519', 'ecdsa', 'rsa'] as const;
 

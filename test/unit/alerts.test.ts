@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { Metrics } from '../../controllers/shared/metrics.ts';
-import { run } from '../../hack/processes.ts';
+import { run } from '../../hack/processes/processes.ts';
 
 const RULES = 'config/prometheus/alerts.yaml';
 

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { loopbackCertificate } from '../../hack/certificate.ts';
 import { eventually } from '../../hack/eventually.ts';
-import { temporaryFolder } from '../../hack/processes.ts';
+import { temporaryFolder } from '../../hack/processes/processes.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';
 
 // Nothing here sends a request.

@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { devNull } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
-import { temporaryFolder } from '../../hack/processes.ts';
+import { temporaryFolder } from '../../hack/processes/processes.ts';
 import { isSameReference, resolveReference } from '../../internal/sources/git/references.ts';
 
 /** A listing in which each ref's commit is called as the ref is. */

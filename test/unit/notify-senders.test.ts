@@ -8,7 +8,7 @@ import { Outbox } from '../../internal/notify/outbox.ts';
 import { repositoryAt, repositoryIfAt } from '../../internal/notify/repository.ts';
 import { asDeliveryError, DeliveryError } from '../../internal/notify/request.ts';
 import { allowList } from '../../internal/sources/allowed.ts';
-import { AppTokens, gitHubApi } from '../../internal/sources/github-app.ts';
+import { AppTokens, gitHubApi } from '../../internal/sources/http/github-app.ts';
 import { certificateChain, startHttpProxy, startTlsFront } from '../support/network.ts';
 import { startReceiver } from '../support/receivers.ts';
 

@@ -4,8 +4,8 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
-import { reservePort } from '../../hack/ports.ts';
-import { output, tether } from '../../hack/processes.ts';
+import { reservePort } from '../../hack/processes/ports.ts';
+import { output, tether } from '../../hack/processes/processes.ts';
 import { childrenOf } from '../support/children.ts';
 
 const draws = vi.hoisted(() => []);

@@ -4,7 +4,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { output, temporaryFolder } from '../../hack/processes.ts';
+import { output, temporaryFolder } from '../../hack/processes/processes.ts';
 import { toolsFolder } from '../../hack/tools/index.ts';
 import { parseKubernetesVersion } from '../../hack/tools/kubernetes-version.ts';
 import { RELEASES } from '../../hack/tools/releases.ts';

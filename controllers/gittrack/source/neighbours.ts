@@ -17,8 +17,8 @@ import {
 } from '../../core/prune/neighbours.ts';
 import { hasApplied } from '../../core/status/conditions.ts';
 import { readChangedFiles } from './changed-files.ts';
-import { Inputs } from './inputs.ts';
-import { renderNeighbour } from './render-track.ts';
+import { Inputs } from './fetch/inputs.ts';
+import { renderNeighbour } from './render/render-track.ts';
 import {
   clusterIn,
   isExpired,
@@ -26,7 +26,7 @@ import {
   RERENDER_MS,
   retryFrom,
   type SourceContext,
-} from './renderings.ts';
+} from './render/renderings.ts';
 
 const LIST_LIFETIME_MS = 20_000;
 const PENDING: Rendering = { ...findings(), pathMissing: false, remotes: [] };

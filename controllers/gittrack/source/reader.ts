@@ -8,13 +8,13 @@ import type { Change } from '../../core/revisions/history.ts';
 import type { StatusReport } from '../../core/status/conditions.ts';
 import type { StatusInput } from '../../core/status/input.ts';
 import type { Step } from '../../core/status/steps.ts';
-import { Fetches } from './fetches.ts';
-import { Inputs } from './inputs.ts';
+import { Fetches } from './fetch/fetches.ts';
+import { Inputs } from './fetch/inputs.ts';
 import { NeighbourReader } from './neighbours.ts';
-import { Polls } from './polls.ts';
-import { type ReadFailure, ReadFailures } from './read-failures.ts';
-import { ReferencedObjects } from './referenced-objects.ts';
-import { Renderings, type SourceContext } from './renderings.ts';
+import { Polls } from './fetch/polls.ts';
+import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
+import { ReferencedObjects } from './fetch/referenced-objects.ts';
+import { Renderings, type SourceContext } from './render/renderings.ts';
 
 /** A fetch that answers sooner than this is not worth a status of its own. */
 const SLOW_FETCH_MS = 1000;

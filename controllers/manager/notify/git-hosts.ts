@@ -2,7 +2,7 @@
 import { sendCommitStatus } from '../../../internal/notify/commit-status.ts';
 import { repositoryAt, repositoryIfAt } from '../../../internal/notify/repository.ts';
 import type { CommitStatus } from '../../../internal/notify/types.ts';
-import { AppTokens } from '../../../internal/sources/github-app.ts';
+import { AppTokens } from '../../../internal/sources/http/github-app.ts';
 import type { Track } from '../../core/model/model.ts';
 import {
   abandonedStatusOf,

@@ -5,7 +5,7 @@ import { networkInterfaces } from 'node:os';
 import path from 'node:path';
 import { type JsonObject, stringAt } from '../../../internal/json.ts';
 import { Component } from '../../control-plane/component.ts';
-import { reservePort } from '../../ports.ts';
+import { reservePort } from '../../processes/ports.ts';
 import type { Rig } from '../rig.ts';
 import { change } from '../workload.ts';
 import type { Contender } from './contender.ts';

@@ -4,7 +4,7 @@ import { mkdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
 import { Component } from '../../control-plane/component.ts';
-import { reservePort } from '../../ports.ts';
+import { reservePort } from '../../processes/ports.ts';
 import { inParallel, type Rig } from '../rig.ts';
 import { change } from '../workload.ts';
 import type { ChartContender } from './contender.ts';

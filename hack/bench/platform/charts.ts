@@ -5,7 +5,7 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { dump } from 'js-yaml';
-import { reservePort } from '../../ports.ts';
+import { reservePort } from '../../processes/ports.ts';
 import { upTo } from '../rig.ts';
 import type { Tools } from './tools.ts';
 

@@ -1,6 +1,6 @@
 import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { output, shellQuoted } from '../../processes.ts';
+import { output, shellQuoted } from '../../processes/processes.ts';
 import { toolsFolder } from '../../tools/index.ts';
 import { RENDER_TOOLS } from '../../tools/releases.ts';
 

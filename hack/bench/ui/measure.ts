@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, Page } from 'playwright-core';
 import { isReady } from '../../../controllers/core/model/model.ts';
-import { startBrowser } from '../../browser.ts';
-import { startDashboard } from '../../dashboard-process.ts';
+import { startBrowser } from '../../processes/browser.ts';
+import { startDashboard } from '../../processes/dashboard-process.ts';
 import { type Figures, quantile } from '../figures.ts';
 import { inParallel, type Rig, upTo } from '../rig.ts';
 import { memoryMb } from '../usage.ts';

@@ -3,8 +3,8 @@ import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import type { ControlPlane } from '../../control-plane/index.ts';
-import { reservePort } from '../../ports.ts';
-import { output } from '../../processes.ts';
+import { reservePort } from '../../processes/ports.ts';
+import { output } from '../../processes/processes.ts';
 
 /** Packages one chart with helm, and serves it on loopback for as long as this process runs. Returns the URL. */
 export async function serveChart(

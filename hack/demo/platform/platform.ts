@@ -4,7 +4,7 @@ import { API_VERSION, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { readTrack, type Track } from '../../../controllers/core/model/model.ts';
 import { readinessOf } from '../../../controllers/core/views/readiness.ts';
 import { startNode } from '../../control-plane/node.ts';
-import { type DashboardProcess, startDashboard } from '../../dashboard-process.ts';
+import { type DashboardProcess, startDashboard } from '../../processes/dashboard-process.ts';
 import { eventually } from '../../eventually.ts';
 import { toolsFolder } from '../../tools/index.ts';
 import { CONTROL_PLANE_TOOLS, RENDER_TOOLS } from '../../tools/releases.ts';

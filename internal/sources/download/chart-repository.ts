@@ -11,7 +11,7 @@ import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { DamagedClone, SourceError } from '../errors.ts';
 import { SIZE_LIMIT } from '../git/transport/transport.ts';
 import { displayUrl } from '../git/url.ts';
-import { authorizationOf } from '../http-request.ts';
+import { authorizationOf } from '../http/http-request.ts';
 import type { Commit, Remote } from '../remote.ts';
 import { withLoaded } from '../spool.ts';
 import { type ChartRelease, releasesIn } from './chart-index.ts';

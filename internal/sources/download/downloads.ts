@@ -11,7 +11,7 @@ import type { Driver } from '../driver.ts';
 import { cannotWrite, DamagedClone, SourceError } from '../errors.ts';
 import { IDLE_MS } from '../git/store/store.ts';
 import type { Commit } from '../remote.ts';
-import { removeFolder } from '../workspace.ts';
+import { removeFolder } from '../worker/workspace.ts';
 
 /** A file by its name, or an archive. Of a chart's archive, the one top folder is the root. */
 export type Piece = { bytes: Buffer } & ({ name: string } | { archive: 'whole' | 'chart' });

@@ -3,7 +3,7 @@ import { fileNameIn } from '../../render/tree/mounts.ts';
 import type { Driver } from '../driver.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { SourceError } from '../errors.ts';
-import { authorizationOf } from '../http-request.ts';
+import { authorizationOf } from '../http/http-request.ts';
 import type { Remote } from '../remote.ts';
 import { withLoaded } from '../spool.ts';
 import { Downloads, sha256Of } from './downloads.ts';

@@ -5,7 +5,7 @@ import { printable, truncate } from '../../text.ts';
 import type { AllowList } from '../allowed.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { NotAllowed, NoTls, SourceError } from '../errors.ts';
-import { authorizationOf } from '../http-request.ts';
+import { authorizationOf } from '../http/http-request.ts';
 import type { Remote } from '../remote.ts';
 import { converted, type Spooled } from '../spool.ts';
 import { requireDigest, sha256Of } from './downloads.ts';

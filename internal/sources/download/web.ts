@@ -10,7 +10,7 @@ import type { AllowList } from '../allowed.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { connectionError, NotAllowed, SourceError } from '../errors.ts';
 import { displayUrl } from '../git/url.ts';
-import { certificatesOf, MAX_REDIRECTS, proxyRefusal, REDIRECTS, send } from '../http-request.ts';
+import { certificatesOf, MAX_REDIRECTS, proxyRefusal, REDIRECTS, send } from '../http/http-request.ts';
 import type { Remote } from '../remote.ts';
 import { converted, inMemory, spool, type Spooled } from '../spool.ts';
 

@@ -15,7 +15,7 @@ import { belongsTo } from '../../../core/plan/children.ts';
 import { explainRefusal } from '../../../core/refusals/explain.ts';
 import type { Baseline } from '../../../core/release/generated.ts';
 import { specDigest } from '../../../core/resource/target.ts';
-import { type ClusterAccess, readerFor } from '../lookups.ts';
+import { type ClusterAccess, readerFor } from '../render/lookups.ts';
 import { Unavailable } from '../supplier.ts';
 
 export class Baselines {

@@ -13,8 +13,8 @@ import {
 } from '../../../core/model/identity.ts';
 import { mayOwn, type Track } from '../../../core/model/model.ts';
 import { identityFor } from '../../../core/model/render-options.ts';
-import type { ClusterAccess } from '../lookups.ts';
-import { SECRETS } from '../remote.ts';
+import type { ClusterAccess } from '../render/lookups.ts';
+import { SECRETS } from '../fetch/remote.ts';
 import { Unavailable } from '../supplier.ts';
 
 const WORKLOADS = ['Deployment', 'StatefulSet', 'DaemonSet'];

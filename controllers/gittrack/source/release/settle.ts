@@ -5,7 +5,7 @@ import { isInstalled } from '../../../core/model/hooks.ts';
 import type { Track } from '../../../core/model/model.ts';
 import { firstRelease, nextRelease, recordedRelease } from '../../../core/release/release.ts';
 import { hasApplied } from '../../../core/status/conditions.ts';
-import type { ClusterAccess } from '../lookups.ts';
+import type { ClusterAccess } from '../render/lookups.ts';
 import { isDeployed } from './existing.ts';
 import { Stabilizer } from './stabilize.ts';
 

@@ -15,7 +15,7 @@ import {
   withGeneratedData,
 } from '../../../core/release/generated.ts';
 import { overlay } from '../../../core/resource/compare.ts';
-import type { ClusterAccess } from '../lookups.ts';
+import type { ClusterAccess } from '../render/lookups.ts';
 import { Baselines } from './baselines.ts';
 
 const contentOf = ({ apiVersion, kind, metadata, ...content }: JsonObject) => content;

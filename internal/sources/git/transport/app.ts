@@ -1,7 +1,7 @@
 import type { AllowList } from '../../allowed.ts';
 import type { Endpoint } from '../../endpoint.ts';
 import { NoSuchRepository, SourceError, Unauthorized } from '../../errors.ts';
-import { AppNotInstalled, type AppTokens, gitHubApi, type TokenScope } from '../../github-app.ts';
+import { AppNotInstalled, type AppTokens, gitHubApi, type TokenScope } from '../../http/github-app.ts';
 import type { GitHubApp, Remote } from '../../remote.ts';
 import type { Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';

@@ -11,7 +11,7 @@ import {
   proxyRefusal,
   REDIRECTS,
   send,
-} from '../../http-request.ts';
+} from '../../http/http-request.ts';
 import type { Remote } from '../../remote.ts';
 import type { Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';

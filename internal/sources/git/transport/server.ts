@@ -1,7 +1,7 @@
 import type { AllowList } from '../../allowed.ts';
 import { type Endpoint, parseEndpoint } from '../../endpoint.ts';
 import { NoSuchRepository, NotAllowed } from '../../errors.ts';
-import { AppTokens } from '../../github-app.ts';
+import { AppTokens } from '../../http/github-app.ts';
 import type { Remote } from '../../remote.ts';
 import { converted, spool, type Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';

@@ -1,0 +1,97 @@
+import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
+import type { Snapshot } from '../../../../internal/sources/types.ts';
+import type { Track } from '../../../core/model/model.ts';
+import { originOfTrack, type Origin } from '../../../core/model/origin.ts';
+import { DONE, type Step } from '../../../core/status/steps.ts';
+import { type Poll, type Polls, type Subscription, stateAfter } from './polls.ts';
+
+export type Fetched =
+  | { state: 'pending'; forMs: number }
+  /** The snapshot is missing after a failure. `token` is the sync request that the fetch answers. */
+  | {
+      state: 'answered';
+      step: Step;
+      snapshot: Snapshot | undefined;
+      isUnverified?: boolean;
+      token: string | undefined;
+      askedAt: number;
+    };
+
+/** Gets one track its commit from a poll. A new track, a new spec and a request each wait for a fetch that begins after them. */
+export class Fetches {
+  #request:
+    { poll: Poll; ticket: number; generation: number; token: string | undefined; at: number } | undefined;
+  #mayBeBehind = false;
+  #subscription: Subscription | undefined;
+
+  constructor(
+    private readonly polls: Polls,
+    private readonly trackKey: string,
+    private readonly intervalMs: () => number,
+    private readonly onSyncRequest: () => void,
+  ) {}
+
+  get poll(): Poll | undefined {
+    return this.#subscription?.poll;
+  }
+
+  /** Whether a newer commit may exist than the one last fetched. Until the next fetch, nothing may be removed. */
+  get mayBeBehind(): boolean {
+    return this.#mayBeBehind;
+  }
+
+  /** For when another track has claimed a child or handed one over, or the clone could not be read. */
+  askAgain(): void {
+    this.#mayBeBehind = true;
+  }
+
+  stop(): void {
+    this.#subscription?.cancel();
+    this.#subscription = this.#request = undefined;
+  }
+
+  /** Subscribes to the track's poll, and asks it for a fetch where the last one will not do. */
+  follow(track: Track): Fetched {
+    const { generation, annotations } = track.meta;
+    const poll = this.#pollOf(originOfTrack(track));
+    const token = annotations?.[TrackAnnotation.reconcileRequestedAt];
+
+    let request = this.#request;
+    if (
+      request?.poll !== poll ||
+      request.generation !== generation ||
+      request.token !== token ||
+      this.#mayBeBehind
+    ) {
+      if (request?.token !== token) this.onSyncRequest();
+      request = this.#request = {
+        poll,
+        ticket: poll.request(this.trackKey),
+        generation,
+        token,
+        at: performance.now(),
+      };
+      this.#mayBeBehind = false;
+    }
+    if (!poll.hasAnswered(request.ticket)) return { state: 'pending', forMs: performance.now() - request.at };
+
+    const { failure, snapshot } = poll;
+    const answered = { state: 'answered', token, askedAt: request.at } as const;
+
+    if (!failure) return { ...answered, step: DONE, snapshot };
+
+    const step: Step = { state: stateAfter(failure), reason: 'ErrorFetchingFiles', message: failure.message };
+    return { ...answered, step, snapshot: undefined, isUnverified: failure.isUnverified };
+  }
+
+  #pollOf(origin: Origin): Poll {
+    const before = this.#subscription;
+    if (before && JSON.stringify(before.poll.origin) === JSON.stringify(origin)) return before.poll;
+    this.#subscription = this.polls.subscribe(origin, {
+      trackKey: this.trackKey,
+      intervalMs: this.intervalMs,
+    });
+    before?.cancel();
+    return this.#subscription.poll;
+  }
+}

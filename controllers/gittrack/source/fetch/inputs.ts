@@ -1,0 +1,110 @@
+// The controller's supplier. It answers from polls and watches, which wake the track when they have news.
+import { displayUrl } from '../../../../internal/sources/git/url.ts';
+import type { Snapshot } from '../../../../internal/sources/types.ts';
+import { truncate } from '../../../../internal/text.ts';
+import type { Origin } from '../../../core/model/origin.ts';
+import { type Referenced, type ClusterReference, referenceKey } from '../../../core/model/references.ts';
+import { Polls, stateAfter } from './polls.ts';
+import { ReferencedObjects } from './referenced-objects.ts';
+import { Unavailable, type Supplier } from '../supplier.ts';
+
+interface Followed<T> {
+  read(): T | Unavailable;
+  cancel(): void;
+  /** Asks for a fetch. Until that has answered, the input is pending. */
+  refresh?(): void;
+  /** Stands for what the last render was given. */
+  given?: string;
+  isUsed: boolean;
+}
+
+function versionOf(answer: Snapshot | Referenced | Unavailable | undefined): string {
+  if (answer instanceof Unavailable) return `${answer.state} ${answer.message}`;
+  return answer && 'commit' in answer ? answer.commit.sha : (answer?.version ?? '');
+}
+
+function give<T extends Snapshot | Referenced | undefined>(followed: Followed<T>): Promise<T> {
+  const answer = followed.read();
+  followed.given = versionOf(answer);
+  followed.isUsed = true;
+  return answer instanceof Unavailable ? Promise.reject(answer) : Promise.resolve(answer);
+}
+
+/** The inputs that one reader of files has asked for. It follows each until a round of renders does without it. */
+export class Inputs implements Supplier {
+  readonly #remotes = new Map<string, Followed<Snapshot>>();
+  readonly #objects = new Map<string, Followed<Referenced | undefined>>();
+
+  constructor(
+    private readonly context: { polls: Polls; referencedObjects: ReferencedObjects },
+    private readonly trackKey: string,
+    private readonly intervalMs: () => number,
+  ) {}
+
+  /** Whether some input would now be answered otherwise. */
+  get hasNews(): boolean {
+    return this.#all().some((followed) => versionOf(followed.read()) !== followed.given);
+  }
+
+  snapshot(origin: Origin): Promise<Snapshot> {
+    const key = JSON.stringify(origin);
+    const followed = this.#remotes.get(key) ?? this.#follow(origin);
+    this.#remotes.set(key, followed);
+    return give(followed);
+  }
+
+  referenced(reference: ClusterReference): Promise<Referenced | undefined> {
+    const key = referenceKey(reference);
+    const followed = this.#objects.get(key) ?? {
+      ...this.context.referencedObjects.subscribe(this.trackKey, reference),
+      isUsed: true,
+    };
+    this.#objects.set(key, followed);
+    return give(followed);
+  }
+
+  refresh(): void {
+    for (const followed of this.#remotes.values()) followed.refresh?.();
+  }
+
+  /** Runs renders, and then stops following whatever they did not ask for. */
+  async round<T>(renders: () => Promise<T>): Promise<T> {
+    for (const followed of this.#all()) followed.isUsed = false;
+    try {
+      return await renders();
+    } finally {
+      this.#cancel(({ isUsed }) => !isUsed);
+    }
+  }
+
+  stop(): void {
+    this.#cancel(() => true);
+  }
+
+  #all() {
+    return [...this.#remotes.values(), ...this.#objects.values()];
+  }
+
+  #cancel(isOver: (followed: { isUsed: boolean }) => boolean): void {
+    for (const map of [this.#remotes, this.#objects])
+      for (const [key, followed] of map) if (isOver(followed) && map.delete(key)) followed.cancel();
+  }
+
+  #follow(origin: Origin): Followed<Snapshot> {
+    const { trackKey } = this;
+    const { poll, cancel } = this.context.polls.subscribe(origin, { trackKey, intervalMs: this.intervalMs });
+    // What another track polls already is at most one interval old.
+    let ticket = poll.hasAnswered(1) ? 1 : poll.request(trackKey);
+    return {
+      isUsed: true,
+      cancel,
+      refresh: () => (ticket = poll.request(trackKey)),
+      read() {
+        const { failure, snapshot } = poll;
+        if (poll.hasAnswered(ticket) && failure) return new Unavailable(failure.message, stateAfter(failure));
+        if (poll.hasAnswered(ticket) && snapshot) return snapshot;
+        return new Unavailable(`fetching ${truncate(displayUrl(origin.url), 200)}`, 'pending');
+      },
+    };
+  }
+}

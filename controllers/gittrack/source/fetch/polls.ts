@@ -1,0 +1,184 @@
+import { Alarm, backoffDelay, jitter } from '../../../../internal/runtime/time.ts';
+import { Unverified } from '../../../../internal/sources/errors.ts';
+import type { Commit, Remote } from '../../../../internal/sources/remote.ts';
+import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
+import { messageOf } from '../../../../internal/text.ts';
+import { type Origin, requireRevision } from '../../../core/model/origin.ts';
+import type { Context } from '../../../shared/context.ts';
+import { readRemote, readTrustedKeys } from './remote.ts';
+import { liveReader } from '../supplier.ts';
+
+/** After this many failed fetches in a row, the failure is no longer taken for a blip. */
+const FIRM_AFTER = 3;
+
+export const stateAfter = ({ count, isUnverified }: NonNullable<Poll['failure']>) =>
+  isUnverified || count >= FIRM_AFTER ? 'failed' : 'waiting';
+
+interface Subscriber {
+  trackKey: string;
+  intervalMs: () => number;
+}
+
+export interface Subscription {
+  poll: Poll;
+  cancel: () => void;
+}
+
+/** With `changed`, the only news is a commit that differs from the last in these paths. */
+type Wake = (trackKeys: string[], changed?: string[]) => void;
+
+/** One loop of fetches, for all the tracks that have the same origin. No reconcile ever waits for the network. */
+export class Poll {
+  /** The last success, which a later failure leaves in place. */
+  snapshot: Snapshot | undefined;
+  failure: { message: string; count: number; isUnverified: boolean } | undefined;
+  /** Unset while the credentials cannot be read. */
+  remote: Remote | undefined;
+  readonly subscribers = new Set<Subscriber>();
+  #started = 0;
+  #finished = 0;
+  readonly #requesters = new Set<string>();
+  readonly #stop = new AbortController();
+  readonly #alarm = new Alarm(this.#stop.signal);
+
+  constructor(
+    private readonly context: Context,
+    private readonly sources: Sources,
+    readonly origin: Origin,
+    private readonly on: { news: Wake; remoteChange: () => void },
+  ) {}
+
+  /** Asks for a fetch that begins after this call. The track is woken when `hasAnswered(ticket)`. */
+  request(trackKey: string): number {
+    this.#requesters.add(trackKey);
+    if (this.#started > 0) this.#alarm.ring();
+    return this.#started + 1;
+  }
+
+  hasAnswered(ticket: number): boolean {
+    return this.#finished >= ticket;
+  }
+
+  fetchNow(): void {
+    this.#alarm.ring();
+  }
+
+  stop(): void {
+    this.#stop.abort();
+  }
+
+  async run(): Promise<void> {
+    // Tracks that start together subscribe before the first fetch, and share it.
+    await new Promise(setImmediate);
+    while (!this.#stop.signal.aborted) {
+      this.#started++;
+      const requesters = [...this.#requesters];
+      this.#requesters.clear();
+      const [commit, failureState] = [this.snapshot?.commit, this.#failureState()];
+      await this.#fetch();
+      this.#finished = this.#started;
+      this.on.news(requesters);
+      const everyone = () => [...this.subscribers].map(({ trackKey }) => trackKey);
+      if (this.#failureState() !== failureState) this.on.news(everyone());
+      else if (this.snapshot?.commit.sha !== commit?.sha || this.snapshot?.commit.tag !== commit?.tag) {
+        const changed = await this.#changedSince(commit);
+        this.on.news(everyone(), changed);
+      }
+
+      const intervalMs = Math.min(...[...this.subscribers].map((subscriber) => subscriber.intervalMs()));
+      // A short interval is for the Git server. The API server is asked for a missing Secret once a minute.
+      const capMs = this.remote ? intervalMs : Math.max(intervalMs, 60_000);
+      const retry = { firstMs: 1000, factor: 2, capMs };
+      await this.#alarm.wait(
+        this.failure && !this.failure.isUnverified
+          ? backoffDelay(retry, this.failure.count)
+          : jitter(intervalMs),
+      );
+    }
+  }
+
+  #failureState(): string | undefined {
+    return this.failure && `${stateAfter(this.failure)} ${this.failure.message}`;
+  }
+
+  /** Only worth knowing where it tells some tracks from others. */
+  async #changedSince(commit: Commit | undefined): Promise<string[] | undefined> {
+    if (!commit || !this.snapshot || this.subscribers.size < 2) return undefined;
+    return this.sources.changedPaths(commit, this.snapshot).catch(() => undefined);
+  }
+
+  async #fetch(): Promise<void> {
+    const stopTimer = this.context.metrics.fetchTime.startTimer();
+    try {
+      const read = liveReader(this.context.client);
+      const [remote, keys] = await Promise.all([
+        readRemote(read, this.origin),
+        readTrustedKeys(read, this.origin),
+      ]).catch((error: unknown) => {
+        this.remote = undefined;
+        throw error;
+      });
+      const changed = JSON.stringify(remote) !== JSON.stringify(this.remote);
+      this.remote = remote;
+      const snapshot = await this.sources
+        .fetch(remote, this.origin.reference, this.#stop.signal, keys)
+        .finally(() => {
+          if (changed || this.#stop.signal.aborted) this.on.remoteChange();
+        });
+      requireRevision(this.origin, snapshot.commit);
+      this.snapshot = snapshot;
+      this.failure = undefined;
+    } catch (error) {
+      this.failure = {
+        message: messageOf(error),
+        count: (this.failure?.count ?? 0) + 1,
+        isUnverified: error instanceof Unverified,
+      };
+    }
+    stopTimer({ result: this.failure ? 'failure' : 'success' });
+  }
+}
+
+/** The polls of all tracks. A poll and its clone last as long as some track needs them. */
+export class Polls {
+  readonly #byOrigin = new Map<string, Poll>();
+
+  constructor(
+    private readonly context: Context,
+    private readonly sources: Sources,
+    private readonly wake: Wake,
+  ) {}
+
+  subscribe(origin: Origin, subscriber: Subscriber): Subscription {
+    const name = JSON.stringify(origin);
+    let poll = this.#byOrigin.get(name);
+    if (!poll) {
+      const on = { news: this.wake, remoteChange: () => this.#dropUnusedClones() };
+      poll = new Poll(this.context, this.sources, origin, on);
+      this.#byOrigin.set(name, poll);
+      void poll.run();
+    }
+    const subscribed = poll;
+    poll.subscribers.add(subscriber);
+    return { poll, cancel: () => this.#unsubscribe(subscribed, subscriber) };
+  }
+
+  #unsubscribe(poll: Poll, subscriber: Subscriber): void {
+    if (!poll.subscribers.delete(subscriber) || poll.subscribers.size > 0) return;
+    poll.stop();
+    this.#byOrigin.delete(JSON.stringify(poll.origin));
+    this.#dropUnusedClones();
+  }
+
+  stop(): void {
+    for (const poll of this.#byOrigin.values()) poll.stop();
+  }
+
+  #dropUnusedClones(): void {
+    const remotes = [...this.#byOrigin.values()].flatMap(({ remote, snapshot }) => [
+      remote,
+      snapshot?.remote,
+    ]);
+    this.sources.retain([...new Set(remotes)].filter((remote) => remote !== undefined));
+  }
+}

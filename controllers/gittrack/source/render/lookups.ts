@@ -1,0 +1,72 @@
+// Answers what helm asks of the cluster: discovery from the catalog, and a chart's look-ups with the track's own rights.
+import { canonicalJson, type JsonObject } from '../../../../internal/json.ts';
+import { Client } from '../../../../internal/kube/client.ts';
+import { discoveryDocument } from '../../../../internal/kube/discovery-documents.ts';
+import { Catalog } from '../../../../internal/kube/discovery.ts';
+import { ApiError } from '../../../../internal/kube/errors.ts';
+import { find, list } from '../../../../internal/kube/objects.ts';
+import { NOT_FOUND, refusal } from '../../../../internal/render/helm/cluster-endpoint.ts';
+import type { AskCluster, ClusterAnswer } from '../../../../internal/render/types.ts';
+import { messageOf } from '../../../../internal/text.ts';
+import { Inventory } from '../../../core/model/inventory.ts';
+import type { Track } from '../../../core/model/model.ts';
+import { accountOf, type Scope, userOf } from '../../../core/model/scope.ts';
+import { explainRefusal } from '../../../core/refusals/explain.ts';
+
+const OBJECTS = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
+const MOST_LISTED = 5000;
+
+const found = (object: JsonObject): ClusterAnswer => ({ code: 200, body: canonicalJson(object) });
+
+export interface ClusterAccess {
+  client: Client;
+  catalog: Catalog;
+  inventory: Inventory;
+  scope: Scope;
+}
+
+/** The client that acts as the track's account. */
+export function readerFor({ client, scope }: ClusterAccess, track: Track): Client {
+  const account = accountOf(scope, track);
+  return account === undefined ? client : client.with({ as: userOf(account) });
+}
+
+async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promise<ClusterAnswer> {
+  const [, core, named, inNamespace, plural, name] = (OBJECTS.exec(path) ?? []).map(
+    (part: string | undefined) => part && decodeURIComponent(part),
+  );
+  const type = cluster.catalog.kinds.find(
+    (served) => served.apiVersion === (core ?? named) && served.plural === plural,
+  );
+  if (!type) return NOT_FOUND;
+  const listOf = (items: JsonObject[]) =>
+    found({ apiVersion: type.apiVersion, kind: `${type.kind}List`, metadata: {}, items });
+  const own = track.meta.namespace;
+  const namespace = inNamespace ?? own;
+  // For a GitTrack, nothing exists outside its namespace.
+  if (own !== undefined && (!type.namespaced || namespace !== own)) return name ? NOT_FOUND : listOf([]);
+
+  const client = readerFor(cluster, track);
+  if (name) {
+    const object = await find(client, type, { namespace: inNamespace, name });
+    return object ? found(object) : NOT_FOUND;
+  }
+  const items: JsonObject[] = [];
+  await list(client, type, { namespace }, (item) => {
+    if (items.push(item) > MOST_LISTED)
+      throw new ApiError(`a look-up may list ${MOST_LISTED} objects, and there are more`, 403);
+  });
+  return listOf(items);
+}
+
+/** @param mayLookUp If not, every look-up finds nothing. */
+export function helmAnswers(cluster: ClusterAccess, track: Track, mayLookUp: boolean): AskCluster {
+  return async (path) => {
+    const document = discoveryDocument(cluster.catalog, path);
+    if (document || !mayLookUp) return document ? found(document) : NOT_FOUND;
+    // A failure must never pass for an object that is missing: the chart would generate a new password.
+    return lookUp(cluster, track, path).catch((error: unknown) =>
+      refusal(403, 'Forbidden', `cannot look it up: ${explainRefusal(messageOf(error))}`),
+    );
+  };
+}

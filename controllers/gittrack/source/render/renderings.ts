@@ -1,0 +1,183 @@
+import { jsonEqual } from '../../../../internal/json.ts';
+import type { Catalog } from '../../../../internal/kube/discovery.ts';
+import type { Rendering } from '../../../../internal/render/types.ts';
+import { jitter } from '../../../../internal/runtime/time.ts';
+import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
+import type { Track } from '../../../core/model/model.ts';
+import { declare, type Declared } from '../../../core/plan/declare.ts';
+import { fingerprintOf } from '../../../core/revisions/fingerprint.ts';
+import type { Recipe } from '../../../core/revisions/history.ts';
+import { recipeOf } from '../../../core/revisions/recipe.ts';
+import { sourceFields, type SourceFields } from '../../../core/status/provenance.ts';
+import type { Context } from '../../../shared/context.ts';
+import { Inputs } from '../fetch/inputs.ts';
+import { renderTrack } from './render-track.ts';
+import { Unavailable } from '../supplier.ts';
+import { declareWithValues } from './values-revisions.ts';
+import type { SharedRenders } from './shared-renders.ts';
+
+/** A problem may be a tool's timeout, so a rendering with problems is made again when it is this old. */
+export const RERENDER_MS = 30_000;
+
+/** @param askedAt When the track last asked for a fetch, which also asks for another try. */
+export const retryFrom = (askedAt: number, restMs = RERENDER_MS) =>
+  Math.max(performance.now() - restMs, askedAt);
+
+export function isExpired(
+  { problems }: Rendering,
+  madeAt: number,
+  askedAt: number,
+  restMs?: number,
+): boolean {
+  return problems.length > 0 && madeAt < retryFrom(askedAt, restMs);
+}
+
+/** A render that runs out of time again and again must leave most of the time to others. */
+const restAfter = (tookMs: number) => Math.min(Math.max(5 * tookMs, RERENDER_MS), 10 * RERENDER_MS);
+
+export interface RenderedRevision {
+  snapshot: Snapshot;
+  declared: Declared;
+  source: SourceFields;
+  recipe: Recipe;
+  fingerprint: string;
+  generation: number;
+  catalog: Catalog;
+  madeAt: number;
+}
+
+/** With `unavailable`, the revision is an earlier one, if there is any. */
+export interface RenderResult {
+  revision: RenderedRevision | undefined;
+  unavailable?: Unavailable | undefined;
+}
+
+type Attempt = Omit<RenderedRevision, 'declared' | 'source' | 'recipe' | 'fingerprint'> & {
+  unavailable?: Unavailable;
+};
+
+export const clusterIn = ({ client, discovery, caches, scope }: SourceContext) => ({
+  client,
+  catalog: discovery.catalog,
+  inventory: caches.inventory,
+  scope,
+});
+
+export type SourceContext = Pick<Context, 'client' | 'caches' | 'declarations' | 'discovery' | 'scope'> & {
+  sources: Sources;
+  sharedRenders: SharedRenders;
+};
+
+/** What one track's commits declare. It keeps the last, so that the next costs only what changed. */
+export class Renderings {
+  #last: RenderedRevision | undefined;
+  #attempt: Attempt | undefined;
+  #restMs = RERENDER_MS;
+  /** Of the last attempt. An annotation gives them, so they can change within one generation. */
+  #hiddenValues: string[] | undefined;
+
+  constructor(
+    private readonly context: SourceContext,
+    readonly inputs: Inputs,
+  ) {}
+
+  get last(): RenderedRevision | undefined {
+    return this.#last;
+  }
+
+  /** What a track goes on with while its fetches fail. */
+  lastSnapshotOf({ meta }: Track): Snapshot | undefined {
+    return this.#last?.generation === meta.generation ? this.#last.snapshot : undefined;
+  }
+
+  /** When to look again at files that had problems, or at what no poll or watch tells of. */
+  retryMs(): number | undefined {
+    return this.#attempt?.unavailable?.isUnwatched || this.#last?.declared.rendering.problems.length
+      ? jitter(this.#restMs)
+      : undefined;
+  }
+
+  /** It rejects when a clone cannot be read. */
+  async render(track: Track, snapshot: Snapshot, askedAt: number): Promise<RenderResult> {
+    const { generation } = track.meta;
+    if (!this.#isCurrent(track, snapshot, askedAt)) {
+      this.#attempt = undefined;
+      this.#hiddenValues = track.hiddenValues;
+      const attempt = { snapshot, generation, catalog: this.context.discovery.catalog };
+      const began = performance.now();
+      try {
+        this.#attempt = this.#last = await this.inputs.round(() => this.#renderAnew(track, attempt, askedAt));
+      } catch (error) {
+        if (!(error instanceof Unavailable)) throw error;
+        this.#attempt = { ...attempt, madeAt: performance.now(), unavailable: error };
+      }
+      this.#restMs = restAfter(performance.now() - began);
+    }
+    const { unavailable } = this.#attempt ?? {};
+    const last = this.#last?.generation === generation ? this.#last : undefined;
+    return { revision: last && (unavailable ? last : { ...last, snapshot }), unavailable };
+  }
+
+  stop(): void {
+    this.inputs.stop();
+    this.#attempt = undefined;
+  }
+
+  #isCurrent({ meta, hiddenValues }: Track, { commit }: Snapshot, askedAt: number): boolean {
+    const attempt = this.#attempt;
+    if (!jsonEqual(hiddenValues, this.#hiddenValues)) return false;
+    if (attempt?.generation !== meta.generation || attempt.catalog !== this.context.discovery.catalog)
+      return false;
+    if (attempt.snapshot.commit.sha !== commit.sha || attempt.snapshot.commit.tag !== commit.tag)
+      return false;
+    if (attempt.unavailable?.isUnwatched && attempt.madeAt < retryFrom(askedAt)) return false;
+    const rendering = attempt.unavailable ? undefined : this.#last?.declared.rendering;
+    return (
+      !this.inputs.hasNews && !(rendering && isExpired(rendering, attempt.madeAt, askedAt, this.#restMs))
+    );
+  }
+
+  async #renderAnew(
+    track: Track,
+    attempt: Omit<Attempt, 'madeAt'>,
+    askedAt: number,
+  ): Promise<RenderedRevision> {
+    const { discovery, scope, sources, sharedRenders } = this.context;
+    const { snapshot, generation, catalog } = attempt;
+    const last = this.#last;
+    const previous = last?.generation === generation ? last.declared : undefined;
+    const shared = { renders: sharedRenders, isOwn: true, problemsSince: retryFrom(askedAt) };
+    const environment = { sources, supplier: this.inputs, cluster: clusterIn(this.context), shared };
+    const { rendering, ...provenance } = await renderTrack(
+      environment,
+      track,
+      snapshot,
+      last && { rendering: last.declared.rendering, release: last.source.release },
+    );
+    const source = sourceFields(track, snapshot.commit, provenance);
+
+    const fingerprintFor = (declared: Declared) => fingerprintOf(track, declared, source, { scope, catalog });
+    const isRecorded = (declared: Declared) =>
+      (track.status.history ?? []).map(({ fingerprint }) => fingerprint).includes(fingerprintFor(declared));
+    const point = {
+      track,
+      revision: snapshot.commit.sha,
+      inputs: source.inputs,
+      previous: last?.declared,
+      isRecorded,
+    };
+    const declared =
+      last?.catalog === catalog && previous?.rendering === rendering
+        ? previous
+        : await declareWithValues(this.context, point, (valuesRevisionOf) =>
+            declare({ track, rendering, catalog, scope, previous, valuesRevisionOf }),
+          );
+    if (declared.unknownKinds.length > (previous?.unknownKinds.length ?? 0)) discovery.refreshSoon();
+    const fingerprint =
+      declared === last?.declared && jsonEqual(source.inputs, last.source.inputs)
+        ? last.fingerprint
+        : fingerprintFor(declared);
+    const recipe = recipeOf(track, snapshot.commit, provenance);
+    return { ...attempt, madeAt: performance.now(), declared, source, recipe, fingerprint };
+  }
+}

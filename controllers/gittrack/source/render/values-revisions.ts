@@ -1,0 +1,87 @@
+// A Secret's child names the point at which its values last changed, so that it changes exactly when they do.
+import pLimit from 'p-limit';
+import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
+import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
+import { jsonEqual, objectAt, parseJson } from '../../../../internal/json.ts';
+import { Client } from '../../../../internal/kube/client.ts';
+import { find } from '../../../../internal/kube/objects.ts';
+import { staysBehind, type Track } from '../../../core/model/model.ts';
+import type { Declared, DeclareInput } from '../../../core/plan/declare.ts';
+import type { Desired } from '../../../core/plan/desired.ts';
+import { readResource, secretDigest } from '../../../core/resource/resource.ts';
+import { hasApplied } from '../../../core/status/conditions.ts';
+import { renderedFrom } from '../../../core/status/provenance.ts';
+import type { Context } from '../../../shared/context.ts';
+import { SECRETS } from '../fetch/remote.ts';
+
+interface Point {
+  track: Track;
+  revision: string;
+  inputs: TrackInput[] | undefined;
+  /** What this process declared last. */
+  previous: Declared | undefined;
+  /** Whether the history has exactly this: the same source, with the same points for its Secrets. */
+  isRecorded: (declared: Declared) => boolean;
+}
+
+/** After a restart, only the status can tell without a request that nothing has changed. */
+function isAsStored({ track, revision, inputs }: Point, stored: string): boolean {
+  const { hookRun, followsHealth } = track.status;
+  if (track.recorded ? !hasApplied(track, revision) : staysBehind(track)) return false;
+  // A hook or a wave may hold up the Secret's next values, and the old child must not get them.
+  if ((hookRun ?? followsHealth) && conditionOf(track.status, 'ChildrenUpToDate')?.status !== 'True')
+    return false;
+  const sameSpec = hasApplied(track, revision) || stored.split('/')[1] === String(track.meta.generation);
+  return track.status.revision === revision && sameSpec && jsonEqual(track.status.inputs, inputs);
+}
+
+const desiredIn = (declared: Declared | undefined, id: string) =>
+  declared?.objects.get(id) ?? declared?.hooks.find((hook) => hook.id === id);
+
+/** Whether the live Secret has these values, and no others that we set. */
+async function isLive(client: Client, { identity, secret = '{}' }: Desired): Promise<boolean> {
+  const live = await find(client, SECRETS, identity).catch(() => undefined);
+  const wanted = secretDigest(objectAt(parseJson(secret), 'data'));
+  return live !== undefined && readResource(live).valuesDigest === wanted;
+}
+
+/** Calls `declareWith` with the revision of each Secret's values, and a second time if the cluster had to be asked. */
+export async function declareWithValues(
+  { client, caches, declarations }: Pick<Context, 'client' | 'caches' | 'declarations'>,
+  point: Point,
+  declareWith: (valuesRevisionOf: DeclareInput['valuesRevisionOf']) => Declared,
+): Promise<Declared> {
+  const now = renderedFrom(point.track, point.revision, point.inputs);
+  const inDoubt = new Set<string>();
+  const confirmed = new Set<string>();
+  const valuesRevisionOf = (id: string, secret: string): string => {
+    const known = desiredIn(point.previous, id);
+    const last = known?.spec.valuesRevision;
+    if (known?.secret === secret && last) return last;
+    const [child] = caches.inventory.childrenWithId(id);
+    if (child?.spec.valuesRevision && declarations.behind(child)?.secret === secret)
+      return child.spec.valuesRevision;
+    // A chart can give other values for the same inputs, as when the cluster serves a new API.
+    const [base, times = 0] = last?.split('#') ?? [];
+    if (base === now) return `${now}#${Number(times) + 1}`;
+    const stored = known ? undefined : child?.spec.valuesRevision;
+    if (stored && (confirmed.has(id) || isAsStored(point, stored))) return stored;
+    if (stored) inDoubt.add(id);
+    return now;
+  };
+
+  const declared = declareWith(valuesRevisionOf);
+  if (inDoubt.size === 0) return declared;
+  for (const id of inDoubt) confirmed.add(id);
+  const asStored = declareWith(valuesRevisionOf);
+  if (point.isRecorded(asStored)) return asStored;
+
+  confirmed.clear();
+  const limit = pLimit(4);
+  const confirm = async (id: string) => {
+    const desired = desiredIn(declared, id);
+    if (desired && (await isLive(client, desired))) confirmed.add(id);
+  };
+  await Promise.all([...inDoubt].map((id) => limit(confirm, id)));
+  return confirmed.size > 0 ? declareWith(valuesRevisionOf) : declared;
+}

@@ -1,0 +1,30 @@
+// Writes the files that derive from the API's schemas. With --check, it only says which are out of date.
+import { readFile, writeFile } from 'node:fs/promises';
+import { dump } from 'js-yaml';
+import { GROUP } from '../../api/v1alpha1/keys.ts';
+import { KINDS } from '../../api/v1alpha1/kinds.ts';
+import { apiReference } from './api-reference.ts';
+import { crdOf } from './crds.ts';
+
+const HEADER = '# Generated from api/v1alpha1 by `npm run generate`. Do not edit.\n';
+
+const files = new Map<string, string>();
+for (const [kind, definition] of Object.entries(KINDS)) {
+  const text = HEADER + dump(crdOf(kind, definition), { noRefs: true, lineWidth: 110 });
+  files.set(`config/crds/${GROUP}_${definition.plural}.yaml`, text);
+}
+
+// Kustomize reads another folder only through a kustomization there, which `kubectl apply -f config/crds` would refuse.
+const crds = [...files].filter(([path]) => path.startsWith('config/crds/'));
+files.set('config/default/crds.yaml', crds.map(([, text]) => text).join('---\n'));
+
+files.set('docs/reference/api.md', apiReference());
+
+for (const [path, text] of files) {
+  const url = new URL(`../../${path}`, import.meta.url);
+  if (!process.argv.includes('--check')) await writeFile(url, text);
+  else if ((await readFile(url, 'utf8').catch(() => '')) !== text) {
+    console.error(`${path} is out of date: run \`npm run generate\`.`);
+    process.exitCode = 1;
+  }
+}

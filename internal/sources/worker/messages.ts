@@ -1,0 +1,46 @@
+import type { RenderDelta, RenderIndex } from '../../render/delta.ts';
+import type { ClusterAnswer, RenderOptions } from '../../render/types.ts';
+import type { Commit, GitSettings, Remote, TrustedKeys } from '../remote.ts';
+import type { Step } from '../steps.ts';
+
+/** A commit that has been fetched. */
+export interface Fetched {
+  remote: Remote;
+  sha: string;
+}
+
+export type Call =
+  | { type: 'fetch'; remote: Remote; reference: string; keys: TrustedKeys | undefined }
+  | {
+      type: 'render';
+      files: Fetched;
+      /** By `mountOf`. */
+      remotes: [string, Fetched][];
+      options: RenderOptions;
+      known?: RenderIndex;
+      /** Whether the caller answers helm's questions to the cluster. */
+      hasCluster: boolean;
+    }
+  | { type: 'list' | 'read'; files: Fetched; path: string }
+  | { type: 'compare'; remote: Remote; before: string; after: string };
+
+export type Result =
+  | { type: 'fetch'; commit: Commit }
+  | { type: 'unverified'; message: string }
+  | { type: 'render'; delta: RenderDelta }
+  | { type: 'list'; paths: string[] | undefined }
+  | { type: 'read'; text: string | undefined }
+  | { type: 'compare'; paths: string[] };
+
+export type ToWorker =
+  | { type: 'start'; settings: GitSettings; directory: string }
+  | { type: 'call'; id: number; call: Call }
+  | { type: 'abort'; id: number }
+  | { type: 'answer'; question: number; answer: ClusterAnswer }
+  | { type: 'retain'; keys: Set<string> };
+
+export type FromWorker =
+  | { id: number; result: Result }
+  | { id: number; error: string; isDamage: boolean; isTooLarge: boolean }
+  | { id: number; step: Step }
+  | { id: number; question: number; path: string };
