@@ -87,6 +87,10 @@ export class Caches {
         if (!failure && failing) this.log.info(`Watching ${kind}s again`);
         failing = failure !== undefined;
       },
+      onShortWatches: () =>
+        this.log.warn(
+          `Each watch of ${kind}s ends at once, so changes are seen late: check any proxy in front of the API server`,
+        ),
     });
     return informer;
   }

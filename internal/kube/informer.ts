@@ -24,6 +24,8 @@ export interface InformerOptions<T> extends Omit<Selection, 'signal'> {
   onSeen?: (object: JsonObject, how: 'listed' | 'watched' | 'deleted') => void;
   /** The cache was filled for the first time, or `failure` changed. */
   onState?: () => void;
+  /** Watches have begun to end at once, so that only lists bring news. */
+  onShortWatches?: () => void;
   silenceMs?: number;
 }
 
@@ -135,7 +137,10 @@ export class Informer<T extends { meta: Meta }> {
       if (hasWorked(run)) {
         failures.clear();
         emptyWatches = 0;
-      } else if (run.openedAt !== undefined && ++emptyWatches % EMPTY_WATCHES === 0) mustList = true;
+      } else if (run.openedAt !== undefined && ++emptyWatches % EMPTY_WATCHES === 0) {
+        mustList = true;
+        if (emptyWatches === EMPTY_WATCHES) this.options.onShortWatches?.();
+      }
       const count = (failures.get(backoff) ?? 0) + 1;
       failures.set(backoff, count);
       await this.#alarm.wait(backoffDelay(backoff, count));

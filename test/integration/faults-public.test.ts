@@ -98,6 +98,23 @@ describe('the probes', () => {
   });
 });
 
+test('behind a proxy that ends each watch at once, the log says so, and a new track is still synced', async () => {
+  const controller = await start();
+  proxy.intercept = ({ request, response, forward }) =>
+    request.verb === 'watch' ? response.end() : forward();
+  proxy.cutAll();
+  const track = await trackOf([configMap('seen')], { namespace: await cluster.createNamespace() });
+  await eventually(() =>
+    expect(controller.logs).toContainEqual(
+      expect.objectContaining({
+        level: 'warn',
+        message: expect.stringMatching(/^Each watch of GitTracks ends at once/),
+      }),
+    ),
+  );
+  await cluster.waitReady(track);
+});
+
 test('an event reaches only its own object, among equal names in other namespaces, scopes, kinds and groups', async () => {
   for (const group of ['one.example', 'two.example']) await cluster.client.create(crd('Twin', { group }));
   await start();
