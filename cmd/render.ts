@@ -1,14 +1,13 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { API_VERSION } from '../api/v1alpha1/keys.ts';
-import { asTrackKind, readTrack } from '../controllers/core/model/model.ts';
+import { isTrackManifest } from '../controllers/core/model/declared-track.ts';
+import { readTrack } from '../controllers/core/model/model.ts';
 import { renderTrack } from '../controllers/gittrack/index.ts';
 import { parseJson } from '../internal/json.ts';
 import { findDuplicates } from '../internal/render/duplicates.ts';
 import { formatNotice } from '../internal/render/notices.ts';
 import { findCheckout } from '../internal/render/tree/directory-tree.ts';
-import type { Findings, Manifest } from '../internal/render/types.ts';
-
+import type { Findings } from '../internal/render/types.ts';
 import { renderTrackManifest } from './render/track.ts';
 import type { ClusterFlags } from './shared/cluster.ts';
 import { type Format, printObjects } from './shared/output.ts';
@@ -20,9 +19,6 @@ interface RenderFlags extends ClusterFlags, FetchFlags {
   path?: string;
   offline?: boolean;
 }
-
-const isTrackManifest = ({ apiVersion, kind }: Manifest) =>
-  apiVersion === API_VERSION && asTrackKind(kind) !== undefined;
 
 /** With paths as the user would type them, which an editor can open. */
 async function renderFolder(target: string, flags: RenderFlags): Promise<Findings> {

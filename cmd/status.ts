@@ -1,5 +1,5 @@
 import type { TrackKind } from '../api/v1alpha1/kinds.ts';
-import { withPlacesHidden } from '../controllers/core/model/hidden-places.ts';
+import { withoutPassedOnValues } from '../controllers/core/model/passed-on-values.ts';
 import { readTrack, titleOf, type Track } from '../controllers/core/model/model.ts';
 import { shareable } from '../controllers/core/views/shareable.ts';
 import type { JsonObject } from '../internal/json.ts';
@@ -22,7 +22,7 @@ interface StatusFlags extends ClusterFlags {
   watch?: boolean;
 }
 
-const printable = (track: JsonObject) => shareable(withPlacesHidden(track));
+const printable = (track: JsonObject) => shareable(withoutPassedOnValues(track));
 
 async function showOne(cluster: Cluster, name: string, { output, watch }: StatusFlags): Promise<void> {
   const object = await getTrackObject(cluster, name);

@@ -81,8 +81,6 @@ export const ResourceAnnotation = {
   /** Set by the controller: the run for which the hook's resource was made. */
   hookRun: `${GROUP}/hook-run`,
   substitute: `${GROUP}/substitute`,
-  /** Set by the controller on a track or ConfigMap: where it has filled in a value from a Secret or an encrypted file. */
-  hiddenPlaces: `${GROUP}/hidden-places`,
 } as const;
 
 /** Records of client-side applies, by Faros and by kubectl. They hold a whole manifest, Secret values included. */

@@ -242,7 +242,7 @@ const KEYS = [
   [
     ChildAnnotation.hiddenFields,
     'annotation',
-    'child',
+    'child, inner track, ConfigMap',
     'gittrack',
     'The fields that hold a value from a Secret or an encrypted file, which messages and diffs hide.',
   ],
@@ -252,13 +252,6 @@ const KEYS = [
     'child',
     'gittrack',
     'The same for an earlier manifest. Diffs hide these until the new one is applied.',
-  ],
-  [
-    ResourceAnnotation.hiddenPlaces,
-    'annotation',
-    'resource',
-    'gittrack',
-    'Where a track or ConfigMap holds such a value, so that the tracks which render from it hide the value too.',
   ],
   [ChildAnnotation.resource, 'annotation', 'child', 'gittrack', "The resource's `group/Kind/name`."],
   [

@@ -7,6 +7,7 @@ import { renderHelm } from './helm/helm.ts';
 import { withSecondRun } from './helm/second-run.ts';
 import { hasKustomization } from './kustomize/implicit.ts';
 import { kustomizeDrafts, renderKustomize } from './kustomize/kustomize.ts';
+import { secretsGivenIn } from './manifests/hidden.ts';
 import { Fault, findings, noticeOf, TransientFault } from './notices.ts';
 import { KnownKeys } from './plain/known-keys.ts';
 import { readAllPlain, renderPlain } from './plain/plain.ts';
@@ -48,7 +49,7 @@ export async function render(
     budget,
     options,
     surroundings,
-    secrets: new Set(options.hiddenValues),
+    secrets: secretsGivenIn(options),
     variables,
     charts,
   };

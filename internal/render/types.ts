@@ -89,7 +89,7 @@ export interface RenderOptions {
   kustomize?: { patches?: JsonObject[]; images?: JsonObject[]; components?: string[]; namespace?: string };
   substitute?: { values?: Record<string, string>; from: ObjectData[] };
   decryption?: ObjectData;
-  /** Values in these options that another track has filled in from a Secret or an encrypted file. */
+  /** The texts in these options into which another track has filled a value from a Secret or an encrypted file. */
   hiddenValues?: string[] | undefined;
   generate?: {
     directories?: string[];
@@ -123,8 +123,6 @@ export interface Manifest {
   isChartCrd?: true | undefined;
   /** The fields that hold a value from a Secret or an encrypted file, as JSON pointers. */
   hidden?: string[] | undefined;
-  /** Those values, as they stand in the fields. */
-  hiddenValues?: string[] | undefined;
   /** Its JSON from a second run of the chart, with no look-ups and at another time, if that differs. */
   secondRun?: string | undefined;
   /** The release in which a chart generated its values. The render's caller sets it, in place of `secondRun`. */

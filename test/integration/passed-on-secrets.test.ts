@@ -1,6 +1,6 @@
 // A root track fills values from a Secret into what its inner track renders from. The inner track hides them too.
 import { beforeAll, expect, test } from 'vitest';
-import { newApp } from '../support/app.ts';
+import { annotated, newApp, withStrategy } from '../support/app.ts';
 import { CONTEXT, runDashboard } from '../support/dashboard.ts';
 import {
   configMap,
@@ -21,6 +21,7 @@ beforeAll(async () => {
   controller = await cluster.startController();
 });
 
+const HIDDEN_FIELDS = 'faros.pusher.com/hidden-fields';
 const [FIRST, SECOND] = ['first-secret', 'a-longer-second-secret'];
 const TEMPLATE = `apiVersion: v1
 kind: ConfigMap
@@ -44,10 +45,19 @@ const BY_CONFIG_MAP = {
   files: PLAIN,
   beside: [configMap('given', GIVEN)],
 };
+const BY_VALUES_FILE = {
+  spec: { helm: { valuesFrom: [{ kind: 'ConfigMap', name: 'given' }] } },
+  files: CHART,
+  beside: [configMap('given', { 'values.yaml': toYaml(GIVEN) })],
+};
 const FROM_SECRET = { from: [{ kind: 'Secret', name: 'variables' }] };
 
 /** Starts the root and the inner track. `beside` is what else the root declares. */
-async function startTracks({ spec, files, beside = [] }, password = FIRST, substitute = FROM_SECRET) {
+async function startTracks(
+  { spec, files, beside = [] },
+  password = FIRST,
+  root = { substitute: FROM_SECRET },
+) {
   const app = await newApp(cluster);
   const { namespace, repository } = app;
   const variables = await app.create(secret('variables', { password }));
@@ -56,7 +66,7 @@ async function startTracks({ spec, files, beside = [] }, password = FIRST, subst
   const inner = innerWith(spec);
   await app.start(
     { ...files, ...filesOf([inner, ...beside], 'root') },
-    { subPath: 'root', interval: '1h', substitute },
+    { subPath: 'root', interval: '1h', ...root },
   );
   await app.ready();
   const gittrack = async (...args) => {
@@ -95,24 +105,20 @@ test.each([
     {
       spec: { kustomize: { patches: [{ patch: toYaml(shop('${password}')) }] } },
       files: filesOf([shop('none', 'none')], 'inner'),
+      colour: '(hidden)',
     },
   ],
-  [
-    'a ConfigMap of values',
-    {
-      spec: { helm: { valuesFrom: [{ kind: 'ConfigMap', name: 'given' }] } },
-      files: CHART,
-      beside: [configMap('given', { 'values.yaml': toYaml(GIVEN) })],
-    },
-  ],
+  ['a ConfigMap of values', { ...BY_VALUES_FILE, colour: '(hidden)' }],
   ['a ConfigMap of variables', BY_CONFIG_MAP],
-])('through %s, the value alone is hidden in the dashboard, diffs and status', async (_, scene) => {
+])('through %s, the field with the value is hidden in the dashboard, diffs and status', async (_, scene) => {
   const app = await startTracks(scene);
   await app.applied(FIRST);
   await app.rotate(SECOND);
   await app.applied(SECOND);
   await Promise.all([app.ready(), cluster.waitReady(app.inner)]);
-  expect(await app.shown()).toEqual(expect.arrayContaining(['  password: (hidden)', '  colour: purple']));
+  expect(await app.shown()).toEqual(
+    expect.arrayContaining(['  password: (hidden)', `  colour: ${scene.colour ?? 'purple'}`]),
+  );
   expect((await cluster.runGittrack(['diff', 'app', '-n', app.namespace])).code).toBe(0);
 
   await app.gittrack('suspend', 'inner');
@@ -135,7 +141,7 @@ test('through a generator, the value is hidden in the tracks that it makes', asy
   await app.pushInner({ generate: { list: [{ name: 'made' }], template } });
   await app.applied(FIRST);
   const { metadata } = await app.get('GitTrackObject', 'configmap-shop');
-  expect(metadata.annotations['faros.pusher.com/hidden-fields']).toBe('["/data/password"]');
+  expect(metadata.annotations[HIDDEN_FIELDS]).toBe('["/data/password"]');
 });
 
 test("the server's refusal of the value does not show it", async () => {
@@ -153,12 +159,10 @@ test.each([
 ])(
   'a value in %s that turns out to be secret is hidden from then on, and a restart writes nothing',
   async (_, scene) => {
-    const app = await startTracks(scene, FIRST, { values: { password: FIRST } });
+    const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
     const before = await app.applied(FIRST);
     const hiddenFields = async () =>
-      (await app.get('GitTrackObject', 'serviceaccount-shop')).metadata.annotations[
-        'faros.pusher.com/hidden-fields'
-      ];
+      (await app.get('GitTrackObject', 'serviceaccount-shop')).metadata.annotations[HIDDEN_FIELDS];
     expect(await hiddenFields()).toBeUndefined();
     await cluster.client.patch(app.track, { spec: { substitute: { ...FROM_SECRET, values: null } } });
     await eventually(async () => expect(await hiddenFields()).toBe('["/metadata/annotations/password"]'));
@@ -187,12 +191,50 @@ test('a rollback to an earlier spec hides the value that the spec had then', asy
   expect(await app.shown()).toContain('  password: (hidden)');
 });
 
-test('the annotation that says where the value stands comes back when it is removed', async () => {
+test('the list of hidden fields comes back when it is removed, and status hides each field in it', async () => {
   const app = await startTracks(VARIABLES);
-  const key = 'faros.pusher.com/hidden-places';
-  const annotations = { [key]: '[{"field":"/spec/substitute/values/password"}]' };
+  await app.sync(filesOf([annotated(app.inner, { note: '${password}' })], 'root'));
+  const annotations = {
+    [HIDDEN_FIELDS]: '["/metadata/annotations/note","/spec/substitute/values/password"]',
+  };
   await app.waitFor('GitTrack', 'inner', { metadata: { annotations } });
-  await cluster.client.patch(app.inner, { metadata: { annotations: { [key]: null } } });
+  await cluster.client.patch(app.inner, { metadata: { annotations: { [HIDDEN_FIELDS]: null } } });
   await app.waitFor('GitTrack', 'inner', { metadata: { annotations } });
   expect(await app.shown()).toContain('  password: (hidden)');
+  const { metadata, spec } = JSON.parse(await app.gittrack('status', 'inner', '-o', 'json'));
+  expect([metadata.annotations.note, spec.substitute.values]).toEqual(['***', { ...GIVEN, password: '***' }]);
+});
+
+test.each([
+  ['that is within a longer field', FIRST, 'root:${password}'],
+  ['with short lines', `{\n  "key": "${FIRST}"\n}`, '${password}'],
+])('a value %s is hidden in base64 too', async (_, value, password) => {
+  const files = { ...CHART, 'inner/templates/shop.yaml': TEMPLATE.replace('quote', 'b64enc') };
+  const app = await startTracks({ spec: { helm: { values: { ...GIVEN, password } } }, files }, value);
+  await app.applied(btoa(password.replace('${password}', value)));
+  expect(await app.shown()).toContain('  password: (hidden)');
+});
+
+test('a values file that a Secret gives whole has its values hidden', async () => {
+  const scene = { ...BY_VALUES_FILE, beside: [configMap('given', { 'values.yaml': '${password}' })] };
+  const app = await startTracks(scene, `password: ${FIRST}\ncolour: purple\n`);
+  await app.applied(FIRST);
+  expect(await app.shown()).toContain('  password: (hidden)');
+});
+
+test.each([
+  ['driftPolicy: Report', { driftPolicy: 'Report' }, (object) => object],
+  ['update-strategy: never', {}, (object) => withStrategy(object, 'never')],
+])('under %s, a value that turns out to be secret undoes no change by hand', async (_, spec, marked) => {
+  const scene = { ...BY_VALUES_FILE, beside: BY_VALUES_FILE.beside.map(marked) };
+  const app = await startTracks(scene, FIRST, { ...spec, substitute: { values: { password: FIRST } } });
+  const data = { 'values.yaml': `# For now.\ncolour: red\npassword: ${FIRST}\n` };
+  await cluster.client.patch(app.ref('ConfigMap', 'given'), { data });
+  await app.waitFor('ConfigMap', 'shop', { data: { colour: 'red' } });
+
+  await cluster.client.patch(app.track, { spec: { substitute: { ...FROM_SECRET, values: null } } });
+  await app.waitFor('GitTrackObject', 'configmap-shop', {
+    metadata: { annotations: { [HIDDEN_FIELDS]: '["/data/password"]' } },
+  });
+  expect((await app.get('ConfigMap', 'given')).data).toEqual(data);
 });

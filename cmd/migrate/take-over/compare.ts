@@ -3,7 +3,8 @@ import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { describe, type Identity, idOf, isTrack } from '../../../controllers/core/model/identity.ts';
 import { asTrackKind, readTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
 import { contentKeyOf } from '../../../controllers/core/model/origin.ts';
-import { withHiddenPlaces } from '../../../controllers/core/model/hidden-places.ts';
+import { withHiddenFields } from '../../../controllers/core/model/passed-on-values.ts';
+import { objectOf } from '../../../controllers/core/plan/desired.ts';
 import { type RenderEnvironment, renderTrack } from '../../../controllers/gittrack/index.ts';
 import { jsonEqual, type JsonObject } from '../../../internal/json.ts';
 import { create, find } from '../../../internal/kube/objects.ts';
@@ -52,7 +53,7 @@ export async function manifestIn(
   if (problem) throw new Error(formatNotice(problem));
   if (!manifest || other || !asTrackKind(manifest.kind))
     throw new Error(`${pathOf(track)} must hold one track`);
-  return withHiddenPlaces(manifest);
+  return withHiddenFields(objectOf(manifest), manifest.hidden);
 }
 
 /** By these the old tool knows its objects. Every object loses them, which would hide the differences that matter. */

@@ -1,8 +1,8 @@
 // A track as another track's manifest declares it, whether or not the cluster has it.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { at } from '../../../internal/json.ts';
+import { at, objectAt, parseJson } from '../../../internal/json.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
-import { valuesAtHiddenPlaces, withHiddenPlaces } from './hidden-places.ts';
+import { passedOnValues } from './passed-on-values.ts';
 import { asTrackKind, readTrack, type Track } from './model.ts';
 
 export const isTrackManifest = ({ apiVersion, kind }: Manifest) =>
@@ -13,10 +13,12 @@ export function trackIn(manifest: Manifest, defaultNamespace: string | undefined
   if (!isTrackManifest(manifest)) return undefined;
   const { kind, name } = manifest;
   const namespace = kind === 'GitTrack' ? (manifest.namespace ?? defaultNamespace) : undefined;
-  const object = withHiddenPlaces(manifest);
+  const object = objectAt(parseJson(manifest.json));
   const track = readTrack({
     metadata: { name, namespace, labels: at(object, 'metadata', 'labels') },
     spec: object.spec,
   });
-  return track.kind === kind ? { ...track, hiddenValues: valuesAtHiddenPlaces(object) } : undefined;
+  return track.kind === kind
+    ? { ...track, hiddenValues: passedOnValues(object, manifest.hidden) }
+    : undefined;
 }

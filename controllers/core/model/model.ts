@@ -16,7 +16,7 @@ import {
   readMeta,
 } from '../../../internal/kube/meta.ts';
 import { decodeDataOrEmpty } from './child-data.ts';
-import { valuesAtHiddenPlaces } from './hidden-places.ts';
+import { passedOnValues } from './passed-on-values.ts';
 import { childKindOf, describe, type Identity, identityOf, idOf, parseResourceRef } from './identity.ts';
 
 export interface Track {
@@ -76,7 +76,7 @@ export function readTrack(object: JsonObject): Track {
     invalid: spec.error?.issues
       .map((issue) => `${['spec', ...issue.path].join('.')}: ${issue.message}`)
       .join('; '),
-    hiddenValues: valuesAtHiddenPlaces(object),
+    hiddenValues: passedOnValues(object),
   };
 }
 

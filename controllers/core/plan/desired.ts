@@ -12,7 +12,6 @@ import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import { encodeData } from '../model/child-data.ts';
 import type { Declaration } from '../model/declaration.ts';
-import { withHiddenPlaces } from '../model/hidden-places.ts';
 import type { Hook } from '../model/hooks.ts';
 import { childName, CRD, groupKind, type Identity, idOf, NAMESPACE, SECRET } from '../model/identity.ts';
 import { protectionIn } from '../prune/protection.ts';
@@ -91,13 +90,12 @@ export function desire(
   { wave, ...settings }: Pick<ChildSpec, 'serviceAccount' | 'ignoreFields'> & { wave: number },
   valuesRevisionOf: (id: string, secret: string) => string,
 ): Desired {
-  const declared = withHiddenPlaces(manifest);
+  const declared = objectOf(manifest);
   const object = {
     ...declared,
     metadata: { ...objectAt(declared, 'metadata'), namespace: identity.namespace },
   };
-  const json =
-    manifest.namespace === identity.namespace && !manifest.hidden ? manifest.json : canonicalJson(object);
+  const json = manifest.namespace === identity.namespace ? manifest.json : canonicalJson(object);
   const secret = groupKind(identity) === SECRET ? json : undefined;
   const id = idOf(identity);
   return {

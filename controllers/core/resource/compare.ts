@@ -1,4 +1,4 @@
-import { Label, LAST_APPLIED_ANNOTATIONS, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { ChildAnnotation, Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
 import { differences, formatPointer, overlaps } from '../../../internal/json-path.ts';
 import { at, isObject, jsonEqual, objectAt, type Json, type JsonObject } from '../../../internal/json.ts';
 import { ourFields } from './ownership.ts';
@@ -19,7 +19,7 @@ const LINKS = [
   ['metadata', 'labels', Label.managedBy],
 ];
 
-export const BOOKKEEPING_ANNOTATIONS = [...LAST_APPLIED_ANNOTATIONS, ResourceAnnotation.hiddenPlaces];
+export const BOOKKEEPING_ANNOTATIONS = [...LAST_APPLIED_ANNOTATIONS, ChildAnnotation.hiddenFields];
 
 const BOOKKEEPING = [
   ...LINKS,

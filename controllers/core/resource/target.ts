@@ -1,16 +1,18 @@
 import type { ChildSpec } from '../../../api/v1alpha1/child.ts';
-import { Label, managedByValue, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { ChildAnnotation, Label, managedByValue, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { formatPointer, isWithin } from '../../../internal/json-path.ts';
 import { at, isObject, type JsonObject, objectAt, parseJson, stringAt } from '../../../internal/json.ts';
 import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
+import type { Meta } from '../../../internal/kube/meta.ts';
 import { toManifest } from '../../../internal/render/manifests/objects.ts';
 import { digest, messageOf } from '../../../internal/text.ts';
 import { decodeData } from '../model/child-data.ts';
 import type { Declaration } from '../model/declaration.ts';
-import { hiddenValuesOf } from '../model/hidden-fields.ts';
+import { hiddenFieldsOf, hiddenValuesOf } from '../model/hidden-fields.ts';
 import { type Identity, identityOf, idOf } from '../model/identity.ts';
 import type { Child } from '../model/model.ts';
 import { ignorablePath } from '../model/overrides.ts';
+import { hiddenFieldsText, withHiddenFields } from '../model/passed-on-values.ts';
 import { protectionIn } from '../prune/protection.ts';
 import { Problem } from './problem.ts';
 import { isJob, type Resource, secretDigest } from './resource.ts';
@@ -21,7 +23,7 @@ const STRATEGIES = ['update', 'never', 'recreate'] as const;
 export interface Target {
   identity: Identity;
   type: ServedKind;
-  /** With its namespace and our label, and no owner reference. */
+  /** With its namespace, our label and any list of hidden fields, and no owner reference. */
   object: JsonObject;
   /** A Secret whose values are not at hand. It must be left as it is. */
   lacksValues: boolean;
@@ -138,7 +140,7 @@ export function readTarget(
   return {
     identity,
     type,
-    object: labelled(object, identity.namespace, shard),
+    object: withHiddenFields(labelled(object, identity.namespace, shard), hiddenFieldsOf(child)),
     lacksValues: valuesRevision !== undefined && declaration?.secret === undefined,
     digest: specDigest(child.spec),
     hiddenValues: hiddenValuesOf(child),
@@ -155,6 +157,12 @@ export function isProtected(
   return (
     target.protection !== undefined || mark === 'theirs' || (mark === 'ours' && target.strategy === 'never')
   );
+}
+
+/** The list of hidden fields that the resource should have and lacks. It can change while the manifest stays the same. */
+export function missingHiddenFields({ object }: Target, { annotations }: Meta): string | undefined {
+  const wanted = hiddenFieldsText(object);
+  return wanted === annotations?.[ChildAnnotation.hiddenFields] ? undefined : wanted;
 }
 
 export function expires({ identity, object }: Pick<Target, 'identity' | 'object'>): boolean {

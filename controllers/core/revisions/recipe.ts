@@ -1,7 +1,7 @@
 // A recipe is what it takes, besides the commit, to render a revision again: the spec and the remote inputs of that time.
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
-import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import { release, type TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { clusterGitTrackSpec } from '../../../api/v1alpha1/track.ts';
@@ -12,7 +12,7 @@ import { displayUrl } from '../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { digest } from '../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../model/child-data.ts';
-import { valuesAtHiddenPlaces } from '../model/hidden-places.ts';
+import { parseHiddenFields, passedOnValues } from '../model/passed-on-values.ts';
 import type { Recorded, Track } from '../model/model.ts';
 import { chartInputOf } from '../model/origin.ts';
 import type { Provenance } from '../status/provenance.ts';
@@ -45,7 +45,7 @@ const content = z.object({
   remotes: z.record(z.string(), z.string()),
   tag: z.string().optional(),
   release: release.optional(),
-  hiddenPlaces: z.string().optional(),
+  hiddenFields: z.string().optional(),
 });
 
 function withUrls(spec: JsonObject, change: (url: string, path: string[]) => string): JsonObject {
@@ -67,7 +67,7 @@ export function recipeOf(track: Track, { tag }: Commit, provenance: Provenance):
     remotes: Object.fromEntries(remotes),
     tag,
     release: provenance.release && { ...provenance.release, isLive: undefined },
-    hiddenPlaces: track.meta.annotations?.[ResourceAnnotation.hiddenPlaces],
+    hiddenFields: track.meta.annotations?.[ChildAnnotation.hiddenFields],
   });
   return { id: digest(text).slice(0, 16), data: gzipSync(text).toString('base64') };
 }
@@ -93,7 +93,7 @@ export function asRecorded(
     ...Object.fromEntries(RENDER_FIELDS.map((field) => [field, earlier[field]])),
   }).data;
   const hiddenValues = [
-    valuesAtHiddenPlaces({ spec: earlier }, stored.hiddenPlaces),
+    passedOnValues({ spec: earlier }, parseHiddenFields(stored.hiddenFields)),
     track.hiddenValues,
   ].flatMap((values) => values ?? []);
   // What the later release has not replaced then keeps its generated values.

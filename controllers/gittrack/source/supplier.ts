@@ -5,7 +5,7 @@ import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { valuesAtHiddenPlaces } from '../../core/model/hidden-places.ts';
+import { passedOnValues } from '../../core/model/passed-on-values.ts';
 import type { Origin } from '../../core/model/origin.ts';
 import { type ClusterReference, type Referenced, referenceKey } from '../../core/model/references.ts';
 
@@ -46,7 +46,7 @@ export function readReferenced(reference: ClusterReference, object: JsonObject):
     isSecret,
     data: Object.fromEntries(entries),
     version,
-    hiddenValues: valuesAtHiddenPlaces(object),
+    hiddenValues: passedOnValues(object),
   };
 }
 

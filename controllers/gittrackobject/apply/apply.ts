@@ -7,6 +7,7 @@ import { controllerOf, isOwnedBy, readMeta, type Meta } from '../../../internal/
 import { find } from '../../../internal/kube/objects.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
 import type { Child } from '../../core/model/model.ts';
+import { hiddenFieldsText } from '../../core/model/passed-on-values.ts';
 import { changedFields, changedLinks } from '../../core/resource/compare.ts';
 import { deletionDrift, driftOf, driftPolicyOf } from '../../core/resource/drift.ts';
 import { asProblem, deletionPending, Problem } from '../../core/resource/problem.ts';
@@ -59,7 +60,13 @@ export async function applyResource(attempt: Attempt): Promise<SyncOutcome> {
 /** All that an attempt's outcome depends on, as far as the caches show. While it stays, so does a failure. */
 function inputOf({ state, track, target, account, cached }: Attempt): string {
   const { meta, fingerprint, valuesDigest, pruneMark } = cached ?? {};
-  const wanted = [state.child.meta.generation, target.lacksValues, target.protection, account];
+  const wanted = [
+    state.child.meta.generation,
+    target.lacksValues,
+    target.protection,
+    hiddenFieldsText(target.object),
+    account,
+  ];
   const live = [meta?.uid, fingerprint, valuesDigest, pruneMark, meta?.ownerReferences];
   const going = [meta?.deletionTimestamp, meta?.deletionTimestamp && meta.finalizers];
   // Drift that was left alone is in fields that are no longer ours, so any change to the content may end it.

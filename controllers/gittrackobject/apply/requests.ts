@@ -1,11 +1,12 @@
 // The writes to a resource. Each goes out under the attempt's account, and each attach behind the child's fence.
-import { AS_US, Label } from '../../../api/v1alpha1/keys.ts';
+import { AS_US, ChildAnnotation, Label } from '../../../api/v1alpha1/keys.ts';
 import { objectAt, stringAt, type JsonObject } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, ownersWithout, readMeta, type Meta } from '../../../internal/kube/meta.ts';
 import { apply, find, patch } from '../../../internal/kube/objects.ts';
 import { referenceTo } from '../../core/model/model.ts';
 import { intentToCreate } from '../../core/resource/intent.ts';
+import { missingHiddenFields } from '../../core/resource/target.ts';
 import type { Attempt } from '../context.ts';
 
 /**
@@ -75,14 +76,17 @@ export function writeLinked(
   return owned && !isOwnedBy(live, attempt.state.child.meta.uid) ? behindFence(attempt, write) : write();
 }
 
-/** Sets our label and reference, and leaves all else. It writes only when one of them is wrong. */
+/** Sets our label, reference and list of hidden fields, and leaves all else. It writes only when one of them is wrong. */
 export async function link(attempt: Attempt, live: JsonObject, owned: boolean): Promise<JsonObject> {
   const { state, target, writer } = attempt;
   const meta = readMeta(live);
   const { uid } = state.child.meta;
   const label = stringAt(target.object, 'metadata', 'labels', Label.managedBy);
-  if (meta.labels?.[Label.managedBy] === label && isOwnedBy(meta, uid) === owned) return live;
+  const hiddenFields = missingHiddenFields(target, meta);
+  if (meta.labels?.[Label.managedBy] === label && isOwnedBy(meta, uid) === owned && !hiddenFields)
+    return live;
   const ownerReferences = [...ownersWithout(meta, uid), ...(owned ? [referenceTo(state.child)] : [])];
-  const change = { metadata: { labels: { [Label.managedBy]: label }, ownerReferences } };
+  const annotations = hiddenFields && { [ChildAnnotation.hiddenFields]: hiddenFields };
+  const change = { metadata: { labels: { [Label.managedBy]: label }, annotations, ownerReferences } };
   return writeLinked(attempt, meta, owned, () => patch(writer, target.type, meta, change, AS_US));
 }

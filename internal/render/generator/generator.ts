@@ -3,7 +3,7 @@ import { formatPointer, type Path } from '../../json-path.ts';
 import { at, canonicalJson, isObject, type Json, type JsonObject, objectAt } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
-import { secretsHeldBy } from '../manifests/hidden.ts';
+import { fieldsHolding } from '../manifests/hidden.ts';
 import { toManifest } from '../manifests/objects.ts';
 import { Fault, findings, inFile } from '../notices.ts';
 import type { Item } from '../tree/repository.ts';
@@ -72,7 +72,7 @@ export async function renderGenerator(context: RenderContext, start: Item): Prom
     found.manifests.push({
       ...manifest,
       file: set.file,
-      ...secretsHeldBy(manifest.json, context.secrets),
+      hidden: fieldsHolding(manifest.json, context.secrets),
     });
     await context.budget.declare(manifest.json.length);
   }

@@ -5,6 +5,7 @@ import { parsePointer } from '../../json-path.ts';
 import { at, canonicalJson, jsonEqual, objectAt, parseJson } from '../../json.ts';
 import { Budget } from '../budget.ts';
 import type { RenderContext } from '../context.ts';
+import { secretsGivenIn } from '../manifests/hidden.ts';
 import { stemOf } from '../manifests/objects.ts';
 import { findings, noticeOf, TransientFault } from '../notices.ts';
 import type { Findings, Manifest } from '../types.ts';
@@ -47,11 +48,7 @@ function compare(first: Manifest[], second: Manifest[]) {
       namesakes.get(identityOf(manifest))?.shift() ??
       [...unpaired].find(({ file, kind }) => file === manifest.file && kind === manifest.kind);
     if (!other) return manifest;
-    const paired = {
-      ...manifest,
-      hidden: hiddenIn(manifest, other),
-      hiddenValues: manifest.hiddenValues ?? other.hiddenValues,
-    };
+    const paired = { ...manifest, hidden: hiddenIn(manifest, other) };
     if (other.json === manifest.json) return paired;
     const hasRandomName = unpaired.delete(other);
     return hasRandomName && manifest.isHook && ['Job', 'Pod'].includes(manifest.kind)
@@ -81,7 +78,7 @@ export async function withSecondRun(
     run({
       ...context,
       budget: new Budget(),
-      secrets: new Set(context.options.hiddenValues),
+      secrets: secretsGivenIn(context.options),
       charts: new ChartRuns({ withLookups }),
     });
   let second = await again(false).catch((error: unknown) => {

@@ -2,7 +2,9 @@
 import { formatPointer, parsePointer, type Path } from '../../json-path.ts';
 import { at, isObject, type Json, type JsonObject, objectAt, parseJson } from '../../json.ts';
 import { leaves, SHORTEST_VALUE } from '../tools/scrub.ts';
-import type { Manifest } from '../types.ts';
+import { Fault } from '../notices.ts';
+import type { RenderOptions } from '../types.ts';
+import { parseDocuments } from './yaml.ts';
 
 /** These name the object, and so stand in every message about it. A Secret's own values are hidden in any case. */
 const NAMING = /^\/(apiVersion|kind|metadata\/name(space)?)$/;
@@ -17,14 +19,20 @@ function formsOf(secret: string): string[] {
   return [Buffer.from(secret).toString('base64'), ...lines.filter(({ length }) => length >= SHORTEST_VALUE)];
 }
 
-export function secretsHeldBy(
-  json: string,
-  secrets: Iterable<string>,
-): Pick<Manifest, 'hidden' | 'hiddenValues'> {
-  const present = [...new Set([...secrets].flatMap(formsOf))].filter((form) =>
-    json.includes(JSON.stringify(form).slice(1, -1)),
-  );
-  if (present.length === 0) return {};
+/** What a render knows to be secret from its start. A text may be a values file or a patch, all of whose values then count. */
+export function secretsGivenIn({ hiddenValues = [] }: RenderOptions): Set<string> {
+  const valuesIn = (text: string) =>
+    [...parseDocuments(text)].flatMap((document) =>
+      document instanceof Fault ? [] : leaves(document.value),
+    );
+  return new Set(hiddenValues.flatMap((text) => [text, ...valuesIn(text)]));
+}
+
+export function fieldsHolding(json: string, secrets: Iterable<string>): string[] | undefined {
+  const present = [...secrets]
+    .flatMap(formsOf)
+    .filter((form) => json.includes(JSON.stringify(form).slice(1, -1)));
+  if (present.length === 0) return undefined;
   const holds = (text: string) => present.some((form) => text.includes(form));
   function search(value: Json | undefined, path: Path): string[] {
     if (!isObject(value) && !Array.isArray(value)) return holds(String(value)) ? [formatPointer(path)] : [];
@@ -38,8 +46,7 @@ export function secretsHeldBy(
   const coarse = () => [
     ...new Set(found.map((pointer) => /^(\/metadata)?\/[^/]*/.exec(pointer)?.[0] ?? pointer)),
   ];
-  if (found.length === 0) return {};
-  return { hidden: found.length > MOST_POINTERS ? coarse() : found, hiddenValues: present };
+  return found.length === 0 ? undefined : found.length > MOST_POINTERS ? coarse() : found;
 }
 
 /** The text of all that is at these pointers. */

@@ -6,7 +6,7 @@ import { decrypted } from '../sops/decrypt.ts';
 import type { Findings, Manifest, Notice } from '../types.ts';
 import { substitute } from '../variables/substitute.ts';
 import { checkContent, decodeText } from './documents.ts';
-import { secretsHeldBy } from './hidden.ts';
+import { fieldsHolding } from './hidden.ts';
 import { isMeantAsManifest, KUSTOMIZATION, listItems, toDraft, toManifest } from './objects.ts';
 import { type Document, parseDocuments } from './yaml.ts';
 
@@ -75,7 +75,8 @@ function finish(value: Json, document: Document, context: RenderContext): Omit<M
     ? substitute(value, document.unquoted, variables, secrets)
     : { value, secrets: [] };
   const manifest = toManifest(filled.value);
-  return { ...manifest, ...secretsHeldBy(manifest.json, [...secrets, ...filled.secrets]) };
+  const hidden = fieldsHolding(manifest.json, [...secrets, ...filled.secrets]);
+  return hidden ? { ...manifest, hidden } : manifest;
 }
 
 /** Only a Fault of the budget is thrown. */

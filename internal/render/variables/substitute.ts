@@ -24,11 +24,11 @@ export function variablesOf({ substitute, hiddenValues = [] }: RenderOptions): V
   const sources = [...substitute.from, { data: substitute.values ?? {}, isSecret: false }];
   // `echo 3 > file` ends the line, which is no part of the value.
   const oneLine = (value: string) => value.replace(/^([^\n]*?)\r?\n$/, '$1');
-  const isHidden = (value: string) => hiddenValues.some((hidden) => value.includes(hidden));
   const known = new Map(
     sources.flatMap(({ data, isSecret }) =>
       Object.entries(data).map(
-        ([name, value]) => [name, { value: oneLine(value), isSecret: isSecret || isHidden(value) }] as const,
+        ([name, value]) =>
+          [name, { value: oneLine(value), isSecret: isSecret || hiddenValues.includes(value) }] as const,
       ),
     ),
   );

@@ -1,0 +1,51 @@
+// One track may fill a value from a Secret into what another renders from: that track's spec, or a ConfigMap.
+// Such a resource gets its child's list of hidden fields, so that the other track hides their values too.
+import * as z from 'zod';
+import { API_VERSION, ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { parsePointer, withValue } from '../../../internal/json-path.ts';
+import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
+
+const INPUT_KINDS = [`${API_VERSION} GitTrack`, `${API_VERSION} ClusterGitTrack`, 'v1 ConfigMap'];
+
+const pointers = z.array(z.string().startsWith('/'));
+
+/** Reads the text of a `hidden-fields` annotation. */
+export function parseHiddenFields(text: string | undefined): string[] {
+  try {
+    return text === undefined ? [] : pointers.parse(JSON.parse(text));
+  } catch {
+    return [];
+  }
+}
+
+export const hiddenFieldsText = (object: JsonObject) =>
+  stringAt(object, 'metadata', 'annotations', ChildAnnotation.hiddenFields);
+
+/** The object with that annotation, if tracks render from its kind. */
+export function withHiddenFields(object: JsonObject, fields: string[] = []): JsonObject {
+  const kind = [stringAt(object, 'apiVersion'), stringAt(object, 'kind')].join(' ');
+  if (fields.length === 0 || !INPUT_KINDS.includes(kind)) return object;
+  const annotations = {
+    ...objectAt(object, 'metadata', 'annotations'),
+    [ChildAnnotation.hiddenFields]: JSON.stringify(fields),
+  };
+  return { ...object, metadata: { ...objectAt(object, 'metadata'), annotations } };
+}
+
+/** Undefined when there are none. */
+export function passedOnValues(
+  object: JsonObject,
+  fields = parseHiddenFields(hiddenFieldsText(object)),
+): string[] | undefined {
+  const values = valuesAt(object, [...new Set(fields)]);
+  return values.length > 0 ? [...new Set(values)] : undefined;
+}
+
+/** The object with `***` in each field that its annotation lists. */
+export function withoutPassedOnValues(object: JsonObject): JsonObject {
+  return parseHiddenFields(hiddenFieldsText(object)).reduce((rest, field) => {
+    const path = parsePointer(field) ?? [];
+    return at(rest, ...path) === undefined ? rest : objectAt(withValue(rest, path, '***'));
+  }, object);
+}
