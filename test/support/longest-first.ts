@@ -10,6 +10,7 @@ const LONGEST = [
   'git-fetch',
   'availability',
   'orphan-races',
+  'passed-on-secrets',
   'demo',
 ];
 

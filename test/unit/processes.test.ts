@@ -17,7 +17,7 @@ vi.mock('node:crypto', async (original) => {
 test('a tethered child and a temporary folder go even when their parent is killed', async () => {
   const script = `
     import { spawn } from 'node:child_process';
-    import { temporaryFolder, tether } from './hack/processes.ts';
+    import { temporaryFolder, tether } from './hack/processes/processes.ts';
     tether(spawn('sleep', ['100'], { detached: true, stdio: 'ignore' }));
     console.log(temporaryFolder('test').path);`;
   const parent = tether(spawn(process.execPath, ['--import=tsx', '--input-type=module', '-e', script]));
