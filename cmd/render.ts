@@ -1,6 +1,6 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { isTrackManifest } from '../controllers/core/model/declared-track.ts';
+import { isTrackManifest } from '../controllers/core/plan/declared-track.ts';
 import { readTrack } from '../controllers/core/model/model.ts';
 import { renderTrack } from '../controllers/gittrack/index.ts';
 import { parseJson } from '../internal/json.ts';

@@ -1,5 +1,5 @@
 // The manifests of tracks that stand in files as they are, and so may be roots.
-import { isTrackManifest, trackIn } from '../../../controllers/core/model/declared-track.ts';
+import { isTrackManifest, trackIn } from '../../../controllers/core/plan/declared-track.ts';
 import { readTrack, type Track } from '../../../controllers/core/model/model.ts';
 import { renderOptionsOf } from '../../../controllers/core/model/render-options.ts';
 import { specProblem } from '../../../controllers/core/model/spec-problems.ts';

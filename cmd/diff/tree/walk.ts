@@ -1,7 +1,7 @@
 // Renders root tracks, and the tracks that they declare or generate, at any depth.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { decodeDataOrEmpty } from '../../../controllers/core/model/child-data.ts';
-import { trackIn } from '../../../controllers/core/model/declared-track.ts';
+import { trackIn } from '../../../controllers/core/plan/declared-track.ts';
 import { type Identity, identityOf, idOf } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
 import { mayOwn, type Track } from '../../../controllers/core/model/model.ts';

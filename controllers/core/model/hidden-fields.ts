@@ -22,8 +22,9 @@ export function liveHiddenFieldsOf(child: Child | undefined): string[] {
 
 /** A value may turn out to be secret while the manifest stays the same. */
 export function hidesAllOf(child: Child, { hidden }: Manifest): boolean {
-  const known = hidden && new Set(hiddenFieldsOf(child));
-  return hidden?.every((pointer) => known?.has(pointer)) ?? true;
+  if (!hidden) return true;
+  const known = hiddenFieldsOf(child);
+  return hidden.every((pointer) => known.includes(pointer));
 }
 
 /** The values that no message about the child may quote. */

@@ -22,7 +22,6 @@ export function renderOptionsOf(
     return found ? [{ title: found.title, isSecret: found.isSecret, data: found.data }] : [];
   };
   const origin = originOfTrack(track);
-  const hiddenValues = [track, ...referenced.values()].flatMap((input) => input.hiddenValues ?? []);
   return {
     subPath,
     include,
@@ -48,7 +47,7 @@ export function renderOptionsOf(
     },
     decryption: dataOf(secretIn(track, '', track.spec.decryption))[0],
     generate,
-    hiddenValues: hiddenValues.length > 0 ? hiddenValues : undefined,
+    hiddenValues: [track, ...referenced.values()].flatMap((input) => input.hiddenValues ?? []),
   };
 }
 

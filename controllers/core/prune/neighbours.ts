@@ -1,7 +1,7 @@
 // The other tracks that may want what a track drops. It is the one part of planning that has files read.
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
-import { trackIn } from '../model/declared-track.ts';
+import { trackIn } from '../plan/declared-track.ts';
 import { isTrack } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { type Child, mayOwn, type Track } from '../model/model.ts';

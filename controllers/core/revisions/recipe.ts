@@ -92,10 +92,7 @@ export function asRecorded(
     ...track.spec,
     ...Object.fromEntries(RENDER_FIELDS.map((field) => [field, earlier[field]])),
   }).data;
-  const hiddenValues = [
-    passedOnValues({ spec: earlier }, parseHiddenFields(stored.hiddenFields)),
-    track.hiddenValues,
-  ].flatMap((values) => values ?? []);
+  const hiddenThen = passedOnValues({ spec: earlier }, parseHiddenFields(stored.hiddenFields)) ?? [];
   // What the later release has not replaced then keeps its generated values.
   const returnsToRelease =
     role === 'rollback' && stored.release && stored.release.digest !== track.status.release?.digest;
@@ -103,7 +100,7 @@ export function asRecorded(
     spec && {
       ...track,
       spec,
-      hiddenValues: hiddenValues.length > 0 ? [...new Set(hiddenValues)] : undefined,
+      hiddenValues: [...new Set([...hiddenThen, ...(track.hiddenValues ?? [])])],
       status: returnsToRelease ? { ...track.status, release: stored.release } : track.status,
       recorded: { role, revision, recipe, remotes: stored.remotes, tag: stored.tag },
     }

@@ -42,6 +42,8 @@ export interface RenderedRevision {
   recipe: Recipe;
   fingerprint: string;
   generation: number;
+  /** The track's. An annotation gives them, so they can change within one generation. */
+  hiddenValues: string[];
   catalog: Catalog;
   madeAt: number;
 }
@@ -73,8 +75,6 @@ export class Renderings {
   #last: RenderedRevision | undefined;
   #attempt: Attempt | undefined;
   #restMs = RERENDER_MS;
-  /** Of the last attempt. An annotation gives them, so they can change within one generation. */
-  #hiddenValues: string[] | undefined;
 
   constructor(
     private readonly context: SourceContext,
@@ -102,8 +102,12 @@ export class Renderings {
     const { generation } = track.meta;
     if (!this.#isCurrent(track, snapshot, askedAt)) {
       this.#attempt = undefined;
-      this.#hiddenValues = track.hiddenValues;
-      const attempt = { snapshot, generation, catalog: this.context.discovery.catalog };
+      const attempt = {
+        snapshot,
+        generation,
+        hiddenValues: track.hiddenValues ?? [],
+        catalog: this.context.discovery.catalog,
+      };
       const began = performance.now();
       try {
         this.#attempt = this.#last = await this.inputs.round(() => this.#renderAnew(track, attempt, askedAt));
@@ -123,11 +127,11 @@ export class Renderings {
     this.#attempt = undefined;
   }
 
-  #isCurrent({ meta, hiddenValues }: Track, { commit }: Snapshot, askedAt: number): boolean {
+  #isCurrent({ meta, hiddenValues = [] }: Track, { commit }: Snapshot, askedAt: number): boolean {
     const attempt = this.#attempt;
-    if (!jsonEqual(hiddenValues, this.#hiddenValues)) return false;
     if (attempt?.generation !== meta.generation || attempt.catalog !== this.context.discovery.catalog)
       return false;
+    if (!jsonEqual(attempt.hiddenValues, hiddenValues)) return false;
     if (attempt.snapshot.commit.sha !== commit.sha || attempt.snapshot.commit.tag !== commit.tag)
       return false;
     if (attempt.unavailable?.isUnwatched && attempt.madeAt < retryFrom(askedAt)) return false;

@@ -1,9 +1,10 @@
 // A track as another track's manifest declares it, whether or not the cluster has it.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { at, objectAt, parseJson } from '../../../internal/json.ts';
+import { at } from '../../../internal/json.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
-import { passedOnValues } from './passed-on-values.ts';
-import { asTrackKind, readTrack, type Track } from './model.ts';
+import { asTrackKind, readTrack, type Track } from '../model/model.ts';
+import { passedOnValues } from '../model/passed-on-values.ts';
+import { objectOf } from './desired.ts';
 
 export const isTrackManifest = ({ apiVersion, kind }: Manifest) =>
   apiVersion === API_VERSION && asTrackKind(kind) !== undefined;
@@ -13,7 +14,7 @@ export function trackIn(manifest: Manifest, defaultNamespace: string | undefined
   if (!isTrackManifest(manifest)) return undefined;
   const { kind, name } = manifest;
   const namespace = kind === 'GitTrack' ? (manifest.namespace ?? defaultNamespace) : undefined;
-  const object = objectAt(parseJson(manifest.json));
+  const object = objectOf(manifest);
   const track = readTrack({
     metadata: { name, namespace, labels: at(object, 'metadata', 'labels') },
     spec: object.spec,
