@@ -63,9 +63,13 @@ function readFrom(file: string, offset: number): Buffer {
   }
 }
 
-/** Starts at the end of the log. Each call of the result reads on, and returns every entry since the start. */
+/**
+ * Starts at the end of the log. Each call of the result reads on, and returns the requests that have arrived since the
+ * start, and ended. An entry is written before its request is answered, but others may see the write before that.
+ */
 export function followAudit(file: string, user?: string): () => AuditEntry[] {
   const entries: AuditEntry[] = [];
+  const began = Date.now();
   let offset = statSync(file).size;
   return () => {
     const bytes = readFrom(file, offset);
@@ -75,7 +79,7 @@ export function followAudit(file: string, user?: string): () => AuditEntry[] {
       // The start may have fallen inside a line that was being written.
       if (!line.startsWith('{"kind":"Event"')) continue;
       const entry = parseEntry(line);
-      if (user === undefined || entry.user === user) entries.push(entry);
+      if (entry.time >= began && (user === undefined || entry.user === user)) entries.push(entry);
     }
     return [...entries];
   };

@@ -528,12 +528,11 @@ test('a failed Job or rollout is one Warning on a track that does not wait, what
   await cluster.waitUnfenced(track);
 
   const requests = cluster.audit(USERS.controller);
-  const began = Date.now();
   await report(0, 'ProgressDeadlineExceeded', { updatedReplicas: 0 });
   await report(0, 'ReplicaSetUpdated');
   await report(0, 'ProgressDeadlineExceeded');
   await cluster.expectQuiet({ namespace });
-  expect(requests().filter((entry) => entry.namespace === namespace && entry.time > began)).toEqual([]);
+  expect(requests().filter((entry) => entry.namespace === namespace)).toEqual([]);
   await controller.restart();
   await cluster.sync(track, await repository.commit(filesOf([configMap('a')])));
   await expectWarnings(failures);

@@ -1,5 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { KUBERNETES } from '../../hack/tools/kubernetes-version.ts';
+import { admitConfigMaps } from '../support/admission.ts';
+import { gate } from '../support/gate.ts';
 import * as support from '../support/index.ts';
 import {
   Client,
@@ -90,6 +92,28 @@ test('the audit log tells users, dry runs and impersonation apart, and expectQui
   await eventually(() =>
     expect(cluster.expectQuiet({ ms: 100, user: USERS.admin })).rejects.toThrow(/writes/),
   );
+});
+
+test('an audit leaves out a request that arrived before its start, and ends after it', async () => {
+  const namespace = await cluster.createNamespace();
+  const [arrival, release] = [gate(), gate()];
+  function hold() {
+    arrival.open();
+    return release.opened;
+  }
+  await admitConfigMaps(cluster, namespace, hold, onTestFinished);
+  const early = cluster.client.create(configMap({ name: 'early', namespace }));
+  await arrival.opened;
+  // The log's times count in milliseconds.
+  const arrived = Date.now();
+  await eventually(() => Date.now() > arrived);
+
+  const requests = cluster.audit(USERS.admin);
+  release.open();
+  await early;
+  await cluster.client.create(configMap({ name: 'late', namespace }));
+  const writes = requests().filter(isWrite);
+  expect(writes.map(({ name }) => name)).toEqual(['late']);
 });
 
 test("a ServiceAccount's token has that account's rights", async () => {

@@ -26,7 +26,7 @@ export function webhookConfiguration(type: string, namespace: string, resources:
 
 /**
  * Serves a real admission webhook on loopback for the ConfigMaps of one namespace, until the test ends. `decide`
- * gets the AdmissionRequest, and returns `{ deny: message }`, `{ patch: [...] }` or nothing.
+ * gets the AdmissionRequest, and returns or resolves to `{ deny: message }`, `{ patch: [...] }` or nothing.
  */
 export async function admitConfigMaps(cluster, namespace: string, decide, onTestFinished) {
   const certificate = loopbackCertificate();
@@ -34,7 +34,7 @@ export async function admitConfigMaps(cluster, namespace: string, decide, onTest
   async function answer(incoming) {
     const { apiVersion, kind, request } = await json(incoming);
     isCalled = true;
-    const { deny, patch } = (request.name !== PROBE && decide(request)) || {};
+    const { deny, patch } = (request.name !== PROBE && (await decide(request))) || {};
     const response = {
       uid: request.uid,
       allowed: !deny,

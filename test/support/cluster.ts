@@ -90,13 +90,10 @@ export function useCluster(options: ControlPlaneOptions = {}) {
     },
 
     async expectQuiet({ ms = 2000, namespace, user = USERS.controller, except = () => false } = {}) {
-      // The entry of an earlier request can reach the log after its answer has reached us.
-      const [requests, began] = [cluster.audit(user), Date.now()];
+      const requests = cluster.audit(user);
       await sleep(ms);
       const writes = requests()
-        .filter(
-          (entry) => isWrite(entry) && entry.resource !== 'leases' && !except(entry) && entry.time > began,
-        )
+        .filter((entry) => isWrite(entry) && entry.resource !== 'leases' && !except(entry))
         .filter((entry) => namespace === undefined || entry.namespace === namespace)
         .map(({ verb, uri, code }) => `${verb} ${uri} ${code}`);
       expect(writes, `writes by ${user} within ${ms} ms: ${writes.slice(0, 3).join(', ')}`).toEqual([]);
