@@ -19,6 +19,7 @@ import {
   trackPath,
   useBrowser,
 } from '../support/dashboard.ts';
+import { gate } from '../support/gate.ts';
 import {
   configMap,
   deployment,
@@ -293,6 +294,22 @@ describe('the page', () => {
 
     expectNoneOf(api.received, ...Object.values(VALUES), cluster.client.access.token);
     expect(api.received).toContain('given ***');
+  });
+
+  test('says what to check while the cluster is slow to list, and then shows the tracks', async () => {
+    const app = await syncedApp(cluster, [settings('one')]);
+    const proxy = await startApiProxy(cluster);
+    onTestFinished(() => proxy.stop());
+    const lists = gate();
+    proxy.intercept = async ({ request, forward }) => {
+      if (request.verb === 'list') await lists.opened;
+      await forward();
+    };
+    const page = await open(await runDashboard(proxy.kubeconfig, '-n', app.namespace));
+    await shows(page.locator('main'), /Reading the cluster….*check that kubectl reaches it/);
+    await expectAccessible(page);
+    lists.open();
+    await shows(page.locator('tbody'), 'Ready');
   });
 
   test('says when the network has fallen silent, and then shows what it missed', async () => {

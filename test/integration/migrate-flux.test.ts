@@ -141,6 +141,9 @@ test('takes over a tree, after which deleting the old objects is harmless, and a
   });
   expect(await app.suspended()).toEqual(['db', 'root', 'web', 'shop']);
   await expect(app.helm('uninstall', 'shop')).rejects.toThrow(/not found/);
+  // The root does not exist yet, so migrate itself must have marked the field that holds the Secret's value.
+  const shop = await cluster.client.get(ref('ClusterGitTrack', undefined, `${app.namespace}-shop-chart`));
+  expect(shop.metadata.annotations['faros.pusher.com/hidden-fields']).toBe('["/spec/helm/values/host"]');
 
   await app.repository.commit({});
   await cluster.kubectl(['apply', '-f', '-'], app.migrate.files()['root.yaml']);
