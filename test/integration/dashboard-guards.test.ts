@@ -338,6 +338,7 @@ describe('the page', () => {
     const first = await start();
     const page = await open(first, trackPath(app.namespace));
     await shows(page.locator('header'), 'Live');
+    await shows(page.locator('main'), 'settings ConfigMap');
     await button(page, 'Sync').waitFor();
     await first.stop();
     await shows(page.locator('body'), /Not live The connection to gittrack ui is lost.*settings ConfigMap/);
