@@ -170,3 +170,28 @@ test("the server's refusal of a secret value does not show it", async () => {
     'not a label!',
   );
 });
+
+test("a Secret's annotation with a secret value follows what changed while the controller was down", async () => {
+  const controller = await cluster.startController();
+  const app = await newApp(cluster);
+  const variables = await app.create(secret('variables', { note: 'first-value' }));
+  const login = (annotations) =>
+    filesOf([secret({ name: 'login', annotations: { a: 'b', ...annotations } })]);
+  await app.start(login({ note: '${note}' }), {
+    substitute: { from: [{ kind: 'Secret', name: 'variables' }] },
+  });
+  await app.ready();
+  async function annotationsAfter(change) {
+    await controller.stop();
+    await change();
+    await controller.start();
+    await cluster.sync(app.track);
+    expect(atob((await app.get('GitTrackObject', 'secret-login')).spec.data)).not.toContain('-value');
+    return (await app.get('Secret', 'login')).metadata.annotations;
+  }
+  const rotate = () => cluster.client.patch(variables, { stringData: { note: 'second-value' } });
+  expect(await annotationsAfter(rotate)).toEqual({ a: 'b', note: 'second-value' });
+  const rename = () => app.repository.commit(login({ other: '${note}' }));
+  expect(await annotationsAfter(rename)).toEqual({ a: 'b', other: 'second-value' });
+  expect(await annotationsAfter(() => app.repository.commit(login({})))).toEqual({ a: 'b' });
+});

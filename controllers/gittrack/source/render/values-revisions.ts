@@ -5,7 +5,9 @@ import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { jsonEqual, objectAt, parseJson } from '../../../../internal/json.ts';
 import { Client } from '../../../../internal/kube/client.ts';
 import { find } from '../../../../internal/kube/objects.ts';
-import { staysBehind, type Track } from '../../../core/model/model.ts';
+import { valuesAt } from '../../../../internal/render/manifests/hidden.ts';
+import { hiddenFieldsOf } from '../../../core/model/hidden-fields.ts';
+import { type Child, staysBehind, type Track } from '../../../core/model/model.ts';
 import type { Declared, DeclareInput } from '../../../core/plan/declare.ts';
 import type { Desired } from '../../../core/plan/desired.ts';
 import { readResource, secretDigest } from '../../../core/resource/resource.ts';
@@ -38,11 +40,13 @@ function isAsStored({ track, revision, inputs }: Point, stored: string): boolean
 const desiredIn = (declared: Declared | undefined, id: string) =>
   declared?.objects.get(id) ?? declared?.hooks.find((hook) => hook.id === id);
 
-/** Whether the live Secret has these values, and no others that we set. */
-async function isLive(client: Client, { identity, secret = '{}' }: Desired): Promise<boolean> {
-  const live = await find(client, SECRETS, identity).catch(() => undefined);
-  const wanted = secretDigest(objectAt(parseJson(secret), 'data'));
-  return live !== undefined && readResource(live).valuesDigest === wanted;
+/** Whether the live Secret has these values and no others that we set, also in the hidden fields, which its child lacks. */
+async function isLive(client: Client, desired: Desired, child: Child | undefined): Promise<boolean> {
+  const live = await find(client, SECRETS, desired.identity).catch(() => undefined);
+  const wanted = objectAt(parseJson(desired.secret ?? '{}'));
+  if (!live || readResource(live).valuesDigest !== secretDigest(objectAt(wanted, 'data'))) return false;
+  const hidden = [...(desired.manifest.hidden ?? []), ...hiddenFieldsOf(child)];
+  return hidden.every((field) => jsonEqual(valuesAt(live, [field]), valuesAt(wanted, [field])));
 }
 
 /** Calls `declareWith` with the revision of each Secret's values, and a second time if the cluster had to be asked. */
@@ -80,7 +84,8 @@ export async function declareWithValues(
   const limit = pLimit(4);
   const confirm = async (id: string) => {
     const desired = desiredIn(declared, id);
-    if (desired && (await isLive(client, desired))) confirmed.add(id);
+    const [child] = caches.inventory.childrenWithId(id);
+    if (desired && (await isLive(client, desired, child))) confirmed.add(id);
   };
   await Promise.all([...inDoubt].map((id) => limit(confirm, id)));
   return confirmed.size > 0 ? declareWith(valuesRevisionOf) : declared;
