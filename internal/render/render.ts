@@ -44,12 +44,14 @@ export async function render(
     budget.restartClock(),
   );
   const variables = variablesOf(options);
+  const passedOn = secretsGivenIn(options);
   const context: RenderContext = {
     repository,
     budget,
     options,
     surroundings,
-    secrets: secretsGivenIn(options),
+    secrets: new Set(passedOn),
+    passedOn,
     variables,
     charts,
   };

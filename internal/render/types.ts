@@ -44,6 +44,8 @@ export interface ClusterAnswer {
   code: number;
   /** JSON. */
   body: string;
+  /** The texts in it into which a track has filled a value from a Secret or an encrypted file. */
+  hiddenValues?: string[] | undefined;
 }
 
 /** Answers a GET that helm sends to the cluster. It never rejects. */
@@ -123,6 +125,8 @@ export interface Manifest {
   isChartCrd?: true | undefined;
   /** The fields that hold a value from a Secret or an encrypted file, as JSON pointers. */
   hidden?: string[] | undefined;
+  /** For a Secret, those of them that are hidden only for a value in `hiddenValues`. */
+  passedOn?: string[] | undefined;
   /** Its JSON from a second run of the chart, with no look-ups and at another time, if that differs. */
   secondRun?: string | undefined;
   /** The release in which a chart generated its values. The render's caller sets it, in place of `secondRun`. */

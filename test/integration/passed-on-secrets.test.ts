@@ -50,6 +50,10 @@ const BY_VALUES_FILE = {
   files: CHART,
   beside: [configMap('given', { 'values.yaml': toYaml(GIVEN) })],
 };
+const BY_PATCH = {
+  spec: { kustomize: { patches: [{ patch: toYaml(shop('${password}')) }] } },
+  files: filesOf([shop('none', 'none')], 'inner'),
+};
 const FROM_SECRET = { from: [{ kind: 'Secret', name: 'variables' }] };
 
 /** Starts the root and the inner track. `beside` is what else the root declares. */
@@ -74,14 +78,14 @@ async function startTracks(
     return stdout + stderr;
   };
 
-  /** The manifest of the inner track's ConfigMap, as the dashboard shows it. */
-  async function shown() {
+  /** The manifest of a child of the inner track, as the dashboard shows it. */
+  async function shown(name = 'configmap-shop') {
     const { api } = await runDashboard(cluster.kubeconfig, '-n', namespace);
     const track = { context: CONTEXT, namespace, name: 'inner' };
     const { view } = await api.frame({
       view: 'resource',
       track,
-      child: { namespace, name: 'configmap-shop' },
+      child: { namespace, name },
     });
     expectNoneOf(api.received, FIRST, SECOND);
     return view.manifest;
@@ -92,6 +96,12 @@ async function startTracks(
     gittrack,
     shown,
     pushInner: (fields) => app.sync(filesOf([innerWith(fields)], 'root')),
+    takeFromSecret: () =>
+      cluster.client.patch(app.track, { spec: { substitute: { ...FROM_SECRET, values: null } } }),
+    hides: (name, fields) =>
+      app.waitFor('GitTrackObject', name, {
+        metadata: { annotations: { [HIDDEN_FIELDS]: JSON.stringify(fields) } },
+      }),
     rotate: (value) => cluster.client.patch(variables, { stringData: { password: value } }),
     applied: (value) => app.waitFor('ConfigMap', 'shop', { data: { password: value } }),
   };
@@ -100,14 +110,7 @@ async function startTracks(
 test.each([
   ["a chart's values", { spec: { helm: { values: GIVEN } }, files: CHART }],
   ['variables', VARIABLES],
-  [
-    'a patch',
-    {
-      spec: { kustomize: { patches: [{ patch: toYaml(shop('${password}')) }] } },
-      files: filesOf([shop('none', 'none')], 'inner'),
-      colour: '(hidden)',
-    },
-  ],
+  ['a patch', { ...BY_PATCH, colour: '(hidden)' }],
   ['a ConfigMap of values', { ...BY_VALUES_FILE, colour: '(hidden)' }],
   ['a ConfigMap of variables', BY_CONFIG_MAP],
 ])('through %s, the field with the value is hidden in the dashboard, diffs and status', async (_, scene) => {
@@ -161,11 +164,14 @@ test.each([
   async (_, scene) => {
     const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
     const before = await app.applied(FIRST);
-    const hiddenFields = async () =>
-      (await app.get('GitTrackObject', 'serviceaccount-shop')).metadata.annotations[HIDDEN_FIELDS];
-    expect(await hiddenFields()).toBeUndefined();
-    await cluster.client.patch(app.track, { spec: { substitute: { ...FROM_SECRET, values: null } } });
-    await eventually(async () => expect(await hiddenFields()).toBe('["/metadata/annotations/password"]'));
+    const { metadata } = await app.get('GitTrackObject', 'serviceaccount-shop');
+    expect(metadata.annotations[HIDDEN_FIELDS]).toBeUndefined();
+    await app.takeFromSecret();
+    await app.hides('serviceaccount-shop', ['/metadata/annotations/password']);
+    // The inner track stays Ready while this last write is under way.
+    await app.waitFor('ConfigMap', 'shop', {
+      metadata: { annotations: { [HIDDEN_FIELDS]: '["/data/password"]' } },
+    });
     await cluster.waitReady(app.inner);
     expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
 
@@ -232,9 +238,68 @@ test.each([
   await cluster.client.patch(app.ref('ConfigMap', 'given'), { data });
   await app.waitFor('ConfigMap', 'shop', { data: { colour: 'red' } });
 
-  await cluster.client.patch(app.track, { spec: { substitute: { ...FROM_SECRET, values: null } } });
-  await app.waitFor('GitTrackObject', 'configmap-shop', {
-    metadata: { annotations: { [HIDDEN_FIELDS]: '["/data/password"]' } },
-  });
+  await app.takeFromSecret();
+  await app.hides('configmap-shop', ['/data/password']);
   expect((await app.get('ConfigMap', 'given')).data).toEqual(data);
+});
+
+test.each([
+  ['undoes no change by hand under driftPolicy: Report', { driftPolicy: 'Report' }, 'by-hand'],
+  ['asks for no approval', { approval: 'Manual' }, 'from-git'],
+])("a value in a Secret's label that turns out to be secret %s", async (_, policy, token) => {
+  const login = secret({ name: 'login', labels: { password: '${password}' } }, { token: 'from-git' });
+  const scene = { ...VARIABLES, files: { ...PLAIN, ...filesOf([login], 'inner') } };
+  const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
+  await cluster.waitReady(app.inner);
+  await app.pushInner({ ...scene.spec, ...policy });
+  await cluster.waitReady(app.inner);
+  await cluster.client.patch(app.ref('Secret', 'login'), { stringData: { token } });
+  const before = await app.get('GitTrackObject', 'secret-login');
+
+  await app.takeFromSecret();
+  expect((await app.hides('secret-login', ['/metadata/labels/password'])).spec).toEqual(before.spec);
+  expect(await app.shown('secret-login')).toContain('    password: (hidden)');
+  expect(atob((await app.get('Secret', 'login')).data.token)).toBe(token);
+});
+
+test.each([
+  ['update-strategy: never', (object) => withStrategy(object, 'never')],
+  ['ignore-fields', (object) => annotated(object, { 'faros.pusher.com/ignore-fields': '/data/password' })],
+])('a value that Git has moved, and that %s keeps in its old field, stays hidden', async (_, marked) => {
+  const app = await startTracks({ ...BY_CONFIG_MAP, beside: BY_CONFIG_MAP.beside.map(marked) });
+  await app.applied(FIRST);
+  const moved = configMap('given', { ...GIVEN, password: 'none', other: 'for:${password}' });
+  await app.sync(filesOf([marked(moved)], 'root'));
+  await cluster.sync(app.inner, await app.repository.commit(filesOf([shop('${password}', 'red')], 'inner')));
+  expect(await app.shown()).toEqual(expect.arrayContaining(['  password: (hidden)', '  colour: red']));
+  await app.expectQuiet();
+});
+
+test('a patch stays hidden when another is put before it by hand, under driftPolicy: Report', async () => {
+  const app = await startTracks(BY_PATCH, FIRST, { substitute: FROM_SECRET, driftPolicy: 'Report' });
+  const { spec } = await cluster.waitReady(app.inner);
+  const patches = [{ patch: toYaml(configMap('shop', { hotfix: 'yes' })) }, ...spec.kustomize.patches];
+  await cluster.client.patch(app.inner, { spec: { kustomize: { patches } } });
+  await app.waitFor('ConfigMap', 'shop', { data: { hotfix: 'yes' } });
+  await eventually(async () =>
+    expect((await app.get('GitTrack', 'inner')).metadata.annotations[HIDDEN_FIELDS]).toContain('patches/1'),
+  );
+  await cluster.sync(app.inner);
+  expect(await app.shown()).toContain('  password: (hidden)');
+  expectNoneOf(await app.gittrack('status', 'inner', '-o', 'json'), FIRST);
+});
+
+test.each([
+  ['by name', '(lookup "v1" "ConfigMap" .Release.Namespace "given")'],
+  ['in a list', '((lookup "v1" "ConfigMap" .Release.Namespace "").items | default (list dict) | first)'],
+])('a chart that looks the ConfigMap up %s hides the value', async (_, lookup) => {
+  const app = await startTracks({
+    ...BY_CONFIG_MAP,
+    spec: { helm: { values: { colour: 'red' } } },
+    files: CHART,
+  });
+  const template = TEMPLATE.replace('.Values.password', `dig "data" "password" "none" ${lookup}`);
+  await cluster.sync(app.inner, await app.repository.commit({ 'inner/templates/shop.yaml': template }));
+  await app.applied(FIRST);
+  expect(await app.shown()).toEqual(expect.arrayContaining(['  password: (hidden)', '  colour: red']));
 });

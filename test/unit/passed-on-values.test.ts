@@ -32,6 +32,8 @@ test.each(['{', '"text"', '["/data/none"]', '["no pointer"]', '[""]'])(
 test.each([
   ['db:\n  password: hunter2\n  pin: 918273\n', ['hunter2', '918273']],
   ['- {op: add, value: hunter2}', ['add', 'hunter2']],
+  ['{apiVersion: v1, kind: Pod, metadata: {name: shop, labels: {a: hunter2}}}', ['hunter2']],
+  ['{name: hunter2, kind: swordfish}', ['hunter2', 'swordfish']],
   ['"hunter2"', ['hunter2']],
   ['{hunter2', []],
 ])('a render takes the text %j as secret, and the values in it', (text, values) => {

@@ -3,8 +3,8 @@
 import * as z from 'zod';
 import { API_VERSION, ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { parsePointer, withValue } from '../../../internal/json-path.ts';
-import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
-import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
+import { at, canonicalJson, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { fieldsHolding, valuesAt } from '../../../internal/render/manifests/hidden.ts';
 
 const INPUT_KINDS = [`${API_VERSION} GitTrack`, `${API_VERSION} ClusterGitTrack`, 'v1 ConfigMap'];
 
@@ -22,6 +22,8 @@ export function parseHiddenFields(text: string | undefined): string[] {
 export const hiddenFieldsText = (object: JsonObject) =>
   stringAt(object, 'metadata', 'annotations', ChildAnnotation.hiddenFields);
 
+export const listedFields = (object: JsonObject) => parseHiddenFields(hiddenFieldsText(object));
+
 /** The object with that annotation, if tracks render from its kind. */
 export function withHiddenFields(object: JsonObject, fields: string[] = []): JsonObject {
   const kind = [stringAt(object, 'apiVersion'), stringAt(object, 'kind')].join(' ');
@@ -34,17 +36,29 @@ export function withHiddenFields(object: JsonObject, fields: string[] = []): Jso
 }
 
 /** Undefined when there are none. */
-export function passedOnValues(
-  object: JsonObject,
-  fields = parseHiddenFields(hiddenFieldsText(object)),
-): string[] | undefined {
+export function passedOnValues(object: JsonObject, fields = listedFields(object)): string[] | undefined {
   const values = valuesAt(object, [...new Set(fields)]);
   return values.length > 0 ? [...new Set(values)] : undefined;
 }
 
+/**
+ * The list for a live object whose content stays as it is, and so may have the values in other fields than `wanted`.
+ * Undefined when its list lacks nothing.
+ */
+export function extendedListFor(live: JsonObject, wanted: JsonObject): string | undefined {
+  const values = passedOnValues(wanted);
+  if (!values) return undefined;
+  const holders = fieldsHolding(canonicalJson({ spec: live.spec, data: live.data }), values)?.filter(
+    (field) => valuesAt(live, [field]).some((value) => values.includes(value)),
+  );
+  const listed = listedFields(live);
+  const lacking = [...listedFields(wanted), ...(holders ?? [])].filter((field) => !listed.includes(field));
+  return lacking.length > 0 ? JSON.stringify([...new Set([...listed, ...lacking])]) : undefined;
+}
+
 /** The object with `***` in each field that its annotation lists. */
 export function withoutPassedOnValues(object: JsonObject): JsonObject {
-  return parseHiddenFields(hiddenFieldsText(object)).reduce((rest, field) => {
+  return listedFields(object).reduce((rest, field) => {
     const path = parsePointer(field) ?? [];
     return at(rest, ...path) === undefined ? rest : objectAt(withValue(rest, path, '***'));
   }, object);

@@ -67,7 +67,7 @@ const POLICY_KEY =
 /** What may be seen of a Secret. It lists what stays, since a misspelt or misplaced field may hold values too. */
 function withoutValues(
   { apiVersion, kind, type, immutable, metadata }: JsonObject,
-  hidden: string[] = [],
+  { hidden = [], passedOn = [] }: Manifest,
 ): Json {
   const { name, namespace, labels, annotations } = objectAt(metadata);
   const shown: Json = {
@@ -77,7 +77,8 @@ function withoutValues(
     immutable,
     metadata: { name, namespace, labels, annotations },
   };
-  const pointers = hidden.filter((pointer) => !POLICY_KEY.test(pointer));
+  // What another track passed on is in plain text there. It can turn secret at any time, which must change no manifest.
+  const pointers = hidden.filter((pointer) => !POLICY_KEY.test(pointer) && !passedOn.includes(pointer));
   return pointers.reduce<Json>(
     (rest, pointer) => withValue(rest, parsePointer(pointer) ?? [], undefined) ?? null,
     shown,
@@ -110,7 +111,7 @@ export function desire(
     spec: {
       name: identity.name,
       kind: identity.kind,
-      data: encodeData(secret ? canonicalJson(withoutValues(object, manifest.hidden)) : json),
+      data: encodeData(secret ? canonicalJson(withoutValues(object, manifest)) : json),
       valuesRevision: secret && valuesRevisionOf(id, secret),
       ...settings,
     },

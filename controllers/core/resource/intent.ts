@@ -3,6 +3,7 @@ import { formatPointer, isWithin, overlaps, withValue, type Path } from '../../.
 import { at, isObject, objectAt, stringAt, type Json, type JsonObject } from '../../../internal/json.ts';
 import { pointersIn } from '../../../internal/kube/field-set.ts';
 import { groupKind } from '../model/identity.ts';
+import { listedFields, withHiddenFields } from '../model/passed-on-values.ts';
 import { marksOn } from '../prune/protection.ts';
 import { fieldsOf, isOursAlone, othersIn, ourFields } from './ownership.ts';
 import type { Target } from './target.ts';
@@ -71,7 +72,21 @@ export function intentToUpdate(wanted: Wanted, live: JsonObject, autoscaled = fa
     ...(isAggregated(wanted) ? [['rules']] : []),
     ...(autoscaled ? [REPLICAS] : []),
   ];
-  return yielded.reduce((result, path) => yieldField(result, live, path), withAccountUnset(wanted, live));
+  const intent = yielded.reduce(
+    (result, path) => yieldField(result, live, path),
+    withAccountUnset(wanted, live),
+  );
+  return withIgnoredStillHidden(intent, wanted, live);
+}
+
+/** An ignored field keeps its value, and so its place in the list of hidden fields. */
+function withIgnoredStillHidden(intent: JsonObject, { ignoredFields }: Wanted, live: JsonObject): JsonObject {
+  const kept = listedFields(live).filter((field) =>
+    ignoredFields.some((path) => overlaps(field, formatPointer(path))),
+  );
+  return kept.length > 0
+    ? withHiddenFields(intent, [...new Set([...listedFields(intent), ...kept])])
+    : intent;
 }
 
 const POD_SPECS = [

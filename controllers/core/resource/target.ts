@@ -12,7 +12,7 @@ import { hiddenFieldsOf, hiddenValuesOf } from '../model/hidden-fields.ts';
 import { type Identity, identityOf, idOf } from '../model/identity.ts';
 import type { Child } from '../model/model.ts';
 import { ignorablePath } from '../model/overrides.ts';
-import { hiddenFieldsText, withHiddenFields } from '../model/passed-on-values.ts';
+import { listedFields, parseHiddenFields, withHiddenFields } from '../model/passed-on-values.ts';
 import { protectionIn } from '../prune/protection.ts';
 import { Problem } from './problem.ts';
 import { isJob, type Resource, secretDigest } from './resource.ts';
@@ -159,10 +159,10 @@ export function isProtected(
   );
 }
 
-/** The list of hidden fields that the resource should have and lacks. It can change while the manifest stays the same. */
-export function missingHiddenFields({ object }: Target, { annotations }: Meta): string | undefined {
-  const wanted = hiddenFieldsText(object);
-  return wanted === annotations?.[ChildAnnotation.hiddenFields] ? undefined : wanted;
+/** Whether the resource's list of hidden fields has all that it should. That can change while the manifest stays the same. */
+export function listsHiddenFields({ object }: Target, { annotations }: Meta): boolean {
+  const listed = parseHiddenFields(annotations?.[ChildAnnotation.hiddenFields]);
+  return listedFields(object).every((field) => listed.includes(field));
 }
 
 export function expires({ identity, object }: Pick<Target, 'identity' | 'object'>): boolean {

@@ -5,8 +5,8 @@ import { hasCode } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, ownersWithout, readMeta, type Meta } from '../../../internal/kube/meta.ts';
 import { apply, find, patch } from '../../../internal/kube/objects.ts';
 import { referenceTo } from '../../core/model/model.ts';
+import { extendedListFor } from '../../core/model/passed-on-values.ts';
 import { intentToCreate } from '../../core/resource/intent.ts';
-import { missingHiddenFields } from '../../core/resource/target.ts';
 import type { Attempt } from '../context.ts';
 
 /**
@@ -82,7 +82,7 @@ export async function link(attempt: Attempt, live: JsonObject, owned: boolean): 
   const meta = readMeta(live);
   const { uid } = state.child.meta;
   const label = stringAt(target.object, 'metadata', 'labels', Label.managedBy);
-  const hiddenFields = missingHiddenFields(target, meta);
+  const hiddenFields = extendedListFor(live, target.object);
   if (meta.labels?.[Label.managedBy] === label && isOwnedBy(meta, uid) === owned && !hiddenFields)
     return live;
   const ownerReferences = [...ownersWithout(meta, uid), ...(owned ? [referenceTo(state.child)] : [])];

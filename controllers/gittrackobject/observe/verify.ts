@@ -3,7 +3,7 @@ import { numberAt } from '../../../internal/json.ts';
 import { isOwnedBy } from '../../../internal/kube/meta.ts';
 import { driftPolicyOf } from '../../core/resource/drift.ts';
 import type { Resource } from '../../core/resource/resource.ts';
-import { isIgnored, isProtected, missingHiddenFields, valuesPair } from '../../core/resource/target.ts';
+import { isIgnored, isProtected, listsHiddenFields, valuesPair } from '../../core/resource/target.ts';
 import type { Attempt } from '../context.ts';
 
 /** Whether the child still asks for what was last applied, so that any difference is someone else's doing. */
@@ -40,7 +40,7 @@ export function isVerified(attempt: Attempt, resource: Resource): boolean {
   if (!isUnchanged(attempt) || applied?.uid !== resource.meta.uid || applied.account !== attempt.account)
     return false;
   if (resource.meta.deletionTimestamp || !isLinked(attempt, resource)) return false;
-  if (missingHiddenFields(attempt.target, resource.meta)) return false;
+  if (!listsHiddenFields(attempt.target, resource.meta)) return false;
   return (
     attempt.target.strategy === 'never' ||
     (applied.fingerprint === resource.fingerprint &&

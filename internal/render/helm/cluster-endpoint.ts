@@ -5,6 +5,7 @@ import { createServer } from 'node:http';
 import { listAt, objectAt, parseJson } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
+import { secretsGivenIn } from '../manifests/hidden.ts';
 import { leaves } from '../tools/scrub.ts';
 import type { AskCluster, ClusterAnswer } from '../types.ts';
 
@@ -37,6 +38,7 @@ async function answer(
   const found = await ask(path);
   if (/^\/api\/v1\/(namespaces\/[^/]+\/)?secrets\b/.test(path))
     for (const value of secretValuesIn(found)) secrets.add(value);
+  for (const value of secretsGivenIn(found)) secrets.add(value);
   return found;
 }
 

@@ -5,7 +5,6 @@ import { parsePointer } from '../../json-path.ts';
 import { at, canonicalJson, jsonEqual, objectAt, parseJson } from '../../json.ts';
 import { Budget } from '../budget.ts';
 import type { RenderContext } from '../context.ts';
-import { secretsGivenIn } from '../manifests/hidden.ts';
 import { stemOf } from '../manifests/objects.ts';
 import { findings, noticeOf, TransientFault } from '../notices.ts';
 import type { Findings, Manifest } from '../types.ts';
@@ -78,7 +77,7 @@ export async function withSecondRun(
     run({
       ...context,
       budget: new Budget(),
-      secrets: secretsGivenIn(context.options),
+      secrets: new Set(context.passedOn),
       charts: new ChartRuns({ withLookups }),
     });
   let second = await again(false).catch((error: unknown) => {

@@ -19,11 +19,18 @@ function formsOf(secret: string): string[] {
   return [Buffer.from(secret).toString('base64'), ...lines.filter(({ length }) => length >= SHORTEST_VALUE)];
 }
 
-/** What a render knows to be secret from its start. A text may be a values file or a patch, all of whose values then count. */
-export function secretsGivenIn({ hiddenValues = [] }: RenderOptions): Set<string> {
+/** A patch names its object, and that name also stands in the labels of many others. */
+function withoutNaming(document: Json): Json {
+  if (!isObject(document) || !document.kind || !isObject(document.metadata)) return document;
+  const metadata = { ...document.metadata, name: undefined, namespace: undefined };
+  return { ...document, apiVersion: undefined, kind: undefined, metadata };
+}
+
+/** What another track has passed on. A text may be a values file or a patch, all of whose values then count. */
+export function secretsGivenIn({ hiddenValues = [] }: Pick<RenderOptions, 'hiddenValues'>): Set<string> {
   const valuesIn = (text: string) =>
     [...parseDocuments(text)].flatMap((document) =>
-      document instanceof Fault ? [] : leaves(document.value),
+      document instanceof Fault ? [] : leaves(withoutNaming(document.value)),
     );
   return new Set(hiddenValues.flatMap((text) => [text, ...valuesIn(text)]));
 }

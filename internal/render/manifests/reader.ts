@@ -70,13 +70,18 @@ export function readOutput(
 
 function finish(value: Json, document: Document, context: RenderContext): Omit<Manifest, 'file'> {
   if (context.isDraft) return toDraft(value);
-  const { variables, secrets } = context;
+  const { variables, secrets, passedOn } = context;
   const filled = variables
     ? substitute(value, document.unquoted, variables, secrets)
     : { value, secrets: [] };
   const manifest = toManifest(filled.value);
-  const hidden = fieldsHolding(manifest.json, [...secrets, ...filled.secrets]);
-  return hidden ? { ...manifest, hidden } : manifest;
+  const values = [...secrets, ...filled.secrets];
+  const hidden = fieldsHolding(manifest.json, values);
+  if (!hidden) return manifest;
+  if (manifest.kind !== 'Secret' || passedOn.size === 0) return { ...manifest, hidden };
+  const ownValues = values.filter((value) => !passedOn.has(value));
+  const own = fieldsHolding(manifest.json, ownValues) ?? [];
+  return { ...manifest, hidden, passedOn: hidden.filter((pointer) => !own.includes(pointer)) };
 }
 
 /** Only a Fault of the budget is thrown. */

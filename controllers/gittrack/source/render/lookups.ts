@@ -10,13 +10,18 @@ import type { AskCluster, ClusterAnswer } from '../../../../internal/render/type
 import { messageOf } from '../../../../internal/text.ts';
 import { Inventory } from '../../../core/model/inventory.ts';
 import type { Track } from '../../../core/model/model.ts';
+import { passedOnValues } from '../../../core/model/passed-on-values.ts';
 import { accountOf, type Scope, userOf } from '../../../core/model/scope.ts';
 import { explainRefusal } from '../../../core/refusals/explain.ts';
 
 const OBJECTS = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
 const MOST_LISTED = 5000;
 
-const found = (object: JsonObject): ClusterAnswer => ({ code: 200, body: canonicalJson(object) });
+const found = (object: JsonObject, items = [object]): ClusterAnswer => ({
+  code: 200,
+  body: canonicalJson(object),
+  hiddenValues: items.flatMap((item) => passedOnValues(item) ?? []),
+});
 
 export interface ClusterAccess {
   client: Client;
@@ -40,7 +45,7 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
   );
   if (!type) return NOT_FOUND;
   const listOf = (items: JsonObject[]) =>
-    found({ apiVersion: type.apiVersion, kind: `${type.kind}List`, metadata: {}, items });
+    found({ apiVersion: type.apiVersion, kind: `${type.kind}List`, metadata: {}, items }, items);
   const own = track.meta.namespace;
   const namespace = inNamespace ?? own;
   // For a GitTrack, nothing exists outside its namespace.
