@@ -12,8 +12,8 @@ export interface RenderContext {
   surroundings: Surroundings;
   /** The values that came from a Secret or an encrypted file. No message may show them. */
   secrets: Set<string>;
-  /** Those of them that another track has filled into this render's options. */
-  passedOn: ReadonlySet<string>;
+  /** Those of them that another track has filled into this render's options, or into what it looks up. */
+  passedOn: Set<string>;
   /** Unset, `${…}` is only text. */
   variables: Variables | undefined;
   charts: ChartRuns;

@@ -125,7 +125,7 @@ export interface Manifest {
   isChartCrd?: true | undefined;
   /** The fields that hold a value from a Secret or an encrypted file, as JSON pointers. */
   hidden?: string[] | undefined;
-  /** For a Secret, those of them that are hidden only for a value in `hiddenValues`. */
+  /** For a Secret, those of them that are hidden only for a value that another track has passed on. */
   passedOn?: string[] | undefined;
   /** Its JSON from a second run of the chart, with no look-ups and at another time, if that differs. */
   secondRun?: string | undefined;

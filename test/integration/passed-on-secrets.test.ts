@@ -303,3 +303,41 @@ test.each([
   await app.applied(FIRST);
   expect(await app.shown()).toEqual(expect.arrayContaining(['  password: (hidden)', '  colour: red']));
 });
+
+test.each([
+  ['has a word in common with the Secret', '.Values.url', 'db://shop:${password}@host'],
+  [
+    'is from a ConfigMap',
+    '(lookup "v1" "ConfigMap" .Release.Namespace "given" | dig "data" "password" "")',
+    '',
+  ],
+])("a look-up does not change a Secret's child over an annotation that %s", async (_, note, url) => {
+  const login = toYaml(secret({ name: 'login', annotations: { note: 'NOTE' } }, { user: 'shop' }));
+  const lookup = '{{- $_ := lookup "v1" "Secret" .Release.Namespace "login" }}\n';
+  const template = lookup + login.replace('NOTE', `{{ ${note} | quote }}`);
+  const spec = { helm: { values: { ...GIVEN, password: 'none', url } } };
+  const scene = { ...BY_CONFIG_MAP, spec, files: CHART };
+  const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
+  await cluster.sync(app.inner, await app.repository.commit({ 'inner/templates/login.yaml': template }));
+  const before = await app.get('GitTrackObject', 'secret-login');
+  expect(atob(before.spec.data)).toContain(FIRST);
+
+  await app.takeFromSecret();
+  await app.ready();
+  await controller.restart();
+  expect((await app.hides('secret-login', ['/metadata/annotations/note'])).spec).toEqual(before.spec);
+});
+
+test.each([1, 101])(
+  "beside %i passed-on values, a Secret's child lacks a value from the track's own Secret",
+  async (count) => {
+    const passedOn = Array.from({ length: count }, (_, index) => [`note-${index}`, '${password}']);
+    const login = secret({ name: 'login', annotations: { ...Object.fromEntries(passedOn), own: '${own}' } });
+    const app = await startTracks(VARIABLES);
+    await app.create(secret('own', { own: SECOND }));
+    await app.pushInner({ substitute: { values: GIVEN, from: [{ kind: 'Secret', name: 'own' }] } });
+    await cluster.sync(app.inner, await app.repository.commit(filesOf([login], 'inner')));
+    expect((await app.get('Secret', 'login')).metadata.annotations.own).toBe(SECOND);
+    expectNoneOf(atob((await app.get('GitTrackObject', 'secret-login')).spec.data), SECOND);
+  },
+);

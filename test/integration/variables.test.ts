@@ -195,3 +195,28 @@ test("a Secret's annotation with a secret value follows what changed while the c
   expect(await annotationsAfter(rename)).toEqual({ a: 'b', other: 'second-value' });
   expect(await annotationsAfter(() => app.repository.commit(login({})))).toEqual({ a: 'b' });
 });
+
+test.each([
+  ['ignore-fields', { 'faros.pusher.com/ignore-fields': '/metadata/annotations/note' }],
+  ['update-strategy: never', { 'faros.pusher.com/update-strategy': 'never' }],
+])(
+  'such an annotation that %s leaves alone does not count as a change after a restart',
+  async (_, policy) => {
+    const controller = await cluster.startController();
+    const app = await newApp(cluster);
+    await app.create(secret('variables', { note: 'first-value' }));
+    await app.start([secret({ name: 'login', annotations: { ...policy, note: '${note}' } })], {
+      substitute: { from: [{ kind: 'Secret', name: 'variables' }] },
+    });
+    await app.ready();
+    const { spec } = await app.get('GitTrackObject', 'secret-login');
+    await controller.stop();
+    await cluster.client.patch(app.ref('Secret', 'login'), {
+      metadata: { annotations: { note: 'by-hand' } },
+    });
+    const revision = await app.repository.commit({ 'README.md': 'text' });
+    await controller.start();
+    await cluster.sync(app.track, revision);
+    expect((await app.get('GitTrackObject', 'secret-login')).spec).toEqual(spec);
+  },
+);

@@ -27,7 +27,7 @@ function secretValuesIn({ body }: ClusterAnswer): string[] {
 }
 
 async function answer(
-  { charts, secrets }: RenderContext,
+  { charts, secrets, passedOn }: RenderContext,
   ask: AskCluster,
   path: string,
 ): Promise<ClusterAnswer> {
@@ -38,7 +38,10 @@ async function answer(
   const found = await ask(path);
   if (/^\/api\/v1\/(namespaces\/[^/]+\/)?secrets\b/.test(path))
     for (const value of secretValuesIn(found)) secrets.add(value);
-  for (const value of secretsGivenIn(found)) secrets.add(value);
+  for (const value of secretsGivenIn(found)) {
+    secrets.add(value);
+    passedOn.add(value);
+  }
   return found;
 }
 

@@ -5,6 +5,7 @@ import { parsePointer } from '../../json-path.ts';
 import { at, canonicalJson, jsonEqual, objectAt, parseJson } from '../../json.ts';
 import { Budget } from '../budget.ts';
 import type { RenderContext } from '../context.ts';
+import { secretsGivenIn } from '../manifests/hidden.ts';
 import { stemOf } from '../manifests/objects.ts';
 import { findings, noticeOf, TransientFault } from '../notices.ts';
 import type { Findings, Manifest } from '../types.ts';
@@ -24,15 +25,22 @@ function withGenerateName(hook: Manifest, other: Manifest): Manifest {
 }
 
 /** A field that is the same without the look-ups has nothing from them, though a Secret may hold a word of it, like "admin". */
-function hiddenIn({ json, hidden }: Manifest, other: Manifest): Manifest['hidden'] {
-  if (!hidden) return undefined;
+function hiddenIn(
+  { json, hidden, passedOn }: Manifest,
+  other: Manifest,
+): Pick<Manifest, 'hidden' | 'passedOn'> {
+  if (!hidden) return {};
   const [first, second] = [parseJson(json), parseJson(other.json)];
   const differs = (pointer: string) => {
     const path = parsePointer(pointer) ?? [];
     return !jsonEqual(at(first, ...path), at(second, ...path));
   };
   const pointers = new Set([...hidden.filter(differs), ...(other.hidden ?? [])]);
-  return pointers.size > 0 ? [...pointers] : undefined;
+  const isPassedOn = (pointer: string) => (differs(pointer) ? passedOn : other.passedOn)?.includes(pointer);
+  return {
+    hidden: pointers.size > 0 ? [...pointers] : undefined,
+    passedOn: passedOn && [...pointers].filter(isPassedOn),
+  };
 }
 
 /** Pairs the objects by name, and those with random names by their place. `unpaired` is what is left of `second`. */
@@ -47,7 +55,7 @@ function compare(first: Manifest[], second: Manifest[]) {
       namesakes.get(identityOf(manifest))?.shift() ??
       [...unpaired].find(({ file, kind }) => file === manifest.file && kind === manifest.kind);
     if (!other) return manifest;
-    const paired = { ...manifest, hidden: hiddenIn(manifest, other) };
+    const paired = { ...manifest, ...hiddenIn(manifest, other) };
     if (other.json === manifest.json) return paired;
     const hasRandomName = unpaired.delete(other);
     return hasRandomName && manifest.isHook && ['Job', 'Pod'].includes(manifest.kind)
@@ -77,7 +85,8 @@ export async function withSecondRun(
     run({
       ...context,
       budget: new Budget(),
-      secrets: new Set(context.passedOn),
+      secrets: secretsGivenIn(context.options),
+      passedOn: secretsGivenIn(context.options),
       charts: new ChartRuns({ withLookups }),
     });
   let second = await again(false).catch((error: unknown) => {

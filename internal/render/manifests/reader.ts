@@ -1,3 +1,4 @@
+import { overlaps } from '../../json-path.ts';
 import type { Json } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { KUSTOMIZATION_NAMES } from '../kustomize/fields.ts';
@@ -81,7 +82,8 @@ function finish(value: Json, document: Document, context: RenderContext): Omit<M
   if (manifest.kind !== 'Secret' || passedOn.size === 0) return { ...manifest, hidden };
   const ownValues = values.filter((value) => !passedOn.has(value));
   const own = fieldsHolding(manifest.json, ownValues) ?? [];
-  return { ...manifest, hidden, passedOn: hidden.filter((pointer) => !own.includes(pointer)) };
+  const isPassedOn = (pointer: string) => !own.some((field) => overlaps(field, pointer));
+  return { ...manifest, hidden, passedOn: hidden.filter(isPassedOn) };
 }
 
 /** Only a Fault of the budget is thrown. */

@@ -11,6 +11,7 @@ import { type Child, staysBehind, type Track } from '../../../core/model/model.t
 import type { Declared, DeclareInput } from '../../../core/plan/declare.ts';
 import type { Desired } from '../../../core/plan/desired.ts';
 import { readResource, secretDigest } from '../../../core/resource/resource.ts';
+import { isIgnored, readPolicy } from '../../../core/resource/target.ts';
 import { hasApplied } from '../../../core/status/conditions.ts';
 import { renderedFrom } from '../../../core/status/provenance.ts';
 import type { Context } from '../../../shared/context.ts';
@@ -42,11 +43,13 @@ const desiredIn = (declared: Declared | undefined, id: string) =>
 
 /** Whether the live Secret has these values and no others that we set, also in the hidden fields, which its child lacks. */
 async function isLive(client: Client, desired: Desired, child: Child | undefined): Promise<boolean> {
-  const live = await find(client, SECRETS, desired.identity).catch(() => undefined);
+  const live = await find(client, SECRETS, desired.identity);
   const wanted = objectAt(parseJson(desired.secret ?? '{}'));
   if (!live || readResource(live).valuesDigest !== secretDigest(objectAt(wanted, 'data'))) return false;
-  const hidden = [...(desired.manifest.hidden ?? []), ...hiddenFieldsOf(child)];
-  return hidden.every((field) => jsonEqual(valuesAt(live, [field]), valuesAt(wanted, [field])));
+  const policy = readPolicy(wanted, desired.spec);
+  return [...(desired.manifest.hidden ?? []), ...hiddenFieldsOf(child)]
+    .filter((field) => policy.strategy !== 'never' && !isIgnored(policy, field))
+    .every((field) => jsonEqual(valuesAt(live, [field]), valuesAt(wanted, [field])));
 }
 
 /** Calls `declareWith` with the revision of each Secret's values, and a second time if the cluster had to be asked. */
@@ -85,7 +88,7 @@ export async function declareWithValues(
   const confirm = async (id: string) => {
     const desired = desiredIn(declared, id);
     const [child] = caches.inventory.childrenWithId(id);
-    if (desired && (await isLive(client, desired, child))) confirmed.add(id);
+    if (desired && (await isLive(client, desired, child).catch(() => false))) confirmed.add(id);
   };
   await Promise.all([...inDoubt].map((id) => limit(confirm, id)));
   return confirmed.size > 0 ? declareWith(valuesRevisionOf) : declared;
