@@ -1,7 +1,7 @@
 // The strictest protection wins: whoever declared it, on every path that deletes, and whatever else is wrong.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { without } from '../support/deletion.ts';
-import { configMap, crd, filesOf, manifest, ref, secret, useCluster } from '../support/index.ts';
+import { configMap, crd, eventually, filesOf, manifest, ref, secret, useCluster } from '../support/index.ts';
 import { createPruneScene, PROTECTIONS, PRUNE_DISABLED, withMetadata } from '../support/pruning.ts';
 import { createAccount, roleBinding, rule } from '../support/tenancy.ts';
 
@@ -45,6 +45,11 @@ describe.concurrent('each mark of gittrack, Helm, Flux and Argo CD', () => {
 
   test.for(['in Git', 'by hand'])('set %s keeps its object from a prune, as diff says', async (where) => {
     const { scene, track, kept, ordinary } = await markedTrack(where);
+    // diff learns of a mark from the child's status.
+    await eventually(async () => {
+      const children = await cluster.client.list(ref('GitTrackObject', scene.namespace));
+      expect(children.filter(({ status }) => status.applied.protected)).toHaveLength(kept.length);
+    });
     const revision = await scene.repository.commit(without([...UNMARKED, ORDINARY]));
     expect(await scene.diff(track)).toEqual({ release: scene.titles(kept), prune: scene.titles(ordinary) });
     await cluster.sync(track, revision);
