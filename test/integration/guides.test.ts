@@ -12,6 +12,8 @@ import { builtProgram } from '../support/program.ts';
 const GUIDES = path.resolve(import.meta.dirname, '../../docs/guides');
 /** A reader who is ahead of the controller runs these again. Every other command gets one try. */
 const ONLY_LOOKS = /^(kubectl get|gittrack (status|tree|trace)) /;
+/** `gittrack sync --wait` prints this only on a slow machine. */
+const SLOW_FETCH_NOTE = /^note: the request has no answer yet.*\n/m;
 
 describe('the guides', () => {
   // They share it, so each takes namespaces and ClusterGitTrack names of its own.
@@ -59,7 +61,7 @@ describe('the guides', () => {
 
     async function play(command: string, shown: string) {
       const { code, stdout } = await type(command);
-      if (shown) checkOutput(shown, stdout);
+      if (shown) checkOutput(shown, stdout.replace(SLOW_FETCH_NOTE, ''));
       else expect(code, stdout).toBe(0);
     }
 

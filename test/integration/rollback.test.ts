@@ -243,7 +243,7 @@ describe.concurrent('an automatic rollback', () => {
   });
 
   test('keeps what existed before the failed commit took it over, and only an approval deletes that', async () => {
-    const app = await appWith(filesOf([settings('one')], 'app'), { ...AUTOMATIC, subPath: 'app' });
+    const app = await appWith(filesOf([settings('one')], 'app'), { subPath: 'app' });
     const { metadata } = await app.create(configMap('by-hand'));
     const repository = await cluster.createRepository(filesOf([configMap('a'), configMap('moved')], 'other'));
     const other = await app.addTrack('other', { repository });
@@ -254,7 +254,11 @@ describe.concurrent('an automatic rollback', () => {
     const added = filesOf([configMap('by-hand'), configMap('moved'), INVALID], 'app');
     await app.push(added);
     await app.approve((await app.pending()).id);
+    await app.notReady({ message: /other declares it too/ });
     await cluster.sync(other, await repository.commit({ 'other/configmap-moved.yaml': null }));
+    // A rollback before the adoption would leave the object to be handed back.
+    await app.waitFor('GitTrack', 'app', { status: { objectsInSync: 3 } });
+    await cluster.client.patch(app.track, { spec: AUTOMATIC });
     await app.notReady({ reason: 'RolledBack' });
     await cluster.waitGone(app.child('service-web'));
     await app.notReady({ reason: 'RolledBack', message: /Keeping 2 objects/ });
