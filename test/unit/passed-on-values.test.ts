@@ -1,11 +1,12 @@
 import { expect, test } from 'vitest';
 import {
+  extendedListFor,
   passedOnValues,
   withHiddenFields,
   withoutPassedOnValues,
 } from '../../controllers/core/model/passed-on-values.ts';
 import { secretsGivenIn } from '../../internal/render/manifests/hidden.ts';
-import { configMap } from '../support/index.ts';
+import { configMap, gitTrack } from '../support/index.ts';
 
 test('the annotation leads back to the text of each field that it lists', () => {
   const data = { 'a/b': 'hunter2', url: 'db://me:swordfish@host', colour: 'red' };
@@ -18,6 +19,13 @@ test('the annotation leads back to the text of each field that it lists', () => 
 test('only a kind that tracks render from gets the annotation', () => {
   const other = { ...configMap('given'), apiVersion: 'example.com/v1' };
   expect(withHiddenFields(other, ['/data/key'])).toEqual(other);
+});
+
+test('a live object gets each field of the wanted list, also one that holds no text', () => {
+  const live = gitTrack({ repository: 'https://example.com/a', helm: { values: { debug: true } } });
+  const wanted = withHiddenFields(live, ['/spec/helm/values/debug']);
+  expect(extendedListFor(live, wanted)).toBe('["/spec/helm/values/debug"]');
+  expect(extendedListFor(wanted, wanted)).toBeUndefined();
 });
 
 test.each(['{', '"text"', '["/data/none"]', '["no pointer"]', '[""]'])(

@@ -46,13 +46,14 @@ export function passedOnValues(object: JsonObject, fields = listedFields(object)
  * Undefined when its list lacks nothing.
  */
 export function extendedListFor(live: JsonObject, wanted: JsonObject): string | undefined {
-  const values = passedOnValues(wanted);
-  if (!values) return undefined;
+  const fields = listedFields(wanted);
+  if (fields.length === 0) return undefined;
+  const values = valuesAt(wanted, fields);
   const holders = fieldsHolding(canonicalJson({ spec: live.spec, data: live.data }), values)?.filter(
     (field) => valuesAt(live, [field]).some((value) => values.includes(value)),
   );
   const listed = listedFields(live);
-  const lacking = [...listedFields(wanted), ...(holders ?? [])].filter((field) => !listed.includes(field));
+  const lacking = [...fields, ...(holders ?? [])].filter((field) => !listed.includes(field));
   return lacking.length > 0 ? JSON.stringify([...new Set([...listed, ...lacking])]) : undefined;
 }
 
