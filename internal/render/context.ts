@@ -1,5 +1,6 @@
 import { Budget } from './budget.ts';
 import { ChartRuns } from './helm/chart-runs.ts';
+import { secretsGivenIn } from './manifests/hidden.ts';
 import { Repository } from './tree/repository.ts';
 import type { RenderOptions, Surroundings } from './types.ts';
 import type { Variables } from './variables/substitute.ts';
@@ -19,4 +20,10 @@ export interface RenderContext {
   charts: ChartRuns;
   /** What this stage gives goes to kustomize next. So it is not checked yet, and its variables stay. */
   isDraft?: boolean;
+}
+
+/** Before a run has read anything, it knows only the secrets that another track has passed on. */
+export function secretsAtStart(options: RenderOptions): Pick<RenderContext, 'secrets' | 'passedOn'> {
+  const passedOn = secretsGivenIn(options);
+  return { secrets: new Set(passedOn), passedOn };
 }

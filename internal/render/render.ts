@@ -1,5 +1,5 @@
 import { Budget } from './budget.ts';
-import type { RenderContext } from './context.ts';
+import { type RenderContext, secretsAtStart } from './context.ts';
 import { digestsOf } from './digests.ts';
 import { renderGenerator } from './generator/generator.ts';
 import { ChartRuns } from './helm/chart-runs.ts';
@@ -7,7 +7,6 @@ import { renderHelm } from './helm/helm.ts';
 import { withSecondRun } from './helm/second-run.ts';
 import { hasKustomization } from './kustomize/implicit.ts';
 import { kustomizeDrafts, renderKustomize } from './kustomize/kustomize.ts';
-import { secretsGivenIn } from './manifests/hidden.ts';
 import { Fault, findings, noticeOf, TransientFault } from './notices.ts';
 import { KnownKeys } from './plain/known-keys.ts';
 import { readAllPlain, renderPlain } from './plain/plain.ts';
@@ -44,14 +43,12 @@ export async function render(
     budget.restartClock(),
   );
   const variables = variablesOf(options);
-  const passedOn = secretsGivenIn(options);
   const context: RenderContext = {
     repository,
     budget,
     options,
     surroundings,
-    secrets: new Set(passedOn),
-    passedOn,
+    ...secretsAtStart(options),
     variables,
     charts,
   };

@@ -4,8 +4,7 @@ import { groupBy } from '../../group-by.ts';
 import { parsePointer } from '../../json-path.ts';
 import { at, canonicalJson, jsonEqual, objectAt, parseJson } from '../../json.ts';
 import { Budget } from '../budget.ts';
-import type { RenderContext } from '../context.ts';
-import { secretsGivenIn } from '../manifests/hidden.ts';
+import { type RenderContext, secretsAtStart } from '../context.ts';
 import { stemOf } from '../manifests/objects.ts';
 import { findings, noticeOf, TransientFault } from '../notices.ts';
 import type { Findings, Manifest } from '../types.ts';
@@ -85,8 +84,7 @@ export async function withSecondRun(
     run({
       ...context,
       budget: new Budget(),
-      secrets: secretsGivenIn(context.options),
-      passedOn: secretsGivenIn(context.options),
+      ...secretsAtStart(context.options),
       charts: new ChartRuns({ withLookups }),
     });
   let second = await again(false).catch((error: unknown) => {
