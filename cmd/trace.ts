@@ -17,7 +17,7 @@ import {
   type Child,
   type Track,
 } from '../controllers/core/model/model.ts';
-import { originOfTrack } from '../controllers/core/model/origin.ts';
+import { originOfTrack } from '../controllers/core/spec/origin.ts';
 import { syncOf } from '../controllers/core/views/readiness.ts';
 import { commitOf } from '../controllers/core/views/resource.ts';
 import { readCatalog, type Catalog, type ServedKind } from '../internal/kube/discovery.ts';

@@ -2,7 +2,7 @@
 import { API_VERSION } from '../../api/v1alpha1/keys.ts';
 import { Inventory } from '../../controllers/core/model/inventory.ts';
 import { readTrack, type Track } from '../../controllers/core/model/model.ts';
-import { referenceKey } from '../../controllers/core/model/references.ts';
+import { referenceKey } from '../../controllers/core/spec/references.ts';
 import { objectOf } from '../../controllers/core/plan/desired.ts';
 import { liveReader, readReferenced, renderTrack, type Supplier } from '../../controllers/gittrack/index.ts';
 import { objectAt } from '../../internal/json.ts';

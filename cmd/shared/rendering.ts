@@ -3,8 +3,8 @@ import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import type { Track } from '../../controllers/core/model/model.ts';
-import { type Origin, originOfTrack, requireRevision } from '../../controllers/core/model/origin.ts';
-import { specProblem } from '../../controllers/core/model/spec-problems.ts';
+import { type Origin, originOfTrack, requireRevision } from '../../controllers/core/spec/origin.ts';
+import { specProblem } from '../../controllers/core/spec/spec-problems.ts';
 import {
   readRemote,
   readTrustedKeys,

@@ -1,6 +1,6 @@
 // One pass over a track: read its newest revision, choose that or an earlier one, advance it, and report.
 import { staysBehind, type Track } from '../core/model/model.ts';
-import { specProblem } from '../core/model/spec-problems.ts';
+import { specProblem } from '../core/spec/spec-problems.ts';
 import { goingAhead } from '../core/status/course-report.ts';
 import type { Step } from '../core/status/steps.ts';
 import { againAfter, type Outcome } from '../shared/work-loop.ts';

@@ -7,8 +7,8 @@ import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 import { messageOf, truncate } from '../../internal/text.ts';
 import type { Inventory } from '../core/model/inventory.ts';
 import { type Track, trackName } from '../core/model/model.ts';
-import { originOfTrack } from '../core/model/origin.ts';
-import { specProblem } from '../core/model/spec-problems.ts';
+import { originOfTrack } from '../core/spec/origin.ts';
+import { specProblem } from '../core/spec/spec-problems.ts';
 import type { Metrics } from '../shared/metrics.ts';
 
 /** Pushes that arrive within this time of the last are passed on together. */

@@ -2,7 +2,7 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { displayUrl } from '../../internal/sources/git/url.ts';
 import { answerOf, isReady, type Child, type Track } from '../core/model/model.ts';
-import { originOfTrack } from '../core/model/origin.ts';
+import { originOfTrack } from '../core/spec/origin.ts';
 import { isEarly } from '../core/prune/brake.ts';
 
 const SECONDS = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120];

@@ -1,6 +1,6 @@
 // Narrows what a whole tree would do to the tracks that the user asked about.
 import { idOf } from '../../../controllers/core/model/identity.ts';
-import { identityFor } from '../../../controllers/core/model/render-options.ts';
+import { identityFor } from '../../../controllers/core/spec/render-options.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { TrackFindings } from '../plan/report.ts';
 import { identityOfTrack, type TrackNode } from '../tree/walk.ts';

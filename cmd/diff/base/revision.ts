@@ -1,8 +1,8 @@
 // Renders trees of tracks as they are at one of the two revisions.
 import type { Track } from '../../../controllers/core/model/model.ts';
-import { contentKeyOf, type Origin, originOfTrack } from '../../../controllers/core/model/origin.ts';
-import { defaultNamespaceOf } from '../../../controllers/core/model/render-options.ts';
-import { specProblem } from '../../../controllers/core/model/spec-problems.ts';
+import { contentKeyOf, type Origin, originOfTrack } from '../../../controllers/core/spec/origin.ts';
+import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
+import { specProblem } from '../../../controllers/core/spec/spec-problems.ts';
 import { type RenderEnvironment, Unavailable } from '../../../controllers/gittrack/index.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';

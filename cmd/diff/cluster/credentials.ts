@@ -4,7 +4,7 @@ import {
   type Origin,
   originOfInput,
   originOfTrack,
-} from '../../../controllers/core/model/origin.ts';
+} from '../../../controllers/core/spec/origin.ts';
 import type { Track } from '../../../controllers/core/model/model.ts';
 import { SECRETS, type Supplier, Unavailable } from '../../../controllers/gittrack/index.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';

@@ -3,11 +3,11 @@ import {
   contentKeyOf,
   followSameReference,
   mayRefuseCommitOf,
-} from '../../../controllers/core/model/origin.ts';
+} from '../../../controllers/core/spec/origin.ts';
 import type { Track } from '../../../controllers/core/model/model.ts';
-import { referencesOf } from '../../../controllers/core/model/references.ts';
-import { defaultNamespaceOf } from '../../../controllers/core/model/render-options.ts';
-import { specProblem } from '../../../controllers/core/model/spec-problems.ts';
+import { referencesOf } from '../../../controllers/core/spec/references.ts';
+import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
+import { specProblem } from '../../../controllers/core/spec/spec-problems.ts';
 import { sourceFields } from '../../../controllers/core/status/provenance.ts';
 import {
   type RenderEnvironment,

@@ -1,6 +1,6 @@
 // The ConfigMaps and Secrets that a track renders from, in a comparison with a cluster.
 import type { Track } from '../../../controllers/core/model/model.ts';
-import { referenceKey } from '../../../controllers/core/model/references.ts';
+import { referenceKey } from '../../../controllers/core/spec/references.ts';
 import { SECRETS, type Supplier } from '../../../controllers/gittrack/index.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { WITHOUT_KEYS } from '../../../internal/render/sops/stand-ins.ts';

@@ -1,6 +1,6 @@
 // Answers what helm asks of a cluster that is not there.
 import type { Track } from '../../../controllers/core/model/model.ts';
-import { identityFor } from '../../../controllers/core/model/render-options.ts';
+import { identityFor } from '../../../controllers/core/spec/render-options.ts';
 import { objectOf } from '../../../controllers/core/plan/desired.ts';
 import { canonicalJson, type JsonObject, objectAt } from '../../../internal/json.ts';
 import { discoveryDocument } from '../../../internal/kube/discovery-documents.ts';

@@ -3,7 +3,7 @@ import {
   type ClusterReference,
   type Referenced,
   referenceKey,
-} from '../../../controllers/core/model/references.ts';
+} from '../../../controllers/core/spec/references.ts';
 import { sourceFields } from '../../../controllers/core/status/provenance.ts';
 import { renderTrack, Unavailable } from '../../../controllers/gittrack/index.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';

@@ -1,6 +1,6 @@
 // Renders a track as the successor of an earlier rendering, so that what a chart generates is no difference.
 import { holdsData, SECRET } from '../../../controllers/core/model/identity.ts';
-import { identityFor } from '../../../controllers/core/model/render-options.ts';
+import { identityFor } from '../../../controllers/core/spec/render-options.ts';
 import { objectOf } from '../../../controllers/core/plan/desired.ts';
 import { type Baseline, keepGenerated, mayHideChange } from '../../../controllers/core/release/generated.ts';
 import { differences, parsePointer, withValue } from '../../../internal/json-path.ts';

@@ -2,7 +2,7 @@
 import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
 import { type Child, titleOf, type Track } from '../../../controllers/core/model/model.ts';
-import { followSameReference } from '../../../controllers/core/model/origin.ts';
+import { followSameReference } from '../../../controllers/core/spec/origin.ts';
 import type { ChildComparison } from '../../../controllers/core/plan/children.ts';
 import { aboutObject, type Declared } from '../../../controllers/core/plan/declare.ts';
 import type { Desired } from '../../../controllers/core/plan/desired.ts';

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { describe, identityOf, idOf } from '../../../controllers/core/model/identity.ts';
 import { mayOwn, titleOf } from '../../../controllers/core/model/model.ts';
-import { followSameReference } from '../../../controllers/core/model/origin.ts';
+import { followSameReference } from '../../../controllers/core/spec/origin.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { hide } from '../../../internal/render/tools/scrub.ts';
 import { firstFew } from '../../../internal/text.ts';

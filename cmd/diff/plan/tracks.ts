@@ -3,7 +3,7 @@ import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { groupKind, idOf, NAMESPACE } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
 import { type Child, titleOf, type Track } from '../../../controllers/core/model/model.ts';
-import { contentKeyOf, followSameReference } from '../../../controllers/core/model/origin.ts';
+import { contentKeyOf, followSameReference } from '../../../controllers/core/spec/origin.ts';
 import type { Scope } from '../../../controllers/core/model/scope.ts';
 import { compareChildren } from '../../../controllers/core/plan/children.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';

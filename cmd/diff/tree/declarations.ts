@@ -7,8 +7,8 @@ import {
   type Referenced,
   referenceKey,
   referencesOf,
-} from '../../../controllers/core/model/references.ts';
-import { defaultNamespaceOf } from '../../../controllers/core/model/render-options.ts';
+} from '../../../controllers/core/spec/references.ts';
+import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
 import { kindsDefinedIn } from '../../../controllers/core/plan/declare.ts';
 import { objectOf } from '../../../controllers/core/plan/desired.ts';
 import { readReferenced } from '../../../controllers/gittrack/index.ts';

@@ -1,7 +1,7 @@
 // Reads and renders the files that an Application names. With --path, only the checkout can be read.
 import { readTrack } from '../../../controllers/core/model/model.ts';
-import { type Origin, originOfTrack } from '../../../controllers/core/model/origin.ts';
-import type { Referenced } from '../../../controllers/core/model/references.ts';
+import { type Origin, originOfTrack } from '../../../controllers/core/spec/origin.ts';
+import type { Referenced } from '../../../controllers/core/spec/references.ts';
 import { readRemote, renderTrack, type Supplier, Unavailable } from '../../../controllers/gittrack/index.ts';
 import { canonicalJson, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
 import type { Rendering } from '../../../internal/render/types.ts';

@@ -2,7 +2,7 @@
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { describe } from '../../../controllers/core/model/identity.ts';
 import { readTrack } from '../../../controllers/core/model/model.ts';
-import { specProblem } from '../../../controllers/core/model/spec-problems.ts';
+import { specProblem } from '../../../controllers/core/spec/spec-problems.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { at, type JsonObject } from '../../../internal/json.ts';
 import { validName } from '../../../internal/render/generator/parameters.ts';

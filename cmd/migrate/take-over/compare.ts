@@ -2,7 +2,7 @@
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { describe, type Identity, idOf, isTrack } from '../../../controllers/core/model/identity.ts';
 import { asTrackKind, readTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
-import { contentKeyOf } from '../../../controllers/core/model/origin.ts';
+import { contentKeyOf } from '../../../controllers/core/spec/origin.ts';
 import { withHiddenFields } from '../../../controllers/core/model/passed-on-values.ts';
 import { objectOf } from '../../../controllers/core/plan/desired.ts';
 import { type RenderEnvironment, renderTrack } from '../../../controllers/gittrack/index.ts';

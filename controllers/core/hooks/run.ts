@@ -5,7 +5,7 @@ import { isInstalled } from '../model/hooks.ts';
 import { SECRET } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { type Child, isEarlier, type Track } from '../model/model.ts';
-import { defaultNamespaceOf } from '../model/render-options.ts';
+import { defaultNamespaceOf } from '../spec/render-options.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { Desired } from '../plan/desired.ts';
 import type { PruneInput } from '../prune/input.ts';

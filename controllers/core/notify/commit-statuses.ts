@@ -4,7 +4,7 @@ import type { LatestChange } from '../../../api/v1alpha1/revisions.ts';
 import type { CommitStatus } from '../../../internal/notify/types.ts';
 import { digest, shortSha } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
-import { originOfTrack } from '../model/origin.ts';
+import { originOfTrack } from '../spec/origin.ts';
 import { isGated } from '../plan/dependencies.ts';
 import { isSameChange } from '../revisions/fingerprint.ts';
 import { changeIn, heldPruneOf } from './notices.ts';

@@ -4,7 +4,7 @@ import type { Message } from '../../../internal/notify/types.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 import { firstFew, printable, shortSha, truncate } from '../../../internal/text.ts';
 import { type Track, trackName } from '../model/model.ts';
-import { originOfTrack } from '../model/origin.ts';
+import { originOfTrack } from '../spec/origin.ts';
 import { asArguments } from '../views/readiness.ts';
 import { isGoodNews, type NoticeGroup } from './grouping.ts';
 import type { Notice } from './notices.ts';

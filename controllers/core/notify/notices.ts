@@ -5,7 +5,7 @@ import type { NotifyEvent } from '../../../api/v1alpha1/receivers.ts';
 import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';
 import { count, firstFew } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
-import { originOfTrack } from '../model/origin.ts';
+import { originOfTrack } from '../spec/origin.ts';
 import { isEarly } from '../prune/brake.ts';
 import { isHeldBack, stalledStage } from '../status/unresolved.ts';
 

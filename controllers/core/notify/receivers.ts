@@ -3,7 +3,7 @@ import { CHAT_TYPES, DEFAULT_EVENTS, type NotifyEvent } from '../../../api/v1alp
 import type { ReceiverSpec } from '../../../api/v1alpha1/spec/notify.ts';
 import type { ChatType, GitHostType } from '../../../internal/notify/types.ts';
 import type { Track } from '../model/model.ts';
-import { type ClusterReference, referenceKey, secretIn } from '../model/references.ts';
+import { type ClusterReference, referenceKey, secretIn } from '../spec/references.ts';
 
 export interface Receiver<Type = ReceiverSpec['type']> {
   type: Type;

@@ -6,8 +6,8 @@ import type { Manifest, Notice, Rendering } from '../../../internal/render/types
 import { type Hook, hookIdOf, type Timing, timingOf, type Trigger } from '../model/hooks.ts';
 import { childName, describe, type Identity, identityOf, idOf, resourceRef } from '../model/identity.ts';
 import type { Child, Track } from '../model/model.ts';
-import { ignoredFieldsOf } from '../model/overrides.ts';
-import { defaultNamespaceOf } from '../model/render-options.ts';
+import { ignoredFieldsOf } from '../spec/overrides.ts';
+import { defaultNamespaceOf } from '../spec/render-options.ts';
 import { accountOf, ignoresType, type Scope } from '../model/scope.ts';
 import { desire, type Desired, type DesiredHook, objectOf } from './desired.ts';
 

@@ -3,7 +3,7 @@ import { keyOf } from '../../../internal/kube/meta.ts';
 import { shortSha } from '../../../internal/text.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { isEarlier, isReady, type Track } from '../model/model.ts';
-import { followSameReference } from '../model/origin.ts';
+import { followSameReference } from '../spec/origin.ts';
 import type { OpenStep } from '../status/steps.ts';
 import { causeIn, type RootCause } from './root-cause.ts';
 

@@ -3,7 +3,7 @@ import { conditionOf, type ConditionType } from '../../../api/v1alpha1/condition
 import { releasedTo, wasLastWrittenBy } from '../model/claims.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { answerOf, isRefused, ownerOf, type Child, type Track } from '../model/model.ts';
-import { originOfTrack } from '../model/origin.ts';
+import { originOfTrack } from '../spec/origin.ts';
 import { innerTrackOf } from '../prune/descendants.ts';
 import type { PruneInput } from '../prune/input.ts';
 import type { Neighbour } from '../prune/neighbours.ts';

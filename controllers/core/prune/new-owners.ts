@@ -2,8 +2,8 @@
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { claimsOn, releasedTo, wasLastWrittenBy } from '../model/claims.ts';
 import { type Child, fileOf, mayOwn, titleOf, type Track } from '../model/model.ts';
-import { contentKeyOf, followSameReference, mayRefuseCommitOf } from '../model/origin.ts';
-import { defaultNamespaceOf } from '../model/render-options.ts';
+import { contentKeyOf, followSameReference, mayRefuseCommitOf } from '../spec/origin.ts';
+import { defaultNamespaceOf } from '../spec/render-options.ts';
 import { mayKeep } from '../model/tenants.ts';
 import { type Evidence, evidenceIn } from './evidence.ts';
 import type { PruneInput } from './input.ts';

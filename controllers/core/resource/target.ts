@@ -11,7 +11,7 @@ import type { Declaration } from '../model/declaration.ts';
 import { hiddenFieldsOf, hiddenValuesOf } from '../model/hidden-fields.ts';
 import { type Identity, identityOf, idOf } from '../model/identity.ts';
 import type { Child } from '../model/model.ts';
-import { ignorablePath } from '../model/overrides.ts';
+import { ignorablePath } from '../spec/overrides.ts';
 import { listedFields, parseHiddenFields, withHiddenFields } from '../model/passed-on-values.ts';
 import { protectionIn } from '../prune/protection.ts';
 import { Problem } from './problem.ts';

@@ -7,7 +7,7 @@ import type { Manifest } from '../../../internal/render/types.ts';
 import { digest } from '../../../internal/text.ts';
 import { SECRET } from '../model/identity.ts';
 import type { Track } from '../model/model.ts';
-import { defaultNamespaceOf } from '../model/render-options.ts';
+import { defaultNamespaceOf } from '../spec/render-options.ts';
 import { accountOf, type Scope } from '../model/scope.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { SourceFields } from '../status/provenance.ts';

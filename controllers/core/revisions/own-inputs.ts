@@ -3,7 +3,7 @@ import type { TrackInput } from '../../../api/v1alpha1/track-status.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { identityOf, idOf } from '../model/identity.ts';
 import type { Track } from '../model/model.ts';
-import { type ClusterReference, referencesOf } from '../model/references.ts';
+import { type ClusterReference, referencesOf } from '../spec/references.ts';
 import type { StatusInput } from '../status/input.ts';
 
 const versionOf = (reference: ClusterReference, inputs: TrackInput[] = []) =>

@@ -14,7 +14,7 @@ import { digest } from '../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../model/child-data.ts';
 import { parseHiddenFields, passedOnValues } from '../model/passed-on-values.ts';
 import type { Recorded, Track } from '../model/model.ts';
-import { chartInputOf } from '../model/origin.ts';
+import { chartInputOf } from '../spec/origin.ts';
 import type { Provenance } from '../status/provenance.ts';
 import { lastHealthyIn, type Recipe } from './history.ts';
 import { pinOf } from './rollback.ts';

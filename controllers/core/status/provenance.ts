@@ -8,9 +8,9 @@ import { displayUrl } from '../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { digest, printable, truncate } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
-import { chartInputOf } from '../model/origin.ts';
-import { type ClusterReference, referencesOf } from '../model/references.ts';
-import { defaultNamespaceOf } from '../model/render-options.ts';
+import { chartInputOf } from '../spec/origin.ts';
+import { type ClusterReference, referencesOf } from '../spec/references.ts';
+import { defaultNamespaceOf } from '../spec/render-options.ts';
 
 const KINDS_OF_INPUT = { git: 'Git', chart: 'Chart', file: 'File', branches: 'Branches' } as const;
 

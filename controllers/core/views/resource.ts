@@ -9,7 +9,7 @@ import { hiddenValuesOf } from '../model/hidden-fields.ts';
 import { waveIn } from '../model/hooks.ts';
 import type { Identity } from '../model/identity.ts';
 import { type Child, fileOf, resourceName, type Track } from '../model/model.ts';
-import { healthCheckOf } from '../model/overrides.ts';
+import { healthCheckOf } from '../spec/overrides.ts';
 import { isJob } from '../resource/resource.ts';
 import type { Sync } from './readiness.ts';
 

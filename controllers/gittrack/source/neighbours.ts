@@ -6,8 +6,8 @@ import type { Rendering } from '../../../internal/render/types.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { readTrack, type Track } from '../../core/model/model.ts';
-import { contentKeyOf } from '../../core/model/origin.ts';
-import { renderOptionsOf } from '../../core/model/render-options.ts';
+import { contentKeyOf } from '../../core/spec/origin.ts';
+import { renderOptionsOf } from '../../core/spec/render-options.ts';
 import { trackKinds } from '../../core/model/scope.ts';
 import {
   childrenAtStake,

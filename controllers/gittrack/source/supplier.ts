@@ -6,8 +6,8 @@ import { find } from '../../../internal/kube/objects.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { passedOnValues } from '../../core/model/passed-on-values.ts';
-import type { Origin } from '../../core/model/origin.ts';
-import { type ClusterReference, type Referenced, referenceKey } from '../../core/model/references.ts';
+import type { Origin } from '../../core/spec/origin.ts';
+import { type ClusterReference, type Referenced, referenceKey } from '../../core/spec/references.ts';
 
 /** An input that is not at hand. Whatever was rendered before stays in force. */
 export class Unavailable extends Error {

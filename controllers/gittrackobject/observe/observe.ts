@@ -9,7 +9,7 @@ import { find } from '../../../internal/kube/objects.ts';
 import { decodeDataOrEmpty } from '../../core/model/child-data.ts';
 import { servedKindOf } from '../../core/model/identity.ts';
 import type { Child, Track } from '../../core/model/model.ts';
-import { healthCheckOf } from '../../core/model/overrides.ts';
+import { healthCheckOf } from '../../core/spec/overrides.ts';
 import { ignoresKind, ignoresType } from '../../core/model/scope.ts';
 import { protectedContentOf, protectionAround, protectionIn } from '../../core/prune/protection.ts';
 import { requestedAccount } from '../../core/resource/account.ts';

@@ -3,7 +3,7 @@ import { stringAt } from '../../../internal/json.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import type { ResourceType } from '../../../internal/kube/objects.ts';
 import { type Identity, idOf } from '../../core/model/identity.ts';
-import { healthCheckOf } from '../../core/model/overrides.ts';
+import { healthCheckOf } from '../../core/spec/overrides.ts';
 import { readResource, type Resource } from '../../core/resource/resource.ts';
 import type { Context } from '../../shared/context.ts';
 

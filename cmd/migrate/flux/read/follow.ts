@@ -2,8 +2,8 @@
 import { posix } from 'node:path';
 import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
 import { readTrack } from '../../../../controllers/core/model/model.ts';
-import { originOfTrack } from '../../../../controllers/core/model/origin.ts';
-import { type ClusterReference, referencesOf } from '../../../../controllers/core/model/references.ts';
+import { originOfTrack } from '../../../../controllers/core/spec/origin.ts';
+import { type ClusterReference, referencesOf } from '../../../../controllers/core/spec/references.ts';
 import { objectOf } from '../../../../controllers/core/plan/desired.ts';
 import { renderTrack, type Supplier, Unavailable } from '../../../../controllers/gittrack/index.ts';
 import { at, jsonEqual, type JsonObject } from '../../../../internal/json.ts';

@@ -1,6 +1,6 @@
 // The variables of a Kustomization.
 import { SECRET } from '../../../../controllers/core/model/identity.ts';
-import type { ClusterReference, Referenced } from '../../../../controllers/core/model/references.ts';
+import type { ClusterReference, Referenced } from '../../../../controllers/core/spec/references.ts';
 import { readReferenced } from '../../../../controllers/gittrack/index.ts';
 import { at, type Json, type JsonObject, objectAt } from '../../../../internal/json.ts';
 import { Fault } from '../../../../internal/render/notices.ts';

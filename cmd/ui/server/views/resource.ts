@@ -2,7 +2,7 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { hiddenValuesOf } from '../../../../controllers/core/model/hidden-fields.ts';
 import { childKindOf } from '../../../../controllers/core/model/identity.ts';
 import { type Child, ownerOf, titleOf, type Track } from '../../../../controllers/core/model/model.ts';
-import { originOfTrack } from '../../../../controllers/core/model/origin.ts';
+import { originOfTrack } from '../../../../controllers/core/spec/origin.ts';
 import { commitOf } from '../../../../controllers/core/views/resource.ts';
 import { listAt, numberAt, stringAt } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';

@@ -1,7 +1,7 @@
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import type { Track } from '../../../core/model/model.ts';
-import { originOfTrack, type Origin } from '../../../core/model/origin.ts';
+import { originOfTrack, type Origin } from '../../../core/spec/origin.ts';
 import { DONE, type Step } from '../../../core/status/steps.ts';
 import { type Poll, type Polls, type Subscription, stateAfter } from './polls.ts';
 

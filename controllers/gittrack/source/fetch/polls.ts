@@ -3,7 +3,7 @@ import { Unverified } from '../../../../internal/sources/errors.ts';
 import type { Commit, Remote } from '../../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
-import { type Origin, requireRevision } from '../../../core/model/origin.ts';
+import { type Origin, requireRevision } from '../../../core/spec/origin.ts';
 import type { Context } from '../../../shared/context.ts';
 import { readRemote, readTrustedKeys } from './remote.ts';
 import { liveReader } from '../supplier.ts';

@@ -1,7 +1,7 @@
 import type { Remote, TrustedKeys } from '../../../../internal/sources/remote.ts';
-import { DOCKER_CONFIG, gitHubAppIn, loginIn } from '../../../core/model/logins.ts';
-import type { Origin } from '../../../core/model/origin.ts';
-import { type ClusterReference, referenceKey } from '../../../core/model/references.ts';
+import { DOCKER_CONFIG, gitHubAppIn, loginIn } from '../../../core/spec/logins.ts';
+import type { Origin } from '../../../core/spec/origin.ts';
+import { type ClusterReference, referenceKey } from '../../../core/spec/references.ts';
 import type { Supplier } from '../supplier.ts';
 
 export const SECRETS = { apiVersion: 'v1', plural: 'secrets', namespaced: true };

@@ -9,7 +9,7 @@ import { messageOf } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../../../core/model/child-data.ts';
 import { describe, groupKind, idOf, SECRET, servedKindOf } from '../../../core/model/identity.ts';
 import { type Child, fileOf, mayOwn, type Track } from '../../../core/model/model.ts';
-import { identityFor } from '../../../core/model/render-options.ts';
+import { identityFor } from '../../../core/spec/render-options.ts';
 import { accountOf } from '../../../core/model/scope.ts';
 import { belongsTo } from '../../../core/plan/children.ts';
 import { explainRefusal } from '../../../core/refusals/explain.ts';

@@ -12,7 +12,7 @@ import {
   servedKindOf,
 } from '../../../core/model/identity.ts';
 import { mayOwn, type Track } from '../../../core/model/model.ts';
-import { identityFor } from '../../../core/model/render-options.ts';
+import { identityFor } from '../../../core/spec/render-options.ts';
 import type { ClusterAccess } from '../render/lookups.ts';
 import { SECRETS } from '../fetch/remote.ts';
 import { Unavailable } from '../supplier.ts';

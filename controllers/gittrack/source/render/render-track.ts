@@ -6,9 +6,9 @@ import type { AskCluster, RemoteInput, Rendering, RenderOptions } from '../../..
 import { BeyondReading, Unreadable } from '../../../../internal/sources/errors.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import type { Track } from '../../../core/model/model.ts';
-import { originOfInput, contentKeyOf } from '../../../core/model/origin.ts';
-import { type Referenced, referenceKey, referencesOf } from '../../../core/model/references.ts';
-import { renderOptionsOf } from '../../../core/model/render-options.ts';
+import { originOfInput, contentKeyOf } from '../../../core/spec/origin.ts';
+import { type Referenced, referenceKey, referencesOf } from '../../../core/spec/references.ts';
+import { renderOptionsOf } from '../../../core/spec/render-options.ts';
 import { recordedRelease, secretVersionsOf } from '../../../core/release/release.ts';
 import type { Provenance } from '../../../core/status/provenance.ts';
 import { type ClusterAccess, helmAnswers } from './lookups.ts';

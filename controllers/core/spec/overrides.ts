@@ -4,8 +4,8 @@ import type { HealthCheck } from '../../../internal/health/expressions.ts';
 import { parsePointer } from '../../../internal/json-path.ts';
 import { groupOf } from '../../../internal/kube/meta.ts';
 import { matchesWildcards } from '../../../internal/text.ts';
-import { groupKind, type Identity, SECRET } from './identity.ts';
-import type { Track } from './model.ts';
+import { groupKind, type Identity, SECRET } from '../model/identity.ts';
+import type { Track } from '../model/model.ts';
 
 type IgnoreTarget = NonNullable<NonNullable<TrackSpec['ignoreFields']>[number]['target']>;
 

@@ -1,7 +1,7 @@
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Manifest, ObjectData, RenderOptions } from '../../../internal/render/types.ts';
-import { type Identity, identityOf } from './identity.ts';
-import type { Track } from './model.ts';
+import { type Identity, identityOf } from '../model/identity.ts';
+import type { Track } from '../model/model.ts';
 import { chartInputOf, originOfTrack } from './origin.ts';
 import { type ClusterReference, type Referenced, referenceIn, referenceKey, secretIn } from './references.ts';
 

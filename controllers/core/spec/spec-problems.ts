@@ -3,7 +3,7 @@ import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { faultIn } from '../../../internal/health/expressions.ts';
 import { stringAt } from '../../../internal/json.ts';
 import { windowsProblem } from '../gates/windows.ts';
-import { asTrackKind, type Track } from './model.ts';
+import { asTrackKind, type Track } from '../model/model.ts';
 import { originOfTrack } from './origin.ts';
 import { ignorablePath } from './overrides.ts';
 import { referenceProblem } from './references.ts';

@@ -1,6 +1,6 @@
 // The Secrets and ConfigMaps that a track's spec names.
 import type { ObjectData } from '../../../internal/render/types.ts';
-import type { Track } from './model.ts';
+import type { Track } from '../model/model.ts';
 
 export interface ClusterReference {
   kind: 'ConfigMap' | 'Secret';

@@ -6,7 +6,7 @@ import { isSameReference } from '../../../internal/sources/git/references.ts';
 import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';
 import type { Commit, Remote } from '../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../internal/text.ts';
-import { isEarlier, type Track } from './model.ts';
+import { isEarlier, type Track } from '../model/model.ts';
 import { type ClusterReference, referenceKey, secretIn } from './references.ts';
 
 /** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
