@@ -46,6 +46,8 @@ export interface ClusterAnswer {
   body: string;
   /** The texts in it into which a track has filled a value from a Secret or an encrypted file. */
   hiddenValues?: string[] | undefined;
+  /** As in `ChartFacts.lookups`. Unset, the answer does not count there. */
+  version?: string | undefined;
 }
 
 /** Answers a GET that helm sends to the cluster. It never rejects. */
@@ -141,6 +143,11 @@ export interface ChartFacts {
   readsIsUpgrade: boolean;
   /** The objects that they declare only while their look-ups find nothing. */
   withoutLookups: Manifest[];
+  /**
+   * What the first run looked up, sorted by path, without the track's own objects. `version` tells two answers apart,
+   * and nothing of their values. It is empty where nothing was found.
+   */
+  lookups: { path: string; version: string }[];
 }
 
 /** Something to say about a file. The message never quotes the file's values. */

@@ -15,6 +15,8 @@ export class ChartRuns {
   isRandom = false;
   readsClock = false;
   lookups = 0;
+  /** Of the answers to the look-ups, by path. */
+  readonly versions = new Map<string, string>();
   withoutLookups: Manifest[] = [];
   #readsIsUpgrade = false;
   readonly #hash = createHash('sha256');
@@ -49,6 +51,9 @@ export class ChartRuns {
         digest,
         readsIsUpgrade: this.#readsIsUpgrade,
         withoutLookups: this.withoutLookups.map(placed),
+        lookups: [...this.versions]
+          .map(([path, version]) => ({ path, version }))
+          .sort((a, b) => (a.path < b.path ? -1 : 1)),
       }
     );
   }

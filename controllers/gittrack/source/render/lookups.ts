@@ -1,5 +1,5 @@
 // Answers what helm asks of the cluster: discovery from the catalog, and a chart's look-ups with the track's own rights.
-import { canonicalJson, type JsonObject } from '../../../../internal/json.ts';
+import { canonicalJson, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { Client } from '../../../../internal/kube/client.ts';
 import { discoveryDocument } from '../../../../internal/kube/discovery-documents.ts';
 import { Catalog } from '../../../../internal/kube/discovery.ts';
@@ -7,11 +7,13 @@ import { ApiError } from '../../../../internal/kube/errors.ts';
 import { find, list } from '../../../../internal/kube/objects.ts';
 import { NOT_FOUND, refusal } from '../../../../internal/render/helm/cluster-endpoint.ts';
 import type { AskCluster, ClusterAnswer } from '../../../../internal/render/types.ts';
-import { messageOf } from '../../../../internal/text.ts';
+import { digest, messageOf } from '../../../../internal/text.ts';
+import { identityOf, idOf } from '../../../core/model/identity.ts';
 import { Inventory } from '../../../core/model/inventory.ts';
 import type { Track } from '../../../core/model/model.ts';
 import { passedOnValues } from '../../../core/model/passed-on-values.ts';
 import { accountOf, type Scope, userOf } from '../../../core/model/scope.ts';
+import { belongsTo } from '../../../core/plan/children.ts';
 import { explainRefusal } from '../../../core/refusals/explain.ts';
 
 const OBJECTS = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
@@ -36,6 +38,13 @@ export function readerFor({ client, scope }: ClusterAccess, track: Track): Clien
   return account === undefined ? client : client.with({ as: userOf(account) });
 }
 
+function versionOf(objects: JsonObject[]): string {
+  const versions = objects.map((object) =>
+    ['uid', 'resourceVersion'].map((field) => stringAt(object, 'metadata', field)).join(),
+  );
+  return versions.length > 0 ? digest(versions.sort().join(' ')).slice(0, 10) : '';
+}
+
 async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promise<ClusterAnswer> {
   const [, core, named, inNamespace, plural, name] = (OBJECTS.exec(path) ?? []).map(
     (part: string | undefined) => part && decodeURIComponent(part),
@@ -43,7 +52,11 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
   const type = cluster.catalog.kinds.find(
     (served) => served.apiVersion === (core ?? named) && served.plural === plural,
   );
-  if (!type) return NOT_FOUND;
+  if (!type) return { ...NOT_FOUND, version: '' };
+  const isOwn = (namespace: string | undefined, name = '') =>
+    cluster.inventory
+      .childrenWithId(idOf(identityOf(type.apiVersion, type.kind, namespace, name)))
+      .some((child) => belongsTo(child, track));
   const listOf = (items: JsonObject[]) =>
     found({ apiVersion: type.apiVersion, kind: `${type.kind}List`, metadata: {}, items }, items);
   const own = track.meta.namespace;
@@ -54,14 +67,18 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
   const client = readerFor(cluster, track);
   if (name) {
     const object = await find(client, type, { namespace: inNamespace, name });
-    return object ? found(object) : NOT_FOUND;
+    const version = isOwn(inNamespace, name) ? undefined : versionOf(object ? [object] : []);
+    return { ...(object ? found(object) : NOT_FOUND), version };
   }
   const items: JsonObject[] = [];
   await list(client, type, { namespace }, (item) => {
     if (items.push(item) > MOST_LISTED)
       throw new ApiError(`a look-up may list ${MOST_LISTED} objects, and there are more`, 403);
   });
-  return listOf(items);
+  const others = items.filter(
+    (item) => !isOwn(stringAt(item, 'metadata', 'namespace'), stringAt(item, 'metadata', 'name')),
+  );
+  return { ...listOf(items), version: versionOf(others) };
 }
 
 /** @param mayLookUp If not, every look-up finds nothing. */
