@@ -101,11 +101,16 @@ export function followSameReference(first: Track, second: Track): boolean {
   );
 }
 
+/** Whether a commit that `track` has fetched needs no further check of its signature for `other`. */
+export function isVerifiedFor(other: Track, track: Track): boolean {
+  const [theirs, ours] = [other, track].map((one) => originOfTrack(one).trustedKeys);
+  return theirs === undefined || (ours !== undefined && referenceKey(theirs) === referenceKey(ours));
+}
+
 /** Whether `other` may never apply the commit that `track` does: it is an old one, or rolled back or unverified there. */
 export function mayRefuseCommitOf(other: Track, track: Track): boolean {
   if (isEarlier(track) || other.status.rollback || other.status.pinnedTo) return true;
-  const [theirs, ours] = [other, track].map((one) => originOfTrack(one).trustedKeys);
-  return theirs !== undefined && (ours === undefined || referenceKey(theirs) !== referenceKey(ours));
+  return !isVerifiedFor(other, track);
 }
 
 /** Equal for two specs of one track that declare the same objects. */

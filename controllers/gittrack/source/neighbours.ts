@@ -6,7 +6,7 @@ import type { Rendering } from '../../../internal/render/types.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { readTrack, type Track } from '../../core/model/model.ts';
-import { contentKeyOf } from '../../core/spec/origin.ts';
+import { contentKeyOf, isVerifiedFor, originOfTrack } from '../../core/spec/origin.ts';
 import { renderOptionsOf } from '../../core/spec/render-options.ts';
 import { trackKinds } from '../../core/model/scope.ts';
 import {
@@ -27,6 +27,8 @@ import {
   retryFrom,
   type SourceContext,
 } from './render/renderings.ts';
+import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
+import { Unavailable } from './supplier.ts';
 
 const LIST_LIFETIME_MS = 20_000;
 const PENDING: Rendering = { ...findings(), pathMissing: false, remotes: [] };
@@ -63,15 +65,11 @@ export class NeighbourReader {
     const hasNews = this.inputs.hasNews;
     const renderAs = async (other: Track) => {
       const name = `${other.key} ${contentKeyOf(other)}`;
-      const subject = `${snapshot.commit.sha}/${revision.madeAt}`;
+      const subject = `${snapshot.commit.sha}/${revision.madeAt}/${other.meta.uid}`;
       let folder = earlier.get(name);
       if (folder?.subject !== subject || hasNews || isExpired(folder.rendering, folder.madeAt, askedAt)) {
-        const rendering = await this.#render(
-          other,
-          snapshot,
-          folder?.rendering ?? this.renderingOf(other.key),
-          askedAt,
-        );
+        const previous = folder?.rendering ?? this.renderingOf(other.key);
+        const rendering = await this.#render(track, other, snapshot, previous, askedAt);
         folder = { subject: rendering === PENDING ? '' : subject, madeAt: performance.now(), rendering };
       }
       folders.set(name, folder);
@@ -94,6 +92,7 @@ export class NeighbourReader {
 
   /** Through this track's own clone, so that it needs no credentials of the other's. */
   async #render(
+    track: Track,
     other: Track,
     snapshot: Snapshot,
     previous: Rendering | undefined,
@@ -105,7 +104,26 @@ export class NeighbourReader {
       cluster: clusterIn(this.context),
       shared: { renders: this.context.sharedRenders, isOwn: false, problemsSince: retryFrom(askedAt) },
     };
-    return (await renderNeighbour(environment, other, snapshot, previous)) ?? PENDING;
+    const whyNoRights = await this.#whyNoRights(track, other, snapshot.commit.sha);
+    if (whyNoRights?.state === 'pending') return PENDING;
+    return (await renderNeighbour(environment, other, snapshot, previous, whyNoRights?.message)) ?? PENDING;
+  }
+
+  /** A track has rights once the API server has stored it, and with spec.verify only at a commit that its keys accept. */
+  async #whyNoRights(track: Track, other: Track, sha: string): Promise<Unavailable | undefined> {
+    if (other.meta.uid === '') return new Unavailable('the cluster does not have this track yet');
+    if (
+      isVerifiedFor(other, track) ||
+      (hasApplied(other, sha) && conditionOf(other.status, 'FilesFetched')?.status === 'True')
+    )
+      return undefined;
+    try {
+      await this.inputs.snapshot({ ...originOfTrack(other), reference: sha, revision: sha });
+      return undefined;
+    } catch (error) {
+      if (error instanceof Unavailable) return error;
+      throw error;
+    }
   }
 
   /** When to look again at what no watch tells of. */

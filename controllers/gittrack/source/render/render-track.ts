@@ -164,19 +164,24 @@ export async function renderTrack(
 }
 
 /**
- * What another track's folder declares, for which only names count. Undefined while an input is pending. A track that
- * only a manifest declares has no rights yet, so it looks nothing up.
+ * What another track's folder declares, for which only names count. Undefined while an input is pending.
+ * @param whyNoRights Set where the track's rights may not be used. It then gets no Secret, ConfigMap, download or look-up.
  */
 export async function renderNeighbour(
   environment: RenderEnvironment,
   track: Track,
   snapshot: Snapshot,
   previous?: Rendering,
+  whyNoRights?: string,
 ): Promise<Rendering | undefined> {
+  const refuse = () => Promise.reject(new Unavailable(whyNoRights ?? ''));
+  const limited = whyNoRights
+    ? { ...environment, supplier: { snapshot: refuse, referenced: refuse }, shared: undefined }
+    : environment;
+  const mayLookUp = !whyNoRights && track.meta.uid !== '';
   try {
-    const options = (await optionsFor(environment, track)).optionsAs(recordedRelease(track)?.isUpgrade);
-    return (await renderWithRemotes(environment, track, snapshot, options, previous, track.meta.uid !== ''))
-      .rendering;
+    const options = (await optionsFor(limited, track)).optionsAs(recordedRelease(track)?.isUpgrade);
+    return (await renderWithRemotes(limited, track, snapshot, options, previous, mayLookUp)).rendering;
   } catch (error) {
     // Such a folder would otherwise keep the asking track from applying anything, for good.
     if (error instanceof Unreadable && error.cause instanceof BeyondReading)
