@@ -16,7 +16,9 @@ export async function run(flags: ControllerFlags): Promise<number> {
   setMaxListeners(0, stop.signal);
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => stop.abort());
   try {
-    await new Manager(settings, { version: VERSION, sourceWorker: SOURCE_WORKER, log }).run(stop.signal);
+    const program = { version: VERSION, sourceWorker: SOURCE_WORKER, log };
+    while ((await new Manager(settings, program).run(stop.signal)) === 'restored')
+      log.warn('The cluster has gone back in time, as when etcd is restored from a backup: reading it anew');
     log.info('Stopped');
     return 0;
   } catch (error) {

@@ -53,6 +53,7 @@ export interface Program {
 export class Manager {
   /** Ends requests in flight. */
   readonly #abort = new AbortController();
+  readonly #restored = new AbortController();
   readonly #client: Client;
   readonly #availability: Availability;
   readonly #pace = new Pace();
@@ -87,7 +88,7 @@ export class Manager {
       ping: (limitMs) => this.#client.ping(limitMs),
       onReturn: () => this.#discovery?.checkVersionSoon(),
     });
-    this.#caches = new Caches(this.#client, scope, program.log);
+    this.#caches = new Caches(this.#client, scope, program.log, () => this.#restored.abort());
     const { inventory } = this.#caches;
     this.#metrics = new Metrics({
       isLeader: () => this.#tracks !== undefined,
@@ -107,8 +108,19 @@ export class Manager {
       new Election(this.#client, lease, `${hostname()}_${randomBytes(4).toString('hex')}`, program.log);
   }
 
-  /** Resolves when the signal has aborted and the work has drained. It rejects with a sentence for the operator. */
-  async run(signal: AbortSignal): Promise<void> {
+  /**
+   * Resolves when the signal has aborted and the work has drained, or when the cluster has been restored from a backup.
+   * All that this Manager remembers is then wrong, and a new one must take its place. It rejects with a sentence for
+   * the operator.
+   */
+  async run(stop: AbortSignal): Promise<'stopped' | 'restored'> {
+    const signal = AbortSignal.any([stop, this.#restored.signal]);
+    setMaxListeners(0, signal);
+    await this.#runUntil(signal);
+    return stop.aborted ? 'stopped' : 'restored';
+  }
+
+  async #runUntil(signal: AbortSignal): Promise<void> {
     const { log, version } = this.program;
     const caches = this.#caches;
     const pushes = new PushRouter({
@@ -187,7 +199,9 @@ export class Manager {
     const { settings } = this;
     const stopping = AbortSignal.any([signal, this.#abort.signal]);
     setMaxListeners(0, stopping);
-    const client = this.#client.with({ mayWrite: () => this.#election?.isLeader ?? true });
+    const client = this.#client.with({
+      mayWrite: () => !this.#restored.signal.aborted && (this.#election?.isLeader ?? true),
+    });
     const recorder = new EventRecorder<EventReason>(client, FIELD_MANAGER, API_VERSION, this.program.log);
     const context = this.#contextFor({ client, discovery, stopping }, [
       kubernetesSink(recorder),

@@ -24,6 +24,7 @@ export class Caches {
     private readonly client: Client,
     private readonly scope: Scope,
     private readonly log: Log,
+    private readonly onRestore: () => void,
   ) {
     const inventory = (this.inventory = new Inventory(trackKinds(scope)));
     this.trackListeners.push((before, after) => inventory.replaceTrack(before, after));
@@ -87,6 +88,7 @@ export class Caches {
         if (!failure && failing) this.log.info(`Watching ${kind}s again`);
         failing = failure !== undefined;
       },
+      onRestore: this.onRestore,
       onShortWatches: () =>
         this.log.warn(
           `Each watch of ${kind}s ends at once, so changes are seen late: check any proxy in front of the API server`,

@@ -1,6 +1,6 @@
 /** etcd and kube-apiserver: the part of a control plane that is slow to start. */
 import { randomUUID } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
+import { cpSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { loopbackCertificate } from '../certificate.ts';
 import { type Port, reservePort } from '../processes/ports.ts';
@@ -34,6 +34,8 @@ export interface Servers {
   auditFile: string;
   etcdUrl: string;
   apiServer: Component;
+  /** Copies etcd's data. Returns how to go back to that copy, which restarts etcd and the API server. */
+  backUpEtcd(): Promise<() => Promise<void>>;
   stop(): Promise<void>;
 }
 
@@ -125,6 +127,20 @@ export async function startServers(options: ServerOptions = {}): Promise<Servers
       await client.request('GET', '/api/v1/namespaces/default');
     },
   );
+  async function backUpEtcd() {
+    const [data, backup] = [path.join(dir, 'etcd'), path.join(dir, `backup-${randomUUID()}`)];
+    await etcd.stop();
+    cpSync(data, backup, { recursive: true });
+    await etcd.start();
+    return async () => {
+      await Promise.all([apiServer.stop(), etcd.stop()]);
+      rmSync(data, { recursive: true });
+      cpSync(backup, data, { recursive: true });
+      await etcd.start();
+      await apiServer.start();
+    };
+  }
+
   async function stop() {
     client.close();
     await Promise.all([apiServer.stop(), etcd.stop()]);
@@ -135,7 +151,7 @@ export async function startServers(options: ServerOptions = {}): Promise<Servers
   try {
     await etcd.start();
     await apiServer.start();
-    return { tools, server, ca, key, tokens, auditFile, etcdUrl, apiServer, stop };
+    return { tools, server, ca, key, tokens, auditFile, etcdUrl, apiServer, backUpEtcd, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -3,7 +3,7 @@ import { Alarm, backoffDelay, PERMANENT, type Backoff } from '../runtime/time.ts
 import type { Client } from './client.ts';
 import { hasCode, isTransient } from './errors.ts';
 import { keyOf, type Meta } from './meta.ts';
-import { list, type ResourceType, type Selection } from './objects.ts';
+import { currentVersion, list, type ResourceType, type Selection } from './objects.ts';
 import { watch } from './watch.ts';
 
 const RECONNECT: Backoff = { firstMs: 100, factor: 2, capMs: 10_000 };
@@ -26,6 +26,8 @@ export interface InformerOptions<T> extends Omit<Selection, 'signal'> {
   onState?: () => void;
   /** Watches have begun to end at once, so that only lists bring news. */
   onShortWatches?: () => void;
+  /** The server has gone back in time, as when etcd is restored from a backup. The cache follows it. */
+  onRestore?: () => void;
   silenceMs?: number;
 }
 
@@ -51,7 +53,7 @@ const keyIn = (object: JsonObject) =>
     name: stringAt(object, 'metadata', 'name') ?? '',
   });
 
-/** A cache of one kind, kept by list and watch. An object in it never goes back to an older version. */
+/** A cache of one kind, kept by list and watch. An object in it goes back to an older version only if the server does. */
 export class Informer<T extends { meta: Meta }> {
   /** Whether a whole list has been read. Until then, an object's absence means nothing. */
   synced = false;
@@ -121,7 +123,7 @@ export class Informer<T extends { meta: Meta }> {
       const run: WatchRun = { openedAt: undefined, broughtNews: false };
       let backoff = RECONNECT;
       try {
-        if (mustList) await this.#list();
+        if (mustList || (await this.#isAheadOfServer())) await this.#list();
         mustList = false;
         await this.#watch(run);
       } catch (error) {
@@ -129,7 +131,9 @@ export class Informer<T extends { meta: Meta }> {
         const expired =
           hasCode(error, 410) || (hasCode(error, 504) && /too large resource/i.test(error.message));
         if (!isTransient(error)) backoff = PERMANENT;
-        mustList ||= expired || backoff === PERMANENT;
+        // A server that was away may have been restored, and be past our version again by the time that we ask.
+        const wasAway = run.openedAt === undefined && hasCode(error, 0, 502, 503, 504);
+        mustList ||= expired || wasAway || backoff === PERMANENT;
         if (!expired) this.#setFailure(error instanceof Error ? error : new Error(String(error)));
       }
       // Only a watch that lasted or got ahead ends a run of failures, or a server that is slow to fail, or that closes
@@ -147,8 +151,14 @@ export class Informer<T extends { meta: Meta }> {
     }
   }
 
+  /** The server accepts a watch from a version that it has not reached, and tells it nothing until it gets there. */
+  async #isAheadOfServer(): Promise<boolean> {
+    const selection = { ...this.options, signal: this.#stop.signal };
+    return isOlder(await currentVersion(this.client, this.options.type, selection), this.#version);
+  }
+
   async #list(): Promise<void> {
-    const { type, read, onSeen, onChange, onState } = this.options;
+    const { type, read, onSeen, onChange, onState, onRestore } = this.options;
     const listed = new Map<string, T>();
     const written = (this.#writtenWhileListing = new Set<string>());
     const version = await list(
@@ -163,6 +173,8 @@ export class Informer<T extends { meta: Meta }> {
     ).finally(() => (this.#writtenWhileListing = undefined));
 
     const before = this.#items;
+    if (isOlder(version, this.#version) || [...listed].some(([key, value]) => this.#hasGoneBack(key, value)))
+      onRestore?.();
     for (const key of written) {
       const ours = before.get(key);
       if (ours && isOlder(version, ours.meta.resourceVersion)) listed.set(key, ours);
@@ -177,6 +189,12 @@ export class Informer<T extends { meta: Meta }> {
       this.failure = undefined;
       onState?.();
     }
+  }
+
+  /** Only a version that the watch had reached counts. A write of ours may be newer than the list. */
+  #hasGoneBack(key: string, listed: T): boolean {
+    const cached = this.#items.get(key)?.meta.resourceVersion ?? '';
+    return isOlder(listed.meta.resourceVersion, cached) && !isOlder(this.#version, cached);
   }
 
   #watch(run: WatchRun): Promise<void> {

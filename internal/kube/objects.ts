@@ -83,6 +83,23 @@ export async function list(
   }
 }
 
+/** The server's present resourceVersion, for the price of one object's metadata. */
+export async function currentVersion(
+  client: Client,
+  type: ResourceType,
+  { namespace, fieldSelector, signal }: Selection,
+): Promise<string> {
+  // With a label selector, the server might read all objects to find one. A right to a single name needs the other.
+  const page = await client.send({
+    method: 'GET',
+    path: collectionPath(type, namespace),
+    query: { fieldSelector, limit: '1' },
+    headers: acceptMetadata('PartialObjectMetadataList'),
+    signal,
+  });
+  return stringAt(page, 'metadata', 'resourceVersion') ?? '';
+}
+
 export async function listAll(
   client: Client,
   type: ResourceType,

@@ -16,11 +16,15 @@ import { configMap, crd, eventually, manifest, ref, useCluster } from '../suppor
 const cluster = useCluster();
 const TYPE = { apiVersion: 'v1', plural: 'configmaps', namespaced: true };
 
+/** Before an informer resumes a watch, it lists one object to learn the server's version. */
+const isNoVersionCheck = ({ query }) => query.get('limit') !== '1';
+
 async function startRig(signal: AbortSignal) {
   const proxy = await startApiProxy(cluster);
   const client = new Client(new Connection({ kubeconfig: proxy.kubeconfig }), { userAgent: 'test', signal });
   const namespace = await cluster.createNamespace();
-  const sent = (verb: string) => proxy.requests.filter((request) => request.verb === verb);
+  const sent = (verb: string) =>
+    proxy.requests.filter(isNoVersionCheck).filter((request) => request.verb === verb);
   const named = (name: string, value = 'one') => configMap({ name, namespace }, { value });
   const put = (name: string, value?: string) => cluster.client.apply(named(name, value));
 
@@ -254,8 +258,17 @@ describe.concurrent('an informer', () => {
   ])('lists again between watches %s', async ([, strike, verbs], { rig }) => {
     rig.proxy.intercept = inTurn('watch', strike, strike, strike, strike, strike);
     rig.inform();
-    await eventually(() => rig.proxy.requests.length >= 6);
-    expect(rig.proxy.requests.slice(0, 6).map(({ verb }) => verb)).toEqual(verbs.split(' '));
+    const sentVerbs = () => rig.proxy.requests.filter(isNoVersionCheck).map(({ verb }) => verb);
+    await eventually(() => sentVerbs().length >= 6);
+    expect(sentVerbs().slice(0, 6)).toEqual(verbs.split(' '));
+  });
+
+  test('lists again after the server was away, since it may have been restored', async ({ rig }) => {
+    const { proxy, sent, inform } = rig;
+    await inform().watching();
+    proxy.intercept = inTurn('list', ({ fail }) => fail(503));
+    proxy.cutAll();
+    await eventually(() => sent('list').length === 2);
   });
 
   test('does not take one refusal at the end of an outage for a lasting one', async ({ rig }) => {

@@ -56,6 +56,7 @@
  *   cluster.writeKubeconfig({ server, token, namespace }), .serviceAccountToken(namespace, name)
  *   cluster.server, .ca, .key                        with these, a proxy can stand in for the server
  *   cluster.installCrds()
+ *   const restore = await cluster.backUpEtcd()       only in a file with `apiServerArgs`
  *
  * `eventually(check, { timeout })` retries until `check` neither throws nor returns false, for 60 s.
  * kubectl, kustomize, helm, promtool and sshd are on the PATH of every test.

@@ -1,0 +1,54 @@
+// etcd goes back to a backup, and with it every resourceVersion, while the controller runs on.
+import { expect, test } from 'vitest';
+import { configMap, eventually, filesOf, secret, useCluster } from '../support/index.ts';
+import { createPruneScene } from '../support/pruning.ts';
+
+// With flags of its own, the file has servers that no other shares.
+const cluster = useCluster({ apiServerArgs: [] });
+const WITHIN_A_MINUTE = { timeout: 60_000 };
+
+test('after a restore, a controller and a standby see the cluster again, and it converges to Git', async () => {
+  const scene = await createPruneScene(
+    cluster,
+    filesOf([configMap('changed'), configMap('dropped'), secret('key')]),
+  );
+  const elected = await createPruneScene(cluster, filesOf([configMap('changed')]));
+  const controller = await scene.startOwnController();
+  const election = ['--leader-election', `--leader-election-namespace=${elected.namespace}`];
+  await elected.startOwnController(election);
+  const [track, electedTrack] = [
+    await scene.startTrack({ driftPolicy: 'Report' }),
+    await elected.startTrack(),
+  ];
+  await elected.startOwnController(election);
+  await cluster.waitUnfenced(track);
+  const kept = await scene.live([configMap('changed'), secret('key')]);
+  const restore = await cluster.backUpEtcd();
+
+  // Enough writes that the restored counter does not catch up by itself.
+  for (let round = 0; round < 300; round++)
+    await cluster.client.apply(scene.located(configMap('noise', { round: String(round) })));
+  const changes = filesOf([configMap('changed', { key: 'new' }), configMap('added')]);
+  const revision = await scene.push(track, { ...changes, 'configmap-dropped.yaml': null });
+  const electedRevision = await elected.push(electedTrack, changes);
+  await cluster.waitReady(track, revision);
+  await cluster.waitReady(electedTrack, electedRevision);
+
+  // If this takes 10 s, the leader exits for want of its Lease. The standby must then have noticed too.
+  await cluster.controllerManager.stop();
+  await restore();
+  await cluster.controllerManager.start();
+
+  // Under Report, a controller that remembered its later writes would take the restored state for drift.
+  await cluster.waitReady(track, revision, WITHIN_A_MINUTE);
+  await cluster.waitReady(electedTrack, electedRevision, WITHIN_A_MINUTE);
+  expect(Object.keys(await scene.uids())).toEqual(['added', 'changed']);
+  expect((await scene.get('ConfigMap', 'changed')).data).toEqual({ key: 'new' });
+  await scene.expectKept(kept);
+  expect(controller.lines.filter((line) => line.includes('restored from a backup'))).toHaveLength(1);
+
+  await cluster.client.patch(elected.named('ConfigMap', 'changed'), { data: { key: 'edited' } });
+  await eventually(async () =>
+    expect((await elected.get('ConfigMap', 'changed')).data).toEqual({ key: 'new' }),
+  );
+}, 240_000);
