@@ -14,6 +14,7 @@ import { print } from './shared/terminal.ts';
 import { childrenOf, getTrackObject, ifForbidden, listKind } from './shared/tracks.ts';
 import { detailOf, redraw } from './status/detail.ts';
 import { Overview, type TrackRow } from './status/overview.ts';
+import { describeTrackless, findTrackless } from './status/trackless.ts';
 import { watchTracks } from './status/watch.ts';
 
 interface StatusFlags extends ClusterFlags {
@@ -101,14 +102,19 @@ async function showAll(
 
   const overview = new Overview(allNamespaces);
   if (!watch) {
-    if (output) printData(asList(objects.map(printable)), output);
-    else
-      overview.show(
-        await withDrift(
-          cluster,
-          objects.map((object) => ({ track: readTrack(object), gone: false })),
-        ),
-      );
+    const trackless = await findTrackless(cluster, namespace);
+    if (output) {
+      const childrenWithNoTrack = trackless.length > 0 ? trackless : undefined;
+      printData({ ...asList(objects.map(printable)), childrenWithNoTrack }, output);
+      return;
+    }
+    overview.show(
+      await withDrift(
+        cluster,
+        objects.map((object) => ({ track: readTrack(object), gone: false })),
+      ),
+    );
+    print(describeTrackless(trackless));
     return;
   }
   const kinds: TrackKind[] = clusterWide ? ['ClusterGitTrack', 'GitTrack'] : ['GitTrack'];

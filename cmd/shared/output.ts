@@ -39,7 +39,7 @@ export function printDocument(value: Json, format: Format): void {
   process.stdout.write((format === 'yaml' ? '---\n' : '') + serialize(value, format));
 }
 
-export const asList = (items: Json[]): Json => ({ apiVersion: 'v1', kind: 'List', items });
+export const asList = (items: Json[]) => ({ apiVersion: 'v1', kind: 'List', items });
 
 /** As `kubectl apply -f -` takes them. */
 export function printObjects(objects: Json[], format: Format): void {
