@@ -1,4 +1,5 @@
 // What the controller's writes would make of one resource. Every request here is a read or a dry run.
+import type { ChildSpec } from '../../api/v1alpha1/child.ts';
 import { FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
 import { withValue } from '../../internal/json-path.ts';
 import { type JsonObject, objectAt, parseJson, stringAt } from '../../internal/json.ts';
@@ -12,6 +13,7 @@ import { valuesAt } from '../../internal/render/manifests/hidden.ts';
 import { hide } from '../../internal/render/tools/scrub.ts';
 import { decodeData } from '../core/model/child-data.ts';
 import { servedKindOf } from '../core/model/identity.ts';
+import { checkMadeByHook } from '../core/hooks/conflict.ts';
 import type { Child } from '../core/model/model.ts';
 import type { Desired } from '../core/plan/desired.ts';
 import { explainRefusal } from '../core/refusals/explain.ts';
@@ -179,7 +181,7 @@ async function previewWanted(
   previewer: Previewer,
   wanted: Wanted,
   { child, settled }: Known,
-  isReplaced: boolean,
+  hook: ChildSpec['hook'],
 ) {
   const type = wanted.type ?? servedKindOf(previewer.catalog, wanted.identity);
   const live = type && (await find(previewer.client, type, wanted.identity));
@@ -192,7 +194,8 @@ async function previewWanted(
     throw new Refusal(
       `it is controlled by ${other.kind} ${other.name}: remove it from Git, or from that owner`,
     );
-  if (isReplaced) {
+  if (hook) checkMadeByHook(live, child);
+  if (hook?.replace) {
     await checkReplacement({ target: { ...wanted, type }, writer: previewer.writer }).catch(
       (error: unknown) => excuseFor(previewer, type, error),
     );
@@ -220,7 +223,7 @@ export async function preview(
       previewer,
       { identity, type, object, protection, ...policy },
       known,
-      spec.hook?.replace ?? false,
+      spec.hook,
     );
   } catch (error) {
     const isAboutThis =

@@ -9,6 +9,7 @@ import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { applyResource } from './apply/apply.ts';
 import { finalize } from './apply/finalize.ts';
 import { runHook } from './apply/hook.ts';
+import { startTimeToLive } from './apply/time-to-live.ts';
 import type { Attempt, ChildContext } from './context.ts';
 import { decide, type Decision } from './decide.ts';
 import { observe, rememberProtectedContent } from './observe/observe.ts';
@@ -72,6 +73,7 @@ async function act(attempt: Attempt, decision: Decision): Promise<SyncOutcome> {
       return decision.outcome;
     case 'note in sync':
       state.record.noteInSync(target, account, decision.resource);
+      await startTimeToLive(attempt);
       return { state: 'in sync', health: decision.resource.health, wrote: false };
     case 'hold back':
       state.failures.recordOnce(decision.problem);

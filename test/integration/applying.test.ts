@@ -463,7 +463,6 @@ describe('across a restart', () => {
     await cluster.client.delete(app.ref('ConfigMap', 'b'));
     await cluster.client.delete(scaler);
     await cluster.client.patchStatus(app.ref('Job', 'once'), endOfJob('Complete'));
-    await cluster.waitGone(app.ref('Job', 'once'));
     const requests = app.audit();
     await controller.start({ args: ['--server-dry-run=false'] });
 
@@ -471,6 +470,7 @@ describe('across a restart', () => {
     await cluster.waitFor(app.ref('ConfigMap', 'b'));
     await app.waitFor('Secret', 'key', { data: { password: btoa('value') } });
     await app.waitFor('Deployment', 'web', { spec: { replicas: 1 } });
+    await cluster.waitGone(app.ref('Job', 'once'));
     await app.sync([configMap('a', { key: 'new' })]);
     await app.expectQuiet();
     expect(await app.names('Job')).toEqual([]);

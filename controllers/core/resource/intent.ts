@@ -6,11 +6,13 @@ import { groupKind } from '../model/identity.ts';
 import { listedFields, withHiddenFields } from '../model/passed-on-values.ts';
 import { marksOn } from '../prune/protection.ts';
 import { fieldsOf, isOursAlone, othersIn, ourFields } from './ownership.ts';
+import { endOf, isJob } from './resource.ts';
 import type { Target } from './target.ts';
 
 export type Wanted = Pick<Target, 'identity' | 'object' | 'ignoredFields'>;
 
 const REPLICAS = ['spec', 'replicas'];
+export const TIME_TO_LIVE = ['spec', 'ttlSecondsAfterFinished'];
 
 const depthOf = (pointer: string) => pointer.split('/').length - 1;
 
@@ -56,6 +58,17 @@ export function intentToCreate(wanted: Wanted): JsonObject {
   return isAggregated(wanted) ? { ...wanted.object, rules: undefined } : wanted.object;
 }
 
+/** A Job that is new, or that runs without its time to live, gets that once its result is recorded. */
+export function withholdTimeToLive(
+  { identity }: Wanted,
+  intent: JsonObject,
+  live: JsonObject = {},
+): JsonObject {
+  const isWithheld =
+    isJob(identity) && at(live, ...TIME_TO_LIVE) === undefined && !(live.status && endOf(live));
+  return isWithheld ? objectAt(withValue(intent, TIME_TO_LIVE, undefined)) : intent;
+}
+
 /** Someone may add `Prune=false` to sync options that Git declares. To revert that would end the protection. */
 function marksSetByHand({ object }: Wanted, live: JsonObject): string[][] {
   const byHand = marksOn(live).filter(
@@ -76,7 +89,7 @@ export function intentToUpdate(wanted: Wanted, live: JsonObject, autoscaled = fa
     (result, path) => yieldField(result, live, path),
     withAccountUnset(wanted, live),
   );
-  return withIgnoredStillHidden(intent, wanted, live);
+  return withIgnoredStillHidden(withholdTimeToLive(wanted, intent, live), wanted, live);
 }
 
 /** An ignored field keeps its value, and so its place in the list of hidden fields. */

@@ -1,29 +1,28 @@
 // A hook's resource is made once for each run, and then only watched. It carries the run in an annotation, which is
 // what keeps a crash between making it and recording that from running it twice.
-import { AS_US, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { Health } from '../../../internal/health/rule.ts';
 import { withValue } from '../../../internal/json-path.ts';
-import { at, type JsonObject, objectAt } from '../../../internal/json.ts';
+import { type JsonObject, objectAt } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
-import { find, patch } from '../../../internal/kube/objects.ts';
+import { find } from '../../../internal/kube/objects.ts';
 import { hasHookAnnotation } from '../../../internal/render/manifests/objects.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
-import { resultOf } from '../../core/hooks/result.ts';
+import { checkMadeByHook } from '../../core/hooks/conflict.ts';
 import { runsToEnd } from '../../core/model/hooks.ts';
 import { holdsData, isTrack } from '../../core/model/identity.ts';
 import { protectionIn } from '../../core/prune/protection.ts';
 import { asProblem, Problem } from '../../core/resource/problem.ts';
 import { endOf, hookRunOf, isJob, readResource, type Resource } from '../../core/resource/resource.ts';
-import { expires, isProtected } from '../../core/resource/target.ts';
+import { isProtected } from '../../core/resource/target.ts';
 import type { SyncOutcome } from '../../core/status/child-status.ts';
 import type { Attempt } from '../context.ts';
 import { isUnchanged } from '../observe/verify.ts';
 import { checkAvailable } from './apply.ts';
 import { recreate } from './recreate.ts';
 import { createOrFind, link } from './requests.ts';
+import { startTimeToLive } from './time-to-live.ts';
 import { update } from './update.ts';
-
-const TTL = ['spec', 'ttlSecondsAfterFinished'];
 
 /** Release 0.1 applied such a Job as an ordinary object. Until its first run as a hook, it must not be made again. */
 export function isHook(attempt: Attempt): boolean {
@@ -36,7 +35,6 @@ export function isHook(attempt: Attempt): boolean {
   return state.child.spec.hook !== undefined || isOfOldRelease === true;
 }
 
-/** Without its time to live, or the cluster could remove a Job before its result is recorded. */
 function forThisRun(attempt: Attempt): Attempt {
   const { target, state } = attempt;
   const marked = withValue(
@@ -44,10 +42,7 @@ function forThisRun(attempt: Attempt): Attempt {
     ['metadata', 'annotations', ResourceAnnotation.hookRun],
     state.child.spec.hook?.run,
   );
-  return {
-    ...attempt,
-    target: { ...target, object: objectAt(expires(target) ? withValue(marked, TTL, undefined) : marked) },
-  };
+  return { ...attempt, target: { ...target, object: objectAt(marked) } };
 }
 
 async function replaceOrUpdate(attempt: Attempt, live: JsonObject): Promise<JsonObject> {
@@ -55,6 +50,7 @@ async function replaceOrUpdate(attempt: Attempt, live: JsonObject): Promise<Json
   const { identity } = target;
   const resource = readResource(live);
   checkAvailable(state.child, resource.meta);
+  checkMadeByHook(live, state.child);
   const isKept = isProtected(target, resource);
   if (runsToEnd(identity) && !endOf(live))
     throw new Problem(
@@ -69,13 +65,7 @@ async function replaceOrUpdate(attempt: Attempt, live: JsonObject): Promise<Json
       `its last run is protected by ${protection}: delete that, remove the protection, or use generateName`,
     );
   }
-  // What is no hook itself was not made to be thrown away.
-  const mayGo =
-    state.child.spec.hook?.replace &&
-    hasHookAnnotation(live) &&
-    !isKept &&
-    !holdsData(identity) &&
-    !isTrack(identity);
+  const mayGo = state.child.spec.hook?.replace && !isKept && !holdsData(identity) && !isTrack(identity);
   return runsToEnd(identity) || mayGo ? recreate(attempt, live) : update(attempt, live, !isKept);
 }
 
@@ -108,8 +98,8 @@ function healthOfHook({ result, health }: Resource): Health {
 }
 
 async function watchOver(attempt: Attempt): Promise<SyncOutcome> {
-  const { context, state, target, writer, cached } = attempt;
-  const { record, child } = state;
+  const { context, state, target, cached } = attempt;
+  const { record } = state;
   const inSync = (health: Health) => ({ state: 'in sync', health, wrote: false }) as const;
   const isOurs = (resource: Resource | undefined) =>
     resource !== undefined && resource.meta.uid === record.applied?.uid;
@@ -127,14 +117,7 @@ async function watchOver(attempt: Attempt): Promise<SyncOutcome> {
     record.noteJob(resource);
     return inSync(healthOfHook(resource));
   }
-  if (resultOf(child) && expires(target) && !cached.expires) {
-    const change = objectAt(withValue({}, TTL, at(target.object, ...TTL)));
-    attempt.watch.remember(
-      await patch(writer, target.type, cached.meta, change, AS_US).catch(
-        asProblem('ErrorUpdatingChild', target),
-      ),
-    );
-  }
+  await startTimeToLive(attempt);
   return inSync(record.jobResult ?? healthOfHook(cached));
 }
 

@@ -6,7 +6,7 @@ import { isOwnedBy, ownersWithout, readMeta, type Meta } from '../../../internal
 import { apply, find, patch } from '../../../internal/kube/objects.ts';
 import { referenceTo } from '../../core/model/model.ts';
 import { extendedListFor } from '../../core/model/passed-on-values.ts';
-import { intentToCreate } from '../../core/resource/intent.ts';
+import { intentToCreate, withholdTimeToLive } from '../../core/resource/intent.ts';
 import type { Attempt } from '../context.ts';
 
 /**
@@ -33,7 +33,7 @@ export async function createOrFind(attempt: Attempt): Promise<{ created: boolean
     apply(
       writer,
       target.type,
-      withMetadata(intentToCreate(target), { ownerReferences, resourceVersion }),
+      withMetadata(withholdTimeToLive(target, intentToCreate(target)), { ownerReferences, resourceVersion }),
       AS_US,
     );
   // The collector knows at once of a new object of a kind that it watches, which spares most children a fence.

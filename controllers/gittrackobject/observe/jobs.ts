@@ -4,6 +4,7 @@ import { Problem } from '../../core/resource/problem.ts';
 import { expires } from '../../core/resource/target.ts';
 import type { SyncOutcome } from '../../core/status/child-status.ts';
 import type { Attempt } from '../context.ts';
+import { UNSEEN_END } from './record.ts';
 import { isUnchanged } from './verify.ts';
 
 /**
@@ -17,7 +18,9 @@ export function hasRun(attempt: Attempt): boolean {
 /** The outcome for a Job that has had its run. */
 export function afterRun(end: Health): SyncOutcome {
   if (end.state !== 'Failed') return { state: 'in sync', health: end, wrote: false };
-  const message = `the Job failed (${end.message}) and was removed: it runs again when its manifest changes`;
+  const fate =
+    end.message === UNSEEN_END.message ? end.message : `the Job failed (${end.message}) and was removed`;
+  const message = `${fate}: it runs again when its manifest changes`;
   return { state: 'problem', problem: new Problem('JobFailed', message) };
 }
 

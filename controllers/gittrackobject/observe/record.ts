@@ -4,9 +4,10 @@ import type { Child } from '../../core/model/model.ts';
 import { isJob, type Resource } from '../../core/resource/resource.ts';
 import { isProtected, valuesPair, type Target } from '../../core/resource/target.ts';
 
-const UNSEEN_END: Health = {
-  state: 'Healthy',
-  message: 'it ended and was removed while the controller was not watching',
+/** What waits for the Job must not go ahead on a guess. */
+export const UNSEEN_END: Health = {
+  state: 'Failed',
+  message: 'the Job is gone, and the controller did not see how it ended',
 };
 
 /** What is known to hold of a child's resource. While the watch shows nothing else, no request is needed. */
