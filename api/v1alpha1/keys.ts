@@ -61,7 +61,7 @@ export const ChildAnnotation = {
   awaitedBy: `${GROUP}/awaited-by`,
   /** On the child of a Namespace or CRD: a JSON list of the protected resources in it, which outlasts their children. */
   protectedContent: `${GROUP}/protected-content`,
-  /** `Report` when drift is to be left alone once the child has no track. */
+  /** `Report` when drift is to be left alone once the child has no track. `Revert` is written when a track is lost. */
   driftPolicy: `${GROUP}/drift-policy`,
   /** The number of the release in which a chart generated values for the manifest. */
   generatedIn: `${GROUP}/generated-in`,

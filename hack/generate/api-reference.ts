@@ -202,7 +202,7 @@ const KEYS = [
     'annotation',
     'child',
     'gittrack',
-    'With `Report`, changes by hand are still left alone once the child has no track.',
+    'Whether changes by hand are left alone (`Report`) or undone once the child has no track.',
   ],
   [
     ChildAnnotation.adopted,

@@ -5,7 +5,8 @@ import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { TrackSpec } from '../../../api/v1alpha1/track.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { firstFew, printable, truncate } from '../../../internal/text.ts';
-import type { Child, Track } from '../model/model.ts';
+import { releasedTo } from '../model/claims.ts';
+import { ownerOf, trackKindOf, type Child, type Track } from '../model/model.ts';
 import { lastWriterOf } from './ownership.ts';
 
 export function deletionDrift(now: Date): Drift {
@@ -32,8 +33,13 @@ export function describeDrift({ fields, manager }: Drift): string {
 /** The value of the annotation by which a child remembers its track's drift policy. */
 export const policyToRemember = ({ spec }: Track) => (spec.driftPolicy === 'Report' ? 'Report' : null);
 
-/** A child that has lost its track goes on with the policy that it had. */
+/** Whether an orphan delete has taken the child's track. One that a track handed over has not lost it. */
+export const isOrphan = (child: Child) =>
+  !ownerOf(child) && trackKindOf(child) !== undefined && !releasedTo(child);
+
+/** A child that has lost its track goes on with the policy that it had. If nobody saw that, the track may have been suspended. */
 export function driftPolicyOf(child: Child, track: Track | undefined): TrackSpec['driftPolicy'] {
   const remembered = child.meta.annotations?.[ChildAnnotation.driftPolicy];
-  return track?.spec.driftPolicy ?? (remembered === 'Report' ? 'Report' : 'Revert');
+  const isReported = remembered ? remembered === 'Report' : isOrphan(child);
+  return track?.spec.driftPolicy ?? (isReported ? 'Report' : 'Revert');
 }

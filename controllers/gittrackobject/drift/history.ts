@@ -1,7 +1,7 @@
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { answerOf, type Child, type Track } from '../../core/model/model.ts';
-import { describeDrift, policyToRemember } from '../../core/resource/drift.ts';
+import { answerOf, ownerOf, type Child, type Track } from '../../core/model/model.ts';
+import { describeDrift, isOrphan, policyToRemember } from '../../core/resource/drift.ts';
 import { Problem } from '../../core/resource/problem.ts';
 import type { Resource } from '../../core/resource/resource.ts';
 import type { Handle } from '../../shared/handle.ts';
@@ -11,7 +11,8 @@ import { Fights } from './fights.ts';
 export class DriftHistory {
   #last: Drift | undefined;
   #fights: Fights | undefined;
-  #trackWasSuspended = false;
+  /** Of the track as this process last saw it. */
+  #trackWas: 'running' | 'suspended' | undefined;
 
   constructor(private readonly handle: Handle<Child>) {
     this.#last = handle.current.status.lastDrift;
@@ -38,7 +39,10 @@ export class DriftHistory {
 
   /** Under the Report policy. Drift that is being reported already keeps its time, also across a restart. */
   leave(drift: Drift, standing: Problem | undefined): Problem {
-    const message = `${describeDrift(drift)} is left alone, because the track's driftPolicy is Report`;
+    const cause = ownerOf(this.handle.current)
+      ? "the track's driftPolicy is Report"
+      : 'the child has no track, and its last one may not have reverted it';
+    const message = `${describeDrift(drift)} is left alone, because ${cause}`;
     if ((standing?.message ?? answerOf(this.handle.current)?.message) !== message)
       this.#last = { ...drift, reverted: false };
     return new Problem('DriftDetected', message);
@@ -46,13 +50,22 @@ export class DriftHistory {
 
   /**
    * Keeps the track's policy on the child, so that an orphan delete reverts no hotfix. A suspension writes nothing, so
-   * it goes there only when the track is lost.
+   * whether the track was suspended goes there only when it is lost.
    */
   async rememberPolicy(track: Track | undefined): Promise<void> {
     const child = this.handle.current;
     const stored = child.meta.annotations?.[ChildAnnotation.driftPolicy] ?? null;
-    if (track) this.#trackWasSuspended = track.spec.suspend === true;
-    const wanted = track ? policyToRemember(track) : this.#trackWasSuspended ? 'Report' : stored;
+    if (track) this.seeTrack(track);
+    const wanted = track ? policyToRemember(track) : this.#policyWithoutTrack(stored);
     if (wanted !== stored) await this.handle.annotate(ChildAnnotation.driftPolicy, wanted);
+  }
+
+  seeTrack({ spec }: Track): void {
+    this.#trackWas = spec.suspend ? 'suspended' : 'running';
+  }
+
+  #policyWithoutTrack(stored: string | null): string | null {
+    if (this.#trackWas === 'suspended') return 'Report';
+    return stored ?? (this.#trackWas && isOrphan(this.handle.current) ? 'Revert' : null);
   }
 }

@@ -4,7 +4,7 @@ import { jsonEqual } from '../../../internal/json.ts';
 import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
 import { claimsOn } from '../../core/model/claims.ts';
 import { CRD, groupKind, idOf, NAMESPACE } from '../../core/model/identity.ts';
-import type { Child, Track } from '../../core/model/model.ts';
+import { ownerOf, type Child, type Track } from '../../core/model/model.ts';
 import { showsProtection } from '../../core/prune/protection.ts';
 import { isJob, type Resource } from '../../core/resource/resource.ts';
 import type { Target } from '../../core/resource/target.ts';
@@ -94,6 +94,8 @@ export class WakeUps {
     if (!track || !(requested || changed)) return;
     for (const { key } of this.caches.inventory.childrenConcerning(track)) {
       const state = this.states.get(key);
+      // The track may be gone before the child's turn comes.
+      if (state && ownerOf(state.child)?.uid === track.meta.uid) state.drift.seeTrack(track);
       if (requested && state?.failures.problem) this.#retry(state);
       else if (changed) this.queue.add(key, 'background');
     }

@@ -11,6 +11,7 @@ import { recipeOf } from '../../../core/revisions/recipe.ts';
 import { sourceFields, type SourceFields } from '../../../core/status/provenance.ts';
 import type { Context } from '../../../shared/context.ts';
 import { Inputs } from '../fetch/inputs.ts';
+import { renderApplied, type AppliedRevision } from './applied-revision.ts';
 import { renderTrack } from './render-track.ts';
 import { Unavailable } from '../supplier.ts';
 import { declareWithValues } from './values-revisions.ts';
@@ -163,12 +164,14 @@ export class Renderings {
     const fingerprintFor = (declared: Declared) => fingerprintOf(track, declared, source, { scope, catalog });
     const isRecorded = (declared: Declared) =>
       (track.status.history ?? []).map(({ fingerprint }) => fingerprint).includes(fingerprintFor(declared));
+    let applied: Promise<AppliedRevision | undefined> | undefined;
     const point = {
       track,
       revision: snapshot.commit.sha,
       inputs: source.inputs,
       previous: last?.declared,
       isRecorded,
+      renderApplied: () => (applied ??= renderApplied(environment, track)),
     };
     const declared =
       last?.catalog === catalog && previous?.rendering === rendering

@@ -2,20 +2,20 @@
 import pLimit from 'p-limit';
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
-import { jsonEqual, objectAt, parseJson } from '../../../../internal/json.ts';
+import { jsonEqual } from '../../../../internal/json.ts';
 import { Client } from '../../../../internal/kube/client.ts';
 import { find } from '../../../../internal/kube/objects.ts';
-import { valuesAt } from '../../../../internal/render/manifests/hidden.ts';
-import { hiddenFieldsOf } from '../../../core/model/hidden-fields.ts';
 import { type Child, staysBehind, type Track } from '../../../core/model/model.ts';
 import type { Declared, DeclareInput } from '../../../core/plan/declare.ts';
 import type { Desired } from '../../../core/plan/desired.ts';
-import { readResource, secretDigest } from '../../../core/resource/resource.ts';
-import { isIgnored, readPolicy } from '../../../core/resource/target.ts';
+import { causeOfDifference, hasValues } from '../../../core/resource/secret-changes.ts';
+import { specDigest } from '../../../core/resource/target.ts';
 import { hasApplied } from '../../../core/status/conditions.ts';
 import { renderedFrom } from '../../../core/status/provenance.ts';
 import type { Context } from '../../../shared/context.ts';
 import { SECRETS } from '../fetch/remote.ts';
+import { Unavailable } from '../supplier.ts';
+import type { AppliedRevision } from './applied-revision.ts';
 
 interface Point {
   track: Track;
@@ -25,6 +25,7 @@ interface Point {
   previous: Declared | undefined;
   /** Whether the history has exactly this: the same source, with the same points for its Secrets. */
   isRecorded: (declared: Declared) => boolean;
+  renderApplied: () => Promise<AppliedRevision | undefined>;
 }
 
 /** After a restart, only the status can tell without a request that nothing has changed. */
@@ -41,15 +42,27 @@ function isAsStored({ track, revision, inputs }: Point, stored: string): boolean
 const desiredIn = (declared: Declared | undefined, id: string) =>
   declared?.objects.get(id) ?? declared?.hooks.find((hook) => hook.id === id);
 
-/** Whether the live Secret has these values and no others that we set, also in the hidden fields, which its child lacks. */
-async function isLive(client: Client, desired: Desired, child: Child | undefined): Promise<boolean> {
-  const live = await find(client, SECRETS, desired.identity);
-  const wanted = objectAt(parseJson(desired.secret ?? '{}'));
-  if (!live || readResource(live).valuesDigest !== secretDigest(objectAt(wanted, 'data'))) return false;
-  const policy = readPolicy(wanted, desired.spec);
-  return [...(desired.manifest.hidden ?? []), ...hiddenFieldsOf(child)]
-    .filter((field) => policy.strategy !== 'never' && !isIgnored(policy, field))
-    .every((field) => jsonEqual(valuesAt(live, [field]), valuesAt(wanted, [field])));
+/** Whether the Secret's child stands for these values already, going by the cluster. */
+async function isUnchanged(client: Client, point: Point, desired: Desired, child: Child): Promise<boolean> {
+  const live = (await find(client, SECRETS, desired.identity).catch(() => undefined)) ?? {};
+  if (live.metadata && hasValues(live, desired, child)) return true;
+  // Under Revert, an edit by hand is overwritten either way.
+  if (point.track.spec.driftPolicy !== 'Report' || child.status.applied?.digest !== specDigest(child.spec))
+    return false;
+  const cause = causeOfDifference(live, desired, child);
+  if (cause === 'manifest') return false;
+  const applied = await point.renderApplied();
+  const before = desiredIn(applied?.declared, desired.id)?.secret;
+  if (before === undefined) return cause === 'edit';
+  return (
+    before === desired.secret && (cause === 'edit' || jsonEqual(applied?.inputs, point.track.status.inputs))
+  );
+}
+
+/** A manifest with a wrong annotation counts as changed, and its child then reports that. */
+function unlessPending(error: unknown): false {
+  if (error instanceof Unavailable) throw error;
+  return false;
 }
 
 /** Calls `declareWith` with the revision of each Secret's values, and a second time if the cluster had to be asked. */
@@ -88,7 +101,8 @@ export async function declareWithValues(
   const confirm = async (id: string) => {
     const desired = desiredIn(declared, id);
     const [child] = caches.inventory.childrenWithId(id);
-    if (desired && (await isLive(client, desired, child).catch(() => false))) confirmed.add(id);
+    if (desired && child && (await isUnchanged(client, point, desired, child).catch(unlessPending)))
+      confirmed.add(id);
   };
   await Promise.all([...inDoubt].map((id) => limit(confirm, id)));
   return confirmed.size > 0 ? declareWith(valuesRevisionOf) : declared;

@@ -1,0 +1,42 @@
+// No digest of a Secret's values is stored. So after a restart, only the files can tell which ones were last applied.
+import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
+import type { Track } from '../../../core/model/model.ts';
+import { declare, type Declared } from '../../../core/plan/declare.ts';
+import { asRecorded } from '../../../core/revisions/recipe.ts';
+import { originOfTrack } from '../../../core/spec/origin.ts';
+import { sourceFields } from '../../../core/status/provenance.ts';
+import { Unavailable } from '../supplier.ts';
+import type { ClusterAccess } from './lookups.ts';
+import { renderTrack, type RenderEnvironment } from './render-track.ts';
+
+export interface AppliedRevision {
+  declared: Declared;
+  /** ConfigMaps and Secrets have no past, so these may be newer than the ones that the status records. */
+  inputs: TrackInput[] | undefined;
+}
+
+/** Renders the revision in the track's status. Undefined where that cannot be had. It rejects while it is being fetched. */
+export async function renderApplied(
+  environment: RenderEnvironment & { cluster: ClusterAccess },
+  current: Track,
+): Promise<AppliedRevision | undefined> {
+  const entry = current.status.history?.find(({ revision }) => revision === current.status.revision);
+  const track = entry && asRecorded(current, entry, 'in force');
+  if (!track) return undefined;
+  try {
+    const snapshot = await environment.supplier.snapshot(originOfTrack(track));
+    const { rendering, ...provenance } = await renderTrack(
+      { ...environment, shared: undefined },
+      track,
+      snapshot,
+    );
+    const { catalog, scope } = environment.cluster;
+    return {
+      declared: declare({ track, rendering, catalog, scope, valuesRevisionOf: () => '' }),
+      inputs: sourceFields(track, snapshot.commit, provenance).inputs,
+    };
+  } catch (error) {
+    if (error instanceof Unavailable && error.state === 'pending') throw error;
+    return undefined;
+  }
+}
