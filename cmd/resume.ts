@@ -1,7 +1,7 @@
 import { hasGate } from '../controllers/core/gates/admit.ts';
 import { titleOf } from '../controllers/core/model/model.ts';
 import { shortSha } from '../internal/text.ts';
-import { ACTION_NOTES, driftBeforeResume, resume, resumptionOf } from './shared/actions.ts';
+import { ACTION_NOTES, driftBeforeResume, requireAsShown, resume, resumptionOf } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell, wrap } from './shared/layout.ts';
 import { confirm, print } from './shared/terminal.ts';
@@ -25,7 +25,12 @@ export async function run(name: string, flags: ResumeFlags): Promise<number> {
   if (lines.length > 0) {
     print([...paragraph(heading), ...lines.flatMap((line) => wrap('  - ', line))]);
     const mayAsk = reverts && !flags.yes && process.stdin.isTTY && process.stdout.isTTY;
-    if (mayAsk && !(await confirm('Go ahead?'))) throw new Error('the track stays suspended');
+    if (mayAsk) {
+      if (!(await confirm('Go ahead?'))) throw new Error('the track stays suspended');
+      await requireAsShown(cluster, track);
+      if ((await driftBeforeResume(cluster, track)).lines.some((line) => !lines.includes(line)))
+        throw new Error('the drift has changed since it was shown, so the track stays suspended: look again');
+    }
   }
   await resume(cluster, track);
   const { pin, retried } = resumption;

@@ -4,7 +4,7 @@ import { lastHealthyIn } from '../controllers/core/revisions/history.ts';
 import { isExactRevision } from '../controllers/core/revisions/rollback.ts';
 import { asArguments } from '../controllers/core/views/readiness.ts';
 import { shortSha } from '../internal/text.ts';
-import { ACTION_NOTES, refuseRollback, rollBack } from './shared/actions.ts';
+import { ACTION_NOTES, refuseRollback, requireAsShown, rollBack } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import type { FetchFlags } from './shared/rendering.ts';
@@ -55,7 +55,10 @@ export async function run(name: string, text: string | undefined, flags: Rollbac
   );
   if (errors.length > 0) tell('warning', ACTION_NOTES.errors);
   if (track.spec.suspend) tell('note', ACTION_NOTES.pinForSuspension);
-  if (!flags.yes && !(await confirm(`Roll back to ${short}?`))) throw new Error('nothing was changed');
+  if (!flags.yes) {
+    if (!(await confirm(`Roll back to ${short}?`))) throw new Error('nothing was changed');
+    await requireAsShown(cluster, track);
+  }
 
   await rollBack(cluster, track, target);
   print([

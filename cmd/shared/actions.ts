@@ -88,6 +88,17 @@ export async function approve(
   await patchTrack(cluster, track, { metadata: { annotations: { [annotation]: id } } });
 }
 
+/** For after a prompt, which may have been open for long. The track must still have the objects that it had. */
+export async function requireAsShown(cluster: Cluster, shown: Track): Promise<void> {
+  const stateOf = (track: Track | undefined) => {
+    const { history, latestChange } = track?.status ?? {};
+    const fingerprints = [history?.[0]?.fingerprint, latestChange?.fingerprint];
+    return JSON.stringify([track?.meta.generation, track && pinOf(track), fingerprints]);
+  };
+  if (stateOf(await reread(cluster, shown)) !== stateOf(shown))
+    throw new Error(`${titleOf(shown)} has changed since it was shown, so nothing was done: look again`);
+}
+
 export const rollBack = (cluster: Cluster, track: Track, target: RecordedRevision) =>
   patchTrack(cluster, track, {
     metadata: { annotations: { [TrackAnnotation.pin]: pinValue(target) } },

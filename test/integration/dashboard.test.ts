@@ -224,6 +224,7 @@ describe('actions', () => {
     await button(dialog, 'Sync now').click();
     await shows(dialog, /The plan has changed .* \+ key: three/);
     expect((await app.get('GitTrack', 'app')).metadata.annotations).toBeUndefined();
+    await dialog.getByRole('checkbox').check();
     await button(dialog, 'Sync now').click();
     await expect.poll(app.key).toBe('three');
   });
@@ -269,6 +270,7 @@ describe('actions', () => {
       'faros.pusher.com/approve-sync',
     ]);
     await shows(phases(page), /Approval Waiting .* Apply Not begun/);
+    await dialog.getByRole('checkbox').check();
     await button(dialog, /^Apply/).click();
     await app.ready();
     expect(await app.key()).toBe('two');
@@ -297,6 +299,7 @@ describe('actions', () => {
     await button(dialog, 'Delete 1 object').click();
     await shows(dialog, /The plan has changed .*ConfigMap \S+\/a/);
     expect((await app.get('PersistentVolumeClaim', 'data')).metadata.deletionTimestamp).toBeUndefined();
+    await dialog.getByRole('checkbox').check();
     await button(dialog, 'Delete 2 objects').click();
     await cluster.waitGone(app.ref('ConfigMap', 'a'));
     expect(await app.names('ConfigMap')).toEqual(['b', 'c', 'd']);

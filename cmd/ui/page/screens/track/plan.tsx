@@ -8,7 +8,9 @@ import { useAnswer } from '../../app/answer.ts';
 import { askPlan, confirmPlan } from '../../app/server.ts';
 import { Changes, Notes } from '../../parts/diff.tsx';
 import { Callout, Notice, sentence } from '../../parts/notice.tsx';
+import type { Tone } from '../../parts/state.tsx';
 import { ACTION_LABELS } from './actions.tsx';
+import { PlanNews } from './plan-news.tsx';
 
 const DONE_MS = 8000;
 
@@ -29,31 +31,57 @@ const PlanText = ({ text, items, comparison, notes }: Plan) => (
   </>
 );
 
-function Dialog({ request, onEnd }: { request: PlanRequest; onEnd: (done?: string) => void }) {
+const UNDER_WAY = 'You have confirmed the plan, and that can no longer be cancelled.';
+
+interface Toast {
+  tone: Tone;
+  text: string;
+}
+
+interface DialogProps {
+  request: PlanRequest;
+  onClose: () => void;
+  onToast: (toast: Toast) => void;
+}
+
+function Dialog({ request, onClose, onToast }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
+  const isUnanswered = useRef(false);
+  const first = useAnswer(() => askPlan(request), '');
+  const [change, setChange] = useState<{ before: Plan; now: Plan; isRead: boolean }>();
+  const [{ isBusy, error = first.error }, setAttempt] = useState<{ isBusy?: boolean; error?: string }>({});
+  const plan = change?.now ?? first.value;
+
   useLayoutEffect(() => {
     const element = dialog.current;
     element?.showModal();
-    // Closing it gives the focus back to the button that opened it.
-    return () => element?.close();
+    return () => {
+      // Closing it gives the focus back to the button that opened it.
+      element?.close();
+      // Whoever goes Back meanwhile has cancelled nothing.
+      if (isUnanswered.current) onToast({ tone: 'busy', text: UNDER_WAY });
+    };
   }, []);
-  const first = useAnswer(() => askPlan(request), '');
-  const [state, setState] = useState<{ changed?: Plan | undefined; error?: string; isBusy?: boolean }>({});
-  const plan = state.changed ?? first.value;
-  const error = state.error ?? first.error;
 
-  async function confirm({ id }: Plan): Promise<void> {
-    setState({ changed: state.changed, isBusy: true });
-    try {
-      const outcome = await confirmPlan({ ...request, plan: id });
-      // Whoever has gone Back meanwhile stays there.
-      if (!dialog.current) return;
-      if ('done' in outcome) return onEnd(outcome.done);
-      setState(outcome);
-      // A second press of the key must not confirm what nobody has read.
-      dialog.current.querySelector('h2')?.focus();
-    } catch (failure) {
-      setState({ changed: state.changed, error: messageOf(failure) });
+  async function confirm(shown: Plan): Promise<void> {
+    setAttempt({ isBusy: true });
+    isUnanswered.current = true;
+    const outcome = await confirmPlan({ ...request, plan: shown.id }).catch((failure: unknown) => ({
+      error: messageOf(failure),
+    }));
+    isUnanswered.current = false;
+    const element = dialog.current;
+    if ('done' in outcome) {
+      onToast({ tone: 'good', text: outcome.done });
+      if (element) onClose();
+    } else if (element) {
+      setAttempt('error' in outcome ? outcome : {});
+      if ('changed' in outcome) setChange({ before: shown, now: outcome.changed, isRead: false });
+      element.querySelector('h2')?.focus();
+      element.querySelector('.body')?.scrollTo(0, 0);
+    } else {
+      const text = 'error' in outcome ? outcome.error : 'the plan had changed, so nothing was done';
+      onToast({ tone: 'bad', text: sentence(text) });
     }
   }
 
@@ -61,7 +89,9 @@ function Dialog({ request, onEnd }: { request: PlanRequest; onEnd: (done?: strin
     <dialog
       ref={dialog}
       aria-labelledby="plan-title"
-      onCancel={(event) => (event.preventDefault(), state.isBusy ?? onEnd())}
+      onCancel={(event) => (event.preventDefault(), isBusy ?? onClose())}
+      // A browser lets a page refuse only the first Escape.
+      onClose={() => isBusy && dialog.current?.showModal()}
     >
       <h2 id="plan-title" tabIndex={-1}>
         {plan?.title ?? ACTION_LABELS[request.action]}{' '}
@@ -70,14 +100,8 @@ function Dialog({ request, onEnd }: { request: PlanRequest; onEnd: (done?: strin
         </span>
       </h2>
       <div class="body stack" tabIndex={0} role="group" aria-label="The plan">
-        <div role="alert">
-          {error && <Callout tone="bad">{sentence(error)}</Callout>}
-          {!error && state.changed && (
-            <Callout tone="warn">
-              The plan has changed since it was shown, so nothing was done. This is the new one.
-            </Callout>
-          )}
-        </div>
+        <div role="alert">{error && <Callout tone="bad">{sentence(error)}</Callout>}</div>
+        {change && <PlanNews before={change.before} now={change.now} />}
         {plan && <PlanText {...plan} />}
         {!plan && !error && (
           <Notice tone="busy" title="Working out the plan…">
@@ -86,17 +110,31 @@ function Dialog({ request, onEnd }: { request: PlanRequest; onEnd: (done?: strin
         )}
       </div>
       <div class="actions">
-        <button type="button" disabled={state.isBusy} onClick={() => onEnd()}>
+        <div class="step" role="status">
+          {isBusy && UNDER_WAY}
+          {!isBusy && change && (
+            <label>
+              <input
+                type="checkbox"
+                checked={change.isRead}
+                onChange={({ currentTarget }) => setChange({ ...change, isRead: currentTarget.checked })}
+              />
+              I have read what changed
+            </label>
+          )}
+        </div>
+        <button type="button" disabled={isBusy} onClick={onClose}>
           Cancel
         </button>
         {plan && (
           <button
             type="button"
             class={plan.deletes ? 'danger' : 'primary'}
-            disabled={state.isBusy}
-            onClick={() => void confirm(plan)}
+            disabled={isBusy ?? change?.isRead === false}
+            // The second click of a double-click was meant for whatever was here before.
+            onClick={({ detail }) => detail > 1 || void confirm(plan)}
           >
-            {state.isBusy ? 'Checking the plan…' : plan.confirm}
+            {isBusy ? 'Confirming…' : plan.confirm}
           </button>
         )}
       </div>
@@ -107,22 +145,24 @@ function Dialog({ request, onEnd }: { request: PlanRequest; onEnd: (done?: strin
 export function PlanDialog({ track }: { track: TrackRef }) {
   const { parameters, replace } = useQuery();
   const { action, to } = parameters;
-  const [done, setDone] = useState<string>();
+  const [toast, setToast] = useState<Toast>();
   useEffect(() => {
-    const timer = setTimeout(() => setDone(undefined), DONE_MS);
+    if (toast?.tone === 'busy') return undefined;
+    const timer = setTimeout(() => setToast(undefined), DONE_MS);
     return () => clearTimeout(timer);
-  }, [done]);
-  const end = (message?: string) => {
-    setDone(message);
-    replace({ action: undefined, to: undefined });
-  };
+  }, [toast]);
   return (
     <>
       {isAction(action) && (
-        <Dialog key={JSON.stringify([track, action, to])} request={{ track, action, to }} onEnd={end} />
+        <Dialog
+          key={JSON.stringify([track, action, to])}
+          request={{ track, action, to }}
+          onClose={() => replace({ action: undefined, to: undefined })}
+          onToast={setToast}
+        />
       )}
       <div class="toast" role="status">
-        {done && <Callout tone="good">{done}</Callout>}
+        {toast && <Callout tone={toast.tone}>{toast.text}</Callout>}
       </div>
     </>
   );
