@@ -2,6 +2,7 @@ import { acceptedSync, historyEntry, latestChange, pendingSync, rollbackStatus }
 import * as z from 'zod';
 import { condition } from './conditions.ts';
 import { deleteRun, hookRun } from './hooks.ts';
+import { resolved, wentBack } from './resolved.ts';
 
 const pendingPrune = z.object({
   id: z
@@ -65,6 +66,8 @@ export const trackStatus = z.object({
   tag: z.string().optional().describe('The tag that a `semver:` reference resolved to.'),
   chart: chart.optional().describe('The chart from helm.chart that was last applied.'),
   inputs: z.array(input).optional().describe('All else that the objects last applied were rendered from.'),
+  resolved: resolved.optional().describe('Where each branch, tag and range led at the last sync that began.'),
+  wentBack: wentBack.optional().describe('Set after a branch or tag has returned to an ancestor.'),
   release: release.optional().describe('What keeps the values that charts generate stable.'),
   hookRun: hookRun.optional().describe('The latest run of the hooks.'),
   deleteHooks: z

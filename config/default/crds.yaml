@@ -717,6 +717,65 @@ spec:
                       - kind
                       - name
                       - revision
+                resolved:
+                  description: Where each branch, tag and range led at the last sync that began.
+                  type: object
+                  properties:
+                    spec:
+                      type: string
+                      description: A digest of the fields of the spec that decide the objects.
+                    references:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                            enum:
+                              - Git
+                              - Chart
+                              - Artifact
+                            description: What the source is.
+                          name:
+                            type: string
+                            description: Its URL.
+                          reference:
+                            type: string
+                            description: The branch, tag or range. A chart's name comes before its range.
+                          revision:
+                            type: string
+                            description: The commit, or the version and digest.
+                          version:
+                            description: The version that a range resolved to.
+                            type: string
+                          time:
+                            description: When the commit or artifact was made.
+                            type: string
+                            format: date-time
+                        required:
+                          - kind
+                          - name
+                          - reference
+                          - revision
+                      description: The track's own reference, and those of its inputs.
+                  required:
+                    - spec
+                    - references
+                wentBack:
+                  description: Set after a branch or tag has returned to an ancestor.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      description: What went back, and from where to where.
+                    at:
+                      description: Stands for the revision that it went back to, until the next comes.
+                      type: string
+                    holdsPrune:
+                      description: Whether deletions are left, which wait for approval.
+                      type: boolean
+                  required:
+                    - reason
                 release:
                   description: What keeps the values that charts generate stable.
                   type: object
@@ -1982,6 +2041,65 @@ spec:
                       - kind
                       - name
                       - revision
+                resolved:
+                  description: Where each branch, tag and range led at the last sync that began.
+                  type: object
+                  properties:
+                    spec:
+                      type: string
+                      description: A digest of the fields of the spec that decide the objects.
+                    references:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          kind:
+                            type: string
+                            enum:
+                              - Git
+                              - Chart
+                              - Artifact
+                            description: What the source is.
+                          name:
+                            type: string
+                            description: Its URL.
+                          reference:
+                            type: string
+                            description: The branch, tag or range. A chart's name comes before its range.
+                          revision:
+                            type: string
+                            description: The commit, or the version and digest.
+                          version:
+                            description: The version that a range resolved to.
+                            type: string
+                          time:
+                            description: When the commit or artifact was made.
+                            type: string
+                            format: date-time
+                        required:
+                          - kind
+                          - name
+                          - reference
+                          - revision
+                      description: The track's own reference, and those of its inputs.
+                  required:
+                    - spec
+                    - references
+                wentBack:
+                  description: Set after a branch or tag has returned to an ancestor.
+                  type: object
+                  properties:
+                    reason:
+                      type: string
+                      description: What went back, and from where to where.
+                    at:
+                      description: Stands for the revision that it went back to, until the next comes.
+                      type: string
+                    holdsPrune:
+                      description: Whether deletions are left, which wait for approval.
+                      type: boolean
+                  required:
+                    - reason
                 release:
                   description: What keeps the values that charts generate stable.
                   type: object

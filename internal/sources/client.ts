@@ -9,7 +9,7 @@ import { cannotFetch, DamagedClone, Unreadable, Unverified } from './errors.ts';
 import { displayUrl } from './git/url.ts';
 import type { Call, Fetched, Result } from './worker/messages.ts';
 import { remoteKey } from './remote-key.ts';
-import type { Commit, GitSettings, Remote, TrustedKeys } from './remote.ts';
+import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys } from './remote.ts';
 import { type Progress, whyFetchIsSlow, whyRenderIsSlow } from './steps.ts';
 import { type CallOptions, Crash, type Thread } from './worker/thread.ts';
 import { Threads } from './worker/threads.ts';
@@ -94,6 +94,13 @@ class WorkerSources implements Sources {
     const result = await this.#read([snapshot], `changes to ${snapshot.reference}`, call);
     if (result.type !== 'compare') throw new Error('the worker answered another call');
     return result.paths;
+  }
+
+  async isBehind(snapshot: Snapshot, tip: EarlierTip): Promise<boolean> {
+    const call = { type: 'ancestry', commit: fetched(snapshot), tip } as const;
+    const result = await this.#read([snapshot], `history of ${snapshot.reference}`, call);
+    if (result.type !== 'ancestry') throw new Error('the worker answered another call');
+    return result.isBehind;
   }
 
   async listFiles(snapshot: Snapshot, path: string): Promise<string[] | undefined> {

@@ -1,5 +1,5 @@
 import type { FileTree } from '../render/types.ts';
-import type { Commit, TrustedKeys } from './remote.ts';
+import type { Commit, EarlierTip, TrustedKeys } from './remote.ts';
 import type { OnStep } from './steps.ts';
 
 /** The local side of one remote, of any type. Its errors are fit for a status. */
@@ -11,6 +11,8 @@ export interface Driver {
   fetch(reference: string, signal: AbortSignal, onStep: OnStep, keys?: TrustedKeys): Promise<Commit>;
   /** The files of a fetched commit, for as long as `work` lasts. It rejects when they are no longer here. */
   withTree<T>(sha: string, work: (tree: FileTree) => Promise<T>, onStep?: OnStep): Promise<T>;
+  /** For Git alone. See `Sources.isBehind`. */
+  isBehind?(sha: string, tip: EarlierTip): Promise<boolean>;
   /** Frees all that it holds. */
   remove(): void;
 }

@@ -38,6 +38,13 @@ export interface Commit {
   time: number;
 }
 
+/** The commit at which a reference pointed before. */
+export interface EarlierTip {
+  sha: string;
+  /** Unset where it was not recorded. */
+  time: number | undefined;
+}
+
 export interface GitSettings {
   /** Where clones are kept. Unset, a temporary folder that is removed on close. */
   directory?: string;

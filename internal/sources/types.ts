@@ -1,5 +1,5 @@
 import type { AskCluster, Rendering, RenderOptions } from '../render/types.ts';
-import type { Commit, Remote, TrustedKeys } from './remote.ts';
+import type { Commit, EarlierTip, Remote, TrustedKeys } from './remote.ts';
 
 /** What a reference pointed at when it was fetched. */
 export interface Snapshot {
@@ -34,6 +34,12 @@ export interface Sources {
   ): Promise<Rendering>;
   /** The files and folders that differ from an earlier commit. It rejects when the clone no longer has that one. */
   changedPaths(before: Commit, snapshot: Snapshot): Promise<string[]>;
+  /**
+   * Whether a fetched Git commit does not build on `tip`, and is older than that or may be its ancestor. It asks the
+   * server, unless `tip` is a parent.
+   */
+  isBehind(snapshot: Snapshot, tip: EarlierTip): Promise<boolean>;
+
   /** The paths of all files below the folder, from there. Undefined where there is no such folder. */
   listFiles(snapshot: Snapshot, folder: string): Promise<string[] | undefined>;
   /** Undefined where there is no such file. */

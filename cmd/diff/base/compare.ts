@@ -1,7 +1,7 @@
 // Compares the working tree with another revision, which stands in for the cluster.
 import { idOf } from '../../../controllers/core/model/identity.ts';
 import { Inventory } from '../../../controllers/core/model/inventory.ts';
-import { referenceTo, type Track } from '../../../controllers/core/model/model.ts';
+import { identityOfTrack, referenceTo, type Track } from '../../../controllers/core/model/model.ts';
 import type { Scope } from '../../../controllers/core/model/scope.ts';
 import type { RenderEnvironment } from '../../../controllers/gittrack/index.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
@@ -14,7 +14,7 @@ import { reportOn } from '../plan/report.ts';
 import { compareTracks } from '../plan/tracks.ts';
 import { scopeFor } from '../surroundings.ts';
 import { Declarations } from '../tree/declarations.ts';
-import { asApplied, identityOfTrack, type TrackNode, withTracks } from '../tree/walk.ts';
+import { asApplied, type TrackNode, withTracks } from '../tree/walk.ts';
 import { Checkout } from './checkout.ts';
 import { changedEncryptedFiles } from './encrypted.ts';
 import { focusOn } from './focus.ts';

@@ -1,9 +1,10 @@
 // Narrows what a whole tree would do to the tracks that the user asked about.
+import { identityOfTrack } from '../../../controllers/core/model/model.ts';
 import { idOf } from '../../../controllers/core/model/identity.ts';
 import { identityFor } from '../../../controllers/core/spec/render-options.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { TrackFindings } from '../plan/report.ts';
-import { identityOfTrack, type TrackNode } from '../tree/walk.ts';
+import type { TrackNode } from '../tree/walk.ts';
 
 /** @param nodes The trees of both revisions. */
 export function focusOn(keys: ReadonlySet<string>, nodes: TrackNode[], catalog: Catalog) {

@@ -1,12 +1,12 @@
 // Sets each track of the working tree beside the same track at the base.
 import { posix } from 'node:path';
-import { titleOf } from '../../../controllers/core/model/model.ts';
+import { identityOfTrack, titleOf } from '../../../controllers/core/model/model.ts';
 import { objectOf } from '../../../controllers/core/plan/desired.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import { firstFew } from '../../../internal/text.ts';
 import type { Change, NotCompared } from '../findings.ts';
 import { type Files, NO_FILES } from '../tree/files.ts';
-import { hasSameSpec, identityOfTrack, type TrackNode, withTracks } from '../tree/walk.ts';
+import { hasSameSpec, type TrackNode, withTracks } from '../tree/walk.ts';
 import { folderOf, followsChange } from './locality.ts';
 import type { Roots } from './roots.ts';
 import type { Setup } from './setup.ts';

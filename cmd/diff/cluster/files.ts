@@ -11,6 +11,7 @@ import { specProblem } from '../../../controllers/core/spec/spec-problems.ts';
 import { sourceFields } from '../../../controllers/core/status/provenance.ts';
 import {
   type RenderEnvironment,
+  RangeWentBack,
   renderNeighbour,
   renderTrack,
   SECRETS,
@@ -94,7 +95,7 @@ export class ClusterFiles {
     const environment = this.#environmentOf(track, declarations, notes);
     const snapshot = await this.#snapshotOf(track, environment, notes);
     const result = await renderTrack(environment, track, snapshot).catch((error: unknown) => {
-      if (error instanceof Unavailable) return error;
+      if (error instanceof Unavailable && !(error instanceof RangeWentBack)) return error;
       throw error;
     });
     const hasFailed =

@@ -2,14 +2,14 @@
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { groupKind, idOf, NAMESPACE } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
-import { type Child, titleOf, type Track } from '../../../controllers/core/model/model.ts';
+import { type Child, identityOfTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
 import { contentKeyOf, followSameReference } from '../../../controllers/core/spec/origin.ts';
 import type { Scope } from '../../../controllers/core/model/scope.ts';
 import { compareChildren } from '../../../controllers/core/plan/children.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { identityOfTrack, isBelow, type TrackNode } from '../tree/walk.ts';
+import { isBelow, type TrackNode } from '../tree/walk.ts';
 import { changesOf, type Shared } from './changes.ts';
 import type { Counterpart } from './counterpart.ts';
 import { declaredBy, type Planned, planOf } from './planned.ts';

@@ -1,10 +1,9 @@
 // Renders root tracks, and the tracks that they declare or generate, at any depth.
-import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { decodeDataOrEmpty } from '../../../controllers/core/model/child-data.ts';
 import { trackIn } from '../../../controllers/core/plan/declared-track.ts';
-import { type Identity, identityOf, idOf } from '../../../controllers/core/model/identity.ts';
+import { idOf } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
-import { mayOwn, type Track } from '../../../controllers/core/model/model.ts';
+import { identityOfTrack, mayOwn, type Track } from '../../../controllers/core/model/model.ts';
 import { contentKeyOf } from '../../../controllers/core/spec/origin.ts';
 import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
 import { at, jsonEqual } from '../../../internal/json.ts';
@@ -31,9 +30,6 @@ const MOST_LEVELS = 20;
 const MOST_TRACKS = 5000;
 /** A track's values may come from a track whose own values come from a third, and so on. */
 const MOST_ROUNDS = 10;
-
-export const identityOfTrack = ({ kind, meta }: Track): Identity =>
-  identityOf(API_VERSION, kind, meta.namespace, meta.name);
 
 export const isBelow = ({ parent }: TrackNode, other: TrackNode): boolean =>
   parent !== undefined && (parent === other || isBelow(parent, other));

@@ -9,6 +9,7 @@ import { defaultNamespaceOf } from '../spec/render-options.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { Desired } from '../plan/desired.ts';
 import type { PruneInput } from '../prune/input.ts';
+import { isAtAncestor } from '../revisions/went-back.ts';
 
 export interface RunInput extends PruneInput {
   /** Stands for the files, options and inputs that the objects were rendered from. */
@@ -84,7 +85,8 @@ export function runFor(input: RunInput): HookRun | undefined {
   // A file with errors may hold a hook, so nothing begins or ends.
   if (declared.errors.length > 0) return stored;
   // With no record, the hooks of the next revision would pass for ones that have run.
-  const isRollback = track.recorded?.role === 'rollback';
+  const wentBack = isAtAncestor(track, input.wentBack);
+  const isRollback = wentBack || track.recorded?.role === 'rollback';
   if (declared.hooks.length === 0 && !(stored && isEarlier(track)))
     return declared.unknownKinds.length > 0 ? stored : undefined;
   const now = { source, ...digestsOf(declared, track) };
@@ -108,6 +110,7 @@ export function runFor(input: RunInput): HookRun | undefined {
     finishesInstall: (isUpgrade && !isRollback && owesPostInstall) || undefined,
     ...now,
     hooks: [],
-    finished: !stored && !needsFirstRun(input),
+    // Nobody has asked for this rollback, so not even the hooks that are meant for one run.
+    finished: wentBack || (!stored && !needsFirstRun(input)),
   };
 }

@@ -161,6 +161,9 @@ export function trackName({ meta }: Track): string {
 }
 
 /** For people: `GitTrack shop/web`. */
+export const identityOfTrack = ({ kind, meta }: Track): Identity =>
+  identityOf(API_VERSION, kind, meta.namespace, meta.name);
+
 export const titleOf = ({ kind, key }: Track) => `${kind} ${key}`;
 
 /** The child's resource for people, or the child itself where that is unknown. */

@@ -22,6 +22,7 @@ import { type ChildComparison, compareChildren } from './children.ts';
 import { waitForDependencies } from './dependencies.ts';
 import { type Barrier, type Operation, phase, type Phase } from './operations.ts';
 import { awaitedInnerTracks } from './other-tracks.ts';
+import { wentBackFor } from '../revisions/went-back.ts';
 
 export interface PlanInput extends Omit<OrderInput, 'children' | 'isApplied' | 'sourceId' | 'isUpgrade'> {
   source: SourceFields;
@@ -139,6 +140,7 @@ export function planSync(given: PlanInput): SyncPlan {
     ...given,
     children,
     isApplied,
+    wentBack: wentBackFor(track, revision, source),
     sourceId: sourceIdOf(track, declared.rendering, source),
     isUpgrade: source.release?.isUpgrade ?? false,
   };

@@ -80,11 +80,16 @@ const moveOutOfSight: Danger = ({ going, neighbourhood }) => {
   return undefined;
 };
 
+/** A force-push or a mirror that lags drops what came later, and nobody has asked for that. */
+const sourceWentBack: Danger = ({ wentBack, going }) =>
+  wentBack?.holdsPrune && going.some(({ spec }) => !spec.hook) ? wentBack.reason : undefined;
+
 /** What `prune: Guarded` adds. */
 const OF_GUARDED = [emptyPath, storedData, largeShare];
 
 /** These are about what someone else still wants, so the track's own policy cannot waive them. */
 const OF_ANY_POLICY = [
+  sourceWentBack,
   moveOutOfSight,
   theTrackItself,
   declaredContent,

@@ -1,3 +1,4 @@
+import type { WentBack } from '../../../api/v1alpha1/resolved.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Track } from '../model/model.ts';
 import type { ClusterView } from '../model/tenants.ts';
@@ -10,6 +11,7 @@ export interface PruneInput extends ClusterView {
   track: Track;
   revision: string;
   fetchFailed: boolean;
+  wentBack?: WentBack | undefined;
   declared: Declared;
   children: ChildComparison;
   neighbourhood: Neighbourhood;

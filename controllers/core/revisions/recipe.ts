@@ -55,15 +55,21 @@ function withUrls(spec: JsonObject, change: (url: string, path: string[]) => str
   }, spec);
 }
 
+const renderFieldsOf = ({ spec }: Track) =>
+  withUrls(Object.fromEntries(RENDER_FIELDS.map((field) => [field, spec[field]])), withoutLogin);
+
+/** Unlike the generation, it stays the same when the track is suspended or resumed. */
+export const specDigestOf = (track: Track) =>
+  digest(canonicalJson([renderFieldsOf(track), track.spec.reference ?? ''])).slice(0, 16);
+
 export function recipeOf(track: Track, { tag }: Commit, provenance: Provenance): Recipe {
   if (track.recorded?.recipe) return { id: track.recorded.recipe };
-  const spec = Object.fromEntries(RENDER_FIELDS.map((field) => [field, track.spec[field]]));
   // A list of branches says what exists now, and has no past to return to.
   const remotes = provenance.remotes
     .filter(({ input }) => input.type !== 'branches')
     .map(({ input, commit }) => [mountOf(input), commit.sha] as const);
   const text = canonicalJson({
-    spec: withUrls(spec, withoutLogin),
+    spec: renderFieldsOf(track),
     remotes: Object.fromEntries(remotes),
     tag,
     release: provenance.release && { ...provenance.release, isLive: undefined },

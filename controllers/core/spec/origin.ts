@@ -59,7 +59,7 @@ export function originOfInput(track: Track, input: RemoteInput): Origin {
   return atRevision(namedBy(track, input), stringAt(track.recorded?.remotes, mountOf(input)));
 }
 
-function followedBy(track: Track): Origin {
+export function followedBy(track: Track): Origin {
   const { repository: url = '', reference = '' } = track.spec;
   const chart = url ? undefined : chartInputOf(track);
   if (chart) return namedBy(track, chart);

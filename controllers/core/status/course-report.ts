@@ -5,12 +5,19 @@ import { type Detour, NO_DETOUR } from '../revisions/detours.ts';
 import { type Change, latestChangeWith, type Recipe } from '../revisions/history.ts';
 import { outcomeOf, type StatusReport, type Steps } from './conditions.ts';
 import { ifOpen } from './steps.ts';
+import type { SourceFields } from './provenance.ts';
+
+type Newest = Change & { source: SourceFields };
+
+/** It is recorded even while the revision waits, since a commit on top of it would no longer show that. */
+const wentBackOf = (change: Newest | undefined) =>
+  change?.source.wentBack && { wentBack: change.source.wentBack };
 
 /** For the newest revision. */
 export function goingAhead(
   track: Track,
   report: StatusReport,
-  change: Change,
+  change: Newest,
   acceptedSync: AcceptedSync | undefined,
   notes: string[] = [],
 ): StatusReport {
@@ -23,7 +30,7 @@ export function goingAhead(
     notes: [...notes, ...(report.notes ?? [])],
     attempt: report.attempt && { ...report.attempt, note: acceptedSync?.note },
     recipes: [change.recipe],
-    fields: { ...report.fields, ...NO_DETOUR, acceptedSync, latestChange },
+    fields: { ...wentBackOf(change), ...report.fields, ...NO_DETOUR, acceptedSync, latestChange },
   };
 }
 
@@ -35,7 +42,7 @@ export function onDetour(
   track: Track,
   report: StatusReport,
   detour: Detour,
-  newest: { steps: Steps; change?: Change | undefined; recipes: Recipe[] },
+  newest: { steps: Steps; change?: Newest | undefined; recipes: Recipe[] },
   notes: (string | undefined)[],
 ): StatusReport {
   const { steps, fields, attempt } = report;
@@ -55,6 +62,6 @@ export function onDetour(
     notes: [detour.remark, ...notes, ...(report.notes ?? [])].filter((text) => text !== undefined),
     attempt: attempt && { ...attempt, note },
     recipes: newest.recipes,
-    fields: { ...fields, ...detour.fields, latestChange },
+    fields: { ...fields, ...detour.fields, ...wentBackOf(newest.change), latestChange },
   };
 }

@@ -1,4 +1,5 @@
 // What the status says about where a track's objects come from.
+import type { ResolvedReference } from '../../../api/v1alpha1/resolved.ts';
 import type { ReleaseStatus, TrackInput, TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { canonicalJson } from '../../../internal/json.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
@@ -8,7 +9,8 @@ import { displayUrl } from '../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { digest, printable, truncate } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
-import { chartInputOf } from '../spec/origin.ts';
+import { resolvedReference } from '../revisions/resolved.ts';
+import { chartInputOf, followedBy } from '../spec/origin.ts';
 import { type ClusterReference, referencesOf } from '../spec/references.ts';
 import { defaultNamespaceOf } from '../spec/render-options.ts';
 
@@ -19,14 +21,18 @@ export interface Provenance {
   remotes: { input: RemoteInput; commit: Commit }[];
   objects: { reference: ClusterReference; version: string }[];
   release?: ReleaseStatus | undefined;
+  /** Which branch or tag has gone back since the track's last sync. */
+  wentBack?: string | undefined;
 }
 
-export type SourceFields = Pick<TrackStatus, 'tag' | 'chart' | 'inputs' | 'release'>;
+export type SourceFields = Pick<TrackStatus, 'tag' | 'chart' | 'inputs' | 'release' | 'wentBack'> & {
+  references?: ResolvedReference[];
+};
 
 export function sourceFields(
   track: Track,
   commit: Commit,
-  { remotes, objects, release }: Provenance,
+  { remotes, objects, release, wentBack }: Provenance,
 ): SourceFields {
   const wanted = chartInputOf(track);
   const ofChart = wanted && remotes.find(({ input }) => mountOf(input) === mountOf(wanted));
@@ -44,13 +50,26 @@ export function sourceFields(
       revision: version,
     })),
   ];
+  const tag = track.spec.repository ? (track.recorded?.tag ?? commit.tag) : undefined;
+  const references = [
+    track.spec.repository ? resolvedReference(followedBy(track), { ...commit, tag }) : undefined,
+    ...remotes.map(({ input, commit }) => resolvedReference(input, commit)),
+  ];
   return {
-    tag: track.spec.repository ? (track.recorded?.tag ?? commit.tag) : undefined,
+    tag,
     chart: ofChart && { name: track.spec.helm?.chart?.name ?? '', version, digest: archive },
     inputs: inputs.length > 0 ? inputs : undefined,
     release,
+    references: references.filter((reference) => reference !== undefined),
+    wentBack: wentBack
+      ? { reason: wentBack, at: pointOf(track, commit.sha, inputs), holdsPrune: true }
+      : undefined,
   };
 }
+
+/** Stands for the commit, the spec and all other inputs, also where the revision is rendered from its recipe. */
+export const pointOf = ({ meta }: Track, revision: string, inputs: TrackInput[] = []) =>
+  digest(canonicalJson([revision, meta.generation, inputs])).slice(0, 16);
 
 /** Names the commit, the spec and all other inputs. It tells nothing of a Secret's values. */
 export function renderedFrom(

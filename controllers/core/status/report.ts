@@ -14,6 +14,9 @@ import { deleteHooksNote, deletionReport, heldWrites, orderStep } from './order-
 import type { SourceFields } from './provenance.ts';
 import { pruneFields, pruneStep } from './prune-report.ts';
 import { DONE, failed, ifOpen, listOf, parseStep, type Step, waiting } from './steps.ts';
+import { specDigestOf } from '../revisions/recipe.ts';
+import { resolvedWith } from '../revisions/resolved.ts';
+import { isAtAncestor, wentBackAfter, wentBackFor } from '../revisions/went-back.ts';
 
 const LISTED = 50;
 
@@ -153,7 +156,8 @@ function fullReport(input: StatusInput): StatusReport {
   const { track, commit, declared, plan } = input;
   const { rendering, errors, unknownKinds, outOfScope } = declared;
   const { conflicts, refusedWrites, coming, held } = childless(input);
-  const { release, ...source } = input.source;
+  const { release, references = [], ...source } = input.source;
+  const wentBack = wentBackFor(track, commit.sha, input.source);
   const refused = [...unknownKinds, ...conflicts, ...refusedWrites];
   const { inSync, failing, drifted, silent } = answers(plan.children);
   const isApplied = input.hasTriedAll && (rendering.manifests.length > 0 || errors.length === 0);
@@ -189,14 +193,19 @@ function fullReport(input: StatusInput): StatusReport {
     },
     busy: coming.length + silent.length > 0,
     summary: inSyncSummary(inSync, commit.sha),
-    notes: [ignoredNote(outOfScope), keptNote(track, plan.prune.kept), deleteHooksNote(input)].filter(
-      (note) => note !== undefined,
-    ),
+    notes: [
+      ignoredNote(outOfScope),
+      keptNote(track, plan.prune.kept),
+      deleteHooksNote(input),
+      isAtAncestor(track, wentBack) ? `No hook has run, because ${wentBack.reason}` : undefined,
+    ].filter((note) => note !== undefined),
     remarks: { unknownKinds, outOfScope, conflicts },
     applied: isApplied ? commit : undefined,
     fields: {
       ...(isApplied && source),
       ...releaseField(input, release, isApplied),
+      resolved: resolvedWith(track, { spec: specDigestOf(track), references }, errors.length === 0),
+      wentBack: wentBackAfter(track, wentBack, plan.prune),
       ...plan.order.fields,
       lastHandledReconcileAt: input.token,
       ...objectCounts(input),

@@ -39,7 +39,7 @@ export async function chooseCourse(
 
   const rollback = standingRollback(track);
   if (!newest.prepared) {
-    const hasEarlier = (newest.isUnverified ?? false) || staysBehind(track);
+    const hasEarlier = (newest.isRefused ?? false) || staysBehind(track);
     if (newest.instead.isCatchingUp || !hasEarlier) return { is: 'undecided', instead: newest.instead };
     return { is: 'detour', detour: rollback ? rollbackDetour(track, rollback) : inForceDetour(track) };
   }

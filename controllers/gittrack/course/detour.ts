@@ -59,8 +59,8 @@ async function goOnWith(
 
   const passed = prepared && !obstacle ? passageOf(context, state, detour, prepared) : undefined;
   if (prepared && passed) {
-    // Nothing is pruned while a newer commit is refused for its signature.
-    const refusal = !newest.prepared && newest.isUnverified ? newest.instead.report?.steps.fetch : undefined;
+    // Nothing is pruned while the newest revision is refused.
+    const refusal = !newest.prepared && newest.isRefused ? newest.instead.report?.steps.fetch : undefined;
     const amend = amendFor({ ...detour, fields: { ...detour.fields, ...passed } });
     return advance(context, state, { ...prepared, fetch: refusal ?? prepared.fetch }, amend);
   }

@@ -15,6 +15,7 @@ import { Polls } from './fetch/polls.ts';
 import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
 import { ReferencedObjects } from './fetch/referenced-objects.ts';
 import { Renderings, type SourceContext } from './render/renderings.ts';
+import { RangeWentBack } from './render/direction.ts';
 
 /** A fetch that answers sooner than this is not worth a status of its own. */
 const SLOW_FETCH_MS = 1000;
@@ -37,8 +38,9 @@ export interface Prepared extends Change, Pick<StatusInput, 'source' | 'declared
   asRecorded?: Pick<Track, 'spec' | 'recorded'> | undefined;
 }
 
+/** With `isRefused`, the source is in reach, but what it offers is unverified or a lower version. */
 export type Reading =
-  { prepared: Prepared } | { prepared?: undefined; instead: PassResult; isUnverified?: boolean | undefined };
+  { prepared: Prepared } | { prepared?: undefined; instead: PassResult; isRefused?: boolean | undefined };
 
 export interface ReaderContext extends SourceContext {
   polls: Polls;
@@ -90,7 +92,8 @@ export class RevisionReader {
     }
     if (!revision) {
       const report = { steps: { fetch }, fields: { lastHandledReconcileAt: token } };
-      return { instead: { report, delays: [renderings.retryMs()] }, isUnverified };
+      const isRefused = unavailable instanceof RangeWentBack || isUnverified;
+      return { instead: { report, delays: [renderings.retryMs()] }, isRefused };
     }
 
     const neighbourhood = await neighbours.read(track, revision, askedAt).catch((error: unknown) => {

@@ -27,6 +27,7 @@ function essence(status: TrackStatus): string {
     status.pendingSync?.waitsFor,
     status.rollback?.id,
     status.pinnedTo,
+    status.wentBack,
   ];
   const values = [
     flags.join(),

@@ -5,8 +5,9 @@ import { SEMVER_PREFIX } from '../../versions.ts';
 import { messageOf } from '../../text.ts';
 import { Batches } from '../batches.ts';
 import { cannotFetch, CorruptReply, DamagedClone, Refused } from '../errors.ts';
-import type { Commit, TrustedKeys } from '../remote.ts';
+import type { Commit, EarlierTip, TrustedKeys } from '../remote.ts';
 import { type OnStep, SharedStep } from '../steps.ts';
+import { Ancestry } from './ancestry.ts';
 import { MissingFiles } from './missing-files.ts';
 import { Oversized } from './oversized.ts';
 import { resolveReference, type Target } from './references.ts';
@@ -45,6 +46,7 @@ export class Clone {
   /** The commits that are being read, and those that were read last, oldest first. */
   readonly #reading = new Set<{ sha: string }>();
   readonly #recentlyRead = new Set<string>();
+  readonly #ancestry: Ancestry;
   #store: Store;
   #missingFiles: MissingFiles;
 
@@ -56,6 +58,7 @@ export class Clone {
   ) {
     this.#server = server;
     this.#directory = directory;
+    this.#ancestry = new Ancestry(server, directory, timeoutMs);
     [this.#store, this.#missingFiles] = this.#newStore();
   }
 
@@ -92,6 +95,10 @@ export class Clone {
     if (failure) throw failure;
     if (store.damaged) throw new DamagedClone();
     return result;
+  }
+
+  isBehind(sha: string, tip: EarlierTip): Promise<boolean> {
+    return this.#ancestry.isBehind(this.#find(sha), tip);
   }
 
   remove(): void {

@@ -87,6 +87,12 @@ async function perform(id: number, call: Call, signal: AbortSignal): Promise<Res
       };
     case 'read':
       return { type: 'read', text: await withTree(call.files, onStep, (tree) => readText(tree, call.path)) };
+    case 'ancestry':
+      onStep('downloading');
+      return drivers.use(call.commit.remote, async (driver) => ({
+        type: 'ancestry',
+        isBehind: (await driver.isBehind?.(call.commit.sha, call.tip)) ?? false,
+      }));
     case 'compare':
       onStep('comparing');
       return {

@@ -1,6 +1,6 @@
 import type { RenderDelta, RenderIndex } from '../../render/delta.ts';
 import type { ClusterAnswer, RenderOptions } from '../../render/types.ts';
-import type { Commit, GitSettings, Remote, TrustedKeys } from '../remote.ts';
+import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys } from '../remote.ts';
 import type { Step } from '../steps.ts';
 
 /** A commit that has been fetched. */
@@ -22,6 +22,7 @@ export type Call =
       hasCluster: boolean;
     }
   | { type: 'list' | 'read'; files: Fetched; path: string }
+  | { type: 'ancestry'; commit: Fetched; tip: EarlierTip }
   | { type: 'compare'; remote: Remote; before: string; after: string };
 
 export type Result =
@@ -30,6 +31,7 @@ export type Result =
   | { type: 'render'; delta: RenderDelta }
   | { type: 'list'; paths: string[] | undefined }
   | { type: 'read'; text: string | undefined }
+  | { type: 'ancestry'; isBehind: boolean }
   | { type: 'compare'; paths: string[] };
 
 export type ToWorker =

@@ -10,7 +10,9 @@ import { originOfInput, contentKeyOf } from '../../../core/spec/origin.ts';
 import { type Referenced, referenceKey, referencesOf } from '../../../core/spec/references.ts';
 import { renderOptionsOf } from '../../../core/spec/render-options.ts';
 import { recordedRelease, secretVersionsOf } from '../../../core/release/release.ts';
+import { wentBackAbove } from '../../../core/revisions/went-back.ts';
 import type { Provenance } from '../../../core/status/provenance.ts';
+import { checkDirection } from './direction.ts';
 import { type ClusterAccess, helmAnswers } from './lookups.ts';
 import { type Released, settleRelease } from '../release/settle.ts';
 import { type Supplier, Unavailable } from '../supplier.ts';
@@ -71,7 +73,7 @@ async function renderWithRemotes(
   options: RenderOptions,
   previous: Rendering | undefined,
   mayLookUp = true,
-): Promise<Omit<RenderedTrack, 'objects'>> {
+): Promise<Omit<RenderedTrack, 'objects'> & { snapshots: Snapshot[] }> {
   const askCluster = cluster ? helmAnswers(cluster, track, mayLookUp) : standIn?.askCluster;
   const given = new Map<string, Snapshot>();
   const errors = new Map<string, unknown>();
@@ -103,7 +105,12 @@ async function renderWithRemotes(
       const commit = given.get(mountOf(input))?.commit;
       return commit ? { input, commit } : [];
     });
-    if (missing.length === 0) return { rendering, remotes };
+    if (missing.length === 0)
+      return {
+        rendering,
+        remotes,
+        snapshots: remotes.flatMap(({ input }) => given.get(mountOf(input)) ?? []),
+      };
     await ask(missing.filter((input) => !errors.has(mountOf(input))));
     const failures = missing.flatMap((input) => errors.get(mountOf(input)) ?? []);
     if (failures.length > 0) throw worstOf(failures);
@@ -130,10 +137,20 @@ export async function renderTrack(
   const { cluster } = environment;
   const { optionsAs, objects } = await optionsFor(environment, track);
   const options = optionsAs(recordedRelease(track)?.isUpgrade);
-  const first = {
-    ...(await renderWithRemotes(environment, track, snapshot, options, previous?.rendering)),
-    objects,
-  };
+  const { snapshots, ...rendered } = await renderWithRemotes(
+    environment,
+    track,
+    snapshot,
+    options,
+    previous?.rendering,
+  );
+  // Only the newest revision has a direction, and only against what a cluster has.
+  const wentBack =
+    cluster && !track.recorded
+      ? ((await checkDirection(environment.sources, track, [snapshot, ...snapshots])) ??
+        wentBackAbove(track, objects, cluster.inventory))
+      : undefined;
+  const first = { ...rendered, objects, wentBack };
   const secretVersions = secretVersionsOf(first);
   if (first.rendering === previous?.rendering)
     return { ...first, release: previous.release && { ...previous.release, secretVersions } };

@@ -9,6 +9,9 @@ import { SIZE_LIMIT, TooLarge } from '../transport/transport.ts';
 import type { Store } from './store.ts';
 
 const SEARCH_DEPTHS = [32, 1024, WHOLE_HISTORY];
+const ONLY_COMMITS = { depth: 1024, filter: 'tree:0' };
+/** Without a filter, each commit comes with its files. */
+const FEW_COMMITS = { depth: 32 };
 const NO_FILES = 'blob:none';
 /** Small files come unasked while that costs less than a request for each folder would. */
 const SMALL_FILES = { filter: 'blob:limit=65536', mostBytes: 2 * 2 ** 20 };
@@ -98,6 +101,19 @@ export async function downloadFiles(transfer: Transfer, ids: string[]): Promise<
 /** For a server that offers filters, and then sends no file by its id. */
 export async function downloadAllFiles(transfer: Transfer, sha: string): Promise<void> {
   await addPack(transfer, { wants: [sha], depth: 1, haves: [] });
+}
+
+/** The commit and its nearest ancestors. False where the server refuses them, or they are too large. */
+export async function downloadHistory(transfer: Transfer, listing: Listing, sha: string): Promise<boolean> {
+  for (const extent of offersFilters(listing) ? [ONLY_COMMITS, FEW_COMMITS] : [FEW_COMMITS]) {
+    try {
+      await addPack(transfer, { wants: [sha], haves: [], ...extent });
+      return true;
+    } catch (error) {
+      if (!(error instanceof Refused || error instanceof TooLarge)) throw error;
+    }
+  }
+  return false;
 }
 
 /** By default Git over SSH sends only what a reference points at, so an older commit has to come with history. */

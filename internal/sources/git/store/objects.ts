@@ -13,6 +13,7 @@ const ENTRY_TYPES = new Map<number, TreeEntry['type']>([
 export interface StoredCommit {
   commit: Commit;
   tree: string;
+  parents: string[];
 }
 
 export function parseCommit(sha: string, content: Buffer): StoredCommit {
@@ -26,6 +27,7 @@ export function parseCommit(sha: string, content: Buffer): StoredCommit {
   const short = (line: string) => truncate(printable(line.trim()), 200);
   return {
     tree,
+    parents: header.match(/(?<=^parent )[\da-f]{40}$/gm) ?? [],
     commit: { sha, subject: short(subject), author: short(author), time: Number(seconds) * 1000 },
   };
 }
