@@ -38,6 +38,7 @@ export type TrackReason =
   | 'InvalidSpec'
   | 'DependencyNotReady'
   | 'DependencyCycle'
+  | 'WaitingForTrack'
   | 'ObjectsNotInSync'
   | 'PruneHeld'
   | 'PruneWaiting'

@@ -152,6 +152,19 @@ export const trackStatus = z.object({
     .string()
     .optional()
     .describe('The value of `faros.pusher.com/pin` that the controller has acted on.'),
+  awaitedObject: z
+    .object({
+      track: z.string().describe('The `namespace/name` of the track that declares it, or the name alone.'),
+      object: z.string().describe('Its kind and name.'),
+    })
+    .optional()
+    .describe(
+      'A spec, ConfigMap or Secret that another track must apply before this one applies the same commit.',
+    ),
+  renamedFrom: z
+    .string()
+    .optional()
+    .describe('The track from which this one has taken over a pin, a suspension or a change that waits.'),
   recipes: z
     .record(z.string(), z.string())
     .optional()

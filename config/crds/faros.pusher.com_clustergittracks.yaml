@@ -1316,6 +1316,24 @@ spec:
                 pinnedTo:
                   description: The value of `faros.pusher.com/pin` that the controller has acted on.
                   type: string
+                awaitedObject:
+                  description: >-
+                    A spec, ConfigMap or Secret that another track must apply before this one applies the same
+                    commit.
+                  type: object
+                  properties:
+                    track:
+                      type: string
+                      description: The `namespace/name` of the track that declares it, or the name alone.
+                    object:
+                      type: string
+                      description: Its kind and name.
+                  required:
+                    - track
+                    - object
+                renamedFrom:
+                  description: The track from which this one has taken over a pin, a suspension or a change that waits.
+                  type: string
                 recipes:
                   description: The specs and remote inputs of the revisions above, compressed.
                   type: object

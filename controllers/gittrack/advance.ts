@@ -45,6 +45,8 @@ export async function advance(
     // A claim changes nothing, and goes before the status, by which other tracks tell that it has been made.
     if (phase.name !== 'claim') await status.write(report(plan));
     await executePhase(context, state, phase, commit, () => status.write(report(planNow())));
+    // What went out of turn may be a Secret, whose child holds no values.
+    if (plan.gate) context.declarations.addEarlier(state.track, declared.objects);
     // The children that were written get to send their first requests, which then overlap with the planning.
     await setImmediate();
     plan = planNow();
@@ -86,6 +88,7 @@ export function planOf(
     inventory: caches.inventory,
     scope,
     catalog: discovery.catalog,
+    now: Date.now(),
     refusals: state.failures.refusals(),
     hasWaitedLong: state.waits.hasWaitedLong,
     isRetry: isNewRequest(track, prepared.token),

@@ -5,6 +5,7 @@ import type { Sources } from '../../internal/sources/types.ts';
 import type { Track } from '../core/model/model.ts';
 import { inShard } from '../core/model/scope.ts';
 import type { Context, Controller } from '../shared/context.ts';
+import { requestFetch } from '../shared/fetch-request.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import type { DryRun } from './course/validation.ts';
 import { reconcile } from './reconcile.ts';
@@ -34,6 +35,9 @@ export class TrackController implements Controller {
         this.#wakeUps.onFetched(keys, undefined),
       ),
       renderingOf: (key) => this.#states.get(key)?.newest.renderings.last?.declared.rendering,
+      askToFetch: (track, sha) => {
+        if (!track.spec.suspend && !this.fetchNow(track)) void requestFetch(context, track, sha);
+      },
       writeSlots: new Slots(CHILD_WRITES_AT_ONCE, context.pace),
       sharedRenders: new SharedRenders(),
     };

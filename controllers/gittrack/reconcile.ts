@@ -1,14 +1,16 @@
 // One pass over a track: read its newest revision, choose that or an earlier one, advance it, and report.
 import { staysBehind, type Track } from '../core/model/model.ts';
+import { holdHandedTo, successionOf } from '../core/revisions/holds.ts';
 import { specProblem } from '../core/spec/spec-problems.ts';
 import { goingAhead } from '../core/status/course-report.ts';
 import type { Step } from '../core/status/steps.ts';
 import { againAfter, type Outcome } from '../shared/work-loop.ts';
 import { advance } from './advance.ts';
-import { chooseCourse } from './course/course.ts';
+import { chooseCourse, type Course } from './course/course.ts';
 import { recallSecrets, takeDetour } from './course/detour.ts';
+import { carryHold } from './course/renames.ts';
 import { finalize } from './execute/finalize.ts';
-import type { PassResult } from './source/reader.ts';
+import type { PassResult, Reading } from './source/reader.ts';
 import type { TrackContext, TrackState } from './state.ts';
 
 export async function reconcile(context: TrackContext, state: TrackState): Promise<Outcome> {
@@ -26,6 +28,9 @@ export async function reconcile(context: TrackContext, state: TrackState): Promi
 
 async function sync(context: TrackContext, state: TrackState): Promise<PassResult> {
   const { track } = state;
+  const { inventory } = context.caches;
+  const renamed = holdHandedTo(track, inventory);
+  if (renamed) return carryHold(state, renamed);
   const halt = whyHalted(track);
   if (halt) {
     state.stopFollowing();
@@ -36,20 +41,31 @@ async function sync(context: TrackContext, state: TrackState): Promise<PassResul
     track,
     (sha) => staysBehind(track) || state.announcer.workingOn(sha),
   );
-  const course = await chooseCourse(context, state, newest);
-  if (course.is === 'undecided') return course.instead;
-  const result = await (course.is === 'detour'
-    ? takeDetour(context, state, course, newest)
-    : advance(
-        context,
-        state,
-        course.prepared,
-        (report) =>
-          report && goingAhead(state.track, report, course.prepared, course.acceptedSync, course.notes),
-      ));
+  const succession = newest.prepared && successionOf(track, newest.prepared.declared, inventory);
+  if (succession?.isCertain) return carryHold(state, succession);
+  const course = await chooseCourse(context, state, newest, succession);
+  if (course.is === 'undecided' && !course.instead.isHeldUp) return course.instead;
+  const result = await follow(context, state, course, newest);
   if (result.isHeldUp) await recallSecrets(context, state);
   state.earlier.endPass();
   return { ...result, delays: [...(result.delays ?? []), ...(course.delays ?? [])] };
+}
+
+async function follow(
+  context: TrackContext,
+  state: TrackState,
+  course: Course,
+  newest: Reading,
+): Promise<PassResult> {
+  if (course.is === 'undecided') return course.instead;
+  if (course.is === 'detour') return takeDetour(context, state, course, newest);
+  const { prepared, acceptedSync, notes } = course;
+  return advance(
+    context,
+    state,
+    prepared,
+    (report) => report && goingAhead(state.track, report, prepared, acceptedSync, notes),
+  );
 }
 
 function whyHalted(track: Track): Step | undefined {

@@ -1,9 +1,11 @@
 // Decides which events wake which tracks.
+import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { jsonEqual } from '../../internal/json.ts';
 import { controllerOf } from '../../internal/kube/meta.ts';
 import { isTouched } from '../../internal/render/delta.ts';
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import { claimsOn, releasedTo } from '../core/model/claims.ts';
+import { groupKind, isTrack, SECRET } from '../core/model/identity.ts';
 import { tracksConcernedWith, type Inventory } from '../core/model/inventory.ts';
 import { isReady, ownerOf, type Child, type Track } from '../core/model/model.ts';
 import { dependencyKeys, dependsOn, isGated } from '../core/plan/dependencies.ts';
@@ -27,6 +29,15 @@ const readiness = (track: Track | undefined) => track && isReady(track) && track
 
 const holderKeyOf = (child: Child | undefined) =>
   child && `${controllerOf(child.meta)?.uid ?? ''}/${child.id ?? ''}`;
+
+/** Whether it waits for its spec or an input, or for the track whose place it may take. */
+const awaitsTrack = ({ track, newest, earlier }: TrackState) =>
+  newest.wholeCommit.isWaiting ||
+  earlier.isWaiting ||
+  conditionOf(track.status, 'Ready')?.reason === 'WaitingForTrack';
+
+const mayBeGiven = ({ identity }: Child) =>
+  identity && (isTrack(identity) || ['ConfigMap', SECRET].includes(groupKind(identity)));
 
 export class TrackWakeUps {
   constructor(
@@ -62,6 +73,8 @@ export class TrackWakeUps {
     else this.queue.add(track.key, 'background');
 
     const readinessChanged = readiness(before) !== readiness(after);
+    // It may have to apply that object out of turn.
+    const awaited = after?.status.awaitedObject?.track;
     for (const [key, other] of this.states) {
       const { waits } = other;
       // Any new spec may close or break a cycle, or settle who gets a child.
@@ -69,7 +82,8 @@ export class TrackWakeUps {
         ? waits.wantsChildren || waits.dropsChildren || other.track.spec.dependsOn !== undefined
         : readinessChanged && dependencyKeys(other.track).includes(track.key);
       if (concerned) this.queue.add(key);
-      else if (waits.dependsOnOtherTracks && key !== track.key) this.queue.addAfter(key, gatherMs(other));
+      else if (key !== track.key && (waits.dependsOnOtherTracks || awaitsTrack(other) || key === awaited))
+        this.queue.addAfter(key, gatherMs(other));
       // Its status names the root cause, which may be anywhere down the chain.
       else if (isGated(other.track) && dependsOn(other.track, track.key, this.inventory.tracks))
         this.queue.addAfter(key, PROGRESS_MS, 'background');
@@ -84,6 +98,9 @@ export class TrackWakeUps {
     if (after) this.#noteNewerCommit(before, after);
     const sides = [before, after].filter((child) => child !== undefined);
     for (const uid of new Set(sides.flatMap(tracksConcernedWith))) this.#wake(this.#stateOf(uid), after);
+
+    if (sides.some(mayBeGiven))
+      for (const state of this.states.values()) if (state.newest.wholeCommit.isWaiting) this.#wake(state);
 
     const changedHands = holderKeyOf(before) !== holderKeyOf(after);
     const changedFate =

@@ -1,4 +1,5 @@
 // Decides from the caches whether a child's resource needs any request.
+import { releasedTo } from '../core/model/claims.ts';
 import { ownerOf } from '../core/model/model.ts';
 import { checkAccountAllowed } from '../core/resource/account.ts';
 import { Problem } from '../core/resource/problem.ts';
@@ -38,7 +39,9 @@ export function decide(attempt: Attempt): Decision {
 /** With its track not in the cache, a child is either ahead of that watch or about to be collected. */
 function isPaused({ context, state, track }: Attempt): boolean {
   const owner = ownerOf(state.child);
-  return track?.spec.suspend === true || (owner !== undefined && context.caches.inventory.isGone(owner));
+  // A suspended track adopts nothing, and may have been handed the objects of the one that it replaces.
+  const holder = track ?? context.caches.inventory.trackWithUid(releasedTo(state.child));
+  return holder?.spec.suspend === true || (owner !== undefined && context.caches.inventory.isGone(owner));
 }
 
 function checkMayWrite(attempt: Attempt): void {

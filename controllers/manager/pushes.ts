@@ -1,14 +1,13 @@
-import { AS_US, Label, PUSH_SUFFIX, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
-import { KINDS } from '../../api/v1alpha1/kinds.ts';
+import { Label } from '../../api/v1alpha1/keys.ts';
 import type { Client } from '../../internal/kube/client.ts';
-import { patch } from '../../internal/kube/objects.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
-import { messageOf, truncate } from '../../internal/text.ts';
+import { truncate } from '../../internal/text.ts';
 import type { Inventory } from '../core/model/inventory.ts';
-import { type Track, trackName } from '../core/model/model.ts';
+import type { Track } from '../core/model/model.ts';
 import { originOfTrack } from '../core/spec/origin.ts';
 import { specProblem } from '../core/spec/spec-problems.ts';
+import { requestFetch } from '../shared/fetch-request.ts';
 import type { Metrics } from '../shared/metrics.ts';
 
 /** Pushes that arrive within this time of the last are passed on together. */
@@ -63,22 +62,8 @@ export class PushRouter {
       polls.set(JSON.stringify([originOfTrack(track), track.meta.labels?.[Label.shard]]), track);
     }
     this.#repositories.clear();
-    for (const track of polls.values()) if (!this.options.fetchHere(track)) void this.#passOn(track);
+    for (const track of polls.values())
+      if (!this.options.fetchHere(track)) void requestFetch(this.options, track, new Date().toISOString());
     this.#timer = setTimeout(() => this.#flush(), GAP_MS).unref();
-  }
-
-  async #passOn(track: Track): Promise<void> {
-    const { client, log } = this.options;
-    const { name, namespace } = track.meta;
-    const change = {
-      metadata: {
-        annotations: { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + PUSH_SUFFIX },
-      },
-    };
-    await patch(client, KINDS[track.kind], { name, namespace }, change, AS_US).catch((error: unknown) =>
-      log.warn(`Cannot pass a push on, so the next poll will find it: ${messageOf(error)}`, {
-        track: trackName(track),
-      }),
-    );
   }
 }

@@ -54,11 +54,13 @@ export class Handle<T extends Owner> {
   }
 
   /** Null removes the annotation. */
-  async annotate(key: string, value: string | null): Promise<void> {
+  annotate(key: string, value: string | null): Promise<void> {
+    return this.patch({ metadata: { annotations: { [key]: value } } });
+  }
+
+  async patch(change: JsonObject): Promise<void> {
     const { kind, meta } = this.#current;
-    await this.#write(
-      patch(this.context.client, KINDS[kind], meta, { metadata: { annotations: { [key]: value } } }, AS_US),
-    );
+    await this.#write(patch(this.context.client, KINDS[kind], meta, change, AS_US));
   }
 
   async #write(request: Promise<JsonObject>): Promise<JsonObject> {

@@ -119,6 +119,7 @@ export async function decide({ track, files, children, others = [], folders = {}
     neighbourhood,
     refusals,
     hasWaitedLong,
+    now: Date.now(),
     source: {},
     isRetry: conditions.isRetry ?? false,
   });

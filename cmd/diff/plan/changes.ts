@@ -6,9 +6,10 @@ import { followSameReference } from '../../../controllers/core/spec/origin.ts';
 import type { ChildComparison } from '../../../controllers/core/plan/children.ts';
 import { aboutObject, type Declared } from '../../../controllers/core/plan/declare.ts';
 import type { Desired } from '../../../controllers/core/plan/desired.ts';
-import { stuckAt } from '../../../controllers/core/prune/descendants.ts';
+import { innerTrackOf, stuckAt } from '../../../controllers/core/prune/descendants.ts';
 import { doubtAboutFiles } from '../../../controllers/core/prune/doubts.ts';
 import { protectionAround } from '../../../controllers/core/prune/protection.ts';
+import { holdAmong } from '../../../controllers/core/revisions/holds.ts';
 import { pinOf, standingRollback } from '../../../controllers/core/revisions/rollback.ts';
 import { Refusal } from '../../../controllers/gittrackobject/index.ts';
 import { jsonEqual } from '../../../internal/json.ts';
@@ -154,6 +155,12 @@ export async function changesOf(
     notes: declared.outOfScope.map(({ message }) => `ignoring ${message}`),
   };
   if (track.spec.suspend) found.notes.push('the track is suspended, so nothing changes until it is resumed');
+  const going = [...shared.outgoing].flatMap((child) => innerTrackOf(child, input.inventory)?.track ?? []);
+  const succession = holdAmong(going, track, declared, input.inventory);
+  if (succession)
+    found.notes.push(
+      `it takes the place of ${titleOf(succession.from)}, which ${succession.why}, so the change waits for gittrack resume or approve`,
+    );
   if (plan.gate?.state === 'failed') found.errors.push(plan.gate.message);
   const arriving = await sortObstacles(planned, shared, found);
   const hasNamespace = async (name: string) => shared.namespaces.has(name) || counterpart.hasNamespace(name);

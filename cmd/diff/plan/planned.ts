@@ -55,6 +55,7 @@ export async function planOf(input: PlannedInput): Promise<Planned> {
       inventory,
       scope,
       catalog,
+      now: Date.now(),
       fetchFailed: false,
       // What the controller would hold once its brief waits are over.
       hasWaitedLong: true,

@@ -1,6 +1,7 @@
 import { MultiMap } from '../../../internal/runtime/multimap.ts';
 import { awaitedBy, claimsOn, releasedTo } from './claims.ts';
-import { mayOwn, ownerOf, type Child, type Track } from './model.ts';
+import { identityOfTrack, mayOwn, ownerOf, type Child, type Track } from './model.ts';
+import { idOf } from './identity.ts';
 
 /** The UIDs of the tracks that own the child, claim it, await it, or were handed it. */
 export function tracksConcernedWith(child: Child): string[] {
@@ -95,6 +96,11 @@ export class Inventory {
   /** Whether this very version of the child is the only one for its id. */
   isOnlyWithItsId(child: Child): boolean {
     return this.#alone.has(child);
+  }
+
+  /** The child whose resource is this inner track. */
+  childOf(track: Track): Child | undefined {
+    return this.childrenWithId(idOf(identityOfTrack(track)))[0];
   }
 
   /** More than one only where Faros or a person named a child in another way. */

@@ -4,7 +4,9 @@ import { describe } from '../model/identity.ts';
 import { answerOf, isRefused, resourceName, titleOf } from '../model/model.ts';
 import type { PruneInput } from '../prune/input.ts';
 import { isDetached } from '../prune/protection.ts';
-import type { PrunePlan } from '../prune/prune.ts';
+import { innerTrackOf } from '../prune/descendants.ts';
+import { allDeletedBy, type PrunePlan } from '../prune/prune.ts';
+import { holdHandedTo } from '../revisions/holds.ts';
 import type { ChildComparison } from './children.ts';
 import type { Desired } from './desired.ts';
 import { barrier, type Barrier } from './operations.ts';
@@ -95,13 +97,21 @@ export function replacementBarrier(
 }
 
 /** What must be out of an inner track's reach before it is deleted. No approval waives this. */
-export function handOverBarrier({ toDelete }: PrunePlan): Barrier | undefined {
+export function handOverBarrier({ inventory }: PruneInput, { toDelete }: PrunePlan): Barrier | undefined {
+  const leaving = new Set(
+    allDeletedBy(toDelete).flatMap((child) => innerTrackOf(child, inventory)?.track ?? []),
+  );
+  const successors = (leaving.size > 0 ? [...inventory.tracks.values()] : []).filter((track) => {
+    const from = holdHandedTo(track, inventory)?.from;
+    return from && leaving.has(from);
+  });
   const moving = toDelete.flatMap(({ moves }) => moves.map(({ child }) => child));
   const attached = toDelete
     .flatMap(({ protectedDescendants }) => protectedDescendants)
     .filter((child) => !isDetached(child));
   return (
     barrier('handed over', moving.map(resourceName), 'to be handed over first', true) ??
+    barrier('handed over', successors.map(titleOf), 'yet to take over the hold of a renamed track', true) ??
     barrier('handed over', attached.map(resourceName), 'protected, but not detached yet', true)
   );
 }

@@ -14,9 +14,11 @@ import { doubtAboutDeletion, doubtAboutFiles } from '../prune/doubts.ts';
 import type { PruneInput } from '../prune/input.ts';
 import type { Neighbour } from '../prune/neighbours.ts';
 import { type Move, planPrune, type PrunePlan } from '../prune/prune.ts';
+import { withOwnInputsFirst } from '../revisions/own-inputs.ts';
 import { hasApplied } from '../status/conditions.ts';
 import { type SourceFields, sourceIdOf } from '../status/provenance.ts';
 import type { OpenStep } from '../status/steps.ts';
+import { outOfTurn } from './awaited-objects.ts';
 import { handOverBarrier, replacementBarrier } from './barriers.ts';
 import { type ChildComparison, compareChildren } from './children.ts';
 import { waitForDependencies } from './dependencies.ts';
@@ -111,7 +113,7 @@ function gatePrune(input: OrderInput, prune: PrunePlan, { wait }: Order) {
   const isWaived = brake.state === 'approved' && brake.early;
   return {
     brake,
-    pruneBarrier: (isWaived ? undefined : waiting) ?? handOverBarrier(prune),
+    pruneBarrier: (isWaived ? undefined : waiting) ?? handOverBarrier(input, prune),
     sizeBeforeDoubt: isTooSoon || prune.inDoubt.length > 0 ? sizeOf(input, prune) : undefined,
   };
 }
@@ -184,8 +186,19 @@ export function planSync(given: PlanInput): SyncPlan {
     phase('release', releases(prune, given), dependencies),
     ...inReverseWaves('prune', deletions, children.deleting, dependencies ?? pruneBarrier ?? approval),
   ].filter(({ operations }) => operations.length > 0);
+  phases.push(...outOfTurn(phases, input, brake, !pruneBarrier));
   const awaitedTracks = awaitedInnerTracks(input, prune);
-  return { phases, gate, children, order, prune, pruneBarrier, brake, sizeBeforeDoubt, awaitedTracks };
+  return {
+    phases: gate ? phases : withOwnInputsFirst(phases, input),
+    gate,
+    children,
+    order,
+    prune,
+    pruneBarrier,
+    brake,
+    sizeBeforeDoubt,
+    awaitedTracks,
+  };
 }
 
 /** The first phase that may start and has something due. An operation that waits for its retry holds up no other. */

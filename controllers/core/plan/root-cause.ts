@@ -76,6 +76,8 @@ export function causeIn(track: Track, inventory: Inventory): RootCause {
       return underWay(`${notHealthy} yet`);
     case 'OutsideWindow':
       return underWay('a change waits for a window');
+    case 'WaitingForTrack':
+      return underWay('a commit waits for another track');
     case 'RunningHooks':
       return underWay('hooks are still running');
     case 'DeletionPending':

@@ -4,6 +4,7 @@ import type { Rendering } from '../../../internal/render/types.ts';
 import { holdsData } from '../model/identity.ts';
 import { resourceName, titleOf, type Child } from '../model/model.ts';
 import { childKinds } from '../model/scope.ts';
+import { holdOn } from '../revisions/holds.ts';
 import { innerTrackOf } from './descendants.ts';
 import { evidenceIn } from './evidence.ts';
 import type { PruneInput } from './input.ts';
@@ -52,6 +53,15 @@ const innerTrackThatNeverPrunes: Danger = ({ going, inventory }) => {
   return track && `it includes the objects of ${titleOf(track)}, which has prune: Never`;
 };
 
+const innerTrackOnHold: Danger = ({ going, inventory, track, now }) => {
+  const owners = new Set(going.flatMap((child) => inventory.trackOf(child) ?? []));
+  for (const inner of owners) {
+    const hold = inner.key !== track.key && holdOn(inner, now);
+    if (hold) return `it includes the objects of ${titleOf(inner)}, which ${hold}`;
+  }
+  return undefined;
+};
+
 const innerTrackOutOfSight: Danger = ({ going, inventory, scope }) => {
   const hidden = going.find((child) => {
     const inner = innerTrackOf(child, inventory);
@@ -94,6 +104,7 @@ const OF_ANY_POLICY = [
   theTrackItself,
   declaredContent,
   innerTrackThatNeverPrunes,
+  innerTrackOnHold,
   innerTrackOutOfSight,
   neverDeclaredHere,
 ];

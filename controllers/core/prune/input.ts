@@ -16,4 +16,6 @@ export interface PruneInput extends ClusterView {
   children: ChildComparison;
   neighbourhood: Neighbourhood;
   catalog: Catalog;
+  /** For the windows of inner tracks. */
+  now: number;
 }

@@ -48,9 +48,9 @@ export interface NeighbourInput {
 }
 
 /** A chart can declare a track on itself under a longer name, without end. */
-const MOST_LEVELS = 20;
+export const MOST_LEVELS = 20;
 
-function tracksDeclaredIn({ manifests }: Rendering, parent: Track): Track[] {
+export function tracksDeclaredIn({ manifests }: Rendering, parent: Track): Track[] {
   return manifests.flatMap((manifest) => {
     const track = trackIn(manifest, defaultNamespaceOf(parent));
     return track && !track.invalid && mayOwn(parent, track.meta.namespace) ? track : [];

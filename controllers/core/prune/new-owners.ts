@@ -68,7 +68,9 @@ export function interestIn(child: Child, input: PruneInput, leaving: ReadonlySet
       const evidence = evidenceIn(rendering, defaultNamespaceOf(other), child);
       // Where the other track may not apply this commit, only its own claim shows what it wants.
       const isCertain = !mayRefuseCommitOf(other, track);
-      if (evidence?.sign !== 'unreadable' && isCertain) answered.add(other.meta.uid);
+      // While a change waits at its gate, it also wants what the revision in force declares.
+      if (evidence?.sign !== 'unreadable' && isCertain && !other.status.pendingSync)
+        answered.add(other.meta.uid);
       if (evidence?.sign === 'declared')
         owners.push({ uid: planned || !isCertain ? undefined : other.meta.uid, title: titleOf(other) });
       doubts.push(doubtFrom(evidence, other, catalog));

@@ -6,6 +6,7 @@ import { idOf, isTrack, resourceRef } from '../model/identity.ts';
 import { type Child, identityInData, isEarlier, titleOf } from '../model/model.ts';
 import { childKindsOf, ignoresKind } from '../model/scope.ts';
 import { declares } from '../plan/declare.ts';
+import { doubtAboutHold } from '../revisions/holds.ts';
 import { contentsOf, descendantsOf } from './descendants.ts';
 import { doubtAboutDeletion, doubtAboutFiles, doubtAboutUse } from './doubts.ts';
 import type { PruneInput } from './input.ts';
@@ -117,8 +118,10 @@ function deletionOf(
       declares(declared, descendant) && !leaving.has(track.key)
         ? { uid: track.meta.uid, title: titleOf(track) }
         : interest.newOwner;
-    if (newOwner) moves.push({ child: descendant, newOwner });
-    else if (protectionOf(descendant, input)) protectedDescendants.push(descendant);
+    if (newOwner) {
+      moves.push({ child: descendant, newOwner });
+      doubt ??= doubtAboutHold(descendant, newOwner.uid, inventory);
+    } else if (protectionOf(descendant, input)) protectedDescendants.push(descendant);
     else {
       doubt ??=
         doubtAboutFiles(descendant, input) ??

@@ -140,6 +140,7 @@ export function statusFor(track: Track, report: StatusReport, now: Date): TrackS
     observedGeneration: meta.generation,
     revision: report.applied?.sha ?? status.revision,
     history,
+    awaitedObject: ifOpen(steps.fetch)?.awaitedObject,
     lastHealthyRevision: lastHealthyIn(history)?.revision,
     conditions,
   };

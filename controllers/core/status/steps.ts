@@ -1,5 +1,6 @@
 // How one step of a sync stands. A track's conditions derive from these.
 import type { TrackReason } from '../../../api/v1alpha1/conditions.ts';
+import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { count, firstFew, truncate } from '../../../internal/text.ts';
 import type { Declared } from '../plan/declare.ts';
 
@@ -8,6 +9,7 @@ export interface OpenStep {
   state: 'waiting' | 'failed' | 'paused';
   reason: TrackReason;
   message: string;
+  awaitedObject?: TrackStatus['awaitedObject'];
 }
 
 export type Step = { state: 'done' } | OpenStep;

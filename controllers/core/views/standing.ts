@@ -52,7 +52,7 @@ export function standingOf(track: Track): Standing {
   if (reason === 'Suspended') return 'Suspended';
   if (DECIDED_BY_A_PERSON.includes(reason)) return 'Waiting';
   if (stalled) return 'Failed';
-  return isGated(track) ? 'Blocked' : 'Progressing';
+  return isGated(track) || reason === 'WaitingForTrack' ? 'Blocked' : 'Progressing';
 }
 
 /** For where the state stands beside the message. */

@@ -1,4 +1,4 @@
-// Chooses the revision that a pass works on. The rules are here in their order: a pin, a rollback, the gates.
+// Chooses the revision that a pass works on. The rules are here in their order: a rename, a pin, a rollback, the gates.
 import type { AcceptedSync, RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
 import { type Admission, admit, admitAtOnce } from '../../core/gates/admit.ts';
 import { staysBehind } from '../../core/model/model.ts';
@@ -11,11 +11,13 @@ import {
   pinDetour,
   rollbackDetour,
 } from '../../core/revisions/detours.ts';
+import type { Succession } from '../../core/revisions/holds.ts';
 import { pinOf, seenAs, standingRollback } from '../../core/revisions/rollback.ts';
 import { isNewRequest, planOf } from '../advance.ts';
 import type { PassResult, Prepared, Reading } from '../source/reader.ts';
 import type { TrackContext, TrackState } from '../state.ts';
 import { watchForFailure, watchRevisionInForce } from './failure.ts';
+import { awaitingHandOver } from './renames.ts';
 
 export type Course = { delays?: (number | undefined)[]; notes?: string[] } & (
   | { is: 'newest'; prepared: Prepared; acceptedSync: AcceptedSync | undefined }
@@ -28,12 +30,20 @@ type Held = Extract<Admission, { is: 'held' }>;
 
 const CATCHING_UP: Course = { is: 'undecided', instead: { isCatchingUp: true } };
 
+const newClaimsIn = ({ children }: SyncPlan) =>
+  children.claims.filter(({ child, annotation }) => child.meta.annotations?.[annotation] === undefined);
+
 export async function chooseCourse(
   context: TrackContext,
   state: TrackState,
   newest: Reading,
+  succession: Succession | undefined,
 ): Promise<Course> {
   const { track } = state;
+  if (succession && newest.prepared) {
+    const claims = newClaimsIn(planOf(context, state, newest.prepared));
+    return { is: 'detour', detour: awaitingHandOver(succession), claims };
+  }
   const pin = pinOf(track);
   if (pin) return { is: 'detour', detour: pinDetour(track, pin) };
 
@@ -129,9 +139,7 @@ async function hold(
   return {
     is: 'detour',
     detour: heldDetour(track, held, rollback),
-    claims: plan.children.claims.filter(
-      ({ child, annotation }) => child.meta.annotations?.[annotation] === undefined,
-    ),
+    claims: newClaimsIn(plan),
     notes,
     delays: [...delays, nextTryMs(state, held), prepared.reader.renderings.retryMs()],
   };

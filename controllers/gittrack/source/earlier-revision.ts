@@ -20,6 +20,11 @@ export class EarlierRevision {
     return this.#inUse.size > 0;
   }
 
+  /** Whether one waits for the inputs of its own commit. */
+  get isWaiting(): boolean {
+    return [...this.#readers.values()].some(({ wholeCommit }) => wholeCommit.isWaiting);
+  }
+
   async read(track: Track, record: RecordedRevision, role: Recorded['role']): Promise<Reading> {
     const key = pinValue(record);
     this.#inUse.add(key);
@@ -53,5 +58,5 @@ function unreadable(message: string): Reading {
 /** An earlier revision is applied whole or not at all. */
 export function whyUnusable(reading: Reading): string | undefined {
   if (!reading.prepared) return ifOpen(reading.instead.report?.steps.fetch)?.message ?? 'it is being fetched';
-  return reading.prepared.declared.errors[0]?.message;
+  return reading.prepared.mismatch ?? reading.prepared.declared.errors[0]?.message;
 }

@@ -4,9 +4,8 @@ import { listAll } from '../../../internal/kube/objects.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
-import type { Snapshot } from '../../../internal/sources/types.ts';
 import { readTrack, type Track } from '../../core/model/model.ts';
-import { contentKeyOf, isVerifiedFor, originOfTrack } from '../../core/spec/origin.ts';
+import { contentKeyOf } from '../../core/spec/origin.ts';
 import { renderOptionsOf } from '../../core/spec/render-options.ts';
 import { trackKinds } from '../../core/model/scope.ts';
 import {
@@ -18,17 +17,8 @@ import {
 import { hasApplied } from '../../core/status/conditions.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { Inputs } from './fetch/inputs.ts';
-import { renderNeighbour } from './render/render-track.ts';
-import {
-  clusterIn,
-  isExpired,
-  type RenderedRevision,
-  RERENDER_MS,
-  retryFrom,
-  type SourceContext,
-} from './render/renderings.ts';
-import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { Unavailable } from './supplier.ts';
+import { renderOtherTrack } from './render/other-track.ts';
+import { isExpired, type RenderedRevision, RERENDER_MS, type SourceContext } from './render/renderings.ts';
 
 const LIST_LIFETIME_MS = 20_000;
 const PENDING: Rendering = { ...findings(), pathMissing: false, remotes: [] };
@@ -69,7 +59,8 @@ export class NeighbourReader {
       let folder = earlier.get(name);
       if (folder?.subject !== subject || hasNews || isExpired(folder.rendering, folder.madeAt, askedAt)) {
         const previous = folder?.rendering ?? this.renderingOf(other.key);
-        const rendering = await this.#render(track, other, snapshot, previous, askedAt);
+        const request = { track, other, snapshot, previous, askedAt };
+        const rendering = (await renderOtherTrack(this.context, this.inputs, request)) ?? PENDING;
         folder = { subject: rendering === PENDING ? '' : subject, madeAt: performance.now(), rendering };
       }
       folders.set(name, folder);
@@ -88,42 +79,6 @@ export class NeighbourReader {
     this.inputs.stop();
     this.#folders.clear();
     this.#unwatched = this.#changes = undefined;
-  }
-
-  /** Through this track's own clone, so that it needs no credentials of the other's. */
-  async #render(
-    track: Track,
-    other: Track,
-    snapshot: Snapshot,
-    previous: Rendering | undefined,
-    askedAt: number,
-  ): Promise<Rendering> {
-    const environment = {
-      sources: this.context.sources,
-      supplier: this.inputs,
-      cluster: clusterIn(this.context),
-      shared: { renders: this.context.sharedRenders, isOwn: false, problemsSince: retryFrom(askedAt) },
-    };
-    const whyNoRights = await this.#whyNoRights(track, other, snapshot.commit.sha);
-    if (whyNoRights?.state === 'pending') return PENDING;
-    return (await renderNeighbour(environment, other, snapshot, previous, whyNoRights?.message)) ?? PENDING;
-  }
-
-  /** A track has rights once the API server has stored it, and with spec.verify only at a commit that its keys accept. */
-  async #whyNoRights(track: Track, other: Track, sha: string): Promise<Unavailable | undefined> {
-    if (other.meta.uid === '') return new Unavailable('the cluster does not have this track yet');
-    if (
-      isVerifiedFor(other, track) ||
-      (hasApplied(other, sha) && conditionOf(other.status, 'FilesFetched')?.status === 'True')
-    )
-      return undefined;
-    try {
-      await this.inputs.snapshot({ ...originOfTrack(other), reference: sha, revision: sha });
-      return undefined;
-    } catch (error) {
-      if (error instanceof Unavailable) return error;
-      throw error;
-    }
   }
 
   /** When to look again at what no watch tells of. */

@@ -1,5 +1,4 @@
 // Fetches and renders one revision of a track: its newest, or one that its status records.
-import type { Rendering } from '../../../internal/render/types.ts';
 import { Unreadable } from '../../../internal/sources/errors.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../core/model/model.ts';
@@ -7,15 +6,16 @@ import type { Neighbourhood } from '../../core/prune/neighbours.ts';
 import type { Change } from '../../core/revisions/history.ts';
 import type { StatusReport } from '../../core/status/conditions.ts';
 import type { StatusInput } from '../../core/status/input.ts';
-import type { Step } from '../../core/status/steps.ts';
+import { ifOpen, type Step } from '../../core/status/steps.ts';
 import { Fetches } from './fetch/fetches.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { NeighbourReader } from './neighbours.ts';
 import { Polls } from './fetch/polls.ts';
 import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
 import { ReferencedObjects } from './fetch/referenced-objects.ts';
-import { Renderings, type SourceContext } from './render/renderings.ts';
 import { RangeWentBack } from './render/direction.ts';
+import { Renderings, RERENDER_MS } from './render/renderings.ts';
+import { type CheckContext, type Incomplete, WholeCommitCheck } from './whole-commit/check.ts';
 
 /** A fetch that answers sooner than this is not worth a status of its own. */
 const SLOW_FETCH_MS = 1000;
@@ -26,7 +26,7 @@ export interface PassResult {
   delays?: (number | undefined)[];
   /** A fetch or a write of the newest commit is still to come. */
   isCatchingUp?: boolean;
-  /** A hook, a wave or a dependency keeps the revision from being applied. */
+  /** A hook, a wave or another track keeps the revision from being applied. */
   isHeldUp?: boolean;
 }
 
@@ -34,6 +34,8 @@ export interface PassResult {
 export interface Prepared extends Change, Pick<StatusInput, 'source' | 'declared' | 'fetch' | 'token'> {
   neighbourhood: Neighbourhood;
   reader: RevisionReader;
+  /** For an earlier revision, why the inputs of today do not go with it. */
+  mismatch?: string | undefined;
   /** For an earlier revision, what is different about the track. */
   asRecorded?: Pick<Track, 'spec' | 'recorded'> | undefined;
 }
@@ -42,17 +44,16 @@ export interface Prepared extends Change, Pick<StatusInput, 'source' | 'declared
 export type Reading =
   { prepared: Prepared } | { prepared?: undefined; instead: PassResult; isRefused?: boolean | undefined };
 
-export interface ReaderContext extends SourceContext {
+export interface ReaderContext extends CheckContext {
   polls: Polls;
   referencedObjects: ReferencedObjects;
-  /** What another track last rendered, so that reading its folder costs only what changed. */
-  renderingOf: (trackKey: string) => Rendering | undefined;
 }
 
 export class RevisionReader {
   readonly fetches: Fetches;
   readonly renderings: Renderings;
   readonly neighbours: NeighbourReader;
+  readonly wholeCommit: WholeCommitCheck;
   readonly #failures: ReadFailures;
 
   constructor(
@@ -69,6 +70,7 @@ export class RevisionReader {
     this.#failures = new ReadFailures(intervalMs);
     this.renderings = new Renderings(context, inputs());
     this.neighbours = new NeighbourReader(context, inputs(), context.renderingOf);
+    this.wholeCommit = new WholeCommitCheck(context, inputs());
   }
 
   async read(track: Track, onCommit?: (sha: string) => void): Promise<Reading> {
@@ -96,10 +98,10 @@ export class RevisionReader {
       return { instead: { report, delays: [renderings.retryMs()] }, isRefused };
     }
 
-    const neighbourhood = await neighbours.read(track, revision, askedAt).catch((error: unknown) => {
-      if (error instanceof Unreadable) return error.message;
-      throw error;
-    });
+    const incomplete = await this.wholeCommit.check({ track, revision, askedAt }).catch(ifUnreadable);
+    if (typeof incomplete === 'string') return this.#unreadable(subject, incomplete, token);
+    if (incomplete && !(track.recorded && incomplete.step)) return whileIncomplete(incomplete, fetch, token);
+    const neighbourhood = await neighbours.read(track, revision, askedAt).catch(ifUnreadable);
     if (typeof neighbourhood === 'string') return this.#unreadable(subject, neighbourhood, token);
     this.#failures.clear();
     // A child handed over meanwhile may be declared by a newer commit than this, and would look dropped.
@@ -118,6 +120,7 @@ export class RevisionReader {
         neighbourhood,
         asRecorded,
         reader: this,
+        mismatch: incomplete?.step?.message,
       },
     };
   }
@@ -126,6 +129,7 @@ export class RevisionReader {
     this.fetches.stop();
     this.renderings.stop();
     this.neighbours.stop();
+    this.wholeCommit.stop();
   }
 
   /** The next fetch heals a damaged clone. */
@@ -134,6 +138,24 @@ export class RevisionReader {
     this.renderings.inputs.refresh();
     return whileUnreadable(this.#failures.add(subject, message), token);
   }
+}
+
+function ifUnreadable(error: unknown): string {
+  if (error instanceof Unreadable) return error.message;
+  throw error;
+}
+
+/** The other track is seldom more than a moment behind. */
+function whileIncomplete({ step, forMs }: Incomplete, fetched: Step, token: string | undefined): Reading {
+  if (forMs < SLOW_FETCH_MS) return { instead: { delays: [SLOW_FETCH_MS - forMs], isCatchingUp: true } };
+  const reading: Step = {
+    state: 'waiting',
+    reason: 'Progressing',
+    message: 'Reading the files of other tracks',
+  };
+  const fetch = ifOpen(fetched) ?? step ?? reading;
+  const report = { steps: { fetch }, fields: { lastHandledReconcileAt: token } };
+  return { instead: { report, delays: [RERENDER_MS], isHeldUp: true, isCatchingUp: fetch === reading } };
 }
 
 function whileUnreadable({ step, retryMs }: ReadFailure, token: string | undefined): Reading {

@@ -1,0 +1,25 @@
+// Gives a new track the hold of the one whose place it takes, before it applies anything.
+import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { titleOf } from '../../core/model/model.ts';
+import type { Detour } from '../../core/revisions/detours.ts';
+import type { CarriedHold } from '../../core/revisions/holds.ts';
+import { statusFor } from '../../core/status/conditions.ts';
+import type { OpenStep } from '../../core/status/steps.ts';
+import type { PassResult } from '../source/reader.ts';
+import type { TrackState } from '../state.ts';
+
+/** The status goes last, since it tells the root that the old track may go. A crash before that repeats both writes. */
+export async function carryHold({ handle }: TrackState, hold: CarriedHold): Promise<PassResult> {
+  const { from, why, pin, suspend } = hold;
+  await handle.patch({ metadata: { annotations: { [TrackAnnotation.pin]: pin } }, spec: { suspend } });
+  const message = `Taking the place of ${titleOf(from)}, which ${why}`;
+  const gate: OpenStep = { state: 'waiting', reason: 'Progressing', message };
+  const status = { ...handle.current.status, ...hold.status, renamedFrom: titleOf(from) };
+  await handle.writeStatus(statusFor({ ...handle.current, status }, { steps: { gate } }, new Date()));
+  return { delays: [0], isCatchingUp: true };
+}
+
+export function awaitingHandOver({ from, why }: CarriedHold): Detour {
+  const message = `Nothing is applied yet, because this track may take the place of ${titleOf(from)}, which ${why}. It waits until that track is dropped, or lets go of the objects`;
+  return { to: undefined, role: 'in force', step: { state: 'waiting', reason: 'WaitingForTrack', message } };
+}

@@ -1,0 +1,227 @@
+// Keeps a track from combining the files of one commit with the spec or inputs that another commit gave it.
+import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
+import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
+import { keyOf } from '../../../../internal/kube/meta.ts';
+import { isTouched } from '../../../../internal/render/delta.ts';
+import type { Rendering } from '../../../../internal/render/types.ts';
+import type { Snapshot } from '../../../../internal/sources/types.ts';
+import { shortSha } from '../../../../internal/text.ts';
+import { describe } from '../../../core/model/identity.ts';
+import { staysBehind, titleOf, type Track } from '../../../core/model/model.ts';
+import { compareChildren } from '../../../core/plan/children.ts';
+import { causeIn } from '../../../core/plan/root-cause.ts';
+import { isSameChange } from '../../../core/revisions/fingerprint.ts';
+import { isExactRevision } from '../../../core/revisions/rollback.ts';
+import { originOfTrack } from '../../../core/spec/origin.ts';
+import { referenceKey, referencesOf } from '../../../core/spec/references.ts';
+import { renderedFrom } from '../../../core/status/provenance.ts';
+import type { OpenStep } from '../../../core/status/steps.ts';
+import type { Inputs } from '../fetch/inputs.ts';
+import { renderOtherTrack } from '../render/other-track.ts';
+import type { RenderedRevision, SourceContext } from '../render/renderings.ts';
+import { type Supplier, Unavailable } from '../supplier.ts';
+import { Comparison, type Mismatch } from './comparison.ts';
+import { type Given, givenInput, givenSpec } from './given.ts';
+
+export interface CheckContext extends SourceContext {
+  /** What another track last rendered, so that reading its folder costs only what changed. */
+  renderingOf: (trackKey: string) => Rendering | undefined;
+  /** Makes the track fetch, in whichever process it runs. */
+  askToFetch: (track: Track, sha: string) => void;
+}
+
+/** `step` is unset while the answer itself is on its way. */
+export interface Incomplete {
+  step: OpenStep | undefined;
+  forMs: number;
+}
+
+interface Question {
+  track: Track;
+  revision: RenderedRevision;
+  askedAt: number;
+}
+
+export class WholeCommitCheck {
+  /** The last commit, spec and inputs that were asked about, and the tracks that were asked to fetch for them. */
+  #last: { subject: string; since: number; isWhole: boolean; asked: Set<string> } | undefined;
+  #renderings = new Map<string, Rendering>();
+
+  constructor(
+    private readonly context: CheckContext,
+    private readonly inputs: Inputs,
+  ) {}
+
+  /** Undefined when the revision may be applied. It rejects when a clone cannot be read. */
+  async check(question: Question): Promise<Incomplete | undefined> {
+    const { track, revision } = question;
+    const { sha } = revision.snapshot.commit;
+    const subject = renderedFrom(track, sha, revision.source.inputs);
+    if (this.#last?.subject !== subject)
+      this.#last = { subject, since: performance.now(), isWhole: false, asked: new Set() };
+    const last = this.#last;
+    // What the track has applied already combines nothing anew.
+    const isApplied = isSameChange(track.status.history?.[0]?.fingerprint, revision.fingerprint);
+    const found = last.isWhole || isApplied ? undefined : await this.#findOrPend(question);
+    if (!found) {
+      last.isWhole = true;
+      this.inputs.stop();
+      return undefined;
+    }
+    const forMs = performance.now() - last.since;
+    if (found === 'pending') return { step: undefined, forMs };
+    // Either of the two may be the one that is behind.
+    for (const one of track.recorded ? [] : [track, found.giver]) {
+      if (last.asked.has(one.key) || (one !== track && one.status.revision === sha)) continue;
+      last.asked.add(one.key);
+      this.context.askToFetch(one, sha);
+    }
+    return { step: this.#stepFor(track, sha, found), forMs };
+  }
+
+  /** Whether news of another track or its children may end a wait. */
+  get isWaiting(): boolean {
+    return this.#last?.isWhole === false;
+  }
+
+  stop(): void {
+    this.inputs.stop();
+    this.#renderings.clear();
+    this.#last = undefined;
+  }
+
+  #findOrPend(question: Question): Promise<Mismatch | 'pending' | undefined> {
+    return this.#find(question).catch((error: unknown) => {
+      if (error instanceof Unavailable) return 'pending';
+      throw error;
+    });
+  }
+
+  async #find(question: Question): Promise<Mismatch | undefined> {
+    const { track, revision } = question;
+    const givens = await this.#givensOf(question);
+    const mismatch = await this.#mismatchAt(revision.snapshot, givens, question);
+    if (!mismatch) return undefined;
+
+    // A track that stays at another commit gives what that one declares. It serves if this track's files are the same there.
+    const { giver, child } = mismatch;
+    if (!track.recorded && !staysBehind(giver) && !giver.spec.suspend) return mismatch;
+    for (const sha of new Set([giver.status.revision, child?.meta.annotations?.[ChildAnnotation.revision]])) {
+      const other = await this.#withSameFiles(sha, revision.declared.rendering, question);
+      if (other && !(await this.#mismatchAt(other, givens, question))) return undefined;
+    }
+    return mismatch;
+  }
+
+  /** An earlier revision has its own spec. */
+  async #givensOf({ track, revision }: Question): Promise<Given[]> {
+    const inputs = referencesOf(track).map(async (reference) => {
+      const now = await this.inputs.referenced(reference);
+      const used = revision.source.inputs?.find(
+        ({ kind, name }) => kind === reference.kind && name === keyOf(reference),
+      );
+      if (now && now.version !== used?.revision) throw new Unavailable('it has changed again', 'pending');
+      return givenInput(reference, now?.data);
+    });
+    return [...(track.recorded ? [] : [givenSpec(track)]), ...(await Promise.all(inputs))];
+  }
+
+  async #mismatchAt(snapshot: Snapshot, givens: Given[], question: Question): Promise<Mismatch | undefined> {
+    const { client, caches, sources, renderingOf } = this.context;
+    const { track, askedAt } = question;
+    const { inputs } = this;
+    const earlier = this.#renderings;
+    const renderings = (this.#renderings = new Map<string, Rendering>());
+    const changes = new Map<string, string[] | undefined>();
+    const comparison = new Comparison({
+      sha: snapshot.commit.sha,
+      client,
+      inventory: caches.inventory,
+      referenced: (reference) => inputs.referenced(reference),
+      render: async (other, declared) => {
+        const supplier: Supplier = {
+          snapshot: (origin) => inputs.snapshot(origin),
+          referenced: async (reference) =>
+            declared.get(referenceKey(reference)) ?? inputs.referenced(reference),
+        };
+        const previous = renderingOf(other.key) ?? earlier.get(other.key);
+        const request = { track, other, snapshot, previous, askedAt };
+        const rendering = await renderOtherTrack(this.context, supplier, request);
+        if (!rendering) throw new Unavailable(`reading the files of ${titleOf(other)}`, 'pending');
+        renderings.set(other.key, rendering);
+        return rendering;
+      },
+      leavesAlone: async ({ key, status: { revision: sha = '' } }) => {
+        if (sha === snapshot.commit.sha) return true;
+        const rendering = renderingOf(key);
+        if (!rendering) return false;
+        if (!changes.has(sha))
+          changes.set(
+            sha,
+            await sources.changedPaths({ ...snapshot.commit, sha }, snapshot).catch(() => undefined),
+          );
+        const changed = changes.get(sha);
+        return changed !== undefined && !isTouched(rendering, changed);
+      },
+    });
+    for (const mismatch of await comparison.mismatchesOf(track, givens))
+      if (!(await this.#isExcused(mismatch, question))) return mismatch;
+    return undefined;
+  }
+
+  async #isExcused({ is, given, giver }: Mismatch, question: Question): Promise<boolean> {
+    const { track, revision } = question;
+    // Other folders are rendered with today's specs, which say little of what an earlier commit lacks.
+    if (track.recorded) return is !== 'declared';
+    if (is === 'unreadable') {
+      // A folder that was broken before is no reason to stop a commit that leaves it alone.
+      const known = [this.#renderings.get(giver.key), this.context.renderingOf(giver.key)];
+      const rendering = known.find((one) => one?.memo);
+      return Boolean(rendering && (await this.#withSameFiles(track.status.revision, rendering, question)));
+    }
+    // A track goes on while its deletion is held, which may be for long, but must not forestall the approval.
+    const isHeld = conditionOf(giver.status, 'Ready')?.reason === 'PruneHeld';
+    if (is !== 'dropped' || given.reference || !isHeld) return false;
+    return compareChildren(track, revision.declared, this.context.caches.inventory).dropped.length === 0;
+  }
+
+  /** That commit, if what the rendering was made from is the same there as at the one in question. */
+  async #withSameFiles(
+    sha: string | undefined,
+    rendering: Rendering,
+    { track, revision: { snapshot } }: Question,
+  ): Promise<Snapshot | undefined> {
+    if (sha === snapshot.commit.sha) return snapshot;
+    if (sha === undefined || !isExactRevision(sha)) return undefined;
+    const origin = originOfTrack({ ...track, recorded: { role: 'pending', revision: sha, remotes: {} } });
+    const other = await this.inputs.snapshot(origin).catch((error: unknown) => {
+      if (error instanceof Unavailable && error.state !== 'pending') return undefined;
+      throw error;
+    });
+    const changed =
+      other && (await this.context.sources.changedPaths(other.commit, snapshot).catch(() => undefined));
+    return changed && !isTouched(rendering, changed) ? other : undefined;
+  }
+
+  #stepFor(track: Track, sha: string, { is, given, giver }: Mismatch): OpenStep {
+    const object = describe(given.identity);
+    const step = (message: string): OpenStep => ({ state: 'waiting', reason: 'WaitingForTrack', message });
+    if (track.recorded)
+      return step(`${titleOf(giver)} has applied ${object} from another commit. Roll that track back too`);
+    const { text } = causeIn(giver, this.context.caches.inventory);
+    if (is === 'dropped' && !given.reference) {
+      const which = object === titleOf(track) ? 'this track' : object;
+      return step(
+        `${shortSha(sha)} is not applied, because ${titleOf(giver)} no longer declares ${which}: ${text}`,
+      );
+    }
+    const done =
+      is === 'dropped'
+        ? `deleted ${object}, which that commit drops`
+        : `applied ${object} from the same commit`;
+    return {
+      ...step(`${shortSha(sha)} waits until ${titleOf(giver)} has ${done}: ${text}`),
+      awaitedObject: { track: giver.key, object },
+    };
+  }
+}
