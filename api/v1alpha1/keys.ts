@@ -65,6 +65,8 @@ export const ChildAnnotation = {
   driftPolicy: `${GROUP}/drift-policy`,
   /** The number of the release in which a chart generated values for the manifest. */
   generatedIn: `${GROUP}/generated-in`,
+  /** On the child of such a Secret: the keys that hold those values, with commas between them. */
+  generatedKeys: `${GROUP}/generated-keys`,
   /** A JSON list of pointers to the manifest's fields that hold a value from a Secret or an encrypted file. */
   hiddenFields: `${GROUP}/hidden-fields`,
   /** The same for an earlier manifest, whose values are live until this one has been applied. */

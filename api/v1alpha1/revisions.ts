@@ -56,7 +56,9 @@ export const pendingSync = recorded.extend({
   author,
   waitsFor: z.enum(['Approval', 'Window', 'Validation']).describe('What holds it now.'),
   summary: z.string().describe('How many objects it creates, changes and deletes.'),
-  changes: z.array(z.string()).describe('The first 50 of its changes, the deletions first.'),
+  changes: z
+    .array(z.string())
+    .describe('The first 50 of its changes, the deletions and the replacements of generated values first.'),
   opensAt: time.optional().describe('When the next window opens.'),
 });
 export type PendingSync = z.infer<typeof pendingSync>;

@@ -36,14 +36,19 @@ export const release = z.object({
   name: z.string().describe("The release's name."),
   number: z
     .int()
-    .describe('It grows by one when a chart or its values change. Until then, generated values stay.'),
+    .describe('It grows by one when a chart or its values change. Generated passwords stay even then.'),
   digest: z.string().describe("A digest of the charts and their values, without a Secret's."),
   secretVersions: z
     .string()
     .optional()
     .describe('A digest of the resourceVersions of the Secrets in helm.valuesFrom.'),
   isUpgrade: z.boolean().describe("The charts' `.Release.IsUpgrade`."),
-  isLive: z.boolean().optional().describe('Whether the generated values are those that the cluster has.'),
+  isLive: z
+    .boolean()
+    .optional()
+    .describe(
+      'Whether the release renews no generated value: it took over what existed, or changed no object.',
+    ),
 });
 export type ReleaseStatus = z.infer<typeof release>;
 

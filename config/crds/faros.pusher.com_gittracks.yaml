@@ -785,7 +785,7 @@ spec:
                       description: The release's name.
                     number:
                       type: integer
-                      description: It grows by one when a chart or its values change. Until then, generated values stay.
+                      description: It grows by one when a chart or its values change. Generated passwords stay even then.
                       format: int64
                     digest:
                       type: string
@@ -797,7 +797,9 @@ spec:
                       type: boolean
                       description: The charts' `.Release.IsUpgrade`.
                     isLive:
-                      description: Whether the generated values are those that the cluster has.
+                      description: >-
+                        Whether the release renews no generated value: it took over what existed, or changed
+                        no object.
                       type: boolean
                   required:
                     - name
@@ -1193,7 +1195,9 @@ spec:
                       type: array
                       items:
                         type: string
-                      description: The first 50 of its changes, the deletions first.
+                      description: >-
+                        The first 50 of its changes, the deletions and the replacements of generated values
+                        first.
                     opensAt:
                       description: When the next window opens.
                       type: string

@@ -240,6 +240,13 @@ const KEYS = [
     'The `status.release.number` in which a chart generated values for the manifest.',
   ],
   [
+    ChildAnnotation.generatedKeys,
+    'annotation',
+    'child',
+    'gittrack',
+    'The first 100 keys of a Secret that hold generated values.',
+  ],
+  [
     ChildAnnotation.hiddenFields,
     'annotation',
     'child, inner track, ConfigMap',

@@ -131,8 +131,14 @@ export interface Manifest {
   passedOn?: string[] | undefined;
   /** Its JSON from a second run of the chart, with no look-ups and at another time, if that differs. */
   secondRun?: string | undefined;
+  /** The same from a run that had the look-ups too, so that only what is generated differs. Unset, it is `secondRun`. */
+  sameLookupsRun?: string | undefined;
   /** The release in which a chart generated its values. The render's caller sets it, in place of `secondRun`. */
   generatedIn?: number | undefined;
+  /** For a Secret, the keys that hold such values. */
+  generatedKeys?: string[] | undefined;
+  /** The fields in which it replaces or drops a generated password or certificate that the cluster has. */
+  replaces?: string[] | undefined;
 }
 
 /** What the charts of one render were. */
@@ -141,6 +147,8 @@ export interface ChartFacts {
   digest: string;
   /** Whether they tell an install from an upgrade. */
   readsIsUpgrade: boolean;
+  /** Whether they looked anything up, be it only the track's own objects. */
+  looksUp: boolean;
   /** The objects that they declare only while their look-ups find nothing. */
   withoutLookups: Manifest[];
   /**

@@ -434,7 +434,7 @@ describe('a chart', () => {
     expect(changed.changes[0].diff).not.toMatch(/^[-+] +upgrade/m);
     expect(names(changed.restarts)).toEqual(['rolling']);
     expect(changed.notes).toEqual([
-      expect.stringMatching(/new values in (?=.*Secret shop\/random)(?=.*shop\/rolling)(?!.*(kept|steady))/),
+      expect.stringMatching(/new values in (?=.*shop\/rolling)(?!.*(random|kept|steady))/),
     ]);
 
     write({
@@ -447,6 +447,22 @@ describe('a chart', () => {
     write({ ...treeOf(trackOn('app')), ...chartWith({ host: 'two' }) });
     const { diff } = (await report()).changes.find(({ name }) => name === 'random');
     expect(diff.match(/^[-+] .*/gm)).toEqual(['-  url: (hidden, old)', '+  url: (hidden, new)']);
+  });
+
+  test('shows a change to a CRD that it prints only where the cluster lacks it', async () => {
+    const chartOf = (scope) =>
+      chartFiles(
+        'app',
+        {
+          crd: `{{ if not (.Capabilities.APIVersions.Has "example.com/v1") }}\n${toYaml(crd('Axle', { scope }))}{{ end }}`,
+        },
+        { folder: 'app' },
+      );
+    const wide = { ...trackOn('app'), kind: 'ClusterGitTrack', metadata: { name: 'app' } };
+    const { report, write } = await checkoutWith({ 'app.yaml': toYaml(wide), ...chartOf('Namespaced') });
+    expect(await report()).toMatchObject({ code: 0, actions: [] });
+    write(chartOf('Cluster'));
+    expect((await report()).actions).toEqual(['update CustomResourceDefinition axles.example.com']);
   });
 
   test("is fetched in each revision's version, sees the CRDs of other tracks, and hands over to a renamed track", async () => {

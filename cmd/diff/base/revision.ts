@@ -90,6 +90,7 @@ export class Revision {
       track,
       snapshot: await this.#snapshotOf(track),
       catalog: declarations.extend(BUILT_IN),
+      own: declarations.renderings.get(track.key),
     };
   }
 

@@ -8,7 +8,12 @@ import { sourceFields } from '../../../controllers/core/status/provenance.ts';
 import { renderTrack, Unavailable } from '../../../controllers/gittrack/index.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import { UNNAMED_OBJECT, WITHOUT_KEYS } from '../../../internal/render/sops/stand-ins.ts';
-import type { Manifest } from '../../../internal/render/types.ts';
+import { idOf } from '../../../controllers/core/model/identity.ts';
+import { kindsDefinedIn } from '../../../controllers/core/plan/declare.ts';
+import { identityFor } from '../../../controllers/core/spec/render-options.ts';
+import { Catalog } from '../../../internal/kube/discovery.ts';
+import { indexOf } from '../../../internal/render/delta.ts';
+import type { Manifest, Rendering } from '../../../internal/render/types.ts';
 import { WORKING_TREE } from '../../../internal/sources/directory.ts';
 import { firstFew, messageOf } from '../../../internal/text.ts';
 import { type Files, NO_FILES, type Recipe } from '../tree/files.ts';
@@ -41,6 +46,25 @@ function referencesFrom({ environment: { supplier } }: Recipe) {
     return { ...standIn, data: {} };
   }
   return { referenced, lacking, omitted };
+}
+
+/** What the chart printed before, and prints again once the track's own CRDs are taken out of the catalog. */
+async function hiddenByOwnCrds(
+  { own, catalog, ...recipe }: Recipe,
+  rendering: Rendering,
+  isUpgrade: boolean,
+): Promise<Manifest[]> {
+  if (!own || !indexOf(rendering).apis?.length || rendering.problems.length > 0) return [];
+  const idFor = (manifest: Manifest) => idOf(identityFor(manifest, recipe.track, catalog));
+  const printed = new Set(rendering.manifests.map(idFor));
+  const missing = own.manifests.filter((manifest) => !manifest.isHook && !printed.has(idFor(manifest)));
+  const defined = kindsDefinedIn({ ...own, manifests: missing });
+  if (defined.size === 0) return [];
+  const kinds = catalog.kinds.filter(({ apiVersion, kind }) => !defined.has(`${apiVersion}/${kind}`));
+  const without = new Catalog(kinds, catalog.unavailable, catalog.kubeVersion);
+  const files = await renderOffline({ ...recipe, catalog: without }, { isUpgrade });
+  const ids = new Set(missing.map(idFor));
+  return files.rendering.manifests.filter((manifest) => ids.has(idFor(manifest)));
 }
 
 export async function renderOffline(
@@ -76,7 +100,8 @@ export async function renderOffline(
   if (rendering === previous?.rendering)
     return { ...previous, revision, snapshot, recipe, source, earlier: undefined };
 
-  const { manifests, problems } = rendering;
+  const { problems } = rendering;
+  const manifests = [...rendering.manifests, ...(await hiddenByOwnCrds(recipe, rendering, isUpgrade))];
   const readFrom = new Set([...manifests, ...problems].map(({ file }) => file));
   const notes =
     omitted.size > 0

@@ -1,76 +1,63 @@
 // Renders a track as the successor of an earlier rendering, so that what a chart generates is no difference.
-import { holdsData, SECRET } from '../../../controllers/core/model/identity.ts';
+import { SECRET } from '../../../controllers/core/model/identity.ts';
 import { identityFor } from '../../../controllers/core/spec/render-options.ts';
 import { objectOf } from '../../../controllers/core/plan/desired.ts';
-import { type Baseline, keepGenerated, mayHideChange } from '../../../controllers/core/release/generated.ts';
-import { differences, parsePointer, withValue } from '../../../internal/json-path.ts';
 import {
-  at,
-  canonicalJson,
-  type Json,
-  jsonEqual,
-  type JsonObject,
-  objectAt,
-  parseJson,
-  stringAt,
-} from '../../../internal/json.ts';
+  atUpgrade,
+  generatedKeysOf,
+  hasRandomName,
+  keepGenerated,
+  mayHideChange,
+  noLongerGenerated,
+} from '../../../controllers/core/release/generated.ts';
+import { canonicalJson, jsonEqual, stringAt } from '../../../internal/json.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import type { Files, Recipe } from '../tree/files.ts';
 import { renderOffline } from './render.ts';
 
 const nameOf = ({ kind, namespace, name, isHook }: Manifest) =>
   JSON.stringify([kind, namespace, name, isHook]);
-const hasRandomName = ({ secondRun, name }: Manifest) =>
-  secondRun !== undefined && stringAt(parseJson(secondRun), 'metadata', 'name') !== name;
+const KEEP_ALL = { certificates: true, podAnnotations: true };
 
-/** The earlier object, but for the fields in which generated text stands beside other text that has changed. */
-function baselineOf(manifest: Manifest, earlier: Manifest): Baseline {
-  const [first, second, last] = [objectOf(manifest), parseJson(manifest.secondRun ?? ''), objectOf(earlier)];
-  const object = differences(first, second).reduce<Json | undefined>((result, pointer) => {
-    const path = parsePointer(pointer) ?? [];
-    const field = (from: Json) =>
-      canonicalJson({ kind: path[0] === 'data' ? first.kind : '', data: [at(from, ...path) ?? null] });
-    const now = { ...manifest, json: field(first), secondRun: field(second) };
-    // A salted hash always may hide one.
-    const hasChanged = mayHideChange(now, { ...manifest, json: field(last) }) && !mayHideChange(now, now);
-    return hasChanged ? withValue(result, path, at(first, ...path)) : result;
-  }, last);
-  return { object: objectAt(object), isLive: false };
-}
-
-/** The objects with generated values, each with those that it had. */
-function withEarlierValues(manifests: Manifest[], earlier: Manifest[]): Map<Manifest, JsonObject> {
+/** Each manifest with the earlier one of its name, or else of its file and kind if the name is random. */
+function withEarlier(manifests: Manifest[], earlier: Manifest[]) {
   const unclaimed = new Set(earlier.filter(hasRandomName));
   const byName = new Map(earlier.map((manifest) => [nameOf(manifest), manifest]));
-  const pairs = manifests
-    .filter(({ secondRun }) => secondRun)
-    .map((manifest) => {
-      const last = hasRandomName(manifest)
-        ? [...unclaimed].find(({ file, kind }) => file === manifest.file && kind === manifest.kind)
-        : byName.get(nameOf(manifest));
-      if (last) unclaimed.delete(last);
-      return { manifest, last };
-    });
-  const baselines = new Map(
-    pairs.map(({ manifest, last }) => [manifest, last && baselineOf(manifest, last)]),
-  );
-  const kept = keepGenerated(baselines, { certificates: true, podAnnotations: true });
+  return manifests.map((manifest) => {
+    const last = hasRandomName(manifest)
+      ? [...unclaimed].find(({ file, kind }) => file === manifest.file && kind === manifest.kind)
+      : byName.get(nameOf(manifest));
+    if (last) unclaimed.delete(last);
+    return { manifest, last, baseline: last && { object: objectOf(last), isLive: false } };
+  });
+}
+type Pair = ReturnType<typeof withEarlier>[number];
+
+/** The objects with generated values, each with those that it had. */
+function withEarlierValues(pairs: Pair[]): ReturnType<typeof keepGenerated> {
+  const baselines = new Map(pairs.map(({ manifest, baseline }) => [manifest, baseline]));
+  const kept = keepGenerated(baselines, KEEP_ALL);
   const changesData = pairs.some(
-    ({ manifest, last }) =>
-      last &&
+    ({ manifest, baseline }) =>
+      baseline &&
       [SECRET, 'ConfigMap'].includes(manifest.kind) &&
-      !jsonEqual(kept.get(manifest)?.data, objectOf(last).data),
+      !jsonEqual(kept.get(manifest)?.object.data, baseline.object.data),
   );
   // The checksums of such data differ between two runs, and yet they tell of a real change.
-  return changesData ? keepGenerated(baselines, { certificates: true, podAnnotations: false }) : kept;
+  return changesData ? keepGenerated(baselines, { ...KEEP_ALL, podAnnotations: false }) : kept;
+}
+
+/** The same objects as an upgrade leaves them. */
+function upgraded(pairs: Pair[]) {
+  const inputs = new Map(pairs.map(({ manifest, baseline }) => [manifest, atUpgrade(manifest, baseline)]));
+  const kept = keepGenerated(new Map(inputs.values()), KEEP_ALL);
+  return new Map([...inputs].map(([manifest, [input]]) => [manifest, kept.get(input)?.object]));
 }
 
 /** With what the chart leaves out once its look-up finds it, as with `if not (lookup …)` around a Secret. */
-function withVanished(files: Files, earlier: Manifest[], stays: (manifest: Manifest) => boolean): Files {
+function withVanished(files: Files, earlier: Manifest[]): Files {
   const names = new Set(files.rendering.charts?.withoutLookups.map(nameOf));
-  const vanished = earlier.filter(
-    (manifest) => names.has(nameOf(manifest)) && !manifest.isHook && stays(manifest),
-  );
+  const vanished = earlier.filter((manifest) => names.has(nameOf(manifest)) && !manifest.isHook);
   return {
     ...files,
     rendering: { ...files.rendering, manifests: [...files.rendering.manifests, ...vanished] },
@@ -90,34 +77,40 @@ export async function renderAfter(installed: Files, recipe: Recipe): Promise<Fil
   // Both sides as upgrades, or what sets an upgrade apart from an install would pass for a change.
   let earlier = installed;
   if (charts.readsIsUpgrade || existing.some(({ secondRun }) => secondRun)) {
-    const upgraded = await renderOffline(installed.recipe, hints);
+    const again = await renderOffline(installed.recipe, hints);
     // A chart may insist on finding what only the cluster has.
-    if (hasFailed(upgraded) && !hasFailed(installed)) files = await renderOffline(recipe, { existing });
-    else earlier = withVanished(upgraded, existing, () => true);
+    if (hasFailed(again) && !hasFailed(installed)) files = await renderOffline(recipe, { existing });
+    else earlier = withVanished(again, existing);
   }
-  const identityOf = (manifest: Manifest) => identityFor(manifest, recipe.track, recipe.catalog);
-  const isNewRelease =
-    files.rendering.charts?.digest !== charts.digest ||
-    !jsonEqual(files.source.inputs, installed.source.inputs);
-  files = withVanished(
-    files,
-    existing,
-    (one) => !isNewRelease || one.kind === SECRET || holdsData(identityOf(one)),
-  );
+  files = withVanished(files, existing);
 
-  const kept = withEarlierValues(files.rendering.manifests, earlier.rendering.manifests);
-  const regenerated: Files['regenerated'] = [];
-  const manifests = files.rendering.manifests.map((manifest) => {
-    const object = kept.get(manifest);
-    if (!object) return manifest;
-    const result = {
+  const pairs = withEarlier(files.rendering.manifests, earlier.rendering.manifests);
+  const varying = pairs.filter(({ manifest }) => manifest.secondRun);
+  const kept = withEarlierValues(varying);
+  const results = pairs.map(({ manifest, last }) => {
+    const { object, replaced = [] } = kept.get(manifest) ?? {};
+    const keys = last && generatedKeysOf(last);
+    const replaces = [...replaced, ...(keys ? noLongerGenerated(keys, objectOf(last), manifest) : [])];
+    const result: Manifest = {
       ...manifest,
       name: stringAt(object, 'metadata', 'name') ?? manifest.name,
-      json: canonicalJson(object),
+      json: object ? canonicalJson(object) : manifest.json,
+      replaces: replaces.length > 0 ? replaces : undefined,
     };
-    if (isNewRelease && !manifest.isHook && result.json !== manifest.json)
-      regenerated.push({ identity: identityOf(result), before: object, after: objectOf(manifest) });
-    return result;
+    return { manifest, last, result };
   });
+
+  const objects = results.filter(({ manifest }) => !manifest.isHook);
+  const isUpgrade =
+    (files.rendering.charts?.digest !== charts.digest ||
+      !jsonEqual(files.source.inputs, installed.source.inputs)) &&
+    objects.some(({ manifest, last, result }) => result.json !== last?.json || mayHideChange(manifest));
+  const renewed = upgraded(isUpgrade ? varying : []);
+  const regenerated = objects.flatMap(({ manifest, last, result }) => {
+    const [before, after] = [objectOf(result), last && renewed.get(manifest)];
+    const identity = identityFor(result, recipe.track, recipe.catalog);
+    return after && !jsonEqual(before, after) ? { identity, before, after } : [];
+  });
+  const manifests = results.map(({ result }) => result);
   return { ...files, earlier, regenerated, rendering: { ...files.rendering, manifests } };
 }

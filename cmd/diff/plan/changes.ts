@@ -1,4 +1,5 @@
 // Reads the controller's own plan for one track's sync, and does none of it.
+import { generatedFields } from '../../../controllers/core/gates/summary.ts';
 import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
 import { type Child, titleOf, type Track } from '../../../controllers/core/model/model.ts';
@@ -16,7 +17,7 @@ import { jsonEqual } from '../../../internal/json.ts';
 import { firstFew } from '../../../internal/text.ts';
 import { inParallel } from '../../shared/cluster.ts';
 import { type Findings, hiddenIn } from '../findings.ts';
-import type { Counterpart } from './counterpart.ts';
+import type { Counterpart, Preview } from './counterpart.ts';
 import { changesToDropped } from './dropped.ts';
 import { changesByHooks, missingNamespaces, noteOnWaves } from './order.ts';
 import { declaredBy, type Planned } from './planned.ts';
@@ -92,6 +93,17 @@ function leavesDrift(input: Planned['input'], { desired, settled = false }: Cand
   return input.track.spec.driftPolicy === 'Report' && unchanged && !input.files.recipe;
 }
 
+function withReplacements(
+  preview: Preview | undefined,
+  { manifest: { replaces } }: Desired,
+): Preview | undefined {
+  if (!preview || !replaces) return preview;
+  return {
+    ...preview,
+    note: [preview.note, `it replaces ${generatedFields(replaces)}`].filter(Boolean).join('; '),
+  };
+}
+
 /** Returns why objects were refused, by their ids. */
 async function changesToDeclared(
   candidates: Candidate[],
@@ -110,7 +122,10 @@ async function changesToDeclared(
     };
     try {
       const protection = child && protectionAround(child, input);
-      const result = await counterpart.preview(desired, { child, settled, protection });
+      const result = withReplacements(
+        await counterpart.preview(desired, { child, settled, protection }),
+        desired,
+      );
       if (result && leavesDrift(input, candidate)) drifted.push(describe(desired.identity));
       else if (arrival && result?.action !== 'create') {
         const action = result?.action === 'recreate' ? 'recreate' : 'adopt';

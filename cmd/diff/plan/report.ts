@@ -125,7 +125,9 @@ function notesOf({ notes, node: { files }, counterpart }: TrackFindings): string
     ...notes,
     ...files.notes,
     ...(regenerated
-      ? [`at each upgrade the chart generates new values in ${regenerated}, which are not shown`]
+      ? [
+          `the upgrade replaces what the chart has generated with new values in ${regenerated}, which are not shown`,
+        ]
       : []),
   ];
 }

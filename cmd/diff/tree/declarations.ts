@@ -15,7 +15,7 @@ import { readReferenced } from '../../../controllers/gittrack/index.ts';
 import { canonicalJson, stringAt } from '../../../internal/json.ts';
 import { Catalog, type ServedKind } from '../../../internal/kube/discovery.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
-import type { Manifest } from '../../../internal/render/types.ts';
+import type { Manifest, Rendering } from '../../../internal/render/types.ts';
 import { digest } from '../../../internal/text.ts';
 import type { Files } from './files.ts';
 
@@ -25,10 +25,13 @@ export class Declarations {
   readonly autoscaled = new Set<string>();
   readonly #data = new Map<string, { manifest: Manifest; files: Files }>();
 
+  /** By the keys of their tracks. */
+  readonly renderings = new Map<string, Rendering>();
   readonly #tracksWithStandIns = new Set<string>();
 
   constructor(tracks: { track: Track; files: Files }[] = []) {
     for (const { track, files } of tracks) {
+      this.renderings.set(track.key, files.rendering);
       for (const [name, type] of kindsDefinedIn(files.rendering))
         this.kinds.push({ ...type, kind: name.slice(type.apiVersion.length + 1), shortNames: [] });
       for (const manifest of files.rendering.manifests) {

@@ -15,6 +15,8 @@ export interface Recipe {
   snapshot: Snapshot;
   /** The APIs that its charts see. */
   catalog: Catalog;
+  /** What the track has declared so far, from which some of those APIs may be. */
+  own?: Rendering | undefined;
 }
 
 /** What one track declares at one revision. */

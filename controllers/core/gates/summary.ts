@@ -1,6 +1,6 @@
 // What a plan would change, in the words of `status.pendingSync`.
 import type { PendingSync } from '../../../api/v1alpha1/revisions.ts';
-import { printable, truncate } from '../../../internal/text.ts';
+import { firstFew, printable, truncate } from '../../../internal/text.ts';
 import { sameSpec } from '../model/declaration.ts';
 import { describe } from '../model/identity.ts';
 import { type Child, resourceName } from '../model/model.ts';
@@ -10,8 +10,10 @@ import type { Desired } from '../plan/desired.ts';
 import type { SyncPlan } from '../plan/plan.ts';
 import { allDeletedBy } from '../prune/prune.ts';
 
-const VERBS = ['delete', 'release', 'hand over', 'create', 'adopt', 'update', 'run'] as const;
+const VERBS = ['delete', 'replace', 'release', 'hand over', 'create', 'adopt', 'update', 'run'] as const;
 const LISTED = 50;
+
+export const generatedFields = (fields: string[]) => `the generated ${firstFew(fields)}`;
 
 /** A write that only moves a child to another file changes nothing. */
 export const changesResource = (write: Write) =>
@@ -41,6 +43,9 @@ export function summaryOf(
   const ofChild = ({ child }: { child: Child }) => resourceName(child);
   const names = {
     delete: childrenToDelete(plan, declared).map(resourceName),
+    replace: writes.flatMap(({ desired: { manifest, identity } }) =>
+      manifest.replaces ? `${generatedFields(manifest.replaces)} of ${describe(identity)}` : [],
+    ),
     release: prune.toRelease.map(ofChild),
     'hand over': [...prune.toHandOver, ...prune.toDelete.flatMap(({ moves }) => moves)].map(ofChild),
     create: [

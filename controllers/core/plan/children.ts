@@ -58,8 +58,10 @@ export interface ClaimChange {
 
 /** The annotations that a track wants on its child. Null removes one. */
 export function annotationsFor(track: Track, { identity, manifest }: Desired): Record<string, string | null> {
+  const { generatedIn, generatedKeys } = manifest;
   return {
-    [ChildAnnotation.generatedIn]: manifest.generatedIn?.toString() ?? null,
+    [ChildAnnotation.generatedIn]: generatedIn?.toString() ?? null,
+    [ChildAnnotation.generatedKeys]: generatedKeys?.join() ?? null,
     [ChildAnnotation.resource]: resourceRef(identity),
     [ChildAnnotation.track]: writerValue(track),
     [ChildAnnotation.file]: manifest.file,
@@ -75,9 +77,14 @@ function isCurrent(track: Track, desired: Desired, child: Child): boolean {
   const { labels, annotations } = child.meta;
   if (labels?.[Label.shard] !== track.meta.labels?.[Label.shard]) return false;
 
-  // It matters only for a child that is written before the rest of its release, and so is not worth a write.
+  // The mark makes a Secret count as data, and one of an earlier release would have a restart renew the values.
+  const marksGenerated =
+    desired.manifest.generatedIn !== undefined &&
+    !desired.manifest.isHook &&
+    (desired.secret !== undefined || annotations?.[ChildAnnotation.generatedIn] !== undefined);
   const wanted = Object.entries(annotationsFor(track, desired)).filter(
-    ([key]) => key !== ChildAnnotation.generatedIn,
+    ([key]) =>
+      key !== ChildAnnotation.generatedKeys && (marksGenerated || key !== ChildAnnotation.generatedIn),
   );
   return (
     sameSpec(child.spec, desired.spec) &&

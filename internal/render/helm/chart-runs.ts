@@ -17,6 +17,8 @@ export class ChartRuns {
   lookups = 0;
   /** Of the answers to the look-ups, by path. */
   readonly versions = new Map<string, string>();
+  /** The paths of the look-ups that found something. */
+  readonly found = new Set<string>();
   withoutLookups: Manifest[] = [];
   #readsIsUpgrade = false;
   readonly #hash = createHash('sha256');
@@ -50,6 +52,7 @@ export class ChartRuns {
       this.apis && {
         digest,
         readsIsUpgrade: this.#readsIsUpgrade,
+        looksUp: this.lookups > 0,
         withoutLookups: this.withoutLookups.map(placed),
         lookups: [...this.versions]
           .map(([path, version]) => ({ path, version }))

@@ -14,6 +14,7 @@ import { filesBelow } from '../tree/read-ahead.ts';
 import { inside, type Item, join } from '../tree/repository.ts';
 import { openEntry } from '../tree/walk.ts';
 import type { Notice } from '../types.ts';
+import { withLaterNow } from './clock.ts';
 import { type Dependency, missingDependencies } from './dependencies.ts';
 import { isSchema, refersElsewhere } from './schemas.ts';
 
@@ -26,6 +27,7 @@ export interface Chart {
 }
 
 const PACKED_SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/;
+const TEMPLATE = /^(charts\/[^/]+\/)*templates\//;
 /** No template reads these, and they are the largest files of many charts. */
 const NO_TEMPLATE = /^(charts\/[^/]+\/)*(crds\/|(README|CHANGELOG)\.md$)/i;
 
@@ -85,7 +87,10 @@ async function inspect(context: RenderContext, chart: Chart, depth: number): Pro
           message:
             'it refers to another document, which is not fetched, so the values are not checked against it',
         });
-      } else if (!NO_TEMPLATE.test(path)) context.charts.scan(new TextDecoder().decode(bytes));
+      } else if (!NO_TEMPLATE.test(path)) {
+        context.charts.scan(new TextDecoder().decode(bytes));
+        if (context.charts.repeats) chart.files.set(path, withLaterNow(bytes, TEMPLATE.test(path)));
+      }
     });
   }
   return subcharts;

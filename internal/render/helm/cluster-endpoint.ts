@@ -36,6 +36,7 @@ async function answer(
   if (++charts.lookups > LIMITS.lookups)
     return refusal(403, 'Forbidden', `the chart makes more than ${LIMITS.lookups} look-ups`);
   const found = await ask(path);
+  if (found.code === 200) charts.found.add(path);
   if (found.version !== undefined) charts.versions.set(path, found.version);
   if (/^\/api\/v1\/(namespaces\/[^/]+\/)?secrets\b/.test(path))
     for (const value of secretValuesIn(found)) secrets.add(value);

@@ -43,25 +43,38 @@ function hiddenIn(
 }
 
 /** Pairs the objects by name, and those with random names by their place. `unpaired` is what is left of `second`. */
-function compare(first: Manifest[], second: Manifest[]) {
+function pair(first: Manifest[], second: Manifest[]) {
   const names = new Set(first.map(identityOf));
   const namesakes = new Map(
     groupBy(second, identityOf).map((group): [string, Manifest[]] => [identityOf(group[0]), group]),
   );
   const unpaired = new Set(second.filter((other) => !names.has(identityOf(other))));
-  const manifests = first.map((manifest) => {
+  const others = first.map((manifest) => {
     const other =
       namesakes.get(identityOf(manifest))?.shift() ??
       [...unpaired].find(({ file, kind }) => file === manifest.file && kind === manifest.kind);
-    if (!other) return manifest;
-    const paired = { ...manifest, ...hiddenIn(manifest, other) };
-    if (other.json === manifest.json) return paired;
-    const hasRandomName = unpaired.delete(other);
-    return hasRandomName && manifest.isHook && ['Job', 'Pod'].includes(manifest.kind)
-      ? withGenerateName(paired, other)
-      : { ...paired, secondRun: other.json };
+    if (other) unpaired.delete(other);
+    return other;
   });
-  return { manifests, unpaired: [...unpaired] };
+  return { others, unpaired: [...unpaired] };
+}
+
+function compared(manifest: Manifest, other: Manifest): Manifest {
+  const paired = { ...manifest, ...hiddenIn(manifest, other) };
+  if (other.json === manifest.json) return paired;
+  return identityOf(other) !== identityOf(manifest) &&
+    manifest.isHook &&
+    ['Job', 'Pod'].includes(manifest.kind)
+    ? withGenerateName(paired, other)
+    : { ...paired, secondRun: other.json };
+}
+
+/** Whether it is a Secret that the chart has read back, by its name or in a list. */
+function isReadBack({ kind, name }: Manifest, { found }: ChartRuns): boolean {
+  return (
+    kind === 'Secret' &&
+    [...found].some((path) => path.endsWith('/secrets') || path.endsWith(`/secrets/${name}`))
+  );
 }
 
 export async function withSecondRun(
@@ -77,7 +90,7 @@ export async function withSecondRun(
     (first.problems.length > 0 && first.manifests.length === 0)
   )
     return first;
-  // A time zone moves every part of a date, but not a Unix time.
+  // A time zone does not move a Unix time that `tpl` works out.
   if (charts.readsClock) await sleep(1001 - (Date.now() % 1000));
 
   const again = (withLookups: boolean) =>
@@ -92,12 +105,27 @@ export async function withSecondRun(
     return findings(noticeOf(error, { file: '' }));
   });
   // A chart may insist on what it looks up.
-  if (
+  const insists =
     second.problems.length > first.problems.length ||
-    (second.problems.length > 0 && second.manifests.length === 0)
-  )
-    second = await again(true);
-  const { manifests, unpaired } = compare(first.manifests, second.manifests);
+    (second.problems.length > 0 && second.manifests.length === 0);
+  if (insists) second = await again(true);
+  const { others, unpaired } = pair(first.manifests, second.manifests);
+  let manifests = first.manifests.map((manifest, index) => {
+    const other = others[index];
+    const result = other ? compared(manifest, other) : manifest;
+    // No run shows what it would be without the look-up, so it counts as generated.
+    return (insists || !other) && isReadBack(manifest, charts)
+      ? { secondRun: result.json, ...result }
+      : result;
+  });
+  // What a look-up copies follows at an upgrade, and a password does not. Only one more run tells the two apart.
+  if (!insists && charts.found.size > 0 && manifests.some(({ secondRun }) => secondRun)) {
+    const third = charts.isRandom || charts.readsClock ? await again(true) : first;
+    const repeated = pair(first.manifests, third.manifests).others;
+    manifests = manifests.map((manifest, index) =>
+      manifest.secondRun ? { ...manifest, sameLookupsRun: repeated[index]?.json } : manifest,
+    );
+  }
   charts.withoutLookups = unpaired;
   return { ...first, manifests };
 }

@@ -9,6 +9,7 @@ import { runTool } from '../tools/tool.ts';
 import { join } from '../tree/repository.ts';
 import type { AskCluster, Findings, HelmOptions } from '../types.ts';
 import type { Chart } from './chart.ts';
+import { farTimeZone, withLaterNow } from './clock.ts';
 import { withClusterEndpoint } from './cluster-endpoint.ts';
 import { readOutputFolder } from './output.ts';
 import { parseValues, type ValuesLayer } from './values.ts';
@@ -27,17 +28,6 @@ export interface Release {
 const CHART = 'chart';
 /** Two levels deep, since a chart named `..` has its files written one level up. */
 const OUTPUT = 'output/all';
-
-/** A time zone file for 400 days, 1 hour, 1 minute and 1 second ahead, which changes every part of a date. */
-function farTimeZone(): Buffer {
-  const file = Buffer.alloc(54);
-  file.write('TZif');
-  file.writeUInt32BE(1, 36);
-  file.writeUInt32BE(4, 40);
-  file.writeInt32BE(400 * 86_400 + 3661, 44);
-  file.write('UTC', 50);
-  return file;
-}
 
 function run(checkout: Checkout, release: Release, flags: (root: string) => string[]) {
   const { charts, options } = checkout.context;
@@ -128,7 +118,7 @@ export async function templateChart(
   const checkout = new Checkout(context);
   for (const [path, bytes] of chart.files) checkout.files.set(join(CHART, path), bytes);
   for (const [index, { bytes, documents }] of release.values.entries()) {
-    checkout.files.set(`values-${index}.yaml`, bytes);
+    checkout.files.set(`values-${index}.yaml`, charts.repeats ? withLaterNow(bytes, false) : bytes);
     for (const text of leaves(documents)) charts.scan(text);
   }
   charts.note(

@@ -1,8 +1,7 @@
 // Reads what a chart's objects were last given, from their children, and for a Secret from the cluster.
 import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { ReleaseStatus } from '../../../../api/v1alpha1/track-status.ts';
-import { parseJson, stringAt } from '../../../../internal/json.ts';
-import { isTransient } from '../../../../internal/kube/errors.ts';
+import { hasCode, isTransient } from '../../../../internal/kube/errors.ts';
 import { find } from '../../../../internal/kube/objects.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
@@ -13,10 +12,16 @@ import { identityFor } from '../../../core/spec/render-options.ts';
 import { accountOf } from '../../../core/model/scope.ts';
 import { belongsTo } from '../../../core/plan/children.ts';
 import { explainRefusal } from '../../../core/refusals/explain.ts';
-import type { Baseline } from '../../../core/release/generated.ts';
+import { type Baseline, hasRandomName } from '../../../core/release/generated.ts';
 import { specDigest } from '../../../core/resource/target.ts';
 import { type ClusterAccess, readerFor } from '../render/lookups.ts';
 import { Unavailable } from '../supplier.ts';
+
+/** The release in which the child got its generated values. */
+export function releaseOf(child: Child | undefined): number | undefined {
+  const number = child?.meta.annotations?.[ChildAnnotation.generatedIn];
+  return number === undefined ? undefined : Number(number);
+}
 
 export class Baselines {
   /** The children that an object with a random name may be, each until one has taken it. */
@@ -41,15 +46,14 @@ export class Baselines {
   }
 
   /** It rejects with Unavailable when a read fails: a value that cannot be read must not be made anew. */
-  async read(manifest: Manifest, ofAnyRelease: boolean): Promise<Baseline | undefined> {
+  async read(manifest: Manifest): Promise<(Baseline & { child: Child | undefined }) | undefined> {
     const { release, track } = this;
     const child = this.childOf(manifest) ?? this.#childWithRandomName(manifest);
-    // A hook runs after its release is written, or for a later one not at all.
-    const isOfRelease = child?.meta.annotations?.[ChildAnnotation.generatedIn] === String(release.number);
-    if (!isOfRelease && !ofAnyRelease && (!release.isLive || manifest.isHook)) return undefined;
+    // A Secret may have outlived its track.
+    if (!child && manifest.kind !== SECRET && (!release.isLive || manifest.isHook)) return undefined;
     const identity = child?.identity ?? identityFor(manifest, track, this.cluster.catalog);
     if (child && groupKind(identity) !== SECRET)
-      return { object: decodeDataOrEmpty(child.spec.data), isLive: false };
+      return { object: decodeDataOrEmpty(child.spec.data), isLive: false, child };
 
     const type = servedKindOf(this.cluster.catalog, identity);
     if (!type || !mayOwn(track, identity.namespace) || type.namespaced !== (identity.namespace !== undefined))
@@ -59,25 +63,33 @@ export class Baselines {
       child?.status.applied &&
       child.status.applied.account === accountOf(this.cluster.scope, track) &&
       belongsTo(child, track);
-    const object = await find(
-      hasApplied ? this.cluster.client : readerFor(this.cluster, track),
-      type,
-      identity,
-    ).catch((error: unknown) => {
-      const cause = explainRefusal(messageOf(error));
-      throw new Unavailable(
-        `cannot read ${describe(identity)} to keep the values that the chart generated: ${cause}`,
-        isTransient(error) ? 'waiting' : 'failed',
-        true,
-      );
-    });
-    const mayBeStale = child && release.isUpgrade && child.status.applied?.digest !== specDigest(child.spec);
-    return object && { object, isLive: true, mayBeStale };
+    const { client } = this.cluster;
+    const object = await find(hasApplied ? client : readerFor(this.cluster, track), type, identity)
+      .catch(async (error: unknown) => {
+        // An account may create a Secret without the right to get it.
+        if (!hasCode(error, 403) || (await find(client, type, identity))) throw error;
+        return undefined;
+      })
+      .catch((error: unknown) => {
+        const cause = explainRefusal(messageOf(error));
+        throw new Unavailable(
+          `cannot read ${describe(identity)} to keep the values that the chart generated: ${cause}`,
+          isTransient(error) ? 'waiting' : 'failed',
+          true,
+        );
+      });
+    // A child that was restored from a backup has no status.
+    const applied = child?.status.applied?.digest;
+    const mayBeStale =
+      child &&
+      release.isUpgrade &&
+      applied !== specDigest(child.spec) &&
+      (applied !== undefined || !release.isLive);
+    return object && { object, isLive: true, mayBeStale, child };
   }
 
   #childWithRandomName(manifest: Manifest): Child | undefined {
-    if (!manifest.secondRun || stringAt(parseJson(manifest.secondRun), 'metadata', 'name') === manifest.name)
-      return undefined;
+    if (!hasRandomName(manifest)) return undefined;
     if (!this.#unclaimed) {
       const named = new Set(this.manifests.map((other) => this.childOf(other)));
       this.#unclaimed = new Set(
@@ -86,7 +98,7 @@ export class Baselines {
           .filter((child) => !named.has(child) && !child.meta.deletionTimestamp),
       );
     }
-    const generatedIn = ({ meta }: Child) => Number(meta.annotations?.[ChildAnnotation.generatedIn] ?? 0);
+    const generatedIn = (child: Child) => releaseOf(child) ?? 0;
     const [child] = [...this.#unclaimed]
       .filter((other) => fileOf(other) === manifest.file && other.spec.kind === manifest.kind)
       .sort((a, b) => generatedIn(b) - generatedIn(a) || (a.key < b.key ? -1 : 1));

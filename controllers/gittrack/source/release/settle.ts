@@ -7,7 +7,8 @@ import { firstRelease, nextRelease, recordedRelease } from '../../../core/releas
 import { hasApplied } from '../../../core/status/conditions.ts';
 import type { ClusterAccess } from '../render/lookups.ts';
 import { isDeployed } from './existing.ts';
-import { Stabilizer } from './stabilize.ts';
+import { hiddenByOwnEffects } from './own-effects.ts';
+import { type Fresh, Stabilizer } from './stabilize.ts';
 
 export interface Released {
   rendering: Rendering;
@@ -21,8 +22,8 @@ export interface SettleInput {
   helm: HelmOptions;
   secretVersions: string | undefined;
   previous: Released | undefined;
-  /** With no reuse of an earlier rendering. */
-  renderAs: (isUpgrade: boolean) => Promise<Rendering>;
+  /** With no reuse of an earlier rendering, and for this cluster unless another is given. */
+  renderAs: (isUpgrade: boolean, cluster?: ClusterAccess) => Promise<Rendering>;
 }
 
 /** @param first It was rendered with `helm.isUpgrade`, which was a guess. */
@@ -37,33 +38,56 @@ export async function settleRelease(
   const secretsChanged = wasRecorded && previous.release?.secretVersions !== secretVersions;
   const facts = { track, inventory: cluster.inventory, charts, secretVersions, secretsChanged };
 
-  async function as(release: ReleaseStatus) {
-    const isGuessed = release.isUpgrade === (helm.isUpgrade ?? false) || !charts.readsIsUpgrade;
-    const fresh = isGuessed ? first : await input.renderAs(release.isUpgrade);
-    const isPrevious = (['number', 'digest', 'secretVersions'] as const).every(
+  const renders = new Map<boolean, Promise<Fresh>>();
+  async function renderFresh(isUpgrade: boolean): Promise<Fresh> {
+    const isGuessed = isUpgrade === (helm.isUpgrade ?? false) || !charts.readsIsUpgrade;
+    const rendering = isGuessed ? first : await input.renderAs(isUpgrade);
+    const renderIn = (other: ClusterAccess) => input.renderAs(isUpgrade, other);
+    return { rendering, hidden: await hiddenByOwnEffects(cluster, track, rendering, renderIn) };
+  }
+  const isPrevious = (release: ReleaseStatus) =>
+    (['number', 'digest', 'secretVersions'] as const).every(
       (field) => previous?.release?.[field] === release[field],
     );
-    const stabilizer = new Stabilizer(
-      cluster,
-      track,
-      release,
-      fresh,
-      isPrevious ? previous?.rendering.manifests : [],
-    );
+
+  async function as(release: ReleaseStatus) {
+    const rendered = renders.get(release.isUpgrade) ?? renderFresh(release.isUpgrade);
+    renders.set(release.isUpgrade, rendered);
+    const fresh = await rendered;
+    const stabilizer = new Stabilizer(cluster, track, release, fresh, {
+      manifests: previous?.release?.name === release.name ? previous.rendering.manifests : [],
+      isSameRelease: isPrevious(release),
+    });
     // A render that failed applies nothing, and so begins no release.
-    const hasFailed = fresh.manifests.length === 0 && fresh.problems.length > 0;
+    const hasFailed = fresh.rendering.manifests.length === 0 && fresh.rendering.problems.length > 0;
     return { stabilizer, rendering: await stabilizer.stabilized(), release: hasFailed ? undefined : release };
   }
-  const changesAnything = ({ stabilizer, rendering }: Awaited<ReturnType<typeof as>>) =>
-    stabilizer.changesAnything(rendering);
+  type Result = Awaited<ReturnType<typeof as>>;
+  const changesAnything = ({ stabilizer, rendering }: Result) => stabilizer.changesAnything(rendering);
+
+  /** Pods must see data that changes, and their checksums are generated values where the data has any. */
+  const withNewChecksums = async ({ stabilizer, rendering, release }: Result): Promise<Released> => ({
+    release,
+    rendering: (await stabilizer.changesData(rendering))
+      ? await stabilizer.stabilized({ certificates: true, podAnnotations: false })
+      : rendering,
+  });
+
+  /** A change that no object shows, such as a comment, renews nothing. */
+  async function upgradeTo(release: ReleaseStatus): Promise<Released> {
+    if (isPrevious(release)) return as({ ...release, isLive: previous?.release?.isLive });
+    if (!first.manifests.some(({ secondRun }) => secondRun)) return as(release);
+    const kept = await as({ ...release, isLive: true });
+    return (await changesAnything(kept)) ? as(release) : kept;
+  }
 
   if (recorded) {
-    const result = await as(nextRelease(facts, recorded));
+    const next = nextRelease(facts, recorded);
+    if (track.recorded?.role === 'rollback') return withNewChecksums(await as(next));
+    if (next.number !== recorded.number) return upgradeTo(next);
+    const result = await as(next);
     // A Secret was written while nobody watched. Only the result tells whether that changed its values.
-    const isInDoubt =
-      result.release?.number === recorded.number &&
-      recorded.secretVersions !== secretVersions &&
-      !wasRecorded;
+    const isInDoubt = result.release && recorded.secretVersions !== secretVersions && !wasRecorded;
     return isInDoubt && (await changesAnything(result))
       ? as(nextRelease({ ...facts, secretsChanged: true }, recorded))
       : result;
@@ -74,9 +98,5 @@ export async function settleRelease(
   }
   const exists = await isDeployed(cluster, track, first.manifests, helm);
   const result = await as(firstRelease(facts, exists ? 'other' : 'nothing'));
-  if (!exists || !(await result.stabilizer.changesData(result.rendering))) return result;
-  return {
-    ...result,
-    rendering: await result.stabilizer.stabilized({ certificates: true, podAnnotations: false }),
-  };
+  return exists ? withNewChecksums(result) : result;
 }

@@ -1,109 +1,206 @@
 // Gives a fresh rendering of charts the generated values that its release has in the cluster.
 import pLimit from 'p-limit';
+import { ChildAnnotation, Label, managedByValue } from '../../../../api/v1alpha1/keys.ts';
 import type { ReleaseStatus } from '../../../../api/v1alpha1/track-status.ts';
-import { canonicalJson, jsonEqual, type JsonObject, stringAt } from '../../../../internal/json.ts';
+import { canonicalJson, jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
+import { controllerOf } from '../../../../internal/kube/meta.ts';
+import { releasedTo } from '../../../core/model/claims.ts';
 import { holdsData, SECRET } from '../../../core/model/identity.ts';
 import type { Track } from '../../../core/model/model.ts';
 import { belongsTo } from '../../../core/plan/children.ts';
 import { objectOf } from '../../../core/plan/desired.ts';
 import {
+  atUpgrade,
   type Baseline,
+  generatedKeysOf,
   keepGenerated,
   type KeepRules,
   mayHideChange,
+  noLongerGenerated,
   withGeneratedData,
+  withNewLookups,
 } from '../../../core/release/generated.ts';
 import { overlay } from '../../../core/resource/compare.ts';
+import { readResource, secretDigest } from '../../../core/resource/resource.ts';
 import type { ClusterAccess } from '../render/lookups.ts';
-import { Baselines } from './baselines.ts';
+import { Baselines, releaseOf } from './baselines.ts';
 
 const contentOf = ({ apiVersion, kind, metadata, ...content }: JsonObject) => content;
 const placeOf = ({ file, kind, namespace, name }: Manifest) => JSON.stringify([file, kind, namespace, name]);
 
+export interface Fresh {
+  rendering: Rendering;
+  /** What the chart leaves out only because of what the track has made. */
+  hidden: Manifest[];
+}
+
+/** What this process rendered last. It has values that are not written yet. */
+interface Earlier {
+  manifests: Manifest[];
+  isSameRelease: boolean;
+}
+
 export class Stabilizer {
   readonly #baselines: Baselines;
-  readonly #read = new Map<Manifest, Promise<Baseline | undefined>>();
+  readonly #read = new Map<Manifest, ReturnType<Baselines['read']>>();
   readonly #limit = pLimit(4);
   readonly #earlier: Map<string, Manifest>;
+  readonly #isRollback: boolean;
   /** What the chart leaves out because its look-up finds it, as with `if not (lookup …)` around a Secret. */
   readonly #vanished: Manifest[];
-  readonly #manifests: Manifest[];
+  #manifests: Manifest[];
 
-  /** @param earlier What this process last rendered for the same release. It has values that are not written yet. */
   constructor(
     cluster: ClusterAccess,
-    track: Track,
+    private readonly track: Track,
     private readonly release: ReleaseStatus,
-    private readonly rendering: Rendering,
-    earlier: Manifest[] = [],
+    private readonly fresh: Fresh,
+    private readonly earlier: Earlier,
   ) {
-    this.#baselines = new Baselines(cluster, track, release, rendering.manifests);
-    this.#earlier = new Map(earlier.map((manifest) => [placeOf(manifest), manifest]));
+    const { manifests, charts } = fresh.rendering;
+    this.#baselines = new Baselines(cluster, track, release, manifests);
+    this.#earlier = new Map(earlier.manifests.map((manifest) => [placeOf(manifest), manifest]));
+    this.#isRollback = track.recorded?.role === 'rollback';
     const isNew = track.status.release?.number !== release.number;
-    this.#vanished = (rendering.charts?.withoutLookups ?? []).flatMap((manifest) => {
+    const hidden = new Set(fresh.hidden.map(placeOf));
+    const others = (charts?.withoutLookups ?? []).filter((manifest) => {
       const child = this.#baselines.childOf(manifest);
-      if (manifest.isHook || !child?.identity || !belongsTo(child, track)) return [];
+      if (manifest.isHook || hidden.has(placeOf(manifest))) return false;
+      if (!child?.identity || !belongsTo(child, track))
+        return manifest.kind === SECRET && !(child && (controllerOf(child.meta) ?? releasedTo(child)));
       // Helm's next release would delete it. What holds a password or data stays even then.
-      return !isNew || manifest.kind === SECRET || holdsData(child.identity)
-        ? withGeneratedData(manifest)
-        : [];
+      return !isNew || manifest.kind === SECRET || holdsData(child.identity);
     });
-    this.#manifests = [...rendering.manifests, ...this.#vanished];
+    this.#vanished = [
+      ...fresh.hidden.map((one) => (one.kind === SECRET ? withGeneratedData(one) : one)),
+      ...others.map(withGeneratedData),
+    ];
+    this.#manifests = [...manifests, ...this.#vanished];
   }
 
   async stabilized(rules: KeepRules = { certificates: true, podAnnotations: true }): Promise<Rendering> {
-    const varying = this.#manifests.filter(({ secondRun }) => secondRun);
-    const baselines = await Promise.all(
-      varying.map(async (manifest) => [manifest, await this.#baselineOf(manifest)] as const),
-    );
-    const objects = keepGenerated(new Map(baselines), rules);
-    const manifests = this.#manifests.map((manifest) => {
-      const object = objects.get(manifest);
+    const stays = await Promise.all(this.#manifests.map((manifest) => this.#stays(manifest)));
+    this.#manifests = this.#manifests.filter((_, index) => stays[index]);
+    const inputs = await Promise.all(this.#manifests.map((manifest) => this.#withBaseline(manifest)));
+    const kept = keepGenerated(new Map(inputs.filter(([{ secondRun }]) => secondRun)), rules);
+    const manifests = this.#manifests.map(async (fresh, index) => {
+      const { object, replaced = [] } = kept.get(inputs[index]?.[0] ?? fresh) ?? {};
+      const replaces = [...new Set([...replaced, ...(await this.#otherReplacementsIn(fresh))])];
+      const manifest = replaces.length > 0 ? { ...fresh, replaces } : fresh;
       if (!object) return manifest;
-      const name = stringAt(object, 'metadata', 'name') ?? manifest.name;
+      const child = this.#baselines.childOf(fresh);
       return {
         ...manifest,
-        name,
+        name: stringAt(object, 'metadata', 'name') ?? manifest.name,
         json: canonicalJson(object),
         secondRun: undefined,
-        generatedIn: this.release.number,
+        sameLookupsRun: undefined,
+        // A release that renews nothing need not write to the child.
+        generatedIn: (this.release.isLive ? releaseOf(child) : undefined) ?? this.release.number,
+        generatedKeys: generatedKeysOf(fresh) ?? this.#recordedKeysOf(fresh),
       };
     });
-    return { ...this.rendering, manifests };
+    return { ...this.fresh.rendering, manifests: await Promise.all(manifests) };
   }
 
-  /** Whether a Secret or ConfigMap with generated values would change in spite of them, so that pods must see it. */
+  /** Whether a Secret or ConfigMap would change in spite of what is kept. At a take-over, only one with generated values counts. */
   changesData({ manifests }: Rendering): Promise<boolean> {
     return this.#anyDiffers(
       manifests,
-      ({ kind, secondRun }) => secondRun !== undefined && [SECRET, 'ConfigMap'].includes(kind),
+      ({ kind, secondRun, isHook }) =>
+        [SECRET, 'ConfigMap'].includes(kind) &&
+        (this.#isRollback ? !isHook && this.#hasGeneratedValues() : secondRun !== undefined),
     );
   }
 
   /** Whether any object would change, or might but for a value that was kept. */
   async changesAnything({ manifests }: Rendering): Promise<boolean> {
-    const isHidden = (manifest: Manifest, index: number) =>
-      !manifest.isHook && mayHideChange(manifest, manifests[index] ?? manifest);
-    return this.#manifests.some(isHidden) || this.#anyDiffers(manifests, ({ isHook }) => !isHook);
+    // Only a Secret costs a request.
+    return (
+      this.#manifests.some((manifest) => !manifest.isHook && mayHideChange(manifest)) ||
+      (await this.#anyDiffers(manifests, ({ isHook, kind }) => !isHook && kind !== SECRET)) ||
+      this.#anyDiffers(manifests, ({ isHook, kind }) => !isHook && kind === SECRET)
+    );
+  }
+
+  #hasGeneratedValues(): boolean {
+    return this.#manifests.some(({ secondRun }) => secondRun);
   }
 
   async #anyDiffers(results: Manifest[], counts: (manifest: Manifest) => boolean): Promise<boolean> {
     const differs = async (manifest: Manifest, index: number) => {
-      const baseline = counts(manifest) ? await this.#baselineOf(manifest) : undefined;
-      if (!baseline) return counts(manifest) && this.#baselines.isInScope(manifest);
+      if (!counts(manifest)) return false;
+      const baseline = this.#ofSameRelease(manifest) ?? (await this.#inCluster(manifest));
+      if (!baseline) return this.#baselines.isInScope(manifest);
       const [wanted, actual] = [contentOf(objectOf(results[index] ?? manifest)), contentOf(baseline.object)];
-      return !jsonEqual(baseline.isLive ? overlay(actual, wanted) : wanted, actual);
+      if (!baseline.isLive) return !jsonEqual(wanted, actual);
+      // Of a Secret's further keys, only those that we have set will go.
+      const losesKeys =
+        manifest.kind === SECRET &&
+        this.#baselines.childOf(manifest)?.status.applied !== undefined &&
+        readResource(baseline.object).valuesDigest !== secretDigest(objectAt(wanted, 'data'));
+      return losesKeys || !jsonEqual(overlay(actual, wanted), actual);
     };
     return (await Promise.all(this.#manifests.map(differs))).includes(true);
   }
 
-  #baselineOf(manifest: Manifest): Promise<Baseline | undefined> {
+  /** A Secret that the chart does not print and the track does not have is adopted only if an earlier track has left it. */
+  async #stays(manifest: Manifest): Promise<boolean> {
+    if (!this.#vanished.includes(manifest) || this.#baselines.childOf(manifest)) return true;
+    const live = await this.#inCluster(manifest);
+    return (
+      stringAt(live?.object, 'metadata', 'labels', Label.managedBy) ===
+      managedByValue(this.track.meta.labels?.[Label.shard])
+    );
+  }
+
+  async #withBaseline(manifest: Manifest): Promise<[Manifest, Baseline | undefined]> {
+    const known = manifest.secondRun ? this.#ofSameRelease(manifest) : undefined;
+    if (known || !manifest.secondRun) return [manifest, known];
+    const { release, track } = this;
     const earlier = this.#earlier.get(placeOf(manifest));
-    if (earlier) return Promise.resolve({ object: objectOf(earlier), isLive: false });
-    const baseline =
-      this.#read.get(manifest) ??
-      this.#limit(() => this.#baselines.read(manifest, this.#vanished.includes(manifest)));
+    // A hook's child may be gone, or be from a run before the last.
+    const found =
+      earlier && manifest.isHook && manifest.kind !== SECRET ? undefined : await this.#inCluster(manifest);
+    const baseline = found ?? (earlier && { object: objectOf(earlier), isLive: false });
+    // A child from before its chart generated anything has no mark.
+    const written = releaseOf(found?.child) ?? track.status.release?.number;
+    const isOfEarlierRelease = !found || (found.child !== undefined && written !== release.number);
+    if (this.#isRollback) return [manifest, baseline && { ...baseline, isUntouched: !isOfEarlierRelease }];
+    if (!isOfEarlierRelease || this.#vanished.includes(manifest)) return [manifest, baseline];
+    if (!release.isLive) return atUpgrade(manifest, baseline);
+    const isNew = track.status.release && track.status.release.number !== release.number;
+    return [isNew ? withNewLookups(manifest) : manifest, baseline];
+  }
+
+  #recordedKeysOf(manifest: Manifest): string[] | undefined {
+    return this.#baselines.childOf(manifest)?.meta.annotations?.[ChildAnnotation.generatedKeys]?.split(',');
+  }
+
+  /** What an earlier render of the release has found, and what the chart no longer generates. */
+  async #otherReplacementsIn(manifest: Manifest): Promise<string[]> {
+    const written = releaseOf(this.#baselines.childOf(manifest));
+    if (written === undefined) return [];
+    const isPending = this.earlier.isSameRelease && written !== this.release.number;
+    const found = (isPending ? this.#earlier.get(placeOf(manifest))?.replaces : undefined) ?? [];
+    const keys = this.#recordedKeysOf(manifest);
+    const isAsBefore = manifest.secondRun && (!keys || jsonEqual(keys, generatedKeysOf(manifest)));
+    const live = manifest.kind !== SECRET || isAsBefore ? undefined : await this.#inCluster(manifest);
+    if (!live) return found;
+    return [
+      ...found,
+      ...noLongerGenerated(keys ?? Object.keys(objectAt(live.object, 'data')), live.object, manifest),
+    ];
+  }
+
+  #ofSameRelease(manifest: Manifest): Baseline | undefined {
+    const earlier = this.earlier.isSameRelease ? this.#earlier.get(placeOf(manifest)) : undefined;
+    return earlier && { object: objectOf(earlier), isLive: false };
+  }
+
+  #inCluster(manifest: Manifest): ReturnType<Baselines['read']> {
+    const baseline = this.#read.get(manifest) ?? this.#limit(() => this.#baselines.read(manifest));
     this.#read.set(manifest, baseline);
     return baseline;
   }

@@ -30,6 +30,8 @@ export interface ClusterAccess {
   catalog: Catalog;
   inventory: Inventory;
   scope: Scope;
+  /** The ids of objects that look-ups are not to find. */
+  absent?: ReadonlySet<string>;
 }
 
 /** The client that acts as the track's account. */
@@ -53,10 +55,11 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
     (served) => served.apiVersion === (core ?? named) && served.plural === plural,
   );
   if (!type) return { ...NOT_FOUND, version: '' };
-  const isOwn = (namespace: string | undefined, name = '') =>
-    cluster.inventory
-      .childrenWithId(idOf(identityOf(type.apiVersion, type.kind, namespace, name)))
-      .some((child) => belongsTo(child, track));
+  const idFor = (namespace: string | undefined, name = '') =>
+    idOf(identityOf(type.apiVersion, type.kind, namespace, name));
+  const idOfItem = ({ metadata }: JsonObject) =>
+    idFor(stringAt(metadata, 'namespace'), stringAt(metadata, 'name'));
+  const isOwn = (id: string) => cluster.inventory.childrenWithId(id).some((child) => belongsTo(child, track));
   const listOf = (items: JsonObject[]) =>
     found({ apiVersion: type.apiVersion, kind: `${type.kind}List`, metadata: {}, items }, items);
   const own = track.meta.namespace;
@@ -66,19 +69,19 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
 
   const client = readerFor(cluster, track);
   if (name) {
-    const object = await find(client, type, { namespace: inNamespace, name });
-    const version = isOwn(inNamespace, name) ? undefined : versionOf(object ? [object] : []);
+    const id = idFor(inNamespace, name);
+    const object = cluster.absent?.has(id)
+      ? undefined
+      : await find(client, type, { namespace: inNamespace, name });
+    const version = isOwn(id) ? undefined : versionOf(object ? [object] : []);
     return { ...(object ? found(object) : NOT_FOUND), version };
   }
   const items: JsonObject[] = [];
   await list(client, type, { namespace }, (item) => {
-    if (items.push(item) > MOST_LISTED)
+    if (!cluster.absent?.has(idOfItem(item)) && items.push(item) > MOST_LISTED)
       throw new ApiError(`a look-up may list ${MOST_LISTED} objects, and there are more`, 403);
   });
-  const others = items.filter(
-    (item) => !isOwn(stringAt(item, 'metadata', 'namespace'), stringAt(item, 'metadata', 'name')),
-  );
-  return { ...listOf(items), version: versionOf(others) };
+  return { ...listOf(items), version: versionOf(items.filter((item) => !isOwn(idOfItem(item)))) };
 }
 
 /** @param mayLookUp If not, every look-up finds nothing. */

@@ -157,16 +157,12 @@ export async function renderTrack(
   const { charts } = first.rendering;
   if (!charts || !cluster) return first;
 
-  const renderAs = async (isUpgrade: boolean) =>
-    (
-      await renderWithRemotes(
-        { ...environment, shared: undefined },
-        track,
-        snapshot,
-        optionsAs(isUpgrade),
-        undefined,
-      )
-    ).rendering;
+  const renderAs = async (isUpgrade: boolean, seen = cluster) => {
+    const { helm, ...rest } = optionsAs(isUpgrade);
+    const asSeen = { ...rest, helm: { ...helm, apiVersions: seen.catalog.apiVersions } };
+    const alone = { ...environment, cluster: seen, shared: undefined };
+    return (await renderWithRemotes(alone, track, snapshot, asSeen, undefined)).rendering;
+  };
   const input = {
     cluster,
     track,
