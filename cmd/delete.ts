@@ -1,11 +1,12 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { holdsData } from '../controllers/core/model/identity.ts';
 import type { Inventory } from '../controllers/core/model/inventory.ts';
 import { answerOf, type Child, resourceName, titleOf, type Track } from '../controllers/core/model/model.ts';
+import { cascadeOf, dataIn, holdsGuardedData } from '../controllers/core/prune/data.ts';
 import { descendantsOf } from '../controllers/core/prune/descendants.ts';
 import { deletionWaitsFor } from '../controllers/core/views/readiness.ts';
 import { remove } from '../internal/kube/objects.ts';
-import { count, firstFew } from '../internal/text.ts';
+import { count, printable } from '../internal/text.ts';
+import { releaseData } from './delete/data.ts';
 import { runDeleteHooks } from './delete/hooks.ts';
 import { releaseChildren } from './delete/unmanage.ts';
 import { readInventory } from './diff/surroundings.ts';
@@ -39,21 +40,27 @@ function whatStays(track: Track, children: Child[], { unmanage }: DeleteFlags): 
   return [...paragraph(text), ...(children.length > 0 ? paragraph(after) : [])];
 }
 
-/** The resources of inner tracks go too, at any depth. */
-function whatGoes(track: Track, children: Child[], inventory: Inventory): Line[] {
-  const isKept = ({ status }: Child) => status.applied?.protected === true;
-  const all = [...new Set(children.flatMap((child) => [child, ...descendantsOf(child, inventory)]))].filter(
-    hasResource,
+/** @param left The data that stays, because nobody confirms its deletion. */
+function whatGoes(track: Track, children: Child[], inventory: Inventory, left: Child[]): Line[] {
+  const all = new Set(
+    children.flatMap((child) => [child, ...descendantsOf(child, inventory)]).filter(hasResource),
   );
-  const going = all.filter((child) => !isKept(child));
-  const kept = all.length - going.length;
-  const precious = going.filter(({ identity }) => identity && holdsData(identity)).map(resourceName);
+  const stays = new Set(left.flatMap((child) => [child, ...descendantsOf(child, inventory)]));
+  const cascade = cascadeOf(track, inventory).filter(hasResource);
+  const going = cascade.filter((child) => !stays.has(child));
+  const kept = all.size - cascade.length;
+  const data = dataIn(going).map(({ name }) => name);
+  const list = (names: string[]) => names.sort().map((name) => `  ${printable(name)}`);
   return [
     ...paragraph(`Deleting ${titleOf(track)} and ${count(going.length, 'resource')} with it.`),
     ...(kept > 0 ? paragraph(`Keeping ${count(kept, 'resource')} for which pruning is disabled.`) : []),
-    ...(precious.length > 0
-      ? paragraph(styled('red', `This destroys all that is in ${firstFew(precious, 10)}.`))
+    ...(left.length > 0
+      ? [
+          ...paragraph('Keeping its data. To delete that too, confirm at a terminal or pass --yes:'),
+          ...list(left.map(resourceName)),
+        ]
       : []),
+    ...(data.length > 0 ? [...paragraph(styled('red', 'This destroys all that is in:')), ...list(data)] : []),
   ];
 }
 
@@ -93,13 +100,21 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
   refuseIfDeleted(track);
   const inventory = await readInventory(cluster, track);
   const children = inventory.childrenOwnedBy(track.meta.uid).filter(hasResource);
-  print(!flags.cascade ? whatStays(track, children, flags) : whatGoes(track, children, inventory));
+  const cascade = flags.cascade ? cascadeOf(track, inventory) : [];
+  const guarded = cascade.filter((child) => hasResource(child) && holdsGuardedData(child, inventory));
+  const isConfirmed = flags.yes ?? process.stdin.isTTY;
+  print(
+    flags.cascade
+      ? whatGoes(track, children, inventory, isConfirmed ? [] : guarded)
+      : whatStays(track, children, flags),
+  );
   const hooks = flags.cascade && flags.hooks ? track.status.deleteHooks : undefined;
   if (hooks) print(paragraph(`Running its ${count(hooks, 'delete hook')} first.`));
   if (flags.cascade && !flags.yes && process.stdin.isTTY && !(await confirm('Go ahead?')))
     throw new Error('nothing was deleted');
   if (hooks) await runDeleteHooks(cluster, track, flags.timeout);
   refuseIfDeleted(await reread(cluster, track));
+  if (isConfirmed && guarded.length > 0) await releaseData(cluster, track, dataIn(cascade), flags.timeout);
 
   // Foreground, because the track then shows which kind of delete it was, even to a controller that starts later.
   const { namespace, uid } = track.meta;

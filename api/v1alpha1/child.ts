@@ -54,6 +54,13 @@ const drift = z.object({
 });
 export type Drift = z.infer<typeof drift>;
 
+const dataObject = z.object({
+  name: z.string().describe('The object, as `Kind namespace/name`.'),
+  uid: z.string().describe("The object's UID."),
+});
+
+export type DataObject = z.infer<typeof dataObject>;
+
 export const childStatus = z.object({
   observedGeneration: z.int().optional().describe('The generation of the spec that this status is about.'),
   conditions: z
@@ -76,6 +83,15 @@ export const childStatus = z.object({
     .describe(
       "The resource's health. Unless the track has spec.wait, waves or PostSync hooks, it is set only for a failure, a hook, or a Job that has ended.",
     ),
+  data: z
+    .object({
+      takesAlong: z
+        .array(dataObject)
+        .optional()
+        .describe('The first 500 of the claims, volumes, Namespaces and CRDs that would be deleted with it.'),
+    })
+    .optional()
+    .describe('Set while the resource holds data.'),
   lastDrift: drift.optional().describe('The last change that someone else made to the resource.'),
 });
 export type ChildStatus = z.infer<typeof childStatus>;

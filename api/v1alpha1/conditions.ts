@@ -97,6 +97,7 @@ export type EventReason =
   | 'RolledBack'
   | 'NotificationFailed'
   | 'DependentsKept'
+  | 'DataKept'
   | 'InvalidOwnerReference'
   | 'DriftDetected';
 

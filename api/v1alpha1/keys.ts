@@ -29,6 +29,8 @@ export const TrackAnnotation = {
   endRollback: `${GROUP}/end-rollback`,
   /** The track's UID, a slash, and any text. The UID keeps a copy of the annotation from acting on another track. */
   runDeleteHooks: `${GROUP}/run-delete-hooks`,
+  /** A digest of the data that a person has confirmed to delete with the track, a slash, and any text. */
+  deleteData: `${GROUP}/delete-data`,
 } as const;
 
 /** Ends a sync request that only passes on a push event. Unlike a person's, it retries no failed hook. */
@@ -61,6 +63,8 @@ export const ChildAnnotation = {
   awaitedBy: `${GROUP}/awaited-by`,
   /** On the child of a Namespace or CRD: a JSON list of the protected resources in it, which outlasts their children. */
   protectedContent: `${GROUP}/protected-content`,
+  /** The UID of the resource, once its deletion is approved although it holds data. */
+  deletionApproved: `${GROUP}/deletion-approved`,
   /** `Report` when drift is to be left alone once the child has no track. `Revert` is written when a track is lost. */
   driftPolicy: `${GROUP}/drift-policy`,
   /** The number of the release in which a chart generated values for the manifest. */
@@ -76,6 +80,7 @@ export const ChildAnnotation = {
 export const ResourceAnnotation = {
   updateStrategy: `${GROUP}/update-strategy`,
   prune: `${GROUP}/prune`,
+  holdsData: `${GROUP}/holds-data`,
   ignoreFields: `${GROUP}/ignore-fields`,
   wave: `${GROUP}/wave`,
   hook: `${GROUP}/hook`,

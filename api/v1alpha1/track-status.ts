@@ -13,7 +13,11 @@ const pendingPrune = z.object({
     .describe('How many objects would be deleted, including those of tracks that would be deleted.'),
   total: z.int().describe('How many objects the track had when the deletion began to wait.'),
   reason: z.string().describe('Why the deletion waits.'),
-  objects: z.array(z.string()).describe('The first 50 of the objects that would be deleted.'),
+  objects: z
+    .array(z.string())
+    .describe(
+      'The objects that would be deleted: up to 1,000 that hold data, and then others up to 50 in all.',
+    ),
 });
 export type PendingPrune = z.infer<typeof pendingPrune>;
 
@@ -80,6 +84,13 @@ export const trackStatus = z.object({
     .optional()
     .describe('How many delete hooks there are. Only `gittrack delete --cascade` runs them.'),
   deleteRun: deleteRun.optional().describe('The run of the delete hooks.'),
+  deleteData: z
+    .object({
+      request: z.string().describe('The value of `faros.pusher.com/delete-data` that it answers.'),
+      failure: z.string().optional().describe('Why the data would not be deleted with the track.'),
+    })
+    .optional()
+    .describe('The answer to `gittrack delete --cascade`, for a track that has data.'),
   followsHealth: z
     .boolean()
     .optional()

@@ -75,7 +75,7 @@ const trackSpec = z.object({
     .enum(['Guarded', 'Always', 'Never'])
     .default('Guarded')
     .describe(
-      'What happens to objects that Git no longer declares. `Guarded` deletes them, but waits for approval of a large or dangerous deletion. `Always` waits for approval only if someone else may still want an object. `Never` keeps them.',
+      'What happens to objects that Git no longer declares. `Guarded` deletes them, but waits for approval of a large deletion, or one of data. `Always` deletes data too, also when the track is deleted. `Never` keeps them.',
     ),
   driftPolicy: z
     .enum(['Revert', 'Report'])

@@ -79,7 +79,7 @@ export class LiveObjects {
 
   /** Undefined where the cluster does not serve the kind. */
   typeOf(group: string, kind: string): ServedKind | undefined {
-    return servedKindOf(this.catalog, { group, kind, namespace: undefined, name: '' });
+    return servedKindOf(this.catalog, { group, kind });
   }
 
   async list(group: string, kind: string, selection: Selection = {}): Promise<JsonObject[]> {

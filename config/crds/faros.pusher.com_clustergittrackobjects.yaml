@@ -197,6 +197,27 @@ spec:
                   required:
                     - state
                     - message
+                data:
+                  description: Set while the resource holds data.
+                  type: object
+                  properties:
+                    takesAlong:
+                      description: >-
+                        The first 500 of the claims, volumes, Namespaces and CRDs that would be deleted with
+                        it.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The object, as `Kind namespace/name`.
+                          uid:
+                            type: string
+                            description: The object's UID.
+                        required:
+                          - name
+                          - uid
                 lastDrift:
                   description: The last change that someone else made to the resource.
                   type: object

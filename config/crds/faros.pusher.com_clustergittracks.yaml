@@ -132,8 +132,8 @@ spec:
                   default: Guarded
                   description: >-
                     What happens to objects that Git no longer declares. `Guarded` deletes them, but waits for
-                    approval of a large or dangerous deletion. `Always` waits for approval only if someone
-                    else may still want an object. `Never` keeps them.
+                    approval of a large deletion, or one of data. `Always` deletes data too, also when the
+                    track is deleted. `Never` keeps them.
                   type: string
                   enum:
                     - Guarded
@@ -963,6 +963,18 @@ spec:
                     - hooks
                     - finished
                     - request
+                deleteData:
+                  description: The answer to `gittrack delete --cascade`, for a track that has data.
+                  type: object
+                  properties:
+                    request:
+                      type: string
+                      description: The value of `faros.pusher.com/delete-data` that it answers.
+                    failure:
+                      description: Why the data would not be deleted with the track.
+                      type: string
+                  required:
+                    - request
                 followsHealth:
                   description: Whether waves or PostSync hooks need the health of the resources.
                   type: boolean
@@ -1050,7 +1062,9 @@ spec:
                       type: array
                       items:
                         type: string
-                      description: The first 50 of the objects that would be deleted.
+                      description: >-
+                        The objects that would be deleted: up to 1,000 that hold data, and then others up to
+                        50 in all.
                   required:
                     - id
                     - count

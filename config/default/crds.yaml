@@ -132,8 +132,8 @@ spec:
                   default: Guarded
                   description: >-
                     What happens to objects that Git no longer declares. `Guarded` deletes them, but waits for
-                    approval of a large or dangerous deletion. `Always` waits for approval only if someone
-                    else may still want an object. `Never` keeps them.
+                    approval of a large deletion, or one of data. `Always` deletes data too, also when the
+                    track is deleted. `Never` keeps them.
                   type: string
                   enum:
                     - Guarded
@@ -941,6 +941,18 @@ spec:
                     - hooks
                     - finished
                     - request
+                deleteData:
+                  description: The answer to `gittrack delete --cascade`, for a track that has data.
+                  type: object
+                  properties:
+                    request:
+                      type: string
+                      description: The value of `faros.pusher.com/delete-data` that it answers.
+                    failure:
+                      description: Why the data would not be deleted with the track.
+                      type: string
+                  required:
+                    - request
                 followsHealth:
                   description: Whether waves or PostSync hooks need the health of the resources.
                   type: boolean
@@ -1028,7 +1040,9 @@ spec:
                       type: array
                       items:
                         type: string
-                      description: The first 50 of the objects that would be deleted.
+                      description: >-
+                        The objects that would be deleted: up to 1,000 that hold data, and then others up to
+                        50 in all.
                   required:
                     - id
                     - count
@@ -1456,8 +1470,8 @@ spec:
                   default: Guarded
                   description: >-
                     What happens to objects that Git no longer declares. `Guarded` deletes them, but waits for
-                    approval of a large or dangerous deletion. `Always` waits for approval only if someone
-                    else may still want an object. `Never` keeps them.
+                    approval of a large deletion, or one of data. `Always` deletes data too, also when the
+                    track is deleted. `Never` keeps them.
                   type: string
                   enum:
                     - Guarded
@@ -2287,6 +2301,18 @@ spec:
                     - hooks
                     - finished
                     - request
+                deleteData:
+                  description: The answer to `gittrack delete --cascade`, for a track that has data.
+                  type: object
+                  properties:
+                    request:
+                      type: string
+                      description: The value of `faros.pusher.com/delete-data` that it answers.
+                    failure:
+                      description: Why the data would not be deleted with the track.
+                      type: string
+                  required:
+                    - request
                 followsHealth:
                   description: Whether waves or PostSync hooks need the health of the resources.
                   type: boolean
@@ -2374,7 +2400,9 @@ spec:
                       type: array
                       items:
                         type: string
-                      description: The first 50 of the objects that would be deleted.
+                      description: >-
+                        The objects that would be deleted: up to 1,000 that hold data, and then others up to
+                        50 in all.
                   required:
                     - id
                     - count
@@ -2867,6 +2895,27 @@ spec:
                   required:
                     - state
                     - message
+                data:
+                  description: Set while the resource holds data.
+                  type: object
+                  properties:
+                    takesAlong:
+                      description: >-
+                        The first 500 of the claims, volumes, Namespaces and CRDs that would be deleted with
+                        it.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The object, as `Kind namespace/name`.
+                          uid:
+                            type: string
+                            description: The object's UID.
+                        required:
+                          - name
+                          - uid
                 lastDrift:
                   description: The last change that someone else made to the resource.
                   type: object
@@ -3093,6 +3142,27 @@ spec:
                   required:
                     - state
                     - message
+                data:
+                  description: Set while the resource holds data.
+                  type: object
+                  properties:
+                    takesAlong:
+                      description: >-
+                        The first 500 of the claims, volumes, Namespaces and CRDs that would be deleted with
+                        it.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            description: The object, as `Kind namespace/name`.
+                          uid:
+                            type: string
+                            description: The object's UID.
+                        required:
+                          - name
+                          - uid
                 lastDrift:
                   description: The last change that someone else made to the resource.
                   type: object

@@ -14,6 +14,7 @@ import { Polls } from './source/fetch/polls.ts';
 import { ReferencedObjects } from './source/fetch/referenced-objects.ts';
 import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
+import { announceDataLeft } from './execute/data.ts';
 
 const TRACKS_AT_ONCE = { quick: 8, most: 32, share: 32, reserve: 96 };
 /** Of all tracks together. Children are written as fast as they are applied, which keeps their statuses for last. */
@@ -96,7 +97,7 @@ export class TrackController implements Controller {
     const found = caches.inventory.tracks.get(key);
     const track = found && inShard(scope, found) ? found : undefined;
     const known = this.#states.get(key);
-    if (known && known.track.meta.uid !== track?.meta.uid) this.#forget(known);
+    if (known && known.track.meta.uid !== track?.meta.uid) await this.#forget(known);
     if (!track) return IDLE;
 
     const state = this.#states.get(key) ?? new TrackState(this.#context, track);
@@ -105,8 +106,14 @@ export class TrackController implements Controller {
     return reconcile(this.#context, state);
   }
 
-  #forget(state: TrackState): void {
+  async #forget(state: TrackState): Promise<void> {
     const { track } = state;
+    const { inventory } = this.#context.caches;
+    const data = new Map(
+      [...state.data, ...inventory.dataOwnedBy(track.meta.uid)].map((child) => [child.key, child]),
+    );
+    if (!inventory.trackWithUid(track.meta.uid))
+      await announceDataLeft(this.#context, track, [...data.values()]);
     this.#states.delete(track.key);
     state.stopFollowing();
     this.#context.declarations.forget(track.meta.uid);

@@ -9,6 +9,7 @@ import { advance } from './advance.ts';
 import { chooseCourse, type Course } from './course/course.ts';
 import { recallSecrets, takeDetour } from './course/detour.ts';
 import { carryHold } from './course/renames.ts';
+import { answerDataRequest } from './execute/data.ts';
 import { finalize } from './execute/finalize.ts';
 import type { PassResult, Reading } from './source/reader.ts';
 import type { TrackContext, TrackState } from './state.ts';
@@ -18,6 +19,8 @@ export async function reconcile(context: TrackContext, state: TrackState): Promi
     state.stopFollowing();
     return finalize(context, state);
   }
+  state.data = context.caches.inventory.dataOwnedBy(state.track.meta.uid);
+  await answerDataRequest(context, state);
   context.resumptions.beginPass(state.track);
   const { report, delays = [], isCatchingUp } = await sync(context, state);
   const statusDelay = await state.status.write(report);

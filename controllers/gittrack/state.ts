@@ -1,6 +1,6 @@
 import { parseDuration } from '../../internal/duration.ts';
 import type { Slots } from '../../internal/runtime/slots.ts';
-import type { Track } from '../core/model/model.ts';
+import type { Child, Track } from '../core/model/model.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
 import { FailedRevision } from './course/failed-revision.ts';
@@ -38,6 +38,8 @@ export class TrackState {
   readonly orderTimer = new OrderTimer();
   readonly announcer: Announcer;
   readonly status: StatusWriter;
+  /** The children that hold data. The collector may have removed them by the time that the track is seen to be gone. */
+  data: Child[] = [];
 
   constructor(context: TrackContext, track: Track) {
     this.handle = new Handle(context, track);

@@ -62,7 +62,8 @@ export class ChildController implements Controller {
   }
 
   start(): void {
-    const { caches, declarations, resumptions } = this.#context;
+    const { caches, dataOwners, declarations, resumptions } = this.#context;
+    dataOwners.listeners.push((id) => this.#wakeUps.onDataBelow(id));
     resumptions.listeners.push((track) => this.#wakeUps.onCaughtUp(track));
     caches.childListeners.push((before, after) => this.#wakeUps.onChild(before, after));
     caches.trackListeners.push((before, after) => this.#wakeUps.onTrack(before, after));

@@ -16,6 +16,7 @@ import { servedKindOf } from '../core/model/identity.ts';
 import { checkMadeByHook } from '../core/hooks/conflict.ts';
 import type { Child } from '../core/model/model.ts';
 import type { Desired } from '../core/plan/desired.ts';
+import { declaresData } from '../core/prune/data.ts';
 import { explainRefusal } from '../core/refusals/explain.ts';
 import { changedFields } from '../core/resource/compare.ts';
 import { editedKeysBehind, itemsWithEditedKeys } from '../core/resource/edited-keys.ts';
@@ -217,11 +218,14 @@ export async function preview(
   const manifest = secret === undefined ? decodeData(spec.data) : objectAt(parseJson(secret));
   const type = previewer.catalog.find(stringAt(manifest, 'apiVersion') ?? '', identity.kind);
   const object = labelled(manifest, identity.namespace, previewer.shard);
+  const isData =
+    known.child?.status.data ?? declaresData(identity, manifest, desired.manifest.generatedIn !== undefined);
+  const data = isData ? 'guarded' : undefined;
   try {
     const { protection = known.protection, ...policy } = readPolicy(manifest, spec);
     return await previewWanted(
       previewer,
-      { identity, type, object, protection, ...policy },
+      { identity, type, object, protection, data, ...policy },
       known,
       spec.hook,
     );

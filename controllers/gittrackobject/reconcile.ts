@@ -1,4 +1,5 @@
 // One pass over a child: observe, decide, apply, and report.
+import { ChildAnnotation } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { Inventory } from '../core/model/inventory.ts';
 import { type Child, mayOwn, ownerOf, type Track, type TrackRef } from '../core/model/model.ts';
@@ -18,6 +19,7 @@ import type { ChildState } from './state.ts';
 export async function reconcile(context: ChildContext, state: ChildState): Promise<Outcome> {
   const { inventory } = context.caches;
   if (state.child.meta.deletionTimestamp) return finalize(context, state);
+  if (state.child.meta.annotations?.[ChildAnnotation.deletionApproved]) return awaitDeletion(context, state);
   const invalid = invalidOwnerOf(state.child, inventory);
   if (invalid) return removeInvalidOwner(context, state.child, invalid);
 
@@ -83,6 +85,20 @@ async function act(attempt: Attempt, decision: Decision): Promise<SyncOutcome> {
     case 'apply':
       return applyResource(attempt);
   }
+}
+
+/** The resource has its reference for an approved deletion. If that does not come, its data is guarded again. */
+async function awaitDeletion(
+  { caches }: ChildContext,
+  { child, attachment, handle }: ChildState,
+): Promise<Outcome> {
+  const owner = ownerOf(child);
+  if (owner && caches.inventory.isGone(owner)) return IDLE;
+  const leftMs = attachment.approvalLeftMs();
+  if (leftMs > 0) return againAfter([leftMs], 'background');
+  await handle.annotate(ChildAnnotation.deletionApproved, null);
+  attachment.noteApprovalEnded();
+  return againAfter([0]);
 }
 
 /** Faros let a GitTrack own children outside its namespace. The collector takes such an owner for gone. */

@@ -37,6 +37,7 @@ import { Notifier } from './notify/notifier.ts';
 import { preflight } from './preflight.ts';
 import { PushRouter } from './pushes.ts';
 import type { Settings } from './settings.ts';
+import { DataOwners } from '../shared/data-owners.ts';
 
 /** How long requests in flight get to end. It leaves a standby time to take over within five seconds. */
 const DRAIN_MS = 3000;
@@ -185,7 +186,10 @@ export class Manager {
       // A standby's catalog is as old as its start.
       await Promise.race([discovery.refresh(), held]);
     }
-    const stopWork = this.#startWork(discovery, sources, signal);
+    const dataOwners = new DataOwners(this.#client, discovery, this.settings.scope);
+    this.#abort.signal.addEventListener('abort', () => dataOwners.stop());
+    await Promise.race([dataOwners.fill(), held]);
+    const stopWork = this.#startWork({ discovery, dataOwners }, sources, signal);
     // A process that has lost the lead has no time to drain.
     await held.catch((error: unknown) => {
       void stopWork();
@@ -195,7 +199,11 @@ export class Manager {
   }
 
   /** Starts the reconcilers. Returns how to stop them, which resolves when the work under way has ended. */
-  #startWork(discovery: Discovery, sources: Sources, signal: AbortSignal): () => Promise<void> {
+  #startWork(
+    { discovery, dataOwners }: Pick<Context, 'discovery' | 'dataOwners'>,
+    sources: Sources,
+    signal: AbortSignal,
+  ): () => Promise<void> {
     const { settings } = this;
     const stopping = AbortSignal.any([signal, this.#abort.signal]);
     setMaxListeners(0, stopping);
@@ -203,7 +211,7 @@ export class Manager {
       mayWrite: () => !this.#restored.signal.aborted && (this.#election?.isLeader ?? true),
     });
     const recorder = new EventRecorder<EventReason>(client, FIELD_MANAGER, API_VERSION, this.program.log);
-    const context = this.#contextFor({ client, discovery, stopping }, [
+    const context = this.#contextFor({ client, discovery, dataOwners, stopping }, [
       kubernetesSink(recorder),
       (event) => notifier.see(event),
     ]);
@@ -211,7 +219,10 @@ export class Manager {
     const tracks = (this.#tracks = new TrackController(context, sources, dryRunner(context)));
     const controllers = [tracks, new ChildController(context)];
 
-    void discovery.run(() => controllers.forEach((controller) => controller.onCatalogChange()));
+    void discovery.run(() => {
+      dataOwners.refresh();
+      controllers.forEach((controller) => controller.onCatalogChange());
+    });
     const hints = {
       namespace: (name: string) => tracks.onNamespaceCreated(name),
       kinds: () => discovery.refreshSoon(),
@@ -219,10 +230,10 @@ export class Manager {
     const stopHints =
       settings.scope.namespace === undefined ? watchClusterHints(this.#client, hints) : undefined;
     for (const controller of controllers) controller.start();
-    const resync = setInterval(
-      () => controllers.forEach((controller) => controller.resync()),
-      settings.syncPeriodMs,
-    );
+    const resync = setInterval(() => {
+      dataOwners.refresh();
+      controllers.forEach((controller) => controller.resync());
+    }, settings.syncPeriodMs);
 
     return async () => {
       clearInterval(resync);
@@ -233,7 +244,10 @@ export class Manager {
     };
   }
 
-  #contextFor(lead: Pick<Context, 'client' | 'discovery' | 'stopping'>, leaderSinks: Sink[]): Context {
+  #contextFor(
+    lead: Pick<Context, 'client' | 'discovery' | 'dataOwners' | 'stopping'>,
+    leaderSinks: Sink[],
+  ): Context {
     const { scope, fenceMs, serverDryRun } = this.settings;
     const { log } = this.program;
     const sinks = [logSink(log), metricsSink(this.#metrics), ...leaderSinks];

@@ -5,6 +5,7 @@ import type { Pace } from '../../internal/runtime/pace.ts';
 import type { RightOfWay } from '../../internal/runtime/right-of-way.ts';
 import type { Scope } from '../core/model/scope.ts';
 import type { Caches } from './caches.ts';
+import type { DataOwners } from './data-owners.ts';
 import type { Declarations } from './declarations.ts';
 import type { Sink } from './events/events.ts';
 import type { Metrics } from './metrics.ts';
@@ -15,6 +16,7 @@ export interface Context {
   client: Client;
   caches: Caches;
   discovery: Discovery;
+  dataOwners: DataOwners;
   declarations: Declarations;
   resumptions: Resumptions;
   /** Passes an event to every sink. */

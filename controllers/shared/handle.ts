@@ -43,7 +43,7 @@ export class Handle<T extends Owner> {
     const { kind, meta } = this.#current;
     const written = await this.#write(replaceStatus(this.context.client, KINDS[kind], kind, meta, status));
     // An older CRD drops these in silence, and with no record each pass would run the hooks again.
-    const lost = ['hookRun', 'release', 'pinnedTo'].find(
+    const lost = ['hookRun', 'release', 'pinnedTo', 'data'].find(
       (field) => at(status, field) && !at(written, 'status', field),
     );
     if (lost)

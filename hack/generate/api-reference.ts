@@ -114,6 +114,13 @@ const KEYS = [
     'Set it to `status.rollback.id` to try the failed revision again.',
   ],
   [
+    TrackAnnotation.deleteData,
+    'annotation',
+    'track',
+    'gittrack',
+    'Set by `gittrack delete --cascade`: the data that a person has confirmed to delete.',
+  ],
+  [
     TrackAnnotation.runDeleteHooks,
     'annotation',
     'track',
@@ -140,6 +147,13 @@ const KEYS = [
     'resource',
     'you',
     'With `disabled`, the resource stays when Git drops it, or its track is deleted.',
+  ],
+  [
+    ResourceAnnotation.holdsData,
+    'annotation',
+    'resource',
+    'you',
+    '`"true"` says that the resource [holds data](deletion.md#data), so only a person can delete it.',
   ],
   [
     ResourceAnnotation.ignoreFields,
@@ -231,6 +245,13 @@ const KEYS = [
     'child',
     'gittrack',
     'The first 20 protected resources in this Namespace or of this CRD.',
+  ],
+  [
+    ChildAnnotation.deletionApproved,
+    'annotation',
+    'child',
+    'gittrack',
+    'The UID of a resource that holds data, in the moments between an approval and its deletion.',
   ],
   [
     ChildAnnotation.generatedIn,

@@ -1,6 +1,7 @@
 // The report as a pull request's comment. All text from Git or a cluster stands in code blocks, where no host looks for
 // HTML, mentions or commands.
-import { describe, holdsData } from '../../../controllers/core/model/identity.ts';
+import { isDataKind } from '../../../controllers/core/model/data-kinds.ts';
+import { describe } from '../../../controllers/core/model/identity.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { count, printable, shortSha, truncate } from '../../../internal/text.ts';
 import type { Change, Report } from '../findings.ts';
@@ -66,7 +67,7 @@ function list(title: string, lines: string[], bytes: number, isFolded = false): 
 /** Every deletion is accounted for. Where they do not fit one to a line, they are told in ever fewer words. */
 function deletions(changes: Change[], bytes: number): string[] {
   if (changes.length === 0) return [];
-  const sorted = changes.toSorted((a, b) => Number(holdsData(b.identity)) - Number(holdsData(a.identity)));
+  const sorted = changes.toSorted((a, b) => Number(isDataKind(b.identity)) - Number(isDataKind(a.identity)));
   const groups = (keyOf: (change: Change) => string) =>
     groupBy(sorted, keyOf).map((group) => ({ key: keyOf(group[0]), group }));
   const byKind = ({ action, identity }: Change) => `${action} ${identity.kind}`;

@@ -1,9 +1,10 @@
 // Deletes hooks by their policies. It asks the same protections as a prune does.
 import { hookIdOf } from '../model/hooks.ts';
-import { holdsData, isTrack } from '../model/identity.ts';
+import { isTrack } from '../model/identity.ts';
 import type { Child } from '../model/model.ts';
 import type { ClusterView } from '../model/tenants.ts';
 import type { Operation } from '../plan/operations.ts';
+import { holdsData } from '../prune/data.ts';
 import { descendantsOf } from '../prune/descendants.ts';
 import type { PruneInput } from '../prune/input.ts';
 import { protectionOf } from '../prune/protection.ts';
@@ -23,8 +24,8 @@ export function cleanUpOf(child: Child, view: ClusterView): (Operation & { child
 }
 
 /** A policy never deletes data, or a track with all its objects. */
-const isDisposable = ({ identity }: Child) =>
-  identity !== undefined && !holdsData(identity) && !isTrack(identity);
+const isDisposable = (child: Child) =>
+  child.identity !== undefined && !holdsData(child) && !isTrack(child.identity);
 
 /** The children of the track's hooks, of this run or any other. */
 export function hookChildrenOf({ track, inventory }: PruneInput): Child[] {

@@ -3,7 +3,8 @@ import { digest } from '../../../internal/text.ts';
 import { CRD, groupKind, NAMESPACE } from '../model/identity.ts';
 import { type Child, resourceName } from '../model/model.ts';
 import { barrier } from '../plan/operations.ts';
-import { innerTrackOf } from '../prune/descendants.ts';
+import { holdsGuardedData } from '../prune/data.ts';
+import { descendantsOf, innerTrackOf } from '../prune/descendants.ts';
 import { waiting } from '../status/steps.ts';
 import { cleanUpOf, hookChildrenOf } from './clean-up.ts';
 import { type Order, type OrderInput, waitForFiles } from './order.ts';
@@ -18,10 +19,16 @@ function removeObjects(sequence: Sequence, input: OrderInput, hooks: HookStep[])
   // The hooks run in these namespaces, and may be of these kinds. The track's own deletion takes them.
   const isNeeded = ({ identity }: Child) => identity && [NAMESPACE, CRD].includes(groupKind(identity));
   const isItself = (child: Child) => innerTrackOf(child, inventory)?.uid === track.meta.uid;
+  // Data goes last, with the track, so that a hook which fails has destroyed none.
+  const hasData = (child: Child) =>
+    [child, ...descendantsOf(child, inventory)].some((one) => holdsGuardedData(one, inventory));
   const own = new Set(hooks.map(({ child }) => child));
   const objects = inventory
     .childrenOwnedBy(track.meta.uid)
-    .filter((child) => !child.spec.hook && !own.has(child) && !isNeeded(child) && !isItself(child));
+    .filter(
+      (child) =>
+        !child.spec.hook && !own.has(child) && !isNeeded(child) && !isItself(child) && !hasData(child),
+    );
   const deleting = objects.filter(({ meta }) => meta.deletionTimestamp);
   const removals = objects.flatMap((child) => cleanUpOf(child, input) ?? []);
   sequence.phases.push(...inReverseWaves('clean up', removals, deleting, sequence.wait?.barrier));

@@ -2,7 +2,7 @@
 import { HOOK_PHASES, type HookPhase, type HookRun } from '../../../api/v1alpha1/hooks.ts';
 import { ResourceAnnotation, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { type JsonObject, objectAt, parseJson, stringAt } from '../../../internal/json.ts';
-import { stemOf } from '../../../internal/render/manifests/objects.ts';
+import { hasHookAnnotation, stemOf } from '../../../internal/render/manifests/objects.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import { truncate } from '../../../internal/text.ts';
 import { CRD, groupKind, type Identity, idOf, NAMESPACE } from './identity.ts';
@@ -145,4 +145,15 @@ export function isInstalled(track: Track, inventory: Inventory): boolean {
   return (
     track.status.hookRun?.finished === true || inventory.childrenOwnedBy(track.meta.uid).some(isOfRelease)
   );
+}
+
+/** Whether the object is a hook that its own policy deletes once it has run. */
+export function isDeletedAfterItsRun(object: JsonObject): boolean {
+  const keys = [
+    ResourceAnnotation.hookDeletePolicy,
+    `${ARGO}/hook-delete-policy`,
+    'helm.sh/hook-delete-policy',
+  ];
+  const policies = keys.map(annotationsOf(object)).join();
+  return hasHookAnnotation(object) && among(DELETE_POLICIES, policies).includes('HookSucceeded');
 }

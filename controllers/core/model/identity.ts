@@ -48,7 +48,10 @@ export function unavailableApiOf({ unavailable }: Catalog, { group }: Identity):
 }
 
 /** The resource's kind in the version that the cluster prefers. */
-export function servedKindOf({ kinds }: Catalog, { group, kind }: Identity): ServedKind | undefined {
+export function servedKindOf(
+  { kinds }: Catalog,
+  { group, kind }: Pick<Identity, 'group' | 'kind'>,
+): ServedKind | undefined {
   return kinds.find((served) => served.kind === kind && groupOf(served.apiVersion) === group);
 }
 
@@ -60,11 +63,6 @@ export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 export const NAMESPACE = 'Namespace';
 export const SECRET = 'Secret';
 export const CRD = 'CustomResourceDefinition.apiextensions.k8s.io';
-
-/** Deleting one of these destroys more than the object itself. */
-export function holdsData(identity: Identity): boolean {
-  return [NAMESPACE, CRD, 'PersistentVolume', 'PersistentVolumeClaim'].includes(groupKind(identity));
-}
 
 /** `group/Kind/name`: the identity without its namespace. */
 export function resourceRef({ group, kind, name }: Identity): string {

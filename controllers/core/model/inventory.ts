@@ -21,6 +21,7 @@ export class Inventory {
   readonly #childrenByTrack = new MultiMap<Child>();
   readonly #childrenById = new MultiMap<Child>();
   readonly #hooksByOwner = new MultiMap<Child>();
+  readonly #dataByOwner = new MultiMap<Child>();
   /** The children that are alone with their ids. */
   readonly #alone = new Set<Child>();
 
@@ -47,8 +48,9 @@ export class Inventory {
 
   #index(change: 'add' | 'delete', child: Child): void {
     for (const uid of tracksConcernedWith(child)) this.#childrenByTrack[change](uid, child);
-    const hookOwner = child.spec.hook && ownerOf(child);
-    if (hookOwner) this.#hooksByOwner[change](hookOwner.uid, child);
+    const owner = ownerOf(child);
+    if (owner && child.spec.hook) this.#hooksByOwner[change](owner.uid, child);
+    if (owner && child.status.data) this.#dataByOwner[change](owner.uid, child);
     if (!child.id) return;
     for (const holder of this.childrenWithId(child.id)) this.#alone.delete(holder);
     this.#childrenById[change](child.id, child);
@@ -91,6 +93,11 @@ export class Inventory {
 
   hooksOwnedBy(trackUid: string): Child[] {
     return this.#hooksByOwner.get(trackUid);
+  }
+
+  /** The children whose statuses say that their resources hold data. */
+  dataOwnedBy(trackUid: string): Child[] {
+    return this.#dataByOwner.get(trackUid);
   }
 
   /** Whether this very version of the child is the only one for its id. */

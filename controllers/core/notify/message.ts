@@ -19,6 +19,7 @@ const WORDS: Record<string, { title: string; command?: string } | undefined> = {
   Success: { title: 'Deployed' },
   AwaitingApproval: { title: 'Waiting for approval', command: 'approve NAME' },
   PruneHeld: { title: 'Deletion waiting for approval', command: 'approve NAME' },
+  DataKept: { title: 'Deleted, with its data kept', command: 'status -A' },
   OutsideWindow: { title: 'Waiting for a window', command: 'sync NAME --force' },
   ValidationFailed: { title: 'Refused by validation' },
   DependencyNotReady: { title: 'Blocked by a dependency' },

@@ -1,15 +1,18 @@
 // Decides whether a prune needs a person's approval, and whether it has it.
+import type { DataObject } from '../../../api/v1alpha1/child.ts';
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { PendingPrune } from '../../../api/v1alpha1/track-status.ts';
 import { digest, printable, truncate } from '../../../internal/text.ts';
-import { holdsData, isTrack } from '../model/identity.ts';
-import { kubectlTarget, ownerOf, resourceName, type Child, type Track } from '../model/model.ts';
+import { isTrack } from '../model/identity.ts';
+import { type Child, kubectlTarget, ownerOf, resourceName, type Track } from '../model/model.ts';
 import { dangerIn } from './dangers.ts';
+import { dataIn, holdsData } from './data.ts';
 import { descendantsOf } from './descendants.ts';
 import type { PruneInput } from './input.ts';
 import { allDeletedBy, type Deletion, type PrunePlan } from './prune.ts';
 
 const LISTED = 50;
+const DATA_LISTED = 1000;
 
 /** Ends the id and the mark of an approval that also lets the prune go ahead of the rest of its commit. */
 const EARLY = '-early';
@@ -23,8 +26,8 @@ export type Brake =
 
 export const isEarly = (id: string | undefined) => id?.endsWith(EARLY) ?? false;
 
-function digestOf(children: Child[]): string {
-  const uids = children.map(({ meta }) => meta.uid);
+function digestOf(children: Child[], data: DataObject[] = []): string {
+  const uids = [...children.map(({ meta }) => meta), ...data].map(({ uid }) => uid);
   return digest(uids.sort().join()).slice(0, 10);
 }
 
@@ -51,7 +54,8 @@ export function sizeOf({ children, inventory, track }: PruneInput, { toDelete, i
 
 /**
  * What `status.approvedPrune` holds. The approved set shrinks as it is deleted, so this names what could make it grow:
- * first the revision, the spec and the children that are spared, and then what each deletion takes with it.
+ * first the revision, the spec and the children that are spared, then what each deletion takes with it, and the UID of
+ * each object that holds data.
  */
 function approvalMarks({ track, revision }: PruneInput, { toDelete, kept, inDoubt }: PrunePlan) {
   const spared = digestOf([...kept, ...inDoubt.map(({ child }) => child)]);
@@ -59,7 +63,11 @@ function approvalMarks({ track, revision }: PruneInput, { toDelete, kept, inDoub
   const taken = toDelete
     .map(({ descendants, contents }) => [...descendants, ...contents.filter((child) => !going.has(child))])
     .filter(({ length }) => length > 0);
-  return { mark: `${revision}/${track.meta.generation}/${spared}`, takenMarks: taken.map(digestOf).sort() };
+  const takenMarks = [
+    ...taken.map((children) => digestOf(children)),
+    ...dataIn(allDeletedBy(toDelete)).map((data) => digestOf([], [data])),
+  ];
+  return { mark: `${revision}/${track.meta.generation}/${spared}`, takenMarks: takenMarks.sort() };
 }
 
 /** @param waitsFor Why the prune may not start yet, if that is something that a person may waive. */
@@ -78,7 +86,8 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
   const [storedMark, ...storedTaken] = approvedPrune.split(' ');
   const isUnderWay = storedMark === mark + EARLY || (storedMark === mark && !waitsFor);
   const going = droppedWith(toDelete);
-  const set = digestOf(allDeletedBy(toDelete));
+  const data = dataIn(allDeletedBy(toDelete));
+  const set = digestOf(allDeletedBy(toDelete), data);
   const approval = track.meta.annotations?.[TrackAnnotation.approvePrune];
   // A child that another track hands over can join the set too, and has no owner.
   const hasNotGrown =
@@ -103,18 +112,22 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
   const id = stands ?? set + digest(`${mark}/${approval ?? ''}`).slice(0, 6) + (waitsFor ? EARLY : '');
   const objects = namesOf(toDelete);
   const reason = truncate(printable([danger, waitsFor].filter(Boolean).join(', and ')), 800);
-  const pending = { id, count: objects.length, total, reason, objects: objects.slice(0, LISTED) };
+  const listed = Math.max(LISTED, Math.min(data.length, DATA_LISTED));
+  const pending = { id, count: objects.length, total, reason, objects: objects.slice(0, listed) };
   return { state: 'held', pending, danger };
 }
 
 /** What holds data comes first, and then the tracks, so that a list which is cut still shows the worst. */
 export function namesOf(deletions: Deletion[]): string[] {
-  const rank = ({ identity }: Child) =>
-    identity && holdsData(identity) ? 0 : identity && isTrack(identity) ? 1 : 2;
-  return allDeletedBy(deletions)
-    .map((child) => ({ rank: rank(child), name: truncate(resourceName(child), 200) }))
-    .sort((a, b) => a.rank - b.rank || (a.name < b.name ? -1 : 1))
-    .map(({ name }) => name);
+  const children = allDeletedBy(deletions);
+  const others = children.filter((child) => !holdsData(child));
+  const tracks = others.filter(({ identity }) => identity && isTrack(identity));
+  const lists = [
+    dataIn(children).map(({ name }) => name),
+    tracks.map(resourceName),
+    others.map(resourceName),
+  ];
+  return [...new Set(lists.flatMap((names) => names.sort()))].map((name) => truncate(name, 200));
 }
 
 export function approveCommand(track: Track, { id }: PendingPrune): string {

@@ -1,10 +1,11 @@
 // The reasons for which a deletion needs a person's approval.
 import type { ChildKind } from '../../../api/v1alpha1/kinds.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
-import { holdsData } from '../model/identity.ts';
-import { resourceName, titleOf, type Child } from '../model/model.ts';
+import { firstFew } from '../../../internal/text.ts';
+import { type Child, resourceName, titleOf } from '../model/model.ts';
 import { childKinds } from '../model/scope.ts';
 import { holdOn } from '../revisions/holds.ts';
+import { describeData, guardsData, holdsData } from './data.ts';
 import { innerTrackOf } from './descendants.ts';
 import { evidenceIn } from './evidence.ts';
 import type { PruneInput } from './input.ts';
@@ -28,9 +29,21 @@ const emptyPath: Danger = ({ declared, going }) =>
     ? 'the path declares nothing'
     : undefined;
 
-const storedData: Danger = ({ going }) => {
-  const precious = going.find(({ identity }) => identity && holdsData(identity));
-  return precious && `it includes ${resourceName(precious)}`;
+/** A chart names its objects after the release, and by default the release after the track. */
+function renameAdvice(child: Child, { inventory, track }: DangerInput): string {
+  const owner = inventory.trackOf(child);
+  const name = owner?.key !== track.key && !owner?.spec.helm?.releaseName && owner?.status.release?.name;
+  return name ? `; a renamed track keeps them with spec.helm.releaseName: ${name}` : '';
+}
+
+/** `prune: Always` covers only the track's own data, and that of inner tracks which say the same. */
+const storedData: Danger = (input) => {
+  const { going, track, inventory } = input;
+  const data = going.filter(
+    (child) => holdsData(child) && (track.spec.prune !== 'Always' || guardsData(child, inventory)),
+  );
+  const advice = data.map((child) => renameAdvice(child, input)).find(Boolean) ?? '';
+  return data.length > 0 ? `it includes ${firstFew(data.map(describeData).sort())}${advice}` : undefined;
 };
 
 const largeShare: Danger = ({ weight, total }) =>
@@ -95,7 +108,7 @@ const sourceWentBack: Danger = ({ wentBack, going }) =>
   wentBack?.holdsPrune && going.some(({ spec }) => !spec.hook) ? wentBack.reason : undefined;
 
 /** What `prune: Guarded` adds. */
-const OF_GUARDED = [emptyPath, storedData, largeShare];
+const OF_GUARDED = [emptyPath, largeShare];
 
 /** These are about what someone else still wants, so the track's own policy cannot waive them. */
 const OF_ANY_POLICY = [
@@ -112,5 +125,5 @@ const OF_ANY_POLICY = [
 export function dangerIn(input: DangerInput): string | undefined {
   const reasonsOf = (dangers: Danger[]) => dangers.flatMap((danger) => danger(input) ?? []).slice(0, 1);
   const guarded = input.track.spec.prune === 'Always' ? [] : reasonsOf(OF_GUARDED);
-  return [...guarded, ...reasonsOf(OF_ANY_POLICY)].join(', and ') || undefined;
+  return [...reasonsOf([storedData]), ...guarded, ...reasonsOf(OF_ANY_POLICY)].join(', and ') || undefined;
 }

@@ -13,8 +13,11 @@ export function innerTrackOf(child: Child, inventory: Inventory): OtherTrack | u
   const kind = identity && isTrack(identity) ? asTrackKind(identity.kind) : undefined;
   if (!identity || !kind) return undefined;
   const track = inventory.tracks.get(keyOf(identity));
-  if (track) return isOwnedBy(track.meta, meta.uid) ? { kind, uid: track.meta.uid, track } : undefined;
-  return status.applied && !status.applied.protected ? { kind, uid: status.applied.uid, track } : undefined;
+  const uid = status.applied?.protected ? undefined : status.applied?.uid;
+  if (!track) return uid ? { kind, uid, track } : undefined;
+  // One that holds data gets its reference when the deletion is approved.
+  const isTaken = isOwnedBy(track.meta, meta.uid) || (status.data !== undefined && uid === track.meta.uid);
+  return isTaken ? { kind, uid: track.meta.uid, track } : undefined;
 }
 
 /** The children of an inner track, at any depth. One that `stays` is left out, with all below it. */

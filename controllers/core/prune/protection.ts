@@ -114,7 +114,7 @@ const failedToDetach = ({ status }: Child) =>
 
 /** What protects the child's resource, as far as the child shows. The reference may still be on the resource. */
 export function protectionOf(child: Child, view: ClusterView): string | undefined {
-  const seenLive = child.status.applied?.protected || failedToDetach(child);
+  const seenLive = child.status.applied?.protected || (failedToDetach(child) && !child.status.data);
   return (
     protectionIn(decodeDataOrEmpty(child.spec.data)) ??
     protectionAround(child, view) ??

@@ -1,5 +1,5 @@
 // Who owns which field of a resource, by its managedFields, and which of those fields should become ours.
-import { FIELD_MANAGER, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
+import { FIELD_MANAGER, LAST_APPLIED_ANNOTATIONS, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { overlaps } from '../../../internal/json-path.ts';
 import {
   at,
@@ -38,6 +38,7 @@ const SPARED = fieldSetOf([
   ['metadata', 'finalizers'],
   ['metadata', 'ownerReferences'],
   ...PROTECTION_MARKS.map(({ path }) => path),
+  ['metadata', 'annotations', ResourceAnnotation.holdsData],
   ['spec', 'replicas'],
   ['spec', 'template', 'metadata', 'annotations', 'kubectl.kubernetes.io/restartedAt'],
 ]);

@@ -1,7 +1,7 @@
 // When the update strategy `recreate` may delete a resource.
 import type { JsonObject } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
-import { holdsData, isTrack } from '../model/identity.ts';
+import { isTrack } from '../model/identity.ts';
 import { protectionIn } from '../prune/protection.ts';
 import { IgnoredChange } from './ignored-changes.ts';
 import { Problem, unquoted } from './problem.ts';
@@ -21,11 +21,11 @@ function isAboutTheChange(refusal: unknown): boolean {
 
 /** Whether a replacement may get past the refusal of an update. It must then pass a dry run, and `checkUnprotected`. */
 export function callsForRecreate(
-  { strategy, identity }: Pick<Target, 'strategy' | 'identity'>,
+  { strategy, identity, data }: Pick<Target, 'strategy' | 'identity' | 'data'>,
   refusal: unknown,
 ): boolean {
   // A track's deletion would take all its objects with it.
-  return strategy === 'recreate' && !holdsData(identity) && !isTrack(identity) && isAboutTheChange(refusal);
+  return strategy === 'recreate' && !data && !isTrack(identity) && isAboutTheChange(refusal);
 }
 
 export function checkUnprotected(target: Pick<Target, 'protection' | 'strategy'>, live: JsonObject): void {

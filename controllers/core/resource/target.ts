@@ -35,6 +35,8 @@ export interface Target {
   hiddenValues: string[];
   /** What protects the resource from deletion, besides a mark that only the live object has. */
   protection: string | undefined;
+  /** `guarded` data carries no reference of ours. That of a track with `prune: Always` is `owned`. */
+  data?: 'guarded' | 'owned' | undefined;
 }
 
 const unusable = (message: string) => new Problem('ErrorUnmarshallingData', message);
@@ -148,7 +150,7 @@ export function readTarget(
   };
 }
 
-/** Whether the resource must carry no reference of ours. An annotation that Git has dropped is about to go. */
+/** Whether nothing may delete the resource. An annotation that Git has dropped is about to go. */
 export function isProtected(
   target: Pick<Target, 'protection' | 'strategy'>,
   resource: Resource | undefined,
@@ -158,6 +160,10 @@ export function isProtected(
     target.protection !== undefined || mark === 'theirs' || (mark === 'ours' && target.strategy === 'never')
   );
 }
+
+/** Whether the resource must carry no reference of ours. */
+export const isUnowned = (target: Target, resource?: Resource) =>
+  target.data === 'guarded' || isProtected(target, resource);
 
 /** Whether the resource's list of hidden fields has all that it should. That can change while the manifest stays the same. */
 export function listsHiddenFields({ object }: Target, { annotations }: Meta): boolean {

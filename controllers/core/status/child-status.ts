@@ -13,7 +13,7 @@ export type SyncOutcome =
   /** Nothing to say yet: the condition stays as it is. */
   | { state: 'silent'; retryMs?: number | undefined };
 
-export interface ChildStatusInput extends Pick<ChildStatus, 'applied' | 'lastDrift'> {
+export interface ChildStatusInput extends Pick<ChildStatus, 'applied' | 'data' | 'lastDrift'> {
   child: Child;
   outcome: SyncOutcome;
   /** Health changes often, so it is written only for a track that waits for it. Any other gets failures alone. */
@@ -50,13 +50,15 @@ export function newFailure(before: ChildStatus, { health, applied }: ChildStatus
 }
 
 export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus {
-  const { child, outcome, applied, lastDrift } = input;
+  const { child, outcome, applied, data, lastDrift } = input;
   if (outcome.state === 'silent') {
-    // A prune goes by this, so it is recorded while the track is suspended too.
+    // A prune goes by these, so they are recorded while the track is suspended too.
     const stored = child.status.applied;
-    return stored && applied?.protected
-      ? { ...child.status, applied: { ...stored, protected: true } }
-      : child.status;
+    return {
+      ...child.status,
+      applied: stored && applied?.protected ? { ...stored, protected: true } : stored,
+      data,
+    };
   }
   const problem = outcome.state === 'problem' ? outcome.problem : undefined;
   const condition = {
@@ -70,6 +72,7 @@ export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus 
     observedGeneration: child.meta.generation,
     conditions: [stamped(child.status, condition, now)],
     applied,
+    data,
     health: health && { state: health.state, message: health.message },
     lastDrift,
   };

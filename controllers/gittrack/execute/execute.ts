@@ -17,7 +17,8 @@ import { OwnerChanged } from '../../shared/fence.ts';
 import type { TrackContext, TrackState } from '../state.ts';
 import { PROGRESS_MS } from '../status/write-status.ts';
 import { deleteChild, handOver, setClaim, takeBack, writeChild } from './child-writes.ts';
-import { requireNoUnseenProtection } from './live-protection.ts';
+import { attachData } from './data.ts';
+import { requireNoUnseenData, requireNoUnseenProtection } from './live-protection.ts';
 import { withNamespace } from './namespaces.ts';
 import { requireRight } from './rights.ts';
 
@@ -63,8 +64,12 @@ async function send(
       // One that was handed over, and never adopted, has not shown yet that this track may have it.
       if (!ownerOf(child) && child.identity) await requireRight(context, track, 'delete', child.identity);
       if (operation.action === 'release') return deleteChild(context, child, 'Orphan');
+      const going = [child, ...operation.deletion.descendants];
       await requireNoUnseenProtection(context, operation.deletion);
-      return deleteChild(context, child, 'Foreground');
+      requireNoUnseenData(context, going);
+      // The brake has let a prune through, so its data is approved, or under `prune: Always`.
+      const [attached = child] = operation.action === 'prune' ? await attachData(context, going) : [];
+      return deleteChild(context, attached, 'Foreground');
     }
   }
 }

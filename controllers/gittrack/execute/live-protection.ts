@@ -7,6 +7,7 @@ import { resourceName, type Child } from '../../core/model/model.ts';
 import { isDetached, protectionIn } from '../../core/prune/protection.ts';
 import { allDeletedBy, type Deletion } from '../../core/prune/prune.ts';
 import type { Context } from '../../shared/context.ts';
+import { isMarkedAsData, holdsData, guardsData, dataIn, dataStatusOf } from '../../core/prune/data.ts';
 
 /**
  * The plan knows of a mark that was set by hand only once the child reconciler has seen it, which after a restart may
@@ -20,6 +21,7 @@ export async function requireNoUnseenProtection(
   const check = async (child: Child) => {
     const type = child.identity && servedKindOf(discovery.catalog, child.identity);
     const live = type && child.identity && (await find(client, type, child.identity));
+    if (live && isMarkedAsData(readMeta(live).annotations) && !holdsData(child)) throw unseenData(child);
     const protection = live && protectionIn(live);
     const isInside = deletion.contents.includes(child);
     if (!protection || (!isInside && !isOwnedBy(readMeta(live), child.meta.uid) && isDetached(child))) return;
@@ -28,4 +30,19 @@ export async function requireNoUnseenProtection(
   await Promise.all(allDeletedBy([deletion]).map((child) => limit(check, child))).finally(() =>
     limit.clearQueue(),
   );
+}
+
+const unseenData = (child: Child) =>
+  new ApiError(`${resourceName(child)} holds data that its child does not show yet`, 409);
+
+/** The same for claims: the plan knows of one only once the child reconciler has recorded it. */
+export function requireNoUnseenData({ caches: { inventory }, dataOwners }: Context, children: Child[]): void {
+  const { failure } = dataOwners;
+  for (const child of children.filter((one) => guardsData(one, inventory))) {
+    if (failure) throw failure;
+    const known = dataIn([child]).map(({ uid }) => uid);
+    const now = dataStatusOf(child, inventory, dataOwners.dataBelow(child.id), undefined);
+    if (now && (!holdsData(child) || now.takesAlong?.some(({ uid }) => !known.includes(uid))))
+      throw unseenData(child);
+  }
 }

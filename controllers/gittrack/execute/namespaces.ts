@@ -6,7 +6,7 @@ import { accountOf, userOf } from '../../core/model/scope.ts';
 import type { Write } from '../../core/plan/children.ts';
 import type { Context } from '../../shared/context.ts';
 
-const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
+export const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
 
 /**
  * Runs the write of a child, which lives in its resource's namespace. With spec.createNamespace, it makes that where it

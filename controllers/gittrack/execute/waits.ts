@@ -1,4 +1,5 @@
-import { holdsData, isTrack } from '../../core/model/identity.ts';
+import { isStorageKind } from '../../core/model/data-kinds.ts';
+import { isTrack } from '../../core/model/identity.ts';
 import { answerOf, type Child } from '../../core/model/model.ts';
 import type { SyncPlan } from '../../core/plan/plan.ts';
 
@@ -62,7 +63,7 @@ export class Waits {
       ...children.obstacles.filter(({ cause }) => cause === 'leaving'),
     ];
     this.#dropsTracks = [...leaving.map(({ child }) => child), ...children.deleting].some(
-      ({ identity }) => identity && (isTrack(identity) || holdsData(identity)),
+      ({ identity }) => identity && (isTrack(identity) || isStorageKind(identity)),
     );
   }
 

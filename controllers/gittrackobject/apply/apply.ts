@@ -13,12 +13,13 @@ import { deletionDrift, driftOf, driftPolicyOf } from '../../core/resource/drift
 import { asProblem, deletionPending, Problem } from '../../core/resource/problem.ts';
 import { callsForRecreate } from '../../core/resource/recreate.ts';
 import { readResource } from '../../core/resource/resource.ts';
-import { isProtected } from '../../core/resource/target.ts';
+import { isUnowned } from '../../core/resource/target.ts';
 import type { SyncOutcome } from '../../core/status/child-status.ts';
 import type { Attempt } from '../context.ts';
 import { driftedFields } from '../drift/drifted-fields.ts';
 import { afterRun, hasRun } from '../observe/jobs.ts';
 import { isLinked, isUnchanged, reportsOnly } from '../observe/verify.ts';
+import { requireNoApproval } from './detach.ts';
 import { recreate } from './recreate.ts';
 import { createOrFind, link } from './requests.ts';
 import { update } from './update.ts';
@@ -64,6 +65,7 @@ function inputOf({ state, track, target, account, cached }: Attempt): string {
     state.child.meta.generation,
     target.lacksValues,
     target.protection,
+    target.data,
     hiddenFieldsText(target.object),
     account,
   ];
@@ -117,15 +119,16 @@ async function createOrUpdate(attempt: Attempt, known: boolean): Promise<ApplyRe
 }
 
 async function applyToExisting(attempt: Attempt, live: JsonObject): Promise<ApplyResult> {
-  const { state, target } = attempt;
+  const { context, state, target } = attempt;
   const resource = readResource(live);
   checkAvailable(state.child, resource.meta);
-  const owned = !isProtected(target, resource);
+  const owned = !isUnowned(target, resource);
+  const mustRelease = !owned && isOwnedBy(resource.meta, state.child.meta.uid);
+  if (mustRelease && target.data) await requireNoApproval(context, state.child);
   if (target.strategy === 'never') return resultOf(attempt, live, await link(attempt, live, owned));
   if (reportsOnly(attempt)) await reportDrift(attempt, live, owned);
 
   // An apply cannot take off a reference that another field manager put on.
-  const mustRelease = !owned && isOwnedBy(resource.meta, state.child.meta.uid);
   const start = mustRelease ? await link(attempt, live, false) : live;
   const object = await update(attempt, start, owned).catch((refusal: unknown) => {
     if (!callsForRecreate(target, refusal)) throw refusal;

@@ -1,11 +1,14 @@
 /** A refusal to delete is asked for again after this long. */
 const PROBE_LIFETIME_MS = 60_000;
+/** How long data stays attached for a deletion that does not come. */
+const APPROVAL_LIFETIME_MS = 60_000;
 
 /** What one child remembers of its reference on the resource, for when the child is deleted. */
 export class Attachment {
   #isFresh = false;
   #isOrphaned = false;
   #deletingSince: number | undefined;
+  #approvedSince: number | undefined;
   #probe: { at: number; refusal: string | undefined } | undefined;
 
   /** Whether an orphan delete may have missed a reference that this process put on. */
@@ -27,6 +30,15 @@ export class Attachment {
 
   noteOrphanDelete(): void {
     this.#isOrphaned = true;
+  }
+
+  /** The time runs from the first call. */
+  approvalLeftMs(): number {
+    return (this.#approvedSince ??= performance.now()) + APPROVAL_LIFETIME_MS - performance.now();
+  }
+
+  noteApprovalEnded(): void {
+    this.#approvedSince = undefined;
   }
 
   /** Returns how long the child has been seen to be deleted. */

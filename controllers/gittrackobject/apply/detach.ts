@@ -1,10 +1,14 @@
+import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
-import type { Meta } from '../../../internal/kube/meta.ts';
-import type { ResourceType } from '../../../internal/kube/objects.ts';
+import { readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { find, type ResourceType } from '../../../internal/kube/objects.ts';
+import type { Child } from '../../core/model/model.ts';
 import { baselineAccount, requestedAccount } from '../../core/resource/account.ts';
 import { redact } from '../../core/resource/redact.ts';
 import { detach } from '../../shared/detach.ts';
+import { OwnerChanged } from '../../shared/fence.ts';
 import type { ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';
 import { impersonating } from './accounts.ts';
@@ -30,4 +34,10 @@ export async function detachResource(
       error.message = redact(error.message, {});
     throw error;
   }
+}
+
+/** A reference on data may have been put there for an approval that the cache does not show yet. */
+export async function requireNoApproval({ client }: ChildContext, { kind, meta }: Child): Promise<void> {
+  const live = await find(client, KINDS[kind], meta);
+  if (!live || readMeta(live).annotations?.[ChildAnnotation.deletionApproved]) throw new OwnerChanged();
 }

@@ -10,11 +10,11 @@ import { hasHookAnnotation } from '../../../internal/render/manifests/objects.ts
 import { secondsSince } from '../../../internal/runtime/time.ts';
 import { checkMadeByHook } from '../../core/hooks/conflict.ts';
 import { runsToEnd } from '../../core/model/hooks.ts';
-import { holdsData, isTrack } from '../../core/model/identity.ts';
+import { isTrack } from '../../core/model/identity.ts';
 import { protectionIn } from '../../core/prune/protection.ts';
 import { asProblem, Problem } from '../../core/resource/problem.ts';
 import { endOf, hookRunOf, isJob, readResource, type Resource } from '../../core/resource/resource.ts';
-import { isProtected } from '../../core/resource/target.ts';
+import { isProtected, isUnowned } from '../../core/resource/target.ts';
 import type { SyncOutcome } from '../../core/status/child-status.ts';
 import type { Attempt } from '../context.ts';
 import { isUnchanged } from '../observe/verify.ts';
@@ -58,6 +58,8 @@ async function replaceOrUpdate(attempt: Attempt, live: JsonObject): Promise<Json
       `an earlier ${identity.kind} of this name is still running`,
       'waiting',
     );
+  if (runsToEnd(identity) && target.data)
+    throw new Problem('ErrorUpdatingChild', 'its last run holds data: delete that, or use generateName');
   if (runsToEnd(identity) && isKept) {
     const protection = target.protection ?? protectionIn(live) ?? '';
     throw new Problem(
@@ -65,8 +67,10 @@ async function replaceOrUpdate(attempt: Attempt, live: JsonObject): Promise<Json
       `its last run is protected by ${protection}: delete that, remove the protection, or use generateName`,
     );
   }
-  const mayGo = state.child.spec.hook?.replace && !isKept && !holdsData(identity) && !isTrack(identity);
-  return runsToEnd(identity) || mayGo ? recreate(attempt, live) : update(attempt, live, !isKept);
+  const mayGo = state.child.spec.hook?.replace && !isKept && !target.data && !isTrack(identity);
+  return runsToEnd(identity) || mayGo
+    ? recreate(attempt, live)
+    : update(attempt, live, !isUnowned(target, resource));
 }
 
 async function make(attempt: Attempt): Promise<SyncOutcome> {
@@ -112,7 +116,7 @@ async function watchOver(attempt: Attempt): Promise<SyncOutcome> {
     );
     if (!live || !isOurs(readResource(live))) return inSync(record.noteHookLost());
     const resource = attempt.watch.remember(
-      await link(attempt, live, !target.protection).catch(asProblem('ErrorUpdatingChild', target)),
+      await link(attempt, live, !isUnowned(target)).catch(asProblem('ErrorUpdatingChild', target)),
     );
     record.noteJob(resource);
     return inSync(healthOfHook(resource));

@@ -1,12 +1,13 @@
 // The writes to a resource. Each goes out under the attempt's account, and each attach behind the child's fence.
 import { AS_US, ChildAnnotation, Label } from '../../../api/v1alpha1/keys.ts';
-import { objectAt, stringAt, type JsonObject } from '../../../internal/json.ts';
+import { type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
-import { isOwnedBy, ownersWithout, readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { isOwnedBy, type Meta, ownersWithout, readMeta } from '../../../internal/kube/meta.ts';
 import { apply, find, patch } from '../../../internal/kube/objects.ts';
 import { referenceTo } from '../../core/model/model.ts';
 import { extendedListFor } from '../../core/model/passed-on-values.ts';
 import { intentToCreate, withholdTimeToLive } from '../../core/resource/intent.ts';
+import { isUnowned } from '../../core/resource/target.ts';
 import type { Attempt } from '../context.ts';
 
 /**
@@ -28,7 +29,7 @@ async function behindFence<T>({ state }: Attempt, write: () => Promise<T>): Prom
 /** Creates the resource. Where it exists already, this returns it untouched. */
 export async function createOrFind(attempt: Attempt): Promise<{ created: boolean; object: JsonObject }> {
   const { context, state, target, writer } = attempt;
-  const ownerReferences = target.protection ? undefined : [referenceTo(state.child)];
+  const ownerReferences = isUnowned(target) ? undefined : [referenceTo(state.child)];
   const send = (resourceVersion?: string) =>
     apply(
       writer,
@@ -37,7 +38,7 @@ export async function createOrFind(attempt: Attempt): Promise<{ created: boolean
       AS_US,
     );
   // The collector knows at once of a new object of a kind that it watches, which spares most children a fence.
-  const fenced = !target.protection && context.isNewKind(target);
+  const fenced = !isUnowned(target) && context.isNewKind(target);
   state.attachment.noteAttached();
   try {
     return {

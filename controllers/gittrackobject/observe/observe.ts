@@ -1,6 +1,6 @@
 // Reads what a child asks for, and what the watch shows of its resource.
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { canonicalJson, type JsonObject } from '../../../internal/json.ts';
+import { canonicalJson } from '../../../internal/json.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { hasCode, isTransient } from '../../../internal/kube/errors.ts';
 import type { Informer } from '../../../internal/kube/informer.ts';
@@ -17,9 +17,10 @@ import { asProblem, Problem } from '../../core/resource/problem.ts';
 import type { Resource } from '../../core/resource/resource.ts';
 import { isProtected, readTarget, type Target } from '../../core/resource/target.ts';
 import { impersonating } from '../apply/accounts.ts';
-import { detachResource } from '../apply/detach.ts';
+import { detachResource, requireNoApproval } from '../apply/detach.ts';
 import type { Attempt, ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';
+import { dataStatusOf, guardsData } from '../../core/prune/data.ts';
 
 const DETACH_REASON = 'ErrorRemovingOwnerReference';
 
@@ -38,6 +39,9 @@ export async function observe(
     target = readTarget(child, declaration, discovery.catalog, scope.shard);
   } catch (problem) {
     await protectDespiteManifest(context, state);
+    const { type, cached } = watchByIdentity(context, child) ?? {};
+    if (noteData(context, state, cached) === 'guarded' && type && cached)
+      await detachData(context, state, type, cached);
     throw problem;
   }
   if (ignoresType(scope, target.type)) return undefined;
@@ -56,9 +60,12 @@ export async function observe(
     );
     cached = live ? watch.reread(live) : cached;
   }
-  // This comes before all else, so that a suspended track leaves no protected resource owned either.
+  target = { ...target, data: noteData(context, state, cached) };
+  // This comes before all else, so that a suspended track leaves no protected resource and no data owned either.
   if (cached && isProtected(target, cached))
     cached = await detachProtected(context, state, target.type, cached);
+  else if (cached && target.data === 'guarded')
+    cached = await detachData(context, state, target.type, cached);
   if (!cached && target.protection) state.record.noteDetached();
   if (cached?.result) state.record.noteJob(cached);
   const account = requestedAccount(scope, child);
@@ -125,19 +132,39 @@ export async function protectDespiteManifest(context: ChildContext, state: Child
   return true;
 }
 
-async function detachProtected(
+/** Records what data the resource holds. */
+function noteData(
+  { caches: { inventory }, dataOwners }: ChildContext,
+  { child, record }: ChildState,
+  cached: Resource | undefined,
+): Target['data'] {
+  const found = dataStatusOf(child, inventory, dataOwners.dataBelow(child.id), cached?.meta);
+  // While the claims cannot be seen, what was known to hold data still does.
+  record.noteData(dataOwners.failure ? (record.data ?? found) : found);
+  return record.data && (guardsData(child, inventory) ? 'guarded' : 'owned');
+}
+
+async function takeReferenceOff(
   context: ChildContext,
   state: ChildState,
   type: ServedKind,
   cached: Resource,
 ): Promise<Resource> {
-  const { child, failures, record } = state;
-  let object: JsonObject | undefined;
-  if (isOwnedBy(cached.meta, child.meta.uid)) {
-    // A refusal is not sent again at each pass, but at its time to retry.
-    if (failures.problem && failures.isBackingOff(DETACH_REASON)) throw failures.problem;
-    object = await detachResource(context, state, type, cached.meta).catch(asProblem(DETACH_REASON));
-  }
-  record.noteDetached();
+  const { child, failures } = state;
+  if (!isOwnedBy(cached.meta, child.meta.uid)) return cached;
+  // A refusal is not sent again at each pass, but at its time to retry.
+  if (failures.problem && failures.isBackingOff(DETACH_REASON)) throw failures.problem;
+  const object = await detachResource(context, state, type, cached.meta).catch(asProblem(DETACH_REASON));
   return object ? context.watches.use(child.key, type).remember(object) : cached;
 }
+
+const detachProtected: typeof takeReferenceOff = async (context, state, type, cached) => {
+  const resource = await takeReferenceOff(context, state, type, cached);
+  state.record.noteDetached();
+  return resource;
+};
+
+const detachData: typeof takeReferenceOff = async (context, state, type, cached) => {
+  if (isOwnedBy(cached.meta, state.child.meta.uid)) await requireNoApproval(context, state.child);
+  return takeReferenceOff(context, state, type, cached);
+};

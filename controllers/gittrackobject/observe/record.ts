@@ -1,4 +1,4 @@
-import type { Applied } from '../../../api/v1alpha1/child.ts';
+import type { Applied, ChildStatus } from '../../../api/v1alpha1/child.ts';
 import type { Health } from '../../../internal/health/health.ts';
 import type { Child } from '../../core/model/model.ts';
 import { isJob, type Resource } from '../../core/resource/resource.ts';
@@ -13,19 +13,25 @@ export const UNSEEN_END: Health = {
 /** What is known to hold of a child's resource. While the watch shows nothing else, no request is needed. */
 export class AppliedRecord {
   #applied: Applied | undefined;
+  #data: ChildStatus['data'];
   #valuesVerified: string | undefined;
   #replicasChecked = false;
   #jobEnd: Health | 'interrupted' | undefined;
   readonly #childCreatedAt: string;
 
-  constructor({ meta, identity, spec, status: { applied, health } }: Child) {
+  constructor({ meta, identity, spec, status: { applied, data, health } }: Child) {
     this.#applied = applied;
+    this.#data = data;
     this.#childCreatedAt = meta.creationTimestamp ?? '';
     this.#jobEnd = (isJob(identity) || spec.hook) && health?.state !== 'Progressing' ? health : undefined;
   }
 
   get applied(): Applied | undefined {
     return this.#applied;
+  }
+
+  get data(): ChildStatus['data'] {
+    return this.#data;
   }
 
   /** A Secret's live and declared values, as digests, when the server last agreed that they match. */
@@ -78,6 +84,10 @@ export class AppliedRecord {
   /** The resource has its reference, though it is not as the target asks. */
   noteAttached(): void {
     this.#applied &&= { ...this.#applied, protected: undefined };
+  }
+
+  noteData(data: ChildStatus['data']): void {
+    this.#data = data;
   }
 
   noteReplicasChecked(checked: boolean): void {

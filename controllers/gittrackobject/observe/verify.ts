@@ -3,7 +3,7 @@ import { numberAt } from '../../../internal/json.ts';
 import { isOwnedBy } from '../../../internal/kube/meta.ts';
 import { driftPolicyOf } from '../../core/resource/drift.ts';
 import type { Resource } from '../../core/resource/resource.ts';
-import { isIgnored, isProtected, listsHiddenFields, valuesPair } from '../../core/resource/target.ts';
+import { isIgnored, isUnowned, listsHiddenFields, valuesPair } from '../../core/resource/target.ts';
 import type { Attempt } from '../context.ts';
 
 /** Whether the child still asks for what was last applied, so that any difference is someone else's doing. */
@@ -32,7 +32,7 @@ function replicasMatch({ context, state, target }: Attempt, { id, replicas }: Re
 }
 
 export function isLinked({ state, target }: Attempt, resource: Resource): boolean {
-  return isOwnedBy(resource.meta, state.child.meta.uid) !== isProtected(target, resource);
+  return isOwnedBy(resource.meta, state.child.meta.uid) !== isUnowned(target, resource);
 }
 
 export function isVerified(attempt: Attempt, resource: Resource): boolean {

@@ -1,10 +1,11 @@
 // Decides which events wake which children, and how urgently.
-import { Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { GROUP, Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
 import { claimsOn } from '../../core/model/claims.ts';
 import { CRD, groupKind, idOf, NAMESPACE } from '../../core/model/identity.ts';
-import { ownerOf, type Child, type Track } from '../../core/model/model.ts';
+import { type Child, ownerOf, type Track } from '../../core/model/model.ts';
+import { isMarkedAsData } from '../../core/prune/data.ts';
 import { showsProtection } from '../../core/prune/protection.ts';
 import { isJob, type Resource } from '../../core/resource/resource.ts';
 import type { Target } from '../../core/resource/target.ts';
@@ -35,7 +36,14 @@ const syncRequestOf = ({ meta }: Track) => meta.annotations?.[TrackAnnotation.re
 
 /** What of a resource can call for a write. */
 const marksOf = ({ fingerprint, valuesDigest, pruneMark, meta }: Resource) =>
-  JSON.stringify([fingerprint, valuesDigest, pruneMark, meta.ownerReferences, meta.deletionTimestamp]);
+  JSON.stringify([
+    fingerprint,
+    valuesDigest,
+    pruneMark,
+    isMarkedAsData(meta.annotations),
+    meta.ownerReferences,
+    meta.deletionTimestamp,
+  ]);
 
 /** Undefined for a change that cannot matter, as most changes of status are. */
 function urgencyOf(state: ChildState, before: Resource, after: Resource | undefined): Priority | undefined {
@@ -69,8 +77,23 @@ export class WakeUps {
       state?.attachment.isOrphaned || (isProtectedByClaim(after) && !isProtectedByClaim(before));
     this.queue.add(child.key, isUrgent ? 'urgent' : changed ? 'normal' : 'background');
     const statusChanged = before?.status.applied?.protected !== after?.status.applied?.protected;
+    for (const side of [before, after])
+      if (side?.status.data) this.#wakeChildOf(this.caches.inventory.trackOf(side));
     if (statusChanged || (changed && [before, after].some((side) => side && showsProtection(side))))
       this.#wakeContainersOf(child);
+  }
+
+  /** An inner track holds data while it owns some. */
+  #wakeChildOf(track: Track | undefined): void {
+    if (track)
+      this.onDataBelow(
+        idOf({ group: GROUP, kind: track.kind, namespace: track.meta.namespace, name: track.meta.name }),
+      );
+  }
+
+  /** The data that the resource would take along has changed. */
+  onDataBelow(id: string): void {
+    for (const { key } of this.caches.inventory.childrenWithId(id)) this.queue.add(key);
   }
 
   /** A Namespace or CRD is protected for as long as something in it is. */
@@ -92,6 +115,7 @@ export class WakeUps {
     const requested = before && after && syncRequestOf(before) !== syncRequestOf(after);
     const changed = !jsonEqual(policyOf(before), policyOf(after));
     if (!track || !(requested || changed)) return;
+    if (changed) this.#wakeChildOf(track);
     for (const { key } of this.caches.inventory.childrenConcerning(track)) {
       const state = this.states.get(key);
       // The track may be gone before the child's turn comes.

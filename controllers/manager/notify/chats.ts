@@ -51,9 +51,20 @@ export class Chats {
     const wanted = notices.filter(({ event }) => this.#receiversOf(track, event).length > 0);
     if (wanted.length === 0 && !mayBlock && !mayBeBlocked) return;
 
+    const withCauses = wanted.map((notice) => withInnerCause(notice, this.context.caches.inventory));
+    this.#gather(withCauses, mayBlock || mayBeBlocked ? track.key : undefined);
+  }
+
+  onDataKept(track: Track, cause: string): void {
+    this.#gather([
+      { event: 'Hold', track, reason: 'DataKept', cause, commit: undefined, sharedCause: 'DataKept' },
+    ]);
+  }
+
+  #gather(notices: Notice[], news?: string): void {
     const batch = (this.#batch ??= { notices: [], news: new Set(), began: performance.now() });
-    batch.notices.push(...wanted.map((notice) => withInnerCause(notice, this.context.caches.inventory)));
-    if (mayBlock || mayBeBlocked) batch.news.add(track.key);
+    batch.notices.push(...notices);
+    if (news) batch.news.add(news);
     clearTimeout(this.#timer);
     const leftMs = batch.began + LONGEST_MS - performance.now();
     this.#timer = setTimeout(() => void this.flush(), Math.min(QUIET_MS, leftMs)).unref();

@@ -1,6 +1,7 @@
 import { RECEIVER_TYPES } from '../../../api/v1alpha1/receivers.ts';
 import type { Context } from '../../shared/context.ts';
 import type { SyncEvent } from '../../shared/events/events.ts';
+import { messageFor } from '../../shared/events/messages.ts';
 import type { NotifySettings } from '../settings.ts';
 import { Chats } from './chats.ts';
 import { Deliveries } from './deliveries.ts';
@@ -29,7 +30,8 @@ export class Notifier {
     if (event.type === 'StatusWritten') {
       this.#chats.onStatus(event.before, event.track);
       this.#gitHosts.onStatus(event.before, event.track);
-    } else if (event.type === 'TrackForgotten') {
+    } else if (event.type === 'DataKept') this.#chats.onDataKept(event.track, messageFor(event));
+    else if (event.type === 'TrackForgotten') {
       const { kind, meta } = event.track;
       this.#gitHosts.onForgotten(event.track, this.context.caches.inventory.isGone({ kind, uid: meta.uid }));
     }

@@ -29,6 +29,8 @@ export type TrackEvent = { track: Track } & (
   | { type: 'NamespaceCreated'; name: string }
   | { type: 'TrackDeleted'; deletion: 'orphan' | 'cascade' }
   | { type: 'ChildrenKept'; amount: number }
+  /** The track is gone, and these resources have stayed because they hold data. */
+  | { type: 'DataKept'; names: string[] }
   | { type: 'TrackForgotten' }
   /** One attempt to tell a receiver of this track, and perhaps of others too. */
   | { type: 'Notified'; receiver: Receiver; outcome: Outcome }

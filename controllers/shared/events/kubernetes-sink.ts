@@ -87,6 +87,8 @@ export function kubernetesSink(recorder: EventRecorder<EventReason>): Sink {
       case 'ChildrenKept':
       case 'ResourceKept':
         return warning('DependentsKept');
+      case 'DataKept':
+        return warning('DataKept');
       case 'InvalidOwnerRemoved':
         return warning('InvalidOwnerReference');
     }

@@ -90,6 +90,7 @@ function logTrackEvent(log: Log, event: TrackEvent): void {
     case 'TrackDeleted':
       return log.info(message, { track, action: 'delete' });
     case 'ChildrenKept':
+    case 'DataKept':
       return log.warn(message, { track, action: 'delete' });
     case 'TrackForgotten':
       return log.info(message, { track });

@@ -1,7 +1,7 @@
 // The sentence for each event, which the log and Kubernetes events share.
 import type { Outcome } from '../../../internal/notify/outbox.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
-import { count, shortSha } from '../../../internal/text.ts';
+import { count, firstFew, shortSha } from '../../../internal/text.ts';
 import { resourceName } from '../../core/model/model.ts';
 import { originOfTrack } from '../../core/spec/origin.ts';
 import { referenceKey } from '../../core/spec/references.ts';
@@ -104,6 +104,8 @@ export function messageFor(event: SyncEvent): string {
         : 'Deleted: the garbage collector removes its resources';
     case 'ChildrenKept':
       return `Kept ${count(event.amount, 'child object')} and their resources: the track was deleted while the controller was not watching, so it may have been an orphan delete. To remove them, delete the children`;
+    case 'DataKept':
+      return `The track was deleted, and its data is kept: ${firstFew(event.names, 10)}. A track that declares the same adopts it. Otherwise delete it by hand`;
     case 'TrackForgotten':
       return 'No longer tracking';
     case 'Notified':
