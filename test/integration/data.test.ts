@@ -247,7 +247,7 @@ test('the update strategy recreate deletes no data', async () => {
 test('a change of the policy attaches and detaches the data', async () => {
   const { scene, track, live } = await started([volumeClaim('data')]);
   await cluster.client.patch(track, { spec: { prune: 'Always' } });
-  await scene.waitManagedBy(track, live[0]);
+  await eventually(async () => expect(ownerUids(await cluster.client.get(live[0]))).toHaveLength(1));
   await cluster.client.patch(track, { spec: { prune: 'Never' } });
   await scene.waitUnowned(live);
   await cluster.waitReady(track);

@@ -107,8 +107,11 @@ export async function createPruneScene(cluster, files = {}) {
     waitManagedBy: (track, object) =>
       eventually(async () => {
         const { metadata } = await client.get(located(object));
-        const [{ kind, name }] = metadata.ownerReferences;
-        const child = await client.get(ref(kind, metadata.namespace, name));
+        const children = await client.list(
+          ref(metadata.namespace ? 'GitTrackObject' : 'ClusterGitTrackObject', metadata.namespace),
+        );
+        const child = children.find(({ status }) => status?.applied?.uid === metadata.uid);
+        if (!child.status.data) expect(ownerUids({ metadata })).toEqual([child.metadata.uid]);
         expect(ownerUids(child), `the track of ${titleOf(object)}`).toEqual([
           (await client.get(track)).metadata.uid,
         ]);
