@@ -92,6 +92,10 @@ export const childStatus = z.object({
     })
     .optional()
     .describe('Set while the resource holds data.'),
+  hasOldPods: z
+    .boolean()
+    .optional()
+    .describe('Set while pods may still use a ConfigMap or Secret that only an earlier manifest named.'),
   lastDrift: drift.optional().describe('The last change that someone else made to the resource.'),
 });
 export type ChildStatus = z.infer<typeof childStatus>;

@@ -67,6 +67,10 @@ export const ChildAnnotation = {
   deletionApproved: `${GROUP}/deletion-approved`,
   /** `Report` when drift is to be left alone once the child has no track. `Revert` is written when a track is lost. */
   driftPolicy: `${GROUP}/drift-policy`,
+  /** The ConfigMaps and Secrets that only earlier manifests gave to pods, as `Kind/name`, with commas between. */
+  earlierMounts: `${GROUP}/earlier-mounts`,
+  /** On the child of a track, ConfigMap or Secret: a digest of what it was rendered from that no track manages. */
+  clusterInputs: `${GROUP}/cluster-inputs`,
   /** The number of the release in which a chart generated values for the manifest. */
   generatedIn: `${GROUP}/generated-in`,
   /** On the child of such a Secret: the keys that hold those values, with commas between them. */

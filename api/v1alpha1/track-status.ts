@@ -128,6 +128,20 @@ export const trackStatus = z.object({
     .describe(
       'Identifies an approved deletion that is under way, so that the controller can finish it after a restart.',
     ),
+  clusterInputs: z
+    .object({
+      versions: z
+        .record(z.string(), z.string())
+        .describe('A version for each ConfigMap, Secret, download, look-up and API. It tells no value.'),
+      dropped: z
+        .string()
+        .optional()
+        .describe('A digest of the objects that the track no longer declared at the time.'),
+    })
+    .optional()
+    .describe(
+      'What the objects depend on besides Git and the spec. A deletion that follows from a change here needs an approval.',
+    ),
   sizeBeforeDoubt: z
     .int()
     .optional()

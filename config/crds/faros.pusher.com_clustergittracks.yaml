@@ -1076,6 +1076,22 @@ spec:
                     Identifies an approved deletion that is under way, so that the controller can finish it
                     after a restart.
                   type: string
+                clusterInputs:
+                  description: >-
+                    What the objects depend on besides Git and the spec. A deletion that follows from a change
+                    here needs an approval.
+                  type: object
+                  properties:
+                    versions:
+                      type: object
+                      additionalProperties:
+                        type: string
+                      description: A version for each ConfigMap, Secret, download, look-up and API. It tells no value.
+                    dropped:
+                      description: A digest of the objects that the track no longer declared at the time.
+                      type: string
+                  required:
+                    - versions
                 sizeBeforeDoubt:
                   description: >-
                     How many objects the track had when a doubt, such as a broken file, began to block a

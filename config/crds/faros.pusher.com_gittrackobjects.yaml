@@ -218,6 +218,9 @@ spec:
                         required:
                           - name
                           - uid
+                hasOldPods:
+                  description: Set while pods may still use a ConfigMap or Secret that only an earlier manifest named.
+                  type: boolean
                 lastDrift:
                   description: The last change that someone else made to the resource.
                   type: object

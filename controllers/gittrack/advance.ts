@@ -40,11 +40,15 @@ export async function advance(
   if (!plan.gate) context.declarations.publish(state.track, declared.objects, hooks);
 
   const phase = nextPhase(plan, isDue);
+  const isApproved = plan.brake.state === 'approved' || state.track.spec.approval === 'Manual';
+  // The file may be back by now, and the next poll far off.
+  if (state.newest.fetchFirst(phase?.name === 'prune' && isApproved))
+    return { delays: [0], isCatchingUp: true };
   if (phase) {
     // Intent comes first: Ready must be off before anything changes, and a hold or an approval must outlive a crash.
     // A claim changes nothing, and goes before the status, by which other tracks tell that it has been made.
     if (phase.name !== 'claim') await status.write(report(plan));
-    await executePhase(context, state, phase, commit, () => status.write(report(planNow())));
+    await executePhase(context, state, phase, prepared, () => status.write(report(planNow())));
     // What went out of turn may be a Secret, whose child holds no values.
     if (plan.gate) context.declarations.addEarlier(state.track, declared.objects);
     // The children that were written get to send their first requests, which then overlap with the planning.

@@ -31,6 +31,7 @@ export class TrackState {
   readonly validator = new Validator();
   readonly windowTimer = new WindowTimer();
   readonly failureTimer = new FailureTimer();
+  readonly lostInputTimer = new FailureTimer();
   readonly failedRevision = new FailedRevision();
   readonly failures = new OperationFailures();
   readonly waits = new Waits();

@@ -22,9 +22,9 @@ export class ChildStatusWriter {
   /** Writes the status if it changed. With `mayWait`, it first gives way once to other children's resources. */
   async write(outcome: SyncOutcome, { withHealth = false, mayWait = false } = {}): Promise<void> {
     const child = this.handle.current;
-    const { applied, data, jobResult: result } = this.record;
+    const { applied, data, isRollingOut, jobResult: result } = this.record;
     const status = childStatusFor(
-      { child, outcome, withHealth, applied, data, result, lastDrift: this.drift.last },
+      { child, outcome, withHealth, applied, data, isRollingOut, result, lastDrift: this.drift.last },
       new Date(),
     );
     const differs = !jsonEqual(status, child.status);

@@ -254,6 +254,20 @@ const KEYS = [
     'The UID of a resource that holds data, in the moments between an approval and its deletion.',
   ],
   [
+    ChildAnnotation.earlierMounts,
+    'annotation',
+    'child',
+    'gittrack',
+    'The ConfigMaps and Secrets that pods of an earlier manifest may still use.',
+  ],
+  [
+    ChildAnnotation.clusterInputs,
+    'annotation',
+    'child',
+    'gittrack',
+    'Tells an inner track that its spec or input changed with the cluster, and not with Git.',
+  ],
+  [
     ChildAnnotation.generatedIn,
     'annotation',
     'child',

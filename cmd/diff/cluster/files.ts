@@ -1,10 +1,11 @@
 // The files to compare with the cluster: each track's commit, or a working tree.
+import type { Track } from '../../../controllers/core/model/model.ts';
+import { clusterVersionsOf } from '../../../controllers/core/prune/cluster-inputs.ts';
 import {
   contentKeyOf,
   followSameReference,
   mayRefuseCommitOf,
 } from '../../../controllers/core/spec/origin.ts';
-import type { Track } from '../../../controllers/core/model/model.ts';
 import { referencesOf } from '../../../controllers/core/spec/references.ts';
 import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
 import { specProblem } from '../../../controllers/core/spec/spec-problems.ts';
@@ -109,7 +110,10 @@ export class ClusterFiles {
     if (result instanceof Unavailable) throw result;
     const { rendering, ...provenance } = result;
     const revision = snapshot.commit.sha === WORKING_TREE ? undefined : snapshot.commit.sha;
-    const source = sourceFields(track, snapshot.commit, provenance);
+    const source = {
+      ...sourceFields(track, snapshot.commit, provenance),
+      clusterVersions: clusterVersionsOf(track, rendering, provenance, this.access),
+    };
     return { ...NO_FILES, revision, snapshot, rendering, source, notes: [...notes] };
   }
 

@@ -3,15 +3,16 @@ import { generatedFields } from '../../../controllers/core/gates/summary.ts';
 import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
 import { type Child, titleOf, type Track } from '../../../controllers/core/model/model.ts';
-import { followSameReference } from '../../../controllers/core/spec/origin.ts';
 import type { ChildComparison } from '../../../controllers/core/plan/children.ts';
 import { aboutObject, type Declared } from '../../../controllers/core/plan/declare.ts';
 import type { Desired } from '../../../controllers/core/plan/desired.ts';
+import { lostInput } from '../../../controllers/core/prune/cluster-inputs.ts';
 import { innerTrackOf, stuckAt } from '../../../controllers/core/prune/descendants.ts';
 import { doubtAboutFiles } from '../../../controllers/core/prune/doubts.ts';
 import { protectionAround } from '../../../controllers/core/prune/protection.ts';
 import { holdAmong } from '../../../controllers/core/revisions/holds.ts';
 import { pinOf, standingRollback } from '../../../controllers/core/revisions/rollback.ts';
+import { followSameReference } from '../../../controllers/core/spec/origin.ts';
 import { Refusal } from '../../../controllers/gittrackobject/index.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { firstFew } from '../../../internal/text.ts';
@@ -176,6 +177,9 @@ export async function changesOf(
     found.notes.push(
       `it takes the place of ${titleOf(succession.from)}, which ${succession.why}, so the change waits for gittrack resume or approve`,
     );
+  // In a tree, the input may be one that this very change removes.
+  const lost = files.revision === track.status.revision && lostInput(track, files.source, input.inventory);
+  if (lost) found.notes.push(`${lost}, so the change waits for gittrack approve`);
   if (plan.gate?.state === 'failed') found.errors.push(plan.gate.message);
   const arriving = await sortObstacles(planned, shared, found);
   const hasNamespace = async (name: string) => shared.namespaces.has(name) || counterpart.hasNamespace(name);

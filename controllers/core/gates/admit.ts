@@ -68,6 +68,8 @@ export interface GateInput {
   closed: { at: number | undefined } | undefined;
   /** The sync request that is being answered, if it is a new one. */
   request: string | undefined;
+  /** Why the change needs an approval whatever the spec says. */
+  lostInput: string | undefined;
 }
 
 export type Admission =
@@ -87,8 +89,9 @@ export function admitAtOnce(
   track: Track,
   change: Change,
   plan: () => SyncPlan,
+  lostInput: string | undefined,
 ): Extract<Admission, { is: 'open' }> | undefined {
-  if (!hasGate(track)) return { is: 'open', acceptedSync: undefined };
+  if (!hasGate(track) && !lostInput) return { is: 'open', acceptedSync: undefined };
   // A commit with the same files would still delete what the rollback has kept.
   if (wasReturnedTo(track)) return undefined;
   if (!isInForce(track, change, plan) && !beganBeforeGate(track, change)) return undefined;
@@ -159,12 +162,13 @@ export function admit(input: GateInput): Admission {
   );
   if (refused) return held('Validation', refused);
 
-  const needsApproval = spec.approval === 'Manual';
+  const needsApproval = spec.approval === 'Manual' || input.lostInput !== undefined;
+  const orRestore = input.lostInput ? `, because ${input.lostInput}. Restore it, or run` : '';
   if (needsApproval && meta.annotations?.[TrackAnnotation.approveSync] !== id)
     return held('Approval', {
       state: 'waiting',
       reason: 'AwaitingApproval',
-      message: `${what} waits for approval: gittrack approve ${asArguments(track)}`,
+      message: `${what} waits for approval${orRestore}: gittrack approve ${asArguments(track)}`,
     });
 
   if (closed && !forcedBy) {

@@ -7,7 +7,7 @@ import { wasLastWrittenBy } from '../model/claims.ts';
 import { timingOf, type Trigger } from '../model/hooks.ts';
 import { CRD, describe, groupKind, NAMESPACE } from '../model/identity.ts';
 import { answerOf, type Child, isRefused } from '../model/model.ts';
-import { type BarrierInput, rankBarrier } from '../plan/barriers.ts';
+import { type BarrierInput, filesWithErrors, rankBarrier } from '../plan/barriers.ts';
 import type { Write } from '../plan/children.ts';
 import type { Declared } from '../plan/declare.ts';
 import { barrier, phase, type Phase } from '../plan/operations.ts';
@@ -43,13 +43,11 @@ function addWrites(sequence: Sequence, writes: Write[], { children, hasWaitedLon
 }
 
 /** What cannot be read may be a hook, or belong to an earlier wave. */
-export function waitForFiles({ declared: { errors, unknownKinds } }: OrderInput): Wait | undefined {
-  const first = unknownKinds.flatMap(({ identity, wave }) =>
+export function waitForFiles(input: OrderInput): Wait | undefined {
+  const first = input.declared.unknownKinds.flatMap(({ identity, wave }) =>
     identity && wave === -Infinity ? describe(identity) : [],
   );
-  const closed =
-    barrier('accepted', first, 'not applied') ??
-    barrier('accepted', [...new Set(errors.map(({ file }) => file || '.'))], 'not valid');
+  const closed = barrier('accepted', first, 'not applied') ?? filesWithErrors(input);
   return closed && { barrier: closed };
 }
 

@@ -1,7 +1,8 @@
 // What each phase of a sync waits for. Where a sync stands follows from the cluster alone.
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { describe } from '../model/identity.ts';
+import { describe, idOf } from '../model/identity.ts';
 import { answerOf, isRefused, resourceName, titleOf } from '../model/model.ts';
+import { mountedByOldPods } from '../model/mounts.ts';
 import type { PruneInput } from '../prune/input.ts';
 import { isDetached } from '../prune/protection.ts';
 import { innerTrackOf } from '../prune/descendants.ts';
@@ -37,6 +38,19 @@ function notAccepted({ declared, children, refusals, arriving }: BarrierInput): 
     ...children.settled.filter(({ child, desired }) => isRefused(child) || refusals.has(desired.id)),
   ];
   return barrier('accepted', [...unusable.map(describe), ...refused.map(nameOf)], 'not applied');
+}
+
+/** A file that cannot be read may hold the replacement. */
+export function filesWithErrors({ declared: { errors } }: BarrierInput): Barrier | undefined {
+  return barrier('accepted', [...new Set(errors.map(({ file }) => file || '.'))], 'not valid');
+}
+
+function stillMounted({ children: { settled } }: BarrierInput, { toDelete }: PrunePlan): Barrier | undefined {
+  const going = new Set(allDeletedBy(toDelete).map(({ id }) => id));
+  const users = settled.filter(({ child }) =>
+    mountedByOldPods(child).some((identity) => going.has(idOf(identity))),
+  );
+  return barrier('healthy', users.map(nameOf), 'still replacing pods that use the objects');
 }
 
 function notHealthy({ track, children: { writes, settled } }: BarrierInput): Barrier | undefined {
@@ -88,11 +102,13 @@ export function replacementBarrier(
 ): Barrier | undefined {
   return (
     notAccepted(input) ??
+    filesWithErrors(input) ??
     ordered ??
     innerTracksBehind(input, plan) ??
     notHealthy(input) ??
     movesNotApplied(input, plan) ??
-    stillBeingApplied(input)
+    stillBeingApplied(input) ??
+    stillMounted(input, plan)
   );
 }
 

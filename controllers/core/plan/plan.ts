@@ -9,6 +9,7 @@ import { wasLastWrittenBy } from '../model/claims.ts';
 import { deleteRequestOf } from '../model/hooks.ts';
 import { type Child, isEarlier, ownerOf } from '../model/model.ts';
 import { applyBrake, type Brake, isEarly, sizeOf } from '../prune/brake.ts';
+import { type ClusterChange, clusterChangeOf } from '../prune/cluster-inputs.ts';
 import { contentsOf } from '../prune/descendants.ts';
 import { doubtAboutDeletion, doubtAboutFiles } from '../prune/doubts.ts';
 import type { PruneInput } from '../prune/input.ts';
@@ -26,7 +27,10 @@ import { type Barrier, type Operation, phase, type Phase } from './operations.ts
 import { awaitedInnerTracks } from './other-tracks.ts';
 import { wentBackFor } from '../revisions/went-back.ts';
 
-export interface PlanInput extends Omit<OrderInput, 'children' | 'isApplied' | 'sourceId' | 'isUpgrade'> {
+export interface PlanInput extends Omit<
+  OrderInput,
+  'children' | 'clusterChange' | 'isApplied' | 'sourceId' | 'isUpgrade'
+> {
   source: SourceFields;
 }
 
@@ -42,6 +46,7 @@ export interface SyncPlan {
   /** What the prune waits for besides an approval. */
   pruneBarrier: Barrier | undefined;
   brake: Brake;
+  clusterChange: ClusterChange;
   /** For the status, so that what is added before the brake can decide does not dilute it. */
   sizeBeforeDoubt: number | undefined;
   /** The inner tracks that the prune waits for. */
@@ -129,6 +134,7 @@ function planDeletion(input: OrderInput, request: string): SyncPlan {
     prune: planPrune({ ...input, children: { ...input.children, dropped: [] } }),
     pruneBarrier: undefined,
     brake: { state: 'free' },
+    clusterChange: input.clusterChange,
     sizeBeforeDoubt: undefined,
     awaitedTracks: [],
   };
@@ -138,9 +144,11 @@ export function planSync(given: PlanInput): SyncPlan {
   const { track, revision, declared, inventory, source } = given;
   const children = compareChildren(track, declared, inventory);
   const isApplied = hasApplied(track, revision) && jsonEqual(track.status.inputs, source.inputs);
+  const clusterChange = clusterChangeOf({ ...given, children }, source.clusterVersions);
   const input = {
     ...given,
     children,
+    clusterChange,
     isApplied,
     wentBack: wentBackFor(track, revision, source),
     sourceId: sourceIdOf(track, declared.rendering, source),
@@ -196,6 +204,7 @@ export function planSync(given: PlanInput): SyncPlan {
     prune,
     pruneBarrier,
     brake,
+    clusterChange,
     sizeBeforeDoubt,
     awaitedTracks,
   };

@@ -107,6 +107,11 @@ const moveOutOfSight: Danger = ({ going, neighbourhood }) => {
 const sourceWentBack: Danger = ({ wentBack, going }) =>
   wentBack?.holdsPrune && going.some(({ spec }) => !spec.hook) ? wentBack.reason : undefined;
 
+const changeInCluster: Danger = ({ going, clusterChange: { causes } }) =>
+  causes.length > 0 && going.some(({ spec }) => !spec.hook)
+    ? `it may follow from a change outside Git: ${firstFew(causes)}`
+    : undefined;
+
 /** What `prune: Guarded` adds. */
 const OF_GUARDED = [emptyPath, largeShare];
 
@@ -125,5 +130,12 @@ const OF_ANY_POLICY = [
 export function dangerIn(input: DangerInput): string | undefined {
   const reasonsOf = (dangers: Danger[]) => dangers.flatMap((danger) => danger(input) ?? []).slice(0, 1);
   const guarded = input.track.spec.prune === 'Always' ? [] : reasonsOf(OF_GUARDED);
-  return [...reasonsOf([storedData]), ...guarded, ...reasonsOf(OF_ANY_POLICY)].join(', and ') || undefined;
+  return (
+    [
+      ...reasonsOf([storedData]),
+      ...guarded,
+      ...reasonsOf([changeInCluster]),
+      ...reasonsOf(OF_ANY_POLICY),
+    ].join(', and ') || undefined
+  );
 }

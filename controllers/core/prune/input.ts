@@ -4,6 +4,7 @@ import type { Track } from '../model/model.ts';
 import type { ClusterView } from '../model/tenants.ts';
 import type { ChildComparison } from '../plan/children.ts';
 import type { Declared } from '../plan/declare.ts';
+import type { ClusterChange } from './cluster-inputs.ts';
 import type { Neighbourhood } from './neighbours.ts';
 
 /** All that the fate of a dropped child depends on. */
@@ -13,7 +14,10 @@ export interface PruneInput extends ClusterView {
   fetchFailed: boolean;
   wentBack?: WentBack | undefined;
   declared: Declared;
+  /** What the newest revision declares, while that waits at a gate. */
+  pending?: Declared | undefined;
   children: ChildComparison;
+  clusterChange: ClusterChange;
   neighbourhood: Neighbourhood;
   catalog: Catalog;
   /** For the windows of inner tracks. */

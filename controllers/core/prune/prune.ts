@@ -87,7 +87,7 @@ function fateOf(
     : child.spec.hook !== undefined || wasNeverAdopted(child, track);
   if (isEarlier(track) && cameLater) return { is: 'kept' };
   if (newOwner && !aboutFiles) return { is: 'handed over', newOwner };
-  if (isOutOfScope(child, input)) return { is: 'kept' };
+  if (isOutOfScope(child, input) || (input.pending && declares(input.pending, child))) return { is: 'kept' };
 
   const doubt = aboutFiles ?? doubtAboutDeletion(child, input) ?? aboutMove ?? doubtFromUse(child);
   // It goes once it has ended.

@@ -6,6 +6,7 @@ import { isEmpty, valuesIn } from '../../../internal/kube/field-set.ts';
 import { type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { digest } from '../../../internal/text.ts';
 import { groupKind, type Identity, identityOf, idOf, SECRET } from '../model/identity.ts';
+import { isRollingOut } from '../model/mounts.ts';
 import { marksOn } from '../prune/protection.ts';
 import { handEdits, isOursAlone, ourFields } from './ownership.ts';
 
@@ -27,6 +28,7 @@ export interface Resource {
   healthCheck: HealthCheck | undefined;
   /** How a Job or a hook ended, which its deletion does not change. */
   result: Health | undefined;
+  isRollingOut: boolean;
   /** Whether it has a time to live. */
   expires: boolean;
 }
@@ -79,6 +81,7 @@ export function readResource(
   const owned = valuesIn(ours, isSecret ? { ...object, data: undefined } : object);
   const edits = handEdits(object);
   const healthCheck = checkFor?.(identity);
+  const health = healthOf(object, healthCheck);
   return {
     meta,
     id: idOf(identity),
@@ -87,7 +90,8 @@ export function readResource(
     replicas: numberAt(object, 'spec', 'replicas'),
     valuesDigest: isSecret ? secretDigest(Object.fromEntries(ownedValues)) : undefined,
     pruneMark: pruneMarkOf(object),
-    health: healthOf(object, healthCheck),
+    health,
+    isRollingOut: isRollingOut(identity, object, health),
     healthCheck,
     result: isJob(identity) || hookRunOf(meta) ? endOf(object, healthCheck) : undefined,
     expires: at(object, 'spec', 'ttlSecondsAfterFinished') !== undefined,

@@ -15,6 +15,8 @@ export interface ClusterReference {
 export interface Referenced extends ObjectData {
   /** The resourceVersion at which its data was first seen. */
   version: string;
+  /** Who has set the keys of its data. It is unset where `diff` takes the object from a manifest. */
+  keys?: { applied: string[]; others: string[] } | undefined;
   /** What the track that declares it has filled into its data from a Secret or an encrypted file. */
   hiddenValues?: string[] | undefined;
 }

@@ -3,6 +3,7 @@ import { stamped } from '../../../api/v1alpha1/conditions.ts';
 import type { Health } from '../../../internal/health/health.ts';
 import { printable, truncate } from '../../../internal/text.ts';
 import type { Child } from '../model/model.ts';
+import { mountedByOldPods } from '../model/mounts.ts';
 import type { Problem } from '../resource/problem.ts';
 import { specDigest } from '../resource/target.ts';
 
@@ -18,6 +19,7 @@ export interface ChildStatusInput extends Pick<ChildStatus, 'applied' | 'data' |
   outcome: SyncOutcome;
   /** Health changes often, so it is written only for a track that waits for it. Any other gets failures alone. */
   withHealth: boolean;
+  isRollingOut: boolean | undefined;
   /** How its Job ended. */
   result: Health | undefined;
 }
@@ -68,11 +70,14 @@ export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus 
     message: truncate(printable(problem?.message ?? ''), 1024),
   } as const;
   const health = healthToRecord(input);
+  // Once the rollout of a manifest has ended, no later one brings the old pods back.
+  const hasOldPods = mountedByOldPods(child).length > 0 && (input.isRollingOut ?? true);
   return {
     observedGeneration: child.meta.generation,
     conditions: [stamped(child.status, condition, now)],
     applied,
     data,
+    hasOldPods: hasOldPods || undefined,
     health: health && { state: health.state, message: health.message },
     lastDrift,
   };

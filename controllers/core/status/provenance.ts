@@ -11,7 +11,7 @@ import { digest, printable, truncate } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
 import { resolvedReference } from '../revisions/resolved.ts';
 import { chartInputOf, followedBy } from '../spec/origin.ts';
-import { type ClusterReference, referencesOf } from '../spec/references.ts';
+import { type ClusterReference, type Referenced, referencesOf } from '../spec/references.ts';
 import { defaultNamespaceOf } from '../spec/render-options.ts';
 
 const KINDS_OF_INPUT = { git: 'Git', chart: 'Chart', file: 'File', branches: 'Branches' } as const;
@@ -19,7 +19,7 @@ const KINDS_OF_INPUT = { git: 'Git', chart: 'Chart', file: 'File', branches: 'Br
 /** All that a rendering was made from, besides the track's spec and its own commit. */
 export interface Provenance {
   remotes: { input: RemoteInput; commit: Commit }[];
-  objects: { reference: ClusterReference; version: string }[];
+  objects: ({ reference: ClusterReference } & Pick<Referenced, 'version' | 'keys'>)[];
   release?: ReleaseStatus | undefined;
   /** Which branch or tag has gone back since the track's last sync. */
   wentBack?: string | undefined;
@@ -27,6 +27,8 @@ export interface Provenance {
 
 export type SourceFields = Pick<TrackStatus, 'tag' | 'chart' | 'inputs' | 'release' | 'wentBack'> & {
   references?: ResolvedReference[];
+  /** See `clusterVersionsOf`. The plan decides whether the status gets them. */
+  clusterVersions?: Record<string, string>;
 };
 
 export function sourceFields(

@@ -4,6 +4,7 @@ import { type Admission, admit, admitAtOnce } from '../../core/gates/admit.ts';
 import { staysBehind } from '../../core/model/model.ts';
 import type { Operation } from '../../core/plan/operations.ts';
 import type { SyncPlan } from '../../core/plan/plan.ts';
+import { lostInput } from '../../core/prune/cluster-inputs.ts';
 import {
   type Detour,
   heldDetour,
@@ -27,6 +28,9 @@ export type Course = { delays?: (number | undefined)[]; notes?: string[] } & (
 );
 
 type Held = Extract<Admission, { is: 'held' }>;
+
+/** In this time an input is put back, or the track that removed it says so. No watch tells of the latter. */
+const LOST_INPUT_MS = 3000;
 
 const CATCHING_UP: Course = { is: 'undecided', instead: { isCatchingUp: true } };
 
@@ -78,22 +82,32 @@ async function stayRolledBack(
 }
 
 async function passGates(context: TrackContext, state: TrackState, prepared: Prepared): Promise<Course> {
-  const known = admitAtOnce(state.track, prepared, () => planOf(context, state, prepared));
+  const lost = lostInput(state.track, prepared.source, context.caches.inventory);
+  const lostForMs = state.lostInputTimer.advance(lost && prepared.fingerprint);
+  const known = admitAtOnce(state.track, prepared, () => planOf(context, state, prepared), lost);
   if (known) return goAhead(context, state, prepared, known.acceptedSync);
+  if (lost && lostForMs < LOST_INPUT_MS)
+    return { is: 'undecided', instead: { delays: [LOST_INPUT_MS / 20], isCatchingUp: true } };
 
   const plan = planOf(context, state, prepared);
   if (plan.prune.undecided.length > 0) {
     const delays = prepared.reader.neighbours.isWaiting ? [] : [0];
     return { is: 'undecided', instead: { delays, isCatchingUp: true } };
   }
-  const admission = await askGates(context, state, prepared, plan);
+  const admission = await askGates(context, state, prepared, plan, lost);
   return admission.is === 'open'
     ? goAhead(context, state, prepared, admission.acceptedSync)
     : hold(context, state, prepared, plan, admission);
 }
 
 /** Makes the dry runs whenever the gates ask for them. */
-async function askGates(context: TrackContext, state: TrackState, change: Prepared, plan: SyncPlan) {
+async function askGates(
+  context: TrackContext,
+  state: TrackState,
+  change: Prepared,
+  plan: SyncPlan,
+  lost: string | undefined,
+) {
   const { track, validator, windowTimer } = state;
   for (;;) {
     const admission = admit({
@@ -104,6 +118,7 @@ async function askGates(context: TrackContext, state: TrackState, change: Prepar
       request: isNewRequest(track, change.token) ? change.token : undefined,
       validation: validator.resultFor(change),
       closed: windowTimer.closed(track),
+      lostInput: lost,
     });
     if (admission.is !== 'to validate') return admission;
     await validator.validate(context, track, change, plan);
@@ -141,7 +156,12 @@ async function hold(
     detour: heldDetour(track, held, rollback),
     claims: newClaimsIn(plan),
     notes,
-    delays: [...delays, nextTryMs(state, held), prepared.reader.renderings.retryMs()],
+    delays: [
+      ...delays,
+      nextTryMs(state, held),
+      lostInput(track, prepared.source, context.caches.inventory) ? LOST_INPUT_MS : undefined,
+      prepared.reader.renderings.retryMs(),
+    ],
   };
 }
 

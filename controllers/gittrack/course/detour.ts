@@ -4,6 +4,7 @@ import { shortSha } from '../../../internal/text.ts';
 import { acceptedByRollback, hasGate, isInForce } from '../../core/gates/admit.ts';
 import type { Child, Track } from '../../core/model/model.ts';
 import { phase } from '../../core/plan/operations.ts';
+import { lostInput } from '../../core/prune/cluster-inputs.ts';
 import type { Detour } from '../../core/revisions/detours.ts';
 import { onlyOwnInputsChanged } from '../../core/revisions/own-inputs.ts';
 import { pinValue } from '../../core/revisions/rollback.ts';
@@ -28,9 +29,7 @@ export async function takeDetour(
 ): Promise<PassResult> {
   const claims = course.claims?.filter((claim) => state.failures.isDue(claim)) ?? [];
   if (newest.prepared && claims.length > 0)
-    await executePhase(context, state, phase('claim', claims), newest.prepared.commit, () =>
-      Promise.resolve(),
-    );
+    await executePhase(context, state, phase('claim', claims), newest.prepared, () => Promise.resolve());
 
   const { to, role } = course.detour;
   const reading = to && (await state.earlier.read(state.track, to, role));
@@ -53,7 +52,9 @@ async function goOnWith(
 ): Promise<PassResult> {
   const { track } = state;
   const prepared = reading?.prepared;
-  const obstacle = reading && whyUnusable(reading);
+  const obstacle =
+    (reading && whyUnusable(reading)) ??
+    (prepared && lostInput({ ...track, ...prepared.asRecorded }, prepared.source, context.caches.inventory));
   const amendFor = (way: Detour, note?: string) => (report: StatusReport | undefined) =>
     onDetour(state.track, report ?? { steps: {} }, way, summaryOfNewest(newest, prepared), [...notes, note]);
 
@@ -62,7 +63,8 @@ async function goOnWith(
     // Nothing is pruned while the newest revision is refused.
     const refusal = !newest.prepared && newest.isRefused ? newest.instead.report?.steps.fetch : undefined;
     const amend = amendFor({ ...detour, fields: { ...detour.fields, ...passed } });
-    return advance(context, state, { ...prepared, fetch: refusal ?? prepared.fetch }, amend);
+    const pending = detour.role === 'in force' ? newest.prepared?.declared : undefined;
+    return advance(context, state, { ...prepared, fetch: refusal ?? prepared.fetch, pending }, amend);
   }
 
   // Each child that still says the same has its drift reverted.

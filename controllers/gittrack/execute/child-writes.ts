@@ -5,13 +5,16 @@ import type { JsonObject } from '../../../internal/json.ts';
 import { ownersWithout } from '../../../internal/kube/meta.ts';
 import { create, patch, remove } from '../../../internal/kube/objects.ts';
 import { writerValue } from '../../core/model/claims.ts';
+import { liveHiddenFieldsOf } from '../../core/model/hidden-fields.ts';
 import { childKindOf, childName } from '../../core/model/identity.ts';
 import { type Child, ownerOf, referenceTo, type Track } from '../../core/model/model.ts';
+import { earlierMountsFor } from '../../core/model/mounts.ts';
 import { annotationsFor, type ClaimChange, type Write } from '../../core/plan/children.ts';
 import type { Operation } from '../../core/plan/operations.ts';
+import { versionToPassOn } from '../../core/prune/cluster-inputs.ts';
 import { policyToRemember } from '../../core/resource/drift.ts';
 import type { Context } from '../../shared/context.ts';
-import { liveHiddenFieldsOf } from '../../core/model/hidden-fields.ts';
+import type { Prepared } from '../source/reader.ts';
 
 async function patchChild({ client, caches }: Context, child: Child, change: JsonObject): Promise<void> {
   caches.remember(child.kind, await patch(client, KINDS[child.kind], child.meta, change, AS_US));
@@ -21,7 +24,7 @@ export async function writeChild(
   context: Context,
   track: Track,
   write: Write,
-  revision: string,
+  { commit, source }: Pick<Prepared, 'commit' | 'source'>,
 ): Promise<void> {
   const { identity, spec, manifest } = write.desired;
   const earlier = liveHiddenFieldsOf('child' in write ? write.child : undefined).filter(
@@ -31,7 +34,10 @@ export async function writeChild(
     ...annotationsFor(track, write.desired),
     [ChildAnnotation.earlierHiddenFields]: earlier.length > 0 ? JSON.stringify(earlier) : null,
     [ChildAnnotation.hiddenFields]: manifest.hidden ? JSON.stringify(manifest.hidden) : null,
-    [ChildAnnotation.revision]: revision,
+    [ChildAnnotation.earlierMounts]:
+      'child' in write && !spec.hook ? earlierMountsFor(write.child, spec) : null,
+    [ChildAnnotation.clusterInputs]: versionToPassOn(identity, source.clusterVersions) ?? null,
+    [ChildAnnotation.revision]: commit.sha,
     ...(write.action === 'adopt' && { [ChildAnnotation.adopted]: 'true' }),
   };
   const shard = track.meta.labels?.[Label.shard];

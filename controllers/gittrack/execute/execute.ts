@@ -4,7 +4,6 @@ import { hasCode, isStale, isTransient } from '../../../internal/kube/errors.ts'
 import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
 import { hide } from '../../../internal/render/tools/scrub.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
-import type { Commit } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { wasLastWrittenBy } from '../../core/model/claims.ts';
 import { ownerOf, type Track } from '../../core/model/model.ts';
@@ -14,6 +13,7 @@ import { isWrite, type Operation, type Phase } from '../../core/plan/operations.
 import { explainRefusal, isWebhookTimeout } from '../../core/refusals/explain.ts';
 import type { Context } from '../../shared/context.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
+import type { Prepared } from '../source/reader.ts';
 import type { TrackContext, TrackState } from '../state.ts';
 import { PROGRESS_MS } from '../status/write-status.ts';
 import { deleteChild, handOver, setClaim, takeBack, writeChild } from './child-writes.ts';
@@ -35,7 +35,7 @@ async function send(
   context: TrackContext,
   { track, handle }: TrackState,
   operation: Operation,
-  revision: string,
+  revision: Prepared,
 ): Promise<void> {
   switch (operation.action) {
     case 'update':
@@ -135,7 +135,7 @@ export async function executePhase(
   context: TrackContext,
   state: TrackState,
   { name, operations }: Phase,
-  commit: Commit,
+  revision: Prepared,
   reportProgress: () => Promise<unknown>,
 ): Promise<void> {
   const removes = !['claim', 'restore', 'hook', 'apply'].includes(name);
@@ -148,9 +148,9 @@ export async function executePhase(
     if (!isStillCurrent(context, state.track) || (removes && state.newest.fetches.mayBeBehind)) return;
     const began = performance.now();
     try {
-      await send(context, state, operation, commit.sha);
+      await send(context, state, operation, revision);
       state.failures.clear(operation);
-      state.announcer.done(operation, commit, secondsSince(began));
+      state.announcer.done(operation, revision.commit, secondsSince(began));
     } catch (error) {
       recordFailure(context, state, operation, error, performance.now() - began);
     }

@@ -2,6 +2,7 @@
 import { Unreadable } from '../../../internal/sources/errors.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../core/model/model.ts';
+import type { PruneInput } from '../../core/prune/input.ts';
 import type { Neighbourhood } from '../../core/prune/neighbours.ts';
 import type { Change } from '../../core/revisions/history.ts';
 import type { StatusReport } from '../../core/status/conditions.ts';
@@ -9,10 +10,10 @@ import type { StatusInput } from '../../core/status/input.ts';
 import { ifOpen, type Step } from '../../core/status/steps.ts';
 import { Fetches } from './fetch/fetches.ts';
 import { Inputs } from './fetch/inputs.ts';
-import { NeighbourReader } from './neighbours.ts';
 import { Polls } from './fetch/polls.ts';
 import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
 import { ReferencedObjects } from './fetch/referenced-objects.ts';
+import { NeighbourReader } from './neighbours.ts';
 import { RangeWentBack } from './render/direction.ts';
 import { Renderings, RERENDER_MS } from './render/renderings.ts';
 import { type CheckContext, type Incomplete, WholeCommitCheck } from './whole-commit/check.ts';
@@ -33,6 +34,7 @@ export interface PassResult {
 /** A commit that has been fetched and rendered, with all that its plan needs besides the caches. */
 export interface Prepared extends Change, Pick<StatusInput, 'source' | 'declared' | 'fetch' | 'token'> {
   neighbourhood: Neighbourhood;
+  pending?: PruneInput['pending'];
   reader: RevisionReader;
   /** For an earlier revision, why the inputs of today do not go with it. */
   mismatch?: string | undefined;
@@ -55,6 +57,7 @@ export class RevisionReader {
   readonly neighbours: NeighbourReader;
   readonly wholeCommit: WholeCommitCheck;
   readonly #failures: ReadFailures;
+  #hasJustFetched = false;
 
   constructor(
     context: ReaderContext,
@@ -125,6 +128,18 @@ export class RevisionReader {
     };
   }
 
+  /** Returns whether a step that needs the very newest files must wait for a fetch. The pass after that one may take it. */
+  fetchFirst(isNeeded: boolean): boolean {
+    this.#hasJustFetched = isNeeded && !this.#hasJustFetched;
+    if (this.#hasJustFetched) this.#askAgain();
+    return this.#hasJustFetched;
+  }
+
+  #askAgain(): void {
+    this.fetches.askAgain();
+    this.renderings.inputs.refresh();
+  }
+
   stop(): void {
     this.fetches.stop();
     this.renderings.stop();
@@ -134,8 +149,7 @@ export class RevisionReader {
 
   /** The next fetch heals a damaged clone. */
   #unreadable(subject: string, message: string, token: string | undefined): Reading {
-    this.fetches.askAgain();
-    this.renderings.inputs.refresh();
+    this.#askAgain();
     return whileUnreadable(this.#failures.add(subject, message), token);
   }
 }

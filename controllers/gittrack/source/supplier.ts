@@ -1,11 +1,12 @@
 // How a render gets what is not in its own commit.
-import { type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
 import { Client } from '../../../internal/kube/client.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { passedOnValues } from '../../core/model/passed-on-values.ts';
+import { ourFields } from '../../core/resource/ownership.ts';
 import type { Origin } from '../../core/spec/origin.ts';
 import { type ClusterReference, type Referenced, referenceKey } from '../../core/spec/references.ts';
 
@@ -41,11 +42,14 @@ export function readReferenced(reference: ClusterReference, object: JsonObject):
     return [key, isSecret ? Buffer.from(value, 'base64').toString() : value] as const;
   });
   const version = readMeta(object).resourceVersion;
+  const names = entries.map(([key]) => key);
+  const applied = names.filter((key) => at(ourFields(object), 'f:data', `f:${key}`));
   return {
     title: referenceKey(reference),
     isSecret,
     data: Object.fromEntries(entries),
     version,
+    keys: version ? { applied, others: names.filter((key) => !applied.includes(key)) } : undefined,
     hiddenValues: passedOnValues(object),
   };
 }

@@ -36,6 +36,7 @@ function essence(status: TrackStatus): string {
     pendingPrune?.id,
     approvedPrune,
     status.sizeBeforeDoubt,
+    status.clusterInputs,
     lastHandledReconcileAt,
   ];
   return canonicalJson([...values, ...records].map((value) => value ?? null));

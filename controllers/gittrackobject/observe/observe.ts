@@ -67,6 +67,7 @@ export async function observe(
   else if (cached && target.data === 'guarded')
     cached = await detachData(context, state, target.type, cached);
   if (!cached && target.protection) state.record.noteDetached();
+  state.record.noteRollout(cached);
   if (cached?.result) state.record.noteJob(cached);
   const account = requestedAccount(scope, child);
   const writer = impersonating(client, account);

@@ -14,6 +14,7 @@ export const UNSEEN_END: Health = {
 export class AppliedRecord {
   #applied: Applied | undefined;
   #data: ChildStatus['data'];
+  #isRollingOut: boolean | undefined;
   #valuesVerified: string | undefined;
   #replicasChecked = false;
   #jobEnd: Health | 'interrupted' | undefined;
@@ -32,6 +33,11 @@ export class AppliedRecord {
 
   get data(): ChildStatus['data'] {
     return this.#data;
+  }
+
+  /** Undefined until this process has seen the resource. */
+  get isRollingOut(): boolean | undefined {
+    return this.#isRollingOut;
   }
 
   /** A Secret's live and declared values, as digests, when the server last agreed that they match. */
@@ -57,6 +63,7 @@ export class AppliedRecord {
   /** The resource is as the target asks. */
   noteInSync(target: Target, account: string | undefined, resource: Resource): void {
     const { meta, fingerprint } = resource;
+    this.noteRollout(resource);
     const isKept = isProtected(target, resource) || undefined;
     const adopted = (meta.creationTimestamp ?? '') < this.#childCreatedAt || undefined;
     this.#applied = {
@@ -88,6 +95,10 @@ export class AppliedRecord {
 
   noteData(data: ChildStatus['data']): void {
     this.#data = data;
+  }
+
+  noteRollout(resource: Resource | undefined): void {
+    this.#isRollingOut = resource?.isRollingOut ?? false;
   }
 
   noteReplicasChecked(checked: boolean): void {

@@ -1,10 +1,10 @@
 // Decides which events wake which children, and how urgently.
-import { GROUP, Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
 import { claimsOn } from '../../core/model/claims.ts';
 import { CRD, groupKind, idOf, NAMESPACE } from '../../core/model/identity.ts';
-import { type Child, ownerOf, type Track } from '../../core/model/model.ts';
+import { type Child, identityOfTrack, ownerOf, type Track } from '../../core/model/model.ts';
 import { isMarkedAsData } from '../../core/prune/data.ts';
 import { showsProtection } from '../../core/prune/protection.ts';
 import { isJob, type Resource } from '../../core/resource/resource.ts';
@@ -52,7 +52,10 @@ function urgencyOf(state: ChildState, before: Resource, after: Resource | undefi
   const reportsHealth =
     state.child.status.health !== undefined || after.result !== undefined || after.health.state === 'Failed';
   const healthChanged = reportsHealth && !jsonEqual({ ...before.health }, { ...after.health });
-  return state.failures.problem || state.status.isDeferred || healthChanged ? 'background' : undefined;
+  const hasRolledOut = state.child.status.hasOldPods && !after.isRollingOut;
+  return state.failures.problem || state.status.isDeferred || healthChanged || hasRolledOut
+    ? 'background'
+    : undefined;
 }
 
 export class WakeUps {
@@ -85,10 +88,7 @@ export class WakeUps {
 
   /** An inner track holds data while it owns some. */
   #wakeChildOf(track: Track | undefined): void {
-    if (track)
-      this.onDataBelow(
-        idOf({ group: GROUP, kind: track.kind, namespace: track.meta.namespace, name: track.meta.name }),
-      );
+    if (track) this.onDataBelow(idOf(identityOfTrack(track)));
   }
 
   /** The data that the resource would take along has changed. */

@@ -49,7 +49,7 @@ async function readReferences(track: Track, supplier: Supplier) {
       throw new Unavailable(`the ${key} does not exist: create it, or correct ${reference.field}`);
     if (!answer?.value || referenced.has(key)) continue;
     referenced.set(key, answer.value);
-    objects.push({ reference, version: answer.value.version });
+    objects.push({ reference, version: answer.value.version, keys: answer.value.keys });
   }
   return { referenced, objects };
 }

@@ -5,17 +5,18 @@ import { jitter } from '../../../../internal/runtime/time.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import type { Track } from '../../../core/model/model.ts';
 import { declare, type Declared } from '../../../core/plan/declare.ts';
+import { clusterVersionsOf } from '../../../core/prune/cluster-inputs.ts';
 import { fingerprintOf } from '../../../core/revisions/fingerprint.ts';
 import type { Recipe } from '../../../core/revisions/history.ts';
 import { recipeOf } from '../../../core/revisions/recipe.ts';
 import { sourceFields, type SourceFields } from '../../../core/status/provenance.ts';
 import type { Context } from '../../../shared/context.ts';
 import { Inputs } from '../fetch/inputs.ts';
-import { renderApplied, type AppliedRevision } from './applied-revision.ts';
-import { renderTrack } from './render-track.ts';
 import { Unavailable } from '../supplier.ts';
-import { declareWithValues } from './values-revisions.ts';
+import { type AppliedRevision, renderApplied } from './applied-revision.ts';
+import { renderTrack } from './render-track.ts';
 import type { SharedRenders } from './shared-renders.ts';
+import { declareWithValues } from './values-revisions.ts';
 
 /** A problem may be a tool's timeout, so a rendering with problems is made again when it is this old. */
 export const RERENDER_MS = 30_000;
@@ -159,7 +160,10 @@ export class Renderings {
       snapshot,
       last && { rendering: last.declared.rendering, release: last.source.release },
     );
-    const source = sourceFields(track, snapshot.commit, provenance);
+    const source = {
+      ...sourceFields(track, snapshot.commit, provenance),
+      clusterVersions: clusterVersionsOf(track, rendering, provenance, environment.cluster),
+    };
 
     const fingerprintFor = (declared: Declared) => fingerprintOf(track, declared, source, { scope, catalog });
     const isRecorded = (declared: Declared) =>
