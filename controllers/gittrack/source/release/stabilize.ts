@@ -3,13 +3,14 @@ import pLimit from 'p-limit';
 import { ChildAnnotation, Label, managedByValue } from '../../../../api/v1alpha1/keys.ts';
 import type { ReleaseStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
-import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { controllerOf } from '../../../../internal/kube/meta.ts';
+import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { releasedTo } from '../../../core/model/claims.ts';
-import { holdsData, SECRET } from '../../../core/model/identity.ts';
+import { SECRET } from '../../../core/model/identity.ts';
 import type { Track } from '../../../core/model/model.ts';
 import { belongsTo } from '../../../core/plan/children.ts';
 import { objectOf } from '../../../core/plan/desired.ts';
+import { holdsData } from '../../../core/prune/data.ts';
 import {
   atUpgrade,
   type Baseline,
@@ -70,7 +71,7 @@ export class Stabilizer {
       if (!child?.identity || !belongsTo(child, track))
         return manifest.kind === SECRET && !(child && (controllerOf(child.meta) ?? releasedTo(child)));
       // Helm's next release would delete it. What holds a password or data stays even then.
-      return !isNew || manifest.kind === SECRET || holdsData(child.identity);
+      return !isNew || manifest.kind === SECRET || holdsData(child);
     });
     this.#vanished = [
       ...fresh.hidden.map((one) => (one.kind === SECRET ? withGeneratedData(one) : one)),
