@@ -17,7 +17,7 @@ const SLOW_FETCH_NOTE = /^note: the request has no answer yet.*\n/m;
 
 describe('the guides', () => {
   // They share it, so each takes namespaces and ClusterGitTrack names of its own.
-  const cluster = useCluster();
+  const cluster = useCluster({ controllers: ['persistentvolumeclaim-protection-controller'] });
   beforeAll(() => cluster.startController());
 
   /** A shell that has gittrack and the cluster, in a folder `deploy` that is yet to be cloned. */
