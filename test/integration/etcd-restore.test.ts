@@ -1,5 +1,11 @@
 // etcd goes back to a backup, and with it every resourceVersion, while the controller runs on.
 import { expect, test } from 'vitest';
+import { Client } from '../../internal/kube/client.ts';
+import { Connection } from '../../internal/kube/connection/connection.ts';
+import { Informer } from '../../internal/kube/informer.ts';
+import { readMeta } from '../../internal/kube/meta.ts';
+import { startApiProxy } from '../support/api-proxy.ts';
+import { gate } from '../support/gate.ts';
 import { configMap, eventually, filesOf, secret, useCluster } from '../support/index.ts';
 import { createPruneScene } from '../support/pruning.ts';
 
@@ -52,3 +58,42 @@ test('after a restore, a controller and a standby see the cluster again, and it 
     expect((await elected.get('ConfigMap', 'changed')).data).toEqual({ key: 'new' }),
   );
 }, 240_000);
+
+test.for(['behind it, with no failure in between', 'past it again, after an outage'])(
+  'a cache notices a restored server that is %s',
+  async (state, { onTestFinished }) => {
+    const isPast = state.startsWith('past');
+    const namespace = await cluster.createNamespace();
+    const put = async (name: string, key: string) =>
+      Number((await cluster.client.apply(configMap({ name, namespace }, { key }))).metadata.resourceVersion);
+    await put('watched', 'old');
+    const restore = await cluster.backUpEtcd();
+    for (let round = 0; round < 100; round++) await put('noise', String(round));
+    const lostVersion = await put('watched', 'lost');
+
+    const proxy = await startApiProxy(cluster);
+    let restores = 0;
+    const informer = new Informer(
+      new Client(new Connection({ kubeconfig: proxy.kubeconfig }), { userAgent: 'test' }),
+      {
+        type: { apiVersion: 'v1', plural: 'configmaps', namespaced: true },
+        namespace,
+        read: (object) => ({ meta: readMeta(object), key: object.data.key }),
+        onRestore: () => restores++,
+      },
+    );
+    onTestFinished(() => [informer, proxy].forEach((part) => part.stop()));
+    void informer.run();
+    await eventually(() => proxy.watches().length > 0);
+
+    const restored = gate();
+    proxy.intercept = isPast
+      ? ({ fail }) => fail(503)
+      : ({ forward }) => restored.opened.then(() => forward());
+    await restore();
+    for (let version = 0; isPast && version <= lostVersion;) version = await put('noise', `after ${version}`);
+    proxy.intercept = ({ forward }) => forward();
+    restored.open();
+    await eventually(() => expect([informer.get(`${namespace}/watched`).key, restores]).toEqual(['old', 1]));
+  },
+);
