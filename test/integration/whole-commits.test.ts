@@ -226,6 +226,19 @@ describe.concurrent('a root that stays behind', () => {
     await scene.expectKept([database]);
   });
 
+  test('and cannot be rendered stops no commit that leaves its folder alone', async () => {
+    const scene = await createPruneScene(cluster);
+    const inner = scene.trackManifest({ name: 'inner', subPath: 'inner' });
+    const root = await start(scene, { ...filesOf([DATABASE], 'inner'), ...filesOf([inner], 'root') }, [
+      inner,
+    ]);
+    await expectWhole(scene, inner, { 'root/kustomization.yaml': 'resources: [missing.yaml]' }, []);
+    await expectWhole(scene, inner, filesOf([configMap('first')], 'inner'), []);
+
+    await cluster.client.patch(root, { spec: { decryption: { secretName: 'missing' } } });
+    await expectWhole(scene, inner, filesOf([configMap('second')], 'inner'), []);
+  });
+
   test('still takes back a spec where the files of the track are the same', async () => {
     const scene = await createPruneScene(cluster);
     const inner = (note) =>

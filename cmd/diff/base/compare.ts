@@ -1,7 +1,6 @@
 // Compares the working tree with another revision, which stands in for the cluster.
-import { idOf } from '../../../controllers/core/model/identity.ts';
 import { Inventory } from '../../../controllers/core/model/inventory.ts';
-import { identityOfTrack, referenceTo, type Track } from '../../../controllers/core/model/model.ts';
+import { referenceTo, type Track } from '../../../controllers/core/model/model.ts';
 import type { Scope } from '../../../controllers/core/model/scope.ts';
 import type { RenderEnvironment } from '../../../controllers/gittrack/index.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
@@ -39,7 +38,7 @@ async function asIfApplied(tree: TrackNode[], catalog: Catalog, scopeOf: (track:
     });
   }
   for (const track of tracks) {
-    const [child] = inventory.childrenWithId(idOf(identityOfTrack(track)));
+    const child = inventory.childOf(track);
     const ownerReferences = child && !child.status.applied?.protected ? [referenceTo(child)] : [];
     inventory.replaceTrack(track, { ...track, meta: { ...track.meta, ownerReferences } });
   }

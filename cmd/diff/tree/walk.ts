@@ -1,9 +1,8 @@
 // Renders root tracks, and the tracks that they declare or generate, at any depth.
 import { decodeDataOrEmpty } from '../../../controllers/core/model/child-data.ts';
 import { trackIn } from '../../../controllers/core/plan/declared-track.ts';
-import { idOf } from '../../../controllers/core/model/identity.ts';
 import type { Inventory } from '../../../controllers/core/model/inventory.ts';
-import { identityOfTrack, mayOwn, type Track } from '../../../controllers/core/model/model.ts';
+import { mayOwn, type Track } from '../../../controllers/core/model/model.ts';
 import { contentKeyOf } from '../../../controllers/core/spec/origin.ts';
 import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
 import { at, jsonEqual } from '../../../internal/json.ts';
@@ -51,7 +50,7 @@ export function asApplied(written: Track, inventory: Inventory): Track {
   if (!live) return { ...written, meta: { ...meta, uid: `declared-${written.key}`, generation: 1 } };
   const generation = live.meta.generation + (jsonEqual(live.spec, spec) ? 0 : 1);
   // What `gittrack suspend` has set stays, unlike what an earlier manifest has.
-  const [child] = inventory.childrenWithId(idOf(identityOfTrack(live)));
+  const child = inventory.childOf(live);
   const isByHand = child && at(decodeDataOrEmpty(child.spec.data), 'spec', 'suspend') === undefined;
   const suspend = spec.suspend ?? (isByHand ? live.spec.suspend : undefined);
   return { ...live, spec: { ...spec, suspend }, invalid, hiddenValues, meta: { ...live.meta, generation } };

@@ -1,4 +1,5 @@
 // Keeps a track from combining the files of one commit with the spec or inputs that another commit gave it.
+import { posix } from 'node:path';
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
@@ -107,7 +108,11 @@ export class WholeCommitCheck {
     const { giver, child } = mismatch;
     if (!track.recorded && !staysBehind(giver) && !giver.spec.suspend) return mismatch;
     for (const sha of new Set([giver.status.revision, child?.meta.annotations?.[ChildAnnotation.revision]])) {
-      const other = await this.#withSameFiles(sha, revision.declared.rendering, question);
+      const other = await this.#untouchedAt(
+        sha,
+        (paths) => isTouched(revision.declared.rendering, paths),
+        question,
+      );
       if (other && !(await this.#mismatchAt(other, givens, question))) return undefined;
     }
     return mismatch;
@@ -177,7 +182,10 @@ export class WholeCommitCheck {
       // A folder that was broken before is no reason to stop a commit that leaves it alone.
       const known = [this.#renderings.get(giver.key), this.context.renderingOf(giver.key)];
       const rendering = known.find((one) => one?.memo);
-      return Boolean(rendering && (await this.#withSameFiles(track.status.revision, rendering, question)));
+      const folder = posix.join('/', giver.spec.subPath ?? '', '/');
+      const touches = (paths: string[]) =>
+        rendering ? isTouched(rendering, paths) : paths.some((path) => `/${path}/`.startsWith(folder));
+      return (await this.#untouchedAt(track.status.revision, touches, question)) !== undefined;
     }
     // A track goes on while its deletion is held, which may be for long, but must not forestall the approval.
     const isHeld = conditionOf(giver.status, 'Ready')?.reason === 'PruneHeld';
@@ -185,10 +193,10 @@ export class WholeCommitCheck {
     return compareChildren(track, revision.declared, this.context.caches.inventory).dropped.length === 0;
   }
 
-  /** That commit, if what the rendering was made from is the same there as at the one in question. */
-  async #withSameFiles(
+  /** That commit, unless `touches` holds of the paths in which it differs from the one in question. */
+  async #untouchedAt(
     sha: string | undefined,
-    rendering: Rendering,
+    touches: (paths: string[]) => boolean,
     { track, revision: { snapshot } }: Question,
   ): Promise<Snapshot | undefined> {
     if (sha === snapshot.commit.sha) return snapshot;
@@ -200,7 +208,7 @@ export class WholeCommitCheck {
     });
     const changed =
       other && (await this.context.sources.changedPaths(other.commit, snapshot).catch(() => undefined));
-    return changed && !isTouched(rendering, changed) ? other : undefined;
+    return changed && !touches(changed) ? other : undefined;
   }
 
   #stepFor(track: Track, sha: string, { is, given, giver }: Mismatch): OpenStep {
