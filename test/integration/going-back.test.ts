@@ -67,7 +67,7 @@ async function jobsOf({ namespace }, onTestFinished) {
 const moveTo = ({ repository }, revision: string, ref = 'refs/heads/main') =>
   repository.git('push', '--force', 'origin', `${revision}:${ref}`);
 
-/** Waits until the controller has answered a request that came after its restart. */
+/** The request makes the next wait ignore a status from before the restart. */
 async function restart(app) {
   await controller.restart();
   await cluster.requestSync(app.track);
@@ -257,6 +257,21 @@ describe('a branch that returns to an ancestor', () => {
     await app.push([settings('later')]);
     await app.approve((await app.pending()).id);
     await app.notReady(HELD);
+  });
+
+  test('keeps what a chart generates, as a rollback does, also after a restart', async () => {
+    const stamped = configMap({ name: 'stamped', annotations: { stamp: 'x{{ randAlphaNum 16 }}' } });
+    const chart = (key) => chartFiles('shop', { stamped, settings: settings(key) });
+    const app = withCommands(await syncedApp(cluster, chart('old')));
+    const ancestor = (await app.ready()).status.revision;
+    await app.sync(chart('new'));
+    const stampOf = async () => (await app.get('ConfigMap', 'stamped')).metadata.annotations.stamp;
+    const stamp = await stampOf();
+    await moveTo(app, ancestor);
+    await cluster.sync(app.track, ancestor);
+    await restart(app);
+    await app.ready();
+    expect([await app.key(), await stampOf()]).toEqual(['old', stamp]);
   });
 
   test('counts as a remote base, and as a moved tag', async () => {

@@ -19,6 +19,8 @@ export interface SettleInput {
   cluster: ClusterAccess;
   track: Track;
   revision: string;
+  /** A source that went back counts as one. */
+  isRollback: boolean;
   helm: HelmOptions;
   secretVersions: string | undefined;
   previous: Released | undefined;
@@ -32,7 +34,7 @@ export async function settleRelease(
   first: Rendering,
   charts: ChartFacts,
 ): Promise<Released> {
-  const { cluster, track, revision, helm, secretVersions, previous } = input;
+  const { cluster, track, revision, isRollback, helm, secretVersions, previous } = input;
   const recorded = recordedRelease(track);
   const wasRecorded = previous?.release !== undefined && previous.release.number === recorded?.number;
   const secretsChanged = wasRecorded && previous.release?.secretVersions !== secretVersions;
@@ -54,10 +56,11 @@ export async function settleRelease(
     const rendered = renders.get(release.isUpgrade) ?? renderFresh(release.isUpgrade);
     renders.set(release.isUpgrade, rendered);
     const fresh = await rendered;
-    const stabilizer = new Stabilizer(cluster, track, release, fresh, {
+    const earlier = {
       manifests: previous?.release?.name === release.name ? previous.rendering.manifests : [],
       isSameRelease: isPrevious(release),
-    });
+    };
+    const stabilizer = new Stabilizer(cluster, track, release, fresh, earlier, isRollback);
     // A render that failed applies nothing, and so begins no release.
     const hasFailed = fresh.rendering.manifests.length === 0 && fresh.rendering.problems.length > 0;
     return { stabilizer, rendering: await stabilizer.stabilized(), release: hasFailed ? undefined : release };
@@ -83,7 +86,7 @@ export async function settleRelease(
 
   if (recorded) {
     const next = nextRelease(facts, recorded);
-    if (track.recorded?.role === 'rollback') return withNewChecksums(await as(next));
+    if (isRollback) return withNewChecksums(await as(next));
     if (next.number !== recorded.number) return upgradeTo(next);
     const result = await as(next);
     // A Secret was written while nobody watched. Only the result tells whether that changed its values.

@@ -47,7 +47,6 @@ export class Stabilizer {
   readonly #read = new Map<Manifest, ReturnType<Baselines['read']>>();
   readonly #limit = pLimit(4);
   readonly #earlier: Map<string, Manifest>;
-  readonly #isRollback: boolean;
   /** What the chart leaves out because its look-up finds it, as with `if not (lookup …)` around a Secret. */
   readonly #vanished: Manifest[];
   #manifests: Manifest[];
@@ -58,11 +57,11 @@ export class Stabilizer {
     private readonly release: ReleaseStatus,
     private readonly fresh: Fresh,
     private readonly earlier: Earlier,
+    private readonly isRollback: boolean,
   ) {
     const { manifests, charts } = fresh.rendering;
     this.#baselines = new Baselines(cluster, track, release, manifests);
     this.#earlier = new Map(earlier.manifests.map((manifest) => [placeOf(manifest), manifest]));
-    this.#isRollback = track.recorded?.role === 'rollback';
     const isNew = track.status.release?.number !== release.number;
     const hidden = new Set(fresh.hidden.map(placeOf));
     const others = (charts?.withoutLookups ?? []).filter((manifest) => {
@@ -111,7 +110,7 @@ export class Stabilizer {
       manifests,
       ({ kind, secondRun, isHook }) =>
         [SECRET, 'ConfigMap'].includes(kind) &&
-        (this.#isRollback ? !isHook && this.#hasGeneratedValues() : secondRun !== undefined),
+        (this.isRollback ? !isHook && this.#hasGeneratedValues() : secondRun !== undefined),
     );
   }
 
@@ -168,7 +167,7 @@ export class Stabilizer {
     // A child from before its chart generated anything has no mark.
     const written = releaseOf(found?.child) ?? track.status.release?.number;
     const isOfEarlierRelease = !found || (found.child !== undefined && written !== release.number);
-    if (this.#isRollback) return [manifest, baseline && { ...baseline, isUntouched: !isOfEarlierRelease }];
+    if (this.isRollback) return [manifest, baseline && { ...baseline, isUntouched: !isOfEarlierRelease }];
     if (!isOfEarlierRelease || this.#vanished.includes(manifest)) return [manifest, baseline];
     if (!release.isLive) return atUpgrade(manifest, baseline);
     const isNew = track.status.release && track.status.release.number !== release.number;

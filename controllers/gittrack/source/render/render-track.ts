@@ -10,8 +10,8 @@ import { originOfInput, contentKeyOf } from '../../../core/spec/origin.ts';
 import { type Referenced, referenceKey, referencesOf } from '../../../core/spec/references.ts';
 import { renderOptionsOf } from '../../../core/spec/render-options.ts';
 import { recordedRelease, secretVersionsOf } from '../../../core/release/release.ts';
-import { wentBackAbove } from '../../../core/revisions/went-back.ts';
-import type { Provenance } from '../../../core/status/provenance.ts';
+import { isAtAncestor, wentBackAbove, wentBackFor } from '../../../core/revisions/went-back.ts';
+import { type Provenance, sourceFields } from '../../../core/status/provenance.ts';
 import { checkDirection } from './direction.ts';
 import { type ClusterAccess, helmAnswers } from './lookups.ts';
 import { type Released, settleRelease } from '../release/settle.ts';
@@ -163,10 +163,13 @@ export async function renderTrack(
     const alone = { ...environment, cluster: seen, shared: undefined };
     return (await renderWithRemotes(alone, track, snapshot, asSeen, undefined)).rendering;
   };
+  const { commit } = snapshot;
+  const standing = wentBackFor(track, commit.sha, sourceFields(track, commit, first));
   const input = {
     cluster,
     track,
-    revision: snapshot.commit.sha,
+    revision: commit.sha,
+    isRollback: track.recorded?.role === 'rollback' || isAtAncestor(track, standing),
     helm: options.helm,
     secretVersions,
     previous,
