@@ -4,6 +4,7 @@ import { annotated, endOfJob, newApp } from '../support/app.ts';
 import { awaitCollector } from '../support/deletion.ts';
 import { hookOf, runJobs } from '../support/hooks.ts';
 import { configMap, eventually, job, secret, useCluster } from '../support/index.ts';
+import { volumeClaim } from '../support/pruning.ts';
 
 const cluster = useCluster();
 beforeAll(() => cluster.startController().then(() => undefined));
@@ -41,6 +42,25 @@ describe.concurrent('a hook with the name of', () => {
       expect(await app.get(kind, 'db')).toEqual(made);
     },
   );
+
+  test('a hand-made claim leaves it alone in `gittrack delete --cascade`', async () => {
+    const app = await newApp(cluster);
+    const made = await app.create(volumeClaim('db'));
+    await app.start([hookOf(volumeClaim('db'), 'PreSync'), settings('one')]);
+    await waitConflict(app);
+    const { code, stderr } = await cluster.runGittrack([
+      'delete',
+      'app',
+      '-n',
+      app.namespace,
+      '--cascade',
+      '--yes',
+    ]);
+    expect(code, stderr).toBe(0);
+    await eventually(async () => expect(await app.names('GitTrackObject')).toEqual([]));
+    await awaitCollector(cluster);
+    expect(await app.get('PersistentVolumeClaim', 'db')).toEqual(made);
+  });
 
   test('a hand-made Secret runs once that is deleted', async () => {
     const app = await newApp(cluster);
