@@ -158,7 +158,7 @@ test.concurrent('a pinned track is not merged into another until it is resumed',
 
   await scene.push(root, { ...without([old], 'root'), ...filesOf([settings('bad')], 'root') });
   await cluster.waitCondition(root, 'ChildrenGarbageCollected', {
-    message: /is pinned.*gittrack resume old/,
+    message: /is pinned.*resume old/,
   });
   expect(await keyIn(scene)).toBe('good');
   await scene.gittrack('resume', old);

@@ -4,7 +4,7 @@ import { FORCED_BY, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { AcceptedSync, PendingSync, RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import { count, digest, printable, shortSha, truncate } from '../../../internal/text.ts';
 import { deleteRequestOf } from '../model/hooks.ts';
-import type { Track } from '../model/model.ts';
+import { inForceOf, type Track } from '../model/model.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { SyncPlan } from '../plan/plan.ts';
 import { isSameChange, objectsPartOf, sourcePartOf } from '../revisions/fingerprint.ts';
@@ -15,9 +15,6 @@ import { changesResource, childrenToDelete, summaryOf } from './summary.ts';
 
 export const hasGate = ({ spec }: Track) =>
   spec.validation === 'All' || spec.approval === 'Manual' || Boolean(spec.windows?.length);
-
-/** What stays in force while a change waits. A gate that is new begins with what the track has applied. */
-export const inForceOf = ({ status }: Track) => status.acceptedSync ?? status.history?.[0];
 
 /** Whether a rollback or a pin has put that in force, and not the gates. */
 export const wasReturnedTo = ({ status: { acceptedSync, rollback, pinnedTo } }: Track) =>

@@ -49,6 +49,9 @@ export const isEarlier = ({ recorded }: Track) => recorded !== undefined && reco
 export const staysBehind = ({ status }: Track) =>
   (status.pendingSync ?? status.rollback ?? status.pinnedTo) !== undefined;
 
+/** What stays in force while a change waits. A gate that is new begins with what the track has applied. */
+export const inForceOf = ({ status }: Track) => status.acceptedSync ?? status.history?.[0];
+
 export interface Child {
   kind: ChildKind;
   key: string;

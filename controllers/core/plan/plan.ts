@@ -15,7 +15,6 @@ import { doubtAboutDeletion, doubtAboutFiles } from '../prune/doubts.ts';
 import type { PruneInput } from '../prune/input.ts';
 import type { Neighbour } from '../prune/neighbours.ts';
 import { type Move, planPrune, type PrunePlan } from '../prune/prune.ts';
-import { withOwnInputsFirst } from '../revisions/own-inputs.ts';
 import { hasApplied } from '../status/conditions.ts';
 import { type SourceFields, sourceIdOf } from '../status/provenance.ts';
 import type { OpenStep } from '../status/steps.ts';
@@ -26,6 +25,7 @@ import { waitForDependencies } from './dependencies.ts';
 import { type Barrier, type Operation, phase, type Phase } from './operations.ts';
 import { awaitedInnerTracks } from './other-tracks.ts';
 import { wentBackFor } from '../revisions/went-back.ts';
+import { withOwnInputsFirst } from './own-inputs-first.ts';
 
 export interface PlanInput extends Omit<
   OrderInput,

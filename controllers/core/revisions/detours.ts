@@ -2,8 +2,8 @@
 import type { LatestChange, RecordedRevision, RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { printable, shortSha, truncate } from '../../../internal/text.ts';
-import { type Admission, inForceOf, wasReturnedTo } from '../gates/admit.ts';
-import type { Track } from '../model/model.ts';
+import { type Admission, wasReturnedTo } from '../gates/admit.ts';
+import { inForceOf, type Track } from '../model/model.ts';
 import type { OpenStep } from '../status/steps.ts';
 import { asArguments } from '../views/readiness.ts';
 import { pinValue } from './rollback.ts';

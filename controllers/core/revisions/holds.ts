@@ -4,16 +4,14 @@ import { ChildAnnotation, TrackAnnotation } from '../../../api/v1alpha1/keys.ts'
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { at, jsonEqual } from '../../../internal/json.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
-import { inForceOf } from '../gates/admit.ts';
 import { nextOpening, windowsProblem } from '../gates/windows.ts';
 import { decodeDataOrEmpty } from '../model/child-data.ts';
 import { releasedTo } from '../model/claims.ts';
 import { idOf } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { type Child, staysBehind, type Track, titleOf } from '../model/model.ts';
+import { type Child, inForceOf, staysBehind, type Track, titleOf } from '../model/model.ts';
 import type { Declared } from '../plan/declare.ts';
 import { originOfTrack } from '../spec/origin.ts';
-import { asArguments } from '../views/readiness.ts';
 import { pinOf, pinValue, standingRollback } from './rollback.ts';
 
 /** Why the track would not delete its own objects now, in words that follow "which". */
@@ -165,6 +163,6 @@ export function doubtAboutHold(
   const { why } = holdToCarry(from, to, inventory, true) ?? {};
   const endsByResume = from.spec.suspend === true || (pinOf(from) ?? standingRollback(from));
   return why && endsByResume
-    ? `${titleOf(from)} ${why}, and ${titleOf(to)} would change its objects. To let it, run: gittrack resume ${asArguments(from)}`
+    ? `${titleOf(from)} ${why}, and ${titleOf(to)} would change its objects. To allow that, resume ${from.meta.name}`
     : undefined;
 }

@@ -1,5 +1,6 @@
 // The Secrets and ConfigMaps that a track's spec names.
 import type { ObjectData } from '../../../internal/render/types.ts';
+import { identityOf } from '../model/identity.ts';
 import type { Track } from '../model/model.ts';
 
 export interface ClusterReference {
@@ -34,6 +35,9 @@ interface NamedSecret {
 }
 
 export const referenceKey = ({ kind, namespace, name }: ClusterReference) => `${kind} ${namespace}/${name}`;
+
+export const identityOfReference = ({ kind, namespace, name }: ClusterReference) =>
+  identityOf('v1', kind, namespace, name);
 
 /** A GitTrack reaches its own namespace alone, whatever its spec says. */
 export function referenceIn({ meta }: Track, field: string, named: Named): ClusterReference {

@@ -1,7 +1,7 @@
 // Notices that the revision which is being applied has failed for good, for spec.rollback.
 import type { RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
 import { shortSha } from '../../../internal/text.ts';
-import { inForceOf } from '../../core/gates/admit.ts';
+import { inForceOf } from '../../core/model/model.ts';
 import { isSameChange } from '../../core/revisions/fingerprint.ts';
 import { rollbackPatienceMs } from '../../core/revisions/patience.ts';
 import { mayRollBack, rollbackFor } from '../../core/revisions/rollback.ts';

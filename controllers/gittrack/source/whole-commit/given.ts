@@ -13,9 +13,9 @@ import {
 import type { Client } from '../../../../internal/kube/client.ts';
 import { find } from '../../../../internal/kube/objects.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
-import { type Identity, identityOf } from '../../../core/model/identity.ts';
+import type { Identity } from '../../../core/model/identity.ts';
 import { identityOfTrack, readTrack, type Track } from '../../../core/model/model.ts';
-import type { ClusterReference } from '../../../core/spec/references.ts';
+import { type ClusterReference, identityOfReference } from '../../../core/spec/references.ts';
 import { defaultNamespaceOf } from '../../../core/spec/render-options.ts';
 import { readReferenced, REFERENCED_TYPES } from '../supplier.ts';
 
@@ -30,8 +30,7 @@ export interface Given {
 export const givenSpec = (track: Track): Given => ({ identity: identityOfTrack(track), inUse: track.spec });
 
 export function givenInput(reference: ClusterReference, inUse: Json | undefined): Given {
-  const { kind, namespace, name } = reference;
-  return { identity: identityOf('v1', kind, namespace, name), reference, inUse };
+  return { identity: identityOfReference(reference), reference, inUse };
 }
 
 /** The part of the object that a track renders with. */
