@@ -180,6 +180,10 @@ export async function changesOf(
   // In a tree, the input may be one that this very change removes.
   const lost = files.revision === track.status.revision && lostInput(track, files.source, input.inventory);
   if (lost) found.notes.push(`${lost}, so the change waits for gittrack approve`);
+  if (succession && !succession.suspend)
+    found.notes.push(
+      'it also gets the objects that only the earlier revision declares, so those need no approval',
+    );
   if (plan.gate?.state === 'failed') found.errors.push(plan.gate.message);
   const arriving = await sortObstacles(planned, shared, found);
   const hasNamespace = async (name: string) => shared.namespaces.has(name) || counterpart.hasNamespace(name);
