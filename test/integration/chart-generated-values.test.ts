@@ -37,10 +37,7 @@ const DATABASE = {
     secretOf('db', { password: '{{ $p }}', url: 'db://app:{{ $p }}@{{ .Values.host }}/shop' }),
     configMap('proof', { sum: 'is {{ sha256sum $p }}' }),
   )}`,
-  tls: `{{ $ca := genCA "ca" 1 }}\n${toYaml(manifest('Secret', 'tls', { data: { ca: '{{ b64enc $ca.Cert }}' } }))}`.replace(
-    /'/g,
-    '',
-  ),
+  tls: `{{ $ca := genCA "ca" 1 }}\n${toYaml(manifest('Secret', 'tls', { data: { ca: '{{ b64enc $ca.Cert }}' } }))}`,
   web: deployment('web', {
     image: 'app:{{ .Values.tag }}',
     template: { metadata: { annotations: { roll: '{{ uuidv4 }}' } } },
@@ -83,6 +80,28 @@ describe.concurrent('a generated password', () => {
     await app.waitFor('Secret', 'db', { data: { url: btoa(first.url) } });
     await eventually(async () => (await rollOf(app)) !== second.roll);
     expect(await stateOf(app)).toEqual({ ...first, ca: second.ca, roll: expect.any(String) });
+  });
+
+  test('and a certificate stay when the branch goes back, and when the objects are restored', async () => {
+    const app = await syncedApp(cluster, database());
+    await app.sync(database({ tag: 2 }));
+    const before = await stateOf(app);
+    await app.repository.git('push', '--force', 'origin', 'HEAD~:main');
+    await cluster.requestSync(app.track);
+    await app.waitFor('Deployment', 'web', {
+      spec: { template: { spec: { containers: [{ image: 'app:1' }] } } },
+    });
+    await app.ready();
+    expect(await stateOf(app)).toEqual(before);
+
+    const secrets = await cluster.client.list(app.ref('Secret'));
+    await cluster.client.delete(app.track);
+    await eventually(async () => (await app.names('GitTrackObject')).length === 0);
+    await app.kubectl(['delete', 'secret,configmap,deployment', '--all']);
+    for (const { metadata, data } of secrets) await app.create(manifest('Secret', metadata.name, { data }));
+    await cluster.client.create(app.track);
+    await app.ready();
+    expect(await stateOf(app)).toMatchObject({ password: before.password, url: before.url, ca: before.ca });
   });
 
   test('or certificate that will be replaced is named by diff and by the approval', async () => {

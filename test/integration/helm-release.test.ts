@@ -327,6 +327,10 @@ describe.concurrent('a chart', () => {
     expectNoneOf(said, 'first,pass=word', 'second-password', 'of-secret', 'Refused_Secret_Name');
 
     await cluster.client.delete(app.ref('Secret', 'later'));
+    const { id } = (await app.notReady({ reason: 'AwaitingApproval' })).status.pendingSync;
+    await cluster.client.patch(app.track, {
+      metadata: { annotations: { 'faros.pusher.com/approve-sync': id } },
+    });
     await app.ready();
     await cluster.client.delete(hidden);
     await app.notReady({
