@@ -1,6 +1,6 @@
 // A password that a chart generates is lost in no story, and a render does not react to what its own track has made.
 import { beforeAll, describe, expect, test } from 'vitest';
-import { annotated, newApp, syncedApp } from '../support/app.ts';
+import { newApp, syncedApp } from '../support/app.ts';
 import { chartFiles } from '../support/charts.ts';
 import { commandsFor } from '../support/course.ts';
 import { helmHookOf, runJobs } from '../support/hooks.ts';
@@ -152,8 +152,7 @@ describe.concurrent('a generated password', () => {
   });
 
   test('that a deleted track has left is kept and adopted by the next', async () => {
-    const left = (name) =>
-      annotated(secretOf(name, { password: '{{ randAlpha 20 }}' }), { 'faros.pusher.com/prune': 'disabled' });
+    const left = (name) => secretOf(name, { password: '{{ randAlpha 20 }}' });
     const once = `{{ if not ${lookUp('Secret', 'once')} }}\n${toYaml(left('once'))}{{ end }}`;
     const app = await syncedApp(
       cluster,
