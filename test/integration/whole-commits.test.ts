@@ -153,7 +153,15 @@ describe.concurrent('an optional input', () => {
     const root = await start(scene, { ...byDefault, ...filesOf([inner], 'root') }, [inner], { wait: true });
     const given = configMap('values', { 'values.yaml': 'pg: true\ndb: false' });
     await expectWhole(scene, inner, { ...chart('pg'), ...filesOf([given], 'root') }, [root, inner]);
-    await expectWhole(scene, inner, { ...byDefault, ...without([given], 'root') }, [root, inner]);
+
+    // The root's prune waits for the health of the very track that waits for the prune.
+    const database = await scene.live([DATABASE]);
+    await scene.gittrack('suspend', root);
+    const revision = await scene.push(inner, { ...byDefault, ...without([given], 'root') });
+    await cluster.waitCondition(inner, 'Ready', { ...WAITING, message: /has deleted ConfigMap/ });
+    await scene.gittrack('resume', root);
+    for (const track of [root, inner]) await cluster.waitReady(track, revision);
+    await scene.expectKept(database);
   });
 });
 
