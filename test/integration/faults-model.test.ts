@@ -2,14 +2,18 @@
 // On the way, nothing is deleted that the rules do not allow.
 import { setTimeout as sleep } from 'node:timers/promises';
 import fc from 'fast-check';
-import { beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startFileServer } from '../support/charts.ts';
+import { playDataStory, watchData } from '../support/data-player.ts';
+import { dataStory, publishedChart, VERSIONS } from '../support/data-stories.ts';
+import { CLAIM_CONTROLLERS } from '../support/data.ts';
 import { playDeletionStory } from '../support/deletion-player.ts';
 import { deletionStory } from '../support/deletion-stories.ts';
 import { configMap, eventually, filesOf, ref, secret, soak, useCluster } from '../support/index.ts';
 import { seeded } from '../support/seeds.ts';
 import { createTwoTracks, removeTracks, SHORT_FENCE, stateOf } from '../support/two-tracks.ts';
 
-const cluster = useCluster();
+const cluster = useCluster({ controllers: CLAIM_CONTROLLERS });
 let controller;
 beforeAll(async () => {
   controller = await cluster.startController({ args: [SHORT_FENCE] });
@@ -120,3 +124,20 @@ test.for(numbered(seeded(deletionStory, soak ? 30 : 2)))(
     await playDeletionStory(cluster, controller, story);
   },
 );
+
+describe('with data', () => {
+  let site, data;
+  beforeAll(async () => {
+    [site, data] = await Promise.all([startFileServer(), watchData(cluster)]);
+    for (const version of VERSIONS) await site.publish(publishedChart(version));
+  });
+  afterAll(() => site.stop());
+
+  test.for(numbered(seeded(dataStory, soak ? 40 : 2)))(
+    'data story $number loses no data and no password without an approval that named it',
+    async (story) => {
+      if (!controller.running) await controller.start();
+      await playDataStory({ cluster, controller, site, data }, story);
+    },
+  );
+});

@@ -82,7 +82,10 @@ export async function startFileServer({ withLogin = false } = {}) {
     url: await listenOnLoopback(server),
     requests: [],
     intercept: undefined,
-    put: (name, content) => writeFileSync(path.join(dir, name), content),
+    put(name, content) {
+      mkdirSync(path.dirname(path.join(dir, name)), { recursive: true });
+      writeFileSync(path.join(dir, name), content);
+    },
     async publish(files, ...indexFlags) {
       const archive = await packageChart(files, dir);
       await tool('helm', ['repo', 'index', dir, ...indexFlags]);

@@ -18,7 +18,10 @@ import {
 import { programEnvironment } from './program.ts';
 
 /** Add each release here, and the upgrade test starts from it too. */
-export const RELEASES = [{ version: '0.1.0', commit: 'bacdd86711d63042bad072964a6848528dcfb1bd' }];
+export const RELEASES = [
+  { version: '0.1.0', commit: 'bacdd86711d63042bad072964a6848528dcfb1bd' },
+  { version: '0.2.0', commit: '71b490b22b102db16f2cbc80776d3110bcee6413' },
+];
 
 const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 
