@@ -69,7 +69,7 @@ async function applyOne(client: Client, type: ResourceType | undefined, object: 
 
 export async function run(flags: InstallFlags): Promise<number> {
   if (flags.image !== undefined && !/^[\w][\w.:/@-]*$/.test(flags.image))
-    throw new Error('--image takes the name of an image, such as registry.example.com/gittrack:0.1.0');
+    throw new Error('--image takes the name of an image, such as registry.example.com/gittrack:0.3.0');
   const objects = await readOverlay(DEFAULT_OVERLAY);
   const deployment = objects.find(({ kind }) => kind === 'Deployment');
   const container = controllerIn(deployment);

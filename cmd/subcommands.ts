@@ -283,7 +283,7 @@ add({
     ...KUBECONFIG,
   ],
   examples: [
-    'gittrack install --image registry.example.com/gittrack:0.1.0',
+    'gittrack install --image registry.example.com/gittrack:0.3.0',
     'gittrack install --export > gittrack.yaml',
   ],
   load: () => import('./install.ts'),

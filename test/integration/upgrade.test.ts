@@ -2,6 +2,7 @@
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { untilEstablished } from '../../hack/control-plane/crds.ts';
 import { endOfJob } from '../support/app.ts';
+import { CLAIM_CONTROLLERS } from '../support/data.ts';
 import { ownerUids } from '../support/deletion.ts';
 import { runJobs } from '../support/hooks.ts';
 import { configMap, eventually, filesOf, isWrite, ref, secret, useCluster, USERS } from '../support/index.ts';
@@ -15,8 +16,8 @@ const BUILD_TIMEOUT_MS = 600_000;
 const CHILD_KINDS = ['GitTrackObject', 'ClusterGitTrackObject'];
 const BOOKKEEPING = /^((cluster)?gittrack(object)?s|events|leases|selfsubjectaccessreviews)$/;
 
-describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
-  const cluster = useCluster({ crds: 'none' });
+describe.for(RELEASES)('an upgrade from $version', ({ version, commit }) => {
+  const cluster = useCluster({ crds: 'none', controllers: CLAIM_CONTROLLERS });
   let release, scene, tracks, controller, requests, before, after;
 
   async function survey() {
@@ -28,7 +29,8 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
       declared.filter(({ metadata }) => metadata.name !== EXPIRED.metadata.name),
     );
     const { pendingPrune } = (await cluster.client.get(tracks.held)).status;
-    return { reasons, children, resources, pendingPrune, api: await apiOf(cluster) };
+    const pendingSync = tracks.gated && (await cluster.client.get(tracks.gated)).status.pendingSync;
+    return { reasons, children, resources, pendingPrune, pendingSync, api: await apiOf(cluster) };
   }
 
   /** Some metrics have samples only after a commit and a revert. */
@@ -53,7 +55,7 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
     const old = await startRelease(cluster, release.program);
     try {
       scene = await createPruneScene(cluster);
-      tracks = await storeTracks(cluster, scene);
+      tracks = await storeTracks(cluster, scene, version);
       await commitAndDrift('before');
       before = { ...(await survey()), metrics: await metricsOf(old) };
     } finally {
@@ -66,11 +68,13 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
     after = { ...(await survey()), writes: requests().filter((entry) => isWrite(entry) && !entry.dryRun) };
   });
 
-  test('writes no resource, but to take the owner off one that Helm keeps', () => {
+  test('writes no resource, but to take the owner off data, and off what Helm keeps', () => {
+    const unowned = [`${scene.namespace}-data`, 'data', 'db', 'random'];
+    if (version === '0.1.0') unowned.push(KEPT_BY_HELM.metadata.name);
     const written = after.writes.filter(({ resource }) => !BOOKKEEPING.test(resource));
-    expect(written.filter(({ name }) => name !== KEPT_BY_HELM.metadata.name)).toEqual([]);
+    expect(written.map(({ name }) => name).sort()).toEqual(unowned.sort());
 
-    const isKept = ({ metadata }) => metadata.name === KEPT_BY_HELM.metadata.name;
+    const isKept = ({ kind, metadata }) => unowned.includes(metadata.name) && kind !== 'Deployment';
     // An inner track's status and sync requests move its resourceVersion.
     const versionsOf = ({ resources }) =>
       resources.map((resource) => {
@@ -80,7 +84,8 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
       });
     expect(before.resources.length).toBeGreaterThan(25);
     expect(versionsOf(after)).toEqual(versionsOf(before));
-    expect(ownerUids(after.resources.find(isKept))).toEqual([]);
+    expect(before.resources.filter(isKept).flatMap(ownerUids)).toHaveLength(unowned.length);
+    expect(after.resources.filter(isKept).flatMap(ownerUids)).toEqual([]);
   });
 
   test('replaces no child, and changes neither its manifest, nor its track, nor a claim on it', () => {
@@ -107,7 +112,9 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
       claimant: 'ErrorUpdatingChildren',
       suspended: 'Suspended',
     });
+    if (tracks.gated) expect(before.reasons).toMatchObject({ gated: 'AwaitingApproval', pinned: 'Pinned' });
     expect(after.reasons).toEqual(before.reasons);
+    expect(after.pendingSync).toEqual(before.pendingSync);
   });
 
   test('keeps the id of a held prune, which then releases it', async () => {
@@ -133,7 +140,8 @@ describe.for(RELEASES)('an upgrade from $version', ({ commit }) => {
       ({ metadata }) => metadata.uid !== jobs[metadata.name] && 'Complete',
     );
     onTestFinished(stop);
-    await cluster.client.patchStatus(scene.named('Job', 'never-ends'), endOfJob('Complete'));
+    if (version === '0.1.0')
+      await cluster.client.patchStatus(scene.named('Job', 'never-ends'), endOfJob('Complete'));
     await eventually(() => expect(runs).toHaveLength(Object.keys(jobs).length));
     const revision = await scene.push(tracks.annotated, filesOf([configMap('new')], 'annotated'));
     await cluster.waitReady(tracks.annotated, revision);

@@ -3,7 +3,8 @@ import { expect } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
 import { endOfJob } from './app.ts';
 import { items, without } from './deletion.ts';
-import { hookOf, inWave } from './hooks.ts';
+import { statefulSet } from './data.ts';
+import { hookOf, inWave, runJobs } from './hooks.ts';
 import { configMap, deployment, filesOf, job, manifest, secret, service, toYaml } from './manifests.ts';
 import { PROTECTIONS, PRUNE_DISABLED, volumeClaim, withMetadata } from './pruning.ts';
 import { createAccount, roleBinding, rule } from './tenancy.ts';
@@ -47,8 +48,10 @@ const BUILT = {
 };
 
 /** Returns the tracks by name, each in the state that its name tells. */
-export async function storeTracks(cluster, scene) {
+export async function storeTracks(cluster, scene, version: string) {
   const { namespace, repository } = scene;
+  const isFirstRelease = version === '0.1.0';
+  const jobs = isFirstRelease ? undefined : await runJobs(cluster, namespace);
   const account = { namespace, name: 'deployer' };
   await createAccount(cluster, account, [rule(['*'])]);
   const inner = scene.trackManifest({ name: 'inner', subPath: 'inner' });
@@ -65,7 +68,10 @@ export async function storeTracks(cluster, scene) {
     never: [configMap('left-behind'), configMap('still-declared')],
     report: [configMap('hotfixed'), secret('hotfixed')],
     root: [inner, manifest('Namespace', `${namespace}-data`)],
-    inner: [volumeClaim('data'), secret('nested')],
+    inner: [volumeClaim('data'), statefulSet('db'), secret('nested')],
+    always: [volumeClaim('disposable')],
+    gated: [configMap('gated')],
+    pinned: [configMap('pinned')],
     tenant: [manifest('Role', 'reader'), roleBinding('reader', 'reader', account), secret('of-tenant')],
     suspended: [secret('paused')],
     annotated: [...ANNOTATED, EXPIRED],
@@ -79,21 +85,33 @@ export async function storeTracks(cluster, scene) {
     chart: { helm: { values: { key: 'inline' } } },
     held: {},
     never: { prune: 'Never' },
+    always: { prune: 'Always' },
     report: { driftPolicy: 'Report' },
     root: scene.clusterWide(),
     tenant: { serviceAccountName: account.name, dependsOn: [{ name: 'plain' }] },
     suspended: {},
     annotated: {},
     password: {},
+    ...(!isFirstRelease && { gated: {}, pinned: {} }),
   };
   const tracks = {};
   for (const [name, spec] of Object.entries(specs))
     tracks[name] = await scene.createTrack({ name, subPath: name, ...spec });
   for (const track of Object.values(tracks)) await cluster.waitReady(track);
   tracks.inner = await cluster.waitReady(inner);
-  for (const name of ['by-argo', 'by-faros', 'of-chart', 'expired'])
+  for (const name of isFirstRelease ? ['by-argo', 'by-faros', 'of-chart', 'expired'] : [])
     await cluster.client.patchStatus(scene.named('Job', name), endOfJob('Complete'));
   await cluster.waitGone(scene.named('Job', 'expired'));
+  jobs?.stop();
+  if (!isFirstRelease) {
+    const [{ revision, recipe }] = (await cluster.client.get(tracks.pinned)).status.history;
+    await cluster.client.patch(tracks.pinned, {
+      metadata: { annotations: { 'faros.pusher.com/pin': `${revision} ${recipe}` } },
+    });
+    await cluster.waitReady(await cluster.client.patch(tracks.gated, { spec: { approval: 'Manual' } }));
+    for (const name of ['gated', 'pinned'])
+      await repository.commit(filesOf([configMap(name, { key: 'waits' })], name));
+  }
 
   const rival = await cluster.createRepository(filesOf([configMap('claimed', { key: 'of the rival' })]));
   tracks.claimant = await scene.createTrack({ name: 'claimant', repository: rival });
