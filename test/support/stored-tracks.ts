@@ -141,7 +141,8 @@ export async function answerAll(cluster, tracks) {
   const reasons = {};
   for (const track of Object.values(tracks)) await cluster.requestSync(track);
   for (const [name, track] of Object.entries(tracks)) {
-    const { status } = await cluster.waitCondition(track, 'Reconciling', { status: 'False' });
+    const atRest = name === 'gated' ? { reason: 'AwaitingApproval' } : { status: 'False' };
+    const { status } = await cluster.waitCondition(track, 'Reconciling', atRest);
     reasons[name] = status.conditions.find(({ type }) => type === 'Ready').reason;
   }
   return reasons;
