@@ -6,7 +6,7 @@ import { descendantsOf } from '../controllers/core/prune/descendants.ts';
 import { deletionWaitsFor } from '../controllers/core/views/readiness.ts';
 import { remove } from '../internal/kube/objects.ts';
 import { count, printable } from '../internal/text.ts';
-import { releaseData } from './delete/data.ts';
+import { requestDataDeletion } from './delete/data.ts';
 import { runDeleteHooks } from './delete/hooks.ts';
 import { releaseChildren } from './delete/unmanage.ts';
 import { readInventory } from './diff/surroundings.ts';
@@ -114,7 +114,8 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
     throw new Error('nothing was deleted');
   if (hooks) await runDeleteHooks(cluster, track, flags.timeout);
   refuseIfDeleted(await reread(cluster, track));
-  if (isConfirmed && guarded.length > 0) await releaseData(cluster, track, dataIn(cascade), flags.timeout);
+  if (isConfirmed && guarded.length > 0)
+    await requestDataDeletion(cluster, track, dataIn(cascade), flags.timeout);
 
   // Foreground, because the track then shows which kind of delete it was, even to a controller that starts later.
   const { namespace, uid } = track.meta;

@@ -237,7 +237,7 @@ add({
   flags: [
     flag('--keep', 'the resources stay'),
     flag('--unmanage', 'the resources stay, and their drift is no longer reverted'),
-    flag('--cascade', 'the resources are deleted; asks first on a terminal'),
+    flag('--cascade', 'the resources are deleted, and data once you confirm'),
     flag('--no-hooks', 'with --cascade: do not run the delete hooks'),
     YES,
     TIMEOUT,

@@ -11,7 +11,7 @@ import { patchTrack } from '../shared/tracks.ts';
 import { statesOf } from '../shared/waiting.ts';
 
 /** @param confirmed What the person has seen. The delete hooks may have removed some of it since. */
-export async function releaseData(
+export async function requestDataDeletion(
   cluster: Cluster,
   track: Track,
   confirmed: DataObject[],
@@ -34,5 +34,7 @@ export async function releaseData(
     return;
   }
   await setRequest(null);
-  throw refusal(`timed out after ${timeoutMs / 1000}s: only a running controller can release the data`);
+  throw refusal(
+    `timed out after ${timeoutMs / 1000}s: only a running controller can attach the data for its deletion`,
+  );
 }
