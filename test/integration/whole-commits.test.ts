@@ -154,7 +154,6 @@ describe.concurrent('an optional input', () => {
     const given = configMap('values', { 'values.yaml': 'pg: true\ndb: false' });
     await expectWhole(scene, inner, { ...chart('pg'), ...filesOf([given], 'root') }, [root, inner]);
 
-    // The root's prune waits for the health of the very track that waits for the prune.
     const database = await scene.live([DATABASE]);
     await scene.gittrack('suspend', root);
     const revision = await scene.push(inner, { ...byDefault, ...without([given], 'root') });
