@@ -1,9 +1,8 @@
 import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { readTrack, titleOf } from '../controllers/core/model/model.ts';
+import { asArguments, readTrack, titleOf } from '../controllers/core/model/model.ts';
 import { redact } from '../controllers/core/resource/redact.ts';
-import { asArguments } from '../controllers/core/views/readiness.ts';
-import { SECRETS } from '../controllers/gittrack/index.ts';
+import { SECRETS } from '../controllers/gittrack/source/fetch/remote.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { hasCode, isOutcomeUnknown } from '../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../internal/kube/meta.ts';

@@ -3,7 +3,7 @@ import { basename, relative, resolve, sep } from 'node:path';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { readTrack } from '../controllers/core/model/model.ts';
-import { liveReader } from '../controllers/gittrack/index.ts';
+import { liveReader } from '../controllers/gittrack/source/supplier.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { findCheckout } from '../internal/render/tree/directory-tree.ts';

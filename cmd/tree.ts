@@ -1,7 +1,7 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { groupKind } from '../controllers/core/model/identity.ts';
-import { titleOf, type Track } from '../controllers/core/model/model.ts';
-import { asArguments, readinessOf } from '../controllers/core/views/readiness.ts';
+import { asArguments, titleOf, type Track } from '../controllers/core/model/model.ts';
+import { readinessOf } from '../controllers/core/views/readiness.ts';
 import { type Leaf, leafOf } from '../controllers/core/views/resource.ts';
 import { groupBy } from '../internal/group-by.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';

@@ -2,9 +2,9 @@
 import { hiddenValuesOf } from '../../controllers/core/model/hidden-fields.ts';
 import { isTrack } from '../../controllers/core/model/identity.ts';
 import { titleOf, type Track } from '../../controllers/core/model/model.ts';
-import { followSameReference } from '../../controllers/core/spec/origin.ts';
 import type { Scope } from '../../controllers/core/model/scope.ts';
-import { liveReader } from '../../controllers/gittrack/index.ts';
+import { followSameReference } from '../../controllers/core/spec/origin.ts';
+import { liveReader } from '../../controllers/gittrack/source/supplier.ts';
 import { readCatalog } from '../../internal/kube/discovery.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
 import { firstFew } from '../../internal/text.ts';

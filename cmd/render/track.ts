@@ -2,14 +2,14 @@
 import { API_VERSION } from '../../api/v1alpha1/keys.ts';
 import { Inventory } from '../../controllers/core/model/inventory.ts';
 import { readTrack, type Track } from '../../controllers/core/model/model.ts';
-import { referenceKey } from '../../controllers/core/spec/references.ts';
 import { objectOf } from '../../controllers/core/plan/desired.ts';
-import { liveReader, readReferenced, renderTrack, type Supplier } from '../../controllers/gittrack/index.ts';
+import { referenceKey } from '../../controllers/core/spec/references.ts';
+import { renderTrack } from '../../controllers/gittrack/source/render/render-track.ts';
+import { liveReader, readReferenced, type Supplier } from '../../controllers/gittrack/source/supplier.ts';
 import { objectAt } from '../../internal/json.ts';
 import { readCatalog } from '../../internal/kube/discovery.ts';
 import type { Findings, Manifest } from '../../internal/render/types.ts';
 import { messageOf } from '../../internal/text.ts';
-
 import { readInventory, scopeFor } from '../diff/surroundings.ts';
 import { type Cluster, type ClusterFlags, connect } from '../shared/cluster.ts';
 import { tell } from '../shared/layout.ts';

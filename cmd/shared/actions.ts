@@ -1,10 +1,17 @@
 // What sync, suspend, resume, approve and rollback do to a track, from the command line and from the dashboard.
 import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import type { RecordedRevision } from '../../api/v1alpha1/revisions.ts';
-import { kubectlTarget, resourceName, titleOf, type Track } from '../../controllers/core/model/model.ts';
+import {
+  asArguments,
+  kubectlTarget,
+  resourceName,
+  titleOf,
+  type Track,
+} from '../../controllers/core/model/model.ts';
 import { describeDrift } from '../../controllers/core/resource/drift.ts';
-import { pinOf, pinValue, standingRollback } from '../../controllers/core/revisions/rollback.ts';
-import { asArguments, readinessOf } from '../../controllers/core/views/readiness.ts';
+import { pinOf, pinValue } from '../../controllers/core/revisions/pin.ts';
+import { standingRollback } from '../../controllers/core/revisions/rollback.ts';
+import { readinessOf } from '../../controllers/core/views/readiness.ts';
 import { count, messageOf } from '../../internal/text.ts';
 import type { Cluster } from './cluster.ts';
 import { syncsOf } from './resources.ts';

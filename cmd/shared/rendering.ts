@@ -5,13 +5,9 @@ import { join, resolve } from 'node:path';
 import type { Track } from '../../controllers/core/model/model.ts';
 import { type Origin, originOfTrack, requireRevision } from '../../controllers/core/spec/origin.ts';
 import { specProblem } from '../../controllers/core/spec/spec-problems.ts';
-import {
-  readRemote,
-  readTrustedKeys,
-  type RenderEnvironment,
-  type Supplier,
-  Unavailable,
-} from '../../controllers/gittrack/index.ts';
+import { readRemote, readTrustedKeys } from '../../controllers/gittrack/source/fetch/remote.ts';
+import type { RenderEnvironment } from '../../controllers/gittrack/source/render/render-track.ts';
+import { type Supplier, Unavailable } from '../../controllers/gittrack/source/supplier.ts';
 import { findCheckout } from '../../internal/render/tree/directory-tree.ts';
 import { startSources } from '../../internal/sources/client.ts';
 import type { Snapshot, Sources } from '../../internal/sources/types.ts';

@@ -1,8 +1,14 @@
 // Finds tracks by the names that people type: `NAME` in the namespace, or `cluster/NAME`.
-import { KINDS, type ChildKind, type TrackKind } from '../../api/v1alpha1/kinds.ts';
-import { ownerOf, readChild, readTrack, type Child, type Track } from '../../controllers/core/model/model.ts';
-import { asArguments } from '../../controllers/core/views/readiness.ts';
-import { objectAt, type JsonObject } from '../../internal/json.ts';
+import { type ChildKind, KINDS, type TrackKind } from '../../api/v1alpha1/kinds.ts';
+import {
+  asArguments,
+  type Child,
+  ownerOf,
+  readChild,
+  readTrack,
+  type Track,
+} from '../../controllers/core/model/model.ts';
+import { type JsonObject, objectAt } from '../../internal/json.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { find, listAll, patch } from '../../internal/kube/objects.ts';
 import { AS_CLI, type Cluster } from './cluster.ts';

@@ -1,7 +1,14 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
-import { type Child, fileOf, resourceName, titleOf, type Track } from '../../controllers/core/model/model.ts';
+import {
+  asArguments,
+  type Child,
+  fileOf,
+  resourceName,
+  titleOf,
+  type Track,
+} from '../../controllers/core/model/model.ts';
 import { isEarly } from '../../controllers/core/prune/brake.ts';
-import { asArguments, readinessOf, type SyncState } from '../../controllers/core/views/readiness.ts';
+import { readinessOf, type SyncState } from '../../controllers/core/views/readiness.ts';
 import { heldPruneText } from '../../controllers/core/views/standing.ts';
 import {
   appliedCommit,

@@ -2,7 +2,7 @@
 import { Inventory } from '../../../controllers/core/model/inventory.ts';
 import { referenceTo, type Track } from '../../../controllers/core/model/model.ts';
 import type { Scope } from '../../../controllers/core/model/scope.ts';
-import type { RenderEnvironment } from '../../../controllers/gittrack/index.ts';
+import type { RenderEnvironment } from '../../../controllers/gittrack/source/render/render-track.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { withRenderEnvironment } from '../../shared/rendering.ts';
 import type { CompareFlags } from '../compare.ts';

@@ -1,12 +1,13 @@
 // Fetches with those credentials that the user may read, and that the cluster already sends to the same place.
+import type { Track } from '../../../controllers/core/model/model.ts';
 import {
   chartInputOf,
   type Origin,
   originOfInput,
   originOfTrack,
 } from '../../../controllers/core/spec/origin.ts';
-import type { Track } from '../../../controllers/core/model/model.ts';
-import { SECRETS, type Supplier, Unavailable } from '../../../controllers/gittrack/index.ts';
+import { SECRETS } from '../../../controllers/gittrack/source/fetch/remote.ts';
+import { type Supplier, Unavailable } from '../../../controllers/gittrack/source/supplier.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Access } from './access.ts';

@@ -10,14 +10,14 @@ import { referencesOf } from '../../../controllers/core/spec/references.ts';
 import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
 import { specProblem } from '../../../controllers/core/spec/spec-problems.ts';
 import { sourceFields } from '../../../controllers/core/status/provenance.ts';
+import { SECRETS } from '../../../controllers/gittrack/source/fetch/remote.ts';
+import { RangeWentBack } from '../../../controllers/gittrack/source/render/direction.ts';
 import {
   type RenderEnvironment,
-  RangeWentBack,
   renderNeighbour,
   renderTrack,
-  SECRETS,
-  Unavailable,
-} from '../../../controllers/gittrack/index.ts';
+} from '../../../controllers/gittrack/source/render/render-track.ts';
+import { Unavailable } from '../../../controllers/gittrack/source/supplier.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { WORKING_TREE } from '../../../internal/sources/directory.ts';

@@ -1,18 +1,19 @@
 // Renders a track with no cluster: with no keys, and with stand-ins for what it cannot read.
+import { idOf } from '../../../controllers/core/model/identity.ts';
+import { kindsDefinedIn } from '../../../controllers/core/plan/declare.ts';
 import {
   type ClusterReference,
   type Referenced,
   referenceKey,
 } from '../../../controllers/core/spec/references.ts';
-import { sourceFields } from '../../../controllers/core/status/provenance.ts';
-import { renderTrack, Unavailable } from '../../../controllers/gittrack/index.ts';
-import { formatNotice } from '../../../internal/render/notices.ts';
-import { UNNAMED_OBJECT, WITHOUT_KEYS } from '../../../internal/render/sops/stand-ins.ts';
-import { idOf } from '../../../controllers/core/model/identity.ts';
-import { kindsDefinedIn } from '../../../controllers/core/plan/declare.ts';
 import { identityFor } from '../../../controllers/core/spec/render-options.ts';
+import { sourceFields } from '../../../controllers/core/status/provenance.ts';
+import { renderTrack } from '../../../controllers/gittrack/source/render/render-track.ts';
+import { Unavailable } from '../../../controllers/gittrack/source/supplier.ts';
 import { Catalog } from '../../../internal/kube/discovery.ts';
 import { indexOf } from '../../../internal/render/delta.ts';
+import { formatNotice } from '../../../internal/render/notices.ts';
+import { UNNAMED_OBJECT, WITHOUT_KEYS } from '../../../internal/render/sops/stand-ins.ts';
 import type { Manifest, Rendering } from '../../../internal/render/types.ts';
 import { WORKING_TREE } from '../../../internal/sources/directory.ts';
 import { firstFew, messageOf } from '../../../internal/text.ts';

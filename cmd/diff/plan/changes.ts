@@ -11,7 +11,8 @@ import { innerTrackOf, stuckAt } from '../../../controllers/core/prune/descendan
 import { doubtAboutFiles } from '../../../controllers/core/prune/doubts.ts';
 import { protectionAround } from '../../../controllers/core/prune/protection.ts';
 import { holdAmong } from '../../../controllers/core/revisions/holds.ts';
-import { pinOf, standingRollback } from '../../../controllers/core/revisions/rollback.ts';
+import { pinOf } from '../../../controllers/core/revisions/pin.ts';
+import { standingRollback } from '../../../controllers/core/revisions/rollback.ts';
 import { followSameReference } from '../../../controllers/core/spec/origin.ts';
 import { Refusal } from '../../../controllers/gittrackobject/index.ts';
 import { jsonEqual } from '../../../internal/json.ts';

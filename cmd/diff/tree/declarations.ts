@@ -2,6 +2,8 @@
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { identityOf, idOf } from '../../../controllers/core/model/identity.ts';
 import type { Track } from '../../../controllers/core/model/model.ts';
+import { kindsDefinedIn } from '../../../controllers/core/plan/declare.ts';
+import { objectOf } from '../../../controllers/core/plan/desired.ts';
 import {
   type ClusterReference,
   type Referenced,
@@ -9,9 +11,7 @@ import {
   referencesOf,
 } from '../../../controllers/core/spec/references.ts';
 import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
-import { kindsDefinedIn } from '../../../controllers/core/plan/declare.ts';
-import { objectOf } from '../../../controllers/core/plan/desired.ts';
-import { readReferenced } from '../../../controllers/gittrack/index.ts';
+import { readReferenced } from '../../../controllers/gittrack/source/supplier.ts';
 import { canonicalJson, stringAt } from '../../../internal/json.ts';
 import { Catalog, type ServedKind } from '../../../internal/kube/discovery.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';

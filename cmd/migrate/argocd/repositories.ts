@@ -2,7 +2,9 @@
 import { readTrack } from '../../../controllers/core/model/model.ts';
 import { type Origin, originOfTrack } from '../../../controllers/core/spec/origin.ts';
 import type { Referenced } from '../../../controllers/core/spec/references.ts';
-import { readRemote, renderTrack, type Supplier, Unavailable } from '../../../controllers/gittrack/index.ts';
+import { readRemote } from '../../../controllers/gittrack/source/fetch/remote.ts';
+import { renderTrack } from '../../../controllers/gittrack/source/render/render-track.ts';
+import { type Supplier, Unavailable } from '../../../controllers/gittrack/source/supplier.ts';
 import { canonicalJson, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';

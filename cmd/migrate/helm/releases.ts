@@ -1,17 +1,17 @@
 // Reads the releases that helm keeps in Secrets.
-import { Fault } from '../../../internal/render/notices.ts';
-import { gunzipSync } from 'node:zlib';
-import * as z from 'zod';
 import { type Identity, identityOf, SECRET } from '../../../controllers/core/model/identity.ts';
-import { SECRETS } from '../../../controllers/gittrack/index.ts';
+import { SECRETS } from '../../../controllers/gittrack/source/fetch/remote.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { isObject, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
 import { type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { listItems } from '../../../internal/render/manifests/objects.ts';
 import { parseDocuments } from '../../../internal/render/manifests/yaml.ts';
+import { Fault } from '../../../internal/render/notices.ts';
 import { inParallel } from '../../shared/cluster.ts';
 import { LiveObjects } from '../live.ts';
 import type { Stop } from '../unit.ts';
+import { gunzipSync } from 'node:zlib';
+import * as z from 'zod';
 
 const MOST_BYTES = 256 * 1024 * 1024;
 /** helm finds its releases by `owner=helm`. A take-over puts this in its place. */

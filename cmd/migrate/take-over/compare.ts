@@ -2,10 +2,13 @@
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { describe, type Identity, idOf, isTrack } from '../../../controllers/core/model/identity.ts';
 import { asTrackKind, readTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
-import { contentKeyOf } from '../../../controllers/core/spec/origin.ts';
 import { withHiddenFields } from '../../../controllers/core/model/passed-on-values.ts';
 import { objectOf } from '../../../controllers/core/plan/desired.ts';
-import { type RenderEnvironment, renderTrack } from '../../../controllers/gittrack/index.ts';
+import { contentKeyOf } from '../../../controllers/core/spec/origin.ts';
+import {
+  type RenderEnvironment,
+  renderTrack,
+} from '../../../controllers/gittrack/source/render/render-track.ts';
 import { jsonEqual, type JsonObject } from '../../../internal/json.ts';
 import { create, find } from '../../../internal/kube/objects.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';

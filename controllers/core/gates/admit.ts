@@ -4,13 +4,12 @@ import { FORCED_BY, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { AcceptedSync, PendingSync, RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import { count, digest, printable, shortSha, truncate } from '../../../internal/text.ts';
 import { deleteRequestOf } from '../model/hooks.ts';
-import { inForceOf, type Track } from '../model/model.ts';
+import { asArguments, inForceOf, type Track } from '../model/model.ts';
 import type { Declared } from '../plan/declare.ts';
 import type { SyncPlan } from '../plan/plan.ts';
 import { isSameChange, objectsPartOf, sourcePartOf } from '../revisions/fingerprint.ts';
 import { type Change, describeCommit } from '../revisions/history.ts';
 import { failed, type OpenStep } from '../status/steps.ts';
-import { asArguments } from '../views/readiness.ts';
 import { changesResource, childrenToDelete, summaryOf } from './summary.ts';
 
 export const hasGate = ({ spec }: Track) =>

@@ -3,11 +3,10 @@ import type { HookPhase } from '../../../api/v1alpha1/hooks.ts';
 import { firstFew } from '../../../internal/text.ts';
 import { deleteRequestOf, runsToEnd } from '../model/hooks.ts';
 import { describe } from '../model/identity.ts';
-import { answerOf, ownerOf, type Child, resourceName, type Track } from '../model/model.ts';
+import { answerOf, asArguments, type Child, ownerOf, resourceName, type Track } from '../model/model.ts';
 import { barrier, type Barrier, type Operation, phase, type Phase } from '../plan/operations.ts';
 import type { PruneInput } from '../prune/input.ts';
 import { listOf, type OpenStep } from '../status/steps.ts';
-import { asArguments } from '../views/readiness.ts';
 import { cleanUpsAfter } from './clean-up.ts';
 import { groupsOf, hasSucceeded, type HookStep } from './steps.ts';
 

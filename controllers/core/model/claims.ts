@@ -1,7 +1,7 @@
 // The annotations by which tracks tell each other who wants a child.
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { controllerOf } from '../../../internal/kube/meta.ts';
-import { asTrackKind, mayOwn, type Child, type Track, type TrackRef } from './model.ts';
+import { asTrackKind, type Child, mayOwn, ownerOf, type Track, type TrackRef } from './model.ts';
 
 /** A track that declares a resource whose child another track owns. */
 export interface Claim extends TrackRef {
@@ -38,4 +38,10 @@ export const writerValue = ({ kind, meta }: Track) => `${kind}/${meta.name}`;
 
 export function wasLastWrittenBy({ meta }: Child, track: Track): boolean {
   return meta.annotations?.[ChildAnnotation.track] === writerValue(track) && mayOwn(track, meta.namespace);
+}
+
+/** Whether the track owns the child, or was handed it. */
+export function belongsTo(child: Child, track: Track): boolean {
+  const { uid } = track.meta;
+  return mayOwn(track, child.meta.namespace) && (ownerOf(child)?.uid === uid || releasedTo(child) === uid);
 }

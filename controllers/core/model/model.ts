@@ -180,3 +180,22 @@ export function resourceName(child: Child): string {
 export function kubectlTarget({ kind, meta }: Owner): string {
   return `${kind.toLowerCase()} ${meta.name}${meta.namespace ? ` -n ${meta.namespace}` : ''}`;
 }
+
+/** The track as a gittrack command takes it: `web -n shop`, or `cluster/web`. */
+export function asArguments({ meta: { name, namespace } }: Track): string {
+  return namespace ? `${name} -n ${namespace}` : `cluster/${name}`;
+}
+
+/** Whether the status shows that this revision of this very spec has been applied, or at least attempted. */
+export function hasApplied(track: Track, revision: string): boolean {
+  const { meta, status, recorded } = track;
+  if (recorded)
+    return (
+      isEarlier(track) && status.revision === revision && status.history?.[0]?.recipe === recorded.recipe
+    );
+  if (staysBehind(track)) return false;
+  const parsed = conditionOf(status, 'FilesParsed')?.status ?? 'Unknown';
+  return (
+    status.revision === revision && status.observedGeneration === meta.generation && parsed !== 'Unknown'
+  );
+}

@@ -3,9 +3,8 @@ import { groupBy } from '../../../internal/group-by.ts';
 import type { Message } from '../../../internal/notify/types.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 import { firstFew, printable, shortSha, truncate } from '../../../internal/text.ts';
-import { type Track, trackName } from '../model/model.ts';
+import { asArguments, type Track, trackName } from '../model/model.ts';
 import { originOfTrack } from '../spec/origin.ts';
-import { asArguments } from '../views/readiness.ts';
 import { isGoodNews, type NoticeGroup } from './grouping.ts';
 import type { Notice } from './notices.ts';
 

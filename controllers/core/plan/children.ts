@@ -1,6 +1,6 @@
 import { ChildAnnotation, Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
 import { controllerOf } from '../../../internal/kube/meta.ts';
-import { awaitedBy, claimsOn, claimValue, releasedTo, writerValue } from '../model/claims.ts';
+import { awaitedBy, belongsTo, claimsOn, claimValue, releasedTo, writerValue } from '../model/claims.ts';
 import { sameSpec } from '../model/declaration.ts';
 import { hidesAllOf } from '../model/hidden-fields.ts';
 import { describe, resourceRef } from '../model/identity.ts';
@@ -151,12 +151,6 @@ export function compareChild(
   return isCurrent(track, desired, child)
     ? { child }
     : { child, write: { action: 'update', desired, child } };
-}
-
-/** Whether the track owns the child, or was handed it. */
-export function belongsTo(child: Child, track: Track): boolean {
-  const { uid } = track.meta;
-  return mayOwn(track, child.meta.namespace) && (ownerOf(child)?.uid === uid || releasedTo(child) === uid);
 }
 
 /**

@@ -1,15 +1,14 @@
 // The other tracks that a prune waits for, because the replacement of what it deletes may be theirs to apply.
 import { conditionOf, type ConditionType } from '../../../api/v1alpha1/conditions.ts';
-import { releasedTo, wasLastWrittenBy } from '../model/claims.ts';
+import { belongsTo, releasedTo, wasLastWrittenBy } from '../model/claims.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { answerOf, isRefused, ownerOf, type Child, type Track } from '../model/model.ts';
-import { originOfTrack } from '../spec/origin.ts';
+import { answerOf, type Child, isRefused, ownerOf, type Track } from '../model/model.ts';
 import { innerTrackOf } from '../prune/descendants.ts';
 import type { PruneInput } from '../prune/input.ts';
 import type { Neighbour } from '../prune/neighbours.ts';
 import { hasSay, wasNeverAdopted } from '../prune/new-owners.ts';
 import { allDeletedBy, type PrunePlan } from '../prune/prune.ts';
-import { belongsTo } from './children.ts';
+import { originOfTrack } from '../spec/origin.ts';
 import { dependsOn } from './dependencies.ts';
 
 const isTrue = ({ status }: Track, type: ConditionType) => conditionOf(status, type)?.status === 'True';

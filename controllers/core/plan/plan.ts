@@ -7,7 +7,7 @@ import { type Order, type OrderInput, orderSync } from '../hooks/order.ts';
 import { inReverseWaves } from '../hooks/waves.ts';
 import { wasLastWrittenBy } from '../model/claims.ts';
 import { deleteRequestOf } from '../model/hooks.ts';
-import { type Child, isEarlier, ownerOf } from '../model/model.ts';
+import { type Child, hasApplied, isEarlier, ownerOf } from '../model/model.ts';
 import { applyBrake, type Brake, isEarly, sizeOf } from '../prune/brake.ts';
 import { type ClusterChange, clusterChangeOf } from '../prune/cluster-inputs.ts';
 import { contentsOf } from '../prune/descendants.ts';
@@ -15,7 +15,7 @@ import { doubtAboutDeletion, doubtAboutFiles } from '../prune/doubts.ts';
 import type { PruneInput } from '../prune/input.ts';
 import type { Neighbour } from '../prune/neighbours.ts';
 import { type Move, planPrune, type PrunePlan } from '../prune/prune.ts';
-import { hasApplied } from '../status/conditions.ts';
+import { wentBackFor } from '../revisions/went-back.ts';
 import { type SourceFields, sourceIdOf } from '../status/provenance.ts';
 import type { OpenStep } from '../status/steps.ts';
 import { outOfTurn } from './awaited-objects.ts';
@@ -24,7 +24,6 @@ import { type ChildComparison, compareChildren } from './children.ts';
 import { waitForDependencies } from './dependencies.ts';
 import { type Barrier, type Operation, phase, type Phase } from './operations.ts';
 import { awaitedInnerTracks } from './other-tracks.ts';
-import { wentBackFor } from '../revisions/went-back.ts';
 import { withOwnInputsFirst } from './own-inputs-first.ts';
 
 export interface PlanInput extends Omit<

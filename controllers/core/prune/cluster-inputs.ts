@@ -12,9 +12,8 @@ import { digest, truncate } from '../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../model/child-data.ts';
 import { type Identity, identityOf, idOf, SECRET } from '../model/identity.ts';
 import { Inventory } from '../model/inventory.ts';
-import { type Child, identityOfTrack, ownerOf, type Track } from '../model/model.ts';
+import { type Child, hasApplied, identityOfTrack, ownerOf, type Track } from '../model/model.ts';
 import { type ClusterReference, referenceKey, referencesOf } from '../spec/references.ts';
-import { hasApplied } from '../status/conditions.ts';
 import type { Provenance, SourceFields } from '../status/provenance.ts';
 import type { PruneInput } from './input.ts';
 

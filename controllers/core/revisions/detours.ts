@@ -3,10 +3,9 @@ import type { LatestChange, RecordedRevision, RollbackStatus } from '../../../ap
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { printable, shortSha, truncate } from '../../../internal/text.ts';
 import { type Admission, wasReturnedTo } from '../gates/admit.ts';
-import { inForceOf, type Track } from '../model/model.ts';
+import { asArguments, inForceOf, type Track } from '../model/model.ts';
 import type { OpenStep } from '../status/steps.ts';
-import { asArguments } from '../views/readiness.ts';
-import { pinValue } from './rollback.ts';
+import { pinValue } from './pin.ts';
 
 export interface Detour {
   /** Unset while the first sync waits. */

@@ -9,10 +9,11 @@ import { decodeDataOrEmpty } from '../model/child-data.ts';
 import { releasedTo } from '../model/claims.ts';
 import { idOf } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { type Child, inForceOf, staysBehind, type Track, titleOf } from '../model/model.ts';
+import { type Child, inForceOf, staysBehind, titleOf, type Track } from '../model/model.ts';
 import type { Declared } from '../plan/declare.ts';
 import { originOfTrack } from '../spec/origin.ts';
-import { pinOf, pinValue, standingRollback } from './rollback.ts';
+import { pinOf, pinValue } from './pin.ts';
+import { standingRollback } from './rollback.ts';
 
 /** Why the track would not delete its own objects now, in words that follow "which". */
 export function holdOn(track: Track, now: number): string | undefined {

@@ -3,8 +3,9 @@ import type { TrackInput } from '../../../api/v1alpha1/track-status.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { idOf } from '../model/identity.ts';
 import type { Track } from '../model/model.ts';
+import type { Declared } from '../plan/declare.ts';
 import { type ClusterReference, identityOfReference, referencesOf } from '../spec/references.ts';
-import type { StatusInput } from '../status/input.ts';
+import type { SourceFields } from '../status/provenance.ts';
 
 const versionOf = (reference: ClusterReference, inputs: TrackInput[] = []) =>
   inputs.find(({ kind, name }) => kind === reference.kind && name === keyOf(reference))?.revision;
@@ -12,7 +13,7 @@ const versionOf = (reference: ClusterReference, inputs: TrackInput[] = []) =>
 /** Whether the revision reads such an object, and all others that it reads are as the status records them. */
 export function onlyOwnInputsChanged(
   track: Track,
-  { declared, source }: Pick<StatusInput, 'declared' | 'source'>,
+  { declared, source }: { declared: Declared; source: SourceFields },
 ): boolean {
   const isOwn = (reference: ClusterReference) => declared.objects.has(idOf(identityOfReference(reference)));
   const isUnchanged = (reference: ClusterReference) => {

@@ -12,12 +12,12 @@ import { displayUrl } from '../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { digest } from '../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../model/child-data.ts';
-import { parseHiddenFields, passedOnValues } from '../model/passed-on-values.ts';
 import type { Recorded, Track } from '../model/model.ts';
+import { parseHiddenFields, passedOnValues } from '../model/passed-on-values.ts';
 import { chartInputOf } from '../spec/origin.ts';
 import type { Provenance } from '../status/provenance.ts';
 import { lastHealthyIn, type Recipe } from './history.ts';
-import { pinOf } from './rollback.ts';
+import { pinOf } from './pin.ts';
 
 /** What decides the objects. The repository, the keys and the rights are always today's. */
 const RENDER_FIELDS = [

@@ -1,23 +1,11 @@
 // When a track returns to an earlier revision, and for how long.
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
-import type { RecordedRevision, RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
+import type { RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
 import { digest } from '../../../internal/text.ts';
 import { deleteRequestOf } from '../model/hooks.ts';
 import type { Track } from '../model/model.ts';
 import { isSameChange } from './fingerprint.ts';
 import { type Change, lastHealthyIn } from './history.ts';
-
-export const pinValue = ({ revision, recipe }: RecordedRevision) =>
-  [revision, recipe].filter(Boolean).join(' ');
-
-export function pinOf({ meta }: Track): RecordedRevision | undefined {
-  const [revision, recipe] = meta.annotations?.[TrackAnnotation.pin]?.trim().split(/\s+/) ?? [];
-  return revision ? { revision, recipe } : undefined;
-}
-
-/** A commit's SHA, or a digest with or without a version. A branch would make the pin move. */
-export const isExactRevision = (text: string) =>
-  /^([\da-f]{40}|([\w.+-]{1,128}@)?sha256:[\da-f]{64})$/.test(text);
 
 /** The rollback in the status, unless a person has ended it. */
 export function standingRollback({ meta, spec, status: { rollback } }: Track): RollbackStatus | undefined {

@@ -5,8 +5,7 @@ import { truncate } from '../../../internal/text.ts';
 import { type Identity, identityOf, idOf } from '../model/identity.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { identityOfTrack, isEarlier, titleOf, type Track } from '../model/model.ts';
-import type { PrunePlan } from '../prune/prune.ts';
-import { type Provenance, pointOf, type SourceFields } from '../status/provenance.ts';
+import { pointOf, type Provenance, type SourceFields } from '../status/provenance.ts';
 import { specDigestOf } from './recipe.ts';
 
 /** Set where the spec or an input has changed because the source of the track that declares it went back. */
@@ -47,7 +46,7 @@ export function wentBackFor(track: Track, revision: string, source: SourceFields
 export function wentBackAfter(
   track: Track,
   wentBack: WentBack | undefined,
-  { toDelete, inDoubt, undecided }: PrunePlan,
+  { toDelete, inDoubt, undecided }: Record<'toDelete' | 'inDoubt' | 'undecided', unknown[]>,
 ): WentBack | undefined {
   if (isEarlier(track) || toDelete.length + inDoubt.length + undecided.length > 0) return wentBack;
   return wentBack?.at === undefined ? undefined : { ...wentBack, holdsPrune: undefined };

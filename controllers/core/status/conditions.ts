@@ -1,7 +1,6 @@
 // Derives a track's whole status from one report, so that its conditions cannot contradict each other.
 import {
   type Condition,
-  conditionOf,
   type ConditionType,
   stamped,
   STEP_REASONS,
@@ -9,7 +8,7 @@ import {
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../internal/text.ts';
-import { isEarlier, staysBehind, type Track } from '../model/model.ts';
+import type { Track } from '../model/model.ts';
 import type { Remark } from '../plan/declare.ts';
 import { type Attempt, historyWith, lastHealthyIn, type Recipe } from '../revisions/history.ts';
 import { recipesFor } from '../revisions/recipe.ts';
@@ -145,18 +144,4 @@ export function statusFor(track: Track, report: StatusReport, now: Date): TrackS
     conditions,
   };
   return { ...next, recipes: recipesFor(track, next, report.recipes ?? []) };
-}
-
-/** Whether the status shows that this revision of this very spec has been applied, or at least attempted. */
-export function hasApplied(track: Track, revision: string): boolean {
-  const { meta, status, recorded } = track;
-  if (recorded)
-    return (
-      isEarlier(track) && status.revision === revision && status.history?.[0]?.recipe === recorded.recipe
-    );
-  if (staysBehind(track)) return false;
-  const parsed = conditionOf(status, 'FilesParsed')?.status ?? 'Unknown';
-  return (
-    status.revision === revision && status.observedGeneration === meta.generation && parsed !== 'Unknown'
-  );
 }

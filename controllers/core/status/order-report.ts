@@ -1,11 +1,10 @@
 // What the status says of hooks and waves.
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { count } from '../../../internal/text.ts';
-import { resourceName, titleOf } from '../model/model.ts';
+import { asArguments, resourceName, titleOf } from '../model/model.ts';
 import type { Desired } from '../plan/desired.ts';
 import { isWrite, operationKey, subjectOf } from '../plan/operations.ts';
 import type { SyncPlan } from '../plan/plan.ts';
-import { asArguments } from '../views/readiness.ts';
 import type { StatusReport } from './conditions.ts';
 import type { StatusInput } from './input.ts';
 import { failed, ifOpen, parseStep, type Step, waiting } from './steps.ts';

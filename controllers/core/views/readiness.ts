@@ -1,7 +1,7 @@
 // How a track and a resource are doing, in the words that every subcommand uses.
-import { conditionOf, type Condition } from '../../../api/v1alpha1/conditions.ts';
+import { type Condition, conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
-import { answerOf, type Child, type Track } from '../model/model.ts';
+import { answerOf, asArguments, type Child, type Track } from '../model/model.ts';
 import { approveCommand } from '../prune/brake.ts';
 
 export interface Readiness {
@@ -9,11 +9,6 @@ export interface Readiness {
   reason: string;
   message: string;
   stalled: boolean;
-}
-
-/** The track as a gittrack command takes it: `web -n shop`, or `cluster/web`. */
-export function asArguments({ meta: { name, namespace } }: Track): string {
-  return namespace ? `${name} -n ${namespace}` : `cluster/${name}`;
 }
 
 /** Who must act before a deleted track can go. */

@@ -3,7 +3,8 @@ import { count, shortSha } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
 import { isGated } from '../plan/dependencies.ts';
 import { isEarly } from '../prune/brake.ts';
-import { pinOf, standingRollback } from '../revisions/rollback.ts';
+import { pinOf } from '../revisions/pin.ts';
+import { standingRollback } from '../revisions/rollback.ts';
 import { readinessOf } from './readiness.ts';
 
 /** The most pressing first. */

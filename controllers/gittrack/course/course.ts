@@ -13,7 +13,8 @@ import {
   rollbackDetour,
 } from '../../core/revisions/detours.ts';
 import type { Succession } from '../../core/revisions/holds.ts';
-import { pinOf, seenAs, standingRollback } from '../../core/revisions/rollback.ts';
+import { pinOf } from '../../core/revisions/pin.ts';
+import { seenAs, standingRollback } from '../../core/revisions/rollback.ts';
 import { isNewRequest, planOf } from '../advance.ts';
 import type { PassResult, Prepared, Reading } from '../source/reader.ts';
 import type { TrackContext, TrackState } from '../state.ts';

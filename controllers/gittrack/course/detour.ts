@@ -2,16 +2,15 @@
 import type { AcceptedSync } from '../../../api/v1alpha1/revisions.ts';
 import { shortSha } from '../../../internal/text.ts';
 import { acceptedByRollback, hasGate, isInForce } from '../../core/gates/admit.ts';
-import type { Child, Track } from '../../core/model/model.ts';
+import { asArguments, type Child, type Track } from '../../core/model/model.ts';
 import { phase } from '../../core/plan/operations.ts';
 import { lostInput } from '../../core/prune/cluster-inputs.ts';
 import type { Detour } from '../../core/revisions/detours.ts';
 import { onlyOwnInputsChanged } from '../../core/revisions/own-inputs.ts';
-import { pinValue } from '../../core/revisions/rollback.ts';
+import { pinValue } from '../../core/revisions/pin.ts';
 import type { StatusReport } from '../../core/status/conditions.ts';
 import { onDetour } from '../../core/status/course-report.ts';
 import { parseStep } from '../../core/status/steps.ts';
-import { asArguments } from '../../core/views/readiness.ts';
 import { advance, planOf } from '../advance.ts';
 import { executePhase } from '../execute/execute.ts';
 import { whyUnusable } from '../source/earlier-revision.ts';

@@ -3,7 +3,8 @@ import { SECRET } from '../../core/model/identity.ts';
 import type { Track } from '../../core/model/model.ts';
 import { declareTheSame, isSameChange } from '../../core/revisions/fingerprint.ts';
 import { onlyOwnInputsChanged } from '../../core/revisions/own-inputs.ts';
-import { pinValue, seenAs } from '../../core/revisions/rollback.ts';
+import { pinValue } from '../../core/revisions/pin.ts';
+import { seenAs } from '../../core/revisions/rollback.ts';
 import { EarlierRevision } from '../source/earlier-revision.ts';
 import type { Prepared } from '../source/reader.ts';
 

@@ -1,7 +1,7 @@
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import type { Recorded, Track } from '../../core/model/model.ts';
+import { isExactRevision, pinValue } from '../../core/revisions/pin.ts';
 import { asRecorded, RECIPE_LOST } from '../../core/revisions/recipe.ts';
-import { isExactRevision, pinValue } from '../../core/revisions/rollback.ts';
 import { ifOpen } from '../../core/status/steps.ts';
 import { type ReaderContext, type Reading, RevisionReader } from './reader.ts';
 

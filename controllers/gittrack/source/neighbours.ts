@@ -4,9 +4,7 @@ import { listAll } from '../../../internal/kube/objects.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
-import { readTrack, type Track } from '../../core/model/model.ts';
-import { contentKeyOf } from '../../core/spec/origin.ts';
-import { renderOptionsOf } from '../../core/spec/render-options.ts';
+import { hasApplied, readTrack, type Track } from '../../core/model/model.ts';
 import { trackKinds } from '../../core/model/scope.ts';
 import {
   childrenAtStake,
@@ -14,7 +12,8 @@ import {
   type Neighbourhood,
   NO_NEIGHBOURS,
 } from '../../core/prune/neighbours.ts';
-import { hasApplied } from '../../core/status/conditions.ts';
+import { contentKeyOf } from '../../core/spec/origin.ts';
+import { renderOptionsOf } from '../../core/spec/render-options.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { renderOtherTrack } from './render/other-track.ts';

@@ -1,13 +1,13 @@
 // Converts an ApplicationSet. Generators are kept only if they make the very tracks that its Applications give.
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
 import { objectOf } from '../../../../controllers/core/plan/desired.ts';
-import { Unavailable } from '../../../../controllers/gittrack/index.ts';
+import { Unavailable } from '../../../../controllers/gittrack/source/supplier.ts';
 import { at, canonicalJson, jsonEqual, objectAt, stringAt } from '../../../../internal/json.ts';
 import { readMeta } from '../../../../internal/kube/meta.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import { count } from '../../../../internal/text.ts';
 import { inParallel } from '../../../shared/cluster.ts';
-import { type Converted, convertApplication, jobFor, trackNameOf } from '../application.ts';
+import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
 import type { Found } from '../find/found.ts';
 import { isTarget, type Job, type Spec, type Surroundings } from '../job.ts';
 import { Notes } from '../notes.ts';

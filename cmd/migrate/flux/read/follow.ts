@@ -2,10 +2,11 @@
 import { posix } from 'node:path';
 import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
 import { readTrack } from '../../../../controllers/core/model/model.ts';
+import { objectOf } from '../../../../controllers/core/plan/desired.ts';
 import { originOfTrack } from '../../../../controllers/core/spec/origin.ts';
 import { type ClusterReference, referencesOf } from '../../../../controllers/core/spec/references.ts';
-import { objectOf } from '../../../../controllers/core/plan/desired.ts';
-import { renderTrack, type Supplier, Unavailable } from '../../../../controllers/gittrack/index.ts';
+import { renderTrack } from '../../../../controllers/gittrack/source/render/render-track.ts';
+import { type Supplier, Unavailable } from '../../../../controllers/gittrack/source/supplier.ts';
 import { at, jsonEqual, type JsonObject } from '../../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';

@@ -1,4 +1,5 @@
 import type { ComponentChildren } from 'preact';
+import { table } from '../../../shared/layout.ts';
 import { Paged } from './paged.tsx';
 
 export interface Column<Row> {

@@ -1,7 +1,7 @@
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { childKindOf } from '../../../../controllers/core/model/identity.ts';
 import { ownerOf, type Track } from '../../../../controllers/core/model/model.ts';
-import { pinValue } from '../../../../controllers/core/revisions/rollback.ts';
+import { pinValue } from '../../../../controllers/core/revisions/pin.ts';
 import { phasesOf } from '../../../../controllers/core/views/phases.ts';
 import { withoutState } from '../../../../controllers/core/views/standing.ts';
 import {

@@ -6,14 +6,14 @@ import { find } from '../../../../internal/kube/objects.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../../../core/model/child-data.ts';
+import { belongsTo } from '../../../core/model/claims.ts';
 import { describe, groupKind, idOf, SECRET, servedKindOf } from '../../../core/model/identity.ts';
 import { type Child, fileOf, mayOwn, type Track } from '../../../core/model/model.ts';
-import { identityFor } from '../../../core/spec/render-options.ts';
 import { accountOf } from '../../../core/model/scope.ts';
-import { belongsTo } from '../../../core/plan/children.ts';
 import { explainRefusal } from '../../../core/refusals/explain.ts';
 import { type Baseline, hasRandomName } from '../../../core/release/generated.ts';
 import { specDigest } from '../../../core/resource/target.ts';
+import { identityFor } from '../../../core/spec/render-options.ts';
 import { type ClusterAccess, readerFor } from '../render/lookups.ts';
 import { Unavailable } from '../supplier.ts';
 

@@ -2,9 +2,8 @@
 import type { ReleaseStatus } from '../../../../api/v1alpha1/track-status.ts';
 import type { ChartFacts, HelmOptions, Rendering } from '../../../../internal/render/types.ts';
 import { isInstalled } from '../../../core/model/hooks.ts';
-import type { Track } from '../../../core/model/model.ts';
+import { hasApplied, type Track } from '../../../core/model/model.ts';
 import { firstRelease, nextRelease, recordedRelease } from '../../../core/release/release.ts';
-import { hasApplied } from '../../../core/status/conditions.ts';
 import type { ClusterAccess } from '../render/lookups.ts';
 import { isDeployed } from './existing.ts';
 import { hiddenByOwnEffects } from './own-effects.ts';

@@ -5,10 +5,9 @@ import type { ReleaseStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { controllerOf } from '../../../../internal/kube/meta.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
-import { releasedTo } from '../../../core/model/claims.ts';
+import { belongsTo, releasedTo } from '../../../core/model/claims.ts';
 import { SECRET } from '../../../core/model/identity.ts';
 import type { Track } from '../../../core/model/model.ts';
-import { belongsTo } from '../../../core/plan/children.ts';
 import { objectOf } from '../../../core/plan/desired.ts';
 import { holdsData } from '../../../core/prune/data.ts';
 import {

@@ -8,12 +8,12 @@ import { find, list } from '../../../../internal/kube/objects.ts';
 import { NOT_FOUND, refusal } from '../../../../internal/render/helm/cluster-endpoint.ts';
 import type { AskCluster, ClusterAnswer } from '../../../../internal/render/types.ts';
 import { digest, messageOf } from '../../../../internal/text.ts';
+import { belongsTo } from '../../../core/model/claims.ts';
 import { identityOf, idOf } from '../../../core/model/identity.ts';
 import { Inventory } from '../../../core/model/inventory.ts';
 import type { Track } from '../../../core/model/model.ts';
 import { passedOnValues } from '../../../core/model/passed-on-values.ts';
 import { accountOf, type Scope, userOf } from '../../../core/model/scope.ts';
-import { belongsTo } from '../../../core/plan/children.ts';
 import { explainRefusal } from '../../../core/refusals/explain.ts';
 
 const OBJECTS = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;

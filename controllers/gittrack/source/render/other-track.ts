@@ -2,9 +2,8 @@
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
-import type { Track } from '../../../core/model/model.ts';
+import { hasApplied, type Track } from '../../../core/model/model.ts';
 import { isVerifiedFor, originOfTrack } from '../../../core/spec/origin.ts';
-import { hasApplied } from '../../../core/status/conditions.ts';
 import { type Supplier, Unavailable } from '../supplier.ts';
 import { renderNeighbour } from './render-track.ts';
 import { clusterIn, retryFrom, type SourceContext } from './renderings.ts';

@@ -12,7 +12,7 @@ import { staysBehind, titleOf, type Track } from '../../../core/model/model.ts';
 import { compareChildren } from '../../../core/plan/children.ts';
 import { causeIn } from '../../../core/plan/root-cause.ts';
 import { isSameChange } from '../../../core/revisions/fingerprint.ts';
-import { isExactRevision } from '../../../core/revisions/rollback.ts';
+import { isExactRevision } from '../../../core/revisions/pin.ts';
 import { originOfTrack } from '../../../core/spec/origin.ts';
 import { referenceKey, referencesOf } from '../../../core/spec/references.ts';
 import { renderedFrom } from '../../../core/status/provenance.ts';

@@ -1,3 +1,4 @@
+import { section } from '../../../../shared/layout.ts';
 import type { TrackSummary } from '../../../protocol/views.ts';
 import { trackAddress, trackLabel, withQuery } from '../../app/addresses.ts';
 import { Paged } from '../../parts/paged.tsx';
