@@ -1,7 +1,7 @@
 import type { PendingSync } from '../api/v1alpha1/revisions.ts';
 import type { PendingPrune } from '../api/v1alpha1/track-status.ts';
-import { titleOf, type Track } from '../controllers/core/model/model.ts';
-import { readinessOf } from '../controllers/core/views/readiness.ts';
+import { titleOf, type Track } from '../controllers/engine/model/model.ts';
+import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
 import { count, messageOf, shortSha } from '../internal/text.ts';
 import { ACTION_NOTES, approve } from './shared/actions.ts';
 import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';

@@ -1,8 +1,8 @@
 // The controller's flags. They follow Go's conventions, so that a Faros Deployment's arguments work unchanged.
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { DEFAULT_EVENTS, MOST_RECEIVERS, NOTIFY_EVENTS, RECEIVER_TYPES } from '../api/v1alpha1/receivers.ts';
-import { leaseName } from '../controllers/core/model/installation.ts';
-import { isGitHost, type Receiver } from '../controllers/core/notify/receivers.ts';
+import { leaseName } from '../controllers/engine/model/installation.ts';
+import { isGitHost, type Receiver } from '../controllers/engine/report/notify/receivers.ts';
 import type { NotifySettings, Settings } from '../controllers/manager/settings.ts';
 import { parseDuration } from '../internal/duration.ts';
 import type { Level } from '../internal/runtime/log.ts';

@@ -1,8 +1,8 @@
 import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { asArguments, readTrack, titleOf } from '../controllers/core/model/model.ts';
-import { redact } from '../controllers/core/resource/redact.ts';
-import { SECRETS } from '../controllers/gittrack/source/fetch/remote.ts';
+import { asArguments, readTrack, titleOf } from '../controllers/engine/model/model.ts';
+import { redact } from '../controllers/engine/model/resource/redact.ts';
+import { SECRETS } from '../controllers/engine/render/remote.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { hasCode, isOutcomeUnknown } from '../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../internal/kube/meta.ts';

@@ -1,9 +1,15 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import type { Inventory } from '../controllers/core/model/inventory.ts';
-import { answerOf, type Child, resourceName, titleOf, type Track } from '../controllers/core/model/model.ts';
-import { cascadeOf, dataIn, holdsGuardedData } from '../controllers/core/prune/data.ts';
-import { descendantsOf } from '../controllers/core/prune/descendants.ts';
-import { deletionWaitsFor } from '../controllers/core/views/readiness.ts';
+import type { Inventory } from '../controllers/engine/model/inventory.ts';
+import {
+  answerOf,
+  type Child,
+  resourceName,
+  titleOf,
+  type Track,
+} from '../controllers/engine/model/model.ts';
+import { cascadeOf, dataIn, holdsGuardedData } from '../controllers/engine/model/lifetime/data.ts';
+import { descendantsOf } from '../controllers/engine/model/lifetime/descendants.ts';
+import { deletionWaitsFor } from '../controllers/engine/report/views/readiness.ts';
 import { remove } from '../internal/kube/objects.ts';
 import { count, printable } from '../internal/text.ts';
 import { requestDataDeletion } from './delete/data.ts';

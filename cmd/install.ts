@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe } from '../controllers/core/model/identity.ts';
+import { describe } from '../controllers/engine/model/identity.ts';
 import { isObject, listAt, objectAt, stringAt, type JsonObject } from '../internal/json.ts';
 import type { Client } from '../internal/kube/client.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';

@@ -2,7 +2,7 @@ import { fstatSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Label } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { leaseName } from '../controllers/core/model/installation.ts';
+import { leaseName } from '../controllers/engine/model/installation.ts';
 import { isObject, stringAt, type JsonObject } from '../internal/json.ts';
 import { hasCode } from '../internal/kube/errors.ts';
 import { keyOf } from '../internal/kube/meta.ts';

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { readTrack } from '../controllers/core/model/model.ts';
-import { isTrackManifest } from '../controllers/core/plan/declared-track.ts';
-import { renderTrack } from '../controllers/gittrack/source/render/render-track.ts';
+import { readTrack } from '../controllers/engine/model/model.ts';
+import { isTrackManifest } from '../controllers/engine/model/declared/declared-track.ts';
+import { renderTrack } from '../controllers/engine/render/render-track.ts';
 import { parseJson } from '../internal/json.ts';
 import { findDuplicates } from '../internal/render/duplicates.ts';
 import { formatNotice } from '../internal/render/notices.ts';

@@ -1,5 +1,5 @@
-import { hasGate } from '../controllers/core/gates/admit.ts';
-import { titleOf } from '../controllers/core/model/model.ts';
+import { hasGate } from '../controllers/engine/plan/revision/admit.ts';
+import { titleOf } from '../controllers/engine/model/model.ts';
 import { shortSha } from '../internal/text.ts';
 import { ACTION_NOTES, driftBeforeResume, requireAsShown, resume, resumptionOf } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';

@@ -1,7 +1,7 @@
 import type { RecordedRevision } from '../api/v1alpha1/revisions.ts';
-import { asArguments, titleOf, type Track } from '../controllers/core/model/model.ts';
-import { lastHealthyIn } from '../controllers/core/revisions/history.ts';
-import { isExactRevision } from '../controllers/core/revisions/pin.ts';
+import { asArguments, titleOf, type Track } from '../controllers/engine/model/model.ts';
+import { lastHealthyIn } from '../controllers/engine/model/revisions/history.ts';
+import { isExactRevision } from '../controllers/engine/model/revisions/pin.ts';
 import { shortSha } from '../internal/text.ts';
 import { ACTION_NOTES, refuseRollback, requireAsShown, rollBack } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';

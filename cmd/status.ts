@@ -1,7 +1,7 @@
 import type { TrackKind } from '../api/v1alpha1/kinds.ts';
-import { withoutPassedOnValues } from '../controllers/core/model/passed-on-values.ts';
-import { readTrack, titleOf, type Track } from '../controllers/core/model/model.ts';
-import { shareable } from '../controllers/core/views/shareable.ts';
+import { withoutPassedOnValues } from '../controllers/engine/model/passed-on-values.ts';
+import { readTrack, titleOf, type Track } from '../controllers/engine/model/model.ts';
+import { shareable } from '../controllers/engine/report/views/shareable.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { readCatalog, type Catalog } from '../internal/kube/discovery.ts';
 import { isTransient } from '../internal/kube/errors.ts';

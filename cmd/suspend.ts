@@ -1,4 +1,4 @@
-import { titleOf } from '../controllers/core/model/model.ts';
+import { titleOf } from '../controllers/engine/model/model.ts';
 import { suspend } from './shared/actions.ts';
 import { connect, type ClusterFlags } from './shared/cluster.ts';
 import { paragraph } from './shared/layout.ts';

@@ -1,7 +1,7 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { forcedSuffix, TrackAnnotation } from '../api/v1alpha1/keys.ts';
-import { titleOf, type Track } from '../controllers/core/model/model.ts';
-import { readinessOf } from '../controllers/core/views/readiness.ts';
+import { titleOf, type Track } from '../controllers/engine/model/model.ts';
+import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
 import { stringAt } from '../internal/json.ts';
 import { create } from '../internal/kube/objects.ts';
 import { requestSync, whyNoSync } from './shared/actions.ts';

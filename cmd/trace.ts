@@ -8,7 +8,7 @@ import {
   idOf,
   servedKindOf,
   type Identity,
-} from '../controllers/core/model/identity.ts';
+} from '../controllers/engine/model/identity.ts';
 import {
   fileOf,
   ownerOf,
@@ -16,10 +16,10 @@ import {
   readTrack,
   type Child,
   type Track,
-} from '../controllers/core/model/model.ts';
-import { originOfTrack } from '../controllers/core/spec/origin.ts';
-import { syncOf } from '../controllers/core/views/readiness.ts';
-import { commitOf } from '../controllers/core/views/resource.ts';
+} from '../controllers/engine/model/model.ts';
+import { originOfTrack } from '../controllers/engine/model/spec/origin.ts';
+import { syncOf } from '../controllers/engine/report/views/readiness.ts';
+import { commitOf } from '../controllers/engine/report/views/resource.ts';
 import { readCatalog, type Catalog, type ServedKind } from '../internal/kube/discovery.ts';
 import { controllerOf, groupOf, readMeta } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';

@@ -1,8 +1,8 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
-import { groupKind } from '../controllers/core/model/identity.ts';
-import { asArguments, titleOf, type Track } from '../controllers/core/model/model.ts';
-import { readinessOf } from '../controllers/core/views/readiness.ts';
-import { type Leaf, leafOf } from '../controllers/core/views/resource.ts';
+import { groupKind } from '../controllers/engine/model/identity.ts';
+import { asArguments, titleOf, type Track } from '../controllers/engine/model/model.ts';
+import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
+import { type Leaf, leafOf } from '../controllers/engine/report/views/resource.ts';
 import { groupBy } from '../internal/group-by.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { shortSha } from '../internal/text.ts';

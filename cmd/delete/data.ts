@@ -2,8 +2,8 @@
 
 import type { DataObject } from '../../api/v1alpha1/child.ts';
 import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
-import { type Track, titleOf } from '../../controllers/core/model/model.ts';
-import { cascadeOf, dataIn, dataId } from '../../controllers/core/prune/data.ts';
+import { type Track, titleOf } from '../../controllers/engine/model/model.ts';
+import { cascadeOf, dataIn, dataId } from '../../controllers/engine/model/lifetime/data.ts';
 import { firstFew } from '../../internal/text.ts';
 import { readInventory } from '../diff/surroundings.ts';
 import type { Cluster } from '../shared/cluster.ts';

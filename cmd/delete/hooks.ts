@@ -1,9 +1,9 @@
 // Has the controller run a track's delete hooks, which it can do only while the track is still there.
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
-import { deleteRequestOf } from '../../controllers/core/model/hooks.ts';
-import { titleOf, type Track } from '../../controllers/core/model/model.ts';
-import { readinessOf } from '../../controllers/core/views/readiness.ts';
+import { deleteRequestOf } from '../../controllers/engine/model/hooks.ts';
+import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
+import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
 import type { Cluster } from '../shared/cluster.ts';
 import { paragraph } from '../shared/layout.ts';
 import { print } from '../shared/terminal.ts';

@@ -1,7 +1,7 @@
 import { isStale } from '../../internal/kube/errors.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { releasedTo, wasLastWrittenBy } from '../../controllers/core/model/claims.ts';
-import { ownerOf, type Track } from '../../controllers/core/model/model.ts';
+import { releasedTo, wasLastWrittenBy } from '../../controllers/engine/model/claims.ts';
+import { ownerOf, type Track } from '../../controllers/engine/model/model.ts';
 import { remove } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
 import { readInventory } from '../diff/surroundings.ts';

@@ -1,10 +1,10 @@
 // Compares what Git declares with a cluster.
-import { hiddenValuesOf } from '../../controllers/core/model/hidden-fields.ts';
-import { isTrack } from '../../controllers/core/model/identity.ts';
-import { titleOf, type Track } from '../../controllers/core/model/model.ts';
-import type { Scope } from '../../controllers/core/model/scope.ts';
-import { followSameReference } from '../../controllers/core/spec/origin.ts';
-import { liveReader } from '../../controllers/gittrack/source/supplier.ts';
+import { hiddenValuesOf } from '../../controllers/engine/model/hidden-fields.ts';
+import { isTrack } from '../../controllers/engine/model/identity.ts';
+import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
+import type { Scope } from '../../controllers/engine/model/scope.ts';
+import { followSameReference } from '../../controllers/engine/model/spec/origin.ts';
+import { liveReader } from '../../controllers/engine/render/supplier.ts';
 import { readCatalog } from '../../internal/kube/discovery.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
 import { firstFew } from '../../internal/text.ts';

@@ -1,7 +1,7 @@
-import { liveHiddenFieldsOf, hiddenValuesOf } from '../../controllers/core/model/hidden-fields.ts';
-import type { Identity } from '../../controllers/core/model/identity.ts';
-import type { Child } from '../../controllers/core/model/model.ts';
-import { objectOf } from '../../controllers/core/plan/desired.ts';
+import { liveHiddenFieldsOf, hiddenValuesOf } from '../../controllers/engine/model/hidden-fields.ts';
+import type { Identity } from '../../controllers/engine/model/identity.ts';
+import type { Child } from '../../controllers/engine/model/model.ts';
+import { objectOf } from '../../controllers/engine/model/declared/desired.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import { valuesAt } from '../../internal/render/manifests/hidden.ts';
 import type { Manifest } from '../../internal/render/types.ts';

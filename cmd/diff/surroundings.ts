@@ -1,8 +1,8 @@
 // What the controller knows from its caches and flags, put together from lists.
 import { Label } from '../../api/v1alpha1/keys.ts';
-import { Inventory } from '../../controllers/core/model/inventory.ts';
-import { readChild, readTrack, type Track } from '../../controllers/core/model/model.ts';
-import type { Scope } from '../../controllers/core/model/scope.ts';
+import { Inventory } from '../../controllers/engine/model/inventory.ts';
+import { readChild, readTrack, type Track } from '../../controllers/engine/model/model.ts';
+import type { Scope } from '../../controllers/engine/model/scope.ts';
 import type { Cluster } from '../shared/cluster.ts';
 import { ifForbidden, listKind } from '../shared/tracks.ts';
 

@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { GROUP, Label } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { groupKind, identityOf } from '../../controllers/core/model/identity.ts';
-import { CONTROLLER_LABELS, CONTROLLER_SELECTOR } from '../../controllers/core/model/installation.ts';
+import { groupKind, identityOf } from '../../controllers/engine/model/identity.ts';
+import { CONTROLLER_LABELS, CONTROLLER_SELECTOR } from '../../controllers/engine/model/installation.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { ServedKind } from '../../internal/kube/discovery.ts';
 import { hasCode } from '../../internal/kube/errors.ts';

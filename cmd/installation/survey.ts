@@ -2,7 +2,7 @@
 // match its child, and the collector goes by the references alone, so every kind is read.
 import pLimit from 'p-limit';
 import { GROUP } from '../../api/v1alpha1/keys.ts';
-import { describe } from '../../controllers/core/model/identity.ts';
+import { describe } from '../../controllers/engine/model/identity.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { readCatalog, type ServedKind } from '../../internal/kube/discovery.ts';
 import { hasCode } from '../../internal/kube/errors.ts';

@@ -1,11 +1,11 @@
 // Renders a track from its manifest, which need not be in the cluster.
 import { API_VERSION } from '../../api/v1alpha1/keys.ts';
-import { Inventory } from '../../controllers/core/model/inventory.ts';
-import { readTrack, type Track } from '../../controllers/core/model/model.ts';
-import { objectOf } from '../../controllers/core/plan/desired.ts';
-import { referenceKey } from '../../controllers/core/spec/references.ts';
-import { renderTrack } from '../../controllers/gittrack/source/render/render-track.ts';
-import { liveReader, readReferenced, type Supplier } from '../../controllers/gittrack/source/supplier.ts';
+import { Inventory } from '../../controllers/engine/model/inventory.ts';
+import { readTrack, type Track } from '../../controllers/engine/model/model.ts';
+import { objectOf } from '../../controllers/engine/model/declared/desired.ts';
+import { referenceKey } from '../../controllers/engine/model/spec/references.ts';
+import { renderTrack } from '../../controllers/engine/render/render-track.ts';
+import { liveReader, readReferenced, type Supplier } from '../../controllers/engine/render/supplier.ts';
 import { objectAt } from '../../internal/json.ts';
 import { readCatalog } from '../../internal/kube/discovery.ts';
 import type { Findings, Manifest } from '../../internal/render/types.ts';

@@ -7,11 +7,11 @@ import {
   resourceName,
   titleOf,
   type Track,
-} from '../../controllers/core/model/model.ts';
-import { describeDrift } from '../../controllers/core/resource/drift.ts';
-import { pinOf, pinValue } from '../../controllers/core/revisions/pin.ts';
-import { standingRollback } from '../../controllers/core/revisions/rollback.ts';
-import { readinessOf } from '../../controllers/core/views/readiness.ts';
+} from '../../controllers/engine/model/model.ts';
+import { describeDrift } from '../../controllers/engine/model/resource/drift.ts';
+import { pinOf, pinValue } from '../../controllers/engine/model/revisions/pin.ts';
+import { standingRollback } from '../../controllers/engine/plan/revision/rollback.ts';
+import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
 import { count, messageOf } from '../../internal/text.ts';
 import type { Cluster } from './cluster.ts';
 import { syncsOf } from './resources.ts';

@@ -2,12 +2,12 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import type { Track } from '../../controllers/core/model/model.ts';
-import { type Origin, originOfTrack, requireRevision } from '../../controllers/core/spec/origin.ts';
-import { specProblem } from '../../controllers/core/spec/spec-problems.ts';
-import { readRemote, readTrustedKeys } from '../../controllers/gittrack/source/fetch/remote.ts';
-import type { RenderEnvironment } from '../../controllers/gittrack/source/render/render-track.ts';
-import { type Supplier, Unavailable } from '../../controllers/gittrack/source/supplier.ts';
+import type { Track } from '../../controllers/engine/model/model.ts';
+import { type Origin, originOfTrack, requireRevision } from '../../controllers/engine/model/spec/origin.ts';
+import { specProblem } from '../../controllers/engine/model/spec/spec-problems.ts';
+import { readRemote, readTrustedKeys } from '../../controllers/engine/render/remote.ts';
+import type { RenderEnvironment } from '../../controllers/engine/render/render-track.ts';
+import { type Supplier, Unavailable } from '../../controllers/engine/render/supplier.ts';
 import { findCheckout } from '../../internal/render/tree/directory-tree.ts';
 import { startSources } from '../../internal/sources/client.ts';
 import type { Snapshot, Sources } from '../../internal/sources/types.ts';

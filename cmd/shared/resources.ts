@@ -1,20 +1,20 @@
 // Reads the live resources of a track's children, and finds the drift that a suspended track does not report.
 import type { Drift } from '../../api/v1alpha1/child.ts';
 import { Label } from '../../api/v1alpha1/keys.ts';
-import { groupKind, servedKindOf } from '../../controllers/core/model/identity.ts';
-import type { Child, Track } from '../../controllers/core/model/model.ts';
-import { afterTakeOver } from '../../controllers/core/resource/foresee.ts';
-import { intentToUpdate } from '../../controllers/core/resource/intent.ts';
-import { Problem } from '../../controllers/core/resource/problem.ts';
-import { readTarget, type Target } from '../../controllers/core/resource/target.ts';
+import { groupKind, servedKindOf } from '../../controllers/engine/model/identity.ts';
+import type { Child, Track } from '../../controllers/engine/model/model.ts';
+import { afterTakeOver } from '../../controllers/engine/model/resource/foresee.ts';
+import { intentToUpdate } from '../../controllers/engine/model/resource/intent.ts';
+import { Problem } from '../../controllers/engine/model/resource/problem.ts';
+import { readTarget, type Target } from '../../controllers/engine/model/resource/target.ts';
 import {
   changeByOthers,
   deletionByOthers,
   mayHaveDrifted,
   syncWhileSuspended,
-} from '../../controllers/core/views/drift.ts';
-import { syncOf, type Sync } from '../../controllers/core/views/readiness.ts';
-import type { LiveResource } from '../../controllers/core/views/resource.ts';
+} from '../../controllers/engine/report/views/drift.ts';
+import { syncOf, type Sync } from '../../controllers/engine/report/views/readiness.ts';
+import type { LiveResource } from '../../controllers/engine/report/views/resource.ts';
 import { readIntent } from '../../controllers/gittrackobject/index.ts';
 import { groupBy } from '../../internal/group-by.ts';
 import type { JsonObject } from '../../internal/json.ts';

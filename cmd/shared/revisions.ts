@@ -1,8 +1,8 @@
 import type { RecordedRevision } from '../../api/v1alpha1/revisions.ts';
-import { type Recorded, staysBehind, type Track } from '../../controllers/core/model/model.ts';
-import { isSameChange } from '../../controllers/core/revisions/fingerprint.ts';
-import { lastHealthyIn } from '../../controllers/core/revisions/history.ts';
-import { asRecorded, RECIPE_LOST } from '../../controllers/core/revisions/recipe.ts';
+import { type Recorded, staysBehind, type Track } from '../../controllers/engine/model/model.ts';
+import { isSameChange } from '../../controllers/engine/model/revisions/fingerprint.ts';
+import { lastHealthyIn } from '../../controllers/engine/model/revisions/history.ts';
+import { asRecorded, RECIPE_LOST } from '../../controllers/engine/model/revisions/recipe.ts';
 import { compareWithCluster } from '../diff/compare.ts';
 import type { Report } from '../diff/findings.ts';
 import { showChanges } from '../diff/show.ts';

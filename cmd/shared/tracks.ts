@@ -7,7 +7,7 @@ import {
   readChild,
   readTrack,
   type Track,
-} from '../../controllers/core/model/model.ts';
+} from '../../controllers/engine/model/model.ts';
 import { type JsonObject, objectAt } from '../../internal/json.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { find, listAll, patch } from '../../internal/kube/objects.ts';

@@ -6,17 +6,17 @@ import {
   resourceName,
   titleOf,
   type Track,
-} from '../../controllers/core/model/model.ts';
-import { isEarly } from '../../controllers/core/prune/brake.ts';
-import { readinessOf, type SyncState } from '../../controllers/core/views/readiness.ts';
-import { heldPruneText } from '../../controllers/core/views/standing.ts';
+} from '../../controllers/engine/model/model.ts';
+import { isEarly } from '../../controllers/engine/plan/prune/brake.ts';
+import { readinessOf, type SyncState } from '../../controllers/engine/report/views/readiness.ts';
+import { heldPruneText } from '../../controllers/engine/report/views/display-state.ts';
 import {
   appliedCommit,
   historyDetails,
   inSyncCount,
   newsOf,
   sourceSummary,
-} from '../../controllers/core/views/track.ts';
+} from '../../controllers/engine/report/views/track.ts';
 import { groupBy } from '../../internal/group-by.ts';
 import { count, shortSha } from '../../internal/text.ts';
 import { ago } from '../shared/age.ts';

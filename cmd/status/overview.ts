@@ -1,6 +1,6 @@
-import type { Track } from '../../controllers/core/model/model.ts';
-import { readinessOf } from '../../controllers/core/views/readiness.ts';
-import { inSyncCount } from '../../controllers/core/views/track.ts';
+import type { Track } from '../../controllers/engine/model/model.ts';
+import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
+import { inSyncCount } from '../../controllers/engine/report/views/track.ts';
 import { shortSha } from '../../internal/text.ts';
 import { columnWidths, fitted, heading, tableRow } from '../shared/layout.ts';
 import { readinessStyle } from '../shared/states.ts';

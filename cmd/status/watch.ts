@@ -1,5 +1,5 @@
 import { KINDS, type TrackKind } from '../../api/v1alpha1/kinds.ts';
-import { readTrack, type Track } from '../../controllers/core/model/model.ts';
+import { readTrack, type Track } from '../../controllers/engine/model/model.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import { isTransient } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';

@@ -1,11 +1,11 @@
 // Plans one revision, executes one phase of that plan, and reports.
 import { setImmediate } from 'node:timers/promises';
 import { PUSH_SUFFIX } from '../../api/v1alpha1/keys.ts';
-import type { Track } from '../core/model/model.ts';
-import type { Operation } from '../core/plan/operations.ts';
-import { nextPhase, planSync, type SyncPlan } from '../core/plan/plan.ts';
-import type { StatusReport } from '../core/status/conditions.ts';
-import { reportOn } from '../core/status/report.ts';
+import type { Track } from '../engine/model/model.ts';
+import type { Operation } from '../engine/plan/operations.ts';
+import { nextPhase, planSync, type SyncPlan } from '../engine/plan/plan.ts';
+import type { StatusReport } from '../engine/report/status/conditions.ts';
+import { reportOn } from '../engine/report/status/report.ts';
 import { executePhase } from './execute/execute.ts';
 import type { PassResult, Prepared } from './source/reader.ts';
 import { type TrackContext, TrackState } from './state.ts';

@@ -2,14 +2,14 @@
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import { Slots } from '../../internal/runtime/slots.ts';
 import type { Sources } from '../../internal/sources/types.ts';
-import type { Track } from '../core/model/model.ts';
-import { inShard } from '../core/model/scope.ts';
+import type { Track } from '../engine/model/model.ts';
+import { inShard } from '../engine/model/scope.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { requestFetch } from '../shared/fetch-request.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import type { DryRun } from './course/validation.ts';
 import { reconcile } from './reconcile.ts';
-import { SharedRenders } from './source/render/shared-renders.ts';
+import { SharedRenders } from '../engine/render/shared-renders.ts';
 import { Polls } from './source/fetch/polls.ts';
 import { ReferencedObjects } from './source/fetch/referenced-objects.ts';
 import { type TrackContext, TrackState } from './state.ts';

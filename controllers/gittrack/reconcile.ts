@@ -1,9 +1,9 @@
 // One pass over a track: read its newest revision, choose that or an earlier one, advance it, and report.
-import { staysBehind, type Track } from '../core/model/model.ts';
-import { holdHandedTo, successionOf } from '../core/revisions/holds.ts';
-import { specProblem } from '../core/spec/spec-problems.ts';
-import { goingAhead } from '../core/status/course-report.ts';
-import type { Step } from '../core/status/steps.ts';
+import { staysBehind, type Track } from '../engine/model/model.ts';
+import { holdHandedTo, successionOf } from '../engine/plan/revision/holds.ts';
+import { specProblem } from '../engine/model/spec/spec-problems.ts';
+import { goingAhead } from '../engine/report/status/course-report.ts';
+import type { Step } from '../engine/model/steps.ts';
 import { againAfter, type Outcome } from '../shared/work-loop.ts';
 import { advance } from './advance.ts';
 import { chooseCourse, type Course } from './course/course.ts';

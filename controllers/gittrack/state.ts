@@ -1,6 +1,6 @@
 import { parseDuration } from '../../internal/duration.ts';
 import type { Slots } from '../../internal/runtime/slots.ts';
-import type { Child, Track } from '../core/model/model.ts';
+import type { Child, Track } from '../engine/model/model.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
 import { FailedRevision } from './course/failed-revision.ts';

@@ -4,11 +4,11 @@ import { jsonEqual } from '../../internal/json.ts';
 import { controllerOf } from '../../internal/kube/meta.ts';
 import { isTouched } from '../../internal/render/delta.ts';
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
-import { claimsOn, releasedTo } from '../core/model/claims.ts';
-import { groupKind, isTrack, SECRET } from '../core/model/identity.ts';
-import { tracksConcernedWith, type Inventory } from '../core/model/inventory.ts';
-import { isReady, ownerOf, type Child, type Track } from '../core/model/model.ts';
-import { dependencyKeys, dependsOn, isGated } from '../core/plan/dependencies.ts';
+import { claimsOn, releasedTo } from '../engine/model/claims.ts';
+import { groupKind, isTrack, SECRET } from '../engine/model/identity.ts';
+import { tracksConcernedWith, type Inventory } from '../engine/model/inventory.ts';
+import { isReady, ownerOf, type Child, type Track } from '../engine/model/model.ts';
+import { dependencyKeys, dependsOn, isGated } from '../engine/plan/dependencies.ts';
 import type { TrackState } from './state.ts';
 import { PROGRESS_MS } from './status/write-status.ts';
 

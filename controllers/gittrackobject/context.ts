@@ -1,8 +1,8 @@
 import type { Client } from '../../internal/kube/client.ts';
 import type { Informer } from '../../internal/kube/informer.ts';
-import type { Track } from '../core/model/model.ts';
-import type { Resource } from '../core/resource/resource.ts';
-import type { Target } from '../core/resource/target.ts';
+import type { Track } from '../engine/model/model.ts';
+import type { Resource } from '../engine/model/resource/resource.ts';
+import type { Target } from '../engine/model/resource/target.ts';
 import type { Context } from '../shared/context.ts';
 import type { Accounts } from './apply/accounts.ts';
 import type { DryRuns } from './apply/dry-run.ts';

@@ -1,7 +1,7 @@
 // Runs the child reconciler, and holds what it remembers of each child.
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
-import { ownerOf } from '../core/model/model.ts';
-import { handlesChild } from '../core/model/scope.ts';
+import { ownerOf } from '../engine/model/model.ts';
+import { handlesChild } from '../engine/model/scope.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { childFields } from '../shared/events/log-sink.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';

@@ -1,10 +1,10 @@
 // Decides from the caches whether a child's resource needs any request.
-import { releasedTo } from '../core/model/claims.ts';
-import { ownerOf } from '../core/model/model.ts';
-import { checkAccountAllowed } from '../core/resource/account.ts';
-import { Problem } from '../core/resource/problem.ts';
-import type { Resource } from '../core/resource/resource.ts';
-import type { SyncOutcome } from '../core/status/child-status.ts';
+import { releasedTo } from '../engine/model/claims.ts';
+import { ownerOf } from '../engine/model/model.ts';
+import { checkAccountAllowed } from '../engine/model/resource/account.ts';
+import { Problem } from '../engine/model/resource/problem.ts';
+import type { Resource } from '../engine/model/resource/resource.ts';
+import type { SyncOutcome } from '../engine/report/status/child-status.ts';
 import { isHook } from './apply/hook.ts';
 import type { Attempt } from './context.ts';
 import { expiredJob } from './observe/jobs.ts';

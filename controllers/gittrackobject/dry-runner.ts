@@ -1,8 +1,8 @@
-import type { Child, Track } from '../core/model/model.ts';
-import { accountOf } from '../core/model/scope.ts';
-import type { Desired } from '../core/plan/desired.ts';
-import { protectionAround } from '../core/prune/protection.ts';
-import { Problem } from '../core/resource/problem.ts';
+import type { Child, Track } from '../engine/model/model.ts';
+import { accountOf } from '../engine/model/scope.ts';
+import type { Desired } from '../engine/model/declared/desired.ts';
+import { protectionAround } from '../engine/model/lifetime/protection.ts';
+import { Problem } from '../engine/model/resource/problem.ts';
 import type { Context } from '../shared/context.ts';
 import { Accounts, impersonating } from './apply/accounts.ts';
 import { preview, Refusal } from './preview.ts';

@@ -1,9 +1,9 @@
 import { hasCode } from '../../internal/kube/errors.ts';
 import { messageOf } from '../../internal/text.ts';
-import { answerOf, type Child } from '../core/model/model.ts';
-import { Problem } from '../core/resource/problem.ts';
-import { isWebhookTimeout } from '../core/refusals/explain.ts';
-import type { SyncOutcome } from '../core/status/child-status.ts';
+import { answerOf, type Child } from '../engine/model/model.ts';
+import { Problem } from '../engine/model/resource/problem.ts';
+import { isWebhookTimeout } from '../engine/model/refusals/explain.ts';
+import type { SyncOutcome } from '../engine/report/status/child-status.ts';
 import type { Context } from '../shared/context.ts';
 import { nextFailure, waitMs, type Failure } from '../shared/failure.ts';
 import type { Handle } from '../shared/handle.ts';

@@ -4,9 +4,9 @@ import { DEADLINE_MS, type Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { find, listAll } from '../../internal/kube/objects.ts';
 import { firstFew } from '../../internal/text.ts';
-import { Problem } from '../core/resource/problem.ts';
-import type { Target } from '../core/resource/target.ts';
-import { webhooksFor } from '../core/refusals/webhooks.ts';
+import { Problem } from '../engine/model/resource/problem.ts';
+import type { Target } from '../engine/model/resource/target.ts';
+import { webhooksFor } from '../engine/model/refusals/webhooks.ts';
 
 const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
 const CONFIGURATIONS = ['mutating', 'validating'].map((sort) => ({

@@ -1,10 +1,10 @@
 // One pass over a child: observe, decide, apply, and report.
 import { ChildAnnotation } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import type { Inventory } from '../core/model/inventory.ts';
-import { type Child, mayOwn, ownerOf, type Track, type TrackRef } from '../core/model/model.ts';
-import { isJob } from '../core/resource/resource.ts';
-import { newFailure, type SyncOutcome } from '../core/status/child-status.ts';
+import type { Inventory } from '../engine/model/inventory.ts';
+import { type Child, mayOwn, ownerOf, type Track, type TrackRef } from '../engine/model/model.ts';
+import { isJob } from '../engine/model/resource/resource.ts';
+import { newFailure, type SyncOutcome } from '../engine/report/status/child-status.ts';
 import { detach } from '../shared/detach.ts';
 import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { applyResource } from './apply/apply.ts';

@@ -1,4 +1,4 @@
-import type { Child } from '../core/model/model.ts';
+import type { Child } from '../engine/model/model.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
 import { Attachment } from './apply/attachment.ts';

@@ -1,6 +1,6 @@
 import { jsonEqual } from '../../internal/json.ts';
-import type { Child } from '../core/model/model.ts';
-import { childStatusFor, type SyncOutcome } from '../core/status/child-status.ts';
+import type { Child } from '../engine/model/model.ts';
+import { childStatusFor, type SyncOutcome } from '../engine/report/status/child-status.ts';
 import type { Handle } from '../shared/handle.ts';
 import type { DriftHistory } from './drift/history.ts';
 import type { AppliedRecord } from './observe/record.ts';

@@ -3,10 +3,10 @@ import type { Client } from '../../internal/kube/client.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 import { truncate } from '../../internal/text.ts';
-import type { Inventory } from '../core/model/inventory.ts';
-import type { Track } from '../core/model/model.ts';
-import { originOfTrack } from '../core/spec/origin.ts';
-import { specProblem } from '../core/spec/spec-problems.ts';
+import type { Inventory } from '../engine/model/inventory.ts';
+import type { Track } from '../engine/model/model.ts';
+import { originOfTrack } from '../engine/model/spec/origin.ts';
+import { specProblem } from '../engine/model/spec/spec-problems.ts';
 import { requestFetch } from '../shared/fetch-request.ts';
 import type { Metrics } from '../shared/metrics.ts';
 

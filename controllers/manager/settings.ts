@@ -1,8 +1,8 @@
 import type { BindAddress } from '../../internal/runtime/serve.ts';
 import type { AllowList } from '../../internal/sources/allowed.ts';
 import type { GitSettings } from '../../internal/sources/remote.ts';
-import type { Scope } from '../core/model/scope.ts';
-import type { Receiver } from '../core/notify/receivers.ts';
+import type { Scope } from '../engine/model/scope.ts';
+import type { Receiver } from '../engine/report/notify/receivers.ts';
 
 export interface NotifySettings {
   defaults: Receiver[];

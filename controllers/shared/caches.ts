@@ -4,9 +4,9 @@ import type { Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import type { Log } from '../../internal/runtime/log.ts';
-import { Inventory } from '../core/model/inventory.ts';
-import { readChild, readTrack, type Child, type Owner, type Track } from '../core/model/model.ts';
-import { childKinds, trackKinds, type Scope } from '../core/model/scope.ts';
+import { Inventory } from '../engine/model/inventory.ts';
+import { readChild, readTrack, type Child, type Owner, type Track } from '../engine/model/model.ts';
+import { childKinds, trackKinds, type Scope } from '../engine/model/scope.ts';
 import { Deletions } from './deletions.ts';
 
 type Listener<T> = (before: T | undefined, after: T | undefined) => void;

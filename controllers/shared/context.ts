@@ -3,7 +3,7 @@ import type { Discovery } from '../../internal/kube/discovery.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import type { Pace } from '../../internal/runtime/pace.ts';
 import type { RightOfWay } from '../../internal/runtime/right-of-way.ts';
-import type { Scope } from '../core/model/scope.ts';
+import type { Scope } from '../engine/model/scope.ts';
 import type { Caches } from './caches.ts';
 import type { DataOwners } from './data-owners.ts';
 import type { Declarations } from './declarations.ts';

@@ -8,7 +8,7 @@ import { ApiError, hasCode } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { groupOf, keyOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { MultiMap } from '../../internal/runtime/multimap.ts';
-import { CLAIM, isStorageKind } from '../core/model/data-kinds.ts';
+import { CLAIM, isStorageKind } from '../engine/model/lifetime/data-kinds.ts';
 import {
   describe,
   groupKind,
@@ -17,8 +17,8 @@ import {
   idOf,
   NAMESPACE,
   servedKindOf,
-} from '../core/model/identity.ts';
-import type { Scope } from '../core/model/scope.ts';
+} from '../engine/model/identity.ts';
+import type { Scope } from '../engine/model/scope.ts';
 
 type Kind = Pick<Identity, 'group' | 'kind'>;
 

@@ -1,6 +1,6 @@
-import { type Declaration, sameSpec } from '../core/model/declaration.ts';
-import { Inventory } from '../core/model/inventory.ts';
-import { type Child, ownerOf, type Track } from '../core/model/model.ts';
+import { type Declaration, sameSpec } from '../engine/model/declaration.ts';
+import { Inventory } from '../engine/model/inventory.ts';
+import { type Child, ownerOf, type Track } from '../engine/model/model.ts';
 
 interface Published {
   objects: ReadonlyMap<string, Declaration>;

@@ -10,7 +10,7 @@ import { DEADLINE_MS, type Client } from '../../internal/kube/client.ts';
 import { isOutcomeUnknown, isStale } from '../../internal/kube/errors.ts';
 import { hasFinalizer, readMeta, type Meta } from '../../internal/kube/meta.ts';
 import { find, patch } from '../../internal/kube/objects.ts';
-import type { Owner } from '../core/model/model.ts';
+import type { Owner } from '../engine/model/model.ts';
 import type { Caches } from './caches.ts';
 
 /** A fence that another process raised: the server drops a dead client's requests, but not in an instant. */

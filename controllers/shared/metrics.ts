@@ -1,9 +1,9 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { displayUrl } from '../../internal/sources/git/url.ts';
-import { answerOf, isReady, type Child, type Track } from '../core/model/model.ts';
-import { originOfTrack } from '../core/spec/origin.ts';
-import { isEarly } from '../core/prune/brake.ts';
+import { answerOf, isReady, type Child, type Track } from '../engine/model/model.ts';
+import { originOfTrack } from '../engine/model/spec/origin.ts';
+import { isEarly } from '../engine/plan/prune/brake.ts';
 
 const SECONDS = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120];
 /** Faros's bounds, which dashboards may name, and four more below a minute. */

@@ -1,8 +1,8 @@
 // The floor of a first sync: the three writes that each object needs, with no clone, watch, cache or log.
 import { API_VERSION } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { encodeData } from '../../controllers/core/model/child-data.ts';
-import { readChild, referenceTo } from '../../controllers/core/model/model.ts';
+import { encodeData } from '../../controllers/engine/model/child-data.ts';
+import { readChild, referenceTo } from '../../controllers/engine/model/model.ts';
 import { canonicalJson } from '../../internal/json.ts';
 import { objectPath } from '../../internal/kube/objects.ts';
 import { timed } from './figures.ts';

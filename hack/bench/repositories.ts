@@ -1,6 +1,6 @@
 // Many tracks on one repository, and many repositories.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isReady } from '../../controllers/core/model/model.ts';
+import { isReady } from '../../controllers/engine/model/model.ts';
 import { isWrite } from '../control-plane/index.ts';
 import type { Repository } from '../git-server.ts';
 import { timed, type Figures } from './figures.ts';

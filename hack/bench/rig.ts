@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { API_VERSION, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
-import { isReady, readTrack, type Track } from '../../controllers/core/model/model.ts';
+import { isReady, readTrack, type Track } from '../../controllers/engine/model/model.ts';
 import { stringAt, type JsonObject } from '../../internal/json.ts';
 import { untilEstablished } from '../control-plane/crds.ts';
 import { type AuditEntry, type ControlPlane, startControlPlane, USERS } from '../control-plane/index.ts';

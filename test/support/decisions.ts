@@ -1,12 +1,12 @@
 // Tracks, children and renderings in memory, to test what a sync decides without a cluster.
-import { childName } from '../../controllers/core/model/identity.ts';
-import { Inventory } from '../../controllers/core/model/inventory.ts';
-import { readChild, readTrack, referenceTo } from '../../controllers/core/model/model.ts';
-import { trackKinds } from '../../controllers/core/model/scope.ts';
-import { annotationsFor } from '../../controllers/core/plan/children.ts';
-import { declare } from '../../controllers/core/plan/declare.ts';
-import { planSync } from '../../controllers/core/plan/plan.ts';
-import { findNeighbours } from '../../controllers/core/prune/neighbours.ts';
+import { childName } from '../../controllers/engine/model/identity.ts';
+import { Inventory } from '../../controllers/engine/model/inventory.ts';
+import { readChild, readTrack, referenceTo } from '../../controllers/engine/model/model.ts';
+import { trackKinds } from '../../controllers/engine/model/scope.ts';
+import { annotationsFor } from '../../controllers/engine/plan/children.ts';
+import { declare } from '../../controllers/engine/model/declared/declare.ts';
+import { planSync } from '../../controllers/engine/plan/plan.ts';
+import { findNeighbours } from '../../controllers/engine/plan/prune/neighbours.ts';
 import { canonicalJson } from '../../internal/json.ts';
 import { Catalog } from '../../internal/kube/discovery.ts';
 import { hasHookAnnotation } from '../../internal/render/manifests/objects.ts';

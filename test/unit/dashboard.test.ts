@@ -1,9 +1,9 @@
 import { describe, expect, test } from 'vitest';
 import { layOut } from '../../cmd/ui/page/parts/graph-layout.ts';
 import { toWire } from '../../cmd/ui/server/wire.ts';
-import { readTrack } from '../../controllers/core/model/model.ts';
-import { phasesOf } from '../../controllers/core/views/phases.ts';
-import { causeOf, decisionsOf, standingOf } from '../../controllers/core/views/standing.ts';
+import { readTrack } from '../../controllers/engine/model/model.ts';
+import { phasesOf } from '../../controllers/engine/report/views/phases.ts';
+import { causeOf, decisionsOf, standingOf } from '../../controllers/engine/report/views/display-state.ts';
 
 test.for([
   ['https://token@example.com/a', 'https://***@example.com/a'],

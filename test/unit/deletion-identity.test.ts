@@ -7,7 +7,7 @@ import {
   idOf,
   parseResourceRef,
   resourceRef,
-} from '../../controllers/core/model/identity.ts';
+} from '../../controllers/engine/model/identity.ts';
 
 const SUBDOMAIN = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
 const nameOf = (apiVersion, kind, name) => childName(identityOf(apiVersion, kind, 'shop', name));

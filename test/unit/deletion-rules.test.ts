@@ -1,7 +1,7 @@
 // The deletion rules, crossed with each other on the pure plan.
 import { describe, expect, test } from 'vitest';
-import { readTrack, referenceTo } from '../../controllers/core/model/model.ts';
-import { marksOn } from '../../controllers/core/prune/protection.ts';
+import { readTrack, referenceTo } from '../../controllers/engine/model/model.ts';
+import { marksOn } from '../../controllers/engine/model/lifetime/protection.ts';
 import {
   BROKEN,
   childrenOf,

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { keepGenerated } from '../../controllers/core/release/generated.ts';
+import { keepGenerated } from '../../controllers/engine/render/release/generated.ts';
 
 const RULES = { certificates: true, podAnnotations: true };
 const pem = (text) => `-----BEGIN CERTIFICATE-----\n${text}`;

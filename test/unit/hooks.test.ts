@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { timingOf } from '../../controllers/core/model/hooks.ts';
+import { timingOf } from '../../controllers/engine/model/hooks.ts';
 import { annotated } from '../support/app.ts';
 import { childrenOf, decide, declared, openOperations, rendering, trackNamed } from '../support/decisions.ts';
 import { helmHookOf, hookOf } from '../support/hooks.ts';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { holdOn } from '../../controllers/core/revisions/holds.ts';
+import { holdOn } from '../../controllers/engine/plan/revision/holds.ts';
 import { trackNamed } from '../support/decisions.ts';
 
 const NOON = Date.parse('2030-01-01T12:00:00Z');

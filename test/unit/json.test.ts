@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { decodeData, encodeData } from '../../controllers/core/model/child-data.ts';
+import { decodeData, encodeData } from '../../controllers/engine/model/child-data.ts';
 import {
   differences,
   formatPointer,

@@ -1,12 +1,12 @@
 // What is news in a status, and what becomes one message.
 import { describe, expect, test } from 'vitest';
-import { readTrack } from '../../controllers/core/model/model.ts';
-import { commitStatusOf } from '../../controllers/core/notify/commit-statuses.ts';
-import { groupNotices, Outages } from '../../controllers/core/notify/grouping.ts';
-import { messageOfGroup } from '../../controllers/core/notify/message.ts';
-import { noticesOf } from '../../controllers/core/notify/notices.ts';
-import { receiversOf } from '../../controllers/core/notify/receivers.ts';
-import { withUnresolvedFailures } from '../../controllers/core/status/unresolved.ts';
+import { readTrack } from '../../controllers/engine/model/model.ts';
+import { commitStatusOf } from '../../controllers/engine/report/notify/commit-statuses.ts';
+import { groupNotices, Outages } from '../../controllers/engine/report/notify/grouping.ts';
+import { messageOfGroup } from '../../controllers/engine/report/notify/message.ts';
+import { noticesOf } from '../../controllers/engine/report/notify/notices.ts';
+import { receiversOf } from '../../controllers/engine/report/notify/receivers.ts';
+import { withUnresolvedFailures } from '../../controllers/engine/report/status/unresolved.ts';
 
 const [A, B] = ['a', 'b'].map((letter) => letter.repeat(40));
 const change = (revision: string, state: string, fingerprint = `${revision}/${revision}`) => ({

@@ -1,9 +1,18 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { intentToCreate, intentToUpdate, preparatoryPatch } from '../../controllers/core/resource/intent.ts';
-import { handEdits, lastWriterOf, ourFields, takeOver } from '../../controllers/core/resource/ownership.ts';
-import { readResource } from '../../controllers/core/resource/resource.ts';
-import { identityOf } from '../../controllers/core/model/identity.ts';
+import {
+  intentToCreate,
+  intentToUpdate,
+  preparatoryPatch,
+} from '../../controllers/engine/model/resource/intent.ts';
+import {
+  handEdits,
+  lastWriterOf,
+  ourFields,
+  takeOver,
+} from '../../controllers/engine/model/resource/ownership.ts';
+import { readResource } from '../../controllers/engine/model/resource/resource.ts';
+import { identityOf } from '../../controllers/engine/model/identity.ts';
 import { parsePointer } from '../../internal/json-path.ts';
 import { fieldSetOf, pointersIn, subtract, union, valuesIn, within } from '../../internal/kube/field-set.ts';
 import { configMap, deployment, manifest, merge, secret } from '../support/manifests.ts';

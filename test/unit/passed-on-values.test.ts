@@ -4,7 +4,7 @@ import {
   passedOnValues,
   withHiddenFields,
   withoutPassedOnValues,
-} from '../../controllers/core/model/passed-on-values.ts';
+} from '../../controllers/engine/model/passed-on-values.ts';
 import { secretsGivenIn } from '../../internal/render/manifests/hidden.ts';
 import { configMap, gitTrack } from '../support/index.ts';
 

@@ -1,6 +1,6 @@
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
-import { asRecorded, recipeOf } from '../../controllers/core/revisions/recipe.ts';
+import { asRecorded, recipeOf } from '../../controllers/engine/model/revisions/recipe.ts';
 import { trackNamed } from '../support/decisions.ts';
 
 const repository = 'https://user:hidden-value@example.com/charts';

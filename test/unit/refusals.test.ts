@@ -1,8 +1,8 @@
 // The sentences for a real server's refusals are in the integration tests. These are the awkward cases.
 import { expect, test } from 'vitest';
-import { asProblem } from '../../controllers/core/resource/problem.ts';
-import { explainRefusal } from '../../controllers/core/refusals/explain.ts';
-import { webhooksFor } from '../../controllers/core/refusals/webhooks.ts';
+import { asProblem } from '../../controllers/engine/model/resource/problem.ts';
+import { explainRefusal } from '../../controllers/engine/model/refusals/explain.ts';
+import { webhooksFor } from '../../controllers/engine/model/refusals/webhooks.ts';
 import { ApiError } from '../../internal/kube/errors.ts';
 import { secret } from '../support/manifests.ts';
 

@@ -1,10 +1,10 @@
 // What Ready leads with, and the root cause that it names behind a chain of dependencies.
 import { describe, expect, test } from 'vitest';
-import { Inventory } from '../../controllers/core/model/inventory.ts';
-import { waitForDependencies } from '../../controllers/core/plan/dependencies.ts';
-import { statusFor } from '../../controllers/core/status/conditions.ts';
-import { problemsIn } from '../../controllers/core/status/problems.ts';
-import { reportOn } from '../../controllers/core/status/report.ts';
+import { Inventory } from '../../controllers/engine/model/inventory.ts';
+import { waitForDependencies } from '../../controllers/engine/plan/dependencies.ts';
+import { statusFor } from '../../controllers/engine/report/status/conditions.ts';
+import { problemsIn } from '../../controllers/engine/report/status/problems.ts';
+import { reportOn } from '../../controllers/engine/report/status/report.ts';
 import { childrenOf, decide, rendering, trackNamed } from '../support/decisions.ts';
 import { configMap } from '../support/manifests.ts';
 

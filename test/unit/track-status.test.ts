@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { readTrack } from '../../controllers/core/model/model.ts';
-import { describeCommit, historyWith } from '../../controllers/core/revisions/history.ts';
-import { statusFor } from '../../controllers/core/status/conditions.ts';
+import { readTrack } from '../../controllers/engine/model/model.ts';
+import { describeCommit, historyWith } from '../../controllers/engine/model/revisions/history.ts';
+import { statusFor } from '../../controllers/engine/report/status/conditions.ts';
 
 const done = { state: 'done' };
 const allDone = { fetch: done, parse: done, children: done, resources: done, prune: done };

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { nextOpening, windowsProblem } from '../../controllers/core/gates/windows.ts';
+import { nextOpening, windowsProblem } from '../../controllers/engine/model/spec/windows.ts';
 import { seeded } from '../support/seeds.ts';
 
 const opening = (windows, now: string) => {

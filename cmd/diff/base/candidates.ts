@@ -1,8 +1,8 @@
 // The manifests of tracks that stand in files as they are, and so may be roots.
-import { isTrackManifest, trackIn } from '../../../controllers/core/plan/declared-track.ts';
-import { readTrack, type Track } from '../../../controllers/core/model/model.ts';
-import { renderOptionsOf } from '../../../controllers/core/spec/render-options.ts';
-import { specProblem } from '../../../controllers/core/spec/spec-problems.ts';
+import { isTrackManifest, trackIn } from '../../../controllers/engine/model/declared/declared-track.ts';
+import { readTrack, type Track } from '../../../controllers/engine/model/model.ts';
+import { renderOptionsOf } from '../../../controllers/engine/model/spec/render-options.ts';
+import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';

@@ -1,6 +1,6 @@
 // Which tracks read this checkout, and which of those would get its change.
-import type { Track } from '../../../controllers/core/model/model.ts';
-import { originOfTrack } from '../../../controllers/core/spec/origin.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
+import { originOfTrack } from '../../../controllers/engine/model/spec/origin.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { isSameReference } from '../../../internal/sources/git/references.ts';
 import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';

@@ -1,7 +1,7 @@
 // Sets each track of the working tree beside the same track at the base.
 import { posix } from 'node:path';
-import { identityOfTrack, titleOf } from '../../../controllers/core/model/model.ts';
-import { objectOf } from '../../../controllers/core/plan/desired.ts';
+import { identityOfTrack, titleOf } from '../../../controllers/engine/model/model.ts';
+import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import { firstFew } from '../../../internal/text.ts';
 import type { Change, NotCompared } from '../findings.ts';

@@ -1,6 +1,6 @@
-import type { Inventory } from '../../../controllers/core/model/inventory.ts';
-import type { Track } from '../../../controllers/core/model/model.ts';
-import { accountOf, type Scope } from '../../../controllers/core/model/scope.ts';
+import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
+import { accountOf, type Scope } from '../../../controllers/engine/model/scope.ts';
 import type { Client } from '../../../internal/kube/client.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Rights } from './rights.ts';

@@ -1,13 +1,13 @@
 // Fetches with those credentials that the user may read, and that the cluster already sends to the same place.
-import type { Track } from '../../../controllers/core/model/model.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
 import {
   chartInputOf,
   type Origin,
   originOfInput,
   originOfTrack,
-} from '../../../controllers/core/spec/origin.ts';
-import { SECRETS } from '../../../controllers/gittrack/source/fetch/remote.ts';
-import { type Supplier, Unavailable } from '../../../controllers/gittrack/source/supplier.ts';
+} from '../../../controllers/engine/model/spec/origin.ts';
+import { SECRETS } from '../../../controllers/engine/render/remote.ts';
+import { type Supplier, Unavailable } from '../../../controllers/engine/render/supplier.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Access } from './access.ts';

@@ -1,23 +1,23 @@
 // The files to compare with the cluster: each track's commit, or a working tree.
-import type { Track } from '../../../controllers/core/model/model.ts';
-import { clusterVersionsOf } from '../../../controllers/core/prune/cluster-inputs.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
+import { clusterVersionsOf } from '../../../controllers/engine/plan/prune/cluster-inputs.ts';
 import {
   contentKeyOf,
   followSameReference,
   mayRefuseCommitOf,
-} from '../../../controllers/core/spec/origin.ts';
-import { referencesOf } from '../../../controllers/core/spec/references.ts';
-import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
-import { specProblem } from '../../../controllers/core/spec/spec-problems.ts';
-import { sourceFields } from '../../../controllers/core/status/provenance.ts';
-import { SECRETS } from '../../../controllers/gittrack/source/fetch/remote.ts';
-import { RangeWentBack } from '../../../controllers/gittrack/source/render/direction.ts';
+} from '../../../controllers/engine/model/spec/origin.ts';
+import { referencesOf } from '../../../controllers/engine/model/spec/references.ts';
+import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
+import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
+import { sourceFields } from '../../../controllers/engine/model/revisions/provenance.ts';
+import { SECRETS } from '../../../controllers/engine/render/remote.ts';
+import { RangeWentBack } from '../../../controllers/engine/render/direction.ts';
 import {
   type RenderEnvironment,
   renderNeighbour,
   renderTrack,
-} from '../../../controllers/gittrack/source/render/render-track.ts';
-import { Unavailable } from '../../../controllers/gittrack/source/supplier.ts';
+} from '../../../controllers/engine/render/render-track.ts';
+import { Unavailable } from '../../../controllers/engine/render/supplier.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { WORKING_TREE } from '../../../internal/sources/directory.ts';

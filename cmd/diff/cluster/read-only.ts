@@ -1,13 +1,13 @@
 // What an apply would do to one resource, as far as reads can tell.
-import { decodeDataOrEmpty } from '../../../controllers/core/model/child-data.ts';
-import { describe, servedKindOf } from '../../../controllers/core/model/identity.ts';
-import { answerOf, type Child, isRefused } from '../../../controllers/core/model/model.ts';
-import type { Desired } from '../../../controllers/core/plan/desired.ts';
-import { changedFields } from '../../../controllers/core/resource/compare.ts';
-import { afterTakeOver, guessResult } from '../../../controllers/core/resource/foresee.ts';
-import { intentToUpdate } from '../../../controllers/core/resource/intent.ts';
-import { readResource } from '../../../controllers/core/resource/resource.ts';
-import { expires, labelled } from '../../../controllers/core/resource/target.ts';
+import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
+import { describe, servedKindOf } from '../../../controllers/engine/model/identity.ts';
+import { answerOf, type Child, isRefused } from '../../../controllers/engine/model/model.ts';
+import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
+import { changedFields } from '../../../controllers/engine/model/resource/compare.ts';
+import { afterTakeOver, guessResult } from '../../../controllers/engine/model/resource/foresee.ts';
+import { intentToUpdate } from '../../../controllers/engine/model/resource/intent.ts';
+import { readResource } from '../../../controllers/engine/model/resource/resource.ts';
+import { expires, labelled } from '../../../controllers/engine/model/resource/target.ts';
 import { readIntent, Refusal } from '../../../controllers/gittrackobject/index.ts';
 import { type JsonObject, objectAt } from '../../../internal/json.ts';
 import { find } from '../../../internal/kube/objects.ts';

@@ -1,12 +1,12 @@
 // Makes up the children and the status that a track would have once a rendering is applied and healthy.
 import { ChildAnnotation, Label } from '../../../api/v1alpha1/keys.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
-import { childName } from '../../../controllers/core/model/identity.ts';
-import { type Child, readChild, referenceTo, type Track } from '../../../controllers/core/model/model.ts';
-import type { ClusterView } from '../../../controllers/core/model/tenants.ts';
-import { annotationsFor } from '../../../controllers/core/plan/children.ts';
-import type { Desired } from '../../../controllers/core/plan/desired.ts';
-import { specDigest } from '../../../controllers/core/resource/target.ts';
+import { childName } from '../../../controllers/engine/model/identity.ts';
+import { type Child, readChild, referenceTo, type Track } from '../../../controllers/engine/model/model.ts';
+import type { ClusterView } from '../../../controllers/engine/model/tenants.ts';
+import { annotationsFor } from '../../../controllers/engine/plan/children.ts';
+import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
+import { specDigest } from '../../../controllers/engine/model/resource/target.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { planOf } from '../plan/planned.ts';
 import { type Files, NO_FILES } from '../tree/files.ts';

@@ -1,7 +1,7 @@
 // Answers what helm asks of a cluster that is not there.
-import type { Track } from '../../../controllers/core/model/model.ts';
-import { identityFor } from '../../../controllers/core/spec/render-options.ts';
-import { objectOf } from '../../../controllers/core/plan/desired.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
+import { identityFor } from '../../../controllers/engine/model/spec/render-options.ts';
+import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
 import { canonicalJson, type JsonObject, objectAt } from '../../../internal/json.ts';
 import { discoveryDocument } from '../../../internal/kube/discovery-documents.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';

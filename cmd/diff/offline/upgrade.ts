@@ -1,7 +1,7 @@
 // Renders a track as the successor of an earlier rendering, so that what a chart generates is no difference.
-import { SECRET } from '../../../controllers/core/model/identity.ts';
-import { identityFor } from '../../../controllers/core/spec/render-options.ts';
-import { objectOf } from '../../../controllers/core/plan/desired.ts';
+import { SECRET } from '../../../controllers/engine/model/identity.ts';
+import { identityFor } from '../../../controllers/engine/model/spec/render-options.ts';
+import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
 import {
   atUpgrade,
   generatedKeysOf,
@@ -9,7 +9,7 @@ import {
   keepGenerated,
   mayHideChange,
   noLongerGenerated,
-} from '../../../controllers/core/release/generated.ts';
+} from '../../../controllers/engine/render/release/generated.ts';
 import { canonicalJson, jsonEqual, stringAt } from '../../../internal/json.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import type { Files, Recipe } from '../tree/files.ts';

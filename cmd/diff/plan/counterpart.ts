@@ -1,5 +1,5 @@
-import type { Child } from '../../../controllers/core/model/model.ts';
-import type { Desired } from '../../../controllers/core/plan/desired.ts';
+import type { Child } from '../../../controllers/engine/model/model.ts';
+import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import type { Change } from '../findings.ts';
 
 export type Sides = Pick<Change, 'before' | 'after' | 'beforeFrom' | 'note'>;

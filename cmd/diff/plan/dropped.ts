@@ -1,7 +1,7 @@
 // What a plan does to the objects that Git dropped.
-import { type Child, fileOf, resourceName, titleOf } from '../../../controllers/core/model/model.ts';
-import type { SyncPlan } from '../../../controllers/core/plan/plan.ts';
-import { allDeletedBy } from '../../../controllers/core/prune/prune.ts';
+import { type Child, fileOf, resourceName, titleOf } from '../../../controllers/engine/model/model.ts';
+import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
+import { allDeletedBy } from '../../../controllers/engine/plan/prune/prune.ts';
 import { count, firstFew } from '../../../internal/text.ts';
 import { inParallel } from '../../shared/cluster.ts';
 import { type Change, type Findings, hiddenIn } from '../findings.ts';

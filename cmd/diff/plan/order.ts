@@ -1,7 +1,7 @@
 // What a plan does besides applying and pruning: its hooks, its waves, and the namespaces that it makes.
-import { groupKind, NAMESPACE } from '../../../controllers/core/model/identity.ts';
-import type { Track } from '../../../controllers/core/model/model.ts';
-import type { SyncPlan } from '../../../controllers/core/plan/plan.ts';
+import { groupKind, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
+import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
 import { firstFew } from '../../../internal/text.ts';
 import { inParallel } from '../../shared/cluster.ts';
 import type { Change } from '../findings.ts';

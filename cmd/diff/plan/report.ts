@@ -1,8 +1,8 @@
 // Makes one report of what several tracks would do.
 import { posix } from 'node:path';
-import { describe, identityOf, idOf } from '../../../controllers/core/model/identity.ts';
-import { mayOwn, titleOf } from '../../../controllers/core/model/model.ts';
-import { followSameReference } from '../../../controllers/core/spec/origin.ts';
+import { describe, identityOf, idOf } from '../../../controllers/engine/model/identity.ts';
+import { mayOwn, titleOf } from '../../../controllers/engine/model/model.ts';
+import { followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { hide } from '../../../internal/render/tools/scrub.ts';
 import { firstFew } from '../../../internal/text.ts';

@@ -1,11 +1,11 @@
 // Plans every track of a tree against one inventory, and puts what they would do together.
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { groupKind, idOf, NAMESPACE } from '../../../controllers/core/model/identity.ts';
-import type { Inventory } from '../../../controllers/core/model/inventory.ts';
-import { type Child, identityOfTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
-import { contentKeyOf, followSameReference } from '../../../controllers/core/spec/origin.ts';
-import type { Scope } from '../../../controllers/core/model/scope.ts';
-import { compareChildren } from '../../../controllers/core/plan/children.ts';
+import { groupKind, idOf, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
+import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
+import { type Child, identityOfTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
+import { contentKeyOf, followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
+import type { Scope } from '../../../controllers/engine/model/scope.ts';
+import { compareChildren } from '../../../controllers/engine/plan/children.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { messageOf } from '../../../internal/text.ts';

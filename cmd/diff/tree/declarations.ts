@@ -1,17 +1,17 @@
 // What the tracks of a tree declare for each other: CRDs, and the ConfigMaps and Secrets that they render from.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { identityOf, idOf } from '../../../controllers/core/model/identity.ts';
-import type { Track } from '../../../controllers/core/model/model.ts';
-import { kindsDefinedIn } from '../../../controllers/core/plan/declare.ts';
-import { objectOf } from '../../../controllers/core/plan/desired.ts';
+import { identityOf, idOf } from '../../../controllers/engine/model/identity.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
+import { kindsDefinedIn } from '../../../controllers/engine/model/declared/declare.ts';
+import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
 import {
   type ClusterReference,
   type Referenced,
   referenceKey,
   referencesOf,
-} from '../../../controllers/core/spec/references.ts';
-import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
-import { readReferenced } from '../../../controllers/gittrack/source/supplier.ts';
+} from '../../../controllers/engine/model/spec/references.ts';
+import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
+import { readReferenced } from '../../../controllers/engine/render/supplier.ts';
 import { canonicalJson, stringAt } from '../../../internal/json.ts';
 import { Catalog, type ServedKind } from '../../../internal/kube/discovery.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';

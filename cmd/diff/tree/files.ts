@@ -1,7 +1,7 @@
-import type { Identity } from '../../../controllers/core/model/identity.ts';
-import type { Track } from '../../../controllers/core/model/model.ts';
-import type { SourceFields } from '../../../controllers/core/status/provenance.ts';
-import type { RenderEnvironment } from '../../../controllers/gittrack/source/render/render-track.ts';
+import type { Identity } from '../../../controllers/engine/model/identity.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
+import type { SourceFields } from '../../../controllers/engine/model/revisions/provenance.ts';
+import type { RenderEnvironment } from '../../../controllers/engine/render/render-track.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { findings } from '../../../internal/render/notices.ts';

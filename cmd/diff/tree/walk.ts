@@ -1,10 +1,10 @@
 // Renders root tracks, and the tracks that they declare or generate, at any depth.
-import { decodeDataOrEmpty } from '../../../controllers/core/model/child-data.ts';
-import { trackIn } from '../../../controllers/core/plan/declared-track.ts';
-import type { Inventory } from '../../../controllers/core/model/inventory.ts';
-import { mayOwn, type Track } from '../../../controllers/core/model/model.ts';
-import { contentKeyOf } from '../../../controllers/core/spec/origin.ts';
-import { defaultNamespaceOf } from '../../../controllers/core/spec/render-options.ts';
+import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
+import { trackIn } from '../../../controllers/engine/model/declared/declared-track.ts';
+import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
+import { mayOwn, type Track } from '../../../controllers/engine/model/model.ts';
+import { contentKeyOf } from '../../../controllers/engine/model/spec/origin.ts';
+import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
 import { at, jsonEqual } from '../../../internal/json.ts';
 import { inParallel } from '../../shared/cluster.ts';
 import { Declarations } from './declarations.ts';

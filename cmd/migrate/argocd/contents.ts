@@ -1,6 +1,6 @@
 // What an Application deploys, and how a track leaves Argo CD's own objects out of that.
-import { type Identity, identityOf } from '../../../controllers/core/model/identity.ts';
-import { objectOf } from '../../../controllers/core/plan/desired.ts';
+import { type Identity, identityOf } from '../../../controllers/engine/model/identity.ts';
+import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
 import { at, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import { BUILT_IN } from '../../diff/base/kinds.ts';

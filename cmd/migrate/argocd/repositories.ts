@@ -1,10 +1,10 @@
 // Reads and renders the files that an Application names. With --path, only the checkout can be read.
-import { readTrack } from '../../../controllers/core/model/model.ts';
-import { type Origin, originOfTrack } from '../../../controllers/core/spec/origin.ts';
-import type { Referenced } from '../../../controllers/core/spec/references.ts';
-import { readRemote } from '../../../controllers/gittrack/source/fetch/remote.ts';
-import { renderTrack } from '../../../controllers/gittrack/source/render/render-track.ts';
-import { type Supplier, Unavailable } from '../../../controllers/gittrack/source/supplier.ts';
+import { readTrack } from '../../../controllers/engine/model/model.ts';
+import { type Origin, originOfTrack } from '../../../controllers/engine/model/spec/origin.ts';
+import type { Referenced } from '../../../controllers/engine/model/spec/references.ts';
+import { readRemote } from '../../../controllers/engine/render/remote.ts';
+import { renderTrack } from '../../../controllers/engine/render/render-track.ts';
+import { type Supplier, Unavailable } from '../../../controllers/engine/render/supplier.ts';
 import { canonicalJson, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';

@@ -1,6 +1,6 @@
 // Renders a converted source, and reports what only its objects can show.
-import { describe, idOf } from '../../../controllers/core/model/identity.ts';
-import { Unavailable } from '../../../controllers/gittrack/source/supplier.ts';
+import { describe, idOf } from '../../../controllers/engine/model/identity.ts';
+import { Unavailable } from '../../../controllers/engine/render/supplier.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { type Json, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../internal/render/kustomize/fields.ts';

@@ -1,8 +1,8 @@
 // Makes a track's manifest from its spec and rights, and keeps credentials out of it.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { SECRET } from '../../../controllers/core/model/identity.ts';
-import { readTrack } from '../../../controllers/core/model/model.ts';
-import { specProblem } from '../../../controllers/core/spec/spec-problems.ts';
+import { SECRET } from '../../../controllers/engine/model/identity.ts';
+import { readTrack } from '../../../controllers/engine/model/model.ts';
+import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { toYaml } from '../../../internal/render/manifests/yaml.ts';
 import { firstFew } from '../../../internal/text.ts';

@@ -1,6 +1,6 @@
 // Says how to remove Flux after a take-over.
 import { groupBy } from '../../../internal/group-by.ts';
-import { groupKind } from '../../../controllers/core/model/identity.ts';
+import { groupKind } from '../../../controllers/engine/model/identity.ts';
 import type { Unit } from '../unit.ts';
 
 export function removal(units: Unit[]): string[] {

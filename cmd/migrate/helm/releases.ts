@@ -1,6 +1,6 @@
 // Reads the releases that helm keeps in Secrets.
-import { type Identity, identityOf, SECRET } from '../../../controllers/core/model/identity.ts';
-import { SECRETS } from '../../../controllers/gittrack/source/fetch/remote.ts';
+import { type Identity, identityOf, SECRET } from '../../../controllers/engine/model/identity.ts';
+import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { isObject, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
 import { type Meta, readMeta } from '../../../internal/kube/meta.ts';

@@ -1,14 +1,11 @@
 // Compares the tracks in the folder with what runs, before anything is stopped.
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
-import { describe, type Identity, idOf, isTrack } from '../../../controllers/core/model/identity.ts';
-import { asTrackKind, readTrack, titleOf, type Track } from '../../../controllers/core/model/model.ts';
-import { withHiddenFields } from '../../../controllers/core/model/passed-on-values.ts';
-import { objectOf } from '../../../controllers/core/plan/desired.ts';
-import { contentKeyOf } from '../../../controllers/core/spec/origin.ts';
-import {
-  type RenderEnvironment,
-  renderTrack,
-} from '../../../controllers/gittrack/source/render/render-track.ts';
+import { describe, type Identity, idOf, isTrack } from '../../../controllers/engine/model/identity.ts';
+import { asTrackKind, readTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
+import { withHiddenFields } from '../../../controllers/engine/model/passed-on-values.ts';
+import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
+import { contentKeyOf } from '../../../controllers/engine/model/spec/origin.ts';
+import { type RenderEnvironment, renderTrack } from '../../../controllers/engine/render/render-track.ts';
 import { jsonEqual, type JsonObject } from '../../../internal/json.ts';
 import { create, find } from '../../../internal/kube/objects.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';

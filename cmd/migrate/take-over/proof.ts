@@ -2,9 +2,9 @@
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { GROUP } from '../../../api/v1alpha1/keys.ts';
-import { decodeDataOrEmpty } from '../../../controllers/core/model/child-data.ts';
-import { describe, type Identity, idOf } from '../../../controllers/core/model/identity.ts';
-import type { Track } from '../../../controllers/core/model/model.ts';
+import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
+import { describe, type Identity, idOf } from '../../../controllers/engine/model/identity.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
 import { at, canonicalJson, type JsonObject } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { digest } from '../../../internal/text.ts';

@@ -1,7 +1,7 @@
 // Changes the old tool's objects, each in one write that also records how to undo it.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isStale } from '../../../internal/kube/errors.ts';
-import { describe, groupKind, idOf } from '../../../controllers/core/model/identity.ts';
+import { describe, groupKind, idOf } from '../../../controllers/engine/model/identity.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import {
   at,

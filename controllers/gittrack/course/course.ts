@@ -1,20 +1,20 @@
 // Chooses the revision that a pass works on. The rules are here in their order: a rename, a pin, a rollback, the gates.
 import type { AcceptedSync, RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
-import { type Admission, admit, admitAtOnce } from '../../core/gates/admit.ts';
-import { staysBehind } from '../../core/model/model.ts';
-import type { Operation } from '../../core/plan/operations.ts';
-import type { SyncPlan } from '../../core/plan/plan.ts';
-import { lostInput } from '../../core/prune/cluster-inputs.ts';
+import { type Admission, admit, admitAtOnce } from '../../engine/plan/revision/admit.ts';
+import { staysBehind } from '../../engine/model/model.ts';
+import type { Operation } from '../../engine/plan/operations.ts';
+import type { SyncPlan } from '../../engine/plan/plan.ts';
+import { lostInput } from '../../engine/plan/prune/cluster-inputs.ts';
 import {
   type Detour,
   heldDetour,
   inForceDetour,
   pinDetour,
   rollbackDetour,
-} from '../../core/revisions/detours.ts';
-import type { Succession } from '../../core/revisions/holds.ts';
-import { pinOf } from '../../core/revisions/pin.ts';
-import { seenAs, standingRollback } from '../../core/revisions/rollback.ts';
+} from '../../engine/plan/revision/detours.ts';
+import type { Succession } from '../../engine/plan/revision/holds.ts';
+import { pinOf } from '../../engine/model/revisions/pin.ts';
+import { seenAs, standingRollback } from '../../engine/plan/revision/rollback.ts';
 import { isNewRequest, planOf } from '../advance.ts';
 import type { PassResult, Prepared, Reading } from '../source/reader.ts';
 import type { TrackContext, TrackState } from '../state.ts';

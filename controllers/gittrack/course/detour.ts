@@ -1,16 +1,16 @@
 // A pass that goes on with an earlier revision, while the newest waits or has failed.
 import type { AcceptedSync } from '../../../api/v1alpha1/revisions.ts';
 import { shortSha } from '../../../internal/text.ts';
-import { acceptedByRollback, hasGate, isInForce } from '../../core/gates/admit.ts';
-import { asArguments, type Child, type Track } from '../../core/model/model.ts';
-import { phase } from '../../core/plan/operations.ts';
-import { lostInput } from '../../core/prune/cluster-inputs.ts';
-import type { Detour } from '../../core/revisions/detours.ts';
-import { onlyOwnInputsChanged } from '../../core/revisions/own-inputs.ts';
-import { pinValue } from '../../core/revisions/pin.ts';
-import type { StatusReport } from '../../core/status/conditions.ts';
-import { onDetour } from '../../core/status/course-report.ts';
-import { parseStep } from '../../core/status/steps.ts';
+import { acceptedByRollback, hasGate, isInForce } from '../../engine/plan/revision/admit.ts';
+import { asArguments, type Child, type Track } from '../../engine/model/model.ts';
+import { phase } from '../../engine/plan/operations.ts';
+import { lostInput } from '../../engine/plan/prune/cluster-inputs.ts';
+import type { Detour } from '../../engine/plan/revision/detours.ts';
+import { onlyOwnInputsChanged } from '../../engine/plan/revision/own-inputs.ts';
+import { pinValue } from '../../engine/model/revisions/pin.ts';
+import type { StatusReport } from '../../engine/report/status/conditions.ts';
+import { onDetour } from '../../engine/report/status/course-report.ts';
+import { parseStep } from '../../engine/model/steps.ts';
 import { advance, planOf } from '../advance.ts';
 import { executePhase } from '../execute/execute.ts';
 import { whyUnusable } from '../source/earlier-revision.ts';

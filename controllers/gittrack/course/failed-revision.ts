@@ -1,10 +1,10 @@
 import type { RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
-import { SECRET } from '../../core/model/identity.ts';
-import type { Track } from '../../core/model/model.ts';
-import { declareTheSame, isSameChange } from '../../core/revisions/fingerprint.ts';
-import { onlyOwnInputsChanged } from '../../core/revisions/own-inputs.ts';
-import { pinValue } from '../../core/revisions/pin.ts';
-import { seenAs } from '../../core/revisions/rollback.ts';
+import { SECRET } from '../../engine/model/identity.ts';
+import type { Track } from '../../engine/model/model.ts';
+import { declareTheSame, isSameChange } from '../../engine/model/revisions/fingerprint.ts';
+import { onlyOwnInputsChanged } from '../../engine/plan/revision/own-inputs.ts';
+import { pinValue } from '../../engine/model/revisions/pin.ts';
+import { seenAs } from '../../engine/plan/revision/rollback.ts';
 import { EarlierRevision } from '../source/earlier-revision.ts';
 import type { Prepared } from '../source/reader.ts';
 

@@ -1,10 +1,10 @@
 // Notices that the revision which is being applied has failed for good, for spec.rollback.
 import type { RollbackStatus } from '../../../api/v1alpha1/revisions.ts';
 import { shortSha } from '../../../internal/text.ts';
-import { inForceOf } from '../../core/model/model.ts';
-import { isSameChange } from '../../core/revisions/fingerprint.ts';
-import { rollbackPatienceMs } from '../../core/revisions/patience.ts';
-import { mayRollBack, rollbackFor } from '../../core/revisions/rollback.ts';
+import { inForceOf } from '../../engine/model/model.ts';
+import { isSameChange } from '../../engine/model/revisions/fingerprint.ts';
+import { rollbackPatienceMs } from '../../engine/plan/revision/patience.ts';
+import { mayRollBack, rollbackFor } from '../../engine/plan/revision/rollback.ts';
 import { planOf } from '../advance.ts';
 import { whyUnusable } from '../source/earlier-revision.ts';
 import type { Prepared } from '../source/reader.ts';

@@ -1,6 +1,6 @@
-import { nextOpening } from '../../core/gates/windows.ts';
-import type { Track } from '../../core/model/model.ts';
-import { isSameChange } from '../../core/revisions/fingerprint.ts';
+import { nextOpening } from '../../engine/model/spec/windows.ts';
+import type { Track } from '../../engine/model/model.ts';
+import { isSameChange } from '../../engine/model/revisions/fingerprint.ts';
 
 /** How long an answer of "no window in sight" is kept. */
 const LOOK_AGAIN_MS = 3_600_000;

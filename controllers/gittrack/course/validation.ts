@@ -1,12 +1,12 @@
 // Dry-runs what a change would write, for spec.validation.
 import type { Slots } from '../../../internal/runtime/slots.ts';
-import type { Validation } from '../../core/gates/admit.ts';
-import { changesResource, hooksToRun } from '../../core/gates/summary.ts';
-import type { Child, Track } from '../../core/model/model.ts';
-import { aboutObject } from '../../core/plan/declare.ts';
-import type { Desired } from '../../core/plan/desired.ts';
-import type { SyncPlan } from '../../core/plan/plan.ts';
-import type { Change } from '../../core/revisions/history.ts';
+import type { Validation } from '../../engine/plan/revision/admit.ts';
+import { changesResource, hooksToRun } from '../../engine/plan/revision/summary.ts';
+import type { Child, Track } from '../../engine/model/model.ts';
+import { aboutObject } from '../../engine/model/declared/declare.ts';
+import type { Desired } from '../../engine/model/declared/desired.ts';
+import type { SyncPlan } from '../../engine/plan/plan.ts';
+import type { Change } from '../../engine/model/revisions/history.ts';
 
 /** Returns why the cluster would refuse the object. */
 export type DryRun = (

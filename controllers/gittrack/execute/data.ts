@@ -8,11 +8,11 @@ import { controllerOf, isOwnedBy, type Meta, ownersWithout, readMeta } from '../
 import { find, patch, type ResourceType } from '../../../internal/kube/objects.ts';
 import { hide } from '../../../internal/render/tools/scrub.ts';
 import { messageOf, printable, truncate } from '../../../internal/text.ts';
-import { hiddenValuesOf } from '../../core/model/hidden-fields.ts';
-import { SECRET, servedKindOf } from '../../core/model/identity.ts';
-import { type Child, readChild, referenceTo, resourceName, type Track } from '../../core/model/model.ts';
-import { cascadeOf, dataId, guardsData, holdsData } from '../../core/prune/data.ts';
-import { redact } from '../../core/resource/redact.ts';
+import { hiddenValuesOf } from '../../engine/model/hidden-fields.ts';
+import { SECRET, servedKindOf } from '../../engine/model/identity.ts';
+import { type Child, readChild, referenceTo, resourceName, type Track } from '../../engine/model/model.ts';
+import { cascadeOf, dataId, guardsData, holdsData } from '../../engine/model/lifetime/data.ts';
+import { redact } from '../../engine/model/resource/redact.ts';
 import type { Context } from '../../shared/context.ts';
 import type { TrackState } from '../state.ts';
 import { requireNoUnseenData } from './live-protection.ts';

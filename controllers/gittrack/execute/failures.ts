@@ -1,5 +1,5 @@
-import { isWrite, operationKey, type Operation } from '../../core/plan/operations.ts';
-import type { SyncPlan } from '../../core/plan/plan.ts';
+import { isWrite, operationKey, type Operation } from '../../engine/plan/operations.ts';
+import type { SyncPlan } from '../../engine/plan/plan.ts';
 import { nextFailure, waitMs, type Failure, type Fault } from '../../shared/failure.ts';
 
 /** What the request is based on. When this changes, an earlier failure no longer delays it. */

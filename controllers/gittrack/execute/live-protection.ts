@@ -2,12 +2,18 @@ import pLimit from 'p-limit';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import { servedKindOf } from '../../core/model/identity.ts';
-import { resourceName, type Child } from '../../core/model/model.ts';
-import { isDetached, protectionIn } from '../../core/prune/protection.ts';
-import { allDeletedBy, type Deletion } from '../../core/prune/prune.ts';
+import { servedKindOf } from '../../engine/model/identity.ts';
+import { resourceName, type Child } from '../../engine/model/model.ts';
+import { isDetached, protectionIn } from '../../engine/model/lifetime/protection.ts';
+import { allDeletedBy, type Deletion } from '../../engine/plan/prune/prune.ts';
 import type { Context } from '../../shared/context.ts';
-import { isMarkedAsData, holdsData, guardsData, dataIn, dataStatusOf } from '../../core/prune/data.ts';
+import {
+  isMarkedAsData,
+  holdsData,
+  guardsData,
+  dataIn,
+  dataStatusOf,
+} from '../../engine/model/lifetime/data.ts';
 
 /**
  * The plan knows of a mark that was set by hand only once the child reconciler has seen it, which after a restart may

@@ -1,9 +1,9 @@
 import { AS_US } from '../../../api/v1alpha1/keys.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { create } from '../../../internal/kube/objects.ts';
-import type { Track } from '../../core/model/model.ts';
-import { accountOf, userOf } from '../../core/model/scope.ts';
-import type { Write } from '../../core/plan/children.ts';
+import type { Track } from '../../engine/model/model.ts';
+import { accountOf, userOf } from '../../engine/model/scope.ts';
+import type { Write } from '../../engine/plan/children.ts';
 import type { Context } from '../../shared/context.ts';
 
 export const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };

@@ -1,8 +1,8 @@
 import { at } from '../../../internal/json.ts';
 import { create } from '../../../internal/kube/objects.ts';
-import { servedKindOf, type Identity } from '../../core/model/identity.ts';
-import type { Track } from '../../core/model/model.ts';
-import { accountOf, userOf } from '../../core/model/scope.ts';
+import { servedKindOf, type Identity } from '../../engine/model/identity.ts';
+import type { Track } from '../../engine/model/model.ts';
+import { accountOf, userOf } from '../../engine/model/scope.ts';
 import type { Context } from '../../shared/context.ts';
 
 const REVIEWS = {

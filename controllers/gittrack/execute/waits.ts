@@ -1,7 +1,7 @@
-import { isStorageKind } from '../../core/model/data-kinds.ts';
-import { isTrack } from '../../core/model/identity.ts';
-import { answerOf, type Child } from '../../core/model/model.ts';
-import type { SyncPlan } from '../../core/plan/plan.ts';
+import { isStorageKind } from '../../engine/model/lifetime/data-kinds.ts';
+import { isTrack } from '../../engine/model/identity.ts';
+import { answerOf, type Child } from '../../engine/model/model.ts';
+import type { SyncPlan } from '../../engine/plan/plan.ts';
 
 /** What shows no progress for this long no longer holds up the next wave, and is no longer called brief. */
 const PATIENCE_MS = 5000;

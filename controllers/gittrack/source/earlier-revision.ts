@@ -1,8 +1,8 @@
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
-import type { Recorded, Track } from '../../core/model/model.ts';
-import { isExactRevision, pinValue } from '../../core/revisions/pin.ts';
-import { asRecorded, RECIPE_LOST } from '../../core/revisions/recipe.ts';
-import { ifOpen } from '../../core/status/steps.ts';
+import type { Recorded, Track } from '../../engine/model/model.ts';
+import { isExactRevision, pinValue } from '../../engine/model/revisions/pin.ts';
+import { asRecorded, RECIPE_LOST } from '../../engine/model/revisions/recipe.ts';
+import { ifOpen } from '../../engine/model/steps.ts';
 import { type ReaderContext, type Reading, RevisionReader } from './reader.ts';
 
 /** A recorded revision does not move. This is how soon one that was lost is looked for again. */

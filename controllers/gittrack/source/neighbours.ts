@@ -4,16 +4,16 @@ import { listAll } from '../../../internal/kube/objects.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
-import { hasApplied, readTrack, type Track } from '../../core/model/model.ts';
-import { trackKinds } from '../../core/model/scope.ts';
+import { hasApplied, readTrack, type Track } from '../../engine/model/model.ts';
+import { trackKinds } from '../../engine/model/scope.ts';
 import {
   childrenAtStake,
   findNeighbours,
   type Neighbourhood,
   NO_NEIGHBOURS,
-} from '../../core/prune/neighbours.ts';
-import { contentKeyOf } from '../../core/spec/origin.ts';
-import { renderOptionsOf } from '../../core/spec/render-options.ts';
+} from '../../engine/plan/prune/neighbours.ts';
+import { contentKeyOf } from '../../engine/model/spec/origin.ts';
+import { renderOptionsOf } from '../../engine/model/spec/render-options.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { renderOtherTrack } from './render/other-track.ts';

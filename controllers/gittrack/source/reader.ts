@@ -1,20 +1,20 @@
 // Fetches and renders one revision of a track: its newest, or one that its status records.
 import { Unreadable } from '../../../internal/sources/errors.ts';
 import { messageOf } from '../../../internal/text.ts';
-import type { Track } from '../../core/model/model.ts';
-import type { PruneInput } from '../../core/prune/input.ts';
-import type { Neighbourhood } from '../../core/prune/neighbours.ts';
-import type { Change } from '../../core/revisions/history.ts';
-import type { StatusReport } from '../../core/status/conditions.ts';
-import type { StatusInput } from '../../core/status/input.ts';
-import { ifOpen, type Step } from '../../core/status/steps.ts';
+import type { Track } from '../../engine/model/model.ts';
+import type { PruneInput } from '../../engine/plan/prune/input.ts';
+import type { Neighbourhood } from '../../engine/plan/prune/neighbours.ts';
+import type { Change } from '../../engine/model/revisions/history.ts';
+import type { StatusReport } from '../../engine/report/status/conditions.ts';
+import type { StatusInput } from '../../engine/report/status/input.ts';
+import { ifOpen, type Step } from '../../engine/model/steps.ts';
 import { Fetches } from './fetch/fetches.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { Polls } from './fetch/polls.ts';
 import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
 import { ReferencedObjects } from './fetch/referenced-objects.ts';
 import { NeighbourReader } from './neighbours.ts';
-import { RangeWentBack } from './render/direction.ts';
+import { RangeWentBack } from '../../engine/render/direction.ts';
 import { Renderings, RERENDER_MS } from './render/renderings.ts';
 import { type CheckContext, type Incomplete, WholeCommitCheck } from './whole-commit/check.ts';
 

@@ -1,10 +1,10 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
-import { isReady, type Track } from '../../core/model/model.ts';
-import { hookPhaseOf, type Operation } from '../../core/plan/operations.ts';
-import type { StatusReport } from '../../core/status/conditions.ts';
-import { problemsIn } from '../../core/status/problems.ts';
+import { isReady, type Track } from '../../engine/model/model.ts';
+import { hookPhaseOf, type Operation } from '../../engine/plan/operations.ts';
+import type { StatusReport } from '../../engine/report/status/conditions.ts';
+import { problemsIn } from '../../engine/report/status/problems.ts';
 import type { Sink, Tally } from '../../shared/events/events.ts';
 import type { Handle } from '../../shared/handle.ts';
 

@@ -1,10 +1,10 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { parseDuration } from '../../../internal/duration.ts';
-import { hasSucceeded } from '../../core/hooks/steps.ts';
-import { hasApplied, type Track } from '../../core/model/model.ts';
-import type { SyncPlan } from '../../core/plan/plan.ts';
-import { sourcePartOf } from '../../core/revisions/fingerprint.ts';
-import { type Change, runLength } from '../../core/revisions/history.ts';
+import { hasSucceeded } from '../../engine/plan/hooks/steps.ts';
+import { hasApplied, type Track } from '../../engine/model/model.ts';
+import type { SyncPlan } from '../../engine/plan/plan.ts';
+import { sourcePartOf } from '../../engine/model/revisions/fingerprint.ts';
+import { type Change, runLength } from '../../engine/model/revisions/history.ts';
 
 /** The time runs from a new change or spec, or from when a healthy track stopped being so. */
 export class HealthTimer {

@@ -1,9 +1,9 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual } from '../../../internal/json.ts';
-import type { Track } from '../../core/model/model.ts';
-import { statusFor, type StatusReport } from '../../core/status/conditions.ts';
-import { withUnresolvedFailures } from '../../core/status/unresolved.ts';
+import type { Track } from '../../engine/model/model.ts';
+import { statusFor, type StatusReport } from '../../engine/report/status/conditions.ts';
+import { withUnresolvedFailures } from '../../engine/report/status/unresolved.ts';
 import type { Handle } from '../../shared/handle.ts';
 import type { Announcer } from './announce.ts';
 

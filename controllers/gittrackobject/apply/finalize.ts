@@ -5,11 +5,11 @@ import { ApiError, isStale, isTransient } from '../../../internal/kube/errors.ts
 import { hasFinalizer, isOwnedBy, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { find, remove } from '../../../internal/kube/objects.ts';
 import { hide } from '../../../internal/render/tools/scrub.ts';
-import { hiddenValuesOf } from '../../core/model/hidden-fields.ts';
-import { SECRET, servedKindOf, unavailableApiOf } from '../../core/model/identity.ts';
-import { explainRefusal, isWebhookFailure } from '../../core/refusals/explain.ts';
-import { deletionPending, Problem } from '../../core/resource/problem.ts';
-import { redact } from '../../core/resource/redact.ts';
+import { hiddenValuesOf } from '../../engine/model/hidden-fields.ts';
+import { SECRET, servedKindOf, unavailableApiOf } from '../../engine/model/identity.ts';
+import { explainRefusal, isWebhookFailure } from '../../engine/model/refusals/explain.ts';
+import { deletionPending, Problem } from '../../engine/model/resource/problem.ts';
+import { redact } from '../../engine/model/resource/redact.ts';
 import { isFenced } from '../../shared/fence.ts';
 import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
 import type { ChildContext } from '../context.ts';

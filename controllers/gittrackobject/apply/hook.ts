@@ -8,14 +8,20 @@ import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { hasHookAnnotation } from '../../../internal/render/manifests/objects.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
-import { checkMadeByHook } from '../../core/hooks/conflict.ts';
-import { runsToEnd } from '../../core/model/hooks.ts';
-import { isTrack } from '../../core/model/identity.ts';
-import { protectionIn } from '../../core/prune/protection.ts';
-import { asProblem, Problem } from '../../core/resource/problem.ts';
-import { endOf, hookRunOf, isJob, readResource, type Resource } from '../../core/resource/resource.ts';
-import { isProtected, isUnowned } from '../../core/resource/target.ts';
-import type { SyncOutcome } from '../../core/status/child-status.ts';
+import { checkMadeByHook } from '../../engine/plan/hooks/conflict.ts';
+import { runsToEnd } from '../../engine/model/hooks.ts';
+import { isTrack } from '../../engine/model/identity.ts';
+import { protectionIn } from '../../engine/model/lifetime/protection.ts';
+import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
+import {
+  endOf,
+  hookRunOf,
+  isJob,
+  readResource,
+  type Resource,
+} from '../../engine/model/resource/resource.ts';
+import { isProtected, isUnowned } from '../../engine/model/resource/target.ts';
+import type { SyncOutcome } from '../../engine/report/status/child-status.ts';
 import type { Attempt } from '../context.ts';
 import { isUnchanged } from '../observe/verify.ts';
 import { checkAvailable } from './apply.ts';

@@ -3,7 +3,7 @@ import { objectAt, type JsonObject } from '../../../internal/json.ts';
 import type { Client } from '../../../internal/kube/client.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { create, type ResourceType } from '../../../internal/kube/objects.ts';
-import { ignoredAmong, IgnoredChange, unmovedFields } from '../../core/resource/ignored-changes.ts';
+import { ignoredAmong, IgnoredChange, unmovedFields } from '../../engine/model/resource/ignored-changes.ts';
 
 /**
  * Throws where the dry run of an update keeps a value that a new object would not have. Only the server knows its

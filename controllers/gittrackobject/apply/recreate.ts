@@ -4,10 +4,10 @@ import type { Client } from '../../../internal/kube/client.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { collectionPath, remove } from '../../../internal/kube/objects.ts';
-import { intentToCreate } from '../../core/resource/intent.ts';
-import { deletionPending } from '../../core/resource/problem.ts';
-import { checkUnprotected } from '../../core/resource/recreate.ts';
-import type { Target } from '../../core/resource/target.ts';
+import { intentToCreate } from '../../engine/model/resource/intent.ts';
+import { deletionPending } from '../../engine/model/resource/problem.ts';
+import { checkUnprotected } from '../../engine/model/resource/recreate.ts';
+import type { Target } from '../../engine/model/resource/target.ts';
 import type { Attempt } from '../context.ts';
 import { createOrFind } from './requests.ts';
 

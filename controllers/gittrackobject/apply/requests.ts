@@ -4,10 +4,10 @@ import { type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, type Meta, ownersWithout, readMeta } from '../../../internal/kube/meta.ts';
 import { apply, find, patch } from '../../../internal/kube/objects.ts';
-import { referenceTo } from '../../core/model/model.ts';
-import { extendedListFor } from '../../core/model/passed-on-values.ts';
-import { intentToCreate, withholdTimeToLive } from '../../core/resource/intent.ts';
-import { isUnowned } from '../../core/resource/target.ts';
+import { referenceTo } from '../../engine/model/model.ts';
+import { extendedListFor } from '../../engine/model/passed-on-values.ts';
+import { intentToCreate, withholdTimeToLive } from '../../engine/model/resource/intent.ts';
+import { isUnowned } from '../../engine/model/resource/target.ts';
 import type { Attempt } from '../context.ts';
 
 /**

@@ -5,11 +5,11 @@ import { at, canonicalJson, isObject, jsonEqual, objectAt, type JsonObject } fro
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { pointersIn, subtract } from '../../../internal/kube/field-set.ts';
 import { objectPath } from '../../../internal/kube/objects.ts';
-import { changedFields, isContent, overlay } from '../../core/resource/compare.ts';
-import { itemsWithEditedKeys } from '../../core/resource/edited-keys.ts';
-import { preparatoryPatch } from '../../core/resource/intent.ts';
-import { fieldsOf, isOurs, ourFields, takeOver } from '../../core/resource/ownership.ts';
-import { isIgnored } from '../../core/resource/target.ts';
+import { changedFields, isContent, overlay } from '../../engine/model/resource/compare.ts';
+import { itemsWithEditedKeys } from '../../engine/model/resource/edited-keys.ts';
+import { preparatoryPatch } from '../../engine/model/resource/intent.ts';
+import { fieldsOf, isOurs, ourFields, takeOver } from '../../engine/model/resource/ownership.ts';
+import { isIgnored } from '../../engine/model/resource/target.ts';
 import { guarded } from '../apply/requests.ts';
 import { dryRun } from '../apply/update.ts';
 import type { Attempt } from '../context.ts';

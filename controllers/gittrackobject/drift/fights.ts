@@ -2,10 +2,10 @@
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { backoffDelay, type Backoff } from '../../../internal/runtime/time.ts';
-import { isContent } from '../../core/resource/compare.ts';
-import { describeDrift } from '../../core/resource/drift.ts';
-import { Problem } from '../../core/resource/problem.ts';
-import type { Resource } from '../../core/resource/resource.ts';
+import { isContent } from '../../engine/model/resource/compare.ts';
+import { describeDrift } from '../../engine/model/resource/drift.ts';
+import { Problem } from '../../engine/model/resource/problem.ts';
+import type { Resource } from '../../engine/model/resource/resource.ts';
 
 /** This many reverts in a row are at once. kubectl, and a writer that left no trace, are more likely a person. */
 const FREE_REVERTS = { controller: 5, person: 20 };

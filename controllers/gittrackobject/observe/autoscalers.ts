@@ -3,8 +3,8 @@ import type { Client } from '../../../internal/kube/client.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import { readMeta, type Meta } from '../../../internal/kube/meta.ts';
 import { listAll } from '../../../internal/kube/objects.ts';
-import { identityOf, idOf, type Identity } from '../../core/model/identity.ts';
-import { intentToUpdate, wouldScale, type Wanted } from '../../core/resource/intent.ts';
+import { identityOf, idOf, type Identity } from '../../engine/model/identity.ts';
+import { intentToUpdate, wouldScale, type Wanted } from '../../engine/model/resource/intent.ts';
 import type { Context } from '../../shared/context.ts';
 
 const AUTOSCALERS = { apiVersion: 'autoscaling/v2', plural: 'horizontalpodautoscalers', namespaced: true };

@@ -6,21 +6,25 @@ import { hasCode, isTransient } from '../../../internal/kube/errors.ts';
 import type { Informer } from '../../../internal/kube/informer.ts';
 import { isOwnedBy, keyOf } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import { decodeDataOrEmpty } from '../../core/model/child-data.ts';
-import { servedKindOf } from '../../core/model/identity.ts';
-import type { Child, Track } from '../../core/model/model.ts';
-import { healthCheckOf } from '../../core/spec/overrides.ts';
-import { ignoresKind, ignoresType } from '../../core/model/scope.ts';
-import { protectedContentOf, protectionAround, protectionIn } from '../../core/prune/protection.ts';
-import { requestedAccount } from '../../core/resource/account.ts';
-import { asProblem, Problem } from '../../core/resource/problem.ts';
-import type { Resource } from '../../core/resource/resource.ts';
-import { isProtected, readTarget, type Target } from '../../core/resource/target.ts';
+import { decodeDataOrEmpty } from '../../engine/model/child-data.ts';
+import { servedKindOf } from '../../engine/model/identity.ts';
+import type { Child, Track } from '../../engine/model/model.ts';
+import { healthCheckOf } from '../../engine/model/spec/overrides.ts';
+import { ignoresKind, ignoresType } from '../../engine/model/scope.ts';
+import {
+  protectedContentOf,
+  protectionAround,
+  protectionIn,
+} from '../../engine/model/lifetime/protection.ts';
+import { requestedAccount } from '../../engine/model/resource/account.ts';
+import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
+import type { Resource } from '../../engine/model/resource/resource.ts';
+import { isProtected, readTarget, type Target } from '../../engine/model/resource/target.ts';
 import { impersonating } from '../apply/accounts.ts';
 import { detachResource, requireNoApproval } from '../apply/detach.ts';
 import type { Attempt, ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';
-import { dataStatusOf, guardsData } from '../../core/prune/data.ts';
+import { dataStatusOf, guardsData } from '../../engine/model/lifetime/data.ts';
 
 const DETACH_REASON = 'ErrorRemovingOwnerReference';
 

@@ -1,8 +1,8 @@
 import type { Applied, ChildStatus } from '../../../api/v1alpha1/child.ts';
 import type { Health } from '../../../internal/health/health.ts';
-import type { Child } from '../../core/model/model.ts';
-import { isJob, type Resource } from '../../core/resource/resource.ts';
-import { isProtected, valuesPair, type Target } from '../../core/resource/target.ts';
+import type { Child } from '../../engine/model/model.ts';
+import { isJob, type Resource } from '../../engine/model/resource/resource.ts';
+import { isProtected, valuesPair, type Target } from '../../engine/model/resource/target.ts';
 
 /** What waits for the Job must not go ahead on a guess. */
 export const UNSEEN_END: Health = {

@@ -1,9 +1,9 @@
 // Tells from the caches alone whether a resource is still as it was last applied.
 import { numberAt } from '../../../internal/json.ts';
 import { isOwnedBy } from '../../../internal/kube/meta.ts';
-import { driftPolicyOf } from '../../core/resource/drift.ts';
-import type { Resource } from '../../core/resource/resource.ts';
-import { isIgnored, isUnowned, listsHiddenFields, valuesPair } from '../../core/resource/target.ts';
+import { driftPolicyOf } from '../../engine/model/resource/drift.ts';
+import type { Resource } from '../../engine/model/resource/resource.ts';
+import { isIgnored, isUnowned, listsHiddenFields, valuesPair } from '../../engine/model/resource/target.ts';
 import type { Attempt } from '../context.ts';
 
 /** Whether the child still asks for what was last applied, so that any difference is someone else's doing. */

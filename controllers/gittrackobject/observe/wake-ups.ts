@@ -2,13 +2,13 @@
 import { Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
-import { claimsOn } from '../../core/model/claims.ts';
-import { CRD, groupKind, idOf, NAMESPACE } from '../../core/model/identity.ts';
-import { type Child, identityOfTrack, ownerOf, type Track } from '../../core/model/model.ts';
-import { isMarkedAsData } from '../../core/prune/data.ts';
-import { showsProtection } from '../../core/prune/protection.ts';
-import { isJob, type Resource } from '../../core/resource/resource.ts';
-import type { Target } from '../../core/resource/target.ts';
+import { claimsOn } from '../../engine/model/claims.ts';
+import { CRD, groupKind, idOf, NAMESPACE } from '../../engine/model/identity.ts';
+import { type Child, identityOfTrack, ownerOf, type Track } from '../../engine/model/model.ts';
+import { isMarkedAsData } from '../../engine/model/lifetime/data.ts';
+import { showsProtection } from '../../engine/model/lifetime/protection.ts';
+import { isJob, type Resource } from '../../engine/model/resource/resource.ts';
+import type { Target } from '../../engine/model/resource/target.ts';
 import type { Caches } from '../../shared/caches.ts';
 import type { ChildState } from '../state.ts';
 

@@ -2,9 +2,9 @@ import { Label, managedByValue } from '../../../api/v1alpha1/keys.ts';
 import { stringAt } from '../../../internal/json.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import type { ResourceType } from '../../../internal/kube/objects.ts';
-import { type Identity, idOf } from '../../core/model/identity.ts';
-import { healthCheckOf } from '../../core/spec/overrides.ts';
-import { readResource, type Resource } from '../../core/resource/resource.ts';
+import { type Identity, idOf } from '../../engine/model/identity.ts';
+import { healthCheckOf } from '../../engine/model/spec/overrides.ts';
+import { readResource, type Resource } from '../../engine/model/resource/resource.ts';
 import type { Context } from '../../shared/context.ts';
 
 interface Watch {

@@ -6,12 +6,12 @@ import { DeliveryError, type SendOptions } from '../../../internal/notify/reques
 import type { Access } from '../../../internal/notify/types.ts';
 import type { AllowList } from '../../../internal/sources/allowed.ts';
 import { messageOf } from '../../../internal/text.ts';
-import type { Track } from '../../core/model/model.ts';
-import type { Receiver } from '../../core/notify/receivers.ts';
-import { gitHubAppIn } from '../../core/spec/logins.ts';
-import { type ClusterReference, referenceKey } from '../../core/spec/references.ts';
-import { SECRETS } from '../../gittrack/source/fetch/remote.ts';
-import { readReferenced } from '../../gittrack/source/supplier.ts';
+import type { Track } from '../../engine/model/model.ts';
+import type { Receiver } from '../../engine/report/notify/receivers.ts';
+import { gitHubAppIn } from '../../engine/model/spec/logins.ts';
+import { type ClusterReference, referenceKey } from '../../engine/model/spec/references.ts';
+import { SECRETS } from '../../engine/render/remote.ts';
+import { readReferenced } from '../../engine/render/supplier.ts';
 import type { Context } from '../../shared/context.ts';
 
 /** One read serves a burst, such as the statuses of 300 tracks on one commit. */

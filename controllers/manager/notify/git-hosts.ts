@@ -3,14 +3,14 @@ import { sendCommitStatus } from '../../../internal/notify/commit-status.ts';
 import { repositoryAt, repositoryIfAt } from '../../../internal/notify/repository.ts';
 import type { CommitStatus } from '../../../internal/notify/types.ts';
 import { AppTokens } from '../../../internal/sources/http/github-app.ts';
-import type { Track } from '../../core/model/model.ts';
+import type { Track } from '../../engine/model/model.ts';
 import {
   abandonedStatusOf,
   commitStatusOf,
   isRetry,
   isUnfinished,
-} from '../../core/notify/commit-statuses.ts';
-import { isGitHost, receiverKey, receiversOf } from '../../core/notify/receivers.ts';
+} from '../../engine/report/notify/commit-statuses.ts';
+import { isGitHost, receiverKey, receiversOf } from '../../engine/report/notify/receivers.ts';
 import type { NotifySettings } from '../settings.ts';
 import type { Deliveries } from './deliveries.ts';
 

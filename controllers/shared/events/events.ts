@@ -4,11 +4,11 @@ import type { AcceptedSync } from '../../../api/v1alpha1/revisions.ts';
 import type { Health } from '../../../internal/health/health.ts';
 import type { Outcome } from '../../../internal/notify/outbox.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
-import type { Child, Track, TrackRef } from '../../core/model/model.ts';
-import type { Receiver } from '../../core/notify/receivers.ts';
-import type { Action, Operation } from '../../core/plan/operations.ts';
-import type { Problem } from '../../core/resource/problem.ts';
-import type { TrackProblem } from '../../core/status/problems.ts';
+import type { Child, Track, TrackRef } from '../../engine/model/model.ts';
+import type { Receiver } from '../../engine/report/notify/receivers.ts';
+import type { Action, Operation } from '../../engine/plan/operations.ts';
+import type { Problem } from '../../engine/model/resource/problem.ts';
+import type { TrackProblem } from '../../engine/report/status/problems.ts';
 import type { Failure } from '../failure.ts';
 
 export type Tally = Partial<Record<Action, number>>;

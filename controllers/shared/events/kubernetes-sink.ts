@@ -1,9 +1,9 @@
 // Chooses the events that become Kubernetes Events: one summary for each change, and each failure once.
 import type { ChildReason, EventReason } from '../../../api/v1alpha1/conditions.ts';
 import type { EventRecorder } from '../../../internal/kube/events.ts';
-import { wasForced } from '../../core/gates/admit.ts';
-import { type Action, subjectOf } from '../../core/plan/operations.ts';
-import type { TrackProblemKind } from '../../core/status/problems.ts';
+import { wasForced } from '../../engine/plan/revision/admit.ts';
+import { type Action, subjectOf } from '../../engine/plan/operations.ts';
+import type { TrackProblemKind } from '../../engine/report/status/problems.ts';
 import type { Sink } from './events.ts';
 import { isNotifyProblem, messageFor, tallyParts } from './messages.ts';
 

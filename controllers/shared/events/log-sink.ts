@@ -1,10 +1,10 @@
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { Fields, Level, Log } from '../../../internal/runtime/log.ts';
-import { wasForced } from '../../core/gates/admit.ts';
-import { type Child, resourceName, type Track, trackName } from '../../core/model/model.ts';
-import { hookPhaseOf, subjectOf } from '../../core/plan/operations.ts';
-import { allDeletedBy } from '../../core/prune/prune.ts';
-import type { TrackProblemKind } from '../../core/status/problems.ts';
+import { wasForced } from '../../engine/plan/revision/admit.ts';
+import { type Child, resourceName, type Track, trackName } from '../../engine/model/model.ts';
+import { hookPhaseOf, subjectOf } from '../../engine/plan/operations.ts';
+import { allDeletedBy } from '../../engine/plan/prune/prune.ts';
+import type { TrackProblemKind } from '../../engine/report/status/problems.ts';
 import { logFailure } from '../failure.ts';
 import type { ChildEvent, Sink, TrackEvent } from './events.ts';
 import { isNotifyProblem, messageFor } from './messages.ts';

@@ -1,6 +1,6 @@
 // A small folder of a large repository.
 import { randomBytes, randomUUID } from 'node:crypto';
-import { isReady } from '../../../controllers/core/model/model.ts';
+import { isReady } from '../../../controllers/engine/model/model.ts';
 import { timed, type Figures } from '../figures.ts';
 import type { Rig } from '../rig.ts';
 import { clonesMb, memoryMb } from '../usage.ts';

@@ -1,7 +1,7 @@
 // Finds Argo CD's objects in a checkout: those in one folder, and then those that they declare.
 import { posix } from 'node:path';
-import { objectOf } from '../../../../controllers/core/plan/desired.ts';
-import { Unavailable } from '../../../../controllers/gittrack/source/supplier.ts';
+import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
+import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
 import { jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf } from '../../../../internal/kube/meta.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';

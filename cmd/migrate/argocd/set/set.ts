@@ -1,7 +1,7 @@
 // Converts an ApplicationSet. Generators are kept only if they make the very tracks that its Applications give.
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
-import { objectOf } from '../../../../controllers/core/plan/desired.ts';
-import { Unavailable } from '../../../../controllers/gittrack/source/supplier.ts';
+import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
+import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
 import { at, canonicalJson, jsonEqual, objectAt, stringAt } from '../../../../internal/json.ts';
 import { readMeta } from '../../../../internal/kube/meta.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';

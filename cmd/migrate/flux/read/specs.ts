@@ -1,6 +1,6 @@
 // Every field of Flux's specs that is known here. docs/reference/from-flux.md says what becomes of each.
 import * as z from 'zod';
-import { describe } from '../../../../controllers/core/model/identity.ts';
+import { describe } from '../../../../controllers/engine/model/identity.ts';
 import { isObject, type Json, type JsonObject } from '../../../../internal/json.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import type { Notes } from '../notes.ts';

@@ -1,7 +1,7 @@
 // The variables of a Kustomization.
-import { SECRET } from '../../../../controllers/core/model/identity.ts';
-import type { ClusterReference, Referenced } from '../../../../controllers/core/spec/references.ts';
-import { readReferenced } from '../../../../controllers/gittrack/source/supplier.ts';
+import { SECRET } from '../../../../controllers/engine/model/identity.ts';
+import type { ClusterReference, Referenced } from '../../../../controllers/engine/model/spec/references.ts';
+import { readReferenced } from '../../../../controllers/engine/render/supplier.ts';
 import { at, type Json, type JsonObject, objectAt } from '../../../../internal/json.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { WITHOUT_KEYS } from '../../../../internal/render/sops/stand-ins.ts';

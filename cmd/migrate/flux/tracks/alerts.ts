@@ -1,5 +1,5 @@
 // Turns Alerts and their Providers into a track's receivers.
-import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
+import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
 import { at, canonicalJson, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import type { Context } from '../context.ts';

@@ -1,6 +1,6 @@
 // Says where a HelmRelease's chart is.
 import { posix } from 'node:path';
-import { describe } from '../../../../controllers/core/model/identity.ts';
+import { describe } from '../../../../controllers/engine/model/identity.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import type { Context } from '../context.ts';
 import type { FluxObject } from '../read/objects.ts';

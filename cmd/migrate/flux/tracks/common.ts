@@ -1,6 +1,6 @@
 // What Kustomizations and HelmReleases have in common.
-import { describe, type Identity } from '../../../../controllers/core/model/identity.ts';
-import { ignorablePath } from '../../../../controllers/core/spec/overrides.ts';
+import { describe, type Identity } from '../../../../controllers/engine/model/identity.ts';
+import { ignorablePath } from '../../../../controllers/engine/model/spec/overrides.ts';
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { toYaml } from '../../../../internal/render/manifests/yaml.ts';
 import type { Stop } from '../../unit.ts';

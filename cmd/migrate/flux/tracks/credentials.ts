@@ -1,6 +1,6 @@
 // Points a track at the Secret that a Flux source has. No credential is copied.
-import { describe, SECRET } from '../../../../controllers/core/model/identity.ts';
-import { DOCKER_CONFIG } from '../../../../controllers/core/spec/logins.ts';
+import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
+import { DOCKER_CONFIG } from '../../../../controllers/engine/model/spec/logins.ts';
 import { type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import type { Context } from '../context.ts';
 import type { Notes } from '../notes.ts';

@@ -1,6 +1,6 @@
 // Turns a Kustomization into a track.
-import { describe, type Identity } from '../../../../controllers/core/model/identity.ts';
-import { objectOf } from '../../../../controllers/core/plan/desired.ts';
+import { describe, type Identity } from '../../../../controllers/engine/model/identity.ts';
+import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
 import { type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import type { Context } from '../context.ts';

@@ -1,6 +1,6 @@
 // Turns Flux's sources into the fields that say where a track's files are.
 import { posix } from 'node:path';
-import { describe } from '../../../../controllers/core/model/identity.ts';
+import { describe } from '../../../../controllers/engine/model/identity.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Context } from '../context.ts';

@@ -2,11 +2,11 @@
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { PendingSync } from '../../../../api/v1alpha1/revisions.ts';
 import type { PendingPrune } from '../../../../api/v1alpha1/track-status.ts';
-import { hasGate } from '../../../../controllers/core/gates/admit.ts';
-import { titleOf, type Track } from '../../../../controllers/core/model/model.ts';
-import { pinValue } from '../../../../controllers/core/revisions/pin.ts';
-import { standingRollback } from '../../../../controllers/core/revisions/rollback.ts';
-import { heldPruneText } from '../../../../controllers/core/views/standing.ts';
+import { hasGate } from '../../../../controllers/engine/plan/revision/admit.ts';
+import { titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
+import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
+import { standingRollback } from '../../../../controllers/engine/plan/revision/rollback.ts';
+import { heldPruneText } from '../../../../controllers/engine/report/views/display-state.ts';
 import { count, messageOf, shortSha } from '../../../../internal/text.ts';
 import { compareWithCluster } from '../../../diff/compare.ts';
 import type { Report } from '../../../diff/findings.ts';

@@ -1,5 +1,5 @@
-import type { Track } from '../../../../controllers/core/model/model.ts';
-import { pinOf } from '../../../../controllers/core/revisions/pin.ts';
+import type { Track } from '../../../../controllers/engine/model/model.ts';
+import { pinOf } from '../../../../controllers/engine/model/revisions/pin.ts';
 import { digest } from '../../../../internal/text.ts';
 import { compareTreeWithCluster } from '../../../diff/compare.ts';
 import type { FetchFlags } from '../../../shared/rendering.ts';

@@ -1,7 +1,7 @@
 // Why an action cannot be taken. The page shows it on the disabled button, and the server refuses with it.
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
-import type { Track } from '../../../../controllers/core/model/model.ts';
-import { decisionsOf } from '../../../../controllers/core/views/standing.ts';
+import type { Track } from '../../../../controllers/engine/model/model.ts';
+import { decisionsOf } from '../../../../controllers/engine/report/views/display-state.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { Rights } from '../../../diff/cluster/rights.ts';
 import { resumptionOf, whyNoSync } from '../../../shared/actions.ts';

@@ -1,5 +1,5 @@
-import { Inventory } from '../../../../controllers/core/model/inventory.ts';
-import { dependencyKeys, isGated, rootBlockerOf } from '../../../../controllers/core/plan/dependencies.ts';
+import { Inventory } from '../../../../controllers/engine/model/inventory.ts';
+import { dependencyKeys, isGated, rootBlockerOf } from '../../../../controllers/engine/plan/dependencies.ts';
 import type { ClusterDependencies } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import type { Session } from '../live/session.ts';

@@ -1,7 +1,7 @@
 // Follows the log of one container. The pod must run below a resource of the track.
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
-import { hiddenValuesOf } from '../../../../controllers/core/model/hidden-fields.ts';
+import { hiddenValuesOf } from '../../../../controllers/engine/model/hidden-fields.ts';
 import { objectPath } from '../../../../internal/kube/objects.ts';
 import { hide } from '../../../../internal/render/tools/scrub.ts';
 import { sleep } from '../../../../internal/runtime/time.ts';

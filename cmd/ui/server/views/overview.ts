@@ -1,4 +1,4 @@
-import type { Track } from '../../../../controllers/core/model/model.ts';
+import type { Track } from '../../../../controllers/engine/model/model.ts';
 import { readCatalog } from '../../../../internal/kube/discovery.ts';
 import { inParallel } from '../../../shared/cluster.ts';
 import { type ChildSync, syncsOf } from '../../../shared/resources.ts';

@@ -1,9 +1,9 @@
 // One resource against the manifest that its child has from Git. It needs no fetch and no dry run, and so stays live.
-import { decodeDataOrEmpty } from '../../../../controllers/core/model/child-data.ts';
-import type { Child } from '../../../../controllers/core/model/model.ts';
-import { afterTakeOver, guessResult } from '../../../../controllers/core/resource/foresee.ts';
-import { mayHaveDrifted } from '../../../../controllers/core/views/drift.ts';
-import type { LiveResource } from '../../../../controllers/core/views/resource.ts';
+import { decodeDataOrEmpty } from '../../../../controllers/engine/model/child-data.ts';
+import type { Child } from '../../../../controllers/engine/model/model.ts';
+import { afterTakeOver, guessResult } from '../../../../controllers/engine/model/resource/foresee.ts';
+import { mayHaveDrifted } from '../../../../controllers/engine/report/views/drift.ts';
+import type { LiveResource } from '../../../../controllers/engine/report/views/resource.ts';
 import { objectAt } from '../../../../internal/json.ts';
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
 import { hiddenIn } from '../../../diff/findings.ts';

@@ -1,9 +1,9 @@
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
-import { hiddenValuesOf } from '../../../../controllers/core/model/hidden-fields.ts';
-import { childKindOf } from '../../../../controllers/core/model/identity.ts';
-import { type Child, ownerOf, titleOf, type Track } from '../../../../controllers/core/model/model.ts';
-import { originOfTrack } from '../../../../controllers/core/spec/origin.ts';
-import { commitOf } from '../../../../controllers/core/views/resource.ts';
+import { hiddenValuesOf } from '../../../../controllers/engine/model/hidden-fields.ts';
+import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
+import { type Child, ownerOf, titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
+import { originOfTrack } from '../../../../controllers/engine/model/spec/origin.ts';
+import { commitOf } from '../../../../controllers/engine/report/views/resource.ts';
 import { listAt, numberAt, stringAt } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';

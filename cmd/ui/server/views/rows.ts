@@ -1,7 +1,7 @@
-import { hiddenValuesOf } from '../../../../controllers/core/model/hidden-fields.ts';
-import { isTrack } from '../../../../controllers/core/model/identity.ts';
-import type { Child, Track } from '../../../../controllers/core/model/model.ts';
-import { leafOf, type LiveHealth } from '../../../../controllers/core/views/resource.ts';
+import { hiddenValuesOf } from '../../../../controllers/engine/model/hidden-fields.ts';
+import { isTrack } from '../../../../controllers/engine/model/identity.ts';
+import type { Child, Track } from '../../../../controllers/engine/model/model.ts';
+import { leafOf, type LiveHealth } from '../../../../controllers/engine/report/views/resource.ts';
 import { healthOf } from '../../../../internal/health/health.ts';
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { hide } from '../../../../internal/render/tools/scrub.ts';

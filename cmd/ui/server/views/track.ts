@@ -1,9 +1,9 @@
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
-import { childKindOf } from '../../../../controllers/core/model/identity.ts';
-import { ownerOf, type Track } from '../../../../controllers/core/model/model.ts';
-import { pinValue } from '../../../../controllers/core/revisions/pin.ts';
-import { phasesOf } from '../../../../controllers/core/views/phases.ts';
-import { withoutState } from '../../../../controllers/core/views/standing.ts';
+import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
+import { ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
+import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
+import { phasesOf } from '../../../../controllers/engine/report/views/phases.ts';
+import { withoutState } from '../../../../controllers/engine/report/views/display-state.ts';
 import {
   appliedCommit,
   historyDetails,
@@ -11,7 +11,7 @@ import {
   otherInputs,
   shownHooks,
   sourceSummary,
-} from '../../../../controllers/core/views/track.ts';
+} from '../../../../controllers/engine/report/views/track.ts';
 import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';
 import { shortSha } from '../../../../internal/text.ts';
 import { EVENTS } from '../../../shared/kinds.ts';

@@ -6,10 +6,19 @@ import {
   readChild,
   readTrack,
   type Track,
-} from '../../../../controllers/core/model/model.ts';
-import { readinessOf } from '../../../../controllers/core/views/readiness.ts';
-import { causeOf, decisionsOf, standingOf } from '../../../../controllers/core/views/standing.ts';
-import { appliedCommit, inSyncCount, newsOf, readySince } from '../../../../controllers/core/views/track.ts';
+} from '../../../../controllers/engine/model/model.ts';
+import { readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
+import {
+  causeOf,
+  decisionsOf,
+  standingOf,
+} from '../../../../controllers/engine/report/views/display-state.ts';
+import {
+  appliedCommit,
+  inSyncCount,
+  newsOf,
+  readySince,
+} from '../../../../controllers/engine/report/views/track.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { count, shortSha } from '../../../../internal/text.ts';

@@ -1,6 +1,6 @@
 // The ReplicaSets, Jobs and Pods below a track's resources.
-import { groupKind } from '../../../../controllers/core/model/identity.ts';
-import type { LiveResource } from '../../../../controllers/core/views/resource.ts';
+import { groupKind } from '../../../../controllers/engine/model/identity.ts';
+import type { LiveResource } from '../../../../controllers/engine/report/views/resource.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { controllerOf, readMeta } from '../../../../internal/kube/meta.ts';

@@ -1,8 +1,8 @@
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
-import type { Track } from '../../../core/model/model.ts';
-import { originOfTrack, type Origin } from '../../../core/spec/origin.ts';
-import { DONE, type Step } from '../../../core/status/steps.ts';
+import type { Track } from '../../../engine/model/model.ts';
+import { originOfTrack, type Origin } from '../../../engine/model/spec/origin.ts';
+import { DONE, type Step } from '../../../engine/model/steps.ts';
 import { type Poll, type Polls, type Subscription, stateAfter } from './polls.ts';
 
 export type Fetched =

@@ -2,11 +2,15 @@
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { truncate } from '../../../../internal/text.ts';
-import type { Origin } from '../../../core/spec/origin.ts';
-import { type Referenced, type ClusterReference, referenceKey } from '../../../core/spec/references.ts';
+import type { Origin } from '../../../engine/model/spec/origin.ts';
+import {
+  type Referenced,
+  type ClusterReference,
+  referenceKey,
+} from '../../../engine/model/spec/references.ts';
 import { Polls, stateAfter } from './polls.ts';
 import { ReferencedObjects } from './referenced-objects.ts';
-import { Unavailable, type Supplier } from '../supplier.ts';
+import { Unavailable, type Supplier } from '../../../engine/render/supplier.ts';
 
 interface Followed<T> {
   read(): T | Unavailable;

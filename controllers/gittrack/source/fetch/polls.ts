@@ -3,10 +3,10 @@ import { Unverified } from '../../../../internal/sources/errors.ts';
 import type { Commit, Remote } from '../../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
-import { type Origin, requireRevision } from '../../../core/spec/origin.ts';
+import { type Origin, requireRevision } from '../../../engine/model/spec/origin.ts';
 import type { Context } from '../../../shared/context.ts';
-import { readRemote, readTrustedKeys } from './remote.ts';
-import { liveReader } from '../supplier.ts';
+import { readRemote, readTrustedKeys } from '../../../engine/render/remote.ts';
+import { liveReader } from '../../../engine/render/supplier.ts';
 
 /** After this many failed fetches in a row, the failure is no longer taken for a blip. */
 const FIRM_AFTER = 3;

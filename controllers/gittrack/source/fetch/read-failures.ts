@@ -1,5 +1,5 @@
 import { backoffDelay } from '../../../../internal/runtime/time.ts';
-import type { Step } from '../../../core/status/steps.ts';
+import type { Step } from '../../../engine/model/steps.ts';
 import { stateAfter } from './polls.ts';
 
 /** However short a track's interval, a render that crashes is worth no more tries than this. */

@@ -4,8 +4,12 @@ import { Client } from '../../../../internal/kube/client.ts';
 import { isTransient } from '../../../../internal/kube/errors.ts';
 import { Informer } from '../../../../internal/kube/informer.ts';
 import { type Meta, readMeta } from '../../../../internal/kube/meta.ts';
-import { type Referenced, type ClusterReference, referenceKey } from '../../../core/spec/references.ts';
-import { Unavailable, REFERENCED_TYPES, readReferenced } from '../supplier.ts';
+import {
+  type Referenced,
+  type ClusterReference,
+  referenceKey,
+} from '../../../engine/model/spec/references.ts';
+import { Unavailable, REFERENCED_TYPES, readReferenced } from '../../../engine/render/supplier.ts';
 
 interface Watch {
   informer: Informer<{ meta: Meta; value: Referenced }>;

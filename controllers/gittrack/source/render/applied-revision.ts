@@ -1,13 +1,13 @@
 // No digest of a Secret's values is stored. So after a restart, only the files can tell which ones were last applied.
 import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
-import type { Track } from '../../../core/model/model.ts';
-import { declare, type Declared } from '../../../core/plan/declare.ts';
-import { asRecorded } from '../../../core/revisions/recipe.ts';
-import { originOfTrack } from '../../../core/spec/origin.ts';
-import { sourceFields } from '../../../core/status/provenance.ts';
-import { Unavailable } from '../supplier.ts';
-import type { ClusterAccess } from './lookups.ts';
-import { renderTrack, type RenderEnvironment } from './render-track.ts';
+import type { Track } from '../../../engine/model/model.ts';
+import { declare, type Declared } from '../../../engine/model/declared/declare.ts';
+import { asRecorded } from '../../../engine/model/revisions/recipe.ts';
+import { originOfTrack } from '../../../engine/model/spec/origin.ts';
+import { sourceFields } from '../../../engine/model/revisions/provenance.ts';
+import { Unavailable } from '../../../engine/render/supplier.ts';
+import type { ClusterAccess } from '../../../engine/render/lookups.ts';
+import { renderTrack, type RenderEnvironment } from '../../../engine/render/render-track.ts';
 
 export interface AppliedRevision {
   declared: Declared;

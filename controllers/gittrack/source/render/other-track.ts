@@ -2,10 +2,10 @@
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
-import { hasApplied, type Track } from '../../../core/model/model.ts';
-import { isVerifiedFor, originOfTrack } from '../../../core/spec/origin.ts';
-import { type Supplier, Unavailable } from '../supplier.ts';
-import { renderNeighbour } from './render-track.ts';
+import { hasApplied, type Track } from '../../../engine/model/model.ts';
+import { isVerifiedFor, originOfTrack } from '../../../engine/model/spec/origin.ts';
+import { type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
+import { renderNeighbour } from '../../../engine/render/render-track.ts';
 import { clusterIn, retryFrom, type SourceContext } from './renderings.ts';
 
 interface Request {

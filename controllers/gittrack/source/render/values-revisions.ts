@@ -5,15 +5,15 @@ import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { jsonEqual } from '../../../../internal/json.ts';
 import { Client } from '../../../../internal/kube/client.ts';
 import { find } from '../../../../internal/kube/objects.ts';
-import { type Child, hasApplied, staysBehind, type Track } from '../../../core/model/model.ts';
-import type { Declared, DeclareInput } from '../../../core/plan/declare.ts';
-import type { Desired } from '../../../core/plan/desired.ts';
-import { causeOfDifference, hasValues } from '../../../core/resource/secret-changes.ts';
-import { specDigest } from '../../../core/resource/target.ts';
-import { renderedFrom } from '../../../core/status/provenance.ts';
+import { type Child, hasApplied, staysBehind, type Track } from '../../../engine/model/model.ts';
+import type { Declared, DeclareInput } from '../../../engine/model/declared/declare.ts';
+import type { Desired } from '../../../engine/model/declared/desired.ts';
+import { causeOfDifference, hasValues } from '../../../engine/model/resource/secret-changes.ts';
+import { specDigest } from '../../../engine/model/resource/target.ts';
+import { renderedFrom } from '../../../engine/model/revisions/provenance.ts';
 import type { Context } from '../../../shared/context.ts';
-import { SECRETS } from '../fetch/remote.ts';
-import { Unavailable } from '../supplier.ts';
+import { SECRETS } from '../../../engine/render/remote.ts';
+import { Unavailable } from '../../../engine/render/supplier.ts';
 import type { AppliedRevision } from './applied-revision.ts';
 
 interface Point {

@@ -13,11 +13,11 @@ import {
 import type { Client } from '../../../../internal/kube/client.ts';
 import { find } from '../../../../internal/kube/objects.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
-import type { Identity } from '../../../core/model/identity.ts';
-import { identityOfTrack, readTrack, type Track } from '../../../core/model/model.ts';
-import { type ClusterReference, identityOfReference } from '../../../core/spec/references.ts';
-import { defaultNamespaceOf } from '../../../core/spec/render-options.ts';
-import { readReferenced, REFERENCED_TYPES } from '../supplier.ts';
+import type { Identity } from '../../../engine/model/identity.ts';
+import { identityOfTrack, readTrack, type Track } from '../../../engine/model/model.ts';
+import { type ClusterReference, identityOfReference } from '../../../engine/model/spec/references.ts';
+import { defaultNamespaceOf } from '../../../engine/model/spec/render-options.ts';
+import { readReferenced, REFERENCED_TYPES } from '../../../engine/render/supplier.ts';
 
 export interface Given {
   identity: Identity;

@@ -1,0 +1,66 @@
+// What else goes when a child's resource is deleted.
+import { at, objectAt } from '../../../../internal/json.ts';
+import { hasFinalizer, isOwnedBy, keyOf } from '../../../../internal/kube/meta.ts';
+import { decodeDataOrEmpty } from '../child-data.ts';
+import { CRD, groupKind, isTrack, NAMESPACE, type Identity } from '../identity.ts';
+import type { Inventory } from '../inventory.ts';
+import { answerOf, asTrackKind, type Child } from '../model.ts';
+import type { OtherTrack } from '../tenants.ts';
+
+/** The track that the child's resource is, if deleting the child would delete it. Its `track` may be out of sight. */
+export function innerTrackOf(child: Child, inventory: Inventory): OtherTrack | undefined {
+  const { identity, status, meta } = child;
+  const kind = identity && isTrack(identity) ? asTrackKind(identity.kind) : undefined;
+  if (!identity || !kind) return undefined;
+  const track = inventory.tracks.get(keyOf(identity));
+  const uid = status.applied?.protected ? undefined : status.applied?.uid;
+  if (!track) return uid ? { kind, uid, track } : undefined;
+  // One that holds data gets its reference when the deletion is approved.
+  const isTaken = isOwnedBy(track.meta, meta.uid) || (status.data !== undefined && uid === track.meta.uid);
+  return isTaken ? { kind, uid: track.meta.uid, track } : undefined;
+}
+
+/** The children of an inner track, at any depth. One that `stays` is left out, with all below it. */
+export function descendantsOf(
+  child: Child,
+  inventory: Inventory,
+  stays: (descendant: Child) => boolean = () => false,
+): Child[] {
+  // A set, because a root track may declare itself.
+  const found = new Set([child]);
+  for (const parent of found) {
+    const inner = innerTrackOf(parent, inventory);
+    for (const next of inner ? inventory.childrenOwnedBy(inner.uid) : [])
+      if (!next.meta.deletionTimestamp && !found.has(next) && !stays(next)) found.add(next);
+  }
+  return [...found].slice(1);
+}
+
+/** What the deletion of this child is stuck on: the child itself, or the deepest ones below an inner track. */
+export function stuckAt(child: Child, inventory: Inventory, above: Child[] = []): Child[] {
+  const { reason } = answerOf(child) ?? {};
+  // A child says so only once its deletion has lasted, which leaves a delete by hand the time to happen.
+  const isStuck =
+    hasFinalizer(child.meta, 'foregroundDeletion') &&
+    (reason === 'DeletionPending' || reason === 'DeletionRefused');
+  if (!isStuck || above.includes(child)) return [];
+  const inner = innerTrackOf(child, inventory);
+  const below = inner ? inventory.childrenOwnedBy(inner.uid) : [];
+  return below.length > 0 ? below.flatMap((next) => stuckAt(next, inventory, [...above, child])) : [child];
+}
+
+/** Undefined unless the child is of a Namespace or a CRD, whose deletion takes other resources with it. */
+function contentFilterOf({ identity, spec }: Child): ((other: Identity) => boolean) | undefined {
+  if (identity && groupKind(identity) === NAMESPACE) return ({ namespace }) => namespace === identity.name;
+  if (!identity || groupKind(identity) !== CRD) return undefined;
+  const definition = objectAt(decodeDataOrEmpty(spec.data), 'spec');
+  return ({ group, kind }) => group === definition.group && kind === at(definition, 'names', 'kind');
+}
+
+/** The children, of any track, whose resources are in this Namespace or of this CRD. */
+export function contentsOf(child: Child, inventory: Inventory): Child[] {
+  const isInside = contentFilterOf(child);
+  return isInside
+    ? [...inventory.children.values()].filter(({ identity }) => identity && isInside(identity))
+    : [];
+}

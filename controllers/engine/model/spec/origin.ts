@@ -1,0 +1,124 @@
+// Where a track's files come from.
+import { canonicalJson, stringAt } from '../../../../internal/json.ts';
+import { mountOf } from '../../../../internal/render/tree/mounts.ts';
+import type { RemoteInput } from '../../../../internal/render/types.ts';
+import { isSameReference } from '../../../../internal/sources/git/references.ts';
+import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
+import type { Commit, Remote } from '../../../../internal/sources/remote.ts';
+import { printable, truncate } from '../../../../internal/text.ts';
+import { isEarlier, type Track } from '../model.ts';
+import { type ClusterReference, referenceKey, secretIn } from './references.ts';
+
+/** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
+export interface Origin {
+  type?: Remote['type'];
+  url: string;
+  reference: string;
+  deployKey?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' | 'GitHubApp' };
+  /** The Secret of spec.helm.chart. */
+  login?: ClusterReference;
+  /** The Secret of spec.verify. */
+  trustedKeys?: ClusterReference | undefined;
+  /** What the reference must still lead to. */
+  revision?: string;
+}
+
+function atRevision(origin: Origin, revision: string | undefined): Origin {
+  if (revision === undefined) return origin;
+  // A chart is found by its version, and a file by its URL alone.
+  const version = `${origin.reference.replace(/:.*/s, '')}:${revision.replace(/@.*/s, '')}`;
+  const reference = origin.type === 'chart' ? version : origin.type === 'file' ? origin.reference : revision;
+  return { ...origin, reference, revision };
+}
+
+/** Throws where a version or a file has been replaced since it was recorded. */
+export function requireRevision({ url, revision }: Origin, { sha }: Commit): void {
+  if (revision !== undefined && revision !== sha)
+    throw new Error(
+      `${truncate(displayUrl(url), 200)} has other content now than it had as ${truncate(printable(revision), 200)}`,
+    );
+}
+
+export function chartInputOf({ spec }: Track): RemoteInput | undefined {
+  const { chart } = spec.helm ?? {};
+  return chart && { type: 'chart', url: chart.repository, reference: `${chart.name}:${chart.version ?? ''}` };
+}
+
+function deployKeyOf(track: Track): Origin['deployKey'] {
+  const { key, type } = track.spec.deployKey ?? {};
+  const secret = secretIn(track, 'spec.deployKey', track.spec.deployKey);
+  return secret && key
+    ? { namespace: secret.namespace, name: secret.name, key, type: type || 'SSH' }
+    : undefined;
+}
+
+/** Where the track's own files are: its repository, or with none its chart. */
+export const originOfTrack = (track: Track) => atRevision(followedBy(track), track.recorded?.revision);
+
+export function originOfInput(track: Track, input: RemoteInput): Origin {
+  return atRevision(namedBy(track, input), stringAt(track.recorded?.remotes, mountOf(input)));
+}
+
+export function followedBy(track: Track): Origin {
+  const { repository: url = '', reference = '' } = track.spec;
+  const chart = url ? undefined : chartInputOf(track);
+  if (chart) return namedBy(track, chart);
+  return {
+    type: /^oci:/i.test(url) ? 'artifact' : undefined,
+    url,
+    reference,
+    deployKey: deployKeyOf(track),
+    trustedKeys: secretIn(track, 'spec.verify', track.spec.verify),
+  };
+}
+
+/** The scheme, host and port. Undefined where they cannot be told for sure. */
+function serverOf(url = ''): string | undefined {
+  const scpLike = /^[\w.-]+@([\w.-]+):/.exec(url)?.[1];
+  const parsed = URL.parse(scpLike ? `ssh://${scpLike}` : url);
+  return parsed?.host && !/[\\\s]/.test(url) ? `${parsed.protocol}//${parsed.host.toLowerCase()}` : undefined;
+}
+
+/** Credentials go only to the server that the spec names them for. */
+function namedBy(track: Track, { type, url, reference }: RemoteInput): Origin {
+  const { repository, helm } = track.spec;
+  const isAt = (other?: string) => url === other || (serverOf(url) ?? null) === serverOf(other);
+  const login =
+    type === 'chart' && isAt(helm?.chart?.repository) && secretIn(track, 'spec.helm.chart', helm?.chart);
+  const origin = { type: type === 'git' ? undefined : type, url, reference };
+  return login
+    ? { ...origin, login }
+    : { ...origin, deployKey: isAt(repository) ? deployKeyOf(track) : undefined };
+}
+
+/** Whether one commit serves both tracks. */
+export function followSameReference(first: Track, second: Track): boolean {
+  const [a, b] = [followedBy(first), followedBy(second)];
+  return (
+    a.type === b.type &&
+    isSameReference(a.reference, b.reference) &&
+    repositoryKey(a.url) === repositoryKey(b.url)
+  );
+}
+
+/** Whether a commit that `track` has fetched needs no further check of its signature for `other`. */
+export function isVerifiedFor(other: Track, track: Track): boolean {
+  const [theirs, ours] = [other, track].map((one) => originOfTrack(one).trustedKeys);
+  return theirs === undefined || (ours !== undefined && referenceKey(theirs) === referenceKey(ours));
+}
+
+/** Whether `other` may never apply the commit that `track` does: it is an old one, or rolled back or unverified there. */
+export function mayRefuseCommitOf(other: Track, track: Track): boolean {
+  if (isEarlier(track) || other.status.rollback || other.status.pinnedTo) return true;
+  return !isVerifiedFor(other, track);
+}
+
+/** Equal for two specs of one track that declare the same objects. */
+export function contentKeyOf({ spec }: Track): string {
+  const { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace } = spec;
+  const { kustomize, substitute, decryption, verify, generate } = spec;
+  return canonicalJson([
+    { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace },
+    { kustomize, substitute, decryption, verify, generate },
+  ]);
+}

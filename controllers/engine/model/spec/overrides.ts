@@ -1,0 +1,43 @@
+// What a track's spec says about single objects.
+import type { TrackSpec } from '../../../../api/v1alpha1/track.ts';
+import type { HealthCheck } from '../../../../internal/health/expressions.ts';
+import { parsePointer } from '../../../../internal/json-path.ts';
+import { groupOf } from '../../../../internal/kube/meta.ts';
+import { matchesWildcards } from '../../../../internal/text.ts';
+import { groupKind, type Identity, SECRET } from '../identity.ts';
+import type { Track } from '../model.ts';
+
+type IgnoreTarget = NonNullable<NonNullable<TrackSpec['ignoreFields']>[number]['target']>;
+
+function isTargeted(identity: Identity, { name = '*', ...exact }: IgnoreTarget): boolean {
+  const fields = ['group', 'kind', 'namespace'] as const;
+  return (
+    fields.every((field) => (exact[field] ?? identity[field]) === identity[field]) &&
+    matchesWildcards(name, identity.name)
+  );
+}
+
+export function ignoredFieldsOf({ spec }: Track, identity: Identity): string[] | undefined {
+  const pointers = spec.ignoreFields?.flatMap(({ target = {}, paths }) =>
+    isTargeted(identity, target) ? paths : [],
+  );
+  return pointers?.length ? [...new Set(pointers)].sort() : undefined;
+}
+
+/** Undefined for a pointer that is none, or that names what makes the object itself. */
+export function ignorablePath(pointer: string): string[] | undefined {
+  return /^\/(apiVersion|kind|metadata(?!\/(labels|annotations)\/).*)$/.test(pointer)
+    ? undefined
+    : parsePointer(pointer);
+}
+
+/** A Secret has none, since a rule could spell out its values. */
+export function healthCheckOf(
+  track: Track | undefined,
+  identity: Identity | undefined,
+): HealthCheck | undefined {
+  if (!identity || groupKind(identity) === SECRET) return undefined;
+  return track?.spec.healthChecks?.find(
+    ({ apiVersion, kind }) => kind === identity.kind && groupOf(apiVersion) === identity.group,
+  );
+}

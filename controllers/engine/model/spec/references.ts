@@ -1,0 +1,99 @@
+// The Secrets and ConfigMaps that a track's spec names.
+import type { ObjectData } from '../../../../internal/render/types.ts';
+import { identityOf } from '../identity.ts';
+import type { Track } from '../model.ts';
+
+export interface ClusterReference {
+  kind: 'ConfigMap' | 'Secret';
+  namespace: string;
+  name: string;
+  /** The field of the spec that names it. */
+  field: string;
+  optional: boolean;
+}
+
+/** A referenced object as it is now. */
+export interface Referenced extends ObjectData {
+  /** The resourceVersion at which its data was first seen. */
+  version: string;
+  /** Who has set the keys of its data. It is unset where `diff` takes the object from a manifest. */
+  keys?: { applied: string[]; others: string[] } | undefined;
+  /** What the track that declares it has filled into its data from a Secret or an encrypted file. */
+  hiddenValues?: string[] | undefined;
+}
+
+interface Named {
+  kind: ClusterReference['kind'];
+  name: string;
+  namespace?: string | undefined;
+  optional?: boolean | undefined;
+}
+
+interface NamedSecret {
+  secretName?: string | undefined;
+  secretNamespace?: string | undefined;
+}
+
+export const referenceKey = ({ kind, namespace, name }: ClusterReference) => `${kind} ${namespace}/${name}`;
+
+export const identityOfReference = ({ kind, namespace, name }: ClusterReference) =>
+  identityOf('v1', kind, namespace, name);
+
+/** A GitTrack reaches its own namespace alone, whatever its spec says. */
+export function referenceIn({ meta }: Track, field: string, named: Named): ClusterReference {
+  const { kind, name, namespace = '', optional = false } = named;
+  return { kind, namespace: meta.namespace ?? namespace, name, field, optional };
+}
+
+export function secretIn(track: Track, field: string, named: NamedSecret = {}): ClusterReference | undefined {
+  const { secretName: name, secretNamespace: namespace } = named;
+  return name ? referenceIn(track, field, { kind: 'Secret', name, namespace }) : undefined;
+}
+
+function dataFields({ spec }: Track): [field: string, Named][] {
+  const each = (field: string, list: Named[] = []) =>
+    list.map((named, index): [string, Named] => [`${field}[${index}]`, named]);
+  return [
+    ...each('spec.helm.valuesFrom', spec.helm?.valuesFrom),
+    ...each('spec.substitute.from', spec.substitute?.from),
+  ];
+}
+
+/** The objects whose data a render reads. */
+export function referencesOf(track: Track): ClusterReference[] {
+  const keys = secretIn(track, 'spec.decryption', track.spec.decryption);
+  return [
+    ...dataFields(track).map(([field, named]) => referenceIn(track, field, named)),
+    ...(keys ? [keys] : []),
+  ];
+}
+
+function namespaceProblem({ meta }: Track, kind: string, field: string, namespace: string | undefined) {
+  if (!meta.namespace) return namespace ? undefined : `${field} is required`;
+  return namespace && namespace !== meta.namespace
+    ? `a GitTrack can only use a ${kind} of its own namespace: remove ${field} (${namespace})`
+    : undefined;
+}
+
+export function referenceProblem(track: Track): string | undefined {
+  const { deployKey = {}, helm, decryption, verify, notify = [] } = track.spec;
+  if (!deployKey.secretName !== !deployKey.key)
+    return 'spec.deployKey needs both secretName and key, or neither';
+  const secrets = Object.entries<NamedSecret | undefined>({
+    deployKey,
+    'helm.chart': helm?.chart,
+    decryption,
+    verify,
+    ...Object.fromEntries(notify.map((receiver, index) => [`notify[${index}]`, receiver])),
+  });
+  return [
+    ...secrets.map(
+      ([field, named]) =>
+        named?.secretName &&
+        namespaceProblem(track, 'Secret', `spec.${field}.secretNamespace`, named.secretNamespace),
+    ),
+    ...dataFields(track).map(([field, { kind, namespace }]) =>
+      namespaceProblem(track, kind, `${field}.namespace`, namespace),
+    ),
+  ].find(Boolean);
+}

@@ -1,0 +1,61 @@
+// What is wrong with a track's spec, beyond what the CRD can check.
+import { API_VERSION } from '../../../../api/v1alpha1/keys.ts';
+import { faultIn } from '../../../../internal/health/expressions.ts';
+import { stringAt } from '../../../../internal/json.ts';
+import { windowsProblem } from './windows.ts';
+import { asTrackKind, type Track } from '../model.ts';
+import { originOfTrack } from './origin.ts';
+import { ignorablePath } from './overrides.ts';
+import { referenceProblem } from './references.ts';
+
+function sourceProblem({
+  spec: { repository, reference, helm, renderer = 'Helm' },
+}: Track): string | undefined {
+  if (!repository !== !reference) return 'set both spec.repository and spec.reference, or neither';
+  if (!repository && !helm?.chart) return 'set spec.repository and spec.reference, or spec.helm.chart';
+  return helm?.chart && renderer !== 'Helm'
+    ? 'spec.helm.chart needs the renderer Helm: remove spec.renderer'
+    : undefined;
+}
+
+function generatorProblem({ spec: { generate, renderer, helm, include } }: Track): string | undefined {
+  if (!generate) return undefined;
+  const { directories, files, branches, list, template } = generate;
+  if ([directories, files, branches, list].filter(Boolean).length !== 1)
+    return 'spec.generate needs exactly one of directories, files, branches and list';
+  if (renderer ?? helm ?? include)
+    return 'spec.generate is a renderer of its own: remove spec.renderer, spec.helm and spec.include';
+  return template.apiVersion === API_VERSION && asTrackKind(stringAt(template, 'kind'))
+    ? undefined
+    : `spec.generate.template must be a GitTrack or ClusterGitTrack of ${API_VERSION}`;
+}
+
+function verifyProblem(track: Track): string | undefined {
+  return track.spec.verify && originOfTrack(track).type
+    ? 'spec.verify checks the signatures of Git, so it needs a Git repository'
+    : undefined;
+}
+
+function overrideProblem({ spec: { ignoreFields = [], healthChecks = [] } }: Track): string | undefined {
+  const pointer = ignoreFields.flatMap(({ paths }) => paths).find((path) => !ignorablePath(path));
+  if (pointer !== undefined)
+    return `spec.ignoreFields has ${pointer}: write a JSON pointer such as /spec/replicas, and point into metadata only for one label or annotation`;
+  return healthChecks
+    .map((check, index) => {
+      const fault = faultIn(check);
+      return fault && `spec.healthChecks[${index}].${fault}`;
+    })
+    .find(Boolean);
+}
+
+export function specProblem(track: Track): string | undefined {
+  const problems = [
+    sourceProblem,
+    referenceProblem,
+    generatorProblem,
+    verifyProblem,
+    overrideProblem,
+    windowsProblem,
+  ];
+  return track.invalid ?? problems.map((problemOf) => problemOf(track)).find(Boolean);
+}

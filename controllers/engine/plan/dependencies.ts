@@ -1,0 +1,110 @@
+import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
+import { keyOf } from '../../../internal/kube/meta.ts';
+import { shortSha } from '../../../internal/text.ts';
+import type { Inventory } from '../model/inventory.ts';
+import { isEarlier, isReady, type Track } from '../model/model.ts';
+import { followSameReference } from '../model/spec/origin.ts';
+import type { OpenStep } from '../model/steps.ts';
+import { causeIn, type RootCause } from './root-cause.ts';
+
+export function dependencyKeys({ meta, spec }: Track): string[] {
+  return (spec.dependsOn ?? []).map(({ name, namespace }) =>
+    keyOf({ namespace: meta.namespace ?? namespace, name }),
+  );
+}
+
+/** The keys of a chain of dependencies that leads from the track to the one with this key. */
+function dependencyPath(track: Track, to: string, tracks: ReadonlyMap<string, Track>): string[] | undefined {
+  const paths = new Map([[track.key, [track.key]]]);
+  for (const [key, path] of paths) {
+    const current = key === track.key ? track : tracks.get(key);
+    for (const next of current ? dependencyKeys(current) : []) {
+      if (next === to) return [...path, next];
+      if (!paths.has(next)) paths.set(next, [...path, next]);
+    }
+  }
+  return undefined;
+}
+
+/** Whether `track` depends on the track with this key, directly or through others. */
+export function dependsOn(track: Track, key: string, tracks: ReadonlyMap<string, Track>): boolean {
+  return dependencyPath(track, key, tracks) !== undefined;
+}
+
+export const isGated = ({ status }: Track) => conditionOf(status, 'Ready')?.reason === 'DependencyNotReady';
+
+/** A dependency that is not met, and the cause at the end of its chain. */
+interface Blocker {
+  key: string;
+  /** In words that follow "which". */
+  state: string;
+  cause: RootCause;
+  /** The key of the track that has the cause. */
+  rootKey: string;
+}
+
+const MISSING = 'does not exist';
+
+/**
+ * The first dependency that is not met, or the first behind which a person must act.
+ * @param revision What the track wants to apply. That is not known of a track that follows another reference.
+ * @param seen Keeps the search short where chains join, and ends it in a cycle further down.
+ */
+function blockerOf(
+  track: Track,
+  revision: string | undefined,
+  inventory: Inventory,
+  seen: Set<string>,
+): Blocker | undefined {
+  const blockers = dependencyKeys(track).flatMap((key): Blocker | [] => {
+    const other = inventory.tracks.get(key);
+    if (!other || other.meta.deletionTimestamp)
+      return {
+        key,
+        rootKey: key,
+        state: MISSING,
+        cause: { text: `the track ${key} ${MISSING}`, needsPerson: true },
+      };
+    // Otherwise a commit that changes both would find the dependency still Ready from the commit before.
+    const isInStep = followSameReference(track, other);
+    const wanted = isInStep ? revision : undefined;
+    if (isReady(other) && (!isInStep || other.status.revision === wanted)) return [];
+
+    // A track that a commit does not touch stays Ready while it waits for its own dependencies.
+    const mayWait = !other.spec.suspend && (isReady(other) || isGated(other)) && !seen.has(key);
+    seen.add(key);
+    const deeper = mayWait ? blockerOf(other, wanted, inventory, seen) : undefined;
+    if (isReady(other) && !wanted && !deeper) return [];
+    const state = isReady(other) && wanted ? `has not applied ${shortSha(wanted)}` : 'is not Ready';
+    return { key, rootKey: deeper?.rootKey ?? key, state, cause: deeper?.cause ?? causeIn(other, inventory) };
+  });
+  return blockers.find(({ cause }) => cause.needsPerson) ?? blockers[0];
+}
+
+/** What holds a gated track up, whichever revision it wants. */
+export const rootBlockerOf = (track: Track, inventory: Inventory) =>
+  blockerOf(track, undefined, inventory, new Set());
+
+/** Why the track may not apply this revision yet. */
+export function waitForDependencies(
+  track: Track,
+  revision: string,
+  inventory: Inventory,
+): OpenStep | undefined {
+  const cycle = dependencyPath(track, track.key, inventory.tracks);
+  if (cycle) {
+    const message = `spec.dependsOn forms a cycle, which must be broken: ${cycle.join(' → ')}`;
+    return { state: 'failed', reason: 'DependencyCycle', message };
+  }
+  // The dependencies have moved on from an earlier revision.
+  const blocker = blockerOf(track, isEarlier(track) ? undefined : revision, inventory, new Set());
+  if (!blocker) return undefined;
+  const { key, state, cause } = blocker;
+  const wait = `waits for the dependency ${key}, which ${state}`;
+  const why = state === MISSING ? `it ${wait}` : `${cause.text}. It ${wait}`;
+  return {
+    state: 'waiting',
+    reason: 'DependencyNotReady',
+    message: `${shortSha(revision)} is blocked: ${why}`,
+  };
+}

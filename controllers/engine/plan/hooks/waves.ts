@@ -1,0 +1,90 @@
+// What a wave, or a PostSync hook, waits for: that all before it is applied and healthy.
+import { groupBy } from '../../../../internal/group-by.ts';
+import { decodeDataOrEmpty } from '../../model/child-data.ts';
+import { waveIn } from '../../model/hooks.ts';
+import { describe } from '../../model/identity.ts';
+import { answerOf, type Child, isRefused, resourceName } from '../../model/model.ts';
+import type { BarrierInput } from '../barriers.ts';
+import type { Desired } from '../../model/declared/desired.ts';
+import { barrier, type Barrier, type Operation, phase, type Phase } from '../operations.ts';
+import { failed, waiting } from '../../model/steps.ts';
+import type { Wait } from './sequence.ts';
+
+/** @param what The part that waits, as in "Wave 2". */
+export function waitForWavesBelow(
+  wave: number,
+  what: string,
+  { track, declared, children, refusals }: BarrierInput,
+): Wait | undefined {
+  const isBelow = ({ desired }: { desired: Desired }) => desired.wave < wave;
+  const nameOf = ({ desired }: { desired: Desired }) => describe(desired.identity);
+  const settled = children.settled.filter(isBelow);
+  const unwritten = [...children.writes, ...children.obstacles].filter(isBelow);
+
+  const unknown = declared.unknownKinds.flatMap(({ identity, wave: theirs = 0 }) =>
+    identity && (theirs < wave || wave === Infinity) ? describe(identity) : [],
+  );
+  const refused = [
+    ...unwritten.filter((one) => refusals.has(one.desired.id) || ('cause' in one && one.cause !== 'leaving')),
+    ...settled.filter(({ child }) => isRefused(child)),
+  ];
+  const notApplied = barrier('accepted', [...unknown, ...refused.map(nameOf)], 'not applied');
+  if (notApplied) return { barrier: notApplied };
+
+  // Drift that is left alone, or fought over, says nothing against the resource, and the child then has no health.
+  const stateOf = (child: Child) =>
+    child.status.health?.state ?? (answerOf(child)?.status === 'False' ? 'Healthy' : 'Progressing');
+  const inState = (state: string) =>
+    settled.filter(({ child }) => (answerOf(child) ? stateOf(child) : 'Progressing') === state);
+  const withHealth = (one: { desired: Desired; child: Child }) =>
+    `${nameOf(one)}: ${(answerOf(one.child) && one.child.status.health?.message) || 'not checked yet'}`;
+  const [broken, lagging] = [inState('Failed'), inState('Progressing')];
+  const closed = barrier('healthy', [...broken, ...lagging, ...unwritten].map(nameOf), 'not healthy yet');
+  if (!closed) return undefined;
+  if (broken.length > 0)
+    return {
+      barrier: closed,
+      step: failed('Unhealthy', `${what} cannot begin. Failed`, broken.map(withHealth)),
+      isFailure: true,
+    };
+  const details = [...lagging.map(withHealth), ...unwritten.map(nameOf)];
+  return {
+    barrier: closed,
+    step: waiting('WaitingForHealth', `${what} waits for health`, details),
+    overdue: failed(
+      'HealthTimeout',
+      `${what} cannot begin. Not healthy after ${track.spec.timeout}`,
+      details,
+    ),
+  };
+}
+
+/** One phase for each wave, the highest first. Each waits until the resources of those before it are gone. */
+export function inReverseWaves(
+  name: Phase['name'],
+  operations: (Operation & { child: Child })[],
+  deleting: Child[],
+  common: Barrier | undefined,
+): Phase[] {
+  if (operations.length === 0) return [];
+  const waves = new Map(
+    [...operations.map(({ child }) => child), ...deleting].map((child) => [child, waveOfChild(child)]),
+  );
+  const waveOf = (child: Child) => waves.get(child) ?? 0;
+  return groupBy(operations, ({ child }) => String(waveOf(child)))
+    .sort(([a], [b]) => waveOf(b.child) - waveOf(a.child))
+    .map((group) => {
+      const later = [...waves].flatMap(([child, wave]) =>
+        wave > waveOf(group[0].child) ? resourceName(child) : [],
+      );
+      return phase(name, group, common ?? barrier('deleted', later, 'of a later wave, and not gone yet'));
+    });
+}
+
+const knownWaves = new WeakMap<Child, number>();
+
+function waveOfChild(child: Child): number {
+  const wave = knownWaves.get(child) ?? (child.spec.hook ? 0 : waveIn(decodeDataOrEmpty(child.spec.data)));
+  knownWaves.set(child, wave);
+  return wave;
+}

@@ -1,0 +1,51 @@
+// When a track returns to an earlier revision, and for how long.
+import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
+import type { RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
+import { digest } from '../../../../internal/text.ts';
+import { deleteRequestOf } from '../../model/hooks.ts';
+import type { Track } from '../../model/model.ts';
+import { isSameChange } from '../../model/revisions/fingerprint.ts';
+import { type Change, lastHealthyIn } from '../../model/revisions/history.ts';
+
+/** The rollback in the status, unless a person has ended it. */
+export function standingRollback({ meta, spec, status: { rollback } }: Track): RollbackStatus | undefined {
+  const isEnded = meta.annotations?.[TrackAnnotation.endRollback] === rollback?.id;
+  return spec.rollback === 'OnFailure' && !isEnded ? rollback : undefined;
+}
+
+export const seenAs = ({ commit, recipe, fingerprint }: Change) => ({
+  fingerprint,
+  lastSeen: { revision: commit.sha, recipe: recipe.id },
+});
+
+/** Whether the status shows a failure, and no return from it. */
+export function mayRollBack(track: Track): boolean {
+  const { history = [], rollback, pinnedTo } = track.status;
+  const hasReturned = (rollback ?? pinnedTo) !== undefined;
+  const hasFailed = history[0]?.outcome === 'Failed';
+  return track.spec.rollback === 'OnFailure' && hasFailed && !hasReturned && !deleteRequestOf(track);
+}
+
+/** The rollback that the status calls for. */
+export function rollbackFor(track: Track, change: Change): RollbackStatus | undefined {
+  const { meta, status } = track;
+  const { commit, fingerprint } = change;
+  const [top] = status.history ?? [];
+  const healthy = lastHealthyIn(status.history);
+  if (!mayRollBack(track) || !top || !healthy) return undefined;
+  // What worked and has broken since is no fault of a commit.
+  if (!isSameChange(top.fingerprint, fingerprint) || isSameChange(healthy.fingerprint, fingerprint))
+    return undefined;
+  const { latestChange } = status;
+  return {
+    id: digest([meta.uid, fingerprint, meta.annotations?.[TrackAnnotation.endRollback]].join()).slice(0, 16),
+    failed: {
+      revision: isSameChange(latestChange?.fingerprint, fingerprint)
+        ? (latestChange?.revision ?? commit.sha)
+        : commit.sha,
+      ...seenAs(change),
+    },
+    reason: top.message ?? '',
+    to: { revision: healthy.revision, recipe: healthy.recipe },
+  };
+}

@@ -1,0 +1,97 @@
+// Answers what helm asks of the cluster: discovery from the catalog, and a chart's look-ups with the track's own rights.
+import { canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
+import { Client } from '../../../internal/kube/client.ts';
+import { discoveryDocument } from '../../../internal/kube/discovery-documents.ts';
+import { Catalog } from '../../../internal/kube/discovery.ts';
+import { ApiError } from '../../../internal/kube/errors.ts';
+import { find, list } from '../../../internal/kube/objects.ts';
+import { NOT_FOUND, refusal } from '../../../internal/render/helm/cluster-endpoint.ts';
+import type { AskCluster, ClusterAnswer } from '../../../internal/render/types.ts';
+import { digest, messageOf } from '../../../internal/text.ts';
+import { belongsTo } from '../model/claims.ts';
+import { identityOf, idOf } from '../model/identity.ts';
+import { Inventory } from '../model/inventory.ts';
+import type { Track } from '../model/model.ts';
+import { passedOnValues } from '../model/passed-on-values.ts';
+import { accountOf, type Scope, userOf } from '../model/scope.ts';
+import { explainRefusal } from '../model/refusals/explain.ts';
+
+const OBJECTS = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
+const MOST_LISTED = 5000;
+
+const found = (object: JsonObject, items = [object]): ClusterAnswer => ({
+  code: 200,
+  body: canonicalJson(object),
+  hiddenValues: items.flatMap((item) => passedOnValues(item) ?? []),
+});
+
+export interface ClusterAccess {
+  client: Client;
+  catalog: Catalog;
+  inventory: Inventory;
+  scope: Scope;
+  /** The ids of objects that look-ups are not to find. */
+  absent?: ReadonlySet<string>;
+}
+
+/** The client that acts as the track's account. */
+export function readerFor({ client, scope }: ClusterAccess, track: Track): Client {
+  const account = accountOf(scope, track);
+  return account === undefined ? client : client.with({ as: userOf(account) });
+}
+
+function versionOf(objects: JsonObject[]): string {
+  const versions = objects.map((object) =>
+    ['uid', 'resourceVersion'].map((field) => stringAt(object, 'metadata', field)).join(),
+  );
+  return versions.length > 0 ? digest(versions.sort().join(' ')).slice(0, 10) : '';
+}
+
+async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promise<ClusterAnswer> {
+  const [, core, named, inNamespace, plural, name] = (OBJECTS.exec(path) ?? []).map(
+    (part: string | undefined) => part && decodeURIComponent(part),
+  );
+  const type = cluster.catalog.kinds.find(
+    (served) => served.apiVersion === (core ?? named) && served.plural === plural,
+  );
+  if (!type) return { ...NOT_FOUND, version: '' };
+  const idFor = (namespace: string | undefined, name = '') =>
+    idOf(identityOf(type.apiVersion, type.kind, namespace, name));
+  const idOfItem = ({ metadata }: JsonObject) =>
+    idFor(stringAt(metadata, 'namespace'), stringAt(metadata, 'name'));
+  const isOwn = (id: string) => cluster.inventory.childrenWithId(id).some((child) => belongsTo(child, track));
+  const listOf = (items: JsonObject[]) =>
+    found({ apiVersion: type.apiVersion, kind: `${type.kind}List`, metadata: {}, items }, items);
+  const own = track.meta.namespace;
+  const namespace = inNamespace ?? own;
+  // For a GitTrack, nothing exists outside its namespace.
+  if (own !== undefined && (!type.namespaced || namespace !== own)) return name ? NOT_FOUND : listOf([]);
+
+  const client = readerFor(cluster, track);
+  if (name) {
+    const id = idFor(inNamespace, name);
+    const object = cluster.absent?.has(id)
+      ? undefined
+      : await find(client, type, { namespace: inNamespace, name });
+    const version = isOwn(id) ? undefined : versionOf(object ? [object] : []);
+    return { ...(object ? found(object) : NOT_FOUND), version };
+  }
+  const items: JsonObject[] = [];
+  await list(client, type, { namespace }, (item) => {
+    if (!cluster.absent?.has(idOfItem(item)) && items.push(item) > MOST_LISTED)
+      throw new ApiError(`a look-up may list ${MOST_LISTED} objects, and there are more`, 403);
+  });
+  return { ...listOf(items), version: versionOf(items.filter((item) => !isOwn(idOfItem(item)))) };
+}
+
+/** @param mayLookUp If not, every look-up finds nothing. */
+export function helmAnswers(cluster: ClusterAccess, track: Track, mayLookUp: boolean): AskCluster {
+  return async (path) => {
+    const document = discoveryDocument(cluster.catalog, path);
+    if (document || !mayLookUp) return document ? found(document) : NOT_FOUND;
+    // A failure must never pass for an object that is missing: the chart would generate a new password.
+    return lookUp(cluster, track, path).catch((error: unknown) =>
+      refusal(403, 'Forbidden', `cannot look it up: ${explainRefusal(messageOf(error))}`),
+    );
+  };
+}

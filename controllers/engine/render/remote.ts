@@ -1,0 +1,70 @@
+import type { Remote, TrustedKeys } from '../../../internal/sources/remote.ts';
+import { DOCKER_CONFIG, gitHubAppIn, loginIn } from '../model/spec/logins.ts';
+import type { Origin } from '../model/spec/origin.ts';
+import { type ClusterReference, referenceKey } from '../model/spec/references.ts';
+import type { Supplier } from './supplier.ts';
+
+export const SECRETS = { apiVersion: 'v1', plural: 'secrets', namespaced: true };
+
+/** The Secret's values as text. It is read anew each time, so that a rotated one is used at once. */
+async function readSecret(
+  read: Supplier['referenced'],
+  reference: ClusterReference,
+): Promise<Record<string, string | undefined>> {
+  const secret = await read(reference);
+  if (!secret)
+    throw new Error(
+      `the ${referenceKey(reference)} does not exist: create it, or correct ${reference.field}`,
+    );
+  return secret.data;
+}
+
+export async function readRemote(
+  read: Supplier['referenced'],
+  { type, url, deployKey, login }: Origin,
+): Promise<Remote> {
+  if (login) {
+    const data = await readSecret(read, login);
+    return {
+      type,
+      url,
+      caCertificate: data['ca.crt'] || undefined,
+      credentials: loginIn(data, url, referenceKey(login)),
+    };
+  }
+  if (!deployKey) return { type, url };
+  const reference = { ...deployKey, kind: 'Secret', field: 'spec.deployKey', optional: false } as const;
+  const data = await readSecret(read, reference);
+  const [title, value] = [referenceKey(reference), Object.hasOwn(data, deployKey.key) && data[deployKey.key]];
+  if (!value)
+    throw new Error(
+      `the ${title} has nothing under the key "${deployKey.key}": add it, or correct spec.deployKey.key`,
+    );
+  const remote = { type, url, caCertificate: data['ca.crt'] || undefined };
+  if (deployKey.type === 'GitHubApp') return { ...remote, credentials: gitHubAppIn(data, value, title) };
+  // A registry takes no SSH key, and may need nothing but the CA.
+  if (type === 'artifact' && [DOCKER_CONFIG, 'ca.crt', 'token'].includes(deployKey.key))
+    return { ...remote, credentials: loginIn({ [deployKey.key]: value }, url, title) };
+  if (deployKey.type === 'SSH' && type !== 'artifact')
+    return {
+      ...remote,
+      credentials: { type: 'SSH', privateKey: value, knownHosts: data.known_hosts || undefined },
+    };
+  // Flux and Argo CD keep the two apart.
+  const isSplit = deployKey.key === 'username' && !value.includes(':') && data.password;
+  const userPassword = isSplit ? `${value.trim()}:${data.password ?? ''}` : value;
+  return { ...remote, credentials: { type: 'HTTPBasicAuth', userPassword } };
+}
+
+export async function readTrustedKeys(
+  read: Supplier['referenced'],
+  { trustedKeys }: Origin,
+): Promise<TrustedKeys | undefined> {
+  if (!trustedKeys) return undefined;
+  const keys = Object.entries(await readSecret(read, trustedKeys)).filter(([name]) =>
+    /\.(pub|asc)$/.test(name),
+  );
+  if (keys.length === 0)
+    throw new Error(`the ${referenceKey(trustedKeys)} has no key whose name ends in .pub or .asc: add one`);
+  return Object.fromEntries(keys.map(([name, text = '']) => [name, text]));
+}

@@ -1,0 +1,213 @@
+// Renders a track with all that its spec and files name. The controller and the command line both come here.
+import type { Catalog } from '../../../internal/kube/discovery.ts';
+import { findings } from '../../../internal/render/notices.ts';
+import { mountOf } from '../../../internal/render/tree/mounts.ts';
+import type { AskCluster, RemoteInput, Rendering, RenderOptions } from '../../../internal/render/types.ts';
+import { BeyondReading, Unreadable } from '../../../internal/sources/errors.ts';
+import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
+import type { Track } from '../model/model.ts';
+import { originOfInput, contentKeyOf } from '../model/spec/origin.ts';
+import { type Referenced, referenceKey, referencesOf } from '../model/spec/references.ts';
+import { renderOptionsOf } from '../model/spec/render-options.ts';
+import { recordedRelease, secretVersionsOf } from './release/release.ts';
+import { isAtAncestor, wentBackAbove, wentBackFor } from '../model/revisions/went-back.ts';
+import { type Provenance, sourceFields } from '../model/revisions/provenance.ts';
+import { checkDirection } from './direction.ts';
+import { type ClusterAccess, helmAnswers } from './lookups.ts';
+import { type Released, settleRelease } from './release/settle.ts';
+import { type Supplier, Unavailable } from './supplier.ts';
+import type { RenderRequest, SharedRenders } from './shared-renders.ts';
+import { digest } from '../../../internal/text.ts';
+import { canonicalJson } from '../../../internal/json.ts';
+
+export interface RenderEnvironment {
+  sources: Sources;
+  supplier: Supplier;
+  /** Unset where the command line renders with no cluster. */
+  cluster?: ClusterAccess | undefined;
+  /** What charts see in place of a cluster. Their generated values are then the caller's to keep. */
+  standIn?: { catalog: Catalog; askCluster: AskCluster } | undefined;
+  /** Set in the controller, where tracks read each other's folders. */
+  shared?: ({ renders: SharedRenders } & Pick<RenderRequest, 'isOwn' | 'problemsSince'>) | undefined;
+}
+
+export interface RenderedTrack extends Provenance {
+  rendering: Rendering;
+}
+
+async function readReferences(track: Track, supplier: Supplier) {
+  const references = referencesOf(track);
+  // All are asked for before any is missed, so that one round brings them.
+  const answers = await Promise.allSettled(references.map((reference) => supplier.referenced(reference)));
+  const referenced = new Map<string, Referenced>();
+  const objects: Provenance['objects'] = [];
+  for (const [index, reference] of references.entries()) {
+    const answer = answers[index];
+    const key = referenceKey(reference);
+    if (answer?.status === 'rejected') throw answer.reason;
+    if (!answer?.value && !reference.optional)
+      throw new Unavailable(`the ${key} does not exist: create it, or correct ${reference.field}`);
+    if (!answer?.value || referenced.has(key)) continue;
+    referenced.set(key, answer.value);
+    objects.push({ reference, version: answer.value.version, keys: answer.value.keys });
+  }
+  return { referenced, objects };
+}
+
+/** Values may hold integers that JSON.stringify refuses. */
+const optionsText = ({ helm: { apiVersions = [], ...helm }, ...options }: RenderOptions) =>
+  JSON.stringify([options, helm], (_key, value: unknown) =>
+    typeof value === 'bigint' ? [String(value)] : value,
+  ) + apiVersions.join();
+
+/** A failure says more than a wait does. */
+function worstOf(errors: unknown[]): unknown {
+  return errors.find((error) => !(error instanceof Unavailable && error.state === 'pending')) ?? errors[0];
+}
+
+/** Only a render shows which remote inputs the files name, and those can name more. So this repeats until all are there. */
+async function renderWithRemotes(
+  { sources, supplier, cluster, standIn, shared }: RenderEnvironment,
+  track: Track,
+  snapshot: Snapshot,
+  options: RenderOptions,
+  previous: Rendering | undefined,
+  mayLookUp = true,
+): Promise<Omit<RenderedTrack, 'objects'> & { snapshots: Snapshot[] }> {
+  const askCluster = cluster ? helmAnswers(cluster, track, mayLookUp) : standIn?.askCluster;
+  const given = new Map<string, Snapshot>();
+  const errors = new Map<string, unknown>();
+  const ask = (inputs: RemoteInput[]) =>
+    Promise.all(
+      inputs.map((input) =>
+        supplier.snapshot(originOfInput(track, input)).then(
+          (found) => given.set(mountOf(input), found),
+          (error: unknown) => errors.set(mountOf(input), error),
+        ),
+      ),
+    );
+
+  const render = () => sources.render(snapshot, options, previous, given, askCluster);
+  const renderOnce = ({ renders, ...terms }: NonNullable<typeof shared>) => {
+    const mounts = [...given.keys()].sort();
+    const commits = [snapshot, ...mounts.map((mount) => given.get(mount))].map((one) => one?.commit.sha);
+    // The UID stands for the rights with which a chart looks things up.
+    const folder = digest(JSON.stringify([track.key, track.meta.uid, contentKeyOf(track), mounts]));
+    const inputs = digest(canonicalJson([commits.join(), track.meta.generation, optionsText(options)]));
+    return renders.render({ ...terms, folder, inputs, previous }, render);
+  };
+  // An input that the files no longer name may fail, so a failure counts only once the render has asked for it.
+  await ask([...(previous?.remotes ?? []), ...(options.helm.chart ? [options.helm.chart] : [])]);
+  for (;;) {
+    const rendering = await (shared ? renderOnce(shared) : render());
+    const missing = rendering.remotes.filter((input) => !given.has(mountOf(input)));
+    const remotes = rendering.remotes.flatMap((input) => {
+      const commit = given.get(mountOf(input))?.commit;
+      return commit ? { input, commit } : [];
+    });
+    if (missing.length === 0)
+      return {
+        rendering,
+        remotes,
+        snapshots: remotes.flatMap(({ input }) => given.get(mountOf(input)) ?? []),
+      };
+    await ask(missing.filter((input) => !errors.has(mountOf(input))));
+    const failures = missing.flatMap((input) => errors.get(mountOf(input)) ?? []);
+    if (failures.length > 0) throw worstOf(failures);
+  }
+}
+
+async function optionsFor({ supplier, cluster, standIn }: RenderEnvironment, track: Track) {
+  const { referenced, objects } = await readReferences(track, supplier);
+  const options = renderOptionsOf(track, (cluster ?? standIn)?.catalog, referenced);
+  const optionsAs = (isUpgrade = false): RenderOptions => ({
+    ...options,
+    helm: { ...options.helm, isUpgrade },
+  });
+  return { optionsAs, objects };
+}
+
+/** Rejects with Unavailable when an input is not at hand, and with any other error when a clone cannot be read. */
+export async function renderTrack(
+  environment: RenderEnvironment,
+  track: Track,
+  snapshot: Snapshot,
+  previous?: Released,
+): Promise<RenderedTrack> {
+  const { cluster } = environment;
+  const { optionsAs, objects } = await optionsFor(environment, track);
+  const options = optionsAs(recordedRelease(track)?.isUpgrade);
+  const { snapshots, ...rendered } = await renderWithRemotes(
+    environment,
+    track,
+    snapshot,
+    options,
+    previous?.rendering,
+  );
+  // Only the newest revision has a direction, and only against what a cluster has.
+  const wentBack =
+    cluster && !track.recorded
+      ? ((await checkDirection(environment.sources, track, [snapshot, ...snapshots])) ??
+        wentBackAbove(track, objects, cluster.inventory))
+      : undefined;
+  const first = { ...rendered, objects, wentBack };
+  const secretVersions = secretVersionsOf(first);
+  if (first.rendering === previous?.rendering)
+    return { ...first, release: previous.release && { ...previous.release, secretVersions } };
+  const { charts } = first.rendering;
+  if (!charts || !cluster) return first;
+
+  const renderAs = async (isUpgrade: boolean, seen = cluster) => {
+    const { helm, ...rest } = optionsAs(isUpgrade);
+    const asSeen = { ...rest, helm: { ...helm, apiVersions: seen.catalog.apiVersions } };
+    const alone = { ...environment, cluster: seen, shared: undefined };
+    return (await renderWithRemotes(alone, track, snapshot, asSeen, undefined)).rendering;
+  };
+  const { commit } = snapshot;
+  const standing = wentBackFor(track, commit.sha, sourceFields(track, commit, first));
+  const input = {
+    cluster,
+    track,
+    revision: commit.sha,
+    isRollback: track.recorded?.role === 'rollback' || isAtAncestor(track, standing),
+    helm: options.helm,
+    secretVersions,
+    previous,
+    renderAs,
+  };
+  const { rendering, release } = await settleRelease(input, first.rendering, charts);
+  return { ...first, rendering, release };
+}
+
+/**
+ * What another track's folder declares, for which only names count. Undefined while an input is pending.
+ * @param whyNoRights Set where the track's rights may not be used. It then gets no Secret, ConfigMap, download or look-up.
+ */
+export async function renderNeighbour(
+  environment: RenderEnvironment,
+  track: Track,
+  snapshot: Snapshot,
+  previous?: Rendering,
+  whyNoRights?: string,
+): Promise<Rendering | undefined> {
+  const refuse = () => Promise.reject(new Unavailable(whyNoRights ?? ''));
+  const limited = whyNoRights
+    ? { ...environment, supplier: { snapshot: refuse, referenced: refuse }, shared: undefined }
+    : environment;
+  const mayLookUp = !whyNoRights && track.meta.uid !== '';
+  try {
+    const options = (await optionsFor(limited, track)).optionsAs(recordedRelease(track)?.isUpgrade);
+    return (await renderWithRemotes(limited, track, snapshot, options, previous, mayLookUp)).rendering;
+  } catch (error) {
+    // Such a folder would otherwise keep the asking track from applying anything, for good.
+    if (error instanceof Unreadable && error.cause instanceof BeyondReading)
+      return unrenderable(track, error);
+    if (!(error instanceof Unavailable)) throw error;
+    return error.state === 'pending' ? undefined : unrenderable(track, error);
+  }
+}
+
+/** Stands for the folder of another track that lacks an input or cannot be read, and so may declare anything. */
+function unrenderable({ spec }: Track, { message }: Error): Rendering {
+  return { ...findings({ file: spec.subPath ?? '', message }), pathMissing: false, remotes: [] };
+}

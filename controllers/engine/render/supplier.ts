@@ -1,0 +1,65 @@
+// How a render gets what is not in its own commit.
+import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { Client } from '../../../internal/kube/client.ts';
+import { readMeta } from '../../../internal/kube/meta.ts';
+import { find } from '../../../internal/kube/objects.ts';
+import type { Snapshot } from '../../../internal/sources/types.ts';
+import { messageOf } from '../../../internal/text.ts';
+import { passedOnValues } from '../model/passed-on-values.ts';
+import { ourFields } from '../model/resource/ownership.ts';
+import type { Origin } from '../model/spec/origin.ts';
+import { type ClusterReference, type Referenced, referenceKey } from '../model/spec/references.ts';
+
+/** An input that is not at hand. Whatever was rendered before stays in force. */
+export class Unavailable extends Error {
+  constructor(
+    message: string,
+    /** `pending` is a first answer that has not come yet. `waiting` may end by itself, and `failed` needs a person. */
+    readonly state: 'pending' | 'waiting' | 'failed' = 'failed',
+    /** Nothing will tell when it has ended, so the render is tried again now and then. */
+    readonly isUnwatched = false,
+  ) {
+    super(message);
+  }
+}
+
+/** Each method rejects with Unavailable. The controller's answers at once, and the command line's waits. */
+export interface Supplier {
+  snapshot(origin: Origin): Promise<Snapshot>;
+  /** Undefined when the object does not exist. */
+  referenced(reference: ClusterReference): Promise<Referenced | undefined>;
+}
+
+export const REFERENCED_TYPES = {
+  Secret: { apiVersion: 'v1', plural: 'secrets', namespaced: true },
+  ConfigMap: { apiVersion: 'v1', plural: 'configmaps', namespaced: true },
+};
+
+export function readReferenced(reference: ClusterReference, object: JsonObject): Referenced {
+  const isSecret = reference.kind === 'Secret';
+  const entries = Object.keys(objectAt(object, 'data')).map((key) => {
+    const value = stringAt(object, 'data', key) ?? '';
+    return [key, isSecret ? Buffer.from(value, 'base64').toString() : value] as const;
+  });
+  const version = readMeta(object).resourceVersion;
+  const names = entries.map(([key]) => key);
+  const applied = names.filter((key) => at(ourFields(object), 'f:data', `f:${key}`));
+  return {
+    title: referenceKey(reference),
+    isSecret,
+    data: Object.fromEntries(entries),
+    version,
+    keys: version ? { applied, others: names.filter((key) => !applied.includes(key)) } : undefined,
+    hiddenValues: passedOnValues(object),
+  };
+}
+
+/** Reads each object from the cluster when it is asked for. */
+export function liveReader(client: Client): Supplier['referenced'] {
+  return async (reference) => {
+    const object = await find(client, REFERENCED_TYPES[reference.kind], reference).catch((error: unknown) => {
+      throw new Unavailable(`cannot read the ${referenceKey(reference)}: ${messageOf(error)}`);
+    });
+    return object && readReferenced(reference, object);
+  };
+}

@@ -1,0 +1,176 @@
+// What is news in a status write. It follows from the two statuses, so it is news once, whichever process writes it.
+import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
+import type { LatestChange } from '../../../../api/v1alpha1/revisions.ts';
+import type { NotifyEvent } from '../../../../api/v1alpha1/receivers.ts';
+import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
+import { count, firstFew } from '../../../../internal/text.ts';
+import type { Track } from '../../model/model.ts';
+import { originOfTrack } from '../../model/spec/origin.ts';
+import { isEarly } from '../../plan/prune/brake.ts';
+import { isHeldBack, stalledStage } from '../status/unresolved.ts';
+
+export type NoticeCommit = Pick<LatestChange, 'revision'> & Partial<Pick<LatestChange, 'subject' | 'author'>>;
+
+export interface Notice {
+  event: NotifyEvent;
+  track: Track;
+  /** One of Ready's reasons. */
+  reason: string;
+  cause: string;
+  commit: NoticeCommit | undefined;
+  /** Notices of one event with the same value here have one cause. */
+  sharedCause: string;
+  /** Set where the cause may be a server that other tracks have yet to poll. */
+  server?: string | undefined;
+  /** The other tracks whose trouble is the whole cause, each with the event that tells of it. */
+  behind?: Pick<Notice, 'track' | 'event'>[];
+}
+
+type Rule = (before: Track, track: Track) => Omit<Notice, 'track'> | undefined;
+
+const readyMessage = ({ status }: Track) => conditionOf(status, 'Ready')?.message ?? '';
+const serverOf = (track: Track) => repositoryKey(originOfTrack(track).url).split('/')[0];
+
+function commitAt({ status }: Track, revision: string): NoticeCommit {
+  const known = [status.latestChange, ...(status.history ?? [])];
+  return known.find((commit) => commit?.revision === revision) ?? { revision };
+}
+
+const failure: Rule = (before, track) => {
+  const { status } = track;
+  const stage = stalledStage(status);
+  const idIn = ({ status }: Track) => status.unresolvedFailures?.find((one) => one.stage === stage)?.id;
+  // An earlier release kept no list.
+  const wasStalled = !before.status.unresolvedFailures && stalledStage(before.status) === stage;
+  if (!stage || wasStalled || idIn(before) === idIn(track)) return undefined;
+
+  const { latestChange, revision } = status;
+  const notice = {
+    event: 'Failure',
+    reason: conditionOf(status, 'Stalled')?.reason ?? '',
+    cause: readyMessage(track),
+    commit: isHeldBack(status) && revision ? commitAt(track, revision) : latestChange,
+  } as const;
+  if (stage !== 'Fetch')
+    return {
+      ...notice,
+      sharedCause: latestChange?.state === 'Failed' ? latestChange.revision : notice.cause,
+    };
+  const fault = conditionOf(status, 'FilesFetched')?.message?.replace(
+    displayUrl(originOfTrack(track).url),
+    '',
+  );
+  // A track that has never fetched is more likely to have a wrong URL than to meet an outage.
+  const server = revision === undefined ? undefined : serverOf(track);
+  return { ...notice, sharedCause: [server, fault].join(), server };
+};
+
+const HOLD_REASONS = {
+  Approval: 'AwaitingApproval',
+  Window: 'OutsideWindow',
+  Validation: 'ValidationFailed',
+};
+
+const heldSync: Rule = ({ status: { pendingSync: before } }, track) => {
+  const pending = track.status.pendingSync;
+  if (!pending || (before?.id === pending.id && before.waitsFor === pending.waitsFor)) return undefined;
+  const { waitsFor, summary, changes, opensAt, revision } = pending;
+  const reason = HOLD_REASONS[waitsFor];
+  const cause = {
+    Approval: `${summary}: ${firstFew(changes)}`,
+    Window: `${summary}. ${opensAt ? `The next window opens at ${opensAt}` : 'No window is going to open'}`,
+    Validation: readyMessage(track),
+  }[waitsFor];
+  return { event: 'Hold', reason, cause, commit: pending, sharedCause: reason + revision };
+};
+
+/** A prune that only waits for the rest of its commit needs nobody. */
+export function heldPruneOf({ status }: Track) {
+  const { pendingPrune: pending } = status;
+  const isHeld = !isEarly(pending?.id) || conditionOf(status, 'Ready')?.reason === 'PruneHeld';
+  return isHeld ? pending : undefined;
+}
+
+const heldPrune: Rule = (before, track) => {
+  const [old, held] = [before, track].map(heldPruneOf);
+  // The id also changes when the rest of the commit begins to work.
+  if (!held || (old?.count === held.count && old.objects.join() === held.objects.join())) return undefined;
+  const commit = track.status.latestChange;
+  const cause = `Holding the deletion of ${count(held.count, 'object')} (${firstFew(held.objects)}), because ${held.reason}`;
+  return {
+    event: 'Hold',
+    reason: 'PruneHeld',
+    cause,
+    commit,
+    sharedCause: `PruneHeld${commit?.revision ?? ''}`,
+  };
+};
+
+const rolledBack: Rule = (before, track) => {
+  const { rollback } = track.status;
+  if (!rollback || rollback.id === before.status.rollback?.id) return undefined;
+  const { failed } = rollback;
+  return {
+    event: 'Rollback',
+    reason: 'RolledBack',
+    cause: readyMessage(track),
+    commit: commitAt(track, failed.revision),
+    sharedCause: failed.revision,
+  };
+};
+
+const pinned: Rule = (before, track) => {
+  const { pinnedTo } = track.status;
+  if (!pinnedTo || pinnedTo === before.status.pinnedTo) return undefined;
+  const [revision = ''] = pinnedTo.split(' ');
+  return {
+    event: 'Rollback',
+    reason: 'Pinned',
+    cause: readyMessage(track),
+    commit: commitAt(track, revision),
+    sharedCause: `Pinned${revision}`,
+  };
+};
+
+const recovery: Rule = ({ status: { unresolvedFailures: failures } }, track) => {
+  if (!failures || track.status.unresolvedFailures) return undefined;
+  const server = failures.every(({ stage }) => stage === 'Fetch') ? serverOf(track) : undefined;
+  const commit = track.status.latestChange;
+  return {
+    event: 'Recovery',
+    reason: 'Synced',
+    cause: readyMessage(track),
+    commit,
+    sharedCause: server ?? '',
+    server,
+  };
+};
+
+/** The track's latest change, if the write tells something new of it. After an upgrade, an old commit appears there. */
+export function changeIn(before: Track, { status }: Track): LatestChange | undefined {
+  const [old, change] = [before.status.latestChange, status.latestChange];
+  if (!change) return undefined;
+  const isSame = old
+    ? old.revision === change.revision && old.state === change.state
+    : before.status.revision === change.revision;
+  return isSame ? undefined : change;
+}
+
+const success: Rule = (before, track) => {
+  const commit = changeIn(before, track);
+  if (commit?.state !== 'Healthy') return undefined;
+  return {
+    event: 'Success',
+    reason: 'Synced',
+    cause: readyMessage(track),
+    commit,
+    sharedCause: commit.revision,
+  };
+};
+
+export function noticesOf(before: Track, track: Track): Notice[] {
+  return [failure, heldSync, heldPrune, rolledBack, pinned, recovery, success].flatMap((rule) => {
+    const notice = rule(before, track);
+    return notice ? { ...notice, track } : [];
+  });
+}

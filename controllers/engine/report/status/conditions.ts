@@ -1,0 +1,147 @@
+// Derives a track's whole status from one report, so that its conditions cannot contradict each other.
+import {
+  type Condition,
+  type ConditionType,
+  stamped,
+  STEP_REASONS,
+} from '../../../../api/v1alpha1/conditions.ts';
+import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
+import type { Commit } from '../../../../internal/sources/remote.ts';
+import { printable, truncate } from '../../../../internal/text.ts';
+import type { Track } from '../../model/model.ts';
+import type { Remark } from '../../model/declared/declare.ts';
+import { type Attempt, historyWith, lastHealthyIn, type Recipe } from '../../model/revisions/history.ts';
+import { recipesFor } from '../../model/revisions/recipe.ts';
+import { ifOpen, type OpenStep, type Step } from '../../model/steps.ts';
+
+const MOST_PER_STEP = 1200;
+
+/** In the order of a sync. A step that was not reached is missing. */
+const STEPS = [
+  'gate',
+  'fetch',
+  'parse',
+  'order',
+  'children',
+  'resources',
+  'health',
+  'prune',
+  'drift',
+] as const;
+export type Steps = Partial<Record<(typeof STEPS)[number], Step>>;
+
+export interface StatusReport {
+  steps: Steps;
+  /** Objects are still being applied, so a failure is not yet the last word. */
+  busy?: boolean;
+  /** Ready's message when all is done. */
+  summary?: string;
+  /** Added to Ready's message in any case. */
+  notes?: string[];
+  /** Objects that are not applied, by cause. `ignoredFiles` lists them too. */
+  remarks?: Record<'unknownKinds' | 'outOfScope' | 'conflicts', Remark[]>;
+  /** The commit, once its children are written. */
+  applied?: Commit | undefined;
+  /** For the history, once it is applied or has failed. */
+  attempt?: Attempt | undefined;
+  /** Those that the attempt and the fields refer to. */
+  recipes?: Recipe[];
+  /** Fields that are not given keep their values. */
+  fields?: Omit<TrackStatus, 'conditions' | 'observedGeneration' | 'revision' | 'history'>;
+}
+
+type Draft = Parameters<typeof stamped>[1];
+
+/** A step's message as the status holds it. */
+export const tidy = (message: string) => truncate(printable(message), MOST_PER_STEP);
+
+function stepCondition(type: keyof typeof STEP_REASONS, step: Step | undefined): Draft {
+  const { done, failed } = STEP_REASONS[type];
+  if (step?.state === 'done') return { type, status: 'True', reason: done, message: '' };
+  const message = tidy(step?.message ?? '');
+  // A prune that waits for another track has not been tried.
+  return (step?.state === 'failed' && step.reason !== 'PruneWaiting') || step?.reason === failed
+    ? { type, status: 'False', reason: failed, message }
+    : { type, status: 'Unknown', reason: 'StatusUnknown', message };
+}
+
+function healthCondition(step: Step | undefined): Draft {
+  if (!step) return { type: 'Healthy', status: 'Unknown', reason: 'StatusUnknown', message: '' };
+  if (step.state === 'done') return { type: 'Healthy', status: 'True', reason: 'Healthy', message: '' };
+  return { type: 'Healthy', status: 'False', reason: step.reason, message: tidy(step.message) };
+}
+
+/**
+ * What to act on comes first, and then what is under way. Drift is left alone on request, so it follows both. Last is a
+ * prune that waits, since it waits for the others.
+ */
+function openStepsInOrder(steps: Steps): OpenStep[] {
+  const rankOf = (name: keyof Steps, { state }: OpenStep) =>
+    name === 'drift' ? 2 : state === 'failed' ? 0 : name === 'prune' ? 3 : 1;
+  return STEPS.flatMap((name) => {
+    const step = ifOpen(steps[name]);
+    return step ? { step, rank: rankOf(name, step) } : [];
+  })
+    .sort((a, b) => a.rank - b.rank)
+    .map(({ step }) => step);
+}
+
+function overallConditions({ steps, busy, summary = '', notes = [] }: StatusReport): Draft[] {
+  const ordered = openStepsInOrder(steps);
+  const [first] = ordered;
+  const reason = first?.reason ?? 'Synced';
+  const parts = first ? ordered.map(({ message }) => message) : [summary];
+  const message = [...parts, ...notes].map(tidy).reduce((all, part) => `${all.replace(/\.$/, '')}. ${part}`);
+
+  const stalled = first?.state === 'failed' && !busy;
+  const flag = (type: ConditionType, on: boolean): Draft =>
+    on ? { type, status: 'True', reason, message } : { type, status: 'False', reason, message: '' };
+  return [
+    { type: 'Ready', status: first ? 'False' : 'True', reason, message },
+    flag(
+      'Reconciling',
+      first !== undefined &&
+        !stalled &&
+        (first.state !== 'paused' || ordered.some(({ state }) => state === 'waiting')),
+    ),
+    flag('Stalled', stalled),
+  ];
+}
+
+/** How the revision itself has fared. A prune, drift and the next fetch are no part of that. */
+export function outcomeOf({ steps: { parse, order, children, resources, health }, busy }: StatusReport): {
+  outcome: 'Healthy' | 'Progressing' | 'Failed';
+  message?: string;
+} {
+  const [first] = openStepsInOrder({ parse, order, children, resources, health });
+  if (first?.state !== 'failed' || busy) return { outcome: first ? 'Progressing' : 'Healthy' };
+  return {
+    outcome: 'Failed',
+    message: truncate(printable(first.message.replace(/\. Push a fix, or retry .*/s, '')), 400),
+  };
+}
+
+export function statusFor(track: Track, report: StatusReport, now: Date): TrackStatus {
+  const { meta, spec, status } = track;
+  const { steps } = report;
+  const conditions: Condition[] = [
+    ...overallConditions(report),
+    ...(spec.wait ? [healthCondition(steps.health)] : []),
+    stepCondition('FilesFetched', steps.fetch),
+    stepCondition('FilesParsed', steps.parse),
+    stepCondition('ChildrenUpToDate', steps.children),
+    stepCondition('ChildrenGarbageCollected', steps.prune),
+  ].map((draft) => stamped(status, draft, now));
+  const history = report.attempt ? historyWith(status.history ?? [], report.attempt, now) : status.history;
+  const next = {
+    ...status,
+    ...report.fields,
+    observedGeneration: meta.generation,
+    revision: report.applied?.sha ?? status.revision,
+    history,
+    awaitedObject: ifOpen(steps.fetch)?.awaitedObject,
+    lastHealthyRevision: lastHealthyIn(history)?.revision,
+    conditions,
+  };
+  return { ...next, recipes: recipesFor(track, next, report.recipes ?? []) };
+}

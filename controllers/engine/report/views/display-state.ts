@@ -1,0 +1,65 @@
+// Sorts tracks by how much they need a person.
+import { count, shortSha } from '../../../../internal/text.ts';
+import type { Track } from '../../model/model.ts';
+import { isGated } from '../../plan/dependencies.ts';
+import { isEarly } from '../../plan/prune/brake.ts';
+import { pinOf } from '../../model/revisions/pin.ts';
+import { standingRollback } from '../../plan/revision/rollback.ts';
+import { readinessOf } from './readiness.ts';
+
+/** The most pressing first. */
+export const STANDINGS = ['Failed', 'Waiting', 'Blocked', 'Progressing', 'Suspended', 'Ready'] as const;
+export type Standing = (typeof STANDINGS)[number];
+
+/** Something that stays as it is until a person acts. */
+export interface Decision {
+  title: 'Pending change' | 'Held prune' | 'Rolled back' | 'Pinned';
+  text: string;
+  action: 'approve' | 'resume';
+}
+
+export function heldPruneText({ id, count: amount, reason }: NonNullable<Track['status']['pendingPrune']>) {
+  return `Deleting ${count(amount, 'object')} ${isEarly(id) ? 'waits' : 'needs approval'}, because ${reason}`;
+}
+
+/** In the order in which `approve` and `resume` take them. */
+export function decisionsOf(track: Track): Decision[] {
+  const { pendingSync, pendingPrune } = track.status;
+  const [pin, rollback] = [pinOf(track), standingRollback(track)];
+  const decisions: Decision[] = [];
+  if (pendingSync?.waitsFor === 'Approval') {
+    const { revision, subject, summary } = pendingSync;
+    const text = `${[shortSha(revision), subject].filter(Boolean).join(' ')}: ${summary}`;
+    decisions.push({ title: 'Pending change', text, action: 'approve' });
+  } else if (pendingPrune)
+    decisions.push({ title: 'Held prune', text: heldPruneText(pendingPrune), action: 'approve' });
+  if (pin) {
+    const text = `It stays at ${shortSha(pin.revision)} until it is resumed`;
+    decisions.push({ title: 'Pinned', text, action: 'resume' });
+  } else if (rollback) {
+    const { failed, to, reason } = rollback;
+    const text = `Back at ${shortSha(to.revision)}, because ${shortSha(failed.revision)} failed: ${reason}`;
+    decisions.push({ title: 'Rolled back', text, action: 'resume' });
+  }
+  return decisions;
+}
+
+/** With any other reason, something has failed besides. */
+const DECIDED_BY_A_PERSON = ['AwaitingApproval', 'PruneHeld', 'Pinned', 'RolledBack'];
+
+export function standingOf(track: Track): Standing {
+  const { ready, reason, stalled } = readinessOf(track);
+  if (ready === 'True') return 'Ready';
+  if (reason === 'Suspended') return 'Suspended';
+  if (DECIDED_BY_A_PERSON.includes(reason)) return 'Waiting';
+  if (stalled) return 'Failed';
+  return isGated(track) || reason === 'WaitingForTrack' ? 'Blocked' : 'Progressing';
+}
+
+/** For where the state stands beside the message. */
+export const withoutState = (message: string) => message.replace(/^Failed: /, '');
+
+/** The first sentence of Ready's message, which has the cause. The others have what follows from it. */
+export function causeOf(track: Track): string {
+  return withoutState(readinessOf(track).message).split(/\. (?=[A-Z])/, 1)[0] ?? '';
+}

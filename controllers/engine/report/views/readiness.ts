@@ -1,0 +1,65 @@
+// How a track and a resource are doing, in the words that every subcommand uses.
+import { type Condition, conditionOf } from '../../../../api/v1alpha1/conditions.ts';
+import { FENCE_FINALIZER } from '../../../../api/v1alpha1/keys.ts';
+import { answerOf, asArguments, type Child, type Track } from '../../model/model.ts';
+import { approveCommand } from '../../plan/prune/brake.ts';
+
+export interface Readiness {
+  ready: Condition['status'];
+  reason: string;
+  message: string;
+  stalled: boolean;
+}
+
+/** Who must act before a deleted track can go. */
+export function deletionWaitsFor({ meta: { finalizers = [] } }: Track): string {
+  const holders = new Map([
+    [FENCE_FINALIZER, 'the gittrack controller, which must be running, to let go of the track'],
+    ['orphan', "Kubernetes' garbage collector to detach the resources"],
+    ['foregroundDeletion', "Kubernetes' garbage collector to delete the resources"],
+  ]);
+  return finalizers.map((name) => holders.get(name) ?? `the finalizer ${name}`).join(', and for ');
+}
+
+/** The controller's advice is for someone who has only kubectl. */
+function withOwnCommand(track: Track, message: string): string {
+  const pending = track.status.pendingPrune;
+  return pending
+    ? message.replace(approveCommand(track, pending), `gittrack approve ${asArguments(track)}`)
+    : message;
+}
+
+/** Ready as it holds now. A condition about an older spec says nothing. */
+export function readinessOf(track: Track): Readiness {
+  const { meta, status } = track;
+  const open = (reason: string, message: string): Readiness => ({
+    ready: 'Unknown',
+    reason,
+    message,
+    stalled: false,
+  });
+  if (meta.deletionTimestamp) return open('Deleting', `Waiting for ${deletionWaitsFor(track)}`);
+  const ready = conditionOf(status, 'Ready');
+  if (!ready || status.observedGeneration !== meta.generation)
+    return open('Pending', 'No controller has seen this spec yet');
+  return {
+    ready: ready.status,
+    reason: ready.reason ?? '',
+    message: withOwnCommand(track, ready.message ?? ''),
+    stalled: conditionOf(status, 'Stalled')?.status === 'True',
+  };
+}
+
+export type SyncState = 'InSync' | 'Pending' | 'Deleting' | 'Held' | 'Drifted' | 'Failed';
+
+export interface Sync {
+  state: SyncState;
+  message: string;
+}
+
+export function syncOf(child: Child): Sync {
+  const { status, reason, message = '' } = answerOf(child) ?? {};
+  if (child.meta.deletionTimestamp) return { state: 'Deleting', message };
+  if (status === 'False') return { state: reason === 'DriftDetected' ? 'Drifted' : 'Failed', message };
+  return { state: status === 'True' ? 'InSync' : 'Pending', message };
+}

@@ -1,0 +1,76 @@
+// What the command line and the dashboard say of a track.
+import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
+import type { HookStatus } from '../../../../api/v1alpha1/hooks.ts';
+import type { HistoryEntry } from '../../../../api/v1alpha1/revisions.ts';
+import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
+import { displayUrl } from '../../../../internal/sources/git/url.ts';
+import { shortSha } from '../../../../internal/text.ts';
+import type { Track } from '../../model/model.ts';
+import { inSyncSummary } from '../status/report.ts';
+import { readinessOf } from './readiness.ts';
+
+/** Ready's message. Of a Ready track, only the notes that follow the count and the revision. */
+export function newsOf(track: Track): string {
+  const { ready, message } = readinessOf(track);
+  const { objectsInSync = 0, revision = '' } = track.status;
+  return ready === 'True' ? message.slice(`${inSyncSummary(objectsInSync, revision)}. `.length) : message;
+}
+
+/** @param unreported How many resources have drifted while the track is suspended. */
+export const inSyncCount = ({ status }: Track, unreported: number) =>
+  Math.max((status.objectsInSync ?? 0) - unreported, 0);
+
+/** When Ready last changed. */
+export const readySince = ({ meta, status }: Track) =>
+  conditionOf(status, 'Ready')?.lastTransitionTime ?? meta.creationTimestamp ?? undefined;
+
+export const appliedCommit = ({ status }: Track) =>
+  status.history?.find(({ revision }) => revision === status.revision);
+
+/** A field that the track does not have is undefined or empty. */
+export function sourceSummary(track: Track): [label: string, value: string | undefined][] {
+  const {
+    spec,
+    status: { tag, chart, release },
+  } = track;
+  const wanted = spec.helm?.chart;
+  const range = wanted?.version && wanted.version !== chart?.version ? ` (${wanted.version})` : '';
+  return [
+    ['Repository', spec.repository && displayUrl(spec.repository)],
+    ['Reference', spec.reference && spec.reference + (tag ? `, which is ${tag}` : '')],
+    ['Signed by', spec.verify && `a key in the Secret ${spec.verify.secretName}`],
+    ['Path', spec.subPath],
+    [
+      'Chart',
+      wanted &&
+        `${[wanted.name, chart?.version].filter(Boolean).join(' ')}${range} from ${displayUrl(wanted.repository)}`,
+    ],
+    ['Digest', chart?.digest],
+    [
+      'Release',
+      release &&
+        `${release.name}, number ${release.number} (${release.isUpgrade ? 'an upgrade' : 'an install'})`,
+    ],
+  ];
+}
+
+/** The track's own chart is in the summary. */
+export function otherInputs({ status: { inputs = [], chart } }: Track): Omit<TrackInput, 'reference'>[] {
+  return inputs
+    .filter(({ revision }) => revision !== `${chart?.version ?? ''}@${chart?.digest ?? ''}`)
+    .map(({ kind, name, reference, revision }) => ({
+      kind,
+      name: [name, reference].filter(Boolean).join(' '),
+      revision: kind === 'Secret' || kind === 'ConfigMap' ? revision : shortSha(revision),
+    }));
+}
+
+/** The hooks of the latest run, but for those that wait for a failure. */
+export function shownHooks({ status: { hookRun, deleteRun } }: Track): HookStatus[] {
+  const { hooks = [] } = deleteRun ?? hookRun ?? {};
+  return hooks.filter(({ phase, state }) => phase !== 'SyncFail' || state !== 'Pending');
+}
+
+export function historyDetails({ spec }: Track, { chart, note, message }: HistoryEntry): string {
+  return [spec.repository && chart && `chart ${chart}`, note, message].filter(Boolean).join('; ');
+}
