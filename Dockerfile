@@ -1,4 +1,4 @@
-# test/integration/packaging.test.ts runs these steps outside a container, so each RUN keeps to its WORKDIR.
+# test/integration/project/packaging.test.ts runs these steps outside a container, so each RUN keeps to its WORKDIR.
 FROM node:24-bookworm-slim AS build
 WORKDIR /src
 COPY package.json package-lock.json ./

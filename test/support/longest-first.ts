@@ -3,7 +3,9 @@ import { BaseSequencer } from 'vitest/node';
 /** These take long for their size, which is all that vitest goes by on a fresh checkout. */
 const LONGEST = [
   'faults',
+  'data',
   'deletes',
+  'faults-model',
   'packaging',
   'upgrade',
   'faults-public',
@@ -15,7 +17,7 @@ const LONGEST = [
 ];
 
 function rank({ moduleId }) {
-  const index = LONGEST.findIndex((name) => moduleId.endsWith(`/integration/${name}.test.ts`));
+  const index = LONGEST.findIndex((name) => moduleId.endsWith(`/${name}.test.ts`));
   return index < 0 ? LONGEST.length : index;
 }
 

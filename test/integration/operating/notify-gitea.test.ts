@@ -1,0 +1,90 @@
+// The whole loop against a real Gitea: push, push event, sync, commit status.
+import { mkdtempSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { gitEnvironment } from '../../../hack/git-server.ts';
+import { output } from '../../../hack/processes/processes.ts';
+import { GITEA_USER, startGitea } from '../../support/gitea.ts';
+import {
+  configMap,
+  deployment,
+  filesOf,
+  ref,
+  reservePort,
+  secret,
+  service,
+  useCluster,
+} from '../../support/index.ts';
+import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
+
+const cluster = useCluster();
+
+test('a push is synced at once, and its commit shows how that went', async () => {
+  const [port, namespace] = await Promise.all([reservePort(), cluster.createNamespace()]);
+  onTestFinished(port.release);
+  const cwd = mkdtempSync(path.join(cluster.dir, 'clone-'));
+  const secretFile = `${cwd}.secret`;
+  writeFileSync(secretFile, 'push-secret');
+  const args = [
+    `--webhook-bind-address=127.0.0.1:${port.number}`,
+    `--webhook-secret-file=${secretFile}`,
+    `--default-notify=Gitea:${namespace}/gitea`,
+  ];
+  const [gitea, controller] = await Promise.all([startGitea(), cluster.startController({ args })]);
+  const { clone_url: repository } = await gitea.api('user/repos', { name: 'deploy', private: true });
+  const route = `repos/${GITEA_USER}/deploy`;
+  await gitea.api(`${route}/hooks`, {
+    type: 'gitea',
+    active: true,
+    events: ['push'],
+    config: { url: `http://127.0.0.1:${port.number}/`, content_type: 'json', secret: 'push-secret' },
+  });
+
+  const login = `${GITEA_USER}:${gitea.token}`;
+  const git = async (...words) => (await output('git', words, { cwd, env: gitEnvironment() })).trim();
+  await git('init', '--initial-branch=main');
+  async function push(objects, folder: string) {
+    await output('mkdir', ['-p', folder], { cwd });
+    for (const [file, text] of Object.entries(filesOf(objects, folder)))
+      writeFileSync(path.join(cwd, file), text);
+    await git('add', '.');
+    await git('commit', '--allow-empty', '-m', `Change ${folder} 🎉`);
+    await git('push', repository.replace('//', `//${login}@`), 'main');
+    return git('rev-parse', 'HEAD');
+  }
+  const statusesOf = async (sha: string) =>
+    (await gitea.api(`${route}/statuses/${sha}`))
+      .sort((a, b) => a.id - b.id)
+      .map(
+        ({ context, status, description }) => `${context.replace(namespace, 'NS')} ${status}: ${description}`,
+      );
+  const combined = async (sha: string) => (await gitea.api(`${route}/commits/${sha}/status`)).state;
+
+  const first = await push([configMap('settings')], 'web');
+  await cluster.client.create(
+    secret({ name: 'gitea', namespace }, { url: gitea.url, token: gitea.token, login }),
+  );
+  // With this interval, only a push event can bring a commit.
+  const deployKey = { secretName: 'gitea', key: 'login', type: 'HTTPBasicAuth' };
+  const common = { namespace, repository, deployKey, interval: '1h', wait: true };
+  await cluster.createTrack({ ...common, name: 'web', subPath: 'web' });
+  await expect
+    .poll(() => statusesOf(first))
+    .toEqual(['gittrack/NS/web pending: Deploying', 'gittrack/NS/web success: Deployed']);
+
+  // With no kubelet this rollout never ends, so the next commit overtakes it.
+  const stuck = await push([deployment('web')], 'web');
+  await expect.poll(() => statusesOf(stuck)).toEqual(['gittrack/NS/web pending: Deploying']);
+  await cluster.waitFor(ref('Deployment', namespace, 'web'));
+
+  const broken = await push([service('web', { ports: [{ port: 0 }] })], 'web');
+  await expect.poll(() => combined(broken)).toBe('failure');
+  expect((await statusesOf(broken)).at(-1)).toMatch(/failure: 1 object not in sync: Service .*\/web/);
+  expect((await statusesOf(stuck)).at(-1)).toBe(`gittrack/NS/web error: Superseded by ${broken.slice(0, 7)}`);
+  expect(await combined(stuck)).not.toMatch(/success|pending/);
+
+  expect(await controller.metrics('gittrack_push_events_total', { result: 'matched' })).not.toMatchObject([
+    { value: 0 },
+  ]);
+  expectNoneOf(await allSaidIn(cluster, controller, namespace), gitea.token);
+});

@@ -1,0 +1,184 @@
+// The drivers for charts, artifacts and files, with no cluster.
+import { readFileSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import {
+  chartFiles,
+  folderWith,
+  LOGIN,
+  packageChart,
+  startFileServer,
+  startRegistry,
+  tool,
+} from '../../support/charts.ts';
+import { configMap, filesOf } from '../../support/index.ts';
+import { certificateChain, startHttpProxy, startTlsFront } from '../../support/network.ts';
+import { EVERYTHING, start } from '../../support/sources.ts';
+
+const chart = (version = '1.0.0') => chartFiles('web', { map: configMap('web') }, { version });
+const BASIC = { type: 'HTTPBasicAuth', userPassword: `${LOGIN.username}:${LOGIN.password}` };
+const NEVER = new AbortController().signal;
+
+async function client(allowedRepositories = []) {
+  const { sources } = await start({ allowedRepositories });
+  const fetch = ({ type = 'chart', url, credentials, caCertificate }, reference = 'web:') =>
+    sources.fetch({ type, url, credentials, caCertificate }, reference, NEVER);
+  return {
+    sha: async (...args) => (await fetch(...args)).commit.sha,
+    names: async (...args) =>
+      (await sources.render(await fetch(...args), EVERYTHING)).manifests.map(({ name }) => name),
+  };
+}
+
+async function server(options?) {
+  const site = await startFileServer(options);
+  onTestFinished(site.stop);
+  return site;
+}
+
+describe('a chart repository', () => {
+  test('gets the login, and the host of an archive or a redirect does not', async () => {
+    const [site, storage] = [await server({ withLogin: true }), await server()];
+    await storage.publish(chart(), '--url', storage.url);
+    site.put('index.yaml', readFileSync(path.join(storage.dir, 'index.yaml')));
+    const { names } = await client();
+    await expect(names({ url: site.url })).rejects.toThrow(/asks for credentials/);
+    expect(await names({ url: site.url, credentials: BASIC })).toEqual(['web']);
+    site.intercept = ({ url }, response) => response.writeHead(302, { location: storage.url + url }).end();
+    expect(await names({ url: `${site.url}/`, credentials: BASIC })).toEqual(['web']);
+    expect(storage.requests.map(({ headers }) => headers.authorization)).toEqual([
+      undefined,
+      undefined,
+      undefined,
+    ]);
+  });
+
+  test('and all that it points to must be allowed', async () => {
+    const [site, other] = [await server(), await server()];
+    await site.publish(chart(), '--url', other.url);
+    const { sha } = await client([`${site.url}/**`]);
+    await expect(sha({ url: other.url })).rejects.toThrow(/does not allow/);
+    await expect(sha({ url: site.url })).rejects.toThrow(`does not allow ${other.url}/web-1.0.0.tgz`);
+    site.intercept = (_, response) => response.writeHead(302, { location: `${other.url}/x` }).end();
+    for (const type of ['chart', 'file'])
+      await expect(sha({ type, url: `${site.url}/a` })).rejects.toThrow(/to which the server redirects/);
+    await expect(sha({ url: other.url.replace('http', 'oci') })).rejects.toThrow(/does not allow oci:/);
+    expect(other.requests).toEqual([]);
+  });
+
+  test('is reached over TLS with its CA, through the proxy', async () => {
+    const site = await server();
+    await site.publish(chart(), '--json');
+    const { root, leaf } = certificateChain();
+    const [url, proxy] = [await startTlsFront(leaf, site.url), await startHttpProxy()];
+    for (const [name, value] of Object.entries({ https_proxy: proxy.url, no_proxy: 'nothing.invalid' }))
+      vi.stubEnv(name, value);
+    onTestFinished(() => void vi.unstubAllEnvs());
+    const { names } = await client();
+    await expect(names({ url })).rejects.toThrow(/not trusted/);
+    expect(await names({ url, caCertificate: root })).toEqual(['web']);
+    expect(proxy.seen).toHaveLength(3);
+  });
+
+  test('that is wrong says how', async () => {
+    const site = await server();
+    const archive = await site.publish(chart());
+    const { sha } = await client();
+    await expect(sha(site, 'db:')).rejects.toThrow('has no chart named db');
+    await expect(sha(site, 'web:2.x')).rejects.toThrow(
+      'no version of web matches "2.x"; the highest is 1.0.0',
+    );
+    await expect(sha(site, 'web:latest')).rejects.toThrow('is not a version or a range');
+    writeFileSync(archive, readFileSync(await packageChart(chart('6.6.6'))));
+    await expect(sha(site)).rejects.toThrow('does not match its digest');
+    site.put('index.yaml', '<html></html>');
+    await expect(sha(site)).rejects.toThrow('not the index of a chart repository');
+  });
+});
+
+describe('a registry', () => {
+  test('with tokens gives a chart by range to the right login, and a damaged layer to nobody', async () => {
+    const registry = await startRegistry({ auth: 'token' });
+    onTestFinished(registry.stop);
+    for (const version of ['1.2.0', '1.10.0', '1.11.0-rc.1']) await registry.push(chart(version));
+    const { sha } = await client();
+    const remote = { url: `${registry.url}/charts`, credentials: BASIC };
+    const newest = await sha(remote, 'web:1.x');
+    expect(
+      [newest, await sha(remote, 'web:>=1.0.0-0'), await sha(remote, 'web:1.2.0')].map(
+        (one) => one.split('@')[0],
+      ),
+    ).toEqual(['1.10.0', '1.11.0-rc.1', '1.2.0']);
+    await expect(sha({ ...remote, credentials: { ...BASIC, userPassword: 'a:b' } })).rejects.toThrow(
+      'rejected the credentials',
+    );
+
+    const hex = newest.split(':')[1];
+    const blob = path.join(registry.storage, 'docker/registry/v2/blobs/sha256', hex.slice(0, 2), hex, 'data');
+    writeFileSync(blob, readFileSync(blob).reverse());
+    await expect((await client()).sha(remote, 'web:1.x')).rejects.toThrow('does not match its digest');
+  });
+
+  test('cannot give another manifest for a digest', async () => {
+    const site = await server();
+    site.intercept = (_, response) => response.end('{}');
+    const remote = { type: 'artifact', url: `${site.url.replace('http', 'oci')}/shop` };
+    await expect((await client()).sha(remote, `sha256:${'a'.repeat(64)}`)).rejects.toThrow(
+      'the manifest does not match its digest',
+    );
+  });
+
+  test('may page its tags, and gives what oras pushed by tag or digest', async () => {
+    const registry = await startRegistry();
+    onTestFinished(registry.stop);
+    const cwd = folderWith({ ...filesOf([configMap('file')]), ...filesOf([configMap('nested')], 'folder') });
+    await tool(
+      'oras',
+      ['push', '--plain-http', `${registry.host}/shop:1.0.0,1.2.0,1.1.0`, 'configmap-file.yaml', 'folder'],
+      { cwd },
+    );
+    // This registry has no pages of its own, so a front sends one tag at a time.
+    const front = await server();
+    front.intercept = ({ url, method, headers }, response) => {
+      void fetch(`http://${registry.host}${url.split('?')[0]}`, {
+        method,
+        headers: { accept: headers.accept },
+      }).then(async (reply) => {
+        if (!url.includes('/tags/'))
+          return response.writeHead(reply.status).end(Buffer.from(await reply.arrayBuffer()));
+        const [tag, next] = (await reply.json()).tags
+          .sort()
+          .filter((one) => one > (/last=(.*)/.exec(url)?.[1] ?? ''));
+        response
+          .writeHead(200, next && { link: `</v2/shop/tags/list?last=${tag}>; rel="next"` })
+          .end(JSON.stringify({ tags: [tag] }));
+      });
+      return true;
+    };
+    const { sha, names } = await client();
+    const [tag, digest] = (
+      await sha({ type: 'artifact', url: `${front.url.replace('http', 'oci')}/shop` }, 'semver:1.x')
+    ).split('@');
+    expect(tag).toBe('1.2.0');
+    for (const reference of ['1.0.0', digest])
+      expect(await names({ type: 'artifact', url: `${registry.url}/shop` }, reference)).toEqual([
+        'file',
+        'nested',
+      ]);
+    await expect(sha({ type: 'artifact', url: `${registry.url}/shop` }, 'main')).rejects.toThrow(
+      'has no shop:main',
+    );
+  });
+});
+
+test.for([
+  ['', /empty file/],
+  ['<!DOCTYPE html><p>Sign in', /web page/],
+  [Buffer.alloc(33 * 2 ** 20), /larger than the limit of 32 MiB/],
+])('a file that could only prune, or is too large, is refused: %$', async ([content, message]) => {
+  const site = await server();
+  site.put('a.yaml', content);
+  await expect((await client()).sha({ type: 'file', url: `${site.url}/a.yaml` }, '')).rejects.toThrow(
+    message,
+  );
+});

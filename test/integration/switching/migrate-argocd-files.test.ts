@@ -1,0 +1,525 @@
+// `migrate argocd --path`. One checkout holds every case, so that the program runs once for all.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { load, loadAll } from 'js-yaml';
+import { beforeAll, describe, expect, test } from 'vitest';
+import { application, applicationSet, appProject, HERE } from '../../support/argocd.ts';
+import { chartFiles, folderWith, tool } from '../../support/charts.ts';
+import { expectNoneOf } from '../../support/leaks.ts';
+import {
+  configMap,
+  deployment,
+  filesOf,
+  manifest,
+  merge,
+  secret,
+  service,
+  toYaml,
+} from '../../support/manifests.ts';
+import { runGittrack } from '../../support/program.ts';
+
+const repoURL = 'https://git.example.com/org/deploy.git';
+const CHARTS = 'https://charts.example.com';
+const FLAT = ['*.{yaml,yml,json}'];
+const at = (folder, more = {}) => ({ source: { repoURL, path: folder, ...more } });
+const plain = (more) => ({ ...at('plain'), ...more });
+const chart = (helm) => ({ source: { repoURL: CHARTS, chart: 'shop', targetRevision: '1.x', helm } });
+const under = (folder, files) =>
+  Object.fromEntries(Object.entries(files).map(([name, text]) => [`${folder}/${name}`, text]));
+const EVERY_KIND = [{ group: '*', kind: '*' }];
+
+const PARAMETERS = [
+  { name: 'a.b', value: '3' },
+  { name: 'a.c', value: '3', forceString: true },
+  { name: 'list[1].on', value: 'True' },
+  { name: 'dotted\\.name', value: '{x,7}' },
+  { name: 'zero', value: '007' },
+];
+const KUSTOMIZE = {
+  images: ['example.com/app=mirror.example.com:5000/app:2'],
+  replicas: [{ name: 'web', count: '3' }],
+  commonAnnotations: { team: 'a' },
+  commonLabels: { tier: 'b' },
+  labelWithoutSelector: true,
+  labelIncludeTemplates: true,
+  namespace: 'other',
+};
+
+/** By name: the Application's spec, a part of the track's spec, and a note. */
+const CONVERTED = {
+  automatic: [plain({}), { reference: 'HEAD', subPath: 'plain', include: FLAT, defaultNamespace: 'shop' }],
+  manual: [plain({ syncPolicy: null }), { approval: 'Manual', prune: 'Never', driftPolicy: 'Report' }],
+  range: [at('./plain/', { targetRevision: '1.*' }), { reference: 'semver:1.*', subPath: 'plain' }],
+  options: [
+    plain({
+      syncPolicy: {
+        syncOptions: ['CreateNamespace=true', 'PruneLast=true', 'Replace=true', 'Prune=confirm'],
+      },
+    }),
+    { createNamespace: true, prune: 'Never' },
+    /Replace=true has no like/,
+  ],
+  globs: [
+    at('plain', { directory: { recurse: true, include: '{*.yaml,*.yml}', exclude: 'below/old/*' } }),
+    { include: ['**/*.yaml', '**/*.yml'], exclude: ['below/old/*', 'below/skipped.yaml'] },
+  ],
+  ignoring: [
+    plain({
+      ignoreDifferences: [
+        {
+          group: 'apps',
+          kind: '*',
+          jsonPointers: ['/spec/replicas'],
+          jqPathExpressions: ['.metadata.labels["a/b"]', '.spec.x[].y'],
+        },
+      ],
+    }),
+    { ignoreFields: [{ target: { group: 'apps' }, paths: ['/spec/replicas', '/metadata/labels/a~1b'] }] },
+    /\.spec\.x\[\]\.y is left out/,
+  ],
+  helm: [
+    at('chart', {
+      helm: { values: 'a: {d: null}\nlist: [1, {off: 2}]', parameters: PARAMETERS, valueFiles: [] },
+    }),
+    { helm: { releaseName: 'helm' } },
+  ],
+  files: [
+    at('chart', {
+      helm: {
+        releaseName: 'r',
+        valueFiles: ['/env/$ARGOCD_APP_NAME.yaml', 'gone.yaml'],
+        ignoreMissingValueFiles: true,
+      },
+    }),
+    { helm: { releaseName: 'r', valuesFiles: ['../env/files.yaml'] } },
+    /chart\/gone.yaml does not exist/,
+  ],
+  registry: [
+    { source: { repoURL: 'registry.example.com/charts', chart: 'shop', targetRevision: '1.0.0' } },
+    { helm: { chart: { repository: 'oci://registry.example.com/charts', name: 'shop', version: '1.0.0' } } },
+  ],
+  password: [
+    chart({ valuesObject: { size: 2, db: { password: 'hidden-value' } } }),
+    {
+      helm: {
+        values: { size: 2 },
+        valuesFrom: [{ kind: 'Secret', name: 'password-helm-values', namespace: 'gittrack-system' }],
+      },
+    },
+    /look like credentials/,
+  ],
+  sources: [
+    {
+      sources: [
+        chart({ valueFiles: ['$v/env/files.yaml'] }).source,
+        { repoURL, ref: 'v', targetRevision: 'prod' },
+        at('plain').source,
+      ],
+    },
+    {
+      repository: repoURL,
+      reference: 'prod',
+      helm: { chart: { name: 'shop' }, valuesFiles: ['env/files.yaml'] },
+    },
+  ],
+  kustomize: [at('base', { kustomize: KUSTOMIZE }), { kustomize: { namespace: 'other' } }],
+  updated: [
+    at('updated'),
+    { kustomize: { images: [{ name: 'example.com/app', newTag: '9' }] } },
+    /\.argocd-source-updated\.yaml is copied/,
+  ],
+  mixed: [at('mixed'), { subPath: 'mixed' }, /leaves out Argo CD's own objects/],
+  ssh: [
+    { source: { repoURL: 'git@private.example.com:org/app.git', path: 'app', directory: { recurse: true } } },
+    { deployKey: { secretName: 'argocd-org-ssh', secretNamespace: 'gittrack-system', key: 'identity' } },
+    /copies the repository's credentials/,
+  ],
+  'night-job': [
+    plain({ project: 'timed' }),
+    { windows: [{ kind: 'Deny', schedule: '0 22 * * *', duration: '8h', timeZone: 'Europe/Berlin' }] },
+    /sync --force/,
+  ],
+};
+
+const NOT_CONVERTED = {
+  far: [plain({ destination: { server: null, name: 'production' } }), /another cluster/],
+  plugin: [at('plain', { plugin: {} }), /needs a plugin/],
+  jsonnet: [at('jsonnet'), /Jsonnet \(main.jsonnet\)/],
+  prefix: [at('base', { kustomize: { namePrefix: 'a-' } }), /namePrefix has no like/],
+  selector: [at('base', { kustomize: { commonLabels: { a: 'b' } } }), /commonLabels has no like/],
+  patched: [
+    at('base', { kustomize: { patches: [{ patch: toYaml(secret('a', { key: 'hidden-patch' })) }] } }),
+    /patches\[0\] seems to hold/,
+  ],
+  login: [
+    { source: { repoURL: 'https://me:hidden-url@git.example.com/a', path: '.' } },
+    /repoURL holds credentials/,
+  ],
+  missing: [at('nowhere'), /path names no folder/],
+  unknown: [at('plain', { future: true }), /spec.source.future is not known/],
+  misshapen: [at('plain', { targetRevision: 1.2 }), /spec.source.targetRevision cannot be read/],
+  revision: [
+    chart({ parameters: [{ name: 'tag', value: '$ARGOCD_APP_REVISION' }] }),
+    /uses \$ARGOCD_APP_REVISION/,
+  ],
+  url: [chart({ valueFiles: ['https://example.com/values.yaml'] }), /which is a URL/],
+  twice: [
+    { sources: [at('plain').source, at('plain').source] },
+    /several of spec.sources declare Deployment shop\/web/,
+  ],
+  labelled: [
+    plain({ syncPolicy: { managedNamespaceMetadata: { labels: { a: 'b' } } } }),
+    /managedNamespaceMetadata/,
+  ],
+  trespassing: [
+    plain({ project: 'team', destination: { namespace: 'kube-system' } }),
+    /does not permit spec.destination/,
+  ],
+  reaching: [
+    { ...at('wide'), project: 'team' },
+    /reaches ClusterRole wide.*ServiceAccount gittrack-system\/gittrack-team/,
+  ],
+  signed: [plain({ project: 'signed' }), /demands signatures/],
+};
+
+const folders = (glob) => [
+  { git: { repoURL, revision: 'main', directories: [{ path: glob }, { path: 'apps/old', exclude: true }] } },
+];
+const SETS = [
+  applicationSet('by-folder', folders('apps/*'), application('a-{{path.basename}}', at('{{ path }}')), {
+    syncPolicy: { preserveResourcesOnDeletion: true },
+  }),
+  applicationSet(
+    'by-file',
+    [{ git: { repoURL, files: [{ path: 'envs/*/config.json' }] } }],
+    application('f-{{ .path.basename }}', {
+      ...chart({ values: 'host: {{ .site.host }}\nrun: ${HOME}' }),
+      destination: { namespace: '{{ index .path.segments 1 }}' },
+    }),
+    { goTemplate: true },
+  ),
+  applicationSet(
+    'by-list',
+    [{ list: { elements: ['x', 'y'].map((env) => ({ env, url: HERE, unused: 'hidden-list' })) } }],
+    application('l-{{env}}', plain({ destination: { server: '{{url}}', namespace: '{{env}}' } })),
+  ),
+  applicationSet(
+    'crossed',
+    [
+      {
+        matrix: {
+          generators: [{ list: { elements: [{ env: 'EU' }, { env: 'US' }] } }, ...folders('apps/*')],
+        },
+      },
+    ],
+    application('{{ .env | lower }}-{{ trimPrefix "apps/" .path.path }}', at('{{ .path.path }}')),
+    { goTemplate: true },
+  ),
+  // A new folder could get a namespace that the project does not permit.
+  applicationSet(
+    'limited',
+    folders('apps/*'),
+    application('t-{{path.basename}}', {
+      ...at('{{path}}'),
+      project: 'team',
+      destination: { namespace: '{{path.basename}}' },
+    }),
+  ),
+  applicationSet('previews', [{ pullRequest: { github: {} } }], application('p-{{number}}', plain({}))),
+  applicationSet('branching', folders('apps/*'), application('{{ if .path }}a{{ end }}', plain({})), {
+    goTemplate: true,
+  }),
+];
+
+const kustomization = (fields) => toYaml({ resources: ['all.yaml'], ...fields });
+const workloads = toYaml(deployment('web'), service('web'));
+const controller = deployment({ name: 'argocd-server', labels: { 'app.kubernetes.io/part-of': 'argocd' } });
+const cases = Object.entries({ ...CONVERTED, ...NOT_CONVERTED }).map(([name, [spec]]) =>
+  application(name, spec),
+);
+const FILES = {
+  '.git/HEAD': '',
+  'start/root.yaml': toYaml(application('root', at('cluster'))),
+  'cluster/kustomization.yaml': kustomization({
+    patches: [
+      {
+        target: { name: 'children' },
+        patch: toYaml([{ op: 'add', path: '/spec/source/helm', value: { values: 'name: grandchild' } }]),
+      },
+    ],
+  }),
+  'cluster/all.yaml': toYaml(
+    application('root', at('cluster')),
+    application({ name: 'children', annotations: { 'argocd.argoproj.io/sync-wave': '-1' } }, at('children')),
+    application('tenant', plain({ project: 'team' })),
+    application({ name: 'guest', namespace: 'guests' }, plain({ project: 'timed' })),
+    ...cases,
+    ...SETS,
+  ),
+  ...under('children', chartFiles('children', { app: application('{{ .Values.name }}', plain({})) })),
+  'by-hand/key.yaml': toYaml(
+    secret(
+      { name: 'org', labels: { 'argocd.argoproj.io/secret-type': 'repo-creds' } },
+      { url: 'git@private.example.com:org', sshPrivateKey: 'hidden-key' },
+    ),
+  ),
+  'by-hand/projects.yaml': toYaml(
+    appProject('team', {
+      destinations: ['shop', 'one', 'two'].map((namespace) => ({ server: HERE, namespace })),
+      clusterResourceWhitelist: EVERY_KIND,
+    }),
+    appProject('signed', { signatureKeys: [{ keyID: 'A' }], clusterResourceWhitelist: EVERY_KIND }),
+    appProject('timed', {
+      clusterResourceWhitelist: EVERY_KIND,
+      sourceNamespaces: ['guests'],
+      syncWindows: [
+        {
+          kind: 'deny',
+          schedule: '0 22 * * *',
+          duration: '8h',
+          timeZone: 'Europe/Berlin',
+          applications: ['night-*'],
+          manualSync: true,
+        },
+        {
+          kind: 'allow',
+          schedule: '0 9 * * *',
+          duration: '1h',
+          applications: ['*'],
+          namespaces: ['other'],
+          andOperator: true,
+        },
+      ],
+    }),
+  ),
+  'plain/all.yaml': workloads,
+  ...filesOf([configMap('below')], 'plain/below'),
+  ...filesOf([configMap('old')], 'plain/below/old/deep'),
+  'plain/below/skipped.yaml': '# +argocd:skip-file-rendering\nkind: [',
+  ...under(
+    'chart',
+    chartFiles(
+      'shop',
+      {
+        map: 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values}\ndata: {all: {{ toJson .Values | quote }} }',
+      },
+      { values: { a: { d: 1 } } },
+    ),
+  ),
+  'env/files.yaml': 'a: {b: 1}',
+  ...under('base', { 'kustomization.yaml': kustomization({}), 'all.yaml': workloads }),
+  ...under('updated', {
+    'kustomization.yaml': kustomization({}),
+    'all.yaml': workloads,
+    '.argocd-source-updated.yaml': 'kustomize: {images: ["example.com/app:9"]}',
+  }),
+  'mixed/all.yaml': toYaml(
+    configMap('kept'),
+    configMap('argocd-rbac-cm'),
+    controller,
+    appProject('inner', {}),
+    secret({ name: 'repo', labels: { 'argocd.argoproj.io/secret-type': 'repository' } }),
+  ),
+  'jsonnet/main.jsonnet': '{}',
+  'wide/role.yaml': toYaml(manifest('ClusterRole', 'wide')),
+  ...filesOf([configMap('one')], 'apps/one'),
+  ...under('apps/two', { 'kustomization.yaml': kustomization({}), 'all.yaml': workloads }),
+  ...filesOf([configMap('old')], 'apps/old'),
+  'envs/dev/config.json': '{"site": {"host": "dev.example.com"}}',
+};
+
+let cwd, result, units;
+const migrate = (...args) => runGittrack(['migrate', 'argocd', '--repository', repoURL, ...args], { cwd });
+const fileOf = (name) => path.join(cwd, 'gittrack/tracks', `${name}.yaml`);
+const trackOf = (name) => load(readFileSync(fileOf(name), 'utf8'));
+async function rendered(name) {
+  const { stdout, stderr, code } = await runGittrack(['render', fileOf(name), '--path', '.', '--offline'], {
+    cwd,
+  });
+  expect(code, stderr).toBe(0);
+  return loadAll(stdout);
+}
+
+beforeAll(async () => {
+  cwd = folderWith(FILES);
+  result = await migrate('--path', 'start', '-o', 'json');
+  expect(result.code, result.stderr).toBe(1);
+  units = Object.fromEntries(JSON.parse(result.stdout).units.map((unit) => [unit.name, unit]));
+});
+
+describe.concurrent('migrate argocd --path', () => {
+  test.for(Object.entries(CONVERTED))('converts %s', ([name, [, spec, note]]) => {
+    expect(units[name]).toMatchObject({
+      converted: true,
+      notes: note ? expect.arrayContaining([expect.stringMatching(note)]) : [],
+    });
+    expect(trackOf(name)).toMatchObject({ kind: 'ClusterGitTrack', metadata: { name }, spec });
+  });
+
+  test.for(Object.entries(NOT_CONVERTED))('reports %s', ([name, [, note]]) => {
+    expect(units[name]).toMatchObject({
+      converted: false,
+      notes: expect.arrayContaining([expect.stringMatching(note)]),
+    });
+    expect(existsSync(fileOf(name))).toBe(false);
+  });
+
+  test("follows an app of apps through a kustomization's patches and a chart, and keeps its waves", () => {
+    expect([units.root.converted, existsSync(fileOf('root')), existsSync(fileOf('children'))]).toEqual([
+      true,
+      false,
+      false,
+    ]);
+    expect(trackOf('grandchild').metadata.annotations).toEqual({ 'faros.pusher.com/wave': '-1' });
+  });
+
+  test('gives each source a track, and a limited project a GitTrack', () => {
+    expect(trackOf('sources-2').spec.subPath).toBe('plain');
+    expect(trackOf('shop.tenant')).toMatchObject({ kind: 'GitTrack', metadata: { namespace: 'shop' } });
+    expect(Object.keys(trackOf('automatic').spec).filter((key) => /approval|prune|drift/.test(key))).toEqual(
+      [],
+    );
+  });
+
+  test('writes no credential', () => {
+    const folder = path.join(cwd, 'gittrack');
+    const texts = readdirSync(folder, { recursive: true })
+      .filter((name) => name.endsWith('.yaml'))
+      .map((name) => readFileSync(path.join(folder, name), 'utf8'));
+    expectNoneOf(
+      [...texts, result.stdout, result.stderr].join(),
+      'hidden-value',
+      'hidden-patch',
+      'hidden-url',
+      'hidden-key',
+      'hidden-list',
+    );
+  });
+
+  test("leaves Argo CD's own objects out", async () => {
+    expect((await rendered('mixed')).map(({ metadata }) => metadata.name)).toEqual(['kept']);
+  });
+
+  test('gives a chart the values that helm --set does', async () => {
+    const flags = PARAMETERS.map(
+      ({ name, value, forceString }) => `--set${forceString ? '-string' : ''}=${name}=${value}`,
+    );
+    const input = CONVERTED.helm[0].source.helm.values;
+    const expected = load(
+      await tool('helm', ['template', path.join(cwd, 'chart'), '--values=-', ...flags], { input }),
+    );
+    expect((await rendered('helm'))[0].data).toEqual(expected.data);
+  });
+
+  test('renders what kustomize does with those options in the kustomization', async () => {
+    const edited = kustomization({
+      images: [{ name: 'example.com/app', newName: 'mirror.example.com:5000/app', newTag: '2' }],
+      replicas: [{ name: 'web', count: 3 }],
+      commonAnnotations: KUSTOMIZE.commonAnnotations,
+      labels: [{ pairs: KUSTOMIZE.commonLabels, includeTemplates: true }],
+      namespace: 'other',
+    });
+    const expected = loadAll(
+      await tool('kustomize', ['build', folderWith({ 'kustomization.yaml': edited, 'all.yaml': workloads })]),
+    );
+    const byKind = (objects) => Object.fromEntries(objects.map((object) => [object.kind, object]));
+    expect(byKind(await rendered('kustomize'))).toEqual(byKind(expected));
+  });
+
+  test.for([
+    [
+      'by-folder',
+      { directories: ['apps/*'] },
+      [{ metadata: { name: 'a-one' } }, { spec: { subPath: 'apps/two' } }],
+    ],
+    [
+      'by-file',
+      { files: ['envs/*/config.json'] },
+      [
+        {
+          metadata: { name: 'f-dev' },
+          spec: { defaultNamespace: 'dev', helm: { values: { host: 'dev.example.com', run: '${HOME}' } } },
+        },
+      ],
+    ],
+    [
+      'by-list',
+      { list: [{ env: 'x' }, { env: 'y' }] },
+      ['x', 'y'].map((env) => ({ metadata: { name: `l-${env}` }, spec: { include: FLAT } })),
+    ],
+  ])('makes a generator of the ApplicationSet %s', async ([name, generate, tracks]) => {
+    expect(units[name].converted).toBe(true);
+    expect(trackOf(`${name}-set`).spec).toMatchObject({
+      generate,
+      ...(name === 'by-folder' && { prune: 'Never' }),
+    });
+    expect(await rendered(`${name}-set`)).toMatchObject(tracks);
+  });
+
+  test('writes fixed tracks where no generator does the same, and reports what it cannot work out', () => {
+    const noted = (converted, note) => ({
+      converted,
+      notes: expect.arrayContaining([expect.stringMatching(note)]),
+    });
+    expect(units).toMatchObject({
+      crossed: noted(true, /give 4 tracks/),
+      limited: noted(true, /does not permit spec.destination.*give 2 tracks/),
+      previews: noted(false, /pullRequest generator/),
+      branching: noted(false, /its template has if/),
+    });
+    expect([trackOf('us-two').spec.subPath, trackOf('one.t-one').kind]).toEqual(['apps/two', 'GitTrack']);
+  });
+
+  test("finds the project of an Application outside Argo CD's namespace", () => {
+    expect(units.guest).toEqual({
+      kind: 'Application',
+      namespace: 'guests',
+      name: 'guest',
+      converted: true,
+      notes: [],
+    });
+    expect(trackOf('guests-guest').kind).toBe('ClusterGitTrack');
+  });
+
+  test('keeps the tracks out of the new folder, also once it exists', async () => {
+    const everything = { directory: { recurse: true } };
+    const generators = [{ git: { repoURL, directories: [{ path: '*' }] } }];
+    const other = folderWith({
+      '.git/HEAD': '',
+      '.start/all.yaml': toYaml(
+        application('whole', at('.', { directory: { recurse: true, exclude: '.start/*' } })),
+        applicationSet('each', generators, application('each-{{path}}', at('{{path}}', everything))),
+      ),
+      'web/all.yaml': workloads,
+    });
+    const run = () =>
+      runGittrack(['migrate', 'argocd', '--repository', repoURL, '--path', '.start'], { cwd: other });
+    await run();
+    expect(await run()).toMatchObject({ code: 0, stderr: expect.not.stringContaining('differs') });
+    const specOf = (name) => load(readFileSync(path.join(other, 'gittrack/tracks', name), 'utf8')).spec;
+    expect(['whole.yaml', 'each-set.yaml'].map((name) => specOf(name).exclude)).toEqual([
+      ['.start/*', 'gittrack'],
+      ['gittrack'],
+    ]);
+  });
+
+  test('stops at Applications that are nested too deep, and reports two versions of one and a broken file', async () => {
+    const nested = Array.from({ length: 23 }, (_, level) => [
+      `${level}/app.yaml`,
+      toYaml(application(`level-${level}`, at(`${level + 1}`))),
+    ]);
+    const twins = ['a', 'b'].map((name) => [
+      `twins/${name}.yaml`,
+      toYaml(merge(application('twin', at('loop')), { spec: { project: name } })),
+    ]);
+    const run = (files, start) =>
+      runGittrack(['migrate', 'argocd', '--repository', repoURL, '--dry-run', '--path', start], {
+        cwd: folderWith({ '.git/HEAD': '', ...files }),
+      });
+    expect((await run(Object.fromEntries(nested), '0')).stderr).toMatch(/nested 20 deep/);
+    const broken = { 'twins/c.yaml': 'kind: Application\n\tspec: {}' };
+    expect((await run({ ...Object.fromEntries(twins), ...broken }, 'twins')).stdout).toMatch(
+      /twins\/b.yaml declares it otherwise.*not converted +Application argocd\/twins\/c.yaml.*0 of 2/s,
+    );
+  });
+});

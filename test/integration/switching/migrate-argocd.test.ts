@@ -1,0 +1,387 @@
+import { beforeAll, describe, expect, test } from 'vitest';
+import { startApiProxy } from '../../support/api-proxy.ts';
+import {
+  application,
+  applicationSet,
+  appProject,
+  argoRef,
+  AUTOMATED,
+  deployAsArgo,
+  FINALIZER,
+  installArgoCrds,
+  SKIP,
+} from '../../support/argocd.ts';
+import { chartFiles, startFileServer } from '../../support/charts.ts';
+import { startGittrack } from '../../support/cli.ts';
+import {
+  configMap,
+  crd,
+  deployment,
+  eventually,
+  filesOf,
+  isWrite,
+  manifest,
+  merge,
+  ref,
+  secret,
+  toYaml,
+  useCluster,
+} from '../../support/index.ts';
+import { expectNoneOf } from '../../support/leaks.ts';
+import { migration } from '../../support/migrate.ts';
+
+const cluster = useCluster();
+beforeAll(() =>
+  Promise.all([
+    cluster.startController(),
+    installArgoCrds(cluster),
+    cluster.client.create(manifest('Namespace', 'gittrack-system')),
+  ]),
+);
+
+/** An Argo CD of its own, and a namespace that it deploys to. Names start with that, since tracks share the cluster scope. */
+async function newArgo(repositoryOptions?) {
+  const [home, namespace] = [await cluster.createNamespace('argo'), await cluster.createNamespace()];
+  const repository = await cluster.createRepository(undefined, repositoryOptions);
+  await cluster.client.create(configMap({ name: 'argocd-cm', namespace: home }, {}));
+  const named = (name) => `${namespace}-${name}`;
+  const argo = {
+    home,
+    namespace,
+    repository,
+    named,
+    migrate: migration(cluster, repository, 'argocd', '-n', home),
+    app: (name, spec = {}) =>
+      application(
+        { name: named(name), namespace: home },
+        merge({ source: { repoURL: repository.url, path: name }, destination: { namespace } }, spec),
+      ),
+    get: (name, kind = 'Application') => cluster.client.get(argoRef(kind, home, named(name))),
+    track: (name) => ref('ClusterGitTrack', undefined, named(name)),
+    workloads: async () =>
+      (await cluster.client.list(ref('Deployment', namespace))).map(({ metadata, spec }) => [
+        metadata.uid,
+        spec.template,
+      ]),
+    /** A Deployment of that name, from the folder of that name. */
+    async deploy(name, spec?, metadata = {}) {
+      await repository.commit(filesOf([deployment(name)], name));
+      return deployAsArgo(cluster, merge(argo.app(name, spec), { metadata }), [deployment(name)]);
+    },
+    /** An Application `root` that declares these objects. */
+    async deployRoot(objects) {
+      await repository.commit({ 'root/all.yaml': toYaml(...objects) });
+      await deployAsArgo(cluster, argo.app('root', { destination: { namespace: home } }), objects);
+    },
+    async takeOver(...flags) {
+      const result = await argo.migrate.run('--take-over', '--yes', ...flags);
+      expect(result.code, result.stdout + result.stderr).toBe(0);
+      return result;
+    },
+  };
+  return argo;
+}
+
+function expectStopped({ metadata, spec }) {
+  expect([metadata.finalizers, metadata.annotations[SKIP], spec.syncPolicy.automated]).toEqual([
+    undefined,
+    'true',
+    undefined,
+  ]);
+}
+
+describe.concurrent('migrate argocd', () => {
+  test('takes over an app of apps, parents first, and the Applications can then be deleted', async () => {
+    const argo = await newArgo();
+    const manual = { syncPolicy: { automated: { enabled: false } } };
+    await argo.deployRoot([
+      argo.app('web'),
+      argo.app('db', manual),
+      configMap({ name: 'facts', namespace: argo.namespace }),
+    ]);
+    await argo.deploy('web');
+    await argo.deploy('db', manual);
+    const before = await argo.workloads();
+
+    const { stdout } = await argo.takeOver();
+    expect(stdout).toMatch(/-root: stopped.*-db: stopped.*-web: stopped.*Verified: 3 objects/s);
+    expect(stdout).not.toContain('tracking-id');
+    for (const name of ['root', 'web', 'db']) expectStopped(await argo.get(name));
+    expect((await cluster.client.get(argo.track('db'))).spec).toMatchObject({
+      approval: 'Manual',
+      prune: 'Never',
+    });
+    const web = await cluster.client.get(ref('Deployment', argo.namespace, 'web'));
+    expect(web.metadata.annotations).toBeUndefined();
+
+    await argo.migrate.follow(stdout, 'To remove the old tool');
+    await cluster.sync(argo.track('root'));
+    expect(await cluster.uids(argoRef('Application', argo.home))).toEqual({});
+    expect(await argo.workloads()).toEqual(before);
+  });
+
+  test('moves one app at a time while the parents go on, and goes back', async () => {
+    const argo = await newArgo();
+    await argo.deployRoot([argo.app('web'), argo.app('db')]);
+    await deployAsArgo(cluster, argo.app('top'), [
+      argo.app('root', { destination: { namespace: argo.home } }),
+    ]);
+    await argo.deploy('web');
+    await argo.deploy('db');
+    const specs = () => Promise.all(['top', 'root', 'web'].map(async (name) => (await argo.get(name)).spec));
+    const [before, workloads] = [await specs(), await argo.workloads()];
+
+    const { stdout } = await argo.takeOver('--only', argo.named('web'));
+    expect(stdout).toMatch(/from its parent's files, and do not delete it by hand/);
+    expect((await argo.get('db')).metadata.finalizers).toEqual([FINALIZER]);
+    await argo.takeOver('--only', argo.named('db'));
+    const exempting = (...names) => ({
+      syncPolicy: { ...AUTOMATED, syncOptions: ['RespectIgnoreDifferences=true'] },
+      ignoreDifferences: names.map((name) => ({
+        name: argo.named(name),
+        jsonPointers: ['/metadata/finalizers', '/spec/syncPolicy', '/spec/ignoreDifferences'],
+      })),
+    });
+    expect((await specs()).slice(0, 2)).toMatchObject([exempting('root'), exempting('web', 'db')]);
+
+    await argo.migrate.follow(stdout, 'To go back');
+    const { metadata } = await argo.get('web');
+    expect([await specs(), metadata.finalizers, metadata.annotations[SKIP]]).toEqual([
+      before,
+      [FINALIZER],
+      undefined,
+    ]);
+    expect(await argo.workloads()).toEqual(workloads);
+  });
+
+  async function withSet(syncPolicy) {
+    const argo = await newArgo();
+    const generators = [{ git: { repoURL: argo.repository.url, directories: [{ path: 'app-*' }] } }];
+    const template = argo.app('{{path.basename}}', { syncPolicy });
+    const set = await cluster.client.create(
+      applicationSet({ name: argo.named('all'), namespace: argo.home }, generators, template),
+    );
+    const { apiVersion, kind, metadata } = set;
+    const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true }];
+    for (const name of ['app-a', 'app-b']) await argo.deploy(name, { syncPolicy }, { ownerReferences });
+    return argo;
+  }
+
+  test('compares, approves and proves the tracks that a generator makes', async () => {
+    const argo = await withSet({ automated: { enabled: false } });
+    const setImage = (image) =>
+      cluster.kubectl(['set', 'image', '-n', argo.namespace, 'deployment/app-b', `main=${image}`]);
+    await setImage('app:hotfix');
+    expect(await argo.migrate.run('--take-over', '--yes')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('image: app:hotfix'),
+      stderr: expect.stringMatching(/pods of 1 workload would restart.*Nothing was taken over/s),
+    });
+    await setImage('example.com/app:1');
+    const before = await argo.workloads();
+
+    const { stdout } = await argo.takeOver();
+    expect(stdout).toContain('Verified: 2 objects');
+    for (const name of ['app-a', 'app-b']) {
+      expectStopped(await argo.get(name));
+      expect((await cluster.client.get(argo.track(name))).status.objectsInSync).toBe(1);
+    }
+    expect((await argo.get('all', 'ApplicationSet')).spec).toMatchObject({
+      syncPolicy: { preserveResourcesOnDeletion: true },
+      template: { metadata: { annotations: { [SKIP]: 'true' } } },
+      ignoreApplicationDifferences: [{ jsonPointers: expect.arrayContaining(['/metadata/finalizers']) }],
+    });
+
+    // The generator is then ahead of the Applications, which must not turn it into fixed tracks.
+    const files = argo.migrate.files();
+    await cluster.sync(
+      argo.track('all-set'),
+      await argo.repository.commit(filesOf([configMap('c')], 'app-c')),
+    );
+    await cluster.waitCondition(argo.track('app-c'), 'Ready', { reason: 'AwaitingApproval' });
+    await argo.migrate.run();
+    expect(argo.migrate.files()).toEqual(files);
+
+    await argo.migrate.follow(stdout, 'To go back');
+    await eventually(async () =>
+      expect(await cluster.uids(ref('GitTrackObject', argo.namespace))).toEqual({}),
+    );
+    expect(await argo.workloads()).toEqual(before);
+  });
+
+  test('goes on after an interruption at each of its writes', async ({ onTestFinished }) => {
+    const argo = await withSet(AUTOMATED);
+    const before = await argo.workloads();
+    const proxy = await startApiProxy(cluster);
+    onTestFinished(() => proxy.stop());
+    // Each run gets one write further, and never hears its answer.
+    let [running, result, runs] = [undefined, undefined, 0];
+    proxy.intercept = ({ request, forward }) =>
+      forward(
+        isWrite(request) && !/dryRun|reviews/.test(request.url) ? { beforeReply: () => running.stop() } : {},
+      );
+    for (; result !== 0 && runs < 12; runs++) {
+      running = startGittrack(argo.migrate.args(['--take-over', '--yes']), {
+        env: { KUBECONFIG: proxy.kubeconfig },
+        cwd: argo.repository.dir,
+      });
+      result = await running.exited();
+    }
+    expect([result, runs], running.stderr).toEqual([0, 8]);
+    expect(Object.keys(argo.migrate.files())).toEqual(['root.yaml', `tracks/${argo.named('all-set')}.yaml`]);
+    expect(await argo.workloads()).toEqual(before);
+    await argo.migrate.follow(running.stdout, 'To go back');
+    expect(await argo.get('app-a')).toMatchObject({
+      metadata: { finalizers: [FINALIZER] },
+      spec: { syncPolicy: AUTOMATED },
+    });
+  }, 300_000);
+
+  test('waits for a sync that is under way', async () => {
+    const argo = await newArgo();
+    const web = await argo.deploy('web');
+    await cluster.client.patch(web, { status: { operationState: { phase: 'Running' } } });
+    expect(await argo.migrate.run('--take-over', '--yes', '--timeout', '1s')).toMatchObject({
+      code: 1,
+      stderr: expect.stringMatching(/is still at work/),
+    });
+    expect([
+      (await argo.get('web')).metadata.annotations[SKIP],
+      await cluster.client.find(argo.track('web')),
+    ]).toEqual([undefined, undefined]);
+  });
+
+  test('moves credentials and secret values into Secrets, for a chart with values in a private repository', async ({
+    onTestFinished,
+  }) => {
+    const [argo, site] = await Promise.all([
+      newArgo({ auth: 'bot:hidden-git' }),
+      startFileServer({ withLogin: true }),
+    ]);
+    onTestFinished(site.stop);
+    const templates = {
+      web: deployment('{{ .Release.Name }}', { image: 'app:{{ .Values.tag }}' }),
+      key: manifest('Secret', 'key', { stringData: { db: '{{ .Values.db.login }}' } }),
+    };
+    await site.publish(chartFiles('shop', templates, { version: '1.2.0' }));
+    await argo.repository.commit({ 'prod/values.yaml': 'tag: 2\n' });
+    const login = (name, type, values) =>
+      cluster.client.create(
+        secret({ name, namespace: argo.home, labels: { 'argocd.argoproj.io/secret-type': type } }, values),
+      );
+    await login('git', 'repo-creds', { url: cluster.git.url, username: 'bot', password: 'hidden-git' });
+    await login('charts', 'repository', {
+      url: site.url,
+      type: 'helm',
+      username: 'reader',
+      password: 'open-sesame',
+    });
+    const helm = {
+      valueFiles: ['$values/prod/values.yaml'],
+      parameters: [{ name: 'db.login', value: 'hidden-login' }],
+    };
+    const sources = [
+      { repoURL: site.url, chart: 'shop', targetRevision: '1.x', helm },
+      { repoURL: argo.repository.url, ref: 'values' },
+    ];
+    const objects = [
+      deployment(argo.named('shop'), { image: 'app:2' }),
+      secret('key', { db: 'hidden-login' }),
+    ];
+    await deployAsArgo(cluster, argo.app('shop', { source: undefined, sources }), objects);
+
+    const { stdout, stderr } = await argo.takeOver();
+    expect(stdout).toContain('Verified: 2 objects');
+    expect((await cluster.client.get(ref('Secret', argo.namespace, 'key'))).data).toEqual(objects[1].data);
+    expectNoneOf(
+      Object.values(argo.migrate.files()).join() + stdout + stderr,
+      'hidden-git',
+      'hidden-login',
+      'open-sesame',
+    );
+  });
+
+  test("takes a values file from within a chart, and leaves the chart's CRDs to their owner", async ({
+    onTestFinished,
+  }) => {
+    const [argo, site] = await Promise.all([newArgo(), startFileServer()]);
+    onTestFinished(site.stop);
+    await site.publish({
+      ...chartFiles('shop', { web: deployment('web', { image: 'app:{{ .Values.tag }}' }) }),
+      'prod.yaml': 'tag: 3\n',
+      'crds/widget.yaml': toYaml(crd('Widget')),
+    });
+    const source = {
+      repoURL: site.url,
+      path: undefined,
+      chart: 'shop',
+      helm: { valueFiles: ['prod.yaml'], skipCrds: true },
+    };
+    await deployAsArgo(cluster, argo.app('shop', { source }), [deployment('web', { image: 'app:3' })]);
+    expect((await argo.takeOver()).stdout).toContain('Verified: 1 object');
+    expect(await cluster.client.find(crd('Widget'))).toBeUndefined();
+  });
+
+  test('gives the root track the credentials that only an app of apps had', async () => {
+    const argo = await newArgo({ auth: 'bot:hidden-git' });
+    const metadata = {
+      name: 'git',
+      namespace: argo.home,
+      labels: { 'argocd.argoproj.io/secret-type': 'repository' },
+    };
+    await cluster.client.create(
+      secret(metadata, { url: argo.repository.url, username: 'bot', password: 'hidden-git' }),
+    );
+    const { url } = await cluster.createRepository(filesOf([deployment('web')], 'web'));
+    const web = argo.app('web', { source: { repoURL: url } });
+    await argo.deployRoot([web]);
+    await deployAsArgo(cluster, web, [deployment('web')]);
+    await argo.takeOver('--only', argo.named('web'));
+    await argo.repository.commit({});
+    await cluster.kubectl(
+      ['apply', '-f', '-'],
+      argo.migrate.files()['root.yaml'].replace('from-argocd', argo.named('top')),
+    );
+    expect((await cluster.waitReady(argo.track('top'))).status.objectsInSync).toBe(1);
+  });
+
+  test("keeps a project's limits, and leaves what is not converted to Argo CD", async () => {
+    const argo = await newArgo();
+    const { home, namespace } = argo;
+    const limits = {
+      destinations: [{ name: 'in-cluster', namespace }],
+      namespaceResourceBlacklist: [{ group: '', kind: 'ResourceQuota' }],
+    };
+    await cluster.client.create(appProject({ name: 'team', namespace: home }, limits));
+    await argo.deploy('web', { project: 'team' });
+    await argo.deploy('far', { destination: { server: 'https://far.example.com' } });
+    expect(await argo.migrate.units()).toMatchObject([
+      { converted: false, notes: [expect.stringMatching(/another cluster/)] },
+      {
+        converted: false,
+        notes: [expect.stringContaining(`create the ServiceAccount ${namespace}/gittrack-team`)],
+      },
+    ]);
+
+    await cluster.kubectl(['create', 'serviceaccount', 'gittrack-team', '-n', namespace]);
+    await cluster.kubectl([
+      'create',
+      'rolebinding',
+      'team',
+      '--clusterrole=cluster-admin',
+      `--serviceaccount=${namespace}:gittrack-team`,
+      '-n',
+      namespace,
+    ]);
+    expect(await argo.migrate.run('--take-over', '--yes')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining('Verified: 1 object'),
+    });
+    const track = await cluster.waitReady(ref('GitTrack', namespace, argo.named('web')));
+    expect(track.spec.serviceAccountName).toBe('gittrack-team');
+    expect(await argo.get('far')).toMatchObject({
+      metadata: { finalizers: [FINALIZER] },
+      spec: { syncPolicy: AUTOMATED },
+    });
+  });
+});

@@ -1,0 +1,767 @@
+// `gittrack migrate flux --path`, with no cluster.
+import { hash } from 'node:crypto';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import path from 'node:path';
+import { beforeAll, describe, expect, test } from 'vitest';
+import {
+  alertSpec,
+  helmChartSpec,
+  helmReleaseSpec,
+  kustomizationSpec,
+  sourceSpec,
+} from '../../../cmd/migrate/flux/read/specs.ts';
+import { folderWith } from '../../support/charts.ts';
+import {
+  chartFrom,
+  fluxBuild,
+  fluxComponents,
+  fluxCrds,
+  helmRelease,
+  isOfFlux,
+  kustomization,
+  notification,
+  objectsIn,
+  source,
+} from '../../support/flux.ts';
+import { configMap, deployment, manifest, merge, runGittrack, secret, toYaml } from '../../support/index.ts';
+import { ageKeys } from '../../support/keys.ts';
+import { expectNoneOf } from '../../support/leaks.ts';
+
+const URL = 'https://git.example.com/org/fleet.git';
+const inFlux = (name, more = {}) => ({ name, namespace: 'flux-system', ...more });
+const ks = (name, spec = {}) => kustomization(inFlux(name), { path: 'plain', ...spec });
+const hr = (name, spec = {}) => helmRelease(inFlux(name), { chart: chartFrom('charts', 'web'), ...spec });
+const CHARTS = source('HelmRepository', inFlux('charts'), { url: 'https://charts.example.com' });
+const PLAIN = { 'plain/web.yaml': toYaml(deployment({ name: 'web', namespace: 'shop' })) };
+const kustomizationFile = (content, kind = 'Kustomization') =>
+  toYaml({
+    apiVersion: `kustomize.config.k8s.io/${kind === 'Component' ? 'v1alpha1' : 'v1beta1'}`,
+    kind,
+    ...content,
+  });
+
+async function convert(files, ...flags) {
+  const cwd = folderWith({ '.git/HEAD': '', ...files });
+  const result = await runGittrack(
+    ['migrate', 'flux', '--path', 'cluster', '--repository', URL, '-o', 'json', ...flags],
+    { cwd },
+  );
+  const folder = path.join(cwd, 'gittrack');
+  const names = existsSync(folder)
+    ? readdirSync(folder, { recursive: true }).filter((name) => name.endsWith('.yaml'))
+    : [];
+  const texts = names.map((name) => readFileSync(path.join(folder, name), 'utf8'));
+  const tracks = texts.map((text, index) => ({
+    ...objectsIn(text)[0],
+    file: path.join('gittrack', names[index]),
+  }));
+  const units = result.stdout ? JSON.parse(result.stdout).units : [];
+  return {
+    ...result,
+    cwd,
+    units,
+    written: texts.join(),
+    tracks: Object.fromEntries(tracks.map((track) => [track.metadata.name, track])),
+    unit: (name) => units.find((unit) => unit.name === name),
+  };
+}
+
+describe('the common layout', () => {
+  const root = ks('flux-system', { path: './cluster' });
+  const defaults = {
+    target: { kind: 'HelmRelease' },
+    patch: toYaml(helmRelease('_', { upgrade: { remediation: { retries: 2 } } })),
+  };
+  const apps = ks('apps', {
+    path: './apps',
+    patches: [
+      {
+        target: { kind: 'Kustomization' },
+        patch: toYaml([{ op: 'add', path: '/spec/patches', value: [defaults] }]),
+      },
+    ],
+  });
+  const app = (name, spec) =>
+    kustomization(name, {
+      path: `./apps/shop/${name}/app`,
+      targetNamespace: 'shop',
+      sourceRef: { namespace: 'flux-system' },
+      ...spec,
+    });
+  const chart = (name) => [
+    source('OCIRepository', name, {
+      url: 'oci://registry.example.com/charts/template',
+      ref: { tag: '1.2.3' },
+    }),
+    helmRelease(name, {
+      chartRef: { kind: 'OCIRepository', name },
+      values: { replicas: '${REPLICAS:=1}', script: '$${HOME}' },
+    }),
+  ];
+  const files = {
+    'cluster/apps.yaml': toYaml(apps),
+    'cluster/priority.yaml': toYaml(configMap(inFlux('beside-flux'))),
+    'cluster/flux-system/kustomization.yaml': kustomizationFile({
+      resources: ['gotk-components.yaml', 'gotk-sync.yaml'],
+    }),
+    'cluster/flux-system/gotk-sync.yaml': toYaml(
+      source('GitRepository', inFlux('flux-system'), {
+        url: 'ssh://git@git.example.com/org/fleet',
+        ref: { branch: 'live' },
+        secretRef: { name: 'flux-system' },
+      }),
+      root,
+    ),
+    'apps/shop/kustomization.yaml': kustomizationFile({ namespace: 'shop', resources: ['all.yaml'] }),
+    'apps/shop/all.yaml': toYaml(
+      manifest('Namespace', 'shop'),
+      app('db', { wait: true }),
+      app('web', {
+        dependsOn: [{ name: 'db' }],
+        components: ['../../../../components/backup'],
+        commonMetadata: { labels: { team: 'a' }, annotations: { contact: 'b' } },
+        images: [{ name: 'example.com/app', newTag: '7' }],
+        postBuild: { substitute: { APP: 'web', REPLICAS: '3' } },
+      }),
+    ),
+    'apps/shop/db/app/all.yaml': toYaml(...chart('db')),
+    'apps/shop/web/app/all.yaml': toYaml(
+      ...chart('web'),
+      deployment('worker', { replicas: '${REPLICAS}' }),
+      configMap('unset', { key: 'a${UNSET}b' }),
+    ),
+    'components/backup/kustomization.yaml': kustomizationFile({ resources: ['backup.yaml'] }, 'Component'),
+    'components/backup/backup.yaml': toYaml(configMap('${APP}-backup', { of: '${APP^^}' })),
+  };
+  let result;
+  beforeAll(async () => {
+    result = await convert({ ...files, 'cluster/flux-system/gotk-components.yaml': await fluxComponents() });
+  });
+
+  test('gives a track to each unit that deploys something of its own', () => {
+    expect(
+      [result.code, result.units.map(({ kind, namespace, name }) => `${kind} ${namespace}/${name}`)],
+      result.stderr,
+    ).toEqual([
+      0,
+      [
+        'Kustomization flux-system/flux-system',
+        'Kustomization flux-system/apps',
+        'Kustomization shop/db',
+        'Kustomization shop/web',
+        'HelmRelease shop/db',
+        'HelmRelease shop/web',
+      ],
+    ]);
+    expect(Object.keys(result.tracks).sort()).toEqual([
+      'apps',
+      'flux-system',
+      'from-flux',
+      'shop-db-chart',
+      'shop-web',
+      'shop-web-chart',
+    ]);
+    const deployKey = {
+      secretName: 'flux-system',
+      secretNamespace: 'flux-system',
+      key: 'identity',
+      type: 'SSH',
+    };
+    for (const name of ['shop-web', 'from-flux'])
+      expect(result.tracks[name].spec).toMatchObject({
+        repository: 'ssh://git@git.example.com/org/fleet',
+        deployKey,
+      });
+  });
+
+  test("applies the root's patch, the variables and the order to a HelmRelease", () => {
+    expect(result.tracks['shop-web-chart'].spec).toMatchObject({
+      defaultNamespace: 'shop',
+      rollback: 'OnFailure',
+      wait: true,
+      dependsOn: [{ name: 'shop-db-chart' }],
+      helm: {
+        chart: { repository: 'oci://registry.example.com/charts', name: 'template', version: '1.2.3' },
+        releaseName: 'web',
+        values: { replicas: 3, script: '${HOME}' },
+      },
+    });
+    expect(result.tracks['shop-db-chart'].spec.helm.values).toEqual({
+      replicas: '${REPLICAS:=1}',
+      script: '$${HOME}',
+    });
+  });
+
+  test("each track renders what flux builds, less Flux's own objects", async () => {
+    const ofApps = await fluxBuild(apps, result.cwd);
+    const originals = {
+      'flux-system': root,
+      apps,
+      'shop-web': ofApps.find(({ metadata }) => metadata.name === 'web'),
+    };
+    const comparable = (objects) =>
+      objects
+        .map((object) => {
+          const labels = Object.entries(object.metadata.labels ?? {}).filter(
+            ([key]) => !key.startsWith('kustomize.toolkit'),
+          );
+          return { ...object, metadata: { ...object.metadata, labels } };
+        })
+        .sort((a, b) => a.metadata.name.localeCompare(b.metadata.name));
+    const counts = [];
+    for (const [name, original] of Object.entries(originals)) {
+      const built = (await fluxBuild(original, result.cwd)).filter(
+        (object) => !isOfFlux(object) && object.metadata.labels['app.kubernetes.io/part-of'] !== 'flux',
+      );
+      const { stdout, stderr } = await runGittrack(
+        ['render', result.tracks[name].file, '--path', '.', '--offline'],
+        { cwd: result.cwd },
+      );
+      // flux build leaves commonMetadata to the controller.
+      const expected = built.map((object) => merge(object, { metadata: original.spec.commonMetadata ?? {} }));
+      expect(comparable(objectsIn(stdout)), stderr).toEqual(comparable(expected));
+      counts.push(built.length);
+    }
+    expect(counts).toEqual([1, 1, 3]);
+  });
+});
+
+describe('each field', () => {
+  const git = (name, spec) => [
+    source('GitRepository', inFlux(name), { url: URL, ref: { branch: 'main' }, ...spec }),
+    ks(name, { sourceRef: { name } }),
+  ];
+  const oci = (name, spec) => [
+    source('OCIRepository', inFlux(name), { url: 'oci://registry.example.com/org/web', ...spec }),
+    helmRelease(inFlux(name), { chartRef: { kind: 'OCIRepository', name } }),
+  ];
+  const account = { serviceAccountName: 'deployer', serviceAccountNamespace: 'flux-system' };
+  const inSecret = { secretName: 's', secretNamespace: 'flux-system' };
+  const kept = { metadata: { annotations: { 'faros.pusher.com/prune': 'disabled' } } };
+  const patchOf = (target, text) => ({
+    kustomize: { patches: [{ target, patch: expect.stringContaining(text) }] },
+  });
+  const fromGit = (more) => ({
+    chart: {
+      spec: { chart: './charts/web', sourceRef: { kind: 'GitRepository', name: 'flux-system' }, ...more },
+    },
+  });
+  const copies = (name, copy) => [
+    manifest('source.extensions.fluxcd.io/v1beta1/ArtifactGenerator', inFlux(name), {
+      spec: {
+        sources: [{ alias: 'repo', kind: 'GitRepository', name: 'flux-system' }],
+        artifacts: [{ name, copy }],
+      },
+    }),
+    ks(name, { path: './', sourceRef: { kind: 'ExternalArtifact', name } }),
+  ];
+  const alert = (name, provider, more = {}) => [
+    notification('Provider', inFlux(name), provider),
+    notification('Alert', inFlux(name), {
+      providerRef: { name },
+      eventSources: [{ kind: 'Kustomization', name }],
+      ...more,
+    }),
+    ks(name),
+  ];
+
+  /** Its objects, a part of its track's spec, a note, and a part of the whole track. */
+  const CONVERTED = {
+    account: [(n) => ks(n, { serviceAccountName: 'deployer' }), account],
+    'account-of-flux': [
+      (n) => ks(n, { serviceAccountName: 'kustomize-controller' }),
+      expect.not.objectContaining({ serviceAccountName: expect.anything() }),
+    ],
+    'no-prune': [(n) => ks(n, { prune: false }), { prune: 'Never' }, undefined, kept],
+    orphan: [(n) => ks(n, { deletionPolicy: 'Orphan' }), { prune: 'Guarded' }, undefined, kept],
+    suspended: [(n) => ks(n, { suspend: true }), { suspend: true }, /suspended/],
+    'after-suspended': [
+      (n) => ks(n, { dependsOn: [{ name: 'suspended' }, { name: 'account' }] }),
+      { dependsOn: [{ name: 'account' }] },
+      /never Ready/,
+    ],
+    'other-namespace': [
+      (n) => [
+        kustomization(
+          { name: 'db', namespace: 'data' },
+          { path: 'plain', sourceRef: { namespace: 'flux-system' } },
+        ),
+        ks(n, { dependsOn: [{ name: 'db', namespace: 'data' }] }),
+      ],
+      { dependsOn: [{ name: 'data-db' }] },
+    ],
+    cycle: [
+      (n) => [ks('a-cycle', { dependsOn: [{ name: n }] }), ks(n, { dependsOn: [{ name: 'a-cycle' }] })],
+      expect.not.objectContaining({ dependsOn: expect.anything() }),
+      /waits for this one/,
+    ],
+    sops: [
+      (n) => ks(n, { decryption: { provider: 'sops', secretRef: { name: 's' } } }),
+      { decryption: inSecret },
+    ],
+    health: [
+      (n) =>
+        ks(n, {
+          timeout: '3m',
+          healthChecks: [{ kind: 'Deployment', name: 'web' }],
+          healthCheckExprs: [{ apiVersion: 'a/v1', kind: 'B', current: 'true' }],
+        }),
+      { wait: true, timeout: '3m', healthChecks: [{ kind: 'B' }] },
+      /all of its objects/,
+    ],
+    force: [(n) => ks(n, { force: true }), patchOf({ name: '.*' }, 'recreate')],
+    mark: [
+      (n) => ks(n, { path: 'marked' }),
+      patchOf({ annotationSelector: 'kustomize.toolkit.fluxcd.io/ssa=IfNotPresent' }, 'never'),
+    ],
+    ignore: [
+      (n) => git(n, { ignore: 'skipped/' }).with(1, ks(n, { path: 'hidden', sourceRef: { name: n } })),
+      { exclude: ['old.yaml', 'skipped'] },
+      /ignore rules/,
+    ],
+    'brought-back': [
+      (n) => git(n, { ignore: '/*\n!/plain/web.yaml' }),
+      expect.not.objectContaining({ exclude: expect.anything() }),
+    ],
+    tag: [
+      (n) => git(n, { ref: { branch: 'main', tag: 'v1' }, secretRef: { name: 's' } }),
+      { reference: 'refs/tags/v1', deployKey: { ...inSecret, key: 'username', type: 'HTTPBasicAuth' } },
+      /files were not read/,
+    ],
+    signed: [
+      (n) => git(n, { verify: { secretRef: { name: 's' } }, provider: 'github', secretRef: { name: 's' } }),
+      { verify: inSecret, deployKey: { type: 'GitHubApp' } },
+    ],
+    artifact: [
+      (n) => [
+        source('OCIRepository', inFlux(n), { url: 'oci://registry.example.com/a', ref: { semver: '1.x' } }),
+        ks(n, { sourceRef: { kind: 'OCIRepository', name: n } }),
+      ],
+      { repository: 'oci://registry.example.com/a', reference: 'semver:1.x' },
+      /files were not read/,
+    ],
+    generated: [
+      (n) => copies(n, [{ from: '@repo/plain/**', to: '@artifact/' }]),
+      { repository: URL, subPath: 'plain' },
+    ],
+    'one-folder': [(n) => copies(n, [{ from: '@repo/plain/', to: '@artifact/' }]), { subPath: 'plain' }],
+    target: [
+      (n) =>
+        hr(n, {
+          targetNamespace: 'shop',
+          install: { createNamespace: true },
+          serviceAccountName: 'deployer',
+        }),
+      { ...account, defaultNamespace: 'shop', createNamespace: true, helm: { releaseName: 'shop-target' } },
+    ],
+    long: [
+      (n) => hr(n, { releaseName: 'a'.repeat(54) }),
+      { helm: { releaseName: `${'a'.repeat(40)}-${hash('sha256', 'a'.repeat(54)).slice(0, 12)}` } },
+    ],
+    'values-from': [
+      (n) =>
+        hr(n, {
+          values: { db: { host: 'a', password: 'b' } },
+          valuesFrom: [{ kind: 'Secret', name: 's', valuesKey: 'k', targetPath: 'db.password' }],
+        }),
+      {
+        helm: expect.objectContaining({
+          values: { db: { host: 'a' } },
+          valuesFrom: [
+            { kind: 'Secret', name: 's', namespace: 'flux-system', key: 'k', targetPath: 'db.password' },
+          ],
+        }),
+      },
+    ],
+    hashed: [
+      (n) => hr(n, { valuesFrom: [{ kind: 'ConfigMap', name: 'values-9t8gk2h5mb' }] }),
+      {},
+      /disableNameSuffixHash/,
+    ],
+    'post-renderers': [
+      (n) =>
+        hr(n, {
+          postRenderers: [
+            { kustomize: { patches: [{ patch: 'a' }] } },
+            { kustomize: { images: [{ name: 'b' }] } },
+          ],
+        }),
+      { kustomize: { patches: [{ patch: 'a' }], images: [{ name: 'b' }] } },
+    ],
+    drift: [
+      (n) =>
+        hr(n, {
+          driftDetection: {
+            mode: 'warn',
+            ignore: [{ paths: ['/spec/replicas'], target: { kind: 'Deployment', name: 'web-.*' } }],
+          },
+        }),
+      {
+        driftPolicy: 'Report',
+        ignoreFields: [{ target: { kind: 'Deployment', name: 'web-*' }, paths: ['/spec/replicas'] }],
+      },
+    ],
+    'no-hooks': [
+      (n) => hr(n, { install: { disableHooks: true }, upgrade: { disableHooks: true } }),
+      patchOf({ annotationSelector: 'helm.sh/hook' }, '$patch: delete'),
+    ],
+    'no-crds': [
+      (n) => hr(n, { install: { crds: 'Skip' } }),
+      patchOf({ kind: 'CustomResourceDefinition' }, '$patch: delete'),
+      /all CRDs/,
+    ],
+    tested: [(n) => hr(n, { test: { enable: true } }), {}, /spec.test has no like/],
+    'git-chart': [
+      (n) => hr(n, fromGit({ valuesFiles: ['charts/web/values.yaml', './env/prod.yaml'] })),
+      { subPath: 'charts/web', helm: { valuesFiles: ['values.yaml', '../../env/prod.yaml'] } },
+      /each commit/,
+    ],
+    'helm-chart': [
+      (n) => [
+        source('HelmChart', inFlux(n), chartFrom('charts', 'db', { version: '2.x' }).spec),
+        helmRelease(inFlux(n), { chartRef: { kind: 'HelmChart', name: n } }),
+      ],
+      { helm: { chart: { name: 'db', version: '2.x' } } },
+    ],
+    'private-chart': [
+      (n) => oci(n, { ref: { semver: '1.x' }, secretRef: { name: 's' } }),
+      { helm: { chart: { version: '1.x', ...inSecret } } },
+      /helm.sh\/chart/,
+    ],
+    slack: [
+      (n) =>
+        alert(
+          n,
+          { type: 'slack', address: 'https://hooks.slack.com/hidden-hook' },
+          { eventSeverity: 'error' },
+        ),
+      { notify: [{ type: 'Slack', secretName: 'slack-notify' }] },
+      /copies the address/,
+    ],
+    status: [
+      (n) => alert(n, { type: 'github', address: URL, secretRef: { name: 's' } }),
+      { notify: [{ type: 'GitHub', ...inSecret }] },
+    ],
+    pager: [(n) => alert(n, { type: 'pagerduty' }), {}, /pagerduty\) is not converted/],
+  };
+
+  const NOT_CONVERTED = {
+    prefix: [(n) => ks(n, { namePrefix: 'a-' }), /spec.namePrefix/],
+    remote: [(n) => ks(n, { kubeConfig: { secretRef: { name: 's' } } }), /another cluster/],
+    future: [(n) => ks(n, { postBuild: { shuffle: true } }), /does not know spec.postBuild.shuffle/],
+    invalid: [(n) => ks(n, { dependsOn: 'db' }), /spec.dependsOn .* is not valid/],
+    'no-folder': [(n) => ks(n, { path: 'absent' }), /path does not exist/],
+    'no-source': [
+      (n) => hr(n, { chart: chartFrom('absent', 'web') }),
+      /HelmRepository flux-system\/absent was not found/,
+    ],
+    'no-chart': [(n) => helmRelease(inFlux(n), {}), /neither spec.chart/],
+    'cloud-keys': [(n) => ks(n, { decryption: { provider: 'sops' } }), /cloud identity/],
+    bucket: [
+      (n) => [source('Bucket', inFlux(n), {}), ks(n, { sourceRef: { kind: 'Bucket', name: n } })],
+      /cannot read the Bucket/,
+    ],
+    include: [(n) => git(n, { include: [{ repository: { name: 'a' } }] }), /spec.include/],
+    password: [(n) => git(n, { url: 'https://me:hidden-password@git.example.com/a' }), /holds credentials/],
+    rearranged: [
+      (n) =>
+        copies(n, [
+          { from: '@repo/plain/**', to: '@artifact/' },
+          { from: '@repo/marked/**', to: '@artifact/' },
+        ]),
+      /not a plain copy/,
+    ],
+    cosign: [(n) => oci(n, { ref: { tag: '1.0.0' }, verify: { provider: 'cosign' } }), /spec.verify/],
+    latest: [(n) => oci(n, { ref: { tag: 'latest' } }), /by its version/],
+    'cloud-login': [(n) => oci(n, { ref: { tag: '1.0.0' }, provider: 'aws' }), /spec.provider/],
+    'inner-values': [
+      (n) => hr(n, { chart: chartFrom('charts', 'web', { valuesFiles: ['values-prod.yaml'] }) }),
+      /within the chart/,
+    ],
+    selector: [
+      (n) => hr(n, { driftDetection: { ignore: [{ paths: ['/spec'], target: { labelSelector: 'a' } }] } }),
+      /ignore\[0\]/,
+    ],
+    expression: [
+      (n) => ks(n, { healthCheckExprs: [{ apiVersion: 'a/v1', kind: 'B', current: '(' }] }),
+      /track is not valid/,
+    ],
+    preserved: [(n) => hr(n, { upgrade: { preserveValues: true } }), /preserveValues/],
+  };
+
+  let result;
+  const trackOf = (name) => result.tracks[name] ?? result.tracks[`${name}-chart`];
+  beforeAll(async () => {
+    const objects = Object.entries({ ...CONVERTED, ...NOT_CONVERTED }).flatMap(([name, [make]]) =>
+      make(name),
+    );
+    const map = (name, annotations = {}) => toYaml(configMap({ name, namespace: 'shop', annotations }));
+    result = await convert({
+      ...PLAIN,
+      'cluster/all.yaml': toYaml(CHARTS, ...objects),
+      'marked/a.yaml': map('a', { 'kustomize.toolkit.fluxcd.io/ssa': 'IfNotPresent' }),
+      'hidden/.sourceignore': 'old.yaml',
+      'hidden/old.yaml': 'kind: [',
+      'hidden/new.yaml': map('new'),
+      'hidden/skipped/a.yaml': map('a'),
+    });
+  });
+
+  test.for(Object.entries(CONVERTED))('%s is converted', ([name, [, spec, note, whole = {}]]) => {
+    expect(result.unit(name), result.stderr).toMatchObject({
+      converted: true,
+      notes: note ? expect.arrayContaining([expect.stringMatching(note)]) : [],
+    });
+    expect(trackOf(name)).toMatchObject({ spec, file: expect.stringMatching(/^gittrack\/tracks/), ...whole });
+  });
+
+  test.for(Object.entries(NOT_CONVERTED))(
+    '%s is reported, and kept from the root track',
+    ([name, [, note]]) => {
+      expect(result.unit(name)).toMatchObject({
+        converted: false,
+        notes: expect.arrayContaining([expect.stringMatching(note)]),
+      });
+      expect(trackOf(name)?.file ?? 'to-finish').toContain('to-finish');
+    },
+  );
+
+  test('the exit code says that some are not converted, and no credential is shown', () => {
+    expect(result.code).toBe(1);
+    expectNoneOf(result.written + result.stdout + result.stderr, 'hidden-hook', 'hidden-password');
+  });
+
+  test("of Flux's CRDs is known, and the reference names it", async () => {
+    const schemas = {
+      Kustomization: kustomizationSpec,
+      HelmRelease: helmReleaseSpec,
+      HelmChart: helmChartSpec,
+      Alert: alertSpec,
+      GitRepository: sourceSpec,
+      OCIRepository: sourceSpec,
+      HelmRepository: sourceSpec,
+    };
+    const reference = readFileSync(
+      path.resolve(import.meta.dirname, '../../docs/reference/from-flux.md'),
+      'utf8',
+    );
+    const shapeOf = ({ def }) =>
+      def.shape ?? ((def.innerType ?? def.element) && shapeOf(def.innerType ?? def.element));
+    const lacking = (given, schema, at) =>
+      Object.entries(shapeOf(schema) ? (given.items ?? given).properties : {}).flatMap(([key, inner]) => {
+        const known = shapeOf(schema)[key];
+        return known && (key === 'spec' || new RegExp(`[\`.]${key}[\`.]`).test(reference))
+          ? lacking(inner, known, `${at}.${key}`)
+          : `${at}.${key}`;
+      });
+    const crds = (await fluxCrds()).filter(({ spec }) => schemas[spec.names.kind]);
+    expect(crds).toHaveLength(7);
+    expect(
+      crds.flatMap(({ spec: { names, versions } }) =>
+        lacking(versions.at(-1).schema.openAPIV3Schema.properties.spec, schemas[names.kind], names.kind),
+      ),
+    ).toEqual([]);
+  });
+});
+
+describe.concurrent('migrate flux --path', () => {
+  test("leaves the cluster's variables to a track that fills them in, and writes nothing that is encrypted", async () => {
+    const { encrypt } = await ageKeys();
+    const values = { host: '${APP}.${DOMAIN:=example.org}', zone: '${ZONE}', script: 'echo $${HOME} $1' };
+    const { unit, tracks, written } = await convert({
+      'cluster/all.yaml': toYaml(
+        CHARTS,
+        configMap(inFlux('settings'), { ZONE: 'a', STAGE: 'prod' }),
+        ks('apps', {
+          path: 'apps/prod',
+          decryption: { provider: 'sops', secretRef: { name: 'keys' } },
+          postBuild: {
+            substitute: { APP: 'web' },
+            substituteFrom: [
+              { kind: 'ConfigMap', name: 'settings' },
+              { kind: 'Secret', name: 'private' },
+            ],
+          },
+        }),
+      ),
+      'apps/prod/all.yaml': toYaml(hr('web', { values }), ks('inner', { path: 'stages/${STAGE}' })),
+      'apps/prod/secret.yaml': await encrypt(
+        toYaml(secret(inFlux('private'), { DOMAIN: 'hidden-domain' })),
+        'file.yaml',
+        '--encrypted-regex=^data$',
+      ),
+      'apps/prod/db.yaml': await encrypt(
+        toYaml(hr('db', { values: { login: 'hidden-login' } })),
+        'file.yaml',
+        '--encrypted-regex=^login$',
+      ),
+      'stages/prod/all.yaml': toYaml(hr('deep'), configMap(inFlux('a'))),
+    });
+    expect(tracks['web-chart'].spec.helm.values).toEqual({
+      host: 'web.${DOMAIN:=example.org}',
+      zone: '${ZONE}',
+      script: 'echo $${HOME} $$1',
+    });
+    expect(tracks.inner.spec.subPath).toBe('stages/${STAGE}');
+    expect(
+      tracks[`from-flux-${path.basename(path.dirname(tracks['web-chart'].file))}`].spec.substitute,
+    ).toEqual({
+      from: [inFlux('settings', { kind: 'ConfigMap' }), inFlux('private', { kind: 'Secret' })],
+    });
+    expect([unit('deep').converted, unit('db'), tracks['db-chart']]).toMatchObject([
+      true,
+      { converted: false, notes: [expect.stringMatching(/spec.values has a value that is encrypted/)] },
+      undefined,
+    ]);
+    expect(written).not.toMatch(/hidden-|ENC\[|enc[\da-f]{13}|fluxvar/);
+  });
+
+  test.for([
+    ['the controllers', async () => fluxComponents()],
+    ['only patches for them', () => '# flux bootstrap writes this\n'],
+  ])('gives tenants no more rights than Flux did, in a checkout with %s', async ([, components]) => {
+    const patch = toYaml(
+      ['--default-service-account=tenant', '--no-cross-namespace-refs=true'].map((value) => ({
+        op: 'add',
+        path: '/spec/template/spec/containers/0/args/-',
+        value,
+      })),
+    );
+    const own = { name: 'own', namespace: 'team' };
+    const { tracks, unit } = await convert({
+      ...PLAIN,
+      'team/admin.yaml': toYaml(ks('admin', { serviceAccountName: 'kustomize-controller' })),
+      'cluster/flux-system/gotk-sync.yaml': toYaml(
+        ks('flux-system', { path: 'cluster', serviceAccountName: 'kustomize-controller' }),
+      ),
+      'cluster/flux-system/gotk-components.yaml': await components(),
+      'cluster/flux-system/kustomization.yaml': kustomizationFile({
+        resources: ['gotk-components.yaml', 'gotk-sync.yaml'],
+        patches: [{ patch, target: { kind: 'Deployment' } }],
+      }),
+      'cluster/all.yaml': toYaml(
+        source('HelmRepository', own, { url: 'https://charts.example.com' }),
+        source('GitRepository', own, { url: URL, ref: { branch: 'main' } }),
+        kustomization(own, { path: 'team', sourceRef: { name: 'own' } }),
+        helmRelease(own, { chart: chartFrom('own', 'web') }),
+        helmRelease(
+          { ...own, name: 'sly' },
+          { chart: chartFrom('own', 'web'), serviceAccountName: 'helm-controller' },
+        ),
+        kustomization(
+          { ...own, name: 'foreign' },
+          { path: 'plain', sourceRef: { namespace: 'flux-system' } },
+        ),
+      ),
+    });
+    expect(tracks['team-own-chart'].spec).toMatchObject({
+      serviceAccountName: 'tenant',
+      serviceAccountNamespace: 'team',
+    });
+    expect(tracks['team-sly-chart'].spec).toMatchObject({
+      serviceAccountName: 'helm-controller',
+      serviceAccountNamespace: 'team',
+    });
+    expect(unit('admin')).toMatchObject({
+      converted: false,
+      notes: [expect.stringMatching(/may lack that right/)],
+    });
+    expect(unit('foreign')).toMatchObject({
+      converted: false,
+      notes: [expect.stringMatching(/Flux refuses it/)],
+    });
+  });
+
+  test('keeps the new folder from a track that would take it in', async () => {
+    const { tracks, unit } = await convert({
+      ...PLAIN,
+      'cluster/all.yaml': toYaml(ks('all', { path: './' })),
+      'gittrack/to-finish/a.yaml': toYaml(hr('stray')),
+    });
+    expect([tracks.all.spec.exclude, unit('all').notes, unit('stray')]).toEqual([
+      ['gittrack'],
+      [expect.stringMatching(/commit them only once/)],
+      undefined,
+    ]);
+  });
+
+  test('gives the root track the credentials and the signers of a source that no other track reads', async () => {
+    const spec = {
+      url: URL,
+      ref: { branch: 'main' },
+      secretRef: { name: 'login' },
+      verify: { secretRef: { name: 'signers' } },
+    };
+    const { tracks } = await convert({
+      'cluster/all.yaml': toYaml(
+        source('GitRepository', inFlux('flux-system'), spec),
+        ks('flux-system', { path: 'cluster' }),
+        CHARTS,
+        hr('web'),
+      ),
+    });
+    expect([Object.keys(tracks), tracks['from-flux'].spec]).toMatchObject([
+      ['from-flux', 'web-chart'],
+      {
+        deployKey: { secretName: 'login' },
+        verify: { secretName: 'signers', secretNamespace: 'flux-system' },
+      },
+    ]);
+  });
+
+  test('starts from a folder that has encrypted files', async () => {
+    const { encrypt } = await ageKeys();
+    const { code, stderr, tracks } = await convert({
+      'cluster/root.yaml': toYaml(
+        ks('flux-system', { path: 'cluster', decryption: { secretRef: { name: 'keys' } } }),
+      ),
+      'cluster/secret.yaml': await encrypt(
+        toYaml(secret(inFlux('a'))),
+        'file.yaml',
+        '--encrypted-regex=^data$',
+      ),
+    });
+    expect([code, tracks['flux-system']?.spec.decryption.secretName], stderr).toEqual([0, 'keys']);
+  });
+
+  test('gives the root track the URL that Flux reads, which the origin may spell for SSH', async () => {
+    const { tracks } = await convert(
+      {
+        ...PLAIN,
+        'cluster/all.yaml': toYaml(source('GitRepository', inFlux('flux-system'), { url: URL }), ks('web')),
+      },
+      '--repository',
+      'git@git.example.com:org/fleet.git',
+    );
+    expect(tracks['from-flux'].spec.repository).toBe(URL);
+  });
+
+  test('says that kustomize cannot read a file whose lines end in CR alone', async () => {
+    const text = toYaml(CHARTS, hr('web')).replaceAll('\n', '\r');
+    const { code, stderr } = await convert({ 'cluster/all.yaml': text });
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/all.yaml.*end in CR alone/)]);
+  });
+
+  test('keeps names apart, and -n limits the units', async () => {
+    const inOther = (namespace, name) =>
+      kustomization({ namespace, name }, { path: 'plain', sourceRef: { namespace: 'flux-system' } });
+    const { units, tracks } = await convert(
+      { ...PLAIN, 'cluster/all.yaml': toYaml(inOther('a-b', 'c'), inOther('a', 'b-c')) },
+      '-n',
+      'a',
+    );
+    expect([units.map(({ name }) => name), Object.keys(tracks).sort()]).toEqual([
+      ['b-c'],
+      [expect.stringMatching(/^a-b-c-\w{6}$/), 'from-flux'],
+    ]);
+  });
+
+  test('stops where Kustomizations declare each other without end', async () => {
+    const next = (name, N) => ks(name, { path: 'loop', postBuild: { substitute: { N } } });
+    const { code, stderr } = await convert({
+      'cluster/all.yaml': toYaml(next('x', 'xx')),
+      'loop/next.yaml': toYaml(next('${N}', '${N}x')),
+    });
+    expect([code, stderr]).toEqual([1, expect.stringMatching(/more than \d+ deep/)]);
+  });
+});

@@ -1,0 +1,340 @@
+// `gittrack migrate flux` on a cluster with Flux's CRDs. The flux and helm programs deploy what its controllers would.
+import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { startApiProxy } from '../../support/api-proxy.ts';
+import { newApp } from '../../support/app.ts';
+import { chartFiles, folderWith, startFileServer, tool } from '../../support/charts.ts';
+import { startGittrack } from '../../support/cli.ts';
+import {
+  applyAsFlux,
+  chartFrom,
+  deployAsFlux,
+  HELM_RELEASE,
+  helmRelease,
+  installFluxCrds,
+  KUSTOMIZATION,
+  kustomization,
+  notification,
+  source,
+} from '../../support/flux.ts';
+import {
+  configMap,
+  deployment,
+  eventually,
+  isWrite,
+  merge,
+  ref,
+  secret,
+  service,
+  toYaml,
+  useCluster,
+} from '../../support/index.ts';
+import { ageKeys } from '../../support/keys.ts';
+import { expectNoneOf } from '../../support/leaks.ts';
+import { migration } from '../../support/migrate.ts';
+
+const cluster = useCluster();
+let site, archive;
+beforeAll(async () => {
+  [site] = await Promise.all([startFileServer(), installFluxCrds(cluster), cluster.startController()]);
+  const template = {
+    metadata: { annotations: { host: '{{ .Values.host }}', login: '{{ .Values.login }}' } },
+  };
+  archive = await site.publish(
+    chartFiles(
+      'shop',
+      { web: deployment('{{ .Release.Name }}', { template }) },
+      { values: { host: 'a', login: 'b' } },
+    ),
+  );
+});
+afterAll(() => site.stop());
+// Every run reads all of Flux's objects.
+afterEach(() =>
+  cluster.kubectl(['delete', 'kustomizations,helmreleases,alerts', '--all', '--all-namespaces']),
+);
+
+const release = (name, spec = {}) =>
+  helmRelease(name, { chart: chartFrom('charts', 'shop'), upgrade: { disableWait: true }, ...spec });
+
+/** A root that declares `db` and `web`. The latter has a chart, whose values come from a Secret. */
+async function deployed() {
+  const app = await newApp(cluster);
+  const { namespace, repository } = app;
+  const inner = (name, spec) => kustomization(name, { path: name, targetNamespace: namespace, ...spec });
+  await repository.commit({
+    'root/all.yaml': toYaml(
+      service('front'),
+      inner('db', { deletionPolicy: 'Delete' }),
+      inner('web', {
+        dependsOn: [{ name: 'db' }],
+        postBuild: { substituteFrom: [{ kind: 'Secret', name: 'private' }] },
+      }),
+    ),
+    'db/all.yaml': toYaml(deployment('db')),
+    'web/all.yaml': toYaml(
+      configMap('web', { url: 'https://${DOMAIN}' }),
+      source('HelmRepository', 'charts', { url: site.url }),
+      release('shop', { values: { host: 'shop.${DOMAIN}' } }),
+    ),
+  });
+  const root = merge(inner('root'), { metadata: { namespace } });
+  await app.create(secret('private', { DOMAIN: 'hidden-domain' }));
+  await app.create(secret('login', { username: 'flux', password: 'hidden-password' }));
+  await app.create(
+    source('GitRepository', 'flux-system', {
+      url: repository.url,
+      ref: { branch: 'main' },
+      secretRef: { name: 'login' },
+    }),
+  );
+  await app.create(root);
+  repository.auth = 'flux:hidden-password';
+  await deployAsFlux(cluster, root, repository.dir);
+  const helm = (...args) => tool('helm', [...args, '-n', namespace, '--kubeconfig', cluster.kubeconfig]);
+  await helm('install', 'shop', archive, '--set', 'host=shop.hidden-domain');
+  const state = async () => {
+    const lists = await Promise.all(
+      ['Deployment', 'Service', 'ConfigMap'].map((kind) => cluster.client.list(app.ref(kind))),
+    );
+    return lists.flat().map(({ metadata, spec, data }) => [metadata.uid, spec, data]);
+  };
+  const suspended = async () => {
+    const lists = await Promise.all(
+      [KUSTOMIZATION, HELM_RELEASE].map((kind) => cluster.client.list(app.ref(kind))),
+    );
+    return lists
+      .flat()
+      .filter(({ spec }) => spec.suspend)
+      .map(({ metadata }) => metadata.name);
+  };
+  return {
+    ...app,
+    helm,
+    state,
+    suspended,
+    before: await state(),
+    migrate: migration(cluster, repository, 'flux', '-n', namespace),
+  };
+}
+
+test('takes over a tree, after which deleting the old objects is harmless, and a variable still reaches the chart', async () => {
+  const app = await deployed();
+  const requests = cluster.audit();
+  const { code, stdout, stderr } = await app.migrate.run('--take-over', '--yes');
+  expect([code, stdout], stderr).toEqual([
+    0,
+    expect.stringContaining('Verified: 4 objects kept each UID and pod template.'),
+  ]);
+  expectNoneOf(
+    Object.values(app.migrate.files()).join() + stdout + stderr,
+    'hidden-domain',
+    'hidden-password',
+  );
+  const stopped = requests()
+    .filter(isWrite)
+    .filter(({ uri }) => uri.includes('.fluxcd.io/'));
+  expect(stopped.map(({ name }) => name)).toEqual(['root', 'db', 'web', 'shop']);
+  expect((await app.get(KUSTOMIZATION, 'db')).spec).toMatchObject({
+    suspend: true,
+    prune: false,
+    deletionPolicy: 'Orphan',
+  });
+  expect(await app.suspended()).toEqual(['db', 'root', 'web', 'shop']);
+  await expect(app.helm('uninstall', 'shop')).rejects.toThrow(/not found/);
+  // The root does not exist yet, so migrate itself must have marked the field that holds the Secret's value.
+  const shop = await cluster.client.get(ref('ClusterGitTrack', undefined, `${app.namespace}-shop-chart`));
+  expect(shop.metadata.annotations['faros.pusher.com/hidden-fields']).toBe('["/spec/helm/values/host"]');
+
+  await app.repository.commit({});
+  await cluster.kubectl(['apply', '-f', '-'], app.migrate.files()['root.yaml']);
+  expect((await cluster.waitReady(ref('ClusterGitTrack', undefined, 'from-flux'))).status.objectsInSync).toBe(
+    4,
+  );
+  await app.migrate.follow(stdout, 'To remove the old tool');
+  expect([await app.state(), await app.names(KUSTOMIZATION), await app.names('Secret')]).toEqual([
+    app.before,
+    [],
+    ['login', 'private'],
+  ]);
+
+  await app.kubectl(['patch', 'secret', 'private', '-p', '{"stringData":{"DOMAIN":"example.org"}}']);
+  await eventually(async () =>
+    expect((await app.get('Deployment', 'shop')).spec.template.metadata.annotations.host).toBe(
+      'shop.example.org',
+    ),
+  );
+});
+
+test('moves one app at a time under a parent that still runs, and can go back', async () => {
+  const app = await deployed();
+  expect(await app.migrate.run('--only', 'web', '--take-over', '--yes')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/depends on the track .*-db, which does not exist/),
+  });
+  expect(await app.suspended()).toEqual([]);
+
+  const original = await app.get(KUSTOMIZATION, 'db');
+  const { code, stdout, stderr } = await app.migrate.run('--only', 'db', '--take-over', '--yes');
+  expect([code, await app.suspended()], stderr).toEqual([0, ['db']]);
+  expect((await app.get(KUSTOMIZATION, 'db')).metadata.annotations).toMatchObject({
+    'kustomize.toolkit.fluxcd.io/reconcile': 'disabled',
+  });
+  await app.migrate.follow(stdout, 'To go back');
+  await eventually(async () => expect(await app.names('GitTrackObject')).toEqual([]));
+  const { metadata, spec } = await app.get(KUSTOMIZATION, 'db');
+  expect([metadata.annotations, spec, await app.state()]).toEqual([undefined, original.spec, app.before]);
+});
+
+test('waits for a run of Flux that is under way, and goes on after an interruption at each of its writes', async ({
+  onTestFinished,
+}) => {
+  const app = await deployed();
+  const setReady = (status) =>
+    cluster.client.patchStatus(app.ref(KUSTOMIZATION, 'db'), {
+      conditions: [
+        {
+          type: 'Ready',
+          status,
+          reason: 'Progressing',
+          message: '',
+          lastTransitionTime: '2030-01-01T00:00:00Z',
+        },
+      ],
+    });
+  const args = ['--only', 'db', '--only', 'web', '--take-over', '--yes'];
+  await setReady('Unknown');
+  for (const attempt of ['first', 'second'])
+    expect(
+      await app.migrate.run('--only', 'db', '--take-over', '--yes', '--timeout', '1s'),
+      attempt,
+    ).toMatchObject({ code: 1, stderr: expect.stringMatching(/still at work/) });
+  await setReady('True');
+
+  const proxy = await startApiProxy(cluster);
+  onTestFinished(() => proxy.stop());
+  // Each run gets one write further, and never hears its answer. What follows the creation of the tracks is as for Helm.
+  let running;
+  proxy.intercept = ({ request, forward }) =>
+    forward(
+      isWrite(request) && !/dryRun|reviews/.test(request.url) ? { beforeReply: () => running.stop() } : {},
+    );
+  for (let run = 0; run < 3; run++) {
+    running = startGittrack(app.migrate.args(args), {
+      env: { KUBECONFIG: proxy.kubeconfig },
+      cwd: app.repository.dir,
+    });
+    expect(await running.exited()).not.toBe(0);
+  }
+  const { code, stderr } = await app.migrate.run(...args);
+  expect([code, stderr, await app.state()]).toEqual([0, expect.not.stringContaining('differs'), app.before]);
+  const { spec } = await cluster.client.get(ref('ClusterGitTrack', undefined, `${app.namespace}-web`));
+  expect([spec.prune, spec.suspend]).toEqual(['Guarded', undefined]);
+}, 300_000);
+
+test('keeps secrets out of the folder, however they reached a HelmRelease', async () => {
+  const app = await newApp(cluster);
+  const { namespace, repository } = app;
+  const keys = await ageKeys();
+  const under = (parent, name) => ({
+    name,
+    namespace,
+    labels: {
+      'kustomize.toolkit.fluxcd.io/name': parent,
+      'kustomize.toolkit.fluxcd.io/namespace': namespace,
+    },
+  });
+  const encrypted = release(under('sops', 'encrypted'), {
+    values: { host: 'plain-host', login: 'hidden-login' },
+  });
+  const patched = release(under('sops', 'patched'), {
+    postRenderers: [{ kustomize: { patches: [{ patch: 'hidden-patch' }] } }],
+  });
+  const encrypt = (object, key) => keys.encrypt(toYaml(object), 'file.yaml', `--encrypted-regex=^${key}$`);
+  await repository.commit({
+    'a.yaml': await encrypt(encrypted, 'login'),
+    'b.yaml': await encrypt(patched, 'patch'),
+    'c.yaml': toYaml(kustomization(under('sops', 'lost'), { path: '${PLACE}' })),
+  });
+  const decryption = { provider: 'sops', secretRef: { name: 'keys' } };
+  const inNamespace = (object) => merge(object, { metadata: { namespace } });
+  await applyAsFlux(
+    cluster,
+    [
+      secret('keys', keys.secret),
+      secret('hook', { address: 'https://chat.example.com/hidden-hook' }),
+      source('HelmRepository', 'charts', { url: site.url }),
+      source('GitRepository', 'flux-system', { url: repository.url, ref: { branch: 'main' } }),
+      source('GitRepository', 'gone', { url: `${repository.url}-gone` }),
+      secret('variables', { PLACE: 'hidden-place' }),
+      kustomization('sops', {
+        decryption,
+        postBuild: { substituteFrom: [{ kind: 'Secret', name: 'variables' }] },
+      }),
+      kustomization(under('sops', 'lost'), { path: 'hidden-place' }),
+      kustomization('unread', { decryption, sourceRef: { name: 'gone' } }),
+      encrypted,
+      patched,
+      release(under('unread', 'unexplained'), { values: { host: 'hidden-host' } }),
+      release('by-hand', { values: { host: 'other-host', apiToken: 'hidden-token' } }),
+      release('patched-by-hand', {
+        postRenderers: [{ kustomize: { patches: [{ patch: 'env: [{name: TOKEN, value: hidden-env}]' }] } }],
+      }),
+      notification('Provider', 'chat', { type: 'discord', secretRef: { name: 'hook' } }),
+      notification('Alert', 'chat', {
+        providerRef: { name: 'chat' },
+        eventSources: [{ kind: 'HelmRelease', name: 'by-hand' }],
+      }),
+    ].map(inNamespace),
+  );
+  const migrate = migration(cluster, { ...repository, dir: folderWith({}) }, 'flux', '-n', namespace);
+  const { stdout, stderr } = await migrate.run();
+  const written = Object.values(migrate.files()).join();
+  expect(written + stdout + stderr).not.toContain('hidden-');
+  expect([written, stdout]).toEqual([
+    expect.stringMatching(/other-host.*plain-host/s),
+    expect.stringMatching(/not converted .*patched\n.*postRenderers may hold a secret.*Converted 5 of 8/s),
+  ]);
+
+  await tool('helm', [
+    'install',
+    'encrypted',
+    archive,
+    '--set',
+    'host=plain-host,login=hidden-login',
+    '-n',
+    namespace,
+    '--kubeconfig',
+    cluster.kubeconfig,
+  ]);
+  expect(await migrate.run('--only', 'encrypted', '--take-over', '--yes')).toMatchObject({
+    code: 0,
+    stdout: expect.stringContaining('Verified: 1 object'),
+  });
+  expect(atob((await app.get('Secret', 'encrypted-helm-values')).data['values.yaml'])).toBe(
+    'login: hidden-login\n',
+  );
+});
+
+test('does not convert a Kustomization whose files declare more than Flux has applied', async () => {
+  const app = await deployed();
+  await app.repository.commit({
+    'db/more.yaml': toYaml(configMap('more')),
+    'web/hidden.yaml': toYaml(configMap('hidden')),
+    '.sourceignore': 'hidden.yaml',
+  });
+  const units = await app.migrate.units();
+  expect(units.filter(({ converted }) => !converted)).toMatchObject([
+    { name: 'db', notes: [expect.stringMatching(/has not applied ConfigMap .*more/)] },
+  ]);
+});
+
+test('takes no account from an undo annotation that a tenant has written', async () => {
+  const app = await newApp(cluster);
+  const undo = { metadata: { namespace: 'flux-system' }, spec: { serviceAccountName: null } };
+  const annotations = { 'faros.pusher.com/undo-take-over': JSON.stringify(undo) };
+  await app.create(kustomization({ name: 'web', annotations }, { serviceAccountName: 'tenant' }));
+  expect(await migration(cluster, app.repository, 'flux').run('--dry-run')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/undo-take-over of .*web is damaged/),
+  });
+});
