@@ -14,6 +14,22 @@ function layer(folder, banned) {
   };
 }
 
+/** A layer of the engine imports only from those `below` it, and from no reconciler. */
+function engineLayer(name, below, banned = []) {
+  const others = ['model', 'render', 'plan', 'apply', 'report', 'index'].filter(
+    (other) => ![name, ...below].includes(other),
+  );
+  return layer(`controllers/engine/${name}`, [
+    ...others,
+    'shared',
+    'gittrack',
+    'gittrackobject',
+    'manager',
+    ...banned,
+    ...outer,
+  ]);
+}
+
 const browserGlobals = [
   'close',
   'closed',
@@ -86,9 +102,13 @@ export default defineConfig(
   layer('api', ['internal', 'controllers', ...outer]),
   layer('internal', ['api', 'controllers', ...outer]),
   layer('controllers', outer),
-  layer('controllers/core', ['shared', 'gittrack', 'gittrackobject', 'manager', ...impure, ...outer]),
+  engineLayer('model', [], impure),
+  engineLayer('render', ['model']),
+  engineLayer('plan', ['model'], impure),
+  engineLayer('apply', ['model']),
+  engineLayer('report', ['model', 'plan'], impure),
   {
-    files: ['controllers/core/**/*.ts'],
+    files: ['controllers/engine/{model,plan,report}/**/*.ts'],
     rules: {
       'no-restricted-globals': ['error', 'performance', 'process', 'setTimeout', 'fetch', ...browserGlobals],
       'no-restricted-syntax': [
@@ -96,7 +116,7 @@ export default defineConfig(
         {
           selector:
             'NewExpression[callee.name=Date][arguments.length=0], MemberExpression[object.name=Date][property.name=now]',
-          message: 'controllers/core has no clock: take the time as an argument.',
+          message: 'This layer has no clock: take the time as an argument.',
         },
       ],
     },

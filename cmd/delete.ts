@@ -14,7 +14,7 @@ import { remove } from '../internal/kube/objects.ts';
 import { count, printable } from '../internal/text.ts';
 import { requestDataDeletion } from './delete/data.ts';
 import { runDeleteHooks } from './delete/hooks.ts';
-import { releaseChildren } from './delete/unmanage.ts';
+import { unmanageChildren } from './delete/unmanage.ts';
 import { readInventory } from './diff/surroundings.ts';
 import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
@@ -128,7 +128,7 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
   const basis = { namespace, name: track.meta.name, uid };
   await remove(cluster.client, KINDS[track.kind], basis, flags.cascade ? 'Foreground' : 'Orphan');
   await waitUntilGone(cluster, track, flags.timeout);
-  if (flags.unmanage) await releaseChildren(cluster, track);
+  if (flags.unmanage) await unmanageChildren(cluster, track);
   print([`Deleted ${titleOf(track)}.`]);
   return 0;
 }

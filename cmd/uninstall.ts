@@ -3,7 +3,7 @@
 import type { Client } from '../internal/kube/client.ts';
 import type { ServedKind } from '../internal/kube/discovery.ts';
 import { messageOf } from '../internal/text.ts';
-import { releaseAll } from './installation/release.ts';
+import { releaseAll } from './installation/detach.ts';
 import { removeCrds, removeParts } from './installation/remove.ts';
 import { stopControllers } from './installation/stop.ts';
 import { findOwners, isOurs, servedKinds } from './installation/survey.ts';

@@ -49,7 +49,7 @@ export const ChildAnnotation = {
   /** The commit at which the child last changed. */
   revision: `${GROUP}/revision`,
   /** The UID of the track that the previous owner handed the child to. */
-  releasedTo: `${GROUP}/released-to`,
+  handedTo: `${GROUP}/released-to`,
   /** `true` once a track has taken the child over. No rollback deletes it. */
   adopted: `${GROUP}/adopted`,
   /** The UID of a track that is about to be pruned, and so must not adopt the child again. */

@@ -1,6 +1,6 @@
 import { isStale } from '../../internal/kube/errors.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { releasedTo, wasLastWrittenBy } from '../../controllers/engine/model/claims.ts';
+import { handedTo, wasLastWrittenBy } from '../../controllers/engine/model/claims.ts';
 import { ownerOf, type Track } from '../../controllers/engine/model/model.ts';
 import { remove } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
@@ -8,14 +8,11 @@ import { readInventory } from '../diff/surroundings.ts';
 import { type Cluster, inParallel } from '../shared/cluster.ts';
 
 /** Deletes the children that an orphan delete of the track has left, in a way that keeps their resources. */
-export async function releaseChildren(cluster: Cluster, track: Track): Promise<void> {
+export async function unmanageChildren(cluster: Cluster, track: Track): Promise<void> {
   const { children } = await readInventory(cluster, track);
   const left = [...children.values()].filter(
     (child) =>
-      wasLastWrittenBy(child, track) &&
-      !ownerOf(child) &&
-      !releasedTo(child) &&
-      !child.meta.deletionTimestamp,
+      wasLastWrittenBy(child, track) && !ownerOf(child) && !handedTo(child) && !child.meta.deletionTimestamp,
   );
   await inParallel(left, async ({ kind, meta: { namespace, name, uid } }) => {
     await remove(cluster.client, KINDS[kind], { namespace, name, uid }, 'Orphan').catch((error: unknown) => {

@@ -10,7 +10,7 @@ import {
 } from '../../controllers/engine/model/model.ts';
 import { describeDrift } from '../../controllers/engine/model/resource/drift.ts';
 import { pinOf, pinValue } from '../../controllers/engine/model/revisions/pin.ts';
-import { standingRollback } from '../../controllers/engine/plan/revision/rollback.ts';
+import { activeRollback } from '../../controllers/engine/plan/revision/rollback.ts';
 import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
 import { count, messageOf } from '../../internal/text.ts';
 import type { Cluster } from './cluster.ts';
@@ -36,7 +36,7 @@ export const suspend = (cluster: Cluster, track: Track) =>
 
 /** What a resume ends besides a suspension. Undefined where it would do nothing. */
 export function resumptionOf(track: Track) {
-  const [pin, rollback] = [pinOf(track), standingRollback(track)];
+  const [pin, rollback] = [pinOf(track), activeRollback(track)];
   if (!track.spec.suspend && !pin && !rollback) return undefined;
   // Someone who has suspended a track that rolled itself back has not asked for the failed revision.
   return { pin, retried: track.spec.suspend ? undefined : rollback };

@@ -34,10 +34,12 @@ export async function advance(
   };
   state.announcer.workingOn(commit.sha);
   let plan = planNow();
-  const healthMs = plan.gate ? undefined : state.healthTimer.advance(trackFor(state, prepared), prepared);
+  const healthMs = plan.dependencyWait
+    ? undefined
+    : state.healthTimer.advance(trackFor(state, prepared), prepared);
   const report = (plan: SyncPlan) => amend(reportNow(state, prepared, plan, healthMs === 0));
   const hooks = plan.order.steps.map(({ desired }) => desired);
-  if (!plan.gate) context.declarations.publish(state.track, declared.objects, hooks);
+  if (!plan.dependencyWait) context.declarations.publish(state.track, declared.objects, hooks);
 
   const phase = nextPhase(plan, isDue);
   const isApproved = plan.brake.state === 'approved' || state.track.spec.approval === 'Manual';
@@ -50,7 +52,7 @@ export async function advance(
     if (phase.name !== 'claim') await status.write(report(plan));
     await executePhase(context, state, phase, prepared, () => status.write(report(planNow())));
     // What went out of turn may be a Secret, whose child holds no values.
-    if (plan.gate) context.declarations.addEarlier(state.track, declared.objects);
+    if (plan.dependencyWait) context.declarations.addEarlier(state.track, declared.objects);
     // The children that were written get to send their first requests, which then overlap with the planning.
     await setImmediate();
     plan = planNow();
@@ -58,7 +60,7 @@ export async function advance(
   const hasMore = nextPhase(plan, isDue) !== undefined;
   if (!hasMore && !plan.phases.some(({ barrier }) => barrier?.brief)) state.announcer.summarize();
   const open = plan.phases.flatMap(({ barrier, operations }) => (barrier ? [] : operations));
-  const isHeldUp = plan.gate !== undefined || plan.order.wait?.barrier.brief === false;
+  const isHeldUp = plan.dependencyWait !== undefined || plan.order.wait?.barrier.brief === false;
   const awaitsTracks = plan.prune.toHandOver.length + plan.prune.toDelete.length > 0;
   const delays = [
     hasMore || (plan.prune.undecided.length > 0 && !reader.neighbours.isWaiting) ? 0 : undefined,

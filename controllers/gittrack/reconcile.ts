@@ -37,7 +37,7 @@ async function sync(context: TrackContext, state: TrackState): Promise<PassResul
   const halt = whyHalted(track);
   if (halt) {
     state.stopFollowing();
-    return { report: { steps: { gate: halt } } };
+    return { report: { steps: { hold: halt } } };
   }
 
   const newest = await state.newest.read(

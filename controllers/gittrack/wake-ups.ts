@@ -4,11 +4,11 @@ import { jsonEqual } from '../../internal/json.ts';
 import { controllerOf } from '../../internal/kube/meta.ts';
 import { isTouched } from '../../internal/render/delta.ts';
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
-import { claimsOn, releasedTo } from '../engine/model/claims.ts';
+import { claimsOn, handedTo } from '../engine/model/claims.ts';
 import { groupKind, isTrack, SECRET } from '../engine/model/identity.ts';
 import { tracksConcernedWith, type Inventory } from '../engine/model/inventory.ts';
 import { isReady, ownerOf, type Child, type Track } from '../engine/model/model.ts';
-import { dependencyKeys, dependsOn, isGated } from '../engine/plan/dependencies.ts';
+import { dependencyKeys, dependsOn, waitsForDependency } from '../engine/plan/dependencies.ts';
 import type { TrackState } from './state.ts';
 import { PROGRESS_MS } from './status/write-status.ts';
 
@@ -85,7 +85,7 @@ export class TrackWakeUps {
       else if (key !== track.key && (waits.dependsOnOtherTracks || awaitsTrack(other) || key === awaited))
         this.queue.addAfter(key, gatherMs(other));
       // Its status names the root cause, which may be anywhere down the chain.
-      else if (isGated(other.track) && dependsOn(other.track, track.key, this.inventory.tracks))
+      else if (waitsForDependency(other.track) && dependsOn(other.track, track.key, this.inventory.tracks))
         this.queue.addAfter(key, PROGRESS_MS, 'background');
     }
     // The owners of what a gone track claimed remove its claims.
@@ -124,8 +124,8 @@ export class TrackWakeUps {
 
   /** A track that claims a child, or hands one over, may have seen a commit that the other has not. */
   #noteNewerCommit(before: Child | undefined, after: Child): void {
-    const newOwner = releasedTo(after);
-    if (newOwner !== undefined && newOwner !== (before && releasedTo(before)))
+    const newOwner = handedTo(after);
+    if (newOwner !== undefined && newOwner !== (before && handedTo(before)))
       this.#stateOf(newOwner)?.newest.fetches.askAgain();
     else if (claimsOn(after).length > (before ? claimsOn(before).length : 0))
       this.#stateOf(ownerOf(after)?.uid)?.newest.fetches.askAgain();

@@ -101,7 +101,7 @@ export class ChildController implements Controller {
       if (child) return { next: 'again', afterMs: 0, priority: 'normal' };
     }
     if (!child) {
-      watches.release(key);
+      watches.stopUsing(key);
       return IDLE;
     }
     const state = known ?? new ChildState(this.#context, child);

@@ -1,5 +1,5 @@
 // Decides from the caches whether a child's resource needs any request.
-import { releasedTo } from '../engine/model/claims.ts';
+import { handedTo } from '../engine/model/claims.ts';
 import { ownerOf } from '../engine/model/model.ts';
 import { checkAccountAllowed } from '../engine/model/resource/account.ts';
 import { Problem } from '../engine/model/resource/problem.ts';
@@ -40,7 +40,7 @@ export function decide(attempt: Attempt): Decision {
 function isPaused({ context, state, track }: Attempt): boolean {
   const owner = ownerOf(state.child);
   // A suspended track adopts nothing, and may have been handed the objects of the one that it replaces.
-  const holder = track ?? context.caches.inventory.trackWithUid(releasedTo(state.child));
+  const holder = track ?? context.caches.inventory.trackWithUid(handedTo(state.child));
   return holder?.spec.suspend === true || (owner !== undefined && context.caches.inventory.isGone(owner));
 }
 

@@ -28,7 +28,7 @@ export class ChildFailures {
   }
 
   /** A failure stands until its time is up or what was attempted changes. */
-  standingFor(input: string): SyncOutcome | undefined {
+  activeFor(input: string): SyncOutcome | undefined {
     if (this.#last?.failure.input !== input) return undefined;
     const { failure, problem } = this.#last;
     const isReported = problem.reason === 'DriftDetected' && failure.retryAt > 0;
@@ -64,7 +64,7 @@ export class ChildFailures {
   /** For a problem that is found without a request, and so is found again at each pass. */
   recordOnce(problem: unknown): SyncOutcome {
     const input = `${this.handle.current.meta.generation}/${messageOf(problem)}`;
-    return this.standingFor(input) ?? this.record(input, problem);
+    return this.activeFor(input) ?? this.record(input, problem);
   }
 
   retryNow(): void {

@@ -312,7 +312,7 @@ const KEYS = [
     'The commit at which the child last changed.',
   ],
   [
-    ChildAnnotation.releasedTo,
+    ChildAnnotation.handedTo,
     'annotation',
     'child',
     'gittrack',

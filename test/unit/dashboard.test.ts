@@ -3,7 +3,7 @@ import { layOut } from '../../cmd/ui/page/parts/graph-layout.ts';
 import { toWire } from '../../cmd/ui/server/wire.ts';
 import { readTrack } from '../../controllers/engine/model/model.ts';
 import { phasesOf } from '../../controllers/engine/report/views/phases.ts';
-import { causeOf, decisionsOf, standingOf } from '../../controllers/engine/report/views/display-state.ts';
+import { causeOf, decisionsOf, displayStateOf } from '../../controllers/engine/report/views/display-state.ts';
 
 test.for([
   ['https://token@example.com/a', 'https://***@example.com/a'],
@@ -130,7 +130,11 @@ test('a track that has rolled itself back waits for a person, and one that fails
     withReady('False RolledBack Back. Push a fix'),
     withReady('False ErrorFetchingFiles no'),
   ];
-  expect([standingOf(back), causeOf(back), standingOf(broken)]).toEqual(['Waiting', 'Back', 'Failed']);
+  expect([displayStateOf(back), causeOf(back), displayStateOf(broken)]).toEqual([
+    'Waiting',
+    'Back',
+    'Failed',
+  ]);
   expect(decisionsOf(broken)).toEqual([
     {
       title: 'Rolled back',

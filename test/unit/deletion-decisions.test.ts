@@ -12,7 +12,7 @@ const annotated = (annotations, metadata = {}) => ({ metadata: { annotations, ..
 const CLAIMED = annotated({ 'claim.faros.pusher.com/b': 'GitTrack/b' });
 const RELEASED = annotated({ 'faros.pusher.com/released-to': 'a' }, { ownerReferences: [] });
 const DELETING = { metadata: { deletionTimestamp: '2026-01-01T00:00:00Z' } };
-const FATES = ['toHandOver', 'toDelete', 'toRelease', 'inDoubt', 'kept', 'undecided'];
+const FATES = ['toHandOver', 'toDelete', 'toUnmanage', 'inDoubt', 'kept', 'undecided'];
 
 describe('a plan', () => {
   const planFor = async (children) =>
@@ -91,12 +91,12 @@ describe('a dropped child', () => {
     ['inDoubt', 'its API is down', { object: binding, unavailable: ['rbac.authorization.k8s.io/v1'] }],
     ['toDelete', 'another API is down', { unavailable: ['metrics.k8s.io/v1beta1'] }],
     [
-      'toRelease',
+      'toUnmanage',
       'its manifest disables pruning',
       { object: configMap({ name: 'item', annotations: { 'faros.pusher.com/prune': 'disabled' } }) },
     ],
     [
-      'toRelease',
+      'toUnmanage',
       'its data was edited',
       { changes: { spec: { data: btoa(JSON.stringify(configMap('other'))) } } },
     ],

@@ -12,7 +12,7 @@ import { doubtAboutFiles } from '../../../controllers/engine/plan/prune/doubts.t
 import { protectionAround } from '../../../controllers/engine/model/lifetime/protection.ts';
 import { holdAmong } from '../../../controllers/engine/plan/revision/holds.ts';
 import { pinOf } from '../../../controllers/engine/model/revisions/pin.ts';
-import { standingRollback } from '../../../controllers/engine/plan/revision/rollback.ts';
+import { activeRollback } from '../../../controllers/engine/plan/revision/rollback.ts';
 import { followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
 import { Refusal } from '../../../controllers/gittrackobject/index.ts';
 import { jsonEqual } from '../../../internal/json.ts';
@@ -151,7 +151,7 @@ function notesOnGates(track: Track): string[] {
   if (recorded) return [];
   return [
     ...(pinOf(track) ? ['the track is pinned, so the change waits for gittrack resume'] : []),
-    ...(standingRollback(track)
+    ...(activeRollback(track)
       ? ['the track is rolled back, so the change that failed waits for gittrack resume']
       : []),
     ...(spec.approval === 'Manual' ? ['approval is Manual, so the change waits for gittrack approve'] : []),
@@ -185,7 +185,7 @@ export async function changesOf(
     found.notes.push(
       'it also gets the objects that only the earlier revision declares, so those need no approval',
     );
-  if (plan.gate?.state === 'failed') found.errors.push(plan.gate.message);
+  if (plan.dependencyWait?.state === 'failed') found.errors.push(plan.dependencyWait.message);
   const arriving = await sortObstacles(planned, shared, found);
   const hasNamespace = async (name: string) => shared.namespaces.has(name) || counterpart.hasNamespace(name);
   for (const name of await missingNamespaces(hasNamespace, track, plan)) {

@@ -22,7 +22,7 @@ export async function changesToDropped(
   counterpart: Counterpart,
   found: Findings,
 ): Promise<void> {
-  const { toHandOver, toRelease, toDelete, kept, inDoubt } = plan.prune;
+  const { toHandOver, toUnmanage, toDelete, kept, inDoubt } = plan.prune;
   const add = (child: Child, change: Omit<Change, 'identity' | 'file'>) => {
     if (child.identity)
       found.changes.push({
@@ -36,7 +36,7 @@ export async function changesToDropped(
   for (const { child, newOwner } of [...toHandOver, ...toDelete.flatMap(({ moves }) => moves)])
     if (!arriving.has(child)) add(child, { action: 'hand over', note: `to ${newOwner.title}` });
   for (const child of [
-    ...toRelease.map(({ child }) => child),
+    ...toUnmanage.map(({ child }) => child),
     ...toDelete.flatMap(({ protectedDescendants }) => protectedDescendants),
   ])
     add(child, { action: 'release', note: 'it stays, and is no longer managed' });

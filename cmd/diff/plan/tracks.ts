@@ -62,7 +62,7 @@ function leaveClaims(nodes: ReadonlyMap<string, TrackNode>, { inventory, catalog
 
 function sharedBy(plans: Planned[]): Shared {
   const outgoing = plans.flatMap(({ plan: { prune } }) => [
-    ...[...prune.toHandOver, ...prune.toRelease].map(({ child }) => child),
+    ...[...prune.toHandOver, ...prune.toUnmanage].map(({ child }) => child),
     ...prune.toDelete.flatMap(({ child, descendants, moves, protectedDescendants }) => [
       child,
       ...descendants,

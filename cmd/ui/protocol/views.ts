@@ -4,7 +4,7 @@ import type { HookStatus } from '../../../api/v1alpha1/hooks.ts';
 import type { HistoryEntry } from '../../../api/v1alpha1/revisions.ts';
 import type { SyncPhase } from '../../../controllers/engine/report/views/phases.ts';
 import type { Leaf, LiveHealth } from '../../../controllers/engine/report/views/resource.ts';
-import type { Decision, Standing } from '../../../controllers/engine/report/views/display-state.ts';
+import type { Decision, DisplayState } from '../../../controllers/engine/report/views/display-state.ts';
 import type { Action, ChildRef, TrackRef } from './requests.ts';
 
 /** Why a view, or a part of one, cannot be shown. */
@@ -15,7 +15,7 @@ export interface Obstacle {
 
 export interface TrackSummary {
   ref: TrackRef;
-  standing: Standing;
+  displayState: DisplayState;
   reason: string;
   cause: string;
   /** Shortened. A track with no repository has only its chart's version. */

@@ -27,8 +27,8 @@ export function claimsOn({ meta }: Child): Claim[] {
 }
 
 /** The UID of the track that the child was handed to, until some track has adopted it. */
-export function releasedTo({ meta }: Child): string | undefined {
-  return controllerOf(meta) ? undefined : meta.annotations?.[ChildAnnotation.releasedTo];
+export function handedTo({ meta }: Child): string | undefined {
+  return controllerOf(meta) ? undefined : meta.annotations?.[ChildAnnotation.handedTo];
 }
 
 export const awaitedBy = ({ meta }: Child) => meta.annotations?.[ChildAnnotation.awaitedBy];
@@ -43,5 +43,5 @@ export function wasLastWrittenBy({ meta }: Child, track: Track): boolean {
 /** Whether the track owns the child, or was handed it. */
 export function belongsTo(child: Child, track: Track): boolean {
   const { uid } = track.meta;
-  return mayOwn(track, child.meta.namespace) && (ownerOf(child)?.uid === uid || releasedTo(child) === uid);
+  return mayOwn(track, child.meta.namespace) && (ownerOf(child)?.uid === uid || handedTo(child) === uid);
 }

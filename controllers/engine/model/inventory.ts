@@ -1,5 +1,5 @@
 import { MultiMap } from '../../../internal/runtime/multimap.ts';
-import { awaitedBy, claimsOn, releasedTo } from './claims.ts';
+import { awaitedBy, claimsOn, handedTo } from './claims.ts';
 import { identityOfTrack, mayOwn, ownerOf, type Child, type Track } from './model.ts';
 import { idOf } from './identity.ts';
 
@@ -7,7 +7,7 @@ import { idOf } from './identity.ts';
 export function tracksConcernedWith(child: Child): string[] {
   return [
     ownerOf(child)?.uid,
-    releasedTo(child),
+    handedTo(child),
     awaitedBy(child),
     ...claimsOn(child).map(({ uid }) => uid),
   ].filter((uid) => uid !== undefined);

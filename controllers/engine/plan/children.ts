@@ -1,6 +1,6 @@
 import { ChildAnnotation, Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
 import { controllerOf } from '../../../internal/kube/meta.ts';
-import { awaitedBy, belongsTo, claimsOn, claimValue, releasedTo, writerValue } from '../model/claims.ts';
+import { awaitedBy, belongsTo, claimsOn, claimValue, handedTo, writerValue } from '../model/claims.ts';
 import { sameSpec } from '../model/declaration.ts';
 import { hidesAllOf } from '../model/hidden-fields.ts';
 import { describe, resourceRef } from '../model/identity.ts';
@@ -65,7 +65,7 @@ export function annotationsFor(track: Track, { identity, manifest }: Desired): R
     [ChildAnnotation.resource]: resourceRef(identity),
     [ChildAnnotation.track]: writerValue(track),
     [ChildAnnotation.file]: manifest.file,
-    [ChildAnnotation.releasedTo]: null,
+    [ChildAnnotation.handedTo]: null,
     [ChildAnnotation.takenFrom]: null,
     [ChildAnnotation.claimPrefix + track.meta.uid]: null,
     [LAST_APPLIED_ANNOTATIONS[0]]: null,
@@ -124,7 +124,7 @@ function obstacleTo(
     );
   }
   const isTaken = child.meta.annotations?.[ChildAnnotation.takenFrom] === track.meta.uid;
-  const taker = isTaken ? inventory.trackWithUid(releasedTo(child)) : undefined;
+  const taker = isTaken ? inventory.trackWithUid(handedTo(child)) : undefined;
   if (taker) return obstacle('leaving', `it is being handed to ${titleOf(taker)}`);
   if (ours || !controller) return undefined;
 

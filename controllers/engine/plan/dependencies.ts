@@ -31,7 +31,8 @@ export function dependsOn(track: Track, key: string, tracks: ReadonlyMap<string,
   return dependencyPath(track, key, tracks) !== undefined;
 }
 
-export const isGated = ({ status }: Track) => conditionOf(status, 'Ready')?.reason === 'DependencyNotReady';
+export const waitsForDependency = ({ status }: Track) =>
+  conditionOf(status, 'Ready')?.reason === 'DependencyNotReady';
 
 /** A dependency that is not met, and the cause at the end of its chain. */
 interface Blocker {
@@ -71,7 +72,7 @@ function blockerOf(
     if (isReady(other) && (!isInStep || other.status.revision === wanted)) return [];
 
     // A track that a commit does not touch stays Ready while it waits for its own dependencies.
-    const mayWait = !other.spec.suspend && (isReady(other) || isGated(other)) && !seen.has(key);
+    const mayWait = !other.spec.suspend && (isReady(other) || waitsForDependency(other)) && !seen.has(key);
     seen.add(key);
     const deeper = mayWait ? blockerOf(other, wanted, inventory, seen) : undefined;
     if (isReady(other) && !wanted && !deeper) return [];

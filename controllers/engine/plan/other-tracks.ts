@@ -1,12 +1,12 @@
 // The other tracks that a prune waits for, because the replacement of what it deletes may be theirs to apply.
 import { conditionOf, type ConditionType } from '../../../api/v1alpha1/conditions.ts';
-import { belongsTo, releasedTo, wasLastWrittenBy } from '../model/claims.ts';
+import { belongsTo, handedTo, wasLastWrittenBy } from '../model/claims.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { answerOf, type Child, isRefused, ownerOf, type Track } from '../model/model.ts';
 import { innerTrackOf } from '../model/lifetime/descendants.ts';
 import type { PruneInput } from './prune/input.ts';
 import type { Neighbour } from './prune/neighbours.ts';
-import { hasSay, wasNeverAdopted } from './prune/new-owners.ts';
+import { mayClaim, wasNeverAdopted } from './prune/new-owners.ts';
 import { allDeletedBy, type PrunePlan } from './prune/prune.ts';
 import { originOfTrack } from '../model/spec/origin.ts';
 import { dependsOn } from './dependencies.ts';
@@ -63,7 +63,7 @@ export function cannotApply(track: Track): boolean {
 
 /** The track that owns the child, or was handed it. */
 export const holderOf = (child: Child, inventory: Inventory) =>
-  inventory.trackWithUid(ownerOf(child)?.uid ?? releasedTo(child));
+  inventory.trackWithUid(ownerOf(child)?.uid ?? handedTo(child));
 
 /** A track that depends on this one applies nothing until the prune is over. */
 const comesLater = (other: Track, { track, inventory }: PruneInput) =>
@@ -80,7 +80,7 @@ export function awaitedInnerTracks(input: PruneInput, { toDelete }: PrunePlan): 
     (planned || !hasAccepted(track, input));
   return input.neighbourhood.inner.filter(
     (inner) =>
-      (!hasReadItsFiles(inner) || mayReplace(inner)) && going.some((child) => hasSay(inner, child, input)),
+      (!hasReadItsFiles(inner) || mayReplace(inner)) && going.some((child) => mayClaim(inner, child, input)),
   );
 }
 
@@ -92,7 +92,7 @@ export function unappliedMoves(input: PruneInput, { toHandOver, toDelete }: Prun
   const behind = new Set([...holders].filter((holder) => !hasAccepted(holder, input)));
   const isUnapplied = (child: Child) => {
     const holder = holderOf(child, inventory);
-    const uid = ownerOf(child)?.uid ?? releasedTo(child);
+    const uid = ownerOf(child)?.uid ?? handedTo(child);
     // These are never going to apply it.
     if (!uid || leaving.has(uid) || inventory.isGoneOfAnyKind(uid) || (holder && comesLater(holder, input)))
       return false;
@@ -104,7 +104,7 @@ export function unappliedMoves(input: PruneInput, { toHandOver, toDelete }: Prun
   const moves = [...toHandOver.map(({ child }) => child), ...children.awaited];
   // What goes back to the track that dropped it is not going to be applied.
   const isGivenBack = (child: Child) => {
-    const to = inventory.trackWithUid(releasedTo(child));
+    const to = inventory.trackWithUid(handedTo(child));
     return wasNeverAdopted(child, track) || (to !== undefined && wasLastWrittenBy(child, to));
   };
   return moves.filter(

@@ -37,7 +37,7 @@ export interface SyncPlan {
   /** In order. None is empty. */
   phases: Phase[];
   /** Why the revision may not be applied yet, by `spec.dependsOn`. */
-  gate: OpenStep | undefined;
+  dependencyWait: OpenStep | undefined;
   children: ChildComparison;
   /** The hooks and waves. */
   order: Omit<Order, 'phases'>;
@@ -97,15 +97,15 @@ function restorations(
 }
 
 /** A Namespace or CRD is protected by the children of its content, so those stay until it has been released. */
-function releases({ toRelease, inDoubt }: PrunePlan, { inventory }: PlanInput): Operation[] {
-  const needed = new Set([...toRelease, ...inDoubt].flatMap(({ child }) => contentsOf(child, inventory)));
-  return toRelease
+function unmanageOperations({ toUnmanage, inDoubt }: PrunePlan, { inventory }: PlanInput): Operation[] {
+  const needed = new Set([...toUnmanage, ...inDoubt].flatMap(({ child }) => contentsOf(child, inventory)));
+  return toUnmanage
     .filter(({ child }) => !needed.has(child))
     .map((release) => ({ action: 'release', ...release }));
 }
 
 /** Whether the prune may start, and what the status is to offer for approval. */
-function gatePrune(input: OrderInput, prune: PrunePlan, { wait }: Order) {
+function holdPrune(input: OrderInput, prune: PrunePlan, { wait }: Order) {
   const { pendingPrune } = input.track.status;
   const waiting = prune.toDelete.length > 0 ? replacementBarrier(input, prune, wait?.barrier) : undefined;
   const isOffered = waiting && (!waiting.brief || input.hasWaitedLong || isEarly(pendingPrune?.id));
@@ -127,7 +127,7 @@ function planDeletion(input: OrderInput, request: string): SyncPlan {
   const { phases, ...order } = orderDeletion(input, request);
   return {
     phases: phases.filter(({ operations }) => operations.length > 0),
-    gate: undefined,
+    dependencyWait: undefined,
     children: input.children,
     order,
     prune: planPrune({ ...input, children: { ...input.children, dropped: [] } }),
@@ -158,17 +158,17 @@ export function planSync(given: PlanInput): SyncPlan {
 
   const order = orderSync(input);
   const prune = planPrune(input);
-  const { brake, pruneBarrier, sizeBeforeDoubt } = gatePrune(input, prune, order);
+  const { brake, pruneBarrier, sizeBeforeDoubt } = holdPrune(input, prune, order);
   const approval: Barrier | undefined =
     brake.state === 'held' ? { until: 'approved', reason: brake.pending.reason, brief: false } : undefined;
 
-  const gate =
+  const dependencyWait =
     isApplied || track.recorded?.role === 'rollback'
       ? undefined
       : waitForDependencies(track, revision, inventory);
-  const dependencies: Barrier | undefined = gate && {
+  const dependencies: Barrier | undefined = dependencyWait && {
     until: 'dependencies',
-    reason: gate.message,
+    reason: dependencyWait.message,
     brief: false,
   };
   const deletesMore = prune.toDelete.length + prune.inDoubt.length + prune.undecided.length > 0;
@@ -190,14 +190,14 @@ export function planSync(given: PlanInput): SyncPlan {
       handOvers(fromInnerTracks, { isTaken: true, isAwaited: false }),
       dependencies,
     ),
-    phase('release', releases(prune, given), dependencies),
+    phase('release', unmanageOperations(prune, given), dependencies),
     ...inReverseWaves('prune', deletions, children.deleting, dependencies ?? pruneBarrier ?? approval),
   ].filter(({ operations }) => operations.length > 0);
   phases.push(...outOfTurn(phases, input, brake, !pruneBarrier));
   const awaitedTracks = awaitedInnerTracks(input, prune);
   return {
-    phases: gate ? phases : withOwnInputsFirst(phases, input),
-    gate,
+    phases: dependencyWait ? phases : withOwnInputsFirst(phases, input),
+    dependencyWait,
     children,
     order,
     prune,

@@ -164,12 +164,12 @@ export async function renderTrack(
     return (await renderWithRemotes(alone, track, snapshot, asSeen, undefined)).rendering;
   };
   const { commit } = snapshot;
-  const standing = wentBackFor(track, commit.sha, sourceFields(track, commit, first));
+  const active = wentBackFor(track, commit.sha, sourceFields(track, commit, first));
   const input = {
     cluster,
     track,
     revision: commit.sha,
-    isRollback: track.recorded?.role === 'rollback' || isAtAncestor(track, standing),
+    isRollback: track.recorded?.role === 'rollback' || isAtAncestor(track, active),
     helm: options.helm,
     secretVersions,
     previous,

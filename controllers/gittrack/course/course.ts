@@ -14,7 +14,7 @@ import {
 } from '../../engine/plan/revision/detours.ts';
 import type { Succession } from '../../engine/plan/revision/holds.ts';
 import { pinOf } from '../../engine/model/revisions/pin.ts';
-import { seenAs, standingRollback } from '../../engine/plan/revision/rollback.ts';
+import { seenAs, activeRollback } from '../../engine/plan/revision/rollback.ts';
 import { isNewRequest, planOf } from '../advance.ts';
 import type { PassResult, Prepared, Reading } from '../source/reader.ts';
 import type { TrackContext, TrackState } from '../state.ts';
@@ -52,7 +52,7 @@ export async function chooseCourse(
   const pin = pinOf(track);
   if (pin) return { is: 'detour', detour: pinDetour(track, pin) };
 
-  const rollback = standingRollback(track);
+  const rollback = activeRollback(track);
   if (!newest.prepared) {
     const hasEarlier = (newest.isRefused ?? false) || staysBehind(track);
     if (newest.instead.isCatchingUp || !hasEarlier) return { is: 'undecided', instead: newest.instead };
@@ -151,7 +151,7 @@ async function hold(
   const { track } = state;
   const watch = await watchRevisionInForce(context, state);
   if (!watch) return CATCHING_UP;
-  const { rollback = standingRollback(track), notes, delays = [] } = watch;
+  const { rollback = activeRollback(track), notes, delays = [] } = watch;
   return {
     is: 'detour',
     detour: heldDetour(track, held, rollback),

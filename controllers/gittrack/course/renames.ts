@@ -13,9 +13,9 @@ export async function carryHold({ handle }: TrackState, hold: CarriedHold): Prom
   const { from, why, pin, suspend } = hold;
   await handle.patch({ metadata: { annotations: { [TrackAnnotation.pin]: pin } }, spec: { suspend } });
   const message = `Taking the place of ${titleOf(from)}, which ${why}`;
-  const gate: OpenStep = { state: 'waiting', reason: 'Progressing', message };
+  const step: OpenStep = { state: 'waiting', reason: 'Progressing', message };
   const status = { ...handle.current.status, ...hold.status, renamedFrom: titleOf(from) };
-  await handle.writeStatus(statusFor({ ...handle.current, status }, { steps: { gate } }, new Date()));
+  await handle.writeStatus(statusFor({ ...handle.current, status }, { steps: { hold: step } }, new Date()));
   return { delays: [0], isCatchingUp: true };
 }
 

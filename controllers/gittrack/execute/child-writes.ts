@@ -93,7 +93,7 @@ export function handOver(
 ): Promise<void> {
   const owner = ownerOf(child)?.uid ?? track.meta.uid;
   const annotations = {
-    [ChildAnnotation.releasedTo]: to,
+    [ChildAnnotation.handedTo]: to,
     [ChildAnnotation.takenFrom]: isTaken ? owner : null,
     [ChildAnnotation.awaitedBy]: isAwaited ? track.meta.uid : null,
     [ChildAnnotation.claimPrefix + track.meta.uid]: null,
@@ -107,7 +107,7 @@ export function takeBack(context: Context, track: Track, child: Child): Promise<
   const ownerReferences = [...ownersWithout(child.meta, track.meta.uid), referenceTo(track)];
   return patchChild(context, child, {
     metadata: {
-      annotations: { [ChildAnnotation.releasedTo]: null, [ChildAnnotation.track]: writerValue(track) },
+      annotations: { [ChildAnnotation.handedTo]: null, [ChildAnnotation.track]: writerValue(track) },
       ownerReferences,
     },
   });

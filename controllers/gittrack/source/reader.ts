@@ -85,7 +85,7 @@ export class RevisionReader {
     if (snapshot) onCommit?.(snapshot.commit.sha);
 
     const subject = JSON.stringify([snapshot?.commit.sha, track.meta.generation, token]);
-    const failure = this.#failures.standing(subject);
+    const failure = this.#failures.active(subject);
     if (failure) return whileUnreadable(failure, token);
     const rendered = snapshot && (await renderings.render(track, snapshot, askedAt).catch(messageOf));
     if (typeof rendered === 'string') return this.#unreadable(subject, rendered, token);

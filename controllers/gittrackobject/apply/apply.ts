@@ -37,8 +37,8 @@ type ApplyResult =
 export async function applyResource(attempt: Attempt): Promise<SyncOutcome> {
   const { failures, record } = attempt.state;
   const input = inputOf(attempt);
-  const standing = failures.standingFor(input);
-  if (standing) return standing;
+  const active = failures.activeFor(input);
+  if (active) return active;
   const began = performance.now();
   // Set first, so that an autoscaler that goes during the requests still counts.
   record.noteReplicasChecked(true);

@@ -141,8 +141,8 @@ export async function runHook(attempt: Attempt): Promise<SyncOutcome> {
     meta?.deletionTimestamp,
     result,
   ]);
-  const standing = failures.standingFor(input);
-  if (standing) return standing;
+  const active = failures.activeFor(input);
+  if (active) return active;
   return (isUnchanged(attempt) ? watchOver(attempt) : make(forThisRun(attempt))).catch((problem: unknown) =>
     failures.record(input, problem),
   );

@@ -38,12 +38,12 @@ export class DriftHistory {
   }
 
   /** Under the Report policy. Drift that is being reported already keeps its time, also across a restart. */
-  leave(drift: Drift, standing: Problem | undefined): Problem {
+  leave(drift: Drift, active: Problem | undefined): Problem {
     const cause = ownerOf(this.handle.current)
       ? "the track's driftPolicy is Report"
       : 'the child has no track, and its last one may not have reverted it';
     const message = `${describeDrift(drift)} is left alone, because ${cause}`;
-    if ((standing?.message ?? answerOf(this.handle.current)?.message) !== message)
+    if ((active?.message ?? answerOf(this.handle.current)?.message) !== message)
       this.#last = { ...drift, reverted: false };
     return new Problem('DriftDetected', message);
   }

@@ -117,7 +117,7 @@ export function watchByIdentity({ discovery, scope, watches }: ChildContext, chi
     const cached = watches.use(key, type).get(keyOf(identity));
     return cached && { type, cached };
   }
-  watches.release(key);
+  watches.stopUsing(key);
   return undefined;
 }
 

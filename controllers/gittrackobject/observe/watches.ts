@@ -34,13 +34,13 @@ export class ResourceWatches {
   use(childKey: string, type: ResourceType): Informer<Resource> {
     const name = `${type.apiVersion}/${type.plural}`;
     const watch = this.#byType.get(name) ?? this.#start(name, type);
-    if (this.#byChild.get(childKey) !== watch) this.release(childKey);
+    if (this.#byChild.get(childKey) !== watch) this.stopUsing(childKey);
     this.#byChild.set(childKey, watch);
     watch.users.add(childKey);
     return watch.informer;
   }
 
-  release(childKey: string): void {
+  stopUsing(childKey: string): void {
     const watch = this.#byChild.get(childKey);
     this.#byChild.delete(childKey);
     if (!watch?.users.delete(childKey) || watch.users.size > 0) return;

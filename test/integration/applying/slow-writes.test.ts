@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { startApiProxy } from '../../support/api-proxy.ts';
 import { items, ORPHAN } from '../../support/deletion.ts';
-import { gate } from '../../support/gate.ts';
+import { latch } from '../../support/latch.ts';
 import { conditionOf, eventually, filesOf, ref, useCluster } from '../../support/index.ts';
 
 const cluster = useCluster();
@@ -64,7 +64,7 @@ test('a slow adoption is not called Ready before the status has its revision', a
 });
 
 test('tracks whose applies all hang hold up no other track', async () => {
-  const { opened, open } = gate();
+  const { opened, open } = latch();
   let isStuck = () => true;
   let hung = 0;
   proxy.intercept = async ({ request, forward }) => {
@@ -84,7 +84,7 @@ test('tracks whose applies all hang hold up no other track', async () => {
 });
 
 test('ten applies that hang hold up no other object', async () => {
-  const { opened, open } = gate();
+  const { opened, open } = latch();
   let hung = 0;
   proxy.intercept = async ({ request, forward }) => {
     if (request.verb === 'patch' && request.resource === 'configmaps' && hung++ < 10) await opened;

@@ -13,7 +13,7 @@ import { listen } from '../../support/network.ts';
 import { checkoutWith, trackOn, treeOf } from '../../support/previews.ts';
 import { builtProgram } from '../../support/program.ts';
 
-const page = readFileSync(path.resolve(import.meta.dirname, '../../docs/reference/previews.md'), 'utf8');
+const page = readFileSync(path.resolve(import.meta.dirname, '../../../docs/reference/previews.md'), 'utf8');
 const [github, gitlab] = [...page.matchAll(/^```yaml\n(.*?)^```/gms)].map(([, job]) => load(job));
 
 const CASES = [

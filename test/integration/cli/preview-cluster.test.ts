@@ -28,7 +28,7 @@ const cluster = useCluster();
 beforeAll(async () => {
   await cluster.startController();
   const roles = loadAll(
-    readFileSync(path.resolve(import.meta.dirname, '../../config/rbac/users.yaml'), 'utf8'),
+    readFileSync(path.resolve(import.meta.dirname, '../../../config/rbac/users.yaml'), 'utf8'),
   );
   for (const role of roles) await cluster.client.apply(role);
 });

@@ -19,7 +19,7 @@ import {
   trackPath,
   useBrowser,
 } from '../../support/dashboard.ts';
-import { gate } from '../../support/gate.ts';
+import { latch } from '../../support/latch.ts';
 import {
   configMap,
   deployment,
@@ -300,7 +300,7 @@ describe('the page', () => {
     const app = await syncedApp(cluster, [settings('one')]);
     const proxy = await startApiProxy(cluster);
     onTestFinished(() => proxy.stop());
-    const lists = gate();
+    const lists = latch();
     proxy.intercept = async ({ request, forward }) => {
       if (request.verb === 'list') await lists.opened;
       await forward();

@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startApiProxy } from '../../support/api-proxy.ts';
-import { gate } from '../../support/gate.ts';
+import { latch } from '../../support/latch.ts';
 import { configMap, eventually, filesOf, ref, useCluster } from '../../support/index.ts';
 
 const cluster = useCluster();
@@ -32,7 +32,7 @@ test.for([
   ['only answers 429', ({ fail }) => fail(429, { retryAfter: 1 })],
 ])('a server that %s is logged once, and so is its return', async ([fault, treat]) => {
   const { proxy, track, logged, pings, change } = await setUp();
-  const over = gate();
+  const over = latch();
   const before = pings();
   proxy.intercept = (exchange) => treat(exchange, over.opened);
   const sha = await change();

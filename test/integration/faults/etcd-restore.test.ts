@@ -5,7 +5,7 @@ import { Connection } from '../../../internal/kube/connection/connection.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { startApiProxy } from '../../support/api-proxy.ts';
-import { gate } from '../../support/gate.ts';
+import { latch } from '../../support/latch.ts';
 import { configMap, eventually, filesOf, secret, useCluster } from '../../support/index.ts';
 import { createPruneScene } from '../../support/pruning.ts';
 
@@ -86,7 +86,7 @@ test.for(['behind it, with no failure in between', 'past it again, after an outa
     void informer.run();
     await eventually(() => proxy.watches().length > 0);
 
-    const restored = gate();
+    const restored = latch();
     proxy.intercept = isPast
       ? ({ fail }) => fail(503)
       : ({ forward }) => restored.opened.then(() => forward());

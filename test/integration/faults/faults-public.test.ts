@@ -6,7 +6,7 @@ import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import { afterEach, beforeEach, describe, expect, test } from 'vitest';
 import { startApiProxy } from '../../support/api-proxy.ts';
-import { gate } from '../../support/gate.ts';
+import { latch } from '../../support/latch.ts';
 import {
   configMap,
   crd,
@@ -54,7 +54,7 @@ describe('the probes', () => {
     await eventually(() => proxy.requests.length > 0);
     expect(await probes(controller)).toEqual([200, 503]);
 
-    const list = gate();
+    const list = latch();
     proxy.intercept = async ({ request, forward }) => {
       if (request.resource === 'gittrackobjects') await list.opened;
       await forward();
@@ -73,7 +73,7 @@ describe('the probes', () => {
 
   test('pass while Git hangs, in the middle of a large clone, and while a track fails', async () => {
     const controller = await start();
-    const [refs, pack] = [gate(), gate()];
+    const [refs, pack] = [latch(), latch()];
     let cloned = 0;
     cluster.git.intercept = async ({ serve }) => {
       await refs.opened;

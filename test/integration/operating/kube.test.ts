@@ -10,7 +10,7 @@ import { Informer } from '../../../internal/kube/informer.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, patch, remove } from '../../../internal/kube/objects.ts';
 import { startApiProxy } from '../../support/api-proxy.ts';
-import { gate } from '../../support/gate.ts';
+import { latch } from '../../support/latch.ts';
 import { configMap, crd, eventually, manifest, ref, useCluster } from '../../support/index.ts';
 
 const cluster = useCluster();
@@ -137,7 +137,7 @@ describe.concurrent('an informer', () => {
   }) => {
     const { proxy, put, sent, inform } = rig;
     for (const name of ['a', 'b', 'c']) await put(name);
-    const lastPage = gate();
+    const lastPage = latch();
     proxy.intercept = async ({ request, forward, fail }) => {
       request.url = request.url.replace(/limit=\d+/, 'limit=2');
       if (sent('list').length === 2) return fail(410);
@@ -286,7 +286,7 @@ describe.concurrent('an informer', () => {
 
   test('never goes back from a remembered write, while the watch catches up', async ({ rig }) => {
     const { proxy, client, put, named, inform } = rig;
-    const events = gate();
+    const events = latch();
     proxy.intercept = ({ forward }) => forward({ onEvent: () => events.opened });
     const { informer, changes, watching, valueOf } = inform();
     await watching();
@@ -314,7 +314,7 @@ describe.concurrent('an informer', () => {
   test('keeps a write that was remembered while an older list was on its way', async ({ rig }) => {
     const { proxy, put, sent, inform } = rig;
     await put('a');
-    const list = gate();
+    const list = latch();
     proxy.intercept = ({ forward }) => forward({ beforeReply: () => list.opened, onEvent: () => false });
     const { informer, valueOf } = inform();
     await eventually(() => sent('list')[0]?.code === 200);

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { manifest, toYaml, useCluster } from '../../support/index.ts';
 
 const cluster = useCluster();
-const root = path.resolve(import.meta.dirname, '../..');
+const root = path.resolve(import.meta.dirname, '../../..');
 const read = (file) => readFileSync(path.join(root, file), 'utf8');
 const filesIn = (folder) =>
   readdirSync(path.join(root, folder), { recursive: true })

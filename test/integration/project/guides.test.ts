@@ -9,7 +9,7 @@ import { EXAMPLE_URL, outputChecker, readGuide, stepsOf } from '../../support/gu
 import { eventually, useCluster } from '../../support/index.ts';
 import { builtProgram } from '../../support/program.ts';
 
-const GUIDES = path.resolve(import.meta.dirname, '../../docs/guides');
+const GUIDES = path.resolve(import.meta.dirname, '../../../docs/guides');
 /** A reader who is ahead of the controller runs these again. Every other command gets one try. */
 const ONLY_LOOKS = /^(kubectl get|gittrack (status|tree|trace)) /;
 /** `gittrack sync --wait` prints this only on a slow machine. */

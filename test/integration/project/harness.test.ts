@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { KUBERNETES } from '../../../hack/tools/kubernetes-version.ts';
 import { admitConfigMaps } from '../../support/admission.ts';
-import { gate } from '../../support/gate.ts';
+import { latch } from '../../support/latch.ts';
 import * as support from '../../support/index.ts';
 import {
   Client,
@@ -96,7 +96,7 @@ test('the audit log tells users, dry runs and impersonation apart, and expectQui
 
 test('an audit leaves out a request that arrived before its start, and ends after it', async () => {
   const namespace = await cluster.createNamespace();
-  const [arrival, release] = [gate(), gate()];
+  const [arrival, release] = [latch(), latch()];
   function hold() {
     arrival.open();
     return release.opened;

@@ -33,8 +33,8 @@ function graphNode({ key, track, blockedBy }: DependencyNode, isRoot: boolean): 
     href: track && trackAddress(track.ref),
     kind: isRoot ? 'Root cause' : '',
     name: key,
-    tone: toneOf(track?.standing ?? 'Missing'),
-    state: track?.standing ?? 'Missing',
+    tone: toneOf(track?.displayState ?? 'Missing'),
+    state: track?.displayState ?? 'Missing',
     detail: blockedBy ? `by ${blockedBy}` : track?.cause || track?.revision,
     isMarked: isRoot,
   };
@@ -66,7 +66,7 @@ function Chain({ chain, search }: { chain: DependencyNode[]; search: string | un
       {chain
         .filter(({ key }) => roots.has(key))
         .map(({ key, track }) => (
-          <Callout key={key} tone={toneOf(track?.standing ?? 'Missing')}>
+          <Callout key={key} tone={toneOf(track?.displayState ?? 'Missing')}>
             <strong>
               {key} holds up {count(chain.filter(({ blockedBy }) => blockedBy === key).length, 'track')}.
             </strong>{' '}

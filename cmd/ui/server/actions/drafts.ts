@@ -5,7 +5,7 @@ import type { PendingPrune } from '../../../../api/v1alpha1/track-status.ts';
 import { hasGate } from '../../../../controllers/engine/plan/revision/admit.ts';
 import { titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
-import { standingRollback } from '../../../../controllers/engine/plan/revision/rollback.ts';
+import { activeRollback } from '../../../../controllers/engine/plan/revision/rollback.ts';
 import { heldPruneText } from '../../../../controllers/engine/report/views/display-state.ts';
 import { count, messageOf, shortSha } from '../../../../internal/text.ts';
 import { compareWithCluster } from '../../../diff/compare.ts';
@@ -78,7 +78,7 @@ async function draftResume({ cluster, track, flags }: Drafting): Promise<Draft> 
   const { [TrackAnnotation.pin]: ended, ...annotations } = track.meta.annotations ?? {};
   const status = { ...track.status, pinnedTo: undefined, rollback: undefined };
   const resumed = { ...awake(track), meta: { ...track.meta, annotations }, status };
-  const staysAt = retried ? undefined : standingRollback(track)?.to;
+  const staysAt = retried ? undefined : activeRollback(track)?.to;
   const [drift, { report, whyNot }] = await Promise.all([
     driftBeforeResume(cluster, track),
     orWhyNot(

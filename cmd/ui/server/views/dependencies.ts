@@ -1,5 +1,9 @@
 import { Inventory } from '../../../../controllers/engine/model/inventory.ts';
-import { dependencyKeys, isGated, rootBlockerOf } from '../../../../controllers/engine/plan/dependencies.ts';
+import {
+  dependencyKeys,
+  waitsForDependency,
+  rootBlockerOf,
+} from '../../../../controllers/engine/plan/dependencies.ts';
 import type { ClusterDependencies } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import type { Session } from '../live/session.ts';
@@ -20,7 +24,7 @@ function dependenciesIn(session: Session, context: Context): ClusterDependencies
       key,
       track: track && summaryOf(context, track),
       dependsOn: track ? [...new Set(dependencyKeys(track))] : [],
-      blockedBy: track && isGated(track) ? rootBlockerOf(track, inventory)?.rootKey : undefined,
+      blockedBy: track && waitsForDependency(track) ? rootBlockerOf(track, inventory)?.rootKey : undefined,
     };
   });
   return { context: context.name, obstacle, nodes };

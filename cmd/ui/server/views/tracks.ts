@@ -11,7 +11,7 @@ import { readinessOf } from '../../../../controllers/engine/report/views/readine
 import {
   causeOf,
   decisionsOf,
-  standingOf,
+  displayStateOf,
 } from '../../../../controllers/engine/report/views/display-state.ts';
 import {
   appliedCommit,
@@ -99,7 +99,7 @@ export function summaryOf(context: Context, track: Track, syncs: ChildSync[] = [
   const cause = ready === 'True' ? newsOf(track) : causeOf(track);
   return {
     ref: { context: context.name, namespace: meta.namespace, name: meta.name },
-    standing: standingOf(track),
+    displayState: displayStateOf(track),
     reason,
     cause: drifted > 0 ? `${reason}, with ${count(drifted, 'resource')} drifted` : cause,
     revision: spec.repository && status.revision && shortSha(status.revision),

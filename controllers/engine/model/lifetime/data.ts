@@ -6,7 +6,7 @@ import { at, type JsonObject, objectAt, stringAt } from '../../../../internal/js
 import { keyOf, type Meta } from '../../../../internal/kube/meta.ts';
 import { digest, firstFew } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
-import { releasedTo } from '../claims.ts';
+import { handedTo } from '../claims.ts';
 import { isDataKind, isStorageKind } from './data-kinds.ts';
 import { isDeletedAfterItsRun } from '../hooks.ts';
 import { CRD, groupKind, type Identity, isTrack, SECRET } from '../identity.ts';
@@ -51,7 +51,7 @@ const isOwnCrd = ({ identity }: Child) =>
 
 /** Whether only a person may delete the data that the child's resource holds. */
 export function guardsData(child: Child, inventory: Inventory): boolean {
-  const track = inventory.trackWithUid(ownerOf(child)?.uid ?? releasedTo(child));
+  const track = inventory.trackWithUid(ownerOf(child)?.uid ?? handedTo(child));
   // The child of a track that is gone is about to be collected, and its resource is left as that track had it.
   return isOwnCrd(child) || (track ? track.spec.prune !== 'Always' : ownerOf(child) === undefined);
 }

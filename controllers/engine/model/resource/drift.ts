@@ -5,7 +5,7 @@ import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { TrackSpec } from '../../../../api/v1alpha1/track.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { firstFew, printable, truncate } from '../../../../internal/text.ts';
-import { releasedTo } from '../claims.ts';
+import { handedTo } from '../claims.ts';
 import { ownerOf, trackKindOf, type Child, type Track } from '../model.ts';
 import { lastWriterOf } from './ownership.ts';
 
@@ -35,7 +35,7 @@ export const policyToRemember = ({ spec }: Track) => (spec.driftPolicy === 'Repo
 
 /** Whether an orphan delete has taken the child's track. One that a track handed over has not lost it. */
 export const isOrphan = (child: Child) =>
-  !ownerOf(child) && trackKindOf(child) !== undefined && !releasedTo(child);
+  !ownerOf(child) && trackKindOf(child) !== undefined && !handedTo(child);
 
 /** A child that has lost its track goes on with the policy that it had. If nobody saw that, the track may have been suspended. */
 export function driftPolicyOf(child: Child, track: Track | undefined): TrackSpec['driftPolicy'] {

@@ -7,7 +7,7 @@ import { fileOf, ownerOf, resourceName, type Child } from '../../model/model.ts'
 import type { Remark } from '../../model/declared/declare.ts';
 import { unreadableFileFor } from './evidence.ts';
 import type { PruneInput } from './input.ts';
-import { hasSay } from './new-owners.ts';
+import { mayClaim } from './new-owners.ts';
 
 type Doubt<Input = PruneInput> = (child: Child, input: Input) => string | undefined;
 type Files = Pick<PruneInput, 'declared' | 'fetchFailed'>;
@@ -64,7 +64,7 @@ export function doubtAboutUse(input: PruneInput): (child: Child) => string | und
   return (child) => {
     const found = frozen.find(
       ({ text, user, neighbour }) =>
-        (!neighbour || (ownerOf(user)?.uid !== ownerOf(child)?.uid && hasSay(neighbour, child, input))) &&
+        (!neighbour || (ownerOf(user)?.uid !== ownerOf(child)?.uid && mayClaim(neighbour, child, input))) &&
         hasWord(text, child.spec.name),
     );
     return (

@@ -1,6 +1,6 @@
 // Finds the track that a child moves to, or may have been meant to.
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
-import { claimsOn, releasedTo, wasLastWrittenBy } from '../../model/claims.ts';
+import { claimsOn, handedTo, wasLastWrittenBy } from '../../model/claims.ts';
 import { type Child, fileOf, mayOwn, titleOf, type Track } from '../../model/model.ts';
 import { contentKeyOf, followSameReference, mayRefuseCommitOf } from '../../model/spec/origin.ts';
 import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
@@ -23,10 +23,10 @@ export interface Interest {
 }
 
 /** A track that does not exist yet is believed no more than the one that declares it. */
-export function hasSay({ track, planned, parent }: Neighbour, child: Child, input: PruneInput): boolean {
+export function mayClaim({ track, planned, parent }: Neighbour, child: Child, input: PruneInput): boolean {
   const other = { kind: track.kind, uid: track.meta.uid, track };
   if (!mayOwn(track, child.meta.namespace) || !mayKeep(other, child, input)) return false;
-  return !planned || !parent || parent.track === input.track || hasSay(parent, child, input);
+  return !planned || !parent || parent.track === input.track || mayClaim(parent, child, input);
 }
 
 function doubtFrom(evidence: Evidence | undefined, track: Track, catalog: Catalog): string | undefined {
@@ -64,7 +64,7 @@ export function interestIn(child: Child, input: PruneInput, leaving: ReadonlySet
   for (const neighbour of neighbourhood.neighbours) {
     const { track: other, rendering, planned } = neighbour;
     if (isLeaving(neighbour)) answered.add(other.meta.uid);
-    else if (rendering && hasSay(neighbour, child, input)) {
+    else if (rendering && mayClaim(neighbour, child, input)) {
       const evidence = evidenceIn(rendering, defaultNamespaceOf(other), child);
       // Where the other track may not apply this commit, only its own claim shows what it wants.
       const isCertain = !mayRefuseCommitOf(other, track);
@@ -74,7 +74,7 @@ export function interestIn(child: Child, input: PruneInput, leaving: ReadonlySet
       if (evidence?.sign === 'declared')
         owners.push({ uid: planned || !isCertain ? undefined : other.meta.uid, title: titleOf(other) });
       doubts.push(doubtFrom(evidence, other, catalog));
-    } else if (willDeclare(neighbour, child, input) && hasSay(neighbour, child, input))
+    } else if (willDeclare(neighbour, child, input) && mayClaim(neighbour, child, input))
       owners.push({ uid: undefined, title: titleOf(other) });
   }
   for (const claim of claimsOn(child)) {
@@ -101,5 +101,5 @@ export function previousOwnerOf(child: Child, { track, neighbourhood }: PruneInp
 }
 
 export function wasNeverAdopted(child: Child, track: Track): boolean {
-  return releasedTo(child) === track.meta.uid && !wasLastWrittenBy(child, track);
+  return handedTo(child) === track.meta.uid && !wasLastWrittenBy(child, track);
 }

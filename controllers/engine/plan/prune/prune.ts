@@ -34,7 +34,7 @@ export interface Deletion {
 export interface PrunePlan {
   toHandOver: Move[];
   /** The child goes, and its resource stays. */
-  toRelease: { child: Child; protection: string }[];
+  toUnmanage: { child: Child; protection: string }[];
   toDelete: Deletion[];
   /** Kept for as long as the doubt lasts. */
   inDoubt: { child: Child; doubt: string }[];
@@ -82,10 +82,10 @@ function fateOf(
   const aboutFiles = doubtAboutFiles(child, input);
   const { newOwner, doubt: aboutMove } = interestIn(child, input, leaving);
   // At an earlier revision, what has moved here since is not new, and so no return deletes it. A hook keeps its log.
-  const cameLater = newOwner
+  const isNewer = newOwner
     ? newOwner.uid === undefined
     : child.spec.hook !== undefined || wasNeverAdopted(child, track);
-  if (isEarlier(track) && cameLater) return { is: 'kept' };
+  if (isEarlier(track) && isNewer) return { is: 'kept' };
   if (newOwner && !aboutFiles) return { is: 'handed over', newOwner };
   if (isOutOfScope(child, input) || (input.pending && declares(input.pending, child))) return { is: 'kept' };
 
@@ -167,7 +167,7 @@ export function planPrune(input: PruneInput): PrunePlan {
 function planWithout(leaving: ReadonlySet<string>, input: PruneInput): PrunePlan {
   const plan: PrunePlan = {
     toHandOver: [],
-    toRelease: [],
+    toUnmanage: [],
     toDelete: [],
     inDoubt: [],
     kept: [],
@@ -178,7 +178,7 @@ function planWithout(leaving: ReadonlySet<string>, input: PruneInput): PrunePlan
   for (const child of input.children.dropped) {
     const fate = fateOf(child, input, doubtFromUse, leaving);
     if (fate.is === 'handed over') plan.toHandOver.push({ child, newOwner: fate.newOwner });
-    else if (fate.is === 'released') plan.toRelease.push({ child, protection: fate.protection });
+    else if (fate.is === 'released') plan.toUnmanage.push({ child, protection: fate.protection });
     else if (fate.is === 'in doubt') plan.inDoubt.push({ child, doubt: fate.doubt });
     else if (fate.is === 'deleted') unwanted.push(child);
     else plan[fate.is].push(child);

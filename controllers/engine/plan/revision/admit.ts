@@ -145,7 +145,7 @@ export function admit(input: GateInput): Admission {
 
   const forcedBy = closed && FORCED_BY.exec(input.request ?? '')?.[1];
   // The objects may need what a dependency is yet to bring, and the window must be open when they are applied.
-  const awaitsDependency = plan.gate !== undefined && !forcedBy;
+  const awaitsDependency = plan.dependencyWait !== undefined && !forcedBy;
   const validates = spec.validation === 'All' && !awaitsDependency;
   if (validates && !validation) return { is: 'to validate' };
   const refusals = validates

@@ -6,21 +6,21 @@ import { at, jsonEqual } from '../../../../internal/json.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { nextOpening, windowsProblem } from '../../model/spec/windows.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
-import { releasedTo } from '../../model/claims.ts';
+import { handedTo } from '../../model/claims.ts';
 import { idOf } from '../../model/identity.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import { type Child, inForceOf, staysBehind, titleOf, type Track } from '../../model/model.ts';
 import type { Declared } from '../../model/declared/declare.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
 import { pinOf, pinValue } from '../../model/revisions/pin.ts';
-import { standingRollback } from './rollback.ts';
+import { activeRollback } from './rollback.ts';
 
 /** Why the track would not delete its own objects now, in words that follow "which". */
 export function holdOn(track: Track, now: number): string | undefined {
   const { spec, status } = track;
   if (spec.suspend) return 'is suspended';
   if (pinOf(track)) return 'is pinned';
-  if (standingRollback(track)) return 'is rolled back';
+  if (activeRollback(track)) return 'is rolled back';
   if (spec.approval === 'Manual') return 'has approval: Manual';
   if (windowsProblem(track) || nextOpening(spec.windows ?? [], now) !== now) return 'is outside its windows';
   if (status.pendingSync) return 'has a change that waits';
@@ -62,7 +62,7 @@ function holdToCarry(
   const isSuspended = from.spec.suspend === true && !at(manifest, 'spec', 'suspend');
   const isUnpinned = at(manifest, 'metadata', 'annotations', TrackAnnotation.pin) && !pinOf(to);
   const pin = isUnpinned ? undefined : pinOf(from);
-  const rollback = standingRollback(from);
+  const rollback = activeRollback(from);
   const { pendingSync, history, recipes, acceptedSync, release, hookRun } = from.status;
   const why = [
     isSuspended && 'is suspended',
@@ -111,7 +111,7 @@ function firstHold(olds: Track[], to: Track, inventory: Inventory, hasItsObjects
 /** The hold of a track that is about to be pruned, and whose objects this new one was handed. */
 export function holdHandedTo(track: Track, inventory: Inventory): CarriedHold | undefined {
   const olds = (isNew(track) ? inventory.childrenConcerning(track) : [])
-    .filter((child) => releasedTo(child) === track.meta.uid)
+    .filter((child) => handedTo(child) === track.meta.uid)
     .flatMap(({ meta }) => inventory.trackWithUid(meta.annotations?.[ChildAnnotation.takenFrom]) ?? []);
   return firstHold(olds, track, inventory, true);
 }
@@ -162,7 +162,7 @@ export function doubtAboutHold(
   const [from, to] = [inventory.trackOf(child), inventory.trackWithUid(newOwnerUid)];
   if (!from || !to || isNew(to) || to.status.renamedFrom === titleOf(from)) return undefined;
   const { why } = holdToCarry(from, to, inventory, true) ?? {};
-  const endsByResume = from.spec.suspend === true || (pinOf(from) ?? standingRollback(from));
+  const endsByResume = from.spec.suspend === true || (pinOf(from) ?? activeRollback(from));
   return why && endsByResume
     ? `${titleOf(from)} ${why}, and ${titleOf(to)} would change its objects. To allow that, resume ${from.meta.name}`
     : undefined;

@@ -8,7 +8,7 @@ import { isSameChange } from '../../model/revisions/fingerprint.ts';
 import { type Change, lastHealthyIn } from '../../model/revisions/history.ts';
 
 /** The rollback in the status, unless a person has ended it. */
-export function standingRollback({ meta, spec, status: { rollback } }: Track): RollbackStatus | undefined {
+export function activeRollback({ meta, spec, status: { rollback } }: Track): RollbackStatus | undefined {
   const isEnded = meta.annotations?.[TrackAnnotation.endRollback] === rollback?.id;
   return spec.rollback === 'OnFailure' && !isEnded ? rollback : undefined;
 }

@@ -46,7 +46,7 @@ export function summaryOf(
     replace: writes.flatMap(({ desired: { manifest, identity } }) =>
       manifest.replaces ? `${generatedFields(manifest.replaces)} of ${describe(identity)}` : [],
     ),
-    release: prune.toRelease.map(ofChild),
+    release: prune.toUnmanage.map(ofChild),
     'hand over': [...prune.toHandOver, ...prune.toDelete.flatMap(({ moves }) => moves)].map(ofChild),
     create: [
       ...written('create'),

@@ -5,7 +5,7 @@ import type { ReleaseStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { controllerOf } from '../../../../internal/kube/meta.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
-import { belongsTo, releasedTo } from '../../model/claims.ts';
+import { belongsTo, handedTo } from '../../model/claims.ts';
 import { SECRET } from '../../model/identity.ts';
 import type { Track } from '../../model/model.ts';
 import { objectOf } from '../../model/declared/desired.ts';
@@ -67,7 +67,7 @@ export class Stabilizer {
       const child = this.#baselines.childOf(manifest);
       if (manifest.isHook || hidden.has(placeOf(manifest))) return false;
       if (!child?.identity || !belongsTo(child, track))
-        return manifest.kind === SECRET && !(child && (controllerOf(child.meta) ?? releasedTo(child)));
+        return manifest.kind === SECRET && !(child && (controllerOf(child.meta) ?? handedTo(child)));
       // Helm's next release would delete it. What holds a password or data stays even then.
       return !isNew || manifest.kind === SECRET || holdsData(child);
     });

@@ -5,7 +5,7 @@ import type { CommitStatus } from '../../../../internal/notify/types.ts';
 import { digest, shortSha } from '../../../../internal/text.ts';
 import type { Track } from '../../model/model.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
-import { isGated } from '../../plan/dependencies.ts';
+import { waitsForDependency } from '../../plan/dependencies.ts';
 import { isSameChange } from '../../model/revisions/fingerprint.ts';
 import { changeIn, heldPruneOf } from './notices.ts';
 
@@ -18,7 +18,7 @@ function waitOf(track: Track): string {
   if (pinnedTo) return 'Waiting: the track is pinned to an earlier revision';
   if (pendingSync?.waitsFor === 'Approval') return 'Waiting for approval';
   if (pendingSync?.waitsFor === 'Window') return 'Waiting for a window';
-  return isGated(track) ? 'Waiting for a dependency' : 'Waiting';
+  return waitsForDependency(track) ? 'Waiting for a dependency' : 'Waiting';
 }
 
 function progressOf(track: Track, { state, revision }: LatestChange): Progress {

@@ -4,7 +4,7 @@ import { keyOf } from '../../../../internal/kube/meta.ts';
 import { isTrack } from '../../model/identity.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import type { Track } from '../../model/model.ts';
-import { isGated, rootBlockerOf } from '../../plan/dependencies.ts';
+import { waitsForDependency, rootBlockerOf } from '../../plan/dependencies.ts';
 import { stalledStage } from '../status/unresolved.ts';
 import { heldPruneOf, type Notice } from './notices.ts';
 
@@ -21,7 +21,7 @@ function troubleOf(track: Track): NotifyEvent | undefined {
 /** The tracks at the end of the chain. Undefined where something has gone wrong that no track tells of. */
 function sourcesOf(track: Track | undefined, inventory: Inventory, seen: Track[]): Behind | undefined {
   if (!track || seen.includes(track)) return undefined;
-  if (isGated(track)) {
+  if (waitsForDependency(track)) {
     const root = inventory.tracks.get(rootBlockerOf(track, inventory)?.rootKey ?? '');
     return sourcesOf(root, inventory, [...seen, track]);
   }
@@ -57,7 +57,7 @@ export function withInnerCause(notice: Notice, inventory: Inventory): Notice {
  * @param news The keys of the tracks that have just got into trouble, or have just got a change that waits.
  */
 export function blockedNotices(news: ReadonlySet<string>, inventory: Inventory): Notice[] {
-  return [...inventory.tracks.values()].filter(isGated).flatMap((track) => {
+  return [...inventory.tracks.values()].filter(waitsForDependency).flatMap((track) => {
     const blocker = rootBlockerOf(track, inventory);
     if (!blocker?.cause.needsPerson || !(news.has(track.key) || news.has(blocker.rootKey))) return [];
     return {

@@ -18,7 +18,7 @@ const MOST_PER_STEP = 1200;
 
 /** In the order of a sync. A step that was not reached is missing. */
 const STEPS = [
-  'gate',
+  'hold',
   'fetch',
   'parse',
   'order',

@@ -21,7 +21,7 @@ export function goingAhead(
   acceptedSync: AcceptedSync | undefined,
   notes: string[] = [],
 ): StatusReport {
-  const state = report.steps.gate ? 'Pending' : outcomeOf(report).outcome;
+  const state = report.steps.hold ? 'Pending' : outcomeOf(report).outcome;
   const latestChange = report.fields?.deleteRun
     ? track.status.latestChange
     : latestChangeWith(track.status.latestChange, change, state);
@@ -55,7 +55,7 @@ export function onDetour(
     ...report,
     steps: {
       ...steps,
-      gate: (fields?.deleteRun ? undefined : step) ?? steps.gate,
+      hold: (fields?.deleteRun ? undefined : step) ?? steps.hold,
       fetch: ifOpen(newest.steps.fetch) ?? steps.fetch ?? newest.steps.fetch,
       parse: ifOpen(newest.steps.parse) ?? steps.parse ?? newest.steps.parse,
     },

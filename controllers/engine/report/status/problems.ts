@@ -36,7 +36,7 @@ export interface TrackProblem {
   isStored: boolean;
 }
 
-const GATE_KINDS: Partial<Record<TrackReason, TrackProblemKind>> = {
+const HOLD_KINDS: Partial<Record<TrackReason, TrackProblemKind>> = {
   AwaitingApproval: 'sync held',
   OutsideWindow: 'sync held',
   ValidationFailed: 'validation failed',
@@ -62,7 +62,7 @@ export function problemsIn(
   { steps, remarks, fields }: StatusReport,
   stored: TrackStatus,
 ): Record<string, TrackProblem | undefined> {
-  const { gate, fetch, parse, order, prune, health } = steps;
+  const { hold, fetch, parse, order, prune, health } = steps;
   const ofStep = (
     step: Step | undefined,
     type: ConditionType,
@@ -98,22 +98,22 @@ export function problemsIn(
   // What a hold waits for changes with each object that becomes healthy, but it is one hold.
   const isHold = ofPrune?.kind === 'prune held' || ofPrune?.kind === 'prune waiting';
   const timeout = ofStep(health, 'Healthy', ({ reason }) => reason === 'HealthTimeout' && 'health timeout');
-  const ofGate = ofStep(
-    gate,
+  const ofHold = ofStep(
+    hold,
     'Ready',
-    ({ state, reason }) => GATE_KINDS[reason] ?? (state === 'failed' ? 'invalid spec' : 'waiting'),
+    ({ state, reason }) => HOLD_KINDS[reason] ?? (state === 'failed' ? 'invalid spec' : 'waiting'),
   );
   const waiting = ({ pendingSync }: TrackStatus = {}) =>
     `${pendingSync?.id ?? ''} ${pendingSync?.waitsFor ?? ''}`;
   const ofOrder = ofStep(order, 'Ready', ({ reason }) => ORDER_KINDS[reason]);
   return {
     // A commit elsewhere changes the message of a hold, but it is one hold.
-    gate:
-      ofGate?.kind === 'sync held'
-        ? { ...ofGate, fingerprint: waiting(fields), isStored: waiting(fields) === waiting(stored) }
-        : ofGate && {
-            ...ofGate,
-            isStored: conditionOf(stored, 'Ready')?.message?.includes(tidy(ofGate.message)) ?? false,
+    hold:
+      ofHold?.kind === 'sync held'
+        ? { ...ofHold, fingerprint: waiting(fields), isStored: waiting(fields) === waiting(stored) }
+        : ofHold && {
+            ...ofHold,
+            isStored: conditionOf(stored, 'Ready')?.message?.includes(tidy(ofHold.message)) ?? false,
           },
     fetch: ofStep(
       fetch,

@@ -64,11 +64,11 @@ function deletionSteps({ children, prune }: SyncPlan) {
 }
 
 export function pruneStep({ track, plan, refusals }: StatusInput): Step {
-  const { toHandOver, toRelease, toDelete, inDoubt, undecided } = plan.prune;
+  const { toHandOver, toUnmanage, toDelete, inDoubt, undecided } = plan.prune;
   const held = plan.brake.state === 'held' ? heldStep(track, plan.brake, plan.pruneBarrier) : undefined;
   const refused = [
     ...toDelete,
-    ...toRelease,
+    ...toUnmanage,
     ...toHandOver,
     ...toDelete.flatMap(({ moves }) => moves),
   ].flatMap(({ child }) => {
@@ -78,7 +78,7 @@ export function pruneStep({ track, plan, refusals }: StatusInput): Step {
   const spared = inDoubt.map(({ child }) => resourceName(child));
   const because = inDoubt[0]?.doubt ?? '';
   const staying = [
-    ...[...toRelease.map(({ child }) => child), ...plan.children.awaited].map(resourceName),
+    ...[...toUnmanage.map(({ child }) => child), ...plan.children.awaited].map(resourceName),
     ...toHandOver.map(
       ({ child, newOwner: { uid, title } }) =>
         resourceName(child) + (uid ? '' : `, once ${title} is applied`),

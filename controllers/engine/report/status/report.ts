@@ -246,14 +246,14 @@ function withAttempt(
 export function reportOn(input: StatusInput): StatusReport | undefined {
   const { track, plan, fetch, token } = input;
   if (plan.order.fields.deleteRun) return deletionReport(input);
-  if (!plan.gate) return withAttempt(input, fullReport(input));
+  if (!plan.dependencyWait) return withAttempt(input, fullReport(input));
   // A commit that asks nothing of the track leaves it Ready. Its revision waits, which keeps its dependents waiting.
   const staysReady =
-    plan.gate.state === 'waiting' &&
+    plan.dependencyWait.state === 'waiting' &&
     isReady(track) &&
     token === track.status.lastHandledReconcileAt &&
     !Object.values<Step | undefined>(fullReport(input).steps).some(ifOpen);
   return staysReady
     ? undefined
-    : { steps: { gate: plan.gate, fetch }, fields: { lastHandledReconcileAt: token } };
+    : { steps: { hold: plan.dependencyWait, fetch }, fields: { lastHandledReconcileAt: token } };
 }

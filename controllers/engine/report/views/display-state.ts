@@ -1,15 +1,15 @@
 // Sorts tracks by how much they need a person.
 import { count, shortSha } from '../../../../internal/text.ts';
 import type { Track } from '../../model/model.ts';
-import { isGated } from '../../plan/dependencies.ts';
+import { waitsForDependency } from '../../plan/dependencies.ts';
 import { isEarly } from '../../plan/prune/brake.ts';
 import { pinOf } from '../../model/revisions/pin.ts';
-import { standingRollback } from '../../plan/revision/rollback.ts';
+import { activeRollback } from '../../plan/revision/rollback.ts';
 import { readinessOf } from './readiness.ts';
 
 /** The most pressing first. */
-export const STANDINGS = ['Failed', 'Waiting', 'Blocked', 'Progressing', 'Suspended', 'Ready'] as const;
-export type Standing = (typeof STANDINGS)[number];
+export const DISPLAY_STATES = ['Failed', 'Waiting', 'Blocked', 'Progressing', 'Suspended', 'Ready'] as const;
+export type DisplayState = (typeof DISPLAY_STATES)[number];
 
 /** Something that stays as it is until a person acts. */
 export interface Decision {
@@ -25,7 +25,7 @@ export function heldPruneText({ id, count: amount, reason }: NonNullable<Track['
 /** In the order in which `approve` and `resume` take them. */
 export function decisionsOf(track: Track): Decision[] {
   const { pendingSync, pendingPrune } = track.status;
-  const [pin, rollback] = [pinOf(track), standingRollback(track)];
+  const [pin, rollback] = [pinOf(track), activeRollback(track)];
   const decisions: Decision[] = [];
   if (pendingSync?.waitsFor === 'Approval') {
     const { revision, subject, summary } = pendingSync;
@@ -47,13 +47,13 @@ export function decisionsOf(track: Track): Decision[] {
 /** With any other reason, something has failed besides. */
 const DECIDED_BY_A_PERSON = ['AwaitingApproval', 'PruneHeld', 'Pinned', 'RolledBack'];
 
-export function standingOf(track: Track): Standing {
+export function displayStateOf(track: Track): DisplayState {
   const { ready, reason, stalled } = readinessOf(track);
   if (ready === 'True') return 'Ready';
   if (reason === 'Suspended') return 'Suspended';
   if (DECIDED_BY_A_PERSON.includes(reason)) return 'Waiting';
   if (stalled) return 'Failed';
-  return isGated(track) || reason === 'WaitingForTrack' ? 'Blocked' : 'Progressing';
+  return waitsForDependency(track) || reason === 'WaitingForTrack' ? 'Blocked' : 'Progressing';
 }
 
 /** For where the state stands beside the message. */

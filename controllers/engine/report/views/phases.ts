@@ -127,15 +127,15 @@ export function phasesOf(track: Track, leaves: Leaf[]): SyncPhase[] {
   ];
   const notBegun = (phase: SyncPhase): SyncPhase => ({ ...phase, state: 'Not begun', detail: '' });
   // Behind a gate, the status is about the revision in force.
-  const isGated = blocked.length + closed.length > 0;
+  const isHeld = blocked.length + closed.length > 0;
   const waitsForHook = first.some(({ state }) => state !== 'Done');
   return [
     fromCondition(track, 'Fetch', 'FilesFetched', track.spec.reference),
     ...blocked,
     fromCondition(track, 'Render', 'FilesParsed', count(objectsDiscovered, 'object')),
     ...closed,
-    ...(isGated ? first.map(notBegun) : first),
-    ...(isGated || waitsForHook ? [...rest, prune(track)].map(notBegun) : [...rest, prune(track)]),
+    ...(isHeld ? first.map(notBegun) : first),
+    ...(isHeld || waitsForHook ? [...rest, prune(track)].map(notBegun) : [...rest, prune(track)]),
     ...hooks(track, 'SyncFail'),
   ];
 }

@@ -26,7 +26,7 @@ export class ReadFailures {
   }
 
   /** The last failure, until it is time for the next try. */
-  standing(subject: string): ReadFailure | undefined {
+  active(subject: string): ReadFailure | undefined {
     const last = this.#last?.subject === subject ? this.#last : undefined;
     const retryMs = (last?.retryAt ?? 0) - performance.now();
     return last && retryMs > 0 ? { step: stepOf(last), retryMs } : undefined;

@@ -11,14 +11,14 @@ import { Decisions } from './decisions.tsx';
 import { SideBySide, TrackTable } from './tables.tsx';
 
 const problemsFirst = (a: TrackSummary, b: TrackSummary) =>
-  rankOf(a.standing) - rankOf(b.standing) || (trackLabel(a.ref) < trackLabel(b.ref) ? -1 : 1);
+  rankOf(a.displayState) - rankOf(b.displayState) || (trackLabel(a.ref) < trackLabel(b.ref) ? -1 : 1);
 
 const scopeOf = ({ ref }: TrackSummary) => ref.namespace ?? '(cluster)';
 
 function Filters({ tracks }: { tracks: TrackSummary[] }) {
   const { parameters, addressWith } = useQuery();
-  const standings = [...new Set(tracks.map(({ standing }) => standing))];
-  const tabs = [undefined, ...standings].map((state) => ({
+  const displayStates = [...new Set(tracks.map(({ displayState }) => displayState))];
+  const tabs = [undefined, ...displayStates].map((state) => ({
     href: addressWith({ state }),
     label: state ? (
       <>
@@ -28,7 +28,7 @@ function Filters({ tracks }: { tracks: TrackSummary[] }) {
       'All'
     ),
     isCurrent: parameters.state === state,
-    count: tracks.filter(({ standing }) => !state || standing === state).length,
+    count: tracks.filter(({ displayState }) => !state || displayState === state).length,
   }));
   return (
     <div class="toolbar">
@@ -67,7 +67,7 @@ function Overview({ clusters }: { clusters: ClusterTracks[] }) {
   const tracks = clusters.flatMap((cluster) => cluster.tracks).sort(problemsFirst);
   const shown = tracks.filter(
     (track) =>
-      (!state || track.standing === state) &&
+      (!state || track.displayState === state) &&
       (!namespace || scopeOf(track) === namespace) &&
       matches(
         q,
@@ -79,7 +79,7 @@ function Overview({ clusters }: { clusters: ClusterTracks[] }) {
         track.chart,
       ),
   );
-  const ready = tracks.filter(({ standing }) => standing === 'Ready').length;
+  const ready = tracks.filter(({ displayState }) => displayState === 'Ready').length;
   return (
     <>
       <div class="title">

@@ -34,7 +34,7 @@ const COLUMNS: Column<TrackSummary>[] = [
       </a>
     ),
   },
-  { title: 'State', cell: ({ standing }) => <StateOf state={standing} /> },
+  { title: 'State', cell: ({ displayState }) => <StateOf state={displayState} /> },
   { title: 'Cause, or last commit', class: 'wide', cell: Cause },
   { title: 'Revision', cell: Revision },
   {
@@ -56,9 +56,9 @@ const InCluster = (track: TrackSummary) => (
   <div class="cell">
     <a
       href={trackAddress(track.ref)}
-      aria-label={`${trackLabel(track.ref)} in ${track.ref.context}: ${track.standing}`}
+      aria-label={`${trackLabel(track.ref)} in ${track.ref.context}: ${track.displayState}`}
     >
-      <StateOf state={track.standing} />
+      <StateOf state={track.displayState} />
     </a>
     <Revision {...track} />
     <span class="quiet">

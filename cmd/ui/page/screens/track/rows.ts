@@ -2,8 +2,8 @@
 import type { ResourceRow } from '../../../protocol/views.ts';
 import { rankOf, type StateName } from '../../parts/state.tsx';
 
-/** An inner track's health is its standing. */
-export const healthOf = ({ inner, health }: ResourceRow): StateName => inner?.standing ?? health.state;
+/** An inner track's health is its display state. */
+export const healthOf = ({ inner, health }: ResourceRow): StateName => inner?.displayState ?? health.state;
 
 export const worstOf = (row: ResourceRow): StateName =>
   rankOf(row.sync.state) < rankOf(healthOf(row)) ? row.sync.state : healthOf(row);

@@ -26,7 +26,7 @@ const TABS: [path: string | undefined, label: string, Content: (track: TrackView
 ];
 
 const Summary = ({
-  track: { revision, subject, author, chart, inSync, total, since, standing },
+  track: { revision, subject, author, chart, inSync, total, since, displayState },
 }: {
   track: TrackView;
 }) => (
@@ -43,14 +43,14 @@ const Summary = ({
       </span>
     )}
     <span class="quiet">
-      {standing === 'Ready' ? 'Ready' : 'Not ready'} for <Age time={since} isSpan />
+      {displayState === 'Ready' ? 'Ready' : 'Not ready'} for <Age time={since} isSpan />
     </span>
   </p>
 );
 
 function Track({ track }: { track: TrackView }) {
   const { tab } = usePlace();
-  const { ref, root, standing, reason, message, resources } = track;
+  const { ref, root, displayState, reason, message, resources } = track;
   const current = TABS.find(([path]) => path === tab) ?? TABS[0];
   const tabs = TABS.map((entry) => ({
     href: trackAddress(ref, entry[0]),
@@ -67,7 +67,7 @@ function Track({ track }: { track: TrackView }) {
         <div class="toolbar">
           <div class="title">
             <h1>{trackLabel(ref)}</h1>
-            <StateOf state={standing} />
+            <StateOf state={displayState} />
           </div>
           <Actions track={track} />
         </div>
@@ -76,8 +76,8 @@ function Track({ track }: { track: TrackView }) {
       <PlanDialog track={ref} />
       {track.readOnly && <Callout tone="blocked">Read only. {track.readOnly}</Callout>}
       {message && (
-        <Callout tone={standing === 'Ready' ? 'idle' : toneOf(standing)}>
-          {standing !== 'Ready' && !message.startsWith(reason) && <strong>{wordsOf(reason)}. </strong>}
+        <Callout tone={displayState === 'Ready' ? 'idle' : toneOf(displayState)}>
+          {displayState !== 'Ready' && !message.startsWith(reason) && <strong>{wordsOf(reason)}. </strong>}
           {message}
         </Callout>
       )}

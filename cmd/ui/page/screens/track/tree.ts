@@ -22,7 +22,7 @@ function summed(states: StateName[]): Pick<GraphNode, 'tone' | 'state'> {
 }
 
 export function treeOf(track: TrackView, rows: ResourceRow[], q: string | undefined) {
-  const { ref, standing, revision, chart } = track;
+  const { ref, displayState, revision, chart } = track;
   const kind = ref.namespace ? 'GitTrack' : 'ClusterGitTrack';
   const href = trackAddress(ref, 'sources');
   const nodes: GraphNode[] = [
@@ -31,8 +31,8 @@ export function treeOf(track: TrackView, rows: ResourceRow[], q: string | undefi
       href,
       kind,
       name: ref.name,
-      tone: toneOf(standing),
-      state: standing,
+      tone: toneOf(displayState),
+      state: displayState,
       detail: revision ?? chart,
     },
   ];

@@ -1,5 +1,5 @@
 /** Holds up whoever awaits `opened` until the test calls `open`. */
-export function gate() {
+export function latch() {
   let open: () => void;
   return { opened: new Promise<void>((resolve) => (open = resolve)), open };
 }
