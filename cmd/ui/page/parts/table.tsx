@@ -1,5 +1,4 @@
 import type { ComponentChildren } from 'preact';
-import { table } from '../../../shared/layout.ts';
 import { Paged } from './paged.tsx';
 
 export interface Column<Row> {

@@ -1,6 +1,5 @@
 import { graphlib } from '@dagrejs/dagre';
 import { count, firstFew } from '../../../../internal/text.ts';
-import { section } from '../../../shared/layout.ts';
 import type { ClusterDependencies, DependencyNode } from '../../protocol/views.ts';
 import { trackAddress, useQuery } from '../app/addresses.ts';
 import { useLive } from '../app/live.ts';

@@ -1,4 +1,3 @@
-import { section } from '../../../../shared/layout.ts';
 import type { TrackSummary } from '../../../protocol/views.ts';
 import { trackAddress, trackLabel, withQuery } from '../../app/addresses.ts';
 import { Paged } from '../../parts/paged.tsx';

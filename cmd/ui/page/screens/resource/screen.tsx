@@ -1,6 +1,5 @@
 import type { ComponentChildren } from 'preact';
 import type { Drift } from '../../../../../api/v1alpha1/child.ts';
-import { section } from '../../../../shared/layout.ts';
 import type { ResourceView } from '../../../protocol/views.ts';
 import { resourceAddress, trackAddress, trackLabel, usePlace } from '../../app/addresses.ts';
 import { useLive } from '../../app/live.ts';

@@ -1,5 +1,4 @@
 import { useMemo } from 'preact/hooks';
-import { section } from '../../../../shared/layout.ts';
 import type { TrackRef } from '../../../protocol/requests.ts';
 import type { ResourceRow, TrackView } from '../../../protocol/views.ts';
 import { resourceAddress, trackAddress, useQuery } from '../../app/addresses.ts';
