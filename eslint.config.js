@@ -124,6 +124,5 @@ export default defineConfig(
   layer('controllers/shared', ['gittrack', 'gittrackobject', 'manager', ...outer]),
   layer('controllers/gittrack', ['gittrackobject', 'manager', ...outer]),
   layer('controllers/gittrackobject', ['gittrack', 'manager', ...outer]),
-  // Of each reconciler, the command line uses index.ts alone.
-  layer('cmd', ['controllers/gittrack(object)?/(?!index\\.ts)[\\w/-]+', 'hack', 'test']),
+  layer('cmd', ['controllers/gittrack(object)?', 'hack', 'test']),
 );

@@ -1,10 +1,11 @@
 // Reads the live resources of a track's children, and finds the drift that a suspended track does not report.
 import type { Drift } from '../../api/v1alpha1/child.ts';
 import { Label } from '../../api/v1alpha1/keys.ts';
+import { readIntent } from '../../controllers/engine/apply/autoscalers.ts';
+import { intentToUpdate } from '../../controllers/engine/apply/intent.ts';
 import { groupKind, servedKindOf } from '../../controllers/engine/model/identity.ts';
 import type { Child, Track } from '../../controllers/engine/model/model.ts';
 import { afterTakeOver } from '../../controllers/engine/model/resource/foresee.ts';
-import { intentToUpdate } from '../../controllers/engine/model/resource/intent.ts';
 import { Problem } from '../../controllers/engine/model/resource/problem.ts';
 import { readTarget, type Target } from '../../controllers/engine/model/resource/target.ts';
 import {
@@ -13,13 +14,12 @@ import {
   mayHaveDrifted,
   syncWhileSuspended,
 } from '../../controllers/engine/report/views/drift.ts';
-import { syncOf, type Sync } from '../../controllers/engine/report/views/readiness.ts';
+import { type Sync, syncOf } from '../../controllers/engine/report/views/readiness.ts';
 import type { LiveResource } from '../../controllers/engine/report/views/resource.ts';
-import { readIntent } from '../../controllers/gittrackobject/index.ts';
 import { groupBy } from '../../internal/group-by.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
-import { readCatalog, type Catalog } from '../../internal/kube/discovery.ts';
+import { type Catalog, readCatalog } from '../../internal/kube/discovery.ts';
 import { ApiError } from '../../internal/kube/errors.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { find, listAll } from '../../internal/kube/objects.ts';

@@ -4,8 +4,8 @@ import type { Desired } from '../engine/model/declared/desired.ts';
 import { protectionAround } from '../engine/model/lifetime/protection.ts';
 import { Problem } from '../engine/model/resource/problem.ts';
 import type { Context } from '../shared/context.ts';
-import { Accounts, impersonating } from './apply/accounts.ts';
-import { preview, Refusal } from './preview.ts';
+import { Accounts, impersonating } from '../engine/apply/accounts.ts';
+import { preview, Refusal } from '../engine/apply/preview.ts';
 
 /** For spec.validation. The function returns why the cluster would refuse the object. */
 export function dryRunner({ client, discovery, caches, scope }: Context) {

@@ -1,10 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import {
-  intentToCreate,
-  intentToUpdate,
-  preparatoryPatch,
-} from '../../controllers/engine/model/resource/intent.ts';
+import { intentToCreate, intentToUpdate, preparatoryPatch } from '../../controllers/engine/apply/intent.ts';
 import {
   handEdits,
   lastWriterOf,

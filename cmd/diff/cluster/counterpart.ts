@@ -1,10 +1,10 @@
 // Compares one track's objects with the cluster: by dry runs where the user may send them, and else by reads.
+import { preview, writerFor } from '../../../controllers/engine/apply/preview.ts';
 import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
+import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { type Identity, servedKindOf } from '../../../controllers/engine/model/identity.ts';
 import type { Child } from '../../../controllers/engine/model/model.ts';
 import { accountOf } from '../../../controllers/engine/model/scope.ts';
-import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
-import { preview, writerFor } from '../../../controllers/gittrackobject/index.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { ifForbidden } from '../../shared/tracks.ts';

@@ -1,16 +1,17 @@
 // What an apply would do to one resource, as far as reads can tell.
+import { readIntent } from '../../../controllers/engine/apply/autoscalers.ts';
+import { intentToUpdate } from '../../../controllers/engine/apply/intent.ts';
 import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
+import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { describe, servedKindOf } from '../../../controllers/engine/model/identity.ts';
 import { answerOf, type Child, isRefused } from '../../../controllers/engine/model/model.ts';
-import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { changedFields } from '../../../controllers/engine/model/resource/compare.ts';
 import { afterTakeOver, guessResult } from '../../../controllers/engine/model/resource/foresee.ts';
-import { intentToUpdate } from '../../../controllers/engine/model/resource/intent.ts';
 import { readResource } from '../../../controllers/engine/model/resource/resource.ts';
 import { expires, labelled } from '../../../controllers/engine/model/resource/target.ts';
-import { readIntent, Refusal } from '../../../controllers/gittrackobject/index.ts';
 import { type JsonObject, objectAt } from '../../../internal/json.ts';
 import { find } from '../../../internal/kube/objects.ts';
+import { Refusal } from '../../../controllers/engine/apply/preview.ts';
 import { ifForbidden } from '../../shared/tracks.ts';
 import { compareManifests, manifestOf, policyOf } from '../offline/manifests.ts';
 import type { Known, Preview } from '../plan/counterpart.ts';

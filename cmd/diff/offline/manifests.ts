@@ -1,12 +1,12 @@
 // Compares an object's manifest with the one that was applied before, and asks no server.
 import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
-import type { Child } from '../../../controllers/engine/model/model.ts';
 import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
+import type { Child } from '../../../controllers/engine/model/model.ts';
 import { Problem } from '../../../controllers/engine/model/resource/problem.ts';
 import { readPolicy } from '../../../controllers/engine/model/resource/target.ts';
-import { Refusal } from '../../../controllers/gittrackobject/index.ts';
 import { withValue } from '../../../internal/json-path.ts';
 import { at, jsonEqual, type JsonObject, objectAt, parseJson } from '../../../internal/json.ts';
+import { Refusal } from '../../../controllers/engine/apply/preview.ts';
 import type { Change } from '../findings.ts';
 import type { Counterpart, Preview } from '../plan/counterpart.ts';
 

@@ -11,7 +11,7 @@ import { hiddenFieldsText } from '../../engine/model/passed-on-values.ts';
 import { changedFields, changedLinks } from '../../engine/model/resource/compare.ts';
 import { deletionDrift, driftOf, driftPolicyOf } from '../../engine/model/resource/drift.ts';
 import { asProblem, deletionPending, Problem } from '../../engine/model/resource/problem.ts';
-import { callsForRecreate } from '../../engine/model/resource/recreate.ts';
+import { callsForRecreate } from '../../engine/apply/recreate.ts';
 import { readResource } from '../../engine/model/resource/resource.ts';
 import { isUnowned } from '../../engine/model/resource/target.ts';
 import type { SyncOutcome } from '../../engine/report/status/child-status.ts';

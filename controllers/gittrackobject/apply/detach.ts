@@ -11,7 +11,7 @@ import { detach } from '../../shared/detach.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
 import type { ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';
-import { impersonating } from './accounts.ts';
+import { impersonating } from '../../engine/apply/accounts.ts';
 
 /**
  * Takes the child's reference off its resource. This happens even for a child that is refused, so it never uses

@@ -16,7 +16,7 @@ import type { ChildContext } from '../context.ts';
 import { protectDespiteManifest, watchByIdentity } from '../observe/observe.ts';
 import type { ChildState } from '../state.ts';
 import { detachResource } from './detach.ts';
-import { refusesDryRuns } from './dry-run.ts';
+import { refusesDryRuns } from '../../engine/apply/dry-runs.ts';
 
 /** Most deletions are over before this, and need no status. */
 const STUCK_AFTER_MS = 2000;

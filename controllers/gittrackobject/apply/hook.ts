@@ -8,7 +8,7 @@ import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { hasHookAnnotation } from '../../../internal/render/manifests/objects.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
-import { checkMadeByHook } from '../../engine/plan/hooks/conflict.ts';
+import { checkMadeByHook } from '../../engine/apply/hooks.ts';
 import { runsToEnd } from '../../engine/model/hooks.ts';
 import { isTrack } from '../../engine/model/identity.ts';
 import { protectionIn } from '../../engine/model/lifetime/protection.ts';

@@ -6,7 +6,7 @@ import { isOwnedBy, type Meta, ownersWithout, readMeta } from '../../../internal
 import { apply, find, patch } from '../../../internal/kube/objects.ts';
 import { referenceTo } from '../../engine/model/model.ts';
 import { extendedListFor } from '../../engine/model/passed-on-values.ts';
-import { intentToCreate, withholdTimeToLive } from '../../engine/model/resource/intent.ts';
+import { intentToCreate, withholdTimeToLive } from '../../engine/apply/intent.ts';
 import { isUnowned } from '../../engine/model/resource/target.ts';
 import type { Attempt } from '../context.ts';
 

@@ -4,15 +4,14 @@ import type { JsonObject } from '../../../internal/json.ts';
 import { isEmpty } from '../../../internal/kube/field-set.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { apply, patch } from '../../../internal/kube/objects.ts';
+import { readIntent } from '../../engine/apply/autoscalers.ts';
+import { editedKeysBehind, itemsWithEditedKeys } from '../../engine/apply/edited-keys.ts';
+import { IgnoredChange, requireHonoured, staysHeadless } from '../../engine/apply/ignored-changes.ts';
+import { preparatoryPatch } from '../../engine/apply/intent.ts';
 import { isSame } from '../../engine/model/resource/compare.ts';
-import { editedKeysBehind, itemsWithEditedKeys } from '../../engine/model/resource/edited-keys.ts';
-import { IgnoredChange, staysHeadless } from '../../engine/model/resource/ignored-changes.ts';
-import { preparatoryPatch } from '../../engine/model/resource/intent.ts';
 import { editsOnlyDeclared, entriesInVersion, takeOver } from '../../engine/model/resource/ownership.ts';
 import type { Attempt } from '../context.ts';
-import { readIntent } from '../observe/autoscalers.ts';
 import { isUnchanged } from '../observe/verify.ts';
-import { requireHonoured } from './ignored-changes.ts';
 import { guarded, writeLinked } from './requests.ts';
 
 /** Undefined where dry runs are refused. */

@@ -1,19 +1,19 @@
 // What an update would change, for the Report policy. It writes nothing.
 import { AS_US } from '../../../api/v1alpha1/keys.ts';
 import { parsePointer } from '../../../internal/json-path.ts';
-import { at, canonicalJson, isObject, jsonEqual, objectAt, type JsonObject } from '../../../internal/json.ts';
+import { at, canonicalJson, isObject, jsonEqual, type JsonObject, objectAt } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { pointersIn, subtract } from '../../../internal/kube/field-set.ts';
 import { objectPath } from '../../../internal/kube/objects.ts';
+import { readIntent } from '../../engine/apply/autoscalers.ts';
+import { itemsWithEditedKeys } from '../../engine/apply/edited-keys.ts';
+import { preparatoryPatch } from '../../engine/apply/intent.ts';
 import { changedFields, isContent, overlay } from '../../engine/model/resource/compare.ts';
-import { itemsWithEditedKeys } from '../../engine/model/resource/edited-keys.ts';
-import { preparatoryPatch } from '../../engine/model/resource/intent.ts';
 import { fieldsOf, isOurs, ourFields, takeOver } from '../../engine/model/resource/ownership.ts';
 import { isIgnored } from '../../engine/model/resource/target.ts';
 import { guarded } from '../apply/requests.ts';
 import { dryRun } from '../apply/update.ts';
 import type { Attempt } from '../context.ts';
-import { readIntent } from '../observe/autoscalers.ts';
 
 export async function driftedFields(attempt: Attempt, live: JsonObject, owned: boolean): Promise<string[]> {
   const { context, target } = attempt;

@@ -20,7 +20,7 @@ import { requestedAccount } from '../../engine/model/resource/account.ts';
 import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
 import type { Resource } from '../../engine/model/resource/resource.ts';
 import { isProtected, readTarget, type Target } from '../../engine/model/resource/target.ts';
-import { impersonating } from '../apply/accounts.ts';
+import { impersonating } from '../../engine/apply/accounts.ts';
 import { detachResource, requireNoApproval } from '../apply/detach.ts';
 import type { Attempt, ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';

@@ -1,13 +1,13 @@
 // What to send in an apply: the manifest, less the fields that are someone else's to set.
-import { formatPointer, isWithin, overlaps, withValue, type Path } from '../../../../internal/json-path.ts';
-import { at, isObject, objectAt, stringAt, type Json, type JsonObject } from '../../../../internal/json.ts';
-import { pointersIn } from '../../../../internal/kube/field-set.ts';
-import { groupKind } from '../identity.ts';
-import { listedFields, withHiddenFields } from '../passed-on-values.ts';
-import { marksOn } from '../lifetime/protection.ts';
-import { fieldsOf, isOursAlone, othersIn, ourFields } from './ownership.ts';
-import { endOf, isJob } from './resource.ts';
-import type { Target } from './target.ts';
+import { formatPointer, isWithin, overlaps, withValue, type Path } from '../../../internal/json-path.ts';
+import { at, isObject, objectAt, stringAt, type Json, type JsonObject } from '../../../internal/json.ts';
+import { pointersIn } from '../../../internal/kube/field-set.ts';
+import { groupKind } from '../model/identity.ts';
+import { listedFields, withHiddenFields } from '../model/passed-on-values.ts';
+import { marksOn } from '../model/lifetime/protection.ts';
+import { fieldsOf, isOursAlone, othersIn, ourFields } from '../model/resource/ownership.ts';
+import { endOf, isJob } from '../model/resource/resource.ts';
+import type { Target } from '../model/resource/target.ts';
 
 export type Wanted = Pick<Target, 'identity' | 'object' | 'ignoredFields'>;
 

@@ -9,8 +9,8 @@ import {
   stringAt,
   type Json,
   type JsonObject,
-} from '../../../../internal/json.ts';
-import { hasCode } from '../../../../internal/kube/errors.ts';
+} from '../../../internal/json.ts';
+import { hasCode } from '../../../internal/kube/errors.ts';
 import {
   isEmpty,
   leavesOf,
@@ -18,9 +18,9 @@ import {
   stepOf,
   union,
   type FieldSet,
-} from '../../../../internal/kube/field-set.ts';
-import { overlay } from './compare.ts';
-import { entriesOf, fieldsOf, isOurs, othersIn } from './ownership.ts';
+} from '../../../internal/kube/field-set.ts';
+import { overlay } from '../model/resource/compare.ts';
+import { entriesOf, fieldsOf, isOurs, othersIn } from '../model/resource/ownership.ts';
 
 /** How many of the declared item's other fields the live one shares, from 0 to 1. Undefined if it has none. */
 function likeness(declared: JsonObject, live: JsonObject, keyFields: string[]): number | undefined {

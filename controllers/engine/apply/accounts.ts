@@ -1,7 +1,7 @@
 import type { Client } from '../../../internal/kube/client.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import { userOf } from '../../engine/model/scope.ts';
-import { Problem } from '../../engine/model/resource/problem.ts';
+import { userOf } from '../model/scope.ts';
+import { Problem } from '../model/resource/problem.ts';
 
 const SERVICE_ACCOUNTS = { apiVersion: 'v1', plural: 'serviceaccounts', namespaced: true };
 

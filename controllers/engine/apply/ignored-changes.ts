@@ -1,22 +1,25 @@
 // Changes that the server accepts and then does not make, such as that of a headless Service to an ordinary one.
-import { ResourceAnnotation } from '../../../../api/v1alpha1/keys.ts';
-import { at, jsonEqual, objectAt, type JsonObject } from '../../../../internal/json.ts';
+import { AS_US, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { at, jsonEqual, type JsonObject, objectAt } from '../../../internal/json.ts';
+import type { Client } from '../../../internal/kube/client.ts';
+import { ApiError } from '../../../internal/kube/errors.ts';
 import {
+  type FieldSet,
   isEmpty,
   leavesOf,
   pointersIn,
   subtract,
   valuesIn,
   within,
-  type FieldSet,
-} from '../../../../internal/kube/field-set.ts';
-import { firstFew } from '../../../../internal/text.ts';
-import { groupKind } from '../identity.ts';
-import { overlay } from './compare.ts';
+} from '../../../internal/kube/field-set.ts';
+import { create, type ResourceType } from '../../../internal/kube/objects.ts';
+import { firstFew } from '../../../internal/text.ts';
+import { groupKind } from '../model/identity.ts';
+import { overlay } from '../model/resource/compare.ts';
+import { fieldsOf, othersIn, ourFields } from '../model/resource/ownership.ts';
+import { Problem } from '../model/resource/problem.ts';
+import { isIgnored } from '../model/resource/target.ts';
 import type { Wanted } from './intent.ts';
-import { fieldsOf, othersIn, ourFields } from './ownership.ts';
-import { Problem } from './problem.ts';
-import { isIgnored } from './target.ts';
 
 /** An update that cannot be made in place, though the server does not say so. */
 export class IgnoredChange extends Problem {
@@ -74,4 +77,27 @@ export function ignoredAmong(
       return !jsonEqual(anew, after) && (isEmpty(within(field, intent)) || jsonEqual(anew, wanted));
     })
     .flatMap((field) => pointersIn(field, result));
+}
+
+/**
+ * Throws where the dry run of an update keeps a value that a new object would not have. Only the server knows its
+ * defaults, so in case of doubt a second dry run creates the object under another name.
+ */
+export async function requireHonoured(
+  writer: Client,
+  type: ResourceType,
+  { live, intent, result }: Record<'live' | 'intent' | 'result', JsonObject>,
+): Promise<void> {
+  const suspects = unmovedFields(live, intent, result);
+  if (suspects.length === 0) return;
+  const metadata = { ...objectAt(intent, 'metadata'), name: undefined, generateName: 'gittrack-' };
+  const fresh = await create(writer, type, { ...intent, metadata }, { ...AS_US, dryRun: true }).catch(
+    (error: unknown) => {
+      // A refusal of the stand-in, as by a quota or for its name, says nothing about the update.
+      if (error instanceof ApiError && error.code !== 0) return undefined;
+      throw error;
+    },
+  );
+  const ignored = fresh ? ignoredAmong(suspects, intent, result, fresh) : [];
+  if (ignored.length > 0) throw new IgnoredChange(ignored);
 }

@@ -2,7 +2,7 @@ import type { JsonObject } from '../../../internal/json.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import type { Log } from '../../../internal/runtime/log.ts';
-import { unquoted } from '../../engine/model/resource/problem.ts';
+import { unquoted } from '../model/resource/problem.ts';
 
 /** A webhook that is fixed, or removed, gets dry runs again after this long. */
 const REFUSED_FOR_MS = 3_600_000;

@@ -1,12 +1,16 @@
 // When the update strategy `recreate` may delete a resource.
-import type { JsonObject } from '../../../../internal/json.ts';
-import { hasCode } from '../../../../internal/kube/errors.ts';
-import { isTrack } from '../identity.ts';
-import { protectionIn } from '../lifetime/protection.ts';
+import { FIELD_MANAGER } from '../../../api/v1alpha1/keys.ts';
+import { canonicalJson, type JsonObject } from '../../../internal/json.ts';
+import type { Client } from '../../../internal/kube/client.ts';
+import { hasCode } from '../../../internal/kube/errors.ts';
+import { collectionPath } from '../../../internal/kube/objects.ts';
+import { isTrack } from '../model/identity.ts';
+import { protectionIn } from '../model/lifetime/protection.ts';
+import { Problem, unquoted } from '../model/resource/problem.ts';
+import { readResource } from '../model/resource/resource.ts';
+import { isProtected, type Target } from '../model/resource/target.ts';
 import { IgnoredChange } from './ignored-changes.ts';
-import { Problem, unquoted } from './problem.ts';
-import { readResource } from './resource.ts';
-import { isProtected, type Target } from './target.ts';
+import { intentToCreate } from './intent.ts';
 
 /** The API has no code for an immutable field, so these are the words of validators and webhooks. */
 const IMMUTABLE =
@@ -35,4 +39,24 @@ export function checkUnprotected(target: Pick<Target, 'protection' | 'strategy'>
     'ErrorUpdatingChild',
     `an immutable field changed, but the resource is not recreated, because it is protected by ${protection}: undo the change, remove the protection, or delete the resource by hand`,
   );
+}
+
+/** Throws what the server has against the replacement. It validates and admits before it finds the name taken. */
+export async function checkReplacement({
+  target,
+  writer,
+}: {
+  target: Pick<Target, 'type' | 'identity' | 'object' | 'ignoredFields'>;
+  writer: Client;
+}): Promise<void> {
+  await writer
+    .send({
+      method: 'POST',
+      path: collectionPath(target.type, target.identity.namespace),
+      query: { dryRun: 'All', fieldManager: FIELD_MANAGER, fieldValidation: 'Strict' },
+      body: canonicalJson(intentToCreate(target)),
+    })
+    .catch((error: unknown) => {
+      if (!hasCode(error, 409) || error.reason !== 'AlreadyExists') throw error;
+    });
 }

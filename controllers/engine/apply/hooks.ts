@@ -1,10 +1,10 @@
 // A hook's resource is there to be thrown away, so a hook takes over nothing that was made to last.
-import type { JsonObject } from '../../../../internal/json.ts';
-import { readMeta } from '../../../../internal/kube/meta.ts';
-import { hasHookAnnotation } from '../../../../internal/render/manifests/objects.ts';
-import { runsToEnd } from '../../model/hooks.ts';
-import type { Child } from '../../model/model.ts';
-import { Problem } from '../../model/resource/problem.ts';
+import type { JsonObject } from '../../../internal/json.ts';
+import { readMeta } from '../../../internal/kube/meta.ts';
+import { hasHookAnnotation } from '../../../internal/render/manifests/objects.ts';
+import { runsToEnd } from '../model/hooks.ts';
+import type { Child } from '../model/model.ts';
+import { Problem } from '../model/resource/problem.ts';
 
 /** Throws unless a hook made the object that has this hook's name, or the child ran it as an ordinary Job or Pod. */
 export function checkMadeByHook(live: JsonObject, child: Child | undefined): void {
