@@ -4,7 +4,7 @@ import { titleOf, type Track } from '../controllers/engine/model/model.ts';
 import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
 import { count, messageOf, shortSha } from '../internal/text.ts';
 import { ACTION_NOTES, approve } from './shared/actions.ts';
-import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
+import { type KubeContext, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import type { FetchFlags } from './shared/rendering.ts';
 import { showRevision } from './shared/revisions.ts';
@@ -18,7 +18,7 @@ interface ApproveFlags extends ClusterFlags, FetchFlags {
 
 /** Whoever may patch the track may approve, with or without the rights that a diff takes. */
 async function showPlan(
-  cluster: Cluster,
+  cluster: KubeContext,
   track: Track,
   pending: PendingSync,
   flags: ApproveFlags,
@@ -32,7 +32,7 @@ async function showPlan(
 }
 
 async function approveSync(
-  cluster: Cluster,
+  cluster: KubeContext,
   track: Track,
   pending: PendingSync,
   flags: ApproveFlags,
@@ -51,7 +51,7 @@ async function approveSync(
 }
 
 async function approvePrune(
-  cluster: Cluster,
+  cluster: KubeContext,
   track: Track,
   shown: PendingPrune,
   flags: ApproveFlags,

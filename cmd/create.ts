@@ -16,7 +16,7 @@ import {
   readFlagFile,
 } from './create/credentials.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
-import { AS_CLI, type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
+import { AS_CLI, type KubeContext, type ClusterFlags, connect } from './shared/cluster.ts';
 import { type Format, printObjects } from './shared/output.ts';
 import { print, styled } from './shared/terminal.ts';
 import { addressOf, explainMissingKind, type TrackAddress } from './shared/tracks.ts';
@@ -83,7 +83,11 @@ function manifestsOf(
 
 type Manifests = ReturnType<typeof manifestsOf>;
 
-function createTrack({ client }: Cluster, track: Manifests['track'], dryRun: boolean): Promise<JsonObject> {
+function createTrack(
+  { client }: KubeContext,
+  track: Manifests['track'],
+  dryRun: boolean,
+): Promise<JsonObject> {
   return create(client, KINDS[track.kind], track, { ...AS_CLI, dryRun }).catch((error: unknown) => {
     if (hasCode(error, 409)) throw new Error(`${track.kind} ${keyOf(track.metadata)} exists already`);
     if (messageOf(error).startsWith('namespaces ')) throw error;
@@ -93,7 +97,7 @@ function createTrack({ client }: Cluster, track: Manifests['track'], dryRun: boo
 
 /** The Secret comes first, so that the first fetch finds it. It is never left behind, and never overwrites one. */
 async function createWithSecret(
-  cluster: Cluster,
+  cluster: KubeContext,
   track: Manifests['track'],
   secret: NonNullable<Manifests['secret']>,
 ) {

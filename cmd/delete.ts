@@ -16,7 +16,7 @@ import { requestDataDeletion } from './delete/data.ts';
 import { runDeleteHooks } from './delete/hooks.ts';
 import { unmanageChildren } from './delete/unmanage.ts';
 import { readInventory } from './diff/surroundings.ts';
-import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
+import { type KubeContext, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { confirm, type Line, print, styled } from './shared/terminal.ts';
 import { getTrack, reread } from './shared/tracks.ts';
@@ -84,7 +84,7 @@ function refuseIfDeleted(track: Track | undefined): void {
     throw new Error(`${titleOf(track)} is being deleted already, and is ${explainWait(track)}`);
 }
 
-async function waitUntilGone(cluster: Cluster, deleted: Track, timeoutMs: number): Promise<void> {
+async function waitUntilGone(cluster: KubeContext, deleted: Track, timeoutMs: number): Promise<void> {
   const explainAt = performance.now() + PATIENCE_MS;
   let state = 'waiting for the API server';
   let told: string | undefined;

@@ -10,7 +10,7 @@ import { find } from '../internal/kube/objects.ts';
 import { formatLogLine } from '../internal/runtime/log-line.ts';
 import { readEvents } from './logs/events.ts';
 import { readLeaderLog } from './logs/leader.ts';
-import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { connect, type KubeContext, type ClusterFlags } from './shared/cluster.ts';
 import { tell, wrap } from './shared/layout.ts';
 import { outputClosed, print, styled, type Style } from './shared/terminal.ts';
 import { addressOf, ifForbidden, type TrackAddress } from './shared/tracks.ts';
@@ -83,7 +83,7 @@ async function readInput(onLine: (line: string) => void, closed: AbortSignal): P
 }
 
 /** The Lease of the track's shard. The log of a track that has been deleted is still of use. */
-async function leaseFor({ client }: Cluster, track: TrackAddress | undefined): Promise<string> {
+async function leaseFor({ client }: KubeContext, track: TrackAddress | undefined): Promise<string> {
   const object = track && (await find(client, KINDS[track.kind], track).catch(ifForbidden({})));
   if (track && !object) tell('note', `there is no ${track.kind} ${keyOf(track)} now`);
   return leaseName(stringAt(object, 'metadata', 'labels', Label.shard));

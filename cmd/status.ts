@@ -6,7 +6,7 @@ import type { JsonObject } from '../internal/json.ts';
 import { readCatalog, type Catalog } from '../internal/kube/discovery.ts';
 import { isTransient } from '../internal/kube/errors.ts';
 import { messageOf } from '../internal/text.ts';
-import { connect, inParallel, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { connect, inParallel, type KubeContext, type ClusterFlags } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { asList, printData, printDocument, type Format } from './shared/output.ts';
 import { countUnreported, syncsOf } from './shared/resources.ts';
@@ -25,7 +25,7 @@ interface StatusFlags extends ClusterFlags {
 
 const printable = (track: JsonObject) => shareable(withoutPassedOnValues(track));
 
-async function showOne(cluster: Cluster, name: string, { output, watch }: StatusFlags): Promise<void> {
+async function showOne(cluster: KubeContext, name: string, { output, watch }: StatusFlags): Promise<void> {
   const object = await getTrackObject(cluster, name);
   const track = readTrack(object);
   const describe = async (latest: JsonObject) => {
@@ -54,7 +54,7 @@ function ifTransient(error: unknown): void {
 }
 
 /** The list needs no right beyond the tracks, so drift that cannot be looked for is only a warning. */
-function withDrift(cluster: Cluster, rows: Pick<TrackRow, 'track' | 'gone'>[]): Promise<TrackRow[]> {
+function withDrift(cluster: KubeContext, rows: Pick<TrackRow, 'track' | 'gone'>[]): Promise<TrackRow[]> {
   let catalog: Promise<Catalog> | undefined;
   const look = async (track: Track) =>
     syncsOf(
@@ -81,7 +81,7 @@ function withDrift(cluster: Cluster, rows: Pick<TrackRow, 'track' | 'gone'>[]): 
 }
 
 async function showAll(
-  cluster: Cluster,
+  cluster: KubeContext,
   { allNamespaces = false, output, watch }: StatusFlags,
 ): Promise<void> {
   const namespace = allNamespaces ? undefined : cluster.namespace;

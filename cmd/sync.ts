@@ -5,7 +5,7 @@ import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
 import { stringAt } from '../internal/json.ts';
 import { create } from '../internal/kube/objects.ts';
 import { requestSync, whyNoSync } from './shared/actions.ts';
-import { type Cluster, type ClusterFlags, connect } from './shared/cluster.ts';
+import { type KubeContext, type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { print, styled } from './shared/terminal.ts';
 import { getTrack, ifForbidden } from './shared/tracks.ts';
@@ -25,7 +25,7 @@ const requestOf = ({ meta }: Track) => meta.annotations?.[TrackAnnotation.reconc
 
 const REVIEWS = { apiVersion: 'authentication.k8s.io/v1', plural: 'selfsubjectreviews', namespaced: false };
 
-async function userName({ client }: Cluster): Promise<string> {
+async function userName({ client }: KubeContext): Promise<string> {
   const review = await create(client, REVIEWS, {}).catch(ifForbidden({}));
   return stringAt(review, 'status', 'userInfo', 'username') ?? 'an unknown user';
 }
@@ -46,7 +46,7 @@ function hasFailed({ status }: Track): boolean {
 }
 
 /** Returns Ready's message. */
-async function waitForAnswer(cluster: Cluster, requested: Track, timeoutMs: number): Promise<string> {
+async function waitForAnswer(cluster: KubeContext, requested: Track, timeoutMs: number): Promise<string> {
   // A request that replaces ours gets a fetch that began later still, so its answer is as good.
   const requests = new Set([requestOf(requested)]);
   let warnAt = performance.now() + SILENCE_MS;

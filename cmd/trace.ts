@@ -26,7 +26,7 @@ import { find } from '../internal/kube/objects.ts';
 import { displayUrl } from '../internal/sources/git/url.ts';
 import { shortSha } from '../internal/text.ts';
 import { ago } from './shared/age.ts';
-import { connect, type Cluster, type ClusterFlags } from './shared/cluster.ts';
+import { connect, type KubeContext, type ClusterFlags } from './shared/cluster.ts';
 import { fields, section } from './shared/layout.ts';
 import { printData, type Format } from './shared/output.ts';
 import { syncsOf } from './shared/resources.ts';
@@ -56,7 +56,7 @@ const identityIn = (type: ServedKind, namespace: string | undefined, name: strin
 
 /** The child of the resource, or of its nearest owner that has one: a Pod comes from its Deployment's file. */
 async function findChild(
-  cluster: Cluster,
+  cluster: KubeContext,
   catalog: Catalog,
   start: Identity,
 ): Promise<{ child: Child; owners: Identity[] }> {
@@ -80,7 +80,7 @@ async function findChild(
   }
 }
 
-async function trackOf({ client }: Cluster, child: Child): Promise<Track | undefined> {
+async function trackOf({ client }: KubeContext, child: Child): Promise<Track | undefined> {
   const owner = ownerOf(child);
   if (!owner) return undefined;
   const address = { namespace: child.meta.namespace, name: owner.name };
@@ -90,7 +90,7 @@ async function trackOf({ client }: Cluster, child: Child): Promise<Track | undef
   return track?.meta.uid === owner.uid ? track : undefined;
 }
 
-async function traceOf(cluster: Cluster, catalog: Catalog, resource: Identity) {
+async function traceOf(cluster: KubeContext, catalog: Catalog, resource: Identity) {
   const { child, owners } = await findChild(cluster, catalog, resource);
   const track = await trackOf(cluster, child);
   const [live] = await syncsOf(cluster.client, track, [child], catalog);

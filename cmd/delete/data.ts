@@ -6,13 +6,13 @@ import { type Track, titleOf } from '../../controllers/engine/model/model.ts';
 import { cascadeOf, dataIn, dataId } from '../../controllers/engine/model/lifetime/data.ts';
 import { firstFew } from '../../internal/text.ts';
 import { readInventory } from '../diff/surroundings.ts';
-import type { Cluster } from '../shared/cluster.ts';
+import type { KubeContext } from '../shared/cluster.ts';
 import { patchTrack } from '../shared/tracks.ts';
 import { statesOf } from '../shared/waiting.ts';
 
 /** @param confirmed What the person has seen. The delete hooks may have removed some of it since. */
 export async function requestDataDeletion(
-  cluster: Cluster,
+  cluster: KubeContext,
   track: Track,
   confirmed: DataObject[],
   timeoutMs: number,

@@ -4,18 +4,18 @@ import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import { deleteRequestOf } from '../../controllers/engine/model/hooks.ts';
 import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
 import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
-import type { Cluster } from '../shared/cluster.ts';
+import type { KubeContext } from '../shared/cluster.ts';
 import { paragraph } from '../shared/layout.ts';
 import { print } from '../shared/terminal.ts';
 import { patchTrack } from '../shared/tracks.ts';
 import { statesOf } from '../shared/waiting.ts';
 
-const setRequest = (cluster: Cluster, track: Track, value: string | null) =>
+const setRequest = (cluster: KubeContext, track: Track, value: string | null) =>
   patchTrack(cluster, track, { metadata: { annotations: { [TrackAnnotation.runDeleteHooks]: value } } });
 
 const WITHOUT = 'or pass --no-hooks';
 
-export async function runDeleteHooks(cluster: Cluster, track: Track, timeoutMs: number): Promise<void> {
+export async function runDeleteHooks(cluster: KubeContext, track: Track, timeoutMs: number): Promise<void> {
   if (track.spec.suspend)
     throw new Error(
       `${titleOf(track)} is suspended, so it cannot run its delete hooks: resume it, ${WITHOUT}`,

@@ -5,10 +5,10 @@ import { ownerOf, type Track } from '../../controllers/engine/model/model.ts';
 import { remove } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
 import { readInventory } from '../diff/surroundings.ts';
-import { type Cluster, inParallel } from '../shared/cluster.ts';
+import { type KubeContext, inParallel } from '../shared/cluster.ts';
 
 /** Deletes the children that an orphan delete of the track has left, in a way that keeps their resources. */
-export async function unmanageChildren(cluster: Cluster, track: Track): Promise<void> {
+export async function unmanageChildren(cluster: KubeContext, track: Track): Promise<void> {
   const { children } = await readInventory(cluster, track);
   const left = [...children.values()].filter(
     (child) =>

@@ -8,7 +8,7 @@ import { liveReader } from '../../controllers/engine/render/supplier.ts';
 import { readCatalog } from '../../internal/kube/discovery.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
 import { firstFew } from '../../internal/text.ts';
-import type { Cluster } from '../shared/cluster.ts';
+import type { KubeContext } from '../shared/cluster.ts';
 import { type FetchFlags, withRenderEnvironment } from '../shared/rendering.ts';
 import type { Access } from './cluster/access.ts';
 import { clusterCounterpart, hasNamespace } from './cluster/counterpart.ts';
@@ -31,7 +31,7 @@ export interface CompareFlags extends FetchFlags {
   isOwnTrack?: Access['isOwnTrack'];
 }
 
-async function accessTo(cluster: Cluster, root: Track, flags: CompareFlags): Promise<Access> {
+async function accessTo(cluster: KubeContext, root: Track, flags: CompareFlags): Promise<Access> {
   const { client } = cluster;
   const [catalog, inventory] = await Promise.all([readCatalog(client), readInventory(cluster, root)]);
   const liveTracks = new Map(inventory.tracks);
@@ -121,7 +121,7 @@ async function compare(rendered: TrackNode[], access: Access, files: ClusterFile
 }
 
 async function withFiles(
-  cluster: Cluster,
+  cluster: KubeContext,
   root: Track,
   flags: CompareFlags,
   render: (access: Access, files: ClusterFiles) => Promise<TrackNode[]>,
@@ -135,13 +135,17 @@ async function withFiles(
 }
 
 /** What a sync of the track would change, and then the syncs of the tracks below it. */
-export function compareTreeWithCluster(cluster: Cluster, root: Track, flags: CompareFlags): Promise<Report> {
+export function compareTreeWithCluster(
+  cluster: KubeContext,
+  root: Track,
+  flags: CompareFlags,
+): Promise<Report> {
   return withFiles(cluster, root, flags, (access, files) => descend(root, access, files));
 }
 
 /** What a sync of this one track would change, which is what `approve` and `rollback` release. */
 export async function compareWithCluster(
-  cluster: Cluster,
+  cluster: KubeContext,
   track: Track,
   flags: CompareFlags,
 ): Promise<Report> {

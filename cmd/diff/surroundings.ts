@@ -3,11 +3,14 @@ import { Label } from '../../api/v1alpha1/keys.ts';
 import { Inventory } from '../../controllers/engine/model/inventory.ts';
 import { readChild, readTrack, type Track } from '../../controllers/engine/model/model.ts';
 import type { Scope } from '../../controllers/engine/model/scope.ts';
-import type { Cluster } from '../shared/cluster.ts';
+import type { KubeContext } from '../shared/cluster.ts';
 import { ifForbidden, listKind } from '../shared/tracks.ts';
 
 /** A GitTrack can meet only the children and GitTracks of its namespace, and ClusterGitTracks. */
-export async function readInventory(cluster: Cluster, { meta: { namespace } }: Track): Promise<Inventory> {
+export async function readInventory(
+  cluster: KubeContext,
+  { meta: { namespace } }: Track,
+): Promise<Inventory> {
   const [tracks, clusterTracks, children, clusterChildren] = await Promise.all([
     listKind(cluster, 'GitTrack', namespace),
     listKind(cluster, 'ClusterGitTrack').catch(ifForbidden(undefined)),

@@ -11,7 +11,7 @@ import { readCatalog } from '../../internal/kube/discovery.ts';
 import type { Findings, Manifest } from '../../internal/render/types.ts';
 import { messageOf } from '../../internal/text.ts';
 import { readInventory, scopeFor } from '../diff/surroundings.ts';
-import { type Cluster, type ClusterFlags, connect } from '../shared/cluster.ts';
+import { type KubeContext, type ClusterFlags, connect } from '../shared/cluster.ts';
 import { tell } from '../shared/layout.ts';
 import { type FetchFlags, snapshotOf, withRenderEnvironment } from '../shared/rendering.ts';
 
@@ -20,7 +20,7 @@ interface Flags extends ClusterFlags, FetchFlags {
   offline?: boolean;
 }
 
-function clusterIfAny(flags: Flags): Cluster | undefined {
+function clusterIfAny(flags: Flags): KubeContext | undefined {
   if (flags.offline) return undefined;
   try {
     return connect(flags);
@@ -31,7 +31,7 @@ function clusterIfAny(flags: Flags): Cluster | undefined {
 }
 
 /** The track with the status of the one in the cluster, which tells an upgrade from an install. */
-async function accessTo(cluster: Cluster, written: Track) {
+async function accessTo(cluster: KubeContext, written: Track) {
   const { client } = cluster;
   const catalog = await readCatalog(client).catch((error: unknown) => {
     throw new Error(`${messageOf(error)}. To render without the cluster, pass --offline`);

@@ -13,7 +13,7 @@ import { pinOf, pinValue } from '../../controllers/engine/model/revisions/pin.ts
 import { activeRollback } from '../../controllers/engine/plan/revision/rollback.ts';
 import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
 import { count, messageOf } from '../../internal/text.ts';
-import type { Cluster } from './cluster.ts';
+import type { KubeContext } from './cluster.ts';
 import { syncsOf } from './resources.ts';
 import { childrenOf, patchTrack, reread } from './tracks.ts';
 
@@ -26,12 +26,12 @@ export function whyNoSync(track: Track): string | undefined {
   return reason === 'InvalidSpec' ? `${reason}: ${message}` : undefined;
 }
 
-export function requestSync(cluster: Cluster, track: Track, suffix = ''): Promise<Track> {
+export function requestSync(cluster: KubeContext, track: Track, suffix = ''): Promise<Track> {
   const annotations = { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + suffix };
   return patchTrack(cluster, track, { metadata: { annotations } });
 }
 
-export const suspend = (cluster: Cluster, track: Track) =>
+export const suspend = (cluster: KubeContext, track: Track) =>
   patchTrack(cluster, track, { spec: { suspend: true } });
 
 /** What a resume ends besides a suspension. Undefined where it would do nothing. */
@@ -45,7 +45,7 @@ export function resumptionOf(track: Track) {
 const LOOK_MS = 30_000;
 
 /** The right to patch the track is enough to resume it, so what goes wrong here is only a warning. */
-async function listDrift(cluster: Cluster, track: Track): Promise<{ lines: string[]; warning?: string }> {
+async function listDrift(cluster: KubeContext, track: Track): Promise<{ lines: string[]; warning?: string }> {
   if (!track.spec.suspend) return { lines: [] };
   const client = cluster.client.with({ signal: AbortSignal.timeout(LOOK_MS) });
   try {
@@ -64,7 +64,7 @@ async function listDrift(cluster: Cluster, track: Track): Promise<{ lines: strin
 }
 
 /** What others have changed while the track was suspended, and what becomes of that. */
-export async function driftBeforeResume(cluster: Cluster, track: Track) {
+export async function driftBeforeResume(cluster: KubeContext, track: Track) {
   const found = await listDrift(cluster, track);
   const reverts = track.spec.driftPolicy !== 'Report';
   const what = `the drift of ${count(found.lines.length, 'resource')}`;
@@ -74,14 +74,14 @@ export async function driftBeforeResume(cluster: Cluster, track: Track) {
   return { ...found, reverts, heading };
 }
 
-export function resume(cluster: Cluster, track: Track): Promise<Track> {
+export function resume(cluster: KubeContext, track: Track): Promise<Track> {
   const { pin, retried } = resumptionOf(track) ?? {};
   const annotations = { [TrackAnnotation.pin]: pin && null, [TrackAnnotation.endRollback]: retried?.id };
   return patchTrack(cluster, track, { metadata: { annotations }, spec: { suspend: null } });
 }
 
 export async function approve(
-  cluster: Cluster,
+  cluster: KubeContext,
   track: Track,
   field: 'pendingSync' | 'pendingPrune',
   id: string,
@@ -96,7 +96,7 @@ export async function approve(
 }
 
 /** For after a prompt, which may have been open for long. The track must still have the objects that it had. */
-export async function requireAsShown(cluster: Cluster, shown: Track): Promise<void> {
+export async function requireAsShown(cluster: KubeContext, shown: Track): Promise<void> {
   const stateOf = (track: Track | undefined) => {
     const { history, latestChange } = track?.status ?? {};
     const fingerprints = [history?.[0]?.fingerprint, latestChange?.fingerprint];
@@ -106,7 +106,7 @@ export async function requireAsShown(cluster: Cluster, shown: Track): Promise<vo
     throw new Error(`${titleOf(shown)} has changed since it was shown, so nothing was done: look again`);
 }
 
-export const rollBack = (cluster: Cluster, track: Track, target: RecordedRevision) =>
+export const rollBack = (cluster: KubeContext, track: Track, target: RecordedRevision) =>
   patchTrack(cluster, track, {
     metadata: { annotations: { [TrackAnnotation.pin]: pinValue(target) } },
     spec: { suspend: null },

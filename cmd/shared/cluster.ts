@@ -14,7 +14,8 @@ export interface ClusterFlags {
   namespace?: string;
 }
 
-export interface Cluster {
+/** A context of the kubeconfig. */
+export interface KubeContext {
   client: Client;
   /** From -n, or else the context's. */
   namespace: string;
@@ -22,7 +23,7 @@ export interface Cluster {
 }
 
 /** Reads the kubeconfig, and sends nothing yet. */
-export function connect(flags: ClusterFlags): Cluster {
+export function connect(flags: ClusterFlags): KubeContext {
   const connection = new Connection({ kubeconfig: flags.kubeconfig, context: flags.context });
   const client = new Client(connection, AS_AGENT);
   return { client, namespace: flags.namespace || connection.namespace, flags };

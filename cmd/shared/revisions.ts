@@ -6,7 +6,7 @@ import { asRecorded, RECIPE_LOST } from '../../controllers/engine/model/revision
 import { compareWithCluster } from '../diff/compare.ts';
 import type { Report } from '../diff/findings.ts';
 import { showChanges } from '../diff/show.ts';
-import type { Cluster } from './cluster.ts';
+import type { KubeContext } from './cluster.ts';
 import { tell } from './layout.ts';
 import type { FetchFlags } from './rendering.ts';
 
@@ -23,7 +23,7 @@ export const awake = (track: Track): Track => ({ ...track, spec: { ...track.spec
 
 /** What a revision that the status records would change. */
 export async function compareRevision(
-  cluster: Cluster,
+  cluster: KubeContext,
   track: Track,
   record: RecordedRevision,
   role: Recorded['role'],

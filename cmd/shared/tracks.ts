@@ -11,7 +11,7 @@ import {
 import { type JsonObject, objectAt } from '../../internal/json.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { find, listAll, patch } from '../../internal/kube/objects.ts';
-import { AS_CLI, type Cluster } from './cluster.ts';
+import { AS_CLI, type KubeContext } from './cluster.ts';
 
 export interface TrackAddress {
   kind: TrackKind;
@@ -29,7 +29,7 @@ export function addressOf(text: string, namespace: string | undefined): TrackAdd
 
 /** Lists one of our kinds, in one namespace or in all. */
 export async function listKind(
-  { client }: Cluster,
+  { client }: KubeContext,
   kind: TrackKind | ChildKind,
   namespace?: string,
 ): Promise<JsonObject[]> {
@@ -51,7 +51,7 @@ export function ifForbidden<T>(standIn: T): (error: unknown) => T {
 }
 
 /** Where else a track of this name is, as far as the user may look. */
-async function hintAt(cluster: Cluster, name: string): Promise<string> {
+async function hintAt(cluster: KubeContext, name: string): Promise<string> {
   const kinds = ['GitTrack', 'ClusterGitTrack'] as const;
   const lists = await Promise.all(kinds.map((kind) => listKind(cluster, kind).catch(ifForbidden([]))));
   const namesakes = lists
@@ -63,7 +63,7 @@ async function hintAt(cluster: Cluster, name: string): Promise<string> {
     : '`gittrack status -A` lists the tracks';
 }
 
-export async function getTrackObject(cluster: Cluster, text: string): Promise<JsonObject> {
+export async function getTrackObject(cluster: KubeContext, text: string): Promise<JsonObject> {
   const address = addressOf(text, cluster.namespace);
   const object = await find(cluster.client, KINDS[address.kind], address);
   if (object) return object;
@@ -73,12 +73,12 @@ export async function getTrackObject(cluster: Cluster, text: string): Promise<Js
   );
 }
 
-export async function getTrack(cluster: Cluster, text: string): Promise<Track> {
+export async function getTrack(cluster: KubeContext, text: string): Promise<Track> {
   return readTrack(await getTrackObject(cluster, text));
 }
 
 /** The children that the track owns. */
-export async function childrenOf(cluster: Cluster, track: Track): Promise<Child[]> {
+export async function childrenOf(cluster: KubeContext, track: Track): Promise<Child[]> {
   const kinds: ChildKind[] =
     track.kind === 'GitTrack' ? ['GitTrackObject'] : ['ClusterGitTrackObject', 'GitTrackObject'];
   const lists = await Promise.all(kinds.map((kind) => listKind(cluster, kind, track.meta.namespace)));
@@ -88,7 +88,7 @@ export async function childrenOf(cluster: Cluster, track: Track): Promise<Child[
     .filter((child) => ownerOf(child)?.uid === track.meta.uid);
 }
 
-export async function patchTrack({ client }: Cluster, track: Track, change: JsonObject): Promise<Track> {
+export async function patchTrack({ client }: KubeContext, track: Track, change: JsonObject): Promise<Track> {
   // No resourceVersion, which each write of the status changes. The UID keeps the change off a namesake.
   const { namespace, name, uid } = track.meta;
   const guarded = { ...change, metadata: { ...objectAt(change, 'metadata'), uid } };
@@ -96,7 +96,7 @@ export async function patchTrack({ client }: Cluster, track: Track, change: Json
 }
 
 /** The track as it is now, or undefined when it is gone or another has taken its name. */
-export async function reread({ client }: Cluster, track: Track): Promise<Track | undefined> {
+export async function reread({ client }: KubeContext, track: Track): Promise<Track | undefined> {
   const object = await find(client, KINDS[track.kind], track.meta);
   const live = object && readTrack(object);
   return live?.meta.uid === track.meta.uid ? live : undefined;

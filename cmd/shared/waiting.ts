@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Track } from '../../controllers/engine/model/model.ts';
 import { isTransient } from '../../internal/kube/errors.ts';
-import type { Cluster } from './cluster.ts';
+import type { KubeContext } from './cluster.ts';
 import { paint, widthOf } from './terminal.ts';
 import { reread } from './tracks.ts';
 import { keepStart } from './width.ts';
@@ -14,7 +14,7 @@ const POLL_MS = 250;
  * that one track is enough, and it outlasts a restart of the API server.
  */
 export async function* statesOf(
-  cluster: Cluster,
+  cluster: KubeContext,
   track: Track,
   timeoutMs: number,
 ): AsyncGenerator<Track | undefined> {

@@ -4,7 +4,7 @@ import { KINDS, type ChildKind } from '../../api/v1alpha1/kinds.ts';
 import { ownerOf, readChild, resourceName } from '../../controllers/engine/model/model.ts';
 import { listAll } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
-import type { Cluster } from '../shared/cluster.ts';
+import type { KubeContext } from '../shared/cluster.ts';
 import { heading, paragraph, section, table, tell } from '../shared/layout.ts';
 import type { Line } from '../shared/terminal.ts';
 
@@ -13,7 +13,7 @@ type Trackless = Record<'kind' | 'name' | 'resource', string> &
 
 /** In one namespace, or in the whole cluster. The list of tracks needs no right to children, so this only warns. */
 export async function findTrackless(
-  { client }: Cluster,
+  { client }: KubeContext,
   namespace: string | undefined,
 ): Promise<Trackless[]> {
   const kinds: ChildKind[] = namespace ? ['GitTrackObject'] : ['ClusterGitTrackObject', 'GitTrackObject'];

@@ -5,7 +5,7 @@ import { isTransient } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { Alarm } from '../../internal/runtime/time.ts';
-import type { Cluster } from '../shared/cluster.ts';
+import type { KubeContext } from '../shared/cluster.ts';
 import { tell } from '../shared/layout.ts';
 import { outputClosed } from '../shared/terminal.ts';
 
@@ -17,7 +17,7 @@ export interface Change {
 
 /** Gives all the tracks, and then what has changed since, until nobody reads the output any more. */
 export async function* watchTracks(
-  { client }: Cluster,
+  { client }: KubeContext,
   kinds: TrackKind[],
   namespace: string | undefined,
 ): AsyncGenerator<Change[]> {

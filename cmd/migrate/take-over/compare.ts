@@ -14,7 +14,7 @@ import { type CompareFlags, compareTreeWithCluster, compareWithCluster } from '.
 import type { Change } from '../../diff/findings.ts';
 import { unifiedDiff } from '../../diff/output/unified.ts';
 import { showChanges } from '../../diff/show.ts';
-import { AS_CLI, type Cluster } from '../../shared/cluster.ts';
+import { AS_CLI, type KubeContext } from '../../shared/cluster.ts';
 import { paragraph, tell } from '../../shared/layout.ts';
 import { type FetchFlags, folderOrigin } from '../../shared/rendering.ts';
 import { print, styled } from '../../shared/terminal.ts';
@@ -76,7 +76,7 @@ function differs(change: Change): boolean {
 }
 
 /** A generator's objects are tracks, so what counts is what those would do. */
-async function compareGenerator(cluster: Cluster, generator: Track, flags: CompareFlags) {
+async function compareGenerator(cluster: KubeContext, generator: Track, flags: CompareFlags) {
   const { changes, errors, notes, notCompared, revision } = await compareTreeWithCluster(
     cluster,
     generator,
@@ -109,7 +109,7 @@ async function compareGenerator(cluster: Cluster, generator: Track, flags: Compa
 
 /** Prints the differences. It rejects where a track would not work. */
 export async function compareUnit(
-  cluster: Cluster,
+  cluster: KubeContext,
   unit: Unit,
   manifests: JsonObject[],
   flags: FetchFlags,

@@ -15,7 +15,7 @@ import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, remove } from '../../../internal/kube/objects.ts';
 import { count, firstFew, messageOf } from '../../../internal/text.ts';
 import { readInventory } from '../../diff/surroundings.ts';
-import { AS_CLI, type Cluster, inParallel } from '../../shared/cluster.ts';
+import { AS_CLI, type KubeContext, inParallel } from '../../shared/cluster.ts';
 import { paragraph, section, tell } from '../../shared/layout.ts';
 import { type FetchFlags, withRenderEnvironment } from '../../shared/rendering.ts';
 import { confirm, print, styled } from '../../shared/terminal.ts';
@@ -29,7 +29,7 @@ import { BEFORE, differencesFrom, encodeStock, stockOn, takeStock } from './proo
 import { stop, undoCommands } from './stops.ts';
 
 export interface TakeOver {
-  cluster: Cluster;
+  cluster: KubeContext;
   live: LiveObjects;
   converter: Converter;
   layout: Layout;
@@ -53,7 +53,7 @@ const standsFor = (existing: JsonObject, secret: JsonObject) =>
     ([key, text]) => Buffer.from(stringAt(existing, 'data', key) ?? '', 'base64').toString() === text,
   );
 
-async function createSecrets({ client }: Cluster, units: Unit[], created: Meta[]): Promise<void> {
+async function createSecrets({ client }: KubeContext, units: Unit[], created: Meta[]): Promise<void> {
   for (const secret of units.flatMap(({ secrets = [] }) => secrets)) {
     const title = `Secret ${keyOf(readMeta(secret))}`;
     const existing = await find(client, SECRETS, readMeta(secret));
@@ -70,7 +70,7 @@ async function createSecrets({ client }: Cluster, units: Unit[], created: Meta[]
   }
 }
 
-async function requireDependencies({ client }: Cluster, tracks: Track[]): Promise<void> {
+async function requireDependencies({ client }: KubeContext, tracks: Track[]): Promise<void> {
   for (const track of tracks)
     for (const key of dependencyKeys(track).filter((key) => !tracks.some((other) => other.key === key))) {
       const [name = '', namespace] = key.split('/').reverse();
@@ -169,7 +169,7 @@ async function waitUntilReady({ cluster, flags }: TakeOver, created: Track): Pro
   throw new Error(`${titleOf(created)} is not Ready: ${state}`);
 }
 
-async function tracksGeneratedBy(cluster: Cluster, track: Track): Promise<Track[]> {
+async function tracksGeneratedBy(cluster: KubeContext, track: Track): Promise<Track[]> {
   if (!track.spec.generate) return [];
   const inventory = await readInventory(cluster, track);
   return inventory

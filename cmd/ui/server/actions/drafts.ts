@@ -21,7 +21,7 @@ import {
   rollBack,
   suspend,
 } from '../../../shared/actions.ts';
-import type { Cluster } from '../../../shared/cluster.ts';
+import type { KubeContext } from '../../../shared/cluster.ts';
 import type { FetchFlags } from '../../../shared/rendering.ts';
 import { awake, compareRevision, revisionBefore } from '../../../shared/revisions.ts';
 import type { Plan } from '../../protocol/plans.ts';
@@ -39,7 +39,7 @@ export interface Draft extends Pick<Plan, 'title' | 'text' | 'confirm'> {
 }
 
 export interface Drafting {
-  cluster: Cluster;
+  cluster: KubeContext;
   track: Track;
   flags: FetchFlags;
   to: string | undefined;

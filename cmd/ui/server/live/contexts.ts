@@ -1,12 +1,12 @@
 import { loadKubeconfig } from '../../../../internal/kube/connection/kubeconfig.ts';
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
-import { AS_AGENT, type Cluster, type ClusterFlags, connect } from '../../../shared/cluster.ts';
+import { AS_AGENT, type KubeContext, type ClusterFlags, connect } from '../../../shared/cluster.ts';
 import { CachedLists } from './cached-lists.ts';
 import { Obstructed } from './obstacles.ts';
 import { Watches } from './watches.ts';
 
 /** A kube context that the dashboard was started with. It reaches no other. */
-export interface Context extends Cluster {
+export interface Context extends KubeContext {
   name: string;
   watches: Watches;
   /** As it was last read, so that a new screen need not wait for it. */
