@@ -7,7 +7,7 @@ import { inShard } from '../engine/model/scope.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { requestFetch } from '../shared/fetch-request.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
-import type { DryRun } from './course/validation.ts';
+import type { DryRun } from './revision/validation.ts';
 import { reconcile } from './reconcile.ts';
 import { SharedRenders } from '../engine/render/shared-renders.ts';
 import { Polls } from './source/fetch/polls.ts';

@@ -2,13 +2,13 @@
 import { staysBehind, type Track } from '../engine/model/model.ts';
 import { holdHandedTo, successionOf } from '../engine/plan/revision/holds.ts';
 import { specProblem } from '../engine/model/spec/spec-problems.ts';
-import { goingAhead } from '../engine/report/status/course-report.ts';
+import { goingAhead } from '../engine/report/status/choice-report.ts';
 import type { Step } from '../engine/model/steps.ts';
 import { againAfter, type Outcome } from '../shared/work-loop.ts';
 import { advance } from './advance.ts';
-import { chooseCourse, type Course } from './course/course.ts';
-import { recallSecrets, takeDetour } from './course/detour.ts';
-import { carryHold } from './course/renames.ts';
+import { chooseCourse, type Course } from './revision/choose.ts';
+import { recallSecrets, takeDetour } from './revision/follow.ts';
+import { carryHold } from './revision/renames.ts';
 import { answerDataRequest } from './execute/data.ts';
 import { finalize } from './execute/finalize.ts';
 import type { PassResult, Reading } from './source/reader.ts';

@@ -2,7 +2,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { syncedApp } from '../../support/app.ts';
 import { startGittrack } from '../../support/cli.ts';
-import { commandsFor, settings } from '../../support/course.ts';
+import { commandsFor, settings } from '../../support/revisions.ts';
 import {
   button,
   expectAccessible,

@@ -8,7 +8,7 @@ import { startNode, WORKLOAD_CONTROLLERS } from '../../../hack/control-plane/nod
 import { startDashboard } from '../../../hack/processes/dashboard-process.ts';
 import { startApiProxy } from '../../support/api-proxy.ts';
 import { newApp, syncedApp } from '../../support/app.ts';
-import { settings } from '../../support/course.ts';
+import { settings } from '../../support/revisions.ts';
 import {
   button,
   CONTEXT,

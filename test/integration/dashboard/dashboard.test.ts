@@ -2,7 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startNode, WORKLOAD_CONTROLLERS } from '../../../hack/control-plane/node.ts';
 import { newApp, syncedApp } from '../../support/app.ts';
-import { commandsFor, INVALID, settings } from '../../support/course.ts';
+import { commandsFor, INVALID, settings } from '../../support/revisions.ts';
 import {
   button,
   CONTEXT,

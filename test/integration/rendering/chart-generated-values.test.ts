@@ -2,7 +2,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { newApp, syncedApp } from '../../support/app.ts';
 import { chartFiles } from '../../support/charts.ts';
-import { commandsFor } from '../../support/course.ts';
+import { commandsFor } from '../../support/revisions.ts';
 import { helmHookOf, runJobs } from '../../support/hooks.ts';
 import {
   configMap,

@@ -10,7 +10,7 @@ import {
   startRegistry,
   tool,
 } from '../../support/charts.ts';
-import { commandsFor, settings } from '../../support/course.ts';
+import { commandsFor, settings } from '../../support/revisions.ts';
 import { helmHookOf, hookOf, runJobs } from '../../support/hooks.ts';
 import {
   configMap,

@@ -9,7 +9,7 @@ import {
   startRegistry,
   tool,
 } from '../../support/charts.ts';
-import { commandsFor, INVALID, settings } from '../../support/course.ts';
+import { commandsFor, INVALID, settings } from '../../support/revisions.ts';
 import { helmHookOf, hookOf, makeHealthy, runJobs } from '../../support/hooks.ts';
 import {
   conditionOf,

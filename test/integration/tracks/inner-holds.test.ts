@@ -1,7 +1,7 @@
 // What holds an inner track back also holds its deletion, and outlasts its renaming.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { chartFiles } from '../../support/charts.ts';
-import { INVALID, settings } from '../../support/course.ts';
+import { INVALID, settings } from '../../support/revisions.ts';
 import { without } from '../../support/deletion.ts';
 import { configMap, eventually, filesOf, useCluster } from '../../support/index.ts';
 import { createPruneScene } from '../../support/pruning.ts';

@@ -1,7 +1,7 @@
 // Adds to a report why the track is at the revision that it is: its newest, or an earlier one.
 import type { AcceptedSync } from '../../../../api/v1alpha1/revisions.ts';
 import type { Track } from '../../model/model.ts';
-import { type Detour, NO_DETOUR } from '../../plan/revision/detours.ts';
+import { type Detour, NO_DETOUR } from '../../plan/revision/earlier-revision.ts';
 import { type Change, latestChangeWith, type Recipe } from '../../model/revisions/history.ts';
 import { outcomeOf, type StatusReport, type Steps } from './conditions.ts';
 import { ifOpen } from '../../model/steps.ts';

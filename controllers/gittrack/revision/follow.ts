@@ -5,18 +5,18 @@ import { acceptedByRollback, hasGate, isInForce } from '../../engine/plan/revisi
 import { asArguments, type Child, type Track } from '../../engine/model/model.ts';
 import { phase } from '../../engine/plan/operations.ts';
 import { lostInput } from '../../engine/plan/prune/cluster-inputs.ts';
-import type { Detour } from '../../engine/plan/revision/detours.ts';
+import type { Detour } from '../../engine/plan/revision/earlier-revision.ts';
 import { onlyOwnInputsChanged } from '../../engine/plan/revision/own-inputs.ts';
 import { pinValue } from '../../engine/model/revisions/pin.ts';
 import type { StatusReport } from '../../engine/report/status/conditions.ts';
-import { onDetour } from '../../engine/report/status/course-report.ts';
+import { onDetour } from '../../engine/report/status/choice-report.ts';
 import { parseStep } from '../../engine/model/steps.ts';
 import { advance, planOf } from '../advance.ts';
 import { executePhase } from '../execute/execute.ts';
 import { whyUnusable } from '../source/earlier-revision.ts';
 import type { PassResult, Prepared, Reading } from '../source/reader.ts';
 import type { TrackContext, TrackState } from '../state.ts';
-import type { Course } from './course.ts';
+import type { Course } from './choose.ts';
 
 type DetourCourse = Extract<Course, { is: 'detour' }>;
 

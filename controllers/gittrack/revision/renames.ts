@@ -1,7 +1,7 @@
 // Gives a new track the hold of the one whose place it takes, before it applies anything.
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { titleOf } from '../../engine/model/model.ts';
-import type { Detour } from '../../engine/plan/revision/detours.ts';
+import type { Detour } from '../../engine/plan/revision/earlier-revision.ts';
 import type { CarriedHold } from '../../engine/plan/revision/holds.ts';
 import { statusFor } from '../../engine/report/status/conditions.ts';
 import type { OpenStep } from '../../engine/model/steps.ts';

@@ -11,7 +11,7 @@ import {
   inForceDetour,
   pinDetour,
   rollbackDetour,
-} from '../../engine/plan/revision/detours.ts';
+} from '../../engine/plan/revision/earlier-revision.ts';
 import type { Succession } from '../../engine/plan/revision/holds.ts';
 import { pinOf } from '../../engine/model/revisions/pin.ts';
 import { seenAs, activeRollback } from '../../engine/plan/revision/rollback.ts';
