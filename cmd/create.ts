@@ -1,7 +1,7 @@
 import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { asArguments, readTrack, titleOf } from '../controllers/engine/model/model.ts';
-import { redact } from '../controllers/engine/model/resource/redact.ts';
+import { redactRefusal } from '../controllers/engine/model/refusals/redact.ts';
 import { SECRETS } from '../controllers/engine/render/remote.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { hasCode, isOutcomeUnknown } from '../internal/kube/errors.ts';
@@ -106,7 +106,7 @@ async function createWithSecret(
   const stored = await create(cluster.client, SECRETS, secret, AS_CLI).catch((error: unknown) => {
     const cause = hasCode(error, 409)
       ? 'it exists already. Delete it if nothing uses it, or choose another name'
-      : redact(messageOf(error), secret);
+      : redactRefusal(messageOf(error), secret);
     throw new Error(`cannot create the ${title}: ${cause}`);
   });
   const created = await createTrack(cluster, track, false).catch(async (error: unknown) => {

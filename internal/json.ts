@@ -40,6 +40,13 @@ export function listAt(value: Json | undefined, ...path: string[]): Json[] {
   return Array.isArray(found) ? found : [];
 }
 
+/** The text of every string and number in a value. */
+export function leaves(value: Json | undefined): string[] {
+  if (Array.isArray(value)) return value.flatMap(leaves);
+  if (isObject(value)) return Object.values(value).flatMap(leaves);
+  return value === undefined || value === null || typeof value === 'boolean' ? [] : [String(value)];
+}
+
 const parse: (text: string, reviver?: (key: string, value: Json) => Json) => Json = JSON.parse;
 const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;

@@ -7,12 +7,13 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  leaves,
   listAt,
   stringAt,
 } from '../../internal/json.ts';
+import { SHORTEST_VALUE } from '../../internal/redact.ts';
 import { parseDocuments } from '../../internal/render/manifests/yaml.ts';
 import { Fault } from '../../internal/render/notices.ts';
-import { leaves, SHORTEST_VALUE } from '../../internal/render/tools/scrub.ts';
 
 const SECRET_KEY =
   /pass(word|wd|phrase)?$|secret$|token$|credentials?$|(api|access|secret|private|license|encryption|signing)[-_]?key$|^(key|dsn|auth)$|\.key$|connection[-_]?string$/i;

@@ -6,10 +6,10 @@ import { phasesOf } from '../../controllers/engine/report/views/phases.ts';
 import { causeOf, decisionsOf, displayStateOf } from '../../controllers/engine/report/views/display-state.ts';
 
 test.for([
-  ['https://token@example.com/a', 'https://***@example.com/a'],
-  ['at "postgres://app:hunter2@db/app"\n', 'at "postgres://***@db/app"\n'],
-  ['https://app:hunter@2@example.com/a', 'https://***@example.com/a'],
-  ['ssh://git:hunter2@example.com/a', 'ssh://***@example.com/a'],
+  ['https://token@example.com/a', 'https://(hidden)@example.com/a'],
+  ['at "postgres://app:hunter2@db/app"\n', 'at "postgres://(hidden)@db/app"\n'],
+  ['https://app:hunter@2@example.com/a', 'https://(hidden)@example.com/a'],
+  ['ssh://git:hunter2@example.com/a', 'ssh://(hidden)@example.com/a'],
   ['ssh://git@example.com/a', 'ssh://git@example.com/a'],
   ['oci://example.com:5000/a@sha256:0', 'oci://example.com:5000/a@sha256:0'],
   ['https://example.com\nteam@example.com', 'https://example.com\nteam@example.com'],

@@ -12,7 +12,7 @@ test('the annotation leads back to the text of each field that it lists', () => 
   const data = { 'a/b': 'hunter2', url: 'db://me:swordfish@host', colour: 'red' };
   const object = withHiddenFields(configMap('given', data), ['/data/a~1b', '/data/url']);
   expect(passedOnValues(object)).toEqual(['hunter2', data.url]);
-  expect(withoutPassedOnValues(object).data).toEqual({ 'a/b': '***', url: '***', colour: 'red' });
+  expect(withoutPassedOnValues(object).data).toEqual({ 'a/b': '(hidden)', url: '(hidden)', colour: 'red' });
   expect(passedOnValues(object, ['/data'])).toEqual(Object.values(data));
 });
 

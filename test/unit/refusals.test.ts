@@ -55,7 +55,7 @@ test.for([
   [calling('hunter1'), /^the admission webhook "a.example.com" failed \(its words are hidden/],
   [
     'Secret "db" is invalid: data[a]: Invalid value: "hunter1": too short',
-    /invalid value <hidden>: too short$/,
+    /invalid value \(hidden\): too short$/,
   ],
 ])('of a Secret, %s is redacted, and stays whole as the cause', ([message, sentence]) => {
   const problem = problemOf(new ApiError(message, 400));

@@ -14,6 +14,7 @@ import {
   objectAt,
   parseJson,
 } from '../../../internal/json.ts';
+import { HIDDEN } from '../../../internal/redact.ts';
 import { toYaml } from '../../../internal/render/manifests/yaml.ts';
 import type { Change } from '../findings.ts';
 
@@ -40,7 +41,7 @@ function masked(secret: JsonObject, other: JsonObject | undefined, side: string)
       const counterpart = at(other, ...path, key);
       return [
         key,
-        counterpart === undefined || jsonEqual(value, counterpart) ? '(hidden)' : `(hidden, ${side})`,
+        counterpart === undefined || jsonEqual(value, counterpart) ? HIDDEN : `(hidden, ${side})`,
       ] as const;
     });
     return entries.length > 0 ? Object.fromEntries(entries) : undefined;
@@ -70,7 +71,7 @@ function withoutHidden(
       );
     const pointer = formatPointer(path);
     if (!pointers.some((outer) => isWithin(pointer, outer)) && !values.includes(String(value))) return value;
-    return (at(other, ...path) ?? value) === value ? '(hidden)' : `(hidden, ${side})`;
+    return (at(other, ...path) ?? value) === value ? HIDDEN : `(hidden, ${side})`;
   }
   return pointers.length > 0 ? mask(object, []) : object;
 }

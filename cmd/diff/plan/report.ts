@@ -4,7 +4,7 @@ import { describe, identityOf, idOf } from '../../../controllers/engine/model/id
 import { mayOwn, titleOf } from '../../../controllers/engine/model/model.ts';
 import { followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
 import { groupBy } from '../../../internal/group-by.ts';
-import { hide } from '../../../internal/render/tools/scrub.ts';
+import { redact } from '../../../internal/redact.ts';
 import { firstFew } from '../../../internal/text.ts';
 import type { Change, Findings, NotCompared, Report, Restart } from '../findings.ts';
 import type { Files } from '../tree/files.ts';
@@ -145,7 +145,7 @@ export function reportOn(input: ReportInput): Omit<Report, 'comparison' | 'revis
   const said = (messagesOf: (result: TrackFindings) => string[]) =>
     results.flatMap((result) => {
       const prefix = isSoleRoot(result.node) ? '' : `${titleOf(result.node.track)}: `;
-      return messagesOf(result).map((message) => prefix + hide(message, hiddenValues));
+      return messagesOf(result).map((message) => prefix + redact(message, hiddenValues));
     });
   return {
     tracks: results.map(({ node }) => titleOf(node.track)),
@@ -153,7 +153,7 @@ export function reportOn(input: ReportInput): Omit<Report, 'comparison' | 'revis
     restarts: results.flatMap(restartsIn),
     notCompared: results
       .flatMap((result) => notComparedIn(result, isAffected))
-      .map((entry) => ({ ...entry, reason: hide(entry.reason, hiddenValues) })),
+      .map((entry) => ({ ...entry, reason: redact(entry.reason, hiddenValues) })),
     errors: said(({ errors }) => errors),
     notes: said(notesOf),
   };

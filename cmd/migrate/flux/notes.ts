@@ -1,4 +1,4 @@
-import { SHORTEST_VALUE } from '../../../internal/render/tools/scrub.ts';
+import { redact } from '../../../internal/redact.ts';
 
 /** What there is to say about one unit. */
 export class Notes {
@@ -21,9 +21,7 @@ export class Notes {
 
   /** The faults come first. A message about a URL or a path may quote a variable's value. */
   list(secrets: Iterable<string> = []): string[] {
-    const hidden = [...secrets].filter(({ length }) => length >= SHORTEST_VALUE);
-    return [...this.#faults, ...this.#remarks].map((text) =>
-      hidden.reduce((rest, secret) => rest.replaceAll(secret, '***'), text),
-    );
+    const hidden = [...secrets];
+    return [...this.#faults, ...this.#remarks].map((text) => redact(text, hidden));
   }
 }

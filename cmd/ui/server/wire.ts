@@ -1,3 +1,4 @@
+import { HIDDEN } from '../../../internal/redact.ts';
 import { printable } from '../../../internal/text.ts';
 
 /** A user name alone is often a token, but never over SSH. Neither part can match an escape of JSON. */
@@ -9,6 +10,6 @@ const CREDENTIALS = /(?!(?<=ssh):\/\/[^\s"\\/@:]*@):\/\/[^\s"\\/]+@/g;
  */
 export function toWire(value: unknown): string {
   return JSON.stringify(value)
-    .replace(CREDENTIALS, '://***@')
+    .replace(CREDENTIALS, `://${HIDDEN}@`)
     .replace(/\p{Bidi_Control}/gu, (character) => `\\${printable(character)}`);
 }

@@ -9,19 +9,17 @@ import { ApiError, hasCode } from '../../../internal/kube/errors.ts';
 import { isEmpty } from '../../../internal/kube/field-set.ts';
 import { controllerOf, groupOf, readMeta } from '../../../internal/kube/meta.ts';
 import { apply, create, find } from '../../../internal/kube/objects.ts';
-import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
-import { hide } from '../../../internal/render/tools/scrub.ts';
 import { decodeData } from '../model/child-data.ts';
 import type { Desired } from '../model/declared/desired.ts';
 import { servedKindOf } from '../model/identity.ts';
 import { declaresData } from '../model/lifetime/data.ts';
 import type { Child } from '../model/model.ts';
 import { explainRefusal } from '../model/refusals/explain.ts';
+import { redactRefusal } from '../model/refusals/redact.ts';
 import { changedFields } from '../model/resource/compare.ts';
 import { afterTakeOver, guessResult, withoutAbandoned } from '../model/resource/foresee.ts';
 import { entriesInVersion } from '../model/resource/ownership.ts';
 import { Problem } from '../model/resource/problem.ts';
-import { redact } from '../model/resource/redact.ts';
 import { expires, labelled, readPolicy, specDigest, type Target } from '../model/resource/target.ts';
 import { Accounts, impersonating } from './accounts.ts';
 import { readIntent } from './autoscalers.ts';
@@ -52,7 +50,7 @@ interface Preview {
 /** The controller could not apply this one object. The message is safe to show. */
 export class Refusal extends Error {}
 
-type Wanted = Omit<Target, 'type' | 'lacksValues' | 'digest' | 'hiddenValues'> & {
+type Wanted = Omit<Target, 'type' | 'lacksValues' | 'digest' | 'hiddenFields'> & {
   type: ServedKind | undefined;
 };
 
@@ -231,12 +229,6 @@ export async function preview(
     const isAboutThis =
       error instanceof Problem || (error instanceof ApiError && ![0, 401].includes(error.code));
     if (!isAboutThis) throw error;
-    throw new Refusal(
-      explainRefusal(
-        secret === undefined
-          ? hide(error.message, valuesAt(manifest, desired.manifest.hidden))
-          : redact(error.message, manifest),
-      ),
-    );
+    throw new Refusal(explainRefusal(redactRefusal(error.message, manifest, desired.manifest.hidden)));
   }
 }

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { API_VERSION, ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { parsePointer, withValue } from '../../../internal/json-path.ts';
 import { at, canonicalJson, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { HIDDEN } from '../../../internal/redact.ts';
 import { fieldsHolding, valuesAt } from '../../../internal/render/manifests/hidden.ts';
 
 const INPUT_KINDS = [`${API_VERSION} GitTrack`, `${API_VERSION} ClusterGitTrack`, 'v1 ConfigMap'];
@@ -57,10 +58,10 @@ export function extendedListFor(live: JsonObject, wanted: JsonObject): string | 
   return lacking.length > 0 ? JSON.stringify([...new Set([...listed, ...lacking])]) : undefined;
 }
 
-/** The object with `***` in each field that its annotation lists. */
+/** The object with the placeholder in each field that its annotation lists. */
 export function withoutPassedOnValues(object: JsonObject): JsonObject {
   return listedFields(object).reduce((rest, field) => {
     const path = parsePointer(field) ?? [];
-    return at(rest, ...path) === undefined ? rest : objectAt(withValue(rest, path, '***'));
+    return at(rest, ...path) === undefined ? rest : objectAt(withValue(rest, path, HIDDEN));
   }, object);
 }

@@ -6,13 +6,11 @@ import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { ApiError, hasCode, isStale } from '../../../internal/kube/errors.ts';
 import { controllerOf, isOwnedBy, type Meta, ownersWithout, readMeta } from '../../../internal/kube/meta.ts';
 import { find, patch, type ResourceType } from '../../../internal/kube/objects.ts';
-import { hide } from '../../../internal/render/tools/scrub.ts';
 import { messageOf, printable, truncate } from '../../../internal/text.ts';
-import { hiddenValuesOf } from '../../engine/model/hidden-fields.ts';
-import { SECRET, servedKindOf } from '../../engine/model/identity.ts';
-import { type Child, readChild, referenceTo, resourceName, type Track } from '../../engine/model/model.ts';
+import { servedKindOf } from '../../engine/model/identity.ts';
 import { cascadeOf, dataId, guardsData, holdsData } from '../../engine/model/lifetime/data.ts';
-import { redact } from '../../engine/model/resource/redact.ts';
+import { type Child, readChild, referenceTo, resourceName, type Track } from '../../engine/model/model.ts';
+import { redactRefusalFor } from '../../engine/model/refusals/redact.ts';
 import type { Context } from '../../shared/context.ts';
 import type { TrackState } from '../state.ts';
 import { requireNoUnseenData } from './live-protection.ts';
@@ -33,9 +31,7 @@ async function attach({ client, caches, discovery }: Context, child: Child): Pro
   caches.remember(kind, marked);
   const ownerReferences = [...ownersWithout(live, meta.uid), referenceTo(child)];
   await patch(client, type, live, { metadata: { ownerReferences } }, AS_US).catch((error: unknown) => {
-    if (error instanceof ApiError)
-      error.message =
-        identity.kind === SECRET ? redact(error.message, {}) : hide(error.message, hiddenValuesOf(child));
+    if (error instanceof ApiError) error.message = redactRefusalFor(child, error.message);
     throw error;
   });
   return readChild(marked);

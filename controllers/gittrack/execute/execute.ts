@@ -1,16 +1,15 @@
 // Carries out one phase of a plan. One child's failure is recorded, and holds up no other.
 import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
 import { hasCode, isStale, isTransient } from '../../../internal/kube/errors.ts';
-import { valuesAt } from '../../../internal/render/manifests/hidden.ts';
-import { hide } from '../../../internal/render/tools/scrub.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { wasLastWrittenBy } from '../../engine/model/claims.ts';
-import { ownerOf, type Track } from '../../engine/model/model.ts';
-import { inShard } from '../../engine/model/scope.ts';
 import { objectOf } from '../../engine/model/declared/desired.ts';
-import { isWrite, type Operation, type Phase } from '../../engine/plan/operations.ts';
+import { ownerOf, type Track } from '../../engine/model/model.ts';
 import { explainRefusal, isWebhookTimeout } from '../../engine/model/refusals/explain.ts';
+import { redactRefusal } from '../../engine/model/refusals/redact.ts';
+import { inShard } from '../../engine/model/scope.ts';
+import { isWrite, type Operation, type Phase } from '../../engine/plan/operations.ts';
 import type { Context } from '../../shared/context.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
 import type { Prepared } from '../source/reader.ts';
@@ -86,7 +85,9 @@ function recordFailure(
     hasCode(error, 403) && error.causes.some(({ reason }) => reason === 'NamespaceTerminating');
   const { manifest } = isWrite(operation) ? operation.desired : {};
   const message = explainRefusal(
-    hide(messageOf(error), manifest?.hidden ? valuesAt(objectOf(manifest), manifest.hidden) : []),
+    manifest?.hidden
+      ? redactRefusal(messageOf(error), objectOf(manifest), manifest.hidden)
+      : messageOf(error),
   );
   const isConflict = !noNamespace && isStale(error);
   const transient = isConflict || isTransient(error) || terminating;

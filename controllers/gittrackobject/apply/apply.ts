@@ -100,7 +100,7 @@ async function applyWithRetries(attempt: Attempt): Promise<ApplyResult> {
 async function createOrUpdate(attempt: Attempt, known: boolean): Promise<ApplyResult> {
   const { context, state, target } = attempt;
   const existing = (live: JsonObject) =>
-    applyToExisting(attempt, live).catch(asProblem('ErrorUpdatingChild', target));
+    applyToExisting(attempt, live).catch(asProblem('ErrorUpdatingChild', target, live));
   if (known) {
     const live = await find(context.client, target.type, target.identity).catch(
       asProblem('ErrorGettingChild', target),

@@ -2,16 +2,16 @@ import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
-import { readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { find, type ResourceType } from '../../../internal/kube/objects.ts';
+import { impersonating } from '../../engine/apply/accounts.ts';
 import type { Child } from '../../engine/model/model.ts';
+import { redactRefusalFor } from '../../engine/model/refusals/redact.ts';
 import { baselineAccount, requestedAccount } from '../../engine/model/resource/account.ts';
-import { redact } from '../../engine/model/resource/redact.ts';
 import { detach } from '../../shared/detach.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
 import type { ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';
-import { impersonating } from '../../engine/apply/accounts.ts';
 
 /**
  * Takes the child's reference off its resource. This happens even for a child that is refused, so it never uses
@@ -30,8 +30,7 @@ export async function detachResource(
   try {
     return await detach(impersonating(client, account), type, resource, child.meta.uid);
   } catch (error) {
-    if (error instanceof ApiError && type.apiVersion === 'v1' && type.plural === 'secrets')
-      error.message = redact(error.message, {});
+    if (error instanceof ApiError) error.message = redactRefusalFor(child, error.message);
     throw error;
   }
 }

@@ -4,19 +4,18 @@ import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { ApiError, isStale, isTransient } from '../../../internal/kube/errors.ts';
 import { hasFinalizer, isOwnedBy, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { find, remove } from '../../../internal/kube/objects.ts';
-import { hide } from '../../../internal/render/tools/scrub.ts';
-import { hiddenValuesOf } from '../../engine/model/hidden-fields.ts';
-import { SECRET, servedKindOf, unavailableApiOf } from '../../engine/model/identity.ts';
+import { refusesDryRuns } from '../../engine/apply/dry-runs.ts';
+import { servedKindOf, unavailableApiOf } from '../../engine/model/identity.ts';
+import type { Child } from '../../engine/model/model.ts';
 import { explainRefusal, isWebhookFailure } from '../../engine/model/refusals/explain.ts';
+import { redactRefusalFor } from '../../engine/model/refusals/redact.ts';
 import { deletionPending, Problem } from '../../engine/model/resource/problem.ts';
-import { redact } from '../../engine/model/resource/redact.ts';
 import { isFenced } from '../../shared/fence.ts';
 import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
 import type { ChildContext } from '../context.ts';
 import { protectDespiteManifest, watchByIdentity } from '../observe/observe.ts';
 import type { ChildState } from '../state.ts';
 import { detachResource } from './detach.ts';
-import { refusesDryRuns } from '../../engine/apply/dry-runs.ts';
 
 /** Most deletions are over before this, and need no status. */
 const STUCK_AFTER_MS = 2000;
@@ -44,6 +43,7 @@ const NOT_COLLECTED = 'the garbage collector has not deleted the resource';
 /** The collector tells only its own log why it fails, so a dry run asks the server. */
 async function refusalToDelete(
   { client }: ChildContext,
+  child: Child,
   type: ServedKind,
   meta: Meta,
 ): Promise<string | undefined> {
@@ -54,7 +54,7 @@ async function refusalToDelete(
     if (isStale(error) || refusesDryRuns(error)) return undefined;
     // A busy server has refused nothing, but a webhook that is down stops the collector too.
     if (!(error instanceof ApiError) || (isTransient(error) && !isWebhookFailure(error))) throw error;
-    return explainRefusal(type.kind === SECRET ? redact(error.message, {}) : error.message);
+    return explainRefusal(redactRefusalFor(child, error.message));
   }
 }
 
@@ -65,10 +65,9 @@ async function whyStuck(
   meta: Meta,
 ): Promise<Problem> {
   if (meta.deletionTimestamp) return deletionPending(meta);
-  const refusal = await state.attachment.probeDeletion(async () => {
-    const text = await refusalToDelete(context, type, meta);
-    return text && hide(text, hiddenValuesOf(state.child));
-  });
+  const refusal = await state.attachment.probeDeletion(() =>
+    refusalToDelete(context, state.child, type, meta),
+  );
   return refusal === undefined
     ? new Problem(
         'DeletionPending',

@@ -89,7 +89,7 @@ async function make(attempt: Attempt): Promise<SyncOutcome> {
   const isMade = created || hookRunOf(readMeta(found)) === state.child.spec.hook?.run;
   const object = isMade
     ? found
-    : await replaceOrUpdate(attempt, found).catch(asProblem('ErrorUpdatingChild', target));
+    : await replaceOrUpdate(attempt, found).catch(asProblem('ErrorUpdatingChild', target, found));
   const resource = watch.remember(object);
   state.record.noteWritten(target, account, resource);
   context.onApplied(target);

@@ -1,5 +1,5 @@
 // Gathers a chart's files with all its subcharts, in the form in which helm may see them.
-import { at } from '../../json.ts';
+import { at, leaves } from '../../json.ts';
 import { digest, truncate } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
@@ -7,7 +7,6 @@ import { decodeText } from '../manifests/documents.ts';
 import { parseDocuments } from '../manifests/yaml.ts';
 import { Fault, inFile } from '../notices.ts';
 import { readItem } from '../tools/checkout.ts';
-import { leaves } from '../tools/scrub.ts';
 import { pack, unpack } from '../tree/archive.ts';
 import { mountIn } from '../tree/mounts.ts';
 import { filesBelow } from '../tree/read-ahead.ts';

@@ -2,11 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { listAt, objectAt, parseJson } from '../../json.ts';
+import { leaves, listAt, objectAt, parseJson } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
 import { secretsGivenIn } from '../manifests/hidden.ts';
-import { leaves } from '../tools/scrub.ts';
 import type { AskCluster, ClusterAnswer } from '../types.ts';
 
 const DISCOVERY = /^\/(version|apis?|api\/v1|apis\/[^/]+\/[^/]+)$/;

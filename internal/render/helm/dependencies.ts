@@ -1,10 +1,9 @@
 // What a chart's Chart.yaml and Chart.lock say that it needs.
 import { groupBy } from '../../group-by.ts';
-import { at, isObject } from '../../json.ts';
+import { at, isObject, leaves } from '../../json.ts';
 import { truncate } from '../../text.ts';
 import { highestIn } from '../../versions.ts';
 import { Fault, inFile } from '../notices.ts';
-import { leaves } from '../tools/scrub.ts';
 import { join } from '../tree/repository.ts';
 import { parseValues } from './values.ts';
 

@@ -1,10 +1,11 @@
 // One run of `helm template`.
 import { join as joinOnDisk } from 'node:path';
+import { leaves } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { type Locate, readOutput } from '../manifests/reader.ts';
 import { Fault, TransientFault } from '../notices.ts';
 import { Checkout } from '../tools/checkout.ts';
-import { leaves, scrub } from '../tools/scrub.ts';
+import { redactComplaint } from '../tools/complaint.ts';
 import { runTool } from '../tools/tool.ts';
 import { join } from '../tree/repository.ts';
 import type { AskCluster, Findings, HelmOptions } from '../types.ts';
@@ -77,7 +78,7 @@ function explain(
     .filter(([path]) => /^(charts\/[^/]+\/)*values\.yaml$/.test(path))
     .map(([path, bytes]) => parseValues(bytes, join(chart.path, path)));
   const given = values.flatMap(({ documents }) => documents);
-  const message = scrub(complaint, [...leaves([given, defaults]), ...secrets], chart.files.keys());
+  const message = redactComplaint(complaint, [...leaves([given, defaults]), ...secrets], chart.files.keys());
   const [, template = '', line] = /[^\s/(]+\/((?:templates|charts)\/[^:\n]+):(\d+)?/.exec(message) ?? [];
   const known = chart.files.has(template);
   const place = {

@@ -6,6 +6,7 @@ import {
   isObject,
   type Json,
   type JsonObject,
+  leaves,
   listAt,
   objectAt,
   parseJson,
@@ -17,7 +18,6 @@ import { parseDocuments, toYaml } from '../manifests/yaml.ts';
 import { Fault, inFile } from '../notices.ts';
 import { decrypted } from '../sops/decrypt.ts';
 import { readItem } from '../tools/checkout.ts';
-import { leaves } from '../tools/scrub.ts';
 import { inside } from '../tree/repository.ts';
 import type { HelmOptions } from '../types.ts';
 

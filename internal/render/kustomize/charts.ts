@@ -1,13 +1,12 @@
 // A kustomization's `helmCharts`. kustomize would download them and run helm, so we do both, and give it the objects.
 import * as z from 'zod';
-import { isObject, type Json, type JsonObject, objectAt } from '../../json.ts';
+import { isObject, type Json, type JsonObject, leaves, objectAt } from '../../json.ts';
 import { truncate } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
 import { type Chart, readChart } from '../helm/chart.ts';
 import { templateChart } from '../helm/template.ts';
 import { inlineValues, valuesFile, type ValuesLayer } from '../helm/values.ts';
 import { Fault, mergeFindings } from '../notices.ts';
-import { leaves } from '../tools/scrub.ts';
 import { inside, type Item } from '../tree/repository.ts';
 import type { Findings } from '../types.ts';
 import { valuesOf } from './fields.ts';

@@ -1,5 +1,5 @@
 import { join as joinOnDisk, posix } from 'node:path';
-import { at, isObject, type Json, type JsonObject, objectAt, stringAt } from '../../json.ts';
+import { at, isObject, type Json, type JsonObject, leaves, objectAt, stringAt } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { decodeText } from '../manifests/documents.ts';
 import { without } from '../manifests/objects.ts';
@@ -7,7 +7,7 @@ import { type Locate, readOutput } from '../manifests/reader.ts';
 import { parseDocuments } from '../manifests/yaml.ts';
 import { Fault, findings, inFile, mergeFindings } from '../notices.ts';
 import { refuseGlobs } from '../tools/checkout.ts';
-import { leaves, scrub } from '../tools/scrub.ts';
+import { redactComplaint } from '../tools/complaint.ts';
 import { runTool } from '../tools/tool.ts';
 import { type Item, join } from '../tree/repository.ts';
 import type { Findings, RenderOptions } from '../types.ts';
@@ -126,7 +126,7 @@ async function explain(complaint: string, { checkout, roles }: KustomizeInputs):
       await checkout.context.budget.pause();
     }
   }
-  return new Fault(`kustomize failed: ${scrub(complaint, secrets.flat(), checkout.files.keys())}`);
+  return new Fault(`kustomize failed: ${redactComplaint(complaint, secrets.flat(), checkout.files.keys())}`);
 }
 
 function withValue(assignment: string): string[] {

@@ -1,7 +1,7 @@
 // Finds the fields of an object into which a value from a Secret or an encrypted file has gone.
 import { formatPointer, parsePointer, type Path } from '../../json-path.ts';
-import { at, isObject, type Json, type JsonObject, objectAt, parseJson } from '../../json.ts';
-import { leaves, SHORTEST_VALUE } from '../tools/scrub.ts';
+import { at, isObject, type Json, type JsonObject, leaves, objectAt, parseJson } from '../../json.ts';
+import { SHORTEST_VALUE } from '../../redact.ts';
 import { Fault } from '../notices.ts';
 import type { RenderOptions } from '../types.ts';
 import { parseDocuments } from './yaml.ts';

@@ -2,7 +2,7 @@
 import { devNull } from 'node:os';
 import { join as joinOnDisk } from 'node:path';
 import { formatPointer, type Path } from '../../json-path.ts';
-import { at, canonicalJson, isObject, type Json } from '../../json.ts';
+import { at, canonicalJson, isObject, type Json, leaves } from '../../json.ts';
 import { digest, firstFew, truncate } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
 import { MIB } from '../limits.ts';
@@ -11,7 +11,6 @@ import { decodeBase64 } from '../manifests/scalars.ts';
 import { parseDocuments } from '../manifests/yaml.ts';
 import { Fault, inFile, TransientFault } from '../notices.ts';
 import { Checkout } from '../tools/checkout.ts';
-import { leaves } from '../tools/scrub.ts';
 import { runTool } from '../tools/tool.ts';
 import type { ObjectData } from '../types.ts';
 import { credentialsIn } from './credentials.ts';

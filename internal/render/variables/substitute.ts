@@ -1,12 +1,11 @@
 // Fills variables into an object that is parsed already, so that a value can change nothing but its own field.
 import { formatPointer, type Path } from '../../json-path.ts';
-import { at, isObject, type Json, listAt } from '../../json.ts';
+import { at, isObject, type Json, leaves, listAt } from '../../json.ts';
 import { digest, truncate } from '../../text.ts';
 import { resolvePlain, scalarToJson } from '../manifests/scalars.ts';
 import { type Document, parseDocuments } from '../manifests/yaml.ts';
 import { Fault } from '../notices.ts';
 import { lacksKeys } from '../sops/stand-ins.ts';
-import { leaves } from '../tools/scrub.ts';
 import type { RenderOptions } from '../types.ts';
 import { expand } from './expand.ts';
 

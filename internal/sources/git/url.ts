@@ -1,3 +1,4 @@
+import { HIDDEN } from '../../redact.ts';
 import { printable } from '../../text.ts';
 
 const SCHEME = /^([a-z][a-z\d+.-]*):\/\//i;
@@ -20,10 +21,10 @@ export function displayUrl(url: string): string {
   const at = rest.lastIndexOf('@');
   const userinfo = rest.slice(0, Math.max(at, 0));
   // Either a password holds `?` or a query holds `@`, so both sides of the `@` may be secret.
-  if (/[?#]/.test(userinfo)) return `${prefix}***`;
+  if (/[?#]/.test(userinfo)) return `${prefix}${HIDDEN}`;
   const location = rest.slice(at + 1).replace(/[?#].*/s, '');
   if (at < 0) return printable(prefix + location);
-  if (userinfo.includes('/')) return printable(`${prefix}***@${location}`);
+  if (userinfo.includes('/')) return printable(`${prefix}${HIDDEN}@${location}`);
   // Over HTTP a user name alone is often a token. Over SSH it never is.
   const isSsh = prefix === '' ? /^[^/]*:/.test(location) : /ssh/i.test(prefix);
   return printable(prefix + (isSsh ? `${userinfo.replace(/:.*/s, '')}@` : '') + location);

@@ -281,7 +281,7 @@ describe('the page', () => {
       views[name] = (await api.frame({ view: 'resource', track, child }, isRead)).view;
     expect(views.login.manifest).toContain('kind: Secret');
     expect(views.database.diff.lines).toContain('+  password: (hidden, new)');
-    expect(views.web.events.rows.map(({ message }) => message)).toContain('Pulled ***');
+    expect(views.web.events.rows.map(({ message }) => message)).toContain('Pulled (hidden)');
     const log = {
       view: 'logs',
       track,
@@ -293,7 +293,7 @@ describe('the page', () => {
     await api.frame(log, ({ view }) => view.lines.length === 3);
 
     expectNoneOf(api.received, ...Object.values(VALUES), cluster.client.access.token);
-    expect(api.received).toContain('given ***');
+    expect(api.received).toContain('given (hidden)');
   });
 
   test('says what to check while the cluster is slow to list, and then shows the tracks', async () => {

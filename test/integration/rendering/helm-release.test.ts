@@ -322,7 +322,7 @@ describe.concurrent('a chart', () => {
     const diff = await cluster.runGittrack(['diff', 'app', '-n', app.namespace]);
     expect(diff.stdout).toMatch(/json: \(hidden, new\)/);
     await cluster.client.patch(app.track, { spec: { suspend: null } });
-    await app.notReady({ reason: 'ObjectsNotInSync', message: /\*\*\*/ });
+    await app.notReady({ reason: 'ObjectsNotInSync', message: /\(hidden\)/ });
     const said = diff.stdout + diff.stderr + (await allSaidIn(cluster, controller, app.namespace));
     expectNoneOf(said, 'first,pass=word', 'second-password', 'of-secret', 'Refused_Secret_Name');
 

@@ -208,7 +208,10 @@ test('the list of hidden fields comes back when it is removed, and status hides 
   await app.waitFor('GitTrack', 'inner', { metadata: { annotations } });
   expect(await app.shown()).toContain('  password: (hidden)');
   const { metadata, spec } = JSON.parse(await app.gittrack('status', 'inner', '-o', 'json'));
-  expect([metadata.annotations.note, spec.substitute.values]).toEqual(['***', { ...GIVEN, password: '***' }]);
+  expect([metadata.annotations.note, spec.substitute.values]).toEqual([
+    '(hidden)',
+    { ...GIVEN, password: '(hidden)' },
+  ]);
 });
 
 test.each([

@@ -1,7 +1,15 @@
 // Tells where each value of a Flux object comes from: plain text in Git, a variable, or a secret.
 import { formatPointer, type Path } from '../../../../internal/json-path.ts';
-import { at, isObject, type Json, jsonEqual, type JsonObject, objectAt } from '../../../../internal/json.ts';
-import { leaves, SHORTEST_VALUE } from '../../../../internal/render/tools/scrub.ts';
+import {
+  at,
+  isObject,
+  type Json,
+  jsonEqual,
+  type JsonObject,
+  leaves,
+  objectAt,
+} from '../../../../internal/json.ts';
+import { SHORTEST_VALUE } from '../../../../internal/redact.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import type { FluxObject } from './objects.ts';
 import { hasPlaceholder } from './placeholders.ts';

@@ -2,10 +2,9 @@
 import { SECRET } from '../../../../controllers/engine/model/identity.ts';
 import type { ClusterReference, Referenced } from '../../../../controllers/engine/model/spec/references.ts';
 import { readReferenced } from '../../../../controllers/engine/render/supplier.ts';
-import { at, type Json, type JsonObject, objectAt } from '../../../../internal/json.ts';
+import { at, type Json, type JsonObject, leaves, objectAt } from '../../../../internal/json.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { WITHOUT_KEYS } from '../../../../internal/render/sops/stand-ins.ts';
-import { leaves } from '../../../../internal/render/tools/scrub.ts';
 import { substitute } from '../../../../internal/render/variables/substitute.ts';
 import { splitValues } from '../../secret-values.ts';
 import type { Context } from '../context.ts';

@@ -1,5 +1,5 @@
 import { type JsonObject, numberAt, stringAt } from '../../../../internal/json.ts';
-import { hide } from '../../../../internal/render/tools/scrub.ts';
+import { redact } from '../../../../internal/redact.ts';
 import type { Events } from '../../protocol/views.ts';
 import type { Listing } from '../live/session.ts';
 
@@ -33,7 +33,7 @@ export function eventsAbout(listing: Listing, uids: Set<string | undefined>, hid
       isWarning: event.type === 'Warning',
       reason: stringAt(event, 'reason') ?? '',
       object: ['kind', 'name'].map((field) => stringAt(event, 'involvedObject', field)).join(' '),
-      message: hide(stringAt(event, 'message') ?? '', hidden),
+      message: redact(stringAt(event, 'message') ?? '', hidden),
       count: numberAt(event, 'series', 'count') ?? numberAt(event, 'count') ?? 1,
     }));
   return { obstacle: listing.obstacle, rows };

@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { hiddenValuesOf } from '../../../../controllers/engine/model/hidden-fields.ts';
 import { objectPath } from '../../../../internal/kube/objects.ts';
-import { hide } from '../../../../internal/render/tools/scrub.ts';
+import { redact } from '../../../../internal/redact.ts';
 import { sleep } from '../../../../internal/runtime/time.ts';
 import { truncate } from '../../../../internal/text.ts';
 import { PODS } from '../../../shared/kinds.ts';
@@ -77,7 +77,7 @@ export function logsView(session: Session, query: QueryFor<'logs'>): () => Views
     const values = secrets.read(() => secretValuesIn(context, pod), pod.meta.uid);
     if (!values) throw new Obstructed(secrets.obstacle ?? LOADING);
     for (const value of [...values, ...hiddenValuesOf(resource.child)]) known.add(value);
-    const text = hide(tail.lines.join('\n'), [...known]);
+    const text = redact(tail.lines.join('\n'), [...known]);
     const lines = text ? text.split('\n').map((line) => truncate(line, LINE_LENGTH)) : [];
     return { obstacle: tail.obstacle, lines };
   };

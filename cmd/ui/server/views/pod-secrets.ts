@@ -1,7 +1,6 @@
 // A program may print a Secret that it was given. The dashboard is often on a shared screen, so those values are hidden.
-import { isObject, type Json, objectAt, stringAt } from '../../../../internal/json.ts';
+import { isObject, type Json, leaves, objectAt, stringAt } from '../../../../internal/json.ts';
 import { find } from '../../../../internal/kube/objects.ts';
-import { leaves } from '../../../../internal/render/tools/scrub.ts';
 import { inParallel } from '../../../shared/cluster.ts';
 import { ifForbidden } from '../../../shared/tracks.ts';
 import type { Context } from '../live/contexts.ts';

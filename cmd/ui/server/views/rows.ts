@@ -4,7 +4,7 @@ import type { Child, Track } from '../../../../controllers/engine/model/model.ts
 import { leafOf, type LiveHealth } from '../../../../controllers/engine/report/views/resource.ts';
 import { healthOf } from '../../../../internal/health/health.ts';
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
-import { hide } from '../../../../internal/render/tools/scrub.ts';
+import { redact } from '../../../../internal/redact.ts';
 import type { Owned, ResourceRow } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import type { ResourceState } from './live-resources.ts';
@@ -14,7 +14,7 @@ import type { Descendant, Workloads } from './workloads.ts';
 /** What is made from a manifest may quote what a Secret has put into it. */
 export function healthBelow(child: Child, object: JsonObject): LiveHealth {
   const { state, message } = healthOf(object);
-  return { state, message: message && hide(message, hiddenValuesOf(child)) };
+  return { state, message: message && redact(message, hiddenValuesOf(child)) };
 }
 
 export function rowOf(

@@ -60,7 +60,7 @@ const FIELD_ERRORS: Translation[] = [
     (field, most) => `${field === '[]' ? 'the data' : field} is too large: the limit is ${most} bytes`,
   ],
   [
-    /^metadata\.name: Invalid value: ("(?:[^"\\]|\\.)*"|<hidden>): (.*)/s,
+    /^metadata\.name: Invalid value: ("(?:[^"\\]|\\.)*"|\(hidden\)): (.*)/s,
     (name, rule) => `invalid name ${name}: ${plainRule(rule)}`,
   ],
   [

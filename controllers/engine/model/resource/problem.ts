@@ -2,10 +2,8 @@ import type { ChildReason } from '../../../../api/v1alpha1/conditions.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { ApiError, hasCode, isTransient } from '../../../../internal/kube/errors.ts';
 import type { Meta } from '../../../../internal/kube/meta.ts';
-import { hide } from '../../../../internal/render/tools/scrub.ts';
-import { groupKind, type Identity, SECRET } from '../identity.ts';
 import { explainRefusal, isWebhookTimeout } from '../refusals/explain.ts';
-import { redact } from './redact.ts';
+import { redactRefusal } from '../refusals/redact.ts';
 
 /** Why a resource cannot be brought in sync now. */
 export class Problem extends Error {
@@ -27,16 +25,16 @@ export class Problem extends Error {
 /** For `catch`: gives a failed request the reason of its step, and words that are safe to show. */
 export function asProblem(
   reason: ChildReason,
-  target?: { identity: Identity; object: JsonObject; hiddenValues: string[] },
+  target?: { object: JsonObject; hiddenFields: string[] },
+  live?: JsonObject,
 ) {
   return (error: unknown): never => {
     if (!(error instanceof ApiError)) throw error;
-    const isSecret = target && groupKind(target.identity) === SECRET;
     // The sentence for a timeout keeps nothing but the webhook's name.
     const message =
-      isSecret && !isWebhookTimeout(error)
-        ? redact(error.message, target.object)
-        : hide(error.message, target?.hiddenValues ?? []);
+      target && !isWebhookTimeout(error)
+        ? redactRefusal(error.message, target.object, target.hiddenFields, live)
+        : error.message;
     const terminating = error.causes.some((cause) => cause.reason === 'NamespaceTerminating');
     const nature = isTransient(error) || terminating ? 'transient' : 'permanent';
     throw Object.assign(new Problem(reason, explainRefusal(message), nature), { cause: error });

@@ -8,12 +8,12 @@ import { toManifest } from '../../../../internal/render/manifests/objects.ts';
 import { digest, messageOf } from '../../../../internal/text.ts';
 import { decodeData } from '../child-data.ts';
 import type { Declaration } from '../declaration.ts';
-import { hiddenFieldsOf, hiddenValuesOf } from '../hidden-fields.ts';
+import { hiddenFieldsOf, liveHiddenFieldsOf } from '../hidden-fields.ts';
 import { type Identity, identityOf, idOf } from '../identity.ts';
-import type { Child } from '../model.ts';
-import { ignorablePath } from '../spec/overrides.ts';
-import { listedFields, parseHiddenFields, withHiddenFields } from '../passed-on-values.ts';
 import { protectionIn } from '../lifetime/protection.ts';
+import type { Child } from '../model.ts';
+import { listedFields, parseHiddenFields, withHiddenFields } from '../passed-on-values.ts';
+import { ignorablePath } from '../spec/overrides.ts';
 import { Problem } from './problem.ts';
 import { isJob, type Resource, secretDigest } from './resource.ts';
 
@@ -31,8 +31,8 @@ export interface Target {
   digest: string;
   strategy: (typeof STRATEGIES)[number];
   ignoredFields: string[][];
-  /** What has come into the manifest from a Secret or an encrypted file. No message may quote it. */
-  hiddenValues: string[];
+  /** Where the manifest or the resource holds a secret value. No message may quote these fields. */
+  hiddenFields: string[];
   /** What protects the resource from deletion, besides a mark that only the live object has. */
   protection: string | undefined;
   /** `guarded` data carries no reference of ours. That of a track with `prune: Always` is `owned`. */
@@ -145,7 +145,7 @@ export function readTarget(
     object: withHiddenFields(labelled(object, identity.namespace, shard), hiddenFieldsOf(child)),
     lacksValues: valuesRevision !== undefined && declaration?.secret === undefined,
     digest: specDigest(child.spec),
-    hiddenValues: hiddenValuesOf(child),
+    hiddenFields: liveHiddenFieldsOf(child),
     ...readPolicy(object, child.spec),
   };
 }

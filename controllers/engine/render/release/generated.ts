@@ -9,16 +9,16 @@ import {
   type Json,
   jsonEqual,
   type JsonObject,
+  leaves,
   listAt,
   objectAt,
   parseJson,
   stringAt,
 } from '../../../../internal/json.ts';
 import { decodeBase64 } from '../../../../internal/render/manifests/scalars.ts';
-import { leaves } from '../../../../internal/render/tools/scrub.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
-import { SECRET } from '../../model/identity.ts';
 import { objectOf } from '../../model/declared/desired.ts';
+import { SECRET } from '../../model/identity.ts';
 import { type GeneratedPart, generatedParts, withParts } from './generated-parts.ts';
 
 /** What an object was last given. */

@@ -3,14 +3,14 @@ import type { HookPhase } from '../../../../api/v1alpha1/hooks.ts';
 import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { healthOf } from '../../../../internal/health/health.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
-import { hide } from '../../../../internal/render/tools/scrub.ts';
+import { redact } from '../../../../internal/redact.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
 import { hiddenValuesOf } from '../../model/hidden-fields.ts';
 import { waveIn } from '../../model/hooks.ts';
 import type { Identity } from '../../model/identity.ts';
 import { type Child, fileOf, resourceName, type Track } from '../../model/model.ts';
-import { healthCheckOf } from '../../model/spec/overrides.ts';
 import { isJob } from '../../model/resource/resource.ts';
+import { healthCheckOf } from '../../model/spec/overrides.ts';
 import type { Sync } from './readiness.ts';
 
 export interface LiveResource {
@@ -42,7 +42,7 @@ function liveHealth(track: Track, { child, live, unreadable }: LiveResource): Li
   const { state, message } = live
     ? healthOf(live, healthCheckOf(track, child.identity))
     : (ended ?? ({ state: 'Missing', message: '' } as const));
-  return { state, message: message && hide(message, hiddenValuesOf(child)) };
+  return { state, message: message && redact(message, hiddenValuesOf(child)) };
 }
 
 /** The dashboard asks about each of thousands of children at every change. */
