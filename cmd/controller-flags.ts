@@ -136,23 +136,6 @@ function flag<T>(
   return parse && byDefault !== undefined ? option.default(parse(byDefault, undefined), byDefault) : option;
 }
 
-/** The rest of klog's flags. They are taken and ignored: the log always goes to standard output. */
-const KLOG_SWITCHES = [
-  'logtostderr',
-  'alsologtostderr',
-  'skip_headers',
-  'skip_log_headers',
-  'add_dir_header',
-];
-const KLOG_VALUES = [
-  'stderrthreshold',
-  'vmodule',
-  'log_backtrace_at',
-  'log_dir',
-  'log_file',
-  'log_file_max_size',
-];
-
 export function addControllerFlags(command: Command): Command {
   const options = [
     flag('--kubeconfig <file>', "default: KUBECONFIG, then the pod's account, then ~/.kube/config"),
@@ -226,13 +209,11 @@ export function addControllerFlags(command: Command): Command {
     flag('--v <number>', "klog's verbosity, also -v: 2 and above mean --log-level=debug", (text) =>
       /^\d+$/.test(text) ? Number(text) : invalid('a number'),
     ),
-    ...KLOG_SWITCHES.map((klog) => flag(`--${klog} [bool]`, '', bool).hideHelp()),
-    ...KLOG_VALUES.map((klog) => flag(`--${klog} <value>`, '').hideHelp()),
   ];
   return options.reduce((result, option) => result.addOption(option), command);
 }
 
-/** Go takes a long flag after a single dash too, as in `-v=2` and `-logtostderr`, and `-v2` as well. */
+/** Go takes a long flag after a single dash too, as in `-v=2` and `-leader-election`, and `-v2` as well. */
 export function withGoDashes(args: string[]): string[] {
   return args.map((arg) =>
     arg === '-h' ? arg : arg.replace(/^-v(\d+)$/, '-v=$1').replace(/^-(?=[a-z])/, '--'),

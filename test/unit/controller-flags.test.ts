@@ -65,10 +65,6 @@ describe("the controller's flags", () => {
     ['--metrics-bind-address=[::1]:9090', { metricsAddress: { host: '::1', port: 9090 } }],
     ['--metrics-bind-address=:8081', { metricsAddress: { port: 8081 }, healthAddress: undefined }],
     ['--health-probe-bind-address=0', { healthAddress: undefined }],
-    [
-      '--logtostderr --alsologtostderr=false --stderrthreshold WARNING --log_dir=/logs',
-      { serverDryRun: true },
-    ],
   ])('read %s', ([line, expected]) => {
     expect(settingsOf(line)).toMatchObject(expected);
   });

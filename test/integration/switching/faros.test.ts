@@ -246,7 +246,7 @@ describe("Faros's flags", () => {
       `--kubeconfig ${cluster.controllerKubeconfig} --namespace=${namespace} --gittrack-mode=enabled
       --clustergittrack-mode DISABLED --ignore-resource=jobs.batch/v1,secrets./v1 --ignore-resource cronjobs.batch/v1
       --server-dry-run=false --sync-period=1s --fetch-timeout=1m30s --repository-dir=${clones} --leader-election
-      --leader-election-id=faros --leader-election-namespace=${namespace} --logtostderr -v=2
+      --leader-election-id=faros --leader-election-namespace=${namespace} -v=2
       --metrics-bind-address=127.0.0.1:${port.number} --health-probe-bind-address=0`.split(/\s+/);
     const requests = cluster.audit(USERS.controller);
     const child = tether(spawn(process.execPath, [builtProgram(), ...args], { env: programEnvironment() }));
@@ -282,13 +282,13 @@ describe("Faros's flags", () => {
       /^error: --namespace cannot go with [^\n]*\.\n$/,
     ],
     [['--sync-period=5'], /--sync-period.*such as 30s/],
-    [['--no-such-flag'], /unknown option/],
+    [['--logtostderr'], /unknown option/],
   ])('%j are refused in a sentence', async ([args, message]) => {
     expect(await runGittrack(args)).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
   });
 
   test('--version prints the version, among other flags too', async () => {
-    expect(await runGittrack(['--logtostderr', '--version'])).toMatchObject({
+    expect(await runGittrack(['--leader-election', '--version'])).toMatchObject({
       code: 0,
       stdout: expect.stringMatching(/^\d+\.\d+\.\d+\n$/),
     });
