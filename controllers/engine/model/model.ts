@@ -1,4 +1,5 @@
 // Tracks and children as the reconcilers and the command line see them.
+import * as z from 'zod';
 import { childSpec, type ChildSpec, childStatus, type ChildStatus } from '../../../api/v1alpha1/child.ts';
 import { type Condition, conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { API_VERSION, ChildAnnotation, GROUP } from '../../../api/v1alpha1/keys.ts';
@@ -6,7 +7,7 @@ import type { ChildKind, TrackKind } from '../../../api/v1alpha1/kinds.ts';
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import { trackStatus, type TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { clusterGitTrackSpec, type TrackSpec } from '../../../api/v1alpha1/track.ts';
-import { type JsonObject, stringAt } from '../../../internal/json.ts';
+import { at, type Json, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
 import {
   controllerOf,
   groupOf,
@@ -16,8 +17,8 @@ import {
   readMeta,
 } from '../../../internal/kube/meta.ts';
 import { decodeDataOrEmpty } from './child-data.ts';
-import { passedOnValues } from './passed-on-values.ts';
 import { childKindOf, describe, type Identity, identityOf, idOf, parseResourceRef } from './identity.ts';
+import { passedOnValues } from './passed-on-values.ts';
 
 export interface Track {
   kind: TrackKind;
@@ -67,6 +68,17 @@ export type Owner = Track | Child;
 
 const BLANK_SPEC = clusterGitTrackSpec.parse({ repository: '', reference: '' });
 
+/** A field or list item that does not parse, such as one of a later release, costs only itself. */
+function readStatus<T>(schema: z.ZodType<T>, stored: Json | undefined): T {
+  const status = objectAt(stored);
+  const { data, error } = schema.safeParse(status);
+  if (!error) return data;
+  const [field, index] = error.issues[0]?.path ?? [];
+  const value = at(status, String(field));
+  const rest = Array.isArray(value) && typeof index === 'number' ? value.toSpliced(index, 1) : undefined;
+  return readStatus(schema, { ...status, [String(field)]: rest });
+}
+
 export function readTrack(object: JsonObject): Track {
   const meta = readMeta(object);
   const spec = clusterGitTrackSpec.safeParse(object.spec);
@@ -75,7 +87,7 @@ export function readTrack(object: JsonObject): Track {
     key: keyOf(meta),
     meta,
     spec: spec.data ?? BLANK_SPEC,
-    status: trackStatus.safeParse(object.status).data ?? {},
+    status: readStatus(trackStatus, object.status),
     invalid: spec.error?.issues
       .map((issue) => `${['spec', ...issue.path].join('.')}: ${issue.message}`)
       .join('; '),
@@ -101,7 +113,7 @@ export function readChild(object: JsonObject): Child {
     key: keyOf(meta),
     meta,
     spec,
-    status: childStatus.safeParse(object.status).data ?? {},
+    status: readStatus(childStatus, object.status),
     identity,
     id: identity && idOf(identity),
   };

@@ -6,21 +6,16 @@ import { withValue } from '../../../internal/json-path.ts';
 import { type JsonObject, objectAt } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import { hasHookAnnotation } from '../../../internal/render/manifests/objects.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
 import { checkMadeByHook } from '../../engine/apply/hooks.ts';
 import { runsToEnd } from '../../engine/model/hooks.ts';
 import { isTrack } from '../../engine/model/identity.ts';
 import { protectionIn } from '../../engine/model/lifetime/protection.ts';
+import { isHookAppliedAsObject } from '../../engine/model/migration.ts';
 import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
-import {
-  endOf,
-  hookRunOf,
-  isJob,
-  readResource,
-  type Resource,
-} from '../../engine/model/resource/resource.ts';
+import { endOf, hookRunOf, readResource, type Resource } from '../../engine/model/resource/resource.ts';
 import { isProtected, isUnowned } from '../../engine/model/resource/target.ts';
+import { checkMadeByHook } from '../../engine/plan/hooks/conflict.ts';
 import type { SyncOutcome } from '../../engine/report/status/child-status.ts';
 import type { Attempt } from '../context.ts';
 import { isUnchanged } from '../observe/verify.ts';
@@ -30,15 +25,16 @@ import { createOrFind, link } from './requests.ts';
 import { startTimeToLive } from './time-to-live.ts';
 import { update } from './update.ts';
 
-/** Release 0.1 applied such a Job as an ordinary object. Until its first run as a hook, it must not be made again. */
 export function isHook(attempt: Attempt): boolean {
-  const { state, track, target } = attempt;
-  const isOfOldRelease =
-    track?.status.hookRun &&
-    isJob(target.identity) &&
-    isUnchanged(attempt) &&
-    hasHookAnnotation(target.object);
-  return state.child.spec.hook !== undefined || isOfOldRelease === true;
+  const {
+    state: { child },
+    track,
+    target,
+  } = attempt;
+  return (
+    child.spec.hook !== undefined ||
+    (isUnchanged(attempt) && isHookAppliedAsObject(track, child, target.object))
+  );
 }
 
 function forThisRun(attempt: Attempt): Attempt {

@@ -3,6 +3,7 @@ import { timestamp } from '../../../../api/v1alpha1/conditions.ts';
 import type { HistoryEntry, LatestChange } from '../../../../api/v1alpha1/revisions.ts';
 import type { Commit } from '../../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../../internal/text.ts';
+import { hasOnlyCommit } from '../migration.ts';
 import { isSameChange } from './fingerprint.ts';
 
 const LENGTH = 10;
@@ -54,10 +55,10 @@ export function historyWith(
   now: Date,
 ): HistoryEntry[] {
   const [top] = history;
-  // An entry of release 0.1 has no fingerprint.
+
   const isTop =
     top?.revision === attempt.revision &&
-    (!top.fingerprint ||
+    (hasOnlyCommit(top) ||
       (top.recipe === attempt.recipe && isSameChange(top.fingerprint, attempt.fingerprint)));
   const isNew = !isSameChange(top?.fingerprint, attempt.fingerprint);
   const { outcome, message } = isTop && top.outcome === 'Healthy' ? top : attempt;

@@ -1,15 +1,16 @@
 // Decides when the hooks run. The track's status records each run, so that no restart repeats or skips a hook.
 import type { HookRun } from '../../../../api/v1alpha1/hooks.ts';
 import { digest } from '../../../../internal/text.ts';
+import type { Declared } from '../../model/declared/declare.ts';
+import type { Desired } from '../../model/declared/desired.ts';
 import { isInstalled } from '../../model/hooks.ts';
 import { SECRET } from '../../model/identity.ts';
 import type { Inventory } from '../../model/inventory.ts';
+import { listsHooksAsIgnored } from '../../model/migration.ts';
 import { type Child, isEarlier, type Track } from '../../model/model.ts';
-import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
-import type { Declared } from '../../model/declared/declare.ts';
-import type { Desired } from '../../model/declared/desired.ts';
-import type { PruneInput } from '../prune/input.ts';
 import { isAtAncestor } from '../../model/revisions/went-back.ts';
+import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
+import type { PruneInput } from '../prune/input.ts';
 
 export interface RunInput extends PruneInput {
   /** Stands for the files, options and inputs that the objects were rendered from. */
@@ -59,12 +60,10 @@ function hasChangedHook({ hooks, hookIds }: Declared, inventory: Inventory): boo
   return ![...hookIds].flatMap((id) => inventory.childrenWithId(id)).every(isAsDeclared);
 }
 
-/** For a track with no record of a run: it has just got its first hook, comes from release 0.1, or takes over children. */
+/** For a track with no record of a run: it has just got its first hook, or takes over children. */
 function needsFirstRun({ track, declared, children, inventory, isApplied }: RunInput): boolean {
-  const wasListed = Object.values(track.status.ignoredFiles ?? {}).some((text) =>
-    text.includes('is a Helm hook'),
-  );
-  const knewHooks = wasListed || declared.hooks.every(({ id }) => inventory.childrenWithId(id).length > 0);
+  const knewHooks =
+    listsHooksAsIgnored(track) || declared.hooks.every(({ id }) => inventory.childrenWithId(id).length > 0);
   if (isApplied && knewHooks) return false;
   const differs = ({ desired: { spec }, child }: { desired: Desired; child?: Child }) =>
     child?.spec.data !== spec.data || child.spec.valuesRevision !== spec.valuesRevision;

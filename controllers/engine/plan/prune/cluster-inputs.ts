@@ -12,9 +12,10 @@ import { digest, truncate } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
 import { type Identity, identityOf, idOf, SECRET } from '../../model/identity.ts';
 import { Inventory } from '../../model/inventory.ts';
-import { type Child, hasApplied, identityOfTrack, ownerOf, type Track } from '../../model/model.ts';
-import { type ClusterReference, referenceKey, referencesOf } from '../../model/spec/references.ts';
+import { unrecordedClusterInputs } from '../../model/migration.ts';
+import { type Child, identityOfTrack, ownerOf, type Track } from '../../model/model.ts';
 import type { Provenance, SourceFields } from '../../model/revisions/provenance.ts';
+import { type ClusterReference, referenceKey, referencesOf } from '../../model/spec/references.ts';
 import type { PruneInput } from './input.ts';
 
 type Versions = NonNullable<TrackStatus['clusterInputs']>['versions'];
@@ -143,11 +144,8 @@ export function clusterChangeOf(
   const ids = children.dropped.flatMap(({ spec, key }) => (spec.hook ? [] : key));
   const dropped = ids.length > 0 ? digest(ids.sort().join()).slice(0, 10) : undefined;
   const now = Object.keys(versions).length > 0 ? { versions, dropped } : undefined;
-  // Release 0.2 kept no record. With the same commit and spec, only the cluster can have changed.
-  const unknown = Object.fromEntries(Object.keys(versions).map((name) => [name, 'unknown']));
   const before =
-    track.status.clusterInputs ?? (now && hasApplied(track, revision) ? { versions: unknown } : undefined);
-
+    track.status.clusterInputs ?? unrecordedClusterInputs(track, revision, Object.keys(versions));
   // What only one side has came or went with a change of the files or the spec.
   const isChange = ([name, version]: [string, string]) =>
     version !== (stringAt(before?.versions, name) ?? version) &&

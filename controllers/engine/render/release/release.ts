@@ -49,7 +49,7 @@ export function nextRelease(
 
 /**
  * For a track that has none. What exists already keeps its generated values.
- * @param existing `unchanged` is what release 0.1 of gittrack applied from this very commit, always as an install.
+ * @param existing `unchanged` is what the track has applied from this very commit, as an install and with no record.
  */
 export function firstRelease(
   { track, charts, secretVersions }: ReleaseInput,

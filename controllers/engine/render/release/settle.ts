@@ -1,12 +1,12 @@
 // Finds the release that a rendering of charts belongs to, and renders it as that release.
 import type { ReleaseStatus } from '../../../../api/v1alpha1/track-status.ts';
 import type { ChartFacts, HelmOptions, Rendering } from '../../../../internal/render/types.ts';
-import { isInstalled } from '../../model/hooks.ts';
+import { hasUnrecordedRelease } from '../../model/migration.ts';
 import { hasApplied, type Track } from '../../model/model.ts';
-import { firstRelease, nextRelease, recordedRelease } from './release.ts';
 import type { ClusterAccess } from '../lookups.ts';
 import { isDeployed } from './existing.ts';
 import { hiddenByOwnEffects } from './own-effects.ts';
+import { firstRelease, nextRelease, recordedRelease } from './release.ts';
 import { type Fresh, Stabilizer } from './stabilize.ts';
 
 export interface Released {
@@ -94,7 +94,7 @@ export async function settleRelease(
       ? as(nextRelease({ ...facts, secretsChanged: true }, recorded))
       : result;
   }
-  if (!track.status.release && isInstalled(track, cluster.inventory)) {
+  if (hasUnrecordedRelease(track, cluster.inventory)) {
     const result = await as(firstRelease(facts, 'unchanged'));
     if (hasApplied(track, revision) || !(await changesAnything(result))) return result;
   }

@@ -1,9 +1,10 @@
 // What is news in a status write. It follows from the two statuses, so it is news once, whichever process writes it.
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
-import type { LatestChange } from '../../../../api/v1alpha1/revisions.ts';
 import type { NotifyEvent } from '../../../../api/v1alpha1/receivers.ts';
+import type { LatestChange } from '../../../../api/v1alpha1/revisions.ts';
 import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { count, firstFew } from '../../../../internal/text.ts';
+import { hasUnlistedFailure } from '../../model/migration.ts';
 import type { Track } from '../../model/model.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
 import { isEarly } from '../../plan/prune/brake.ts';
@@ -40,8 +41,7 @@ const failure: Rule = (before, track) => {
   const { status } = track;
   const stage = stalledStage(status);
   const idIn = ({ status }: Track) => status.unresolvedFailures?.find((one) => one.stage === stage)?.id;
-  // An earlier release kept no list.
-  const wasStalled = !before.status.unresolvedFailures && stalledStage(before.status) === stage;
+  const wasStalled = hasUnlistedFailure(before) && stalledStage(before.status) === stage;
   if (!stage || wasStalled || idIn(before) === idIn(track)) return undefined;
 
   const { latestChange, revision } = status;
