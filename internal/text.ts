@@ -67,3 +67,6 @@ export function matchesWildcards(pattern: string, name: string): boolean {
   }
   return /^\**$/.test(pattern.slice(at));
 }
+
+export const asSentences = (parts: string[]) =>
+  parts.map((part, index) => (index < parts.length - 1 ? part.replace(/\.$/, '') : part)).join('. ');

@@ -101,6 +101,10 @@ export const trackStatus = z.object({
     .describe(
       'Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with spec.wait also has Healthy.',
     ),
+  details: z
+    .array(z.string())
+    .optional()
+    .describe("The parts of Ready's message, with the cause first. Of a Ready track, only its notes."),
   objectsDiscovered: z.int().optional().describe('How many objects the folder declares.'),
   objectsApplied: z.int().optional().describe('How many of the declared objects have a child of this track.'),
   objectsIgnored: z

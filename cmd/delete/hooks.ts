@@ -32,7 +32,7 @@ export async function runDeleteHooks(cluster: KubeContext, track: Track, timeout
   for await (const seen of statesOf(cluster, track, timeoutMs)) {
     if (!seen) throw new Error(`${titleOf(track)} was deleted by someone else`);
     const run = seen.status.deleteRun?.request === request ? seen.status.deleteRun : undefined;
-    const { reason, message } = readinessOf(seen);
+    const { reason, message, details } = readinessOf(seen);
     for (const { phase, name } of run?.hooks.filter((hook) => hook.state === 'Succeeded') ?? []) {
       const line = `Ran the ${phase} hook ${name}.`;
       if (!told.has(line)) print(paragraph(line));
@@ -47,9 +47,7 @@ export async function runDeleteHooks(cluster: KubeContext, track: Track, timeout
     // Once objects are gone, to sync again would bring them back.
     const hasRemoved = run?.hooks.some(({ phase, state }) => phase === 'PostDelete' && state !== 'Pending');
     if (!hasRemoved) await setRequest(cluster, track, null);
-    throw new Error(
-      `${message.replace(/\. Nothing is synced while .*/, '')}. The track is not deleted: run this again, ${WITHOUT}`,
-    );
+    throw new Error(`${details[0] ?? message}. The track is not deleted: run this again, ${WITHOUT}`);
   }
   throw new Error(`timed out after ${timeoutMs / 1000}s: ${state}. Run this again to go on, ${WITHOUT}`);
 }

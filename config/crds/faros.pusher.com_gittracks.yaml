@@ -991,6 +991,11 @@ spec:
                     required:
                       - type
                       - status
+                details:
+                  description: The parts of Ready's message, with the cause first. Of a Ready track, only its notes.
+                  type: array
+                  items:
+                    type: string
                 objectsDiscovered:
                   description: How many objects the folder declares.
                   type: integer

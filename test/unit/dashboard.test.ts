@@ -3,7 +3,7 @@ import { layOut } from '../../cmd/ui/page/parts/graph-layout.ts';
 import { toWire } from '../../cmd/ui/server/wire.ts';
 import { readTrack } from '../../controllers/engine/model/model.ts';
 import { phasesOf } from '../../controllers/engine/report/views/phases.ts';
-import { causeOf, decisionsOf, displayStateOf } from '../../controllers/engine/report/views/display-state.ts';
+import { decisionsOf, displayStateOf } from '../../controllers/engine/report/views/display-state.ts';
 
 test.for([
   ['https://token@example.com/a', 'https://(hidden)@example.com/a'],
@@ -130,11 +130,7 @@ test('a track that has rolled itself back waits for a person, and one that fails
     withReady('False RolledBack Back. Push a fix'),
     withReady('False ErrorFetchingFiles no'),
   ];
-  expect([displayStateOf(back), causeOf(back), displayStateOf(broken)]).toEqual([
-    'Waiting',
-    'Back',
-    'Failed',
-  ]);
+  expect([displayStateOf(back), displayStateOf(broken)]).toEqual(['Waiting', 'Failed']);
   expect(decisionsOf(broken)).toEqual([
     {
       title: 'Rolled back',

@@ -9,6 +9,8 @@ export interface OpenStep {
   state: 'waiting' | 'failed' | 'paused';
   reason: TrackReason;
   message: string;
+  /** The message as its cause and what follows from that, where it is more than a cause. */
+  parts?: [cause: string, ...string[]];
   awaitedObject?: TrackStatus['awaitedObject'];
 }
 
@@ -40,3 +42,6 @@ export const parseStep = ({ errors }: Declared): Step =>
     count(errors.length, 'error'),
     errors.map(({ message }) => message),
   ) ?? DONE;
+
+/** A step whose message is a cause, and then what to do or what follows. */
+export const inParts = (...parts: NonNullable<OpenStep['parts']>) => ({ message: parts.join('. '), parts });

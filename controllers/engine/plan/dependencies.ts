@@ -4,7 +4,7 @@ import { shortSha } from '../../../internal/text.ts';
 import type { Inventory } from '../model/inventory.ts';
 import { isEarlier, isReady, type Track } from '../model/model.ts';
 import { followSameReference } from '../model/spec/origin.ts';
-import type { OpenStep } from '../model/steps.ts';
+import { inParts, type OpenStep } from '../model/steps.ts';
 import { causeIn, type RootCause } from './root-cause.ts';
 
 export function dependencyKeys({ meta, spec }: Track): string[] {
@@ -102,10 +102,12 @@ export function waitForDependencies(
   if (!blocker) return undefined;
   const { key, state, cause } = blocker;
   const wait = `waits for the dependency ${key}, which ${state}`;
-  const why = state === MISSING ? `it ${wait}` : `${cause.text}. It ${wait}`;
+  const blocked = `${shortSha(revision)} is blocked`;
   return {
     state: 'waiting',
     reason: 'DependencyNotReady',
-    message: `${shortSha(revision)} is blocked: ${why}`,
+    ...(state === MISSING
+      ? inParts(`${blocked}: it ${wait}`)
+      : inParts(`${blocked}: ${cause.text}`, `It ${wait}`)),
   };
 }

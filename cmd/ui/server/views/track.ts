@@ -3,17 +3,16 @@ import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
 import { ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
 import { phasesOf } from '../../../../controllers/engine/report/views/phases.ts';
-import { withoutState } from '../../../../controllers/engine/report/views/display-state.ts';
+import { readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
   appliedCommit,
   historyDetails,
-  newsOf,
   otherInputs,
   shownHooks,
   sourceSummary,
 } from '../../../../controllers/engine/report/views/track.ts';
 import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';
-import { shortSha } from '../../../../internal/text.ts';
+import { asSentences, shortSha } from '../../../../internal/text.ts';
 import { EVENTS } from '../../../shared/kinds.ts';
 import type { QueryFor, TrackRef } from '../../protocol/requests.ts';
 import type { HistoryRow, TrackView } from '../../protocol/views.ts';
@@ -80,7 +79,7 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
       resources.every(({ unreadable }) => unreadable !== NOT_READ_YET);
     return {
       ...summaryOf(context, track, resources),
-      message: withoutState(newsOf(track)),
+      message: asSentences(readinessOf(track).details),
       author: appliedCommit(track)?.author,
       root: rootOf(session, context, track),
       refusals: refusalsOf(track),

@@ -7,12 +7,8 @@ import {
   readTrack,
   type Track,
 } from '../../../../controllers/engine/model/model.ts';
+import { decisionsOf, displayStateOf } from '../../../../controllers/engine/report/views/display-state.ts';
 import { readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
-import {
-  causeOf,
-  decisionsOf,
-  displayStateOf,
-} from '../../../../controllers/engine/report/views/display-state.ts';
 import {
   appliedCommit,
   inSyncCount,
@@ -96,7 +92,7 @@ export function summaryOf(context: Context, track: Track, syncs: ChildSync[] = [
   const { meta, spec, status } = track;
   const { ready, reason } = readinessOf(track);
   const drifted = syncs.filter(({ drift }) => drift).length;
-  const cause = ready === 'True' ? newsOf(track) : causeOf(track);
+  const cause = ready === 'True' ? newsOf(track) : (readinessOf(track).details[0] ?? '');
   return {
     ref: { context: context.name, namespace: meta.namespace, name: meta.name },
     displayState: displayStateOf(track),

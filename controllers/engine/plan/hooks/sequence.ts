@@ -4,9 +4,9 @@ import { firstFew } from '../../../../internal/text.ts';
 import { deleteRequestOf, runsToEnd } from '../../model/hooks.ts';
 import { describe } from '../../model/identity.ts';
 import { answerOf, asArguments, type Child, ownerOf, resourceName, type Track } from '../../model/model.ts';
+import { inParts, listOf, type OpenStep } from '../../model/steps.ts';
 import { barrier, type Barrier, type Operation, phase, type Phase } from '../operations.ts';
 import type { PruneInput } from '../prune/input.ts';
-import { listOf, type OpenStep } from '../../model/steps.ts';
 import { cleanUpsAfter } from './clean-up.ts';
 import { groupsOf, hasSucceeded, type HookStep } from './steps.ts';
 
@@ -39,11 +39,11 @@ function waitForHooks(track: Track, group: HookStep[]): Wait | undefined {
   });
   if (faults.length > 0) {
     const retry = deleteRequestOf(track)
-      ? ''
-      : `. Push a fix, or retry with: gittrack sync ${asArguments(track)}`;
-    const message = `Stopped, because ${listOf(faults)}${retry}`;
+      ? []
+      : [`Push a fix, or retry with: gittrack sync ${asArguments(track)}`];
+    const words = inParts(`Stopped, because ${listOf(faults)}`, ...retry);
     const isFailure = faults.length > open.filter(({ isOwnedElsewhere }) => isOwnedElsewhere).length;
-    return { barrier: closed, step: { state: 'failed', reason: 'HookFailed', message }, isFailure };
+    return { barrier: closed, step: { state: 'failed', reason: 'HookFailed', ...words }, isFailure };
   }
   const details = open.map((step) => {
     const detail = step.child && (answerOf(step.child)?.message || step.child.status.health?.message);
@@ -72,12 +72,12 @@ export function waitForEarlierRun(track: Track, running: Child[]): Wait | undefi
       step: {
         state: 'waiting',
         reason: 'RunningHooks',
-        message: `Waiting, because ${closed.reason}. ${advice}`,
+        ...inParts(`Waiting, because ${closed.reason}`, advice),
       },
       overdue: {
         state: 'failed',
         reason: 'HookTimeout',
-        message: `Still waiting after ${track.spec.timeout}, because ${closed.reason}. ${advice}`,
+        ...inParts(`Still waiting after ${track.spec.timeout}, because ${closed.reason}`, advice),
       },
     }
   );

@@ -7,9 +7,9 @@ import {
 } from '../../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import type { Commit } from '../../../../internal/sources/remote.ts';
-import { printable, truncate } from '../../../../internal/text.ts';
-import type { Track } from '../../model/model.ts';
+import { asSentences, printable, truncate } from '../../../../internal/text.ts';
 import type { Remark } from '../../model/declared/declare.ts';
+import type { Track } from '../../model/model.ts';
 import { type Attempt, historyWith, lastHealthyIn, type Recipe } from '../../model/revisions/history.ts';
 import { recipesFor } from '../../model/revisions/recipe.ts';
 import { ifOpen, type OpenStep, type Step } from '../../model/steps.ts';
@@ -91,7 +91,7 @@ function overallConditions({ steps, busy, summary = '', notes = [] }: StatusRepo
   const [first] = ordered;
   const reason = first?.reason ?? 'Synced';
   const parts = first ? ordered.map(({ message }) => message) : [summary];
-  const message = [...parts, ...notes].map(tidy).reduce((all, part) => `${all.replace(/\.$/, '')}. ${part}`);
+  const message = asSentences([...parts, ...notes].map(tidy));
 
   const stalled = first?.state === 'failed' && !busy;
   const flag = (type: ConditionType, on: boolean): Draft =>
@@ -117,7 +117,10 @@ export function outcomeOf({ steps: { parse, order, children, resources, health }
   if (first?.state !== 'failed' || busy) return { outcome: first ? 'Progressing' : 'Healthy' };
   return {
     outcome: 'Failed',
-    message: truncate(printable(first.message.replace(/\. Push a fix, or retry .*/s, '')), 400),
+    message: truncate(
+      printable(first.reason === 'HookFailed' ? (first.parts?.[0] ?? first.message) : first.message),
+      400,
+    ),
   };
 }
 
@@ -133,6 +136,10 @@ export function statusFor(track: Track, report: StatusReport, now: Date): TrackS
     stepCondition('ChildrenGarbageCollected', steps.prune),
   ].map((draft) => stamped(status, draft, now));
   const history = report.attempt ? historyWith(status.history ?? [], report.attempt, now) : status.history;
+  const details = [
+    ...openStepsInOrder(steps).flatMap(({ parts, message }) => parts ?? message),
+    ...(report.notes ?? []),
+  ].map(tidy);
   const next = {
     ...status,
     ...report.fields,
@@ -142,6 +149,7 @@ export function statusFor(track: Track, report: StatusReport, now: Date): TrackS
     awaitedObject: ifOpen(steps.fetch)?.awaitedObject,
     lastHealthyRevision: lastHealthyIn(history)?.revision,
     conditions,
+    details: details.length > 0 ? details : undefined,
   };
   return { ...next, recipes: recipesFor(track, next, report.recipes ?? []) };
 }

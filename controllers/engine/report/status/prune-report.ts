@@ -1,12 +1,12 @@
 // What the status says of the children that Git dropped.
 import { count, firstFew, truncate } from '../../../../internal/text.ts';
 import { answerOf, type Child, resourceName, type Track } from '../../model/model.ts';
+import { DONE, failed, inParts, type OpenStep, type Step, waiting } from '../../model/steps.ts';
 import type { Barrier } from '../../plan/operations.ts';
 import type { SyncPlan } from '../../plan/plan.ts';
 import { approveCommand, type Brake, namesOf } from '../../plan/prune/brake.ts';
 import type { StatusReport } from './conditions.ts';
 import type { StatusInput } from './input.ts';
-import { DONE, failed, type OpenStep, type Step, waiting } from '../../model/steps.ts';
 
 function heldStep(
   track: Track,
@@ -22,12 +22,18 @@ function heldStep(
     ? {
         state: 'failed',
         reason: 'PruneHeld',
-        message: `Holding the deletion of ${what}, ${because}. Restore the files, or approve it: ${command}`,
+        ...inParts(
+          `Holding the deletion of ${what}, ${because}`,
+          `Restore the files, or approve it: ${command}`,
+        ),
       }
     : {
         state: barrier?.isStuck ? 'failed' : 'waiting',
         reason: 'PruneWaiting',
-        message: `Waiting to delete ${what}, ${because}. If the old must go first, approve it: ${command}`,
+        ...inParts(
+          `Waiting to delete ${what}, ${because}`,
+          `If the old must go first, approve it: ${command}`,
+        ),
       };
 }
 

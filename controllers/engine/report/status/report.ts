@@ -84,8 +84,10 @@ function healthStep({ overdue, track, plan, declared }: StatusInput): Step | und
   const lagging = inSync
     .filter(({ status }) => (status.health?.state ?? 'Progressing') === 'Progressing')
     .map(named);
+  const unhealthy = failed('Unhealthy', 'Failed', broken);
+  // Where the cause is shown, the state stands beside it.
+  if (unhealthy) return { ...unhealthy, parts: [listOf(broken)] };
   return (
-    failed('Unhealthy', 'Failed', broken) ??
     (overdue
       ? failed('HealthTimeout', `Not healthy after ${track.spec.timeout}`, lagging)
       : waiting('WaitingForHealth', 'Not healthy yet', lagging)) ??
@@ -120,10 +122,6 @@ function keptNote(track: Track, kept: Child[]): string | undefined {
     ? `Keeping ${count(kept.length, 'object')} that ${why}: ${firstFew(kept.map(resourceName))}`
     : undefined;
 }
-
-/** How the message of a Ready track begins. */
-export const inSyncSummary = (inSync: number, revision: string) =>
-  `${count(inSync, 'object')} in sync at ${shortSha(revision)}`;
 
 function objectCounts({ declared: { rendering, hooks, notRun }, plan: { children }, refusals }: StatusInput) {
   const discovered = rendering.manifests.length - hooks.length - notRun.length;
@@ -192,7 +190,7 @@ function fullReport(input: StatusInput): StatusReport {
       drift: notInSyncStep(drifted),
     },
     busy: coming.length + silent.length > 0,
-    summary: inSyncSummary(inSync, commit.sha),
+    summary: `${count(inSync, 'object')} in sync at ${shortSha(commit.sha)}`,
     notes: [
       ignoredNote(outOfScope),
       keptNote(track, plan.prune.kept),

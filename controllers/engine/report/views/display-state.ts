@@ -58,8 +58,3 @@ export function displayStateOf(track: Track): DisplayState {
 
 /** For where the state stands beside the message. */
 export const withoutState = (message: string) => message.replace(/^Failed: /, '');
-
-/** The first sentence of Ready's message, which has the cause. The others have what follows from it. */
-export function causeOf(track: Track): string {
-  return withoutState(readinessOf(track).message).split(/\. (?=[A-Z])/, 1)[0] ?? '';
-}

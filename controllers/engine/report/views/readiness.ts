@@ -8,6 +8,8 @@ export interface Readiness {
   ready: Condition['status'];
   reason: string;
   message: string;
+  /** The parts of the message, with the cause first. Of a Ready track, only its notes. */
+  details: string[];
   stalled: boolean;
 }
 
@@ -36,16 +38,19 @@ export function readinessOf(track: Track): Readiness {
     ready: 'Unknown',
     reason,
     message,
+    details: [message],
     stalled: false,
   });
   if (meta.deletionTimestamp) return open('Deleting', `Waiting for ${deletionWaitsFor(track)}`);
   const ready = conditionOf(status, 'Ready');
   if (!ready || status.observedGeneration !== meta.generation)
     return open('Pending', 'No controller has seen this spec yet');
+  const { details = ready.status === 'True' ? [] : [ready.message ?? ''] } = status;
   return {
     ready: ready.status,
     reason: ready.reason ?? '',
     message: withOwnCommand(track, ready.message ?? ''),
+    details: details.map((part) => withOwnCommand(track, part)),
     stalled: conditionOf(status, 'Stalled')?.status === 'True',
   };
 }

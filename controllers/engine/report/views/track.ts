@@ -4,16 +4,14 @@ import type { HookStatus } from '../../../../api/v1alpha1/hooks.ts';
 import type { HistoryEntry } from '../../../../api/v1alpha1/revisions.ts';
 import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
-import { shortSha } from '../../../../internal/text.ts';
+import { asSentences, shortSha } from '../../../../internal/text.ts';
 import type { Track } from '../../model/model.ts';
-import { inSyncSummary } from '../status/report.ts';
 import { readinessOf } from './readiness.ts';
 
 /** Ready's message. Of a Ready track, only the notes that follow the count and the revision. */
 export function newsOf(track: Track): string {
-  const { ready, message } = readinessOf(track);
-  const { objectsInSync = 0, revision = '' } = track.status;
-  return ready === 'True' ? message.slice(`${inSyncSummary(objectsInSync, revision)}. `.length) : message;
+  const { ready, message, details } = readinessOf(track);
+  return ready === 'True' ? asSentences(details) : message;
 }
 
 /** @param unreported How many resources have drifted while the track is suspended. */
