@@ -3,8 +3,16 @@ import https from 'node:https';
 import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Json, JsonObject } from '../../internal/json.ts';
-import { canonicalJson, isObject, listAt, objectAt, parseJson, stringAt } from '../../internal/json.ts';
+import {
+  canonicalJson,
+  isObject,
+  type Json,
+  type JsonObject,
+  listAt,
+  objectAt,
+  parseJson,
+  stringAt,
+} from '../../internal/json.ts';
 
 export interface Access {
   server: string;

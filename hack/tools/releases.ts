@@ -157,9 +157,10 @@ export const RELEASES: Record<Tool, Release> = {
     },
     checkArgs: ['--version'],
   },
-  // With fonts of its own, a page looks the same on every machine.
+  // With fonts of its own, a page looks the same on every machine. chromium-common holds its data files, and must be
+  // named: apt leaves out a dependency that the machine has installed.
   chromium: {
-    apt: ['chromium', 'fonts-inter', 'fonts-dejavu-core'],
+    apt: ['chromium', 'chromium-common', 'fonts-inter', 'fonts-dejavu-core'],
     needsLibraries: true,
     checkArgs: ['--version'],
   },

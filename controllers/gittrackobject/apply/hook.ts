@@ -15,7 +15,6 @@ import { isHookAppliedAsObject } from '../../engine/model/migration.ts';
 import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
 import { endOf, hookRunOf, readResource, type Resource } from '../../engine/model/resource/resource.ts';
 import { isProtected, isUnowned } from '../../engine/model/resource/target.ts';
-import { checkMadeByHook } from '../../engine/plan/hooks/conflict.ts';
 import type { SyncOutcome } from '../../engine/report/status/child-status.ts';
 import type { Attempt } from '../context.ts';
 import { isUnchanged } from '../observe/verify.ts';
