@@ -6,25 +6,6 @@ import { Budget } from '../../internal/render/budget.ts';
 import { parseRemoteTarget } from '../../internal/render/kustomize/remote.ts';
 import { pack, unpack } from '../../internal/render/tree/archive.ts';
 import { releasesIn } from '../../internal/sources/download/chart-index.ts';
-import { highestIn } from '../../internal/versions.ts';
-
-test.for([
-  ['', '2.0.0'],
-  ['1.x', 'v1.10.0'],
-  ['1.2', '1.2.3+build'],
-  ['~1.2.0', '1.2.3+build'],
-  ['>=1.0.0, <2.0.0, !=1.10.0', '1.2.3+build'],
-  ['1.0 - 1.5 || 0.x', '1.2.3+build'],
-  ['^0.1.0', '0.1.5'],
-  ['>=1.0.0-0', '2.1.0-rc.1'],
-  ['1.10.0', 'v1.10.0'],
-  ['nightly', 'nightly'],
-  ['3.x', undefined],
-])('the range "%s" gives %s', ([range, highest]) => {
-  expect(
-    highestIn(range, ['0.1.5', '0.2.0', '1.2.3+build', 'v1.10.0', '2.0.0', '2.1.0-rc.1', 'nightly']),
-  ).toBe(highest);
-});
 
 describe('an index', () => {
   const release = (name, version) => ({

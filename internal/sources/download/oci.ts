@@ -1,7 +1,7 @@
 // What helm, flux and oras push to a registry.
 import { LIMITS, MIB } from '../../render/limits.ts';
 import { printable, truncate } from '../../text.ts';
-import { isExactVersion, requireHighestIn, SEMVER_PREFIX } from '../../versions.ts';
+import { isExactVersion, requireHighestIn, SEMVER_PREFIX, versionTags } from '../../versions.ts';
 import type { Driver } from '../driver.ts';
 import { SourceError } from '../errors.ts';
 import { SIZE_LIMIT } from '../git/transport/transport.ts';
@@ -24,7 +24,7 @@ async function tagOfVersion(
 ): Promise<string> {
   const versions = isExactVersion(range)
     ? [range]
-    : (await registry.tags(signal)).map((tag) => tag.replaceAll('_', '+'));
+    : versionTags(range, await registry.tags(signal)).map((tag) => tag.replaceAll('_', '+'));
   return requireHighestIn(range, versions, what).replaceAll('+', '_');
 }
 

@@ -1,5 +1,5 @@
 import { printable, truncate } from '../../text.ts';
-import { requireHighestIn, SEMVER_PREFIX } from '../../versions.ts';
+import { requireHighestIn, SEMVER_PREFIX, versionTags } from '../../versions.ts';
 import { CorruptReply, SourceError } from '../errors.ts';
 import type { Listing, Tip } from './transport/protocol.ts';
 
@@ -17,7 +17,8 @@ export function resolveReference({ tips }: Listing, reference: string): Target {
   // As in Git, a SHA wins over a branch of that name. Otherwise whoever can push could redirect a pinned commit.
   if (/^[\da-f]{40}$/i.test(reference)) return resolveSha(tips, reference.toLowerCase());
 
-  if (reference.startsWith(SEMVER_PREFIX)) return resolveRange(tips, reference.slice(SEMVER_PREFIX.length));
+  if (reference.startsWith(SEMVER_PREFIX))
+    return resolveRange(tips, reference.slice(SEMVER_PREFIX.length).trim());
   const name = truncate(printable(reference), 100);
   const find = (refs: string[]) => refs.flatMap((ref) => targetAt(tips, ref) ?? []);
   const [exact, other] = find(exactRefs(reference));
@@ -48,7 +49,7 @@ function targetAt(tips: Map<string, Tip>, ref: string): Target | undefined {
 
 function resolveRange(tips: Map<string, Tip>, range: string): Target {
   const tags = [...tips.keys()].flatMap((ref) => (ref.startsWith(TAGS) ? ref.slice(TAGS.length) : []));
-  const target = targetAt(tips, TAGS + requireHighestIn(range.trim(), tags, 'tag'));
+  const target = targetAt(tips, TAGS + requireHighestIn(range, versionTags(range, tags), 'tag'));
   if (!target) throw new CorruptReply();
   return target;
 }

@@ -1,10 +1,10 @@
 // Keeps `status.resolved`: where each branch, tag and range led when the track last began to apply it.
-import type { Resolved, ResolvedReference } from '../../../../api/v1alpha1/resolved.ts';
 import { timestamp } from '../../../../api/v1alpha1/conditions.ts';
+import type { Resolved, ResolvedReference } from '../../../../api/v1alpha1/resolved.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../../internal/text.ts';
-import { highestIn, SEMVER_PREFIX } from '../../../../internal/versions.ts';
+import { isHigher } from '../../../../internal/versions.ts';
 import type { Track } from '../model.ts';
 import { followedBy } from '../spec/origin.ts';
 
@@ -76,9 +76,7 @@ const MOST_UNREAD = 50;
 export function whyRangeStays(track: Track, now: ResolvedReference): string | undefined {
   const { kind, name, reference, version: offered } = now;
   const had = resolvedBefore(track, now)?.version;
-  if (had === undefined || offered === undefined || had === offered) return undefined;
-  const range = reference.slice(kind === 'Chart' ? reference.indexOf(':') + 1 : SEMVER_PREFIX.length);
-  if (highestIn(range.trim(), [had, offered]) !== had) return undefined;
+  if (had === undefined || offered === undefined || !isHigher(had, offered)) return undefined;
   const what = kind === 'Chart' ? `the chart ${reference.replace(/:.*/, '')}` : 'the tag';
-  return `The track stays at ${what} ${had}, which ${name} no longer offers: the highest in the range is now ${offered}, and a range never goes back by itself. Publish ${had} again or a higher version, or change the range so that it leaves ${had} out`;
+  return `The track stays at ${what} ${had}, which ${name} no longer offers in the range: the highest is now ${offered}, and a range never goes back by itself. Publish ${had} again or a higher version, or change the range so that it leaves ${had} out`;
 }
