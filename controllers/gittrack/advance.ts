@@ -1,7 +1,6 @@
 // Plans one revision, executes one phase of that plan, and reports.
 import { setImmediate } from 'node:timers/promises';
-import { PUSH_SUFFIX } from '../../api/v1alpha1/keys.ts';
-import type { Track } from '../engine/model/model.ts';
+import { isNewRequest, type Track } from '../engine/model/model.ts';
 import type { Operation } from '../engine/plan/operations.ts';
 import { nextPhase, planSync, type SyncPlan } from '../engine/plan/plan.ts';
 import type { StatusReport } from '../engine/report/status/conditions.ts';
@@ -68,7 +67,6 @@ export async function advance(
     waits.patienceLeftMs(),
     healthMs || undefined,
     state.orderTimer.advance(state.track, plan) || undefined,
-    reader.renderings.retryMs(),
     reader.neighbours.retryMs(awaitsTracks && plan.brake.state !== 'held'),
   ];
   return {
@@ -99,11 +97,6 @@ export function planOf(
     hasWaitedLong: state.waits.hasWaitedLong,
     isRetry: isNewRequest(track, prepared.token),
   });
-}
-
-/** Whether a person has asked for a sync since the status was last written. */
-export function isNewRequest({ status }: Track, token: string | undefined): boolean {
-  return token !== undefined && token !== status.lastHandledReconcileAt && !token.endsWith(PUSH_SUFFIX);
 }
 
 function reportNow(state: TrackState, prepared: Prepared, plan: SyncPlan, overdue: boolean) {

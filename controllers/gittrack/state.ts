@@ -1,14 +1,14 @@
 import { parseDuration } from '../../internal/duration.ts';
 import type { Slots } from '../../internal/runtime/slots.ts';
 import type { Child, Track } from '../engine/model/model.ts';
+import type { Timer } from '../engine/plan/revision/choice.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
-import { FailedRevision } from './revision/failed-revision.ts';
-import { FailureTimer, WindowTimer } from './revision/timers.ts';
-import { type DryRun, Validator } from './revision/validation.ts';
 import { OperationFailures } from './execute/failures.ts';
 import { Waits } from './execute/waits.ts';
-import { EarlierRevision } from './source/earlier-revision.ts';
+import { FailureTimer, WindowTimer } from './revision/timers.ts';
+import { type DryRun, Validator } from './revision/validation.ts';
+import { EarlierRevisions } from './source/earlier-revision.ts';
 import { type ReaderContext, RevisionReader } from './source/reader.ts';
 import { Announcer } from './status/announce.ts';
 import { HealthTimer, OrderTimer } from './status/health-wait.ts';
@@ -27,12 +27,13 @@ export interface TrackContext extends Context, ReaderContext {
 export class TrackState {
   readonly handle: Handle<Track>;
   readonly newest: RevisionReader;
-  readonly earlier: EarlierRevision;
+  readonly earlier: EarlierRevisions;
   readonly validator = new Validator();
   readonly windowTimer = new WindowTimer();
-  readonly failureTimer = new FailureTimer();
-  readonly lostInputTimer = new FailureTimer();
-  readonly failedRevision = new FailedRevision();
+  readonly timers: Record<Timer, FailureTimer> = {
+    failure: new FailureTimer(),
+    'lost input': new FailureTimer(),
+  };
   readonly failures = new OperationFailures();
   readonly waits = new Waits();
   readonly healthTimer = new HealthTimer();
@@ -49,7 +50,7 @@ export class TrackState {
       this.failures.retryNow();
       this.validator.retryNow();
     });
-    this.earlier = new EarlierRevision(context);
+    this.earlier = new EarlierRevisions(context);
     this.announcer = new Announcer(context.emit, this.handle);
     this.status = new StatusWriter(this.handle, this.announcer);
   }

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { childSpec, type ChildSpec, childStatus, type ChildStatus } from '../../../api/v1alpha1/child.ts';
 import { type Condition, conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { API_VERSION, ChildAnnotation, GROUP } from '../../../api/v1alpha1/keys.ts';
+import { API_VERSION, ChildAnnotation, GROUP, PUSH_SUFFIX } from '../../../api/v1alpha1/keys.ts';
 import type { ChildKind, TrackKind } from '../../../api/v1alpha1/kinds.ts';
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import { trackStatus, type TrackStatus } from '../../../api/v1alpha1/track-status.ts';
@@ -210,4 +210,9 @@ export function hasApplied(track: Track, revision: string): boolean {
   return (
     status.revision === revision && status.observedGeneration === meta.generation && parsed !== 'Unknown'
   );
+}
+
+/** Whether a person has asked for a sync since the status was last written. */
+export function isNewRequest({ status }: Track, token: string | undefined): boolean {
+  return token !== undefined && token !== status.lastHandledReconcileAt && !token.endsWith(PUSH_SUFFIX);
 }

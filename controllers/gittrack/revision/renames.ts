@@ -1,10 +1,9 @@
 // Gives a new track the hold of the one whose place it takes, before it applies anything.
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { titleOf } from '../../engine/model/model.ts';
-import type { Detour } from '../../engine/plan/revision/earlier-revision.ts';
+import type { OpenStep } from '../../engine/model/steps.ts';
 import type { CarriedHold } from '../../engine/plan/revision/holds.ts';
 import { statusFor } from '../../engine/report/status/conditions.ts';
-import type { OpenStep } from '../../engine/model/steps.ts';
 import type { PassResult } from '../source/reader.ts';
 import type { TrackState } from '../state.ts';
 
@@ -17,9 +16,4 @@ export async function carryHold({ handle }: TrackState, hold: CarriedHold): Prom
   const status = { ...handle.current.status, ...hold.status, renamedFrom: titleOf(from) };
   await handle.writeStatus(statusFor({ ...handle.current, status }, { steps: { hold: step } }, new Date()));
   return { delays: [0], isCatchingUp: true };
-}
-
-export function awaitingHandOver({ from, why }: CarriedHold): Detour {
-  const message = `Nothing is applied yet, because this track may take the place of ${titleOf(from)}, which ${why}. It waits until that track is dropped, or lets go of the objects`;
-  return { to: undefined, role: 'in force', step: { state: 'waiting', reason: 'WaitingForTrack', message } };
 }

@@ -2,14 +2,13 @@ import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import type { Recorded, Track } from '../../engine/model/model.ts';
 import { isExactRevision, pinValue } from '../../engine/model/revisions/pin.ts';
 import { asRecorded, RECIPE_LOST } from '../../engine/model/revisions/recipe.ts';
-import { ifOpen } from '../../engine/model/steps.ts';
 import { type ReaderContext, type Reading, RevisionReader } from './reader.ts';
 
 /** A recorded revision does not move. This is how soon one that was lost is looked for again. */
 const INTERVAL_MS = 300_000;
 
 /** Reads the revisions that a track needs besides its newest. It keeps only those that the last pass has read. */
-export class EarlierRevision {
+export class EarlierRevisions {
   readonly #readers = new Map<string, RevisionReader>();
   readonly #inUse = new Set<string>();
 
@@ -53,10 +52,4 @@ function unreadable(message: string): Reading {
   return {
     instead: { report: { steps: { fetch: { state: 'failed', reason: 'ErrorFetchingFiles', message } } } },
   };
-}
-
-/** An earlier revision is applied whole or not at all. */
-export function whyUnusable(reading: Reading): string | undefined {
-  if (!reading.prepared) return ifOpen(reading.instead.report?.steps.fetch)?.message ?? 'it is being fetched';
-  return reading.prepared.mismatch ?? reading.prepared.declared.errors[0]?.message;
 }

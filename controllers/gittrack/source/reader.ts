@@ -2,19 +2,19 @@
 import { Unreadable } from '../../../internal/sources/errors.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../engine/model/model.ts';
+import { ifOpen, type Step } from '../../engine/model/steps.ts';
 import type { PruneInput } from '../../engine/plan/prune/input.ts';
 import type { Neighbourhood } from '../../engine/plan/prune/neighbours.ts';
-import type { Change } from '../../engine/model/revisions/history.ts';
+import type { RenderedChange } from '../../engine/plan/revision/choice.ts';
+import { RangeWentBack } from '../../engine/render/direction.ts';
 import type { StatusReport } from '../../engine/report/status/conditions.ts';
 import type { StatusInput } from '../../engine/report/status/input.ts';
-import { ifOpen, type Step } from '../../engine/model/steps.ts';
 import { Fetches } from './fetch/fetches.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { Polls } from './fetch/polls.ts';
 import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
 import { ReferencedObjects } from './fetch/referenced-objects.ts';
 import { NeighbourReader } from './neighbours.ts';
-import { RangeWentBack } from '../../engine/render/direction.ts';
 import { Renderings, RERENDER_MS } from './render/renderings.ts';
 import { type CheckContext, type Incomplete, WholeCommitCheck } from './whole-commit/check.ts';
 
@@ -32,14 +32,10 @@ export interface PassResult {
 }
 
 /** A commit that has been fetched and rendered, with all that its plan needs besides the caches. */
-export interface Prepared extends Change, Pick<StatusInput, 'source' | 'declared' | 'fetch' | 'token'> {
+export interface Prepared extends RenderedChange, Pick<StatusInput, 'token'> {
   neighbourhood: Neighbourhood;
   pending?: PruneInput['pending'];
   reader: RevisionReader;
-  /** For an earlier revision, why the inputs of today do not go with it. */
-  mismatch?: string | undefined;
-  /** For an earlier revision, what is different about the track. */
-  asRecorded?: Pick<Track, 'spec' | 'recorded'> | undefined;
 }
 
 /** With `isRefused`, the source is in reach, but what it offers is unverified or a lower version. */

@@ -1,73 +1,74 @@
-// The ways in which a track goes on with an earlier revision than its newest.
-import type { LatestChange, RecordedRevision, RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
-import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
-import { printable, shortSha, truncate } from '../../../../internal/text.ts';
-import { type Admission, wasReturnedTo } from './admit.ts';
-import { asArguments, inForceOf, type Track } from '../../model/model.ts';
-import type { OpenStep } from '../../model/steps.ts';
+// Which revision a track goes on with while it stays behind its newest, and whether that may be executed.
+import type { AcceptedSync } from '../../../../api/v1alpha1/revisions.ts';
+import { inForceOf, type Track } from '../../model/model.ts';
 import { pinValue } from '../../model/revisions/pin.ts';
+import { lostInput } from '../prune/cluster-inputs.ts';
+import { acceptedByRollback, hasGate, isInForce, wasReturnedTo } from './admit.ts';
+import {
+  type Behind,
+  type RevisionCandidate,
+  candidateFor,
+  type ChoiceInput,
+  type EarlierRevision,
+  type Need,
+  type RenderedCandidate,
+  type StayingBehind,
+  type WantedRevision,
+} from './choice.ts';
+import { onlyOwnInputsChanged } from './own-inputs.ts';
 
-export interface Detour {
-  /** Unset while the first sync waits. */
-  to: RecordedRevision | undefined;
-  role: 'rollback' | 'in force';
-  /** Why. It is unset where the newest revision's fetch or files say that. */
-  step?: OpenStep | undefined;
-  /** What Ready's message says besides. */
-  remark?: string | undefined;
-  /** How far the newest change has got. */
-  state?: LatestChange['state'];
-  /** For the history. */
-  note?: string | undefined;
-  fields?: Pick<TrackStatus, 'pendingSync' | 'rollback' | 'pinnedTo' | 'acceptedSync'>;
+export function withEarlierRevision(input: ChoiceInput, behind: Behind): StayingBehind | Need {
+  const wanted = wantedIn(behind, input.track);
+  if (!wanted) return { ...behind, earlierRevision: undefined };
+  const candidate = candidateFor(input, wanted);
+  return 'need' in candidate ? candidate : { ...behind, earlierRevision: check(input, wanted, candidate) };
 }
 
-export const NO_DETOUR = { pendingSync: undefined, rollback: undefined, pinnedTo: undefined };
-
-export function pinDetour(track: Track, pin: RecordedRevision): Detour {
-  const message = `Pinned to ${shortSha(pin.revision)}. To follow the newest again, run: gittrack resume ${asArguments(track)}`;
-  return {
-    to: pin,
-    role: 'rollback',
-    step: { state: 'paused', reason: 'Pinned', message },
-    state: 'Pending',
-    note: 'pinned',
-    fields: { ...NO_DETOUR, pinnedTo: truncate(printable(pinValue(pin)), 300) },
-  };
+function wantedIn(behind: Behind, track: Track): WantedRevision | undefined {
+  if (behind.state === 'awaiting hand-over') return undefined;
+  if (behind.state === 'pinned') return { record: behind.pin, role: 'rollback' };
+  if (behind.state !== 'newest unusable' && behind.rollback)
+    return { record: behind.rollback.to, role: 'rollback' };
+  const record = inForceOf(track);
+  // What a rollback has put in force keeps a rollback's rules, also after `gittrack resume`.
+  return record && { record, role: wasReturnedTo(track) ? 'rollback' : 'in force' };
 }
 
-function whyRolledBack({ failed, to, reason }: RollbackStatus): string {
-  const from = failed.revision === to.revision ? 'its next spec or input' : shortSha(failed.revision);
-  return `Rolled back to ${shortSha(to.revision)}, because ${from} failed: ${reason}`;
+/** An earlier revision is applied whole or not at all. */
+export function whyUnusable(candidate: Exclude<RevisionCandidate, { is: 'fetching' }>): string | undefined {
+  if (candidate.is !== 'rendered') return candidate.problem;
+  return candidate.mismatch ?? candidate.declared.errors[0]?.message;
 }
 
-export function rollbackDetour(track: Track, rollback: RollbackStatus): Detour {
-  const message = `${whyRolledBack(rollback)}. Push a fix, or try it again with: gittrack resume ${asArguments(track)}`;
-  return {
-    to: rollback.to,
-    role: 'rollback',
-    step: { state: 'failed', reason: 'RolledBack', message },
-    state: 'Failed',
-    note: `rolled back from ${shortSha(rollback.failed.revision)}`,
-    fields: { ...NO_DETOUR, rollback },
-  };
+function check(
+  { track, inventory }: ChoiceInput,
+  wanted: WantedRevision,
+  candidate: RevisionCandidate,
+): EarlierRevision {
+  if (candidate.is === 'fetching') return { ...wanted, is: 'fetching' };
+  if (candidate.is !== 'rendered') return { ...wanted, is: 'unusable', obstacle: candidate.problem };
+  const obstacle =
+    whyUnusable(candidate) ?? lostInput({ ...track, ...candidate.asRecorded }, candidate.source, inventory);
+  if (obstacle) return { ...wanted, is: 'unusable', obstacle };
+  const admitted = admitEarlier(track, wanted, candidate);
+  return admitted ? { ...wanted, is: 'ready', ...admitted } : { ...wanted, is: 'not admitted' };
 }
 
-/** What a rollback has put in force keeps a rollback's rules, also after `gittrack resume`. */
-export function inForceDetour(track: Track): Detour {
-  return { to: inForceOf(track), role: wasReturnedTo(track) ? 'rollback' : 'in force' };
-}
-
-export function heldDetour(
+/** What the status is to record as accepted. */
+function admitEarlier(
   track: Track,
-  { pendingSync, step }: Extract<Admission, { is: 'held' }>,
-  rollback: RollbackStatus | undefined,
-): Detour {
-  return {
-    ...(rollback ? rollbackDetour(track, rollback) : inForceDetour(track)),
-    step,
-    remark: rollback && whyRolledBack(rollback),
-    state: pendingSync.waitsFor === 'Validation' ? 'Failed' : 'Pending',
-    fields: { ...NO_DETOUR, rollback, pendingSync },
-  };
+  { record, role }: WantedRevision,
+  earlier: RenderedCandidate,
+): { acceptedSync: AcceptedSync | undefined } | undefined {
+  const { acceptedSync, hookRun } = track.status;
+  // The history does not show a later revision whose hooks have begun, and the old ones must not run after those.
+  const isFromHistory = role === 'in force' && !acceptedSync;
+  if (isFromHistory && earlier.plan().order.fields.hookRun?.id !== hookRun?.id) return undefined;
+  if (!hasGate(track)) return { acceptedSync: undefined };
+  const returned =
+    role === 'rollback' ? { acceptedSync: acceptedByRollback(track, record, earlier) } : undefined;
+  const hasArrived = acceptedSync && pinValue(acceptedSync) === pinValue(record);
+  if (returned && !hasArrived) return returned;
+  if (isInForce(track, earlier, earlier.plan)) return { acceptedSync };
+  return onlyOwnInputsChanged({ ...track, ...earlier.asRecorded }, earlier) ? returned : undefined;
 }

@@ -1,25 +1,28 @@
 // Adds to a report why the track is at the revision that it is: its newest, or an earlier one.
-import type { AcceptedSync } from '../../../../api/v1alpha1/revisions.ts';
-import type { Track } from '../../model/model.ts';
-import { type Detour, NO_DETOUR } from '../../plan/revision/earlier-revision.ts';
-import { type Change, latestChangeWith, type Recipe } from '../../model/revisions/history.ts';
+import type { LatestChange, RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
+import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
+import { printable, shortSha, truncate } from '../../../../internal/text.ts';
+import { asArguments, titleOf, type Track } from '../../model/model.ts';
+import { latestChangeWith, type Recipe } from '../../model/revisions/history.ts';
+import { pinValue } from '../../model/revisions/pin.ts';
+import { ifOpen, type OpenStep } from '../../model/steps.ts';
+import type { Newest, RenderedChange, StayingBehind } from '../../plan/revision/choice.ts';
 import { outcomeOf, type StatusReport, type Steps } from './conditions.ts';
-import { ifOpen } from '../../model/steps.ts';
-import type { SourceFields } from '../../model/revisions/provenance.ts';
 
-type Newest = Change & { source: SourceFields };
+const NOT_BEHIND = { pendingSync: undefined, rollback: undefined, pinnedTo: undefined };
+
+const INPUT_NOT_PASSED =
+  'Nothing more is applied or pruned, because an input of this revision has changed, and that has passed no gate';
 
 /** It is recorded even while the revision waits, since a commit on top of it would no longer show that. */
-const wentBackOf = (change: Newest | undefined) =>
+const wentBackOf = (change: RenderedChange | undefined) =>
   change?.source.wentBack && { wentBack: change.source.wentBack };
 
-/** For the newest revision. */
-export function goingAhead(
+export function reportOnNewest(
   track: Track,
   report: StatusReport,
-  change: Newest,
-  acceptedSync: AcceptedSync | undefined,
-  notes: string[] = [],
+  { acceptedSync, note }: Newest,
+  change: RenderedChange,
 ): StatusReport {
   const state = report.steps.hold ? 'Pending' : outcomeOf(report).outcome;
   const latestChange = report.fields?.deleteRun
@@ -27,29 +30,99 @@ export function goingAhead(
     : latestChangeWith(track.status.latestChange, change, state);
   return {
     ...report,
-    notes: [...notes, ...(report.notes ?? [])],
+    notes: [...(note ? [note] : []), ...(report.notes ?? [])],
     attempt: report.attempt && { ...report.attempt, note: acceptedSync?.note },
     recipes: [change.recipe],
-    fields: { ...wentBackOf(change), ...report.fields, ...NO_DETOUR, acceptedSync, latestChange },
+    fields: { ...wentBackOf(change), ...report.fields, ...NOT_BEHIND, acceptedSync, latestChange },
   };
+}
+
+/** How the status shows one of the states of staying behind. */
+interface Shown {
+  /** Why. It is unset where the newest revision's fetch or files say that. */
+  step?: OpenStep | undefined;
+  /** What Ready's message says besides. */
+  remark?: string | undefined;
+  /** How far the newest change has got. */
+  progress?: LatestChange['state'];
+  historyNote?: string;
+  fields?: Pick<TrackStatus, 'pendingSync' | 'rollback' | 'pinnedTo'>;
+}
+
+function whyRolledBack({ failed, to, reason }: RollbackStatus): string {
+  const from = failed.revision === to.revision ? 'its next spec or input' : shortSha(failed.revision);
+  return `Rolled back to ${shortSha(to.revision)}, because ${from} failed: ${reason}`;
+}
+
+const rollbackNote = ({ failed }: RollbackStatus) => `rolled back from ${shortSha(failed.revision)}`;
+
+function show(track: Track, choice: StayingBehind): Shown {
+  const { earlierRevision: earlier } = choice;
+  const resume = `gittrack resume ${asArguments(track)}`;
+  const returning = (step: OpenStep): Shown => {
+    if (earlier?.is !== 'unusable')
+      return { step, remark: earlier?.is === 'not admitted' ? INPUT_NOT_PASSED : undefined };
+    const message = `Cannot return to ${shortSha(earlier.record.revision)}, so nothing is changed: ${earlier.obstacle}. To go on with the newest, run: ${resume}`;
+    return { step: { ...step, state: 'failed', message } };
+  };
+  switch (choice.state) {
+    case 'awaiting hand-over': {
+      const message = `Nothing is applied yet, because this track may take the place of ${titleOf(choice.hold.from)}, which ${choice.hold.why}. It waits until that track is dropped, or lets go of the objects`;
+      return { step: { state: 'waiting', reason: 'WaitingForTrack', message } };
+    }
+    case 'pinned': {
+      const message = `Pinned to ${shortSha(choice.pin.revision)}. To follow the newest again, run: ${resume}`;
+      return {
+        ...returning({ state: 'paused', reason: 'Pinned', message }),
+        progress: 'Pending',
+        historyNote: 'pinned',
+        fields: { ...NOT_BEHIND, pinnedTo: truncate(printable(pinValue(choice.pin)), 300) },
+      };
+    }
+    case 'rolled back': {
+      const { rollback } = choice;
+      const message = `${whyRolledBack(rollback)}. Push a fix, or try it again with: ${resume}`;
+      return {
+        ...returning({ state: 'failed', reason: 'RolledBack', message }),
+        progress: 'Failed',
+        historyNote: rollbackNote(rollback),
+        fields: { ...NOT_BEHIND, rollback },
+      };
+    }
+    // A held change keeps its message whatever becomes of the earlier revision, since it is the way out.
+    case 'held': {
+      const { step, rollback, pendingSync } = choice;
+      return {
+        step,
+        ...(rollback && { remark: whyRolledBack(rollback), historyNote: rollbackNote(rollback) }),
+        progress: pendingSync.waitsFor === 'Validation' ? 'Failed' : 'Pending',
+        fields: { ...NOT_BEHIND, rollback, pendingSync },
+      };
+    }
+    case 'newest unusable':
+      return earlier?.is === 'not admitted' && earlier.role === 'rollback'
+        ? { remark: INPUT_NOT_PASSED }
+        : {};
+  }
 }
 
 /**
  * @param report On the earlier revision.
  * @param newest As far as that has been read. Its fetch and its files' errors are what a person must know of.
  */
-export function onDetour(
+export function reportOnEarlier(
   track: Track,
   report: StatusReport,
-  detour: Detour,
-  newest: { steps: Steps; change?: Newest | undefined; recipes: Recipe[] },
-  notes: (string | undefined)[],
+  choice: StayingBehind,
+  newest: { steps: Steps; change?: RenderedChange | undefined; recipes: Recipe[] },
 ): StatusReport {
   const { steps, fields, attempt } = report;
-  const { step, state, note } = detour;
+  const { step, remark, progress, historyNote, fields: stored } = show(track, choice);
+  const { earlierRevision: earlier } = choice;
+  const accepted = earlier?.is === 'ready' && { acceptedSync: earlier.acceptedSync };
   const latestChange =
-    newest.change && state
-      ? latestChangeWith(track.status.latestChange, newest.change, state)
+    newest.change && progress
+      ? latestChangeWith(track.status.latestChange, newest.change, progress)
       : track.status.latestChange;
   return {
     ...report,
@@ -59,9 +132,9 @@ export function onDetour(
       fetch: ifOpen(newest.steps.fetch) ?? steps.fetch ?? newest.steps.fetch,
       parse: ifOpen(newest.steps.parse) ?? steps.parse ?? newest.steps.parse,
     },
-    notes: [detour.remark, ...notes, ...(report.notes ?? [])].filter((text) => text !== undefined),
-    attempt: attempt && { ...attempt, note },
+    notes: [remark, choice.note, ...(report.notes ?? [])].filter((text) => text !== undefined),
+    attempt: attempt && { ...attempt, note: historyNote },
     recipes: newest.recipes,
-    fields: { ...fields, ...detour.fields, ...wentBackOf(newest.change), latestChange },
+    fields: { ...fields, ...stored, ...accepted, ...wentBackOf(newest.change), latestChange },
   };
 }
