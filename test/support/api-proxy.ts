@@ -6,7 +6,7 @@
  *   proxy.intercept = async ({ request, forward, fail, cut }) => {
  *     if (request.verb !== 'create' || request.resource !== 'gittrackobjects') return forward();
  *     fail(500);                                            // refuse it
- *     await gate; await forward();                          // hold it: it lands even if the sender has died
+ *     await pause; await forward();                          // hold it: it lands even if the sender has died
  *     await forward({ beforeReply: cut });                  // commit it, and lose the reply
  *     await forward({ beforeReply: () => controller.kill() });
  *   };

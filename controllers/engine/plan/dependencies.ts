@@ -82,7 +82,7 @@ function blockerOf(
   return blockers.find(({ cause }) => cause.needsPerson) ?? blockers[0];
 }
 
-/** What holds a gated track up, whichever revision it wants. */
+/** What holds a blocked track up, whichever revision it wants. */
 export const rootBlockerOf = (track: Track, inventory: Inventory) =>
   blockerOf(track, undefined, inventory, new Set());
 

@@ -110,12 +110,12 @@ async function orphanDuring(hold, track) {
 
 /** Keeps the controller's cache of one kind behind, from `begin` to `end`. */
 function lagging(resource) {
-  let gate;
+  let pause;
   const lag = {
     end: undefined,
-    begin: () => (gate = new Promise((resolve) => (lag.end = resolve))),
+    begin: () => (pause = new Promise((resolve) => (lag.end = resolve))),
     intercept: ({ request, forward }) =>
-      forward(request.resource === resource ? { onEvent: () => gate } : {}),
+      forward(request.resource === resource ? { onEvent: () => pause } : {}),
   };
   return lag;
 }

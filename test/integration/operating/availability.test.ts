@@ -173,13 +173,13 @@ describe.concurrent('SIGTERM exits 0', () => {
       Array.from({ length: 5 }, (_, index) => configMap(`c${index}`)),
     );
     let open;
-    const gate = new Promise((resolve) => (open = resolve));
+    const pause = new Promise((resolve) => (open = resolve));
     const held = [];
     const controller = await start({
       async intercept({ request, forward }) {
         if (request.isWrite && request.resource === 'configmaps') {
           held.push(request);
-          await gate;
+          await pause;
         }
         await forward();
       },

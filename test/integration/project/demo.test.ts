@@ -62,8 +62,8 @@ test('with --keep, the dashboard shows the platform, and a push to the printed r
   );
   const tracks = Object.fromEntries(view[0].tracks.map((track) => [track.ref.name, track]));
   expect(tracks).toMatchObject({
-    gateway: { standing: 'Ready', chart: 'gateway 1.8.2' },
-    storefront: { standing: 'Failed' },
+    gateway: { displayState: 'Ready', chart: 'gateway 1.8.2' },
+    storefront: { displayState: 'Failed' },
     reports: { decisions: [{ title: 'Held prune' }] },
     billing: { decisions: [{ title: 'Pending change' }] },
   });

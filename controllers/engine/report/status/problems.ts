@@ -1,4 +1,4 @@
-// The standing problems of a track, each under a subject, so that it is announced when it begins and not again.
+// The present problems of a track, each under a subject, so that it is announced when it begins and not again.
 import { conditionOf, type ConditionType, type TrackReason } from '../../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { count, firstFew } from '../../../../internal/text.ts';

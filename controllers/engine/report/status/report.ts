@@ -138,7 +138,7 @@ function objectCounts({ declared: { rendering, hooks, notRun }, plan: { children
   };
 }
 
-/** A release is recorded before its first write. A render that fails leaves the last one standing. */
+/** A release is recorded before its first write. A render that fails leaves the last one in place. */
 function releaseField(
   { track, declared }: StatusInput,
   release: SourceFields['release'],
