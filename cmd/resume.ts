@@ -1,7 +1,9 @@
-import { hasGate } from '../controllers/engine/plan/revision/admit.ts';
 import { titleOf } from '../controllers/engine/model/model.ts';
+import { hasGate } from '../controllers/engine/plan/revision/admit.ts';
+import { foreseeChoice } from '../controllers/engine/plan/revision/foresee.ts';
+import { whyNotNewest } from '../controllers/engine/report/views/choice.ts';
 import { shortSha } from '../internal/text.ts';
-import { ACTION_NOTES, driftBeforeResume, requireAsShown, resume, resumptionOf } from './shared/actions.ts';
+import { asResumed, driftBeforeResume, requireAsShown, resume, resumptionOf } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell, wrap } from './shared/layout.ts';
 import { confirm, print } from './shared/terminal.ts';
@@ -37,6 +39,13 @@ export async function run(name: string, flags: ResumeFlags): Promise<number> {
   if (pin) print(paragraph(`Ended the pin to ${shortSha(pin.revision)}.`));
   if (retried) print(paragraph(`Trying ${shortSha(retried.failed.revision)} again.`));
   print(paragraph(`Resumed ${titleOf(track)}.`));
-  if ((pin ?? retried) && hasGate(track)) tell('note', ACTION_NOTES.gates);
+  // This fetches nothing, so it works while Git is out of reach, and cannot tell what the gates will say.
+  const choice = foreseeChoice(asResumed(track));
+  for (const reason of whyNotNewest(choice)) tell('note', reason);
+  if (choice.state === 'newest unusable' && hasGate(track))
+    tell(
+      'note',
+      "a change in the newest revision must pass the track's gates, as `gittrack status` will show",
+    );
   return 0;
 }

@@ -59,6 +59,7 @@ export const pendingSync = recorded.extend({
   changes: z
     .array(z.string())
     .describe('The first 50 of its changes, the deletions and the replacements of generated values first.'),
+  deletions: z.int().optional().describe('How many objects it deletes.'),
   opensAt: time.optional().describe('When the next window opens.'),
 });
 export type PendingSync = z.infer<typeof pendingSync>;
@@ -67,6 +68,7 @@ export const acceptedSync = recorded.extend({
   id: z.string().describe('The id that it had, or would have had, in pendingSync.'),
   fingerprint,
   note: z.string().optional().describe('How it passed, if by an approval or an override.'),
+  isForced: z.boolean().optional().describe('Whether a forced sync has let it begin outside the windows.'),
   isRollback: z.boolean().optional().describe('Whether a rollback or a pin has put it in force.'),
 });
 export type AcceptedSync = z.infer<typeof acceptedSync>;

@@ -1,7 +1,8 @@
-import { liveHiddenFieldsOf, hiddenValuesOf } from '../../controllers/engine/model/hidden-fields.ts';
+import { objectOf } from '../../controllers/engine/model/declared/desired.ts';
+import { hiddenValuesOf, liveHiddenFieldsOf } from '../../controllers/engine/model/hidden-fields.ts';
 import type { Identity } from '../../controllers/engine/model/identity.ts';
 import type { Child } from '../../controllers/engine/model/model.ts';
-import { objectOf } from '../../controllers/engine/model/declared/desired.ts';
+import type { RevisionChoice } from '../../controllers/engine/plan/revision/choice.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import { valuesAt } from '../../internal/render/manifests/hidden.ts';
 import type { Manifest } from '../../internal/render/types.ts';
@@ -40,6 +41,8 @@ export interface Findings {
   changes: Change[];
   errors: string[];
   notes: string[];
+  /** The first step of the plan, and why the changes would not begin now. A report has it if it is of one track. */
+  outlook?: { choice: RevisionChoice; wait: string | undefined } | undefined;
 }
 
 export interface Restart {

@@ -10,8 +10,8 @@ import {
 } from '../../controllers/engine/model/model.ts';
 import { describeDrift } from '../../controllers/engine/model/resource/drift.ts';
 import { pinOf, pinValue } from '../../controllers/engine/model/revisions/pin.ts';
+import { foreseeChoice } from '../../controllers/engine/plan/revision/foresee.ts';
 import { activeRollback } from '../../controllers/engine/plan/revision/rollback.ts';
-import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
 import { count, messageOf } from '../../internal/text.ts';
 import type { KubeContext } from './cluster.ts';
 import { syncsOf } from './resources.ts';
@@ -20,10 +20,10 @@ import { childrenOf, patchTrack, reread } from './tracks.ts';
 /** The controller answers no request of such a track. */
 export function whyNoSync(track: Track): string | undefined {
   if (track.meta.deletionTimestamp) return `${titleOf(track)} is being deleted`;
-  if (track.spec.suspend)
+  const choice = foreseeChoice(track);
+  if (choice.state === 'suspended')
     return `${titleOf(track)} is suspended: run \`gittrack resume ${asArguments(track)}\``;
-  const { reason, message } = readinessOf(track);
-  return reason === 'InvalidSpec' ? `${reason}: ${message}` : undefined;
+  return choice.state === 'invalid' ? `InvalidSpec: ${choice.problem}` : undefined;
 }
 
 export function requestSync(cluster: KubeContext, track: Track, suffix = ''): Promise<Track> {
@@ -40,6 +40,14 @@ export function resumptionOf(track: Track) {
   if (!track.spec.suspend && !pin && !rollback) return undefined;
   // Someone who has suspended a track that rolled itself back has not asked for the failed revision.
   return { pin, retried: track.spec.suspend ? undefined : rollback };
+}
+
+/** The track as `resume` leaves it. */
+export function asResumed(track: Track): Track {
+  const { [TrackAnnotation.pin]: ended, ...others } = track.meta.annotations ?? {};
+  const { retried } = resumptionOf(track) ?? {};
+  const annotations = { ...others, ...(retried && { [TrackAnnotation.endRollback]: retried.id }) };
+  return { ...track, meta: { ...track.meta, annotations }, spec: { ...track.spec, suspend: undefined } };
 }
 
 const LOOK_MS = 30_000;
@@ -126,7 +134,6 @@ export function refuseRollback(track: Track, target: RecordedRevision): (error: 
 export const ACTION_NOTES = {
   window: 'it begins only in an open window',
   suspended: 'the track is suspended, so nothing is deleted or applied until it is resumed',
-  gates: "the newest revision must pass the track's gates again",
   noRecipe: "nothing else is recorded of it, so it gets today's spec and remote inputs",
   errors: 'with these errors, the rollback may not be complete',
   pinForSuspension: 'the pin takes the place of the suspension',

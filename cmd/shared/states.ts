@@ -23,8 +23,8 @@ export function heldObjects({ count, objects }: PendingPrune): Line[] {
   return [...objects.flatMap((object) => wrap(styled('red', '  - '), styled('red', object))), ...more];
 }
 
-export function pendingChanges({ changes }: PendingSync): Line[] {
-  return changes.flatMap((change) =>
-    wrap('  - ', styled(change.startsWith('delete') ? 'red' : undefined, change)),
+export function pendingChanges({ changes, deletions = 0 }: PendingSync): Line[] {
+  return changes.flatMap((change, index) =>
+    wrap('  - ', styled(index < deletions ? 'red' : undefined, change)),
   );
 }

@@ -1233,6 +1233,10 @@ spec:
                       description: >-
                         The first 50 of its changes, the deletions and the replacements of generated values
                         first.
+                    deletions:
+                      description: How many objects it deletes.
+                      type: integer
+                      format: int64
                     opensAt:
                       description: When the next window opens.
                       type: string
@@ -1264,6 +1268,9 @@ spec:
                     note:
                       description: How it passed, if by an approval or an override.
                       type: string
+                    isForced:
+                      description: Whether a forced sync has let it begin outside the windows.
+                      type: boolean
                     isRollback:
                       description: Whether a rollback or a pin has put it in force.
                       type: boolean
@@ -2614,6 +2621,10 @@ spec:
                       description: >-
                         The first 50 of its changes, the deletions and the replacements of generated values
                         first.
+                    deletions:
+                      description: How many objects it deletes.
+                      type: integer
+                      format: int64
                     opensAt:
                       description: When the next window opens.
                       type: string
@@ -2645,6 +2656,9 @@ spec:
                     note:
                       description: How it passed, if by an approval or an override.
                       type: string
+                    isForced:
+                      description: Whether a forced sync has let it begin outside the windows.
+                      type: boolean
                     isRollback:
                       description: Whether a rollback or a pin has put it in force.
                       type: boolean

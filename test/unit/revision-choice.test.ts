@@ -2,6 +2,10 @@ import { describe, expect, test } from 'vitest';
 import { Inventory } from '../../controllers/engine/model/inventory.ts';
 import { keyOfWanted } from '../../controllers/engine/plan/revision/choice.ts';
 import { chooseRevision } from '../../controllers/engine/plan/revision/choose.ts';
+import { foreseeChoice } from '../../controllers/engine/plan/revision/foresee.ts';
+import { reportOnEarlier } from '../../controllers/engine/report/status/choice-report.ts';
+import { statusFor } from '../../controllers/engine/report/status/conditions.ts';
+import { whyNotNewest } from '../../controllers/engine/report/views/choice.ts';
 import { childrenOf, decide, declared, rendering, trackNamed, unparsable } from '../support/decisions.ts';
 import { configMap, merge, secret } from '../support/manifests.ts';
 
@@ -60,6 +64,8 @@ const LOST_INPUT = {
   spec: { substitute: { from: [{ kind: 'ConfigMap', name: 'values', optional: true }] } },
   status: { inputs: [{ kind: 'ConfigMap', name: 'shop/values', revision: '1' }] },
 };
+const SUSPENDED = { spec: { suspend: true } };
+const FORCED = { closed: { at: undefined }, request: 'now (forced by ada)' };
 const CLOSED = { closed: { at: undefined } };
 const FETCHING = { is: 'fetching' };
 const UNREADABLE = { is: 'unreadable', problem: 'Git is down' };
@@ -81,25 +87,31 @@ async function candidate(track, name) {
   };
 }
 
-/** Answers what the machine needs from `world`. Returns the choice, and the needs in their order. */
-async function run(parts, newest, world = {}) {
-  const { refusals = [], lastedMs = 60_000, revisions = {}, closed, request } = world;
-  const track = trackNamed(
+const trackOf = (parts) =>
+  trackNamed(
     'app',
     parts.reduce((all, part) => merge(all, part), AT_REST),
   );
+
+/** Answers what the machine needs from `world`. Returns the choice, and the needs in their order. */
+async function run(parts, newest, world = {}) {
+  const { refusals = [], lastedMs = 60_000, revisions = {}, closed, request } = world;
+  const track = trackOf(parts);
   const input = {
     track,
     inventory: new Inventory(['GitTrack']),
-    newest: typeof newest === 'string' ? await candidate(track, newest) : newest,
     recorded: new Map(),
     lastedMs: {},
-    closed,
+    closed: () => closed,
     request,
   };
   for (const needs = []; needs.length < 10;) {
     const next = chooseRevision(input);
-    if (!next.need) return { choice: next, needs };
+    if (!next.need) return { choice: next, needs, track, input };
+    if (next.need === 'newest revision') {
+      input.newest = typeof newest === 'string' ? await candidate(track, newest) : newest;
+      continue;
+    }
     const name = next.record?.revision;
     needs.push(name ?? next.timer ?? next.need);
     if (next.need === 'dry runs') input.validation = { refusals, isFresh: true };
@@ -178,6 +190,90 @@ describe('a rollback', () => table([
   ['ends with a fix', [ROLLED_BACK], 'new', {}, 'newest', []],
   ['ends on request', [ROLLED_BACK, annotated('end-rollback', 'id')], 'bad', {}, 'newest', []],
 ]));
+
+// prettier-ignore
+describe('a forced sync', () => table([
+  ['passes the windows', [WINDOWS], 'new', FORCED, 'newest', []],
+  ['is not any sync', [WINDOWS], 'new', { ...CLOSED, request: 'now' }, `held for Window: ${AT_OLD}`, ['old']],
+  ['is no approval', [WINDOWS, MANUAL], 'new', FORCED, `held for Approval: ${AT_OLD}`, ['old']],
+  ['is validated', [WINDOWS, VALIDATING], 'new', { ...FORCED, refusals: ['no'] }, `held for Validation: ${AT_OLD}`, ['dry runs', 'old']],
+  ['does not accept a lost input', [WINDOWS, LOST_INPUT], 'new', FORCED, 'held for Approval: old, in force, unusable', ['lost input', 'old']],
+  ['ends no pin', [WINDOWS, PINNED], 'new', FORCED, `pinned: ${BACK}`, ['old']],
+  ['ends no rollback', [WINDOWS, ROLLED_BACK], 'bad', FORCED, `rolled back: ${BACK}`, ['old']],
+]));
+
+test('a sync is recorded as forced only where it has overridden a window', async () => {
+  const acceptedIn = async (world) => (await run([WINDOWS], 'new', world)).choice.acceptedSync;
+  expect(await acceptedIn(FORCED)).toMatchObject({ isForced: true });
+  expect((await acceptedIn({ request: FORCED.request })).isForced).toBeUndefined();
+});
+
+test('an invalid spec comes before a suspension, and its windows are not worked out', () => {
+  const track = trackOf([
+    SUSPENDED,
+    { spec: { windows: [{ kind: 'Deny', schedule: 'x', duration: '1h' }] } },
+  ]);
+  expect(foreseeChoice(track, { now: 0 }).state).toBe('invalid');
+});
+
+describe('in every combination', () => {
+  const FEATURES = Object.entries({
+    SUSPENDED,
+    PINNED,
+    ROLLED_BACK,
+    VALIDATING,
+    MANUAL,
+    WINDOWS,
+    LOST_INPUT,
+  });
+  const COMBINATIONS = Array.from({ length: 2 ** FEATURES.length }, (_, bits) =>
+    FEATURES.filter((_, index) => bits & (1 << index)),
+  );
+
+  /** The first rule that applies decides. */
+  function expected(has, newest, { refusals, request }) {
+    if (has('SUSPENDED')) return 'suspended';
+    if (has('PINNED')) return 'pinned';
+    if (has('ROLLED_BACK') && newest === 'bad') return 'rolled back';
+    if (has('VALIDATING') && refusals) return 'Validation';
+    if (has('MANUAL') || has('LOST_INPUT')) return 'Approval';
+    return has('WINDOWS') && !request ? 'Window' : 'newest';
+  }
+
+  test.for([
+    { name: 'a change', newest: 'new', world: {} },
+    { name: 'the change that failed', newest: 'bad', world: {} },
+    { name: 'a change that the cluster refuses', newest: 'new', world: { refusals: ['no'] } },
+    { name: 'a forced change', newest: 'new', world: { request: FORCED.request } },
+  ])('$name meets the rules in their order, in a preview too', async ({ newest, world }) => {
+    for (const features of COMBINATIONS) {
+      const has = (name) => features.some(([other]) => other === name);
+      const parts = features.map(([, part]) => part);
+      const about = features.map(([name]) => name).join();
+      const { choice, track, input } = await run(parts, newest, { ...world, ...(has('WINDOWS') && CLOSED) });
+      expect(choice.pendingSync?.waitsFor ?? choice.state, about).toBe(expected(has, newest, world));
+      expect(input.newest === undefined, about).toBe(has('SUSPENDED'));
+      if (world.request) continue;
+      const foreseen = foreseeChoice(track, { newest: input.newest, refusals: world.refusals, now: 1e12 });
+      expect(whyNotNewest(foreseen), about).toEqual(whyNotNewest(choice));
+      expect(whyNotNewest(choice).length === 0, about).toBe(choice.state === 'newest');
+    }
+  });
+});
+
+test.for([
+  [[PINNED], 'new', /^Pinned to old$/, 'resume'],
+  [[ROLLED_BACK, { status: { rollback: { reason: 'it broke' } } }], 'bad', /failed: it broke$/, 'resume'],
+  [[MANUAL], 'new', /waits for approval$/, 'approve'],
+  [[WINDOWS], 'new', /waits for a window/, 'sync'],
+])('the status has the cause apart from the advice: %#', async ([parts, newest, cause, command]) => {
+  const { choice, track } = await run(parts, newest, parts.includes(WINDOWS) ? CLOSED : {});
+  const report = reportOnEarlier(track, { steps: {} }, choice, { steps: {}, recipes: [] });
+  expect(statusFor(track, report, new Date()).details).toEqual([
+    expect.stringMatching(cause),
+    expect.stringContaining(`gittrack ${command} app`),
+  ]);
+});
 
 test('an approval releases the change that it names, and no other', async () => {
   const { id } = (await run([MANUAL], 'new')).choice.pendingSync;

@@ -37,9 +37,12 @@ export const titleOfChange = ({ action, identity, file }: Change) =>
   `${action} ${describe(identity)}${file ? ` (${file})` : ''}`;
 
 /** What to know of a change besides its diff. */
-export function notesOn(change: Change): string[] {
+export function notesOn(change: Change, waits = false): string[] {
   const restart = whyRestart(change.identity, change);
-  return [change.note, restart && `its pods restart, because ${restart}`].flatMap((text) => text || []);
+  return [
+    change.note,
+    restart && `its pods ${waits ? 'would restart' : 'restart'}, because ${restart}`,
+  ].flatMap((text) => text || []);
 }
 
 export const aboutRestart = ({ identity, reason }: Restart) =>

@@ -1,24 +1,21 @@
 // Reads the controller's own plan for one track's sync, and does none of it.
+import { Refusal } from '../../../controllers/engine/apply/preview.ts';
 import { aboutObject, type Declared } from '../../../controllers/engine/model/declared/declare.ts';
 import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
 import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
-import { innerTrackOf, stuckAt } from '../../../controllers/engine/model/lifetime/descendants.ts';
+import { stuckAt } from '../../../controllers/engine/model/lifetime/descendants.ts';
 import { protectionAround } from '../../../controllers/engine/model/lifetime/protection.ts';
 import { type Child, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
-import { pinOf } from '../../../controllers/engine/model/revisions/pin.ts';
 import { followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
 import type { ChildComparison } from '../../../controllers/engine/plan/children.ts';
-import { lostInput } from '../../../controllers/engine/plan/prune/cluster-inputs.ts';
 import { doubtAboutFiles } from '../../../controllers/engine/plan/prune/doubts.ts';
-import { holdAmong } from '../../../controllers/engine/plan/revision/holds.ts';
-import { activeRollback } from '../../../controllers/engine/plan/revision/rollback.ts';
 import { generatedFields } from '../../../controllers/engine/plan/revision/summary.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { firstFew } from '../../../internal/text.ts';
-import { Refusal } from '../../../controllers/engine/apply/preview.ts';
 import { inParallel } from '../../shared/cluster.ts';
 import { type Findings, hiddenIn } from '../findings.ts';
+import { addChoice } from './choice.ts';
 import type { Counterpart, Preview } from './counterpart.ts';
 import { changesToDropped } from './dropped.ts';
 import { changesByHooks, missingNamespaces, noteOnWaves } from './order.ts';
@@ -145,20 +142,6 @@ async function changesToDeclared(
   return refusals;
 }
 
-function notesOnGates(track: Track): string[] {
-  const { spec, recorded } = track;
-  // Whoever asks about a recorded revision is about to open the gate.
-  if (recorded) return [];
-  return [
-    ...(pinOf(track) ? ['the track is pinned, so the change waits for gittrack resume'] : []),
-    ...(activeRollback(track)
-      ? ['the track is rolled back, so the change that failed waits for gittrack resume']
-      : []),
-    ...(spec.approval === 'Manual' ? ['approval is Manual, so the change waits for gittrack approve'] : []),
-    ...(spec.windows?.length ? ['the change waits until spec.windows allows it'] : []),
-  ];
-}
-
 export async function changesOf(
   planned: Planned,
   counterpart: Counterpart,
@@ -171,20 +154,6 @@ export async function changesOf(
     errors: [...declared.errors, ...declared.unknownKinds].map(({ message }) => message),
     notes: declared.outOfScope.map(({ message }) => `ignoring ${message}`),
   };
-  if (track.spec.suspend) found.notes.push('the track is suspended, so nothing changes until it is resumed');
-  const going = [...shared.outgoing].flatMap((child) => innerTrackOf(child, input.inventory)?.track ?? []);
-  const succession = holdAmong(going, track, declared, input.inventory);
-  if (succession)
-    found.notes.push(
-      `it takes the place of ${titleOf(succession.from)}, which ${succession.why}, so the change waits for gittrack resume or approve`,
-    );
-  // In a tree, the input may be one that this very change removes.
-  const lost = files.revision === track.status.revision && lostInput(track, files.source, input.inventory);
-  if (lost) found.notes.push(`${lost}, so the change waits for gittrack approve`);
-  if (succession && !succession.suspend)
-    found.notes.push(
-      'it also gets the objects that only the earlier revision declares, so those need no approval',
-    );
   if (plan.dependencyWait?.state === 'failed') found.errors.push(plan.dependencyWait.message);
   const arriving = await sortObstacles(planned, shared, found);
   const hasNamespace = async (name: string) => shared.namespaces.has(name) || counterpart.hasNamespace(name);
@@ -202,13 +171,16 @@ export async function changesOf(
   const changed = found.changes
     .filter(({ action }) => action === 'update' && !hasAppliedSource(input))
     .map(({ identity }) => idOf(identity));
+  const asChanged = declaredBy(track, files.rendering, input, changed);
   const informed = planned.planWith({
-    declared: declaredBy(track, files.rendering, input, changed),
+    declared: asChanged,
     refusals,
     arriving: new Set(arriving.map(({ desired }) => desired.id)),
   });
   await changesToDropped(informed, counterpart, found);
   found.changes.push(...changesByHooks(informed));
-  found.notes.push(...noteOnWaves(informed), ...(found.changes.length > 0 ? notesOnGates(track) : []));
+  found.notes.push(...noteOnWaves(informed));
+  // Whoever asks about a recorded revision has made the choice.
+  if (!track.recorded) addChoice({ input, declared: asChanged, plan: informed }, shared.outgoing, found);
   return found;
 }

@@ -156,5 +156,6 @@ export function reportOn(input: ReportInput): Omit<Report, 'comparison' | 'revis
       .map((entry) => ({ ...entry, reason: redact(entry.reason, hiddenValues) })),
     errors: said(({ errors }) => errors),
     notes: said(notesOf),
+    outlook: results.length === 1 ? results[0]?.outlook : undefined,
   };
 }

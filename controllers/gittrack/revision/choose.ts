@@ -1,5 +1,5 @@
-// Gets the choice of revision what it asks for: recorded revisions, dry runs and timers.
-import { isNewRequest } from '../../engine/model/model.ts';
+// Gets the choice of revision what it asks for: revisions, dry runs and timers.
+import { isNewRequest, staysBehind } from '../../engine/model/model.ts';
 import { ifOpen } from '../../engine/model/steps.ts';
 import type { SyncPlan } from '../../engine/plan/plan.ts';
 import {
@@ -16,43 +16,46 @@ import { type TrackContext, TrackState } from '../state.ts';
 
 export interface Chosen {
   choice: RevisionChoice;
-  newest: Reading;
-  /** The recorded revisions that it has asked for, by `keyOfWanted`. */
+  /** The revisions that it has asked for, by `keyOfWanted` or `NEWEST`. */
   readings: ReadonlyMap<string, Reading>;
   /** When to choose again. An approval and a new commit wake the track by themselves. */
   delays: (number | undefined)[];
 }
 
-export async function choose(context: TrackContext, state: TrackState, newest: Reading): Promise<Chosen> {
-  const { track, validator, windowTimer, timers } = state;
-  const { prepared } = newest;
+export const NEWEST = 'newest';
+
+export async function choose(context: TrackContext, state: TrackState): Promise<Chosen> {
+  const { track, validator, windowTimer, timers, announcer } = state;
   const readings = new Map<string, Reading>();
-  const recorded = new Map<string, RevisionCandidate>();
+  const candidates = new Map<string, RevisionCandidate>();
   const lastedMs: ChoiceInput['lastedMs'] = {};
-  const known = {
-    track,
-    inventory: context.caches.inventory,
-    newest: candidateOf(context, state, newest),
-    request: isNewRequest(track, prepared?.token) ? prepared?.token : undefined,
-    recorded,
-    lastedMs,
+  const add = (key: string, reading: Reading) => {
+    readings.set(key, reading);
+    candidates.set(key, candidateOf(context, state, reading));
   };
   for (;;) {
-    const validation = prepared && validator.resultFor(prepared);
-    const next = chooseRevision({ ...known, validation, closed: windowTimer.closed(track) });
+    const prepared = readings.get(NEWEST)?.prepared;
+    const next = chooseRevision({
+      track,
+      inventory: context.caches.inventory,
+      newest: candidates.get(NEWEST),
+      recorded: candidates,
+      request: isNewRequest(track, prepared?.token) ? prepared?.token : undefined,
+      validation: prepared && validator.resultFor(prepared),
+      closed: () => windowTimer.closed(track),
+      lastedMs,
+    });
     if (!('need' in next)) {
       if (next.state !== 'undecided')
         for (const timer of TIMERS) if (lastedMs[timer] === undefined) timers[timer].advance(undefined);
-      const retries = [newest, ...readings.values()].flatMap(retriesOf);
-      return { choice: next, newest, readings, delays: [...retries, next.retryMs, nextTryMs(state, next)] };
+      const retries = [...readings.values()].flatMap(retriesOf);
+      return { choice: next, readings, delays: [...retries, next.retryMs, nextTryMs(state, next)] };
     }
     if (next.need === 'dry runs') await validator.validate(context, track, next.change, next.change.plan());
     else if (next.need === 'timer') lastedMs[next.timer] = timers[next.timer].advance(next.fingerprint);
-    else {
-      const reading = await state.earlier.read(track, next.record, next.role);
-      readings.set(keyOfWanted(next), reading);
-      recorded.set(keyOfWanted(next), candidateOf(context, state, reading));
-    }
+    else if (next.need === 'revision')
+      add(keyOfWanted(next), await state.earlier.read(track, next.record, next.role));
+    else add(NEWEST, await state.newest.read(track, (sha) => staysBehind(track) || announcer.workingOn(sha)));
   }
 }
 

@@ -3,24 +3,29 @@ import type { Child } from '../../engine/model/model.ts';
 import { parseStep } from '../../engine/model/steps.ts';
 import { phase } from '../../engine/plan/operations.ts';
 import { keyOfWanted, type StayingBehind } from '../../engine/plan/revision/choice.ts';
-import { reportOnEarlier, reportOnNewest } from '../../engine/report/status/choice-report.ts';
+import { reportOnEarlier, reportOnHalt, reportOnNewest } from '../../engine/report/status/choice-report.ts';
 import type { StatusReport } from '../../engine/report/status/conditions.ts';
 import { advance } from '../advance.ts';
 import { executePhase } from '../execute/execute.ts';
 import type { PassResult, Prepared, Reading } from '../source/reader.ts';
 import { type TrackContext, TrackState } from '../state.ts';
-import type { Chosen } from './choose.ts';
+import { type Chosen, NEWEST } from './choose.ts';
 import { carryHold } from './renames.ts';
 
 export async function followChoice(
   context: TrackContext,
   state: TrackState,
-  { choice, newest, readings }: Chosen,
+  { choice, readings }: Chosen,
 ): Promise<PassResult> {
   if (choice.state === 'renamed') return carryHold(state, choice.hold);
+  if (choice.state === 'invalid' || choice.state === 'suspended') {
+    state.stopFollowing();
+    return { report: reportOnHalt(choice) };
+  }
+  const newest = readings.get(NEWEST) ?? { instead: {} };
   if ('earlierRevision' in choice) {
     const earlier = choice.earlierRevision && readings.get(keyOfWanted(choice.earlierRevision));
-    return stayBehind(context, state, choice, earlier?.prepared, newest);
+    return advanceEarlier(context, state, choice, earlier?.prepared, newest);
   }
   if (!newest.prepared) return newest.instead;
   if (choice.state === 'undecided') return { isCatchingUp: true };
@@ -33,7 +38,7 @@ export async function followChoice(
   );
 }
 
-async function stayBehind(
+async function advanceEarlier(
   context: TrackContext,
   state: TrackState,
   choice: StayingBehind,

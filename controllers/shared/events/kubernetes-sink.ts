@@ -1,7 +1,6 @@
 // Chooses the events that become Kubernetes Events: one summary for each change, and each failure once.
 import type { ChildReason, EventReason } from '../../../api/v1alpha1/conditions.ts';
 import type { EventRecorder } from '../../../internal/kube/events.ts';
-import { wasForced } from '../../engine/plan/revision/admit.ts';
 import { type Action, subjectOf } from '../../engine/plan/operations.ts';
 import type { TrackProblemKind } from '../../engine/report/status/problems.ts';
 import type { Sink } from './events.ts';
@@ -59,7 +58,7 @@ export function kubernetesSink(recorder: EventRecorder<EventReason>): Sink {
         return;
       }
       case 'SyncAccepted':
-        return wasForced(event.accepted) ? warning('WindowOverridden') : undefined;
+        return event.accepted.isForced ? warning('WindowOverridden') : undefined;
       case 'OperationFailed': {
         const { operation, failure } = event;
         if (failure.isNews)

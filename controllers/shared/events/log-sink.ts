@@ -1,6 +1,5 @@
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { Fields, Level, Log } from '../../../internal/runtime/log.ts';
-import { wasForced } from '../../engine/plan/revision/admit.ts';
 import { type Child, resourceName, type Track, trackName } from '../../engine/model/model.ts';
 import { hookPhaseOf, subjectOf } from '../../engine/plan/operations.ts';
 import { allDeletedBy } from '../../engine/plan/prune/prune.ts';
@@ -81,7 +80,7 @@ function logTrackEvent(log: Log, event: TrackEvent): void {
       });
     }
     case 'SyncAccepted':
-      return log[wasForced(event.accepted) ? 'warn' : 'info'](message, {
+      return log[event.accepted.isForced ? 'warn' : 'info'](message, {
         track,
         revision: event.accepted.revision,
       });

@@ -28,7 +28,7 @@ export function comparisonOf(report: Report): Comparison {
       object: describe(change.identity),
       track: tracks.length > 1 ? change.track : undefined,
       file: change.file,
-      notes: notesOn(change),
+      notes: notesOn(change, report.outlook?.wait !== undefined),
       lines: diffLines(change),
     })),
     errors,

@@ -1,11 +1,9 @@
 // What each action would do to a track as it is now, and the call that does it.
-import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { PendingSync } from '../../../../api/v1alpha1/revisions.ts';
 import type { PendingPrune } from '../../../../api/v1alpha1/track-status.ts';
-import { hasGate } from '../../../../controllers/engine/plan/revision/admit.ts';
 import { titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
-import { activeRollback } from '../../../../controllers/engine/plan/revision/rollback.ts';
+import { foreseeChoice } from '../../../../controllers/engine/plan/revision/foresee.ts';
 import { heldPruneText } from '../../../../controllers/engine/report/views/display-state.ts';
 import { count, messageOf, shortSha } from '../../../../internal/text.ts';
 import { compareWithCluster } from '../../../diff/compare.ts';
@@ -13,6 +11,7 @@ import type { Report } from '../../../diff/findings.ts';
 import {
   ACTION_NOTES,
   approve,
+  asResumed,
   driftBeforeResume,
   refuseRollback,
   requestSync,
@@ -54,9 +53,11 @@ const orWhyNot = (comparing: Promise<Report>): Promise<{ report?: Report; whyNot
 
 async function draftSync({ cluster, track, flags }: Drafting): Promise<Draft> {
   const { report, whyNot } = await orWhyNot(compareWithCluster(cluster, track, flags));
+  const wait = report?.outlook?.wait;
+  const then = wait ? `but does not apply the newest revision yet: ${wait}` : 'and retries what has failed';
   return {
     title: 'Sync',
-    text: 'The controller fetches now, instead of at its next interval, and retries what has failed.',
+    text: `The controller fetches now, instead of at its next interval, ${then}.`,
     report,
     notes: [whyNot],
     confirm: 'Sync now',
@@ -75,22 +76,20 @@ const draftSuspend = ({ cluster, track }: Drafting): Draft => ({
 
 async function draftResume({ cluster, track, flags }: Drafting): Promise<Draft> {
   const { pin, retried } = resumptionOf(track) ?? {};
-  const { [TrackAnnotation.pin]: ended, ...annotations } = track.meta.annotations ?? {};
-  const status = { ...track.status, pinnedTo: undefined, rollback: undefined };
-  const resumed = { ...awake(track), meta: { ...track.meta, annotations }, status };
-  const staysAt = retried ? undefined : activeRollback(track)?.to;
-  const [drift, { report, whyNot }] = await Promise.all([
+  const resumed = asResumed(track);
+  const [drift, newest] = await Promise.all([
     driftBeforeResume(cluster, track),
-    orWhyNot(
-      staysAt
-        ? compareRevision(cluster, awake(track), staysAt, 'rollback', flags)
-        : compareWithCluster(cluster, resumed, flags),
-    ),
+    orWhyNot(compareWithCluster(cluster, resumed, flags)),
   ]);
+  const { choice = foreseeChoice(resumed), wait } = newest.report?.outlook ?? {};
+  const staysAt = choice.state === 'rolled back' ? choice.rollback.to : undefined;
+  const { report, whyNot } = staysAt
+    ? await orWhyNot(compareRevision(cluster, resumed, staysAt, 'rollback', flags))
+    : newest;
   const sentences = [
     staysAt
       ? `The track goes on at ${shortSha(staysAt.revision)}.`
-      : 'The track follows its newest revision again.',
+      : `The track follows its newest revision again${wait ? `, but does not apply it yet: ${wait}` : ''}.`,
     pin && `That ends the pin to ${shortSha(pin.revision)}.`,
     retried && `It tries ${shortSha(retried.failed.revision)} again.`,
     drift.lines.length > 0 && drift.heading,
@@ -100,7 +99,7 @@ async function draftResume({ cluster, track, flags }: Drafting): Promise<Draft> 
     text: sentences.filter(Boolean).join(' '),
     items: drift.lines,
     report,
-    notes: [drift.warning, whyNot, (pin ?? retried) && hasGate(track) && ACTION_NOTES.gates],
+    notes: [drift.warning, whyNot],
     subject: retried?.id,
     confirm: 'Resume',
     done: `Resumed ${titleOf(track)}.`,
@@ -121,7 +120,7 @@ async function draftApproveSync({ cluster, track, flags }: Drafting, pending: Pe
       Boolean(track.spec.windows?.length) && ACTION_NOTES.window,
       track.spec.suspend && ACTION_NOTES.suspended,
     ],
-    deletes: changes.some((change) => change.startsWith('delete')),
+    deletes: Boolean(pending.deletions),
     subject: id,
     confirm: `Apply ${shortSha(revision)}`,
     done: `Approved ${shortSha(revision)} (${summary}).`,

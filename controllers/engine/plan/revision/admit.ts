@@ -9,7 +9,7 @@ import type { Declared } from '../../model/declared/declare.ts';
 import type { SyncPlan } from '../plan.ts';
 import { isSameChange, objectsPartOf, sourcePartOf } from '../../model/revisions/fingerprint.ts';
 import { type Change, describeCommit } from '../../model/revisions/history.ts';
-import { failed, type OpenStep } from '../../model/steps.ts';
+import { failed, inParts, type OpenStep } from '../../model/steps.ts';
 import { changesResource, childrenToDelete, summaryOf } from './summary.ts';
 
 export const hasGate = ({ spec }: Track) =>
@@ -68,10 +68,17 @@ export interface GateInput {
   lostInput: string | undefined;
 }
 
+export interface ClosedGate {
+  pendingSync: PendingSync;
+  /** Unset where the files' errors say it all. */
+  step: OpenStep | undefined;
+  /** Whether the windows hold the change too, or would be the next to. */
+  needsWindow: boolean;
+}
+
 export type Admission =
   | { is: 'open'; acceptedSync: AcceptedSync | undefined }
-  /** `step` is unset where the files' errors say it all. */
-  | { is: 'held'; pendingSync: PendingSync; step: OpenStep | undefined }
+  | { is: 'held'; gate: ClosedGate }
   | { is: 'to validate' };
 
 const recordOf = ({ commit, recipe, fingerprint }: Change) => ({
@@ -121,29 +128,21 @@ export function admit(input: GateInput): Admission {
   const isUnreadable = declared.errors.length > 0 && !declared.rendering.pathMissing;
   const summary = isUnreadable ? undefined : summaryOf(plan, declared);
   const what = `${shortSha(change.commit.sha)} (${summary?.summary ?? 'no change'})`;
+  const forcedBy = closed && FORCED_BY.exec(input.request ?? '')?.[1];
+  const needsWindow = closed !== undefined && !forcedBy;
   const held = (
     waitsFor: PendingSync['waitsFor'],
     step: OpenStep | undefined,
     opensAt?: string,
-  ): Admission => ({
-    is: 'held',
-    step,
-    pendingSync: {
-      id,
-      ...describeCommit(change.commit),
-      recipe: change.recipe.id,
-      waitsFor,
-      opensAt,
-      summary: '',
-      changes: [],
-      ...summary,
-    },
-  });
+  ): Admission => {
+    const about = { id, ...describeCommit(change.commit), recipe: change.recipe.id, waitsFor, opensAt };
+    const pendingSync = { ...about, summary: '', changes: [], ...summary };
+    return { is: 'held', gate: { pendingSync, step, needsWindow } };
+  };
 
   if (isUnreadable) return held('Validation', undefined);
   if (!summary && !deleteRequestOf(track)) return { is: 'open', acceptedSync: { id, ...recordOf(change) } };
 
-  const forcedBy = closed && FORCED_BY.exec(input.request ?? '')?.[1];
   // The objects may need what a dependency is yet to bring, and the window must be open when they are applied.
   const awaitsDependency = plan.dependencyWait !== undefined && !forcedBy;
   const validates = spec.validation === 'All' && !awaitsDependency;
@@ -159,15 +158,17 @@ export function admit(input: GateInput): Admission {
   if (refused) return held('Validation', refused);
 
   const needsApproval = spec.approval === 'Manual' || input.lostInput !== undefined;
-  const orRestore = input.lostInput ? `, because ${input.lostInput}. Restore it, or run` : '';
+  const [because, run] = input.lostInput
+    ? [`, because ${input.lostInput}`, 'Restore it, or run']
+    : ['', 'Run'];
   if (needsApproval && meta.annotations?.[TrackAnnotation.approveSync] !== id)
     return held('Approval', {
       state: 'waiting',
       reason: 'AwaitingApproval',
-      message: `${what} waits for approval${orRestore}: gittrack approve ${asArguments(track)}`,
+      ...inParts(`${what} waits for approval${because}`, `${run}: gittrack approve ${asArguments(track)}`),
     });
 
-  if (closed && !forcedBy) {
+  if (needsWindow) {
     const opensAt = closed.at === undefined ? undefined : timestamp(new Date(closed.at));
     const when = opensAt ? `The next opens at ${opensAt}` : 'None is in sight: check spec.windows';
     return held(
@@ -175,7 +176,10 @@ export function admit(input: GateInput): Admission {
       {
         state: 'waiting',
         reason: 'OutsideWindow',
-        message: `${what} waits for a window. ${when}. To override that: gittrack sync ${asArguments(track)} --force`,
+        ...inParts(
+          `${what} waits for a window. ${when}`,
+          `To override that: gittrack sync ${asArguments(track)} --force`,
+        ),
       },
       opensAt,
     );
@@ -185,10 +189,8 @@ export function admit(input: GateInput): Admission {
   if (validates && !validation?.isFresh) return { is: 'to validate' };
   const notes = [
     needsApproval && 'approved',
-    forcedBy && `${FORCED} by ${truncate(printable(forcedBy), 100)}`,
+    forcedBy && `forced outside the windows by ${truncate(printable(forcedBy), 100)}`,
   ].filter(Boolean);
-  return { is: 'open', acceptedSync: { id, ...recordOf(change), note: notes.join(', and ') || undefined } };
+  const how = { note: notes.join(', and ') || undefined, isForced: Boolean(forcedBy) || undefined };
+  return { is: 'open', acceptedSync: { id, ...recordOf(change), ...how } };
 }
-
-const FORCED = 'forced outside the windows';
-export const wasForced = ({ note }: AcceptedSync) => note?.includes(FORCED) ?? false;

@@ -1,20 +1,15 @@
 // What the choice of revision is made from, and the states that it can come to.
-import type {
-  AcceptedSync,
-  PendingSync,
-  RecordedRevision,
-  RollbackStatus,
-} from '../../../../api/v1alpha1/revisions.ts';
+import type { AcceptedSync, RecordedRevision, RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
 import type { Declared } from '../../model/declared/declare.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import type { Recorded, Track } from '../../model/model.ts';
 import type { Change } from '../../model/revisions/history.ts';
 import { pinValue } from '../../model/revisions/pin.ts';
 import type { SourceFields } from '../../model/revisions/provenance.ts';
-import type { OpenStep, Step } from '../../model/steps.ts';
+import type { Step } from '../../model/steps.ts';
 import type { ClaimChange } from '../children.ts';
 import type { SyncPlan } from '../plan.ts';
-import type { GateInput } from './admit.ts';
+import type { ClosedGate, GateInput } from './admit.ts';
 import type { CarriedHold } from './holds.ts';
 
 /** A commit that has been fetched and rendered. */
@@ -47,17 +42,23 @@ export const keyOfWanted = ({ record, role }: WantedRevision) => `${role} ${pinV
 export const TIMERS = ['failure', 'lost input'] as const;
 export type Timer = (typeof TIMERS)[number];
 
-export interface ChoiceInput extends Pick<GateInput, 'track' | 'request' | 'closed' | 'validation'> {
+export interface ChoiceInput extends Pick<GateInput, 'track' | 'request' | 'validation'> {
   inventory: Inventory;
-  newest: RevisionCandidate;
+  /** A function, since the windows of an invalid spec cannot be worked out. */
+  closed: () => GateInput['closed'];
+  /** For a preview, the hold of a track that the same change drops. The inventory does not show that hand-over yet. */
+  inheritedHold?: CarriedHold | undefined;
+  /** Unset until it is asked for. */
+  newest: RevisionCandidate | undefined;
   /** The revisions that were asked for, by `keyOfWanted`. */
-  recorded: ReadonlyMap<string, RevisionCandidate>;
+  recorded: Pick<ReadonlyMap<string, RevisionCandidate>, 'get'>;
   /** How long the timers that were asked for have run. */
   lastedMs: Partial<Record<Timer, number>>;
 }
 
 /** What must be added to the input before there is a choice. */
 export type Need =
+  | { need: 'newest revision' }
   | ({ need: 'revision' } & WantedRevision)
   | { need: 'dry runs'; change: RenderedCandidate }
   /** The timer begins anew with another change. */
@@ -79,6 +80,9 @@ export interface Undecided extends Choice {
   waitsFor: 'newest revision' | 'recorded revision' | 'lost input' | 'other tracks';
 }
 
+/** Nothing is even fetched. */
+export type Halted = Choice & ({ state: 'suspended' } | { state: 'invalid'; problem: string });
+
 /** The track takes the place of another, and must first store that one's hold. */
 export interface Renamed extends Choice {
   state: 'renamed';
@@ -91,11 +95,8 @@ export interface Newest extends Choice {
 }
 
 /** A rollback ends only when another revision goes ahead, and so can outlast a gate. */
-export interface Held {
+export interface Held extends ClosedGate {
   state: 'held';
-  pendingSync: PendingSync;
-  /** Unset where the files' errors say it all. */
-  step: OpenStep | undefined;
   lostInput: string | undefined;
   rollback: RollbackStatus | undefined;
 }
@@ -125,4 +126,4 @@ export type EarlierRevision = WantedRevision &
 /** There is no earlier revision while the first sync waits. */
 export type StayingBehind = Behind & { earlierRevision: EarlierRevision | undefined };
 
-export type RevisionChoice = Undecided | Renamed | Newest | StayingBehind;
+export type RevisionChoice = Halted | Undecided | Renamed | Newest | StayingBehind;

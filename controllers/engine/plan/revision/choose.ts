@@ -1,10 +1,12 @@
-// The first step of a plan: which revision it is for. The rules are in their order: a rename, a pin, a rollback, the gates.
+// The first step of a plan: which revision it is for. The rules are in their order: a rename, a halt, a pin, a rollback,
+// the gates.
 import type { RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
 import { shortSha } from '../../../../internal/text.ts';
 import { SECRET } from '../../model/identity.ts';
 import { inForceOf, staysBehind } from '../../model/model.ts';
 import { declareTheSame, isSameChange } from '../../model/revisions/fingerprint.ts';
 import { pinOf, pinValue } from '../../model/revisions/pin.ts';
+import { specProblem } from '../../model/spec/spec-problems.ts';
 import { lostInput } from '../prune/cluster-inputs.ts';
 import { admit, admitAtOnce } from './admit.ts';
 import {
@@ -14,17 +16,16 @@ import {
   type Held,
   type Need,
   type Newest,
-  type Renamed,
   type RenderedCandidate,
   type RevisionChoice,
   type Undecided,
 } from './choice.ts';
-import { whyUnusable, withEarlierRevision } from './earlier-revision.ts';
-import { successionOf } from './holds.ts';
+import { stayBehind, whyUnusable } from './earlier-revision.ts';
+import { holdHandedTo, successionOf } from './holds.ts';
 import { onlyOwnInputsChanged } from './own-inputs.ts';
 import { activeRollback, mayRollBack, rollbackFor, rollbackPatienceMs, seenAs } from './rollback.ts';
 
-type Next = Need | Undecided | Renamed | Newest | Behind;
+type Next = Need | RevisionChoice;
 
 /** In this time an input is put back, or the track that removed it says so. No watch tells of the latter. */
 const LOST_INPUT_MS = 3000;
@@ -32,35 +33,35 @@ const LOST_INPUT_MS = 3000;
 const FETCHING: Undecided = { state: 'undecided', waitsFor: 'recorded revision' };
 
 /** The last state is in the track's status. Whoever gets a `Need` adds its answer to the input, and asks again. */
-export function chooseRevision(input: ChoiceInput): RevisionChoice | Need {
-  const next = nextState(input);
-  if ('need' in next || next.state === 'undecided' || next.state === 'renamed' || next.state === 'newest')
-    return next;
-  return withEarlierRevision(input, next);
-}
-
-const newClaimsOf = ({ plan }: RenderedCandidate) =>
-  plan().children.claims.filter(
-    ({ child, annotation }) => child.meta.annotations?.[annotation] === undefined,
-  );
-
-function nextState(input: ChoiceInput): Next {
+export function chooseRevision(input: ChoiceInput): Next {
   const { track, newest, inventory } = input;
+  const inherited = input.inheritedHold ?? holdHandedTo(track, inventory);
+  if (inherited) return { state: 'renamed', hold: inherited };
+  const problem = specProblem(track);
+  if (problem) return { state: 'invalid', problem };
+  if (track.spec.suspend) return { state: 'suspended' };
+  if (!newest) return { need: 'newest revision' };
+
   const hold = newest.is === 'rendered' && successionOf(track, newest.declared, inventory);
   if (hold)
     return hold.isCertain
       ? { state: 'renamed', hold }
-      : { state: 'awaiting hand-over', hold, claims: newClaimsOf(newest) };
+      : stayBehind(input, { state: 'awaiting hand-over', hold, claims: newClaimsOf(newest) });
   const pin = pinOf(track);
-  if (pin) return { state: 'pinned', pin };
+  if (pin) return stayBehind(input, { state: 'pinned', pin });
 
   const rollback = activeRollback(track);
   if (newest.is === 'rendered')
     return (rollback && stayRolledBack(input, rollback, newest)) ?? passGates(input, newest);
   if (newest.is === 'fetching' || (newest.is === 'unreadable' && !staysBehind(track)))
     return { state: 'undecided', waitsFor: 'newest revision' };
-  return rollback ? { state: 'rolled back', rollback } : { state: 'newest unusable' };
+  return stayBehind(input, rollback ? { state: 'rolled back', rollback } : { state: 'newest unusable' });
 }
+
+const newClaimsOf = ({ plan }: RenderedCandidate) =>
+  plan().children.claims.filter(
+    ({ child, annotation }) => child.meta.annotations?.[annotation] === undefined,
+  );
 
 /** Undefined when the newest revision is another change than the one that failed. */
 function stayRolledBack(
@@ -71,9 +72,12 @@ function stayRolledBack(
   const { failed } = rollback;
   // What cannot be read is no fix.
   if (newest.declared.errors.length > 0 || newest.fetch.state !== 'done')
-    return { state: 'rolled back', rollback };
+    return stayBehind(input, { state: 'rolled back', rollback });
   const seen = seenAs(newest);
-  const stay: Next = { state: 'rolled back', rollback: { ...rollback, failed: { ...failed, ...seen } } };
+  const stay = stayBehind(input, {
+    state: 'rolled back',
+    rollback: { ...rollback, failed: { ...failed, ...seen } },
+  });
   if (isSameChange(failed.fingerprint, newest.fingerprint)) return stay;
   // The rollback itself has changed that input, and the failed revision would change it back.
   const isSameSource = pinValue(failed.lastSeen) === pinValue(seen.lastSeen);
@@ -104,16 +108,16 @@ function passGates(input: ChoiceInput, newest: RenderedCandidate): Next {
   }
   if (!known && plan().prune.undecided.length > 0) return { state: 'undecided', waitsFor: 'other tracks' };
 
-  const admission = known ?? admit({ ...input, change: newest, declared, plan: plan(), lostInput: lost });
+  const admission =
+    known ??
+    admit({ ...input, closed: input.closed(), change: newest, declared, plan: plan(), lostInput: lost });
   if (admission.is === 'to validate') return { need: 'dry runs', change: newest };
   if (admission.is === 'open')
     return unlessFailed(input, newest, { state: 'newest', acceptedSync: admission.acceptedSync });
 
-  const { pendingSync, step } = admission;
   const held: Behind & Held = {
     state: 'held',
-    pendingSync,
-    step,
+    ...admission.gate,
     lostInput: lost,
     rollback: activeRollback(track),
     claims: newClaimsOf(newest),
@@ -123,7 +127,7 @@ function passGates(input: ChoiceInput, newest: RenderedCandidate): Next {
   const record = mayRollBack(track) ? inForceOf(track) : undefined;
   const inForce = record && candidateFor(input, { record, role: 'in force' });
   if (inForce && 'need' in inForce) return inForce;
-  return inForce?.is === 'rendered' ? unlessFailed(input, inForce, held) : held;
+  return inForce?.is === 'rendered' ? unlessFailed(input, inForce, held) : stayBehind(input, held);
 }
 
 /** A rollback begins when the failure has lasted, and the last healthy revision has been rendered again. */
@@ -135,10 +139,11 @@ function unlessFailed(
   const { track, lastedMs } = input;
   const { fingerprint } = running;
   const rollback = rollbackFor(track, running);
-  if (!rollback) return choice;
+  const goOn = (next: typeof choice) => (next.state === 'held' ? stayBehind(input, next) : next);
+  if (!rollback) return goOn(choice);
   if (lastedMs.failure === undefined) return { need: 'timer', timer: 'failure', fingerprint };
   const leftMs = rollbackPatienceMs(track, running.plan()) - lastedMs.failure;
-  if (leftMs > 0) return { ...choice, retryMs: Math.min(leftMs, choice.retryMs ?? leftMs) };
+  if (leftMs > 0) return goOn({ ...choice, retryMs: Math.min(leftMs, choice.retryMs ?? leftMs) });
 
   const healthy = candidateFor(input, { record: rollback.to, role: 'rollback' });
   if ('need' in healthy) return healthy;
@@ -148,6 +153,9 @@ function unlessFailed(
       ? 'with the ConfigMaps and Secrets as they are now, it declares the same'
       : whyUnusable(healthy);
   if (obstacle)
-    return { ...choice, note: `Cannot roll back to ${shortSha(rollback.to.revision)}: ${obstacle}` };
-  return choice.state === 'held' ? { ...choice, rollback } : { state: 'rolled back', rollback };
+    return goOn({ ...choice, note: `Cannot roll back to ${shortSha(rollback.to.revision)}: ${obstacle}` });
+  return stayBehind(
+    input,
+    choice.state === 'held' ? { ...choice, rollback } : { state: 'rolled back', rollback },
+  );
 }

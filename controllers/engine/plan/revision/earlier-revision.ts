@@ -17,7 +17,7 @@ import {
 } from './choice.ts';
 import { onlyOwnInputsChanged } from './own-inputs.ts';
 
-export function withEarlierRevision(input: ChoiceInput, behind: Behind): StayingBehind | Need {
+export function stayBehind(input: ChoiceInput, behind: Behind): StayingBehind | Need {
   const wanted = wantedIn(behind, input.track);
   if (!wanted) return { ...behind, earlierRevision: undefined };
   const candidate = candidateFor(input, wanted);

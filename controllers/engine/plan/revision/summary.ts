@@ -34,7 +34,7 @@ export function childrenToDelete({ prune }: SyncPlan, { rendering }: Declared): 
 export function summaryOf(
   plan: SyncPlan,
   declared: Declared,
-): Pick<PendingSync, 'summary' | 'changes'> | undefined {
+): Pick<PendingSync, 'summary' | 'changes' | 'deletions'> | undefined {
   const { children, prune } = plan;
   const writes = children.writes.filter(changesResource);
   const ofDesired = ({ desired }: { desired: Desired }) => describe(desired.identity);
@@ -60,6 +60,7 @@ export function summaryOf(
   if (verbs.length === 0) return undefined;
   return {
     summary: verbs.map((verb) => `${names[verb].length} to ${verb}`).join(', '),
+    deletions: names.delete.length || undefined,
     changes: verbs
       .flatMap((verb) => names[verb].sort().map((name) => `${verb} ${name}`))
       .slice(0, LISTED)

@@ -5,8 +5,8 @@ import { printable, shortSha, truncate } from '../../../../internal/text.ts';
 import { asArguments, titleOf, type Track } from '../../model/model.ts';
 import { latestChangeWith, type Recipe } from '../../model/revisions/history.ts';
 import { pinValue } from '../../model/revisions/pin.ts';
-import { ifOpen, type OpenStep } from '../../model/steps.ts';
-import type { Newest, RenderedChange, StayingBehind } from '../../plan/revision/choice.ts';
+import { ifOpen, inParts, type OpenStep } from '../../model/steps.ts';
+import type { Halted, Newest, RenderedChange, StayingBehind } from '../../plan/revision/choice.ts';
 import { outcomeOf, type StatusReport, type Steps } from './conditions.ts';
 
 const NOT_BEHIND = { pendingSync: undefined, rollback: undefined, pinnedTo: undefined };
@@ -17,6 +17,18 @@ const INPUT_NOT_PASSED =
 /** It is recorded even while the revision waits, since a commit on top of it would no longer show that. */
 const wentBackOf = (change: RenderedChange | undefined) =>
   change?.source.wentBack && { wentBack: change.source.wentBack };
+
+export function reportOnHalt(choice: Halted): StatusReport {
+  const hold: OpenStep =
+    choice.state === 'invalid'
+      ? { state: 'failed', reason: 'InvalidSpec', message: choice.problem }
+      : {
+          state: 'paused',
+          reason: 'Suspended',
+          message: 'Suspended: nothing is fetched, applied, pruned or reverted',
+        };
+  return { steps: { hold } };
+}
 
 export function reportOnNewest(
   track: Track,
@@ -62,18 +74,27 @@ function show(track: Track, choice: StayingBehind): Shown {
   const returning = (step: OpenStep): Shown => {
     if (earlier?.is !== 'unusable')
       return { step, remark: earlier?.is === 'not admitted' ? INPUT_NOT_PASSED : undefined };
-    const message = `Cannot return to ${shortSha(earlier.record.revision)}, so nothing is changed: ${earlier.obstacle}. To go on with the newest, run: ${resume}`;
-    return { step: { ...step, state: 'failed', message } };
+    const words = inParts(
+      `Cannot return to ${shortSha(earlier.record.revision)}, so nothing is changed: ${earlier.obstacle}`,
+      `To go on with the newest, run: ${resume}`,
+    );
+    return { step: { ...step, state: 'failed', ...words } };
   };
   switch (choice.state) {
     case 'awaiting hand-over': {
-      const message = `Nothing is applied yet, because this track may take the place of ${titleOf(choice.hold.from)}, which ${choice.hold.why}. It waits until that track is dropped, or lets go of the objects`;
-      return { step: { state: 'waiting', reason: 'WaitingForTrack', message } };
+      const words = inParts(
+        `Nothing is applied yet, because this track may take the place of ${titleOf(choice.hold.from)}, which ${choice.hold.why}`,
+        'It waits until that track is dropped, or lets go of the objects',
+      );
+      return { step: { state: 'waiting', reason: 'WaitingForTrack', ...words } };
     }
     case 'pinned': {
-      const message = `Pinned to ${shortSha(choice.pin.revision)}. To follow the newest again, run: ${resume}`;
+      const words = inParts(
+        `Pinned to ${shortSha(choice.pin.revision)}`,
+        `To follow the newest again, run: ${resume}`,
+      );
       return {
-        ...returning({ state: 'paused', reason: 'Pinned', message }),
+        ...returning({ state: 'paused', reason: 'Pinned', ...words }),
         progress: 'Pending',
         historyNote: 'pinned',
         fields: { ...NOT_BEHIND, pinnedTo: truncate(printable(pinValue(choice.pin)), 300) },
@@ -81,9 +102,9 @@ function show(track: Track, choice: StayingBehind): Shown {
     }
     case 'rolled back': {
       const { rollback } = choice;
-      const message = `${whyRolledBack(rollback)}. Push a fix, or try it again with: ${resume}`;
+      const words = inParts(whyRolledBack(rollback), `Push a fix, or try it again with: ${resume}`);
       return {
-        ...returning({ state: 'failed', reason: 'RolledBack', message }),
+        ...returning({ state: 'failed', reason: 'RolledBack', ...words }),
         progress: 'Failed',
         historyNote: rollbackNote(rollback),
         fields: { ...NOT_BEHIND, rollback },

@@ -1,0 +1,55 @@
+// Asks the controller's own choice of revision whether the previewed one would go ahead.
+import { innerTrackOf } from '../../../controllers/engine/model/lifetime/descendants.ts';
+import type { Child, Track } from '../../../controllers/engine/model/model.ts';
+import { fingerprintOf } from '../../../controllers/engine/model/revisions/fingerprint.ts';
+import { DONE } from '../../../controllers/engine/model/steps.ts';
+import { rootBlockerOf } from '../../../controllers/engine/plan/dependencies.ts';
+import { foreseeChoice } from '../../../controllers/engine/plan/revision/foresee.ts';
+import { holdAmong } from '../../../controllers/engine/plan/revision/holds.ts';
+import { whyNotNewest } from '../../../controllers/engine/report/views/choice.ts';
+import { keyOf } from '../../../internal/kube/meta.ts';
+import type { Findings } from '../findings.ts';
+import type { Planned } from './planned.ts';
+
+/** The cluster does not show yet that Git removes an input, which would make it a lost one. */
+function withoutInputs(track: Track, outgoing: Child[]): Track {
+  const inputs = track.status.inputs?.filter(
+    ({ kind, name }) => !outgoing.some(({ identity }) => identity?.kind === kind && keyOf(identity) === name),
+  );
+  return { ...track, status: { ...track.status, inputs } };
+}
+
+export function addChoice(
+  { input, declared, plan }: Omit<Planned, 'planWith'>,
+  [...outgoing]: Iterable<Child>,
+  found: Findings,
+): void {
+  const { track, files, inventory } = input;
+  const going = outgoing.flatMap((child) => innerTrackOf(child, inventory)?.track ?? []);
+  const choice = foreseeChoice(withoutInputs(track, outgoing), {
+    inventory,
+    inheritedHold: holdAmong(going, track, declared, inventory),
+    refusals: found.errors,
+    now: files.recipe ? undefined : Date.now(),
+    newest: {
+      is: 'rendered',
+      commit: { sha: files.revision ?? '', subject: '', author: '', time: 0 },
+      recipe: { id: '' },
+      fingerprint: fingerprintOf(track, declared, files.source, input),
+      source: files.source,
+      fetch: DONE,
+      declared,
+      plan: () => plan,
+    },
+  });
+  const reasons = whyNotNewest(choice);
+  if (found.changes.length > 0 || choice.state === 'suspended' || choice.state === 'renamed')
+    found.notes.push(...reasons);
+  if (choice.state === 'renamed' && !choice.hold.suspend)
+    found.notes.push(
+      'it also gets the objects that only the earlier revision declares, so those need no approval',
+    );
+  // A dependency that only lacks this commit gets it with the same fetch.
+  const blocked = rootBlockerOf(track, inventory) && plan.dependencyWait?.message;
+  found.outlook = { choice, wait: reasons[0] ?? blocked };
+}
