@@ -7,7 +7,7 @@ import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import * as z from 'zod';
 import { messageOf, truncate } from '../../text.ts';
-import type { Cluster, ExecPlugin } from './schema.ts';
+import type { ClusterEntry, ExecPlugin } from './schema.ts';
 
 const LIMIT_SECONDS = 30;
 
@@ -23,7 +23,7 @@ const answer = z.object({
 });
 export type ExecCredential = z.infer<typeof answer>['status'];
 
-function clusterInfo({ 'certificate-authority': caFile, extensions, ...cluster }: Cluster) {
+function clusterInfo({ 'certificate-authority': caFile, extensions, ...cluster }: ClusterEntry) {
   const setFields = Object.fromEntries(Object.entries(cluster).filter(([, value]) => value));
   return {
     ...setFields,
@@ -40,7 +40,7 @@ function readAnswer(output: string): ExecCredential {
   }
 }
 
-async function run(plugin: ExecPlugin, cluster: Cluster, signal: AbortSignal): Promise<string> {
+async function run(plugin: ExecPlugin, cluster: ClusterEntry, signal: AbortSignal): Promise<string> {
   const interactive = plugin.interactiveMode !== 'Never' && isatty(0);
   if (plugin.interactiveMode === 'Always' && !interactive)
     throw new Error('its interactiveMode is Always, and standard input is not a terminal');
@@ -82,7 +82,7 @@ async function run(plugin: ExecPlugin, cluster: Cluster, signal: AbortSignal): P
 
 export async function runExecPlugin(
   plugin: ExecPlugin,
-  cluster: Cluster,
+  cluster: ClusterEntry,
   signal: AbortSignal,
 ): Promise<ExecCredential> {
   try {

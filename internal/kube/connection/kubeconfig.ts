@@ -16,7 +16,7 @@ import {
   fileSchema,
   userFault,
   userSchema,
-  type Cluster,
+  type ClusterEntry,
   type User,
 } from './schema.ts';
 
@@ -32,7 +32,7 @@ export interface LoadedKubeconfig {
   context: string | undefined;
   server: URL;
   proxy: URL | undefined;
-  cluster: Cluster;
+  cluster: ClusterEntry;
   user: User;
   /** The context's namespace, or in a pod the pod's. */
   namespace: string;
@@ -92,7 +92,7 @@ function readCluster({
   value,
   absolute,
   refuse,
-}: Entry<Cluster>): Pick<LoadedKubeconfig, 'server' | 'proxy' | 'cluster'> {
+}: Entry<ClusterEntry>): Pick<LoadedKubeconfig, 'server' | 'proxy' | 'cluster'> {
   // For kubectl, a bare host:port means plain HTTP.
   const written = value.server?.includes('://') ? value.server : `http://${value.server ?? ''}`;
   if (!/^https?:/i.test(written) || !URL.canParse(written))

@@ -29,7 +29,7 @@ export const clusterSchema = z.object({
   'disable-compression': flag,
   extensions: listOf(z.object({ name: text, extension: z.unknown().optional() })),
 });
-export type Cluster = z.infer<typeof clusterSchema>;
+export type ClusterEntry = z.infer<typeof clusterSchema>;
 
 const execSchema = z.object({
   apiVersion: text.transform((value) => value ?? 'client.authentication.k8s.io/v1beta1'),
@@ -80,7 +80,7 @@ function clash<T>(entry: T, pairs: [keyof T & string, keyof T & string][]): stri
   return pair && `sets both ${pair[0]} and ${pair[1]}: remove one`;
 }
 
-export function clusterFault(cluster: Cluster, usesTls: boolean): string | undefined {
+export function clusterFault(cluster: ClusterEntry, usesTls: boolean): string | undefined {
   const twoAuthorities = clash(cluster, [['certificate-authority', 'certificate-authority-data']]);
   if (twoAuthorities || !usesTls) return twoAuthorities;
   return clash(cluster, [
