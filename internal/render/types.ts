@@ -57,8 +57,8 @@ export type AskCluster = (path: string) => Promise<ClusterAnswer>;
 export interface Surroundings {
   /** The remote inputs that are at hand, by `mountOf`. */
   mounted?: ReadonlyMap<string, MountedTree> | undefined;
-  /** Whether a key service may be asked. Unset, none may. */
-  allows?: ((url: URL) => boolean) | undefined;
+  /** The setting that forbids asking a key service, if one does. Unset, none may be asked. */
+  findLimit?: ((url: URL) => { name: string; advice: string } | undefined) | undefined;
   /** Unset, a chart looks up nothing, and sees the APIs that helm has built in. */
   askCluster?: AskCluster | undefined;
 }

@@ -1,5 +1,6 @@
 import { DEFAULT_PORTS, type Endpoint } from './endpoint.ts';
 import { displayUrl, pathSegments, percentDecoded } from './git/url.ts';
+import type { UrlLimit } from './remote.ts';
 
 export type AllowList = (endpoint: Endpoint) => boolean;
 
@@ -10,9 +11,21 @@ const SCP_LIKE_PATTERN = /^([^@/:]+@(?:\[[^\]]*\]|[^/:]+)):\/?/;
 const AMBIGUOUS_SEGMENT = /^\.\.?(?![\w-])|[/\\%\p{Cc}]/u;
 
 /** Throws on a pattern that is not valid. No patterns allow everything. */
-export function allowList(patterns: readonly string[], flag = '--allowed-repositories'): AllowList {
+export function allowList(patterns: readonly string[], flag = FLAG.name): AllowList {
   const rules = patterns.map((pattern) => compile(pattern, flag));
   return (endpoint) => rules.length === 0 || rules.some((rule) => rule(endpoint));
+}
+
+/** The setting that refuses the endpoint, if one does. */
+export type FindLimit = (endpoint: Endpoint) => Pick<UrlLimit, 'name' | 'advice'> | undefined;
+
+const FLAG = { name: '--allowed-repositories', advice: 'ask whoever runs the controller' };
+
+/** An endpoint must pass both. Unlike the flag, a limit with no patterns allows nothing. */
+export function limitFinder(allowedRepositories: readonly string[], limit: UrlLimit | undefined): FindLimit {
+  const allows = allowList(allowedRepositories);
+  const rules = limit?.patterns.map((pattern) => compile(pattern, limit.name));
+  return (endpoint) => (!allows(endpoint) ? FLAG : rules?.some((rule) => rule(endpoint)) ? undefined : limit);
 }
 
 /** Scheme, host, port and path are matched apart, so that no wildcard reaches from one into another. */

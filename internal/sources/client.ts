@@ -7,13 +7,13 @@ import { messageOf, truncate } from '../text.ts';
 import { allowList } from './allowed.ts';
 import { cannotFetch, DamagedClone, Unreadable, Unverified } from './errors.ts';
 import { displayUrl } from './git/url.ts';
-import type { Call, Fetched, Result } from './worker/messages.ts';
 import { remoteKey } from './remote-key.ts';
-import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys } from './remote.ts';
+import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys, UrlLimit } from './remote.ts';
 import { type Progress, whyFetchIsSlow, whyRenderIsSlow } from './steps.ts';
+import type { Snapshot, Sources } from './types.ts';
+import type { Call, Fetched, Result } from './worker/messages.ts';
 import { type CallOptions, Crash, type Thread } from './worker/thread.ts';
 import { Threads } from './worker/threads.ts';
-import type { Snapshot, Sources } from './types.ts';
 import { Workspace } from './worker/workspace.ts';
 
 const SLOW_RENDER_MS = 10_000;
@@ -61,6 +61,7 @@ class WorkerSources implements Sources {
     previous?: Rendering,
     given: ReadonlyMap<string, Snapshot> = new Map(),
     askCluster?: AskCluster,
+    limit?: UrlLimit,
   ): Promise<Rendering> {
     const { remote } = snapshot;
     const known = previous && indexOf(previous);
@@ -75,6 +76,7 @@ class WorkerSources implements Sources {
         options,
         known,
         hasCluster: askCluster !== undefined,
+        limit,
       },
       {
         askCluster,

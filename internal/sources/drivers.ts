@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
-import { allowList } from './allowed.ts';
+import { limitFinder } from './allowed.ts';
 import { directoryDriver } from './directory.ts';
 import { ChartRepository } from './download/chart-repository.ts';
 import { Downloads } from './download/downloads.ts';
@@ -13,7 +13,7 @@ import { parseDownloadUrl } from './endpoint.ts';
 import { branchesDriver } from './git/branches.ts';
 import { checkoutDriver } from './git/checkout.ts';
 import { Clone } from './git/clone.ts';
-import { type Access, Server } from './git/transport/server.ts';
+import { Server } from './git/transport/server.ts';
 import { remoteKey } from './remote-key.ts';
 import type { GitSettings, Remote } from './remote.ts';
 
@@ -23,42 +23,42 @@ interface Entry {
   wanted: boolean;
 }
 
-function driverFor(remote: Remote, access: Access, directory: string): Driver {
+function driverFor(remote: Remote, settings: GitSettings, directory: string): Driver {
+  const { allowedRepositories, knownHostsFile, fetchTimeoutMs } = settings;
+  const access = {
+    findLimit: limitFinder(allowedRepositories, remote.limit),
+    knownHostsFile,
+    fetchTimeoutMs,
+  };
   if (remote.type === undefined)
     return new Clone(new Server(remote, access), directory, access.fetchTimeoutMs);
   if (remote.type === 'directory') return directoryDriver(remote.url);
   if (remote.type === 'checkout') return checkoutDriver(remote.url, directory);
   const downloads = new Downloads(join(directory, randomUUID()));
   if (remote.type === 'branches') return branchesDriver(new Server(remote, access), downloads);
-  const web = new Web(remote, access.allows, downloads.directory);
+  const web = new Web(remote, access.findLimit, downloads.directory);
   if (remote.type === 'file') return fileDriver(remote, web, downloads);
   const url = parseDownloadUrl(remote.url);
-  const openRegistry = (repository: URL) => new Registry(repository, remote, web, access.allows);
+  const openRegistry = (repository: URL) => new Registry(repository, remote, web, access.findLimit);
   if (remote.type === 'artifact') return artifactDriver(openRegistry(url), downloads);
   return url.protocol === 'oci:'
     ? ociChartDriver(url, openRegistry, downloads)
-    : downloads.driver(new ChartRepository(remote, web, access.allows, downloads).fetch);
+    : downloads.driver(new ChartRepository(remote, web, access.findLimit, downloads).fetch);
 }
 
 /** One driver for each remote. Nothing is shared between them, so no credentials open more than the server allows. */
 export class Drivers {
   readonly #entries = new Map<string, Entry>();
-  readonly #access: Access;
-  readonly #directory: string;
 
-  constructor(settings: GitSettings, directory: string) {
-    this.#access = {
-      allows: allowList(settings.allowedRepositories),
-      knownHostsFile: settings.knownHostsFile,
-      fetchTimeoutMs: settings.fetchTimeoutMs,
-    };
-    this.#directory = directory;
-  }
+  constructor(
+    private readonly settings: GitSettings,
+    private readonly directory: string,
+  ) {}
 
   async use<T>(remote: Remote, work: (driver: Driver) => Promise<T>): Promise<T> {
     const key = remoteKey(remote);
     const entry = this.#entries.get(key) ?? {
-      driver: driverFor(remote, this.#access, this.#directory),
+      driver: driverFor(remote, this.settings, this.directory),
       users: 0,
       wanted: true,
     };

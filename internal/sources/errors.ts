@@ -1,5 +1,6 @@
 import { truncate } from '../text.ts';
 import { displayUrl } from './git/url.ts';
+import type { UrlLimit } from './remote.ts';
 
 /** A failure whose message is fit for a status: it holds no credential and no text from the server. */
 export class SourceError extends Error {}
@@ -8,8 +9,8 @@ export class SourceError extends Error {}
 export class NoTls extends SourceError {}
 
 export class NotAllowed extends SourceError {
-  constructor(what = 'this URL') {
-    super(`--allowed-repositories does not allow ${what}; ask whoever runs the controller`);
+  constructor({ name, advice }: Pick<UrlLimit, 'name' | 'advice'>, what = 'this URL') {
+    super(`${name} does not allow ${what}; ${advice}`);
   }
 }
 

@@ -13,6 +13,14 @@ export type Credentials =
   | { type: 'HTTPBasicAuth'; userPassword: string }
   | { type: 'Bearer'; token: string };
 
+/** The URLs that may be contacted, beyond which nothing is. */
+export interface UrlLimit {
+  patterns: string[];
+  /** The setting, and what to do about a URL that it refuses. */
+  name: string;
+  advice: string;
+}
+
 /** A repository and the way in. Two remotes share a clone only when all of this is equal. */
 export interface Remote {
   /** What the URL names. Unset, it is a Git repository. */
@@ -21,6 +29,8 @@ export interface Remote {
   credentials?: Credentials;
   /** PEM certificates to trust for HTTPS. */
   caCertificate?: string;
+  /** It narrows `allowedRepositories`, also for redirects and the further hosts of a service. */
+  limit?: UrlLimit | undefined;
 }
 
 /** Public keys by the names under which a Secret holds them: `*.pub` for SSH, and `*.asc` for OpenPGP. */

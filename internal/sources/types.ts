@@ -1,5 +1,5 @@
 import type { AskCluster, Rendering, RenderOptions } from '../render/types.ts';
-import type { Commit, EarlierTip, Remote, TrustedKeys } from './remote.ts';
+import type { Commit, EarlierTip, Remote, TrustedKeys, UrlLimit } from './remote.ts';
 
 /** What a reference pointed at when it was fetched. */
 export interface Snapshot {
@@ -24,6 +24,7 @@ export interface Sources {
    * cannot be read, or a file that it lacks cannot be downloaded. Given the `previous` result, it reads only the files that changed,
    * keeps the very same Manifest objects for the rest, and returns `previous` itself when no input changed.
    * @param remotes What is at hand of the remote inputs that the files may name, by `mountOf`.
+   * @param limit It narrows the key services that sops may ask.
    */
   render(
     snapshot: Snapshot,
@@ -31,6 +32,7 @@ export interface Sources {
     previous?: Rendering,
     remotes?: ReadonlyMap<string, Snapshot>,
     askCluster?: AskCluster,
+    limit?: UrlLimit,
   ): Promise<Rendering>;
   /** The files and folders that differ from an earlier commit. It rejects when the clone no longer has that one. */
   changedPaths(before: Commit, snapshot: Snapshot): Promise<string[]>;

@@ -17,6 +17,8 @@ import { credentialsIn } from './credentials.ts';
 import { CIPHER_MARK, type MasterKey, readSopsFile, type SopsFile } from './file.ts';
 import { lacksKeys, withStandIns } from './stand-ins.ts';
 
+const NO_KEY_SERVICE = { name: 'this render', advice: 'it may ask no key service' };
+
 interface Decrypted {
   bytes: Buffer;
   /** The values that were encrypted. */
@@ -94,9 +96,11 @@ async function runSops(context: RenderContext, file: SopsFile, secret: ObjectDat
         ? URL.parse(service)
         : null;
     if (!url) throw new Fault('its SOPS metadata names a key service by an address that is not valid');
-    if (!context.surroundings.allows?.(url))
+    const { findLimit = () => NO_KEY_SERVICE } = context.surroundings;
+    const limit = findLimit(url);
+    if (limit)
       throw new Fault(
-        `its key is at ${truncate(url.href, 200)}, which --allowed-repositories does not allow`,
+        `its key is at ${truncate(url.href, 200)}, which ${limit.name} does not allow; ${limit.advice}`,
       );
   }
 

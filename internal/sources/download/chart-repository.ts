@@ -4,7 +4,7 @@ import pLimit from 'p-limit';
 import { LIMITS } from '../../render/limits.ts';
 import { truncate } from '../../text.ts';
 import { requireHighestIn } from '../../versions.ts';
-import type { AllowList } from '../allowed.ts';
+import type { FindLimit } from '../allowed.ts';
 import { Batches } from '../batches.ts';
 import type { Driver } from '../driver.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
@@ -46,7 +46,7 @@ export class ChartRepository {
   constructor(
     remote: Remote,
     private readonly web: Web,
-    private readonly allows: AllowList,
+    private readonly findLimit: FindLimit,
     private readonly downloads: Downloads,
   ) {
     this.#base = parseDownloadUrl(remote.url);
@@ -79,7 +79,7 @@ export class ChartRepository {
   #get(url: URL, request: WebRequest): Promise<Reply> {
     const base = this.#base;
     const authorization = url.origin === base.origin ? this.#authorization : undefined;
-    const isCovered = (other: URL) => isBelow(other, base) && this.allows(endpointOf(base));
+    const isCovered = (other: URL) => isBelow(other, base) && !this.findLimit(endpointOf(base));
     return this.web.get(url, { ...request, authorization }, isCovered);
   }
 

@@ -2,7 +2,7 @@
 import * as z from 'zod';
 import { MIB } from '../../render/limits.ts';
 import { printable, truncate } from '../../text.ts';
-import type { AllowList } from '../allowed.ts';
+import type { FindLimit } from '../allowed.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { NotAllowed, NoTls, SourceError } from '../errors.ts';
 import { authorizationOf } from '../http/http-request.ts';
@@ -52,13 +52,14 @@ export class Registry {
     url: URL,
     remote: Remote,
     private readonly web: Web,
-    allows: AllowList,
+    findLimit: FindLimit,
   ) {
     const endpoint = endpointOf(url);
     this.#name = url.pathname.replace(/^\/+|\/+$/g, '').replace(/\/+/g, '/');
     if (!/^[a-z\d][\w.-]*(\/[a-z\d][\w.-]*)*$/.test(this.#name))
       throw new SourceError('the URL must be oci://host/path in lower case, with no tag or digest in it');
-    if (!allows(endpoint)) throw new NotAllowed(`oci://${url.host}/${this.#name}`);
+    const limit = findLimit(endpoint);
+    if (limit) throw new NotAllowed(limit, `oci://${url.host}/${this.#name}`);
     this.#credentials = authorizationOf(endpoint, remote);
     const host = /^(index\.)?docker\.io$/.test(url.host) ? 'registry-1.docker.io' : url.host;
     this.#root = new URL(`https://${host}/v2/${this.#name}/`);

@@ -6,7 +6,7 @@ import { gunzip } from 'node:zlib';
 import { trustSystem } from '../../net/trust.ts';
 import { MIB } from '../../render/limits.ts';
 import { truncate } from '../../text.ts';
-import type { AllowList } from '../allowed.ts';
+import type { FindLimit } from '../allowed.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { connectionError, NotAllowed, SourceError } from '../errors.ts';
 import { displayUrl } from '../git/url.ts';
@@ -86,7 +86,7 @@ export class Web {
 
   constructor(
     remote: Remote,
-    private readonly allows: AllowList,
+    private readonly findLimit: FindLimit,
     private readonly directory: string,
   ) {
     this.#authorities = certificatesOf(remote);
@@ -97,8 +97,10 @@ export class Web {
     for (let url = first, redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
       if (!/^https?:$/.test(url.protocol))
         throw new SourceError('the server points to a URL that is not HTTP');
-      if (!isCovered(url) && !this.allows(endpointOf(url)))
+      const limit = !isCovered(url) && this.findLimit(endpointOf(url));
+      if (limit)
         throw new NotAllowed(
+          limit,
           truncate(displayUrl(url.href), 200) + (redirects > 0 ? ', to which the server redirects' : ''),
         );
       const authorization = url.origin === first.origin ? request.authorization : undefined;

@@ -5,13 +5,13 @@ import { changedPaths } from '../../render/tree/changed-paths.ts';
 import { noteActivity } from '../../render/turns.ts';
 import type { ClusterAnswer, FileTree, MountedTree } from '../../render/types.ts';
 import { messageOf } from '../../text.ts';
-import { allowList, type AllowList } from '../allowed.ts';
+import { limitFinder } from '../allowed.ts';
 import { Drivers } from '../drivers.ts';
 import { endpointOf } from '../endpoint.ts';
 import { DamagedClone, Unverified } from '../errors.ts';
 import { TooLarge } from '../git/transport/transport.ts';
-import type { Call, Fetched, FromWorker, Result, ToWorker } from './messages.ts';
 import type { OnStep } from '../steps.ts';
+import type { Call, Fetched, FromWorker, Result, ToWorker } from './messages.ts';
 
 // Without Web Crypto, isomorphic-git hashes with node:crypto, which spares each object a trip to the thread pool.
 Reflect.deleteProperty(globalThis, 'crypto');
@@ -20,7 +20,7 @@ const running = new Map<number, AbortController>();
 const questions = new Map<number, (answer: ClusterAnswer) => void>();
 let lastQuestion = 0;
 let drivers: Drivers;
-let allows: AllowList;
+let allowedRepositories: string[];
 
 function reply(message: FromWorker): void {
   noteActivity();
@@ -74,7 +74,7 @@ async function perform(id: number, call: Call, signal: AbortSignal): Promise<Res
           withTrees(call.remotes, onStep, (mounted) =>
             render(tree, call.options, call.known, {
               mounted,
-              allows: (url) => allows(endpointOf(url)),
+              findLimit: (url) => limitFinder(allowedRepositories, call.limit)(endpointOf(url)),
               askCluster: call.hasCluster ? (path) => ask(id, path) : undefined,
             }),
           ),
@@ -121,7 +121,7 @@ parentPort?.on('message', (message: ToWorker) => {
   switch (message.type) {
     case 'start':
       drivers = new Drivers(message.settings, message.directory);
-      allows = allowList(message.settings.allowedRepositories);
+      allowedRepositories = message.settings.allowedRepositories;
       break;
     case 'answer':
       questions.get(message.question)?.(message.answer);

@@ -1,6 +1,6 @@
 import type { RenderDelta, RenderIndex } from '../../render/delta.ts';
 import type { ClusterAnswer, RenderOptions } from '../../render/types.ts';
-import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys } from '../remote.ts';
+import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys, UrlLimit } from '../remote.ts';
 import type { Step } from '../steps.ts';
 
 /** A commit that has been fetched. */
@@ -20,6 +20,7 @@ export type Call =
       known?: RenderIndex;
       /** Whether the caller answers helm's questions to the cluster. */
       hasCluster: boolean;
+      limit: UrlLimit | undefined;
     }
   | { type: 'list' | 'read'; files: Fetched; path: string }
   | { type: 'ancestry'; commit: Fetched; tip: EarlierTip }

@@ -147,8 +147,12 @@ describe('a file', () => {
         'kustomization.yaml': toYaml({ secretGenerator: [{ name: 's', files: [name] }] }),
         [name]: text,
       };
+      const flag = { name: '--allowed-repositories', advice: '' };
       const render = (keys, isAllowed) =>
-        renderFiles(files, withKeys(keys, { surroundings: { allows: () => isAllowed } }));
+        renderFiles(
+          files,
+          withKeys(keys, { surroundings: { findLimit: () => (isAllowed ? undefined : flag) } }),
+        );
 
       expect(problemsOf(await render(stranger.secret, true))).toMatch(/no key in the Secret/);
       expect(problemsOf(await render({ 'sops.vault-token': 'tenant' }, false))).toMatch(

@@ -1,4 +1,4 @@
-import type { AllowList } from '../../allowed.ts';
+import type { FindLimit } from '../../allowed.ts';
 import type { Endpoint } from '../../endpoint.ts';
 import { NoSuchRepository, SourceError, Unauthorized } from '../../errors.ts';
 import { AppNotInstalled, type AppTokens, gitHubApi, type TokenScope } from '../../http/github-app.ts';
@@ -17,7 +17,7 @@ export class AppTransport implements Transport {
   constructor(
     private readonly endpoint: Endpoint,
     private readonly remote: Remote & { credentials: GitHubApp },
-    private readonly allows: AllowList,
+    private readonly findLimit: FindLimit,
     private readonly tokens: AppTokens,
   ) {
     const { scheme, host, port, path } = endpoint;
@@ -39,7 +39,7 @@ export class AppTransport implements Transport {
     const credentials = token
       ? ({ type: 'HTTPBasicAuth', userPassword: `x-access-token:${token}` } as const)
       : undefined;
-    this.#http = new HttpTransport(this.endpoint, { ...this.remote, credentials }, this.allows);
+    this.#http = new HttpTransport(this.endpoint, { ...this.remote, credentials }, this.findLimit);
     return this.#http.advertise(signal, onStep).catch((error: unknown) => {
       if (!(error instanceof Unauthorized || error instanceof NoSuchRepository)) throw error;
       this.tokens.forget(this.#scope);

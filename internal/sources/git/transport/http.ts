@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import { trustOnly } from '../../../net/trust.ts';
-import type { AllowList } from '../../allowed.ts';
+import type { FindLimit } from '../../allowed.ts';
 import { type Endpoint, parseEndpoint } from '../../endpoint.ts';
 import { connectionError, NoSuchRepository, SourceError, Unauthorized } from '../../errors.ts';
 import {
@@ -24,15 +24,15 @@ export class HttpTransport implements Transport {
   readonly #start: URL;
   readonly #authorization: string | undefined;
   readonly #authorities: string[] | undefined;
-  readonly #allows: AllowList;
+  readonly #findLimit: FindLimit;
   /** Where the last discovery ended. A POST is never redirected, so it goes straight there. */
   #resolved: URL;
 
-  constructor(endpoint: Endpoint, remote: Remote, allows: AllowList) {
+  constructor(endpoint: Endpoint, remote: Remote, findLimit: FindLimit) {
     this.#start = this.#resolved = urlOf(endpoint);
     this.#authorization = authorizationOf(endpoint, remote);
     this.#authorities = certificatesOf(remote);
-    this.#allows = allows;
+    this.#findLimit = findLimit;
   }
 
   async advertise(signal: AbortSignal, onStep: OnStep): Promise<Buffer> {
@@ -86,9 +86,11 @@ export class HttpTransport implements Transport {
       );
     }
     const endpoint = parseEndpoint(to.origin + to.pathname.slice(0, -'/info/refs'.length));
-    if (!this.#allows(endpoint)) {
-      throw new SourceError('the server redirects to a URL that --allowed-repositories does not allow');
-    }
+    const limit = this.#findLimit(endpoint);
+    if (limit)
+      throw new SourceError(
+        `the server redirects to a URL that ${limit.name} does not allow; ${limit.advice}`,
+      );
     return urlOf(endpoint);
   }
 

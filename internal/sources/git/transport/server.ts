@@ -1,4 +1,4 @@
-import type { AllowList } from '../../allowed.ts';
+import type { FindLimit } from '../../allowed.ts';
 import { type Endpoint, parseEndpoint } from '../../endpoint.ts';
 import { NoSuchRepository, NotAllowed } from '../../errors.ts';
 import { AppTokens } from '../../http/github-app.ts';
@@ -11,7 +11,7 @@ import { type Listing, packRequest, type PackRequest, parseListing, parsePack } 
 import { TooLarge, type Transport } from './transport.ts';
 
 export interface Access {
-  allows: AllowList;
+  findLimit: FindLimit;
   knownHostsFile?: string;
   fetchTimeoutMs: number;
 }
@@ -60,13 +60,14 @@ export class Server {
       return await this.#list(first, signal, onStep);
     } catch (error) {
       const second = first.path === written.path ? otherSpelling(written) : written;
-      if (!(error instanceof NoSuchRepository) || !this.#access.allows(second)) throw error;
+      if (!(error instanceof NoSuchRepository) || this.#access.findLimit(second)) throw error;
       return await this.#list(second, signal, onStep);
     }
   }
 
   async #list(endpoint: Endpoint, signal: AbortSignal, onStep: OnStep): Promise<Offer> {
-    if (!this.#access.allows(endpoint)) throw new NotAllowed();
+    const limit = this.#access.findLimit(endpoint);
+    if (limit) throw new NotAllowed(limit);
     const transport = await this.#transport(endpoint);
     const reply = await transport.advertise(signal, onStep);
     const listing = parseListing(reply);
@@ -86,10 +87,10 @@ export class Server {
       return new AppTransport(
         endpoint,
         { ...this.#remote, credentials },
-        this.#access.allows,
+        this.#access.findLimit,
         this.#appTokens,
       );
-    if (endpoint.scheme !== 'ssh') return new HttpTransport(endpoint, this.#remote, this.#access.allows);
+    if (endpoint.scheme !== 'ssh') return new HttpTransport(endpoint, this.#remote, this.#access.findLimit);
     // ssh2 costs memory, and many installations never need it.
     const { SshTransport } = await import('./ssh.ts');
     return new SshTransport(endpoint, this.#remote, this.#access.knownHostsFile);
