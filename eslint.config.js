@@ -121,6 +121,23 @@ export default defineConfig(
       ],
     },
   },
+  {
+    // They name the type of the client, and send nothing.
+    files: ['controllers/engine/model/{cluster,principal}.ts'],
+    rules: { 'no-restricted-imports': 'off' },
+  },
+  {
+    files: ['controllers/**/*.ts'],
+    // These two read what the API server has stored.
+    ignores: ['controllers/shared/caches.ts', 'controllers/gittrack/source/neighbours.ts'],
+    rules: {
+      'no-restricted-properties': [
+        'error',
+        { object: 'Principal', property: 'person', message: 'Act for a stored track, or take a principal.' },
+        { object: 'fromApiServer', message: 'Take stored tracks and children from the inventory.' },
+      ],
+    },
+  },
   layer('controllers/shared', ['gittrack', 'gittrackobject', 'manager', ...outer]),
   layer('controllers/gittrack', ['gittrackobject', 'manager', ...outer]),
   layer('controllers/gittrackobject', ['gittrack', 'manager', ...outer]),

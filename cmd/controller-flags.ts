@@ -2,6 +2,7 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { DEFAULT_EVENTS, MOST_RECEIVERS, NOTIFY_EVENTS, RECEIVER_TYPES } from '../api/v1alpha1/receivers.ts';
 import { leaseName } from '../controllers/engine/model/installation.ts';
+import { Principal } from '../controllers/engine/model/principal.ts';
 import { isGitHost, type Receiver } from '../controllers/engine/report/notify/receivers.ts';
 import type { NotifySettings, Settings } from '../controllers/manager/settings.ts';
 import { parseDuration } from '../internal/duration.ts';
@@ -243,6 +244,7 @@ function notifySettings(flags: ControllerFlags): NotifySettings {
   // Whoever limits where tracks may fetch has tenants, and must not find that they can now post anywhere.
   const allowsNone = allowedNotifyUrls.length === 0 && allowedRepositories.length > 0;
   return {
+    operator: Principal.person(),
     defaults: defaultNotify,
     allows: allowsNone ? () => false : allowList(allowedNotifyUrls, '--allowed-notify-urls'),
     clusterName: clusterName || undefined,

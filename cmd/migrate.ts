@@ -3,6 +3,7 @@ import { basename, relative, resolve, sep } from 'node:path';
 import { existsSync } from 'node:fs';
 import { promisify } from 'node:util';
 import { readTrack } from '../controllers/engine/model/model.ts';
+import { Principal } from '../controllers/engine/model/principal.ts';
 import { liveReader } from '../controllers/engine/render/supplier.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
@@ -110,7 +111,9 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
   const subPath = fromRoot.startsWith('..') ? basename(folder) : fromRoot;
   const live = cluster && new LiveObjects(cluster.client, await readCatalog(cluster.client));
 
-  const referenced = cluster ? liveReader(cluster.client) : () => Promise.resolve(undefined);
+  const referenced = cluster
+    ? liveReader(cluster.client, Principal.person())
+    : () => Promise.resolve(undefined);
   const all = await withRenderEnvironment({ referenced }, flags, (environment) =>
     converter.convert({
       live,

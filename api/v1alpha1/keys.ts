@@ -94,6 +94,9 @@ export const ResourceAnnotation = {
   substitute: `${GROUP}/substitute`,
 } as const;
 
+/** On a Namespace: the patterns of the URLs that its GitTracks may fetch. */
+export const ALLOWED_REPOSITORIES_ANNOTATION = `${GROUP}/allowed-repositories`;
+
 /** Records of client-side applies, by Faros and by kubectl. They hold a whole manifest, Secret values included. */
 export const LAST_APPLIED_ANNOTATIONS = [
   `${GROUP}/last-applied-configuration`,

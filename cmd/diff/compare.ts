@@ -2,10 +2,10 @@
 import { hiddenValuesOf } from '../../controllers/engine/model/hidden-fields.ts';
 import { isTrack } from '../../controllers/engine/model/identity.ts';
 import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
+import { Principal } from '../../controllers/engine/model/principal.ts';
 import type { Scope } from '../../controllers/engine/model/scope.ts';
 import { followSameReference } from '../../controllers/engine/model/spec/origin.ts';
 import { liveReader } from '../../controllers/engine/render/supplier.ts';
-import { readCatalog } from '../../internal/kube/discovery.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
 import { firstFew } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';
@@ -19,7 +19,7 @@ import { markApplied } from './offline/applied.ts';
 import { manifestCounterpart } from './offline/manifests.ts';
 import { reportOn } from './plan/report.ts';
 import { compareTracks } from './plan/tracks.ts';
-import { readInventory, scopeFor } from './surroundings.ts';
+import { readCluster, scopeFor } from './surroundings.ts';
 import { Declarations } from './tree/declarations.ts';
 import { NO_FILES } from './tree/files.ts';
 import { asApplied, hasSameSpec, renderTree, type TrackNode, withTracks } from './tree/walk.ts';
@@ -32,8 +32,7 @@ export interface CompareFlags extends FetchFlags {
 }
 
 async function accessTo(cluster: KubeContext, root: Track, flags: CompareFlags): Promise<Access> {
-  const { client } = cluster;
-  const [catalog, inventory] = await Promise.all([readCatalog(client), readInventory(cluster, root)]);
+  const { client, catalog, inventory } = await readCluster(cluster, root);
   const liveTracks = new Map(inventory.tracks);
   const scopes = new Map<string, Scope>();
   const scopeOf = (track: Track) => {
@@ -128,7 +127,8 @@ async function withFiles(
 ): Promise<Report> {
   if (root.invalid) throw new Error(`${titleOf(root)} is not valid: ${root.invalid}`);
   const access = await accessTo(cluster, root, flags);
-  return withRenderEnvironment({ referenced: liveReader(cluster.client) }, flags, async (environment) => {
+  const referenced = liveReader(cluster.client, Principal.person());
+  return withRenderEnvironment({ referenced }, flags, async (environment) => {
     const files = new ClusterFiles(environment, access, root, flags.path);
     return compare(await render(access, files), access, files);
   });

@@ -1,10 +1,24 @@
 // What the controller knows from its caches and flags, put together from lists.
-import { Label } from '../../api/v1alpha1/keys.ts';
+import { API_VERSION, Label } from '../../api/v1alpha1/keys.ts';
+import type { Cluster } from '../../controllers/engine/model/cluster.ts';
 import { Inventory } from '../../controllers/engine/model/inventory.ts';
 import { readChild, readTrack, type Track } from '../../controllers/engine/model/model.ts';
 import type { Scope } from '../../controllers/engine/model/scope.ts';
+import { readCatalog } from '../../internal/kube/discovery.ts';
 import type { KubeContext } from '../shared/cluster.ts';
 import { ifForbidden, listKind } from '../shared/tracks.ts';
+
+/** What the controller would know of the cluster around the track. */
+export async function readCluster(context: KubeContext, track: Track): Promise<Cluster> {
+  const { client } = context;
+  const catalog = await readCatalog(client);
+  const isInstalled = catalog.find(API_VERSION, track.kind) !== undefined;
+  return {
+    client,
+    catalog,
+    inventory: isInstalled ? await readInventory(context, track) : new Inventory([]),
+  };
+}
 
 /** A GitTrack can meet only the children and GitTracks of its namespace, and ClusterGitTracks. */
 export async function readInventory(

@@ -1,17 +1,16 @@
 // Renders a track from its manifest, which need not be in the cluster.
-import { API_VERSION } from '../../api/v1alpha1/keys.ts';
-import { Inventory } from '../../controllers/engine/model/inventory.ts';
-import { readTrack, type Track } from '../../controllers/engine/model/model.ts';
 import { objectOf } from '../../controllers/engine/model/declared/desired.ts';
+import { readTrack, type Track } from '../../controllers/engine/model/model.ts';
+import { Principal } from '../../controllers/engine/model/principal.ts';
+import { accountOf } from '../../controllers/engine/model/scope.ts';
 import { referenceKey } from '../../controllers/engine/model/spec/references.ts';
 import { renderTrack } from '../../controllers/engine/render/render-track.ts';
 import { liveReader, readReferenced, type Supplier } from '../../controllers/engine/render/supplier.ts';
 import { objectAt } from '../../internal/json.ts';
-import { readCatalog } from '../../internal/kube/discovery.ts';
 import type { Findings, Manifest } from '../../internal/render/types.ts';
 import { messageOf } from '../../internal/text.ts';
-import { readInventory, scopeFor } from '../diff/surroundings.ts';
-import { type KubeContext, type ClusterFlags, connect } from '../shared/cluster.ts';
+import { readCluster, scopeFor } from '../diff/surroundings.ts';
+import { type ClusterFlags, connect, type KubeContext } from '../shared/cluster.ts';
 import { tell } from '../shared/layout.ts';
 import { type FetchFlags, snapshotOf, withRenderEnvironment } from '../shared/rendering.ts';
 
@@ -32,15 +31,14 @@ function clusterIfAny(flags: Flags): KubeContext | undefined {
 
 /** The track with the status of the one in the cluster, which tells an upgrade from an install. */
 async function accessTo(cluster: KubeContext, written: Track) {
-  const { client } = cluster;
-  const catalog = await readCatalog(client).catch((error: unknown) => {
+  const found = await readCluster(cluster, written).catch((error: unknown) => {
     throw new Error(`${messageOf(error)}. To render without the cluster, pass --offline`);
   });
-  const isInstalled = catalog.find(API_VERSION, written.kind) !== undefined;
-  const inventory = isInstalled ? await readInventory(cluster, written) : new Inventory([]);
+  const { inventory } = found;
   const live = inventory.tracks.get(written.key);
   const track = live ? { ...live, spec: written.spec } : written;
-  return { track, cluster: { client, catalog, inventory, scope: scopeFor(track, inventory, {}) } };
+  const principal = Principal.person(accountOf(scopeFor(track, inventory, {}), track));
+  return { track, cluster: { ...found, principal } };
 }
 
 /** @param beside The other objects of its file. A Secret or ConfigMap there stands for the one in the cluster. */
@@ -68,7 +66,7 @@ export async function renderTrackManifest(
         (other.namespace ?? reference.namespace) === reference.namespace,
     );
     if (given) return readReferenced(reference, objectOf(given));
-    if (cluster) return liveReader(cluster.client)(reference);
+    if (cluster) return liveReader(cluster.client, cluster.principal)(reference);
     if (reference.optional) return undefined;
     throw new Error(
       `${reference.field} needs the ${referenceKey(reference)}: connect to the cluster, or put it in the track's file`,

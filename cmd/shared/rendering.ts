@@ -19,6 +19,7 @@ export interface FetchFlags {
   fetchTimeout: number;
 }
 
+/** It serves the person, who reads each Secret with their own rights. */
 function supplierOn(sources: Sources, referenced: Supplier['referenced']): Supplier {
   const snapshots = new Map<string, Promise<Snapshot>>();
   const fetch = async (origin: Origin) => {

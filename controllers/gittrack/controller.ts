@@ -3,18 +3,19 @@ import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import { Slots } from '../../internal/runtime/slots.ts';
 import type { Sources } from '../../internal/sources/types.ts';
 import type { Track } from '../engine/model/model.ts';
+import { isStored } from '../engine/model/principal.ts';
 import { inShard } from '../engine/model/scope.ts';
+import { SharedRenders } from '../engine/render/shared-renders.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { requestFetch } from '../shared/fetch-request.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
-import type { DryRun } from './revision/validation.ts';
+import { announceDataLeft } from './execute/data.ts';
 import { reconcile } from './reconcile.ts';
-import { SharedRenders } from '../engine/render/shared-renders.ts';
+import type { DryRun } from './revision/validation.ts';
 import { Polls } from './source/fetch/polls.ts';
 import { ReferencedObjects } from './source/fetch/referenced-objects.ts';
 import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
-import { announceDataLeft } from './execute/data.ts';
 
 const TRACKS_AT_ONCE = { quick: 8, most: 32, share: 32, reserve: 96 };
 /** Of all tracks together. Children are written as fast as they are applied, which keeps their statuses for last. */
@@ -56,6 +57,7 @@ export class TrackController implements Controller {
     const { caches } = this.#context;
     caches.trackListeners.push((before, after) => this.#wakeUps.onTrack(before, after));
     caches.childListeners.push((before, after) => this.#wakeUps.onChild(before, after));
+    caches.namespaces.listeners.push((name, hasNewLimit) => this.#wakeUps.onNamespace(name, hasNewLimit));
     this.resync();
     this.#queue.start();
   }
@@ -66,10 +68,6 @@ export class TrackController implements Controller {
 
   onCatalogChange(): void {
     this.resync();
-  }
-
-  onNamespaceCreated(namespace: string): void {
-    this.#wakeUps.onNamespaceCreated(namespace);
   }
 
   /** Returns whether this process polls for the track. */
@@ -95,7 +93,7 @@ export class TrackController implements Controller {
   async #reconcile(key: string): Promise<Outcome> {
     const { caches, scope } = this.#context;
     const found = caches.inventory.tracks.get(key);
-    const track = found && inShard(scope, found) ? found : undefined;
+    const track = found && isStored(found) && inShard(scope, found) ? found : undefined;
     const known = this.#states.get(key);
     if (known && known.track.meta.uid !== track?.meta.uid) await this.#forget(known);
     if (!track) return IDLE;

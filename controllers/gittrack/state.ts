@@ -1,6 +1,7 @@
 import { parseDuration } from '../../internal/duration.ts';
 import type { Slots } from '../../internal/runtime/slots.ts';
 import type { Child, Track } from '../engine/model/model.ts';
+import type { Stored } from '../engine/model/principal.ts';
 import type { Timer } from '../engine/plan/revision/choice.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
@@ -25,7 +26,7 @@ export interface TrackContext extends Context, ReaderContext {
  * no cost but a render.
  */
 export class TrackState {
-  readonly handle: Handle<Track>;
+  readonly handle: Handle<Stored<Track>>;
   readonly newest: RevisionReader;
   readonly earlier: EarlierRevisions;
   readonly validator = new Validator();
@@ -43,7 +44,7 @@ export class TrackState {
   /** The children that hold data. The collector may have removed them by the time that the track is seen to be gone. */
   data: Child[] = [];
 
-  constructor(context: TrackContext, track: Track) {
+  constructor(context: TrackContext, track: Stored<Track>) {
     this.handle = new Handle(context, track);
     const intervalMs = () => Math.max(parseDuration(this.track.spec.interval) ?? 30_000, 1000);
     this.newest = new RevisionReader(context, track.key, intervalMs, () => {
@@ -55,7 +56,7 @@ export class TrackState {
     this.status = new StatusWriter(this.handle, this.announcer);
   }
 
-  get track(): Track {
+  get track(): Stored<Track> {
     return this.handle.current;
   }
 

@@ -55,10 +55,12 @@ export class TrackWakeUps {
     }
   }
 
-  /** Children that could not be created in the namespace need not wait any longer. */
-  onNamespaceCreated(namespace: string): void {
-    for (const [key, { failures }] of this.states)
-      if (failures.retryNow(namespace)) this.queue.addAfter(key, 100);
+  /** Children that could not be created in the namespace need not wait any longer. A new limit holds at once. */
+  onNamespace(namespace: string, hasNewLimit: boolean): void {
+    for (const [key, { failures, track, newest }] of this.states) {
+      const isLimited = hasNewLimit && (track.meta.namespace === namespace || newest.neighbours.isWaiting);
+      if (failures.retryNow(namespace) || isLimited) this.queue.addAfter(key, 100);
+    }
   }
 
   onTrack(before: Track | undefined, after: Track | undefined): void {

@@ -1,12 +1,13 @@
 // Runs the child reconciler, and holds what it remembers of each child.
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
+import { Accounts } from '../engine/apply/accounts.ts';
+import { DryRuns } from '../engine/apply/dry-runs.ts';
 import { ownerOf } from '../engine/model/model.ts';
+import { isStored } from '../engine/model/principal.ts';
 import { handlesChild } from '../engine/model/scope.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { childFields } from '../shared/events/log-sink.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
-import { Accounts } from '../engine/apply/accounts.ts';
-import { DryRuns } from '../engine/apply/dry-runs.ts';
 import { orphanResource } from './apply/finalize.ts';
 import type { ChildContext } from './context.ts';
 import { HungWebhooks } from './hung-webhooks.ts';
@@ -92,7 +93,10 @@ export class ChildController implements Controller {
   async #reconcile(key: string): Promise<Outcome> {
     const { caches, scope, watches } = this.#context;
     const found = caches.inventory.children.get(key);
-    const child = found && handlesChild(scope, found, caches.inventory.trackOf(found)) ? found : undefined;
+    const child =
+      found && isStored(found) && handlesChild(scope, found, caches.inventory.trackOf(found))
+        ? found
+        : undefined;
     const known = this.#states.get(key);
     if (known && known.child.meta.uid !== child?.meta.uid) {
       // A child with no fence is gone at once, and the collector may have missed a reference that was brand new.

@@ -1,14 +1,13 @@
 // When webhooks together outlast a request's deadline, the API server ends the request without naming any of them.
-import { objectAt, type JsonObject } from '../../internal/json.ts';
-import { DEADLINE_MS, type Client } from '../../internal/kube/client.ts';
+import { type JsonObject, objectAt } from '../../internal/json.ts';
+import { type Client, DEADLINE_MS } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
-import { find, listAll } from '../../internal/kube/objects.ts';
+import { find, listAll, NAMESPACES } from '../../internal/kube/objects.ts';
 import { firstFew } from '../../internal/text.ts';
+import { webhooksFor } from '../engine/model/refusals/webhooks.ts';
 import { Problem } from '../engine/model/resource/problem.ts';
 import type { Target } from '../engine/model/resource/target.ts';
-import { webhooksFor } from '../engine/model/refusals/webhooks.ts';
 
-const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
 const CONFIGURATIONS = ['mutating', 'validating'].map((sort) => ({
   apiVersion: 'admissionregistration.k8s.io/v1',
   plural: `${sort}webhookconfigurations`,

@@ -1,4 +1,5 @@
 import type { Child } from '../engine/model/model.ts';
+import type { Stored } from '../engine/model/principal.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
 import { Attachment } from './apply/attachment.ts';
@@ -12,14 +13,14 @@ import { ChildStatusWriter } from './status.ts';
  * run ahead of it.
  */
 export class ChildState {
-  readonly handle: Handle<Child>;
+  readonly handle: Handle<Stored<Child>>;
   readonly record: AppliedRecord;
   readonly drift: DriftHistory;
   readonly failures: ChildFailures;
   readonly attachment = new Attachment();
   readonly status: ChildStatusWriter;
 
-  constructor(context: Context, child: Child) {
+  constructor(context: Context, child: Stored<Child>) {
     this.handle = new Handle(context, child);
     this.record = new AppliedRecord(child);
     this.drift = new DriftHistory(this.handle);
@@ -27,7 +28,7 @@ export class ChildState {
     this.status = new ChildStatusWriter(this.handle, this.record, this.drift);
   }
 
-  get child(): Child {
+  get child(): Stored<Child> {
     return this.handle.current;
   }
 }

@@ -127,6 +127,7 @@ export class Manager {
     const pushes = new PushRouter({
       client: this.#client,
       inventory: caches.inventory,
+      namespaces: caches.namespaces,
       log,
       metrics: this.#metrics,
       fetchHere: (track) => this.#tracks?.fetchNow(track) ?? false,
@@ -223,12 +224,11 @@ export class Manager {
       dataOwners.refresh();
       controllers.forEach((controller) => controller.onCatalogChange());
     });
-    const hints = {
-      namespace: (name: string) => tracks.onNamespaceCreated(name),
-      kinds: () => discovery.refreshSoon(),
-    };
+
     const stopHints =
-      settings.scope.namespace === undefined ? watchClusterHints(this.#client, hints) : undefined;
+      settings.scope.namespace === undefined
+        ? watchClusterHints(this.#client, () => discovery.refreshSoon())
+        : undefined;
     for (const controller of controllers) controller.start();
     const resync = setInterval(() => {
       dataOwners.refresh();

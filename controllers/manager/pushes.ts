@@ -9,6 +9,7 @@ import { originOfTrack } from '../engine/model/spec/origin.ts';
 import { specProblem } from '../engine/model/spec/spec-problems.ts';
 import { requestFetch } from '../shared/fetch-request.ts';
 import type { Metrics } from '../shared/metrics.ts';
+import { Namespaces } from '../shared/namespaces.ts';
 
 /** Pushes that arrive within this time of the last are passed on together. */
 const GAP_MS = 1000;
@@ -17,6 +18,7 @@ export interface PushRouterOptions {
   /** One that may write although this process does not lead. */
   client: Client;
   inventory: Inventory;
+  namespaces: Namespaces;
   log: Log;
   metrics: Metrics;
   /** Fetches the track's origin now, if this process polls it. */
@@ -59,7 +61,8 @@ export class PushRouter {
     const polls = new Map<string, Track>();
     for (const track of this.options.inventory.tracks.values()) {
       if (!isPolled(track) || !this.#repositories.has(repositoryKey(originOfTrack(track).url))) continue;
-      polls.set(JSON.stringify([originOfTrack(track), track.meta.labels?.[Label.shard]]), track);
+      const limit = this.options.namespaces.limitOf(track.meta.namespace);
+      polls.set(JSON.stringify([originOfTrack(track), limit, track.meta.labels?.[Label.shard]]), track);
     }
     this.#repositories.clear();
     for (const track of polls.values())

@@ -1,11 +1,14 @@
 import type { BindAddress } from '../../internal/runtime/serve.ts';
 import type { AllowList } from '../../internal/sources/allowed.ts';
 import type { GitSettings } from '../../internal/sources/remote.ts';
+import { Principal } from '../engine/model/principal.ts';
 import type { Scope } from '../engine/model/scope.ts';
 import type { Receiver } from '../engine/report/notify/receivers.ts';
 
 export interface NotifySettings {
   defaults: Receiver[];
+  /** Whoever started the controller, and named the defaults. */
+  operator: Principal;
   /** For the receivers that tracks name. */
   allows: AllowList;
   clusterName: string | undefined;

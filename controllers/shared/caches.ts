@@ -1,19 +1,22 @@
-import { KINDS, type ChildKind, type TrackKind } from '../../api/v1alpha1/kinds.ts';
+import { type ChildKind, KINDS, type TrackKind } from '../../api/v1alpha1/kinds.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { Inventory } from '../engine/model/inventory.ts';
-import { readChild, readTrack, type Child, type Owner, type Track } from '../engine/model/model.ts';
-import { childKinds, trackKinds, type Scope } from '../engine/model/scope.ts';
+import type { Child, Owner, Track } from '../engine/model/model.ts';
+import { fromApiServer } from '../engine/model/principal.ts';
+import { childKinds, type Scope, trackKinds } from '../engine/model/scope.ts';
 import { Deletions } from './deletions.ts';
+import { Namespaces } from './namespaces.ts';
 
 type Listener<T> = (before: T | undefined, after: T | undefined) => void;
 
 /** Watches on our four kinds, of every shard: a track must see who else holds an object. */
 export class Caches {
   readonly inventory: Inventory;
+  readonly namespaces: Namespaces;
   readonly deletions = new Deletions();
   readonly trackListeners: Listener<Track>[] = [];
   readonly childListeners: Listener<Child>[] = [];
@@ -26,13 +29,14 @@ export class Caches {
     private readonly log: Log,
     private readonly onRestore: () => void,
   ) {
+    this.namespaces = new Namespaces(client, log);
     const inventory = (this.inventory = new Inventory(trackKinds(scope)));
     this.trackListeners.push((before, after) => inventory.replaceTrack(before, after));
     this.childListeners.push((before, after) => inventory.replaceChild(before, after));
     for (const kind of trackKinds(scope))
-      this.#informers.set(kind, this.#watch(kind, readTrack, this.trackListeners));
+      this.#informers.set(kind, this.#watch<Track>(kind, fromApiServer.readTrack, this.trackListeners));
     for (const kind of childKinds(scope))
-      this.#informers.set(kind, this.#watch(kind, readChild, this.childListeners));
+      this.#informers.set(kind, this.#watch<Child>(kind, fromApiServer.readChild, this.childListeners));
   }
 
   get kinds(): (TrackKind | ChildKind)[] {
@@ -47,12 +51,17 @@ export class Caches {
   /** Starts the watches. Resolves when all are filled or the signal aborts, and rejects when one is forbidden. */
   fill(signal: AbortSignal): Promise<void> {
     const informers = [...this.#informers.values()];
+    let hasNamespaces = false;
+    void this.namespaces.start(this.scope.namespace).then(() => {
+      hasNamespaces = true;
+      this.#onState();
+    });
     return new Promise((resolve, reject) => {
       this.#onState = () => {
         const refusal = informers.map(({ failure }) => failure).find((failure) => hasCode(failure, 403));
         if (refusal)
           reject(new Error(`${refusal.message}: grant the rights in config/rbac, or pass --namespace.`));
-        if (signal.aborted || informers.every(({ synced }) => synced)) resolve();
+        if (signal.aborted || (hasNamespaces && informers.every(({ synced }) => synced))) resolve();
       };
       signal.addEventListener('abort', this.#onState);
       for (const informer of informers) void informer.run();
@@ -61,6 +70,7 @@ export class Caches {
   }
 
   stop(): void {
+    this.namespaces.stop();
     for (const informer of this.#informers.values()) informer.stop();
   }
 

@@ -3,6 +3,7 @@ import type { Discovery } from '../../internal/kube/discovery.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import type { Pace } from '../../internal/runtime/pace.ts';
 import type { RightOfWay } from '../../internal/runtime/right-of-way.ts';
+import type { Cluster } from '../engine/model/cluster.ts';
 import type { Scope } from '../engine/model/scope.ts';
 import type { Caches } from './caches.ts';
 import type { DataOwners } from './data-owners.ts';
@@ -30,6 +31,15 @@ export interface Context {
   serverDryRun: boolean;
   /** Aborts when no new write should begin. */
   stopping: AbortSignal;
+}
+
+/** As it is now. A catalog is replaced whole, so one step sees one catalog. */
+export function clusterIn({
+  client,
+  discovery,
+  caches,
+}: Pick<Context, 'client' | 'discovery' | 'caches'>): Cluster {
+  return { client, catalog: discovery.catalog, inventory: caches.inventory };
 }
 
 /** What the manager needs of a reconciler. */

@@ -3,6 +3,7 @@ import { dump } from 'js-yaml';
 import type * as z from 'zod';
 import {
   API_VERSION,
+  ALLOWED_REPOSITORIES_ANNOTATION,
   ChildAnnotation,
   FENCE_FINALIZER,
   Label,
@@ -84,6 +85,13 @@ const KEYS = [
     'track',
     'you',
     'Any new value makes the track fetch at once, and retry what has failed.',
+  ],
+  [
+    ALLOWED_REPOSITORIES_ANNOTATION,
+    'annotation',
+    'Namespace',
+    'you',
+    'The [URLs](git.md#for-one-namespace) that its GitTracks may fetch.',
   ],
   [
     TrackAnnotation.approvePrune,

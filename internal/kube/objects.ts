@@ -16,6 +16,8 @@ export const CRDS = {
   namespaced: false,
 };
 
+export const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
+
 interface Name {
   namespace?: string | undefined;
   name: string;

@@ -1,15 +1,10 @@
-import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
+import type { Cluster } from '../../../controllers/engine/model/cluster.ts';
 import type { Track } from '../../../controllers/engine/model/model.ts';
 import { accountOf, type Scope } from '../../../controllers/engine/model/scope.ts';
-import type { Client } from '../../../internal/kube/client.ts';
-import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Rights } from './rights.ts';
 
 /** The cluster, as the user who runs the command sees it. */
-export interface Access {
-  client: Client;
-  catalog: Catalog;
-  inventory: Inventory;
+export interface Access extends Cluster {
   rights: Rights;
   /** The tracks as they were before any was changed in the inventory. */
   liveTracks: ReadonlyMap<string, Track>;

@@ -4,6 +4,7 @@ import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.
 import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { type Identity, servedKindOf } from '../../../controllers/engine/model/identity.ts';
 import type { Child } from '../../../controllers/engine/model/model.ts';
+import { Principal } from '../../../controllers/engine/model/principal.ts';
 import { accountOf } from '../../../controllers/engine/model/scope.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
@@ -79,7 +80,7 @@ export async function clusterCounterpart(node: TrackNode, surroundings: Surround
   const scope = access.scopeOf(node.track);
   const account = accountOf(scope, node.track);
   const aboutAccount = await whyNotAsAccount(access, node.track);
-  const writer = aboutAccount ? client : await writerFor(client, account);
+  const writer = aboutAccount ? client : await writerFor(client, Principal.person(account));
   const previewer = { client, writer, catalog, shard: scope.shard, coming };
   const limits = new Set<string>();
   const reader: Reader = {

@@ -1,6 +1,8 @@
 // The files to compare with the cluster: each track's commit, or a working tree.
 import type { Track } from '../../../controllers/engine/model/model.ts';
-import { clusterVersionsOf } from '../../../controllers/engine/plan/prune/cluster-inputs.ts';
+import { Principal } from '../../../controllers/engine/model/principal.ts';
+import { sourceFields } from '../../../controllers/engine/model/revisions/provenance.ts';
+import { accountOf } from '../../../controllers/engine/model/scope.ts';
 import {
   contentKeyOf,
   followSameReference,
@@ -9,9 +11,9 @@ import {
 import { referencesOf } from '../../../controllers/engine/model/spec/references.ts';
 import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
 import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
-import { sourceFields } from '../../../controllers/engine/model/revisions/provenance.ts';
-import { SECRETS } from '../../../controllers/engine/render/remote.ts';
+import { clusterVersionsOf } from '../../../controllers/engine/plan/prune/cluster-inputs.ts';
 import { RangeWentBack } from '../../../controllers/engine/render/direction.ts';
+import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import {
   type RenderEnvironment,
   renderNeighbour,
@@ -87,7 +89,7 @@ export class ClusterFiles {
     return {
       sources: base.sources,
       supplier: { snapshot, referenced: declaredOrLive(declarations, base.supplier) },
-      cluster: { ...access, scope: access.scopeOf(track) },
+      cluster: { ...access, principal: Principal.person(accountOf(access.scopeOf(track), track)) },
     };
   }
 

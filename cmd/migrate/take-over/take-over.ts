@@ -5,17 +5,18 @@ import { API_VERSION, forcedSuffix, GROUP, TrackAnnotation } from '../../../api/
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { describe } from '../../../controllers/engine/model/identity.ts';
 import { asArguments, readTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
+import { Principal } from '../../../controllers/engine/model/principal.ts';
 import { dependencyKeys } from '../../../controllers/engine/plan/dependencies.ts';
-import { readinessOf } from '../../../controllers/engine/report/views/readiness.ts';
 import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import { liveReader } from '../../../controllers/engine/render/supplier.ts';
+import { readinessOf } from '../../../controllers/engine/report/views/readiness.ts';
 import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, remove } from '../../../internal/kube/objects.ts';
 import { count, firstFew, messageOf } from '../../../internal/text.ts';
 import { readInventory } from '../../diff/surroundings.ts';
-import { AS_CLI, type KubeContext, inParallel } from '../../shared/cluster.ts';
+import { AS_CLI, inParallel, type KubeContext } from '../../shared/cluster.ts';
 import { paragraph, section, tell } from '../../shared/layout.ts';
 import { type FetchFlags, withRenderEnvironment } from '../../shared/rendering.ts';
 import { confirm, print, styled } from '../../shared/terminal.ts';
@@ -87,7 +88,8 @@ async function compareAndAsk({ cluster, layout, flags }: TakeOver, units: Unit[]
   try {
     await createSecrets(cluster, units, secrets);
     const candidates: Candidate[] = [];
-    await withRenderEnvironment({ referenced: liveReader(cluster.client) }, flags, async (environment) => {
+    const referenced = liveReader(cluster.client, Principal.person());
+    await withRenderEnvironment({ referenced }, flags, async (environment) => {
       for (const unit of units)
         candidates.push(
           ...(await compareUnit(

@@ -1,16 +1,11 @@
 import type { Client } from '../../../internal/kube/client.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import { userOf } from '../model/scope.ts';
 import { Problem } from '../model/resource/problem.ts';
 
 const SERVICE_ACCOUNTS = { apiVersion: 'v1', plural: 'serviceaccounts', namespaced: true };
 
 /** One read answers for all of a burst of writes. */
 const KNOWN_FOR_MS = 1000;
-
-export function impersonating(client: Client, account: string | undefined): Client {
-  return account === undefined ? client : client.with({ as: userOf(account) });
-}
 
 /** The API server impersonates an account that does not exist, and bindings to its name would still count. */
 export class Accounts {

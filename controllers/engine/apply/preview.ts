@@ -14,6 +14,7 @@ import type { Desired } from '../model/declared/desired.ts';
 import { servedKindOf } from '../model/identity.ts';
 import { declaresData } from '../model/lifetime/data.ts';
 import type { Child } from '../model/model.ts';
+import { Principal } from '../model/principal.ts';
 import { explainRefusal } from '../model/refusals/explain.ts';
 import { redactRefusal } from '../model/refusals/redact.ts';
 import { changedFields } from '../model/resource/compare.ts';
@@ -21,7 +22,7 @@ import { afterTakeOver, guessResult, withoutAbandoned } from '../model/resource/
 import { entriesInVersion } from '../model/resource/ownership.ts';
 import { Problem } from '../model/resource/problem.ts';
 import { expires, labelled, readPolicy, specDigest, type Target } from '../model/resource/target.ts';
-import { Accounts, impersonating } from './accounts.ts';
+import { Accounts } from './accounts.ts';
 import { readIntent } from './autoscalers.ts';
 import { refusesDryRuns } from './dry-runs.ts';
 import { editedKeysBehind, itemsWithEditedKeys } from './edited-keys.ts';
@@ -58,9 +59,10 @@ type Wanted = Omit<Target, 'type' | 'lacksValues' | 'digest' | 'hiddenFields'> &
 const DRY_RUN = { fieldManager: FIELD_MANAGER, dryRun: true };
 const NEW_KIND = 'not checked, because its CRD comes with this change';
 
-export async function writerFor(client: Client, account: string | undefined): Promise<Client> {
+export async function writerFor(client: Client, principal: Principal): Promise<Client> {
+  const { account } = principal;
   if (account === undefined) return client;
-  const writer = impersonating(client, account);
+  const writer = principal.clientFrom(client);
   await writer.send({ method: 'GET', path: '/version' }).catch((error: unknown) => {
     if (!hasCode(error, 403)) throw error;
     throw new Error(

@@ -70,8 +70,3 @@ export function accountOf(scope: Scope, { kind, meta, spec }: Track): string | u
   const name = spec.serviceAccountName ?? (kind === 'GitTrack' ? scope.defaultServiceAccount : undefined);
   return name && `${meta.namespace ?? spec.serviceAccountNamespace ?? ''}/${name}`;
 }
-
-/** The name under which the API server knows an account. */
-export function userOf(account: string): string {
-  return `system:serviceaccount:${account.replace('/', ':')}`;
-}

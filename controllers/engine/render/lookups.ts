@@ -1,6 +1,5 @@
 // Answers what helm asks of the cluster: discovery from the catalog, and a chart's look-ups with the track's own rights.
 import { canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
-import { Client } from '../../../internal/kube/client.ts';
 import { discoveryDocument } from '../../../internal/kube/discovery-documents.ts';
 import { Catalog } from '../../../internal/kube/discovery.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
@@ -9,11 +8,11 @@ import { NOT_FOUND, refusal } from '../../../internal/render/helm/cluster-endpoi
 import type { AskCluster, ClusterAnswer } from '../../../internal/render/types.ts';
 import { digest, messageOf } from '../../../internal/text.ts';
 import { belongsTo } from '../model/claims.ts';
+import type { Cluster } from '../model/cluster.ts';
 import { identityOf, idOf } from '../model/identity.ts';
-import { Inventory } from '../model/inventory.ts';
 import type { Track } from '../model/model.ts';
 import { passedOnValues } from '../model/passed-on-values.ts';
-import { accountOf, type Scope, userOf } from '../model/scope.ts';
+import { Principal } from '../model/principal.ts';
 import { explainRefusal } from '../model/refusals/explain.ts';
 
 const OBJECTS = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
@@ -25,19 +24,11 @@ const found = (object: JsonObject, items = [object]): ClusterAnswer => ({
   hiddenValues: items.flatMap((item) => passedOnValues(item) ?? []),
 });
 
-export interface ClusterAccess {
-  client: Client;
-  catalog: Catalog;
-  inventory: Inventory;
-  scope: Scope;
+/** A cluster, and on whose behalf a render reads it. */
+export interface ClusterAccess extends Cluster {
+  principal: Principal;
   /** The ids of objects that look-ups are not to find. */
   absent?: ReadonlySet<string>;
-}
-
-/** The client that acts as the track's account. */
-export function readerFor({ client, scope }: ClusterAccess, track: Track): Client {
-  const account = accountOf(scope, track);
-  return account === undefined ? client : client.with({ as: userOf(account) });
 }
 
 function versionOf(objects: JsonObject[]): string {
@@ -67,7 +58,7 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
   // For a GitTrack, nothing exists outside its namespace.
   if (own !== undefined && (!type.namespaced || namespace !== own)) return name ? NOT_FOUND : listOf([]);
 
-  const client = readerFor(cluster, track);
+  const client = cluster.principal.clientFrom(cluster.client);
   if (name) {
     const id = idFor(inNamespace, name);
     const object = cluster.absent?.has(id)
@@ -84,14 +75,21 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
   return { ...listOf(items), version: versionOf(items.filter((item) => !isOwn(idOfItem(item)))) };
 }
 
-/** @param mayLookUp If not, every look-up finds nothing. */
-export function helmAnswers(cluster: ClusterAccess, track: Track, mayLookUp: boolean): AskCluster {
+export function helmAnswers(cluster: ClusterAccess, track: Track): AskCluster {
   return async (path) => {
     const document = discoveryDocument(cluster.catalog, path);
-    if (document || !mayLookUp) return document ? found(document) : NOT_FOUND;
+    if (document) return found(document);
     // A failure must never pass for an object that is missing: the chart would generate a new password.
     return lookUp(cluster, track, path).catch((error: unknown) =>
       refusal(403, 'Forbidden', `cannot look it up: ${explainRefusal(messageOf(error))}`),
     );
+  };
+}
+
+/** For a render with no principal. Every look-up finds nothing. */
+export function discoveryAnswers(catalog: Catalog): AskCluster {
+  return (path) => {
+    const document = discoveryDocument(catalog, path);
+    return Promise.resolve(document ? found(document) : NOT_FOUND);
   };
 }

@@ -19,7 +19,7 @@ async function readSecret(
   return secret.data;
 }
 
-export async function readRemote(
+async function remoteOf(
   read: Supplier['referenced'],
   { type, url, deployKey, login }: Origin,
 ): Promise<Remote> {
@@ -54,6 +54,10 @@ export async function readRemote(
   const isSplit = deployKey.key === 'username' && !value.includes(':') && data.password;
   const userPassword = isSplit ? `${value.trim()}:${data.password ?? ''}` : value;
   return { ...remote, credentials: { type: 'HTTPBasicAuth', userPassword } };
+}
+
+export async function readRemote(read: Supplier['referenced'], origin: Origin): Promise<Remote> {
+  return { ...(await remoteOf(read, origin)), limit: origin.limit };
 }
 
 export async function readTrustedKeys(

@@ -1,24 +1,25 @@
 // Renders a track with all that its spec and files name. The controller and the command line both come here.
+import { canonicalJson } from '../../../internal/json.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import { mountOf } from '../../../internal/render/tree/mounts.ts';
 import type { AskCluster, RemoteInput, Rendering, RenderOptions } from '../../../internal/render/types.ts';
 import { BeyondReading, Unreadable } from '../../../internal/sources/errors.ts';
+import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
+import { digest } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
-import { originOfInput, contentKeyOf } from '../model/spec/origin.ts';
+import { type Provenance, sourceFields } from '../model/revisions/provenance.ts';
+import { isAtAncestor, wentBackAbove, wentBackFor } from '../model/revisions/went-back.ts';
+import { contentKeyOf, originOfInput } from '../model/spec/origin.ts';
 import { type Referenced, referenceKey, referencesOf } from '../model/spec/references.ts';
 import { renderOptionsOf } from '../model/spec/render-options.ts';
-import { recordedRelease, secretVersionsOf } from './release/release.ts';
-import { isAtAncestor, wentBackAbove, wentBackFor } from '../model/revisions/went-back.ts';
-import { type Provenance, sourceFields } from '../model/revisions/provenance.ts';
 import { checkDirection } from './direction.ts';
-import { type ClusterAccess, helmAnswers } from './lookups.ts';
+import { type ClusterAccess, discoveryAnswers, helmAnswers } from './lookups.ts';
+import { recordedRelease, secretVersionsOf } from './release/release.ts';
 import { type Released, settleRelease } from './release/settle.ts';
-import { type Supplier, Unavailable } from './supplier.ts';
 import type { RenderRequest, SharedRenders } from './shared-renders.ts';
-import { digest } from '../../../internal/text.ts';
-import { canonicalJson } from '../../../internal/json.ts';
+import { type Supplier, Unavailable } from './supplier.ts';
 
 export interface RenderEnvironment {
   sources: Sources;
@@ -27,6 +28,8 @@ export interface RenderEnvironment {
   cluster?: ClusterAccess | undefined;
   /** What charts see in place of a cluster. Their generated values are then the caller's to keep. */
   standIn?: { catalog: Catalog; askCluster: AskCluster } | undefined;
+  /** The key services that sops may ask, where the track's namespace has a limit. */
+  limit?: UrlLimit | undefined;
   /** Set in the controller, where tracks read each other's folders. */
   shared?: ({ renders: SharedRenders } & Pick<RenderRequest, 'isOwn' | 'problemsSince'>) | undefined;
 }
@@ -67,14 +70,13 @@ function worstOf(errors: unknown[]): unknown {
 
 /** Only a render shows which remote inputs the files name, and those can name more. So this repeats until all are there. */
 async function renderWithRemotes(
-  { sources, supplier, cluster, standIn, shared }: RenderEnvironment,
+  { sources, supplier, cluster, standIn, limit, shared }: RenderEnvironment,
   track: Track,
   snapshot: Snapshot,
   options: RenderOptions,
   previous: Rendering | undefined,
-  mayLookUp = true,
 ): Promise<Omit<RenderedTrack, 'objects'> & { snapshots: Snapshot[] }> {
-  const askCluster = cluster ? helmAnswers(cluster, track, mayLookUp) : standIn?.askCluster;
+  const askCluster = cluster ? helmAnswers(cluster, track) : standIn?.askCluster;
   const given = new Map<string, Snapshot>();
   const errors = new Map<string, unknown>();
   const ask = (inputs: RemoteInput[]) =>
@@ -87,12 +89,12 @@ async function renderWithRemotes(
       ),
     );
 
-  const render = () => sources.render(snapshot, options, previous, given, askCluster);
+  const render = () => sources.render(snapshot, options, previous, given, askCluster, limit);
   const renderOnce = ({ renders, ...terms }: NonNullable<typeof shared>) => {
     const mounts = [...given.keys()].sort();
     const commits = [snapshot, ...mounts.map((mount) => given.get(mount))].map((one) => one?.commit.sha);
     // The UID stands for the rights with which a chart looks things up.
-    const folder = digest(JSON.stringify([track.key, track.meta.uid, contentKeyOf(track), mounts]));
+    const folder = digest(JSON.stringify([track.key, track.meta.uid, contentKeyOf(track), mounts, limit]));
     const inputs = digest(canonicalJson([commits.join(), track.meta.generation, optionsText(options)]));
     return renders.render({ ...terms, folder, inputs, previous }, render);
   };
@@ -179,35 +181,46 @@ export async function renderTrack(
   return { ...first, rendering, release };
 }
 
-/**
- * What another track's folder declares, for which only names count. Undefined while an input is pending.
- * @param whyNoRights Set where the track's rights may not be used. It then gets no Secret, ConfigMap, download or look-up.
- */
+/** What another track's folder declares, for which only names count. Undefined while an input is pending. */
 export async function renderNeighbour(
   environment: RenderEnvironment,
   track: Track,
   snapshot: Snapshot,
   previous?: Rendering,
-  whyNoRights?: string,
 ): Promise<Rendering | undefined> {
-  const refuse = () => Promise.reject(new Unavailable(whyNoRights ?? ''));
-  const limited = whyNoRights
-    ? { ...environment, supplier: { snapshot: refuse, referenced: refuse }, shared: undefined }
-    : environment;
-  const mayLookUp = !whyNoRights && track.meta.uid !== '';
   try {
-    const options = (await optionsFor(limited, track)).optionsAs(recordedRelease(track)?.isUpgrade);
-    return (await renderWithRemotes(limited, track, snapshot, options, previous, mayLookUp)).rendering;
+    const options = (await optionsFor(environment, track)).optionsAs(recordedRelease(track)?.isUpgrade);
+    return (await renderWithRemotes(environment, track, snapshot, options, previous)).rendering;
   } catch (error) {
     // Such a folder would otherwise keep the asking track from applying anything, for good.
     if (error instanceof Unreadable && error.cause instanceof BeyondReading)
-      return unrenderable(track, error);
+      return unrenderable(track, error.message);
     if (!(error instanceof Unavailable)) throw error;
-    return error.state === 'pending' ? undefined : unrenderable(track, error);
+    return error.state === 'pending' ? undefined : unrenderable(track, error.message);
   }
 }
 
+/**
+ * The folder of a track that has no principal, and so gets no Secret, ConfigMap, download or look-up. Where it needs
+ * one, the rendering has a problem, which is a doubt for whatever the track may want.
+ */
+export async function renderWithoutPrincipal(
+  { sources, catalog, why }: { sources: Sources; catalog: Catalog; why: string },
+  track: Track,
+  snapshot: Snapshot,
+  previous?: Rendering,
+): Promise<Rendering | undefined> {
+  const refuse = () => Promise.reject(new Unavailable(why));
+  const supplier = { snapshot: refuse, referenced: refuse };
+  const standIn = { catalog, askCluster: discoveryAnswers(catalog) };
+  const rendering = await renderNeighbour({ sources, supplier, standIn }, track, snapshot, previous);
+  if (!rendering?.charts?.looksUp || rendering === previous) return rendering;
+  // With no memo, no later render builds on it.
+  const { problems } = unrenderable(track, why);
+  return { ...rendering, problems: [...rendering.problems, ...problems], memo: undefined };
+}
+
 /** Stands for the folder of another track that lacks an input or cannot be read, and so may declare anything. */
-function unrenderable({ spec }: Track, { message }: Error): Rendering {
+export function unrenderable({ spec }: Track, message: string): Rendering {
   return { ...findings({ file: spec.subPath ?? '', message }), pathMissing: false, remotes: [] };
 }

@@ -5,7 +5,9 @@ import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
+import { describe } from '../model/identity.ts';
 import { passedOnValues } from '../model/passed-on-values.ts';
+import { Principal } from '../model/principal.ts';
 import { ourFields } from '../model/resource/ownership.ts';
 import type { Origin } from '../model/spec/origin.ts';
 import { type ClusterReference, type Referenced, referenceKey } from '../model/spec/references.ts';
@@ -23,7 +25,10 @@ export class Unavailable extends Error {
   }
 }
 
-/** Each method rejects with Unavailable. The controller's answers at once, and the command line's waits. */
+/**
+ * Each one serves one principal. Its methods reject with Unavailable. The controller's answers at once, and the
+ * command line's waits.
+ */
 export interface Supplier {
   snapshot(origin: Origin): Promise<Snapshot>;
   /** Undefined when the object does not exist. */
@@ -54,10 +59,27 @@ export function readReferenced(reference: ClusterReference, object: JsonObject):
   };
 }
 
+type Named = Pick<ClusterReference, 'kind' | 'namespace' | 'name'>;
+
+/** The account needs no right to the object, since admission has checked that of the track's author. */
+export function requireReach({ namespace }: Principal, reference: Named): void {
+  if (namespace !== undefined && namespace !== reference.namespace)
+    throw new Unavailable(`the ${describe(reference)} is outside the namespace ${namespace}`);
+}
+
+export async function readFor(
+  principal: Principal,
+  client: Client,
+  reference: Named,
+): Promise<JsonObject | undefined> {
+  requireReach(principal, reference);
+  return find(client, REFERENCED_TYPES[reference.kind], reference);
+}
+
 /** Reads each object from the cluster when it is asked for. */
-export function liveReader(client: Client): Supplier['referenced'] {
+export function liveReader(client: Client, principal: Principal): Supplier['referenced'] {
   return async (reference) => {
-    const object = await find(client, REFERENCED_TYPES[reference.kind], reference).catch((error: unknown) => {
+    const object = await readFor(principal, client, reference).catch((error: unknown) => {
       throw new Unavailable(`cannot read the ${referenceKey(reference)}: ${messageOf(error)}`);
     });
     return object && readReferenced(reference, object);

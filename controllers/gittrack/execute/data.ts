@@ -5,7 +5,7 @@ import { AS_US, ChildAnnotation, TrackAnnotation } from '../../../api/v1alpha1/k
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { ApiError, hasCode, isStale } from '../../../internal/kube/errors.ts';
 import { controllerOf, isOwnedBy, type Meta, ownersWithout, readMeta } from '../../../internal/kube/meta.ts';
-import { find, patch, type ResourceType } from '../../../internal/kube/objects.ts';
+import { find, NAMESPACES, patch, type ResourceType } from '../../../internal/kube/objects.ts';
 import { messageOf, printable, truncate } from '../../../internal/text.ts';
 import { servedKindOf } from '../../engine/model/identity.ts';
 import { cascadeOf, dataId, guardsData, holdsData } from '../../engine/model/lifetime/data.ts';
@@ -14,7 +14,6 @@ import { redactRefusalFor } from '../../engine/model/refusals/redact.ts';
 import type { Context } from '../../shared/context.ts';
 import type { TrackState } from '../state.ts';
 import { requireNoUnseenData } from './live-protection.ts';
-import { NAMESPACES } from './namespaces.ts';
 
 /** Marks the child first, so that its reconciler leaves the reference on. Returns the child as it is afterwards. */
 async function attach({ client, caches, discovery }: Context, child: Child): Promise<Child> {

@@ -1,12 +1,10 @@
 import { AS_US } from '../../../api/v1alpha1/keys.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
-import { create } from '../../../internal/kube/objects.ts';
+import { create, NAMESPACES } from '../../../internal/kube/objects.ts';
 import type { Track } from '../../engine/model/model.ts';
-import { accountOf, userOf } from '../../engine/model/scope.ts';
+import { Principal, type Stored } from '../../engine/model/principal.ts';
 import type { Write } from '../../engine/plan/children.ts';
 import type { Context } from '../../shared/context.ts';
-
-export const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
 
 /**
  * Runs the write of a child, which lives in its resource's namespace. With spec.createNamespace, it makes that where it
@@ -14,7 +12,7 @@ export const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: 
  */
 export async function withNamespace(
   { client, scope, emit }: Context,
-  track: Track,
+  track: Stored<Track>,
   { action, desired }: Write,
   write: () => Promise<void>,
 ): Promise<void> {
@@ -23,8 +21,7 @@ export async function withNamespace(
     await write();
   } catch (error) {
     if (!track.spec.createNamespace || action !== 'create' || !name || !hasCode(error, 404)) throw error;
-    const account = accountOf(scope, track);
-    const writer = account === undefined ? client : client.with({ as: userOf(account) });
+    const writer = Principal.ofTrack(track, scope).clientFrom(client);
     await create(writer, NAMESPACES, { apiVersion: 'v1', kind: 'Namespace', metadata: { name } }, AS_US).then(
       () => emit({ type: 'NamespaceCreated', track, name }),
       (refusal: unknown) => {

@@ -1,8 +1,8 @@
 import { at } from '../../../internal/json.ts';
 import { create } from '../../../internal/kube/objects.ts';
-import { servedKindOf, type Identity } from '../../engine/model/identity.ts';
+import { type Identity, servedKindOf } from '../../engine/model/identity.ts';
 import type { Track } from '../../engine/model/model.ts';
-import { accountOf, userOf } from '../../engine/model/scope.ts';
+import { Principal, type Stored } from '../../engine/model/principal.ts';
 import type { Context } from '../../shared/context.ts';
 
 const REVIEWS = {
@@ -17,17 +17,18 @@ const REVIEWS = {
  */
 export async function requireRight(
   { client, discovery, scope }: Context,
-  track: Track,
+  track: Stored<Track>,
   verb: 'patch' | 'delete',
   identity: Identity,
 ): Promise<void> {
-  const account = accountOf(scope, track);
+  const principal = Principal.ofTrack(track, scope);
+  const { account } = principal;
   if (account === undefined) return;
   const { group, namespace, name } = identity;
   const type = servedKindOf(discovery.catalog, identity);
   // For a kind that is not served yet, only a rule for every resource counts.
   const resourceAttributes = { verb, group, resource: type?.plural ?? '*', namespace, name };
-  const review = await create(client.with({ as: userOf(account) }), REVIEWS, {
+  const review = await create(principal.clientFrom(client), REVIEWS, {
     spec: { resourceAttributes },
   });
   if (at(review, 'status', 'allowed') === true) return;

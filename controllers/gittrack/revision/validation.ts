@@ -1,18 +1,19 @@
 // Dry-runs what a change would write, for spec.validation.
 import type { Slots } from '../../../internal/runtime/slots.ts';
-import type { Validation } from '../../engine/plan/revision/admit.ts';
-import { changesResource, hooksToRun } from '../../engine/plan/revision/summary.ts';
-import type { Child, Track } from '../../engine/model/model.ts';
 import { aboutObject } from '../../engine/model/declared/declare.ts';
 import type { Desired } from '../../engine/model/declared/desired.ts';
-import type { SyncPlan } from '../../engine/plan/plan.ts';
+import type { Child, Track } from '../../engine/model/model.ts';
+import type { Stored } from '../../engine/model/principal.ts';
 import type { Change } from '../../engine/model/revisions/history.ts';
+import type { SyncPlan } from '../../engine/plan/plan.ts';
+import type { Validation } from '../../engine/plan/revision/admit.ts';
+import { changesResource, hooksToRun } from '../../engine/plan/revision/summary.ts';
 
 /** Returns why the cluster would refuse the object. */
 export type DryRun = (
   desired: Desired,
   child: Child | undefined,
-  of: { track: Track; coming: Set<string> },
+  of: { track: Stored<Track>; coming: Set<string> },
 ) => Promise<string | undefined>;
 
 interface Candidate {
@@ -43,7 +44,7 @@ export class Validator {
 
   async validate(
     { dryRun, writeSlots }: { dryRun: DryRun; writeSlots: Slots },
-    track: Track,
+    track: Stored<Track>,
     { fingerprint }: Change,
     plan: SyncPlan,
   ): Promise<void> {

@@ -1,5 +1,6 @@
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import type { Recorded, Track } from '../../engine/model/model.ts';
+import type { Stored } from '../../engine/model/principal.ts';
 import { isExactRevision, pinValue } from '../../engine/model/revisions/pin.ts';
 import { asRecorded, RECIPE_LOST } from '../../engine/model/revisions/recipe.ts';
 import { type ReaderContext, type Reading, RevisionReader } from './reader.ts';
@@ -24,7 +25,7 @@ export class EarlierRevisions {
     return [...this.#readers.values()].some(({ wholeCommit }) => wholeCommit.isWaiting);
   }
 
-  async read(track: Track, record: RecordedRevision, role: Recorded['role']): Promise<Reading> {
+  async read(track: Stored<Track>, record: RecordedRevision, role: Recorded['role']): Promise<Reading> {
     const key = pinValue(record);
     this.#inUse.add(key);
     if (!isExactRevision(record.revision))
@@ -33,7 +34,7 @@ export class EarlierRevisions {
     if (!recorded) return unreadable(RECIPE_LOST);
     const reader = this.#readers.get(key) ?? new RevisionReader(this.context, track.key, () => INTERVAL_MS);
     this.#readers.set(key, reader);
-    return reader.read(recorded);
+    return reader.read(track, undefined, recorded);
   }
 
   endPass(): void {

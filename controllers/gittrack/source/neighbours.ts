@@ -4,16 +4,17 @@ import { listAll } from '../../../internal/kube/objects.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
-import { hasApplied, readTrack, type Track } from '../../engine/model/model.ts';
+import { hasApplied, type Track } from '../../engine/model/model.ts';
+import { fromApiServer } from '../../engine/model/principal.ts';
 import { trackKinds } from '../../engine/model/scope.ts';
+import { contentKeyOf } from '../../engine/model/spec/origin.ts';
+import { renderOptionsOf } from '../../engine/model/spec/render-options.ts';
 import {
   childrenAtStake,
   findNeighbours,
   type Neighbourhood,
   NO_NEIGHBOURS,
 } from '../../engine/plan/prune/neighbours.ts';
-import { contentKeyOf } from '../../engine/model/spec/origin.ts';
-import { renderOptionsOf } from '../../engine/model/spec/render-options.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { renderOtherTrack } from './render/other-track.ts';
@@ -53,7 +54,8 @@ export class NeighbourReader {
     const folders: typeof earlier = new Map();
     const hasNews = this.inputs.hasNews;
     const renderAs = async (other: Track) => {
-      const name = `${other.key} ${contentKeyOf(other)}`;
+      const limit = this.context.caches.namespaces.limitOf(other.meta.namespace);
+      const name = JSON.stringify([other.key, contentKeyOf(other), limit]);
       const subject = `${snapshot.commit.sha}/${revision.madeAt}/${other.meta.uid}`;
       let folder = earlier.get(name);
       if (folder?.subject !== subject || hasNews || isExpired(folder.rendering, folder.madeAt, askedAt)) {
@@ -100,7 +102,7 @@ export class NeighbourReader {
       if (hasCode(error, 403)) return undefined;
       throw error;
     });
-    this.#unwatched = { sha, at: performance.now(), tracks: objects?.map(readTrack) };
+    this.#unwatched = { sha, at: performance.now(), tracks: objects?.map(fromApiServer.readTrack) };
     return this.#unwatched.tracks;
   }
 

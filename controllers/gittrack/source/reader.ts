@@ -1,7 +1,9 @@
 // Fetches and renders one revision of a track: its newest, or one that its status records.
 import { Unreadable } from '../../../internal/sources/errors.ts';
+import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../engine/model/model.ts';
+import { Principal, type Stored } from '../../engine/model/principal.ts';
 import { ifOpen, type Step } from '../../engine/model/steps.ts';
 import type { PruneInput } from '../../engine/plan/prune/input.ts';
 import type { Neighbourhood } from '../../engine/plan/prune/neighbours.ts';
@@ -9,6 +11,7 @@ import type { RenderedChange } from '../../engine/plan/revision/choice.ts';
 import { RangeWentBack } from '../../engine/render/direction.ts';
 import type { StatusReport } from '../../engine/report/status/conditions.ts';
 import type { StatusInput } from '../../engine/report/status/input.ts';
+import { isSameLimit } from '../../shared/namespaces.ts';
 import { Fetches } from './fetch/fetches.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { Polls } from './fetch/polls.ts';
@@ -54,9 +57,10 @@ export class RevisionReader {
   readonly wholeCommit: WholeCommitCheck;
   readonly #failures: ReadFailures;
   #hasJustFetched = false;
+  #limit: UrlLimit | undefined;
 
   constructor(
-    context: ReaderContext,
+    private readonly context: ReaderContext,
     trackKey: string,
     intervalMs: () => number,
     onSyncRequest?: () => void,
@@ -72,9 +76,18 @@ export class RevisionReader {
     this.wholeCommit = new WholeCommitCheck(context, inputs());
   }
 
-  async read(track: Track, onCommit?: (sha: string) => void): Promise<Reading> {
+  /** @param track The stored one, or what stands for it at a revision that its status records. */
+  async read(
+    stored: Stored<Track>,
+    onCommit?: (sha: string) => void,
+    track: Track = stored,
+  ): Promise<Reading> {
     const { fetches, renderings, neighbours } = this;
-    const fetched = fetches.follow(track);
+    const { namespaces } = this.context.caches;
+    const principal = Principal.ofTrack(stored, this.context.scope);
+    if (!namespaces.knows(principal.namespace)) return { instead: { isCatchingUp: true } };
+    this.#keepTo(namespaces.limitOf(principal.namespace));
+    const fetched = fetches.follow(principal, track);
     if (fetched.state === 'pending') return whileFetching(track, fetched.forMs);
     const { token, askedAt, isUnverified } = fetched;
     const snapshot = fetched.snapshot ?? renderings.lastSnapshotOf(track);
@@ -83,7 +96,8 @@ export class RevisionReader {
     const subject = JSON.stringify([snapshot?.commit.sha, track.meta.generation, token]);
     const failure = this.#failures.active(subject);
     if (failure) return whileUnreadable(failure, token);
-    const rendered = snapshot && (await renderings.render(track, snapshot, askedAt).catch(messageOf));
+    const rendered =
+      snapshot && (await renderings.render(principal, track, snapshot, askedAt).catch(messageOf));
     if (typeof rendered === 'string') return this.#unreadable(subject, rendered, token);
     const { revision, unavailable } = rendered ?? {};
     let fetch = fetched.step;
@@ -97,7 +111,9 @@ export class RevisionReader {
       return { instead: { report, delays: [renderings.retryMs()] }, isRefused };
     }
 
-    const incomplete = await this.wholeCommit.check({ track, revision, askedAt }).catch(ifUnreadable);
+    const incomplete = await this.wholeCommit
+      .check({ principal, track, revision, askedAt })
+      .catch(ifUnreadable);
     if (typeof incomplete === 'string') return this.#unreadable(subject, incomplete, token);
     if (incomplete && !(track.recorded && incomplete.step)) return whileIncomplete(incomplete, fetch, token);
     const neighbourhood = await neighbours.read(track, revision, askedAt).catch(ifUnreadable);
@@ -141,6 +157,14 @@ export class RevisionReader {
     this.renderings.stop();
     this.neighbours.stop();
     this.wholeCommit.stop();
+  }
+
+  /** What was fetched under another limit is not applied any further. */
+  #keepTo(limit: UrlLimit | undefined): void {
+    if (isSameLimit(limit, this.#limit)) return;
+    this.#limit = limit;
+    this.stop();
+    this.renderings.forget();
   }
 
   /** The next fetch heals a damaged clone. */

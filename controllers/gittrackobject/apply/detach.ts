@@ -4,8 +4,8 @@ import type { JsonObject } from '../../../internal/json.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { find, type ResourceType } from '../../../internal/kube/objects.ts';
-import { impersonating } from '../../engine/apply/accounts.ts';
 import type { Child } from '../../engine/model/model.ts';
+import { Principal } from '../../engine/model/principal.ts';
 import { redactRefusalFor } from '../../engine/model/refusals/redact.ts';
 import { baselineAccount, requestedAccount } from '../../engine/model/resource/account.ts';
 import { detach } from '../../shared/detach.ts';
@@ -26,9 +26,9 @@ export async function detachResource(
   const undeclared = applied ? applied.account : baselineAccount(scope, child);
   const proven = declarations.behind(child) ? requestedAccount(scope, child) : undeclared;
   // A cluster-scoped child has no baseline account, and no tenant can write one.
-  const account = proven?.startsWith('/') ? undefined : proven;
+  const principal = Principal.ofChild(child, proven?.startsWith('/') ? undefined : proven);
   try {
-    return await detach(impersonating(client, account), type, resource, child.meta.uid);
+    return await detach(principal.clientFrom(client), type, resource, child.meta.uid);
   } catch (error) {
     if (error instanceof ApiError) error.message = redactRefusalFor(child, error.message);
     throw error;

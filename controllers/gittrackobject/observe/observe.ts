@@ -8,23 +8,23 @@ import { isOwnedBy, keyOf } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { decodeDataOrEmpty } from '../../engine/model/child-data.ts';
 import { servedKindOf } from '../../engine/model/identity.ts';
-import type { Child, Track } from '../../engine/model/model.ts';
-import { healthCheckOf } from '../../engine/model/spec/overrides.ts';
-import { ignoresKind, ignoresType } from '../../engine/model/scope.ts';
+import { dataStatusOf, guardsData } from '../../engine/model/lifetime/data.ts';
 import {
   protectedContentOf,
   protectionAround,
   protectionIn,
 } from '../../engine/model/lifetime/protection.ts';
+import type { Child, Track } from '../../engine/model/model.ts';
+import { Principal } from '../../engine/model/principal.ts';
 import { requestedAccount } from '../../engine/model/resource/account.ts';
 import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
 import type { Resource } from '../../engine/model/resource/resource.ts';
 import { isProtected, readTarget, type Target } from '../../engine/model/resource/target.ts';
-import { impersonating } from '../../engine/apply/accounts.ts';
+import { ignoresKind, ignoresType } from '../../engine/model/scope.ts';
+import { healthCheckOf } from '../../engine/model/spec/overrides.ts';
 import { detachResource, requireNoApproval } from '../apply/detach.ts';
 import type { Attempt, ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';
-import { dataStatusOf, guardsData } from '../../engine/model/lifetime/data.ts';
 
 const DETACH_REASON = 'ErrorRemovingOwnerReference';
 
@@ -74,7 +74,7 @@ export async function observe(
   state.record.noteRollout(cached);
   if (cached?.result) state.record.noteJob(cached);
   const account = requestedAccount(scope, child);
-  const writer = impersonating(client, account);
+  const writer = Principal.ofChild(state.child, account).clientFrom(client);
   return {
     context,
     state,

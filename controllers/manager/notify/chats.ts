@@ -12,10 +12,10 @@ import { groupNotices, isGoodNews, Outages } from '../../engine/report/notify/gr
 import { messageOfGroup } from '../../engine/report/notify/message.ts';
 import { changeIn, type Notice, noticesOf } from '../../engine/report/notify/notices.ts';
 import { blockedNotices, withInnerCause } from '../../engine/report/notify/other-tracks.ts';
-import { isChat, type Receiver, receiverKey, receiversOf } from '../../engine/report/notify/receivers.ts';
+import { isChat, type Receiver, receiverKey } from '../../engine/report/notify/receivers.ts';
 import type { Context } from '../../shared/context.ts';
 import type { NotifySettings } from '../settings.ts';
-import type { Deliveries } from './deliveries.ts';
+import type { Addressee, Deliveries } from './deliveries.ts';
 
 /** The notices leave when none has come for a while, or else when the first has waited long enough. */
 const QUIET_MS = 2000;
@@ -84,7 +84,8 @@ export class Chats {
   }
 
   #receiversOf(track: Track, event?: NotifyEvent) {
-    return receiversOf(track, this.settings.defaults)
+    return this.deliveries
+      .receiversOf(track)
       .filter(isChat)
       .filter(({ on }) => !event || on.includes(event));
   }
@@ -121,10 +122,10 @@ export class Chats {
   }
 
   /** Each namespace has a Secret of its own, so only their content tells that two receivers are one channel. */
-  async #channelsOf(receivers: Receiver[]): Promise<(receiver: Receiver) => string> {
+  async #channelsOf(receivers: Addressee[]): Promise<(receiver: Receiver) => string> {
     const limit = pLimit(READS_AT_ONCE);
     const channels = new Map<string, string>();
-    const identify = async ([receiver]: [Receiver, ...Receiver[]]) => {
+    const identify = async ([receiver]: [Addressee, ...Addressee[]]) => {
       // Its delivery reads it again, and tells what is wrong.
       const access = await this.deliveries.accessTo(receiver).catch(() => undefined);
       if (access?.url)

@@ -1,26 +1,28 @@
 // Reads the receivers' Secrets, and keeps an outbox for each receiver that has something waiting.
 import { isTransient } from '../../../internal/kube/errors.ts';
-import { find } from '../../../internal/kube/objects.ts';
 import { type Delivery, Outbox } from '../../../internal/notify/outbox.ts';
 import { DeliveryError, type SendOptions } from '../../../internal/notify/request.ts';
 import type { Access } from '../../../internal/notify/types.ts';
-import type { AllowList } from '../../../internal/sources/allowed.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../engine/model/model.ts';
-import type { Receiver } from '../../engine/report/notify/receivers.ts';
+import { isStored, Principal } from '../../engine/model/principal.ts';
 import { gitHubAppIn } from '../../engine/model/spec/logins.ts';
 import { type ClusterReference, referenceKey } from '../../engine/model/spec/references.ts';
-import { SECRETS } from '../../engine/render/remote.ts';
-import { readReferenced } from '../../engine/render/supplier.ts';
+import { readFor, readReferenced, requireReach } from '../../engine/render/supplier.ts';
+import { type Receiver, receiversOf } from '../../engine/report/notify/receivers.ts';
 import type { Context } from '../../shared/context.ts';
+import type { NotifySettings } from '../settings.ts';
 
 /** One read serves a burst, such as the statuses of 300 tracks on one commit. */
 const REUSE_MS = 1000;
 
+/** With the principal for whom its Secret is read. */
+export type Addressee = Receiver & { principal: Principal };
+
 export interface Parcel extends Pick<Delivery, 'subject' | 'replaces'> {
   /** Parcels with the same value here share an outbox. */
   destination: string;
-  receiver: Receiver;
+  receiver: Addressee;
   /** The track that gets the event if it fails. */
   track: Track;
   send(options: SendOptions): ReturnType<Delivery['send']>;
@@ -32,18 +34,27 @@ export class Deliveries {
 
   constructor(
     private readonly context: Context,
-    private readonly allows: AllowList,
+    private readonly settings: NotifySettings,
     private readonly signal: AbortSignal,
   ) {
     signal.addEventListener('abort', () => this.#outboxes.forEach((outbox) => outbox.abort()));
   }
 
+  receiversOf(track: Track): Addressee[] {
+    if (!isStored(track)) return [];
+    const { defaults, operator } = this.settings;
+    const own = Principal.ofTrack(track, this.context.scope);
+    return receiversOf(track, defaults).map((one) => ({ ...one, principal: one.isDefault ? operator : own }));
+  }
+
   /** What the receiver's Secret holds now. It rejects with a DeliveryError. */
-  accessTo({ secret }: Receiver): Promise<Access> {
+  async accessTo({ secret, principal }: Addressee): Promise<Access> {
+    // It may come from the read of another principal.
+    requireReach(principal, secret);
     const key = referenceKey(secret);
     const known = this.#reads.get(key);
     if (known) return known;
-    const read = this.#read(secret);
+    const read = this.#read(principal, secret);
     const forget = () => this.#reads.delete(key);
     this.#reads.set(key, read);
     read.then(() => setTimeout(forget, REUSE_MS).unref(), forget);
@@ -54,7 +65,7 @@ export class Deliveries {
     if (this.signal.aborted) return;
     const { destination, receiver, track, subject, replaces } = parcel;
     const outbox = this.#outboxes.get(destination) ?? new Outbox(() => this.#outboxes.delete(destination));
-    const allows = receiver.isDefault ? undefined : this.allows;
+    const allows = receiver.isDefault ? undefined : this.settings.allows;
     this.#outboxes.set(destination, outbox);
     outbox.add({
       subject,
@@ -68,8 +79,8 @@ export class Deliveries {
     await Promise.all([...this.#outboxes.values()].map((outbox) => outbox.close()));
   }
 
-  async #read(secret: ClusterReference): Promise<Access> {
-    const object = await find(this.context.client, SECRETS, secret).catch((error: unknown) => {
+  async #read(principal: Principal, secret: ClusterReference): Promise<Access> {
+    const object = await readFor(principal, this.context.client, secret).catch((error: unknown) => {
       throw new DeliveryError(
         `cannot read the Secret: ${messageOf(error)}`,
         isTransient(error) ? {} : undefined,

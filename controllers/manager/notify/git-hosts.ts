@@ -10,7 +10,7 @@ import {
   isRetry,
   isUnfinished,
 } from '../../engine/report/notify/commit-statuses.ts';
-import { isGitHost, receiverKey, receiversOf } from '../../engine/report/notify/receivers.ts';
+import { isGitHost, receiverKey } from '../../engine/report/notify/receivers.ts';
 import type { NotifySettings } from '../settings.ts';
 import type { Deliveries } from './deliveries.ts';
 
@@ -58,7 +58,7 @@ export class GitHosts {
   }
 
   #receiversOf(track: Track) {
-    return receiversOf(track, this.settings.defaults).filter(isGitHost);
+    return this.deliveries.receiversOf(track).filter(isGitHost);
   }
 
   #post(track: Track, status: CommitStatus | undefined): void {

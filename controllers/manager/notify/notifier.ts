@@ -19,7 +19,7 @@ export class Notifier {
     settings: NotifySettings,
     signal: AbortSignal,
   ) {
-    this.#deliveries = new Deliveries(context, settings.allows, signal);
+    this.#deliveries = new Deliveries(context, settings, signal);
     this.#chats = new Chats(context, settings, this.#deliveries);
     this.#gitHosts = new GitHosts(settings, this.#deliveries);
     // `increase()` cannot see the first failure of a series that begins at 1.

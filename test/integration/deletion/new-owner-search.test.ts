@@ -63,3 +63,23 @@ test('a track that verifies commits lends its rights to a signed commit alone', 
   await scene.waitDeleted(dropped);
   await eventually(() => expect(site.requests).not.toEqual([]));
 });
+
+test("a chart's look-up that a track has no right to yet is a doubt", async () => {
+  const scene = await createPruneScene(cluster, filesOf([configMap('stays'), configMap('moves')], 'root'));
+  const { namespace, repository } = scene;
+  await createAccount(cluster, { namespace, name: 'weak' }, [rule(['configmaps'])]);
+  const root = await scene.startTrack({ subPath: 'root', serviceAccountName: 'weak' });
+  const moves = await scene.live([configMap('moves')]);
+
+  const template = `{{ if lookup "v1" "ConfigMap" .Release.Namespace "stays" }}\n${toYaml(configMap('moves'))}{{ end }}`;
+  await scene.push(root, {
+    ...without([configMap('moves')], 'root'),
+    ...filesOf([scene.trackManifest({ name: 'inner', repository, subPath: 'chart' })], 'root'),
+    'chart/Chart.yaml': toYaml({ apiVersion: 'v2', name: 'chart', version: '1.0.0' }),
+    'chart/templates/moves.yaml': template,
+  });
+  await cluster.waitCondition(root, 'ChildrenGarbageCollected', {
+    message: /files of GitTrack \S+inner have errors/,
+  });
+  await scene.expectKept(moves);
+});

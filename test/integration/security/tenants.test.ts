@@ -430,8 +430,11 @@ test('with --namespace it runs on a Role alone, and names a kind that it may not
   await cluster.waitReady(track);
   await cluster.sync(track, await repository.commit({ 'configmap-b.yaml': null }));
   await cluster.waitGone(ref('ConfigMap', namespace, 'b'));
+  // It asks for its own Namespace, which may limit the repositories, and does without it.
   const strays = requests().filter(
-    (entry) => entry.code === 403 || (entry.resource && entry.namespace !== namespace),
+    (entry) =>
+      entry.resource !== 'namespaces' &&
+      (entry.code === 403 || (entry.resource && entry.namespace !== namespace)),
   );
   expect(strays).toEqual([]);
   expect(controller.errors()).toEqual([]);

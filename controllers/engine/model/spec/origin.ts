@@ -4,7 +4,7 @@ import { mountOf } from '../../../../internal/render/tree/mounts.ts';
 import type { RemoteInput } from '../../../../internal/render/types.ts';
 import { isSameReference } from '../../../../internal/sources/git/references.ts';
 import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
-import type { Commit, Remote } from '../../../../internal/sources/remote.ts';
+import type { Commit, Remote, UrlLimit } from '../../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../../internal/text.ts';
 import { isEarlier, type Track } from '../model.ts';
 import { type ClusterReference, referenceKey, secretIn } from './references.ts';
@@ -21,6 +21,8 @@ export interface Origin {
   trustedKeys?: ClusterReference | undefined;
   /** What the reference must still lead to. */
   revision?: string;
+  /** That of the principal's namespace. Nothing that is fetched under one limit serves another. */
+  limit?: UrlLimit | undefined;
 }
 
 function atRevision(origin: Origin, revision: string | undefined): Origin {

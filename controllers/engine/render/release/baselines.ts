@@ -9,13 +9,12 @@ import { decodeDataOrEmpty } from '../../model/child-data.ts';
 import { belongsTo } from '../../model/claims.ts';
 import { describe, groupKind, idOf, SECRET, servedKindOf } from '../../model/identity.ts';
 import { type Child, fileOf, mayOwn, type Track } from '../../model/model.ts';
-import { accountOf } from '../../model/scope.ts';
 import { explainRefusal } from '../../model/refusals/explain.ts';
-import { type Baseline, hasRandomName } from './generated.ts';
 import { specDigest } from '../../model/resource/target.ts';
 import { identityFor } from '../../model/spec/render-options.ts';
-import { type ClusterAccess, readerFor } from '../lookups.ts';
+import type { ClusterAccess } from '../lookups.ts';
 import { Unavailable } from '../supplier.ts';
+import { type Baseline, hasRandomName } from './generated.ts';
 
 /** The release in which the child got its generated values. */
 export function releaseOf(child: Child | undefined): number | undefined {
@@ -58,13 +57,12 @@ export class Baselines {
     const type = servedKindOf(this.cluster.catalog, identity);
     if (!type || !mayOwn(track, identity.namespace) || type.namespaced !== (identity.namespace !== undefined))
       return undefined;
+    const { client, principal } = this.cluster;
     // An account that has applied the Secret has seen it in the server's answer, with or without the right to get it.
     const hasApplied =
-      child?.status.applied &&
-      child.status.applied.account === accountOf(this.cluster.scope, track) &&
-      belongsTo(child, track);
-    const { client } = this.cluster;
-    const object = await find(hasApplied ? client : readerFor(this.cluster, track), type, identity)
+      child?.status.applied && child.status.applied.account === principal.account && belongsTo(child, track);
+
+    const object = await find(hasApplied ? client : principal.clientFrom(client), type, identity)
       .catch(async (error: unknown) => {
         // An account may create a Secret without the right to get it.
         if (!hasCode(error, 403) || (await find(client, type, identity))) throw error;

@@ -13,9 +13,10 @@ export interface Receiver<Type = ReceiverSpec['type']> {
   isDefault: boolean;
 }
 
-export const isChat = (receiver: Receiver): receiver is Receiver<ChatType> =>
+export const isChat = <R extends Receiver>(receiver: R): receiver is R & Receiver<ChatType> =>
   CHAT_TYPES.some((type) => type === receiver.type);
-export const isGitHost = (receiver: Receiver): receiver is Receiver<GitHostType> => !isChat(receiver);
+export const isGitHost = <R extends Receiver>(receiver: R): receiver is R & Receiver<GitHostType> =>
+  !isChat(receiver);
 
 /** Equal for receivers that are reached in the same way. A track that names the default's Secret gets none of its trust. */
 export const receiverKey = ({ type, secret, isDefault }: Receiver) =>

@@ -1,9 +1,10 @@
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import type { Track } from '../../../engine/model/model.ts';
-import { originOfTrack, type Origin } from '../../../engine/model/spec/origin.ts';
+import { Principal } from '../../../engine/model/principal.ts';
+import { type Origin, originOfTrack } from '../../../engine/model/spec/origin.ts';
 import { DONE, type Step } from '../../../engine/model/steps.ts';
-import { type Poll, type Polls, type Subscription, stateAfter } from './polls.ts';
+import { type Poll, type Polls, stateAfter, type Subscription } from './polls.ts';
 
 export type Fetched =
   | { state: 'pending'; forMs: number }
@@ -51,9 +52,9 @@ export class Fetches {
   }
 
   /** Subscribes to the track's poll, and asks it for a fetch where the last one will not do. */
-  follow(track: Track): Fetched {
+  follow(principal: Principal, track: Track): Fetched {
     const { generation, annotations } = track.meta;
-    const poll = this.#pollOf(originOfTrack(track));
+    const poll = this.#pollOf(principal, this.polls.originFor(principal, originOfTrack(track)));
     const token = annotations?.[TrackAnnotation.reconcileRequestedAt];
 
     let request = this.#request;
@@ -84,10 +85,11 @@ export class Fetches {
     return { ...answered, step, snapshot: undefined, isUnverified: failure.isUnverified };
   }
 
-  #pollOf(origin: Origin): Poll {
+  #pollOf(principal: Principal, origin: Origin): Poll {
     const before = this.#subscription;
     if (before && JSON.stringify(before.poll.origin) === JSON.stringify(origin)) return before.poll;
     this.#subscription = this.polls.subscribe(origin, {
+      principal,
       trackKey: this.trackKey,
       intervalMs: this.intervalMs,
     });

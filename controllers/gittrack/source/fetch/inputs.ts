@@ -2,15 +2,17 @@
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { truncate } from '../../../../internal/text.ts';
+import { Principal } from '../../../engine/model/principal.ts';
 import type { Origin } from '../../../engine/model/spec/origin.ts';
 import {
-  type Referenced,
   type ClusterReference,
+  type Referenced,
   referenceKey,
 } from '../../../engine/model/spec/references.ts';
+import { type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
+import { isSameLimit } from '../../../shared/namespaces.ts';
 import { Polls, stateAfter } from './polls.ts';
 import { ReferencedObjects } from './referenced-objects.ts';
-import { Unavailable, type Supplier } from '../../../engine/render/supplier.ts';
 
 interface Followed<T> {
   read(): T | Unavailable;
@@ -35,7 +37,8 @@ function give<T extends Snapshot | Referenced | undefined>(followed: Followed<T>
 }
 
 /** The inputs that one reader of files has asked for. It follows each until a round of renders does without it. */
-export class Inputs implements Supplier {
+export class Inputs {
+  // The keys begin with the principal's namespace, since one reader renders the folders of several tracks.
   readonly #remotes = new Map<string, Followed<Snapshot>>();
   readonly #objects = new Map<string, Followed<Referenced | undefined>>();
 
@@ -50,17 +53,24 @@ export class Inputs implements Supplier {
     return this.#all().some((followed) => versionOf(followed.read()) !== followed.given);
   }
 
-  snapshot(origin: Origin): Promise<Snapshot> {
-    const key = JSON.stringify(origin);
-    const followed = this.#remotes.get(key) ?? this.#follow(origin);
+  for(principal: Principal): Supplier {
+    return {
+      snapshot: (origin) => this.#snapshot(principal, origin),
+      referenced: (reference) => this.#referenced(principal, reference),
+    };
+  }
+
+  #snapshot(principal: Principal, origin: Origin): Promise<Snapshot> {
+    const key = JSON.stringify([principal.namespace, this.context.polls.originFor(principal, origin)]);
+    const followed = this.#remotes.get(key) ?? this.#follow(principal, origin);
     this.#remotes.set(key, followed);
     return give(followed);
   }
 
-  referenced(reference: ClusterReference): Promise<Referenced | undefined> {
-    const key = referenceKey(reference);
+  async #referenced(principal: Principal, reference: ClusterReference): Promise<Referenced | undefined> {
+    const key = JSON.stringify([principal.namespace, referenceKey(reference)]);
     const followed = this.#objects.get(key) ?? {
-      ...this.context.referencedObjects.subscribe(this.trackKey, reference),
+      ...this.context.referencedObjects.subscribe(principal, this.trackKey, reference),
       isUsed: true,
     };
     this.#objects.set(key, followed);
@@ -94,9 +104,10 @@ export class Inputs implements Supplier {
       for (const [key, followed] of map) if (isOver(followed) && map.delete(key)) followed.cancel();
   }
 
-  #follow(origin: Origin): Followed<Snapshot> {
+  #follow(principal: Principal, origin: Origin): Followed<Snapshot> {
     const { trackKey } = this;
-    const { poll, cancel } = this.context.polls.subscribe(origin, { trackKey, intervalMs: this.intervalMs });
+    const { polls } = this.context;
+    const { poll, cancel } = polls.subscribe(origin, { principal, trackKey, intervalMs: this.intervalMs });
     // What another track polls already is at most one interval old.
     let ticket = poll.hasAnswered(1) ? 1 : poll.request(trackKey);
     return {
@@ -105,6 +116,8 @@ export class Inputs implements Supplier {
       refresh: () => (ticket = poll.request(trackKey)),
       read() {
         const { failure, snapshot } = poll;
+        if (!isSameLimit(poll.origin.limit, polls.originFor(principal, origin).limit))
+          return new Unavailable('the allowed repositories have changed', 'pending');
         if (poll.hasAnswered(ticket) && failure) return new Unavailable(failure.message, stateAfter(failure));
         if (poll.hasAnswered(ticket) && snapshot) return snapshot;
         return new Unavailable(`fetching ${truncate(displayUrl(origin.url), 200)}`, 'pending');

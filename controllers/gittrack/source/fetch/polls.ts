@@ -3,10 +3,11 @@ import { Unverified } from '../../../../internal/sources/errors.ts';
 import type { Commit, Remote } from '../../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
+import { Principal } from '../../../engine/model/principal.ts';
 import { type Origin, requireRevision } from '../../../engine/model/spec/origin.ts';
-import type { Context } from '../../../shared/context.ts';
 import { readRemote, readTrustedKeys } from '../../../engine/render/remote.ts';
 import { liveReader } from '../../../engine/render/supplier.ts';
+import type { Context } from '../../../shared/context.ts';
 
 /** After this many failed fetches in a row, the failure is no longer taken for a blip. */
 const FIRM_AFTER = 3;
@@ -15,6 +16,8 @@ export const stateAfter = ({ count, isUnverified }: NonNullable<Poll['failure']>
   isUnverified || count >= FIRM_AFTER ? 'failed' : 'waiting';
 
 interface Subscriber {
+  principal: Principal;
+  /** The track to wake. It is another than the principal where one track reads the folder of another. */
   trackKey: string;
   intervalMs: () => number;
 }
@@ -75,7 +78,8 @@ export class Poll {
       const requesters = [...this.#requesters];
       this.#requesters.clear();
       const [commit, failureState] = [this.snapshot?.commit, this.#failureState()];
-      await this.#fetch();
+      const [subscriber] = this.subscribers;
+      if (subscriber) await this.#fetch(subscriber.principal);
       this.#finished = this.#started;
       this.on.news(requesters);
       const everyone = () => [...this.subscribers].map(({ trackKey }) => trackKey);
@@ -107,10 +111,11 @@ export class Poll {
     return this.sources.changedPaths(commit, this.snapshot).catch(() => undefined);
   }
 
-  async #fetch(): Promise<void> {
+  /** The origin names the Secrets, so every subscriber has the same right to them. */
+  async #fetch(principal: Principal): Promise<void> {
     const stopTimer = this.context.metrics.fetchTime.startTimer();
     try {
-      const read = liveReader(this.context.client);
+      const read = liveReader(this.context.client, principal);
       const [remote, keys] = await Promise.all([
         readRemote(read, this.origin),
         readTrustedKeys(read, this.origin),
@@ -149,7 +154,13 @@ export class Polls {
     private readonly wake: Wake,
   ) {}
 
-  subscribe(origin: Origin, subscriber: Subscriber): Subscription {
+  /** What the principal gets when it asks for `origin`. */
+  originFor({ namespace }: Principal, origin: Origin): Origin {
+    return { ...origin, limit: this.context.caches.namespaces.limitOf(namespace) };
+  }
+
+  subscribe(wanted: Origin, subscriber: Subscriber): Subscription {
+    const origin = this.originFor(subscriber.principal, wanted);
     const name = JSON.stringify(origin);
     let poll = this.#byOrigin.get(name);
     if (!poll) {

@@ -4,12 +4,18 @@ import { Client } from '../../../../internal/kube/client.ts';
 import { isTransient } from '../../../../internal/kube/errors.ts';
 import { Informer } from '../../../../internal/kube/informer.ts';
 import { type Meta, readMeta } from '../../../../internal/kube/meta.ts';
+import { Principal } from '../../../engine/model/principal.ts';
 import {
-  type Referenced,
   type ClusterReference,
+  type Referenced,
   referenceKey,
 } from '../../../engine/model/spec/references.ts';
-import { Unavailable, REFERENCED_TYPES, readReferenced } from '../../../engine/render/supplier.ts';
+import {
+  readReferenced,
+  REFERENCED_TYPES,
+  requireReach,
+  Unavailable,
+} from '../../../engine/render/supplier.ts';
 
 interface Watch {
   informer: Informer<{ meta: Meta; value: Referenced }>;
@@ -34,7 +40,8 @@ export class ReferencedObjects {
     private readonly wake: (trackKeys: string[]) => void,
   ) {}
 
-  subscribe(trackKey: string, reference: ClusterReference): ObjectSubscription {
+  subscribe(principal: Principal, trackKey: string, reference: ClusterReference): ObjectSubscription {
+    requireReach(principal, reference);
     const key = referenceKey(reference);
     const watch = this.#watches.get(key) ?? this.#start(reference);
     const user = { trackKey };

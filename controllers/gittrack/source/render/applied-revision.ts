@@ -1,13 +1,14 @@
 // No digest of a Secret's values is stored. So after a restart, only the files can tell which ones were last applied.
 import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
-import type { Track } from '../../../engine/model/model.ts';
 import { declare, type Declared } from '../../../engine/model/declared/declare.ts';
-import { asRecorded } from '../../../engine/model/revisions/recipe.ts';
-import { originOfTrack } from '../../../engine/model/spec/origin.ts';
+import type { Track } from '../../../engine/model/model.ts';
 import { sourceFields } from '../../../engine/model/revisions/provenance.ts';
-import { Unavailable } from '../../../engine/render/supplier.ts';
+import { asRecorded } from '../../../engine/model/revisions/recipe.ts';
+import type { Scope } from '../../../engine/model/scope.ts';
+import { originOfTrack } from '../../../engine/model/spec/origin.ts';
 import type { ClusterAccess } from '../../../engine/render/lookups.ts';
-import { renderTrack, type RenderEnvironment } from '../../../engine/render/render-track.ts';
+import { type RenderEnvironment, renderTrack } from '../../../engine/render/render-track.ts';
+import { Unavailable } from '../../../engine/render/supplier.ts';
 
 export interface AppliedRevision {
   declared: Declared;
@@ -18,6 +19,7 @@ export interface AppliedRevision {
 /** Renders the revision in the track's status. Undefined where that cannot be had. It rejects while it is being fetched. */
 export async function renderApplied(
   environment: RenderEnvironment & { cluster: ClusterAccess },
+  scope: Scope,
   current: Track,
 ): Promise<AppliedRevision | undefined> {
   const entry = current.status.history?.find(({ revision }) => revision === current.status.revision);
@@ -30,7 +32,7 @@ export async function renderApplied(
       track,
       snapshot,
     );
-    const { catalog, scope } = environment.cluster;
+    const { catalog } = environment.cluster;
     return {
       declared: declare({ track, rendering, catalog, scope, valuesRevisionOf: () => '' }),
       inputs: sourceFields(track, snapshot.commit, provenance).inputs,

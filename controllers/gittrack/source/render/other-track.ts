@@ -1,12 +1,20 @@
-// Renders another track's folder through the asking track's own clone, so that it needs no credentials of the other's.
+// Renders another track's folder through the asking track's own clone, so that it seldom needs a fetch of its own.
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { hasApplied, type Track } from '../../../engine/model/model.ts';
+import { isStored, Principal } from '../../../engine/model/principal.ts';
 import { isVerifiedFor, originOfTrack } from '../../../engine/model/spec/origin.ts';
+import { type Referenced, referenceKey } from '../../../engine/model/spec/references.ts';
+import {
+  renderNeighbour,
+  renderWithoutPrincipal,
+  unrenderable,
+} from '../../../engine/render/render-track.ts';
 import { type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
-import { renderNeighbour } from '../../../engine/render/render-track.ts';
-import { clusterIn, retryFrom, type SourceContext } from './renderings.ts';
+import { isSameLimit } from '../../../shared/namespaces.ts';
+import { Inputs } from '../fetch/inputs.ts';
+import { environmentFor, type SourceContext } from './renderings.ts';
 
 interface Request {
   /** The one that asks, and has fetched the snapshot. */
@@ -15,40 +23,42 @@ interface Request {
   snapshot: Snapshot;
   previous: Rendering | undefined;
   askedAt: number;
-}
-
-/** A track has rights once the API server has stored it, and with spec.verify only at a commit that its keys accept. */
-async function whyNoRights(supplier: Supplier, { track, other, snapshot }: Request) {
-  const { sha } = snapshot.commit;
-  if (other.meta.uid === '') return new Unavailable('the cluster does not have this track yet');
-  if (
-    isVerifiedFor(other, track) ||
-    (hasApplied(other, sha) && conditionOf(other.status, 'FilesFetched')?.status === 'True')
-  )
-    return undefined;
-  try {
-    await supplier.snapshot({ ...originOfTrack(other), reference: sha, revision: sha });
-    return undefined;
-  } catch (error) {
-    if (error instanceof Unavailable) return error;
-    throw error;
-  }
+  /** What the commit declares in place of the cluster's ConfigMaps and Secrets, by `referenceKey`. */
+  declared?: ReadonlyMap<string, Referenced>;
 }
 
 /** Undefined while an input is pending. */
 export async function renderOtherTrack(
   context: SourceContext,
-  supplier: Supplier,
-  request: Request,
+  inputs: Inputs,
+  { track, other, snapshot, previous, askedAt, declared }: Request,
 ): Promise<Rendering | undefined> {
-  const { other, snapshot, previous, askedAt } = request;
-  const environment = {
-    sources: context.sources,
-    supplier,
-    cluster: clusterIn(context),
-    shared: { renders: context.sharedRenders, isOwn: false, problemsSince: retryFrom(askedAt) },
+  const { sources, discovery, caches, scope } = context;
+  const withoutPrincipal = (why: string) =>
+    renderWithoutPrincipal({ sources, catalog: discovery.catalog, why }, other, snapshot, previous);
+  if (!isStored(other)) return withoutPrincipal('the cluster does not have this track yet');
+  if (!caches.namespaces.knows(other.meta.namespace)) return undefined;
+
+  const principal = Principal.ofTrack(other, scope);
+  const live = inputs.for(principal);
+  const supplier: Supplier = {
+    ...live,
+    referenced: async (reference) => declared?.get(referenceKey(reference)) ?? live.referenced(reference),
   };
-  const refusal = await whyNoRights(supplier, request);
-  if (refusal?.state === 'pending') return undefined;
-  return renderNeighbour(environment, other, snapshot, previous, refusal?.message);
+  const environment = environmentFor(context, principal, supplier, { isOwn: false, askedAt });
+
+  // Where its own limit or keys might refuse the commit, it must fetch that itself before its principal acts on it.
+  const { sha } = snapshot.commit;
+  const isAllowed = !environment.limit || isSameLimit(environment.limit, snapshot.remote.limit);
+  const hasFetched = hasApplied(other, sha) && conditionOf(other.status, 'FilesFetched')?.status === 'True';
+  try {
+    if (!hasFetched && !(isAllowed && isVerifiedFor(other, track)))
+      await supplier.snapshot({ ...originOfTrack(other), reference: sha, revision: sha });
+  } catch (error) {
+    if (!(error instanceof Unavailable)) throw error;
+    if (error.state === 'pending') return undefined;
+    // Even the names in a repository that it may not read are none of its business.
+    return isAllowed ? withoutPrincipal(error.message) : unrenderable(other, error.message);
+  }
+  return renderNeighbour(environment, other, snapshot, previous);
 }

@@ -3,19 +3,20 @@ import type { Catalog } from '../../../../internal/kube/discovery.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import { jitter } from '../../../../internal/runtime/time.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
-import type { Track } from '../../../engine/model/model.ts';
 import { declare, type Declared } from '../../../engine/model/declared/declare.ts';
-import { clusterVersionsOf } from '../../../engine/plan/prune/cluster-inputs.ts';
+import type { Track } from '../../../engine/model/model.ts';
+import { Principal } from '../../../engine/model/principal.ts';
 import { fingerprintOf } from '../../../engine/model/revisions/fingerprint.ts';
 import type { Recipe } from '../../../engine/model/revisions/history.ts';
-import { recipeOf } from '../../../engine/model/revisions/recipe.ts';
 import { sourceFields, type SourceFields } from '../../../engine/model/revisions/provenance.ts';
-import type { Context } from '../../../shared/context.ts';
-import { Inputs } from '../fetch/inputs.ts';
-import { Unavailable } from '../../../engine/render/supplier.ts';
-import { type AppliedRevision, renderApplied } from './applied-revision.ts';
+import { recipeOf } from '../../../engine/model/revisions/recipe.ts';
+import { clusterVersionsOf } from '../../../engine/plan/prune/cluster-inputs.ts';
 import { renderTrack } from '../../../engine/render/render-track.ts';
 import type { SharedRenders } from '../../../engine/render/shared-renders.ts';
+import { type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
+import { clusterIn, type Context } from '../../../shared/context.ts';
+import { Inputs } from '../fetch/inputs.ts';
+import { type AppliedRevision, renderApplied } from './applied-revision.ts';
 import { declareWithValues } from './values-revisions.ts';
 
 /** A problem may be a tool's timeout, so a rendering with problems is made again when it is this old. */
@@ -60,17 +61,26 @@ type Attempt = Omit<RenderedRevision, 'declared' | 'source' | 'recipe' | 'finger
   unavailable?: Unavailable;
 };
 
-export const clusterIn = ({ client, discovery, caches, scope }: SourceContext) => ({
-  client,
-  catalog: discovery.catalog,
-  inventory: caches.inventory,
-  scope,
-});
-
 export type SourceContext = Pick<Context, 'client' | 'caches' | 'declarations' | 'discovery' | 'scope'> & {
   sources: Sources;
   sharedRenders: SharedRenders;
 };
+
+/** For a render on the principal's behalf. */
+export function environmentFor(
+  context: SourceContext,
+  principal: Principal,
+  supplier: Supplier,
+  { isOwn, askedAt }: { isOwn: boolean; askedAt: number },
+) {
+  return {
+    sources: context.sources,
+    supplier,
+    cluster: { ...clusterIn(context), principal },
+    limit: context.caches.namespaces.limitOf(principal.namespace),
+    shared: { renders: context.sharedRenders, isOwn, problemsSince: retryFrom(askedAt) },
+  };
+}
 
 /** What one track's commits declare. It keeps the last, so that the next costs only what changed. */
 export class Renderings {
@@ -100,7 +110,12 @@ export class Renderings {
   }
 
   /** It rejects when a clone cannot be read. */
-  async render(track: Track, snapshot: Snapshot, askedAt: number): Promise<RenderResult> {
+  async render(
+    principal: Principal,
+    track: Track,
+    snapshot: Snapshot,
+    askedAt: number,
+  ): Promise<RenderResult> {
     const { generation } = track.meta;
     if (!this.#isCurrent(track, snapshot, askedAt)) {
       this.#attempt = undefined;
@@ -112,7 +127,9 @@ export class Renderings {
       };
       const began = performance.now();
       try {
-        this.#attempt = this.#last = await this.inputs.round(() => this.#renderAnew(track, attempt, askedAt));
+        this.#attempt = this.#last = await this.inputs.round(() =>
+          this.#renderAnew(principal, track, attempt, askedAt),
+        );
       } catch (error) {
         if (!(error instanceof Unavailable)) throw error;
         this.#attempt = { ...attempt, madeAt: performance.now(), unavailable: error };
@@ -127,6 +144,11 @@ export class Renderings {
   stop(): void {
     this.inputs.stop();
     this.#attempt = undefined;
+  }
+
+  /** As at a restart, nothing that was rendered stays in force. */
+  forget(): void {
+    this.#last = undefined;
   }
 
   #isCurrent({ meta, hiddenValues = [] }: Track, { commit }: Snapshot, askedAt: number): boolean {
@@ -144,16 +166,19 @@ export class Renderings {
   }
 
   async #renderAnew(
+    principal: Principal,
     track: Track,
     attempt: Omit<Attempt, 'madeAt'>,
     askedAt: number,
   ): Promise<RenderedRevision> {
-    const { discovery, scope, sources, sharedRenders } = this.context;
+    const { discovery, scope } = this.context;
     const { snapshot, generation, catalog } = attempt;
     const last = this.#last;
     const previous = last?.generation === generation ? last.declared : undefined;
-    const shared = { renders: sharedRenders, isOwn: true, problemsSince: retryFrom(askedAt) };
-    const environment = { sources, supplier: this.inputs, cluster: clusterIn(this.context), shared };
+    const environment = environmentFor(this.context, principal, this.inputs.for(principal), {
+      isOwn: true,
+      askedAt,
+    });
     const { rendering, ...provenance } = await renderTrack(
       environment,
       track,
@@ -170,12 +195,13 @@ export class Renderings {
       (track.status.history ?? []).map(({ fingerprint }) => fingerprint).includes(fingerprintFor(declared));
     let applied: Promise<AppliedRevision | undefined> | undefined;
     const point = {
+      principal,
       track,
       revision: snapshot.commit.sha,
       inputs: source.inputs,
       previous: last?.declared,
       isRecorded,
-      renderApplied: () => (applied ??= renderApplied(environment, track)),
+      renderApplied: () => (applied ??= renderApplied(environment, scope, track)),
     };
     const declared =
       last?.catalog === catalog && previous?.rendering === rendering

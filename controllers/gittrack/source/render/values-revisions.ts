@@ -4,19 +4,19 @@ import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { jsonEqual } from '../../../../internal/json.ts';
 import { Client } from '../../../../internal/kube/client.ts';
-import { find } from '../../../../internal/kube/objects.ts';
-import { type Child, hasApplied, staysBehind, type Track } from '../../../engine/model/model.ts';
 import type { Declared, DeclareInput } from '../../../engine/model/declared/declare.ts';
 import type { Desired } from '../../../engine/model/declared/desired.ts';
+import { type Child, hasApplied, staysBehind, type Track } from '../../../engine/model/model.ts';
+import { Principal } from '../../../engine/model/principal.ts';
 import { causeOfDifference, hasValues } from '../../../engine/model/resource/secret-changes.ts';
 import { specDigest } from '../../../engine/model/resource/target.ts';
 import { renderedFrom } from '../../../engine/model/revisions/provenance.ts';
+import { readFor, Unavailable } from '../../../engine/render/supplier.ts';
 import type { Context } from '../../../shared/context.ts';
-import { SECRETS } from '../../../engine/render/remote.ts';
-import { Unavailable } from '../../../engine/render/supplier.ts';
 import type { AppliedRevision } from './applied-revision.ts';
 
 interface Point {
+  principal: Principal;
   track: Track;
   revision: string;
   inputs: TrackInput[] | undefined;
@@ -43,7 +43,10 @@ const desiredIn = (declared: Declared | undefined, id: string) =>
 
 /** Whether the Secret's child stands for these values already, going by the cluster. */
 async function isUnchanged(client: Client, point: Point, desired: Desired, child: Child): Promise<boolean> {
-  const live = (await find(client, SECRETS, desired.identity).catch(() => undefined)) ?? {};
+  const { namespace = '', name } = desired.identity;
+  const live =
+    (await readFor(point.principal, client, { kind: 'Secret', namespace, name }).catch(() => undefined)) ??
+    {};
   if (live.metadata && hasValues(live, desired, child)) return true;
   // Under Revert, an edit by hand is overwritten either way.
   if (point.track.spec.driftPolicy !== 'Report' || child.status.applied?.digest !== specDigest(child.spec))

@@ -9,18 +9,19 @@ import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { shortSha } from '../../../../internal/text.ts';
 import { describe } from '../../../engine/model/identity.ts';
 import { staysBehind, titleOf, type Track } from '../../../engine/model/model.ts';
-import { compareChildren } from '../../../engine/plan/children.ts';
-import { causeIn } from '../../../engine/plan/root-cause.ts';
+import { Principal } from '../../../engine/model/principal.ts';
 import { isSameChange } from '../../../engine/model/revisions/fingerprint.ts';
 import { isExactRevision } from '../../../engine/model/revisions/pin.ts';
-import { originOfTrack } from '../../../engine/model/spec/origin.ts';
-import { referenceKey, referencesOf } from '../../../engine/model/spec/references.ts';
 import { renderedFrom } from '../../../engine/model/revisions/provenance.ts';
+import { originOfTrack } from '../../../engine/model/spec/origin.ts';
+import { referencesOf } from '../../../engine/model/spec/references.ts';
 import type { OpenStep } from '../../../engine/model/steps.ts';
+import { compareChildren } from '../../../engine/plan/children.ts';
+import { causeIn } from '../../../engine/plan/root-cause.ts';
+import { Unavailable } from '../../../engine/render/supplier.ts';
 import type { Inputs } from '../fetch/inputs.ts';
 import { renderOtherTrack } from '../render/other-track.ts';
 import type { RenderedRevision, SourceContext } from '../render/renderings.ts';
-import { type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
 import { Comparison, type Mismatch } from './comparison.ts';
 import { type Given, givenInput, givenSpec } from './given.ts';
 
@@ -38,6 +39,7 @@ export interface Incomplete {
 }
 
 interface Question {
+  principal: Principal;
   track: Track;
   revision: RenderedRevision;
   askedAt: number;
@@ -119,9 +121,9 @@ export class WholeCommitCheck {
   }
 
   /** An earlier revision has its own spec. */
-  async #givensOf({ track, revision }: Question): Promise<Given[]> {
+  async #givensOf({ principal, track, revision }: Question): Promise<Given[]> {
     const inputs = referencesOf(track).map(async (reference) => {
-      const now = await this.inputs.referenced(reference);
+      const now = await this.inputs.for(principal).referenced(reference);
       const used = revision.source.inputs?.find(
         ({ kind, name }) => kind === reference.kind && name === keyOf(reference),
       );
@@ -132,7 +134,7 @@ export class WholeCommitCheck {
   }
 
   async #mismatchAt(snapshot: Snapshot, givens: Given[], question: Question): Promise<Mismatch | undefined> {
-    const { client, caches, sources, renderingOf } = this.context;
+    const { client, caches, scope, sources, renderingOf } = this.context;
     const { track, askedAt } = question;
     const { inputs } = this;
     const earlier = this.#renderings;
@@ -141,17 +143,13 @@ export class WholeCommitCheck {
     const comparison = new Comparison({
       sha: snapshot.commit.sha,
       client,
+      scope,
       inventory: caches.inventory,
-      referenced: (reference) => inputs.referenced(reference),
+      referenced: (other, reference) => inputs.for(Principal.ofTrack(other, scope)).referenced(reference),
       render: async (other, declared) => {
-        const supplier: Supplier = {
-          snapshot: (origin) => inputs.snapshot(origin),
-          referenced: async (reference) =>
-            declared.get(referenceKey(reference)) ?? inputs.referenced(reference),
-        };
         const previous = renderingOf(other.key) ?? earlier.get(other.key);
-        const request = { track, other, snapshot, previous, askedAt };
-        const rendering = await renderOtherTrack(this.context, supplier, request);
+        const request = { track, other, snapshot, previous, askedAt, declared };
+        const rendering = await renderOtherTrack(this.context, inputs, request);
         if (!rendering) throw new Unavailable(`reading the files of ${titleOf(other)}`, 'pending');
         renderings.set(other.key, rendering);
         return rendering;
@@ -197,15 +195,18 @@ export class WholeCommitCheck {
   async #untouchedAt(
     sha: string | undefined,
     touches: (paths: string[]) => boolean,
-    { track, revision: { snapshot } }: Question,
+    { principal, track, revision: { snapshot } }: Question,
   ): Promise<Snapshot | undefined> {
     if (sha === snapshot.commit.sha) return snapshot;
     if (sha === undefined || !isExactRevision(sha)) return undefined;
     const origin = originOfTrack({ ...track, recorded: { role: 'pending', revision: sha, remotes: {} } });
-    const other = await this.inputs.snapshot(origin).catch((error: unknown) => {
-      if (error instanceof Unavailable && error.state !== 'pending') return undefined;
-      throw error;
-    });
+    const other = await this.inputs
+      .for(principal)
+      .snapshot(origin)
+      .catch((error: unknown) => {
+        if (error instanceof Unavailable && error.state !== 'pending') return undefined;
+        throw error;
+      });
     const changed =
       other && (await this.context.sources.changedPaths(other.commit, snapshot).catch(() => undefined));
     return changed && !touches(changed) ? other : undefined;

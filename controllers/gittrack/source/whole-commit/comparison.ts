@@ -4,18 +4,25 @@ import { objectAt, parseJson } from '../../../../internal/json.ts';
 import type { Client } from '../../../../internal/kube/client.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { decodeDataOrEmpty } from '../../../engine/model/child-data.ts';
+import { trackIn } from '../../../engine/model/declared/declared-track.ts';
 import { idOf } from '../../../engine/model/identity.ts';
 import type { Inventory } from '../../../engine/model/inventory.ts';
 import { type Child, mayOwn, staysBehind, type Track } from '../../../engine/model/model.ts';
-import { trackIn } from '../../../engine/model/declared/declared-track.ts';
+import { isStored, Principal, type Stored } from '../../../engine/model/principal.ts';
+import { specDigest } from '../../../engine/model/resource/target.ts';
+import type { Scope } from '../../../engine/model/scope.ts';
+import { contentKeyOf, followSameReference } from '../../../engine/model/spec/origin.ts';
+import {
+  type ClusterReference,
+  type Referenced,
+  referenceKey,
+  referencesOf,
+} from '../../../engine/model/spec/references.ts';
+import { defaultNamespaceOf } from '../../../engine/model/spec/render-options.ts';
 import { holderOf } from '../../../engine/plan/other-tracks.ts';
 import { unreadableFileFor } from '../../../engine/plan/prune/evidence.ts';
 import { MOST_LEVELS, tracksDeclaredIn } from '../../../engine/plan/prune/neighbours.ts';
-import { specDigest } from '../../../engine/model/resource/target.ts';
-import { contentKeyOf, followSameReference } from '../../../engine/model/spec/origin.ts';
-import { type Referenced, referenceKey, referencesOf } from '../../../engine/model/spec/references.ts';
-import { defaultNamespaceOf } from '../../../engine/model/spec/render-options.ts';
-import { readReferenced, type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
+import { readReferenced, Unavailable } from '../../../engine/render/supplier.ts';
 import { contentOf, type Given, givenInput, givenSpec, isAsDeclared, isLive, manifestOf } from './given.ts';
 
 export interface Mismatch {
@@ -31,8 +38,9 @@ export interface Mismatch {
 export interface Commit {
   sha: string;
   client: Client;
+  scope: Scope;
   inventory: Inventory;
-  referenced: Supplier['referenced'];
+  referenced: (track: Stored<Track>, reference: ClusterReference) => Promise<Referenced | undefined>;
   /** A track's folder at this commit, with these in place of the cluster's objects, by `referenceKey`. */
   render: (track: Track, declaredInputs: ReadonlyMap<string, Referenced>) => Promise<Rendering>;
   /** Whether it is known, with no render, that the track's files are as at the revision that it has applied. */
@@ -98,7 +106,7 @@ export class Comparison {
     const isWritten =
       (manifest && isAsDeclared(given, manifest, contentOf(given, decodeDataOrEmpty(child.spec.data)))) ||
       (!lacks && this.#hasWritten(giver));
-    if (isWritten && (await this.#isApplied(given, child))) return undefined;
+    if (isWritten && (await this.#isApplied(given, giver, child))) return undefined;
     return lacks ?? { given, giver, child, manifest, is: manifest ? 'declared' : 'unreadable' };
   }
 
@@ -106,8 +114,10 @@ export class Comparison {
     return track.status.revision === this.commit.sha && hasWrittenAll(track);
   }
 
-  async #isApplied(given: Given, { spec, status }: Child): Promise<boolean> {
-    return status.applied?.digest === specDigest(spec) && isLive(this.commit.client, given);
+  async #isApplied(given: Given, giver: Track, { spec, status }: Child): Promise<boolean> {
+    const { client, scope } = this.commit;
+    if (status.applied?.digest !== specDigest(spec) || !isStored(giver)) return false;
+    return isLive(client, Principal.ofTrack(giver, scope), given);
   }
 
   async #folderOf(track: Track): Promise<Folder> {
@@ -137,8 +147,9 @@ export class Comparison {
 
   /** One that cannot be read makes the folder unreadable, which says enough. */
   async #inputsOf(track: Track): Promise<Given[]> {
+    if (!isStored(track)) return [];
     const read = referencesOf(track).map((reference) =>
-      this.commit.referenced(reference).then(
+      this.commit.referenced(track, reference).then(
         (found) => [givenInput(reference, found?.data)],
         (error: unknown) => {
           if (error instanceof Unavailable && error.state !== 'pending') return [];

@@ -15,9 +15,10 @@ import { find } from '../../../../internal/kube/objects.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import type { Identity } from '../../../engine/model/identity.ts';
 import { identityOfTrack, readTrack, type Track } from '../../../engine/model/model.ts';
+import { Principal } from '../../../engine/model/principal.ts';
 import { type ClusterReference, identityOfReference } from '../../../engine/model/spec/references.ts';
 import { defaultNamespaceOf } from '../../../engine/model/spec/render-options.ts';
-import { readReferenced, REFERENCED_TYPES } from '../../../engine/render/supplier.ts';
+import { readFor, readReferenced } from '../../../engine/render/supplier.ts';
 
 export interface Given {
   identity: Identity;
@@ -64,9 +65,11 @@ export function isAsDeclared(given: Given, { json, secondRun = json }: Manifest,
 }
 
 /** The watches of an object and of its child each lag by their own time. */
-export async function isLive(client: Client, given: Given): Promise<boolean> {
+export async function isLive(client: Client, principal: Principal, given: Given): Promise<boolean> {
   const { identity, reference, inUse } = given;
   const trackType = identity.namespace === undefined ? KINDS.ClusterGitTrack : KINDS.GitTrack;
-  const object = await find(client, reference ? REFERENCED_TYPES[reference.kind] : trackType, identity);
+  const object = await (reference
+    ? readFor(principal, client, reference)
+    : find(client, trackType, identity));
   return object !== undefined && jsonEqual(contentOf(given, object), inUse);
 }
