@@ -1,4 +1,4 @@
-// Fetches with those credentials that the user may read, and that the cluster already sends to the same place.
+// An unmerged change must not be able to send what the cluster keeps secret to an address of its own choice.
 import type { Track } from '../../../controllers/engine/model/model.ts';
 import {
   chartInputOf,
@@ -6,21 +6,47 @@ import {
   originOfInput,
   originOfTrack,
 } from '../../../controllers/engine/model/spec/origin.ts';
+import { secretIn } from '../../../controllers/engine/model/spec/references.ts';
 import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import { type Supplier, Unavailable } from '../../../controllers/engine/render/supplier.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
+import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Access } from './access.ts';
 
+function originsOf(track: Track): Origin[] {
+  const chart = chartInputOf(track);
+  return [originOfTrack(track), ...(chart ? [originOfInput(track, chart)] : [])];
+}
+
 /** Each Secret of the track's spec, with the address that it is for. */
 function credentialsOf(track: Track): string[] {
-  const chart = chartInputOf(track);
-  return [originOfTrack(track), ...(chart ? [originOfInput(track, chart)] : [])].flatMap(
-    ({ url, deployKey, login }) => {
-      const secret = login ?? deployKey;
-      return secret ? `${keyOf(secret)} ${url}` : [];
-    },
+  return originsOf(track).flatMap(({ url, deployKey, login }) => {
+    const secret = login ?? deployKey;
+    return secret ? `${keyOf(secret)} ${url}` : [];
+  });
+}
+
+/** Whether the request itself would tell a value that a Secret has put into the spec. */
+function leaksValue({ hiddenValues = [] }: Track, { url, reference }: Origin, access: Access): boolean {
+  return (
+    !access.isOwnTrack &&
+    hiddenValues.some((value) => url.includes(value) || reference.includes(value)) &&
+    ![...access.liveTracks.values()].flatMap(originsOf).some((origin) => origin.url === url)
   );
+}
+
+/** An encrypted file names the key service, and sops sends the Secret's login there. */
+export function keyServiceLimit(track: Track, { isOwnTrack, liveTracks }: Access): UrlLimit | undefined {
+  const keysOf = (one: Track) => {
+    const secret = secretIn(one, 'spec.decryption', one.spec.decryption);
+    return secret && keyOf(secret);
+  };
+  const keys = keysOf(track);
+  if (!keys || isOwnTrack || track.recorded || [...liveTracks.values()].some((live) => keysOf(live) === keys))
+    return undefined;
+  const advice = `no track in the cluster decrypts with the Secret ${keys} yet, so compare with --base`;
+  return { patterns: [], name: 'a preview', advice };
 }
 
 /** @param notes Gets what the user should know of a fetch that has worked. */
@@ -30,7 +56,6 @@ export function snapshotsFor(
   access: Access,
   notes: Set<string>,
 ): Supplier['snapshot'] {
-  // A track of an unmerged change must not be able to send a Secret to a server of its own choice.
   const isInUse = (credential: string) =>
     [...access.liveTracks.values()].some((live) => credentialsOf(live).includes(credential));
   const isTrusted = access.isOwnTrack || track.recorded !== undefined || credentialsOf(track).every(isInUse);
@@ -44,6 +69,10 @@ export function snapshotsFor(
   }
 
   return async ({ deployKey, login, trustedKeys, ...origin }) => {
+    if (leaksValue(track, origin, access))
+      throw new Unavailable(
+        'its address has a value from a Secret, and no track in the cluster uses that address yet',
+      );
     const why = await whyNotWith(login ?? deployKey);
     const mayVerify = !trustedKeys || (await access.rights.mayGet(SECRETS, trustedKeys));
     if (!mayVerify)

@@ -32,7 +32,7 @@ import { Declarations } from '../tree/declarations.ts';
 import { type Files, NO_FILES } from '../tree/files.ts';
 import { type Access, whyNotAsAccount } from './access.ts';
 import { appliedSnapshot, asLastApplied } from './applied.ts';
-import { snapshotsFor } from './credentials.ts';
+import { keyServiceLimit, snapshotsFor } from './credentials.ts';
 import { declaredOrLive, withBlankSecrets } from './references.ts';
 
 export class ClusterFiles {
@@ -89,6 +89,7 @@ export class ClusterFiles {
     return {
       sources: base.sources,
       supplier: { snapshot, referenced: declaredOrLive(declarations, base.supplier) },
+      limit: keyServiceLimit(track, access),
       cluster: { ...access, principal: Principal.person(accountOf(access.scopeOf(track), track)) },
     };
   }
