@@ -33,7 +33,7 @@ async function startSite() {
 describe('a controller for all namespaces', () => {
   beforeAll(async () => {
     const controller = await cluster.startController({
-      args: ['--allowed-repositories=http://127.0.0.1:*/**'],
+      args: ['--allowed-repositories=http://127.0.0.1:*/**,oci://127.0.0.1:*/**'],
     });
     return () => controller.stop();
   });
@@ -74,7 +74,7 @@ describe('a controller for all namespaces', () => {
     await refused(track, /--allowed-repositories does not allow/);
   });
 
-  test('holds it against remote files that are at hand, charts, redirects and key services', async () => {
+  test('holds it against remote files that are at hand, charts, registries, redirects and key services', async () => {
     const [site, unasked] = [await startSite(), await startSite()];
     site.put('remote.yaml', toYaml(configMap('remote')));
     const key = { vault_address: unasked.url, engine_path: 'transit', key_name: 'a', enc: 'vault:v1:a' };
@@ -97,6 +97,7 @@ describe('a controller for all namespaces', () => {
       cluster.createTrack({ namespace, name, repository, subPath: name, ...spec });
     await refused(await create('file', {}));
     await refused(await create('moved', { repository: moved }));
+    await refused(await create('oci', { repository: `${unasked.url.replace('http', 'oci')}/app` }));
     await refused(await create('sops', { decryption: { secretName: 'keys' } }));
     await refused(
       await cluster.client.create(chartTrack({ namespace, chart: { repository: unasked.url, name: 'any' } })),
@@ -104,6 +105,37 @@ describe('a controller for all namespaces', () => {
     expect(unasked.requests).toEqual([]);
     expect(await names(namespace)).toEqual([]);
   });
+
+  test.each(['remote base', 'submodule'])(
+    'takes a %s from a track that has it, and prunes nothing',
+    async (sort) => {
+      const kustomization = (...resources) => ({ 'kustomization.yaml': toYaml({ resources }) });
+      const other = await cluster.createRepository({
+        ...kustomization('theirs.yaml'),
+        'theirs.yaml': toYaml(configMap('theirs')),
+      });
+      const base = sort === 'submodule' ? 'lib' : `${other.url}?ref=main`;
+      const repository = await cluster.createRepository({
+        ...kustomization(base),
+        '.gitmodules': `[submodule "lib"]\n\tpath = lib\n\turl = ${other.url}\n`,
+      });
+      const link = `160000,${await other.git('rev-parse', 'HEAD')},lib`;
+      await repository.git('update-index', '--add', '--cacheinfo', link);
+      await repository.git('commit', '-m', 'Add the submodule');
+      await repository.git('push', 'origin', 'HEAD');
+      const namespace = await limitedNamespace(`${repository.url} ${other.url}`);
+      const track = await cluster.createTrack({ namespace, repository, interval: '1h', prune: 'Always' });
+      await cluster.waitReady(track);
+      const before = await cluster.uids(ref('GitTrackObject', namespace));
+      expect(await names(namespace)).toEqual(['theirs']);
+
+      await allow(namespace, repository.url);
+      await refused(track);
+      await allow(namespace, null);
+      await cluster.waitReady(track);
+      expect(await cluster.uids(ref('GitTrackObject', namespace))).toEqual(before);
+    },
+  );
 
   test("hands nothing to a refused track through another's clone, and deletes nothing that it may want", async () => {
     const scene = await createPruneScene(cluster, filesOf([configMap('stays'), configMap('moves')], 'root'));
