@@ -139,6 +139,8 @@ export interface Manifest {
   generatedKeys?: string[] | undefined;
   /** The fields in which it replaces or drops a generated password or certificate that the cluster has. */
   replaces?: string[] | undefined;
+  /** Whether one of those is lost, and not only renewed as a certificate is. */
+  losesPassword?: boolean | undefined;
 }
 
 /** What the charts of one render were. */

@@ -11,7 +11,7 @@ import {
 import { referencesOf } from '../../../controllers/engine/model/spec/references.ts';
 import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
 import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
-import { clusterVersionsOf } from '../../../controllers/engine/plan/prune/cluster-inputs.ts';
+import { clusterFieldsOf } from '../../../controllers/engine/plan/prune/cluster-inputs.ts';
 import { RangeWentBack } from '../../../controllers/engine/render/direction.ts';
 import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import {
@@ -115,7 +115,7 @@ export class ClusterFiles {
     const revision = snapshot.commit.sha === WORKING_TREE ? undefined : snapshot.commit.sha;
     const source = {
       ...sourceFields(track, snapshot.commit, provenance),
-      clusterVersions: clusterVersionsOf(track, rendering, provenance, this.access),
+      ...clusterFieldsOf(track, rendering, provenance, this.access),
     };
     return { ...NO_FILES, revision, snapshot, rendering, source, notes: [...notes] };
   }

@@ -49,7 +49,7 @@ export interface DeclareInput {
   scope: Scope;
   /** From the same generation of the track. Its objects are reused where their manifests are the same. */
   previous?: Declared | undefined;
-  valuesRevisionOf: (id: string, secret: string) => string;
+  valuesRevisionOf: (id: string, secret: string, losesPassword?: boolean) => string;
 }
 
 type KindType = Pick<ServedKind, 'apiVersion' | 'plural' | 'namespaced'>;

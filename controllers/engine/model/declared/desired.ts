@@ -89,7 +89,7 @@ export function desire(
   manifest: Manifest,
   identity: Identity,
   { wave, ...settings }: Pick<ChildSpec, 'serviceAccount' | 'ignoreFields'> & { wave: number },
-  valuesRevisionOf: (id: string, secret: string) => string,
+  valuesRevisionOf: (id: string, secret: string, losesPassword?: boolean) => string,
 ): Desired {
   const declared = objectOf(manifest);
   const object = {
@@ -112,7 +112,7 @@ export function desire(
       name: identity.name,
       kind: identity.kind,
       data: encodeData(secret ? canonicalJson(withoutValues(object, manifest)) : json),
-      valuesRevision: secret && valuesRevisionOf(id, secret),
+      valuesRevision: secret && valuesRevisionOf(id, secret, manifest.losesPassword),
       ...settings,
     },
   };

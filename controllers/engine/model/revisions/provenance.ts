@@ -27,8 +27,10 @@ export interface Provenance {
 
 export type SourceFields = Pick<TrackStatus, 'tag' | 'chart' | 'inputs' | 'release' | 'wentBack'> & {
   references?: ResolvedReference[];
-  /** See `clusterVersionsOf`. The plan decides whether the status gets them. */
+  /** See `clusterFieldsOf`. The plan decides whether the status gets them. */
   clusterVersions?: Record<string, string>;
+  /** The generated password that the rendering would remove or overwrite, for people. */
+  lostPassword?: string | undefined;
 };
 
 export function sourceFields(

@@ -8,14 +8,16 @@ import { keyOf } from '../../../../internal/kube/meta.ts';
 import { indexOf } from '../../../../internal/render/delta.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
-import { digest, truncate } from '../../../../internal/text.ts';
+import { digest, firstFew, truncate } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
-import { type Identity, identityOf, idOf, SECRET } from '../../model/identity.ts';
+import { describe, type Identity, identityOf, idOf, SECRET } from '../../model/identity.ts';
 import { Inventory } from '../../model/inventory.ts';
 import { unrecordedClusterInputs } from '../../model/migration.ts';
 import { type Child, identityOfTrack, ownerOf, type Track } from '../../model/model.ts';
 import type { Provenance, SourceFields } from '../../model/revisions/provenance.ts';
 import { type ClusterReference, referenceKey, referencesOf } from '../../model/spec/references.ts';
+import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
+import { generatedFields } from '../revision/summary.ts';
 import type { PruneInput } from './input.ts';
 
 type Versions = NonNullable<TrackStatus['clusterInputs']>['versions'];
@@ -72,7 +74,7 @@ function versionsOfCharts(rendering: Rendering, { kubeVersion, apiVersions }: Ca
 }
 
 /** What a rendering depends on that can change with no commit, no new version and no edit of the spec. */
-export function clusterVersionsOf(
+function clusterVersionsOf(
   track: Track,
   rendering: Rendering,
   provenance: Provenance,
@@ -90,6 +92,21 @@ export function clusterVersionsOf(
     // What a track passes on to itself would change at each of its writes.
     ...(own && ownerOf(own)?.uid === track.meta.uid ? [] : passedOn('this one', own)),
   ]);
+}
+
+/** What the rules of this file need to know of a rendering. */
+export function clusterFieldsOf(
+  track: Track,
+  rendering: Rendering,
+  provenance: Provenance,
+  cluster: { inventory: Inventory; catalog: Catalog },
+): Pick<SourceFields, 'clusterVersions' | 'lostPassword'> {
+  const secret = rendering.charts && rendering.manifests.find(({ losesPassword }) => losesPassword);
+  const name = secret && describe({ ...secret, namespace: secret.namespace ?? defaultNamespaceOf(track) });
+  return {
+    clusterVersions: clusterVersionsOf(track, rendering, provenance, cluster),
+    lostPassword: name && `${generatedFields(secret.replaces ?? [])} of ${name}`,
+  };
 }
 
 /** What a child that another track may render from is to say of these. */
@@ -117,8 +134,21 @@ function wasRemovedByGit(reference: ClusterReference, { status }: Track, invento
   );
 }
 
-/** Set where someone has deleted an optional input that the applied objects were rendered from. */
-export function lostInput(track: Track, { inputs }: SourceFields, inventory: Inventory): string | undefined {
+/** What only one side has came or went with a change of the files or the spec. */
+function changesSince(before: Versions | undefined, versions: Versions = {}): string[] {
+  const isChange = ([name, version]: [string, string]) =>
+    version !== (stringAt(before, name) ?? version) && !version.startsWith(MANAGED) && version !== MISSING;
+  return Object.entries(versions)
+    .filter(isChange)
+    .map(([name]) => name);
+}
+
+/**
+ * Why the whole change must wait: someone has deleted an optional input that the applied objects were rendered from, or a
+ * change in the cluster would cost a password.
+ */
+export function lostInput(track: Track, source: SourceFields, inventory: Inventory): string | undefined {
+  const { inputs, clusterVersions, lostPassword } = source;
   const isAmong = (reference: ClusterReference, list: TrackInput[] = []) =>
     list.some(({ kind, name }) => kind === reference.kind && name === keyOf(reference));
   const lost = referencesOf(track).find(
@@ -127,7 +157,11 @@ export function lostInput(track: Track, { inputs }: SourceFields, inventory: Inv
       !isAmong(reference, inputs) &&
       !wasRemovedByGit(reference, track, inventory),
   );
-  return lost && `the ${referenceKey(lost)} is gone, and Git has not removed it`;
+  if (lost) return `the ${referenceKey(lost)} is gone, and Git has not removed it`;
+  const changes = lostPassword ? changesSince(track.status.clusterInputs?.versions, clusterVersions) : [];
+  return lostPassword && changes.length > 0
+    ? `${lostPassword} would be lost, and ${firstFew(changes)} has changed outside Git`
+    : undefined;
 }
 
 export interface ClusterChange {
@@ -146,17 +180,7 @@ export function clusterChangeOf(
   const now = Object.keys(versions).length > 0 ? { versions, dropped } : undefined;
   const before =
     track.status.clusterInputs ?? unrecordedClusterInputs(track, revision, Object.keys(versions));
-  // What only one side has came or went with a change of the files or the spec.
-  const isChange = ([name, version]: [string, string]) =>
-    version !== (stringAt(before?.versions, name) ?? version) &&
-    !version.startsWith(MANAGED) &&
-    version !== MISSING;
-  const causes =
-    dropped && dropped !== before?.dropped
-      ? Object.entries(versions)
-          .filter(isChange)
-          .map(([name]) => name)
-      : [];
+  const causes = dropped && dropped !== before?.dropped ? changesSince(before?.versions, versions) : [];
   // A render that has failed has not read all of its inputs.
   const hasFailed = declared.rendering.manifests.length === 0 && declared.errors.length > 0;
   return { causes, record: causes.length > 0 || hasFailed ? before : now };

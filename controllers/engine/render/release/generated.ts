@@ -44,6 +44,7 @@ export interface Kept {
   object: JsonObject;
   /** The fields whose password or certificate is another than in the baseline. */
   replaced: string[];
+  losesPassword: boolean;
 }
 
 /** What a template file generates. Its values may be made from each other. */
@@ -64,6 +65,7 @@ interface Merge {
   /** What was generated now, and had nothing to be replaced by. */
   fresh: string[];
   replaced: string[];
+  losesPassword: boolean;
 }
 
 const SHORTEST_SHARED = 8;
@@ -130,7 +132,9 @@ function mergeText(texts: [string, string, string], path: Path, merge: Merge): s
   if (renewed.length === 0) keep(texts[0], result);
   else merge.fresh.push(result);
   const isLoss = (part: GeneratedPart) => !isSaltedHash(part.text) && (isSecret || !isDate(part));
-  if (renewed.some(isLoss) || parts.some(({ isGuessed }) => isGuessed)) merge.replaced.push(path.join('.'));
+  const lost = parts.filter((part) => part.isGuessed === true || (renewed.includes(part) && isLoss(part)));
+  if (lost.length > 0) merge.replaced.push(path.join('.'));
+  merge.losesPassword ||= isSecret && lost.some((part) => !isCertificate(part.text));
   return result;
 }
 
@@ -141,8 +145,11 @@ function mergeLeaf(
   path: Path,
   merge: Merge,
 ): Json | undefined {
+  // A password that the chart has left empty until now is none to keep.
+  const wasEmpty = last === '' && Boolean(first) && Boolean(second);
   const fits =
     last !== undefined &&
+    !wasEmpty &&
     (!merge.baseline?.isLive || (typeof last === typeof first && typeof last !== 'object'));
   if (!fits || marksRelease(first, path, merge)) {
     merge.fresh.push(...leaves(first));
@@ -243,9 +250,20 @@ export function keepGenerated(
     const siblings = siblingsIn(ofFile);
     return ofFile.map((manifest) => {
       const baseline = baselines.get(manifest);
-      const merge: Merge = { rules, manifest, baseline, siblings, newNames, kept, fresh: [], replaced: [] };
+      const merge: Merge = {
+        rules,
+        manifest,
+        baseline,
+        siblings,
+        newNames,
+        kept,
+        fresh: [],
+        replaced: [],
+        losesPassword: false,
+      };
       const [first, second] = [parseJson(manifest.json), parseJson(manifest.secondRun ?? manifest.json)];
-      return { ...merge, object: mergeValue(first, second, baseline?.object, [], merge) ?? null };
+      const object = mergeValue(first, second, baseline?.object, [], merge) ?? null;
+      return { ...merge, object };
     });
   });
   for (const [from, to] of [...kept]) {
@@ -259,9 +277,13 @@ export function keepGenerated(
   if (rules.certificates && merged.some(({ manifest, fresh }) => !manifest.isHook && fresh.some(isUnshared)))
     return keepGenerated(baselines, { ...rules, certificates: false });
   return new Map(
-    merged.map(({ manifest, object, fresh, replaced }) => [
+    merged.map(({ manifest, object, fresh, replaced, losesPassword }) => [
       manifest,
-      { object: objectAt(fresh.length > 0 ? withSharedValues(object, fresh, kept) : object), replaced },
+      {
+        object: objectAt(fresh.length > 0 ? withSharedValues(object, fresh, kept) : object),
+        replaced,
+        losesPassword,
+      },
     ]),
   );
 }
@@ -287,6 +309,17 @@ export function noLongerGenerated(keys: string[], last: JsonObject, manifest: Ma
       (key) => !still.includes(key) && ![undefined, at(object, 'data', key)].includes(at(last, 'data', key)),
     )
     .map((key) => `data.${key}`);
+}
+
+/** The Secret with these further keys, which count as generated. */
+export function withGeneratedKeys(manifest: Manifest, values: JsonObject): Manifest {
+  const withData = (json: string, more: JsonObject) => {
+    const object = objectAt(parseJson(json));
+    return canonicalJson({ ...object, data: { ...objectAt(object, 'data'), ...more } });
+  };
+  const blanks = Object.fromEntries(Object.keys(values).map((key) => [key, '']));
+  const { json, secondRun = json } = manifest;
+  return { ...manifest, json: withData(json, values), secondRun: withData(secondRun, blanks) };
 }
 
 /** At an upgrade, what a look-up copies is as the chart says now. */

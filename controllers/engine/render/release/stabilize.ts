@@ -6,10 +6,14 @@ import { canonicalJson, jsonEqual, type JsonObject, objectAt, stringAt } from '.
 import { controllerOf } from '../../../../internal/kube/meta.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { belongsTo, handedTo } from '../../model/claims.ts';
-import { SECRET } from '../../model/identity.ts';
-import type { Track } from '../../model/model.ts';
 import { objectOf } from '../../model/declared/desired.ts';
+import { SECRET } from '../../model/identity.ts';
 import { holdsData } from '../../model/lifetime/data.ts';
+import type { Track } from '../../model/model.ts';
+import { overlay } from '../../model/resource/compare.ts';
+import { readResource, secretDigest } from '../../model/resource/resource.ts';
+import type { ClusterAccess } from '../lookups.ts';
+import { Baselines, releaseOf } from './baselines.ts';
 import {
   atUpgrade,
   type Baseline,
@@ -19,12 +23,9 @@ import {
   mayHideChange,
   noLongerGenerated,
   withGeneratedData,
+  withGeneratedKeys,
   withNewLookups,
 } from './generated.ts';
-import { overlay } from '../../model/resource/compare.ts';
-import { readResource, secretDigest } from '../../model/resource/resource.ts';
-import type { ClusterAccess } from '../lookups.ts';
-import { Baselines, releaseOf } from './baselines.ts';
 
 const contentOf = ({ apiVersion, kind, metadata, ...content }: JsonObject) => content;
 const placeOf = ({ file, kind, namespace, name }: Manifest) => JSON.stringify([file, kind, namespace, name]);
@@ -81,12 +82,17 @@ export class Stabilizer {
   async stabilized(rules: KeepRules = { certificates: true, podAnnotations: true }): Promise<Rendering> {
     const stays = await Promise.all(this.#manifests.map((manifest) => this.#stays(manifest)));
     this.#manifests = this.#manifests.filter((_, index) => stays[index]);
+    if (this.isRollback)
+      this.#manifests = await Promise.all(this.#manifests.map((manifest) => this.#withLaterKeys(manifest)));
     const inputs = await Promise.all(this.#manifests.map((manifest) => this.#withBaseline(manifest)));
     const kept = keepGenerated(new Map(inputs.filter(([{ secondRun }]) => secondRun)), rules);
     const manifests = this.#manifests.map(async (fresh, index) => {
-      const { object, replaced = [] } = kept.get(inputs[index]?.[0] ?? fresh) ?? {};
-      const replaces = [...new Set([...replaced, ...(await this.#otherReplacementsIn(fresh))])];
-      const manifest = replaces.length > 0 ? { ...fresh, replaces } : fresh;
+      const merged = kept.get(inputs[index]?.[0] ?? fresh);
+      const { object, replaced = [] } = merged ?? {};
+      const [earlier, lost] = [this.#unwritten(fresh), await this.#keysLostIn(fresh)];
+      const replaces = [...new Set([...replaced, ...(earlier?.replaces ?? []), ...lost])];
+      const losesPassword = lost.length > 0 || [merged, earlier].some((one) => one?.losesPassword);
+      const manifest = replaces.length > 0 ? { ...fresh, replaces, losesPassword } : fresh;
       if (!object) return manifest;
       const child = this.#baselines.childOf(fresh);
       return {
@@ -177,20 +183,32 @@ export class Stabilizer {
     return this.#baselines.childOf(manifest)?.meta.annotations?.[ChildAnnotation.generatedKeys]?.split(',');
   }
 
-  /** What an earlier render of the release has found, and what the chart no longer generates. */
-  async #otherReplacementsIn(manifest: Manifest): Promise<string[]> {
-    const written = releaseOf(this.#baselines.childOf(manifest));
-    if (written === undefined) return [];
+  /** A rollback removes or empties no key that a later revision has generated, since going forward again would make another value. */
+  async #withLaterKeys(manifest: Manifest): Promise<Manifest> {
+    const later = (this.#recordedKeysOf(manifest) ?? []).filter(
+      (key) => !stringAt(objectOf(manifest), 'data', key),
+    );
+    const live = later.length > 0 ? await this.#inCluster(manifest) : undefined;
+    const values = Object.entries(objectAt(live?.object, 'data')).filter(([key]) => later.includes(key));
+    return values.length > 0 ? withGeneratedKeys(manifest, Object.fromEntries(values)) : manifest;
+  }
+
+  /** An earlier render of this release that the child lacks yet. Only that one has seen what the release replaces. */
+  #unwritten(manifest: Manifest): Manifest | undefined {
+    const written = releaseOf(this.#baselines.childOf(manifest)) ?? this.release.number;
     const isPending = this.earlier.isSameRelease && written !== this.release.number;
-    const found = (isPending ? this.#earlier.get(placeOf(manifest))?.replaces : undefined) ?? [];
+    return isPending ? this.#earlier.get(placeOf(manifest)) : undefined;
+  }
+
+  /** The fields of a Secret that the chart no longer generates. */
+  async #keysLostIn(manifest: Manifest): Promise<string[]> {
+    if (manifest.kind !== SECRET || releaseOf(this.#baselines.childOf(manifest)) === undefined) return [];
     const keys = this.#recordedKeysOf(manifest);
     const isAsBefore = manifest.secondRun && (!keys || jsonEqual(keys, generatedKeysOf(manifest)));
-    const live = manifest.kind !== SECRET || isAsBefore ? undefined : await this.#inCluster(manifest);
-    if (!live) return found;
-    return [
-      ...found,
-      ...noLongerGenerated(keys ?? Object.keys(objectAt(live.object, 'data')), live.object, manifest),
-    ];
+    const live = isAsBefore ? undefined : await this.#inCluster(manifest);
+    return live
+      ? noLongerGenerated(keys ?? Object.keys(objectAt(live.object, 'data')), live.object, manifest)
+      : [];
   }
 
   #ofSameRelease(manifest: Manifest): Baseline | undefined {

@@ -154,7 +154,7 @@ function fullReport(input: StatusInput): StatusReport {
   const { track, commit, declared, plan } = input;
   const { rendering, errors, unknownKinds, outOfScope } = declared;
   const { conflicts, refusedWrites, coming, held } = childless(input);
-  const { release, references = [], clusterVersions, ...source } = input.source;
+  const { release, references = [], clusterVersions, lostPassword, ...source } = input.source;
   const wentBack = wentBackFor(track, commit.sha, input.source);
   const refused = [...unknownKinds, ...conflicts, ...refusedWrites];
   const { inSync, failing, drifted, silent } = answers(plan.children);

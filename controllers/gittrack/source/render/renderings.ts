@@ -10,7 +10,7 @@ import { fingerprintOf } from '../../../engine/model/revisions/fingerprint.ts';
 import type { Recipe } from '../../../engine/model/revisions/history.ts';
 import { sourceFields, type SourceFields } from '../../../engine/model/revisions/provenance.ts';
 import { recipeOf } from '../../../engine/model/revisions/recipe.ts';
-import { clusterVersionsOf } from '../../../engine/plan/prune/cluster-inputs.ts';
+import { clusterFieldsOf } from '../../../engine/plan/prune/cluster-inputs.ts';
 import { renderTrack } from '../../../engine/render/render-track.ts';
 import type { SharedRenders } from '../../../engine/render/shared-renders.ts';
 import { type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
@@ -187,7 +187,7 @@ export class Renderings {
     );
     const source = {
       ...sourceFields(track, snapshot.commit, provenance),
-      clusterVersions: clusterVersionsOf(track, rendering, provenance, environment.cluster),
+      ...clusterFieldsOf(track, rendering, provenance, environment.cluster),
     };
 
     const fingerprintFor = (declared: Declared) => fingerprintOf(track, declared, source, { scope, catalog });

@@ -76,7 +76,7 @@ export async function declareWithValues(
   const now = renderedFrom(point.track, point.revision, point.inputs);
   const inDoubt = new Set<string>();
   const confirmed = new Set<string>();
-  const valuesRevisionOf = (id: string, secret: string): string => {
+  const valuesRevisionOf = (id: string, secret: string, losesPassword = false): string => {
     const known = desiredIn(point.previous, id);
     const last = known?.spec.valuesRevision;
     if (known?.secret === secret && last) return last;
@@ -84,9 +84,10 @@ export async function declareWithValues(
     if (child?.spec.valuesRevision && declarations.behind(child)?.secret === secret)
       return child.spec.valuesRevision;
     // A chart can give other values for the same inputs, as when the cluster serves a new API.
-    const [base, times = 0] = last?.split('#') ?? [];
+    const [base, times = 0] =
+      (last ?? (losesPassword ? child?.spec.valuesRevision : undefined))?.split('#') ?? [];
     if (base === now) return `${now}#${Number(times) + 1}`;
-    const stored = known ? undefined : child?.spec.valuesRevision;
+    const stored = known || losesPassword ? undefined : child?.spec.valuesRevision;
     if (stored && (confirmed.has(id) || isAsStored(point, stored))) return stored;
     if (stored) inDoubt.add(id);
     return now;
