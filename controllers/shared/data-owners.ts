@@ -22,11 +22,12 @@ import type { Scope } from '../engine/model/scope.ts';
 
 type Kind = Pick<Identity, 'group' | 'kind'>;
 
+const DEFINITIONS: Kind = { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' };
 const DATA_KINDS: Kind[] = [
   { group: '', kind: CLAIM },
   { group: '', kind: 'PersistentVolume' },
   { group: '', kind: NAMESPACE },
-  { group: 'apiextensions.k8s.io', kind: 'CustomResourceDefinition' },
+  DEFINITIONS,
 ];
 
 interface Node {
@@ -37,7 +38,7 @@ interface Node {
   isData: boolean;
 }
 
-function readNode({ group, kind }: Kind, object: JsonObject): Node {
+function readNode({ group, kind }: Kind, plural: string, object: JsonObject): Node {
   const { name, namespace, uid, resourceVersion, ownerReferences = [], deletionTimestamp } = readMeta(object);
   // The claim of an ephemeral volume goes with its pod in any case.
   const isEphemeral = ownerReferences.some(
@@ -53,6 +54,8 @@ function readNode({ group, kind }: Kind, object: JsonObject): Node {
       ),
     );
   if (isData && namespace) owners.push(identityOf('v1', NAMESPACE, undefined, namespace));
+  if (group.includes('.') && !isStorageKind({ group, kind }))
+    owners.push({ ...DEFINITIONS, namespace: undefined, name: `${plural}.${group}` });
   return {
     meta: { name, namespace, uid, resourceVersion, generation: 0 },
     identity: { group, kind, namespace, name },
@@ -75,11 +78,12 @@ export class DataOwners {
     private readonly scope: Scope,
   ) {}
 
-  /** Why some data, or some owner of it, may be unseen now. */
-  get failure(): Error | undefined {
+  /** Why some data below an object of this namespace, or of none, may be unseen now. */
+  failureIn(namespace: string | undefined): Error | undefined {
     for (const [kind, { informer }] of this.#watches) {
       const { failure, synced } = informer;
       if (hasCode(failure, 404) || (synced && !failure)) continue;
+      if (namespace !== undefined && kind !== CLAIM && !this.#isOwnerIn(namespace, kind)) continue;
       const cause = failure ? `cannot watch ${kind}: ${failure.message}` : `${kind} is still being listed`;
       return new ApiError(
         `it is not known yet what data would go with it: ${cause}`,
@@ -89,7 +93,7 @@ export class DataOwners {
     return undefined;
   }
 
-  /** The data that the object owns at any depth, and the claims in a Namespace. */
+  /** The data that the object owns at any depth, also through the objects in a Namespace or of a CRD. */
   dataBelow(id: string | undefined): DataObject[] {
     const below = new Set(this.#byOwner.get(id ?? ''));
     for (const { identity } of below) for (const next of this.#byOwner.get(idOf(identity))) below.add(next);
@@ -121,6 +125,13 @@ export class DataOwners {
 
   stop(): void {
     for (const { informer } of this.#watches.values()) informer.stop();
+  }
+
+  #isOwnerIn(namespace: string, kind: string): boolean {
+    const isOfKind = (owner: Identity) => owner.namespace === namespace && groupKind(owner) === kind;
+    return [...this.#watches.values()].some(({ informer }) =>
+      [...informer.values()].some(({ owners }) => owners.some(isOfKind)),
+    );
   }
 
   /** The owners at any depth. It starts to watch their kinds, and goes on from there once those are listed. */
@@ -156,7 +167,7 @@ export class DataOwners {
       type,
       namespace,
       metadataOnly: true,
-      read: (object) => readNode(kind, object),
+      read: (object) => readNode(kind, type.plural, object),
       onChange: (before, after) => this.#onChange(before, after),
       onState: () => this.#onState(),
     });

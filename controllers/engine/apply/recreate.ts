@@ -25,19 +25,24 @@ function isAboutTheChange(refusal: unknown): boolean {
 
 /** Whether a replacement may get past the refusal of an update. It must then pass a dry run, and `checkUnprotected`. */
 export function callsForRecreate(
-  { strategy, identity, data }: Pick<Target, 'strategy' | 'identity' | 'data'>,
+  { strategy, identity }: Pick<Target, 'strategy' | 'identity'>,
   refusal: unknown,
 ): boolean {
   // A track's deletion would take all its objects with it.
-  return strategy === 'recreate' && !data && !isTrack(identity) && isAboutTheChange(refusal);
+  return strategy === 'recreate' && !isTrack(identity) && isAboutTheChange(refusal);
 }
 
-export function checkUnprotected(target: Pick<Target, 'protection' | 'strategy'>, live: JsonObject): void {
-  if (!isProtected(target, readResource(live))) return;
-  const protection = target.protection ?? protectionIn(live) ?? '';
+export function checkUnprotected(
+  target: Pick<Target, 'protection' | 'strategy' | 'data'>,
+  live: JsonObject,
+): void {
+  if (!target.data && !isProtected(target, readResource(live))) return;
+  const why = target.data
+    ? 'it holds data: undo the change'
+    : `it is protected by ${target.protection ?? protectionIn(live) ?? ''}: undo the change, remove the protection`;
   throw new Problem(
     'ErrorUpdatingChild',
-    `an immutable field changed, but the resource is not recreated, because it is protected by ${protection}: undo the change, remove the protection, or delete the resource by hand`,
+    `an immutable field changed, but the resource is not recreated, because ${why}, or delete the resource by hand`,
   );
 }
 

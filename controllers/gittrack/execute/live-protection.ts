@@ -43,8 +43,8 @@ const unseenData = (child: Child) =>
 
 /** The same for claims: the plan knows of one only once the child reconciler has recorded it. */
 export function requireNoUnseenData({ caches: { inventory }, dataOwners }: Context, children: Child[]): void {
-  const { failure } = dataOwners;
   for (const child of children.filter((one) => guardsData(one, inventory))) {
+    const failure = dataOwners.failureIn(child.meta.namespace);
     if (failure) throw failure;
     const known = dataIn([child]).map(({ uid }) => uid);
     const now = dataStatusOf(child, inventory, dataOwners.dataBelow(child.id), undefined);

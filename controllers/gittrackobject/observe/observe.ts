@@ -145,7 +145,7 @@ function noteData(
 ): Target['data'] {
   const found = dataStatusOf(child, inventory, dataOwners.dataBelow(child.id), cached?.meta);
   // While the claims cannot be seen, what was known to hold data still does.
-  record.noteData(dataOwners.failure ? (record.data ?? found) : found);
+  record.noteData(record.data && dataOwners.failureIn(child.meta.namespace) ? record.data : found);
   return record.data && (guardsData(child, inventory) ? 'guarded' : 'owned');
 }
 

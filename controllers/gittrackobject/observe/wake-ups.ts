@@ -2,11 +2,11 @@
 import { Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
-import { claimsOn } from '../../engine/model/claims.ts';
+import { claimsOn, handedTo } from '../../engine/model/claims.ts';
 import { CRD, groupKind, idOf, NAMESPACE } from '../../engine/model/identity.ts';
-import { type Child, identityOfTrack, ownerOf, type Track } from '../../engine/model/model.ts';
 import { isMarkedAsData } from '../../engine/model/lifetime/data.ts';
 import { showsProtection } from '../../engine/model/lifetime/protection.ts';
+import { type Child, identityOfTrack, ownerOf, type Track } from '../../engine/model/model.ts';
 import { isJob, type Resource } from '../../engine/model/resource/resource.ts';
 import type { Target } from '../../engine/model/resource/target.ts';
 import type { Caches } from '../../shared/caches.ts';
@@ -22,6 +22,10 @@ const isPrerequisite = ({ identity }: Target) =>
 
 const isProtectedByClaim = (child: Child | undefined) =>
   child && claimsOn(child).some(({ protects }) => protects);
+
+/** The track whose policy decides on the child's data, if it has any. */
+const dataHolderOf = (child: Child | undefined) =>
+  child?.status.data && (ownerOf(child)?.uid ?? handedTo(child) ?? '');
 
 /** What of a track its children act on. */
 const policyOf = (track: Track | undefined) =>
@@ -82,7 +86,12 @@ export class WakeUps {
     const statusChanged = before?.status.applied?.protected !== after?.status.applied?.protected;
     for (const side of [before, after])
       if (side?.status.data) this.#wakeChildOf(this.caches.inventory.trackOf(side));
-    if (statusChanged || (changed && [before, after].some((side) => side && showsProtection(side))))
+    const dataChanged = dataHolderOf(before) !== dataHolderOf(after);
+    if (
+      statusChanged ||
+      dataChanged ||
+      (changed && [before, after].some((side) => side && showsProtection(side)))
+    )
       this.#wakeContainersOf(child);
   }
 
@@ -96,7 +105,7 @@ export class WakeUps {
     for (const { key } of this.caches.inventory.childrenWithId(id)) this.queue.add(key);
   }
 
-  /** A Namespace or CRD is protected for as long as something in it is. */
+  /** A Namespace or CRD is protected, or guarded, for as long as something in it is. */
   #wakeContainersOf({ identity }: Child): void {
     const namespace = { group: '', kind: NAMESPACE, namespace: undefined, name: identity?.namespace ?? '' };
     for (const { key } of this.caches.inventory.childrenWithId(idOf(namespace))) this.queue.add(key);
@@ -116,6 +125,8 @@ export class WakeUps {
     const changed = !jsonEqual(policyOf(before), policyOf(after));
     if (!track || !(requested || changed)) return;
     if (changed) this.#wakeChildOf(track);
+    if (before && after && before.spec.prune !== after.spec.prune)
+      for (const child of this.caches.inventory.dataOwnedBy(track.meta.uid)) this.#wakeContainersOf(child);
     for (const { key } of this.caches.inventory.childrenConcerning(track)) {
       const state = this.states.get(key);
       // The track may be gone before the child's turn comes.

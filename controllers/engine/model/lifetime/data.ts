@@ -7,12 +7,12 @@ import { keyOf, type Meta } from '../../../../internal/kube/meta.ts';
 import { digest, firstFew } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
 import { handedTo } from '../claims.ts';
-import { isDataKind, isStorageKind } from './data-kinds.ts';
 import { isDeletedAfterItsRun } from '../hooks.ts';
 import { CRD, groupKind, type Identity, isTrack, SECRET } from '../identity.ts';
 import type { Inventory } from '../inventory.ts';
 import { type Child, ownerOf, resourceName, type Track } from '../model.ts';
-import { descendantsOf } from './descendants.ts';
+import { isDataKind, isStorageKind } from './data-kinds.ts';
+import { contentsOf, descendantsOf } from './descendants.ts';
 
 /** A status must fit into etcd. */
 const MOST_TAKEN_ALONG = 500;
@@ -49,14 +49,19 @@ export const holdsData = (child: Child) => child.status.data !== undefined || ma
 const isOwnCrd = ({ identity }: Child) =>
   identity !== undefined && groupKind(identity) === CRD && identity.name.endsWith(`.${GROUP}`);
 
-/** Whether only a person may delete the data that the child's resource holds. */
-export function guardsData(child: Child, inventory: Inventory): boolean {
+function isGuardedItself(child: Child, inventory: Inventory): boolean {
   const track = inventory.trackWithUid(ownerOf(child)?.uid ?? handedTo(child));
   // The child of a track that is gone is about to be collected, and its resource is left as that track had it.
   return isOwnCrd(child) || (track ? track.spec.prune !== 'Always' : ownerOf(child) === undefined);
 }
 
-export const holdsGuardedData = (child: Child, inventory: Inventory) =>
+/** Whether only a person may delete the data that the child's resource holds. */
+export const guardsData = (child: Child, inventory: Inventory): boolean =>
+  isGuardedItself(child, inventory) ||
+  // `prune: Always` does not cover the data that other tracks have in a Namespace, or of a CRD.
+  contentsOf(child, inventory).some((inside) => holdsData(inside) && isGuardedItself(inside, inventory));
+
+export const holdsGuardedData = (child: Child, inventory: Inventory): boolean =>
   holdsData(child) && guardsData(child, inventory);
 
 /** Whether the resource is a track with `prune: Always` that has data, which its deletion would take along. */

@@ -1,0 +1,101 @@
+// Data stays guarded where it lies in what another track owns, and people are told what is at stake.
+import { beforeAll, describe, expect, test } from 'vitest';
+import { CLAIM_CONTROLLERS, HOLDS_DATA } from '../../support/data.ts';
+import { ownerUids, without } from '../../support/deletion.ts';
+import { configMap, crd, eventually, filesOf, manifest, secret, useCluster } from '../../support/index.ts';
+import { createPruneScene, titleOf, volumeClaim, withMetadata } from '../../support/pruning.ts';
+import { startReceiver } from '../../support/receivers.ts';
+import { controlledBy } from '../../support/tenancy.ts';
+
+const cluster = useCluster({ controllers: CLAIM_CONTROLLERS });
+beforeAll(() => cluster.startController());
+
+const STAYS = configMap('stays');
+
+describe.concurrent('a track with prune: Always does not take along the guarded data in', () => {
+  test.for([
+    ['its Namespace', (name) => [manifest('Namespace', name), volumeClaim('data')]],
+    ['its CRD', () => [crd('Store'), withMetadata(manifest('example.com/v1/Store', 'orders'), HOLDS_DATA)]],
+  ])('%s', async ([, objectsFor]) => {
+    const scene = await createPruneScene(cluster);
+    const [container, content] = objectsFor(scene.namespace);
+    await scene.repository.commit({
+      ...filesOf([container, STAYS], 'platform'),
+      ...filesOf([content], 'app'),
+    });
+    const platform = await scene.startTrack({ ...scene.clusterWide(), subPath: 'platform', prune: 'Always' });
+    const app = await scene.startTrack({ subPath: 'app' });
+    const [stateless, ...data] = await scene.live([STAYS, container, content]);
+    const waitOwners = (count) =>
+      eventually(async () => expect(ownerUids(await cluster.client.get(container))).toHaveLength(count));
+    await waitOwners(0);
+    await cluster.client.patch(app, { spec: { prune: 'Always' } });
+    await waitOwners(1);
+    await cluster.client.patch(app, { spec: { prune: 'Guarded' } });
+    await waitOwners(0);
+
+    await cluster.client.delete(platform);
+    await scene.waitDeleted([stateless]);
+    await scene.expectKept(data);
+  });
+});
+
+test.concurrent('the hold of a CRD names the claims that its objects own', async () => {
+  const definition = crd('Warehouse');
+  const scene = await createPruneScene(cluster, filesOf([STAYS, definition]));
+  const track = await scene.startTrack(scene.clusterWide());
+  const owner = await cluster.client.create(scene.located(manifest('example.com/v1/Warehouse', 'by-hand')));
+  const claim = await cluster.client.create(
+    scene.located(withMetadata(volumeClaim('data'), { ownerReferences: controlledBy(owner) })),
+  );
+  await scene.push(track, without([definition]));
+  await eventually(async () => expect((await scene.waitPending(track)).objects).toContain(titleOf(claim)));
+});
+
+test.concurrent('a refusal to recreate data says why', async () => {
+  const state = (key) =>
+    withMetadata(
+      { ...configMap('state', { key }), immutable: true },
+      { annotations: { ...HOLDS_DATA.annotations, 'faros.pusher.com/update-strategy': 'recreate' } },
+    );
+  const scene = await createPruneScene(cluster, filesOf([state('old')]));
+  const track = await scene.startTrack();
+  const live = await scene.live([state('old')]);
+  await scene.push(track, filesOf([state('new')]));
+  await cluster.waitCondition(track, 'Ready', { message: /is not recreated, because it holds data/ });
+  await scene.expectKept(live);
+});
+
+test('a deleted track tells its receivers what data it has left', async () => {
+  const hook = await startReceiver();
+  const scene = await createPruneScene(cluster, filesOf([STAYS, volumeClaim('data')]));
+  await cluster.client.create(scene.located(secret('hook', { url: hook.url, token: 'token' })));
+  const track = await scene.startTrack({ notify: [{ type: 'Webhook', secretName: 'hook' }] });
+  await cluster.client.delete(track);
+  await eventually(() => hook.requests.length > 0);
+  const cause = expect.stringContaining(`its data is kept: ${scene.titles([volumeClaim('data')])[0]}`);
+  expect(hook.requests.map(({ body }) => body)).toMatchObject([
+    {
+      event: 'Hold',
+      title: `Deleted, with its data kept: ${scene.namespace}/app`,
+      tracks: [{ reason: 'DataKept', cause }],
+    },
+  ]);
+});
+
+test("a claim whose owner cannot be watched holds up only its own namespace's prunes", async () => {
+  const files = filesOf([STAYS, configMap('old')]);
+  const [near, far] = await Promise.all([createPruneScene(cluster, files), createPruneScene(cluster, files)]);
+  const [nearTrack, farTrack] = await Promise.all([near.startTrack(), far.startTrack()]);
+  const [nearOld, farOld] = await Promise.all([near, far].map((scene) => scene.live([configMap('old')])));
+  // The server lists no object of this kind, to anyone.
+  const owner = { apiVersion: 'v1', kind: 'Binding', metadata: { name: 'owner', uid: 'unknown' } };
+  await cluster.client.create(
+    near.located(withMetadata(volumeClaim('data'), { ownerReferences: controlledBy(owner) })),
+  );
+  await near.push(nearTrack, without([configMap('old')]));
+  await cluster.waitCondition(nearTrack, 'ChildrenGarbageCollected', { message: /cannot watch Binding/ });
+  await far.push(farTrack, without([configMap('old')]));
+  await far.waitDeleted(farOld);
+  await near.expectKept(nearOld);
+});
