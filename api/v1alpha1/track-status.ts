@@ -195,6 +195,12 @@ export const trackStatus = z.object({
     .describe(
       'A spec, ConfigMap or Secret that another track must apply before this one applies the same commit.',
     ),
+  pendingInputs: z
+    .array(z.string())
+    .optional()
+    .describe(
+      'The specs, ConfigMaps and Secrets of tracks on other references that this track is about to change, up to 1,000. Those tracks wait for them.',
+    ),
   renamedFrom: z
     .string()
     .optional()

@@ -1377,6 +1377,13 @@ spec:
                   required:
                     - track
                     - object
+                pendingInputs:
+                  description: >-
+                    The specs, ConfigMaps and Secrets of tracks on other references that this track is about
+                    to change, up to 1,000. Those tracks wait for them.
+                  type: array
+                  items:
+                    type: string
                 renamedFrom:
                   description: The track from which this one has taken over a pin, a suspension or a change that waits.
                   type: string

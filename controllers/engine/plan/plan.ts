@@ -2,29 +2,30 @@
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { controllerOf } from '../../../internal/kube/meta.ts';
-import { orderDeletion } from './hooks/delete-order.ts';
-import { type Order, type OrderInput, orderSync } from './hooks/order.ts';
-import { inReverseWaves } from './hooks/waves.ts';
 import { wasLastWrittenBy } from '../model/claims.ts';
 import { deleteRequestOf } from '../model/hooks.ts';
-import { type Child, hasApplied, isEarlier, ownerOf } from '../model/model.ts';
-import { applyBrake, type Brake, isEarly, sizeOf } from './prune/brake.ts';
-import { type ClusterChange, clusterChangeOf } from './prune/cluster-inputs.ts';
 import { contentsOf } from '../model/lifetime/descendants.ts';
-import { doubtAboutDeletion, doubtAboutFiles } from './prune/doubts.ts';
-import type { PruneInput } from './prune/input.ts';
-import type { Neighbour } from './prune/neighbours.ts';
-import { type Move, planPrune, type PrunePlan } from './prune/prune.ts';
-import { wentBackFor } from '../model/revisions/went-back.ts';
+import { type Child, hasApplied, isEarlier, ownerOf } from '../model/model.ts';
 import { type SourceFields, sourceIdOf } from '../model/revisions/provenance.ts';
+import { wentBackFor } from '../model/revisions/went-back.ts';
 import type { OpenStep } from '../model/steps.ts';
 import { outOfTurn } from './awaited-objects.ts';
 import { handOverBarrier, replacementBarrier } from './barriers.ts';
 import { type ChildComparison, compareChildren } from './children.ts';
 import { waitForDependencies } from './dependencies.ts';
+import { orderDeletion } from './hooks/delete-order.ts';
+import { type Order, type OrderInput, orderSync } from './hooks/order.ts';
+import { inReverseWaves } from './hooks/waves.ts';
 import { type Barrier, type Operation, phase, type Phase } from './operations.ts';
 import { awaitedInnerTracks } from './other-tracks.ts';
 import { withOwnInputsFirst } from './own-inputs-first.ts';
+import { pendingInputsOf } from './pending-inputs.ts';
+import { applyBrake, type Brake, isEarly, sizeOf } from './prune/brake.ts';
+import { type ClusterChange, clusterChangeOf } from './prune/cluster-inputs.ts';
+import { doubtAboutDeletion, doubtAboutFiles } from './prune/doubts.ts';
+import type { PruneInput } from './prune/input.ts';
+import type { Neighbour } from './prune/neighbours.ts';
+import { type Move, planPrune, type PrunePlan } from './prune/prune.ts';
 
 export interface PlanInput extends Omit<
   OrderInput,
@@ -50,6 +51,8 @@ export interface SyncPlan {
   sizeBeforeDoubt: number | undefined;
   /** The inner tracks that the prune waits for. */
   awaitedTracks: Neighbour[];
+  /** For the status. */
+  pendingInputs?: string[] | undefined;
 }
 
 function handOvers(moves: Move[], how: { isTaken: boolean; isAwaited: boolean }): Operation[] {
@@ -206,6 +209,7 @@ export function planSync(given: PlanInput): SyncPlan {
     clusterChange,
     sizeBeforeDoubt,
     awaitedTracks,
+    pendingInputs: pendingInputsOf(track, children, inventory),
   };
 }
 

@@ -37,6 +37,7 @@ function essence(status: TrackStatus): string {
     approvedPrune,
     status.sizeBeforeDoubt,
     status.clusterInputs,
+    status.pendingInputs,
     lastHandledReconcileAt,
   ];
   return canonicalJson([...values, ...records].map((value) => value ?? null));

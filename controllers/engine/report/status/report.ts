@@ -217,6 +217,7 @@ function fullReport(input: StatusInput): StatusReport {
       ]),
       ...pruneFields(input),
       clusterInputs: plan.clusterChange.record,
+      pendingInputs: plan.pendingInputs,
     },
   };
 }
@@ -253,5 +254,8 @@ export function reportOn(input: StatusInput): StatusReport | undefined {
     !Object.values<Step | undefined>(fullReport(input).steps).some(ifOpen);
   return staysReady
     ? undefined
-    : { steps: { hold: plan.dependencyWait, fetch }, fields: { lastHandledReconcileAt: token } };
+    : {
+        steps: { hold: plan.dependencyWait, fetch },
+        fields: { lastHandledReconcileAt: token, pendingInputs: plan.pendingInputs },
+      };
 }

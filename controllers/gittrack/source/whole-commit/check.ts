@@ -13,7 +13,7 @@ import { Principal } from '../../../engine/model/principal.ts';
 import { isSameChange } from '../../../engine/model/revisions/fingerprint.ts';
 import { isExactRevision } from '../../../engine/model/revisions/pin.ts';
 import { renderedFrom } from '../../../engine/model/revisions/provenance.ts';
-import { originOfTrack } from '../../../engine/model/spec/origin.ts';
+import { followSameReference, originOfTrack } from '../../../engine/model/spec/origin.ts';
 import { referencesOf } from '../../../engine/model/spec/references.ts';
 import type { OpenStep } from '../../../engine/model/steps.ts';
 import { compareChildren } from '../../../engine/plan/children.ts';
@@ -24,6 +24,7 @@ import { renderOtherTrack } from '../render/other-track.ts';
 import type { RenderedRevision, SourceContext } from '../render/renderings.ts';
 import { Comparison, type Mismatch } from './comparison.ts';
 import { type Given, givenInput, givenSpec } from './given.ts';
+import { halfWrittenIn } from './other-references.ts';
 
 export interface CheckContext extends SourceContext {
   /** What another track last rendered, so that reading its folder costs only what changed. */
@@ -74,7 +75,9 @@ export class WholeCommitCheck {
     const forMs = performance.now() - last.since;
     if (found === 'pending') return { step: undefined, forMs };
     // Either of the two may be the one that is behind.
-    for (const one of track.recorded ? [] : [track, found.giver]) {
+    for (const one of track.recorded || !followSameReference(track, found.giver)
+      ? []
+      : [track, found.giver]) {
       if (last.asked.has(one.key) || (one !== track && one.status.revision === sha)) continue;
       last.asked.add(one.key);
       this.context.askToFetch(one, sha);
@@ -103,6 +106,8 @@ export class WholeCommitCheck {
   async #find(question: Question): Promise<Mismatch | undefined> {
     const { track, revision } = question;
     const givens = await this.#givensOf(question);
+    const halfWritten = await halfWrittenIn(this.context, question, givens, revision.source.inputs);
+    if (halfWritten) return halfWritten;
     const mismatch = await this.#mismatchAt(revision.snapshot, givens, question);
     if (!mismatch) return undefined;
 

@@ -117,7 +117,7 @@ export class Comparison {
   async #isApplied(given: Given, giver: Track, { spec, status }: Child): Promise<boolean> {
     const { client, scope } = this.commit;
     if (status.applied?.digest !== specDigest(spec) || !isStored(giver)) return false;
-    return isLive(client, Principal.ofTrack(giver, scope), given);
+    return given.inUse !== undefined && isLive(client, Principal.ofTrack(giver, scope), given);
   }
 
   async #folderOf(track: Track): Promise<Folder> {

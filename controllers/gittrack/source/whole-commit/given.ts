@@ -71,5 +71,5 @@ export async function isLive(client: Client, principal: Principal, given: Given)
   const object = await (reference
     ? readFor(principal, client, reference)
     : find(client, trackType, identity));
-  return object !== undefined && jsonEqual(contentOf(given, object), inUse);
+  return jsonEqual(object && contentOf(given, object), inUse);
 }
