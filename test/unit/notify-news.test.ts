@@ -199,6 +199,15 @@ describe('one cause', () => {
     ]).toEqual([true, false, true]);
   });
 
+  test('names the tracks that suffer from it, which get no message of their own, also when they come later', () => {
+    const [db, root] = ['db', 'root'].flatMap((name) =>
+      noticesIn(writes(HEALTHY, [failed('HookFailed')], name)),
+    );
+    const echo = { ...root, behind: [{ track: db.track, event: 'Failure' }] };
+    expect(groupNotices([db, echo], everything)).toEqual([{ notices: [db], affected: [root.track] }]);
+    expect(groupNotices([echo], everything)).toEqual([]);
+  });
+
   test('leaves the channel with the latest state of each track', () => {
     const notices = [
       ...noticesIn(

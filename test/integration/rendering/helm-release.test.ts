@@ -259,6 +259,8 @@ describe.concurrent('a chart', () => {
     await grant(cluster, account, [rule(['configmaps', 'secrets'])]);
     await eventually(async () => {
       await cluster.requestSync(app.track);
+      // Each request begins a new fetch, so the next must wait for this one's answer.
+      await cluster.waitCondition(app.track, 'FilesFetched', { status: 'True' });
       expect((await app.get('ConfigMap', 'copy')).data.p).toBe('not-for-the-tenant');
     });
   });
