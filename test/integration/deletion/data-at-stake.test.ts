@@ -52,6 +52,17 @@ test.concurrent('the hold of a CRD names the claims that its objects own', async
   await eventually(async () => expect((await scene.waitPending(track)).objects).toContain(titleOf(claim)));
 });
 
+test.concurrent('a branch that is reset, with a new commit on top, loses no claim', async () => {
+  const scene = await createPruneScene(cluster, filesOf([STAYS]));
+  const track = await scene.startTrack();
+  await scene.push(track, filesOf([volumeClaim('data')]));
+  const claims = await scene.live([volumeClaim('data')]);
+  await scene.repository.git('reset', '--hard', track.status.revision);
+  await scene.push(track, filesOf([configMap('later')]));
+  expect((await scene.waitPending(track)).objects).toEqual(scene.titles(claims));
+  await scene.expectKept(claims);
+});
+
 test.concurrent('a refusal to recreate data says why', async () => {
   const state = (key) =>
     withMetadata(
