@@ -8,7 +8,6 @@ import { ApiError, hasCode } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { groupOf, keyOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { MultiMap } from '../../internal/runtime/multimap.ts';
-import { CLAIM, isStorageKind } from '../engine/model/lifetime/data-kinds.ts';
 import {
   describe,
   groupKind,
@@ -16,8 +15,10 @@ import {
   identityOf,
   idOf,
   NAMESPACE,
+  RBAC_GROUP,
   servedKindOf,
 } from '../engine/model/identity.ts';
+import { CLAIM, isStorageKind } from '../engine/model/lifetime/data-kinds.ts';
 import type { Scope } from '../engine/model/scope.ts';
 
 type Kind = Pick<Identity, 'group' | 'kind'>;
@@ -48,6 +49,8 @@ function readNode({ group, kind }: Kind, plural: string, object: JsonObject): No
   // What a track or child takes along follows from the inventory.
   const owners = ownerReferences
     .filter(({ apiVersion }) => groupOf(apiVersion) !== GROUP)
+    // A tenant could otherwise stop the revocation of a right, by giving the binding a claim.
+    .filter(({ apiVersion }) => namespace === undefined || groupOf(apiVersion) !== RBAC_GROUP)
     .flatMap((owner) =>
       [...new Set([namespace, undefined])].map((place) =>
         identityOf(owner.apiVersion, owner.kind, place, owner.name),
@@ -82,7 +85,8 @@ export class DataOwners {
   failureIn(namespace: string | undefined): Error | undefined {
     for (const [kind, { informer }] of this.#watches) {
       const { failure, synced } = informer;
-      if (hasCode(failure, 404) || (synced && !failure)) continue;
+      // A kind that nobody can watch, such as Binding, owns nothing, though anyone can name it as an owner.
+      if (hasCode(failure, 404, 405) || (synced && !failure)) continue;
       if (namespace !== undefined && kind !== CLAIM && !this.#isOwnerIn(namespace, kind)) continue;
       const cause = failure ? `cannot watch ${kind}: ${failure.message}` : `${kind} is still being listed`;
       return new ApiError(

@@ -1,8 +1,18 @@
 // Data stays guarded where it lies in what another track owns, and people are told what is at stake.
 import { beforeAll, describe, expect, test } from 'vitest';
+import { startApiProxy } from '../../support/api-proxy.ts';
 import { CLAIM_CONTROLLERS, HOLDS_DATA } from '../../support/data.ts';
-import { ownerUids, without } from '../../support/deletion.ts';
-import { configMap, crd, eventually, filesOf, manifest, secret, useCluster } from '../../support/index.ts';
+import { ownerUids, shard, without } from '../../support/deletion.ts';
+import {
+  configMap,
+  crd,
+  deployment,
+  eventually,
+  filesOf,
+  manifest,
+  secret,
+  useCluster,
+} from '../../support/index.ts';
 import { createPruneScene, titleOf, volumeClaim, withMetadata } from '../../support/pruning.ts';
 import { startReceiver } from '../../support/receivers.ts';
 import { controlledBy } from '../../support/tenancy.ts';
@@ -94,19 +104,53 @@ test('a deleted track tells its receivers what data it has left', async () => {
   ]);
 });
 
-test("a claim whose owner cannot be watched holds up only its own namespace's prunes", async () => {
+const claimOf = (scene, owner) =>
+  cluster.client.create(
+    scene.located(withMetadata(volumeClaim('data'), { ownerReferences: controlledBy(owner) })),
+  );
+
+test("a claim whose owner may not be watched holds up only its own namespace's prunes", async ({
+  onTestFinished,
+}) => {
+  const proxy = await startApiProxy(cluster);
+  onTestFinished(() => proxy.stop());
+  proxy.intercept = ({ request, fail, forward }) =>
+    request.resource === 'podtemplates' ? fail(403) : forward();
   const files = filesOf([STAYS, configMap('old')]);
   const [near, far] = await Promise.all([createPruneScene(cluster, files), createPruneScene(cluster, files)]);
-  const [nearTrack, farTrack] = await Promise.all([near.startTrack(), far.startTrack()]);
-  const [nearOld, farOld] = await Promise.all([near, far].map((scene) => scene.live([configMap('old')])));
-  // The server lists no object of this kind, to anyone.
-  const owner = { apiVersion: 'v1', kind: 'Binding', metadata: { name: 'owner', uid: 'unknown' } };
-  await cluster.client.create(
-    near.located(withMetadata(volumeClaim('data'), { ownerReferences: controlledBy(owner) })),
+  await claimOf(
+    near,
+    await cluster.client.create(
+      near.located(manifest('v1/PodTemplate', 'owner', { template: deployment('a').spec.template })),
+    ),
   );
+  await cluster.startController({ kubeconfig: proxy.kubeconfig, args: ['--shard=narrow'] });
+  const [nearTrack, farTrack] = await Promise.all(
+    [near, far].map((scene) => scene.startTrack({ labels: shard('narrow') })),
+  );
+  const [nearOld, farOld] = await Promise.all([near, far].map((scene) => scene.live([configMap('old')])));
   await near.push(nearTrack, without([configMap('old')]));
-  await cluster.waitCondition(nearTrack, 'ChildrenGarbageCollected', { message: /cannot watch Binding/ });
+  await cluster.waitCondition(nearTrack, 'ChildrenGarbageCollected', { message: /cannot watch PodTemplate/ });
   await far.push(farTrack, without([configMap('old')]));
   await far.waitDeleted(farOld);
   await near.expectKept(nearOld);
+});
+
+test.concurrent.for([
+  ['the role itself', (role) => role],
+  [
+    'a kind that nobody can watch',
+    () => ({ apiVersion: 'v1', kind: 'Binding', metadata: { name: 'a', uid: 'a' } }),
+  ],
+])("a tenant's claim stops no revocation by naming %s as its owner", async ([, ownerFor]) => {
+  const role = manifest('Role', 'deployer');
+  const scene = await createPruneScene(cluster, filesOf([STAYS, role]));
+  const controller = await scene.startOwnController();
+  const track = await scene.startTrack();
+  const live = await scene.live([role]);
+  await controller.stop();
+  await claimOf(scene, ownerFor(live[0]));
+  await scene.push(track, without([role]));
+  await controller.start();
+  await scene.waitDeleted(live);
 });
