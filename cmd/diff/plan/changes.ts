@@ -6,6 +6,7 @@ import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/engi
 import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
 import { stuckAt } from '../../../controllers/engine/model/lifetime/descendants.ts';
 import { protectionAround } from '../../../controllers/engine/model/lifetime/protection.ts';
+import { claimsLostBy } from '../../../controllers/engine/model/lifetime/scaling.ts';
 import { type Child, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
 import { followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
 import type { ChildComparison } from '../../../controllers/engine/plan/children.ts';
@@ -92,15 +93,15 @@ function leavesDrift(input: Planned['input'], { desired, settled = false }: Cand
   return input.track.spec.driftPolicy === 'Report' && unchanged && !input.files.recipe;
 }
 
-function withReplacements(
-  preview: Preview | undefined,
-  { manifest: { replaces } }: Desired,
-): Preview | undefined {
-  if (!preview || !replaces) return preview;
-  return {
-    ...preview,
-    note: [preview.note, `it replaces ${generatedFields(replaces)}`].filter(Boolean).join('; '),
-  };
+/** Says what the update costs, which its diff does not show. */
+function withLosses(preview: Preview | undefined, { desired, child }: Candidate): Preview | undefined {
+  const [{ replaces }, claims] = [desired.manifest, claimsLostBy(desired, child)];
+  const notes = [
+    preview?.note,
+    replaces && `it replaces ${generatedFields(replaces)}`,
+    claims.length > 0 && `it deletes ${firstFew(claims)}`,
+  ];
+  return preview && { ...preview, note: notes.filter(Boolean).join('; ') || undefined };
 }
 
 /** Returns why objects were refused, by their ids. */
@@ -121,9 +122,9 @@ async function changesToDeclared(
     };
     try {
       const protection = child && protectionAround(child, input);
-      const result = withReplacements(
+      const result = withLosses(
         await counterpart.preview(desired, { child, settled, protection }),
-        desired,
+        candidate,
       );
       if (result && leavesDrift(input, candidate)) drifted.push(describe(desired.identity));
       else if (arrival && result?.action !== 'create') {

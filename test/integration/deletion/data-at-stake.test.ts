@@ -1,7 +1,7 @@
 // Data stays guarded where it lies in what another track owns, and people are told what is at stake.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { startApiProxy } from '../../support/api-proxy.ts';
-import { CLAIM_CONTROLLERS, HOLDS_DATA } from '../../support/data.ts';
+import { CLAIM_CONTROLLERS, HOLDS_DATA, statefulSet } from '../../support/data.ts';
 import { ownerUids, shard, without } from '../../support/deletion.ts';
 import {
   configMap,
@@ -61,6 +61,52 @@ test.concurrent('the hold of a CRD names the claims that its objects own', async
   await scene.push(track, without([definition]));
   await eventually(async () => expect((await scene.waitPending(track)).objects).toContain(titleOf(claim)));
 });
+
+test.concurrent(
+  'a StatefulSet loses claims to a scale-down only with an approval, and not by a rollback',
+  async () => {
+    const scaled = (replicas) =>
+      filesOf([
+        statefulSet('db', {
+          replicas,
+          podManagementPolicy: 'Parallel',
+          persistentVolumeClaimRetentionPolicy: { whenScaled: 'Delete' },
+        }),
+      ]);
+    const scene = await createPruneScene(cluster, scaled(1));
+    const controller = await scene.startOwnController();
+    const track = await scene.startTrack();
+    await cluster.waitReady(track, await scene.push(track, scaled(2)));
+    const [first, second] = await scene.live([volumeClaim('data-db-0'), volumeClaim('data-db-1')]);
+    const loss = `would lose ${titleOf(second)}`;
+
+    await cluster.client.patch(track, {
+      metadata: { annotations: { 'faros.pusher.com/pin': track.status.revision } },
+    });
+    await cluster.waitCondition(track, 'Ready', { message: new RegExp(loss) });
+    await cluster.client.patch(track, { metadata: { annotations: { 'faros.pusher.com/pin': null } } });
+    await cluster.waitReady(track);
+
+    await controller.stop();
+    await scene.push(track, { ...scaled(1), ...filesOf([STAYS]) });
+    expect((await scene.gittrack('diff', track)).stderr).toContain(loss);
+    await controller.start();
+    const { status } = await cluster.waitCondition(track, 'Ready', {
+      reason: 'AwaitingApproval',
+      message: new RegExp(loss),
+    });
+    expect(status.pendingSync.changes).toContain(`delete ${titleOf(second)}`);
+    await scene.expectKept([first, second]);
+
+    expect(await scene.gittrack('approve', track, '--yes')).toMatchObject({
+      code: 0,
+      stdout: expect.stringContaining(`it deletes ${titleOf(second)}`),
+    });
+    await scene.waitDeleted([second]);
+    await cluster.waitReady(track);
+    await scene.expectKept([first]);
+  },
+);
 
 test.concurrent('a branch that is reset, with a new commit on top, loses no claim', async () => {
   const scene = await createPruneScene(cluster, filesOf([STAYS]));

@@ -3,6 +3,7 @@
 import type { RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
 import { shortSha } from '../../../../internal/text.ts';
 import { SECRET } from '../../model/identity.ts';
+import { lostByScaling } from '../../model/lifetime/scaling.ts';
 import { inForceOf, staysBehind } from '../../model/model.ts';
 import { declareTheSame, isSameChange } from '../../model/revisions/fingerprint.ts';
 import { pinOf, pinValue } from '../../model/revisions/pin.ts';
@@ -98,7 +99,7 @@ function stayRolledBack(
 function passGates(input: ChoiceInput, newest: RenderedCandidate): Next {
   const { track, inventory, lastedMs } = input;
   const { fingerprint, declared, plan } = newest;
-  const lost = lostInput(track, newest.source, inventory);
+  const lost = lostInput(track, newest.source, inventory) ?? lostByScaling(track, declared, inventory);
   const known = admitAtOnce(track, newest, plan, lost);
   if (lost && !known) {
     const lostForMs = lastedMs['lost input'];
@@ -151,7 +152,7 @@ function unlessFailed(
   const obstacle =
     healthy.is === 'rendered' && isSameChange(healthy.fingerprint, fingerprint)
       ? 'with the ConfigMaps and Secrets as they are now, it declares the same'
-      : whyUnusable(healthy);
+      : whyUnusable(healthy, input);
   if (obstacle)
     return goOn({ ...choice, note: `Cannot roll back to ${shortSha(rollback.to.revision)}: ${obstacle}` });
   return stayBehind(

@@ -1,17 +1,18 @@
 // Which revision a track goes on with while it stays behind its newest, and whether that may be executed.
 import type { AcceptedSync } from '../../../../api/v1alpha1/revisions.ts';
+import { lostByScaling } from '../../model/lifetime/scaling.ts';
 import { inForceOf, type Track } from '../../model/model.ts';
 import { pinValue } from '../../model/revisions/pin.ts';
 import { lostInput } from '../prune/cluster-inputs.ts';
 import { acceptedByRollback, hasGate, isInForce, wasReturnedTo } from './admit.ts';
 import {
   type Behind,
-  type RevisionCandidate,
   candidateFor,
   type ChoiceInput,
   type EarlierRevision,
   type Need,
   type RenderedCandidate,
+  type RevisionCandidate,
   type StayingBehind,
   type WantedRevision,
 } from './choice.ts';
@@ -35,9 +36,19 @@ function wantedIn(behind: Behind, track: Track): WantedRevision | undefined {
 }
 
 /** An earlier revision is applied whole or not at all. */
-export function whyUnusable(candidate: Exclude<RevisionCandidate, { is: 'fetching' }>): string | undefined {
+export function whyUnusable(
+  candidate: Exclude<RevisionCandidate, { is: 'fetching' }>,
+  { track, inventory }: Pick<ChoiceInput, 'track' | 'inventory'>,
+): string | undefined {
   if (candidate.is !== 'rendered') return candidate.problem;
-  return candidate.mismatch ?? candidate.declared.errors[0]?.message;
+  const { mismatch, declared, asRecorded } = candidate;
+  // What is in force has had its approval.
+  const isRollback = asRecorded?.recorded?.role === 'rollback';
+  return (
+    mismatch ??
+    declared.errors[0]?.message ??
+    (isRollback ? lostByScaling(track, declared, inventory) : undefined)
+  );
 }
 
 function check(
@@ -48,7 +59,8 @@ function check(
   if (candidate.is === 'fetching') return { ...wanted, is: 'fetching' };
   if (candidate.is !== 'rendered') return { ...wanted, is: 'unusable', obstacle: candidate.problem };
   const obstacle =
-    whyUnusable(candidate) ?? lostInput({ ...track, ...candidate.asRecorded }, candidate.source, inventory);
+    whyUnusable(candidate, { track, inventory }) ??
+    lostInput({ ...track, ...candidate.asRecorded }, candidate.source, inventory);
   if (obstacle) return { ...wanted, is: 'unusable', obstacle };
   const admitted = admitEarlier(track, wanted, candidate);
   return admitted ? { ...wanted, is: 'ready', ...admitted } : { ...wanted, is: 'not admitted' };

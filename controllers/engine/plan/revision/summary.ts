@@ -2,11 +2,12 @@
 import type { PendingSync } from '../../../../api/v1alpha1/revisions.ts';
 import { firstFew, printable, truncate } from '../../../../internal/text.ts';
 import { sameSpec } from '../../model/declaration.ts';
-import { describe } from '../../model/identity.ts';
-import { type Child, resourceName } from '../../model/model.ts';
-import type { Write } from '../children.ts';
 import type { Declared } from '../../model/declared/declare.ts';
 import type { Desired } from '../../model/declared/desired.ts';
+import { describe } from '../../model/identity.ts';
+import { claimsLostBy } from '../../model/lifetime/scaling.ts';
+import { type Child, resourceName } from '../../model/model.ts';
+import type { Write } from '../children.ts';
 import type { SyncPlan } from '../plan.ts';
 import { allDeletedBy } from '../prune/prune.ts';
 
@@ -42,7 +43,10 @@ export function summaryOf(
     writes.filter((write) => write.action === action).map(ofDesired);
   const ofChild = ({ child }: { child: Child }) => resourceName(child);
   const names = {
-    delete: childrenToDelete(plan, declared).map(resourceName),
+    delete: [
+      ...childrenToDelete(plan, declared).map(resourceName),
+      ...writes.flatMap((write) => ('child' in write ? claimsLostBy(write.desired, write.child) : [])),
+    ],
     replace: writes.flatMap(({ desired: { manifest, identity } }) =>
       manifest.replaces ? `${generatedFields(manifest.replaces)} of ${describe(identity)}` : [],
     ),
