@@ -1,6 +1,7 @@
 import { loadAll, Schema, type State, Type, YAMLException } from 'js-yaml';
 import { LIMITS } from '../limits.ts';
 import { Fault } from '../notices.ts';
+import { Anchors } from './anchors.ts';
 import { resolvePlain, resolveTagged, type Scalar } from './scalars.ts';
 
 /**
@@ -34,7 +35,7 @@ export class YamlNode {
   }
 
   isMergeKey(): boolean {
-    return this.content === '<<' && (this.tag === PLAIN || this.tag === 'tag:yaml.org,2002:merge');
+    return this.content === '<<' && [PLAIN, NO_TYPE, MERGE].includes(this.tag ?? '');
   }
 
   /** Undefined for a collection. */
@@ -65,6 +66,8 @@ export class YamlNode {
 }
 
 const PLAIN = '?';
+const NO_TYPE = '!';
+const MERGE = 'tag:yaml.org,2002:merge';
 const KINDS = ['scalar', 'sequence', 'mapping'] satisfies ('scalar' | 'sequence' | 'mapping')[];
 
 const schema = new Schema({
@@ -84,18 +87,27 @@ const schema = new Schema({
 export function parseNodes(text: string, firstLine: number): YamlNode[] {
   const keys: YamlNode[] = [];
   const openLines: number[] = [];
+  const anchors = new Anchors();
   let nodes = 0;
   const listener = (event: string, state: State) => {
-    if (event === 'open') return void openLines.push(state.line);
+    if (event === 'open') {
+      openLines.push(state.line);
+      return anchors.open(state);
+    }
     if (++nodes > LIMITS.documentNodes) {
       const message = `a document has more than ${LIMITS.documentNodes} keys and values; split it, or exclude the file`;
       throw new Fault(message, { line: firstLine });
     }
     const result: unknown = state.result;
-    const node = result instanceof YamlNode ? result : new YamlNode(result);
+    const read = result instanceof YamlNode ? result : new YamlNode(result);
+    // The schema is asked about every tag but this one.
+    const node = state.tag === NO_TYPE ? new YamlNode(read.content ?? '', NO_TYPE) : read;
     node.line = openLines.pop() ?? 0;
     node.keys = keys;
     state.result = node;
+    anchors.close(state, node, firstLine + node.line);
+    // js-yaml would merge the fields of our wrapper. The node keeps the tag.
+    if (state.tag === MERGE) state.tag = PLAIN;
   };
   const options = { schema, listener, json: true, maxDepth: LIMITS.nesting };
   try {

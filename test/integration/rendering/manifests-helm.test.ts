@@ -142,3 +142,18 @@ it.each([
   expect(message).toMatch(/helm failed/);
   expect(message).not.toMatch(/hunte|aHVudGVy/);
 });
+
+it("takes yq's spelling of merges in values files and templates", async () => {
+  const rendering = await renderFiles(
+    {
+      'Chart.yaml': chart('web'),
+      'values.yaml': 'base: &base {a: chart}\nweb: &web\n  !!merge <<: *base\n',
+      'prod.yaml': 'more: &more {b: file}\nweb:\n  !!merge <<: *more\n',
+      'templates/map.yaml':
+        'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  !!merge <<: {{ toJson .Values.web }}\n',
+    },
+    { helm: { releaseName: 'web', namespace: 'shop', valuesFiles: ['prod.yaml'] } },
+  );
+  expect(problemsOf(rendering)).toBe('');
+  expect(objectsOf(rendering)[0].data).toEqual({ a: 'chart', b: 'file' });
+});

@@ -29,6 +29,18 @@ function kubectlReads(bodies) {
   return { values, stderr, status };
 }
 
+/** Unlike in one stream, a text that kubectl refuses costs only itself. */
+function kubectlReadsFiles(texts, output) {
+  const folder = temporaryFolder('files');
+  onTestFinished(() => folder.remove());
+  texts.forEach((text, index) => writeFileSync(path.join(folder.path, `${index}.yaml`), text));
+  return spawnSync('kubectl', ['label', '--local', '-f', folder.path, 'a-', '-o', output], {
+    env: { PATH: process.env.PATH, KUBECONFIG: devNull },
+    encoding: 'utf8',
+    maxBuffer: 2 ** 26,
+  }).stdout;
+}
+
 function weRead(body) {
   try {
     return canonicalJson(parseObject(HEAD + body).v);
@@ -76,13 +88,51 @@ it('agrees with kubectl on merges, tags and loose layout', () => {
   expect(bodies.map(weRead)).toEqual(kubectlReads(bodies).values);
 });
 
-it.each(['v: .nan\n', 'v: {null: 1}\n', 'v: {18446744073709551615: 1}\n', 'v: {<<: 1}\n', 'v: !!int a\n'])(
-  'refuses %j, as kubectl does',
-  (body) => {
-    expect(kubectlReads([body]).status).toBe(1);
-    expect(weRead(body)).toBeUndefined();
-  },
-);
+it('reads every tag, on every kind of node and beside anchors, as kubectl does', () => {
+  const types = 'str int float bool null binary timestamp map seq set omap merge'.split(' ');
+  const tags = ['', '!', '!x', '!<tag:yaml.org,2002:str>', ...types.map((type) => `!!${type}`)];
+  const contents = ['', 'a', '1', '"1"', 'yes', 'aGk=', '2024-01-02', '<<', '{a: 1}', '[1]', '*s'];
+  const places = [
+    'v: NODE',
+    'v:\n  a: 0\n  NODE: *m\n  z: 1',
+    'v: {NODE: *m}',
+    'v:\n- NODE: [*m]',
+    'w: &n NODE\nv: *n',
+    'w: &n\n  NODE\nv: *n',
+    'w: &n # note\n\n  NODE: *m\nv: *n',
+    'w: !!map &n\n  &k NODE: *m\nv: [*n, *k]',
+    'w:\n- &n\n  NODE: *m\nv: *n',
+    'w:\n  &n\n  NODE: *m\nv: *n',
+    'w: &n\nNODE: 1\nv: [*n]',
+    'w:\n- &n\nNODE: 1\nv: [*n]',
+    'w: &n [&n NODE ]\nv: *n',
+  ];
+  const bodies = tags
+    .flatMap((tag) => contents.map((content) => `${tag} ${content}`.trimStart()))
+    .flatMap((node) => places.map((place) => `${place.replace('NODE', node)}\n`))
+    .map((body, index) => `id: ${index}\nm: &m {a: 1}\ns: &s k\n${body}`);
+  const read = kubectlReadsFiles(
+    bodies.map((body) => HEAD + body),
+    'json',
+  )
+    .split(/(?<=^\})\n(?=.)/m)
+    .map((text) => parseJson(text));
+  expect(read.length).toBeGreaterThan(1000);
+  const rows = read.map(({ id, v }) => [bodies[id], weRead(bodies[id]), canonicalJson(v)]);
+  expect(rows.filter(([, ours, theirs]) => ours !== theirs)).toEqual([]);
+});
+
+it.each([
+  'v: &pass!word\n',
+  'v: .nan\n',
+  'v: {null: 1}\n',
+  'v: {18446744073709551615: 1}\n',
+  'v: {<<: 1}\n',
+  'v: !!int a\n',
+])('refuses %j, as kubectl does', (body) => {
+  expect(kubectlReads([body]).status).toBe(1);
+  expect(weRead(body)).toBeUndefined();
+});
 
 it('writes YAML that kubectl reads back to the same value', () => {
   const awkward = fc.array(
@@ -153,16 +203,9 @@ it('reads every generated stream of documents that kubectl reads whole, to the s
       return { names, text: parts.join('') };
     });
 
-  const folder = temporaryFolder('streams');
-  onTestFinished(() => folder.remove());
-  streams.forEach(({ text }, index) => writeFileSync(path.join(folder.path, `${index}.yaml`), text));
-  const { stdout } = spawnSync(
-    'kubectl',
-    ['label', '--local', '-f', folder.path, 'a-', '-o', 'jsonpath={.metadata.name} {.data}{"\\n"}'],
-    {
-      env: { PATH: process.env.PATH, KUBECONFIG: devNull },
-      encoding: 'utf8',
-    },
+  const stdout = kubectlReadsFiles(
+    streams.map(({ text }) => text),
+    'jsonpath={.metadata.name} {.data}{"\\n"}',
   );
   const theirs = new Map(
     [...stdout.matchAll(/^(\S+) (.*)$/gm)].map(([, name, data]) => [name, JSON.parse(data)]),
