@@ -1,5 +1,7 @@
 import { type JsonObject, stringAt } from '../json.ts';
-import { conventionalHealth } from './conventions.ts';
+import { isBuiltInGroup } from '../kube/meta.ts';
+import { conventionalHealth, standardHealth } from './conventions.ts';
+import { OPERATOR_RULES } from './custom/operators.ts';
 import { checkedHealth, type HealthCheck } from './expressions.ts';
 import { apiServiceHealth, claimHealth, definitionHealth, serviceHealth } from './infrastructure.ts';
 import { podHealth } from './pod.ts';
@@ -26,6 +28,7 @@ const RULES = new Map<string, Rule>([
   ['apps/ReplicaSet', replicaSetHealth],
   ['apps/StatefulSet', statefulSetHealth],
   ['batch/Job', jobHealth],
+  ...OPERATOR_RULES,
 ]);
 
 /** Judges a live object by itself alone. It needs `apiVersion` and `kind`, which the items of a list may lack. */
@@ -33,6 +36,9 @@ export function healthOf(object: JsonObject, check?: HealthCheck): Health {
   if (stringAt(object, 'metadata', 'deletionTimestamp')) return progressing('being deleted');
   if (check) return checkedHealth(object, check);
   const group = (stringAt(object, 'apiVersion') ?? '').split('/').at(-2) ?? '';
-  const rule = RULES.get(`${group}/${stringAt(object, 'kind') ?? ''}`) ?? conventionalHealth;
+  const rule =
+    RULES.get(`${group}/${stringAt(object, 'kind') ?? ''}`) ??
+    RULES.get(group) ??
+    (isBuiltInGroup(group) ? standardHealth : conventionalHealth);
   return rule(object);
 }

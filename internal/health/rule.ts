@@ -26,15 +26,24 @@ function oneLine(message: string): string {
   return truncate(printable(message), MAX_MESSAGE_LENGTH);
 }
 
+/** A few controllers write a condition's status as a boolean. */
+export function conditionsIn(status: Json | undefined): JsonObject[] {
+  return listAt(status, 'conditions')
+    .filter(isObject)
+    .map((entry) =>
+      typeof entry.status === 'boolean' ? { ...entry, status: entry.status ? 'True' : 'False' } : entry,
+    );
+}
+
 /** The condition of this type, provided that it has this status where one is given. */
 export function condition(
   object: JsonObject,
   type: string,
   status?: 'True' | 'False',
 ): JsonObject | undefined {
-  return listAt(object, 'status', 'conditions')
-    .filter(isObject)
-    .find((entry) => entry.type === type && (status === undefined || entry.status === status));
+  return conditionsIn(object.status).find(
+    (entry) => entry.type === type && (status === undefined || entry.status === status),
+  );
 }
 
 /** The `message` beside a reason is left out: it may hold times, attempt counts or values from a Secret. */
@@ -45,6 +54,8 @@ export function withReason(text: string, source: Json | undefined): string {
 
 /** Whether a status or condition says that it describes an earlier spec. */
 export function isStale(object: JsonObject, report: Json | undefined): boolean {
-  const observed = numberAt(report, 'observedGeneration');
+  // Some kinds, such as Argo's Rollout, hold the number as text.
+  const text = stringAt(report, 'observedGeneration') ?? '';
+  const observed = /^\d+$/.test(text) ? Number(text) : numberAt(report, 'observedGeneration');
   return observed !== undefined && observed < (numberAt(object, 'metadata', 'generation') ?? 0);
 }

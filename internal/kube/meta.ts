@@ -57,3 +57,9 @@ export function hasFinalizer({ finalizers }: Meta, finalizer: string): boolean {
 export function groupOf(apiVersion: string): string {
   return apiVersion.slice(0, Math.max(apiVersion.indexOf('/'), 0));
 }
+
+/** A CRD's group has a dot, and one under k8s.io is not among these. */
+const BUILT_IN =
+  /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
+
+export const isBuiltInGroup = (group: string) => BUILT_IN.test(group);

@@ -1,9 +1,5 @@
 import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
-import { groupOf } from '../../../internal/kube/meta.ts';
-
-/** A CRD's group has a dot, and one under k8s.io is not among these. */
-const BUILT_IN =
-  /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
+import { groupOf, isBuiltInGroup } from '../../../internal/kube/meta.ts';
 
 const nameOf = ({ apiVersion, kind }: ServedKind) => `${groupOf(apiVersion)}/${kind}`;
 
@@ -23,6 +19,6 @@ export class NewKinds {
 
   includes(type: ServedKind): boolean {
     const age = performance.now() - (this.#firstSeen.get(nameOf(type)) ?? Infinity);
-    return !BUILT_IN.test(groupOf(type.apiVersion)) && age < this.newForMs;
+    return !isBuiltInGroup(groupOf(type.apiVersion)) && age < this.newForMs;
   }
 }
