@@ -96,6 +96,12 @@ function receivers(text: string, earlier: Receiver[] = []): Receiver[] {
   return all.length <= MOST_RECEIVERS ? all : invalid(`at most ${MOST_RECEIVERS} receivers`);
 }
 
+function configMapName(text: string): Settings['healthChecks'] {
+  const [, namespace, configMap] = /^([^/]+)\/([^/]+)$/.exec(text) ?? [];
+  if (!namespace || !configMap) invalid('<namespace>/<name>, such as gittrack-system/health-checks');
+  return { namespace: name(63)(namespace), name: dottedName(configMap) };
+}
+
 export interface ControllerFlags {
   kubeconfig?: string;
   namespace?: string;
@@ -104,6 +110,7 @@ export interface ControllerFlags {
   ignoreResource?: string[];
   shard?: string;
   defaultServiceAccount?: string;
+  healthChecks?: Settings['healthChecks'];
   serverDryRun: boolean;
   syncPeriod: number;
   attachFence: number;
@@ -154,6 +161,7 @@ export function addControllerFlags(command: Command): Command {
       'the account for GitTracks and hand-written children that name none',
       dottedName,
     ),
+    flag('--health-checks <namespace/name>', 'a ConfigMap with health rules for all tracks', configMapName),
     flag(
       '--server-dry-run [bool]',
       'dry-run an update, and write only if it changes something',
@@ -276,6 +284,7 @@ export function settingsFrom(flags: ControllerFlags): Settings {
       allowedRepositories: flags.allowedRepositories ?? [],
     },
     notify: notifySettings(flags),
+    healthChecks: flags.healthChecks,
     serverDryRun: flags.serverDryRun,
     syncPeriodMs: flags.syncPeriod,
     fenceMs: flags.attachFence,

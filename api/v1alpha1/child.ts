@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { condition } from './conditions.ts';
 import { childHook } from './hooks.ts';
+import { healthExpressions } from './spec/overrides.ts';
 
 export const childSpec = z.object({
   name: z.string().describe("The resource's name."),
@@ -82,6 +83,15 @@ export const childStatus = z.object({
     .optional()
     .describe(
       "The resource's health. Unless the track has spec.wait, waves or PostSync hooks, it is set only for a failure, a hook, or a Job that has ended.",
+    ),
+  healthCheck: healthExpressions
+    .partial()
+    .extend({
+      invalid: z.string().optional().describe('In place of the expressions, why they cannot be used.'),
+    })
+    .optional()
+    .describe(
+      "The rule that the controller's --health-checks has for the resource's kind. The command line and the dashboard read it here.",
     ),
   data: z
     .object({

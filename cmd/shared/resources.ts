@@ -46,7 +46,7 @@ export async function readResource(client: Client, catalog: Catalog, child: Chil
   const type = identity && servedKindOf(catalog, identity);
   if (!type) return { child, unreadable: UNREADABLE.notServed };
   try {
-    return { child, live: await find(client, type, identity) };
+    return { child, live: await find(client, type, identity), hasStatus: type.hasStatus };
   } catch (error) {
     if (!isAnswer(error)) throw error;
     return { child, unreadable: error.code === 403 ? UNREADABLE.forbidden : error.message };
@@ -62,7 +62,7 @@ export async function readResources(
   const groups = groupBy(children, ({ identity }) =>
     identity ? `${identity.namespace ?? ''}/${groupKind(identity)}` : '',
   );
-  const listed = new Map<Child, JsonObject | undefined>();
+  const listed = new Map<Child, LiveResource>();
   await inParallel(groups, async (group) => {
     const [{ identity }] = group;
     const type = identity && servedKindOf(catalog, identity);
@@ -74,11 +74,12 @@ export async function readResources(
       return [];
     });
     const byName = new Map(objects.map((object) => [readMeta(object).name, object]));
-    for (const child of group) listed.set(child, byName.get(child.identity?.name ?? ''));
+    for (const child of group)
+      listed.set(child, { child, live: byName.get(child.identity?.name ?? ''), hasStatus: type.hasStatus });
   });
   return inParallel(children, async (child) => {
-    const live = listed.get(child);
-    return live ? { child, live } : readResource(client, catalog, child);
+    const resource = listed.get(child);
+    return resource?.live ? resource : readResource(client, catalog, child);
   });
 }
 

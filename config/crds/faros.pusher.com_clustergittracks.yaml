@@ -469,10 +469,9 @@ spec:
                         maxLength: 317
                         description: Only its group counts.
                       kind:
+                        description: The kind. The default is each kind of the group that has no rule of its own.
                         type: string
-                        minLength: 1
                         maxLength: 63
-                        description: The kind.
                       inProgress:
                         description: A CEL expression that holds while the resource is on its way. It is tried first.
                         type: string
@@ -490,7 +489,6 @@ spec:
                         description: One that holds when it is healthy.
                     required:
                       - apiVersion
-                      - kind
                       - current
                   maxItems: 64
                 serviceAccountName:

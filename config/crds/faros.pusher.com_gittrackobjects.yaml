@@ -197,6 +197,30 @@ spec:
                   required:
                     - state
                     - message
+                healthCheck:
+                  description: >-
+                    The rule that the controller's --health-checks has for the resource's kind. The command
+                    line and the dashboard read it here.
+                  type: object
+                  properties:
+                    inProgress:
+                      description: A CEL expression that holds while the resource is on its way. It is tried first.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    failed:
+                      description: One that holds when it has failed. It is tried second.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    current:
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                      description: One that holds when it is healthy.
+                    invalid:
+                      description: In place of the expressions, why they cannot be used.
+                      type: string
                 data:
                   description: Set while the resource holds data.
                   type: object

@@ -469,10 +469,9 @@ spec:
                         maxLength: 317
                         description: Only its group counts.
                       kind:
+                        description: The kind. The default is each kind of the group that has no rule of its own.
                         type: string
-                        minLength: 1
                         maxLength: 63
-                        description: The kind.
                       inProgress:
                         description: A CEL expression that holds while the resource is on its way. It is tried first.
                         type: string
@@ -490,7 +489,6 @@ spec:
                         description: One that holds when it is healthy.
                     required:
                       - apiVersion
-                      - kind
                       - current
                   maxItems: 64
                 serviceAccountName:
@@ -1842,10 +1840,9 @@ spec:
                         maxLength: 317
                         description: Only its group counts.
                       kind:
+                        description: The kind. The default is each kind of the group that has no rule of its own.
                         type: string
-                        minLength: 1
                         maxLength: 63
-                        description: The kind.
                       inProgress:
                         description: A CEL expression that holds while the resource is on its way. It is tried first.
                         type: string
@@ -1863,7 +1860,6 @@ spec:
                         description: One that holds when it is healthy.
                     required:
                       - apiVersion
-                      - kind
                       - current
                   maxItems: 64
                 serviceAccountName:
@@ -2965,6 +2961,30 @@ spec:
                   required:
                     - state
                     - message
+                healthCheck:
+                  description: >-
+                    The rule that the controller's --health-checks has for the resource's kind. The command
+                    line and the dashboard read it here.
+                  type: object
+                  properties:
+                    inProgress:
+                      description: A CEL expression that holds while the resource is on its way. It is tried first.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    failed:
+                      description: One that holds when it has failed. It is tried second.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    current:
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                      description: One that holds when it is healthy.
+                    invalid:
+                      description: In place of the expressions, why they cannot be used.
+                      type: string
                 data:
                   description: Set while the resource holds data.
                   type: object
@@ -3215,6 +3235,30 @@ spec:
                   required:
                     - state
                     - message
+                healthCheck:
+                  description: >-
+                    The rule that the controller's --health-checks has for the resource's kind. The command
+                    line and the dashboard read it here.
+                  type: object
+                  properties:
+                    inProgress:
+                      description: A CEL expression that holds while the resource is on its way. It is tried first.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    failed:
+                      description: One that holds when it has failed. It is tried second.
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                    current:
+                      type: string
+                      minLength: 1
+                      maxLength: 4096
+                      description: One that holds when it is healthy.
+                    invalid:
+                      description: In place of the expressions, why they cannot be used.
+                      type: string
                 data:
                   description: Set while the resource holds data.
                   type: object

@@ -69,6 +69,7 @@ export class ChildController implements Controller {
     caches.childListeners.push((before, after) => this.#wakeUps.onChild(before, after));
     caches.trackListeners.push((before, after) => this.#wakeUps.onTrack(before, after));
     declarations.listeners.push((track) => this.#wakeUps.onDeclared(track));
+    this.#context.healthChecks.listeners.push(() => this.resync());
     this.resync();
     this.#queue.start();
   }

@@ -25,7 +25,7 @@ export class ChildState {
     this.record = new AppliedRecord(child);
     this.drift = new DriftHistory(this.handle);
     this.failures = new ChildFailures(context, this.handle);
-    this.status = new ChildStatusWriter(this.handle, this.record, this.drift);
+    this.status = new ChildStatusWriter(this.handle, this.record, this.drift, context.healthChecks);
   }
 
   get child(): Stored<Child> {

@@ -2,6 +2,7 @@ import { jsonEqual } from '../../internal/json.ts';
 import type { Child } from '../engine/model/model.ts';
 import { childStatusFor, type SyncOutcome } from '../engine/report/status/child-status.ts';
 import type { Handle } from '../shared/handle.ts';
+import type { ClusterHealthChecks } from '../shared/health-checks.ts';
 import type { DriftHistory } from './drift/history.ts';
 import type { AppliedRecord } from './observe/record.ts';
 
@@ -12,6 +13,7 @@ export class ChildStatusWriter {
     private readonly handle: Handle<Child>,
     private readonly record: AppliedRecord,
     private readonly drift: DriftHistory,
+    private readonly healthChecks: ClusterHealthChecks,
   ) {}
 
   /** Whether a status waits for the child's next turn. */
@@ -23,8 +25,19 @@ export class ChildStatusWriter {
   async write(outcome: SyncOutcome, { withHealth = false, mayWait = false } = {}): Promise<void> {
     const child = this.handle.current;
     const { applied, data, isRollingOut, jobResult: result } = this.record;
+    const healthCheck = this.healthChecks.of(child.identity);
     const status = childStatusFor(
-      { child, outcome, withHealth, applied, data, isRollingOut, result, lastDrift: this.drift.last },
+      {
+        child,
+        outcome,
+        withHealth,
+        healthCheck,
+        applied,
+        data,
+        isRollingOut,
+        result,
+        lastDrift: this.drift.last,
+      },
       new Date(),
     );
     const differs = !jsonEqual(status, child.status);

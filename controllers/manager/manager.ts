@@ -29,6 +29,7 @@ import { kubernetesSink } from '../shared/events/kubernetes-sink.ts';
 import { logSink } from '../shared/events/log-sink.ts';
 import { metricsSink } from '../shared/events/metrics-sink.ts';
 import { withoutRepeats } from '../shared/events/repeats.ts';
+import { ClusterHealthChecks } from '../shared/health-checks.ts';
 import { Metrics } from '../shared/metrics.ts';
 import { Resumptions } from '../shared/resumptions.ts';
 import { watchClusterHints } from './cluster-hints.ts';
@@ -59,6 +60,7 @@ export class Manager {
   readonly #availability: Availability;
   readonly #pace = new Pace();
   readonly #caches: Caches;
+  readonly #healthChecks: ClusterHealthChecks;
   readonly #metrics: Metrics;
   readonly #election: Election | undefined;
   #ready = false;
@@ -90,6 +92,7 @@ export class Manager {
       onReturn: () => this.#discovery?.checkVersionSoon(),
     });
     this.#caches = new Caches(this.#client, scope, program.log, () => this.#restored.abort());
+    this.#healthChecks = new ClusterHealthChecks(this.#client, program.log);
     const { inventory } = this.#caches;
     this.#metrics = new Metrics({
       isLeader: () => this.#tracks !== undefined,
@@ -149,6 +152,13 @@ export class Manager {
       const discovery = new Discovery(this.#client.with({ signal }), catalog, this.#abort.signal);
       this.#discovery = discovery;
       await caches.fill(signal);
+      const { healthChecks } = this.settings;
+      if (healthChecks)
+        await this.#healthChecks.follow(
+          healthChecks,
+          discovery,
+          AbortSignal.any([signal, this.#abort.signal]),
+        );
       if (signal.aborted) return;
       this.#ready = true;
       log.info('Started', {
@@ -254,6 +264,7 @@ export class Manager {
     const emit = withoutRepeats((event) => sinks.forEach((sink) => sink(event)));
     const shared = {
       caches: this.#caches,
+      healthChecks: this.#healthChecks,
       metrics: this.#metrics,
       declarations: new Declarations(this.#caches.inventory),
       resumptions: new Resumptions(),

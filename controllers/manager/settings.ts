@@ -5,6 +5,8 @@ import { Principal } from '../engine/model/principal.ts';
 import type { Scope } from '../engine/model/scope.ts';
 import type { Receiver } from '../engine/report/notify/receivers.ts';
 
+import type { HealthChecksSource } from '../shared/health-checks.ts';
+
 export interface NotifySettings {
   defaults: Receiver[];
   /** Whoever started the controller, and named the defaults. */
@@ -20,6 +22,7 @@ export interface Settings {
   scope: Scope;
   git: GitSettings;
   notify: NotifySettings;
+  healthChecks: HealthChecksSource | undefined;
   serverDryRun: boolean;
   syncPeriodMs: number;
   fenceMs: number;

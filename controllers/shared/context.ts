@@ -9,6 +9,7 @@ import type { Caches } from './caches.ts';
 import type { DataOwners } from './data-owners.ts';
 import type { Declarations } from './declarations.ts';
 import type { Sink } from './events/events.ts';
+import type { ClusterHealthChecks } from './health-checks.ts';
 import type { Metrics } from './metrics.ts';
 import type { Resumptions } from './resumptions.ts';
 
@@ -19,6 +20,7 @@ export interface Context {
   discovery: Discovery;
   dataOwners: DataOwners;
   declarations: Declarations;
+  healthChecks: ClusterHealthChecks;
   resumptions: Resumptions;
   /** Passes an event to every sink. */
   emit: Sink;

@@ -45,6 +45,8 @@ export interface ServedKind extends ResourceType {
   shortNames: string[];
   /** The subresources that answer with another kind, such as `Scale`. A chart can test for those too. */
   subresourceKinds?: string[];
+  /** Whether it has the subresource `status`. */
+  hasStatus?: boolean;
 }
 
 /** What a cluster served at one moment. It is replaced, never changed, so identity tells whether it is current. */
@@ -120,6 +122,7 @@ async function readGroups(client: Client, path: string): Promise<Groups> {
           kind: responseKind.kind,
           namespaced: scope === 'Namespaced',
           shortNames,
+          hasStatus: subresources.some(({ subresource }) => subresource === 'status'),
           subresourceKinds: subresources
             .map((sub) => sub.responseKind?.kind ?? '')
             .filter((kind) => kind && kind !== responseKind.kind),

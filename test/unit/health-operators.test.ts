@@ -154,3 +154,18 @@ test.for([
   expect(healthOf(widget({ phase: 'Failed', message })).message).toBe(`phase is Failed: ${quoted}`);
   expect(healthOf(widget({ phase: 'Failed', reason: message })).message).toBe(`phase is Failed (${quoted})`);
 });
+
+test.for([
+  ['a new one', 1, undefined, true, 'Progressing'],
+  ['one with only the defaults of its CRD', 1, { revision: 0, conditions: [] }, true, 'Progressing'],
+  ['one that has reported', 1, { ready: true }, true, 'Healthy'],
+  ['one of a kind with no status', 1, undefined, false, 'Healthy'],
+  ['an old one', 20, undefined, true, 'Healthy'],
+  ['one from a clock that is far ahead', -3600, undefined, true, 'Healthy'],
+] as const)('the wait for a first report: %s', ([, ageSeconds, status, hasStatus, state]) => {
+  const metadata = { creationTimestamp: new Date(Date.now() - ageSeconds * 1000).toISOString() };
+  expect(healthOf({ ...widget(status), metadata }, { hasStatus }).state).toBe(state);
+  expect(healthOf({ apiVersion: 'batch/v1', kind: 'CronJob', metadata }, { hasStatus }).state).toBe(
+    'Healthy',
+  );
+});

@@ -21,13 +21,21 @@ export const ignoreFields = z.array(ignoreRule).meta({ maxItems: 64 });
 
 const expression = z.string().meta({ minLength: 1, maxLength: 4096 });
 
-const healthCheck = z.object({
-  apiVersion: z.string().meta({ minLength: 1, maxLength: 317 }).describe('Only its group counts.'),
-  kind: z.string().meta({ minLength: 1, maxLength: 63 }).describe('The kind.'),
+export const healthExpressions = z.object({
   inProgress: expression
     .optional()
     .describe('A CEL expression that holds while the resource is on its way. It is tried first.'),
   failed: expression.optional().describe('One that holds when it has failed. It is tried second.'),
   current: expression.describe('One that holds when it is healthy.'),
+});
+
+const healthCheck = z.object({
+  apiVersion: z.string().meta({ minLength: 1, maxLength: 317 }).describe('Only its group counts.'),
+  kind: z
+    .string()
+    .meta({ maxLength: 63 })
+    .optional()
+    .describe('The kind. The default is each kind of the group that has no rule of its own.'),
+  ...healthExpressions.shape,
 });
 export const healthChecks = z.array(healthCheck).meta({ maxItems: 64 });

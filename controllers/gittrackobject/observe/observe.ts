@@ -54,10 +54,8 @@ export async function observe(
   const watch = watches.use(child.key, target.type);
   if (!isFilled(watch, target.type)) return undefined;
   let cached = watch.get(keyOf(target.identity));
-  if (
-    cached &&
-    JSON.stringify(cached.healthCheck) !== JSON.stringify(healthCheckOf(track, target.identity))
-  ) {
+  const check = healthCheckOf(track, target.identity, context.healthChecks.of(target.identity));
+  if (cached && JSON.stringify(cached.healthCheck) !== JSON.stringify(check)) {
     // The cache holds a resource's health, and not all that a new rule may read.
     const live = await find(client, target.type, target.identity).catch(
       asProblem('ErrorGettingChild', target),

@@ -1,7 +1,8 @@
 import { Label, managedByValue } from '../../../api/v1alpha1/keys.ts';
-import { stringAt } from '../../../internal/json.ts';
+import { type JsonObject, stringAt } from '../../../internal/json.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
-import type { ResourceType } from '../../../internal/kube/objects.ts';
+import type { ServedKind } from '../../../internal/kube/discovery.ts';
+import { firstReportDueInMs, UNREPORTED } from '../../../internal/health/first-report.ts';
 import { type Identity, idOf } from '../../engine/model/identity.ts';
 import { healthCheckOf } from '../../engine/model/spec/overrides.ts';
 import { readResource, type Resource } from '../../engine/model/resource/resource.ts';
@@ -31,7 +32,7 @@ export class ResourceWatches {
     private readonly listeners: WatchListeners,
   ) {}
 
-  use(childKey: string, type: ResourceType): Informer<Resource> {
+  use(childKey: string, type: ServedKind): Informer<Resource> {
     const name = `${type.apiVersion}/${type.plural}`;
     const watch = this.#byType.get(name) ?? this.#start(name, type);
     if (this.#byChild.get(childKey) !== watch) this.stopUsing(childKey);
@@ -56,27 +57,41 @@ export class ResourceWatches {
     for (const { informer } of this.#byType.values()) informer.stop();
   }
 
-  #start(name: string, type: ResourceType): Watch {
+  #start(name: string, type: ServedKind): Watch {
     const {
       client,
       scope,
+      healthChecks,
       caches: { inventory },
     } = this.context;
-    const checkFor = (identity: Identity) => {
+    const basisFor = (identity: Identity) => {
       const [child] = inventory.childrenWithId(idOf(identity));
-      return child && healthCheckOf(inventory.trackOf(child), identity);
+      const check = healthCheckOf(child && inventory.trackOf(child), identity, healthChecks.of(identity));
+      return { check, hasStatus: type.hasStatus };
     };
+    const unreported = new WeakMap<Resource, JsonObject>();
+    // No event tells that the wait for a first report is over. If one came meanwhile, `reread` does nothing.
+    const rereadWhenDue = (object: JsonObject | undefined) =>
+      object &&
+      setTimeout(() => users.size > 0 && informer.reread(object), firstReportDueInMs(object)).unref();
     const users = new Set<string>();
     let lastDeleted: string | undefined;
-    const informer = new Informer(client, {
+    const informer: Informer<Resource> = new Informer(client, {
       type,
       namespace: scope.namespace,
       labelSelector: `${Label.managedBy}=${managedByValue(scope.shard)}`,
-      read: (object) => readResource(object, checkFor),
+      read: (object) => {
+        const resource = readResource(object, basisFor);
+        if (resource.health === UNREPORTED) unreported.set(resource, object);
+        return resource;
+      },
       onSeen: (object, how) => {
         lastDeleted = how === 'deleted' ? stringAt(object, 'metadata', 'uid') : undefined;
       },
-      onChange: (before, after) => this.listeners.onChange(before, after, before?.meta.uid === lastDeleted),
+      onChange: (before, after) => {
+        rereadWhenDue(after && unreported.get(after));
+        this.listeners.onChange(before, after, before?.meta.uid === lastDeleted);
+      },
       onState: () => users.forEach((key) => this.listeners.onState(key)),
     });
     const watch = { name, informer, users };

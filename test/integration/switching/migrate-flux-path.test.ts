@@ -304,9 +304,12 @@ describe('each field', () => {
         ks(n, {
           timeout: '3m',
           healthChecks: [{ kind: 'Deployment', name: 'web' }],
-          healthCheckExprs: [{ apiVersion: 'a/v1', kind: 'B', current: 'true' }],
+          healthCheckExprs: [
+            { apiVersion: 'a/v1', kind: 'B', current: 'true' },
+            { apiVersion: 'a/v1', current: "sets.contains(status.zones, ['a'])" },
+          ],
         }),
-      { wait: true, timeout: '3m', healthChecks: [{ kind: 'B' }] },
+      { wait: true, timeout: '3m', healthChecks: [{ kind: 'B' }, { apiVersion: 'a/v1' }] },
       /all of its objects/,
     ],
     force: [(n) => ks(n, { force: true }), patchOf({ name: '.*' }, 'recreate')],

@@ -95,7 +95,8 @@ export class LiveResources {
         const { kind, message } = listing?.obstacle ?? {};
         if (kind === 'loading') return { child, unreadable: NOT_READ_YET };
         if (kind) return { child, unreadable: kind === 'forbidden' ? UNREADABLE.forbidden : message };
-        return { child, live: child.identity && listing?.get(keyOf(child.identity))?.object };
+        const live = child.identity && listing?.get(keyOf(child.identity))?.object;
+        return { child, live, hasStatus: type.hasStatus };
       });
     });
   }

@@ -1,6 +1,6 @@
 import { ResourceAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { HealthCheck } from '../../../../internal/health/expressions.ts';
-import { type Health, healthOf } from '../../../../internal/health/health.ts';
+import { type Health, type HealthBasis, healthOf } from '../../../../internal/health/health.ts';
 import {
   at,
   canonicalJson,
@@ -31,7 +31,7 @@ export interface Resource {
   /** Whether a label or annotation protects it from deletion, and whether we alone put that there. */
   pruneMark: 'ours' | 'theirs' | undefined;
   health: Health;
-  /** The rule from spec.healthChecks that `health` is by. */
+  /** The track's or the cluster's rule that `health` is by. */
   healthCheck: HealthCheck | undefined;
   /** How a Job or a hook ended, which its deletion does not change. */
   result: Health | undefined;
@@ -54,10 +54,10 @@ function pruneMarkOf(object: JsonObject): Resource['pruneMark'] {
 }
 
 /** Undefined while it runs. A Pod that is ready, or that keeps crashing, has not ended. */
-export function endOf(object: JsonObject, check?: HealthCheck): Health | undefined {
+export function endOf(object: JsonObject, basis?: HealthBasis): Health | undefined {
   const health = healthOf(
     { ...object, metadata: { ...objectAt(object, 'metadata'), deletionTimestamp: undefined } },
-    check,
+    basis,
   );
   const isPodAlive =
     object.kind === 'Pod' &&
@@ -69,10 +69,7 @@ export function endOf(object: JsonObject, check?: HealthCheck): Health | undefin
 /** The run of a hook for which the resource was made. */
 export const hookRunOf = ({ annotations }: Meta) => annotations?.[ResourceAnnotation.hookRun];
 
-export function readResource(
-  object: JsonObject,
-  checkFor?: (identity: Identity) => HealthCheck | undefined,
-): Resource {
+export function readResource(object: JsonObject, basisFor?: (identity: Identity) => HealthBasis): Resource {
   const meta = readMeta(object);
   const identity = identityOf(
     stringAt(object, 'apiVersion') ?? '',
@@ -87,8 +84,8 @@ export function readResource(
   );
   const owned = valuesIn(ours, isSecret ? { ...object, data: undefined } : object);
   const edits = handEdits(object);
-  const healthCheck = checkFor?.(identity);
-  const health = healthOf(object, healthCheck);
+  const basis = basisFor?.(identity);
+  const health = healthOf(object, basis);
   return {
     meta,
     id: idOf(identity),
@@ -99,8 +96,8 @@ export function readResource(
     pruneMark: pruneMarkOf(object),
     health,
     isRollingOut: isRollingOut(identity, object, health),
-    healthCheck,
-    result: isJob(identity) || hookRunOf(meta) ? endOf(object, healthCheck) : undefined,
+    healthCheck: basis?.check,
+    result: isJob(identity) || hookRunOf(meta) ? endOf(object, basis) : undefined,
     expires: at(object, 'spec', 'ttlSecondsAfterFinished') !== undefined,
   };
 }

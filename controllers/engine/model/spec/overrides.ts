@@ -31,13 +31,17 @@ export function ignorablePath(pointer: string): string[] | undefined {
     : parsePointer(pointer);
 }
 
-/** A Secret has none, since a rule could spell out its values. */
+/** The track's rule, or else the cluster's. A Secret has none, since a rule could spell out its values. */
 export function healthCheckOf(
   track: Track | undefined,
   identity: Identity | undefined,
+  ofCluster: HealthCheck | undefined,
 ): HealthCheck | undefined {
   if (!identity || groupKind(identity) === SECRET) return undefined;
-  return track?.spec.healthChecks?.find(
-    ({ apiVersion, kind }) => kind === identity.kind && groupOf(apiVersion) === identity.group,
+  const ofGroup = track?.spec.healthChecks?.filter(
+    ({ apiVersion }) => groupOf(apiVersion) === identity.group,
+  );
+  return (
+    ofGroup?.find(({ kind }) => kind === identity.kind) ?? ofGroup?.find(({ kind }) => !kind) ?? ofCluster
   );
 }

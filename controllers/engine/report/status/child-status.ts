@@ -2,6 +2,8 @@ import type { ChildStatus } from '../../../../api/v1alpha1/child.ts';
 import { stamped } from '../../../../api/v1alpha1/conditions.ts';
 import type { Health } from '../../../../internal/health/health.ts';
 import { printable, truncate } from '../../../../internal/text.ts';
+import { redact } from '../../../../internal/redact.ts';
+import { hiddenValuesOf } from '../../model/hidden-fields.ts';
 import type { Child } from '../../model/model.ts';
 import { mountedByOldPods } from '../../model/lifetime/mounts.ts';
 import type { Problem } from '../../model/resource/problem.ts';
@@ -14,7 +16,10 @@ export type SyncOutcome =
   /** Nothing to say yet: the condition stays as it is. */
   | { state: 'silent'; retryMs?: number | undefined };
 
-export interface ChildStatusInput extends Pick<ChildStatus, 'applied' | 'data' | 'lastDrift'> {
+export interface ChildStatusInput extends Pick<
+  ChildStatus,
+  'applied' | 'data' | 'healthCheck' | 'lastDrift'
+> {
   child: Child;
   outcome: SyncOutcome;
   /** Health changes often, so it is written only for a track that waits for it. Any other gets failures alone. */
@@ -52,7 +57,7 @@ export function newFailure(before: ChildStatus, { health, applied }: ChildStatus
 }
 
 export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus {
-  const { child, outcome, applied, data, lastDrift } = input;
+  const { child, outcome, applied, data, healthCheck, lastDrift } = input;
   if (outcome.state === 'silent') {
     // A prune goes by these, so they are recorded while the track is suspended too.
     const stored = child.status.applied;
@@ -60,6 +65,7 @@ export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus 
       ...child.status,
       applied: stored && applied?.protected ? { ...stored, protected: true } : stored,
       data,
+      healthCheck,
     };
   }
   const problem = outcome.state === 'problem' ? outcome.problem : undefined;
@@ -70,6 +76,9 @@ export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus 
     message: truncate(printable(problem?.message ?? ''), 1024),
   } as const;
   const health = healthToRecord(input);
+  // A resource's controller may quote its spec.
+  const isNew = health?.message && health.message !== child.status.health?.message;
+  const message = isNew ? redact(health.message, hiddenValuesOf(child)) : (health?.message ?? '');
   // Once the rollout of a manifest has ended, no later one brings the old pods back.
   const hasOldPods = mountedByOldPods(child).length > 0 && (input.isRollingOut ?? true);
   return {
@@ -78,7 +87,8 @@ export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus 
     applied,
     data,
     hasOldPods: hasOldPods || undefined,
-    health: health && { state: health.state, message: health.message },
+    health: health && { state: health.state, message },
+    healthCheck,
     lastDrift,
   };
 }

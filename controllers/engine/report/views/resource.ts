@@ -19,6 +19,8 @@ export interface LiveResource {
   live?: JsonObject | undefined;
   /** Why it cannot be read. */
   unreadable?: string;
+  /** Whether its kind has a status subresource. */
+  hasStatus?: boolean | undefined;
 }
 
 export interface LiveHealth {
@@ -35,12 +37,12 @@ export interface Leaf extends Identity {
   health: LiveHealth;
 }
 
-function liveHealth(track: Track, { child, live, unreadable }: LiveResource): LiveHealth {
+function liveHealth(track: Track, { child, live, unreadable, hasStatus }: LiveResource): LiveHealth {
   if (unreadable) return { state: 'Unknown', message: unreadable };
   // A Job that ended may have been removed since, and its child keeps the result.
   const ended = isJob(child.identity) || child.spec.hook ? child.status.health : undefined;
   const { state, message } = live
-    ? healthOf(live, healthCheckOf(track, child.identity))
+    ? healthOf(live, { check: healthCheckOf(track, child.identity, child.status.healthCheck), hasStatus })
     : (ended ?? ({ state: 'Missing', message: '' } as const));
   return { state, message: message && redact(message, hiddenValuesOf(child)) };
 }
