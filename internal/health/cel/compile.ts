@@ -73,7 +73,11 @@ function build(expression: string): Compiled {
       return TOO_COSTLY;
     budget.reset();
     try {
-      return timed.runInNewContext({ run: (): unknown => evaluate(variables) }, { timeout: MOST_MS });
+      const value: unknown = timed.runInNewContext(
+        { run: (): unknown => evaluate(variables) },
+        { timeout: MOST_MS },
+      );
+      return value;
     } catch (error) {
       if (isObject(error) && error.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT') ranOutAt = performance.now();
       else if (!budget.isExceeded) throw error;

@@ -2,7 +2,7 @@
 import { beforeAll, expect, test } from 'vitest';
 import { newApp } from '../../support/app.ts';
 import { createAccount } from '../../support/tenancy.ts';
-import { configMap, crd, eventually, manifest, merge, ref, useCluster } from '../../support/index.ts';
+import { configMap, crd, eventually, manifest, merge, ref, secret, useCluster } from '../../support/index.ts';
 
 const cluster = useCluster();
 const RULES = ref('ConfigMap', 'default', 'health-checks');
@@ -48,6 +48,21 @@ test('waits for the first report of a new custom resource, but only once and for
 
 const childName = async (app, kind) =>
   (await cluster.client.list(app.ref('GitTrackObject'))).find(({ spec }) => spec.kind === kind).metadata.name;
+
+test("a resource's message does not pass on a value from a Secret", async () => {
+  const app = await newApp(cluster);
+  await app.create(secret('login', { word: 'swordfish' }));
+  await app.start([manifest('example.com/v1/Queue', 'a', { spec: { login: '${word}' } })], {
+    wait: true,
+    substitute: { from: [{ kind: 'Secret', name: 'login' }] },
+  });
+  await app.notReady({ message: /has not reported yet/ });
+  await cluster.client.patchStatus(app.ref('example.com/v1/Queue', 'a'), {
+    phase: 'Failed',
+    message: 'swordfish is wrong',
+  });
+  await app.notReady({ message: /phase is Failed: \(hidden\) is wrong/ });
+});
 
 test("follows the cluster's rules as they change, and the command line agrees", async () => {
   expect(JSON.stringify(controller.logs)).toMatch(/default\/health-checks of --health-checks does not exist/);
