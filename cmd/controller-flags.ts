@@ -1,9 +1,14 @@
 // The controller's flags. They follow Go's conventions, so that a Faros Deployment's arguments work unchanged.
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { DEFAULT_EVENTS, MOST_RECEIVERS, NOTIFY_EVENTS, RECEIVER_TYPES } from '../api/v1alpha1/receivers.ts';
-import { leaseName } from '../controllers/engine/model/installation.ts';
-import { Principal } from '../controllers/engine/model/principal.ts';
-import { isGitHost, type Receiver } from '../controllers/engine/report/notify/receivers.ts';
+import { leaseName } from '../api/v1alpha1/installation.ts';
+import {
+  CHAT_TYPES,
+  DEFAULT_EVENTS,
+  MOST_RECEIVERS,
+  NOTIFY_EVENTS,
+  RECEIVER_TYPES,
+} from '../api/v1alpha1/receivers.ts';
+import type { Receiver } from '../controllers/engine/report/notify/receivers.ts';
 import type { NotifySettings, Settings } from '../controllers/manager/settings.ts';
 import { parseDuration } from '../internal/duration.ts';
 import type { Level } from '../internal/runtime/log.ts';
@@ -86,7 +91,7 @@ function receiver(text: string): Receiver {
     on: events?.split('+').map(oneOf(...NOTIFY_EVENTS)) ?? DEFAULT_EVENTS,
     isDefault: true,
   };
-  return events && isGitHost(parsed)
+  return events && !CHAT_TYPES.some((chat) => chat === type)
     ? invalid(`no events after ${type}, since a commit status follows every change`)
     : parsed;
 }

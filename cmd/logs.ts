@@ -1,18 +1,18 @@
 import { fstatSync } from 'node:fs';
 import { createInterface } from 'node:readline';
+import { leaseName } from '../api/v1alpha1/installation.ts';
 import { Label } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { leaseName } from '../controllers/engine/model/installation.ts';
-import { isObject, stringAt, type JsonObject } from '../internal/json.ts';
+import { isObject, type JsonObject, stringAt } from '../internal/json.ts';
 import { hasCode } from '../internal/kube/errors.ts';
 import { keyOf } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';
 import { formatLogLine } from '../internal/runtime/log-line.ts';
 import { readEvents } from './logs/events.ts';
 import { readLeaderLog } from './logs/leader.ts';
-import { connect, type KubeContext, type ClusterFlags } from './shared/cluster.ts';
+import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { tell, wrap } from './shared/layout.ts';
-import { outputClosed, print, styled, type Style } from './shared/terminal.ts';
+import { outputClosed, print, type Style, styled } from './shared/terminal.ts';
 import { addressOf, ifForbidden, type TrackAddress } from './shared/tracks.ts';
 
 interface LogsFlags extends ClusterFlags {

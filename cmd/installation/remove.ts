@@ -1,17 +1,17 @@
 // Deletes what an installation consists of.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CONTROLLER_LABELS, CONTROLLER_SELECTOR } from '../../api/v1alpha1/installation.ts';
 import { GROUP, Label } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import { groupKind, identityOf } from '../../controllers/engine/model/identity.ts';
-import { CONTROLLER_LABELS, CONTROLLER_SELECTOR } from '../../controllers/engine/model/installation.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { ServedKind } from '../../internal/kube/discovery.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
-import { readMeta, type Meta } from '../../internal/kube/meta.ts';
-import { find, remove, CRDS } from '../../internal/kube/objects.ts';
+import { type Meta, readMeta } from '../../internal/kube/meta.ts';
+import { CRDS, find, remove } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
 import { print } from '../shared/terminal.ts';
-import { findAll, isOurs, nameOf, namesOf, servedKinds, type Found } from './survey.ts';
+import { findAll, type Found, isOurs, nameOf, namesOf, servedKinds } from './survey.ts';
 
 const CRDS_END_MS = 300_000;
 

@@ -1,7 +1,7 @@
 // Stops the controllers that run as our Deployments, and tells when none is left that holds a Lease.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { CONTROLLER_SELECTOR } from '../../controllers/engine/model/installation.ts';
-import { numberAt, stringAt, type JsonObject } from '../../internal/json.ts';
+import { CONTROLLER_SELECTOR } from '../../api/v1alpha1/installation.ts';
+import { type JsonObject, numberAt, stringAt } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { LEASE_SECONDS, LEASES } from '../../internal/kube/election.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
