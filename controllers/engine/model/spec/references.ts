@@ -59,13 +59,14 @@ function dataFields({ spec }: Track): [field: string, Named][] {
   ];
 }
 
+/** The objects whose data goes into a rendering. */
+export const valueReferencesOf = (track: Track) =>
+  dataFields(track).map(([field, named]) => referenceIn(track, field, named));
+
 /** The objects whose data a render reads. */
 export function referencesOf(track: Track): ClusterReference[] {
   const keys = secretIn(track, 'spec.decryption', track.spec.decryption);
-  return [
-    ...dataFields(track).map(([field, named]) => referenceIn(track, field, named)),
-    ...(keys ? [keys] : []),
-  ];
+  return [...valueReferencesOf(track), ...(keys ? [keys] : [])];
 }
 
 function namespaceProblem({ meta }: Track, kind: string, field: string, namespace: string | undefined) {

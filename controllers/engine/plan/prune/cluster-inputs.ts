@@ -37,7 +37,7 @@ function passedOn(name: string, child: Child | undefined): [string, string][] {
 }
 
 function versionsOfObjects(track: Track, { objects }: Provenance, inventory: Inventory): [string, string][] {
-  return referencesOf(track).flatMap((reference): [string, string][] => {
+  return valueReferencesOf(track).flatMap((reference): [string, string][] => {
     const name = referenceKey(reference);
     const found = objects.find((object) => referenceKey(object.reference) === name);
     const child = childOfInput(reference, inventory);
