@@ -135,9 +135,13 @@ class Player {
     for (const track of (await this.#look()).tracks) await this.cluster.requestSync(track).catch(unlessGone);
     return eventually(async () => {
       const state = await this.#look();
-      const isBusy = ({ metadata, status }) =>
-        status.lastHandledReconcileAt !== metadata.annotations?.[REQUESTED_AT] ||
-        conditionOf({ status }, 'Reconciling')?.status !== 'False';
+      const root = state.tracks.find(({ metadata }) => metadata.name === 'left');
+      const waitsForStalledRoot = (track) =>
+        conditionOf(track, 'Ready')?.reason === 'WaitingForTrack' &&
+        conditionOf(root, 'Stalled')?.status === 'True';
+      const isBusy = (track) =>
+        track.status.lastHandledReconcileAt !== track.metadata.annotations?.[REQUESTED_AT] ||
+        (conditionOf(track, 'Reconciling')?.status !== 'False' && !waitsForStalledRoot(track));
       const busy = state.tracks
         .filter(isBusy)
         .map((track) => `${track.metadata.name}: ${conditionOf(track, 'Ready')?.message}`);

@@ -393,11 +393,12 @@ describe('a file that does not parse', () => {
       [...childrenOf(root, [old]), ...childrenOf(root, [user], inFile('broken.yaml'))],
       false,
     ],
-    ['nothing else', 'name: golden\nx: [', childrenOf(root, [old]), true],
+    ['nothing else, which only waits', 'name: golden\nx: [', childrenOf(root, [old]), true],
   ])('spares %s', async ([, text, dropped, isPruned]) => {
     const children = [...childrenOf(root, [stay]), ...dropped];
     const plan = await decide({ track: root, files: rendering([stay], unparsable(text)), children });
-    expect(openOperations(plan)).toEqual(isPruned ? ['prune old'] : []);
+    expect(openOperations(plan)).toEqual([]);
+    expect(plan.brake.pending?.objects).toEqual(isPruned ? ['ConfigMap shop/old'] : undefined);
   });
 
   test.for([

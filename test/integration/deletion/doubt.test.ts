@@ -48,9 +48,17 @@ describe.concurrent('a plain file that does not parse', () => {
 
       await controller?.kill();
       await scene.repository.commit({ ...without([...suspects, ...unrelated], 'a'), [file]: BROKEN });
-      expect(await scene.diff(track)).toEqual({ prune: scene.titles(going) });
+      expect(await scene.diff(track)).toEqual({
+        [whose === 'its own' ? 'hold' : 'prune']: scene.titles(going),
+      });
       await controller?.start();
       await cluster.requestSync(track);
+      if (whose === 'its own') {
+        const waiting = await cluster.waitFor(track, {
+          status: { pendingPrune: { objects: scene.titles(going) } },
+        });
+        await scene.approve(track, waiting.status.pendingPrune);
+      }
       await scene.waitDeleted(going);
       await cluster.waitCondition(track, 'ChildrenGarbageCollected', BLOCKED);
       await scene.expectKept([...declared, ...spared]);

@@ -207,9 +207,11 @@ describe.concurrent('while a rollout has only begun', () => {
     await scene.expectKept(mounted);
   });
 
-  test('a track without wait prunes, since every write is accepted', async () => {
+  test('a track without wait keeps it for as long as old pods use it', async () => {
     const scene = await createPruneScene(cluster);
     const { track, mounted, revision } = await beginRollout(scene);
+    await scene.waitPending(track, 'PruneWaiting');
+    await finishRollout(scene, 2);
     await cluster.waitReady(track, revision);
     await scene.waitDeleted(mounted);
   });

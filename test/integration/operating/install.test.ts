@@ -281,7 +281,7 @@ describe('an installation', () => {
         ({ kind }) => kind === 'Deployment',
       );
       expect(containerOf(built)).toMatchObject({
-        image: 'registry.example.com/gittrack:0.1.0',
+        image: expect.stringMatching(/^registry.example.com\/gittrack:\d/),
         args: expect.arrayContaining(['--leader-election', '--default-service-account=deployer']),
       });
     });

@@ -178,13 +178,14 @@ data:\n  password: {{ dig "data" "password" (randAlpha 9 | b64enc) $old }}`;
     const marked = { metadata: { annotations: { [GENERATED_IN]: expect.any(String) } } };
     expect(await app.get('GitTrackObject', 'secret-db')).toMatchObject(marked);
 
-    const { metadata } = await app.get('Secret', 'db');
+    const { metadata, data } = await app.get('Secret', 'db');
     await cluster.client.patch(app.child('secret-db'), {
       metadata: { annotations: { [GENERATED_IN]: null } },
     });
     await app.waitFor('GitTrackObject', 'secret-db', marked);
     await cluster.sync(app.track);
-    expect((await app.get('Secret', 'db')).metadata.resourceVersion).toBe(metadata.resourceVersion);
+    await expect.poll(async () => (await app.get('Secret', 'db')).metadata.ownerReferences).toBeUndefined();
+    expect(await app.get('Secret', 'db')).toMatchObject({ metadata: { uid: metadata.uid }, data });
   });
 });
 

@@ -415,7 +415,7 @@ test('with --namespace it runs on a Role alone, and names a kind that it may not
   const namespace = await cluster.createNamespace();
   await createAccount(cluster, { namespace, name: 'gittrack' }, [
     rule(['gittracks', 'gittracks/status', 'gittrackobjects', 'gittrackobjects/status', 'events', 'leases']),
-    rule(['configmaps', 'secrets', 'deployments', 'horizontalpodautoscalers']),
+    rule(['configmaps', 'secrets', 'deployments', 'horizontalpodautoscalers', 'persistentvolumeclaims']),
   ]);
   const requests = cluster.audit(userOf(namespace, 'gittrack'));
   const token = await cluster.serviceAccountToken(namespace, 'gittrack');
