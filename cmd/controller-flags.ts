@@ -1,6 +1,5 @@
 // The controller's flags. They follow Go's conventions, so that a Faros Deployment's arguments work unchanged.
 import { InvalidArgumentError, Option, type Command } from 'commander';
-import { leaseName } from '../api/v1alpha1/installation.ts';
 import {
   CHAT_TYPES,
   DEFAULT_EVENTS,
@@ -9,14 +8,13 @@ import {
   RECEIVER_TYPES,
 } from '../api/v1alpha1/receivers.ts';
 import type { Receiver } from '../controllers/engine/report/notify/receivers.ts';
-import type { NotifySettings, Settings } from '../controllers/manager/settings.ts';
+import type { Settings } from '../controllers/manager/settings.ts';
 import { parseDuration } from '../internal/duration.ts';
 import type { Level } from '../internal/runtime/log.ts';
 import type { BindAddress } from '../internal/runtime/serve.ts';
-import { allowList } from '../internal/sources/allowed.ts';
 
 const DNS_LABEL = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?$/;
-const PROBE_PORT = 8081;
+export const PROBE_PORT = 8081;
 
 function invalid(expected: string): never {
   throw new InvalidArgumentError(`Expected ${expected}.`);
@@ -232,75 +230,4 @@ export function withGoDashes(args: string[]): string[] {
   return args.map((arg) =>
     arg === '-h' ? arg : arg.replace(/^-v(\d+)$/, '-v=$1').replace(/^-(?=[a-z])/, '--'),
   );
-}
-
-function contradiction(flags: ControllerFlags, clusterMode: string): string | undefined {
-  if (flags.namespace && clusterMode !== 'Disabled') {
-    return `--namespace cannot go with --clustergittrack-mode=${clusterMode}, since ClusterGitTracks reach every namespace: remove one of them.`;
-  }
-  if (flags.gittrackMode === 'Disabled' && clusterMode === 'Disabled') {
-    return 'With GitTracks and ClusterGitTracks both disabled there is nothing to do: set --gittrack-mode=Enabled.';
-  }
-  if (!flags.webhookBindAddress !== !flags.webhookSecretFile)
-    return '--webhook-bind-address and --webhook-secret-file go together: give both, or neither.';
-  return undefined;
-}
-
-/** Faros had no probes, so its arguments may give their usual port to the metrics. */
-function probeAddress({ healthProbeBindAddress: given, metricsBindAddress: metrics }: ControllerFlags) {
-  if (given !== undefined) return given || undefined;
-  return metrics && metrics.port === PROBE_PORT ? undefined : { host: undefined, port: PROBE_PORT };
-}
-
-function notifySettings(flags: ControllerFlags): NotifySettings {
-  const { defaultNotify = [], allowedNotifyUrls = [], allowedRepositories = [], clusterName } = flags;
-  // Whoever limits where tracks may fetch has tenants, and must not find that they can now post anywhere.
-  const allowsNone = allowedNotifyUrls.length === 0 && allowedRepositories.length > 0;
-  return {
-    operator: Principal.person(),
-    defaults: defaultNotify,
-    allows: allowsNone ? () => false : allowList(allowedNotifyUrls, '--allowed-notify-urls'),
-    clusterName: clusterName || undefined,
-  };
-}
-
-/** Throws a sentence when flags contradict each other. */
-export function settingsFrom(flags: ControllerFlags): Settings {
-  const clusterGitTracks = flags.clustergittrackMode ?? (flags.namespace ? 'Disabled' : 'IncludeNamespaced');
-  const problem = contradiction(flags, clusterGitTracks);
-  if (problem) throw new Error(problem);
-  const shard = flags.shard || undefined;
-  const lease = leaseName(shard, flags.leaderElectionId);
-  const { webhookBindAddress, webhookSecretFile } = flags;
-  return {
-    kubeconfig: flags.kubeconfig,
-    scope: {
-      namespace: flags.namespace || undefined,
-      gitTracks: flags.gittrackMode === 'Enabled',
-      clusterGitTracks,
-      shard,
-      ignoredResources: flags.ignoreResource ?? [],
-      defaultServiceAccount: flags.defaultServiceAccount || undefined,
-    },
-    git: {
-      directory: flags.repositoryDir || undefined,
-      fetchTimeoutMs: flags.fetchTimeout,
-      knownHostsFile: flags.sshKnownHosts || undefined,
-      allowedRepositories: flags.allowedRepositories ?? [],
-    },
-    notify: notifySettings(flags),
-    healthChecks: flags.healthChecks,
-    serverDryRun: flags.serverDryRun,
-    syncPeriodMs: flags.syncPeriod,
-    fenceMs: flags.attachFence,
-    election: flags.leaderElection
-      ? { name: lease, namespace: flags.leaderElectionNamespace || undefined }
-      : undefined,
-    healthAddress: probeAddress(flags),
-    metricsAddress: flags.metricsBindAddress || undefined,
-    webhook:
-      webhookBindAddress && webhookSecretFile
-        ? { address: webhookBindAddress, secretFile: webhookSecretFile }
-        : undefined,
-  };
 }

@@ -3,7 +3,8 @@ import { Manager } from '../controllers/manager/manager.ts';
 import { tuneEngine } from '../internal/runtime/engine.ts';
 import { createLog } from '../internal/runtime/log.ts';
 import { messageOf } from '../internal/text.ts';
-import { settingsFrom, type ControllerFlags } from './controller-flags.ts';
+import type { ControllerFlags } from './controller-flags.ts';
+import { settingsFrom } from './controller-settings.ts';
 import { SOURCE_WORKER, VERSION } from './program.ts';
 
 export async function run(flags: ControllerFlags): Promise<number> {

@@ -2,7 +2,8 @@ import { readFileSync } from 'node:fs';
 import { Command } from 'commander';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { addControllerFlags, settingsFrom, withGoDashes } from '../../cmd/controller-flags.ts';
+import { addControllerFlags, withGoDashes } from '../../cmd/controller-flags.ts';
+import { settingsFrom } from '../../cmd/controller-settings.ts';
 import { parseDuration } from '../../internal/duration.ts';
 
 const command = () =>

@@ -15,7 +15,12 @@ import { Inventory } from '../../model/inventory.ts';
 import { unrecordedClusterInputs } from '../../model/migration.ts';
 import { type Child, identityOfTrack, ownerOf, type Track } from '../../model/model.ts';
 import type { Provenance, SourceFields } from '../../model/revisions/provenance.ts';
-import { type ClusterReference, referenceKey, referencesOf } from '../../model/spec/references.ts';
+import {
+  type ClusterReference,
+  referenceKey,
+  referencesOf,
+  valueReferencesOf,
+} from '../../model/spec/references.ts';
 import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
 import { generatedFields } from '../revision/summary.ts';
 import type { PruneInput } from './input.ts';
