@@ -1,11 +1,9 @@
 // Reads the live resources of a track's children, and finds the drift that a suspended track does not report.
 import type { Drift } from '../../api/v1alpha1/child.ts';
 import { Label } from '../../api/v1alpha1/keys.ts';
-import { readIntent } from '../../controllers/engine/apply/autoscalers.ts';
-import { intentToUpdate } from '../../controllers/engine/apply/intent.ts';
+import { guessUpdate } from '../../controllers/engine/apply/foresee.ts';
 import { groupKind, servedKindOf } from '../../controllers/engine/model/identity.ts';
 import type { Child, Track } from '../../controllers/engine/model/model.ts';
-import { afterTakeOver } from '../../controllers/engine/model/resource/foresee.ts';
 import { Problem } from '../../controllers/engine/model/resource/problem.ts';
 import { readTarget, type Target } from '../../controllers/engine/model/resource/target.ts';
 import {
@@ -24,7 +22,6 @@ import { ApiError } from '../../internal/kube/errors.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { find, listAll } from '../../internal/kube/objects.ts';
 import { inParallel } from './cluster.ts';
-import { ifForbidden } from './tracks.ts';
 
 export interface ChildSync {
   child: Child;
@@ -93,18 +90,11 @@ export function targetOf(child: Child, catalog: Catalog): Target | undefined {
   }
 }
 
-/** What an update would send. */
-export function updateOf(client: Client, target: Target, live: JsonObject): Promise<JsonObject> {
-  const taken = afterTakeOver(live, target.object, {});
-  // For someone who may not list autoscalers, other replicas count as drift.
-  return readIntent(client, target, taken).catch(ifForbidden(intentToUpdate(target, taken)));
-}
-
 async function findDrift(client: Client, catalog: Catalog, track: Track, { child, live }: LiveResource) {
   const target = targetOf(child, catalog);
   if (!target || !mayHaveDrifted(child, target, live)) return undefined;
   if (!live) return deletionByOthers(new Date());
-  return changeByOthers(track, target, live, await updateOf(client, target, live), new Date());
+  return changeByOthers(track, target, live, await guessUpdate(client, target, live), new Date());
 }
 
 /** How the resource stands now. It only reads. */

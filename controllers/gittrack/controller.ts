@@ -11,7 +11,6 @@ import { requestFetch } from '../shared/fetch-request.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { announceDataLeft } from './execute/data.ts';
 import { reconcile } from './reconcile.ts';
-import type { DryRun } from './revision/validation.ts';
 import { Polls } from './source/fetch/polls.ts';
 import { ReferencedObjects } from './source/fetch/referenced-objects.ts';
 import { type TrackContext, TrackState } from './state.ts';
@@ -27,11 +26,10 @@ export class TrackController implements Controller {
   readonly #queue: WorkQueue;
   readonly #wakeUps: TrackWakeUps;
 
-  constructor(context: Context, sources: Sources, dryRun: DryRun) {
+  constructor(context: Context, sources: Sources) {
     this.#context = {
       ...context,
       sources,
-      dryRun,
       polls: new Polls(context, sources, (keys, changed) => this.#wakeUps.onFetched(keys, changed)),
       referencedObjects: new ReferencedObjects(context.client, (keys) =>
         this.#wakeUps.onFetched(keys, undefined),

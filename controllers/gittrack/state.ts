@@ -8,7 +8,7 @@ import { Handle } from '../shared/handle.ts';
 import { OperationFailures } from './execute/failures.ts';
 import { Waits } from './execute/waits.ts';
 import { FailureTimer, WindowTimer } from './revision/timers.ts';
-import { type DryRun, Validator } from './revision/validation.ts';
+import { Validator } from './revision/validation.ts';
 import { EarlierRevisions } from './source/earlier-revision.ts';
 import { type ReaderContext, RevisionReader } from './source/reader.ts';
 import { Announcer } from './status/announce.ts';
@@ -16,7 +16,6 @@ import { HealthTimer, OrderTimer } from './status/health-wait.ts';
 import { StatusWriter } from './status/write-status.ts';
 
 export interface TrackContext extends Context, ReaderContext {
-  dryRun: DryRun;
   /** Bounds the writes of all tracks together. */
   writeSlots: Slots;
 }

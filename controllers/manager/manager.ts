@@ -20,7 +20,6 @@ import type { Sources } from '../../internal/sources/types.ts';
 import { handlesChild, inShard } from '../engine/model/scope.ts';
 import { TrackController } from '../gittrack/controller.ts';
 import { ChildController } from '../gittrackobject/controller.ts';
-import { dryRunner } from '../gittrackobject/dry-runner.ts';
 import { Caches } from '../shared/caches.ts';
 import type { Context } from '../shared/context.ts';
 import { DataOwners } from '../shared/data-owners.ts';
@@ -227,7 +226,7 @@ export class Manager {
       (event) => notifier.see(event),
     ]);
     const notifier: Notifier = new Notifier(context, settings.notify, this.#abort.signal);
-    const tracks = (this.#tracks = new TrackController(context, sources, dryRunner(context)));
+    const tracks = (this.#tracks = new TrackController(context, sources));
     const controllers = [tracks, new ChildController(context)];
 
     void discovery.run(() => {

@@ -1,7 +1,7 @@
 // Compares one track's objects with the cluster: by dry runs where the user may send them, and else by reads.
 import { preview, writerFor } from '../../../controllers/engine/apply/preview.ts';
 import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
-import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
+import { declaredObject, type Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { type Identity, servedKindOf } from '../../../controllers/engine/model/identity.ts';
 import type { Child } from '../../../controllers/engine/model/model.ts';
 import { Principal } from '../../../controllers/engine/model/principal.ts';
@@ -9,7 +9,6 @@ import { accountOf } from '../../../controllers/engine/model/scope.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { ifForbidden } from '../../shared/tracks.ts';
-import { manifestOf } from '../offline/manifests.ts';
 import { hasAppliedSource } from '../plan/changes.ts';
 import type { Counterpart, Sides } from '../plan/counterpart.ts';
 import { declaredBy } from '../plan/planned.ts';
@@ -70,7 +69,7 @@ function appliedSecrets(
   let objects: Promise<Map<string, Desired> | undefined> | undefined;
   return async (desired) => {
     const applied = isApplied ? desired : (await (objects ??= read()))?.get(desired.id);
-    return applied && manifestOf(applied);
+    return applied && declaredObject(applied);
   };
 }
 
@@ -80,19 +79,19 @@ export async function clusterCounterpart(node: TrackNode, surroundings: Surround
   const scope = access.scopeOf(node.track);
   const account = accountOf(scope, node.track);
   const aboutAccount = await whyNotAsAccount(access, node.track);
-  const writer = aboutAccount ? client : await writerFor(client, Principal.person(account));
-  const previewer = { client, writer, catalog, shard: scope.shard, coming };
+  const writer = aboutAccount ? undefined : await writerFor(client, Principal.person(account));
+  const previewer = { client, writer, catalog, shard: scope.shard, coming, autoscaled };
   const limits = new Set<string>();
   const reader: Reader = {
     access,
-    shard: scope.shard,
+    previewer: { ...previewer, writer: undefined },
     autoscaled,
     appliedSecret: appliedSecrets(node, surroundings),
     unreadSecrets: [],
   };
   return {
     async preview(desired, known) {
-      const ownVerb = known.child ? 'patch' : 'create';
+      const ownVerb = known.child && !desired.spec.hook ? 'patch' : 'create';
       const limit =
         aboutAccount ?? (await whyNoDryRun(access, desired.identity, account ? undefined : ownVerb));
       if (!limit) return preview(previewer, desired, known);

@@ -1,25 +1,21 @@
 // What an apply would do to one resource, as far as reads can tell.
-import { readIntent } from '../../../controllers/engine/apply/autoscalers.ts';
-import { intentToUpdate } from '../../../controllers/engine/apply/intent.ts';
+import { type Known, preview, type Previewer } from '../../../controllers/engine/apply/preview.ts';
 import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
-import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
+import { declaredObject, type Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { describe, servedKindOf } from '../../../controllers/engine/model/identity.ts';
 import { answerOf, type Child, isRefused } from '../../../controllers/engine/model/model.ts';
-import { changedFields } from '../../../controllers/engine/model/resource/compare.ts';
-import { afterTakeOver, guessResult } from '../../../controllers/engine/model/resource/foresee.ts';
+import { Problem } from '../../../controllers/engine/model/resource/problem.ts';
 import { readResource } from '../../../controllers/engine/model/resource/resource.ts';
-import { expires, labelled } from '../../../controllers/engine/model/resource/target.ts';
-import { type JsonObject, objectAt } from '../../../internal/json.ts';
+import type { JsonObject } from '../../../internal/json.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import { Refusal } from '../../../controllers/engine/apply/preview.ts';
-import { ifForbidden } from '../../shared/tracks.ts';
-import { compareManifests, manifestOf, policyOf } from '../offline/manifests.ts';
-import type { Known, Preview } from '../plan/counterpart.ts';
+import { compareManifests } from '../offline/manifests.ts';
+import type { Preview } from '../plan/counterpart.ts';
 import type { Access } from './access.ts';
 
 export interface Reader {
   access: Access;
-  shard: string | undefined;
+  /** It has no writer. */
+  previewer: Previewer;
   autoscaled: ReadonlySet<string>;
   /** A Secret's whole manifest at the applied commit. Undefined where that is not known. */
   appliedSecret: (desired: Desired) => Promise<JsonObject | undefined>;
@@ -35,53 +31,33 @@ async function compareWithChild(
   if (before && desired.secret !== undefined) {
     const applied = await reader.appliedSecret(desired);
     if (!applied) reader.unreadSecrets.push(describe(desired.identity));
-    before = applied ?? { ...before, data: manifestOf(desired).data };
+    before = applied ?? { ...before, data: declaredObject(desired).data };
   }
   const result = compareManifests(desired, before, reader.autoscaled);
   return result && { ...result, beforeFrom: 'applied' };
 }
 
-async function compareWithLive(
-  { access, shard, autoscaled }: Reader,
-  desired: Desired,
-  before: JsonObject,
-): Promise<Preview | undefined> {
-  const { identity, id } = desired;
-  const { strategy, ignoredFields } = policyOf(desired);
-  const wanted = {
-    identity,
-    ignoredFields,
-    object: labelled(manifestOf(desired), identity.namespace, shard),
-  };
-  const live = afterTakeOver(before, wanted.object, {});
-  const intent = await readIntent(access.client, wanted, live).catch(
-    ifForbidden(intentToUpdate(wanted, live, autoscaled.has(id))),
-  );
-  const after = objectAt(guessResult(live, intent));
-  return strategy === 'never' || changedFields(live, after).length === 0
-    ? undefined
-    : { action: 'update', before, after };
-}
-
 export async function previewByReading(
   reader: Reader,
   desired: Desired,
-  { child, settled }: Known,
+  known: Known,
 ): Promise<Preview | undefined> {
   const { client, catalog, rights } = reader.access;
-  const { identity, secret } = desired;
+  const { identity, secret, spec } = desired;
+  const { child, settled } = known;
   const type = servedKindOf(catalog, identity);
   if (child && settled && isRefused(child) && secret === undefined)
-    throw new Refusal(answerOf(child)?.message);
-  if (!type || !(await rights.mayGet(type, identity))) return compareWithChild(reader, desired, child);
-
+    throw new Problem('ErrorUpdatingChild', answerOf(child)?.message ?? '');
+  if (!type || !(await rights.mayGet(type, identity)))
+    return spec.hook ? undefined : compareWithChild(reader, desired, child);
   const live = await find(client, type, identity);
-  const hasRun = settled && child?.status.applied && expires({ identity, object: manifestOf(desired) });
-  if (!live) return hasRun ? undefined : compareWithChild(reader, desired, undefined);
   // The server respells values and fills in defaults, so two manifests compare better where nobody has changed the resource.
   const isAsApplied =
+    live &&
     secret === undefined &&
     child?.status.applied?.fingerprint === readResource(live).fingerprint &&
     !isRefused(child);
-  return isAsApplied ? compareWithChild(reader, desired, child) : compareWithLive(reader, desired, live);
+  return isAsApplied && !spec.hook
+    ? compareWithChild(reader, desired, child)
+    : preview(reader.previewer, desired, known, { live });
 }

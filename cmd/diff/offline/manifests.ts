@@ -1,38 +1,23 @@
 // Compares an object's manifest with the one that was applied before, and asks no server.
-import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
-import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
+import { declaredObject, type Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import type { Child } from '../../../controllers/engine/model/model.ts';
-import { Problem } from '../../../controllers/engine/model/resource/problem.ts';
 import { readPolicy } from '../../../controllers/engine/model/resource/target.ts';
 import { withValue } from '../../../internal/json-path.ts';
-import { at, jsonEqual, type JsonObject, objectAt, parseJson } from '../../../internal/json.ts';
-import { Refusal } from '../../../controllers/engine/apply/preview.ts';
+import { at, jsonEqual, type JsonObject, objectAt } from '../../../internal/json.ts';
 import type { Change } from '../findings.ts';
 import type { Counterpart, Preview } from '../plan/counterpart.ts';
-
-export const manifestOf = ({ secret, spec }: Pick<Desired, 'secret' | 'spec'>): JsonObject =>
-  secret === undefined ? decodeDataOrEmpty(spec.data) : objectAt(parseJson(secret));
-
-/** It throws a Refusal for an annotation that is not valid. */
-export function policyOf(desired: Desired): ReturnType<typeof readPolicy> {
-  try {
-    return readPolicy(manifestOf(desired), desired.spec);
-  } catch (error) {
-    throw error instanceof Problem ? new Refusal(error.message) : error;
-  }
-}
 
 export function compareManifests(
   desired: Desired,
   before: JsonObject | undefined,
   autoscaled: ReadonlySet<string>,
 ): Preview | undefined {
-  const { strategy, ignoredFields } = policyOf(desired);
-  if (!before) return { action: 'create', after: manifestOf(desired) };
+  const { strategy, ignoredFields } = readPolicy(declaredObject(desired), desired.spec);
+  if (!before) return { action: 'create', after: declaredObject(desired) };
   const leftAlone = [...ignoredFields, ...(autoscaled.has(desired.id) ? [['spec', 'replicas']] : [])];
   const after = leftAlone.reduce(
     (rest, path) => objectAt(withValue(rest, path, at(before, ...path))),
-    manifestOf(desired),
+    declaredObject(desired),
   );
   if (strategy === 'never' || jsonEqual(before, after)) return undefined;
   const note = strategy === 'recreate' ? 'it is deleted first if an immutable field changes' : undefined;
@@ -56,7 +41,7 @@ export function manifestCounterpart({
   hasNamespace,
   limits,
 }: Earlier): Counterpart {
-  const appliedBy = ({ id = '', spec }: Child) => manifestOf({ secret: secrets.get(id), spec });
+  const appliedBy = ({ id = '', spec }: Child) => declaredObject({ secret: secrets.get(id), spec });
   return {
     preview: (desired, { child }) =>
       Promise.resolve().then(() => {

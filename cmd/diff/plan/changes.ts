@@ -1,5 +1,4 @@
 // Reads the controller's own plan for one track's sync, and does none of it.
-import { Refusal } from '../../../controllers/engine/apply/preview.ts';
 import { aboutObject, type Declared } from '../../../controllers/engine/model/declared/declare.ts';
 import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
@@ -8,6 +7,7 @@ import { stuckAt } from '../../../controllers/engine/model/lifetime/descendants.
 import { protectionAround } from '../../../controllers/engine/model/lifetime/protection.ts';
 import { claimsLostBy } from '../../../controllers/engine/model/lifetime/scaling.ts';
 import { type Child, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
+import { Problem } from '../../../controllers/engine/model/resource/problem.ts';
 import { followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
 import type { ChildComparison } from '../../../controllers/engine/plan/children.ts';
 import { doubtAboutFiles } from '../../../controllers/engine/plan/prune/doubts.ts';
@@ -133,7 +133,7 @@ async function changesToDeclared(
         found.changes.push({ ...about, ...result, action, note });
       } else if (result) found.changes.push({ ...about, ...result });
     } catch (error) {
-      if (!(error instanceof Refusal)) throw error;
+      if (!(error instanceof Problem)) throw error;
       refusals.set(desired.id, error.message);
       found.errors.push(aboutObject(desired, error.message).message);
     }

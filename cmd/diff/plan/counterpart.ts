@@ -1,21 +1,14 @@
-import type { Child } from '../../../controllers/engine/model/model.ts';
+import type { Known } from '../../../controllers/engine/apply/preview.ts';
 import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
+import type { Child } from '../../../controllers/engine/model/model.ts';
 import type { Change } from '../findings.ts';
 
 export type Sides = Pick<Change, 'before' | 'after' | 'beforeFrom' | 'note'>;
 export type Preview = Sides & { action: 'create' | 'update' | 'recreate' };
 
-export interface Known {
-  child: Child | undefined;
-  /** Its child already says what Git says. */
-  settled: boolean;
-  /** What protects the resource, besides its manifest and the live object. */
-  protection: string | undefined;
-}
-
 /** What one track's objects are compared with: the cluster, or another revision. */
 export interface Counterpart {
-  /** Undefined when the resource would stay as it is. It rejects with a Refusal where the controller would fail. */
+  /** Undefined when the resource would stay as it is. It rejects with a Problem where the controller would fail. */
   preview(desired: Desired, known: Known): Promise<Preview | undefined>;
   /** What a prune would take away. */
   lastStateOf(child: Child): Promise<Sides>;

@@ -1,7 +1,6 @@
 // Changes that the server accepts and then does not make, such as that of a headless Service to an ordinary one.
-import { AS_US, ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { at, jsonEqual, type JsonObject, objectAt } from '../../../internal/json.ts';
-import type { Client } from '../../../internal/kube/client.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import {
   type FieldSet,
@@ -12,7 +11,6 @@ import {
   valuesIn,
   within,
 } from '../../../internal/kube/field-set.ts';
-import { create, type ResourceType } from '../../../internal/kube/objects.ts';
 import { firstFew } from '../../../internal/text.ts';
 import { groupKind } from '../model/identity.ts';
 import { overlay } from '../model/resource/compare.ts';
@@ -20,6 +18,7 @@ import { fieldsOf, othersIn, ourFields } from '../model/resource/ownership.ts';
 import { Problem } from '../model/resource/problem.ts';
 import { isIgnored } from '../model/resource/target.ts';
 import type { Wanted } from './intent.ts';
+import type { Requests } from './requests.ts';
 
 /** An update that cannot be made in place, though the server does not say so. */
 export class IgnoredChange extends Problem {
@@ -52,7 +51,7 @@ const ALLOCATED =
 const QUANTITY = /\/(limits|requests|hard|capacity)\/[^/]+$/;
 
 /** The fields that the update was to change or remove, and whose value stays. Most are defaults, or other spellings. */
-export function unmovedFields(live: JsonObject, intent: JsonObject, result: JsonObject): FieldSet[] {
+function unmovedFields(live: JsonObject, intent: JsonObject, result: JsonObject): FieldSet[] {
   const theirs = othersIn(result).map(fieldsOf);
   const ours = [{ 'f:metadata': {} }, ...theirs].reduce(subtract, ourFields(live));
   return leavesOf(ours).filter((field) => {
@@ -65,7 +64,7 @@ export function unmovedFields(live: JsonObject, intent: JsonObject, result: Json
 }
 
 /** Of those, the ones that a new object, made from the same manifest, shows to be ignored. As JSON pointers. */
-export function ignoredAmong(
+function ignoredAmong(
   fields: FieldSet[],
   intent: JsonObject,
   result: JsonObject,
@@ -84,20 +83,17 @@ export function ignoredAmong(
  * defaults, so in case of doubt a second dry run creates the object under another name.
  */
 export async function requireHonoured(
-  writer: Client,
-  type: ResourceType,
+  requests: Requests,
   { live, intent, result }: Record<'live' | 'intent' | 'result', JsonObject>,
 ): Promise<void> {
   const suspects = unmovedFields(live, intent, result);
   if (suspects.length === 0) return;
   const metadata = { ...objectAt(intent, 'metadata'), name: undefined, generateName: 'gittrack-' };
-  const fresh = await create(writer, type, { ...intent, metadata }, { ...AS_US, dryRun: true }).catch(
-    (error: unknown) => {
-      // A refusal of the stand-in, as by a quota or for its name, says nothing about the update.
-      if (error instanceof ApiError && error.code !== 0) return undefined;
-      throw error;
-    },
-  );
+  const fresh = await requests.dryRunCreate({ ...intent, metadata }).catch((error: unknown) => {
+    // A refusal of the stand-in, as by a quota or for its name, says nothing about the update.
+    if (error instanceof ApiError && error.code !== 0) return undefined;
+    throw error;
+  });
   const ignored = fresh ? ignoredAmong(suspects, intent, result, fresh) : [];
   if (ignored.length > 0) throw new IgnoredChange(ignored);
 }

@@ -1,20 +1,18 @@
 // Dry-runs what a change would write, for spec.validation.
 import type { Slots } from '../../../internal/runtime/slots.ts';
+import { Accounts } from '../../engine/apply/accounts.ts';
+import { preview } from '../../engine/apply/preview.ts';
 import { aboutObject } from '../../engine/model/declared/declare.ts';
 import type { Desired } from '../../engine/model/declared/desired.ts';
+import { protectionAround } from '../../engine/model/lifetime/protection.ts';
 import type { Child, Track } from '../../engine/model/model.ts';
-import type { Stored } from '../../engine/model/principal.ts';
+import { Principal, type Stored } from '../../engine/model/principal.ts';
+import { Problem } from '../../engine/model/resource/problem.ts';
 import type { Change } from '../../engine/model/revisions/history.ts';
 import type { SyncPlan } from '../../engine/plan/plan.ts';
 import type { Validation } from '../../engine/plan/revision/admit.ts';
 import { changesResource, hooksToRun } from '../../engine/plan/revision/summary.ts';
-
-/** Returns why the cluster would refuse the object. */
-export type DryRun = (
-  desired: Desired,
-  child: Child | undefined,
-  of: { track: Stored<Track>; coming: Set<string> },
-) => Promise<string | undefined>;
+import type { Context } from '../../shared/context.ts';
 
 interface Candidate {
   desired: Desired;
@@ -43,7 +41,7 @@ export class Validator {
   }
 
   async validate(
-    { dryRun, writeSlots }: { dryRun: DryRun; writeSlots: Slots },
+    { client, discovery, caches, scope, writeSlots }: Context & { writeSlots: Slots },
     track: Stored<Track>,
     { fingerprint }: Change,
     plan: SyncPlan,
@@ -61,10 +59,19 @@ export class Validator {
       ]),
     );
     const refused = new Map<string, string>();
+    const [principal, accounts] = [Principal.ofTrack(track, scope), new Accounts(client)];
+    const writer = principal.clientFrom(client);
+    const previewer = { client, writer, catalog: discovery.catalog, shard: scope.shard, coming };
     const check = (some: Candidate[]) =>
       writeSlots.each(some, async ({ desired, child }) => {
-        const refusal = await dryRun(desired, child, { track, coming });
-        if (refusal) refused.set(desired.id, aboutObject(desired, refusal).message);
+        const protection = child && protectionAround(child, { inventory: caches.inventory, scope });
+        try {
+          if (principal.account) await accounts.require(principal.account);
+          await preview(previewer, desired, { child, settled: false, protection });
+        } catch (error) {
+          if (!(error instanceof Problem)) throw error;
+          refused.set(desired.id, aboutObject(desired, error.message).message);
+        }
       });
     // While the same objects are refused, the others need no request.
     const before = this.#last?.fingerprint === fingerprint ? this.#last.refused : undefined;

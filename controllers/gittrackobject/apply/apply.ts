@@ -1,17 +1,16 @@
 // The requests that make a resource match its child, for when the caches cannot show that it does.
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import { Label } from '../../../api/v1alpha1/keys.ts';
-import { stringAt, type JsonObject } from '../../../internal/json.ts';
+import { type JsonObject, stringAt } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
-import { controllerOf, isOwnedBy, readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { isOwnedBy, readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
-import type { Child } from '../../engine/model/model.ts';
+import { applyToExisting } from '../../engine/apply/apply.ts';
 import { hiddenFieldsText } from '../../engine/model/passed-on-values.ts';
 import { changedFields, changedLinks } from '../../engine/model/resource/compare.ts';
 import { deletionDrift, driftOf, driftPolicyOf } from '../../engine/model/resource/drift.ts';
-import { asProblem, deletionPending, Problem } from '../../engine/model/resource/problem.ts';
-import { callsForRecreate } from '../../engine/apply/recreate.ts';
+import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
 import { readResource } from '../../engine/model/resource/resource.ts';
 import { isUnowned } from '../../engine/model/resource/target.ts';
 import type { SyncOutcome } from '../../engine/report/status/child-status.ts';
@@ -20,9 +19,7 @@ import { driftedFields } from '../drift/drifted-fields.ts';
 import { afterRun, hasRun } from '../observe/jobs.ts';
 import { isLinked, isUnchanged, reportsOnly } from '../observe/verify.ts';
 import { requireNoApproval } from './detach.ts';
-import { recreate } from './recreate.ts';
-import { createOrFind, link } from './requests.ts';
-import { update } from './update.ts';
+import { applyOf, createOrFind, link } from './requests.ts';
 
 /** A busy object may change between the read and the write. */
 const CONFLICT_ATTEMPTS = 3;
@@ -99,8 +96,10 @@ async function applyWithRetries(attempt: Attempt): Promise<ApplyResult> {
 /** @param known Whether the resource was ever seen. One that was not is created with no read first. */
 async function createOrUpdate(attempt: Attempt, known: boolean): Promise<ApplyResult> {
   const { context, state, target } = attempt;
-  const existing = (live: JsonObject) =>
-    applyToExisting(attempt, live).catch(asProblem('ErrorUpdatingChild', target, live));
+  const existing = async (live: JsonObject) => {
+    const written = applyToExisting(applyOf(attempt, live), live, () => relink(attempt, live));
+    return resultOf(attempt, live, await written.catch(asProblem('ErrorUpdatingChild', target, live)));
+  };
   if (known) {
     const live = await find(context.client, target.type, target.identity).catch(
       asProblem('ErrorGettingChild', target),
@@ -118,42 +117,23 @@ async function createOrUpdate(attempt: Attempt, known: boolean): Promise<ApplyRe
     : { action: 'create', object };
 }
 
-async function applyToExisting(attempt: Attempt, live: JsonObject): Promise<ApplyResult> {
+/** Sets the label and reference where no apply is going to. It throws for drift that is only to be reported. */
+async function relink(attempt: Attempt, live: JsonObject): Promise<JsonObject> {
   const { context, state, target } = attempt;
   const resource = readResource(live);
-  checkAvailable(state.child, resource.meta);
   const owned = !isUnowned(target, resource);
   const mustRelease = !owned && isOwnedBy(resource.meta, state.child.meta.uid);
   if (mustRelease && target.data) await requireNoApproval(context, state.child);
-  if (target.strategy === 'never') return resultOf(attempt, live, await link(attempt, live, owned));
+  if (target.strategy === 'never') return link(attempt, live, owned);
   if (reportsOnly(attempt)) await reportDrift(attempt, live, owned);
-
   // An apply cannot take off a reference that another field manager put on.
-  const start = mustRelease ? await link(attempt, live, false) : live;
-  const object = await update(attempt, start, owned).catch((refusal: unknown) => {
-    if (!callsForRecreate(target, refusal)) throw refusal;
-    return recreate(attempt, start);
-  });
-  return resultOf(attempt, live, object);
-}
-
-/** Throws unless the resource is here to stay, and has no other controller. */
-export function checkAvailable(child: Child, meta: Meta): void {
-  if (meta.deletionTimestamp) throw deletionPending(meta);
-  const other = controllerOf(meta);
-  if (!other || other.uid === child.meta.uid) return;
-  if (other.kind === child.kind && other.name === child.meta.name) {
-    const message = 'waiting for the garbage collector to finish with the previous child of this name';
-    throw new Problem('DeletionPending', message, 'waiting');
-  }
-  const message = `the resource is controlled by ${other.kind} ${other.name}: remove it from Git, or from that owner`;
-  throw new Problem('ErrorAddingOwnerReference', message);
+  return mustRelease ? link(attempt, live, false) : live;
 }
 
 /** Throws if there is drift. The label and reference are kept all the same: watching and pruning need them. */
 async function reportDrift(attempt: Attempt, live: JsonObject, owned: boolean): Promise<void> {
   const { state, watch } = attempt;
-  const fields = await driftedFields(attempt, live, owned);
+  const fields = await driftedFields(attempt, live);
   if (fields.length === 0) return;
   watch.remember(await link(attempt, live, owned));
   if (owned) state.record.noteAttached();

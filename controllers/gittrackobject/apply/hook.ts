@@ -3,26 +3,20 @@
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { Health } from '../../../internal/health/rule.ts';
 import { withValue } from '../../../internal/json-path.ts';
-import { type JsonObject, objectAt } from '../../../internal/json.ts';
+import { objectAt } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { secondsSince } from '../../../internal/runtime/time.ts';
-import { checkMadeByHook } from '../../engine/apply/hooks.ts';
-import { runsToEnd } from '../../engine/model/hooks.ts';
-import { isTrack } from '../../engine/model/identity.ts';
-import { protectionIn } from '../../engine/model/lifetime/protection.ts';
+import { applyToExisting } from '../../engine/apply/apply.ts';
 import { isHookAppliedAsObject } from '../../engine/model/migration.ts';
-import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
-import { endOf, hookRunOf, readResource, type Resource } from '../../engine/model/resource/resource.ts';
-import { isProtected, isUnowned } from '../../engine/model/resource/target.ts';
+import { asProblem } from '../../engine/model/resource/problem.ts';
+import { hookRunOf, readResource, type Resource } from '../../engine/model/resource/resource.ts';
+import { isUnowned } from '../../engine/model/resource/target.ts';
 import type { SyncOutcome } from '../../engine/report/status/child-status.ts';
 import type { Attempt } from '../context.ts';
 import { isUnchanged } from '../observe/verify.ts';
-import { checkAvailable } from './apply.ts';
-import { recreate } from './recreate.ts';
-import { createOrFind, link } from './requests.ts';
+import { applyOf, createOrFind, link } from './requests.ts';
 import { startTimeToLive } from './time-to-live.ts';
-import { update } from './update.ts';
 
 export function isHook(attempt: Attempt): boolean {
   const {
@@ -46,34 +40,6 @@ function forThisRun(attempt: Attempt): Attempt {
   return { ...attempt, target: { ...target, object: objectAt(marked) } };
 }
 
-async function replaceOrUpdate(attempt: Attempt, live: JsonObject): Promise<JsonObject> {
-  const { target, state } = attempt;
-  const { identity } = target;
-  const resource = readResource(live);
-  checkAvailable(state.child, resource.meta);
-  checkMadeByHook(live, state.child);
-  const isKept = isProtected(target, resource);
-  if (runsToEnd(identity) && !endOf(live))
-    throw new Problem(
-      'WaitingForTrack',
-      `an earlier ${identity.kind} of this name is still running`,
-      'waiting',
-    );
-  if (runsToEnd(identity) && target.data)
-    throw new Problem('ErrorUpdatingChild', 'its last run holds data: delete that, or use generateName');
-  if (runsToEnd(identity) && isKept) {
-    const protection = target.protection ?? protectionIn(live) ?? '';
-    throw new Problem(
-      'ErrorUpdatingChild',
-      `its last run is protected by ${protection}: delete that, remove the protection, or use generateName`,
-    );
-  }
-  const mayGo = state.child.spec.hook?.replace && !isKept && !target.data && !isTrack(identity);
-  return runsToEnd(identity) || mayGo
-    ? recreate(attempt, live)
-    : update(attempt, live, !isUnowned(target, resource));
-}
-
 async function make(attempt: Attempt): Promise<SyncOutcome> {
   const { context, state, track, target, account, watch } = attempt;
   const began = performance.now();
@@ -84,7 +50,9 @@ async function make(attempt: Attempt): Promise<SyncOutcome> {
   const isMade = created || hookRunOf(readMeta(found)) === state.child.spec.hook?.run;
   const object = isMade
     ? found
-    : await replaceOrUpdate(attempt, found).catch(asProblem('ErrorUpdatingChild', target, found));
+    : await applyToExisting(applyOf(attempt, found), found).catch(
+        asProblem('ErrorUpdatingChild', target, found),
+      );
   const resource = watch.remember(object);
   state.record.noteWritten(target, account, resource);
   context.onApplied(target);

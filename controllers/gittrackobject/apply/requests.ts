@@ -3,12 +3,17 @@ import { AS_US, ChildAnnotation, Label } from '../../../api/v1alpha1/keys.ts';
 import { type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, type Meta, ownersWithout, readMeta } from '../../../internal/kube/meta.ts';
-import { apply, find, patch } from '../../../internal/kube/objects.ts';
+import { apply, find, patch, remove } from '../../../internal/kube/objects.ts';
+import { isAutoscaled } from '../../engine/apply/autoscalers.ts';
+import { intentToCreate, withholdTimeToLive } from '../../engine/apply/intent.ts';
+import { type Apply, dryRunCreate, type Requests } from '../../engine/apply/requests.ts';
 import { referenceTo } from '../../engine/model/model.ts';
 import { extendedListFor } from '../../engine/model/passed-on-values.ts';
-import { intentToCreate, withholdTimeToLive } from '../../engine/apply/intent.ts';
+import { deletionPending } from '../../engine/model/resource/problem.ts';
+import { readResource } from '../../engine/model/resource/resource.ts';
 import { isUnowned } from '../../engine/model/resource/target.ts';
 import type { Attempt } from '../context.ts';
+import { isUnchanged } from '../observe/verify.ts';
 
 /**
  * An apply with a resourceVersion creates a missing object, but conflicts with any that exists. So this one
@@ -53,12 +58,7 @@ export async function createOrFind(attempt: Attempt): Promise<{ created: boolean
 }
 
 /** The body of an apply to an existing resource, guarded by the version that it was decided on. */
-export function guarded(
-  { state }: Attempt,
-  intent: JsonObject,
-  live: JsonObject,
-  owned: boolean,
-): JsonObject {
+function guarded({ state }: Attempt, intent: JsonObject, live: JsonObject, owned: boolean): JsonObject {
   const { uid, resourceVersion } = readMeta(live);
   return withMetadata(intent, {
     uid,
@@ -68,7 +68,7 @@ export function guarded(
 }
 
 /** Runs a write after which the resource is to be owned or not. One that adds the reference needs the fence. */
-export function writeLinked(
+function writeLinked(
   attempt: Attempt,
   live: Meta,
   owned: boolean,
@@ -90,4 +90,40 @@ export async function link(attempt: Attempt, live: JsonObject, owned: boolean): 
   const annotations = hiddenFields && { [ChildAnnotation.hiddenFields]: hiddenFields };
   const change = { metadata: { labels: { [Label.managedBy]: label }, annotations, ownerReferences } };
   return writeLinked(attempt, meta, owned, () => patch(writer, target.type, meta, change, AS_US));
+}
+
+async function replace(attempt: Attempt, live: JsonObject): Promise<JsonObject> {
+  const { target, state, writer } = attempt;
+  // A child that is going would never create the replacement.
+  await state.handle.confirm();
+  await remove(writer, target.type, readMeta(live), 'Background');
+  const { created, object } = await createOrFind(attempt);
+  if (!created) throw deletionPending(readMeta(object));
+  return object;
+}
+
+/** The engine's apply, with real requests. */
+export function applyOf(
+  attempt: Attempt,
+  found: JsonObject,
+  hasDryRun = attempt.context.serverDryRun,
+): Apply {
+  const { context, state, target, writer } = attempt;
+  const { type, identity } = target;
+  const owned = !isUnowned(target, readResource(found));
+  const send = (live: JsonObject, intent: JsonObject, dryRun?: boolean) =>
+    apply(writer, type, guarded(attempt, intent, live, owned), { ...AS_US, dryRun });
+  const requests: Requests = {
+    isAutoscaled: () => isAutoscaled(context.client, identity),
+    dryRunApply: async (live, intent) =>
+      hasDryRun
+        ? context.dryRuns.attempt(type, identity.namespace, () => send(live, intent, true))
+        : undefined,
+    dryRunCreate: (object) => dryRunCreate(writer, type, object),
+    patch: (live, change) => patch(writer, type, readMeta(live), change, AS_US),
+    apply: (live, intent) => writeLinked(attempt, readMeta(live), owned, () => send(live, intent)),
+    replace: (live) => replace(attempt, live),
+  };
+  const { child } = state;
+  return { target, child, hook: child.spec.hook, isUnchanged: isUnchanged(attempt), requests };
 }

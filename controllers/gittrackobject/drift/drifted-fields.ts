@@ -5,25 +5,25 @@ import { at, canonicalJson, isObject, jsonEqual, type JsonObject, objectAt } fro
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { pointersIn, subtract } from '../../../internal/kube/field-set.ts';
 import { objectPath } from '../../../internal/kube/objects.ts';
-import { readIntent } from '../../engine/apply/autoscalers.ts';
 import { itemsWithEditedKeys } from '../../engine/apply/edited-keys.ts';
 import { preparatoryPatch } from '../../engine/apply/intent.ts';
+import { readIntent } from '../../engine/apply/update.ts';
 import { changedFields, isContent, overlay } from '../../engine/model/resource/compare.ts';
 import { fieldsOf, isOurs, ourFields, takeOver } from '../../engine/model/resource/ownership.ts';
 import { isIgnored } from '../../engine/model/resource/target.ts';
-import { guarded } from '../apply/requests.ts';
-import { dryRun } from '../apply/update.ts';
+import { applyOf } from '../apply/requests.ts';
 import type { Attempt } from '../context.ts';
 
-export async function driftedFields(attempt: Attempt, live: JsonObject, owned: boolean): Promise<string[]> {
-  const { context, target } = attempt;
+export async function driftedFields(attempt: Attempt, live: JsonObject): Promise<string[]> {
+  const { target } = attempt;
   const preparation = preparatoryPatch(target, live);
   if (preparation) return Object.keys(objectAt(preparation, 'spec')).map((field) => `/spec/${field}/type`);
   // The server may refuse a dry run that puts Git's item beside the edited one.
   const editedItems = pointersIn(itemsWithEditedKeys(live, target.object), live);
   if (editedItems.length > 0) return editedItems;
-  const intent = await readIntent(context.client, target, live);
-  const preview = await dryRun(attempt, guarded(attempt, intent, live, owned));
+  const apply = applyOf(attempt, live, true);
+  const intent = await readIntent(apply, live);
+  const preview = await apply.requests.dryRunApply(live, intent);
   if (!preview) {
     const guess = overlay(live, intent);
     return isObject(guess) ? changedFields(live, guess) : [];

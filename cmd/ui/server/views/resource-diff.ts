@@ -1,13 +1,12 @@
 // One resource against the manifest that its child has from Git. It needs no fetch and no dry run, and so stays live.
+import { guessUpdate } from '../../../../controllers/engine/apply/foresee.ts';
 import { decodeDataOrEmpty } from '../../../../controllers/engine/model/child-data.ts';
 import type { Child } from '../../../../controllers/engine/model/model.ts';
-import { afterTakeOver, guessResult } from '../../../../controllers/engine/model/resource/foresee.ts';
 import { mayHaveDrifted } from '../../../../controllers/engine/report/views/drift.ts';
 import type { LiveResource } from '../../../../controllers/engine/report/views/resource.ts';
-import { objectAt } from '../../../../internal/json.ts';
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
 import { hiddenIn } from '../../../diff/findings.ts';
-import { targetOf, UNREADABLE, updateOf } from '../../../shared/resources.ts';
+import { targetOf, UNREADABLE } from '../../../shared/resources.ts';
 import type { ResourceView } from '../../protocol/views.ts';
 import { diffLines } from '../actions/comparison.ts';
 import type { Context } from '../live/contexts.ts';
@@ -40,7 +39,8 @@ export async function diffOf(
   // The server respells values and fills in defaults, which a guess would take for differences.
   const isApplied = child.status.applied?.digest === target.digest;
   if (isApplied && !mayHaveDrifted(child, target, live)) return { lines: [], note };
-  const after = guessResult(afterTakeOver(live, target.object, {}), await updateOf(client, target, live));
-  if (target.lacksValues) after.data = live.data;
-  return { lines: diffLines({ ...sides, before: live, after: objectAt(after) }), note };
+  return {
+    lines: diffLines({ ...sides, before: live, after: await guessUpdate(client, target, live) }),
+    note,
+  };
 }

@@ -10,7 +10,7 @@ import {
 } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
-import { encodeData } from '../child-data.ts';
+import { decodeDataOrEmpty, encodeData } from '../child-data.ts';
 import type { Declaration } from '../declaration.ts';
 import type { Hook } from '../hooks.ts';
 import { childName, CRD, groupKind, type Identity, idOf, NAMESPACE, SECRET } from '../identity.ts';
@@ -117,3 +117,7 @@ export function desire(
     },
   };
 }
+
+/** The whole manifest, with a Secret's values. */
+export const declaredObject = ({ secret, spec }: Pick<Desired, 'secret' | 'spec'>): JsonObject =>
+  secret === undefined ? decodeDataOrEmpty(spec.data) : objectAt(parseJson(secret));

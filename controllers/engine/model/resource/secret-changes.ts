@@ -1,20 +1,18 @@
 // Compares a live Secret with its manifest, for when nothing remembers which values were last applied.
 import { formatPointer } from '../../../../internal/json-path.ts';
-import { type JsonObject, jsonEqual, objectAt, parseJson } from '../../../../internal/json.ts';
+import { jsonEqual, type JsonObject, objectAt } from '../../../../internal/json.ts';
 import { pointersIn } from '../../../../internal/kube/field-set.ts';
 import { valuesAt } from '../../../../internal/render/manifests/hidden.ts';
+import { declaredObject, type Desired } from '../declared/desired.ts';
 import { hiddenFieldsOf } from '../hidden-fields.ts';
 import type { Child } from '../model.ts';
-import type { Desired } from '../declared/desired.ts';
 import { ourFields } from './ownership.ts';
 import { readResource, secretDigest } from './resource.ts';
 import { isIgnored, readPolicy } from './target.ts';
 
-const manifestOf = ({ secret = '{}' }: Desired) => objectAt(parseJson(secret));
-
 /** Those of `fields`, and of the hidden fields that the child lacks, in which an apply would change the Secret. */
 function differences(live: JsonObject, desired: Desired, child: Child, fields: string[] = []): string[] {
-  const wanted = manifestOf(desired);
+  const wanted = declaredObject(desired);
   const policy = readPolicy(wanted, desired.spec);
   return [...fields, ...(desired.manifest.hidden ?? []), ...hiddenFieldsOf(child)]
     .filter((field) => policy.strategy !== 'never' && !isIgnored(policy, field))
@@ -24,7 +22,7 @@ function differences(live: JsonObject, desired: Desired, child: Child, fields: s
 /** Whether the live Secret has these values, and no others that we set. */
 export function hasValues(live: JsonObject, desired: Desired, child: Child): boolean {
   return (
-    readResource(live).valuesDigest === secretDigest(objectAt(manifestOf(desired), 'data')) &&
+    readResource(live).valuesDigest === secretDigest(objectAt(declaredObject(desired), 'data')) &&
     differences(live, desired, child).length === 0
   );
 }
@@ -39,7 +37,7 @@ export function causeOfDifference(
   child: Child,
 ): 'manifest' | 'edit' | 'unknown' {
   const ours = pointersIn(ourFields(live), live);
-  const values = Object.keys(objectAt(manifestOf(desired), 'data')).map((key) =>
+  const values = Object.keys(objectAt(declaredObject(desired), 'data')).map((key) =>
     formatPointer(['data', key]),
   );
   const fields = differences(live, desired, child, [

@@ -2,12 +2,11 @@
 import type { Drift } from '../../../../api/v1alpha1/child.ts';
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { overlaps, parsePointer } from '../../../../internal/json-path.ts';
-import { at, isObject, stringAt, type Json, type JsonObject } from '../../../../internal/json.ts';
+import { at, isObject, type Json, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { pointersIn, subtract, union } from '../../../../internal/kube/field-set.ts';
 import type { Child, Track } from '../../model/model.ts';
 import { changedFields } from '../../model/resource/compare.ts';
 import { deletionDrift, describeDrift, driftOf } from '../../model/resource/drift.ts';
-import { afterTakeOver, guessResult } from '../../model/resource/foresee.ts';
 import { fieldsOf, handEdits, othersIn, ourFields } from '../../model/resource/ownership.ts';
 import { readResource } from '../../model/resource/resource.ts';
 import { expires, isIgnored, type Target } from '../../model/resource/target.ts';
@@ -42,10 +41,7 @@ const isZero = (value: Json | undefined): boolean =>
   !value ||
   (Array.isArray(value) ? value.length === 0 : isObject(value) && Object.values(value).every(isZero));
 
-/** @param intent What an update would send. */
-function changedDeclarations(target: Target, live: JsonObject, intent: JsonObject): string[] {
-  const guess = guessResult(afterTakeOver(live, target.object, {}), intent);
-  if (target.lacksValues) guess.data = live.data;
+function changedDeclarations(live: JsonObject, guess: JsonObject): string[] {
   const theirs = othersIn(live).flatMap((entry) => pointersIn(fieldsOf(entry), live));
   // The guess also differs where the server or a webhook rewrote our value, as it does 0.5 to 500m.
   return changedFields(live, guess).filter((pointer) => {
@@ -56,17 +52,20 @@ function changedDeclarations(target: Target, live: JsonObject, intent: JsonObjec
   });
 }
 
-/** Undefined where nothing changed that the controller would put back. */
+/**
+ * Undefined where nothing changed that the controller would put back.
+ * @param guess What an update would make of the resource.
+ */
 export function changeByOthers(
   track: Track,
   target: Target,
   live: JsonObject,
-  intent: JsonObject,
+  guess: JsonObject,
   now: Date,
 ): Drift | undefined {
   const fields = [
     ...(target.lacksValues ? changedValues(track, live) : []),
-    ...changedDeclarations(target, live, intent),
+    ...changedDeclarations(live, guess),
   ].filter((pointer) => !isIgnored(target, pointer));
   return fields.length > 0 ? { ...driftOf(live, fields, now), reverted: false } : undefined;
 }
