@@ -64,6 +64,15 @@ const unresolvedFailure = z.object({
 });
 export type UnresolvedFailure = z.infer<typeof unresolvedFailure>;
 
+const syncPhase = z.object({
+  name: z.string().describe('Such as `Fetch`, `PreSync hooks`, `Wave 1` or `Prune`.'),
+  state: z
+    .enum(['Done', 'Running', 'Waiting', 'Blocked', 'Failed', 'Not begun'])
+    .describe('How it stands. `Waiting` is for a gate or an approval, and `Blocked` for a dependency.'),
+  detail: z.string().optional().describe('What it waits for, or why it has failed.'),
+});
+export type SyncPhase = z.infer<typeof syncPhase>;
+
 export const trackStatus = z.object({
   observedGeneration: z.int().optional().describe('The generation of the spec that this status is about.'),
   revision: z
@@ -105,6 +114,7 @@ export const trackStatus = z.object({
     .array(z.string())
     .optional()
     .describe("The parts of Ready's message, with the cause first. Of a Ready track, only its notes."),
+  phases: z.array(syncPhase).optional().describe('Where the sync stands, in the order of its plan.'),
   objectsDiscovered: z.int().optional().describe('How many objects the folder declares.'),
   objectsApplied: z.int().optional().describe('How many of the declared objects have a child of this track.'),
   objectsIgnored: z

@@ -1016,6 +1016,33 @@ spec:
                   type: array
                   items:
                     type: string
+                phases:
+                  description: Where the sync stands, in the order of its plan.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: Such as `Fetch`, `PreSync hooks`, `Wave 1` or `Prune`.
+                      state:
+                        type: string
+                        enum:
+                          - Done
+                          - Running
+                          - Waiting
+                          - Blocked
+                          - Failed
+                          - Not begun
+                        description: >-
+                          How it stands. `Waiting` is for a gate or an approval, and `Blocked` for a
+                          dependency.
+                      detail:
+                        description: What it waits for, or why it has failed.
+                        type: string
+                    required:
+                      - name
+                      - state
                 objectsDiscovered:
                   description: How many objects the folder declares.
                   type: integer

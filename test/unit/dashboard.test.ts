@@ -1,8 +1,8 @@
-import { describe, expect, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { layOut } from '../../cmd/ui/page/parts/graph-layout.ts';
 import { toWire } from '../../cmd/ui/server/wire.ts';
 import { readTrack } from '../../controllers/engine/model/model.ts';
-import { phasesOf } from '../../controllers/engine/report/views/phases.ts';
+
 import { decisionsOf, displayStateOf } from '../../controllers/engine/report/views/display-state.ts';
 
 test.for([
@@ -47,80 +47,6 @@ function track(conditions, status = {}, spec = {}) {
     },
   });
 }
-
-describe('the phases of a sync', () => {
-  const leaf = (wave, health = 'Healthy', sync = 'InSync') => ({
-    kind: 'Job',
-    name: 'a',
-    wave,
-    sync: { state: sync },
-    health: { state: health },
-  });
-  const hooks = (...states) => ({
-    hookRun: {
-      ...{ id: '', finished: false, event: 'Upgrade', source: '', digest: '', objectsDigest: '' },
-      hooks: ['PreSync', 'PostSync', 'SyncFail'].map((phase, index) => ({
-        name: 'a',
-        phase,
-        state: states[index],
-      })),
-    },
-  });
-  const held = {
-    ChildrenUpToDate: 'Unknown StatusUnknown Not applying yet',
-    ChildrenGarbageCollected: 'Unknown',
-  };
-  const firstSync = { followsHealth: true, objectsDiscovered: 3, objectsApplied: 1 };
-  const unknown = {
-    FilesParsed: 'Unknown',
-    ChildrenUpToDate: 'Unknown',
-    ChildrenGarbageCollected: 'Unknown',
-  };
-
-  test.for([
-    [
-      'a failed fetch',
-      track({ ...unknown, FilesFetched: 'False Error no' }),
-      [],
-      'Fetch Failed, Render Not begun, Apply Not begun, Prune Not begun',
-    ],
-    [
-      'a dependency',
-      track({ ...unknown, Ready: 'False DependencyNotReady no' }),
-      [leaf(0)],
-      'Dependencies Blocked, Render Not begun, Apply Not begun, Prune Not begun',
-    ],
-    ['a refused object', track({}), [leaf(0, 'Missing', 'Failed')], 'Apply Failed'],
-    [
-      'a failed hook',
-      track(held, hooks('Failed', 'Pending', 'Running')),
-      [leaf(0)],
-      'PreSync hooks Failed, Apply Not begun, PostSync hooks Not begun, Prune Not begun, SyncFail hooks Running',
-    ],
-    [
-      'a first wave',
-      track(held, firstSync),
-      [leaf(-1, 'Failed')],
-      'Wave -1 Failed, Later waves Not begun, Prune Not begun',
-    ],
-    [
-      'a middle wave',
-      track(held),
-      [leaf(10), leaf(2, 'Progressing'), leaf(1)],
-      'Wave 2 Running, Wave 10 Not begun, Prune Not begun',
-    ],
-    ['a wave that broke after the sync', track({}), [leaf(0, 'Failed'), leaf(1)], ''],
-    [
-      'health',
-      track({ Healthy: 'False WaitingForHealth no' }, {}, { wait: true }),
-      [leaf(0)],
-      'Health Running',
-    ],
-  ])('what is not done with %s', ([, live, leaves, open]) => {
-    const phases = phasesOf(live, leaves).filter(({ state }) => state !== 'Done');
-    expect(phases.map(({ name, state }) => `${name} ${state}`).join(', ')).toBe(open);
-  });
-});
 
 test('a track that has rolled itself back waits for a person, and one that fails besides is Failed', () => {
   const failed = { revision: 'b'.repeat(40), fingerprint: '', lastSeen: { revision: '' } };

@@ -2,9 +2,9 @@
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import type { HookStatus } from '../../../api/v1alpha1/hooks.ts';
 import type { HistoryEntry } from '../../../api/v1alpha1/revisions.ts';
-import type { SyncPhase } from '../../../controllers/engine/report/views/phases.ts';
-import type { Leaf, LiveHealth } from '../../../controllers/engine/report/views/resource.ts';
+import type { SyncPhase } from '../../../api/v1alpha1/track-status.ts';
 import type { Decision, DisplayState } from '../../../controllers/engine/report/views/display-state.ts';
+import type { Leaf, LiveHealth } from '../../../controllers/engine/report/views/resource.ts';
 import type { Action, ChildRef, TrackRef } from './requests.ts';
 
 /** Why a view, or a part of one, cannot be shown. */

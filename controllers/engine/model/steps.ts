@@ -11,6 +11,8 @@ export interface OpenStep {
   message: string;
   /** The message as its cause and what follows from that, where it is more than a cause. */
   parts?: [cause: string, ...string[]];
+  /** The objects that the message lists, with what it says of each. */
+  listed?: string;
   awaitedObject?: TrackStatus['awaitedObject'];
 }
 
@@ -31,7 +33,9 @@ export const listOf = (messages: string[]) =>
 const stepIn =
   (state: OpenStep['state']) =>
   (reason: TrackReason, head: string, details: string[]): OpenStep | undefined =>
-    details.length > 0 ? { state, reason, message: `${head}: ${listOf(details)}` } : undefined;
+    details.length > 0
+      ? { state, reason, message: `${head}: ${listOf(details)}`, listed: listOf(details) }
+      : undefined;
 
 export const failed = stepIn('failed');
 export const waiting = stepIn('waiting');

@@ -3,6 +3,7 @@ import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual } from '../../../internal/json.ts';
 import type { Track } from '../../engine/model/model.ts';
 import { statusFor, type StatusReport } from '../../engine/report/status/conditions.ts';
+import { withPhases } from '../../engine/report/status/phases.ts';
 import { withUnresolvedFailures } from '../../engine/report/status/unresolved.ts';
 import type { Handle } from '../../shared/handle.ts';
 import type { Announcer } from './announce.ts';
@@ -60,7 +61,7 @@ export class StatusWriter {
   async write(report: StatusReport | undefined): Promise<number | undefined> {
     if (!report) return undefined;
     const before = this.handle.current;
-    const next = withUnresolvedFailures(statusFor(before, report, new Date()));
+    const next = withUnresolvedFailures(withPhases(statusFor(before, report, new Date()), report));
     this.announcer.problems(report);
     if (!jsonEqual(next, before.status)) {
       const now = performance.now();

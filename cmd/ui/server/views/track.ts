@@ -2,7 +2,7 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
 import { ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
-import { phasesOf } from '../../../../controllers/engine/report/views/phases.ts';
+
 import { readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
   appliedCommit,
@@ -84,7 +84,7 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
       root: rootOf(session, context, track),
       refusals: refusalsOf(track),
       readOnly: isAllowed === false ? notAllowed(query.track) : undefined,
-      phases: phasesOf(track, rows),
+      phases: track.status.phases ?? [],
       hooks: shownHooks(track),
       notApplied: Object.values(track.status.ignoredFiles ?? {}),
       source: sourceSummary(track).flatMap(([label, value]): [string, string][] =>

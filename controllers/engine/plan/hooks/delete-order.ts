@@ -67,7 +67,7 @@ export function orderDeletion(input: OrderInput, request: string): Order {
   if (inPhase(steps, 'PostDelete').length > 0) removeObjects(sequence, input, steps);
   sequence.runPhase(inPhase(steps, 'PostDelete'));
 
-  const { phases, wait } = sequence;
+  const { phases, stages, wait } = sequence;
   const hooks = declared.errors.length > 0 ? run.hooks : steps.map(({ status }) => status);
-  return { phases, wait, steps, fields: { deleteRun: { ...run, hooks, finished: !wait } } };
+  return { phases, stages, wait, steps, fields: { deleteRun: { ...run, hooks, finished: !wait } } };
 }

@@ -4,17 +4,18 @@ import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import { wasLastWrittenBy } from '../../model/claims.ts';
+import type { Declared } from '../../model/declared/declare.ts';
+import type { Desired } from '../../model/declared/desired.ts';
 import { timingOf, type Trigger } from '../../model/hooks.ts';
 import { CRD, describe, groupKind, NAMESPACE } from '../../model/identity.ts';
 import { answerOf, type Child, isRefused } from '../../model/model.ts';
 import { type BarrierInput, filesWithErrors, rankBarrier } from '../barriers.ts';
 import type { Write } from '../children.ts';
-import type { Declared } from '../../model/declared/declare.ts';
 import { barrier, phase, type Phase } from '../operations.ts';
 import { cleanUpsOfEarlierRuns, hookChildrenOf } from './clean-up.ts';
 import { isRunning } from './result.ts';
 import { runFor, type RunInput } from './run.ts';
-import { inPhase, Sequence, type Wait, waitForEarlierRun } from './sequence.ts';
+import { inPhase, Sequence, type Stage, type Wait, waitForEarlierRun } from './sequence.ts';
 import { hasSucceeded, type HookStep, stepsOf } from './steps.ts';
 import { waitForWavesBelow } from './waves.ts';
 
@@ -24,6 +25,7 @@ export interface OrderInput extends BarrierInput, RunInput {
 
 export interface Order {
   phases: Phase[];
+  stages: Stage[];
   /** The first thing that holds something up. */
   wait: Wait | undefined;
   steps: HookStep[];
@@ -52,14 +54,15 @@ export function waitForFiles(input: OrderInput): Wait | undefined {
 }
 
 function addWaves(sequence: Sequence, writes: Write[], hooks: HookStep[], input: OrderInput): void {
-  const waves = new Set(
-    [...writes, ...hooks.filter((step) => !hasSucceeded(step))].map(({ desired }) => desired.wave),
-  );
-  for (const wave of [...waves].sort((a, b) => a - b)) {
-    sequence.require(() => waitForWavesBelow(wave, `Wave ${wave}`, input));
-    const own = writes.filter(({ desired }) => desired.wave === wave);
-    addWrites(sequence, own, input);
-    sequence.runHooks(hooks.filter(({ desired }) => desired.wave === wave));
+  const wavesOf = (some: { desired: Desired }[]) => new Set(some.map(({ desired }) => desired.wave));
+  const withWork = wavesOf([...writes, ...hooks.filter((step) => !hasSucceeded(step))]);
+  const withObjects = new Set(Array.from(input.declared.objects.values(), ({ wave }) => wave));
+  for (const wave of [...new Set([...withObjects, ...wavesOf(hooks)])].sort((a, b) => a - b)) {
+    const isOwn = ({ desired }: { desired: Desired }) => desired.wave === wave;
+    if (withWork.has(wave)) sequence.require(() => waitForWavesBelow(wave, `Wave ${wave}`, input));
+    if (withObjects.has(wave)) sequence.beginWave(withObjects.size > 1 ? `Wave ${wave}` : 'Apply', wave);
+    addWrites(sequence, writes.filter(isOwn), input);
+    sequence.runHooks(hooks.filter(isOwn));
   }
   sequence.cleanUp(hooks);
 }
@@ -125,8 +128,15 @@ export function orderSync(input: OrderInput): Order {
   const current = new Set(steps.map(({ child }) => child));
   const running = hookChildrenOf(input).filter((child) => !current.has(child) && isRunning(child));
   if (!run && !followsHealth && declared.hooks.length + running.length === 0 && !hasUnusableOrder(declared)) {
+    sequence.beginWave('Apply', declared.objects.values().next().value?.wave ?? 0);
     addWrites(sequence, children.writes, input);
-    return { phases: sequence.phases, wait: undefined, steps, fields: { ...fields, hookRun: undefined } };
+    return {
+      phases: sequence.phases,
+      stages: sequence.stages,
+      wait: undefined,
+      steps,
+      fields: { ...fields, hookRun: undefined },
+    };
   }
 
   const isOpen = (name: HookPhase) => inPhase(steps, name).some((step) => !hasSucceeded(step));
@@ -182,7 +192,13 @@ export function orderSync(input: OrderInput): Order {
     ...afterFailure.phases,
     phase('clean up', cleanUpsOfEarlierRuns(steps, input)),
   ];
-  return { phases, wait, steps, fields: { ...fields, hookRun } };
+  return {
+    phases,
+    stages: [...sequence.stages, ...afterFailure.stages],
+    wait,
+    steps,
+    fields: { ...fields, hookRun },
+  };
 }
 
 function waitForFirst({ children: { writes, settled }, hasWaitedLong }: OrderInput): Wait | undefined {

@@ -1,5 +1,5 @@
 // Phases in a row, in which the first thing that is not done holds up all that follows.
-import type { HookPhase } from '../../../../api/v1alpha1/hooks.ts';
+import type { HookPhase, HookStatus } from '../../../../api/v1alpha1/hooks.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { deleteRequestOf, runsToEnd } from '../../model/hooks.ts';
 import { describe } from '../../model/identity.ts';
@@ -21,7 +21,12 @@ export interface Wait {
   isFailure?: boolean;
   /** It is for another track's children, whose events do not wake this one by themselves. */
   isElsewhere?: boolean;
+  /** The lowest wave that is not healthy. */
+  wave?: number;
 }
+
+/** A part of the order that people know by name. Unlike a phase, it stays in the plan once it is done. */
+export type Stage = { name: string } & ({ hooks: HookStatus[] } | { wave: number; isApplied: boolean });
 
 const titleOfStep = ({ status, desired }: HookStep) =>
   `the ${status.phase} hook ${describe(desired.identity)}`;
@@ -85,6 +90,7 @@ export function waitForEarlierRun(track: Track, running: Child[]): Wait | undefi
 
 export class Sequence {
   readonly phases: Phase[] = [];
+  readonly stages: Stage[] = [];
   /** The first thing that is not done. */
   wait: Wait | undefined;
 
@@ -95,6 +101,14 @@ export class Sequence {
     this.phases.push(phase(name, operations, this.wait?.barrier ?? own));
   }
 
+  /** Names the writes that follow. */
+  beginWave(name: string, wave: number): void {
+    const { writes, obstacles, notInSync } = this.input.children;
+    const open = notInSync.filter(({ child }) => answerOf(child)?.reason !== 'DriftDetected');
+    const isApplied = ![...writes, ...obstacles, ...open].some(({ desired }) => desired.wave === wave);
+    this.stages.push({ name, wave, isApplied });
+  }
+
   /** The function is called only while nothing else is awaited. */
   require(waitFor: () => Wait | undefined): void {
     this.wait ??= waitFor();
@@ -102,6 +116,8 @@ export class Sequence {
 
   /** Starts the hooks group by group, and waits for each. */
   runHooks(steps: HookStep[]): void {
+    const hooks = steps.map(({ status }) => status);
+    if (hooks[0]) this.stages.push({ name: `${hooks[0].phase} hooks`, hooks });
     for (const group of groupsOf(steps)) {
       // Within a wave, a Job needs its ServiceAccount and ConfigMap first.
       const isUnmade = ({ desired, child }: HookStep) =>

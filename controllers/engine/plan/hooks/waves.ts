@@ -39,17 +39,21 @@ export function waitForWavesBelow(
   const withHealth = (one: { desired: Desired; child: Child }) =>
     `${nameOf(one)}: ${(answerOf(one.child) && one.child.status.health?.message) || 'not checked yet'}`;
   const [broken, lagging] = [inState('Failed'), inState('Progressing')];
-  const closed = barrier('healthy', [...broken, ...lagging, ...unwritten].map(nameOf), 'not healthy yet');
+  const unhealthy = [...broken, ...lagging, ...unwritten];
+  const closed = barrier('healthy', unhealthy.map(nameOf), 'not healthy yet');
   if (!closed) return undefined;
+  const lowest = unhealthy.reduce((least, { desired }) => Math.min(least, desired.wave), wave);
   if (broken.length > 0)
     return {
       barrier: closed,
+      wave: lowest,
       step: failed('Unhealthy', `${what} cannot begin. Failed`, broken.map(withHealth)),
       isFailure: true,
     };
   const details = [...lagging.map(withHealth), ...unwritten.map(nameOf)];
   return {
     barrier: closed,
+    wave: lowest,
     step: waiting('WaitingForHealth', `${what} waits for health`, details),
     overdue: failed(
       'HealthTimeout',

@@ -13,6 +13,7 @@ import type { Track } from '../../model/model.ts';
 import { type Attempt, historyWith, lastHealthyIn, type Recipe } from '../../model/revisions/history.ts';
 import { recipesFor } from '../../model/revisions/recipe.ts';
 import { ifOpen, type OpenStep, type Step } from '../../model/steps.ts';
+import type { Order } from '../../plan/hooks/order.ts';
 
 const MOST_PER_STEP = 1200;
 
@@ -32,6 +33,8 @@ export type Steps = Partial<Record<(typeof STEPS)[number], Step>>;
 
 export interface StatusReport {
   steps: Steps;
+  /** The plan's hooks and waves, where a plan was made. */
+  order?: Pick<Order, 'stages' | 'wait'>;
   /** Objects are still being applied, so a failure is not yet the last word. */
   busy?: boolean;
   /** Ready's message when all is done. */

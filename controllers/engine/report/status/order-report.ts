@@ -60,6 +60,7 @@ export function deletionReport(input: StatusInput): StatusReport {
     : ({ state: 'failed', reason: 'ReadyToDelete', message } as const);
   return {
     steps: { fetch, parse, order },
+    order: plan.order,
     notes: plan.order.wait
       ? [`Nothing is synced while ${titleOf(track)} has the annotation ${TrackAnnotation.runDeleteHooks}`]
       : [],

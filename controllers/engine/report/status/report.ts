@@ -189,6 +189,7 @@ function fullReport(input: StatusInput): StatusReport {
       prune: pruneStep(input),
       drift: notInSyncStep(drifted),
     },
+    order: plan.order,
     busy: coming.length + silent.length > 0,
     summary: `${count(inSync, 'object')} in sync at ${shortSha(commit.sha)}`,
     notes: [

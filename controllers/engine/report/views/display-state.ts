@@ -55,6 +55,3 @@ export function displayStateOf(track: Track): DisplayState {
   if (stalled) return 'Failed';
   return waitsForDependency(track) || reason === 'WaitingForTrack' ? 'Blocked' : 'Progressing';
 }
-
-/** For where the state stands beside the message. */
-export const withoutState = (message: string) => message.replace(/^Failed: /, '');
