@@ -1,12 +1,13 @@
 // Makes up the children and the status that a track would have once a rendering is applied and healthy.
 import { ChildAnnotation, Label } from '../../../api/v1alpha1/keys.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
+import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { childName } from '../../../controllers/engine/model/identity.ts';
+import { Inventory } from '../../../controllers/engine/model/inventory.ts';
 import { type Child, readChild, referenceTo, type Track } from '../../../controllers/engine/model/model.ts';
+import { specDigest } from '../../../controllers/engine/model/resource/target.ts';
 import type { ClusterView } from '../../../controllers/engine/model/tenants.ts';
 import { annotationsFor } from '../../../controllers/engine/plan/children.ts';
-import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
-import { specDigest } from '../../../controllers/engine/model/resource/target.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { planOf } from '../plan/planned.ts';
 import { type Files, NO_FILES } from '../tree/files.ts';
@@ -37,6 +38,17 @@ function appliedChild(track: Track, desired: Desired, uid: string): Child {
   });
 }
 
+export function markChild(
+  track: Track,
+  desired: Desired,
+  uid: string,
+  { inventory, secrets }: { inventory: Inventory; secrets: Map<string, string> },
+): void {
+  const child = appliedChild(track, desired, uid);
+  inventory.replaceChild(inventory.children.get(child.key), child);
+  if (desired.secret !== undefined) secrets.set(desired.id, desired.secret);
+}
+
 /**
  * Puts those children into the inventory, in place of any that the track has there.
  * @param secrets Gets the whole manifest of each Secret, by its id.
@@ -61,11 +73,8 @@ export async function markApplied(
         status.phase !== 'SyncFail' && !desired.hook.deleteOn.includes('HookSucceeded'),
     )
     .flatMap(({ write }) => write ?? []);
-  for (const { desired } of [...plan.children.writes, ...hooks]) {
-    const child = appliedChild(track, desired, uids.get(desired.id) ?? desired.id);
-    inventory.replaceChild(inventory.children.get(child.key), child);
-    if (desired.secret !== undefined) secrets.set(desired.id, desired.secret);
-  }
+  for (const { desired } of [...plan.children.writes, ...hooks])
+    markChild(track, desired, uids.get(desired.id) ?? desired.id, { inventory, secrets });
   const { hookRun } = plan.order.fields;
   return {
     observedGeneration: track.meta.generation,

@@ -7,6 +7,7 @@ import type { Manifest } from '../../../../internal/render/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
 import { belongsTo } from '../../model/claims.ts';
+import { declaredObject } from '../../model/declared/desired.ts';
 import { describe, groupKind, idOf, SECRET, servedKindOf } from '../../model/identity.ts';
 import { type Child, fileOf, mayOwn, type Track } from '../../model/model.ts';
 import { explainRefusal } from '../../model/refusals/explain.ts';
@@ -22,12 +23,18 @@ export function releaseOf(child: Child | undefined): number | undefined {
   return number === undefined ? undefined : Number(number);
 }
 
+/** Made-up children, where a preview has no cluster to read. */
+export interface SimulatedCluster extends Pick<ClusterAccess, 'catalog' | 'inventory'> {
+  /** The whole manifests of the Secrets, by their ids. */
+  secrets: ReadonlyMap<string, string>;
+}
+
 export class Baselines {
   /** The children that an object with a random name may be, each until one has taken it. */
   #unclaimed: Set<Child> | undefined;
 
   constructor(
-    private readonly cluster: ClusterAccess,
+    private readonly cluster: ClusterAccess | SimulatedCluster,
     private readonly track: Track,
     private readonly release: ReleaseStatus,
     private readonly manifests: Manifest[],
@@ -48,6 +55,10 @@ export class Baselines {
   async read(manifest: Manifest): Promise<(Baseline & { child: Child | undefined }) | undefined> {
     const { release, track } = this;
     const child = this.childOf(manifest) ?? this.#childWithRandomName(manifest);
+    if ('secrets' in this.cluster) {
+      const secret = this.cluster.secrets.get(child?.id ?? '');
+      return child && { object: declaredObject({ secret, spec: child.spec }), isLive: false, child };
+    }
     // A Secret may have outlived its track.
     if (!child && manifest.kind !== SECRET && (!release.isLive || manifest.isHook)) return undefined;
     const identity = child?.identity ?? identityFor(manifest, track, this.cluster.catalog);

@@ -67,12 +67,9 @@ export async function settleRelease(
   type Result = Awaited<ReturnType<typeof as>>;
   const changesAnything = ({ stabilizer, rendering }: Result) => stabilizer.changesAnything(rendering);
 
-  /** Pods must see data that changes, and their checksums are generated values where the data has any. */
   const withNewChecksums = async ({ stabilizer, rendering, release }: Result): Promise<Released> => ({
     release,
-    rendering: (await stabilizer.changesData(rendering))
-      ? await stabilizer.stabilized({ certificates: true, podAnnotations: false })
-      : rendering,
+    rendering: await stabilizer.withNewChecksums(rendering),
   });
 
   /** A change that no object shows, such as a comment, renews nothing. */

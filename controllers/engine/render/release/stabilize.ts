@@ -13,7 +13,7 @@ import type { Track } from '../../model/model.ts';
 import { overlay } from '../../model/resource/compare.ts';
 import { readResource, secretDigest } from '../../model/resource/resource.ts';
 import type { ClusterAccess } from '../lookups.ts';
-import { Baselines, releaseOf } from './baselines.ts';
+import { Baselines, releaseOf, type SimulatedCluster } from './baselines.ts';
 import {
   atUpgrade,
   type Baseline,
@@ -52,7 +52,7 @@ export class Stabilizer {
   #manifests: Manifest[];
 
   constructor(
-    cluster: ClusterAccess,
+    cluster: ClusterAccess | SimulatedCluster,
     private readonly track: Track,
     private readonly release: ReleaseStatus,
     private readonly fresh: Fresh,
@@ -109,14 +109,18 @@ export class Stabilizer {
     return { ...this.fresh.rendering, manifests: await Promise.all(manifests) };
   }
 
-  /** Whether a Secret or ConfigMap would change in spite of what is kept. At a take-over, only one with generated values counts. */
-  changesData({ manifests }: Rendering): Promise<boolean> {
-    return this.#anyDiffers(
-      manifests,
+  /**
+   * Pods must see data that changes in spite of what is kept, and their checksums are generated values where the data has
+   * any. At a take-over, only data with generated values counts.
+   */
+  async withNewChecksums(kept: Rendering): Promise<Rendering> {
+    const changesData = await this.#anyDiffers(
+      kept.manifests,
       ({ kind, secondRun, isHook }) =>
         [SECRET, 'ConfigMap'].includes(kind) &&
         (this.isRollback ? !isHook && this.#hasGeneratedValues() : secondRun !== undefined),
     );
+    return changesData ? this.stabilized({ certificates: true, podAnnotations: false }) : kept;
   }
 
   /** Whether any object would change, or might but for a value that was kept. */
