@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
-import { detach } from '../../controllers/shared/detach.ts';
+import { detach } from '../../controllers/engine/apply/detach.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { hasFinalizer, readMeta } from '../../internal/kube/meta.ts';

@@ -5,7 +5,7 @@ import type { Inventory } from '../engine/model/inventory.ts';
 import { type Child, mayOwn, ownerOf, type Track, type TrackRef } from '../engine/model/model.ts';
 import { isJob } from '../engine/model/resource/resource.ts';
 import { newFailure, type SyncOutcome } from '../engine/report/status/child-status.ts';
-import { detach } from '../shared/detach.ts';
+import { detach } from '../engine/apply/detach.ts';
 import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { applyResource } from './apply/apply.ts';
 import { finalize } from './apply/finalize.ts';

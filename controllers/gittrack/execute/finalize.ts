@@ -4,7 +4,7 @@ import { hasFinalizer, isOwnedBy, readMeta, type Meta } from '../../../internal/
 import { list } from '../../../internal/kube/objects.ts';
 import type { Track } from '../../engine/model/model.ts';
 import { childKindsOf } from '../../engine/model/scope.ts';
-import { detach } from '../../shared/detach.ts';
+import { detach } from '../../engine/apply/detach.ts';
 import { isFenced } from '../../shared/fence.ts';
 import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
 import type { TrackContext, TrackState } from '../state.ts';

@@ -8,7 +8,7 @@ import type { Child } from '../../engine/model/model.ts';
 import { Principal } from '../../engine/model/principal.ts';
 import { redactRefusalFor } from '../../engine/model/refusals/redact.ts';
 import { baselineAccount, requestedAccount } from '../../engine/model/resource/account.ts';
-import { detach } from '../../shared/detach.ts';
+import { detach } from '../../engine/apply/detach.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
 import type { ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';

@@ -1,9 +1,9 @@
-import { AS_US } from '../../api/v1alpha1/keys.ts';
-import type { JsonObject } from '../../internal/json.ts';
-import type { Client } from '../../internal/kube/client.ts';
-import { hasCode, isStale } from '../../internal/kube/errors.ts';
-import { isOwnedBy, ownersWithout, readMeta, type Meta } from '../../internal/kube/meta.ts';
-import { find, patch, type ResourceType } from '../../internal/kube/objects.ts';
+import { AS_US } from '../../../api/v1alpha1/keys.ts';
+import type { JsonObject } from '../../../internal/json.ts';
+import type { Client } from '../../../internal/kube/client.ts';
+import { hasCode, isStale } from '../../../internal/kube/errors.ts';
+import { isOwnedBy, ownersWithout, readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { find, patch, type ResourceType } from '../../../internal/kube/objects.ts';
 
 const MOST_ATTEMPTS = 5;
 
