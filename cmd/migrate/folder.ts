@@ -5,10 +5,10 @@ import { existsSync } from 'node:fs';
 import { API_VERSION } from '../../api/v1alpha1/keys.ts';
 import { canonicalJson, type JsonObject } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
+import { patched } from '../../internal/merge-patch.ts';
 import { validName } from '../../internal/render/generator/parameters.ts';
 import { toYaml } from '../../internal/render/manifests/yaml.ts';
 import { digest, printable } from '../../internal/text.ts';
-import { patched } from './live.ts';
 import { type NewTrack, titleOfUnit, type Unit } from './unit.ts';
 
 export interface Layout {

@@ -2,19 +2,12 @@
 import * as z from 'zod';
 import { GROUP } from '../../api/v1alpha1/keys.ts';
 import { type Identity, servedKindOf } from '../../controllers/engine/model/identity.ts';
-import {
-  at,
-  isObject,
-  type Json,
-  type JsonObject,
-  objectAt,
-  parseJson,
-  stringAt,
-} from '../../internal/json.ts';
+import { type JsonObject, objectAt, parseJson, stringAt } from '../../internal/json.ts';
 import { Client } from '../../internal/kube/client.ts';
 import { Catalog, type ServedKind } from '../../internal/kube/discovery.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { find, listAll, type Selection } from '../../internal/kube/objects.ts';
+import { patched } from '../../internal/merge-patch.ts';
 
 /** Holds the merge patch that undoes the take-over's changes to the object. */
 export const UNDO = `${GROUP}/undo-take-over`;
@@ -50,25 +43,6 @@ export function undoOf(object: JsonObject): JsonObject {
   } catch {
     throw new Error(`the annotation ${UNDO} of ${keyOf(readMeta(object))} is damaged: remove it`);
   }
-}
-
-/** By RFC 7386. With `keepsNull`, it joins two patches. */
-export function patched(object: Json | undefined, change: JsonObject, keepsNull = false): JsonObject {
-  const changed = Object.entries(change).flatMap(([key, value]): [string, Json | undefined][] => {
-    if (value === undefined) return [];
-    return [
-      [
-        key,
-        isObject(value)
-          ? patched(at(object, key), value, keepsNull)
-          : value === null && !keepsNull
-            ? undefined
-            : value,
-      ],
-    ];
-  });
-  const all = { ...objectAt(object), ...Object.fromEntries(changed) };
-  return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }
 
 export class LiveObjects {

@@ -1,11 +1,11 @@
 // Turns Argo CD's Applications and ApplicationSets into tracks.
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { at, stringAt } from '../../../internal/json.ts';
+import { patched } from '../../../internal/merge-patch.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { inParallel } from '../../shared/cluster.ts';
-import { patched } from '../live.ts';
 import { type Converter, type MigrateInput, titleOfUnit, type Unit } from '../unit.ts';
-import { type Converted, convertApplication, jobFor } from './application.ts';
+import { convertApplication, type Converted, jobFor } from './application.ts';
 import type { Found } from './find/found.ts';
 import { findInCheckout, settingsInCheckout } from './find/in-checkout.ts';
 import { findInCluster, settingsIn } from './find/in-cluster.ts';

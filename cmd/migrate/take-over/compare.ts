@@ -1,13 +1,14 @@
 // Compares the tracks in the folder with what runs, before anything is stopped.
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
+import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
 import { describe, type Identity, idOf, isTrack } from '../../../controllers/engine/model/identity.ts';
 import { asTrackKind, readTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
 import { withHiddenFields } from '../../../controllers/engine/model/passed-on-values.ts';
-import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
 import { contentKeyOf } from '../../../controllers/engine/model/spec/origin.ts';
 import { type RenderEnvironment, renderTrack } from '../../../controllers/engine/render/render-track.ts';
 import { jsonEqual, type JsonObject } from '../../../internal/json.ts';
 import { create, find } from '../../../internal/kube/objects.ts';
+import { patched } from '../../../internal/merge-patch.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import { count, firstFew } from '../../../internal/text.ts';
 import { type CompareFlags, compareTreeWithCluster, compareWithCluster } from '../../diff/compare.ts';
@@ -19,7 +20,6 @@ import { paragraph, tell } from '../../shared/layout.ts';
 import { type FetchFlags, folderOrigin } from '../../shared/rendering.ts';
 import { print, styled } from '../../shared/terminal.ts';
 import { type Layout, pathOf } from '../folder.ts';
-import { patched } from '../live.ts';
 import { type NewTrack, titleOfUnit, type Unit } from '../unit.ts';
 import { podTemplateOf } from './proof.ts';
 

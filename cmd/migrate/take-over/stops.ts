@@ -1,6 +1,5 @@
 // Changes the old tool's objects, each in one write that also records how to undo it.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isStale } from '../../../internal/kube/errors.ts';
 import { describe, groupKind, idOf } from '../../../controllers/engine/model/identity.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import {
@@ -12,11 +11,13 @@ import {
   type JsonObject,
 } from '../../../internal/json.ts';
 import { Client } from '../../../internal/kube/client.ts';
+import { isStale } from '../../../internal/kube/errors.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find, patch } from '../../../internal/kube/objects.ts';
+import { patched } from '../../../internal/merge-patch.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { AS_CLI, inParallel } from '../../shared/cluster.ts';
-import { patched, UNDO, undoOf } from '../live.ts';
+import { UNDO, undoOf } from '../live.ts';
 import type { Stop } from '../unit.ts';
 
 const POLL_MS = 250;

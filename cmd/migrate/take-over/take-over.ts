@@ -14,6 +14,7 @@ import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, remove } from '../../../internal/kube/objects.ts';
+import { patched } from '../../../internal/merge-patch.ts';
 import { count, firstFew, messageOf } from '../../../internal/text.ts';
 import { readInventory } from '../../diff/surroundings.ts';
 import { AS_CLI, inParallel, type KubeContext } from '../../shared/cluster.ts';
@@ -23,7 +24,7 @@ import { confirm, print, styled } from '../../shared/terminal.ts';
 import { patchTrack } from '../../shared/tracks.ts';
 import { statesOf } from '../../shared/waiting.ts';
 import { type Layout, pathOf } from '../folder.ts';
-import { LiveObjects, patched } from '../live.ts';
+import { LiveObjects } from '../live.ts';
 import { type Converter, type Stop, titleOfUnit, type Unit } from '../unit.ts';
 import { type Candidate, compareUnit, manifestIn } from './compare.ts';
 import { BEFORE, differencesFrom, encodeStock, stockOn, takeStock } from './proof.ts';

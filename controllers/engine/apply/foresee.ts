@@ -6,6 +6,7 @@ import type { Client } from '../../../internal/kube/client.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { type FieldSet, pointersIn, subtract, within } from '../../../internal/kube/field-set.ts';
 import { apply, type ResourceType } from '../../../internal/kube/objects.ts';
+import { patched } from '../../../internal/merge-patch.ts';
 import { idOf } from '../model/identity.ts';
 import { overlay } from '../model/resource/compare.ts';
 import { entriesOf, fieldsOf, isOurs, ourFields } from '../model/resource/ownership.ts';
@@ -36,14 +37,6 @@ function withoutUnset(object: JsonObject, live: JsonObject, stillSet: FieldSet):
   return pointers.size > 0 ? objectAt(without(object, pointers, [])) : object;
 }
 
-function mergePatched(live: Json | undefined, change: Json | undefined): Json | undefined {
-  if (!isObject(change)) return change ?? undefined;
-  const members = Object.entries(change).map(
-    ([key, value]) => [key, mergePatched(at(live, key), value)] as const,
-  );
-  return { ...objectAt(live), ...Object.fromEntries(members) };
-}
-
 export interface Guesser {
   client: Client;
   /** The ids of what is taken to have an autoscaler, for someone who may not list those. */
@@ -61,7 +54,7 @@ export function guessedRequests({ client, autoscaled }: Guesser, { identity, obj
       })),
     dryRunApply: () => Promise.resolve(undefined),
     dryRunCreate: () => Promise.resolve(undefined),
-    patch: (live, change) => Promise.resolve(objectAt(mergePatched(live, change))),
+    patch: (live, change) => Promise.resolve(patched(live, change)),
     apply: (live, intent) =>
       Promise.resolve(objectAt(overlay(withoutUnset(live, live, within(ourFields(live), intent)), intent))),
     replace: () => Promise.resolve(object),

@@ -1,7 +1,8 @@
 // Finds Argo CD's objects in a cluster.
 import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { controllerOf, readMeta } from '../../../../internal/kube/meta.ts';
-import { LiveObjects, patched } from '../../live.ts';
+import { patched } from '../../../../internal/merge-patch.ts';
+import { LiveObjects } from '../../live.ts';
 import { identitiesInStatus } from '../contents.ts';
 import { SECRET_TYPE } from '../installation.ts';
 import { ARGO_GROUP, SKIP_RECONCILE } from '../schemas.ts';

@@ -9,11 +9,11 @@ import {
   type JsonObject,
   objectAt,
 } from '../../../../internal/json.ts';
+import { patched } from '../../../../internal/merge-patch.ts';
 import { LIMITS } from '../../../../internal/render/limits.ts';
 import { parseDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { matchesWildcards } from '../../../../internal/text.ts';
-import { patched } from '../../live.ts';
 import type { Job } from '../job.ts';
 import { type Generator, generator as generatorSchema, IN_CLUSTER, read, type SetSpec } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';

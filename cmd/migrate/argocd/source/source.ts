@@ -2,11 +2,11 @@
 import { posix } from 'node:path';
 import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
 import { at, canonicalJson, type JsonObject, stringAt } from '../../../../internal/json.ts';
+import { patched } from '../../../../internal/merge-patch.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { parseObject } from '../../../../internal/render/manifests/yaml.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { messageOf } from '../../../../internal/text.ts';
-import { patched } from '../../live.ts';
 import { chartLoginFor, deployKeyFor, urlWithoutLogin } from '../credentials.ts';
 import type { Job, Spec } from '../job.ts';
 import type { Files } from '../repositories.ts';
