@@ -1,17 +1,16 @@
 // Reads the controller's own plan for one track's sync, and does none of it.
-import { aboutObject, type Declared } from '../../../controllers/engine/model/declared/declare.ts';
+import { aboutObject } from '../../../controllers/engine/model/declared/declare.ts';
 import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
 import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
 import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
 import { stuckAt } from '../../../controllers/engine/model/lifetime/descendants.ts';
 import { protectionAround } from '../../../controllers/engine/model/lifetime/protection.ts';
 import { claimsLostBy } from '../../../controllers/engine/model/lifetime/scaling.ts';
-import { type Child, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
+import { type Child, titleOf } from '../../../controllers/engine/model/model.ts';
 import { Problem } from '../../../controllers/engine/model/resource/problem.ts';
-import { followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
 import type { ChildComparison } from '../../../controllers/engine/plan/children.ts';
-import { doubtAboutFiles } from '../../../controllers/engine/plan/prune/doubts.ts';
-import { generatedFields } from '../../../controllers/engine/plan/revision/summary.ts';
+import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
+import { generatedFields, hooksToRun } from '../../../controllers/engine/plan/revision/summary.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { firstFew } from '../../../internal/text.ts';
 import { inParallel } from '../../shared/cluster.ts';
@@ -46,24 +45,11 @@ const isCalledOff = (child: Child, inventory: Inventory, { restored }: ChildComp
   stuckAt(child, inventory).some((one) => restored.includes(one));
 
 /** An object that these very files move here from another track is no conflict: that track will hand it over. */
-async function sortObstacles(
-  { input, plan }: Planned,
-  { outgoing }: Shared,
-  found: Findings,
-): Promise<Candidate[]> {
-  const declarations = new Map<Track, Declared>();
-  const isDroppedBy = async (owner: Track, child: Child) => {
-    if (!followSameReference(owner, input.track)) return false;
-    const theirs = declarations.get(owner) ?? declaredBy(owner, await input.renderAs(owner), input);
-    declarations.set(owner, theirs);
-    return (
-      !theirs.objects.has(child.id ?? '') && !doubtAboutFiles(child, { declared: theirs, fetchFailed: false })
-    );
-  };
+function sortObstacles({ input, plan }: Planned, { outgoing }: Shared, found: Findings): Candidate[] {
   const arriving: Candidate[] = [];
   for (const { desired, child, cause, message } of plan.children.obstacles) {
     const owner = cause === 'owned' ? input.inventory.trackOf(child) : undefined;
-    if (owner && (outgoing.has(child) || (await isDroppedBy(owner, child))))
+    if (owner && outgoing.has(child))
       arriving.push({ desired, child, arrival: `handed over by ${titleOf(owner)}` });
     else if (cause === 'leaving' && isCalledOff(child, input.inventory, plan.children))
       arriving.push({ desired, child, arrival: 'its deletion is called off' });
@@ -143,6 +129,29 @@ async function changesToDeclared(
   return refusals;
 }
 
+/** Why hooks could not start. One that can is no difference, and shows as a run. */
+async function refusalsOfHooks(
+  plan: SyncPlan,
+  { input }: Planned,
+  counterpart: Counterpart,
+): Promise<string[]> {
+  const writes = new Map(
+    hooksToRun(plan).flatMap(({ write }) => (write ? [[write.desired.id, write] as const] : [])),
+  );
+  const refusals = await inParallel([...writes.values()], async (write) => {
+    const child = 'child' in write ? write.child : undefined;
+    const known = { child, settled: false, protection: child && protectionAround(child, input) };
+    return counterpart.preview(write.desired, known).then(
+      () => [],
+      (error: unknown) => {
+        if (!(error instanceof Problem)) throw error;
+        return aboutObject(write.desired, error.message).message;
+      },
+    );
+  });
+  return refusals.flat();
+}
+
 export async function changesOf(
   planned: Planned,
   counterpart: Counterpart,
@@ -156,7 +165,7 @@ export async function changesOf(
     notes: declared.outOfScope.map(({ message }) => `ignoring ${message}`),
   };
   if (plan.dependencyWait?.state === 'failed') found.errors.push(plan.dependencyWait.message);
-  const arriving = await sortObstacles(planned, shared, found);
+  const arriving = sortObstacles(planned, shared, found);
   const hasNamespace = async (name: string) => shared.namespaces.has(name) || counterpart.hasNamespace(name);
   for (const name of await missingNamespaces(hasNamespace, track, plan)) {
     const identity = identityOf('v1', NAMESPACE, undefined, name);
@@ -178,6 +187,7 @@ export async function changesOf(
     refusals,
     arriving: new Set(arriving.map(({ desired }) => desired.id)),
   });
+  found.errors.push(...(await refusalsOfHooks(informed, planned, counterpart)));
   await changesToDropped(informed, counterpart, found);
   found.changes.push(...changesByHooks(informed));
   found.notes.push(...noteOnWaves(informed));

@@ -1,6 +1,7 @@
 // What a plan does to the objects that Git dropped.
-import { type Child, fileOf, resourceName, titleOf } from '../../../controllers/engine/model/model.ts';
+import { fileOf, resourceName, titleOf } from '../../../controllers/engine/model/model.ts';
 import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
+import { type Departure, departuresIn } from '../../../controllers/engine/plan/prune/departures.ts';
 import { allDeletedBy } from '../../../controllers/engine/plan/prune/prune.ts';
 import { count, firstFew } from '../../../internal/text.ts';
 import { inParallel } from '../../shared/cluster.ts';
@@ -22,35 +23,29 @@ export async function changesToDropped(
   counterpart: Counterpart,
   found: Findings,
 ): Promise<void> {
-  const { toHandOver, toUnmanage, toDelete, kept, inDoubt } = plan.prune;
-  const add = (child: Child, change: Omit<Change, 'identity' | 'file'>) => {
-    if (child.identity)
-      found.changes.push({
-        identity: child.identity,
-        file: fileOf(child),
-        hidden: hiddenIn(child),
-        ...change,
-      });
-  };
-  const arriving = new Set(plan.children.obstacles.map(({ child }) => child));
-  for (const { child, newOwner } of [...toHandOver, ...toDelete.flatMap(({ moves }) => moves)])
-    if (!arriving.has(child)) add(child, { action: 'hand over', note: `to ${newOwner.title}` });
-  for (const child of [
-    ...toUnmanage.map(({ child }) => child),
-    ...toDelete.flatMap(({ protectedDescendants }) => protectedDescendants),
-  ])
-    add(child, { action: 'release', note: 'it stays, and is no longer managed' });
-
+  const { kept, inDoubt } = plan.prune;
   const hold = holdIn(plan);
-  const takenWith = new Map(
-    toDelete.flatMap((deletion) => allDeletedBy([deletion]).map((child) => [child, deletion.child] as const)),
-  );
-  for (const { child } of toDelete) takenWith.set(child, child);
-  const sides = await inParallel([...takenWith.keys()], (child) => counterpart.lastStateOf(child));
-  [...takenWith].forEach(([child, parent], index) => {
-    const note = parent === child ? undefined : `it goes with ${resourceName(parent)}`;
-    add(child, { action: hold ? 'hold' : 'prune', note, ...sides[index] });
+  const changeBy = async (departure: Departure): Promise<Omit<Change, 'identity' | 'file'>> => {
+    if (departure.action === 'hand over')
+      return { action: 'hand over', note: `to ${departure.newOwner.title}` };
+    if (departure.action === 'release')
+      return { action: 'release', note: 'it stays, and is no longer managed' };
+    const note = departure.takenBy && `it goes with ${resourceName(departure.takenBy)}`;
+    return { action: hold ? 'hold' : 'prune', note, ...(await counterpart.lastStateOf(departure.child)) };
+  };
+  // What comes to this track from an inner one is among its arrivals.
+  const arriving = new Set(plan.children.obstacles.map(({ child }) => child));
+  const changes = await inParallel(departuresIn(plan.prune), async (departure) => {
+    const { child, action } = departure;
+    if (!child.identity || (action === 'hand over' && arriving.has(child))) return [];
+    return {
+      identity: child.identity,
+      file: fileOf(child),
+      hidden: hiddenIn(child),
+      ...(await changeBy(departure)),
+    };
   });
+  found.changes.push(...changes.flat());
 
   if (hold) found.notes.push(hold);
   else if (plan.pruneBarrier?.until === 'healthy') found.notes.push('nothing is pruned until all is healthy');

@@ -25,12 +25,12 @@ export function changesByHooks({ order: { steps } }: SyncPlan): Change[] {
   );
 }
 
-export function noteOnWaves({ children: { writes } }: SyncPlan): string[] {
-  const waves = [...new Set(writes.map(({ desired }) => desired.wave))].sort((a, b) => a - b);
+export function noteOnWaves({ order: { stages }, children: { writes } }: SyncPlan): string[] {
+  const waves = stages.flatMap((stage) =>
+    'wave' in stage && writes.some(({ desired }) => desired.wave === stage.wave) ? String(stage.wave) : [],
+  );
   return waves.length > 1
-    ? [
-        `the changes come in the waves ${firstFew(waves.map(String), 10)}, each once the one before is healthy`,
-      ]
+    ? [`the changes come in the waves ${firstFew(waves, 10)}, each once the one before is healthy`]
     : [];
 }
 

@@ -3,12 +3,14 @@ import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { groupKind, idOf, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
 import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
 import { type Child, identityOfTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
-import { contentKeyOf, followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
 import type { Scope } from '../../../controllers/engine/model/scope.ts';
+import { contentKeyOf, followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
 import { compareChildren } from '../../../controllers/engine/plan/children.ts';
+import { departuresIn } from '../../../controllers/engine/plan/prune/departures.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { messageOf } from '../../../internal/text.ts';
+import { inParallel } from '../../shared/cluster.ts';
 import { isBelow, type TrackNode } from '../tree/walk.ts';
 import { changesOf, type Shared } from './changes.ts';
 import type { Counterpart } from './counterpart.ts';
@@ -60,26 +62,39 @@ function leaveClaims(nodes: ReadonlyMap<string, TrackNode>, { inventory, catalog
   }
 }
 
-function sharedBy(plans: Planned[]): Shared {
-  const outgoing = plans.flatMap(({ plan: { prune } }) => [
-    ...[...prune.toHandOver, ...prune.toUnmanage].map(({ child }) => child),
-    ...prune.toDelete.flatMap(({ child, descendants, moves, protectedDescendants }) => [
-      child,
-      ...descendants,
-      ...protectedDescendants,
-      ...moves.map((move) => move.child),
-    ]),
-  ]);
+const leavingIn = ({ plan }: Planned) => departuresIn(plan.prune).map(({ child }) => child);
+
+/** @param outgoing From the plans of other tracks. */
+function sharedBy(plans: Planned[], outgoing: Child[]): Shared {
   const written = plans
     .flatMap(({ plan }) => [...plan.children.writes, ...plan.order.steps])
     .map(({ desired }) => desired.identity);
   return {
-    outgoing: new Set(outgoing),
+    outgoing: new Set([...outgoing, ...plans.flatMap(leavingIn)]),
     coming: new Set(written.map(({ name }) => name)),
     namespaces: new Set(
       written.filter((identity) => groupKind(identity) === NAMESPACE).map(({ name }) => name),
     ),
   };
+}
+
+/** Of the children that the track wants from tracks which are not planned, those that their owners let go of at this commit. */
+async function givenUpFor(
+  { input, plan }: Planned,
+  planned: ReadonlySet<string>,
+  world: World,
+): Promise<Child[]> {
+  const wanted = new Set(
+    plan.children.obstacles.flatMap(({ cause, child }) => (cause === 'owned' ? child : [])),
+  );
+  const owners = [...new Set([...wanted].flatMap((child) => input.inventory.trackOf(child) ?? []))].filter(
+    (owner) => !planned.has(owner.key) && followSameReference(owner, input.track),
+  );
+  const leaving = await inParallel(owners, async (track) => {
+    const files = { ...input.files, source: {}, rendering: await input.renderAs(track) };
+    return leavingIn(await planOf({ ...input, track, files, scope: world.scopeOf(track) }));
+  });
+  return leaving.flat().filter((child) => wanted.has(child));
 }
 
 /** @param tree Each track with the UID and status that the inventory has for it. */
@@ -105,7 +120,9 @@ export async function compareTracks(tree: TrackNode[], world: World): Promise<Tr
     );
   }
 
-  const shared = sharedBy([...plans.values()]);
+  const keys = new Set([...plans.keys()].map(({ track }) => track.key));
+  const givenUp = await inParallel([...plans.values()], (planned) => givenUpFor(planned, keys, world));
+  const shared = sharedBy([...plans.values()], givenUp.flat());
   async function findingsOf(node: TrackNode): Promise<TrackFindings> {
     const planned = plans.get(node);
     if (!planned) return { ...NO_FINDINGS, node };

@@ -1,9 +1,9 @@
 // What the tracks of a tree declare for each other: CRDs, and the ConfigMaps and Secrets that they render from.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { identityOf, idOf } from '../../../controllers/engine/model/identity.ts';
-import type { Track } from '../../../controllers/engine/model/model.ts';
+import { scaledBy } from '../../../controllers/engine/apply/autoscalers.ts';
 import { kindsDefinedIn } from '../../../controllers/engine/model/declared/declare.ts';
 import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
+import type { Track } from '../../../controllers/engine/model/model.ts';
 import {
   type ClusterReference,
   type Referenced,
@@ -12,7 +12,7 @@ import {
 } from '../../../controllers/engine/model/spec/references.ts';
 import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
 import { readReferenced } from '../../../controllers/engine/render/supplier.ts';
-import { canonicalJson, stringAt } from '../../../internal/json.ts';
+import { canonicalJson } from '../../../internal/json.ts';
 import { Catalog, type ServedKind } from '../../../internal/kube/discovery.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Manifest, Rendering } from '../../../internal/render/types.ts';
@@ -42,11 +42,7 @@ export class Declarations {
           this.#tracksWithStandIns.add(
             keyOf({ namespace: kind === 'GitTrack' ? namespace : undefined, name }),
           );
-        if (kind !== 'HorizontalPodAutoscaler') continue;
-        const target = (field: string) => stringAt(objectOf(manifest), 'spec', 'scaleTargetRef', field) ?? '';
-        this.autoscaled.add(
-          idOf(identityOf(target('apiVersion') || 'apps/v1', target('kind'), namespace, target('name'))),
-        );
+        if (kind === 'HorizontalPodAutoscaler') this.autoscaled.add(scaledBy(objectOf(manifest), namespace));
       }
     }
   }

@@ -16,13 +16,15 @@ export interface Autoscaler {
   target: string;
 }
 
+/** The id of the autoscaler's target. */
+export function scaledBy(autoscaler: JsonObject, namespace: string | undefined): string {
+  const part = (name: string) => stringAt(autoscaler, 'spec', 'scaleTargetRef', name) ?? '';
+  return idOf(identityOf(part('apiVersion') || 'apps/v1', part('kind'), namespace, part('name')));
+}
+
 export function readAutoscaler(object: JsonObject): Autoscaler {
   const meta = readMeta(object);
-  const part = (name: string) => stringAt(object, 'spec', 'scaleTargetRef', name) ?? '';
-  return {
-    meta,
-    target: idOf(identityOf(part('apiVersion') || 'apps/v1', part('kind'), meta.namespace, part('name'))),
-  };
+  return { meta, target: scaledBy(object, meta.namespace) };
 }
 
 /** Whether a HorizontalPodAutoscaler scales the resource, by a live read: one made a moment ago counts. */

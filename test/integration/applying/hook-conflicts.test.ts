@@ -3,7 +3,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { annotated, endOfJob, newApp } from '../../support/app.ts';
 import { awaitCollector } from '../../support/deletion.ts';
 import { hookOf, runJobs } from '../../support/hooks.ts';
-import { configMap, eventually, job, secret, useCluster } from '../../support/index.ts';
+import { configMap, eventually, filesOf, job, secret, useCluster } from '../../support/index.ts';
 import { volumeClaim } from '../../support/pruning.ts';
 
 const cluster = useCluster();
@@ -60,6 +60,19 @@ describe.concurrent('a hook with the name of', () => {
     await eventually(async () => expect(await app.names('GitTrackObject')).toEqual([]));
     await awaitCollector(cluster);
     expect(await app.get('PersistentVolumeClaim', 'db')).toEqual(made);
+  });
+
+  test('a hand-made Secret is an error in `gittrack diff`, and one that a hook made is not', async () => {
+    const app = await newApp(cluster);
+    const made = await app.create(secret('db'));
+    await app.start([hookOf(secret('own'), 'PreSync'), settings('one')], { interval: '1h' });
+    await app.ready();
+    await app.repository.commit(filesOf([hookOf(secret('db'), 'PreSync')]));
+    const { code, stderr } = await cluster.runGittrack(['diff', 'app', '-n', app.namespace]);
+    expect(stderr.replace(/\s+/g, ' ')).toMatch(/Secret \S+\/db .*no hook made/);
+    expect(stderr).not.toMatch(/\/own/);
+    expect(code).toBe(2);
+    expect(await app.get('Secret', 'db')).toEqual(made);
   });
 
   test('a hand-made Secret runs once that is deleted', async () => {

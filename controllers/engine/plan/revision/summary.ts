@@ -9,6 +9,7 @@ import { claimsLostBy } from '../../model/lifetime/scaling.ts';
 import { type Child, resourceName } from '../../model/model.ts';
 import type { Write } from '../children.ts';
 import type { SyncPlan } from '../plan.ts';
+import { type Departure, departuresIn } from '../prune/departures.ts';
 import { allDeletedBy } from '../prune/prune.ts';
 
 const VERBS = ['delete', 'replace', 'release', 'hand over', 'create', 'adopt', 'update', 'run'] as const;
@@ -41,7 +42,8 @@ export function summaryOf(
   const ofDesired = ({ desired }: { desired: Desired }) => describe(desired.identity);
   const written = (action: Write['action']) =>
     writes.filter((write) => write.action === action).map(ofDesired);
-  const ofChild = ({ child }: { child: Child }) => resourceName(child);
+  const departing = (action: Departure['action']) =>
+    departuresIn(prune).flatMap((one) => (one.action === action ? resourceName(one.child) : []));
   const names = {
     delete: [
       ...childrenToDelete(plan, declared).map(resourceName),
@@ -50,8 +52,8 @@ export function summaryOf(
     replace: writes.flatMap(({ desired: { manifest, identity } }) =>
       manifest.replaces ? `${generatedFields(manifest.replaces)} of ${describe(identity)}` : [],
     ),
-    release: prune.toUnmanage.map(ofChild),
-    'hand over': [...prune.toHandOver, ...prune.toDelete.flatMap(({ moves }) => moves)].map(ofChild),
+    release: departing('release'),
+    'hand over': departing('hand over'),
     create: [
       ...written('create'),
       ...declared.unknownKinds.flatMap(({ identity }) => (identity ? describe(identity) : [])),
