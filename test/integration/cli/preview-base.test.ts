@@ -449,6 +449,18 @@ describe('a chart', () => {
     expect(diff.match(/^[-+] .*/gm)).toEqual(['-  url: (hidden, old)', '+  url: (hidden, new)']);
   });
 
+  test('renews nothing for a change of labels alone, as the controller does not', async () => {
+    const labelled = (team) =>
+      chartFiles(
+        'app',
+        { rolling: templates.rolling, map: configMap({ name: 'map', labels: { team } }) },
+        { folder: 'app' },
+      );
+    const { report, write } = await checkoutWith({ ...treeOf(trackOn('app')), ...labelled('one') });
+    write(labelled('two'));
+    expect(await report()).toMatchObject({ actions: ['update ConfigMap map'], restarts: [], notes: [] });
+  });
+
   test('shows a change to a CRD that it prints only where the cluster lacks it', async () => {
     const chartOf = (scope) =>
       chartFiles(
