@@ -15,7 +15,6 @@ import {
 import { type Sync, syncOf } from '../../controllers/engine/report/views/readiness.ts';
 import type { LiveResource } from '../../controllers/engine/report/views/resource.ts';
 import { groupBy } from '../../internal/group-by.ts';
-import type { JsonObject } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { type Catalog, readCatalog } from '../../internal/kube/discovery.ts';
 import { ApiError } from '../../internal/kube/errors.ts';
