@@ -1,14 +1,14 @@
-import { at, numberAt, stringAt, type JsonObject } from '../json.ts';
+import { at, type JsonObject, listAt, numberAt, objectAt, stringAt } from '../json.ts';
 import { count } from '../text.ts';
 import {
   condition,
   failed,
+  type Health,
   HEALTHY,
   isStale,
   progressing,
   UNOBSERVED,
   withReason,
-  type Health,
 } from './rule.ts';
 
 export function deploymentHealth(deployment: JsonObject): Health {
@@ -91,4 +91,15 @@ function shortfall(have: number, wanted: number, state: string): string | undefi
 
 function surplus(have: number, wanted: number): string | undefined {
   return have > wanted ? `${count(have - wanted, 'old pod')} still to stop` : undefined;
+}
+
+/** Whether the live workload has pods, and its rollout has not ended. A CronJob's running Jobs keep their templates. */
+export function isRollingOut({ group }: { group: string }, object: JsonObject, { state }: Health): boolean {
+  const status = objectAt(object, 'status');
+  const pods = numberAt(status, 'replicas') ?? numberAt(status, 'currentNumberScheduled') ?? 0;
+  const updated =
+    numberAt(status, 'updatedReplicas') ??
+    numberAt(status, 'updatedNumberScheduled') ??
+    (group === 'apps' ? 0 : pods);
+  return listAt(status, 'active').length > 0 || (pods > 0 && (state !== 'Healthy' || updated < pods));
 }

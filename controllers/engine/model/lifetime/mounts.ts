@@ -1,20 +1,11 @@
 // The ConfigMaps and Secrets that a workload's old pods still use, once its manifest names others.
 import type { ChildSpec } from '../../../../api/v1alpha1/child.ts';
 import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
-import type { Health } from '../../../../internal/health/rule.ts';
-import {
-  isObject,
-  type Json,
-  type JsonObject,
-  listAt,
-  numberAt,
-  objectAt,
-  stringAt,
-} from '../../../../internal/json.ts';
-import { specDigest } from '../resource/target.ts';
+import { isObject, type Json, objectAt, stringAt } from '../../../../internal/json.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
 import { type Identity, parseResourceRef, SECRET } from '../identity.ts';
 import type { Child } from '../model.ts';
+import { specDigest } from '../resource/target.ts';
 
 /** A rollout that never ends must not let the list grow without end. */
 const MOST_REMEMBERED = 200;
@@ -55,15 +46,4 @@ export function earlierMountsFor(child: Child, next: ChildSpec): string | null {
 
 export function mountedByOldPods(child: Child): Identity[] {
   return stillInUse(child).flatMap((mount) => parseResourceRef(`/${mount}`, child.meta.namespace) ?? []);
-}
-
-/** Whether the live workload has pods, and its rollout has not ended. A CronJob's running Jobs keep their templates. */
-export function isRollingOut({ group }: Identity, object: JsonObject, { state }: Health): boolean {
-  const status = objectAt(object, 'status');
-  const pods = numberAt(status, 'replicas') ?? numberAt(status, 'currentNumberScheduled') ?? 0;
-  const updated =
-    numberAt(status, 'updatedReplicas') ??
-    numberAt(status, 'updatedNumberScheduled') ??
-    (group === 'apps' ? 0 : pods);
-  return listAt(status, 'active').length > 0 || (pods > 0 && (state !== 'Healthy' || updated < pods));
 }

@@ -1,6 +1,7 @@
 import { ResourceAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { HealthCheck } from '../../../../internal/health/expressions.ts';
 import { type Health, type HealthBasis, healthOf } from '../../../../internal/health/health.ts';
+import { isRollingOut } from '../../../../internal/health/workloads.ts';
 import {
   at,
   canonicalJson,
@@ -13,7 +14,6 @@ import { isEmpty, valuesIn } from '../../../../internal/kube/field-set.ts';
 import { type Meta, readMeta } from '../../../../internal/kube/meta.ts';
 import { digest } from '../../../../internal/text.ts';
 import { groupKind, type Identity, identityOf, idOf, SECRET } from '../identity.ts';
-import { isRollingOut } from '../lifetime/mounts.ts';
 import { marksOn } from '../lifetime/protection.ts';
 import { handEdits, isOursAlone, ourFields } from './ownership.ts';
 
