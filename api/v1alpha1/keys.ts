@@ -75,8 +75,10 @@ export const ChildAnnotation = {
   generatedIn: `${GROUP}/generated-in`,
   /** On the child of such a Secret: the keys that hold those values, with commas between them. */
   generatedKeys: `${GROUP}/generated-keys`,
-  /** A JSON list of pointers to the manifest's fields that hold a value from a Secret or an encrypted file. */
+  /** A JSON list of pointers to the manifest's fields that are made from a secret value. */
   hiddenFields: `${GROUP}/hidden-fields`,
+  /** More of them, which were found after the manifest was written. The resource does not list these. */
+  lateHiddenFields: `${GROUP}/late-hidden-fields`,
   /** The same for an earlier manifest, whose values are live until this one has been applied. */
   earlierHiddenFields: `${GROUP}/earlier-hidden-fields`,
 } as const;

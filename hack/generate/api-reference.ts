@@ -294,7 +294,14 @@ const KEYS = [
     'annotation',
     'child, inner track, ConfigMap',
     'gittrack',
-    'The fields that hold a value from a Secret or an encrypted file, which messages and diffs hide.',
+    'The fields that are made from a secret value, which messages and diffs hide.',
+  ],
+  [
+    ChildAnnotation.lateHiddenFields,
+    'annotation',
+    'child',
+    'gittrack',
+    'More such fields, found after the manifest was written. They join the others when it next changes.',
   ],
   [
     ChildAnnotation.earlierHiddenFields,

@@ -1,6 +1,7 @@
 import { Budget } from './budget.ts';
 import { ChartRuns } from './helm/chart-runs.ts';
 import { secretsGivenIn } from './manifests/hidden.ts';
+import type { StandIn } from './origins/stand-ins.ts';
 import { Repository } from './tree/repository.ts';
 import type { RenderOptions, Surroundings } from './types.ts';
 import type { Variables } from './variables/substitute.ts';
@@ -20,6 +21,8 @@ export interface RenderContext {
   charts: ChartRuns;
   /** What this stage gives goes to kustomize next. So it is not checked yet, and its variables stay. */
   isDraft?: boolean;
+  /** Set for a run that only shows what depends on a secret input. A stand-in need not fit a chart's schema. */
+  standIns?: { standIn: StandIn; checksSchemas: boolean };
 }
 
 /** Before a run has read anything, it knows only the secrets that another track has passed on. */

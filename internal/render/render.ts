@@ -8,6 +8,7 @@ import { withSecondRun } from './helm/second-run.ts';
 import { hasKustomization } from './kustomize/implicit.ts';
 import { kustomizeDrafts, renderKustomize } from './kustomize/kustomize.ts';
 import { Fault, findings, noticeOf, TransientFault } from './notices.ts';
+import { hidingByOrigin } from './origins/origins.ts';
 import { KnownKeys } from './plain/known-keys.ts';
 import { readAllPlain, renderPlain } from './plain/plain.ts';
 import { withRemotePlace, withRemotePlaces } from './tree/places.ts';
@@ -115,5 +116,5 @@ async function build(renderer: Renderer, context: RenderContext, start: Item, re
       ? kustomizeDrafts(renderer === 'Generator' ? { ...run, variables: undefined } : run, start, found)
       : found;
   };
-  return withSecondRun(context, runStages);
+  return hidingByOrigin(context, (first) => withSecondRun(first, runStages), runStages);
 }

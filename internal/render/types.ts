@@ -125,8 +125,10 @@ export interface Manifest {
   generateName?: string | undefined;
   /** It is from a chart's `crds/`, where no annotation counts. */
   isChartCrd?: true | undefined;
-  /** The fields that hold a value from a Secret or an encrypted file, as JSON pointers. */
+  /** The fields that depend on a Secret or an encrypted file, or that a chart has generated, as JSON pointers. */
   hidden?: string[] | undefined;
+  /** Those of them that hold no such value as it is. Finding one must change no manifest, and write no resource. */
+  derived?: string[] | undefined;
   /** For a Secret, those of them that are hidden only for a value that another track has passed on. */
   passedOn?: string[] | undefined;
   /** Its JSON from a second run of the chart, with no look-ups and at another time, if that differs. */

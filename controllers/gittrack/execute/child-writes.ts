@@ -5,14 +5,14 @@ import type { JsonObject } from '../../../internal/json.ts';
 import { ownersWithout } from '../../../internal/kube/meta.ts';
 import { create, patch, remove } from '../../../internal/kube/objects.ts';
 import { writerValue } from '../../engine/model/claims.ts';
-import { liveHiddenFieldsOf } from '../../engine/model/hidden-fields.ts';
+import { hiddenFieldAnnotations } from '../../engine/model/hidden-fields.ts';
 import { childKindOf, childName } from '../../engine/model/identity.ts';
-import { type Child, ownerOf, referenceTo, type Track } from '../../engine/model/model.ts';
 import { earlierMountsFor } from '../../engine/model/lifetime/mounts.ts';
+import { type Child, ownerOf, referenceTo, type Track } from '../../engine/model/model.ts';
+import { policyToRemember } from '../../engine/model/resource/drift.ts';
 import { annotationsFor, type ClaimChange, type Write } from '../../engine/plan/children.ts';
 import type { Operation } from '../../engine/plan/operations.ts';
 import { versionToPassOn } from '../../engine/plan/prune/cluster-inputs.ts';
-import { policyToRemember } from '../../engine/model/resource/drift.ts';
 import type { Context } from '../../shared/context.ts';
 import type { Prepared } from '../source/reader.ts';
 
@@ -27,13 +27,9 @@ export async function writeChild(
   { commit, source }: Pick<Prepared, 'commit' | 'source'>,
 ): Promise<void> {
   const { identity, spec, manifest } = write.desired;
-  const earlier = liveHiddenFieldsOf('child' in write ? write.child : undefined).filter(
-    (pointer) => !manifest.hidden?.includes(pointer),
-  );
   const annotations = {
     ...annotationsFor(track, write.desired),
-    [ChildAnnotation.earlierHiddenFields]: earlier.length > 0 ? JSON.stringify(earlier) : null,
-    [ChildAnnotation.hiddenFields]: manifest.hidden ? JSON.stringify(manifest.hidden) : null,
+    ...hiddenFieldAnnotations(manifest, spec, 'child' in write ? write.child : undefined),
     [ChildAnnotation.earlierMounts]:
       'child' in write && !spec.hook ? earlierMountsFor(write.child, spec) : null,
     [ChildAnnotation.clusterInputs]: versionToPassOn(identity, source.clusterVersions) ?? null,

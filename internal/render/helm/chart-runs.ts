@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import type { ChartFacts, Manifest, RenderIndex } from '../types.ts';
 
-/** The template functions that give another result each time. A map's `keys` and `values` come in any order. */
-const RANDOM =
-  /(?<![.$\w])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|shuffle|htpasswd|bcrypt|encryptAES|(keys|values)(?![^]*sortAlpha))\b/;
+/** The template functions that make passwords, keys and salted hashes. */
+const GENERATING = /(?<![.$\w])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|encryptAES)\b/;
+/** A map's `keys` and `values` come in any order. */
+const SHUFFLING = /(?<![.$\w])(shuffle|(keys|values)(?![^]*sortAlpha))\b/;
 const CLOCK = /(?<![.$\w])(now|ago)\b/;
 /** Words in quotes call nothing, as in `dict "values" …`, or `"from": "now-1h"` in a dashboard. */
 const LITERAL = /\\.|"(?:\\.|[^"\\])*"|`[^`]*`/gs;
@@ -12,6 +13,7 @@ const LITERAL = /\\.|"(?:\\.|[^"\\])*"|`[^`]*`/gs;
 export class ChartRuns {
   /** The APIs that the templates test for. Unset until helm has run. */
   apis: RenderIndex['apis'];
+  generates = false;
   isRandom = false;
   readsClock = false;
   lookups = 0;
@@ -19,6 +21,8 @@ export class ChartRuns {
   readonly versions = new Map<string, string>();
   /** The paths of the look-ups that found something. */
   readonly found = new Set<string>();
+  /** What the templates have in quotes. */
+  readonly literals = new Set<string>();
   withoutLookups: Manifest[] = [];
   #readsIsUpgrade = false;
   readonly #hash = createHash('sha256');
@@ -35,9 +39,13 @@ export class ChartRuns {
   scan(text: string): void {
     this.apis ??= [];
     for (const piece of text.split('{{').slice(1)) {
-      const action = piece.slice(0, Math.max(piece.indexOf('}}'), 0)).replace(LITERAL, ' ');
+      const action = piece.slice(0, Math.max(piece.indexOf('}}'), 0)).replace(LITERAL, (literal) => {
+        this.literals.add(literal.slice(1, -1));
+        return ' ';
+      });
       if (/^-?\s*\/\*/.test(action)) continue;
-      this.isRandom ||= RANDOM.test(action);
+      this.generates ||= GENERATING.test(action);
+      this.isRandom ||= this.generates || SHUFFLING.test(action);
       this.readsClock ||= CLOCK.test(action);
     }
     this.#readsIsUpgrade ||= /\bIs(Upgrade|Install)\b/.test(text);

@@ -79,7 +79,8 @@ async function inspect(context: RenderContext, chart: Chart, depth: number): Pro
       }
       context.charts.note(path, bytes);
       if (/^charts\/[^/]+\/Chart\.yaml$/.test(path)) subcharts.push(...nameIn(bytes));
-      if (isSchema(path) && refersElsewhere(new TextDecoder().decode(bytes))) {
+      if (isSchema(path) && context.standIns?.checksSchemas === false) chart.files.delete(path);
+      else if (isSchema(path) && refersElsewhere(new TextDecoder().decode(bytes))) {
         chart.files.delete(path);
         chart.ignored.push({
           file,

@@ -6,6 +6,7 @@ import { leaves, listAt, objectAt, parseJson } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
 import { secretsGivenIn } from '../manifests/hidden.ts';
+import { isLookupOfSecrets } from '../origins/stand-ins.ts';
 import type { AskCluster, ClusterAnswer } from '../types.ts';
 
 const DISCOVERY = /^\/(version|apis?|api\/v1|apis\/[^/]+\/[^/]+)$/;
@@ -37,8 +38,7 @@ async function answer(
   const found = await ask(path);
   if (found.code === 200) charts.found.add(path);
   if (found.version !== undefined) charts.versions.set(path, found.version);
-  if (/^\/api\/v1\/(namespaces\/[^/]+\/)?secrets\b/.test(path))
-    for (const value of secretValuesIn(found)) secrets.add(value);
+  if (isLookupOfSecrets(path)) for (const value of secretValuesIn(found)) secrets.add(value);
   for (const value of secretsGivenIn(found)) {
     secrets.add(value);
     passedOn.add(value);

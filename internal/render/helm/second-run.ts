@@ -43,7 +43,7 @@ function hiddenIn(
 }
 
 /** Pairs the objects by name, and those with random names by their place. `unpaired` is what is left of `second`. */
-function pair(first: Manifest[], second: Manifest[]) {
+export function pair(first: Manifest[], second: Manifest[]) {
   const names = new Set(first.map(identityOf));
   const namesakes = new Map(
     groupBy(second, identityOf).map((group): [string, Manifest[]] => [identityOf(group[0]), group]),

@@ -87,7 +87,9 @@ function explain(
   };
   // The cluster may answer otherwise the next time.
   const mayPass = charts.lookups > 0 || complaint.includes('error calling lookup');
-  return new (mayPass ? TransientFault : Fault)(`helm failed: ${message}`, place);
+  return Object.assign(new (mayPass ? TransientFault : Fault)(`helm failed: ${message}`, place), {
+    quotesTool: true,
+  });
 }
 
 async function readRelease(output: Buffer, context: RenderContext, chart: Chart): Promise<Findings> {

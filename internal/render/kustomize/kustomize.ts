@@ -126,7 +126,8 @@ async function explain(complaint: string, { checkout, roles }: KustomizeInputs):
       await checkout.context.budget.pause();
     }
   }
-  return new Fault(`kustomize failed: ${redactComplaint(complaint, secrets.flat(), checkout.files.keys())}`);
+  const message = redactComplaint(complaint, secrets.flat(), checkout.files.keys());
+  return Object.assign(new Fault(`kustomize failed: ${message}`), { quotesTool: true });
 }
 
 function withValue(assignment: string): string[] {

@@ -1,4 +1,4 @@
-// Finds the fields of an object into which a value from a Secret or an encrypted file has gone.
+// Finds the fields of an object that hold a secret value as it is. ../origins finds all that is made from one.
 import { formatPointer, parsePointer, type Path } from '../../json-path.ts';
 import { at, isObject, type Json, type JsonObject, leaves, objectAt, parseJson } from '../../json.ts';
 import { SHORTEST_VALUE } from '../../redact.ts';
@@ -6,8 +6,8 @@ import { Fault } from '../notices.ts';
 import type { RenderOptions } from '../types.ts';
 import { parseDocuments } from './yaml.ts';
 
-/** These name the object, and so stand in every message about it. A Secret's own values are hidden in any case. */
-const NAMING = /^\/(apiVersion|kind|metadata\/name(space)?)$/;
+/** These name the object, and so stand in every message about it. */
+const NAMING = /^\/(apiVersion|kind|metadata\/(name|namespace|generateName))$/;
 /** Past this many, the top-level fields are named instead. */
 const MOST_POINTERS = 100;
 
@@ -41,19 +41,22 @@ export function fieldsHolding(json: string, secrets: Iterable<string>): string[]
     .filter((form) => json.includes(JSON.stringify(form).slice(1, -1)));
   if (present.length === 0) return undefined;
   const holds = (text: string) => present.some((form) => text.includes(form));
-  function search(value: Json | undefined, path: Path): string[] {
-    if (!isObject(value) && !Array.isArray(value)) return holds(String(value)) ? [formatPointer(path)] : [];
+  function search(value: Json | undefined, path: Path): Path[] {
+    if (!isObject(value) && !Array.isArray(value)) return holds(String(value)) ? [path] : [];
     return Object.entries<Json | undefined>(value).flatMap(([key, member]) => search(member, [...path, key]));
   }
-  const object = objectAt(parseJson(json));
-  const isSecret = object.apiVersion === 'v1' && object.kind === 'Secret';
-  const found = search(isSecret ? { metadata: object.metadata } : object, []).filter(
-    (pointer) => !NAMING.test(pointer),
-  );
-  const coarse = () => [
-    ...new Set(found.map((pointer) => /^(\/metadata)?\/[^/]*/.exec(pointer)?.[0] ?? pointer)),
-  ];
-  return found.length === 0 ? undefined : found.length > MOST_POINTERS ? coarse() : found;
+  const found = pointersTo(search(hideablePart(objectAt(parseJson(json))), []));
+  return found.length > 0 ? found : undefined;
+}
+
+/** A Secret's own values are hidden in any case. */
+export const hideablePart = (object: JsonObject): JsonObject =>
+  object.apiVersion === 'v1' && object.kind === 'Secret' ? { metadata: object.metadata } : object;
+
+export function pointersTo(paths: Path[]): string[] {
+  const found = [...new Set(paths.map(formatPointer))].filter((pointer) => !NAMING.test(pointer));
+  if (found.length <= MOST_POINTERS) return found;
+  return [...new Set(found.map((pointer) => /^(\/metadata)?\/[^/]*/.exec(pointer)?.[0] ?? pointer))];
 }
 
 /** The text of all that is at these pointers. */

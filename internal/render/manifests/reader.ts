@@ -3,6 +3,7 @@ import type { Json } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { KUSTOMIZATION_NAMES } from '../kustomize/fields.ts';
 import { Fault, findings, noticeOf, TransientFault } from '../notices.ts';
+import { hasSecretVariables, withOrigins } from '../origins/origins.ts';
 import { decrypted } from '../sops/decrypt.ts';
 import type { Findings, Manifest, Notice } from '../types.ts';
 import { substitute } from '../variables/substitute.ts';
@@ -33,8 +34,16 @@ const orderIn = (text: string): Pick<Notice, 'hasOrder'> =>
 
 /** What one file declares. */
 export async function readFile(file: string, stored: Uint8Array, outer: RenderContext): Promise<Findings> {
+  const read = (context: RenderContext) => readStored(file, stored, context);
+  if (outer.isDraft) return read(outer);
   // A file's manifests are reused while it is unchanged, so they must not depend on the secrets of other files.
-  const context = outer.isDraft ? outer : { ...outer, secrets: new Set<string>() };
+  const context = { ...outer, secrets: new Set<string>() };
+  const found = await read(context);
+  const mayUseSecret = hasSecretVariables(context.options) && Buffer.from(stored).includes('${');
+  return withOrigins(found, context, read, context.secrets.size > 0 || mayUseSecret);
+}
+
+async function readStored(file: string, stored: Uint8Array, context: RenderContext): Promise<Findings> {
   let bytes: Uint8Array;
   try {
     checkContent(stored);

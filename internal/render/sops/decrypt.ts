@@ -10,6 +10,7 @@ import { decodeText } from '../manifests/documents.ts';
 import { decodeBase64 } from '../manifests/scalars.ts';
 import { parseDocuments } from '../manifests/yaml.ts';
 import { Fault, inFile, TransientFault } from '../notices.ts';
+import { fileWithStandIns } from '../origins/stand-ins.ts';
 import { Checkout } from '../tools/checkout.ts';
 import { runTool } from '../tools/tool.ts';
 import type { ObjectData } from '../types.ts';
@@ -161,5 +162,6 @@ export async function decrypted(
     return remember(key, { bytes: plain, secrets: secretsIn(file, text, plain.toString()) });
   });
   for (const value of result?.secrets ?? []) context.secrets.add(value);
-  return result?.bytes ?? bytes;
+  if (!result || !context.standIns) return result?.bytes ?? bytes;
+  return Buffer.from(fileWithStandIns(result.bytes.toString(), result.secrets, context.standIns.standIn));
 }

@@ -67,7 +67,7 @@ const POLICY_KEY =
 /** What may be seen of a Secret. It lists what stays, since a misspelt or misplaced field may hold values too. */
 function withoutValues(
   { apiVersion, kind, type, immutable, metadata }: JsonObject,
-  { hidden = [], passedOn = [] }: Manifest,
+  { hidden = [], passedOn = [], derived = [] }: Manifest,
 ): Json {
   const { name, namespace, labels, annotations } = objectAt(metadata);
   const shown: Json = {
@@ -78,7 +78,8 @@ function withoutValues(
     metadata: { name, namespace, labels, annotations },
   };
   // What another track passed on is in plain text there. It can turn secret at any time, which must change no manifest.
-  const pointers = hidden.filter((pointer) => !POLICY_KEY.test(pointer) && !passedOn.includes(pointer));
+  const staying = [...passedOn, ...derived];
+  const pointers = hidden.filter((pointer) => !POLICY_KEY.test(pointer) && !staying.includes(pointer));
   return pointers.reduce<Json>(
     (rest, pointer) => withValue(rest, parsePointer(pointer) ?? [], undefined) ?? null,
     shown,

@@ -1,41 +1,35 @@
-import { type JsonObject, objectAt } from '../../../../internal/json.ts';
-import { HIDDEN, redact } from '../../../../internal/redact.ts';
+// The API server's refusal of an object, without any secret value that the object has or had.
+import { isObject, type Json, type JsonObject, leaves, objectAt } from '../../../../internal/json.ts';
+import { HIDDEN, redactFreeText, redactMessage } from '../../../../internal/redact.ts';
 import { valuesAt } from '../../../../internal/render/manifests/hidden.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
 import { liveHiddenFieldsOf } from '../hidden-fields.ts';
 import type { Child } from '../model.ts';
 
-/** Shorter values are hidden only as whole words, or nothing of the message would be left. */
-const SHORT = 6;
+const STRING = String.raw`"(?:[^"\\]|\\.)*"`;
+/** Where a validation quotes a value: a string, a structure in JSON or in Go's notation, or a number. */
+const VALUE = new RegExp(
+  String.raw`((?:(?:Invalid|Unsupported|Duplicate) value|Not found): )(${STRING}|[\w.&*]*[{[(](?:${STRING}|[^"])*?[}\])](?=: |, \S+: [A-Z]|\]?$)|[\d.-]+)`,
+  'gs',
+);
+/** What follows is from a webhook or a policy. */
+const FREE_TEXT = /(?<=denied the request|denied request|failed calling webhook "[^"]*"):/;
 
-const escapeForPattern = (text: string) => text.replace(/[^\w\s]/g, '\\$&');
-
-/** The API server's refusal of a Secret, without anything that could be one of its values. */
-function redactSecret(message: string, secret: JsonObject): string {
-  // What a webhook or a policy says is free text, and may quote the old values too, which are not known here.
-  let text = message
-    .replace(
-      /(denied the request|denied request|failed calling webhook "[^"]*"):.*/s,
-      '$1 (its words are hidden, since they may quote the Secret)',
-    )
-    .replace(/(got &\w[\w.]*)\{.*/s, '$1')
-    // Without the space after its colon, `{password:hunter2}` is all key.
-    .replace(/\bdata\[(?![\w.-]*\]: ).*?\]: /gs, `data[${HIDDEN}]: `)
-    .replace(/(\s\.)(?![\w.-]*: field not declared)\S[^\n]*?(: field not declared)/g, `$1${HIDDEN}$2`)
-    .replace(/(Invalid value: )"(?:[^"\\]|\\.)*"/g, `$1${HIDDEN}`);
-  const encoded = Object.values(objectAt(secret, 'data')).filter((value) => typeof value === 'string');
-  const plain = encoded.map((value) => Buffer.from(value, 'base64').toString());
-  const spellings = [...encoded, ...plain, ...plain.map((value) => JSON.stringify(value).slice(1, -1))];
-  for (const value of spellings.map((spelling) => spelling.trim()).sort((a, b) => b.length - a.length)) {
-    if (value.length >= SHORT) text = text.replaceAll(value, HIDDEN);
-    else if (value)
-      text = text.replace(new RegExp(`(?<![\\w(])${escapeForPattern(value)}(?![\\w)])`, 'g'), HIDDEN);
-  }
-  return text;
+function keysIn(value: Json | undefined): string[] {
+  if (Array.isArray(value)) return value.flatMap(keysIn);
+  return isObject(value) ? Object.entries(value).flatMap(([key, member]) => [key, ...keysIn(member)]) : [];
 }
 
+/** Without the space after its colon, `{password:hunter2}` is all key. */
+const withoutOddKeys = (text: string) =>
+  text
+    .replace(/\bdata\[(?![\w.-]*\]: ).*?\]: /gs, `data[${HIDDEN}]: `)
+    .replace(/(\s\.)(?![\w.-]*: field not declared)\S[^\n]*?(: field not declared)/g, `$1${HIDDEN}$2`);
+
+const dataOf = (secret: JsonObject) =>
+  leaves(secret.data).flatMap((value) => [value, Buffer.from(value, 'base64').toString()]);
+
 /**
- * The API server's refusal of an object, without any secret value.
  * @param fields The object's hidden fields.
  * @param live The refusal of an update may quote its values too.
  */
@@ -43,10 +37,33 @@ export function redactRefusal(
   message: string,
   object: JsonObject,
   fields: readonly string[] = [],
-  live?: JsonObject,
+  live: JsonObject = {},
 ): string {
-  if (object.apiVersion === 'v1' && object.kind === 'Secret') return redactSecret(message, object);
-  return redact(message, [...valuesAt(object, fields), ...valuesAt(live ?? {}, fields)]);
+  const isSecret = object.apiVersion === 'v1' && object.kind === 'Secret';
+  if (!isSecret && fields.length === 0) return message;
+  const secrets = [object, live].flatMap((one) => [
+    ...valuesAt(one, fields),
+    ...(isSecret ? dataOf(one) : []),
+  ]);
+  const { name, namespace, labels } = objectAt(object, 'metadata');
+  const hidden = new Set(secrets);
+  const shown = isSecret ? leaves({ labels }) : [...leaves(object), ...keysIn(object)];
+  const harmless = new Set([...leaves({ name, namespace }), ...shown.filter((text) => !hidden.has(text))]);
+
+  const freeAt = message.search(FREE_TEXT);
+  const own = (freeAt < 0 ? message : message.slice(0, freeAt))
+    // The difference between the old and the new spec, in pieces and in a notation that changes with the version.
+    .replace(/(pod updates may not change fields other than [^\n]*)\n.*/s, '$1')
+    .replace(/(got &\w[\w.]*)\{.*/s, '$1')
+    // A value shows only if it is known to be from a field that is not hidden, so an old one never does.
+    .replace(VALUE, (whole, before: string, value: string) =>
+      harmless.has(value.replace(/^"|"$/g, '')) ? whole : before + HIDDEN,
+    );
+  const redacted = redactMessage(isSecret ? withoutOddKeys(own) : own, secrets, harmless);
+  if (freeAt < 0) return redacted;
+  return isSecret
+    ? `${redacted} (its words are hidden, since they may quote the Secret)`
+    : redacted + redactFreeText(message.slice(freeAt), secrets, harmless);
 }
 
 /** The same for a request about a child's resource. */

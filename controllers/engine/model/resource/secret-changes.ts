@@ -3,6 +3,7 @@ import { formatPointer } from '../../../../internal/json-path.ts';
 import { jsonEqual, type JsonObject, objectAt } from '../../../../internal/json.ts';
 import { pointersIn } from '../../../../internal/kube/field-set.ts';
 import { valuesAt } from '../../../../internal/render/manifests/hidden.ts';
+import { decodeDataOrEmpty } from '../child-data.ts';
 import { declaredObject, type Desired } from '../declared/desired.ts';
 import { hiddenFieldsOf } from '../hidden-fields.ts';
 import type { Child } from '../model.ts';
@@ -14,7 +15,11 @@ import { isIgnored, readPolicy } from './target.ts';
 function differences(live: JsonObject, desired: Desired, child: Child, fields: string[] = []): string[] {
   const wanted = declaredObject(desired);
   const policy = readPolicy(wanted, desired.spec);
-  return [...fields, ...(desired.manifest.hidden ?? []), ...hiddenFieldsOf(child)]
+  const shown = decodeDataOrEmpty(desired.spec.data);
+  const lacking = [...(desired.manifest.hidden ?? []), ...hiddenFieldsOf(child)].filter(
+    (field) => valuesAt(shown, [field]).length === 0,
+  );
+  return [...fields, ...lacking]
     .filter((field) => policy.strategy !== 'never' && !isIgnored(policy, field))
     .filter((field) => !jsonEqual(valuesAt(live, [field]), valuesAt(wanted, [field])));
 }

@@ -8,7 +8,7 @@ import { toManifest } from '../../../../internal/render/manifests/objects.ts';
 import { digest, messageOf } from '../../../../internal/text.ts';
 import { decodeData } from '../child-data.ts';
 import type { Declaration } from '../declaration.ts';
-import { hiddenFieldsOf, liveHiddenFieldsOf } from '../hidden-fields.ts';
+import { fieldsToPassOn, liveHiddenFieldsOf } from '../hidden-fields.ts';
 import { type Identity, identityOf, idOf } from '../identity.ts';
 import { protectionIn } from '../lifetime/protection.ts';
 import type { Child } from '../model.ts';
@@ -142,7 +142,7 @@ export function readTarget(
   return {
     identity,
     type,
-    object: withHiddenFields(labelled(object, identity.namespace, shard), hiddenFieldsOf(child)),
+    object: withHiddenFields(labelled(object, identity.namespace, shard), fieldsToPassOn(child)),
     lacksValues: valuesRevision !== undefined && declaration?.secret === undefined,
     digest: specDigest(child.spec),
     hiddenFields: liveHiddenFieldsOf(child),

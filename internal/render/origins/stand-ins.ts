@@ -1,0 +1,151 @@
+// Puts other values in place of each secret input of a render. Nothing that such a render gives is ever shown.
+import {
+  canonicalJson,
+  isObject,
+  type Json,
+  type JsonObject,
+  listAt,
+  objectAt,
+  parseJson,
+} from '../../json.ts';
+import { parseDocuments, toYaml } from '../manifests/yaml.ts';
+import { Fault } from '../notices.ts';
+import type { AskCluster, ObjectData, RenderOptions } from '../types.ts';
+
+export type StandIn = (text: string) => string;
+
+/** These switch whole parts of a chart on and off, and are guessed at the second try. */
+const BOOLEAN = /^(true|false)\s*$/;
+const JSON_PATCH_OP = /^(add|replace|remove|copy|move|test)$/;
+
+function next(character: string): string {
+  if (/\d/.test(character)) return String((Number(character) % 9) + 1);
+  if (/z/i.test(character)) return character === 'z' ? 'a' : 'A';
+  return /[a-y]/i.test(character) ? String.fromCharCode(character.charCodeAt(0) + 1) : 'x';
+}
+
+/** Differs at every place, so that no piece of a value can pass for something else. */
+export const unlike: StandIn = (text) => (BOOLEAN.test(text) ? text : text.replace(/[^\n]/gu, next));
+
+/**
+ * For a template that takes its value apart or checks it: a URL or a version keeps its punctuation.
+ * @param literals What the templates have in quotes, such as `ClusterIP`. That stays as it is.
+ */
+export const alike =
+  (literals: ReadonlySet<string>): StandIn =>
+  (text) =>
+    BOOLEAN.test(text) || literals.has(text)
+      ? text
+      : /[\p{L}\d]/u.test(text)
+        ? text.replace(/[\p{L}\d]/gu, next)
+        : unlike(text);
+
+const onlyFor = (secrets: readonly string[] = [], standIn: StandIn): StandIn => {
+  const known = new Set(secrets);
+  return (text) => (known.has(text) ? standIn(text) : text);
+};
+
+const mapValues = <T, U>(object: Record<string, T>, map: (value: T, key: string) => U) =>
+  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));
+
+/** What names an object, or says where a patch goes, stays. */
+function inObject(object: JsonObject, standIn: StandIn, kept: string[] = []): JsonObject {
+  const isManifest = object.apiVersion !== undefined && object.kind !== undefined;
+  const isPatch = typeof object.op === 'string' && JSON_PATCH_OP.test(object.op);
+  const stays = isManifest ? ['apiVersion', 'kind'] : isPatch ? ['op', 'path', 'from'] : ['$patch', ...kept];
+  return mapValues(object, (member, key) => {
+    if (member === undefined || stays.includes(key)) return member;
+    return isManifest && key === 'metadata' && isObject(member)
+      ? inObject(member, standIn, ['name', 'namespace'])
+      : inValue(member, standIn);
+  });
+}
+
+function inValue(value: Json, standIn: StandIn): Json {
+  if (Array.isArray(value)) return value.map((item) => inValue(item, standIn));
+  if (isObject(value)) return inObject(value, standIn);
+  if (typeof value === 'string') return standIn(value);
+  if (value === null || typeof value === 'boolean' || standIn(String(value)) === String(value)) return value;
+  return parseJson(String(value).replace(/(?<!e.*)\d/g, next));
+}
+
+/** Undefined unless the text is YAML of mappings or lists. */
+function inDocuments(text: string, standIn: StandIn): string | undefined {
+  const values = [...parseDocuments(text)].map((document) =>
+    document instanceof Fault ? '' : document.value,
+  );
+  return values.every((value) => typeof value === 'object')
+    ? values.map((value) => toYaml(inValue(value, standIn))).join('---\n')
+    : undefined;
+}
+
+/** @param secrets The values that were encrypted. */
+export function fileWithStandIns(text: string, secrets: string[], standIn: StandIn): string {
+  return (
+    inDocuments(text, onlyFor(secrets, standIn)) ??
+    text.replace(
+      /^(#|[\w.-]+=(?!=|$))?(.*)/gm,
+      (_, name: string | undefined, value: string) => (name ?? '') + standIn(value),
+    )
+  );
+}
+
+export function optionsWithStandIns(options: RenderOptions, standIn: StandIn): RenderOptions {
+  const { helm, substitute, kustomize, generate, hiddenValues = [] } = options;
+  const passedOn = onlyFor(hiddenValues, standIn);
+  const asDocuments: StandIn = (text) => inDocuments(text, standIn) ?? standIn(text);
+  const inData = <T extends ObjectData>(source: T, replace: StandIn): T => ({
+    ...source,
+    data: mapValues(source.data, source.isSecret ? replace : onlyFor(hiddenValues, replace)),
+  });
+  return {
+    ...options,
+    hiddenValues: undefined,
+    helm: {
+      ...helm,
+      values: helm.values && inObject(helm.values, passedOn),
+      valuesFrom: helm.valuesFrom?.map((source) => inData(source, source.targetPath ? standIn : asDocuments)),
+    },
+    substitute: substitute && {
+      values: mapValues(substitute.values ?? {}, passedOn),
+      from: substitute.from.map((source) => inData(source, standIn)),
+    },
+    kustomize: kustomize && {
+      ...kustomize,
+      patches: kustomize.patches?.map((patch) => inObject(patch, onlyFor(hiddenValues, asDocuments))),
+      images: kustomize.images?.map((image) => inObject(image, passedOn)),
+    },
+    generate: generate && {
+      ...generate,
+      list: generate.list?.map((item) => inObject(item, passedOn)),
+      template: inObject(generate.template, passedOn),
+    },
+  };
+}
+
+export const isLookupOfSecrets = (path: string) => /^\/api\/v1\/(namespaces\/[^/]+\/)?secrets\b/.test(path);
+
+export function lookupsWithStandIns(ask: AskCluster, standIn: StandIn): AskCluster {
+  const inBase64: StandIn = (text) =>
+    Buffer.from(standIn(Buffer.from(text, 'base64').toString())).toString('base64');
+  // kubectl copies the values into an annotation.
+  const inSecret = (secret: Json): JsonObject => ({
+    ...objectAt(secret),
+    metadata: {
+      ...objectAt(secret, 'metadata'),
+      annotations: inObject(objectAt(secret, 'metadata', 'annotations'), (text) =>
+        text.startsWith('{') ? standIn(text) : text,
+      ),
+    },
+    data: inObject(objectAt(secret, 'data'), inBase64),
+  });
+  return async (path) => {
+    const { hiddenValues = [], ...answer } = await ask(path);
+    const isSecret = answer.code === 200 && isLookupOfSecrets(path);
+    if (!isSecret && hiddenValues.length === 0) return answer;
+    const found = inObject(objectAt(parseJson(answer.body)), onlyFor(hiddenValues, standIn));
+    const secrets = () =>
+      found.items ? { ...found, items: listAt(found, 'items').map(inSecret) } : inSecret(found);
+    return { ...answer, body: canonicalJson(isSecret ? secrets() : found) };
+  };
+}
