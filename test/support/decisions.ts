@@ -63,7 +63,14 @@ export const unparsable = (text: string, file = 'broken.yaml') => ({
 export const BROKEN = { problems: [{ file: 'kustomization.yaml', message: 'does not build' }] };
 
 export function declared(track, files, scope = SCOPE, catalog = new Catalog(KINDS, [], '')) {
-  return declare({ track, rendering: files, catalog, scope, valuesRevisionOf: () => '' });
+  return declare({
+    track,
+    rendering: files,
+    catalog,
+    scope,
+    inventory: new Inventory([]),
+    valuesRevisionOf: () => '',
+  });
 }
 
 /** The children that the track would write for these objects, with `changes` to each. */

@@ -33,7 +33,20 @@ const GENERATING = toYaml(
   byArgo(job('of-chart'), 'PreSync'),
 );
 
+/** Releases before 0.3 did not know that these fields are secret. */
+const ESCAPING = toYaml(
+  configMap('escaped', { hash: '{{ sha256sum .Values.password }}', plain: '{{ .Values.password }}' }),
+  withMetadata(secret('escaped'), { annotations: { hash: '{{ sha256sum .Values.password }}' } }),
+  byArgo(
+    withMetadata(secret('escaped-hook'), { annotations: { hash: '{{ sha1sum .Values.password }}' } }),
+    'PreSync',
+    { 'argocd.argoproj.io/hook-delete-policy': 'HookSucceeded' },
+  ),
+);
+
 const BUILT = {
+  'escaped/Chart.yaml': toYaml({ apiVersion: 'v2', name: 'escaped', version: '1.0.0' }),
+  'escaped/templates/all.yaml': ESCAPING,
   'password/Chart.yaml': toYaml({ apiVersion: 'v2', name: 'password', version: '1.0.0' }),
   'password/templates/all.yaml': `{{ $password := randAlphaNum 20 }}\n${GENERATING}`,
   'kustomize/web.yaml': toYaml(deployment('kustomized')),
@@ -54,6 +67,9 @@ export async function storeTracks(cluster, scene, version: string) {
   const jobs = isFirstRelease ? undefined : await runJobs(cluster, namespace);
   const account = { namespace, name: 'deployer' };
   await createAccount(cluster, account, [rule(['*'])]);
+  await cluster.client.create(
+    secret({ name: 'values', namespace }, { 'values.yaml': 'password: open-sesame' }),
+  );
   const inner = scene.trackManifest({ name: 'inner', subPath: 'inner' });
   const folders = {
     plain: [
@@ -92,7 +108,11 @@ export async function storeTracks(cluster, scene, version: string) {
     suspended: {},
     annotated: {},
     password: {},
-    ...(!isFirstRelease && { gated: {}, pinned: {} }),
+    ...(!isFirstRelease && {
+      gated: {},
+      pinned: {},
+      escaped: { helm: { valuesFrom: [{ kind: 'Secret', name: 'values' }] } },
+    }),
   };
   const tracks = {};
   for (const [name, spec] of Object.entries(specs))
@@ -108,7 +128,8 @@ export async function storeTracks(cluster, scene, version: string) {
     await cluster.client.patch(tracks.pinned, {
       metadata: { annotations: { 'faros.pusher.com/pin': `${revision} ${recipe}` } },
     });
-    await cluster.waitReady(await cluster.client.patch(tracks.gated, { spec: { approval: 'Manual' } }));
+    for (const track of [tracks.gated, tracks.escaped])
+      await cluster.waitReady(await cluster.client.patch(track, { spec: { approval: 'Manual' } }));
     for (const name of ['gated', 'pinned'])
       await repository.commit(filesOf([configMap(name, { key: 'waits' })], name));
   }

@@ -37,7 +37,7 @@ export function declaredBy(
     files.recipe
       ? digest(secret)
       : ((changed.includes(id) ? undefined : inventory.childrenWithId(id)[0]?.spec.valuesRevision) ?? 'new');
-  return declare({ track, rendering, catalog, scope, valuesRevisionOf });
+  return declare({ track, rendering, catalog, scope, inventory, valuesRevisionOf });
 }
 
 export async function planOf(input: PlannedInput): Promise<Planned> {

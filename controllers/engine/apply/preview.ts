@@ -8,6 +8,7 @@ import { ApiError, hasCode } from '../../../internal/kube/errors.ts';
 import { groupOf, readMeta } from '../../../internal/kube/meta.ts';
 import { apply, find } from '../../../internal/kube/objects.ts';
 import { declaredObject, type Desired } from '../model/declared/desired.ts';
+import { liveHiddenFieldsOf } from '../model/hidden-fields.ts';
 import { servedKindOf } from '../model/identity.ts';
 import { declaresData } from '../model/lifetime/data.ts';
 import type { Child } from '../model/model.ts';
@@ -184,7 +185,7 @@ export async function preview(
     if (hasCode(error, 0, 401)) throw error;
     return asProblem(
       'ErrorUpdatingChild',
-      { object, hiddenFields: desired.manifest.hidden ?? [] },
+      { object, hiddenFields: [...(desired.manifest.hidden ?? []), ...liveHiddenFieldsOf(child)] },
       before,
     )(error);
   };

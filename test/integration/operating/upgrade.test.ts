@@ -126,6 +126,13 @@ describe.for(RELEASES)('an upgrade from $version', ({ version, commit }) => {
     expect(after.pendingSync).toEqual(before.pendingSync);
   });
 
+  if (version !== '0.1.0')
+    test('hides what a template has made of a secret value, and asks for no approval of that', async () => {
+      expect(after.reasons.escaped).toBe('Synced');
+      const { annotations } = (await scene.get('GitTrackObject', 'configmap-escaped')).metadata;
+      expect(annotations['faros.pusher.com/late-hidden-fields']).toBe('["/data/hash"]');
+    });
+
   test('keeps the id of a held prune, which then releases it', async () => {
     expect(after.pendingPrune).toEqual(before.pendingPrune);
     const held = await scene.live(HELD);

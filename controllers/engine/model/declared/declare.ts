@@ -6,10 +6,10 @@ import type { Manifest, Notice, Rendering } from '../../../../internal/render/ty
 import { type Hook, hookIdOf, type Timing, timingOf, type Trigger } from '../hooks.ts';
 import { childName, describe, type Identity, identityOf, idOf, resourceRef } from '../identity.ts';
 import type { Child, Track } from '../model.ts';
+import { accountOf, ignoresType, type Scope } from '../scope.ts';
 import { ignoredFieldsOf } from '../spec/overrides.ts';
 import { defaultNamespaceOf } from '../spec/render-options.ts';
-import { accountOf, ignoresType, type Scope } from '../scope.ts';
-import { desire, type Desired, type DesiredHook, objectOf } from './desired.ts';
+import { desire, type Desired, type DesiredHook, objectOf, type SecretHistory } from './desired.ts';
 
 /** Why a file or object is not applied. */
 export interface Remark {
@@ -42,14 +42,13 @@ export interface Declared {
   shielded: Set<string>;
 }
 
-export interface DeclareInput {
+export interface DeclareInput extends SecretHistory {
   track: Track;
   rendering: Rendering;
   catalog: Catalog;
   scope: Scope;
   /** From the same generation of the track. Its objects are reused where their manifests are the same. */
   previous?: Declared | undefined;
-  valuesRevisionOf: (id: string, secret: string, losesPassword?: boolean) => string;
 }
 
 type KindType = Pick<ServedKind, 'apiVersion' | 'plural' | 'namespaced'>;
@@ -153,7 +152,7 @@ const declaredAs = new WeakMap<Manifest, { desired: Desired; catalog: Catalog }>
 
 /** Sorts a rendering's manifests into those to apply and those to say something about. */
 export function declare(input: DeclareInput): Declared {
-  const { track, rendering, catalog, scope, previous, valuesRevisionOf } = input;
+  const { track, rendering, catalog, scope, previous } = input;
   const errors = rendering.problems.map(aboutFile);
   const result: Declared = {
     rendering,
@@ -216,7 +215,8 @@ export function declare(input: DeclareInput): Declared {
         manifest,
         identity,
         { wave: timing.wave, serviceAccount, ignoreFields: ignoredFieldsOf(track, identity) },
-        valuesRevisionOf,
+        input,
+        hook !== undefined,
       );
     if (outOfScope) {
       result.outOfScope.push(about(outOfScope));

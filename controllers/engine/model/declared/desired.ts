@@ -9,11 +9,13 @@ import {
   parseJson,
 } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
+import { valuesAt } from '../../../../internal/render/manifests/hidden.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import { decodeDataOrEmpty, encodeData } from '../child-data.ts';
 import type { Declaration } from '../declaration.ts';
 import type { Hook } from '../hooks.ts';
 import { childName, CRD, groupKind, type Identity, idOf, NAMESPACE, SECRET } from '../identity.ts';
+import { Inventory } from '../inventory.ts';
 import { protectionIn } from '../lifetime/protection.ts';
 
 /** One object that a track should have a child for. */
@@ -29,6 +31,12 @@ export interface Desired extends Declaration {
   wave: number;
   /** Within a wave, the kinds of a lower rank are applied first. */
   rank: number;
+}
+
+/** What a Secret's child depends on, besides its manifest. */
+export interface SecretHistory {
+  valuesRevisionOf: (id: string, secret: string, losesPassword?: boolean) => string;
+  inventory: Inventory;
 }
 
 export interface DesiredHook extends Desired {
@@ -68,7 +76,9 @@ const POLICY_KEY =
 function withoutValues(
   { apiVersion, kind, type, immutable, metadata }: JsonObject,
   { hidden = [], passedOn = [], derived = [] }: Manifest,
-): Json {
+  stored: string | undefined,
+  isHook: boolean,
+): string {
   const { name, namespace, labels, annotations } = objectAt(metadata);
   const shown: Json = {
     apiVersion,
@@ -78,19 +88,29 @@ function withoutValues(
     metadata: { name, namespace, labels, annotations },
   };
   // What another track passed on is in plain text there. It can turn secret at any time, which must change no manifest.
-  const staying = [...passedOn, ...derived];
-  const pointers = hidden.filter((pointer) => !POLICY_KEY.test(pointer) && !staying.includes(pointer));
-  return pointers.reduce<Json>(
-    (rest, pointer) => withValue(rest, parsePointer(pointer) ?? [], undefined) ?? null,
-    shown,
-  );
+  const keeping = (staying: string[]) => {
+    const rest = hidden
+      .filter((pointer) => !POLICY_KEY.test(pointer) && ![...passedOn, ...staying].includes(pointer))
+      .reduce<Json>(
+        (rest, pointer) => withValue(rest, parsePointer(pointer) ?? [], undefined) ?? null,
+        shown,
+      );
+    return encodeData(canonicalJson(rest));
+  };
+  // Nor may finding a derived field that a child already has. A hook's child may be gone, and a change would run it again.
+  if (isHook || derived.length === 0) return keeping(derived);
+  const before = decodeDataOrEmpty(stored ?? '');
+  return stored === keeping(derived.filter((pointer) => valuesAt(before, [pointer]).length > 0))
+    ? stored
+    : keeping([]);
 }
 
 export function desire(
   manifest: Manifest,
   identity: Identity,
   { wave, ...settings }: Pick<ChildSpec, 'serviceAccount' | 'ignoreFields'> & { wave: number },
-  valuesRevisionOf: (id: string, secret: string, losesPassword?: boolean) => string,
+  { valuesRevisionOf, inventory }: SecretHistory,
+  isHook: boolean,
 ): Desired {
   const declared = objectOf(manifest);
   const object = {
@@ -112,7 +132,9 @@ export function desire(
     spec: {
       name: identity.name,
       kind: identity.kind,
-      data: encodeData(secret ? canonicalJson(withoutValues(object, manifest)) : json),
+      data: secret
+        ? withoutValues(object, manifest, inventory.childrenWithId(id)[0]?.spec.data, isHook)
+        : encodeData(json),
       valuesRevision: secret && valuesRevisionOf(id, secret, manifest.losesPassword),
       ...settings,
     },

@@ -32,9 +32,9 @@ export async function renderApplied(
       track,
       snapshot,
     );
-    const { catalog } = environment.cluster;
+    const { catalog, inventory } = environment.cluster;
     return {
-      declared: declare({ track, rendering, catalog, scope, valuesRevisionOf: () => '' }),
+      declared: declare({ track, rendering, catalog, scope, inventory, valuesRevisionOf: () => '' }),
       inputs: sourceFields(track, snapshot.commit, provenance).inputs,
     };
   } catch (error) {

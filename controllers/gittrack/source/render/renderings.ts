@@ -207,7 +207,15 @@ export class Renderings {
       last?.catalog === catalog && previous?.rendering === rendering
         ? previous
         : await declareWithValues(this.context, point, (valuesRevisionOf) =>
-            declare({ track, rendering, catalog, scope, previous, valuesRevisionOf }),
+            declare({
+              track,
+              rendering,
+              catalog,
+              scope,
+              previous,
+              inventory: this.context.caches.inventory,
+              valuesRevisionOf,
+            }),
           );
     if (declared.unknownKinds.length > (previous?.unknownKinds.length ?? 0)) discovery.refreshSoon();
     const fingerprint =
