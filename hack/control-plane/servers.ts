@@ -109,13 +109,6 @@ export async function startServers(options: ServerOptions = {}): Promise<Servers
     // Both need a newer etcd than conda-forge has, and a server refuses a gate that it does not know.
     ...(KUBERNETES.minor >= 32 ? ['--feature-gates=WatchList=false'] : []),
     ...(KUBERNETES.minor >= 34 ? ['--feature-gates=SizeBasedListCostEstimate=false'] : []),
-    // Tests refuse requests through admission policies, which were still in beta.
-    ...(KUBERNETES.minor === 29
-      ? [
-          '--feature-gates=ValidatingAdmissionPolicy=true',
-          '--runtime-config=admissionregistration.k8s.io/v1beta1=true',
-        ]
-      : []),
     ...(options.apiServerArgs ?? []),
   ];
   const apiServer = new Component(

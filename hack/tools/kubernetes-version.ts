@@ -1,5 +1,5 @@
 /** For each supported version of Kubernetes, a patch release that conda-forge has. */
-const PATCH_RELEASES = ['1.29.4', '1.30.3', '1.31.4', '1.32.3', '1.33.4', '1.34.3'];
+const PATCH_RELEASES = ['1.30.3', '1.31.4', '1.32.3', '1.33.4', '1.34.3'];
 const DEFAULT = '1.34';
 
 export function parseKubernetesVersion(setting: string | undefined): { release: string; minor: number } {

@@ -13,9 +13,7 @@ const HINTED_REFRESHES = 6;
 /** At rest, one refresh in this many asks for the version in place of the kinds. */
 const VERSION_EVERY = 5;
 
-const AGGREGATED = ['v2', 'v2beta1']
-  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList`)
-  .join(',');
+const AGGREGATED = 'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList';
 
 const resource = z.object({
   resource: z.string(),
@@ -108,7 +106,7 @@ async function readGroups(client: Client, path: string): Promise<Groups> {
     await client.send({ method: 'GET', path, headers: { accept: AGGREGATED } }),
   );
   if (!parsed.success)
-    throw new Error('The API server has no aggregated discovery: use Kubernetes 1.29 or later.');
+    throw new Error('The API server has no aggregated discovery: use Kubernetes 1.30 or later.');
   const groups: Groups = { kinds: [], unavailable: [] };
   for (const { metadata, versions } of parsed.data.items) {
     for (const { version, freshness, resources } of versions) {

@@ -1,9 +1,8 @@
 import { dump } from 'js-yaml';
 import { isObject } from '../../internal/json.ts';
-import { KUBERNETES } from '../../hack/tools/kubernetes-version.ts';
 
 /** The apiVersion of a ValidatingAdmissionPolicy and its binding. */
-export const POLICY_API = `admissionregistration.k8s.io/${KUBERNETES.minor === 29 ? 'v1beta1' : 'v1'}`;
+export const POLICY_API = 'admissionregistration.k8s.io/v1';
 
 const KINDS = {
   v1: 'ConfigMap Event Namespace PersistentVolume PersistentVolumeClaim Pod Secret Service ServiceAccount',

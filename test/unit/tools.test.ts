@@ -124,10 +124,10 @@ test('a program that needs libraries runs from the cache with them, and without 
 });
 
 test('the version of Kubernetes is a setting, and a wrong one is refused with the choices', () => {
-  expect(parseKubernetesVersion('1.29')).toEqual({ release: '1.29.4', minor: 29 });
+  expect(parseKubernetesVersion('1.30')).toEqual({ release: '1.30.3', minor: 30 });
   expect(parseKubernetesVersion('')).toEqual(parseKubernetesVersion(undefined));
-  for (const setting of ['1.28', '1.3', 'latest'])
-    expect(() => parseKubernetesVersion(setting)).toThrow(`is "${setting}", but must be one of 1.29, 1.30,`);
+  for (const setting of ['1.29', '1.3', 'latest'])
+    expect(() => parseKubernetesVersion(setting)).toThrow(`is "${setting}", but must be one of 1.30, 1.31,`);
 });
 
 test('GITTRACK_BINARIES is used as it is, and what it lacks is named', async () => {
