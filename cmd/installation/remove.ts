@@ -25,6 +25,8 @@ const PARTS = [
   ...['RoleBinding', 'Role', 'ClusterRoleBinding', 'ClusterRole'].map(
     (kind) => `${kind}.rbac.authorization.k8s.io`,
   ),
+  'ValidatingAdmissionPolicyBinding.admissionregistration.k8s.io',
+  'ValidatingAdmissionPolicy.admissionregistration.k8s.io',
 ];
 
 const kindOf = ({ apiVersion, kind }: ServedKind) => groupKind(identityOf(apiVersion, kind, undefined, ''));

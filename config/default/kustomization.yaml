@@ -8,4 +8,5 @@ resources:
   - namespace.yaml
   - crds.yaml
   - ../rbac
+  - ../policies
   - ../manager

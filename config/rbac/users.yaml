@@ -1,5 +1,5 @@
 # Roles to bind to people. None writes children or a status. None is aggregated into `view` or `edit`: children
-# show manifests that `view` hides, and a track with no service account acts with the controller's rights.
+# show manifests that `view` hides. The verb `approve` is for the admission policies in config/policies.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -22,6 +22,26 @@ metadata:
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks]
+    verbs: [get, list, watch, create, update, patch, delete, approve]
+  - apiGroups: [faros.pusher.com]
+    resources: [gittrackobjects]
+    verbs: [get, list, watch]
+  # For `gittrack logs`.
+  - apiGroups: ['']
+    resources: [events]
+    verbs: [list, watch]
+---
+# An editor who may not approve.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gittrack-author
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+rules:
+  - apiGroups: [faros.pusher.com]
+    resources: [gittracks]
     verbs: [get, list, watch, create, update, patch, delete]
   - apiGroups: [faros.pusher.com]
     resources: [gittrackobjects]
@@ -31,7 +51,22 @@ rules:
     resources: [events]
     verbs: [list, watch]
 ---
-# Whoever writes a ClusterGitTrack can do anything in the cluster.
+# Bind it only where config/policies is installed, since that is what limits its patches to approvals.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gittrack-approver
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+rules:
+  - apiGroups: [faros.pusher.com]
+    resources: [gittracks, clustergittracks]
+    verbs: [get, list, watch, patch, approve]
+  - apiGroups: [faros.pusher.com]
+    resources: [gittrackobjects, clustergittrackobjects]
+    verbs: [get, list, watch]
+---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -42,7 +77,7 @@ metadata:
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks, clustergittracks]
-    verbs: [get, list, watch, create, update, patch, delete]
+    verbs: [get, list, watch, create, update, patch, delete, approve]
   - apiGroups: [faros.pusher.com]
     resources: [gittrackobjects, clustergittrackobjects]
     verbs: [get, list, watch]

@@ -5,6 +5,9 @@ import { GROUP } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import { apiReference } from './api-reference.ts';
 import { crdOf } from './crds.ts';
+import { approval, approverName } from './policies/approvers.ts';
+import { account, children, references } from './policies/authors.ts';
+import { objectsOf } from './policies/policy.ts';
 
 const HEADER = '# Generated from api/v1alpha1 by `npm run generate`. Do not edit.\n';
 
@@ -17,6 +20,13 @@ for (const [kind, definition] of Object.entries(KINDS)) {
 // Kustomize reads another folder only through a kustomization there, which `kubectl apply -f config/crds` would refuse.
 const crds = [...files].filter(([path]) => path.startsWith('config/crds/'));
 files.set('config/default/crds.yaml', crds.map(([, text]) => text).join('---\n'));
+
+const policies = [account, references, children, approval, approverName].flatMap(objectsOf);
+files.set(
+  'config/policies/policies.yaml',
+  HEADER.replace('api/v1alpha1', 'hack/generate/policies') +
+    policies.map((object) => dump(object, { noRefs: true, lineWidth: 110 })).join('---\n'),
+);
 
 files.set('docs/reference/api.md', apiReference());
 
