@@ -16,7 +16,7 @@ interface ApproveFlags extends ClusterFlags, FetchFlags {
   yes?: boolean;
 }
 
-/** Whoever may patch the track may approve, with or without the rights that a diff takes. */
+/** An approver need not have the rights that a diff takes. */
 async function showPlan(
   cluster: KubeContext,
   track: Track,

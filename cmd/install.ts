@@ -81,6 +81,10 @@ export async function run(flags: InstallFlags): Promise<number> {
   else {
     const { client } = connect(flags);
     const catalog = await readCatalog(client);
+    if (!catalog.find('admissionregistration.k8s.io/v1', 'ValidatingAdmissionPolicy'))
+      throw new Error(
+        'the cluster serves no ValidatingAdmissionPolicies: upgrade it to Kubernetes 1.30 or later',
+      );
     // An upgrade must not undo a setting such as --default-service-account, or a raised memory limit.
     const live = controllerIn(await find(client, DEPLOYMENTS, readMeta(deployment)));
     if (live)

@@ -1,14 +1,12 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
-import { forcedSuffix, TrackAnnotation } from '../api/v1alpha1/keys.ts';
+import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
 import { titleOf, type Track } from '../controllers/engine/model/model.ts';
 import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
-import { stringAt } from '../internal/json.ts';
-import { create } from '../internal/kube/objects.ts';
-import { requestSync, whyNoSync } from './shared/actions.ts';
-import { type KubeContext, type ClusterFlags, connect } from './shared/cluster.ts';
+import { forceSync, requestSync, whyNoSync } from './shared/actions.ts';
+import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { print, styled } from './shared/terminal.ts';
-import { getTrack, ifForbidden } from './shared/tracks.ts';
+import { getTrack } from './shared/tracks.ts';
 import { progress, statesOf } from './shared/waiting.ts';
 
 interface SyncFlags extends ClusterFlags {
@@ -22,13 +20,6 @@ const UNANSWERED =
   'the request has no answer yet: the fetch is slow, or no controller is running for this track';
 
 const requestOf = ({ meta }: Track) => meta.annotations?.[TrackAnnotation.reconcileRequestedAt];
-
-const REVIEWS = { apiVersion: 'authentication.k8s.io/v1', plural: 'selfsubjectreviews', namespaced: false };
-
-async function userName({ client }: KubeContext): Promise<string> {
-  const review = await create(client, REVIEWS, {}).catch(ifForbidden({}));
-  return stringAt(review, 'status', 'userInfo', 'username') ?? 'an unknown user';
-}
 
 function refuseIfHalted(track: Track): void {
   const reason = whyNoSync(track);
@@ -81,11 +72,7 @@ export async function run(name: string, flags: SyncFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
   refuseIfHalted(track);
-  const requested = await requestSync(
-    cluster,
-    track,
-    flags.force ? forcedSuffix(await userName(cluster)) : '',
-  );
+  const requested = await (flags.force ? forceSync : requestSync)(cluster, track);
   if (flags.force && !track.spec.windows?.length)
     tell('note', '--force overrides only spec.windows, and the track has none');
   if (flags.wait) {

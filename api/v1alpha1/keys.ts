@@ -44,12 +44,6 @@ export const FORCED_BY = / \(forced by (.+)\)$/s;
 export const actedBySuffix = (user: string) => ` (by ${user})`;
 export const ACTED_BY = / \(by (.+)\)$/s;
 
-/**
- * No server has this resource. The verb `use` on it lets someone write a track that names no account. It has a group of
- * its own, so that a role with `*` on ours does not grant it.
- */
-export const DEFAULT_ACCOUNTS = { group: `policy.${GROUP}`, plural: 'defaultaccounts' };
-
 export const ChildAnnotation = {
   /** `group/Kind/name` of the resource, which holds even when `spec.data` is damaged. */
   resource: `${GROUP}/resource`,

@@ -31,7 +31,8 @@ export const historyEntry = recorded.extend({
   note: z
     .string()
     .optional()
-    .describe('How it came to be applied, if by an approval, an override or a rollback.'),
+    .describe('How it came to be applied, if by an approval, an override or a rollback, and who did that.'),
+  pruneApprovedBy: z.string().optional().describe('Who last approved a held prune while it was the newest.'),
   chart: z.string().optional().describe('The version of helm.chart.'),
   fingerprint: fingerprint.optional(),
 });

@@ -1,5 +1,5 @@
 // What sync, suspend, resume, approve and rollback do to a track, from the command line and from the dashboard.
-import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
+import { actedBySuffix, forcedSuffix, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import type { RecordedRevision } from '../../api/v1alpha1/revisions.ts';
 import {
   asArguments,
@@ -12,10 +12,12 @@ import { describeDrift } from '../../controllers/engine/model/resource/drift.ts'
 import { pinOf, pinValue } from '../../controllers/engine/model/revisions/pin.ts';
 import { foreseeChoice } from '../../controllers/engine/plan/revision/foresee.ts';
 import { activeRollback } from '../../controllers/engine/plan/revision/rollback.ts';
+import { stringAt } from '../../internal/json.ts';
+import { create } from '../../internal/kube/objects.ts';
 import { count, messageOf } from '../../internal/text.ts';
 import type { KubeContext } from './cluster.ts';
 import { syncsOf } from './resources.ts';
-import { childrenOf, patchTrack, reread } from './tracks.ts';
+import { childrenOf, ifForbidden, patchTrack, reread } from './tracks.ts';
 
 /** The controller answers no request of such a track. */
 export function whyNoSync(track: Track): string | undefined {
@@ -26,9 +28,38 @@ export function whyNoSync(track: Track): string | undefined {
   return choice.state === 'invalid' ? `InvalidSpec: ${choice.problem}` : undefined;
 }
 
-export function requestSync(cluster: KubeContext, track: Track, suffix = ''): Promise<Track> {
-  const annotations = { [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + suffix };
-  return patchTrack(cluster, track, { metadata: { annotations } });
+const annotate = (cluster: KubeContext, track: Track, annotations: Record<string, string>) =>
+  patchTrack(cluster, track, { metadata: { annotations } });
+
+const syncRequest = (suffix = '') => ({
+  [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + suffix,
+});
+
+export const requestSync = (cluster: KubeContext, track: Track) => annotate(cluster, track, syncRequest());
+
+const REVIEWS = { apiVersion: 'authentication.k8s.io/v1', plural: 'selfsubjectreviews', namespaced: false };
+
+async function userName({ client }: KubeContext): Promise<string | undefined> {
+  const review = await create(client, REVIEWS, {}).catch(ifForbidden({}));
+  return stringAt(review, 'status', 'userInfo', 'username');
+}
+
+const forcedRequest = async (cluster: KubeContext) =>
+  syncRequest(forcedSuffix((await userName(cluster)) ?? 'an unknown user'));
+
+export const forceSync = async (cluster: KubeContext, track: Track) =>
+  annotate(cluster, track, await forcedRequest(cluster));
+
+/** Approves the held change and forces it past the windows. */
+export const openGates = async (cluster: KubeContext, track: Track, id: string) =>
+  annotate(cluster, track, {
+    [TrackAnnotation.approveSync]: await withUserName(cluster, id),
+    ...(await forcedRequest(cluster)),
+  });
+
+async function withUserName(cluster: KubeContext, value: string): Promise<string> {
+  const user = await userName(cluster);
+  return user ? value + actedBySuffix(user) : value;
 }
 
 export const suspend = (cluster: KubeContext, track: Track) =>
@@ -100,7 +131,7 @@ export async function approve(
     throw new Error(`the held ${what} has changed since it was shown, so nothing was approved: look again`);
   }
   const annotation = field === 'pendingSync' ? TrackAnnotation.approveSync : TrackAnnotation.approvePrune;
-  await patchTrack(cluster, track, { metadata: { annotations: { [annotation]: id } } });
+  await annotate(cluster, track, { [annotation]: await withUserName(cluster, id) });
 }
 
 /** For after a prompt, which may have been open for long. The track must still have the objects that it had. */
@@ -114,9 +145,9 @@ export async function requireAsShown(cluster: KubeContext, shown: Track): Promis
     throw new Error(`${titleOf(shown)} has changed since it was shown, so nothing was done: look again`);
 }
 
-export const rollBack = (cluster: KubeContext, track: Track, target: RecordedRevision) =>
+export const rollBack = async (cluster: KubeContext, track: Track, target: RecordedRevision) =>
   patchTrack(cluster, track, {
-    metadata: { annotations: { [TrackAnnotation.pin]: pinValue(target) } },
+    metadata: { annotations: { [TrackAnnotation.pin]: await withUserName(cluster, pinValue(target)) } },
     spec: { suspend: null },
   });
 

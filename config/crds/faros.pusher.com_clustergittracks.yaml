@@ -604,11 +604,12 @@ spec:
                           enum:
                             - Failure
                             - Hold
+                            - Approval
                             - Rollback
                             - Recovery
                             - Success
                         minItems: 1
-                        maxItems: 5
+                        maxItems: 6
                       'true':
                         description: The same as `on`. kubectl, like all of YAML 1.1, reads an unquoted `on` as this.
                         type: array
@@ -617,11 +618,12 @@ spec:
                           enum:
                             - Failure
                             - Hold
+                            - Approval
                             - Rollback
                             - Recovery
                             - Success
                         minItems: 1
-                        maxItems: 5
+                        maxItems: 6
                     required:
                       - type
                       - secretName
@@ -1196,7 +1198,12 @@ spec:
                         description: Why it failed.
                         type: string
                       note:
-                        description: How it came to be applied, if by an approval, an override or a rollback.
+                        description: >-
+                          How it came to be applied, if by an approval, an override or a rollback, and who did
+                          that.
+                        type: string
+                      pruneApprovedBy:
+                        description: Who last approved a held prune while it was the newest.
                         type: string
                       chart:
                         description: The version of helm.chart.

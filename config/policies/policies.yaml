@@ -426,6 +426,58 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: gittrack-status
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - faros.pusher.com
+        apiVersions:
+          - '*'
+        operations:
+          - UPDATE
+        resources:
+          - gittracks/status
+          - clustergittracks/status
+          - gittrackobjects/status
+          - clustergittrackobjects/status
+  variables:
+    - name: ns
+      expression: 'has(request.namespace) ? request.namespace : '''''
+    - name: isAdmin
+      expression: >-
+        authorizer.group('rbac.authorization.k8s.io').resource('clusterroles').namespace(variables.ns).check('bind').allowed()
+        && authorizer.group('rbac.authorization.k8s.io').resource(variables.ns == '' ? 'clusterrolebindings' :
+        'rolebindings').namespace(variables.ns).check('create').allowed()
+  validations:
+    - expression: >-
+        authorizer.group('policy.faros.pusher.com').resource('statuses').namespace(variables.ns).check('update').allowed()
+        || variables.isAdmin
+      messageExpression: >-
+        "only gittrack's controller writes this status. If this is the controller, grant it the verb update on
+        statuses.policy.faros.pusher.com in " + string(variables.ns == '' ? 'the whole cluster' : 'the
+        namespace ' + variables.ns)
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gittrack-status
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+spec:
+  policyName: gittrack-status
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: gittrack-approval
   labels:
     app.kubernetes.io/name: gittrack
@@ -585,6 +637,15 @@ spec:
         cluster' : 'the namespace ' + variables.ns)
       reason: Forbidden
     - expression: >-
+        !(variables.hasGate && !(variables.annotations[?'faros.pusher.com/run-delete-hooks'].orValue('') in
+        ['', variables.oldAnnotations[?'faros.pusher.com/run-delete-hooks'].orValue('')])) ||
+        variables.mayApprove || variables.isAdmin
+      messageExpression: >-
+        "you may not run the delete hooks of a track that has a gate: grant the verb approve on " +
+        string(request.resource.resource) + ".faros.pusher.com in " + string(variables.ns == '' ? 'the whole
+        cluster' : 'the namespace ' + variables.ns)
+      reason: Forbidden
+    - expression: >-
         !(variables.hasGate && (object == null || variables.addsOwner) &&
         !authorizer.group('*').resource('*').namespace(variables.ns).check('delete').allowed()) ||
         variables.mayApprove || variables.isAdmin
@@ -598,6 +659,16 @@ spec:
         "you may approve, but change nothing else: grant the verb update on " +
         string(request.resource.resource) + ".faros.pusher.com in " + string(variables.ns == '' ? 'the whole
         cluster' : 'the namespace ' + variables.ns)
+      reason: Forbidden
+    - expression: >-
+        !(!(variables.annotations[?'faros.pusher.com/run-delete-hooks'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/run-delete-hooks'].orValue('')])) || variables.isAdmin ||
+        authorizer.group('faros.pusher.com').resource(request.resource.resource).namespace(variables.ns).name((object
+        == null ? oldObject : object).metadata.name).check('delete').allowed()
+      messageExpression: >-
+        "you may not run the delete hooks: grant the verb delete on " + string(request.resource.resource) +
+        ".faros.pusher.com in " + string(variables.ns == '' ? 'the whole cluster' : 'the namespace ' +
+        variables.ns)
       reason: Forbidden
     - expression: >-
         !(!(variables.annotations[?'faros.pusher.com/approve-sync'].orValue('') in ['',

@@ -2,23 +2,27 @@
 import { expect } from 'vitest';
 import { Client } from '../../hack/control-plane/index.ts';
 import { eventually } from '../../hack/eventually.ts';
-import { manifest } from './manifests.ts';
-import { roleBinding } from './tenancy.ts';
+import { configMap, manifest } from './manifests.ts';
+import { handWritten, roleBinding } from './tenancy.ts';
 
 const PROBE = { repository: 'http://127.0.0.1/probe', reference: 'main' };
 
 /** Resolves once the API server enforces them. */
 export async function installPolicies(cluster) {
   await cluster.kubectl(['apply', '-f', 'config/rbac/users.yaml', '-f', 'config/policies/policies.yaml']);
-  const { client } = await createPerson(cluster, 'default', 'probe', ['gittrack-author'], [
-    { apiGroups: ['faros.pusher.com'], resources: ['gittrackobjects'], verbs: ['create'] },
-  ]);
+  const { client } = await createPerson(
+    cluster,
+    'default',
+    'probe',
+    ['gittrack-author'],
+    [{ apiGroups: ['faros.pusher.com'], resources: ['gittrackobjects'], verbs: ['create'] }],
+  );
   const own = { ...PROBE, serviceAccountName: 'probe' };
   for (const [kind, spec] of [
     ['GitTrack', PROBE],
     ['GitTrack', { ...own, verify: { secretName: 'keys' } }],
     ['GitTrack', { ...own, prune: 'Always' }],
-    ['GitTrackObject', { kind: 'ConfigMap', name: 'probe', data: '' }],
+    ['GitTrackObject', handWritten(configMap('probe')).spec],
   ]) {
     const path = `/apis/faros.pusher.com/v1alpha1/namespaces/default/${kind.toLowerCase()}s`;
     const options = { body: manifest(kind, 'probe', { spec }), query: { dryRun: 'All' } };
@@ -55,7 +59,9 @@ export async function createPerson(cluster, namespace, name, roles, rules = [], 
   const resourceAttributes = { group: 'example.com', resource: own, verb: 'get', namespace };
   await eventually(async () => {
     const path = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
-    const review = await cluster.client.request('POST', path, { body: { spec: { user, resourceAttributes } } });
+    const review = await cluster.client.request('POST', path, {
+      body: { spec: { user, resourceAttributes } },
+    });
     return review.status.allowed;
   });
   const token = await cluster.serviceAccountToken(namespace, name);

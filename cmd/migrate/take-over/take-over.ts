@@ -1,7 +1,7 @@
 // Each step finds its progress in the cluster, so the command can be run again after an interruption.
 import { join } from 'node:path';
 import { existsSync } from 'node:fs';
-import { API_VERSION, forcedSuffix, GROUP, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { API_VERSION, GROUP } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { describe } from '../../../controllers/engine/model/identity.ts';
 import { asArguments, readTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
@@ -17,6 +17,7 @@ import { create, find, remove } from '../../../internal/kube/objects.ts';
 import { patched } from '../../../internal/merge-patch.ts';
 import { count, firstFew, messageOf } from '../../../internal/text.ts';
 import { readInventory } from '../../diff/surroundings.ts';
+import { openGates } from '../../shared/actions.ts';
 import { AS_CLI, inParallel, type KubeContext } from '../../shared/cluster.ts';
 import { paragraph, section, tell } from '../../shared/layout.ts';
 import { type FetchFlags, withRenderEnvironment } from '../../shared/rendering.ts';
@@ -160,11 +161,7 @@ async function waitUntilReady({ cluster, flags }: TakeOver, created: Track): Pro
       !opened.has(pendingSync.id + reason)
     ) {
       opened.add(pendingSync.id + reason);
-      const annotations = {
-        [TrackAnnotation.approveSync]: pendingSync.id,
-        [TrackAnnotation.reconcileRequestedAt]: new Date().toISOString() + forcedSuffix('gittrack migrate'),
-      };
-      await patchTrack(cluster, track, { metadata: { annotations } });
+      await openGates(cluster, track, pendingSync.id);
     }
     if (reason !== 'Pending') state = `${reason}: ${message}`;
     if (stalled && reason !== 'ObjectsNotInSync' && reason !== 'ErrorUpdatingChildren') break;

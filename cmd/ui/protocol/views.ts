@@ -99,8 +99,8 @@ export interface TrackView extends TrackSummary {
   root: TrackRef | undefined;
   /** Why each action cannot be taken. One that can has no entry. */
   refusals: Partial<Record<Action, string>>;
-  /** Why the user may take no action at all. */
-  readOnly: string | undefined;
+  /** Why the user may not take each action. `readOnly` is set where that is all of them. */
+  forbidden: Partial<Record<Action | 'readOnly', string>>;
   phases: SyncPhase[];
   hooks: HookStatus[];
   notApplied: string[];

@@ -2,7 +2,7 @@
 import { GROUP, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { annotation, differs, listOf, may, PLACE, type Policy, sets, TRACKS } from './policy.ts';
 
-const { approveSync, approvePrune, deleteData, pin, reconcileRequestedAt } = TrackAnnotation;
+const { approveSync, approvePrune, deleteData, pin, reconcileRequestedAt, runDeleteHooks } = TrackAnnotation;
 
 const TRACK = {
   group: GROUP,
@@ -30,6 +30,7 @@ const APPROVALS: Policy['rules'] = [
   [`object != null && ${drops('validation', 'All')}`, 'remove validation: All'],
   ['object != null && variables.opensWindows', 'widen spec.windows'],
   [`object != null && ${pruneRank('spec')} > ${pruneRank('oldSpec')}`, 'let spec.prune delete more'],
+  [`variables.hasGate && ${sets(runDeleteHooks)}`, 'run the delete hooks of a track that has a gate'],
   // A track that is made anew has whatever gates its author likes. The garbage collector may delete anything.
   [
     `variables.hasGate && (object == null || variables.addsOwner) &&
@@ -77,6 +78,11 @@ export const approval: Policy = {
       "request.operation != 'UPDATE' || variables.onlyApproves || variables.isAuthor || !variables.mayApprove",
       `you may approve, but change nothing else: grant the verb update on {{ request.resource.resource }}.${GROUP} in
        ${PLACE}`,
+    ],
+    [
+      // A track with a PostDelete hook removes its objects on this request.
+      `!(${sets(runDeleteHooks)}) || variables.isAdmin || ${may('delete', TRACK)}`,
+      `you may not run the delete hooks: grant the verb delete on {{ request.resource.resource }}.${GROUP} in ${PLACE}`,
     ],
     ...[approveSync, approvePrune, pin].map((key) => provesName(key, 'by')),
     provesName(reconcileRequestedAt, 'forced by'),

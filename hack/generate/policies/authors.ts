@@ -8,6 +8,7 @@ import {
   may,
   PLACE,
   type Policy,
+  POLICY_GROUP,
   sets,
   TRACKS,
 } from './policy.ts';
@@ -47,7 +48,7 @@ export const account: Policy = {
   variables: {
     ...REDIRECTS,
     account: "variables.spec.?serviceAccountName.orValue('')",
-    accountNamespace: "variables.spec.?serviceAccountNamespace.orValue(variables.ns)",
+    accountNamespace: 'variables.spec.?serviceAccountNamespace.orValue(variables.ns)',
     isThatAccount:
       "request.userInfo.username == 'system:serviceaccount:' + variables.accountNamespace + ':' + variables.account",
   },
@@ -70,7 +71,8 @@ export const account: Policy = {
 const mayRead = (target: Omit<Parameters<typeof may>[1], 'group'>) =>
   `${may('get', { group: '', ...target })} || ${may('use', { group: '', ...target })}`;
 
-const namespaceIn = (field: string) => `string(variables.ns == '' ? named.?${field}.orValue('') : variables.ns)`;
+const namespaceIn = (field: string) =>
+  `string(variables.ns == '' ? named.?${field}.orValue('') : variables.ns)`;
 
 /** CEL has no loop with a budget of its own. So each step checks the first of a list, and passes the others on. */
 const steps = Array.from({ length: MOST_CHECKED_BY_NAME }, (_, step) => {
@@ -119,9 +121,11 @@ export const references: Policy = {
   ],
 };
 
+const CHILDREN: Policy['kinds'] = ['GitTrackObject', 'ClusterGitTrackObject'];
+
 export const children: Policy = {
   name: 'gittrack-children',
-  kinds: ['GitTrackObject', 'ClusterGitTrackObject'],
+  kinds: CHILDREN,
   operations: ['CREATE', 'UPDATE'],
   variables: {
     // The garbage collector only removes owners and finalizers.
@@ -139,6 +143,22 @@ export const children: Policy = {
       `!(${sets(ChildAnnotation.deletionApproved)}) || variables.isAdmin ||
        ${may('approve', { group: GROUP, resource: 'variables.tracks' })}`,
       `you may not approve the deletion of data: grant the verb approve on {{ variables.tracks }}.${GROUP} in ${PLACE}`,
+    ],
+  ],
+};
+
+/** The controller believes a status: which account a child has, what has passed a gate, and what a recipe names. */
+export const status: Policy = {
+  name: 'gittrack-status',
+  kinds: [...TRACKS, ...CHILDREN],
+  subresource: 'status',
+  operations: ['UPDATE'],
+  variables: {},
+  rules: [
+    [
+      `${may('update', { group: POLICY_GROUP, resource: "'statuses'" })} || variables.isAdmin`,
+      `only gittrack's controller writes this status. If this is the controller, grant it the verb update on
+       statuses.${POLICY_GROUP} in ${PLACE}`,
     ],
   ],
 };

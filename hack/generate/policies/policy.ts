@@ -1,13 +1,14 @@
 // What the admission policies are built from. The API server allows an expression two questions to the authorizer, and a
 // policy 28. A variable counts as an expression of its own, and is evaluated only when it is needed. A message cannot
 // use one that asks the authorizer.
-import { DEFAULT_ACCOUNTS, GROUP } from '../../../api/v1alpha1/keys.ts';
+import { GROUP } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { CONTROLLER_LABELS } from '../../../controllers/engine/model/installation.ts';
 
 export interface Policy {
   name: string;
   kinds: (keyof typeof KINDS)[];
+  subresource?: 'status';
   operations: ('CREATE' | 'UPDATE' | 'DELETE')[];
   /** Each may use those before it. */
   variables: Record<string, string>;
@@ -34,10 +35,13 @@ export function may(verb: string, { group, resource, namespace = 'variables.ns',
 
 const RBAC = 'rbac.authorization.k8s.io';
 
+/** No server has this group's resources. They stand for rights that a role with `*` on our own group must not grant. */
+export const POLICY_GROUP = `policy.${GROUP}`;
+
 /** For a message. */
 export const PLACE = "{{ variables.ns == '' ? 'the whole cluster' : 'the namespace ' + variables.ns }}";
 
-export const GRANT_DEFAULT_ACCOUNT = `grant the verb use on ${DEFAULT_ACCOUNTS.plural}.${DEFAULT_ACCOUNTS.group} in ${PLACE}`;
+export const GRANT_DEFAULT_ACCOUNT = `grant the verb use on defaultaccounts.${POLICY_GROUP} in ${PLACE}`;
 
 export const annotation = (key: string, of = 'annotations') => `variables.${of}[?'${key}'].orValue('')`;
 
@@ -62,7 +66,7 @@ const SHARED = {
   isAdmin: `${may('bind', { group: RBAC, resource: "'clusterroles'" })} &&
     ${may('create', { group: RBAC, resource: "variables.ns == '' ? 'clusterrolebindings' : 'rolebindings'" })}`,
   mayUseDefaultAccount: `variables.isAdmin ||
-    ${may('use', { group: DEFAULT_ACCOUNTS.group, resource: `'${DEFAULT_ACCOUNTS.plural}'` })}`,
+    ${may('use', { group: POLICY_GROUP, resource: "'defaultaccounts'" })}`,
 };
 
 /** Whether any key for which `judged` holds has another value than before, or has come or gone. */
@@ -95,18 +99,20 @@ function variablesOf({ variables, rules }: Policy) {
 
 /** The policy and its binding. */
 export function objectsOf(policy: Policy): object[] {
-  const { name, kinds, operations, rules, action = 'Deny' } = policy;
+  const { name, kinds, subresource, operations, rules, action = 'Deny' } = policy;
   const object = (kind: string, spec: object) => ({
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind,
     metadata: { name, labels: CONTROLLER_LABELS },
     spec,
   });
-  const resources = kinds.map((kind) => KINDS[kind].plural);
+  const resources = kinds.map((kind) => KINDS[kind].plural + (subresource ? `/${subresource}` : ''));
   return [
     object('ValidatingAdmissionPolicy', {
       failurePolicy: 'Fail',
-      matchConstraints: { resourceRules: [{ apiGroups: [GROUP], apiVersions: ['*'], operations, resources }] },
+      matchConstraints: {
+        resourceRules: [{ apiGroups: [GROUP], apiVersions: ['*'], operations, resources }],
+      },
       variables: variablesOf(policy),
       validations: rules.map(([expression, message]) => ({
         expression: oneLine(expression),

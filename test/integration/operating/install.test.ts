@@ -267,6 +267,8 @@ describe('an installation', () => {
         return [...written];
       }
       expect(await rightsOf('gittrack-viewer')).toEqual([]);
+      expect(await rightsOf('gittrack-author')).toEqual(['gittracks']);
+      expect(await rightsOf('gittrack-approver')).toEqual(['gittracks', 'clustergittracks']);
       expect(await rightsOf('gittrack-editor')).toEqual(['gittracks']);
       expect(await rightsOf('gittrack-cluster-editor')).toEqual(['gittracks', 'clustergittracks']);
     });

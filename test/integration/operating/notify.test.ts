@@ -200,6 +200,7 @@ describe('a chat', () => {
     await stalled(await cluster.requestSync(track), 'PruneHeld');
     await controller.stop();
     expect(told().sort()).toEqual([
+      'Approval SyncApproved: gittrack status app',
       'Failure ObjectsNotInSync: gittrack status app',
       'Hold AwaitingApproval: gittrack approve app',
       'Hold PruneHeld: gittrack approve app',

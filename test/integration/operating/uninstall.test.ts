@@ -242,6 +242,8 @@ describe('uninstall', () => {
       'ClusterRole',
       'ClusterRoleBinding',
       'Lease',
+      'admissionregistration.k8s.io/v1/ValidatingAdmissionPolicy',
+      'admissionregistration.k8s.io/v1/ValidatingAdmissionPolicyBinding',
     ])
       expect(await cluster.client.list(ref(kind), { labelSelector })).toEqual([]);
     expect(stdout).toContain('Kept Namespace gittrack-system, which holds ConfigMap gittrack-system/ours');

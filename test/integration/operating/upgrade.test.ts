@@ -16,6 +16,7 @@ import {
   USERS,
 } from '../../support/index.ts';
 import { apiOf, commandLineOf, lostSince, metricsOf } from '../../support/offers.ts';
+import { installPolicies } from '../../support/people.ts';
 import { builtProgram } from '../../support/program.ts';
 import { createPruneScene, titleOf } from '../../support/pruning.ts';
 import { builtRelease, RELEASES, startRelease } from '../../support/releases.ts';
@@ -73,6 +74,7 @@ describe.for(RELEASES)('an upgrade from $version', ({ version, commit }) => {
 
     requests = cluster.audit(USERS.controller);
     await cluster.installCrds();
+    await installPolicies(cluster);
     controller = await cluster.startController();
     after = { ...(await survey()), writes: requests().filter((entry) => isWrite(entry) && !entry.dryRun) };
   });

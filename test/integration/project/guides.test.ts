@@ -7,6 +7,7 @@ import { output, run } from '../../../hack/processes/processes.ts';
 import { GUIDE_SERVICES } from '../../support/guide-services.ts';
 import { EXAMPLE_URL, outputChecker, readGuide, stepsOf } from '../../support/guides.ts';
 import { eventually, useCluster } from '../../support/index.ts';
+import { installPolicies } from '../../support/people.ts';
 import { builtProgram } from '../../support/program.ts';
 
 const GUIDES = path.resolve(import.meta.dirname, '../../../docs/guides');
@@ -18,7 +19,7 @@ const SLOW_FETCH_NOTE = /^note: the request has no answer yet.*\n/m;
 describe('the guides', () => {
   // They share it, so each takes namespaces and ClusterGitTrack names of its own.
   const cluster = useCluster({ controllers: ['persistentvolumeclaim-protection-controller'] });
-  beforeAll(() => cluster.startController());
+  beforeAll(() => Promise.all([installPolicies(cluster), cluster.startController()]));
 
   /** A shell that has gittrack and the cluster, in a folder `deploy` that is yet to be cloned. */
   function openTerminal() {

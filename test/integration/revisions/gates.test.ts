@@ -167,7 +167,7 @@ describe.concurrent('approval', () => {
     expect(stdout).toMatch(/\+ +key: two.*prune ConfigMap .*old.*Approved/s);
     const { status } = await app.ready();
     expect([await app.key(), await app.names('ConfigMap')]).toEqual(['two', ['settings']]);
-    expect(status.history[0]).toMatchObject({ outcome: 'Healthy', note: 'approved' });
+    expect(status.history[0]).toMatchObject({ outcome: 'Healthy', note: 'approved by admin' });
     expectNoneOf(stdout + (await allSaidIn(cluster, controller, app.namespace)), 'hidden-value');
     expect(controller.errors(app.namespace)).toEqual([]);
   });

@@ -384,7 +384,9 @@ describe.concurrent('gittrack rollback', () => {
     await cluster.sync(outer);
     await app.settled('Pinned');
     expect([await app.key(), await app.names('ConfigMap')]).toEqual(['one', ['settings']]);
-    expect((await app.gittrack('status')).stdout).toMatch(/History\n.*Healthy.*\n +pinned\n.*RolledBack/);
+    expect((await app.gittrack('status')).stdout).toMatch(
+      /History\n.*Healthy.*\n +pinned by admin\n.*RolledBack/,
+    );
 
     await app.gittrack('resume');
     await app.ready();

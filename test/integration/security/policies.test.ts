@@ -30,7 +30,9 @@ const track = (fields = {}) =>
 /** A track of the administrator's, with one revision in its history. */
 async function stored(fields = {}) {
   const live = await cluster.client.create(track(fields));
-  const history = [{ revision: A, recipe: 'old', subject: '', author: '', appliedAt: '2026-01-01T00:00:00Z' }];
+  const history = [
+    { revision: A, recipe: 'old', subject: '', author: '', appliedAt: '2026-01-01T00:00:00Z' },
+  ];
   await cluster.client.patch(live, { status: { history } }, { subresource: 'status' });
   return live;
 }
@@ -61,7 +63,9 @@ describe('the account', () => {
   test('may be left out only by an administrator, or with the right to the default account', async () => {
     const wildcard = await person(['admin'], [{ ...rule(['*']), apiGroups: ['faros.pusher.com'] }]);
     for (const { client } of [owner, wildcard])
-      await expect(client.create(withNone())).rejects.toThrow(/use on defaultaccounts.policy.faros.pusher.com/);
+      await expect(client.create(withNone())).rejects.toThrow(
+        /use on defaultaccounts.policy.faros.pusher.com/,
+      );
     await (await person(['cluster-admin'])).client.create(withNone());
     await (await person(['gittrack-author'], [mayUse('defaultaccounts')])).client.create(withNone());
     await expect(owner.client.patch(await stored(), { spec: { serviceAccountName: null } })).rejects.toThrow(
@@ -72,7 +76,8 @@ describe('the account', () => {
   test('and the Secrets of a ClusterGitTrack are judged in their own namespaces', async () => {
     const { client, user } = await person(['gittrack-cluster-editor'], [], { everywhere: true });
     const own = { namespace: undefined, serviceAccountName: user.split(':').at(-1) };
-    const create = (fields) => client.create(track({ ...own, serviceAccountNamespace: namespace, ...fields }));
+    const create = (fields) =>
+      client.create(track({ ...own, serviceAccountNamespace: namespace, ...fields }));
     await create({});
     await expect(create({ serviceAccountNamespace: 'kube-system' })).rejects.toThrow(/namespace kube-system/);
     await expect(create({ deployKey: { ...deployKey, secretNamespace: 'default' } })).rejects.toThrow(
@@ -88,7 +93,9 @@ describe('Secrets and ConfigMaps', () => {
   const from = (...names: string[]) => names.map((name) => ({ kind: 'Secret', name }));
   const FIELDS = {
     deployKey: (secretName) => ({ deployKey: { ...deployKey, secretName } }),
-    'helm.chart': (secretName) => ({ helm: { chart: { repository: cluster.git.url, name: 'a', secretName } } }),
+    'helm.chart': (secretName) => ({
+      helm: { chart: { repository: cluster.git.url, name: 'a', secretName } },
+    }),
     'helm.valuesFrom': (name) => ({ helm: { valuesFrom: from('git', name) } }),
     'substitute.from': (name) => ({ substitute: { from: from('git', name) } }),
     decryption: (secretName) => ({ decryption: { secretName } }),
@@ -192,6 +199,7 @@ describe('approving', () => {
     ['widen spec.windows', { spec: { windows: windows.slice(2) } }],
     ['widen spec.windows', { spec: { windows: [...windows, window('Allow', '9h')] } }],
     ['let spec.prune delete more', { spec: { prune: 'Guarded' } }],
+    ['run the delete hooks of a track that has a gate', annotated('run-delete-hooks', 'uid/now')],
     ['pin a track that has a gate', annotated('pin', `${A} old`)],
     [
       'delete a track that has a gate, or give it an owner',
@@ -226,8 +234,8 @@ describe('approving', () => {
     await expect(author.client.delete(live)).rejects.toThrow('may not delete a track that has a gate');
     await expect(author.client.create(track({ prune: 'Always' }))).rejects.toThrow('delete more');
     await editor.client.delete(live);
-    const collector = await person([], [rule(['*'], ['get', 'delete'])]);
-    await collector.client.delete(await gated());
+    for (const name of ['generic-garbage-collector', 'namespace-controller'])
+      await (await person([`system:controller:${name}`])).client.delete(await gated());
   });
 
   test.for([
@@ -240,9 +248,12 @@ describe('approving', () => {
     await expect(approver.client.patch(await stored(), change)).rejects.toThrow('change nothing else');
   });
 
-  test('a role with patch alone can still suspend', async () => {
+  test('a role with patch alone can still suspend, but not run the delete hooks', async () => {
     const { client } = await person([], [rule(['gittracks'], ['get', 'patch'])]);
     await client.patch(await gated(), { spec: { suspend: true } });
+    const request = annotated('run-delete-hooks', 'uid/now');
+    await expect(client.patch(await stored(), request)).rejects.toThrow('grant the verb delete');
+    await author.client.patch(await stored(), request);
   });
 
   test.for([
@@ -255,7 +266,9 @@ describe('approving', () => {
     const [own, other] = [editor.user, 'ada'].map((user) => ` (${word} ${user})`);
     for (const { client } of [editor, cluster])
       for (const suffix of [other, other + own, own + other])
-        await expect(client.patch(live, annotated(key, value + suffix))).rejects.toThrow('names someone else');
+        await expect(client.patch(live, annotated(key, value + suffix))).rejects.toThrow(
+          'names someone else',
+        );
     await editor.client.patch(live, annotated(key, value + own));
     const { annotations } = annotated(key, `${A}${other}`).metadata;
     await expect(owner.client.create(track({ annotations }))).rejects.toThrow('names someone else');
@@ -265,7 +278,10 @@ describe('approving', () => {
 
 test('a child is written only with the right to the default account, and approved only by an approver', async () => {
   const children = rule(['gittrackobjects'], ['get', 'create', 'patch']);
-  const [writer, tenant] = [await person([], [children]), await person([], [children, mayUse('defaultaccounts')])];
+  const [writer, tenant] = [
+    await person([], [children]),
+    await person([], [children, mayUse('defaultaccounts')]),
+  ];
   const child = handWritten(configMap('a'), { namespace });
   await expect(writer.client.create(child)).rejects.toThrow('defaultaccounts');
   await tenant.client.create(child);
@@ -282,3 +298,16 @@ test('a child is written only with the right to the default account, and approve
   await cluster.client.patch(child, annotated('deletion-approved', 'uid'));
 });
 
+test("a status is not written by a role with * on gittrack's group", async () => {
+  const { client } = await person([], [{ ...rule(['*'], ['*']), apiGroups: ['faros.pusher.com'] }]);
+  const narrowed = await person(
+    [],
+    [{ ...rule(['*'], ['update', 'patch']), apiGroups: ['faros.pusher.com', 'policy.faros.pusher.com'] }],
+  );
+  const child = await cluster.client.create(handWritten(configMap('status'), { namespace }));
+  for (const live of [await stored(), child]) {
+    const write = (writer) => writer.patch(live, { status: { conditions: [] } }, { subresource: 'status' });
+    await expect(write(client)).rejects.toThrow('update on statuses.policy.faros.pusher.com');
+    await write(narrowed.client);
+  }
+});

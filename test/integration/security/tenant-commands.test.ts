@@ -2,7 +2,18 @@
 import { readFileSync } from 'node:fs';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { startGittrack } from '../../support/cli.ts';
-import { configMap, eventually, filesOf, manifest, ref, secret, useCluster } from '../../support/index.ts';
+import {
+  configMap,
+  eventually,
+  filesOf,
+  gitTrack,
+  toYaml,
+  manifest,
+  ref,
+  secret,
+  useCluster,
+} from '../../support/index.ts';
+import { installPolicies } from '../../support/people.ts';
 
 const cluster = useCluster();
 const blocks = [...readFileSync('docs/reference/security.md', 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
@@ -26,14 +37,17 @@ async function setUpTeam(prefix: string) {
   await cluster.client.create(secret({ name: 'git', namespace }, { login: 'user:password' }));
   const repository = await cluster.createRepository(filesWith('one'), { auth: 'user:password' });
   const deployKey = { secretName: 'git', key: 'login', type: 'HTTPBasicAuth' };
-  const track = await cluster.createTrack({ namespace, name: 'web', repository, deployKey, interval: '1h' });
-  await cluster.waitReady(track);
   const env = {
     KUBECONFIG: cluster.writeKubeconfig({
       namespace,
       token: await cluster.serviceAccountToken(namespace, 'person'),
     }),
   };
+  const track = gitTrack({ namespace, name: 'web', repository, deployKey, interval: '1h' });
+  await eventually(() =>
+    cluster.kubectl(['apply', '-f', '-', '--kubeconfig', env.KUBECONFIG], toYaml(track)),
+  );
+  await cluster.waitReady(track);
   return {
     namespace,
     repository,
@@ -45,7 +59,7 @@ async function setUpTeam(prefix: string) {
 
 let shop, bank;
 beforeAll(async () => {
-  await cluster.kubectl(['apply', '-f', 'config/rbac/users.yaml']);
+  await installPolicies(cluster);
   await cluster.startController({ args: ['--default-service-account=deployer'] });
   [shop, bank] = await Promise.all([setUpTeam('shop'), setUpTeam('bank')]);
 });

@@ -29,12 +29,14 @@ import {
 } from '../../support/index.ts';
 import { expectNoneOf } from '../../support/leaks.ts';
 import { migration } from '../../support/migrate.ts';
+import { installPolicies } from '../../support/people.ts';
 
 const cluster = useCluster();
 beforeAll(() =>
   Promise.all([
     cluster.startController(),
     installArgoCrds(cluster),
+    installPolicies(cluster),
     cluster.client.create(manifest('Namespace', 'gittrack-system')),
   ]),
 );

@@ -1,4 +1,5 @@
 // Turns Alerts and their Providers into a track's receivers.
+import { NOTIFY_EVENTS } from '../../../../api/v1alpha1/receivers.ts';
 import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
 import { at, canonicalJson, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
@@ -11,7 +12,6 @@ import { type Draft, secretWith } from './common.ts';
 const MOST_RECEIVERS = 8;
 const CHATS = new Map(Object.entries({ slack: 'Slack', msteams: 'Teams', discord: 'Discord' }));
 const GIT_HOSTS = new Map(Object.entries({ github: 'GitHub', gitlab: 'GitLab', gitea: 'Gitea' }));
-const ALL_EVENTS = ['Failure', 'Hold', 'Rollback', 'Recovery', 'Success'];
 
 interface Receiver {
   notify: JsonObject;
@@ -74,7 +74,7 @@ async function receiverOf(
       type: chat,
       secretName: name,
       secretNamespace: namespace,
-      on: isForErrors ? undefined : ALL_EVENTS,
+      on: isForErrors ? undefined : [...NOTIFY_EVENTS],
     },
     secret: live && secretWith(provider, name, { url: address }),
   };

@@ -44,7 +44,7 @@ export interface Drafting {
   to: string | undefined;
 }
 
-/** Whoever may patch the track may act, with or without the rights that a diff takes. */
+/** Whoever may act on the track need not have the rights that a diff takes. */
 const orWhyNot = (comparing: Promise<Report>): Promise<{ report?: Report; whyNot?: string }> =>
   comparing.then(
     (report) => ({ report }),

@@ -9,7 +9,7 @@ import type { ConfirmRequest, PlanRequest, TrackRef } from '../../protocol/reque
 import { type Context, contextNamed } from '../live/contexts.ts';
 import { comparisonOf } from './comparison.ts';
 import { type Draft, DRAFTS } from './drafts.ts';
-import { mayChange, notAllowed, refusalsOf } from './refusals.ts';
+import { forbiddenActions, refusalsOf, rightsTo } from './refusals.ts';
 
 const DELETING = ['prune', 'recreate', 'unknown'];
 
@@ -81,7 +81,8 @@ export class Planner {
 
   async #draft({ track: ref, action, to }: PlanRequest): Promise<{ plan: Plan; draft: Draft }> {
     const { cluster, track } = await this.#find(ref);
-    if (!(await mayChange(cluster, ref))) throw new Error(notAllowed(ref));
+    const forbidden = forbiddenActions(track, await rightsTo(cluster, ref))[action];
+    if (forbidden) throw new Error(forbidden);
     // A revision that is named need not have been healthy.
     const refusal = action === 'rollback' && to ? undefined : refusalsOf(track)[action];
     if (refusal) throw new Error(refusal);

@@ -1,8 +1,8 @@
 // Why an action cannot be taken. The page shows it on the disabled button, and the server refuses with it.
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
-import type { Track } from '../../../../controllers/engine/model/model.ts';
+import { titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
+import { hasGate } from '../../../../controllers/engine/plan/revision/admit.ts';
 import { decisionsOf } from '../../../../controllers/engine/report/views/display-state.ts';
-import { keyOf } from '../../../../internal/kube/meta.ts';
 import { Rights } from '../../../diff/cluster/rights.ts';
 import { resumptionOf, whyNoSync } from '../../../shared/actions.ts';
 import { revisionBefore } from '../../../shared/revisions.ts';
@@ -11,13 +11,41 @@ import type { TrackView } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import { kindOf } from '../views/tracks.ts';
 
-/** Every action is a patch of the track. */
-export const mayChange = ({ client }: Context, ref: TrackRef) =>
-  new Rights(client).may('patch', KINDS[kindOf(ref)], ref.namespace, ref.name);
+export type TrackRights = Record<'patch' | 'approve' | 'change', boolean>;
 
-export function notAllowed(ref: TrackRef): string {
-  const role = ref.namespace ? 'gittrack-editor' : 'gittrack-cluster-editor';
-  return `You may not patch ${kindOf(ref)} ${keyOf(ref)}. Ask for the role ${role}.`;
+const CLUSTER_ROLES = {
+  apiVersion: 'rbac.authorization.k8s.io/v1',
+  plural: 'clusterroles',
+  namespaced: false,
+};
+
+/** Every action is a patch of the track, which the policy gittrack-approval then judges by these. */
+export async function rightsTo({ client }: Context, ref: TrackRef): Promise<TrackRights> {
+  const rights = new Rights(client);
+  const may = (verb: string) => rights.may(verb, KINDS[kindOf(ref)], ref.namespace, ref.name);
+  const [patch, approve] = await Promise.all([may('patch'), may('approve')]);
+  return {
+    patch,
+    approve: approve || (await rights.may('bind', CLUSTER_ROLES, ref.namespace)),
+    change: !approve || (await may('update')) || (await may('create')),
+  };
+}
+
+/** Why the user may not take each action, and `readOnly` where that is all of them. */
+export function forbiddenActions(track: Track, rights: TrackRights): TrackView['forbidden'] {
+  const editor = track.kind === 'GitTrack' ? 'gittrack-editor' : 'gittrack-cluster-editor';
+  const lacks = (right: keyof TrackRights, role = editor) =>
+    rights[right] ? undefined : `You may not ${right} ${titleOf(track)}. Ask for the role ${role}.`;
+  const readOnly = lacks('patch');
+  const change = readOnly ?? lacks('change');
+  return {
+    readOnly,
+    sync: readOnly,
+    approve: readOnly ?? lacks('approve', 'gittrack-approver'),
+    suspend: change,
+    resume: change,
+    rollback: change ?? (hasGate(track) ? lacks('approve') : undefined),
+  };
 }
 
 export function refusalsOf(track: Track): TrackView['refusals'] {

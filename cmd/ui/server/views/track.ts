@@ -16,7 +16,7 @@ import { asSentences, shortSha } from '../../../../internal/text.ts';
 import { EVENTS } from '../../../shared/kinds.ts';
 import type { QueryFor, TrackRef } from '../../protocol/requests.ts';
 import type { HistoryRow, TrackView } from '../../protocol/views.ts';
-import { mayChange, notAllowed, refusalsOf } from '../actions/refusals.ts';
+import { forbiddenActions, refusalsOf, rightsTo, type TrackRights } from '../actions/refusals.ts';
 import { type Context, contextNamed } from '../live/contexts.ts';
 import type { Session } from '../live/session.ts';
 import { eventNamespaceOf, eventsAbout } from './events.ts';
@@ -65,9 +65,9 @@ function eventsOf(session: Session, context: Context, { meta }: Track) {
 export function trackView(session: Session, query: QueryFor<'track'>): () => TrackView {
   const context = contextNamed(session.contexts, query.track.context);
   const liveResources = new LiveResources(session, context);
-  const right = session.loader<boolean>(REFRESH_MS);
+  const loader = session.loader<TrackRights>(REFRESH_MS);
   return () => {
-    const isAllowed = right.read(() => mayChange(context, query.track));
+    const rights = loader.read(() => rightsTo(context, query.track));
     const track = watchedTrack(session, context, query.track);
     const { obstacle, children } = watchedChildren(session, context, track);
     const resources = liveResources.of(track, children);
@@ -83,7 +83,7 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
       author: appliedCommit(track)?.author,
       root: rootOf(session, context, track),
       refusals: refusalsOf(track),
-      readOnly: isAllowed === false ? notAllowed(query.track) : undefined,
+      forbidden: rights ? forbiddenActions(track, rights) : {},
       phases: track.status.phases ?? [],
       hooks: shownHooks(track),
       notApplied: Object.values(track.status.ignoredFiles ?? {}),

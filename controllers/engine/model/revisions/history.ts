@@ -76,6 +76,9 @@ export function historyWith(
   return trimmed([entry, ...older.slice(isTop ? 1 : 0)]);
 }
 
+export const withPruneApprover = (history: HistoryEntry[] | undefined, pruneApprovedBy: string | undefined) =>
+  history?.map((entry, index) => (index === 0 && pruneApprovedBy ? { ...entry, pruneApprovedBy } : entry));
+
 export function latestChangeWith(
   known: LatestChange | undefined,
   { commit, fingerprint }: Change,

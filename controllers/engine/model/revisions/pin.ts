@@ -1,13 +1,13 @@
 // The annotation by which a person keeps a track at one revision.
-import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { RecordedRevision } from '../../../../api/v1alpha1/revisions.ts';
 import type { Track } from '../model.ts';
+import { requestOf } from '../requests.ts';
 
 export const pinValue = ({ revision, recipe }: RecordedRevision) =>
   [revision, recipe].filter(Boolean).join(' ');
 
-export function pinOf({ meta }: Track): RecordedRevision | undefined {
-  const [revision, recipe] = meta.annotations?.[TrackAnnotation.pin]?.trim().split(/\s+/) ?? [];
+export function pinOf(track: Track): RecordedRevision | undefined {
+  const [revision, recipe] = requestOf(track, 'pin').value?.trim().split(/\s+/) ?? [];
   return revision ? { revision, recipe } : undefined;
 }
 

@@ -4,10 +4,11 @@ import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { PendingPrune } from '../../../../api/v1alpha1/track-status.ts';
 import { digest, printable, truncate } from '../../../../internal/text.ts';
 import { isTrack } from '../../model/identity.ts';
-import { type Child, kubectlTarget, ownerOf, resourceName, type Track } from '../../model/model.ts';
-import { dangerIn } from './dangers.ts';
 import { dataIn, holdsData } from '../../model/lifetime/data.ts';
 import { descendantsOf } from '../../model/lifetime/descendants.ts';
+import { type Child, kubectlTarget, ownerOf, resourceName, type Track } from '../../model/model.ts';
+import { requestOf } from '../../model/requests.ts';
+import { dangerIn } from './dangers.ts';
 import type { PruneInput } from './input.ts';
 import { allDeletedBy, type Deletion, type PrunePlan } from './prune.ts';
 
@@ -88,7 +89,7 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
   const going = droppedWith(toDelete);
   const data = dataIn(allDeletedBy(toDelete));
   const set = digestOf(allDeletedBy(toDelete), data);
-  const approval = track.meta.annotations?.[TrackAnnotation.approvePrune];
+  const approval = requestOf(track, 'approvePrune').value;
   // A child that another track hands over can join the set too, and has no owner.
   const hasNotGrown =
     approval?.startsWith(set) ||

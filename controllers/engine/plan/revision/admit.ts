@@ -1,15 +1,15 @@
 // Decides whether a change may begin, by spec.validation, spec.approval and spec.windows, in that order.
 import { timestamp } from '../../../../api/v1alpha1/conditions.ts';
-import { FORCED_BY, TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { AcceptedSync, PendingSync, RecordedRevision } from '../../../../api/v1alpha1/revisions.ts';
-import { count, digest, printable, shortSha, truncate } from '../../../../internal/text.ts';
+import { count, digest, shortSha } from '../../../../internal/text.ts';
+import type { Declared } from '../../model/declared/declare.ts';
 import { deleteRequestOf } from '../../model/hooks.ts';
 import { asArguments, inForceOf, type Track } from '../../model/model.ts';
-import type { Declared } from '../../model/declared/declare.ts';
-import type { SyncPlan } from '../plan.ts';
+import { byUser, forcerIn, requestOf } from '../../model/requests.ts';
 import { isSameChange, objectsPartOf, sourcePartOf } from '../../model/revisions/fingerprint.ts';
 import { type Change, describeCommit } from '../../model/revisions/history.ts';
 import { failed, inParts, type OpenStep } from '../../model/steps.ts';
+import type { SyncPlan } from '../plan.ts';
 import { changesResource, childrenToDelete, summaryOf } from './summary.ts';
 
 export const hasGate = ({ spec }: Track) =>
@@ -122,13 +122,13 @@ function idOfChange({ track, change, plan, declared }: GateInput): string {
 
 export function admit(input: GateInput): Admission {
   const { track, change, declared, plan, validation, closed } = input;
-  const { spec, meta, status } = track;
+  const { spec, status } = track;
   const id = idOfChange(input);
   // Nobody can judge a change of which a part cannot be read.
   const isUnreadable = declared.errors.length > 0 && !declared.rendering.pathMissing;
   const summary = isUnreadable ? undefined : summaryOf(plan, declared);
   const what = `${shortSha(change.commit.sha)} (${summary?.summary ?? 'no change'})`;
-  const forcedBy = closed && FORCED_BY.exec(input.request ?? '')?.[1];
+  const forcedBy = closed && forcerIn(input.request);
   const needsWindow = closed !== undefined && !forcedBy;
   const held = (
     waitsFor: PendingSync['waitsFor'],
@@ -161,7 +161,8 @@ export function admit(input: GateInput): Admission {
   const [because, run] = input.lostInput
     ? [`, because ${input.lostInput}`, 'Restore it, or run']
     : ['', 'Run'];
-  if (needsApproval && meta.annotations?.[TrackAnnotation.approveSync] !== id)
+  const approval = requestOf(track, 'approveSync');
+  if (needsApproval && approval.value !== id)
     return held('Approval', {
       state: 'waiting',
       reason: 'AwaitingApproval',
@@ -188,8 +189,8 @@ export function admit(input: GateInput): Admission {
   if (awaitsDependency) return { is: 'open', acceptedSync: status.acceptedSync };
   if (validates && !validation?.isFresh) return { is: 'to validate' };
   const notes = [
-    needsApproval && 'approved',
-    forcedBy && `forced outside the windows by ${truncate(printable(forcedBy), 100)}`,
+    needsApproval && byUser('approved', approval.user),
+    forcedBy && byUser('forced outside the windows', forcedBy),
   ].filter(Boolean);
   const how = { note: notes.join(', and ') || undefined, isForced: Boolean(forcedBy) || undefined };
   return { is: 'open', acceptedSync: { id, ...recordOf(change), ...how } };

@@ -14,12 +14,15 @@ const LONGEST = { fact: 600, commands: 950 };
 /** By reason, or else by event. Each fits one track and many. */
 const WORDS: Record<string, { title: string; command?: string } | undefined> = {
   Failure: { title: 'Failed' },
+  Approval: { title: 'Approved' },
   Recovery: { title: 'Recovered' },
   Success: { title: 'Deployed' },
   AwaitingApproval: { title: 'Waiting for approval', command: 'approve NAME' },
   PruneHeld: { title: 'Deletion waiting for approval', command: 'approve NAME' },
   DataKept: { title: 'Deleted, with its data kept', command: 'status -A' },
   OutsideWindow: { title: 'Waiting for a window', command: 'sync NAME --force' },
+  PruneApproved: { title: 'Deletion approved' },
+  WindowOverridden: { title: 'Forced outside its windows' },
   ValidationFailed: { title: 'Refused by validation' },
   DependencyNotReady: { title: 'Blocked by a dependency' },
   RolledBack: { title: 'Rolled back' },
@@ -55,6 +58,7 @@ function factsFor({ notices, affected }: NoticeGroup): Message['facts'] {
     ['Tracks', notices.length > 1 && names(notices.map(({ track }) => track))],
     ['Commit', commit && `${shortSha(commit.revision)} ${commit.subject ?? ''}`.trim()],
     ['Author', commit?.author],
+    ['By', first.user],
     ...causes
       .slice(0, SHOWN.causes)
       .map(([{ track, cause }]): [string, string] => [
@@ -72,13 +76,14 @@ function factsFor({ notices, affected }: NoticeGroup): Message['facts'] {
 const addressOf = ({ kind, meta: { namespace, name } }: Track) => ({ kind, namespace, name });
 
 function entryFor(notice: Notice) {
-  const { track, reason, cause, commit } = notice;
+  const { track, reason, cause, commit, user } = notice;
   return {
     ...addressOf(track),
     repository: displayUrl(originOfTrack(track).url),
     commit: commit && { revision: commit.revision, subject: commit.subject, author: commit.author },
     reason,
     cause,
+    user,
     command: commandFor(notice),
   };
 }

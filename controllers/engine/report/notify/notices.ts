@@ -1,11 +1,13 @@
 // What is news in a status write. It follows from the two statuses, so it is news once, whichever process writes it.
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
+import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { NotifyEvent } from '../../../../api/v1alpha1/receivers.ts';
 import type { LatestChange } from '../../../../api/v1alpha1/revisions.ts';
 import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
-import { count, firstFew } from '../../../../internal/text.ts';
+import { count, firstFew, shortSha } from '../../../../internal/text.ts';
 import { hasUnlistedFailure } from '../../model/migration.ts';
 import type { Track } from '../../model/model.ts';
+import { byUser, forcerIn, requestOf } from '../../model/requests.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
 import { isEarly } from '../../plan/prune/brake.ts';
 import { isHeldBack, stalledStage } from '../status/unresolved.ts';
@@ -19,6 +21,8 @@ export interface Notice {
   reason: string;
   cause: string;
   commit: NoticeCommit | undefined;
+  /** Who acted, if the request names them. */
+  user?: string | undefined;
   /** Notices of one event with the same value here have one cause. */
   sharedCause: string;
   /** Set where the cause may be a server that other tracks have yet to poll. */
@@ -106,6 +110,30 @@ const heldPrune: Rule = (before, track) => {
   };
 };
 
+const approvedSync: Rule = (before, track) => {
+  const { acceptedSync: accepted } = track.status;
+  if (!accepted?.note || accepted.id === before.status.acceptedSync?.id) return undefined;
+  const { value, user } = requestOf(track, 'approveSync');
+  const isApproved = value === accepted.id;
+  const cause = `${shortSha(accepted.revision)} was ${accepted.note}`;
+  return {
+    event: 'Approval',
+    reason: isApproved ? 'SyncApproved' : 'WindowOverridden',
+    cause,
+    commit: commitAt(track, accepted.revision),
+    user: isApproved ? user : forcerIn(track.meta.annotations?.[TrackAnnotation.reconcileRequestedAt]),
+    sharedCause: cause,
+  };
+};
+
+const approvedPrune: Rule = ({ status: { pendingPrune: held } }, track) => {
+  if (!held || !track.status.approvedPrune) return undefined;
+  const { user } = requestOf(track, 'approvePrune');
+  const cause = `The deletion of ${count(held.count, 'object')} (${firstFew(held.objects)}) was ${byUser('approved', user)}`;
+  const commit = track.status.latestChange;
+  return { event: 'Approval', reason: 'PruneApproved', cause, commit, user, sharedCause: cause };
+};
+
 const rolledBack: Rule = (before, track) => {
   const { rollback } = track.status;
   if (!rollback || rollback.id === before.status.rollback?.id) return undefined;
@@ -122,13 +150,15 @@ const rolledBack: Rule = (before, track) => {
 const pinned: Rule = (before, track) => {
   const { pinnedTo } = track.status;
   if (!pinnedTo || pinnedTo === before.status.pinnedTo) return undefined;
+  const { user } = requestOf(track, 'pin');
   const [revision = ''] = pinnedTo.split(' ');
   return {
     event: 'Rollback',
     reason: 'Pinned',
     cause: readyMessage(track),
     commit: commitAt(track, revision),
-    sharedCause: `Pinned${revision}`,
+    user,
+    sharedCause: `Pinned${revision}${user ?? ''}`,
   };
 };
 
@@ -169,7 +199,18 @@ const success: Rule = (before, track) => {
 };
 
 export function noticesOf(before: Track, track: Track): Notice[] {
-  return [failure, heldSync, heldPrune, rolledBack, pinned, recovery, success].flatMap((rule) => {
+  const rules = [
+    failure,
+    heldSync,
+    heldPrune,
+    approvedSync,
+    approvedPrune,
+    rolledBack,
+    pinned,
+    recovery,
+    success,
+  ];
+  return rules.flatMap((rule) => {
     const notice = rule(before, track);
     return notice ? { ...notice, track } : [];
   });

@@ -3,6 +3,7 @@ import type { LatestChange, RollbackStatus } from '../../../../api/v1alpha1/revi
 import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { printable, shortSha, truncate } from '../../../../internal/text.ts';
 import { asArguments, titleOf, type Track } from '../../model/model.ts';
+import { byUser, requestOf } from '../../model/requests.ts';
 import { latestChangeWith, type Recipe } from '../../model/revisions/history.ts';
 import { pinValue } from '../../model/revisions/pin.ts';
 import { ifOpen, inParts, type OpenStep } from '../../model/steps.ts';
@@ -96,7 +97,7 @@ function show(track: Track, choice: StayingBehind): Shown {
       return {
         ...returning({ state: 'paused', reason: 'Pinned', ...words }),
         progress: 'Pending',
-        historyNote: 'pinned',
+        historyNote: byUser('pinned', requestOf(track, 'pin').user),
         fields: { ...NOT_BEHIND, pinnedTo: truncate(printable(pinValue(choice.pin)), 300) },
       };
     }

@@ -10,7 +10,14 @@ import type { Commit } from '../../../../internal/sources/remote.ts';
 import { asSentences, printable, truncate } from '../../../../internal/text.ts';
 import type { Remark } from '../../model/declared/declare.ts';
 import type { Track } from '../../model/model.ts';
-import { type Attempt, historyWith, lastHealthyIn, type Recipe } from '../../model/revisions/history.ts';
+import { requestOf } from '../../model/requests.ts';
+import {
+  type Attempt,
+  historyWith,
+  lastHealthyIn,
+  type Recipe,
+  withPruneApprover,
+} from '../../model/revisions/history.ts';
 import { recipesFor } from '../../model/revisions/recipe.ts';
 import { ifOpen, type OpenStep, type Step } from '../../model/steps.ts';
 import type { Order } from '../../plan/hooks/order.ts';
@@ -143,12 +150,13 @@ export function statusFor(track: Track, report: StatusReport, now: Date): TrackS
     ...openStepsInOrder(steps).flatMap(({ parts, message }) => parts ?? message),
     ...(report.notes ?? []),
   ].map(tidy);
+  const isPruneApproved = status.pendingPrune && report.fields?.approvedPrune;
   const next = {
     ...status,
     ...report.fields,
     observedGeneration: meta.generation,
     revision: report.applied?.sha ?? status.revision,
-    history,
+    history: isPruneApproved ? withPruneApprover(history, requestOf(track, 'approvePrune').user) : history,
     awaitedObject: ifOpen(steps.fetch)?.awaitedObject,
     lastHealthyRevision: lastHealthyIn(history)?.revision,
     conditions,

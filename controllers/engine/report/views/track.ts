@@ -69,6 +69,8 @@ export function shownHooks({ status: { hookRun, deleteRun } }: Track): HookStatu
   return hooks.filter(({ phase, state }) => phase !== 'SyncFail' || state !== 'Pending');
 }
 
-export function historyDetails({ spec }: Track, { chart, note, message }: HistoryEntry): string {
-  return [spec.repository && chart && `chart ${chart}`, note, message].filter(Boolean).join('; ');
+export function historyDetails({ spec }: Track, entry: HistoryEntry): string {
+  const { chart, note, pruneApprovedBy, message } = entry;
+  const prune = pruneApprovedBy && `prune approved by ${pruneApprovedBy}`;
+  return [spec.repository && chart && `chart ${chart}`, note, prune, message].filter(Boolean).join('; ');
 }

@@ -43,9 +43,14 @@ export function ActionButton({ action, to, refusal, isPrimary }: ActionProps) {
   );
 }
 
-export function Actions({ track: { refusals, readOnly } }: { track: TrackView }) {
+export function Actions({ track: { refusals, forbidden } }: { track: TrackView }) {
   const button = (action: Action, isPrimary = false) => (
-    <ActionButton key={action} action={action} refusal={readOnly ?? refusals[action]} isPrimary={isPrimary} />
+    <ActionButton
+      key={action}
+      action={action}
+      refusal={forbidden[action] ?? refusals[action]}
+      isPrimary={isPrimary}
+    />
   );
   return (
     <div class="actions" role="group" aria-label="Actions">

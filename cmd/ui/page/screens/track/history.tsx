@@ -5,7 +5,7 @@ import { StateOf } from '../../parts/state.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 import { ActionButton } from './actions.tsx';
 
-export function History({ track: { history, readOnly } }: { track: TrackView }) {
+export function History({ track: { history, forbidden } }: { track: TrackView }) {
   if (history.length === 0)
     return (
       <Notice tone="idle" title="Nothing has been applied yet">
@@ -33,7 +33,7 @@ export function History({ track: { history, readOnly } }: { track: TrackView }) 
         row === history[0] ? (
           <span class="quiet">Latest</span>
         ) : (
-          <ActionButton action="rollback" to={row.pin} refusal={readOnly} />
+          <ActionButton action="rollback" to={row.pin} refusal={forbidden.rollback} />
         ),
     },
   ];

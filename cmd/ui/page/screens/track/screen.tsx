@@ -74,7 +74,7 @@ function Track({ track }: { track: TrackView }) {
         <Summary track={track} />
       </div>
       <PlanDialog track={ref} />
-      {track.readOnly && <Callout tone="blocked">Read only. {track.readOnly}</Callout>}
+      {track.forbidden.readOnly && <Callout tone="blocked">Read only. {track.forbidden.readOnly}</Callout>}
       {message && (
         <Callout tone={displayState === 'Ready' ? 'idle' : toneOf(displayState)}>
           {displayState !== 'Ready' && !message.startsWith(reason) && <strong>{wordsOf(reason)}. </strong>}
