@@ -74,11 +74,11 @@ spec:
   validations:
     - expression: '!variables.redirects || variables.account != '''' || variables.mayUseDefaultAccount'
       messageExpression: >-
-        "a track with no serviceAccountName may act with the controller's rights, and you are not an
-        administrator of " + string(variables.ns == '' ? 'the whole cluster' : 'the namespace ' +
-        variables.ns) + ". Name an account that you may use. Or, if the controller has
-        --default-service-account, grant the verb use on defaultaccounts.policy.faros.pusher.com in " +
-        string(variables.ns == '' ? 'the whole cluster' : 'the namespace ' + variables.ns)
+        "set serviceAccountName or, if the controller has --default-service-account, grant the verb use on
+        defaultaccounts.policy.faros.pusher.com in " + string(variables.ns == '' ? 'the whole cluster' : 'the
+        namespace ' + variables.ns) + ". A track with no serviceAccountName may act with the controller's
+        rights, and you are not an administrator of " + string(variables.ns == '' ? 'the whole cluster' : 'the
+        namespace ' + variables.ns)
       reason: Forbidden
     - expression: >-
         !variables.redirects || variables.account == '' || variables.isThatAccount ||

@@ -55,9 +55,9 @@ export const account: Policy = {
   rules: [
     [
       "!variables.redirects || variables.account != '' || variables.mayUseDefaultAccount",
-      `a track with no serviceAccountName may act with the controller's rights, and you are not an administrator of
-       ${PLACE}. Name an account that you may use. Or, if the controller has --default-service-account,
-       ${GRANT_DEFAULT_ACCOUNT}`,
+      // The remedy comes first, since a root's status cuts the message short.
+      `set serviceAccountName or, if the controller has --default-service-account, ${GRANT_DEFAULT_ACCOUNT}. A track
+       with no serviceAccountName may act with the controller's rights, and you are not an administrator of ${PLACE}`,
     ],
     [
       `!variables.redirects || variables.account == '' || variables.isThatAccount ||

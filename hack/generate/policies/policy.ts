@@ -1,9 +1,9 @@
 // What the admission policies are built from. The API server allows an expression two questions to the authorizer, and a
 // policy 28. A variable counts as an expression of its own, and is evaluated only when it is needed. A message cannot
 // use one that asks the authorizer.
+import { CONTROLLER_LABELS } from '../../../api/v1alpha1/installation.ts';
 import { GROUP } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
-import { CONTROLLER_LABELS } from '../../../controllers/engine/model/installation.ts';
 
 export interface Policy {
   name: string;
