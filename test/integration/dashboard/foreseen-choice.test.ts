@@ -80,6 +80,9 @@ test('Resume of a suspended rollback goes on at the earlier revision only until 
   expect((await app.gittrack('diff')).stderr.replace(/\s+/g, ' ')).toContain('the change that failed waits');
   await suspend(app);
   expect((await planOf('resume')).text).toMatch(/^The track goes on at/);
+  expect((await app.gittrack('resume')).stderr).toContain('note: the track is rolled back');
+  await app.settled('RolledBack');
+  await suspend(app);
 
   await app.repository.commit({
     ...filesOf([settings('three')]),

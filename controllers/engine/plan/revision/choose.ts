@@ -1,13 +1,16 @@
 // The first step of a plan: which revision it is for. The rules are in their order: a rename, a halt, a pin, a rollback,
 // the gates.
 import type { RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
+import { parseDuration } from '../../../../internal/duration.ts';
 import { shortSha } from '../../../../internal/text.ts';
 import { SECRET } from '../../model/identity.ts';
 import { lostByScaling } from '../../model/lifetime/scaling.ts';
-import { inForceOf, staysBehind } from '../../model/model.ts';
+import { inForceOf, staysBehind, type Track } from '../../model/model.ts';
 import { declareTheSame, isSameChange } from '../../model/revisions/fingerprint.ts';
 import { pinOf, pinValue } from '../../model/revisions/pin.ts';
 import { specProblem } from '../../model/spec/spec-problems.ts';
+import { hookPhaseOf } from '../operations.ts';
+import type { SyncPlan } from '../plan.ts';
 import { lostInput } from '../prune/cluster-inputs.ts';
 import { admit, admitAtOnce } from './admit.ts';
 import {
@@ -24,7 +27,7 @@ import {
 import { stayBehind, whyUnusable } from './earlier-revision.ts';
 import { holdHandedTo, successionOf } from './holds.ts';
 import { onlyOwnInputsChanged } from './own-inputs.ts';
-import { activeRollback, mayRollBack, rollbackFor, rollbackPatienceMs, seenAs } from './rollback.ts';
+import { activeRollback, mayRollBack, rollbackFor, seenAs } from './rollback.ts';
 
 type Next = Need | RevisionChoice;
 
@@ -159,4 +162,16 @@ function unlessFailed(
     input,
     choice.state === 'held' ? { ...choice, rollback } : { state: 'rolled back', rollback },
   );
+}
+
+/** A refusal often ends in a moment, as when a role comes just after the object that needs it. */
+const PATIENCE_MS = 5000;
+
+/** How long a failure must last. A hand-over begins as a conflict, and SyncFail hooks get their turn. */
+function rollbackPatienceMs({ spec }: Track, { children, order, phases }: SyncPlan): number {
+  const isMoving = children.obstacles.some(({ cause }) => cause === 'owned');
+  const hasHooksLeft =
+    order.steps.some(({ status }) => status.phase === 'SyncFail' && status.state === 'Running') ||
+    phases.some(({ operations }) => operations.some((operation) => hookPhaseOf(operation) === 'SyncFail'));
+  return Math.max(PATIENCE_MS, ((isMoving || hasHooksLeft) && parseDuration(spec.timeout)) || 0);
 }

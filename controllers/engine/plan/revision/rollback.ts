@@ -1,14 +1,11 @@
 // When a track returns to an earlier revision, and for how long.
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
-import { parseDuration } from '../../../../internal/duration.ts';
 import { digest } from '../../../../internal/text.ts';
 import { deleteRequestOf } from '../../model/hooks.ts';
 import type { Track } from '../../model/model.ts';
 import { isSameChange } from '../../model/revisions/fingerprint.ts';
 import { type Change, lastHealthyIn } from '../../model/revisions/history.ts';
-import { hookPhaseOf } from '../operations.ts';
-import type { SyncPlan } from '../plan.ts';
 
 /** The rollback in the status, unless a person has ended it. */
 export function activeRollback({ meta, spec, status: { rollback } }: Track): RollbackStatus | undefined {
@@ -51,16 +48,4 @@ export function rollbackFor(track: Track, change: Change): RollbackStatus | unde
     reason: top.message ?? '',
     to: { revision: healthy.revision, recipe: healthy.recipe },
   };
-}
-
-/** A refusal often ends in a moment, as when a role comes just after the object that needs it. */
-const PATIENCE_MS = 5000;
-
-/** How long a failure must last. A hand-over begins as a conflict, and SyncFail hooks get their turn. */
-export function rollbackPatienceMs({ spec }: Track, { children, order, phases }: SyncPlan): number {
-  const isMoving = children.obstacles.some(({ cause }) => cause === 'owned');
-  const hasHooksLeft =
-    order.steps.some(({ status }) => status.phase === 'SyncFail' && status.state === 'Running') ||
-    phases.some(({ operations }) => operations.some((operation) => hookPhaseOf(operation) === 'SyncFail'));
-  return Math.max(PATIENCE_MS, ((isMoving || hasHooksLeft) && parseDuration(spec.timeout)) || 0);
 }
