@@ -1,6 +1,6 @@
 // Reads the controller's own plan for one track's sync, and does none of it.
 import { aboutObject } from '../../../controllers/engine/model/declared/declare.ts';
-import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
+import { type Desired, generatedFields } from '../../../controllers/engine/model/declared/desired.ts';
 import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
 import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
 import { stuckAt } from '../../../controllers/engine/model/lifetime/descendants.ts';
@@ -10,7 +10,7 @@ import { type Child, titleOf } from '../../../controllers/engine/model/model.ts'
 import { Problem } from '../../../controllers/engine/model/resource/problem.ts';
 import type { ChildComparison } from '../../../controllers/engine/plan/children.ts';
 import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
-import { generatedFields, hooksToRun } from '../../../controllers/engine/plan/revision/summary.ts';
+import { hooksToRun } from '../../../controllers/engine/plan/revision/summary.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { firstFew } from '../../../internal/text.ts';
 import { inParallel } from '../../shared/cluster.ts';

@@ -229,3 +229,7 @@ export function compareChildren(track: Track, declared: Declared, inventory: Inv
   result.stuck = result.deleting.flatMap((child) => stuckAt(child, inventory));
   return result;
 }
+
+/** A write that only moves a child to another file changes nothing. */
+export const changesResource = (write: Write) =>
+  write.action !== 'update' || !sameSpec(write.child.spec, write.desired.spec);

@@ -7,8 +7,7 @@ import { identityOfTrack, type Track } from '../model/model.ts';
 import { followSameReference } from '../model/spec/origin.ts';
 import { identityOfReference, referencesOf } from '../model/spec/references.ts';
 import { defaultNamespaceOf } from '../model/spec/render-options.ts';
-import type { ChildComparison } from './children.ts';
-import { changesResource } from './revision/summary.ts';
+import { changesResource, type ChildComparison } from './children.ts';
 
 /** A status must fit into etcd. */
 const MOST_LISTED = 1000;

@@ -21,9 +21,9 @@ import { awaitedInnerTracks } from './other-tracks.ts';
 import { withOwnInputsFirst } from './own-inputs-first.ts';
 import { pendingInputsOf } from './pending-inputs.ts';
 import { applyBrake, type Brake, isEarly, sizeOf } from './prune/brake.ts';
-import { type ClusterChange, clusterChangeOf } from './prune/cluster-inputs.ts';
+import { clusterChangeOf } from './prune/cluster-inputs.ts';
 import { doubtAboutDeletion, doubtAboutFiles } from './prune/doubts.ts';
-import type { PruneInput } from './prune/input.ts';
+import type { ClusterChange, PruneInput } from './prune/input.ts';
 import type { Neighbour } from './prune/neighbours.ts';
 import { type Move, planPrune, type PrunePlan } from './prune/prune.ts';
 

@@ -9,9 +9,10 @@ import type { Child, Track } from '../../engine/model/model.ts';
 import { Principal, type Stored } from '../../engine/model/principal.ts';
 import { Problem } from '../../engine/model/resource/problem.ts';
 import type { Change } from '../../engine/model/revisions/history.ts';
+import { changesResource } from '../../engine/plan/children.ts';
 import type { SyncPlan } from '../../engine/plan/plan.ts';
 import type { Validation } from '../../engine/plan/revision/admit.ts';
-import { changesResource, hooksToRun } from '../../engine/plan/revision/summary.ts';
+import { hooksToRun } from '../../engine/plan/revision/summary.ts';
 import type { Context } from '../../shared/context.ts';
 
 interface Candidate {

@@ -11,6 +11,7 @@ import {
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { valuesAt } from '../../../../internal/render/manifests/hidden.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
+import { firstFew } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty, encodeData } from '../child-data.ts';
 import type { Declaration } from '../declaration.ts';
 import type { Hook } from '../hooks.ts';
@@ -144,3 +145,5 @@ export function desire(
 /** The whole manifest, with a Secret's values. */
 export const declaredObject = ({ secret, spec }: Pick<Desired, 'secret' | 'spec'>): JsonObject =>
   secret === undefined ? decodeDataOrEmpty(spec.data) : objectAt(parseJson(secret));
+
+export const generatedFields = (fields: string[]) => `the generated ${firstFew(fields)}`;

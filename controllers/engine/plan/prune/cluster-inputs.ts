@@ -10,6 +10,7 @@ import type { Rendering } from '../../../../internal/render/types.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { digest, firstFew, truncate } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
+import { generatedFields } from '../../model/declared/desired.ts';
 import { describe, type Identity, identityOf, idOf, SECRET } from '../../model/identity.ts';
 import { Inventory } from '../../model/inventory.ts';
 import { unrecordedClusterInputs } from '../../model/migration.ts';
@@ -22,8 +23,7 @@ import {
   valueReferencesOf,
 } from '../../model/spec/references.ts';
 import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
-import { generatedFields } from '../revision/summary.ts';
-import type { PruneInput } from './input.ts';
+import type { ClusterChange, PruneInput } from './input.ts';
 
 type Versions = NonNullable<TrackStatus['clusterInputs']>['versions'];
 
@@ -167,13 +167,6 @@ export function lostInput(track: Track, source: SourceFields, inventory: Invento
   return lostPassword && changes.length > 0
     ? `${lostPassword} would be lost, and ${firstFew(changes)} has changed outside Git`
     : undefined;
-}
-
-export interface ClusterChange {
-  /** What has changed in the cluster, if the track has dropped an object since. */
-  causes: string[];
-  /** For the status. It stays as it is for as long as there are causes. */
-  record: TrackStatus['clusterInputs'];
 }
 
 export function clusterChangeOf(

@@ -9,8 +9,9 @@ import { byUser, forcerIn, requestOf } from '../../model/requests.ts';
 import { isSameChange, objectsPartOf, sourcePartOf } from '../../model/revisions/fingerprint.ts';
 import { type Change, describeCommit } from '../../model/revisions/history.ts';
 import { failed, inParts, type OpenStep } from '../../model/steps.ts';
+import { changesResource } from '../children.ts';
 import type { SyncPlan } from '../plan.ts';
-import { changesResource, childrenToDelete, summaryOf } from './summary.ts';
+import { childrenToDelete, summaryOf } from './summary.ts';
 
 export const hasGate = ({ spec }: Track) =>
   spec.validation === 'All' || spec.approval === 'Manual' || Boolean(spec.windows?.length);

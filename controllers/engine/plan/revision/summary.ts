@@ -1,25 +1,18 @@
 // What a plan would change, in the words of `status.pendingSync`.
 import type { PendingSync } from '../../../../api/v1alpha1/revisions.ts';
-import { firstFew, printable, truncate } from '../../../../internal/text.ts';
-import { sameSpec } from '../../model/declaration.ts';
+import { printable, truncate } from '../../../../internal/text.ts';
 import type { Declared } from '../../model/declared/declare.ts';
-import type { Desired } from '../../model/declared/desired.ts';
+import { type Desired, generatedFields } from '../../model/declared/desired.ts';
 import { describe } from '../../model/identity.ts';
 import { claimsLostBy } from '../../model/lifetime/scaling.ts';
 import { type Child, resourceName } from '../../model/model.ts';
-import type { Write } from '../children.ts';
+import { changesResource, type Write } from '../children.ts';
 import type { SyncPlan } from '../plan.ts';
 import { type Departure, departuresIn } from '../prune/departures.ts';
 import { allDeletedBy } from '../prune/prune.ts';
 
 const VERBS = ['delete', 'replace', 'release', 'hand over', 'create', 'adopt', 'update', 'run'] as const;
 const LISTED = 50;
-
-export const generatedFields = (fields: string[]) => `the generated ${firstFew(fields)}`;
-
-/** A write that only moves a child to another file changes nothing. */
-export const changesResource = (write: Write) =>
-  write.action !== 'update' || !sameSpec(write.child.spec, write.desired.spec);
 
 export const hooksToRun = ({ order }: SyncPlan) =>
   order.steps.filter(({ status }) => status.state === 'Pending' && status.phase !== 'SyncFail');
