@@ -85,8 +85,7 @@ export class DataOwners {
   failureIn(namespace: string | undefined): Error | undefined {
     for (const [kind, { informer }] of this.#watches) {
       const { failure, synced } = informer;
-      // A kind that nobody can watch, such as Binding, owns nothing, though anyone can name it as an owner.
-      if (hasCode(failure, 404, 405) || (synced && !failure)) continue;
+      if (hasCode(failure, 404) || (synced && !failure)) continue;
       if (namespace !== undefined && kind !== CLAIM && !this.#isOwnerIn(namespace, kind)) continue;
       const cause = failure ? `cannot watch ${kind}: ${failure.message}` : `${kind} is still being listed`;
       return new ApiError(

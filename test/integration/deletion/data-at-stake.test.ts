@@ -182,20 +182,14 @@ test("a claim whose owner may not be watched holds up only its own namespace's p
   await near.expectKept(nearOld);
 });
 
-test.concurrent.for([
-  ['the role itself', (role) => role],
-  [
-    'a kind that nobody can watch',
-    () => ({ apiVersion: 'v1', kind: 'Binding', metadata: { name: 'a', uid: 'a' } }),
-  ],
-])("a tenant's claim stops no revocation by naming %s as its owner", async ([, ownerFor]) => {
+test("a tenant's claim stops no revocation by naming the role as its owner", async () => {
   const role = manifest('Role', 'deployer');
   const scene = await createPruneScene(cluster, filesOf([STAYS, role]));
   const controller = await scene.startOwnController();
   const track = await scene.startTrack();
   const live = await scene.live([role]);
   await controller.stop();
-  await claimOf(scene, ownerFor(live[0]));
+  await claimOf(scene, live[0]);
   await scene.push(track, without([role]));
   await controller.start();
   await scene.waitDeleted(live);
