@@ -1,5 +1,5 @@
 // A track on a published chart has no commit of its own, and still gets its spec and values from one commit of its root.
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, test } from 'vitest';
 import { chartFiles, chartTrack, startFileServer } from '../../support/charts.ts';
 import { configMap, deployment, filesOf, secret, toYaml, useCluster } from '../../support/index.ts';
 import { createPruneScene, withMetadata } from '../../support/pruning.ts';
