@@ -779,3 +779,53 @@ spec:
   policyName: gittrack-approver-name
   validationActions:
     - Warn
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gittrack-allowed-repositories
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ''
+        apiVersions:
+          - '*'
+        operations:
+          - UPDATE
+        resources:
+          - namespaces
+          - namespaces/status
+          - namespaces/finalize
+  variables:
+    - name: annotations
+      expression: 'object == null ? dyn({}) : object.metadata.?annotations.orValue({})'
+    - name: oldAnnotations
+      expression: 'oldObject == null ? dyn({}) : oldObject.metadata.?annotations.orValue({})'
+  validations:
+    - expression: >-
+        !(variables.annotations.exists(key, key == 'faros.pusher.com/allowed-repositories' && !(key in
+        variables.oldAnnotations && variables.oldAnnotations[key] == variables.annotations[key])) ||
+        variables.oldAnnotations.exists(key, key == 'faros.pusher.com/allowed-repositories' && !(key in
+        variables.annotations && variables.annotations[key] == variables.oldAnnotations[key]))) ||
+        authorizer.group('').resource('namespaces').namespace('').name(request.name).check('patch').allowed()
+      messageExpression: >-
+        "you may not change faros.pusher.com/allowed-repositories on the Namespace " + string(request.name) +
+        ": grant the verb patch on namespaces with a ClusterRoleBinding"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gittrack-allowed-repositories
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+spec:
+  policyName: gittrack-allowed-repositories
+  validationActions:
+    - Deny

@@ -7,6 +7,7 @@ import { apiReference } from './api-reference.ts';
 import { crdOf } from './crds.ts';
 import { approval, approverName } from './policies/approvers.ts';
 import { account, children, references, status } from './policies/authors.ts';
+import { allowedRepositories } from './policies/namespaces.ts';
 import { objectsOf } from './policies/policy.ts';
 
 const HEADER = '# Generated from api/v1alpha1 by `npm run generate`. Do not edit.\n';
@@ -21,7 +22,9 @@ for (const [kind, definition] of Object.entries(KINDS)) {
 const crds = [...files].filter(([path]) => path.startsWith('config/crds/'));
 files.set('config/default/crds.yaml', crds.map(([, text]) => text).join('---\n'));
 
-const policies = [account, references, children, status, approval, approverName].flatMap(objectsOf);
+const policies = [account, references, children, status, approval, approverName, allowedRepositories].flatMap(
+  objectsOf,
+);
 files.set(
   'config/policies/policies.yaml',
   HEADER.replace('api/v1alpha1', 'hack/generate/policies') +

@@ -7,7 +7,7 @@ import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 
 export interface Policy {
   name: string;
-  kinds: (keyof typeof KINDS)[];
+  kinds: (keyof typeof KINDS)[] | 'Namespace';
   subresource?: 'status';
   operations: ('CREATE' | 'UPDATE' | 'DELETE')[];
   /** Each may use those before it. */
@@ -17,7 +17,7 @@ export interface Policy {
   action?: 'Warn';
 }
 
-export const TRACKS: Policy['kinds'] = ['GitTrack', 'ClusterGitTrack'];
+export const TRACKS: (keyof typeof KINDS)[] = ['GitTrack', 'ClusterGitTrack'];
 
 interface Target {
   group: string;
@@ -106,12 +106,16 @@ export function objectsOf(policy: Policy): object[] {
     metadata: { name, labels: CONTROLLER_LABELS },
     spec,
   });
-  const resources = kinds.map((kind) => KINDS[kind].plural + (subresource ? `/${subresource}` : ''));
+  // A write to either subresource of a Namespace can change its annotations too.
+  const [group, resources] =
+    kinds === 'Namespace'
+      ? ['', ['namespaces', 'namespaces/status', 'namespaces/finalize']]
+      : [GROUP, kinds.map((kind) => KINDS[kind].plural + (subresource ? `/${subresource}` : ''))];
   return [
     object('ValidatingAdmissionPolicy', {
       failurePolicy: 'Fail',
       matchConstraints: {
-        resourceRules: [{ apiGroups: [GROUP], apiVersions: ['*'], operations, resources }],
+        resourceRules: [{ apiGroups: [group], apiVersions: ['*'], operations, resources }],
       },
       variables: variablesOf(policy),
       validations: rules.map(([expression, message]) => ({

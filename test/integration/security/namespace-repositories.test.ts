@@ -3,6 +3,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { chartTrack, startFileServer } from '../../support/charts.ts';
 import { without } from '../../support/deletion.ts';
 import { configMap, eventually, filesOf, ref, secret, toYaml, useCluster } from '../../support/index.ts';
+import { createPerson, installPolicies } from '../../support/people.ts';
 import { createPruneScene } from '../../support/pruning.ts';
 import { createAccount, rule } from '../../support/tenancy.ts';
 
@@ -170,4 +171,25 @@ test('a controller with --namespace needs only a Role to heed it', async () => {
   await refused(track);
   await allow(namespace, repository.url);
   await eventually(async () => expect(await names(namespace)).toEqual(['a']));
+});
+
+test('a tenant who may edit the Namespace can change all of it but the annotation', async () => {
+  await installPolicies(cluster);
+  const namespace = await limitedNamespace('https://git.example.com/shop/**');
+  const { client } = await createPerson(cluster, namespace, 'tenant', ['cluster-admin']);
+  const own = ref('Namespace', undefined, namespace);
+  const annotate = (annotations, options?) => client.patch(own, { metadata: { annotations } }, options);
+  const DENIED = /may not change faros.pusher.com\/allowed-repositories .* ClusterRoleBinding/;
+  // Each try has a new value, since one that came before the policy was in force has been stored.
+  let tries = 0;
+  await eventually(() => expect(annotate({ [KEY]: `*/${++tries}` })).rejects.toThrow(DENIED));
+
+  await expect(annotate({ [KEY]: null })).rejects.toThrow(DENIED);
+  await expect(annotate({ [KEY]: '*' }, { subresource: 'status' })).rejects.toThrow(DENIED);
+  const body = await annotate({ team: 'shop' });
+  body.metadata.annotations[KEY] = '*';
+  await expect(client.request('PUT', `/api/v1/namespaces/${namespace}/finalize`, { body })).rejects.toThrow(
+    DENIED,
+  );
+  await allow(namespace, null);
 });
