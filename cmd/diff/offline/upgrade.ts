@@ -18,9 +18,16 @@ async function releasedOver(
 ): Promise<Files> {
   const track = { ...written, meta: { ...written.meta, uid: 'simulated' } };
   const cluster = { catalog, inventory: new Inventory([]), secrets: new Map<string, string>() };
+  const history = { inventory: cluster.inventory, valuesRevisionOf: () => '' };
   // An object takes the place of a hook of its name.
   for (const manifest of applied.toSorted((a, b) => Number(!a.isHook) - Number(!b.isHook))) {
-    const desired = desire(manifest, identityFor(manifest, track, catalog), { wave: 0 }, () => '');
+    const desired = desire(
+      manifest,
+      identityFor(manifest, track, catalog),
+      { wave: 0 },
+      history,
+      manifest.isHook ?? false,
+    );
     markChild(track, desired, desired.id, cluster);
   }
   const { kept, renewed } = await simulateRelease(cluster, track, files.rendering, applied, isNext);
