@@ -15,7 +15,7 @@ import { Checkout } from '../tools/checkout.ts';
 import { runTool } from '../tools/tool.ts';
 import type { ObjectData } from '../types.ts';
 import { credentialsIn } from './credentials.ts';
-import { CIPHER_MARK, type MasterKey, readSopsFile, type SopsFile } from './file.ts';
+import { CIPHER_MARK, type MasterKey, partsOf, readSopsFile, type SopsFile } from './file.ts';
 import { lacksKeys, withStandIns } from './stand-ins.ts';
 
 const NO_KEY_SERVICE = { name: 'this render', advice: 'it may ask no key service' };
@@ -26,7 +26,9 @@ interface Decrypted {
   secrets: string[];
 }
 
-const EXIT = { badMac: [24, 25, 51, 52], noKey: 128 };
+const EXIT = { badValue: [24, 25, 52], badMac: 51, noKey: 128 };
+const CHANGED =
+  'its MAC does not match, so it was changed after it was encrypted; restore it, and edit it with sops';
 const NETWORK_SETTINGS = /^((https?|no)_proxy|SSL_CERT_(FILE|DIR))$/i;
 const CACHE_BYTES = 16 * MIB;
 
@@ -129,10 +131,11 @@ async function runSops(context: RenderContext, file: SopsFile, secret: ObjectDat
   if (code === 0) return output;
 
   // sops's own words may quote the file, or a key service's reply.
-  if (EXIT.badMac.includes(code ?? 0))
+  if (code === EXIT.badMac)
     throw new Fault(
-      'its MAC does not match, so it was changed after it was encrypted; restore it, and edit it with sops',
+      `${CHANGED}. To keep an edit of its plain fields, check it and run sops --rotate --ignore-mac --in-place on the file`,
     );
+  if (EXIT.badValue.includes(code ?? 0)) throw new Fault(CHANGED);
   if (code !== EXIT.noKey)
     throw new Fault(`sops cannot read it (exit status ${code ?? 0}); run sops decrypt on it to see why`);
   const status = /\b(?:Code|StatusCode|RESPONSE):? (\d{3})\b/.exec(complaint)?.[1];
@@ -140,6 +143,26 @@ async function runSops(context: RenderContext, file: SopsFile, secret: ObjectDat
   throw new TransientFault(
     `${noKey}; the key service ${status ? `answered HTTP ${status}` : 'may be down, or refuse the credentials'}`,
   );
+}
+
+async function decryptParts(
+  context: RenderContext,
+  path: string,
+  parts: string[],
+  secret: ObjectData,
+): Promise<Decrypted> {
+  const pieces: Buffer[] = [];
+  const secrets: string[][] = [];
+  for (const text of parts) {
+    const file = readSopsFile(path, text);
+    if (!file && text.includes(CIPHER_MARK)) throw new Fault(CHANGED);
+    const plain = file ? await runSops(context, file, secret) : Buffer.from(text);
+    // sops leaves out the line that begins a first document.
+    if (file && pieces.length > 0) pieces.push(Buffer.from('---\n'));
+    pieces.push(plain);
+    if (file) secrets.push(secretsIn(file, text, plain.toString()));
+  }
+  return { bytes: Buffer.concat(pieces), secrets: secrets.flat() };
 }
 
 /** The file's plain text, or the same bytes where it is not encrypted or the track has no keys. */
@@ -158,8 +181,7 @@ export async function decrypted(
     const key = digest(canonicalJson([secret.data, file.format, text]));
     const known = cache.get(key);
     if (known) return remember(key, known);
-    const plain = await runSops(context, file, secret);
-    return remember(key, { bytes: plain, secrets: secretsIn(file, text, plain.toString()) });
+    return remember(key, await decryptParts(context, path, partsOf(file, text), secret));
   });
   for (const value of result?.secrets ?? []) context.secrets.add(value);
   if (!result || !context.standIns) return result?.bytes ?? bytes;

@@ -74,6 +74,26 @@ function asYaml(text: string): SopsFile | undefined {
   };
 }
 
+const MOST_PARTS = 100;
+
+/** Cuts a YAML file between documents that were not encrypted together. Each part has a MAC of its own, or is plain. */
+export function partsOf({ format }: SopsFile, text: string): string[] {
+  if (format !== 'yaml') return [text];
+  const parts: { mac: string | undefined; text: string }[] = [];
+  for (const piece of text.split(/^(?=---(?:\s|$))/m)) {
+    const documents = documentsOf(piece).filter((document) => document !== null);
+    const isPlain = documents.length > 0 && !piece.includes(CIPHER_MARK);
+    // Comments, and cipher text that has lost its metadata, stay with their neighbour.
+    const mac = stringAt(documents.find(isEncrypted), 'sops', 'mac') ?? (isPlain ? '' : undefined);
+    const last = parts.at(-1);
+    if (last && (mac === undefined || (last.mac ??= mac) === mac)) last.text += piece;
+    else parts.push({ mac, text: piece });
+  }
+  if (parts.length > MOST_PARTS)
+    throw new Fault(`it has more than ${MOST_PARTS} separately encrypted parts; split the file`);
+  return parts.map((part) => part.text);
+}
+
 /** Where the value of the top-level key `sops` begins and ends. */
 function metadataRange(text: string): [number, number] {
   let [depth, start, previous] = [0, -1, ''];

@@ -1,8 +1,9 @@
+import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import { json } from 'node:stream/consumers';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { annotated, newApp } from '../../support/app.ts';
-import { chartFiles, startFileServer } from '../../support/charts.ts';
+import { chartFiles, folderWith, startFileServer, tool } from '../../support/charts.ts';
 import { objectsOf, problemsOf, renderFiles } from '../../support/file-trees.ts';
 import { configMap, filesOf, manifest, secret, toYaml, useCluster } from '../../support/index.ts';
 import { ageKeys, gpgKey, sopsEncrypt } from '../../support/keys.ts';
@@ -124,6 +125,42 @@ describe('a file', () => {
         await renderFiles({ 'a.yaml': text.replace('name: db', 'name: other') }, withKeys(age.secret)),
       ),
     ).toMatch(/MAC does not match/);
+  });
+
+  test('may join parts that were encrypted separately, for other keys, or not at all', async () => {
+    const two = `${toYaml(secret('a', { key: 'first' }))}---\n${toYaml(configMap('b', { key: 'second' }))}`;
+    const [ours, theirs] = [
+      await age.encrypt(two),
+      await stranger.encrypt(toYaml(configMap('db', { key: 'third' })), 'a.yaml', ...ONLY_VALUES),
+    ];
+    const text = ['# all of them\n', ours, toYaml(configMap('c', { key: 'open' })), theirs, ''].join('---\n');
+    const keys = withKeys({ ...age.secret, 'other.agekey': stranger.secret['identity.agekey'] });
+    for (const content of [text, text.replaceAll('\n', '\r\n')]) {
+      const rendering = await renderFiles({ 'a.yaml': content }, keys);
+      expect(valuesOf(rendering)).toEqual(['first', 'second', 'open', 'third']);
+      expect(rendering.manifests.map(({ hidden }) => hidden?.length ?? 0)).toEqual([0, 1, 0, 1]);
+    }
+    const noMetadata = theirs.slice(0, theirs.indexOf('sops:'));
+    for (const changed of [
+      text.replace('name: db', 'name: x'),
+      text.replace(theirs, noMetadata),
+      ours.split(/^---$/m)[0],
+    ])
+      expect(problemsOf(await renderFiles({ 'a.yaml': changed }, keys)), changed).toMatch(
+        /MAC does not match/,
+      );
+  });
+
+  test('whose plain fields were edited is mended by the command that the message gives', async () => {
+    const edited = (await age.encrypt(plain('one'), 'a.yaml', ...ONLY_VALUES)).replace('name: db', 'name: x');
+    const message = problemsOf(await renderFiles({ 'a.yaml': edited }, withKeys(age.secret)));
+    const file = `${folderWith({ 'a.yaml': edited })}/a.yaml`;
+    await tool('sops', [...message.match(/--[\w-]+/g), file], {
+      env: { SOPS_AGE_KEY: age.secret['identity.agekey'] },
+    });
+    expect(valuesOf(await renderFiles({ 'a.yaml': readFileSync(file) }, withKeys(age.secret)))).toEqual([
+      'one',
+    ]);
   });
 
   test.for(['a.yaml', 'a.json', 'a.env'])(
