@@ -39,11 +39,13 @@ function filled(
     if (typeof value !== 'string') return value;
     // A parameter that is the whole field keeps its type.
     const whole = ONLY_TEXT.test(formatPointer(path)) ? undefined : /^\$\{(\w+)\}$/.exec(value)?.[1];
-    return values.get(whole ?? '') ?? expand(value, lookUp, onResult);
+    const parameter = whole === undefined ? undefined : values.get(whole);
+    return parameter === undefined ? expand(value, lookUp, onResult) : parameter;
   }
   const object = objectAt(fill(template, []));
   const name = at(object, 'metadata', 'name');
-  if (name === undefined || name === '') throw new Fault('generate.template gives no metadata.name');
+  if (name === undefined || name === null || name === '')
+    throw new Fault('generate.template gives no metadata.name');
   return {
     ...object,
     metadata: { ...objectAt(object, 'metadata'), name: validName(asText(name), NAME_LENGTH) },

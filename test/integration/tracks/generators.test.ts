@@ -1,5 +1,6 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { newApp } from '../../support/app.ts';
+import { chartFiles } from '../../support/charts.ts';
 import { objectsOf, problemsOf, renderFiles } from '../../support/file-trees.ts';
 import { hookOf, runJobs } from '../../support/hooks.ts';
 import { configMap, filesOf, gitTrack, job, merge, secret, toYaml, useCluster } from '../../support/index.ts';
@@ -23,6 +24,21 @@ const generated = async (files, generate, options = {}) => {
 };
 
 describe.concurrent('a generator', () => {
+  test("passes on a null, which removes a chart's default and leaves a field of the track unset", async () => {
+    const app = await newApp(cluster);
+    const map = configMap('map', { key: '{{ toJson .Values.resources | b64enc }}' });
+    const values = { resources: { limits: { cpu: 1 }, requests: {} } };
+    const helm = { values: { resources: { limits: '${limits}' } } };
+    const generate = {
+      list: [{ name: 'web', limits: null, timeout: null }],
+      template: inNamespace(template(app.repository, { subPath: 'chart', helm, timeout: '${timeout}' })),
+    };
+    await app.start(chartFiles('web', { map }, { folder: 'chart', values }), { generate, wait: true });
+    await app.ready();
+    expect(atob((await app.get('ConfigMap', 'map')).data.key)).toBe('{"requests":{}}');
+    expect(await cluster.runGittrack(['diff', 'app', '-n', app.namespace])).toMatchObject({ code: 0 });
+  });
+
   test('makes a track for each folder, and a renamed folder keeps its workloads', async () => {
     const app = await newApp(cluster);
     const files = Object.assign(
