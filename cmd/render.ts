@@ -54,7 +54,8 @@ export async function run(target: string, flags: RenderFlags): Promise<number> {
   const [track, second] =
     statSync(target).isFile() && found.problems.length === 0 ? found.manifests.filter(isTrackManifest) : [];
   if (track && !second) found = await renderTrackManifest(track, found.manifests, flags);
-  else if (flags.path) throw new Error('--path goes with a file that holds one track');
+  else if (flags.path && found.problems.length === 0)
+    throw new Error('--path goes with a file that holds one track');
 
   const errors = [...found.problems, ...findDuplicates(found.manifests)];
   for (const notice of found.ignored) report([`ignored: ${formatNotice(notice)}`]);

@@ -1,12 +1,13 @@
 // Renders a track from its manifest, which need not be in the cluster.
+import { checkedTrackIn } from '../../controllers/engine/model/declared/declared-track.ts';
 import { objectOf } from '../../controllers/engine/model/declared/desired.ts';
-import { readTrack, type Track } from '../../controllers/engine/model/model.ts';
+import type { Track } from '../../controllers/engine/model/model.ts';
 import { Principal } from '../../controllers/engine/model/principal.ts';
 import { accountOf } from '../../controllers/engine/model/scope.ts';
 import { referenceKey } from '../../controllers/engine/model/spec/references.ts';
 import { renderTrack } from '../../controllers/engine/render/render-track.ts';
 import { liveReader, readReferenced, type Supplier } from '../../controllers/engine/render/supplier.ts';
-import { objectAt } from '../../internal/json.ts';
+import { findings } from '../../internal/render/notices.ts';
 import type { Findings, Manifest } from '../../internal/render/types.ts';
 import { messageOf } from '../../internal/text.ts';
 import { readCluster, scopeFor } from '../diff/surroundings.ts';
@@ -36,7 +37,7 @@ async function accessTo(cluster: KubeContext, written: Track) {
   });
   const { inventory } = found;
   const live = inventory.tracks.get(written.key);
-  const track = live ? { ...live, spec: written.spec } : written;
+  const track = live ? { ...live, spec: written.spec, invalid: undefined } : written;
   const principal = Principal.person(accountOf(scopeFor(track, inventory, {}), track));
   return { track, cluster: { ...found, principal } };
 }
@@ -48,12 +49,9 @@ export async function renderTrackManifest(
   flags: Flags,
 ): Promise<Findings> {
   const connection = clusterIfAny(flags);
-  const namespace =
-    manifest.kind === 'GitTrack'
-      ? (manifest.namespace ?? connection?.namespace ?? flags.namespace ?? 'default')
-      : undefined;
-  const object = objectOf(manifest);
-  const written = readTrack({ ...object, metadata: { ...objectAt(object, 'metadata'), namespace } });
+  const written = checkedTrackIn(manifest, connection?.namespace ?? flags.namespace ?? 'default');
+  if (!written || written.invalid)
+    return findings({ ...manifest, message: written?.invalid ?? 'not a track' });
   const { track, cluster } = connection
     ? await accessTo(connection, written)
     : { track: written, cluster: undefined };
@@ -73,11 +71,7 @@ export async function renderTrackManifest(
     );
   };
   const { rendering } = await withRenderEnvironment({ cluster, referenced }, flags, async (environment) =>
-    renderTrack(
-      environment,
-      track,
-      await snapshotOf(environment, { ...track, invalid: written.invalid }, flags.path),
-    ),
+    renderTrack(environment, track, await snapshotOf(environment, track, flags.path)),
   );
   if (rendering.charts && !cluster)
     tell('note', "with no cluster, charts look nothing up, and see helm's own list of APIs");

@@ -1,5 +1,9 @@
 // The manifests of tracks that stand in files as they are, and so may be roots.
-import { isTrackManifest, trackIn } from '../../../controllers/engine/model/declared/declared-track.ts';
+import {
+  checkedTrackIn,
+  isTrackManifest,
+  trackIn,
+} from '../../../controllers/engine/model/declared/declared-track.ts';
 import { readTrack, type Track } from '../../../controllers/engine/model/model.ts';
 import { renderOptionsOf } from '../../../controllers/engine/model/spec/render-options.ts';
 import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
@@ -43,7 +47,12 @@ export async function readCandidates(
       const track = trackIn(manifest, namespace);
       const message = track && specProblem(track);
       if (message) problems.set(manifest.file, formatNotice({ ...manifest, message }));
-      else if (track) candidates.push({ track, manifest, file: manifest.file });
+      else if (track)
+        candidates.push({
+          track: checkedTrackIn(manifest, namespace) ?? track,
+          manifest,
+          file: manifest.file,
+        });
     }
   }
   return { candidates: candidates.sort((a, b) => depthOf(a) - depthOf(b)), problems };

@@ -1,6 +1,6 @@
 // Renders root tracks, and the tracks that they declare or generate, at any depth.
 import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
-import { trackIn } from '../../../controllers/engine/model/declared/declared-track.ts';
+import { checkedTrackIn } from '../../../controllers/engine/model/declared/declared-track.ts';
 import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
 import { mayOwn, type Track } from '../../../controllers/engine/model/model.ts';
 import { contentKeyOf } from '../../../controllers/engine/model/spec/origin.ts';
@@ -36,7 +36,7 @@ export const isBelow = ({ parent }: TrackNode, other: TrackNode): boolean =>
 function tracksDeclaredBy({ track, files }: Omit<TrackNode, 'parent'>): Track[] {
   return files.rendering.manifests
     .filter((manifest) => !manifest.isHook)
-    .flatMap((manifest) => trackIn(manifest, defaultNamespaceOf(track)) ?? [])
+    .flatMap((manifest) => checkedTrackIn(manifest, defaultNamespaceOf(track)) ?? [])
     .filter(({ meta }) => mayOwn(track, meta.namespace));
 }
 

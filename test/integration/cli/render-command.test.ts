@@ -2,6 +2,7 @@ import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from 'node
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
+import { folderWith, tool } from '../../support/charts.ts';
 import { configMap, link } from '../../support/file-trees.ts';
 import { runGittrack } from '../../support/index.ts';
 
@@ -59,4 +60,43 @@ it('prints every error with file and line, harmless to a terminal, and no object
 
 it('fails on a folder that does not exist', async () => {
   expect(await renderApp({})).toMatchObject({ code: 1, stderr: 'error: /app does not exist\n' });
+});
+
+const track = (more) =>
+  'apiVersion: faros.pusher.com/v1alpha1\nkind: GitTrack\nmetadata: {name: web, namespace: shop}\n' +
+  `spec:\n  repository: https://git.example.com/a\n  reference: main\n  subPath: app\n${more}\n`;
+
+it.for([
+  ['  helm: {valueFiles: [a.yaml]}', 'track.yaml:1: unknown field spec.helm.valueFiles'],
+  ['  dependsOn: [{name: a, namespace: b}]', 'unknown field spec.dependsOn[0].namespace'],
+  ['  createNamespace: true\nhelm: {}', 'unknown fields helm, spec.createNamespace'],
+  ['  wait: [', 'track.yaml:8: invalid YAML'],
+  ['  interval:\n  substitute: {values: {any: name}}', ''],
+])('checks the file of a track as the API server would: %$', async ([more, error]) => {
+  const root = folderWith({ '.git/HEAD': '', 'track.yaml': track(more), 'app/a.yaml': configMap('a') });
+  const { code, stderr } = await runGittrack([
+    'render',
+    join(root, 'track.yaml'),
+    '--path',
+    root,
+    '--offline',
+  ]);
+  expect({ code, stderr }).toEqual({ code: error ? 1 : 0, stderr: expect.stringContaining(error) });
+});
+
+it.for(['track.yaml', 'app/inner.yaml'])('and so does diff --base, in %s', async (file) => {
+  const inner = (more) => track(more).replace('web', 'inner').replace('subPath: app', 'subPath: inner');
+  const files = (more) => ({ 'track.yaml': track(more), 'app/inner.yaml': inner(more) });
+  const cwd = folderWith({ ...files(''), 'inner/a.yaml': configMap('a') });
+  for (const command of [
+    'init -b main',
+    'add .',
+    '-c user.name=a -c user.email=a@example.com commit -m first',
+  ])
+    await tool('git', command.split(' '), { cwd });
+  writeFileSync(join(cwd, file), files('  excludes: [a.yaml]')[file]);
+  expect(await runGittrack(['diff', '--base', 'main'], { cwd })).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('unknown field spec.excludes'),
+  });
 });
