@@ -194,7 +194,9 @@ spec:
                           maxLength: 253
                           description: The chart's name.
                         version:
-                          description: A version, or a range such as `6.x`. The default is the newest release.
+                          description: >-
+                            A version, or a range such as `6.x`. `6.1.0@sha256:…` takes only the archive with
+                            that digest. The default is the newest release.
                           type: string
                           maxLength: 256
                         secretName:

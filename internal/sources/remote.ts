@@ -26,7 +26,7 @@ export interface Remote {
   /** What the URL names. Unset, it is a Git repository. */
   type?: 'chart' | 'artifact' | 'file' | 'branches' | 'directory' | 'checkout' | undefined;
   url: string;
-  credentials?: Credentials;
+  credentials?: Credentials | undefined;
   /** PEM certificates to trust for HTTPS. */
   caCertificate?: string;
   /** It narrows `allowedRepositories`, also for redirects and the further hosts of a service. */

@@ -26,6 +26,7 @@ describe('an index', () => {
     dump(index, { indent: 4, forceQuotes: true }),
     `\ufeff---\n# comment\n${dump(index)}`.replaceAll('\n', '\r\n'),
     JSON.stringify(index),
+    `entries: ${JSON.stringify(entries)}`,
   ])('is read in any layout: %$', async (text) => {
     const versionsOf = async (name) =>
       (await releasesIn(Buffer.from(text), name)).map(({ version }) => version);
@@ -35,6 +36,33 @@ describe('an index', () => {
       ['3.0.0'],
       [],
     ]);
+  });
+
+  test('may have anchors, in the same chart, in another and outside the entries', async () => {
+    const text = `urls: &urls [a.tgz]
+entries:
+  base:
+  - &base {urls: *urls, version: 0.1.0}
+  broken: [
+  db: &db
+  - &first
+    <<: *base
+    version: 1.0.0
+  - {<<: *first, version: 2.0}
+  same: *db
+  web:
+  - {version: 4.0.0, urls: &own [a.tgz]}
+  - {version: 3.0.0, urls: *own}
+  - *first
+`;
+    const read = async (name) => [
+      ...new Set(
+        (await releasesIn(Buffer.from(text), name)).map(({ version, urls }) => `${version} ${urls}`),
+      ),
+    ];
+    expect(await read('web')).toEqual(['4.0.0 a.tgz', '3.0.0 a.tgz', '1.0.0 a.tgz']);
+    expect(await read('same')).toEqual(['1.0.0 a.tgz', '2 a.tgz']);
+    await expect(read('broken')).rejects.toThrow('index.yaml cannot be read: invalid YAML');
   });
 
   test("is not parsed beyond the chart's own lines", async () => {

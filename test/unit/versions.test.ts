@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { readTrack } from '../../controllers/engine/model/model.ts';
 import { resolvedReference, whyRangeStays } from '../../controllers/engine/model/revisions/resolved.ts';
+import { originOfTrack } from '../../controllers/engine/model/spec/origin.ts';
 import { resolveReference } from '../../internal/sources/git/references.ts';
 import { highestIn } from '../../internal/versions.ts';
 
@@ -49,4 +50,14 @@ test('a track of 0.2.0 stays at a version that its range no longer takes', () =>
   expect(highestIn(spec.reference.slice('semver:'.length), [status.tag, '1.2.0'])).toBe('1.2.0');
   expect(whyRangeStays(track, offered('1.2.0'))).toContain('stays at the tag 2.1.4-rc.1');
   expect(whyRangeStays(track, offered('2.02.0'))).toBeUndefined();
+});
+
+test('a rollback asks for a digest in place of the index only where the spec names one', () => {
+  const revision = `1.2.3@sha256:${'a'.repeat(64)}`;
+  const referenceFor = (version) => {
+    const spec = { helm: { chart: { repository: 'https://example.com', name: 'web', version } } };
+    return originOfTrack({ ...readTrack({ metadata: { name: 'a' }, spec }), recorded: { revision } })
+      .reference;
+  };
+  expect([revision, '1.x'].map(referenceFor)).toEqual([`web:${revision}`, 'web:1.2.3']);
 });

@@ -11,7 +11,9 @@ const chart = z.object({
     .string()
     .meta({ maxLength: 256 })
     .optional()
-    .describe('A version, or a range such as `6.x`. The default is the newest release.'),
+    .describe(
+      'A version, or a range such as `6.x`. `6.1.0@sha256:…` takes only the archive with that digest. The default is the newest release.',
+    ),
   secretName: objectName.optional().describe('The name of the Secret with the login, or with `ca.crt`.'),
   secretNamespace,
 });

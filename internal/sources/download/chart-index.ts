@@ -4,10 +4,12 @@ import { FAILSAFE_SCHEMA, load } from 'js-yaml';
 import * as z from 'zod';
 import { listAt, parseJson } from '../../json.ts';
 import { Budget } from '../../render/budget.ts';
+import { parseObject } from '../../render/manifests/yaml.ts';
+import { Fault } from '../../render/notices.ts';
 import { SourceError } from '../errors.ts';
 
 const release = z.object({
-  version: z.string(),
+  version: z.union([z.string(), z.number().transform(String)]),
   urls: z.array(z.string()).min(1),
   digest: z.string().nullish(),
   created: z.string().nullish(),
@@ -27,14 +29,43 @@ function blockUnder(text: string, indent: string, key: string): string | undefin
 
 const indentOf = (block: string) => /^( *)[^\s#]/m.exec(block)?.[1] ?? '';
 
-function* entriesInYaml(text: string, name: string): Generator {
-  const entries = blockUnder(text, '', 'entries');
-  if (entries === undefined) throw notAnIndex();
-  const versions = blockUnder(entries, indentOf(entries), name) ?? '';
+function* itemsOf(versions: string): Generator {
   for (const item of versions.split(new RegExp(`^(?=${indentOf(versions)}-\\s)`, 'm'))) {
     const list = load(item, { schema: FAILSAFE_SCHEMA, json: true });
     if (Array.isArray(list)) yield list[0];
   }
+}
+
+const namesAfter = (mark: '&' | '*', text: string) =>
+  Array.from(text.matchAll(new RegExp(`(?<=[\\s[{,][${mark}])[\\w-]+`, 'g')), ([name]) => name);
+
+/** The index without the charts that this one's aliases do not lead to. An anchor is always above its alias. */
+function cutDownTo(name: string, text: string, entries: string): string {
+  const needed = new Set<string>();
+  const kept = entries
+    .split(new RegExp(`^(?=${indentOf(entries)}[^\\s#-])`, 'm'))
+    .reverse()
+    .filter((chart) => {
+      const key = /^\s*["']?([^\s"':]*)/.exec(chart)?.[1];
+      const isNeeded = needed.size > 0 && namesAfter('&', chart).some((anchor) => needed.has(anchor));
+      if (key !== name && !isNeeded) return false;
+      for (const alias of namesAfter('*', chart)) needed.add(alias);
+      return true;
+    });
+  return text.replace(entries, () => kept.reverse().join(''));
+}
+
+function* entriesInYaml(text: string, name: string): Generator {
+  const entries = blockUnder(text, '', 'entries');
+  if (entries === undefined) throw notAnIndex();
+  const versions = blockUnder(entries, indentOf(entries), name) ?? '';
+  try {
+    // A merge needs the fuller reader even where it has no alias.
+    if (/^\s*-\s/m.test(versions) && !versions.includes('<<:')) return yield* itemsOf(versions);
+  } catch {
+    // As where an alias leads out of its version. A version that is given twice does no harm.
+  }
+  yield* listAt(parseObject(cutDownTo(name, text, entries)), 'entries', name);
 }
 
 export async function releasesIn(index: Buffer, name: string): Promise<ChartRelease[]> {
@@ -50,8 +81,11 @@ export async function releasesIn(index: Buffer, name: string): Promise<ChartRele
       if (data) releases.push(structuredClone(data));
       await budget.yield();
     }
-  } catch {
-    throw notAnIndex();
+  } catch (error) {
+    // Its message quotes nothing of the text.
+    throw error instanceof Fault
+      ? new SourceError(`index.yaml cannot be read: ${error.message.replace(/ \(line \d+\)$/, '')}`)
+      : notAnIndex();
   }
   return releases;
 }

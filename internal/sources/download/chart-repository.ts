@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import pLimit from 'p-limit';
 import { LIMITS } from '../../render/limits.ts';
-import { truncate } from '../../text.ts';
+import { printable, truncate } from '../../text.ts';
 import { requireHighestIn } from '../../versions.ts';
 import type { FindLimit } from '../allowed.ts';
 import { Batches } from '../batches.ts';
@@ -10,12 +10,14 @@ import type { Driver } from '../driver.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { DamagedClone, SourceError } from '../errors.ts';
 import { SIZE_LIMIT } from '../git/transport/transport.ts';
-import { displayUrl } from '../git/url.ts';
 import { authorizationOf } from '../http/http-request.ts';
 import type { Commit, Remote } from '../remote.ts';
-import { withLoaded } from '../spool.ts';
+import { type Spooled, withLoaded } from '../spool.ts';
 import { type ChartRelease, releasesIn } from './chart-index.ts';
+import { parseChartReference } from './chart-reference.ts';
 import { Downloads, requireDigest, save, sha256Of } from './downloads.ts';
+import { chartAt } from './oci.ts';
+import { Registry } from './registry.ts';
 import { ifChangedSince, isBelow, type Reply, requireSuccess, Web, type WebRequest } from './web.ts';
 
 interface Index {
@@ -26,25 +28,17 @@ interface Index {
   releases: Map<string, Promise<ChartRelease[]>>;
 }
 
-/** A chart's reference is `name:range`. */
-export function parseChartReference(reference: string): { name: string; range: string } {
-  const [, name, range = ''] = /^(\w[\w.-]*(?:\/\w[\w.-]*)*):(.*)$/s.exec(reference) ?? [];
-  if (!name)
-    throw new SourceError("the chart's name may hold only letters, digits, dots, dashes and underscores");
-  return { name, range: range.trim() };
-}
-
 export class ChartRepository {
   readonly #base: URL;
   readonly #authorization: string | undefined;
   readonly #refreshes = new Batches<Index>();
   readonly #archives = new Batches<Commit>();
-  /** For an index that gives no digest: what each URL held. */
+  /** What each entry of the index led to, which may give no digest, or that of a registry's manifest. */
   readonly #digests = new Map<string, string>();
   #index: Index | undefined;
 
   constructor(
-    remote: Remote,
+    private readonly remote: Remote,
     private readonly web: Web,
     private readonly findLimit: FindLimit,
     private readonly downloads: Downloads,
@@ -116,37 +110,55 @@ export class ChartRepository {
     return releases;
   }
 
-  #digestOf({ digest, urls }: ChartRelease): string | undefined {
-    return digest ? `sha256:${digest.replace(/^sha256:/, '').toLowerCase()}` : this.#digests.get(urls.join());
+  #held(reference: string, release: ChartRelease): Commit | undefined {
+    const digest =
+      parseChartReference(reference).digest ?? this.#digests.get(keyOf(release)) ?? digestIn(release);
+    return this.downloads.held(reference, `${release.version}@${digest ?? ''}`);
   }
 
-  #held(reference: string, release: ChartRelease): Commit | undefined {
-    return this.downloads.held(reference, `${release.version}@${this.#digestOf(release) ?? ''}`);
+  /** @param url `oci://host/name`, perhaps with `:tag` or `@digest`. */
+  async #fromRegistry(url: URL, version: string, signal: AbortSignal) {
+    const [, path = '', tag = version, exact] = /^([^:@]*)(?::([^@]*))?(?:@(.*))?$/.exec(url.pathname) ?? [];
+    const [ours, theirs] = [endpointOf(this.#base), endpointOf(url)];
+    const isSameServer = ours.host === theirs.host && ours.port === theirs.port;
+    const remote = { ...this.remote, credentials: isSameServer ? this.remote.credentials : undefined };
+    const registry = new Registry(new URL(`oci://${url.host}${path}`), remote, this.web, this.findLimit);
+    const manifest = await registry.digestOf(exact ?? tag.replaceAll('+', '_'), signal);
+    const { layer } = await chartAt(registry, manifest, `version ${version}`, signal);
+    return { body: await registry.blob(layer, LIMITS.fileBytes, signal), manifest };
   }
 
   async #download(reference: string, release: ChartRelease, signal: AbortSignal): Promise<Commit> {
     const { version, urls, created } = release;
     const held = this.#held(reference, release);
     if (held) return held;
+    const { name, digest: pinned } = parseChartReference(reference);
     const url = this.#urlOf(urls[0] ?? '');
-    if (url.protocol === 'oci:')
-      throw new SourceError(
-        `the index points to a registry: use ${truncate(displayUrl(url.href.replace(/\/[^/]*$/, '')), 200)} as the repository`,
-      );
     const what = `archive of version ${version}`;
-    const { body } = requireSuccess(await this.#get(url, { signal, limit: LIMITS.fileBytes }), what);
+    const { body, manifest }: { body: Spooled; manifest?: string } =
+      url.protocol === 'oci:'
+        ? await this.#fromRegistry(url, version, signal)
+        : requireSuccess(await this.#get(url, { signal, limit: LIMITS.fileBytes }), what);
     return withLoaded(body, (bytes) => {
-      if (release.digest) requireDigest(bytes, this.#digestOf(release) ?? '', what);
-      else this.#digests.set(urls.join(), sha256Of(bytes));
-      const subject = `${parseChartReference(reference).name} ${version}`;
+      const [actual, listed] = [sha256Of(bytes), digestIn(release)];
+      if (pinned) requireDigest(bytes, pinned, what);
+      else if (!listed || listed === actual || listed === manifest) this.#digests.set(keyOf(release), actual);
+      else
+        throw new SourceError(
+          `the ${what} does not match its digest in the index, ${truncate(printable(listed), 80)}. If you trust the archive, set the chart's version to ${version}@${actual}`,
+        );
       const commit = {
-        sha: `${version}@${sha256Of(bytes)}`,
-        subject,
+        sha: `${version}@${actual}`,
+        subject: `${name} ${version}`,
         time: Date.parse(created ?? '') || Date.now(),
       };
       return this.downloads.add(reference, commit, [{ bytes, archive: 'chart' }]);
     });
   }
 }
+
+const digestIn = ({ digest }: ChartRelease) =>
+  digest ? `sha256:${digest.replace(/^sha256:/, '').toLowerCase()}` : undefined;
+const keyOf = ({ version, digest, urls }: ChartRelease) => [version, digest, ...urls].join();
 
 const oneIndexAtATime = pLimit(1);

@@ -6,7 +6,7 @@ import type { Driver } from '../driver.ts';
 import { SourceError } from '../errors.ts';
 import { SIZE_LIMIT } from '../git/transport/transport.ts';
 import { converted, type Spooled, together, withLoaded } from '../spool.ts';
-import { parseChartReference } from './chart-repository.ts';
+import { parseChartReference } from './chart-reference.ts';
 import { Downloads, type Piece } from './downloads.ts';
 import { type Layer, Registry } from './registry.ts';
 
@@ -14,6 +14,16 @@ const CHART_LAYERS = ['application/vnd.cncf.helm.chart.content.v1.tar+gzip', 'ap
 const OCI = 'org.opencontainers.image';
 
 type OpenRegistry = (url: URL) => Registry;
+
+const isChart = ({ mediaType }: Layer) => CHART_LAYERS.includes(mediaType);
+
+/** @param title Names the chart and its tag. */
+export async function chartAt(registry: Registry, digest: string, title: string, signal: AbortSignal) {
+  const { layers, annotations } = await registry.manifest(digest, signal, (one) => one.layers.some(isChart));
+  const layer = layers.find(isChart);
+  if (!layer) throw new SourceError(`${title} is not a Helm chart; push it with helm push`);
+  return { layer, annotations };
+}
 
 /** A tag cannot hold a `+`, so a version has `_` there. */
 async function tagOfVersion(
@@ -34,7 +44,7 @@ const timeIn = (annotations: Record<string, string>) =>
 export function ociChartDriver(repository: URL, open: OpenRegistry, downloads: Downloads): Driver {
   const charts = new Map<string, { registry: Registry; shaByManifest: Map<string, string> }>();
   return downloads.driver(async (reference, signal, onStep) => {
-    const { name, range } = parseChartReference(reference);
+    const { name, range, digest: pinned } = parseChartReference(reference);
     const chart = charts.get(name) ?? {
       registry: open(new URL(`${repository.href.replace(/\/*$/, '')}/${name}`)),
       shaByManifest: new Map<string, string>(),
@@ -45,11 +55,13 @@ export function ociChartDriver(repository: URL, open: OpenRegistry, downloads: D
     const tag = await tagOfVersion(registry, range, `version of ${name}`, signal);
     const digest = await registry.digestOf(tag, signal);
     const held = downloads.held(reference, shaByManifest.get(`${tag}@${digest}`) ?? '');
-    if (held) return held;
+    if (held && (!pinned || held.sha.endsWith(pinned))) return held;
 
-    const { layers, annotations } = await registry.manifest(digest, signal);
-    const layer = layers.find(({ mediaType }) => CHART_LAYERS.includes(mediaType));
-    if (!layer) throw new SourceError(`${name}:${tag} is not a Helm chart; push it with helm push`);
+    const { layer, annotations } = await chartAt(registry, digest, `${name}:${tag}`, signal);
+    if (pinned && layer.digest !== pinned)
+      throw new SourceError(
+        `the archive of ${name}:${tag} does not match its digest: it is ${layer.digest}, and should be ${pinned}`,
+      );
     const version = tag.replaceAll('_', '+');
     const commit = {
       sha: `${version}@${layer.digest}`,

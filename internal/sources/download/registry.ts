@@ -15,11 +15,13 @@ const MANIFEST_TYPES = [
   'application/vnd.oci.image.manifest.v1+json',
   'application/vnd.oci.image.index.v1+json',
   'application/vnd.docker.distribution.manifest.v2+json',
+  'application/vnd.docker.distribution.manifest.list.v2+json',
 ];
 const DOCUMENT_BYTES = 4 * MIB;
 const MOST_TAGS = 100_000;
 const MOST_TAG_PAGES = 1000;
 const MOST_LAYERS = 1000;
+const MOST_MANIFESTS = 32;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 export const DIGEST = /^sha256:[\da-f]{64}$/;
@@ -31,7 +33,16 @@ const layer = z.object({
   annotations,
 });
 const manifest = z.object({ layers: z.array(layer).min(1).max(MOST_LAYERS), annotations });
+const index = z.object({ manifests: z.array(layer), annotations });
 export type Layer = z.infer<typeof layer>;
+export type OciManifest = z.infer<typeof manifest>;
+
+interface Grant {
+  authorization: string | undefined;
+  challenge: string;
+  /** Set for a token from the registry's service. */
+  expires?: number;
+}
 
 function read<T>(schema: z.ZodType<T>, { body }: Reply<Buffer>, complaint: string): T {
   try {
@@ -45,7 +56,7 @@ export class Registry {
   readonly #name: string;
   readonly #credentials: string | undefined;
   readonly #root: URL;
-  #authorization: string | undefined;
+  #grant: Grant | undefined;
 
   /** @param url `oci://host/name`. */
   constructor(
@@ -97,13 +108,39 @@ export class Registry {
       : sha256Of((await this.#manifest(tag, signal)).body);
   }
 
-  async manifest(digest: string, signal: AbortSignal) {
+  /** @param isWanted Chooses among the manifests of an index. */
+  async manifest(
+    digest: string,
+    signal: AbortSignal,
+    isWanted: (one: OciManifest) => boolean = () => true,
+  ): Promise<OciManifest> {
+    const top = await this.#document(digest, signal);
+    if ('layers' in top) return top;
+    // Docker lists an attestation beside what it attests.
+    const listed = top.manifests.filter(({ annotations }) => !annotations['vnd.docker.reference.type']);
+    if (listed.length > MOST_MANIFESTS)
+      throw new SourceError(`it is an index of more than ${MOST_MANIFESTS} manifests`);
+    const byContent = new Map<string, OciManifest>();
+    for (const entry of listed) {
+      const inner = await this.#document(entry.digest, signal);
+      if ('layers' in inner && isWanted(inner))
+        byContent.set(inner.layers.map((one) => one.digest).join(), inner);
+    }
+    const [only, other] = byContent.values();
+    if (!only || other)
+      throw new SourceError(
+        `it is an index in which ${byContent.size} different manifests fit, and not one; name one by its own tag or digest`,
+      );
+    return { ...only, annotations: { ...top.annotations, ...only.annotations } };
+  }
+
+  async #document(digest: string, signal: AbortSignal) {
     const reply = await this.#manifest(digest, signal);
     requireDigest(reply.body, digest, 'manifest');
     return read(
-      manifest,
+      z.union([manifest, index]),
       reply,
-      `it is an index, or has not 1 to ${MOST_LAYERS} layers; push it with helm, flux or oras`,
+      `it has not 1 to ${MOST_LAYERS} layers; push it with helm, flux or oras`,
     );
   }
 
@@ -122,26 +159,37 @@ export class Registry {
   async #get(path: string, request: WebRequest): Promise<Reply> {
     const root = this.#root;
     const send = () =>
-      this.web.get(new URL(path, root), { ...request, authorization: this.#authorization }, (url) =>
+      this.web.get(new URL(path, root), { ...request, authorization: this.#grant?.authorization }, (url) =>
         isBelow(url, root),
       );
+    if (this.#grant && Date.now() >= (this.#grant.expires ?? Infinity))
+      await this.#logIn(this.#grant.challenge, request.signal);
+    const used = this.#grant;
     const reply = await send().catch((error: unknown) => {
       // As for Docker, only a registry on this machine may do without TLS.
       if (!(error instanceof NoTls) || !LOOPBACK.test(root.hostname)) throw error;
       root.protocol = 'http:';
       return send();
     });
-    if (reply.status !== 401 || reply.url.origin !== root.origin) return reply;
-    this.#authorization = await this.#answer(reply.headers['www-authenticate'] ?? '', request.signal);
+    // ECR Public answers an expired token with 400, and no challenge.
+    const mayBeExpired = used?.expires !== undefined && reply.status >= 400 && reply.status !== 429;
+    if ((reply.status !== 401 && !mayBeExpired) || reply.url.origin !== root.origin) return reply;
+    await this.#logIn(reply.headers['www-authenticate'] ?? used?.challenge ?? '', request.signal);
     // An anonymous token is no credential.
     return { ...(await send()), hadCredentials: this.#credentials !== undefined };
   }
 
+  async #logIn(challenge: string, signal: AbortSignal): Promise<void> {
+    // After a failure the registry is asked anew, since it may name another service by then.
+    this.#grant = undefined;
+    this.#grant = { challenge, ...(await this.#answer(challenge, signal)) };
+  }
+
   /** The credentials themselves, or a token from the service that the registry names for that. */
-  async #answer(challenge: string, signal: AbortSignal): Promise<string | undefined> {
+  async #answer(challenge: string, signal: AbortSignal): Promise<Omit<Grant, 'challenge'>> {
     const field = (name: string) => new RegExp(`\\b${name}="([^"]*)"`, 'i').exec(challenge)?.[1];
     const realm = /^bearer/i.test(challenge) && field('realm');
-    if (!realm || this.#credentials?.startsWith('Bearer')) return this.#credentials;
+    if (!realm || this.#credentials?.startsWith('Bearer')) return { authorization: this.#credentials };
     const root = this.#root;
     const url = parseDownloadUrl(realm, root);
     if (root.protocol === 'https:' && url.protocol !== 'https:')
@@ -155,12 +203,18 @@ export class Registry {
       (other) => other.href === url.href && url.origin === root.origin,
     );
     const word = z.string().regex(/^[!-~]+$/);
-    const answer = z.union([z.object({ token: word }), z.object({ access_token: word })]);
+    const answer = z
+      .union([z.object({ token: word }), z.object({ access_token: word })])
+      .and(z.object({ expires_in: z.number().catch(Infinity) }));
     const granted = read(
       answer,
       requireSuccess(await loaded(reply), `repository ${this.#name}`),
       "the registry's token service gave no token",
     );
-    return `Bearer ${'token' in granted ? granted.token : granted.access_token}`;
+    return {
+      authorization: `Bearer ${'token' in granted ? granted.token : granted.access_token}`,
+      // A little early, so that it does not expire on its way.
+      expires: Date.now() + granted.expires_in * 900,
+    };
   }
 }

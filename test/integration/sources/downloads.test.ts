@@ -36,6 +36,22 @@ async function server(options?) {
   return site;
 }
 
+/** Passes on to the registry what `refuse` does not answer. */
+async function frontOf(registry) {
+  const front = await server();
+  front.intercept = (request, response) => {
+    const { url, method, headers } = request;
+    if (front.refuse?.(request, response)) return true;
+    if (!url.startsWith('/v2/')) return false;
+    void fetch(`http://${registry.host}${url}`, {
+      method,
+      headers: { accept: headers.accept ?? '*/*' },
+    }).then(async (reply) => response.writeHead(reply.status).end(Buffer.from(await reply.arrayBuffer())));
+    return true;
+  };
+  return front;
+}
+
 describe('a chart repository', () => {
   test('gets the login, and the host of an archive or a redirect does not', async () => {
     const [site, storage] = [await server({ withLogin: true }), await server()];
@@ -80,6 +96,58 @@ describe('a chart repository', () => {
     expect(proxy.seen).toHaveLength(3);
   });
 
+  test('may point to a registry, which must be allowed, and gets no login of another server', async () => {
+    const [site, registry] = [await server({ withLogin: true }), await startRegistry()];
+    onTestFinished(registry.stop);
+    await registry.push(chart('1.0.0+a'));
+    const front = await frontOf(registry);
+    const url = `${front.url.replace('http', 'oci')}/charts/web`;
+    const list = (entry) =>
+      site.put('index.yaml', JSON.stringify({ entries: { web: [{ version: '1.0.0+a', ...entry }] } }));
+    const remote = { url: site.url, credentials: BASIC };
+    list({ urls: [`${url}:1.0.0_a`] });
+    await expect((await client([`${site.url}/**`])).sha(remote)).rejects.toThrow(`does not allow ${url}`);
+    expect(front.requests).toEqual([]);
+
+    const { sha, names } = await client();
+    const archive = (await sha(remote)).split('@')[1];
+    const manifest = (
+      await tool('oras', ['resolve', '--plain-http', `${registry.host}/charts/web:1.0.0_a`])
+    ).trim();
+    for (const entry of [
+      { urls: [url], digest: manifest },
+      { urls: [`${url}@${manifest}`], digest: archive },
+    ]) {
+      list(entry);
+      expect(await names(remote)).toEqual(['web']);
+    }
+    const asked = front.requests.length;
+    await sha(remote);
+    expect(front.requests).toHaveLength(asked);
+    list({ urls: [url], digest: 'a'.repeat(64) });
+    await expect(sha(remote)).rejects.toThrow('does not match its digest in the index');
+
+    front.refuse = ({ headers }, response) =>
+      !headers.authorization && response.writeHead(401, { 'www-authenticate': 'Basic' }).end();
+    await expect(sha(remote)).rejects.toThrow('asks for credentials');
+    front.put('index.yaml', JSON.stringify({ entries: { web: [{ version: '1.0.0+a', urls: [url] }] } }));
+    expect(await names({ ...remote, url: front.url })).toEqual(['web']);
+  });
+
+  test('with a wrong digest gives its archive only to whoever names the real one', async () => {
+    const site = await server();
+    const archive = await site.publish(chart());
+    writeFileSync(archive, readFileSync(await packageChart({ ...chart(), 'README.md': 'packed again' })));
+    const { sha } = await client();
+    const [, accepted] = /version to (\S+)/.exec(await sha(site).catch(String));
+    expect(await sha(site, `web:${accepted}`)).toBe(accepted);
+    await expect(sha(site)).rejects.toThrow('does not match its digest');
+    await expect(sha(site, `web:1.0.0@sha256:${'a'.repeat(64)}`)).rejects.toThrow(
+      'does not match its digest',
+    );
+    await expect(sha(site, 'web:1.0.0@abc')).rejects.toThrow('write sha256:');
+  });
+
   test('that is wrong says how', async () => {
     const site = await server();
     const archive = await site.publish(chart());
@@ -117,6 +185,67 @@ describe('a registry', () => {
     const blob = path.join(registry.storage, 'docker/registry/v2/blobs/sha256', hex.slice(0, 2), hex, 'data');
     writeFileSync(blob, readFileSync(blob).reverse());
     await expect((await client()).sha(remote, 'web:1.x')).rejects.toThrow('does not match its digest');
+  });
+
+  test('gets a new token when the old one has expired, however it says so', async () => {
+    const registry = await startRegistry();
+    onTestFinished(registry.stop);
+    await registry.push(chart());
+    const front = await frontOf(registry);
+    let [token, lifetime, refusal] = [1, 3600, 400];
+    front.refuse = ({ url, headers: { authorization } }, response) => {
+      if (url.startsWith('/token'))
+        return response.end(JSON.stringify({ token: `${token}`, expires_in: lifetime }));
+      if (!authorization)
+        return response.writeHead(401, { 'www-authenticate': `Bearer realm="${front.url}/token"` }).end();
+      return authorization !== `Bearer ${token}` && response.writeHead(refusal).end();
+    };
+    const { sha } = await client();
+    const refusalsOfPoll = async () => {
+      front.requests.length = 0;
+      await sha({ url: `${front.url.replace('http', 'oci')}/charts` });
+      return front.requests.map(({ status }) => status).filter((status) => status !== 200);
+    };
+    expect([await refusalsOfPoll(), await refusalsOfPoll()]).toEqual([[401], []]);
+    for (refusal of [400, 401, 403]) {
+      token++;
+      if (refusal === 403) lifetime = 0;
+      expect(await refusalsOfPoll()).toEqual([refusal]);
+    }
+    token++;
+    expect(await refusalsOfPoll()).toEqual([]);
+  });
+
+  test('gives the one chart or artifact of an index', async () => {
+    const registry = await startRegistry();
+    onTestFinished(registry.stop);
+    await registry.push(chart());
+    const at = `${registry.host}/charts/web`;
+    const cwd = folderWith(filesOf([configMap('file')]));
+    await tool('oras', ['push', '--plain-http', `${at}:files`, 'configmap-file.yaml'], { cwd });
+    for (const [tag, ...listed] of [
+      ['2025.01.1', '1.0.0', 'files'],
+      ['wrapped', 'files'],
+    ]) {
+      const described = listed.map((one) =>
+        tool('oras', ['manifest', 'fetch', '--descriptor', '--plain-http', `${at}:${one}`]),
+      );
+      const manifests = (await Promise.all(described)).map((text) => JSON.parse(text));
+      const mediaType = 'application/vnd.oci.image.index.v1+json';
+      writeFileSync(path.join(cwd, 'index'), JSON.stringify({ schemaVersion: 2, mediaType, manifests }));
+      await tool('oras', ['manifest', 'push', '--plain-http', `${at}:${tag}`, 'index'], { cwd });
+    }
+    const { sha, names } = await client();
+    const charts = { url: `${registry.url}/charts` };
+    const newest = await sha(charts, 'web:>=1');
+    expect(newest).toBe((await sha(charts, 'web:1.0.0')).replace('1.0.0', '2025.01.1'));
+    expect(await sha(charts, `web:${newest}`)).toBe(newest);
+    await expect(sha(charts, `web:1.0.0@sha256:${'a'.repeat(64)}`)).rejects.toThrow(
+      'does not match its digest',
+    );
+    const artifact = { type: 'artifact', url: `oci://${at}` };
+    expect(await names(artifact, 'wrapped')).toEqual(['file']);
+    await expect(sha(artifact, '2025.01.1')).rejects.toThrow('2 different manifests fit');
   });
 
   test('cannot give another manifest for a digest', async () => {

@@ -28,7 +28,8 @@ export interface Origin {
 function atRevision(origin: Origin, revision: string | undefined): Origin {
   if (revision === undefined) return origin;
   // A chart is found by its version, and a file by its URL alone.
-  const version = `${origin.reference.replace(/:.*/s, '')}:${revision.replace(/@.*/s, '')}`;
+  const exact = origin.reference.includes('@') ? revision : revision.replace(/@.*/s, '');
+  const version = `${origin.reference.replace(/:.*/s, '')}:${exact}`;
   const reference = origin.type === 'chart' ? version : origin.type === 'file' ? origin.reference : revision;
   return { ...origin, reference, revision };
 }
