@@ -1,7 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { readTrack } from '../controllers/engine/model/model.ts';
+import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { isTrackManifest } from '../controllers/engine/model/declared/declared-track.ts';
+import { readTrack } from '../controllers/engine/model/model.ts';
 import { renderTrack } from '../controllers/engine/render/render-track.ts';
 import { parseJson } from '../internal/json.ts';
 import { findDuplicates } from '../internal/render/duplicates.ts';
@@ -55,7 +56,9 @@ export async function run(target: string, flags: RenderFlags): Promise<number> {
     statSync(target).isFile() && found.problems.length === 0 ? found.manifests.filter(isTrackManifest) : [];
   if (track && !second) found = await renderTrackManifest(track, found.manifests, flags);
   else if (flags.path && found.problems.length === 0)
-    throw new Error('--path goes with a file that holds one track');
+    throw new Error(
+      `--path goes with a file that holds one track: a GitTrack or ClusterGitTrack of ${API_VERSION}`,
+    );
 
   const errors = [...found.problems, ...findDuplicates(found.manifests)];
   for (const notice of found.ignored) report([`ignored: ${formatNotice(notice)}`]);
