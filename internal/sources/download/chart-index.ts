@@ -61,7 +61,10 @@ function* entriesInYaml(text: string, name: string): Generator {
   const versions = blockUnder(entries, indentOf(entries), name) ?? '';
   try {
     // A merge needs the fuller reader even where it has no alias.
-    if (/^\s*-\s/m.test(versions) && !versions.includes('<<:')) return yield* itemsOf(versions);
+    if (/^\s*-\s/m.test(versions) && !versions.includes('<<:')) {
+      yield* itemsOf(versions);
+      return;
+    }
   } catch {
     // As where an alias leads out of its version. A version that is given twice does no harm.
   }
