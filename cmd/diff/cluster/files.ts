@@ -33,7 +33,7 @@ import { type Files, NO_FILES } from '../tree/files.ts';
 import { type Access, whyNotAsAccount } from './access.ts';
 import { appliedSnapshot, asLastApplied } from './applied.ts';
 import { keyServiceLimit, snapshotsFor } from './credentials.ts';
-import { declaredOrLive, withBlankSecrets } from './references.ts';
+import { declaredOrLive, withBlankSecrets, withOwnVault } from './references.ts';
 
 export class ClusterFiles {
   readonly #rendered = new Map<string, Promise<Files>>();
@@ -86,9 +86,11 @@ export class ClusterFiles {
   ): RenderEnvironment {
     const { base, access } = this;
     const snapshot = snapshotsFor(track, base.supplier, access, notes);
+    const referenced = declaredOrLive(declarations, base.supplier);
+    const isTrusted = this.path === undefined || access.isOwnTrack || track.recorded;
     return {
       sources: base.sources,
-      supplier: { snapshot, referenced: declaredOrLive(declarations, base.supplier) },
+      supplier: { snapshot, referenced: isTrusted ? referenced : withOwnVault(referenced) },
       limit: keyServiceLimit(track, access),
       cluster: { ...access, principal: Principal.person(accountOf(access.scopeOf(track), track)) },
     };

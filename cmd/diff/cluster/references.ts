@@ -4,6 +4,7 @@ import { referenceKey } from '../../../controllers/engine/model/spec/references.
 import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import type { Supplier } from '../../../controllers/engine/render/supplier.ts';
 import { jsonEqual } from '../../../internal/json.ts';
+import { VAULT_ADDRESS } from '../../../internal/render/sops/credentials.ts';
 import { WITHOUT_KEYS } from '../../../internal/render/sops/stand-ins.ts';
 import type { Declarations } from '../tree/declarations.ts';
 import type { Rights } from './rights.ts';
@@ -37,5 +38,15 @@ export function withBlankSecrets(
       notes.add(`both sides are rendered without the values of the ${title}`);
       return { title, isSecret: true, version: '', data: { ...WITHOUT_KEYS, ...Object.fromEntries(values) } };
     },
+  };
+}
+
+/** A working tree may be an unmerged change, whose encrypted files must not choose who gets the cluster's token. */
+export function withOwnVault(referenced: Supplier['referenced']): Supplier['referenced'] {
+  return async (reference) => {
+    const found = await referenced(reference);
+    return found && reference.field === 'spec.decryption'
+      ? { ...found, data: { [VAULT_ADDRESS]: process.env.VAULT_ADDR ?? '', ...found.data } }
+      : found;
   };
 }

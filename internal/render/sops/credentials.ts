@@ -2,6 +2,7 @@
 // sops gets nothing else, so it never falls back on the controller's own identity.
 import * as z from 'zod';
 import { type JsonObject, stringAt } from '../../json.ts';
+import { truncate } from '../../text.ts';
 import { parseObject } from '../manifests/yaml.ts';
 import { Fault } from '../notices.ts';
 import type { ObjectData } from '../types.ts';
@@ -152,7 +153,10 @@ const azure: Reader = (secret) => {
   );
 };
 
-const vault: Reader = ({ data }) => {
+/** A file names its own Vault. With this key in the Secret, the token goes to no other. */
+export const VAULT_ADDRESS = 'sops.vault-address';
+
+const vault: Reader = ({ title, data }) => {
   const token = data['sops.vault-token']?.trim();
   if (!token) return undefined;
   return {
@@ -163,9 +167,14 @@ const vault: Reader = ({ data }) => {
       VAULT_CLIENT_TIMEOUT: '10s',
       VAULT_MAX_RETRIES: '0',
     }),
-    urlsOf: (key) => [
-      `${field(key, 'vault_address').replace(/\/$/, '')}/v1/${field(key, 'engine_path')}/decrypt/${field(key, 'key_name')}`,
-    ],
+    urlsOf(key) {
+      const address = field(key, 'vault_address').replace(/\/$/, '');
+      if (![undefined, address, `${address}/`].includes(data[VAULT_ADDRESS]?.trim()))
+        throw new Fault(
+          `its key is at ${truncate(address, 200)}, which gets the token of the ${title} only if ${VAULT_ADDRESS} there names it, or VAULT_ADDR for a working tree`,
+        );
+      return [`${address}/v1/${field(key, 'engine_path')}/decrypt/${field(key, 'key_name')}`];
+    },
   };
 };
 

@@ -1,4 +1,6 @@
 // `diff` has the rights of whoever runs it. A track that only the change declares must not send them anywhere.
+import { writeFileSync } from 'node:fs';
+import path from 'node:path';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { startFileServer } from '../../support/charts.ts';
 import { configMap, filesOf, secret, toYaml, useCluster } from '../../support/index.ts';
@@ -6,6 +8,18 @@ import { createPruneScene } from '../../support/pruning.ts';
 
 const cluster = useCluster();
 beforeAll(() => cluster.startController());
+
+function encryptedFor(vault: string) {
+  const key = {
+    vault_address: vault,
+    engine_path: 'transit',
+    key_name: 'a',
+    enc: 'vault:v1:a',
+    created_at: '2024-01-01T00:00:00Z',
+  };
+  const sops = { mac: 'x', lastmodified: '2024-01-01T00:00:00Z', version: '3.9.0', hc_vault: [key] };
+  return toYaml({ a: 'ENC[AES256_GCM,data:x]', sops });
+}
 
 /** What `diff` prints of a commit that adds a track, and the requests that a server named in that commit gets. */
 async function previewAdding(change: (url: string) => { spec: object; files?: object }) {
@@ -35,14 +49,34 @@ test("it asks for no address that holds a Secret's value", async () => {
 });
 
 test('it logs in to no key service with a Secret that no stored track decrypts with', async () => {
-  const { output, requests } = await previewAdding((url) => {
-    const key = { vault_address: url, engine_path: 'transit', key_name: 'a', enc: 'vault:v1:a' };
-    const sops = { mac: 'x', lastmodified: '2024-01-01T00:00:00Z', version: '3.9.0', hc_vault: [key] };
-    return {
-      spec: { subPath: 'new', decryption: { secretName: 'keys' } },
-      files: { 'new/a.yaml': toYaml({ a: 'ENC[AES256_GCM,data:x]', sops }) },
-    };
-  });
+  const { output, requests } = await previewAdding((url) => ({
+    spec: { subPath: 'new', decryption: { secretName: 'keys' } },
+    files: { 'new/a.yaml': encryptedFor(url) },
+  }));
   expect(requests).toEqual([]);
   expect(output).toMatch(/no\s+track\s+in\s+the\s+cluster\s+decrypts/);
+});
+
+test("a working tree's file gets Vault's token only at an address that the Secret or the user names", async () => {
+  const site = await startFileServer();
+  onTestFinished(site.stop);
+  const scene = await createPruneScene(cluster, filesOf([configMap('a')]));
+  const { namespace, repository } = scene;
+  const keys = await cluster.client.create(
+    secret({ name: 'keys', namespace }, { 'sops.vault-token': 'battery-staple' }),
+  );
+  await scene.startTrack({ decryption: { secretName: 'keys' } });
+  writeFileSync(path.join(repository.dir, 'b.yaml'), encryptedFor(site.url));
+  const diff = (VAULT_ADDR) =>
+    cluster.runGittrack(['diff', 'app', '-n', namespace, '--path', repository.dir], { env: { VAULT_ADDR } });
+
+  const { stdout, stderr } = await diff(undefined);
+  expect(stdout + stderr).toMatch(/only\s+if\s+sops.vault-address/);
+  expect(site.requests).toEqual([]);
+  await diff(site.url);
+  expect(site.requests.splice(0)).not.toEqual([]);
+
+  await cluster.client.patch(keys, { stringData: { 'sops.vault-address': `${site.url}/other` } });
+  await diff(site.url);
+  expect(site.requests).toEqual([]);
 });

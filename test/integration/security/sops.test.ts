@@ -297,7 +297,13 @@ test("the controller's allow-list covers a key service", async () => {
   const app = await newApp(cluster);
   await cluster.startController({ args: [`--allowed-repositories=${app.repository.url}`] });
   await app.create(secret('keys', { 'sops.vault-token': 'tenant' }));
-  const key = { vault_address: vault.url, engine_path: 'transit', key_name: 'a', enc: 'vault:v1:a' };
+  const key = {
+    vault_address: vault.url,
+    engine_path: 'transit',
+    key_name: 'a',
+    enc: 'vault:v1:a',
+    created_at: '2024-01-01T00:00:00Z',
+  };
   const sops = { mac: 'x', lastmodified: '2024-01-01T00:00:00Z', version: '3.9.0', hc_vault: [key] };
   await app.start(
     { 'a.yaml': toYaml({ a: 'ENC[AES256_GCM,data:x]', sops }) },
