@@ -43,7 +43,7 @@ export class Election {
     let said = '';
     while (!signal.aborted) {
       const news = await this.#attempt(this.#clientFor(ATTEMPT_MS)).then(
-        (holder) => ({ level: 'info' as const, text: `DisplayState by: ${holder} leads` }),
+        (holder) => ({ level: 'info' as const, text: `Standing by: ${holder} leads` }),
         (error: unknown) => {
           if (hasCode(error, 403, 404, 422)) throw this.#refusal(error);
           if (hasCode(error, 409) || signal.aborted) return undefined;

@@ -42,7 +42,7 @@ async function start(shard: string, awaited: RegExp) {
 beforeAll(async () => {
   writeFileSync(path.join(cluster.dir, 'webhook'), `${SECRET}\n`);
   [main, blue, green] = await Promise.all(['', 'blue', 'green'].map((shard) => start(shard, /^Leading/)));
-  standby = await start('', /^DisplayState by/);
+  standby = await start('', /^Standing by/);
 });
 afterAll(() => [main, standby, blue, green].forEach((controller) => controller?.proxy.stop()));
 
