@@ -2,8 +2,8 @@ import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { asArguments, readTrack, titleOf } from '../controllers/engine/model/model.ts';
 import { redactRefusal } from '../controllers/engine/model/refusals/redact.ts';
-import { SECRETS } from '../controllers/engine/render/remote.ts';
 import type { JsonObject } from '../internal/json.ts';
+import { SECRETS } from '../internal/kube/built-in.ts';
 import { hasCode, isOutcomeUnknown } from '../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../internal/kube/meta.ts';
 import { create, remove } from '../internal/kube/objects.ts';
@@ -16,7 +16,7 @@ import {
   readFlagFile,
 } from './create/credentials.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
-import { AS_CLI, type KubeContext, type ClusterFlags, connect } from './shared/cluster.ts';
+import { AS_CLI, type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { type Format, printObjects } from './shared/output.ts';
 import { print, styled } from './shared/terminal.ts';
 import { addressOf, explainMissingKind, type TrackAddress } from './shared/tracks.ts';

@@ -3,8 +3,8 @@ import { createInterface } from 'node:readline';
 import { leaseName } from '../api/v1alpha1/installation.ts';
 import { Label } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { isObject, type JsonObject, stringAt } from '../internal/json.ts';
-import { hasCode } from '../internal/kube/errors.ts';
+import { isObject, type JsonObject, stringAt, tryParseJson } from '../internal/json.ts';
+import { hasCode, ifForbidden } from '../internal/kube/errors.ts';
 import { keyOf } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';
 import { formatLogLine } from '../internal/runtime/log-line.ts';
@@ -13,7 +13,7 @@ import { readLeaderLog } from './logs/leader.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { tell, wrap } from './shared/layout.ts';
 import { outputClosed, print, type Style, styled } from './shared/terminal.ts';
-import { addressOf, ifForbidden, type TrackAddress } from './shared/tracks.ts';
+import { addressOf, type TrackAddress } from './shared/tracks.ts';
 
 interface LogsFlags extends ClusterFlags {
   follow?: boolean;
@@ -31,12 +31,8 @@ const SILENCE_MS = 3000;
 
 /** kubectl's --prefix and --timestamps put text before the entry. */
 function entryIn(line: string): JsonObject | undefined {
-  try {
-    const entry: unknown = JSON.parse(line.slice(line.indexOf('{')));
-    return isObject(entry) && typeof entry.message === 'string' ? entry : undefined;
-  } catch {
-    return undefined;
-  }
+  const entry = tryParseJson(line.slice(line.indexOf('{')));
+  return isObject(entry) && typeof entry.message === 'string' ? entry : undefined;
 }
 
 /** A GitTrack with no namespace stands for that name in any. */

@@ -4,35 +4,36 @@ import { KINDS } from '../api/v1alpha1/kinds.ts';
 import {
   childKindOf,
   describe,
+  type Identity,
   identityOf,
   idOf,
   servedKindOf,
-  type Identity,
 } from '../controllers/engine/model/identity.ts';
 import {
+  type Child,
   fileOf,
   ownerOf,
   readChild,
   readTrack,
-  type Child,
   type Track,
 } from '../controllers/engine/model/model.ts';
 import { originOfTrack } from '../controllers/engine/model/spec/origin.ts';
 import { syncOf } from '../controllers/engine/report/views/readiness.ts';
 import { commitOf } from '../controllers/engine/report/views/resource.ts';
-import { readCatalog, type Catalog, type ServedKind } from '../internal/kube/discovery.ts';
+import { type Catalog, readCatalog, type ServedKind } from '../internal/kube/discovery.ts';
+import { ifForbidden } from '../internal/kube/errors.ts';
 import { controllerOf, groupOf, readMeta } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';
 import { displayUrl } from '../internal/sources/git/url.ts';
 import { shortSha } from '../internal/text.ts';
 import { ago } from './shared/age.ts';
-import { connect, type KubeContext, type ClusterFlags } from './shared/cluster.ts';
+import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { fields, section } from './shared/layout.ts';
-import { printData, type Format } from './shared/output.ts';
+import { type Format, printData } from './shared/output.ts';
 import { syncsOf } from './shared/resources.ts';
 import { SYNC_STYLES } from './shared/states.ts';
-import { print, styled, type Line } from './shared/terminal.ts';
-import { ifForbidden, listKind } from './shared/tracks.ts';
+import { type Line, print, styled } from './shared/terminal.ts';
+import { listKind } from './shared/tracks.ts';
 import { lastChangeTo, onlyAppliedIsKnown } from './trace/file-history.ts';
 
 interface TraceFlags extends ClusterFlags {

@@ -67,6 +67,15 @@ export function parseJson(text: string): Json {
   );
 }
 
+/** Undefined for a text that is not JSON. So no error can quote it. */
+export function tryParseJson(text: string | undefined): Json | undefined {
+  try {
+    return text === undefined ? undefined : parseJson(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** Compact JSON with sorted keys: equal values give equal text. */
 export function canonicalJson(value: Json): string {
   if (typeof value === 'bigint') return value.toString();

@@ -1,11 +1,12 @@
-import { isStale } from '../../internal/kube/errors.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import { handedTo, wasLastWrittenBy } from '../../controllers/engine/model/claims.ts';
 import { ownerOf, type Track } from '../../controllers/engine/model/model.ts';
+import { isStale } from '../../internal/kube/errors.ts';
 import { remove } from '../../internal/kube/objects.ts';
+import { inParallel } from '../../internal/parallel.ts';
 import { messageOf } from '../../internal/text.ts';
 import { readInventory } from '../diff/surroundings.ts';
-import { type KubeContext, inParallel } from '../shared/cluster.ts';
+import type { KubeContext } from '../shared/cluster.ts';
 
 /** Deletes the children that an orphan delete of the track has left, in a way that keeps their resources. */
 export async function unmanageChildren(cluster: KubeContext, track: Track): Promise<void> {

@@ -7,6 +7,7 @@ import type { Scope } from '../../controllers/engine/model/scope.ts';
 import { followSameReference } from '../../controllers/engine/model/spec/origin.ts';
 import { liveReader } from '../../controllers/engine/render/supplier.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
+import { remembered } from '../../internal/remember.ts';
 import { firstFew } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';
 import { type FetchFlags, withRenderEnvironment } from '../shared/rendering.ts';
@@ -35,11 +36,7 @@ async function accessTo(cluster: KubeContext, root: Track, flags: CompareFlags):
   const { client, catalog, inventory } = await readCluster(cluster, root);
   const liveTracks = new Map(inventory.tracks);
   const scopes = new Map<string, Scope>();
-  const scopeOf = (track: Track) => {
-    const scope = scopes.get(track.key) ?? scopeFor(track, inventory, flags);
-    scopes.set(track.key, scope);
-    return scope;
-  };
+  const scopeOf = (track: Track) => remembered(scopes, track.key, () => scopeFor(track, inventory, flags));
   const { isOwnTrack = false } = flags;
   return { client, catalog, inventory, liveTracks, isOwnTrack, scopeOf, rights: new Rights(client) };
 }

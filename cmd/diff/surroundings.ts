@@ -5,8 +5,9 @@ import { Inventory } from '../../controllers/engine/model/inventory.ts';
 import { readChild, readTrack, type Track } from '../../controllers/engine/model/model.ts';
 import type { Scope } from '../../controllers/engine/model/scope.ts';
 import { readCatalog } from '../../internal/kube/discovery.ts';
+import { ifForbidden } from '../../internal/kube/errors.ts';
 import type { KubeContext } from '../shared/cluster.ts';
-import { ifForbidden, listKind } from '../shared/tracks.ts';
+import { listKind } from '../shared/tracks.ts';
 
 /** What the controller would know of the cluster around the track. */
 export async function readCluster(context: KubeContext, track: Track): Promise<Cluster> {

@@ -1,16 +1,16 @@
 // Cuts every tie by which deleting a track or a child could delete something else, and proves it.
 import { setTimeout as sleep } from 'node:timers/promises';
-import pLimit from 'p-limit';
 import { FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
 import { detach } from '../../controllers/engine/apply/detach.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { hasFinalizer, readMeta } from '../../internal/kube/meta.ts';
 import { find, patch } from '../../internal/kube/objects.ts';
+import { inParallel } from '../../internal/parallel.ts';
 import { count, messageOf } from '../../internal/text.ts';
 import { AS_CLI } from '../shared/cluster.ts';
 import { print } from '../shared/terminal.ts';
-import { isOurs, nameOf, namesOf, ourReferences, survey, type Found } from './survey.ts';
+import { type Found, isOurs, nameOf, namesOf, ourReferences, survey } from './survey.ts';
 
 /** Time for the last writes of a killed controller to land, and for a live one to put a reference back. */
 const QUIET_MS = 5000;
@@ -24,14 +24,9 @@ async function writeEach(
   write: (object: Found) => Promise<void>,
 ): Promise<void> {
   const failures: string[] = [];
-  const limit = pLimit(16);
-  await Promise.all(
-    objects.map((object) =>
-      limit(() =>
-        write(object).catch((error: unknown) => failures.push(`${nameOf(object)}: ${messageOf(error)}`)),
-      ),
-    ),
-  );
+  const attempt = (object: Found) =>
+    write(object).catch((error: unknown) => failures.push(`${nameOf(object)}: ${messageOf(error)}`));
+  await inParallel(objects, attempt, 16);
   const [first, ...others] = failures;
   if (first)
     throw new Error(`cannot ${what} ${first}${others.length > 0 ? ` (and ${others.length} more)` : ''}`);

@@ -4,11 +4,12 @@ import { CONTROLLER_LABELS, CONTROLLER_SELECTOR } from '../../api/v1alpha1/insta
 import { GROUP, Label } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import { groupKind, identityOf } from '../../controllers/engine/model/identity.ts';
+import { CRDS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { ServedKind } from '../../internal/kube/discovery.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { type Meta, readMeta } from '../../internal/kube/meta.ts';
-import { CRDS, find, remove } from '../../internal/kube/objects.ts';
+import { find, remove } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
 import { print } from '../shared/terminal.ts';
 import { findAll, type Found, isOurs, nameOf, namesOf, servedKinds } from './survey.ts';

@@ -2,13 +2,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { CONTROLLER_SELECTOR } from '../../api/v1alpha1/installation.ts';
 import { type JsonObject, numberAt, stringAt } from '../../internal/json.ts';
+import { DEPLOYMENTS, LEASES, PODS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
-import { LEASE_SECONDS, LEASES } from '../../internal/kube/election.ts';
+import { LEASE_SECONDS } from '../../internal/kube/election.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { listAll, patch, type ResourceType } from '../../internal/kube/objects.ts';
 import { firstFew } from '../../internal/text.ts';
 import { AS_CLI } from '../shared/cluster.ts';
-import { DEPLOYMENTS, PODS } from '../shared/kinds.ts';
 import { print } from '../shared/terminal.ts';
 
 const POLL_MS = 500;

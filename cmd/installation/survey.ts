@@ -1,13 +1,13 @@
 // What depends on tracks and children, by live reads of the whole cluster. A resource need not carry our label or
 // match its child, and the collector goes by the references alone, so every kind is read.
-import pLimit from 'p-limit';
 import { GROUP } from '../../api/v1alpha1/keys.ts';
 import { describe } from '../../controllers/engine/model/identity.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { readCatalog, type ServedKind } from '../../internal/kube/discovery.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
-import { groupOf, hasFinalizer, readMeta, type Meta } from '../../internal/kube/meta.ts';
+import { groupOf, hasFinalizer, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { list, type Selection } from '../../internal/kube/objects.ts';
+import { inParallel } from '../../internal/parallel.ts';
 import { firstFew, messageOf } from '../../internal/text.ts';
 
 export interface Found {
@@ -60,8 +60,7 @@ export async function findAll(
       if (hasCode(error, 404, 405)) return;
       throw new Error(`cannot list ${type.plural} of ${type.apiVersion}: ${messageOf(error)}`);
     });
-  const limit = pLimit(4);
-  await Promise.all(types.map((type) => limit(read, type)));
+  await inParallel(types, read, 4);
   return found;
 }
 

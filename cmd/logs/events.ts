@@ -2,14 +2,13 @@
 // controller left in one namespace.
 import { API_VERSION } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { objectAt, stringAt, type JsonObject } from '../../internal/json.ts';
+import { type JsonObject, objectAt, stringAt } from '../../internal/json.ts';
+import { EVENTS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
-import { isTransient } from '../../internal/kube/errors.ts';
+import { ifForbidden, isTransient } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
-import { controllerOf, readMeta, type Meta } from '../../internal/kube/meta.ts';
+import { controllerOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { find, listAll } from '../../internal/kube/objects.ts';
-import { EVENTS } from '../shared/kinds.ts';
-import { ifForbidden } from '../shared/tracks.ts';
 
 interface EventRequest {
   client: Client;

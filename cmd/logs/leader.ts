@@ -1,14 +1,13 @@
 // Reads the log of whichever pod holds the controller's Lease.
 import { createInterface } from 'node:readline';
 import { listAt, stringAt } from '../../internal/json.ts';
+import { LEASES, PODS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
-import { LEASES } from '../../internal/kube/election.ts';
 import { hasCode, isTransient } from '../../internal/kube/errors.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
 import { find, objectPath } from '../../internal/kube/objects.ts';
 import { sleep } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
-import { PODS } from '../shared/kinds.ts';
 import { tell } from '../shared/layout.ts';
 
 const POLL_MS = 1000;

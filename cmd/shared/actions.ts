@@ -13,11 +13,13 @@ import { pinOf, pinValue } from '../../controllers/engine/model/revisions/pin.ts
 import { foreseeChoice } from '../../controllers/engine/plan/revision/foresee.ts';
 import { activeRollback } from '../../controllers/engine/plan/revision/rollback.ts';
 import { stringAt } from '../../internal/json.ts';
+import { SELF_REVIEWS } from '../../internal/kube/built-in.ts';
+import { ifForbidden } from '../../internal/kube/errors.ts';
 import { create } from '../../internal/kube/objects.ts';
 import { count, messageOf } from '../../internal/text.ts';
 import type { KubeContext } from './cluster.ts';
 import { syncsOf } from './resources.ts';
-import { childrenOf, ifForbidden, patchTrack, reread } from './tracks.ts';
+import { childrenOf, patchTrack, reread } from './tracks.ts';
 
 /** The controller answers no request of such a track. */
 export function whyNoSync(track: Track): string | undefined {
@@ -37,10 +39,8 @@ const syncRequest = (suffix = '') => ({
 
 export const requestSync = (cluster: KubeContext, track: Track) => annotate(cluster, track, syncRequest());
 
-const REVIEWS = { apiVersion: 'authentication.k8s.io/v1', plural: 'selfsubjectreviews', namespaced: false };
-
 async function userName({ client }: KubeContext): Promise<string | undefined> {
-  const review = await create(client, REVIEWS, {}).catch(ifForbidden({}));
+  const review = await create(client, SELF_REVIEWS, {}).catch(ifForbidden({}));
   return stringAt(review, 'status', 'userInfo', 'username');
 }
 

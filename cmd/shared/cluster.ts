@@ -1,5 +1,4 @@
 // How every subcommand reaches the cluster.
-import pLimit from 'p-limit';
 import { Client } from '../../internal/kube/client.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';
 import { VERSION } from '../program.ts';
@@ -27,10 +26,4 @@ export function connect(flags: ClusterFlags): KubeContext {
   const connection = new Connection({ kubeconfig: flags.kubeconfig, context: flags.context });
   const client = new Client(connection, AS_AGENT);
   return { client, namespace: flags.namespace || connection.namespace, flags };
-}
-
-/** Maps with a few requests in flight at a time. After a failure, no further one begins. */
-export function inParallel<T, R>(items: T[], work: (item: T) => Promise<R>): Promise<R[]> {
-  const limit = pLimit(8);
-  return Promise.all(items.map((item) => limit(work, item))).finally(() => limit.clearQueue());
 }

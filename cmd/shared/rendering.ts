@@ -8,6 +8,7 @@ import { specProblem } from '../../controllers/engine/model/spec/spec-problems.t
 import { readRemote, readTrustedKeys } from '../../controllers/engine/render/remote.ts';
 import type { RenderEnvironment } from '../../controllers/engine/render/render-track.ts';
 import { type Supplier, Unavailable } from '../../controllers/engine/render/supplier.ts';
+import { remembered } from '../../internal/remember.ts';
 import { findCheckout } from '../../internal/render/tree/directory-tree.ts';
 import { startSources } from '../../internal/sources/client.ts';
 import type { Snapshot, Sources } from '../../internal/sources/types.ts';
@@ -33,14 +34,10 @@ function supplierOn(sources: Sources, referenced: Supplier['referenced']): Suppl
   };
   return {
     referenced,
-    snapshot(origin) {
-      const key = JSON.stringify(origin);
-      const snapshot =
-        snapshots.get(key) ??
-        fetch(origin).catch((error: unknown) => Promise.reject(new Unavailable(messageOf(error))));
-      snapshots.set(key, snapshot);
-      return snapshot;
-    },
+    snapshot: (origin) =>
+      remembered(snapshots, JSON.stringify(origin), () =>
+        fetch(origin).catch((error: unknown) => Promise.reject(new Unavailable(messageOf(error)))),
+      ),
   };
 }
 

@@ -20,7 +20,7 @@ import { type Catalog, readCatalog } from '../../internal/kube/discovery.ts';
 import { ApiError } from '../../internal/kube/errors.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { find, listAll } from '../../internal/kube/objects.ts';
-import { inParallel } from './cluster.ts';
+import { inParallel } from '../../internal/parallel.ts';
 
 export interface ChildSync {
   child: Child;

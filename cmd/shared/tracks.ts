@@ -9,7 +9,7 @@ import {
   type Track,
 } from '../../controllers/engine/model/model.ts';
 import { type JsonObject, objectAt } from '../../internal/json.ts';
-import { hasCode } from '../../internal/kube/errors.ts';
+import { hasCode, ifForbidden } from '../../internal/kube/errors.ts';
 import { find, listAll, patch } from '../../internal/kube/objects.ts';
 import { AS_CLI, type KubeContext } from './cluster.ts';
 
@@ -40,14 +40,6 @@ export async function listKind(
 export function explainMissingKind(error: unknown): never {
   if (!hasCode(error, 404)) throw error;
   throw new Error('gittrack is not installed in this cluster: run `gittrack install`');
-}
-
-/** Gives a stand-in when the user may not read something that a command can do without. */
-export function ifForbidden<T>(standIn: T): (error: unknown) => T {
-  return (error) => {
-    if (hasCode(error, 403)) return standIn;
-    throw error;
-  };
 }
 
 /** Where else a track of this name is, as far as the user may look. */

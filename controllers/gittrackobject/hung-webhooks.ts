@@ -1,8 +1,9 @@
 // When webhooks together outlast a request's deadline, the API server ends the request without naming any of them.
 import { type JsonObject, objectAt } from '../../internal/json.ts';
+import { NAMESPACES } from '../../internal/kube/built-in.ts';
 import { type Client, DEADLINE_MS } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
-import { find, listAll, NAMESPACES } from '../../internal/kube/objects.ts';
+import { find, listAll } from '../../internal/kube/objects.ts';
 import { firstFew } from '../../internal/text.ts';
 import { webhooksFor } from '../engine/model/refusals/webhooks.ts';
 import { Problem } from '../engine/model/resource/problem.ts';

@@ -1,9 +1,7 @@
+import { API_SERVICES, CRDS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { type Meta, readMeta } from '../../internal/kube/meta.ts';
-import { CRDS } from '../../internal/kube/objects.ts';
-
-const API_SERVICES = { apiVersion: 'apiregistration.k8s.io/v1', plural: 'apiservices', namespaced: false };
 
 /**
  * Watches for the new kinds that a failed object may be waiting for, so that it need not poll. These are hints alone:

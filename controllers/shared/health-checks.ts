@@ -3,17 +3,17 @@ import * as z from 'zod';
 import { healthExpressions } from '../../api/v1alpha1/spec/overrides.ts';
 import { faultIn, type HealthCheck } from '../../internal/health/expressions.ts';
 import { type JsonObject, objectAt } from '../../internal/json.ts';
+import { CONFIG_MAPS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
+import type { Discovery } from '../../internal/kube/discovery.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { groupOf, keyOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { parseObject } from '../../internal/render/manifests/yaml.ts';
 import type { Log } from '../../internal/runtime/log.ts';
-import type { Discovery } from '../../internal/kube/discovery.ts';
 import { messageOf, printable, truncate } from '../../internal/text.ts';
 import { groupKind, type Identity, SECRET } from '../engine/model/identity.ts';
 
-const CONFIG_MAPS = { apiVersion: 'v1', plural: 'configmaps', namespaced: true };
 const LONGEST_RULE = 4096;
 
 export interface HealthChecksSource {

@@ -1,11 +1,12 @@
 // The Namespaces, for the limit that an administrator has put on each one's repositories.
 import { ALLOWED_REPOSITORIES_ANNOTATION } from '../../api/v1alpha1/keys.ts';
 import { jsonEqual, type JsonObject } from '../../internal/json.ts';
+import { NAMESPACES } from '../../internal/kube/built-in.ts';
 import { Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { type Meta, readMeta } from '../../internal/kube/meta.ts';
-import { find, NAMESPACES } from '../../internal/kube/objects.ts';
+import { find } from '../../internal/kube/objects.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { sleep } from '../../internal/runtime/time.ts';
 import { allowList } from '../../internal/sources/allowed.ts';

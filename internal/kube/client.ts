@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { isObject, parseJson, type Json, type JsonObject } from '../json.ts';
+import { isObject, type JsonObject, tryParseJson } from '../json.ts';
 import { retryAfterMs } from '../net/retry-after.ts';
 import type { Route } from '../net/route.ts';
 import { jitter, sleep } from '../runtime/time.ts';
@@ -45,14 +45,6 @@ function readText(response: IncomingMessage): Promise<string> {
   });
 }
 
-function parseOrNull(text: string): Json {
-  try {
-    return parseJson(text);
-  } catch {
-    return null;
-  }
-}
-
 function unreachable(server: URL, { proxy }: Route, error: Error): ApiError {
   const through = proxy ? ` through ${proxy.protocol}//${proxy.host}` : '';
   const cause = error.message || error.name;
@@ -79,7 +71,7 @@ export class Client {
       { ...request, query: { ...request.query, timeout: SERVER_TIMEOUT } },
       DEADLINE_MS,
     );
-    const body = parseOrNull(await readText(response));
+    const body = tryParseJson(await readText(response));
     if (!isObject(body)) throw new ApiError("the API server's answer is not JSON", 0);
     return body;
   }
@@ -93,7 +85,7 @@ export class Client {
       const code = response.statusCode ?? 0;
       if (code < 300) return response;
 
-      const error = ApiError.from(parseOrNull(await readText(response)), code);
+      const error = ApiError.from(tryParseJson(await readText(response)), code);
       const waitMs = retryAfterMs(response.headers) ?? (code === 429 ? 1000 : undefined);
       // After any other code, a write may have been committed.
       const mayRepeat = code === 429 || (code >= 500 && request.method === 'GET');

@@ -1,13 +1,12 @@
-import { canonicalJson, numberAt, objectAt, stringAt, type JsonObject } from '../json.ts';
+import { canonicalJson, type JsonObject, numberAt, objectAt, stringAt } from '../json.ts';
 import type { Log } from '../runtime/log.ts';
 import { jitter, sleep } from '../runtime/time.ts';
 import { messageOf } from '../text.ts';
+import { LEASES } from './built-in.ts';
 import type { Client } from './client.ts';
 import { hasCode } from './errors.ts';
 import { readMeta } from './meta.ts';
 import { create, find, objectPath, patch } from './objects.ts';
-
-export const LEASES = { apiVersion: 'coordination.k8s.io/v1', plural: 'leases', namespaced: true };
 
 export const LEASE_SECONDS = 15;
 /** How long after sending a successful renewal the leader may write. The rest of the lease lets writes land. */

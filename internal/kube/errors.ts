@@ -13,7 +13,7 @@ export class ApiError extends Error {
   }
 
   /** From a Status object, or whatever else a server or proxy answered. */
-  static from(status: Json, httpCode: number): ApiError {
+  static from(status: Json | undefined, httpCode: number): ApiError {
     const code = numberAt(status, 'code') ?? httpCode;
     const causes = listAt(status, 'details', 'causes').map((cause) => ({
       reason: stringAt(cause, 'reason') ?? '',
@@ -56,4 +56,12 @@ export function abridge(message: string): string {
   return message.length <= 600
     ? message
     : `${truncate(message, 350)}${Array.from(message.slice(-250)).slice(1).join('')}`;
+}
+
+/** For `catch`: gives a stand-in for something that may not be read, and that the caller can do without. */
+export function ifForbidden<T>(standIn: T): (error: unknown) => T {
+  return (error) => {
+    if (hasCode(error, 403)) return standIn;
+    throw error;
+  };
 }

@@ -2,11 +2,10 @@ import { randomBytes } from 'node:crypto';
 import pLimit from 'p-limit';
 import type { Log } from '../runtime/log.ts';
 import { messageOf, printable, truncate } from '../text.ts';
+import { EVENTS } from './built-in.ts';
 import type { Client } from './client.ts';
 import type { Meta } from './meta.ts';
 import { create } from './objects.ts';
-
-const EVENTS = { apiVersion: 'v1', plural: 'events', namespaced: true };
 
 /** Past this backlog events are dropped: the log and the status say the same. */
 const MOST_PENDING = 200;

@@ -1,5 +1,6 @@
 // The verbs of the Kubernetes API. Each write to an existing object takes the metadata that it was decided on.
-import { canonicalJson, isObject, listAt, objectAt, stringAt, type JsonObject } from '../json.ts';
+import { at, canonicalJson, isObject, type JsonObject, listAt, objectAt, stringAt } from '../json.ts';
+import { ACCESS_REVIEWS } from './built-in.ts';
 import type { Client, Request } from './client.ts';
 import { ApiError, hasCode } from './errors.ts';
 import type { Meta } from './meta.ts';
@@ -9,14 +10,6 @@ export interface ResourceType {
   plural: string;
   namespaced: boolean;
 }
-
-export const CRDS = {
-  apiVersion: 'apiextensions.k8s.io/v1',
-  plural: 'customresourcedefinitions',
-  namespaced: false,
-};
-
-export const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
 
 interface Name {
   namespace?: string | undefined;
@@ -200,4 +193,10 @@ export function remove(
     dryRun,
   });
   return client.send({ method: 'DELETE', path: objectPath(type, basis), query: writeQuery(options), body });
+}
+
+/** Whether the client's user may do this, as the API server's authorizer says. */
+export async function isAllowed(client: Client, resourceAttributes: JsonObject): Promise<boolean> {
+  const review = await create(client, ACCESS_REVIEWS, { spec: { resourceAttributes } });
+  return at(review, 'status', 'allowed') === true;
 }

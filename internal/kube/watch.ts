@@ -1,4 +1,4 @@
-import { isObject, parseJson, stringAt, type JsonObject } from '../json.ts';
+import { at, isObject, type JsonObject, stringAt, tryParseJson } from '../json.ts';
 import { jitter } from '../runtime/time.ts';
 import type { Client } from './client.ts';
 import { ApiError } from './errors.ts';
@@ -48,9 +48,11 @@ export async function watch(
   onOpen?.();
 
   const handleLine = (line: string) => {
-    const event = parseEvent(line);
-    if (event.type === 'ERROR') throw ApiError.from(event.object, 500);
-    onEvent(event.type, event.object);
+    const event = tryParseJson(line);
+    const [type = '', object] = [stringAt(event, 'type'), at(event, 'object')];
+    if (!isObject(object)) throw new ApiError('the API server sent a watch event that is not JSON', 0);
+    if (type === 'ERROR') throw ApiError.from(object, 500);
+    onEvent(type, object);
   };
 
   await new Promise<void>((resolve, reject) => {
@@ -77,15 +79,4 @@ export async function watch(
       resolve();
     });
   });
-}
-
-function parseEvent(line: string): { type: string; object: JsonObject } {
-  try {
-    const event = parseJson(line);
-    if (isObject(event) && isObject(event.object))
-      return { type: stringAt(event, 'type') ?? '', object: event.object };
-  } catch {
-    // The parser's message would quote the line, which may hold a Secret.
-  }
-  throw new ApiError('the API server sent a watch event that is not JSON', 0);
 }

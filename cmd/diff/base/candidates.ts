@@ -7,10 +7,10 @@ import {
 import { readTrack, type Track } from '../../../controllers/engine/model/model.ts';
 import { renderOptionsOf } from '../../../controllers/engine/model/spec/render-options.ts';
 import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
-import { inParallel } from '../../shared/cluster.ts';
 
 export interface Candidate {
   track: Track;

@@ -1,11 +1,11 @@
 // Which values of encrypted files have changed. A chart or a patch may use one in ways that no stand-in shows.
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { inParallel } from '../../../internal/parallel.ts';
 import { isTouched } from '../../../internal/render/delta.ts';
 import { Fault } from '../../../internal/render/notices.ts';
 import { CIPHER_MARK, readSopsFile } from '../../../internal/render/sops/file.ts';
 import { ciphersIn } from '../../../internal/render/sops/stand-ins.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import type { Report } from '../findings.ts';
 import type { TrackNode } from '../tree/walk.ts';
 import type { Checkout } from './checkout.ts';

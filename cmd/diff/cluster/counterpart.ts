@@ -6,17 +6,16 @@ import { type Identity, servedKindOf } from '../../../controllers/engine/model/i
 import type { Child } from '../../../controllers/engine/model/model.ts';
 import { Principal } from '../../../controllers/engine/model/principal.ts';
 import { accountOf } from '../../../controllers/engine/model/scope.ts';
+import { NAMESPACES } from '../../../internal/kube/built-in.ts';
+import { ifForbidden } from '../../../internal/kube/errors.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
-import { ifForbidden } from '../../shared/tracks.ts';
 import { hasAppliedSource } from '../plan/changes.ts';
 import type { Counterpart, Sides } from '../plan/counterpart.ts';
 import { declaredBy } from '../plan/planned.ts';
 import { hasSameSpec, type TrackNode } from '../tree/walk.ts';
 import { type Access, whyNotAsAccount } from './access.ts';
 import { previewByReading, type Reader } from './read-only.ts';
-
-const NAMESPACES = { apiVersion: 'v1', plural: 'namespaces', namespaced: false };
 
 export interface Surroundings {
   access: Access;

@@ -7,8 +7,8 @@ import {
   originOfTrack,
 } from '../../../controllers/engine/model/spec/origin.ts';
 import { secretIn } from '../../../controllers/engine/model/spec/references.ts';
-import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import { type Supplier, Unavailable } from '../../../controllers/engine/render/supplier.ts';
+import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';

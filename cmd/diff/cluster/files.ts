@@ -13,14 +13,15 @@ import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/rende
 import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
 import { clusterFieldsOf } from '../../../controllers/engine/plan/prune/cluster-inputs.ts';
 import { RangeWentBack } from '../../../controllers/engine/render/direction.ts';
-import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import {
   type RenderEnvironment,
   renderNeighbour,
   renderTrack,
 } from '../../../controllers/engine/render/render-track.ts';
 import { Unavailable } from '../../../controllers/engine/render/supplier.ts';
+import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
+import { remembered } from '../../../internal/remember.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { WORKING_TREE } from '../../../internal/sources/directory.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
@@ -50,14 +51,12 @@ export class ClusterFiles {
   /** It rejects where the root cannot be rendered. For any other track that is the result's `failure`. */
   of(track: Track, declarations = new Declarations()): Promise<Files> {
     const name = `${track.key} ${contentKeyOf(track)} ${declarations.versionFor(track)}`;
-    const files =
-      this.#rendered.get(name) ??
+    return remembered(this.#rendered, name, () =>
       this.#render(track, declarations).catch((error: unknown) => {
         if (track.key === this.root.key) throw error;
         return { ...NO_FILES, failure: messageOf(error) };
-      });
-    this.#rendered.set(name, files);
-    return files;
+      }),
+    );
   }
 
   /** The folder of a track outside the tree, of which only names count. */

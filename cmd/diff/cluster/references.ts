@@ -1,9 +1,9 @@
 // The ConfigMaps and Secrets that a track renders from, in a comparison with a cluster.
 import type { Track } from '../../../controllers/engine/model/model.ts';
 import { referenceKey } from '../../../controllers/engine/model/spec/references.ts';
-import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import type { Supplier } from '../../../controllers/engine/render/supplier.ts';
 import { jsonEqual } from '../../../internal/json.ts';
+import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { VAULT_ADDRESS } from '../../../internal/render/sops/credentials.ts';
 import { WITHOUT_KEYS } from '../../../internal/render/sops/stand-ins.ts';
 import type { Declarations } from '../tree/declarations.ts';

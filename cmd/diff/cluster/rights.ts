@@ -1,16 +1,10 @@
 // What the user may do. It asks beforehand, since a refused dry run would not tell whose rights are lacking.
+import { SERVICE_ACCOUNTS } from '../../../internal/kube/built-in.ts';
 import type { Client } from '../../../internal/kube/client.ts';
-import { at } from '../../../internal/json.ts';
+import { ifForbidden } from '../../../internal/kube/errors.ts';
 import { groupOf } from '../../../internal/kube/meta.ts';
-import { create, type ResourceType } from '../../../internal/kube/objects.ts';
-import { ifForbidden } from '../../shared/tracks.ts';
-
-const REVIEWS = {
-  apiVersion: 'authorization.k8s.io/v1',
-  plural: 'selfsubjectaccessreviews',
-  namespaced: false,
-};
-const SERVICE_ACCOUNTS = { apiVersion: 'v1', plural: 'serviceaccounts', namespaced: true };
+import { isAllowed, type ResourceType } from '../../../internal/kube/objects.ts';
+import { remembered } from '../../../internal/remember.ts';
 
 export class Rights {
   readonly #answers = new Map<string, Promise<boolean>>();
@@ -19,28 +13,10 @@ export class Rights {
 
   /** With no name, for every object of the type. */
   may(verb: string, type: ResourceType, namespace: string | undefined, name?: string): Promise<boolean> {
-    const resourceAttributes = {
-      verb,
-      group: groupOf(type.apiVersion),
-      resource: type.plural,
-      namespace,
-      name,
-    };
-    const review = {
-      apiVersion: REVIEWS.apiVersion,
-      kind: 'SelfSubjectAccessReview',
-      spec: { resourceAttributes },
-    };
-    const key = JSON.stringify(resourceAttributes);
+    const attributes = { verb, group: groupOf(type.apiVersion), resource: type.plural, namespace, name };
     // Where even the question is forbidden, the request itself will tell.
-    const answer =
-      this.#answers.get(key) ??
-      create(this.client, REVIEWS, review).then(
-        (result) => at(result, 'status', 'allowed') === true,
-        ifForbidden(true),
-      );
-    this.#answers.set(key, answer);
-    return answer;
+    const ask = () => isAllowed(this.client, attributes).catch(ifForbidden(true));
+    return remembered(this.#answers, JSON.stringify(attributes), ask);
   }
 
   /** A role may name single objects. */

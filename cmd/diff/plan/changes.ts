@@ -12,8 +12,8 @@ import type { ChildComparison } from '../../../controllers/engine/plan/children.
 import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
 import { hooksToRun } from '../../../controllers/engine/plan/revision/summary.ts';
 import { jsonEqual } from '../../../internal/json.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { firstFew } from '../../../internal/text.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import { type Findings, hiddenIn } from '../findings.ts';
 import { addChoice } from './choice.ts';
 import type { Counterpart, Preview } from './counterpart.ts';

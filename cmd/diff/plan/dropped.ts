@@ -3,8 +3,8 @@ import { fileOf, resourceName, titleOf } from '../../../controllers/engine/model
 import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
 import { type Departure, departuresIn } from '../../../controllers/engine/plan/prune/departures.ts';
 import { allDeletedBy } from '../../../controllers/engine/plan/prune/prune.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { count, firstFew } from '../../../internal/text.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import { type Change, type Findings, hiddenIn } from '../findings.ts';
 import type { Counterpart } from './counterpart.ts';
 

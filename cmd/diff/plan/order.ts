@@ -2,8 +2,8 @@
 import { groupKind, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
 import type { Track } from '../../../controllers/engine/model/model.ts';
 import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { firstFew } from '../../../internal/text.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import type { Change } from '../findings.ts';
 
 export function changesByHooks({ order: { steps } }: SyncPlan): Change[] {

@@ -8,9 +8,9 @@ import { contentKeyOf, followSameReference } from '../../../controllers/engine/m
 import { compareChildren } from '../../../controllers/engine/plan/children.ts';
 import { departuresIn } from '../../../controllers/engine/plan/prune/departures.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import { isBelow, type TrackNode } from '../tree/walk.ts';
 import { changesOf, type Shared } from './changes.ts';
 import type { Counterpart } from './counterpart.ts';

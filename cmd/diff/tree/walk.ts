@@ -6,7 +6,7 @@ import { mayOwn, type Track } from '../../../controllers/engine/model/model.ts';
 import { contentKeyOf } from '../../../controllers/engine/model/spec/origin.ts';
 import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
 import { at, jsonEqual } from '../../../internal/json.ts';
-import { inParallel } from '../../shared/cluster.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { Declarations } from './declarations.ts';
 import type { Files } from './files.ts';
 

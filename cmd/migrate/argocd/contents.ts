@@ -1,10 +1,10 @@
 // What an Application deploys, and how a track leaves Argo CD's own objects out of that.
-import { type Identity, identityOf } from '../../../controllers/engine/model/identity.ts';
 import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
+import { type Identity, identityOf } from '../../../controllers/engine/model/identity.ts';
 import { at, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import { BUILT_IN } from '../../diff/base/kinds.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import { SECRET_TYPE } from './installation.ts';
 import type { Job } from './job.ts';
 import { ARGO_GROUP } from './schemas.ts';

@@ -2,8 +2,8 @@
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { at, stringAt } from '../../../internal/json.ts';
 import { patched } from '../../../internal/merge-patch.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import { type Converter, type MigrateInput, titleOfUnit, type Unit } from '../unit.ts';
 import { convertApplication, type Converted, jobFor } from './application.ts';
 import type { Found } from './find/found.ts';

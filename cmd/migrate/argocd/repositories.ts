@@ -6,6 +6,7 @@ import { readRemote } from '../../../controllers/engine/render/remote.ts';
 import { renderTrack } from '../../../controllers/engine/render/render-track.ts';
 import { type Supplier, Unavailable } from '../../../controllers/engine/render/supplier.ts';
 import { canonicalJson, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
+import { remembered } from '../../../internal/remember.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
@@ -23,12 +24,6 @@ export interface Files {
 /** As from a file, which has no unset fields. */
 const trackWith = (spec: JsonObject) =>
   readTrack({ metadata: { name: 'migrate' }, spec: parseJson(canonicalJson(spec)) });
-
-function remembered<T>(known: Map<string, T>, key: string, make: () => T): T {
-  const value = known.get(key) ?? make();
-  known.set(key, value);
-  return value;
-}
 
 export class Repositories {
   readonly #snapshots = new Map<string, Promise<Snapshot>>();

@@ -2,10 +2,10 @@
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { type Identity, SECRET } from '../../../controllers/engine/model/identity.ts';
 import { at } from '../../../internal/json.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { toYaml } from '../../../internal/render/manifests/yaml.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 import { firstFew } from '../../../internal/text.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import { LiveObjects } from '../live.ts';
 import { splitValues, valuesOfSecrets } from '../secret-values.ts';
 import type { Converter, Unit } from '../unit.ts';

@@ -1,13 +1,13 @@
 // Reads the releases that helm keeps in Secrets.
 import { type Identity, identityOf, SECRET } from '../../../controllers/engine/model/identity.ts';
-import { SECRETS } from '../../../controllers/engine/render/remote.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { isObject, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
+import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { type Meta, readMeta } from '../../../internal/kube/meta.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { listItems } from '../../../internal/render/manifests/objects.ts';
 import { parseDocuments } from '../../../internal/render/manifests/yaml.ts';
 import { Fault } from '../../../internal/render/notices.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import { LiveObjects } from '../live.ts';
 import type { Stop } from '../unit.ts';
 import { gunzipSync } from 'node:zlib';

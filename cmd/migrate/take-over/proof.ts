@@ -7,8 +7,8 @@ import { describe, type Identity, idOf } from '../../../controllers/engine/model
 import type { Track } from '../../../controllers/engine/model/model.ts';
 import { at, canonicalJson, type JsonObject } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { digest } from '../../../internal/text.ts';
-import { inParallel } from '../../shared/cluster.ts';
 import { LiveObjects } from '../live.ts';
 
 /** On a new track until the proof is done, so that a run after an interruption compares with the same. */

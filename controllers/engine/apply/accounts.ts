@@ -1,8 +1,7 @@
+import { SERVICE_ACCOUNTS } from '../../../internal/kube/built-in.ts';
 import type { Client } from '../../../internal/kube/client.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { Problem } from '../model/resource/problem.ts';
-
-const SERVICE_ACCOUNTS = { apiVersion: 'v1', plural: 'serviceaccounts', namespaced: true };
 
 /** One read answers for all of a burst of writes. */
 const KNOWN_FOR_MS = 1000;

@@ -1,14 +1,9 @@
 import { type JsonObject, stringAt } from '../../../internal/json.ts';
+import { AUTOSCALERS } from '../../../internal/kube/built-in.ts';
 import type { Client } from '../../../internal/kube/client.ts';
 import { type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { listAll } from '../../../internal/kube/objects.ts';
 import { type Identity, identityOf, idOf } from '../model/identity.ts';
-
-export const AUTOSCALERS = {
-  apiVersion: 'autoscaling/v2',
-  plural: 'horizontalpodautoscalers',
-  namespaced: true,
-};
 
 export interface Autoscaler {
   meta: Meta;

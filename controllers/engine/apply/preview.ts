@@ -4,7 +4,7 @@ import { withValue } from '../../../internal/json-path.ts';
 import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
 import type { Client } from '../../../internal/kube/client.ts';
 import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
-import { ApiError, hasCode } from '../../../internal/kube/errors.ts';
+import { ApiError, hasCode, ifForbidden } from '../../../internal/kube/errors.ts';
 import { groupOf, readMeta } from '../../../internal/kube/meta.ts';
 import { apply, find } from '../../../internal/kube/objects.ts';
 import { declaredObject, type Desired } from '../model/declared/desired.ts';
@@ -62,9 +62,7 @@ export async function writerFor(client: Client, principal: Principal): Promise<C
     );
   });
   // Someone who may act as an account need not be able to read it.
-  await new Accounts(client).require(account).catch((error: unknown) => {
-    if (!hasCode(error, 403)) throw error;
-  });
+  await new Accounts(client).require(account).catch(ifForbidden(undefined));
   return writer;
 }
 

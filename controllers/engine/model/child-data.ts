@@ -1,5 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { isObject, parseJson, type JsonObject } from '../../../internal/json.ts';
+import { isObject, type JsonObject, tryParseJson } from '../../../internal/json.ts';
 import { parseObject } from '../../../internal/render/manifests/yaml.ts';
 
 /** Base64 adds a third, and etcd takes 1.5 MiB. Smaller manifests stay readable with `base64 -d`. */
@@ -16,7 +16,9 @@ export function decodeData(data: string): JsonObject {
   const bytes = Buffer.from(data, 'base64');
   const isGzip = bytes[0] === 0x1f && bytes[1] === 0x8b;
   const text = (isGzip ? gunzipSync(bytes, { maxOutputLength: MOST_BYTES }) : bytes).toString();
-  return asJson(text) ?? parseObject(text);
+  // What a track writes is JSON, which needs no YAML parser.
+  const json = tryParseJson(text);
+  return isObject(json) ? json : parseObject(text);
 }
 
 /** For where a child whose data is damaged counts as one with an empty manifest. */
@@ -25,15 +27,5 @@ export function decodeDataOrEmpty(data: string): JsonObject {
     return decodeData(data);
   } catch {
     return {};
-  }
-}
-
-/** What a track writes is JSON, which needs no YAML parser. */
-function asJson(text: string): JsonObject | undefined {
-  try {
-    const value = parseJson(text);
-    return isObject(value) ? value : undefined;
-  } catch {
-    return undefined;
   }
 }

@@ -3,7 +3,14 @@
 import * as z from 'zod';
 import { API_VERSION, ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { parsePointer, withValue } from '../../../internal/json-path.ts';
-import { at, canonicalJson, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import {
+  at,
+  canonicalJson,
+  type JsonObject,
+  objectAt,
+  stringAt,
+  tryParseJson,
+} from '../../../internal/json.ts';
 import { HIDDEN } from '../../../internal/redact.ts';
 import { fieldsHolding, valuesAt } from '../../../internal/render/manifests/hidden.ts';
 
@@ -13,11 +20,7 @@ const pointers = z.array(z.string().startsWith('/'));
 
 /** Reads the text of a `hidden-fields` annotation. */
 export function parseHiddenFields(text: string | undefined): string[] {
-  try {
-    return text === undefined ? [] : pointers.parse(JSON.parse(text));
-  } catch {
-    return [];
-  }
+  return text === undefined ? [] : (pointers.safeParse(tryParseJson(text)).data ?? []);
 }
 
 export const hiddenFieldsText = (object: JsonObject) =>

@@ -4,8 +4,6 @@ import type { Origin } from '../model/spec/origin.ts';
 import { type ClusterReference, referenceKey } from '../model/spec/references.ts';
 import type { Supplier } from './supplier.ts';
 
-export const SECRETS = { apiVersion: 'v1', plural: 'secrets', namespaced: true };
-
 /** The Secret's values as text. It is read anew each time, so that a rotated one is used at once. */
 async function readSecret(
   read: Supplier['referenced'],

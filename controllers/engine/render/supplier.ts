@@ -1,5 +1,6 @@
 // How a render gets what is not in its own commit.
 import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { CONFIG_MAPS, SECRETS } from '../../../internal/kube/built-in.ts';
 import { Client } from '../../../internal/kube/client.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
@@ -35,10 +36,7 @@ export interface Supplier {
   referenced(reference: ClusterReference): Promise<Referenced | undefined>;
 }
 
-export const REFERENCED_TYPES = {
-  Secret: { apiVersion: 'v1', plural: 'secrets', namespaced: true },
-  ConfigMap: { apiVersion: 'v1', plural: 'configmaps', namespaced: true },
-};
+export const REFERENCED_TYPES = { Secret: SECRETS, ConfigMap: CONFIG_MAPS };
 
 export function readReferenced(reference: ClusterReference, object: JsonObject): Referenced {
   const isSecret = reference.kind === 'Secret';

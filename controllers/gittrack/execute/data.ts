@@ -1,11 +1,12 @@
 // The one place where data gets an owner reference for its deletion, and what a deleted track says of the data that it left.
 
-import pLimit from 'p-limit';
 import { AS_US, ChildAnnotation, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
-import { ApiError, hasCode, isStale } from '../../../internal/kube/errors.ts';
+import { NAMESPACES } from '../../../internal/kube/built-in.ts';
+import { ApiError, ifForbidden, isStale } from '../../../internal/kube/errors.ts';
 import { controllerOf, isOwnedBy, type Meta, ownersWithout, readMeta } from '../../../internal/kube/meta.ts';
-import { find, NAMESPACES, patch, type ResourceType } from '../../../internal/kube/objects.ts';
+import { find, patch, type ResourceType } from '../../../internal/kube/objects.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { messageOf, printable, truncate } from '../../../internal/text.ts';
 import { servedKindOf } from '../../engine/model/identity.ts';
 import { cascadeOf, dataId, guardsData, holdsData } from '../../engine/model/lifetime/data.ts';
@@ -37,12 +38,8 @@ async function attach({ client, caches, discovery }: Context, child: Child): Pro
 }
 
 /** Lets the collector reach the data of these children. Returns the children as they are afterwards. */
-export async function attachData(context: Context, children: Child[]): Promise<Child[]> {
-  const limit = pLimit(4);
-  const attached = children.map((child) =>
-    holdsData(child) ? limit(attach, context, child) : Promise.resolve(child),
-  );
-  return Promise.all(attached).finally(() => limit.clearQueue());
+export function attachData(context: Context, children: Child[]): Promise<Child[]> {
+  return inParallel(children, async (child) => (holdsData(child) ? attach(context, child) : child), 4);
 }
 
 /** Answers `gittrack delete --cascade`, which then deletes the track. */
@@ -73,12 +70,8 @@ export async function announceDataLeft(
   children: Child[],
 ): Promise<void> {
   const read = async (type: ResourceType | undefined, name: Pick<Meta, 'namespace' | 'name'>) => {
-    const object =
-      type &&
-      (await find(client, type, name).catch((error: unknown) => {
-        // A controller with --namespace may not read the Namespace.
-        if (!hasCode(error, 403)) throw error;
-      }));
+    // A controller with --namespace may not read the Namespace.
+    const object = type && (await find(client, type, name).catch(ifForbidden(undefined)));
     return object ? readMeta(object) : undefined;
   };
   const isLeft = async ({ kind, meta, identity, status }: Child) => {
@@ -99,8 +92,7 @@ export async function announceDataLeft(
       !isOwnedBy(live, meta.uid)
     );
   };
-  const limit = pLimit(4);
-  const left = await Promise.all(children.map((child) => limit(isLeft, child)));
+  const left = await inParallel(children, isLeft, 4);
   const names = children
     .filter((_, index) => left[index])
     .map(resourceName)

@@ -1,19 +1,19 @@
-import pLimit from 'p-limit';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { servedKindOf } from '../../engine/model/identity.ts';
-import { resourceName, type Child } from '../../engine/model/model.ts';
-import { isDetached, protectionIn } from '../../engine/model/lifetime/protection.ts';
-import { allDeletedBy, type Deletion } from '../../engine/plan/prune/prune.ts';
-import type { Context } from '../../shared/context.ts';
 import {
-  isMarkedAsData,
-  holdsData,
-  guardsData,
   dataIn,
   dataStatusOf,
+  guardsData,
+  holdsData,
+  isMarkedAsData,
 } from '../../engine/model/lifetime/data.ts';
+import { isDetached, protectionIn } from '../../engine/model/lifetime/protection.ts';
+import { type Child, resourceName } from '../../engine/model/model.ts';
+import { allDeletedBy, type Deletion } from '../../engine/plan/prune/prune.ts';
+import type { Context } from '../../shared/context.ts';
 
 /**
  * The plan knows of a mark that was set by hand only once the child reconciler has seen it, which after a restart may
@@ -23,7 +23,6 @@ export async function requireNoUnseenProtection(
   { client, discovery }: Pick<Context, 'client' | 'discovery'>,
   deletion: Deletion,
 ): Promise<void> {
-  const limit = pLimit(4);
   const check = async (child: Child) => {
     const type = child.identity && servedKindOf(discovery.catalog, child.identity);
     const live = type && child.identity && (await find(client, type, child.identity));
@@ -33,9 +32,7 @@ export async function requireNoUnseenProtection(
     if (!protection || (!isInside && !isOwnedBy(readMeta(live), child.meta.uid) && isDetached(child))) return;
     throw new ApiError(`it would delete ${resourceName(child)}, which is protected by ${protection}`, 409);
   };
-  await Promise.all(allDeletedBy([deletion]).map((child) => limit(check, child))).finally(() =>
-    limit.clearQueue(),
-  );
+  await inParallel(allDeletedBy([deletion]), check, 4);
 }
 
 const unseenData = (child: Child) =>

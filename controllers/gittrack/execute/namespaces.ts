@@ -1,6 +1,7 @@
 import { AS_US } from '../../../api/v1alpha1/keys.ts';
+import { NAMESPACES } from '../../../internal/kube/built-in.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
-import { create, NAMESPACES } from '../../../internal/kube/objects.ts';
+import { create } from '../../../internal/kube/objects.ts';
 import type { Track } from '../../engine/model/model.ts';
 import { Principal, type Stored } from '../../engine/model/principal.ts';
 import type { Write } from '../../engine/plan/children.ts';

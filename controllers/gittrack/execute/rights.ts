@@ -1,15 +1,8 @@
-import { at } from '../../../internal/json.ts';
-import { create } from '../../../internal/kube/objects.ts';
+import { isAllowed } from '../../../internal/kube/objects.ts';
 import { type Identity, servedKindOf } from '../../engine/model/identity.ts';
 import type { Track } from '../../engine/model/model.ts';
 import { Principal, type Stored } from '../../engine/model/principal.ts';
 import type { Context } from '../../shared/context.ts';
-
-const REVIEWS = {
-  apiVersion: 'authorization.k8s.io/v1',
-  plural: 'selfsubjectaccessreviews',
-  namespaced: false,
-};
 
 /**
  * Whoever has a child can have its resource deleted, and the collector asks for no rights. So a track with an
@@ -28,10 +21,7 @@ export async function requireRight(
   const type = servedKindOf(discovery.catalog, identity);
   // For a kind that is not served yet, only a rule for every resource counts.
   const resourceAttributes = { verb, group, resource: type?.plural ?? '*', namespace, name };
-  const review = await create(principal.clientFrom(client), REVIEWS, {
-    spec: { resourceAttributes },
-  });
-  if (at(review, 'status', 'allowed') === true) return;
+  if (await isAllowed(principal.clientFrom(client), resourceAttributes)) return;
   const otherwise = verb === 'patch' ? 'remove the object from Git' : 'have another track declare the object';
   throw new Error(`the ServiceAccount ${account} may not ${verb} the resource: grant that, or ${otherwise}`);
 }

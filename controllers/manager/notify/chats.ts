@@ -1,10 +1,10 @@
 // Gathers notices for a moment, so that those with one cause leave as one message.
 import { randomUUID } from 'node:crypto';
-import pLimit from 'p-limit';
 import { timestamp } from '../../../api/v1alpha1/conditions.ts';
 import type { NotifyEvent } from '../../../api/v1alpha1/receivers.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { sendMessage } from '../../../internal/notify/chat.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { digest, messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../engine/model/model.ts';
 import { inShard } from '../../engine/model/scope.ts';
@@ -123,7 +123,6 @@ export class Chats {
 
   /** Each namespace has a Secret of its own, so only their content tells that two receivers are one channel. */
   async #channelsOf(receivers: Addressee[]): Promise<(receiver: Receiver) => string> {
-    const limit = pLimit(READS_AT_ONCE);
     const channels = new Map<string, string>();
     const identify = async ([receiver]: [Addressee, ...Addressee[]]) => {
       // Its delivery reads it again, and tells what is wrong.
@@ -134,7 +133,7 @@ export class Chats {
           digest(JSON.stringify([receiver.type, receiver.isDefault, access])),
         );
     };
-    await Promise.all(groupBy(receivers, receiverKey).map((same) => limit(identify, same)));
+    await inParallel(groupBy(receivers, receiverKey), identify, READS_AT_ONCE);
     return (receiver) => channels.get(receiverKey(receiver)) ?? receiverKey(receiver);
   }
 }

@@ -6,6 +6,7 @@ import { readFileSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import * as z from 'zod';
+import { tryParseJson } from '../../json.ts';
 import { messageOf, truncate } from '../../text.ts';
 import type { ClusterEntry, ExecPlugin } from './schema.ts';
 
@@ -33,11 +34,9 @@ function clusterInfo({ 'certificate-authority': caFile, extensions, ...cluster }
 }
 
 function readAnswer(output: string): ExecCredential {
-  try {
-    return answer.parse(JSON.parse(output)).status;
-  } catch {
-    throw new Error('it printed no ExecCredential with a token, or a certificate and key');
-  }
+  const { data } = answer.safeParse(tryParseJson(output));
+  if (!data) throw new Error('it printed no ExecCredential with a token, or a certificate and key');
+  return data.status;
 }
 
 async function run(plugin: ExecPlugin, cluster: ClusterEntry, signal: AbortSignal): Promise<string> {

@@ -4,10 +4,10 @@ import { objectOf } from '../../../../controllers/engine/model/declared/desired.
 import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
 import { jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf } from '../../../../internal/kube/meta.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
-import { inParallel } from '../../../shared/cluster.ts';
 import { tell } from '../../../shared/layout.ts';
 import type { Content } from '../contents.ts';
 import { Repositories } from '../repositories.ts';

@@ -4,9 +4,9 @@ import { objectOf } from '../../../../controllers/engine/model/declared/desired.
 import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
 import { at, canonicalJson, jsonEqual, objectAt, stringAt } from '../../../../internal/json.ts';
 import { readMeta } from '../../../../internal/kube/meta.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import { count } from '../../../../internal/text.ts';
-import { inParallel } from '../../../shared/cluster.ts';
 import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
 import type { Found } from '../find/found.ts';
 import { isTarget, type Job, type Spec, type Surroundings } from '../job.ts';

@@ -1,9 +1,9 @@
 // Chooses the files of a plain folder as Argo CD does.
 import { posix } from 'node:path';
+import { inParallel } from '../../../../internal/parallel.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { Selection } from '../../../../internal/render/plain/globs.ts';
 import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
-import { inParallel } from '../../../shared/cluster.ts';
 import { isTarget, type Job, type Spec } from '../job.ts';
 import type { Folder, Place } from './place.ts';
 

@@ -2,8 +2,8 @@
 import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
 import { at, isObject, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf } from '../../../../internal/kube/meta.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
 import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
-import { inParallel } from '../../../shared/cluster.ts';
 import type { LiveObjects } from '../../live.ts';
 import { holdsSecret } from '../../secret-values.ts';
 import type { Context } from '../context.ts';
@@ -16,11 +16,11 @@ import {
   type FluxObject,
   fluxObject,
   HELM,
+  INSTALLATION,
   isFluxGroup,
   isUnit,
   KUSTOMIZE,
   lineOf,
-  INSTALLATION,
 } from './objects.ts';
 import { hasPlaceholder } from './placeholders.ts';
 import { type Secrecy, trace } from './provenance.ts';

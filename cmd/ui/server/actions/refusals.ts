@@ -3,6 +3,7 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { hasGate } from '../../../../controllers/engine/plan/revision/admit.ts';
 import { decisionsOf } from '../../../../controllers/engine/report/views/display-state.ts';
+import { CLUSTER_ROLES } from '../../../../internal/kube/built-in.ts';
 import { Rights } from '../../../diff/cluster/rights.ts';
 import { resumptionOf, whyNoSync } from '../../../shared/actions.ts';
 import { revisionBefore } from '../../../shared/revisions.ts';
@@ -12,12 +13,6 @@ import type { Context } from '../live/contexts.ts';
 import { kindOf } from '../views/tracks.ts';
 
 export type TrackRights = Record<'patch' | 'approve' | 'change', boolean>;
-
-const CLUSTER_ROLES = {
-  apiVersion: 'rbac.authorization.k8s.io/v1',
-  plural: 'clusterroles',
-  namespaced: false,
-};
 
 /** Every action is a patch of the track, which the policy gittrack-approval then judges by these. */
 export async function rightsTo({ client }: Context, ref: TrackRef): Promise<TrackRights> {

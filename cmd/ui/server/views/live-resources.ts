@@ -9,7 +9,7 @@ import { stringAt } from '../../../../internal/json.ts';
 import { type Catalog, readCatalog } from '../../../../internal/kube/discovery.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import type { ResourceType } from '../../../../internal/kube/objects.ts';
-import { inParallel } from '../../../shared/cluster.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
 import { type ChildSync, liveSyncOf, readResource, UNREADABLE } from '../../../shared/resources.ts';
 import type { Context } from '../live/contexts.ts';
 import type { Loader } from '../live/loader.ts';

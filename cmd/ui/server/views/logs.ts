@@ -2,11 +2,11 @@
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
 import { hiddenValuesOf } from '../../../../controllers/engine/model/hidden-fields.ts';
+import { PODS } from '../../../../internal/kube/built-in.ts';
 import { objectPath } from '../../../../internal/kube/objects.ts';
 import { redact } from '../../../../internal/redact.ts';
 import { sleep } from '../../../../internal/runtime/time.ts';
 import { truncate } from '../../../../internal/text.ts';
-import { PODS } from '../../../shared/kinds.ts';
 import type { QueryFor } from '../../protocol/requests.ts';
 import type { Obstacle, Views } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';

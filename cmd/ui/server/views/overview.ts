@@ -1,6 +1,6 @@
 import type { Track } from '../../../../controllers/engine/model/model.ts';
 import { readCatalog } from '../../../../internal/kube/discovery.ts';
-import { inParallel } from '../../../shared/cluster.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
 import { type ChildSync, syncsOf } from '../../../shared/resources.ts';
 import { childrenOf } from '../../../shared/tracks.ts';
 import type { ClusterTracks } from '../../protocol/views.ts';

@@ -1,12 +1,12 @@
 // A program may print a Secret that it was given. The dashboard is often on a shared screen, so those values are hidden.
 import { isObject, type Json, leaves, objectAt, stringAt } from '../../../../internal/json.ts';
+import { SECRETS } from '../../../../internal/kube/built-in.ts';
+import { ifForbidden } from '../../../../internal/kube/errors.ts';
 import { find } from '../../../../internal/kube/objects.ts';
-import { inParallel } from '../../../shared/cluster.ts';
-import { ifForbidden } from '../../../shared/tracks.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
 import type { Context } from '../live/contexts.ts';
 import type { Item } from '../live/watches.ts';
 
-const SECRETS = { apiVersion: 'v1', plural: 'secrets', namespaced: true };
 /** The fields of a pod by which variables and volumes name a Secret. */
 const REFERENCES = ['secret', 'secretRef', 'secretKeyRef'];
 

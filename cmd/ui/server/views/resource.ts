@@ -5,10 +5,10 @@ import { type Child, ownerOf, titleOf, type Track } from '../../../../controller
 import { originOfTrack } from '../../../../controllers/engine/model/spec/origin.ts';
 import { commitOf } from '../../../../controllers/engine/report/views/resource.ts';
 import { listAt, numberAt, stringAt } from '../../../../internal/json.ts';
+import { EVENTS } from '../../../../internal/kube/built-in.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { shortSha } from '../../../../internal/text.ts';
-import { EVENTS } from '../../../shared/kinds.ts';
 import type { ChildRef, QueryFor } from '../../protocol/requests.ts';
 import type { PodRow, ResourceView } from '../../protocol/views.ts';
 import { type Context, contextNamed } from '../live/contexts.ts';

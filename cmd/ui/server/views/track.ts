@@ -2,7 +2,6 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
 import { ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
-
 import { readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
   appliedCommit,
@@ -11,9 +10,9 @@ import {
   shownHooks,
   sourceSummary,
 } from '../../../../controllers/engine/report/views/track.ts';
+import { EVENTS } from '../../../../internal/kube/built-in.ts';
 import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';
 import { asSentences, shortSha } from '../../../../internal/text.ts';
-import { EVENTS } from '../../../shared/kinds.ts';
 import type { QueryFor, TrackRef } from '../../protocol/requests.ts';
 import type { HistoryRow, TrackView } from '../../protocol/views.ts';
 import { forbiddenActions, refusalsOf, rightsTo, type TrackRights } from '../actions/refusals.ts';

@@ -3,16 +3,14 @@ import { groupKind } from '../../../../controllers/engine/model/identity.ts';
 import type { LiveResource } from '../../../../controllers/engine/report/views/resource.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
+import { JOBS, PODS, REPLICA_SETS } from '../../../../internal/kube/built-in.ts';
 import { controllerOf, readMeta } from '../../../../internal/kube/meta.ts';
-import { PODS } from '../../../shared/kinds.ts';
 import type { Obstacle } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import type { Session } from '../live/session.ts';
 import type { Item } from '../live/watches.ts';
 import { listIn } from './live-resources.ts';
 
-const REPLICA_SETS = { apiVersion: 'apps/v1', plural: 'replicasets', namespaced: true };
-const JOBS = { apiVersion: 'batch/v1', plural: 'jobs', namespaced: true };
 /** From a CronJob to its Job to its Pod. It also ends a circle of owner references. */
 const DEPTH = 2;
 

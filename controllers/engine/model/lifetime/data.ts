@@ -4,6 +4,7 @@ import type { ChildStatus, DataObject } from '../../../../api/v1alpha1/child.ts'
 import { ChildAnnotation, GROUP, ResourceAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { at, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { keyOf, type Meta } from '../../../../internal/kube/meta.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import { digest, firstFew } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
 import { handedTo } from '../claims.ts';
@@ -30,17 +31,10 @@ export function declaresData(identity: Identity, object: JsonObject, isGenerated
   return isGenerated && !isDeletedAfterItsRun(object);
 }
 
-const inManifests = new WeakMap<Child, boolean>();
-
-function manifestHoldsData(child: Child): boolean {
-  const { identity, meta, spec } = child;
+const manifestHoldsData = memoized(({ identity, meta, spec }: Child) => {
   const isGenerated = meta.annotations?.[ChildAnnotation.generatedIn] !== undefined;
-  const holds =
-    inManifests.get(child) ??
-    (identity !== undefined && declaresData(identity, decodeDataOrEmpty(spec.data), isGenerated));
-  inManifests.set(child, holds);
-  return holds;
-}
+  return identity !== undefined && declaresData(identity, decodeDataOrEmpty(spec.data), isGenerated);
+});
 
 /** As far as the child shows. The child reconciler records there what only the cluster can tell. */
 export const holdsData = (child: Child) => child.status.data !== undefined || manifestHoldsData(child);

@@ -2,12 +2,13 @@
 import * as z from 'zod';
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { ChildAnnotation, ResourceAnnotation } from '../../../../api/v1alpha1/keys.ts';
-import { parseJson, stringAt, type JsonObject } from '../../../../internal/json.ts';
+import { type JsonObject, stringAt, tryParseJson } from '../../../../internal/json.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
-import { claimsOn, type Claim } from '../claims.ts';
-import { describe, idOf, type Identity } from '../identity.ts';
+import { type Claim, claimsOn } from '../claims.ts';
+import { describe, type Identity, idOf } from '../identity.ts';
 import type { Child } from '../model.ts';
-import { mayKeep, type ClusterView } from '../tenants.ts';
+import { type ClusterView, mayKeep } from '../tenants.ts';
 import { contentsOf } from './descendants.ts';
 
 /** A label or annotation by which gittrack or another deploy tool is told to keep an object. */
@@ -59,14 +60,11 @@ function protectingClaim(child: Child, view: ClusterView): Claim | undefined {
   );
 }
 
-const inManifests = new WeakMap<Child, boolean>();
-
 /** Whether the child's own manifest or status says that its resource is protected. */
-export function showsProtection(child: Child): boolean {
-  if (!inManifests.has(child))
-    inManifests.set(child, protectionIn(decodeDataOrEmpty(child.spec.data)) !== undefined);
-  return child.status.applied?.protected === true || inManifests.get(child) === true;
-}
+export const showsProtection = memoized(
+  ({ spec, status }: Child) =>
+    status.applied?.protected === true || protectionIn(decodeDataOrEmpty(spec.data)) !== undefined,
+);
 
 const MOST_REMEMBERED = 20;
 const identityList = z.array(
@@ -74,12 +72,9 @@ const identityList = z.array(
 );
 
 function rememberedContent({ meta }: Child): Identity[] {
-  try {
-    const list = identityList.parse(parseJson(meta.annotations?.[ChildAnnotation.protectedContent] ?? '[]'));
-    return list.map((identity) => ({ ...identity, namespace: identity.namespace }));
-  } catch {
-    return [];
-  }
+  const list =
+    identityList.safeParse(tryParseJson(meta.annotations?.[ChildAnnotation.protectedContent])).data ?? [];
+  return list.map((identity) => ({ ...identity, namespace: identity.namespace }));
 }
 
 /**

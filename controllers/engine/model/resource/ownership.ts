@@ -8,23 +8,23 @@ import { overlaps } from '../../../../internal/json-path.ts';
 import {
   at,
   isObject,
+  type Json,
   jsonEqual,
+  type JsonObject,
   listAt,
   objectAt,
-  parseJson,
   stringAt,
-  type Json,
-  type JsonObject,
+  tryParseJson,
 } from '../../../../internal/json.ts';
 import { ApiError } from '../../../../internal/kube/errors.ts';
 import {
+  type FieldSet,
   fieldSetOf,
   isEmpty,
   pointersIn,
   subtract,
   union,
   within,
-  type FieldSet,
 } from '../../../../internal/kube/field-set.ts';
 import { PROTECTION_MARKS } from '../lifetime/protection.ts';
 
@@ -107,13 +107,10 @@ export function editsOnlyDeclared(live: JsonObject, declared: JsonObject): boole
 /** The manifests that earlier client-side applies recorded on the object. */
 function recordedManifests(object: JsonObject): Json[] {
   return LAST_APPLIED_ANNOTATIONS.flatMap((key) => {
-    try {
-      const manifest = parseJson(stringAt(object, 'metadata', 'annotations', key) ?? '');
-      // The server stores a Secret's stringData in its data.
-      return object.kind === 'Secret' ? [manifest, { data: at(manifest, 'stringData') }] : [manifest];
-    } catch {
-      return [];
-    }
+    const manifest = tryParseJson(stringAt(object, 'metadata', 'annotations', key));
+    if (manifest === undefined) return [];
+    // The server stores a Secret's stringData in its data.
+    return object.kind === 'Secret' ? [manifest, { data: at(manifest, 'stringData') }] : [manifest];
   });
 }
 

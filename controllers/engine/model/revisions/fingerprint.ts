@@ -1,15 +1,16 @@
 // Tells whether two revisions are the same change for a track, in a way that outlasts a restart.
 import { canonicalJson, jsonEqual } from '../../../../internal/json.ts';
 import { Catalog } from '../../../../internal/kube/discovery.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import { indexOf } from '../../../../internal/render/delta.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import { digest } from '../../../../internal/text.ts';
+import type { Declared } from '../declared/declare.ts';
 import { SECRET } from '../identity.ts';
 import type { Track } from '../model.ts';
-import { defaultNamespaceOf } from '../spec/render-options.ts';
 import { accountOf, type Scope } from '../scope.ts';
-import type { Declared } from '../declared/declare.ts';
+import { defaultNamespaceOf } from '../spec/render-options.ts';
 import type { SourceFields } from './provenance.ts';
 import { hash } from 'node:crypto';
 
@@ -39,18 +40,10 @@ const wordsOf = (text: string) =>
     .match(/.{16}/g)
     ?.map((half) => BigInt(`0x${half}`)) ?? [];
 
-const known = new WeakMap<Manifest, bigint[]>();
-
-function wordsOfManifest(manifest: Manifest): bigint[] {
-  let words = known.get(manifest);
-  // What its child says stands for a Secret.
-  if (!words)
-    known.set(
-      manifest,
-      (words = manifest.apiVersion === 'v1' && manifest.kind === SECRET ? [] : wordsOf(manifest.json)),
-    );
-  return words;
-}
+/** What its child says stands for a Secret. */
+const wordsOfManifest = memoized(({ apiVersion, kind, json }: Manifest) =>
+  apiVersion === 'v1' && kind === SECRET ? [] : wordsOf(json),
+);
 
 /** The same in any order of the objects. Words are sorted, and not texts, which would take ten times as long. */
 function digestOfObjects({ rendering, objects, hooks }: Declared): string {

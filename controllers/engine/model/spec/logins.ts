@@ -1,7 +1,8 @@
 // The forms in which a Secret may hold the login of a chart repository, a registry or a GitHub App.
 import * as z from 'zod';
-import type { Credentials, GitHubApp } from '../../../../internal/sources/remote.ts';
+import { tryParseJson } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
+import type { Credentials, GitHubApp } from '../../../../internal/sources/remote.ts';
 
 export const DOCKER_CONFIG = '.dockerconfigjson';
 
@@ -20,16 +21,13 @@ const locationOf = (url: string) =>
     .replace(/(\/v[12])?\/*$/, '')}/`;
 
 function dockerLogin(config: string, url: string, title: string): Credentials {
-  let entries;
-  try {
-    entries = Object.entries(dockerConfig.parse(JSON.parse(config)).auths);
-  } catch {
+  const auths = dockerConfig.safeParse(tryParseJson(config)).data?.auths;
+  if (!auths)
     throw new Error(
       `${DOCKER_CONFIG} in the ${title} is not a Docker configuration: make it with kubectl create secret docker-registry`,
     );
-  }
   const [, entry] =
-    entries
+    Object.entries(auths)
       .filter(([server]) => locationOf(url).startsWith(locationOf(server)))
       .sort(([a], [b]) => b.length - a.length)[0] ?? [];
   if (!entry) throw new Error(`the ${title} has no login for ${displayUrl(url)}: add one`);

@@ -1,13 +1,14 @@
 // What a wave, or a PostSync hook, waits for: that all before it is applied and healthy.
 import { groupBy } from '../../../../internal/group-by.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
+import type { Desired } from '../../model/declared/desired.ts';
 import { waveIn } from '../../model/hooks.ts';
 import { describe } from '../../model/identity.ts';
 import { answerOf, type Child, isRefused, resourceName } from '../../model/model.ts';
-import type { BarrierInput } from '../barriers.ts';
-import type { Desired } from '../../model/declared/desired.ts';
-import { barrier, type Barrier, type Operation, phase, type Phase } from '../operations.ts';
 import { failed, waiting } from '../../model/steps.ts';
+import type { BarrierInput } from '../barriers.ts';
+import { barrier, type Barrier, type Operation, phase, type Phase } from '../operations.ts';
 import type { Wait } from './sequence.ts';
 
 /** @param what The part that waits, as in "Wave 2". */
@@ -85,10 +86,4 @@ export function inReverseWaves(
     });
 }
 
-const knownWaves = new WeakMap<Child, number>();
-
-function waveOfChild(child: Child): number {
-  const wave = knownWaves.get(child) ?? (child.spec.hook ? 0 : waveIn(decodeDataOrEmpty(child.spec.data)));
-  knownWaves.set(child, wave);
-  return wave;
-}
+const waveOfChild = memoized(({ spec }: Child) => (spec.hook ? 0 : waveIn(decodeDataOrEmpty(spec.data))));

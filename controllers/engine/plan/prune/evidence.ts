@@ -1,9 +1,10 @@
 // What one track's files say about a child that some track dropped.
+import { memoized } from '../../../../internal/remember.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { MultiMap } from '../../../../internal/runtime/multimap.ts';
 import { hasWord } from '../../../../internal/text.ts';
 import { identityOf, idOf } from '../../model/identity.ts';
-import { fileOf, type Child } from '../../model/model.ts';
+import { type Child, fileOf } from '../../model/model.ts';
 
 export type Evidence =
   | { sign: 'declared'; file: string }
@@ -12,16 +13,11 @@ export type Evidence =
   /** Other objects have its name, and one may be the child's with a mistake in it. */
   | { sign: 'namesake'; manifests: Manifest[] };
 
-const indexes = new WeakMap<Rendering, MultiMap<Manifest>>();
-
-function manifestsNamed(rendering: Rendering, name: string): Manifest[] {
-  let index = indexes.get(rendering);
-  if (!index) {
-    indexes.set(rendering, (index = new MultiMap()));
-    for (const manifest of rendering.manifests) index.add(manifest.name, manifest);
-  }
-  return index.get(name);
-}
+const manifestsByName = memoized(({ manifests }: Rendering) => {
+  const index = new MultiMap<Manifest>();
+  for (const manifest of manifests) index.add(manifest.name, manifest);
+  return index;
+});
 
 /** The file with errors that may declare the child. A failed build, or a file that was not read, may declare anything. */
 export function unreadableFileFor(
@@ -47,7 +43,7 @@ export function evidenceIn(
   defaultNamespace: string | undefined,
   child: Child,
 ): Evidence | undefined {
-  const namesakes = manifestsNamed(rendering, child.identity?.name ?? '');
+  const namesakes = manifestsByName(rendering).get(child.identity?.name ?? '');
   // The scope of a manifest's kind is not looked up: only a child that exists can match, and it knows its scope.
   const declared = namesakes.find(({ apiVersion, kind, name, namespace = defaultNamespace }) => {
     return idOf(identityOf(apiVersion, kind, child.meta.namespace && namespace, name)) === child.id;

@@ -1,4 +1,5 @@
 // Whether a track's chart is in the cluster already, put there by Helm, another tool or another track.
+import { SECRETS } from '../../../../internal/kube/built-in.ts';
 import { hasCode } from '../../../../internal/kube/errors.ts';
 import { find, listAll } from '../../../../internal/kube/objects.ts';
 import type { HelmOptions, Manifest } from '../../../../internal/render/types.ts';
@@ -7,7 +8,6 @@ import { CRD, groupKind, type Identity, idOf, NAMESPACE, servedKindOf } from '..
 import { mayOwn, type Track } from '../../model/model.ts';
 import { identityFor } from '../../model/spec/render-options.ts';
 import type { ClusterAccess } from '../lookups.ts';
-import { SECRETS } from '../remote.ts';
 import { Unavailable } from '../supplier.ts';
 
 const WORKLOADS = ['Deployment', 'StatefulSet', 'DaemonSet'];

@@ -1,9 +1,9 @@
 // A Secret's child names the point at which its values last changed, so that it changes exactly when they do.
-import pLimit from 'p-limit';
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { jsonEqual } from '../../../../internal/json.ts';
 import { Client } from '../../../../internal/kube/client.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
 import type { Declared, DeclareInput } from '../../../engine/model/declared/declare.ts';
 import type { Desired } from '../../../engine/model/declared/desired.ts';
 import { type Child, hasApplied, staysBehind, type Track } from '../../../engine/model/model.ts';
@@ -100,13 +100,12 @@ export async function declareWithValues(
   if (point.isRecorded(asStored)) return asStored;
 
   confirmed.clear();
-  const limit = pLimit(4);
   const confirm = async (id: string) => {
     const desired = desiredIn(declared, id);
     const [child] = caches.inventory.childrenWithId(id);
     if (desired && child && (await isUnchanged(client, point, desired, child).catch(unlessPending)))
       confirmed.add(id);
   };
-  await Promise.all([...inDoubt].map((id) => limit(confirm, id)));
+  await inParallel([...inDoubt], confirm, 4);
   return confirmed.size > 0 ? declareWith(valuesRevisionOf) : declared;
 }
