@@ -47,6 +47,11 @@ export function leaves(value: Json | undefined): string[] {
   return value === undefined || value === null || typeof value === 'boolean' ? [] : [String(value)];
 }
 
+export function keysIn(value: Json | undefined): string[] {
+  if (Array.isArray(value)) return value.flatMap(keysIn);
+  return isObject(value) ? Object.entries(value).flatMap(([key, member]) => [key, ...keysIn(member)]) : [];
+}
+
 const parse: (text: string, reviver?: (key: string, value: Json) => Json) => Json = JSON.parse;
 const LONG_NUMBER = /(?:^|[:,[])\s*-?\d{16}/;
 const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;

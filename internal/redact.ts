@@ -26,9 +26,13 @@ function spellings(secret: string): string[] {
  * The text without the secrets, in their usual spellings.
  * @param harmless Texts that are known to be no secret, here and below.
  */
-export function redact(text: string, secrets: readonly string[], harmless = NONE): string {
+export function redact(
+  text: string,
+  secrets: readonly string[],
+  harmless: Pick<ReadonlySet<string>, 'has'> = NONE,
+): string {
   return [...new Set(secrets.flatMap(spellings))]
-    .filter((form) => !harmless.has(form) && text.includes(form))
+    .filter((form) => text.includes(form) && !harmless.has(form))
     .sort((a, b) => b.length - a.length)
     .reduce((rest, form) => rest.replaceAll(form, HIDDEN), text);
 }

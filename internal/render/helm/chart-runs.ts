@@ -21,7 +21,7 @@ export class ChartRuns {
   readonly versions = new Map<string, string>();
   /** The paths of the look-ups that found something. */
   readonly found = new Set<string>();
-  /** What the templates have in quotes. */
+  /** What the templates in the chart's files have in quotes. */
   readonly literals = new Set<string>();
   withoutLookups: Manifest[] = [];
   #readsIsUpgrade = false;
@@ -36,11 +36,11 @@ export class ChartRuns {
   }
 
   /** Any file or value can be a template, through `tpl`. */
-  scan(text: string): void {
+  scan(text: string, isValue = false): void {
     this.apis ??= [];
     for (const piece of text.split('{{').slice(1)) {
       const action = piece.slice(0, Math.max(piece.indexOf('}}'), 0)).replace(LITERAL, (literal) => {
-        this.literals.add(literal.slice(1, -1));
+        if (!isValue) this.literals.add(literal.slice(1, -1));
         return ' ';
       });
       if (/^-?\s*\/\*/.test(action)) continue;

@@ -1,6 +1,6 @@
 // One run of `helm template`.
 import { join as joinOnDisk } from 'node:path';
-import { leaves } from '../../json.ts';
+import { keysIn, leaves } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
 import { type Locate, readOutput } from '../manifests/reader.ts';
 import { Fault, TransientFault } from '../notices.ts';
@@ -67,7 +67,13 @@ function runWithCluster(checkout: Checkout, release: Release, ask: AskCluster) {
   });
 }
 
-/** Any value may be a password, so all are kept out of the message. */
+/** These stand in helm's own messages, and among the values of many charts. */
+const HELM_WORDS = 'execution error template values chart schema string number object array type default';
+
+/**
+ * Any value may be a password, so all are kept out of the message. One from Git stays if it is also a word of the
+ * chart or of helm, such as the `password` in `auth.password`.
+ */
 function explain(
   complaint: string,
   { charts, secrets }: RenderContext,
@@ -78,7 +84,11 @@ function explain(
     .filter(([path]) => /^(charts\/[^/]+\/)*values\.yaml$/.test(path))
     .map(([path, bytes]) => parseValues(bytes, join(chart.path, path)));
   const given = values.flatMap(({ documents }) => documents);
-  const message = redactComplaint(complaint, [...leaves([given, defaults]), ...secrets], chart.files.keys());
+  const ownWords = [HELM_WORDS, ...charts.literals, ...keysIn([given, defaults])].join('\n');
+  const isOwnWord = (text: string) =>
+    ownWords.includes(text) && ![...secrets].some((secret) => secret.includes(text));
+  const toHide = [...leaves([given, defaults]), ...secrets];
+  const message = redactComplaint(complaint, toHide, chart.files.keys(), isOwnWord);
   const [, template = '', line] = /[^\s/(]+\/((?:templates|charts)\/[^:\n]+):(\d+)?/.exec(message) ?? [];
   const known = chart.files.has(template);
   const place = {
@@ -122,7 +132,7 @@ export async function templateChart(
   for (const [path, bytes] of chart.files) checkout.files.set(join(CHART, path), bytes);
   for (const [index, { bytes, documents }] of release.values.entries()) {
     checkout.files.set(`values-${index}.yaml`, charts.repeats ? withLaterNow(bytes, false) : bytes);
-    for (const text of leaves(documents)) charts.scan(text);
+    for (const text of leaves(documents)) charts.scan(text, true);
   }
   charts.note(
     'release',

@@ -1,6 +1,6 @@
 // Finds out what a render has made of its secret inputs, by repeating it with stand-ins: that is whatever comes out
 // differently. So it does not matter how a template has escaped, encoded, cut or hashed a value.
-import type { Path } from '../../json-path.ts';
+import { overlaps, parsePointer, type Path } from '../../json-path.ts';
 import { at, isObject, type Json, jsonEqual, listAt, objectAt, parseJson } from '../../json.ts';
 import { redactDifferences, redactFreeText } from '../../redact.ts';
 import { Budget } from '../budget.ts';
@@ -11,7 +11,7 @@ import { hideablePart, pointersTo } from '../manifests/hidden.ts';
 import { Fault, findings, noticeOf } from '../notices.ts';
 import type { Findings, Manifest, RenderOptions } from '../types.ts';
 import { variablesOf } from '../variables/substitute.ts';
-import { alike, lookupsWithStandIns, optionsWithStandIns, unlike } from './stand-ins.ts';
+import { alike, isLookupOfSecrets, lookupsWithStandIns, optionsWithStandIns, unlike } from './stand-ins.ts';
 
 type Run = (context: RenderContext) => Promise<Findings>;
 
@@ -73,6 +73,22 @@ function withDerivedFields(
   return derived.length > 0 ? { ...manifest, hidden: [...hidden, ...derived], derived } : manifest;
 }
 
+/**
+ * Without the fields that only happen to contain a secret value, as an image's name does that of a database's user.
+ * A Secret keeps them, since its child's manifest goes by the list.
+ */
+function withoutCoincidences(manifest: Manifest, other: Manifest | undefined): Manifest {
+  if (!manifest.hidden || !other || manifest.kind === 'Secret') return manifest;
+  const [object, otherObject] = [parseJson(manifest.json), parseJson(other.json)];
+  const hidden = manifest.hidden.filter((pointer) => {
+    const path = parsePointer(pointer) ?? [];
+    // A value that is its own stand-in is found in the other run too.
+    const isFoundAgain = other.hidden?.some((found) => overlaps(found, pointer));
+    return isFoundAgain === true || !jsonEqual(at(object, ...path), at(otherObject, ...path));
+  });
+  return { ...manifest, hidden: hidden.length > 0 ? hidden : undefined };
+}
+
 async function counterpartsOf(found: Findings, context: RenderContext, run: Run) {
   let best: Manifest[] = [];
   for await (const { manifests, problems } of runsWithStandIns(context, run, false)) {
@@ -105,9 +121,13 @@ export async function withOrigins(
   charts.withoutLookups = charts.withoutLookups.map((manifest) =>
     manifest.kind === 'Secret' ? manifest : withDerivedFields(manifest, [undefined], names),
   );
+  // What another track has passed on, or what a look-up finds outside a Secret, may be a copy that got no stand-in.
+  const isAllReplaced = context.passedOn.size === 0 && [...charts.found].every(isLookupOfSecrets);
   const manifests = found.manifests.map((manifest, index) => {
+    const other = counterparts[index];
     const repeated = manifest.sameLookupsRun ?? manifest.secondRun ?? manifest.json;
-    return withDerivedFields(manifest, [counterparts[index]?.json, repeated], names);
+    const searched = isAllReplaced ? withoutCoincidences(manifest, other) : manifest;
+    return withDerivedFields(searched, [other?.json, repeated], names);
   });
   return { ...found, manifests };
 }

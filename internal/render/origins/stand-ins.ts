@@ -27,18 +27,32 @@ function next(character: string): string {
 /** Differs at every place, so that no piece of a value can pass for something else. */
 export const unlike: StandIn = (text) => (BOOLEAN.test(text) ? text : text.replace(/[^\n]/gu, next));
 
+/** A value may be a template itself, which the chart runs with `tpl`. */
+const ACTION_OR_WORD = /(\{\{[^}]*[\s.][^}]*\}\})|[\p{L}\d]+/gu;
+const LAST_WORD = /[\p{L}\d]+(?=[^\p{L}\d]*$)/u;
+
+const withOtherLetters: StandIn = (text) => text.replace(/[\p{L}\d]/gu, next);
+
 /**
  * For a template that takes its value apart or checks it: a URL or a version keeps its punctuation.
- * @param literals What the templates have in quotes, such as `ClusterIP`. That stays as it is.
+ * @param literals What the templates have in quotes, such as `ClusterIP`. That stays as it is, and so do its words.
  */
-export const alike =
-  (literals: ReadonlySet<string>): StandIn =>
-  (text) =>
-    BOOLEAN.test(text) || literals.has(text)
-      ? text
-      : /[\p{L}\d]/u.test(text)
-        ? text.replace(/[\p{L}\d]/gu, next)
-        : unlike(text);
+export function alike(literals: ReadonlySet<string>): StandIn {
+  const words = new Set([...literals].flatMap((literal) => literal.match(/\p{L}{3,}/gu) ?? []));
+  const inAction: StandIn = (action) =>
+    action.replace(/"[^"]*"|`[^`]*`/g, (quoted) =>
+      literals.has(quoted.slice(1, -1)) ? quoted : withOtherLetters(quoted),
+    );
+  return (text) => {
+    if (BOOLEAN.test(text) || literals.has(text)) return text;
+    const pieces = [...text.matchAll(ACTION_OR_WORD)];
+    if (pieces.length === 0) return unlike(text);
+    if (pieces.every(([piece]) => words.has(piece))) return text.replace(LAST_WORD, withOtherLetters);
+    return text.replace(ACTION_OR_WORD, (piece, action: string | undefined) =>
+      action ? inAction(action) : words.has(piece) ? piece : withOtherLetters(piece),
+    );
+  };
+}
 
 const onlyFor = (secrets: readonly string[] = [], standIn: StandIn): StandIn => {
   const known = new Set(secrets);

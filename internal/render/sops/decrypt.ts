@@ -183,7 +183,9 @@ export async function decrypted(
     if (known) return remember(key, known);
     return remember(key, await decryptParts(context, path, partsOf(file, text), secret));
   });
-  for (const value of result?.secrets ?? []) context.secrets.add(value);
-  if (!result || !context.standIns) return result?.bytes ?? bytes;
-  return Buffer.from(fileWithStandIns(result.bytes.toString(), result.secrets, context.standIns.standIn));
+  if (!result) return bytes;
+  const { standIn } = context.standIns ?? {};
+  const replaced = standIn && fileWithStandIns(result.bytes.toString(), result.secrets, standIn);
+  for (const value of result.secrets) if (replaced?.includes(value) ?? true) context.secrets.add(value);
+  return replaced === undefined ? result.bytes : Buffer.from(replaced);
 }

@@ -20,7 +20,12 @@ const QUOTATIONS: [RegExp, string][] = [
  * A tool's message on one line, without the `secrets` and without what it quotes of its input.
  * The names of files and folders in `paths` are no secret, though a chart's values often repeat them.
  */
-export function redactComplaint(complaint: string, secrets: string[], paths: Iterable<string>): string {
+export function redactComplaint(
+  complaint: string,
+  secrets: string[],
+  paths: Iterable<string>,
+  isHarmless?: (text: string) => boolean,
+): string {
   const start = complaint.search(/^Error: /m);
   let text = complaint.slice(Math.max(start, 0)).replace(/^Error: |\n+Use --debug flag.*/g, '');
   for (const [pattern, replacement] of QUOTATIONS) text = text.replace(pattern, replacement);
@@ -28,7 +33,9 @@ export function redactComplaint(complaint: string, secrets: string[], paths: Ite
   text = text.slice(0, 4 * MESSAGE_LENGTH);
 
   const names = new Set([...paths].flatMap((path) => path.split('/')));
+  const harmless = { has: (form: string) => names.has(form) || isHarmless?.(form) === true };
   return (
-    truncate(redact(text, secrets, names).replace(/\s+/g, ' ').trim(), MESSAGE_LENGTH) || 'it gave no reason'
+    truncate(redact(text, secrets, harmless).replace(/\s+/g, ' ').trim(), MESSAGE_LENGTH) ||
+    'it gave no reason'
   );
 }

@@ -339,3 +339,39 @@ test('helm runs once more for a secret input, and only then', async () => {
   }
   expect([await runsFor(false), await runsFor(true)]).toEqual([1, 2]);
 });
+
+describe('a chart with a whole values file in a Secret', () => {
+  const renderWith = (template: string, secretValues, values = {}) =>
+    renderFiles(chartFiles('shop', { all: template }, { values }), {
+      helm: {
+        valuesFrom: [{ title: 'Secret values', isSecret: true, key: 'v', data: { v: toYaml(secretValues) } }],
+      },
+    });
+  const withData = (lines: string) =>
+    `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  image: shopping:1\n${lines}`;
+  const hiddenIn = async (...given: Parameters<typeof renderWith>) =>
+    (await renderWith(...given)).manifests[0].hidden.toSorted();
+
+  test('hides only what it makes of them, though it insists on a form and runs a template in one', async () => {
+    const template = withData(`
+{{- if not (regexMatch "^[$]__(env|file)[{].*[}]$" .Values.login) }}{{ fail "no login in plain text" }}{{ end }}
+  login: {{ .Values.login | sha256sum }}
+  host: {{ tpl .Values.host . }}`);
+    const host = '{{ .Release.Name }}-{{ "hunter2" | upper }}';
+    expect(await hiddenIn(template, { login: '$__env{LOGIN}', host })).toEqual(['/data/host', '/data/login']);
+  });
+
+  test('does not hide a field that only happens to contain one', async () => {
+    const template = withData('  user: {{ .Values.user }}');
+    expect(await hiddenIn(template, { user: 'shop' })).toEqual(['/data/user']);
+  });
+
+  test("fails in its own words and helm's, though its default values have the same", async () => {
+    const template =
+      '{{ printf "Allowed for auth.password: not %s, %s" .Values.auth.password .Values.pin | fail }}';
+    const values = { logLevel: 'error', policy: 'Allow', secretKey: 'password', pin: 'swordfish' };
+    expect(problemsOf(await renderWith(template, { auth: { password: PASSWORD } }, values))).toMatch(
+      /execution error at .*: Allowed for auth.password: not \(hidden\), \(hidden\)$/,
+    );
+  });
+});

@@ -1,5 +1,5 @@
 // The API server's refusal of an object, without any secret value that the object has or had.
-import { isObject, type Json, type JsonObject, leaves, objectAt } from '../../../../internal/json.ts';
+import { type JsonObject, keysIn, leaves, objectAt } from '../../../../internal/json.ts';
 import { HIDDEN, redactFreeText, redactMessage } from '../../../../internal/redact.ts';
 import { valuesAt } from '../../../../internal/render/manifests/hidden.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
@@ -14,11 +14,6 @@ const VALUE = new RegExp(
 );
 /** What follows is from a webhook or a policy. */
 const FREE_TEXT = /(?<=denied the request|denied request|failed calling webhook "[^"]*"):/;
-
-function keysIn(value: Json | undefined): string[] {
-  if (Array.isArray(value)) return value.flatMap(keysIn);
-  return isObject(value) ? Object.entries(value).flatMap(([key, member]) => [key, ...keysIn(member)]) : [];
-}
 
 /** Without the space after its colon, `{password:hunter2}` is all key. */
 const withoutOddKeys = (text: string) =>
