@@ -2,7 +2,7 @@ import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { asArguments, readTrack, titleOf } from '../controllers/engine/model/model.ts';
 import { redactRefusal } from '../controllers/engine/model/refusals/redact.ts';
-import type { JsonObject } from '../internal/json.ts';
+import { type JsonObject, mapValues } from '../internal/json.ts';
 import { SECRETS } from '../internal/kube/built-in.ts';
 import { hasCode, isOutcomeUnknown } from '../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../internal/kube/meta.ts';
@@ -50,9 +50,6 @@ function manifestsOf(
 ) {
   const secretName = `${name}-${flags.chart ? 'login' : 'git'}`;
   const secretNamespace = kind === 'ClusterGitTrack' ? flags.namespace || CONTROLLER_NAMESPACE : undefined;
-  const data = Object.entries(credentials?.values ?? {}).map(
-    ([key, value]) => [key, Buffer.from(value).toString('base64')] as const,
-  );
   const { chart, chartVersion: version, releaseName, defaultNamespace, createNamespace } = flags;
   const repository = flags.repository.trim();
   const inSecret = credentials && { secretName, secretNamespace };
@@ -70,7 +67,7 @@ function manifestsOf(
       apiVersion: 'v1',
       kind: 'Secret',
       metadata: { name: secretName, namespace: secretNamespace ?? namespace },
-      data: Object.fromEntries(data),
+      data: mapValues(credentials.values, (value) => Buffer.from(value).toString('base64')),
     },
     track: {
       apiVersion: API_VERSION,

@@ -1,13 +1,12 @@
-import { execFile } from 'node:child_process';
 import { basename, relative, resolve, sep } from 'node:path';
 import { existsSync } from 'node:fs';
-import { promisify } from 'node:util';
 import { readTrack } from '../controllers/engine/model/model.ts';
 import { Principal } from '../controllers/engine/model/principal.ts';
 import { liveReader } from '../controllers/engine/render/supplier.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { findCheckout } from '../internal/render/tree/directory-tree.ts';
+import { runGit } from '../internal/sources/git/checkout.ts';
 import { displayUrl, repositoryKey } from '../internal/sources/git/url.ts';
 import { filesFor, writeFolder } from './migrate/folder.ts';
 import { LiveObjects } from './migrate/live.ts';
@@ -41,8 +40,8 @@ const CONVERTERS = new Map<string, () => Promise<{ converter: Converter }>>([
 
 /** Undefined outside a checkout, or where it has no such thing. */
 function git(cwd: string, ...args: string[]): Promise<string | undefined> {
-  return promisify(execFile)('git', args, { cwd }).then(
-    ({ stdout }) => stdout.trim() || undefined,
+  return runGit(cwd, args).then(
+    (output) => output.trim() || undefined,
     () => undefined,
   );
 }

@@ -53,3 +53,14 @@ export function differences(a: Json | undefined, b: Json | undefined, path: Path
   }
   return jsonEqual(a, b) ? [] : [formatPointer(path)];
 }
+
+/** The paths that a schema has dropped from what was written. */
+export function droppedFields(written: Json | undefined, kept: unknown, path: string): string[] {
+  if (written === kept || !written || typeof written !== 'object' || !kept || typeof kept !== 'object')
+    return [];
+  const members = new Map<string, unknown>(Object.entries(kept));
+  return Object.entries(written).flatMap(([key, value]) => {
+    const inner = Array.isArray(written) ? `${path}[${key}]` : `${path}.${key}`;
+    return members.has(key) || value === undefined ? droppedFields(value, members.get(key), inner) : inner;
+  });
+}

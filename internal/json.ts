@@ -40,6 +40,13 @@ export function listAt(value: Json | undefined, ...path: string[]): Json[] {
   return Array.isArray(found) ? found : [];
 }
 
+export function mapValues<T, U>(
+  object: Record<string, T>,
+  map: (value: T, key: string) => U,
+): Record<string, U> {
+  return Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));
+}
+
 /** The text of every string and number in a value. */
 export function leaves(value: Json | undefined): string[] {
   if (Array.isArray(value)) return value.flatMap(leaves);

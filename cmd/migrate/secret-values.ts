@@ -12,8 +12,7 @@ import {
   stringAt,
 } from '../../internal/json.ts';
 import { SHORTEST_VALUE } from '../../internal/redact.ts';
-import { parseDocuments } from '../../internal/render/manifests/yaml.ts';
-import { Fault } from '../../internal/render/notices.ts';
+import { readableDocuments } from '../../internal/render/manifests/yaml.ts';
 
 const SECRET_KEY =
   /pass(word|wd|phrase)?$|secret$|token$|credentials?$|(api|access|secret|private|license|encryption|signing)[-_]?key$|^(key|dsn|auth)$|\.key$|connection[-_]?string$/i;
@@ -70,9 +69,6 @@ export function valuesOfSecrets(objects: JsonObject[]): string[] {
     ]);
 }
 
-export const valuesIn = (text = '') =>
-  [...parseDocuments(text)].flatMap((one) => (one instanceof Fault ? [] : [one.value]));
-
 /** The fields of a manifest only name Secrets, so a credential elsewhere is in a pair of a name and a value. */
 function pairsIn(value: Json | undefined): JsonObject[] {
   if (!isObject(value)) return listAt(value).flatMap(pairsIn);
@@ -82,7 +78,7 @@ function pairsIn(value: Json | undefined): JsonObject[] {
 }
 
 export function holdsSecret(patch: JsonObject): boolean {
-  const bodies = valuesIn(stringAt(patch, 'patch'));
+  const bodies = readableDocuments(stringAt(patch, 'patch'));
   const isOfSecret = [patch.target, ...bodies].some((one) => at(one, 'kind') === 'Secret');
   const setsData = isOfSecret && /"\/?(data|stringData)\b/.test(canonicalJson(bodies));
   return setsData || splitValues({ pairs: pairsIn(bodies) }, []).secret !== undefined;

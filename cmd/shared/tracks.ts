@@ -8,8 +8,9 @@ import {
   readTrack,
   type Track,
 } from '../../controllers/engine/model/model.ts';
-import { type JsonObject, objectAt } from '../../internal/json.ts';
+import type { JsonObject } from '../../internal/json.ts';
 import { hasCode, ifForbidden } from '../../internal/kube/errors.ts';
+import { withMetadata } from '../../internal/kube/meta.ts';
 import { find, listAll, patch } from '../../internal/kube/objects.ts';
 import { AS_CLI, type KubeContext } from './cluster.ts';
 
@@ -83,7 +84,7 @@ export async function childrenOf(cluster: KubeContext, track: Track): Promise<Ch
 export async function patchTrack({ client }: KubeContext, track: Track, change: JsonObject): Promise<Track> {
   // No resourceVersion, which each write of the status changes. The UID keeps the change off a namesake.
   const { namespace, name, uid } = track.meta;
-  const guarded = { ...change, metadata: { ...objectAt(change, 'metadata'), uid } };
+  const guarded = withMetadata(change, { uid });
   return readTrack(await patch(client, KINDS[track.kind], { namespace, name }, guarded, AS_CLI));
 }
 

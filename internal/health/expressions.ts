@@ -1,6 +1,7 @@
 // Health rules that users write in CEL.
 import { RE2JSException } from 're2js';
-import { isObject, type Json, type JsonObject, numberAt, objectAt } from '../json.ts';
+import { isObject, type Json, type JsonObject, numberAt } from '../json.ts';
+import { withMetadata } from '../kube/meta.ts';
 import { compile, firstLineOf, TOO_COSTLY } from './cel/compile.ts';
 import { failed, type Health, HEALTHY, isStale, progressing, UNOBSERVED } from './rule.ts';
 
@@ -80,7 +81,7 @@ function outcomeOf(
 export function checkedHealth(whole: JsonObject, check: HealthCheck): Health {
   if (check.invalid) return progressing(check.invalid);
   if (isStale(whole, whole.status)) return UNOBSERVED;
-  const object = { ...whole, metadata: { ...objectAt(whole, 'metadata'), managedFields: null } };
+  const object = withMetadata(whole, { managedFields: null });
   const variables = Object.fromEntries(Object.entries(object).map(([key, value]) => [key, forCel(value)]));
   for (const field of ORDER) {
     const expression = check[field];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { JsonObject } from '../json.ts';
+import { type JsonObject, objectAt } from '../json.ts';
 
 const ownerReference = z.object({
   apiVersion: z.string(),
@@ -63,3 +63,7 @@ const BUILT_IN =
   /^([^.]*|(admissionregistration|apiextensions|apiregistration|certificates|coordination|discovery|events|flowcontrol\.apiserver|networking|node|rbac\.authorization|resource|scheduling|storage)\.k8s\.io)$/;
 
 export const isBuiltInGroup = (group: string) => BUILT_IN.test(group);
+
+export function withMetadata(object: JsonObject, metadata: JsonObject): JsonObject {
+  return { ...object, metadata: { ...objectAt(object, 'metadata'), ...metadata } };
+}

@@ -1,10 +1,11 @@
 // Answers what helm asks of a cluster that is not there.
+import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
 import type { Track } from '../../../controllers/engine/model/model.ts';
 import { identityFor } from '../../../controllers/engine/model/spec/render-options.ts';
-import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
-import { canonicalJson, type JsonObject, objectAt } from '../../../internal/json.ts';
+import { canonicalJson, type JsonObject } from '../../../internal/json.ts';
 import { discoveryDocument } from '../../../internal/kube/discovery-documents.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
+import { withMetadata } from '../../../internal/kube/meta.ts';
 import { collectionPath, objectPath } from '../../../internal/kube/objects.ts';
 import { NOT_FOUND } from '../../../internal/render/helm/cluster-endpoint.ts';
 import type { AskCluster, Manifest } from '../../../internal/render/types.ts';
@@ -20,7 +21,7 @@ export function standInCluster(catalog: Catalog, track: Track, existing: Manifes
       if (!type || !(isNamed || [collectionPath(type), collectionPath(type, namespace)].includes(path)))
         continue;
       const object = objectOf(manifest);
-      items.push({ ...object, metadata: { ...objectAt(object, 'metadata'), namespace } });
+      items.push(withMetadata(object, { namespace }));
       if (isNamed) return items[0];
     }
     return items.length > 0 ? { apiVersion: 'v1', kind: 'List', metadata: {}, items } : undefined;

@@ -11,6 +11,7 @@ import {
   type Json,
   jsonEqual,
   type JsonObject,
+  mapValues,
   objectAt,
   parseJson,
 } from '../../../internal/json.ts';
@@ -63,11 +64,8 @@ function withoutHidden(
   function mask(value: Json, path: Path): Json {
     if (Array.isArray(value)) return value.map((item, index) => mask(item, [...path, index]));
     if (isObject(value))
-      return Object.fromEntries(
-        Object.entries(value).map(([key, member]) => [
-          key,
-          member === undefined ? member : mask(member, [...path, key]),
-        ]),
+      return mapValues(value, (member, key) =>
+        member === undefined ? member : mask(member, [...path, key]),
       );
     const pointer = formatPointer(path);
     if (!pointers.some((outer) => isWithin(pointer, outer)) && !values.includes(String(value))) return value;

@@ -1,10 +1,10 @@
 // Turns one Application into a track for each of its sources.
 import type { Identity } from '../../../controllers/engine/model/identity.ts';
+import { Notes } from '../notes.ts';
 import { valuesOfSecrets } from '../secret-values.ts';
 import { type Content, deployedBy, isOfArgo } from './contents.ts';
 import { Installation } from './installation.ts';
 import type { Job, Style, Surroundings } from './job.ts';
-import { Notes } from './notes.ts';
 import { projectOf, reportRefusals, rightsFor, windowsOf } from './project.ts';
 import { reportOnContents, review, type ReviewedSource } from './review.ts';
 import { type Application, IN_CLUSTER, type Source } from './schemas.ts';
@@ -74,7 +74,7 @@ export async function convertApplication(job: Job): Promise<Converted> {
       'spec.destination is another cluster, and gittrack deploys only to its own: install it there, and apply the track there',
     );
   if (sources.length === 0) {
-    if (notes.faults.size === 0) notes.remark("it deploys only Argo CD's own objects, so it needs no track");
+    if (notes.converted) notes.remark("it deploys only Argo CD's own objects, so it needs no track");
     return { tracks: [], notes, declared, deployed };
   }
 

@@ -5,10 +5,10 @@ import { at, type JsonObject, listAt, stringAt } from '../../../internal/json.ts
 import { inParallel } from '../../../internal/parallel.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import { BUILT_IN } from '../../diff/base/kinds.ts';
+import { leavingOut } from '../manifests.ts';
 import { SECRET_TYPE } from './installation.ts';
 import type { Job } from './job.ts';
 import { ARGO_GROUP } from './schemas.ts';
-import { patchOn } from './source/kustomize.ts';
 
 export interface Content {
   identity: Identity;
@@ -37,11 +37,11 @@ const ARGO_OBJECTS: [(content: Content) => boolean, JsonObject][] = [
 
 export const isOfArgo = (content: Content) => ARGO_OBJECTS.some(([test]) => test(content));
 
-export const leaveOut = (target: JsonObject) => patchOn(target, { $patch: 'delete' });
-
 /** @param contents Unset, they may be any of Argo CD's objects. */
 export function withoutArgo(contents: Content[] | undefined): JsonObject[] {
-  return ARGO_OBJECTS.filter(([test]) => contents?.some(test) ?? true).map(([, target]) => leaveOut(target));
+  return ARGO_OBJECTS.filter(([test]) => contents?.some(test) ?? true).map(([, target]) =>
+    leavingOut(target),
+  );
 }
 
 export function contentsOf({ live, app }: Job, manifests: Manifest[]): Content[] {

@@ -4,13 +4,13 @@ import { at, stringAt } from '../../../internal/json.ts';
 import { patched } from '../../../internal/merge-patch.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { messageOf } from '../../../internal/text.ts';
+import { Notes } from '../notes.ts';
 import { type Converter, type MigrateInput, titleOfUnit, type Unit } from '../unit.ts';
 import { convertApplication, type Converted, jobFor } from './application.ts';
 import type { Found } from './find/found.ts';
 import { findInCheckout, settingsInCheckout } from './find/in-checkout.ts';
 import { findInCluster, settingsIn } from './find/in-cluster.ts';
 import type { Surroundings } from './job.ts';
-import { Notes } from './notes.ts';
 import { Repositories } from './repositories.ts';
 import { addRootAccess } from './root-access.ts';
 import { ARGO_GROUP, readApplication } from './schemas.ts';
@@ -67,8 +67,8 @@ function unitOf(
     kind,
     namespace,
     name,
-    converted: notes.faults.size === 0,
-    notes: [...notes.faults, ...notes.remarks],
+    converted: notes.converted,
+    notes: notes.list(),
     tracks: tracks.map(({ manifest }) => ({ manifest: patched(manifest, { metadata }, true) })),
     secrets: tracks.flatMap(({ secrets }) => secrets),
     stops: live && stopsFor(live, found),

@@ -1,5 +1,6 @@
 // What Argo CD keeps beside its Applications: projects, settings and credentials.
-import { type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { type JsonObject, stringAt } from '../../../internal/json.ts';
+import { secretTextsOf, textsOf } from '../../../internal/kube/data.ts';
 import type { Application } from './schemas.ts';
 
 export const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
@@ -10,9 +11,6 @@ export interface ArgoSecret {
   type: string;
   data: Record<string, string | undefined>;
 }
-
-const textsIn = (object: JsonObject | undefined, field: string) =>
-  Object.keys(objectAt(object, field)).map((key) => [key, stringAt(object, field, key) ?? ''] as const);
 
 /** One Argo CD, which has all this in its own namespace. */
 export class Installation {
@@ -50,17 +48,14 @@ export class Installation {
   }
 
   settings(name = 'argocd-cm'): Map<string, string> {
-    return new Map(textsIn(this.find('ConfigMap', name), 'data'));
+    return new Map(Object.entries(textsOf(this.find('ConfigMap', name))));
   }
 
   secrets(): ArgoSecret[] {
     return this.#objects.flatMap((object) => {
       const type = stringAt(object, 'metadata', 'labels', SECRET_TYPE);
       if (object.kind !== 'Secret' || !type) return [];
-      const data = textsIn(object, 'data').map(
-        ([key, value]) => [key, Buffer.from(value, 'base64').toString()] as const,
-      );
-      return { name: stringAt(object, 'metadata', 'name') ?? '', type, data: Object.fromEntries(data) };
+      return { name: stringAt(object, 'metadata', 'name') ?? '', type, data: secretTextsOf(object) };
     });
   }
 }

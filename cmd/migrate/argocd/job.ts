@@ -3,8 +3,8 @@ import type { TrackSpec } from '../../../api/v1alpha1/track.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import { LiveObjects } from '../live.ts';
+import { Notes } from '../notes.ts';
 import { Installation } from './installation.ts';
-import { Notes } from './notes.ts';
 import { Repositories } from './repositories.ts';
 import type { Application } from './schemas.ts';
 

@@ -2,6 +2,7 @@
 import { describe } from '../../../controllers/engine/model/identity.ts';
 import { firstFew, matchesWildcards } from '../../../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
+import { unlessEmpty } from '../manifests.ts';
 import type { Content } from './contents.ts';
 import type { Job, Spec } from './job.ts';
 import { IN_CLUSTER, type Project, projectSpec, read, type Source } from './schemas.ts';
@@ -166,5 +167,5 @@ export function windowsOf(job: Job, { syncWindows = [] }: Project): Spec['window
     duration,
     timeZone: timeZone || undefined,
   }));
-  return converted.length > 0 ? converted : undefined;
+  return unlessEmpty(converted);
 }

@@ -1,11 +1,10 @@
 // Reads and renders the files that an Application names. With --path, only the checkout can be read.
-import { readTrack } from '../../../controllers/engine/model/model.ts';
 import { type Origin, originOfTrack } from '../../../controllers/engine/model/spec/origin.ts';
 import type { Referenced } from '../../../controllers/engine/model/spec/references.ts';
 import { readRemote } from '../../../controllers/engine/render/remote.ts';
 import { renderTrack } from '../../../controllers/engine/render/render-track.ts';
 import { type Supplier, Unavailable } from '../../../controllers/engine/render/supplier.ts';
-import { canonicalJson, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
+import { canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
 import { remembered } from '../../../internal/remember.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
@@ -13,6 +12,7 @@ import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { folderOrigin } from '../../shared/rendering.ts';
+import { trackWith } from '../manifests.ts';
 import type { MigrateInput } from '../unit.ts';
 
 /** Paths start at the repository's root. */
@@ -20,10 +20,6 @@ export interface Files {
   list(folder: string): Promise<string[] | undefined>;
   read(path: string): Promise<string | undefined>;
 }
-
-/** As from a file, which has no unset fields. */
-const trackWith = (spec: JsonObject) =>
-  readTrack({ metadata: { name: 'migrate' }, spec: parseJson(canonicalJson(spec)) });
 
 export class Repositories {
   readonly #snapshots = new Map<string, Promise<Snapshot>>();

@@ -4,10 +4,11 @@ import { Unavailable } from '../../../controllers/engine/render/supplier.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { type Json, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../internal/render/kustomize/fields.ts';
-import { parseDocuments } from '../../../internal/render/manifests/yaml.ts';
-import { Fault, formatNotice } from '../../../internal/render/notices.ts';
+import { readableDocuments } from '../../../internal/render/manifests/yaml.ts';
+import { formatNotice } from '../../../internal/render/notices.ts';
 import { firstFew, matchesWildcards, truncate } from '../../../internal/text.ts';
-import { type Content, contentsOf, isOfArgo, leaveOut, withoutArgo } from './contents.ts';
+import { leavingOut } from '../manifests.ts';
+import { type Content, contentsOf, isOfArgo, withoutArgo } from './contents.ts';
 import type { Job } from './job.ts';
 import type { ConvertedSource } from './source/source.ts';
 import { RECREATE } from './sync-policy.ts';
@@ -76,7 +77,7 @@ export async function review(
     patches: [
       ...withoutArgo(contents),
       ...(crds.length > 0
-        ? [leaveOut({ kind: 'CustomResourceDefinition', name: crds.map(({ name }) => name).join('|') })]
+        ? [leavingOut({ kind: 'CustomResourceDefinition', name: crds.map(({ name }) => name).join('|') })]
         : []),
     ],
   };
@@ -95,10 +96,7 @@ export function reportOnContents({ argo, notes }: Job, all: Content[], sources: 
     if (contents.length > 0) notes[how](text(named(contents)));
   };
   const settings = argo.settings();
-  const rulesIn = (key: string) =>
-    [...parseDocuments(settings.get(key) ?? '')].flatMap((one) =>
-      one instanceof Fault ? [] : listAt(one.value),
-    );
+  const rulesIn = (key: string) => readableDocuments(settings.get(key)).flatMap((rules) => listAt(rules));
   const [excluded, included] = [rulesIn('resource.exclusions'), rulesIn('resource.inclusions')];
   const contents = all.filter((content) => !isOfArgo(content));
   const withOption = (option: RegExp) =>

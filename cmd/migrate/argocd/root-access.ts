@@ -1,10 +1,10 @@
 // The root track needs Argo CD's credentials for the repository, even where only an app of apps reads that.
 import { readMeta } from '../../../internal/kube/meta.ts';
+import { Notes } from '../notes.ts';
 import type { Unit } from '../unit.ts';
 import { jobFor } from './application.ts';
 import type { Found } from './find/found.ts';
 import { isTarget, type Surroundings } from './job.ts';
-import { Notes } from './notes.ts';
 import { readApplication } from './schemas.ts';
 import { gitSpec } from './source/source.ts';
 import { loginsFor } from './track.ts';

@@ -1,7 +1,9 @@
 // Argo CD's objects. A field that is listed and never read has no effect here. Any other is reported.
 import * as z from 'zod';
-import { at, isObject, type Json, type JsonObject } from '../../../internal/json.ts';
-import { Notes } from './notes.ts';
+import { droppedFields } from '../../../internal/json-path.ts';
+import { isObject, type Json, type JsonObject } from '../../../internal/json.ts';
+import { withoutNulls } from '../manifests.ts';
+import { Notes } from '../notes.ts';
 
 export const ARGO_GROUP = 'argoproj.io';
 export const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
@@ -172,26 +174,6 @@ export const setSpec = some({
 }).extend({ generators: z.array(generator).max(64), template: mapping });
 export type SetSpec = z.infer<typeof setSpec>;
 
-/** The API server drops a null, but in a chart's values it deletes a default. */
-function withoutNulls(value: Json): Json {
-  if (Array.isArray(value)) return value.map(withoutNulls);
-  if (!isObject(value)) return value;
-  return Object.fromEntries(
-    Object.entries(value).flatMap(([key, inner = null]) =>
-      inner === null ? [] : [[key, key === 'valuesObject' ? inner : withoutNulls(inner)]],
-    ),
-  );
-}
-
-function unknownFields(written: Json | undefined, read: Json | undefined, field: string): string[] {
-  if (read === undefined) return [field];
-  if (Array.isArray(written))
-    return written.flatMap((item, index) => unknownFields(item, at(read, index), `${field}[${index}]`));
-  return Object.entries(isObject(written) ? written : {}).flatMap(([key, inner]) =>
-    unknownFields(inner, at(read, key), `${field}.${key}`),
-  );
-}
-
 /** Undefined where the value has another shape. That is a fault, and so is a field that the schema lacks. */
 export function read<T extends JsonObject>(
   schema: z.ZodType<T>,
@@ -199,11 +181,11 @@ export function read<T extends JsonObject>(
   field: string,
   notes: Notes,
 ): T | undefined {
-  const written = withoutNulls(value ?? {});
+  const written = withoutNulls(value ?? {}, 'valuesObject');
   const { data, error } = schema.safeParse(written);
   for (const { path, message } of error?.issues ?? [])
     notes.fault(`${[field, ...path.map(String)].join('.')} cannot be read (${message}): correct it`);
-  for (const unknown of data ? unknownFields(written, data, field) : [])
+  for (const unknown of droppedFields(written, data, field))
     notes.fault(`${unknown} is not known to gittrack: check that the track does without it`);
   return data;
 }

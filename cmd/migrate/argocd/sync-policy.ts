@@ -3,6 +3,7 @@ import { ignorablePath } from '../../../controllers/engine/model/spec/overrides.
 import { formatPointer } from '../../../internal/json-path.ts';
 import { parseObject } from '../../../internal/render/manifests/yaml.ts';
 import { firstFew } from '../../../internal/text.ts';
+import { unlessEmpty } from '../manifests.ts';
 import type { Job, Spec } from './job.ts';
 import { type IgnoreRule, ignoreRule, SKIP_RECONCILE } from './schemas.ts';
 
@@ -91,7 +92,7 @@ export function ignoreFieldsOf(job: Job): Spec['ignoreFields'] {
     notes.remark(
       'spec.ignoreDifferences now holds for a sync too: to change such a field in Git, take it out of ignoreFields',
     );
-  return rules.length > 0 ? rules : undefined;
+  return unlessEmpty(rules);
 }
 
 export function syncSpec({ app, notes }: Job): Spec {

@@ -4,9 +4,8 @@ import { SECRET } from '../../../controllers/engine/model/identity.ts';
 import { readTrack } from '../../../controllers/engine/model/model.ts';
 import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
 import type { JsonObject } from '../../../internal/json.ts';
-import { toYaml } from '../../../internal/render/manifests/yaml.ts';
-import { firstFew } from '../../../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
+import { secretWith, valuesSecret } from '../manifests.ts';
 import { splitValues } from '../secret-values.ts';
 import type { Job, Spec } from './job.ts';
 import type { Rights } from './project.ts';
@@ -15,13 +14,6 @@ export interface Made {
   manifest: JsonObject;
   secrets: JsonObject[];
 }
-
-const secretWith = (namespace: string, name: string, stringData: JsonObject) => ({
-  apiVersion: 'v1',
-  kind: SECRET,
-  metadata: { namespace, name },
-  stringData,
-});
 
 /** A namespace's users could not read Argo CD's credentials, so a GitTrack gets no copy of them. */
 export async function loginsFor(
@@ -57,14 +49,10 @@ export async function makeTrack(
   const secrets = await loginsFor(job, spec, namespace);
   const secretNamespace = namespace ? undefined : CONTROLLER_NAMESPACE;
   const { plain, secret } = splitValues(helm?.values ?? {}, known);
-  const secretName = `${name}-helm-values`;
-  if (secret) {
-    secrets.push(
-      secretWith(namespace ?? CONTROLLER_NAMESPACE, secretName, { 'values.yaml': toYaml(secret) }),
-    );
-    job.notes[job.isTemplate ? 'fault' : 'remark'](
-      `the values under ${firstFew(Object.keys(secret), 10)} that look like credentials are not in the folder. --take-over puts them in the Secret ${namespace ?? CONTROLLER_NAMESPACE}/${secretName}: keep a copy of that`,
-    );
+  const moved = secret && valuesSecret(namespace ?? CONTROLLER_NAMESPACE, name, secret);
+  if (moved) {
+    secrets.push(moved.manifest);
+    job.notes[job.isTemplate ? 'fault' : 'remark'](moved.note);
   }
   if (namespace && spec.createNamespace)
     job.notes.remark(
@@ -75,7 +63,7 @@ export async function makeTrack(
     ...helm,
     chart: helm?.chart?.secretName ? { ...helm.chart, secretNamespace } : helm?.chart,
     releaseName,
-    valuesFrom: secret && [{ kind: SECRET, name: secretName, namespace: secretNamespace }],
+    valuesFrom: moved && [{ kind: SECRET, name: moved.name, namespace: secretNamespace }],
     values: plain,
   };
   const manifest = {

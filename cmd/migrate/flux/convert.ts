@@ -9,6 +9,7 @@ import { inParallel } from '../../../internal/parallel.ts';
 import { validName } from '../../../internal/render/generator/parameters.ts';
 import { digest, firstFew } from '../../../internal/text.ts';
 import { listReleases } from '../helm/releases.ts';
+import { unlessEmpty } from '../manifests.ts';
 import type { Converter, MigrateInput, Unit } from '../unit.ts';
 import type { Context } from './context.ts';
 import { readLockdowns } from './read/lockdown.ts';
@@ -26,7 +27,7 @@ import { findObjects } from './read/walk.ts';
 import { removal } from './removal.ts';
 import { stopOf } from './stops.ts';
 import { addReceivers } from './tracks/alerts.ts';
-import { type Draft, unlessEmpty } from './tracks/common.ts';
+import type { Draft } from './tracks/common.ts';
 import { resolveDependencies } from './tracks/dependencies.ts';
 import { draftHelmRelease } from './tracks/helm-release.ts';
 import { draftKustomization } from './tracks/kustomization.ts';
@@ -61,12 +62,12 @@ function reportLeftBehind({ objects }: Context, units: FluxObject[]): void {
     if (!advice) continue;
     const text = `the ${describe(object)} is not converted: ${advice}`;
     if (object.kind === 'ResourceSet' && object.parent) notes?.fault(text);
-    else notes?.add(text);
+    else notes?.remark(text);
   }
   for (const unit of units) {
     const left = units.filter(({ parent, notes }) => parent === unit && !notes.converted);
     if (left.length > 0)
-      unit.notes.add(
+      unit.notes.remark(
         `once this is taken over, Flux no longer updates ${firstFew(left.map(describe))} from Git: convert that too`,
       );
   }

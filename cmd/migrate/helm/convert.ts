@@ -3,10 +3,9 @@ import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { type Identity, SECRET } from '../../../controllers/engine/model/identity.ts';
 import { at } from '../../../internal/json.ts';
 import { inParallel } from '../../../internal/parallel.ts';
-import { toYaml } from '../../../internal/render/manifests/yaml.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
-import { firstFew } from '../../../internal/text.ts';
 import { LiveObjects } from '../live.ts';
+import { valuesSecret } from '../manifests.ts';
 import { splitValues, valuesOfSecrets } from '../secret-values.ts';
 import type { Converter, Unit } from '../unit.ts';
 import {
@@ -58,7 +57,7 @@ async function unitOf(release: HelmRelease, live: LiveObjects, chartRepositories
   const hasCrds = content.chart.files?.some((file) => file.name.startsWith('crds/'));
   const isLocal = !hasCrds && all.every((identity) => identity.namespace === namespace);
   const { plain, secret } = splitValues(content.config ?? {}, valuesOfSecrets([...objects, ...hooks]));
-  const secretName = `${name}-helm-values`;
+  const moved = secret && valuesSecret(namespace, name, secret);
   const manifest = {
     apiVersion: API_VERSION,
     kind: isLocal ? 'GitTrack' : 'ClusterGitTrack',
@@ -68,29 +67,19 @@ async function unitOf(release: HelmRelease, live: LiveObjects, chartRepositories
       helm: {
         chart: { repository: repository ? displayUrl(repository) : 'https://', name: chart, version },
         releaseName: name,
-        valuesFrom: secret && [
-          { kind: 'Secret', name: secretName, namespace: isLocal ? undefined : namespace },
-        ],
+        valuesFrom: moved && [{ kind: SECRET, name: moved.name, namespace: isLocal ? undefined : namespace }],
         values: plain,
       },
     },
   };
-  const aboutSecret = `the values under ${firstFew(Object.keys(secret ?? {}), 10)} that look like credentials are not in the folder. --take-over puts them in the Secret ${namespace}/${secretName}: keep a copy of that`;
   return {
     ...unit,
     converted: faults.length === 0,
-    notes: [...faults, ...(secret ? [aboutSecret] : [])],
+    notes: [...faults, ...(moved ? [moved.note] : [])],
     tracks: [{ manifest }],
     stops: hideFromHelm(release),
     deployed,
-    secrets: secret && [
-      {
-        apiVersion: 'v1',
-        kind: SECRET,
-        metadata: { namespace, name: secretName },
-        stringData: { 'values.yaml': toYaml(secret) },
-      },
-    ],
+    secrets: moved && [moved.manifest],
   };
 }
 

@@ -3,11 +3,11 @@ import { type Identity, identityOf, SECRET } from '../../../controllers/engine/m
 import { groupBy } from '../../../internal/group-by.ts';
 import { isObject, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
 import { SECRETS } from '../../../internal/kube/built-in.ts';
+import { secretTextsOf } from '../../../internal/kube/data.ts';
 import { type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { listItems } from '../../../internal/render/manifests/objects.ts';
-import { parseDocuments } from '../../../internal/render/manifests/yaml.ts';
-import { Fault } from '../../../internal/render/notices.ts';
+import { readableDocuments } from '../../../internal/render/manifests/yaml.ts';
 import { LiveObjects } from '../live.ts';
 import type { Stop } from '../unit.ts';
 import { gunzipSync } from 'node:zlib';
@@ -41,10 +41,7 @@ export interface HelmRelease {
 
 function contentOf(secret: JsonObject | undefined): HelmRelease['content'] {
   try {
-    const packed = Buffer.from(
-      Buffer.from(stringAt(secret, 'data', 'release') ?? '', 'base64').toString(),
-      'base64',
-    );
+    const packed = Buffer.from(secretTextsOf(secret).release ?? '', 'base64');
     return stored.parse(parseJson(gunzipSync(packed, { maxOutputLength: MOST_BYTES }).toString()));
   } catch {
     return undefined;
@@ -70,9 +67,9 @@ export async function listReleases(live: LiveObjects, namespace: string | undefi
 }
 
 export function objectsIn(text: string): JsonObject[] {
-  return [...parseDocuments(text)].flatMap((document) =>
-    document instanceof Fault ? [] : (listItems(document.value) ?? [document.value]).filter(isObject),
-  );
+  return readableDocuments(text)
+    .flatMap((value) => listItems(value) ?? [value])
+    .filter(isObject);
 }
 
 export function identityIn(object: JsonObject, namespace: string, { catalog }: LiveObjects): Identity {

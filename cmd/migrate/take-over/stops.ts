@@ -9,6 +9,7 @@ import {
   type Json,
   jsonEqual,
   type JsonObject,
+  mapValues,
 } from '../../../internal/json.ts';
 import { Client } from '../../../internal/kube/client.ts';
 import { isStale } from '../../../internal/kube/errors.ts';
@@ -25,14 +26,12 @@ const POLL_MS = 250;
 
 /** The merge patch that undoes `change`. */
 function reverseOf(object: Json | undefined, change: JsonObject): JsonObject {
-  return Object.fromEntries(
-    Object.entries(change).map(([key, value]) => {
-      const before = at(object, key);
-      // Others may add labels and annotations meanwhile, which must stay.
-      const goesDeeper = isObject(value) && (isObject(before) || /^(labels|annotations)$/.test(key));
-      return [key, goesDeeper ? reverseOf(before, value) : (before ?? null)];
-    }),
-  );
+  return mapValues(change, (value, key) => {
+    const before = at(object, key);
+    // Others may add labels and annotations meanwhile, which must stay.
+    const goesDeeper = isObject(value) && (isObject(before) || /^(labels|annotations)$/.test(key));
+    return goesDeeper ? reverseOf(before, value) : (before ?? null);
+  });
 }
 
 const changeOf = ({ patch: fixed, patchFor }: Stop, object: JsonObject) =>

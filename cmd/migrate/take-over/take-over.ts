@@ -9,8 +9,9 @@ import { Principal } from '../../../controllers/engine/model/principal.ts';
 import { dependencyKeys } from '../../../controllers/engine/plan/dependencies.ts';
 import { liveReader } from '../../../controllers/engine/render/supplier.ts';
 import { readinessOf } from '../../../controllers/engine/report/views/readiness.ts';
-import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { at, type JsonObject, objectAt } from '../../../internal/json.ts';
 import { SECRETS } from '../../../internal/kube/built-in.ts';
+import { secretTextsOf } from '../../../internal/kube/data.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, remove } from '../../../internal/kube/objects.ts';
@@ -54,7 +55,7 @@ const MADE = `${GROUP}/made-by-take-over`;
 const standsFor = (existing: JsonObject, secret: JsonObject) =>
   at(existing, 'metadata', 'annotations', MADE) !== undefined ||
   Object.entries(objectAt(secret, 'stringData')).every(
-    ([key, text]) => Buffer.from(stringAt(existing, 'data', key) ?? '', 'base64').toString() === text,
+    ([key, text]) => (secretTextsOf(existing)[key] ?? '') === text,
   );
 
 async function createSecrets({ client }: KubeContext, units: Unit[], created: Meta[]): Promise<void> {

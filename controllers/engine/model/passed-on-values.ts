@@ -11,6 +11,7 @@ import {
   stringAt,
   tryParseJson,
 } from '../../../internal/json.ts';
+import { withMetadata } from '../../../internal/kube/meta.ts';
 import { HIDDEN } from '../../../internal/redact.ts';
 import { fieldsHolding, valuesAt } from '../../../internal/render/manifests/hidden.ts';
 
@@ -36,7 +37,7 @@ export function withHiddenFields(object: JsonObject, fields: string[] = []): Jso
     ...objectAt(object, 'metadata', 'annotations'),
     [ChildAnnotation.hiddenFields]: JSON.stringify(fields),
   };
-  return { ...object, metadata: { ...objectAt(object, 'metadata'), annotations } };
+  return withMetadata(object, { annotations });
 }
 
 /** Undefined when there are none. */

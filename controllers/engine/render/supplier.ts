@@ -1,7 +1,8 @@
 // How a render gets what is not in its own commit.
-import { at, type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { at, type JsonObject } from '../../../internal/json.ts';
 import { CONFIG_MAPS, SECRETS } from '../../../internal/kube/built-in.ts';
 import { Client } from '../../../internal/kube/client.ts';
+import { secretTextsOf, textsOf } from '../../../internal/kube/data.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
@@ -40,17 +41,14 @@ export const REFERENCED_TYPES = { Secret: SECRETS, ConfigMap: CONFIG_MAPS };
 
 export function readReferenced(reference: ClusterReference, object: JsonObject): Referenced {
   const isSecret = reference.kind === 'Secret';
-  const entries = Object.keys(objectAt(object, 'data')).map((key) => {
-    const value = stringAt(object, 'data', key) ?? '';
-    return [key, isSecret ? Buffer.from(value, 'base64').toString() : value] as const;
-  });
+  const data = isSecret ? secretTextsOf(object) : textsOf(object);
   const version = readMeta(object).resourceVersion;
-  const names = entries.map(([key]) => key);
+  const names = Object.keys(data);
   const applied = names.filter((key) => at(ourFields(object), 'f:data', `f:${key}`));
   return {
     title: referenceKey(reference),
     isSecret,
-    data: Object.fromEntries(entries),
+    data,
     version,
     keys: version ? { applied, others: names.filter((key) => !applied.includes(key)) } : undefined,
     hiddenValues: passedOnValues(object),

@@ -1,8 +1,8 @@
 // The writes to a resource. Each goes out under the attempt's account, and each attach behind the child's fence.
 import { AS_US, ChildAnnotation, Label } from '../../../api/v1alpha1/keys.ts';
-import { type JsonObject, objectAt, stringAt } from '../../../internal/json.ts';
+import { type JsonObject, stringAt } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
-import { isOwnedBy, type Meta, ownersWithout, readMeta } from '../../../internal/kube/meta.ts';
+import { isOwnedBy, type Meta, ownersWithout, readMeta, withMetadata } from '../../../internal/kube/meta.ts';
 import { apply, find, patch, remove } from '../../../internal/kube/objects.ts';
 import { isAutoscaled } from '../../engine/apply/autoscalers.ts';
 import { intentToCreate, withholdTimeToLive } from '../../engine/apply/intent.ts';
@@ -20,10 +20,6 @@ import { isUnchanged } from '../observe/verify.ts';
  * makes it create-only, and a new resource needs no read first.
  */
 const NO_SUCH_VERSION = '1';
-
-function withMetadata(object: JsonObject, metadata: JsonObject): JsonObject {
-  return { ...object, metadata: { ...objectAt(object, 'metadata'), ...metadata } };
-}
 
 async function behindFence<T>({ state }: Attempt, write: () => Promise<T>): Promise<T> {
   await state.handle.raiseFence();

@@ -1,6 +1,7 @@
 // Makes one object from a template for each set of parameters.
 import { formatPointer, type Path } from '../../json-path.ts';
 import { at, canonicalJson, isObject, type Json, type JsonObject, objectAt } from '../../json.ts';
+import { withMetadata } from '../../kube/meta.ts';
 import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
 import { fieldsHolding } from '../manifests/hidden.ts';
@@ -46,10 +47,7 @@ function filled(
   const name = at(object, 'metadata', 'name');
   if (name === undefined || name === null || name === '')
     throw new Fault('generate.template gives no metadata.name');
-  return {
-    ...object,
-    metadata: { ...objectAt(object, 'metadata'), name: validName(asText(name), NAME_LENGTH) },
-  };
+  return withMetadata(object, { name: validName(asText(name), NAME_LENGTH) });
 }
 
 /** Any fault fails the whole render: the track that is missing for it must not be pruned. */

@@ -2,9 +2,8 @@
 import { formatPointer, parsePointer, type Path } from '../../json-path.ts';
 import { at, isObject, type Json, type JsonObject, leaves, objectAt, parseJson } from '../../json.ts';
 import { SHORTEST_VALUE } from '../../redact.ts';
-import { Fault } from '../notices.ts';
 import type { RenderOptions } from '../types.ts';
-import { parseDocuments } from './yaml.ts';
+import { readableDocuments } from './yaml.ts';
 
 /** These name the object, and so stand in every message about it. */
 const NAMING = /^\/(apiVersion|kind|metadata\/(name|namespace|generateName))$/;
@@ -28,10 +27,7 @@ function withoutNaming(document: Json): Json {
 
 /** What another track has passed on. A text may be a values file or a patch, all of whose values then count. */
 export function secretsGivenIn({ hiddenValues = [] }: Pick<RenderOptions, 'hiddenValues'>): Set<string> {
-  const valuesIn = (text: string) =>
-    [...parseDocuments(text)].flatMap((document) =>
-      document instanceof Fault ? [] : leaves(withoutNaming(document.value)),
-    );
+  const valuesIn = (text: string) => readableDocuments(text).map(withoutNaming).flatMap(leaves);
   return new Set(hiddenValues.flatMap((text) => [text, ...valuesIn(text)]));
 }
 

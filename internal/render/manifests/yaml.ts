@@ -38,6 +38,10 @@ export function* parseDocuments(text: string): Generator<Document | Fault> {
   }
 }
 
+/** The values of those documents that parse. */
+export const readableDocuments = (text = '') =>
+  [...parseDocuments(text)].flatMap((document) => (document instanceof Fault ? [] : [document.value]));
+
 /** The one object that a text holds. The error gives a line, and never quotes the text. */
 export function parseObject(text: string): JsonObject {
   const values: Json[] = [];

@@ -5,6 +5,7 @@ import {
   type Json,
   type JsonObject,
   listAt,
+  mapValues,
   objectAt,
   parseJson,
 } from '../../json.ts';
@@ -58,9 +59,6 @@ const onlyFor = (secrets: readonly string[] = [], standIn: StandIn): StandIn => 
   const known = new Set(secrets);
   return (text) => (known.has(text) ? standIn(text) : text);
 };
-
-const mapValues = <T, U>(object: Record<string, T>, map: (value: T, key: string) => U) =>
-  Object.fromEntries(Object.entries(object).map(([key, value]) => [key, map(value, key)]));
 
 /** What names an object, or says where a patch goes, stays. */
 function inObject(object: JsonObject, standIn: StandIn, kept: string[] = []): JsonObject {

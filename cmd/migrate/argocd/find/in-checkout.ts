@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
 import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
 import { jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
-import { groupOf } from '../../../../internal/kube/meta.ts';
+import { groupOf, withMetadata } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
@@ -110,7 +110,7 @@ export async function findInCheckout(
     const { namespace: written, name } = objectAt(object, 'metadata');
     const namespace = stringAt(written) ?? defaultNamespace ?? DEFAULT_NAMESPACE;
     if (!isUnit(object)) {
-      const placed = { ...object, metadata: { ...objectAt(object, 'metadata'), namespace } };
+      const placed = withMetadata(object, { namespace });
       settings.unshift(parent ? placed : object);
       return [];
     }

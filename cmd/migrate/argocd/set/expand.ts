@@ -14,10 +14,11 @@ import { LIMITS } from '../../../../internal/render/limits.ts';
 import { parseDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { matchesWildcards } from '../../../../internal/text.ts';
+import { mapTexts } from '../../manifests.ts';
 import type { Job } from '../job.ts';
 import { type Generator, generator as generatorSchema, IN_CLUSTER, read, type SetSpec } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';
-import { type Dialect, fillText, type LookUp, mapTexts, normalized, Unsupported } from './template.ts';
+import { type Dialect, fillText, type LookUp, normalized, Unsupported } from './template.ts';
 
 type Parameters = Map<string, string>;
 type Git = NonNullable<Generator['git']>;

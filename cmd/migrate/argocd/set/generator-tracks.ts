@@ -1,13 +1,14 @@
 // Turns an ApplicationSet into generators, by converting its template with a placeholder for each parameter.
 import { type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
+import { mapTexts, unlessEmpty } from '../../manifests.ts';
+import { Notes } from '../../notes.ts';
 import { convertApplication, jobFor, trackNameOf } from '../application.ts';
 import type { Job, Spec } from '../job.ts';
-import { Notes } from '../notes.ts';
 import { type Generator, IN_CLUSTER, readApplication, type SetSpec } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';
 import { type Made, makeTrack } from '../track.ts';
 import { applicationFrom, elementsOf, flattened, withValues } from './expand.ts';
-import { mapTexts, Unsupported } from './template.ts';
+import { Unsupported } from './template.ts';
 
 /** It passes for a name, a path and a YAML string, so every step of the conversion leaves it whole. */
 const PLACEHOLDER = /zq(\d+)parameterqz/g;
@@ -39,7 +40,7 @@ function partsOf(job: Job, { list, git, selector }: Generator, anyRepository: Sp
     return {
       spec: {
         ...gitSpec(job, { repoURL: git.repoURL, targetRevision: git.revision }, 'spec.generators'),
-        exclude: pathsOf(true).length > 0 ? pathsOf(true) : undefined,
+        exclude: unlessEmpty(pathsOf(true)),
       },
       constantOf: () => undefined,
       variableOf: (name: string) => gitVariable(git, name),
@@ -104,8 +105,7 @@ export async function generatorTracks(
     const app = readApplication(object, job.app.namespace, notes);
     if (!app) continue;
     const converted = await convertApplication(jobFor(job, app, { isTemplate: true, servesAnyFolder }));
-    for (const text of converted.notes.faults) notes.fault(withVariables(text));
-    for (const text of converted.notes.remarks) notes.remark(withVariables(text));
+    notes.include(converted.notes, withVariables);
     for (const { manifest, secrets } of converted.tracks) {
       const used = new Set<string | undefined>();
       const template: JsonObject = objectAt(

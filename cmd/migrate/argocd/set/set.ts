@@ -7,10 +7,10 @@ import { readMeta } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import { count } from '../../../../internal/text.ts';
+import { Notes } from '../../notes.ts';
 import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
 import type { Found } from '../find/found.ts';
 import { isTarget, type Job, type Spec, type Surroundings } from '../job.ts';
-import { Notes } from '../notes.ts';
 import {
   type Application,
   type Generator,
@@ -133,7 +133,7 @@ async function asGenerators(
     const made = await orReason(generatorTracks(job, set, { servesAnyFolder, anyRepository, prune }));
     if (made instanceof Error) return made.message;
     const wanted = await convertAll(job, apps, servesAnyFolder);
-    if (apps.length === 0) wanted.notes.add(made.notes);
+    if (apps.length === 0) wanted.notes.include(made.notes);
     const [fault] = apps.length > 0 ? made.notes.faults : [];
     const isRunning =
       running &&
@@ -172,7 +172,7 @@ export async function convertSet(
   const generators =
     expanded instanceof Unsupported ? expanded.message : await asGenerators(job, set, apps, prune);
   const converted = typeof generators === 'string' ? await convertAll(job, apps, false) : generators;
-  notes.add(converted.notes);
+  notes.include(converted.notes);
   const moving = MOVING.exec(canonicalJson(set.generators))?.[1];
   if (typeof generators !== 'string') {
     if (expanded instanceof Unavailable)

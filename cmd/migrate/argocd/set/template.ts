@@ -1,5 +1,5 @@
 // Fills in an ApplicationSet's template: `{{name}}`, or Go templates that have only values, pipes and a few functions.
-import { canonicalJson, isObject, type Json } from '../../../../internal/json.ts';
+import { canonicalJson } from '../../../../internal/json.ts';
 import { truncate } from '../../../../internal/text.ts';
 
 /** Something that only Argo CD can work out. The message follows "because". */
@@ -97,16 +97,4 @@ export function fillText(text: string, lookUp: LookUp, dialect: Dialect): string
       return /^-\s/.test(parts[index + 1] ?? '') ? start.trimEnd() : start;
     })
     .join('');
-}
-
-/** The same value, with each key and text changed. */
-export function mapTexts(value: Json, change: (text: string) => string): Json {
-  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
-  if (!isObject(value)) return typeof value === 'string' ? change(value) : value;
-  return Object.fromEntries(
-    Object.entries(value).map(([key, inner]) => [
-      change(key),
-      inner === undefined ? inner : mapTexts(inner, change),
-    ]),
-  );
 }

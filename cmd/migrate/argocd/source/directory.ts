@@ -4,6 +4,7 @@ import { inParallel } from '../../../../internal/parallel.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { Selection } from '../../../../internal/render/plain/globs.ts';
 import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
+import { unlessEmpty } from '../../manifests.ts';
 import { isTarget, type Job, type Spec } from '../job.ts';
 import type { Folder, Place } from './place.ts';
 
@@ -88,7 +89,7 @@ export async function directorySpec(
     job.notes.remark(`Argo CD would apply ${job.target.folder} too: push that only after the take-over`);
   }
   return {
-    include: include.length > 0 ? include : undefined,
-    exclude: exclude.length > 0 ? exclude : undefined,
+    include: unlessEmpty(include),
+    exclude: unlessEmpty(exclude),
   };
 }

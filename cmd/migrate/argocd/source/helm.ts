@@ -6,6 +6,7 @@ import { stepsOf } from '../../../../internal/render/helm/values.ts';
 import { parseObject } from '../../../../internal/render/manifests/yaml.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { messageOf } from '../../../../internal/text.ts';
+import { unlessEmpty } from '../../manifests.ts';
 import type { Job, Spec } from '../job.ts';
 import { withBuildEnvironment } from './build-environment.ts';
 import type { Place } from './place.ts';
@@ -117,7 +118,7 @@ export async function helmSpec(job: Job, place: Place): Promise<NonNullable<Spec
   const valuesFiles = await valuesFilesOf(job, place);
   return {
     releaseName: releaseNameOf(job, place),
-    valuesFiles: valuesFiles.length > 0 ? valuesFiles : undefined,
+    valuesFiles: unlessEmpty(valuesFiles),
     values: valuesOf(job, place),
   };
 }

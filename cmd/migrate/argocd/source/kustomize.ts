@@ -1,21 +1,16 @@
 // Converts a source's kustomize options. Those that spec.kustomize lacks become patches, where a patch does the same.
 import { posix } from 'node:path';
-import { at, type JsonObject, listAt, objectAt } from '../../../../internal/json.ts';
+import { at, type JsonObject, listAt, mapValues } from '../../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
-import { toYaml } from '../../../../internal/render/manifests/yaml.ts';
-import { holdsSecret, valuesIn } from '../../secret-values.ts';
+import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
+import { patchOn, unlessEmpty } from '../../manifests.ts';
+import { holdsSecret } from '../../secret-values.ts';
 import type { Job, Spec } from '../job.ts';
 import { withBuildEnvironment } from './build-environment.ts';
 import type { Folder, Place } from './place.ts';
 
 const WITH_REPLICAS = 'Deployment|ReplicaSet|ReplicationController|StatefulSet';
 const TO_KUSTOMIZATION = 'move it into the kustomization, or into an overlay for this track';
-
-/** With a target, kustomize takes no notice of the patch's own kind and name. */
-export function patchOn(target: JsonObject, body: JsonObject): JsonObject {
-  const metadata = { name: 'any', ...objectAt(body, 'metadata') };
-  return { target, patch: toYaml({ apiVersion: 'v1', kind: 'Any', ...body, metadata }) };
-}
 
 /** `name=new:tag@digest`, where all but one name may be missing. */
 function imageOf(text: string): JsonObject {
@@ -36,7 +31,7 @@ function metadataPatches(metadata: JsonObject, inTemplates: boolean): JsonObject
 async function replicaPatches(job: Job, { source, field }: Place, folder?: Folder): Promise<JsonObject[]> {
   const { replicas = [] } = source.kustomize ?? {};
   const file = KUSTOMIZATION_NAMES.find((name) => folder?.names.includes(name));
-  const own = listAt(valuesIn(file && (await folder?.read(file)))[0], 'replicas').map((one) =>
+  const own = listAt(readableDocuments(file && (await folder?.read(file)))[0], 'replicas').map((one) =>
     at(one, 'name'),
   );
   return replicas.map(({ name, count }) => {
@@ -64,9 +59,7 @@ export async function kustomizeSpec(job: Job, place: Place, folder?: Folder): Pr
   const options = source.kustomize ?? {};
   const filled = (text: string) => withBuildEnvironment(job, source, text, `${field}.kustomize`);
   const mapped = (values: Record<string, string> = {}, map: (text: string) => string) =>
-    Object.keys(values).length > 0
-      ? Object.fromEntries(Object.entries(values).map(([key, text]) => [key, map(text)]))
-      : undefined;
+    Object.keys(values).length > 0 ? mapValues(values, map) : undefined;
   const labels = mapped(options.commonLabels, filled);
   const annotations = mapped(options.commonAnnotations, options.commonAnnotationsEnvsubst ? filled : String);
   const unlike = {
@@ -89,12 +82,11 @@ export async function kustomizeSpec(job: Job, place: Place, folder?: Folder): Pr
     return false;
   });
 
-  const orUnset = <T>(list: T[]) => (list.length > 0 ? list : undefined);
   const kustomize = {
     namespace: options.namespace || undefined,
-    images: orUnset((options.images ?? []).map(filled).map(imageOf)),
-    components: orUnset(await componentsOf(job, place)),
-    patches: orUnset([
+    images: unlessEmpty((options.images ?? []).map(filled).map(imageOf)),
+    components: unlessEmpty(await componentsOf(job, place)),
+    patches: unlessEmpty([
       ...written,
       ...(await replicaPatches(job, place, folder)),
       ...(labels && options.labelWithoutSelector

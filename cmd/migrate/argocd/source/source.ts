@@ -7,6 +7,7 @@ import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/field
 import { parseObject } from '../../../../internal/render/manifests/yaml.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { messageOf } from '../../../../internal/text.ts';
+import { subPathOf } from '../../manifests.ts';
 import { chartLoginFor, deployKeyFor, urlWithoutLogin } from '../credentials.ts';
 import type { Job, Spec } from '../job.ts';
 import type { Files } from '../repositories.ts';
@@ -139,7 +140,7 @@ export async function convertSource(
   const values = valuesSourceOf(job, located);
   const chart = located.chart ? chartOf(job, located, field, written.repoURL) : undefined;
   const git = chart ? values && gitSpec(job, values, field) : gitSpec(job, located, field);
-  const subPath = chart ? '' : posix.join('/', located.path ?? '').replace(/^\/|\/$/g, '');
+  const subPath = chart ? '' : subPathOf(located.path);
   const opened = job.isTemplate
     ? undefined
     : await job.repositories.open({ ...git, helm: chart && { chart } });

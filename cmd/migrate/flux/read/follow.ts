@@ -1,8 +1,7 @@
 // Builds a Kustomization's folder as Flux would, to see what it deploys and which of Flux's objects it declares.
 import { posix } from 'node:path';
-import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
-import { readTrack } from '../../../../controllers/engine/model/model.ts';
 import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
+import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
 import { originOfTrack } from '../../../../controllers/engine/model/spec/origin.ts';
 import { type ClusterReference, referencesOf } from '../../../../controllers/engine/model/spec/references.ts';
 import { renderTrack } from '../../../../controllers/engine/render/render-track.ts';
@@ -15,8 +14,9 @@ import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { folderOrigin } from '../../../shared/rendering.ts';
+import { trackWith } from '../../manifests.ts';
+import { Notes } from '../../notes.ts';
 import type { Context } from '../context.ts';
-import { Notes } from '../notes.ts';
 import { changesOf, decryptionOf } from '../tracks/kustomization.ts';
 import { type Folder, folderOf } from '../tracks/sources.ts';
 import { isInCheckout } from './checkout.ts';
@@ -34,7 +34,6 @@ export interface Declared {
 const MOST_GLOBS = 64;
 
 const ofFlux = ({ manifests }: Rendering) => manifests.filter((manifest) => hasFluxKind(objectOf(manifest)));
-const trackWith = (spec: JsonObject) => readTrack({ metadata: { name: 'flux' }, spec });
 
 const snapshotOf = ({ environment, checkout }: Context, spec: JsonObject) =>
   environment.supplier.snapshot(checkout ? folderOrigin(checkout.root) : originOfTrack(trackWith(spec)));
@@ -175,7 +174,7 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
     actual && (await folderOf(context, object, actual.sourceRef, actual.path, new Notes(), 'actual'));
   if (!actual || !written || !folder || actual.kubeConfig) return [];
   const unread = (why: string) => {
-    notes.add(
+    notes.remark(
       context.live
         ? `its files were not read, so they are checked only by --take-over: ${why}`
         : `its files were not read: ${why}. If they declare Kustomizations or HelmReleases, run this without --path`,

@@ -4,7 +4,7 @@ import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { groupOf, readMeta } from '../../../../internal/kube/meta.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import type { LiveObjects } from '../../live.ts';
-import { Notes } from '../notes.ts';
+import { Notes } from '../../notes.ts';
 
 export const KUSTOMIZE = 'kustomize.toolkit.fluxcd.io';
 export const HELM = 'helm.toolkit.fluxcd.io';

@@ -1,10 +1,11 @@
 // Carries each `${…}` that a ConfigMap or Secret fills through the conversion, as a word that every tool leaves alone.
 import type { TrackSpec } from '../../../../api/v1alpha1/track.ts';
-import { canonicalJson, isObject, type Json, type JsonObject, objectAt } from '../../../../internal/json.ts';
+import { canonicalJson, type Json, type JsonObject, objectAt } from '../../../../internal/json.ts';
 import { parseDocuments, toYaml } from '../../../../internal/render/manifests/yaml.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { substitute } from '../../../../internal/render/variables/substitute.ts';
 import { digest } from '../../../../internal/text.ts';
+import { mapTexts } from '../../manifests.ts';
 import type { NewTrack } from '../../unit.ts';
 
 export type Substitute = NonNullable<TrackSpec['substitute']>;
@@ -15,13 +16,6 @@ const EXPRESSION = /\$\$|\$\{(?:[^{}]|\{[^{}]*\})*\}/g;
 
 export const hasPlaceholder = (value: Json | undefined) =>
   canonicalJson(value ?? null).search(PLACEHOLDER) >= 0;
-
-function mapTexts(value: Json, change: (text: string) => string): Json {
-  if (Array.isArray(value)) return value.map((item) => mapTexts(item, change));
-  if (!isObject(value)) return typeof value === 'string' ? change(value) : value;
-  const entries = Object.entries(value).filter(([, member]) => member !== undefined);
-  return Object.fromEntries(entries.map(([key, member]) => [change(key), mapTexts(member ?? null, change)]));
-}
 
 export class Placeholders {
   readonly #meanings = new Map<string, { expression: string } & Substitute>();

@@ -7,6 +7,7 @@ import {
   jsonEqual,
   type JsonObject,
   leaves,
+  mapValues,
   objectAt,
 } from '../../../../internal/json.ts';
 import { SHORTEST_VALUE } from '../../../../internal/redact.ts';
@@ -55,10 +56,7 @@ export function trace(
     const isVariable = typeof declared === 'string' && hasPlaceholder(declared);
     if (isVariable && KEEPS_VARIABLES.test(pointer) && jsonEqual(at(filled, ...path), value)) return declared;
     if (Array.isArray(value)) return value.map((item, index) => visit(item, [...path, index]) ?? null);
-    if (isObject(value))
-      return Object.fromEntries(
-        Object.entries(value).map(([key, member]) => [key, visit(member, [...path, key])]),
-      );
+    if (isObject(value)) return mapValues(value, (member, key) => visit(member, [...path, key]));
     if (value === declared && !encrypted.includes(pointer)) return value;
 
     const [text = ''] = leaves(value);

@@ -1,9 +1,11 @@
 // Every field of Flux's specs that is known here. docs/reference/from-flux.md says what becomes of each.
 import * as z from 'zod';
 import { describe } from '../../../../controllers/engine/model/identity.ts';
-import { isObject, type Json, type JsonObject } from '../../../../internal/json.ts';
+import { droppedFields } from '../../../../internal/json-path.ts';
+import { isObject, type JsonObject } from '../../../../internal/json.ts';
 import { firstFew } from '../../../../internal/text.ts';
-import type { Notes } from '../notes.ts';
+import { withoutNulls } from '../../manifests.ts';
+import type { Notes } from '../../notes.ts';
 import type { FluxObject } from './objects.ts';
 
 const text = z.string().optional();
@@ -176,27 +178,6 @@ export type SourceSpec = z.infer<typeof sourceSpec>;
 
 export type View = 'actual' | 'written';
 
-/** The API server drops a field whose value is null. A chart's values keep theirs. */
-function withoutNulls(value: Json | undefined): Json | undefined {
-  if (Array.isArray(value)) return value.map((item) => withoutNulls(item) ?? null);
-  if (!isObject(value)) return value;
-  const entries = Object.entries(value).filter(([, member]) => member !== null);
-  return Object.fromEntries(
-    entries.map(([key, member]) => [key, key === 'values' ? member : withoutNulls(member)]),
-  );
-}
-
-/** The fields that a schema has stripped. */
-function unknownFields(given: unknown, known: unknown, path: string): string[] {
-  if (given === known) return [];
-  if (Array.isArray(given) && Array.isArray(known))
-    return given.flatMap((item, index) => unknownFields(item, known[index], `${path}[${index}]`));
-  if (!isObject(given) || !isObject(known)) return [];
-  return Object.keys(given).flatMap((key) =>
-    Object.hasOwn(known, key) ? unknownFields(given[key], known[key], `${path}.${key}`) : [`${path}.${key}`],
-  );
-}
-
 /** Undefined where it is not valid, or must not be used. The notes then say why. */
 export function readSpec<T>(
   schema: z.ZodType<T>,
@@ -205,7 +186,7 @@ export function readSpec<T>(
   view: View = 'written',
 ): T | undefined {
   const about = notes === object.notes ? '' : `${describe(object)}: `;
-  const given = withoutNulls(object[view].spec);
+  const given = withoutNulls(object[view].spec ?? null, 'values');
   const { data, error } = schema.safeParse(given);
   const issues = error?.issues.map(({ path, message }) => `${['spec', ...path].join('.')} (${message})`);
   const problem = object.withheld ?? (issues && `${firstFew(issues)} is not valid: correct it`);
@@ -213,7 +194,7 @@ export function readSpec<T>(
     notes.fault(about + problem);
     return undefined;
   }
-  const unknown = unknownFields(given, data, 'spec');
+  const unknown = droppedFields(given, data, 'spec');
   if (unknown.length > 0)
     notes.fault(
       `${about}gittrack does not know ${firstFew(unknown, 10)}: check that the track does the same without`,

@@ -2,10 +2,11 @@
 import { SECRET } from '../../../../controllers/engine/model/identity.ts';
 import type { ClusterReference, Referenced } from '../../../../controllers/engine/model/spec/references.ts';
 import { readReferenced } from '../../../../controllers/engine/render/supplier.ts';
-import { at, type Json, type JsonObject, leaves, objectAt } from '../../../../internal/json.ts';
+import { at, type Json, type JsonObject, leaves, mapValues, objectAt } from '../../../../internal/json.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { WITHOUT_KEYS } from '../../../../internal/render/sops/stand-ins.ts';
 import { substitute } from '../../../../internal/render/variables/substitute.ts';
+import { unlessEmpty } from '../../manifests.ts';
 import { splitValues } from '../../secret-values.ts';
 import type { Context } from '../context.ts';
 import type { FluxObject } from './objects.ts';
@@ -15,8 +16,7 @@ import type { KustomizationSpec } from './specs.ts';
 /** Past this, the render reports the next one as an error. */
 const MOST_UNDEFINED = 100;
 
-const asTexts = (object: JsonObject) =>
-  Object.fromEntries(Object.entries(object).map(([name, value]) => [name, leaves(value).join('')]));
+const asTexts = (object: JsonObject) => mapValues(object, (value) => leaves(value).join(''));
 
 /** The values at a path of the spec. What Git has in plain text stays plain. */
 export function splitAt({ actual, written, isFromGit, secrets }: FluxObject, ...path: string[]) {
@@ -25,12 +25,10 @@ export function splitAt({ actual, written, isFromGit, secrets }: FluxObject, ...
   const { plain, secret } = splitValues(values, secrets);
   // No variable is filled into a Secret.
   const filled = (part: JsonObject, whole: Json | undefined): JsonObject =>
-    Object.fromEntries(
-      Object.keys(part).map((key) => {
-        const inner = objectAt(part, key);
-        return [key, Object.keys(inner).length > 0 ? filled(inner, at(whole, key)) : at(whole, key)];
-      }),
-    );
+    mapValues(part, (member, key) => {
+      const inner = objectAt(member);
+      return Object.keys(inner).length > 0 ? filled(inner, at(whole, key)) : at(whole, key);
+    });
   return { plain, secret: secret && filled(secret, at(actual, 'spec', ...path)) };
 }
 
@@ -57,7 +55,7 @@ export function substituteOf(
   const isOn = from.length + Object.keys(plain).length > 0 || postBuild?.substituteStrategy === 'Always';
   const result: Substitute = {
     values: Object.keys(values).length > 0 ? values : undefined,
-    from: from.length > 0 ? from : undefined,
+    from: unlessEmpty(from),
   };
   return {
     substitute: isOn ? result : undefined,

@@ -5,10 +5,11 @@ import { groupOf } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
 import type { LiveObjects } from '../../live.ts';
+import { subPathOf } from '../../manifests.ts';
+import { Notes } from '../../notes.ts';
 import { holdsSecret } from '../../secret-values.ts';
 import type { Context } from '../context.ts';
-import { Notes } from '../notes.ts';
-import { folderOf, subPathOf } from '../tracks/sources.ts';
+import { folderOf } from '../tracks/sources.ts';
 import { BOOTSTRAP_SOURCE } from './checkout.ts';
 import { type Declared, follow, variableSources } from './follow.ts';
 import {
@@ -123,7 +124,7 @@ function addDeclared(
   const added = declared.filter(({ object, declaration }) => {
     const first = objects.find(object);
     if (first?.parent && parent && first.parent !== parent && isUnit(first))
-      first.notes.add(
+      first.notes.remark(
         `the ${describe(parent)} declares it too: the track follows the ${describe(first.parent)}`,
       );
     if (first) return false;
@@ -194,7 +195,7 @@ async function readStart(context: Context, subPath: string): Promise<FluxObject[
   const isNeeded = declared.length > 0 && start.files?.workloads.length !== 0;
   if (isNeeded) {
     if (declared.some(({ object }) => describe(object) === describe(start))) start.name = 'bootstrap';
-    start.notes.add(
+    start.notes.remark(
       'the files do not define it: it stands for the Kustomization that applies the folder of --path',
     );
     context.objects.add(start);

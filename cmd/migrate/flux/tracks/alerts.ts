@@ -2,12 +2,14 @@
 import { NOTIFY_EVENTS } from '../../../../api/v1alpha1/receivers.ts';
 import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
 import { at, canonicalJson, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
+import { secretTextsOf } from '../../../../internal/kube/data.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
+import { secretWith } from '../../manifests.ts';
+import { Notes } from '../../notes.ts';
 import type { Context } from '../context.ts';
-import { Notes } from '../notes.ts';
 import type { FluxObject } from '../read/objects.ts';
 import { alertSpec, readSpec } from '../read/specs.ts';
-import { type Draft, secretWith } from './common.ts';
+import type { Draft } from './common.ts';
 
 const MOST_RECEIVERS = 8;
 const CHATS = new Map(Object.entries({ slack: 'Slack', msteams: 'Teams', discord: 'Discord' }));
@@ -35,12 +37,8 @@ async function receiverOf(
     secretName === undefined
       ? undefined
       : await objects.findData({ kind: SECRET, namespace, name: secretName });
-  const valueOf = (key: string) =>
-    Buffer.from(stringAt(stored, 'data', key) ?? '', 'base64')
-      .toString()
-      .trim();
   const address =
-    live && valueOf('address') ? valueOf('address') : (stringAt(actual, 'spec', 'address') ?? '');
+    (live && secretTextsOf(stored).address?.trim()) || (stringAt(actual, 'spec', 'address') ?? '');
   const about = `the ${describe(provider)}`;
   const [chat, host] = [CHATS.get(type), GIT_HOSTS.get(type)];
   const unused = [
@@ -53,20 +51,20 @@ async function receiverOf(
     'username',
   ].filter((field) => at(actual, 'spec', field));
   if ((chat ?? host) && unused.length > 0)
-    notes.add(
+    notes.remark(
       `${unused.join(', ')} of ${about} has no like: see what docs/reference/notifications.md offers`,
     );
 
   if (host && secretName)
     return { notify: { type: host, secretName, secretNamespace: namespace }, repository: address };
   if (!chat || address.includes('/api/chat.postMessage') || (live && !address)) {
-    notes.add(
+    notes.remark(
       `${about} (${type}) is not converted: give the tracks an incoming webhook or a Webhook in notify, or use gittrack's alert rules`,
     );
     return undefined;
   }
   const name = `${provider.name}-notify`;
-  notes.add(
+  notes.remark(
     `--take-over copies the address of ${about} to the key url of the Secret ${namespace}/${name}: keep a copy of that`,
   );
   return {
@@ -76,7 +74,7 @@ async function receiverOf(
       secretNamespace: namespace,
       on: isForErrors ? undefined : [...NOTIFY_EVENTS],
     },
-    secret: live && secretWith(provider, name, { url: address }),
+    secret: live && secretWith(namespace, name, { url: address }),
   };
 }
 
@@ -105,14 +103,14 @@ async function convertAlert(
     name: spec.providerRef.name,
   });
   if (!provider)
-    notes.add(`the Provider of the ${describe(alert)} was not found: set notify on the tracks by hand`);
+    notes.remark(`the Provider of the ${describe(alert)} was not found: set notify on the tracks by hand`);
   if (at(provider?.actual, 'spec', 'suspend') === true) return { watched: [] };
   const receiver = provider && (await receiverOf(context, provider, spec.eventSeverity === 'error', notes));
   const unused = (['eventMetadata', 'exclusionList', 'inclusionList', 'summary'] as const).filter(
     (field) => spec[field],
   );
   if (receiver && unused.length > 0)
-    notes.add(
+    notes.remark(
       `${unused.join(', ')} of the ${describe(alert)} has no like: choose the events with on, and name the cluster with --cluster-name`,
     );
   const isConcerned = ([object, { source }]: [FluxObject, Draft]) =>
@@ -134,7 +132,7 @@ export async function addReceivers(context: Context, drafts: Map<FluxObject, Dra
       : watched.length > 0
         ? watched.map(([object]) => object)
         : [...drafts.keys()].slice(0, 1);
-    for (const object of told) for (const text of notes.list()) object.notes.add(text);
+    for (const object of told) for (const text of notes.list()) object.notes.remark(text);
     for (const [object, draft] of watched) {
       if (!receiver || !draft.spec) continue;
       const own = (receivers.get(object) ?? new Map<string, JsonObject>()).set(
@@ -143,7 +141,7 @@ export async function addReceivers(context: Context, drafts: Map<FluxObject, Dra
       );
       receivers.set(object, own);
       if (own.size > MOST_RECEIVERS)
-        object.notes.add(
+        object.notes.remark(
           `a track has at most ${MOST_RECEIVERS} receivers, so it lacks that of the ${describe(alert)}: choose in notify`,
         );
       draft.spec.notify = [...own.values()].slice(0, MOST_RECEIVERS);

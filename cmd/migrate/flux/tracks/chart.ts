@@ -2,11 +2,11 @@
 import { posix } from 'node:path';
 import { describe } from '../../../../controllers/engine/model/identity.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
+import { subPathOf, unlessEmpty } from '../../manifests.ts';
 import type { Context } from '../context.ts';
 import type { FluxObject } from '../read/objects.ts';
 import { type HelmChartSpec, helmChartSpec, type HelmReleaseSpec, readSpec } from '../read/specs.ts';
-import { unlessEmpty } from './common.ts';
-import { findSource, folderOf, readSource, type Source, subPathOf } from './sources.ts';
+import { findSource, folderOf, readSource, type Source } from './sources.ts';
 
 export interface Chart {
   source: FluxObject;
@@ -33,7 +33,7 @@ function fromRegistry({ notes }: FluxObject, found: Source): Chart {
       `${describe(source)}: a track finds a chart by its version, and spec.ref has none: set helm.chart.version`,
     );
   else if (digest)
-    notes.add(`${describe(source)}: spec.ref.digest has no like for a chart: the track follows the tag`);
+    notes.remark(`${describe(source)}: spec.ref.digest has no like for a chart: the track follows the tag`);
   return {
     source,
     spec: pollingOf(found),
@@ -60,9 +60,9 @@ async function fromFolder(
       "valuesFiles replaces the chart's values.yaml in Flux, and adds to it in a track: check the result with gittrack render",
     );
   if (chart.ignoreMissingValuesFiles)
-    notes.add('ignoreMissingValuesFiles has no like: list only files that exist in helm.valuesFiles');
+    notes.remark('ignoreMissingValuesFiles has no like: list only files that exist in helm.valuesFiles');
   if (!hasRevisionInVersion)
-    notes.add(
+    notes.remark(
       'the track applies each commit to the chart, where Flux waited for a new version in Chart.yaml: follow a tag if you rely on that',
     );
   return (

@@ -2,11 +2,10 @@
 import { describe, type Identity } from '../../../../controllers/engine/model/identity.ts';
 import { ignorablePath } from '../../../../controllers/engine/model/spec/overrides.ts';
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
-import { toYaml } from '../../../../internal/render/manifests/yaml.ts';
+import { leavingOut, patchOn, unlessEmpty } from '../../manifests.ts';
+import type { Notes } from '../../notes.ts';
 import type { Stop } from '../../unit.ts';
 import type { Context } from '../context.ts';
-import type { Notes } from '../notes.ts';
-
 import { FLUX_GROUPS, type FluxObject, INSTALLATION, lineOf } from '../read/objects.ts';
 import type { IgnoreRules, UnitSpec } from '../read/specs.ts';
 
@@ -27,18 +26,7 @@ export interface Draft {
 export const RECREATE = { annotations: { 'faros.pusher.com/update-strategy': 'recreate' } };
 export const EVERY_OBJECT = { name: '.*' };
 
-export const unlessEmpty = <T>(list: T[]) => (list.length > 0 ? list : undefined);
-
-/** With a target, kustomize does not look at a patch's own kind and name. */
-function patchFor(target: JsonObject, metadata: JsonObject, more: JsonObject = {}): JsonObject {
-  return {
-    target,
-    patch: toYaml({ apiVersion: 'v1', kind: 'Any', metadata: { name: 'any', ...metadata }, ...more }),
-  };
-}
-
-export const marking = (target: JsonObject, metadata: JsonObject) => patchFor(target, metadata);
-export const leavingOut = (target: JsonObject) => patchFor(target, {}, { $patch: 'delete' });
+export const marking = (target: JsonObject, metadata: JsonObject) => patchOn(target, { metadata });
 
 export const WITHOUT_FLUX_KINDS = leavingOut({ group: FLUX_GROUPS });
 export const WITHOUT_INSTALLATION = leavingOut({ labelSelector: INSTALLATION });
@@ -49,14 +37,6 @@ export function commonMetadataPatches({
   return (labels ?? annotations)
     ? [marking(EVERY_OBJECT, { ...(labels && { labels }), ...(annotations && { annotations }) })]
     : [];
-}
-
-export function secretWith(
-  { namespace }: FluxObject,
-  name: string,
-  stringData: Record<string, string>,
-): JsonObject {
-  return { apiVersion: 'v1', kind: 'Secret', metadata: { namespace, name }, stringData };
 }
 
 export function ignoreFieldsOf(rules: IgnoreRules, field: string, notes: Notes): JsonObject[] {
@@ -110,8 +90,9 @@ function accountFields(context: Context, object: FluxObject): JsonObject {
 export function commonFields(context: Context, object: FluxObject, spec: UnitSpec): JsonObject {
   const { notes } = object;
   if (spec.dependsOn.some(({ readyExpr }) => readyExpr))
-    notes.add('spec.dependsOn[].readyExpr has no like: the track waits until that dependency is Ready');
-  if (spec.suspend) notes.add('it is suspended, and so is the track: remove suspend from the track to go on');
+    notes.remark('spec.dependsOn[].readyExpr has no like: the track waits until that dependency is Ready');
+  if (spec.suspend)
+    notes.remark('it is suspended, and so is the track: remove suspend from the track to go on');
   return {
     ...accountFields(context, object),
     healthChecks: unlessEmpty(spec.healthCheckExprs),

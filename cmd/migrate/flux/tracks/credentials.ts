@@ -2,8 +2,8 @@
 import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
 import { DOCKER_CONFIG } from '../../../../controllers/engine/model/spec/logins.ts';
 import { type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
+import type { Notes } from '../../notes.ts';
 import type { Context } from '../context.ts';
-import type { Notes } from '../notes.ts';
 import type { FluxObject } from '../read/objects.ts';
 import type { SourceSpec } from '../read/specs.ts';
 

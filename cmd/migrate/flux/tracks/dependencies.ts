@@ -65,12 +65,12 @@ export function resolveDependencies(
         ? 'which waits for this one'
         : other && drafts.get(other)?.spec?.suspend && 'since a suspended track is never Ready';
       if (why)
-        notes.add(`the track does not wait for the ${describe(name)}, ${why}: set dependsOn if it should`);
+        notes.remark(`the track does not wait for the ${describe(name)}, ${why}: set dependsOn if it should`);
       return !why;
     });
     const lacking = kept.filter((name) => !objects.find(name)?.notes.converted);
     if (lacking.length > 0)
-      notes.add(
+      notes.remark(
         `the track waits for what is not converted or was not found: settle ${firstFew(lacking.map(describe))} first, or shorten dependsOn`,
       );
     resolved.set(object, kept);

@@ -2,12 +2,12 @@
 import { SECRET } from '../../../../controllers/engine/model/identity.ts';
 import { withValue } from '../../../../internal/json-path.ts';
 import { at, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
-import { toYaml } from '../../../../internal/render/manifests/yaml.ts';
-import { digest, firstFew } from '../../../../internal/text.ts';
+import { digest } from '../../../../internal/text.ts';
 import { type HelmRelease, hideFromHelm, identityIn, objectsIn } from '../../helm/releases.ts';
+import { leavingOut, unlessEmpty, valuesSecret } from '../../manifests.ts';
+import { Notes } from '../../notes.ts';
 import { valuesOfSecrets } from '../../secret-values.ts';
 import type { Context } from '../context.ts';
-import { Notes } from '../notes.ts';
 import { type FluxObject, hasFluxKind, isPartOfFlux } from '../read/objects.ts';
 import { type HelmReleaseSpec, helmReleaseSpec, readSpec } from '../read/specs.ts';
 import { splitAt } from '../read/variables.ts';
@@ -18,9 +18,6 @@ import {
   type Draft,
   ignoreFieldsOf,
   isRemote,
-  leavingOut,
-  secretWith,
-  unlessEmpty,
   WITHOUT_FLUX_KINDS,
 } from './common.ts';
 
@@ -56,11 +53,11 @@ function valuesOf(object: FluxObject, spec: HelmReleaseSpec, rendered: JsonObjec
   let inline = { plain, secret };
   for (const { name, targetPath, literal, optional } of spec.valuesFrom) {
     if (CONTENT_HASH.test(name))
-      notes.add(
+      notes.remark(
         `spec.valuesFrom names ${name}, whose name changes with its content: give its generator disableNameSuffixHash, and the track the plain name`,
       );
     if (literal)
-      notes.add(
+      notes.remark(
         `spec.valuesFrom[].literal has no like: put the value in ${name} in quotes if it is a number or a boolean`,
       );
     // In Flux, a targetPath overrides the inline values.
@@ -79,11 +76,8 @@ function valuesOf(object: FluxObject, spec: HelmReleaseSpec, rendered: JsonObjec
       inline = { plain: without(inline.plain), secret: without(inline.secret) };
     }
   }
-  const secretName = `${object.name}-helm-values`;
-  if (inline.secret)
-    notes.add(
-      `the values under ${firstFew(Object.keys(inline.secret), 10)} that may be secret are not in the folder. --take-over puts them in the Secret ${namespace}/${secretName}: keep a copy of that`,
-    );
+  const moved = inline.secret && valuesSecret(namespace, object.name, inline.secret);
+  if (moved) notes.remark(moved.note);
   const valuesFrom = [
     ...spec.valuesFrom.map(({ kind, name, valuesKey: key, targetPath, optional }) => ({
       kind,
@@ -93,11 +87,11 @@ function valuesOf(object: FluxObject, spec: HelmReleaseSpec, rendered: JsonObjec
       targetPath,
       optional,
     })),
-    ...(inline.secret ? [{ kind: SECRET, name: secretName, namespace }] : []),
+    ...(moved ? [{ kind: SECRET, name: moved.name, namespace }] : []),
   ];
   return {
     helm: { valuesFrom: unlessEmpty(valuesFrom), values: inline.plain },
-    secrets: inline.secret && [secretWith(object, secretName, { 'values.yaml': toYaml(inline.secret) })],
+    secrets: moved && [moved.manifest],
   };
 }
 
@@ -114,7 +108,7 @@ function kustomizeOf(
         images.length > 0 && steps.slice(index + 1).some(({ patches }) => patches.length > 0),
     )
   )
-    notes.add(
+    notes.remark(
       'spec.postRenderers became one step, whose images come after all patches: check that no later patch sets an image',
     );
   const skipsCrds =
@@ -124,7 +118,7 @@ function kustomizeOf(
       "spec.install.crds is Skip, but the chart's templates have CRDs too: narrow the patch that leaves CRDs out to those of crds/",
     );
   else if (skipsCrds)
-    notes.add(
+    notes.remark(
       "spec.install.crds became a patch that leaves out all CRDs: narrow it if the chart's templates have some",
     );
   if (Boolean(install.disableHooks) !== Boolean(upgrade.disableHooks))
@@ -177,7 +171,7 @@ function report({ notes, actual }: FluxObject, spec: HelmReleaseSpec, record: He
       'disableWaitForJobs has no like: remove wait from the track if a Job never ends',
     ],
   ];
-  for (const [applies, text] of remarks) if (applies) notes.add(text);
+  for (const [applies, text] of remarks) if (applies) notes.remark(text);
   if (upgrade.preserveValues)
     notes.fault(
       'spec.upgrade.preserveValues keeps earlier values: add what helm get values shows to helm.values',
@@ -201,7 +195,7 @@ export async function draftHelmRelease(
   if (!chart) return {};
   if (CHARTS_OF_FLUX.includes(stringAt(chart.helm, 'chart', 'name') ?? '')) {
     object.notes = new Notes();
-    object.notes.add('it installs Flux itself, so it gets no track');
+    object.notes.remark('it installs Flux itself, so it gets no track');
     return {};
   }
   const { live } = context;
@@ -209,7 +203,7 @@ export async function draftHelmRelease(
   const rendered = objectsIn(record?.content?.manifest ?? '');
   report(object, spec, record);
   if (chart.hasRevisionInVersion)
-    notes.add(
+    notes.remark(
       "Flux adds a suffix to the chart's version, so ignoreFields keeps the pods' label helm.sh/chart from changing: remove that with the next upgrade",
     );
   const { install = {}, upgrade = {}, driftDetection } = spec;

@@ -1,8 +1,9 @@
 // Turns a Kustomization into a track.
-import { describe, type Identity } from '../../../../controllers/engine/model/identity.ts';
 import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
+import { describe, type Identity } from '../../../../controllers/engine/model/identity.ts';
 import { type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { firstFew } from '../../../../internal/text.ts';
+import { leavingOut, secretWith, unlessEmpty } from '../../manifests.ts';
 import type { Context } from '../context.ts';
 import { type FluxObject, isFluxGroup, isUnit, KUSTOMIZE } from '../read/objects.ts';
 import { type KustomizationSpec, kustomizationSpec, readSpec } from '../read/specs.ts';
@@ -14,11 +15,8 @@ import {
   EVERY_OBJECT,
   ignoreFieldsOf,
   isRemote,
-  leavingOut,
   marking,
   RECREATE,
-  secretWith,
-  unlessEmpty,
   WITHOUT_FLUX_KINDS,
   WITHOUT_INSTALLATION,
 } from './common.ts';
@@ -71,7 +69,7 @@ function patchesForMarks({ files, notes }: FluxObject): JsonObject[] {
         patches.set(place + selector, patchFor({ [`${place}Selector`]: selector }));
       }
       if (markOf('ssa').toLowerCase() === 'merge')
-        notes.add(
+        notes.remark(
           `${KUSTOMIZE}/ssa: Merge has no like: list the fields that kubectl adds to the ${manifest.kind} in ignoreFields`,
         );
     }
@@ -97,25 +95,27 @@ function report(object: FluxObject, spec: KustomizationSpec): void {
         `spec.${field} has no like: set it in a kustomization.yaml that includes the folder, and point the track there`,
       );
   if (spec.buildMetadata.length > 0)
-    notes.add("spec.buildMetadata has no like: set it in the folder's kustomization.yaml");
+    notes.remark("spec.buildMetadata has no like: set it in the folder's kustomization.yaml");
   if (spec.ignoreMissingComponents)
-    notes.add('spec.ignoreMissingComponents has no like: list only components that exist');
+    notes.remark('spec.ignoreMissingComponents has no like: list only components that exist');
   if (spec.decryption && (!spec.decryption.secretRef || spec.decryption.serviceAccountName))
     notes.fault(
       "spec.decryption uses a cloud identity or the controller's keys, which a track cannot: put the keys in the Secret that the track names",
     );
   if (files?.installation.length)
-    notes.add(
+    notes.remark(
       `no track gets what is labelled as part of Flux: ${firstFew(files.installation.map(({ kind, name }) => `${kind} ${name}`))}`,
     );
   if (files?.ignored.length)
-    notes.add("the source's ignore rules became exclude, for the files that exist today: add new ones there");
+    notes.remark(
+      "the source's ignore rules became exclude, for the files that exist today: add new ones there",
+    );
   if (files?.newFolder)
-    notes.add(
+    notes.remark(
       `Flux would apply the new tracks in ${files.newFolder}, which its track excludes: commit them only once this is taken over`,
     );
   if (files?.undefinedVariables.length)
-    notes.add(
+    notes.remark(
       `no value is defined for ${firstFew(files.undefinedVariables, 10)}, so the track makes each empty, as Flux did: remove it from substitute.values when you define it`,
     );
 }
@@ -149,10 +149,10 @@ export async function draftKustomization(context: Context, object: FluxObject): 
 
   const checksWorkloads = !spec.wait && spec.healthChecks.some((check) => !isUnit(check));
   if (checksWorkloads)
-    notes.add('spec.healthChecks became wait: true, so the track waits for all of its objects');
+    notes.remark('spec.healthChecks became wait: true, so the track waits for all of its objects');
   const { substitute, secret } = substituteOf(object, spec, files?.undefinedVariables);
   if (secret)
-    notes.add(
+    notes.remark(
       `the variables ${firstFew(Object.keys(secret.data), 10)} may be secret, and are not in the folder. --take-over puts them in the Secret ${object.namespace}/${secret.name}: keep a copy of that`,
     );
   const changes = changesOf(spec);
@@ -169,7 +169,7 @@ export async function draftKustomization(context: Context, object: FluxObject): 
   return {
     source: folder.source,
     keepsObjects: deletionPolicy === 'Orphan' || (deletionPolicy === 'MirrorPrune' && !spec.prune),
-    secrets: secret && [secretWith(object, secret.name, secret.data)],
+    secrets: secret && [secretWith(object.namespace, secret.name, secret.data)],
     // Flux's controllers are in its inventory too, and only the files tell them from the rest.
     deployed:
       files &&

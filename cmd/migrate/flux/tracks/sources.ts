@@ -1,12 +1,11 @@
 // Turns Flux's sources into the fields that say where a track's files are.
-import { posix } from 'node:path';
 import { describe } from '../../../../controllers/engine/model/identity.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
+import { subPathOf } from '../../manifests.ts';
+import type { Notes } from '../../notes.ts';
 import type { Context } from '../context.ts';
-import type { Notes } from '../notes.ts';
 import { standInSource } from '../read/checkout.ts';
-
 import type { FluxObject } from '../read/objects.ts';
 import { readSpec, type Reference, sourceSpec, type SourceSpec, type View } from '../read/specs.ts';
 import { behindArtifact } from './artifacts.ts';
@@ -28,8 +27,6 @@ export interface Folder {
   /** Rules as in .gitignore. */
   ignore: string | undefined;
 }
-
-export const subPathOf = (path = '') => posix.join('/', path).replace(/^\/|\/$/g, '');
 
 export function findSource(
   context: Context,
@@ -71,23 +68,23 @@ function report(source: FluxObject, spec: SourceSpec, notes: Notes): void {
       `${about} spec.verify has no like, as a track checks only Git's signatures: verify it yourself, and pin that version`,
     );
   if (verify?.mode?.startsWith('Tag'))
-    notes.add(
+    notes.remark(
       `${about} spec.verify.mode is ${verify.mode}, but a track accepts a signature on either the tag or its commit`,
     );
   if (insecure && url.startsWith('oci:') && !/^oci:\/\/(localhost|127\.[\d.]+|\[::1\])[:/]/.test(url))
     notes.fault(`${about} spec.insecure has no like: serve the registry over HTTPS`);
   if (sparseCheckout.length > 0)
-    notes.add(
+    notes.remark(
       `${about} spec.sparseCheckout has no like: exclude what the track's folder has beyond those paths`,
     );
   if (spec.proxySecretRef)
-    notes.add(`${about} spec.proxySecretRef has no like: set HTTPS_PROXY on gittrack's controller`);
+    notes.remark(`${about} spec.proxySecretRef has no like: set HTTPS_PROXY on gittrack's controller`);
   if (spec.passCredentials)
-    notes.add(
+    notes.remark(
       `${about} spec.passCredentials has no like: charts on another host are fetched without the login`,
     );
   if (spec.suspend)
-    notes.add(`${about} it is suspended, and so is the track: remove suspend from the track to go on`);
+    notes.remark(`${about} it is suspended, and so is the track: remove suspend from the track to go on`);
 }
 
 export async function readSource(

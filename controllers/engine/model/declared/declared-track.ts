@@ -2,8 +2,8 @@
 import { API_VERSION } from '../../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { clusterGitTrackSpec } from '../../../../api/v1alpha1/track.ts';
-import type { Path } from '../../../../internal/json-path.ts';
-import { at, isObject, type Json } from '../../../../internal/json.ts';
+import { droppedFields, type Path } from '../../../../internal/json-path.ts';
+import { at, isObject, type Json, mapValues } from '../../../../internal/json.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import { firstFew, printable, truncate } from '../../../../internal/text.ts';
 import { asTrackKind, readTrack, type Track } from '../model.ts';
@@ -21,9 +21,7 @@ function withoutNulls(spec: Json | undefined): Json | undefined {
     if (Array.isArray(value)) return value.map((item, index) => strip(item, [...path, index]) ?? null);
     if (value === null && refused.has(path.join('.'))) return undefined;
     if (!isObject(value)) return value;
-    return Object.fromEntries(
-      Object.entries(value).map(([key, inner]) => [key, strip(inner, [...path, key])]),
-    );
+    return mapValues(value, (inner, key) => strip(inner, [...path, key]));
   };
   return issues.length > 0 ? strip(spec, []) : spec;
 }
@@ -43,17 +41,6 @@ export function trackIn(manifest: Manifest, defaultNamespace: string | undefined
     : undefined;
 }
 
-/** The paths that a schema has dropped from what was written. */
-function dropped(written: Json | undefined, kept: unknown, path: string): string[] {
-  if (written === kept || !written || typeof written !== 'object' || !kept || typeof kept !== 'object')
-    return [];
-  const members = new Map<string, unknown>(Object.entries(kept));
-  return Object.entries(written).flatMap(([key, value]) => {
-    const inner = Array.isArray(written) ? `${path}[${key}]` : `${path}.${key}`;
-    return members.has(key) || value === undefined ? dropped(value, members.get(key), inner) : inner;
-  });
-}
-
 const TOP_FIELDS = ['apiVersion', 'kind', 'metadata', 'spec', 'status'];
 
 /**
@@ -67,7 +54,7 @@ export function checkedTrackIn(manifest: Manifest, defaultNamespace: string | un
   const spec = withoutNulls(object.spec);
   const unknown = [
     ...Object.keys(object).filter((key) => !TOP_FIELDS.includes(key)),
-    ...dropped(spec, KINDS[track.kind].spec.safeParse(spec).data, 'spec'),
+    ...droppedFields(spec, KINDS[track.kind].spec.safeParse(spec).data, 'spec'),
   ].map((field) => truncate(printable(field), 100));
   if (unknown.length === 0) return track;
   const problem = `unknown field${unknown.length > 1 ? 's' : ''} ${firstFew(unknown)}`;

@@ -11,7 +11,7 @@ import {
   stringAt,
 } from '../../../../internal/json.ts';
 import { isEmpty, valuesIn } from '../../../../internal/kube/field-set.ts';
-import { type Meta, readMeta } from '../../../../internal/kube/meta.ts';
+import { type Meta, readMeta, withMetadata } from '../../../../internal/kube/meta.ts';
 import { digest } from '../../../../internal/text.ts';
 import { groupKind, type Identity, identityOf, idOf, SECRET } from '../identity.ts';
 import { marksOn } from '../lifetime/protection.ts';
@@ -55,10 +55,7 @@ function pruneMarkOf(object: JsonObject): Resource['pruneMark'] {
 
 /** Undefined while it runs. A Pod that is ready, or that keeps crashing, has not ended. */
 export function endOf(object: JsonObject, basis?: HealthBasis): Health | undefined {
-  const health = healthOf(
-    { ...object, metadata: { ...objectAt(object, 'metadata'), deletionTimestamp: undefined } },
-    basis,
-  );
+  const health = healthOf(withMetadata(object, { deletionTimestamp: undefined }), basis);
   const isPodAlive =
     object.kind === 'Pod' &&
     object.apiVersion === 'v1' &&

@@ -3,7 +3,7 @@ import { ChildAnnotation, Label, managedByValue, ResourceAnnotation } from '../.
 import { formatPointer, isWithin } from '../../../../internal/json-path.ts';
 import { at, isObject, type JsonObject, objectAt, parseJson, stringAt } from '../../../../internal/json.ts';
 import type { Catalog, ServedKind } from '../../../../internal/kube/discovery.ts';
-import type { Meta } from '../../../../internal/kube/meta.ts';
+import { type Meta, withMetadata } from '../../../../internal/kube/meta.ts';
 import { toManifest } from '../../../../internal/render/manifests/objects.ts';
 import { digest, messageOf } from '../../../../internal/text.ts';
 import { decodeData } from '../child-data.ts';
@@ -109,7 +109,7 @@ export function labelled(
   shard: string | undefined,
 ): JsonObject {
   const labels = { ...objectAt(object, 'metadata', 'labels'), [Label.managedBy]: managedByValue(shard) };
-  return { ...object, metadata: { ...objectAt(object, 'metadata'), namespace, labels } };
+  return withMetadata(object, { namespace, labels });
 }
 
 /** A hook is made once for each run, whatever becomes of its manifest meanwhile. */
