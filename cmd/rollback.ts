@@ -1,6 +1,6 @@
 import type { RecordedRevision } from '../api/v1alpha1/revisions.ts';
 import { asArguments, titleOf, type Track } from '../controllers/engine/model/model.ts';
-import { lastHealthyIn } from '../controllers/engine/model/revisions/history.ts';
+import { lastGoodIn } from '../controllers/engine/model/revisions/history.ts';
 import { isExactRevision } from '../controllers/engine/model/revisions/pin.ts';
 import { shortSha } from '../internal/text.ts';
 import { ACTION_NOTES, refuseRollback, requireAsShown, rollBack } from './shared/actions.ts';
@@ -23,7 +23,7 @@ function revisionNamed(track: Track, text: string): RecordedRevision {
   );
   const byPrefix = new Set(matches.filter(({ chart }) => chart !== text).map(({ revision }) => revision));
   if (byPrefix.size > 1) throw new Error(`${text} may mean several revisions: give more of it`);
-  const found = lastHealthyIn(matches) ?? matches[0];
+  const found = lastGoodIn(matches) ?? matches[0];
   if (found) return found;
   if (isExactRevision(text)) return { revision: text };
   throw new Error(

@@ -62,6 +62,19 @@ const dataObject = z.object({
 
 export type DataObject = z.infer<typeof dataObject>;
 
+const health = z.object({
+  state: z
+    .enum(['Healthy', 'Progressing', 'Failed'])
+    .describe('Whether the resource works, is on its way, or has failed.'),
+  message: z.string().describe('What is not ready yet, or has failed.'),
+  reason: z
+    .enum(['PodsFailing', 'HealthTimeout'])
+    .optional()
+    .describe('Why a resource that is still Progressing counts as failing.'),
+  cause: z.string().optional().describe("The part of the message that a workload's pods have told."),
+});
+export type ChildHealth = z.infer<typeof health>;
+
 export const childStatus = z.object({
   observedGeneration: z.int().optional().describe('The generation of the spec that this status is about.'),
   conditions: z
@@ -73,16 +86,10 @@ export const childStatus = z.object({
   applied: applied
     .optional()
     .describe('What the controller last verified. It sends no request for as long as this still matches.'),
-  health: z
-    .object({
-      state: z
-        .enum(['Healthy', 'Progressing', 'Failed'])
-        .describe('Whether the resource works, is on its way, or has failed.'),
-      message: z.string().describe('What is not ready yet, or has failed.'),
-    })
+  health: health
     .optional()
     .describe(
-      "The resource's health. Unless the track has spec.wait, waves or PostSync hooks, it is set only for a failure, a hook, or a Job that has ended.",
+      "The resource's health. Unless the track has spec.wait, waves or PostSync hooks, it is set only while that is failing, for a hook, or for a Job that has ended.",
     ),
   healthCheck: healthExpressions
     .partial()

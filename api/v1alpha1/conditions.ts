@@ -46,6 +46,7 @@ export type TrackReason =
   | 'DeletionPending'
   | 'Healthy'
   | 'WaitingForHealth'
+  | 'PodsFailing'
   | 'Unhealthy'
   | 'HealthTimeout'
   | 'RunningHooks'

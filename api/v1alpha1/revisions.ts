@@ -24,9 +24,16 @@ export const historyEntry = recorded.extend({
   author,
   appliedAt: time.describe('When the track applied it.'),
   outcome: z
-    .enum(['Progressing', 'Healthy', 'Failed', 'RolledBack', 'Superseded'])
+    .enum(['Progressing', 'Healthy', 'Failed', 'RolledBack', 'Superseded', 'Applied'])
     .optional()
-    .describe('How it ended. `Superseded` means that the next came before it had.'),
+    .describe(
+      'How it ended. `Superseded` means that the next came before it had, and `Applied` that a release before 0.3.0 did not check its health.',
+    ),
+  isSynced: z.boolean().optional().describe('Set where all was applied, and only its health is wanting.'),
+  wasFailing: z
+    .boolean()
+    .optional()
+    .describe('Set where health was failing before it came, and has not recovered.'),
   message: z.string().optional().describe('Why it failed.'),
   note: z
     .string()
@@ -45,9 +52,7 @@ export const latestChange = z.object({
   fingerprint,
   state: z
     .enum(['Pending', 'Progressing', 'Healthy', 'Failed'])
-    .describe(
-      'How far it is. `Pending` waits for an approval, a window, a dependency or the end of a pin. `Healthy` is final.',
-    ),
+    .describe('How far it is. `Pending` waits for an approval, a window, a dependency or the end of a pin.'),
 });
 export type LatestChange = z.infer<typeof latestChange>;
 

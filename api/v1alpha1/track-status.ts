@@ -107,9 +107,7 @@ export const trackStatus = z.object({
   conditions: z
     .array(condition)
     .optional()
-    .describe(
-      'Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with spec.wait also has Healthy.',
-    ),
+    .describe('Ready, Reconciling, Stalled, Healthy, and one condition for each step of a sync.'),
   details: z
     .array(z.string())
     .optional()
@@ -183,7 +181,7 @@ export const trackStatus = z.object({
   lastHealthyRevision: z
     .string()
     .optional()
-    .describe('The newest revision that was applied in full, and with spec.wait was healthy.'),
+    .describe('The newest revision that was applied in full, and then was healthy.'),
   latestChange: latestChange
     .optional()
     .describe("The newest commit that changed the track's objects, applied or not."),

@@ -115,7 +115,7 @@ const trackSpec = z.object({
   wait: z.boolean().optional().describe('If true, the track is Ready only when every resource is healthy.'),
   timeout: duration
     .default('5m')
-    .describe('How long to wait for health, or for a hook, before the track is Stalled.'),
+    .describe('How long to wait for health, or for a hook, before that counts as a failure.'),
   validation: validation
     .optional()
     .describe(

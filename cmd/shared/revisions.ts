@@ -1,7 +1,7 @@
 import type { RecordedRevision } from '../../api/v1alpha1/revisions.ts';
 import { type Recorded, staysBehind, type Track } from '../../controllers/engine/model/model.ts';
 import { isSameChange } from '../../controllers/engine/model/revisions/fingerprint.ts';
-import { lastHealthyIn } from '../../controllers/engine/model/revisions/history.ts';
+import { lastGoodIn } from '../../controllers/engine/model/revisions/history.ts';
 import { asRecorded, RECIPE_LOST } from '../../controllers/engine/model/revisions/recipe.ts';
 import { compareWithCluster } from '../diff/compare.ts';
 import type { Report } from '../diff/findings.ts';
@@ -15,7 +15,7 @@ export function revisionBefore(track: Track): RecordedRevision | undefined {
   const { history = [], latestChange } = track.status;
   // A revision whose hooks are still running has no entry yet.
   const current = latestChange?.state === 'Progressing' && !staysBehind(track) ? latestChange : history[0];
-  return lastHealthyIn(history.filter(({ fingerprint }) => !isSameChange(fingerprint, current?.fingerprint)));
+  return lastGoodIn(history.filter(({ fingerprint }) => !isSameChange(fingerprint, current?.fingerprint)));
 }
 
 /** The track as it is once its suspension has ended. */

@@ -1,4 +1,5 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
+import { isFailing } from '../../controllers/engine/model/health.ts';
 import {
   asArguments,
   type Child,
@@ -8,8 +9,12 @@ import {
   type Track,
 } from '../../controllers/engine/model/model.ts';
 import { isEarly } from '../../controllers/engine/plan/prune/brake.ts';
-import { readinessOf, type SyncState } from '../../controllers/engine/report/views/readiness.ts';
 import { heldPruneText } from '../../controllers/engine/report/views/display-state.ts';
+import {
+  healthBesidesReady,
+  readinessOf,
+  type SyncState,
+} from '../../controllers/engine/report/views/readiness.ts';
 import {
   appliedCommit,
   historyDetails,
@@ -47,6 +52,10 @@ function otherProblems(track: Track): Line[] {
   const { status } = track;
   if (!LEADING_SECTIONS.has(readinessOf(track).reason)) return [];
   return (['FilesFetched', 'Healthy', 'ChildrenGarbageCollected'] as const)
+    .filter(
+      (type) =>
+        type !== 'Healthy' || (conditionOf(status, type)?.status === 'False' && !healthBesidesReady(track)),
+    )
     .map((type) => conditionOf(status, type)?.message ?? '')
     .filter((message) => message && !(status.pendingPrune && message.includes(status.pendingPrune.id)))
     .flatMap((message) => wrap('  - ', message));
@@ -55,11 +64,17 @@ function otherProblems(track: Track): Line[] {
 function summary(track: Track, syncs: ChildSync[]): Line[] {
   const { spec, status } = track;
   const readiness = readinessOf(track);
+  const health = healthBesidesReady(track);
   const commit = appliedCommit(track);
   return fields([
     ['Track', titleOf(track)],
     ['Ready', styled(readinessStyle(readiness), `${readiness.ready} (${readiness.reason})`)],
     ['', headline(track)],
+    [
+      'Health',
+      health && styled(health.state === 'Failed' ? 'red' : 'yellow', `${health.state} (${health.reason})`),
+    ],
+    ['', failedResources(track, syncs).length > 0 ? undefined : health?.message],
     ...sourceSummary(track),
     ['Revision', spec.repository && status.revision],
     ['Subject', spec.repository && commit?.subject],
@@ -99,7 +114,7 @@ function notInSync(syncs: ChildSync[]): Line[] {
 function failedResources({ spec }: Track, syncs: ChildSync[]): Line[] {
   return syncs.flatMap(({ child, sync }) => {
     const { health } = child.status;
-    return !spec.wait && !child.spec.hook && sync.state !== 'Failed' && health?.state === 'Failed'
+    return !spec.wait && !child.spec.hook && sync.state !== 'Failed' && health && isFailing(health)
       ? [...nameAndFile(child, 'red'), ...wrap('    ', health.message)]
       : [];
   });
@@ -131,6 +146,7 @@ const OUTCOME_STYLES = {
   Failed: 'red',
   RolledBack: 'red',
   Superseded: 'dim',
+  Applied: 'dim',
 } as const;
 
 function historyLines(track: Track): Line[] {

@@ -1,10 +1,11 @@
 import type { Track } from '../../controllers/engine/model/model.ts';
-import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
+import { stalledStage } from '../../controllers/engine/report/status/unresolved.ts';
+import { healthBesidesReady, readinessOf } from '../../controllers/engine/report/views/readiness.ts';
 import { inSyncCount } from '../../controllers/engine/report/views/track.ts';
 import { shortSha } from '../../internal/text.ts';
 import { columnWidths, fitted, heading, tableRow } from '../shared/layout.ts';
 import { readinessStyle } from '../shared/states.ts';
-import { print, styled, textOf, type Span } from '../shared/terminal.ts';
+import { print, type Span, styled, textOf } from '../shared/terminal.ts';
 
 const TITLES = heading('NAMESPACE', 'NAME', 'READY', 'REVISION', 'IN SYNC', 'REASON');
 
@@ -17,9 +18,11 @@ export interface TrackRow {
   unreported: number;
 }
 
-function reasonOf({ track, drifted }: TrackRow): string {
+function reasonOf({ track, drifted }: TrackRow): Span {
   const { ready, reason, message } = readinessOf(track);
   const { objectsIgnored } = track.status;
+  const health = stalledStage(track.status) ? undefined : healthBesidesReady(track);
+  if (health?.state === 'Failed') return styled('red', `${health.reason}: ${health.message}`);
   if (ready === 'True') return objectsIgnored ? `${reason}, with ${objectsIgnored} ignored` : reason;
   if (drifted > 0) return `${reason}, with ${drifted} drifted`;
   return message.startsWith(reason) ? reason : `${reason}: ${message}`;

@@ -181,7 +181,7 @@ spec:
                 health:
                   description: >-
                     The resource's health. Unless the track has spec.wait, waves or PostSync hooks, it is set
-                    only for a failure, a hook, or a Job that has ended.
+                    only while that is failing, for a hook, or for a Job that has ended.
                   type: object
                   properties:
                     state:
@@ -194,6 +194,15 @@ spec:
                     message:
                       type: string
                       description: What is not ready yet, or has failed.
+                    reason:
+                      description: Why a resource that is still Progressing counts as failing.
+                      type: string
+                      enum:
+                        - PodsFailing
+                        - HealthTimeout
+                    cause:
+                      description: The part of the message that a workload's pods have told.
+                      type: string
                   required:
                     - state
                     - message

@@ -503,7 +503,7 @@ spec:
                   type: boolean
                 timeout:
                   default: 5m
-                  description: How long to wait for health, or for a hook, before the track is Stalled.
+                  description: How long to wait for health, or for a hook, before that counts as a failure.
                   type: string
                   maxLength: 32
                   x-kubernetes-validations:
@@ -959,9 +959,7 @@ spec:
                   description: Whether waves or PostSync hooks need the health of the resources.
                   type: boolean
                 conditions:
-                  description: >-
-                    Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with
-                    spec.wait also has Healthy.
+                  description: Ready, Reconciling, Stalled, Healthy, and one condition for each step of a sync.
                   type: array
                   items:
                     type: object
@@ -1166,7 +1164,9 @@ spec:
                         format: date-time
                         description: When the track applied it.
                       outcome:
-                        description: How it ended. `Superseded` means that the next came before it had.
+                        description: >-
+                          How it ended. `Superseded` means that the next came before it had, and `Applied`
+                          that a release before 0.3.0 did not check its health.
                         type: string
                         enum:
                           - Progressing
@@ -1174,6 +1174,13 @@ spec:
                           - Failed
                           - RolledBack
                           - Superseded
+                          - Applied
+                      isSynced:
+                        description: Set where all was applied, and only its health is wanting.
+                        type: boolean
+                      wasFailing:
+                        description: Set where health was failing before it came, and has not recovered.
+                        type: boolean
                       message:
                         description: Why it failed.
                         type: string
@@ -1197,7 +1204,7 @@ spec:
                       - author
                       - appliedAt
                 lastHealthyRevision:
-                  description: The newest revision that was applied in full, and with spec.wait was healthy.
+                  description: The newest revision that was applied in full, and then was healthy.
                   type: string
                 latestChange:
                   description: The newest commit that changed the track's objects, applied or not.
@@ -1224,7 +1231,7 @@ spec:
                         - Failed
                       description: >-
                         How far it is. `Pending` waits for an approval, a window, a dependency or the end of a
-                        pin. `Healthy` is final.
+                        pin.
                   required:
                     - revision
                     - subject

@@ -503,7 +503,7 @@ spec:
                   type: boolean
                 timeout:
                   default: 5m
-                  description: How long to wait for health, or for a hook, before the track is Stalled.
+                  description: How long to wait for health, or for a hook, before that counts as a failure.
                   type: string
                   maxLength: 32
                   x-kubernetes-validations:
@@ -959,9 +959,7 @@ spec:
                   description: Whether waves or PostSync hooks need the health of the resources.
                   type: boolean
                 conditions:
-                  description: >-
-                    Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with
-                    spec.wait also has Healthy.
+                  description: Ready, Reconciling, Stalled, Healthy, and one condition for each step of a sync.
                   type: array
                   items:
                     type: object
@@ -1166,7 +1164,9 @@ spec:
                         format: date-time
                         description: When the track applied it.
                       outcome:
-                        description: How it ended. `Superseded` means that the next came before it had.
+                        description: >-
+                          How it ended. `Superseded` means that the next came before it had, and `Applied`
+                          that a release before 0.3.0 did not check its health.
                         type: string
                         enum:
                           - Progressing
@@ -1174,6 +1174,13 @@ spec:
                           - Failed
                           - RolledBack
                           - Superseded
+                          - Applied
+                      isSynced:
+                        description: Set where all was applied, and only its health is wanting.
+                        type: boolean
+                      wasFailing:
+                        description: Set where health was failing before it came, and has not recovered.
+                        type: boolean
                       message:
                         description: Why it failed.
                         type: string
@@ -1197,7 +1204,7 @@ spec:
                       - author
                       - appliedAt
                 lastHealthyRevision:
-                  description: The newest revision that was applied in full, and with spec.wait was healthy.
+                  description: The newest revision that was applied in full, and then was healthy.
                   type: string
                 latestChange:
                   description: The newest commit that changed the track's objects, applied or not.
@@ -1224,7 +1231,7 @@ spec:
                         - Failed
                       description: >-
                         How far it is. `Pending` waits for an approval, a window, a dependency or the end of a
-                        pin. `Healthy` is final.
+                        pin.
                   required:
                     - revision
                     - subject
@@ -1910,7 +1917,7 @@ spec:
                   type: boolean
                 timeout:
                   default: 5m
-                  description: How long to wait for health, or for a hook, before the track is Stalled.
+                  description: How long to wait for health, or for a hook, before that counts as a failure.
                   type: string
                   maxLength: 32
                   x-kubernetes-validations:
@@ -2388,9 +2395,7 @@ spec:
                   description: Whether waves or PostSync hooks need the health of the resources.
                   type: boolean
                 conditions:
-                  description: >-
-                    Ready, Reconciling, Stalled, and one condition for each step of a sync. A track with
-                    spec.wait also has Healthy.
+                  description: Ready, Reconciling, Stalled, Healthy, and one condition for each step of a sync.
                   type: array
                   items:
                     type: object
@@ -2595,7 +2600,9 @@ spec:
                         format: date-time
                         description: When the track applied it.
                       outcome:
-                        description: How it ended. `Superseded` means that the next came before it had.
+                        description: >-
+                          How it ended. `Superseded` means that the next came before it had, and `Applied`
+                          that a release before 0.3.0 did not check its health.
                         type: string
                         enum:
                           - Progressing
@@ -2603,6 +2610,13 @@ spec:
                           - Failed
                           - RolledBack
                           - Superseded
+                          - Applied
+                      isSynced:
+                        description: Set where all was applied, and only its health is wanting.
+                        type: boolean
+                      wasFailing:
+                        description: Set where health was failing before it came, and has not recovered.
+                        type: boolean
                       message:
                         description: Why it failed.
                         type: string
@@ -2626,7 +2640,7 @@ spec:
                       - author
                       - appliedAt
                 lastHealthyRevision:
-                  description: The newest revision that was applied in full, and with spec.wait was healthy.
+                  description: The newest revision that was applied in full, and then was healthy.
                   type: string
                 latestChange:
                   description: The newest commit that changed the track's objects, applied or not.
@@ -2653,7 +2667,7 @@ spec:
                         - Failed
                       description: >-
                         How far it is. `Pending` waits for an approval, a window, a dependency or the end of a
-                        pin. `Healthy` is final.
+                        pin.
                   required:
                     - revision
                     - subject
@@ -3017,7 +3031,7 @@ spec:
                 health:
                   description: >-
                     The resource's health. Unless the track has spec.wait, waves or PostSync hooks, it is set
-                    only for a failure, a hook, or a Job that has ended.
+                    only while that is failing, for a hook, or for a Job that has ended.
                   type: object
                   properties:
                     state:
@@ -3030,6 +3044,15 @@ spec:
                     message:
                       type: string
                       description: What is not ready yet, or has failed.
+                    reason:
+                      description: Why a resource that is still Progressing counts as failing.
+                      type: string
+                      enum:
+                        - PodsFailing
+                        - HealthTimeout
+                    cause:
+                      description: The part of the message that a workload's pods have told.
+                      type: string
                   required:
                     - state
                     - message
@@ -3291,7 +3314,7 @@ spec:
                 health:
                   description: >-
                     The resource's health. Unless the track has spec.wait, waves or PostSync hooks, it is set
-                    only for a failure, a hook, or a Job that has ended.
+                    only while that is failing, for a hook, or for a Job that has ended.
                   type: object
                   properties:
                     state:
@@ -3304,6 +3327,15 @@ spec:
                     message:
                       type: string
                       description: What is not ready yet, or has failed.
+                    reason:
+                      description: Why a resource that is still Progressing counts as failing.
+                      type: string
+                      enum:
+                        - PodsFailing
+                        - HealthTimeout
+                    cause:
+                      description: The part of the message that a workload's pods have told.
+                      type: string
                   required:
                     - state
                     - message

@@ -18,6 +18,15 @@ groups:
           summary: Track {{ or $labels.namespace "cluster" }}/{{ $labels.name }} has not been Ready for 15 minutes.
           description: Run `gittrack status` for the reason.
 
+      - alert: GitTrackUnhealthy
+        expr: max by (namespace, name) (gittrack_unhealthy) == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: Resources of track {{ or $labels.namespace "cluster" }}/{{ $labels.name }} have been failing for 5 minutes.
+          description: Run `gittrack status` for the pod and the cause.
+
       - alert: GitTrackPruneHeld
         expr: max by (namespace, name) (gittrack_prune_held_objects) > 0
         for: 5m

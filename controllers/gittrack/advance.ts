@@ -36,7 +36,7 @@ export async function advance(
   const healthMs = plan.dependencyWait
     ? undefined
     : state.healthTimer.advance(trackFor(state, prepared), prepared);
-  const report = (plan: SyncPlan) => amend(reportNow(state, prepared, plan, healthMs === 0));
+  const report = (plan: SyncPlan) => amend(reportNow(context, state, prepared, plan, healthMs === 0));
   const hooks = plan.order.steps.map(({ desired }) => desired);
   if (!plan.dependencyWait) context.declarations.publish(state.track, declared.objects, hooks);
 
@@ -99,7 +99,13 @@ export function planOf(
   });
 }
 
-function reportNow(state: TrackState, prepared: Prepared, plan: SyncPlan, overdue: boolean) {
+function reportNow(
+  { liveHealths }: TrackContext,
+  state: TrackState,
+  prepared: Prepared,
+  plan: SyncPlan,
+  overdue: boolean,
+) {
   const { failures, orderTimer } = state;
   const track = trackFor(state, prepared);
   const hasTriedAll = failures.hasTriedAll(plan);
@@ -112,5 +118,6 @@ function reportNow(state: TrackState, prepared: Prepared, plan: SyncPlan, overdu
     hasTriedAll,
     overdue,
     orderOverdue,
+    liveHealthOf: liveHealths.of,
   });
 }

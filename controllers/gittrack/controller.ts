@@ -55,6 +55,7 @@ export class TrackController implements Controller {
     const { caches } = this.#context;
     caches.trackListeners.push((before, after) => this.#wakeUps.onTrack(before, after));
     caches.childListeners.push((before, after) => this.#wakeUps.onChild(before, after));
+    this.#context.liveHealths.listeners.push((child) => this.#wakeUps.onHealth(child));
     caches.namespaces.listeners.push((name, hasNewLimit) => this.#wakeUps.onNamespace(name, hasNewLimit));
     this.resync();
     this.#queue.start();

@@ -52,7 +52,7 @@ export class TrackState {
     });
     this.earlier = new EarlierRevisions(context);
     this.announcer = new Announcer(context.emit, this.handle);
-    this.status = new StatusWriter(this.handle, this.announcer);
+    this.status = new StatusWriter(context, this.handle, this.announcer);
   }
 
   get track(): Stored<Track> {

@@ -124,6 +124,10 @@ export class TrackWakeUps {
     }
   }
 
+  onHealth(child: Child): void {
+    this.#wake(this.#stateOf(ownerOf(child)?.uid));
+  }
+
   /** A track that claims a child, or hands one over, may have seen a commit that the other has not. */
   #noteNewerCommit(before: Child | undefined, after: Child): void {
     const newOwner = handedTo(after);

@@ -103,6 +103,7 @@ export class ChildController implements Controller {
       // A child with no fence is gone at once, and the collector may have missed a reference that was brand new.
       if (known.attachment.needsOrphaning) await orphanResource(this.#context, known);
       this.#states.delete(key);
+      this.#context.liveHealths.forget(known.child);
       if (child) return { next: 'again', afterMs: 0, priority: 'normal' };
     }
     if (!child) {

@@ -1,11 +1,14 @@
 // One pass over a child: observe, decide, apply, and report.
 import { ChildAnnotation } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
+import type { Health } from '../../internal/health/rule.ts';
+import { keyOf } from '../../internal/kube/meta.ts';
+import { detach } from '../engine/apply/detach.ts';
 import type { Inventory } from '../engine/model/inventory.ts';
 import { type Child, mayOwn, ownerOf, type Track, type TrackRef } from '../engine/model/model.ts';
 import { isJob } from '../engine/model/resource/resource.ts';
-import { newFailure, type SyncOutcome } from '../engine/report/status/child-status.ts';
-import { detach } from '../engine/apply/detach.ts';
+import { newFailure, type SyncOutcome, withoutHiddenValues } from '../engine/report/status/child-status.ts';
+import { innerTrackHealth } from '../engine/report/status/health.ts';
 import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { applyResource } from './apply/apply.ts';
 import { finalize } from './apply/finalize.ts';
@@ -43,11 +46,12 @@ export async function reconcile(context: ChildContext, state: ChildState): Promi
     mayWait,
   });
   const health = newFailure(before, state.child.status);
-  // The track tells of a hook that has failed.
-  if (health && !hook) context.emit({ type: 'ResourceFailed', child: state.child, track, health });
+  const isToldByTrack = hook !== undefined || (track?.spec.wait && health?.reason === 'HealthTimeout');
+  if (health && !isToldByTrack) context.emit({ type: 'ResourceFailed', child: state.child, track, health });
   if (state.status.isDeferred) return againAfter([0], 'background');
   const fenceMs = await state.handle.fence.liftWhenDue(state.child);
-  return againAfter([fenceMs, outcome.state === 'in sync' ? undefined : outcome.retryMs], 'background');
+  const retryMs = outcome.state === 'in sync' ? undefined : outcome.retryMs;
+  return againAfter([fenceMs, retryMs, state.health.takeDelay()], 'background');
 }
 
 async function sync(
@@ -57,15 +61,37 @@ async function sync(
 ): Promise<SyncOutcome> {
   const attempt = await observe(context, state, track);
   if (!attempt) return { state: 'silent' };
-  const outcome = await act(attempt, decide(attempt));
+  const outcome = await withHealth(attempt, await act(attempt, decide(attempt)));
   if (outcome.state !== 'in sync') return outcome;
 
   // A fight stays reported for a moment after each revert, or status, log and events would flap with every round.
   const { problem } = state.failures;
   const retryMs = state.drift.fights?.unsettledMs();
-  if (problem?.reason === 'FieldContested' && retryMs) return { state: 'problem', problem, retryMs };
+  if (problem?.reason === 'FieldContested' && retryMs)
+    return { state: 'problem', problem, retryMs, health: outcome.health };
   state.failures.clear();
   return outcome;
+}
+
+const MISSING: Health = { state: 'Progressing', message: 'it does not exist' };
+
+/** A resource that has drifted, or whose change is refused, has a health too. */
+async function withHealth(attempt: Attempt, outcome: SyncOutcome): Promise<SyncOutcome> {
+  if (outcome.state === 'silent') return outcome;
+  const { context, state, track, target, watch, account, writer } = attempt;
+  const resource = watch.get(keyOf(target.identity));
+  const isMissing = outcome.state === 'problem' && outcome.problem.reason === 'DriftDetected';
+  const live = outcome.health ?? resource?.health ?? (isMissing ? MISSING : undefined);
+  if (!live) return outcome;
+  const client = async () => {
+    if (account) await context.accounts.require(account);
+    return writer;
+  };
+  const seen = { child: state.child, track, applied: state.record.applied, resource, account, client };
+  const conditions = resource?.trackConditions;
+  const health = withoutHiddenValues(state.child, conditions ? live : await state.health.follow(seen, live));
+  context.liveHealths.note(state.child, conditions ? innerTrackHealth({ conditions }) : health);
+  return { ...outcome, health };
 }
 
 async function act(attempt: Attempt, decision: Decision): Promise<SyncOutcome> {

@@ -5,6 +5,7 @@ import { Handle } from '../shared/handle.ts';
 import { Attachment } from './apply/attachment.ts';
 import { DriftHistory } from './drift/history.ts';
 import { ChildFailures } from './failures.ts';
+import { HealthFollower } from './observe/health.ts';
 import { AppliedRecord } from './observe/record.ts';
 import { ChildStatusWriter } from './status.ts';
 
@@ -18,6 +19,7 @@ export class ChildState {
   readonly drift: DriftHistory;
   readonly failures: ChildFailures;
   readonly attachment = new Attachment();
+  readonly health = new HealthFollower();
   readonly status: ChildStatusWriter;
 
   constructor(context: Context, child: Stored<Child>) {

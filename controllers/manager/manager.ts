@@ -30,6 +30,7 @@ import { logSink } from '../shared/events/log-sink.ts';
 import { metricsSink } from '../shared/events/metrics-sink.ts';
 import { withoutRepeats } from '../shared/events/repeats.ts';
 import { ClusterHealthChecks } from '../shared/health-checks.ts';
+import { LiveHealths } from '../shared/live-health.ts';
 import { Metrics } from '../shared/metrics.ts';
 import { Resumptions } from '../shared/resumptions.ts';
 import { watchClusterHints } from './cluster-hints.ts';
@@ -266,6 +267,7 @@ export class Manager {
       healthChecks: this.#healthChecks,
       metrics: this.#metrics,
       declarations: new Declarations(this.#caches.inventory),
+      liveHealths: new LiveHealths(),
       resumptions: new Resumptions(),
       rightOfWay: new RightOfWay(),
       pace: this.#pace,

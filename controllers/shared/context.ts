@@ -10,6 +10,7 @@ import type { DataOwners } from './data-owners.ts';
 import type { Declarations } from './declarations.ts';
 import type { Sink } from './events/events.ts';
 import type { ClusterHealthChecks } from './health-checks.ts';
+import { LiveHealths } from './live-health.ts';
 import type { Metrics } from './metrics.ts';
 import type { Resumptions } from './resumptions.ts';
 
@@ -21,6 +22,7 @@ export interface Context {
   dataOwners: DataOwners;
   declarations: Declarations;
   healthChecks: ClusterHealthChecks;
+  liveHealths: LiveHealths;
   resumptions: Resumptions;
   /** Passes an event to every sink. */
   emit: Sink;

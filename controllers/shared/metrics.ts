@@ -1,7 +1,8 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { displayUrl } from '../../internal/sources/git/url.ts';
-import { answerOf, isReady, type Child, type Track } from '../engine/model/model.ts';
+import { failingHealthOf } from '../engine/model/health.ts';
+import { answerOf, type Child, isReady, type Track } from '../engine/model/model.ts';
 import { originOfTrack } from '../engine/model/spec/origin.ts';
 import { isEarly } from '../engine/plan/prune/brake.ts';
 
@@ -75,6 +76,11 @@ export class Metrics {
       );
 
     perTrack('gittrack_ready', 'Whether the track is Ready.', isReady);
+    perTrack(
+      'gittrack_unhealthy',
+      "Whether the track's health is failing.",
+      ({ status }) => failingHealthOf(status) !== undefined,
+    );
     perTrack('gittrack_suspended', 'Whether the track is suspended.', ({ spec }) => spec.suspend ?? false);
     perTrack(
       'gittrack_sync_pending',

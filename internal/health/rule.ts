@@ -9,7 +9,7 @@ export interface Health {
 
 export type Rule = (object: JsonObject) => Health;
 
-const MAX_MESSAGE_LENGTH = 200;
+export const MAX_MESSAGE_LENGTH = 200;
 
 export const HEALTHY: Health = Object.freeze({ state: 'Healthy', message: '' });
 export const UNOBSERVED = Object.freeze(progressing('its controller has not seen the latest spec'));

@@ -28,7 +28,10 @@ export function statusViolations(track): string[] {
     for (const type of ['Reconciling', 'Stalled'])
       demand(is(type, 'False'), `Ready, but ${type} is not False`);
     for (const type of STEPS) demand(is(type, 'True'), `Ready, but ${type} is not True`);
-    demand(!conditionOf(track, 'Healthy') || is('Healthy', 'True'), 'Ready, but Healthy is not True');
+    demand(
+      !is('Healthy', 'False') || conditionOf(track, 'Healthy').reason !== 'WaitingForHealth',
+      'Ready, but it waits for health',
+    );
     demand(
       /^([0-9a-f]{40}|(.+@)?sha256:[0-9a-f]{64})$/.test(status.revision),
       'Ready, but revision is no full SHA',

@@ -59,7 +59,7 @@ test.each([
   ['Ready, but Reconciling is not False', track({ Reconciling: 'True' })],
   ['Ready, but Stalled is not False', track({ Stalled: 'Unknown' })],
   ...STEPS.map((type) => [`Ready, but ${type} is not True`, track({ [type]: null })]),
-  ['Ready, but Healthy is not True', track({ Healthy: 'Unknown' })],
+  ['Ready, but it waits for health', track({ Healthy: { status: 'False', reason: 'WaitingForHealth' } })],
   ['Ready, but revision is no full SHA', track({}, { revision: 'abc1234' })],
   ['Ready, but objectsInSync differs from objectsApplied', track({}, { objectsInSync: 1 })],
   ['Ready, but a prune is pending', track({}, { pendingPrune: { id: 'x' } })],

@@ -33,6 +33,7 @@ async function phasesOf({ track = plain, objects, children = [], fields = {} }) 
     source: {},
     fetch: { state: 'done' },
     refusals: new Map(),
+    liveHealthOf: () => undefined,
   });
   return phasesIn(track, { ...report, fields: { ...report.fields, ...fields } });
 }
@@ -44,11 +45,11 @@ const notDone = (phases) =>
     .join(', ');
 
 test.for([
-  ['a first sync', { objects: [first] }, 'Apply Running'],
+  ['a first sync', { objects: [first] }, 'Apply Running, Health Not begun'],
   [
     'a dependency',
     { track: trackNamed('a', { spec: { dependsOn: [{ name: 'b' }] } }), objects: [first] },
-    'Dependencies Blocked, Render Not begun, Apply Not begun, Prune Not begun',
+    'Dependencies Blocked, Render Not begun, Apply Not begun, Health Not begun, Prune Not begun',
   ],
   [
     'a gate',
@@ -57,9 +58,13 @@ test.for([
       children: childrenOf(plain, [first]),
       fields: { pendingSync: { waitsFor: 'Approval', revision: 'b', summary: '' } },
     },
-    'Approval Waiting, Apply Not begun, Prune Not begun',
+    'Approval Waiting, Apply Not begun, Health Not begun, Prune Not begun',
   ],
-  ['a refused object', { objects: [first], children: childrenOf(plain, [first], refused) }, 'Apply Failed'],
+  [
+    'a refused object',
+    { objects: [first], children: childrenOf(plain, [first], refused) },
+    'Apply Failed, Health Not begun',
+  ],
   [
     'an unknown kind',
     { objects: [{ ...manifest('ConfigMap', 'a'), apiVersion: 'example.com/v1' }] },
@@ -73,12 +78,12 @@ test.for([
         ...['PostSync', 'Sync', 'PreSync'].map((phase) => hookOf(job(phase.toLowerCase()), phase)),
       ],
     },
-    'PreSync hooks Not begun, Apply Not begun, Sync hooks Not begun, PostSync hooks Not begun, Prune Not begun',
+    'PreSync hooks Not begun, Apply Not begun, Sync hooks Not begun, PostSync hooks Not begun, Health Not begun, Prune Not begun',
   ],
   [
     'a first wave',
     { objects: [last, middle, first], children: inHealth(first, 'Failed') },
-    'Wave -1 Failed, Wave 2 Not begun, Wave 10 Not begun, Prune Not begun',
+    'Wave -1 Failed, Wave 2 Not begun, Wave 10 Not begun, Health Not begun, Prune Not begun',
   ],
   [
     'a middle wave',
@@ -86,12 +91,12 @@ test.for([
       objects: [last, middle, first],
       children: [...inHealth(first, 'Healthy'), ...inHealth(middle, 'Progressing')],
     },
-    'Wave 2 Running, Wave 10 Not begun, Prune Not begun',
+    'Wave 2 Running, Wave 10 Not begun, Health Not begun, Prune Not begun',
   ],
   [
     'a wave that broke after the sync',
     { objects: [first, middle], children: [...inHealth(first, 'Failed'), ...inHealth(middle, 'Healthy')] },
-    '',
+    'Health Failed',
   ],
 ])('what is not done with %s', async ([, sync, expected]) =>
   expect(notDone(await phasesOf(sync))).toBe(expected),
@@ -100,7 +105,7 @@ test.for([
 test('a failed fetch begins nothing', () => {
   const fetch = { state: 'failed', reason: 'ErrorFetchingFiles', message: 'no' };
   expect(notDone(phasesIn(plain, { steps: { fetch } }))).toBe(
-    'Fetch Failed, Render Not begun, Apply Not begun, Prune Not begun',
+    'Fetch Failed, Render Not begun, Apply Not begun, Health Not begun, Prune Not begun',
   );
 });
 

@@ -49,6 +49,7 @@ describe('with several problems', () => {
       source: {},
       refusals: new Map(),
       overdue,
+      liveHealthOf: () => undefined,
     });
     const status = statusFor(track, report, new Date(0));
     return { report, status, ready: status.conditions[0], stalled: status.conditions[2].status };

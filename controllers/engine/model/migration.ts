@@ -32,6 +32,17 @@ export const hasOnlyCommit = ({ fingerprint }: HistoryEntry) => !fingerprint;
 export const hasUnlistedFailure = ({ status }: Track) =>
   !status.unresolvedFailures && conditionOf(status, 'Stalled')?.status === 'True';
 
+/** Without `spec.wait`, 0.2.0 had no Healthy condition, and called a revision Healthy once it was applied. */
+export const hasUncheckedHistory = ({ status }: Track) =>
+  conditionOf(status, 'Ready') !== undefined && !conditionOf(status, 'Healthy');
+
+export function checkedHistoryOf(track: Track): HistoryEntry[] | undefined {
+  const isUnchecked = ({ outcome }: HistoryEntry) => outcome === 'Healthy' && hasUncheckedHistory(track);
+  return track.status.history?.map((entry) =>
+    isUnchecked(entry) ? { ...entry, outcome: 'Applied' } : entry,
+  );
+}
+
 /** 0.2.0 kept no record of these inputs. With the same commit and spec, any of them may be what has changed. */
 export function unrecordedClusterInputs(
   track: Track,

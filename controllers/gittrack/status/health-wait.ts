@@ -1,10 +1,10 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { parseDuration } from '../../../internal/duration.ts';
-import { hasSucceeded } from '../../engine/plan/hooks/steps.ts';
 import { hasApplied, type Track } from '../../engine/model/model.ts';
-import type { SyncPlan } from '../../engine/plan/plan.ts';
 import { sourcePartOf } from '../../engine/model/revisions/fingerprint.ts';
-import { type Change, runLength } from '../../engine/model/revisions/history.ts';
+import { type Change, runOf } from '../../engine/model/revisions/history.ts';
+import { hasSucceeded } from '../../engine/plan/hooks/steps.ts';
+import type { SyncPlan } from '../../engine/plan/plan.ts';
 
 /** The time runs from a new change or spec, or from when a healthy track stopped being so. */
 export class HealthTimer {
@@ -17,7 +17,7 @@ export class HealthTimer {
     const healthy = conditionOf(status, 'Healthy');
     // A commit elsewhere gives no more time, or in a busy repository it would never run out.
     const subject = `${meta.generation}/${sourcePartOf(fingerprint)}`;
-    const began = status.history?.slice(0, runLength(status.history, fingerprint)).at(-1);
+    const began = runOf(status.history, fingerprint).at(-1);
     if (!this.#wait && hasApplied(track, began ? (status.revision ?? '') : commit.sha)) {
       // After a restart, the status tells when the wait began.
       const times = [healthy?.lastTransitionTime, (began ?? status.history?.[0])?.appliedAt].map(

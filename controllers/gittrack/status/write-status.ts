@@ -2,9 +2,11 @@ import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual } from '../../../internal/json.ts';
 import type { Track } from '../../engine/model/model.ts';
-import { statusFor, type StatusReport } from '../../engine/report/status/conditions.ts';
+import { statusFor, type StatusReport, withHealthAlone } from '../../engine/report/status/conditions.ts';
+import { ownedHealth } from '../../engine/report/status/health.ts';
 import { withPhases } from '../../engine/report/status/phases.ts';
 import { withUnresolvedFailures } from '../../engine/report/status/unresolved.ts';
+import type { Context } from '../../shared/context.ts';
 import type { Handle } from '../../shared/handle.ts';
 import type { Announcer } from './announce.ts';
 
@@ -53,16 +55,17 @@ export class StatusWriter {
   #dueAt: number | undefined;
 
   constructor(
+    private readonly context: Pick<Context, 'caches' | 'liveHealths'>,
     private readonly handle: Handle<Track>,
     private readonly announcer: Announcer,
   ) {}
 
   /** Writes the status if it changed. Mere progress is coalesced: then it returns how long until it is due. */
   async write(report: StatusReport | undefined): Promise<number | undefined> {
-    if (!report) return undefined;
     const before = this.handle.current;
-    const next = withUnresolvedFailures(withPhases(statusFor(before, report, new Date()), report));
-    this.announcer.problems(report);
+    const next = this.#statusFor(before, report);
+    if (!next) return undefined;
+    if (report) this.announcer.problems(report);
     if (!jsonEqual(next, before.status)) {
       const now = performance.now();
       this.#dueAt = Math.min(this.#dueAt ?? Infinity, now + delayFor(before, next));
@@ -72,5 +75,16 @@ export class StatusWriter {
     }
     this.#dueAt = undefined;
     return undefined;
+  }
+
+  /** Health is told also while no revision can be read, and while the rest of the status is to stay as it is. */
+  #statusFor(track: Track, report: StatusReport | undefined): TrackStatus | undefined {
+    const { caches, liveHealths } = this.context;
+    const health =
+      report?.health ?? ownedHealth(track, caches.inventory.childrenOwnedBy(track.meta.uid), liveHealths.of);
+    const status = report
+      ? withPhases(statusFor(track, { ...report, health }, new Date()), report)
+      : withHealthAlone(track, health, new Date());
+    return status && withUnresolvedFailures(status);
   }
 }

@@ -49,13 +49,14 @@ const marksOf = ({ fingerprint, valuesDigest, pruneMark, meta }: Resource) =>
     meta.deletionTimestamp,
   ]);
 
+const healthIn = ({ health, workload, trackConditions }: Resource) =>
+  JSON.stringify([health, workload, trackConditions]);
+
 /** Undefined for a change that cannot matter, as most changes of status are. */
 function urgencyOf(state: ChildState, before: Resource, after: Resource | undefined): Priority | undefined {
   if (state.child.meta.deletionTimestamp) return 'background';
   if (!after || marksOf(before) !== marksOf(after)) return 'urgent';
-  const reportsHealth =
-    state.child.status.health !== undefined || after.result !== undefined || after.health.state === 'Failed';
-  const healthChanged = reportsHealth && !jsonEqual({ ...before.health }, { ...after.health });
+  const healthChanged = healthIn(before) !== healthIn(after);
   const hasRolledOut = state.child.status.hasOldPods && !after.isRollingOut;
   return state.failures.problem || state.status.isDeferred || healthChanged || hasRolledOut
     ? 'background'

@@ -40,13 +40,13 @@ const holding = (track) =>
   track.status.conditions.flatMap(({ type, status }) => (status === 'True' ? type : []));
 
 describe.concurrent('spec.wait', () => {
-  test('is off by default: Ready needs no health, and there is no Healthy condition', async () => {
+  test('is off by default: Ready needs no health', async () => {
     const app = await syncedApp(cluster, [deployment('web')]);
-    expect(conditionOf(await app.ready(), 'Healthy')).toBeUndefined();
+    expect(conditionOf(await app.ready(), 'Healthy').status).toBe('Unknown');
     await cluster.client.patch(app.track, { spec: { wait: true } });
     await app.notReady({ reason: 'WaitingForHealth' });
     await cluster.client.patch(app.track, { spec: { wait: false } });
-    expect(conditionOf(await app.ready(), 'Healthy')).toBeUndefined();
+    expect(conditionOf(await app.ready(), 'Healthy').status).toBe('Unknown');
   });
 
   test('holds Ready back, names what lags, and follows health by watch alone', async () => {

@@ -224,7 +224,9 @@ describe('a chat', () => {
     await cluster.kubectl(['apply', '-f', '-'], yamlOf('root', 'hook', 'tracks'));
     const controller = await cluster.startController({ args: [`--namespace=${namespace}`] });
     for (const name of ['root', 'inner'])
-      await cluster.waitReady(await cluster.waitFor(ref('GitTrack', namespace, name)));
+      await cluster.waitCondition(await cluster.waitFor(ref('GitTrack', namespace, name)), 'Healthy', {
+        status: 'True',
+      });
     await controller.stop();
     expect([told(), hook.requests.length]).toEqual([['Success inner,root'], 1]);
   });

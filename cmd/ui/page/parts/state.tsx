@@ -31,6 +31,7 @@ const STATES = {
   Suspended: 'paused',
   Unknown: 'idle',
   Superseded: 'idle',
+  Applied: 'idle',
   'Not begun': 'idle',
   Ready: 'good',
   Healthy: 'good',

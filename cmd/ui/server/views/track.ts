@@ -2,7 +2,7 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
 import { ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
-import { readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
+import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
   appliedCommit,
   historyDetails,
@@ -78,7 +78,7 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
       resources.every(({ unreadable }) => unreadable !== NOT_READ_YET);
     return {
       ...summaryOf(context, track, resources),
-      message: asSentences(readinessOf(track).details),
+      message: asSentences([healthBesidesReady(track)?.message ?? [], readinessOf(track).details].flat()),
       author: appliedCommit(track)?.author,
       root: rootOf(session, context, track),
       refusals: refusalsOf(track),

@@ -7,8 +7,9 @@ import {
   readTrack,
   type Track,
 } from '../../../../controllers/engine/model/model.ts';
+import { stalledStage } from '../../../../controllers/engine/report/status/unresolved.ts';
 import { decisionsOf, displayStateOf } from '../../../../controllers/engine/report/views/display-state.ts';
-import { readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
+import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
   appliedCommit,
   inSyncCount,
@@ -90,9 +91,11 @@ export function watchedChildren(
 /** @param syncs Of a suspended track, whose status does not count drift. */
 export function summaryOf(context: Context, track: Track, syncs: ChildSync[] = []): TrackSummary {
   const { meta, spec, status } = track;
-  const { ready, reason } = readinessOf(track);
+  const { ready, details, ...readiness } = readinessOf(track);
+  const health = stalledStage(status) ? undefined : healthBesidesReady(track);
+  const { reason } = health ?? readiness;
   const drifted = syncs.filter(({ drift }) => drift).length;
-  const cause = ready === 'True' ? newsOf(track) : (readinessOf(track).details[0] ?? '');
+  const cause = health?.message ?? (ready === 'True' ? newsOf(track) : (details[0] ?? ''));
   return {
     ref: { context: context.name, namespace: meta.namespace, name: meta.name },
     displayState: displayStateOf(track),

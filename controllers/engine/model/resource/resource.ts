@@ -1,11 +1,14 @@
+import { type Condition, condition } from '../../../../api/v1alpha1/conditions.ts';
 import { ResourceAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { HealthCheck } from '../../../../internal/health/expressions.ts';
 import { type Health, type HealthBasis, healthOf } from '../../../../internal/health/health.ts';
+import { type Workload, workloadOf } from '../../../../internal/health/stuck.ts';
 import { isRollingOut } from '../../../../internal/health/workloads.ts';
 import {
   at,
   canonicalJson,
   type JsonObject,
+  listAt,
   numberAt,
   objectAt,
   stringAt,
@@ -13,7 +16,7 @@ import {
 import { isEmpty, valuesIn } from '../../../../internal/kube/field-set.ts';
 import { type Meta, readMeta, withMetadata } from '../../../../internal/kube/meta.ts';
 import { digest } from '../../../../internal/text.ts';
-import { groupKind, type Identity, identityOf, idOf, SECRET } from '../identity.ts';
+import { groupKind, type Identity, identityOf, idOf, isTrack, SECRET } from '../identity.ts';
 import { marksOn } from '../lifetime/protection.ts';
 import { handEdits, isOursAlone, ourFields } from './ownership.ts';
 
@@ -36,6 +39,10 @@ export interface Resource {
   /** How a Job or a hook ended, which its deletion does not change. */
   result: Health | undefined;
   isRollingOut: boolean;
+  /** Set while its pods may tell why it is not healthy. */
+  workload: Workload | undefined;
+  /** Those of an inner track that tell its own health. One about an older spec has none. */
+  trackConditions: Condition[] | undefined;
   /** Whether it has a time to live. */
   expires: boolean;
 }
@@ -66,6 +73,13 @@ export function endOf(object: JsonObject, basis?: HealthBasis): Health | undefin
 /** The run of a hook for which the resource was made. */
 export const hookRunOf = ({ annotations }: Meta) => annotations?.[ResourceAnnotation.hookRun];
 
+function healthConditionsOf(object: JsonObject): Condition[] {
+  const isCurrent = at(object, 'status', 'observedGeneration') === at(object, 'metadata', 'generation');
+  return (isCurrent ? listAt(object, 'status', 'conditions') : [])
+    .flatMap((entry) => condition.safeParse(entry).data ?? [])
+    .filter(({ type }) => type === 'Healthy' || type === 'Stalled');
+}
+
 export function readResource(object: JsonObject, basisFor?: (identity: Identity) => HealthBasis): Resource {
   const meta = readMeta(object);
   const identity = identityOf(
@@ -93,6 +107,8 @@ export function readResource(object: JsonObject, basisFor?: (identity: Identity)
     pruneMark: pruneMarkOf(object),
     health,
     isRollingOut: isRollingOut(identity, object, health),
+    workload: workloadOf(object, health),
+    trackConditions: isTrack(identity) ? healthConditionsOf(object) : undefined,
     healthCheck: basis?.check,
     result: isJob(identity) || hookRunOf(meta) ? endOf(object, basis) : undefined,
     expires: at(object, 'spec', 'ttlSecondsAfterFinished') !== undefined,

@@ -29,8 +29,15 @@ export function describeCommit({ sha, subject, author }: Commit) {
   };
 }
 
-export const lastHealthyIn = (history: HistoryEntry[] = []) =>
-  history.find(({ outcome }) => outcome === 'Healthy');
+/** One whose health an earlier release did not check is still a revision to return to. */
+export const isGood = (entry: HistoryEntry | undefined) =>
+  entry?.outcome === 'Healthy' || entry?.outcome === 'Applied';
+
+export const lastGoodIn = (history: HistoryEntry[] = []) => history.find(isGood);
+
+/** The newest that was applied in full and not taken back, however its health has fared. */
+export const lastSyncedIn = (history: HistoryEntry[] = []) =>
+  history.find((entry) => isGood(entry) || (entry.isSynced && entry.outcome !== 'RolledBack'));
 
 /** How many entries at the start are this change. Commits elsewhere make several of one. */
 export function runLength(history: HistoryEntry[], fingerprint: string | undefined): number {
@@ -38,22 +45,46 @@ export function runLength(history: HistoryEntry[], fingerprint: string | undefin
   return end < 0 ? history.length : end;
 }
 
+/** The entries at the start that are this change, with the one by which it began last. */
+export const runOf = (history: HistoryEntry[] = [], fingerprint: string | undefined) =>
+  history.slice(0, runLength(history, fingerprint));
+
 function trimmed(history: HistoryEntry[]): HistoryEntry[] {
   if (history.length <= LENGTH) return history;
-  const spare = history.filter((entry, index) => index > 0 && entry !== lastHealthyIn(history));
+  const kept = [history[0], lastGoodIn(history), lastSyncedIn(history)];
+  const spare = history.filter((entry) => !kept.includes(entry));
   const changedNothing = (entry: HistoryEntry) =>
     !entry.note && isSameChange(entry.fingerprint, history[history.indexOf(entry) + 1]?.fingerprint);
   const dropped = spare.findLast(changedNothing) ?? spare.at(-1);
   return history.filter((entry) => entry !== dropped);
 }
 
-export type Attempt = Omit<HistoryEntry, 'appliedAt'> & { isRollback: boolean };
+export type Attempt = Omit<HistoryEntry, 'appliedAt'> & {
+  isRollback: boolean;
+  /** The revisions that last changed a workload whose pods are failing, and how long a change answers for that. */
+  failingPods?: { revisions: string[]; withinMs: number };
+};
+
+/** A container with no readiness probe is ready until it crashes, so a change may have looked healthy for a moment. */
+function wasNeverHealthy(run: HistoryEntry[], failingPods: Attempt['failingPods'], now: Date): boolean {
+  const ageMs = now.getTime() - Date.parse(run.at(-1)?.appliedAt ?? '');
+  return run.some(
+    ({ revision }) => failingPods?.revisions.includes(revision) && ageMs < failingPods.withinMs,
+  );
+}
 
 export function historyWith(
-  history: HistoryEntry[],
-  { isRollback, ...attempt }: Attempt,
+  known: HistoryEntry[],
+  { isRollback, failingPods, ...attempt }: Attempt,
   now: Date,
 ): HistoryEntry[] {
+  const run = runOf(known, attempt.fingerprint);
+  const disproved = wasNeverHealthy(run, failingPods, now)
+    ? run.filter(({ outcome }) => outcome === 'Healthy')
+    : [];
+  const history = known.map((entry): HistoryEntry =>
+    disproved.includes(entry) ? { ...entry, outcome: 'Progressing', isSynced: true } : entry,
+  );
   const [top] = history;
 
   const isTop =
@@ -61,15 +92,19 @@ export function historyWith(
     (hasOnlyCommit(top) ||
       (top.recipe === attempt.recipe && isSameChange(top.fingerprint, attempt.fingerprint)));
   const isNew = !isSameChange(top?.fingerprint, attempt.fingerprint);
-  const { outcome, message } = isTop && top.outcome === 'Healthy' ? top : attempt;
+  const { outcome, message } = isTop && isGood(top) && attempt.outcome !== 'Healthy' ? top : attempt;
+  const wasSynced = attempt.isSynced || (!isNew && top?.isSynced);
+  const isOpen = outcome === 'Progressing' || outcome === 'Failed';
+  const isSynced = (isOpen && wasSynced) || undefined;
+  const wasFailing = (isOpen && (isNew ? attempt : top)?.wasFailing) || undefined;
   const entry = isTop
-    ? { ...top, ...attempt, outcome, message, note: top.note }
-    : { ...attempt, appliedAt: timestamp(now), note: isNew ? attempt.note : undefined };
+    ? { ...top, ...attempt, outcome, message, isSynced, wasFailing, note: top.note }
+    : { ...attempt, isSynced, wasFailing, appliedAt: timestamp(now), note: isNew ? attempt.note : undefined };
 
   const length = runLength(history, top?.fingerprint);
   const older = history.map((old, index): HistoryEntry => {
     if (index >= length || old.outcome === 'RolledBack') return old;
-    if (!isNew) return old.outcome === 'Healthy' ? old : { ...old, outcome, message };
+    if (!isNew) return isGood(old) ? old : { ...old, outcome, message, isSynced };
     if (isRollback) return { ...old, outcome: 'RolledBack' };
     return old.outcome === 'Progressing' ? { ...old, outcome: 'Superseded' } : old;
   });
@@ -87,4 +122,11 @@ export function latestChangeWith(
   if (!known || !isSameChange(known.fingerprint, fingerprint))
     return { ...describeCommit(commit), fingerprint, state };
   return { ...known, fingerprint, state: known.state === 'Healthy' ? known.state : state };
+}
+
+/** A change stays Healthy, unless the history has taken that back. */
+export function asHistoryHasIt(change: LatestChange | undefined, history: HistoryEntry[] | undefined) {
+  const run = change?.state === 'Healthy' ? runOf(history, change.fingerprint) : [];
+  const state = run.some(isGood) ? undefined : run[0]?.outcome;
+  return change && (state === 'Progressing' || state === 'Failed') ? { ...change, state } : change;
 }

@@ -15,9 +15,9 @@ import { decodeDataOrEmpty } from '../child-data.ts';
 import type { Recorded, Track } from '../model.ts';
 import { parseHiddenFields, passedOnValues } from '../passed-on-values.ts';
 import { chartInputOf } from '../spec/origin.ts';
-import type { Provenance } from './provenance.ts';
-import { lastHealthyIn, type Recipe } from './history.ts';
+import { lastGoodIn, lastSyncedIn, type Recipe } from './history.ts';
 import { pinOf } from './pin.ts';
+import type { Provenance } from './provenance.ts';
 
 /** What decides the objects. The repository, the keys and the rights are always today's. */
 const RENDER_FIELDS = [
@@ -124,7 +124,8 @@ export function recipesFor(track: Track, status: TrackStatus, fresh: Recipe[]): 
     pinOf(track),
     rollback?.to,
     acceptedSync,
-    lastHealthyIn(history),
+    lastGoodIn(history),
+    lastSyncedIn(history),
     pendingSync,
     rollback?.failed.lastSeen,
     ...history,

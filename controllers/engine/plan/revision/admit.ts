@@ -7,7 +7,7 @@ import { deleteRequestOf } from '../../model/hooks.ts';
 import { asArguments, inForceOf, type Track } from '../../model/model.ts';
 import { byUser, forcerIn, requestOf } from '../../model/requests.ts';
 import { isSameChange, objectsPartOf, sourcePartOf } from '../../model/revisions/fingerprint.ts';
-import { type Change, describeCommit } from '../../model/revisions/history.ts';
+import { type Change, describeCommit, isGood } from '../../model/revisions/history.ts';
 import { failed, inParts, type OpenStep } from '../../model/steps.ts';
 import { changesResource } from '../children.ts';
 import type { SyncPlan } from '../plan.ts';
@@ -28,7 +28,7 @@ export function isInForce(track: Track, { fingerprint }: Change, plan: () => Syn
   const known = inForceOf(track)?.fingerprint;
   if (!known || !isSameChange(known, fingerprint)) return false;
   const { history: [top] = [], pendingPrune } = track.status;
-  const hasEnded = top?.outcome === 'Healthy' && top.fingerprint === known && !pendingPrune;
+  const hasEnded = (isGood(top) || top?.isSynced) && top?.fingerprint === known && !pendingPrune;
   if (!hasEnded || objectsPartOf(known) === objectsPartOf(fingerprint)) return true;
   const { writes, dropped } = plan().children;
   return !writes.some(changesResource) && dropped.every(({ spec }) => spec.hook);

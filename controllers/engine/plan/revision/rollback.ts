@@ -1,11 +1,11 @@
 // When a track returns to an earlier revision, and for how long.
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
-import type { RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
+import type { HistoryEntry, RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
 import { digest } from '../../../../internal/text.ts';
 import { deleteRequestOf } from '../../model/hooks.ts';
 import type { Track } from '../../model/model.ts';
 import { isSameChange } from '../../model/revisions/fingerprint.ts';
-import { type Change, lastHealthyIn } from '../../model/revisions/history.ts';
+import { type Change, lastGoodIn, lastSyncedIn, runLength } from '../../model/revisions/history.ts';
 
 /** The rollback in the status, unless a person has ended it. */
 export function activeRollback({ meta, spec, status: { rollback } }: Track): RollbackStatus | undefined {
@@ -26,12 +26,24 @@ export function mayRollBack(track: Track): boolean {
   return track.spec.rollback === 'OnFailure' && hasFailed && !hasReturned && !deleteRequestOf(track);
 }
 
+/** Only `spec.wait` asks a change to mend all. Otherwise one broken resource would have every later commit taken back. */
+function revisionToReturnTo({ spec, status: { history = [] } }: Track): HistoryEntry | undefined {
+  const [top] = history;
+  const good = lastGoodIn(history);
+  if (spec.wait) return good;
+  if (!top?.isSynced) return lastSyncedIn(history);
+  const before = history.slice(runLength(history, top.fingerprint), good && history.indexOf(good));
+  const wasFailing =
+    top.wasFailing ?? before.some(({ outcome, isSynced }) => isSynced && outcome === 'Failed');
+  return wasFailing ? undefined : good;
+}
+
 /** The rollback that the status calls for. */
 export function rollbackFor(track: Track, change: Change): RollbackStatus | undefined {
   const { meta, status } = track;
   const { commit, fingerprint } = change;
   const [top] = status.history ?? [];
-  const healthy = lastHealthyIn(status.history);
+  const healthy = revisionToReturnTo(track);
   if (!mayRollBack(track) || !top || !healthy) return undefined;
   // What worked and has broken since is no fault of a commit.
   if (!isSameChange(top.fingerprint, fingerprint) || isSameChange(healthy.fingerprint, fingerprint))

@@ -3,10 +3,11 @@ import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { LatestChange } from '../../../../api/v1alpha1/revisions.ts';
 import type { CommitStatus } from '../../../../internal/notify/types.ts';
 import { digest, shortSha } from '../../../../internal/text.ts';
-import type { Track } from '../../model/model.ts';
+import { failingHealthOf } from '../../model/health.ts';
+import { isReady, type Track } from '../../model/model.ts';
+import { isSameChange } from '../../model/revisions/fingerprint.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
 import { waitsForDependency } from '../../plan/dependencies.ts';
-import { isSameChange } from '../../model/revisions/fingerprint.ts';
 import { changeIn, heldPruneOf } from './notices.ts';
 
 const LONGEST_CONTEXT = 255;
@@ -33,7 +34,8 @@ function progressOf(track: Track, { state, revision }: LatestChange): Progress {
   const description =
     rollback?.failed.revision === revision
       ? `Rolled back: ${rollback.reason}`
-      : (conditionOf(track.status, 'Ready')?.message ?? 'Failed');
+      : ((isReady(track) ? failingHealthOf(track.status) : conditionOf(track.status, 'Ready'))?.message ??
+        'Failed');
   return { state: 'failure', description };
 }
 

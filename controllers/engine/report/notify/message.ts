@@ -14,6 +14,7 @@ const LONGEST = { fact: 600, commands: 950 };
 /** By reason, or else by event. Each fits one track and many. */
 const WORDS: Record<string, { title: string; command?: string } | undefined> = {
   Failure: { title: 'Failed' },
+  PodsFailing: { title: 'Unhealthy' },
   Approval: { title: 'Approved' },
   Recovery: { title: 'Recovered' },
   Success: { title: 'Deployed' },

@@ -5,8 +5,9 @@ import type { NotifyEvent } from '../../../../api/v1alpha1/receivers.ts';
 import type { LatestChange } from '../../../../api/v1alpha1/revisions.ts';
 import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { count, firstFew, shortSha } from '../../../../internal/text.ts';
+import { failingHealthOf } from '../../model/health.ts';
 import { hasUnlistedFailure } from '../../model/migration.ts';
-import type { Track } from '../../model/model.ts';
+import { staysBehind, type Track } from '../../model/model.ts';
 import { byUser, forcerIn, requestOf } from '../../model/requests.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
 import { isEarly } from '../../plan/prune/brake.ts';
@@ -41,12 +42,14 @@ function commitAt({ status }: Track, revision: string): NoticeCommit {
   return known.find((commit) => commit?.revision === revision) ?? { revision };
 }
 
+const failureId = ({ status }: Track, stage: string | undefined) =>
+  status.unresolvedFailures?.find((one) => one.stage === stage)?.id;
+
 const failure: Rule = (before, track) => {
   const { status } = track;
   const stage = stalledStage(status);
-  const idIn = ({ status }: Track) => status.unresolvedFailures?.find((one) => one.stage === stage)?.id;
   const wasStalled = hasUnlistedFailure(before) && stalledStage(before.status) === stage;
-  if (!stage || wasStalled || idIn(before) === idIn(track)) return undefined;
+  if (!stage || wasStalled || failureId(before, stage) === failureId(track, stage)) return undefined;
 
   const { latestChange, revision } = status;
   const notice = {
@@ -67,6 +70,19 @@ const failure: Rule = (before, track) => {
   // A track that has never fetched is more likely to have a wrong URL than to meet an outage.
   const server = revision === undefined ? undefined : serverOf(track);
   return { ...notice, sharedCause: [server, fault].join(), server };
+};
+
+/** Health that fails while the track is not Stalled by it. */
+const unhealthy: Rule = (before, track) => {
+  const { status } = track;
+  const { reason, message = '' } = failingHealthOf(status) ?? {};
+  const isKnown = failureId(before, 'Health') === failureId(track, 'Health');
+  if (!reason || isKnown || stalledStage(status) === 'Health') return undefined;
+  const { latestChange, revision } = status;
+  const commit =
+    (isHeldBack(status) || staysBehind(track)) && revision ? commitAt(track, revision) : latestChange;
+  const sharedCause = latestChange && latestChange.state !== 'Healthy' ? latestChange.revision : message;
+  return { event: 'Failure', reason, cause: message, commit, sharedCause };
 };
 
 const HOLD_REASONS = {
@@ -201,6 +217,7 @@ const success: Rule = (before, track) => {
 export function noticesOf(before: Track, track: Track): Notice[] {
   const rules = [
     failure,
+    unhealthy,
     heldSync,
     heldPrune,
     approvedSync,

@@ -1,10 +1,12 @@
 // Trouble that spreads: from an inner track to its root, and from a track to those that depend on it.
 import type { NotifyEvent } from '../../../../api/v1alpha1/receivers.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
+import { failingHealthOf, isFailing } from '../../model/health.ts';
 import { isTrack } from '../../model/identity.ts';
 import type { Inventory } from '../../model/inventory.ts';
-import type { Track } from '../../model/model.ts';
-import { waitsForDependency, rootBlockerOf } from '../../plan/dependencies.ts';
+import type { Child, Track } from '../../model/model.ts';
+import { rootBlockerOf, waitsForDependency } from '../../plan/dependencies.ts';
+import { innerTrackHealth } from '../status/health.ts';
 import { stalledStage } from '../status/unresolved.ts';
 import { heldPruneOf, type Notice } from './notices.ts';
 
@@ -13,7 +15,7 @@ type Behind = NonNullable<Notice['behind']>;
 /** The event by which the track has told of the trouble that it is in. */
 function troubleOf(track: Track): NotifyEvent | undefined {
   const { status } = track;
-  if (stalledStage(status)) return 'Failure';
+  if (stalledStage(status) ?? failingHealthOf(status)) return 'Failure';
   if (status.rollback ?? status.pinnedTo) return 'Rollback';
   return (status.pendingSync ?? heldPruneOf(track)) ? 'Hold' : undefined;
 }
@@ -29,16 +31,26 @@ function sourcesOf(track: Track | undefined, inventory: Inventory, seen: Track[]
   return event && (innerSourcesOf(track, inventory, seen) ?? [{ track, event }]);
 }
 
+const innerTrackIn = ({ tracks }: Inventory, { identity }: Child) =>
+  identity && isTrack(identity) ? tracks.get(keyOf(identity)) : undefined;
+
+/** The children by which the track's health fails, if nothing else does. */
+function unhealthyChildren({ meta, status }: Track, inventory: Inventory): Child[] {
+  const stage = stalledStage(status);
+  if (stage ? stage !== 'Health' : !failingHealthOf(status)) return [];
+  const children = inventory.childrenOwnedBy(meta.uid);
+  const inState = (state: string) => children.filter((child) => child.status.health?.state === state);
+  if (stage) return inState('Failed').length > 0 ? inState('Failed') : inState('Progressing');
+  return children.filter((child) => {
+    const inner = innerTrackIn(inventory, child);
+    return isFailing(inner ? innerTrackHealth(inner.status) : child.status.health);
+  });
+}
+
 function innerSourcesOf(root: Track, inventory: Inventory, seen: Track[]): Behind | undefined {
-  if (stalledStage(root.status) !== 'Health') return undefined;
-  const children = inventory.childrenOwnedBy(root.meta.uid);
-  const [failed, lagging] = ['Failed', 'Progressing'].map((state) =>
-    children.filter(({ status }) => status.health?.state === state),
-  );
   const sources: Behind = [];
-  for (const { identity } of (failed?.length ? failed : lagging) ?? []) {
-    const inner = identity && isTrack(identity) ? inventory.tracks.get(keyOf(identity)) : undefined;
-    const found = sourcesOf(inner, inventory, [...seen, root]);
+  for (const child of unhealthyChildren(root, inventory)) {
+    const found = sourcesOf(innerTrackIn(inventory, child), inventory, [...seen, root]);
     if (!found) return undefined;
     sources.push(...found);
   }

@@ -1,18 +1,19 @@
-import type { ChildStatus } from '../../../../api/v1alpha1/child.ts';
+import type { ChildHealth, ChildStatus } from '../../../../api/v1alpha1/child.ts';
 import { stamped } from '../../../../api/v1alpha1/conditions.ts';
 import type { Health } from '../../../../internal/health/health.ts';
-import { printable, truncate } from '../../../../internal/text.ts';
 import { redact } from '../../../../internal/redact.ts';
+import { printable, truncate } from '../../../../internal/text.ts';
+import { isFailing } from '../../model/health.ts';
 import { hiddenValuesOf } from '../../model/hidden-fields.ts';
-import type { Child } from '../../model/model.ts';
 import { mountedByOldPods } from '../../model/lifetime/mounts.ts';
+import type { Child } from '../../model/model.ts';
 import type { Problem } from '../../model/resource/problem.ts';
 import { specDigest } from '../../model/resource/target.ts';
 
 /** What one pass over a child came to. */
 export type SyncOutcome =
-  | { state: 'in sync'; health: Health; wrote: boolean }
-  | { state: 'problem'; problem: Problem; retryMs?: number | undefined }
+  | { state: 'in sync'; health: ChildHealth; wrote: boolean }
+  | { state: 'problem'; problem: Problem; health?: ChildHealth; retryMs?: number | undefined }
   /** Nothing to say yet: the condition stays as it is. */
   | { state: 'silent'; retryMs?: number | undefined };
 
@@ -39,21 +40,35 @@ function healthToRecord({
   withHealth,
   applied,
   result,
-}: ChildStatusInput): Health | undefined {
-  const live = outcome.state === 'in sync' ? outcome.health : undefined;
+}: ChildStatusInput): ChildHealth | undefined {
+  const live = outcome.state === 'silent' ? undefined : outcome.health;
   // A hook's last result says nothing of a run that has not begun.
   if (child.spec.hook && applied?.digest !== specDigest(child.spec)) return undefined;
-  if (result ?? withHealth) return result ?? live;
-  const { health: stored, applied: before } = child.status;
-  const isSame = before?.uid === applied?.uid && before?.digest === applied?.digest;
-  if (stored?.state === 'Failed' && isSame && live?.state !== 'Healthy') return stored;
-  return live?.state === 'Failed' ? live : undefined;
+  const { health, applied: before } = child.status;
+  const stored = before?.uid === applied?.uid && before?.digest === applied?.digest ? health : undefined;
+  // These may have the cause, which goes with the Job's pods.
+  if (result?.state === 'Failed')
+    return [stored, live].find((one) => one?.state === 'Failed' && one.cause !== undefined) ?? result;
+  if (result) return result;
+  if (withHealth) return outcome.state === 'in sync' || isFailing(live) ? live : undefined;
+  const isSame =
+    stored?.state === 'Failed' || (stored?.reason === live?.reason && stored?.cause === live?.cause);
+  const hasNewCause = isFailing(live) && live?.cause !== undefined && live.cause !== stored?.cause;
+  if (isFailing(stored) && isSame && !hasNewCause && live?.state !== 'Healthy') return stored;
+  return isFailing(live) ? live : undefined;
 }
 
 /** The failure that the step from one status to the next records. As the status holds it, no restart repeats it. */
-export function newFailure(before: ChildStatus, { health, applied }: ChildStatus): Health | undefined {
-  const isKnown = before.health?.state === 'Failed' && before.applied?.uid === applied?.uid;
-  return health?.state === 'Failed' && !isKnown ? health : undefined;
+export function newFailure(before: ChildStatus, { health, applied }: ChildStatus): ChildHealth | undefined {
+  const isKnown = isFailing(before.health) && before.applied?.uid === applied?.uid;
+  return isFailing(health) && !isKnown ? health : undefined;
+}
+
+/** A resource's controller, and its pods, may quote its spec. */
+export function withoutHiddenValues(child: Child, health: ChildHealth): ChildHealth {
+  const hidden = health.message ? hiddenValuesOf(child) : [];
+  const { message, cause } = health;
+  return { ...health, message: redact(message, hidden), cause: cause && redact(cause, hidden) };
 }
 
 export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus {
@@ -76,9 +91,6 @@ export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus 
     message: truncate(printable(problem?.message ?? ''), 1024),
   } as const;
   const health = healthToRecord(input);
-  // A resource's controller may quote its spec.
-  const isNew = health?.message && health.message !== child.status.health?.message;
-  const message = isNew ? redact(health.message, hiddenValuesOf(child)) : (health?.message ?? '');
   // Once the rollout of a manifest has ended, no later one brings the old pods back.
   const hasOldPods = mountedByOldPods(child).length > 0 && (input.isRollingOut ?? true);
   return {
@@ -87,7 +99,7 @@ export function childStatusFor(input: ChildStatusInput, now: Date): ChildStatus 
     applied,
     data,
     hasOldPods: hasOldPods || undefined,
-    health: health && { state: health.state, message },
+    health: health && withoutHiddenValues(child, health),
     healthCheck,
     lastDrift,
   };

@@ -9,12 +9,14 @@ import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import type { Commit } from '../../../../internal/sources/remote.ts';
 import { asSentences, printable, truncate } from '../../../../internal/text.ts';
 import type { Remark } from '../../model/declared/declare.ts';
-import type { Track } from '../../model/model.ts';
+import { failingHealthOf } from '../../model/health.ts';
+import { checkedHistoryOf, hasUncheckedHistory } from '../../model/migration.ts';
+import { isReady, type Track } from '../../model/model.ts';
 import { requestOf } from '../../model/requests.ts';
 import {
+  asHistoryHasIt,
   type Attempt,
   historyWith,
-  lastHealthyIn,
   type Recipe,
   withPruneApprover,
 } from '../../model/revisions/history.ts';
@@ -40,6 +42,8 @@ export type Steps = Partial<Record<(typeof STEPS)[number], Step>>;
 
 export interface StatusReport {
   steps: Steps;
+  /** With or without `spec.wait`. `steps.health` is the part of it that Ready waits for. */
+  health?: Step | undefined;
   /** The plan's hooks and waves, where a plan was made. */
   order?: Pick<Order, 'stages' | 'wait'>;
   /** Objects are still being applied, so a failure is not yet the last word. */
@@ -75,10 +79,36 @@ function stepCondition(type: keyof typeof STEP_REASONS, step: Step | undefined):
     : { type, status: 'Unknown', reason: 'StatusUnknown', message };
 }
 
-function healthCondition(step: Step | undefined): Draft {
+/** What Ready waits for goes first, but for pods that are failing while it still waits. */
+export function shownHealth({ steps, health }: Pick<StatusReport, 'steps' | 'health'>): Step | undefined {
+  const awaited = ifOpen(steps.health);
+  const isWorse = awaited?.state === 'waiting' && ifOpen(health)?.reason === 'PodsFailing';
+  return isWorse ? health : (awaited ?? health);
+}
+
+function healthCondition(report: Pick<StatusReport, 'steps' | 'health'>): Draft {
+  const step = shownHealth(report);
   if (!step) return { type: 'Healthy', status: 'Unknown', reason: 'StatusUnknown', message: '' };
   if (step.state === 'done') return { type: 'Healthy', status: 'True', reason: 'Healthy', message: '' };
-  return { type: 'Healthy', status: 'False', reason: step.reason, message: tidy(step.message) };
+  const isOpen = step.reason === 'WaitingForHealth' && step !== report.steps.health;
+  return {
+    type: 'Healthy',
+    status: isOpen ? 'Unknown' : 'False',
+    reason: step.reason,
+    message: tidy(step.message),
+  };
+}
+
+/** For a Ready track whose status is otherwise to stay. Undefined unless a failure has begun or ended. */
+export function withHealthAlone(track: Track, health: Step | undefined, now: Date): TrackStatus | undefined {
+  const { spec, status } = track;
+  if (!isReady(track) || spec.wait || hasUncheckedHistory(track)) return undefined;
+  const healthy = stamped(status, healthCondition({ steps: {}, health }), now);
+  const next = {
+    ...status,
+    conditions: status.conditions?.map((old) => (old.type === 'Healthy' ? healthy : old)),
+  };
+  return (failingHealthOf(status) ?? failingHealthOf(next)) && next;
 }
 
 /**
@@ -119,11 +149,19 @@ function overallConditions({ steps, busy, summary = '', notes = [] }: StatusRepo
 }
 
 /** How the revision itself has fared. A prune, drift and the next fetch are no part of that. */
-export function outcomeOf({ steps: { parse, order, children, resources, health }, busy }: StatusReport): {
+export function outcomeOf(report: StatusReport): {
   outcome: 'Healthy' | 'Progressing' | 'Failed';
   message?: string;
 } {
-  const [first] = openStepsInOrder({ parse, order, children, resources, health });
+  const { parse, order, children, resources, health } = report.steps;
+  const { busy } = report;
+  const [first] = openStepsInOrder({
+    parse,
+    order,
+    children,
+    resources,
+    health: ifOpen(health) ?? report.health,
+  });
   if (first?.state !== 'failed' || busy) return { outcome: first ? 'Progressing' : 'Healthy' };
   return {
     outcome: 'Failed',
@@ -135,17 +173,18 @@ export function outcomeOf({ steps: { parse, order, children, resources, health }
 }
 
 export function statusFor(track: Track, report: StatusReport, now: Date): TrackStatus {
-  const { meta, spec, status } = track;
+  const { meta, status } = track;
   const { steps } = report;
   const conditions: Condition[] = [
     ...overallConditions(report),
-    ...(spec.wait ? [healthCondition(steps.health)] : []),
+    healthCondition(report),
     stepCondition('FilesFetched', steps.fetch),
     stepCondition('FilesParsed', steps.parse),
     stepCondition('ChildrenUpToDate', steps.children),
     stepCondition('ChildrenGarbageCollected', steps.prune),
   ].map((draft) => stamped(status, draft, now));
-  const history = report.attempt ? historyWith(status.history ?? [], report.attempt, now) : status.history;
+  const known = checkedHistoryOf(track);
+  const history = report.attempt ? historyWith(known ?? [], report.attempt, now) : known;
   const details = [
     ...openStepsInOrder(steps).flatMap(({ parts, message }) => parts ?? message),
     ...(report.notes ?? []),
@@ -158,9 +197,13 @@ export function statusFor(track: Track, report: StatusReport, now: Date): TrackS
     revision: report.applied?.sha ?? status.revision,
     history: isPruneApproved ? withPruneApprover(history, requestOf(track, 'approvePrune').user) : history,
     awaitedObject: ifOpen(steps.fetch)?.awaitedObject,
-    lastHealthyRevision: lastHealthyIn(history)?.revision,
+    lastHealthyRevision: history?.find(({ outcome }) => outcome === 'Healthy')?.revision,
     conditions,
     details: details.length > 0 ? details : undefined,
   };
-  return { ...next, recipes: recipesFor(track, next, report.recipes ?? []) };
+  return {
+    ...next,
+    latestChange: asHistoryHasIt(next.latestChange, history),
+    recipes: recipesFor(track, next, report.recipes ?? []),
+  };
 }

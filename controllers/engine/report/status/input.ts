@@ -1,9 +1,10 @@
-import type { Track } from '../../model/model.ts';
+import type { ChildHealth } from '../../../../api/v1alpha1/child.ts';
 import type { Declared } from '../../model/declared/declare.ts';
-import type { SyncPlan } from '../../plan/plan.ts';
+import type { Child, Track } from '../../model/model.ts';
 import type { Change } from '../../model/revisions/history.ts';
 import type { SourceFields } from '../../model/revisions/provenance.ts';
 import type { Step } from '../../model/steps.ts';
+import type { SyncPlan } from '../../plan/plan.ts';
 
 /** All that a track's status derives from. */
 export interface StatusInput extends Change {
@@ -22,4 +23,6 @@ export interface StatusInput extends Change {
   overdue: boolean;
   /** The same since the wait for the present hook or wave began. */
   orderOverdue: boolean;
+  /** For the children whose status does not have their health. */
+  liveHealthOf: (child: Child) => ChildHealth | undefined;
 }

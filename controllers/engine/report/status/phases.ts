@@ -1,11 +1,10 @@
 // Where a sync stands, for readers that have no plan. The order is the plan's, and the states are those of the report.
-import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { HookStatus } from '../../../../api/v1alpha1/hooks.ts';
 import type { SyncPhase, TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { count, printable, shortSha, truncate } from '../../../../internal/text.ts';
 import { DONE, ifOpen, type Step } from '../../model/steps.ts';
 import type { Stage } from '../../plan/hooks/sequence.ts';
-import type { StatusReport } from './conditions.ts';
+import { shownHealth, type StatusReport } from './conditions.ts';
 
 const notBegun = ({ name }: { name: string }): SyncPhase => ({ name, state: 'Not begun' });
 
@@ -64,9 +63,11 @@ export function withPhases(status: TrackStatus, report: StatusReport): TrackStat
   const { steps, order } = report;
   const holds = holdsOn(status, report);
   const afterOrder = (name: string, step: Step | undefined) => fromStep(name, order?.wait ? undefined : step);
+  const health = shownHealth(report);
+  const isApplying = ifOpen(steps.children) ?? ifOpen(steps.resources);
   const rest: SyncPhase[] = [
     ...fromStages(report),
-    ...(conditionOf(status, 'Healthy') ? [afterOrder('Health', steps.health)] : []),
+    afterOrder('Health', isApplying && ifOpen(health)?.reason === 'WaitingForHealth' ? steps.health : health),
     status.pendingPrune
       ? { name: 'Prune', state: 'Waiting', detail: `${count(status.pendingPrune.count, 'object')} held` }
       : afterOrder('Prune', steps.prune),

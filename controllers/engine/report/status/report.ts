@@ -1,22 +1,25 @@
 // Turns a plan into the report from which a track's status derives.
 import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
+import { parseDuration } from '../../../../internal/duration.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { count, firstFew, printable, shortSha, truncate } from '../../../../internal/text.ts';
-import { describe } from '../../model/identity.ts';
-import { answerOf, type Child, isEarlier, isReady, resourceName, type Track } from '../../model/model.ts';
-import type { ChildComparison } from '../../plan/children.ts';
 import { aboutFile, aboutObject, type Remark } from '../../model/declared/declare.ts';
 import type { Desired } from '../../model/declared/desired.ts';
+import { failingHealthOf } from '../../model/health.ts';
+import { describe } from '../../model/identity.ts';
+import { answerOf, type Child, isEarlier, isReady, resourceName, type Track } from '../../model/model.ts';
 import { describeCommit } from '../../model/revisions/history.ts';
-import { outcomeOf, type StatusReport } from './conditions.ts';
-import type { StatusInput } from './input.ts';
-import { deleteHooksNote, deletionReport, heldWrites, orderStep } from './order-report.ts';
 import type { SourceFields } from '../../model/revisions/provenance.ts';
-import { pruneFields, pruneStep } from './prune-report.ts';
-import { DONE, failed, ifOpen, listOf, parseStep, type Step, waiting } from '../../model/steps.ts';
 import { specDigestOf } from '../../model/revisions/recipe.ts';
 import { resolvedWith } from '../../model/revisions/resolved.ts';
 import { isAtAncestor, wentBackAfter, wentBackFor } from '../../model/revisions/went-back.ts';
+import { DONE, failed, ifOpen, listOf, parseStep, type Step, waiting } from '../../model/steps.ts';
+import type { ChildComparison } from '../../plan/children.ts';
+import { outcomeOf, type StatusReport } from './conditions.ts';
+import { revisionHealth, waitStep, withFailingPods } from './health.ts';
+import type { StatusInput } from './input.ts';
+import { deleteHooksNote, deletionReport, heldWrites, orderStep } from './order-report.ts';
+import { pruneFields, pruneStep } from './prune-report.ts';
 
 const LISTED = 50;
 
@@ -72,27 +75,6 @@ function notInSyncStep(findings: Finding[]): Step | undefined {
         .message,
   );
   return failed('ObjectsNotInSync', `${count(findings.length, 'object')} not in sync`, details);
-}
-
-function healthStep({ overdue, track, plan, declared }: StatusInput): Step | undefined {
-  const named = (child: Child) =>
-    `${resourceName(child)}: ${child.status.health?.message ?? 'not checked yet'}`;
-  // A Job that failed and was removed is not in sync, but still the cause.
-  const answered = plan.children.settled.map(({ child }) => child).filter(answerOf);
-  const broken = answered.filter(({ status }) => status.health?.state === 'Failed').map(named);
-  const inSync = answered.filter((child) => answerOf(child)?.status === 'True');
-  const lagging = inSync
-    .filter(({ status }) => (status.health?.state ?? 'Progressing') === 'Progressing')
-    .map(named);
-  const unhealthy = failed('Unhealthy', 'Failed', broken);
-  // Where the cause is shown, the state stands beside it.
-  if (unhealthy) return { ...unhealthy, parts: [listOf(broken)] };
-  return (
-    (overdue
-      ? failed('HealthTimeout', `Not healthy after ${track.spec.timeout}`, lagging)
-      : waiting('WaitingForHealth', 'Not healthy yet', lagging)) ??
-    (inSync.length === declared.objects.size ? DONE : undefined)
-  );
 }
 
 /** The key and value under which `status.ignoredFiles` lists a remark. */
@@ -185,10 +167,12 @@ function fullReport(input: StatusInput): StatusReport {
         notInSyncStep(failing) ??
         waiting('Progressing', `Waiting for ${count(silent.length, 'object')}`, silent) ??
         DONE,
-      health: track.spec.wait ? healthStep(input) : undefined,
+      health: track.spec.wait ? waitStep(input) : undefined,
       prune: pruneStep(input),
       drift: notInSyncStep(drifted),
     },
+    // Files that cannot be read may declare more.
+    health: errors.length === 0 ? revisionHealth(input) : undefined,
     order: plan.order,
     busy: coming.length + silent.length > 0,
     summary: `${count(inSync, 'object')} in sync at ${shortSha(commit.sha)}`,
@@ -224,10 +208,8 @@ function fullReport(input: StatusInput): StatusReport {
 }
 
 /** A revision that a hook or a wave has stopped was never applied in full, but has a place in the history. */
-function withAttempt(
-  { track, commit, recipe, fingerprint, source, declared }: StatusInput,
-  report: StatusReport,
-): StatusReport {
+function withAttempt(input: StatusInput, report: StatusReport): StatusReport {
+  const { track, commit, recipe, fingerprint, source, declared } = input;
   if (!report.applied && (ifOpen(report.steps.order)?.state !== 'failed' || declared.errors.length > 0))
     return report;
   const isRollback = track.recorded?.role === 'rollback';
@@ -237,7 +219,11 @@ function withAttempt(
     recipe: recipe.id,
     fingerprint,
     chart: source.chart?.version,
+    isSynced: outcomeOf({ ...report, health: DONE }).outcome === 'Healthy',
+    wasFailing:
+      failingHealthOf(track.status) !== undefined && ifOpen(report.health)?.reason !== 'WaitingForHealth',
     isRollback,
+    failingPods: { revisions: withFailingPods(input), withinMs: parseDuration(track.spec.timeout) ?? 0 },
   };
   return { ...report, attempt };
 }

@@ -2,6 +2,7 @@
 import { conditionOf, type TrackReason } from '../../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus, UnresolvedFailure } from '../../../../api/v1alpha1/track-status.ts';
 import { digest } from '../../../../internal/text.ts';
+import { failingHealthOf } from '../../model/health.ts';
 import { isSameChange } from '../../model/revisions/fingerprint.ts';
 
 type Stage = UnresolvedFailure['stage'];
@@ -28,7 +29,7 @@ const STAGES = new Map<string | undefined, Stage | null>([
   ['Pinned', null],
 ] satisfies [TrackReason, Stage | null][]);
 
-export function stalledStage(status: TrackStatus): Stage | undefined {
+export function stalledStage(status: Pick<TrackStatus, 'conditions'>): Stage | undefined {
   const stalled = conditionOf(status, 'Stalled');
   if (stalled?.status !== 'True') return undefined;
   const stage = STAGES.get(stalled.reason);
@@ -58,11 +59,16 @@ function idOf(stage: Stage, status: TrackStatus): string {
 /** @param status The new status, which still has the old list. */
 export function withUnresolvedFailures(status: TrackStatus): TrackStatus {
   const isRolledBack = (status.rollback ?? status.pinnedTo) !== undefined;
-  if (conditionOf(status, 'Ready')?.status === 'True' && !isRolledBack)
+  const isUnhealthy = failingHealthOf(status) !== undefined;
+  const awaitsHealth =
+    conditionOf(status, 'Healthy')?.status === 'Unknown' &&
+    status.unresolvedFailures?.some(({ stage }) => stage === 'Health');
+  if (conditionOf(status, 'Ready')?.status === 'True' && !isRolledBack && !isUnhealthy && !awaitsHealth)
     return { ...status, unresolvedFailures: undefined };
   const stage = stalledStage(status);
   const ids = new Map(status.unresolvedFailures?.map(({ stage, id }) => [stage, id]));
   if (stage) ids.set(stage, idOf(stage, status));
+  if (isUnhealthy) ids.set('Health', idOf('Health', status));
   if (isRolledBack) ids.set('Rollback', '');
   const unresolvedFailures = [...ids].map(([stage, id]) => ({ stage, id }));
   return ids.size > 0 ? { ...status, unresolvedFailures } : status;

@@ -1,11 +1,11 @@
 // Sorts tracks by how much they need a person.
 import { count, shortSha } from '../../../../internal/text.ts';
 import type { Track } from '../../model/model.ts';
+import { pinOf } from '../../model/revisions/pin.ts';
 import { waitsForDependency } from '../../plan/dependencies.ts';
 import { isEarly } from '../../plan/prune/brake.ts';
-import { pinOf } from '../../model/revisions/pin.ts';
 import { activeRollback } from '../../plan/revision/rollback.ts';
-import { readinessOf } from './readiness.ts';
+import { readinessOf, trackHealthOf } from './readiness.ts';
 
 /** The most pressing first. */
 export const DISPLAY_STATES = ['Failed', 'Waiting', 'Blocked', 'Progressing', 'Suspended', 'Ready'] as const;
@@ -49,7 +49,9 @@ const DECIDED_BY_A_PERSON = ['AwaitingApproval', 'PruneHeld', 'Pinned', 'RolledB
 
 export function displayStateOf(track: Track): DisplayState {
   const { ready, reason, stalled } = readinessOf(track);
-  if (ready === 'True') return 'Ready';
+  const health = trackHealthOf(track).state;
+  if (health === 'Failed') return 'Failed';
+  if (ready === 'True') return health === 'Progressing' ? 'Progressing' : 'Ready';
   if (reason === 'Suspended') return 'Suspended';
   if (DECIDED_BY_A_PERSON.includes(reason)) return 'Waiting';
   if (stalled) return 'Failed';

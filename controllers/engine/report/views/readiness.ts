@@ -55,6 +55,30 @@ export function readinessOf(track: Track): Readiness {
   };
 }
 
+export interface TrackHealth {
+  /** `Unknown` while nothing is checked. */
+  state: 'Healthy' | 'Progressing' | 'Failed' | 'Unknown';
+  reason: string;
+  message: string;
+}
+
+/** Healthy as it holds now. */
+export function trackHealthOf({ meta, status }: Track): TrackHealth {
+  const healthy = status.observedGeneration === meta.generation ? conditionOf(status, 'Healthy') : undefined;
+  const { reason = '', message = '' } = healthy ?? {};
+  if (healthy?.status === 'True') return { state: 'Healthy', reason, message };
+  if (reason === 'WaitingForHealth') return { state: 'Progressing', reason, message };
+  return { state: healthy?.status === 'False' ? 'Failed' : 'Unknown', reason, message };
+}
+
+/** What of the track's health Ready does not tell. */
+export function healthBesidesReady(track: Track): TrackHealth | undefined {
+  const [health, { ready, reason, message }] = [trackHealthOf(track), readinessOf(track)];
+  if (health.state === 'Progressing') return ready === 'True' ? health : undefined;
+  const isTold = track.spec.wait && (reason === health.reason || message.includes(health.message));
+  return health.state === 'Failed' && !isTold ? health : undefined;
+}
+
 export type SyncState = 'InSync' | 'Pending' | 'Deleting' | 'Held' | 'Drifted' | 'Failed';
 
 export interface Sync {

@@ -8,7 +8,7 @@ import { decodeDataOrEmpty } from '../../model/child-data.ts';
 import { hiddenValuesOf } from '../../model/hidden-fields.ts';
 import { waveIn } from '../../model/hooks.ts';
 import type { Identity } from '../../model/identity.ts';
-import { type Child, fileOf, resourceName, type Track } from '../../model/model.ts';
+import { answerOf, type Child, fileOf, resourceName, type Track } from '../../model/model.ts';
 import { isJob } from '../../model/resource/resource.ts';
 import { healthCheckOf } from '../../model/spec/overrides.ts';
 import type { Sync } from './readiness.ts';
@@ -44,7 +44,10 @@ function liveHealth(track: Track, { child, live, unreadable, hasStatus }: LiveRe
   const { state, message } = live
     ? healthOf(live, { check: healthCheckOf(track, child.identity, child.status.healthCheck), hasStatus })
     : (ended ?? ({ state: 'Missing', message: '' } as const));
-  return { state, message: message && redact(message, hiddenValuesOf(child)) };
+  // The controller has read the pods.
+  const cause = live && state !== 'Healthy' && answerOf(child) ? child.status.health?.cause : undefined;
+  const text = [message, cause].filter(Boolean).join(', ');
+  return { state, message: text && redact(text, hiddenValuesOf(child)) };
 }
 
 /** The dashboard asks about each of thousands of children at every change. */
