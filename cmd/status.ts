@@ -13,10 +13,10 @@ import { asList, type Format, printData, printDocument } from './shared/output.t
 import { countUnreported, syncsOf } from './shared/resources.ts';
 import { print } from './shared/terminal.ts';
 import { childrenOf, getTrackObject, listKind } from './shared/tracks.ts';
+import { watchTracks } from './shared/watch.ts';
 import { detailOf, redraw } from './status/detail.ts';
 import { Overview, type TrackRow } from './status/overview.ts';
 import { describeTrackless, findTrackless } from './status/trackless.ts';
-import { watchTracks } from './status/watch.ts';
 
 interface StatusFlags extends ClusterFlags {
   allNamespaces?: boolean;

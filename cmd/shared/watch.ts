@@ -5,9 +5,9 @@ import { isTransient } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { Alarm } from '../../internal/runtime/time.ts';
-import type { KubeContext } from '../shared/cluster.ts';
-import { tell } from '../shared/layout.ts';
-import { outputClosed } from '../shared/terminal.ts';
+import type { KubeContext } from './cluster.ts';
+import { tell } from './layout.ts';
+import { outputClosed } from './terminal.ts';
 
 export interface Change {
   track: Track;
