@@ -100,9 +100,9 @@ export async function run(name: string | undefined, flags: LogsFlags): Promise<n
     name: flags.lease ?? (await leaseFor(cluster, track)),
   };
   const { follow = false, since: sinceMs } = flags;
-  const request = { client: cluster.client, follow, signal: closed };
+  const request = { client: cluster.client, follow };
   try {
-    await readLeaderLog({ ...request, lease, sinceMs, onLine: (line) => show(line, track) });
+    await readLeaderLog({ ...request, signal: closed, lease, sinceMs, onLine: (line) => show(line, track) });
   } catch (error) {
     if (!hasCode(error, 403)) throw error;
     const namespace = track ? track.namespace : cluster.namespace;

@@ -1,10 +1,11 @@
-import type { TrackKind } from '../api/v1alpha1/kinds.ts';
+import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { readTrack, titleOf, type Track } from '../controllers/engine/model/model.ts';
 import { withoutPassedOnValues } from '../controllers/engine/model/passed-on-values.ts';
 import { shareable } from '../controllers/engine/report/views/shareable.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { type Catalog, readCatalog } from '../internal/kube/discovery.ts';
 import { ifForbidden, isTransient } from '../internal/kube/errors.ts';
+import { keyOf, readMeta } from '../internal/kube/meta.ts';
 import { inParallel } from '../internal/parallel.ts';
 import { messageOf } from '../internal/text.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
@@ -13,7 +14,7 @@ import { asList, type Format, printData, printDocument } from './shared/output.t
 import { countUnreported, syncsOf } from './shared/resources.ts';
 import { print } from './shared/terminal.ts';
 import { childrenOf, getTrackObject, listKind } from './shared/tracks.ts';
-import { watchTracks } from './shared/watch.ts';
+import { watchObjects } from './shared/watch.ts';
 import { detailOf, redraw } from './status/detail.ts';
 import { Overview, type TrackRow } from './status/overview.ts';
 import { describeTrackless, findTrackless } from './status/trackless.ts';
@@ -40,8 +41,8 @@ async function showOne(cluster: KubeContext, name: string, { output, watch }: St
   }
 
   const draw = redraw();
-  for await (const changes of watchTracks(cluster, [track.kind], track.meta.namespace)) {
-    const change = changes.findLast((change) => change.track.key === track.key);
+  for await (const changes of watchObjects(cluster.client, [KINDS[track.kind]], track.meta.namespace)) {
+    const change = changes.findLast((change) => keyOf(readMeta(change.object)) === track.key);
     if (!change) continue;
     if (change.gone) tell('note', `${track.kind} ${track.key} was deleted`);
     else if (output) printDocument(printable(change.object), output);
@@ -55,7 +56,10 @@ function ifTransient(error: unknown): void {
 }
 
 /** The list needs no right beyond the tracks, so drift that cannot be looked for is only a warning. */
-function withDrift(cluster: KubeContext, rows: Pick<TrackRow, 'track' | 'gone'>[]): Promise<TrackRow[]> {
+function withDrift(
+  cluster: KubeContext,
+  rows: { object: JsonObject; gone?: boolean }[],
+): Promise<TrackRow[]> {
   let catalog: Promise<Catalog> | undefined;
   const look = async (track: Track) =>
     syncsOf(
@@ -64,7 +68,8 @@ function withDrift(cluster: KubeContext, rows: Pick<TrackRow, 'track' | 'gone'>[
       await childrenOf(cluster, track),
       await (catalog ??= readCatalog(cluster.client)),
     );
-  return inParallel(rows, async ({ track, gone }) => {
+  return inParallel(rows, async ({ object, gone = false }) => {
+    const track = readTrack(object);
     const syncs =
       track.spec.suspend && !gone
         ? await look(track).catch((error: unknown) => {
@@ -109,17 +114,13 @@ async function showAll(
       printData({ ...asList(objects.map(printable)), childrenWithNoTrack }, output);
       return;
     }
-    overview.show(
-      await withDrift(
-        cluster,
-        objects.map((object) => ({ track: readTrack(object), gone: false })),
-      ),
-    );
+    const rows = objects.map((object) => ({ object }));
+    overview.show(await withDrift(cluster, rows));
     print(describeTrackless(trackless));
     return;
   }
-  const kinds: TrackKind[] = clusterWide ? ['ClusterGitTrack', 'GitTrack'] : ['GitTrack'];
-  for await (const changes of watchTracks(cluster, kinds, namespace)) {
+  const types = clusterWide ? [KINDS.ClusterGitTrack, KINDS.GitTrack] : [KINDS.GitTrack];
+  for await (const changes of watchObjects(cluster.client, types, namespace)) {
     if (output) for (const { object } of changes) printDocument(printable(object), output);
     else overview.show(await withDrift(cluster, changes));
   }

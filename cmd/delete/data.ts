@@ -2,12 +2,12 @@
 
 import type { DataObject } from '../../api/v1alpha1/child.ts';
 import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
-import { type Track, titleOf } from '../../controllers/engine/model/model.ts';
-import { cascadeOf, dataIn, dataId } from '../../controllers/engine/model/lifetime/data.ts';
+import { cascadeOf, dataId, dataIn } from '../../controllers/engine/model/lifetime/data.ts';
+import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
 import { firstFew } from '../../internal/text.ts';
 import { readInventory } from '../diff/surroundings.ts';
+import { annotate } from '../shared/actions.ts';
 import type { KubeContext } from '../shared/cluster.ts';
-import { patchTrack } from '../shared/tracks.ts';
 import { statesOf } from '../shared/waiting.ts';
 
 /** @param confirmed What the person has seen. The delete hooks may have removed some of it since. */
@@ -23,7 +23,7 @@ export async function requestDataDeletion(
   if (unseen.length > 0) throw refusal(`the list did not have ${firstFew(unseen.map(({ name }) => name))}`);
 
   const setRequest = (value: string | null) =>
-    patchTrack(cluster, track, { metadata: { annotations: { [TrackAnnotation.deleteData]: value } } });
+    annotate(cluster, track, { [TrackAnnotation.deleteData]: value });
   const request = `${dataId(track, children)}/${new Date().toISOString()}`;
   await setRequest(request);
   for await (const seen of statesOf(cluster, track, timeoutMs)) {

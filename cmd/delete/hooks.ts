@@ -4,14 +4,14 @@ import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import { deleteRequestOf } from '../../controllers/engine/model/hooks.ts';
 import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
 import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
+import { annotate } from '../shared/actions.ts';
 import type { KubeContext } from '../shared/cluster.ts';
 import { paragraph } from '../shared/layout.ts';
 import { print } from '../shared/terminal.ts';
-import { patchTrack } from '../shared/tracks.ts';
 import { statesOf } from '../shared/waiting.ts';
 
 const setRequest = (cluster: KubeContext, track: Track, value: string | null) =>
-  patchTrack(cluster, track, { metadata: { annotations: { [TrackAnnotation.runDeleteHooks]: value } } });
+  annotate(cluster, track, { [TrackAnnotation.runDeleteHooks]: value });
 
 const WITHOUT = 'or pass --no-hooks';
 

@@ -1,12 +1,12 @@
 // Compares what Git declares with a cluster.
 import { hiddenValuesOf } from '../../controllers/engine/model/hidden-fields.ts';
 import { isTrack } from '../../controllers/engine/model/identity.ts';
+import { innerTrackKeys } from '../../controllers/engine/model/lifetime/descendants.ts';
 import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
 import { Principal } from '../../controllers/engine/model/principal.ts';
 import type { Scope } from '../../controllers/engine/model/scope.ts';
 import { followSameReference } from '../../controllers/engine/model/spec/origin.ts';
 import { liveReader } from '../../controllers/engine/render/supplier.ts';
-import { keyOf } from '../../internal/kube/meta.ts';
 import { remembered } from '../../internal/remember.ts';
 import { firstFew } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';
@@ -53,9 +53,7 @@ function descend(root: Track, access: Access, files: ClusterFiles): Promise<Trac
         ? { ...NO_FILES, failure: 'its spec has values from a Secret that you may not read' }
         : files.of(asApplied(track, inventory), declarations),
     tracksBelow: (track) =>
-      trackChildrenOf(access, asApplied(track, inventory)).flatMap(
-        ({ identity }) => (identity && liveTracks.get(keyOf(identity))) ?? [],
-      ),
+      innerTrackKeys(asApplied(track, inventory), inventory).flatMap((key) => liveTracks.get(key) ?? []),
   });
 }
 

@@ -5,17 +5,16 @@ import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import { type JsonObject, objectAt, stringAt } from '../../internal/json.ts';
 import { EVENTS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
-import { ifForbidden, isTransient } from '../../internal/kube/errors.ts';
-import { Informer } from '../../internal/kube/informer.ts';
-import { controllerOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
+import { ifForbidden } from '../../internal/kube/errors.ts';
+import { controllerOf, readMeta } from '../../internal/kube/meta.ts';
 import { find, listAll } from '../../internal/kube/objects.ts';
+import { watchObjects } from '../shared/watch.ts';
 
 interface EventRequest {
   client: Client;
   /** Undefined for a ClusterGitTrack, whose children may be anywhere. */
   namespace: string | undefined;
   follow: boolean;
-  signal: AbortSignal;
   /** Gets each event as a line of the controller's JSON log. */
   onLine: (line: string) => void;
 }
@@ -42,39 +41,7 @@ async function subjectOf(client: Client, involved: JsonObject): Promise<Subject>
   return { track: owner && trackName(owner), object };
 }
 
-/** Calls `show` with each batch of new events, one batch after the other, until the signal aborts. */
-function followEvents(
-  { client, namespace, signal }: EventRequest,
-  show: (events: JsonObject[]) => Promise<void>,
-): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const fresh: JsonObject[] = [];
-    let shown = Promise.resolve();
-    const end = (error?: Error) => {
-      informer.stop();
-      if (error) reject(error);
-      else resolve();
-    };
-    const informer: Informer<{ meta: Meta; event: JsonObject }> = new Informer(client, {
-      type: EVENTS,
-      namespace,
-      read: (event) => ({ meta: readMeta(event), event }),
-      onChange: (before, after) => {
-        if (before || !after) return;
-        fresh.push(after.event);
-        shown = shown.then(() => show(fresh.splice(0))).catch(end);
-      },
-      onState: () => {
-        if (informer.failure && !isTransient(informer.failure)) end(informer.failure);
-      },
-    });
-    signal.addEventListener('abort', () => end());
-    void informer.run();
-  });
-}
-
-export async function readEvents(request: EventRequest): Promise<void> {
-  const { client, namespace, follow, onLine } = request;
+export async function readEvents({ client, namespace, follow, onLine }: EventRequest): Promise<void> {
   async function show(events: JsonObject[]): Promise<void> {
     const subjects = new Map<string, Subject>();
     const ours = events.filter((event) => stringAt(event, 'involvedObject', 'apiVersion') === API_VERSION);
@@ -89,5 +56,7 @@ export async function readEvents(request: EventRequest): Promise<void> {
       );
     }
   }
-  await (follow ? followEvents(request, show) : show(await listAll(client, EVENTS, { namespace })));
+  if (!follow) return show(await listAll(client, EVENTS, { namespace }));
+  for await (const changes of watchObjects(client, [EVENTS], namespace))
+    await show(changes.filter(({ isNew }) => isNew).map(({ object }) => object));
 }

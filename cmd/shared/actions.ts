@@ -30,7 +30,7 @@ export function whyNoSync(track: Track): string | undefined {
   return choice.state === 'invalid' ? `InvalidSpec: ${choice.problem}` : undefined;
 }
 
-const annotate = (cluster: KubeContext, track: Track, annotations: Record<string, string>) =>
+export const annotate = (cluster: KubeContext, track: Track, annotations: Record<string, string | null>) =>
   patchTrack(cluster, track, { metadata: { annotations } });
 
 const syncRequest = (suffix = '') => ({

@@ -1,38 +1,37 @@
-import { KINDS, type TrackKind } from '../../api/v1alpha1/kinds.ts';
-import { readTrack, type Track } from '../../controllers/engine/model/model.ts';
 import type { JsonObject } from '../../internal/json.ts';
+import { Client } from '../../internal/kube/client.ts';
 import { isTransient } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
+import type { ResourceType } from '../../internal/kube/objects.ts';
 import { Alarm } from '../../internal/runtime/time.ts';
-import type { KubeContext } from './cluster.ts';
 import { tell } from './layout.ts';
 import { outputClosed } from './terminal.ts';
 
-export interface Change {
-  track: Track;
+export interface WatchedChange {
   object: JsonObject;
+  isNew: boolean;
   gone: boolean;
 }
 
-/** Gives all the tracks, and then what has changed since, until nobody reads the output any more. */
-export async function* watchTracks(
-  { client }: KubeContext,
-  kinds: TrackKind[],
+/** Gives all the objects, and then what has changed since, until nobody reads the output any more. */
+export async function* watchObjects(
+  client: Client,
+  types: ResourceType[],
   namespace: string | undefined,
-): AsyncGenerator<Change[]> {
+): AsyncGenerator<WatchedChange[]> {
   const closed = outputClosed();
   const news = new Alarm(closed);
-  const changes: Change[] = [];
-  const informers = kinds.map(
-    (kind) =>
+  const changes: WatchedChange[] = [];
+  const informers = types.map(
+    (type) =>
       new Informer(client, {
-        type: KINDS[kind],
+        type,
         namespace,
         read: (object) => ({ meta: readMeta(object), object }),
         onChange: (before, after) => {
           const object = (after ?? before)?.object;
-          if (object) changes.push({ track: readTrack(object), object, gone: !after });
+          if (object) changes.push({ object, isNew: !before, gone: !after });
           news.ring();
         },
         onState: () => news.ring(),

@@ -1,6 +1,7 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { isFailing } from '../../controllers/engine/model/health.ts';
 import {
+  appliedCommit,
   asArguments,
   type Child,
   fileOf,
@@ -16,7 +17,6 @@ import {
   type SyncState,
 } from '../../controllers/engine/report/views/readiness.ts';
 import {
-  appliedCommit,
   historyDetails,
   inSyncCount,
   newsOf,

@@ -3,12 +3,12 @@
 // Guarantee: no reference is attached to an owner that can vanish before the controller has detached it again.
 // Assumptions: the API server refuses a new finalizer on an object being deleted, and the collector knows of a
 // reference within the fence's duration. See docs/reference/deletion.md.
-import { FENCE_FINALIZER, FIELD_MANAGER } from '../../api/v1alpha1/keys.ts';
+import { AS_US, FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { JsonObject } from '../../internal/json.ts';
-import { DEADLINE_MS, type Client } from '../../internal/kube/client.ts';
+import { type Client, DEADLINE_MS } from '../../internal/kube/client.ts';
 import { isOutcomeUnknown, isStale } from '../../internal/kube/errors.ts';
-import { hasFinalizer, readMeta, type Meta } from '../../internal/kube/meta.ts';
+import { hasFinalizer, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { find, patch } from '../../internal/kube/objects.ts';
 import type { Owner } from '../engine/model/model.ts';
 import type { Caches } from './caches.ts';
@@ -108,9 +108,8 @@ export class Fence {
   }
 
   async #setFinalizers({ kind, meta }: Owner, finalizers: string[]): Promise<JsonObject> {
-    const options = { fieldManager: FIELD_MANAGER };
     const written = await guardedByOwner(
-      patch(this.client, KINDS[kind], meta, { metadata: { finalizers } }, options),
+      patch(this.client, KINDS[kind], meta, { metadata: { finalizers } }, AS_US),
     );
     this.caches.remember(kind, written);
     return written;

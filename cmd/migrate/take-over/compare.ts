@@ -24,7 +24,6 @@ import { type NewTrack, titleOfUnit, type Unit } from '../unit.ts';
 import { podTemplateOf } from './proof.ts';
 
 export interface Candidate {
-  unit: Unit;
   manifest: JsonObject;
   /** Set once it is in the cluster. */
   created: Track | undefined;
@@ -121,7 +120,7 @@ export async function compareUnit(
     const created = existing && readTrack(existing);
     if (created && contentKeyOf(created) !== contentKeyOf(track))
       throw new Error(`the ${titleOf(track)} exists already, and is another: rename the track in its file`);
-    const candidate = { unit, manifest, created, identities: [], restarts: new Set<string>() };
+    const candidate = { manifest, created, identities: [], restarts: new Set<string>() };
     if (created) {
       candidates.push(candidate);
       continue;

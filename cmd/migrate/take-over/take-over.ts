@@ -4,6 +4,7 @@ import { existsSync } from 'node:fs';
 import { API_VERSION, GROUP } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import { describe } from '../../../controllers/engine/model/identity.ts';
+import { innerTrackKeys } from '../../../controllers/engine/model/lifetime/descendants.ts';
 import { asArguments, readTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
 import { Principal } from '../../../controllers/engine/model/principal.ts';
 import { dependencyKeys } from '../../../controllers/engine/plan/dependencies.ts';
@@ -174,9 +175,7 @@ async function waitUntilReady({ cluster, flags }: TakeOver, created: Track): Pro
 async function tracksGeneratedBy(cluster: KubeContext, track: Track): Promise<Track[]> {
   if (!track.spec.generate) return [];
   const inventory = await readInventory(cluster, track);
-  return inventory
-    .childrenOwnedBy(track.meta.uid)
-    .flatMap(({ identity }) => (identity && inventory.tracks.get(keyOf(identity))) ?? []);
+  return innerTrackKeys(track, inventory).flatMap((key) => inventory.tracks.get(key) ?? []);
 }
 
 async function showWayBack({ cluster }: TakeOver, units: Unit[], tracks: Track[]): Promise<void> {

@@ -50,6 +50,10 @@ export const isEarlier = ({ recorded }: Track) => recorded !== undefined && reco
 export const staysBehind = ({ status }: Track) =>
   (status.pendingSync ?? status.rollback ?? status.pinnedTo) !== undefined;
 
+/** The history's entry for the revision that the track has applied. */
+export const appliedCommit = ({ status }: Track) =>
+  status.history?.find(({ revision }) => revision === status.revision);
+
 /** What stays in force while a change waits. A gate that is new begins with what the track has applied. */
 export const inForceOf = ({ status }: Track) => status.acceptedSync ?? status.history?.[0];
 

@@ -2,12 +2,13 @@
 // That one object then goes ahead of its place in the order.
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { describe, isTrack } from '../model/identity.ts';
+import { innerTrackKeys } from '../model/lifetime/descendants.ts';
 import { resourceName, type Track } from '../model/model.ts';
-import type { PruneInput } from './prune/input.ts';
-import type { Brake } from './prune/brake.ts';
 import { dependencyKeys } from './dependencies.ts';
 import { type Barrier, isWrite, type Operation, phase, type Phase } from './operations.ts';
 import { holderOf } from './other-tracks.ts';
+import type { Brake } from './prune/brake.ts';
+import type { PruneInput } from './prune/input.ts';
 
 /** The barriers that another track can keep closed. */
 const KEPT_BY_TRACKS: Barrier['until'][] = [
@@ -32,9 +33,7 @@ function tracksAheadOf(wave: number, { track, declared, children, inventory }: P
   const awaitedBy = (other: Track) => [
     ...dependencyKeys(other),
     ...(other.status.awaitedObject ? [other.status.awaitedObject.track] : []),
-    ...inventory
-      .childrenOwnedBy(other.meta.uid)
-      .flatMap(({ identity }) => (identity && isTrack(identity) ? keyOf(identity) : [])),
+    ...innerTrackKeys(other, inventory),
   ];
   for (const key of keys) {
     const other = key === track.key ? undefined : inventory.tracks.get(key);

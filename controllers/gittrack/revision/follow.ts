@@ -1,5 +1,5 @@
 // Executes the revision that was chosen, and reports why it is that one.
-import type { Child } from '../../engine/model/model.ts';
+import { appliedCommit, type Child } from '../../engine/model/model.ts';
 import { parseStep } from '../../engine/model/steps.ts';
 import { phase } from '../../engine/plan/operations.ts';
 import { keyOfWanted, type StayingBehind } from '../../engine/plan/revision/choice.ts';
@@ -81,7 +81,7 @@ export async function recallSecrets(
 ): Promise<void> {
   const lacksValues = (child: Child) =>
     child.spec.valuesRevision && !child.spec.hook && !declarations.behind(child);
-  const applied = track.status.history?.find(({ revision }) => revision === track.status.revision);
+  const applied = appliedCommit(track);
   if (!applied || earlier.isInUse || !caches.inventory.childrenOwnedBy(track.meta.uid).some(lacksValues))
     return;
   const { prepared } = await earlier.read(track, applied, 'in force');

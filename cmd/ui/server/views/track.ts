@@ -1,10 +1,9 @@
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
-import { ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
+import { appliedCommit, ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
 import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
-  appliedCommit,
   historyDetails,
   otherInputs,
   shownHooks,

@@ -1,6 +1,7 @@
 // Finds tracks and their children through watches.
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import {
+  appliedCommit,
   type Child,
   ownerOf,
   readChild,
@@ -10,12 +11,7 @@ import {
 import { stalledStage } from '../../../../controllers/engine/report/status/unresolved.ts';
 import { decisionsOf, displayStateOf } from '../../../../controllers/engine/report/views/display-state.ts';
 import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
-import {
-  appliedCommit,
-  inSyncCount,
-  newsOf,
-  readySince,
-} from '../../../../controllers/engine/report/views/track.ts';
+import { inSyncCount, newsOf, readySince } from '../../../../controllers/engine/report/views/track.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { count, shortSha } from '../../../../internal/text.ts';

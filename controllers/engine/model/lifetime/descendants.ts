@@ -2,9 +2,9 @@
 import { at, objectAt } from '../../../../internal/json.ts';
 import { hasFinalizer, isOwnedBy, keyOf } from '../../../../internal/kube/meta.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
-import { CRD, groupKind, isTrack, NAMESPACE, type Identity } from '../identity.ts';
+import { CRD, groupKind, type Identity, isTrack, NAMESPACE } from '../identity.ts';
 import type { Inventory } from '../inventory.ts';
-import { answerOf, asTrackKind, type Child } from '../model.ts';
+import { answerOf, asTrackKind, type Child, type Track } from '../model.ts';
 import type { OtherTrack } from '../tenants.ts';
 
 /** The track that the child's resource is, if deleting the child would delete it. Its `track` may be out of sight. */
@@ -19,6 +19,12 @@ export function innerTrackOf(child: Child, inventory: Inventory): OtherTrack | u
   const isTaken = isOwnedBy(track.meta, meta.uid) || (status.data !== undefined && uid === track.meta.uid);
   return isTaken ? { kind, uid: track.meta.uid, track } : undefined;
 }
+
+/** The keys of the tracks that are among this one's resources. */
+export const innerTrackKeys = ({ meta }: Track, inventory: Inventory) =>
+  inventory
+    .childrenOwnedBy(meta.uid)
+    .flatMap(({ identity }) => (identity && isTrack(identity) ? keyOf(identity) : []));
 
 /** The children of an inner track, at any depth. One that `stays` is left out, with all below it. */
 export function descendantsOf(

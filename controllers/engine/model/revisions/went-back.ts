@@ -1,10 +1,10 @@
 // Keeps `status.wentBack`. What a source has gone back to runs no hook, and what that drops waits for approval.
 import type { WentBack } from '../../../../api/v1alpha1/resolved.ts';
-import { keyOf } from '../../../../internal/kube/meta.ts';
 import { truncate } from '../../../../internal/text.ts';
-import { type Identity, identityOf, idOf } from '../identity.ts';
+import { idOf } from '../identity.ts';
 import type { Inventory } from '../inventory.ts';
 import { identityOfTrack, isEarlier, titleOf, type Track } from '../model.ts';
+import { identityOfReference, versionAmong } from '../spec/references.ts';
 import { pointOf, type Provenance, type SourceFields } from './provenance.ts';
 import { specDigestOf } from './recipe.ts';
 
@@ -14,15 +14,10 @@ export function wentBackAbove(
   objects: Provenance['objects'],
   inventory: Inventory,
 ): string | undefined {
-  const { resolved, inputs = [] } = track.status;
-  const changed: Identity[] = objects
-    .filter(({ reference, version }) =>
-      inputs.some(
-        ({ kind, name, revision }) =>
-          kind === reference.kind && name === keyOf(reference) && revision !== version,
-      ),
-    )
-    .map(({ reference: { kind, namespace, name } }) => identityOf('v1', kind, namespace, name));
+  const { resolved, inputs } = track.status;
+  const changed = objects
+    .filter(({ reference, version }) => (versionAmong(inputs, reference) ?? version) !== version)
+    .map(({ reference }) => identityOfReference(reference));
   if (resolved && resolved.spec !== specDigestOf(track)) changed.push(identityOfTrack(track));
 
   for (const child of changed.flatMap((identity) => inventory.childrenWithId(idOf(identity)))) {

@@ -1,4 +1,6 @@
 // The Secrets and ConfigMaps that a track's spec names.
+import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
+import { keyOf } from '../../../../internal/kube/meta.ts';
 import type { ObjectData } from '../../../../internal/render/types.ts';
 import { identityOf } from '../identity.ts';
 import type { Track } from '../model.ts';
@@ -98,3 +100,7 @@ export function referenceProblem(track: Track): string | undefined {
     ),
   ].find(Boolean);
 }
+
+/** The version of the object that a status or a rendering records among its inputs. */
+export const versionAmong = (inputs: TrackInput[] | undefined, reference: ClusterReference) =>
+  inputs?.find(({ kind, name }) => kind === reference.kind && name === keyOf(reference))?.revision;

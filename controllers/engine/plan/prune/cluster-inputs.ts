@@ -1,26 +1,27 @@
 // Tells a change that someone made in Git or the spec from one in the cluster, whose deletions wait for a person.
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { ChildAnnotation, GROUP } from '../../../../api/v1alpha1/keys.ts';
-import type { TrackInput, TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
+import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, objectAt, stringAt } from '../../../../internal/json.ts';
 import { Catalog } from '../../../../internal/kube/discovery.ts';
-import { keyOf } from '../../../../internal/kube/meta.ts';
 import { indexOf } from '../../../../internal/render/delta.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { digest, firstFew, truncate } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
 import { generatedFields } from '../../model/declared/desired.ts';
-import { describe, type Identity, identityOf, idOf, SECRET } from '../../model/identity.ts';
+import { describe, type Identity, idOf, SECRET } from '../../model/identity.ts';
 import { Inventory } from '../../model/inventory.ts';
 import { unrecordedClusterInputs } from '../../model/migration.ts';
-import { type Child, identityOfTrack, ownerOf, type Track } from '../../model/model.ts';
+import { type Child, ownerOf, type Track } from '../../model/model.ts';
 import type { Provenance, SourceFields } from '../../model/revisions/provenance.ts';
 import {
   type ClusterReference,
+  identityOfReference,
   referenceKey,
   referencesOf,
   valueReferencesOf,
+  versionAmong,
 } from '../../model/spec/references.ts';
 import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
 import type { ClusterChange, PruneInput } from './input.ts';
@@ -32,8 +33,8 @@ const MANAGED = 'managed by ';
 /** The version of an optional input that does not exist. Its loss holds the whole change, and not only the prune. */
 const MISSING = 'missing';
 
-const childOfInput = ({ kind, namespace, name }: ClusterReference, inventory: Inventory) =>
-  inventory.childrenWithId(idOf(identityOf('v1', kind, namespace, name)))[0];
+const childOfInput = (reference: ClusterReference, inventory: Inventory) =>
+  inventory.childrenWithId(idOf(identityOfReference(reference)))[0];
 
 /** Another track may have passed a change in the cluster on, in this track's spec or in one of its inputs. */
 function passedOn(name: string, child: Child | undefined): [string, string][] {
@@ -85,7 +86,7 @@ function clusterVersionsOf(
   provenance: Provenance,
   { inventory, catalog }: { inventory: Inventory; catalog: Catalog },
 ): Versions {
-  const [own] = inventory.childrenWithId(idOf(identityOfTrack(track)));
+  const own = inventory.childOf(track);
   const files = provenance.remotes.filter(({ input }) => input.type === 'file');
   return Object.fromEntries([
     ...versionsOfObjects(track, provenance, inventory),
@@ -154,12 +155,10 @@ function changesSince(before: Versions | undefined, versions: Versions = {}): st
  */
 export function lostInput(track: Track, source: SourceFields, inventory: Inventory): string | undefined {
   const { inputs, clusterVersions, lostPassword } = source;
-  const isAmong = (reference: ClusterReference, list: TrackInput[] = []) =>
-    list.some(({ kind, name }) => kind === reference.kind && name === keyOf(reference));
   const lost = referencesOf(track).find(
     (reference) =>
-      isAmong(reference, track.status.inputs) &&
-      !isAmong(reference, inputs) &&
+      versionAmong(track.status.inputs, reference) !== undefined &&
+      versionAmong(inputs, reference) === undefined &&
       !wasRemovedByGit(reference, track, inventory),
   );
   if (lost) return `the ${referenceKey(lost)} is gone, and Git has not removed it`;

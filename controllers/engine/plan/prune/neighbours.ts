@@ -1,15 +1,13 @@
 // The other tracks that may want what a track drops. It is the one part of planning that has files read.
-import { keyOf } from '../../../../internal/kube/meta.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
+import type { Declared } from '../../model/declared/declare.ts';
 import { trackIn } from '../../model/declared/declared-track.ts';
-import { isTrack } from '../../model/identity.ts';
 import type { Inventory } from '../../model/inventory.ts';
+import { descendantsOf, innerTrackKeys } from '../../model/lifetime/descendants.ts';
 import { type Child, mayOwn, type Track } from '../../model/model.ts';
 import { contentKeyOf, followSameReference } from '../../model/spec/origin.ts';
 import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
 import { compareChildren } from '../children.ts';
-import type { Declared } from '../../model/declared/declare.ts';
-import { descendantsOf } from '../../model/lifetime/descendants.ts';
 
 export interface Neighbour {
   track: Track;
@@ -80,10 +78,7 @@ export async function findNeighbours(input: NeighbourInput): Promise<Neighbourho
 
   function tracksBelow({ track: parent, rendering }: Neighbour): Track[] {
     if (rendering) return tracksDeclaredIn(rendering, parent);
-    const children = inventory.childrenOwnedBy(parent.meta.uid);
-    return children.flatMap(
-      ({ identity }) => (identity && isTrack(identity) && live.get(keyOf(identity))) || [],
-    );
+    return innerTrackKeys(parent, inventory).flatMap((key) => live.get(key) ?? []);
   }
 
   async function visit(wanted: Track, parent: Neighbour | undefined, level: number): Promise<void> {

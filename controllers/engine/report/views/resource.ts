@@ -4,6 +4,7 @@ import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { healthOf } from '../../../../internal/health/health.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { redact } from '../../../../internal/redact.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
 import { hiddenValuesOf } from '../../model/hidden-fields.ts';
 import { waveIn } from '../../model/hooks.ts';
@@ -51,13 +52,7 @@ function liveHealth(track: Track, { child, live, unreadable, hasStatus }: LiveRe
 }
 
 /** The dashboard asks about each of thousands of children at every change. */
-const knownWaves = new WeakMap<Child, number>();
-
-function waveOf(child: Child): number {
-  const wave = knownWaves.get(child) ?? waveIn(decodeDataOrEmpty(child.spec.data));
-  knownWaves.set(child, wave);
-  return wave;
-}
+const waveOf = memoized(({ spec }: Child) => waveIn(decodeDataOrEmpty(spec.data)));
 
 export function leafOf(track: Track, resource: LiveResource, sync: Sync): Leaf {
   const { child } = resource;

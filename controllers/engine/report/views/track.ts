@@ -22,9 +22,6 @@ export const inSyncCount = ({ status }: Track, unreported: number) =>
 export const readySince = ({ meta, status }: Track) =>
   conditionOf(status, 'Ready')?.lastTransitionTime ?? meta.creationTimestamp ?? undefined;
 
-export const appliedCommit = ({ status }: Track) =>
-  status.history?.find(({ revision }) => revision === status.revision);
-
 /** A field that the track does not have is undefined or empty. */
 export function sourceSummary(track: Track): [label: string, value: string | undefined][] {
   const {

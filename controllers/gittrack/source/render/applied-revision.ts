@@ -1,7 +1,7 @@
 // No digest of a Secret's values is stored. So after a restart, only the files can tell which ones were last applied.
 import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { declare, type Declared } from '../../../engine/model/declared/declare.ts';
-import type { Track } from '../../../engine/model/model.ts';
+import { appliedCommit, type Track } from '../../../engine/model/model.ts';
 import { sourceFields } from '../../../engine/model/revisions/provenance.ts';
 import { asRecorded } from '../../../engine/model/revisions/recipe.ts';
 import type { Scope } from '../../../engine/model/scope.ts';
@@ -22,7 +22,7 @@ export async function renderApplied(
   scope: Scope,
   current: Track,
 ): Promise<AppliedRevision | undefined> {
-  const entry = current.status.history?.find(({ revision }) => revision === current.status.revision);
+  const entry = appliedCommit(current);
   const track = entry && asRecorded(current, entry, 'in force');
   if (!track) return undefined;
   try {

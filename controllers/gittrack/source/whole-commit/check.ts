@@ -2,7 +2,6 @@
 import { posix } from 'node:path';
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
-import { keyOf } from '../../../../internal/kube/meta.ts';
 import { isTouched } from '../../../../internal/render/delta.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
@@ -14,7 +13,7 @@ import { isSameChange } from '../../../engine/model/revisions/fingerprint.ts';
 import { isExactRevision } from '../../../engine/model/revisions/pin.ts';
 import { renderedFrom } from '../../../engine/model/revisions/provenance.ts';
 import { followSameReference, originOfTrack } from '../../../engine/model/spec/origin.ts';
-import { referencesOf } from '../../../engine/model/spec/references.ts';
+import { referencesOf, versionAmong } from '../../../engine/model/spec/references.ts';
 import type { OpenStep } from '../../../engine/model/steps.ts';
 import { compareChildren } from '../../../engine/plan/children.ts';
 import { causeIn } from '../../../engine/plan/root-cause.ts';
@@ -129,10 +128,8 @@ export class WholeCommitCheck {
   async #givensOf({ principal, track, revision }: Question): Promise<Given[]> {
     const inputs = referencesOf(track).map(async (reference) => {
       const now = await this.inputs.for(principal).referenced(reference);
-      const used = revision.source.inputs?.find(
-        ({ kind, name }) => kind === reference.kind && name === keyOf(reference),
-      );
-      if (now && now.version !== used?.revision) throw new Unavailable('it has changed again', 'pending');
+      if (now && now.version !== versionAmong(revision.source.inputs, reference))
+        throw new Unavailable('it has changed again', 'pending');
       return givenInput(reference, now?.data);
     });
     return [...(track.recorded ? [] : [givenSpec(track)]), ...(await Promise.all(inputs))];
