@@ -9,6 +9,7 @@ import { isInstalled } from './hooks.ts';
 import { Inventory } from './inventory.ts';
 import { type Child, hasApplied, type Track } from './model.ts';
 import { isJob } from './resource/resource.ts';
+import { followedBy } from './spec/origin.ts';
 
 /** 0.1.0 did not run Helm's hooks, and listed them as ignored. They are no news to such a track. */
 export const listsHooksAsIgnored = ({ status }: Track) =>
@@ -51,4 +52,19 @@ export function unrecordedClusterInputs(
 ): TrackStatus['clusterInputs'] {
   const isUnrecorded = !track.status.clusterInputs && names.length > 0 && hasApplied(track, revision);
   return isUnrecorded ? { versions: Object.fromEntries(names.map((name) => [name, 'unknown'])) } : undefined;
+}
+
+/** 0.1.0 and 0.2.0 had no `status.resolved`, and recorded only what had been applied in full. */
+export function appliedReferences(track: Track) {
+  const { inputs = [], revision, tag, observedGeneration } = track.status;
+  const isOfThisSpec = revision !== undefined && observedGeneration === track.meta.generation;
+  return [
+    ...(isOfThisSpec ? [{ ...followedBy(track), sha: revision, tag }] : []),
+    ...inputs.map(({ kind, name: url, reference = '', revision: sha }) => ({
+      type: kind.toLowerCase(),
+      url,
+      reference,
+      sha,
+    })),
+  ];
 }

@@ -5,8 +5,8 @@ import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../../internal/text.ts';
 import { isHigher } from '../../../../internal/versions.ts';
+import { appliedReferences } from '../migration.ts';
 import type { Track } from '../model.ts';
-import { followedBy } from '../spec/origin.ts';
 
 interface Named {
   type?: string | undefined;
@@ -38,18 +38,9 @@ export function resolvedReference(
 /** A commit may claim any year, and the API server takes four digits. */
 const LAST_TIME = Date.UTC(9999, 0);
 
-/** Releases before 0.3 recorded only what had been applied in full. */
-function referencesIn(track: Track): ResolvedReference[] {
-  const { resolved, inputs = [], revision, tag, observedGeneration } = track.status;
-  if (resolved) return resolved.references;
-  const isOfThisSpec = revision !== undefined && observedGeneration === track.meta.generation;
-  return [
-    isOfThisSpec ? resolvedReference(followedBy(track), { sha: revision, tag }) : undefined,
-    ...inputs.map(({ kind, name: url, reference = '', revision: sha }) =>
-      resolvedReference({ type: kind.toLowerCase(), url, reference }, { sha }),
-    ),
-  ].filter((one) => one !== undefined);
-}
+const referencesIn = (track: Track): ResolvedReference[] =>
+  track.status.resolved?.references ??
+  appliedReferences(track).flatMap((applied) => resolvedReference(applied, applied) ?? []);
 
 const isSameReference = (a: ResolvedReference, b: ResolvedReference) =>
   a.kind === b.kind && a.name === b.name && a.reference === b.reference;
