@@ -32,8 +32,9 @@ const RENDER_FIELDS = [
   'defaultNamespace',
 ] as const;
 
-/** These may hold a login, which no status may. */
-const URLS = [
+/** The fields of a spec that may hold a login, which no status or output may. */
+export const URL_FIELDS = [
+  ['repository'],
   ['helm', 'chart', 'repository'],
   ['generate', 'template', 'spec', 'repository'],
   ['generate', 'template', 'spec', 'helm', 'chart', 'repository'],
@@ -49,7 +50,7 @@ const content = z.object({
 });
 
 function withUrls(spec: JsonObject, change: (url: string, path: string[]) => string): JsonObject {
-  return URLS.reduce((result, path) => {
+  return URL_FIELDS.reduce((result, path) => {
     const url = stringAt(result, ...path);
     return url ? objectAt(withValue(result, path, change(url, path))) : result;
   }, spec);

@@ -2,6 +2,7 @@ import { LAST_APPLIED_ANNOTATIONS } from '../../../../api/v1alpha1/keys.ts';
 import { withValue } from '../../../../internal/json-path.ts';
 import { type Json, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
+import { URL_FIELDS } from '../../model/revisions/recipe.ts';
 
 /** The track without the credentials that its URL may hold, and without the records that repeat the URL. */
 export function shareable(object: JsonObject): Json {
@@ -10,11 +11,7 @@ export function shareable(object: JsonObject): Json {
     ['status', 'recipes'],
     ...LAST_APPLIED_ANNOTATIONS.map((key) => ['metadata', 'annotations', key]),
   ];
-  const urls = [
-    ['spec', 'repository'],
-    ['spec', 'helm', 'chart', 'repository'],
-    ['spec', 'generate', 'template', 'spec', 'repository'],
-  ];
+  const urls = URL_FIELDS.map((path) => ['spec', ...path]);
   const start = urls.reduce<Json | undefined>((rest, path) => {
     const url = stringAt(rest, ...path);
     return url ? withValue(rest, path, displayUrl(url)) : rest;
