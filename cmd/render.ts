@@ -36,7 +36,7 @@ async function renderFolder(target: string, flags: RenderFlags): Promise<Finding
       ? { ...found, file: join(target, relative(join(root, subPath), join(root, found.file))) }
       : found;
   const { manifests, ignored, problems } = rendering;
-  if (problems.some(({ message }) => message.includes('outside the repository')))
+  if (problems.some(({ isOutside }) => isOutside))
     report([`note: the repository's root was taken to be ${root}`]);
   return {
     manifests: manifests.map(fromHere),

@@ -28,7 +28,7 @@ export class Fault extends Error {
 
   constructor(
     message: string,
-    readonly place: Partial<Place> = {},
+    readonly place: Partial<Place> & Pick<Notice, 'isOutside'> = {},
   ) {
     super(message);
   }

@@ -176,6 +176,8 @@ export interface Notice {
   sparesObjects?: true;
   /** Set on a problem whose text has the annotation of a hook or a wave. */
   hasOrder?: true | undefined;
+  /** Set on a problem with a path that leaves the repository. */
+  isOutside?: true;
 }
 
 export interface Rendering {

@@ -44,7 +44,8 @@ export function inlineValues({ charts }: RenderContext, values: JsonObject): Val
 /** @param name A path from `folder`. */
 export async function valuesFile(context: RenderContext, folder: string, name: string): Promise<ValuesLayer> {
   const path = inside(folder, name);
-  if (path === undefined) throw new Fault(`the values file ${name} is outside the repository`);
+  if (path === undefined)
+    throw new Fault(`the values file ${name} is outside the repository`, { isOutside: true });
   return inFile(path, async () => {
     const item = await context.repository.locate(path);
     if (item?.type !== 'file') throw new Fault('this values file does not exist in the repository');

@@ -94,7 +94,8 @@ export async function renderHelmCharts(
     folder.path,
     leaves(valuesOf(valuesOf(kustomization, 'helmGlobals'), 'chartHome')).join() || 'charts',
   );
-  if (home === undefined) throw new Fault('helmGlobals.chartHome is outside the repository');
+  if (home === undefined)
+    throw new Fault('helmGlobals.chartHome is outside the repository', { isOutside: true });
   const charts: [HelmChart, Chart][] = [];
   for (const entry of valuesOf(kustomization, 'helmCharts').map(readEntry)) {
     const item = await chartFolder(context, home, entry);

@@ -161,7 +161,7 @@ export class KustomizeInputs {
     const named = role !== 'secret' && /^[^:=@\n]+$/.test(target);
     const entry = named ? `${truncate(target, 200)} in ${field}` : `an entry of ${field}`;
     const path = inside(folder.path, target);
-    if (path === undefined) throw new Fault(`${entry} is outside the repository`);
+    if (path === undefined) throw new Fault(`${entry} is outside the repository`, { isOutside: true });
     const item = await inFile(path, () => this.context.repository.locate(path));
     if (!item) throw new Fault(`${entry} does not exist in the repository`);
     if (item.type === 'directory' && !mayBeFolder(role)) throw new Fault(`${entry} is a folder, not a file`);

@@ -186,7 +186,7 @@ export class Repository {
       const folder = trail.at(-1);
       if (folder?.type !== 'directory') return undefined;
       if (name === '..') {
-        if (trail.length === 1) throw new Fault(OUTSIDE);
+        if (trail.length === 1) throw new Fault(OUTSIDE, { isOutside: true });
         trail = trail.slice(0, -1);
         continue;
       }
@@ -204,7 +204,7 @@ export class Repository {
   async #follow(from: Item[], link: TreeEntry, file: string, followed: { links: number }): Promise<Item[]> {
     if (++followed.links > LIMITS.links) throw new Fault(LOOP);
     const target = new TextDecoder().decode(await this.read(link.id));
-    if (posix.isAbsolute(target)) throw new Fault(OUTSIDE);
+    if (posix.isAbsolute(target)) throw new Fault(OUTSIDE, { isOutside: true });
     const trail = target.length > MAX_PATH ? undefined : await this.#descend(from, target, followed);
     const item = trail?.at(-1);
     if (!trail || !item) throw new Fault('a symlink whose target is not in the repository');

@@ -100,3 +100,12 @@ it.for(['track.yaml', 'app/inner.yaml'])('and so does diff --base, in %s', async
     stderr: expect.stringContaining('unknown field spec.excludes'),
   });
 });
+
+it.each([
+  ['a link', { 'app/a.yaml': link('../../a.yaml') }],
+  ['a kustomization', { 'app/kustomization.yaml': 'resources: [../../base]' }],
+])("says where it took the repository's root to be, when %s leaves it", async (_, files) => {
+  const { code, stderr } = await renderApp(files);
+  expect(code).toBe(1);
+  expect(stderr).toContain("the repository's root was taken to be");
+});
