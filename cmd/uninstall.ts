@@ -3,7 +3,7 @@
 import type { Client } from '../internal/kube/client.ts';
 import type { ServedKind } from '../internal/kube/discovery.ts';
 import { messageOf } from '../internal/text.ts';
-import { releaseAll } from './installation/detach.ts';
+import { detachAll } from './installation/detach.ts';
 import { removeCrds, removeParts } from './installation/remove.ts';
 import { stopControllers } from './installation/stop.ts';
 import { findOwners, isOurs, servedKinds } from './installation/survey.ts';
@@ -15,7 +15,7 @@ import { print } from './shared/terminal.ts';
 async function disarm(client: Client, types: ServedKind[]): Promise<boolean> {
   try {
     const checkStopped = await stopControllers(client);
-    if (types.some(isOurs)) await releaseAll(client);
+    if (types.some(isOurs)) await detachAll(client);
     await checkStopped();
     return true;
   } catch (error) {

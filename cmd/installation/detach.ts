@@ -43,7 +43,7 @@ async function liftFence(client: Client, { type, meta }: Found): Promise<void> {
 }
 
 /** Call it when the controllers have stopped. When it resolves, live reads have shown that nothing is attached. */
-export async function releaseAll(client: Client): Promise<void> {
+export async function detachAll(client: Client): Promise<void> {
   const { owners, dependents } = await survey(client);
   const unseen = 'a controller without a Lease may still run, so stop it';
   await writeEach('detach', dependents, async ({ type, meta }) => {

@@ -32,7 +32,7 @@ export class TrackState {
   readonly windowTimer = new WindowTimer();
   readonly timers: Record<Timer, FailureTimer> = {
     failure: new FailureTimer(),
-    'lost input': new FailureTimer(),
+    loss: new FailureTimer(),
   };
   readonly failures = new OperationFailures();
   readonly waits = new Waits();

@@ -174,7 +174,7 @@ export class Manager {
       caches.stop();
       closeEndpoints();
       this.#abort.abort();
-      await this.#election?.release();
+      await this.#election?.resign();
       connection.close();
       await sources?.close();
     }

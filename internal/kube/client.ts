@@ -167,13 +167,13 @@ export class Client {
         if (!settled) onResponse?.(method, code, performance.now() - began);
         settled = true;
       };
-      const release = () => {
+      const cleanUp = () => {
         clearTimeout(timer);
         signal?.removeEventListener('abort', abort);
       };
       // It does not wait for the request's own error, which never comes while a proxy keeps it without a socket.
       const fail = (error: Error) => {
-        release();
+        cleanUp();
         settle(0);
         outgoing.destroy(error);
         reject(unreachable(server, route, error));
@@ -184,7 +184,7 @@ export class Client {
       const abort = () => fail(new Error('the request was aborted'));
       signal?.addEventListener('abort', abort);
       if (signal?.aborted) abort();
-      outgoing.on('close', release).on('error', fail);
+      outgoing.on('close', cleanUp).on('error', fail);
       outgoing.on('response', (response) => {
         const code = response.statusCode ?? 0;
         if (!limitBody && code < 300) clearTimeout(timer);

@@ -14,7 +14,7 @@ const WRITE_WINDOW_MS = 10_000;
 const RENEW_MS = 2000;
 const POLL_MS = 1000;
 const ATTEMPT_MS = 5000;
-const RELEASE_MS = 3000;
+const RESIGN_MS = 3000;
 
 const microTime = () => new Date().toISOString().replace('Z', '000Z');
 
@@ -72,10 +72,10 @@ export class Election {
    * Lets a standby take over at once. Call it only when this process has stopped writing. A lead that was lost is
    * left to expire, which gives the writes that were cut off their time to land.
    */
-  async release(): Promise<void> {
+  async resign(): Promise<void> {
     if (!this.isLeader) return;
     this.#mayWriteUntil = 0;
-    await this.#setIfOurs(this.#clientFor(RELEASE_MS), 'holderIdentity', '').catch((error: unknown) =>
+    await this.#setIfOurs(this.#clientFor(RESIGN_MS), 'holderIdentity', '').catch((error: unknown) =>
       this.log.warn(`Cannot release the Lease, so it must expire: ${messageOf(error)}`),
     );
   }

@@ -143,8 +143,8 @@ describe('with no gate', () => table([
   ['a fetch is awaited', [], FETCHING, {}, 'undecided for newest revision', []],
   ['a failed fetch changes nothing', [], UNREADABLE, {}, 'undecided for newest revision', []],
   ['a refused revision leaves the last in force', [], REFUSED, {}, `newest unusable: ${AT_OLD}`, ['old']],
-  ['a lost input may come back', [LOST_INPUT], 'new', { lastedMs: 0 }, 'undecided for lost input', ['lost input']],
-  ['a lost input needs approval, and stops the earlier revision too', [LOST_INPUT], 'new', {}, 'held for Approval: old, in force, unusable', ['lost input', 'old']],
+  ['a lost input may come back', [LOST_INPUT], 'new', { lastedMs: 0 }, 'undecided for loss', ['loss']],
+  ['a lost input needs approval, and stops the earlier revision too', [LOST_INPUT], 'new', {}, 'held for Approval: old, in force, unusable', ['loss', 'old']],
 ]));
 
 // prettier-ignore
@@ -197,7 +197,7 @@ describe('a forced sync', () => table([
   ['is not any sync', [WINDOWS], 'new', { ...CLOSED, request: 'now' }, `held for Window: ${AT_OLD}`, ['old']],
   ['is no approval', [WINDOWS, MANUAL], 'new', FORCED, `held for Approval: ${AT_OLD}`, ['old']],
   ['is validated', [WINDOWS, VALIDATING], 'new', { ...FORCED, refusals: ['no'] }, `held for Validation: ${AT_OLD}`, ['dry runs', 'old']],
-  ['does not accept a lost input', [WINDOWS, LOST_INPUT], 'new', FORCED, 'held for Approval: old, in force, unusable', ['lost input', 'old']],
+  ['does not accept a lost input', [WINDOWS, LOST_INPUT], 'new', FORCED, 'held for Approval: old, in force, unusable', ['loss', 'old']],
   ['ends no pin', [WINDOWS, PINNED], 'new', FORCED, `pinned: ${BACK}`, ['old']],
   ['ends no rollback', [WINDOWS, ROLLED_BACK], 'bad', FORCED, `rolled back: ${BACK}`, ['old']],
 ]));

@@ -104,7 +104,7 @@ function unmanageOperations({ toUnmanage, inDoubt }: PrunePlan, { inventory }: P
   const needed = new Set([...toUnmanage, ...inDoubt].flatMap(({ child }) => contentsOf(child, inventory)));
   return toUnmanage
     .filter(({ child }) => !needed.has(child))
-    .map((release) => ({ action: 'release', ...release }));
+    .map((unmanaged) => ({ action: 'release', ...unmanaged }));
 }
 
 /** Whether the prune may start, and what the status is to offer for approval. */

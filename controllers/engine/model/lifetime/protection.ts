@@ -83,7 +83,7 @@ function rememberedContent({ meta }: Child): Identity[] {
  */
 export function protectedContentOf(child: Child, view: ClusterView): Identity[] {
   const { inventory } = view;
-  const released = child.meta.annotations?.[ChildAnnotation.protectedContent]
+  const unmanaged = child.meta.annotations?.[ChildAnnotation.protectedContent]
     ? rememberedContent(child).filter(
         (identity) => !inventory.childrenWithId(idOf(identity)).some((other) => other.status.applied),
       )
@@ -92,7 +92,7 @@ export function protectedContentOf(child: Child, view: ClusterView): Identity[] 
     .filter((inside) => showsProtection(inside) || protectingClaim(inside, view))
     .flatMap(({ identity }) => identity ?? []);
   const byId = (a: Identity, b: Identity) => (idOf(a) < idOf(b) ? -1 : 1);
-  const unique = new Map([...released, ...managed].map((identity) => [idOf(identity), identity]));
+  const unique = new Map([...unmanaged, ...managed].map((identity) => [idOf(identity), identity]));
   return [...unique.values()].slice(0, MOST_REMEMBERED).sort(byId);
 }
 

@@ -153,7 +153,7 @@ function changesSince(before: Versions | undefined, versions: Versions = {}): st
  * Why the whole change must wait: someone has deleted an optional input that the applied objects were rendered from, or a
  * change in the cluster would cost a password.
  */
-export function lostInput(track: Track, source: SourceFields, inventory: Inventory): string | undefined {
+export function lossOutsideGit(track: Track, source: SourceFields, inventory: Inventory): string | undefined {
   const { inputs, clusterVersions, lostPassword } = source;
   const lost = referencesOf(track).find(
     (reference) =>

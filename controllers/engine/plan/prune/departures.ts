@@ -14,13 +14,13 @@ export function departuresIn({ toHandOver, toUnmanage, toDelete }: PrunePlan): D
   );
   for (const { child } of toDelete) takers.set(child, undefined);
   const moves = [...toHandOver, ...toDelete.flatMap(({ moves }) => moves)];
-  const released = [
+  const unmanaged = [
     ...toUnmanage.map(({ child }) => child),
     ...toDelete.flatMap((one) => one.protectedDescendants),
   ];
   return [
     ...moves.map((move): Departure => ({ action: 'hand over', ...move })),
-    ...released.map((child): Departure => ({ action: 'release', child })),
+    ...unmanaged.map((child): Departure => ({ action: 'release', child })),
     ...[...takers].map(([child, takenBy]): Departure => ({ action: 'delete', child, takenBy })),
   ];
 }

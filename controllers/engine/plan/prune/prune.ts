@@ -48,7 +48,7 @@ type Fate =
   | { is: 'undecided' | 'kept' | 'deleted' }
   | { is: 'handed over'; newOwner: NewOwner }
   | { is: 'in doubt'; doubt: string }
-  | { is: 'released'; protection: string };
+  | { is: 'unmanaged'; protection: string };
 
 type DoubtFromUse = ReturnType<typeof doubtAboutUse>;
 
@@ -98,7 +98,7 @@ function fateOf(
   if (doubt) return { is: 'in doubt', doubt };
 
   const protection = protectionOf(child, input) ?? editedByHand(child);
-  return protection ? { is: 'released', protection } : { is: 'deleted' };
+  return protection ? { is: 'unmanaged', protection } : { is: 'deleted' };
 }
 
 /** Asks the same rules of each descendant. A doubt about one spares the child that would take it along. */
@@ -178,7 +178,7 @@ function planWithout(leaving: ReadonlySet<string>, input: PruneInput): PrunePlan
   for (const child of input.children.dropped) {
     const fate = fateOf(child, input, doubtFromUse, leaving);
     if (fate.is === 'handed over') plan.toHandOver.push({ child, newOwner: fate.newOwner });
-    else if (fate.is === 'released') plan.toUnmanage.push({ child, protection: fate.protection });
+    else if (fate.is === 'unmanaged') plan.toUnmanage.push({ child, protection: fate.protection });
     else if (fate.is === 'in doubt') plan.inDoubt.push({ child, doubt: fate.doubt });
     else if (fate.is === 'deleted') unwanted.push(child);
     else plan[fate.is].push(child);

@@ -66,7 +66,7 @@ export interface GateInput {
   /** The sync request that is being answered, if it is a new one. */
   request: string | undefined;
   /** Why the change needs an approval whatever the spec says. */
-  lostInput: string | undefined;
+  loss: string | undefined;
 }
 
 export interface ClosedGate {
@@ -93,9 +93,9 @@ export function admitAtOnce(
   track: Track,
   change: Change,
   plan: () => SyncPlan,
-  lostInput: string | undefined,
+  loss: string | undefined,
 ): Extract<Admission, { is: 'open' }> | undefined {
-  if (!hasGate(track) && !lostInput) return { is: 'open', acceptedSync: undefined };
+  if (!hasGate(track) && !loss) return { is: 'open', acceptedSync: undefined };
   // A commit with the same files would still delete what the rollback has kept.
   if (wasReturnedTo(track)) return undefined;
   if (!isInForce(track, change, plan) && !beganBeforeGate(track, change)) return undefined;
@@ -158,10 +158,8 @@ export function admit(input: GateInput): Admission {
   );
   if (refused) return held('Validation', refused);
 
-  const needsApproval = spec.approval === 'Manual' || input.lostInput !== undefined;
-  const [because, run] = input.lostInput
-    ? [`, because ${input.lostInput}`, 'Restore it, or run']
-    : ['', 'Run'];
+  const needsApproval = spec.approval === 'Manual' || input.loss !== undefined;
+  const [because, run] = input.loss ? [`, because ${input.loss}`, 'Restore it, or run'] : ['', 'Run'];
   const approval = requestOf(track, 'approveSync');
   if (needsApproval && approval.value !== id)
     return held('Approval', {

@@ -39,7 +39,7 @@ export interface WantedRevision {
 
 export const keyOfWanted = ({ record, role }: WantedRevision) => `${role} ${pinValue(record)}`;
 
-export const TIMERS = ['failure', 'lost input'] as const;
+export const TIMERS = ['failure', 'loss'] as const;
 export type Timer = (typeof TIMERS)[number];
 
 export interface ChoiceInput extends Pick<GateInput, 'track' | 'request' | 'validation'> {
@@ -77,7 +77,7 @@ interface Choice {
 /** Nothing is done until there is news of this. */
 export interface Undecided extends Choice {
   state: 'undecided';
-  waitsFor: 'newest revision' | 'recorded revision' | 'lost input' | 'other tracks';
+  waitsFor: 'newest revision' | 'recorded revision' | 'loss' | 'other tracks';
 }
 
 /** Nothing is even fetched. */
@@ -97,7 +97,7 @@ export interface Newest extends Choice {
 /** A rollback ends only when another revision goes ahead, and so can outlast a gate. */
 export interface Held extends ClosedGate {
   state: 'held';
-  lostInput: string | undefined;
+  loss: string | undefined;
   rollback: RollbackStatus | undefined;
 }
 

@@ -11,7 +11,7 @@ import { pinOf, pinValue } from '../../model/revisions/pin.ts';
 import { specProblem } from '../../model/spec/spec-problems.ts';
 import { hookPhaseOf } from '../operations.ts';
 import type { SyncPlan } from '../plan.ts';
-import { lostInput } from '../prune/cluster-inputs.ts';
+import { lossOutsideGit } from '../prune/cluster-inputs.ts';
 import { admit, admitAtOnce } from './admit.ts';
 import {
   type Behind,
@@ -32,7 +32,7 @@ import { activeRollback, mayRollBack, rollbackFor, seenAs } from './rollback.ts'
 type Next = Need | RevisionChoice;
 
 /** In this time an input is put back, or the track that removed it says so. No watch tells of the latter. */
-const LOST_INPUT_MS = 3000;
+const LOSS_PATIENCE_MS = 3000;
 
 const FETCHING: Undecided = { state: 'undecided', waitsFor: 'recorded revision' };
 
@@ -102,19 +102,18 @@ function stayRolledBack(
 function passGates(input: ChoiceInput, newest: RenderedCandidate): Next {
   const { track, inventory, lastedMs } = input;
   const { fingerprint, declared, plan } = newest;
-  const lost = lostInput(track, newest.source, inventory) ?? lostByScaling(track, declared, inventory);
-  const known = admitAtOnce(track, newest, plan, lost);
-  if (lost && !known) {
-    const lostForMs = lastedMs['lost input'];
-    if (lostForMs === undefined) return { need: 'timer', timer: 'lost input', fingerprint };
-    if (lostForMs < LOST_INPUT_MS)
-      return { state: 'undecided', waitsFor: 'lost input', retryMs: LOST_INPUT_MS / 20 };
+  const loss = lossOutsideGit(track, newest.source, inventory) ?? lostByScaling(track, declared, inventory);
+  const known = admitAtOnce(track, newest, plan, loss);
+  if (loss && !known) {
+    const lostForMs = lastedMs.loss;
+    if (lostForMs === undefined) return { need: 'timer', timer: 'loss', fingerprint };
+    if (lostForMs < LOSS_PATIENCE_MS)
+      return { state: 'undecided', waitsFor: 'loss', retryMs: LOSS_PATIENCE_MS / 20 };
   }
   if (!known && plan().prune.undecided.length > 0) return { state: 'undecided', waitsFor: 'other tracks' };
 
   const admission =
-    known ??
-    admit({ ...input, closed: input.closed(), change: newest, declared, plan: plan(), lostInput: lost });
+    known ?? admit({ ...input, closed: input.closed(), change: newest, declared, plan: plan(), loss });
   if (admission.is === 'to validate') return { need: 'dry runs', change: newest };
   if (admission.is === 'open')
     return unlessFailed(input, newest, { state: 'newest', acceptedSync: admission.acceptedSync });
@@ -122,10 +121,10 @@ function passGates(input: ChoiceInput, newest: RenderedCandidate): Next {
   const held: Behind & Held = {
     state: 'held',
     ...admission.gate,
-    lostInput: lost,
+    loss,
     rollback: activeRollback(track),
     claims: newClaimsOf(newest),
-    retryMs: lost ? LOST_INPUT_MS : undefined,
+    retryMs: loss ? LOSS_PATIENCE_MS : undefined,
   };
   // The revision in force can fail while the next waits.
   const record = mayRollBack(track) ? inForceOf(track) : undefined;

@@ -3,7 +3,7 @@ import type { AcceptedSync } from '../../../../api/v1alpha1/revisions.ts';
 import { lostByScaling } from '../../model/lifetime/scaling.ts';
 import { inForceOf, type Track } from '../../model/model.ts';
 import { pinValue } from '../../model/revisions/pin.ts';
-import { lostInput } from '../prune/cluster-inputs.ts';
+import { lossOutsideGit } from '../prune/cluster-inputs.ts';
 import { acceptedByRollback, hasGate, isInForce, wasReturnedTo } from './admit.ts';
 import {
   type Behind,
@@ -60,7 +60,7 @@ function check(
   if (candidate.is !== 'rendered') return { ...wanted, is: 'unusable', obstacle: candidate.problem };
   const obstacle =
     whyUnusable(candidate, { track, inventory }) ??
-    lostInput({ ...track, ...candidate.asRecorded }, candidate.source, inventory);
+    lossOutsideGit({ ...track, ...candidate.asRecorded }, candidate.source, inventory);
   if (obstacle) return { ...wanted, is: 'unusable', obstacle };
   const admitted = admitEarlier(track, wanted, candidate);
   return admitted ? { ...wanted, is: 'ready', ...admitted } : { ...wanted, is: 'not admitted' };

@@ -25,7 +25,7 @@ export function foreseeChoice(
     request: undefined,
     validation: { refusals, isFresh: true },
     recorded: { get: () => ({ is: 'fetching' }) },
-    lastedMs: { failure: 0, 'lost input': Infinity },
+    lastedMs: { failure: 0, loss: Infinity },
     closed() {
       const at = now === undefined ? undefined : nextOpening(windows, now);
       return windows.length === 0 || (at !== undefined && at === now) ? undefined : { at };

@@ -2,9 +2,9 @@
 import { titleOf } from '../../model/model.ts';
 import type { Held, RevisionChoice } from '../../plan/revision/choice.ts';
 
-function closedGates({ pendingSync: { waitsFor, opensAt }, lostInput, needsWindow }: Held): string[] {
+function closedGates({ pendingSync: { waitsFor, opensAt }, loss, needsWindow }: Held): string[] {
   if (waitsFor === 'Validation') return ['the change does not pass validation, so none of it is applied'];
-  const approval = `${lostInput ?? 'approval is Manual'}, so the change waits for gittrack approve`;
+  const approval = `${loss ?? 'approval is Manual'}, so the change waits for gittrack approve`;
   const window = `the change waits until spec.windows allows it${opensAt ? `, at ${opensAt}` : ''}`;
   return [...(waitsFor === 'Approval' ? [approval] : []), ...(needsWindow ? [window] : [])];
 }
