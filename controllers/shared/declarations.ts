@@ -68,9 +68,9 @@ export class Declarations {
   behind(child: Child): Declaration | undefined {
     const { objects, earlier, hooks = [] } = this.#byTrack.get(ownerOf(child)?.uid ?? '') ?? {};
     const id = child.id ?? '';
-    const candidates = child.spec.hook
-      ? hooks.filter((hook) => hook.id === id)
-      : [objects?.get(id), earlier?.get(id)];
+    const ofHooks = hooks.filter((hook) => hook.id === id);
+    // A hook may add to an ordinary object of its name.
+    const candidates = child.spec.hook ? ofHooks : [objects?.get(id), earlier?.get(id), ...ofHooks];
     return candidates.find((declaration) => declaration && sameSpec(declaration.spec, child.spec));
   }
 }

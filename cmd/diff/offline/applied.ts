@@ -73,7 +73,8 @@ export async function markApplied(
         status.phase !== 'SyncFail' && !desired.hook.deleteOn.includes('HookSucceeded'),
     )
     .flatMap(({ write }) => write ?? []);
-  for (const { desired } of [...plan.children.writes, ...hooks])
+  // An object takes the place of a hook of its name.
+  for (const { desired } of [...hooks, ...plan.children.writes])
     markChild(track, desired, uids.get(desired.id) ?? desired.id, { inventory, secrets });
   const { hookRun } = plan.order.fields;
   return {

@@ -142,9 +142,12 @@ export function deleteRequestOf({ meta }: Track): string | undefined {
 export function isInstalled(track: Track, inventory: Inventory): boolean {
   const isOfRelease = ({ spec, identity }: Child) =>
     !spec.hook && identity && ![NAMESPACE, CRD].includes(groupKind(identity));
-  return (
-    track.status.hookRun?.finished === true || inventory.childrenOwnedBy(track.meta.uid).some(isOfRelease)
-  );
+  const { finished, event, hooks = [] } = track.status.hookRun ?? {};
+  if (finished) return true;
+  // What is there by then is an object that is a pre-install hook too.
+  if (event === 'Install' && hooks.some(({ phase, state }) => phase === 'PreSync' && state !== 'Succeeded'))
+    return false;
+  return inventory.childrenOwnedBy(track.meta.uid).some(isOfRelease);
 }
 
 /** Whether the object is a hook that its own policy deletes once it has run. */

@@ -12,6 +12,7 @@ import type { AskCluster, Findings, HelmOptions } from '../types.ts';
 import type { Chart } from './chart.ts';
 import { farTimeZone, withLaterNow } from './clock.ts';
 import { withClusterEndpoint } from './cluster-endpoint.ts';
+import { withoutCopies } from './copies.ts';
 import { readOutputFolder } from './output.ts';
 import { parseValues, type ValuesLayer } from './values.ts';
 
@@ -114,12 +115,7 @@ async function readRelease(output: Buffer, context: RenderContext, chart: Chart)
     isChartCrd: /^(charts\/[^/]+\/)*crds\//.test(source) || undefined,
   });
   const found = await readOutput(output, locate, sourceOf, context);
-  // A subchart under two aliases brings its CRDs twice.
-  const crds = new Set<string>();
-  const manifests = found.manifests.filter(
-    ({ isChartCrd, json }) => !isChartCrd || (!crds.has(json) && crds.add(json)),
-  );
-  return { ...found, manifests, ignored: [...chart.ignored, ...found.ignored] };
+  return { ...found, ignored: [...chart.ignored, ...found.ignored] };
 }
 
 export async function templateChart(
@@ -143,5 +139,5 @@ export async function templateChart(
     ? runWithCluster(checkout, release, ask)
     : runAlone(checkout, release));
   if (code !== 0) throw explain(complaint, context, chart, release);
-  return readRelease(output, context, chart);
+  return withoutCopies(await readRelease(output, context, chart), release.namespace);
 }

@@ -3,13 +3,14 @@ import type { Catalog, ServedKind } from '../../../../internal/kube/discovery.ts
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { declaredTwice, formatNotice } from '../../../../internal/render/notices.ts';
 import type { Manifest, Notice, Rendering } from '../../../../internal/render/types.ts';
-import { type Hook, hookIdOf, type Timing, timingOf, type Trigger } from '../hooks.ts';
+import { type Hook, hookIdOf, runsToEnd, type Timing, timingOf, type Trigger } from '../hooks.ts';
 import { childName, describe, type Identity, identityOf, idOf, resourceRef } from '../identity.ts';
 import type { Child, Track } from '../model.ts';
 import { accountOf, ignoresType, type Scope } from '../scope.ts';
 import { ignoredFieldsOf } from '../spec/overrides.ts';
 import { defaultNamespaceOf } from '../spec/render-options.ts';
 import { desire, type Desired, type DesiredHook, objectOf, type SecretHistory } from './desired.ts';
+import { sharedWith } from './shared-hook.ts';
 
 /** Why a file or object is not applied. */
 export interface Remark {
@@ -132,19 +133,31 @@ export function declares({ objects, hookIds }: Declared, child: Child): boolean 
   return objects.has(child.id ?? '') || hookIds.has(hookIdOf(child) ?? '');
 }
 
-/** What the hook cannot go with: an object of its name, or a hook of its name for the same moment. */
-function rivalOf(
-  result: Declared,
-  id: string,
-  { generateName }: Manifest,
-  { triggers }: Hook,
-): Desired | undefined {
+/** A hook of the same name for the same moment. Helm's run one at a time, so each can replace the one before. */
+function rivalOf(result: Declared, id: string, { generateName }: Manifest, hook: Hook): Desired | undefined {
   const meets = (a: Trigger) =>
-    triggers.some((b) => a.phase === b.phase && (a.event ?? b.event) === (b.event ?? a.event));
-  if (generateName) return undefined;
-  return (
-    result.objects.get(id) ?? result.hooks.find((other) => other.id === id && other.hook.triggers.some(meets))
-  );
+    hook.triggers.some((b) => a.phase === b.phase && (a.event ?? b.event) === (b.event ?? a.event));
+  const isRival = (other: DesiredHook) =>
+    other.id === id && !(other.hook.isHelm && hook.isHelm) && other.hook.triggers.some(meets);
+  return generateName ? undefined : result.hooks.find(isRival);
+}
+
+/** Joins each hook with the ordinary object of its name. Returns those that cannot be. */
+function joinNamesakes(result: Declared, input: DeclareInput): [Desired, DesiredHook][] {
+  const clashes: [Desired, DesiredHook][] = [];
+  result.hooks = result.hooks.map((hook) => {
+    const object = hook.manifest.generateName ? undefined : result.objects.get(hook.id);
+    if (!object) return hook;
+    if (!runsToEnd(hook.identity)) {
+      result.hookIds.delete(hook.id);
+      return sharedWith(object, hook, input);
+    }
+    // Each of the two is a run of its own. After the hook, the ordinary one would be missing, and so run once more.
+    if (hook.hook.triggers.some(({ phase }) => phase !== 'PreSync' && !phase.endsWith('Delete')))
+      clashes.push([object, hook]);
+    return hook;
+  });
+  return clashes;
 }
 
 /** What a manifest came to when its kind was in this catalog. With it, an unchanged file costs next to nothing. */
@@ -167,11 +180,15 @@ export function declare(input: DeclareInput): Declared {
   };
   const serviceAccount = accountOf(scope, track);
   const twice = new Set<string>();
+  const noteTwice = ({ manifest, identity, id }: Desired, second: Manifest) => {
+    errors.push({ ...aboutFile(declaredTwice(manifest, second)), identity });
+    twice.add(id);
+  };
   let defined: Map<string, KindType> | undefined;
 
   for (const manifest of rendering.manifests) {
     const before = declaredAs.get(manifest);
-    if (before?.catalog === catalog && result.hooks.length === 0) {
+    if (before?.catalog === catalog) {
       const { desired } = before;
       if (previous?.objects.get(desired.id) === desired && !result.objects.has(desired.id)) {
         result.objects.set(desired.id, desired);
@@ -206,10 +223,7 @@ export function declare(input: DeclareInput): Declared {
     }
     const outOfScope = whyOutOfScope(input, type, namespace);
     const badNamespace = whyBadNamespace(type, namespace);
-    const first = hook
-      ? rivalOf(result, id, manifest, hook)
-      : (result.objects.get(id) ??
-        result.hooks.find((other) => other.id === id && !other.manifest.generateName));
+    const first = hook ? rivalOf(result, id, manifest, hook) : result.objects.get(id);
     const anew = () =>
       desire(
         manifest,
@@ -222,10 +236,8 @@ export function declare(input: DeclareInput): Declared {
       result.outOfScope.push(about(outOfScope));
       result.shielded.add(resourceRef(identity));
     } else if (badNamespace) errors.push(about(badNamespace));
-    else if (first) {
-      errors.push({ ...aboutFile(declaredTwice(first.manifest, manifest)), identity });
-      twice.add(id);
-    } else if (!hook) {
+    else if (first) noteTwice(first, manifest);
+    else if (!hook) {
       const desired = reused ?? anew();
       result.objects.set(id, desired);
       if (served) declaredAs.set(manifest, { desired, catalog });
@@ -236,6 +248,7 @@ export function declare(input: DeclareInput): Declared {
       result.hookIds.add(id);
     }
   }
+  for (const [object, hook] of joinNamesakes(result, input)) noteTwice(object, hook.manifest);
   // Which of the two is meant cannot be known, so neither is applied.
   for (const id of twice) result.objects.delete(id);
   return result;

@@ -42,6 +42,8 @@ export interface SecretHistory {
 
 export interface DesiredHook extends Desired {
   hook: Hook;
+  /** The ordinary object of the same name, whose resource the hook uses. */
+  object?: Desired;
 }
 
 const RANKS = new Map([

@@ -5,10 +5,10 @@ import { groupBy } from '../../../../internal/group-by.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import { wasLastWrittenBy } from '../../model/claims.ts';
 import type { Declared } from '../../model/declared/declare.ts';
-import type { Desired } from '../../model/declared/desired.ts';
+import type { Desired, DesiredHook } from '../../model/declared/desired.ts';
 import { timingOf, type Trigger } from '../../model/hooks.ts';
 import { CRD, describe, groupKind, NAMESPACE } from '../../model/identity.ts';
-import { answerOf, type Child, isRefused } from '../../model/model.ts';
+import { answerOf, type Child, isRefused, type Track } from '../../model/model.ts';
 import { type BarrierInput, filesWithErrors, rankBarrier } from '../barriers.ts';
 import type { Write } from '../children.ts';
 import { barrier, phase, type Phase } from '../operations.ts';
@@ -16,8 +16,8 @@ import { cleanUpsOfEarlierRuns, hookChildrenOf } from './clean-up.ts';
 import { isRunning } from './result.ts';
 import { runFor, type RunInput } from './run.ts';
 import { inPhase, Sequence, type Stage, type Wait, waitForEarlierRun } from './sequence.ts';
-import { hasSucceeded, type HookStep, stepsOf } from './steps.ts';
-import { waitForWavesBelow } from './waves.ts';
+import { hasBegun, hasSucceeded, type HookStep, stepsOf } from './steps.ts';
+import { waitForObjects, waitForWavesBelow } from './waves.ts';
 
 export interface OrderInput extends BarrierInput, RunInput {
   hasWaitedLong: boolean;
@@ -65,6 +65,29 @@ function addWaves(sequence: Sequence, writes: Write[], hooks: HookStep[], input:
     sequence.runHooks(hooks.filter(isOwn));
   }
   sequence.cleanUp(hooks);
+}
+
+/** As Helm does only under `--wait`. A chart's pods may need its hook to turn ready. */
+const awaitsHealth = ({ hook }: DesiredHook, { spec }: Track) => !hook.isHelm || spec.wait === true;
+
+function addPostSync(sequence: Sequence, steps: HookStep[], running: Child[], input: OrderInput): void {
+  const { track } = input;
+  const isLate = ({ desired }: HookStep) => awaitsHealth(desired, track);
+  const sorted = steps.toSorted(
+    (a, b) => a.desired.wave - b.desired.wave || Number(isLate(a)) - Number(isLate(b)),
+  );
+  const [first, firstLate] = [sorted, sorted.filter(isLate)].map((some) =>
+    some.some(hasBegun) ? undefined : some[0],
+  );
+  const isPending = steps.some(({ status }) => status.state === 'Pending');
+  sequence.runHooks(sorted, (group) => {
+    if (!isPending) return undefined;
+    const objects = group.some((step) => step === firstLate)
+      ? waitForWavesBelow(Infinity, 'PostSync', input)
+      : first && waitForObjects(input);
+    return objects ?? waitForEarlierRun(track, running);
+  });
+  sequence.cleanUp(steps);
 }
 
 function dueSteps(input: OrderInput, run: HookRun | undefined): HookStep[] {
@@ -118,7 +141,9 @@ export function orderSync(input: OrderInput): Order {
   const isUnreadable = declared.errors.length > 0;
   const followsHealth =
     hasSeveralWaves(declared) ||
-    countHooks(declared, 'PostSync') > 0 ||
+    declared.hooks.some(
+      ({ hook }) => !hook.isHelm && hook.triggers.some(({ phase }) => phase === 'PostSync'),
+    ) ||
     (isUnreadable && track.status.followsHealth);
   const deleteHooks =
     countHooks(declared, 'PreDelete', 'PostDelete') || (isUnreadable ? track.status.deleteHooks : undefined);
@@ -141,6 +166,14 @@ export function orderSync(input: OrderInput): Order {
 
   const isOpen = (name: HookPhase) => inPhase(steps, name).some((step) => !hasSucceeded(step));
   const first = isOpen('PreSync') ? children.writes.filter(comesFirst) : [];
+  // An object that a hook has added to stays so until the hook's phase is over.
+  const lent = new Set(
+    steps.flatMap(({ desired, child, status }) =>
+      desired.object && child && isOpen(status.phase) ? desired.id : [],
+    ),
+  );
+  const writes = children.writes.filter(({ desired }) => !lent.has(desired.id));
+  const rest = { ...input, children: { ...children, writes } };
   const hasWork = children.writes.length > 0 || (['PreSync', 'Sync', 'PostSync'] as const).some(isOpen);
   if (hasWork) sequence.require(() => waitForFiles(input));
   // A check after the last sync must not keep out the fix for what it found. It still keeps out the next hooks.
@@ -155,16 +188,11 @@ export function orderSync(input: OrderInput): Order {
   sequence.runPhase(inPhase(steps, 'PreSync'));
   addWaves(
     sequence,
-    children.writes.filter((write) => !first.includes(write)),
+    writes.filter((write) => !first.includes(write)),
     inPhase(steps, 'Sync'),
-    input,
+    rest,
   );
-  if (inPhase(steps, 'PostSync').some(({ status }) => status.state === 'Pending')) {
-    const hasBegun = inPhase(steps, 'PostSync').some(({ status }) => status.state !== 'Pending');
-    if (!hasBegun) sequence.require(() => waitForWavesBelow(Infinity, 'PostSync', input));
-    sequence.require(() => waitForEarlierRun(track, running));
-  }
-  sequence.runPhase(inPhase(steps, 'PostSync'));
+  addPostSync(sequence, inPhase(steps, 'PostSync'), running, rest);
 
   const { wait } = sequence;
   const isRefusal = children.settled.some(
@@ -173,8 +201,7 @@ export function orderSync(input: OrderInput): Order {
   const afterFailure = new Sequence(input);
   const onFailure = inPhase(steps, 'SyncFail');
   const hasFailed = wait?.isFailure ?? (isRefusal && !run?.finished);
-  if (hasFailed || onFailure.some(({ status }) => status.state !== 'Pending'))
-    afterFailure.runPhase(onFailure);
+  if (hasFailed || onFailure.some(hasBegun)) afterFailure.runPhase(onFailure);
 
   const isAccepted =
     children.writes.length === 0 &&

@@ -114,11 +114,15 @@ export class Sequence {
     this.wait ??= waitFor();
   }
 
-  /** Starts the hooks group by group, and waits for each. */
-  runHooks(steps: HookStep[]): void {
+  /**
+   * Starts the hooks group by group, and waits for each.
+   * @param before What a group waits for besides those before it.
+   */
+  runHooks(steps: HookStep[], before?: (group: HookStep[]) => Wait | undefined): void {
     const hooks = steps.map(({ status }) => status);
     if (hooks[0]) this.stages.push({ name: `${hooks[0].phase} hooks`, hooks });
     for (const group of groupsOf(steps)) {
+      this.require(() => before?.(group));
       // Within a wave, a Job needs its ServiceAccount and ConfigMap first.
       const isUnmade = ({ desired, child }: HookStep) =>
         !runsToEnd(desired.identity) && !(child && answerOf(child));

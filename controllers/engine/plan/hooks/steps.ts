@@ -5,12 +5,12 @@ import { canonicalJson, type JsonObject, objectAt, parseJson } from '../../../..
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { digest, printable, truncate } from '../../../../internal/text.ts';
 import { decodeData, encodeData } from '../../model/child-data.ts';
+import type { DesiredHook } from '../../model/declared/desired.ts';
 import { runsToEnd, type Trigger } from '../../model/hooks.ts';
 import { childName, describe, idOf } from '../../model/identity.ts';
-import { answerOf, type Child } from '../../model/model.ts';
+import { answerOf, type Child, isRefused } from '../../model/model.ts';
 import type { BarrierInput } from '../barriers.ts';
 import { compareChild, type Write } from '../children.ts';
-import type { DesiredHook } from '../../model/declared/desired.ts';
 import { resultOf } from './result.ts';
 
 export interface HookStep {
@@ -33,6 +33,7 @@ export interface HookStep {
 const GENERATED_STEM = 58;
 
 function instanceOf(hook: DesiredHook, phase: HookPhase, run: string): DesiredHook {
+  if (hook.object) return hook;
   const { generateName } = hook.manifest;
   const hasRunOut = runsToEnd(hook.identity);
   const replace = hasRunOut || hook.hook.deleteOn.includes('BeforeHookCreation') || undefined;
@@ -75,11 +76,14 @@ function stepOf(input: StepInput, runId: string, hook: DesiredHook, recorded: Ho
   const desired = instanceOf(hook, phase, digest([runId, name, phase, status.retries].join()).slice(0, 10));
   const { child: found, write, obstacle } = compareChild(track, desired, inventory);
   const own = found?.spec.hook?.run === desired.spec.hook?.run ? found : undefined;
-  const child = obstacle ? undefined : own;
+  // The child of an ordinary object names no run.
+  const child = obstacle || (hook.object && write) ? undefined : own;
   if (status.state === 'Succeeded' || status.state === 'Failed')
     return { status, desired, child, leaving: own?.meta.deletionTimestamp ? own : undefined };
 
-  const result = child && resultOf(child, !hook.hook.isHelm || runsToEnd(hook.identity));
+  if (hook.object && child && answerOf(child) && !isRefused(child))
+    return { status: { ...status, state: 'Succeeded' }, desired, child };
+  const result = child && !hook.object && resultOf(child, !hook.hook.isHelm || runsToEnd(hook.identity));
   if (result) return { status: { ...status, ...result }, desired, child };
   // To make its child again would run it twice.
   if (!child && status.state === 'Running' && (!found || obstacle?.cause === 'leaving'))
@@ -136,3 +140,7 @@ export function groupsOf(steps: HookStep[]): HookStep[][] {
 }
 
 export const hasSucceeded = ({ status }: HookStep) => status.state === 'Succeeded';
+
+/** An ordinary object to which its hook adds nothing has succeeded once it is there, whether or not its turn has come. */
+export const hasBegun = ({ status, desired }: HookStep) =>
+  status.state !== 'Pending' && desired.spec !== desired.object?.spec;

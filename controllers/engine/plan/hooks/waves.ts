@@ -11,17 +11,19 @@ import type { BarrierInput } from '../barriers.ts';
 import { barrier, type Barrier, type Operation, phase, type Phase } from '../operations.ts';
 import type { Wait } from './sequence.ts';
 
-/** @param what The part that waits, as in "Wave 2". */
-export function waitForWavesBelow(
-  wave: number,
-  what: string,
-  { track, declared, children, refusals }: BarrierInput,
-): Wait | undefined {
-  const isBelow = ({ desired }: { desired: Desired }) => desired.wave < wave;
-  const nameOf = ({ desired }: { desired: Desired }) => describe(desired.identity);
-  const settled = children.settled.filter(isBelow);
-  const unwritten = [...children.writes, ...children.obstacles].filter(isBelow);
+const nameOf = ({ desired }: { desired: Desired }) => describe(desired.identity);
 
+function below(wave: number, { children }: BarrierInput) {
+  const isBelow = ({ desired }: { desired: Desired }) => desired.wave < wave;
+  return {
+    settled: children.settled.filter(isBelow),
+    unwritten: [...children.writes, ...children.obstacles].filter(isBelow),
+  };
+}
+
+function waitForRefused(wave: number, input: BarrierInput): Wait | undefined {
+  const { declared, refusals } = input;
+  const { settled, unwritten } = below(wave, input);
   const unknown = declared.unknownKinds.flatMap(({ identity, wave: theirs = 0 }) =>
     identity && (theirs < wave || wave === Infinity) ? describe(identity) : [],
   );
@@ -30,7 +32,23 @@ export function waitForWavesBelow(
     ...settled.filter(({ child }) => isRefused(child)),
   ];
   const notApplied = barrier('accepted', [...unknown, ...refused.map(nameOf)], 'not applied');
-  if (notApplied) return { barrier: notApplied };
+  return notApplied && { barrier: notApplied };
+}
+
+/** Until the server has taken every object, whatever its health. */
+export function waitForObjects(input: BarrierInput): Wait | undefined {
+  const { settled, unwritten } = below(Infinity, input);
+  const silent = settled.filter(({ child }) => !answerOf(child));
+  const closed = barrier('answered', [...unwritten, ...silent].map(nameOf), 'being applied', true);
+  return waitForRefused(Infinity, input) ?? (closed && { barrier: closed });
+}
+
+/** @param what The part that waits, as in "Wave 2". */
+export function waitForWavesBelow(wave: number, what: string, input: BarrierInput): Wait | undefined {
+  const refused = waitForRefused(wave, input);
+  if (refused) return refused;
+  const { track } = input;
+  const { settled, unwritten } = below(wave, input);
 
   // Drift that is left alone, or fought over, says nothing against the resource, and the child then has no health.
   const stateOf = (child: Child) =>

@@ -28,7 +28,8 @@ import {
 } from './generated.ts';
 
 const contentOf = ({ apiVersion, kind, metadata, ...content }: JsonObject) => content;
-const placeOf = ({ file, kind, namespace, name }: Manifest) => JSON.stringify([file, kind, namespace, name]);
+const placeOf = ({ file, kind, namespace, name, isHook }: Manifest) =>
+  JSON.stringify([file, kind, namespace, name, isHook]);
 
 export interface Fresh {
   rendering: Rendering;
