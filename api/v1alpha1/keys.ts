@@ -77,6 +77,8 @@ export const ChildAnnotation = {
   clusterInputs: `${GROUP}/cluster-inputs`,
   /** The number of the release in which a chart generated values for the manifest. */
   generatedIn: `${GROUP}/generated-in`,
+  /** The `.Release.Revision` at which the child was written, for a track that takes it over. */
+  releaseRevision: `${GROUP}/release-revision`,
   /** On the child of such a Secret: the keys that hold those values, with commas between them. */
   generatedKeys: `${GROUP}/generated-keys`,
   /** A JSON list of pointers to the manifest's fields that are made from a secret value. */

@@ -47,6 +47,14 @@ export const release = z.object({
     .optional()
     .describe('A digest of the resourceVersions of the Secrets in helm.valuesFrom.'),
   isUpgrade: z.boolean().describe("The charts' `.Release.IsUpgrade`."),
+  revision: z
+    .object({
+      number: z.int().describe("The charts' `.Release.Revision`."),
+      highest: z.int().describe('The highest so far, which is another after a rollback.'),
+      source: z.string().describe('A digest of the files, options and inputs that have this number.'),
+    })
+    .optional()
+    .describe('Set for charts that read their revision.'),
   isLive: z
     .boolean()
     .optional()

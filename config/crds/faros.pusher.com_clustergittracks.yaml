@@ -820,6 +820,25 @@ spec:
                     isUpgrade:
                       type: boolean
                       description: The charts' `.Release.IsUpgrade`.
+                    revision:
+                      description: Set for charts that read their revision.
+                      type: object
+                      properties:
+                        number:
+                          type: integer
+                          description: The charts' `.Release.Revision`.
+                          format: int64
+                        highest:
+                          type: integer
+                          description: The highest so far, which is another after a rollback.
+                          format: int64
+                        source:
+                          type: string
+                          description: A digest of the files, options and inputs that have this number.
+                      required:
+                        - number
+                        - highest
+                        - source
                     isLive:
                       description: >-
                         Whether the release renews no generated value: it took over what existed, or changed

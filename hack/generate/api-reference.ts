@@ -283,6 +283,13 @@ const KEYS = [
     'The `status.release.number` in which a chart generated values for the manifest.',
   ],
   [
+    ChildAnnotation.releaseRevision,
+    'annotation',
+    'child',
+    'gittrack',
+    'The `.Release.Revision` at which the child was written, if its chart reads that.',
+  ],
+  [
     ChildAnnotation.generatedKeys,
     'annotation',
     'child',

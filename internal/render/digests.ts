@@ -14,7 +14,11 @@ const withoutSecrets = (key: string, value: unknown) =>
  * @param files Stands for what the render read of the tree.
  */
 export function digestsOf(
-  { helm: { kubeVersion, apiVersions = [], isUpgrade, ...helm }, hiddenValues, ...options }: RenderOptions,
+  {
+    helm: { kubeVersion, apiVersions = [], isUpgrade, revision, ...helm },
+    hiddenValues,
+    ...options
+  }: RenderOptions,
   renderer: string | undefined,
   apis: RenderIndex['apis'],
   files: string,

@@ -75,8 +75,10 @@ export interface HelmOptions {
   kubeVersion?: string;
   /** Both `group/version` and `group/version/Kind`. */
   apiVersions?: string[];
-  /** A change of this alone renders nothing again. */
+  /** A change of these two alone renders nothing again. */
   isUpgrade?: boolean;
+  /** `.Release.Revision`. Unset, it is 1. */
+  revision?: number | undefined;
 }
 
 export interface RenderOptions {
@@ -151,6 +153,10 @@ export interface ChartFacts {
   digest: string;
   /** Whether they tell an install from an upgrade. */
   readsIsUpgrade: boolean;
+  /** Whether they may read `.Release.Revision`. */
+  readsRevision: boolean;
+  /** Where helm has failed: all that their `crds/` folders hold, also those of subcharts that are switched off. */
+  unprintedCrds: Manifest[];
   /** Whether they looked anything up, be it only the track's own objects. */
   looksUp: boolean;
   /** The objects that they declare only while their look-ups find nothing. */

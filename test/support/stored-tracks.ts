@@ -44,7 +44,16 @@ const ESCAPING = toYaml(
   ),
 );
 
+/** Releases before 0.3 gave every chart the revision 1. */
+const NUMBERED = toYaml(
+  job('numbered-{{ .Release.Revision }}'),
+  configMap('numbered', { key: 'is {{ .Values.key }}' }),
+  withMetadata(job('numbered-hook'), { annotations: { 'helm.sh/hook': 'pre-upgrade' } }),
+);
+
 const BUILT = {
+  'numbered/Chart.yaml': toYaml({ apiVersion: 'v2', name: 'numbered', version: '1.0.0' }),
+  'numbered/templates/all.yaml': NUMBERED,
   'escaped/Chart.yaml': toYaml({ apiVersion: 'v2', name: 'escaped', version: '1.0.0' }),
   'escaped/templates/all.yaml': ESCAPING,
   'password/Chart.yaml': toYaml({ apiVersion: 'v2', name: 'password', version: '1.0.0' }),
@@ -108,6 +117,7 @@ export async function storeTracks(cluster, scene, version: string) {
     suspended: {},
     annotated: {},
     password: {},
+    numbered: { helm: { values: { key: 'installed' } } },
     ...(!isFirstRelease && {
       gated: {},
       pinned: {},
@@ -118,6 +128,9 @@ export async function storeTracks(cluster, scene, version: string) {
   for (const [name, spec] of Object.entries(specs))
     tracks[name] = await scene.createTrack({ name, subPath: name, ...spec });
   for (const track of Object.values(tracks)) await cluster.waitReady(track);
+  await cluster.waitReady(
+    await cluster.client.patch(tracks.numbered, { spec: { helm: { values: { key: 'upgraded' } } } }),
+  );
   tracks.inner = await cluster.waitReady(inner);
   for (const name of isFirstRelease ? ['by-argo', 'by-faros', 'of-chart', 'expired'] : [])
     await cluster.client.patchStatus(scene.named('Job', name), endOfJob('Complete'));

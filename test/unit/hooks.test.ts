@@ -110,3 +110,23 @@ test("a hook waits for the chart's CRDs however long the server takes, and the s
   expect(plan.order.wait.barrier).toMatchObject({ reason: expect.stringMatching(/parts/), brief: false });
   expect(openOperations(await planWith({}))).toEqual(['create migrate']);
 });
+
+test.for([
+  ['waits for no health', {}, {}, ['create after']],
+  ['waits until the objects are applied', {}, { status: { observedGeneration: -1 } }, []],
+  ['waits for health under `wait`', { wait: true }, {}, []],
+])('a post-install hook %s', async ([, spec, changes, expected]) => {
+  const track = trackNamed('a', { spec });
+  const files = rendering([helmHookOf(job('after'), 'post-install,post-upgrade'), deployment('web')]);
+  const children = childrenOf(track, [deployment('web')], changes);
+  for (const { status } of children) status.health = { state: 'Progressing', message: '' };
+  const plan = await decide({ track: { ...track, status: { revision: 'before' } }, files, children });
+  expect(openOperations(plan)).toEqual(expected);
+});
+
+test('a Job cannot be both an object and a hook that runs after the objects', () => {
+  const errorsWith = (events) =>
+    declared(trackNamed('a'), rendering([job('both'), helmHookOf(job('both'), events)])).errors;
+  expect(errorsWith('pre-install,pre-delete')).toEqual([]);
+  expect(errorsWith('post-install')).toMatchObject([{ message: expect.stringContaining('declared twice') }]);
+});

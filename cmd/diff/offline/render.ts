@@ -26,6 +26,8 @@ export interface RenderHints {
   /** What a chart's look-ups find. */
   existing?: Manifest[];
   isUpgrade?: boolean;
+  /** `.Release.Revision`. */
+  releaseRevision?: number;
 }
 
 const isUnnamed = ({ apiVersion }: Manifest) => apiVersion === UNNAMED_OBJECT.apiVersion;
@@ -70,7 +72,7 @@ async function hiddenByOwnCrds(
 
 export async function renderOffline(
   recipe: Recipe,
-  { previous, existing = [], isUpgrade = false }: RenderHints = {},
+  { previous, existing = [], isUpgrade = false, releaseRevision = 1 }: RenderHints = {},
 ): Promise<Files> {
   const {
     environment: { sources, supplier },
@@ -79,7 +81,13 @@ export async function renderOffline(
     catalog,
   } = recipe;
   const { referenced, lacking, omitted } = referencesFrom(recipe);
-  const release = { name: track.spec.helm?.releaseName ?? track.meta.name, number: 1, digest: '', isUpgrade };
+  const release = {
+    name: track.spec.helm?.releaseName ?? track.meta.name,
+    number: 1,
+    digest: '',
+    isUpgrade,
+    revision: { number: releaseRevision, highest: releaseRevision, source: '' },
+  };
   const revision = snapshot.commit.sha === WORKING_TREE ? undefined : snapshot.commit.sha;
   const result = await renderTrack(
     {

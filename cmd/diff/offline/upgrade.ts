@@ -46,6 +46,9 @@ async function releasedOver(
 
 const hasFailed = ({ failure, rendering }: Files) => failure !== undefined || rendering.problems.length > 0;
 
+const objectsIn = ({ rendering }: Files) =>
+  rendering.manifests.flatMap(({ isHook, json }) => (isHook ? [] : json)).sort();
+
 /** The result's `earlier` is what to compare it with. */
 export async function renderAfter(installed: Files, recipe: Recipe): Promise<Files> {
   const { manifests: existing, charts } = installed.rendering;
@@ -65,5 +68,10 @@ export async function renderAfter(installed: Files, recipe: Recipe): Promise<Fil
   const isNext =
     files.rendering.charts?.digest !== charts.digest ||
     !jsonEqual(files.source.inputs, installed.source.inputs);
-  return { ...(await releasedOver(earlier.rendering.manifests, files, isNext, recipe)), earlier };
+  const released = (next: Files) => releasedOver(earlier.rendering.manifests, next, isNext, recipe);
+  const same = await released(files);
+  if (!files.rendering.charts?.readsRevision || jsonEqual(objectsIn(same), objectsIn(earlier)))
+    return { ...same, earlier };
+  const next = await renderOffline(recipe, { ...hints, releaseRevision: 2 });
+  return { ...(hasFailed(next) ? same : await released(next)), earlier };
 }

@@ -41,6 +41,8 @@ export interface Recorded extends RecordedRevision {
   /** The revisions of the remote inputs, by `mountOf`. */
   remotes: Record<string, string>;
   tag?: string | undefined;
+  /** The `.Release.Revision` that it had. */
+  releaseRevision?: number | undefined;
 }
 
 /** Whether the track is planned for an earlier revision than its newest. */

@@ -5,15 +5,17 @@ import { Catalog } from '../../../internal/kube/discovery.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { find, list } from '../../../internal/kube/objects.ts';
 import { NOT_FOUND, refusal } from '../../../internal/render/helm/cluster-endpoint.ts';
-import type { AskCluster, ClusterAnswer } from '../../../internal/render/types.ts';
+import type { AskCluster, ClusterAnswer, Manifest } from '../../../internal/render/types.ts';
 import { digest, messageOf } from '../../../internal/text.ts';
 import { belongsTo } from '../model/claims.ts';
 import type { Cluster } from '../model/cluster.ts';
+import { objectOf } from '../model/declared/desired.ts';
 import { identityOf, idOf } from '../model/identity.ts';
 import type { Track } from '../model/model.ts';
 import { passedOnValues } from '../model/passed-on-values.ts';
 import { Principal } from '../model/principal.ts';
 import { explainRefusal } from '../model/refusals/explain.ts';
+import { catalogWith } from './chart-crds.ts';
 
 const OBJECTS = /^\/(?:api\/(v1)|apis\/([^/]+\/[^/]+))(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
 const MOST_LISTED = 5000;
@@ -29,6 +31,8 @@ export interface ClusterAccess extends Cluster {
   principal: Principal;
   /** The ids of objects that look-ups are not to find. */
   absent?: ReadonlySet<string>;
+  /** The CRDs that a chart is to see as installed, though they are not yet. */
+  comingCrds?: Manifest[];
 }
 
 function versionOf(objects: JsonObject[]): string {
@@ -58,9 +62,12 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
   // For a GitTrack, nothing exists outside its namespace.
   if (own !== undefined && (!type.namespaced || namespace !== own)) return name ? NOT_FOUND : listOf([]);
 
+  const coming = type.plural === 'customresourcedefinitions' ? (cluster.comingCrds ?? []) : [];
   const client = cluster.principal.clientFrom(cluster.client);
   if (name) {
     const id = idFor(inNamespace, name);
+    const crd = coming.find((crd) => crd.name === name);
+    if (crd) return found(objectOf(crd));
     const object = cluster.absent?.has(id)
       ? undefined
       : await find(client, type, { namespace: inNamespace, name });
@@ -72,12 +79,15 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
     if (!cluster.absent?.has(idOfItem(item)) && items.push(item) > MOST_LISTED)
       throw new ApiError(`a look-up may list ${MOST_LISTED} objects, and there are more`, 403);
   });
-  return { ...listOf(items), version: versionOf(items.filter((item) => !isOwn(idOfItem(item)))) };
+  const listed = new Set(items.map(idOfItem));
+  const all = [...items, ...coming.map(objectOf).filter((crd) => !listed.has(idOfItem(crd)))];
+  return { ...listOf(all), version: versionOf(items.filter((item) => !isOwn(idOfItem(item)))) };
 }
 
 export function helmAnswers(cluster: ClusterAccess, track: Track): AskCluster {
+  const catalog = catalogWith(cluster.catalog, cluster.comingCrds);
   return async (path) => {
-    const document = discoveryDocument(cluster.catalog, path);
+    const document = discoveryDocument(catalog, path);
     if (document) return found(document);
     // A failure must never pass for an object that is missing: the chart would generate a new password.
     return lookUp(cluster, track, path).catch((error: unknown) =>

@@ -3,20 +3,27 @@ import { canonicalJson } from '../../../internal/json.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import { mountOf } from '../../../internal/render/tree/mounts.ts';
-import type { AskCluster, RemoteInput, Rendering, RenderOptions } from '../../../internal/render/types.ts';
+import type {
+  AskCluster,
+  Manifest,
+  RemoteInput,
+  Rendering,
+  RenderOptions,
+} from '../../../internal/render/types.ts';
 import { BeyondReading, Unreadable } from '../../../internal/sources/errors.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import { digest } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
-import { type Provenance, sourceFields } from '../model/revisions/provenance.ts';
+import { type Provenance, sourceFields, sourceIdOf } from '../model/revisions/provenance.ts';
 import { isAtAncestor, wentBackAbove, wentBackFor } from '../model/revisions/went-back.ts';
 import { contentKeyOf, originOfInput } from '../model/spec/origin.ts';
 import { type Referenced, referenceKey, referencesOf } from '../model/spec/references.ts';
 import { renderOptionsOf } from '../model/spec/render-options.ts';
+import { catalogWith, comingCrdsOf } from './chart-crds.ts';
 import { checkDirection } from './direction.ts';
 import { type ClusterAccess, discoveryAnswers, helmAnswers } from './lookups.ts';
-import { recordedRelease, secretVersionsOf } from './release/release.ts';
+import { lastReleaseOptions, type ReleaseOptions, secretVersionsOf } from './release/release.ts';
 import { type Released, settleRelease } from './release/settle.ts';
 import type { RenderRequest, SharedRenders } from './shared-renders.ts';
 import { type Supplier, Unavailable } from './supplier.ts';
@@ -122,9 +129,9 @@ async function renderWithRemotes(
 async function optionsFor({ supplier, cluster, standIn }: RenderEnvironment, track: Track) {
   const { referenced, objects } = await readReferences(track, supplier);
   const options = renderOptionsOf(track, (cluster ?? standIn)?.catalog, referenced);
-  const optionsAs = (isUpgrade = false): RenderOptions => ({
+  const optionsAs = (release: ReleaseOptions): RenderOptions => ({
     ...options,
-    helm: { ...options.helm, isUpgrade },
+    helm: { ...options.helm, ...release },
   });
   return { optionsAs, objects };
 }
@@ -136,16 +143,25 @@ export async function renderTrack(
   snapshot: Snapshot,
   previous?: Released,
 ): Promise<RenderedTrack> {
-  const { cluster } = environment;
   const { optionsAs, objects } = await optionsFor(environment, track);
-  const options = optionsAs(recordedRelease(track)?.isUpgrade);
-  const { snapshots, ...rendered } = await renderWithRemotes(
-    environment,
-    track,
-    snapshot,
-    options,
-    previous?.rendering,
-  );
+  const options = optionsAs(lastReleaseOptions(track));
+  const renderIn = (seen: ClusterAccess, release: ReleaseOptions) => {
+    const { helm, ...rest } = optionsAs(release);
+    const { apiVersions } = catalogWith(seen.catalog, seen.comingCrds);
+    const alone = { ...environment, cluster: seen, shared: undefined };
+    return renderWithRemotes(alone, track, snapshot, { ...rest, helm: { ...helm, apiVersions } }, undefined);
+  };
+  let { cluster } = environment;
+  let result = await renderWithRemotes(environment, track, snapshot, options, previous?.rendering);
+  // Twice, since only a run that succeeds tells which subcharts are switched on.
+  for (let round = 0; cluster && round < 2 && result.rendering !== previous?.rendering; round++) {
+    const comingCrds = comingCrdsOf(result.rendering, track, cluster.catalog);
+    const namesOf = (crds: Manifest[] = []) => [...new Set(crds.map(({ name }) => name))].sort().join();
+    if (namesOf(comingCrds) === namesOf(cluster.comingCrds)) break;
+    cluster = { ...cluster, comingCrds };
+    result = await renderIn(cluster, lastReleaseOptions(track));
+  }
+  const { snapshots, ...rendered } = result;
   // Only the newest revision has a direction, and only against what a cluster has.
   const wentBack =
     cluster && !track.recorded
@@ -159,14 +175,9 @@ export async function renderTrack(
   const { charts } = first.rendering;
   if (!charts || !cluster) return first;
 
-  const renderAs = async (isUpgrade: boolean, seen = cluster) => {
-    const { helm, ...rest } = optionsAs(isUpgrade);
-    const asSeen = { ...rest, helm: { ...helm, apiVersions: seen.catalog.apiVersions } };
-    const alone = { ...environment, cluster: seen, shared: undefined };
-    return (await renderWithRemotes(alone, track, snapshot, asSeen, undefined)).rendering;
-  };
   const { commit } = snapshot;
-  const active = wentBackFor(track, commit.sha, sourceFields(track, commit, first));
+  const source = sourceFields(track, commit, first);
+  const active = wentBackFor(track, commit.sha, source);
   const input = {
     cluster,
     track,
@@ -175,7 +186,9 @@ export async function renderTrack(
     helm: options.helm,
     secretVersions,
     previous,
-    renderAs,
+    sourceId: sourceIdOf(track, first.rendering, source),
+    renderAs: async (release: ReleaseOptions, seen: ClusterAccess) =>
+      (await renderIn(seen, release)).rendering,
   };
   const { rendering, release } = await settleRelease(input, first.rendering, charts);
   return { ...first, rendering, release };
@@ -189,7 +202,7 @@ export async function renderNeighbour(
   previous?: Rendering,
 ): Promise<Rendering | undefined> {
   try {
-    const options = (await optionsFor(environment, track)).optionsAs(recordedRelease(track)?.isUpgrade);
+    const options = (await optionsFor(environment, track)).optionsAs(lastReleaseOptions(track));
     return (await renderWithRemotes(environment, track, snapshot, options, previous)).rendering;
   } catch (error) {
     // Such a folder would otherwise keep the asking track from applying anything, for good.

@@ -34,6 +34,7 @@ export async function writeChild(
       'child' in write && !spec.hook ? earlierMountsFor(write.child, spec) : null,
     [ChildAnnotation.clusterInputs]: versionToPassOn(identity, source.clusterVersions) ?? null,
     [ChildAnnotation.revision]: commit.sha,
+    [ChildAnnotation.releaseRevision]: source.release?.revision?.number.toString() ?? null,
     ...(write.action === 'adopt' && { [ChildAnnotation.adopted]: 'true' }),
   };
   const shard = track.meta.labels?.[Label.shard];

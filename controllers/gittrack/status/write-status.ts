@@ -22,6 +22,7 @@ function essence(status: TrackStatus): string {
   const records = [
     status.release?.number,
     status.release?.digest,
+    status.release?.revision,
     status.hookRun,
     status.deleteRun,
     status.followsHealth,

@@ -6,6 +6,8 @@ const GENERATING = /(?<![.$\w])(rand[A-Z]\w*|gen[A-Z]\w*|uuidv4|htpasswd|bcrypt|
 /** A map's `keys` and `values` come in any order. */
 const SHUFFLING = /(?<![.$\w])(shuffle|(keys|values)(?![^]*sortAlpha))\b/;
 const CLOCK = /(?<![.$\w])(now|ago)\b/;
+/** The field, or all of `.Release` as text. */
+const REVISION = /\.Revision\b|\bto\w+ +\$?\.Release(?![.\w])|\.Release *\| *to[A-Z]/;
 /** Words in quotes call nothing, as in `dict "values" …`, or `"from": "now-1h"` in a dashboard. */
 const LITERAL = /\\.|"(?:\\.|[^"\\])*"|`[^`]*`/gs;
 
@@ -24,6 +26,10 @@ export class ChartRuns {
   /** What the templates in the chart's files have in quotes. */
   readonly literals = new Set<string>();
   withoutLookups: Manifest[] = [];
+  /** The files in `crds/`, and what they declare, which is read only if helm fails. */
+  readonly crdFiles: Uint8Array[] = [];
+  unprintedCrds: Manifest[] = [];
+  readsRevision = false;
   #readsIsUpgrade = false;
   readonly #hash = createHash('sha256');
 
@@ -47,6 +53,7 @@ export class ChartRuns {
       this.generates ||= GENERATING.test(action);
       this.isRandom ||= this.generates || SHUFFLING.test(action);
       this.readsClock ||= CLOCK.test(action);
+      this.readsRevision ||= REVISION.test(action) || this.literals.has('Revision');
     }
     this.#readsIsUpgrade ||= /\bIs(Upgrade|Install)\b/.test(text);
     for (const [, api] of text.matchAll(/\bAPIVersions(?:\.Has\s+"([^"\\]+)")?/g))
@@ -60,6 +67,8 @@ export class ChartRuns {
       this.apis && {
         digest,
         readsIsUpgrade: this.#readsIsUpgrade,
+        readsRevision: this.readsRevision,
+        unprintedCrds: this.unprintedCrds,
         looksUp: this.lookups > 0,
         withoutLookups: this.withoutLookups.map(placed),
         lookups: [...this.versions]

@@ -27,6 +27,7 @@ export interface Chart {
 
 const PACKED_SUBCHART = /^(charts\/[^/]+\/)*charts\/[^/]+\.tgz$/;
 const TEMPLATE = /^(charts\/[^/]+\/)*templates\//;
+const CRD_FILE = /^(charts\/[^/]+\/)*crds\/.*\.(ya?ml|json)$/i;
 /** No template reads these, and they are the largest files of many charts. */
 const NO_TEMPLATE = /^(charts\/[^/]+\/)*(crds\/|(README|CHANGELOG)\.md$)/i;
 
@@ -78,6 +79,7 @@ async function inspect(context: RenderContext, chart: Chart, depth: number): Pro
         return;
       }
       context.charts.note(path, bytes);
+      if (CRD_FILE.test(path)) context.charts.crdFiles.push(bytes);
       if (/^charts\/[^/]+\/Chart\.yaml$/.test(path)) subcharts.push(...nameIn(bytes));
       if (isSchema(path) && context.standIns?.checksSchemas === false) chart.files.delete(path);
       else if (isSchema(path) && refersElsewhere(new TextDecoder().decode(bytes))) {

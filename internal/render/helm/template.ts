@@ -8,7 +8,7 @@ import { Checkout } from '../tools/checkout.ts';
 import { redactComplaint } from '../tools/complaint.ts';
 import { runTool } from '../tools/tool.ts';
 import { join } from '../tree/repository.ts';
-import type { AskCluster, Findings, HelmOptions } from '../types.ts';
+import type { AskCluster, Findings, HelmOptions, Manifest } from '../types.ts';
 import type { Chart } from './chart.ts';
 import { farTimeZone, withLaterNow } from './clock.ts';
 import { withClusterEndpoint } from './cluster-endpoint.ts';
@@ -30,6 +30,9 @@ export interface Release {
 const CHART = 'chart';
 /** Two levels deep, since a chart named `..` has its files written one level up. */
 const OUTPUT = 'output/all';
+
+/** `helm template` has no flag for the revision. It runs the deepest template first, and all share one `.Release`. */
+const FIRST_TEMPLATE = `templates/${'0/'.repeat(64)}gittrack-revision.yaml`;
 
 function run(checkout: Checkout, release: Release, flags: (root: string) => string[]) {
   const { charts, options } = checkout.context;
@@ -118,6 +121,19 @@ async function readRelease(output: Buffer, context: RenderContext, chart: Chart)
   return { ...found, ignored: [...chart.ignored, ...found.ignored] };
 }
 
+async function readCrds(context: RenderContext, { path }: Chart): Promise<Manifest[]> {
+  const text = Buffer.concat(context.charts.crdFiles.flatMap((bytes) => [Buffer.from('\n---\n'), bytes]));
+  const file = join(path, 'crds');
+  return (
+    await readOutput(
+      text,
+      () => ({ file, isChartCrd: true }),
+      () => file,
+      context,
+    )
+  ).manifests;
+}
+
 export async function templateChart(
   context: RenderContext,
   chart: Chart,
@@ -134,10 +150,20 @@ export async function templateChart(
     'release',
     JSON.stringify([release.name, release.namespace, release.flags, release.capabilities]),
   );
+  const { revision = 1 } = context.options.helm;
+  if (revision > 1 && charts.readsRevision)
+    checkout.files.set(
+      join(CHART, FIRST_TEMPLATE),
+      Buffer.from(`{{ $_ := set .Release "Revision" ${revision} }}`),
+    );
   const ask = release.capabilities ? undefined : surroundings.askCluster;
   const { code, output, complaint } = await (ask
     ? runWithCluster(checkout, release, ask)
     : runAlone(checkout, release));
-  if (code !== 0) throw explain(complaint, context, chart, release);
+  if (code !== 0) {
+    if (ask && release.flags.includes('--include-crds'))
+      charts.unprintedCrds = await readCrds(context, chart);
+    throw explain(complaint, context, chart, release);
+  }
   return withoutCopies(await readRelease(output, context, chart), release.namespace);
 }

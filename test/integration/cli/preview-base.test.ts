@@ -616,3 +616,17 @@ describe('an encrypted file', () => {
     expect((await report()).actions).toEqual(['prune ConfigMap goes', 'unknown UnnamedObject db.yaml']);
   });
 });
+
+test("a chart's next .Release.Revision comes with a change of an object, and not with a comment", async () => {
+  const chartAt = (tag) =>
+    chartFiles(
+      'web',
+      { job: job('migrate-{{ .Release.Revision }}', { image: `app:${tag}` }) },
+      { folder: 'web' },
+    );
+  const { diff, write } = await checkoutWith({ ...treeOf(trackOn('web')), ...chartAt(1) });
+  write({ 'web/values.yaml': '# a comment\n' });
+  expect((await diff()).stdout).toContain('No difference');
+  write(chartAt(2));
+  expect((await diff()).stdout).toMatch(/create Job shop\/migrate-2[^]*Job shop\/migrate-1/);
+});

@@ -118,6 +118,7 @@ describe.for(RELEASES)('an upgrade from $version', ({ version, commit }) => {
       chart: 'Synced',
       annotated: 'Synced',
       password: 'Synced',
+      numbered: 'Synced',
       held: 'PruneHeld',
       report: 'ObjectsNotInSync',
       claimant: 'ErrorUpdatingChildren',

@@ -57,7 +57,7 @@ type KindType = Pick<ServedKind, 'apiVersion' | 'plural' | 'namespaced'>;
 const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 
 /** The kinds that the rendering's own CRDs bring, so that their objects need not wait for discovery. */
-export function kindsDefinedIn({ manifests }: Rendering): Map<string, KindType> {
+export function kindsDefinedIn({ manifests }: Pick<Rendering, 'manifests'>): Map<string, KindType> {
   const kinds = new Map<string, KindType>();
   for (const manifest of manifests) {
     if (manifest.kind !== 'CustomResourceDefinition' || manifest.apiVersion !== 'apiextensions.k8s.io/v1')

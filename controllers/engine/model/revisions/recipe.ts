@@ -103,13 +103,22 @@ export function asRecorded(
   // What the later release has not replaced then keeps its generated values.
   const returnsToRelease =
     role === 'rollback' && stored.release && stored.release.digest !== track.status.release?.digest;
+  // No revision's number is given out twice.
+  const release = stored.release && { ...stored.release, revision: track.status.release?.revision };
   return (
     spec && {
       ...track,
       spec,
       hiddenValues: [...new Set([...hiddenThen, ...(track.hiddenValues ?? [])])],
-      status: returnsToRelease ? { ...track.status, release: stored.release } : track.status,
-      recorded: { role, revision, recipe, remotes: stored.remotes, tag: stored.tag },
+      status: returnsToRelease ? { ...track.status, release } : track.status,
+      recorded: {
+        role,
+        revision,
+        recipe,
+        remotes: stored.remotes,
+        tag: stored.tag,
+        releaseRevision: stored.release && (stored.release.revision?.number ?? 1),
+      },
     }
   );
 }

@@ -1,6 +1,6 @@
 // Decides whether a rendering of charts belongs to the release that the status records, or begins the next.
 import type { ReleaseStatus } from '../../../../api/v1alpha1/track-status.ts';
-import type { ChartFacts } from '../../../../internal/render/types.ts';
+import type { ChartFacts, HelmOptions } from '../../../../internal/render/types.ts';
 import { digest } from '../../../../internal/text.ts';
 import { isInstalled } from '../../model/hooks.ts';
 import { Inventory } from '../../model/inventory.ts';
@@ -22,6 +22,14 @@ const releaseNameOf = ({ meta, spec }: Track) => spec.helm?.releaseName ?? meta.
 export function recordedRelease(track: Track): ReleaseStatus | undefined {
   const { release } = track.status;
   return release?.name === releaseNameOf(track) ? release : undefined;
+}
+
+export type ReleaseOptions = Required<Pick<HelmOptions, 'isUpgrade' | 'revision'>>;
+
+/** What a render begins with. Only its result tells whether another release is due. */
+export function lastReleaseOptions(track: Track): ReleaseOptions {
+  const { isUpgrade = false, revision } = recordedRelease(track) ?? {};
+  return { isUpgrade, revision: track.recorded?.releaseRevision ?? revision?.number ?? 1 };
 }
 
 export function secretVersionsOf({ objects }: Provenance): string | undefined {

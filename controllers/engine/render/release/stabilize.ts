@@ -125,10 +125,14 @@ export class Stabilizer {
   }
 
   /** Whether any object would change, or might but for a value that was kept. */
-  async changesAnything({ manifests }: Rendering): Promise<boolean> {
+  async changesAnything(rendering: Rendering): Promise<boolean> {
+    const mayHide = this.#manifests.some((manifest) => !manifest.isHook && mayHideChange(manifest));
+    return mayHide || this.showsChange(rendering);
+  }
+
+  async showsChange({ manifests }: Rendering): Promise<boolean> {
     // Only a Secret costs a request.
     return (
-      this.#manifests.some((manifest) => !manifest.isHook && mayHideChange(manifest)) ||
       (await this.#anyDiffers(manifests, ({ isHook, kind }) => !isHook && kind !== SECRET)) ||
       this.#anyDiffers(manifests, ({ isHook, kind }) => !isHook && kind === SECRET)
     );
