@@ -271,7 +271,9 @@ describe('.Release.Revision', () => {
       await app.ready();
       await cluster.client.patch(values, { data: { tag: '2' } });
       await app.notReady({ reason: 'PruneHeld' });
-      expect(await app.names('Job')).toEqual(['hook-2', 'migrate-1', 'migrate-2']);
+      await eventually(async () =>
+        expect(await app.names('Job')).toEqual(['hook-2', 'migrate-1', 'migrate-2']),
+      );
     },
   );
 });

@@ -184,7 +184,9 @@ data:\n  password: {{ dig "data" "password" (randAlpha 9 | b64enc) $old }}`;
     });
     await app.waitFor('GitTrackObject', 'secret-db', marked);
     await cluster.sync(app.track);
-    await expect.poll(async () => (await app.get('Secret', 'db')).metadata.ownerReferences).toBeUndefined();
+    await eventually(async () =>
+      expect((await app.get('Secret', 'db')).metadata.ownerReferences).toBeUndefined(),
+    );
     expect(await app.get('Secret', 'db')).toMatchObject({ metadata: { uid: metadata.uid }, data });
   });
 });

@@ -1,13 +1,13 @@
 // Whether a track's chart is in the cluster already, put there by Helm, another tool or another track.
-import { SECRETS } from '../../../../internal/kube/built-in.ts';
 import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { stringAt } from '../../../../internal/json.ts';
+import { SECRETS } from '../../../../internal/kube/built-in.ts';
 import { hasCode } from '../../../../internal/kube/errors.ts';
 import { find, listAll } from '../../../../internal/kube/objects.ts';
 import type { HelmOptions, Manifest } from '../../../../internal/render/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import { CRD, groupKind, type Identity, idOf, NAMESPACE, servedKindOf } from '../../model/identity.ts';
-import { mayOwn, type Track } from '../../model/model.ts';
+import { type Child, mayOwn, type Track } from '../../model/model.ts';
 import { identityFor } from '../../model/spec/render-options.ts';
 import type { ClusterAccess } from '../lookups.ts';
 import { Unavailable } from '../supplier.ts';
@@ -55,11 +55,15 @@ export async function deployedRevision(
     const records = await helmRecordsOf(cluster, helm);
     return highestOf(records.map((record) => stringAt(record, 'metadata', 'labels', 'version')));
   }
-  const writer = child.meta.annotations?.[ChildAnnotation.track];
+  // The earlier track may be gone, and a GitTrack's name is its own only within its namespace.
+  const writerOf = ({ meta: { annotations, namespace } }: Child) => {
+    const writer = annotations?.[ChildAnnotation.track] ?? '';
+    return writer.startsWith('ClusterGitTrack/') ? writer : `${writer}/${namespace ?? ''}`;
+  };
   return highestOf(
-    [...inventory.children.values()].flatMap(({ meta: { annotations = {} } }) =>
-      annotations[ChildAnnotation.track] === writer ? annotations[ChildAnnotation.releaseRevision] : [],
-    ),
+    [...inventory.children.values()]
+      .filter((other) => writerOf(other) === writerOf(child))
+      .map(({ meta }) => meta.annotations?.[ChildAnnotation.releaseRevision]),
   );
 }
 
