@@ -17,6 +17,7 @@ import {
   readTrack,
   type Track,
 } from '../controllers/engine/model/model.ts';
+import { editsIn } from '../controllers/engine/model/resource/drift.ts';
 import { originOfTrack } from '../controllers/engine/model/spec/origin.ts';
 import { syncOf } from '../controllers/engine/report/views/readiness.ts';
 import { commitOf } from '../controllers/engine/report/views/resource.ts';
@@ -116,13 +117,17 @@ async function traceOf(cluster: KubeContext, catalog: Catalog, resource: Identit
   };
 }
 
-function driftLines({ time, fields: changed, manager, reverted }: Drift): Line[] {
+function driftLines(drift: Drift): Line[] {
+  const { time, reverted } = drift;
+  const edits = editsIn(drift);
   return fields([
     ['  When', `${time} (${ago(time)})`],
-    ['  By', manager ?? 'unknown'],
-    ...(changed.length > 0 ? changed : ['all: the resource was deleted']).map(
-      (field, index): [string, string] => [index === 0 ? '  Fields' : '', field],
-    ),
+    ...edits.flatMap(({ manager, fields: changed }): [string, string][] => [
+      ['  By', manager ?? 'unknown'],
+      ...(changed.length > 0 ? changed : ['all: the resource was deleted']).map(
+        (field, index): [string, string] => [index === 0 ? '  Fields' : '', field],
+      ),
+    ]),
     ['  Reverted', reverted ? 'yes' : styled('yellow', 'no')],
   ]);
 }

@@ -50,7 +50,13 @@ const drift = z.object({
   fields: z
     .array(z.string())
     .describe('The first 10 changed fields, as JSON pointers. It is empty if the resource was deleted.'),
-  manager: z.string().optional().describe('The field manager that made the change, where it is known.'),
+  manager: z.string().optional().describe('The field manager that made the last change, where it is known.'),
+  managers: z
+    .array(z.string())
+    .optional()
+    .describe(
+      "Set where the fields have different writers: the manager of each, or '' where that is unknown.",
+    ),
   reverted: z.boolean().describe('Whether the change was undone.'),
 });
 export type Drift = z.infer<typeof drift>;

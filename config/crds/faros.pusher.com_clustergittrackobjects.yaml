@@ -270,8 +270,15 @@ spec:
                         The first 10 changed fields, as JSON pointers. It is empty if the resource was
                         deleted.
                     manager:
-                      description: The field manager that made the change, where it is known.
+                      description: The field manager that made the last change, where it is known.
                       type: string
+                    managers:
+                      description: >-
+                        Set where the fields have different writers: the manager of each, or '' where that is
+                        unknown.
+                      type: array
+                      items:
+                        type: string
                     reverted:
                       type: boolean
                       description: Whether the change was undone.

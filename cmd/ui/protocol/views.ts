@@ -3,6 +3,7 @@ import type { Drift } from '../../../api/v1alpha1/child.ts';
 import type { HookStatus } from '../../../api/v1alpha1/hooks.ts';
 import type { HistoryEntry } from '../../../api/v1alpha1/revisions.ts';
 import type { SyncPhase } from '../../../api/v1alpha1/track-status.ts';
+import type { Edit } from '../../../controllers/engine/model/resource/drift.ts';
 import type { Decision, DisplayState } from '../../../controllers/engine/report/views/display-state.ts';
 import type { Leaf, LiveHealth } from '../../../controllers/engine/report/views/resource.ts';
 import type { Action, ChildRef, TrackRef } from './requests.ts';
@@ -124,7 +125,7 @@ export interface ResourceView {
   row: ResourceRow;
   repository: string;
   commit: { revision: string; subject: string | undefined; author: string | undefined } | undefined;
-  drift: Drift | undefined;
+  drift: (Pick<Drift, 'time' | 'reverted'> & { edits: Edit[] }) | undefined;
   /** The lines of a unified diff, from the live resource to the manifest. */
   diff: { obstacle?: Obstacle; lines: string[]; note?: string | undefined };
   manifest: string[];

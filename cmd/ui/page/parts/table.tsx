@@ -50,9 +50,9 @@ export const Table = <Row,>({ label, columns, rows, keyOf }: TableProps<Row>) =>
 export const Facts = ({ facts }: { facts: [label: string, value: ComponentChildren][] }) => (
   <dl class="facts">
     {facts.map(
-      ([label, value]) =>
+      ([label, value], index) =>
         Boolean(value) && (
-          <div key={label}>
+          <div key={index}>
             <dt>{label}</dt>
             <dd>{value}</dd>
           </div>

@@ -2,6 +2,7 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { hiddenValuesOf } from '../../../../controllers/engine/model/hidden-fields.ts';
 import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
 import { type Child, ownerOf, titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
+import { editsIn } from '../../../../controllers/engine/model/resource/drift.ts';
 import { originOfTrack } from '../../../../controllers/engine/model/spec/origin.ts';
 import { commitOf } from '../../../../controllers/engine/report/views/resource.ts';
 import { listAt, numberAt, stringAt } from '../../../../internal/json.ts';
@@ -64,7 +65,7 @@ export function resourceView(session: Session, query: QueryFor<'resource'>): () 
   const secrets = session.loader<string[]>(REFRESH_MS);
   return () => {
     const { context, catalog, track, resource, workloads } = read();
-    const { child, live, drift } = resource;
+    const { child, live, drift = child.status.lastDrift } = resource;
     const commit = commitOf(child, track);
     const uids = [
       child.meta.uid,
@@ -83,7 +84,7 @@ export function resourceView(session: Session, query: QueryFor<'resource'>): () 
       row: rowOf(context, track, resource, workloads),
       repository: displayUrl(originOfTrack(track).url),
       commit: commit && { ...commit, revision: shortSha(commit.revision) },
-      drift: drift ?? child.status.lastDrift,
+      drift: drift && { time: drift.time, reverted: drift.reverted, edits: editsIn(drift) },
       diff: compared ?? { obstacle: diff.obstacle, lines: [] },
       manifest: manifestLines(child),
       events: values

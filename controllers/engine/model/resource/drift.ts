@@ -6,7 +6,7 @@ import type { TrackSpec } from '../../../../api/v1alpha1/track.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { firstFew, printable, truncate } from '../../../../internal/text.ts';
 import { handedTo } from '../claims.ts';
-import { ownerOf, trackKindOf, type Child, type Track } from '../model.ts';
+import { type Child, ownerOf, type Track, trackKindOf } from '../model.ts';
 import { lastWriterOf } from './ownership.ts';
 
 export function deletionDrift(now: Date): Drift {
@@ -14,20 +14,39 @@ export function deletionDrift(now: Date): Drift {
 }
 
 export function driftOf(live: JsonObject, fields: string[], now: Date): Drift {
-  const manager = lastWriterOf(live, fields);
-  const shown = fields.slice(0, 10).map((field) => truncate(printable(field), 200));
+  const shown = fields.slice(0, 10);
+  const writerOf = (pointers: string[]) => printable(lastWriterOf(live, pointers) ?? '');
+  const managers = shown.map((field) => writerOf([field]));
+  const manager = writerOf(fields);
   return {
     time: timestamp(now),
-    fields: shown,
-    manager: manager && printable(manager),
+    fields: shown.map((field) => truncate(printable(field), 200)),
+    manager: manager || undefined,
+    ...(managers.some((other) => other !== manager) && { managers }),
     reverted: true,
   };
 }
 
-export function describeDrift({ fields, manager }: Drift): string {
-  return fields.length === 0
-    ? 'a deletion'
-    : `a change to ${firstFew(fields)}${manager ? ` by ${manager}` : ''}`;
+export interface Edit {
+  manager: string | undefined;
+  /** Empty where the resource was deleted. */
+  fields: string[];
+}
+
+/** The changed fields, by who changed them. */
+export function editsIn({ fields, manager, managers }: Drift): Edit[] {
+  if (!managers) return [{ manager, fields }];
+  return [...new Set(managers)].map((one) => ({
+    manager: one || undefined,
+    fields: fields.filter((_, index) => managers[index] === one),
+  }));
+}
+
+export function describeDrift(drift: Drift): string {
+  const edits = editsIn(drift).map(
+    ({ manager, fields }) => `to ${firstFew(fields)}${manager ? ` by ${manager}` : ''}`,
+  );
+  return drift.fields.length > 0 ? `a change ${edits.join(', and ')}` : 'a deletion';
 }
 
 /** The value of the annotation by which a child remembers its track's drift policy. */

@@ -1,5 +1,4 @@
 import type { ComponentChildren } from 'preact';
-import type { Drift } from '../../../../../api/v1alpha1/child.ts';
 import type { ResourceView } from '../../../protocol/views.ts';
 import { resourceAddress, trackAddress, trackLabel, usePlace } from '../../app/addresses.ts';
 import { useLive } from '../../app/live.ts';
@@ -52,15 +51,17 @@ const TABS: [path: string | undefined, label: string, Content: (view: ResourceVi
     ['pods', 'Pods and logs', (view) => <Pods {...view} />],
   ];
 
-function LastDrift({ drift }: { drift: Drift | undefined }) {
+function LastDrift({ drift }: Pick<ResourceView, 'drift'>) {
   if (!drift) return <p class="caption quiet">None seen</p>;
-  const { time, manager, fields, reverted } = drift;
+  const { time, edits, reverted } = drift;
   return (
     <Facts
       facts={[
         ['Noticed', <Age time={time} />],
-        ['By', manager ?? 'Unknown'],
-        ['Fields', fields.length > 0 ? <code>{fields.join(', ')}</code> : 'All: the resource was deleted'],
+        ...edits.flatMap(({ manager, fields }): [string, ComponentChildren][] => [
+          ['By', manager ?? 'Unknown'],
+          ['Fields', fields.length > 0 ? <code>{fields.join(', ')}</code> : 'All: the resource was deleted'],
+        ]),
         ['Reverted', reverted ? 'Yes' : 'No'],
       ]}
     />
