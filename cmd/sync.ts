@@ -2,6 +2,7 @@ import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
 import { titleOf, type Track } from '../controllers/engine/model/model.ts';
 import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
+import { afterReason } from '../internal/text.ts';
 import { forceSync, requestSync, whyNoSync } from './shared/actions.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
@@ -52,7 +53,7 @@ async function waitForAnswer(cluster: KubeContext, requested: Track, timeoutMs: 
     if (requests.has(status.lastHandledReconcileAt) && status.observedGeneration === meta.generation) {
       const { ready, reason, message } = readinessOf(track);
       if (ready === 'True') return message;
-      state = `${reason}: ${message}`;
+      state = afterReason(reason, message);
       if (hasFailed(track)) throw new Error(state);
       warnAt = Infinity;
       progress.show(status.objectsInSync ?? 0, status.objectsDiscovered ?? 0, message);

@@ -25,7 +25,9 @@ export function count(amount: number, noun: string): string {
 /** The first few items, and how many more there are. */
 export function firstFew(items: readonly string[], shown = 3, separator = ', '): string {
   const head = items.slice(0, shown).join(separator);
-  return items.length > shown ? `${head}${separator}and ${items.length - shown} more` : head;
+  return items.length > shown
+    ? `${head}${separator.replace(/and $/, '')}and ${items.length - shown} more`
+    : head;
 }
 
 /** Whether the word stands in the text with no letter or digit next to it: `web` does in `web-v2`, but not in `webs`. */
@@ -70,3 +72,13 @@ export function matchesWildcards(pattern: string, name: string): boolean {
 
 export const asSentences = (parts: string[]) =>
   parts.map((part, index) => (index < parts.length - 1 ? part.replace(/\.$/, '') : part)).join('. ');
+
+/** `InSync` becomes `In sync`. */
+export const wordsOf = (name: string) =>
+  name.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+
+/** `Reason: message`. Where the message begins with the reason's words, the reason takes their place. */
+export function afterReason(reason: string, message: string): string {
+  const words = wordsOf(reason);
+  return message.startsWith(words) ? reason + message.slice(words.length) : `${reason}: ${message}`;
+}

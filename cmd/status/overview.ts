@@ -2,7 +2,7 @@ import type { Track } from '../../controllers/engine/model/model.ts';
 import { stalledStage } from '../../controllers/engine/report/status/unresolved.ts';
 import { healthBesidesReady, readinessOf } from '../../controllers/engine/report/views/readiness.ts';
 import { inSyncCount } from '../../controllers/engine/report/views/track.ts';
-import { shortSha } from '../../internal/text.ts';
+import { afterReason, shortSha } from '../../internal/text.ts';
 import { columnWidths, fitted, heading, tableRow } from '../shared/layout.ts';
 import { readinessStyle } from '../shared/states.ts';
 import { print, type Span, styled, textOf } from '../shared/terminal.ts';
@@ -25,7 +25,7 @@ function reasonOf({ track, drifted }: TrackRow): Span {
   if (health?.state === 'Failed') return styled('red', `${health.reason}: ${health.message}`);
   if (ready === 'True') return objectsIgnored ? `${reason}, with ${objectsIgnored} ignored` : reason;
   if (drifted > 0) return `${reason}, with ${drifted} drifted`;
-  return message.startsWith(reason) ? reason : `${reason}: ${message}`;
+  return message.startsWith(reason) ? reason : afterReason(reason, message);
 }
 
 function rowOf(row: TrackRow): Span[] {

@@ -18,7 +18,7 @@ import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, remove } from '../../../internal/kube/objects.ts';
 import { patched } from '../../../internal/merge-patch.ts';
 import { inParallel } from '../../../internal/parallel.ts';
-import { count, firstFew, messageOf } from '../../../internal/text.ts';
+import { afterReason, count, firstFew, messageOf } from '../../../internal/text.ts';
 import { readInventory } from '../../diff/surroundings.ts';
 import { openGates } from '../../shared/actions.ts';
 import { AS_CLI, type KubeContext } from '../../shared/cluster.ts';
@@ -166,7 +166,7 @@ async function waitUntilReady({ cluster, flags }: TakeOver, created: Track): Pro
       opened.add(pendingSync.id + reason);
       await openGates(cluster, track, pendingSync.id);
     }
-    if (reason !== 'Pending') state = `${reason}: ${message}`;
+    if (reason !== 'Pending') state = afterReason(reason, message);
     if (stalled && reason !== 'ObjectsNotInSync' && reason !== 'ErrorUpdatingChildren') break;
   }
   throw new Error(`${titleOf(created)} is not Ready: ${state}`);

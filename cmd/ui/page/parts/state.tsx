@@ -1,5 +1,7 @@
 // Every state has a word and a shape besides its colour.
 
+import { wordsOf } from '../../../../internal/text.ts';
+
 /** The most pressing first. */
 export const TONES = ['bad', 'warn', 'blocked', 'busy', 'paused', 'idle', 'good'] as const;
 export type Tone = (typeof TONES)[number];
@@ -43,10 +45,6 @@ export type StateName = keyof typeof STATES;
 
 export const toneOf = (state: StateName): Tone => STATES[state];
 export const rankOf = (state: StateName) => TONES.indexOf(toneOf(state));
-
-/** `InSync` becomes `In sync`. */
-export const wordsOf = (state: string) =>
-  state.replace(/(?<=[a-z])[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
 
 export const Icon = ({ tone }: { tone: Tone }) => (
   <svg class={`icon ${tone}`} viewBox="0 0 16 16" aria-hidden="true">

@@ -1,4 +1,5 @@
 // How pressing a resource is, by the worst of its sync, its health and what runs below it.
+import { asSentences } from '../../../../../internal/text.ts';
 import type { ResourceRow } from '../../../protocol/views.ts';
 import { rankOf, type StateName } from '../../parts/state.tsx';
 
@@ -10,7 +11,9 @@ export const worstOf = (row: ResourceRow): StateName =>
 
 export function messageOf({ sync, health, inner }: ResourceRow): string {
   const aboutHealth = inner?.cause ?? (health.state === 'Healthy' ? '' : health.message);
-  return [sync.message, aboutHealth].filter(Boolean).join('. ');
+  return sync.message.includes(aboutHealth)
+    ? sync.message
+    : asSentences([sync.message, aboutHealth].filter(Boolean));
 }
 
 export const timingOf = ({ hook, wave }: ResourceRow) =>

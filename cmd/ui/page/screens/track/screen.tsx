@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact';
-import { count } from '../../../../../internal/text.ts';
+import { count, wordsOf } from '../../../../../internal/text.ts';
 import type { TrackView } from '../../../protocol/views.ts';
 import { trackAddress, trackLabel, usePlace } from '../../app/addresses.ts';
 import { useLive } from '../../app/live.ts';
@@ -7,7 +7,7 @@ import { Screen } from '../../app/shell.tsx';
 import { Age } from '../../parts/age.tsx';
 import { EventList } from '../../parts/events.tsx';
 import { Callout } from '../../parts/notice.tsx';
-import { StateOf, toneOf, wordsOf } from '../../parts/state.tsx';
+import { StateOf, toneOf } from '../../parts/state.tsx';
 import { Tabs, Trail } from '../../parts/tabs.tsx';
 import { Actions } from './actions.tsx';
 import { TrackDiff } from './diff.tsx';
@@ -77,7 +77,9 @@ function Track({ track }: { track: TrackView }) {
       {track.forbidden.readOnly && <Callout tone="blocked">Read only. {track.forbidden.readOnly}</Callout>}
       {message && (
         <Callout tone={displayState === 'Ready' ? 'idle' : toneOf(displayState)}>
-          {displayState !== 'Ready' && !message.startsWith(reason) && <strong>{wordsOf(reason)}. </strong>}
+          {displayState !== 'Ready' && !message.startsWith(wordsOf(reason)) && (
+            <strong>{wordsOf(reason)}. </strong>
+          )}
           {message}
         </Callout>
       )}

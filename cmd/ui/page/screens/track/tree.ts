@@ -1,11 +1,11 @@
 // The nodes from a track to its resources and their pods. What is too much to draw is summed up, and leads to a list.
 import { groupBy } from '../../../../../internal/group-by.ts';
-import { count } from '../../../../../internal/text.ts';
+import { count, wordsOf } from '../../../../../internal/text.ts';
 import type { Owned, ResourceRow, TrackView } from '../../../protocol/views.ts';
 import { resourceAddress, trackAddress, withQuery } from '../../app/addresses.ts';
 import type { Edge } from '../../parts/graph-layout.ts';
 import type { GraphNode } from '../../parts/graph.tsx';
-import { rankOf, type StateName, toneOf, wordsOf } from '../../parts/state.tsx';
+import { rankOf, type StateName, toneOf } from '../../parts/state.tsx';
 import { healthOf, keyOf, messageOf, timingOf, worstOf } from './rows.ts';
 
 const MOST_RESOURCES = 30;
