@@ -1,10 +1,15 @@
 import type { PendingSync } from '../api/v1alpha1/revisions.ts';
 import type { PendingPrune } from '../api/v1alpha1/track-status.ts';
 import { titleOf, type Track } from '../controllers/engine/model/model.ts';
+import {
+  approvalsOf,
+  approvedText,
+  approvePruneCommand,
+} from '../controllers/engine/report/views/approvals.ts';
 import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
 import { count, messageOf, shortSha } from '../internal/text.ts';
 import { ACTION_NOTES, approve } from './shared/actions.ts';
-import { type KubeContext, type ClusterFlags, connect } from './shared/cluster.ts';
+import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import type { FetchFlags } from './shared/rendering.ts';
 import { showRevision } from './shared/revisions.ts';
@@ -14,6 +19,7 @@ import { getTrack } from './shared/tracks.ts';
 
 interface ApproveFlags extends ClusterFlags, FetchFlags {
   yes?: boolean;
+  prune?: boolean;
 }
 
 /** An approver need not have the rights that a diff takes. */
@@ -61,6 +67,7 @@ async function approvePrune(
     ...paragraph(`${titleOf(track)} holds the deletion of ${objects}, because ${shown.reason}:`),
     ...heldObjects(shown),
   ]);
+  if (track.status.pendingSync) tell('note', ACTION_NOTES.newerChange);
   if (!flags.yes && !(await confirm(`Delete ${objects}?`))) throw new Error('nothing was approved');
   await approve(cluster, track, 'pendingPrune', shown.id);
   print([`Approved the deletion of ${objects} (${shown.id}).`]);
@@ -69,12 +76,25 @@ async function approvePrune(
 export async function run(name: string, flags: ApproveFlags): Promise<number> {
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
-  const { pendingSync, pendingPrune } = track.status;
-  if (pendingSync?.waitsFor === 'Approval') await approveSync(cluster, track, pendingSync, flags);
-  else if (pendingPrune) await approvePrune(cluster, track, pendingPrune, flags);
-  else if (pendingSync) throw new Error(`no approval releases this change: ${readinessOf(track).message}`);
+  const { change, prune, isChangeApproved } = approvalsOf(track);
+  const approved = approvedText(track);
+  if (change && !flags.prune) {
+    await approveSync(cluster, track, change, flags);
+    if (prune)
+      tell(
+        'note',
+        `the deletion of ${count(prune.count, 'object')} is held too. To see it, run: ${approvePruneCommand(track)}`,
+      );
+  }
+  // A script that is run twice must not approve the change, and then the prune.
+  else if (prune && (flags.prune ?? !isChangeApproved)) await approvePrune(cluster, track, prune, flags);
+  else if (approved) {
+    print(paragraph(`${approved}.`));
+    return 0;
+  } else if (track.status.pendingSync && !flags.prune)
+    throw new Error(`no approval releases this change: ${readinessOf(track).message}`);
   else {
-    print([`${titleOf(track)} holds no prune, and no change.`]);
+    print([`${titleOf(track)} holds no prune${flags.prune ? '' : ', and no change'}.`]);
     return 0;
   }
   if (track.spec.suspend) tell('note', ACTION_NOTES.suspended);

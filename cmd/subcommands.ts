@@ -219,7 +219,7 @@ add({
 add({
   usage: 'approve <name>',
   summary: 'show a held change or prune, ask, and release it',
-  flags: [YES, ...CLUSTER, ...FETCHING],
+  flags: [flag('--prune', 'take the held prune, where a change waits too'), YES, ...CLUSTER, ...FETCHING],
   examples: ['gittrack approve web -n shop'],
   load: () => import('./approve.ts'),
 });

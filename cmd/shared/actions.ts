@@ -165,6 +165,7 @@ export function refuseRollback(track: Track, target: RecordedRevision): (error: 
 export const ACTION_NOTES = {
   window: 'it begins only in an open window',
   suspended: 'the track is suspended, so nothing is deleted or applied until it is resumed',
+  newerChange: 'a newer change waits too, and may declare these objects again: look at it first',
   noRecipe: "nothing else is recorded of it, so it gets today's spec and remote inputs",
   errors: 'with these errors, the rollback may not be complete',
   pinForSuspension: 'the pin takes the place of the suspension',

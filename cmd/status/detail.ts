@@ -2,7 +2,6 @@ import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { isFailing } from '../../controllers/engine/model/health.ts';
 import {
   appliedCommit,
-  asArguments,
   type Child,
   fileOf,
   resourceName,
@@ -10,6 +9,11 @@ import {
   type Track,
 } from '../../controllers/engine/model/model.ts';
 import { isEarly } from '../../controllers/engine/plan/prune/brake.ts';
+import {
+  approvalsOf,
+  approvedText,
+  approvePruneCommand,
+} from '../../controllers/engine/report/views/approvals.ts';
 import { heldPruneText } from '../../controllers/engine/report/views/display-state.ts';
 import {
   healthBesidesReady,
@@ -75,6 +79,7 @@ function summary(track: Track, syncs: ChildSync[]): Line[] {
       health && styled(health.state === 'Failed' ? 'red' : 'yellow', `${health.state} (${health.reason})`),
     ],
     ['', failedResources(track, syncs).length > 0 ? undefined : health?.message],
+    ['', approvedText(track)],
     ...sourceSummary(track),
     ['Revision', spec.repository && status.revision],
     ['Subject', spec.repository && commit?.subject],
@@ -123,12 +128,13 @@ function failedResources({ spec }: Track, syncs: ChildSync[]): Line[] {
 function held(track: Track): Line[] {
   const pending = track.status.pendingPrune;
   if (!pending) return [];
+  if (approvalsOf(track).isPruneApproved) return heldObjects(pending);
   return [
     ...wrap('  ', `${heldPruneText(pending)}:`),
     ...heldObjects(pending),
     ...titled(
       isEarly(pending.id) ? 'If the old must go first, run:' : 'Restore the files, or run:',
-      styled('cyan', `gittrack approve ${asArguments(track)}`),
+      styled('cyan', approvePruneCommand(track)),
       '  ',
     ),
   ];

@@ -34,7 +34,7 @@ describe('in the dashboard', () => {
     const app = await syncedApp(cluster, [settings('stays'), volumeClaim('data'), ...maps]);
     await app.push(without(maps));
     await app.notReady({ reason: 'PruneHeld' });
-    const { page, dialog } = await planOf(app, 'approve');
+    const { page, dialog } = await planOf(app, 'approve-prune');
     await dialog.getByText(/map-9$/).scrollIntoViewIfNeeded();
     const { x, y } = await button(dialog, 'Delete 40 objects').boundingBox();
 

@@ -287,13 +287,13 @@ describe('actions', () => {
     await app.push({ 'persistentvolumeclaim-data.yaml': null });
     const page = await openTrack(app);
     await shows(link(page, /data PersistentVolumeClaim/), 'Held');
-    await (await planOf(page, 'Approve', 'PersistentVolumeClaim')).press('Escape');
-    await expect.poll(() => page.evaluate('document.activeElement.textContent')).toBe('Approve');
-    await planOf(page, 'Approve', 'PersistentVolumeClaim');
+    await (await planOf(page, 'Approve prune', 'PersistentVolumeClaim')).press('Escape');
+    await expect.poll(() => page.evaluate('document.activeElement.textContent')).toBe('Approve prune');
+    await planOf(page, 'Approve prune', 'PersistentVolumeClaim');
     await page.goBack();
     await page.getByRole('dialog').waitFor({ state: 'detached' });
 
-    const dialog = await planOf(page, 'Approve', 'PersistentVolumeClaim');
+    const dialog = await planOf(page, 'Approve prune', 'PersistentVolumeClaim');
     await app.push({ 'configmap-a.yaml': null });
     await app.notReady({ reason: 'PruneHeld', message: /2 objects/ });
     await button(dialog, 'Delete 1 object').click();
@@ -313,7 +313,7 @@ describe('actions', () => {
     const track = { context: CONTEXT, namespace: app.namespace, name: 'app' };
     const { comparison, confirm, items } = await (
       await dashboardOf(app)
-    ).api.ask('plan', { track, action: 'approve' });
+    ).api.ask('plan', { track, action: 'approve-prune' });
     expect([comparison.changes.length, confirm]).toEqual([52, 'Delete 52 objects']);
     expect([items.length, items.at(-1)]).toEqual([51, 'and 2 more']);
   });

@@ -1,9 +1,8 @@
 // What each action would do to a track as it is now, and the call that does it.
-import type { PendingSync } from '../../../../api/v1alpha1/revisions.ts';
-import type { PendingPrune } from '../../../../api/v1alpha1/track-status.ts';
 import { titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
 import { foreseeChoice } from '../../../../controllers/engine/plan/revision/foresee.ts';
+import { approvalsOf } from '../../../../controllers/engine/report/views/approvals.ts';
 import { heldPruneText } from '../../../../controllers/engine/report/views/display-state.ts';
 import { count, messageOf, shortSha } from '../../../../internal/text.ts';
 import { compareWithCluster } from '../../../diff/compare.ts';
@@ -25,6 +24,7 @@ import type { FetchFlags } from '../../../shared/rendering.ts';
 import { awake, compareRevision, revisionBefore } from '../../../shared/revisions.ts';
 import type { Plan } from '../../protocol/plans.ts';
 import type { Action } from '../../protocol/requests.ts';
+import { NOTHING_WAITS } from './refusals.ts';
 
 export interface Draft extends Pick<Plan, 'title' | 'text' | 'confirm'> {
   items?: string[];
@@ -107,7 +107,9 @@ async function draftResume({ cluster, track, flags }: Drafting): Promise<Draft> 
   };
 }
 
-async function draftApproveSync({ cluster, track, flags }: Drafting, pending: PendingSync): Promise<Draft> {
+async function draftApproveSync({ cluster, track, flags }: Drafting): Promise<Draft> {
+  const pending = approvalsOf(track).change;
+  if (!pending) throw new Error(NOTHING_WAITS.change);
   const { id, revision, subject, author, summary, changes } = pending;
   const { report, whyNot } = await orWhyNot(compareRevision(cluster, track, pending, 'pending', flags));
   return {
@@ -128,7 +130,9 @@ async function draftApproveSync({ cluster, track, flags }: Drafting, pending: Pe
   };
 }
 
-async function draftApprovePrune({ cluster, track, flags }: Drafting, pending: PendingPrune): Promise<Draft> {
+async function draftApprovePrune({ cluster, track, flags }: Drafting): Promise<Draft> {
+  const pending = approvalsOf(track).prune;
+  if (!pending) throw new Error(NOTHING_WAITS.prune);
   const objects = count(pending.count, 'object');
   const more = pending.count - pending.objects.length;
   // The status lists only the first of them.
@@ -142,7 +146,7 @@ async function draftApprovePrune({ cluster, track, flags }: Drafting, pending: P
     notes: [
       whyNot,
       report && 'the diff is of the newest commit, but what is deleted is what the track holds',
-      'to keep an object, restore its file in Git',
+      track.status.pendingSync ? ACTION_NOTES.newerChange : 'to keep an object, restore its file in Git',
       track.spec.suspend && ACTION_NOTES.suspended,
     ],
     deletes: true,
@@ -151,13 +155,6 @@ async function draftApprovePrune({ cluster, track, flags }: Drafting, pending: P
     done: `Approved the deletion of ${objects}.`,
     perform: () => approve(cluster, track, 'pendingPrune', pending.id),
   };
-}
-
-function draftApprove(drafting: Drafting): Promise<Draft> {
-  const { pendingSync, pendingPrune } = drafting.track.status;
-  if (pendingSync?.waitsFor === 'Approval') return draftApproveSync(drafting, pendingSync);
-  if (pendingPrune) return draftApprovePrune(drafting, pendingPrune);
-  throw new Error('nothing waits for approval');
 }
 
 async function draftRollback({ cluster, track, flags, to }: Drafting): Promise<Draft> {
@@ -188,6 +185,7 @@ export const DRAFTS: Record<Action, (drafting: Drafting) => Draft | Promise<Draf
   sync: draftSync,
   suspend: draftSuspend,
   resume: draftResume,
-  approve: draftApprove,
+  approve: draftApproveSync,
+  'approve-prune': draftApprovePrune,
   rollback: draftRollback,
 };

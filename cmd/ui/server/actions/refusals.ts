@@ -2,7 +2,7 @@
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { hasGate } from '../../../../controllers/engine/plan/revision/admit.ts';
-import { decisionsOf } from '../../../../controllers/engine/report/views/display-state.ts';
+import { approvalsOf } from '../../../../controllers/engine/report/views/approvals.ts';
 import { CLUSTER_ROLES } from '../../../../internal/kube/built-in.ts';
 import { Rights } from '../../../diff/cluster/rights.ts';
 import { resumptionOf, whyNoSync } from '../../../shared/actions.ts';
@@ -33,23 +33,31 @@ export function forbiddenActions(track: Track, rights: TrackRights): TrackView['
     rights[right] ? undefined : `You may not ${right} ${titleOf(track)}. Ask for the role ${role}.`;
   const readOnly = lacks('patch');
   const change = readOnly ?? lacks('change');
+  const approve = readOnly ?? lacks('approve', 'gittrack-approver');
   return {
     readOnly,
     sync: readOnly,
-    approve: readOnly ?? lacks('approve', 'gittrack-approver'),
+    approve,
+    'approve-prune': approve,
     suspend: change,
     resume: change,
     rollback: change ?? (hasGate(track) ? lacks('approve') : undefined),
   };
 }
 
+export const NOTHING_WAITS = {
+  change: 'No change waits for approval.',
+  prune: 'No prune waits for approval.',
+};
+
 export function refusalsOf(track: Track): TrackView['refusals'] {
-  const isHeld = decisionsOf(track).some(({ action }) => action === 'approve');
+  const { change, prune } = approvalsOf(track);
   return {
     sync: whyNoSync(track),
     suspend: track.spec.suspend ? 'The track is suspended already.' : undefined,
     resume: resumptionOf(track) ? undefined : 'The track is not suspended, pinned or rolled back.',
-    approve: isHeld ? undefined : 'Nothing waits for approval.',
+    approve: change ? undefined : NOTHING_WAITS.change,
+    'approve-prune': prune ? undefined : NOTHING_WAITS.prune,
     rollback: revisionBefore(track) ? undefined : 'The history has no earlier healthy revision.',
   };
 }

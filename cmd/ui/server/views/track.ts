@@ -2,11 +2,13 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
 import { appliedCommit, ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
+import { approvedText } from '../../../../controllers/engine/report/views/approvals.ts';
 import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
   historyDetails,
   otherInputs,
   shownHooks,
+  shownPhases,
   sourceSummary,
 } from '../../../../controllers/engine/report/views/track.ts';
 import { EVENTS } from '../../../../internal/kube/built-in.ts';
@@ -77,12 +79,18 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
       resources.every(({ unreadable }) => unreadable !== NOT_READ_YET);
     return {
       ...summaryOf(context, track, resources),
-      message: asSentences([healthBesidesReady(track)?.message ?? [], readinessOf(track).details].flat()),
+      message: asSentences(
+        [
+          healthBesidesReady(track)?.message ?? [],
+          readinessOf(track).details,
+          approvedText(track) ?? [],
+        ].flat(),
+      ),
       author: appliedCommit(track)?.author,
       root: rootOf(session, context, track),
       refusals: refusalsOf(track),
       forbidden: rights ? forbiddenActions(track, rights) : {},
-      phases: track.status.phases ?? [],
+      phases: shownPhases(track),
       hooks: shownHooks(track),
       notApplied: Object.values(track.status.ignoredFiles ?? {}),
       source: sourceSummary(track).flatMap(([label, value]): [string, string][] =>

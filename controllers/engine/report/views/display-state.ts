@@ -5,6 +5,7 @@ import { pinOf } from '../../model/revisions/pin.ts';
 import { waitsForDependency } from '../../plan/dependencies.ts';
 import { isEarly } from '../../plan/prune/brake.ts';
 import { activeRollback } from '../../plan/revision/rollback.ts';
+import { approvalsOf, approvedText } from './approvals.ts';
 import { readinessOf, trackHealthOf } from './readiness.ts';
 
 /** The most pressing first. */
@@ -15,7 +16,7 @@ export type DisplayState = (typeof DISPLAY_STATES)[number];
 export interface Decision {
   title: 'Pending change' | 'Held prune' | 'Rolled back' | 'Pinned';
   text: string;
-  action: 'approve' | 'resume';
+  action: 'approve' | 'approve-prune' | 'resume';
 }
 
 export function heldPruneText({ id, count: amount, reason }: NonNullable<Track['status']['pendingPrune']>) {
@@ -24,15 +25,15 @@ export function heldPruneText({ id, count: amount, reason }: NonNullable<Track['
 
 /** In the order in which `approve` and `resume` take them. */
 export function decisionsOf(track: Track): Decision[] {
-  const { pendingSync, pendingPrune } = track.status;
+  const { change, prune } = approvalsOf(track);
   const [pin, rollback] = [pinOf(track), activeRollback(track)];
   const decisions: Decision[] = [];
-  if (pendingSync?.waitsFor === 'Approval') {
-    const { revision, subject, summary } = pendingSync;
+  if (change) {
+    const { revision, subject, summary } = change;
     const text = `${[shortSha(revision), subject].filter(Boolean).join(' ')}: ${summary}`;
     decisions.push({ title: 'Pending change', text, action: 'approve' });
-  } else if (pendingPrune)
-    decisions.push({ title: 'Held prune', text: heldPruneText(pendingPrune), action: 'approve' });
+  }
+  if (prune) decisions.push({ title: 'Held prune', text: heldPruneText(prune), action: 'approve-prune' });
   if (pin) {
     const text = `It stays at ${shortSha(pin.revision)} until it is resumed`;
     decisions.push({ title: 'Pinned', text, action: 'resume' });
@@ -53,7 +54,8 @@ export function displayStateOf(track: Track): DisplayState {
   if (health === 'Failed') return 'Failed';
   if (ready === 'True') return health === 'Progressing' ? 'Progressing' : 'Ready';
   if (reason === 'Suspended') return 'Suspended';
-  if (DECIDED_BY_A_PERSON.includes(reason)) return 'Waiting';
+  if (DECIDED_BY_A_PERSON.includes(reason))
+    return approvedText(track) && decisionsOf(track).length === 0 ? 'Progressing' : 'Waiting';
   if (stalled) return 'Failed';
   return waitsForDependency(track) || reason === 'WaitingForTrack' ? 'Blocked' : 'Progressing';
 }

@@ -1,8 +1,9 @@
 // How a track and a resource are doing, in the words that every subcommand uses.
 import { type Condition, conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { FENCE_FINALIZER } from '../../../../api/v1alpha1/keys.ts';
-import { answerOf, asArguments, type Child, type Track } from '../../model/model.ts';
+import { answerOf, type Child, type Track } from '../../model/model.ts';
 import { approveCommand } from '../../plan/prune/brake.ts';
+import { approvePruneCommand } from './approvals.ts';
 
 export interface Readiness {
   ready: Condition['status'];
@@ -26,9 +27,7 @@ export function deletionWaitsFor({ meta: { finalizers = [] } }: Track): string {
 /** The controller's advice is for someone who has only kubectl. */
 function withOwnCommand(track: Track, message: string): string {
   const pending = track.status.pendingPrune;
-  return pending
-    ? message.replace(approveCommand(track, pending), `gittrack approve ${asArguments(track)}`)
-    : message;
+  return pending ? message.replace(approveCommand(track, pending), approvePruneCommand(track)) : message;
 }
 
 /** Ready as it holds now. A condition about an older spec says nothing. */

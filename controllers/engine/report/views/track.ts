@@ -2,10 +2,11 @@
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { HookStatus } from '../../../../api/v1alpha1/hooks.ts';
 import type { HistoryEntry } from '../../../../api/v1alpha1/revisions.ts';
-import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
+import type { SyncPhase, TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { asSentences, shortSha } from '../../../../internal/text.ts';
 import type { Track } from '../../model/model.ts';
+import { approvalsOf } from './approvals.ts';
 import { readinessOf } from './readiness.ts';
 
 /** Ready's message. Of a Ready track, only the notes that follow the count and the revision. */
@@ -70,4 +71,14 @@ export function historyDetails({ spec }: Track, entry: HistoryEntry): string {
   const { chart, note, pruneApprovedBy, message } = entry;
   const prune = pruneApprovedBy && `prune approved by ${pruneApprovedBy}`;
   return [spec.repository && chart && `chart ${chart}`, note, prune, message].filter(Boolean).join('; ');
+}
+
+/** `status.phases`, in which a hold no longer waits once it has its approval. */
+export function shownPhases(track: Track): SyncPhase[] {
+  const { isChangeApproved, isPruneApproved } = approvalsOf(track);
+  return (track.status.phases ?? []).map((phase) => {
+    const { name } = phase;
+    if (name === 'Approval' && isChangeApproved) return { ...phase, state: 'Done' };
+    return name === 'Prune' && isPruneApproved ? { name, state: 'Not begun', detail: 'approved' } : phase;
+  });
 }

@@ -5,7 +5,8 @@ import type { TrackView } from '../../../protocol/views.ts';
 import { useQuery } from '../../app/addresses.ts';
 
 export const ACTION_LABELS: Record<Action, string> = {
-  approve: 'Approve',
+  approve: 'Approve change',
+  'approve-prune': 'Approve prune',
   resume: 'Resume',
   sync: 'Sync',
   suspend: 'Suspend',
@@ -55,6 +56,7 @@ export function Actions({ track: { refusals, forbidden } }: { track: TrackView }
   return (
     <div class="actions" role="group" aria-label="Actions">
       {!refusals.approve && button('approve', true)}
+      {!refusals['approve-prune'] && button('approve-prune', true)}
       {!refusals.resume && button('resume', true)}
       {button('sync')}
       {!refusals.suspend && button('suspend')}
