@@ -10,9 +10,13 @@ import type { Action, ChildRef, TrackRef } from './requests.ts';
 
 /** Why a view, or a part of one, cannot be shown. */
 export interface Obstacle {
-  kind: 'loading' | 'forbidden' | 'not-installed' | 'not-found' | 'unreachable' | 'error';
+  kind: 'loading' | 'forbidden' | 'not-installed' | 'not-found' | 'unreachable' | 'logged-out' | 'error';
   message: string;
 }
+
+/** Whether the cluster as a whole is out of reach, for now. */
+export const isOutage = (obstacle: Obstacle | undefined) =>
+  obstacle?.kind === 'unreachable' || obstacle?.kind === 'logged-out';
 
 export interface TrackSummary {
   ref: TrackRef;
@@ -28,30 +32,47 @@ export interface TrackSummary {
   total: number | undefined;
   since: string | undefined;
   decisions: Decision[];
+  blockedBy?: RootCause | undefined;
 }
 
-export interface ClusterTracks {
-  context: string;
-  obstacle?: Obstacle;
-  /** Set where only one namespace is shown. */
+/** The track at the end of the chain of dependencies that holds another up. */
+export interface RootCause {
+  key: string;
+  /** Undefined where it does not exist. */
+  ref: TrackRef | undefined;
+}
+
+/** Which tracks of a cluster are shown. */
+export interface Scope {
+  obstacle?: Obstacle | undefined;
+  /** Set where only one namespace is. */
   namespace?: string | undefined;
+  hasClusterTracks: boolean;
   /** What is left out, and why. */
   note?: string | undefined;
+}
+
+/** Whether a track of this namespace would be shown. Only then does its absence mean anything. */
+export const covers = (scope: Scope, namespace: string | undefined) =>
+  !scope.obstacle && (namespace ? (scope.namespace ?? namespace) === namespace : scope.hasClusterTracks);
+
+export interface ClusterTracks extends Scope {
+  context: string;
   tracks: TrackSummary[];
 }
 
 export interface DependencyNode {
   key: string;
-  /** Undefined for a dependency that does not exist. */
+  /** Undefined for a dependency that does not exist, or is out of the scope. */
   track: TrackSummary | undefined;
+  isInScope: boolean;
   dependsOn: string[];
-  /** The key of the track at the end of the chain that holds this one up. */
+  /** The key of its root cause. */
   blockedBy: string | undefined;
 }
 
-export interface ClusterDependencies {
+export interface ClusterDependencies extends Scope {
   context: string;
-  obstacle?: Obstacle | undefined;
   nodes: DependencyNode[];
 }
 
@@ -102,6 +123,8 @@ export interface TrackView extends TrackSummary {
   refusals: Partial<Record<Action, string>>;
   /** Why the user may not take each action. `readOnly` is set where that is all of them. */
   forbidden: Partial<Record<Action | 'readOnly', string>>;
+  /** The page compares again when this changes. */
+  diffVersion: string;
   phases: SyncPhase[];
   hooks: HookStatus[];
   notApplied: string[];
@@ -109,15 +132,30 @@ export interface TrackView extends TrackSummary {
   inputs: { kind: string; name: string; revision: string }[];
   history: HistoryRow[];
   events: Events;
-  resources: { obstacle?: Obstacle | undefined; rows: ResourceRow[]; isComplete: boolean };
+  resources: {
+    obstacle?: Obstacle | undefined;
+    rows: ResourceRow[];
+    isComplete: boolean;
+    /** Why what runs below the resources may be missing. */
+    podsObstacle: Obstacle | undefined;
+  };
 }
 
 export interface PodRow {
   name: string;
+  /** The name of its ReplicaSet, Job or other controller. */
+  owner: string | undefined;
   health: LiveHealth;
   containers: string[];
   restarts: number;
   createdAt: string | undefined;
+}
+
+/** What the lines of a resource's diff do not tell. */
+export interface Finding {
+  state: 'InSync' | 'Drifted' | 'Held' | 'Missing' | 'Unknown';
+  title: string;
+  text: string;
 }
 
 export interface ResourceView {
@@ -126,8 +164,8 @@ export interface ResourceView {
   repository: string;
   commit: { revision: string; subject: string | undefined; author: string | undefined } | undefined;
   drift: (Pick<Drift, 'time' | 'reverted'> & { edits: Edit[] }) | undefined;
-  /** The lines of a unified diff, from the live resource to the manifest. */
-  diff: { obstacle?: Obstacle; lines: string[]; note?: string | undefined };
+  /** The lines are those of a unified diff, from the live resource to the manifest. */
+  diff: { obstacle?: Obstacle | undefined; lines: string[]; finding?: Finding | undefined };
   manifest: string[];
   events: Events;
   pods: { obstacle?: Obstacle | undefined; rows: PodRow[] };
@@ -146,6 +184,11 @@ export interface Frame<View> {
   contexts: string[];
   /** The clusters that have stopped answering. The view has what was last seen of them. */
   outages: { context: string; message: string }[];
+  /** Whether a part of the view is still being listed. */
+  isLoading?: boolean;
   view?: View;
   obstacle?: Obstacle;
 }
+
+/** The stream has an empty line this often, by which the page tells a quiet cluster from a server that hangs. */
+export const HEARTBEAT_MS = 3000;

@@ -9,7 +9,7 @@ import { messageOf } from '../../../internal/text.ts';
 import { PAGE_FOLDER } from '../../program.ts';
 import type { FetchFlags } from '../../shared/rendering.ts';
 import { confirmRequest, diffRequest, planRequest, query, type Query } from '../protocol/requests.ts';
-import type { Views } from '../protocol/views.ts';
+import { HEARTBEAT_MS, type Views } from '../protocol/views.ts';
 import { Planner } from './actions/planner.ts';
 import { contentPolicy, type Env, ownHostOnly, ownOriginOnly, tokenOnly } from './guards.ts';
 import type { Context } from './live/contexts.ts';
@@ -62,11 +62,13 @@ const watch =
     const view = viewFor(session, await bodyOf(c, query));
     c.header('content-type', 'application/x-ndjson');
     return stream(c, async (out) => {
+      const heartbeat = setInterval(() => void out.writeln(''), HEARTBEAT_MS).unref();
       let last = '';
       for await (const frame of session.frames(view)) {
         const line = toWire(frame);
         if (line !== last) await out.writeln((last = line));
       }
+      clearInterval(heartbeat);
     });
   };
 

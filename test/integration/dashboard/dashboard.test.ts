@@ -184,7 +184,7 @@ describe('actions', () => {
     await link(page, /settings ConfigMap/).click();
     await shows(
       page.locator('main'),
-      /File configmap-settings.yaml Changed at [\da-f]{7}.*The live resource is as Git declares it/,
+      /File configmap-settings.yaml Changed at [\da-f]{7}.*The live resource matches its manifest/,
     );
     await cluster.client.patch(
       app.ref('ConfigMap', 'settings'),
@@ -207,7 +207,7 @@ describe('actions', () => {
     await button(dialog, 'Resume').click();
     await expect.poll(app.key).toBe('git');
     await link(page, /settings ConfigMap/).click();
-    await shows(page.locator('main'), /By on-call .* Reverted Yes.*as Git declares it/);
+    await shows(page.locator('main'), /By on-call .* Reverted Yes.*matches its manifest/);
   });
 
   test('sync shows the diff of the command line, and a commit that comes after it is not confirmed unseen', async () => {

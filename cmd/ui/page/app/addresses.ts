@@ -46,5 +46,21 @@ export function useQuery() {
   };
 }
 
+const OVER_THE_SCREEN = 'plan';
+
+/** A plan is a step in the history only while it is open, so that Back closes it. */
+export function usePlanAddress() {
+  const [{ route }, { addressWith, replace }] = [useLocation(), useQuery()];
+  return {
+    open: (action: string, to: string | undefined) => {
+      route(addressWith({ action, to }));
+      history.replaceState(OVER_THE_SCREEN, '');
+    },
+    // A link may have led straight to the plan.
+    close: () =>
+      history.state === OVER_THE_SCREEN ? history.back() : replace({ action: undefined, to: undefined }),
+  };
+}
+
 /** As the command line names it. */
 export const trackLabel = ({ namespace = 'cluster', name }: TrackRef) => `${namespace}/${name}`;

@@ -10,6 +10,10 @@ export interface Live<View> {
 
 const RETRY_MS = 1000;
 
+/** A new screen knows no better than the last until the server has answered. */
+let isLost = false;
+const untilAnswered = () => (isLost ? 'lost' : 'connecting');
+
 function useIsVisible(): boolean {
   const [isVisible, setVisible] = useState(!document.hidden);
   useEffect(() => {
@@ -42,11 +46,20 @@ async function follow<View>(
   }
 }
 
+/** What is shown gives way only to a whole view. A list that shrank for a moment would lose the reader's place. */
+function withNews<View>(before: Live<View>, news: Partial<Live<View>>): Live<View> {
+  const { frame } = news;
+  const isIncomplete =
+    frame?.obstacle?.kind === 'loading' || (before.connection !== 'open' && frame?.isLoading);
+  if (!isIncomplete || !before.frame?.view) return { ...before, ...news };
+  return { connection: 'connecting', frame: { ...before.frame, outages: frame.outages } };
+}
+
 /** A hidden tab does not listen, since a browser opens only six connections to one server. */
 export function useLive<Name extends keyof Views>(query: Query & { view: Name }): Live<Views[Name]> {
   const key = JSON.stringify(query);
   const first = useMemo<Live<Views[Name]>>(
-    () => ({ connection: 'connecting', frame: lastFrameOf(query) }),
+    () => ({ connection: untilAnswered(), frame: lastFrameOf(query) }),
     [key],
   );
   const [state, setState] = useState<Live<Views[Name]> & { key?: string }>(first);
@@ -54,13 +67,14 @@ export function useLive<Name extends keyof Views>(query: Query & { view: Name })
   useEffect(() => {
     if (!isVisible) return;
     const left = new AbortController();
+    const update = (news: Partial<Live<Views[Name]>>) =>
+      setState((last) => ({ ...withNews(last.key === key ? last : first, news), key }));
+    // What a tab saw before it was hidden is not live.
+    update({ connection: untilAnswered() });
     void follow<Views[Name]>(query, left.signal, (news) => {
       if (left.signal.aborted) return;
-      setState((last) => {
-        const before = last.key === key ? last : first;
-        const isReloading = news.frame?.obstacle?.kind === 'loading' && before.frame?.view;
-        return { ...before, ...news, ...(isReloading && { frame: before.frame }), key };
-      });
+      isLost = news.connection === 'lost';
+      update(news);
     });
     return () => left.abort();
   }, [key, isVisible]);

@@ -2,7 +2,7 @@
 import { parseJson, stringAt } from '../../../../internal/json.ts';
 import type { Comparison, Outcome, Plan } from '../../protocol/plans.ts';
 import type { ConfirmRequest, PlanRequest, Query, TrackRef } from '../../protocol/requests.ts';
-import type { Frame } from '../../protocol/views.ts';
+import { type Frame, HEARTBEAT_MS } from '../../protocol/views.ts';
 
 export class Refusal extends Error {
   constructor(
@@ -44,11 +44,13 @@ export const askDiff = (track: TrackRef) => ask<Comparison>('diff', { track });
 export const askPlan = (request: PlanRequest) => ask<Plan>('plan', request);
 export const confirmPlan = (request: ConfirmRequest) => ask<Outcome>('confirm', request);
 
-const REMEMBERED_SCREENS = 5;
+const REMEMBERED_SCREENS = 10;
 /** By query, the newest last. With these, Back has its screen at once, and so returns to the same place in it. */
 const lastLines = new Map<string, string>();
 
 function remember(query: Query, line: string): void {
+  // Looking through the logs of a few pods must not push out the list that led there.
+  if (query.view === 'logs') return;
   const key = JSON.stringify(query);
   lastLines.delete(key);
   lastLines.set(key, line);
@@ -61,19 +63,30 @@ export function lastFrameOf<View>(query: Query): Frame<View> | undefined {
   return line === undefined ? undefined : parse(line);
 }
 
-/** Ends when the server does. Of frames that arrive together, it gives the last. */
+/** A heartbeat may be late because the server is busy. */
+const SILENCE_MS = 3 * HEARTBEAT_MS;
+
+/** Ends when the server does, and fails when it hangs. Of frames that arrive together, it gives the last. */
 export async function* framesOf<View>(query: Query, signal: AbortSignal): AsyncGenerator<Frame<View>> {
   const parse: (text: string) => Frame<View> = JSON.parse;
-  const { body } = await post('watch', query, signal);
-  const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+  const silence = new AbortController();
+  async function inTime<T>(answer: Promise<T>): Promise<T> {
+    const timer = setTimeout(() => silence.abort(), SILENCE_MS);
+    return answer.finally(() => clearTimeout(timer));
+  }
+  const { body } = await inTime(post('watch', query, AbortSignal.any([signal, silence.signal])));
+  if (!body) return;
+  const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let partial = '';
-  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
+  for (let chunk = await inTime(reader.read()); !chunk.done; chunk = await inTime(reader.read())) {
     partial += chunk.value;
     if (!chunk.value.includes('\n')) continue;
     const lines = partial.split('\n');
     partial = lines.pop() ?? '';
-    const line = lines.at(-1) ?? '';
-    remember(query, line);
-    yield parse(line);
+    const line = lines.findLast(Boolean);
+    if (!line) continue;
+    const frame = parse(line);
+    if (frame.view && !frame.isLoading) remember(query, line);
+    yield frame;
   }
 }

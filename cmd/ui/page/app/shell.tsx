@@ -2,6 +2,7 @@
 import type { ComponentChildren } from 'preact';
 import { useLocation } from 'preact-iso';
 import { useEffect, useRef } from 'preact/hooks';
+import { isOutage } from '../../protocol/views.ts';
 import { Notice, ObstacleNotice } from '../parts/notice.tsx';
 import { Icon, State } from '../parts/state.tsx';
 import type { Live } from './live.ts';
@@ -12,16 +13,22 @@ const SECTIONS = [
 ] as const;
 
 function Connection({ connection, frame }: Live<unknown>) {
-  if (connection === 'connecting') return <State tone="idle" label="Connecting" />;
-  const isLive = connection === 'open' && !frame?.outages.length && frame?.obstacle?.kind !== 'unreachable';
-  return isLive ? <span class="live">Live</span> : <State tone="bad" label="Not live" />;
+  if (
+    connection === 'lost' ||
+    connection === 'no token' ||
+    frame?.outages.length ||
+    isOutage(frame?.obstacle)
+  )
+    return <State tone="bad" label="Not live" />;
+  const isWaiting = connection === 'connecting' || frame?.obstacle?.kind === 'loading' || frame?.isLoading;
+  return isWaiting ? <State tone="idle" label="Connecting" /> : <span class="live">Live</span>;
 }
 
 function Outages({ connection, frame }: Live<unknown>) {
   const texts =
     connection === 'lost'
       ? [
-          'The connection to gittrack ui is lost. If it has stopped, run it again and open the address that it prints.',
+          'The connection to gittrack ui is lost. If it has stopped or hangs, run it again and open the address that it prints.',
         ]
       : (frame?.outages ?? []).map(
           ({ context, message }) => `The connection to ${context} is lost: ${message}.`,
@@ -37,6 +44,13 @@ function Outages({ connection, frame }: Live<unknown>) {
   );
 }
 
+/** By screen, so that Back returns the keyboard to the link by which it left. */
+const followedLinks = new Map<string, string | undefined>();
+
+let isBack = false;
+addEventListener('popstate', () => (isBack = true));
+addEventListener('click', () => (isBack = false));
+
 interface ShellProps {
   title: string;
   live?: Live<unknown>;
@@ -49,7 +63,10 @@ export function Shell({ title, live, children }: ShellProps) {
   useEffect(() => {
     document.title = `${title} · gittrack`;
     // Otherwise the keyboard would stay on a link that is gone.
-    main.current?.focus({ preventScroll: true });
+    const followed = followedLinks.get(path);
+    const links = [...(main.current?.querySelectorAll('a') ?? [])];
+    const link = isBack ? links.find(({ href }) => href === followed) : undefined;
+    (link ?? main.current)?.focus({ preventScroll: true });
   }, [title]);
   const section = path === '/dependencies' ? path : '/';
   return (
@@ -69,7 +86,13 @@ export function Shell({ title, live, children }: ShellProps) {
         <span class="contexts">{live?.frame?.contexts.join(' · ')}</span>
         {live && <Connection {...live} />}
       </header>
-      <main ref={main} tabIndex={-1}>
+      <main
+        ref={main}
+        tabIndex={-1}
+        onClick={({ target }) =>
+          target instanceof Element && followedLinks.set(path, target.closest('a')?.href)
+        }
+      >
         {live && <Outages {...live} />}
         {children}
       </main>

@@ -1,6 +1,6 @@
 import type { EventRow, Events } from '../../protocol/views.ts';
 import { Age } from './age.tsx';
-import { Notice, ObstacleNotice } from './notice.tsx';
+import { Incomplete, Notice, ObstacleNotice } from './notice.tsx';
 import { State } from './state.tsx';
 import { type Column, Table } from './table.tsx';
 
@@ -21,8 +21,14 @@ const COLUMNS: Column<EventRow>[] = [
 ];
 
 export function EventList({ obstacle, rows }: Events) {
+  if (rows.length > 0)
+    return (
+      <>
+        <Incomplete what="Events" obstacle={obstacle} />
+        <Table label="Events" columns={COLUMNS} rows={rows} keyOf={({ key }) => key} />
+      </>
+    );
   if (obstacle) return <ObstacleNotice obstacle={obstacle} />;
-  if (rows.length > 0) return <Table label="Events" columns={COLUMNS} rows={rows} keyOf={({ key }) => key} />;
   return (
     <Notice tone="idle" title="No recent events">
       Kubernetes keeps them for about an hour. New ones appear here.

@@ -1,5 +1,6 @@
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from '@dagrejs/dagre';
 
+/** A long name makes a node higher. */
 export const NODE = { width: 292, height: 50 };
 const [COLUMN_GAP, ROW_GAP, CORNER] = [36, 8, 8];
 
@@ -39,7 +40,7 @@ function curve(start: Point, passed: Point[], end: Point): string {
 }
 
 /** From left to right. A tree keeps the order of its nodes, and has its root at the top, where the reader starts. */
-export function layOut(ids: string[], edges: Edge[], isTree: boolean): Layout {
+export function layOut(ids: string[], edges: Edge[], isTree: boolean, heights: number[] = []): Layout {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>();
   graph.setGraph({
     rankdir: 'LR',
@@ -50,19 +51,19 @@ export function layOut(ids: string[], edges: Edge[], isTree: boolean): Layout {
   // The library keeps nodes in a plain object, where a name such as `constructor` or `12` would be special.
   const keys = new Map(ids.map((id, index) => [id, `n${index}`]));
   const keyOf = (id: string) => keys.get(id) ?? '';
-  for (const id of ids) graph.setNode(keyOf(id), { ...NODE });
+  ids.forEach((id, index) => graph.setNode(keyOf(id), { ...NODE, height: heights[index] ?? NODE.height }));
   for (const { from, to } of edges) graph.setEdge(keyOf(from), keyOf(to), {});
   layout(graph, { disableOptimalOrderHeuristic: isTree });
 
   const places = new Map(
     ids.map((id, index) => {
-      const { x = 0, y = 0 } = graph.node(keyOf(id));
-      return [id, { x: x - NODE.width / 2, y: isTree && index === 0 ? 0 : y - NODE.height / 2 }];
+      const { x = 0, y = 0, height } = graph.node(keyOf(id));
+      return [id, { x: x - NODE.width / 2, y: isTree && index === 0 ? 0 : y - height / 2 }];
     }),
   );
   const side = (id: string, offset: number) => {
     const { x, y } = places.get(id) ?? { x: 0, y: 0 };
-    return { x: x + offset, y: y + NODE.height / 2 };
+    return { x: x + offset, y: y + graph.node(keyOf(id)).height / 2 };
   };
   const paths = edges.map(({ from, to }) => {
     const [start, end] = [side(from, NODE.width), side(to, 0)];

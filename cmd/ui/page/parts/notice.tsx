@@ -42,6 +42,11 @@ const ADVICE: Record<Obstacle['kind'], [Tone, title: string, ComponentChildren]>
     'The cluster does not answer',
     'Check your network and your login. This page keeps trying.',
   ],
+  'logged-out': [
+    'bad',
+    'The cluster refuses your login',
+    'Log in again, as for kubectl. This page keeps trying.',
+  ],
   error: ['bad', 'This cannot be shown', undefined],
 };
 
@@ -68,6 +73,14 @@ export const sentence = (text: string) =>
   text
     .replace(/^[a-z]+(?= )/, (word) => word.charAt(0).toUpperCase() + word.slice(1))
     .replace(/(?<![.:…])$/, '.');
+
+/** For a list that has rows in spite of an obstacle. */
+export const Incomplete = ({ what, obstacle }: { what: string; obstacle: Obstacle | undefined }) =>
+  obstacle && obstacle.kind !== 'loading' ? (
+    <Callout tone="blocked">
+      {what} may be missing. {sentence(obstacle.message)}
+    </Callout>
+  ) : null;
 
 export const Callout = ({ tone, children }: { tone: Tone; children: ComponentChildren }) => (
   <div class={`callout ${tone}`}>

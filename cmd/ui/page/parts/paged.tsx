@@ -1,15 +1,27 @@
 import type { ComponentChildren } from 'preact';
+import { useLocation } from 'preact-iso';
 import { useState } from 'preact/hooks';
 
+/** By screen and name, so that Back finds a list as long as it was left. */
+const limits = new Map<string, number>();
+
 interface PagedProps<T> {
+  /** Of a list with links that lead away. */
+  name?: string;
   items: T[];
   size?: number;
   children: (shown: T[]) => ComponentChildren;
 }
 
 /** Lists have what is most pressing first, and a search. So thousands of rows need not be drawn. */
-export function Paged<T>({ items, size = 100, children }: PagedProps<T>) {
-  const [limit, setLimit] = useState(size);
+export function Paged<T>({ name, items, size = 100, children }: PagedProps<T>) {
+  const key = `${useLocation().path} ${name}`;
+  const [own, setOwn] = useState({ limit: size });
+  const limit = name ? (limits.get(key) ?? size) : own.limit;
+  const setLimit = (more: number) => {
+    if (name) limits.set(key, more);
+    setOwn({ limit: more });
+  };
   return (
     <>
       {children(items.slice(0, limit))}

@@ -3,7 +3,7 @@ import { Paged } from './paged.tsx';
 
 export interface Column<Row> {
   title: string;
-  /** `wide` takes the room that is left. `minor` gives way at a narrow width. */
+  /** `wide` takes the room that is left. `first` and `path` wrap once they are long. `minor` gives way at a narrow width. */
   class?: string;
   cell: (row: Row) => ComponentChildren;
 }
@@ -16,7 +16,7 @@ interface TableProps<Row> {
 }
 
 export const Table = <Row,>({ label, columns, rows, keyOf }: TableProps<Row>) => (
-  <Paged items={rows}>
+  <Paged name={label} items={rows}>
     {(shown) => (
       <div class="panel scrolls" tabIndex={0} role="group" aria-label={label}>
         <table aria-label={label}>
@@ -34,7 +34,7 @@ export const Table = <Row,>({ label, columns, rows, keyOf }: TableProps<Row>) =>
               <tr key={keyOf(row)}>
                 {columns.map((column) => (
                   <td key={column.title} class={column.class} data-title={column.title}>
-                    {column.cell(row)}
+                    {/first|path/.test(column.class ?? '') ? <div>{column.cell(row)}</div> : column.cell(row)}
                   </td>
                 ))}
               </tr>

@@ -9,6 +9,7 @@ import { Graph, type GraphNode } from '../parts/graph.tsx';
 import { Callout, Notice, ObstacleNotice } from '../parts/notice.tsx';
 import { Paged } from '../parts/paged.tsx';
 import { toneOf } from '../parts/state.tsx';
+import { trackTexts } from './overview/search.ts';
 
 /** A larger graph is neither quick to lay out nor possible to read. */
 const MOST_NODES = 100;
@@ -26,15 +27,24 @@ function chainsIn(nodes: DependencyNode[]): DependencyNode[][] {
     .sort((a, b) => isBlocked(b) - isBlocked(a));
 }
 
-function graphNode({ key, track, blockedBy }: DependencyNode, isRoot: boolean): GraphNode {
+const stateOf = ({ track, isInScope }: DependencyNode) =>
+  track?.displayState ?? (isInScope ? 'Missing' : 'Unknown');
+
+const isFound = (search: string | undefined, node: DependencyNode) =>
+  matches(search, node.key, stateOf(node), ...(node.track ? trackTexts(node.track) : []));
+
+const UNSEEN = 'It is not among the tracks that you may list, or that -n names.';
+
+function graphNode(node: DependencyNode, isRoot: boolean): GraphNode {
+  const { key, track, blockedBy } = node;
   return {
     id: key,
     href: track && trackAddress(track.ref),
     kind: isRoot ? 'Root cause' : '',
     name: key,
-    tone: toneOf(track?.displayState ?? 'Missing'),
-    state: track?.displayState ?? 'Missing',
-    detail: blockedBy ? `by ${blockedBy}` : track?.cause || track?.revision,
+    tone: toneOf(stateOf(node)),
+    state: stateOf(node),
+    detail: blockedBy ? `by ${blockedBy}` : node.isInScope ? track?.cause || track?.revision : UNSEEN,
     isMarked: isRoot,
   };
 }
@@ -44,7 +54,7 @@ function Chain({ chain, search }: { chain: DependencyNode[]; search: string | un
   const isStuck = ({ key, blockedBy }: DependencyNode) => roots.has(key) || blockedBy !== undefined;
   const weight = (node: DependencyNode) =>
     4 * Number(roots.has(node.key)) +
-    2 * Number(Boolean(search) && matches(search, node.key)) +
+    2 * Number(Boolean(search) && isFound(search, node)) +
     Number(isStuck(node));
   const needed = new Set(chain.flatMap(({ dependsOn }) => dependsOn));
   const shown = chain
@@ -64,12 +74,14 @@ function Chain({ chain, search }: { chain: DependencyNode[]; search: string | un
     <section class="stack">
       {chain
         .filter(({ key }) => roots.has(key))
-        .map(({ key, track }) => (
-          <Callout key={key} tone={toneOf(track?.displayState ?? 'Missing')}>
+        .map((root) => (
+          <Callout key={root.key} tone={toneOf(stateOf(root))}>
             <strong>
-              {key} holds up {count(chain.filter(({ blockedBy }) => blockedBy === key).length, 'track')}.
+              {root.key} holds up{' '}
+              {count(chain.filter(({ blockedBy }) => blockedBy === root.key).length, 'track')}.
             </strong>{' '}
-            {track?.cause ?? 'It does not exist. Create it, or take it out of spec.dependsOn.'}
+            {root.track?.cause ??
+              (root.isInScope ? 'It does not exist. Create it, or take it out of spec.dependsOn.' : UNSEEN)}
           </Callout>
         ))}
       <Graph
@@ -96,7 +108,7 @@ function Chains({ obstacle, nodes }: ClusterDependencies) {
         Name a track in another's <code>spec.dependsOn</code>, and it must be Ready first.
       </Notice>
     );
-  const chains = chainsIn(nodes).filter((chain) => chain.some(({ key }) => matches(q, key)));
+  const chains = chainsIn(nodes).filter((chain) => chain.some((node) => isFound(q, node)));
   if (chains.length === 0)
     return (
       <Notice tone="idle" title="No linked track matches">
@@ -104,7 +116,7 @@ function Chains({ obstacle, nodes }: ClusterDependencies) {
       </Notice>
     );
   return (
-    <Paged items={chains} size={10}>
+    <Paged name="chains" items={chains} size={10}>
       {(shown) => shown.map((chain) => <Chain key={chain[0]?.key} chain={chain} search={q} />)}
     </Paged>
   );
@@ -130,6 +142,7 @@ function Dependencies({ clusters }: { clusters: ClusterDependencies[] }) {
           />
         )}
       </div>
+      {cluster?.note && <Callout tone="idle">{cluster.note}</Callout>}
       {cluster && <Chains {...cluster} />}
     </>
   );

@@ -7,8 +7,8 @@ import { CLUSTER_ROLES } from '../../../../internal/kube/built-in.ts';
 import { Rights } from '../../../diff/cluster/rights.ts';
 import { resumptionOf, whyNoSync } from '../../../shared/actions.ts';
 import { revisionBefore } from '../../../shared/revisions.ts';
-import type { TrackRef } from '../../protocol/requests.ts';
-import type { TrackView } from '../../protocol/views.ts';
+import { planRequest, type TrackRef } from '../../protocol/requests.ts';
+import type { Obstacle, TrackView } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import { kindOf } from '../views/tracks.ts';
 
@@ -42,6 +42,16 @@ export function forbiddenActions(track: Track, rights: TrackRights): TrackView['
     suspend: change,
     resume: change,
     rollback: change ?? (hasGate(track) ? lacks('approve') : undefined),
+  };
+}
+
+/** No action is offered on a guess. */
+export function withoutRights({ kind, message }: Obstacle): TrackView['forbidden'] {
+  const why = kind === 'logged-out' ? 'The cluster refuses your login' : 'Your rights cannot be checked';
+  const reason = `${why}: ${message}`;
+  return {
+    readOnly: reason,
+    ...Object.fromEntries(planRequest.shape.action.options.map((action) => [action, reason])),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Obstacle } from '../../protocol/views.ts';
+import { isOutage, type Obstacle } from '../../protocol/views.ts';
 import { LOADING, obstacleOf } from './obstacles.ts';
 
 const RETRY_MS = 3000;
@@ -22,6 +22,11 @@ export class Loader<T> {
     return this.#value === undefined ? this.#obstacle : undefined;
   }
 
+  /** Why the last reading failed, even where an older one has left a value. */
+  get failure(): Obstacle | undefined {
+    return this.#obstacle === LOADING ? undefined : this.#obstacle;
+  }
+
   /** @param version Stands for what `load` depends on. */
   read(load: () => Promise<T>, version = ''): T | undefined {
     if (!this.#isLoading && version !== this.#version) void this.#load(load, version);
@@ -43,10 +48,7 @@ export class Loader<T> {
       this.#version = undefined;
       this.onChange();
     };
-    this.#timer = setTimeout(
-      expire,
-      this.#obstacle?.kind === 'unreachable' ? RETRY_MS : this.maxAgeMs,
-    ).unref();
+    this.#timer = setTimeout(expire, isOutage(this.#obstacle) ? RETRY_MS : this.maxAgeMs).unref();
     this.onChange();
   }
 }

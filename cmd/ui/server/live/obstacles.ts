@@ -15,5 +15,6 @@ export function obstacleOf(error: unknown): Obstacle {
   if (error instanceof Obstructed) return error.obstacle;
   const message = messageOf(error);
   if (hasCode(error, 403)) return { kind: 'forbidden', message };
+  if (hasCode(error, 401)) return { kind: 'logged-out', message };
   return { kind: isTransient(error) ? 'unreachable' : 'error', message };
 }

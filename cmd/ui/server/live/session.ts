@@ -32,6 +32,7 @@ export class Session {
   #used = new Set<Watch>();
   #outages = new Map<string, string>();
   #isStale = false;
+  #isLoading = false;
   /** A first list calls this for each of thousands of objects, and ringing is not cheap. */
   readonly changed = () => {
     if (!this.#isStale) this.#alarm.ring();
@@ -51,11 +52,12 @@ export class Session {
     this.#used.add(watch);
     const { informer } = watch;
     const { synced, failure } = informer;
+    const outage = context.watches.outage() ?? (isTransient(failure) ? obstacleOf(failure) : undefined);
+    if (outage) this.#outages.set(context.name, outage.message);
     if (hasCode(failure, 404)) return obstructed({ kind: 'not-installed', message: failure.message });
-    if (!synced) return obstructed(failure ? obstacleOf(failure) : LOADING);
-    if (context.watches.pulse.isSilent) this.#outages.set(context.name, 'the API server does not answer');
-    if (failure && isTransient(failure)) this.#outages.set(context.name, failure.message);
-    else if (failure && !mayOnlyList(failure)) return obstructed(obstacleOf(failure));
+    this.#isLoading ||= !synced && !failure && !outage;
+    if (!synced) return obstructed(failure ? obstacleOf(failure) : (outage ?? LOADING));
+    if (failure && !isTransient(failure) && !mayOnlyList(failure)) return obstructed(obstacleOf(failure));
     return { items: () => [...informer.values()], get: (key) => informer.get(key) };
   }
 
@@ -84,6 +86,7 @@ export class Session {
     const before = this.#used;
     this.#used = new Set();
     this.#outages = new Map();
+    this.#isLoading = false;
     let content: Pick<Frame<View>, 'view' | 'obstacle'>;
     try {
       content = { view: view() };
@@ -92,6 +95,11 @@ export class Session {
     }
     for (const watch of before) if (!this.#used.has(watch)) watch.leave(this.changed);
     const outages = [...this.#outages].map(([context, message]) => ({ context, message }));
-    return { contexts: this.contexts.map(({ name }) => name), outages, ...content };
+    return {
+      contexts: this.contexts.map(({ name }) => name),
+      outages,
+      isLoading: this.#isLoading,
+      ...content,
+    };
   }
 }

@@ -4,6 +4,8 @@ import { hasCode } from '../../../../internal/kube/errors.ts';
 import { Informer } from '../../../../internal/kube/informer.ts';
 import { type Meta, readMeta } from '../../../../internal/kube/meta.ts';
 import type { ResourceType, Selection } from '../../../../internal/kube/objects.ts';
+import type { Obstacle } from '../../protocol/views.ts';
+import { obstacleOf } from './obstacles.ts';
 import { Pulse } from './pulse.ts';
 
 export interface Item {
@@ -31,11 +33,11 @@ export class Watch {
     client: Client,
     type: ResourceType,
     filter: Filter,
+    onState: () => void,
     private readonly onStop: () => void,
   ) {
-    const { tell } = this;
     const read = (object: JsonObject) => ({ meta: readMeta(object), object });
-    this.informer = new Informer(client, { type, ...filter, read, onChange: tell, onState: tell });
+    this.informer = new Informer(client, { type, ...filter, read, onChange: this.tell, onState });
     void this.informer.run();
   }
 
@@ -60,12 +62,21 @@ export class Watch {
 export class Watches {
   readonly #running = new Map<string, Watch>();
   readonly #stopped = new AbortController();
-  readonly pulse: Pulse;
+  readonly #pulse: Pulse;
+  readonly #tellAll = () => this.#running.forEach((watch) => watch.tell());
 
   constructor(private readonly client: Client) {
-    this.pulse = new Pulse(client);
-    const tellAll = () => this.#running.forEach((watch) => watch.tell());
-    void this.pulse.run(() => this.#running.size > 0, tellAll, this.#stopped.signal);
+    this.#pulse = new Pulse(client);
+
+    void this.#pulse.run(() => this.#running.size > 0, this.#tellAll, this.#stopped.signal);
+  }
+
+  /** Why the cluster is out of reach. A watch that is new cannot tell yet, so it goes by all of them. */
+  outage(): Obstacle | undefined {
+    if (this.#pulse.isSilent) return { kind: 'unreachable', message: 'the API server does not answer' };
+    const failures = [...this.#running.values()].map(({ informer }) => informer.failure);
+    const failure = failures.find((one) => hasCode(one, 0, 401));
+    return failure && obstacleOf(failure);
   }
 
   of(type: ResourceType, filter: Filter): Watch {
@@ -73,8 +84,11 @@ export class Watches {
     if (this.#stopped.signal.aborted) throw new Error('gittrack ui is stopping');
     const { namespace, labelSelector, fieldSelector } = filter;
     const key = JSON.stringify([type.apiVersion, type.plural, namespace, labelSelector, fieldSelector]);
-    const watch =
-      this.#running.get(key) ?? new Watch(this.client, type, filter, () => this.#running.delete(key));
+    const onStop = () => {
+      if (this.#running.get(key)?.informer.failure) this.#tellAll();
+      this.#running.delete(key);
+    };
+    const watch = this.#running.get(key) ?? new Watch(this.client, type, filter, this.#tellAll, onStop);
     this.#running.set(key, watch);
     return watch;
   }

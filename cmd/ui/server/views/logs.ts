@@ -69,10 +69,10 @@ export function logsView(session: Session, query: QueryFor<'logs'>): () => Views
   const tail = new Tail(session, query);
   let following: Promise<void> | undefined;
   return () => {
-    const { context, resource, workloads } = read();
+    const { context, resource, workloads, unseen } = read();
     const pod = workloads.podsOf(resource).find(({ meta }) => meta.name === query.pod);
     const message = `The resource has no pod ${query.pod}.`;
-    if (!pod) throw new Obstructed(workloads.obstacle ?? { kind: 'not-found', message });
+    if (!pod) throw new Obstructed(unseen ?? { kind: 'not-found', message });
     following ??= tail.follow(context);
     const values = secrets.read(() => secretValuesIn(context, pod), pod.meta.uid);
     if (!values) throw new Obstructed(secrets.obstacle ?? LOADING);

@@ -6,6 +6,7 @@ import { childrenOf } from '../../../shared/tracks.ts';
 import type { ClusterTracks } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import type { Session } from '../live/session.ts';
+import { rootCausesIn } from './dependencies.ts';
 import { summaryOf, visibleTracks } from './tracks.ts';
 
 /** Nothing tells of a suspended track's drift, and watching all its kinds would cost more than looking this often. */
@@ -29,12 +30,15 @@ export function overview(session: Session): () => ClusterTracks[] {
   }));
   return () =>
     clusters.map(({ context, drift }) => {
-      const { tracks, ...rest } = visibleTracks(session, context);
+      const visible = visibleTracks(session, context);
+      const { tracks, ...rest } = visible;
+      const rootCauseOf = rootCausesIn(context, visible);
       const suspended = tracks.filter(({ spec }) => spec.suspend);
       const syncs = drift.read(() => driftIn(context, suspended), suspended.map(({ key }) => key).join());
-      const summaries = tracks.map((track) =>
-        summaryOf(context, track, track.spec.suspend ? syncs?.get(track.key) : []),
-      );
+      const summaries = tracks.map((track) => ({
+        ...summaryOf(context, track, track.spec.suspend ? syncs?.get(track.key) : []),
+        blockedBy: rootCauseOf(track),
+      }));
       return { context: context.name, ...rest, tracks: summaries };
     });
 }

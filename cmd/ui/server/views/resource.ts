@@ -4,14 +4,15 @@ import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
 import { type Child, ownerOf, titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
 import { editsIn } from '../../../../controllers/engine/model/resource/drift.ts';
 import { originOfTrack } from '../../../../controllers/engine/model/spec/origin.ts';
-import { commitOf } from '../../../../controllers/engine/report/views/resource.ts';
+import { commitOf, type LiveResource } from '../../../../controllers/engine/report/views/resource.ts';
 import { listAt, numberAt, stringAt } from '../../../../internal/json.ts';
 import { EVENTS } from '../../../../internal/kube/built-in.ts';
-import { keyOf } from '../../../../internal/kube/meta.ts';
+import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { shortSha } from '../../../../internal/text.ts';
+import { UNREADABLE } from '../../../shared/resources.ts';
 import type { ChildRef, QueryFor } from '../../protocol/requests.ts';
-import type { PodRow, ResourceView } from '../../protocol/views.ts';
+import type { Obstacle, PodRow, ResourceView } from '../../protocol/views.ts';
 import { type Context, contextNamed } from '../live/contexts.ts';
 import { LOADING, Obstructed } from '../live/obstacles.ts';
 import type { Session } from '../live/session.ts';
@@ -19,7 +20,7 @@ import type { Item } from '../live/watches.ts';
 import { eventNamespaceOf, eventsAbout } from './events.ts';
 import { LiveResources, NOT_READ_YET, REFRESH_MS, versionOf } from './live-resources.ts';
 import { secretValuesIn } from './pod-secrets.ts';
-import { diffOf, manifestLines } from './resource-diff.ts';
+import { type Compared, diffOf, findingOf, manifestLines } from './resource-diff.ts';
 import { healthBelow, rowOf } from './rows.ts';
 import { childIn, summaryOf, watchedTrack } from './tracks.ts';
 import { makesPods, Workloads } from './workloads.ts';
@@ -34,6 +35,12 @@ function watchedChild(session: Session, context: Context, track: Track, ref: Chi
   throw new Obstructed(listing.obstacle ?? { kind: 'not-found', message });
 }
 
+function whyUnreadable({ unreadable }: LiveResource): Obstacle | undefined {
+  if (!unreadable) return undefined;
+  const kind = unreadable === UNREADABLE.forbidden ? 'forbidden' : 'error';
+  return { kind, message: `The live resource cannot be read: ${unreadable}.` };
+}
+
 /** Gives one resource of a track and what runs below it, or throws `Obstructed`. */
 export function resourceReader(session: Session, query: Omit<QueryFor<'resource'>, 'view'>) {
   const context = contextNamed(session.contexts, query.track.context);
@@ -43,7 +50,10 @@ export function resourceReader(session: Session, query: Omit<QueryFor<'resource'
     const track = watchedTrack(session, context, query.track);
     const [resource] = liveResources.of(track, [watchedChild(session, context, track, query.child)]);
     if (!resource || resource.unreadable === NOT_READ_YET) throw new Obstructed(LOADING);
-    return { context, catalog, track, resource, workloads: new Workloads(session, context, [resource]) };
+    const workloads = new Workloads(session, context, [resource]);
+    // What runs below a resource, and its events, are found by its UID.
+    const unseen = whyUnreadable(resource) ?? workloads.obstacle;
+    return { context, catalog, track, resource, workloads, unseen };
   };
 }
 
@@ -52,6 +62,7 @@ function podRow(child: Child, { meta, object }: Item): PodRow {
   const statuses = listAt(object, 'status', 'containerStatuses');
   return {
     name: meta.name,
+    owner: controllerOf(meta)?.name,
     health: healthBelow(child, object),
     containers: containers.flatMap((container) => stringAt(container, 'name') ?? []),
     restarts: statuses.reduce<number>((sum, status) => sum + (numberAt(status, 'restartCount') ?? 0), 0),
@@ -61,10 +72,10 @@ function podRow(child: Child, { meta, object }: Item): PodRow {
 
 export function resourceView(session: Session, query: QueryFor<'resource'>): () => ResourceView {
   const read = resourceReader(session, query);
-  const diff = session.loader<ResourceView['diff']>(REFRESH_MS);
+  const diff = session.loader<Compared>(REFRESH_MS);
   const secrets = session.loader<string[]>(REFRESH_MS);
   return () => {
-    const { context, catalog, track, resource, workloads } = read();
+    const { context, catalog, track, resource, workloads, unseen } = read();
     const { child, live, drift = child.status.lastDrift } = resource;
     const commit = commitOf(child, track);
     const uids = [
@@ -78,20 +89,28 @@ export function resourceView(session: Session, query: QueryFor<'resource'>): () 
       live && (makesPods(resource) || child.identity?.kind === 'Pod')
         ? secrets.read(() => secretValuesIn(context, { meta: child.meta, object: live }), child.spec.data)
         : [];
+    const row = rowOf(context, track, resource, workloads);
     const compared = diff.read(() => diffOf(context, catalog, resource), versionOf(resource));
+    const notCompared = whyUnreadable(resource) ?? diff.failure ?? diff.obstacle;
     return {
       track: summaryOf(context, track),
-      row: rowOf(context, track, resource, workloads),
+      row,
       repository: displayUrl(originOfTrack(track).url),
       commit: commit && { ...commit, revision: shortSha(commit.revision) },
       drift: drift && { time: drift.time, reverted: drift.reverted, edits: editsIn(drift) },
-      diff: compared ?? { obstacle: diff.obstacle, lines: [] },
+      diff:
+        compared && !notCompared
+          ? { lines: compared.lines, finding: findingOf(track, resource, row.sync, compared) }
+          : { obstacle: notCompared, lines: [] },
       manifest: manifestLines(child),
       events: values
-        ? eventsAbout(events, new Set(uids), [...values, ...hiddenValuesOf(child)])
+        ? {
+            ...eventsAbout(events, new Set(uids), [...values, ...hiddenValuesOf(child)]),
+            obstacle: events.obstacle ?? unseen,
+          }
         : { obstacle: secrets.obstacle, rows: [] },
       pods: {
-        obstacle: workloads.obstacle,
+        obstacle: unseen,
         rows: workloads.podsOf(resource).map((pod) => podRow(child, pod)),
       },
     };

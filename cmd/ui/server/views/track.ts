@@ -1,7 +1,9 @@
+import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
 import { appliedCommit, ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
-import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
+import { pinOf, pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
+import { waitsForDependency } from '../../../../controllers/engine/plan/dependencies.ts';
 import { approvedText } from '../../../../controllers/engine/report/views/approvals.ts';
 import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
@@ -13,16 +15,24 @@ import {
 } from '../../../../controllers/engine/report/views/track.ts';
 import { EVENTS } from '../../../../internal/kube/built-in.ts';
 import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';
-import { asSentences, shortSha } from '../../../../internal/text.ts';
+import { asSentences, digest, shortSha } from '../../../../internal/text.ts';
 import type { QueryFor, TrackRef } from '../../protocol/requests.ts';
-import type { HistoryRow, TrackView } from '../../protocol/views.ts';
-import { forbiddenActions, refusalsOf, rightsTo, type TrackRights } from '../actions/refusals.ts';
+import type { HistoryRow, ResourceRow, RootCause, TrackView } from '../../protocol/views.ts';
+import {
+  forbiddenActions,
+  refusalsOf,
+  rightsTo,
+  type TrackRights,
+  withoutRights,
+} from '../actions/refusals.ts';
 import { type Context, contextNamed } from '../live/contexts.ts';
+import { LOADING, Obstructed } from '../live/obstacles.ts';
 import type { Session } from '../live/session.ts';
+import { rootCausesIn } from './dependencies.ts';
 import { eventNamespaceOf, eventsAbout } from './events.ts';
 import { LiveResources, NOT_READ_YET, REFRESH_MS } from './live-resources.ts';
 import { rowOf } from './rows.ts';
-import { childIn, summaryOf, watchedChildren, watchedTrack } from './tracks.ts';
+import { childIn, summaryOf, visibleTracks, watchedChildren, watchedTrack } from './tracks.ts';
 import { Workloads } from './workloads.ts';
 
 function rootOf(session: Session, context: Context, { meta }: Track): TrackRef | undefined {
@@ -62,6 +72,31 @@ function eventsOf(session: Session, context: Context, { meta }: Track) {
   return eventsAbout(session.list(context, EVENTS, filter), new Set([meta.uid]), []);
 }
 
+/** Changes when the track tells of something that changes its diff. The progress of a rollout is not such a thing. */
+function diffVersionOf(track: Track, rows: ResourceRow[]): string {
+  const { revision, chart, latestChange, pendingSync, pendingPrune } = track.status;
+  const faults = (['FilesFetched', 'FilesParsed'] as const).map(
+    (type) => conditionOf(track.status, type)?.message,
+  );
+  const drift = rows.flatMap(({ child, sync }) => (sync.state === 'Drifted' ? [child, sync.message] : []));
+  const { reason } = readinessOf(track);
+  const wanted = [
+    track.meta.generation,
+    pinOf(track),
+    latestChange,
+    pendingSync?.revision,
+    pendingSync?.id,
+    faults,
+  ];
+  return digest(JSON.stringify([wanted, revision, chart, pendingPrune?.id, reason, drift]));
+}
+
+function rootCauseOf(session: Session, context: Context, track: Track): RootCause | undefined {
+  return waitsForDependency(track)
+    ? rootCausesIn(context, visibleTracks(session, context))(track)
+    : undefined;
+}
+
 export function trackView(session: Session, query: QueryFor<'track'>): () => TrackView {
   const context = contextNamed(session.contexts, query.track.context);
   const liveResources = new LiveResources(session, context);
@@ -73,6 +108,9 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
     const resources = liveResources.of(track, children);
     const workloads = new Workloads(session, context, resources);
     const rows = resources.map((resource) => rowOf(context, track, resource, workloads));
+    const failure = context.watches.outage() ?? loader.failure;
+    const forbidden = failure ? withoutRights(failure) : rights && forbiddenActions(track, rights);
+    if (!forbidden) throw new Obstructed(LOADING);
     const isComplete =
       !obstacle &&
       workloads.obstacle?.kind !== 'loading' &&
@@ -89,7 +127,9 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
       author: appliedCommit(track)?.author,
       root: rootOf(session, context, track),
       refusals: refusalsOf(track),
-      forbidden: rights ? forbiddenActions(track, rights) : {},
+      forbidden,
+      diffVersion: diffVersionOf(track, rows),
+      blockedBy: rootCauseOf(session, context, track),
       phases: shownPhases(track),
       hooks: shownHooks(track),
       notApplied: Object.values(track.status.ignoredFiles ?? {}),
@@ -99,7 +139,7 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
       inputs: otherInputs(track),
       history: historyOf(track),
       events: eventsOf(session, context, track),
-      resources: { obstacle, rows, isComplete },
+      resources: { obstacle, rows, isComplete, podsObstacle: workloads.obstacle },
     };
   };
 }

@@ -17,7 +17,7 @@ import { keyOf } from '../../../../internal/kube/meta.ts';
 import { count, shortSha } from '../../../../internal/text.ts';
 import { type ChildSync, countUnreported } from '../../../shared/resources.ts';
 import type { TrackRef } from '../../protocol/requests.ts';
-import type { ClusterTracks, Obstacle, TrackSummary } from '../../protocol/views.ts';
+import type { Scope, Obstacle, TrackSummary } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import { Obstructed } from '../live/obstacles.ts';
 import type { Listing, Session } from '../live/session.ts';
@@ -37,11 +37,10 @@ export const childIn = once(readChild);
 
 export const obstacleIn = (listings: Listing[]) => listings.find(({ obstacle }) => obstacle)?.obstacle;
 
+export type VisibleTracks = Scope & { tracks: Track[] };
+
 /** All that the user may list. For a tenant, those of the context's namespace. */
-export function visibleTracks(
-  session: Session,
-  context: Context,
-): Omit<ClusterTracks, 'context' | 'tracks'> & { tracks: Track[] } {
+export function visibleTracks(session: Session, context: Context): VisibleTracks {
   const chosen = context.flags.namespace || undefined;
   const wide = session.list(context, KINDS.GitTrack, { namespace: chosen });
   const clusterWide = chosen ? undefined : session.list(context, KINDS.ClusterGitTrack, {});
@@ -50,14 +49,20 @@ export function visibleTracks(
   const isPartial = clusterWide?.obstacle?.kind === 'forbidden';
   const listings = clusterWide && !isPartial ? [clusterWide, namespaced] : [namespaced];
   const obstacle = obstacleIn(listings);
-  if (obstacle) return { obstacle, namespace, tracks: [] };
+  const hasClusterTracks = listings.length > 1;
+  if (obstacle) return { obstacle, namespace, hasClusterTracks, tracks: [] };
   const note =
     namespace !== chosen
       ? `You may not list tracks in all namespaces, so this shows ${context.namespace}. Start with -n for another.`
       : isPartial
         ? 'You may not list ClusterGitTracks, so none is shown.'
         : undefined;
-  return { namespace, note, tracks: listings.flatMap((listing) => listing.items().map(trackIn)) };
+  return {
+    namespace,
+    hasClusterTracks,
+    note,
+    tracks: listings.flatMap((listing) => listing.items().map(trackIn)),
+  };
 }
 
 export const kindOf = ({ namespace }: TrackRef) => (namespace ? 'GitTrack' : 'ClusterGitTrack');

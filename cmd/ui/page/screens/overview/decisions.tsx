@@ -14,7 +14,7 @@ export function Decisions({ tracks, withContext }: { tracks: TrackSummary[]; wit
       <h2 id="decisions">
         Waiting for a person <span class="count">{decisions.length}</span>
       </h2>
-      <Paged items={decisions} size={5}>
+      <Paged name="decisions" items={decisions} size={5}>
         {(shown) => (
           <ul>
             {shown.map(({ ref, title, text, action }) => (

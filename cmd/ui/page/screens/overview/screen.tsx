@@ -8,6 +8,7 @@ import { Callout, Notice, ObstacleNotice } from '../../parts/notice.tsx';
 import { Icon, rankOf, toneOf } from '../../parts/state.tsx';
 import { Tabs } from '../../parts/tabs.tsx';
 import { Decisions } from './decisions.tsx';
+import { trackTexts } from './search.ts';
 import { SideBySide, TrackTable } from './tables.tsx';
 
 const problemsFirst = (a: TrackSummary, b: TrackSummary) =>
@@ -15,7 +16,8 @@ const problemsFirst = (a: TrackSummary, b: TrackSummary) =>
 
 const scopeOf = ({ ref }: TrackSummary) => ref.namespace ?? '(cluster)';
 
-function Filters({ tracks }: { tracks: TrackSummary[] }) {
+/** @param found What the search and the namespace leave. */
+function Filters({ tracks, found }: { tracks: TrackSummary[]; found: TrackSummary[] }) {
   const { parameters, addressWith } = useQuery();
   const displayStates = [...new Set(tracks.map(({ displayState }) => displayState))];
   const tabs = [undefined, ...displayStates].map((state) => ({
@@ -28,7 +30,7 @@ function Filters({ tracks }: { tracks: TrackSummary[] }) {
       'All'
     ),
     isCurrent: parameters.state === state,
-    count: tracks.filter(({ displayState }) => !state || displayState === state).length,
+    count: found.filter(({ displayState }) => !state || displayState === state).length,
   }));
   return (
     <div class="toolbar">
@@ -65,28 +67,18 @@ function Overview({ clusters }: { clusters: ClusterTracks[] }) {
   const { q, state, namespace } = useQuery().parameters;
   const isSeveral = clusters.length > 1;
   const tracks = clusters.flatMap((cluster) => cluster.tracks).sort(problemsFirst);
-  const shown = tracks.filter(
-    (track) =>
-      (!state || track.displayState === state) &&
-      (!namespace || scopeOf(track) === namespace) &&
-      matches(
-        q,
-        trackLabel(track.ref),
-        track.reason,
-        track.cause,
-        track.revision,
-        track.subject,
-        track.chart,
-      ),
+  const found = tracks.filter(
+    (track) => (!namespace || scopeOf(track) === namespace) && matches(q, ...trackTexts(track)),
   );
-  const ready = tracks.filter(({ displayState }) => displayState === 'Ready').length;
+  const shown = found.filter(({ displayState }) => !state || displayState === state);
+  const ready = found.filter(({ displayState }) => displayState === 'Ready').length;
   return (
     <>
       <div class="title">
         <h1>Tracks</h1>
         {tracks.length > 0 && (
           <span class="quiet">
-            {ready} of {count(tracks.length, 'track')} ready
+            {ready} of {count(found.length, found.length < tracks.length ? 'matching track' : 'track')} ready
           </span>
         )}
       </div>
@@ -98,7 +90,7 @@ function Overview({ clusters }: { clusters: ClusterTracks[] }) {
         />
       ))}
       <Decisions tracks={tracks} withContext={isSeveral} />
-      {tracks.length > 0 && <Filters tracks={tracks} />}
+      {tracks.length > 0 && <Filters tracks={tracks} found={found} />}
       {shown.length > 0 &&
         (isSeveral ? <SideBySide clusters={clusters} tracks={shown} /> : <TrackTable tracks={shown} />)}
       {shown.length === 0 && tracks.length > 0 && (

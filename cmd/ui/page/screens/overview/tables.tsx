@@ -1,7 +1,8 @@
 import type { TrackRef } from '../../../protocol/requests.ts';
-import type { ClusterTracks, TrackSummary } from '../../../protocol/views.ts';
+import { type ClusterTracks, covers, type TrackSummary } from '../../../protocol/views.ts';
 import { trackAddress, trackLabel } from '../../app/addresses.ts';
 import { Age } from '../../parts/age.tsx';
+import { RootCauseLink } from '../../parts/root-cause.tsx';
 import { StateOf } from '../../parts/state.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 
@@ -18,10 +19,13 @@ const Revision = ({ revision, chart }: TrackSummary) => (
   </span>
 );
 
-const Cause = ({ cause, subject }: TrackSummary) => (
-  <span class={cause ? 'clamped' : 'clamped quiet'} title={cause || subject}>
-    {cause || subject}
-  </span>
+const Cause = ({ cause, subject, blockedBy }: TrackSummary) => (
+  <>
+    <span class={cause ? 'clamped' : 'clamped quiet'} title={cause || subject}>
+      {cause || subject}
+    </span>
+    <RootCauseLink blockedBy={blockedBy} />
+  </>
 );
 
 const COLUMNS: Column<TrackSummary>[] = [
@@ -89,15 +93,15 @@ export function SideBySide({ clusters, tracks }: { clusters: ClusterTracks[]; tr
         </>
       ),
     },
-    ...clusters.map(({ context, obstacle }, position) => ({
-      title: context,
+    ...clusters.map((cluster, position) => ({
+      title: cluster.context,
       class: 'cluster',
       cell: (row: TrackSummary) => {
         const track = indexes[position]?.get(keyOf(row));
         return track ? (
           <InCluster {...track} />
         ) : (
-          <span class="quiet">{obstacle ? 'Not known' : 'Not here'}</span>
+          <span class="quiet">{covers(cluster, row.ref.namespace) ? 'Not here' : 'Not known'}</span>
         );
       },
     })),

@@ -5,7 +5,7 @@ import { useQuery } from '../../app/addresses.ts';
 import { useLive } from '../../app/live.ts';
 import { Age } from '../../parts/age.tsx';
 import { Choice, matches, Search } from '../../parts/filters.tsx';
-import { Notice, ObstacleNotice } from '../../parts/notice.tsx';
+import { Incomplete, Notice, ObstacleNotice } from '../../parts/notice.tsx';
 import { rankOf, StateOf } from '../../parts/state.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 
@@ -40,42 +40,12 @@ function Log({ query, search }: { query: QueryFor<'logs'>; search: string | unde
   );
 }
 
-export function Pods({ track, row, pods: { obstacle, rows } }: ResourceView) {
-  const { parameters, addressWith, replace } = useQuery();
-  const sorted = rows.toSorted((a, b) => rankOf(a.health.state) - rankOf(b.health.state));
-  const pod = sorted.find(({ name }) => name === parameters.pod) ?? sorted[0];
-  if (!pod)
-    return obstacle ? (
-      <ObstacleNotice obstacle={obstacle} />
-    ) : (
-      <Notice tone="idle" title="This resource has no pods">
-        If it should have some, its events may say why.
-      </Notice>
-    );
+function PodLog({ view: { track, row }, pod }: { view: ResourceView; pod: PodRow }) {
+  const { parameters, replace } = useQuery();
   const container = pod.containers.find((name) => name === parameters.container) ?? pod.containers[0] ?? '';
   const previous = parameters.previous === 'true';
-  const columns: Column<PodRow>[] = [
-    {
-      title: 'Pod',
-      class: 'first',
-      cell: ({ name }) => (
-        <a
-          class="name"
-          href={addressWith({ pod: name })}
-          aria-current={name === pod.name ? 'true' : undefined}
-        >
-          {name}
-        </a>
-      ),
-    },
-    { title: 'Health', cell: ({ health }) => <StateOf state={health.state} /> },
-    { title: 'Message', class: 'wide', cell: ({ health }) => health.message },
-    { title: 'Restarts', class: 'end minor', cell: ({ restarts }) => restarts },
-    { title: 'Created', class: 'end quiet', cell: ({ createdAt }) => <Age time={createdAt} /> },
-  ];
   return (
     <>
-      <Table label="Pods" columns={columns} rows={sorted} keyOf={({ name }) => name} />
       <div class="toolbar">
         <h2>Log of {pod.name}</h2>
         <label>
@@ -93,6 +63,60 @@ export function Pods({ track, row, pods: { obstacle, rows } }: ResourceView) {
         query={{ view: 'logs', track: track.ref, child: row.child, pod: pod.name, container, previous }}
         search={parameters.q}
       />
+    </>
+  );
+}
+
+/** The address may name a pod, or its owner. No other pod's log stands in for that. */
+export function Pods(view: ResourceView) {
+  const { obstacle, rows } = view.pods;
+  const { parameters, addressWith } = useQuery();
+  if (rows.length === 0)
+    return obstacle ? (
+      <ObstacleNotice obstacle={obstacle} />
+    ) : (
+      <Notice tone="idle" title="No pods were found">
+        They are looked for below a resource with a pod template. If it should have some, its events may say
+        why.
+      </Notice>
+    );
+  const sorted = rows.toSorted((a, b) => rankOf(a.health.state) - rankOf(b.health.state));
+  const pod = sorted.find(
+    ({ name, owner }) => name === (parameters.pod ?? name) && owner === (parameters.owner ?? owner),
+  );
+  const columns: Column<PodRow>[] = [
+    {
+      title: 'Pod',
+      class: 'first',
+      cell: ({ name }) => (
+        <a
+          class="name"
+          href={addressWith({ pod: name, owner: undefined })}
+          aria-current={name === pod?.name ? 'true' : undefined}
+        >
+          {name}
+        </a>
+      ),
+    },
+    { title: 'Health', cell: ({ health }) => <StateOf state={health.state} /> },
+    { title: 'Message', class: 'wide', cell: ({ health }) => health.message },
+    { title: 'Restarts', class: 'end minor', cell: ({ restarts }) => restarts },
+    { title: 'Created', class: 'end quiet', cell: ({ createdAt }) => <Age time={createdAt} /> },
+  ];
+  return (
+    <>
+      <Incomplete what="Pods" obstacle={obstacle} />
+      <Table label="Pods" columns={columns} rows={sorted} keyOf={({ name }) => name} />
+      {pod ? (
+        <PodLog view={view} pod={pod} />
+      ) : (
+        <Notice
+          tone="idle"
+          title={parameters.pod ? `The pod ${parameters.pod} is gone` : `${parameters.owner} has no pods`}
+        >
+          Choose a pod above to see its log.
+        </Notice>
+      )}
     </>
   );
 }

@@ -13,24 +13,28 @@ import { Tabs, Trail } from '../../parts/tabs.tsx';
 import { healthOf, messageOf, timingOf, worstOf } from '../track/rows.ts';
 import { Pods } from './pods.tsx';
 
-function Diff({ diff: { obstacle, lines, note }, track }: ResourceView) {
+function Diff({ diff: { obstacle, lines, finding }, track }: ResourceView) {
   if (obstacle) return <ObstacleNotice obstacle={obstacle} />;
+  if (finding && lines.length === 0)
+    return (
+      <Notice tone={toneOf(finding.state)} title={finding.title}>
+        {finding.text} For what the newest commit would change, see{' '}
+        <a href={trackAddress(track.ref, 'diff')}>the track's diff</a>.
+      </Notice>
+    );
   return (
     <>
-      {lines.length > 0 ? (
-        <div class="panel">
-          <p class="caption">
-            <span class="tag bad">- live</span> <span class="tag good">+ Git</span>
-          </p>
-          <Code label="Git against live" lines={lines} isDiff />
-        </div>
-      ) : (
-        <Notice tone="good" title="The live resource is as Git declares it">
-          That is the manifest that the track has in force. For what a newer commit would change, see{' '}
-          <a href={trackAddress(track.ref, 'diff')}>the track's diff</a>.
-        </Notice>
+      {finding && (
+        <Callout tone={toneOf(finding.state)}>
+          <strong>{finding.title}.</strong> {finding.text}
+        </Callout>
       )}
-      {note && <Callout tone="idle">{note}</Callout>}
+      <div class="panel">
+        <p class="caption">
+          <span class="tag bad">- live</span> <span class="tag good">+ Git</span>
+        </p>
+        <Code label="Git against live" lines={lines} isDiff />
+      </div>
     </>
   );
 }

@@ -1,8 +1,7 @@
-import { useLocation } from 'preact-iso';
 import { useId } from 'preact/hooks';
 import type { Action } from '../../../protocol/requests.ts';
 import type { TrackView } from '../../../protocol/views.ts';
-import { useQuery } from '../../app/addresses.ts';
+import { usePlanAddress } from '../../app/addresses.ts';
 
 export const ACTION_LABELS: Record<Action, string> = {
   approve: 'Approve change',
@@ -23,7 +22,7 @@ interface ActionProps {
 
 /** It only opens the plan. A disabled one can still have the focus, so that the keyboard gets the reason too. */
 export function ActionButton({ action, to, refusal, isPrimary }: ActionProps) {
-  const [{ route }, { addressWith }, id] = [useLocation(), useQuery(), useId()];
+  const [{ open }, id] = [usePlanAddress(), useId()];
   return (
     <span class="action">
       <button
@@ -31,7 +30,7 @@ export function ActionButton({ action, to, refusal, isPrimary }: ActionProps) {
         class={isPrimary && !refusal ? 'primary' : undefined}
         aria-disabled={refusal !== undefined}
         aria-describedby={refusal && id}
-        onClick={refusal ? undefined : () => route(addressWith({ action, to }))}
+        onClick={refusal ? undefined : () => open(action, to)}
       >
         {ACTION_LABELS[action]}
       </button>

@@ -3,7 +3,7 @@ import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { messageOf } from '../../../../../internal/text.ts';
 import type { Plan } from '../../../protocol/plans.ts';
 import type { Action, PlanRequest, TrackRef } from '../../../protocol/requests.ts';
-import { trackLabel, useQuery } from '../../app/addresses.ts';
+import { trackLabel, usePlanAddress, useQuery } from '../../app/addresses.ts';
 import { useAnswer } from '../../app/answer.ts';
 import { askPlan, confirmPlan } from '../../app/server.ts';
 import { Changes, Notes } from '../../parts/diff.tsx';
@@ -40,13 +40,21 @@ interface Toast {
 
 interface DialogProps {
   request: PlanRequest;
-  onClose: () => void;
+
   onToast: (toast: Toast) => void;
 }
 
-function Dialog({ request, onClose, onToast }: DialogProps) {
+function Dialog({ request, onToast }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   const isUnanswered = useRef(false);
+  const end = useRef<'cancelled' | 'done'>(undefined);
+  const { close } = usePlanAddress();
+  /** Going back takes a moment, in which a second Escape would leave the screen too. */
+  function closeAs(how: 'cancelled' | 'done'): void {
+    if (!end.current) close();
+    end.current = how;
+  }
+  const onClose = () => closeAs('cancelled');
   const first = useAnswer(() => askPlan(request), '');
   const [change, setChange] = useState<{ before: Plan; now: Plan; isRead: boolean }>();
   const [{ isBusy, error = first.error }, setAttempt] = useState<{ isBusy?: boolean; error?: string }>({});
@@ -58,6 +66,9 @@ function Dialog({ request, onClose, onToast }: DialogProps) {
     return () => {
       // Closing it gives the focus back to the button that opened it.
       element?.close();
+      // An action may take its own button away, and a link to the plan had none.
+      const hasOpener = document.activeElement?.closest('.action');
+      if (end.current === 'done' || !hasOpener) document.querySelector('h1')?.focus({ preventScroll: true });
       // Whoever goes Back meanwhile has cancelled nothing.
       if (isUnanswered.current) onToast({ tone: 'busy', text: UNDER_WAY });
     };
@@ -73,7 +84,7 @@ function Dialog({ request, onClose, onToast }: DialogProps) {
     const element = dialog.current;
     if ('done' in outcome) {
       onToast({ tone: 'good', text: outcome.done });
-      if (element) onClose();
+      if (element) closeAs('done');
     } else if (element) {
       setAttempt('error' in outcome ? outcome : {});
       if ('changed' in outcome) setChange({ before: shown, now: outcome.changed, isRead: false });
@@ -143,8 +154,7 @@ function Dialog({ request, onClose, onToast }: DialogProps) {
 }
 
 export function PlanDialog({ track }: { track: TrackRef }) {
-  const { parameters, replace } = useQuery();
-  const { action, to } = parameters;
+  const { action, to } = useQuery().parameters;
   const [toast, setToast] = useState<Toast>();
   useEffect(() => {
     if (toast?.tone === 'busy') return undefined;
@@ -157,7 +167,7 @@ export function PlanDialog({ track }: { track: TrackRef }) {
         <Dialog
           key={JSON.stringify([track, action, to])}
           request={{ track, action, to }}
-          onClose={() => replace({ action: undefined, to: undefined })}
+
           onToast={setToast}
         />
       )}

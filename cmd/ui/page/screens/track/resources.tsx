@@ -5,11 +5,11 @@ import { resourceAddress, trackAddress, useQuery } from '../../app/addresses.ts'
 import { Notes } from '../../parts/diff.tsx';
 import { Choice, matches, Search } from '../../parts/filters.tsx';
 import { Graph } from '../../parts/graph.tsx';
-import { Notice, ObstacleNotice } from '../../parts/notice.tsx';
+import { Incomplete, Notice, ObstacleNotice } from '../../parts/notice.tsx';
 import { StateOf } from '../../parts/state.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 import { Tabs } from '../../parts/tabs.tsx';
-import { healthOf, inOrder, keyOf, messageOf, timingOf } from './rows.ts';
+import { healthOf, inOrder, keyOf, messageOf, textsOf, timingOf } from './rows.ts';
 import { treeOf } from './tree.ts';
 
 const columnsFor = (track: TrackRef): Column<ResourceRow>[] => [
@@ -32,7 +32,7 @@ const columnsFor = (track: TrackRef): Column<ResourceRow>[] => [
   { title: 'Message', class: 'wide', cell: (row) => <span class="clamped">{messageOf(row)}</span> },
   {
     title: 'File',
-    class: 'quiet minor',
+    class: 'quiet minor path',
     // An inner track's name leads to the track.
     cell: ({ file, inner, child }) =>
       inner && file ? <a href={resourceAddress(track, child)}>{file}</a> : file,
@@ -45,14 +45,10 @@ const defaultLook = () => (matchMedia('(max-width: 760px)').matches ? 'list' : '
 export function Resources({ track }: { track: TrackView }) {
   const { parameters, addressWith } = useQuery();
   const { q, kind, look = defaultLook() } = parameters;
-  const { obstacle, rows, isComplete } = track.resources;
+  const { obstacle, rows, isComplete, podsObstacle } = track.resources;
   const sorted = useMemo(() => inOrder(rows), [rows]);
   if (obstacle) return <ObstacleNotice obstacle={obstacle} />;
-  const shown = sorted.filter(
-    (row) =>
-      (!kind || row.kind === kind) &&
-      (!q || matches(q, row.kind, row.namespace, row.name, row.file, row.sync.state, healthOf(row))),
-  );
+  const shown = sorted.filter((row) => (!kind || row.kind === kind) && (!q || matches(q, ...textsOf(row))));
   const looks = ['Graph', 'List'].map((label) => {
     const value = label.toLowerCase();
     return { label, href: addressWith({ look: value }), isCurrent: look === value };
@@ -60,9 +56,15 @@ export function Resources({ track }: { track: TrackView }) {
   return (
     <section class="stack" aria-label="Resources" aria-busy={!isComplete}>
       <Notes notes={track.notApplied.map((message) => `Not applied: ${message}`)} tone="warn" />
+      <Incomplete what="Pods" obstacle={podsObstacle} />
       {rows.length > 0 && (
         <div class="toolbar">
           <Tabs label="Graph or list" tabs={looks} look="segments" />
+          {shown.length < rows.length && (
+            <span class="quiet">
+              {shown.length} of {rows.length}
+            </span>
+          )}
           <Search label="Search resources" />
           <Choice name="kind" label="Kind" all="All kinds" options={rows.map((row) => row.kind)} />
         </div>

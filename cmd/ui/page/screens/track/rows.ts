@@ -1,6 +1,6 @@
 // How pressing a resource is, by the worst of its sync, its health and what runs below it.
-import { asSentences } from '../../../../../internal/text.ts';
-import type { ResourceRow } from '../../../protocol/views.ts';
+import { asSentences, wordsOf } from '../../../../../internal/text.ts';
+import type { Owned, ResourceRow } from '../../../protocol/views.ts';
 import { rankOf, type StateName } from '../../parts/state.tsx';
 
 /** An inner track's health is its display state. */
@@ -18,6 +18,27 @@ export function messageOf({ sync, health, inner }: ResourceRow): string {
 
 export const timingOf = ({ hook, wave }: ResourceRow) =>
   [hook && `${hook} hook`, wave && `wave ${wave}`].filter(Boolean).join(', ');
+
+export const ownedTexts = ({ kind, name, health, owned }: Owned): string[] => [
+  kind,
+  name,
+  health.state,
+  health.message,
+  ...owned.flatMap(ownedTexts),
+];
+
+/** All that the list or the graph shows of a resource, for the search. */
+export const textsOf = (row: ResourceRow) => [
+  row.kind,
+  [row.namespace, row.name].join('/'),
+  row.file,
+  row.sync.state,
+  wordsOf(row.sync.state),
+  healthOf(row),
+  messageOf(row),
+  timingOf(row),
+  ...row.owned.flatMap(ownedTexts),
+];
 
 export const keyOf = ({ child }: ResourceRow) => `${child.namespace ?? ''}/${child.name}`;
 

@@ -7,6 +7,7 @@ import { Screen } from '../../app/shell.tsx';
 import { Age } from '../../parts/age.tsx';
 import { EventList } from '../../parts/events.tsx';
 import { Callout } from '../../parts/notice.tsx';
+import { RootCauseLink } from '../../parts/root-cause.tsx';
 import { StateOf, toneOf } from '../../parts/state.tsx';
 import { Tabs, Trail } from '../../parts/tabs.tsx';
 import { Actions } from './actions.tsx';
@@ -66,7 +67,7 @@ function Track({ track }: { track: TrackView }) {
         <Trail steps={trail} />
         <div class="toolbar">
           <div class="title">
-            <h1>{trackLabel(ref)}</h1>
+            <h1 tabIndex={-1}>{trackLabel(ref)}</h1>
             <StateOf state={displayState} />
           </div>
           <Actions track={track} />
@@ -81,6 +82,7 @@ function Track({ track }: { track: TrackView }) {
             <strong>{wordsOf(reason)}. </strong>
           )}
           {message}
+          <RootCauseLink blockedBy={track.blockedBy} />
         </Callout>
       )}
       <Phases track={track} />

@@ -3,10 +3,11 @@ import { groupBy } from '../../../../../internal/group-by.ts';
 import { count, wordsOf } from '../../../../../internal/text.ts';
 import type { Owned, ResourceRow, TrackView } from '../../../protocol/views.ts';
 import { resourceAddress, trackAddress, withQuery } from '../../app/addresses.ts';
+import { matches } from '../../parts/filters.tsx';
 import type { Edge } from '../../parts/graph-layout.ts';
 import type { GraphNode } from '../../parts/graph.tsx';
 import { rankOf, type StateName, toneOf } from '../../parts/state.tsx';
-import { healthOf, keyOf, messageOf, timingOf, worstOf } from './rows.ts';
+import { healthOf, keyOf, messageOf, ownedTexts, timingOf, worstOf } from './rows.ts';
 
 const MOST_RESOURCES = 30;
 /** Of a larger track, this many of the most pressing have a node of their own. */
@@ -44,14 +45,19 @@ export function treeOf(track: TrackView, rows: ResourceRow[], q: string | undefi
 
   function addOwned(row: ResourceRow, parent: string, owned: Owned[]): void {
     const pods = resourceAddress(ref, row.child, 'pods');
-    const sorted = owned.toSorted((a, b) => rankOf(a.health.state) - rankOf(b.health.state));
+    const logOf = ({ kind, name }: Owned) =>
+      withQuery(pods, kind === 'Pod' ? { pod: name } : { owner: name });
+    const isFound = (one: Owned) => Number(matches(q, ...ownedTexts(one)));
+    const sorted = owned.toSorted(
+      (a, b) => isFound(b) - isFound(a) || rankOf(a.health.state) - rankOf(b.health.state),
+    );
     const rest = sorted.length > MOST_OWNED ? sorted.splice(MOST_OWNED - 1) : [];
-    for (const { kind, name, health, owned: below } of sorted) {
+    for (const one of sorted) {
+      const { kind, name, health, owned: below } = one;
       const id = `${parent}/${kind}/${name}`;
-      const href = withQuery(pods, { pod: kind === 'Pod' ? name : undefined });
       add(parent, {
         id,
-        href,
+        href: logOf(one),
         kind,
         name,
         tone: toneOf(health.state),
@@ -64,7 +70,7 @@ export function treeOf(track: TrackView, rows: ResourceRow[], q: string | undefi
     if (rest[0])
       add(parent, {
         id: `${parent}/more`,
-        href: pods,
+        href: logOf(rest[0]),
         kind: rest[0].kind,
         name: `${rest.length} more`,
         ...summed(states),
