@@ -32,6 +32,7 @@ export function apiAt(address: string) {
       let last;
       try {
         for await (last of createInterface(input)) {
+          if (!last) continue;
           api.received += last;
           const frame = JSON.parse(last);
           if (frame.view && holds(frame)) return frame;

@@ -1,9 +1,12 @@
 import { expect, test } from 'vitest';
 import { layOut } from '../../cmd/ui/page/parts/graph-layout.ts';
+import { rootCausesIn } from '../../cmd/ui/server/views/dependencies.ts';
 import { toWire } from '../../cmd/ui/server/wire.ts';
 import { readTrack } from '../../controllers/engine/model/model.ts';
 
 import { decisionsOf, displayStateOf } from '../../controllers/engine/report/views/display-state.ts';
+import { describeDrift, driftOf } from '../../controllers/engine/model/resource/drift.ts';
+import { afterReason, firstFew } from '../../internal/text.ts';
 
 test.for([
   ['https://token@example.com/a', 'https://(hidden)@example.com/a'],
@@ -64,4 +67,39 @@ test('a track that has rolled itself back waits for a person, and one that fails
       action: 'resume',
     },
   ]);
+});
+
+test('no word is said twice', () => {
+  expect(firstFew(['a', 'b', 'c', 'd'], 3, ', and ')).toBe('a, and b, and c, and 1 more');
+  expect(afterReason('RolledBack', 'Rolled back to aaaaaaa')).toBe('RolledBack to aaaaaaa');
+  expect(afterReason('PruneHeld', 'Holding it')).toBe('PruneHeld: Holding it');
+});
+
+test('a field that was removed is not credited to whoever changed another', () => {
+  const managedFields = [{ manager: 'editor', operation: 'Update', fieldsV1: { 'f:data': { 'f:a': {} } } }];
+  const live = { metadata: { managedFields }, data: { a: '1' } };
+  const told = (...fields) => describeDrift(driftOf(live, fields, new Date()));
+  expect([told('/data/a'), told('/data/a', '/data/b')]).toEqual([
+    'a change to /data/a by editor',
+    'a change to /data/a by editor, and to /data/b',
+  ]);
+});
+
+test.for([
+  [true, { key: 'other/base', ref: undefined }],
+  [false, { key: 'other/base', ref: { context: 'one', namespace: 'other', name: 'base' } }],
+])('a dependency that is not listed is missing only if it would be listed (%s)', ([isListed, cause]) => {
+  const blocked = track(
+    { Ready: 'False DependencyNotReady blocked' },
+    {},
+    { dependsOn: [{ namespace: 'other', name: 'base' }] },
+  );
+  const root = {
+    ...blocked,
+    kind: 'ClusterGitTrack',
+    key: 'app',
+    meta: { ...blocked.meta, namespace: undefined },
+  };
+  const visible = { tracks: [root], hasClusterTracks: true, namespace: isListed ? undefined : 'shop' };
+  expect(rootCausesIn({ name: 'one' }, visible)(root)).toEqual(cause);
 });

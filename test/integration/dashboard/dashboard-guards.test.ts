@@ -326,11 +326,14 @@ describe('the page', () => {
     network = 'none';
     await cluster.client.patch(app.track, { spec: { suspend: true } });
     await shows(page.locator('body'), /Not live .*the API server does not answer/);
+    await link(page, /\/app/).click();
+    await shows(page.locator('body'), /Not live .*The cluster does not answer/);
+    await page.goBack();
     network = 'second';
     await shows(page.locator('body'), /Live .*\/app Suspended/);
   });
 
-  test('says when gittrack ui has stopped, and goes on with the address of the next run', async () => {
+  test('says when gittrack ui hangs or has stopped, and goes on with the address of the next run', async () => {
     const app = await syncedApp(cluster, [settings('one')]);
     const port = await reservePort();
     onTestFinished(() => port.release());
@@ -340,6 +343,17 @@ describe('the page', () => {
     await shows(page.locator('header'), 'Live');
     await shows(page.locator('main'), 'settings ConfigMap');
     await button(page, 'Sync').waitFor();
+    first.child.kill('SIGSTOP');
+    try {
+      await shows(page.locator('header'), 'Not live');
+      await link(page, 'Dependencies').click();
+      await page.goBack();
+      await button(page, 'Sync').waitFor();
+      expect(await page.locator('header').innerText()).toContain('Not live');
+    } finally {
+      first.child.kill('SIGCONT');
+    }
+    await shows(page.locator('header'), 'Live');
     await first.stop();
     await shows(page.locator('body'), /Not live The connection to gittrack ui is lost.*settings ConfigMap/);
     await expectAccessible(page);

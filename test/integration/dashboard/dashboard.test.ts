@@ -1,6 +1,8 @@
 // The screens and actions of `gittrack ui`, in Chromium. Kubernetes' own controllers make the pods, for a stand-in node.
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { covers } from '../../../cmd/ui/protocol/views.ts';
 import { startNode, WORKLOAD_CONTROLLERS } from '../../../hack/control-plane/node.ts';
+import { startApiProxy } from '../../support/api-proxy.ts';
 import { newApp, syncedApp } from '../../support/app.ts';
 import { commandsFor, INVALID, settings } from '../../support/revisions.ts';
 import {
@@ -14,7 +16,16 @@ import {
   useBrowser,
 } from '../../support/dashboard.ts';
 import { hookOf, inWave } from '../../support/hooks.ts';
-import { configMap, deployment, filesOf, gitTrack, job, manifest, useCluster } from '../../support/index.ts';
+import {
+  configMap,
+  deployment,
+  filesOf,
+  gitTrack,
+  job,
+  manifest,
+  secret,
+  useCluster,
+} from '../../support/index.ts';
 import { createAccount, rule } from '../../support/tenancy.ts';
 
 const cluster = useCluster({ controllers: WORKLOAD_CONTROLLERS });
@@ -35,6 +46,15 @@ afterAll(() => node?.stop());
 const dashboardOf = ({ namespace }) => runDashboard(cluster.kubeconfig, '-n', namespace);
 const openTrack = async (app, rest = '') => open(await dashboardOf(app), trackPath(app.namespace) + rest);
 const rows = (page, table) => page.getByRole('table', { name: table }).locator('tbody tr');
+const refOf = ({ namespace }, name = 'app') => ({ context: CONTEXT, namespace, name });
+/** The first view of a resource for which `holds` is true. */
+const resourceOf = async (api, app, name, holds) =>
+  (
+    await api.frame(
+      { view: 'resource', track: refOf(app), child: { namespace: app.namespace, name } },
+      ({ view }) => holds(view),
+    )
+  ).view;
 const phases = (page) => page.getByRole('list', { name: 'Phases of the sync' });
 const claim = manifest('PersistentVolumeClaim', 'data', {
   spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
@@ -73,12 +93,18 @@ describe('screens', () => {
     );
     await expectAccessible(page);
 
+    await page.getByRole('searchbox').fill('failed base');
+    await shows(
+      page.locator('main'),
+      /0 of \d matching tracks? ready .* Failed 1 Waiting 0 .* Ready 0 .*\/base Failed/,
+    );
+    await page.getByRole('searchbox').fill('');
     await link(page, 'Blocked 2').click();
     await page.keyboard.press('/');
     await page.keyboard.type('/top');
-    await shows(rows(page, 'Tracks').getByRole('link'), /^\S+\/top$/);
+    await shows(rows(page, 'Tracks').locator('.name'), /^\S+\/top$/);
     await page.reload();
-    await shows(rows(page, 'Tracks').getByRole('link'), /^\S+\/top$/);
+    await shows(rows(page, 'Tracks').locator('.name'), /^\S+\/top$/);
     await page.goBack();
     await expect.poll(() => rows(page, 'Tracks').count()).toBe(5);
 
@@ -87,6 +113,11 @@ describe('screens', () => {
     await shows(link(page, /Root cause/), /^\S+base Root cause Failed[^/]*\/web/);
     await shows(link(page, /\/top/), `Blocked · by ${namespace}/base`);
     await expectAccessible(page);
+    await link(page, /\/top/).click();
+    await link(page.locator('.callout'), `${namespace}/base`).click();
+    await shows(page.locator('h1'), `${namespace}/base`);
+    await link(page, 'Dependencies').click();
+
     await repository.commit({ 'base/service-web.yaml': null, ...files(configMap('base')) });
     await shows(link(page, /\/top/), 'Ready');
     expect(await link(page, /Root cause/).count()).toBe(0);
@@ -130,8 +161,13 @@ describe('screens', () => {
     await shows(rows(page, 'Events'), 'GitTrack app');
     for (let step = 0; step < 3; step++) await page.goBack();
 
-    await link(graph, /CrashLoopBackOff/).press('Enter');
     const log = page.getByRole('group', { name: /^Log of web-/ });
+    await link(graph, /ReplicaSet Healthy/).click();
+    await shows(log, 'starting example.com/app:1');
+    await page.goBack();
+    await page.getByRole('searchbox').fill('pod crashloop');
+    await shows(page.getByRole('region', { name: 'Resources' }), /1 of 3 .* web Deployment/);
+    await link(graph, /Pod Failed/).press('Enter');
     await shows(log, `starting ${BROKEN}`);
     node.write('\u001b[31mout of memory\u001b[0m');
     await shows(log, /broken out of memory$/);
@@ -140,26 +176,85 @@ describe('screens', () => {
     await shows(rows(page, 'Events'), /SuccessfulCreate ReplicaSet web-\S+ Created pod/);
   });
 
-  test('a root leads to its inner track and back, and a large track is summed up by kind', async () => {
+  test('a root leads to its inner track and back, and a large track with long names is summed up by kind', async () => {
     const app = await newApp(cluster, { clusterWide: true });
     const { namespace, repository } = app;
-    const many = Array.from({ length: 31 }, (_, index) => configMap(`map-${index}`));
+    const long = (end) => `kube-prometheus-stack-grafana-dashboards-k8s-resources-${end}`;
+    const many = Array.from({ length: 110 }, (_, index) => configMap(long(index)));
     const inner = gitTrack({ namespace, repository, subPath: 'inner' });
     await app.start(
-      { ...filesOf([inner], 'root'), ...filesOf([...many, INVALID], 'inner') },
+      {
+        ...filesOf([inner], 'root'),
+        ...filesOf([...many, INVALID, deployment(long('web').slice(5))], 'inner'),
+      },
       { subPath: 'root' },
     );
     const page = await open(await runDashboard(cluster.kubeconfig), trackPath('_', namespace));
+    const isCut = (names) => names.some((name) => name.scrollWidth > name.clientWidth);
     await link(page, /app GitTrack Failed/).click();
-    await shows(page.locator('.graph'), /web Service Failed .* 31 resources ConfigMap 31 healthy$/);
-    await link(page, /31 resources/).click();
-    await expect.poll(() => rows(page, 'Resources').count()).toBe(31);
-    await link(page, 'map-9').click();
-    await shows(page.locator('h1'), 'map-9');
+    await shows(
+      page.locator('.graph'),
+      /web Service Failed .* Pod Healthy .*110 resources ConfigMap 110 healthy$/,
+    );
+    expect(await page.locator('.node strong').evaluateAll(isCut)).toBe(false);
+    const overlap = (nodes) => {
+      const boxes = nodes.map((node) => node.getBoundingClientRect());
+      return boxes.some((a) =>
+        boxes.some((b) => a !== b && a.left === b.left && a.top <= b.top && b.top < a.bottom),
+      );
+    };
+    expect(await page.locator('.node').evaluateAll(overlap)).toBe(false);
+
+    await link(page, /110 resources/).click();
+    await button(page, 'Show 10 more').click();
+    expect(await page.locator('td.first').evaluateAll(isCut)).toBe(false);
+    await link(page, long(99)).click();
+    await shows(page.locator('h1'), long(99));
     await page.goBack();
-    await expect.poll(() => page.evaluate('scrollY')).toBeGreaterThan(300);
+    await expect.poll(() => page.evaluate('document.activeElement.textContent')).toBe(long(99));
+    await expect.poll(async () => (await link(page, long(99)).boundingBox()).y).toBeLessThan(900);
     await link(page, `cluster/${namespace}`).click();
     await shows(page.locator('h1'), `cluster/${namespace}`);
+  });
+
+  test('drift names each tool and the keys of a Secret, and no diff calls a held resource declared', async () => {
+    const login = secret('login', { user: 'first-value', password: 'second-value', other: 'third-value' });
+    const app = withCommands(
+      await syncedApp(cluster, [login, claim, configMap('a'), configMap('b')], { driftPolicy: 'Report' }),
+    );
+    const { api } = await dashboardOf(app);
+    for (const [key, fieldManager] of [
+      ['user', 'vault'],
+      ['password', 'on-call'],
+    ])
+      await cluster.client.patch(
+        app.ref('Secret', 'login'),
+        { stringData: { [key]: 'edited-value' } },
+        { fieldManager },
+      );
+    const { diff, drift, row } = await resourceOf(api, app, 'secret-login', ({ diff }) =>
+      /2 keys/.test(diff.finding?.title),
+    );
+    expect(diff.finding).toMatchObject({
+      state: 'Drifted',
+      title: 'The Secret differs from Git in 2 keys: password, user',
+    });
+    expect(drift.edits).toEqual([
+      { manager: 'on-call', fields: ['/data/password'] },
+      { manager: 'vault', fields: ['/data/user'] },
+    ]);
+    expect(row.sync.message).toContain('a change to /data/password by on-call, and to /data/user by vault');
+    const { stdout } = await cluster.runGittrack(['trace', 'secret/login', '-n', app.namespace]);
+    expect(stdout).toMatch(/By: +on-call\s+Fields: +\/data\/password\s+By: +vault\s+Fields: +\/data\/user/);
+
+    await app.push({ 'persistentvolumeclaim-data.yaml': null });
+    const held = await resourceOf(
+      api,
+      app,
+      'persistentvolumeclaim-data',
+      ({ row, diff }) => row.sync.state === 'Held' && diff.finding,
+    );
+    expect(held.diff.finding.title).toBe('Git no longer declares this resource');
   });
 });
 
@@ -177,6 +272,7 @@ describe('actions', () => {
     await button(await planOf(page, 'Suspend', 'nothing is fetched'), 'Suspend').click();
     await shows(page.locator('.title'), 'Suspended');
     await app.notReady({ reason: 'Suspended' });
+    expect(await page.evaluate('document.activeElement.tagName')).toBe('H1');
     await button(page, 'Sync').focus();
     await shows(page.getByRole('tooltip'), 'is suspended');
     expect(await button(page, 'Sync').isDisabled()).toBe(true);
@@ -274,6 +370,59 @@ describe('actions', () => {
     await button(dialog, /^Apply/).click();
     await app.ready();
     expect(await app.key()).toBe('two');
+
+    await link(page, 'Diff').click();
+    await shows(page.locator('main'), 'No difference from');
+    for (const key of ['three', 'four']) {
+      await app.push([settings(key)]);
+      await shows(page.locator('main'), `- key: two + key: ${key}`);
+    }
+  });
+
+  test('a held prune and a pending change are both offered, and neither once it is approved', async () => {
+    const app = withCommands(
+      await syncedApp(cluster, [settings('one'), claim, configMap('a'), configMap('b')]),
+    );
+    await app.push({ 'persistentvolumeclaim-data.yaml': null });
+    await app.notReady({ reason: 'PruneHeld' });
+    await cluster.client.patch(app.track, { spec: { approval: 'Manual' } });
+    await app.push([settings('two')]);
+    const { api } = await dashboardOf(app);
+    const track = refOf(app);
+    const viewWith = async (...actions) =>
+      (
+        await api.frame(
+          { view: 'track', track },
+          ({ view }) => view.decisions.map(({ action }) => action).join() === actions.join(),
+        )
+      ).view;
+    await viewWith('approve', 'approve-prune');
+    const plan = await api.ask('plan', { track, action: 'approve-prune' });
+    expect([plan.confirm, plan.notes]).toEqual([
+      'Delete 1 object',
+      [expect.stringContaining('a newer change waits too')],
+    ]);
+    expect((await app.gittrack('status')).stdout).toContain(
+      `gittrack approve app -n ${app.namespace} --prune`,
+    );
+
+    await app.gittrack('suspend');
+    await app.notReady({ reason: 'Suspended' });
+    expect((await app.gittrack('approve', '--yes')).stderr).toContain('--prune');
+    expect((await app.gittrack('approve', '--yes')).stdout).toContain(
+      'Approved, and waiting until the track is resumed',
+    );
+    await viewWith('approve-prune');
+    await app.gittrack('approve', '--prune', '--yes');
+    const { message, phases, refusals } = await viewWith();
+    expect(message).toContain('until the track is resumed: the pending change and the held prune');
+    expect(phases.filter(({ state }) => state === 'Waiting')).toEqual([]);
+    expect(Object.keys(refusals)).toEqual(expect.arrayContaining(['approve', 'approve-prune']));
+    await app.gittrack('resume', '--yes');
+    await expect.poll(app.key).toBe('two');
+    await expect
+      .poll(async () => (await app.get('PersistentVolumeClaim', 'data')).metadata.deletionTimestamp)
+      .toBeDefined();
   });
 
   test('a held prune deletes nothing on Escape or Back, and then only what its plan listed', async () => {
@@ -292,6 +441,7 @@ describe('actions', () => {
     await planOf(page, 'Approve prune', 'PersistentVolumeClaim');
     await page.goBack();
     await page.getByRole('dialog').waitFor({ state: 'detached' });
+    expect(await page.evaluate('navigation.currentEntry.index')).toBe(0);
 
     const dialog = await planOf(page, 'Approve prune', 'PersistentVolumeClaim');
     await app.push({ 'configmap-a.yaml': null });
@@ -376,6 +526,36 @@ describe('rights', () => {
     expect((await dashboard.api.ask('plan', request)).error).toMatch(/You may not patch/);
     await page.goto(dashboard.api.origin + trackPath(app.namespace, 'other'));
     await shows(page.locator('main'), /Not found There is no GitTrack \S+other/);
+  });
+
+  test('what may not be read is not called absent, and a login that has ended disables every action', async () => {
+    const app = await syncedApp(cluster, [deployment('web')]);
+    const proxy = await startApiProxy(cluster);
+    onTestFinished(() => proxy.stop());
+    await createAccount(cluster, { namespace: app.namespace, name: 'viewer' }, [...VIEWER, rule(['events'])]);
+    const token = await cluster.serviceAccountToken(app.namespace, 'viewer');
+    const { api } = await runDashboard(
+      cluster.writeKubeconfig({ server: proxy.server, token, namespace: app.namespace }),
+    );
+    const { pods, events } = await resourceOf(
+      api,
+      app,
+      'deployment-web',
+      ({ events }) => events.obstacle?.kind !== 'loading',
+    );
+    expect([pods.obstacle.kind, events.obstacle.kind]).toEqual(['forbidden', 'forbidden']);
+    const [scope] = (await api.frame({ view: 'overview' }, ({ view }) => view[0].tracks.length > 0)).view;
+    expect([app.namespace, 'other', undefined].map((namespace) => covers(scope, namespace))).toEqual([
+      true,
+      false,
+      false,
+    ]);
+
+    // The watches that are open go on.
+    proxy.intercept = ({ fail }) => fail(401, { message: 'Unauthorized' });
+    const { forbidden } = (await api.frame({ view: 'track', track: refOf(app) })).view;
+    for (const action of ['readOnly', 'sync', 'suspend', 'resume', 'approve', 'approve-prune', 'rollback'])
+      expect(forbidden[action]).toMatch(/^The cluster refuses your login/);
   });
 
   test('someone whose context has the wrong namespace is told to name theirs', async () => {

@@ -49,6 +49,10 @@ const Summary = ({
   </p>
 );
 
+/** As `1 object not in sync` does for ObjectsNotInSync. */
+const saysReason = (message: string, reason: string) =>
+  message.toLowerCase().includes(wordsOf(reason.replace(/^Objects/, '')).toLowerCase());
+
 function Track({ track }: { track: TrackView }) {
   const { tab } = usePlace();
   const { ref, root, displayState, reason, message, resources } = track;
@@ -78,9 +82,7 @@ function Track({ track }: { track: TrackView }) {
       {track.forbidden.readOnly && <Callout tone="blocked">Read only. {track.forbidden.readOnly}</Callout>}
       {message && (
         <Callout tone={displayState === 'Ready' ? 'idle' : toneOf(displayState)}>
-          {displayState !== 'Ready' && !message.startsWith(wordsOf(reason)) && (
-            <strong>{wordsOf(reason)}. </strong>
-          )}
+          {displayState !== 'Ready' && !saysReason(message, reason) && <strong>{wordsOf(reason)}. </strong>}
           {message}
           <RootCauseLink blockedBy={track.blockedBy} />
         </Callout>
