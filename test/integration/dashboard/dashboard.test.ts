@@ -341,7 +341,7 @@ describe('actions', () => {
     const { changed } = await api.ask('confirm', { ...request, plan: id });
     expect(changed.comparison.changes[0].lines).toContain('+  key: large');
 
-    const template = JSON.stringify(configMap('random', { key: '{{ randAlphaNum 8 }}' }));
+    const template = JSON.stringify(configMap('random', { key: '{{ shuffle `abcdefghijklmnop` }}' }));
     await app.repository.commit({
       'Chart.yaml': '{ apiVersion: v2, name: app, version: 1.0.0 }',
       'templates/random.yaml': template,
