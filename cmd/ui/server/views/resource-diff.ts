@@ -50,7 +50,7 @@ export async function diffOf(
 
 function keysIn(drift: Drift | undefined): string[] {
   const paths = (drift?.fields ?? []).map((field) => parsePointer(field) ?? []);
-  return paths.flatMap(([field, key]) => (field === 'data' && key !== undefined ? String(key) : []));
+  return paths.flatMap(([field, key]) => (field === 'data' && key !== undefined ? key : []));
 }
 
 /** No lines need not mean no difference: not everything is compared, and Git may have dropped the manifest. */
