@@ -38,10 +38,8 @@ export interface NewTrack {
 export interface Stop {
   type: ResourceType;
   identity: Identity;
-  /** A JSON merge patch. It must do no harm when it is sent twice. */
-  patch: JsonObject;
-  /** Sent with `patch`, for what depends on the object as it is now, such as an addition to a list. */
-  patchFor?: (object: JsonObject) => JsonObject;
+  /** A JSON merge patch for the object as it is now. It must do no harm when it is sent twice. */
+  patchFor: (object: JsonObject) => JsonObject;
   /** For people, as in "suspended, so that deleting it deletes nothing". */
   effect: string;
   /** Set where it must wait until the new tracks are Ready. */

@@ -25,15 +25,10 @@ const isSkipped = (object: JsonObject) => at(object, 'metadata', 'annotations', 
 const including = (list: Json[], item: Json) =>
   list.some((one) => jsonEqual(one, item)) ? list : [...list, item];
 
-function targetOf(
-  live: LiveObjects,
-  kind: string,
-  namespace: string,
-  name: string,
-): Pick<Stop, 'type' | 'identity' | 'patch'> {
+function targetOf(live: LiveObjects, kind: string, namespace: string, name: string) {
   const type = live.typeOf(ARGO_GROUP, kind);
   if (!type) throw new Error(`the cluster no longer serves the kind ${kind}`);
-  return { type, identity: { group: ARGO_GROUP, kind, namespace, name }, patch: {} };
+  return { type, identity: { group: ARGO_GROUP, kind, namespace, name } };
 }
 
 /** A sync that is under way would never end once the Application is skipped, so that comes second. */
@@ -52,12 +47,11 @@ function applicationStops(live: LiveObjects, namespace: string, name: string): S
     },
     {
       ...target,
-      patch: { metadata: SKIPPED },
       patchFor: (object) => {
         const others = (readMeta(object).finalizers ?? []).filter(
           (one) => !/finalizer\.argocd\.argoproj\.io(\/|$)/.test(one),
         );
-        return { metadata: { finalizers: others.length > 0 ? others : null } };
+        return { metadata: { ...SKIPPED, finalizers: others.length > 0 ? others : null } };
       },
       effect: 'stopped, and deleting it now deletes nothing',
     },
@@ -125,13 +119,13 @@ export function stopsFor(live: LiveObjects, found: Found): Stop[] {
     {
       // Nothing suspends an ApplicationSet.
       ...targetOf(live, kind, namespace, name),
-      patch: {
+      patchFor: (object) => ({
         spec: {
           syncPolicy: { preserveResourcesOnDeletion: true },
           template: { metadata: { ...SKIPPED, finalizers: null } },
+          ...leavesAlone(object).spec,
         },
-      },
-      patchFor: leavesAlone,
+      }),
       effect: 'makes only stopped Applications, whose deletion deletes nothing',
     },
     ...generated.flatMap((object) => applicationStops(live, namespace, readMeta(object).name)),

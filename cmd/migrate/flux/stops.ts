@@ -49,7 +49,7 @@ export function stopOf({ live, objects }: Context, object: FluxObject): Stop[] {
     {
       type,
       identity: { group, kind, namespace, name },
-      patch: { metadata: { annotations }, spec: { suspend: true, ...harmless } },
+      patchFor: () => ({ metadata: { annotations }, spec: { suspend: true, ...harmless } }),
       effect: `suspended, so that deleting it deletes nothing${held}`,
       isBusy: at(actual, 'spec', 'suspend') === true ? undefined : isBusy,
     },

@@ -89,7 +89,7 @@ export function hideFromHelm({ secrets }: HelmRelease): Stop[] {
   return secrets.toReversed().map(({ namespace, name }) => ({
     type: SECRETS,
     identity: identityOf('v1', SECRET, namespace, name),
-    patch: { metadata: { labels: { owner: TAKEN_OVER } } },
+    patchFor: () => ({ metadata: { labels: { owner: TAKEN_OVER } } }),
     // The record is also how the track knows that it upgrades a release.
     isLast: true,
     effect: 'hidden from helm, so that helm uninstall deletes nothing',

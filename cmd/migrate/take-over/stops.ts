@@ -34,8 +34,7 @@ function reverseOf(object: Json | undefined, change: JsonObject): JsonObject {
   });
 }
 
-const changeOf = ({ patch: fixed, patchFor }: Stop, object: JsonObject) =>
-  patched(fixed, patchFor?.(object) ?? {}, true);
+const changeOf = ({ patchFor }: Stop, object: JsonObject) => patched({}, patchFor(object), true);
 
 const isNeeded = (one: Stop, object: JsonObject) => Object.keys(changeOf(one, object)).length > 0;
 

@@ -15,9 +15,3 @@ export interface Found {
   /** What is wrong with its files. */
   fault?: string | undefined;
 }
-
-export const keyOfFound = ({
-  kind,
-  namespace,
-  name,
-}: Pick<Found, 'kind' | 'name'> & { namespace: string | undefined }) => `${kind}/${namespace ?? ''}/${name}`;

@@ -1,6 +1,7 @@
 // Finds Argo CD's objects in a checkout: those in one folder, and then those that they declare.
 import { posix } from 'node:path';
 import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
+import { describe } from '../../../../controllers/engine/model/identity.ts';
 import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
 import { jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf, withMetadata } from '../../../../internal/kube/meta.ts';
@@ -12,7 +13,7 @@ import { tell } from '../../../shared/layout.ts';
 import type { Content } from '../contents.ts';
 import { Repositories } from '../repositories.ts';
 import { ARGO_GROUP } from '../schemas.ts';
-import { type Found, keyOfFound } from './found.ts';
+import type { Found } from './found.ts';
 
 /** A chart can declare an Application on itself under a longer name, without end. */
 const MOST_UNITS = 5000;
@@ -122,9 +123,9 @@ export async function findInCheckout(
       generated: [],
       parent,
     };
-    const earlier = all.get(keyOfFound(found));
+    const earlier = all.get(describe(found));
     if (!earlier) {
-      all.set(keyOfFound(found), found);
+      all.set(describe(found), found);
       if (!parent) fromStart.add(found);
       return [found];
     }

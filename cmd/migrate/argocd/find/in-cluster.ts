@@ -1,4 +1,5 @@
 // Finds Argo CD's objects in a cluster.
+import { describe } from '../../../../controllers/engine/model/identity.ts';
 import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { controllerOf, readMeta } from '../../../../internal/kube/meta.ts';
 import { patched } from '../../../../internal/merge-patch.ts';
@@ -6,21 +7,16 @@ import { LiveObjects } from '../../live.ts';
 import { identitiesInStatus } from '../contents.ts';
 import { SECRET_TYPE } from '../installation.ts';
 import { ARGO_GROUP, SKIP_RECONCILE } from '../schemas.ts';
-import { type Found, keyOfFound } from './found.ts';
+import type { Found } from './found.ts';
 
 const CONFIG_MAPS = ['argocd-cm', 'argocd-ssh-known-hosts-cm', 'argocd-tls-certs-cm'];
-
-/** The items of a list have no kind of their own. */
-async function listOf(live: LiveObjects, group: string, kind: string, selection = {}): Promise<JsonObject[]> {
-  return (await live.list(group, kind, selection)).map((object) => ({ ...object, kind }));
-}
 
 export async function settingsIn(live: LiveObjects): Promise<JsonObject[]> {
   if (!live.typeOf(ARGO_GROUP, 'Application')) return [];
   const lists = await Promise.all([
-    listOf(live, ARGO_GROUP, 'AppProject'),
-    listOf(live, '', 'Secret', { labelSelector: SECRET_TYPE }),
-    ...CONFIG_MAPS.map((name) => listOf(live, '', 'ConfigMap', { fieldSelector: `metadata.name=${name}` })),
+    live.list(ARGO_GROUP, 'AppProject'),
+    live.list('', 'Secret', { labelSelector: SECRET_TYPE }),
+    ...CONFIG_MAPS.map((name) => live.list('', 'ConfigMap', { fieldSelector: `metadata.name=${name}` })),
   ]);
   return lists.flat();
 }
@@ -35,8 +31,8 @@ function trackedBy(object: JsonObject): string | undefined {
 
 export async function findInCluster(live: LiveObjects): Promise<Found[]> {
   const [sets, applications] = await Promise.all([
-    listOf(live, ARGO_GROUP, 'ApplicationSet'),
-    listOf(live, ARGO_GROUP, 'Application'),
+    live.list(ARGO_GROUP, 'ApplicationSet'),
+    live.list(ARGO_GROUP, 'Application'),
   ]);
   const foundAs = (kind: string, object: JsonObject): Found => {
     const { namespace = '', name } = readMeta(object);
@@ -52,12 +48,12 @@ export async function findInCluster(live: LiveObjects): Promise<Found[]> {
     if (set) set.generated.push(patched(object, { metadata: { annotations: { [SKIP_RECONCILE]: own } } }));
     else all.push(parent);
     const declared = identitiesInStatus(object.status).filter(({ group }) => group === ARGO_GROUP);
-    return { parent, name: readMeta(object).name, keys: new Set(declared.map(keyOfFound)) };
+    return { parent, name: readMeta(object).name, keys: new Set(declared.map(describe)) };
   });
   for (const found of all) {
     const others = declarers.filter(({ parent }) => parent !== found);
     const declarer =
-      others.find(({ keys }) => keys.has(keyOfFound(found))) ??
+      others.find(({ keys }) => keys.has(describe(found))) ??
       others.find(
         ({ name, parent }) => name === trackedBy(found.object) && parent.namespace === found.namespace,
       );

@@ -74,10 +74,9 @@ async function readCluster(context: Context, live: LiveObjects): Promise<void> {
       .map(({ apiVersion, kind }) => [kind, apiVersion]),
   );
   for (const [kind, apiVersion] of kinds)
-    for (const object of await live.list(groupOf(apiVersion), kind))
-      objects.add(fluxObject({ ...object, kind }));
+    for (const object of await live.list(groupOf(apiVersion), kind)) objects.add(fluxObject(object));
   for (const object of await live.list('apps', 'Deployment', { labelSelector: INSTALLATION }))
-    objects.add(fluxObject({ ...object, kind: 'Deployment' }));
+    objects.add(fluxObject(object));
 
   for (const object of objects.all()) {
     const [parent] = Object.entries({ Kustomization: KUSTOMIZE, HelmRelease: HELM }).flatMap(
