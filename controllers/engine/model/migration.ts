@@ -68,3 +68,7 @@ export function appliedReferences(track: Track) {
     })),
   ];
 }
+
+/** 0.2.0 rendered some charts and `spec.kustomize` otherwise than helm and kustomize do. It recorded no references. */
+export const wasRenderedByEarlierRules = ({ spec, status }: Track) =>
+  !status.resolved && (status.release !== undefined || spec.kustomize !== undefined);

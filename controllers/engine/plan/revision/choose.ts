@@ -13,6 +13,7 @@ import { hookPhaseOf } from '../operations.ts';
 import type { SyncPlan } from '../plan.ts';
 import { lossOutsideGit } from '../prune/cluster-inputs.ts';
 import { admit, admitAtOnce } from './admit.ts';
+import { lostByUpgrade } from './after-upgrade.ts';
 import {
   type Behind,
   candidateFor,
@@ -102,8 +103,11 @@ function stayRolledBack(
 function passGates(input: ChoiceInput, newest: RenderedCandidate): Next {
   const { track, inventory, lastedMs } = input;
   const { fingerprint, declared, plan } = newest;
-  const loss = lossOutsideGit(track, newest.source, inventory) ?? lostByScaling(track, declared, inventory);
-  const known = admitAtOnce(track, newest, plan, loss);
+  const byUpgrade = lostByUpgrade(track, newest);
+  const loss =
+    lossOutsideGit(track, newest.source, inventory) ?? lostByScaling(track, declared, inventory) ?? byUpgrade;
+  // The same source is no longer the same change.
+  const known = byUpgrade ? undefined : admitAtOnce(track, newest, plan, loss);
   if (loss && !known) {
     const lostForMs = lastedMs.loss;
     if (lostForMs === undefined) return { need: 'timer', timer: 'loss', fingerprint };

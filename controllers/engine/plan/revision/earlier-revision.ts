@@ -5,6 +5,7 @@ import { inForceOf, type Track } from '../../model/model.ts';
 import { pinValue } from '../../model/revisions/pin.ts';
 import { lossOutsideGit } from '../prune/cluster-inputs.ts';
 import { acceptedByRollback, hasGate, isInForce, wasReturnedTo } from './admit.ts';
+import { lostByUpgrade } from './after-upgrade.ts';
 import {
   type Behind,
   candidateFor,
@@ -60,7 +61,8 @@ function check(
   if (candidate.is !== 'rendered') return { ...wanted, is: 'unusable', obstacle: candidate.problem };
   const obstacle =
     whyUnusable(candidate, { track, inventory }) ??
-    lossOutsideGit({ ...track, ...candidate.asRecorded }, candidate.source, inventory);
+    lossOutsideGit({ ...track, ...candidate.asRecorded }, candidate.source, inventory) ??
+    (wanted.record.revision === inForceOf(track)?.revision ? lostByUpgrade(track, candidate) : undefined);
   if (obstacle) return { ...wanted, is: 'unusable', obstacle };
   const admitted = admitEarlier(track, wanted, candidate);
   return admitted ? { ...wanted, is: 'ready', ...admitted } : { ...wanted, is: 'not admitted' };
