@@ -34,11 +34,16 @@ export function secretWith(namespace: string, name: string, stringData: JsonObje
 }
 
 /** The Secret for those of a chart's values that must stay out of the folder, and the note that tells of it. */
-export function valuesSecret(namespace: string, owner: string, values: JsonObject) {
+export function valuesSecret(
+  namespace: string,
+  owner: string,
+  values: JsonObject,
+  moreKeys: JsonObject = {},
+) {
   const name = `${owner}-helm-values`;
   return {
     name,
-    manifest: secretWith(namespace, name, { 'values.yaml': toYaml(values) }),
+    manifest: secretWith(namespace, name, { 'values.yaml': toYaml(values), ...moreKeys }),
     note: `the values under ${firstFew(Object.keys(values), 10)} that look like credentials are not in the folder. --take-over puts them in the Secret ${namespace}/${name}: keep a copy of that`,
   };
 }

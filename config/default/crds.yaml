@@ -263,14 +263,41 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 250
+                          parseAs:
+                            description: >-
+                              How the value for targetPath is read. `Set`: as by helm's --set, like Flux.
+                              `Text`: as it is, always a string.
+                            type: string
+                            enum:
+                              - Set
+                              - Text
                         required:
                           - kind
                           - name
                       maxItems: 64
                     values:
-                      description: Values that override all others.
+                      description: Values that override the files and valuesFrom.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    parameters:
+                      description: Single values that override all others, as with helm's --set.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 250
+                            description: A path, such as `image.tag` or `hosts[0]`.
+                          value:
+                            type: string
+                            maxLength: 4096
+                            description: Read as by helm's --set, but a comma outside a list needs no backslash.
+                        required:
+                          - name
+                          - value
+                      maxItems: 256
                 kustomize:
                   description: Changes that Kustomize makes to the output of any renderer.
                   type: object
@@ -338,6 +365,9 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           optional:
                             description: If true, it is no error that the object does not exist.
+                            type: boolean
+                          removeNewlines:
+                            description: If true, each value loses its newlines, as in Flux.
                             type: boolean
                         required:
                           - kind
@@ -1696,14 +1726,41 @@ spec:
                             type: string
                             minLength: 1
                             maxLength: 250
+                          parseAs:
+                            description: >-
+                              How the value for targetPath is read. `Set`: as by helm's --set, like Flux.
+                              `Text`: as it is, always a string.
+                            type: string
+                            enum:
+                              - Set
+                              - Text
                         required:
                           - kind
                           - name
                       maxItems: 64
                     values:
-                      description: Values that override all others.
+                      description: Values that override the files and valuesFrom.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
+                    parameters:
+                      description: Single values that override all others, as with helm's --set.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 250
+                            description: A path, such as `image.tag` or `hosts[0]`.
+                          value:
+                            type: string
+                            maxLength: 4096
+                            description: Read as by helm's --set, but a comma outside a list needs no backslash.
+                        required:
+                          - name
+                          - value
+                      maxItems: 256
                 kustomize:
                   description: Changes that Kustomize makes to the output of any renderer.
                   type: object
@@ -1771,6 +1828,9 @@ spec:
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           optional:
                             description: If true, it is no error that the object does not exist.
+                            type: boolean
+                          removeNewlines:
+                            description: If true, each value loses its newlines, as in Flux.
                             type: boolean
                         required:
                           - kind

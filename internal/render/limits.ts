@@ -25,6 +25,10 @@ export const LIMITS = {
   remotes: 100,
   /** By the templates of one render. */
   lookups: 1000,
+  /** Each is an argument of helm. */
+  setIntegers: 1000,
+  /** Objects of one name that go through kustomize. Each takes a build. */
+  namesakes: 50,
   /** Charts within charts. */
   chartDepth: 10,
   generatedTracks: 1000,

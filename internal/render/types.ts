@@ -70,8 +70,9 @@ export interface HelmOptions {
   chart?: RemoteInput;
   /** Relative to `subPath`. */
   valuesFiles?: string[];
-  valuesFrom?: (ObjectData & { key: string; targetPath?: string })[];
+  valuesFrom?: (ObjectData & { key: string; targetPath?: string; parseAs?: 'Set' | 'Text' })[];
   values?: JsonObject;
+  parameters?: { name: string; value: string }[];
   kubeVersion?: string;
   /** Both `group/version` and `group/version/Kind`. */
   apiVersions?: string[];
@@ -93,7 +94,7 @@ export interface RenderOptions {
   /** Only a chart's rendering depends on these. */
   helm: HelmOptions;
   kustomize?: { patches?: JsonObject[]; images?: JsonObject[]; components?: string[]; namespace?: string };
-  substitute?: { values?: Record<string, string>; from: ObjectData[] };
+  substitute?: { values?: Record<string, string>; from: (ObjectData & { removeNewlines?: boolean })[] };
   decryption?: ObjectData;
   /** The texts in these options into which another track has filled a value from a Secret or an encrypted file. */
   hiddenValues?: string[] | undefined;
@@ -104,6 +105,13 @@ export interface RenderOptions {
     list?: JsonObject[];
     template: JsonObject;
   };
+}
+
+/** A text with a `$`. Its place has no indexes, since a patch may move the items of a list. */
+export interface Quoting {
+  place: string;
+  text: string;
+  isQuoted: boolean;
 }
 
 /** One object that the files declare. */
@@ -125,6 +133,8 @@ export interface Manifest {
   isHook?: true | undefined;
   /** Set for a hook that has no name. `name` is then this, without its last dash. */
   generateName?: string | undefined;
+  /** Set on the way to kustomize, for a track with variables. */
+  quoting?: Quoting[] | undefined;
   /** It is from a chart's `crds/`, where no annotation counts. */
   isChartCrd?: true | undefined;
   /** The fields that depend on a Secret or an encrypted file, or that a chart has generated, as JSON pointers. */

@@ -29,6 +29,23 @@ const valuesReference = dataReference.extend({
     .meta({ minLength: 1, maxLength: 250 })
     .optional()
     .describe('If set, the key holds one value, which goes to this path, such as `db.password`.'),
+  parseAs: z
+    .enum(['Set', 'Text'])
+    .optional()
+    .describe(
+      "How the value for targetPath is read. `Set`: as by helm's --set, like Flux. `Text`: as it is, always a string.",
+    ),
+});
+
+const parameter = z.object({
+  name: z
+    .string()
+    .meta({ minLength: 1, maxLength: 250 })
+    .describe('A path, such as `image.tag` or `hosts[0]`.'),
+  value: z
+    .string()
+    .meta({ maxLength: 4096 })
+    .describe("Read as by helm's --set, but a comma outside a list needs no backslash."),
 });
 
 export const helm = z.object({
@@ -49,5 +66,10 @@ export const helm = z.object({
     .meta({ maxItems: 64 })
     .optional()
     .describe('ConfigMaps and Secrets with values. Each overrides the files, and the entries before it.'),
-  values: anyMapping.optional().describe('Values that override all others.'),
+  values: anyMapping.optional().describe('Values that override the files and valuesFrom.'),
+  parameters: z
+    .array(parameter)
+    .meta({ maxItems: 256 })
+    .optional()
+    .describe("Single values that override all others, as with helm's --set."),
 });

@@ -9,7 +9,14 @@ export const substitute = z.object({
     .optional()
     .describe('Variables by name. They override those of `from`.'),
   from: z
-    .array(dataReference)
+    .array(
+      dataReference.extend({
+        removeNewlines: z
+          .boolean()
+          .optional()
+          .describe('If true, each value loses its newlines, as in Flux.'),
+      }),
+    )
     .meta({ maxItems: 64 })
     .optional()
     .describe('ConfigMaps and Secrets whose keys are variables. A later one overrides an earlier one.'),

@@ -6,7 +6,7 @@ import { specProblem } from '../../../controllers/engine/model/spec/spec-problem
 import type { JsonObject } from '../../../internal/json.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { secretWith, valuesSecret } from '../manifests.ts';
-import { splitValues } from '../secret-values.ts';
+import { divideValues } from './helm-values.ts';
 import type { Job, Spec } from './job.ts';
 import type { Rights } from './project.ts';
 
@@ -48,8 +48,8 @@ export async function makeTrack(
   const { helm, deployKey } = spec;
   const secrets = await loginsFor(job, spec, namespace);
   const secretNamespace = namespace ? undefined : CONTROLLER_NAMESPACE;
-  const { plain, secret } = splitValues(helm?.values ?? {}, known);
-  const moved = secret && valuesSecret(namespace ?? CONTROLLER_NAMESPACE, name, secret);
+  const { plain, secret, keys, entries } = divideValues(helm ?? {}, known);
+  const moved = secret && valuesSecret(namespace ?? CONTROLLER_NAMESPACE, name, secret, keys);
   if (moved) {
     secrets.push(moved.manifest);
     job.notes[job.isTemplate ? 'fault' : 'remark'](moved.note);
@@ -63,8 +63,15 @@ export async function makeTrack(
     ...helm,
     chart: helm?.chart?.secretName ? { ...helm.chart, secretNamespace } : helm?.chart,
     releaseName,
-    valuesFrom: moved && [{ kind: SECRET, name: moved.name, namespace: secretNamespace }],
-    values: plain,
+    valuesFrom:
+      moved &&
+      [{}, ...entries].map((entry) => ({
+        kind: SECRET,
+        name: moved.name,
+        namespace: secretNamespace,
+        ...entry,
+      })),
+    ...plain,
   };
   const manifest = {
     apiVersion: API_VERSION,

@@ -15,6 +15,7 @@ import { openEntry } from '../tree/walk.ts';
 import type { Notice } from '../types.ts';
 import { withLaterNow } from './clock.ts';
 import { type Dependency, missingDependencies } from './dependencies.ts';
+import { packageChart } from './package.ts';
 import { isSchema, refersElsewhere } from './schemas.ts';
 
 export interface Chart {
@@ -121,7 +122,9 @@ async function addDependency(
     if (item?.type !== 'directory') throw new Fault(`${title} is not a folder in the repository`);
     const inner = await readChart(context, item, item.path, depth + 1);
     chart.ignored.push(...inner.ignored);
-    for (const [file, bytes] of inner.files) chart.files.set(join(place, file), bytes);
+    // As an archive, it is out of reach of this chart's .helmignore.
+    if (!context.repository.lacksRemotes)
+      chart.files.set(`${place}.tgz`, await packageChart(context, inner.path, inner.files));
   } else if (/^(https?|oci):/.test(url)) {
     const item = await context.repository.mount({ type: 'chart', url, reference: `${name}:${version}` });
     const inner = item && (await readChart(context, item, item.path, depth + 1));

@@ -14,7 +14,7 @@ import { farTimeZone, withLaterNow } from './clock.ts';
 import { withClusterEndpoint } from './cluster-endpoint.ts';
 import { withoutCopies } from './copies.ts';
 import { readOutputFolder } from './output.ts';
-import { parseValues, type ValuesLayer } from './values.ts';
+import { integerFlags, parseValues, type ValuesLayer } from './values.ts';
 
 export interface Release {
   name: string;
@@ -46,6 +46,7 @@ function run(checkout: Checkout, release: Release, flags: (root: string) => stri
       ...release.flags,
       ...flags(root),
       ...release.values.map((_, index) => `--values=${joinOnDisk(root, `values-${index}.yaml`)}`),
+      ...integerFlags(release.values),
       '--',
       release.name,
       joinOnDisk(root, CHART),

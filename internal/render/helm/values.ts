@@ -12,6 +12,7 @@ import {
   parseJson,
 } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
+import { LIMITS } from '../limits.ts';
 import { decodeText } from '../manifests/documents.ts';
 import { ENCRYPTED, isEncrypted } from '../manifests/objects.ts';
 import { parseDocuments, toYaml } from '../manifests/yaml.ts';
@@ -20,10 +21,20 @@ import { decrypted } from '../sops/decrypt.ts';
 import { readItem } from '../tools/checkout.ts';
 import { inside } from '../tree/repository.ts';
 import type { HelmOptions } from '../types.ts';
+import {
+  type Assignment,
+  assignmentsOfKey,
+  assignmentsOfParameter,
+  formatSteps,
+  integersOf,
+  stepsOf,
+} from './set-syntax.ts';
 
 export interface ValuesLayer {
   bytes: Uint8Array;
   documents: Json[];
+  /** The numbers in it that the chart is to get as integers. From a file, helm reads each as a float. */
+  integers?: Assignment[];
 }
 
 export function parseValues(bytes: Uint8Array, file: string): Json[] {
@@ -56,39 +67,60 @@ export async function valuesFile(context: RenderContext, folder: string, name: s
   });
 }
 
-/** `a.b[0].c\.d`, as for helm's --set. */
-export function stepsOf(targetPath: string): Path {
-  if (!/^(?:\\.|[^.[\]\\])+(?:\[\d{1,4}\]|\.(?:\\.|[^.[\]\\])+)*$/.test(targetPath))
-    throw new Fault(`the targetPath ${targetPath} is not like db.password or hosts[0].name`);
-  return [...targetPath.matchAll(/\[(\d+)\]|(?:\\.|[^.[\\])+/g)].map(([step, index]) =>
-    index === undefined ? step.replace(/\\(.)/g, '$1') : Number(index),
-  );
-}
-
 /** A layer replaces a whole list, so the other items come along from the layers before. */
-function placed(value: Json, [step, ...rest]: Path, earlier: (Json | undefined)[], isInList = false): Json {
+function placed(value: Json, [step, ...rest]: Path, earlier: Json | undefined, isInList = false): Json {
   if (step === undefined) return value;
-  const last = earlier.findLast((layer) => layer !== undefined);
-  if (typeof step === 'string') {
-    const inner = placed(
-      value,
-      rest,
-      earlier.map((layer) => at(layer, step)),
-      isInList,
-    );
-    return { ...(isInList && objectAt(last)), [step]: inner };
-  }
-  const list = listAt(last);
-  const item = placed(value, rest, [list[step]], true);
+  if (typeof step === 'string')
+    return { ...(isInList && objectAt(earlier)), [step]: placed(value, rest, at(earlier, step), isInList) };
+  const list = listAt(earlier);
+  const item = placed(value, rest, list[step], true);
   return Array.from({ length: Math.max(list.length, step + 1) }, (_, index) =>
     index === step ? item : (list[index] ?? null),
   );
 }
 
-/** As in Flux, a whole number and a boolean keep their type, unless they are in quotes. Nothing else is special. */
+/** A whole number and a boolean keep their type, unless they are in quotes. Nothing else is special. */
 function singleValue(text: string): Json {
   if (/^(true|false|0|-?[1-9]\d{0,14})$/.test(text)) return parseJson(text);
   return /^(["'])(.*)\1$/s.exec(text)?.[2] ?? text;
+}
+
+const mergedOf = (layers: ValuesLayer[]) =>
+  layers
+    .flatMap(({ documents }) => documents)
+    .filter(isObject)
+    .reduce(merged, {});
+
+/** As helm merges values files. */
+function merged(below: JsonObject, above: JsonObject): JsonObject {
+  const entries = Object.entries(above).map(([key, value]): [string, Json | undefined] => [
+    key,
+    isObject(value) ? merged(objectAt(below, key), value) : value,
+  ]);
+  return { ...below, ...Object.fromEntries(entries) };
+}
+
+function assigned(assignments: Assignment[], earlier: ValuesLayer[]): ValuesLayer {
+  const below = mergedOf(earlier);
+  const values = assignments.reduce<JsonObject>(
+    (own, [path, value]) => merged(own, objectAt(placed(value, path, merged(below, own)))),
+    {},
+  );
+  return { ...layerOf(values), integers: assignments.flatMap(integersOf) };
+}
+
+/** Only --set gives a chart an integer, and it overrides every file. So this leaves out what a later layer replaces. */
+export function integerFlags(layers: ValuesLayer[]): string[] {
+  const integers = layers.flatMap((layer) => layer.integers ?? []);
+  const values = integers.length > 0 ? mergedOf(layers) : {};
+  const flags = integers
+    .filter(([path, value]) => at(values, ...path) === value)
+    .map(([path, value]) => `--set=${formatSteps(path)}=${canonicalJson(value)}`);
+  if (flags.length > LIMITS.setIntegers)
+    throw new Fault(
+      `targetPath and parameters set more than ${LIMITS.setIntegers} whole numbers; put some in a values file`,
+    );
+  return flags;
 }
 
 function referencedValues(
@@ -96,31 +128,38 @@ function referencedValues(
   source: NonNullable<HelmOptions['valuesFrom']>[number],
   earlier: ValuesLayer[],
 ): ValuesLayer {
-  const { title, key, targetPath, isSecret, data } = source;
+  const { title, key, targetPath, parseAs, isSecret, data } = source;
   const text = Object.hasOwn(data, key) ? data[key] : undefined;
   if (text === undefined)
     throw new Fault(`the ${title} has no key ${key}; add it, or correct spec.helm.valuesFrom`);
-  context.charts.note(targetPath ?? '', isSecret ? `${title} ${key}` : text);
-  const own = targetPath ? [singleValue(text)] : parseValues(Buffer.from(text), `${title}, key ${key}`);
-  if (isSecret) for (const value of leaves(own)) context.secrets.add(value);
-  if (targetPath)
-    return layerOf(
-      placed(
-        own[0] ?? null,
-        stepsOf(targetPath),
-        earlier.flatMap(({ documents }) => documents),
-      ),
-    );
-  if (!own.every((document) => document === null || isObject(document)))
+  context.charts.note((targetPath ?? '') + (parseAs ?? ''), isSecret ? `${title} ${key}` : text);
+  const noteSecrets = (values: Json[]) => {
+    if (isSecret) for (const value of leaves(values)) context.secrets.add(value);
+  };
+  if (targetPath) {
+    const assignments: Assignment[] =
+      parseAs === 'Set'
+        ? assignmentsOfKey(targetPath, text)
+        : [[stepsOf(targetPath), parseAs === 'Text' ? text : singleValue(text)]];
+    noteSecrets(assignments.map(([, value]) => value));
+    return assigned(assignments, earlier);
+  }
+  const documents = parseValues(Buffer.from(text), `${title}, key ${key}`);
+  noteSecrets(documents);
+  if (!documents.every((document) => document === null || isObject(document)))
     throw new Fault(`the key ${key} of the ${title} holds no mapping; for a single value, set targetPath`);
-  return { bytes: Buffer.from(text), documents: own };
+  return { bytes: Buffer.from(text), documents };
 }
 
-/** The files first, then ConfigMaps and Secrets, and the inline values last. */
+/** The files first, then ConfigMaps and Secrets, then the inline values, and the parameters last. */
 export async function valuesOfTrack(context: RenderContext): Promise<ValuesLayer[]> {
   const { subPath, helm } = context.options;
   const layers: ValuesLayer[] = [];
   for (const name of helm.valuesFiles ?? []) layers.push(await valuesFile(context, subPath, name));
   for (const source of helm.valuesFrom ?? []) layers.push(referencedValues(context, source, layers));
-  return helm.values ? [...layers, inlineValues(context, helm.values)] : layers;
+  if (helm.values) layers.push(inlineValues(context, helm.values));
+  if (!helm.parameters?.length) return layers;
+  context.charts.note('parameters', canonicalJson(helm.parameters));
+  const assignments = helm.parameters.flatMap(({ name, value }) => assignmentsOfParameter(name, value));
+  return [...layers, assigned(assignments, layers)];
 }

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { type Json, type JsonObject, stringAt } from '../../json.ts';
+import { type Json, type JsonObject, leaves } from '../../json.ts';
 import { displayUrl } from '../../sources/git/url.ts';
 import { truncate } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
@@ -15,7 +15,7 @@ import { withRemotePlace } from '../tree/places.ts';
 import { inside, type Item, join } from '../tree/repository.ts';
 import type { Notice } from '../types.ts';
 import { renderHelmCharts } from './charts.ts';
-import { Drafts } from './drafts.ts';
+import { type DraftFile, Drafts } from './drafts.ts';
 import {
   fold,
   isInline,
@@ -44,6 +44,15 @@ interface Trail {
   namespace: string | undefined;
 }
 
+const COPY = '.gittrack-copy-';
+
+/** The file in the repository for one in the checkout. */
+export const originalOf = (path: string) => path.replace(/^(\.gittrack-copy-\d+\/)+/, '');
+
+/** That of the nearest kustomization that sets one, as kustomize gives it to a chart. */
+const namespaceFor = (content: JsonObject, above: Trail) =>
+  valuesOf(content, 'namespace').flatMap(leaves).find(Boolean) ?? above.namespace;
+
 const isRemote = ({ target, role }: Reference) =>
   isUrl(target) || (mayBeFolder(role) && isScpAddress(target));
 const mayBeFolder = (role: Role) => role === 'resource' || role === 'plugin';
@@ -53,11 +62,18 @@ export class KustomizeInputs {
   readonly checkout: Checkout;
   /** What each checked-out file is used as. */
   readonly roles = new Map<string, Role>();
-  readonly drafts = new Drafts();
   readonly ignored: Notice[] = [];
-  readonly #built = new Set<string>();
+  /** By their paths in the checkout, which gets them anew for each build. */
+  readonly draftFiles = new Map<string, DraftFile>();
+  /** By folder. Its charts, if it or a folder that it includes has some, were rendered for the namespace. */
+  readonly #built = new Map<string, { namespace: string | undefined; hasCharts: boolean }>();
+  #chartsMet = 0;
+  #copies = 0;
 
-  constructor(private readonly context: RenderContext) {
+  constructor(
+    private readonly context: RenderContext,
+    readonly drafts = new Drafts(),
+  ) {
     this.checkout = new Checkout(context);
   }
 
@@ -72,19 +88,18 @@ export class KustomizeInputs {
     earlier = findings(),
     above: Trail = { folders: [], namespace: undefined },
   ): Promise<void> {
-    const trail = {
-      folders: [...above.folders, folder.path],
-      namespace: above.namespace ?? stringAt(content, 'namespace'),
-    };
+    const trail = { folders: [...above.folders, folder.path], namespace: namespaceFor(content, above) };
+    const chartsBefore = this.#chartsMet;
     this.context.repository.readAhead(filesNamedBy(folder, content));
     await inFile(file, async () => {
       let checked = withoutFields(content, 'helmCharts', 'helmGlobals');
       for (const reference of kustomizationReferences(content)) {
-        const item = isRemote(reference) ? await this.#findRemote(reference) : undefined;
-        if (!isRemote(reference)) await this.#addLocal(reference, folder, folder, trail);
-        if (!item) continue;
-        await this.#addItem(item, reference.role, folder, trail);
-        checked = withTarget(checked, reference, `./${posix.relative(`/${folder.path}`, `/${item.path}`)}`);
+        const item = isRemote(reference)
+          ? await this.#findRemote(reference)
+          : await this.#findLocal(reference, folder, folder, trail);
+        const path = item && (await this.#addItem(item, reference.role, folder, trail));
+        if (path !== undefined && (isRemote(reference) || path !== item?.path))
+          checked = withTarget(checked, reference, `./${posix.relative(`/${folder.path}`, `/${path}`)}`);
       }
       if (lacksKeys(this.context.options.decryption?.data))
         checked = withoutUnnamedPatches(checked, (path) =>
@@ -98,7 +113,10 @@ export class KustomizeInputs {
       if (problem) throw new Fault(problem.message, { file: problem.file, line: problem.line });
       this.ignored.push(...ignored);
       if (manifests.length > 0) {
-        this.checkout.files.set(join(folder.path, DRAFTS), this.drafts.toFile(manifests));
+        const ofHelmCharts = earlier.manifests.length === 0;
+        if (ofHelmCharts) this.#chartsMet++;
+        const namespaces = [trail.namespace, this.context.options.helm.namespace];
+        this.draftFiles.set(join(folder.path, DRAFTS), this.drafts.add(manifests, namespaces, ofHelmCharts));
         checked = {
           ...withoutFields(checked, 'resources'),
           resources: [...valuesOf(checked, 'resources'), DRAFTS],
@@ -106,7 +124,7 @@ export class KustomizeInputs {
       }
       this.#write({ file, content: checked });
     });
-    this.#built.add(folder.path);
+    this.#built.set(folder.path, { namespace: trail.namespace, hasCharts: this.#chartsMet > chartsBefore });
   }
 
   async read(folder: Item, above: string[] = []): Promise<Kustomization> {
@@ -150,11 +168,22 @@ export class KustomizeInputs {
     );
   }
 
-  /** Paths in a plugin's configuration start at `user`, the kustomization that uses the plugin. */
   async #addLocal(reference: Reference, folder: Item, user: Item, trail: Trail): Promise<void> {
+    const item = await this.#findLocal(reference, folder, user, trail);
+    if (item) await this.#addItem(item, reference.role, user, trail);
+  }
+
+  /**
+   * Undefined for an inline plugin, which it adds.
+   * @param user The kustomization that uses a plugin, at which the paths in its configuration start.
+   */
+  async #findLocal(reference: Reference, folder: Item, user: Item, trail: Trail): Promise<Item | undefined> {
     const { field, target, role } = reference;
     await this.context.budget.visit();
-    if (role === 'plugin' && isInline(target)) return this.#addPlugins(target, user, trail, false);
+    if (role === 'plugin' && isInline(target)) {
+      await this.#addPlugins(target, user, trail, false);
+      return undefined;
+    }
     if (isRemote(reference))
       throw new Fault(`an entry of ${field} is remote, which only a kustomization's own fields may be`);
     // A secretGenerator's entry may be a literal in the wrong field.
@@ -165,15 +194,34 @@ export class KustomizeInputs {
     const item = await inFile(path, () => this.context.repository.locate(path));
     if (!item) throw new Fault(`${entry} does not exist in the repository`);
     if (item.type === 'directory' && !mayBeFolder(role)) throw new Fault(`${entry} is a folder, not a file`);
-    await this.#addItem(item, role, user, trail);
+    return item;
   }
 
-  async #addItem(item: Item, role: Role, user: Item, trail: Trail): Promise<void> {
+  /** Returns the folder's path in the checkout. For a second namespace, its charts need a copy of all that it reads. */
+  async #addBase(folder: Item, kustomization: Kustomization, trail: Trail): Promise<string> {
+    const built = this.#built.get(folder.path);
+    if (!built) await this.add(folder, kustomization, findings(), trail);
+    if (!built?.hasCharts) return folder.path;
+    this.#chartsMet++;
+    if (built.namespace === namespaceFor(kustomization.content, trail)) return folder.path;
+    const copy = new KustomizeInputs(this.context, this.drafts);
+    await copy.add(folder, kustomization, findings(), trail);
+    const root = `${COPY}${++this.#copies}`;
+    for (const [path, bytes] of copy.checkout.files) this.checkout.files.set(join(root, path), bytes);
+    for (const [path, role] of copy.roles) this.roles.set(join(root, path), role);
+    for (const [path, drafts] of copy.draftFiles) this.draftFiles.set(join(root, path), drafts);
+    for (const [link, target] of [...this.context.repository.folderLinks, ...copy.checkout.links])
+      this.checkout.links.set(join(root, link), join(root, target));
+    return join(root, folder.path);
+  }
+
+  /** Returns its path in the checkout. */
+  async #addItem(item: Item, role: Role, user: Item, trail: Trail): Promise<string> {
     if (item.type === 'directory') {
       const kustomization = await this.read(item, trail.folders);
-      if (role !== 'resource') await this.#addPluginFolder(item, kustomization, user, trail);
-      else if (!this.#built.has(item.path)) await this.add(item, kustomization, findings(), trail);
-      return;
+      if (role === 'resource') return this.#addBase(item, kustomization, trail);
+      await this.#addPluginFolder(item, kustomization, user, trail);
+      return item.path;
     }
     const bytes = this.checkout.files.get(item.path) ?? (await this.#plainBytesOf(item));
     this.checkout.files.set(item.path, bytes);
@@ -187,6 +235,7 @@ export class KustomizeInputs {
       if (role === 'secret' && /^\s*("?(sops_)?mac"?[=:] ?"?)ENC\[/m.test(decodeText(bytes).text))
         throw new Fault(ENCRYPTED);
     });
+    return item.path;
   }
 
   /** Any other field could rewrite the configurations after they were checked. */

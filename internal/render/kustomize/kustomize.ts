@@ -10,10 +10,12 @@ import { refuseGlobs } from '../tools/checkout.ts';
 import { redactComplaint } from '../tools/complaint.ts';
 import { runTool } from '../tools/tool.ts';
 import { type Item, join } from '../tree/repository.ts';
-import type { Findings, RenderOptions } from '../types.ts';
+import type { Findings, Quoting, RenderOptions } from '../types.ts';
+import { quotingOf, restoreQuotes } from '../variables/quotes.ts';
+import { draftsInRound } from './drafts.ts';
 import { fold, valuesOf, withoutFields } from './fields.ts';
 import { hasKustomization, resourcesIn } from './implicit.ts';
-import { type Kustomization, KustomizeInputs } from './inputs.ts';
+import { type Kustomization, KustomizeInputs, originalOf } from './inputs.ts';
 
 const ORIGIN = 'config.kubernetes.io/origin';
 const WITH_ORIGINS = 'originAnnotations';
@@ -59,17 +61,51 @@ async function build(
   for (const [link, target] of context.repository.folderLinks) checkout.links.set(link, target);
 
   return inFile(file, async () => {
+    const output = await runKustomize(inputs, folder);
+    const inPatches = earlier && context.variables && quotingInPatches(context.options.kustomize);
+    const locate: Locate = (object, { unquoted }) => {
+      const origin = takeOrigin(object, folder.path, keepOrigins);
+      const draft = drafts.restore(object);
+      // In a kustomization they stay lost, as in Flux, whose users write "${count}" for a number.
+      if (inPatches) restoreQuotes(object, unquoted, draft?.quoting ?? [], inPatches);
+      return draft
+        ? { file: draft.file, line: draft.line, isChartCrd: draft.isChartCrd }
+        : { file: origin ?? file };
+    };
+    return mergeFindings([{ ...findings(), ignored }, await readOutput(output, locate, () => file, context)]);
+  });
+}
+
+/** What the first build prints, and from each later one the drafts that had their turn in it. */
+async function runKustomize(inputs: KustomizeInputs, folder: Item): Promise<Buffer> {
+  const { checkout, drafts, draftFiles } = inputs;
+  async function run(round: number): Promise<Buffer> {
+    for (const [path, file] of draftFiles) checkout.files.set(path, draftsInRound(file, round));
     // Every path has been checked, and nothing else is in the checkout.
     const { code, output, complaint } = await runTool('kustomize', checkout, (root) => ({
       args: ['build', '--load-restrictor=LoadRestrictionsNone', joinOnDisk(root, folder.path)],
     }));
     if (code !== 0) throw await explain(complaint, inputs);
-    const locate: Locate = (object) => {
-      const origin = takeOrigin(object, folder.path, keepOrigins);
-      return drafts.restore(object) ?? { file: origin ?? file };
-    };
-    return mergeFindings([{ ...findings(), ignored }, await readOutput(output, locate, () => file, context)]);
-  });
+    return output;
+  }
+  const first = await run(0);
+  const parts = [first];
+  for (let round = 1; round < drafts.rounds; round++)
+    for (const document of parseDocuments((await run(round)).toString())) {
+      if (document instanceof Fault) throw new Fault(document.message);
+      // A patch that replaces a whole object takes our mark off it.
+      const isNew =
+        (drafts.roundOf(document.value) ?? (first.includes(document.text.trim()) ? 0 : round)) === round;
+      if (isNew) parts.push(Buffer.from(`---\n${document.text}`));
+      await checkout.context.budget.pause();
+    }
+  return parts.length > 1 ? Buffer.concat(parts) : first;
+}
+
+function quotingInPatches(changes: RenderOptions['kustomize']): Quoting[] {
+  return (changes?.patches ?? [])
+    .flatMap((patch) => [...parseDocuments(stringAt(patch, 'patch') ?? '')])
+    .flatMap((document) => (document instanceof Fault ? [] : quotingOf(document.value, document.unquoted)));
 }
 
 const implicitIn = ({ path }: Item, resources: string[]) => ({
@@ -106,7 +142,7 @@ function takeOrigin(object: Json, folder: string, keep: boolean): string | undef
   const [parsed] = parseDocuments(origin);
   const value = parsed instanceof Fault ? undefined : parsed?.value;
   const path = stringAt(value, 'path') ?? stringAt(value, 'configuredIn');
-  return path === undefined ? undefined : posix.join(folder, path);
+  return path === undefined ? undefined : originalOf(posix.join(folder, path));
 }
 
 /** A file that does not parse gets our own message: it has a line, and the file's secrets are not known. */
@@ -121,7 +157,8 @@ async function explain(complaint: string, { checkout, roles }: KustomizeInputs):
       continue;
     }
     for (const document of parseDocuments(text)) {
-      if (document instanceof Fault) return new Fault(document.message, { ...document.place, file });
+      if (document instanceof Fault)
+        return new Fault(document.message, { ...document.place, file: originalOf(file) });
       secrets.push(secretsIn(document.value));
       await checkout.context.budget.pause();
     }

@@ -6,6 +6,7 @@ import { Fault, findings, noticeOf, TransientFault } from '../notices.ts';
 import { hasSecretVariables, withOrigins } from '../origins/origins.ts';
 import { decrypted } from '../sops/decrypt.ts';
 import type { Findings, Manifest, Notice } from '../types.ts';
+import { quotingOf } from '../variables/quotes.ts';
 import { substitute } from '../variables/substitute.ts';
 import { checkContent, decodeText } from './documents.ts';
 import { fieldsHolding } from './hidden.ts';
@@ -79,8 +80,9 @@ export function readOutput(
 }
 
 function finish(value: Json, document: Document, context: RenderContext): Omit<Manifest, 'file'> {
-  if (context.isDraft) return toDraft(value);
   const { variables, secrets, passedOn } = context;
+  if (context.isDraft)
+    return { ...toDraft(value), quoting: variables && quotingOf(value, document.unquoted) };
   const filled = variables
     ? substitute(value, document.unquoted, variables, secrets)
     : { value, secrets: [] };

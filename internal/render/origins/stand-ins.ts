@@ -116,6 +116,7 @@ export function optionsWithStandIns(options: RenderOptions, standIn: StandIn): R
     helm: {
       ...helm,
       values: helm.values && inObject(helm.values, passedOn),
+      parameters: helm.parameters?.map(({ name, value }) => ({ name, value: passedOn(value) })),
       valuesFrom: helm.valuesFrom?.map((source) => inData(source, source.targetPath ? standIn : asDocuments)),
     },
     substitute: substitute && {

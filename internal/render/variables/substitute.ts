@@ -18,17 +18,23 @@ const OPT_OUTS = [OWN_OPT_OUT, 'kustomize.toolkit.fluxcd.io/substitute'];
 const ALWAYS_TEXT =
   /^\/(data|stringData|binaryData)\/[^/]*$|\/(labels|annotations|matchLabels|nodeSelector)\/[^/]*$|\/metadata\/name(space)?$|\/[cC]?\w*ontainers\/\d+\/(image|(args|command)\/\d+)$|\/env\/\d+\/value$/;
 
+/** As Flux takes each variable. */
+export const withoutNewlines = (text: string) => text.replace(/\r?\n/g, '');
+
 export function variablesOf({ substitute, hiddenValues = [] }: RenderOptions): Variables | undefined {
   if (!substitute) return undefined;
-  const sources = [...substitute.from, { data: substitute.values ?? {}, isSecret: false }];
+  const sources: typeof substitute.from = [
+    ...substitute.from,
+    { title: '', data: substitute.values ?? {}, isSecret: false },
+  ];
   // `echo 3 > file` ends the line, which is no part of the value.
   const oneLine = (value: string) => value.replace(/^([^\n]*?)\r?\n$/, '$1');
   const known = new Map(
-    sources.flatMap(({ data, isSecret }) =>
-      Object.entries(data).map(
-        ([name, value]) =>
-          [name, { value: oneLine(value), isSecret: isSecret || hiddenValues.includes(value) }] as const,
-      ),
+    sources.flatMap(({ data, isSecret, removeNewlines }) =>
+      Object.entries(data).map(([name, text]) => {
+        const value = removeNewlines ? withoutNewlines(text) : oneLine(text);
+        return [name, { value, isSecret: isSecret || hiddenValues.includes(text) }] as const;
+      }),
     ),
   );
   // In a preview, a Secret that cannot be read may hold any variable.

@@ -34,6 +34,8 @@ const PARAMETERS = [
   { name: 'list[1].on', value: 'True' },
   { name: 'dotted\\.name', value: '{x,7}' },
   { name: 'zero', value: '007' },
+  { name: 'image.tag', value: '20250314' },
+  { name: 'list[2]', value: '+20250314' },
 ];
 const KUSTOMIZE = {
   images: ['example.com/app=mirror.example.com:5000/app:2'],
@@ -107,6 +109,24 @@ const CONVERTED = {
       },
     },
     /look like credentials/,
+  ],
+  pin: [
+    chart({
+      parameters: ['image.tag', 'db.password'].map((name, index) => ({
+        name,
+        value: ['20250314', '87654321'][index],
+      })),
+    }),
+    {
+      helm: {
+        parameters: [{ name: 'image.tag', value: '20250314' }],
+        valuesFrom: [
+          { name: 'pin-helm-values' },
+          { key: 'parameter-1', targetPath: 'db.password', parseAs: 'Set' },
+        ],
+      },
+    },
+    /under db that look like credentials/,
   ],
   sources: [
     {
@@ -193,7 +213,10 @@ const SETS = [
     'by-file',
     [{ git: { repoURL, files: [{ path: 'envs/*/config.json' }] } }],
     application('f-{{ .path.basename }}', {
-      ...chart({ values: 'host: {{ .site.host }}\nrun: ${HOME}' }),
+      ...chart({
+        values: 'host: {{ .site.host }}\nrun: ${HOME}',
+        parameters: [{ name: 'tag', value: '{{ .site.tag }}' }],
+      }),
       destination: { namespace: '{{ index .path.segments 1 }}' },
     }),
     { goTemplate: true },
@@ -301,7 +324,7 @@ const FILES = {
     chartFiles(
       'shop',
       {
-        map: 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values}\ndata: {all: {{ toJson .Values | quote }} }',
+        map: 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values}\ndata: {all: {{ toJson .Values | quote }}, typed: {{ printf "%#v" .Values | quote }} }',
       },
       { values: { a: { d: 1 } } },
     ),
@@ -325,7 +348,7 @@ const FILES = {
   ...filesOf([configMap('one')], 'apps/one'),
   ...under('apps/two', { 'kustomization.yaml': kustomization({}), 'all.yaml': workloads }),
   ...filesOf([configMap('old')], 'apps/old'),
-  'envs/dev/config.json': '{"site": {"host": "dev.example.com"}}',
+  'envs/dev/config.json': '{"site": {"host": "dev.example.com", "tag": 20250314}}',
 };
 
 let cwd, result, units;
@@ -390,6 +413,7 @@ describe.concurrent('migrate argocd --path', () => {
       [...texts, result.stdout, result.stderr].join(),
       'hidden-value',
       'hidden-patch',
+      '87654321',
       'hidden-url',
       'hidden-key',
       'hidden-list',
@@ -438,7 +462,13 @@ describe.concurrent('migrate argocd --path', () => {
       [
         {
           metadata: { name: 'f-dev' },
-          spec: { defaultNamespace: 'dev', helm: { values: { host: 'dev.example.com', run: '${HOME}' } } },
+          spec: {
+            defaultNamespace: 'dev',
+            helm: {
+              values: { host: 'dev.example.com', run: '${HOME}' },
+              parameters: [{ name: 'tag', value: '20250314' }],
+            },
+          },
         },
       ],
     ],

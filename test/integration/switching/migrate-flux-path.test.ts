@@ -365,13 +365,31 @@ describe('each field', () => {
       (n) =>
         hr(n, {
           values: { db: { host: 'a', password: 'b' } },
-          valuesFrom: [{ kind: 'Secret', name: 's', valuesKey: 'k', targetPath: 'db.password' }],
+          valuesFrom: [
+            { kind: 'Secret', name: 's', valuesKey: 'k', targetPath: 'db.password' },
+            { kind: 'Secret', name: 's', valuesKey: 'c', targetPath: 'config', literal: true },
+          ],
         }),
       {
         helm: expect.objectContaining({
           values: { db: { host: 'a' } },
           valuesFrom: [
-            { kind: 'Secret', name: 's', namespace: 'flux-system', key: 'k', targetPath: 'db.password' },
+            {
+              kind: 'Secret',
+              name: 's',
+              namespace: 'flux-system',
+              key: 'k',
+              targetPath: 'db.password',
+              parseAs: 'Set',
+            },
+            {
+              kind: 'Secret',
+              name: 's',
+              namespace: 'flux-system',
+              key: 'c',
+              targetPath: 'config',
+              parseAs: 'Text',
+            },
           ],
         }),
       },
@@ -574,12 +592,12 @@ describe.concurrent('migrate flux --path', () => {
     const { unit, tracks, written } = await convert({
       'cluster/all.yaml': toYaml(
         CHARTS,
-        configMap(inFlux('settings'), { ZONE: 'a', STAGE: 'prod' }),
+        configMap(inFlux('settings'), { ZONE: 'a', STAGE: 'pr\nod\n' }),
         ks('apps', {
           path: 'apps/prod',
           decryption: { provider: 'sops', secretRef: { name: 'keys' } },
           postBuild: {
-            substitute: { APP: 'web' },
+            substitute: { APP: 'w\neb' },
             substituteFrom: [
               { kind: 'ConfigMap', name: 'settings' },
               { kind: 'Secret', name: 'private' },
@@ -609,7 +627,10 @@ describe.concurrent('migrate flux --path', () => {
     expect(
       tracks[`from-flux-${path.basename(path.dirname(tracks['web-chart'].file))}`].spec.substitute,
     ).toEqual({
-      from: [inFlux('settings', { kind: 'ConfigMap' }), inFlux('private', { kind: 'Secret' })],
+      from: [
+        inFlux('settings', { kind: 'ConfigMap', removeNewlines: true }),
+        inFlux('private', { kind: 'Secret', removeNewlines: true }),
+      ],
     });
     expect([unit('deep').converted, unit('db'), tracks['db-chart']]).toMatchObject([
       true,

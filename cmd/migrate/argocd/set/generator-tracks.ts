@@ -8,10 +8,7 @@ import { type Generator, IN_CLUSTER, readApplication, type SetSpec } from '../sc
 import { gitSpec } from '../source/source.ts';
 import { type Made, makeTrack } from '../track.ts';
 import { applicationFrom, elementsOf, flattened, withValues } from './expand.ts';
-import { Unsupported } from './template.ts';
-
-/** It passes for a name, a path and a YAML string, so every step of the conversion leaves it whole. */
-const PLACEHOLDER = /zq(\d+)parameterqz/g;
+import { PLACEHOLDER, Unsupported } from './template.ts';
 
 /** gittrack's variable for one of the Git generator's parameters. */
 function gitVariable(

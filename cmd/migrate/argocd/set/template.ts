@@ -14,6 +14,10 @@ export interface Dialect {
   hasFunctions: boolean;
 }
 
+/** Stands for a parameter. It passes for a name, a path and a YAML string, so every step of the conversion leaves it whole. */
+export const PLACEHOLDER = /zq(\d+)parameterqz/g;
+export const hasPlaceholder = (text: string) => text.search(PLACEHOLDER) >= 0;
+
 const MOST_TOKENS = 200;
 const TOKEN = /"(?:[^"\\]|\\.)*"|`[^`]*`|[()|]|[^\s()|]+/g;
 

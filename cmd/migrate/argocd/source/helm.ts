@@ -1,13 +1,14 @@
 // Converts a source's helm options.
 import { posix } from 'node:path';
 import type { Path } from '../../../../internal/json-path.ts';
-import { type Json, type JsonObject, listAt, objectAt, parseJson } from '../../../../internal/json.ts';
-import { stepsOf } from '../../../../internal/render/helm/values.ts';
+import { type Json, listAt, objectAt } from '../../../../internal/json.ts';
+import { assignmentsOfParameter, integersOf } from '../../../../internal/render/helm/set-syntax.ts';
 import { parseObject } from '../../../../internal/render/manifests/yaml.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import { unlessEmpty } from '../../manifests.ts';
 import type { Job, Spec } from '../job.ts';
+import { hasPlaceholder } from '../set/template.ts';
 import { withBuildEnvironment } from './build-environment.ts';
 import type { Place } from './place.ts';
 
@@ -25,36 +26,37 @@ function withSet(earlier: Json | undefined, [step, ...rest]: Path, value: Json):
   );
 }
 
-/** As helm's --set reads it, after Argo CD has escaped the commas outside a list. */
-function valueOf(text: string, isString: boolean): Json {
-  const typed = (item: string): Json => {
-    const plain = item.replace(/\\(.)/gs, '$1');
-    return !isString && /^(true|false|null|0|-?[1-9]\d{0,17})$/i.test(plain)
-      ? parseJson(plain.toLowerCase())
-      : plain;
-  };
-  const items = /^\{(.*)\}$/s.exec(text)?.[1];
-  return items === undefined ? typed(text) : items.split(/(?<!\\),/).map(typed);
-}
-
-function valuesOf(job: Job, { source, field }: Place): JsonObject | undefined {
+function valuesOf(
+  job: Job,
+  { source, field }: Place,
+): Pick<NonNullable<Spec['helm']>, 'values' | 'parameters'> {
   const { values = '', valuesObject, parameters = [], valueFiles = [] } = source.helm ?? {};
   try {
     let all: Json = valuesObject ?? (/^\s*[^#\s]/m.test(values) ? parseObject(values) : {});
-    for (const { name = '', value = '', forceString = false } of parameters) {
+    const typed = new Map<string, string>();
+    // helm applies --set-string after --set.
+    const ordered = parameters.toSorted(
+      (a, b) => Number(a.forceString ?? false) - Number(b.forceString ?? false),
+    );
+    for (const { name = '', value = '', forceString = false } of ordered) {
       if (name.includes('[') && valueFiles.length > 0)
         job.notes.fault(
           `${field}.helm.parameters sets ${name}, in a list that a values file may have: write the whole list in helm.values`,
         );
       const text = withBuildEnvironment(job, source, value, `${field}.helm.parameters`);
-      all = withSet(all, stepsOf(name), valueOf(text, forceString));
+      const assignments = assignmentsOfParameter(name, text, forceString);
+      for (const [path, one] of assignments) all = withSet(all, path, one);
+      // In values, a number would become a float, and a set's parameter would stay a string.
+      if (assignments.flatMap(integersOf).length > 0 || (!forceString && hasPlaceholder(text)))
+        typed.set(name, text);
+      else typed.delete(name);
     }
-    return Object.keys(objectAt(all)).length > 0 ? objectAt(all) : undefined;
+    return { values: objectAt(all), parameters: [...typed].map(([name, value]) => ({ name, value })) };
   } catch (error) {
     job.notes.fault(
       `the values of ${field}.helm cannot be read (${messageOf(error)}): write them in helm.values`,
     );
-    return undefined;
+    return {};
   }
 }
 
@@ -119,6 +121,6 @@ export async function helmSpec(job: Job, place: Place): Promise<NonNullable<Spec
   return {
     releaseName: releaseNameOf(job, place),
     valuesFiles: unlessEmpty(valuesFiles),
-    values: valuesOf(job, place),
+    ...valuesOf(job, place),
   };
 }

@@ -24,7 +24,7 @@ import { ignoredAmong } from './ignore-rules.ts';
 import { type FluxObject, fluxObject, hasFluxKind, isOfInstallation, isPartOfFlux } from './objects.ts';
 import type { Declaration } from './provenance.ts';
 import { type KustomizationSpec, kustomizationSpec, readSpec } from './specs.ts';
-import { readData, substituteOf, undefinedIn } from './variables.ts';
+import { asVariables, readData, substituteOf, undefinedIn } from './variables.ts';
 
 export interface Declared {
   object: FluxObject;
@@ -112,7 +112,7 @@ async function build(
     return { raw, filled: raw, ignored, newFolder, undefinedVariables: [] };
 
   const sources = await variableSources(context, object, actual);
-  const inline = actual.postBuild?.substitute ?? {};
+  const inline = asVariables(actual.postBuild?.substitute ?? {});
   const defined = Object.fromEntries(
     [...sources.map(({ data }) => data), inline].flatMap((data) => Object.entries(data)),
   );
@@ -121,7 +121,11 @@ async function build(
   const undefinedVariables = isOn && !lacksKeys(defined) ? undefinedIn(plain, defined) : [];
   const substitute = {
     values: { ...Object.fromEntries(undefinedVariables.map((name) => [name, ''])), ...inline },
-    from: actual.postBuild?.substituteFrom.map((source) => ({ ...source, namespace: object.namespace })),
+    from: actual.postBuild?.substituteFrom.map((source) => ({
+      ...source,
+      namespace: object.namespace,
+      removeNewlines: true,
+    })),
   };
   const filled = await render(context, {
     ...place,

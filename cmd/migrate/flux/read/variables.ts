@@ -5,7 +5,7 @@ import { readReferenced } from '../../../../controllers/engine/render/supplier.t
 import { at, type Json, type JsonObject, leaves, mapValues, objectAt } from '../../../../internal/json.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { WITHOUT_KEYS } from '../../../../internal/render/sops/stand-ins.ts';
-import { substitute } from '../../../../internal/render/variables/substitute.ts';
+import { substitute, withoutNewlines } from '../../../../internal/render/variables/substitute.ts';
 import { unlessEmpty } from '../../manifests.ts';
 import { splitValues } from '../../secret-values.ts';
 import type { Context } from '../context.ts';
@@ -16,7 +16,8 @@ import type { KustomizationSpec } from './specs.ts';
 /** Past this, the render reports the next one as an error. */
 const MOST_UNDEFINED = 100;
 
-const asTexts = (object: JsonObject) => mapValues(object, (value) => leaves(value).join(''));
+export const asVariables = (object: JsonObject) =>
+  mapValues(object, (value) => withoutNewlines(leaves(value).join('')));
 
 /** The values at a path of the spec. What Git has in plain text stays plain. */
 export function splitAt({ actual, written, isFromGit, secrets }: FluxObject, ...path: string[]) {
@@ -47,10 +48,14 @@ export function substituteOf(
       name,
       namespace,
       optional: optional ? true : undefined,
+      removeNewlines: true,
     })),
     ...(moved ? [moved] : []),
   ];
-  const values = { ...Object.fromEntries(undefinedVariables.map((name) => [name, ''])), ...asTexts(plain) };
+  const values = {
+    ...Object.fromEntries(undefinedVariables.map((name) => [name, ''])),
+    ...asVariables(plain),
+  };
   // With no variable at all, Flux leaves `${…}` alone.
   const isOn = from.length + Object.keys(plain).length > 0 || postBuild?.substituteStrategy === 'Always';
   const result: Substitute = {
@@ -59,7 +64,7 @@ export function substituteOf(
   };
   return {
     substitute: isOn ? result : undefined,
-    secret: moved && { name: moved.name, data: asTexts(secret) },
+    secret: moved && { name: moved.name, data: asVariables(secret) },
   };
 }
 

@@ -4,6 +4,7 @@ import { at, isObject, type JsonObject, listAt, stringAt } from '../../../../int
 import { groupOf } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
+import { withoutNewlines } from '../../../../internal/render/variables/substitute.ts';
 import type { LiveObjects } from '../../live.ts';
 import { subPathOf } from '../../manifests.ts';
 import { Notes } from '../../notes.ts';
@@ -48,7 +49,7 @@ async function secrecyUnder(context: Context, parent: FluxObject): Promise<Secre
     );
     secrecy.known.push(
       ...object.secrets,
-      ...secrets.flatMap(({ data }) => Object.values(data).map((value) => value.trim())),
+      ...secrets.flatMap(({ data }) => Object.values(data).map((value) => withoutNewlines(value).trim())),
     );
     secrecy.isPossible ||= readsSecret || secrets.length > 0 || Boolean(object.withheld ?? spec?.decryption);
   }

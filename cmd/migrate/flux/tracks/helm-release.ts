@@ -51,14 +51,10 @@ function valuesOf(object: FluxObject, spec: HelmReleaseSpec, rendered: JsonObjec
     'values',
   );
   let inline = { plain, secret };
-  for (const { name, targetPath, literal, optional } of spec.valuesFrom) {
+  for (const { name, targetPath, optional } of spec.valuesFrom) {
     if (CONTENT_HASH.test(name))
       notes.remark(
         `spec.valuesFrom names ${name}, whose name changes with its content: give its generator disableNameSuffixHash, and the track the plain name`,
-      );
-    if (literal)
-      notes.remark(
-        `spec.valuesFrom[].literal has no like: put the value in ${name} in quotes if it is a number or a boolean`,
       );
     // In Flux, a targetPath overrides the inline values.
     const path = targetPath
@@ -79,12 +75,13 @@ function valuesOf(object: FluxObject, spec: HelmReleaseSpec, rendered: JsonObjec
   const moved = inline.secret && valuesSecret(namespace, object.name, inline.secret);
   if (moved) notes.remark(moved.note);
   const valuesFrom = [
-    ...spec.valuesFrom.map(({ kind, name, valuesKey: key, targetPath, optional }) => ({
+    ...spec.valuesFrom.map(({ kind, name, valuesKey: key, targetPath, literal, optional }) => ({
       kind,
       name,
       namespace,
       key,
       targetPath,
+      parseAs: targetPath && (literal ? 'Text' : 'Set'),
       optional,
     })),
     ...(moved ? [{ kind: SECRET, name: moved.name, namespace }] : []),

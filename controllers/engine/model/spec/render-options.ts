@@ -33,17 +33,20 @@ export function renderOptionsOf(
       namespace: defaultNamespaceOf(track) ?? kustomize?.namespace ?? 'default',
       chart: chartInputOf(track),
       valuesFiles: helm?.valuesFiles,
-      valuesFrom: helm?.valuesFrom?.flatMap(({ key = 'values.yaml', targetPath, ...named }) =>
-        dataOf(referenceIn(track, '', named)).map((data) => ({ ...data, key, targetPath })),
+      valuesFrom: helm?.valuesFrom?.flatMap(({ key = 'values.yaml', targetPath, parseAs, ...named }) =>
+        dataOf(referenceIn(track, '', named)).map((data) => ({ ...data, key, targetPath, parseAs })),
       ),
       values: helm?.values,
+      parameters: helm?.parameters,
       kubeVersion: catalog?.kubeVersion,
       apiVersions: catalog?.apiVersions,
     },
     kustomize,
     substitute: substitute && {
       values: substitute.values,
-      from: (substitute.from ?? []).flatMap((named) => dataOf(referenceIn(track, '', named))),
+      from: (substitute.from ?? []).flatMap(({ removeNewlines, ...named }) =>
+        dataOf(referenceIn(track, '', named)).map((data) => ({ ...data, removeNewlines })),
+      ),
     },
     decryption: dataOf(secretIn(track, '', track.spec.decryption))[0],
     generate,
