@@ -9,6 +9,7 @@ import { redactComplaint } from '../tools/complaint.ts';
 import { runTool } from '../tools/tool.ts';
 import { join } from '../tree/repository.ts';
 import type { AskCluster, Findings, HelmOptions, Manifest } from '../types.ts';
+import { withCauseFirst } from './call-stack.ts';
 import type { Chart } from './chart.ts';
 import { farTimeZone, withLaterNow } from './clock.ts';
 import { withClusterEndpoint } from './cluster-endpoint.ts';
@@ -93,8 +94,10 @@ function explain(
   const isOwnWord = (text: string) =>
     ownWords.includes(text) && ![...secrets].some((secret) => secret.includes(text));
   const toHide = [...leaves([given, defaults]), ...secrets];
-  const message = redactComplaint(complaint, toHide, chart.files.keys(), isOwnWord);
-  const [, template = '', line] = /[^\s/(]+\/((?:templates|charts)\/[^:\n]+):(\d+)?/.exec(message) ?? [];
+  const { text, start } = withCauseFirst(complaint);
+  const message = redactComplaint(text, toHide, chart.files.keys(), isOwnWord);
+  const [, template = '', line] =
+    /[^\s/(]+\/((?:templates|charts)\/[^:\n]+):(\d+)?/.exec(start ?? message) ?? [];
   const known = chart.files.has(template);
   const place = {
     file: join(chart.path, known ? template : 'Chart.yaml'),
