@@ -31,6 +31,10 @@ test.for([
     calling('dial tcp 10.0.0.7:443: connect: connection refused'),
     'the admission webhook "a.example.com" is unreachable or broken (connect: connection refused): repair it, or remove its configuration',
   ],
+  [
+    'PersistentVolumeClaim "x" is invalid: spec: Forbidden: spec is immutable after creation except resources.requests and volumeAttributesClassName for bound claims\n\u00a0\u00a0core.PersistentVolumeClaimSpec{\n\u00a0\u00a0\tVolumeName: "",\n-\u00a0\tStorageClassName: &"slow",\n+\u00a0\tStorageClassName: &"fast",\n\u00a0\u00a0}\n',
+    "the claim's spec is immutable, so storageClassName cannot change: undo the change, or declare a claim with a new name and copy the data there",
+  ],
   ['etcdserver: request is too large', 'the object is too large for the cluster to store: split it'],
 ])('%s', ([message, sentence]) => expect(explainRefusal(message)).toBe(sentence));
 

@@ -45,12 +45,34 @@ function plainRule(rule: string): string {
 const immutable = (field: string) =>
   `the field is immutable, so ${field} cannot change: undo the change, or have the resource recreated`;
 
+/** The fields on the changed lines of a diff, which is in Go's notation or, from Kubernetes 1.34, in JSON. */
+function changedIn(diff: string): string[] {
+  const names = [...diff.matchAll(/^[-+]\s+"?([A-Z]\w*)"?:/gm)].map(([, name = '']) =>
+    name.replace(/^[A-Z]+?(?=[A-Z][a-z]|$)|^[A-Z](?=[a-z])/, (start) => start.toLowerCase()),
+  );
+  return [...new Set(names)];
+}
+
+/** To recreate a claim or a volume would lose its data. */
+function immutableStorage(what: string, diff: string): string {
+  const fields = firstFew(changedIn(diff)) || 'it';
+  return `the ${what} is immutable, so ${fields} cannot change: undo the change, or declare a claim with a new name and copy the data there`;
+}
+
 /** One finding of a validation. */
 const FIELD_ERRORS: Translation[] = [
   [/^(\S+): Required value(: .*)?$/s, (field, detail) => `${field} is required${detail}`],
   [/^(\S+): Duplicate value: (.*)/s, (field, value) => `${field} has the duplicate value ${value}`],
   [/^(\S+): Invalid value: .*: (?:field is immutable|is immutable|may not change once set)$/s, immutable],
   [/^(\S+): Forbidden: field is immutable when `immutable` is set$/, immutable],
+  [
+    /^spec: Forbidden: spec is immutable after creation except resources\.requests(.*)/s,
+    (diff) => immutableStorage("claim's spec", diff),
+  ],
+  [
+    /^spec\.persistentvolumesource: Forbidden: \S+ is immutable after creation(.*)/s,
+    (diff) => immutableStorage("volume's source", diff),
+  ],
   [
     /^spec: Forbidden: updates to statefulset spec for fields other than (.*) are forbidden$/,
     (fields) => `the spec is immutable: changes are forbidden, except to ${fields.replaceAll("'", '')}`,
