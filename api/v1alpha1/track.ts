@@ -36,7 +36,13 @@ const deployKey = z
     ]),
   );
 
-const dependency = z.object({ name: objectName.describe("The track's name.") });
+const dependency = z.object({
+  name: objectName.describe("The track's name."),
+  kind: z
+    .enum(['GitTrack', 'ClusterGitTrack'])
+    .optional()
+    .describe("The track's kind. A GitTrack needs it to name a ClusterGitTrack."),
+});
 const DEPENDS_ON = 'Tracks that must be Ready before this one applies a new commit or a change of its spec.';
 
 const SOURCE_RULES: [rule: string, message: string][] = [
@@ -140,7 +146,7 @@ const trackSpec = z.object({
   dependsOn: z
     .array(dependency)
     .optional()
-    .describe(`${DEPENDS_ON} They are GitTracks of the same namespace.`),
+    .describe(`${DEPENDS_ON} They are GitTracks of the same namespace, or ClusterGitTracks.`),
 });
 
 export const gitTrackSpec = trackSpec.meta(rules(...SOURCE_RULES));

@@ -1,9 +1,10 @@
 // Asks the controller's own choice of revision whether the previewed one would go ahead.
+import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { innerTrackOf } from '../../../controllers/engine/model/lifetime/descendants.ts';
 import type { Child, Track } from '../../../controllers/engine/model/model.ts';
 import { fingerprintOf } from '../../../controllers/engine/model/revisions/fingerprint.ts';
 import { DONE } from '../../../controllers/engine/model/steps.ts';
-import { rootBlockerOf } from '../../../controllers/engine/plan/dependencies.ts';
+import { rootBlockerOf, waitsForDependency } from '../../../controllers/engine/plan/dependencies.ts';
 import { foreseeChoice } from '../../../controllers/engine/plan/revision/foresee.ts';
 import { holdAmong } from '../../../controllers/engine/plan/revision/holds.ts';
 import { whyNotNewest } from '../../../controllers/engine/report/views/choice.ts';
@@ -50,6 +51,12 @@ export function addChoice(
       'it also gets the objects that only the earlier revision declares, so those need no approval',
     );
   // A dependency that only lacks this commit gets it with the same fetch.
-  const blocked = rootBlockerOf(track, inventory) && plan.dependencyWait?.message;
+  const blocker = rootBlockerOf(track, inventory);
+  // Of a track that the user may not list, only the controller can tell.
+  const blocked = blocker?.isUnseen
+    ? waitsForDependency(track)
+      ? conditionOf(track.status, 'Ready')?.message
+      : undefined
+    : blocker && plan.dependencyWait?.message;
   found.outlook = { choice, wait: reasons[0] ?? blocked };
 }

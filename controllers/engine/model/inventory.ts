@@ -1,7 +1,7 @@
 import { MultiMap } from '../../../internal/runtime/multimap.ts';
 import { awaitedBy, claimsOn, handedTo } from './claims.ts';
-import { identityOfTrack, mayOwn, ownerOf, type Child, type Track } from './model.ts';
 import { idOf } from './identity.ts';
+import { type Child, identityOfTrack, mayOwn, ownerOf, type Track, trackKindOfKey } from './model.ts';
 
 /** The UIDs of the tracks that own the child, claim it, await it, or were handed it. */
 export function tracksConcernedWith(child: Child): string[] {
@@ -60,6 +60,11 @@ export class Inventory {
 
   trackWithUid(uid: string | undefined): Track | undefined {
     return uid === undefined ? undefined : this.#tracksByUid.get(uid);
+  }
+
+  /** Whether a track with this key would be here if it existed. */
+  covers(trackKey: string): boolean {
+    return this.kinds.includes(trackKindOfKey(trackKey));
   }
 
   /** Whether the track is known to be gone or going. */

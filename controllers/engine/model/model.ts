@@ -185,6 +185,9 @@ export function trackName({ meta }: Track): string {
 export const identityOfTrack = ({ kind, meta }: Track): Identity =>
   identityOf(API_VERSION, kind, meta.namespace, meta.name);
 
+export const trackKindOfKey = (key: string): TrackKind =>
+  key.includes('/') ? 'GitTrack' : 'ClusterGitTrack';
+
 export const titleOf = ({ kind, key }: Track) => `${kind} ${key}`;
 
 /** The child's resource for people, or the child itself where that is unknown. */

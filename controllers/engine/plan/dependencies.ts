@@ -2,16 +2,20 @@ import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { shortSha } from '../../../internal/text.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { isEarlier, isReady, type Track } from '../model/model.ts';
+import { isEarlier, isReady, type Track, trackKindOfKey } from '../model/model.ts';
 import { followSameReference } from '../model/spec/origin.ts';
 import { inParts, type OpenStep } from '../model/steps.ts';
 import { causeIn, type RootCause } from './root-cause.ts';
 
 export function dependencyKeys({ meta, spec }: Track): string[] {
-  return (spec.dependsOn ?? []).map(({ name, namespace }) =>
-    keyOf({ namespace: meta.namespace ?? namespace, name }),
+  return (spec.dependsOn ?? []).map(({ kind, name, namespace }) =>
+    kind === 'ClusterGitTrack' ? name : keyOf({ namespace: meta.namespace ?? namespace, name }),
   );
 }
+
+/** Whoever reads a GitTrack may have no right to a ClusterGitTrack, and learns only whether that is there and Ready. */
+const isClosedTo = ({ kind }: Track, key: string) =>
+  kind === 'GitTrack' && trackKindOfKey(key) === 'ClusterGitTrack';
 
 /** The keys of a chain of dependencies that leads from the track to the one with this key. */
 function dependencyPath(track: Track, to: string, tracks: ReadonlyMap<string, Track>): string[] | undefined {
@@ -42,9 +46,26 @@ interface Blocker {
   cause: RootCause;
   /** The key of the track that has the cause. */
   rootKey: string;
+  isAbsent?: boolean;
+  /** The inventory has no track of its kind, so it may well be met. */
+  isUnseen?: boolean;
 }
 
 const MISSING = 'does not exist';
+
+function absent(track: Track, key: string, inventory: Inventory): Blocker {
+  const isUnseen = !inventory.tracks.has(key) && !inventory.covers(key);
+  const name = key.replace(/.*\//, '');
+  const mayMeanCluster = track.kind === 'GitTrack' && name !== key && inventory.tracks.has(name);
+  const state = isUnseen
+    ? `this controller cannot see, as it watches no ${trackKindOfKey(key)}s`
+    : MISSING +
+      (mayMeanCluster
+        ? `. For the ClusterGitTrack ${name}, add kind: ClusterGitTrack to spec.dependsOn`
+        : '');
+  const text = `the track ${key} ${isUnseen ? "is out of this controller's sight" : MISSING}`;
+  return { key, rootKey: key, state, cause: { text, needsPerson: true }, isAbsent: true, isUnseen };
+}
 
 /**
  * The first dependency that is not met, or the first behind which a person must act.
@@ -59,13 +80,7 @@ function blockerOf(
 ): Blocker | undefined {
   const blockers = dependencyKeys(track).flatMap((key): Blocker | [] => {
     const other = inventory.tracks.get(key);
-    if (!other || other.meta.deletionTimestamp)
-      return {
-        key,
-        rootKey: key,
-        state: MISSING,
-        cause: { text: `the track ${key} ${MISSING}`, needsPerson: true },
-      };
+    if (!other || other.meta.deletionTimestamp) return absent(track, key, inventory);
     // Otherwise a commit that changes both would find the dependency still Ready from the commit before.
     const isInStep = followSameReference(track, other);
     const wanted = isInStep ? revision : undefined;
@@ -77,9 +92,13 @@ function blockerOf(
     const deeper = mayWait ? blockerOf(other, wanted, inventory, seen) : undefined;
     if (isReady(other) && !wanted && !deeper) return [];
     const state = isReady(other) && wanted ? `has not applied ${shortSha(wanted)}` : 'is not Ready';
-    return { key, rootKey: deeper?.rootKey ?? key, state, cause: deeper?.cause ?? causeIn(other, inventory) };
+    const cause = deeper?.cause ?? causeIn(other, inventory);
+    if (!isClosedTo(track, key)) return { key, rootKey: deeper?.rootKey ?? key, state, cause };
+    const text = `the ClusterGitTrack ${key} ${cause.needsPerson ? 'is not Ready, and needs a person' : 'is still syncing'}`;
+    return { key, rootKey: key, state, cause: { ...cause, text } };
   });
-  return blockers.find(({ cause }) => cause.needsPerson) ?? blockers[0];
+  const known = blockers.filter(({ isUnseen }) => !isUnseen);
+  return known.find(({ cause }) => cause.needsPerson) ?? known[0] ?? blockers[0];
 }
 
 /** What holds a blocked track up, whichever revision it wants. */
@@ -94,20 +113,20 @@ export function waitForDependencies(
 ): OpenStep | undefined {
   const cycle = dependencyPath(track, track.key, inventory.tracks);
   if (cycle) {
-    const message = `spec.dependsOn forms a cycle, which must be broken: ${cycle.join(' → ')}`;
+    const closed = cycle.findIndex((key) => isClosedTo(track, key));
+    const shown = closed < 0 ? cycle : [...cycle.slice(0, closed + 1), '…', track.key];
+    const message = `spec.dependsOn forms a cycle, which must be broken: ${shown.join(' → ')}`;
     return { state: 'failed', reason: 'DependencyCycle', message };
   }
   // The dependencies have moved on from an earlier revision.
   const blocker = blockerOf(track, isEarlier(track) ? undefined : revision, inventory, new Set());
   if (!blocker) return undefined;
-  const { key, state, cause } = blocker;
+  const { key, state, cause, isAbsent } = blocker;
   const wait = `waits for the dependency ${key}, which ${state}`;
   const blocked = `${shortSha(revision)} is blocked`;
   return {
     state: 'waiting',
     reason: 'DependencyNotReady',
-    ...(state === MISSING
-      ? inParts(`${blocked}: it ${wait}`)
-      : inParts(`${blocked}: ${cause.text}`, `It ${wait}`)),
+    ...(isAbsent ? inParts(`${blocked}: it ${wait}`) : inParts(`${blocked}: ${cause.text}`, `It ${wait}`)),
   };
 }

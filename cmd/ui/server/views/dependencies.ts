@@ -30,7 +30,7 @@ export function rootCausesIn(
   if (visible.obstacle || !visible.tracks.some(waitsForDependency)) return () => undefined;
   const byKey = new Map(visible.tracks.map((track) => [track.key, track]));
   // Children would only add to the words of a cause, and the root's own status has those.
-  const inventory = new Inventory([]);
+  const inventory = new Inventory(['GitTrack', 'ClusterGitTrack']);
   for (const track of visible.tracks) inventory.replaceTrack(undefined, withinScope(track));
 
   return (track) => {

@@ -48,6 +48,15 @@ function overrideProblem({ spec: { ignoreFields = [], healthChecks = [] } }: Tra
     .find(Boolean);
 }
 
+function dependencyProblem({ meta, spec: { dependsOn = [] } }: Track): string | undefined {
+  const index = dependsOn.findIndex(({ kind, namespace }) =>
+    kind === 'GitTrack' ? !(meta.namespace ?? namespace) : kind && namespace,
+  );
+  return index < 0
+    ? undefined
+    : `spec.dependsOn[${index}] must have a namespace if its kind is GitTrack, and none if that is ClusterGitTrack`;
+}
+
 export function specProblem(track: Track): string | undefined {
   const problems = [
     sourceProblem,
@@ -55,6 +64,7 @@ export function specProblem(track: Track): string | undefined {
     generatorProblem,
     verifyProblem,
     overrideProblem,
+    dependencyProblem,
     windowsProblem,
   ];
   return track.invalid ?? problems.map((problemOf) => problemOf(track)).find(Boolean);
