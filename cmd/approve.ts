@@ -12,7 +12,7 @@ import { ACTION_NOTES, approve } from './shared/actions.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import type { FetchFlags } from './shared/rendering.ts';
-import { showRevision } from './shared/revisions.ts';
+import { compareRevision, showRevision } from './shared/revisions.ts';
 import { heldObjects, pendingChanges } from './shared/states.ts';
 import { confirm, print } from './shared/terminal.ts';
 import { getTrack } from './shared/tracks.ts';
@@ -30,7 +30,7 @@ async function showPlan(
   flags: ApproveFlags,
 ): Promise<void> {
   try {
-    await showRevision(cluster, track, pending, 'pending', flags);
+    showRevision(await compareRevision(cluster, track, pending, 'pending', flags));
   } catch (error) {
     tell('warning', `cannot show the diff, so this is the controller's summary: ${messageOf(error)}`);
     print([...pendingChanges(pending), '']);

@@ -151,14 +151,12 @@ export const rollBack = async (cluster: KubeContext, track: Track, target: Recor
     spec: { suspend: null },
   });
 
-/** For when the way back cannot be shown. */
-export function refuseRollback(track: Track, target: RecordedRevision): (error: unknown) => never {
+/** For when the way back cannot be shown, and the controller is unlikely to have it. */
+export function refuseRollback(track: Track, target: RecordedRevision, error: unknown): never {
   const byHand = `kubectl annotate ${kubectlTarget(track)} --overwrite '${TrackAnnotation.pin}=${pinValue(target)}'`;
-  return (error) => {
-    throw new Error(
-      `${messageOf(error)}. Nothing was changed. If the controller can fetch what you cannot, run: ${byHand}`,
-    );
-  };
+  throw new Error(
+    `${messageOf(error)}. Nothing was changed. If the controller can fetch what you cannot, run: ${byHand}`,
+  );
 }
 
 /** What to know before or after an action. */

@@ -5,7 +5,7 @@ import { join, resolve } from 'node:path';
 import type { Track } from '../../controllers/engine/model/model.ts';
 import { type Origin, originOfTrack, requireRevision } from '../../controllers/engine/model/spec/origin.ts';
 import { specProblem } from '../../controllers/engine/model/spec/spec-problems.ts';
-import { readRemote, readTrustedKeys } from '../../controllers/engine/render/remote.ts';
+import { namingSecretOf, readRemote, readTrustedKeys } from '../../controllers/engine/render/remote.ts';
 import type { RenderEnvironment } from '../../controllers/engine/render/render-track.ts';
 import { type Supplier, Unavailable } from '../../controllers/engine/render/supplier.ts';
 import { remembered } from '../../internal/remember.ts';
@@ -28,7 +28,9 @@ function supplierOn(sources: Sources, referenced: Supplier['referenced']): Suppl
       readRemote(referenced, origin),
       readTrustedKeys(referenced, origin),
     ]);
-    const snapshot = await sources.fetch(remote, origin.reference, new AbortController().signal, keys);
+    const snapshot = await sources
+      .fetch(remote, origin.reference, new AbortController().signal, keys)
+      .catch(namingSecretOf(origin));
     requireRevision(origin, snapshot.commit);
     return snapshot;
   };
@@ -36,7 +38,9 @@ function supplierOn(sources: Sources, referenced: Supplier['referenced']): Suppl
     referenced,
     snapshot: (origin) =>
       remembered(snapshots, JSON.stringify(origin), () =>
-        fetch(origin).catch((error: unknown) => Promise.reject(new Unavailable(messageOf(error)))),
+        fetch(origin).catch((error: unknown) =>
+          Promise.reject(Object.assign(new Unavailable(messageOf(error)), { cause: error })),
+        ),
       ),
   };
 }

@@ -1,25 +1,61 @@
-import type { RecordedRevision } from '../../api/v1alpha1/revisions.ts';
+import type { HistoryEntry, RecordedRevision } from '../../api/v1alpha1/revisions.ts';
 import { type Recorded, staysBehind, type Track } from '../../controllers/engine/model/model.ts';
 import { isSameChange } from '../../controllers/engine/model/revisions/fingerprint.ts';
-import { lastGoodIn } from '../../controllers/engine/model/revisions/history.ts';
+import { lastGoodIn, runLength } from '../../controllers/engine/model/revisions/history.ts';
+import { pinValue } from '../../controllers/engine/model/revisions/pin.ts';
 import { asRecorded, RECIPE_LOST } from '../../controllers/engine/model/revisions/recipe.ts';
+import { isReplaced } from '../../controllers/engine/model/spec/origin.ts';
+import { messageOf, shortSha } from '../../internal/text.ts';
 import { compareWithCluster } from '../diff/compare.ts';
 import type { Report } from '../diff/findings.ts';
 import { showChanges } from '../diff/show.ts';
+import { ACTION_NOTES, refuseRollback } from './actions.ts';
 import type { KubeContext } from './cluster.ts';
 import { tell } from './layout.ts';
 import type { FetchFlags } from './rendering.ts';
 
-/** The newest healthy revision that declares something else than the track has now. */
-export function revisionBefore(track: Track): RecordedRevision | undefined {
+/** The entries before the track first had its present revision. One that it has returned to has later ones below it. */
+function olderIn(history: HistoryEntry[]): HistoryEntry[] {
+  const [top] = history;
+  if (!top) return [];
+  const length = runLength(history, top.fingerprint);
+  const hasReturned = history[length]?.outcome === 'RolledBack';
+  const first = history.findLastIndex((entry) => pinValue(entry) === pinValue(top));
+  if (first >= length || !hasReturned) return history.slice(first + 1);
+  // The history drops commits that changed nothing. Where it has none of that change, all that it has came later.
+  const same = history.findLastIndex(({ fingerprint }) => isSameChange(fingerprint, top.fingerprint));
+  return same < length ? [] : history.slice(same + 1);
+}
+
+/** The newest healthy revision that is older than what the track has now, and declares something else. */
+export function revisionBefore(track: Track): HistoryEntry | undefined {
   const { history = [], latestChange } = track.status;
   // A revision whose hooks are still running has no entry yet.
   const current = latestChange?.state === 'Progressing' && !staysBehind(track) ? latestChange : history[0];
-  return lastGoodIn(history.filter(({ fingerprint }) => !isSameChange(fingerprint, current?.fingerprint)));
+  const isOther = ({ fingerprint }: Partial<HistoryEntry>) =>
+    !isSameChange(fingerprint, current?.fingerprint);
+  return lastGoodIn((history[0] && isOther(history[0]) ? history : olderIn(history)).filter(isOther));
+}
+
+/** What to know of a revision before the track returns to it. */
+function warningsAbout({ status: { history = [] } }: Track, target: RecordedRevision): string[] {
+  const entry = history.find((other) => pinValue(other) === pinValue(target));
+  const run = history.filter(
+    (other) => other === entry || isSameChange(other.fingerprint, entry?.fingerprint),
+  );
+  const { outcome, message } = run[0] ?? {};
+  const short = shortSha(target.revision);
+  if (outcome !== 'Failed' && outcome !== 'RolledBack')
+    return outcome === 'Superseded' ? [`${short} was replaced before it became healthy`] : [];
+  return [
+    message
+      ? `${short} failed when the track last had it: ${message}`
+      : `the track was rolled back from ${short}`,
+  ];
 }
 
 /** The track as it is once its suspension has ended. */
-export const awake = (track: Track): Track => ({ ...track, spec: { ...track.spec, suspend: undefined } });
+const awake = (track: Track): Track => ({ ...track, spec: { ...track.spec, suspend: undefined } });
 
 /** What a revision that the status records would change. */
 export async function compareRevision(
@@ -34,11 +70,28 @@ export async function compareRevision(
   return compareWithCluster(cluster, recorded, flags);
 }
 
-/** Prints that. Returns its errors. */
-export async function showRevision(...args: Parameters<typeof compareRevision>): Promise<string[]> {
-  const { revision, changes, errors, notes } = await compareRevision(...args);
+/** The controller may still hold a revision that it has applied, so its source need not be in reach. */
+export async function previewRollback(
+  cluster: KubeContext,
+  track: Track,
+  target: RecordedRevision,
+  flags: FetchFlags,
+): Promise<{ report?: Report; warnings: string[] }> {
+  const warnings = warningsAbout(track, target);
+  try {
+    const report = await compareRevision(cluster, awake(track), target, 'rollback', flags);
+    return { report, warnings: [...warnings, ...(report.errors.length > 0 ? [ACTION_NOTES.errors] : [])] };
+  } catch (error) {
+    const wasApplied = track.status.history?.some((entry) => pinValue(entry) === pinValue(target));
+    const isLost = isReplaced(error) || !asRecorded(track, target, 'rollback');
+    if (!wasApplied || isLost) return refuseRollback(track, target, error);
+    const whyNot = `cannot show the diff: ${messageOf(error)}. The controller returns to this revision if it still holds it or can fetch it, and otherwise changes nothing`;
+    return { warnings: [...warnings, whyNot] };
+  }
+}
+
+export function showRevision({ revision, changes, errors, notes }: Report): void {
   showChanges(changes, revision, errors.length);
   for (const error of errors) tell('error', error);
   for (const note of notes) tell('note', note);
-  return errors;
 }

@@ -32,6 +32,11 @@ export async function advance(
     return plan;
   };
   state.announcer.workingOn(commit.sha);
+  context.polls.kept.keep(
+    state.track,
+    { revision: commit.sha, recipe: prepared.recipe.id },
+    prepared.snapshots,
+  );
   let plan = planNow();
   const healthMs = plan.dependencyWait
     ? undefined

@@ -113,6 +113,7 @@ export class TrackController implements Controller {
       await announceDataLeft(this.#context, track, [...data.values()]);
     this.#states.delete(track.key);
     state.stopFollowing();
+    this.#context.polls.forgetTrack(track.key);
     this.#context.declarations.forget(track.meta.uid);
     this.#context.resumptions.forget(track.meta.uid);
     this.#context.emit({ type: 'TrackForgotten', track });

@@ -5,9 +5,9 @@ import type { AskCluster, Rendering, RenderOptions } from '../render/types.ts';
 import type { Log } from '../runtime/log.ts';
 import { messageOf, truncate } from '../text.ts';
 import { allowList } from './allowed.ts';
-import { cannotFetch, DamagedClone, Unreadable, Unverified } from './errors.ts';
+import { cannotFetch, DamagedClone, Unauthorized, Unreadable, Unverified } from './errors.ts';
 import { displayUrl } from './git/url.ts';
-import { remoteKey } from './remote-key.ts';
+import { remoteKey, type Retained } from './remote-key.ts';
 import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys, UrlLimit } from './remote.ts';
 import { type Progress, whyFetchIsSlow, whyRenderIsSlow } from './steps.ts';
 import type { Snapshot, Sources } from './types.ts';
@@ -117,8 +117,11 @@ class WorkerSources implements Sources {
     return result.text;
   }
 
-  retain(remotes: Remote[]): void {
-    const keys = new Set(remotes.map(remoteKey));
+  retain(remotes: Remote[], kept: Snapshot[] = []): void {
+    const keys: Retained = new Map();
+    for (const remote of new Set([...remotes, ...kept.map(({ remote }) => remote)]))
+      keys.set(remoteKey(remote), new Set());
+    for (const { remote, commit } of kept) keys.get(remoteKey(remote))?.add(commit.sha);
     for (const key of this.#slowPaths.keys()) if (!keys.has(key)) this.#slowPaths.delete(key);
     this.#threads.retain(keys);
   }
@@ -145,6 +148,7 @@ class WorkerSources implements Sources {
     try {
       const result = await thread.call(fetch, { slow: { afterMs, notify }, signal: call.signal });
       if (result.type === 'unverified') throw new Unverified(result.message);
+      if (result.type === 'unauthorized') throw new Unauthorized(result.message);
       if (result.type !== 'fetch') throw new Error('the worker answered another call');
       return result.commit;
     } catch (error) {

@@ -13,6 +13,8 @@ export interface Driver {
   withTree<T>(sha: string, work: (tree: FileTree) => Promise<T>, onStep?: OnStep): Promise<T>;
   /** For Git alone. See `Sources.isBehind`. */
   isBehind?(sha: string, tip: EarlierTip): Promise<boolean>;
+  /** These commits stay, besides the recent ones, until the next call. */
+  keep?(shas: ReadonlySet<string>): void;
   /** Frees all that it holds. */
   remove(): void;
 }

@@ -14,7 +14,7 @@ import { branchesDriver } from './git/branches.ts';
 import { checkoutDriver } from './git/checkout.ts';
 import { Clone } from './git/clone.ts';
 import { Server } from './git/transport/server.ts';
-import { remoteKey } from './remote-key.ts';
+import { remoteKey, type Retained } from './remote-key.ts';
 import type { GitSettings, Remote } from './remote.ts';
 
 interface Entry {
@@ -74,9 +74,10 @@ export class Drivers {
   }
 
   /** Removes every other clone, each as soon as nobody uses it. */
-  retain(keys: ReadonlySet<string>): void {
+  retain(keys: Retained): void {
     for (const [key, entry] of this.#entries) {
       entry.wanted = keys.has(key);
+      entry.driver.keep?.(keys.get(key) ?? new Set());
       this.#removeIfUnwanted(key, entry);
     }
   }

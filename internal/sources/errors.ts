@@ -23,14 +23,15 @@ export class Unreadable extends Error {}
 /** Reading these files fails each time, so only another commit can help. */
 export class BeyondReading extends Error {}
 
-export class NoSuchRepository extends SourceError {
+/** The server wants credentials, or others than it was given. */
+export class Unauthorized extends SourceError {}
+
+/** Many servers also say this of a repository that the credentials may not read. */
+export class NoSuchRepository extends Unauthorized {
   constructor() {
     super('no such repository; check the URL, and that the credentials (if it is private) may read it');
   }
 }
-
-/** The server wants credentials, or others than it was given. */
-export class Unauthorized extends SourceError {}
 
 /** The server would not send the commit that was asked for. */
 export class Refused extends SourceError {

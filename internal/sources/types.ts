@@ -46,7 +46,7 @@ export interface Sources {
   listFiles(snapshot: Snapshot, folder: string): Promise<string[] | undefined>;
   /** Undefined where there is no such file. */
   readText(snapshot: Snapshot, path: string): Promise<string | undefined>;
-  /** Drops the clone of every remote but these. */
-  retain(remotes: Remote[]): void;
+  /** Drops the clone of every remote but these. The commits of `kept` stay too, however many follow them. */
+  retain(remotes: Remote[], kept?: Snapshot[]): void;
   close(): Promise<void>;
 }

@@ -1,7 +1,7 @@
 // Reads and renders the files that an Application names. With --path, only the checkout can be read.
 import { type Origin, originOfTrack } from '../../../controllers/engine/model/spec/origin.ts';
 import type { Referenced } from '../../../controllers/engine/model/spec/references.ts';
-import { readRemote } from '../../../controllers/engine/render/remote.ts';
+import { namingSecretOf, readRemote } from '../../../controllers/engine/render/remote.ts';
 import { renderTrack } from '../../../controllers/engine/render/render-track.ts';
 import { type Supplier, Unavailable } from '../../../controllers/engine/render/supplier.ts';
 import { canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
@@ -81,6 +81,8 @@ export class Repositories {
       return environment.supplier.snapshot(folderOrigin(checkout?.root ?? '.'));
     if (checkout) throw new Error('it needs files that are not in this checkout');
     const remote = await readRemote((reference) => this.#supplier.referenced(reference), origin);
-    return environment.sources.fetch(remote, origin.reference, new AbortController().signal);
+    return environment.sources
+      .fetch(remote, origin.reference, new AbortController().signal)
+      .catch(namingSecretOf(origin));
   }
 }

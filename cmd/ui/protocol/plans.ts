@@ -25,6 +25,7 @@ export interface Plan {
   text: string;
   /** What `text` introduces. */
   items: string[];
+  warnings: string[];
   comparison?: Comparison | undefined;
   notes: string[];
   /** The words on the button. */

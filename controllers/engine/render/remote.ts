@@ -1,3 +1,5 @@
+import { keyOf } from '../../../internal/kube/meta.ts';
+import { Unauthorized } from '../../../internal/sources/errors.ts';
 import type { Remote, TrustedKeys } from '../../../internal/sources/remote.ts';
 import { DOCKER_CONFIG, gitHubAppIn, loginIn } from '../model/spec/logins.ts';
 import type { Origin } from '../model/spec/origin.ts';
@@ -69,4 +71,15 @@ export async function readTrustedKeys(
   if (keys.length === 0)
     throw new Error(`the ${referenceKey(trustedKeys)} has no key whose name ends in .pub or .asc: add one`);
   return Object.fromEntries(keys.map(([name, text = '']) => [name, text]));
+}
+
+/** For `catch` on a fetch. A clone may serve several Secrets with the same login, so it knows none of them. */
+export function namingSecretOf({ login, deployKey }: Origin): (error: unknown) => never {
+  const secret = login
+    ? `the ${referenceKey(login)}`
+    : deployKey && `the Secret ${keyOf(deployKey)} (key ${deployKey.key})`;
+  return (error) => {
+    if (!secret || !(error instanceof Error && error.cause instanceof Unauthorized)) throw error;
+    throw new Error(`${error.message}. The credentials are from ${secret}`, { cause: error });
+  };
 }

@@ -1,6 +1,7 @@
 // Fetches and renders one revision of a track: its newest, or one that its status records.
 import { Unreadable } from '../../../internal/sources/errors.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';
+import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../engine/model/model.ts';
 import { Principal, type Stored } from '../../engine/model/principal.ts';
@@ -37,6 +38,8 @@ export interface PassResult {
 /** A commit that has been fetched and rendered, with all that its plan needs besides the caches. */
 export interface Prepared extends RenderedChange, Pick<StatusInput, 'token'> {
   neighbourhood: Neighbourhood;
+  /** All that was fetched for it. */
+  snapshots: Snapshot[];
   pending?: PruneInput['pending'];
   reader: RevisionReader;
 }
@@ -126,6 +129,7 @@ export class RevisionReader {
     return {
       prepared: {
         commit: revision.snapshot.commit,
+        snapshots: [revision.snapshot, ...revision.inputs],
         source,
         declared,
         recipe,

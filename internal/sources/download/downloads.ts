@@ -54,6 +54,8 @@ export class Downloads {
   /** For each reference what it last led to, with the reference that was used last at the end. */
   readonly #recent = new Map<string, string[]>();
 
+  #kept: ReadonlySet<string> = new Set();
+
   /** @param directory It is this one's alone. */
   constructor(readonly directory: string) {}
 
@@ -61,6 +63,7 @@ export class Downloads {
     return {
       fetch,
       withTree: (sha, work) => this.#withTree(sha, work),
+      keep: (shas) => void (this.#kept = shas),
       remove: () => void removeFolder(this.directory),
     };
   }
@@ -121,7 +124,7 @@ export class Downloads {
     this.#recent.set(reference, [...new Set([sha, ...before])].slice(0, KEPT_PER_REFERENCE));
     if (before[0] === sha) return;
     for (const old of [...this.#recent.keys()].slice(0, -MOST_REFERENCES)) this.#recent.delete(old);
-    const wanted = new Set([...this.#recent.values()].flat());
+    const wanted = new Set([...[...this.#recent.values()].flat(), ...this.#kept]);
     for (const other of this.#stored.keys()) if (!wanted.has(other)) this.#forget(other);
   }
 

@@ -8,7 +8,7 @@ import { MIB } from '../../render/limits.ts';
 import { truncate } from '../../text.ts';
 import type { FindLimit } from '../allowed.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
-import { connectionError, NotAllowed, SourceError } from '../errors.ts';
+import { connectionError, NotAllowed, SourceError, Unauthorized } from '../errors.ts';
 import { displayUrl } from '../git/url.ts';
 import { certificatesOf, MAX_REDIRECTS, proxyRefusal, REDIRECTS, send } from '../http/http-request.ts';
 import type { Remote } from '../remote.ts';
@@ -73,10 +73,12 @@ export function requireSuccess<Body>(reply: Reply<Body>, what: string): Reply<Bo
   if (status === 429) throw new SourceError('the server limits our requests (HTTP 429); poll less often');
   if (status !== 401 && status !== 403)
     throw new SourceError(`the server answered HTTP ${status} for the ${what}`);
+  if (hadCredentials)
+    throw new Unauthorized(
+      `the server rejected the credentials (HTTP ${status}); check that they are valid and may read the ${what}`,
+    );
   throw new SourceError(
-    hadCredentials
-      ? `the server rejected the credentials (HTTP ${status}); check that they are valid and may read the ${what}`
-      : `the server asks for credentials for the ${what} (HTTP ${status}), and the track has none for ${reply.url.host}`,
+    `the server asks for credentials for the ${what} (HTTP ${status}), and the track has none for ${reply.url.host}`,
   );
 }
 

@@ -47,6 +47,7 @@ export class Clone {
   readonly #reading = new Set<{ sha: string }>();
   readonly #recentlyRead = new Set<string>();
   readonly #ancestry: Ancestry;
+  #kept: ReadonlySet<string> = new Set();
   #store: Store;
   #missingFiles: MissingFiles;
 
@@ -99,6 +100,10 @@ export class Clone {
 
   isBehind(sha: string, tip: EarlierTip): Promise<boolean> {
     return this.#ancestry.isBehind(this.#find(sha), tip);
+  }
+
+  keep(shas: ReadonlySet<string>): void {
+    this.#kept = shas;
   }
 
   remove(): void {
@@ -188,6 +193,7 @@ export class Clone {
       ...[...this.#references.values()].flatMap(({ sha, earlierSha }) => [sha ?? '', earlierSha ?? '']),
       ...[...this.#reading].map(({ sha }) => sha),
       ...this.#recentlyRead,
+      ...this.#kept,
       ...[...this.#store.commits.keys()].slice(-RECENT_HAVES),
     ]);
   }

@@ -6,7 +6,7 @@ import { certificatesIn, trustSystem } from '../../net/trust.ts';
 import { ProxyError } from '../../net/tunnel.ts';
 import { messageOf } from '../../text.ts';
 import type { Endpoint } from '../endpoint.ts';
-import { codeOf, connectionError, SourceError } from '../errors.ts';
+import { codeOf, connectionError, SourceError, Unauthorized } from '../errors.ts';
 import type { Remote } from '../remote.ts';
 
 export interface HttpRequest {
@@ -109,6 +109,6 @@ export function authorizationOf(
   }
   const userPassword = credentials.userPassword.replace(/^\s+|[\r\n]+$/g, '');
   if (!/^.*:.*$/.test(userPassword))
-    throw new SourceError('the HTTPBasicAuth credentials must be one line of the form user:password');
+    throw new Unauthorized('the HTTPBasicAuth credentials must be one line of the form user:password');
   return basicAuthorization(userPassword);
 }

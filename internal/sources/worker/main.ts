@@ -8,7 +8,7 @@ import { messageOf } from '../../text.ts';
 import { limitFinder } from '../allowed.ts';
 import { Drivers } from '../drivers.ts';
 import { endpointOf } from '../endpoint.ts';
-import { DamagedClone, Unverified } from '../errors.ts';
+import { DamagedClone, Unauthorized, Unverified } from '../errors.ts';
 import { TooLarge } from '../git/transport/transport.ts';
 import type { OnStep } from '../steps.ts';
 import type { Call, Fetched, FromWorker, Result, ToWorker } from './messages.ts';
@@ -62,6 +62,7 @@ async function perform(id: number, call: Call, signal: AbortSignal): Promise<Res
         .then(
           (commit) => ({ type: 'fetch', commit }),
           (error: unknown) => {
+            if (error instanceof Unauthorized) return { type: 'unauthorized', message: error.message };
             if (!(error instanceof Unverified)) throw error;
             return { type: 'unverified', message: error.message };
           },

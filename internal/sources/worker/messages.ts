@@ -1,5 +1,6 @@
 import type { RenderDelta, RenderIndex } from '../../render/delta.ts';
 import type { ClusterAnswer, RenderOptions } from '../../render/types.ts';
+import type { Retained } from '../remote-key.ts';
 import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys, UrlLimit } from '../remote.ts';
 import type { Step } from '../steps.ts';
 
@@ -28,7 +29,7 @@ export type Call =
 
 export type Result =
   | { type: 'fetch'; commit: Commit }
-  | { type: 'unverified'; message: string }
+  | { type: 'unverified' | 'unauthorized'; message: string }
   | { type: 'render'; delta: RenderDelta }
   | { type: 'list'; paths: string[] | undefined }
   | { type: 'read'; text: string | undefined }
@@ -40,7 +41,7 @@ export type ToWorker =
   | { type: 'call'; id: number; call: Call }
   | { type: 'abort'; id: number }
   | { type: 'answer'; question: number; answer: ClusterAnswer }
-  | { type: 'retain'; keys: Set<string> };
+  | { type: 'retain'; keys: Retained };
 
 export type FromWorker =
   | { id: number; result: Result }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import type { Retained } from '../remote-key.ts';
 import type { GitSettings } from '../remote.ts';
 import { Crash, Thread } from './thread.ts';
 import { removeFolder } from './workspace.ts';
@@ -58,7 +59,7 @@ export class Threads {
     }
   }
 
-  retain(keys: Set<string>): void {
+  retain(keys: Retained): void {
     for (const [key, { remoteKey }] of this.#crashes) if (!keys.has(remoteKey)) this.#crashes.delete(key);
     this.#shared.post({ type: 'retain', keys });
   }

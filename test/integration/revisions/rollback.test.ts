@@ -271,7 +271,7 @@ describe.concurrent('an automatic rollback', () => {
     expect(await cluster.uids(app.ref('ConfigMap'))).toEqual(uids);
   });
 
-  test('goes to a signed tag of a range, and waits for the end of a Git outage', async () => {
+  test('goes to a signed tag of a range, also during a Git outage', async () => {
     const app = withCommands(await newApp(cluster));
     const key = await sshSigningKey();
     const release = async (tag, objects) => {
@@ -290,8 +290,9 @@ describe.concurrent('an automatic rollback', () => {
     await app.waitFor('ConfigMap', 'settings', { data: { key: 'two' } });
     const folder = await app.repository.git('remote', 'get-url', 'origin');
     await rename(folder, `${folder}.away`);
-    await app.notReady({ message: /Cannot roll back to \w{7}: cannot fetch/ });
+    await app.waitFor('ConfigMap', 'settings', { data: { key: 'one' } });
     await rename(`${folder}.away`, folder);
+    await cluster.requestSync(app.track);
     expect([(await app.settled('RolledBack')).status.tag, await app.key()]).toEqual(['v1.0.0', 'one']);
   });
 

@@ -12,7 +12,6 @@ import {
   approve,
   asResumed,
   driftBeforeResume,
-  refuseRollback,
   requestSync,
   resume,
   resumptionOf,
@@ -21,13 +20,14 @@ import {
 } from '../../../shared/actions.ts';
 import type { KubeContext } from '../../../shared/cluster.ts';
 import type { FetchFlags } from '../../../shared/rendering.ts';
-import { awake, compareRevision, revisionBefore } from '../../../shared/revisions.ts';
+import { compareRevision, previewRollback, revisionBefore } from '../../../shared/revisions.ts';
 import type { Plan } from '../../protocol/plans.ts';
 import type { Action } from '../../protocol/requests.ts';
 import { NOTHING_WAITS } from './refusals.ts';
 
 export interface Draft extends Pick<Plan, 'title' | 'text' | 'confirm'> {
   items?: string[];
+  warnings?: string[];
   report?: Report | undefined;
   notes?: (string | false | undefined)[];
   deletes?: boolean;
@@ -162,18 +162,13 @@ async function draftRollback({ cluster, track, flags, to }: Drafting): Promise<D
   const target = track.status.history?.find((entry) => pinValue(entry) === wanted);
   if (!target) throw new Error('that revision is not in the history');
   const short = shortSha(target.revision);
-  const report = await compareRevision(cluster, awake(track), target, 'rollback', flags).catch(
-    refuseRollback(track, target),
-  );
+  const { report, warnings } = await previewRollback(cluster, track, target, flags);
   return {
     title: 'Roll back',
     text: `The track returns to ${short}${target.subject && ` (${target.subject})`}, and stays there until it is resumed.`,
     report,
-    notes: [
-      !target.recipe && ACTION_NOTES.noRecipe,
-      report.errors.length > 0 && ACTION_NOTES.errors,
-      track.spec.suspend && ACTION_NOTES.pinForSuspension,
-    ],
+    warnings,
+    notes: [!target.recipe && ACTION_NOTES.noRecipe, track.spec.suspend && ACTION_NOTES.pinForSuspension],
     subject: wanted,
     confirm: `Roll back to ${short}`,
     done: `Pinned ${titleOf(track)} to ${short}.`,

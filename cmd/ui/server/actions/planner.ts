@@ -87,13 +87,14 @@ export class Planner {
     const refusal = action === 'rollback' && to ? undefined : refusalsOf(track)[action];
     if (refusal) throw new Error(refusal);
     const draft = await DRAFTS[action]({ cluster, track, flags: this.flags, to });
-    const { title, text, confirm, items = [], notes = [], report, deletes = false } = draft;
+    const { title, text, confirm, items = [], warnings = [], notes = [], report, deletes = false } = draft;
     const comparison = report && comparisonOf(report);
     const plan = {
       id: idOf(track, draft, comparison),
       title,
       text,
       items,
+      warnings,
       comparison,
       notes: notes.filter((note) => typeof note === 'string'),
       confirm,

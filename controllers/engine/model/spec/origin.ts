@@ -34,10 +34,15 @@ function atRevision(origin: Origin, revision: string | undefined): Origin {
   return { ...origin, reference, revision };
 }
 
+class Replaced extends Error {}
+
+export const isReplaced = (error: unknown): boolean =>
+  error instanceof Replaced || (error instanceof Error && isReplaced(error.cause));
+
 /** Throws where a version or a file has been replaced since it was recorded. */
 export function requireRevision({ url, revision }: Origin, { sha }: Commit): void {
   if (revision !== undefined && revision !== sha)
-    throw new Error(
+    throw new Replaced(
       `${truncate(displayUrl(url), 200)} has other content now than it had as ${truncate(printable(revision), 200)}`,
     );
 }

@@ -21,6 +21,7 @@ interface Followed<T> {
   refresh?(): void;
   /** Stands for what the last render was given. */
   given?: string;
+  answer?: T | undefined;
   isUsed: boolean;
 }
 
@@ -33,6 +34,7 @@ function give<T extends Snapshot | Referenced | undefined>(followed: Followed<T>
   const answer = followed.read();
   followed.given = versionOf(answer);
   followed.isUsed = true;
+  followed.answer = answer instanceof Unavailable ? undefined : answer;
   return answer instanceof Unavailable ? Promise.reject(answer) : Promise.resolve(answer);
 }
 
@@ -51,6 +53,11 @@ export class Inputs {
   /** Whether some input would now be answered otherwise. */
   get hasNews(): boolean {
     return this.#all().some((followed) => versionOf(followed.read()) !== followed.given);
+  }
+
+  /** What the present round has been given of the remote inputs. */
+  get snapshots(): Snapshot[] {
+    return [...this.#remotes.values()].flatMap(({ isUsed, answer }) => (isUsed && answer) || []);
   }
 
   for(principal: Principal): Supplier {

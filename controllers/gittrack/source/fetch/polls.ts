@@ -1,13 +1,15 @@
 import { Alarm, backoffDelay, jitter } from '../../../../internal/runtime/time.ts';
 import { Unverified } from '../../../../internal/sources/errors.ts';
-import type { Commit, Remote } from '../../../../internal/sources/remote.ts';
+import { remoteKey } from '../../../../internal/sources/remote-key.ts';
+import type { Commit, Remote, TrustedKeys } from '../../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import { Principal } from '../../../engine/model/principal.ts';
 import { type Origin, requireRevision } from '../../../engine/model/spec/origin.ts';
-import { readRemote, readTrustedKeys } from '../../../engine/render/remote.ts';
-import { liveReader } from '../../../engine/render/supplier.ts';
+import { namingSecretOf, readRemote, readTrustedKeys } from '../../../engine/render/remote.ts';
+import { liveReader, type Supplier } from '../../../engine/render/supplier.ts';
 import type { Context } from '../../../shared/context.ts';
+import { KeptRevisions } from './kept-revisions.ts';
 
 /** After this many failed fetches in a row, the failure is no longer taken for a blip. */
 const FIRM_AFTER = 3;
@@ -47,8 +49,9 @@ export class Poll {
   constructor(
     private readonly context: Context,
     private readonly sources: Sources,
+    private readonly kept: KeptRevisions,
     readonly origin: Origin,
-    private readonly on: { news: Wake; remoteChange: () => void },
+    private readonly on: { news: Wake; cloneChange: () => void },
   ) {}
 
   /** Asks for a fetch that begins after this call. The track is woken when `hasAnswered(ticket)`. */
@@ -114,23 +117,18 @@ export class Poll {
   /** The origin names the Secrets, so every subscriber has the same right to them. */
   async #fetch(principal: Principal): Promise<void> {
     const stopTimer = this.context.metrics.fetchTime.startTimer();
+    const [before, remoteBefore] = [this.snapshot, this.remote];
     try {
       const read = liveReader(this.context.client, principal);
-      const [remote, keys] = await Promise.all([
-        readRemote(read, this.origin),
-        readTrustedKeys(read, this.origin),
-      ]).catch((error: unknown) => {
-        this.remote = undefined;
-        throw error;
+      const keys = await readTrustedKeys(read, this.origin).catch(this.#withoutRemote);
+      const snapshot = await this.#download(read, keys).catch((error: unknown) => {
+        const trackKeys = [...this.subscribers].map(({ trackKey }) => trackKey);
+        const kept = !(error instanceof Unverified) && this.kept.find(trackKeys, this.origin, keys);
+        if (!kept) throw error;
+        return kept;
       });
-      const changed = JSON.stringify(remote) !== JSON.stringify(this.remote);
-      this.remote = remote;
-      const snapshot = await this.sources
-        .fetch(remote, this.origin.reference, this.#stop.signal, keys)
-        .finally(() => {
-          if (changed || this.#stop.signal.aborted) this.on.remoteChange();
-        });
       requireRevision(this.origin, snapshot.commit);
+      this.kept.noteFetch(snapshot, this.origin, keys);
       this.snapshot = snapshot;
       this.failure = undefined;
     } catch (error) {
@@ -140,12 +138,32 @@ export class Poll {
         isUnverified: error instanceof Unverified,
       };
     }
+    const hasMoved =
+      this.snapshot?.commit.sha !== before?.commit.sha || this.snapshot?.remote !== before?.remote;
+    if (hasMoved || this.remote !== remoteBefore || this.#stop.signal.aborted) this.on.cloneChange();
     stopTimer({ result: this.failure ? 'failure' : 'success' });
   }
+
+  async #download(read: Supplier['referenced'], keys: TrustedKeys | undefined): Promise<Snapshot> {
+    const { origin } = this;
+    const latest = await readRemote(read, origin).catch(this.#withoutRemote);
+    // The same object stands for the same clone.
+    const remote = this.remote && remoteKey(this.remote) === remoteKey(latest) ? this.remote : latest;
+    this.remote = remote;
+    return this.sources
+      .fetch(remote, origin.reference, this.#stop.signal, keys)
+      .catch(namingSecretOf(origin));
+  }
+
+  readonly #withoutRemote = (error: unknown): never => {
+    this.remote = undefined;
+    throw error;
+  };
 }
 
 /** The polls of all tracks. A poll and its clone last as long as some track needs them. */
 export class Polls {
+  readonly kept = new KeptRevisions();
   readonly #byOrigin = new Map<string, Poll>();
 
   constructor(
@@ -164,8 +182,8 @@ export class Polls {
     const name = JSON.stringify(origin);
     let poll = this.#byOrigin.get(name);
     if (!poll) {
-      const on = { news: this.wake, remoteChange: () => this.#dropUnusedClones() };
-      poll = new Poll(this.context, this.sources, origin, on);
+      const on = { news: this.wake, cloneChange: () => this.#dropUnusedClones() };
+      poll = new Poll(this.context, this.sources, this.kept, origin, on);
       this.#byOrigin.set(name, poll);
       void poll.run();
     }
@@ -181,15 +199,24 @@ export class Polls {
     this.#dropUnusedClones();
   }
 
+  forgetTrack(trackKey: string): void {
+    this.kept.forget(trackKey);
+    this.#dropUnusedClones();
+  }
+
   stop(): void {
     for (const poll of this.#byOrigin.values()) poll.stop();
   }
 
   #dropUnusedClones(): void {
+    this.kept.renew([...this.#byOrigin.values()].flatMap(({ snapshot }) => snapshot ?? []));
     const remotes = [...this.#byOrigin.values()].flatMap(({ remote, snapshot }) => [
       remote,
       snapshot?.remote,
     ]);
-    this.sources.retain([...new Set(remotes)].filter((remote) => remote !== undefined));
+    this.sources.retain(
+      [...new Set(remotes)].filter((remote) => remote !== undefined),
+      this.kept.of(),
+    );
   }
 }

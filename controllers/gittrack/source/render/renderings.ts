@@ -40,6 +40,8 @@ const restAfter = (tookMs: number) => Math.min(Math.max(5 * tookMs, RERENDER_MS)
 
 export interface RenderedRevision {
   snapshot: Snapshot;
+  /** Those of the remote inputs. */
+  inputs: Snapshot[];
   declared: Declared;
   source: SourceFields;
   recipe: Recipe;
@@ -57,7 +59,7 @@ export interface RenderResult {
   unavailable?: Unavailable | undefined;
 }
 
-type Attempt = Omit<RenderedRevision, 'declared' | 'source' | 'recipe' | 'fingerprint'> & {
+type Attempt = Omit<RenderedRevision, 'inputs' | 'declared' | 'source' | 'recipe' | 'fingerprint'> & {
   unavailable?: Unavailable;
 };
 
@@ -223,6 +225,7 @@ export class Renderings {
         ? last.fingerprint
         : fingerprintFor(declared);
     const recipe = recipeOf(track, snapshot.commit, provenance);
-    return { ...attempt, madeAt: performance.now(), declared, source, recipe, fingerprint };
+    const inputs = this.inputs.snapshots;
+    return { ...attempt, madeAt: performance.now(), inputs, declared, source, recipe, fingerprint };
   }
 }

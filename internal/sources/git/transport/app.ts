@@ -1,7 +1,8 @@
 import type { FindLimit } from '../../allowed.ts';
 import type { Endpoint } from '../../endpoint.ts';
-import { NoSuchRepository, SourceError, Unauthorized } from '../../errors.ts';
+import { SourceError, Unauthorized } from '../../errors.ts';
 import { AppNotInstalled, type AppTokens, gitHubApi, type TokenScope } from '../../http/github-app.ts';
+import { HttpError } from '../../http/json-request.ts';
 import type { GitHubApp, Remote } from '../../remote.ts';
 import type { Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';
@@ -35,13 +36,17 @@ export class AppTransport implements Transport {
 
   async advertise(signal: AbortSignal, onStep: OnStep): Promise<Buffer> {
     onStep('connecting');
-    const token = await this.tokens.get(this.#scope, signal);
+    const token = await this.tokens.get(this.#scope, signal).catch((error: unknown) => {
+      throw error instanceof HttpError && error.reply.status === 401
+        ? new Unauthorized(error.message)
+        : error;
+    });
     const credentials = token
       ? ({ type: 'HTTPBasicAuth', userPassword: `x-access-token:${token}` } as const)
       : undefined;
     this.#http = new HttpTransport(this.endpoint, { ...this.remote, credentials }, this.findLimit);
     return this.#http.advertise(signal, onStep).catch((error: unknown) => {
-      if (!(error instanceof Unauthorized || error instanceof NoSuchRepository)) throw error;
+      if (!(error instanceof Unauthorized)) throw error;
       this.tokens.forget(this.#scope);
       throw token ? error : new AppNotInstalled();
     });

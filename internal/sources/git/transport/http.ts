@@ -144,7 +144,7 @@ export class HttpTransport implements Transport {
 }
 
 function loginPage(): SourceError {
-  return new SourceError(
+  return new Unauthorized(
     'the server answers with a web page, perhaps a login page, in place of Git; check the URL and the credentials',
   );
 }

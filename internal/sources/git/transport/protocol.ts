@@ -2,7 +2,7 @@
 // isomorphic-git's own fetch lists the references a second time, cannot be aborted, and with `depth` downloads
 // every file again.
 import { hash } from 'node:crypto';
-import { CorruptReply, CutOff, Refused, SourceError } from '../../errors.ts';
+import { CorruptReply, CutOff, Refused, SourceError, Unauthorized } from '../../errors.ts';
 
 export interface Tip {
   /** What the reference points at: a commit, or an annotated tag. */
@@ -80,7 +80,7 @@ export function afterListing(reply: Buffer): Buffer {
 
 function addTip(tips: Map<string, Tip>, line: string): void {
   if (line.startsWith('ERR ')) {
-    throw new SourceError('the server refused to list the repository; check the URL and the credentials');
+    throw new Unauthorized('the server refused to list the repository; check the URL and the credentials');
   }
   if (line.startsWith('shallow ') || line === 'version 1') return;
   const [, id, name, peeled] = /^([\da-f]{40}) ([^ ^]+)(\^\{\})?$/.exec(line) ?? [];

@@ -2,7 +2,14 @@ import { readFile } from 'node:fs/promises';
 import { connect } from 'node:net';
 import ssh2, { type ClientChannel, type ServerHostKeyAlgorithm } from 'ssh2';
 import { type Endpoint, hostAddress } from '../../endpoint.ts';
-import { codeOf, connectionError, CutOff, NoSuchRepository, SourceError } from '../../errors.ts';
+import {
+  codeOf,
+  connectionError,
+  CutOff,
+  NoSuchRepository,
+  SourceError,
+  Unauthorized,
+} from '../../errors.ts';
 import type { Remote } from '../../remote.ts';
 import { converted, type Spooled } from '../../spool.ts';
 import type { OnStep } from '../../steps.ts';
@@ -167,7 +174,7 @@ function usableKey(saved: string): string {
 function sshError(error: Error & ssh2.ClientErrorExtensions): SourceError {
   if (error.level === 'client-socket') return connectionError(error);
   if (error.level === 'client-authentication') {
-    return new SourceError(
+    return new Unauthorized(
       'the server rejected the SSH key; check the user in the URL, and add the public key to the repository',
     );
   }

@@ -16,9 +16,10 @@ const DONE_MS = 8000;
 
 const isAction = (text: string | undefined): text is Action => Object.hasOwn(ACTION_LABELS, text ?? '');
 
-const PlanText = ({ text, items, comparison, notes }: Plan) => (
+const PlanText = ({ text, items, warnings, comparison, notes }: Plan) => (
   <>
     <p>{text}</p>
+    <Notes notes={warnings} tone="warn" />
     {items.length > 0 && (
       <ul class="panel items">
         {items.map((item) => (
