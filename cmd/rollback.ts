@@ -3,11 +3,11 @@ import { asArguments, titleOf, type Track } from '../controllers/engine/model/mo
 import { lastGoodIn } from '../controllers/engine/model/revisions/history.ts';
 import { isExactRevision } from '../controllers/engine/model/revisions/pin.ts';
 import { shortSha } from '../internal/text.ts';
-import { ACTION_NOTES, refuseRollback, requireAsShown, rollBack } from './shared/actions.ts';
+import { ACTION_NOTES, requireAsShown, rollBack } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import type { FetchFlags } from './shared/rendering.ts';
-import { awake, revisionBefore, showRevision } from './shared/revisions.ts';
+import { previewRollback, revisionBefore, showRevision } from './shared/revisions.ts';
 import { confirm, print, styled } from './shared/terminal.ts';
 import { getTrack } from './shared/tracks.ts';
 
@@ -16,15 +16,19 @@ interface RollbackFlags extends ClusterFlags, FetchFlags {
 }
 
 function revisionNamed(track: Track, text: string): RecordedRevision {
-  const { history = [] } = track.status;
-  const matches = history.filter(
-    ({ revision, chart }) =>
-      (text.length >= 4 && revision.startsWith(text)) || shortSha(revision) === text || chart === text,
-  );
+  const { history = [], failedRenders = [] } = track.status;
+  const isNamed = ({ revision }: RecordedRevision) =>
+    (text.length >= 4 && revision.startsWith(text)) || shortSha(revision) === text;
+  const matches = history.filter((entry) => isNamed(entry) || entry.chart === text);
   const byPrefix = new Set(matches.filter(({ chart }) => chart !== text).map(({ revision }) => revision));
   if (byPrefix.size > 1) throw new Error(`${text} may mean several revisions: give more of it`);
   const found = lastGoodIn(matches) ?? matches[0];
   if (found) return found;
+  const broken = failedRenders.find(isNamed);
+  if (broken)
+    throw new Error(
+      `${shortSha(broken.revision)} was never applied, because it does not render: ${broken.message}`,
+    );
   if (isExactRevision(text)) return { revision: text };
   throw new Error(
     `${text} is not in the history, which \`gittrack status ${asArguments(track)}\` shows. For an older commit, give all 40 characters`,
@@ -49,10 +53,9 @@ export async function run(name: string, text: string | undefined, flags: Rollbac
     '',
   ]);
   if (!target.recipe) tell('note', ACTION_NOTES.noRecipe);
-  const errors = await showRevision(cluster, awake(track), target, 'rollback', flags).catch(
-    refuseRollback(track, target),
-  );
-  if (errors.length > 0) tell('warning', ACTION_NOTES.errors);
+  const { report, warnings } = await previewRollback(cluster, track, target, flags);
+  if (report) showRevision(report);
+  for (const warning of warnings) tell('warning', warning);
   if (track.spec.suspend) tell('note', ACTION_NOTES.pinForSuspension);
   if (!flags.yes) {
     if (!(await confirm(`Roll back to ${short}?`))) throw new Error('nothing was changed');

@@ -45,6 +45,17 @@ export const historyEntry = recorded.extend({
 });
 export type HistoryEntry = z.infer<typeof historyEntry>;
 
+export const failedRender = z.object({
+  revision,
+  subject,
+  author,
+  failedAt: time.describe('When the track first tried it.'),
+  message: z.string().describe('Its errors.'),
+  after: z.string().optional().describe('The newest revision of the history at that time.'),
+  fingerprint,
+});
+export type FailedRender = z.infer<typeof failedRender>;
+
 export const latestChange = z.object({
   revision,
   subject,

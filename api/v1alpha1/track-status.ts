@@ -1,8 +1,15 @@
-import { acceptedSync, historyEntry, latestChange, pendingSync, rollbackStatus } from './revisions.ts';
-import * as z from 'zod';
 import { condition } from './conditions.ts';
 import { deleteRun, hookRun } from './hooks.ts';
 import { resolved, wentBack } from './resolved.ts';
+import {
+  acceptedSync,
+  failedRender,
+  historyEntry,
+  latestChange,
+  pendingSync,
+  rollbackStatus,
+} from './revisions.ts';
+import * as z from 'zod';
 
 const pendingPrune = z.object({
   id: z
@@ -185,6 +192,12 @@ export const trackStatus = z.object({
     .optional()
     .describe(
       'Up to 10 revisions, newest first. Those that changed nothing for the track are the first to go.',
+    ),
+  failedRenders: z
+    .array(failedRender)
+    .optional()
+    .describe(
+      'The last 3 changes of which nothing was applied, because they do not render. `gittrack status` shows them in the history.',
     ),
   lastHealthyRevision: z
     .string()

@@ -21,7 +21,9 @@ import {
   type SyncState,
 } from '../../controllers/engine/report/views/readiness.ts';
 import {
-  historyDetails,
+  brokenBy,
+  historyRows,
+  ignoredCount,
   inSyncCount,
   newsOf,
   sourceSummary,
@@ -70,9 +72,15 @@ function summary(track: Track, syncs: ChildSync[]): Line[] {
   const readiness = readinessOf(track);
   const health = healthBesidesReady(track);
   const commit = appliedCommit(track);
+  const ignored = ignoredCount(track);
   return fields([
     ['Track', titleOf(track)],
-    ['Ready', styled(readinessStyle(readiness), `${readiness.ready} (${readiness.reason})`)],
+    [
+      'Ready',
+      ignored > 0
+        ? styled('yellow', `True (${readiness.reason}, with ${ignored} ignored)`)
+        : styled(readinessStyle(readiness), `${readiness.ready} (${readiness.reason})`),
+    ],
     ['', headline(track)],
     [
       'Health',
@@ -80,6 +88,7 @@ function summary(track: Track, syncs: ChildSync[]): Line[] {
     ],
     ['', failedResources(track, syncs).length > 0 ? undefined : health?.message],
     ['', approvedText(track)],
+    ['Broken by', brokenBy(track)],
     ...sourceSummary(track),
     ['Revision', spec.repository && status.revision],
     ['Subject', spec.repository && commit?.subject],
@@ -156,18 +165,17 @@ const OUTCOME_STYLES = {
 } as const;
 
 function historyLines(track: Track): Line[] {
-  const { history = [] } = track.status;
+  const history = historyRows(track);
   const rows = table(
-    history.map(({ revision, appliedAt, outcome, author, subject }) => [
-      styled('yellow', `  ${shortSha(revision)}`),
-      ago(appliedAt),
+    history.map(({ revision, time, outcome, author, subject }) => [
+      styled('yellow', `  ${revision}`),
+      ago(time),
       outcome ? styled(OUTCOME_STYLES[outcome], outcome) : '-',
       author,
       subject,
     ]),
   );
-  return history.flatMap((entry, index) => {
-    const details = historyDetails(track, entry);
+  return history.flatMap(({ details }, index) => {
     return [...rows.slice(index, index + 1), ...(details ? wrap('    ', styled('dim', details)) : [])];
   });
 }

@@ -668,7 +668,7 @@ spec:
                 dependsOn:
                   description: >-
                     Tracks that must be Ready before this one applies a new commit or a change of its spec.
-                    They are GitTracks of the same namespace.
+                    They are GitTracks of the same namespace, or ClusterGitTracks.
                   type: array
                   items:
                     type: object
@@ -678,6 +678,12 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         description: The track's name.
+                      kind:
+                        description: The track's kind. A GitTrack needs it to name a ClusterGitTrack.
+                        type: string
+                        enum:
+                          - GitTrack
+                          - ClusterGitTrack
                     required:
                       - name
               x-kubernetes-validations:
@@ -1252,6 +1258,43 @@ spec:
                       - subject
                       - author
                       - appliedAt
+                failedRenders:
+                  description: >-
+                    The last 3 changes of which nothing was applied, because they do not render. `gittrack
+                    status` shows them in the history.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision:
+                        type: string
+                        description: The commit's SHA, or `version@digest`.
+                      subject:
+                        type: string
+                        description: The first line of the commit's message.
+                      author:
+                        type: string
+                        description: The commit's author.
+                      failedAt:
+                        type: string
+                        format: date-time
+                        description: When the track first tried it.
+                      message:
+                        type: string
+                        description: Its errors.
+                      after:
+                        description: The newest revision of the history at that time.
+                        type: string
+                      fingerprint:
+                        type: string
+                        description: Stands for the objects that it declares. It tells nothing of a Secret's values.
+                    required:
+                      - revision
+                      - subject
+                      - author
+                      - failedAt
+                      - message
+                      - fingerprint
                 lastHealthyRevision:
                   description: The newest revision that was applied in full, and then was healthy.
                   type: string
@@ -2139,6 +2182,12 @@ spec:
                         maxLength: 253
                         pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                         description: The track's name.
+                      kind:
+                        description: The track's kind. A GitTrack needs it to name a ClusterGitTrack.
+                        type: string
+                        enum:
+                          - GitTrack
+                          - ClusterGitTrack
                       namespace:
                         description: Set it to name a GitTrack. Leave it out to name a ClusterGitTrack.
                         type: string
@@ -2737,6 +2786,43 @@ spec:
                       - subject
                       - author
                       - appliedAt
+                failedRenders:
+                  description: >-
+                    The last 3 changes of which nothing was applied, because they do not render. `gittrack
+                    status` shows them in the history.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      revision:
+                        type: string
+                        description: The commit's SHA, or `version@digest`.
+                      subject:
+                        type: string
+                        description: The first line of the commit's message.
+                      author:
+                        type: string
+                        description: The commit's author.
+                      failedAt:
+                        type: string
+                        format: date-time
+                        description: When the track first tried it.
+                      message:
+                        type: string
+                        description: Its errors.
+                      after:
+                        description: The newest revision of the history at that time.
+                        type: string
+                      fingerprint:
+                        type: string
+                        description: Stands for the objects that it declares. It tells nothing of a Secret's values.
+                    required:
+                      - revision
+                      - subject
+                      - author
+                      - failedAt
+                      - message
+                      - fingerprint
                 lastHealthyRevision:
                   description: The newest revision that was applied in full, and then was healthy.
                   type: string

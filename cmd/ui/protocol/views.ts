@@ -1,11 +1,11 @@
 // What the server sends for each screen. The words and states in it come from controllers/core/views.
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import type { HookStatus } from '../../../api/v1alpha1/hooks.ts';
-import type { HistoryEntry } from '../../../api/v1alpha1/revisions.ts';
 import type { SyncPhase } from '../../../api/v1alpha1/track-status.ts';
 import type { Edit } from '../../../controllers/engine/model/resource/drift.ts';
 import type { Decision, DisplayState } from '../../../controllers/engine/report/views/display-state.ts';
 import type { Leaf, LiveHealth } from '../../../controllers/engine/report/views/resource.ts';
+import type { HistoryRow } from '../../../controllers/engine/report/views/track.ts';
 import type { Action, ChildRef, TrackRef } from './requests.ts';
 
 /** Why a view, or a part of one, cannot be shown. */
@@ -30,6 +30,8 @@ export interface TrackSummary {
   chart: string | undefined;
   inSync: number;
   total: number | undefined;
+  /** How many objects a Ready track has left out. */
+  ignored: number;
   since: string | undefined;
   decisions: Decision[];
   blockedBy?: RootCause | undefined;
@@ -106,13 +108,6 @@ export interface Events {
   rows: EventRow[];
 }
 
-export interface HistoryRow extends Pick<HistoryEntry, 'subject' | 'author' | 'appliedAt' | 'outcome'> {
-  revision: string;
-  details: string;
-  /** Names the entry in a request for a rollback. */
-  pin: string;
-}
-
 export interface TrackView extends TrackSummary {
   /** Ready's whole message, or of a Ready track its notes. */
   message: string;
@@ -131,6 +126,8 @@ export interface TrackView extends TrackSummary {
   source: [label: string, value: string][];
   inputs: { kind: string; name: string; revision: string }[];
   history: HistoryRow[];
+  /** The commit that does not render. */
+  brokenBy: string | undefined;
   events: Events;
   resources: {
     obstacle?: Obstacle | undefined;

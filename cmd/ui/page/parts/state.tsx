@@ -1,4 +1,5 @@
 // Every state has a word and a shape besides its colour.
+import type { TrackSummary } from '../../protocol/views.ts';
 
 import { wordsOf } from '../../../../internal/text.ts';
 
@@ -61,4 +62,10 @@ export const State = ({ tone, label }: { tone: Tone; label: string }) => (
 
 export const StateOf = ({ state }: { state: StateName }) => (
   <State tone={toneOf(state)} label={wordsOf(state)} />
+);
+
+export const StateOfTrack = ({ displayState, ignored }: TrackSummary) => (
+  <>
+    <StateOf state={displayState} /> {ignored > 0 && <span class="tag warn">{ignored} ignored</span>}
+  </>
 );

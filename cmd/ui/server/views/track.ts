@@ -2,12 +2,13 @@ import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
 import { appliedCommit, ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
-import { pinOf, pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
+import { pinOf } from '../../../../controllers/engine/model/revisions/pin.ts';
 import { waitsForDependency } from '../../../../controllers/engine/plan/dependencies.ts';
 import { approvedText } from '../../../../controllers/engine/report/views/approvals.ts';
 import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
-  historyDetails,
+  brokenBy,
+  historyRows,
   otherInputs,
   shownHooks,
   shownPhases,
@@ -15,9 +16,9 @@ import {
 } from '../../../../controllers/engine/report/views/track.ts';
 import { EVENTS } from '../../../../internal/kube/built-in.ts';
 import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';
-import { asSentences, digest, shortSha } from '../../../../internal/text.ts';
+import { asSentences, digest } from '../../../../internal/text.ts';
 import type { QueryFor, TrackRef } from '../../protocol/requests.ts';
-import type { HistoryRow, ResourceRow, RootCause, TrackView } from '../../protocol/views.ts';
+import type { ResourceRow, RootCause, TrackView } from '../../protocol/views.ts';
 import {
   forbiddenActions,
   refusalsOf,
@@ -49,22 +50,6 @@ function rootOf(session: Session, context: Context, { meta }: Track): TrackRef |
       name: root.name,
     }
   );
-}
-
-function historyOf(track: Track): HistoryRow[] {
-  return (track.status.history ?? []).map((entry) => {
-    const { revision, subject, author, appliedAt, outcome } = entry;
-    const details = historyDetails(track, entry);
-    return {
-      revision: shortSha(revision),
-      subject,
-      author,
-      appliedAt,
-      outcome,
-      details,
-      pin: pinValue(entry),
-    };
-  });
 }
 
 function eventsOf(session: Session, context: Context, { meta }: Track) {
@@ -137,7 +122,8 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
         value ? [[label, value]] : [],
       ),
       inputs: otherInputs(track),
-      history: historyOf(track),
+      history: historyRows(track),
+      brokenBy: brokenBy(track),
       events: eventsOf(session, context, track),
       resources: { obstacle, rows, isComplete, podsObstacle: workloads.obstacle },
     };

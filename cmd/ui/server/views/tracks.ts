@@ -11,7 +11,12 @@ import {
 import { stalledStage } from '../../../../controllers/engine/report/status/unresolved.ts';
 import { decisionsOf, displayStateOf } from '../../../../controllers/engine/report/views/display-state.ts';
 import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
-import { inSyncCount, newsOf, readySince } from '../../../../controllers/engine/report/views/track.ts';
+import {
+  ignoredCount,
+  inSyncCount,
+  newsOf,
+  readySince,
+} from '../../../../controllers/engine/report/views/track.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { count, shortSha } from '../../../../internal/text.ts';
@@ -107,6 +112,7 @@ export function summaryOf(context: Context, track: Track, syncs: ChildSync[] = [
     chart: status.chart && `${status.chart.name} ${status.chart.version}`,
     inSync: inSyncCount(track, countUnreported(syncs)),
     total: status.objectsDiscovered,
+    ignored: ignoredCount(track),
     since: readySince(track),
     decisions: decisionsOf(track),
   };

@@ -2,7 +2,7 @@
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { LatestChange } from '../../../../api/v1alpha1/revisions.ts';
 import type { CommitStatus } from '../../../../internal/notify/types.ts';
-import { digest, shortSha } from '../../../../internal/text.ts';
+import { count, digest, shortSha } from '../../../../internal/text.ts';
 import { failingHealthOf } from '../../model/health.ts';
 import { isReady, type Track } from '../../model/model.ts';
 import { isSameChange } from '../../model/revisions/fingerprint.ts';
@@ -23,13 +23,14 @@ function waitOf(track: Track): string {
 }
 
 function progressOf(track: Track, { state, revision }: LatestChange): Progress {
-  const { rollback } = track.status;
+  const { rollback, objectsIgnored } = track.status;
+  const deployed = objectsIgnored ? `Deployed, with ${count(objectsIgnored, 'object')} ignored` : 'Deployed';
   if (state === 'Pending') return { state: 'waiting', description: waitOf(track) };
   if (state === 'Progressing') return { state: 'running', description: 'Deploying' };
   if (state === 'Healthy')
     return {
       state: 'success',
-      description: heldPruneOf(track) ? 'Deployed, but a deletion waits for approval' : 'Deployed',
+      description: heldPruneOf(track) ? `${deployed}, but a deletion waits for approval` : deployed,
     };
   const description =
     rollback?.failed.revision === revision

@@ -4,6 +4,8 @@ import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { printable, shortSha, truncate } from '../../../../internal/text.ts';
 import { asArguments, titleOf, type Track } from '../../model/model.ts';
 import { byUser, requestOf } from '../../model/requests.ts';
+import { rendersNothing } from '../../model/revisions/failed-renders.ts';
+import { isSameChange } from '../../model/revisions/fingerprint.ts';
 import { latestChangeWith, type Recipe } from '../../model/revisions/history.ts';
 import { pinValue } from '../../model/revisions/pin.ts';
 import { ifOpen, inParts, type OpenStep } from '../../model/steps.ts';
@@ -18,6 +20,27 @@ const INPUT_NOT_PASSED =
 /** It is recorded even while the revision waits, since a commit on top of it would no longer show that. */
 const wentBackOf = (change: RenderedChange | undefined) =>
   change?.source.wentBack && { wentBack: change.source.wentBack };
+
+/** Names the commit since which the files have errors. `status.revision` is still an earlier one. */
+function withRenderFailure(report: StatusReport): StatusReport {
+  const [parse, change] = [ifOpen(report.steps.parse), report.fields?.latestChange];
+  if (!parse || !change) return report;
+  const { revision, subject, author, fingerprint } = change;
+  return {
+    ...report,
+    steps: {
+      ...report.steps,
+      parse: { ...parse, message: `${shortSha(revision)} does not render, with ${parse.message}` },
+    },
+    renderFailure: {
+      revision,
+      subject,
+      author,
+      fingerprint,
+      message: truncate(printable(parse.message), 400),
+    },
+  };
+}
 
 export function reportOnHalt(choice: Halted): StatusReport {
   const hold: OpenStep =
@@ -41,13 +64,14 @@ export function reportOnNewest(
   const latestChange = report.fields?.deleteRun
     ? track.status.latestChange
     : latestChangeWith(track.status.latestChange, change, state);
-  return {
+  const amended = {
     ...report,
     notes: [...(note ? [note] : []), ...(report.notes ?? [])],
     attempt: report.attempt && { ...report.attempt, note: acceptedSync?.note },
     recipes: [change.recipe],
     fields: { ...wentBackOf(change), ...report.fields, ...NOT_BEHIND, acceptedSync, latestChange },
   };
+  return rendersNothing(change.declared) ? withRenderFailure(amended) : amended;
 }
 
 /** How the status shows one of the states of staying behind. */
@@ -146,7 +170,7 @@ export function reportOnEarlier(
     newest.change && progress
       ? latestChangeWith(track.status.latestChange, newest.change, progress)
       : track.status.latestChange;
-  return {
+  const amended = {
     ...report,
     steps: {
       ...steps,
@@ -159,4 +183,9 @@ export function reportOnEarlier(
     recipes: newest.recipes,
     fields: { ...fields, ...stored, ...accepted, ...wentBackOf(newest.change), latestChange },
   };
+  const { change } = newest;
+  const isInHistory = track.status.history?.some(({ fingerprint }) =>
+    isSameChange(fingerprint, change?.fingerprint),
+  );
+  return progress && change?.declared.errors.length && !isInHistory ? withRenderFailure(amended) : amended;
 }

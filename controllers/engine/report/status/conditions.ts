@@ -13,6 +13,7 @@ import { failingHealthOf } from '../../model/health.ts';
 import { checkedHistoryOf, hasUncheckedHistory } from '../../model/migration.ts';
 import { isReady, type Track } from '../../model/model.ts';
 import { requestOf } from '../../model/requests.ts';
+import { failedRendersWith, type RenderFailure } from '../../model/revisions/failed-renders.ts';
 import {
   asHistoryHasIt,
   type Attempt,
@@ -58,6 +59,8 @@ export interface StatusReport {
   applied?: Commit | undefined;
   /** For the history, once it is applied or has failed. */
   attempt?: Attempt | undefined;
+  /** The newest change, if it does not render. */
+  renderFailure?: RenderFailure | undefined;
   /** Those that the attempt and the fields refer to. */
   recipes?: Recipe[];
   /** Fields that are not given keep their values. */
@@ -196,6 +199,9 @@ export function statusFor(track: Track, report: StatusReport, now: Date): TrackS
     observedGeneration: meta.generation,
     revision: report.applied?.sha ?? status.revision,
     history: isPruneApproved ? withPruneApprover(history, requestOf(track, 'approvePrune').user) : history,
+    failedRenders: report.renderFailure
+      ? failedRendersWith(status, report.renderFailure, now)
+      : status.failedRenders,
     awaitedObject: ifOpen(steps.fetch)?.awaitedObject,
     lastHealthyRevision: history?.find(({ outcome }) => outcome === 'Healthy')?.revision,
     conditions,

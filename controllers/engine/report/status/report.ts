@@ -8,6 +8,7 @@ import type { Desired } from '../../model/declared/desired.ts';
 import { failingHealthOf } from '../../model/health.ts';
 import { describe } from '../../model/identity.ts';
 import { answerOf, type Child, isEarlier, isReady, resourceName, type Track } from '../../model/model.ts';
+import { rendersNothing } from '../../model/revisions/failed-renders.ts';
 import { describeCommit } from '../../model/revisions/history.ts';
 import type { SourceFields } from '../../model/revisions/provenance.ts';
 import { specDigestOf } from '../../model/revisions/recipe.ts';
@@ -140,7 +141,7 @@ function fullReport(input: StatusInput): StatusReport {
   const wentBack = wentBackFor(track, commit.sha, input.source);
   const refused = [...unknownKinds, ...conflicts, ...refusedWrites];
   const { inSync, failing, drifted, silent } = answers(plan.children);
-  const isApplied = input.hasTriedAll && (rendering.manifests.length > 0 || errors.length === 0);
+  const isApplied = input.hasTriedAll && !rendersNothing(declared);
   return {
     steps: {
       fetch: input.fetch,
@@ -207,6 +208,23 @@ function fullReport(input: StatusInput): StatusReport {
   };
 }
 
+/** With no objects, each step would pass for done. The counts stay about what the track has. */
+function unlessUnrendered({ track, declared, plan }: StatusInput, report: StatusReport): StatusReport {
+  if (!rendersNothing(declared)) return report;
+  const { objectsDiscovered, objectsApplied } = track.status;
+  const inSync = plan.children.dropped.filter(
+    (child) => !child.spec.hook && answerOf(child)?.status === 'True',
+  );
+  const objectsInSync = objectsDiscovered && Math.min(inSync.length, objectsDiscovered);
+  const { fetch, parse, prune } = report.steps;
+  return {
+    ...report,
+    steps: { fetch, parse, prune },
+    order: undefined,
+    fields: { ...report.fields, objectsDiscovered, objectsApplied, objectsInSync },
+  };
+}
+
 /** A revision that a hook or a wave has stopped was never applied in full, but has a place in the history. */
 function withAttempt(input: StatusInput, report: StatusReport): StatusReport {
   const { track, commit, recipe, fingerprint, source, declared } = input;
@@ -232,7 +250,7 @@ function withAttempt(input: StatusInput, report: StatusReport): StatusReport {
 export function reportOn(input: StatusInput): StatusReport | undefined {
   const { track, plan, fetch, token } = input;
   if (plan.order.fields.deleteRun) return deletionReport(input);
-  if (!plan.dependencyWait) return withAttempt(input, fullReport(input));
+  if (!plan.dependencyWait) return withAttempt(input, unlessUnrendered(input, fullReport(input)));
   // A commit that asks nothing of the track leaves it Ready. Its revision waits, which keeps its dependents waiting.
   const staysReady =
     plan.dependencyWait.state === 'waiting' &&

@@ -1,11 +1,13 @@
 // What the command line and the dashboard say of a track.
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { HookStatus } from '../../../../api/v1alpha1/hooks.ts';
-import type { HistoryEntry } from '../../../../api/v1alpha1/revisions.ts';
+import type { FailedRender, HistoryEntry } from '../../../../api/v1alpha1/revisions.ts';
 import type { SyncPhase, TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { asSentences, shortSha } from '../../../../internal/text.ts';
-import type { Track } from '../../model/model.ts';
+import { isReady, type Track } from '../../model/model.ts';
+import { presentFailedRender } from '../../model/revisions/failed-renders.ts';
+import { pinValue } from '../../model/revisions/pin.ts';
 import { approvalsOf } from './approvals.ts';
 import { readinessOf } from './readiness.ts';
 
@@ -18,6 +20,9 @@ export function newsOf(track: Track): string {
 /** @param unreported How many resources have drifted while the track is suspended. */
 export const inSyncCount = ({ status }: Track, unreported: number) =>
   Math.max((status.objectsInSync ?? 0) - unreported, 0);
+
+/** How many objects a track that is Ready has left out, such as those of other namespaces. */
+export const ignoredCount = (track: Track) => (isReady(track) ? (track.status.objectsIgnored ?? 0) : 0);
 
 /** When Ready last changed. */
 export const readySince = ({ meta, status }: Track) =>
@@ -67,7 +72,7 @@ export function shownHooks({ status: { hookRun, deleteRun } }: Track): HookStatu
   return hooks.filter(({ phase, state }) => phase !== 'SyncFail' || state !== 'Pending');
 }
 
-export function historyDetails({ spec }: Track, entry: HistoryEntry): string {
+function historyDetails({ spec }: Track, entry: HistoryEntry): string {
   const { chart, note, pruneApprovedBy, message } = entry;
   const prune = pruneApprovedBy && `prune approved by ${pruneApprovedBy}`;
   return [spec.repository && chart && `chart ${chart}`, note, prune, message].filter(Boolean).join('; ');
@@ -81,4 +86,57 @@ export function shownPhases(track: Track): SyncPhase[] {
     if (name === 'Approval' && isChangeApproved) return { ...phase, state: 'Done' };
     return name === 'Prune' && isPruneApproved ? { name, state: 'Not begun', detail: 'approved' } : phase;
   });
+}
+
+export interface HistoryRow extends Pick<HistoryEntry, 'subject' | 'author' | 'outcome'> {
+  /** Shortened. */
+  revision: string;
+  time: string;
+  details: string;
+  /** Names it in a request for a rollback. There is no way back to what did not render. */
+  pin: string | undefined;
+}
+
+/** The history, with the failed renders in their places. */
+export function historyRows(track: Track): HistoryRow[] {
+  const { history = [], failedRenders = [] } = track.status;
+  const shared = ({ revision, subject, author }: HistoryEntry | FailedRender) => ({
+    revision: shortSha(revision),
+    subject,
+    author,
+  });
+  const applied = history.map((entry, place) => {
+    const { appliedAt: time, outcome } = entry;
+    return {
+      place,
+      row: { ...shared(entry), time, outcome, details: historyDetails(track, entry), pin: pinValue(entry) },
+    };
+  });
+  const failed = failedRenders.map((entry) => {
+    const { failedAt: time, after, message } = entry;
+    // Times have whole seconds.
+    const below = history.findIndex(
+      ({ appliedAt, revision }) => appliedAt < time || (appliedAt === time && revision === after),
+    );
+    const row: HistoryRow = {
+      ...shared(entry),
+      time,
+      outcome: 'Failed',
+      details: `not applied: ${message}`,
+      pin: undefined,
+    };
+    return { place: below < 0 ? history.length : below, row };
+  });
+  return [...failed, ...applied].sort((a, b) => a.place - b.place).map(({ row }) => row);
+}
+
+/** The commit that has broken the render, while that lasts. */
+export function brokenBy({ status }: Track): string | undefined {
+  const failure = presentFailedRender(status);
+  return (
+    failure &&
+    [shortSha(failure.revision), failure.subject, failure.author && `(${failure.author})`]
+      .filter(Boolean)
+      .join(' ')
+  );
 }

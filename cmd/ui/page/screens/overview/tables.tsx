@@ -3,7 +3,7 @@ import { type ClusterTracks, covers, type TrackSummary } from '../../../protocol
 import { trackAddress, trackLabel } from '../../app/addresses.ts';
 import { Age } from '../../parts/age.tsx';
 import { RootCauseLink } from '../../parts/root-cause.tsx';
-import { StateOf } from '../../parts/state.tsx';
+import { StateOfTrack } from '../../parts/state.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
 
 const Name = ({ namespace = 'cluster', name }: Omit<TrackRef, 'context'>) => (
@@ -38,7 +38,7 @@ const COLUMNS: Column<TrackSummary>[] = [
       </a>
     ),
   },
-  { title: 'State', cell: ({ displayState }) => <StateOf state={displayState} /> },
+  { title: 'State', cell: StateOfTrack },
   { title: 'Cause, or last commit', class: 'wide', cell: Cause },
   { title: 'Revision', cell: Revision },
   {
@@ -62,7 +62,7 @@ const InCluster = (track: TrackSummary) => (
       href={trackAddress(track.ref)}
       aria-label={`${trackLabel(track.ref)} in ${track.ref.context}: ${track.displayState}`}
     >
-      <StateOf state={track.displayState} />
+      <StateOfTrack {...track} />
     </a>
     <Revision {...track} />
     <span class="quiet">

@@ -1,4 +1,5 @@
-import type { HistoryRow, TrackView } from '../../../protocol/views.ts';
+import type { HistoryRow } from '../../../../../controllers/engine/report/views/track.ts';
+import type { TrackView } from '../../../protocol/views.ts';
 import { Age } from '../../parts/age.tsx';
 import { Notice } from '../../parts/notice.tsx';
 import { StateOf } from '../../parts/state.tsx';
@@ -25,12 +26,14 @@ export function History({ track: { history, forbidden } }: { track: TrackView })
       ),
     },
     { title: 'Author', cell: ({ author }) => author },
-    { title: 'Applied', class: 'end quiet', cell: ({ appliedAt }) => <Age time={appliedAt} /> },
+    { title: 'When', class: 'end quiet', cell: ({ time }) => <Age time={time} /> },
     {
       title: 'Action',
       class: 'end',
       cell: (row) =>
-        row === history[0] ? (
+        !row.pin ? (
+          <span class="quiet">Not applied</span>
+        ) : row === history.find(({ pin }) => pin) ? (
           <span class="quiet">Latest</span>
         ) : (
           <ActionButton action="rollback" to={row.pin} refusal={forbidden.rollback} />

@@ -8,7 +8,7 @@ import { Age } from '../../parts/age.tsx';
 import { EventList } from '../../parts/events.tsx';
 import { Callout } from '../../parts/notice.tsx';
 import { RootCauseLink } from '../../parts/root-cause.tsx';
-import { StateOf, toneOf } from '../../parts/state.tsx';
+import { StateOfTrack, toneOf } from '../../parts/state.tsx';
 import { Tabs, Trail } from '../../parts/tabs.tsx';
 import { Actions } from './actions.tsx';
 import { TrackDiff } from './diff.tsx';
@@ -27,7 +27,7 @@ const TABS: [path: string | undefined, label: string, Content: (track: TrackView
 ];
 
 const Summary = ({
-  track: { revision, subject, author, chart, inSync, total, since, displayState },
+  track: { revision, subject, author, chart, inSync, total, since, displayState, brokenBy },
 }: {
   track: TrackView;
 }) => (
@@ -38,6 +38,7 @@ const Summary = ({
       </span>
     )}
     {chart && <span>Chart {chart}</span>}
+    {brokenBy && <span>Broken by {brokenBy}</span>}
     {total !== undefined && (
       <span>
         {inSync} of {count(total, 'object')} in sync
@@ -72,7 +73,7 @@ function Track({ track }: { track: TrackView }) {
         <div class="toolbar">
           <div class="title">
             <h1 tabIndex={-1}>{trackLabel(ref)}</h1>
-            <StateOf state={displayState} />
+            <StateOfTrack {...track} />
           </div>
           <Actions track={track} />
         </div>
@@ -81,7 +82,9 @@ function Track({ track }: { track: TrackView }) {
       <PlanDialog track={ref} />
       {track.forbidden.readOnly && <Callout tone="blocked">Read only. {track.forbidden.readOnly}</Callout>}
       {message && (
-        <Callout tone={displayState === 'Ready' ? 'idle' : toneOf(displayState)}>
+        <Callout
+          tone={displayState === 'Ready' ? (track.ignored > 0 ? 'warn' : 'idle') : toneOf(displayState)}
+        >
           {displayState !== 'Ready' && !saysReason(message, reason) && <strong>{wordsOf(reason)}. </strong>}
           {message}
           <RootCauseLink blockedBy={track.blockedBy} />
