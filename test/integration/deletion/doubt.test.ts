@@ -54,10 +54,12 @@ describe.concurrent('a plain file that does not parse', () => {
       await controller?.start();
       await cluster.requestSync(track);
       if (whose === 'its own') {
-        const waiting = await cluster.waitFor(track, {
-          status: { pendingPrune: { objects: scene.titles(going) } },
+        const pending = await eventually(async () => {
+          const { pendingPrune } = (await cluster.client.get(track)).status;
+          expect(pendingPrune).toMatchObject({ objects: scene.titles(going) });
+          return pendingPrune;
         });
-        await scene.approve(track, waiting.status.pendingPrune);
+        await scene.approve(track, pending);
       }
       await scene.waitDeleted(going);
       await cluster.waitCondition(track, 'ChildrenGarbageCollected', BLOCKED);
