@@ -134,6 +134,12 @@ test.for([
       'Deployed',
     ],
   ],
+  [
+    'a change with an object of another namespace',
+    HEALTHY,
+    [{ ...change(B, 'Healthy'), objectsIgnored: 1 }],
+    ['Deployed, with 1 object ignored'],
+  ],
 ])('the commit statuses of %s', ([, first, changes, expected]) =>
   expect(
     writes(first, changes).flatMap(([before, track]) => commitStatusOf(before, track)?.description ?? []),

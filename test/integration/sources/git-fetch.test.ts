@@ -210,13 +210,16 @@ describe('cost', () => {
     },
   );
 
-  test('disk use stays flat over many pushes, nothing is downloaded twice, and a commit outlives the repack that follows it', async () => {
+  test('disk use stays flat over many pushes, nothing is downloaded twice, and a commit outlives the repack that follows it, or all if it is kept', async () => {
     const { sources, fetch, packs } = await start();
     await repository.commit({ ...ballast(20), 'b.yaml': configMap('b') });
     const pinned = await fetch(repository, await push('one'));
     addHistory(140);
     const commits = (await onServer('rev-list', '--reverse', 'main')).split('\n');
     let earlier = await fetch(repository);
+    await writeFile(`${repository.bareDir}/refs/heads/main`, `${commits.at(-140)}\n`);
+    const kept = await fetch(repository);
+    sources.retain([], [kept]);
     const from = server.requests.length;
     for (const commit of commits.slice(1)) {
       await writeFile(`${repository.bareDir}/refs/heads/main`, `${commit}\n`);
@@ -226,6 +229,7 @@ describe('cost', () => {
     }
     await expect.poll(async () => (await packs()).length).toBeLessThan(80);
     expect((await sources.render(pinned, EVERYTHING)).manifests[0].json).toContain('one');
+    expect((await sources.render(kept, EVERYTHING)).manifests[0].json).toContain('v0');
     expect(Math.max(...server.requests.slice(from).map(({ bytes }) => bytes))).toBeLessThan(2000);
   });
 

@@ -32,6 +32,14 @@ test('it waits for one of another shard, and learns neither its cause nor what t
   await shows(own.getByRole('main'), new RegExp(`${name} holds up 1 track. It is not among the tracks`));
 
   const { namespace, repository } = app;
+  // A tenant may not list ClusterGitTracks, so a preview goes by the controller's word.
+  await createAccount(cluster, { namespace, name: 'tenant' }, [rule(['*'])]);
+  const token = await cluster.serviceAccountToken(namespace, 'tenant');
+  const { api } = await runDashboard(await cluster.writeKubeconfig({ token, namespace }));
+  const sync = async () =>
+    (await api.ask('plan', { track: { context: CONTEXT, namespace, name: 'app' }, action: 'sync' })).text;
+  expect(await sync()).toContain(`the ClusterGitTrack ${name} is not Ready`);
+
   const between = await cluster.createTrack({
     name: 'not-for-tenants',
     repository,
@@ -48,6 +56,8 @@ test('it waits for one of another shard, and learns neither its cause nor what t
   await operator.sync({ 'service-web.yaml': null, 'a.json': JSON.stringify(configMap('a')) });
   await app.ready();
   expect(await app.names('ConfigMap')).toEqual(['settings']);
+  await app.repository.commit({ 'b.json': JSON.stringify(configMap('b')) });
+  expect(await sync()).toContain('and retries what has failed');
 
   await cluster.client.patch(operator.track, { spec: { dependsOn: [{ kind: 'GitTrack', name: 'app' }] } });
   await operator.notReady({ reason: 'InvalidSpec', message: /dependsOn\[0\] must have a namespace/ });
