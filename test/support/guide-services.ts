@@ -149,6 +149,17 @@ export const GUIDE_SERVICES = {
     return { 'https://git.example.com/org/platform.git': await cloneNewRepository('platform') };
   },
 
+  async 'promotion.md'({ cluster, atEnd }) {
+    const web = ref('Deployment', 'staging', 'web');
+    const upgraded = eventually(
+      async () => JSON.stringify((await cluster.client.get(web)).spec).includes('nginx:1.28'),
+      { timeout: 180_000 },
+    );
+    const done = upgraded.then(() => makeHealthy(cluster, web));
+    atEnd(() => done);
+    return {};
+  },
+
   async 'releases.md'({ atEnd }) {
     const registry = await startRegistry();
     atEnd(registry.stop);
