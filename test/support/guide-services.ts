@@ -13,8 +13,8 @@ import {
   kustomization,
   source,
 } from './flux.ts';
-import { runJobs } from './hooks.ts';
-import { configMap, manifest, toYaml } from './manifests.ts';
+import { makeHealthy, runJobs } from './hooks.ts';
+import { configMap, manifest, ref, toYaml } from './manifests.ts';
 import { startReceiver } from './receivers.ts';
 
 const NOTES_SECRET = `{{- $live := lookup "v1" "Secret" .Release.Namespace .Release.Name }}

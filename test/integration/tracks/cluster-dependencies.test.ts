@@ -1,9 +1,10 @@
 // A GitTrack that depends on a ClusterGitTrack.
 import { expect, test } from 'vitest';
 import { newApp } from '../../support/app.ts';
-import { runDashboard, shows, useBrowser } from '../../support/dashboard.ts';
+import { CONTEXT, runDashboard, shows, useBrowser } from '../../support/dashboard.ts';
 import { conditionOf, configMap, useCluster } from '../../support/index.ts';
 import { INVALID, settings } from '../../support/revisions.ts';
+import { createAccount, rule } from '../../support/tenancy.ts';
 
 const cluster = useCluster();
 const open = useBrowser();
