@@ -197,6 +197,7 @@ export class Manager {
       // A standby's catalog is as old as its start.
       await Promise.race([discovery.refresh(), held]);
     }
+    this.#caches.namespaces.warnOfRefusals();
     const dataOwners = new DataOwners(this.#client, discovery, this.settings.scope);
     this.#abort.signal.addEventListener('abort', () => dataOwners.stop());
     await Promise.race([dataOwners.fill(), held]);

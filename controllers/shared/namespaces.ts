@@ -56,12 +56,26 @@ export class Namespaces {
   readonly #limits = new Map<string, UrlLimit | undefined>();
   readonly #stop = new AbortController();
   /** A controller that may not read them goes on with the limits that it knows. */
-  #isForbidden = false;
+  #refusal: string | undefined;
+  #warns = false;
 
   constructor(
     private readonly client: Client,
     private readonly log: Log,
   ) {}
+
+  get #isForbidden(): boolean {
+    return this.#refusal !== undefined;
+  }
+
+  /** Not before the controller is at work, since one that cannot start has one thing to say. */
+  warnOfRefusals(): void {
+    this.#warns = true;
+    if (this.#refusal !== undefined)
+      this.log.warn(
+        `Cannot read Namespaces, so ${ALLOWED_REPOSITORIES_ANNOTATION} is not seen: ${this.#refusal}`,
+      );
+  }
 
   /** A track may be seen before its Namespace is, and must then wait. */
   knows(namespace: string | undefined): boolean {
@@ -124,11 +138,9 @@ export class Namespaces {
   }
 
   #noteFailure(failure: unknown): void {
-    const isForbidden = hasCode(failure, 403);
-    if (isForbidden && !this.#isForbidden)
-      this.log.warn(
-        `Cannot read Namespaces, so ${ALLOWED_REPOSITORIES_ANNOTATION} is not seen: ${messageOf(failure)}`,
-      );
-    if (isForbidden || !failure) this.#isForbidden = isForbidden;
+    if (!failure) this.#refusal = undefined;
+    if (!hasCode(failure, 403) || this.#isForbidden) return;
+    this.#refusal = failure.message;
+    if (this.#warns) this.warnOfRefusals();
   }
 }

@@ -173,6 +173,16 @@ test('a controller with --namespace needs only a Role to heed it', async () => {
   await eventually(async () => expect(await names(namespace)).toEqual(['a']));
 });
 
+test('a controller that may not read its Namespace starts, and warns of that', async () => {
+  const namespace = await cluster.createNamespace();
+  const own = ['gittracks', 'gittracks/status', 'gittrackobjects', 'gittrackobjects/status'];
+  await createAccount(cluster, { namespace, name: 'gittrack' }, [rule(own)]);
+  const token = await cluster.serviceAccountToken(namespace, 'gittrack');
+  const kubeconfig = cluster.writeKubeconfig({ token, namespace });
+  const controller = await cluster.startController({ kubeconfig, args: [`--namespace=${namespace}`] });
+  await expect.poll(() => controller.lines.join()).toContain(`Cannot read Namespaces, so ${KEY} is not seen`);
+});
+
 test('a tenant who may edit the Namespace can change all of it but the annotation', async () => {
   await installPolicies(cluster);
   const namespace = await limitedNamespace('https://git.example.com/shop/**');
