@@ -27,6 +27,8 @@ export const TrackAnnotation = {
   /** A revision to stay at, and after a space the key of its recipe. */
   pin: `${GROUP}/pin`,
   endRollback: `${GROUP}/end-rollback`,
+  /** A generation, and who wrote it. It names nobody for any other, so it need never be removed. */
+  changedBy: `${GROUP}/changed-by`,
   /** The track's UID, a slash, and any text. The UID keeps a copy of the annotation from acting on another track. */
   runDeleteHooks: `${GROUP}/run-delete-hooks`,
   /** A digest of the data that a person has confirmed to delete with the track, a slash, and any text. */
@@ -40,7 +42,7 @@ export const PUSH_SUFFIX = ' (push)';
 export const forcedSuffix = (user: string) => ` (forced by ${user})`;
 export const FORCED_BY = / \(forced by (.+)\)$/s;
 
-/** Ends an approval or a pin that names who made it. */
+/** Ends an approval, a pin or a generation that names who made it. */
 export const actedBySuffix = (user: string) => ` (by ${user})`;
 export const ACTED_BY = / \(by (.+)\)$/s;
 

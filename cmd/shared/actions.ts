@@ -62,8 +62,16 @@ async function withUserName(cluster: KubeContext, value: string): Promise<string
   return user ? value + actedBySuffix(user) : value;
 }
 
-export const suspend = (cluster: KubeContext, track: Track) =>
-  patchTrack(cluster, track, { spec: { suspend: true } });
+/** For a write that changes the spec. */
+const changedByMe = async (cluster: KubeContext, { meta }: Track) => ({
+  [TrackAnnotation.changedBy]: await withUserName(cluster, String(meta.generation + 1)),
+});
+
+export const suspend = async (cluster: KubeContext, track: Track) =>
+  patchTrack(cluster, track, {
+    metadata: { annotations: await changedByMe(cluster, track) },
+    spec: { suspend: true },
+  });
 
 /** What a resume ends besides a suspension. Undefined where it would do nothing. */
 export function resumptionOf(track: Track) {
@@ -113,9 +121,13 @@ export async function driftBeforeResume(cluster: KubeContext, track: Track) {
   return { ...found, reverts, heading };
 }
 
-export function resume(cluster: KubeContext, track: Track): Promise<Track> {
+export async function resume(cluster: KubeContext, track: Track): Promise<Track> {
   const { pin, retried } = resumptionOf(track) ?? {};
-  const annotations = { [TrackAnnotation.pin]: pin && null, [TrackAnnotation.endRollback]: retried?.id };
+  const annotations = {
+    [TrackAnnotation.pin]: pin && null,
+    [TrackAnnotation.endRollback]: retried?.id,
+    ...(track.spec.suspend && (await changedByMe(cluster, track))),
+  };
   return patchTrack(cluster, track, { metadata: { annotations }, spec: { suspend: null } });
 }
 

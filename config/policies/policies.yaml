@@ -701,6 +701,16 @@ spec:
         ")\""
       reason: Forbidden
     - expression: >-
+        !(!(variables.annotations[?'faros.pusher.com/changed-by'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/changed-by'].orValue('')])) ||
+        !variables.annotations[?'faros.pusher.com/changed-by'].orValue('').contains(' (by ') ||
+        variables.annotations[?'faros.pusher.com/changed-by'].orValue('').substring(variables.annotations[?'faros.pusher.com/changed-by'].orValue('').indexOf('
+        (by ')) == ' (by ' + request.userInfo.username + ')' || oldObject == null && variables.isAdmin
+      messageExpression: >-
+        "faros.pusher.com/changed-by names someone else: end it with \" (by " +
+        string(request.userInfo.username) + ")\""
+      reason: Forbidden
+    - expression: >-
         !(!(variables.annotations[?'faros.pusher.com/reconcile-requested-at'].orValue('') in ['',
         variables.oldAnnotations[?'faros.pusher.com/reconcile-requested-at'].orValue('')])) ||
         !variables.annotations[?'faros.pusher.com/reconcile-requested-at'].orValue('').contains(' (forced by

@@ -122,6 +122,13 @@ const KEYS = [
     'Set it to `status.rollback.id` to try the failed revision again.',
   ],
   [
+    TrackAnnotation.changedBy,
+    'annotation',
+    'track',
+    '`gittrack suspend`, `resume`',
+    'Who wrote one generation of the spec, as `7 (by ada)`.',
+  ],
+  [
     TrackAnnotation.deleteData,
     'annotation',
     'track',

@@ -10,10 +10,16 @@ function userIn(text: string | undefined, suffix: RegExp): string | undefined {
 
 export function requestOf(
   { meta }: Track,
-  action: 'approveSync' | 'approvePrune' | 'pin',
+  action: 'approveSync' | 'approvePrune' | 'pin' | 'changedBy',
 ): { value: string | undefined; user: string | undefined } {
   const text = meta.annotations?.[TrackAnnotation[action]];
   return { value: text?.replace(ACTED_BY, ''), user: userIn(text, ACTED_BY) };
+}
+
+/** Who made the spec what it is now, if they have said so. */
+export function changerOf(track: Track): string | undefined {
+  const { value, user } = requestOf(track, 'changedBy');
+  return value === String(track.meta.generation) ? user : undefined;
 }
 
 /** Who made the sync request, if it overrides the windows. */

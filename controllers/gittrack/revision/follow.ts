@@ -20,7 +20,7 @@ export async function followChoice(
   if (choice.state === 'renamed') return carryHold(state, choice.hold);
   if (choice.state === 'invalid' || choice.state === 'suspended') {
     state.stopFollowing();
-    return { report: reportOnHalt(choice) };
+    return { report: reportOnHalt(state.track, choice) };
   }
   const newest = readings.get(NEWEST) ?? { instead: {} };
   if ('earlierRevision' in choice) {

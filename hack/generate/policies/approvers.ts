@@ -2,7 +2,8 @@
 import { GROUP, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { annotation, differs, listOf, may, PLACE, type Policy, sets, TRACKS } from './policy.ts';
 
-const { approveSync, approvePrune, deleteData, pin, reconcileRequestedAt, runDeleteHooks } = TrackAnnotation;
+const { approveSync, approvePrune, changedBy, deleteData, pin, reconcileRequestedAt, runDeleteHooks } =
+  TrackAnnotation;
 
 const TRACK = {
   group: GROUP,
@@ -84,7 +85,7 @@ export const approval: Policy = {
       `!(${sets(runDeleteHooks)}) || variables.isAdmin || ${may('delete', TRACK)}`,
       `you may not run the delete hooks: grant the verb delete on {{ request.resource.resource }}.${GROUP} in ${PLACE}`,
     ],
-    ...[approveSync, approvePrune, pin].map((key) => provesName(key, 'by')),
+    ...[approveSync, approvePrune, pin, changedBy].map((key) => provesName(key, 'by')),
     provesName(reconcileRequestedAt, 'forced by'),
   ],
 };

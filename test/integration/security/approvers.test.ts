@@ -34,7 +34,7 @@ async function team(...roles: string[]) {
   return { namespace, people: await Promise.all(people) };
 }
 
-test('the history and the notifications name who approved, forced, pruned and rolled back', async () => {
+test('the history and the notifications name who acted', async () => {
   const { namespace, people } = await team('author', 'approver', 'editor');
   const [author, approver, editor] = people;
   const hook = await startReceiver();
@@ -84,6 +84,20 @@ test('the history and the notifications name who approved, forced, pruned and ro
     ]),
   );
   expect((await author.gittrack('status', 'app')).stdout).toMatch(/prune\s+approved\s+by/);
+
+  expect(await author.gittrack('suspend', 'app')).toMatchObject({ code: 0 });
+  await cluster.waitCondition(track, 'Ready', { message: new RegExp(`^Suspended by ${author.user}: `) });
+  expect(await told('Suspended')).toBe(author.user);
+  expect(await editor.gittrack('resume', 'app', '--yes')).toMatchObject({ code: 0 });
+  expect(await told('Resumed')).toBe(editor.user);
+
+  await until('OutsideWindow');
+  const { generation } = (await cluster.client.get(track)).metadata;
+  const annotations = { 'faros.pusher.com/changed-by': `${generation + 1} (by ${editor.user})` };
+  await editor.client.patch(track, { metadata: { annotations }, spec: { windows: null } });
+  expect(await told('GateRemoved')).toBe(editor.user);
+  await author.client.patch(track, { spec: { suspend: true } });
+  await cluster.waitCondition(track, 'Ready', { message: /^Suspended: / });
   expect(controller.lines.join()).not.toContain('denied request');
 });
 

@@ -103,12 +103,23 @@ describe('Secrets and ConfigMaps', () => {
     notify: (secretName) => ({ notify: [{ type: 'Slack', secretName }] }),
   };
 
-  test('are named by no other field of the spec than those below', () => {
-    const namers = ({ items, properties = items?.properties ?? {} }, path: string[]) =>
-      properties.secretName || properties.kind?.enum?.includes('Secret')
+  test('and accounts are named by no other field of the spec than those that are tested here', () => {
+    // A new field shows by its name, its description or its kinds. Add it to the policy, and then to FIELDS.
+    const fieldsIn = (schema, path: string[]): string[] => {
+      const { properties, items, additionalProperties } = schema;
+      if (properties)
+        return Object.keys(properties).flatMap((key) => fieldsIn(properties[key], [...path, key]));
+      if (items ?? additionalProperties) return fieldsIn(items ?? additionalProperties, path);
+      const words = [path.at(-1), schema.description, schema.enum].join();
+      return /secret|configmap|account|kubeconfig/i.test(words) || path.some((key) => /Refs?$/.test(key))
         ? [path.join('.')]
-        : Object.entries(properties).flatMap(([key, schema]) => namers(schema, [...path, key]));
-    expect(namers(openApiSchema(clusterGitTrackSpec), [])).toEqual(Object.keys(FIELDS));
+        : [];
+    };
+    const fields = fieldsIn(openApiSchema(clusterGitTrackSpec), []);
+    const part = /\.(secretName(space)?|kind|name(space)?|key|optional)$/;
+    expect(new Set(fields.map((field) => field.replace(part, '')))).toEqual(
+      new Set([...Object.keys(FIELDS), 'serviceAccountName', 'serviceAccountNamespace']),
+    );
   });
 
   test.for(Object.keys(FIELDS))('in %s must be ones that the author may use', async (field) => {
@@ -260,6 +271,7 @@ describe('approving', () => {
     ['approve-sync', 'id', 'by'],
     ['approve-prune', 'id', 'by'],
     ['pin', `${A} old`, 'by'],
+    ['changed-by', '2', 'by'],
     ['reconcile-requested-at', 'now', 'forced by'],
   ])('%s names nobody but its writer, except in a backup that is restored', async ([key, value, word]) => {
     const live = await gated();

@@ -27,6 +27,9 @@ const WORDS: Record<string, { title: string; command?: string } | undefined> = {
   ValidationFailed: { title: 'Refused by validation' },
   DependencyNotReady: { title: 'Blocked by a dependency' },
   RolledBack: { title: 'Rolled back' },
+  GateRemoved: { title: 'Released by a change of its spec' },
+  Suspended: { title: 'Suspended', command: 'resume NAME' },
+  Resumed: { title: 'Resumed' },
   Pinned: { title: 'Rolled back and pinned', command: 'resume NAME' },
 };
 

@@ -8,7 +8,7 @@ import { count, firstFew, shortSha } from '../../../../internal/text.ts';
 import { failingHealthOf } from '../../model/health.ts';
 import { hasUnlistedFailure } from '../../model/migration.ts';
 import { staysBehind, type Track } from '../../model/model.ts';
-import { byUser, forcerIn, requestOf } from '../../model/requests.ts';
+import { byUser, changerOf, forcerIn, requestOf } from '../../model/requests.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
 import { isEarly } from '../../plan/prune/brake.ts';
 import { isHeldBack, stalledStage } from '../status/unresolved.ts';
@@ -178,6 +178,37 @@ const pinned: Rule = (before, track) => {
   };
 };
 
+const isSuspended = ({ status }: Track) => conditionOf(status, 'Ready')?.reason === 'Suspended';
+
+/** A suspension that names nobody may come from Git or a script, and is no news. */
+const suspension: Rule = (before, track) => {
+  const [was, is] = [before, track].map(isSuspended);
+  const user = changerOf(track);
+  if (was === is || !user) return undefined;
+  const [event, reason] = is ? (['Hold', 'Suspended'] as const) : (['Approval', 'Resumed'] as const);
+  const cause = is ? readyMessage(track) : byUser(reason, user);
+  return { event, reason, cause, commit: undefined, user, sharedCause: cause };
+};
+
+/** A change that waited and has passed no gate, since that was taken away. */
+const removedGate: Rule = (before, track) => {
+  const { pendingSync: held, acceptedSync, observedGeneration = 0 } = before.status;
+  const { meta, spec, status } = track;
+  if (!held || staysBehind(track) || observedGeneration === meta.generation) return undefined;
+  const hasPassed = status.acceptedSync?.note !== undefined && status.acceptedSync.id !== acceptedSync?.id;
+  const isStillThere = {
+    Approval: spec.approval === 'Manual',
+    Validation: spec.validation === 'All',
+    // One may have opened during a suspension.
+    Window: isSuspended(before) && Boolean(spec.windows?.length),
+  }[held.waitsFor];
+  if (hasPassed || isStillThere) return undefined;
+  const isOneChange = observedGeneration + 1 === meta.generation && !isSuspended(before);
+  const user = isOneChange ? changerOf(track) : undefined;
+  const cause = `${shortSha(held.revision)} (${held.summary}) no longer waits, after a change of the track's spec`;
+  return { event: 'Approval', reason: 'GateRemoved', cause, commit: held, user, sharedCause: cause };
+};
+
 const recovery: Rule = ({ status: { unresolvedFailures: failures } }, track) => {
   if (!failures || track.status.unresolvedFailures) return undefined;
   const server = failures.every(({ stage }) => stage === 'Fetch') ? serverOf(track) : undefined;
@@ -222,6 +253,8 @@ export function noticesOf(before: Track, track: Track): Notice[] {
     heldPrune,
     approvedSync,
     approvedPrune,
+    removedGate,
+    suspension,
     rolledBack,
     pinned,
     recovery,

@@ -3,7 +3,7 @@ import type { LatestChange, RollbackStatus } from '../../../../api/v1alpha1/revi
 import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { printable, shortSha, truncate } from '../../../../internal/text.ts';
 import { asArguments, titleOf, type Track } from '../../model/model.ts';
-import { byUser, requestOf } from '../../model/requests.ts';
+import { byUser, changerOf, requestOf } from '../../model/requests.ts';
 import { rendersNothing } from '../../model/revisions/failed-renders.ts';
 import { isSameChange } from '../../model/revisions/fingerprint.ts';
 import { latestChangeWith, type Recipe } from '../../model/revisions/history.ts';
@@ -42,14 +42,14 @@ function withRenderFailure(report: StatusReport): StatusReport {
   };
 }
 
-export function reportOnHalt(choice: Halted): StatusReport {
+export function reportOnHalt(track: Track, choice: Halted): StatusReport {
   const hold: OpenStep =
     choice.state === 'invalid'
       ? { state: 'failed', reason: 'InvalidSpec', message: choice.problem }
       : {
           state: 'paused',
           reason: 'Suspended',
-          message: 'Suspended: nothing is fetched, applied, pruned or reverted',
+          message: `${byUser('Suspended', changerOf(track))}: nothing is fetched, applied, pruned or reverted`,
         };
   return { steps: { hold } };
 }
