@@ -58,7 +58,8 @@ test('the history and the notifications name who acted', async () => {
     /may\s+not\s+approve\s+a\s+change/,
   );
   expect(await approver.gittrack('approve', 'app', '--yes')).toMatchObject({ code: 0 });
-  expect((await until('Synced')).status.history[0].note).toBe(`approved by ${approver.user}`);
+  const [first] = (await until('Synced')).status.history;
+  expect(first.note).toBe(`approved by ${approver.user}`);
   expect(await told('SyncApproved')).toBe(approver.user);
 
   const windows = [{ kind: 'Deny', schedule: '0 0 * * *', duration: '24h' }];
@@ -74,7 +75,7 @@ test('the history and the notifications name who acted', async () => {
     return !claim || claim.metadata.deletionTimestamp !== undefined;
   });
 
-  expect(await editor.gittrack('rollback', 'app', '--yes')).toMatchObject({ code: 0 });
+  expect(await editor.gittrack('rollback', 'app', first.revision, '--yes')).toMatchObject({ code: 0 });
   expect(await told('Pinned')).toBe(editor.user);
   await eventually(async () =>
     expect((await cluster.client.get(track)).status.history).toMatchObject([
