@@ -173,7 +173,7 @@ export const trackStatus = z.object({
     .int()
     .optional()
     .describe(
-      'How many objects the track had when a doubt, such as a broken file, began to block a deletion. This number later decides whether the deletion counts as large.',
+      'How many objects the track had when a failure, such as a broken file, began to block a deletion. This number later decides whether the deletion counts as large.',
     ),
   lastHandledReconcileAt: z
     .string()

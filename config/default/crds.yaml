@@ -1159,7 +1159,7 @@ spec:
                     - versions
                 sizeBeforeDoubt:
                   description: >-
-                    How many objects the track had when a doubt, such as a broken file, began to block a
+                    How many objects the track had when a failure, such as a broken file, began to block a
                     deletion. This number later decides whether the deletion counts as large.
                   type: integer
                   format: int64
@@ -2687,7 +2687,7 @@ spec:
                     - versions
                 sizeBeforeDoubt:
                   description: >-
-                    How many objects the track had when a doubt, such as a broken file, began to block a
+                    How many objects the track had when a failure, such as a broken file, began to block a
                     deletion. This number later decides whether the deletion counts as large.
                   type: integer
                   format: int64

@@ -37,7 +37,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: controller
-          # No image is published. Build one from the Dockerfile: see docs/reference/installation.md.
+          # No image is published. Build one from the Dockerfile: see docs/start/installation.md.
           image: gittrack:local
           args:
             - controller

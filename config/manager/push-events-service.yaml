@@ -1,5 +1,5 @@
 # For an Ingress or Gateway to send push events to. Nothing listens on the port until they are turned on: see
-# docs/reference/webhooks.md. A standby passes a push on, so any replica will do.
+# docs/operating/push-events.md. A standby passes a push on, so any replica will do.
 apiVersion: v1
 kind: Service
 metadata:

@@ -1,5 +1,5 @@
 # A controller that runs in one namespace, syncs only that one, and has no rights outside it.
-# The namespace must exist, and so must the CRDs and the admission policies: see docs/reference/installation.md.
+# The namespace must exist, and so must the CRDs and the admission policies: see docs/start/installation.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: default

@@ -2,7 +2,7 @@
 //
 // Guarantee: no reference is attached to an owner that can vanish before the controller has detached it again.
 // Assumptions: the API server refuses a new finalizer on an object being deleted, and the collector knows of a
-// reference within the fence's duration. See docs/reference/deletion.md.
+// reference within the fence's duration. See docs/internals/safe-deletion.md.
 import { AS_US, FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { JsonObject } from '../../internal/json.ts';

@@ -1,9 +1,8 @@
 // docs/reference/api.md, from the same schemas as the CRDs.
-import { dump } from 'js-yaml';
 import type * as z from 'zod';
 import {
-  API_VERSION,
   ALLOWED_REPOSITORIES_ANNOTATION,
+  API_VERSION,
   ChildAnnotation,
   FENCE_FINALIZER,
   Label,
@@ -11,8 +10,8 @@ import {
   TrackAnnotation,
 } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { at, listAt, objectAt, parseJson, stringAt, type Json } from '../../internal/json.ts';
-import { CHILD_EXAMPLE, TRACK_BASE, TRACK_EXAMPLES } from './api-examples.ts';
+import { at, type Json, listAt, objectAt, parseJson, stringAt } from '../../internal/json.ts';
+import { PAGES } from './api-pages.ts';
 import { openApiSchema } from './crds.ts';
 
 interface Field {
@@ -36,6 +35,7 @@ const topFields = (schema: z.ZodType, name: string) =>
 const descendants = ({ schema, path }: Field): Field[] =>
   fieldsOf(schema, path).flatMap((field) => [field, ...descendants(field)]);
 const description = ({ schema }: Field) => stringAt(schema, 'description') ?? '';
+const nameOf = ({ path }: Field) => path.slice('spec.'.length);
 const code = (text: string) => `\`${text}\``;
 
 function typeOf({ schema, required }: Field): string {
@@ -52,30 +52,27 @@ function table(head: string[], rows: string[][]): string {
   return [head, head.map(() => '---'), ...rows].map((cells) => `| ${cells.join(' | ')} |`).join('\n');
 }
 
-function section(field: Field, ...more: string[]): string[] {
-  const rows = descendants(field).map((inner) => [code(inner.path), typeOf(inner), description(inner)]);
-  const inner = rows.length > 0 ? [table(['Field', 'Type', 'Meaning'], rows)] : [];
-  return [`### ${code(field.path)}`, `Type: ${typeOf(field)}.`, description(field), ...inner, ...more];
-}
-
-function example(kind: keyof typeof KINDS, name: string, spec: object): string {
-  const metadata = { name, ...(KINDS[kind].namespaced && { namespace: 'shop' }) };
-  return `\`\`\`yaml\n${dump({ apiVersion: API_VERSION, kind, metadata, spec }, { lineWidth: -1 })}\`\`\``;
-}
-
-function trackSpecSections(): string[] {
+function trackSpecTable(): string {
   const namespaced = new Set(topFields(KINDS.GitTrack.spec, 'spec').map(({ path }) => path));
-  const examples = new Map(Object.entries(TRACK_EXAMPLES));
-  return topFields(KINDS.ClusterGitTrack.spec, 'spec').flatMap((field) => {
-    const { spec, page } = examples.get(field.path.slice('spec.'.length)) ?? {};
-    const kind = namespaced.has(field.path) ? 'GitTrack' : 'ClusterGitTrack';
-    const notes = [
-      kind === 'ClusterGitTrack' && 'Only on a ClusterGitTrack.',
-      page && `See [${page.split('#')[0] ?? ''}](${page}).`,
-    ];
-    const note = notes.filter(Boolean).join(' ');
-    return section(field, ...(note ? [note] : []), example(kind, 'shop', { ...TRACK_BASE, ...spec }));
+  const pages = new Map(Object.entries(PAGES));
+  const rows = topFields(KINDS.ClusterGitTrack.spec, 'spec').flatMap((field) => [
+    [
+      `[${code(nameOf(field))}](../${pages.get(nameOf(field)) ?? ''})`,
+      typeOf(field),
+      description(field) + (namespaced.has(field.path) ? '' : ' Only on a ClusterGitTrack.'),
+    ],
+    ...descendants(field).map((inner) => [code(nameOf(inner)), typeOf(inner), description(inner)]),
+  ]);
+  return table(['Field', 'Type', 'Meaning'], rows);
+}
+
+/** It names the inner fields, and leaves their meaning to `kubectl explain`. */
+function summaryTable(schema: z.ZodType, name: string): string {
+  const rows = topFields(schema, name).map((field) => {
+    const inner = fieldsOf(field.schema, field.path).map(({ path }) => code(path.replace(/.*\./, '')));
+    return [code(field.path), description(field) + (inner.length > 0 ? ` Fields: ${inner.join(', ')}.` : '')];
   });
+  return table(['Field', 'Meaning'], rows);
 }
 
 const KEYS = [
@@ -91,7 +88,7 @@ const KEYS = [
     'annotation',
     'Namespace',
     'you',
-    'The [URLs](git.md#for-one-namespace) that its GitTracks may fetch.',
+    'The [URLs](../sources/git.md#for-one-namespace) that its GitTracks may fetch.',
   ],
   [
     TrackAnnotation.approvePrune,
@@ -168,7 +165,7 @@ const KEYS = [
     'annotation',
     'resource',
     'you',
-    '`"true"` says that the resource [holds data](deletion.md#data), so only a person can delete it.',
+    '`"true"` says that the resource [holds data](../deploying/deletion.md#data), so only a person can delete it.',
   ],
   [
     ResourceAnnotation.ignoreFields,
@@ -189,7 +186,7 @@ const KEYS = [
     'annotation',
     'resource',
     'you',
-    'Makes it a [hook](hooks.md): `PreSync`, `Sync`, `PostSync`, `SyncFail`, `PreDelete` or `PostDelete`, or several with commas.',
+    'Makes it a [hook](../deploying/hooks.md): `PreSync`, `Sync`, `PostSync`, `SyncFail`, `PreDelete` or `PostDelete`, or several with commas.',
   ],
   [
     ResourceAnnotation.hookDeletePolicy,
@@ -227,102 +224,11 @@ const KEYS = [
     'It makes an orphan delete safe, and stays for two minutes after the object becomes the owner of another.',
   ],
   [
-    ChildAnnotation.driftPolicy,
-    'annotation',
-    'child',
-    'gittrack',
-    'Whether changes by hand are left alone (`Report`) or undone once the child has no track.',
-  ],
-  [
-    ChildAnnotation.adopted,
-    'annotation',
-    'child',
-    'gittrack',
-    'A track has taken the child over, so no rollback deletes it.',
-  ],
-  [
-    ChildAnnotation.takenFrom,
-    'annotation',
-    'child',
-    'gittrack',
-    'The UID of a track that is about to be deleted, and so may not adopt the child again.',
-  ],
-  [
-    ChildAnnotation.awaitedBy,
-    'annotation',
-    'child',
-    'gittrack',
-    'The UID of the track that handed the child over. That track deletes nothing until the new owner has applied the child.',
-  ],
-  [
     ChildAnnotation.protectedContent,
     'annotation',
     'child',
     'gittrack',
     'The first 20 protected resources in this Namespace or of this CRD.',
-  ],
-  [
-    ChildAnnotation.deletionApproved,
-    'annotation',
-    'child',
-    'gittrack',
-    'The UID of a resource that holds data, in the moments between an approval and its deletion.',
-  ],
-  [
-    ChildAnnotation.earlierMounts,
-    'annotation',
-    'child',
-    'gittrack',
-    'The ConfigMaps and Secrets that pods of an earlier manifest may still use.',
-  ],
-  [
-    ChildAnnotation.clusterInputs,
-    'annotation',
-    'child',
-    'gittrack',
-    'Tells an inner track that its spec or input changed with the cluster, and not with Git.',
-  ],
-  [
-    ChildAnnotation.generatedIn,
-    'annotation',
-    'child',
-    'gittrack',
-    'The `status.release.number` in which a chart generated values for the manifest.',
-  ],
-  [
-    ChildAnnotation.releaseRevision,
-    'annotation',
-    'child',
-    'gittrack',
-    'The `.Release.Revision` at which the child was written, if its chart reads that.',
-  ],
-  [
-    ChildAnnotation.generatedKeys,
-    'annotation',
-    'child',
-    'gittrack',
-    'The first 100 keys of a Secret that hold generated values.',
-  ],
-  [
-    ChildAnnotation.hiddenFields,
-    'annotation',
-    'child, inner track, ConfigMap',
-    'gittrack',
-    'The fields that are made from a secret value, which messages and diffs hide.',
-  ],
-  [
-    ChildAnnotation.lateHiddenFields,
-    'annotation',
-    'child',
-    'gittrack',
-    'More such fields, found after the manifest was written. They join the others when it next changes.',
-  ],
-  [
-    ChildAnnotation.earlierHiddenFields,
-    'annotation',
-    'child',
-    'gittrack',
-    'The same for an earlier manifest. Diffs hide these until the new one is applied.',
   ],
   [ChildAnnotation.resource, 'annotation', 'child', 'gittrack', "The resource's `group/Kind/name`."],
   [
@@ -340,21 +246,10 @@ const KEYS = [
     'gittrack',
     'The commit at which the child last changed.',
   ],
-  [
-    ChildAnnotation.handedTo,
-    'annotation',
-    'child',
-    'gittrack',
-    'The UID of the track that is to take the child over.',
-  ],
-  [
-    `${ChildAnnotation.claimPrefix}<uid>`,
-    'annotation',
-    'child',
-    'gittrack',
-    'Says that the track with this UID declares the resource too.',
-  ],
 ];
+
+/** The annotations of a child that only gittrack reads. */
+const BOOKKEEPING = Object.values(ChildAnnotation).filter((key) => !KEYS.some(([listed]) => listed === key));
 
 export function apiReference(): string {
   const kinds = Object.entries(KINDS).map(([kind, { shortName, namespaced, description }]) => [
@@ -363,30 +258,26 @@ export function apiReference(): string {
     namespaced ? 'namespace' : 'cluster',
     description,
   ]);
-  const sections = (schema: z.ZodType, name: string) =>
-    topFields(schema, name).flatMap((field) => section(field));
   const blocks = [
     '<!-- Generated from api/v1alpha1 by `npm run generate`. Do not edit. -->',
     '# API reference',
-    `Every kind has the apiVersion ${code(API_VERSION)}. You create a _track_, which is a GitTrack or ClusterGitTrack. For each manifest in Git, the track creates a _child_, which is a GitTrackObject or ClusterGitTrackObject. The child applies the _resource_, which is the object that the manifest describes.`,
+    `Every kind has the apiVersion ${code(API_VERSION)}. ${code('kubectl explain gittrack.status.FIELD')} describes the inner fields of a status.`,
     table(['Kind', 'Short name', 'Scope', 'Purpose'], kinds),
-    example('GitTrack', 'shop', TRACK_BASE),
     "## A track's spec",
-    ...trackSpecSections(),
+    trackSpecTable(),
     "## A track's status",
-    '[troubleshooting.md](troubleshooting.md) explains each condition and reason.',
-    ...sections(KINDS.GitTrack.status, 'status'),
+    '[Troubleshooting](../operating/troubleshooting.md) explains each condition and reason.',
+    summaryTable(KINDS.GitTrack.status, 'status'),
     '## Children',
-    'A track writes one child for each object. You can also write a child by hand, with no track.',
-    example('GitTrackObject', 'configmap-greeting', CHILD_EXAMPLE),
-    'A child is named `kind-name`, as in `deployment-web`, for the common built-in kinds. Where that could be ambiguous or invalid, the name is `kind.name.hash`, with 64 bits of the SHA-256 of the group, kind and name.',
-    ...sections(KINDS.GitTrackObject.spec, 'spec'),
-    ...sections(KINDS.GitTrackObject.status, 'status'),
+    'You can also write a child by hand, with no track. A track names it `kind-name`, as in `deployment-web`, for the common built-in kinds. Otherwise the name is `kind.name.hash`, with 64 bits of the SHA-256 of the group, kind and name.',
+    summaryTable(KINDS.GitTrackObject.spec, 'spec'),
+    summaryTable(KINDS.GitTrackObject.status, 'status'),
     '## Labels, annotations and the finalizer',
     table(
       ['Key', 'Type', 'On', 'Set by', 'Meaning'],
       KEYS.map(([key = '', ...rest]) => [code(key), ...rest]),
     ),
+    `gittrack also keeps records of its own in these annotations, which [keys.ts](../../api/v1alpha1/keys.ts) explains: ${BOOKKEEPING.map(code).join(', ')}.`,
   ];
   return `${blocks.join('\n\n')}\n`;
 }

@@ -1,6 +1,6 @@
 export const MIB = 1024 * 1024;
 
-/** Each is far above real use. docs/reference/manifests.md lists them. */
+/** Each is far above real use. docs/sources/manifests.md lists them. */
 export const LIMITS = {
   fileBytes: 32 * MIB,
   nesting: 200,

@@ -13,8 +13,8 @@ import {
   kustomization,
   source,
 } from './flux.ts';
-import { makeHealthy, runJobs } from './hooks.ts';
-import { configMap, manifest, ref, toYaml } from './manifests.ts';
+import { runJobs } from './hooks.ts';
+import { configMap, manifest, toYaml } from './manifests.ts';
 import { startReceiver } from './receivers.ts';
 
 const NOTES_SECRET = `{{- $live := lookup "v1" "Secret" .Release.Namespace .Release.Name }}
@@ -78,13 +78,13 @@ const notesServedFor =
     return { 'https://charts.example.com': site.url };
   };
 
-/** By the guide's file name. Each returns the real address for each one that the page shows. */
+/** By the page's path. Each returns the real address for each one that the page shows. */
 export const GUIDE_SERVICES = {
-  'chart.md': notesServedFor('notes'),
-  'from-helm.md': notesServedFor('diary'),
-  'from-argocd.md': argoForGuide,
+  'sources/helm.md': notesServedFor('notes'),
+  'switching/migrate.md': notesServedFor('diary'),
+  'switching/from-argocd.md': argoForGuide,
 
-  async 'from-flux.md'({ cluster, url, cwd, type, atEnd }) {
+  async 'switching/from-flux.md'({ cluster, url, cwd, type, atEnd }) {
     const site = await startFileServer();
     atEnd(site.stop);
     const archive = await site.publish(
@@ -130,37 +130,25 @@ export const GUIDE_SERVICES = {
     return { 'https://charts.example.com': site.url };
   },
 
-  async 'migration.md'({ cluster, atEnd }) {
+  async 'deploying/hooks.md'({ cluster, atEnd }) {
     atEnd((await runJobs(cluster, 'orders', outcomeOf)).stop);
     return {};
   },
 
-  async 'notifications.md'({ atEnd }) {
-    const slack = await startReceiver(({ url }) => ({ status: url.endsWith('/REVOKED') ? 404 : 200 }), atEnd);
-    const titles = () =>
-      slack.requests.filter(({ url }) => url.endsWith('/XXXX')).map(({ body }) => body.text);
+  async 'operating/notifications.md'({ atEnd }) {
+    const slack = await startReceiver(() => ({ status: 200 }), atEnd);
+    const titles = () => slack.requests.map(({ body }) => body.text);
     atEnd(() =>
       eventually(() => expect(titles()).toEqual(['Failed: support/web', 'Recovered: support/web'])),
     );
     return { 'https://hooks.slack.com': slack.url };
   },
 
-  async 'overlays.md'({ cloneNewRepository }) {
+  async 'sources/kustomize.md'({ cloneNewRepository }) {
     return { 'https://git.example.com/org/platform.git': await cloneNewRepository('platform') };
   },
 
-  async 'promotion.md'({ cluster, atEnd }) {
-    const web = ref('Deployment', 'staging', 'web');
-    const upgraded = eventually(
-      async () => JSON.stringify((await cluster.client.get(web)).spec).includes('nginx:1.28'),
-      { timeout: 180_000 },
-    );
-    const done = upgraded.then(() => makeHealthy(cluster, web));
-    atEnd(() => done);
-    return {};
-  },
-
-  async 'releases.md'({ atEnd }) {
+  async 'sources/git.md'({ atEnd }) {
     const registry = await startRegistry();
     atEnd(registry.stop);
     return { 'oci://registry.example.com': registry.url };

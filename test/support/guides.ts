@@ -1,5 +1,5 @@
 /**
- * Reads a guide of docs/guides as steps. Each of its code blocks is one of two sorts:
+ * Reads the section "Example" of a page in docs as steps. Each of its code blocks is one of two sorts:
  *
  *   A file. Its first line is a comment with its path in the checkout: `# web/settings.yaml`.
  *   A `console` block. A line that starts with `$ ` is a shell command, which goes on after a `\`. The lines below
@@ -34,9 +34,12 @@ export function stepsOf(markdown: string) {
   });
 }
 
+export const exampleIn = (file: string) =>
+  /^## Example\n[^]*?(?=^## |(?![^]))/m.exec(readFileSync(file, 'utf8'))?.[0];
+
 /** `addresses` has the real address for each one that the page shows. */
 export function readGuide(file: string, addresses: Record<string, string>) {
-  let markdown = readFileSync(file, 'utf8');
+  let markdown = exampleIn(file);
   for (const [shown, real] of Object.entries(addresses)) markdown = markdown.replaceAll(shown, real);
   return stepsOf(markdown);
 }

@@ -1,4 +1,4 @@
-// Keeps other sites and other local users out. docs/reference/dashboard.md gives the reasons.
+// Keeps other sites and other local users out. docs/operating/dashboard.md gives the reasons.
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { HttpBindings } from '@hono/node-server';
 import type { MiddlewareHandler } from 'hono';

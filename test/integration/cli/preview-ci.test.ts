@@ -1,4 +1,4 @@
-// Runs the shell commands of the CI jobs in docs/reference/previews.md.
+// Runs the shell commands of the CI jobs in docs/deploying/previews.md.
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
@@ -13,8 +13,10 @@ import { listen } from '../../support/network.ts';
 import { checkoutWith, trackOn, treeOf } from '../../support/previews.ts';
 import { builtProgram } from '../../support/program.ts';
 
-const page = readFileSync(path.resolve(import.meta.dirname, '../../../docs/reference/previews.md'), 'utf8');
-const [github, gitlab] = [...page.matchAll(/^```yaml\n(.*?)^```/gms)].map(([, job]) => load(job));
+const page = readFileSync(path.resolve(import.meta.dirname, '../../../docs/deploying/previews.md'), 'utf8');
+const [github, gitlab] = [...page.split('## In CI')[1].matchAll(/^```yaml\n(.*?)^```/gms)].map(([, job]) =>
+  load(job),
+);
 
 const CASES = [
   {

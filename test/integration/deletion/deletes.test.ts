@@ -1,4 +1,4 @@
-// Each way to delete a track or a child, and the rules that docs/reference/deletion.md gives for them.
+// Each way to delete a track or a child, and the rules that docs/deploying/deletion.md gives for them.
 import { readFileSync } from 'node:fs';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { startApiProxy } from '../../support/api-proxy.ts';
@@ -356,7 +356,7 @@ describe.concurrent('the fence', () => {
     await controller.kill();
     await cluster.client.delete(track, ORPHAN);
     await waitForFenceAlone(track);
-    const doc = readFileSync(new URL('../../../docs/reference/deletion.md', import.meta.url), 'utf8');
+    const doc = readFileSync(new URL('../../../docs/deploying/deletion.md', import.meta.url), 'utf8');
     const [, command, patch] = /^kubectl (patch gittrack .*) \\\n\s*-p '(.*)'$/m.exec(doc);
     await cluster.kubectl([...command.replace('shop', namespace).split(' '), '-p', patch]);
     await cluster.waitGone(track);

@@ -207,7 +207,7 @@ describe('an installation', () => {
 
     test("each controller has a Service for push events, on the manual's port", async () => {
       const [, port] = /--webhook-bind-address=:(\d+)/.exec(
-        readFileSync('docs/reference/webhooks.md', 'utf8'),
+        readFileSync('docs/operating/push-events.md', 'utf8'),
       );
       for (const [namespace, suffix] of [
         [SYSTEM, ''],
@@ -277,7 +277,7 @@ describe('an installation', () => {
       const folder = path.join(cluster.dir, 'overlay');
       cpSync('config', path.join(cluster.dir, 'config'), { recursive: true });
       mkdirSync(folder);
-      const [, overlay] = /```yaml\n(.*?)```/s.exec(readFileSync('docs/reference/installation.md', 'utf8'));
+      const [, overlay] = /```yaml\n(.*?)```/s.exec(readFileSync('docs/start/installation.md', 'utf8'));
       writeFileSync(path.join(folder, 'kustomization.yaml'), overlay);
       const built = loadAll(await cluster.kubectl(['kustomize', folder])).find(
         ({ kind }) => kind === 'Deployment',
@@ -371,7 +371,7 @@ test("uninstalling by hand, with the manual's commands, keeps the workloads", as
     );
   const before = await workloads();
 
-  const manual = /### By hand\n.*?\n## /s.exec(readFileSync('docs/reference/installation.md', 'utf8'))[0];
+  const manual = /### By hand\n.*/s.exec(readFileSync('docs/start/installation.md', 'utf8'))[0];
   const commands = manual.match(/^kubectl .*/gm).map((line) => line.split(' ').slice(1));
   expect(commands).toHaveLength(4);
   for (const args of commands) {

@@ -1,16 +1,19 @@
-// Plays every page of docs/guides as its reader would. test/support/guides.ts says how to write one.
+// Plays the example of every page in docs as its reader would. test/support/guides.ts says how to write one.
 import { mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { gitEnvironment } from '../../../hack/git-server.ts';
 import { output, run } from '../../../hack/processes/processes.ts';
 import { GUIDE_SERVICES } from '../../support/guide-services.ts';
-import { EXAMPLE_URL, outputChecker, readGuide, stepsOf } from '../../support/guides.ts';
+import { EXAMPLE_URL, exampleIn, outputChecker, readGuide, stepsOf } from '../../support/guides.ts';
 import { eventually, useCluster } from '../../support/index.ts';
 import { installPolicies } from '../../support/people.ts';
 import { builtProgram } from '../../support/program.ts';
 
-const GUIDES = path.resolve(import.meta.dirname, '../../../docs/guides');
+const DOCS = path.resolve(import.meta.dirname, '../../../docs');
+const PAGES = readdirSync(DOCS, { recursive: true }).filter(
+  (name) => name.endsWith('.md') && exampleIn(path.join(DOCS, name)),
+);
 /** A reader who is ahead of the controller runs these again. Every other command gets one try. */
 const ONLY_LOOKS = /^(kubectl get|gittrack (status|tree|trace)) /;
 /** `gittrack sync --wait` prints this only on a slow machine. */
@@ -43,10 +46,10 @@ describe('the guides', () => {
     return { cwd, type, cloneNewRepository };
   }
 
-  test.concurrent.for(readdirSync(GUIDES))('%s works as written', async (name, { onTestFinished }) => {
+  test.concurrent.for(PAGES)('%s works as written', async (name, { onTestFinished }) => {
     const { cwd, type, cloneNewRepository } = openTerminal();
     const url = await cloneNewRepository('deploy');
-    const steps = readGuide(path.join(GUIDES, name), {
+    const steps = readGuide(path.join(DOCS, name), {
       [EXAMPLE_URL]: url,
       ...(await GUIDE_SERVICES[name]?.({
         cluster,
@@ -77,6 +80,10 @@ describe('the guides', () => {
       );
     }
   });
+});
+
+test('the examples are found, also each that has a service', () => {
+  expect(PAGES).toEqual(expect.arrayContaining(['start/quickstart.md', ...Object.keys(GUIDE_SERVICES)]));
 });
 
 describe('a stale guide is noticed', () => {

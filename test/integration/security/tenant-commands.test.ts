@@ -16,7 +16,7 @@ import {
 import { installPolicies } from '../../support/people.ts';
 
 const cluster = useCluster();
-const blocks = [...readFileSync('docs/reference/security.md', 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
+const blocks = [...readFileSync('docs/operating/security.md', 'utf8').matchAll(/```yaml\n(.*?)```/gs)].map(
   ([, yaml]) => yaml,
 );
 const filesWith = (value: string) =>

@@ -1,4 +1,4 @@
-// One cluster as Faros left it, taken over once by the steps of docs/reference/faros.md. The tests run in order.
+// One cluster as Faros left it, taken over once by the steps of docs/switching/from-faros.md. The tests run in order.
 import { beforeAll, describe, expect, test } from 'vitest';
 import { storeFarosCrds } from '../../support/faros-crds.ts';
 import {

@@ -563,7 +563,7 @@ describe('each field', () => {
       HelmRepository: sourceSpec,
     };
     const reference = readFileSync(
-      path.resolve(import.meta.dirname, '../../../docs/reference/from-flux.md'),
+      path.resolve(import.meta.dirname, '../../../docs/switching/from-flux.md'),
       'utf8',
     );
     const shapeOf = ({ def }) =>

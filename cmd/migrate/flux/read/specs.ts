@@ -1,4 +1,4 @@
-// Every field of Flux's specs that is known here. docs/reference/from-flux.md says what becomes of each.
+// Every field of Flux's specs that is known here. docs/switching/from-flux.md says what becomes of each.
 import * as z from 'zod';
 import { describe } from '../../../../controllers/engine/model/identity.ts';
 import { droppedFields } from '../../../../internal/json-path.ts';

@@ -52,7 +52,7 @@ async function receiverOf(
   ].filter((field) => at(actual, 'spec', field));
   if ((chat ?? host) && unused.length > 0)
     notes.remark(
-      `${unused.join(', ')} of ${about} has no like: see what docs/reference/notifications.md offers`,
+      `${unused.join(', ')} of ${about} has no like: see what docs/operating/notifications.md offers`,
     );
 
   if (host && secretName)

@@ -9,7 +9,7 @@ export const CLAIM = 'PersistentVolumeClaim';
 export const isStorageKind = (kind: Kind) =>
   [NAMESPACE, CRD, 'PersistentVolume', CLAIM].includes(groupKind(kind));
 
-/** By API group. docs/reference/deletion.md lists the operators. */
+/** By API group. */
 const OPERATOR_KINDS = new Map(
   Object.entries({
     'acid.zalan.do': 'postgresql',
