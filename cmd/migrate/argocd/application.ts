@@ -41,7 +41,7 @@ async function convertSources(job: Job, known: Content[]): Promise<ReviewedSourc
   const { source, sources = [], sourceHydrator } = job.app.spec;
   if (sourceHydrator)
     job.notes.fault(
-      'spec.sourceHydrator has no like here: write a track on its drySource, which gittrack renders itself',
+      'spec.sourceHydrator has no equivalent: write a track on its drySource, which gittrack renders itself',
     );
   else if (!source && sources.length === 0) job.notes.fault('it has no spec.source: add one');
   const all: [Source, string][] =

@@ -37,7 +37,7 @@ function secretFor({ argo, app, notes }: Job, url: string): ArgoSecret | undefin
   const secret = hasLogin ? own : (template ?? own);
   for (const { name, data } of [own ?? [], secret ?? []].flat()) {
     for (const key of UNSUPPORTED.filter((key) => isSet(data[key])))
-      notes.fault(`${key} in the Secret ${name} has no like here: give the track another way to the files`);
+      notes.fault(`${key} in the Secret ${name} has no equivalent: give the track another way to the files`);
     for (const [key, advice] of Object.entries(INSTEAD))
       if (isSet(data[key])) notes.remark(`${key} in the Secret ${name} is not converted: ${advice}`);
   }

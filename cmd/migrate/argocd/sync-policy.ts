@@ -99,7 +99,7 @@ export function syncSpec({ app, notes }: Job): Spec {
   const { automated, syncOptions = [], managedNamespaceMetadata } = app.spec.syncPolicy ?? {};
   for (const option of syncOptions.filter((one) => !NO_EFFECT.test(one)))
     notes.remark(
-      `the sync option ${option} has no like here: ${ADVICE.get(option) ?? 'check that the track does without it'}`,
+      `the sync option ${option} has no equivalent: ${ADVICE.get(option) ?? 'check that the track does without it'}`,
     );
   for (const [prefix, advice] of INTEGRATIONS)
     if (Object.keys(app.annotations).some((key) => key.startsWith(prefix)))
@@ -108,7 +108,7 @@ export function syncSpec({ app, notes }: Job): Spec {
     Object.keys({ ...managedNamespaceMetadata?.labels, ...managedNamespaceMetadata?.annotations }).length > 0
   )
     notes.fault(
-      'spec.syncPolicy.managedNamespaceMetadata has no like here: declare the Namespace in Git, with that metadata',
+      'spec.syncPolicy.managedNamespaceMetadata has no equivalent: declare the Namespace in Git, with that metadata',
     );
 
   const { prune, selfHeal, allowEmpty } = automated?.enabled === false ? {} : (automated ?? {});

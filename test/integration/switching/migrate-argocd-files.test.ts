@@ -59,7 +59,7 @@ const CONVERTED = {
       },
     }),
     { createNamespace: true, prune: 'Never' },
-    /Replace=true has no like/,
+    /Replace=true has no equivalent/,
   ],
   globs: [
     at('plain', { directory: { recurse: true, include: '{*.yaml,*.yml}', exclude: 'below/old/*' } }),
@@ -165,8 +165,8 @@ const NOT_CONVERTED = {
   far: [plain({ destination: { server: null, name: 'production' } }), /another cluster/],
   plugin: [at('plain', { plugin: {} }), /needs a plugin/],
   jsonnet: [at('jsonnet'), /Jsonnet \(main.jsonnet\)/],
-  prefix: [at('base', { kustomize: { namePrefix: 'a-' } }), /namePrefix has no like/],
-  selector: [at('base', { kustomize: { commonLabels: { a: 'b' } } }), /commonLabels has no like/],
+  prefix: [at('base', { kustomize: { namePrefix: 'a-' } }), /namePrefix has no equivalent/],
+  selector: [at('base', { kustomize: { commonLabels: { a: 'b' } } }), /commonLabels has no equivalent/],
   patched: [
     at('base', { kustomize: { patches: [{ patch: toYaml(secret('a', { key: 'hidden-patch' })) }] } }),
     /patches\[0\] seems to hold/,

@@ -431,7 +431,7 @@ describe('each field', () => {
       patchOf({ kind: 'CustomResourceDefinition' }, '$patch: delete'),
       /all CRDs/,
     ],
-    tested: [(n) => hr(n, { test: { enable: true } }), {}, /spec.test has no like/],
+    tested: [(n) => hr(n, { test: { enable: true } }), {}, /spec.test has no equivalent/],
     'git-chart': [
       (n) => hr(n, fromGit({ valuesFiles: ['charts/web/values.yaml', './env/prod.yaml'] })),
       { subPath: 'charts/web', helm: { valuesFiles: ['values.yaml', '../../env/prod.yaml'] } },

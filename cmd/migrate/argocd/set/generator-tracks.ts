@@ -68,7 +68,7 @@ function partsOf(job: Job, { list, git, selector }: Generator, anyRepository: Sp
   };
 }
 
-/** The notes are about the template. It rejects with Unsupported where the set has no like. */
+/** The notes are about the template. It rejects with Unsupported where the set has no equivalent. */
 export async function generatorTracks(
   job: Job,
   set: SetSpec,

@@ -80,7 +80,7 @@ function reportSettings(
 ): Spec['prune'] {
   if (strategy?.type === 'RollingSync')
     notes.remark(
-      'spec.strategy has no like here: order the tracks with dependsOn and wait, and check their approval',
+      'spec.strategy has no equivalent: order the tracks with dependsOn and wait, and check their approval',
     );
   if (preservedFields ?? ignoreApplicationDifferences)
     notes.remark(

@@ -17,7 +17,7 @@ export function withBuildEnvironment({ app, argo, notes }: Job, source: Source, 
     // Argo CD drops a variable that it does not know.
     if (!/^(ARGOCD_APP_REVISION(_SHORT(_8)?)?|KUBE_(API_VERSIONS|VERSION))$/.test(name))
       return values.get(name) ?? '';
-    notes.fault(`${field} uses $${name}, which has no like here: write a value in its place`);
+    notes.fault(`${field} uses $${name}, which has no equivalent: write a value in its place`);
     return whole;
   });
 }

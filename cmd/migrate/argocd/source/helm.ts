@@ -88,13 +88,13 @@ async function valuesFilesOf(
     else found.push(posix.relative(`/${subPath}`, `/${path}`));
   }
   if (ignoreMissingValueFiles && !files && found.length > 0)
-    job.notes.remark(`${field}.helm.ignoreMissingValueFiles has no like here: list only files that exist`);
+    job.notes.remark(`${field}.helm.ignoreMissingValueFiles has no equivalent: list only files that exist`);
   return found;
 }
 
 function reportTheRest({ app, notes }: Job, { source: { helm = {} }, field }: Place): void {
   if (helm.fileParameters?.length)
-    notes.fault(`${field}.helm.fileParameters has no like here: put each file's text in helm.values`);
+    notes.fault(`${field}.helm.fileParameters has no equivalent: put each file's text in helm.values`);
   if (helm.namespace && helm.namespace !== app.spec.destination.namespace)
     notes.fault(
       `${field}.helm.namespace is not the destination's: choose one of the two for defaultNamespace`,

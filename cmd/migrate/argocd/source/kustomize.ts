@@ -45,7 +45,7 @@ async function componentsOf(job: Job, { source, field, subPath, files }: Place):
   const { components = [], ignoreMissingComponents } = source.kustomize ?? {};
   if (!ignoreMissingComponents) return components;
   job.notes.remark(
-    `${field}.kustomize.ignoreMissingComponents has no like here: list only components that exist`,
+    `${field}.kustomize.ignoreMissingComponents has no equivalent: list only components that exist`,
   );
   const found: string[] = [];
   for (const name of components)
@@ -69,7 +69,7 @@ export async function kustomizeSpec(job: Job, place: Place, folder?: Folder): Pr
     'images, with a *,': options.images?.some((image) => image.includes('*')),
   };
   for (const [name, isSet] of Object.entries(unlike))
-    if (isSet) notes.fault(`${field}.kustomize.${name} has no like here: ${TO_KUSTOMIZATION}`);
+    if (isSet) notes.fault(`${field}.kustomize.${name} has no equivalent: ${TO_KUSTOMIZATION}`);
   if (options.version || options.kubeVersion || options.apiVersions?.length)
     notes.remark(
       `${field}.kustomize.version, kubeVersion and apiVersions are left out: gittrack has one kustomize, and charts see the cluster`,

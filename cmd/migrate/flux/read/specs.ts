@@ -16,7 +16,7 @@ const listOf = <T extends z.ZodType>(item: T) => z.array(item).default([]);
 const named = z.object({ name: z.string() }).optional();
 /** Its value makes no difference to a track. */
 const noEffect = z.unknown().optional();
-/** It has no like in a track, and is reported where it is set. */
+/** It has no equivalent in a track, and is reported where it is set. */
 const reported = z.unknown().optional();
 
 const reference = z.object({ apiVersion: noEffect, kind: z.string(), name: z.string(), namespace: text });

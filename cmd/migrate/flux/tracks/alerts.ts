@@ -52,7 +52,7 @@ async function receiverOf(
   ].filter((field) => at(actual, 'spec', field));
   if ((chat ?? host) && unused.length > 0)
     notes.remark(
-      `${unused.join(', ')} of ${about} has no like: see what docs/operating/notifications.md offers`,
+      `${unused.join(', ')} of ${about} has no equivalent: see what docs/operating/notifications.md offers`,
     );
 
   if (host && secretName)
@@ -111,7 +111,7 @@ async function convertAlert(
   );
   if (receiver && unused.length > 0)
     notes.remark(
-      `${unused.join(', ')} of the ${describe(alert)} has no like: choose the events with on, and name the cluster with --cluster-name`,
+      `${unused.join(', ')} of the ${describe(alert)} has no equivalent: choose the events with on, and name the cluster with --cluster-name`,
     );
   const isConcerned = ([object, { source }]: [FluxObject, Draft]) =>
     receiver?.repository === undefined

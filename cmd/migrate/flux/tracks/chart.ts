@@ -33,7 +33,9 @@ function fromRegistry({ notes }: FluxObject, found: Source): Chart {
       `${describe(source)}: a track finds a chart by its version, and spec.ref has none: set helm.chart.version`,
     );
   else if (digest)
-    notes.remark(`${describe(source)}: spec.ref.digest has no like for a chart: the track follows the tag`);
+    notes.remark(
+      `${describe(source)}: spec.ref.digest has no equivalent for a chart: the track follows the tag`,
+    );
   return {
     source,
     spec: pollingOf(found),
@@ -60,7 +62,9 @@ async function fromFolder(
       "valuesFiles replaces the chart's values.yaml in Flux, and adds to it in a track: check the result with gittrack render",
     );
   if (chart.ignoreMissingValuesFiles)
-    notes.remark('ignoreMissingValuesFiles has no like: list only files that exist in helm.valuesFiles');
+    notes.remark(
+      'ignoreMissingValuesFiles has no equivalent: list only files that exist in helm.valuesFiles',
+    );
   if (!hasRevisionInVersion)
     notes.remark(
       'the track applies each commit to the chart, where Flux waited for a new version in Chart.yaml: follow a tag if you rely on that',
@@ -84,7 +88,7 @@ async function fromTemplate(
   const { notes } = object;
   if (chart.verify)
     notes.fault(
-      "the chart's verify has no like, as a track checks only Git's signatures: verify it yourself, and pin that version",
+      "the chart's verify has no equivalent, as a track checks only Git's signatures: verify it yourself, and pin that version",
     );
   if (chart.suspend)
     notes.fault('the HelmChart is suspended: set helm.chart.version to the version that runs');

@@ -90,7 +90,9 @@ function accountFields(context: Context, object: FluxObject): JsonObject {
 export function commonFields(context: Context, object: FluxObject, spec: UnitSpec): JsonObject {
   const { notes } = object;
   if (spec.dependsOn.some(({ readyExpr }) => readyExpr))
-    notes.remark('spec.dependsOn[].readyExpr has no like: the track waits until that dependency is Ready');
+    notes.remark(
+      'spec.dependsOn[].readyExpr has no equivalent: the track waits until that dependency is Ready',
+    );
   if (spec.suspend)
     notes.remark('it is suspended, and so is the track: remove suspend from the track to go on');
   return {

@@ -140,18 +140,21 @@ function report({ notes, actual }: FluxObject, spec: HelmReleaseSpec, record: He
   const either = (field: 'disableSchemaValidation' | 'disableTakeOwnership' | 'disableWaitForJobs') =>
     install[field] === true || upgrade[field] === true;
   const remarks: [boolean | undefined, string][] = [
-    [spec.test?.enable, "spec.test has no like, as a track runs no chart's tests: make them PostSync hooks"],
+    [
+      spec.test?.enable,
+      "spec.test has no equivalent, as a track runs no chart's tests: make them PostSync hooks",
+    ],
     [
       spec.driftDetection?.mode === 'disabled',
       'spec.driftDetection is disabled, but a track undoes changes by hand: list such fields in ignoreFields',
     ],
     [
       upgrade.force,
-      'spec.upgrade.force has no like: give an object that cannot be updated the update strategy recreate',
+      'spec.upgrade.force has no equivalent: give an object that cannot be updated the update strategy recreate',
     ],
     [
       upgrade.remediation?.strategy === 'uninstall',
-      'spec.upgrade.remediation.strategy has no like, as a track never uninstalls: set rollback: OnFailure',
+      'spec.upgrade.remediation.strategy has no equivalent, as a track never uninstalls: set rollback: OnFailure',
     ],
     [upgrade.crds === 'Create', "spec.upgrade.crds is Create, but a track also updates the chart's CRDs"],
     [
@@ -160,12 +163,15 @@ function report({ notes, actual }: FluxObject, spec: HelmReleaseSpec, record: He
     ],
     [
       either('disableSchemaValidation'),
-      "disableSchemaValidation has no like: the values must fit the chart's schema",
+      "disableSchemaValidation has no equivalent: the values must fit the chart's schema",
     ],
-    [either('disableTakeOwnership'), 'disableTakeOwnership has no like: a track adopts objects that exist'],
+    [
+      either('disableTakeOwnership'),
+      'disableTakeOwnership has no equivalent: a track adopts objects that exist',
+    ],
     [
       either('disableWaitForJobs'),
-      'disableWaitForJobs has no like: remove wait from the track if a Job never ends',
+      'disableWaitForJobs has no equivalent: remove wait from the track if a Job never ends',
     ],
   ];
   for (const [applies, text] of remarks) if (applies) notes.remark(text);

@@ -70,7 +70,7 @@ function patchesForMarks({ files, notes }: FluxObject): JsonObject[] {
       }
       if (markOf('ssa').toLowerCase() === 'merge')
         notes.remark(
-          `${KUSTOMIZE}/ssa: Merge has no like: list the fields that kubectl adds to the ${manifest.kind} in ignoreFields`,
+          `${KUSTOMIZE}/ssa: Merge has no equivalent: list the fields that kubectl adds to the ${manifest.kind} in ignoreFields`,
         );
     }
   return [...patches.values()];
@@ -92,12 +92,12 @@ function report(object: FluxObject, spec: KustomizationSpec): void {
   for (const field of ['namePrefix', 'nameSuffix'] as const)
     if (spec[field])
       notes.fault(
-        `spec.${field} has no like: set it in a kustomization.yaml that includes the folder, and point the track there`,
+        `spec.${field} has no equivalent: set it in a kustomization.yaml that includes the folder, and point the track there`,
       );
   if (spec.buildMetadata.length > 0)
-    notes.remark("spec.buildMetadata has no like: set it in the folder's kustomization.yaml");
+    notes.remark("spec.buildMetadata has no equivalent: set it in the folder's kustomization.yaml");
   if (spec.ignoreMissingComponents)
-    notes.remark('spec.ignoreMissingComponents has no like: list only components that exist');
+    notes.remark('spec.ignoreMissingComponents has no equivalent: list only components that exist');
   if (spec.decryption && (!spec.decryption.secretRef || spec.decryption.serviceAccountName))
     notes.fault(
       "spec.decryption uses a cloud identity or the controller's keys, which a track cannot: put the keys in the Secret that the track names",

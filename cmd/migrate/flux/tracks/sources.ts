@@ -56,32 +56,33 @@ function report(source: FluxObject, spec: SourceSpec, notes: Notes): void {
     notes.fault(
       `${about} spec.url holds credentials, which are left out: put them in a Secret, and name that in the track`,
     );
-  if (include.length > 0) notes.fault(`${about} spec.include has no like: use a submodule, or a remote base`);
+  if (include.length > 0)
+    notes.fault(`${about} spec.include has no equivalent: use a submodule, or a remote base`);
   if (ref?.semverFilter)
-    notes.fault(`${about} spec.ref.semverFilter has no like: narrow the range, or name a tag`);
+    notes.fault(`${about} spec.ref.semverFilter has no equivalent: narrow the range, or name a tag`);
   if (layerSelector?.mediaType && !USUAL_LAYER.test(layerSelector.mediaType))
     notes.fault(
-      `${about} spec.layerSelector has no like, as a track reads all layers: check the result with gittrack render`,
+      `${about} spec.layerSelector has no equivalent, as a track reads all layers: check the result with gittrack render`,
     );
   if (verify && source.kind !== 'GitRepository')
     notes.fault(
-      `${about} spec.verify has no like, as a track checks only Git's signatures: verify it yourself, and pin that version`,
+      `${about} spec.verify has no equivalent, as a track checks only Git's signatures: verify it yourself, and pin that version`,
     );
   if (verify?.mode?.startsWith('Tag'))
     notes.remark(
       `${about} spec.verify.mode is ${verify.mode}, but a track accepts a signature on either the tag or its commit`,
     );
   if (insecure && url.startsWith('oci:') && !/^oci:\/\/(localhost|127\.[\d.]+|\[::1\])[:/]/.test(url))
-    notes.fault(`${about} spec.insecure has no like: serve the registry over HTTPS`);
+    notes.fault(`${about} spec.insecure has no equivalent: serve the registry over HTTPS`);
   if (sparseCheckout.length > 0)
     notes.remark(
-      `${about} spec.sparseCheckout has no like: exclude what the track's folder has beyond those paths`,
+      `${about} spec.sparseCheckout has no equivalent: exclude what the track's folder has beyond those paths`,
     );
   if (spec.proxySecretRef)
-    notes.remark(`${about} spec.proxySecretRef has no like: set HTTPS_PROXY on gittrack's controller`);
+    notes.remark(`${about} spec.proxySecretRef has no equivalent: set HTTPS_PROXY on gittrack's controller`);
   if (spec.passCredentials)
     notes.remark(
-      `${about} spec.passCredentials has no like: charts on another host are fetched without the login`,
+      `${about} spec.passCredentials has no equivalent: charts on another host are fetched without the login`,
     );
   if (spec.suspend)
     notes.remark(`${about} it is suspended, and so is the track: remove suspend from the track to go on`);
