@@ -108,17 +108,23 @@ export default defineConfig(
   engineLayer('apply', ['model']),
   engineLayer('report', ['model', 'plan'], impure),
   {
-    files: ['controllers/engine/{model,plan,report}/**/*.ts'],
+    files: ['controllers/**/*.ts'],
     rules: {
-      'no-restricted-globals': ['error', 'performance', 'process', 'setTimeout', 'fetch', ...browserGlobals],
+      'no-restricted-globals': ['error', 'performance', ...browserGlobals],
       'no-restricted-syntax': [
         'error',
         {
           selector:
             'NewExpression[callee.name=Date][arguments.length=0], MemberExpression[object.name=Date][property.name=now]',
-          message: 'This layer has no clock: take the time as an argument.',
+          message: 'Take the time as an argument, or from internal/runtime/clock.ts.',
         },
       ],
+    },
+  },
+  {
+    files: ['controllers/engine/{model,plan,report}/**/*.ts'],
+    rules: {
+      'no-restricted-globals': ['error', 'performance', 'process', 'setTimeout', 'fetch', ...browserGlobals],
     },
   },
   {

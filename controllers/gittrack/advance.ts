@@ -1,5 +1,6 @@
 // Plans one revision, executes one phase of that plan, and reports.
 import { setImmediate } from 'node:timers/promises';
+import { wallClock } from '../../internal/runtime/clock.ts';
 import { isNewRequest, type Track } from '../engine/model/model.ts';
 import type { Operation } from '../engine/plan/operations.ts';
 import { nextPhase, planSync, type SyncPlan } from '../engine/plan/plan.ts';
@@ -97,7 +98,7 @@ export function planOf(
     inventory: caches.inventory,
     scope,
     catalog: discovery.catalog,
-    now: Date.now(),
+    now: wallClock().getTime(),
     refusals: state.failures.refusals(),
     hasWaitedLong: state.waits.hasWaitedLong,
     isRetry: isNewRequest(track, prepared.token),

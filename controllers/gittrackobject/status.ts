@@ -1,4 +1,5 @@
 import { jsonEqual } from '../../internal/json.ts';
+import { wallClock } from '../../internal/runtime/clock.ts';
 import type { Child } from '../engine/model/model.ts';
 import { childStatusFor, type SyncOutcome } from '../engine/report/status/child-status.ts';
 import type { Handle } from '../shared/handle.ts';
@@ -38,7 +39,7 @@ export class ChildStatusWriter {
         result,
         lastDrift: this.drift.last,
       },
-      new Date(),
+      wallClock(),
     );
     const differs = !jsonEqual(status, child.status);
     this.#isDeferred = differs && mayWait && !this.#isDeferred;

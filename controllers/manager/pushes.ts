@@ -1,5 +1,6 @@
 import { Label } from '../../api/v1alpha1/keys.ts';
 import type { Client } from '../../internal/kube/client.ts';
+import { wallClock } from '../../internal/runtime/clock.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 import { truncate } from '../../internal/text.ts';
@@ -66,7 +67,7 @@ export class PushRouter {
     }
     this.#repositories.clear();
     for (const track of polls.values())
-      if (!this.options.fetchHere(track)) void requestFetch(this.options, track, new Date().toISOString());
+      if (!this.options.fetchHere(track)) void requestFetch(this.options, track, wallClock().toISOString());
     this.#timer = setTimeout(() => this.#flush(), GAP_MS).unref();
   }
 }

@@ -1,3 +1,4 @@
+import { instantIn, msUntil } from '../../internal/runtime/clock.ts';
 import type { Fields, Log } from '../../internal/runtime/log.ts';
 import { backoffDelay, PERMANENT, TRANSIENT } from '../../internal/runtime/time.ts';
 
@@ -38,7 +39,7 @@ export function nextFailure(
   return {
     ...next,
     attempts,
-    retryAt: performance.now() + backoffDelay(next.transient ? TRANSIENT : PERMANENT, attempts),
+    retryAt: instantIn(backoffDelay(next.transient ? TRANSIENT : PERMANENT, attempts)),
     firm,
     // The message of a transient fault may hold a port or a request id, and so differ each time.
     isNews: firm && !(previous?.firm && (previous.message === next.message || (sameRun && next.transient))),
@@ -46,7 +47,7 @@ export function nextFailure(
 }
 
 export function waitMs(failure: Failure | undefined, input: string): number {
-  return failure?.input === input ? Math.max(failure.retryAt - performance.now(), 0) : 0;
+  return failure?.input === input ? msUntil(failure.retryAt) : 0;
 }
 
 /** Logs news once: as an error only where a person must act. */

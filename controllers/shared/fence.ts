@@ -10,6 +10,7 @@ import { type Client, DEADLINE_MS } from '../../internal/kube/client.ts';
 import { isOutcomeUnknown, isStale } from '../../internal/kube/errors.ts';
 import { hasFinalizer, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { find, patch } from '../../internal/kube/objects.ts';
+import { instant, instantIn, msUntil } from '../../internal/runtime/clock.ts';
 import type { Owner } from '../engine/model/model.ts';
 import type { Caches } from './caches.ts';
 
@@ -59,7 +60,7 @@ export class Fence {
       return meta;
     }
     if (owner.meta.deletionTimestamp) throw new OwnerChanged();
-    this.#liftAt = performance.now() + this.durationMs;
+    this.#liftAt = instantIn(this.durationMs);
     return readMeta(await this.#setFinalizers(owner, [...(owner.meta.finalizers ?? []), FENCE_FINALIZER]));
   }
 
@@ -67,12 +68,12 @@ export class Fence {
   async attach<T>(write: Promise<T>): Promise<T> {
     try {
       const result = await write;
-      this.#liftAt = performance.now() + this.durationMs;
+      this.#liftAt = instantIn(this.durationMs);
       return result;
     } catch (error) {
       if (isOutcomeUnknown(error)) {
-        this.#liftAt = performance.now() + this.durationMs;
-        this.#writesLandBy = performance.now() + Math.min(DEADLINE_MS, this.durationMs);
+        this.#liftAt = instantIn(this.durationMs);
+        this.#writesLandBy = instantIn(Math.min(DEADLINE_MS, this.durationMs));
       }
       throw error;
     }
@@ -81,13 +82,13 @@ export class Fence {
   /** How long a write of unknown outcome may still land. */
   unsettledMs(): number {
     this.#noticeInherited();
-    return Math.max(this.#writesLandBy - performance.now(), 0);
+    return msUntil(this.#writesLandBy);
   }
 
   /** Lifts the fence if its time is up. Otherwise it returns how long is left. */
   async liftWhenDue(owner: Owner): Promise<number | undefined> {
     if (!isFenced(owner)) return undefined;
-    const leftMs = this.#noticeInherited() - performance.now();
+    const leftMs = this.#noticeInherited() - instant();
     if (leftMs > 0) return leftMs;
     await this.lift(owner);
     return undefined;
@@ -101,8 +102,8 @@ export class Fence {
   /** The time of the last attach is not stored, so after a restart the full duration begins again. */
   #noticeInherited(): number {
     if (this.#liftAt === undefined) {
-      this.#liftAt = performance.now() + this.durationMs;
-      this.#writesLandBy = performance.now() + Math.min(INHERITED_WRITES_MS, this.durationMs);
+      this.#liftAt = instantIn(this.durationMs);
+      this.#writesLandBy = instantIn(Math.min(INHERITED_WRITES_MS, this.durationMs));
     }
     return this.#liftAt;
   }

@@ -1,5 +1,6 @@
 import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom-client';
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
+import { wallClock } from '../../internal/runtime/clock.ts';
 import { displayUrl } from '../../internal/sources/git/url.ts';
 import { failingHealthOf } from '../engine/model/health.ts';
 import { answerOf, type Child, isReady, type Track } from '../engine/model/model.ts';
@@ -165,7 +166,7 @@ export class Metrics {
     this.#repositories.set(track.key, repository);
     this.#timeToDeploy.observe(
       { ...labelsOf(track), repository },
-      Math.max(Date.now() - commitTime, 0) / 1000,
+      Math.max(wallClock().getTime() - commitTime, 0) / 1000,
     );
   }
 

@@ -1,11 +1,11 @@
 import { isTransient } from '../../internal/kube/errors.ts';
+import { instant } from '../../internal/runtime/clock.ts';
 import type { Fields } from '../../internal/runtime/log.ts';
-import { WorkQueue, type Priority, type QueueOptions } from '../../internal/runtime/queue.ts';
-
-import { backoffDelay, type Backoff } from '../../internal/runtime/time.ts';
+import { type Priority, type QueueOptions, WorkQueue } from '../../internal/runtime/queue.ts';
+import { type Backoff, backoffDelay } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
 import type { Context } from './context.ts';
-import { logFailure, nextFailure, type Failure } from './failure.ts';
+import { type Failure, logFailure, nextFailure } from './failure.ts';
 import { OwnerChanged } from './fence.ts';
 
 /**
@@ -79,7 +79,7 @@ export function createWorkLoop(context: Context, options: WorkLoopOptions): Work
     failures.set(key, failure);
     metrics.reconcileErrors.inc(labels);
     logFailure(log, failure, 'Cannot reconcile', options.fieldsOf(key));
-    queue.addAfter(key, failure.retryAt - performance.now());
+    queue.addAfter(key, failure.retryAt - instant());
   }
 
   const queue = new WorkQueue({ ...options, run });

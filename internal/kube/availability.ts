@@ -1,5 +1,5 @@
+import { secondsSince } from '../runtime/clock.ts';
 import type { Log } from '../runtime/log.ts';
-import { secondsSince } from '../runtime/time.ts';
 
 /** How long requests may get nowhere before the server is asked, and how long it then has to answer. */
 const PATIENCE_MS = 3000;

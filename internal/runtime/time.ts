@@ -59,8 +59,3 @@ export const TRANSIENT: Backoff = { firstMs: 50, factor: 2, capMs: 60_000 };
 
 /** For a refusal. One attempt can take three requests, and the cap keeps that under one a minute. */
 export const PERMANENT: Backoff = { firstMs: 1000, factor: 5, capMs: 200_000 };
-
-/** For a log's `duration` field, from a reading of performance.now(). */
-export function secondsSince(began: number): number {
-  return Math.round(performance.now() - began) / 1000;
-}

@@ -1,5 +1,6 @@
 // A track that drops an object reads every other track's folder. With this, each folder is still rendered only once.
 import type { Rendering } from '../../../internal/render/types.ts';
+import { instant } from '../../../internal/runtime/clock.ts';
 
 /** Long enough for all the tracks of a repository to have their turn. */
 const KEPT_MS = 60_000;
@@ -46,7 +47,7 @@ export class SharedRenders {
       tried = run;
     }
     const result = render();
-    this.#keep(folder, { inputs, previous, isOwn, beganAt: performance.now(), result });
+    this.#keep(folder, { inputs, previous, isOwn, beganAt: instant(), result });
     return result;
   }
 

@@ -1,7 +1,7 @@
 // Carries out one phase of a plan. One child's failure is recorded, and holds up no other.
 import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
 import { hasCode, isStale, isTransient } from '../../../internal/kube/errors.ts';
-import { secondsSince } from '../../../internal/runtime/time.ts';
+import { instant, instantIn, msSince, secondsSince } from '../../../internal/runtime/clock.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { wasLastWrittenBy } from '../../engine/model/claims.ts';
 import { objectOf } from '../../engine/model/declared/desired.ts';
@@ -121,13 +121,13 @@ async function behindFence(
 
 /** Wraps `report`, so that it runs once in a while, and never twice at once. */
 function nowAndThen(report: () => Promise<unknown>): () => Promise<void> {
-  let dueAt = performance.now() + PROGRESS_MS;
+  let dueAt = instantIn(PROGRESS_MS);
   return async () => {
-    if (performance.now() < dueAt) return;
+    if (instant() < dueAt) return;
     dueAt = Infinity;
     // The status at the end of the pass meets any permanent fault, and tells of it.
     await report().catch(() => undefined);
-    dueAt = performance.now() + PROGRESS_MS;
+    dueAt = instantIn(PROGRESS_MS);
   };
 }
 
@@ -147,13 +147,13 @@ export async function executePhase(
   await context.writeSlots.each(await behindFence(context, state, operations), async (operation) => {
     await context.rightOfWay.give();
     if (!isStillCurrent(context, state.track) || (removes && state.newest.fetches.mayBeBehind)) return;
-    const began = performance.now();
+    const began = instant();
     try {
       await send(context, state, operation, revision);
       state.failures.clear(operation);
       state.announcer.done(operation, revision.commit, secondsSince(began));
     } catch (error) {
-      recordFailure(context, state, operation, error, performance.now() - began);
+      recordFailure(context, state, operation, error, msSince(began));
     }
     if (name === 'apply') await progress();
   });

@@ -1,5 +1,6 @@
-import { isStorageKind } from '../../engine/model/lifetime/data-kinds.ts';
+import { instant, msSince } from '../../../internal/runtime/clock.ts';
 import { isTrack } from '../../engine/model/identity.ts';
+import { isStorageKind } from '../../engine/model/lifetime/data-kinds.ts';
 import { answerOf, type Child } from '../../engine/model/model.ts';
 import type { SyncPlan } from '../../engine/plan/plan.ts';
 
@@ -36,7 +37,7 @@ export class Waits {
 
   get hasWaitedLong(): boolean {
     const isWaiting = this.#unanswered.size > 0 || this.#elsewhere !== '';
-    return isWaiting && performance.now() - this.#progressAt >= PATIENCE_MS;
+    return isWaiting && msSince(this.#progressAt) >= PATIENCE_MS;
   }
 
   note({ children, prune, phases, order, awaitedTracks }: SyncPlan): void {
@@ -50,7 +51,7 @@ export class Waits {
       .sort()
       .join();
     if (elsewhere !== this.#elsewhere || unanswered.some((key) => !this.#unanswered.has(key)))
-      this.#progressAt = performance.now();
+      this.#progressAt = instant();
     this.#unanswered = new Set(unanswered);
     this.#elsewhere = elsewhere;
     this.#hasBriefBarrier = phases.some(({ barrier }) => barrier?.brief);
@@ -72,14 +73,14 @@ export class Waits {
     if (!this.#unanswered.has(child.key)) return undefined;
     if (answerOf(child)) {
       this.#unanswered.delete(child.key);
-      this.#progressAt = performance.now();
+      this.#progressAt = instant();
     }
     return this.#unanswered.size;
   }
 
   /** How long until the patience ends, where that would change the plan. */
   patienceLeftMs(): number | undefined {
-    const leftMs = this.#progressAt + PATIENCE_MS - performance.now();
+    const leftMs = this.#progressAt + PATIENCE_MS - instant();
     return this.#hasBriefBarrier && leftMs > 0 ? leftMs : undefined;
   }
 }

@@ -1,5 +1,6 @@
 // Gives a new track the hold of the one whose place it takes, before it applies anything.
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { wallClock } from '../../../internal/runtime/clock.ts';
 import { titleOf } from '../../engine/model/model.ts';
 import type { OpenStep } from '../../engine/model/steps.ts';
 import type { CarriedHold } from '../../engine/plan/revision/holds.ts';
@@ -14,6 +15,6 @@ export async function carryHold({ handle }: TrackState, hold: CarriedHold): Prom
   const message = `Taking the place of ${titleOf(from)}, which ${why}`;
   const step: OpenStep = { state: 'waiting', reason: 'Progressing', message };
   const status = { ...handle.current.status, ...hold.status, renamedFrom: titleOf(from) };
-  await handle.writeStatus(statusFor({ ...handle.current, status }, { steps: { hold: step } }, new Date()));
+  await handle.writeStatus(statusFor({ ...handle.current, status }, { steps: { hold: step } }, wallClock()));
   return { delays: [0], isCatchingUp: true };
 }

@@ -1,6 +1,7 @@
-import { nextOpening } from '../../engine/model/spec/windows.ts';
+import { instant, msSince, wallClock } from '../../../internal/runtime/clock.ts';
 import type { Track } from '../../engine/model/model.ts';
 import { isSameChange } from '../../engine/model/revisions/fingerprint.ts';
+import { nextOpening } from '../../engine/model/spec/windows.ts';
 
 /** How long an answer of "no window in sight" is kept. */
 const LOOK_AGAIN_MS = 3_600_000;
@@ -11,7 +12,7 @@ export class WindowTimer {
 
   /** Undefined while a window is open. */
   closed({ spec: { windows = [] } }: Track): { at: number | undefined } | undefined {
-    const [now, key] = [Date.now(), JSON.stringify(windows)];
+    const [now, key] = [wallClock().getTime(), JSON.stringify(windows)];
     if (this.#closed?.windows === key && now < this.#closed.until) return this.#closed;
     const at = nextOpening(windows, now);
     this.#closed = at === now ? undefined : { windows: key, at, until: at ?? now + LOOK_AGAIN_MS };
@@ -19,7 +20,7 @@ export class WindowTimer {
   }
 
   leftMs(): number | undefined {
-    return this.#closed && Math.max(this.#closed.until - Date.now(), 1);
+    return this.#closed && Math.max(this.#closed.until - wallClock().getTime(), 1);
   }
 }
 
@@ -30,9 +31,8 @@ export class FailureTimer {
   /** Without a fingerprint, there is no failure. */
   advance(fingerprint: string | undefined): number {
     const since =
-      (isSameChange(this.#failure?.fingerprint, fingerprint) ? this.#failure?.since : undefined) ??
-      performance.now();
+      (isSameChange(this.#failure?.fingerprint, fingerprint) ? this.#failure?.since : undefined) ?? instant();
     this.#failure = fingerprint === undefined ? undefined : { fingerprint, since };
-    return performance.now() - since;
+    return msSince(since);
   }
 }

@@ -1,4 +1,5 @@
 // Dry-runs what a change would write, for spec.validation.
+import { instant, msSince, msUntil } from '../../../internal/runtime/clock.ts';
 import type { Slots } from '../../../internal/runtime/slots.ts';
 import { Accounts } from '../../engine/apply/accounts.ts';
 import { preview } from '../../engine/apply/preview.ts';
@@ -30,11 +31,11 @@ export class Validator {
   resultFor({ fingerprint }: Change): Validation | undefined {
     const last = this.#last;
     if (last?.fingerprint !== fingerprint || this.retryMs() === 0) return undefined;
-    return { refusals: [...last.refused.values()].sort(), isFresh: performance.now() - last.at < FRESH_MS };
+    return { refusals: [...last.refused.values()].sort(), isFresh: msSince(last.at) < FRESH_MS };
   }
 
   retryMs(): number | undefined {
-    return this.#last?.refused.size ? Math.max(this.#last.at + RETRY_MS - performance.now(), 0) : undefined;
+    return this.#last?.refused.size ? msUntil(this.#last.at + RETRY_MS) : undefined;
   }
 
   retryNow(): void {
@@ -78,6 +79,6 @@ export class Validator {
     const before = this.#last?.fingerprint === fingerprint ? this.#last.refused : undefined;
     await check(writes.filter(({ desired }) => before?.has(desired.id)));
     if (refused.size === 0) await check(writes.filter(({ desired }) => !before?.has(desired.id)));
-    this.#last = { fingerprint, at: performance.now(), refused };
+    this.#last = { fingerprint, at: instant(), refused };
   }
 }

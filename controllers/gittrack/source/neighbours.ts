@@ -3,6 +3,7 @@ import { hasCode } from '../../../internal/kube/errors.ts';
 import { listAll } from '../../../internal/kube/objects.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
+import { instant, msSince } from '../../../internal/runtime/clock.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
 import { hasApplied, type Track } from '../../engine/model/model.ts';
 import { fromApiServer } from '../../engine/model/principal.ts';
@@ -62,7 +63,7 @@ export class NeighbourReader {
         const previous = folder?.rendering ?? this.renderingOf(other.key);
         const request = { track, other, snapshot, previous, askedAt };
         const rendering = (await renderOtherTrack(this.context, this.inputs, request)) ?? PENDING;
-        folder = { subject: rendering === PENDING ? '' : subject, madeAt: performance.now(), rendering };
+        folder = { subject: rendering === PENDING ? '' : subject, madeAt: instant(), rendering };
       }
       folders.set(name, folder);
       return folder.rendering;
@@ -96,13 +97,13 @@ export class NeighbourReader {
     // With --namespace, nothing is listed across the cluster.
     if (scope.namespace !== undefined) return undefined;
     const known = this.#unwatched;
-    if (known?.sha === sha && performance.now() - known.at < LIST_LIFETIME_MS) return known.tracks;
+    if (known?.sha === sha && msSince(known.at) < LIST_LIFETIME_MS) return known.tracks;
     const objects = await listAll(client, KINDS[kind], {}).catch((error: unknown) => {
       if (hasCode(error, 404)) return [];
       if (hasCode(error, 403)) return undefined;
       throw error;
     });
-    this.#unwatched = { sha, at: performance.now(), tracks: objects?.map(fromApiServer.readTrack) };
+    this.#unwatched = { sha, at: instant(), tracks: objects?.map(fromApiServer.readTrack) };
     return this.#unwatched.tracks;
   }
 

@@ -1,4 +1,5 @@
 // Fetches and renders one revision of a track: its newest, or one that its status records.
+import { msSince } from '../../../internal/runtime/clock.ts';
 import { Unreadable } from '../../../internal/sources/errors.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
@@ -105,7 +106,7 @@ export class RevisionReader {
     const { revision, unavailable } = rendered ?? {};
     let fetch = fetched.step;
     if (unavailable && fetch.state === 'done') {
-      if (unavailable.state === 'pending') return whileFetching(track, performance.now() - askedAt);
+      if (unavailable.state === 'pending') return whileFetching(track, msSince(askedAt));
       fetch = { state: unavailable.state, reason: 'ErrorFetchingFiles', message: unavailable.message };
     }
     if (!revision) {

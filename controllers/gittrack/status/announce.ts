@@ -1,5 +1,5 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { secondsSince } from '../../../internal/runtime/time.ts';
+import { instant, secondsSince } from '../../../internal/runtime/clock.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
 import { isReady, type Track } from '../../engine/model/model.ts';
 import { hookPhaseOf, type Operation } from '../../engine/plan/operations.ts';
@@ -28,7 +28,7 @@ export class Announcer {
     const track = this.handle.current;
     if (revision !== this.#revision) this.summarize();
     this.#revision = revision;
-    if (!isReady(track) || track.status.revision !== revision) this.#changeBegan ??= performance.now();
+    if (!isReady(track) || track.status.revision !== revision) this.#changeBegan ??= instant();
   }
 
   done(operation: Operation, commit: Commit, seconds: number): void {

@@ -1,5 +1,6 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { parseDuration } from '../../../internal/duration.ts';
+import { instant, msUntil, wallClock } from '../../../internal/runtime/clock.ts';
 import { hasApplied, type Track } from '../../engine/model/model.ts';
 import { sourcePartOf } from '../../engine/model/revisions/fingerprint.ts';
 import { type Change, runOf } from '../../engine/model/revisions/history.ts';
@@ -26,8 +27,8 @@ export class HealthTimer {
       this.#wait = { subject, since: Math.max(...times) };
     }
     if (this.#wait?.subject !== subject || healthy?.status === 'True')
-      this.#wait = { subject, since: Date.now() };
-    return Math.max(this.#wait.since + (parseDuration(spec.timeout) ?? 0) - Date.now(), 0);
+      this.#wait = { subject, since: wallClock().getTime() };
+    return Math.max(this.#wait.since + (parseDuration(spec.timeout) ?? 0) - wallClock().getTime(), 0);
   }
 }
 
@@ -49,10 +50,7 @@ export class OrderTimer {
     ].join();
     // After a restart, a wait that the status shows as overdue still is.
     const wasOverdue = !this.#wait && conditionOf(status, 'Ready')?.reason === wait?.overdue?.reason;
-    if (this.#wait?.subject !== subject)
-      this.#wait = { subject, since: wasOverdue ? -Infinity : performance.now() };
-    return (
-      wait?.overdue && Math.max(this.#wait.since + (parseDuration(spec.timeout) ?? 0) - performance.now(), 0)
-    );
+    if (this.#wait?.subject !== subject) this.#wait = { subject, since: wasOverdue ? -Infinity : instant() };
+    return wait?.overdue && msUntil(this.#wait.since + (parseDuration(spec.timeout) ?? 0));
   }
 }

@@ -1,6 +1,7 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual } from '../../../internal/json.ts';
+import { instant, wallClock } from '../../../internal/runtime/clock.ts';
 import type { Track } from '../../engine/model/model.ts';
 import { statusFor, type StatusReport, withHealthAlone } from '../../engine/report/status/conditions.ts';
 import { ownedHealth } from '../../engine/report/status/health.ts';
@@ -68,7 +69,7 @@ export class StatusWriter {
     if (!next) return undefined;
     if (report) this.announcer.problems(report);
     if (!jsonEqual(next, before.status)) {
-      const now = performance.now();
+      const now = instant();
       this.#dueAt = Math.min(this.#dueAt ?? Infinity, now + delayFor(before, next));
       if (this.#dueAt > now) return this.#dueAt - now;
       await this.handle.writeStatus(next);
@@ -84,8 +85,8 @@ export class StatusWriter {
     const health =
       report?.health ?? ownedHealth(track, caches.inventory.childrenOwnedBy(track.meta.uid), liveHealths.of);
     const status = report
-      ? withPhases(statusFor(track, { ...report, health }, new Date()), report)
-      : withHealthAlone(track, health, new Date());
+      ? withPhases(statusFor(track, { ...report, health }, wallClock()), report)
+      : withHealthAlone(track, health, wallClock());
     return status && withUnresolvedFailures(status);
   }
 }

@@ -5,7 +5,7 @@ import { type JsonObject, stringAt } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import { secondsSince } from '../../../internal/runtime/time.ts';
+import { instant, msSince, secondsSince, wallClock } from '../../../internal/runtime/clock.ts';
 import { applyToExisting } from '../../engine/apply/apply.ts';
 import { hiddenFieldsText } from '../../engine/model/passed-on-values.ts';
 import { changedFields, changedLinks } from '../../engine/model/resource/compare.ts';
@@ -36,7 +36,7 @@ export async function applyResource(attempt: Attempt): Promise<SyncOutcome> {
   const input = inputOf(attempt);
   const active = failures.activeFor(input);
   if (active) return active;
-  const began = performance.now();
+  const began = instant();
   // Set first, so that an autoscaler that goes during the requests still counts.
   record.noteReplicasChecked(true);
   try {
@@ -46,7 +46,7 @@ export async function applyResource(attempt: Attempt): Promise<SyncOutcome> {
       : conclude(attempt, result, secondsSince(began));
   } catch (error) {
     record.noteReplicasChecked(false);
-    const tookMs = performance.now() - began;
+    const tookMs = msSince(began);
     return failures.record(
       input,
       await attempt.context.hungWebhooks.nameIn(error, attempt.target, tookMs),
@@ -108,12 +108,12 @@ async function createOrUpdate(attempt: Attempt, known: boolean): Promise<ApplyRe
     if (hasRun(attempt)) return { action: 'expire' };
     // The resource may be gone because the child is going, which the cache may not show yet.
     await state.handle.confirm();
-    if (reportsOnly(attempt)) throw state.drift.leave(deletionDrift(new Date()), state.failures.problem);
+    if (reportsOnly(attempt)) throw state.drift.leave(deletionDrift(wallClock()), state.failures.problem);
   }
   const { created, object } = await createOrFind(attempt).catch(asProblem('ErrorCreatingChild', target));
   if (!created) return existing(object);
   return isUnchanged(attempt)
-    ? { action: 'revert', object, drift: deletionDrift(new Date()) }
+    ? { action: 'revert', object, drift: deletionDrift(wallClock()) }
     : { action: 'create', object };
 }
 
@@ -137,7 +137,7 @@ async function reportDrift(attempt: Attempt, live: JsonObject, owned: boolean): 
   if (fields.length === 0) return;
   watch.remember(await link(attempt, live, owned));
   if (owned) state.record.noteAttached();
-  throw state.drift.leave(driftOf(live, fields, new Date()), state.failures.problem);
+  throw state.drift.leave(driftOf(live, fields, wallClock()), state.failures.problem);
 }
 
 /** Names what the step from `live` to `object` was. While the manifest is unchanged, any change undoes drift. */
@@ -145,9 +145,9 @@ function resultOf(attempt: Attempt, live: JsonObject, object: JsonObject): Apply
   const { record, child } = attempt.state;
   const fields = changedFields(live, object);
   if (isUnchanged(attempt)) {
-    if (fields.length > 0) return { action: 'revert', object, drift: driftOf(live, fields, new Date()) };
+    if (fields.length > 0) return { action: 'revert', object, drift: driftOf(live, fields, wallClock()) };
     const links = changedLinks(live, object);
-    if (links.length > 0) return { action: 'relink', object, drift: driftOf(live, links, new Date()) };
+    if (links.length > 0) return { action: 'relink', object, drift: driftOf(live, links, wallClock()) };
   }
   if (readMeta(object).uid !== readMeta(live).uid) return { action: 'recreate', object };
   if (!record.applied && !isOwnedBy(readMeta(live), child.meta.uid)) return { action: 'adopt', object };

@@ -1,3 +1,5 @@
+import { instant, msSince } from '../../../internal/runtime/clock.ts';
+
 /** A refusal to delete is asked for again after this long. */
 const PROBE_LIFETIME_MS = 60_000;
 /** How long data stays attached for a deletion that does not come. */
@@ -34,7 +36,7 @@ export class Attachment {
 
   /** The time runs from the first call. */
   approvalLeftMs(): number {
-    return (this.#approvedSince ??= performance.now()) + APPROVAL_LIFETIME_MS - performance.now();
+    return (this.#approvedSince ??= instant()) + APPROVAL_LIFETIME_MS - instant();
   }
 
   noteApprovalEnded(): void {
@@ -43,13 +45,13 @@ export class Attachment {
 
   /** Returns how long the child has been seen to be deleted. */
   noteDeleting(): number {
-    return performance.now() - (this.#deletingSince ??= performance.now());
+    return instant() - (this.#deletingSince ??= instant());
   }
 
   /** Runs the probe, unless it has run a moment ago. */
   async probeDeletion(probe: () => Promise<string | undefined>): Promise<string | undefined> {
-    if (!this.#probe || performance.now() - this.#probe.at > PROBE_LIFETIME_MS)
-      this.#probe = { at: performance.now(), refusal: await probe() };
+    if (!this.#probe || msSince(this.#probe.at) > PROBE_LIFETIME_MS)
+      this.#probe = { at: instant(), refusal: await probe() };
     return this.#probe.refusal;
   }
 }

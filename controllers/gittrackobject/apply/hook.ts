@@ -6,7 +6,7 @@ import { withValue } from '../../../internal/json-path.ts';
 import { objectAt } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import { secondsSince } from '../../../internal/runtime/time.ts';
+import { instant, secondsSince } from '../../../internal/runtime/clock.ts';
 import { applyToExisting } from '../../engine/apply/apply.ts';
 import { isHookAppliedAsObject } from '../../engine/model/migration.ts';
 import { asProblem } from '../../engine/model/resource/problem.ts';
@@ -42,7 +42,7 @@ function forThisRun(attempt: Attempt): Attempt {
 
 async function make(attempt: Attempt): Promise<SyncOutcome> {
   const { context, state, track, target, account, watch } = attempt;
-  const began = performance.now();
+  const began = instant();
   if (account) await context.accounts.require(account).catch(asProblem('ErrorImpersonating', target));
   const { created, object: found } = await createOrFind(attempt).catch(
     asProblem('ErrorCreatingChild', target),

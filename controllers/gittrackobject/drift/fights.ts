@@ -1,7 +1,8 @@
 // Slows down the reverts of a change that keeps coming back, which would otherwise be a write loop.
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { backoffDelay, type Backoff } from '../../../internal/runtime/time.ts';
+import { instant, msUntil } from '../../../internal/runtime/clock.ts';
+import { type Backoff, backoffDelay } from '../../../internal/runtime/time.ts';
 import { isContent } from '../../engine/model/resource/compare.ts';
 import { describeDrift } from '../../engine/model/resource/drift.ts';
 import { Problem } from '../../engine/model/resource/problem.ts';
@@ -26,7 +27,7 @@ export class Fights {
   #settledAt = 0;
 
   noteRevert(drifted: Resource | undefined, drift: Drift): void {
-    const now = performance.now();
+    const now = instant();
     const run = this.#runs.get(frontOf(drifted));
     const count = run && now - run.nextAt < PEACE_MS ? run.count + 1 : 1;
     const free = FREE_REVERTS[(drift.manager?.startsWith('kubectl') ?? true) ? 'person' : 'controller'];
@@ -37,13 +38,13 @@ export class Fights {
 
   /** How long the other side may still be expected to answer the last revert. */
   unsettledMs(): number {
-    return Math.max(this.#settledAt - performance.now(), 0);
+    return msUntil(this.#settledAt);
   }
 
   /** How long the next revert must wait, and what to say meanwhile. */
   delay(drifted: Resource | undefined): { ms: number; problem: Problem } | undefined {
     const run = this.#runs.get(frontOf(drifted));
-    const ms = (run?.nextAt ?? 0) - performance.now();
+    const ms = (run?.nextAt ?? 0) - instant();
     if (!run || ms <= 0) return undefined;
     const advice = run.drift.fields.some(isContent)
       ? `remove the field from Git, or list it in the annotation ${ResourceAnnotation.ignoreFields}`

@@ -5,6 +5,7 @@ import type { Health } from '../../../internal/health/health.ts';
 import { type Cause, findCause } from '../../../internal/health/stuck.ts';
 import { Client } from '../../../internal/kube/client.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
+import { instant } from '../../../internal/runtime/clock.ts';
 import type { Child, Track } from '../../engine/model/model.ts';
 import type { Resource } from '../../engine/model/resource/resource.ts';
 
@@ -49,7 +50,7 @@ export class HealthFollower {
   takeDelay(): number | undefined {
     const dueAt = this.#dueAt;
     this.#dueAt = Infinity;
-    return dueAt === Infinity ? undefined : Math.max(dueAt - performance.now(), 1);
+    return dueAt === Infinity ? undefined : Math.max(dueAt - instant(), 1);
   }
 
   /** Adds to the health that the resource shows. */
@@ -62,7 +63,7 @@ export class HealthFollower {
     if (this.#episode?.subject !== subject) this.#episode = undefined;
     if (live.state === 'Healthy') return this.#untilItLasts(stuckMs) ?? live;
 
-    const now = performance.now();
+    const now = instant();
     const episode = (this.#episode ??= episodeFor(child, subject, live, now));
     episode.healthySince = undefined;
     if (!episode.states.has(live.message) && episode.states.size < MOST_STATES) {
@@ -84,7 +85,7 @@ export class HealthFollower {
         : isOverdue && episode.reported?.reason !== 'HealthTimeout';
     if (resource && (turnsWorse || now >= nextLookAt())) {
       episode.cause = await causeOf(seen, resource, episode.cause);
-      Object.assign(episode, { lookedAt: performance.now(), looks: episode.looks + 1 });
+      Object.assign(episode, { lookedAt: instant(), looks: episode.looks + 1 });
     }
     this.#dueAt = Math.min(nextLookAt(), isOverdue ? Infinity : overdueAt);
     return (episode.reported = withCause(live, episode.cause, isOverdue));
@@ -93,7 +94,7 @@ export class HealthFollower {
   /** A container that crashes is ready for a moment after each restart. */
   #untilItLasts(ms: number): ChildHealth | undefined {
     const episode = this.#episode;
-    const now = performance.now();
+    const now = instant();
     const endsAt = episode?.cause?.isCrash ? (episode.healthySince ??= now) + ms : now;
     if (now < endsAt) this.#dueAt = endsAt;
     else this.#episode = undefined;

@@ -1,5 +1,6 @@
 import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
 import { groupOf, isBuiltInGroup } from '../../../internal/kube/meta.ts';
+import { instant } from '../../../internal/runtime/clock.ts';
 
 const nameOf = ({ apiVersion, kind }: ServedKind) => `${groupOf(apiVersion)}/${kind}`;
 
@@ -13,12 +14,12 @@ export class NewKinds {
   constructor(private readonly newForMs: number) {}
 
   see({ kinds }: Catalog): void {
-    const now = performance.now();
+    const now = instant();
     this.#firstSeen = new Map(kinds.map(nameOf).map((name) => [name, this.#firstSeen.get(name) ?? now]));
   }
 
   includes(type: ServedKind): boolean {
-    const age = performance.now() - (this.#firstSeen.get(nameOf(type)) ?? Infinity);
+    const age = instant() - (this.#firstSeen.get(nameOf(type)) ?? Infinity);
     return !isBuiltInGroup(groupOf(type.apiVersion)) && age < this.newForMs;
   }
 }

@@ -5,6 +5,7 @@ import type { NotifyEvent } from '../../../api/v1alpha1/receivers.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { sendMessage } from '../../../internal/notify/chat.ts';
 import { inParallel } from '../../../internal/parallel.ts';
+import { instant, wallClock } from '../../../internal/runtime/clock.ts';
 import { digest, messageOf } from '../../../internal/text.ts';
 import type { Track } from '../../engine/model/model.ts';
 import { inShard } from '../../engine/model/scope.ts';
@@ -62,11 +63,11 @@ export class Chats {
   }
 
   #gather(notices: Notice[], news?: string): void {
-    const batch = (this.#batch ??= { notices: [], news: new Set(), began: performance.now() });
+    const batch = (this.#batch ??= { notices: [], news: new Set(), began: instant() });
     batch.notices.push(...notices);
     if (news) batch.news.add(news);
     clearTimeout(this.#timer);
-    const leftMs = batch.began + LONGEST_MS - performance.now();
+    const leftMs = batch.began + LONGEST_MS - instant();
     this.#timer = setTimeout(() => void this.flush(), Math.min(QUIET_MS, leftMs)).unref();
   }
 
@@ -106,8 +107,8 @@ export class Chats {
       for (const group of groupNotices([...receivers.keys()], hears)) {
         const [first] = group.notices;
         const receiver = receivers.get(first);
-        if (!receiver || !this.#outages.admit(channel, group, performance.now())) continue;
-        const message = messageOfGroup(group, this.settings.clusterName, timestamp(new Date()));
+        if (!receiver || !this.#outages.admit(channel, group, instant())) continue;
+        const message = messageOfGroup(group, this.settings.clusterName, timestamp(wallClock()));
         const id = randomUUID();
         this.deliveries.add({
           destination: channel,

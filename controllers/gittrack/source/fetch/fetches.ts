@@ -1,4 +1,5 @@
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
+import { instant, msSince } from '../../../../internal/runtime/clock.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import type { Track } from '../../../engine/model/model.ts';
 import { Principal } from '../../../engine/model/principal.ts';
@@ -70,11 +71,11 @@ export class Fetches {
         ticket: poll.request(this.trackKey),
         generation,
         token,
-        at: performance.now(),
+        at: instant(),
       };
       this.#mayBeBehind = false;
     }
-    if (!poll.hasAnswered(request.ticket)) return { state: 'pending', forMs: performance.now() - request.at };
+    if (!poll.hasAnswered(request.ticket)) return { state: 'pending', forMs: msSince(request.at) };
 
     const { failure, snapshot } = poll;
     const answered = { state: 'answered', token, askedAt: request.at } as const;

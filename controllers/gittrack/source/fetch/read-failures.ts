@@ -1,3 +1,4 @@
+import { instant } from '../../../../internal/runtime/clock.ts';
 import { backoffDelay } from '../../../../internal/runtime/time.ts';
 import type { Step } from '../../../engine/model/steps.ts';
 import { stateAfter } from './polls.ts';
@@ -21,14 +22,14 @@ export class ReadFailures {
     const count = (this.#last?.count ?? 0) + 1;
     const capMs = Math.max(this.intervalMs(), SHORTEST_CAP_MS);
     const retryMs = backoffDelay({ firstMs: 1000, factor: 2, capMs }, count);
-    this.#last = { subject, message, count, retryAt: performance.now() + retryMs };
+    this.#last = { subject, message, count, retryAt: instant() + retryMs };
     return { step: stepOf(this.#last), retryMs };
   }
 
   /** The last failure, until it is time for the next try. */
   active(subject: string): ReadFailure | undefined {
     const last = this.#last?.subject === subject ? this.#last : undefined;
-    const retryMs = (last?.retryAt ?? 0) - performance.now();
+    const retryMs = (last?.retryAt ?? 0) - instant();
     return last && retryMs > 0 ? { step: stepOf(last), retryMs } : undefined;
   }
 

@@ -1,6 +1,7 @@
 import { jsonEqual } from '../../../../internal/json.ts';
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
+import { instant, msSince } from '../../../../internal/runtime/clock.ts';
 import { jitter } from '../../../../internal/runtime/time.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import { declare, type Declared } from '../../../engine/model/declared/declare.ts';
@@ -23,8 +24,7 @@ import { declareWithValues } from './values-revisions.ts';
 export const RERENDER_MS = 30_000;
 
 /** @param askedAt When the track last asked for a fetch, which also asks for another try. */
-export const retryFrom = (askedAt: number, restMs = RERENDER_MS) =>
-  Math.max(performance.now() - restMs, askedAt);
+export const retryFrom = (askedAt: number, restMs = RERENDER_MS) => Math.max(instant() - restMs, askedAt);
 
 export function isExpired(
   { problems }: Rendering,
@@ -127,16 +127,16 @@ export class Renderings {
         hiddenValues: track.hiddenValues ?? [],
         catalog: this.context.discovery.catalog,
       };
-      const began = performance.now();
+      const began = instant();
       try {
         this.#attempt = this.#last = await this.inputs.round(() =>
           this.#renderAnew(principal, track, attempt, askedAt),
         );
       } catch (error) {
         if (!(error instanceof Unavailable)) throw error;
-        this.#attempt = { ...attempt, madeAt: performance.now(), unavailable: error };
+        this.#attempt = { ...attempt, madeAt: instant(), unavailable: error };
       }
-      this.#restMs = restAfter(performance.now() - began);
+      this.#restMs = restAfter(msSince(began));
     }
     const { unavailable } = this.#attempt ?? {};
     const last = this.#last?.generation === generation ? this.#last : undefined;
@@ -226,6 +226,6 @@ export class Renderings {
         : fingerprintFor(declared);
     const recipe = recipeOf(track, snapshot.commit, provenance);
     const inputs = this.inputs.snapshots;
-    return { ...attempt, madeAt: performance.now(), inputs, declared, source, recipe, fingerprint };
+    return { ...attempt, madeAt: instant(), inputs, declared, source, recipe, fingerprint };
   }
 }

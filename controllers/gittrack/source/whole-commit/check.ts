@@ -4,6 +4,7 @@ import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { isTouched } from '../../../../internal/render/delta.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
+import { instant, msSince } from '../../../../internal/runtime/clock.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { shortSha } from '../../../../internal/text.ts';
 import { describe } from '../../../engine/model/identity.ts';
@@ -61,7 +62,7 @@ export class WholeCommitCheck {
     const { sha } = revision.snapshot.commit;
     const subject = renderedFrom(track, sha, revision.source.inputs);
     if (this.#last?.subject !== subject)
-      this.#last = { subject, since: performance.now(), isWhole: false, asked: new Set() };
+      this.#last = { subject, since: instant(), isWhole: false, asked: new Set() };
     const last = this.#last;
     // What the track has applied already combines nothing anew.
     const isApplied = isSameChange(track.status.history?.[0]?.fingerprint, revision.fingerprint);
@@ -71,7 +72,7 @@ export class WholeCommitCheck {
       this.inputs.stop();
       return undefined;
     }
-    const forMs = performance.now() - last.since;
+    const forMs = msSince(last.since);
     if (found === 'pending') return { step: undefined, forMs };
     // Either of the two may be the one that is behind.
     for (const one of track.recorded || !followSameReference(track, found.giver)
