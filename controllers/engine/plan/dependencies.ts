@@ -17,6 +17,12 @@ export function dependencyKeys({ meta, spec }: Track): string[] {
 const isClosedTo = ({ kind }: Track, key: string) =>
   kind === 'GitTrack' && trackKindOfKey(key) === 'ClusterGitTrack';
 
+/** What the status of `reader` may say of a cause in the track with this key. */
+export function asToldTo(reader: Track, key: string, cause: RootCause): RootCause {
+  const state = cause.needsPerson ? 'is not Ready, and needs a person' : 'is still syncing';
+  return isClosedTo(reader, key) ? { ...cause, text: `the ClusterGitTrack ${key} ${state}` } : cause;
+}
+
 /** The keys of a chain of dependencies that leads from the track to the one with this key. */
 function dependencyPath(track: Track, to: string, tracks: ReadonlyMap<string, Track>): string[] | undefined {
   const paths = new Map([[track.key, [track.key]]]);
@@ -93,9 +99,8 @@ function blockerOf(
     if (isReady(other) && !wanted && !deeper) return [];
     const state = isReady(other) && wanted ? `has not applied ${shortSha(wanted)}` : 'is not Ready';
     const cause = deeper?.cause ?? causeIn(other, inventory);
-    if (!isClosedTo(track, key)) return { key, rootKey: deeper?.rootKey ?? key, state, cause };
-    const text = `the ClusterGitTrack ${key} ${cause.needsPerson ? 'is not Ready, and needs a person' : 'is still syncing'}`;
-    return { key, rootKey: key, state, cause: { ...cause, text } };
+    const rootKey = isClosedTo(track, key) ? key : (deeper?.rootKey ?? key);
+    return { key, rootKey, state, cause: asToldTo(track, key, cause) };
   });
   const known = blockers.filter(({ isUnseen }) => !isUnseen);
   return known.find(({ cause }) => cause.needsPerson) ?? known[0] ?? blockers[0];

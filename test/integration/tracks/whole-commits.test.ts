@@ -214,6 +214,16 @@ test.concurrent('an inner track prunes nothing at the commit that drops it', asy
   await scene.expectKept(database);
 });
 
+test.concurrent("a GitTrack that waits for a ClusterGitTrack is not told that track's cause", async () => {
+  const scene = await createPruneScene(cluster);
+  const inner = scene.trackManifest({ name: 'inner', subPath: 'inner' });
+  const files = { ...filesOf([configMap('app'), DATABASE], 'inner'), ...filesOf([inner], 'root') };
+  const root = await start(scene, files, [inner], scene.clusterWide());
+  await scene.gittrack('suspend', root);
+  await scene.push(inner, { ...without([DATABASE], 'inner'), ...without([inner], 'root') });
+  await cluster.waitCondition(inner, 'Ready', { ...WAITING, message: /is not Ready, and needs a person$/ });
+});
+
 describe.concurrent('a root that stays behind', () => {
   test('stops only the commits that need it, and their track says so and reverts drift', async () => {
     const scene = await createPruneScene(cluster);

@@ -17,6 +17,7 @@ import { followSameReference, originOfTrack } from '../../../engine/model/spec/o
 import { referencesOf, versionAmong } from '../../../engine/model/spec/references.ts';
 import type { OpenStep } from '../../../engine/model/steps.ts';
 import { compareChildren } from '../../../engine/plan/children.ts';
+import { asToldTo } from '../../../engine/plan/dependencies.ts';
 import { causeIn } from '../../../engine/plan/root-cause.ts';
 import { Unavailable } from '../../../engine/render/supplier.ts';
 import type { Inputs } from '../fetch/inputs.ts';
@@ -220,7 +221,7 @@ export class WholeCommitCheck {
     const step = (message: string): OpenStep => ({ state: 'waiting', reason: 'WaitingForTrack', message });
     if (track.recorded)
       return step(`${titleOf(giver)} has applied ${object} from another commit. Roll that track back too`);
-    const { text } = causeIn(giver, this.context.caches.inventory);
+    const { text } = asToldTo(track, giver.key, causeIn(giver, this.context.caches.inventory));
     if (is === 'dropped' && !given.reference) {
       const which = object === titleOf(track) ? 'this track' : object;
       return step(
