@@ -51,6 +51,8 @@ const browserGlobals = [
   'window',
 ];
 const outer = ['cmd', 'hack', 'test'];
+/** All of the engine but its entry point. */
+const engineLayers = '(controllers/)?engine/(model|render|plan|apply|report)';
 /** The parts of `internal` that send requests, run programs or read a clock. */
 const impure = [
   'internal/kube/(client|connection|election|events|informer|objects|watch)',
@@ -144,8 +146,9 @@ export default defineConfig(
       ],
     },
   },
-  layer('controllers/shared', ['gittrack', 'gittrackobject', 'manager', ...outer]),
-  layer('controllers/gittrack', ['gittrackobject', 'manager', ...outer]),
-  layer('controllers/gittrackobject', ['gittrack', 'manager', ...outer]),
-  layer('cmd', ['controllers/gittrack(object)?', 'hack', 'test']),
+  layer('controllers/shared', [engineLayers, 'gittrack', 'gittrackobject', 'manager', ...outer]),
+  layer('controllers/gittrack', [engineLayers, 'gittrackobject', 'manager', ...outer]),
+  layer('controllers/gittrackobject', [engineLayers, 'gittrack', 'manager', ...outer]),
+  layer('controllers/manager', [engineLayers, ...outer]),
+  layer('cmd', [engineLayers, 'controllers/(gittrack|gittrackobject|shared)', 'hack', 'test']),
 );

@@ -1,12 +1,13 @@
 import type { PendingSync } from '../api/v1alpha1/revisions.ts';
 import type { PendingPrune } from '../api/v1alpha1/track-status.ts';
-import { titleOf, type Track } from '../controllers/engine/model/model.ts';
 import {
   approvalsOf,
   approvedText,
   approvePruneCommand,
-} from '../controllers/engine/report/views/approvals.ts';
-import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
+  readinessOf,
+  titleOf,
+  type Track,
+} from '../controllers/engine/index.ts';
 import { count, messageOf, shortSha } from '../internal/text.ts';
 import { ACTION_NOTES, approve } from './shared/actions.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';

@@ -7,7 +7,7 @@ import {
   NOTIFY_EVENTS,
   RECEIVER_TYPES,
 } from '../api/v1alpha1/receivers.ts';
-import type { Receiver } from '../controllers/engine/report/notify/receivers.ts';
+import type { Receiver } from '../controllers/engine/index.ts';
 import type { Settings } from '../controllers/manager/settings.ts';
 import { parseDuration } from '../internal/duration.ts';
 import type { Level } from '../internal/runtime/log.ts';

@@ -1,6 +1,6 @@
 // What the controller's flags come to.
 import { leaseName } from '../api/v1alpha1/installation.ts';
-import { Principal } from '../controllers/engine/model/principal.ts';
+import { Principal } from '../controllers/engine/index.ts';
 import type { NotifySettings, Settings } from '../controllers/manager/settings.ts';
 import { allowList } from '../internal/sources/allowed.ts';
 import { type ControllerFlags, PROBE_PORT } from './controller-flags.ts';

@@ -1,7 +1,6 @@
 import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { asArguments, readTrack, titleOf } from '../controllers/engine/model/model.ts';
-import { redactRefusal } from '../controllers/engine/model/refusals/redact.ts';
+import { asArguments, readTrack, redactRefusal, titleOf } from '../controllers/engine/index.ts';
 import { type JsonObject, mapValues } from '../internal/json.ts';
 import { SECRETS } from '../internal/kube/built-in.ts';
 import { hasCode, isOutcomeUnknown } from '../internal/kube/errors.ts';

@@ -1,22 +1,24 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import type { Inventory } from '../controllers/engine/model/inventory.ts';
 import {
   answerOf,
+  cascadeOf,
   type Child,
+  dataIn,
+  deletionWaitsFor,
+  descendantsOf,
+  holdsGuardedData,
+  type Inventory,
   resourceName,
   titleOf,
   type Track,
-} from '../controllers/engine/model/model.ts';
-import { cascadeOf, dataIn, holdsGuardedData } from '../controllers/engine/model/lifetime/data.ts';
-import { descendantsOf } from '../controllers/engine/model/lifetime/descendants.ts';
-import { deletionWaitsFor } from '../controllers/engine/report/views/readiness.ts';
+} from '../controllers/engine/index.ts';
 import { remove } from '../internal/kube/objects.ts';
 import { count, printable } from '../internal/text.ts';
 import { requestDataDeletion } from './delete/data.ts';
 import { runDeleteHooks } from './delete/hooks.ts';
 import { unmanageChildren } from './delete/unmanage.ts';
 import { readInventory } from './diff/surroundings.ts';
-import { type KubeContext, type ClusterFlags, connect } from './shared/cluster.ts';
+import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import { confirm, type Line, print, styled } from './shared/terminal.ts';
 import { getTrack, reread } from './shared/tracks.ts';

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe } from '../controllers/engine/model/identity.ts';
+import { describe } from '../controllers/engine/index.ts';
 import { isObject, type JsonObject, listAt, objectAt, stringAt } from '../internal/json.ts';
 import { CRDS, DEPLOYMENTS } from '../internal/kube/built-in.ts';
 import type { Client } from '../internal/kube/client.ts';

@@ -1,8 +1,6 @@
 import { basename, relative, resolve, sep } from 'node:path';
 import { existsSync } from 'node:fs';
-import { readTrack } from '../controllers/engine/model/model.ts';
-import { Principal } from '../controllers/engine/model/principal.ts';
-import { liveReader } from '../controllers/engine/render/supplier.ts';
+import { liveReader, Principal, readTrack } from '../controllers/engine/index.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { findCheckout } from '../internal/render/tree/directory-tree.ts';

@@ -1,9 +1,7 @@
 import { existsSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { API_VERSION } from '../api/v1alpha1/keys.ts';
-import { isTrackManifest } from '../controllers/engine/model/declared/declared-track.ts';
-import { readTrack } from '../controllers/engine/model/model.ts';
-import { renderTrack } from '../controllers/engine/render/render-track.ts';
+import { isTrackManifest, readTrack, renderTrack } from '../controllers/engine/index.ts';
 import { parseJson } from '../internal/json.ts';
 import { findDuplicates } from '../internal/render/duplicates.ts';
 import { formatNotice } from '../internal/render/notices.ts';

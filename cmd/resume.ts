@@ -1,7 +1,4 @@
-import { titleOf } from '../controllers/engine/model/model.ts';
-import { hasGate } from '../controllers/engine/plan/revision/admit.ts';
-import { foreseeChoice } from '../controllers/engine/plan/revision/foresee.ts';
-import { whyNotNewest } from '../controllers/engine/report/views/choice.ts';
+import { foreseeChoice, hasGate, titleOf, whyNotNewest } from '../controllers/engine/index.ts';
 import { shortSha } from '../internal/text.ts';
 import { asResumed, driftBeforeResume, requireAsShown, resume, resumptionOf } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';

@@ -1,7 +1,11 @@
 import type { RecordedRevision } from '../api/v1alpha1/revisions.ts';
-import { asArguments, titleOf, type Track } from '../controllers/engine/model/model.ts';
-import { lastGoodIn } from '../controllers/engine/model/revisions/history.ts';
-import { isExactRevision } from '../controllers/engine/model/revisions/pin.ts';
+import {
+  asArguments,
+  isExactRevision,
+  lastGoodIn,
+  titleOf,
+  type Track,
+} from '../controllers/engine/index.ts';
 import { shortSha } from '../internal/text.ts';
 import { ACTION_NOTES, requireAsShown, rollBack } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';

@@ -1,7 +1,11 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
-import { readTrack, titleOf, type Track } from '../controllers/engine/model/model.ts';
-import { withoutPassedOnValues } from '../controllers/engine/model/passed-on-values.ts';
-import { shareable } from '../controllers/engine/report/views/shareable.ts';
+import {
+  readTrack,
+  shareable,
+  titleOf,
+  type Track,
+  withoutPassedOnValues,
+} from '../controllers/engine/index.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { type Catalog, readCatalog } from '../internal/kube/discovery.ts';
 import { ifForbidden, isTransient } from '../internal/kube/errors.ts';

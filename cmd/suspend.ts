@@ -1,6 +1,6 @@
-import { titleOf } from '../controllers/engine/model/model.ts';
+import { titleOf } from '../controllers/engine/index.ts';
 import { suspend } from './shared/actions.ts';
-import { connect, type ClusterFlags } from './shared/cluster.ts';
+import { type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph } from './shared/layout.ts';
 import { print } from './shared/terminal.ts';
 import { getTrack } from './shared/tracks.ts';

@@ -1,7 +1,6 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
-import { titleOf, type Track } from '../controllers/engine/model/model.ts';
-import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
+import { readinessOf, titleOf, type Track } from '../controllers/engine/index.ts';
 import { afterReason } from '../internal/text.ts';
 import { forceSync, requestSync, whyNoSync } from './shared/actions.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';

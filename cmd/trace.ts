@@ -2,25 +2,23 @@ import type { Drift } from '../api/v1alpha1/child.ts';
 import { ChildAnnotation } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import {
+  type Child,
   childKindOf,
+  commitOf,
   describe,
+  editsIn,
+  fileOf,
   type Identity,
   identityOf,
   idOf,
-  servedKindOf,
-} from '../controllers/engine/model/identity.ts';
-import {
-  type Child,
-  fileOf,
+  originOfTrack,
   ownerOf,
   readChild,
   readTrack,
+  servedKindOf,
+  syncOf,
   type Track,
-} from '../controllers/engine/model/model.ts';
-import { editsIn } from '../controllers/engine/model/resource/drift.ts';
-import { originOfTrack } from '../controllers/engine/model/spec/origin.ts';
-import { syncOf } from '../controllers/engine/report/views/readiness.ts';
-import { commitOf } from '../controllers/engine/report/views/resource.ts';
+} from '../controllers/engine/index.ts';
 import { type Catalog, readCatalog, type ServedKind } from '../internal/kube/discovery.ts';
 import { ifForbidden } from '../internal/kube/errors.ts';
 import { controllerOf, groupOf, readMeta } from '../internal/kube/meta.ts';

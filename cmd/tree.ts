@@ -1,8 +1,13 @@
 import { conditionOf } from '../api/v1alpha1/conditions.ts';
-import { groupKind } from '../controllers/engine/model/identity.ts';
-import { asArguments, titleOf, type Track } from '../controllers/engine/model/model.ts';
-import { readinessOf } from '../controllers/engine/report/views/readiness.ts';
-import { type Leaf, leafOf } from '../controllers/engine/report/views/resource.ts';
+import {
+  asArguments,
+  groupKind,
+  type Leaf,
+  leafOf,
+  readinessOf,
+  titleOf,
+  type Track,
+} from '../controllers/engine/index.ts';
 import { groupBy } from '../internal/group-by.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { inParallel } from '../internal/parallel.ts';

@@ -2,8 +2,7 @@
 
 import type { DataObject } from '../../api/v1alpha1/child.ts';
 import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
-import { cascadeOf, dataId, dataIn } from '../../controllers/engine/model/lifetime/data.ts';
-import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
+import { cascadeOf, dataId, dataIn, titleOf, type Track } from '../../controllers/engine/index.ts';
 import { firstFew } from '../../internal/text.ts';
 import { readInventory } from '../diff/surroundings.ts';
 import { annotate } from '../shared/actions.ts';

@@ -1,9 +1,7 @@
 // Has the controller run a track's delete hooks, which it can do only while the track is still there.
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
-import { deleteRequestOf } from '../../controllers/engine/model/hooks.ts';
-import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
-import { readinessOf } from '../../controllers/engine/report/views/readiness.ts';
+import { deleteRequestOf, readinessOf, titleOf, type Track } from '../../controllers/engine/index.ts';
 import { annotate } from '../shared/actions.ts';
 import type { KubeContext } from '../shared/cluster.ts';
 import { paragraph } from '../shared/layout.ts';

@@ -1,6 +1,5 @@
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { handedTo, wasLastWrittenBy } from '../../controllers/engine/model/claims.ts';
-import { ownerOf, type Track } from '../../controllers/engine/model/model.ts';
+import { handedTo, ownerOf, type Track, wasLastWrittenBy } from '../../controllers/engine/index.ts';
 import { isStale } from '../../internal/kube/errors.ts';
 import { remove } from '../../internal/kube/objects.ts';
 import { inParallel } from '../../internal/parallel.ts';

@@ -1,12 +1,15 @@
 // Compares what Git declares with a cluster.
-import { hiddenValuesOf } from '../../controllers/engine/model/hidden-fields.ts';
-import { isTrack } from '../../controllers/engine/model/identity.ts';
-import { innerTrackKeys } from '../../controllers/engine/model/lifetime/descendants.ts';
-import { titleOf, type Track } from '../../controllers/engine/model/model.ts';
-import { Principal } from '../../controllers/engine/model/principal.ts';
-import type { Scope } from '../../controllers/engine/model/scope.ts';
-import { followSameReference } from '../../controllers/engine/model/spec/origin.ts';
-import { liveReader } from '../../controllers/engine/render/supplier.ts';
+import {
+  followSameReference,
+  hiddenValuesOf,
+  innerTrackKeys,
+  isTrack,
+  liveReader,
+  Principal,
+  type Scope,
+  titleOf,
+  type Track,
+} from '../../controllers/engine/index.ts';
 import { remembered } from '../../internal/remember.ts';
 import { firstFew } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';

@@ -1,8 +1,11 @@
-import { objectOf } from '../../controllers/engine/model/declared/desired.ts';
-import { hiddenValuesOf, liveHiddenFieldsOf } from '../../controllers/engine/model/hidden-fields.ts';
-import type { Identity } from '../../controllers/engine/model/identity.ts';
-import type { Child } from '../../controllers/engine/model/model.ts';
-import type { RevisionChoice } from '../../controllers/engine/plan/revision/choice.ts';
+import {
+  type Child,
+  hiddenValuesOf,
+  type Identity,
+  liveHiddenFieldsOf,
+  objectOf,
+  type RevisionChoice,
+} from '../../controllers/engine/index.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import { valuesAt } from '../../internal/render/manifests/hidden.ts';
 import type { Manifest } from '../../internal/render/types.ts';

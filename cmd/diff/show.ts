@@ -1,5 +1,5 @@
 // The report for a terminal.
-import { describe } from '../../controllers/engine/model/identity.ts';
+import { describe } from '../../controllers/engine/index.ts';
 import { shortSha } from '../../internal/text.ts';
 import { paragraph, wrap } from '../shared/layout.ts';
 import { type Line, print, type Style, styled } from '../shared/terminal.ts';

@@ -1,9 +1,13 @@
 // What the controller knows from its caches and flags, put together from lists.
 import { API_VERSION, Label } from '../../api/v1alpha1/keys.ts';
-import type { Cluster } from '../../controllers/engine/model/cluster.ts';
-import { Inventory } from '../../controllers/engine/model/inventory.ts';
-import { readChild, readTrack, type Track } from '../../controllers/engine/model/model.ts';
-import type { Scope } from '../../controllers/engine/model/scope.ts';
+import {
+  type Cluster,
+  Inventory,
+  readChild,
+  readTrack,
+  type Scope,
+  type Track,
+} from '../../controllers/engine/index.ts';
 import { readCatalog } from '../../internal/kube/discovery.ts';
 import { ifForbidden } from '../../internal/kube/errors.ts';
 import type { KubeContext } from '../shared/cluster.ts';

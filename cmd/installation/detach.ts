@@ -1,7 +1,7 @@
 // Cuts every tie by which deleting a track or a child could delete something else, and proves it.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
-import { detach } from '../../controllers/engine/apply/detach.ts';
+import { detach } from '../../controllers/engine/index.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { hasFinalizer, readMeta } from '../../internal/kube/meta.ts';

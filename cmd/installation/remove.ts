@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { CONTROLLER_LABELS, CONTROLLER_SELECTOR } from '../../api/v1alpha1/installation.ts';
 import { GROUP, Label } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { groupKind, identityOf } from '../../controllers/engine/model/identity.ts';
+import { groupKind, identityOf } from '../../controllers/engine/index.ts';
 import { CRDS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import type { ServedKind } from '../../internal/kube/discovery.ts';

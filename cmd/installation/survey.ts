@@ -1,7 +1,7 @@
 // What depends on tracks and children, by live reads of the whole cluster. A resource need not carry our label or
 // match its child, and the collector goes by the references alone, so every kind is read.
 import { GROUP } from '../../api/v1alpha1/keys.ts';
-import { describe } from '../../controllers/engine/model/identity.ts';
+import { describe } from '../../controllers/engine/index.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { readCatalog, type ServedKind } from '../../internal/kube/discovery.ts';
 import { hasCode } from '../../internal/kube/errors.ts';

@@ -1,7 +1,7 @@
 // Reads the old tool's objects as they were before a take-over changed them, so that a second run converts the same.
 import * as z from 'zod';
 import { GROUP } from '../../api/v1alpha1/keys.ts';
-import { type Identity, servedKindOf } from '../../controllers/engine/model/identity.ts';
+import { type Identity, servedKindOf } from '../../controllers/engine/index.ts';
 import { type JsonObject, objectAt, parseJson, stringAt } from '../../internal/json.ts';
 import { Client } from '../../internal/kube/client.ts';
 import { Catalog, type ServedKind } from '../../internal/kube/discovery.ts';

@@ -1,7 +1,6 @@
 // What the converters build their tracks and Secrets from.
 import { posix } from 'node:path';
-import { SECRET } from '../../controllers/engine/model/identity.ts';
-import { readTrack } from '../../controllers/engine/model/model.ts';
+import { readTrack, SECRET } from '../../controllers/engine/index.ts';
 import {
   canonicalJson,
   isObject,

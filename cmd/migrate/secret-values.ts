@@ -1,6 +1,6 @@
 // Keeps what looks like a credential out of the folder.
 import { posix } from 'node:path';
-import { SECRET } from '../../controllers/engine/model/identity.ts';
+import { SECRET } from '../../controllers/engine/index.ts';
 import {
   at,
   canonicalJson,

@@ -1,7 +1,6 @@
 // What a converter is given, and what it returns. There is one converter for each tool.
 import type { TrackSpec } from '../../api/v1alpha1/track.ts';
-import type { Identity } from '../../controllers/engine/model/identity.ts';
-import type { RenderEnvironment } from '../../controllers/engine/render/render-track.ts';
+import type { Identity, RenderEnvironment } from '../../controllers/engine/index.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import type { ResourceType } from '../../internal/kube/objects.ts';
 import { LiveObjects } from './live.ts';

@@ -1,12 +1,16 @@
 // Renders a track from its manifest, which need not be in the cluster.
-import { checkedTrackIn } from '../../controllers/engine/model/declared/declared-track.ts';
-import { objectOf } from '../../controllers/engine/model/declared/desired.ts';
-import type { Track } from '../../controllers/engine/model/model.ts';
-import { Principal } from '../../controllers/engine/model/principal.ts';
-import { accountOf } from '../../controllers/engine/model/scope.ts';
-import { referenceKey } from '../../controllers/engine/model/spec/references.ts';
-import { renderTrack } from '../../controllers/engine/render/render-track.ts';
-import { liveReader, readReferenced, type Supplier } from '../../controllers/engine/render/supplier.ts';
+import {
+  accountOf,
+  checkedTrackIn,
+  liveReader,
+  objectOf,
+  Principal,
+  readReferenced,
+  referenceKey,
+  renderTrack,
+  type Supplier,
+  type Track,
+} from '../../controllers/engine/index.ts';
 import { findings } from '../../internal/render/notices.ts';
 import type { Findings, Manifest } from '../../internal/render/types.ts';
 import { messageOf } from '../../internal/text.ts';

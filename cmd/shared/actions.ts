@@ -2,16 +2,17 @@
 import { actedBySuffix, forcedSuffix, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import type { RecordedRevision } from '../../api/v1alpha1/revisions.ts';
 import {
+  activeRollback,
   asArguments,
+  describeDrift,
+  foreseeChoice,
   kubectlTarget,
+  pinOf,
+  pinValue,
   resourceName,
   titleOf,
   type Track,
-} from '../../controllers/engine/model/model.ts';
-import { describeDrift } from '../../controllers/engine/model/resource/drift.ts';
-import { pinOf, pinValue } from '../../controllers/engine/model/revisions/pin.ts';
-import { foreseeChoice } from '../../controllers/engine/plan/revision/foresee.ts';
-import { activeRollback } from '../../controllers/engine/plan/revision/rollback.ts';
+} from '../../controllers/engine/index.ts';
 import { stringAt } from '../../internal/json.ts';
 import { SELF_REVIEWS } from '../../internal/kube/built-in.ts';
 import { ifForbidden } from '../../internal/kube/errors.ts';

@@ -2,12 +2,19 @@
 import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
-import type { Track } from '../../controllers/engine/model/model.ts';
-import { type Origin, originOfTrack, requireRevision } from '../../controllers/engine/model/spec/origin.ts';
-import { specProblem } from '../../controllers/engine/model/spec/spec-problems.ts';
-import { namingSecretOf, readRemote, readTrustedKeys } from '../../controllers/engine/render/remote.ts';
-import type { RenderEnvironment } from '../../controllers/engine/render/render-track.ts';
-import { type Supplier, Unavailable } from '../../controllers/engine/render/supplier.ts';
+import {
+  namingSecretOf,
+  type Origin,
+  originOfTrack,
+  readRemote,
+  readTrustedKeys,
+  type RenderEnvironment,
+  requireRevision,
+  specProblem,
+  type Supplier,
+  type Track,
+  Unavailable,
+} from '../../controllers/engine/index.ts';
 import { remembered } from '../../internal/remember.ts';
 import { findCheckout } from '../../internal/render/tree/directory-tree.ts';
 import { startSources } from '../../internal/sources/client.ts';

@@ -1,19 +1,23 @@
 // Reads the live resources of a track's children, and finds the drift that a suspended track does not report.
 import type { Drift } from '../../api/v1alpha1/child.ts';
 import { Label } from '../../api/v1alpha1/keys.ts';
-import { guessUpdate } from '../../controllers/engine/apply/foresee.ts';
-import { groupKind, servedKindOf } from '../../controllers/engine/model/identity.ts';
-import type { Child, Track } from '../../controllers/engine/model/model.ts';
-import { Problem } from '../../controllers/engine/model/resource/problem.ts';
-import { readTarget, type Target } from '../../controllers/engine/model/resource/target.ts';
 import {
   changeByOthers,
+  type Child,
   deletionByOthers,
+  groupKind,
+  guessUpdate,
+  type LiveResource,
   mayHaveDrifted,
+  Problem,
+  readTarget,
+  servedKindOf,
+  type Sync,
+  syncOf,
   syncWhileSuspended,
-} from '../../controllers/engine/report/views/drift.ts';
-import { type Sync, syncOf } from '../../controllers/engine/report/views/readiness.ts';
-import type { LiveResource } from '../../controllers/engine/report/views/resource.ts';
+  type Target,
+  type Track,
+} from '../../controllers/engine/index.ts';
 import { groupBy } from '../../internal/group-by.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { type Catalog, readCatalog } from '../../internal/kube/discovery.ts';

@@ -1,10 +1,16 @@
 import type { HistoryEntry, RecordedRevision } from '../../api/v1alpha1/revisions.ts';
-import { type Recorded, staysBehind, type Track } from '../../controllers/engine/model/model.ts';
-import { isSameChange } from '../../controllers/engine/model/revisions/fingerprint.ts';
-import { lastGoodIn, runLength } from '../../controllers/engine/model/revisions/history.ts';
-import { pinValue } from '../../controllers/engine/model/revisions/pin.ts';
-import { asRecorded, RECIPE_LOST } from '../../controllers/engine/model/revisions/recipe.ts';
-import { isReplaced } from '../../controllers/engine/model/spec/origin.ts';
+import {
+  asRecorded,
+  isReplaced,
+  isSameChange,
+  lastGoodIn,
+  pinValue,
+  RECIPE_LOST,
+  type Recorded,
+  runLength,
+  staysBehind,
+  type Track,
+} from '../../controllers/engine/index.ts';
 import { messageOf, shortSha } from '../../internal/text.ts';
 import { compareWithCluster } from '../diff/compare.ts';
 import type { Report } from '../diff/findings.ts';

@@ -1,7 +1,7 @@
 // How the states of a track and a resource look on a terminal.
 import type { PendingSync } from '../../api/v1alpha1/revisions.ts';
 import type { PendingPrune } from '../../api/v1alpha1/track-status.ts';
-import type { Readiness, SyncState } from '../../controllers/engine/report/views/readiness.ts';
+import type { Readiness, SyncState } from '../../controllers/engine/index.ts';
 import { wrap } from './layout.ts';
 import { type Line, type Style, styled } from './terminal.ts';
 

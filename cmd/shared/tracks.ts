@@ -7,7 +7,7 @@ import {
   readChild,
   readTrack,
   type Track,
-} from '../../controllers/engine/model/model.ts';
+} from '../../controllers/engine/index.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import { hasCode, ifForbidden } from '../../internal/kube/errors.ts';
 import { withMetadata } from '../../internal/kube/meta.ts';

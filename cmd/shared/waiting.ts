@@ -1,6 +1,6 @@
 // For the subcommands that wait until a track has done something.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Track } from '../../controllers/engine/model/model.ts';
+import type { Track } from '../../controllers/engine/index.ts';
 import { isTransient } from '../../internal/kube/errors.ts';
 import type { KubeContext } from './cluster.ts';
 import { paint, widthOf } from './terminal.ts';

@@ -1,33 +1,27 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
-import { isFailing } from '../../controllers/engine/model/health.ts';
 import {
   appliedCommit,
-  type Child,
-  fileOf,
-  resourceName,
-  titleOf,
-  type Track,
-} from '../../controllers/engine/model/model.ts';
-import { isEarly } from '../../controllers/engine/plan/prune/brake.ts';
-import {
   approvalsOf,
   approvedText,
   approvePruneCommand,
-} from '../../controllers/engine/report/views/approvals.ts';
-import { heldPruneText } from '../../controllers/engine/report/views/display-state.ts';
-import {
-  healthBesidesReady,
-  readinessOf,
-  type SyncState,
-} from '../../controllers/engine/report/views/readiness.ts';
-import {
   brokenBy,
+  type Child,
+  fileOf,
+  healthBesidesReady,
+  heldPruneText,
   historyRows,
   ignoredCount,
   inSyncCount,
+  isEarly,
+  isFailing,
   newsOf,
+  readinessOf,
+  resourceName,
   sourceSummary,
-} from '../../controllers/engine/report/views/track.ts';
+  type SyncState,
+  titleOf,
+  type Track,
+} from '../../controllers/engine/index.ts';
 import { groupBy } from '../../internal/group-by.ts';
 import { count, shortSha } from '../../internal/text.ts';
 import { ago } from '../shared/age.ts';

@@ -1,7 +1,10 @@
-import type { Track } from '../../controllers/engine/model/model.ts';
-import { stalledStage } from '../../controllers/engine/report/status/unresolved.ts';
-import { healthBesidesReady, readinessOf } from '../../controllers/engine/report/views/readiness.ts';
-import { inSyncCount } from '../../controllers/engine/report/views/track.ts';
+import {
+  healthBesidesReady,
+  inSyncCount,
+  readinessOf,
+  stalledStage,
+  type Track,
+} from '../../controllers/engine/index.ts';
 import { afterReason, shortSha } from '../../internal/text.ts';
 import { columnWidths, fitted, heading, tableRow } from '../shared/layout.ts';
 import { readinessStyle } from '../shared/states.ts';

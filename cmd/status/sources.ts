@@ -1,6 +1,5 @@
 // The sections of `gittrack status NAME` on where the objects come from, and on hooks.
-import type { Track } from '../../controllers/engine/model/model.ts';
-import { otherInputs, shownHooks } from '../../controllers/engine/report/views/track.ts';
+import { otherInputs, shownHooks, type Track } from '../../controllers/engine/index.ts';
 import { table } from '../shared/layout.ts';
 import { type Line, styled } from '../shared/terminal.ts';
 

@@ -1,7 +1,7 @@
 // The children that have no track. They go on working, and no track's status tells of them.
 import { ChildAnnotation } from '../../api/v1alpha1/keys.ts';
-import { KINDS, type ChildKind } from '../../api/v1alpha1/kinds.ts';
-import { ownerOf, readChild, resourceName } from '../../controllers/engine/model/model.ts';
+import { type ChildKind, KINDS } from '../../api/v1alpha1/kinds.ts';
+import { ownerOf, readChild, resourceName } from '../../controllers/engine/index.ts';
 import { listAll } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';

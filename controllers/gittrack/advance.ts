@@ -1,11 +1,16 @@
 // Plans one revision, executes one phase of that plan, and reports.
 import { setImmediate } from 'node:timers/promises';
 import { wallClock } from '../../internal/runtime/clock.ts';
-import { isNewRequest, type Track } from '../engine/model/model.ts';
-import type { Operation } from '../engine/plan/operations.ts';
-import { nextPhase, planSync, type SyncPlan } from '../engine/plan/plan.ts';
-import type { StatusReport } from '../engine/report/status/conditions.ts';
-import { reportOn } from '../engine/report/status/report.ts';
+import {
+  isNewRequest,
+  nextPhase,
+  type Operation,
+  planSync,
+  reportOn,
+  type StatusReport,
+  type SyncPlan,
+  type Track,
+} from '../engine/index.ts';
 import { executePhase } from './execute/execute.ts';
 import type { PassResult, Prepared } from './source/reader.ts';
 import { type TrackContext, TrackState } from './state.ts';

@@ -2,10 +2,7 @@
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import { Slots } from '../../internal/runtime/slots.ts';
 import type { Sources } from '../../internal/sources/types.ts';
-import type { Track } from '../engine/model/model.ts';
-import { isStored } from '../engine/model/principal.ts';
-import { inShard } from '../engine/model/scope.ts';
-import { SharedRenders } from '../engine/render/shared-renders.ts';
+import { inShard, isStored, SharedRenders, type Track } from '../engine/index.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { requestFetch } from '../shared/fetch-request.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';

@@ -1,8 +1,6 @@
 import { parseDuration } from '../../internal/duration.ts';
 import type { Slots } from '../../internal/runtime/slots.ts';
-import type { Child, Track } from '../engine/model/model.ts';
-import type { Stored } from '../engine/model/principal.ts';
-import type { Timer } from '../engine/plan/revision/choice.ts';
+import type { Child, Stored, Timer, Track } from '../engine/index.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
 import { OperationFailures } from './execute/failures.ts';

@@ -4,11 +4,22 @@ import { jsonEqual } from '../../internal/json.ts';
 import { controllerOf } from '../../internal/kube/meta.ts';
 import { isTouched } from '../../internal/render/delta.ts';
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
-import { claimsOn, handedTo } from '../engine/model/claims.ts';
-import { groupKind, isTrack, SECRET } from '../engine/model/identity.ts';
-import { tracksConcernedWith, type Inventory } from '../engine/model/inventory.ts';
-import { isReady, ownerOf, type Child, type Track } from '../engine/model/model.ts';
-import { dependencyKeys, dependsOn, waitsForDependency } from '../engine/plan/dependencies.ts';
+import {
+  type Child,
+  claimsOn,
+  dependencyKeys,
+  dependsOn,
+  groupKind,
+  handedTo,
+  type Inventory,
+  isReady,
+  isTrack,
+  ownerOf,
+  SECRET,
+  type Track,
+  tracksConcernedWith,
+  waitsForDependency,
+} from '../engine/index.ts';
 import type { TrackState } from './state.ts';
 import { PROGRESS_MS } from './status/write-status.ts';
 

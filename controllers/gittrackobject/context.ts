@@ -1,11 +1,7 @@
 import type { Client } from '../../internal/kube/client.ts';
 import type { Informer } from '../../internal/kube/informer.ts';
-import type { Track } from '../engine/model/model.ts';
-import type { Resource } from '../engine/model/resource/resource.ts';
-import type { Target } from '../engine/model/resource/target.ts';
+import type { Accounts, DryRuns, Resource, Target, Track } from '../engine/index.ts';
 import type { Context } from '../shared/context.ts';
-import type { Accounts } from '../engine/apply/accounts.ts';
-import type { DryRuns } from '../engine/apply/dry-runs.ts';
 import type { HungWebhooks } from './hung-webhooks.ts';
 import type { Autoscalers } from './observe/autoscalers.ts';
 import type { ResourceWatches } from './observe/watches.ts';

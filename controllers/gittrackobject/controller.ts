@@ -1,10 +1,6 @@
 // Runs the child reconciler, and holds what it remembers of each child.
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
-import { Accounts } from '../engine/apply/accounts.ts';
-import { DryRuns } from '../engine/apply/dry-runs.ts';
-import { ownerOf } from '../engine/model/model.ts';
-import { isStored } from '../engine/model/principal.ts';
-import { handlesChild } from '../engine/model/scope.ts';
+import { Accounts, DryRuns, handlesChild, isStored, ownerOf } from '../engine/index.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { childFields } from '../shared/events/log-sink.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';

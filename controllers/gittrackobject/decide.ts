@@ -1,10 +1,12 @@
 // Decides from the caches whether a child's resource needs any request.
-import { handedTo } from '../engine/model/claims.ts';
-import { ownerOf } from '../engine/model/model.ts';
-import { checkAccountAllowed } from '../engine/model/resource/account.ts';
-import { Problem } from '../engine/model/resource/problem.ts';
-import type { Resource } from '../engine/model/resource/resource.ts';
-import type { SyncOutcome } from '../engine/report/status/child-status.ts';
+import {
+  checkAccountAllowed,
+  handedTo,
+  ownerOf,
+  Problem,
+  type Resource,
+  type SyncOutcome,
+} from '../engine/index.ts';
 import { isHook } from './apply/hook.ts';
 import type { Attempt } from './context.ts';
 import { expiredJob } from './observe/jobs.ts';

@@ -1,11 +1,8 @@
 import { hasCode } from '../../internal/kube/errors.ts';
 import { messageOf } from '../../internal/text.ts';
-import { answerOf, type Child } from '../engine/model/model.ts';
-import { Problem } from '../engine/model/resource/problem.ts';
-import { isWebhookTimeout } from '../engine/model/refusals/explain.ts';
-import type { SyncOutcome } from '../engine/report/status/child-status.ts';
+import { answerOf, type Child, isWebhookTimeout, Problem, type SyncOutcome } from '../engine/index.ts';
 import type { Context } from '../shared/context.ts';
-import { nextFailure, waitMs, type Failure } from '../shared/failure.ts';
+import { type Failure, nextFailure, waitMs } from '../shared/failure.ts';
 import type { Handle } from '../shared/handle.ts';
 
 /** A child's run of failures: when to try again, and when to say so. */

@@ -5,9 +5,7 @@ import { type Client, DEADLINE_MS } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { find, listAll } from '../../internal/kube/objects.ts';
 import { firstFew } from '../../internal/text.ts';
-import { webhooksFor } from '../engine/model/refusals/webhooks.ts';
-import { Problem } from '../engine/model/resource/problem.ts';
-import type { Target } from '../engine/model/resource/target.ts';
+import { Problem, type Target, webhooksFor } from '../engine/index.ts';
 
 const CONFIGURATIONS = ['mutating', 'validating'].map((sort) => ({
   apiVersion: 'admissionregistration.k8s.io/v1',

@@ -3,12 +3,20 @@ import { ChildAnnotation } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import type { Health } from '../../internal/health/rule.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
-import { detach } from '../engine/apply/detach.ts';
-import type { Inventory } from '../engine/model/inventory.ts';
-import { type Child, mayOwn, ownerOf, type Track, type TrackRef } from '../engine/model/model.ts';
-import { isJob } from '../engine/model/resource/resource.ts';
-import { newFailure, type SyncOutcome, withoutHiddenValues } from '../engine/report/status/child-status.ts';
-import { innerTrackHealth } from '../engine/report/status/health.ts';
+import {
+  type Child,
+  detach,
+  innerTrackHealth,
+  type Inventory,
+  isJob,
+  mayOwn,
+  newFailure,
+  ownerOf,
+  type SyncOutcome,
+  type Track,
+  type TrackRef,
+  withoutHiddenValues,
+} from '../engine/index.ts';
 import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { applyResource } from './apply/apply.ts';
 import { finalize } from './apply/finalize.ts';

@@ -1,5 +1,4 @@
-import type { Child } from '../engine/model/model.ts';
-import type { Stored } from '../engine/model/principal.ts';
+import type { Child, Stored } from '../engine/index.ts';
 import type { Context } from '../shared/context.ts';
 import { Handle } from '../shared/handle.ts';
 import { Attachment } from './apply/attachment.ts';

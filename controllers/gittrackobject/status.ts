@@ -1,7 +1,6 @@
 import { jsonEqual } from '../../internal/json.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
-import type { Child } from '../engine/model/model.ts';
-import { childStatusFor, type SyncOutcome } from '../engine/report/status/child-status.ts';
+import { type Child, childStatusFor, type SyncOutcome } from '../engine/index.ts';
 import type { Handle } from '../shared/handle.ts';
 import type { ClusterHealthChecks } from '../shared/health-checks.ts';
 import type { DriftHistory } from './drift/history.ts';

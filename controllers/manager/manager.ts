@@ -17,7 +17,7 @@ import { RightOfWay } from '../../internal/runtime/right-of-way.ts';
 import { sleep } from '../../internal/runtime/time.ts';
 import { startSources } from '../../internal/sources/client.ts';
 import type { Sources } from '../../internal/sources/types.ts';
-import { handlesChild, inShard } from '../engine/model/scope.ts';
+import { handlesChild, inShard } from '../engine/index.ts';
 import { TrackController } from '../gittrack/controller.ts';
 import { ChildController } from '../gittrackobject/controller.ts';
 import { Caches } from '../shared/caches.ts';

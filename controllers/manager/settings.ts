@@ -1,10 +1,7 @@
 import type { BindAddress } from '../../internal/runtime/serve.ts';
 import type { AllowList } from '../../internal/sources/allowed.ts';
 import type { GitSettings } from '../../internal/sources/remote.ts';
-import { Principal } from '../engine/model/principal.ts';
-import type { Scope } from '../engine/model/scope.ts';
-import type { Receiver } from '../engine/report/notify/receivers.ts';
-
+import { Principal, type Receiver, type Scope } from '../engine/index.ts';
 import type { HealthChecksSource } from '../shared/health-checks.ts';
 
 export interface NotifySettings {

@@ -4,10 +4,16 @@ import type { Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import type { Log } from '../../internal/runtime/log.ts';
-import { Inventory } from '../engine/model/inventory.ts';
-import type { Child, Owner, Track } from '../engine/model/model.ts';
-import { fromApiServer } from '../engine/model/principal.ts';
-import { childKinds, type Scope, trackKinds } from '../engine/model/scope.ts';
+import {
+  type Child,
+  childKinds,
+  fromApiServer,
+  Inventory,
+  type Owner,
+  type Scope,
+  type Track,
+  trackKinds,
+} from '../engine/index.ts';
 import { Deletions } from './deletions.ts';
 import { Namespaces } from './namespaces.ts';
 

@@ -9,17 +9,18 @@ import { Informer } from '../../internal/kube/informer.ts';
 import { groupOf, keyOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { MultiMap } from '../../internal/runtime/multimap.ts';
 import {
+  CLAIM,
   describe,
   groupKind,
   type Identity,
   identityOf,
   idOf,
+  isStorageKind,
   NAMESPACE,
   RBAC_GROUP,
+  type Scope,
   servedKindOf,
-} from '../engine/model/identity.ts';
-import { CLAIM, isStorageKind } from '../engine/model/lifetime/data-kinds.ts';
-import type { Scope } from '../engine/model/scope.ts';
+} from '../engine/index.ts';
 
 type Kind = Pick<Identity, 'group' | 'kind'>;
 

@@ -1,6 +1,4 @@
-import { type Declaration, sameSpec } from '../engine/model/declaration.ts';
-import { Inventory } from '../engine/model/inventory.ts';
-import { type Child, ownerOf, type Track } from '../engine/model/model.ts';
+import { type Child, type Declaration, Inventory, ownerOf, sameSpec, type Track } from '../engine/index.ts';
 
 interface Published {
   objects: ReadonlyMap<string, Declaration>;

@@ -11,7 +11,7 @@ import { isOutcomeUnknown, isStale } from '../../internal/kube/errors.ts';
 import { hasFinalizer, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { find, patch } from '../../internal/kube/objects.ts';
 import { instant, instantIn, msUntil } from '../../internal/runtime/clock.ts';
-import type { Owner } from '../engine/model/model.ts';
+import type { Owner } from '../engine/index.ts';
 import type { Caches } from './caches.ts';
 
 /** A fence that another process raised: the server drops a dead client's requests, but not in an instant. */

@@ -4,7 +4,7 @@ import type { Client } from '../../internal/kube/client.ts';
 import { patch } from '../../internal/kube/objects.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { messageOf } from '../../internal/text.ts';
-import { type Track, trackName } from '../engine/model/model.ts';
+import { type Track, trackName } from '../engine/index.ts';
 
 /** Asks the process that polls for the track to fetch. Requests with the same `id` count as one. */
 export async function requestFetch(

@@ -3,7 +3,7 @@ import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import { at, type JsonObject } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { patch, replaceStatus } from '../../internal/kube/objects.ts';
-import type { Owner } from '../engine/model/model.ts';
+import type { Owner } from '../engine/index.ts';
 import type { Context } from './context.ts';
 import { Fence, guardedByOwner } from './fence.ts';
 

@@ -12,7 +12,7 @@ import { groupOf, keyOf, type Meta, readMeta } from '../../internal/kube/meta.ts
 import { parseObject } from '../../internal/render/manifests/yaml.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { messageOf, printable, truncate } from '../../internal/text.ts';
-import { groupKind, type Identity, SECRET } from '../engine/model/identity.ts';
+import { groupKind, type Identity, SECRET } from '../engine/index.ts';
 
 const LONGEST_RULE = 4096;
 

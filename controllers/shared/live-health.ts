@@ -1,7 +1,6 @@
 import type { ChildHealth } from '../../api/v1alpha1/child.ts';
 import { jsonEqual } from '../../internal/json.ts';
-import { answerOf, type Child } from '../engine/model/model.ts';
-import { isFailing } from '../engine/model/health.ts';
+import { answerOf, type Child, isFailing } from '../engine/index.ts';
 
 const essenceOf = (health: ChildHealth | undefined) => (isFailing(health) ? health : health?.state);
 

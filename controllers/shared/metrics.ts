@@ -2,10 +2,15 @@ import { collectDefaultMetrics, Counter, Gauge, Histogram, Registry } from 'prom
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
 import { displayUrl } from '../../internal/sources/git/url.ts';
-import { failingHealthOf } from '../engine/model/health.ts';
-import { answerOf, type Child, isReady, type Track } from '../engine/model/model.ts';
-import { originOfTrack } from '../engine/model/spec/origin.ts';
-import { isEarly } from '../engine/plan/prune/brake.ts';
+import {
+  answerOf,
+  type Child,
+  failingHealthOf,
+  isEarly,
+  isReady,
+  originOfTrack,
+  type Track,
+} from '../engine/index.ts';
 
 const SECONDS = [0.005, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120];
 /** Faros's bounds, which dashboards may name, and four more below a minute. */

@@ -1,5 +1,5 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
-import type { Track } from '../engine/model/model.ts';
+import type { Track } from '../engine/index.ts';
 
 /**
  * The tracks that are suspended, or have been resumed and have not caught up with Git yet. Their drift is not reverted:

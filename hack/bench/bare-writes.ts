@@ -1,12 +1,11 @@
 // The floor of a first sync: the three writes that each object needs, with no clone, watch, cache or log.
 import { API_VERSION } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import { encodeData } from '../../controllers/engine/model/child-data.ts';
-import { readChild, referenceTo } from '../../controllers/engine/model/model.ts';
+import { encodeData, readChild, referenceTo } from '../../controllers/engine/index.ts';
 import { canonicalJson } from '../../internal/json.ts';
 import { objectPath } from '../../internal/kube/objects.ts';
 import { timed } from './figures.ts';
-import { inParallel, upTo, type Rig } from './rig.ts';
+import { inParallel, type Rig, upTo } from './rig.ts';
 import { nthObject } from './workload.ts';
 
 /** No controller may be running, since it would act on these children. */

@@ -4,7 +4,7 @@ import { createServer } from 'node:https';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { dump } from 'js-yaml';
-import { isReady } from '../../controllers/engine/model/model.ts';
+import { isReady } from '../../controllers/engine/index.ts';
 import { loopbackCertificate } from '../certificate.ts';
 import { eventually } from '../eventually.ts';
 import type { Files } from '../git-server.ts';

@@ -1,10 +1,10 @@
 // Many tracks on one repository, and many repositories.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isReady } from '../../controllers/engine/model/model.ts';
+import { isReady } from '../../controllers/engine/index.ts';
 import { isWrite } from '../control-plane/index.ts';
 import type { Repository } from '../git-server.ts';
-import { timed, type Figures } from './figures.ts';
-import { inParallel, upTo, type Rig } from './rig.ts';
+import { type Figures, timed } from './figures.ts';
+import { inParallel, type Rig, upTo } from './rig.ts';
 import { cpuSeconds, memoryMb } from './usage.ts';
 import { workload } from './workload.ts';
 

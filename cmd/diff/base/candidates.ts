@@ -2,11 +2,12 @@
 import {
   checkedTrackIn,
   isTrackManifest,
+  readTrack,
+  renderOptionsOf,
+  specProblem,
+  type Track,
   trackIn,
-} from '../../../controllers/engine/model/declared/declared-track.ts';
-import { readTrack, type Track } from '../../../controllers/engine/model/model.ts';
-import { renderOptionsOf } from '../../../controllers/engine/model/spec/render-options.ts';
-import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
+} from '../../../controllers/engine/index.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import type { Manifest } from '../../../internal/render/types.ts';

@@ -1,8 +1,11 @@
 // Compares the working tree with another revision, which stands in for the cluster.
-import { Inventory } from '../../../controllers/engine/model/inventory.ts';
-import { referenceTo, type Track } from '../../../controllers/engine/model/model.ts';
-import type { Scope } from '../../../controllers/engine/model/scope.ts';
-import type { RenderEnvironment } from '../../../controllers/engine/render/render-track.ts';
+import {
+  Inventory,
+  referenceTo,
+  type RenderEnvironment,
+  type Scope,
+  type Track,
+} from '../../../controllers/engine/index.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { withRenderEnvironment } from '../../shared/rendering.ts';
 import type { CompareFlags } from '../compare.ts';

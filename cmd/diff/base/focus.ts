@@ -1,7 +1,5 @@
 // Narrows what a whole tree would do to the tracks that the user asked about.
-import { identityOfTrack } from '../../../controllers/engine/model/model.ts';
-import { idOf } from '../../../controllers/engine/model/identity.ts';
-import { identityFor } from '../../../controllers/engine/model/spec/render-options.ts';
+import { identityFor, identityOfTrack, idOf } from '../../../controllers/engine/index.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { TrackFindings } from '../plan/report.ts';
 import type { TrackNode } from '../tree/walk.ts';

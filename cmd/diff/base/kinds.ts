@@ -1,6 +1,6 @@
 // The kinds that a cluster is taken to serve where there is none to ask.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
+import { defaultNamespaceOf } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { Catalog, type ServedKind } from '../../../internal/kube/discovery.ts';
 import { groupOf } from '../../../internal/kube/meta.ts';

@@ -1,6 +1,5 @@
 // Which tracks read this checkout, and which of those would get its change.
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import { originOfTrack } from '../../../controllers/engine/model/spec/origin.ts';
+import { originOfTrack, type Track } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { isSameReference } from '../../../internal/sources/git/references.ts';
 import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';

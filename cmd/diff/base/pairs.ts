@@ -1,7 +1,6 @@
 // Sets each track of the working tree beside the same track at the base.
 import { posix } from 'node:path';
-import { identityOfTrack, titleOf } from '../../../controllers/engine/model/model.ts';
-import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
+import { identityOfTrack, objectOf, titleOf } from '../../../controllers/engine/index.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import { firstFew } from '../../../internal/text.ts';
 import type { Change, NotCompared } from '../findings.ts';

@@ -1,10 +1,14 @@
 // Renders trees of tracks as they are at one of the two revisions.
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import { contentKeyOf, type Origin, originOfTrack } from '../../../controllers/engine/model/spec/origin.ts';
-import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
-import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
-import type { RenderEnvironment } from '../../../controllers/engine/render/render-track.ts';
-import { Unavailable } from '../../../controllers/engine/render/supplier.ts';
+import {
+  contentKeyOf,
+  defaultNamespaceOf,
+  type Origin,
+  originOfTrack,
+  type RenderEnvironment,
+  specProblem,
+  type Track,
+  Unavailable,
+} from '../../../controllers/engine/index.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';

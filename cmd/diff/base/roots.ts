@@ -1,6 +1,6 @@
 // Chooses the root tracks of each revision. A track that another declares is rendered through that one, which may patch it.
 import { posix } from 'node:path';
-import { readTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
+import { readTrack, titleOf, type Track } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { validName } from '../../../internal/render/generator/parameters.ts';
 import { firstFew } from '../../../internal/text.ts';

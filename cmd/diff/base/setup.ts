@@ -1,7 +1,7 @@
 // From the arguments of `diff --base` to the two revisions and their roots.
 import { existsSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
-import type { RenderEnvironment } from '../../../controllers/engine/render/render-track.ts';
+import type { RenderEnvironment } from '../../../controllers/engine/index.ts';
 import { folderOrigin } from '../../shared/rendering.ts';
 import { type Candidate, readCandidates, TRACK_FILES } from './candidates.ts';
 import type { Checkout } from './checkout.ts';

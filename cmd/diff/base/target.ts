@@ -1,7 +1,7 @@
 // What the argument of `diff --base` names: a file, a folder, a track, or with none the whole checkout.
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { isAbsolute, relative, resolve, sep } from 'node:path';
-import type { Track } from '../../../controllers/engine/model/model.ts';
+import type { Track } from '../../../controllers/engine/index.ts';
 import type { Checkout } from './checkout.ts';
 
 export type Target =

@@ -1,6 +1,4 @@
-import type { Cluster } from '../../../controllers/engine/model/cluster.ts';
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import { accountOf, type Scope } from '../../../controllers/engine/model/scope.ts';
+import { accountOf, type Cluster, type Scope, type Track } from '../../../controllers/engine/index.ts';
 import type { Rights } from './rights.ts';
 
 /** The cluster, as the user who runs the command sees it. */

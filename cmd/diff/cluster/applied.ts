@@ -1,8 +1,5 @@
 // The files that a track last applied, which stand in for what the user may not read of the cluster.
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import { asRecorded } from '../../../controllers/engine/model/revisions/recipe.ts';
-import { originOfTrack } from '../../../controllers/engine/model/spec/origin.ts';
-import type { Supplier } from '../../../controllers/engine/render/supplier.ts';
+import { asRecorded, originOfTrack, type Supplier, type Track } from '../../../controllers/engine/index.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf, shortSha } from '../../../internal/text.ts';
 

@@ -1,11 +1,16 @@
 // Compares one track's objects with the cluster: by dry runs where the user may send them, and else by reads.
-import { preview, writerFor } from '../../../controllers/engine/apply/preview.ts';
-import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
-import { declaredObject, type Desired } from '../../../controllers/engine/model/declared/desired.ts';
-import { type Identity, servedKindOf } from '../../../controllers/engine/model/identity.ts';
-import type { Child } from '../../../controllers/engine/model/model.ts';
-import { Principal } from '../../../controllers/engine/model/principal.ts';
-import { accountOf } from '../../../controllers/engine/model/scope.ts';
+import {
+  accountOf,
+  type Child,
+  declaredObject,
+  decodeDataOrEmpty,
+  type Desired,
+  type Identity,
+  preview,
+  Principal,
+  servedKindOf,
+  writerFor,
+} from '../../../controllers/engine/index.ts';
 import { NAMESPACES } from '../../../internal/kube/built-in.ts';
 import { ifForbidden } from '../../../internal/kube/errors.ts';
 import { find } from '../../../internal/kube/objects.ts';

@@ -1,13 +1,14 @@
 // An unmerged change must not be able to send what the cluster keeps secret to an address of its own choice.
-import type { Track } from '../../../controllers/engine/model/model.ts';
 import {
   chartInputOf,
   type Origin,
   originOfInput,
   originOfTrack,
-} from '../../../controllers/engine/model/spec/origin.ts';
-import { secretIn } from '../../../controllers/engine/model/spec/references.ts';
-import { type Supplier, Unavailable } from '../../../controllers/engine/render/supplier.ts';
+  secretIn,
+  type Supplier,
+  type Track,
+  Unavailable,
+} from '../../../controllers/engine/index.ts';
 import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';

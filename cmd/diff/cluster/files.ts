@@ -1,24 +1,22 @@
 // The files to compare with the cluster: each track's commit, or a working tree.
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import { Principal } from '../../../controllers/engine/model/principal.ts';
-import { sourceFields } from '../../../controllers/engine/model/revisions/provenance.ts';
-import { accountOf } from '../../../controllers/engine/model/scope.ts';
 import {
+  accountOf,
+  clusterFieldsOf,
   contentKeyOf,
+  defaultNamespaceOf,
   followSameReference,
   mayRefuseCommitOf,
-} from '../../../controllers/engine/model/spec/origin.ts';
-import { referencesOf } from '../../../controllers/engine/model/spec/references.ts';
-import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
-import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
-import { clusterFieldsOf } from '../../../controllers/engine/plan/prune/cluster-inputs.ts';
-import { RangeWentBack } from '../../../controllers/engine/render/direction.ts';
-import {
+  Principal,
+  RangeWentBack,
+  referencesOf,
   type RenderEnvironment,
   renderNeighbour,
   renderTrack,
-} from '../../../controllers/engine/render/render-track.ts';
-import { Unavailable } from '../../../controllers/engine/render/supplier.ts';
+  sourceFields,
+  specProblem,
+  type Track,
+  Unavailable,
+} from '../../../controllers/engine/index.ts';
 import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { remembered } from '../../../internal/remember.ts';

@@ -1,11 +1,19 @@
 // What an apply would do to one resource, as far as reads can tell.
-import { type Known, preview, type Previewer } from '../../../controllers/engine/apply/preview.ts';
-import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
-import { declaredObject, type Desired } from '../../../controllers/engine/model/declared/desired.ts';
-import { describe, servedKindOf } from '../../../controllers/engine/model/identity.ts';
-import { answerOf, type Child, isRefused } from '../../../controllers/engine/model/model.ts';
-import { Problem } from '../../../controllers/engine/model/resource/problem.ts';
-import { readResource } from '../../../controllers/engine/model/resource/resource.ts';
+import {
+  answerOf,
+  type Child,
+  declaredObject,
+  decodeDataOrEmpty,
+  describe,
+  type Desired,
+  isRefused,
+  type Known,
+  preview,
+  type Previewer,
+  Problem,
+  readResource,
+  servedKindOf,
+} from '../../../controllers/engine/index.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { compareManifests } from '../offline/manifests.ts';

@@ -1,7 +1,5 @@
 // The ConfigMaps and Secrets that a track renders from, in a comparison with a cluster.
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import { referenceKey } from '../../../controllers/engine/model/spec/references.ts';
-import type { Supplier } from '../../../controllers/engine/render/supplier.ts';
+import { referenceKey, type Supplier, type Track } from '../../../controllers/engine/index.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { VAULT_ADDRESS } from '../../../internal/render/sops/credentials.ts';

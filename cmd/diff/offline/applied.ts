@@ -1,13 +1,18 @@
 // Makes up the children and the status that a track would have once a rendering is applied and healthy.
 import { ChildAnnotation, Label } from '../../../api/v1alpha1/keys.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
-import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
-import { childName } from '../../../controllers/engine/model/identity.ts';
-import { Inventory } from '../../../controllers/engine/model/inventory.ts';
-import { type Child, readChild, referenceTo, type Track } from '../../../controllers/engine/model/model.ts';
-import { specDigest } from '../../../controllers/engine/model/resource/target.ts';
-import type { ClusterView } from '../../../controllers/engine/model/tenants.ts';
-import { annotationsFor } from '../../../controllers/engine/plan/children.ts';
+import {
+  annotationsFor,
+  type Child,
+  childName,
+  type ClusterView,
+  type Desired,
+  Inventory,
+  readChild,
+  referenceTo,
+  specDigest,
+  type Track,
+} from '../../../controllers/engine/index.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { planOf } from '../plan/planned.ts';
 import { type Files, NO_FILES } from '../tree/files.ts';

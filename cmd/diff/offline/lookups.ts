@@ -1,7 +1,5 @@
 // Answers what helm asks of a cluster that is not there.
-import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import { identityFor } from '../../../controllers/engine/model/spec/render-options.ts';
+import { identityFor, objectOf, type Track } from '../../../controllers/engine/index.ts';
 import { canonicalJson, type JsonObject } from '../../../internal/json.ts';
 import { discoveryDocument } from '../../../internal/kube/discovery-documents.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';

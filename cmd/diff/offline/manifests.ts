@@ -1,7 +1,5 @@
 // Compares an object's manifest with the one that was applied before, and asks no server.
-import { declaredObject, type Desired } from '../../../controllers/engine/model/declared/desired.ts';
-import type { Child } from '../../../controllers/engine/model/model.ts';
-import { readPolicy } from '../../../controllers/engine/model/resource/target.ts';
+import { type Child, declaredObject, type Desired, readPolicy } from '../../../controllers/engine/index.ts';
 import { withValue } from '../../../internal/json-path.ts';
 import { at, jsonEqual, type JsonObject, objectAt } from '../../../internal/json.ts';
 import type { Change } from '../findings.ts';

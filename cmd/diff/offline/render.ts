@@ -1,15 +1,15 @@
 // Renders a track with no cluster: with no keys, and with stand-ins for what it cannot read.
-import { idOf } from '../../../controllers/engine/model/identity.ts';
-import { kindsDefinedIn } from '../../../controllers/engine/model/declared/declare.ts';
 import {
   type ClusterReference,
+  identityFor,
+  idOf,
+  kindsDefinedIn,
   type Referenced,
   referenceKey,
-} from '../../../controllers/engine/model/spec/references.ts';
-import { identityFor } from '../../../controllers/engine/model/spec/render-options.ts';
-import { sourceFields } from '../../../controllers/engine/model/revisions/provenance.ts';
-import { renderTrack } from '../../../controllers/engine/render/render-track.ts';
-import { Unavailable } from '../../../controllers/engine/render/supplier.ts';
+  renderTrack,
+  sourceFields,
+  Unavailable,
+} from '../../../controllers/engine/index.ts';
 import { Catalog } from '../../../internal/kube/discovery.ts';
 import { indexOf } from '../../../internal/render/delta.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';

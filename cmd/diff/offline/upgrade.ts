@@ -1,8 +1,11 @@
 // Renders a track as the successor of an earlier rendering, so that what a chart generates is no difference.
-import { desire, objectOf } from '../../../controllers/engine/model/declared/desired.ts';
-import { Inventory } from '../../../controllers/engine/model/inventory.ts';
-import { identityFor } from '../../../controllers/engine/model/spec/render-options.ts';
-import { simulateRelease } from '../../../controllers/engine/render/release/simulate.ts';
+import {
+  desire,
+  identityFor,
+  Inventory,
+  objectOf,
+  simulateRelease,
+} from '../../../controllers/engine/index.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import type { Manifest } from '../../../internal/render/types.ts';
 import type { Files, Recipe } from '../tree/files.ts';

@@ -1,7 +1,6 @@
 // The report as a pull request's comment. All text from Git or a cluster stands in code blocks, where no host looks for
 // HTML, mentions or commands.
-import { isDataKind } from '../../../controllers/engine/model/lifetime/data-kinds.ts';
-import { describe } from '../../../controllers/engine/model/identity.ts';
+import { describe, isDataKind } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { count, printable, shortSha, truncate } from '../../../internal/text.ts';
 import type { Change, Report } from '../findings.ts';

@@ -1,8 +1,7 @@
 // One object's change as a unified diff, with no Secret's value in it.
 import { structuredPatch } from 'diff';
 import { Label } from '../../../api/v1alpha1/keys.ts';
-import { groupKind, SECRET } from '../../../controllers/engine/model/identity.ts';
-import { BOOKKEEPING_ANNOTATIONS, contentOf } from '../../../controllers/engine/model/resource/compare.ts';
+import { BOOKKEEPING_ANNOTATIONS, contentOf, groupKind, SECRET } from '../../../controllers/engine/index.ts';
 import { formatPointer, isWithin, type Path } from '../../../internal/json-path.ts';
 import {
   at,

@@ -1,5 +1,5 @@
 // The sentences that the text and the Markdown have in common.
-import { describe } from '../../../controllers/engine/model/identity.ts';
+import { describe } from '../../../controllers/engine/index.ts';
 import { count, firstFew, shortSha } from '../../../internal/text.ts';
 import { ACTIONS, type Change, type Report, type Restart } from '../findings.ts';
 import { whyRestart } from '../plan/restarts.ts';

@@ -1,16 +1,23 @@
 // Reads the controller's own plan for one track's sync, and does none of it.
-import { aboutObject } from '../../../controllers/engine/model/declared/declare.ts';
-import { type Desired, generatedFields } from '../../../controllers/engine/model/declared/desired.ts';
-import { describe, identityOf, idOf, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
-import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
-import { stuckAt } from '../../../controllers/engine/model/lifetime/descendants.ts';
-import { protectionAround } from '../../../controllers/engine/model/lifetime/protection.ts';
-import { claimsLostBy } from '../../../controllers/engine/model/lifetime/scaling.ts';
-import { type Child, titleOf } from '../../../controllers/engine/model/model.ts';
-import { Problem } from '../../../controllers/engine/model/resource/problem.ts';
-import type { ChildComparison } from '../../../controllers/engine/plan/children.ts';
-import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
-import { hooksToRun } from '../../../controllers/engine/plan/revision/summary.ts';
+import {
+  aboutObject,
+  type Child,
+  type ChildComparison,
+  claimsLostBy,
+  describe,
+  type Desired,
+  generatedFields,
+  hooksToRun,
+  identityOf,
+  idOf,
+  type Inventory,
+  NAMESPACE,
+  Problem,
+  protectionAround,
+  stuckAt,
+  type SyncPlan,
+  titleOf,
+} from '../../../controllers/engine/index.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { firstFew } from '../../../internal/text.ts';

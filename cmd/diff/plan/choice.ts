@@ -1,13 +1,17 @@
 // Asks the controller's own choice of revision whether the previewed one would go ahead.
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { innerTrackOf } from '../../../controllers/engine/model/lifetime/descendants.ts';
-import type { Child, Track } from '../../../controllers/engine/model/model.ts';
-import { fingerprintOf } from '../../../controllers/engine/model/revisions/fingerprint.ts';
-import { DONE } from '../../../controllers/engine/model/steps.ts';
-import { rootBlockerOf, waitsForDependency } from '../../../controllers/engine/plan/dependencies.ts';
-import { foreseeChoice } from '../../../controllers/engine/plan/revision/foresee.ts';
-import { holdAmong } from '../../../controllers/engine/plan/revision/holds.ts';
-import { whyNotNewest } from '../../../controllers/engine/report/views/choice.ts';
+import {
+  type Child,
+  DONE,
+  fingerprintOf,
+  foreseeChoice,
+  holdAmong,
+  innerTrackOf,
+  rootBlockerOf,
+  type Track,
+  waitsForDependency,
+  whyNotNewest,
+} from '../../../controllers/engine/index.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Findings } from '../findings.ts';
 import type { Planned } from './planned.ts';

@@ -1,6 +1,4 @@
-import type { Known } from '../../../controllers/engine/apply/preview.ts';
-import type { Desired } from '../../../controllers/engine/model/declared/desired.ts';
-import type { Child } from '../../../controllers/engine/model/model.ts';
+import type { Child, Desired, Known } from '../../../controllers/engine/index.ts';
 import type { Change } from '../findings.ts';
 
 export type Sides = Pick<Change, 'before' | 'after' | 'beforeFrom' | 'note'>;

@@ -1,8 +1,13 @@
 // What a plan does to the objects that Git dropped.
-import { fileOf, resourceName, titleOf } from '../../../controllers/engine/model/model.ts';
-import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
-import { type Departure, departuresIn } from '../../../controllers/engine/plan/prune/departures.ts';
-import { allDeletedBy } from '../../../controllers/engine/plan/prune/prune.ts';
+import {
+  allDeletedBy,
+  type Departure,
+  departuresIn,
+  fileOf,
+  resourceName,
+  type SyncPlan,
+  titleOf,
+} from '../../../controllers/engine/index.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { count, firstFew } from '../../../internal/text.ts';
 import { type Change, type Findings, hiddenIn } from '../findings.ts';

@@ -1,7 +1,5 @@
 // What a plan does besides applying and pruning: its hooks, its waves, and the namespaces that it makes.
-import { groupKind, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import type { SyncPlan } from '../../../controllers/engine/plan/plan.ts';
+import { groupKind, NAMESPACE, type SyncPlan, type Track } from '../../../controllers/engine/index.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { firstFew } from '../../../internal/text.ts';
 import type { Change } from '../findings.ts';

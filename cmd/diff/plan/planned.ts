@@ -1,9 +1,14 @@
 // Calls the controller's own `planSync`, with what the command line knows.
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import type { ClusterView } from '../../../controllers/engine/model/tenants.ts';
-import { declare, type Declared } from '../../../controllers/engine/model/declared/declare.ts';
-import { type PlanInput, planSync, type SyncPlan } from '../../../controllers/engine/plan/plan.ts';
-import { findNeighbours } from '../../../controllers/engine/plan/prune/neighbours.ts';
+import {
+  type ClusterView,
+  declare,
+  type Declared,
+  findNeighbours,
+  type PlanInput,
+  planSync,
+  type SyncPlan,
+  type Track,
+} from '../../../controllers/engine/index.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { digest } from '../../../internal/text.ts';

@@ -1,8 +1,13 @@
 // Makes one report of what several tracks would do.
 import { posix } from 'node:path';
-import { describe, identityOf, idOf } from '../../../controllers/engine/model/identity.ts';
-import { mayOwn, titleOf } from '../../../controllers/engine/model/model.ts';
-import { followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
+import {
+  describe,
+  followSameReference,
+  identityOf,
+  idOf,
+  mayOwn,
+  titleOf,
+} from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { redact } from '../../../internal/redact.ts';
 import { firstFew } from '../../../internal/text.ts';

@@ -1,5 +1,5 @@
 // Which workloads replace their pods. A generated ConfigMap's name is part of the pod template, and so counts.
-import { groupKind, type Identity } from '../../../controllers/engine/model/identity.ts';
+import { groupKind, type Identity } from '../../../controllers/engine/index.ts';
 import { differences, parsePointer } from '../../../internal/json-path.ts';
 import { at, type JsonObject, stringAt } from '../../../internal/json.ts';
 import { firstFew } from '../../../internal/text.ts';

@@ -1,12 +1,20 @@
 // Plans every track of a tree against one inventory, and puts what they would do together.
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { groupKind, idOf, NAMESPACE } from '../../../controllers/engine/model/identity.ts';
-import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
-import { type Child, identityOfTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
-import type { Scope } from '../../../controllers/engine/model/scope.ts';
-import { contentKeyOf, followSameReference } from '../../../controllers/engine/model/spec/origin.ts';
-import { compareChildren } from '../../../controllers/engine/plan/children.ts';
-import { departuresIn } from '../../../controllers/engine/plan/prune/departures.ts';
+import {
+  type Child,
+  compareChildren,
+  contentKeyOf,
+  departuresIn,
+  followSameReference,
+  groupKind,
+  identityOfTrack,
+  idOf,
+  type Inventory,
+  NAMESPACE,
+  type Scope,
+  titleOf,
+  type Track,
+} from '../../../controllers/engine/index.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import type { Rendering } from '../../../internal/render/types.ts';

@@ -1,17 +1,17 @@
 // What the tracks of a tree declare for each other: CRDs, and the ConfigMaps and Secrets that they render from.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { scaledBy } from '../../../controllers/engine/apply/autoscalers.ts';
-import { kindsDefinedIn } from '../../../controllers/engine/model/declared/declare.ts';
-import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
-import type { Track } from '../../../controllers/engine/model/model.ts';
 import {
   type ClusterReference,
+  defaultNamespaceOf,
+  kindsDefinedIn,
+  objectOf,
+  readReferenced,
   type Referenced,
   referenceKey,
   referencesOf,
-} from '../../../controllers/engine/model/spec/references.ts';
-import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
-import { readReferenced } from '../../../controllers/engine/render/supplier.ts';
+  scaledBy,
+  type Track,
+} from '../../../controllers/engine/index.ts';
 import { canonicalJson } from '../../../internal/json.ts';
 import { Catalog, type ServedKind } from '../../../internal/kube/discovery.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';

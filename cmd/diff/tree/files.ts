@@ -1,7 +1,4 @@
-import type { Identity } from '../../../controllers/engine/model/identity.ts';
-import type { Track } from '../../../controllers/engine/model/model.ts';
-import type { SourceFields } from '../../../controllers/engine/model/revisions/provenance.ts';
-import type { RenderEnvironment } from '../../../controllers/engine/render/render-track.ts';
+import type { Identity, RenderEnvironment, SourceFields, Track } from '../../../controllers/engine/index.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { findings } from '../../../internal/render/notices.ts';

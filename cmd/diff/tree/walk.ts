@@ -1,10 +1,13 @@
 // Renders root tracks, and the tracks that they declare or generate, at any depth.
-import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
-import { checkedTrackIn } from '../../../controllers/engine/model/declared/declared-track.ts';
-import type { Inventory } from '../../../controllers/engine/model/inventory.ts';
-import { mayOwn, type Track } from '../../../controllers/engine/model/model.ts';
-import { contentKeyOf } from '../../../controllers/engine/model/spec/origin.ts';
-import { defaultNamespaceOf } from '../../../controllers/engine/model/spec/render-options.ts';
+import {
+  checkedTrackIn,
+  contentKeyOf,
+  decodeDataOrEmpty,
+  defaultNamespaceOf,
+  type Inventory,
+  mayOwn,
+  type Track,
+} from '../../../controllers/engine/index.ts';
 import { at, jsonEqual } from '../../../internal/json.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { Declarations } from './declarations.ts';

@@ -1,5 +1,5 @@
 // Turns one Application into a track for each of its sources.
-import type { Identity } from '../../../controllers/engine/model/identity.ts';
+import type { Identity } from '../../../controllers/engine/index.ts';
 import { Notes } from '../notes.ts';
 import { valuesOfSecrets } from '../secret-values.ts';
 import { type Content, deployedBy, isOfArgo } from './contents.ts';

@@ -1,6 +1,5 @@
 // What an Application deploys, and how a track leaves Argo CD's own objects out of that.
-import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
-import { type Identity, identityOf } from '../../../controllers/engine/model/identity.ts';
+import { type Identity, identityOf, objectOf } from '../../../controllers/engine/index.ts';
 import { at, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import type { Manifest } from '../../../internal/render/types.ts';

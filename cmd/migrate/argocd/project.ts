@@ -1,5 +1,5 @@
 // Gives an Application's tracks no more rights than its AppProject gave it, and the project's windows.
-import { describe } from '../../../controllers/engine/model/identity.ts';
+import { describe } from '../../../controllers/engine/index.ts';
 import { firstFew, matchesWildcards } from '../../../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { unlessEmpty } from '../manifests.ts';

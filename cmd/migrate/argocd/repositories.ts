@@ -1,9 +1,14 @@
 // Reads and renders the files that an Application names. With --path, only the checkout can be read.
-import { type Origin, originOfTrack } from '../../../controllers/engine/model/spec/origin.ts';
-import type { Referenced } from '../../../controllers/engine/model/spec/references.ts';
-import { namingSecretOf, readRemote } from '../../../controllers/engine/render/remote.ts';
-import { renderTrack } from '../../../controllers/engine/render/render-track.ts';
-import { type Supplier, Unavailable } from '../../../controllers/engine/render/supplier.ts';
+import {
+  namingSecretOf,
+  type Origin,
+  originOfTrack,
+  readRemote,
+  type Referenced,
+  renderTrack,
+  type Supplier,
+  Unavailable,
+} from '../../../controllers/engine/index.ts';
 import { canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
 import { remembered } from '../../../internal/remember.ts';
 import type { Rendering } from '../../../internal/render/types.ts';

@@ -1,6 +1,5 @@
 // Renders a converted source, and reports what only its objects can show.
-import { describe, idOf } from '../../../controllers/engine/model/identity.ts';
-import { Unavailable } from '../../../controllers/engine/render/supplier.ts';
+import { describe, idOf, Unavailable } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { type Json, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../internal/render/kustomize/fields.ts';

@@ -1,5 +1,5 @@
 // Converts when and how an Application syncs, and which differences it ignores.
-import { ignorablePath } from '../../../controllers/engine/model/spec/overrides.ts';
+import { ignorablePath } from '../../../controllers/engine/index.ts';
 import { formatPointer } from '../../../internal/json-path.ts';
 import { parseObject } from '../../../internal/render/manifests/yaml.ts';
 import { firstFew } from '../../../internal/text.ts';

@@ -1,8 +1,6 @@
 // Makes a track's manifest from its spec and rights, and keeps credentials out of it.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { SECRET } from '../../../controllers/engine/model/identity.ts';
-import { readTrack } from '../../../controllers/engine/model/model.ts';
-import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
+import { readTrack, SECRET, specProblem } from '../../../controllers/engine/index.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { secretWith, valuesSecret } from '../manifests.ts';

@@ -1,8 +1,6 @@
 // Turns Flux's Kustomizations and HelmReleases into tracks.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { describe } from '../../../controllers/engine/model/identity.ts';
-import { readTrack } from '../../../controllers/engine/model/model.ts';
-import { specProblem } from '../../../controllers/engine/model/spec/spec-problems.ts';
+import { describe, readTrack, specProblem } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { at, type JsonObject } from '../../../internal/json.ts';
 import { inParallel } from '../../../internal/parallel.ts';

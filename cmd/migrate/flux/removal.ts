@@ -1,6 +1,6 @@
 // Says how to remove Flux after a take-over.
+import { groupKind } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
-import { groupKind } from '../../../controllers/engine/model/identity.ts';
 import type { Unit } from '../unit.ts';
 
 export function removal(units: Unit[]): string[] {

@@ -1,5 +1,5 @@
 // Stops a Kustomization or HelmRelease for a take-over.
-import { describe } from '../../../controllers/engine/model/identity.ts';
+import { describe } from '../../../controllers/engine/index.ts';
 import { at, type JsonObject, listAt, objectAt } from '../../../internal/json.ts';
 import { firstFew } from '../../../internal/text.ts';
 import type { Stop } from '../unit.ts';

@@ -1,6 +1,6 @@
 // Turns the releases of helm into tracks.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { type Identity, SECRET } from '../../../controllers/engine/model/identity.ts';
+import { type Identity, SECRET } from '../../../controllers/engine/index.ts';
 import { at } from '../../../internal/json.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';

@@ -1,5 +1,5 @@
 // Reads the releases that helm keeps in Secrets.
-import { type Identity, identityOf, SECRET } from '../../../controllers/engine/model/identity.ts';
+import { type Identity, identityOf, SECRET } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { isObject, type JsonObject, parseJson, stringAt } from '../../../internal/json.ts';
 import { SECRETS } from '../../../internal/kube/built-in.ts';

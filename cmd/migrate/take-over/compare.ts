@@ -1,11 +1,20 @@
 // Compares the tracks in the folder with what runs, before anything is stopped.
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
-import { objectOf } from '../../../controllers/engine/model/declared/desired.ts';
-import { describe, type Identity, idOf, isTrack } from '../../../controllers/engine/model/identity.ts';
-import { asTrackKind, readTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
-import { withHiddenFields } from '../../../controllers/engine/model/passed-on-values.ts';
-import { contentKeyOf } from '../../../controllers/engine/model/spec/origin.ts';
-import { type RenderEnvironment, renderTrack } from '../../../controllers/engine/render/render-track.ts';
+import {
+  asTrackKind,
+  contentKeyOf,
+  describe,
+  type Identity,
+  idOf,
+  isTrack,
+  objectOf,
+  readTrack,
+  type RenderEnvironment,
+  renderTrack,
+  titleOf,
+  type Track,
+  withHiddenFields,
+} from '../../../controllers/engine/index.ts';
 import { jsonEqual, type JsonObject } from '../../../internal/json.ts';
 import { create, find } from '../../../internal/kube/objects.ts';
 import { patched } from '../../../internal/merge-patch.ts';

@@ -2,9 +2,13 @@
 import { gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { GROUP } from '../../../api/v1alpha1/keys.ts';
-import { decodeDataOrEmpty } from '../../../controllers/engine/model/child-data.ts';
-import { describe, type Identity, idOf } from '../../../controllers/engine/model/identity.ts';
-import type { Track } from '../../../controllers/engine/model/model.ts';
+import {
+  decodeDataOrEmpty,
+  describe,
+  type Identity,
+  idOf,
+  type Track,
+} from '../../../controllers/engine/index.ts';
 import { at, canonicalJson, type JsonObject } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { inParallel } from '../../../internal/parallel.ts';

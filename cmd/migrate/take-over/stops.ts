@@ -1,6 +1,6 @@
 // Changes the old tool's objects, each in one write that also records how to undo it.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, groupKind, idOf } from '../../../controllers/engine/model/identity.ts';
+import { describe, groupKind, idOf } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import {
   at,

@@ -3,13 +3,18 @@ import { join } from 'node:path';
 import { existsSync } from 'node:fs';
 import { API_VERSION, GROUP } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
-import { describe } from '../../../controllers/engine/model/identity.ts';
-import { innerTrackKeys } from '../../../controllers/engine/model/lifetime/descendants.ts';
-import { asArguments, readTrack, titleOf, type Track } from '../../../controllers/engine/model/model.ts';
-import { Principal } from '../../../controllers/engine/model/principal.ts';
-import { dependencyKeys } from '../../../controllers/engine/plan/dependencies.ts';
-import { liveReader } from '../../../controllers/engine/render/supplier.ts';
-import { readinessOf } from '../../../controllers/engine/report/views/readiness.ts';
+import {
+  asArguments,
+  dependencyKeys,
+  describe,
+  innerTrackKeys,
+  liveReader,
+  Principal,
+  readinessOf,
+  readTrack,
+  titleOf,
+  type Track,
+} from '../../../controllers/engine/index.ts';
 import { at, type JsonObject, objectAt } from '../../../internal/json.ts';
 import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { secretTextsOf } from '../../../internal/kube/data.ts';

@@ -2,10 +2,14 @@
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import type { HookStatus } from '../../../api/v1alpha1/hooks.ts';
 import type { SyncPhase } from '../../../api/v1alpha1/track-status.ts';
-import type { Edit } from '../../../controllers/engine/model/resource/drift.ts';
-import type { Decision, DisplayState } from '../../../controllers/engine/report/views/display-state.ts';
-import type { Leaf, LiveHealth } from '../../../controllers/engine/report/views/resource.ts';
-import type { HistoryRow } from '../../../controllers/engine/report/views/track.ts';
+import type {
+  Decision,
+  DisplayState,
+  Edit,
+  HistoryRow,
+  Leaf,
+  LiveHealth,
+} from '../../../controllers/engine/index.ts';
 import type { Action, ChildRef, TrackRef } from './requests.ts';
 
 /** Why a view, or a part of one, cannot be shown. */

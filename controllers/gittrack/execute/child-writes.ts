@@ -4,15 +4,23 @@ import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import { ownersWithout } from '../../../internal/kube/meta.ts';
 import { create, patch, remove } from '../../../internal/kube/objects.ts';
-import { writerValue } from '../../engine/model/claims.ts';
-import { hiddenFieldAnnotations } from '../../engine/model/hidden-fields.ts';
-import { childKindOf, childName } from '../../engine/model/identity.ts';
-import { earlierMountsFor } from '../../engine/model/lifetime/mounts.ts';
-import { type Child, ownerOf, referenceTo, type Track } from '../../engine/model/model.ts';
-import { policyToRemember } from '../../engine/model/resource/drift.ts';
-import { annotationsFor, type ClaimChange, type Write } from '../../engine/plan/children.ts';
-import type { Operation } from '../../engine/plan/operations.ts';
-import { versionToPassOn } from '../../engine/plan/prune/cluster-inputs.ts';
+import {
+  annotationsFor,
+  type Child,
+  childKindOf,
+  childName,
+  type ClaimChange,
+  earlierMountsFor,
+  hiddenFieldAnnotations,
+  type Operation,
+  ownerOf,
+  policyToRemember,
+  referenceTo,
+  type Track,
+  versionToPassOn,
+  type Write,
+  writerValue,
+} from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 import type { Prepared } from '../source/reader.ts';
 

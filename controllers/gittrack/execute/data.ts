@@ -8,10 +8,19 @@ import { controllerOf, isOwnedBy, type Meta, ownersWithout, readMeta } from '../
 import { find, patch, type ResourceType } from '../../../internal/kube/objects.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { messageOf, printable, truncate } from '../../../internal/text.ts';
-import { servedKindOf } from '../../engine/model/identity.ts';
-import { cascadeOf, dataId, guardsData, holdsData } from '../../engine/model/lifetime/data.ts';
-import { type Child, readChild, referenceTo, resourceName, type Track } from '../../engine/model/model.ts';
-import { redactRefusalFor } from '../../engine/model/refusals/redact.ts';
+import {
+  cascadeOf,
+  type Child,
+  dataId,
+  guardsData,
+  holdsData,
+  readChild,
+  redactRefusalFor,
+  referenceTo,
+  resourceName,
+  servedKindOf,
+  type Track,
+} from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 import type { TrackState } from '../state.ts';
 import { requireNoUnseenData } from './live-protection.ts';

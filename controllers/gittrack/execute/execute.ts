@@ -3,13 +3,19 @@ import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
 import { hasCode, isStale, isTransient } from '../../../internal/kube/errors.ts';
 import { instant, instantIn, msSince, secondsSince } from '../../../internal/runtime/clock.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { wasLastWrittenBy } from '../../engine/model/claims.ts';
-import { objectOf } from '../../engine/model/declared/desired.ts';
-import { ownerOf, type Track } from '../../engine/model/model.ts';
-import { explainRefusal, isWebhookTimeout } from '../../engine/model/refusals/explain.ts';
-import { redactRefusal } from '../../engine/model/refusals/redact.ts';
-import { inShard } from '../../engine/model/scope.ts';
-import { isWrite, type Operation, type Phase } from '../../engine/plan/operations.ts';
+import {
+  explainRefusal,
+  inShard,
+  isWebhookTimeout,
+  isWrite,
+  objectOf,
+  type Operation,
+  ownerOf,
+  type Phase,
+  redactRefusal,
+  type Track,
+  wasLastWrittenBy,
+} from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
 import type { Prepared } from '../source/reader.ts';

@@ -1,6 +1,5 @@
-import { isWrite, operationKey, type Operation } from '../../engine/plan/operations.ts';
-import type { SyncPlan } from '../../engine/plan/plan.ts';
-import { nextFailure, waitMs, type Failure, type Fault } from '../../shared/failure.ts';
+import { isWrite, type Operation, operationKey, type SyncPlan } from '../../engine/index.ts';
+import { type Failure, type Fault, nextFailure, waitMs } from '../../shared/failure.ts';
 
 /** What the request is based on. When this changes, an earlier failure no longer delays it. */
 function inputOf(operation: Operation): string {

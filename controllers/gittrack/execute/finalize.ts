@@ -1,10 +1,8 @@
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import type { Client } from '../../../internal/kube/client.ts';
-import { hasFinalizer, isOwnedBy, readMeta, type Meta } from '../../../internal/kube/meta.ts';
+import { hasFinalizer, isOwnedBy, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { list } from '../../../internal/kube/objects.ts';
-import type { Track } from '../../engine/model/model.ts';
-import { childKindsOf } from '../../engine/model/scope.ts';
-import { detach } from '../../engine/apply/detach.ts';
+import { childKindsOf, detach, type Track } from '../../engine/index.ts';
 import { isFenced } from '../../shared/fence.ts';
 import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
 import type { TrackContext, TrackState } from '../state.ts';

@@ -2,17 +2,20 @@ import { ApiError } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { inParallel } from '../../../internal/parallel.ts';
-import { servedKindOf } from '../../engine/model/identity.ts';
 import {
+  allDeletedBy,
+  type Child,
   dataIn,
   dataStatusOf,
+  type Deletion,
   guardsData,
   holdsData,
+  isDetached,
   isMarkedAsData,
-} from '../../engine/model/lifetime/data.ts';
-import { isDetached, protectionIn } from '../../engine/model/lifetime/protection.ts';
-import { type Child, resourceName } from '../../engine/model/model.ts';
-import { allDeletedBy, type Deletion } from '../../engine/plan/prune/prune.ts';
+  protectionIn,
+  resourceName,
+  servedKindOf,
+} from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 
 /**

@@ -2,9 +2,7 @@ import { AS_US } from '../../../api/v1alpha1/keys.ts';
 import { NAMESPACES } from '../../../internal/kube/built-in.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { create } from '../../../internal/kube/objects.ts';
-import type { Track } from '../../engine/model/model.ts';
-import { Principal, type Stored } from '../../engine/model/principal.ts';
-import type { Write } from '../../engine/plan/children.ts';
+import { Principal, type Stored, type Track, type Write } from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 
 /**

@@ -1,7 +1,5 @@
 import { isAllowed } from '../../../internal/kube/objects.ts';
-import { type Identity, servedKindOf } from '../../engine/model/identity.ts';
-import type { Track } from '../../engine/model/model.ts';
-import { Principal, type Stored } from '../../engine/model/principal.ts';
+import { type Identity, Principal, servedKindOf, type Stored, type Track } from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 
 /**

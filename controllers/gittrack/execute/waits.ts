@@ -1,8 +1,5 @@
 import { instant, msSince } from '../../../internal/runtime/clock.ts';
-import { isTrack } from '../../engine/model/identity.ts';
-import { isStorageKind } from '../../engine/model/lifetime/data-kinds.ts';
-import { answerOf, type Child } from '../../engine/model/model.ts';
-import type { SyncPlan } from '../../engine/plan/plan.ts';
+import { answerOf, type Child, isStorageKind, isTrack, type SyncPlan } from '../../engine/index.ts';
 
 /** What shows no progress for this long no longer holds up the next wave, and is no longer called brief. */
 const PATIENCE_MS = 5000;

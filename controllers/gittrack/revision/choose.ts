@@ -1,15 +1,16 @@
 // Gets the choice of revision what it asks for: revisions, dry runs and timers.
-import { isNewRequest, staysBehind } from '../../engine/model/model.ts';
-import { ifOpen } from '../../engine/model/steps.ts';
-import type { SyncPlan } from '../../engine/plan/plan.ts';
 import {
   type ChoiceInput,
+  chooseRevision,
+  ifOpen,
+  isNewRequest,
   keyOfWanted,
   type RevisionCandidate,
   type RevisionChoice,
+  staysBehind,
+  type SyncPlan,
   TIMERS,
-} from '../../engine/plan/revision/choice.ts';
-import { chooseRevision } from '../../engine/plan/revision/choose.ts';
+} from '../../engine/index.ts';
 import { planOf } from '../advance.ts';
 import type { Reading } from '../source/reader.ts';
 import { type TrackContext, TrackState } from '../state.ts';

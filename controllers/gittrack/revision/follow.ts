@@ -1,10 +1,16 @@
 // Executes the revision that was chosen, and reports why it is that one.
-import { appliedCommit, type Child } from '../../engine/model/model.ts';
-import { parseStep } from '../../engine/model/steps.ts';
-import { phase } from '../../engine/plan/operations.ts';
-import { keyOfWanted, type StayingBehind } from '../../engine/plan/revision/choice.ts';
-import { reportOnEarlier, reportOnHalt, reportOnNewest } from '../../engine/report/status/choice-report.ts';
-import type { StatusReport } from '../../engine/report/status/conditions.ts';
+import {
+  appliedCommit,
+  type Child,
+  keyOfWanted,
+  parseStep,
+  phase,
+  reportOnEarlier,
+  reportOnHalt,
+  reportOnNewest,
+  type StatusReport,
+  type StayingBehind,
+} from '../../engine/index.ts';
 import { advance } from '../advance.ts';
 import { executePhase } from '../execute/execute.ts';
 import type { PassResult, Prepared, Reading } from '../source/reader.ts';

@@ -1,10 +1,7 @@
 // Gives a new track the hold of the one whose place it takes, before it applies anything.
 import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { wallClock } from '../../../internal/runtime/clock.ts';
-import { titleOf } from '../../engine/model/model.ts';
-import type { OpenStep } from '../../engine/model/steps.ts';
-import type { CarriedHold } from '../../engine/plan/revision/holds.ts';
-import { statusFor } from '../../engine/report/status/conditions.ts';
+import { type CarriedHold, type OpenStep, statusFor, titleOf } from '../../engine/index.ts';
 import type { PassResult } from '../source/reader.ts';
 import type { TrackState } from '../state.ts';
 

@@ -1,7 +1,5 @@
 import { instant, msSince, wallClock } from '../../../internal/runtime/clock.ts';
-import type { Track } from '../../engine/model/model.ts';
-import { isSameChange } from '../../engine/model/revisions/fingerprint.ts';
-import { nextOpening } from '../../engine/model/spec/windows.ts';
+import { isSameChange, nextOpening, type Track } from '../../engine/index.ts';
 
 /** How long an answer of "no window in sight" is kept. */
 const LOOK_AGAIN_MS = 3_600_000;

@@ -1,19 +1,23 @@
 // Dry-runs what a change would write, for spec.validation.
 import { instant, msSince, msUntil } from '../../../internal/runtime/clock.ts';
 import type { Slots } from '../../../internal/runtime/slots.ts';
-import { Accounts } from '../../engine/apply/accounts.ts';
-import { preview } from '../../engine/apply/preview.ts';
-import { aboutObject } from '../../engine/model/declared/declare.ts';
-import type { Desired } from '../../engine/model/declared/desired.ts';
-import { protectionAround } from '../../engine/model/lifetime/protection.ts';
-import type { Child, Track } from '../../engine/model/model.ts';
-import { Principal, type Stored } from '../../engine/model/principal.ts';
-import { Problem } from '../../engine/model/resource/problem.ts';
-import type { Change } from '../../engine/model/revisions/history.ts';
-import { changesResource } from '../../engine/plan/children.ts';
-import type { SyncPlan } from '../../engine/plan/plan.ts';
-import type { Validation } from '../../engine/plan/revision/admit.ts';
-import { hooksToRun } from '../../engine/plan/revision/summary.ts';
+import {
+  aboutObject,
+  Accounts,
+  type Change,
+  changesResource,
+  type Child,
+  type Desired,
+  hooksToRun,
+  preview,
+  Principal,
+  Problem,
+  protectionAround,
+  type Stored,
+  type SyncPlan,
+  type Track,
+  type Validation,
+} from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 
 interface Candidate {

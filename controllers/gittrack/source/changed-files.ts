@@ -1,7 +1,7 @@
 // For a controller that cannot list all tracks: only the repository can show that an object has moved to one of them.
 import type { RenderOptions } from '../../../internal/render/types.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
-import type { Neighbourhood } from '../../engine/plan/prune/neighbours.ts';
+import type { Neighbourhood } from '../../engine/index.ts';
 
 const MANIFEST_OR_FOLDER = /(^|\/)[^./]+$|\.(ya?ml|json)$/i;
 const BUILD_FILE = /(^|\/)(kustomization\.ya?ml|Kustomization|Chart\.yaml)$/;

@@ -1,8 +1,13 @@
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
-import type { Recorded, Track } from '../../engine/model/model.ts';
-import type { Stored } from '../../engine/model/principal.ts';
-import { isExactRevision, pinValue } from '../../engine/model/revisions/pin.ts';
-import { asRecorded, RECIPE_LOST } from '../../engine/model/revisions/recipe.ts';
+import {
+  asRecorded,
+  isExactRevision,
+  pinValue,
+  RECIPE_LOST,
+  type Recorded,
+  type Stored,
+  type Track,
+} from '../../engine/index.ts';
 import { type ReaderContext, type Reading, RevisionReader } from './reader.ts';
 
 /** A recorded revision does not move. This is how soon one that was lost is looked for again. */

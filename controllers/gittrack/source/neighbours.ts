@@ -5,17 +5,18 @@ import { findings } from '../../../internal/render/notices.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { instant, msSince } from '../../../internal/runtime/clock.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
-import { hasApplied, type Track } from '../../engine/model/model.ts';
-import { fromApiServer } from '../../engine/model/principal.ts';
-import { trackKinds } from '../../engine/model/scope.ts';
-import { contentKeyOf } from '../../engine/model/spec/origin.ts';
-import { renderOptionsOf } from '../../engine/model/spec/render-options.ts';
 import {
   childrenAtStake,
+  contentKeyOf,
   findNeighbours,
+  fromApiServer,
+  hasApplied,
   type Neighbourhood,
   NO_NEIGHBOURS,
-} from '../../engine/plan/prune/neighbours.ts';
+  renderOptionsOf,
+  type Track,
+  trackKinds,
+} from '../../engine/index.ts';
 import { readChangedFiles } from './changed-files.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { renderOtherTrack } from './render/other-track.ts';

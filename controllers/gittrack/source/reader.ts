@@ -4,15 +4,19 @@ import { Unreadable } from '../../../internal/sources/errors.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
-import type { Track } from '../../engine/model/model.ts';
-import { Principal, type Stored } from '../../engine/model/principal.ts';
-import { ifOpen, type Step } from '../../engine/model/steps.ts';
-import type { PruneInput } from '../../engine/plan/prune/input.ts';
-import type { Neighbourhood } from '../../engine/plan/prune/neighbours.ts';
-import type { RenderedChange } from '../../engine/plan/revision/choice.ts';
-import { RangeWentBack } from '../../engine/render/direction.ts';
-import type { StatusReport } from '../../engine/report/status/conditions.ts';
-import type { StatusInput } from '../../engine/report/status/input.ts';
+import {
+  ifOpen,
+  type Neighbourhood,
+  Principal,
+  type PruneInput,
+  RangeWentBack,
+  type RenderedChange,
+  type StatusInput,
+  type StatusReport,
+  type Step,
+  type Stored,
+  type Track,
+} from '../../engine/index.ts';
 import { isSameLimit } from '../../shared/namespaces.ts';
 import { Fetches } from './fetch/fetches.ts';
 import { Inputs } from './fetch/inputs.ts';

@@ -1,10 +1,14 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { instant, secondsSince } from '../../../internal/runtime/clock.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
-import { isReady, type Track } from '../../engine/model/model.ts';
-import { hookPhaseOf, type Operation } from '../../engine/plan/operations.ts';
-import type { StatusReport } from '../../engine/report/status/conditions.ts';
-import { problemsIn } from '../../engine/report/status/problems.ts';
+import {
+  hookPhaseOf,
+  isReady,
+  type Operation,
+  problemsIn,
+  type StatusReport,
+  type Track,
+} from '../../engine/index.ts';
 import type { Sink, Tally } from '../../shared/events/events.ts';
 import type { Handle } from '../../shared/handle.ts';
 

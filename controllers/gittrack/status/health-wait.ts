@@ -1,11 +1,15 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import { parseDuration } from '../../../internal/duration.ts';
 import { instant, msUntil, wallClock } from '../../../internal/runtime/clock.ts';
-import { hasApplied, type Track } from '../../engine/model/model.ts';
-import { sourcePartOf } from '../../engine/model/revisions/fingerprint.ts';
-import { type Change, runOf } from '../../engine/model/revisions/history.ts';
-import { hasSucceeded } from '../../engine/plan/hooks/steps.ts';
-import type { SyncPlan } from '../../engine/plan/plan.ts';
+import {
+  type Change,
+  hasApplied,
+  hasSucceeded,
+  runOf,
+  sourcePartOf,
+  type SyncPlan,
+  type Track,
+} from '../../engine/index.ts';
 
 /** The time runs from a new change or spec, or from when a healthy track stopped being so. */
 export class HealthTimer {

@@ -2,11 +2,15 @@ import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
 import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual } from '../../../internal/json.ts';
 import { instant, wallClock } from '../../../internal/runtime/clock.ts';
-import type { Track } from '../../engine/model/model.ts';
-import { statusFor, type StatusReport, withHealthAlone } from '../../engine/report/status/conditions.ts';
-import { ownedHealth } from '../../engine/report/status/health.ts';
-import { withPhases } from '../../engine/report/status/phases.ts';
-import { withUnresolvedFailures } from '../../engine/report/status/unresolved.ts';
+import {
+  ownedHealth,
+  statusFor,
+  type StatusReport,
+  type Track,
+  withHealthAlone,
+  withPhases,
+  withUnresolvedFailures,
+} from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 import type { Handle } from '../../shared/handle.ts';
 import type { Announcer } from './announce.ts';

@@ -6,14 +6,20 @@ import { hasCode } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { instant, msSince, secondsSince, wallClock } from '../../../internal/runtime/clock.ts';
-import { applyToExisting } from '../../engine/apply/apply.ts';
-import { hiddenFieldsText } from '../../engine/model/passed-on-values.ts';
-import { changedFields, changedLinks } from '../../engine/model/resource/compare.ts';
-import { deletionDrift, driftOf, driftPolicyOf } from '../../engine/model/resource/drift.ts';
-import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
-import { readResource } from '../../engine/model/resource/resource.ts';
-import { isUnowned } from '../../engine/model/resource/target.ts';
-import type { SyncOutcome } from '../../engine/report/status/child-status.ts';
+import {
+  applyToExisting,
+  asProblem,
+  changedFields,
+  changedLinks,
+  deletionDrift,
+  driftOf,
+  driftPolicyOf,
+  hiddenFieldsText,
+  isUnowned,
+  Problem,
+  readResource,
+  type SyncOutcome,
+} from '../../engine/index.ts';
 import type { Attempt } from '../context.ts';
 import { driftedFields } from '../drift/drifted-fields.ts';
 import { afterRun, hasRun } from '../observe/jobs.ts';

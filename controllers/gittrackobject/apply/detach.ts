@@ -4,11 +4,14 @@ import type { JsonObject } from '../../../internal/json.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { find, type ResourceType } from '../../../internal/kube/objects.ts';
-import type { Child } from '../../engine/model/model.ts';
-import { Principal } from '../../engine/model/principal.ts';
-import { redactRefusalFor } from '../../engine/model/refusals/redact.ts';
-import { baselineAccount, requestedAccount } from '../../engine/model/resource/account.ts';
-import { detach } from '../../engine/apply/detach.ts';
+import {
+  baselineAccount,
+  type Child,
+  detach,
+  Principal,
+  redactRefusalFor,
+  requestedAccount,
+} from '../../engine/index.ts';
 import { OwnerChanged } from '../../shared/fence.ts';
 import type { ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';

@@ -4,12 +4,17 @@ import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { ApiError, isStale, isTransient } from '../../../internal/kube/errors.ts';
 import { hasFinalizer, isOwnedBy, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { find, remove } from '../../../internal/kube/objects.ts';
-import { refusesDryRuns } from '../../engine/apply/dry-runs.ts';
-import { servedKindOf, unavailableApiOf } from '../../engine/model/identity.ts';
-import type { Child } from '../../engine/model/model.ts';
-import { explainRefusal, isWebhookFailure } from '../../engine/model/refusals/explain.ts';
-import { redactRefusalFor } from '../../engine/model/refusals/redact.ts';
-import { deletionPending, Problem } from '../../engine/model/resource/problem.ts';
+import {
+  type Child,
+  deletionPending,
+  explainRefusal,
+  isWebhookFailure,
+  Problem,
+  redactRefusalFor,
+  refusesDryRuns,
+  servedKindOf,
+  unavailableApiOf,
+} from '../../engine/index.ts';
 import { isFenced } from '../../shared/fence.ts';
 import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
 import type { ChildContext } from '../context.ts';

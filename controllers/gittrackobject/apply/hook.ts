@@ -7,12 +7,16 @@ import { objectAt } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { instant, secondsSince } from '../../../internal/runtime/clock.ts';
-import { applyToExisting } from '../../engine/apply/apply.ts';
-import { isHookAppliedAsObject } from '../../engine/model/migration.ts';
-import { asProblem } from '../../engine/model/resource/problem.ts';
-import { hookRunOf, readResource, type Resource } from '../../engine/model/resource/resource.ts';
-import { isUnowned } from '../../engine/model/resource/target.ts';
-import type { SyncOutcome } from '../../engine/report/status/child-status.ts';
+import {
+  applyToExisting,
+  asProblem,
+  hookRunOf,
+  isHookAppliedAsObject,
+  isUnowned,
+  readResource,
+  type Resource,
+  type SyncOutcome,
+} from '../../engine/index.ts';
 import type { Attempt } from '../context.ts';
 import { isUnchanged } from '../observe/verify.ts';
 import { applyOf, createOrFind, link } from './requests.ts';

@@ -4,14 +4,19 @@ import { type JsonObject, stringAt } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, type Meta, ownersWithout, readMeta, withMetadata } from '../../../internal/kube/meta.ts';
 import { apply, find, patch, remove } from '../../../internal/kube/objects.ts';
-import { isAutoscaled } from '../../engine/apply/autoscalers.ts';
-import { intentToCreate, withholdTimeToLive } from '../../engine/apply/intent.ts';
-import { type Apply, dryRunCreate, type Requests } from '../../engine/apply/requests.ts';
-import { referenceTo } from '../../engine/model/model.ts';
-import { extendedListFor } from '../../engine/model/passed-on-values.ts';
-import { deletionPending } from '../../engine/model/resource/problem.ts';
-import { readResource } from '../../engine/model/resource/resource.ts';
-import { isUnowned } from '../../engine/model/resource/target.ts';
+import {
+  type Apply,
+  deletionPending,
+  dryRunCreate,
+  extendedListFor,
+  intentToCreate,
+  isAutoscaled,
+  isUnowned,
+  readResource,
+  referenceTo,
+  type Requests,
+  withholdTimeToLive,
+} from '../../engine/index.ts';
 import type { Attempt } from '../context.ts';
 import { isUnchanged } from '../observe/verify.ts';
 

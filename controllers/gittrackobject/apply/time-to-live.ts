@@ -3,9 +3,7 @@ import { AS_US } from '../../../api/v1alpha1/keys.ts';
 import { withValue } from '../../../internal/json-path.ts';
 import { at, objectAt } from '../../../internal/json.ts';
 import { patch } from '../../../internal/kube/objects.ts';
-import { TIME_TO_LIVE } from '../../engine/apply/intent.ts';
-import { asProblem } from '../../engine/model/resource/problem.ts';
-import { expires } from '../../engine/model/resource/target.ts';
+import { asProblem, expires, TIME_TO_LIVE } from '../../engine/index.ts';
 import type { Attempt } from '../context.ts';
 
 /** Gives the Job its time to live, once the child's stored status has its result. */

@@ -5,12 +5,19 @@ import { at, canonicalJson, isObject, jsonEqual, type JsonObject, objectAt } fro
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { pointersIn, subtract } from '../../../internal/kube/field-set.ts';
 import { objectPath } from '../../../internal/kube/objects.ts';
-import { itemsWithEditedKeys } from '../../engine/apply/edited-keys.ts';
-import { preparatoryPatch } from '../../engine/apply/intent.ts';
-import { readIntent } from '../../engine/apply/update.ts';
-import { changedFields, isContent, overlay } from '../../engine/model/resource/compare.ts';
-import { fieldsOf, isOurs, ourFields, takeOver } from '../../engine/model/resource/ownership.ts';
-import { isIgnored } from '../../engine/model/resource/target.ts';
+import {
+  changedFields,
+  fieldsOf,
+  isContent,
+  isIgnored,
+  isOurs,
+  itemsWithEditedKeys,
+  ourFields,
+  overlay,
+  preparatoryPatch,
+  readIntent,
+  takeOver,
+} from '../../engine/index.ts';
 import { applyOf } from '../apply/requests.ts';
 import type { Attempt } from '../context.ts';
 

@@ -3,10 +3,7 @@ import type { Drift } from '../../../api/v1alpha1/child.ts';
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { instant, msUntil } from '../../../internal/runtime/clock.ts';
 import { type Backoff, backoffDelay } from '../../../internal/runtime/time.ts';
-import { isContent } from '../../engine/model/resource/compare.ts';
-import { describeDrift } from '../../engine/model/resource/drift.ts';
-import { Problem } from '../../engine/model/resource/problem.ts';
-import type { Resource } from '../../engine/model/resource/resource.ts';
+import { describeDrift, isContent, Problem, type Resource } from '../../engine/index.ts';
 
 /** This many reverts in a row are at once. kubectl, and a writer that left no trace, are more likely a person. */
 const FREE_REVERTS = { controller: 5, person: 20 };

@@ -1,9 +1,16 @@
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { answerOf, ownerOf, type Child, type Track } from '../../engine/model/model.ts';
-import { describeDrift, isOrphan, policyToRemember } from '../../engine/model/resource/drift.ts';
-import { Problem } from '../../engine/model/resource/problem.ts';
-import type { Resource } from '../../engine/model/resource/resource.ts';
+import {
+  answerOf,
+  type Child,
+  describeDrift,
+  isOrphan,
+  ownerOf,
+  policyToRemember,
+  Problem,
+  type Resource,
+  type Track,
+} from '../../engine/index.ts';
 import type { Handle } from '../../shared/handle.ts';
 import { Fights } from './fights.ts';
 

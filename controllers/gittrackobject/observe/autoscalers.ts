@@ -1,6 +1,6 @@
 import { AUTOSCALERS } from '../../../internal/kube/built-in.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
-import { type Autoscaler, readAutoscaler } from '../../engine/apply/autoscalers.ts';
+import { type Autoscaler, readAutoscaler } from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 
 /** Tells which resources have no autoscaler. It starts to watch when it is first asked. */

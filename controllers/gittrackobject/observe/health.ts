@@ -6,8 +6,7 @@ import { type Cause, findCause } from '../../../internal/health/stuck.ts';
 import { Client } from '../../../internal/kube/client.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { instant } from '../../../internal/runtime/clock.ts';
-import type { Child, Track } from '../../engine/model/model.ts';
-import type { Resource } from '../../engine/model/resource/resource.ts';
+import type { Child, Resource, Track } from '../../engine/index.ts';
 
 /** A workload is stuck once it has got no further for this long, or for half of its track's timeout. */
 const STUCK_MS = 30_000;

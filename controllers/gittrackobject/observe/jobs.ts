@@ -1,8 +1,6 @@
 // A Job that the cluster removes once it has ended is no drift, and must not run a second time.
 import type { Health } from '../../../internal/health/health.ts';
-import { Problem } from '../../engine/model/resource/problem.ts';
-import { expires } from '../../engine/model/resource/target.ts';
-import type { SyncOutcome } from '../../engine/report/status/child-status.ts';
+import { expires, Problem, type SyncOutcome } from '../../engine/index.ts';
 import type { Attempt } from '../context.ts';
 import { UNSEEN_END } from './record.ts';
 import { isUnchanged } from './verify.ts';

@@ -6,22 +6,28 @@ import { hasCode, isTransient } from '../../../internal/kube/errors.ts';
 import type { Informer } from '../../../internal/kube/informer.ts';
 import { isOwnedBy, keyOf } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
-import { decodeDataOrEmpty } from '../../engine/model/child-data.ts';
-import { servedKindOf } from '../../engine/model/identity.ts';
-import { dataStatusOf, guardsData } from '../../engine/model/lifetime/data.ts';
 import {
+  asProblem,
+  type Child,
+  dataStatusOf,
+  decodeDataOrEmpty,
+  guardsData,
+  healthCheckOf,
+  ignoresKind,
+  ignoresType,
+  isProtected,
+  Principal,
+  Problem,
   protectedContentOf,
   protectionAround,
   protectionIn,
-} from '../../engine/model/lifetime/protection.ts';
-import type { Child, Track } from '../../engine/model/model.ts';
-import { Principal } from '../../engine/model/principal.ts';
-import { requestedAccount } from '../../engine/model/resource/account.ts';
-import { asProblem, Problem } from '../../engine/model/resource/problem.ts';
-import type { Resource } from '../../engine/model/resource/resource.ts';
-import { isProtected, readTarget, type Target } from '../../engine/model/resource/target.ts';
-import { ignoresKind, ignoresType } from '../../engine/model/scope.ts';
-import { healthCheckOf } from '../../engine/model/spec/overrides.ts';
+  readTarget,
+  requestedAccount,
+  type Resource,
+  servedKindOf,
+  type Target,
+  type Track,
+} from '../../engine/index.ts';
 import { detachResource, requireNoApproval } from '../apply/detach.ts';
 import type { Attempt, ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';

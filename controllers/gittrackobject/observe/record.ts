@@ -1,8 +1,13 @@
 import type { Applied, ChildStatus } from '../../../api/v1alpha1/child.ts';
 import type { Health } from '../../../internal/health/health.ts';
-import type { Child } from '../../engine/model/model.ts';
-import { isJob, type Resource } from '../../engine/model/resource/resource.ts';
-import { isProtected, valuesPair, type Target } from '../../engine/model/resource/target.ts';
+import {
+  type Child,
+  isJob,
+  isProtected,
+  type Resource,
+  type Target,
+  valuesPair,
+} from '../../engine/index.ts';
 
 /** What waits for the Job must not go ahead on a guess. */
 export const UNSEEN_END: Health = {

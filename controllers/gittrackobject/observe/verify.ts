@@ -1,9 +1,14 @@
 // Tells from the caches alone whether a resource is still as it was last applied.
 import { numberAt } from '../../../internal/json.ts';
 import { isOwnedBy } from '../../../internal/kube/meta.ts';
-import { driftPolicyOf } from '../../engine/model/resource/drift.ts';
-import type { Resource } from '../../engine/model/resource/resource.ts';
-import { isIgnored, isUnowned, listsHiddenFields, valuesPair } from '../../engine/model/resource/target.ts';
+import {
+  driftPolicyOf,
+  isIgnored,
+  isUnowned,
+  listsHiddenFields,
+  type Resource,
+  valuesPair,
+} from '../../engine/index.ts';
 import type { Attempt } from '../context.ts';
 
 /** Whether the child still asks for what was last applied, so that any difference is someone else's doing. */

@@ -2,13 +2,23 @@
 import { Label, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { jsonEqual } from '../../../internal/json.ts';
 import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
-import { claimsOn, handedTo } from '../../engine/model/claims.ts';
-import { CRD, groupKind, idOf, NAMESPACE } from '../../engine/model/identity.ts';
-import { isMarkedAsData } from '../../engine/model/lifetime/data.ts';
-import { showsProtection } from '../../engine/model/lifetime/protection.ts';
-import { type Child, identityOfTrack, ownerOf, type Track } from '../../engine/model/model.ts';
-import { isJob, type Resource } from '../../engine/model/resource/resource.ts';
-import type { Target } from '../../engine/model/resource/target.ts';
+import {
+  type Child,
+  claimsOn,
+  CRD,
+  groupKind,
+  handedTo,
+  identityOfTrack,
+  idOf,
+  isJob,
+  isMarkedAsData,
+  NAMESPACE,
+  ownerOf,
+  type Resource,
+  showsProtection,
+  type Target,
+  type Track,
+} from '../../engine/index.ts';
 import type { Caches } from '../../shared/caches.ts';
 import type { ChildState } from '../state.ts';
 

@@ -1,11 +1,9 @@
 import { Label, managedByValue } from '../../../api/v1alpha1/keys.ts';
-import { type JsonObject, stringAt } from '../../../internal/json.ts';
-import { Informer } from '../../../internal/kube/informer.ts';
-import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { firstReportDueInMs, UNREPORTED } from '../../../internal/health/first-report.ts';
-import { type Identity, idOf } from '../../engine/model/identity.ts';
-import { healthCheckOf } from '../../engine/model/spec/overrides.ts';
-import { readResource, type Resource } from '../../engine/model/resource/resource.ts';
+import { type JsonObject, stringAt } from '../../../internal/json.ts';
+import type { ServedKind } from '../../../internal/kube/discovery.ts';
+import { Informer } from '../../../internal/kube/informer.ts';
+import { healthCheckOf, type Identity, idOf, readResource, type Resource } from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 
 interface Watch {

@@ -7,13 +7,22 @@ import { sendMessage } from '../../../internal/notify/chat.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { instant, wallClock } from '../../../internal/runtime/clock.ts';
 import { digest, messageOf } from '../../../internal/text.ts';
-import type { Track } from '../../engine/model/model.ts';
-import { inShard } from '../../engine/model/scope.ts';
-import { groupNotices, isGoodNews, Outages } from '../../engine/report/notify/grouping.ts';
-import { messageOfGroup } from '../../engine/report/notify/message.ts';
-import { changeIn, type Notice, noticesOf } from '../../engine/report/notify/notices.ts';
-import { blockedNotices, withInnerCause } from '../../engine/report/notify/other-tracks.ts';
-import { isChat, type Receiver, receiverKey } from '../../engine/report/notify/receivers.ts';
+import {
+  blockedNotices,
+  changeIn,
+  groupNotices,
+  inShard,
+  isChat,
+  isGoodNews,
+  messageOfGroup,
+  type Notice,
+  noticesOf,
+  Outages,
+  type Receiver,
+  receiverKey,
+  type Track,
+  withInnerCause,
+} from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 import type { NotifySettings } from '../settings.ts';
 import type { Addressee, Deliveries } from './deliveries.ts';

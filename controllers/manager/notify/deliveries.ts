@@ -4,12 +4,19 @@ import { type Delivery, Outbox } from '../../../internal/notify/outbox.ts';
 import { DeliveryError, type SendOptions } from '../../../internal/notify/request.ts';
 import type { Access } from '../../../internal/notify/types.ts';
 import { messageOf } from '../../../internal/text.ts';
-import type { Track } from '../../engine/model/model.ts';
-import { isStored, Principal } from '../../engine/model/principal.ts';
-import { gitHubAppIn } from '../../engine/model/spec/logins.ts';
-import { type ClusterReference, referenceKey } from '../../engine/model/spec/references.ts';
-import { readFor, readReferenced, requireReach } from '../../engine/render/supplier.ts';
-import { type Receiver, receiversOf } from '../../engine/report/notify/receivers.ts';
+import {
+  type ClusterReference,
+  gitHubAppIn,
+  isStored,
+  Principal,
+  readFor,
+  readReferenced,
+  type Receiver,
+  receiversOf,
+  referenceKey,
+  requireReach,
+  type Track,
+} from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 import type { NotifySettings } from '../settings.ts';
 

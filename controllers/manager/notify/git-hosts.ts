@@ -3,14 +3,15 @@ import { sendCommitStatus } from '../../../internal/notify/commit-status.ts';
 import { repositoryAt, repositoryIfAt } from '../../../internal/notify/repository.ts';
 import type { CommitStatus } from '../../../internal/notify/types.ts';
 import { AppTokens } from '../../../internal/sources/http/github-app.ts';
-import type { Track } from '../../engine/model/model.ts';
 import {
   abandonedStatusOf,
   commitStatusOf,
+  isGitHost,
   isRetry,
   isUnfinished,
-} from '../../engine/report/notify/commit-statuses.ts';
-import { isGitHost, receiverKey } from '../../engine/report/notify/receivers.ts';
+  receiverKey,
+  type Track,
+} from '../../engine/index.ts';
 import type { NotifySettings } from '../settings.ts';
 import type { Deliveries } from './deliveries.ts';
 

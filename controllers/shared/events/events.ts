@@ -4,11 +4,16 @@ import type { AcceptedSync } from '../../../api/v1alpha1/revisions.ts';
 import type { Health } from '../../../internal/health/health.ts';
 import type { Outcome } from '../../../internal/notify/outbox.ts';
 import type { Commit } from '../../../internal/sources/remote.ts';
-import type { Child, Track, TrackRef } from '../../engine/model/model.ts';
-import type { Receiver } from '../../engine/report/notify/receivers.ts';
-import type { Action, Operation } from '../../engine/plan/operations.ts';
-import type { Problem } from '../../engine/model/resource/problem.ts';
-import type { TrackProblem } from '../../engine/report/status/problems.ts';
+import type {
+  Action,
+  Child,
+  Operation,
+  Problem,
+  Receiver,
+  Track,
+  TrackProblem,
+  TrackRef,
+} from '../../engine/index.ts';
 import type { Failure } from '../failure.ts';
 
 export type Tally = Partial<Record<Action, number>>;

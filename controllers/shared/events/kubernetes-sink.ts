@@ -1,8 +1,7 @@
 // Chooses the events that become Kubernetes Events: one summary for each change, and each failure once.
 import type { ChildReason, EventReason } from '../../../api/v1alpha1/conditions.ts';
 import type { EventRecorder } from '../../../internal/kube/events.ts';
-import { type Action, subjectOf } from '../../engine/plan/operations.ts';
-import type { TrackProblemKind } from '../../engine/report/status/problems.ts';
+import { type Action, subjectOf, type TrackProblemKind } from '../../engine/index.ts';
 import type { Sink } from './events.ts';
 import { isNotifyProblem, messageFor, tallyParts } from './messages.ts';
 

@@ -1,9 +1,15 @@
 import { ChildAnnotation } from '../../../api/v1alpha1/keys.ts';
 import type { Fields, Level, Log } from '../../../internal/runtime/log.ts';
-import { type Child, resourceName, type Track, trackName } from '../../engine/model/model.ts';
-import { hookPhaseOf, subjectOf } from '../../engine/plan/operations.ts';
-import { allDeletedBy } from '../../engine/plan/prune/prune.ts';
-import type { TrackProblemKind } from '../../engine/report/status/problems.ts';
+import {
+  allDeletedBy,
+  type Child,
+  hookPhaseOf,
+  resourceName,
+  subjectOf,
+  type Track,
+  trackName,
+  type TrackProblemKind,
+} from '../../engine/index.ts';
 import { logFailure } from '../failure.ts';
 import type { ChildEvent, Sink, TrackEvent } from './events.ts';
 import { isNotifyProblem, messageFor } from './messages.ts';

@@ -2,12 +2,16 @@
 import type { Outcome } from '../../../internal/notify/outbox.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 import { count, firstFew, shortSha } from '../../../internal/text.ts';
-import { resourceName } from '../../engine/model/model.ts';
-import { originOfTrack } from '../../engine/model/spec/origin.ts';
-import { referenceKey } from '../../engine/model/spec/references.ts';
-import { type Action, hookPhaseOf, type Operation } from '../../engine/plan/operations.ts';
-import { describeDrift } from '../../engine/model/resource/drift.ts';
-import type { TrackProblemKind } from '../../engine/report/status/problems.ts';
+import {
+  type Action,
+  describeDrift,
+  hookPhaseOf,
+  type Operation,
+  originOfTrack,
+  referenceKey,
+  resourceName,
+  type TrackProblemKind,
+} from '../../engine/index.ts';
 import type { SyncEvent, Tally } from './events.ts';
 
 const APPLIED = {

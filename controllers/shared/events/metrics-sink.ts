@@ -1,4 +1,4 @@
-import { isWrite } from '../../engine/plan/operations.ts';
+import { isWrite } from '../../engine/index.ts';
 import type { Metrics } from '../metrics.ts';
 import type { Sink } from './events.ts';
 

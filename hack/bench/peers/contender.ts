@@ -1,5 +1,5 @@
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { isReady } from '../../../controllers/engine/model/model.ts';
+import { isReady } from '../../../controllers/engine/index.ts';
 import type { JsonObject } from '../../../internal/json.ts';
 import type { Repository } from '../../git-server.ts';
 import { inParallel, type Rig } from '../rig.ts';

@@ -3,7 +3,7 @@ import { randomUUID } from 'node:crypto';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
-import { isReady, type Track } from '../../../controllers/engine/model/model.ts';
+import { isReady, type Track } from '../../../controllers/engine/index.ts';
 import { type AuditEntry, isWrite } from '../../control-plane/index.ts';
 import type { Files, Repository } from '../../git-server.ts';
 import { RENDER_TOOLS } from '../../tools/releases.ts';

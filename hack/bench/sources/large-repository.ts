@@ -1,7 +1,7 @@
 // A small folder of a large repository.
 import { randomBytes, randomUUID } from 'node:crypto';
-import { isReady } from '../../../controllers/engine/model/model.ts';
-import { timed, type Figures } from '../figures.ts';
+import { isReady } from '../../../controllers/engine/index.ts';
+import { type Figures, timed } from '../figures.ts';
 import type { Rig } from '../rig.ts';
 import { clonesMb, memoryMb } from '../usage.ts';
 import { change, workload } from '../workload.ts';

@@ -1,9 +1,9 @@
 // Tracks whose logins differ, so that each downloads the repository for itself, and all at the controller's start.
 import { randomBytes } from 'node:crypto';
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { isReady } from '../../../controllers/engine/model/model.ts';
-import { timed, type Figures } from '../figures.ts';
-import { inParallel, upTo, type Rig } from '../rig.ts';
+import { isReady } from '../../../controllers/engine/index.ts';
+import { type Figures, timed } from '../figures.ts';
+import { inParallel, type Rig, upTo } from '../rig.ts';
 import { memoryMb } from '../usage.ts';
 import { workload } from '../workload.ts';
 import { commitOnServer, type Contents, downloadedMb, generated } from './repositories.ts';

@@ -1,7 +1,7 @@
 // The dashboard in headless Chromium, with 500 tracks and with a track of 5,000 resources.
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Browser, Page } from 'playwright-core';
-import { isReady } from '../../../controllers/engine/model/model.ts';
+import { isReady } from '../../../controllers/engine/index.ts';
 import { startBrowser } from '../../processes/browser.ts';
 import { startDashboard } from '../../processes/dashboard-process.ts';
 import { type Figures, quantile } from '../figures.ts';

@@ -1,11 +1,10 @@
 // A small platform for the dashboard: a chart, a failed rollout that blocks others, a held prune and a pending approval.
 import assert from 'node:assert/strict';
 import { API_VERSION, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { readTrack, type Track } from '../../../controllers/engine/model/model.ts';
-import { readinessOf } from '../../../controllers/engine/report/views/readiness.ts';
+import { readinessOf, readTrack, type Track } from '../../../controllers/engine/index.ts';
 import { startNode } from '../../control-plane/node.ts';
-import { type DashboardProcess, startDashboard } from '../../processes/dashboard-process.ts';
 import { eventually } from '../../eventually.ts';
+import { type DashboardProcess, startDashboard } from '../../processes/dashboard-process.ts';
 import { toolsFolder } from '../../tools/index.ts';
 import { CONTROL_PLANE_TOOLS, RENDER_TOOLS } from '../../tools/releases.ts';
 import { narrator } from '../narrator.ts';

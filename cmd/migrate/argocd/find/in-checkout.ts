@@ -1,8 +1,6 @@
 // Finds Argo CD's objects in a checkout: those in one folder, and then those that they declare.
 import { posix } from 'node:path';
-import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
-import { describe } from '../../../../controllers/engine/model/identity.ts';
-import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
+import { describe, objectOf, Unavailable } from '../../../../controllers/engine/index.ts';
 import { jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf, withMetadata } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';

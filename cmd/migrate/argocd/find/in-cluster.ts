@@ -1,5 +1,5 @@
 // Finds Argo CD's objects in a cluster.
-import { describe } from '../../../../controllers/engine/model/identity.ts';
+import { describe } from '../../../../controllers/engine/index.ts';
 import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { controllerOf, readMeta } from '../../../../internal/kube/meta.ts';
 import { patched } from '../../../../internal/merge-patch.ts';

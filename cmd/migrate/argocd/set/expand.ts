@@ -1,6 +1,6 @@
 // Works out the Applications that an ApplicationSet gives now, as Argo CD would.
 import { posix } from 'node:path';
-import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
+import { Unavailable } from '../../../../controllers/engine/index.ts';
 import {
   at,
   canonicalJson,

@@ -1,7 +1,6 @@
 // Converts an ApplicationSet. Generators are kept only if they make the very tracks that its Applications give.
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
-import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
-import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
+import { objectOf, Unavailable } from '../../../../controllers/engine/index.ts';
 import { at, canonicalJson, jsonEqual, objectAt, stringAt } from '../../../../internal/json.ts';
 import { readMeta } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';

@@ -1,6 +1,6 @@
 // Converts one source of an Application: where its files are, and how they are rendered.
 import { posix } from 'node:path';
-import { Unavailable } from '../../../../controllers/engine/render/supplier.ts';
+import { Unavailable } from '../../../../controllers/engine/index.ts';
 import { at, canonicalJson, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { patched } from '../../../../internal/merge-patch.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';

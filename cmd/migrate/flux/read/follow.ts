@@ -1,11 +1,16 @@
 // Builds a Kustomization's folder as Flux would, to see what it deploys and which of Flux's objects it declares.
 import { posix } from 'node:path';
-import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
-import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
-import { originOfTrack } from '../../../../controllers/engine/model/spec/origin.ts';
-import { type ClusterReference, referencesOf } from '../../../../controllers/engine/model/spec/references.ts';
-import { renderTrack } from '../../../../controllers/engine/render/render-track.ts';
-import { type Supplier, Unavailable } from '../../../../controllers/engine/render/supplier.ts';
+import {
+  type ClusterReference,
+  describe,
+  objectOf,
+  originOfTrack,
+  referencesOf,
+  renderTrack,
+  SECRET,
+  type Supplier,
+  Unavailable,
+} from '../../../../controllers/engine/index.ts';
 import { at, jsonEqual, type JsonObject } from '../../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';

@@ -1,5 +1,5 @@
 // Flux's objects, whether they were found in the cluster or in a checkout.
-import { describe } from '../../../../controllers/engine/model/identity.ts';
+import { describe } from '../../../../controllers/engine/index.ts';
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { groupOf, readMeta } from '../../../../internal/kube/meta.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';

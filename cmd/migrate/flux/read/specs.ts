@@ -1,6 +1,6 @@
 // Every field of Flux's specs that is known here. docs/switching/from-flux.md says what becomes of each.
 import * as z from 'zod';
-import { describe } from '../../../../controllers/engine/model/identity.ts';
+import { describe } from '../../../../controllers/engine/index.ts';
 import { droppedFields } from '../../../../internal/json-path.ts';
 import { isObject, type JsonObject } from '../../../../internal/json.ts';
 import { firstFew } from '../../../../internal/text.ts';

@@ -1,7 +1,10 @@
 // The variables of a Kustomization.
-import { SECRET } from '../../../../controllers/engine/model/identity.ts';
-import type { ClusterReference, Referenced } from '../../../../controllers/engine/model/spec/references.ts';
-import { readReferenced } from '../../../../controllers/engine/render/supplier.ts';
+import {
+  type ClusterReference,
+  readReferenced,
+  type Referenced,
+  SECRET,
+} from '../../../../controllers/engine/index.ts';
 import { at, type Json, type JsonObject, leaves, mapValues, objectAt } from '../../../../internal/json.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { WITHOUT_KEYS } from '../../../../internal/render/sops/stand-ins.ts';

@@ -1,5 +1,5 @@
 // Finds Flux's objects, in the cluster or from a folder on, and who declares each.
-import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
+import { describe, SECRET } from '../../../../controllers/engine/index.ts';
 import { at, isObject, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';

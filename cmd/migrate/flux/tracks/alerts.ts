@@ -1,6 +1,6 @@
 // Turns Alerts and their Providers into a track's receivers.
 import { NOTIFY_EVENTS } from '../../../../api/v1alpha1/receivers.ts';
-import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
+import { describe, SECRET } from '../../../../controllers/engine/index.ts';
 import { at, canonicalJson, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { secretTextsOf } from '../../../../internal/kube/data.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';

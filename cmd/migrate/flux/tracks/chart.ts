@@ -1,6 +1,6 @@
 // Says where a HelmRelease's chart is.
 import { posix } from 'node:path';
-import { describe } from '../../../../controllers/engine/model/identity.ts';
+import { describe } from '../../../../controllers/engine/index.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { subPathOf, unlessEmpty } from '../../manifests.ts';
 import type { Context } from '../context.ts';

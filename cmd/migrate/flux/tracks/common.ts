@@ -1,6 +1,5 @@
 // What Kustomizations and HelmReleases have in common.
-import { describe, type Identity } from '../../../../controllers/engine/model/identity.ts';
-import { ignorablePath } from '../../../../controllers/engine/model/spec/overrides.ts';
+import { describe, type Identity, ignorablePath } from '../../../../controllers/engine/index.ts';
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { leavingOut, patchOn, unlessEmpty } from '../../manifests.ts';
 import type { Notes } from '../../notes.ts';

@@ -1,6 +1,5 @@
 // Points a track at the Secret that a Flux source has. No credential is copied.
-import { describe, SECRET } from '../../../../controllers/engine/model/identity.ts';
-import { DOCKER_CONFIG } from '../../../../controllers/engine/model/spec/logins.ts';
+import { describe, DOCKER_CONFIG, SECRET } from '../../../../controllers/engine/index.ts';
 import { type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import type { Notes } from '../../notes.ts';
 import type { Context } from '../context.ts';

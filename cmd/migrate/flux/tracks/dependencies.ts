@@ -1,5 +1,5 @@
 // Gives the tracks the order that Flux gave its units.
-import { describe } from '../../../../controllers/engine/model/identity.ts';
+import { describe } from '../../../../controllers/engine/index.ts';
 import { at, listAt, stringAt } from '../../../../internal/json.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { type FluxObject, type FluxObjects, isUnit, lineOf, type Name } from '../read/objects.ts';

@@ -1,5 +1,5 @@
 // Turns a HelmRelease into a track.
-import { SECRET } from '../../../../controllers/engine/model/identity.ts';
+import { SECRET } from '../../../../controllers/engine/index.ts';
 import { withValue } from '../../../../internal/json-path.ts';
 import { at, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { digest } from '../../../../internal/text.ts';

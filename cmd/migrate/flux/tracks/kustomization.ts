@@ -1,6 +1,5 @@
 // Turns a Kustomization into a track.
-import { objectOf } from '../../../../controllers/engine/model/declared/desired.ts';
-import { describe, type Identity } from '../../../../controllers/engine/model/identity.ts';
+import { describe, type Identity, objectOf } from '../../../../controllers/engine/index.ts';
 import { type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { leavingOut, secretWith, unlessEmpty } from '../../manifests.ts';

@@ -1,5 +1,5 @@
 // Turns Flux's sources into the fields that say where a track's files are.
-import { describe } from '../../../../controllers/engine/model/identity.ts';
+import { describe } from '../../../../controllers/engine/index.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { subPathOf } from '../../manifests.ts';

@@ -1,6 +1,5 @@
 // The report of `gittrack diff`, for the page.
-import { describe, isTrack } from '../../../../controllers/engine/model/identity.ts';
-import { shareable } from '../../../../controllers/engine/report/views/shareable.ts';
+import { describe, isTrack, shareable } from '../../../../controllers/engine/index.ts';
 import { type JsonObject, objectAt } from '../../../../internal/json.ts';
 import type { Report } from '../../../diff/findings.ts';
 import { unifiedDiff } from '../../../diff/output/unified.ts';

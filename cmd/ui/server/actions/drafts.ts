@@ -1,9 +1,12 @@
 // What each action would do to a track as it is now, and the call that does it.
-import { titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
-import { pinValue } from '../../../../controllers/engine/model/revisions/pin.ts';
-import { foreseeChoice } from '../../../../controllers/engine/plan/revision/foresee.ts';
-import { approvalsOf } from '../../../../controllers/engine/report/views/approvals.ts';
-import { heldPruneText } from '../../../../controllers/engine/report/views/display-state.ts';
+import {
+  approvalsOf,
+  foreseeChoice,
+  heldPruneText,
+  pinValue,
+  titleOf,
+  type Track,
+} from '../../../../controllers/engine/index.ts';
 import { count, messageOf, shortSha } from '../../../../internal/text.ts';
 import { compareWithCluster } from '../../../diff/compare.ts';
 import type { Report } from '../../../diff/findings.ts';

@@ -1,5 +1,4 @@
-import type { Track } from '../../../../controllers/engine/model/model.ts';
-import { pinOf } from '../../../../controllers/engine/model/revisions/pin.ts';
+import { pinOf, type Track } from '../../../../controllers/engine/index.ts';
 import { digest } from '../../../../internal/text.ts';
 import { compareTreeWithCluster } from '../../../diff/compare.ts';
 import type { FetchFlags } from '../../../shared/rendering.ts';

@@ -1,8 +1,6 @@
 // Why an action cannot be taken. The page shows it on the disabled button, and the server refuses with it.
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
-import { titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
-import { hasGate } from '../../../../controllers/engine/plan/revision/admit.ts';
-import { approvalsOf } from '../../../../controllers/engine/report/views/approvals.ts';
+import { approvalsOf, hasGate, titleOf, type Track } from '../../../../controllers/engine/index.ts';
 import { CLUSTER_ROLES } from '../../../../internal/kube/built-in.ts';
 import { Rights } from '../../../diff/cluster/rights.ts';
 import { resumptionOf, whyNoSync } from '../../../shared/actions.ts';

@@ -1,10 +1,10 @@
-import { Inventory } from '../../../../controllers/engine/model/inventory.ts';
-import type { Track } from '../../../../controllers/engine/model/model.ts';
 import {
   dependencyKeys,
+  Inventory,
   rootBlockerOf,
+  type Track,
   waitsForDependency,
-} from '../../../../controllers/engine/plan/dependencies.ts';
+} from '../../../../controllers/engine/index.ts';
 import { type ClusterDependencies, covers, type RootCause, type Scope } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import type { Session } from '../live/session.ts';

@@ -1,9 +1,13 @@
 // The live resources of a track's children, and how each stands. `gittrack tree` reads the same once.
 import { Label } from '../../../../api/v1alpha1/keys.ts';
-import { groupKind, servedKindOf } from '../../../../controllers/engine/model/identity.ts';
-import type { Child, Track } from '../../../../controllers/engine/model/model.ts';
-import { syncOf } from '../../../../controllers/engine/report/views/readiness.ts';
-import type { LiveResource } from '../../../../controllers/engine/report/views/resource.ts';
+import {
+  type Child,
+  groupKind,
+  type LiveResource,
+  servedKindOf,
+  syncOf,
+  type Track,
+} from '../../../../controllers/engine/index.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { stringAt } from '../../../../internal/json.ts';
 import { type Catalog, readCatalog } from '../../../../internal/kube/discovery.ts';

@@ -1,7 +1,7 @@
 // Follows the log of one container. The pod must run below a resource of the track.
 import { createInterface } from 'node:readline';
 import { stripVTControlCharacters } from 'node:util';
-import { hiddenValuesOf } from '../../../../controllers/engine/model/hidden-fields.ts';
+import { hiddenValuesOf } from '../../../../controllers/engine/index.ts';
 import { PODS } from '../../../../internal/kube/built-in.ts';
 import { objectPath } from '../../../../internal/kube/objects.ts';
 import { redact } from '../../../../internal/redact.ts';

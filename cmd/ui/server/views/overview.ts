@@ -1,4 +1,4 @@
-import type { Track } from '../../../../controllers/engine/model/model.ts';
+import type { Track } from '../../../../controllers/engine/index.ts';
 import { readCatalog } from '../../../../internal/kube/discovery.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { type ChildSync, syncsOf } from '../../../shared/resources.ts';

@@ -1,12 +1,15 @@
 // One resource against the manifest that its child has from Git. It needs no fetch and no dry run, and so stays live.
 import type { Drift } from '../../../../api/v1alpha1/child.ts';
-import { guessUpdate } from '../../../../controllers/engine/apply/foresee.ts';
-import { decodeDataOrEmpty } from '../../../../controllers/engine/model/child-data.ts';
-import type { Child, Track } from '../../../../controllers/engine/model/model.ts';
-import type { Target } from '../../../../controllers/engine/model/resource/target.ts';
-import { mayHaveDrifted } from '../../../../controllers/engine/report/views/drift.ts';
-import type { Sync } from '../../../../controllers/engine/report/views/readiness.ts';
-import type { LiveResource } from '../../../../controllers/engine/report/views/resource.ts';
+import {
+  type Child,
+  decodeDataOrEmpty,
+  guessUpdate,
+  type LiveResource,
+  mayHaveDrifted,
+  type Sync,
+  type Target,
+  type Track,
+} from '../../../../controllers/engine/index.ts';
 import { parsePointer } from '../../../../internal/json-path.ts';
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
 import { count } from '../../../../internal/text.ts';

@@ -1,10 +1,16 @@
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
-import { hiddenValuesOf } from '../../../../controllers/engine/model/hidden-fields.ts';
-import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
-import { type Child, ownerOf, titleOf, type Track } from '../../../../controllers/engine/model/model.ts';
-import { editsIn } from '../../../../controllers/engine/model/resource/drift.ts';
-import { originOfTrack } from '../../../../controllers/engine/model/spec/origin.ts';
-import { commitOf, type LiveResource } from '../../../../controllers/engine/report/views/resource.ts';
+import {
+  type Child,
+  childKindOf,
+  commitOf,
+  editsIn,
+  hiddenValuesOf,
+  type LiveResource,
+  originOfTrack,
+  ownerOf,
+  titleOf,
+  type Track,
+} from '../../../../controllers/engine/index.ts';
 import { listAt, numberAt, stringAt } from '../../../../internal/json.ts';
 import { EVENTS } from '../../../../internal/kube/built-in.ts';
 import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';

@@ -1,7 +1,11 @@
-import { hiddenValuesOf } from '../../../../controllers/engine/model/hidden-fields.ts';
-import { isTrack } from '../../../../controllers/engine/model/identity.ts';
-import type { Child, Track } from '../../../../controllers/engine/model/model.ts';
-import { leafOf, type LiveHealth } from '../../../../controllers/engine/report/views/resource.ts';
+import {
+  type Child,
+  hiddenValuesOf,
+  isTrack,
+  leafOf,
+  type LiveHealth,
+  type Track,
+} from '../../../../controllers/engine/index.ts';
 import { healthOf } from '../../../../internal/health/health.ts';
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { redact } from '../../../../internal/redact.ts';

@@ -1,19 +1,22 @@
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
-import { childKindOf } from '../../../../controllers/engine/model/identity.ts';
-import { appliedCommit, ownerOf, type Track } from '../../../../controllers/engine/model/model.ts';
-import { pinOf } from '../../../../controllers/engine/model/revisions/pin.ts';
-import { waitsForDependency } from '../../../../controllers/engine/plan/dependencies.ts';
-import { approvedText } from '../../../../controllers/engine/report/views/approvals.ts';
-import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
 import {
+  appliedCommit,
+  approvedText,
   brokenBy,
+  childKindOf,
+  healthBesidesReady,
   historyRows,
   otherInputs,
+  ownerOf,
+  pinOf,
+  readinessOf,
   shownHooks,
   shownPhases,
   sourceSummary,
-} from '../../../../controllers/engine/report/views/track.ts';
+  type Track,
+  waitsForDependency,
+} from '../../../../controllers/engine/index.ts';
 import { EVENTS } from '../../../../internal/kube/built-in.ts';
 import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';
 import { asSentences, digest } from '../../../../internal/text.ts';

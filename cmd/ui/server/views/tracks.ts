@@ -3,26 +3,26 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import {
   appliedCommit,
   type Child,
-  ownerOf,
-  readChild,
-  readTrack,
-  type Track,
-} from '../../../../controllers/engine/model/model.ts';
-import { stalledStage } from '../../../../controllers/engine/report/status/unresolved.ts';
-import { decisionsOf, displayStateOf } from '../../../../controllers/engine/report/views/display-state.ts';
-import { healthBesidesReady, readinessOf } from '../../../../controllers/engine/report/views/readiness.ts';
-import {
+  decisionsOf,
+  displayStateOf,
+  healthBesidesReady,
   ignoredCount,
   inSyncCount,
   newsOf,
+  ownerOf,
+  readChild,
+  readinessOf,
+  readTrack,
   readySince,
-} from '../../../../controllers/engine/report/views/track.ts';
+  stalledStage,
+  type Track,
+} from '../../../../controllers/engine/index.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { count, shortSha } from '../../../../internal/text.ts';
 import { type ChildSync, countUnreported } from '../../../shared/resources.ts';
 import type { TrackRef } from '../../protocol/requests.ts';
-import type { Scope, Obstacle, TrackSummary } from '../../protocol/views.ts';
+import type { Obstacle, Scope, TrackSummary } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';
 import { Obstructed } from '../live/obstacles.ts';
 import type { Listing, Session } from '../live/session.ts';

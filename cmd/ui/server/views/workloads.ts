@@ -1,6 +1,5 @@
 // The ReplicaSets, Jobs and Pods below a track's resources.
-import { groupKind } from '../../../../controllers/engine/model/identity.ts';
-import type { LiveResource } from '../../../../controllers/engine/report/views/resource.ts';
+import { groupKind, type LiveResource } from '../../../../controllers/engine/index.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { JOBS, PODS, REPLICA_SETS } from '../../../../internal/kube/built-in.ts';

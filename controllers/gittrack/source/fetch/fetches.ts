@@ -1,10 +1,7 @@
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { instant, msSince } from '../../../../internal/runtime/clock.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
-import type { Track } from '../../../engine/model/model.ts';
-import { Principal } from '../../../engine/model/principal.ts';
-import { type Origin, originOfTrack } from '../../../engine/model/spec/origin.ts';
-import { DONE, type Step } from '../../../engine/model/steps.ts';
+import { DONE, type Origin, originOfTrack, Principal, type Step, type Track } from '../../../engine/index.ts';
 import { type Poll, type Polls, stateAfter, type Subscription } from './polls.ts';
 
 export type Fetched =

@@ -2,14 +2,15 @@
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { truncate } from '../../../../internal/text.ts';
-import { Principal } from '../../../engine/model/principal.ts';
-import type { Origin } from '../../../engine/model/spec/origin.ts';
 import {
   type ClusterReference,
+  type Origin,
+  Principal,
   type Referenced,
   referenceKey,
-} from '../../../engine/model/spec/references.ts';
-import { type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
+  type Supplier,
+  Unavailable,
+} from '../../../engine/index.ts';
 import { isSameLimit } from '../../../shared/namespaces.ts';
 import { Polls, stateAfter } from './polls.ts';
 import { ReferencedObjects } from './referenced-objects.ts';

@@ -3,9 +3,7 @@ import { groupBy } from '../../../../internal/group-by.ts';
 import { remoteKey } from '../../../../internal/sources/remote-key.ts';
 import type { TrustedKeys } from '../../../../internal/sources/remote.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
-import type { Track } from '../../../engine/model/model.ts';
-import { pinValue } from '../../../engine/model/revisions/pin.ts';
-import type { Origin } from '../../../engine/model/spec/origin.ts';
+import { type Origin, pinValue, type Track } from '../../../engine/index.ts';
 
 /** Equal where only the reference differs: the URL, the Secrets and the limit are the same. */
 const sourceOf = (origin: Origin) => JSON.stringify({ ...origin, reference: undefined, revision: undefined });

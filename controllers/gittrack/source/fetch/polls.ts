@@ -4,10 +4,16 @@ import { remoteKey } from '../../../../internal/sources/remote-key.ts';
 import type { Commit, Remote, TrustedKeys } from '../../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
-import { Principal } from '../../../engine/model/principal.ts';
-import { type Origin, requireRevision } from '../../../engine/model/spec/origin.ts';
-import { namingSecretOf, readRemote, readTrustedKeys } from '../../../engine/render/remote.ts';
-import { liveReader, type Supplier } from '../../../engine/render/supplier.ts';
+import {
+  liveReader,
+  namingSecretOf,
+  type Origin,
+  Principal,
+  readRemote,
+  readTrustedKeys,
+  requireRevision,
+  type Supplier,
+} from '../../../engine/index.ts';
 import type { Context } from '../../../shared/context.ts';
 import { KeptRevisions } from './kept-revisions.ts';
 

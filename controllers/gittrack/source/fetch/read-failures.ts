@@ -1,6 +1,6 @@
 import { instant } from '../../../../internal/runtime/clock.ts';
 import { backoffDelay } from '../../../../internal/runtime/time.ts';
-import type { Step } from '../../../engine/model/steps.ts';
+import type { Step } from '../../../engine/index.ts';
 import { stateAfter } from './polls.ts';
 
 /** However short a track's interval, a render that crashes is worth no more tries than this. */

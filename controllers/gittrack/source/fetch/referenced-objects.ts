@@ -4,18 +4,16 @@ import { Client } from '../../../../internal/kube/client.ts';
 import { isTransient } from '../../../../internal/kube/errors.ts';
 import { Informer } from '../../../../internal/kube/informer.ts';
 import { type Meta, readMeta } from '../../../../internal/kube/meta.ts';
-import { Principal } from '../../../engine/model/principal.ts';
 import {
   type ClusterReference,
-  type Referenced,
-  referenceKey,
-} from '../../../engine/model/spec/references.ts';
-import {
+  Principal,
   readReferenced,
+  type Referenced,
   REFERENCED_TYPES,
+  referenceKey,
   requireReach,
   Unavailable,
-} from '../../../engine/render/supplier.ts';
+} from '../../../engine/index.ts';
 
 interface Watch {
   informer: Informer<{ meta: Meta; value: Referenced }>;

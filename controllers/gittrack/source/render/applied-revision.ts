@@ -1,14 +1,19 @@
 // No digest of a Secret's values is stored. So after a restart, only the files can tell which ones were last applied.
 import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
-import { declare, type Declared } from '../../../engine/model/declared/declare.ts';
-import { appliedCommit, type Track } from '../../../engine/model/model.ts';
-import { sourceFields } from '../../../engine/model/revisions/provenance.ts';
-import { asRecorded } from '../../../engine/model/revisions/recipe.ts';
-import type { Scope } from '../../../engine/model/scope.ts';
-import { originOfTrack } from '../../../engine/model/spec/origin.ts';
-import type { ClusterAccess } from '../../../engine/render/lookups.ts';
-import { type RenderEnvironment, renderTrack } from '../../../engine/render/render-track.ts';
-import { Unavailable } from '../../../engine/render/supplier.ts';
+import {
+  appliedCommit,
+  asRecorded,
+  type ClusterAccess,
+  declare,
+  type Declared,
+  originOfTrack,
+  type RenderEnvironment,
+  renderTrack,
+  type Scope,
+  sourceFields,
+  type Track,
+  Unavailable,
+} from '../../../engine/index.ts';
 
 export interface AppliedRevision {
   declared: Declared;

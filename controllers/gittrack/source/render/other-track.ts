@@ -2,16 +2,21 @@
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
-import { hasApplied, type Track } from '../../../engine/model/model.ts';
-import { isStored, Principal } from '../../../engine/model/principal.ts';
-import { isVerifiedFor, originOfTrack } from '../../../engine/model/spec/origin.ts';
-import { type Referenced, referenceKey } from '../../../engine/model/spec/references.ts';
 import {
+  hasApplied,
+  isStored,
+  isVerifiedFor,
+  originOfTrack,
+  Principal,
+  type Referenced,
+  referenceKey,
   renderNeighbour,
   renderWithoutPrincipal,
+  type Supplier,
+  type Track,
+  Unavailable,
   unrenderable,
-} from '../../../engine/render/render-track.ts';
-import { type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
+} from '../../../engine/index.ts';
 import { isSameLimit } from '../../../shared/namespaces.ts';
 import { Inputs } from '../fetch/inputs.ts';
 import { environmentFor, type SourceContext } from './renderings.ts';

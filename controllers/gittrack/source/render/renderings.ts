@@ -4,17 +4,22 @@ import type { Rendering } from '../../../../internal/render/types.ts';
 import { instant, msSince } from '../../../../internal/runtime/clock.ts';
 import { jitter } from '../../../../internal/runtime/time.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
-import { declare, type Declared } from '../../../engine/model/declared/declare.ts';
-import type { Track } from '../../../engine/model/model.ts';
-import { Principal } from '../../../engine/model/principal.ts';
-import { fingerprintOf } from '../../../engine/model/revisions/fingerprint.ts';
-import type { Recipe } from '../../../engine/model/revisions/history.ts';
-import { sourceFields, type SourceFields } from '../../../engine/model/revisions/provenance.ts';
-import { recipeOf } from '../../../engine/model/revisions/recipe.ts';
-import { clusterFieldsOf } from '../../../engine/plan/prune/cluster-inputs.ts';
-import { renderTrack } from '../../../engine/render/render-track.ts';
-import type { SharedRenders } from '../../../engine/render/shared-renders.ts';
-import { type Supplier, Unavailable } from '../../../engine/render/supplier.ts';
+import {
+  clusterFieldsOf,
+  declare,
+  type Declared,
+  fingerprintOf,
+  Principal,
+  type Recipe,
+  recipeOf,
+  renderTrack,
+  type SharedRenders,
+  sourceFields,
+  type SourceFields,
+  type Supplier,
+  type Track,
+  Unavailable,
+} from '../../../engine/index.ts';
 import { clusterIn, type Context } from '../../../shared/context.ts';
 import { Inputs } from '../fetch/inputs.ts';
 import { type AppliedRevision, renderApplied } from './applied-revision.ts';

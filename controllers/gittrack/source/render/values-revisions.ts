@@ -4,14 +4,22 @@ import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { jsonEqual } from '../../../../internal/json.ts';
 import { Client } from '../../../../internal/kube/client.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
-import type { Declared, DeclareInput } from '../../../engine/model/declared/declare.ts';
-import type { Desired } from '../../../engine/model/declared/desired.ts';
-import { type Child, hasApplied, staysBehind, type Track } from '../../../engine/model/model.ts';
-import { Principal } from '../../../engine/model/principal.ts';
-import { causeOfDifference, hasValues } from '../../../engine/model/resource/secret-changes.ts';
-import { specDigest } from '../../../engine/model/resource/target.ts';
-import { renderedFrom } from '../../../engine/model/revisions/provenance.ts';
-import { readFor, Unavailable } from '../../../engine/render/supplier.ts';
+import {
+  causeOfDifference,
+  type Child,
+  type Declared,
+  type DeclareInput,
+  type Desired,
+  hasApplied,
+  hasValues,
+  Principal,
+  readFor,
+  renderedFrom,
+  specDigest,
+  staysBehind,
+  type Track,
+  Unavailable,
+} from '../../../engine/index.ts';
 import type { Context } from '../../../shared/context.ts';
 import type { AppliedRevision } from './applied-revision.ts';
 

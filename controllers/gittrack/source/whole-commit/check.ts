@@ -7,19 +7,25 @@ import type { Rendering } from '../../../../internal/render/types.ts';
 import { instant, msSince } from '../../../../internal/runtime/clock.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { shortSha } from '../../../../internal/text.ts';
-import { describe } from '../../../engine/model/identity.ts';
-import { staysBehind, titleOf, type Track } from '../../../engine/model/model.ts';
-import { Principal } from '../../../engine/model/principal.ts';
-import { isSameChange } from '../../../engine/model/revisions/fingerprint.ts';
-import { isExactRevision } from '../../../engine/model/revisions/pin.ts';
-import { renderedFrom } from '../../../engine/model/revisions/provenance.ts';
-import { followSameReference, originOfTrack } from '../../../engine/model/spec/origin.ts';
-import { referencesOf, versionAmong } from '../../../engine/model/spec/references.ts';
-import type { OpenStep } from '../../../engine/model/steps.ts';
-import { compareChildren } from '../../../engine/plan/children.ts';
-import { asToldTo } from '../../../engine/plan/dependencies.ts';
-import { causeIn } from '../../../engine/plan/root-cause.ts';
-import { Unavailable } from '../../../engine/render/supplier.ts';
+import {
+  asToldTo,
+  causeIn,
+  compareChildren,
+  describe,
+  followSameReference,
+  isExactRevision,
+  isSameChange,
+  type OpenStep,
+  originOfTrack,
+  Principal,
+  referencesOf,
+  renderedFrom,
+  staysBehind,
+  titleOf,
+  type Track,
+  Unavailable,
+  versionAmong,
+} from '../../../engine/index.ts';
 import type { Inputs } from '../fetch/inputs.ts';
 import { renderOtherTrack } from '../render/other-track.ts';
 import type { RenderedRevision, SourceContext } from '../render/renderings.ts';

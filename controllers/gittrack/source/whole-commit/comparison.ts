@@ -3,26 +3,34 @@ import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { objectAt, parseJson } from '../../../../internal/json.ts';
 import type { Client } from '../../../../internal/kube/client.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
-import { decodeDataOrEmpty } from '../../../engine/model/child-data.ts';
-import { trackIn } from '../../../engine/model/declared/declared-track.ts';
-import { idOf } from '../../../engine/model/identity.ts';
-import type { Inventory } from '../../../engine/model/inventory.ts';
-import { type Child, mayOwn, staysBehind, type Track } from '../../../engine/model/model.ts';
-import { isStored, Principal, type Stored } from '../../../engine/model/principal.ts';
-import { specDigest } from '../../../engine/model/resource/target.ts';
-import type { Scope } from '../../../engine/model/scope.ts';
-import { contentKeyOf, followSameReference } from '../../../engine/model/spec/origin.ts';
 import {
+  type Child,
   type ClusterReference,
+  contentKeyOf,
+  decodeDataOrEmpty,
+  defaultNamespaceOf,
+  followSameReference,
+  holderOf,
+  idOf,
+  type Inventory,
+  isStored,
+  mayOwn,
+  MOST_LEVELS,
+  Principal,
+  readReferenced,
   type Referenced,
   referenceKey,
   referencesOf,
-} from '../../../engine/model/spec/references.ts';
-import { defaultNamespaceOf } from '../../../engine/model/spec/render-options.ts';
-import { holderOf } from '../../../engine/plan/other-tracks.ts';
-import { unreadableFileFor } from '../../../engine/plan/prune/evidence.ts';
-import { MOST_LEVELS, tracksDeclaredIn } from '../../../engine/plan/prune/neighbours.ts';
-import { readReferenced, Unavailable } from '../../../engine/render/supplier.ts';
+  type Scope,
+  specDigest,
+  staysBehind,
+  type Stored,
+  type Track,
+  trackIn,
+  tracksDeclaredIn,
+  Unavailable,
+  unreadableFileFor,
+} from '../../../engine/index.ts';
 import { contentOf, type Given, givenInput, givenSpec, isAsDeclared, isLive, manifestOf } from './given.ts';
 
 export interface Mismatch {

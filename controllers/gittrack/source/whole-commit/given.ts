@@ -13,12 +13,18 @@ import {
 import type { Client } from '../../../../internal/kube/client.ts';
 import { find } from '../../../../internal/kube/objects.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
-import type { Identity } from '../../../engine/model/identity.ts';
-import { identityOfTrack, readTrack, type Track } from '../../../engine/model/model.ts';
-import { Principal } from '../../../engine/model/principal.ts';
-import { type ClusterReference, identityOfReference } from '../../../engine/model/spec/references.ts';
-import { defaultNamespaceOf } from '../../../engine/model/spec/render-options.ts';
-import { readFor, readReferenced } from '../../../engine/render/supplier.ts';
+import {
+  type ClusterReference,
+  defaultNamespaceOf,
+  type Identity,
+  identityOfReference,
+  identityOfTrack,
+  Principal,
+  readFor,
+  readReferenced,
+  readTrack,
+  type Track,
+} from '../../../engine/index.ts';
 
 export interface Given {
   identity: Identity;

@@ -4,13 +4,20 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
 import { jsonEqual } from '../../../../internal/json.ts';
 import { find } from '../../../../internal/kube/objects.ts';
-import { describe, idOf, SECRET } from '../../../engine/model/identity.ts';
-import { type Child, readChild, readTrack, type Track } from '../../../engine/model/model.ts';
-import type { Principal } from '../../../engine/model/principal.ts';
-import { specDigest } from '../../../engine/model/resource/target.ts';
-import { specDigestOf } from '../../../engine/model/revisions/recipe.ts';
-import { followSameReference } from '../../../engine/model/spec/origin.ts';
-import { holderOf } from '../../../engine/plan/other-tracks.ts';
+import {
+  type Child,
+  describe,
+  followSameReference,
+  holderOf,
+  idOf,
+  type Principal,
+  readChild,
+  readTrack,
+  SECRET,
+  specDigest,
+  specDigestOf,
+  type Track,
+} from '../../../engine/index.ts';
 import type { Context } from '../../../shared/context.ts';
 import type { Mismatch } from './comparison.ts';
 import { type Given, isLive } from './given.ts';

@@ -1,4 +1,4 @@
-import type { HistoryRow } from '../../../../../controllers/engine/report/views/track.ts';
+import type { HistoryRow } from '../../../../../controllers/engine/index.ts';
 import type { TrackView } from '../../../protocol/views.ts';
 import { Age } from '../../parts/age.tsx';
 import { Notice } from '../../parts/notice.tsx';
