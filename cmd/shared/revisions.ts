@@ -4,6 +4,7 @@ import {
   isReplaced,
   isSameChange,
   lastGoodIn,
+  lastSyncedIn,
   pinValue,
   RECIPE_LOST,
   type Recorded,
@@ -40,7 +41,9 @@ export function revisionBefore(track: Track): HistoryEntry | undefined {
   const current = latestChange?.state === 'Progressing' && !staysBehind(track) ? latestChange : history[0];
   const isOther = ({ fingerprint }: Partial<HistoryEntry>) =>
     !isSameChange(fingerprint, current?.fingerprint);
-  return lastGoodIn((history[0] && isOther(history[0]) ? history : olderIn(history)).filter(isOther));
+  const older = (history[0] && isOther(history[0]) ? history : olderIn(history)).filter(isOther);
+  // Some tracks are never healthy, as with a claim that waits for its first pod.
+  return lastGoodIn(older) ?? lastSyncedIn(older);
 }
 
 /** What to know of a revision before the track returns to it. */

@@ -325,3 +325,4 @@ export {
   shownPhases,
   sourceSummary,
 } from './report/views/track.ts';
+export { lastSyncedIn } from './model/revisions/history.ts';

@@ -21,7 +21,7 @@ describe("the controller's flags", () => {
     expect(settingsOf('')).toEqual({
       scope: { gitTracks: true, clusterGitTracks: 'IncludeNamespaced', ignoredResources: [] },
       git: { fetchTimeoutMs: 30_000, allowedRepositories: [] },
-      notify: { defaults: [], allows: expect.any(Function) },
+      notify: { operator: expect.anything(), defaults: [], allows: expect.any(Function) },
       serverDryRun: true,
       syncPeriodMs: 300_000,
       fenceMs: 120_000,

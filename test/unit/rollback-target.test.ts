@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { revisionBefore } from '../../cmd/shared/revisions.ts';
 
-const OUTCOMES = { '!': 'Failed', '<': 'RolledBack' };
+const OUTCOMES = { '!': 'Failed', '<': 'RolledBack', '?': 'Superseded' };
 
 /** Newest first. A letter is a change, and a digit tells its commits apart. */
 const historyOf = (text: string) =>
@@ -9,11 +9,14 @@ const historyOf = (text: string) =>
     revision: word.replace(/\W/, ''),
     fingerprint: `${word[0]}/${word[0]}`,
     outcome: OUTCOMES[word.at(-1)] ?? 'Healthy',
+    isSynced: word.endsWith('?'),
   }));
 
 test.for([
   ['the one before', 'c b a', 'b'],
   ['not one that failed', 'c b! a', 'a'],
+  ['a healthy one before one that was only applied', 'c b? a', 'a'],
+  ['one that was only applied, where none was healthy', 'c b! a?', 'a'],
   ['not one that declares the same', 'b2 b1 a2 a1', 'a2'],
   ['none that came after the pinned one', 'a c< b a', undefined],
   ['the one before the pinned one', 'b d< c b a', 'a'],
