@@ -2,10 +2,11 @@
 import { formatPointer, type Path } from '../../internal/json-path.ts';
 import {
   at,
+  canonicalJson,
   isObject,
   type Json,
-  type JsonObject,
   jsonEqual,
+  type JsonObject,
   objectAt,
   stringAt,
 } from '../../internal/json.ts';
@@ -41,6 +42,11 @@ function asStored(object: JsonObject): JsonObject {
   return { ...stored, data, stringData: undefined };
 }
 
+/** An object that is printed twice is stored once. */
+const eachOnce = (objects: JsonObject[]) => [
+  ...new Map(objects.map((one) => [canonicalJson(one), one])).values(),
+];
+
 function differingPaths(a: Json | undefined, b: Json | undefined, path: Path): Path[] {
   if (a === undefined || b === undefined) return a === b ? [] : [path];
   const keys =
@@ -58,7 +64,7 @@ export function differences(expected: JsonObject[], actual: JsonObject[]): strin
   const kindOf = (object: JsonObject) => stringAt(object, 'kind') ?? '';
   return [...new Set([...expected, ...actual].map(kindOf))].flatMap((kind) => {
     const [a = [], b = []] = [expected, actual].map((all) =>
-      all.filter((one) => kindOf(one) === kind).map(asStored),
+      eachOnce(all.filter((one) => kindOf(one) === kind).map(asStored)),
     );
     if (a.length !== b.length) return [`${kind}: ${a.length} expected, ${b.length} rendered`];
     return a.flatMap((one, index) =>
