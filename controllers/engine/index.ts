@@ -326,3 +326,5 @@ export {
   sourceSummary,
 } from './report/views/track.ts';
 export { lastSyncedIn } from './model/revisions/history.ts';
+export { comingCrdsOf } from './render/chart-crds.ts';
+export { catalogWith } from './render/chart-crds.ts';

@@ -1,6 +1,8 @@
 // Renders a track with no cluster: with no keys, and with stand-ins for what it cannot read.
 import {
+  catalogWith,
   type ClusterReference,
+  comingCrdsOf,
   identityFor,
   idOf,
   kindsDefinedIn,
@@ -89,19 +91,29 @@ export async function renderOffline(
     revision: { number: releaseRevision, highest: releaseRevision, source: '' },
   };
   const revision = snapshot.commit.sha === WORKING_TREE ? undefined : snapshot.commit.sha;
-  const result = await renderTrack(
-    {
-      sources,
-      supplier: { snapshot: (origin) => supplier.snapshot(origin), referenced },
-      standIn: { catalog, askCluster: standInCluster(catalog, track, existing) },
-    },
-    { ...track, status: { release } },
-    snapshot,
-    previous?.rendering.memo && { rendering: previous.rendering },
-  ).catch((error: unknown) => {
-    if (error instanceof Unavailable) return error;
-    throw error;
-  });
+  const renderWith = (seen: Catalog, earlier?: Rendering) =>
+    renderTrack(
+      {
+        sources,
+        supplier: { snapshot: (origin) => supplier.snapshot(origin), referenced },
+        standIn: { catalog: seen, askCluster: standInCluster(seen, track, existing) },
+      },
+      { ...track, status: { release } },
+      snapshot,
+      earlier?.memo && { rendering: earlier },
+    );
+  const result = await renderWith(catalog, previous?.rendering)
+    .then((first) => {
+      // The catalog learns CRDs from what is printed, which is nothing if a chart insists on its own.
+      const coming = first.rendering.charts?.unprintedCrds.length
+        ? comingCrdsOf(first.rendering, track, catalog)
+        : [];
+      return coming.length > 0 ? renderWith(catalogWith(catalog, coming)) : first;
+    })
+    .catch((error: unknown) => {
+      if (error instanceof Unavailable) return error;
+      throw error;
+    });
   const about = { ...NO_FILES, revision, snapshot, recipe };
   if (result instanceof Unavailable) return { ...about, failure: result.message };
   const { rendering, ...provenance } = result;

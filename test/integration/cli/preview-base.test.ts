@@ -477,6 +477,35 @@ describe('a chart', () => {
     expect((await report()).actions).toEqual(['update CustomResourceDefinition axles.example.com']);
   });
 
+  test('sees its own crds/ though it fails without them, but not those of a subchart that is off', async () => {
+    const has = (group) => `.Capabilities.APIVersions.Has "${group}/v1"`;
+    const chartOf = (key) => ({
+      ...chartFiles(
+        'app',
+        {
+          'crds/axle.yaml': crd('Axle'),
+          check: `{{ if not (${has('example.com')}) }}{{ fail "install the CRDs" }}{{ end }}`,
+          map: configMap({ name: 'map', namespace: 'shop' }, { key }),
+          never: `{{ if ${has('off.example.com')} }}\n${toYaml(configMap({ name: 'never', namespace: 'shop' }, { key }))}{{ end }}`,
+        },
+        {
+          folder: 'app',
+          dependencies: [{ name: 'lib', version: '1.x', condition: 'withLib' }],
+          values: { withLib: false },
+        },
+      ),
+      ...chartFiles(
+        'lib',
+        { 'crds/a.yaml': crd('Off', { group: 'off.example.com' }) },
+        { folder: 'app/charts/lib' },
+      ),
+    });
+    const wide = { ...trackOn('app'), kind: 'ClusterGitTrack', metadata: { name: 'app' } };
+    const { report, write } = await checkoutWith({ 'app.yaml': toYaml(wide), ...chartOf('one') });
+    write(chartOf('two'));
+    expect(await report()).toMatchObject({ code: 1, actions: ['update ConfigMap map'] });
+  });
+
   test("is fetched in each revision's version, sees the CRDs of other tracks, and hands over to a renamed track", async () => {
     const site = await startFileServer();
     onTestFinished(site.stop);
