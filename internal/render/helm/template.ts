@@ -96,6 +96,15 @@ function explain(
   const toHide = [...leaves([given, defaults]), ...secrets];
   const { text, start } = withCauseFirst(complaint);
   const message = redactComplaint(text, toHide, chart.files.keys(), isOwnWord);
+  // gittrack has put every dependency there, so helm's advice to fetch it would not help.
+  const [, missing] = /found in Chart\.yaml, but missing in charts\/ directory: (.*)/.exec(message) ?? [];
+  if (missing && chart.files.has('.helmignore'))
+    return new Fault(
+      `helm does not find the dependency ${missing}; remove any line that hides charts/ or its archives, such as *.tgz`,
+      {
+        file: join(chart.path, '.helmignore'),
+      },
+    );
   const [, template = '', line] =
     /[^\s/(]+\/((?:templates|charts)\/[^:\n]+):(\d+)?/.exec(start ?? message) ?? [];
   const known = chart.files.has(template);

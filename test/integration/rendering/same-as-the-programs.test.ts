@@ -1,4 +1,5 @@
 // Where gittrack stands between the files and helm or kustomize, the program alone must give the same.
+import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import fc from 'fast-check';
 import { loadAll } from 'js-yaml';
@@ -116,6 +117,15 @@ describe('single values', () => {
     );
   });
 
+  test("a Secret's whole number is hidden in the objects and in a failure, whatever is made of it", async () => {
+    const helm = { valuesFrom: [{ ...from('id', '123456789012'), isSecret: true }] };
+    const made = '(printf "%d %x %d" .Values.id .Values.id (add .Values.id 1))';
+    const chart = (text) => chartFiles('web', { map: mapOf('map', `  open: text\n  made: {{ ${text} }}`) });
+    const { manifests } = await renderFiles(chart(`quote ${made}`), { helm });
+    expect(manifests).toMatchObject([{ hidden: ['/data/made'] }]);
+    expect(problemsOf(await renderFiles(chart(`fail ${made}`), { helm }))).toMatch(/\): (\(hidden\) ?){3}$/);
+  });
+
   test('parameters override the values, and Text is taken as it is', async () => {
     const parameters = Object.entries({ tag: '20250314', hosts: '{a,7}', text: 'a,b' }).map(
       ([name, value]) => ({ name, value }),
@@ -160,6 +170,12 @@ test("a file:// dependency follows its own .helmignore, and not its parent's", a
   const objects = await rendered(files, { subPath: 'web' });
   expect(objects.map(({ metadata }) => metadata.name).sort()).toEqual(['files', 'map-3']);
   expect(objects).toEqual(await printed('helm', ['template', folder]));
+
+  writeFileSync(path.join(folder, '.helmignore'), '*.tgz\n');
+  await expect(printed('helm', ['template', folder])).rejects.toThrow(/missing in charts/);
+  expect(
+    problemsOf(await renderFiles({ ...files, 'web/.helmignore': '*.tgz\n' }, { subPath: 'web' })),
+  ).toMatch(/web\/\.helmignore: helm does not find the dependency lib; remove .*\*\.tgz/);
 });
 
 describe('namespace with helmCharts', () => {
