@@ -55,7 +55,7 @@ describe.concurrent('two controllers', () => {
     const leader = await scene.start();
     await cluster.waitReady(scene.track);
     const standby = await scene.start();
-    await logged(standby, /^DisplayState by: .* leads/);
+    await logged(standby, /^Standing by: .* leads/);
     const lastRenewal = () =>
       leader.proxy.requests.findLast(
         ({ resource, isWrite, code }) => resource === 'leases' && isWrite && code < 300,
