@@ -532,7 +532,8 @@ test('a failed Job or rollout is one Warning on a track that does not wait, what
   await report(0, 'ReplicaSetUpdated');
   await report(0, 'ProgressDeadlineExceeded');
   await cluster.expectQuiet({ namespace });
-  expect(requests().filter((entry) => entry.namespace === namespace)).toEqual([]);
+  const looksForCause = ({ verb, resource }) => verb === 'list' && ['pods', 'events'].includes(resource);
+  expect(requests().filter((entry) => entry.namespace === namespace && !looksForCause(entry))).toEqual([]);
   await controller.restart();
   await cluster.sync(track, await repository.commit(filesOf([configMap('a')])));
   await expectWarnings(failures);

@@ -307,7 +307,7 @@ describe.concurrent('the recreate strategy', () => {
       ).rejects.toThrow(/immutable/),
     );
     await app.push([tiered('two')]);
-    await app.notReady({ message: /the tier is immutable/ });
+    await app.notReady({ message: /is not recreated, because it holds data/ });
     expect((await cluster.client.get(tiered('one'))).status.phase).toBe('Active');
   });
 });

@@ -109,7 +109,7 @@ test('kubectl alone still approves, and the dashboard offers each person what th
   const { status } = await cluster.waitCondition(track, 'Ready', { reason: 'AwaitingApproval' });
   const address = { context: CONTEXT, namespace, name: 'app' };
   for (const [{ kubeconfig }, expected] of [
-    [people[0], ['approve', 'rollback']],
+    [people[0], ['approve', 'approve-prune', 'rollback']],
     [people[1], ['suspend', 'resume', 'rollback']],
   ]) {
     const { api } = await runDashboard(kubeconfig, '-n', namespace);
