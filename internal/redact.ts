@@ -12,6 +12,10 @@ const QUOTED = /"(?:[^"\\]|\\.)*"|(?<!\w)'(?:[^'\\]|\\.)*'(?!\w)/gs;
 const WORD = /\S+?(?=[:,;.]*(?:\s|$))/g;
 /** A word of prose, a field's name, an acronym or a small number. No encoding or hash consists of such. */
 const PLAIN = /^([A-Z]?[a-z]+([A-Z][a-z]{2,})*[A-Z]{0,3}|[A-Z]{1,5}|\d{1,3}|v\d\w*|k8s)$/;
+/** Stricter, for a text that is judged with no secret to compare. */
+const PLAIN_WORD = /^\(?([a-z]{1,16}('t)?|[A-Z]{1,8}|[A-Z]{0,5}([A-Z][a-z]+)+('t)?)\)?[,.:;]?$/;
+const QUOTED_OR_CREDENTIAL =
+  /"[^"]*("|$)|`[^`]*(`|$)|(?<!\w)'[^']*('|$)|(?<=(password|passphrase|token|key|value)\s?[:=]\s?|bearer )\S+/gi;
 
 function spellings(secret: string): string[] {
   if (secret.length < SHORTEST_VALUE) return [];
@@ -90,4 +94,14 @@ export function redactDifferences(text: string, other: string): string | undefin
   const words = text.match(WORD) ?? [];
   if (2 * words.filter((word) => common.has(word)).length <= words.length) return undefined;
   return text.replace(WORD, (word) => (common.has(word) ? word : HIDDEN));
+}
+
+/** For a text whose secrets nobody has told us. What is quoted, or has a digit or a sign in it, goes. */
+export function redactUnknown(text: string): string {
+  const words = text.replace(QUOTED_OR_CREDENTIAL, HIDDEN).trim().split(/\s+/);
+  const kept = words
+    .map((word) => (PLAIN_WORD.test(word) ? word : HIDDEN))
+    .filter((word, index, all) => word !== HIDDEN || all[index - 1] !== HIDDEN)
+    .join(' ');
+  return kept === HIDDEN ? '' : kept;
 }

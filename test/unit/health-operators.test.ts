@@ -145,11 +145,11 @@ test.for([
 );
 
 test.for([
-  ['cannot reach postgres://app:swordfish@db/shop at 12:00:01', 'cannot reach … at …'],
-  ['the value "open sesame" is too short', 'the value … is too short'],
-  ["the value 'open sesame is cut off", 'the value …'],
-  ['refused password: swordfish and Bearer abcdef', 'refused password: … and Bearer …'],
-  ['bad login xKqPzLmWvB, c3dvcmRmaXNo or s3cret', 'bad login … or …'],
+  ['cannot reach postgres://app:swordfish@db/shop at 12:00:01', 'cannot reach (hidden) at (hidden)'],
+  ['the value "open sesame" is too short', 'the value (hidden) is too short'],
+  ["the value 'open sesame is cut off", 'the value (hidden)'],
+  ['refused password: swordfish and Bearer abcdef', 'refused password: (hidden) and Bearer (hidden)'],
+  ['bad login xKqPzLmWvB, c3dvcmRmaXNo or s3cret', 'bad login (hidden) or (hidden)'],
 ])('only the plain words of %s are quoted', ([message, quoted]) => {
   expect(healthOf(widget({ phase: 'Failed', message })).message).toBe(`phase is Failed: ${quoted}`);
   expect(healthOf(widget({ phase: 'Failed', reason: message })).message).toBe(`phase is Failed (${quoted})`);

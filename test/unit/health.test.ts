@@ -214,7 +214,7 @@ describe('Progressing', () => {
       'reconciling (Upgrading)',
     ],
     ['Ready=False', widget(conditions('Ready=False:Issuing')), 'not ready (Issuing)'],
-    ['Ready=Unknown', widget(conditions('Ready=Unknown')), 'not ready: attempt … at …'],
+    ['Ready=Unknown', widget(conditions('Ready=Unknown')), 'not ready: attempt (hidden) at (hidden)'],
     [
       'anything being deleted',
       { ...widget(), metadata: { deletionTimestamp: '2024-01-01T00:00:00Z' } },

@@ -1,12 +1,9 @@
 // The cause that a custom resource gives. Its controller's free text may hold times, counts or a Secret's values.
 import { type Json, stringAt } from '../../json.ts';
+import { redactUnknown } from '../../redact.ts';
 
 const LONGEST_TEXT = 500;
-const OMITTED = '…';
 const IDENTIFIER = /^[A-Za-z][\w.-]{0,63}$/;
-const PLAIN_WORD = /^\(?([a-z]{1,16}('t)?|[A-Z]{1,8}|[A-Z]{0,5}([A-Z][a-z]+)+('t)?)\)?[,.:;]?$/;
-const QUOTED_OR_CREDENTIAL =
-  /"[^"]*("|$)|`[^`]*(`|$)|(?<!\w)'[^']*('|$)|(?<=(password|passphrase|token|key|value)\s?[:=]\s?|bearer )\S+/gi;
 /** A reason made of these alone, such as ReconcileError, names no cause. */
 const VAGUE =
   /^(Reconcil(e|iation)|Synced|Sync|Creat(e|ion)|Update|Apply|Remote|Not|Ready|Errored|Error|Failed|Failure)*$/;
@@ -19,15 +16,8 @@ export const wordsIn = (name: string) =>
     .split(/[^a-z]+/)
     .filter(Boolean);
 
-/** Without what is quoted, or has a digit or a sign in it. So it also stays the same from one attempt to the next. */
-function plainWords(text: string): string {
-  const words = text.slice(0, LONGEST_TEXT).replace(QUOTED_OR_CREDENTIAL, OMITTED).trim().split(/\s+/);
-  const kept = words
-    .map((word) => (PLAIN_WORD.test(word) ? word : OMITTED))
-    .filter((word, index, all) => word !== OMITTED || all[index - 1] !== OMITTED)
-    .join(' ');
-  return kept === OMITTED ? '' : kept;
-}
+/** With no times or counts, it also stays the same from one attempt to the next. */
+const plainWords = (text: string) => redactUnknown(text.slice(0, LONGEST_TEXT));
 
 export const quotable = (text: string) => (IDENTIFIER.test(text) ? text : plainWords(text));
 
