@@ -1,7 +1,7 @@
 // One pass over a child: observe, decide, apply, and report.
 import { ChildAnnotation } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
-import type { Health } from '../../internal/health/rule.ts';
+import { type Health, HEALTHY } from '../../internal/health/rule.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
 import {
   type Child,
@@ -95,10 +95,19 @@ async function withHealth(attempt: Attempt, outcome: SyncOutcome): Promise<SyncO
     if (account) await context.accounts.require(account);
     return writer;
   };
-  const seen = { child: state.child, track, applied: state.record.applied, resource, account, client };
+  const seen = {
+    child: state.child,
+    track,
+    applied: state.record.applied,
+    resource,
+    account,
+    client,
+    ownClient: context.client,
+  };
   const conditions = resource?.trackConditions;
   const health = withoutHiddenValues(state.child, conditions ? live : await state.health.follow(seen, live));
-  context.liveHealths.note(state.child, conditions ? innerTrackHealth({ conditions }) : health);
+  const forTrack = conditions ? innerTrackHealth({ conditions }) : state.health.isIdle ? HEALTHY : health;
+  context.liveHealths.note(state.child, forTrack);
   return { ...outcome, health };
 }
 

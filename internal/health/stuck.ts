@@ -1,10 +1,11 @@
 // Finds out from its pods why a workload is stuck.
-import { at, isObject, type Json, type JsonObject, listAt, numberAt, objectAt, stringAt } from '../json.ts';
+import { at, isObject, type Json, type JsonObject, listAt, objectAt, stringAt } from '../json.ts';
 import { EVENTS, PODS } from '../kube/built-in.ts';
 import type { Client } from '../kube/client.ts';
 import { controllerOf, type Meta, readMeta } from '../kube/meta.ts';
 import { list, listAll } from '../kube/objects.ts';
 import { printable, truncate } from '../text.ts';
+import { isJobAtWork } from './intended-wait.ts';
 import { containersIn, missingIn, type PodTrouble, podTrouble } from './pod.ts';
 import { condition, type Health, UNOBSERVED } from './rule.ts';
 
@@ -67,10 +68,8 @@ export function workloadOf(object: JsonObject, health: Health): Workload | undef
   const labelSelector = labelSelectorOf(objectAt(object, 'spec', 'selector'));
   if (!labelSelector || !at(object, 'spec', 'template', 'spec', 'containers')) return undefined;
   const isJob = object.kind === 'Job';
-  const [active = 0, ready = 0] = ['active', 'ready'].map((field) => numberAt(object, 'status', field));
-  // A Job may rightly run for hours.
-  const isAtWork = active > 0 && ready >= active;
-  if (isJob && health.state !== 'Failed' && (isAtWork || health.message !== 'running')) return undefined;
+  if (isJob && health.state !== 'Failed' && (isJobAtWork(object) || health.message !== 'running'))
+    return undefined;
   const failure = condition(object, 'ReplicaFailure', 'True');
   const refusal =
     failure?.reason === 'FailedCreate' ? refusalIn(stringAt(failure, 'message') ?? '') : undefined;

@@ -19,4 +19,5 @@ export const CRDS = clusterWide('apiextensions.k8s.io/v1', 'customresourcedefini
 export const API_SERVICES = clusterWide('apiregistration.k8s.io/v1', 'apiservices');
 export const SELF_REVIEWS = clusterWide('authentication.k8s.io/v1', 'selfsubjectreviews');
 export const ACCESS_REVIEWS = clusterWide('authorization.k8s.io/v1', 'selfsubjectaccessreviews');
+export const STORAGE_CLASSES = clusterWide('storage.k8s.io/v1', 'storageclasses');
 export const CLUSTER_ROLES = clusterWide('rbac.authorization.k8s.io/v1', 'clusterroles');

@@ -1,6 +1,9 @@
 import { expect, test } from 'vitest';
 import { historyWith } from '../../controllers/engine/model/revisions/history.ts';
 import { rollbackFor } from '../../controllers/engine/plan/revision/rollback.ts';
+import { groupNotices } from '../../controllers/engine/report/notify/grouping.ts';
+import { noticesOf } from '../../controllers/engine/report/notify/notices.ts';
+import { withUnresolvedFailures } from '../../controllers/engine/report/status/unresolved.ts';
 import { statusFor } from '../../controllers/engine/report/status/conditions.ts';
 import { displayStateOf } from '../../controllers/engine/report/views/display-state.ts';
 import { trackNamed } from '../support/decisions.ts';
@@ -38,6 +41,28 @@ test.for([
     expect(rollbackFor({ ...track, status }, { fingerprint: 'b' })).toBeUndefined();
   },
 );
+
+test.for([
+  ['Healthy', 'a'],
+  ['Applied', undefined],
+])('a commit that is not healthy in time, after one that is %s, returns to %s', ([outcome, to]) => {
+  const history = [{ ...entry('b', 'Failed'), isSynced: true }, entry('a', outcome)];
+  const track = trackWith({ history }, { rollback: 'OnFailure' });
+  const change = { commit: { sha: 'b' }, recipe: { id: 'r' }, fingerprint: 'b' };
+  expect(rollbackFor(track, change)?.to.revision).toBe(to);
+});
+
+test.for([
+  ['Healthy', 3],
+  ['Applied', 1],
+])('three tracks that were %s, and fail each in its own way, make %i messages', ([outcome, amount]) => {
+  const notices = ['a', 'b', 'c'].flatMap((name) => {
+    const before = { ...trackNamed(name), status: { conditions: [READY], history: [entry(name, outcome)] } };
+    const conditions = [READY, { type: 'Healthy', status: 'False', reason: 'PodsFailing', message: name }];
+    return noticesOf(before, { ...before, status: withUnresolvedFailures({ ...before.status, conditions }) });
+  });
+  expect(groupNotices(notices, () => true)).toHaveLength(amount);
+});
 
 test.for([
   ['True', 'Healthy', 'Ready'],

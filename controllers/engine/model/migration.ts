@@ -44,6 +44,10 @@ export function checkedHistoryOf(track: Track): HistoryEntry[] | undefined {
   );
 }
 
+/** Whether the track has not been healthy since 0.2.0 ran it. What is wrong with it may have been so for long. */
+export const mayBeLongUnhealthy = ({ status: { history } }: Track) =>
+  history?.find(({ outcome }) => outcome === 'Healthy' || outcome === 'Applied')?.outcome === 'Applied';
+
 /** 0.2.0 kept no record of these inputs. With the same commit and spec, any of them may be what has changed. */
 export function unrecordedClusterInputs(
   track: Track,

@@ -1,7 +1,7 @@
 // The requests that make a resource match its child, for when the caches cannot show that it does.
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import { Label } from '../../../api/v1alpha1/keys.ts';
-import { type JsonObject, stringAt } from '../../../internal/json.ts';
+import { isObject, type JsonObject, stringAt, tryParseJson } from '../../../internal/json.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
 import { isOwnedBy, readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
@@ -86,6 +86,13 @@ function inputOf({ state, track, target, account, cached }: Attempt): string {
 async function applyWithRetries(attempt: Attempt): Promise<ApplyResult> {
   const { context, state, target, account, cached } = attempt;
   if (account) await context.accounts.require(account).catch(asProblem('ErrorImpersonating', target));
+  const copy = copyToUpdate(attempt);
+  try {
+    if (copy) return await updateExisting(attempt, copy);
+  } catch (error) {
+    const wasStale = error instanceof Problem && [404, 409].some((code) => hasCode(error.cause, code));
+    if (!wasStale) throw error;
+  }
   for (let tries = 1; ; tries++) {
     try {
       return await createOrUpdate(
@@ -99,25 +106,35 @@ async function applyWithRetries(attempt: Attempt): Promise<ApplyResult> {
   }
 }
 
+/** A change in Git needs no read where the watch has the object. Each request names its version, so a stale one is refused. */
+function copyToUpdate(attempt: Attempt): JsonObject | undefined {
+  const { cached, target } = attempt;
+  const mayUse = target.strategy === 'update' && !isUnchanged(attempt) && !cached?.meta.deletionTimestamp;
+  const copy = mayUse ? tryParseJson(cached?.copy) : undefined;
+  return isObject(copy) ? copy : undefined;
+}
+
+async function updateExisting(attempt: Attempt, live: JsonObject): Promise<ApplyResult> {
+  const written = applyToExisting(applyOf(attempt, live), live, () => relink(attempt, live));
+  return resultOf(attempt, live, await written.catch(asProblem('ErrorUpdatingChild', attempt.target, live)));
+}
+
 /** @param known Whether the resource was ever seen. One that was not is created with no read first. */
 async function createOrUpdate(attempt: Attempt, known: boolean): Promise<ApplyResult> {
   const { context, state, target } = attempt;
-  const existing = async (live: JsonObject) => {
-    const written = applyToExisting(applyOf(attempt, live), live, () => relink(attempt, live));
-    return resultOf(attempt, live, await written.catch(asProblem('ErrorUpdatingChild', target, live)));
-  };
+
   if (known) {
     const live = await find(context.client, target.type, target.identity).catch(
       asProblem('ErrorGettingChild', target),
     );
-    if (live) return existing(live);
+    if (live) return updateExisting(attempt, live);
     if (hasRun(attempt)) return { action: 'expire' };
     // The resource may be gone because the child is going, which the cache may not show yet.
     await state.handle.confirm();
     if (reportsOnly(attempt)) throw state.drift.leave(deletionDrift(wallClock()), state.failures.problem);
   }
   const { created, object } = await createOrFind(attempt).catch(asProblem('ErrorCreatingChild', target));
-  if (!created) return existing(object);
+  if (!created) return updateExisting(attempt, object);
   return isUnchanged(attempt)
     ? { action: 'revert', object, drift: deletionDrift(wallClock()) }
     : { action: 'create', object };

@@ -2,6 +2,7 @@
 import type { Applied, ChildHealth } from '../../../api/v1alpha1/child.ts';
 import { parseDuration } from '../../../internal/duration.ts';
 import type { Health } from '../../../internal/health/health.ts';
+import { bindsOnFirstUse, type IntendedWait } from '../../../internal/health/intended-wait.ts';
 import { type Cause, findCause } from '../../../internal/health/stuck.ts';
 import { Client } from '../../../internal/kube/client.ts';
 import { hasCode } from '../../../internal/kube/errors.ts';
@@ -26,6 +27,9 @@ interface Episode {
   cause: Cause | undefined;
   reported: ChildHealth | undefined;
   healthySince?: number | undefined;
+  wait?: IntendedWait | undefined;
+  /** The StorageClass that was found to bind a claim only once a pod uses it. */
+  lazyClass?: string | undefined;
 }
 
 /** What one pass has seen. */
@@ -37,6 +41,8 @@ export interface Observation {
   account: string | undefined;
   /** One with the rights of that account. */
   client: () => Promise<Client>;
+  /** For a StorageClass, which tenants may seldom read, and of which they are told nothing. */
+  ownClient: Client;
 }
 
 const subjectOf = (applied: Applied | undefined) => [applied?.uid, applied?.digest].join();
@@ -50,6 +56,11 @@ export class HealthFollower {
     const dueAt = this.#dueAt;
     this.#dueAt = Infinity;
     return dueAt === Infinity ? undefined : Math.max(dueAt - instant(), 1);
+  }
+
+  /** Whether the resource is not healthy only because nothing is asked of it. */
+  get isIdle(): boolean {
+    return this.#episode?.wait === 'idle';
   }
 
   /** Adds to the health that the resource shows. */
@@ -69,14 +80,19 @@ export class HealthFollower {
       episode.states.add(live.message);
       Object.assign(episode, { progressAt: now, looks: 0, lookedAt: episode.cause ? episode.lookedAt : now });
     }
-    // A hook has the timeout of its run.
-    const overdueAt = live.state === 'Failed' || child.spec.hook ? Infinity : episode.progressAt + timeoutMs;
-    const isOverdue = now >= overdueAt;
+    const mayBeLazy = () =>
+      resource?.storageClass !== undefined && resource.storageClass !== episode.lazyClass;
     const hasEnded = resource?.result !== undefined;
     const nextLookAt = () =>
-      resource?.workload && !hasEnded
+      (resource?.workload && !hasEnded) || mayBeLazy()
         ? episode.lookedAt + Math.min(stuckMs * 2 ** episode.looks, LONGEST_GAP_MS)
         : Infinity;
+    if (mayBeLazy() && now >= nextLookAt()) episode.lazyClass = await lazyClassOf(seen);
+    noteWait(episode, resource, now);
+    // A hook has the timeout of its run.
+    const hasNoLimit = live.state === 'Failed' || child.spec.hook !== undefined || episode.wait !== undefined;
+    const overdueAt = hasNoLimit ? Infinity : episode.progressAt + timeoutMs;
+    const isOverdue = now >= overdueAt;
     // What is told of a failure has its cause from the start.
     const turnsWorse =
       live.state === 'Failed'
@@ -113,6 +129,21 @@ function episodeFor({ status }: Child, subject: string, live: Health, now: numbe
     cause: stored?.cause ? { text: stored.cause, isFault: stored.reason !== undefined } : undefined,
     reported: stored,
   };
+}
+
+/** The timeout runs from the end of a wait that was intended. */
+function noteWait(episode: Episode, resource: Resource | undefined, now: number): void {
+  const isUnused = resource?.storageClass !== undefined && resource.storageClass === episode.lazyClass;
+  const wait = isUnused ? 'idle' : resource?.intendedWait;
+  if (wait ?? episode.wait) episode.progressAt = now;
+  // A Job that has got to work is past what held it up.
+  if (wait && !resource?.workload) episode.cause = undefined;
+  episode.wait = wait;
+}
+
+async function lazyClassOf({ ownClient, resource }: Observation): Promise<string | undefined> {
+  const name = resource?.storageClass;
+  return name && (await bindsOnFirstUse(ownClient, name).catch(() => false)) ? name : undefined;
 }
 
 /** The pods are read with the track's rights. A request that fails leaves the last cause. */

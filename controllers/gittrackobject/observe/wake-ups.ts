@@ -59,8 +59,8 @@ const marksOf = ({ fingerprint, valuesDigest, pruneMark, meta }: Resource) =>
     meta.deletionTimestamp,
   ]);
 
-const healthIn = ({ health, workload, trackConditions }: Resource) =>
-  JSON.stringify([health, workload, trackConditions]);
+const healthIn = ({ health, workload, intendedWait, storageClass, trackConditions }: Resource) =>
+  JSON.stringify([health, workload, intendedWait, storageClass, trackConditions]);
 
 /** Undefined for a change that cannot matter, as most changes of status are. */
 function urgencyOf(state: ChildState, before: Resource, after: Resource | undefined): Priority | undefined {

@@ -1,6 +1,6 @@
 import { Label, managedByValue } from '../../../api/v1alpha1/keys.ts';
 import { firstReportDueInMs, UNREPORTED } from '../../../internal/health/first-report.ts';
-import { type JsonObject, stringAt } from '../../../internal/json.ts';
+import { at, canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import { healthCheckOf, type Identity, idOf, readResource, type Resource } from '../../engine/index.ts';
@@ -18,6 +18,14 @@ export interface WatchListeners {
   onChange: (before: Resource | undefined, after: Resource | undefined, witnessed: boolean) => void;
   /** The child's watch was filled, failed or recovered. */
   onState: (childKey: string) => void;
+}
+
+const LONGEST_COPY = 32_768;
+
+/** Only what rolls out is worth the memory: the read that this spares pays for the write that records its health. */
+function copyOf(object: JsonObject): string | undefined {
+  const json = object.status && at(object, 'metadata', 'generation') ? canonicalJson(object) : '';
+  return json && json.length <= LONGEST_COPY ? json : undefined;
 }
 
 /** One watch for each kind that some child needs, on the resources that carry our label. */
@@ -80,6 +88,8 @@ export class ResourceWatches {
       labelSelector: `${Label.managedBy}=${managedByValue(scope.shard)}`,
       read: (object) => {
         const resource = readResource(object, basisFor);
+        // An inner track writes its status at the very commit that changes it, so its copy would be stale.
+        if (!resource.trackConditions) resource.copy = copyOf(object);
         if (resource.health === UNREPORTED) unreported.set(resource, object);
         return resource;
       },

@@ -13,6 +13,7 @@ import {
   secret,
   useCluster,
 } from '../../support/index.ts';
+import { runDashboard } from '../../support/dashboard.ts';
 import { startReceiver } from '../../support/receivers.ts';
 import { commandsFor, INVALID, settings } from '../../support/revisions.ts';
 import { createAccount, rule } from '../../support/tenancy.ts';
@@ -66,7 +67,7 @@ async function start(content, spec = {}) {
 }
 
 describe.concurrent('a track that does not wait', () => {
-  test('records a healthy rollout with one write, whatever its size, and reads no pod', async () => {
+  test('records a healthy rollout with one write, whatever its size, and reads no workload or pod', async () => {
     const names = ['a', 'b', 'c'];
     const app = await start(names.map((name) => version(1, name)));
     await app.setPods(1, READY, 3);
@@ -98,14 +99,86 @@ describe.concurrent('a track that does not wait', () => {
         .map(({ verb, resource }) => `${verb} ${resource}`)
         .sort(),
     ).toEqual(
-      [
-        'get deployments',
-        'patch deployments',
-        'patch deployments',
-        'patch gittrackobjects',
-        'update gittrackobjects',
-      ].flatMap((one) => [one, one]),
+      ['patch deployments', 'patch deployments', 'patch gittrackobjects', 'update gittrackobjects'].flatMap(
+        (one) => [one, one],
+      ),
     );
+  });
+
+  test('needs eight requests for a new image, as many as before health was recorded', async () => {
+    const app = await start([version(1)]);
+    await app.setPods(1, READY);
+    await app.health({ status: 'True' });
+    await cluster.waitUnfenced(app.track);
+    await app.expectQuiet();
+    const requests = app.audit();
+    await app.sync([version(2)]);
+    await app.setPods(2, READY);
+    await app.health({ status: 'True' });
+    await app.expectQuiet();
+    expect(
+      requests()
+        .map(({ verb, resource }) => `${verb} ${resource}`)
+        .sort(),
+    ).toEqual([
+      'create events',
+      'patch deployments',
+      'patch deployments',
+      'patch gittrackobjects',
+      'update gittrackobjects',
+      ...Array(3).fill('update gittracks'),
+    ]);
+  });
+
+  test('calls nothing overdue that is meant to wait', async () => {
+    const lazy = await cluster.client.create(
+      manifest('storage.k8s.io/v1/StorageClass', 'lazy', {
+        provisioner: 'example.com/disks',
+        volumeBindingMode: 'WaitForFirstConsumer',
+      }),
+    );
+    const claim = (name: string, storageClassName: string) =>
+      manifest('v1/PersistentVolumeClaim', name, {
+        spec: {
+          storageClassName,
+          accessModes: ['ReadWriteOnce'],
+          resources: { requests: { storage: '1Gi' } },
+        },
+      });
+    const idle = [claim('unused', lazy.metadata.name), job('later', { suspend: true })];
+    const app = await start(idle, { timeout: '3s' });
+    await app.health({ status: 'True' });
+
+    const underWay = [deployment('paused', { paused: true }), job('long', { image: 'example.com/job:7' })];
+    await app.sync([...idle, ...underWay]);
+    await app.setPods(7, READY);
+    await app.waitFor('Job', 'long', { status: { ready: 1 } });
+    await app.health({ reason: 'WaitingForHealth' });
+    // The last to come is the only one whose time runs out.
+    await app.sync([...idle, ...underWay, claim('mistyped', 'lazzy')]);
+    await app.health({
+      message: /^Not healthy after 3s: PersistentVolumeClaim \S+mistyped: not bound to a volume$/,
+    });
+  });
+
+  test('names a lack of memory, an image that cannot be pulled, and no node', async () => {
+    const app = await start([version(1, 'a'), version(2, 'b'), version(3, 'c')], { timeout: '2s' });
+    const lastState = { terminated: { exitCode: 137, reason: 'OOMKilled' } };
+    await app.setPods(1, running(false, { state: { waiting: { reason: 'CrashLoopBackOff' } }, lastState }));
+    await app.setPods(2, running(false, { state: { waiting: { reason: 'ErrImagePull', message: LEAK } } }));
+    const message = '0/3 nodes are available: 3 Insufficient cpu.';
+    await app.setPods(3, {
+      conditions: [{ type: 'PodScheduled', status: 'False', reason: 'Unschedulable', message }],
+    });
+    for (const cause of [
+      /pod a-\S+: container main ran out of memory/,
+      /pod b-\S+: container main cannot pull the image example.com\/app:2/,
+      /pod c-\S+: no node fits \(Insufficient cpu\)/,
+    ])
+      await app.health({ status: 'False', message: cause });
+    const { api } = await runDashboard(cluster.kubeconfig, '-n', app.namespace);
+    const { view } = await api.frame({ view: 'overview' }, ({ view }) => view[0].tracks.length > 0);
+    expect(view[0].tracks).toMatchObject([{ displayState: 'Failed' }]);
   });
 
   test('tells everywhere of pods that begin to crash, once, and stays Ready', async ({ onTestFinished }) => {

@@ -2,6 +2,11 @@ import { type Condition, condition } from '../../../../api/v1alpha1/conditions.t
 import { ResourceAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { HealthCheck } from '../../../../internal/health/expressions.ts';
 import { type Health, type HealthBasis, healthOf } from '../../../../internal/health/health.ts';
+import {
+  classOfUnusedClaim,
+  type IntendedWait,
+  intendedWaitOf,
+} from '../../../../internal/health/intended-wait.ts';
 import { type Workload, workloadOf } from '../../../../internal/health/stuck.ts';
 import { isRollingOut } from '../../../../internal/health/workloads.ts';
 import {
@@ -41,6 +46,11 @@ export interface Resource {
   isRollingOut: boolean;
   /** Set while its pods may tell why it is not healthy. */
   workload: Workload | undefined;
+  intendedWait: IntendedWait | undefined;
+  /** Set for an unbound claim that no pod uses yet. */
+  storageClass: string | undefined;
+  /** The whole object as JSON, where a watch has kept it. */
+  copy?: string | undefined;
   /** Those of an inner track that tell its own health. One about an older spec has none. */
   trackConditions: Condition[] | undefined;
   /** Whether it has a time to live. */
@@ -108,6 +118,8 @@ export function readResource(object: JsonObject, basisFor?: (identity: Identity)
     health,
     isRollingOut: isRollingOut(identity, object, health),
     workload: workloadOf(object, health),
+    intendedWait: intendedWaitOf(object, health),
+    storageClass: classOfUnusedClaim(object, health),
     trackConditions: isTrack(identity) ? healthConditionsOf(object) : undefined,
     healthCheck: basis?.check,
     result: isJob(identity) || hookRunOf(meta) ? endOf(object, basis) : undefined,

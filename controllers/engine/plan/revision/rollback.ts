@@ -3,6 +3,7 @@ import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { HistoryEntry, RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
 import { digest } from '../../../../internal/text.ts';
 import { deleteRequestOf } from '../../model/hooks.ts';
+import { mayBeLongUnhealthy } from '../../model/migration.ts';
 import type { Track } from '../../model/model.ts';
 import { isSameChange } from '../../model/revisions/fingerprint.ts';
 import { type Change, lastGoodIn, lastSyncedIn, runLength } from '../../model/revisions/history.ts';
@@ -27,15 +28,16 @@ export function mayRollBack(track: Track): boolean {
 }
 
 /** Only `spec.wait` asks a change to mend all. Otherwise one broken resource would have every later commit taken back. */
-function revisionToReturnTo({ spec, status: { history = [] } }: Track): HistoryEntry | undefined {
+function revisionToReturnTo(track: Track): HistoryEntry | undefined {
+  const { history = [] } = track.status;
   const [top] = history;
   const good = lastGoodIn(history);
-  if (spec.wait) return good;
+  if (track.spec.wait) return good;
   if (!top?.isSynced) return lastSyncedIn(history);
   const before = history.slice(runLength(history, top.fingerprint), good && history.indexOf(good));
   const wasFailing =
     top.wasFailing ?? before.some(({ outcome, isSynced }) => isSynced && outcome === 'Failed');
-  return wasFailing ? undefined : good;
+  return wasFailing || mayBeLongUnhealthy(track) ? undefined : good;
 }
 
 /** The rollback that the status calls for. */

@@ -6,7 +6,7 @@ import type { LatestChange } from '../../../../api/v1alpha1/revisions.ts';
 import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { count, firstFew, shortSha } from '../../../../internal/text.ts';
 import { failingHealthOf } from '../../model/health.ts';
-import { hasUnlistedFailure } from '../../model/migration.ts';
+import { hasUnlistedFailure, mayBeLongUnhealthy } from '../../model/migration.ts';
 import { staysBehind, type Track } from '../../model/model.ts';
 import { byUser, changerOf, forcerIn, requestOf } from '../../model/requests.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
@@ -81,7 +81,9 @@ const unhealthy: Rule = (before, track) => {
   const { latestChange, revision } = status;
   const commit =
     (isHeldBack(status) || staysBehind(track)) && revision ? commitAt(track, revision) : latestChange;
-  const sharedCause = latestChange && latestChange.state !== 'Healthy' ? latestChange.revision : message;
+  const ownCause = latestChange && latestChange.state !== 'Healthy' ? latestChange.revision : message;
+  // An upgrade finds all of those at once.
+  const sharedCause = mayBeLongUnhealthy(track) ? 'upgrade' : ownCause;
   return { event: 'Failure', reason, cause: message, commit, sharedCause };
 };
 

@@ -39,7 +39,10 @@ interface Checked {
 function checked(children: Child[], liveHealthOf: LiveHealthOf): Checked[] {
   return children.filter(answerOf).map((child) => {
     const isInner = child.identity && isTrack(child.identity);
-    return { child, health: (isInner ? undefined : child.status.health) ?? liveHealthOf(child) };
+    const stored = isInner ? undefined : child.status.health;
+    // Only the live health tells that a resource is idle, and not under way.
+    const isOpen = stored?.state === 'Progressing' && !isFailing(stored);
+    return { child, health: isOpen ? (liveHealthOf(child) ?? stored) : (stored ?? liveHealthOf(child)) };
   });
 }
 
