@@ -164,6 +164,11 @@ class Player {
     });
     return eventually(async () => {
       const { tracks, innerTracks, children, resources } = await this.#look();
+      // An inner track that is dropped while its own prune waits goes only with an approval, even under Always.
+      const holder = tracks.find(({ status }) =>
+        status.pendingPrune?.reason.endsWith('holds a deletion of its own'),
+      );
+      if (holder) await this.scene.approve(holder, holder.status.pendingPrune);
       for (const track of tracks) {
         const { status, message } = conditionOf(track, 'Ready') ?? {};
         expect([status, track.status.revision], `${track.metadata.name}: ${message}`).toEqual([
