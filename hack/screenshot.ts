@@ -14,8 +14,8 @@ try {
   defer(() => browser.close());
   const page = await browser.newPage({ viewport: { width: 1380, height: 800 } });
   await page.goto(address);
-  await page.getByRole('link', { name: 'store/storefront' }).click();
-  await page.locator('[aria-busy=false]').getByText('CrashLoopBackOff').waitFor();
+  await page.getByRole('link', { name: 'store/storefront' }).first().click();
+  await page.locator('[aria-busy=false]').getByText('container storefront: CrashLoopBackOff').waitFor();
   await page.mouse.move(0, 0);
   await page.screenshot({ path: FILE });
   console.log(`Wrote ${FILE}`);

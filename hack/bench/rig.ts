@@ -75,6 +75,7 @@ export class Rig {
   static async use(work: (rig: Rig) => Promise<void>): Promise<void> {
     const rig = new Rig(await startControlPlane({ progress: console.error }), await startGitServer());
     try {
+      await rig.plane.kubectl(['apply', '-f', 'config/policies/policies.yaml']);
       await sleep(NEW_CRD_MS);
       await work(rig);
     } finally {
