@@ -15,7 +15,7 @@ try {
   const page = await browser.newPage({ viewport: { width: 1380, height: 800 } });
   await page.goto(address);
   await page.getByRole('link', { name: 'store/storefront' }).first().click();
-  await page.locator('[aria-busy=false]').getByText('container storefront: CrashLoopBackOff').waitFor();
+  await page.locator('[aria-busy=false]').getByRole('link', { name: 'Pod Failed' }).waitFor();
   await page.mouse.move(0, 0);
   await page.screenshot({ path: FILE });
   console.log(`Wrote ${FILE}`);
