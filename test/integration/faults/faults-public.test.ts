@@ -59,7 +59,8 @@ describe('the probes', () => {
       if (request.resource === 'gittrackobjects') await list.opened;
       await forward();
     };
-    await eventually(() => proxy.watches().length === 3);
+    const others = ['gittracks', 'clustergittracks', 'clustergittrackobjects', 'namespaces'];
+    await eventually(() => others.every((resource) => proxy.watches(resource).length > 0));
     expect(await probes(controller)).toEqual([200, 503]);
     list.open();
     await controller.waitReady();
