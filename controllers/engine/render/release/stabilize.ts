@@ -15,15 +15,17 @@ import { readResource, secretDigest } from '../../model/resource/resource.ts';
 import type { ClusterAccess } from '../lookups.ts';
 import { Baselines, releaseOf, type SimulatedCluster } from './baselines.ts';
 import {
-  atUpgrade,
-  type Baseline,
   generatedKeysOf,
-  keepGenerated,
-  type KeepRules,
-  mayHideChange,
   noLongerGenerated,
   withGeneratedData,
   withGeneratedKeys,
+} from './generated-keys.ts';
+import {
+  atUpgrade,
+  type Baseline,
+  keepGenerated,
+  type KeepRules,
+  mayHideChange,
   withNewLookups,
 } from './generated.ts';
 
