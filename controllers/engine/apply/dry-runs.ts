@@ -1,7 +1,7 @@
 import type { JsonObject } from '../../../internal/json.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
-import { instant } from '../../../internal/runtime/clock.ts';
+import { instant, msSince } from '../../../internal/runtime/clock.ts';
 import type { Log } from '../../../internal/runtime/log.ts';
 import { unquoted } from '../model/resource/problem.ts';
 
@@ -31,7 +31,7 @@ export class DryRuns {
     send: () => Promise<JsonObject>,
   ): Promise<JsonObject | undefined> {
     const key = `${type.apiVersion}/${type.kind}/${namespace ?? ''}`;
-    if (instant() - (this.#refusedAt.get(key) ?? -Infinity) < REFUSED_FOR_MS) return undefined;
+    if (msSince(this.#refusedAt.get(key) ?? -Infinity) < REFUSED_FOR_MS) return undefined;
     try {
       return await send();
     } catch (error) {

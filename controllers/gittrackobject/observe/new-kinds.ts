@@ -1,6 +1,6 @@
 import type { Catalog, ServedKind } from '../../../internal/kube/discovery.ts';
 import { groupOf, isBuiltInGroup } from '../../../internal/kube/meta.ts';
-import { instant } from '../../../internal/runtime/clock.ts';
+import { instant, msSince } from '../../../internal/runtime/clock.ts';
 
 const nameOf = ({ apiVersion, kind }: ServedKind) => `${groupOf(apiVersion)}/${kind}`;
 
@@ -19,7 +19,7 @@ export class NewKinds {
   }
 
   includes(type: ServedKind): boolean {
-    const age = instant() - (this.#firstSeen.get(nameOf(type)) ?? Infinity);
+    const age = msSince(this.#firstSeen.get(nameOf(type)) ?? Infinity);
     return !isBuiltInGroup(groupOf(type.apiVersion)) && age < this.newForMs;
   }
 }

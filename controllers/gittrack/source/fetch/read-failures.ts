@@ -1,4 +1,4 @@
-import { instant } from '../../../../internal/runtime/clock.ts';
+import { instant, instantIn } from '../../../../internal/runtime/clock.ts';
 import { backoffDelay } from '../../../../internal/runtime/time.ts';
 import type { Step } from '../../../engine/index.ts';
 import { stateAfter } from './polls.ts';
@@ -22,7 +22,7 @@ export class ReadFailures {
     const count = (this.#last?.count ?? 0) + 1;
     const capMs = Math.max(this.intervalMs(), SHORTEST_CAP_MS);
     const retryMs = backoffDelay({ firstMs: 1000, factor: 2, capMs }, count);
-    this.#last = { subject, message, count, retryAt: instant() + retryMs };
+    this.#last = { subject, message, count, retryAt: instantIn(retryMs) };
     return { step: stepOf(this.#last), retryMs };
   }
 
