@@ -17,6 +17,9 @@ export const TEST_TOOLS = [
   'docker-registry',
   'gitea',
   'chromium',
+  'cosign',
+  'vault',
+  'moto_server',
 ] as const;
 export type Tool = (typeof CONTROL_PLANE_TOOLS | typeof RENDER_TOOLS | typeof TEST_TOOLS)[number];
 
@@ -164,6 +167,9 @@ export const RELEASES: Record<Tool, Release> = {
     needsLibraries: true,
     checkArgs: ['--version'],
   },
+  cosign: { conda: ['cosign=3.0.4'], checkArgs: ['version'] },
+  vault: { conda: ['vault=2.0.1'], checkArgs: ['version'] },
+  moto_server: { conda: ['moto=5.1.22'], needsLibraries: true, checkArgs: ['--help'] },
   script: utilLinux,
   unshare: utilLinux,
 };

@@ -60,7 +60,9 @@ function sshdHelperOptions(root: string): string[] {
 /** A shell script that runs a program of `root` with the libraries there. */
 export function launcherOf(root: string, name: string): string {
   const isSshd = name === 'sshd';
-  const command = [programIn(root, name), ...(isSshd ? sshdHelperOptions(root) : [])];
+  // The first line of a Python script names the interpreter where it was unpacked, and it has moved since.
+  const interpreter = name === 'moto_server' ? [programIn(root, 'python')] : [];
+  const command = [...interpreter, programIn(root, name), ...(isSshd ? sshdHelperOptions(root) : [])];
   return [
     '#!/bin/sh',
     `export LD_LIBRARY_PATH=${shellQuoted(libraryFolders(root).join(':'))}`,
