@@ -82,6 +82,10 @@ describe.concurrent("a chart's own crds/", () => {
       ),
     });
     await ours.start(chartFor(ours));
+    // helm renders as soon as its CRDs are established, and a busy server's discovery lists them only later.
+    const group = `${theirs.namespace}.example.com`;
+    await cluster.client.apply(crd('Part', { group }));
+    await expect.poll(() => cluster.kubectl(['api-resources', `--api-group=${group}`])).toContain('Part');
     await Promise.all([ours.ready(), theirs.helm('install', chartFor(theirs))]);
     expect([ours.jobs.runs, theirs.jobs.runs]).toEqual([['after'], ['after']]);
   });
