@@ -1,5 +1,6 @@
 // Which admission webhooks the API server calls for a write.
-import { at, listAt, objectAt, stringAt, type Json, type JsonObject } from '../../../../internal/json.ts';
+import { at, type Json, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
+import { selects } from '../../../../internal/kube/selector.ts';
 
 export interface Admitted {
   group: string;
@@ -7,20 +8,6 @@ export interface Admitted {
   labels: JsonObject;
   /** Undefined where there is no namespace, or it cannot be read. Any selector of namespaces then matches. */
   namespaceLabels: JsonObject | undefined;
-}
-
-function selects(selector: Json | undefined, labels: JsonObject): boolean {
-  const holds = (expression: Json) => {
-    const value = stringAt(labels, stringAt(expression, 'key') ?? '');
-    const operator = stringAt(expression, 'operator');
-    if (operator === 'Exists' || operator === 'DoesNotExist')
-      return (value !== undefined) === (operator === 'Exists');
-    return listAt(expression, 'values').some((listed) => listed === value) === (operator === 'In');
-  };
-  return (
-    Object.entries(objectAt(selector, 'matchLabels')).every(([key, value]) => at(labels, key) === value) &&
-    listAt(selector, 'matchExpressions').every(holds)
-  );
 }
 
 function covers(rule: Json, { group, plural }: Admitted): boolean {
