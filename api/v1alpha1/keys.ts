@@ -9,11 +9,16 @@ export const FIELD_MANAGER = 'gittrack';
 export const AS_US = { fieldManager: FIELD_MANAGER };
 export const FENCE_FINALIZER = `${GROUP}/attach-fence`;
 
+/** On a hub's track, in the place of an owner reference from the track in its target. */
+export const CLUSTER_FINALIZER = `${GROUP}/remote-track`;
+
 export const Label = {
   /** On resources, so that watches see only what one shard manages. */
   managedBy: `${GROUP}/managed-by`,
   /** On tracks, and from there on their children. */
   shard: `${GROUP}/shard`,
+  /** On a Secret with `kubeconfig`, with any value: it registers a cluster. */
+  cluster: `${GROUP}/cluster`,
 } as const;
 
 export function managedByValue(shard: string | undefined): string {
@@ -33,6 +38,18 @@ export const TrackAnnotation = {
   runDeleteHooks: `${GROUP}/run-delete-hooks`,
   /** A digest of the data that a person has confirmed to delete with the track, a slash, and any text. */
   deleteData: `${GROUP}/delete-data`,
+} as const;
+
+/** A cluster's id is the UID of its Namespace kube-system. */
+export const FleetAnnotation = {
+  /** On a hub's track: the ids of the hub and the target, with a slash between. Unlike a status, every backup has it. */
+  placement: `${GROUP}/placement`,
+  /** On a track or Secret in a target: the id of the hub that writes it. */
+  hub: `${GROUP}/hub`,
+  /** On a track in a target: the UID of the hub's track. */
+  hubTrack: `${GROUP}/hub-track`,
+  /** On a track in a target: which requests the hub has passed on and for whom, as a URL's query, and who says so. */
+  relayed: `${GROUP}/relayed`,
 } as const;
 
 /** Ends a sync request that only passes on a push event. Unlike a person's, it retries no failed hook. */

@@ -9,6 +9,7 @@ import {
   pendingSync,
   rollbackStatus,
 } from './revisions.ts';
+import { clusterStatus, leftBehind } from './spec/cluster.ts';
 import * as z from 'zod';
 
 const pendingPrune = z.object({
@@ -229,6 +230,15 @@ export const trackStatus = z.object({
     .optional()
     .describe(
       'The specs, ConfigMaps and Secrets of tracks on other references that this track is about to change, up to 1,000. Those tracks wait for them.',
+    ),
+  cluster: clusterStatus
+    .optional()
+    .describe('Set with spec.cluster. The rest is then a copy of the status there.'),
+  leftBehind: z
+    .array(leftBehind)
+    .optional()
+    .describe(
+      'The last 5 clusters that the track has moved away from. Its resources there were not deleted.',
     ),
   renamedFrom: z
     .string()

@@ -1,5 +1,6 @@
 // Limits in `.meta()` go to the CRD alone. The controller must read whatever an older CRD let in.
 import * as z from 'zod';
+import { cluster } from './spec/cluster.ts';
 import { duration, globs, namespaceName, objectName, rules } from './spec/common.ts';
 import { approval, rollback, validation, windows } from './spec/gates.ts';
 import { generate } from './spec/generate.ts';
@@ -115,6 +116,7 @@ const trackSpec = z.object({
     .optional()
     .describe('Fields that others may set, for objects that you cannot annotate.'),
   healthChecks: healthChecks.optional().describe('Rules for the health of custom kinds.'),
+  cluster: cluster.optional().describe('Another cluster, in which the track then runs under the same name.'),
   serviceAccountName: objectName
     .optional()
     .describe('The controller impersonates this ServiceAccount for every write to a resource.'),

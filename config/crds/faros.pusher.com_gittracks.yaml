@@ -523,6 +523,29 @@ spec:
                       - apiVersion
                       - current
                   maxItems: 64
+                cluster:
+                  description: Another cluster, in which the track then runs under the same name.
+                  type: object
+                  properties:
+                    secretName:
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      description: >-
+                        The name of a Secret with `kubeconfig` and the label `faros.pusher.com/cluster`, or of
+                        Cluster API's kubeconfig Secret.
+                    secretNamespace:
+                      description: >-
+                        The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its own
+                        namespace.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    copySecrets:
+                      description: If true, the Secrets that the track names are sent there from this cluster.
+                      type: boolean
+                  required:
+                    - secretName
                 serviceAccountName:
                   description: The controller impersonates this ServiceAccount for every write to a resource.
                   type: string
@@ -1495,6 +1518,52 @@ spec:
                   type: array
                   items:
                     type: string
+                cluster:
+                  description: Set with spec.cluster. The rest is then a copy of the status there.
+                  type: object
+                  properties:
+                    name:
+                      type: string
+                      description: The name of the cluster's Secret.
+                    id:
+                      type: string
+                      description: The UID of its Namespace kube-system.
+                    mirroredAt:
+                      description: When the rest of this status was last copied from there.
+                      type: string
+                      format: date-time
+                    staleSince:
+                      description: >-
+                        Set while the track there cannot be seen: the last time at which this status was known
+                        to hold.
+                      type: string
+                      format: date-time
+                    isDeleting:
+                      description: Set once a delete is known to be meant for the track there too.
+                      type: boolean
+                  required:
+                    - name
+                leftBehind:
+                  description: >-
+                    The last 5 clusters that the track has moved away from. Its resources there were not
+                    deleted.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        description: The name that the cluster's Secret had. It is unset for this cluster.
+                        type: string
+                      id:
+                        type: string
+                        description: The UID of its Namespace kube-system.
+                      generation:
+                        type: integer
+                        description: The generation of the spec at the time. The status has a note until the next.
+                        format: int64
+                    required:
+                      - id
+                      - generation
                 renamedFrom:
                   description: The track from which this one has taken over a pin, a suspension or a change that waits.
                   type: string

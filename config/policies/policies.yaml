@@ -160,10 +160,10 @@ spec:
     - name: secrets
       expression: >-
         ([variables.spec.?deployKey.orValue({}), variables.spec.?helm.?chart.orValue({}),
-        variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({})] +
-        variables.spec.?notify.orValue([])) .filter(named, named.?secretName.orValue('') != '') .map(named,
-        ['secrets', string(variables.ns == '' ? named.?secretNamespace.orValue('') : variables.ns),
-        string(named.secretName)])
+        variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({}),
+        variables.spec.?cluster.orValue({})] + variables.spec.?notify.orValue([])) .filter(named,
+        named.?secretName.orValue('') != '') .map(named, ['secrets', string(variables.ns == '' ?
+        named.?secretNamespace.orValue('') : variables.ns), string(named.secretName)])
     - name: data
       expression: >-
         (variables.spec.?helm.?valuesFrom.orValue([]) + variables.spec.?substitute.?from.orValue([]))

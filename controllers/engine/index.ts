@@ -328,3 +328,5 @@ export {
 export { lastSyncedIn } from './model/revisions/history.ts';
 export { comingCrdsOf } from './render/chart-crds.ts';
 export { catalogWith } from './render/chart-crds.ts';
+export { clusterIdOf, kubeconfigIn } from './apply/targets.ts';
+export { CLUSTER_API_LABEL, clusterSecretOf, kubeconfigKeyOf } from './model/fleet/registry.ts';

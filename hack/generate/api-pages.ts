@@ -21,6 +21,7 @@ export const PAGES: Record<keyof TrackSpec, string> = {
   generate: 'sources/generators.md',
   ignoreFields: 'deploying/applying.md#ignorefields',
   healthChecks: 'deploying/health.md#healthchecks',
+  cluster: 'operating/fleets.md',
   serviceAccountName: 'operating/security.md',
   serviceAccountNamespace: 'operating/security.md',
   wait: 'deploying/health.md#wait-and-timeout',

@@ -93,7 +93,7 @@ export const references: Policy = {
   variables: {
     ...REDIRECTS,
     secrets: `([variables.spec.?deployKey.orValue({}), variables.spec.?helm.?chart.orValue({}),
-      variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({})] + variables.spec.?notify.orValue([]))
+      variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({}), variables.spec.?cluster.orValue({})] + variables.spec.?notify.orValue([]))
       .filter(named, named.?secretName.orValue('') != '')
       .map(named, ['secrets', ${namespaceIn('secretNamespace')}, string(named.secretName)])`,
     data: `(variables.spec.?helm.?valuesFrom.orValue([]) + variables.spec.?substitute.?from.orValue([]))

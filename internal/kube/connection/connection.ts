@@ -59,13 +59,16 @@ export class Connection {
   #access: { promise: Promise<Access>; expires: number } | undefined;
   #pool: { route: Route; settings: string } | undefined;
 
-  constructor(private readonly choice: KubeconfigChoice) {
+  /** Unset where there is no file to read again. */
+  readonly #choice: KubeconfigChoice | undefined;
+
+  constructor(source: KubeconfigChoice | LoadedKubeconfig) {
     setMaxListeners(0, this.#closed.signal);
-    this.#loaded = loadKubeconfig(choice);
+    this.#loaded = 'server' in source ? source : loadKubeconfig(source);
     this.server = this.#loaded.server;
     this.namespace = this.#loaded.namespace;
     // A later `kubectl config use-context` must not send another cluster's credentials to this server.
-    this.choice = { ...choice, context: this.#loaded.context };
+    this.#choice = 'server' in source ? undefined : { ...source, context: this.#loaded.context };
   }
 
   /** Concurrent callers share one answer, so an exec plugin runs once for all of them. */
@@ -100,8 +103,8 @@ export class Connection {
   }
 
   #reload(): void {
-    const reloaded = loadKubeconfig(this.choice);
-    if (reloaded.server.href === this.server.href) this.#loaded = reloaded;
+    const reloaded = this.#choice && loadKubeconfig(this.#choice);
+    if (reloaded?.server.href === this.server.href) this.#loaded = reloaded;
   }
 
   async #authenticate(): Promise<Access> {

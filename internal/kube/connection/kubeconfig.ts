@@ -52,20 +52,21 @@ interface Entry<T> {
 const invalidFields = ({ issues }: z.ZodError) =>
   issues.map(({ path }) => `${path.join('.') || 'its content'} is not valid`).join(', ');
 
-function readFile(path: string): File {
+/** @param title Follows the words "the kubeconfig". */
+function parseFile(title: string, read: () => string, remedy: string): File {
   try {
-    const documents = [...parseDocuments(decodeText(readFileSync(path)).text)];
+    const documents = [...parseDocuments(read())];
     const first = documents.find((document) => document instanceof Fault || document.value !== null);
     if (first instanceof Fault) throw new Error(`bad YAML at line ${first.place.line ?? 1}`);
-    return { ...fileSchema.parse(first?.value ?? {}), path };
+    return { ...fileSchema.parse(first?.value ?? {}), path: title };
   } catch (error) {
     const cause = error instanceof z.ZodError ? invalidFields(error) : messageOf(error);
-    throw new Error(
-      `Cannot read the kubeconfig ${path} (${cause}): fix it, or name another with --kubeconfig.`,
-      { cause: error },
-    );
+    throw new Error(`Cannot read the kubeconfig ${title} (${cause}): ${remedy}.`, { cause: error });
   }
 }
+
+const readFile = (path: string) =>
+  parseFile(path, () => decodeText(readFileSync(path)).text, 'fix it, or name another with --kubeconfig');
 
 /** As in kubectl, the first file that has the name wins, with its whole entry. */
 function findEntry<T>(
@@ -124,8 +125,7 @@ function readUser({ value, absolute, refuse }: Entry<User>): User {
   return user;
 }
 
-function loadFiles(paths: string[], chosen: string | undefined): LoadedKubeconfig {
-  const files = paths.map(readFile);
+function loadContext(files: File[], chosen: string | undefined): LoadedKubeconfig {
   const name = chosen || files.map((file) => file['current-context']).find(Boolean);
   const context = name && findEntry(files, 'context', name, contextSchema);
   if (!context) {
@@ -145,6 +145,26 @@ function loadFiles(paths: string[], chosen: string | undefined): LoadedKubeconfi
   return { ...cluster, context: name, namespace, user: user ? readUser(user) : userSchema.parse({}) };
 }
 
+/**
+ * For a kubeconfig that someone else has written. Whatever would run a program or read a file here is refused: it could
+ * send this process's own token to any server.
+ * @param title Such as `in the Secret shop/eu-1`.
+ */
+export function loadUntrustedKubeconfig(text: string, title: string): LoadedKubeconfig {
+  const loaded = loadContext([parseFile(title, () => text, 'fix it')], undefined);
+  const { cluster, user, server } = loaded;
+  const refuse = (fault: string) => new Error(`The kubeconfig ${title} ${fault}.`);
+  const program = (['exec', 'auth-provider'] as const).find((field) => user[field]);
+  if (program) throw refuse(`has ${program}, and may run no program: use a token or a client certificate`);
+  const file = cluster['certificate-authority']
+    ? 'certificate-authority'
+    : (['client-certificate', 'client-key', 'tokenFile'] as const).find((field) => user[field]);
+  if (file)
+    throw refuse(`has ${file}, and may read no file: use ${file === 'tokenFile' ? 'token' : `${file}-data`}`);
+  if (server.protocol !== 'https:') throw refuse('has a server without TLS: write it as https://host:port');
+  return loaded;
+}
+
 function loadInCluster(host: string): LoadedKubeconfig {
   const server = `https://${host.includes(':') ? `[${host}]` : host}:${process.env.KUBERNETES_SERVICE_PORT ?? 443}`;
   return {
@@ -160,13 +180,13 @@ function loadInCluster(host: string): LoadedKubeconfig {
 
 /** From the flag, else KUBECONFIG, else the pod's account, else ~/.kube/config. Never a guessed localhost. */
 export function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice): LoadedKubeconfig {
-  if (kubeconfig) return loadFiles([kubeconfig], context);
+  if (kubeconfig) return loadContext([readFile(kubeconfig)], context);
   const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
   if (!KUBECONFIG && !context && KUBERNETES_SERVICE_HOST && existsSync(`${SERVICE_ACCOUNT}/token`))
     return loadInCluster(KUBERNETES_SERVICE_HOST);
   const candidates = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
   const files = candidates.filter((file) => existsSync(file));
-  if (files.length > 0) return loadFiles(files, context);
+  if (files.length > 0) return loadContext(files.map(readFile), context);
   throw new Error(
     `No kubeconfig found at ${candidates.join(' or ')}: pass --kubeconfig, set KUBECONFIG, or run in a pod with a service account.`,
   );

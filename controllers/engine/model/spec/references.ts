@@ -79,10 +79,11 @@ function namespaceProblem({ meta }: Track, kind: string, field: string, namespac
 }
 
 export function referenceProblem(track: Track): string | undefined {
-  const { deployKey = {}, helm, decryption, verify, notify = [] } = track.spec;
+  const { cluster, deployKey = {}, helm, decryption, verify, notify = [] } = track.spec;
   if (!deployKey.secretName !== !deployKey.key)
     return 'spec.deployKey needs both secretName and key, or neither';
   const secrets = Object.entries<NamedSecret | undefined>({
+    cluster,
     deployKey,
     'helm.chart': helm?.chart,
     decryption,
