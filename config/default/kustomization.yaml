@@ -6,7 +6,7 @@ apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 resources:
   - namespace.yaml
-  - crds.yaml
+  - ../chart/files/crds
   - ../rbac
   - ../policies
   - ../manager

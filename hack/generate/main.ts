@@ -18,9 +18,9 @@ for (const [kind, definition] of Object.entries(KINDS)) {
   files.set(`config/crds/${GROUP}_${definition.plural}.yaml`, text);
 }
 
-// Kustomize reads another folder only through a kustomization there, which `kubectl apply -f config/crds` would refuse.
+// A chart reads nothing outside its folder.
 const crds = [...files].filter(([path]) => path.startsWith('config/crds/'));
-files.set('config/default/crds.yaml', crds.map(([, text]) => text).join('---\n'));
+files.set('config/chart/files/crds/crds.yaml', crds.map(([, text]) => text).join('---\n'));
 
 const policies = [account, references, children, status, approval, approverName, allowedRepositories].flatMap(
   objectsOf,
