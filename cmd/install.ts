@@ -1,8 +1,9 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { Label } from '../api/v1alpha1/keys.ts';
 import { describe } from '../controllers/engine/index.ts';
 import { isObject, type JsonObject, listAt, objectAt, stringAt } from '../internal/json.ts';
-import { CRDS, DEPLOYMENTS } from '../internal/kube/built-in.ts';
+import { CLUSTER_ROLE_BINDINGS, CRDS, DEPLOYMENTS } from '../internal/kube/built-in.ts';
 import type { Client } from '../internal/kube/client.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { readMeta } from '../internal/kube/meta.ts';
@@ -67,6 +68,22 @@ async function applyOne(client: Client, type: ResourceType | undefined, object: 
   print([`Applied ${name}`]);
 }
 
+/** Who else has written the installation. The binding tells, since it is the same object in whichever namespace that is. */
+async function checkOtherManagers(client: Client): Promise<void> {
+  const binding = await find(client, CLUSTER_ROLE_BINDINGS, { name: 'gittrack-controller' });
+  const { annotations = {}, labels = {} } = binding ? readMeta(binding) : {};
+  const [release, namespace] = ['name', 'namespace'].map(
+    (part) => annotations[`meta.helm.sh/release-${part}`],
+  );
+  // Not refused, since this is how to bring back a controller that a commit has broken.
+  if (labels[Label.managedBy])
+    tell('note', 'a track manages this installation, and will revert what differs from Git.');
+  else if (release)
+    throw new Error(
+      `the Helm release ${namespace ?? ''}/${release} manages this installation: run \`helm upgrade\`, or first \`helm uninstall\`, which keeps all tracks and workloads`,
+    );
+}
+
 export async function run(flags: InstallFlags): Promise<number> {
   if (flags.image !== undefined && !/^[\w][\w.:/@-]*$/.test(flags.image))
     throw new Error('--image takes the name of an image, such as registry.example.com/gittrack:0.3.0');
@@ -85,6 +102,7 @@ export async function run(flags: InstallFlags): Promise<number> {
       throw new Error(
         'the cluster serves no ValidatingAdmissionPolicies: upgrade it to Kubernetes 1.30 or later',
       );
+    await checkOtherManagers(client);
     // An upgrade must not undo a setting such as --default-service-account, or a raised memory limit.
     const live = controllerIn(await find(client, DEPLOYMENTS, readMeta(deployment)));
     if (live)

@@ -11,3 +11,6 @@ export const CONTROLLER_SELECTOR = Object.entries(CONTROLLER_LABELS)
 export function leaseName(shard: string | undefined, id?: string): string {
   return [id || 'gittrack', shard].filter(Boolean).join('-');
 }
+
+/** On the CRDs and the admission policies. Neither Helm nor a track deletes what has it. */
+export const KEPT_ANNOTATIONS = { 'helm.sh/resource-policy': 'keep' };

@@ -16,11 +16,14 @@ import { findAll, type Found, isOurs, nameOf, namesOf, servedKinds } from './sur
 
 const CRDS_END_MS = 300_000;
 
-/** The kinds that the overlays and the election make, beside the CRDs and the namespace. */
+/** The kinds that the overlays, the chart and the election make, beside the CRDs and the namespace. */
 const PARTS = [
   'Deployment.apps',
   'PodDisruptionBudget.policy',
   'Service',
+  'ConfigMap',
+  'ServiceMonitor.monitoring.coreos.com',
+  'PrometheusRule.monitoring.coreos.com',
   'Lease.coordination.k8s.io',
   'ServiceAccount',
   ...['RoleBinding', 'Role', 'ClusterRoleBinding', 'ClusterRole'].map(

@@ -3,6 +3,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: gittracks.faros.pusher.com
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   group: faros.pusher.com
   scope: Namespaced

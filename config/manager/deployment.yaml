@@ -1,11 +1,14 @@
+# Generated from config/chart/templates/manager/deployment.yaml by `npm run generate`. Do not edit.
 apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: gittrack
-  namespace: gittrack-system
+  namespace: "gittrack-system"
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 spec:
   replicas: 2
   selector:
@@ -15,9 +18,9 @@ spec:
   template:
     metadata:
       labels:
-        app.kubernetes.io/name: gittrack
         app.kubernetes.io/component: controller
         app.kubernetes.io/instance: gittrack
+        app.kubernetes.io/name: gittrack
     spec:
       serviceAccountName: gittrack
       enableServiceLinks: false
@@ -37,8 +40,7 @@ spec:
           type: RuntimeDefault
       containers:
         - name: controller
-          # No image is published. Build one from the Dockerfile: see docs/start/installation.md.
-          image: gittrack:local
+          image: "gittrack:local"
           args:
             - controller
             - --leader-election
@@ -60,8 +62,11 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           resources:
-            requests: { cpu: 100m, memory: 256Mi }
-            limits: { memory: 1Gi }
+            limits:
+              memory: 1Gi
+            requests:
+              cpu: 100m
+              memory: 256Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

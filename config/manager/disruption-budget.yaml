@@ -1,8 +1,9 @@
+# Generated from config/chart/templates/manager/disruption-budget.yaml by `npm run generate`. Do not edit.
 apiVersion: policy/v1
 kind: PodDisruptionBudget
 metadata:
   name: gittrack
-  namespace: gittrack-system
+  namespace: "gittrack-system"
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller

@@ -6,6 +6,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -97,6 +99,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   policyName: gittrack-account
   validationActions:
@@ -109,6 +113,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -324,6 +330,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   policyName: gittrack-references
   validationActions:
@@ -336,6 +344,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -418,6 +428,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   policyName: gittrack-children
   validationActions:
@@ -430,6 +442,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -470,6 +484,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   policyName: gittrack-status
   validationActions:
@@ -482,6 +498,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -730,6 +748,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   policyName: gittrack-approval
   validationActions:
@@ -742,6 +762,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -785,6 +807,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   policyName: gittrack-approver-name
   validationActions:
@@ -797,6 +821,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -835,6 +861,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   policyName: gittrack-allowed-repositories
   validationActions:

@@ -1,11 +1,14 @@
+# Generated from config/chart/templates/rbac/controller.yaml by `npm run generate`. Do not edit.
 apiVersion: v1
 kind: ServiceAccount
 metadata:
   name: gittrack
-  namespace: gittrack-system
+  namespace: "gittrack-system"
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 ---
 # As strong as cluster-admin. To limit what a track may do, give it a service account.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -15,19 +18,14 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 rules:
-  # Git may declare any kind. This also covers tracks, children, deploy keys, events and the Lease.
+  # Git may declare any kind, and admission may ask for any verb: `bind` and `escalate` for roles, or Rancher's
+  # `updatepsa` and `manage-namespaces` for a Namespace.
   - apiGroups: ['*']
     resources: ['*']
-    verbs: [get, list, watch, create, update, patch, delete]
-  # Git may declare roles and bindings that grant rights which the controller does not hold.
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles, clusterroles]
-    verbs: [bind, escalate]
-  # For spec.serviceAccountName and --default-service-account.
-  - apiGroups: ['']
-    resources: [serviceaccounts]
-    verbs: [impersonate]
+    verbs: ['*']
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -36,6 +34,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
@@ -43,4 +43,4 @@ roleRef:
 subjects:
   - kind: ServiceAccount
     name: gittrack
-    namespace: gittrack-system
+    namespace: "gittrack-system"

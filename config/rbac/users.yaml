@@ -1,3 +1,4 @@
+# Generated from config/chart/templates/rbac/users.yaml by `npm run generate`. Do not edit.
 # Roles to bind to people. None writes children or a status. None is aggregated into `view` or `edit`: children
 # show manifests that `view` hides. The verb `approve` is for the admission policies in config/policies.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -5,6 +5,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -13,19 +15,13 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 rules:
-  # Git may declare any kind. This also covers tracks, children, deploy keys, events and the Lease.
+  # Git may declare any kind, and admission may ask for any verb, such as `bind` and `escalate` for roles.
   - apiGroups: ['*']
     resources: ['*']
-    verbs: [get, list, watch, create, update, patch, delete]
-  # Git may declare roles and bindings that grant rights which the controller does not hold.
-  - apiGroups: [rbac.authorization.k8s.io]
-    resources: [roles, clusterroles]
-    verbs: [bind, escalate]
-  # For spec.serviceAccountName and --default-service-account.
-  - apiGroups: ['']
-    resources: [serviceaccounts]
-    verbs: [impersonate]
+    verbs: ['*']
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -34,6 +30,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { KEPT_ANNOTATIONS } from '../../api/v1alpha1/installation.ts';
 import { GROUP, VERSION } from '../../api/v1alpha1/keys.ts';
 import type { KindDefinition } from '../../api/v1alpha1/kinds.ts';
 
@@ -23,7 +24,7 @@ export function crdOf(kind: string, definition: KindDefinition): object {
   return {
     apiVersion: 'apiextensions.k8s.io/v1',
     kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.${GROUP}` },
+    metadata: { name: `${plural}.${GROUP}`, annotations: KEPT_ANNOTATIONS },
     spec: {
       group: GROUP,
       scope: namespaced ? 'Namespaced' : 'Cluster',

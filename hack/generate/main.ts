@@ -1,43 +1,48 @@
-// Writes the files that derive from the API's schemas. With --check, it only says which are out of date.
+// Writes the files that derive from the API's schemas and from the chart. With --check, it only says which are out of date.
 import { readFile, writeFile } from 'node:fs/promises';
 import { dump } from 'js-yaml';
 import { GROUP } from '../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import { apiReference } from './api-reference.ts';
+import { controllerFlags, printedTemplates } from './chart.ts';
 import { crdOf } from './crds.ts';
 import { approval, approverName } from './policies/approvers.ts';
 import { account, children, references, status } from './policies/authors.ts';
 import { allowedRepositories } from './policies/namespaces.ts';
 import { objectsOf } from './policies/policy.ts';
 
-const HEADER = '# Generated from api/v1alpha1 by `npm run generate`. Do not edit.\n';
+const urlOf = (path: string) => new URL(`../../${path}`, import.meta.url);
+const headerFor = (source: string) => `# Generated from ${source} by \`npm run generate\`. Do not edit.\n`;
+const yamlOf = (value: object) => dump(value, { noRefs: true, lineWidth: 110 });
 
-const files = new Map<string, string>();
-for (const [kind, definition] of Object.entries(KINDS)) {
-  const text = HEADER + dump(crdOf(kind, definition), { noRefs: true, lineWidth: 110 });
-  files.set(`config/crds/${GROUP}_${definition.plural}.yaml`, text);
-}
-
-// A chart reads nothing outside its folder.
-const crds = [...files].filter(([path]) => path.startsWith('config/crds/'));
-files.set('config/chart/files/crds/crds.yaml', crds.map(([, text]) => text).join('---\n'));
-
-const policies = [account, references, children, status, approval, approverName, allowedRepositories].flatMap(
-  objectsOf,
-);
-files.set(
-  'config/policies/policies.yaml',
-  HEADER.replace('api/v1alpha1', 'hack/generate/policies') +
-    policies.map((object) => dump(object, { noRefs: true, lineWidth: 110 })).join('---\n'),
-);
-
-files.set('docs/reference/api.md', apiReference());
-
-for (const [path, text] of files) {
-  const url = new URL(`../../${path}`, import.meta.url);
-  if (!process.argv.includes('--check')) await writeFile(url, text);
-  else if ((await readFile(url, 'utf8').catch(() => '')) !== text) {
+async function emit(path: string, text: string): Promise<void> {
+  if (!process.argv.includes('--check')) await writeFile(urlOf(path), text);
+  else if ((await readFile(urlOf(path), 'utf8').catch(() => '')) !== text) {
     console.error(`${path} is out of date: run \`npm run generate\`.`);
     process.exitCode = 1;
   }
 }
+
+const crds = Object.entries(KINDS).map(([kind, definition]) => ({
+  path: `config/crds/${GROUP}_${definition.plural}.yaml`,
+  text: headerFor('api/v1alpha1') + yamlOf(crdOf(kind, definition)),
+}));
+for (const { path, text } of crds) await emit(path, text);
+
+const policies = [account, references, children, status, approval, approverName, allowedRepositories].flatMap(
+  objectsOf,
+);
+const policiesText = headerFor('hack/generate/policies') + policies.map(yamlOf).join('---\n');
+await emit('config/policies/policies.yaml', policiesText);
+
+await emit('docs/reference/api.md', apiReference());
+
+// A chart reads nothing outside its folder.
+const ALERTS = 'config/prometheus/alerts.yaml';
+await emit('config/chart/files/crds/crds.yaml', crds.map(({ text }) => text).join('---\n'));
+await emit('config/chart/files/policies.yaml', policiesText);
+await emit('config/chart/files/alerts.yaml', headerFor(ALERTS) + (await readFile(urlOf(ALERTS), 'utf8')));
+await emit('config/chart/files/flags.yaml', headerFor('cmd/controller-flags.ts') + yamlOf(controllerFlags()));
+
+for (const [file, text] of await printedTemplates())
+  await emit(`config/${file}`, headerFor(`config/chart/templates/${file}`) + text);

@@ -16,6 +16,7 @@ export const LEASES = namespaced('coordination.k8s.io/v1', 'leases');
 
 export const NAMESPACES = clusterWide('v1', 'namespaces');
 export const CRDS = clusterWide('apiextensions.k8s.io/v1', 'customresourcedefinitions');
+export const CLUSTER_ROLE_BINDINGS = clusterWide('rbac.authorization.k8s.io/v1', 'clusterrolebindings');
 export const API_SERVICES = clusterWide('apiregistration.k8s.io/v1', 'apiservices');
 export const SELF_REVIEWS = clusterWide('authentication.k8s.io/v1', 'selfsubjectreviews');
 export const ACCESS_REVIEWS = clusterWide('authorization.k8s.io/v1', 'selfsubjectaccessreviews');

@@ -1,7 +1,7 @@
 // What the admission policies are built from. The API server allows an expression two questions to the authorizer, and a
 // policy 28. A variable counts as an expression of its own, and is evaluated only when it is needed. A message cannot
 // use one that asks the authorizer.
-import { CONTROLLER_LABELS } from '../../../api/v1alpha1/installation.ts';
+import { CONTROLLER_LABELS, KEPT_ANNOTATIONS } from '../../../api/v1alpha1/installation.ts';
 import { GROUP } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 
@@ -103,7 +103,7 @@ export function objectsOf(policy: Policy): object[] {
   const object = (kind: string, spec: object) => ({
     apiVersion: 'admissionregistration.k8s.io/v1',
     kind,
-    metadata: { name, labels: CONTROLLER_LABELS },
+    metadata: { name, labels: CONTROLLER_LABELS, annotations: KEPT_ANNOTATIONS },
     spec,
   });
   // A write to either subresource of a Namespace can change its annotations too.

@@ -272,5 +272,9 @@ test("deleting the track that installs gittrack keeps its CRDs, and so every oth
 function filesInConfig() {
   const folder = new URL('../../../config/', import.meta.url);
   const files = readdirSync(folder, { recursive: true }).filter((file) => file.endsWith('.yaml'));
-  return Object.fromEntries(files.map((file) => [file, readFileSync(new URL(file, folder), 'utf8')]));
+  // Without the marks of protection, as an earlier release has them.
+  const unmarked = (text: string) => text.replace(/^ +annotations:\n.*: (keep|disabled)\n/gm, '');
+  return Object.fromEntries(
+    files.map((file) => [file, unmarked(readFileSync(new URL(file, folder), 'utf8'))]),
+  );
 }

@@ -3,6 +3,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: gittracks.faros.pusher.com
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   group: faros.pusher.com
   scope: Namespaced
@@ -1578,6 +1580,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: clustergittracks.faros.pusher.com
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   group: faros.pusher.com
   scope: Cluster
@@ -3175,6 +3179,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: gittrackobjects.faros.pusher.com
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   group: faros.pusher.com
   scope: Namespaced
@@ -3465,6 +3471,8 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: clustergittrackobjects.faros.pusher.com
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   group: faros.pusher.com
   scope: Cluster
