@@ -55,6 +55,7 @@ const outer = ['cmd', 'hack', 'test'];
 const engineLayers = '(controllers/)?engine/(model|render|plan|apply|report)';
 /** The parts of `internal` that send requests, run programs or read a clock. */
 const impure = [
+  'internal/cloud/(?!hosts)[\\w-]+',
   'internal/kube/(client|connection|election|events|informer|objects|watch)',
   'internal/net',
   'internal/notify/(?!types)[\\w-]+',

@@ -121,6 +121,7 @@ export interface ControllerFlags {
   repositoryDir?: string;
   allowedRepositories?: string[];
   sshKnownHosts?: string;
+  allowControllerIdentity?: boolean;
   defaultNotify?: Receiver[];
   allowedNotifyUrls?: string[];
   clusterName?: string;
@@ -182,6 +183,11 @@ export function addControllerFlags(command: Command): Command {
     flag('--repository-dir <folder>', 'where clones are kept (default: a temporary folder)'),
     flag('--allowed-repositories <list>', 'URL patterns that tracks may fetch (default: all)', patterns),
     flag('--ssh-known-hosts <file>', 'SSH host keys, besides those in a deploy key Secret'),
+    flag(
+      '--allow-controller-identity [bool]',
+      "let ClusterGitTracks use the controller's own cloud identity",
+      bool,
+    ),
     flag(
       '--default-notify <list>',
       'who is told of tracks that name nobody, such as Slack:gittrack-system/slack',

@@ -59,6 +59,10 @@ export function settingsFrom(flags: ControllerFlags): Settings {
       knownHostsFile: flags.sshKnownHosts || undefined,
       allowedRepositories: flags.allowedRepositories ?? [],
     },
+    cloud: {
+      allowsOwnIdentity: flags.allowControllerIdentity ?? false,
+      allowedRepositories: flags.allowedRepositories ?? [],
+    },
     notify: notifySettings(flags),
     healthChecks: flags.healthChecks,
     serverDryRun: flags.serverDryRun,

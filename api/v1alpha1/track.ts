@@ -6,6 +6,7 @@ import { approval, rollback, validation, windows } from './spec/gates.ts';
 import { generate } from './spec/generate.ts';
 import { helm } from './spec/helm.ts';
 import { kustomize } from './spec/kustomize.ts';
+import { cloudIdentity, logins } from './spec/logins.ts';
 import { notify } from './spec/notify.ts';
 import { healthChecks, ignoreFields } from './spec/overrides.ts';
 import { decryption, substitute, verify } from './spec/secrets.ts';
@@ -52,6 +53,10 @@ const SOURCE_RULES: [rule: string, message: string][] = [
     'has(self.repository) || (has(self.helm) && has(self.helm.chart))',
     'repository and reference are required, unless helm.chart is set',
   ],
+  [
+    '!has(self.decryption) || has(self.decryption.secretName) || has(self.cloudIdentity)',
+    'decryption needs a secretName, unless cloudIdentity is set',
+  ],
 ];
 
 const trackSpec = z.object({
@@ -71,6 +76,10 @@ const trackSpec = z.object({
     ),
   subPath: z.string().optional().describe('The folder to read. The default is the whole repository.'),
   deployKey: deployKey.optional().describe('Credentials for a private repository.'),
+  cloudIdentity: cloudIdentity
+    .optional()
+    .describe("An identity for a cloud's registries, Git host and key service."),
+  logins: logins.optional().describe("Credentials for other hosts that the track's files name."),
   interval: duration
     .default('30s')
     .describe('How often Git is polled. The time varies by up to 10%, and must be at least 1s.'),
@@ -151,7 +160,12 @@ const trackSpec = z.object({
     .describe(`${DEPENDS_ON} They are GitTracks of the same namespace, or ClusterGitTracks.`),
 });
 
-export const gitTrackSpec = trackSpec.meta(rules(...SOURCE_RULES));
+export const gitTrackSpec = trackSpec.meta(
+  rules(...SOURCE_RULES, [
+    '!has(self.cloudIdentity) || has(self.cloudIdentity.serviceAccountName)',
+    'cloudIdentity.serviceAccountName is required on a GitTrack',
+  ]),
+);
 
 export const clusterGitTrackSpec = trackSpec
   .extend({
@@ -182,6 +196,10 @@ export const clusterGitTrackSpec = trackSpec
       [
         'has(self.serviceAccountName) == has(self.serviceAccountNamespace)',
         'set both serviceAccountName and serviceAccountNamespace, or neither',
+      ],
+      [
+        '!has(self.cloudIdentity) || has(self.cloudIdentity.serviceAccountName) == has(self.cloudIdentity.serviceAccountNamespace)',
+        'in cloudIdentity, set both serviceAccountName and serviceAccountNamespace, or neither',
       ],
       [
         "!has(self.deployKey) || !has(self.deployKey.secretName) || self.deployKey.secretName == '' || (has(self.deployKey.secretNamespace) && self.deployKey.secretNamespace != '')",

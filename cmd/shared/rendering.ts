@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import {
+  CloudLogins,
   namingSecretOf,
   type Origin,
   originOfTrack,
@@ -32,12 +33,12 @@ function supplierOn(sources: Sources, referenced: Supplier['referenced']): Suppl
   const snapshots = new Map<string, Promise<Snapshot>>();
   const fetch = async (origin: Origin) => {
     const [remote, keys] = await Promise.all([
-      readRemote(referenced, origin),
+      readRemote(referenced, CloudLogins.ofPerson(), origin),
       readTrustedKeys(referenced, origin),
     ]);
     const snapshot = await sources
       .fetch(remote, origin.reference, new AbortController().signal, keys)
-      .catch(namingSecretOf(origin));
+      .catch(namingSecretOf(origin, remote));
     requireRevision(origin, snapshot.commit);
     return snapshot;
   };

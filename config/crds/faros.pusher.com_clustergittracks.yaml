@@ -119,6 +119,60 @@ spec:
                   x-kubernetes-validations:
                     - rule: (has(self.secretName) && self.secretName != '') == (has(self.key) && self.key != '')
                       message: set both secretName and key, or neither
+                cloudIdentity:
+                  description: An identity for a cloud's registries, Git host and key service.
+                  type: object
+                  properties:
+                    provider:
+                      type: string
+                      enum:
+                        - AWS
+                        - Azure
+                        - GCP
+                      description: The cloud.
+                    serviceAccountName:
+                      description: >-
+                        The ServiceAccount that the cloud trusts. A ClusterGitTrack may leave it out, to use
+                        the controller's own identity.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    serviceAccountNamespace:
+                      description: >-
+                        The account's namespace. A ClusterGitTrack must set it with the name. A GitTrack can
+                        use only its own namespace.
+                      type: string
+                      maxLength: 63
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                  required:
+                    - provider
+                logins:
+                  description: Credentials for other hosts that the track's files name.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      host:
+                        type: string
+                        maxLength: 259
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?(:[0-9]{1,5})?$
+                        description: The host's name, and its port unless that is the usual one.
+                      secretName:
+                        type: string
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        description: The name of the Secret with the login.
+                      secretNamespace:
+                        description: >-
+                          The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its
+                          own namespace.
+                        type: string
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    required:
+                      - host
+                      - secretName
+                  maxItems: 32
                 interval:
                   default: 30s
                   description: How often Git is polled. The time varies by up to 10%, and must be at least 1s.
@@ -380,10 +434,10 @@ spec:
                   type: object
                   properties:
                     secretName:
+                      description: The name of the Secret with the keys. It is required unless cloudIdentity is set.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
-                      description: The name of the Secret with the keys.
                     secretNamespace:
                       description: >-
                         The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its own
@@ -391,8 +445,6 @@ spec:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                  required:
-                    - secretName
                 verify:
                   description: If set, only commits or tags that one of these keys has signed are applied.
                   type: object
@@ -732,8 +784,14 @@ spec:
                   message: set both repository and reference, or neither
                 - rule: has(self.repository) || (has(self.helm) && has(self.helm.chart))
                   message: repository and reference are required, unless helm.chart is set
+                - rule: '!has(self.decryption) || has(self.decryption.secretName) || has(self.cloudIdentity)'
+                  message: decryption needs a secretName, unless cloudIdentity is set
                 - rule: has(self.serviceAccountName) == has(self.serviceAccountNamespace)
                   message: set both serviceAccountName and serviceAccountNamespace, or neither
+                - rule: >-
+                    !has(self.cloudIdentity) || has(self.cloudIdentity.serviceAccountName) ==
+                    has(self.cloudIdentity.serviceAccountNamespace)
+                  message: in cloudIdentity, set both serviceAccountName and serviceAccountNamespace, or neither
                 - rule: >-
                     !has(self.deployKey) || !has(self.deployKey.secretName) || self.deployKey.secretName == ''
                     || (has(self.deployKey.secretNamespace) && self.deployKey.secretNamespace != '')

@@ -109,6 +109,114 @@ spec:
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
+  name: gittrack-cloud-identity
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - faros.pusher.com
+        apiVersions:
+          - '*'
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - gittracks
+          - clustergittracks
+  variables:
+    - name: ns
+      expression: 'has(request.namespace) ? request.namespace : '''''
+    - name: spec
+      expression: 'object == null ? dyn({}) : object.?spec.orValue({})'
+    - name: oldSpec
+      expression: 'oldObject == null ? dyn({}) : oldObject.?spec.orValue({})'
+    - name: labels
+      expression: 'object == null ? dyn({}) : object.metadata.?labels.orValue({})'
+    - name: oldLabels
+      expression: 'oldObject == null ? dyn({}) : oldObject.metadata.?labels.orValue({})'
+    - name: annotations
+      expression: 'object == null ? dyn({}) : object.metadata.?annotations.orValue({})'
+    - name: oldAnnotations
+      expression: 'oldObject == null ? dyn({}) : oldObject.metadata.?annotations.orValue({})'
+    - name: isAdmin
+      expression: >-
+        authorizer.group('rbac.authorization.k8s.io').resource('clusterroles').namespace(variables.ns).check('bind').allowed()
+        && authorizer.group('rbac.authorization.k8s.io').resource(variables.ns == '' ? 'clusterrolebindings' :
+        'rolebindings').namespace(variables.ns).check('create').allowed()
+    - name: mayUseDefaultAccount
+      expression: >-
+        variables.isAdmin ||
+        authorizer.group('policy.faros.pusher.com').resource('defaultaccounts').namespace(variables.ns).check('use').allowed()
+    - name: pin
+      expression: variables.annotations[?'faros.pusher.com/pin'].orValue('').split(' (by ')[0]
+    - name: pinsUnknownRevision
+      expression: >-
+        !(variables.annotations[?'faros.pusher.com/pin'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/pin'].orValue('')]) && (oldObject == null ||
+        !oldObject.?status.?history.orValue([]).exists(entry, variables.pin == entry.revision +
+        (has(entry.recipe) ? ' ' + entry.recipe : '')))
+    - name: redirects
+      expression: >-
+        oldObject == null || variables.pinsUnknownRevision || (variables.labels.exists(key, key ==
+        'faros.pusher.com/shard' && !(key in variables.oldLabels && variables.oldLabels[key] ==
+        variables.labels[key])) || variables.oldLabels.exists(key, key == 'faros.pusher.com/shard' && !(key in
+        variables.labels && variables.labels[key] == variables.oldLabels[key]))) ||
+        (variables.spec.exists(key, !(key in ['suspend', 'interval', 'timeout', 'wait', 'driftPolicy',
+        'rollback', 'validation', 'approval', 'windows', 'prune']) && !(key in variables.oldSpec &&
+        variables.oldSpec[key] == variables.spec[key])) || variables.oldSpec.exists(key, !(key in ['suspend',
+        'interval', 'timeout', 'wait', 'driftPolicy', 'rollback', 'validation', 'approval', 'windows',
+        'prune']) && !(key in variables.spec && variables.spec[key] == variables.oldSpec[key])))
+    - name: isJudged
+      expression: has(variables.spec.cloudIdentity) && variables.redirects
+    - name: cloudAccount
+      expression: variables.spec.?cloudIdentity.?serviceAccountName.orValue('')
+    - name: cloudNamespace
+      expression: 'variables.ns == '''' ? variables.spec.?cloudIdentity.?serviceAccountNamespace.orValue('''') : variables.ns'
+    - name: isThatAccount
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:' + variables.cloudNamespace + ':' +
+        variables.cloudAccount
+  validations:
+    - expression: '!variables.isJudged || variables.cloudAccount != '''' || variables.mayUseDefaultAccount'
+      messageExpression: >-
+        "set cloudIdentity.serviceAccountName. With none, the track has the controller's own cloud identity,
+        and you are not an administrator of " + string(variables.ns == '' ? 'the whole cluster' : 'the
+        namespace ' + variables.ns)
+      reason: Forbidden
+    - expression: >-
+        !variables.isJudged || variables.cloudAccount == '' || variables.isThatAccount ||
+        authorizer.group('').resource('serviceaccounts').namespace(variables.cloudNamespace).name(variables.cloudAccount).check('impersonate').allowed()
+        ||
+        authorizer.group('').resource('serviceaccounts').namespace(variables.cloudNamespace).name(variables.cloudAccount).check('use').allowed()
+      messageExpression: >-
+        "the track has the cloud identity of an account that you may not use: grant the verb use on
+        serviceaccounts/" + string(variables.cloudAccount) + " in the namespace " +
+        string(variables.cloudNamespace)
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gittrack-cloud-identity
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: gittrack-cloud-identity
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
   name: gittrack-references
   labels:
     app.kubernetes.io/name: gittrack
@@ -167,9 +275,10 @@ spec:
       expression: >-
         ([variables.spec.?deployKey.orValue({}), variables.spec.?helm.?chart.orValue({}),
         variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({}),
-        variables.spec.?cluster.orValue({})] + variables.spec.?notify.orValue([])) .filter(named,
-        named.?secretName.orValue('') != '') .map(named, ['secrets', string(variables.ns == '' ?
-        named.?secretNamespace.orValue('') : variables.ns), string(named.secretName)])
+        variables.spec.?cluster.orValue({})] + variables.spec.?notify.orValue([]) +
+        variables.spec.?logins.orValue([])) .filter(named, named.?secretName.orValue('') != '') .map(named,
+        ['secrets', string(variables.ns == '' ? named.?secretNamespace.orValue('') : variables.ns),
+        string(named.secretName)])
     - name: data
       expression: >-
         (variables.spec.?helm.?valuesFrom.orValue([]) + variables.spec.?substitute.?from.orValue([]))

@@ -147,6 +147,7 @@ export { DOCKER_CONFIG, gitHubAppIn } from './model/spec/logins.ts';
 export {
   chartInputOf,
   contentKeyOf,
+  credentialsFor,
   followSameReference,
   isReplaced,
   isVerifiedFor,
@@ -167,11 +168,13 @@ export {
   versionAmong,
 } from './model/spec/references.ts';
 export { defaultNamespaceOf, identityFor, renderOptionsOf } from './model/spec/render-options.ts';
+export { type CloudIdentity, cloudIdentityOf, titleOfIdentity } from './model/spec/host-logins.ts';
 export { specProblem } from './model/spec/spec-problems.ts';
 export { nextOpening } from './model/spec/windows.ts';
 export { DONE, ifOpen, type OpenStep, parseStep, type Step } from './model/steps.ts';
 export type { ClusterView } from './model/tenants.ts';
 
+export { CloudLogins, type CloudSettings } from './render/cloud.ts';
 export { RangeWentBack } from './render/direction.ts';
 export type { ClusterAccess } from './render/lookups.ts';
 export { simulateRelease } from './render/release/simulate.ts';

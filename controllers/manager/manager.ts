@@ -259,7 +259,7 @@ export class Manager {
     lead: Pick<Context, 'client' | 'discovery' | 'dataOwners' | 'stopping'>,
     leaderSinks: Sink[],
   ): Context {
-    const { scope, fenceMs, serverDryRun } = this.settings;
+    const { scope, cloud, fenceMs, serverDryRun } = this.settings;
     const { log } = this.program;
     const sinks = [logSink(log), metricsSink(this.#metrics), ...leaderSinks];
     const emit = withoutRepeats((event) => sinks.forEach((sink) => sink(event)));
@@ -273,6 +273,6 @@ export class Manager {
       rightOfWay: new RightOfWay(),
       pace: this.#pace,
     };
-    return { ...shared, ...lead, emit, log, scope, fenceMs, serverDryRun };
+    return { ...shared, ...lead, emit, log, scope, cloud, fenceMs, serverDryRun };
   }
 }

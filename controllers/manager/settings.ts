@@ -1,7 +1,7 @@
 import type { BindAddress } from '../../internal/runtime/serve.ts';
 import type { AllowList } from '../../internal/sources/allowed.ts';
 import type { GitSettings } from '../../internal/sources/remote.ts';
-import { Principal, type Receiver, type Scope } from '../engine/index.ts';
+import { type CloudSettings, Principal, type Receiver, type Scope } from '../engine/index.ts';
 import type { HealthChecksSource } from '../shared/health-checks.ts';
 
 export interface NotifySettings {
@@ -18,6 +18,7 @@ export interface Settings {
   kubeconfig: string | undefined;
   scope: Scope;
   git: GitSettings;
+  cloud: CloudSettings;
   notify: NotifySettings;
   healthChecks: HealthChecksSource | undefined;
   serverDryRun: boolean;

@@ -3,7 +3,7 @@ import type { Discovery } from '../../internal/kube/discovery.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import type { Pace } from '../../internal/runtime/pace.ts';
 import type { RightOfWay } from '../../internal/runtime/right-of-way.ts';
-import type { Cluster, Scope } from '../engine/index.ts';
+import type { CloudSettings, Cluster, Scope } from '../engine/index.ts';
 import type { Caches } from './caches.ts';
 import type { DataOwners } from './data-owners.ts';
 import type { Declarations } from './declarations.ts';
@@ -30,6 +30,7 @@ export interface Context {
   rightOfWay: RightOfWay;
   pace: Pace;
   scope: Scope;
+  cloud: CloudSettings;
   fenceMs: number;
   serverDryRun: boolean;
   /** Aborts when no new write should begin. */

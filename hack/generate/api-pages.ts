@@ -6,6 +6,8 @@ export const PAGES: Record<keyof TrackSpec, string> = {
   reference: 'sources/git.md#reference',
   subPath: 'sources/manifests.md#subpath-and-renderer',
   deployKey: 'sources/git.md#deploykey',
+  cloudIdentity: 'sources/cloud-identity.md#cloudidentity',
+  logins: 'sources/cloud-identity.md#logins',
   interval: 'sources/git.md#interval',
   suspend: 'deploying/applying.md#suspend',
   prune: 'deploying/deletion.md#prune',

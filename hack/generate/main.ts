@@ -7,7 +7,7 @@ import { apiReference } from './api-reference.ts';
 import { controllerFlags, printedTemplates } from './chart.ts';
 import { crdOf } from './crds.ts';
 import { approval, approverName } from './policies/approvers.ts';
-import { account, children, references, status } from './policies/authors.ts';
+import { account, children, cloudIdentity, references, status } from './policies/authors.ts';
 import { allowedRepositories } from './policies/namespaces.ts';
 import { objectsOf } from './policies/policy.ts';
 
@@ -29,9 +29,16 @@ const crds = Object.entries(KINDS).map(([kind, definition]) => ({
 }));
 for (const { path, text } of crds) await emit(path, text);
 
-const policies = [account, references, children, status, approval, approverName, allowedRepositories].flatMap(
-  objectsOf,
-);
+const policies = [
+  account,
+  cloudIdentity,
+  references,
+  children,
+  status,
+  approval,
+  approverName,
+  allowedRepositories,
+].flatMap(objectsOf);
 const policiesText = headerFor('hack/generate/policies') + policies.map(yamlOf).join('---\n');
 await emit('config/policies/policies.yaml', policiesText);
 

@@ -53,6 +53,15 @@ export interface ClusterAnswer {
 /** Answers a GET that helm sends to the cluster. It never rejects. */
 export type AskCluster = (path: string) => Promise<ClusterAnswer>;
 
+/** What lets sops ask a cloud's key service. */
+export interface KeyServiceLogin {
+  /** Equal only for the same identity. */
+  key: string;
+  env: Record<string, string | undefined>;
+  /** For each of these variables, the content of the file that it names. */
+  files?: Record<string, string>;
+}
+
 /** What a render may reach besides its own tree. */
 export interface Surroundings {
   /** The remote inputs that are at hand, by `mountOf`. */

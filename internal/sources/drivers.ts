@@ -19,6 +19,8 @@ import type { GitSettings, Remote } from './remote.ts';
 
 interface Entry {
   driver: Driver;
+  /** The driver's own copy, in which a renewed token replaces the last. */
+  remote: Remote;
   users: number;
   wanted: boolean;
 }
@@ -57,11 +59,7 @@ export class Drivers {
 
   async use<T>(remote: Remote, work: (driver: Driver) => Promise<T>): Promise<T> {
     const key = remoteKey(remote);
-    const entry = this.#entries.get(key) ?? {
-      driver: driverFor(remote, this.settings, this.directory),
-      users: 0,
-      wanted: true,
-    };
+    const entry = this.#entries.get(key) ?? this.#open({ ...remote });
     this.#entries.set(key, entry);
     entry.wanted = true;
     entry.users++;
@@ -71,6 +69,16 @@ export class Drivers {
       entry.users--;
       this.#removeIfUnwanted(key, entry);
     }
+  }
+
+  /** For a fetch, which brings the newest token. What reads an earlier fetch may still hold an expired one. */
+  renew(remote: Remote): void {
+    const entry = this.#entries.get(remoteKey(remote));
+    if (entry) entry.remote.credentials = remote.credentials;
+  }
+
+  #open(remote: Remote): Entry {
+    return { driver: driverFor(remote, this.settings, this.directory), remote, users: 0, wanted: true };
   }
 
   /** Removes every other clone, each as soon as nobody uses it. */

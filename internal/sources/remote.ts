@@ -27,6 +27,8 @@ export interface Remote {
   type?: 'chart' | 'artifact' | 'file' | 'branches' | 'directory' | 'checkout' | undefined;
   url: string;
   credentials?: Credentials | undefined;
+  /** Set where the credentials are a cloud's, and soon expire. It stands for them, so that a renewal keeps the clone. */
+  identity?: { key: string; title: string } | undefined;
   /** PEM certificates to trust for HTTPS. */
   caCertificate?: string;
   /** It narrows `allowedRepositories`, also for redirects and the further hosts of a service. */

@@ -23,7 +23,9 @@ export const substitute = z.object({
 });
 
 export const decryption = z.object({
-  secretName: objectName.describe('The name of the Secret with the keys.'),
+  secretName: objectName
+    .optional()
+    .describe('The name of the Secret with the keys. It is required unless cloudIdentity is set.'),
   secretNamespace,
 });
 

@@ -1,5 +1,6 @@
 // Reads and renders the files that an Application names. With --path, only the checkout can be read.
 import {
+  CloudLogins,
   namingSecretOf,
   type Origin,
   originOfTrack,
@@ -85,9 +86,13 @@ export class Repositories {
     if (origin.url === '' || (checkout && isNamed))
       return environment.supplier.snapshot(folderOrigin(checkout?.root ?? '.'));
     if (checkout) throw new Error('it needs files that are not in this checkout');
-    const remote = await readRemote((reference) => this.#supplier.referenced(reference), origin);
+    const remote = await readRemote(
+      (reference) => this.#supplier.referenced(reference),
+      CloudLogins.ofPerson(),
+      origin,
+    );
     return environment.sources
       .fetch(remote, origin.reference, new AbortController().signal)
-      .catch(namingSecretOf(origin));
+      .catch(namingSecretOf(origin, remote));
   }
 }

@@ -1,4 +1,5 @@
 # Generated from cmd/controller-flags.ts by `npm run generate`. Do not edit.
+- allow-controller-identity
 - allowed-notify-urls
 - allowed-repositories
 - attach-fence

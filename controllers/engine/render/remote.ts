@@ -1,9 +1,11 @@
+import { renewSoon } from '../../../internal/cloud/tokens.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { Unauthorized } from '../../../internal/sources/errors.ts';
 import type { Remote, TrustedKeys } from '../../../internal/sources/remote.ts';
 import { DOCKER_CONFIG, gitHubAppIn, loginIn } from '../model/spec/logins.ts';
 import type { Origin } from '../model/spec/origin.ts';
 import { type ClusterReference, referenceKey } from '../model/spec/references.ts';
+import type { CloudLogins } from './cloud.ts';
 import type { Supplier } from './supplier.ts';
 
 /** The Secret's values as text. It is read anew each time, so that a rotated one is used at once. */
@@ -56,8 +58,14 @@ async function remoteOf(
   return { ...remote, credentials: { type: 'HTTPBasicAuth', userPassword } };
 }
 
-export async function readRemote(read: Supplier['referenced'], origin: Origin): Promise<Remote> {
-  return { ...(await remoteOf(read, origin)), limit: origin.limit };
+/** The origin with its credentials, as the one principal gets them whom `read` and `cloud` serve. */
+export async function readRemote(
+  read: Supplier['referenced'],
+  cloud: CloudLogins,
+  origin: Origin,
+): Promise<Remote> {
+  const login = origin.cloudIdentity && (await cloud.forSource(origin.cloudIdentity, origin));
+  return { ...(await remoteOf(read, origin)), ...login, limit: origin.limit };
 }
 
 export async function readTrustedKeys(
@@ -74,12 +82,18 @@ export async function readTrustedKeys(
 }
 
 /** For `catch` on a fetch. A clone may serve several Secrets with the same login, so it knows none of them. */
-export function namingSecretOf({ login, deployKey }: Origin): (error: unknown) => never {
-  const secret = login
+export function namingSecretOf(
+  { login, deployKey }: Origin,
+  { identity }: Remote,
+): (error: unknown) => never {
+  const source = login
     ? `the ${referenceKey(login)}`
-    : deployKey && `the Secret ${keyOf(deployKey)} (key ${deployKey.key})`;
+    : deployKey
+      ? `the Secret ${keyOf(deployKey)} (key ${deployKey.key})`
+      : identity?.title;
   return (error) => {
-    if (!secret || !(error instanceof Error && error.cause instanceof Unauthorized)) throw error;
-    throw new Error(`${error.message}. The credentials are from ${secret}`, { cause: error });
+    if (!source || !(error instanceof Error && error.cause instanceof Unauthorized)) throw error;
+    if (identity) renewSoon(identity.key);
+    throw new Error(`${error.message}. The credentials are from ${source}`, { cause: error });
   };
 }

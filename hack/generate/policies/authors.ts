@@ -68,6 +68,36 @@ export const account: Policy = {
   ],
 };
 
+const CLOUD_ACCOUNT = { ...ACCOUNT, namespace: 'variables.cloudNamespace', name: 'variables.cloudAccount' };
+
+export const cloudIdentity: Policy = {
+  name: 'gittrack-cloud-identity',
+  kinds: TRACKS,
+  operations: ['CREATE', 'UPDATE'],
+  variables: {
+    ...REDIRECTS,
+    isJudged: 'has(variables.spec.cloudIdentity) && variables.redirects',
+    cloudAccount: "variables.spec.?cloudIdentity.?serviceAccountName.orValue('')",
+    cloudNamespace:
+      "variables.ns == '' ? variables.spec.?cloudIdentity.?serviceAccountNamespace.orValue('') : variables.ns",
+    isThatAccount:
+      "request.userInfo.username == 'system:serviceaccount:' + variables.cloudNamespace + ':' + variables.cloudAccount",
+  },
+  rules: [
+    [
+      "!variables.isJudged || variables.cloudAccount != '' || variables.mayUseDefaultAccount",
+      `set cloudIdentity.serviceAccountName. With none, the track has the controller's own cloud identity, and you are not
+      an administrator of ${PLACE}`,
+    ],
+    [
+      `!variables.isJudged || variables.cloudAccount == '' || variables.isThatAccount ||
+        ${may('impersonate', CLOUD_ACCOUNT)} || ${may('use', CLOUD_ACCOUNT)}`,
+      `the track has the cloud identity of an account that you may not use: grant the verb use on
+      serviceaccounts/{{ variables.cloudAccount }} in the namespace {{ variables.cloudNamespace }}`,
+    ],
+  ],
+};
+
 const mayRead = (target: Omit<Parameters<typeof may>[1], 'group'>) =>
   `${may('get', { group: '', ...target })} || ${may('use', { group: '', ...target })}`;
 
@@ -93,7 +123,8 @@ export const references: Policy = {
   variables: {
     ...REDIRECTS,
     secrets: `([variables.spec.?deployKey.orValue({}), variables.spec.?helm.?chart.orValue({}),
-      variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({}), variables.spec.?cluster.orValue({})] + variables.spec.?notify.orValue([]))
+      variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({}), variables.spec.?cluster.orValue({})] +
+      variables.spec.?notify.orValue([]) + variables.spec.?logins.orValue([]))
       .filter(named, named.?secretName.orValue('') != '')
       .map(named, ['secrets', ${namespaceIn('secretNamespace')}, string(named.secretName)])`,
     data: `(variables.spec.?helm.?valuesFrom.orValue([]) + variables.spec.?substitute.?from.orValue([]))

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { MIB } from '../../render/limits.ts';
 import { printable, truncate } from '../../text.ts';
 import type { FindLimit } from '../allowed.ts';
-import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
+import { type Endpoint, endpointOf, parseDownloadUrl } from '../endpoint.ts';
 import { NotAllowed, NoTls, SourceError } from '../errors.ts';
 import { authorizationOf } from '../http/http-request.ts';
 import type { Remote } from '../remote.ts';
@@ -42,6 +42,8 @@ interface Grant {
   challenge: string;
   /** Set for a token from the registry's service. */
   expires?: number;
+  /** Set where the credentials themselves are sent. */
+  login?: string | undefined;
 }
 
 function read<T>(schema: z.ZodType<T>, { body }: Reply<Buffer>, complaint: string): T {
@@ -54,26 +56,30 @@ function read<T>(schema: z.ZodType<T>, { body }: Reply<Buffer>, complaint: strin
 
 export class Registry {
   readonly #name: string;
-  readonly #credentials: string | undefined;
+  readonly #endpoint: Endpoint;
   readonly #root: URL;
   #grant: Grant | undefined;
 
   /** @param url `oci://host/name`. */
   constructor(
     url: URL,
-    remote: Remote,
+    private readonly remote: Remote,
     private readonly web: Web,
     findLimit: FindLimit,
   ) {
-    const endpoint = endpointOf(url);
+    const endpoint = (this.#endpoint = endpointOf(url));
     this.#name = url.pathname.replace(/^\/+|\/+$/g, '').replace(/\/+/g, '/');
     if (!/^[a-z\d][\w.-]*(\/[a-z\d][\w.-]*)*$/.test(this.#name))
       throw new SourceError('the URL must be oci://host/path in lower case, with no tag or digest in it');
     const limit = findLimit(endpoint);
     if (limit) throw new NotAllowed(limit, `oci://${url.host}/${this.#name}`);
-    this.#credentials = authorizationOf(endpoint, remote);
     const host = /^(index\.)?docker\.io$/.test(url.host) ? 'registry-1.docker.io' : url.host;
     this.#root = new URL(`https://${host}/v2/${this.#name}/`);
+  }
+
+  /** A cloud's token is renewed while this lasts. */
+  get #credentials(): string | undefined {
+    return authorizationOf(this.#endpoint, this.remote);
   }
 
   async tags(signal: AbortSignal): Promise<string[]> {
@@ -162,7 +168,8 @@ export class Registry {
       this.web.get(new URL(path, root), { ...request, authorization: this.#grant?.authorization }, (url) =>
         isBelow(url, root),
       );
-    if (this.#grant && Date.now() >= (this.#grant.expires ?? Infinity))
+    const isRenewed = (this.#grant?.login ?? this.#credentials) !== this.#credentials;
+    if (this.#grant && (isRenewed || Date.now() >= (this.#grant.expires ?? Infinity)))
       await this.#logIn(this.#grant.challenge, request.signal);
     const used = this.#grant;
     const reply = await send().catch((error: unknown) => {
@@ -189,11 +196,16 @@ export class Registry {
   async #answer(challenge: string, signal: AbortSignal): Promise<Omit<Grant, 'challenge'>> {
     const field = (name: string) => new RegExp(`\\b${name}="([^"]*)"`, 'i').exec(challenge)?.[1];
     const realm = /^bearer/i.test(challenge) && field('realm');
-    if (!realm || this.#credentials?.startsWith('Bearer')) return { authorization: this.#credentials };
+    if (!realm || this.#credentials?.startsWith('Bearer'))
+      return { authorization: this.#credentials, login: this.#credentials };
     const root = this.#root;
     const url = parseDownloadUrl(realm, root);
     if (root.protocol === 'https:' && url.protocol !== 'https:')
       throw new SourceError('the registry names a token service without TLS, which is refused');
+    if (this.remote.identity && url.origin !== root.origin)
+      throw new SourceError(
+        "the registry names a token service on another host, which gets no cloud's token",
+      );
     url.searchParams.set('service', field('service') ?? root.host);
     url.searchParams.set('scope', `repository:${this.#name}:pull`);
     const request = { signal, limit: DOCUMENT_BYTES, authorization: this.#credentials };

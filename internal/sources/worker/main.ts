@@ -57,6 +57,7 @@ async function perform(id: number, call: Call, signal: AbortSignal): Promise<Res
   const onStep: OnStep = (step) => reply({ id, step });
   switch (call.type) {
     case 'fetch':
+      drivers.renew(call.remote);
       return drivers
         .use(call.remote, (driver) => driver.fetch(call.reference, signal, onStep, call.keys))
         .then(

@@ -60,6 +60,39 @@ describe('the account', () => {
     await impersonator.client.create(track());
   });
 
+  test('of a cloud identity must be one that the author may use, also for a later change', async () => {
+    const cloudIdentity = { provider: 'AWS', serviceAccountName: 'puller' };
+    const refusal = `grant the verb use on serviceaccounts/puller in the namespace ${namespace}`;
+    await expect(author.client.create(track({ cloudIdentity }))).rejects.toThrow(refusal);
+    const puller = await person(['gittrack-author'], [DEPLOYER, mayUse('serviceaccounts', 'puller')]);
+    const live = await puller.client.create(track({ cloudIdentity }));
+    await expect(author.client.patch(live, { spec: { subPath: 'other' } })).rejects.toThrow(refusal);
+    await author.client.patch(live, { spec: { suspend: true } });
+  });
+
+  test("of a cloud identity may be left out only by the cluster's administrator, in a ClusterGitTrack", async () => {
+    const cloudIdentity = { provider: 'AWS' };
+    await expect(cluster.client.create(track({ cloudIdentity }))).rejects.toThrow(/required on a GitTrack/);
+    const { client, user } = await person(['gittrack-cluster-editor'], [], { everywhere: true });
+    const own = {
+      namespace: undefined,
+      serviceAccountName: user.split(':').at(-1),
+      serviceAccountNamespace: namespace,
+    };
+    await expect(client.create(track({ ...own, cloudIdentity }))).rejects.toThrow(
+      /controller's own cloud identity/,
+    );
+    const theirs = {
+      ...cloudIdentity,
+      serviceAccountName: own.serviceAccountName,
+      serviceAccountNamespace: 'default',
+    };
+    await expect(client.create(track({ ...own, cloudIdentity: theirs }))).rejects.toThrow(
+      /namespace default/,
+    );
+    await cluster.client.create(track({ ...own, cloudIdentity }));
+  });
+
   test('may be left out only by an administrator, or with the right to the default account', async () => {
     const wildcard = await person(['admin'], [{ ...rule(['*']), apiGroups: ['faros.pusher.com'] }]);
     for (const { client } of [owner, wildcard])
@@ -100,6 +133,7 @@ describe('Secrets and ConfigMaps', () => {
     'substitute.from': (name) => ({ substitute: { from: from('git', name) } }),
     decryption: (secretName) => ({ decryption: { secretName } }),
     verify: (secretName) => ({ verify: { secretName } }),
+    logins: (secretName) => ({ logins: [{ host: 'example.com', secretName }] }),
     notify: (secretName) => ({ notify: [{ type: 'Slack', secretName }] }),
   };
 
@@ -118,7 +152,13 @@ describe('Secrets and ConfigMaps', () => {
     const fields = fieldsIn(openApiSchema(clusterGitTrackSpec), []);
     const part = /\.(secretName(space)?|kind|name(space)?|key|optional)$/;
     expect(new Set(fields.map((field) => field.replace(part, '')))).toEqual(
-      new Set([...Object.keys(FIELDS), 'serviceAccountName', 'serviceAccountNamespace']),
+      new Set([
+        ...Object.keys(FIELDS),
+        'serviceAccountName',
+        'serviceAccountNamespace',
+        'cloudIdentity.serviceAccountName',
+        'cloudIdentity.serviceAccountNamespace',
+      ]),
     );
   });
 

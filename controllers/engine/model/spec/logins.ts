@@ -4,6 +4,8 @@ import { tryParseJson } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Credentials, GitHubApp } from '../../../../internal/sources/remote.ts';
 
+import { serverOf } from './host-logins.ts';
+
 export const DOCKER_CONFIG = '.dockerconfigjson';
 
 const text = z.string().optional();
@@ -44,7 +46,12 @@ export function loginIn(
   url: string,
   title: string,
 ): Credentials | undefined {
-  const { [DOCKER_CONFIG]: config, username, password, token } = data;
+  const { [DOCKER_CONFIG]: config, username, password, token, identity, githubAppPrivateKey } = data;
+  if (/^(git\+)?ssh/.test(serverOf(url) ?? '')) {
+    if (!identity) throw new Error(`the ${title} needs an SSH key under the key identity`);
+    return { type: 'SSH', privateKey: identity, knownHosts: data.known_hosts || undefined };
+  }
+  if (githubAppPrivateKey) return gitHubAppIn(data, githubAppPrivateKey, title);
   if (config) return dockerLogin(config, url, title);
   if (username && password) return { type: 'HTTPBasicAuth', userPassword: `${username.trim()}:${password}` };
   if (token) return { type: 'Bearer', token };

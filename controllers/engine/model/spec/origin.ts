@@ -7,6 +7,7 @@ import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.
 import type { Commit, Remote, UrlLimit } from '../../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../../internal/text.ts';
 import { isEarlier, type Track } from '../model.ts';
+import { type CloudIdentity, hostLoginOf, serverOf } from './host-logins.ts';
 import { type ClusterReference, referenceKey, secretIn } from './references.ts';
 
 /** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
@@ -15,8 +16,9 @@ export interface Origin {
   url: string;
   reference: string;
   deployKey?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' | 'GitHubApp' };
-  /** The Secret of spec.helm.chart. */
-  login?: ClusterReference;
+  /** The Secret of spec.helm.chart or spec.logins. */
+  login?: ClusterReference | undefined;
+  cloudIdentity?: CloudIdentity | undefined;
   /** The Secret of spec.verify. */
   trustedKeys?: ClusterReference | undefined;
   /** What the reference must still lead to. */
@@ -71,32 +73,37 @@ export function followedBy(track: Track): Origin {
   const { repository: url = '', reference = '' } = track.spec;
   const chart = url ? undefined : chartInputOf(track);
   if (chart) return namedBy(track, chart);
+  const type = /^oci:/i.test(url) ? 'artifact' : undefined;
   return {
-    type: /^oci:/i.test(url) ? 'artifact' : undefined,
+    type,
     url,
     reference,
-    deployKey: deployKeyOf(track),
+    ...credentialsFor(track, type, url),
     trustedKeys: secretIn(track, 'spec.verify', track.spec.verify),
   };
 }
 
-/** The scheme, host and port. Undefined where they cannot be told for sure. */
-function serverOf(url = ''): string | undefined {
-  const scpLike = /^[\w.-]+@([\w.-]+):/.exec(url)?.[1];
-  const parsed = URL.parse(scpLike ? `ssh://${scpLike}` : url);
-  return parsed?.host && !/[\\\s]/.test(url) ? `${parsed.protocol}//${parsed.host.toLowerCase()}` : undefined;
-}
-
-/** Credentials go only to the server that the spec names them for. */
-function namedBy(track: Track, { type, url, reference }: RemoteInput): Origin {
+/**
+ * Which of the track's credentials are for this URL, which `readRemote` then reads. They go only to the server that the
+ * spec names them for.
+ * @param type As in `Remote`.
+ */
+export function credentialsFor(
+  track: Track,
+  type: string | undefined,
+  url: string,
+): Pick<Origin, 'deployKey' | 'login' | 'cloudIdentity'> {
   const { repository, helm } = track.spec;
   const isAt = (other?: string) => url === other || (serverOf(url) ?? null) === serverOf(other);
   const login =
     type === 'chart' && isAt(helm?.chart?.repository) && secretIn(track, 'spec.helm.chart', helm?.chart);
-  const origin = { type: type === 'git' ? undefined : type, url, reference };
-  return login
-    ? { ...origin, login }
-    : { ...origin, deployKey: isAt(repository) ? deployKeyOf(track) : undefined };
+  if (login) return { login };
+  const deployKey = isAt(repository) && deployKeyOf(track);
+  return deployKey ? { deployKey } : hostLoginOf(track, type, url);
+}
+
+function namedBy(track: Track, { type, url, reference }: RemoteInput): Origin {
+  return { type: type === 'git' ? undefined : type, url, reference, ...credentialsFor(track, type, url) };
 }
 
 /** Whether one commit serves both tracks. */

@@ -79,7 +79,7 @@ function namespaceProblem({ meta }: Track, kind: string, field: string, namespac
 }
 
 export function referenceProblem(track: Track): string | undefined {
-  const { cluster, deployKey = {}, helm, decryption, verify, notify = [] } = track.spec;
+  const { cluster, deployKey = {}, helm, decryption, verify, notify = [], logins = [] } = track.spec;
   if (!deployKey.secretName !== !deployKey.key)
     return 'spec.deployKey needs both secretName and key, or neither';
   const secrets = Object.entries<NamedSecret | undefined>({
@@ -89,8 +89,17 @@ export function referenceProblem(track: Track): string | undefined {
     decryption,
     verify,
     ...Object.fromEntries(notify.map((receiver, index) => [`notify[${index}]`, receiver])),
+    ...Object.fromEntries(logins.map((login, index) => [`logins[${index}]`, login])),
   });
+  const { serviceAccountName, serviceAccountNamespace } = track.spec.cloudIdentity ?? {};
   return [
+    serviceAccountName &&
+      namespaceProblem(
+        track,
+        'ServiceAccount',
+        'spec.cloudIdentity.serviceAccountNamespace',
+        serviceAccountNamespace,
+      ),
     ...secrets.map(
       ([field, named]) =>
         named?.secretName &&

@@ -1,10 +1,11 @@
+import { isDeepStrictEqual } from 'node:util';
 import { Alarm, backoffDelay, jitter } from '../../../../internal/runtime/time.ts';
 import { Unverified } from '../../../../internal/sources/errors.ts';
-import { remoteKey } from '../../../../internal/sources/remote-key.ts';
 import type { Commit, Remote, TrustedKeys } from '../../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import {
+  CloudLogins,
   liveReader,
   namingSecretOf,
   type Origin,
@@ -127,7 +128,7 @@ export class Poll {
     try {
       const read = liveReader(this.context.client, principal);
       const keys = await readTrustedKeys(read, this.origin).catch(this.#withoutRemote);
-      const snapshot = await this.#download(read, keys).catch((error: unknown) => {
+      const snapshot = await this.#download(principal, read, keys).catch((error: unknown) => {
         const trackKeys = [...this.subscribers].map(({ trackKey }) => trackKey);
         const kept = !(error instanceof Unverified) && this.kept.find(trackKeys, this.origin, keys);
         if (!kept) throw error;
@@ -150,15 +151,21 @@ export class Poll {
     stopTimer({ result: this.failure ? 'failure' : 'success' });
   }
 
-  async #download(read: Supplier['referenced'], keys: TrustedKeys | undefined): Promise<Snapshot> {
+  async #download(
+    principal: Principal,
+    read: Supplier['referenced'],
+    keys: TrustedKeys | undefined,
+  ): Promise<Snapshot> {
     const { origin } = this;
-    const latest = await readRemote(read, origin).catch(this.#withoutRemote);
-    // The same object stands for the same clone.
-    const remote = this.remote && remoteKey(this.remote) === remoteKey(latest) ? this.remote : latest;
+    const latest = await readRemote(read, CloudLogins.of(principal, this.context), origin).catch(
+      this.#withoutRemote,
+    );
+    // The same object stands for the same clone and token.
+    const remote = this.remote && isDeepStrictEqual(this.remote, latest) ? this.remote : latest;
     this.remote = remote;
     return this.sources
       .fetch(remote, origin.reference, this.#stop.signal, keys)
-      .catch(namingSecretOf(origin));
+      .catch(namingSecretOf(origin, remote));
   }
 
   readonly #withoutRemote = (error: unknown): never => {
