@@ -55,7 +55,7 @@ function blocksInFile(file: string): string[] {
 }
 
 /** Node 20 reads no system store by itself, and leaves out its own roots as soon as it is given any. */
-function systemCertificates(): string[] {
+export function systemCertificates(): string[] {
   const { SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS } = process.env;
   const bundles = (SSL_CERT_FILE ? [SSL_CERT_FILE] : SYSTEM_BUNDLES).map(blocksInFile);
   const files = (SSL_CERT_DIR ? SSL_CERT_DIR.split(delimiter) : SYSTEM_FOLDERS).flatMap((folder) =>

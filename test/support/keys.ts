@@ -1,15 +1,31 @@
 // Keys made by the real programs, and what they encrypt or sign.
 import { spawn } from 'node:child_process';
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import http from 'node:http';
 import path from 'node:path';
+import { json } from 'node:stream/consumers';
 import { eventually } from '../../hack/eventually.ts';
 import { terminate, tether } from '../../hack/processes/processes.ts';
 import { folderWith, tool } from './charts.ts';
+import { listen } from './network.ts';
 
 /** The name of the file decides the format, as it does for sops. */
 export async function sopsEncrypt(content, name: string, flags: string[], env = {}): Promise<string> {
   const cwd = folderWith({ [name]: content });
   return tool('sops', ['encrypt', ...flags, name], { cwd, env });
+}
+
+/** Stands in for Vault's transit engine, and does not encrypt. `tokens` has that of each decryption. */
+export async function startTransitService() {
+  const tokens = [];
+  const server = http.createServer(async (request, response) => {
+    const { plaintext, ciphertext } = await json(request);
+    if (ciphertext) tokens.push(request.headers['x-vault-token']);
+    response.end(
+      JSON.stringify({ data: { ciphertext: `vault:v1:${plaintext}`, plaintext: ciphertext?.slice(9) } }),
+    );
+  });
+  return { address: `http://127.0.0.1:${await listen(server)}`, tokens };
 }
 
 export async function ageKeys() {

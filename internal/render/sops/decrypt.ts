@@ -16,6 +16,7 @@ import { runTool } from '../tools/tool.ts';
 import type { ObjectData } from '../types.ts';
 import { credentialsIn } from './credentials.ts';
 import { CIPHER_MARK, type MasterKey, partsOf, readSopsFile, type SopsFile } from './file.ts';
+import { addNetworkSettings, describeServiceFailure } from './network.ts';
 import { lacksKeys, withStandIns } from './stand-ins.ts';
 
 const NO_KEY_SERVICE = { name: 'this render', advice: 'it may ask no key service' };
@@ -29,7 +30,6 @@ interface Decrypted {
 const EXIT = { badValue: [24, 25, 52], badMac: 51, noKey: 128 };
 const CHANGED =
   'its MAC does not match, so it was changed after it was encrypted; restore it, and edit it with sops';
-const NETWORK_SETTINGS = /^((https?|no)_proxy|SSL_CERT_(FILE|DIR))$/i;
 const CACHE_BYTES = 16 * MIB;
 
 /** By a digest of the file and the keys, so that nobody gets what their own keys cannot open. Oldest first. */
@@ -111,9 +111,7 @@ async function runSops(context: RenderContext, file: SopsFile, secret: ObjectDat
   checkout.files.set('file', Buffer.from(file.withOnly([...credentials.keys()])));
   for (const [name, content] of [...credentials.values()].flatMap(({ files }) => Object.entries(files)))
     checkout.files.set(name, Buffer.from(content));
-  const network = Object.entries(process.env).filter(
-    ([name]) => services.length > 0 && NETWORK_SETTINGS.test(name),
-  );
+  const network = services.length > 0 ? addNetworkSettings(checkout) : undefined;
   const { code, output, complaint } = await runTool('sops', checkout, (root) => {
     const inFolder = (name: string) => joinOnDisk(root, name);
     const own = [...credentials.values()].flatMap(({ env }) => Object.entries(env(inFolder)));
@@ -125,7 +123,7 @@ async function runSops(context: RenderContext, file: SopsFile, secret: ObjectDat
         `--output-type=${file.format}`,
         inFolder('file'),
       ],
-      env: { HOME: root, ...Object.fromEntries([...network, ...own]) },
+      env: { HOME: root, ...network?.(inFolder), ...Object.fromEntries(own) },
     };
   });
   if (code === 0) return output;
@@ -138,11 +136,8 @@ async function runSops(context: RenderContext, file: SopsFile, secret: ObjectDat
   if (EXIT.badValue.includes(code ?? 0)) throw new Fault(CHANGED);
   if (code !== EXIT.noKey)
     throw new Fault(`sops cannot read it (exit status ${code ?? 0}); run sops decrypt on it to see why`);
-  const status = /\b(?:Code|StatusCode|RESPONSE):? (\d{3})\b/.exec(complaint)?.[1];
   if (services.length === 0) throw new Fault(noKey);
-  throw new TransientFault(
-    `${noKey}; the key service ${status ? `answered HTTP ${status}` : 'may be down, or refuse the credentials'}`,
-  );
+  throw new TransientFault(`${noKey}; the key service ${describeServiceFailure(complaint)}`);
 }
 
 async function decryptParts(

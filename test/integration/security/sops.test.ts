@@ -1,14 +1,13 @@
 import { readFileSync } from 'node:fs';
-import http from 'node:http';
-import { json } from 'node:stream/consumers';
+import path from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { annotated, newApp } from '../../support/app.ts';
 import { chartFiles, folderWith, startFileServer, tool } from '../../support/charts.ts';
 import { objectsOf, problemsOf, renderFiles } from '../../support/file-trees.ts';
 import { configMap, filesOf, manifest, secret, toYaml, useCluster } from '../../support/index.ts';
-import { ageKeys, gpgKey, sopsEncrypt } from '../../support/keys.ts';
+import { ageKeys, gpgKey, sopsEncrypt, startTransitService } from '../../support/keys.ts';
 import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
-import { listen } from '../../support/network.ts';
+import { certificateChain, startTlsFront } from '../../support/network.ts';
 
 const cluster = useCluster();
 let age, stranger;
@@ -166,16 +165,8 @@ describe('a file', () => {
   test.for(['a.yaml', 'a.json', 'a.env'])(
     '%s sends us to a key service only with its credentials, and only to an allowed one',
     async (name) => {
-      // It stands in for Vault's transit engine, and does not encrypt.
-      const tokens = [];
-      const vault = http.createServer(async (request, response) => {
-        const { plaintext, ciphertext } = await json(request);
-        if (ciphertext) tokens.push(request.headers['x-vault-token']);
-        response.end(
-          JSON.stringify({ data: { ciphertext: `vault:v1:${plaintext}`, plaintext: ciphertext?.slice(9) } }),
-        );
-      });
-      const url = `http://127.0.0.1:${await listen(vault)}/v1/transit/keys/shop`;
+      const { address, tokens } = await startTransitService();
+      const url = `${address}/v1/transit/keys/shop`;
       const content = { 'a.yaml': 'A: b', 'a.json': '{"A": "b"}', 'a.env': 'A=b\n' }[name];
       const text = await sopsEncrypt(content, name, ['--hc-vault-transit', url, '--age', age.recipient], {
         VAULT_TOKEN: 'writer',
@@ -199,6 +190,29 @@ describe('a file', () => {
       expect(tokens).toEqual([]);
       expect(valuesOf(await render({ 'sops.vault-token': 'tenant' }, true))[0]).toMatch(/A.*b/);
       expect(tokens).toEqual(['tenant']);
+    },
+  );
+
+  test.for(['SSL_CERT_FILE', 'SSL_CERT_DIR', 'NODE_EXTRA_CA_CERTS'])(
+    'whose key service has its CA in %s is decrypted',
+    async (variable) => {
+      const { root, leaf } = certificateChain();
+      const folder = folderWith({ 'ca.pem': root });
+      const file = path.join(folder, 'ca.pem');
+      const url = await startTlsFront(leaf, `${(await startTransitService()).address}/v1/transit/keys/shop`);
+      const text = await sopsEncrypt(toYaml(secret('s', { a: 'b' })), 'a.yaml', ['--hc-vault-transit', url], {
+        VAULT_TOKEN: 'writer',
+        SSL_CERT_FILE: file,
+      });
+      const render = () =>
+        renderFiles(
+          { 'a.yaml': text },
+          withKeys({ 'sops.vault-token': 'tenant' }, { surroundings: { findLimit: () => undefined } }),
+        );
+      expect(problemsOf(await render())).toMatch(/key service has a certificate that is not trusted/);
+      onTestFinished(() => void vi.unstubAllEnvs());
+      vi.stubEnv(variable, variable === 'SSL_CERT_DIR' ? folder : file);
+      expect(valuesOf(await render())).toEqual(['b']);
     },
   );
 
