@@ -9,7 +9,8 @@ import { kustomize } from './spec/kustomize.ts';
 import { cloudIdentity, logins } from './spec/logins.ts';
 import { notify } from './spec/notify.ts';
 import { healthChecks, ignoreFields } from './spec/overrides.ts';
-import { decryption, substitute, verify } from './spec/secrets.ts';
+import { decryption, substitute } from './spec/secrets.ts';
+import { verify } from './spec/verify.ts';
 
 const deployKey = z
   .object({
@@ -119,7 +120,7 @@ const trackSpec = z.object({
   decryption: decryption.optional().describe('The keys for files that are encrypted with SOPS.'),
   verify: verify
     .optional()
-    .describe('If set, only commits or tags that one of these keys has signed are applied.'),
+    .describe('If set, only commits, artifacts and charts that a trusted signer has signed are applied.'),
   generate: generate.optional().describe('Makes a track for each folder, file, branch or list entry.'),
   ignoreFields: ignoreFields
     .optional()

@@ -8,7 +8,7 @@ import {
   type Origin,
   originOfTrack,
   readRemote,
-  readTrustedKeys,
+  readSigners,
   type RenderEnvironment,
   requireRevision,
   specProblem,
@@ -32,12 +32,16 @@ export interface FetchFlags {
 function supplierOn(sources: Sources, referenced: Supplier['referenced']): Supplier {
   const snapshots = new Map<string, Promise<Snapshot>>();
   const fetch = async (origin: Origin) => {
-    const [remote, keys] = await Promise.all([
+    const [remote, signers] = await Promise.all([
       readRemote(referenced, CloudLogins.ofPerson(), origin),
-      readTrustedKeys(referenced, origin),
+      readSigners(referenced, origin).catch((error: unknown) => {
+        // Most such Secrets have only keys for Git, which a working tree does without.
+        if (!origin.verify?.onlyWithCosignKey) throw error;
+        return undefined;
+      }),
     ]);
     const snapshot = await sources
-      .fetch(remote, origin.reference, new AbortController().signal, keys)
+      .fetch(remote, origin.reference, new AbortController().signal, signers)
       .catch(namingSecretOf(origin, remote));
     requireRevision(origin, snapshot.commit);
     return snapshot;

@@ -153,6 +153,7 @@ export {
   isVerifiedFor,
   mayRefuseCommitOf,
   type Origin,
+  originAt,
   originOfInput,
   originOfTrack,
   requireRevision,
@@ -178,7 +179,7 @@ export { CloudLogins, type CloudSettings } from './render/cloud.ts';
 export { RangeWentBack } from './render/direction.ts';
 export type { ClusterAccess } from './render/lookups.ts';
 export { simulateRelease } from './render/release/simulate.ts';
-export { namingSecretOf, readRemote, readTrustedKeys } from './render/remote.ts';
+export { namingSecretOf, readRemote, readSigners } from './render/remote.ts';
 export {
   type RenderEnvironment,
   renderNeighbour,

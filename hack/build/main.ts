@@ -16,6 +16,14 @@ const withoutGeneratedClients: Plugin = {
   },
 };
 
+/** tuf-js is given a fetcher of ours, so it never uses this client. */
+const withoutTufClient: Plugin = {
+  name: 'without-tuf-client',
+  setup(build) {
+    build.onResolve({ filter: /^make-fetch-happen$/ }, ({ path }) => ({ path, namespace: 'unused' }));
+  },
+};
+
 /** ssh2 tries to load these, and uses Node's own ciphers when that fails. So installing needs no compiler. */
 const withoutNativeParts: Plugin = {
   name: 'without-native-parts',
@@ -60,7 +68,7 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
-  plugins: [withoutGeneratedClients, withoutNativeParts],
+  plugins: [withoutGeneratedClients, withoutTufClient, withoutNativeParts],
   // V8 keeps the source in memory, at two bytes a character if any comment holds one beyond Latin-1.
   minifyWhitespace: true,
   legalComments: 'none',

@@ -8,7 +8,7 @@ import { allowList } from './allowed.ts';
 import { cannotFetch, DamagedClone, Unauthorized, Unreadable, Unverified } from './errors.ts';
 import { displayUrl } from './git/url.ts';
 import { remoteKey, type Retained } from './remote-key.ts';
-import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys, UrlLimit } from './remote.ts';
+import type { Commit, EarlierTip, GitSettings, Remote, Signers, UrlLimit } from './remote.ts';
 import { type Progress, whyFetchIsSlow, whyRenderIsSlow } from './steps.ts';
 import type { Snapshot, Sources } from './types.ts';
 import type { Call, Fetched, Result } from './worker/messages.ts';
@@ -41,10 +41,10 @@ class WorkerSources implements Sources {
     this.#threads = new Threads(settings, workerUrl, this.#workspace.path);
   }
 
-  async fetch(remote: Remote, reference: string, signal: AbortSignal, keys?: TrustedKeys): Promise<Snapshot> {
+  async fetch(remote: Remote, reference: string, signal: AbortSignal, signers?: Signers): Promise<Snapshot> {
     try {
       const job = { type: 'fetch', remoteKey: remoteKey(remote), subject: reference } as const;
-      const call = { type: 'fetch', remote, reference, keys } as const;
+      const call = { type: 'fetch', remote, reference, signers } as const;
       return {
         remote,
         reference,
@@ -175,7 +175,7 @@ class WorkerSources implements Sources {
             type: 'fetch',
             remote,
             reference: remote.type === undefined ? commit.sha : reference,
-            keys: undefined,
+            signers: undefined,
           });
         return thread.call(call, options);
       });

@@ -1,6 +1,8 @@
 import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
+import { truncate } from '../text.ts';
 import { limitFinder } from './allowed.ts';
+import { unverified } from './cosign/signed.ts';
 import { directoryDriver } from './directory.ts';
 import { ChartRepository } from './download/chart-repository.ts';
 import { Downloads } from './download/downloads.ts';
@@ -14,6 +16,7 @@ import { branchesDriver } from './git/branches.ts';
 import { checkoutDriver } from './git/checkout.ts';
 import { Clone } from './git/clone.ts';
 import { Server } from './git/transport/server.ts';
+import { displayUrl } from './git/url.ts';
 import { remoteKey, type Retained } from './remote-key.ts';
 import type { GitSettings, Remote } from './remote.ts';
 
@@ -23,6 +26,16 @@ interface Entry {
   remote: Remote;
   users: number;
   wanted: boolean;
+}
+
+/** For a source that has no signatures. */
+function unsigned(driver: Driver, { url }: Remote, advice: string): Driver {
+  const refusal = () => unverified(truncate(displayUrl(url), 200), `it cannot be signed. ${advice}`);
+  return {
+    ...driver,
+    fetch: (reference, signal, onStep, signers) =>
+      signers ? Promise.reject(refusal()) : driver.fetch(reference, signal, onStep),
+  };
 }
 
 function driverFor(remote: Remote, settings: GitSettings, directory: string): Driver {
@@ -39,13 +52,18 @@ function driverFor(remote: Remote, settings: GitSettings, directory: string): Dr
   const downloads = new Downloads(join(directory, randomUUID()));
   if (remote.type === 'branches') return branchesDriver(new Server(remote, access), downloads);
   const web = new Web(remote, access.findLimit, downloads.directory);
-  if (remote.type === 'file') return fileDriver(remote, web, downloads);
+  if (remote.type === 'file')
+    return unsigned(fileDriver(remote, web, downloads), remote, 'Copy it into the repository');
   const url = parseDownloadUrl(remote.url);
   const openRegistry = (repository: URL) => new Registry(repository, remote, web, access.findLimit);
   if (remote.type === 'artifact') return artifactDriver(openRegistry(url), downloads);
   return url.protocol === 'oci:'
     ? ociChartDriver(url, openRegistry, downloads)
-    : downloads.driver(new ChartRepository(remote, web, access.findLimit, downloads).fetch);
+    : unsigned(
+        downloads.driver(new ChartRepository(remote, web, access.findLimit, downloads).fetch),
+        remote,
+        'Use an oci:// repository, or pin the chart as version@sha256:…',
+      );
 }
 
 /** One driver for each remote. Nothing is shared between them, so no credentials open more than the server allows. */

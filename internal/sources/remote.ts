@@ -35,8 +35,22 @@ export interface Remote {
   limit?: UrlLimit | undefined;
 }
 
-/** Public keys by the names under which a Secret holds them: `*.pub` for SSH, and `*.asc` for OpenPGP. */
+/** Public keys by the names under which a Secret holds them. */
 export type TrustedKeys = Record<string, string>;
+
+/** Patterns for who signs with no key of their own. */
+export interface Identity {
+  issuer: string;
+  subject: string;
+}
+
+/** A signature of any one of these is enough. */
+export interface Signers {
+  keys: TrustedKeys;
+  identities: Identity[];
+  /** The trusted_root.json of a private Sigstore. */
+  trustedRoot?: string | undefined;
+}
 
 /** What a reference resolved to. */
 export interface Commit {

@@ -1,5 +1,5 @@
 import type { AskCluster, Rendering, RenderOptions } from '../render/types.ts';
-import type { Commit, EarlierTip, Remote, TrustedKeys, UrlLimit } from './remote.ts';
+import type { Commit, EarlierTip, Remote, Signers, UrlLimit } from './remote.ts';
 
 /** What a reference pointed at when it was fetched. */
 export interface Snapshot {
@@ -16,9 +16,9 @@ export interface Snapshot {
 export interface Sources {
   /**
    * Asks the server where the reference points now, and downloads that commit unless the clone has it.
-   * @param keys With these, it rejects with Unverified unless one of them has signed the commit or its tag.
+   * @param signers With these, it rejects with Unverified unless one of them has signed what the reference leads to.
    */
-  fetch(remote: Remote, reference: string, signal: AbortSignal, keys?: TrustedKeys): Promise<Snapshot>;
+  fetch(remote: Remote, reference: string, signal: AbortSignal, signers?: Signers): Promise<Snapshot>;
   /**
    * Renders a fetched commit. Faults in the files are the rendering's `problems`; it rejects only when the clone
    * cannot be read, or a file that it lacks cannot be downloaded. Given the `previous` result, it reads only the files that changed,

@@ -28,10 +28,3 @@ export const decryption = z.object({
     .describe('The name of the Secret with the keys. It is required unless cloudIdentity is set.'),
   secretNamespace,
 });
-
-export const verify = z.object({
-  secretName: objectName.describe(
-    'The name of the Secret with the trusted public keys, as `*.pub` or `*.asc`.',
-  ),
-  secretNamespace,
-});

@@ -18,7 +18,7 @@ export function appliedSnapshot(
   path: string | undefined,
 ): Promise<Snapshot> {
   const { revision = '', ...origin } = originOfTrack(applied);
-  const fetch = () => supplier.snapshot({ ...origin, revision, trustedKeys: undefined });
+  const fetch = () => supplier.snapshot({ ...origin, revision });
   const isLocal = path !== undefined && /^[\da-f]{40}$/.test(revision);
   const found = isLocal
     ? supplier.snapshot({ type: 'checkout', url: path, reference: revision }).catch(fetch)

@@ -69,16 +69,20 @@ export function snapshotsFor(
       : `you may not read the Secret ${keyOf(secret)}`;
   }
 
-  return async ({ deployKey, login, trustedKeys, ...origin }) => {
+  return async ({ deployKey, login, verify, ...origin }) => {
     if (leaksValue(track, origin, access))
       throw new Unavailable(
         'its address has a value from a Secret, and no track in the cluster uses that address yet',
       );
     const why = await whyNotWith(login ?? deployKey);
-    const mayVerify = !trustedKeys || (await access.rights.mayGet(SECRETS, trustedKeys));
-    if (!mayVerify)
-      notes.add(`no signature was checked, because you may not read the Secret ${keyOf(trustedKeys)}`);
-    const allowed = { ...origin, ...(!why && { deployKey, login }), ...(mayVerify && { trustedKeys }) };
+    // What is applied is one side of the comparison, whoever has signed it.
+    let mayVerify = track.recorded?.role !== 'in force' || origin.revision === undefined;
+    for (const secret of mayVerify ? [verify?.keys, verify?.trustedRoot] : []) {
+      if (!secret || (await access.rights.mayGet(SECRETS, secret))) continue;
+      mayVerify = false;
+      notes.add(`no signature was checked, because you may not read the Secret ${keyOf(secret)}`);
+    }
+    const allowed = { ...origin, ...(!why && { deployKey, login }), ...(mayVerify && { verify }) };
     return supplier.snapshot(allowed).catch((error: unknown) => {
       const advice =
         origin.type === undefined && origin.url === track.spec.repository

@@ -278,7 +278,9 @@ spec:
         variables.spec.?cluster.orValue({})] + variables.spec.?notify.orValue([]) +
         variables.spec.?logins.orValue([])) .filter(named, named.?secretName.orValue('') != '') .map(named,
         ['secrets', string(variables.ns == '' ? named.?secretNamespace.orValue('') : variables.ns),
-        string(named.secretName)])
+        string(named.secretName)]) + [variables.spec.?verify.orValue({})].filter(named,
+        named.?trustedRootSecretName.orValue('') != '') .map(named, ['secrets', string(variables.ns == '' ?
+        named.?secretNamespace.orValue('') : variables.ns), string(named.trustedRootSecretName)])
     - name: data
       expression: >-
         (variables.spec.?helm.?valuesFrom.orValue([]) + variables.spec.?substitute.?from.orValue([]))

@@ -1,7 +1,8 @@
 import { renewSoon } from '../../../internal/cloud/tokens.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { Unauthorized } from '../../../internal/sources/errors.ts';
-import type { Remote, TrustedKeys } from '../../../internal/sources/remote.ts';
+import { cosignKeysIn, isKeyFile } from '../../../internal/sources/key-files.ts';
+import type { Remote, Signers, TrustedKeys } from '../../../internal/sources/remote.ts';
 import { DOCKER_CONFIG, gitHubAppIn, loginIn } from '../model/spec/logins.ts';
 import type { Origin } from '../model/spec/origin.ts';
 import { type ClusterReference, referenceKey } from '../model/spec/references.ts';
@@ -68,17 +69,31 @@ export async function readRemote(
   return { ...(await remoteOf(read, origin)), ...login, limit: origin.limit };
 }
 
-export async function readTrustedKeys(
-  read: Supplier['referenced'],
-  { trustedKeys }: Origin,
-): Promise<TrustedKeys | undefined> {
-  if (!trustedKeys) return undefined;
-  const keys = Object.entries(await readSecret(read, trustedKeys)).filter(([name]) =>
-    /\.(pub|asc)$/.test(name),
-  );
+async function readKeys(read: Supplier['referenced'], reference: ClusterReference): Promise<TrustedKeys> {
+  const keys = Object.entries(await readSecret(read, reference)).filter(([name]) => isKeyFile(name));
   if (keys.length === 0)
-    throw new Error(`the ${referenceKey(trustedKeys)} has no key whose name ends in .pub or .asc: add one`);
+    throw new Error(
+      `the ${referenceKey(reference)} has no key whose name ends in .pub, .sshpub or .asc: add one`,
+    );
   return Object.fromEntries(keys.map(([name, text = '']) => [name, text]));
+}
+
+async function readTrustedRoot(read: Supplier['referenced'], reference: ClusterReference): Promise<string> {
+  const root = (await readSecret(read, reference))['trusted_root.json'];
+  if (!root) throw new Error(`the ${referenceKey(reference)} has no key trusted_root.json: add it`);
+  return root;
+}
+
+/** Undefined where the origin needs no signature. */
+export async function readSigners(
+  read: Supplier['referenced'],
+  { verify }: Pick<Origin, 'verify'>,
+): Promise<Signers | undefined> {
+  if (!verify) return undefined;
+  const keys = verify.keys ? await readKeys(read, verify.keys) : {};
+  if (verify.onlyWithCosignKey && cosignKeysIn(keys).length === 0) return undefined;
+  const trustedRoot = verify.trustedRoot && (await readTrustedRoot(read, verify.trustedRoot));
+  return { keys, identities: verify.identities ?? [], trustedRoot };
 }
 
 /** For `catch` on a fetch. A clone may serve several Secrets with the same login, so it knows none of them. */

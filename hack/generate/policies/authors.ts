@@ -126,7 +126,9 @@ export const references: Policy = {
       variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({}), variables.spec.?cluster.orValue({})] +
       variables.spec.?notify.orValue([]) + variables.spec.?logins.orValue([]))
       .filter(named, named.?secretName.orValue('') != '')
-      .map(named, ['secrets', ${namespaceIn('secretNamespace')}, string(named.secretName)])`,
+      .map(named, ['secrets', ${namespaceIn('secretNamespace')}, string(named.secretName)])
+      + [variables.spec.?verify.orValue({})].filter(named, named.?trustedRootSecretName.orValue('') != '')
+      .map(named, ['secrets', ${namespaceIn('secretNamespace')}, string(named.trustedRootSecretName)])`,
     data: `(variables.spec.?helm.?valuesFrom.orValue([]) + variables.spec.?substitute.?from.orValue([]))
       .map(named, [named.kind == 'Secret' ? 'secrets' : 'configmaps', ${namespaceIn('namespace')}, string(named.name)])`,
     unchecked0: 'variables.redirects ? variables.secrets + variables.data : []',

@@ -1,7 +1,9 @@
 // What helm, flux and oras push to a registry.
+import { stringAt, tryParseJson } from '../../json.ts';
 import { LIMITS, MIB } from '../../render/limits.ts';
 import { printable, truncate } from '../../text.ts';
 import { isExactVersion, requireHighestIn, SEMVER_PREFIX, versionTags } from '../../versions.ts';
+import { requireSigned, unverified } from '../cosign/signed.ts';
 import type { Driver } from '../driver.ts';
 import { SourceError } from '../errors.ts';
 import { SIZE_LIMIT } from '../git/transport/transport.ts';
@@ -19,10 +21,23 @@ const isChart = ({ mediaType }: Layer) => CHART_LAYERS.includes(mediaType);
 
 /** @param title Names the chart and its tag. */
 export async function chartAt(registry: Registry, digest: string, title: string, signal: AbortSignal) {
-  const { layers, annotations } = await registry.manifest(digest, signal, (one) => one.layers.some(isChart));
+  const { config, layers, annotations } = await registry.manifest(digest, signal, (one) =>
+    one.layers.some(isChart),
+  );
   const layer = layers.find(isChart);
   if (!layer) throw new SourceError(`${title} is not a Helm chart; push it with helm push`);
-  return { layer, annotations };
+  return { config, layer, annotations };
+}
+
+/** A signature covers no tag, so whoever can push could put a signed chart under another name or version. */
+async function requireOwnName(registry: Registry, digest: string, tag: string, signal: AbortSignal) {
+  const [name, version] = [registry.name.replace(/.*\//, ''), tag.replaceAll('_', '+')];
+  const { config } = await chartAt(registry, digest, `${name}:${tag}`, signal);
+  const bytes = config && (await (await registry.blob(config, MIB, signal)).load());
+  const chart = tryParseJson(bytes?.toString() ?? '');
+  const signed = `${stringAt(chart, 'name') ?? '?'} ${stringAt(chart, 'version') ?? '?'}`;
+  if (signed.replace(/ v/, ' ') !== `${name} ${version.replace(/^v/, '')}`)
+    throw unverified(`the chart ${name} ${version}`, `it was signed as ${truncate(printable(signed), 200)}`);
 }
 
 /** A tag cannot hold a `+`, so a version has `_` there. */
@@ -43,7 +58,8 @@ const timeIn = (annotations: Record<string, string>) =>
 
 export function ociChartDriver(repository: URL, open: OpenRegistry, downloads: Downloads): Driver {
   const charts = new Map<string, { registry: Registry; shaByManifest: Map<string, string> }>();
-  return downloads.driver(async (reference, signal, onStep) => {
+  const rightlyNamed = new Set<string>();
+  return downloads.driver(async (reference, signal, onStep, signers) => {
     const { name, range, digest: pinned } = parseChartReference(reference);
     const chart = charts.get(name) ?? {
       registry: open(new URL(`${repository.href.replace(/\/*$/, '')}/${name}`)),
@@ -54,6 +70,11 @@ export function ociChartDriver(repository: URL, open: OpenRegistry, downloads: D
     onStep('downloading');
     const tag = await tagOfVersion(registry, range, `version of ${name}`, signal);
     const digest = await registry.digestOf(tag, signal);
+    if (signers) {
+      await requireSigned(registry, { digest, title: `the chart ${name}:${tag}@${digest}` }, signers, signal);
+      if (!rightlyNamed.has(`${name}:${tag}@${digest}`)) await requireOwnName(registry, digest, tag, signal);
+      rightlyNamed.add(`${name}:${tag}@${digest}`);
+    }
     const held = downloads.held(reference, shaByManifest.get(`${tag}@${digest}`) ?? '');
     if (held && (!pinned || held.sha.endsWith(pinned))) return held;
 
@@ -82,7 +103,7 @@ function pieceOf({ mediaType, annotations }: Layer, bytes: Buffer, isAlone: bool
 }
 
 export function artifactDriver(registry: Registry, downloads: Downloads): Driver {
-  return downloads.driver(async (reference, signal, onStep) => {
+  return downloads.driver(async (reference, signal, onStep, signers) => {
     onStep('downloading');
     const range = reference.startsWith(SEMVER_PREFIX)
       ? reference.slice(SEMVER_PREFIX.length).trim()
@@ -92,6 +113,13 @@ export function artifactDriver(registry: Registry, downloads: Downloads): Driver
     const tag = range === undefined ? named : await tagOfVersion(registry, range, 'tag', signal);
     const digest = await registry.digestOf(exact ?? tag, signal);
     const sha = tag === digest ? digest : `${tag}@${digest}`;
+    if (signers)
+      await requireSigned(
+        registry,
+        { digest, title: `the artifact ${truncate(printable(sha), 200)}` },
+        signers,
+        signal,
+      );
     const download = async () => {
       const { layers, annotations } = await registry.manifest(digest, signal);
       if (layers.reduce((sum, { size }) => sum + size, 0) > SIZE_LIMIT)

@@ -26,13 +26,17 @@ const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 export const DIGEST = /^sha256:[\da-f]{64}$/;
 const annotations = z.record(z.string(), z.string()).default({});
-const layer = z.object({
+export const layer = z.object({
   mediaType: z.string(),
   digest: z.string().regex(DIGEST),
   size: z.number().min(0),
   annotations,
 });
-const manifest = z.object({ layers: z.array(layer).min(1).max(MOST_LAYERS), annotations });
+const manifest = z.object({
+  config: layer.optional().catch(undefined),
+  layers: z.array(layer).min(1).max(MOST_LAYERS),
+  annotations,
+});
 const index = z.object({ manifests: z.array(layer), annotations });
 export type Layer = z.infer<typeof layer>;
 export type OciManifest = z.infer<typeof manifest>;
@@ -54,8 +58,13 @@ function read<T>(schema: z.ZodType<T>, { body }: Reply<Buffer>, complaint: strin
   }
 }
 
+function nextQuery({ headers, url }: Reply<Buffer>): string | undefined {
+  const next = /<([^>]*)>;\s*rel="?next/.exec(String(headers.link))?.[1];
+  return next ? parseDownloadUrl(next, url).search : undefined;
+}
+
 export class Registry {
-  readonly #name: string;
+  readonly name: string;
   readonly #endpoint: Endpoint;
   readonly #root: URL;
   #grant: Grant | undefined;
@@ -68,13 +77,13 @@ export class Registry {
     findLimit: FindLimit,
   ) {
     const endpoint = (this.#endpoint = endpointOf(url));
-    this.#name = url.pathname.replace(/^\/+|\/+$/g, '').replace(/\/+/g, '/');
-    if (!/^[a-z\d][\w.-]*(\/[a-z\d][\w.-]*)*$/.test(this.#name))
+    this.name = url.pathname.replace(/^\/+|\/+$/g, '').replace(/\/+/g, '/');
+    if (!/^[a-z\d][\w.-]*(\/[a-z\d][\w.-]*)*$/.test(this.name))
       throw new SourceError('the URL must be oci://host/path in lower case, with no tag or digest in it');
     const limit = findLimit(endpoint);
-    if (limit) throw new NotAllowed(limit, `oci://${url.host}/${this.#name}`);
+    if (limit) throw new NotAllowed(limit, `oci://${url.host}/${this.name}`);
     const host = /^(index\.)?docker\.io$/.test(url.host) ? 'registry-1.docker.io' : url.host;
-    this.#root = new URL(`https://${host}/v2/${this.#name}/`);
+    this.#root = new URL(`https://${host}/v2/${this.name}/`);
   }
 
   /** A cloud's token is renewed while this lasts. */
@@ -88,7 +97,7 @@ export class Registry {
     for (let path: string | undefined = 'tags/list?n=1000', pages = 1; path; pages++) {
       const reply: Reply<Buffer> = requireSuccess(
         await this.#get(path, { signal, limit: DOCUMENT_BYTES }).then(loaded),
-        `repository ${this.#name}`,
+        `repository ${this.name}`,
       );
       for (const tag of read(page, reply, 'the list of tags cannot be read; check that this is a registry')
         .tags ?? [])
@@ -97,8 +106,8 @@ export class Registry {
         throw new SourceError(
           `the repository has more than ${MOST_TAGS} tags or ${MOST_TAG_PAGES} pages of them; give an exact version`,
         );
-      const next: string | undefined = /<([^>]*)>;\s*rel="?next/.exec(String(reply.headers.link))?.[1];
-      path = next && `tags/list${parseDownloadUrl(next, reply.url).search}`;
+      const next = nextQuery(reply);
+      path = next === undefined ? undefined : `tags/list${next}`;
     }
     return tags;
   }
@@ -155,10 +164,18 @@ export class Registry {
     return converted(body, (bytes) => requireDigest(bytes, digest, 'layer'));
   }
 
+  /** A manifest or index that need not exist, with the query of its next page. */
+  async find(path: string, signal: AbortSignal, absent = [404]) {
+    const request = { signal, limit: DOCUMENT_BYTES, headers: { accept: MANIFEST_TYPES.join() } };
+    const reply = await this.#get(path, request).then(loaded);
+    if (absent.includes(reply.status)) return undefined;
+    return { body: requireSuccess(reply, `signatures in ${this.name}`).body, next: nextQuery(reply) };
+  }
+
   async #manifest(reference: string, signal: AbortSignal, method?: 'HEAD'): Promise<Reply<Buffer>> {
     const request = { signal, method, limit: DOCUMENT_BYTES, headers: { accept: MANIFEST_TYPES.join() } };
     return loaded(
-      requireSuccess(await this.#get(`manifests/${reference}`, request), `${this.#name}:${reference}`),
+      requireSuccess(await this.#get(`manifests/${reference}`, request), `${this.name}:${reference}`),
     );
   }
 
@@ -179,7 +196,8 @@ export class Registry {
       return send();
     });
     // ECR Public answers an expired token with 400, and no challenge.
-    const mayBeExpired = used?.expires !== undefined && reply.status >= 400 && reply.status !== 429;
+    const mayBeExpired =
+      used?.expires !== undefined && reply.status >= 400 && ![404, 429].includes(reply.status);
     if ((reply.status !== 401 && !mayBeExpired) || reply.url.origin !== root.origin) return reply;
     await this.#logIn(reply.headers['www-authenticate'] ?? used?.challenge ?? '', request.signal);
     // An anonymous token is no credential.
@@ -207,7 +225,7 @@ export class Registry {
         "the registry names a token service on another host, which gets no cloud's token",
       );
     url.searchParams.set('service', field('service') ?? root.host);
-    url.searchParams.set('scope', `repository:${this.#name}:pull`);
+    url.searchParams.set('scope', `repository:${this.name}:pull`);
     const request = { signal, limit: DOCUMENT_BYTES, authorization: this.#credentials };
     const reply = await this.web.get(
       url,
@@ -220,7 +238,7 @@ export class Registry {
       .and(z.object({ expires_in: z.number().catch(Infinity) }));
     const granted = read(
       answer,
-      requireSuccess(await loaded(reply), `repository ${this.#name}`),
+      requireSuccess(await loaded(reply), `repository ${this.name}`),
       "the registry's token service gave no token",
     );
     return {

@@ -5,7 +5,7 @@ import { SEMVER_PREFIX } from '../../versions.ts';
 import { messageOf } from '../../text.ts';
 import { Batches } from '../batches.ts';
 import { cannotFetch, CorruptReply, DamagedClone, Refused } from '../errors.ts';
-import type { Commit, EarlierTip, TrustedKeys } from '../remote.ts';
+import type { Commit, EarlierTip, Signers } from '../remote.ts';
 import { type OnStep, SharedStep } from '../steps.ts';
 import { Ancestry } from './ancestry.ts';
 import { MissingFiles } from './missing-files.ts';
@@ -63,7 +63,7 @@ export class Clone {
     [this.#store, this.#missingFiles] = this.#newStore();
   }
 
-  async fetch(reference: string, signal: AbortSignal, onStep: OnStep, keys?: TrustedKeys): Promise<Commit> {
+  async fetch(reference: string, signal: AbortSignal, onStep: OnStep, signers?: Signers): Promise<Commit> {
     const use = Object.assign(this.#references.get(reference) ?? {}, { time: performance.now() });
     this.#references.set(reference, use);
     const target = await this.#fetch(reference, use, signal, onStep).catch((error: unknown) => {
@@ -72,7 +72,7 @@ export class Clone {
       return this.#fetch(reference, use, signal, onStep);
     });
     const [store, stored] = [this.#store, this.#find(target.commit)];
-    if (keys) await store.use(() => this.#verifier.require(store, target, keys));
+    if (signers) await store.use(() => this.#verifier.require(store, target, signers.keys));
     return reference.startsWith(SEMVER_PREFIX) ? { ...stored.commit, tag: target.tag } : stored.commit;
   }
 

@@ -59,7 +59,7 @@ async function perform(id: number, call: Call, signal: AbortSignal): Promise<Res
     case 'fetch':
       drivers.renew(call.remote);
       return drivers
-        .use(call.remote, (driver) => driver.fetch(call.reference, signal, onStep, call.keys))
+        .use(call.remote, (driver) => driver.fetch(call.reference, signal, onStep, call.signers))
         .then(
           (commit) => ({ type: 'fetch', commit }),
           (error: unknown) => {

@@ -1,7 +1,7 @@
 import type { RenderDelta, RenderIndex } from '../../render/delta.ts';
 import type { ClusterAnswer, RenderOptions } from '../../render/types.ts';
 import type { Retained } from '../remote-key.ts';
-import type { Commit, EarlierTip, GitSettings, Remote, TrustedKeys, UrlLimit } from '../remote.ts';
+import type { Commit, EarlierTip, GitSettings, Remote, Signers, UrlLimit } from '../remote.ts';
 import type { Step } from '../steps.ts';
 
 /** A commit that has been fetched. */
@@ -11,7 +11,7 @@ export interface Fetched {
 }
 
 export type Call =
-  | { type: 'fetch'; remote: Remote; reference: string; keys: TrustedKeys | undefined }
+  | { type: 'fetch'; remote: Remote; reference: string; signers: Signers | undefined }
   | {
       type: 'render';
       files: Fetched;

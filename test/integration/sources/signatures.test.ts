@@ -18,7 +18,14 @@ beforeAll(async () => {
 async function verifier() {
   const [{ sources }, repository] = await Promise.all([start(), cluster.createRepository()]);
   const fetch = async (keys, reference = 'main') =>
-    (await sources.fetch({ url: repository.url }, reference, new AbortController().signal, keys)).commit;
+    (
+      await sources.fetch(
+        { url: repository.url },
+        reference,
+        new AbortController().signal,
+        keys && { keys, identities: [] },
+      )
+    ).commit;
   /** Pushes the last commit with another message, and its signature as it was. */
   async function forge() {
     const file = `${folderWith({ commit: `${(await repository.git('cat-file', 'commit', 'HEAD')).replace('Signed', 'Forged')}\n` })}/commit`;
@@ -36,7 +43,7 @@ test.for([['ed25519'], ['rsa', '-b', '2048'], ['ecdsa', '-b', '256'], ['ecdsa', 
   'an SSH signature by %s counts for its own commit alone',
   async (type) => {
     const [key, { repository, fetch, forge }] = await Promise.all([sshSigningKey(...type), verifier()]);
-    const keys = { 'team.pub': other.publicKey + key.publicKey };
+    const keys = { 'team.sshpub': other.publicKey + key.publicKey };
     const sha = await commitSigned(repository, key, { a: 'b' });
     expect((await fetch(keys)).sha).toBe(sha);
     await expect(fetch({ 'a.pub': other.publicKey, 'b.pub': 'junk' })).rejects.toThrow(

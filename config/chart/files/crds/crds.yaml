@@ -446,14 +446,16 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 verify:
-                  description: If set, only commits or tags that one of these keys has signed are applied.
+                  description: If set, only commits, artifacts and charts that a trusted signer has signed are applied.
                   type: object
                   properties:
                     secretName:
+                      description: >-
+                        The name of the Secret with the trusted public keys, as `*.pub`, `*.sshpub` or
+                        `*.asc`.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
-                      description: The name of the Secret with the trusted public keys, as `*.pub` or `*.asc`.
                     secretNamespace:
                       description: >-
                         The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its own
@@ -461,8 +463,42 @@ spec:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                  required:
-                    - secretName
+                    identities:
+                      description: Who may sign with cosign and no key.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          issuer:
+                            type: string
+                            minLength: 1
+                            maxLength: 512
+                            description: The OIDC issuer, or a regular expression for all of it.
+                          subject:
+                            type: string
+                            minLength: 1
+                            maxLength: 512
+                            description: The email address or workflow, or a regular expression for all of it.
+                        required:
+                          - issuer
+                          - subject
+                      minItems: 1
+                      maxItems: 32
+                    trustedRootSecretName:
+                      description: A Secret in the same namespace, with the `trusted_root.json` of a private Sigstore.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    sources:
+                      description: What must be signed. By default that follows from the keys and identities.
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - Git
+                          - OCI
+                      minItems: 1
+                      maxItems: 2
                 generate:
                   description: Makes a track for each folder, file, branch or list entry.
                   type: object
@@ -2079,14 +2115,16 @@ spec:
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 verify:
-                  description: If set, only commits or tags that one of these keys has signed are applied.
+                  description: If set, only commits, artifacts and charts that a trusted signer has signed are applied.
                   type: object
                   properties:
                     secretName:
+                      description: >-
+                        The name of the Secret with the trusted public keys, as `*.pub`, `*.sshpub` or
+                        `*.asc`.
                       type: string
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
-                      description: The name of the Secret with the trusted public keys, as `*.pub` or `*.asc`.
                     secretNamespace:
                       description: >-
                         The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its own
@@ -2094,8 +2132,42 @@ spec:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
-                  required:
-                    - secretName
+                    identities:
+                      description: Who may sign with cosign and no key.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          issuer:
+                            type: string
+                            minLength: 1
+                            maxLength: 512
+                            description: The OIDC issuer, or a regular expression for all of it.
+                          subject:
+                            type: string
+                            minLength: 1
+                            maxLength: 512
+                            description: The email address or workflow, or a regular expression for all of it.
+                        required:
+                          - issuer
+                          - subject
+                      minItems: 1
+                      maxItems: 32
+                    trustedRootSecretName:
+                      description: A Secret in the same namespace, with the `trusted_root.json` of a private Sigstore.
+                      type: string
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                    sources:
+                      description: What must be signed. By default that follows from the keys and identities.
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - Git
+                          - OCI
+                      minItems: 1
+                      maxItems: 2
                 generate:
                   description: Makes a track for each folder, file, branch or list entry.
                   type: object

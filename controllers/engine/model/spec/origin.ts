@@ -8,7 +8,8 @@ import type { Commit, Remote, UrlLimit } from '../../../../internal/sources/remo
 import { printable, truncate } from '../../../../internal/text.ts';
 import { isEarlier, type Track } from '../model.ts';
 import { type CloudIdentity, hostLoginOf, serverOf } from './host-logins.ts';
-import { type ClusterReference, referenceKey, secretIn } from './references.ts';
+import { type ClusterReference, secretIn } from './references.ts';
+import { inputVerificationOf, type Verification, verificationOf } from './verify.ts';
 
 /** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
 export interface Origin {
@@ -19,8 +20,7 @@ export interface Origin {
   /** The Secret of spec.helm.chart or spec.logins. */
   login?: ClusterReference | undefined;
   cloudIdentity?: CloudIdentity | undefined;
-  /** The Secret of spec.verify. */
-  trustedKeys?: ClusterReference | undefined;
+  verify?: Verification | undefined;
   /** What the reference must still lead to. */
   revision?: string;
   /** That of the principal's namespace. Nothing that is fetched under one limit serves another. */
@@ -65,6 +65,9 @@ function deployKeyOf(track: Track): Origin['deployKey'] {
 /** Where the track's own files are: its repository, or with none its chart. */
 export const originOfTrack = (track: Track) => atRevision(followedBy(track), track.recorded?.revision);
 
+/** The track's own files at a revision that another track has fetched. */
+export const originAt = (track: Track, revision: string) => atRevision(followedBy(track), revision);
+
 export function originOfInput(track: Track, input: RemoteInput): Origin {
   return atRevision(namedBy(track, input), stringAt(track.recorded?.remotes, mountOf(input)));
 }
@@ -79,7 +82,7 @@ export function followedBy(track: Track): Origin {
     url,
     reference,
     ...credentialsFor(track, type, url),
-    trustedKeys: secretIn(track, 'spec.verify', track.spec.verify),
+    verify: verificationOf(track),
   };
 }
 
@@ -102,8 +105,16 @@ export function credentialsFor(
   return deployKey ? { deployKey } : hostLoginOf(track, type, url);
 }
 
-function namedBy(track: Track, { type, url, reference }: RemoteInput): Origin {
-  return { type: type === 'git' ? undefined : type, url, reference, ...credentialsFor(track, type, url) };
+function namedBy(track: Track, input: RemoteInput): Origin {
+  const [{ type, url, reference }, own] = [input, chartInputOf(track)];
+  const verify = inputVerificationOf(track, input, own?.url === url && own.reference === reference);
+  return {
+    type: type === 'git' ? undefined : type,
+    url,
+    reference,
+    ...credentialsFor(track, type, url),
+    verify,
+  };
 }
 
 /** Whether one commit serves both tracks. */
@@ -118,8 +129,8 @@ export function followSameReference(first: Track, second: Track): boolean {
 
 /** Whether a commit that `track` has fetched needs no further check of its signature for `other`. */
 export function isVerifiedFor(other: Track, track: Track): boolean {
-  const [theirs, ours] = [other, track].map((one) => originOfTrack(one).trustedKeys);
-  return theirs === undefined || (ours !== undefined && referenceKey(theirs) === referenceKey(ours));
+  const [theirs, ours] = [other, track].map((one) => originOfTrack(one).verify);
+  return theirs === undefined || JSON.stringify(theirs) === JSON.stringify(ours);
 }
 
 /** Whether `other` may never apply the commit that `track` does: it is an old one, or rolled back or unverified there. */

@@ -87,7 +87,7 @@ export function referenceProblem(track: Track): string | undefined {
     deployKey,
     'helm.chart': helm?.chart,
     decryption,
-    verify,
+    verify: { ...verify, secretName: verify?.secretName ?? verify?.trustedRootSecretName },
     ...Object.fromEntries(notify.map((receiver, index) => [`notify[${index}]`, receiver])),
     ...Object.fromEntries(logins.map((login, index) => [`logins[${index}]`, login])),
   });

@@ -2,11 +2,11 @@
 import { API_VERSION } from '../../../../api/v1alpha1/keys.ts';
 import { faultIn } from '../../../../internal/health/expressions.ts';
 import { stringAt } from '../../../../internal/json.ts';
-import { windowsProblem } from './windows.ts';
 import { asTrackKind, type Track } from '../model.ts';
-import { originOfTrack } from './origin.ts';
 import { ignorablePath } from './overrides.ts';
 import { referenceProblem } from './references.ts';
+import { verifyProblem } from './verify.ts';
+import { windowsProblem } from './windows.ts';
 
 function sourceProblem({
   spec: { repository, reference, helm, renderer = 'Helm' },
@@ -28,12 +28,6 @@ function generatorProblem({ spec: { generate, renderer, helm, include } }: Track
   return template.apiVersion === API_VERSION && asTrackKind(stringAt(template, 'kind'))
     ? undefined
     : `spec.generate.template must be a GitTrack or ClusterGitTrack of ${API_VERSION}`;
-}
-
-function verifyProblem(track: Track): string | undefined {
-  return track.spec.verify && originOfTrack(track).type
-    ? 'spec.verify checks the signatures of Git, so it needs a Git repository'
-    : undefined;
 }
 
 function overrideProblem({ spec: { ignoreFields = [], healthChecks = [] } }: Track): string | undefined {

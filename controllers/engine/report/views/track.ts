@@ -39,7 +39,14 @@ export function sourceSummary(track: Track): [label: string, value: string | und
   return [
     ['Repository', spec.repository && displayUrl(spec.repository)],
     ['Reference', spec.reference && spec.reference + (tag ? `, which is ${tag}` : '')],
-    ['Signed by', spec.verify && `a key in the Secret ${spec.verify.secretName}`],
+    [
+      'Signed by',
+      spec.verify &&
+        [
+          ...(spec.verify.secretName ? [`a key in the Secret ${spec.verify.secretName}`] : []),
+          ...(spec.verify.identities ?? []).map(({ issuer, subject }) => `${subject} of ${issuer}`),
+        ].join(', or '),
+    ],
     ['Path', spec.subPath],
     [
       'Chart',

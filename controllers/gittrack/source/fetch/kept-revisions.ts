@@ -1,7 +1,7 @@
 import type { RecordedRevision } from '../../../../api/v1alpha1/revisions.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { remoteKey } from '../../../../internal/sources/remote-key.ts';
-import type { TrustedKeys } from '../../../../internal/sources/remote.ts';
+import type { Signers } from '../../../../internal/sources/remote.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { type Origin, pinValue, type Track } from '../../../engine/index.ts';
 
@@ -10,12 +10,12 @@ const sourceOf = (origin: Origin) => JSON.stringify({ ...origin, reference: unde
 
 /** What the revisions in the tracks' histories were rendered from, so that a rollback can do without the server. */
 export class KeptRevisions {
-  readonly #fetchedBy = new WeakMap<Snapshot, { source: string; keys: TrustedKeys | undefined }>();
+  readonly #fetchedBy = new WeakMap<Snapshot, { source: string; signers: Signers | undefined }>();
   /** By the track's key. Its revisions are by `pinValue`. */
   readonly #kept = new Map<string, { source: string | undefined; revisions: Map<string, Snapshot[]> }>();
 
-  noteFetch(snapshot: Snapshot, origin: Origin, keys: TrustedKeys | undefined): void {
-    this.#fetchedBy.set(snapshot, { source: sourceOf(origin), keys });
+  noteFetch(snapshot: Snapshot, origin: Origin, signers: Signers | undefined): void {
+    this.#fetchedBy.set(snapshot, { source: sourceOf(origin), signers });
   }
 
   /**
@@ -54,9 +54,9 @@ export class KeptRevisions {
   }
 
   /** The origin's exact revision, if one of these tracks has had it from that source, verified by the same keys. */
-  find(trackKeys: string[], origin: Origin, keys: TrustedKeys | undefined): Snapshot | undefined {
+  find(trackKeys: string[], origin: Origin, signers: Signers | undefined): Snapshot | undefined {
     const { revision, reference } = origin;
-    const wanted = JSON.stringify({ source: sourceOf(origin), keys });
+    const wanted = JSON.stringify({ source: sourceOf(origin), signers });
     const found = this.of(trackKeys).find(
       (snapshot) =>
         snapshot.commit.sha === revision && JSON.stringify(this.#fetchedBy.get(snapshot)) === wanted,

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { Alarm, backoffDelay, jitter } from '../../../../internal/runtime/time.ts';
 import { Unverified } from '../../../../internal/sources/errors.ts';
-import type { Commit, Remote, TrustedKeys } from '../../../../internal/sources/remote.ts';
+import type { Commit, Remote, Signers } from '../../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import {
@@ -11,7 +11,7 @@ import {
   type Origin,
   Principal,
   readRemote,
-  readTrustedKeys,
+  readSigners,
   requireRevision,
   type Supplier,
 } from '../../../engine/index.ts';
@@ -127,15 +127,15 @@ export class Poll {
     const [before, remoteBefore] = [this.snapshot, this.remote];
     try {
       const read = liveReader(this.context.client, principal);
-      const keys = await readTrustedKeys(read, this.origin).catch(this.#withoutRemote);
-      const snapshot = await this.#download(principal, read, keys).catch((error: unknown) => {
+      const signers = await readSigners(read, this.origin).catch(this.#withoutRemote);
+      const snapshot = await this.#download(principal, read, signers).catch((error: unknown) => {
         const trackKeys = [...this.subscribers].map(({ trackKey }) => trackKey);
-        const kept = !(error instanceof Unverified) && this.kept.find(trackKeys, this.origin, keys);
+        const kept = !(error instanceof Unverified) && this.kept.find(trackKeys, this.origin, signers);
         if (!kept) throw error;
         return kept;
       });
       requireRevision(this.origin, snapshot.commit);
-      this.kept.noteFetch(snapshot, this.origin, keys);
+      this.kept.noteFetch(snapshot, this.origin, signers);
       this.snapshot = snapshot;
       this.failure = undefined;
     } catch (error) {
@@ -154,7 +154,7 @@ export class Poll {
   async #download(
     principal: Principal,
     read: Supplier['referenced'],
-    keys: TrustedKeys | undefined,
+    signers: Signers | undefined,
   ): Promise<Snapshot> {
     const { origin } = this;
     const latest = await readRemote(read, CloudLogins.of(principal, this.context), origin).catch(
@@ -164,7 +164,7 @@ export class Poll {
     const remote = this.remote && isDeepStrictEqual(this.remote, latest) ? this.remote : latest;
     this.remote = remote;
     return this.sources
-      .fetch(remote, origin.reference, this.#stop.signal, keys)
+      .fetch(remote, origin.reference, this.#stop.signal, signers)
       .catch(namingSecretOf(origin, remote));
   }
 

@@ -6,7 +6,7 @@ import {
   hasApplied,
   isStored,
   isVerifiedFor,
-  originOfTrack,
+  originAt,
   Principal,
   type Referenced,
   referenceKey,
@@ -58,7 +58,7 @@ export async function renderOtherTrack(
   const hasFetched = hasApplied(other, sha) && conditionOf(other.status, 'FilesFetched')?.status === 'True';
   try {
     if (!hasFetched && !(isAllowed && isVerifiedFor(other, track)))
-      await supplier.snapshot({ ...originOfTrack(other), reference: sha, revision: sha });
+      await supplier.snapshot(originAt(other, sha));
   } catch (error) {
     if (!(error instanceof Unavailable)) throw error;
     if (error.state === 'pending') return undefined;

@@ -16,7 +16,7 @@ import {
   isExactRevision,
   isSameChange,
   type OpenStep,
-  originOfTrack,
+  originAt,
   Principal,
   referencesOf,
   renderedFrom,
@@ -209,7 +209,7 @@ export class WholeCommitCheck {
   ): Promise<Snapshot | undefined> {
     if (sha === snapshot.commit.sha) return snapshot;
     if (sha === undefined || !isExactRevision(sha)) return undefined;
-    const origin = originOfTrack({ ...track, recorded: { role: 'pending', revision: sha, remotes: {} } });
+    const origin = originAt(track, sha);
     const other = await this.inputs
       .for(principal)
       .snapshot(origin)

@@ -1,6 +1,7 @@
 // Decides whether a trusted key has signed a commit, or the tag that leads to it. See gitformat-signature(5).
 import { digest, printable, truncate } from '../../../text.ts';
 import { Unverified } from '../../errors.ts';
+import { openPgpFilesIn, sshFilesIn } from '../../key-files.ts';
 import type { TrustedKeys } from '../../remote.ts';
 import type { Target } from '../references.ts';
 import { Store } from '../store/store.ts';
@@ -29,13 +30,12 @@ function signedTag(content: Buffer): Signed | undefined {
 
 /** Why the signature does not count, in words that follow "it". */
 async function objectionTo(signed: Signed | undefined, keys: TrustedKeys): Promise<string | undefined> {
-  const named = (suffix: string) => Object.entries(keys).filter(([name]) => name.endsWith(suffix));
   if (!signed) return 'is not signed';
   // Each library costs memory, and most installations need neither.
   if (signed.signature.startsWith('-----BEGIN SSH SIGNATURE-----'))
-    return (await import('./ssh.ts')).objectionToSsh(signed, named('.pub'));
+    return (await import('./ssh.ts')).objectionToSsh(signed, sshFilesIn(keys));
   if (signed.signature.startsWith('-----BEGIN PGP SIGNATURE-----'))
-    return (await import('./openpgp.ts')).objectionToOpenPgp(signed, named('.asc'));
+    return (await import('./openpgp.ts')).objectionToOpenPgp(signed, openPgpFilesIn(keys));
   return 'has a signature that is neither SSH nor OpenPGP';
 }
 
