@@ -34,7 +34,7 @@ export async function run(name: string, flags: ResumeFlags): Promise<number> {
   await resume(cluster, track);
   const { pin, retried } = resumption;
   if (pin) print(paragraph(`Ended the pin to ${shortSha(pin.revision)}.`));
-  if (retried) print(paragraph(`Trying ${shortSha(retried.failed.revision)} again.`));
+  if (retried) print(paragraph(`Trying ${retried.what} again.`));
   print(paragraph(`Resumed ${titleOf(track)}.`));
   // This fetches nothing, so it works while Git is out of reach, and cannot tell what the gates will say.
   const choice = foreseeChoice(asResumed(track));

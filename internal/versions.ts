@@ -149,16 +149,20 @@ export function isHigher(name: string, other: string): boolean {
 export const versionTags = (range: string, tags: string[]) =>
   tags.filter((tag) => tag === range || /^v?\d+\./.test(tag));
 
-/** The highest of the versions in the range, as it was spelt. An empty range takes every release. */
-export function highestIn(range: string, versions: string[]): string | undefined {
-  if (versions.includes(range)) return range;
+/** Returns what gives the versions in the range, the highest first. An empty range takes every release. */
+export function descendingIn(range: string): (versions: string[]) => string[] {
   const test = parseRange(range || '*');
-  return versions
-    .flatMap(named)
-    .filter(({ version }) => test(version))
-    .sort(compareNamed)
-    .at(-1)?.name;
+  return (versions) =>
+    versions
+      .flatMap(named)
+      .filter(({ version }) => test(version))
+      .sort((a, b) => compareNamed(b, a))
+      .map(({ name }) => name);
 }
+
+/** The highest of the versions in the range, as it was spelt. */
+export const highestIn = (range: string, versions: string[]): string | undefined =>
+  versions.includes(range) ? range : descendingIn(range)(versions)[0];
 
 /** @param what Names the versions, as in "tag". */
 export function requireHighestIn(range: string, versions: string[], what: string): string {

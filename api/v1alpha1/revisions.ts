@@ -41,6 +41,7 @@ export const historyEntry = recorded.extend({
     .describe('How it came to be applied, if by an approval, an override or a rollback, and who did that.'),
   pruneApprovedBy: z.string().optional().describe('Who last approved a held prune while it was the newest.'),
   chart: z.string().optional().describe('The version of helm.chart.'),
+  images: z.string().optional().describe('The tags of spec.images.'),
   fingerprint: fingerprint.optional(),
 });
 export type HistoryEntry = z.infer<typeof historyEntry>;

@@ -10,6 +10,7 @@ import {
   rollbackStatus,
 } from './revisions.ts';
 import { clusterStatus, leftBehind } from './spec/cluster.ts';
+import { failedImage, imageStatus } from './spec/images.ts';
 import * as z from 'zod';
 
 const pendingPrune = z.object({
@@ -30,7 +31,9 @@ const pendingPrune = z.object({
 export type PendingPrune = z.infer<typeof pendingPrune>;
 
 const input = z.object({
-  kind: z.enum(['Git', 'Chart', 'File', 'Branches', 'ConfigMap', 'Secret']).describe('What the input is.'),
+  kind: z
+    .enum(['Git', 'Chart', 'File', 'Branches', 'Image', 'ConfigMap', 'Secret'])
+    .describe('What the input is.'),
   name: z.string().describe('Its URL, or the `namespace/name` of an object.'),
   reference: z.string().optional().describe("The branch, tag or commit, or the chart's name and range."),
   revision: z.string().describe("The commit, the version and digest, or the object's resourceVersion."),
@@ -101,6 +104,11 @@ export const trackStatus = z.object({
   chart: chart.optional().describe('The chart from helm.chart that was last applied.'),
   inputs: z.array(input).optional().describe('All else that the objects last applied were rendered from.'),
   resolved: resolved.optional().describe('Where each branch, tag and range led at the last sync that began.'),
+  images: z.array(imageStatus).optional().describe('What the track has chosen for each of spec.images.'),
+  failedImages: z
+    .array(failedImage)
+    .optional()
+    .describe('The last 50 images that a rollback has taken back. They are not tried again.'),
   wentBack: wentBack.optional().describe('Set after a branch or tag has returned to an ancestor.'),
   release: release.optional().describe('What keeps the values that charts generate stable.'),
   hookRun: hookRun.optional().describe('The latest run of the hooks.'),

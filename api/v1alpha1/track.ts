@@ -5,6 +5,7 @@ import { duration, globs, namespaceName, objectName, rules } from './spec/common
 import { approval, rollback, validation, windows } from './spec/gates.ts';
 import { generate } from './spec/generate.ts';
 import { helm } from './spec/helm.ts';
+import { images } from './spec/images.ts';
 import { kustomize } from './spec/kustomize.ts';
 import { cloudIdentity, logins } from './spec/logins.ts';
 import { notify } from './spec/notify.ts';
@@ -116,6 +117,9 @@ const trackSpec = z.object({
     ),
   helm: helm.optional().describe('Settings for a Helm chart.'),
   kustomize: kustomize.optional().describe('Changes that Kustomize makes to the output of any renderer.'),
+  images: images
+    .optional()
+    .describe('Images whose newest tag and digest replace those in the rendered objects.'),
   substitute: substitute.optional().describe('Variables for `${name}` in the rendered objects.'),
   decryption: decryption.optional().describe('The keys for files that are encrypted with SOPS.'),
   verify: verify

@@ -5,11 +5,13 @@ import {
   activeRollback,
   asArguments,
   describeDrift,
+  failedImagesOf,
   foreseeChoice,
   kubectlTarget,
   pinOf,
   pinValue,
   resourceName,
+  shortImage,
   titleOf,
   type Track,
 } from '../../controllers/engine/index.ts';
@@ -17,7 +19,7 @@ import { stringAt } from '../../internal/json.ts';
 import { SELF_REVIEWS } from '../../internal/kube/built-in.ts';
 import { ifForbidden } from '../../internal/kube/errors.ts';
 import { create } from '../../internal/kube/objects.ts';
-import { count, messageOf } from '../../internal/text.ts';
+import { count, messageOf, shortSha } from '../../internal/text.ts';
 import type { KubeContext } from './cluster.ts';
 import { syncsOf } from './resources.ts';
 import { childrenOf, patchTrack, reread } from './tracks.ts';
@@ -77,9 +79,15 @@ export const suspend = async (cluster: KubeContext, track: Track) =>
 /** What a resume ends besides a suspension. Undefined where it would do nothing. */
 export function resumptionOf(track: Track) {
   const [pin, rollback] = [pinOf(track), activeRollback(track)];
-  if (!track.spec.suspend && !pin && !rollback) return undefined;
+  // Ending a pin asks for no image that has failed.
+  const images = pin ? [] : failedImagesOf(track);
+  const id = rollback?.id ?? images[0]?.rollback;
+  if (!track.spec.suspend && !pin && !id) return undefined;
+  const what =
+    images.flatMap((image) => (image.rollback === id ? shortImage(image) : [])).join(', ') ||
+    shortSha(rollback?.failed.revision ?? '');
   // Someone who has suspended a track that rolled itself back has not asked for the failed revision.
-  return { pin, retried: track.spec.suspend ? undefined : rollback };
+  return { pin, retried: track.spec.suspend || !id ? undefined : { id, what } };
 }
 
 /** The track as `resume` leaves it. */

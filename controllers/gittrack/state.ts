@@ -50,7 +50,12 @@ export class TrackState {
     });
     this.earlier = new EarlierRevisions(context);
     this.announcer = new Announcer(context.emit, this.handle);
-    this.status = new StatusWriter(context, this.handle, this.announcer);
+    this.status = new StatusWriter(
+      context,
+      this.handle,
+      this.announcer,
+      () => this.newest.renderings.images.statuses,
+    );
   }
 
   get track(): Stored<Track> {

@@ -17,6 +17,7 @@ export const PAGES: Record<keyof TrackSpec, string> = {
   renderer: 'sources/manifests.md#subpath-and-renderer',
   helm: 'sources/helm.md',
   kustomize: 'sources/kustomize.md#kustomize',
+  images: 'sources/images.md',
   substitute: 'sources/variables.md',
   decryption: 'sources/sops.md',
   verify: 'sources/signatures.md',

@@ -40,6 +40,8 @@ export async function render(
   const steps = given.subPath.split('/').filter((step) => step !== '' && step !== '.');
   const options = { ...given, subPath: steps.join('/') };
   const [budget, charts] = [new Budget(), new ChartRuns()];
+  // As an upgrade under Helm does, a new image begins a release. A Job with a random name could not take it otherwise.
+  for (const { name, revision } of options.images ?? []) charts.note(name, revision);
   const repository = new Repository(tree, options.repository, surroundings.mounted, () =>
     budget.restartClock(),
   );

@@ -26,7 +26,8 @@ export interface MountedTree extends FileTree {
 
 /** Files from elsewhere, which a render asks for and its caller fetches. */
 export interface RemoteInput {
-  type: 'git' | 'chart' | 'file' | 'branches';
+  /** An image has no files. The caller chooses it before the render, and gives it among the options. */
+  type: 'git' | 'chart' | 'file' | 'branches' | 'image';
   url: string;
   /** A Git reference, or a chart's `name:range`. It is empty for the other types. */
   reference: string;
@@ -91,6 +92,13 @@ export interface HelmOptions {
   revision?: number | undefined;
 }
 
+export interface ChosenImage {
+  name: string;
+  /** `tag@digest`. */
+  revision: string;
+  variable?: string | undefined;
+}
+
 export interface RenderOptions {
   /** With or without leading and trailing slashes; empty for the root. */
   subPath: string;
@@ -104,6 +112,7 @@ export interface RenderOptions {
   helm: HelmOptions;
   kustomize?: { patches?: JsonObject[]; images?: JsonObject[]; components?: string[]; namespace?: string };
   substitute?: { values?: Record<string, string>; from: (ObjectData & { removeNewlines?: boolean })[] };
+  images?: ChosenImage[] | undefined;
   decryption?: ObjectData;
   /** The texts in these options into which another track has filled a value from a Secret or an encrypted file. */
   hiddenValues?: string[] | undefined;

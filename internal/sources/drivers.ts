@@ -7,6 +7,7 @@ import { directoryDriver } from './directory.ts';
 import { ChartRepository } from './download/chart-repository.ts';
 import { Downloads } from './download/downloads.ts';
 import { fileDriver } from './download/file.ts';
+import { imageDriver } from './download/image.ts';
 import { artifactDriver, ociChartDriver } from './download/oci.ts';
 import { Registry } from './download/registry.ts';
 import { Web } from './download/web.ts';
@@ -56,6 +57,7 @@ function driverFor(remote: Remote, settings: GitSettings, directory: string): Dr
     return unsigned(fileDriver(remote, web, downloads), remote, 'Copy it into the repository');
   const url = parseDownloadUrl(remote.url);
   const openRegistry = (repository: URL) => new Registry(repository, remote, web, access.findLimit);
+  if (remote.type === 'image') return imageDriver(openRegistry(url));
   if (remote.type === 'artifact') return artifactDriver(openRegistry(url), downloads);
   return url.protocol === 'oci:'
     ? ociChartDriver(url, openRegistry, downloads)

@@ -24,7 +24,7 @@ export interface UrlLimit {
 /** A repository and the way in. Two remotes share a clone only when all of this is equal. */
 export interface Remote {
   /** What the URL names. Unset, it is a Git repository. */
-  type?: 'chart' | 'artifact' | 'file' | 'branches' | 'directory' | 'checkout' | undefined;
+  type?: 'chart' | 'artifact' | 'image' | 'file' | 'branches' | 'directory' | 'checkout' | undefined;
   url: string;
   credentials?: Credentials | undefined;
   /** Set where the credentials are a cloud's, and soon expire. It stands for them, so that a renewal keeps the clone. */
@@ -58,6 +58,8 @@ export interface Commit {
   sha: string;
   /** The tag that a range resolved to. */
   tag?: string;
+  /** Of the listing of an image: its tags, one on each line. One string crosses to another thread as a single copy. */
+  tags?: string;
   subject: string;
   author: string;
   /** The committer's time, in milliseconds since the epoch. */

@@ -1,8 +1,8 @@
 // Charts, and the real places that they are published in: a repository that `helm repo index` fills, and a registry.
 import { spawn } from 'node:child_process';
-import { hash, sign, X509Certificate } from 'node:crypto';
+import { hash, randomUUID, sign, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import { dump } from 'js-yaml';
@@ -111,8 +111,8 @@ async function startTokenService({ cert, key }) {
   return { server, realm: await listenOnLoopback(server) };
 }
 
-/** `auth` is `basic`, which comes with TLS, or `token`. */
-export async function startRegistry({ auth } = {}) {
+/** `auth` is `basic`, which comes with TLS, or `token`. `notify` is an endpoint for its events. */
+export async function startRegistry({ auth, notify } = {}) {
   const certificate = loopbackCertificate();
   const dir = folderWith({ 'cert.pem': certificate.cert, 'key.pem': certificate.key, htpasswd: HTPASSWD });
   const inDir = (name) => path.join(dir, name);
@@ -125,6 +125,7 @@ export async function startRegistry({ auth } = {}) {
     log: { level: 'error', accesslog: { disabled: true } },
     storage: { filesystem: { rootdirectory: inDir('storage') } },
     http: { addr: host, ...(hasTls && { tls: { certificate: inDir('cert.pem'), key: inDir('key.pem') } }) },
+    ...(notify && { notifications: { endpoints: [{ name: 'tests', timeout: '10s', ...notify }] } }),
     ...(hasTls && { auth: { htpasswd: { realm: 'tests', path: inDir('htpasswd') } } }),
     ...(tokens && {
       auth: {
@@ -151,6 +152,16 @@ export async function startRegistry({ auth } = {}) {
     storage: inDir('storage'),
     push: async (files, folder = 'charts') =>
       tool('helm', ['push', await packageChart(files), `oci://${host}/${folder}`, ...flags]),
+    /** Pushes new content as `name:tag`, and returns its `tag@digest`. */
+    async pushImage(image: string) {
+      const cwd = folderWith({ layer: randomUUID() });
+      const said = await tool('oras', ['push', `${host}/${image}`, 'layer', ...flags], { cwd });
+      return `${image.replace(/.*:/, '')}@${/Digest: (\S+)/.exec(said)[1]}`;
+    },
+    deleteTag: (name: string, tag: string) =>
+      rmSync(inDir(`storage/docker/registry/v2/repositories/${name}/_manifests/tags/${tag}`), {
+        recursive: true,
+      }),
     async stop() {
       tokens?.server.close().closeAllConnections();
       await terminate(child, 'SIGKILL');

@@ -98,7 +98,7 @@ export async function renderOffline(
         supplier: { snapshot: (origin) => supplier.snapshot(origin), referenced },
         standIn: { catalog: seen, askCluster: standInCluster(seen, track, existing) },
       },
-      { ...track, status: { release } },
+      { ...track, status: { release, images: track.status.images, failedImages: track.status.failedImages } },
       snapshot,
       earlier?.memo && { rendering: earlier },
     );

@@ -17,11 +17,13 @@ import { digest } from '../../../internal/text.ts';
 import type { Track } from '../model/model.ts';
 import { type Provenance, sourceFields, sourceIdOf } from '../model/revisions/provenance.ts';
 import { isAtAncestor, wentBackAbove, wentBackFor } from '../model/revisions/went-back.ts';
+import { imageInput } from '../model/spec/images.ts';
 import { contentKeyOf, originOfInput } from '../model/spec/origin.ts';
 import { type Referenced, referenceKey, referencesOf } from '../model/spec/references.ts';
 import { renderOptionsOf } from '../model/spec/render-options.ts';
 import { catalogWith, comingCrdsOf } from './chart-crds.ts';
 import { checkDirection } from './direction.ts';
+import { foreseeImages, type ImageChoices, imagesAsStored } from './images/images.ts';
 import { type ClusterAccess, discoveryAnswers, helmAnswers } from './lookups.ts';
 import { lastReleaseOptions, type ReleaseOptions, secretVersionsOf } from './release/release.ts';
 import { type Released, settleRelease } from './release/settle.ts';
@@ -37,6 +39,8 @@ export interface RenderEnvironment {
   standIn?: { catalog: Catalog; askCluster: AskCluster } | undefined;
   /** The key services that sops may ask, where the track's namespace has a limit. */
   limit?: UrlLimit | undefined;
+  /** Set by the controller, which stores them. */
+  images?: ImageChoices | undefined;
   /** Set in the controller, where tracks read each other's folders. */
   shared?: ({ renders: SharedRenders } & Pick<RenderRequest, 'isOwn' | 'problemsSince'>) | undefined;
 }
@@ -126,11 +130,17 @@ async function renderWithRemotes(
   }
 }
 
-async function optionsFor({ supplier, cluster, standIn }: RenderEnvironment, track: Track) {
+async function optionsFor(
+  { supplier, cluster, standIn }: RenderEnvironment,
+  track: Track,
+  { images }: ImageChoices,
+) {
   const { referenced, objects } = await readReferences(track, supplier);
+  if (images instanceof Unavailable) throw images;
   const options = renderOptionsOf(track, (cluster ?? standIn)?.catalog, referenced);
   const optionsAs = (release: ReleaseOptions): RenderOptions => ({
     ...options,
+    images,
     helm: { ...options.helm, ...release },
   });
   return { optionsAs, objects };
@@ -143,7 +153,11 @@ export async function renderTrack(
   snapshot: Snapshot,
   previous?: Released,
 ): Promise<RenderedTrack> {
-  const { optionsAs, objects } = await optionsFor(environment, track);
+  const { optionsAs, objects } = await optionsFor(
+    environment,
+    track,
+    environment.images ?? (await foreseeImages(environment.supplier, track)),
+  );
   const options = optionsAs(lastReleaseOptions(track));
   const renderIn = (seen: ClusterAccess, release: ReleaseOptions) => {
     const { helm, ...rest } = optionsAs(release);
@@ -168,7 +182,11 @@ export async function renderTrack(
       ? ((await checkDirection(environment.sources, track, [snapshot, ...snapshots])) ??
         wentBackAbove(track, objects, cluster.inventory))
       : undefined;
-  const first = { ...rendered, objects, wentBack };
+  const images = (options.images ?? []).map((image) => ({
+    input: imageInput(image),
+    commit: { sha: image.revision },
+  }));
+  const first = { ...rendered, remotes: [...rendered.remotes, ...images], objects, wentBack };
   const secretVersions = secretVersionsOf(first);
   if (first.rendering === previous?.rendering)
     return { ...first, release: previous.release && { ...previous.release, secretVersions } };
@@ -202,7 +220,8 @@ export async function renderNeighbour(
   previous?: Rendering,
 ): Promise<Rendering | undefined> {
   try {
-    const options = (await optionsFor(environment, track)).optionsAs(lastReleaseOptions(track));
+    const images = await imagesAsStored(environment.supplier, track);
+    const options = (await optionsFor(environment, track, images)).optionsAs(lastReleaseOptions(track));
     return (await renderWithRemotes(environment, track, snapshot, options, previous)).rendering;
   } catch (error) {
     // Such a folder would otherwise keep the asking track from applying anything, for good.

@@ -5,6 +5,7 @@ import { Client } from '../../../internal/kube/client.ts';
 import { secretTextsOf, textsOf } from '../../../internal/kube/data.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
+import { Unverified } from '../../../internal/sources/errors.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { describe } from '../model/identity.ts';
@@ -24,6 +25,11 @@ export class Unavailable extends Error {
     readonly isUnwatched = false,
   ) {
     super(message);
+  }
+
+  /** The source has answered, but no trusted key has signed what it offers. */
+  get isUnverified(): boolean {
+    return this.cause instanceof Unverified;
   }
 }
 

@@ -110,7 +110,10 @@ export class RevisionReader {
     const { revision, unavailable } = rendered ?? {};
     let fetch = fetched.step;
     if (unavailable && fetch.state === 'done') {
-      if (unavailable.state === 'pending') return whileFetching(track, msSince(askedAt));
+      if (unavailable.state === 'pending') {
+        const { instead } = whileFetching(track, msSince(askedAt));
+        return { instead: { ...instead, delays: [...(instead.delays ?? []), renderings.images.retryMs()] } };
+      }
       fetch = { state: unavailable.state, reason: 'ErrorFetchingFiles', message: unavailable.message };
     }
     if (!revision) {
@@ -207,7 +210,7 @@ function whileUnreadable({ step, retryMs }: ReadFailure, token: string | undefin
 }
 
 /** A status about the current spec stands until the fetch answers, so that a restart writes nothing. */
-function whileFetching({ meta, status }: Track, forMs: number): Reading {
+function whileFetching({ meta, status }: Track, forMs: number): { instead: PassResult } {
   if (status.observedGeneration === meta.generation) return { instead: { isCatchingUp: true } };
   if (forMs < SLOW_FETCH_MS) return { instead: { delays: [SLOW_FETCH_MS - forMs], isCatchingUp: true } };
   const fetch: Step = { state: 'waiting', reason: 'Progressing', message: 'Fetching the repository' };

@@ -8,6 +8,7 @@ import {
   type StatusReport,
   type Track,
   withHealthAlone,
+  withImages,
   withPhases,
   withUnresolvedFailures,
 } from '../../engine/index.ts';
@@ -37,6 +38,8 @@ function essence(status: TrackStatus): string {
     status.rollback?.id,
     status.pinnedTo,
     status.wentBack,
+    status.images,
+    status.failedImages,
   ];
   const values = [
     flags.join(),
@@ -64,6 +67,8 @@ export class StatusWriter {
     private readonly context: Pick<Context, 'caches' | 'liveHealths'>,
     private readonly handle: Handle<Track>,
     private readonly announcer: Announcer,
+    /** Each choice is stored with the next status, whichever revision that is about. */
+    private readonly images: () => TrackStatus['images'],
   ) {}
 
   /** Writes the status if it changed. Mere progress is coalesced: then it returns how long until it is due. */
@@ -89,7 +94,10 @@ export class StatusWriter {
     const health =
       report?.health ?? ownedHealth(track, caches.inventory.childrenOwnedBy(track.meta.uid), liveHealths.of);
     const status = report
-      ? withPhases(statusFor(track, { ...report, health }, wallClock()), report)
+      ? withPhases(
+          statusFor(track, withImages(track, { ...report, health }, this.images()), wallClock()),
+          report,
+        )
       : withHealthAlone(track, health, wallClock());
     return status && withUnresolvedFailures(status);
   }

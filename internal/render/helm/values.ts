@@ -5,6 +5,7 @@ import {
   canonicalJson,
   isObject,
   type Json,
+  jsonEqual,
   type JsonObject,
   leaves,
   listAt,
@@ -12,6 +13,7 @@ import {
   parseJson,
 } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
+import { fillImageVariables, imageVariables } from '../images.ts';
 import { LIMITS } from '../limits.ts';
 import { decodeText } from '../manifests/documents.ts';
 import { ENCRYPTED, isEncrypted } from '../manifests/objects.ts';
@@ -152,7 +154,7 @@ function referencedValues(
 }
 
 /** The files first, then ConfigMaps and Secrets, then the inline values, and the parameters last. */
-export async function valuesOfTrack(context: RenderContext): Promise<ValuesLayer[]> {
+async function givenValues(context: RenderContext): Promise<ValuesLayer[]> {
   const { subPath, helm } = context.options;
   const layers: ValuesLayer[] = [];
   for (const name of helm.valuesFiles ?? []) layers.push(await valuesFile(context, subPath, name));
@@ -162,4 +164,24 @@ export async function valuesOfTrack(context: RenderContext): Promise<ValuesLayer
   context.charts.note('parameters', canonicalJson(helm.parameters));
   const assignments = helm.parameters.flatMap(({ name, value }) => assignmentsOfParameter(name, value));
   return [...layers, assigned(assignments, layers)];
+}
+
+/** Those members of `after` that `before` does not have so. */
+function changedMembers(before: JsonObject, after: JsonObject): JsonObject {
+  return Object.fromEntries(
+    Object.entries(after)
+      .filter(([key, value]) => !jsonEqual(value, before[key]))
+      .map(([key, value]) => [key, isObject(value) ? changedMembers(objectAt(before, key), value) : value]),
+  );
+}
+
+/** A template may compare, cut or hash a tag, so the variables of images are filled before it runs. */
+export async function valuesOfTrack(context: RenderContext): Promise<ValuesLayer[]> {
+  const layers = await givenValues(context);
+  const variables = imageVariables(context.options.images);
+  if (variables.size === 0) return layers;
+  const given = mergedOf(layers);
+  const filled = structuredClone(given);
+  fillImageVariables(filled, variables);
+  return [...layers, layerOf(changedMembers(given, filled))];
 }

@@ -1,13 +1,14 @@
 import { overlaps } from '../../json-path.ts';
 import type { Json } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
+import { fillImageVariables, imageVariables, replaceImages } from '../images.ts';
 import { KUSTOMIZATION_NAMES } from '../kustomize/fields.ts';
 import { Fault, findings, noticeOf, TransientFault } from '../notices.ts';
 import { hasSecretVariables, withOrigins } from '../origins/origins.ts';
 import { decrypted } from '../sops/decrypt.ts';
 import type { Findings, Manifest, Notice } from '../types.ts';
 import { quotingOf } from '../variables/quotes.ts';
-import { substitute } from '../variables/substitute.ts';
+import { hasOptedOut, substitute } from '../variables/substitute.ts';
 import { checkContent, decodeText } from './documents.ts';
 import { fieldsHolding } from './hidden.ts';
 import { isMeantAsManifest, KUSTOMIZATION, listItems, toDraft, toManifest } from './objects.ts';
@@ -83,9 +84,12 @@ function finish(value: Json, document: Document, context: RenderContext): Omit<M
   const { variables, secrets, passedOn } = context;
   if (context.isDraft)
     return { ...toDraft(value), quoting: variables && quotingOf(value, document.unquoted) };
+  const { images } = context.options;
+  if (images && !hasOptedOut(value)) fillImageVariables(value, imageVariables(images));
   const filled = variables
     ? substitute(value, document.unquoted, variables, secrets)
     : { value, secrets: [] };
+  if (images) replaceImages(filled.value, images);
   const manifest = toManifest(filled.value);
   const values = [...secrets, ...filled.secrets];
   const hidden = fieldsHolding(manifest.json, values);

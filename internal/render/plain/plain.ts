@@ -26,9 +26,11 @@ export async function readAllPlain(context: RenderContext, start: Item): Promise
 /** Reads the manifests under `start`, but for the files and folders whose keys are known. */
 export async function renderPlain(context: RenderContext, start: Item, known: KnownKeys): Promise<Result> {
   const { repository, budget } = context;
-  const { subPath, include, exclude, substitute, decryption, hiddenValues } = context.options;
+  const { subPath, include, exclude, substitute, images, decryption, hiddenValues } = context.options;
   const settings =
-    substitute || decryption ? digest(JSON.stringify([substitute, decryption, hiddenValues])) : '';
+    substitute || images || decryption
+      ? digest(JSON.stringify([substitute, images, decryption, hiddenValues]))
+      : '';
   const fileKey = (id: string, file: string) => digest(`${id}\0${file}\0${settings}`);
   await repository.use(subPath);
   const selection = new Selection(include, exclude);

@@ -2,6 +2,7 @@
 import { formatPointer, type Path } from '../../json-path.ts';
 import { at, isObject, type Json, leaves, listAt } from '../../json.ts';
 import { digest, truncate } from '../../text.ts';
+import { imageVariables } from '../images.ts';
 import { resolvePlain, scalarToJson } from '../manifests/scalars.ts';
 import { type Document, parseDocuments } from '../manifests/yaml.ts';
 import { Fault } from '../notices.ts';
@@ -21,11 +22,15 @@ const ALWAYS_TEXT =
 /** As Flux takes each variable. */
 export const withoutNewlines = (text: string) => text.replace(/\r?\n/g, '');
 
-export function variablesOf({ substitute, hiddenValues = [] }: RenderOptions): Variables | undefined {
+export function variablesOf({ substitute, images, hiddenValues = [] }: RenderOptions): Variables | undefined {
   if (!substitute) return undefined;
   const sources: typeof substitute.from = [
     ...substitute.from,
-    { title: '', data: substitute.values ?? {}, isSecret: false },
+    {
+      title: '',
+      data: { ...substitute.values, ...Object.fromEntries(imageVariables(images)) },
+      isSecret: false,
+    },
   ];
   // `echo 3 > file` ends the line, which is no part of the value.
   const oneLine = (value: string) => value.replace(/^([^\n]*?)\r?\n$/, '$1');
@@ -44,7 +49,7 @@ export function variablesOf({ substitute, hiddenValues = [] }: RenderOptions): V
     : known;
 }
 
-function hasOptedOut(object: Json): boolean {
+export function hasOptedOut(object: Json): boolean {
   const marks = ['labels', 'annotations'].flatMap((place) =>
     OPT_OUTS.map((key) => at(object, 'metadata', place, key)),
   );

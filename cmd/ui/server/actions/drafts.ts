@@ -94,7 +94,7 @@ async function draftResume({ cluster, track, flags }: Drafting): Promise<Draft> 
       ? `The track goes on at ${shortSha(staysAt.revision)}.`
       : `The track follows its newest revision again${wait ? `, but does not apply it yet: ${wait}` : ''}.`,
     pin && `That ends the pin to ${shortSha(pin.revision)}.`,
-    retried && `It tries ${shortSha(retried.failed.revision)} again.`,
+    retried && `It tries ${retried.what} again.`,
     drift.lines.length > 0 && drift.heading,
   ];
   return {

@@ -385,6 +385,54 @@ spec:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                images:
+                  description: Images whose newest tag and digest replace those in the rendered objects.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 255
+                        description: The image with no tag, such as `registry.example.com/shop/web` or `nginx`.
+                      range:
+                        description: Takes the highest version in this range, such as `1.x`.
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                      pattern:
+                        description: A regular expression for tags. Takes the one whose group `order` is the highest.
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                      tag:
+                        description: Takes the digest that this tag points at.
+                        type: string
+                        minLength: 1
+                        maxLength: 128
+                      minimumAge:
+                        description: How long gittrack must have known a digest before it takes it.
+                        type: string
+                        maxLength: 32
+                        x-kubernetes-validations:
+                          - rule: >-
+                              self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
+                              duration('1s')
+                            message: must be a duration of at least 1s, such as 30s or 1h30m
+                      variable:
+                        description: >-
+                          With `WEB`, `${WEB}` is the whole image, and `${WEB_TAG}` and `${WEB_DIGEST}` are
+                          its parts.
+                        type: string
+                        maxLength: 63
+                        pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                    required:
+                      - name
+                    x-kubernetes-validations:
+                      - rule: '[has(self.range), has(self.pattern), has(self.tag)].filter(x, x).size() == 1'
+                        message: set exactly one of range, pattern and tag
+                  maxItems: 32
                 substitute:
                   description: Variables for `${name}` in the rendered objects.
                   type: object
@@ -856,6 +904,7 @@ spec:
                           - Chart
                           - File
                           - Branches
+                          - Image
                           - ConfigMap
                           - Secret
                         description: What the input is.
@@ -916,6 +965,72 @@ spec:
                   required:
                     - spec
                     - references
+                images:
+                  description: What the track has chosen for each of spec.images.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The image's full name.
+                      chosen:
+                        description: The `tag@digest` that its newest revision has.
+                        type: string
+                      isVerified:
+                        description: Whether the signature of that was checked.
+                        type: boolean
+                      seen:
+                        description: 'With minimumAge: the chosen one, and up to 20 that may follow it, newest first.'
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            revision:
+                              type: string
+                              description: Its `tag@digest`.
+                            at:
+                              type: string
+                              format: date-time
+                              description: When it was first seen.
+                          required:
+                            - revision
+                            - at
+                      replaced:
+                        description: >-
+                          The last 10 digests that the chosen tag had before. The track does not return to
+                          them.
+                        type: array
+                        items:
+                          type: string
+                      message:
+                        description: What waits or was passed over, or why the registry cannot tell.
+                        type: string
+                    required:
+                      - name
+                failedImages:
+                  description: The last 50 images that a rollback has taken back. They are not tried again.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The image's full name.
+                      revision:
+                        type: string
+                        description: Its `tag@digest`.
+                      returnedTo:
+                        type: string
+                        description: The `tag@digest` that the rollback returned to.
+                      rollback:
+                        type: string
+                        description: To try it again, set the annotation `faros.pusher.com/end-rollback` to this value.
+                    required:
+                      - name
+                      - revision
+                      - returnedTo
+                      - rollback
                 wentBack:
                   description: Set after a branch or tag has returned to an ancestor.
                   type: object
@@ -1366,6 +1481,9 @@ spec:
                         type: string
                       chart:
                         description: The version of helm.chart.
+                        type: string
+                      images:
+                        description: The tags of spec.images.
                         type: string
                       fingerprint:
                         type: string
@@ -2054,6 +2172,54 @@ spec:
                       type: string
                       maxLength: 63
                       pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                images:
+                  description: Images whose newest tag and digest replace those in the rendered objects.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        minLength: 1
+                        maxLength: 255
+                        description: The image with no tag, such as `registry.example.com/shop/web` or `nginx`.
+                      range:
+                        description: Takes the highest version in this range, such as `1.x`.
+                        type: string
+                        minLength: 1
+                        maxLength: 512
+                      pattern:
+                        description: A regular expression for tags. Takes the one whose group `order` is the highest.
+                        type: string
+                        minLength: 1
+                        maxLength: 256
+                      tag:
+                        description: Takes the digest that this tag points at.
+                        type: string
+                        minLength: 1
+                        maxLength: 128
+                      minimumAge:
+                        description: How long gittrack must have known a digest before it takes it.
+                        type: string
+                        maxLength: 32
+                        x-kubernetes-validations:
+                          - rule: >-
+                              self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
+                              duration('1s')
+                            message: must be a duration of at least 1s, such as 30s or 1h30m
+                      variable:
+                        description: >-
+                          With `WEB`, `${WEB}` is the whole image, and `${WEB_TAG}` and `${WEB_DIGEST}` are
+                          its parts.
+                        type: string
+                        maxLength: 63
+                        pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                    required:
+                      - name
+                    x-kubernetes-validations:
+                      - rule: '[has(self.range), has(self.pattern), has(self.tag)].filter(x, x).size() == 1'
+                        message: set exactly one of range, pattern and tag
+                  maxItems: 32
                 substitute:
                   description: Variables for `${name}` in the rendered objects.
                   type: object
@@ -2549,6 +2715,7 @@ spec:
                           - Chart
                           - File
                           - Branches
+                          - Image
                           - ConfigMap
                           - Secret
                         description: What the input is.
@@ -2609,6 +2776,72 @@ spec:
                   required:
                     - spec
                     - references
+                images:
+                  description: What the track has chosen for each of spec.images.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The image's full name.
+                      chosen:
+                        description: The `tag@digest` that its newest revision has.
+                        type: string
+                      isVerified:
+                        description: Whether the signature of that was checked.
+                        type: boolean
+                      seen:
+                        description: 'With minimumAge: the chosen one, and up to 20 that may follow it, newest first.'
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            revision:
+                              type: string
+                              description: Its `tag@digest`.
+                            at:
+                              type: string
+                              format: date-time
+                              description: When it was first seen.
+                          required:
+                            - revision
+                            - at
+                      replaced:
+                        description: >-
+                          The last 10 digests that the chosen tag had before. The track does not return to
+                          them.
+                        type: array
+                        items:
+                          type: string
+                      message:
+                        description: What waits or was passed over, or why the registry cannot tell.
+                        type: string
+                    required:
+                      - name
+                failedImages:
+                  description: The last 50 images that a rollback has taken back. They are not tried again.
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      name:
+                        type: string
+                        description: The image's full name.
+                      revision:
+                        type: string
+                        description: Its `tag@digest`.
+                      returnedTo:
+                        type: string
+                        description: The `tag@digest` that the rollback returned to.
+                      rollback:
+                        type: string
+                        description: To try it again, set the annotation `faros.pusher.com/end-rollback` to this value.
+                    required:
+                      - name
+                      - revision
+                      - returnedTo
+                      - rollback
                 wentBack:
                   description: Set after a branch or tag has returned to an ancestor.
                   type: object
@@ -3059,6 +3292,9 @@ spec:
                         type: string
                       chart:
                         description: The version of helm.chart.
+                        type: string
+                      images:
+                        description: The tags of spec.images.
                         type: string
                       fingerprint:
                         type: string

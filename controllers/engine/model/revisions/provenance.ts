@@ -14,11 +14,17 @@ import { chartInputOf, followedBy } from '../spec/origin.ts';
 import { type ClusterReference, type Referenced, referencesOf } from '../spec/references.ts';
 import { defaultNamespaceOf } from '../spec/render-options.ts';
 
-const KINDS_OF_INPUT = { git: 'Git', chart: 'Chart', file: 'File', branches: 'Branches' } as const;
+const KINDS_OF_INPUT = {
+  git: 'Git',
+  chart: 'Chart',
+  file: 'File',
+  branches: 'Branches',
+  image: 'Image',
+} as const;
 
 /** All that a rendering was made from, besides the track's spec and its own commit. */
 export interface Provenance {
-  remotes: { input: RemoteInput; commit: Commit }[];
+  remotes: { input: RemoteInput; commit: Pick<Commit, 'sha'> & Partial<Commit> }[];
   objects: ({ reference: ClusterReference } & Pick<Referenced, 'version' | 'keys'>)[];
   release?: ReleaseStatus | undefined;
   /** Which branch or tag has gone back since the track's last sync. */

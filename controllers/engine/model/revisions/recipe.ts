@@ -27,6 +27,7 @@ const RENDER_FIELDS = [
   'renderer',
   'helm',
   'kustomize',
+  'images',
   'substitute',
   'generate',
   'defaultNamespace',

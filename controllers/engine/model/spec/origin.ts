@@ -1,4 +1,5 @@
 // Where a track's files come from.
+import type { ImageSpec } from '../../../../api/v1alpha1/spec/images.ts';
 import { canonicalJson, stringAt } from '../../../../internal/json.ts';
 import { mountOf } from '../../../../internal/render/tree/mounts.ts';
 import type { RemoteInput } from '../../../../internal/render/types.ts';
@@ -8,6 +9,7 @@ import type { Commit, Remote, UrlLimit } from '../../../../internal/sources/remo
 import { printable, truncate } from '../../../../internal/text.ts';
 import { isEarlier, type Track } from '../model.ts';
 import { type CloudIdentity, hostLoginOf, serverOf } from './host-logins.ts';
+import { imageInput } from './images.ts';
 import { type ClusterReference, secretIn } from './references.ts';
 import { inputVerificationOf, type Verification, verificationOf } from './verify.ts';
 
@@ -70,6 +72,11 @@ export const originAt = (track: Track, revision: string) => atRevision(followedB
 
 export function originOfInput(track: Track, input: RemoteInput): Origin {
   return atRevision(namedBy(track, input), stringAt(track.recorded?.remotes, mountOf(input)));
+}
+
+/** @param reference A tag or `tag@digest`. An empty one is the list of tags. */
+export function originOfImage(track: Track, image: ImageSpec, reference: string): Origin {
+  return namedBy(track, { ...imageInput(image), reference });
 }
 
 export function followedBy(track: Track): Origin {
@@ -142,9 +149,9 @@ export function mayRefuseCommitOf(other: Track, track: Track): boolean {
 /** Equal for two specs of one track that declare the same objects. */
 export function contentKeyOf({ spec }: Track): string {
   const { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace } = spec;
-  const { kustomize, substitute, decryption, verify, generate } = spec;
+  const { kustomize, substitute, decryption, verify, generate, images } = spec;
   return canonicalJson([
     { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace },
-    { kustomize, substitute, decryption, verify, generate },
+    { kustomize, substitute, decryption, verify, generate, images },
   ]);
 }

@@ -3,6 +3,7 @@ import { API_VERSION } from '../../../../api/v1alpha1/keys.ts';
 import { faultIn } from '../../../../internal/health/expressions.ts';
 import { stringAt } from '../../../../internal/json.ts';
 import { asTrackKind, type Track } from '../model.ts';
+import { imagesProblem } from './images.ts';
 import { ignorablePath } from './overrides.ts';
 import { referenceProblem } from './references.ts';
 import { verifyProblem } from './verify.ts';
@@ -57,6 +58,7 @@ export function specProblem(track: Track): string | undefined {
     referenceProblem,
     generatorProblem,
     verifyProblem,
+    imagesProblem,
     overrideProblem,
     dependencyProblem,
     windowsProblem,

@@ -7,6 +7,7 @@ import { SECRET } from '../../model/identity.ts';
 import { lostByScaling } from '../../model/lifetime/scaling.ts';
 import { inForceOf, staysBehind, type Track } from '../../model/model.ts';
 import { declareTheSame, isSameChange } from '../../model/revisions/fingerprint.ts';
+import { failedImagesOf } from '../../model/revisions/images.ts';
 import { pinOf, pinValue } from '../../model/revisions/pin.ts';
 import { specProblem } from '../../model/spec/spec-problems.ts';
 import { hookPhaseOf } from '../operations.ts';
@@ -77,6 +78,11 @@ function stayRolledBack(
   const { failed } = rollback;
   // What cannot be read is no fix.
   if (newest.declared.errors.length > 0 || newest.fetch.state !== 'done')
+    return stayBehind(input, { state: 'rolled back', rollback });
+  // The choice of images has returned with the rollback, which is no fix either.
+  const returnedTo = input.track.status.history?.find((entry) => pinValue(entry) === pinValue(rollback.to));
+  const isOfImages = failedImagesOf(input.track).some((image) => image.rollback === rollback.id);
+  if (isOfImages && isSameChange(returnedTo?.fingerprint, newest.fingerprint))
     return stayBehind(input, { state: 'rolled back', rollback });
   const seen = seenAs(newest);
   const stay = stayBehind(input, {

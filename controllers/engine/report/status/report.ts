@@ -10,6 +10,7 @@ import { describe } from '../../model/identity.ts';
 import { answerOf, type Child, isEarlier, isReady, resourceName, type Track } from '../../model/model.ts';
 import { rendersNothing } from '../../model/revisions/failed-renders.ts';
 import { describeCommit } from '../../model/revisions/history.ts';
+import { imagesAmong } from '../../model/revisions/images.ts';
 import type { SourceFields } from '../../model/revisions/provenance.ts';
 import { specDigestOf } from '../../model/revisions/recipe.ts';
 import { resolvedWith } from '../../model/revisions/resolved.ts';
@@ -237,6 +238,7 @@ function withAttempt(input: StatusInput, report: StatusReport): StatusReport {
     recipe: recipe.id,
     fingerprint,
     chart: source.chart?.version,
+    images: imagesAmong(source.inputs),
     isSynced: outcomeOf({ ...report, health: DONE }).outcome === 'Healthy',
     wasFailing:
       failingHealthOf(track.status) !== undefined && ifOpen(report.health)?.reason !== 'WaitingForHealth',

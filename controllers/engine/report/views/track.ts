@@ -80,9 +80,11 @@ export function shownHooks({ status: { hookRun, deleteRun } }: Track): HookStatu
 }
 
 function historyDetails({ spec }: Track, entry: HistoryEntry): string {
-  const { chart, note, pruneApprovedBy, message } = entry;
+  const { chart, images, note, pruneApprovedBy, message } = entry;
   const prune = pruneApprovedBy && `prune approved by ${pruneApprovedBy}`;
-  return [spec.repository && chart && `chart ${chart}`, note, prune, message].filter(Boolean).join('; ');
+  return [spec.repository && chart && `chart ${chart}`, images, note, prune, message]
+    .filter(Boolean)
+    .join('; ');
 }
 
 /** `status.phases`, in which a hold no longer waits once it has its approval. */

@@ -1,4 +1,5 @@
 // The controller's supplier. It answers from polls and watches, which wake the track when they have news.
+import { Unverified } from '../../../../internal/sources/errors.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { truncate } from '../../../../internal/text.ts';
@@ -126,7 +127,10 @@ export class Inputs {
         const { failure, snapshot } = poll;
         if (!isSameLimit(poll.origin.limit, polls.originFor(principal, origin).limit))
           return new Unavailable('the allowed repositories have changed', 'pending');
-        if (poll.hasAnswered(ticket) && failure) return new Unavailable(failure.message, stateAfter(failure));
+        if (poll.hasAnswered(ticket) && failure)
+          return Object.assign(new Unavailable(failure.message, stateAfter(failure)), {
+            cause: failure.isUnverified && new Unverified(),
+          });
         if (poll.hasAnswered(ticket) && snapshot) return snapshot;
         return new Unavailable(`fetching ${truncate(displayUrl(origin.url), 200)}`, 'pending');
       },

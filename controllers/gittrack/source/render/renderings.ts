@@ -23,6 +23,7 @@ import {
 import { clusterIn, type Context } from '../../../shared/context.ts';
 import { Inputs } from '../fetch/inputs.ts';
 import { type AppliedRevision, renderApplied } from './applied-revision.ts';
+import { ImageChooser } from './image-choices.ts';
 import { declareWithValues } from './values-revisions.ts';
 
 /** A problem may be a tool's timeout, so a rendering with problems is made again when it is this old. */
@@ -91,6 +92,7 @@ export function environmentFor(
 
 /** What one track's commits declare. It keeps the last, so that the next costs only what changed. */
 export class Renderings {
+  readonly images = new ImageChooser();
   #last: RenderedRevision | undefined;
   #attempt: Attempt | undefined;
   #restMs = RERENDER_MS;
@@ -111,9 +113,10 @@ export class Renderings {
 
   /** When to look again at files that had problems, or at what no poll or watch tells of. */
   retryMs(): number | undefined {
-    return this.#attempt?.unavailable?.isUnwatched || this.#last?.declared.rendering.problems.length
-      ? jitter(this.#restMs)
-      : undefined;
+    const isToRepeat =
+      this.#attempt?.unavailable?.isUnwatched || this.#last?.declared.rendering.problems.length;
+    const delays = [isToRepeat ? jitter(this.#restMs) : [], this.images.retryMs() ?? []].flat();
+    return delays.length > 0 ? Math.min(...delays) : undefined;
   }
 
   /** It rejects when a clone cannot be read. */
@@ -124,7 +127,7 @@ export class Renderings {
     askedAt: number,
   ): Promise<RenderResult> {
     const { generation } = track.meta;
-    if (!this.#isCurrent(track, snapshot, askedAt)) {
+    if (!this.#isCurrent(track, snapshot, askedAt) || !this.images.isCurrent(track)) {
       this.#attempt = undefined;
       const attempt = {
         snapshot,
@@ -187,11 +190,12 @@ export class Renderings {
       askedAt,
     });
     const { rendering, ...provenance } = await renderTrack(
-      environment,
+      { ...environment, images: await this.images.choose(environment.supplier, track, askedAt) },
       track,
       snapshot,
       last && { rendering: last.declared.rendering, release: last.source.release },
     );
+    this.images.noteUse(track, rendering);
     const source = {
       ...sourceFields(track, snapshot.commit, provenance),
       ...clusterFieldsOf(track, rendering, provenance, environment.cluster),

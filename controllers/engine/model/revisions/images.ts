@@ -1,0 +1,50 @@
+// Which images a revision has, and which of them a rollback has taken back.
+import type { RecordedRevision, RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
+import type { FailedImage } from '../../../../api/v1alpha1/spec/images.ts';
+import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
+import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
+import { digestIn, fullName, tagIn } from '../../../../internal/images/names.ts';
+import { stringAt } from '../../../../internal/json.ts';
+import { mountOf } from '../../../../internal/render/tree/mounts.ts';
+import { shortSha, truncate } from '../../../../internal/text.ts';
+import type { Track } from '../model.ts';
+import { imageInput } from '../spec/images.ts';
+import { asRecorded } from './recipe.ts';
+
+const MOST_FAILED = 50;
+
+/** As `web:1.2.0`. */
+export const shortImage = ({ name, revision }: { name: string; revision: string }) =>
+  `${name.replace(/.*\//, '')}:${/\d/.test(tagIn(revision)) ? tagIn(revision) : shortSha(revision)}`;
+
+/** For the history. */
+export function imagesAmong(inputs: TrackInput[] = []): string | undefined {
+  const images = inputs.filter(({ kind }) => kind === 'Image').map(shortImage);
+  return truncate(images.join(', '), 200) || undefined;
+}
+
+/** The `tag@digest` that a revision in the status has of the image. */
+export function imageAt(track: Track, record: RecordedRevision, name: string): string | undefined {
+  return stringAt(asRecorded(track, record, 'in force')?.recorded?.remotes, mountOf(imageInput({ name })));
+}
+
+/** Those that came with the revision that failed. Nothing tells whether they or its commit were at fault. */
+function takenBackBy(track: Track, { id, failed, to }: RollbackStatus): FailedImage[] {
+  return (track.spec.images ?? []).flatMap(({ name }) => {
+    const [revision, returnedTo] = [failed.lastSeen, to].map((record) => imageAt(track, record, name));
+    return revision && returnedTo && digestIn(revision) !== digestIn(returnedTo)
+      ? { name: fullName(name), revision, returnedTo, rollback: id }
+      : [];
+  });
+}
+
+/** What `status.failedImages` is to hold, newest first. A person ends an entry as they end its rollback. */
+export function failedImagesOf(track: Track): FailedImage[] {
+  const { rollback, failedImages = [] } = track.status;
+  const isNew = rollback && !failedImages.some((image) => image.rollback === rollback.id);
+  const ended = track.meta.annotations?.[TrackAnnotation.endRollback];
+  const names = track.spec.images?.map(({ name }) => fullName(name)) ?? [];
+  return [...(isNew ? takenBackBy(track, rollback) : []), ...failedImages]
+    .filter((image) => image.rollback !== ended && names.includes(image.name))
+    .slice(0, MOST_FAILED);
+}
