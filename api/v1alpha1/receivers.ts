@@ -1,7 +1,7 @@
 // The names that spec.notify and the controller's flags share. They need no schema, so --help stays quick.
 
 export const CHAT_TYPES = ['Slack', 'Teams', 'Discord', 'Webhook'] as const;
-export const COMMIT_STATUS_TYPES = ['GitHub', 'GitLab', 'Gitea'] as const;
+export const COMMIT_STATUS_TYPES = ['GitHub', 'GitLab', 'Gitea', 'Bitbucket', 'AzureDevOps'] as const;
 export const RECEIVER_TYPES = [...CHAT_TYPES, ...COMMIT_STATUS_TYPES] as const;
 
 export const DEFAULT_EVENTS = ['Failure', 'Hold', 'Approval', 'Rollback', 'Recovery'] as const;

@@ -776,6 +776,8 @@ spec:
                           - GitHub
                           - GitLab
                           - Gitea
+                          - Bitbucket
+                          - AzureDevOps
                         description: A chat, a signed webhook, or a Git host that takes commit statuses.
                       secretName:
                         type: string
@@ -823,7 +825,9 @@ spec:
                     x-kubernetes-validations:
                       - rule: '!has(self.on) || !has(self.__true__)'
                         message: on is set twice, once without quotes and so as "true"
-                      - rule: '!self.type.startsWith(''Git'') || !(has(self.on) || has(self.__true__))'
+                      - rule: >-
+                          self.type in ['Slack', 'Teams', 'Discord', 'Webhook'] || !(has(self.on) ||
+                          has(self.__true__))
                         message: 'a commit status follows every change: remove on'
                   maxItems: 8
                 dependsOn:

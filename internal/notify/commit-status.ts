@@ -1,70 +1,30 @@
-import { AppNotInstalled, type AppTokens, GITHUB_HEADERS, gitHubApi } from '../sources/http/github-app.ts';
+import { isObject, tryParseJson } from '../json.ts';
+import { AppNotInstalled, type AppTokens, gitHubApi } from '../sources/http/github-app.ts';
 import { HttpError, requestJson } from '../sources/http/json-request.ts';
-import { truncate } from '../text.ts';
-import { type HostedRepository } from './repository.ts';
+import type { HostedRepository } from './repository.ts';
 import { DeliveryError, requireAllowed, type SendOptions, tokenIn } from './request.ts';
+import { statusRequest } from './status-requests.ts';
 import type { CommitStatus, GitHostType } from './types.ts';
 
-/** An abandoned commit has not worked, so no rule that waits for success may let it through. Gitea's `warning` would. */
-const STATES: Record<GitHostType, Record<CommitStatus['state'], string>> = {
-  GitHub: {
-    waiting: 'pending',
-    running: 'pending',
-    success: 'success',
-    failure: 'failure',
-    abandoned: 'error',
-  },
-  GitLab: {
-    waiting: 'pending',
-    running: 'running',
-    success: 'success',
-    failure: 'failed',
-    abandoned: 'canceled',
-  },
-  Gitea: {
-    waiting: 'pending',
-    running: 'pending',
-    success: 'success',
-    failure: 'failure',
-    abandoned: 'error',
-  },
-};
+type Post = (status: CommitStatus) => Promise<string>;
 
-function endpointFor(type: GitHostType, { server, path }: HostedRepository, sha: string, token: string) {
-  const statuses = `statuses/${encodeURIComponent(sha)}`;
-  switch (type) {
-    case 'GitHub':
-      return {
-        url: new URL(`repos/${path.join('/')}/${statuses}`, gitHubApi(server)),
-        headers: { ...GITHUB_HEADERS, authorization: `Bearer ${token}` },
-      };
-    case 'GitLab':
-      return {
-        url: new URL(`api/v4/projects/${path.join('%2F')}/${statuses}`, server),
-        headers: { authorization: `Bearer ${token}` },
-      };
-    case 'Gitea':
-      return {
-        url: new URL(`api/v1/repos/${path.join('/')}/${statuses}`, server),
-        headers: { authorization: `token ${token}` },
-      };
+const isRefusal = (error: unknown, words: string) =>
+  error instanceof HttpError && error.reply.status === 400 && error.reply.text.includes(words);
+
+async function postToGitLab(post: Post, status: CommitStatus): Promise<void> {
+  try {
+    await post(status);
+  } catch (error) {
+    const isWait = status.state === 'waiting';
+    // An older GitLab has no `skipped`, and the commit shows nothing until it deploys.
+    if (isWait && isRefusal(error, 'state does not have a valid value')) return;
+    if (!isRefusal(error, 'Cannot transition status')) throw error;
+    // The commit has that state already. Or its job runs, and must end before another can be skipped.
+    if (!isWait) return;
+    await post({ ...status, state: 'abandoned' });
+    await post(status);
   }
 }
-
-function bodyFor(type: GitHostType, { state, context, description }: CommitStatus): string {
-  return JSON.stringify({
-    state: STATES[type][state],
-    [type === 'GitLab' ? 'name' : 'context']: context,
-    // GitHub takes 140 characters, and refuses those outside the Basic Multilingual Plane, such as emoji.
-    description: truncate(description.replace(/[^\0-\uffff]/gu, '\ufffd'), 140),
-  });
-}
-
-/** GitLab refuses a state that the commit has already. */
-const isRepeat = (error: unknown) =>
-  error instanceof HttpError &&
-  error.reply.status === 400 &&
-  error.reply.text.includes('Cannot transition status');
 
 export async function sendCommitStatus(
   type: GitHostType,
@@ -77,14 +37,14 @@ export async function sendCommitStatus(
   const { server, path } = repository;
   requireAllowed(new URL(path.join('/'), server), options);
   const post = async (token: string) => {
-    await requestJson({
-      ...endpointFor(type, repository, status.sha, token),
-      body: bodyFor(type, status),
-      caCertificate,
-      signal,
-    }).catch((error: unknown) => {
-      if (!isRepeat(error)) throw error;
-    });
+    const send: Post = (one) => {
+      const { body, ...request } = statusRequest(type, repository, one, token);
+      return requestJson({ ...request, body: JSON.stringify(body), caCertificate, signal });
+    };
+    if (type === 'GitLab') return postToGitLab(send, status);
+    const reply = await send(status);
+    if (type === 'AzureDevOps' && !isObject(tryParseJson(reply)))
+      throw new DeliveryError('the server answered with a web page; check that the token is valid');
   };
   if (type !== 'GitHub' || !app) return post(tokenIn(access));
 

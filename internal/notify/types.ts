@@ -17,6 +17,8 @@ export interface CommitStatus {
   /** The Git URL that the commit was fetched from. */
   repository: string;
   sha: string;
+  /** The branch or tag, where the track names one. */
+  ref?: string | undefined;
   /** The name under which the host shows it. A later status replaces one of the same context. */
   context: string;
   state: 'waiting' | 'running' | 'success' | 'failure' | 'abandoned';
@@ -32,4 +34,4 @@ export interface Access {
 }
 
 export type ChatType = 'Slack' | 'Teams' | 'Discord' | 'Webhook';
-export type GitHostType = 'GitHub' | 'GitLab' | 'Gitea';
+export type GitHostType = 'GitHub' | 'GitLab' | 'Gitea' | 'Bitbucket' | 'AzureDevOps';

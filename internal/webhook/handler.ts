@@ -27,7 +27,7 @@ const MAX_URLS = 16;
 const MAX_URL_LENGTH = 2048;
 const LINGER_MS = 1000;
 
-/** Takes push events from GitHub, GitLab, Gitea and a generic signed sender, on any path. */
+/** Takes push events from the Git hosts and a generic signed sender, on any path. */
 export function createPushHandler({ secret, onPush, onRejected }: PushHandlerOptions): RequestListener {
   const bodies = new BodyReader();
   const mayPush = createBudget(PUSH_RATE);

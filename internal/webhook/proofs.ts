@@ -26,6 +26,14 @@ export function tokenProof(headers: IncomingHttpHeaders, name: string): Proof {
   };
 }
 
+/** Basic authentication, with any user, and the secret as the password. */
+export function passwordProof(headers: IncomingHttpHeaders): Proof {
+  const login = Buffer.from(required(headers, 'Authorization').replace(/^basic /i, ''), 'base64');
+  return (_body, secret) => {
+    if (!same(login.subarray(login.indexOf(':') + 1), secret)) throw mismatch('the password');
+  };
+}
+
 export function isSigningToken(secret: string): boolean {
   return secret.startsWith(SIGNING_TOKEN_PREFIX);
 }

@@ -1,6 +1,13 @@
 import type { IncomingHttpHeaders } from 'node:http';
-import { at, parseJson, stringAt, type Json } from '../json.ts';
-import { isSigningToken, signatureProof, signingTokenProof, tokenProof, type Proof } from './proofs.ts';
+import { at, type Json, parseJson, stringAt } from '../json.ts';
+import {
+  isSigningToken,
+  passwordProof,
+  type Proof,
+  signatureProof,
+  signingTokenProof,
+  tokenProof,
+} from './proofs.ts';
 import { Refusal } from './refusal.ts';
 
 interface Sender {
@@ -11,16 +18,21 @@ interface Sender {
 
 const GITLAB_PUSH_HOOKS = new Set<unknown>(['Push Hook', 'Tag Push Hook']);
 const GITLAB_SYSTEM_PUSHES = new Set<unknown>(['push', 'tag_push', 'repository_update']);
+/** Of Bitbucket Cloud, of Data Center, and of its mirrors. */
+const BITBUCKET_PUSHES = new Set<unknown>(['repo:push', 'repo:refs_changed', 'mirror:repo_synchronized']);
 
 export function senderOf(headers: IncomingHttpHeaders): Sender {
   // Gitea sends GitHub's headers too, so it goes first.
   if ('x-gitea-event' in headers) return gitea(headers);
   if ('x-github-event' in headers) return github(headers);
   if ('x-gitlab-event' in headers) return gitlab(headers);
+  if ('x-event-key' in headers) return bitbucket(headers);
   if ('x-signature' in headers) return generic(headers);
+  // Azure DevOps documents no header of its own.
+  if (/^basic /i.test(headers.authorization ?? '')) return azureDevOps(headers);
   throw new Refusal(
     401,
-    'unknown sender: expected X-GitHub-Event, X-Gitlab-Event, X-Gitea-Event or X-Signature',
+    'unknown sender: expected X-GitHub-Event, X-Gitlab-Event, X-Gitea-Event, X-Event-Key, X-Signature, or for Azure DevOps basic authentication',
   );
 }
 
@@ -64,6 +76,30 @@ function gitlab(headers: IncomingHttpHeaders): Sender {
         at(payload, key, 'git_http_url'),
         at(payload, key, 'git_ssh_url'),
       ]);
+    },
+  };
+}
+
+function bitbucket(headers: IncomingHttpHeaders): Sender {
+  return {
+    verify: signatureProof(headers, 'X-Hub-Signature', 'sha256='),
+    read(body) {
+      if (!BITBUCKET_PUSHES.has(headers['x-event-key'])) return undefined;
+      const links = at(parse(body.toString()), 'repository', 'links');
+      // Cloud names only the web page, whose URL is also that of the clone.
+      return [at(links, 'clone'), at(links, 'html')].flat().map((link) => at(link, 'href'));
+    },
+  };
+}
+
+function azureDevOps(headers: IncomingHttpHeaders): Sender {
+  return {
+    verify: passwordProof(headers),
+    read(body) {
+      const payload = parse(body.toString());
+      const event = stringAt(payload, 'eventType');
+      if (event !== undefined && event !== 'git.push') return undefined;
+      return ['remoteUrl', 'sshUrl'].map((key) => at(payload, 'resource', 'repository', key));
     },
   };
 }

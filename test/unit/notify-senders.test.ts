@@ -7,6 +7,8 @@ import { sendCommitStatus } from '../../internal/notify/commit-status.ts';
 import { Outbox } from '../../internal/notify/outbox.ts';
 import { repositoryAt, repositoryIfAt } from '../../internal/notify/repository.ts';
 import { asDeliveryError, DeliveryError } from '../../internal/notify/request.ts';
+import { statusRequest } from '../../internal/notify/status-requests.ts';
+import { refNameOf } from '../../internal/sources/git/references.ts';
 import { allowList } from '../../internal/sources/allowed.ts';
 import { AppTokens, gitHubApi } from '../../internal/sources/http/github-app.ts';
 import { certificateChain, startHttpProxy, startTlsFront } from '../support/network.ts';
@@ -200,6 +202,97 @@ describe('a commit status', () => {
     await post('GitLab', { url: (await startReceiver(() => ({ status: 400, body }))).url, token: 't' });
   });
 
+  test("that waits leaves GitLab's pipeline of that branch finished, also after it ran", async () => {
+    // GitLab's rules for a job: only one that runs is updated, and that one cannot be skipped.
+    let [job, hasSkipped] = ['none', true];
+    const host = await startReceiver(({ body: { state } }) => {
+      if (state === 'skipped' && !hasSkipped)
+        return { status: 400, body: { error: 'state does not have a valid value' } };
+      if (job === 'running' && state === 'skipped')
+        return { status: 400, body: { message: 'Cannot transition status via :skip' } };
+      job = state;
+    });
+    const access = { url: host.url, token: 't' };
+    const jobAfter = async (state) => {
+      const repository = repositoryAt('GitLab', `${host.url}/a/b`, access);
+      await sendCommitStatus('GitLab', repository, { ...status, state, ref: 'main' }, { access, signal });
+      return job;
+    };
+    expect([await jobAfter('waiting'), await jobAfter('running'), await jobAfter('waiting')]).toEqual([
+      'skipped',
+      'running',
+      'skipped',
+    ]);
+    [job, hasSkipped] = ['none', false];
+    expect(await jobAfter('waiting')).toBe('none');
+    expect(new Set(host.requests.map(({ body }) => body.ref))).toEqual(new Set(['main']));
+  });
+
+  test.for([
+    ['main', 'main'],
+    ['release/1', 'release/1'],
+    ['origin/main', 'main'],
+    ['refs/heads/main', 'main'],
+    ['tags/v1', 'v1'],
+    ['HEAD', undefined],
+    ['origin', undefined],
+    ['semver:1.x', undefined],
+    ['refs/merge-requests/1/head', undefined],
+    [SHA, undefined],
+  ])('for the reference %s has the ref %s', ([reference, ref]) => expect(refNameOf(reference)).toBe(ref));
+
+  test('is posted to Bitbucket Data Center', async () => {
+    const host = await startReceiver();
+    await post('Bitbucket', { url: `${host.url}/bitbucket`, token: 't' });
+    const commit = `projects/org/repos/app/commits/${SHA}`;
+    expect(host.requests).toMatchObject([
+      {
+        url: `/bitbucket/rest/api/latest/${commit}/builds`,
+        headers: { authorization: 'Bearer t' },
+        body: {
+          state: 'FAILED',
+          key: expect.stringMatching(/^\w{1,40}$/),
+          name: context,
+          url: `${host.url}/bitbucket/${commit}`,
+        },
+      },
+    ]);
+  });
+
+  test('for Bitbucket Cloud goes to its API, whose word for an abandoned commit is its own', () => {
+    const requestFor = (url) =>
+      statusRequest(
+        'Bitbucket',
+        repositoryAt('Bitbucket', url, {}),
+        { ...status, state: 'abandoned' },
+        'ada@example.com:t',
+      );
+    const { url, ...request } = requestFor('git@bitbucket.org:org/app.git');
+    expect(url.href).toBe(`https://api.bitbucket.org/2.0/repositories/org/app/commit/${SHA}/statuses/build`);
+    expect(request).toMatchObject({
+      headers: { authorization: `Basic ${btoa('ada@example.com:t')}` },
+      body: { state: 'STOPPED', url: `https://bitbucket.org/org/app/commits/${SHA}` },
+    });
+    expect(requestFor('https://git.example.com/scm/org/app.git').body.state).toBe('CANCELLED');
+  });
+
+  test('is posted to Azure DevOps, whose sign-in page is no success', async () => {
+    let reply = {};
+    const host = await startReceiver(() => reply);
+    const postThere = () =>
+      post('AzureDevOps', { url: `${host.url}/tfs`, token: 't' }, 'tfs/Main/My Shop/_git/app');
+    await postThere();
+    expect(host.requests).toMatchObject([
+      {
+        url: `/tfs/Main/My%20Shop/_apis/git/repositories/app/commits/${SHA}/statuses?api-version=6.0`,
+        headers: { authorization: `Basic ${btoa(':t')}` },
+        body: { state: 'failed', context: { name: context }, description },
+      },
+    ]);
+    reply = { status: 203, body: '<html>' };
+    await expect(postThere()).rejects.toThrow('check that the token is valid');
+  });
+
   test('passes the allow-list', async () => {
     const host = await startReceiver();
     const [access, allows] = [{ url: host.url, token: 't' }, allowList([`${host.url}/org/*`])];
@@ -264,6 +357,33 @@ describe("a commit status's repository", () => {
       'ssh://git@example.com:2222/org/app',
       'https://example.com/git/org/app',
     ],
+    [
+      'Bitbucket',
+      undefined,
+      'ssh://git@altssh.bitbucket.org:443/org/app.git',
+      'https://bitbucket.org/org/app',
+    ],
+    [
+      'Bitbucket',
+      'https://example.com/bb',
+      'https://example.com/bb/scm/~ada/app.git',
+      'https://example.com/bb/~ada/app',
+    ],
+    ['Bitbucket', undefined, 'https://example.com/scm/org/app.git', undefined],
+    ...[
+      'https://org@dev.azure.com/org/My%20App/_git/My%20App',
+      'https://dev.azure.com/org/_git/My%20App',
+      'git@ssh.dev.azure.com:v3/org/My%20App/My%20App',
+      'org@vs-ssh.visualstudio.com:v3/org/My App/My App',
+      'https://org.visualstudio.com/DefaultCollection/My%20App/_git/My%20App',
+    ].map((url) => [
+      'AzureDevOps',
+      'https://dev.azure.com/org',
+      url,
+      'https://dev.azure.com/org/My%20App/_git/My%20App',
+    ]),
+    ['AzureDevOps', 'https://org.visualstudio.com', 'git@ssh.dev.azure.com:v3/other/a/b', undefined],
+    ['AzureDevOps', undefined, 'https://example.com/org/a/_git/b', undefined],
     ['GitHub', undefined, 'https://git.example.com/org/app', undefined],
     ['GitHub', undefined, 'https://github.com@git.example.com/org/app', undefined],
     ['Gitea', 'https://example.com', 'https://example.com:8443/org/app', undefined],
@@ -276,6 +396,20 @@ describe("a commit status's repository", () => {
   test.for(['org/app/../../other/app', 'org/..', 'org/app%2F..%2Fother', 'org/app?', 'org/app#', '42'])(
     'is not %s, which a server could take for another',
     (path) => expect(() => repositoryIfAt('GitLab', `git@gitlab.com:${path}`, {})).toThrow('not of the form'),
+  );
+
+  test.for([
+    'org/a/..',
+    'org/../b',
+    'org/a/b%2F..',
+    'org/a/b%3F',
+    'org/a/%252e%252e',
+    'org/_apis/b',
+    'org/a/b/c',
+  ])('is not %s on Azure DevOps', (path) =>
+    expect(() => repositoryIfAt('AzureDevOps', `git@ssh.dev.azure.com:v3/${path}`, {})).toThrow(
+      'not of the form',
+    ),
   );
 
   test("for a track's own Secret with no url is on the track's server", () =>

@@ -36,6 +36,24 @@ const gitlab = ({ key = SECRET, event = 'Push Hook', body = labPayload(), header
   body,
   headers: { 'X-Gitlab-Event': event, 'X-Gitlab-Token': Buffer.from(key).toString('latin1'), ...headers },
 });
+const bitbucket = ({
+  key = SECRET,
+  event = 'repo:refs_changed',
+  body = JSON.stringify({ repository: { links: { clone: [{ href: HTTPS }, { href: SSH }] } } }),
+  headers = {},
+} = {}) => ({
+  body,
+  headers: { 'X-Event-Key': event, 'X-Hub-Signature': `sha256=${sign(body, key)}`, ...headers },
+});
+const azureDevOps = ({
+  key = SECRET,
+  event = 'git.push',
+  body = JSON.stringify({ eventType: event, resource: { repository: { remoteUrl: HTTPS, sshUrl: SSH } } }),
+  headers = {},
+} = {}) => ({
+  body,
+  headers: { Authorization: `Basic ${Buffer.from(`anyone:${key}`).toString('base64')}`, ...headers },
+});
 const generic = ({
   key = SECRET,
   body = JSON.stringify({ repository: [HTTPS, SSH] }),
@@ -119,42 +137,56 @@ async function stall(bytes = 1) {
   return upload;
 }
 
-describe.each(Object.entries({ github, gitea, gitlab, generic }))('%s', (_name, sender) => {
-  test('a push yields the URLs of its repository', async () => {
-    expect(await statusOf(sender())).toBe(202);
-    expect([pushes, rejections]).toEqual([[[HTTPS, SSH]], []]);
-  });
-
-  test('another secret is refused before the body is parsed', async () => {
-    expect(await statusOf(sender({ key: 'wrong' }))).toBe(401);
-    expect(await statusOf(sender({ key: `${SECRET}x`, body: '{' }))).toBe(401);
-    expect(pushes).toEqual([]);
-    expect(rejections).toEqual(Array(2).fill(expect.stringContaining('does not match the secret')));
-  });
-
-  test('an empty secret refuses even a sender that uses it', async () => {
-    for (const empty of ['', '\n']) {
-      secret = async () => empty;
-      expect([401, 503]).toContain(await statusOf(sender({ key: '' })));
-    }
-    expect(pushes).toEqual([]);
-  });
-
-  test('a secret beyond ASCII works, and its trailing newline is ignored', async () => {
-    secret = async () => 'pässwörd-秘密\r\n';
-    expect(await statusOf(sender({ key: 'pässwörd-秘密' }))).toBe(202);
-  });
-
-  test.each(['<marker>', 'null', '[]', '{"repository":7,"project":{"git_ssh_url":{}}}'])(
-    'the signed payload %s is refused and not echoed',
-    async (body) => {
-      const answer = await post(sender({ body }));
-      expect(answer.status).toBe(400);
-      expect(JSON.stringify([answer, rejections])).not.toContain(body.slice(0, 8));
-      expect(pushes).toEqual([]);
-    },
-  );
+test("Bitbucket Cloud's push names the repository by its page", async () => {
+  const html = { href: 'https://bitbucket.org/org/app' };
+  const body = JSON.stringify({ repository: { links: { html } } });
+  expect([await statusOf(bitbucket({ event: 'repo:push', body })), pushes]).toEqual([202, [[html.href]]]);
 });
+
+test('other events of Bitbucket and Azure DevOps are no push', async () => {
+  for (const other of [bitbucket({ event: 'pr:opened' }), azureDevOps({ event: 'build.complete' })])
+    expect([await statusOf(other), pushes]).toEqual([200, []]);
+});
+
+describe.each(Object.entries({ github, gitea, gitlab, bitbucket, azureDevOps, generic }))(
+  '%s',
+  (_name, sender) => {
+    test('a push yields the URLs of its repository', async () => {
+      expect(await statusOf(sender())).toBe(202);
+      expect([pushes, rejections]).toEqual([[[HTTPS, SSH]], []]);
+    });
+
+    test('another secret is refused before the body is parsed', async () => {
+      expect(await statusOf(sender({ key: 'wrong' }))).toBe(401);
+      expect(await statusOf(sender({ key: `${SECRET}x`, body: '{' }))).toBe(401);
+      expect(pushes).toEqual([]);
+      expect(rejections).toEqual(Array(2).fill(expect.stringContaining('does not match the secret')));
+    });
+
+    test('an empty secret refuses even a sender that uses it', async () => {
+      for (const empty of ['', '\n']) {
+        secret = async () => empty;
+        expect([401, 503]).toContain(await statusOf(sender({ key: '' })));
+      }
+      expect(pushes).toEqual([]);
+    });
+
+    test('a secret beyond ASCII works, and its trailing newline is ignored', async () => {
+      secret = async () => 'pässwörd-秘密\r\n';
+      expect(await statusOf(sender({ key: 'pässwörd-秘密' }))).toBe(202);
+    });
+
+    test.each(['<marker>', 'null', '[]', '{"repository":7,"project":{"git_ssh_url":{}}}'])(
+      'the signed payload %s is refused and not echoed',
+      async (body) => {
+        const answer = await post(sender({ body }));
+        expect(answer.status).toBe(400);
+        expect(JSON.stringify([answer, rejections])).not.toContain(body.slice(0, 8));
+        expect(pushes).toEqual([]);
+      },
+    );
+  },
+);
 
 describe('senders', () => {
   test("GitHub's published example verifies", async () => {

@@ -1,6 +1,6 @@
 // The field that says who is told of a track's failures and changes.
 import * as z from 'zod';
-import { MOST_RECEIVERS, NOTIFY_EVENTS, RECEIVER_TYPES } from '../receivers.ts';
+import { CHAT_TYPES, MOST_RECEIVERS, NOTIFY_EVENTS, RECEIVER_TYPES } from '../receivers.ts';
 import { objectName, rules, secretNamespace } from './common.ts';
 
 const events = z.array(z.enum(NOTIFY_EVENTS)).meta({ minItems: 1, maxItems: NOTIFY_EVENTS.length });
@@ -21,7 +21,7 @@ const receiver = z
     rules(
       ['!has(self.on) || !has(self.__true__)', 'on is set twice, once without quotes and so as "true"'],
       [
-        `!self.type.startsWith('Git') || !(has(self.on) || has(self.__true__))`,
+        `self.type in ['${CHAT_TYPES.join("', '")}'] || !(has(self.on) || has(self.__true__))`,
         'a commit status follows every change: remove on',
       ],
     ),

@@ -81,6 +81,14 @@ function abbreviatedRefs(reference: string): string[] {
   return reference.includes('/') && !reference.startsWith('refs/') ? [onServer(`refs/${reference}`)] : [];
 }
 
+/** The short name of the branch or tag. Undefined for a SHA, a range and HEAD. */
+export function refNameOf(reference: string): string | undefined {
+  if (/^[\da-f]{40}$/i.test(reference) || reference.startsWith(SEMVER_PREFIX)) return undefined;
+  const refs = [...abbreviatedRefs(reference), ...exactRefs(reference)];
+  if (refs[0] === 'HEAD') return undefined;
+  return refs.map((ref) => /^refs\/(?:heads|tags)\/(.+)/.exec(ref)?.[1]).find(Boolean);
+}
+
 /** Whether two spellings can name one ref. A bare name matches a branch and a tag, but those two never match. */
 export function isSameReference(a: string, b: string): boolean {
   const refsOf = (reference: string) => [...exactRefs(reference), ...abbreviatedRefs(reference)];

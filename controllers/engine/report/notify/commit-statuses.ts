@@ -2,11 +2,12 @@
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { LatestChange } from '../../../../api/v1alpha1/revisions.ts';
 import type { CommitStatus } from '../../../../internal/notify/types.ts';
+import { refNameOf } from '../../../../internal/sources/git/references.ts';
 import { count, digest, shortSha } from '../../../../internal/text.ts';
 import { failingHealthOf } from '../../model/health.ts';
 import { isReady, type Track } from '../../model/model.ts';
 import { isSameChange } from '../../model/revisions/fingerprint.ts';
-import { originOfTrack } from '../../model/spec/origin.ts';
+import { followedBy } from '../../model/spec/origin.ts';
 import { waitsForDependency } from '../../plan/dependencies.ts';
 import { changeIn, heldPruneOf } from './notices.ts';
 
@@ -62,9 +63,9 @@ function contextOf({ key }: Track, cluster: string | undefined): string {
 }
 
 function statusOn(track: Track, sha: string, progress: Progress, cluster: string | undefined) {
-  const { type, url: repository } = originOfTrack(track);
+  const { type, url: repository, reference } = followedBy(track);
   if (type !== undefined || !/^[\da-f]{40}$/.test(sha) || !hasReadRepository(track)) return undefined;
-  return { repository, sha, context: contextOf(track, cluster), ...progress };
+  return { repository, sha, ref: refNameOf(reference), context: contextOf(track, cluster), ...progress };
 }
 
 /** The status to post for the track's latest change, if the write has changed it. */
