@@ -9,7 +9,7 @@ import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { announceDataLeft } from './execute/data.ts';
 import { reconcile } from './reconcile.ts';
 import { Polls } from './source/fetch/polls.ts';
-import { ReferencedObjects } from './source/fetch/referenced-objects.ts';
+import { ReferencedObjects } from '../shared/referenced-objects.ts';
 import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
 

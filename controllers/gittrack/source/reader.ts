@@ -22,7 +22,7 @@ import { Fetches } from './fetch/fetches.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { Polls } from './fetch/polls.ts';
 import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
-import { ReferencedObjects } from './fetch/referenced-objects.ts';
+import { ReferencedObjects } from '../../shared/referenced-objects.ts';
 import { NeighbourReader } from './neighbours.ts';
 import { Renderings, RERENDER_MS } from './render/renderings.ts';
 import { type CheckContext, type Incomplete, WholeCommitCheck } from './whole-commit/check.ts';

@@ -14,7 +14,7 @@ import {
 } from '../../../engine/index.ts';
 import { isSameLimit } from '../../../shared/namespaces.ts';
 import { Polls, stateAfter } from './polls.ts';
-import { ReferencedObjects } from './referenced-objects.ts';
+import { ReferencedObjects } from '../../../shared/referenced-objects.ts';
 
 interface Followed<T> {
   read(): T | Unavailable;

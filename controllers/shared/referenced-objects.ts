@@ -1,9 +1,9 @@
 // One watch for each Secret or ConfigMap that some track renders from.
-import { jsonEqual } from '../../../../internal/json.ts';
-import { Client } from '../../../../internal/kube/client.ts';
-import { isTransient } from '../../../../internal/kube/errors.ts';
-import { Informer } from '../../../../internal/kube/informer.ts';
-import { type Meta, readMeta } from '../../../../internal/kube/meta.ts';
+import { jsonEqual } from '../../internal/json.ts';
+import { Client } from '../../internal/kube/client.ts';
+import { isTransient } from '../../internal/kube/errors.ts';
+import { Informer } from '../../internal/kube/informer.ts';
+import { type Meta, readMeta } from '../../internal/kube/meta.ts';
 import {
   type ClusterReference,
   Principal,
@@ -13,7 +13,7 @@ import {
   referenceKey,
   requireReach,
   Unavailable,
-} from '../../../engine/index.ts';
+} from '../engine/index.ts';
 
 interface Watch {
   informer: Informer<{ meta: Meta; value: Referenced }>;
