@@ -24,6 +24,7 @@ function engineLayer(name, below, banned = []) {
     'shared',
     'gittrack',
     'gittrackobject',
+    'remote',
     'manager',
     ...banned,
     ...outer,
@@ -150,6 +151,7 @@ export default defineConfig(
   layer('controllers/shared', [engineLayers, 'gittrack', 'gittrackobject', 'manager', ...outer]),
   layer('controllers/gittrack', [engineLayers, 'gittrackobject', 'manager', ...outer]),
   layer('controllers/gittrackobject', [engineLayers, 'gittrack', 'manager', ...outer]),
+  layer('controllers/remote', [engineLayers, 'gittrack', 'gittrackobject', 'manager', ...outer]),
   layer('controllers/manager', [engineLayers, ...outer]),
-  layer('cmd', [engineLayers, 'controllers/(gittrack|gittrackobject|shared)', 'hack', 'test']),
+  layer('cmd', [engineLayers, 'controllers/(gittrack|gittrackobject|remote|shared)', 'hack', 'test']),
 );

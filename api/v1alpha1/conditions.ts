@@ -56,6 +56,8 @@ export type TrackReason =
   | 'AwaitingApproval'
   | 'OutsideWindow'
   | 'ValidationFailed'
+  | 'ClusterUnreachable'
+  | 'ClusterRefused'
   | 'RolledBack'
   | 'Pinned';
 

@@ -42,7 +42,7 @@ export const TrackAnnotation = {
 
 /** A cluster's id is the UID of its Namespace kube-system. */
 export const FleetAnnotation = {
-  /** On a hub's track: the ids of the hub and the target, with a slash between. Unlike a status, every backup has it. */
+  /** On a hub's track: `hub's id/target's id/Secret's name`. Unlike a status, every backup has it. */
   placement: `${GROUP}/placement`,
   /** On a track or Secret in a target: the id of the hub that writes it. */
   hub: `${GROUP}/hub`,

@@ -77,7 +77,7 @@ export type ReleaseStatus = z.infer<typeof release>;
 
 const unresolvedFailure = z.object({
   stage: z
-    .enum(['Spec', 'Fetch', 'Render', 'Apply', 'Hooks', 'Health', 'Prune', 'Rollback'])
+    .enum(['Spec', 'Fetch', 'Render', 'Apply', 'Hooks', 'Health', 'Prune', 'Rollback', 'Cluster'])
     .describe('What failed.'),
   id: z.string().describe('Tells it from other failures of that stage.'),
 });

@@ -1423,6 +1423,7 @@ spec:
                           - Health
                           - Prune
                           - Rollback
+                          - Cluster
                         description: What failed.
                       id:
                         type: string
@@ -1778,7 +1779,6 @@ spec:
                         description: The generation of the spec at the time. The status has a note until the next.
                         format: int64
                     required:
-                      - id
                       - generation
                 renamedFrom:
                   description: The track from which this one has taken over a pin, a suspension or a change that waits.

@@ -337,3 +337,22 @@ export { CLUSTER_API_LABEL, clusterSecretOf, kubeconfigKeyOf } from './model/fle
 export { failedImagesOf, shortImage } from './model/revisions/images.ts';
 export { chooseImages, type ImageChoices } from './render/images/images.ts';
 export { withImages } from './report/status/images.ts';
+export {
+  describeLeftBehind,
+  leftBehindAfter,
+  placementOf,
+  placementValue,
+  runsElsewhere,
+} from './model/fleet/placement.ts';
+export { isAsSent, type Outgoing, outgoingFor } from './plan/fleet/outgoing.ts';
+export { decideRemoteDeletion, type TargetView, whyNotOurs } from './plan/fleet/ownership.ts';
+export { clearanceOf } from './plan/fleet/clearance.ts';
+export {
+  emptyStatus,
+  mirroredStatus,
+  OUTAGE_PATIENCE_MS,
+  staleStatus,
+  storedStatus,
+  withHubStep,
+} from './report/status/mirror.ts';
+export { secretsToCopy } from './model/spec/references.ts';

@@ -2,14 +2,15 @@
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import { Slots } from '../../internal/runtime/slots.ts';
 import type { Sources } from '../../internal/sources/types.ts';
-import { inShard, isStored, SharedRenders, type Track } from '../engine/index.ts';
+import { inShard, isStored, runsElsewhere, SharedRenders, type Track } from '../engine/index.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { requestFetch } from '../shared/fetch-request.ts';
+import { hasLocalTies } from '../shared/local-ties.ts';
+import { ReferencedObjects } from '../shared/referenced-objects.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { announceDataLeft } from './execute/data.ts';
 import { reconcile } from './reconcile.ts';
 import { Polls } from './source/fetch/polls.ts';
-import { ReferencedObjects } from '../shared/referenced-objects.ts';
 import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
 
@@ -89,7 +90,8 @@ export class TrackController implements Controller {
   async #reconcile(key: string): Promise<Outcome> {
     const { caches, scope } = this.#context;
     const found = caches.inventory.tracks.get(key);
-    const track = found && isStored(found) && inShard(scope, found) ? found : undefined;
+    const isHere = found && (!runsElsewhere(found) || hasLocalTies(found, caches.inventory));
+    const track = isHere && isStored(found) && inShard(scope, found) ? found : undefined;
     const known = this.#states.get(key);
     if (known && known.track.meta.uid !== track?.meta.uid) await this.#forget(known);
     if (!track) return IDLE;

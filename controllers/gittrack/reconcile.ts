@@ -1,7 +1,8 @@
 // One pass over a track: choose a revision, advance it, and report.
+import { runsElsewhere } from '../engine/index.ts';
 import { againAfter, type Outcome } from '../shared/work-loop.ts';
 import { answerDataRequest } from './execute/data.ts';
-import { finalize } from './execute/finalize.ts';
+import { finalize, leaveChildren } from './execute/finalize.ts';
 import { choose } from './revision/choose.ts';
 import { followChoice, recallSecrets } from './revision/follow.ts';
 import type { PassResult } from './source/reader.ts';
@@ -11,6 +12,10 @@ export async function reconcile(context: TrackContext, state: TrackState): Promi
   if (state.track.meta.deletionTimestamp) {
     state.stopFollowing();
     return finalize(context, state);
+  }
+  if (runsElsewhere(state.track)) {
+    state.stopFollowing();
+    return leaveChildren(context, state);
   }
   state.data = context.caches.inventory.dataOwnedBy(state.track.meta.uid);
   await answerDataRequest(context, state);

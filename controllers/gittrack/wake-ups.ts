@@ -102,7 +102,7 @@ export class TrackWakeUps {
         this.queue.addAfter(key, PROGRESS_MS, 'background');
     }
     // The owners of what a gone track claimed remove its claims.
-    if (!after)
+    if (!after || (respecified && after.spec.cluster))
       for (const child of this.inventory.childrenConcerning(track))
         this.#wake(this.#stateOf(ownerOf(child)?.uid));
   }

@@ -20,6 +20,7 @@ import type { Sources } from '../../internal/sources/types.ts';
 import { handlesChild, inShard } from '../engine/index.ts';
 import { TrackController } from '../gittrack/controller.ts';
 import { ChildController } from '../gittrackobject/controller.ts';
+import { RemoteController } from '../remote/controller.ts';
 import { Caches } from '../shared/caches.ts';
 import type { Context } from '../shared/context.ts';
 import { DataOwners } from '../shared/data-owners.ts';
@@ -229,7 +230,7 @@ export class Manager {
     ]);
     const notifier: Notifier = new Notifier(context, settings.notify, this.#abort.signal);
     const tracks = (this.#tracks = new TrackController(context, sources));
-    const controllers = [tracks, new ChildController(context)];
+    const controllers = [tracks, new ChildController(context), new RemoteController(context)];
 
     void discovery.run(() => {
       dataOwners.refresh();

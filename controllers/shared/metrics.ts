@@ -105,6 +105,11 @@ export class Metrics {
         conditionOf(status, 'ChildrenGarbageCollected')?.status !== 'False';
       return onlyWaits ? 0 : (status.pendingPrune?.count ?? 0);
     });
+    perTrack(
+      'gittrack_status_stale',
+      "Whether the track's cluster cannot be reached.",
+      ({ status }) => status.cluster?.staleSince !== undefined,
+    );
     this.#gauge('gittrack_leader', 'Whether this process does the work.', [], () => [
       [{}, handled.isLeader()],
     ]);

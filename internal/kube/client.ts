@@ -61,6 +61,12 @@ export class Client {
     private readonly options: ClientOptions,
   ) {}
 
+  /** A client for another cluster, which has this one's name and writes only while this one may. */
+  forCluster(connection: Connection, signal: AbortSignal): Client {
+    const { userAgent, mayWrite } = this.options;
+    return new Client(connection, { userAgent, mayWrite, signal });
+  }
+
   /** A client on the same connections with some options changed. */
   with(options: Partial<ClientOptions>): Client {
     return new Client(this.connection, { ...this.options, ...options });

@@ -108,15 +108,33 @@ export async function listAll(
 export interface WriteOptions {
   fieldManager?: string;
   dryRun?: boolean;
+  /** Has the server refuse a field that it does not know, which it would otherwise drop. */
+  isStrict?: boolean;
 }
 
-function writeQuery({ fieldManager, dryRun }: WriteOptions): Request['query'] {
-  return { fieldManager, dryRun: dryRun ? 'All' : undefined };
+function writeQuery({ fieldManager, dryRun, isStrict }: WriteOptions): Request['query'] {
+  return {
+    fieldManager,
+    fieldValidation: isStrict ? 'Strict' : undefined,
+    dryRun: dryRun ? 'All' : undefined,
+  };
 }
 
 export function create(client: Client, type: ResourceType, object: JsonObject, options: WriteOptions = {}) {
   const path = collectionPath(type, stringAt(object, 'metadata', 'namespace'));
   return client.send({ method: 'POST', path, query: writeQuery(options), body: canonicalJson(object) });
+}
+
+/** Puts the object in the place of the one that `basis` was read from, or fails with 409. */
+export function replace(
+  client: Client,
+  type: ResourceType,
+  basis: Meta,
+  object: JsonObject,
+  options: WriteOptions,
+) {
+  const body = canonicalJson({ ...object, metadata: { ...basis, ...objectAt(object, 'metadata') } });
+  return client.send({ method: 'PUT', path: objectPath(type, basis), query: writeQuery(options), body });
 }
 
 /** Server-side apply, forced and with strict validation. A guard goes in the object's own metadata. */

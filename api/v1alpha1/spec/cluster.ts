@@ -38,7 +38,7 @@ export const leftBehind = z.object({
     .string()
     .optional()
     .describe("The name that the cluster's Secret had. It is unset for this cluster."),
-  id,
+  id: id.optional(),
   generation: z
     .int()
     .describe('The generation of the spec at the time. The status has a note until the next.'),

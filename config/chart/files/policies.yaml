@@ -840,6 +840,16 @@ spec:
         string(request.userInfo.username) + ")\""
       reason: Forbidden
     - expression: >-
+        !(!(variables.annotations[?'faros.pusher.com/relayed'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/relayed'].orValue('')])) ||
+        !variables.annotations[?'faros.pusher.com/relayed'].orValue('').contains(' (by ') ||
+        variables.annotations[?'faros.pusher.com/relayed'].orValue('').substring(variables.annotations[?'faros.pusher.com/relayed'].orValue('').indexOf('
+        (by ')) == ' (by ' + request.userInfo.username + ')' || oldObject == null && variables.isAdmin
+      messageExpression: >-
+        "faros.pusher.com/relayed names someone else: end it with \" (by " + string(request.userInfo.username)
+        + ")\""
+      reason: Forbidden
+    - expression: >-
         !(!(variables.annotations[?'faros.pusher.com/reconcile-requested-at'].orValue('') in ['',
         variables.oldAnnotations[?'faros.pusher.com/reconcile-requested-at'].orValue('')])) ||
         !variables.annotations[?'faros.pusher.com/reconcile-requested-at'].orValue('').contains(' (forced by

@@ -67,10 +67,12 @@ export class Inventory {
     return this.kinds.includes(trackKindOfKey(trackKey));
   }
 
-  /** Whether the track is known to be gone or going. */
+  /** Whether the track is known to be gone or going, if only to another cluster. */
   isGone({ kind, uid }: { kind: Track['kind']; uid: string }): boolean {
     const track = this.trackWithUid(uid);
-    return track ? track.meta.deletionTimestamp !== undefined : this.kinds.includes(kind);
+    return track
+      ? (track.meta.deletionTimestamp ?? track.spec.cluster) !== undefined
+      : this.kinds.includes(kind);
   }
 
   isGoneOfAnyKind(uid: string): boolean {

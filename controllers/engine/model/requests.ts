@@ -1,19 +1,35 @@
 // What a person asks of a track through an annotation, and who that is. The policy gittrack-approval proves the name.
-import { ACTED_BY, FORCED_BY, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { ACTED_BY, FleetAnnotation, FORCED_BY, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { printable, truncate } from '../../../internal/text.ts';
 import type { Track } from './model.ts';
 
-function userIn(text: string | undefined, suffix: RegExp): string | undefined {
+/** What a hub has recorded on a track in its target, and the account that it did so with. */
+export function relayedTo({ meta }: Track): { record: URLSearchParams; account: string | undefined } {
+  const text = meta.annotations?.[FleetAnnotation.relayed] ?? '';
+  return { record: new URLSearchParams(text.replace(ACTED_BY, '')), account: ACTED_BY.exec(text)?.[1] };
+}
+
+/** A target can prove only the hub's account, so the name that the hub gives never stands alone. */
+function userIn(
+  track: Track,
+  action: keyof typeof TrackAnnotation,
+  text: string | undefined,
+  suffix: RegExp,
+) {
   const user = suffix.exec(text ?? '')?.[1];
-  return user && truncate(printable(user), 100);
+  if (!user) return undefined;
+  const { record, account } = relayedTo(track);
+  const person = account === user && record.get(`${action}.for`);
+  const shown = (name: string) => truncate(printable(name), 100);
+  return person ? `${shown(person)} through ${shown(user)}` : shown(user);
 }
 
 export function requestOf(
-  { meta }: Track,
+  track: Track,
   action: 'approveSync' | 'approvePrune' | 'pin' | 'changedBy',
 ): { value: string | undefined; user: string | undefined } {
-  const text = meta.annotations?.[TrackAnnotation[action]];
-  return { value: text?.replace(ACTED_BY, ''), user: userIn(text, ACTED_BY) };
+  const text = track.meta.annotations?.[TrackAnnotation[action]];
+  return { value: text?.replace(ACTED_BY, ''), user: userIn(track, action, text, ACTED_BY) };
 }
 
 /** Who made the spec what it is now, if they have said so. */
@@ -23,7 +39,8 @@ export function changerOf(track: Track): string | undefined {
 }
 
 /** Who made the sync request, if it overrides the windows. */
-export const forcerIn = (request: string | undefined) => userIn(request, FORCED_BY);
+export const forcerIn = (track: Track, request: string | undefined) =>
+  userIn(track, 'reconcileRequestedAt', request, FORCED_BY);
 
 /** For the history: `approved by ada`, or the bare word where the request names nobody. */
 export const byUser = (done: string, user: string | undefined) => (user ? `${done} by ${user}` : done);

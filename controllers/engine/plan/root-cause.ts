@@ -18,6 +18,8 @@ const STUCK = new Map<string | undefined, [string, ConditionType?]>([
   ['ErrorParsingFiles', ['the files have errors', 'FilesParsed']],
   ['ErrorUpdatingChildren', ['objects cannot be applied', 'ChildrenUpToDate']],
   ['ErrorDeletingChildren', ['a deletion was refused']],
+  ['ClusterUnreachable', ['its cluster cannot be reached']],
+  ['ClusterRefused', ['its cluster does not take it', 'Ready']],
   ['HookFailed', ['a hook failed', 'Ready']],
   ['HookTimeout', ['a hook does not end', 'Ready']],
   ['ReadyToDelete', ['the track is about to be deleted']],

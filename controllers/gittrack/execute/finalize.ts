@@ -1,8 +1,9 @@
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
+import { jsonEqual } from '../../../internal/json.ts';
 import type { Client } from '../../../internal/kube/client.ts';
 import { hasFinalizer, isOwnedBy, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { list } from '../../../internal/kube/objects.ts';
-import { childKindsOf, detach, type Track } from '../../engine/index.ts';
+import { childKindsOf, describeLeftBehind, detach, leftBehindAfter, type Track } from '../../engine/index.ts';
 import { isFenced } from '../../shared/fence.ts';
 import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
 import type { TrackContext, TrackState } from '../state.ts';
@@ -58,5 +59,21 @@ export async function finalize(
   }
   await fence.lift(track);
   if (deletion !== 'unknown') context.emit({ type: 'TrackDeleted', track, deletion });
+  return IDLE;
+}
+
+/** For a track that has got spec.cluster. Its children go on without it, as after an orphan delete. */
+export async function leaveChildren(context: TrackContext, state: TrackState): Promise<Outcome> {
+  const { handle } = state;
+  if (isFenced(state.track) && handle.fence.unsettledMs() > 0)
+    return againAfter([handle.fence.unsettledMs()]);
+  const leftBehind = leftBehindAfter(state.track, {}, null);
+  const hasChildren = context.caches.inventory.childrenOwnedBy(state.track.meta.uid).length > 0;
+  if (hasChildren && !jsonEqual(leftBehind, state.track.status.leftBehind)) {
+    await handle.writeStatus({ ...state.track.status, leftBehind });
+    context.emit({ type: 'LeftBehind', track: state.track, message: describeLeftBehind({}) });
+  }
+  await orphanChildren(context, state.track);
+  if (isFenced(state.track)) await handle.fence.lift(state.track);
   return IDLE;
 }

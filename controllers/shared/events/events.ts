@@ -36,6 +36,8 @@ export type TrackEvent = { track: Track } & (
   | { type: 'ChildrenKept'; amount: number }
   /** The track is gone, and these resources have stayed because they hold data. */
   | { type: 'DataKept'; names: string[] }
+  /** The track has moved or was deleted, and what it had in some cluster goes on there. */
+  | { type: 'LeftBehind'; message: string }
   | { type: 'TrackForgotten' }
   /** One attempt to tell a receiver of this track, and perhaps of others too. */
   | { type: 'Notified'; receiver: Receiver; outcome: Outcome }

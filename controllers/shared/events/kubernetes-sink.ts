@@ -83,6 +83,7 @@ export function kubernetesSink(recorder: EventRecorder<EventReason>): Sink {
         if (isNotifyProblem(event.outcome)) warning('NotificationFailed');
         return;
       case 'ChildrenKept':
+      case 'LeftBehind':
       case 'ResourceKept':
         return warning('DependentsKept');
       case 'DataKept':

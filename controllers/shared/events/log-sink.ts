@@ -95,6 +95,7 @@ function logTrackEvent(log: Log, event: TrackEvent): void {
     case 'TrackDeleted':
       return log.info(message, { track, action: 'delete' });
     case 'ChildrenKept':
+    case 'LeftBehind':
     case 'DataKept':
       return log.warn(message, { track, action: 'delete' });
     case 'TrackForgotten':

@@ -110,6 +110,8 @@ export function messageFor(event: SyncEvent): string {
       return `Kept ${count(event.amount, 'child object')} and their resources: the track was deleted while the controller was not watching, so it may have been an orphan delete. To remove them, delete the children`;
     case 'DataKept':
       return `The track was deleted, and its data is kept: ${firstFew(event.names, 10)}. A track that declares the same adopts it. Otherwise delete it by hand`;
+    case 'LeftBehind':
+      return event.message;
     case 'TrackForgotten':
       return 'No longer tracking';
     case 'Notified':

@@ -1,5 +1,5 @@
 // Approving is a right of its own, and nobody acts under another's name.
-import { GROUP, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import { FleetAnnotation, GROUP, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { annotation, differs, listOf, may, PLACE, type Policy, sets, TRACKS } from './policy.ts';
 
 const { approveSync, approvePrune, changedBy, deleteData, pin, reconcileRequestedAt, runDeleteHooks } =
@@ -85,7 +85,9 @@ export const approval: Policy = {
       `!(${sets(runDeleteHooks)}) || variables.isAdmin || ${may('delete', TRACK)}`,
       `you may not run the delete hooks: grant the verb delete on {{ request.resource.resource }}.${GROUP} in ${PLACE}`,
     ],
-    ...[approveSync, approvePrune, pin, changedBy].map((key) => provesName(key, 'by')),
+    ...[approveSync, approvePrune, pin, changedBy, FleetAnnotation.relayed].map((key) =>
+      provesName(key, 'by'),
+    ),
     provesName(reconcileRequestedAt, 'forced by'),
   ],
 };

@@ -78,11 +78,9 @@ function namespaceProblem({ meta }: Track, kind: string, field: string, namespac
     : undefined;
 }
 
-export function referenceProblem(track: Track): string | undefined {
+function secretFields(track: Track) {
   const { cluster, deployKey = {}, helm, decryption, verify, notify = [], logins = [] } = track.spec;
-  if (!deployKey.secretName !== !deployKey.key)
-    return 'spec.deployKey needs both secretName and key, or neither';
-  const secrets = Object.entries<NamedSecret | undefined>({
+  return Object.entries<NamedSecret | undefined>({
     cluster,
     deployKey,
     'helm.chart': helm?.chart,
@@ -91,6 +89,21 @@ export function referenceProblem(track: Track): string | undefined {
     ...Object.fromEntries(notify.map((receiver, index) => [`notify[${index}]`, receiver])),
     ...Object.fromEntries(logins.map((login, index) => [`logins[${index}]`, login])),
   });
+}
+
+/** For spec.cluster.copySecrets: all that the track names, but for those that the hub itself uses. */
+export function secretsToCopy(track: Track): ClusterReference[] {
+  if (!track.spec.cluster?.copySecrets) return [];
+  const named = secretFields(track).flatMap(([field, secret]) =>
+    /^(cluster|notify)/.test(field) ? [] : (secretIn(track, `spec.${field}`, secret) ?? []),
+  );
+  return [...named, ...valueReferencesOf(track).filter(({ kind }) => kind === 'Secret')];
+}
+
+export function referenceProblem(track: Track): string | undefined {
+  const { deployKey = {} } = track.spec;
+  if (!deployKey.secretName !== !deployKey.key)
+    return 'spec.deployKey needs both secretName and key, or neither';
   const { serviceAccountName, serviceAccountNamespace } = track.spec.cloudIdentity ?? {};
   return [
     serviceAccountName &&
@@ -100,7 +113,7 @@ export function referenceProblem(track: Track): string | undefined {
         'spec.cloudIdentity.serviceAccountNamespace',
         serviceAccountNamespace,
       ),
-    ...secrets.map(
+    ...secretFields(track).map(
       ([field, named]) =>
         named?.secretName &&
         namespaceProblem(track, 'Secret', `spec.${field}.secretNamespace`, named.secretNamespace),

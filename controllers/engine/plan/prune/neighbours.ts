@@ -82,7 +82,8 @@ export async function findNeighbours(input: NeighbourInput): Promise<Neighbourho
   }
 
   async function visit(wanted: Track, parent: Neighbour | undefined, level: number): Promise<void> {
-    if (found.has(nameOf(wanted)) || level > MOST_LEVELS) return;
+    // A track that runs in another cluster wants nothing here.
+    if (wanted.spec.cluster || found.has(nameOf(wanted)) || level > MOST_LEVELS) return;
     if (wanted.kind === 'GitTrack' && !namespaces.has(wanted.meta.namespace)) return;
     const current = live.get(wanted.key);
     const other = current && nameOf(current) === nameOf(wanted) ? current : wanted;

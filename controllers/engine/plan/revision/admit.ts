@@ -129,7 +129,7 @@ export function admit(input: GateInput): Admission {
   const isUnreadable = declared.errors.length > 0 && !declared.rendering.pathMissing;
   const summary = isUnreadable ? undefined : summaryOf(plan, declared);
   const what = `${shortSha(change.commit.sha)} (${summary?.summary ?? 'no change'})`;
-  const forcedBy = closed && forcerIn(input.request);
+  const forcedBy = closed && forcerIn(track, input.request);
   const needsWindow = closed !== undefined && !forcedBy;
   const held = (
     waitsFor: PendingSync['waitsFor'],

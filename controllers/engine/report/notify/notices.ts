@@ -139,7 +139,7 @@ const approvedSync: Rule = (before, track) => {
     reason: isApproved ? 'SyncApproved' : 'WindowOverridden',
     cause,
     commit: commitAt(track, accepted.revision),
-    user: isApproved ? user : forcerIn(track.meta.annotations?.[TrackAnnotation.reconcileRequestedAt]),
+    user: isApproved ? user : forcerIn(track, track.meta.annotations?.[TrackAnnotation.reconcileRequestedAt]),
     sharedCause: cause,
   };
 };

@@ -9,6 +9,7 @@ import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import type { Commit } from '../../../../internal/sources/remote.ts';
 import { asSentences, printable, truncate } from '../../../../internal/text.ts';
 import type { Remark } from '../../model/declared/declare.ts';
+import { leftBehindNotes } from '../../model/fleet/placement.ts';
 import { failingHealthOf } from '../../model/health.ts';
 import { checkedHistoryOf, hasUncheckedHistory } from '../../model/migration.ts';
 import { isReady, type Track } from '../../model/model.ts';
@@ -129,7 +130,7 @@ function openStepsInOrder(steps: Steps): OpenStep[] {
     .map(({ step }) => step);
 }
 
-function overallConditions({ steps, busy, summary = '', notes = [] }: StatusReport): Draft[] {
+export function overallConditions({ steps, busy, summary = '', notes = [] }: StatusReport): Draft[] {
   const ordered = openStepsInOrder(steps);
   const [first] = ordered;
   const reason = first?.reason ?? 'Synced';
@@ -175,8 +176,9 @@ export function outcomeOf(report: StatusReport): {
   };
 }
 
-export function statusFor(track: Track, report: StatusReport, now: Date): TrackStatus {
+export function statusFor(track: Track, given: StatusReport, now: Date): TrackStatus {
   const { meta, status } = track;
+  const report = { ...given, notes: [...(given.notes ?? []), ...leftBehindNotes(track)] };
   const { steps } = report;
   const conditions: Condition[] = [
     ...overallConditions(report),

@@ -21,6 +21,8 @@ const STAGES = new Map<string | undefined, Stage | null>([
   ['DeletionPending', 'Prune'],
   ['PruneBlocked', 'Prune'],
   ['PruneWaiting', 'Prune'],
+  ['ClusterUnreachable', 'Cluster'],
+  ['ClusterRefused', 'Cluster'],
   ['PruneHeld', null],
   ['AwaitingApproval', null],
   ['OutsideWindow', null],
@@ -45,6 +47,7 @@ function idOf(stage: Stage, status: TrackStatus): string {
   const { observedGeneration, latestChange, rollback, pinnedTo, unresolvedFailures } = status;
   const from = (...parts: unknown[]) => digest(JSON.stringify(parts)).slice(0, 10);
   if (stage === 'Spec') return from(observedGeneration);
+  if (stage === 'Cluster') return from(conditionOf(status, 'Stalled')?.reason);
   if (stage === 'Fetch') return from(conditionOf(status, 'FilesFetched')?.lastTransitionTime);
   if (stage === 'Render') return from(conditionOf(status, 'FilesParsed')?.message);
   const known = unresolvedFailures?.find((failure) => failure.stage === stage)?.id;

@@ -1,7 +1,7 @@
 // How a track and a resource are doing, in the words that every subcommand uses.
 import { type Condition, conditionOf } from '../../../../api/v1alpha1/conditions.ts';
-import { FENCE_FINALIZER } from '../../../../api/v1alpha1/keys.ts';
-import { answerOf, type Child, type Track } from '../../model/model.ts';
+import { CLUSTER_FINALIZER, FENCE_FINALIZER } from '../../../../api/v1alpha1/keys.ts';
+import { answerOf, asArguments, type Child, type Track } from '../../model/model.ts';
 import { approveCommand } from '../../plan/prune/brake.ts';
 import { approvePruneCommand } from './approvals.ts';
 
@@ -15,8 +15,14 @@ export interface Readiness {
 }
 
 /** Who must act before a deleted track can go. */
-export function deletionWaitsFor({ meta: { finalizers = [] } }: Track): string {
+export function deletionWaitsFor(track: Track): string {
+  const { finalizers = [] } = track.meta;
+  const { name = '', staleSince } = track.status.cluster ?? {};
+  const remote = staleSince
+    ? `the cluster ${name}, which cannot be reached. To give up, and leave the track there, run: gittrack delete ${asArguments(track)} --keep`
+    : `the gittrack controller, which must be running, to settle the track in the cluster ${name}`;
   const holders = new Map([
+    [CLUSTER_FINALIZER, remote],
     [FENCE_FINALIZER, 'the gittrack controller, which must be running, to let go of the track'],
     ['orphan', "Kubernetes' garbage collector to detach the resources"],
     ['foregroundDeletion', "Kubernetes' garbage collector to delete the resources"],

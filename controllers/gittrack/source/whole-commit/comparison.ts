@@ -172,7 +172,10 @@ export class Comparison {
   async #search(track: Track, given: Given, child: Child | undefined): Promise<Mismatch | undefined> {
     const { inventory, leavesAlone, render } = this.commit;
     const mayGive = (other: Track) =>
-      other.key !== track.key && mayOwn(other, given.identity.namespace) && followSameReference(track, other);
+      other.key !== track.key &&
+      !other.spec.cluster &&
+      mayOwn(other, given.identity.namespace) &&
+      followSameReference(track, other);
 
     /** @param giver The track itself, or the one that has yet to make it. */
     const look = async (other: Track, giver: Track, level: number): Promise<Mismatch | undefined> => {

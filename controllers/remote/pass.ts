@@ -1,0 +1,51 @@
+import { CLUSTER_FINALIZER, FleetAnnotation } from '../../api/v1alpha1/keys.ts';
+import type { TrackStatus } from '../../api/v1alpha1/track-status.ts';
+import { jsonEqual } from '../../internal/json.ts';
+import { wallClock } from '../../internal/runtime/clock.ts';
+import { OUTAGE_PATIENCE_MS, staleStatus, type Stored, type Track } from '../engine/index.ts';
+import type { Context } from '../shared/context.ts';
+import type { Failure } from '../shared/failure.ts';
+import type { Handle } from '../shared/handle.ts';
+import { againAfter, type Outcome } from '../shared/work-loop.ts';
+import type { SecretCopies } from './secret-copies.ts';
+import type { Contact, Target } from './target.ts';
+
+/** What one pass over a hub's track works with. */
+export interface Pass {
+  context: Context;
+  handle: Handle<Stored<Track>>;
+  /** Undefined where the spec names no cluster. */
+  target: Target | undefined;
+  copies: SecretCopies;
+  /** By the track's key, the last write that its cluster did not take. */
+  refusals: Map<string, Failure>;
+}
+
+/** The hub alone notifies, and does so from the same event as for a track of its own. */
+export async function writeStatus({ context, handle }: Pass, status: TrackStatus): Promise<void> {
+  const before = handle.current;
+  if (jsonEqual(status, before.status)) return;
+  await handle.writeStatus(status);
+  context.emit({ type: 'StatusWritten', track: handle.current, before });
+}
+
+export async function reportStale(
+  pass: Pass,
+  contact: Extract<Contact, { message: string }>,
+): Promise<Outcome> {
+  const now = wallClock();
+  const status = staleStatus(pass.handle.current, contact, now);
+  await writeStatus(pass, status);
+  const patienceLeftMs = Date.parse(status.cluster?.staleSince ?? '') + OUTAGE_PATIENCE_MS - now.getTime();
+  return againAfter([patienceLeftMs > 0 ? patienceLeftMs : undefined]);
+}
+
+/** Sets the finalizer and the annotation together, or with null removes both. */
+export async function setPlacement({ handle }: Pass, value: string | null): Promise<void> {
+  const { finalizers: before = [], annotations } = handle.current.meta;
+  const isPlaced = before.includes(CLUSTER_FINALIZER);
+  if (isPlaced === (value !== null) && (annotations?.[FleetAnnotation.placement] ?? null) === value) return;
+  const others = before.filter((name) => name !== CLUSTER_FINALIZER);
+  const finalizers = value === null ? others : [...others, CLUSTER_FINALIZER];
+  await handle.patch({ metadata: { finalizers, annotations: { [FleetAnnotation.placement]: value } } });
+}
