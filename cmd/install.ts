@@ -10,7 +10,7 @@ import { readMeta } from '../internal/kube/meta.ts';
 import { apply, find, type ResourceType } from '../internal/kube/objects.ts';
 import { parseDocuments, parseObject } from '../internal/render/manifests/yaml.ts';
 import { Fault } from '../internal/render/notices.ts';
-import { messageOf } from '../internal/text.ts';
+import { firstFew, messageOf } from '../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, type ClusterFlags, connect } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
@@ -75,13 +75,18 @@ async function checkOtherManagers(client: Client): Promise<void> {
   const [release, namespace] = ['name', 'namespace'].map(
     (part) => annotations[`meta.helm.sh/release-${part}`],
   );
-  // Not refused, since this is how to bring back a controller that a commit has broken.
-  if (labels[Label.managedBy])
-    tell('note', 'a track manages this installation, and will revert what differs from Git.');
-  else if (release)
+  const isSynced = labels[Label.managedBy] !== undefined;
+  if (release && !isSynced)
     throw new Error(
       `the Helm release ${namespace ?? ''}/${release} manages this installation: run \`helm upgrade\`, or first \`helm uninstall\`, which keeps all tracks and workloads`,
     );
+  const homes = listAt(binding, 'subjects').flatMap((subject) => stringAt(subject, 'namespace') ?? []);
+  if (homes.length > 0 && !homes.includes(CONTROLLER_NAMESPACE))
+    throw new Error(
+      `gittrack is installed in the namespace ${firstFew(homes)}, and a second installation would take its rights away: upgrade it the way it was installed`,
+    );
+  // Not refused, since this is how to bring back a controller that a commit has broken.
+  if (isSynced) tell('note', 'a track manages this installation, and will revert what differs from Git.');
 }
 
 export async function run(flags: InstallFlags): Promise<number> {

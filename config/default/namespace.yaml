@@ -7,3 +7,5 @@ metadata:
     app.kubernetes.io/component: controller
     pod-security.kubernetes.io/enforce: restricted
     pod-security.kubernetes.io/warn: restricted
+  annotations:
+    faros.pusher.com/prune: disabled

@@ -7,6 +7,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow

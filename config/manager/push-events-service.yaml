@@ -9,6 +9,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 spec:
   selector:
     app.kubernetes.io/name: gittrack

@@ -8,6 +8,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks, clustergittracks, gittrackobjects, clustergittrackobjects]
@@ -20,6 +22,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks]
@@ -40,6 +44,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks]
@@ -60,6 +66,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks, clustergittracks]
@@ -75,6 +83,8 @@ metadata:
   labels:
     app.kubernetes.io/name: gittrack
     app.kubernetes.io/component: controller
+  annotations:
+    faros.pusher.com/prune: disabled
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks, clustergittracks]

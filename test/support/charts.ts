@@ -2,7 +2,7 @@
 import { spawn } from 'node:child_process';
 import { hash, randomUUID, sign, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import { dump } from 'js-yaml';
@@ -42,6 +42,14 @@ export function folderWith(files): string {
     writeFileSync(path.join(folder, name), content);
   }
   return folder;
+}
+
+/** A folder of the checkout, as files for a commit. */
+export function filesUnder(folder: string) {
+  const paths = readdirSync(folder, { recursive: true }).map((name) => path.join(folder, name));
+  return Object.fromEntries(
+    paths.filter((file) => statSync(file).isFile()).map((file) => [file, readFileSync(file, 'utf8')]),
+  );
 }
 
 /** Runs a tool that must see none of the user's settings. */

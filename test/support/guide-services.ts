@@ -3,7 +3,7 @@ import { cpSync } from 'node:fs';
 import { expect } from 'vitest';
 import { eventually } from '../../hack/eventually.ts';
 import { argoForGuide } from './argocd.ts';
-import { chartFiles, folderWith, startFileServer, startRegistry, tool } from './charts.ts';
+import { chartFiles, filesUnder, folderWith, startFileServer, startRegistry, tool } from './charts.ts';
 import {
   applyAsFlux,
   chartFrom,
@@ -83,6 +83,13 @@ export const GUIDE_SERVICES = {
   'sources/helm.md': notesServedFor('notes'),
   'switching/migrate.md': notesServedFor('diary'),
   'switching/from-argocd.md': argoForGuide,
+
+  async 'operating/self-management.md'({ cluster }) {
+    const repository = await cluster.createRepository(filesUnder('config/chart'));
+    await repository.git('push', 'origin', 'HEAD:refs/tags/v0.3.0');
+    expect((await cluster.runGittrack(['install'])).code).toBe(0);
+    return { 'https://git.example.com/org/gittrack.git': repository.url };
+  },
 
   async 'switching/from-flux.md'({ cluster, url, cwd, type, atEnd }) {
     const site = await startFileServer();

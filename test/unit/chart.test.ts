@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import { load, loadAll } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
 import { VERSION } from '../../cmd/program.ts';
+import { protectionIn } from '../../controllers/engine/model/lifetime/protection.ts';
 import { output } from '../../hack/processes/processes.ts';
 
 const CHART = 'config/chart';
@@ -37,6 +38,13 @@ test('it prints what config has, but for the Namespace, which `helm uninstall` w
   expect(await printed({ shards: { blue: {} } })).toEqual({ ...expected, ...(await built('shard')) });
 });
 
+test('every part of the installation is protected from a track that manages it', async () => {
+  for (const overlay of ['default', 'shard', 'single-namespace']) {
+    const unprotected = Object.entries(await built(overlay)).filter(([, object]) => !protectionIn(object));
+    expect(unprotected.map(([name]) => name)).toEqual([]);
+  }
+});
+
 test('in another namespace, nothing names gittrack-system but examples', async () => {
   const objects = Object.values(await printed({ serviceMonitor: { enabled: true } }, '123'));
   const installed = objects.filter(({ kind }) => kind !== 'CustomResourceDefinition');
@@ -55,7 +63,7 @@ test("values reach each controller, and a shard's own go over them", async () =>
   const objects = await printed({
     ...pod,
     image: { repository: 'example.com:5000/gittrack', tag: '1@sha256:ab' },
-    flags: { 'ignore-resource': ['jobs.batch/v1', 'secrets/v1'], 'server-dry-run': true, v: 2 },
+    flags: { 'ignore-resource': ['jobs.batch/v1', 'secrets/v1'], 'server-dry-run': true, v: 123456789012 },
     shards: {
       blue: { replicas: 0, flags: { 'server-dry-run': false }, resources: { limits: { memory: '4Gi' } } },
       green: {},
@@ -70,7 +78,7 @@ test("values reach each controller, and a shard's own go over them", async () =>
   });
   const argumentsWith = (dryRun: boolean, ...last: string[]) => [
     ...['controller', '--leader-election', '--ignore-resource=jobs.batch/v1', '--ignore-resource=secrets/v1'],
-    ...[`--server-dry-run=${dryRun}`, '--v=2', '--webhook-secret-file=/etc/webhook/token'],
+    ...[`--server-dry-run=${dryRun}`, '--v=123456789012', '--webhook-secret-file=/etc/webhook/token'],
     ...['--webhook-bind-address=:9292', ...last],
   ];
   for (const [name, replicas, memory, args] of [

@@ -19,8 +19,9 @@
   {{- if not (has $flag $known) }}
     {{- fail (printf "flags.%s is no flag of the controller: see docs/reference/configuration.md" $flag) }}
   {{- end }}
+  {{- /* Helm would print a long number as 1e+06. */}}
   {{- range kindIs "slice" $value | ternary $value (list $value) }}
-    {{- $arguments = append $arguments (printf "--%s=%v" $flag .) }}
+    {{- $arguments = append $arguments (printf "--%s=%v" $flag (kindIs "float64" . | ternary (int64 .) .)) }}
   {{- end }}
 {{- end }}
 {{- if $root.Values.pushEvents.secretName }}

@@ -11,7 +11,7 @@ app.kubernetes.io/component: controller
 {{ merge (include "gittrack.labels" . | fromYaml) (default dict .) | toYaml }}
 {{- end }}
 
-{{/* On all that the controller cannot run without, so that a track which declares it never deletes it. */}}
+{{/* On all of config/default, so that a track which manages the installation never deletes a part of it. */}}
 {{- define "gittrack.neverPruned" -}}
 faros.pusher.com/prune: disabled
 {{- end }}

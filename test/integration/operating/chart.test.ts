@@ -4,6 +4,7 @@ import { cpSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'n
 import path from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { output } from '../../../hack/processes/processes.ts';
+import { filesUnder } from '../../support/charts.ts';
 import { expectGrafanaToShow } from '../../support/grafana.ts';
 import {
   configMap,
@@ -15,6 +16,7 @@ import {
   ref,
   reservePort,
   secret,
+  toYaml,
   useCluster,
 } from '../../support/index.ts';
 import { startReceiver } from '../../support/receivers.ts';
@@ -29,7 +31,13 @@ const PARTS =
 const POLICIES = 'validatingadmissionpolicies,validatingadmissionpolicybindings';
 const MANUAL = readFileSync('docs/start/installation.md', 'utf8');
 const TAKE_OVER = ['install', 'gittrack', CHART, .../`(--take-ownership.*?)`/s.exec(MANUAL)[1].split(/\s+/)];
+const EVERYTHING_ON = [
+  '--set=serviceMonitor.enabled=true,alerts.enabled=true,grafanaDashboard.enabled=true',
+  '--set=shards.blue.replicas=1,pushEvents.secretName=hook',
+];
 
+const withNewField = (crds: string) => crds.replace(/^( +)subPath:/gm, '$1novelty: { type: string }\n$&');
+const trackCrd = () => cluster.kubectl(['get', 'crd', 'gittracks.faros.pusher.com', '--output=json']);
 const helm = (...args: string[]) =>
   output('helm', [...args, `--namespace=${SYSTEM}`], {
     env: { PATH: process.env.PATH, HOME: cluster.dir, KUBECONFIG: cluster.kubeconfig },
@@ -144,21 +152,9 @@ test('`helm upgrade` upgrades the CRDs too, and the server accepts all that valu
   const next = mkdtempSync(path.join(cluster.dir, 'chart-'));
   cpSync(CHART, next, { recursive: true });
   const crds = path.join(next, 'files/crds/crds.yaml');
-  const field = (_, indent: string) => `${indent}novelty: { type: string }\n${indent}subPath:`;
-  writeFileSync(crds, readFileSync(crds, 'utf8').replace(/^( +)subPath:/gm, field));
-  const switches = ['serviceMonitor', 'alerts', 'grafanaDashboard'].map(
-    (name) => `--set=${name}.enabled=true`,
-  );
-  await helm(
-    'upgrade',
-    'gittrack',
-    next,
-    ...switches,
-    '--set=shards.blue.replicas=1,pushEvents.secretName=hook',
-  );
-  expect(await cluster.kubectl(['get', 'crd', 'gittracks.faros.pusher.com', '-o=json'])).toContain(
-    '"novelty"',
-  );
+  writeFileSync(crds, withNewField(readFileSync(crds, 'utf8')));
+  await helm('upgrade', 'gittrack', next, ...EVERYTHING_ON);
+  expect(await trackCrd()).toContain('"novelty"');
   expect(Object.keys(await uidsOf(PARTS, OURS))).toEqual(
     expect.arrayContaining([
       'Deployment/gittrack-blue',
@@ -180,6 +176,68 @@ test('`helm uninstall` leaves the CRDs, policies, namespace, tracks and workload
   await helm('uninstall', 'gittrack');
   await eventually(async () => expect(await uidsOf(PARTS, OURS)).toEqual({}));
   expect(await essentials()).toEqual(before);
-  await helm(...TAKE_OVER);
+  await helm(...TAKE_OVER, '--set=flags.cluster-name=test');
   expect(await essentials()).toEqual(before);
+});
+
+test('a track of its own takes over and upgrades it, and deletes no part of it', async () => {
+  const controller = await startAsPod();
+  const everything = async () => ({ ...(await essentials()), ...(await uidsOf(PARTS, OURS)) });
+  const before = await everything();
+  await cluster.kubectl(['delete', 'secret', '--selector=owner=helm,name=gittrack', '-n', SYSTEM]);
+  const repository = await cluster.createRepository(filesUnder(CHART));
+  const spec = { subPath: CHART, defaultNamespace: SYSTEM, prune: 'Always' };
+  const track = await cluster.createTrack({ name: 'gittrack', repository, ...spec });
+  await cluster.waitCondition(track, 'Ready', { status: 'False', message: /runs with --cluster-name/ });
+  const values = { flags: { 'cluster-name': 'test' }, grafanaDashboard: { enabled: true } };
+  await cluster.client.patch(track, { spec: { helm: { values } } });
+  await cluster.waitReady(track);
+  const optional = await cluster.client.get(ref('ConfigMap', SYSTEM, 'gittrack-grafana-dashboard'));
+
+  const [crds, valuesFile] = [`${CHART}/files/crds/crds.yaml`, `${CHART}/values.yaml`];
+  const upgrade = {
+    [crds]: withNewField(readFileSync(crds, 'utf8')),
+    [valuesFile]: readFileSync(valuesFile, 'utf8').replace('tag: local', 'tag: next'),
+  };
+  await cluster.sync(track, await repository.commit(upgrade));
+  expect(await trackCrd()).toContain('"novelty"');
+  expect(containerOf(await cluster.client.get(CONTROLLER)).image).toBe('gittrack:next');
+  expect(await controller.metrics('gittrack_drift_reverts_total', { name: 'gittrack' })).toMatchObject([
+    { value: 0 },
+  ]);
+  expect(await cluster.runGittrack(['install'])).toMatchObject({
+    code: 0,
+    stderr: expect.stringContaining('a track manages this installation'),
+  });
+
+  const emptied = { [`${CHART}/templates`]: null, [`${CHART}/templates/a.yaml`]: toYaml(configMap('last')) };
+  await cluster.sync(track, await repository.commit(emptied));
+  await cluster.waitGone(optional);
+  expect(await everything()).toEqual(before);
+
+  await repository.git('revert', '--no-edit', 'HEAD');
+  await cluster.sync(track, await repository.commit({}));
+  await cluster.client.delete(track);
+  await cluster.waitGone(optional);
+  await eventually(async () => expect(await cluster.client.list(ref('ClusterGitTrackObject'))).toEqual([]));
+  expect(await cluster.kubectl(['get', `crds,${PARTS},${POLICIES}`, '-n', SYSTEM, '-o=json'])).not.toContain(
+    '"ownerReferences"',
+  );
+  expect(await everything()).toEqual(before);
+});
+
+test('`gittrack uninstall` removes all that the chart can make', async () => {
+  await helm(...TAKE_OVER, ...EVERYTHING_ON, '--set=flags.cluster-name=test');
+  expect(await cluster.runGittrack(['uninstall'])).toMatchObject({ code: 0, stderr: '' });
+  expect(await uidsOf(`${PARTS},${POLICIES}`, OURS)).toEqual({});
+  await cluster.client.get(ref('Deployment', 'shop', 'web'));
+  await helm('uninstall', 'gittrack');
+});
+
+test('a new release needs no options, also after an uninstall', async () => {
+  await helm('install', 'gittrack', CHART);
+  await helm('upgrade', 'gittrack', CHART, ...EVERYTHING_ON);
+  await helm('uninstall', 'gittrack');
+  await helm('install', 'gittrack', CHART);
+  expect(containerOf(await cluster.client.get(CONTROLLER)).args).toEqual(['controller', '--leader-election']);
 });

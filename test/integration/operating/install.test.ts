@@ -109,6 +109,20 @@ describe('an installation', () => {
     });
   });
 
+  test('in another namespace is not robbed of its rights by a second one', async () => {
+    const moveTo = (value: string) =>
+      cluster.client.patch(manifest('ClusterRoleBinding', 'gittrack-controller'), [
+        { op: 'replace', path: '/subjects/0/namespace', value },
+      ]);
+    await moveTo('platform');
+    expect(await cluster.runGittrack(['install'])).toMatchObject({
+      code: 1,
+      stdout: '',
+      stderr: expect.stringContaining('installed in the namespace platform'),
+    });
+    await moveTo(SYSTEM);
+  });
+
   describe('from the overlays', () => {
     beforeAll(async () => {
       await cluster.client.delete(CONTROLLER);

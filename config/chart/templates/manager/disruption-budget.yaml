@@ -7,6 +7,8 @@ metadata:
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- include "gittrack.controllerLabels" . | nindent 4 }}
+  annotations:
+    {{- include "gittrack.neverPruned" . | nindent 4 }}
 spec:
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow

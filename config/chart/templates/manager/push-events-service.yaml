@@ -9,6 +9,8 @@ metadata:
   namespace: {{ $.Release.Namespace | quote }}
   labels:
     {{- include "gittrack.controllerLabels" . | nindent 4 }}
+  annotations:
+    {{- include "gittrack.neverPruned" . | nindent 4 }}
 spec:
   selector:
     {{- include "gittrack.selector" . | nindent 4 }}

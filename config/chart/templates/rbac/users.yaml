@@ -6,6 +6,8 @@ metadata:
   name: gittrack-viewer
   labels:
     {{- include "gittrack.labels" . | nindent 4 }}
+  annotations:
+    {{- include "gittrack.neverPruned" . | nindent 4 }}
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks, clustergittracks, gittrackobjects, clustergittrackobjects]
@@ -17,6 +19,8 @@ metadata:
   name: gittrack-editor
   labels:
     {{- include "gittrack.labels" . | nindent 4 }}
+  annotations:
+    {{- include "gittrack.neverPruned" . | nindent 4 }}
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks]
@@ -36,6 +40,8 @@ metadata:
   name: gittrack-author
   labels:
     {{- include "gittrack.labels" . | nindent 4 }}
+  annotations:
+    {{- include "gittrack.neverPruned" . | nindent 4 }}
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks]
@@ -55,6 +61,8 @@ metadata:
   name: gittrack-approver
   labels:
     {{- include "gittrack.labels" . | nindent 4 }}
+  annotations:
+    {{- include "gittrack.neverPruned" . | nindent 4 }}
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks, clustergittracks]
@@ -69,6 +77,8 @@ metadata:
   name: gittrack-cluster-editor
   labels:
     {{- include "gittrack.labels" . | nindent 4 }}
+  annotations:
+    {{- include "gittrack.neverPruned" . | nindent 4 }}
 rules:
   - apiGroups: [faros.pusher.com]
     resources: [gittracks, clustergittracks]
