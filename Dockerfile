@@ -1,3 +1,4 @@
+# `npm run test:image` builds and runs this.
 # test/integration/project/packaging.test.ts runs these steps outside a container, so each RUN keeps to its WORKDIR.
 FROM node:24-bookworm-slim AS build
 WORKDIR /src

@@ -1,6 +1,8 @@
 import { defineConfig } from 'vitest/config';
 import { LongestFirst } from './test/support/longest-first.ts';
 
+const POOL = 'test/support/pool/setup.ts';
+
 export default defineConfig(({ mode }) => {
   const soak = mode === 'soak';
   const timeout = soak ? 6 * 3_600_000 : 300_000;
@@ -21,10 +23,10 @@ export default defineConfig(({ mode }) => {
       // Twice the 2 cores that the suite is sized for, because tests often wait.
       maxWorkers: 4,
       sequence: { sequencer: LongestFirst },
-      projects: [
-        project('unit', []),
-        project('integration', ['test/support/setup-build.ts', 'test/support/pool/setup.ts']),
-      ],
+      projects:
+        mode === 'image'
+          ? [project('image', [POOL])]
+          : [project('unit', []), project('integration', ['test/support/setup-build.ts', POOL])],
     },
   };
 });

@@ -32,11 +32,13 @@ export async function startCommand(cluster, [program, ...args]: string[], env = 
   const probe = async (route: string) => (await fetch(`http://${health}${route}`)).status;
   await eventually(async () => (await probe(readyPath)) === 200, { signal: ended.signal });
   return {
+    pid: child.pid,
     lines,
     probe,
     /** Every line that is not plain information, such as a warning or a crash. */
     complaints: () => lines.filter((line) => !line.includes('"level":"info"')),
     isRunning: () => isRunning(child),
+    exitCode: () => child.exitCode,
     stop: () => terminate(child, 'SIGTERM').then(() => child.exitCode),
   };
 }
