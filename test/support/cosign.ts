@@ -4,9 +4,11 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
+import { ASN1Obj } from '@sigstore/core';
 import { fulcioHandler, initializeCA, initializeCTLog } from '@sigstore/mock/dist/fulcio/index.js';
 import { initializeTLog } from '@sigstore/mock/dist/rekor/index.js';
+import { initializeTSA } from '@sigstore/mock/dist/timestamp/index.js';
 import { folderWith, tool } from './charts.ts';
 
 export const ISSUER = 'https://issuer.example.com';
@@ -39,19 +41,31 @@ function asRekorKeeps(entry) {
   return { ...entry, spec };
 }
 
-/** Stand-ins for Fulcio, its certificate log and Rekor, from sigstore's own mocks. */
+/** Stand-ins for Fulcio, its certificate log, Rekor and a timestamp authority, from sigstore's own mocks. */
 export async function startSigstore() {
   const [caKeys, ctKeys, logKeys] = [newKeyPair(), newKeyPair(), newKeyPair()];
   const ca = await initializeCA(caKeys, await initializeCTLog(ctKeys));
   const fulcio = fulcioHandler(ca);
+  const tsa = await initializeTSA(newKeyPair());
   const strays: string[] = [];
   const server = http.createServer(async (request, response) => {
-    const body = await text(request);
+    const bytes = await buffer(request);
+    const body = bytes.toString();
     const created = (type, content, headers = {}) =>
       response.writeHead(201, { 'content-type': type, ...headers }).end(content);
     if (request.url === '/api/v1/log/entries') {
       const entries = await log.log(asRekorKeeps(JSON.parse(body)));
       return created('application/json', JSON.stringify(entries), { etag: Object.keys(entries)[0] });
+    }
+    if (request.url === '/timestamp') {
+      const [algorithm, hashed] = ASN1Obj.parseBuffer(bytes).subs[1].subs;
+      const query = {
+        artifactHash: hashed.value,
+        hashAlgorithmOID: algorithm.subs[0].toOID(),
+        nonce: 1,
+        policyOID: '1.2.3',
+      };
+      return created('application/timestamp-reply', await tsa.timestamp(query));
     }
     if (request.url !== '/api/v1/signingCert')
       return (strays.push(request.url), response.writeHead(404).end());
@@ -76,6 +90,15 @@ export async function startSigstore() {
     ],
     tlogs: [logOf(url, logKeys)],
     ctlogs: [logOf(url, ctKeys)],
+    timestampAuthorities: [
+      {
+        uri: url,
+        certChain: {
+          certificates: [tsa.intCertificate, tsa.rootCertificate].map((one) => ({ rawBytes: base64(one) })),
+        },
+        validFor: SINCE,
+      },
+    ],
   });
   const rootFile = path.join(folderWith({ 'root.json': trustedRoot }), 'root.json');
 
@@ -105,6 +128,8 @@ export async function startSigstore() {
 
   return {
     trustedRoot,
+    /** The flags that prove the time of signing by a timestamp, in place of the log. */
+    withTimestamp: ['--tlog-upload=false', '--timestamp-server-url', `${url}/timestamp`],
     /** @param type As for `generateKeyPairSync`. Without it, the key is cosign's own. */
     async newKey(...type) {
       const pem =

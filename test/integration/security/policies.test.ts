@@ -133,6 +133,7 @@ describe('Secrets and ConfigMaps', () => {
     'substitute.from': (name) => ({ substitute: { from: from('git', name) } }),
     decryption: (secretName) => ({ decryption: { secretName } }),
     verify: (secretName) => ({ verify: { secretName } }),
+    'verify.trustedRootSecretName': (trustedRootSecretName) => ({ verify: { trustedRootSecretName } }),
     logins: (secretName) => ({ logins: [{ host: 'example.com', secretName }] }),
     notify: (secretName) => ({ notify: [{ type: 'Slack', secretName }] }),
   };

@@ -88,7 +88,7 @@ async function fromTemplate(
   const { notes } = object;
   if (chart.verify)
     notes.fault(
-      "the chart's verify has no equivalent, as a track checks only Git's signatures: verify it yourself, and pin that version",
+      "the chart's verify is not converted: write the track's spec.verify yourself, which checks cosign's signatures",
     );
   if (chart.suspend)
     notes.fault('the HelmChart is suspended: set helm.chart.version to the version that runs');

@@ -66,7 +66,7 @@ function report(source: FluxObject, spec: SourceSpec, notes: Notes): void {
     );
   if (verify && source.kind !== 'GitRepository')
     notes.fault(
-      `${about} spec.verify has no equivalent, as a track checks only Git's signatures: verify it yourself, and pin that version`,
+      `${about} spec.verify is not converted: write the track's spec.verify yourself, which checks cosign's signatures`,
     );
   if (verify?.mode?.startsWith('Tag'))
     notes.remark(

@@ -58,7 +58,7 @@ export function inputVerificationOf(
   const isOwnSignable = isOwnChart && /^oci:/i.test(input.url);
   if (input.type === 'branches' || (isPinned(input) && !isOwnSignable)) return undefined;
   // Whoever could name a file or a base in a repository that is not checked could as well commit it.
-  if (input.type !== 'chart' && hasGit(track) && !checksGit(track)) return undefined;
+  if (['git', 'file'].includes(input.type) && hasGit(track) && !checksGit(track)) return undefined;
   return ociVerificationOf(track);
 }
 
@@ -72,7 +72,7 @@ function isPattern(text: string): boolean {
 }
 
 export function verifyProblem(track: Track): string | undefined {
-  const { verify, repository, helm } = track.spec;
+  const { verify, repository, helm, images } = track.spec;
   if (!verify) return undefined;
   const { secretName, identities, trustedRootSecretName, sources } = verify;
   if (!secretName && !identities) return 'spec.verify needs secretName or identities';
@@ -81,6 +81,8 @@ export function verifyProblem(track: Track): string | undefined {
     return 'spec.verify.sources has Git, which needs a Git repository and spec.verify.secretName';
   if (identities && sources?.includes('OCI') === false)
     return 'spec.verify.identities do not sign commits: add OCI to spec.verify.sources';
+  if (hasGit(track) && !secretName && !sources && !helm?.chart && !images)
+    return 'spec.verify.identities do not sign commits: add secretName, or set spec.verify.sources to [OCI]';
   if (!repository && !/^oci:/i.test(helm?.chart?.repository ?? ''))
     return 'spec.verify needs a Git repository or an oci:// address, since other charts have no cosign signature';
   const index = identities?.findIndex(({ issuer, subject }) => !isPattern(issuer) || !isPattern(subject));
