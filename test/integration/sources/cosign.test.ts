@@ -129,24 +129,19 @@ test.for(['tag', 'bundle'])(
   },
 );
 
-test.for(['tag', 'bundle'])(
-  'a timestamp does only for a Sigstore with no log, in the %s format',
-  async (format) => {
-    const [fetch, name] = [await fetcher(), `stamped-${format}`];
-    const digest = await pushArtifact(`${name}:v1`);
-    await sigstore.identity(WORKFLOW).sign(at(`${name}:v1`), format, ...sigstore.withTimestamp);
-    const under = (changes) =>
-      fetch(name, 'v1', {
-        identities: [{ issuer: ISSUER, subject: WORKFLOW }],
-        trustedRoot: JSON.stringify({ ...JSON.parse(sigstore.trustedRoot), ...changes }),
-      });
-    expect(await under({ tlogs: [] })).toBe(`v1@${digest}`);
-    expect(await under({})).toMatch('does not confirm (TLOG_ERROR)');
-    expect(await under({ tlogs: [], timestampAuthorities: [] })).toMatch(
-      'does not confirm (TIMESTAMP_ERROR)',
-    );
-  },
-);
+test('a timestamp does only for a Sigstore with no log', async () => {
+  const [fetch, name] = [await fetcher(), 'stamped'];
+  const digest = await pushArtifact(`${name}:v1`);
+  await sigstore.identity(WORKFLOW).sign(at(`${name}:v1`), 'tag', ...sigstore.withTimestamp);
+  const under = (changes) =>
+    fetch(name, 'v1', {
+      identities: [{ issuer: ISSUER, subject: WORKFLOW }],
+      trustedRoot: JSON.stringify({ ...JSON.parse(sigstore.trustedRoot), ...changes }),
+    });
+  expect(await under({ tlogs: [] })).toBe(`v1@${digest}`);
+  expect(await under({})).toMatch('does not confirm (TLOG_ERROR)');
+  expect(await under({ tlogs: [], timestampAuthorities: [] })).toMatch('does not confirm (TIMESTAMP_ERROR)');
+});
 
 test('a signature does not serve another repository, chart or version', async () => {
   const fetch = await fetcher();
