@@ -32,11 +32,15 @@ export type PendingPrune = z.infer<typeof pendingPrune>;
 
 const input = z.object({
   kind: z
-    .enum(['Git', 'Chart', 'File', 'Branches', 'Image', 'ConfigMap', 'Secret'])
+    .enum(['Git', 'Chart', 'File', 'Branches', 'Image', 'Clusters', 'ConfigMap', 'Secret'])
     .describe('What the input is.'),
-  name: z.string().describe('Its URL, or the `namespace/name` of an object.'),
+  name: z.string().describe('Its URL, the `namespace/name` of an object, or the namespace of the clusters.'),
   reference: z.string().optional().describe("The branch, tag or commit, or the chart's name and range."),
-  revision: z.string().describe("The commit, the version and digest, or the object's resourceVersion."),
+  revision: z
+    .string()
+    .describe(
+      "The commit, the version and digest, the object's resourceVersion, or a digest of the clusters.",
+    ),
 });
 
 export type TrackInput = z.infer<typeof input>;

@@ -125,7 +125,7 @@ const trackSpec = z.object({
   verify: verify
     .optional()
     .describe('If set, only commits, artifacts and charts that a trusted signer has signed are applied.'),
-  generate: generate.optional().describe('Makes a track for each folder, file, branch or list entry.'),
+  generate: generate.optional().describe('Makes a track for each folder, file, branch, list entry or cluster, or for each combination of several.'),
   ignoreFields: ignoreFields
     .optional()
     .describe('Fields that others may set, for objects that you cannot annotate.'),

@@ -2,6 +2,8 @@
 import {
   accountOf,
   checkedTrackIn,
+  clustersAmong,
+  kubeconfigKeyOf,
   liveReader,
   objectOf,
   Principal,
@@ -11,6 +13,7 @@ import {
   type Supplier,
   type Track,
 } from '../../controllers/engine/index.ts';
+import { readMeta } from '../../internal/kube/meta.ts';
 import { findings } from '../../internal/render/notices.ts';
 import type { Findings, Manifest } from '../../internal/render/types.ts';
 import { messageOf } from '../../internal/text.ts';
@@ -46,7 +49,8 @@ async function accessTo(cluster: KubeContext, written: Track) {
   return { track, cluster: { ...found, principal } };
 }
 
-/** @param beside The other objects of its file. A Secret or ConfigMap there stands for the one in the cluster. */
+/** @param beside The other objects of its file. A Secret or ConfigMap there stands for the one in the cluster, and
+ * Secrets that register clusters stand for all that do. */
 export async function renderTrackManifest(
   manifest: Manifest,
   beside: Manifest[],
@@ -74,8 +78,18 @@ export async function renderTrackManifest(
       `${reference.field} needs the ${referenceKey(reference)}: connect to the cluster, or put it in the track's file`,
     );
   };
+  const registered = beside
+    .filter(({ kind }) => kind === 'Secret')
+    .map((secret) => readMeta(objectOf(secret)))
+    .filter(kubeconfigKeyOf);
+  const clusters: Supplier['clusters'] =
+    registered.length > 0 ? (query) => Promise.resolve(clustersAmong(registered, query)) : undefined;
   const { rendering } = await withRenderEnvironment({ cluster, referenced }, flags, async (environment) =>
-    renderTrack(environment, track, await snapshotOf(environment, track, flags.path)),
+    renderTrack(
+      { ...environment, supplier: { ...environment.supplier, clusters } },
+      track,
+      await snapshotOf(environment, track, flags.path),
+    ),
   );
   if (rendering.charts && !cluster)
     tell('note', "with no cluster, charts look nothing up, and see helm's own list of APIs");

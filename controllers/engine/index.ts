@@ -356,3 +356,11 @@ export {
   withHubStep,
 } from './report/status/mirror.ts';
 export { secretsToCopy } from './model/spec/references.ts';
+
+export {
+  type ClusterQuery,
+  clusterQueryOf,
+  clustersAmong,
+  versionOfClusters,
+} from './model/fleet/selection.ts';
+export { registeredIn, usableAmong } from './render/usable-clusters.ts';

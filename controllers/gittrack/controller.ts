@@ -11,6 +11,7 @@ import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { announceDataLeft } from './execute/data.ts';
 import { reconcile } from './reconcile.ts';
 import { Polls } from './source/fetch/polls.ts';
+import { RegisteredClusters } from './source/fetch/registered-clusters.ts';
 import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
 
@@ -30,6 +31,9 @@ export class TrackController implements Controller {
       sources,
       polls: new Polls(context, sources, (keys, changed) => this.#wakeUps.onFetched(keys, changed)),
       referencedObjects: new ReferencedObjects(context.client, (keys) =>
+        this.#wakeUps.onFetched(keys, undefined),
+      ),
+      registeredClusters: new RegisteredClusters(context.client, (keys) =>
         this.#wakeUps.onFetched(keys, undefined),
       ),
       renderingOf: (key) => this.#states.get(key)?.newest.renderings.last?.declared.rendering,
@@ -78,6 +82,7 @@ export class TrackController implements Controller {
     await this.#queue.stop();
     this.#context.polls.stop();
     this.#context.referencedObjects.stop();
+    this.#context.registeredClusters.stop();
   }
 
   /** The tracks of one repository wake together, and those that run a tool then wait for each other. */

@@ -99,6 +99,11 @@ export interface ChosenImage {
   variable?: string | undefined;
 }
 
+export interface NamedCluster {
+  name: string;
+  labels: Record<string, string>;
+}
+
 export interface RenderOptions {
   /** With or without leading and trailing slashes; empty for the root. */
   subPath: string;
@@ -121,6 +126,7 @@ export interface RenderOptions {
     files?: string[];
     branches?: string[];
     list?: JsonObject[];
+    clusters?: NamedCluster[] | undefined;
     template: JsonObject;
   };
 }

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { anyMapping, globs } from './common.ts';
+import { anyMapping, globs, secretNamespace } from './common.ts';
+import { labelSelector } from './selector.ts';
 
 export const generate = z.object({
   directories: globs.optional().describe('Globs of folders. Each match gets a track.'),
@@ -10,5 +11,12 @@ export const generate = z.object({
     .meta({ maxItems: 1000 })
     .optional()
     .describe('Parameters. Each entry gets a track.'),
+  clusters: z
+    .object({
+      selector: labelSelector.optional().describe("Which clusters, by their Secrets' labels. Unset, all."),
+      secretNamespace,
+    })
+    .optional()
+    .describe('Registered clusters. Each that the track may use gets a track.'),
   template: anyMapping.describe('The track to make, with parameters written as `${name}`.'),
 });

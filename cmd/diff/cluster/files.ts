@@ -2,6 +2,7 @@
 import {
   accountOf,
   clusterFieldsOf,
+  clusterQueryOf,
   contentKeyOf,
   defaultNamespaceOf,
   followSameReference,
@@ -103,7 +104,8 @@ export class ClusterFiles {
     });
     const hasFailed =
       result instanceof Unavailable || (result.rendering.charts && result.rendering.problems.length > 0);
-    const limit = hasFailed && (await this.#whyLimited(track));
+    // Tracks for a stand-in cluster could not be compared with those that exist.
+    const limit = hasFailed && !clusterQueryOf(track) && (await this.#whyLimited(track));
     if (limit) {
       this.limits.set(track.key, limit);
       const files = await this.#renderWithoutSecrets(track, snapshot, environment, notes);

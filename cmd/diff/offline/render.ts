@@ -20,6 +20,7 @@ import type { Manifest, Rendering } from '../../../internal/render/types.ts';
 import { WORKING_TREE } from '../../../internal/sources/directory.ts';
 import { firstFew, messageOf } from '../../../internal/text.ts';
 import { type Files, NO_FILES, type Recipe } from '../tree/files.ts';
+import { standInClusterFor, whyNoStandIn } from './clusters.ts';
 import { standInCluster } from './lookups.ts';
 
 export interface RenderHints {
@@ -95,7 +96,11 @@ export async function renderOffline(
     renderTrack(
       {
         sources,
-        supplier: { snapshot: (origin) => supplier.snapshot(origin), referenced },
+        supplier: {
+          snapshot: (origin) => supplier.snapshot(origin),
+          referenced,
+          clusters: () => Promise.resolve([standInClusterFor(track)]),
+        },
         standIn: { catalog: seen, askCluster: standInCluster(seen, track, existing) },
       },
       { ...track, status: { release, images: track.status.images, failedImages: track.status.failedImages } },
@@ -131,7 +136,9 @@ export async function renderOffline(
   // A tool may refuse a stand-in where it takes the real value.
   const [problem] = track.spec.decryption && manifests.length === 0 && !rendering.pathMissing ? problems : [];
   const failure =
-    [...lacking][0] ?? (problem && `with stand-ins for its encrypted values: ${formatNotice(problem)}`);
+    [...lacking][0] ??
+    whyNoStandIn(track, manifests) ??
+    (problem && `with stand-ins for its encrypted values: ${formatNotice(problem)}`);
   if (failure)
     return { ...about, source, readFrom, failure, rendering: { ...rendering, manifests: [], problems: [] } };
   return {

@@ -14,6 +14,7 @@ import { BeyondReading, Unreadable } from '../../../internal/sources/errors.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
 import { digest } from '../../../internal/text.ts';
+import { type ClusterQuery, clusterQueryOf } from '../model/fleet/selection.ts';
 import type { Track } from '../model/model.ts';
 import { type Provenance, sourceFields, sourceIdOf } from '../model/revisions/provenance.ts';
 import { isAtAncestor, wentBackAbove, wentBackFor } from '../model/revisions/went-back.ts';
@@ -29,6 +30,7 @@ import { lastReleaseOptions, type ReleaseOptions, secretVersionsOf } from './rel
 import { type Released, settleRelease } from './release/settle.ts';
 import type { RenderRequest, SharedRenders } from './shared-renders.ts';
 import { type Supplier, Unavailable } from './supplier.ts';
+import { readUsableClusters } from './usable-clusters.ts';
 
 export interface RenderEnvironment {
   sources: Sources;
@@ -130,20 +132,25 @@ async function renderWithRemotes(
   }
 }
 
-async function optionsFor(
-  { supplier, cluster, standIn }: RenderEnvironment,
-  track: Track,
-  { images }: ImageChoices,
-) {
+function readClusters({ supplier, cluster }: RenderEnvironment, query: ClusterQuery) {
+  if (supplier.clusters) return supplier.clusters(query);
+  if (cluster) return readUsableClusters(cluster.client, cluster.principal, query);
+  throw new Unavailable('spec.generate.clusters needs the cluster in which they are registered');
+}
+
+async function optionsFor(environment: RenderEnvironment, track: Track, { images }: ImageChoices) {
+  const { supplier, cluster, standIn } = environment;
   const { referenced, objects } = await readReferences(track, supplier);
   if (images instanceof Unavailable) throw images;
-  const options = renderOptionsOf(track, (cluster ?? standIn)?.catalog, referenced);
+  const query = clusterQueryOf(track);
+  const clusters = query && (await readClusters(environment, query));
+  const options = renderOptionsOf(track, (cluster ?? standIn)?.catalog, referenced, clusters);
   const optionsAs = (release: ReleaseOptions): RenderOptions => ({
     ...options,
     images,
     helm: { ...options.helm, ...release },
   });
-  return { optionsAs, objects };
+  return { optionsAs, objects, clusters };
 }
 
 /** Rejects with Unavailable when an input is not at hand, and with any other error when a clone cannot be read. */
@@ -153,7 +160,7 @@ export async function renderTrack(
   snapshot: Snapshot,
   previous?: Released,
 ): Promise<RenderedTrack> {
-  const { optionsAs, objects } = await optionsFor(
+  const { optionsAs, objects, clusters } = await optionsFor(
     environment,
     track,
     environment.images ?? (await foreseeImages(environment.supplier, track)),
@@ -186,7 +193,7 @@ export async function renderTrack(
     input: imageInput(image),
     commit: { sha: image.revision },
   }));
-  const first = { ...rendered, remotes: [...rendered.remotes, ...images], objects, wentBack };
+  const first = { ...rendered, remotes: [...rendered.remotes, ...images], objects, clusters, wentBack };
   const secretVersions = secretVersionsOf(first);
   if (first.rendering === previous?.rendering)
     return { ...first, release: previous.release && { ...previous.release, secretVersions } };
@@ -243,7 +250,7 @@ export async function renderWithoutPrincipal(
   previous?: Rendering,
 ): Promise<Rendering | undefined> {
   const refuse = () => Promise.reject(new Unavailable(why));
-  const supplier = { snapshot: refuse, referenced: refuse };
+  const supplier = { snapshot: refuse, referenced: refuse, clusters: refuse };
   const standIn = { catalog, askCluster: discoveryAnswers(catalog) };
   const rendering = await renderNeighbour({ sources, supplier, standIn }, track, snapshot, previous);
   if (!rendering?.charts?.looksUp || rendering === previous) return rendering;

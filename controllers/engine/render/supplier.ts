@@ -6,6 +6,7 @@ import { secretTextsOf, textsOf } from '../../../internal/kube/data.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { Unverified } from '../../../internal/sources/errors.ts';
+import type { NamedCluster } from '../../../internal/render/types.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { describe } from '../model/identity.ts';
@@ -14,6 +15,7 @@ import { Principal } from '../model/principal.ts';
 import { ourFields } from '../model/resource/ownership.ts';
 import type { Origin } from '../model/spec/origin.ts';
 import { type ClusterReference, type Referenced, referenceKey } from '../model/spec/references.ts';
+import type { ClusterQuery } from '../model/fleet/selection.ts';
 
 /** An input that is not at hand. Whatever was rendered before stays in force. */
 export class Unavailable extends Error {
@@ -41,6 +43,8 @@ export interface Supplier {
   snapshot(origin: Origin): Promise<Snapshot>;
   /** Undefined when the object does not exist. */
   referenced(reference: ClusterReference): Promise<Referenced | undefined>;
+  /** Those that the principal may use. Unset, the render's cluster is asked. */
+  clusters?: ((query: ClusterQuery) => Promise<NamedCluster[]>) | undefined;
 }
 
 export const REFERENCED_TYPES = { Secret: SECRETS, ConfigMap: CONFIG_MAPS };

@@ -23,6 +23,7 @@ import { Inputs } from './fetch/inputs.ts';
 import { Polls } from './fetch/polls.ts';
 import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
 import { ReferencedObjects } from '../../shared/referenced-objects.ts';
+import { RegisteredClusters } from './fetch/registered-clusters.ts';
 import { NeighbourReader } from './neighbours.ts';
 import { Renderings, RERENDER_MS } from './render/renderings.ts';
 import { type CheckContext, type Incomplete, WholeCommitCheck } from './whole-commit/check.ts';
@@ -56,6 +57,7 @@ export type Reading =
 export interface ReaderContext extends CheckContext {
   polls: Polls;
   referencedObjects: ReferencedObjects;
+  registeredClusters: RegisteredClusters;
 }
 
 export class RevisionReader {

@@ -3,7 +3,6 @@ import { formatPointer, type Path } from '../../json-path.ts';
 import { at, canonicalJson, isObject, type Json, type JsonObject, objectAt } from '../../json.ts';
 import { withMetadata } from '../../kube/meta.ts';
 import type { RenderContext } from '../context.ts';
-import { LIMITS } from '../limits.ts';
 import { fieldsHolding } from '../manifests/hidden.ts';
 import { toManifest } from '../manifests/objects.ts';
 import { Fault, findings, inFile } from '../notices.ts';
@@ -15,7 +14,7 @@ import { type ParameterSet, parameterSets, validName } from './parameters.ts';
 const NAME_LENGTH = 63;
 /** These take nothing but a string. */
 const ONLY_TEXT =
-  /^\/(metadata\/(namespace$|\w+\/)|spec\/(substitute\/values\/|(reference|subPath|helm\/(chart\/version|parameters\/\d+\/value))$))/;
+  /^\/(metadata\/(namespace$|\w+\/)|spec\/(substitute\/values\/|(reference|subPath|cluster\/secretName|helm\/(chart\/version|parameters\/\d+\/value))$))/;
 
 const asText = (value: Json) => (typeof value === 'string' ? value : canonicalJson(value));
 
@@ -54,10 +53,6 @@ function filled(
 export async function renderGenerator(context: RenderContext, start: Item): Promise<Findings> {
   const { template = {}, ...generate } = context.options.generate ?? {};
   const sets = await parameterSets(context, start, generate);
-  if (sets.length > LIMITS.generatedTracks)
-    throw new Fault(
-      `it would generate ${sets.length} tracks, and the limit is ${LIMITS.generatedTracks}; split them among several generators`,
-    );
   const found = findings();
   const sources = new Map<string, string>();
   for (const set of sets) {

@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { isObject, type Json, type JsonObject } from '../../json.ts';
 import { digest } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
+import { LIMITS } from '../limits.ts';
 import { decodeText, splitDocuments } from '../manifests/documents.ts';
 import { parseNodes, type YamlNode } from '../manifests/syntax.ts';
 import { parseObject } from '../manifests/yaml.ts';
@@ -13,7 +14,7 @@ import { readItem } from '../tools/checkout.ts';
 import { BRANCH_LIST } from '../tree/mounts.ts';
 import { type Item, join } from '../tree/repository.ts';
 import { openEntry } from '../tree/walk.ts';
-import type { RenderOptions } from '../types.ts';
+import type { NamedCluster, RenderOptions } from '../types.ts';
 
 export interface ParameterSet {
   /** What it comes from, for messages. */
@@ -131,25 +132,76 @@ async function fromBranches(context: RenderContext, globs: string[]): Promise<Pa
     );
 }
 
-export async function parameterSets(
+async function fromDirectories(
   context: RenderContext,
   start: Item,
-  generate: Omit<Generate, 'template'>,
+  globs: string[],
 ): Promise<ParameterSet[]> {
   const { subPath, exclude } = context.options;
-  const { directories, files, branches, list = [] } = generate;
-  if (files) return fromFiles(context, start, files);
-  if (branches) return fromBranches(context, branches);
-  if (!directories)
-    return list.map((entry, index) => setOf(`generate.list[${index}]`, 'spec.generate.list', entry));
   const folders = await matching(
     context,
     start,
-    new Selection(directories, exclude, 'generate.directories'),
+    new Selection(globs, exclude, 'generate.directories'),
     'directory',
   );
   return folders.map(({ names }) => {
     const [path, basename = ''] = [join(subPath, names.join('/')), names.at(-1)];
     return setOf(path, path, { name: basename, basename, path, ...segmentsOf(path) });
   });
+}
+
+function fromCluster({ name, labels }: NamedCluster): ParameterSet {
+  const set = setOf(`the cluster ${name}`, 'spec.generate.clusters', { name, cluster: name });
+  set.values.set('labels', labels);
+  for (const [key, value] of Object.entries(labels)) set.values.set(labelParameter(key), value);
+  return set;
+}
+
+/** `topology.kubernetes.io/region` gives `labels_topology_kubernetes_io_region`. */
+export const labelParameter = (key: string) => `labels_${key.replace(/\W/g, '_')}`;
+
+/** One set from each source. Where two have a parameter, the first has the plain name, and each has a prefixed one. */
+function combined(parts: [source: string, set: ParameterSet][]): ParameterSet {
+  const sets = parts.map(([, set]) => set);
+  const values = new Map([
+    ...parts.flatMap(([source, set]) =>
+      [...set.values].map(([key, value]) => [`${source}_${key}`, value] as const),
+    ),
+    ...sets.toReversed().flatMap((set) => [...set.values]),
+  ]);
+  const names = sets
+    .map((set) => set.values.get('name'))
+    .filter((name) => typeof name === 'string' || typeof name === 'number');
+  if (names.length > 0) values.set('name', validName(names.join('-'), NAME_LENGTH));
+  return { title: sets.map(({ title }) => title).join(' with '), file: sets[0]?.file ?? '', values };
+}
+
+/** A set for each combination of the sources' entries. */
+export async function parameterSets(
+  context: RenderContext,
+  start: Item,
+  { directories, files, branches, list, clusters }: Omit<Generate, 'template'>,
+): Promise<ParameterSet[]> {
+  const sources = Object.entries({
+    directories: directories && (await fromDirectories(context, start, directories)),
+    files: files && (await fromFiles(context, start, files)),
+    branches: branches && (await fromBranches(context, branches)),
+    list: list?.map((entry, index) => setOf(`generate.list[${index}]`, 'spec.generate.list', entry)),
+    clusters: clusters?.map(fromCluster),
+  }).flatMap(([source, sets]) => (sets ? { source, sets } : []));
+  const total = sources.reduce((product, { sets }) => product * sets.length, 1);
+  if (total > LIMITS.generatedTracks)
+    throw new Fault(
+      `it would generate ${total} tracks, and the limit is ${LIMITS.generatedTracks}; split them among several generators`,
+    );
+  // With an empty source last, the others would still be multiplied out.
+  if (total === 0) return [];
+  if (sources.length <= 1) return sources[0]?.sets ?? [];
+  return sources
+    .reduce<[string, ParameterSet][][]>(
+      (rows, { source, sets }) =>
+        rows.flatMap((row) => sets.map((set): typeof row => [...row, [source, set]])),
+      [[]],
+    )
+    .map(combined);
 }

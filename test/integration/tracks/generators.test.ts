@@ -3,7 +3,18 @@ import { newApp } from '../../support/app.ts';
 import { chartFiles } from '../../support/charts.ts';
 import { objectsOf, problemsOf, renderFiles } from '../../support/file-trees.ts';
 import { hookOf, runJobs } from '../../support/hooks.ts';
-import { configMap, filesOf, gitTrack, job, merge, secret, toYaml, useCluster } from '../../support/index.ts';
+import {
+  configMap,
+  eventually,
+  filesOf,
+  gitTrack,
+  job,
+  merge,
+  runGittrack,
+  secret,
+  toYaml,
+  useCluster,
+} from '../../support/index.ts';
 
 const cluster = useCluster();
 beforeAll(() => cluster.startController());
@@ -165,8 +176,8 @@ describe.concurrent('a generator', () => {
       { generate: { list: [{ name: 'a' }], template: template(app.repository, {}) } },
     );
     expect(Object.values((await app.ready()).status.ignoredFiles).join()).toMatch(/needs a ClusterGitTrack/);
-    await cluster.client.patch(app.track, { spec: { generate: { branches: ['*'] } } });
-    await app.notReady({ reason: 'InvalidSpec', message: /exactly one of/ });
+    await cluster.client.patch(app.track, { spec: { generate: { list: null } } });
+    await app.notReady({ reason: 'InvalidSpec', message: /at least one of/ });
   });
 });
 
@@ -217,4 +228,133 @@ test('a parameter keeps its spelling, and is text where nothing else is allowed'
       },
     },
   ]);
+});
+
+describe.concurrent('several sources, and clusters', () => {
+  const clusters = [
+    { name: 'eu.1', labels: { ring: 'canary', 'example.com/size': '10' } },
+    { name: 'us', labels: { ring: 'main' } },
+  ];
+  const files = { 'apps/web/a.yaml': '', 'apps/db/a.yaml': '', 'sizes/big.yaml': 'replicas: 3' };
+
+  test.for([
+    [
+      { directories: ['apps/*'], clusters },
+      '${path} ${cluster} ${labels_ring} ${labels_example_com_size:-0}',
+      [
+        ['db-eu-1', 'apps/db eu.1 canary 10'],
+        ['db-us', 'apps/db us main 0'],
+        ['web-eu-1', 'apps/web eu.1 canary 10'],
+        ['web-us', 'apps/web us main 0'],
+      ],
+    ],
+    [
+      { directories: ['apps/web'], files: ['sizes/*'], list: [{ tier: 'a' }] },
+      '${path} ${files_path} ${directories_name} ${replicas} ${tier}',
+      [['web-big', 'apps/web sizes web 3 a']],
+    ],
+    [{ directories: ['apps/*'], clusters: [] }, '', []],
+  ])('gives each combination: %j', async ([sources, subPath, expected]) => {
+    const tracks = await generated(files, { ...sources, template: TRACK('${name}', { subPath }) });
+    expect(tracks.map(([name, spec]) => [name, spec.subPath]).sort()).toEqual(expected);
+  });
+
+  test('counts the combinations against the limit', async () => {
+    const list = Array.from({ length: 501 }, (_, index) => ({ name: `n${index}` }));
+    const problems = await generated(files, { list, clusters, template: TRACK('${name}', {}) });
+    expect(String(problems)).toMatch(/it would generate 1002 tracks, and the limit is 1000/);
+  });
+
+  const registered = (name, ring) =>
+    merge(secret(name, { kubeconfig: 'never-shown' }), {
+      metadata: { labels: { 'faros.pusher.com/cluster': 'true', ring } },
+    });
+
+  test('follows the clusters that its account may use, and holds the prune when it loses one', async () => {
+    const app = await newApp(cluster);
+    const { namespace } = app;
+    const create = (object) => cluster.client.apply(merge(object, { metadata: { namespace } }));
+    const rbac = (kind, rest) => ({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind,
+      metadata: { name: 'fleet' },
+      ...rest,
+    });
+    const grant = (resourceNames) =>
+      create(
+        rbac('Role', {
+          rules: [
+            { apiGroups: ['faros.pusher.com'], resources: ['*'], verbs: ['*'] },
+            { apiGroups: [''], resources: ['secrets'], verbs: ['use'], resourceNames },
+          ],
+        }),
+      );
+    await Promise.all([
+      create({ apiVersion: 'v1', kind: 'ServiceAccount', metadata: { name: 'fleet' } }),
+      grant(['a', 'b', 'late', 'plain']),
+      create(
+        rbac('RoleBinding', {
+          roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'fleet' },
+          subjects: [{ kind: 'ServiceAccount', name: 'fleet', namespace }],
+        }),
+      ),
+      ...[registered('a', 'canary'), registered('b', 'main'), registered('theirs', 'canary')].map(create),
+      create(merge(secret('plain'), { metadata: { labels: { ring: 'canary' } } })),
+    ]);
+    const generate = {
+      clusters: { selector: { matchLabels: { ring: 'canary' } } },
+      template: inNamespace(template(app.repository, { subPath: 'app', suspend: true })),
+    };
+    await app.start({ 'app/README.md': '' }, { generate, serviceAccountName: 'fleet', prune: 'Always' });
+    const has = (...names) =>
+      eventually(async () => expect(await app.names('GitTrack')).toEqual(['app', ...names]));
+    const relabel = (name, ring) =>
+      cluster.client.patch(app.ref('Secret', name), { metadata: { labels: { ring } } });
+    await has('app-a');
+    await Promise.all([create(registered('late', 'canary')), relabel('b', 'canary')]);
+    await has('app-a', 'app-b', 'app-late');
+    await app.ready();
+    expect(await cluster.runGittrack(['diff', 'app', '-n', namespace])).toMatchObject({ code: 0 });
+
+    await relabel('a', 'main');
+    await app.notReady({
+      reason: 'PruneHeld',
+      message: /app-a.*outside Git: the selected clusters or their labels/,
+    });
+    expect((await cluster.runGittrack(['diff', 'app', '-n', namespace])).stdout).toMatch(
+      /hold GitTrack .*app-a/,
+    );
+    await relabel('a', 'canary');
+    await app.ready();
+    await has('app-a', 'app-b', 'app-late');
+  });
+
+  test('render takes the clusters from the file, and diff --base takes a stand-in', async () => {
+    const repository = await cluster.createRepository(filesOf([configMap('a', { ring: '${ring}' })], 'app'));
+    const fleet = (spec) =>
+      toYaml(
+        gitTrack({
+          name: 'fleet',
+          namespace: 'shop',
+          repository,
+          generate: { clusters: {}, template: inNamespace(template(repository, spec)) },
+        }),
+      );
+    const run = (...args) => runGittrack(args, { cwd: repository.dir });
+    const track = fleet({ subPath: 'app', substitute: { values: { ring: '${labels_ring}' } } });
+    await repository.commit({ 'fleet.yaml': track });
+    expect((await run('render', 'fleet.yaml', '--offline')).stderr).toMatch(
+      /needs the cluster in which they are/,
+    );
+    await repository.commit(filesOf([configMap('b')], 'app'));
+    expect((await run('diff', '--base', 'HEAD~1')).stdout).toMatch(
+      /app-each-cluster.*create ConfigMap shop\/b/s,
+    );
+
+    await repository.commit({ 'fleet.yaml': `${track}---\n${toYaml(registered('eu', 'canary'))}` });
+    expect((await run('render', 'fleet.yaml', '--offline')).stdout).toMatch(/name: app-eu\n.*ring: canary/s);
+
+    await repository.commit({ 'fleet.yaml': fleet({ subPath: 'rings/${labels_ring}' }) });
+    expect((await run('diff', '--base', 'HEAD~1')).stderr).toMatch(/depend on the registered clusters/);
+  });
 });

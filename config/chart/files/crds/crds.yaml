@@ -548,7 +548,9 @@ spec:
                       minItems: 1
                       maxItems: 2
                 generate:
-                  description: Makes a track for each folder, file, branch or list entry.
+                  description: >-
+                    Makes a track for each folder, file, branch, list entry or cluster, or for each
+                    combination of several.
                   type: object
                   properties:
                     directories:
@@ -582,6 +584,58 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       maxItems: 1000
+                    clusters:
+                      description: Registered clusters. Each that the track may use gets a track.
+                      type: object
+                      properties:
+                        selector:
+                          description: Which clusters, by their Secrets' labels. Unset, all.
+                          type: object
+                          properties:
+                            matchLabels:
+                              description: Labels that must all be there, with these values.
+                              type: object
+                              additionalProperties:
+                                type: string
+                                maxLength: 63
+                              maxProperties: 32
+                            matchExpressions:
+                              description: Tests that must all hold.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 317
+                                    description: The label's key.
+                                  operator:
+                                    type: string
+                                    enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                    description: How the label is tested.
+                                  values:
+                                    description: For `In` and `NotIn`.
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 63
+                                    maxItems: 64
+                                required:
+                                  - key
+                                  - operator
+                              maxItems: 32
+                        secretNamespace:
+                          description: >-
+                            The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its
+                            own namespace.
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     template:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -909,18 +963,21 @@ spec:
                           - File
                           - Branches
                           - Image
+                          - Clusters
                           - ConfigMap
                           - Secret
                         description: What the input is.
                       name:
                         type: string
-                        description: Its URL, or the `namespace/name` of an object.
+                        description: Its URL, the `namespace/name` of an object, or the namespace of the clusters.
                       reference:
                         description: The branch, tag or commit, or the chart's name and range.
                         type: string
                       revision:
                         type: string
-                        description: The commit, the version and digest, or the object's resourceVersion.
+                        description: >-
+                          The commit, the version and digest, the object's resourceVersion, or a digest of the
+                          clusters.
                     required:
                       - kind
                       - name
@@ -2339,7 +2396,9 @@ spec:
                       minItems: 1
                       maxItems: 2
                 generate:
-                  description: Makes a track for each folder, file, branch or list entry.
+                  description: >-
+                    Makes a track for each folder, file, branch, list entry or cluster, or for each
+                    combination of several.
                   type: object
                   properties:
                     directories:
@@ -2373,6 +2432,58 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       maxItems: 1000
+                    clusters:
+                      description: Registered clusters. Each that the track may use gets a track.
+                      type: object
+                      properties:
+                        selector:
+                          description: Which clusters, by their Secrets' labels. Unset, all.
+                          type: object
+                          properties:
+                            matchLabels:
+                              description: Labels that must all be there, with these values.
+                              type: object
+                              additionalProperties:
+                                type: string
+                                maxLength: 63
+                              maxProperties: 32
+                            matchExpressions:
+                              description: Tests that must all hold.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  key:
+                                    type: string
+                                    minLength: 1
+                                    maxLength: 317
+                                    description: The label's key.
+                                  operator:
+                                    type: string
+                                    enum:
+                                      - In
+                                      - NotIn
+                                      - Exists
+                                      - DoesNotExist
+                                    description: How the label is tested.
+                                  values:
+                                    description: For `In` and `NotIn`.
+                                    type: array
+                                    items:
+                                      type: string
+                                      maxLength: 63
+                                    maxItems: 64
+                                required:
+                                  - key
+                                  - operator
+                              maxItems: 32
+                        secretNamespace:
+                          description: >-
+                            The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its
+                            own namespace.
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     template:
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
@@ -2724,18 +2835,21 @@ spec:
                           - File
                           - Branches
                           - Image
+                          - Clusters
                           - ConfigMap
                           - Secret
                         description: What the input is.
                       name:
                         type: string
-                        description: Its URL, or the `namespace/name` of an object.
+                        description: Its URL, the `namespace/name` of an object, or the namespace of the clusters.
                       reference:
                         description: The branch, tag or commit, or the chart's name and range.
                         type: string
                       revision:
                         type: string
-                        description: The commit, the version and digest, or the object's resourceVersion.
+                        description: >-
+                          The commit, the version and digest, the object's resourceVersion, or a digest of the
+                          clusters.
                     required:
                       - kind
                       - name

@@ -4,15 +4,16 @@ import type { ReleaseStatus, TrackInput, TrackStatus } from '../../../../api/v1a
 import { canonicalJson } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { mountOf } from '../../../../internal/render/tree/mounts.ts';
-import type { RemoteInput, Rendering } from '../../../../internal/render/types.ts';
+import type { NamedCluster, RemoteInput, Rendering } from '../../../../internal/render/types.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../../internal/sources/remote.ts';
 import { digest, printable, truncate } from '../../../../internal/text.ts';
 import type { Track } from '../model.ts';
-import { resolvedReference } from './resolved.ts';
 import { chartInputOf, followedBy } from '../spec/origin.ts';
 import { type ClusterReference, type Referenced, referencesOf } from '../spec/references.ts';
+import { clusterQueryOf, versionOfClusters } from '../fleet/selection.ts';
 import { defaultNamespaceOf } from '../spec/render-options.ts';
+import { resolvedReference } from './resolved.ts';
 
 const KINDS_OF_INPUT = {
   git: 'Git',
@@ -26,6 +27,8 @@ const KINDS_OF_INPUT = {
 export interface Provenance {
   remotes: { input: RemoteInput; commit: Pick<Commit, 'sha'> & Partial<Commit> }[];
   objects: ({ reference: ClusterReference } & Pick<Referenced, 'version' | 'keys'>)[];
+  /** What `generate.clusters` has selected. */
+  clusters?: NamedCluster[] | undefined;
   release?: ReleaseStatus | undefined;
   /** Which branch or tag has gone back since the track's last sync. */
   wentBack?: string | undefined;
@@ -42,7 +45,7 @@ export type SourceFields = Pick<TrackStatus, 'tag' | 'chart' | 'inputs' | 'relea
 export function sourceFields(
   track: Track,
   commit: Commit,
-  { remotes, objects, release, wentBack }: Provenance,
+  { remotes, objects, clusters, release, wentBack }: Provenance,
 ): SourceFields {
   const wanted = chartInputOf(track);
   const ofChart = wanted && remotes.find(({ input }) => mountOf(input) === mountOf(wanted));
@@ -60,6 +63,12 @@ export function sourceFields(
       revision: version,
     })),
   ];
+  if (clusters)
+    inputs.push({
+      kind: 'Clusters',
+      name: clusterQueryOf(track)?.namespace ?? '',
+      revision: versionOfClusters(clusters),
+    });
   const tag = track.spec.repository ? (track.recorded?.tag ?? commit.tag) : undefined;
   const references = [
     track.spec.repository ? resolvedReference(followedBy(track), { ...commit, tag }) : undefined,

@@ -118,6 +118,13 @@ export function referenceProblem(track: Track): string | undefined {
         named?.secretName &&
         namespaceProblem(track, 'Secret', `spec.${field}.secretNamespace`, named.secretNamespace),
     ),
+    track.spec.generate?.clusters &&
+      namespaceProblem(
+        track,
+        'Secret',
+        'spec.generate.clusters.secretNamespace',
+        track.spec.generate.clusters.secretNamespace,
+      ),
     ...dataFields(track).map(([field, { kind, namespace }]) =>
       namespaceProblem(track, kind, `${field}.namespace`, namespace),
     ),

@@ -1,5 +1,5 @@
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
-import type { Manifest, ObjectData, RenderOptions } from '../../../../internal/render/types.ts';
+import type { Manifest, NamedCluster, ObjectData, RenderOptions } from '../../../../internal/render/types.ts';
 import { type Identity, identityOf } from '../identity.ts';
 import type { Track } from '../model.ts';
 import { chartInputOf, originOfTrack } from './origin.ts';
@@ -15,6 +15,7 @@ export function renderOptionsOf(
   track: Track,
   catalog: Catalog | undefined,
   referenced: ReadonlyMap<string, Referenced> = new Map(),
+  clusters?: NamedCluster[],
 ): RenderOptions {
   const { subPath = '', include, exclude, renderer, helm, kustomize, substitute, generate } = track.spec;
   const dataOf = (reference: ClusterReference | undefined): ObjectData[] => {
@@ -49,7 +50,7 @@ export function renderOptionsOf(
       ),
     },
     decryption: dataOf(secretIn(track, '', track.spec.decryption))[0],
-    generate,
+    generate: generate && { ...generate, clusters },
     hiddenValues: [track, ...referenced.values()].flatMap((input) => input.hiddenValues ?? []),
   };
 }

@@ -21,9 +21,9 @@ function sourceProblem({
 
 function generatorProblem({ spec: { generate, renderer, helm, include } }: Track): string | undefined {
   if (!generate) return undefined;
-  const { directories, files, branches, list, template } = generate;
-  if ([directories, files, branches, list].filter(Boolean).length !== 1)
-    return 'spec.generate needs exactly one of directories, files, branches and list';
+  const { directories, files, branches, list, clusters, template } = generate;
+  if (!(directories ?? files ?? branches ?? list ?? clusters))
+    return 'spec.generate needs at least one of directories, files, branches, list and clusters';
   if (renderer ?? helm ?? include)
     return 'spec.generate is a renderer of its own: remove spec.renderer, spec.helm and spec.include';
   return template.apiVersion === API_VERSION && asTrackKind(stringAt(template, 'kind'))

@@ -23,6 +23,7 @@ import {
   valueReferencesOf,
   versionAmong,
 } from '../../model/spec/references.ts';
+import { versionOfClusters } from '../../model/fleet/selection.ts';
 import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
 import type { ClusterChange, PruneInput } from './input.ts';
 
@@ -79,6 +80,10 @@ function versionsOfCharts(rendering: Rendering, { kubeVersion, apiVersions }: Ca
   ];
 }
 
+/** The name does not depend on the selector, so that an edit of that cannot release a prune which a lost cluster holds. */
+const versionsOfClusters = ({ clusters }: Provenance): [string, string][] =>
+  clusters ? [['the selected clusters or their labels', versionOfClusters(clusters)]] : [];
+
 /** What a rendering depends on that can change with no commit, no new version and no edit of the spec. */
 function clusterVersionsOf(
   track: Track,
@@ -91,6 +96,7 @@ function clusterVersionsOf(
   return Object.fromEntries([
     ...versionsOfObjects(track, provenance, inventory),
     ...versionsOfCharts(rendering, catalog),
+    ...versionsOfClusters(provenance),
     ...files.map(({ input, commit }): [string, string] => [
       `the file ${truncate(displayUrl(input.url), 300)}`,
       commit.sha,

@@ -1,9 +1,11 @@
 // The controller's supplier. It answers from polls and watches, which wake the track when they have news.
 import { Unverified } from '../../../../internal/sources/errors.ts';
+import type { NamedCluster } from '../../../../internal/render/types.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { truncate } from '../../../../internal/text.ts';
 import {
+  type ClusterQuery,
   type ClusterReference,
   type Origin,
   Principal,
@@ -11,10 +13,12 @@ import {
   referenceKey,
   type Supplier,
   Unavailable,
+  versionOfClusters,
 } from '../../../engine/index.ts';
 import { isSameLimit } from '../../../shared/namespaces.ts';
 import { Polls, stateAfter } from './polls.ts';
 import { ReferencedObjects } from '../../../shared/referenced-objects.ts';
+import { RegisteredClusters } from './registered-clusters.ts';
 
 interface Followed<T> {
   read(): T | Unavailable;
@@ -27,12 +31,15 @@ interface Followed<T> {
   isUsed: boolean;
 }
 
-function versionOf(answer: Snapshot | Referenced | Unavailable | undefined): string {
+type Answer = Snapshot | Referenced | NamedCluster[] | undefined;
+
+function versionOf(answer: Answer | Unavailable): string {
+  if (Array.isArray(answer)) return versionOfClusters(answer);
   if (answer instanceof Unavailable) return `${answer.state} ${answer.message}`;
   return answer && 'commit' in answer ? answer.commit.sha : (answer?.version ?? '');
 }
 
-function give<T extends Snapshot | Referenced | undefined>(followed: Followed<T>): Promise<T> {
+function give<T extends Answer>(followed: Followed<T>): Promise<T> {
   const answer = followed.read();
   followed.given = versionOf(answer);
   followed.isUsed = true;
@@ -45,9 +52,14 @@ export class Inputs {
   // The keys begin with the principal's namespace, since one reader renders the folders of several tracks.
   readonly #remotes = new Map<string, Followed<Snapshot>>();
   readonly #objects = new Map<string, Followed<Referenced | undefined>>();
+  readonly #clusters = new Map<string, Followed<NamedCluster[]>>();
 
   constructor(
-    private readonly context: { polls: Polls; referencedObjects: ReferencedObjects },
+    private readonly context: {
+      polls: Polls;
+      referencedObjects: ReferencedObjects;
+      registeredClusters: RegisteredClusters;
+    },
     private readonly trackKey: string,
     private readonly intervalMs: () => number,
   ) {}
@@ -66,6 +78,7 @@ export class Inputs {
     return {
       snapshot: (origin) => this.#snapshot(principal, origin),
       referenced: (reference) => this.#referenced(principal, reference),
+      clusters: (query) => this.#usableClusters(principal, query),
     };
   }
 
@@ -86,8 +99,18 @@ export class Inputs {
     return give(followed);
   }
 
+  #usableClusters(principal: Principal, query: ClusterQuery): Promise<NamedCluster[]> {
+    const key = JSON.stringify([principal.account, query]);
+    const followed = this.#clusters.get(key) ?? {
+      ...this.context.registeredClusters.subscribe(principal, this.trackKey, query),
+      isUsed: true,
+    };
+    this.#clusters.set(key, followed);
+    return give(followed);
+  }
+
   refresh(): void {
-    for (const followed of this.#remotes.values()) followed.refresh?.();
+    for (const followed of this.#all()) followed.refresh?.();
   }
 
   /** Runs renders, and then stops following whatever they did not ask for. */
@@ -104,12 +127,12 @@ export class Inputs {
     this.#cancel(() => true);
   }
 
-  #all() {
-    return [...this.#remotes.values(), ...this.#objects.values()];
+  #all(): Followed<Answer>[] {
+    return [...this.#remotes.values(), ...this.#objects.values(), ...this.#clusters.values()];
   }
 
   #cancel(isOver: (followed: { isUsed: boolean }) => boolean): void {
-    for (const map of [this.#remotes, this.#objects])
+    for (const map of [this.#remotes, this.#objects, this.#clusters])
       for (const [key, followed] of map) if (isOver(followed) && map.delete(key)) followed.cancel();
   }
 
