@@ -364,3 +364,4 @@ export {
   versionOfClusters,
 } from './model/fleet/selection.ts';
 export { registeredIn, usableAmong } from './render/usable-clusters.ts';
+export { imageInput } from './model/spec/images.ts';

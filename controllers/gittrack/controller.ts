@@ -78,6 +78,13 @@ export class TrackController implements Controller {
     return poll !== undefined;
   }
 
+  /** The same for the images at these URLs. */
+  fetchImagesNow({ key }: Track, urls: string[]): boolean {
+    const reader = this.#states.get(key)?.newest;
+    reader?.renderings.inputs.fetchNow(urls);
+    return reader?.fetches.poll !== undefined;
+  }
+
   async stop(): Promise<void> {
     await this.#queue.stop();
     this.#context.polls.stop();

@@ -135,6 +135,7 @@ export class Manager {
       log,
       metrics: this.#metrics,
       fetchHere: (track) => this.#tracks?.fetchNow(track) ?? false,
+      fetchImagesHere: (track, urls) => this.#tracks?.fetchImagesNow(track, urls) ?? false,
     });
     const closeEndpoints = await openEndpoints(this.settings, {
       log,

@@ -4,7 +4,7 @@ import { wallClock } from '../../internal/runtime/clock.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 import { truncate } from '../../internal/text.ts';
-import { type Inventory, originOfTrack, specProblem, type Track } from '../engine/index.ts';
+import { type Inventory, imageInput, originOfTrack, specProblem, type Track } from '../engine/index.ts';
 import { requestFetch } from '../shared/fetch-request.ts';
 import type { Metrics } from '../shared/metrics.ts';
 import { Namespaces } from '../shared/namespaces.ts';
@@ -21,12 +21,17 @@ export interface PushRouterOptions {
   metrics: Metrics;
   /** Fetches the track's origin now, if this process polls it. */
   fetchHere: (track: Track) => boolean;
+  /** The same for these of its images. */
+  fetchImagesHere: (track: Track, urls: string[]) => boolean;
 }
 
 /** One track stands for all that share its poll, so it must be one that takes part in it. */
 function isPolled(track: Track): boolean {
   return !(track.spec.suspend || track.meta.deletionTimestamp || specProblem(track));
 }
+
+const imagesIn = (repositories: Set<string>, { spec: { images = [] } }: Track) =>
+  images.map((image) => imageInput(image).url).filter((url) => repositories.has(repositoryKey(url)));
 
 /** Turns push events into fetches. What another process polls is asked for through the cluster. */
 export class PushRouter {
@@ -41,8 +46,9 @@ export class PushRouter {
   push(urls: string[]): void {
     const { inventory, log, metrics } = this.options;
     const repositories = new Set(urls.map(repositoryKey));
-    const tracks = [...inventory.tracks.values()].filter((track) =>
-      repositories.has(repositoryKey(originOfTrack(track).url)),
+    const tracks = [...inventory.tracks.values()].filter(
+      (track) =>
+        repositories.has(repositoryKey(originOfTrack(track).url)) || imagesIn(repositories, track).length > 0,
     ).length;
     metrics.pushEvents.inc({ result: tracks > 0 ? 'matched' : 'unmatched' });
     log.info(tracks > 0 ? 'Received a push' : 'Received a push for a repository that no track names', {
@@ -58,6 +64,10 @@ export class PushRouter {
     if (this.#repositories.size === 0) return;
     const polls = new Map<string, Track>();
     for (const track of this.options.inventory.tracks.values()) {
+      const images = imagesIn(this.#repositories, track);
+      // Each track has candidates of its own, so none stands for another.
+      if (images.length > 0 && isPolled(track) && !this.options.fetchImagesHere(track, images))
+        void requestFetch(this.options, track, wallClock().toISOString());
       if (!isPolled(track) || !this.#repositories.has(repositoryKey(originOfTrack(track).url))) continue;
       const limit = this.options.namespaces.limitOf(track.meta.namespace);
       polls.set(JSON.stringify([originOfTrack(track), limit, track.meta.labels?.[Label.shard]]), track);

@@ -35,7 +35,7 @@ export function createPushHandler({ secret, onPush, onRejected }: PushHandlerOpt
 
   async function accept(request: IncomingMessage): Promise<Answer> {
     if (request.method !== 'POST') throw new Refusal(405, 'only POST is accepted');
-    const sender = senderOf(request.headers);
+    const sender = senderOf(request.headers, request.url);
     // The secret comes first, so that no body waits for it outside the reader's memory limit.
     const key = await readSecret(secret);
     const body = await bodies.read(request);

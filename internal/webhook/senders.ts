@@ -9,6 +9,7 @@ import {
   tokenProof,
 } from './proofs.ts';
 import { Refusal } from './refusal.ts';
+import { publishedImages, pushedImages, registryProof } from './registries.ts';
 
 interface Sender {
   verify: Proof;
@@ -21,18 +22,20 @@ const GITLAB_SYSTEM_PUSHES = new Set<unknown>(['push', 'tag_push', 'repository_u
 /** Of Bitbucket Cloud, of Data Center, and of its mirrors. */
 const BITBUCKET_PUSHES = new Set<unknown>(['repo:push', 'repo:refs_changed', 'mirror:repo_synchronized']);
 
-export function senderOf(headers: IncomingHttpHeaders): Sender {
+export function senderOf(headers: IncomingHttpHeaders, url = ''): Sender {
   // Gitea sends GitHub's headers too, so it goes first.
   if ('x-gitea-event' in headers) return gitea(headers);
   if ('x-github-event' in headers) return github(headers);
   if ('x-gitlab-event' in headers) return gitlab(headers);
   if ('x-event-key' in headers) return bitbucket(headers);
   if ('x-signature' in headers) return generic(headers);
+  const verify = registryProof(headers, url);
+  if (verify) return { verify, read: (body) => pushedImages(parse(body.toString())) };
   // Azure DevOps documents no header of its own.
   if (/^basic /i.test(headers.authorization ?? '')) return azureDevOps(headers);
   throw new Refusal(
     401,
-    'unknown sender: expected X-GitHub-Event, X-Gitlab-Event, X-Gitea-Event, X-Event-Key, X-Signature, or for Azure DevOps basic authentication',
+    "unknown sender: expected X-GitHub-Event, X-Gitlab-Event, X-Gitea-Event, X-Event-Key, X-Signature, a registry's token, or for Azure DevOps basic authentication",
   );
 }
 
@@ -40,11 +43,12 @@ function github(headers: IncomingHttpHeaders): Sender {
   return {
     verify: signatureProof(headers, 'X-Hub-Signature-256', 'sha256='),
     read(body) {
-      if (headers['x-github-event'] !== 'push') return undefined;
+      const event = String(headers['x-github-event']);
+      if (!['push', 'package', 'registry_package'].includes(event)) return undefined;
       const text = body.toString();
       // curl labels JSON as a form unless told otherwise, so a form is known by its field.
       const form = isForm(headers) && text.startsWith('payload=') ? new URLSearchParams(text) : undefined;
-      return cloneUrls(parse(form?.get('payload') ?? text));
+      return (event === 'push' ? cloneUrls : publishedImages)(parse(form?.get('payload') ?? text));
     },
   };
 }

@@ -155,6 +155,13 @@ export const GUIDE_SERVICES = {
     return { 'https://git.example.com/org/platform.git': await cloneNewRepository('platform') };
   },
 
+  async 'sources/images.md'({ atEnd }) {
+    const registry = await startRegistry();
+    atEnd(registry.stop);
+    for (const tag of ['1.0.0', '1.1.0', '2.0.0']) await registry.pushImage(`shop/web:${tag}`);
+    return { 'registry.example.com': registry.host };
+  },
+
   async 'sources/git.md'({ atEnd }) {
     const registry = await startRegistry();
     atEnd(registry.stop);

@@ -103,11 +103,11 @@ async function until(condition) {
   while (!condition()) await setImmediate();
 }
 
-function open({ headers, method = 'POST' }) {
+function open({ headers, method = 'POST', path = '/any/path' }) {
   const request = http.request({
     host: '127.0.0.1',
     port: server.address().port,
-    path: '/any/path',
+    path,
     method,
     headers,
   });
@@ -328,5 +328,45 @@ describe('limits', () => {
     expect(rejections).toEqual([]);
     expect(await statusOf(github())).toBe(202);
     expect((await oldest.answer).status).toBe(503);
+  });
+});
+
+describe('registries', () => {
+  const token = sign('registry', SECRET);
+  const event = (action, mediaType = 'application/vnd.oci.image.index.v1+json') => ({
+    action,
+    target: { mediaType, repository: 'shop/web' },
+    request: { host: 'r.example.com:5000' },
+  });
+  const resources = [{ resource_url: 'r.example.com:5000/shop/web:1.0.0' }];
+  const WEB = [['oci://r.example.com:5000/shop/web']];
+
+  test.each([
+    ['distribution', { events: [event('pull'), event('push'), event('push')] }, WEB],
+    ['Azure', event('push'), WEB],
+    ['Harbor', { type: 'PUSH_ARTIFACT', event_data: { resources } }, WEB],
+    ['Harbor, as a CloudEvent', { type: 'harbor.artifact.pushed', data: { resources } }, WEB],
+    ['Quay', { docker_url: 'r.example.com:5000/shop/web', updated_tags: ['1.0.0'] }, WEB],
+    ['Docker Hub', { push_data: {}, repository: { repo_name: 'shop/web' } }, [['oci://docker.io/shop/web']]],
+    ['a pull, which each poll causes', { events: [event('pull')] }, []],
+    ['a layer', { events: [event('push', 'application/octet-stream')] }, []],
+    ['a scan', { type: 'SCANNING_COMPLETED', event_data: { resources } }, []],
+  ])('reads %s, with the token in the URL or in a header', async (_, payload, expected) => {
+    const body = JSON.stringify(payload);
+    const status = expected.length > 0 ? 202 : 200;
+    expect(await statusOf({ body, path: `/any?token=${token}` })).toBe(status);
+    expect(await statusOf({ body, headers: { Authorization: `Bearer ${token}` } })).toBe(status);
+    expect(pushes).toEqual([...expected, ...expected]);
+  });
+
+  test.each(['', 'wrong', encodeURIComponent(SECRET)])('refuses the token "%s"', async (wrong) => {
+    expect(await statusOf({ body: JSON.stringify(event('push')), path: `/?token=${wrong}` })).toBe(401);
+    expect(pushes).toEqual([]);
+  });
+
+  test.each(['package', 'registry_package'])("reads GitHub's event %s", async (name) => {
+    const published = { package_type: 'CONTAINER', package_version: { package_url: 'ghcr.io/shop/web:' } };
+    await post(github({ event: name, body: JSON.stringify({ [name]: published }) }));
+    expect(pushes).toEqual([['oci://ghcr.io/shop/web']]);
   });
 });

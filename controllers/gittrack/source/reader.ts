@@ -120,7 +120,7 @@ export class RevisionReader {
     }
     if (!revision) {
       const report = { steps: { fetch }, fields: { lastHandledReconcileAt: token } };
-      const isRefused = unavailable instanceof RangeWentBack || isUnverified;
+      const isRefused = unavailable instanceof RangeWentBack || unavailable?.isUnverified || isUnverified;
       return { instead: { report, delays: [renderings.retryMs()] }, isRefused };
     }
 

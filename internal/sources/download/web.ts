@@ -3,8 +3,10 @@ import type { IncomingHttpHeaders, IncomingMessage } from 'node:http';
 import type { SecureContext } from 'node:tls';
 import { promisify } from 'node:util';
 import { gunzip } from 'node:zlib';
+import { retryAfterMs } from '../../net/retry-after.ts';
 import { trustSystem } from '../../net/trust.ts';
 import { MIB } from '../../render/limits.ts';
+import { instant, instantIn } from '../../runtime/clock.ts';
 import { truncate } from '../../text.ts';
 import type { FindLimit } from '../allowed.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
@@ -36,6 +38,8 @@ export interface Reply<Body = Spooled> {
 
 const tooLarge = (limit: number) =>
   new SourceError(`the download is larger than the limit of ${limit / MIB} MiB`);
+
+const LONGEST_PAUSE_MS = 3_600_000;
 
 /** About what gzip makes of YAML. */
 const GZIP_RATIO = 10;
@@ -85,6 +89,8 @@ export function requireSuccess<Body>(reply: Reply<Body>, what: string): Reply<Bo
 export class Web {
   readonly #authorities: string[] | undefined;
   #trust: SecureContext | undefined;
+  /** By origin, a server that has answered with Retry-After. */
+  readonly #pauses = new Map<string, { status: number; until: number }>();
 
   constructor(
     remote: Remote,
@@ -106,7 +112,7 @@ export class Web {
           truncate(displayUrl(url.href), 200) + (redirects > 0 ? ', to which the server redirects' : ''),
         );
       const authorization = url.origin === first.origin ? request.authorization : undefined;
-      const { location, ...reply } = await this.#send(url, request, authorization);
+      const { location, ...reply } = this.#refusalBy(url) ?? (await this.#send(url, request, authorization));
       if (location === undefined) return { ...reply, url, hadCredentials: authorization !== undefined };
       const next = parseDownloadUrl(location, url);
       if (url.protocol === 'https:' && next.protocol === 'http:')
@@ -114,6 +120,14 @@ export class Web {
       url = next;
     }
     throw new SourceError(`the server redirects more than ${MAX_REDIRECTS} times`);
+  }
+
+  /** The server's last answer stands for as long as it has asked to be left alone. */
+  #refusalBy({ origin }: URL) {
+    const { status = 0, until = 0 } = this.#pauses.get(origin) ?? {};
+    return instant() < until
+      ? { status, headers: {}, body: inMemory(Buffer.alloc(0)), location: undefined }
+      : undefined;
   }
 
   async #send(url: URL, request: WebRequest, authorization: string | undefined) {
@@ -131,6 +145,9 @@ export class Web {
       trust: authorities && (() => (this.#trust ??= trustSystem(authorities))),
     });
     const { statusCode: status = 0, headers } = response;
+    const pauseMs = [429, 503].includes(status) && retryAfterMs(headers);
+    if (pauseMs)
+      this.#pauses.set(url.origin, { status, until: instantIn(Math.min(pauseMs, LONGEST_PAUSE_MS)) });
     try {
       const body =
         status === 200 ? await receiveBody(response, request, this.directory) : inMemory(Buffer.alloc(0));

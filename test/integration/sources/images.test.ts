@@ -1,21 +1,35 @@
 // Tracks that follow images in a real registry.
+import { createHmac } from 'node:crypto';
 import http from 'node:http';
+import path from 'node:path';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { eventually } from '../../../hack/eventually.ts';
+import { reservePort } from '../../../hack/processes/ports.ts';
+import { startSigstore } from '../../support/cosign.ts';
+import { start } from '../../support/sources.ts';
 import { annotated, newApp } from '../../support/app.ts';
-import { chartFiles, startFileServer, startRegistry } from '../../support/charts.ts';
+import { chartFiles, folderWith, LOGIN, startFileServer, startRegistry } from '../../support/charts.ts';
 import { makeHealthy, runJobs } from '../../support/hooks.ts';
-import { configMap, deployment, job, useCluster } from '../../support/index.ts';
+import { configMap, deployment, job, merge, secret, toYaml, useCluster } from '../../support/index.ts';
 import { commandsFor, settings } from '../../support/revisions.ts';
 
 const cluster = useCluster();
 const withCommands = commandsFor(cluster);
-let controller, registry;
+let controller, registry, port;
 
 beforeAll(async () => {
-  [controller, registry] = await Promise.all([cluster.startController(), startRegistry()]);
+  port = await reservePort();
+  const address = `127.0.0.1:${port.number}`;
+  const secretFile = path.join(folderWith({ secret: 'open' }), 'secret');
+  const token = createHmac('sha256', 'open').update('registry').digest('hex');
+  [controller, registry] = await Promise.all([
+    cluster.startController({
+      args: [`--webhook-bind-address=${address}`, `--webhook-secret-file=${secretFile}`],
+    }),
+    startRegistry({ notify: { url: `http://${address}/`, headers: { Authorization: [`Bearer ${token}`] } } }),
+  ]);
 });
-afterAll(() => registry?.stop());
+afterAll(() => registry?.stop().then(port.release));
 
 const imageIn = ({ spec }) => spec.template.spec.containers[0].image;
 
@@ -132,7 +146,7 @@ test('minimumAge counts from the first sight, also across a restart, and diff an
   await app.runs(second);
 });
 
-test('a chart gets the image as a variable and in its containers, as an upgrade that keeps its password', async () => {
+test('at a push event, a chart gets the image as a variable and in its containers, as an upgrade that keeps its password', async () => {
   const app = await imageApp();
   await app.pushImage('1.10');
   const templates = {
@@ -146,17 +160,89 @@ test('a chart gets the image as a variable and in its containers, as an upgrade 
     }),
   };
   const images = [{ name: app.name, range: '1.x', variable: 'WEB' }];
-  await app.start(chartFiles('shop', templates), { images, helm: { values: { tag: '${WEB_TAG}' } } });
+  await app.start(chartFiles('shop', templates), {
+    images,
+    interval: '1h',
+    helm: { values: { tag: '${WEB_TAG}' } },
+  });
   await app.ready();
   await app.waitFor('ConfigMap', 'facts', {
     data: { tag: '1-10', release: '1 false', script: 'echo ${HOME}' },
   });
   const { data } = await app.get('Secret', 'db');
 
+  // Only the registry's event can tell of it.
   const next = await app.pushImage('1.11');
-  await cluster.requestSync(app.track);
   await app.runs(next);
   await app.waitFor('ConfigMap', 'facts', { data: { tag: '1-11', release: '2 true' } });
   await app.ready();
   expect((await app.get('Secret', 'db')).data).toEqual(data);
+});
+
+test('an overlay takes only signed images, and render shows the same', async () => {
+  const [app, sigstore] = await Promise.all([imageApp(), startSigstore()]);
+  onTestFinished(sigstore.stop);
+  const [key, first, second] = await Promise.all([
+    sigstore.newKey(),
+    app.pushImage('1.0.0'),
+    app.pushImage('1.1.0'),
+  ]);
+  await key.sign(`${app.name}:1.0.0`);
+  await app.create(secret('keys', { 'cosign.pub': key.publicKey }));
+  const files = {
+    'web.yaml': toYaml(deployment('web', { image: 'web' })),
+    'kustomization.yaml': toYaml({ resources: ['web.yaml'], images: [{ name: 'web', newName: app.name }] }),
+  };
+  const spec = {
+    images: [{ name: app.name, range: '1.x' }],
+    verify: { secretName: 'keys', sources: ['OCI'] },
+  };
+  await app.start(files, spec);
+  await app.says(/web:1\.1\.0 is not verified/);
+  await app.runs(first);
+  const file = path.join(folderWith({ 'track.yaml': toYaml(merge(app.track, { spec })) }), 'track.yaml');
+  expect((await cluster.runGittrack(['render', file])).stdout).toContain(`${app.name}:${first}`);
+
+  await key.sign(`${app.name}:1.1.0`);
+  await cluster.requestSync(app.track);
+  await app.runs(second);
+});
+
+test('a private registry needs a login, and a repository that the namespace allows', async () => {
+  const closed = await startRegistry({ auth: 'token' });
+  onTestFinished(closed.stop);
+  const app = await imageApp(closed.host);
+  const revision = await closed.pushImage(`${app.namespace}/web:1.0.0`);
+  await app.create(secret('puller', LOGIN));
+  await app.start([app.web], { images: [{ name: app.name, range: '1.x' }] });
+  await app.notReady({ reason: 'ErrorFetchingFiles', message: /asks for credentials/ });
+  await cluster.client.patch(app.track, { spec: { logins: [{ host: closed.host, secretName: 'puller' }] } });
+  await app.runs(revision);
+
+  await app.kubectl([
+    'annotate',
+    'namespace',
+    app.namespace,
+    `faros.pusher.com/allowed-repositories=${app.repository.url}`,
+  ]);
+  await app.says(/No newer .* does not allow oci:/);
+  await cluster.client.delete(app.track);
+});
+
+test('a listing is paged, and a registry that sends Retry-After is left alone', async () => {
+  const [site, { sources }] = await Promise.all([startFileServer(), start()]);
+  onTestFinished(site.stop);
+  const remote = { type: 'image', url: site.url.replace('http:', 'oci:') + '/web' };
+  const list = () => sources.fetch(remote, '', new AbortController().signal);
+  site.intercept = ({ url }, response) =>
+    url.includes('last=')
+      ? response.end('{"tags":["a"]}')
+      : response.writeHead(200, { link: '</v2/web/tags/list?last=b>; rel="next"' }).end('{"tags":["b"]}');
+  expect((await list()).commit.tags).toBe('a\nb');
+
+  let asked = 0;
+  site.intercept = (_, response) => ++asked && response.writeHead(429, { 'retry-after': '3000' }).end();
+  await expect(list()).rejects.toThrow('HTTP 429');
+  await expect(list()).rejects.toThrow('HTTP 429');
+  expect(asked).toBe(1);
 });

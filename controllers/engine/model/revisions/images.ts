@@ -24,9 +24,12 @@ export function imagesAmong(inputs: TrackInput[] = []): string | undefined {
 }
 
 /** The `tag@digest` that a revision in the status has of the image. */
-export function imageAt(track: Track, record: RecordedRevision, name: string): string | undefined {
+function imageAt(track: Track, record: RecordedRevision, name: string): string | undefined {
   return stringAt(asRecorded(track, record, 'in force')?.recorded?.remotes, mountOf(imageInput({ name })));
 }
+
+export const hasRunImage = (track: Track, name: string, revision: string) =>
+  track.status.history?.some((entry) => imageAt(track, entry, name) === revision) ?? false;
 
 /** Those that came with the revision that failed. Nothing tells whether they or its commit were at fault. */
 function takenBackBy(track: Track, { id, failed, to }: RollbackStatus): FailedImage[] {

@@ -11,7 +11,7 @@ import { isEarlier, type Track } from '../model.ts';
 import { type CloudIdentity, hostLoginOf, serverOf } from './host-logins.ts';
 import { imageInput } from './images.ts';
 import { type ClusterReference, secretIn } from './references.ts';
-import { inputVerificationOf, type Verification, verificationOf } from './verify.ts';
+import { inputVerificationOf, ociVerificationOf, type Verification, verificationOf } from './verify.ts';
 
 /** What to fetch, and where the credentials are. Tracks with equal origins share a poll. */
 export interface Origin {
@@ -76,7 +76,9 @@ export function originOfInput(track: Track, input: RemoteInput): Origin {
 
 /** @param reference A tag or `tag@digest`. An empty one is the list of tags. */
 export function originOfImage(track: Track, image: ImageSpec, reference: string): Origin {
-  return namedBy(track, { ...imageInput(image), reference });
+  const { type, url } = imageInput(image);
+  const verify = reference ? ociVerificationOf(track) : undefined;
+  return { ...namedBy(track, { type, url, reference }), verify };
 }
 
 export function followedBy(track: Track): Origin {

@@ -18,7 +18,7 @@ const MOST_PASSED_OVER = 10;
 export interface ImageRegistry {
   /** The newest tags that the rule takes, and those of `others` that it still lists. */
   tags(others: string[]): Promise<string[]>;
-  /** The `tag@digest` of a tag, verified if the track asks for that. */
+  /** The `tag@digest` of a tag, or that again, verified if the track asks for that. */
   resolve(tag: string): Promise<string>;
 }
 

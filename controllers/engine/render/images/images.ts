@@ -7,10 +7,11 @@ import { mountOf } from '../../../../internal/render/tree/mounts.ts';
 import type { ChosenImage } from '../../../../internal/render/types.ts';
 import { wallClock } from '../../../../internal/runtime/clock.ts';
 import type { Track } from '../../model/model.ts';
-import { failedImagesOf } from '../../model/revisions/images.ts';
+import { failedImagesOf, hasRunImage } from '../../model/revisions/images.ts';
 import { imageInput, ruleOf } from '../../model/spec/images.ts';
+import { ociVerificationOf } from '../../model/spec/verify.ts';
 import { type Supplier, Unavailable } from '../supplier.ts';
-import { chooseImage, type ImageAnswer, standingChoice } from './choose.ts';
+import { chooseImage, type ImageAnswer, type ImageRegistry, standingChoice } from './choose.ts';
 import { registryOf } from './registry.ts';
 
 export interface ImageChoices {
@@ -30,19 +31,55 @@ const questionFor = (track: Track, image: ImageSpec) => ({
   failed: failedImagesOf(track),
 });
 
-async function answerFor(supplier: Supplier, track: Track, image: ImageSpec): Promise<ImageAnswer> {
-  const question = questionFor(track, image);
-  const name = fullName(image.name);
-  const registry = registryOf(supplier, track, image);
-  const recorded = stringAt(track.recorded?.remotes, mountOf(imageInput(image)));
-  if (!recorded) return chooseImage({ ...question, registry, now: wallClock().getTime() });
-  return rankingOf(image)([tagIn(recorded)]).length > 0
-    ? { status: { name, chosen: recorded } }
-    : { status: { name, message: `${name}:${tagIn(recorded)} does not match ${ruleOf(image)}` } };
+type Answer = ImageAnswer & {
+  /** Why the image may not be used, though it is chosen. */
+  refusal?: Unavailable | undefined;
+};
+
+/**
+ * Checks the signature and the allowed repositories for an image that was not just found.
+ * @param isKnown Whether it has passed before, and so needs no registry in reach.
+ */
+async function checked(
+  answer: ImageAnswer,
+  registry: ImageRegistry,
+  isKnown: () => boolean,
+): Promise<Answer> {
+  try {
+    await registry.resolve(answer.status.chosen ?? '');
+    return answer;
+  } catch (error) {
+    if (!(error instanceof Unavailable)) throw error;
+    return { unavailable: error, ...answer, refusal: error.isUnverified || !isKnown() ? error : undefined };
+  }
 }
 
-const whyNone = ({ status: { message = '' }, unavailable, dueAt }: ImageAnswer) =>
-  unavailable ?? new Unavailable(message, dueAt === undefined ? 'failed' : 'waiting');
+async function newestFor(track: Track, image: ImageSpec, registry: ImageRegistry): Promise<Answer> {
+  const question = questionFor(track, image);
+  const found = await chooseImage({ ...question, registry, now: wallClock().getTime() });
+  const { chosen } = found.status;
+  if (!chosen || !ociVerificationOf(track))
+    return { ...found, status: { ...found.status, isVerified: undefined } };
+  const isKnown = chosen !== standingChoice(question) || question.known?.isVerified === true;
+  const answer = await checked(found, registry, () => isKnown);
+  return { ...answer, status: { ...answer.status, isVerified: !answer.refusal || undefined } };
+}
+
+function answerFor(supplier: Supplier, track: Track, image: ImageSpec): Promise<Answer> {
+  const [name, registry] = [fullName(image.name), registryOf(supplier, track, image)];
+  const chosen = stringAt(track.recorded?.remotes, mountOf(imageInput(image)));
+  if (!chosen) return newestFor(track, image, registry);
+  const status = { name, chosen };
+  if (rankingOf(image)([tagIn(chosen)]).length > 0)
+    return checked({ status }, registry, () => hasRunImage(track, name, chosen));
+  const refusal = new Unavailable(`${name}:${tagIn(chosen)} does not match ${ruleOf(image)}`);
+  return Promise.resolve({ status, refusal });
+}
+
+function obstacleIn({ status: { chosen, message = '' }, refusal, unavailable, dueAt }: Answer) {
+  if (chosen) return refusal ?? [];
+  return unavailable ?? new Unavailable(message, dueAt === undefined ? 'failed' : 'waiting');
+}
 
 const withRevision = ({ name, variable }: ImageSpec, revision: string) => ({ name, variable, revision });
 
@@ -50,7 +87,7 @@ export async function chooseImages(supplier: Supplier, track: Track): Promise<Im
   const { images = [] } = track.spec;
   if (images.length === 0) return { images: undefined };
   const answers = await Promise.all(images.map((image) => answerFor(supplier, track, image)));
-  const lacking = answers.filter(({ status }) => !status.chosen).map(whyNone);
+  const lacking = answers.flatMap(obstacleIn);
   const times = answers.flatMap(({ dueAt }) => dueAt ?? []);
   return {
     images:

@@ -16,7 +16,7 @@ import {
   versionOfClusters,
 } from '../../../engine/index.ts';
 import { isSameLimit } from '../../../shared/namespaces.ts';
-import { Polls, stateAfter } from './polls.ts';
+import { type Poll, Polls, stateAfter } from './polls.ts';
 import { ReferencedObjects } from '../../../shared/referenced-objects.ts';
 import { RegisteredClusters } from './registered-clusters.ts';
 
@@ -25,6 +25,7 @@ interface Followed<T> {
   cancel(): void;
   /** Asks for a fetch. Until that has answered, the input is pending. */
   refresh?(): void;
+  poll?: Poll;
   /** Stands for what the last render was given. */
   given?: string;
   answer?: T | undefined;
@@ -113,6 +114,12 @@ export class Inputs {
     for (const followed of this.#all()) followed.refresh?.();
   }
 
+  /** Unlike with `refresh`, the last answers stand meanwhile. */
+  fetchNow(urls: string[]): void {
+    for (const { poll } of this.#remotes.values())
+      if (poll && urls.includes(poll.origin.url)) poll.fetchNow();
+  }
+
   /** Runs renders, and then stops following whatever they did not ask for. */
   async round<T>(renders: () => Promise<T>): Promise<T> {
     for (const followed of this.#all()) followed.isUsed = false;
@@ -144,6 +151,7 @@ export class Inputs {
     let ticket = poll.hasAnswered(1) ? 1 : poll.request(trackKey);
     return {
       isUsed: true,
+      poll,
       cancel,
       refresh: () => (ticket = poll.request(trackKey)),
       read() {
