@@ -46,7 +46,8 @@ export async function startSigstore() {
   const [caKeys, ctKeys, logKeys] = [newKeyPair(), newKeyPair(), newKeyPair()];
   const ca = await initializeCA(caKeys, await initializeCTLog(ctKeys));
   const fulcio = fulcioHandler(ca);
-  const tsa = await initializeTSA(newKeyPair());
+  const stampedAt = new Date();
+  const tsa = await initializeTSA(newKeyPair(), stampedAt);
   const strays: string[] = [];
   const server = http.createServer(async (request, response) => {
     const bytes = await buffer(request);
@@ -58,6 +59,8 @@ export async function startSigstore() {
       return created('application/json', JSON.stringify(entries), { etag: Object.keys(entries)[0] });
     }
     if (request.url === '/timestamp') {
+      // sigstore's parser takes only whole seconds or three decimals, and DER drops trailing zeros.
+      stampedAt.setTime(Math.floor(Date.now() / 1000) * 1000);
       const [algorithm, hashed] = ASN1Obj.parseBuffer(bytes).subs[1].subs;
       const query = {
         artifactHash: hashed.value,
