@@ -164,6 +164,16 @@ export function descendingIn(range: string): (versions: string[]) => string[] {
 export const highestIn = (range: string, versions: string[]): string | undefined =>
   versions.includes(range) ? range : descendingIn(range)(versions)[0];
 
+/** A range that cannot be read has no version. Whoever resolves it reports that. */
+export function isInRange(range: string, version: string): boolean {
+  try {
+    // A registry's tag has `_` for the `+` of a version.
+    return highestIn(range, [version.replaceAll('_', '+')]) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
 /** @param what Names the versions, as in "tag". */
 export function requireHighestIn(range: string, versions: string[], what: string): string {
   const found = highestIn(range, versions);

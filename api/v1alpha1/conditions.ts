@@ -53,6 +53,8 @@ export type TrackReason =
   | 'HookFailed'
   | 'HookTimeout'
   | 'ReadyToDelete'
+  | 'AwaitingPromotion'
+  | 'CannotFollow'
   | 'AwaitingApproval'
   | 'OutsideWindow'
   | 'ValidationFailed'

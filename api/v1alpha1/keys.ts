@@ -31,6 +31,12 @@ export const TrackAnnotation = {
   approveSync: `${GROUP}/approve-sync`,
   /** A revision to stay at, and after a space the key of its recipe. */
   pin: `${GROUP}/pin`,
+  /** A revision that a follower takes with no evidence, as JSON. */
+  promote: `${GROUP}/promote`,
+  /** From a hub, in the place of spec.follow: what the track may have, as JSON. */
+  followDecision: `${GROUP}/follow-decision`,
+  /** From a hub: the soaks of the track's followers there, in milliseconds, with commas between. */
+  soaks: `${GROUP}/follower-soaks`,
   endRollback: `${GROUP}/end-rollback`,
   /** A generation, and who wrote it. It names nobody for any other, so it need never be removed. */
   changedBy: `${GROUP}/changed-by`,

@@ -1,5 +1,6 @@
 import { condition } from './conditions.ts';
 import { deleteRun, hookRun } from './hooks.ts';
+import { evidence, followStatus } from './promotion.ts';
 import { resolved, wentBack } from './resolved.ts';
 import {
   acceptedSync,
@@ -219,6 +220,10 @@ export const trackStatus = z.object({
   latestChange: latestChange
     .optional()
     .describe("The newest commit that changed the track's objects, applied or not."),
+  evidence: evidence
+    .optional()
+    .describe('Which revisions were healthy, and when. Set while some track follows this one.'),
+  follow: followStatus.optional().describe('Set with spec.follow.'),
   pendingSync: pendingSync.optional().describe('A change that waits for approval, a window or validation.'),
   acceptedSync: acceptedSync
     .optional()

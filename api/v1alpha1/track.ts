@@ -2,6 +2,7 @@
 import * as z from 'zod';
 import { cluster } from './spec/cluster.ts';
 import { duration, globs, namespaceName, objectName, rules } from './spec/common.ts';
+import { follow } from './spec/follow.ts';
 import { approval, rollback, validation, windows } from './spec/gates.ts';
 import { generate } from './spec/generate.ts';
 import { helm } from './spec/helm.ts';
@@ -138,6 +139,7 @@ const trackSpec = z.object({
   timeout: duration
     .default('5m')
     .describe('How long to wait for health, or for a hook, before that counts as a failure.'),
+  follow: follow.optional().describe('Takes only the revisions that other tracks have held healthy.'),
   validation: validation
     .optional()
     .describe(

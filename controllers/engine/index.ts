@@ -76,6 +76,7 @@ export {
   type Recorded,
   referenceTo,
   resourceName,
+  isFollower,
   staysBehind,
   titleOf,
   type Track,
@@ -365,3 +366,17 @@ export {
 } from './model/fleet/selection.ts';
 export { registeredIn, usableAmong } from './render/usable-clusters.ts';
 export { imageInput } from './model/spec/images.ts';
+
+export { currentOf, promoteValue } from './model/promotion/current.ts';
+export {
+  agree,
+  describePromotable,
+  idOfPromotable,
+  promotableOf,
+  withInputsOf,
+} from './model/promotion/promotable.ts';
+export { follows, upstreamKeysOf } from './model/promotion/upstreams.ts';
+export { entriesFrom, evidenceOf } from './plan/follow/candidates.ts';
+export { decideFollow, followAnnotationsFor, followingOf } from './plan/follow/decide.ts';
+export { isInGroupOf } from './plan/follow/turns.ts';
+export { evidenceAfter, withFollowing } from './report/status/promotion-report.ts';

@@ -20,6 +20,7 @@ import {
   tracksConcernedWith,
   waitsForDependency,
 } from '../engine/index.ts';
+import { promotionNews } from './promotion-news.ts';
 import type { TrackState } from './state.ts';
 import { PROGRESS_MS } from './status/write-status.ts';
 
@@ -85,6 +86,7 @@ export class TrackWakeUps {
       this.queue.addAfter(track.key, gatherMs(state), 'background');
     else this.queue.add(track.key, 'background');
 
+    const concernsPromotion = promotionNews(before, after, this.inventory);
     const readinessChanged = readiness(before) !== readiness(after);
     // It may have to apply that object out of turn.
     const awaited = after?.status.awaitedObject?.track;
@@ -95,6 +97,7 @@ export class TrackWakeUps {
         ? waits.wantsChildren || waits.dropsChildren || other.track.spec.dependsOn !== undefined
         : readinessChanged && dependencyKeys(other.track).includes(track.key);
       if (concerned) this.queue.add(key);
+      else if (key !== track.key && concernsPromotion(other.track)) this.queue.addAfter(key, gatherMs(other));
       else if (key !== track.key && (waits.dependsOnOtherTracks || awaitsTrack(other) || key === awaited))
         this.queue.addAfter(key, gatherMs(other));
       // Its status names the root cause, which may be anywhere down the chain.

@@ -30,6 +30,7 @@ export const PAGES: Record<keyof TrackSpec, string> = {
   wait: 'deploying/health.md#wait-and-timeout',
   timeout: 'deploying/health.md#wait-and-timeout',
   dependsOn: 'deploying/health.md#dependson',
+  follow: 'deploying/promotion.md',
   validation: 'deploying/gates.md#validation',
   approval: 'deploying/gates.md#approval',
   windows: 'deploying/gates.md#windows',

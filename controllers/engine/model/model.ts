@@ -2,8 +2,15 @@
 import * as z from 'zod';
 import { childSpec, type ChildSpec, childStatus, type ChildStatus } from '../../../api/v1alpha1/child.ts';
 import { type Condition, conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { API_VERSION, ChildAnnotation, GROUP, PUSH_SUFFIX } from '../../../api/v1alpha1/keys.ts';
+import {
+  API_VERSION,
+  ChildAnnotation,
+  GROUP,
+  PUSH_SUFFIX,
+  TrackAnnotation,
+} from '../../../api/v1alpha1/keys.ts';
 import type { ChildKind, TrackKind } from '../../../api/v1alpha1/kinds.ts';
+import type { Promotion } from '../../../api/v1alpha1/promotion.ts';
 import type { RecordedRevision } from '../../../api/v1alpha1/revisions.ts';
 import { trackStatus, type TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { clusterGitTrackSpec, type TrackSpec } from '../../../api/v1alpha1/track.ts';
@@ -33,6 +40,8 @@ export interface Track {
   hiddenValues?: string[] | undefined;
   /** Set where this stands for the track at a revision that its status records. `spec` is then that of the time. */
   recorded?: Recorded;
+  /** Set where this stands for a follower at the revision that it may have, which then counts as its newest. */
+  promotion?: Promotion | undefined;
 }
 
 export interface Recorded extends RecordedRevision {
@@ -51,6 +60,10 @@ export const isEarlier = ({ recorded }: Track) => recorded !== undefined && reco
 /** Whether the status is about an earlier revision or spec than the newest. */
 export const staysBehind = ({ status }: Track) =>
   (status.pendingSync ?? status.rollback ?? status.pinnedTo) !== undefined;
+
+/** Whether the track takes what is promoted, and not what its reference leads to. */
+export const isFollower = ({ meta, spec }: Track) =>
+  spec.follow !== undefined || meta.annotations?.[TrackAnnotation.followDecision] !== undefined;
 
 /** The history's entry for the revision that the track has applied. */
 export const appliedCommit = ({ status }: Track) =>

@@ -26,7 +26,7 @@ function userIn(
 
 export function requestOf(
   track: Track,
-  action: 'approveSync' | 'approvePrune' | 'pin' | 'changedBy',
+  action: 'approveSync' | 'approvePrune' | 'pin' | 'promote' | 'changedBy',
 ): { value: string | undefined; user: string | undefined } {
   const text = track.meta.annotations?.[TrackAnnotation[action]];
   return { value: text?.replace(ACTED_BY, ''), user: userIn(track, action, text, ACTED_BY) };

@@ -73,6 +73,17 @@ function absent(track: Track, key: string, inventory: Inventory): Blocker {
   return { key, rootKey: key, state, cause: { text, needsPerson: true }, isAbsent: true, isUnseen };
 }
 
+/** A follower is often behind its dependency, which does not come back to the promoted commit. */
+function isPast(other: Track, { promotion }: Track): boolean {
+  if (!promotion) return false;
+  const { revision, history = [], resolved, follow } = other.status;
+  if (history.some((entry) => entry.revision === promotion.revision)) return true;
+  const time = resolved?.references.find((reference) => reference.revision === revision)?.time;
+  const ahead = Date.parse(time ?? '') - Date.parse(promotion.committedAt ?? '');
+  // Commits of one second, and charts, have no order.
+  return ahead > 0 || (!(ahead < 0) && !follow?.waiting?.next);
+}
+
 /**
  * The first dependency that is not met, or the first behind which a person must act.
  * @param revision What the track wants to apply. That is not known of a track that follows another reference.
@@ -90,7 +101,7 @@ function blockerOf(
     // Otherwise a commit that changes both would find the dependency still Ready from the commit before.
     const isInStep = followSameReference(track, other);
     const wanted = isInStep ? revision : undefined;
-    if (isReady(other) && (!isInStep || other.status.revision === wanted)) return [];
+    if (isReady(other) && (!isInStep || other.status.revision === wanted || isPast(other, track))) return [];
 
     // A track that a commit does not touch stays Ready while it waits for its own dependencies.
     const mayWait = !other.spec.suspend && (isReady(other) || waitsForDependency(other)) && !seen.has(key);

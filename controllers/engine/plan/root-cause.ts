@@ -14,6 +14,7 @@ export interface RootCause {
 const STUCK = new Map<string | undefined, [string, ConditionType?]>([
   ['InvalidSpec', ['the spec is invalid', 'Ready']],
   ['DependencyCycle', ['spec.dependsOn forms a cycle']],
+  ['CannotFollow', ['spec.follow cannot be met']],
   ['ErrorFetchingFiles', ['the fetch failed', 'FilesFetched']],
   ['ErrorParsingFiles', ['the files have errors', 'FilesParsed']],
   ['ErrorUpdatingChildren', ['objects cannot be applied', 'ChildrenUpToDate']],
@@ -76,6 +77,8 @@ export function causeIn(track: Track, inventory: Inventory): RootCause {
       return stuck(`${notHealthy} after ${spec.timeout}`);
     case 'WaitingForHealth':
       return underWay(`${notHealthy} yet`);
+    case 'AwaitingPromotion':
+      return underWay('nothing has been promoted yet');
     case 'OutsideWindow':
       return underWay('a change waits for a window');
     case 'WaitingForTrack':

@@ -19,7 +19,7 @@ import type { Track } from '../model/model.ts';
 import { type Provenance, sourceFields, sourceIdOf } from '../model/revisions/provenance.ts';
 import { isAtAncestor, wentBackAbove, wentBackFor } from '../model/revisions/went-back.ts';
 import { imageInput } from '../model/spec/images.ts';
-import { contentKeyOf, originOfInput } from '../model/spec/origin.ts';
+import { contentKeyOf, followedBy, originOfInput } from '../model/spec/origin.ts';
 import { type Referenced, referenceKey, referencesOf } from '../model/spec/references.ts';
 import { renderOptionsOf } from '../model/spec/render-options.ts';
 import { catalogWith, comingCrdsOf } from './chart-crds.ts';
@@ -124,7 +124,10 @@ async function renderWithRemotes(
       return {
         rendering,
         remotes,
-        snapshots: remotes.flatMap(({ input }) => given.get(mountOf(input)) ?? []),
+        snapshots: remotes.flatMap(({ input }) => {
+          const found = given.get(mountOf(input));
+          return found ? { ...found, reference: input.reference } : [];
+        }),
       };
     await ask(missing.filter((input) => !errors.has(mountOf(input))));
     const failures = missing.flatMap((input) => errors.get(mountOf(input)) ?? []);
@@ -151,6 +154,13 @@ async function optionsFor(environment: RenderEnvironment, track: Track, { images
     helm: { ...options.helm, ...release },
   });
   return { optionsAs, objects, clusters };
+}
+
+/** A promoted revision is fetched by its id, but has its direction on the track's reference. */
+function asNamedBy(track: Track, snapshot: Snapshot): Snapshot {
+  if (!track.promotion) return snapshot;
+  const commit = { ...snapshot.commit, tag: track.promotion.tag };
+  return { ...snapshot, commit, reference: followedBy(track).reference };
 }
 
 /** Rejects with Unavailable when an input is not at hand, and with any other error when a clone cannot be read. */
@@ -186,7 +196,7 @@ export async function renderTrack(
   // Only the newest revision has a direction, and only against what a cluster has.
   const wentBack =
     cluster && !track.recorded
-      ? ((await checkDirection(environment.sources, track, [snapshot, ...snapshots])) ??
+      ? ((await checkDirection(environment.sources, track, [asNamedBy(track, snapshot), ...snapshots])) ??
         wentBackAbove(track, objects, cluster.inventory))
       : undefined;
   const images = (options.images ?? []).map((image) => ({

@@ -1,7 +1,9 @@
 // Gets the choice of revision what it asks for: revisions, dry runs and timers.
+import { wallClock } from '../../../internal/runtime/clock.ts';
 import {
   type ChoiceInput,
   chooseRevision,
+  followingOf,
   ifOpen,
   isNewRequest,
   keyOfWanted,
@@ -34,11 +36,14 @@ export async function choose(context: TrackContext, state: TrackState): Promise<
     readings.set(key, reading);
     candidates.set(key, candidateOf(context, state, reading));
   };
+  const following = followingOf(track, context.caches.inventory.tracks, wallClock().getTime());
+  const promoted = following ? { ...track, promotion: following.promotion } : track;
   for (;;) {
     const prepared = readings.get(NEWEST)?.prepared;
     const next = chooseRevision({
       track,
       inventory: context.caches.inventory,
+      following,
       newest: candidates.get(NEWEST),
       recorded: candidates,
       request: isNewRequest(track, prepared?.token) ? prepared?.token : undefined,
@@ -56,7 +61,11 @@ export async function choose(context: TrackContext, state: TrackState): Promise<
     else if (next.need === 'timer') lastedMs[next.timer] = timers[next.timer].advance(next.fingerprint);
     else if (next.need === 'revision')
       add(keyOfWanted(next), await state.earlier.read(track, next.record, next.role));
-    else add(NEWEST, await state.newest.read(track, (sha) => staysBehind(track) || announcer.workingOn(sha)));
+    else
+      add(
+        NEWEST,
+        await state.newest.read(track, (sha) => staysBehind(track) || announcer.workingOn(sha), promoted),
+      );
   }
 }
 

@@ -86,7 +86,7 @@ export class RevisionReader {
     this.wholeCommit = new WholeCommitCheck(context, inputs());
   }
 
-  /** @param track The stored one, or what stands for it at a revision that its status records. */
+  /** @param track The stored one, or what stands for it at a promoted revision, or at one that its status records. */
   async read(
     stored: Stored<Track>,
     onCommit?: (sha: string) => void,
@@ -135,7 +135,8 @@ export class RevisionReader {
     // A child handed over meanwhile may be declared by a newer commit than this, and would look dropped.
     if (fetches.mayBeBehind) return { instead: { delays: [0], isCatchingUp: true } };
     const { source, declared, recipe, fingerprint } = revision;
-    const asRecorded = track.recorded && { spec: track.spec, recorded: track.recorded };
+    const { spec, recorded, promotion } = track;
+    const asRecorded = (recorded ?? promotion) && { spec, recorded, promotion };
     return {
       prepared: {
         commit: revision.snapshot.commit,

@@ -3,10 +3,12 @@ import type { TrackStatus } from '../../../api/v1alpha1/track-status.ts';
 import { canonicalJson, jsonEqual } from '../../../internal/json.ts';
 import { instant, wallClock } from '../../../internal/runtime/clock.ts';
 import {
+  evidenceAfter,
   ownedHealth,
   statusFor,
   type StatusReport,
   type Track,
+  withFollowing,
   withHealthAlone,
   withImages,
   withPhases,
@@ -38,6 +40,9 @@ function essence(status: TrackStatus): string {
     status.rollback?.id,
     status.pinnedTo,
     status.wentBack,
+    status.evidence,
+    status.follow?.current,
+    status.follow?.state,
     status.images,
     status.failedImages,
   ];
@@ -71,11 +76,18 @@ export class StatusWriter {
     private readonly images: () => TrackStatus['images'],
   ) {}
 
-  /** Writes the status if it changed. Mere progress is coalesced: then it returns how long until it is due. */
+  /**
+   * Writes the status if it changed. Mere progress is coalesced. It returns how long until that is due, or the end of a
+   * follower's soak.
+   */
   async write(report: StatusReport | undefined): Promise<number | undefined> {
     const before = this.handle.current;
-    const next = this.#statusFor(before, report);
-    if (!next) return undefined;
+    const { inventory } = this.context.caches;
+    const time = wallClock().getTime();
+    const { evidence, dueInMs } = evidenceAfter(before, report, inventory, time);
+    const status = this.#statusFor(before, report && withFollowing(before, report, inventory, time));
+    if (!status && jsonEqual(evidence, before.status.evidence)) return undefined;
+    const next = { ...(status ?? before.status), evidence };
     if (report) this.announcer.problems(report);
     if (!jsonEqual(next, before.status)) {
       const now = instant();
@@ -85,7 +97,7 @@ export class StatusWriter {
       this.announcer.progressSince(before);
     }
     this.#dueAt = undefined;
-    return undefined;
+    return dueInMs;
   }
 
   /** Health is told also while no revision can be read, and while the rest of the status is to stay as it is. */

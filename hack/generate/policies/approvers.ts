@@ -5,6 +5,8 @@ import { annotation, differs, listOf, may, PLACE, type Policy, sets, TRACKS } fr
 const { approveSync, approvePrune, changedBy, deleteData, pin, reconcileRequestedAt, runDeleteHooks } =
   TrackAnnotation;
 
+const { followDecision, promote } = TrackAnnotation;
+
 const TRACK = {
   group: GROUP,
   resource: 'request.resource.resource',
@@ -27,6 +29,16 @@ const APPROVALS: Policy['rules'] = [
     'force a sync',
   ],
   [`variables.hasGate && ${sets(pin)}`, 'pin a track that has a gate'],
+  [sets(promote), 'promote a revision'],
+  [
+    `object != null && has(variables.oldSpec.follow) &&
+      (!has(variables.spec.follow) || variables.spec.follow != variables.oldSpec.follow)`,
+    'change or remove spec.follow',
+  ],
+  [
+    `object != null && ${annotation(followDecision)} != ${annotation(followDecision, 'oldAnnotations')}`,
+    'decide what a follower takes',
+  ],
   [`object != null && ${drops('approval', 'Manual')}`, 'remove approval: Manual'],
   [`object != null && ${drops('validation', 'All')}`, 'remove validation: All'],
   ['object != null && variables.opensWindows', 'widen spec.windows'],
@@ -58,7 +70,8 @@ export const approval: Policy = {
   variables: {
     windows: 'variables.spec.?windows.orValue([])',
     oldWindows: 'variables.oldSpec.?windows.orValue([])',
-    hasGate: `${was('approval', 'Manual')} || ${was('validation', 'All')} || size(variables.oldWindows) > 0`,
+    hasGate: `${was('approval', 'Manual')} || ${was('validation', 'All')} || size(variables.oldWindows) > 0 ||
+      has(variables.oldSpec.follow) || ${annotation(followDecision, 'oldAnnotations')} != ''`,
     opensWindows: `variables.oldWindows.exists(old, old.kind == 'Deny' && !(old in variables.windows)) ||
       variables.oldWindows.exists(old, old.kind == 'Allow') && (variables.windows.all(now, now.kind != 'Allow') ||
         variables.windows.exists(now, now.kind == 'Allow' && !(now in variables.oldWindows)))`,
@@ -68,7 +81,7 @@ export const approval: Policy = {
     onlyApproves: `variables.spec == variables.oldSpec && variables.labels == variables.oldLabels &&
       variables.owners == variables.oldOwners &&
       object.metadata.?finalizers.orValue([]) == oldObject.metadata.?finalizers.orValue([]) &&
-      !${differs('annotations', 'oldAnnotations', `!(key in ${listOf([approveSync, approvePrune, deleteData, reconcileRequestedAt])})`)}`,
+      !${differs('annotations', 'oldAnnotations', `!(key in ${listOf([approveSync, approvePrune, deleteData, promote, reconcileRequestedAt])})`)}`,
   },
   rules: [
     ...APPROVALS.map(([condition, what]): Policy['rules'][number] => [
@@ -85,7 +98,7 @@ export const approval: Policy = {
       `!(${sets(runDeleteHooks)}) || variables.isAdmin || ${may('delete', TRACK)}`,
       `you may not run the delete hooks: grant the verb delete on {{ request.resource.resource }}.${GROUP} in ${PLACE}`,
     ],
-    ...[approveSync, approvePrune, pin, changedBy, FleetAnnotation.relayed].map((key) =>
+    ...[approveSync, approvePrune, pin, promote, changedBy, FleetAnnotation.relayed].map((key) =>
       provesName(key, 'by'),
     ),
     provesName(reconcileRequestedAt, 'forced by'),

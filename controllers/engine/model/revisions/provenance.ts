@@ -69,7 +69,7 @@ export function sourceFields(
       name: clusterQueryOf(track)?.namespace ?? '',
       revision: versionOfClusters(clusters),
     });
-  const tag = track.spec.repository ? (track.recorded?.tag ?? commit.tag) : undefined;
+  const tag = track.spec.repository ? ((track.recorded ?? track.promotion)?.tag ?? commit.tag) : undefined;
   const references = [
     track.spec.repository ? resolvedReference(followedBy(track), { ...commit, tag }) : undefined,
     ...remotes.map(({ input, commit }) => resolvedReference(input, commit)),

@@ -73,7 +73,7 @@ export function recipeOf(track: Track, { tag }: Commit, provenance: Provenance):
   const text = canonicalJson({
     spec: renderFieldsOf(track),
     remotes: Object.fromEntries(remotes),
-    tag,
+    tag: track.promotion?.tag ?? tag,
     release: provenance.release && { ...provenance.release, isLive: undefined },
     hiddenFields: track.meta.annotations?.[ChildAnnotation.hiddenFields],
   });

@@ -69,5 +69,7 @@ export function whyRangeStays(track: Track, now: ResolvedReference): string | un
   const had = resolvedBefore(track, now)?.version;
   if (had === undefined || offered === undefined || !isHigher(had, offered)) return undefined;
   const what = kind === 'Chart' ? `the chart ${reference.replace(/:.*/, '')}` : 'the tag';
+  if (track.promotion)
+    return `The track stays at ${what} ${had}, because the promoted ${offered} is lower, and a range never goes back by itself. Change the range so that it leaves ${had} out`;
   return `The track stays at ${what} ${had}, which ${name} no longer offers in the range: the highest is now ${offered}, and a range never goes back by itself. Publish ${had} again or a higher version, or change the range so that it leaves ${had} out`;
 }

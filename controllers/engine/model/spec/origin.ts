@@ -7,7 +7,8 @@ import { isSameReference } from '../../../../internal/sources/git/references.ts'
 import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
 import type { Commit, Remote, UrlLimit } from '../../../../internal/sources/remote.ts';
 import { printable, truncate } from '../../../../internal/text.ts';
-import { isEarlier, type Track } from '../model.ts';
+import { isEarlier, isFollower, type Track } from '../model.ts';
+import { promotedRevisionOf } from '../promotion/promotable.ts';
 import { type CloudIdentity, hostLoginOf, serverOf } from './host-logins.ts';
 import { imageInput } from './images.ts';
 import { type ClusterReference, secretIn } from './references.ts';
@@ -65,13 +66,23 @@ function deployKeyOf(track: Track): Origin['deployKey'] {
 }
 
 /** Where the track's own files are: its repository, or with none its chart. */
-export const originOfTrack = (track: Track) => atRevision(followedBy(track), track.recorded?.revision);
+export function originOfTrack(track: Track): Origin {
+  const { recorded, promotion } = track;
+  const origin = atRevision(followedBy(track), (recorded ?? promotion)?.revision);
+  // It may be the tag that is signed, and not the commit.
+  const tag = !recorded && !origin.type && origin.verify && promotion?.tag;
+  return tag ? { ...origin, reference: `refs/tags/${tag}` } : origin;
+}
 
 /** The track's own files at a revision that another track has fetched. */
 export const originAt = (track: Track, revision: string) => atRevision(followedBy(track), revision);
 
 export function originOfInput(track: Track, input: RemoteInput): Origin {
-  return atRevision(namedBy(track, input), stringAt(track.recorded?.remotes, mountOf(input)));
+  const { recorded, promotion } = track;
+  const revision = recorded
+    ? stringAt(recorded.remotes, mountOf(input))
+    : promotedRevisionOf(promotion, input);
+  return atRevision(namedBy(track, input), revision);
 }
 
 /** @param reference A tag or `tag@digest`. An empty one is the list of tags. */
@@ -142,10 +153,10 @@ export function isVerifiedFor(other: Track, track: Track): boolean {
   return theirs === undefined || JSON.stringify(theirs) === JSON.stringify(ours);
 }
 
-/** Whether `other` may never apply the commit that `track` does: it is an old one, or rolled back or unverified there. */
+/** Whether `other` may never apply the commit that `track` does: it is an old one, or rolled back, unverified or not promoted there. */
 export function mayRefuseCommitOf(other: Track, track: Track): boolean {
   if (isEarlier(track) || other.status.rollback || other.status.pinnedTo) return true;
-  return !isVerifiedFor(other, track);
+  return isFollower(other) || isFollower(track) || !isVerifiedFor(other, track);
 }
 
 /** Equal for two specs of one track that declare the same objects. */

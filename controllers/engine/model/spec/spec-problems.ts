@@ -3,6 +3,7 @@ import { API_VERSION } from '../../../../api/v1alpha1/keys.ts';
 import { faultIn } from '../../../../internal/health/expressions.ts';
 import { stringAt } from '../../../../internal/json.ts';
 import { asTrackKind, type Track } from '../model.ts';
+import { followProblem } from '../promotion/upstreams.ts';
 import { imagesProblem } from './images.ts';
 import { ignorablePath } from './overrides.ts';
 import { referenceProblem } from './references.ts';
@@ -61,6 +62,7 @@ export function specProblem(track: Track): string | undefined {
     imagesProblem,
     overrideProblem,
     dependencyProblem,
+    followProblem,
     windowsProblem,
   ];
   return track.invalid ?? problems.map((problemOf) => problemOf(track)).find(Boolean);

@@ -8,6 +8,7 @@ import { pinValue } from '../../model/revisions/pin.ts';
 import type { SourceFields } from '../../model/revisions/provenance.ts';
 import type { Step } from '../../model/steps.ts';
 import type { ClaimChange } from '../children.ts';
+import type { Following } from '../follow/decide.ts';
 import type { SyncPlan } from '../plan.ts';
 import type { ClosedGate, GateInput } from './admit.ts';
 import type { CarriedHold } from './holds.ts';
@@ -20,8 +21,8 @@ export interface RenderedChange extends Change {
   fetch: Step;
   /** For an earlier revision, why the inputs of today do not go with it. */
   mismatch?: string | undefined;
-  /** For an earlier revision, what is different about the track. */
-  asRecorded?: Pick<Track, 'spec' | 'recorded'> | undefined;
+  /** For an earlier or a promoted revision, what is different about the track. */
+  asRecorded?: Pick<Track, 'spec' | 'recorded' | 'promotion'> | undefined;
 }
 
 /** The plan is a function, since a track with no gate and no failure needs none for its choice. */
@@ -48,6 +49,8 @@ export interface ChoiceInput extends Pick<GateInput, 'track' | 'request' | 'vali
   closed: () => GateInput['closed'];
   /** For a preview, the hold of a track that the same change drops. The inventory does not show that hand-over yet. */
   inheritedHold?: CarriedHold | undefined;
+  /** Set for a follower. */
+  following: Following | undefined;
   /** Unset until it is asked for. */
   newest: RevisionCandidate | undefined;
   /** The revisions that were asked for, by `keyOfWanted`. */
@@ -107,6 +110,7 @@ export type Behind = Choice & {
   claims?: ClaimChange[];
 } & (
     | { state: 'awaiting hand-over'; hold: CarriedHold }
+    | { state: 'awaiting promotion' }
     | { state: 'pinned'; pin: RecordedRevision }
     | { state: 'rolled back'; rollback: RollbackStatus }
     | Held

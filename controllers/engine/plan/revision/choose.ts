@@ -1,4 +1,4 @@
-// The first step of a plan: which revision it is for. The rules are in their order: a rename, a halt, a pin, a rollback,
+// The first step of a plan: which revision it is for. The rules are in their order: a rename, a halt, a promotion, a pin, a rollback,
 // the gates.
 import type { RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
 import { parseDuration } from '../../../../internal/duration.ts';
@@ -46,6 +46,10 @@ export function chooseRevision(input: ChoiceInput): Next {
   const problem = specProblem(track);
   if (problem) return { state: 'invalid', problem };
   if (track.spec.suspend) return { state: 'suspended' };
+  const pin = pinOf(track);
+  // A follower never falls back to where its reference leads.
+  if (input.following && !input.following.promotion)
+    return stayBehind(input, pin ? { state: 'pinned', pin } : { state: 'awaiting promotion' });
   if (!newest) return { need: 'newest revision' };
 
   const hold = newest.is === 'rendered' && successionOf(track, newest.declared, inventory);
@@ -53,7 +57,6 @@ export function chooseRevision(input: ChoiceInput): Next {
     return hold.isCertain
       ? { state: 'renamed', hold }
       : stayBehind(input, { state: 'awaiting hand-over', hold, claims: newClaimsOf(newest) });
-  const pin = pinOf(track);
   if (pin) return stayBehind(input, { state: 'pinned', pin });
 
   const rollback = activeRollback(track);

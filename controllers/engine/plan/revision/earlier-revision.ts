@@ -27,7 +27,7 @@ export function stayBehind(input: ChoiceInput, behind: Behind): StayingBehind | 
 }
 
 function wantedIn(behind: Behind, track: Track): WantedRevision | undefined {
-  if (behind.state === 'awaiting hand-over') return undefined;
+  if (behind.state === 'awaiting hand-over' || behind.state === 'awaiting promotion') return undefined;
   if (behind.state === 'pinned') return { record: behind.pin, role: 'rollback' };
   if (behind.state !== 'newest unusable' && behind.rollback)
     return { record: behind.rollback.to, role: 'rollback' };

@@ -4,7 +4,9 @@ import { nextOpening } from '../../model/spec/windows.ts';
 import type { ChoiceInput, RevisionChoice } from './choice.ts';
 import { chooseRevision } from './choose.ts';
 
-interface Foreseeable extends Partial<Pick<ChoiceInput, 'inventory' | 'newest' | 'inheritedHold'>> {
+interface Foreseeable extends Partial<
+  Pick<ChoiceInput, 'inventory' | 'following' | 'newest' | 'inheritedHold'>
+> {
   /** What the dry runs have shown. */
   refusals?: string[];
   /** Unset where nobody knows when the change will come. Any window then counts as closed. */
@@ -20,6 +22,7 @@ export function foreseeChoice(
   const choice = chooseRevision({
     inventory: new Inventory([]),
     newest: { is: 'unreadable', problem: 'it has not been read' },
+    following: undefined,
     ...known,
     track,
     request: undefined,

@@ -4,15 +4,15 @@ import { ChildAnnotation, TrackAnnotation } from '../../../../api/v1alpha1/keys.
 import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { at, jsonEqual } from '../../../../internal/json.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
-import { nextOpening, windowsProblem } from '../../model/spec/windows.ts';
 import { decodeDataOrEmpty } from '../../model/child-data.ts';
 import { handedTo } from '../../model/claims.ts';
+import type { Declared } from '../../model/declared/declare.ts';
 import { idOf } from '../../model/identity.ts';
 import type { Inventory } from '../../model/inventory.ts';
-import { type Child, inForceOf, staysBehind, titleOf, type Track } from '../../model/model.ts';
-import type { Declared } from '../../model/declared/declare.ts';
-import { originOfTrack } from '../../model/spec/origin.ts';
+import { type Child, inForceOf, isFollower, staysBehind, titleOf, type Track } from '../../model/model.ts';
 import { pinOf, pinValue } from '../../model/revisions/pin.ts';
+import { originOfTrack } from '../../model/spec/origin.ts';
+import { nextOpening, windowsProblem } from '../../model/spec/windows.ts';
 import { activeRollback } from './rollback.ts';
 
 /** Why the track would not delete its own objects now, in words that follow "which". */
@@ -22,6 +22,7 @@ export function holdOn(track: Track, now: number): string | undefined {
   if (pinOf(track)) return 'is pinned';
   if (activeRollback(track)) return 'is rolled back';
   if (spec.approval === 'Manual') return 'has approval: Manual';
+  if (isFollower(track)) return 'follows other tracks';
   if (windowsProblem(track) || nextOpening(spec.windows ?? [], now) !== now) return 'is outside its windows';
   if (status.pendingSync) return 'has a change that waits';
   return status.pendingPrune && 'holds a deletion of its own';

@@ -7,6 +7,7 @@ import { mountOf } from '../../../../internal/render/tree/mounts.ts';
 import type { ChosenImage } from '../../../../internal/render/types.ts';
 import { wallClock } from '../../../../internal/runtime/clock.ts';
 import type { Track } from '../../model/model.ts';
+import { promotedRevisionOf } from '../../model/promotion/promotable.ts';
 import { failedImagesOf, hasRunImage } from '../../model/revisions/images.ts';
 import { imageInput, ruleOf } from '../../model/spec/images.ts';
 import { ociVerificationOf } from '../../model/spec/verify.ts';
@@ -67,7 +68,9 @@ async function newestFor(track: Track, image: ImageSpec, registry: ImageRegistry
 
 function answerFor(supplier: Supplier, track: Track, image: ImageSpec): Promise<Answer> {
   const [name, registry] = [fullName(image.name), registryOf(supplier, track, image)];
-  const chosen = stringAt(track.recorded?.remotes, mountOf(imageInput(image)));
+  const chosen = track.recorded
+    ? stringAt(track.recorded.remotes, mountOf(imageInput(image)))
+    : promotedRevisionOf(track.promotion, imageInput(image));
   if (!chosen) return newestFor(track, image, registry);
   const status = { name, chosen };
   if (rankingOf(image)([tagIn(chosen)]).length > 0)

@@ -60,6 +60,9 @@ export function reportOnNewest(
   { acceptedSync, note }: Newest,
   change: RenderedChange,
 ): StatusReport {
+  const historyNote = [change.asRecorded?.promotion?.basis, acceptedSync?.note]
+    .filter(Boolean)
+    .join(', and ');
   const state = report.steps.hold ? 'Pending' : outcomeOf(report).outcome;
   const latestChange = report.fields?.deleteRun
     ? track.status.latestChange
@@ -67,7 +70,7 @@ export function reportOnNewest(
   const amended = {
     ...report,
     notes: [...(note ? [note] : []), ...(report.notes ?? [])],
-    attempt: report.attempt && { ...report.attempt, note: acceptedSync?.note },
+    attempt: report.attempt && { ...report.attempt, note: historyNote || undefined },
     recipes: [change.recipe],
     fields: { ...wentBackOf(change), ...report.fields, ...NOT_BEHIND, acceptedSync, latestChange },
   };
@@ -112,6 +115,10 @@ function show(track: Track, choice: StayingBehind): Shown {
         'It waits until that track is dropped, or lets go of the objects',
       );
       return { step: { state: 'waiting', reason: 'WaitingForTrack', ...words } };
+    }
+    case 'awaiting promotion': {
+      const message = 'Nothing has been promoted to this track yet';
+      return { step: { state: 'waiting', reason: 'AwaitingPromotion', message }, fields: NOT_BEHIND };
     }
     case 'pinned': {
       const words = inParts(

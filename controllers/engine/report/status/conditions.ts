@@ -5,7 +5,8 @@ import {
   stamped,
   STEP_REASONS,
 } from '../../../../api/v1alpha1/conditions.ts';
-import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
+import type { Promotion } from '../../../../api/v1alpha1/promotion.ts';
+import type { TrackInput, TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import type { Commit } from '../../../../internal/sources/remote.ts';
 import { asSentences, printable, truncate } from '../../../../internal/text.ts';
 import type { Remark } from '../../model/declared/declare.ts';
@@ -13,6 +14,7 @@ import { leftBehindNotes } from '../../model/fleet/placement.ts';
 import { failingHealthOf } from '../../model/health.ts';
 import { checkedHistoryOf, hasUncheckedHistory } from '../../model/migration.ts';
 import { isReady, type Track } from '../../model/model.ts';
+import type { Observation } from '../../model/promotion/evidence.ts';
 import { requestOf } from '../../model/requests.ts';
 import { failedRendersWith, type RenderFailure } from '../../model/revisions/failed-renders.ts';
 import {
@@ -42,6 +44,16 @@ const STEPS = [
 ] as const;
 export type Steps = Partial<Record<(typeof STEPS)[number], Step>>;
 
+/** What `status.evidence` and `status.follow` need to know. */
+export interface Running extends Pick<Observation, 'isReturn' | 'isAncestor'> {
+  commit: Commit;
+  inputs: TrackInput[] | undefined;
+  fingerprint: string;
+  promotion: Promotion | undefined;
+  /** How the resources are at this instant, where `health` goes on with what was known. */
+  liveHealth: () => Exclude<Observation['health'], 'Failed'>;
+}
+
 export interface StatusReport {
   steps: Steps;
   /** With or without `spec.wait`. `steps.health` is the part of it that Ready waits for. */
@@ -60,6 +72,8 @@ export interface StatusReport {
   applied?: Commit | undefined;
   /** For the history, once it is applied or has failed. */
   attempt?: Attempt | undefined;
+  /** The revision that the plan was for, where it has begun. */
+  running?: Running | undefined;
   /** The newest change, if it does not render. */
   renderFailure?: RenderFailure | undefined;
   /** Those that the attempt and the fields refer to. */

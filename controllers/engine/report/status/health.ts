@@ -140,3 +140,14 @@ export const withFailingPods = ({ plan }: StatusInput) =>
       ? (child.meta.annotations?.[ChildAnnotation.revision] ?? [])
       : [],
   );
+
+/** Evidence is about now: neither a restart nor pods that come and go pass for healthy. */
+export function healthAtThisInstant({ plan, liveHealthOf }: StatusInput) {
+  const all = checked(
+    plan.children.settled.map(({ child }) => child),
+    liveHealthOf,
+  );
+  // What a child's status says may be from before a restart.
+  if (all.some(({ child }) => !liveHealthOf(child))) return 'Unchecked';
+  return all.every(({ health }) => health?.state === 'Healthy') ? 'Healthy' : 'Progressing';
+}

@@ -18,7 +18,7 @@ import { isAtAncestor, wentBackAfter, wentBackFor } from '../../model/revisions/
 import { DONE, failed, ifOpen, listOf, parseStep, type Step, waiting } from '../../model/steps.ts';
 import type { ChildComparison } from '../../plan/children.ts';
 import { outcomeOf, type StatusReport } from './conditions.ts';
-import { revisionHealth, waitStep, withFailingPods } from './health.ts';
+import { healthAtThisInstant, revisionHealth, waitStep, withFailingPods } from './health.ts';
 import type { StatusInput } from './input.ts';
 import { deleteHooksNote, deletionReport, heldWrites, orderStep } from './order-report.ts';
 import { pruneFields, pruneStep } from './prune-report.ts';
@@ -186,6 +186,15 @@ function fullReport(input: StatusInput): StatusReport {
     ].filter((note) => note !== undefined),
     remarks: { unknownKinds, outOfScope, conflicts },
     applied: isApplied ? commit : undefined,
+    running: {
+      commit: { ...commit, tag: source.tag },
+      inputs: source.inputs,
+      fingerprint: input.fingerprint,
+      promotion: track.promotion,
+      isReturn: track.recorded?.role === 'rollback',
+      isAncestor: isAtAncestor(track, wentBack),
+      liveHealth: () => healthAtThisInstant(input),
+    },
     fields: {
       ...(isApplied && source),
       ...releaseField(input, release, isApplied),

@@ -11,6 +11,7 @@ type Stage = UnresolvedFailure['stage'];
 const STAGES = new Map<string | undefined, Stage | null>([
   ['InvalidSpec', 'Spec'],
   ['DependencyCycle', 'Spec'],
+  ['CannotFollow', 'Spec'],
   ['ErrorFetchingFiles', 'Fetch'],
   ['ErrorParsingFiles', 'Render'],
   ['HookFailed', 'Hooks'],

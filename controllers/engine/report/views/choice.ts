@@ -21,6 +21,8 @@ export function whyNotNewest(choice: RevisionChoice): string[] {
       return [
         `it takes the place of ${titleOf(choice.hold.from)}, which ${choice.hold.why}, so the change waits for gittrack resume or approve`,
       ];
+    case 'awaiting promotion':
+      return ['nothing has been promoted to the track yet'];
     case 'pinned':
       return ['the track is pinned, so the change waits for gittrack resume'];
     case 'rolled back':

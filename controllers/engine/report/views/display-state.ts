@@ -57,5 +57,7 @@ export function displayStateOf(track: Track): DisplayState {
   if (DECIDED_BY_A_PERSON.includes(reason))
     return approvedText(track) && decisionsOf(track).length === 0 ? 'Progressing' : 'Waiting';
   if (stalled) return 'Failed';
-  return waitsForDependency(track) || reason === 'WaitingForTrack' ? 'Blocked' : 'Progressing';
+  return waitsForDependency(track) || ['WaitingForTrack', 'AwaitingPromotion'].includes(reason)
+    ? 'Blocked'
+    : 'Progressing';
 }

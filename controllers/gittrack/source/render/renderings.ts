@@ -9,6 +9,7 @@ import {
   declare,
   type Declared,
   fingerprintOf,
+  idOfPromotable,
   Principal,
   type Recipe,
   recipeOf,
@@ -53,6 +54,8 @@ export interface RenderedRevision {
   recipe: Recipe;
   fingerprint: string;
   generation: number;
+  /** What was rendered for one promotion never stands in for another. */
+  promotionId: string | undefined;
   /** The track's. An annotation gives them, so they can change within one generation. */
   hiddenValues: string[];
   catalog: Catalog;
@@ -68,6 +71,11 @@ export interface RenderResult {
 type Attempt = Omit<RenderedRevision, 'inputs' | 'declared' | 'source' | 'recipe' | 'fingerprint'> & {
   unavailable?: Unavailable;
 };
+
+const promotionIdOf = ({ promotion }: Track) => promotion && idOfPromotable(promotion);
+
+const isFor = (made: Attempt | undefined, track: Track) =>
+  made?.generation === track.meta.generation && made.promotionId === promotionIdOf(track);
 
 export type SourceContext = Pick<Context, 'client' | 'caches' | 'declarations' | 'discovery' | 'scope'> & {
   sources: Sources;
@@ -107,8 +115,8 @@ export class Renderings {
   }
 
   /** What a track goes on with while its fetches fail. */
-  lastSnapshotOf({ meta }: Track): Snapshot | undefined {
-    return this.#last?.generation === meta.generation ? this.#last.snapshot : undefined;
+  lastSnapshotOf(track: Track): Snapshot | undefined {
+    return isFor(this.#last, track) ? this.#last?.snapshot : undefined;
   }
 
   /** When to look again at files that had problems, or at what no poll or watch tells of. */
@@ -132,6 +140,7 @@ export class Renderings {
       const attempt = {
         snapshot,
         generation,
+        promotionId: promotionIdOf(track),
         hiddenValues: track.hiddenValues ?? [],
         catalog: this.context.discovery.catalog,
       };
@@ -147,7 +156,7 @@ export class Renderings {
       this.#restMs = restAfter(msSince(began));
     }
     const { unavailable } = this.#attempt ?? {};
-    const last = this.#last?.generation === generation ? this.#last : undefined;
+    const last = isFor(this.#last, track) ? this.#last : undefined;
     return { revision: last && (unavailable ? last : { ...last, snapshot }), unavailable };
   }
 
@@ -161,11 +170,10 @@ export class Renderings {
     this.#last = undefined;
   }
 
-  #isCurrent({ meta, hiddenValues = [] }: Track, { commit }: Snapshot, askedAt: number): boolean {
+  #isCurrent(track: Track, { commit }: Snapshot, askedAt: number): boolean {
     const attempt = this.#attempt;
-    if (attempt?.generation !== meta.generation || attempt.catalog !== this.context.discovery.catalog)
-      return false;
-    if (!jsonEqual(attempt.hiddenValues, hiddenValues)) return false;
+    if (!isFor(attempt, track) || attempt?.catalog !== this.context.discovery.catalog) return false;
+    if (!jsonEqual(attempt.hiddenValues, track.hiddenValues ?? [])) return false;
     if (attempt.snapshot.commit.sha !== commit.sha || attempt.snapshot.commit.tag !== commit.tag)
       return false;
     if (attempt.unavailable?.isUnwatched && attempt.madeAt < retryFrom(askedAt)) return false;

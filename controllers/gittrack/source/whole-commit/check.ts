@@ -14,6 +14,7 @@ import {
   describe,
   followSameReference,
   isExactRevision,
+  isFollower,
   isSameChange,
   type OpenStep,
   originAt,
@@ -82,7 +83,7 @@ export class WholeCommitCheck {
     const forMs = msSince(last.since);
     if (found === 'pending') return { step: undefined, forMs };
     // Either of the two may be the one that is behind.
-    for (const one of track.recorded || !followSameReference(track, found.giver)
+    for (const one of track.recorded || track.promotion || !followSameReference(track, found.giver)
       ? []
       : [track, found.giver]) {
       if (last.asked.has(one.key) || (one !== track && one.status.revision === sha)) continue;
@@ -120,7 +121,7 @@ export class WholeCommitCheck {
 
     // A track that stays at another commit gives what that one declares. It serves if this track's files are the same there.
     const { giver, child } = mismatch;
-    if (!track.recorded && !staysBehind(giver) && !giver.spec.suspend) return mismatch;
+    if (!track.recorded && !staysBehind(giver) && !isFollower(giver) && !giver.spec.suspend) return mismatch;
     for (const sha of new Set([giver.status.revision, child?.meta.annotations?.[ChildAnnotation.revision]])) {
       const other = await this.#untouchedAt(
         sha,
@@ -227,6 +228,10 @@ export class WholeCommitCheck {
     const step = (message: string): OpenStep => ({ state: 'waiting', reason: 'WaitingForTrack', message });
     if (track.recorded)
       return step(`${titleOf(giver)} has applied ${object} from another commit. Roll that track back too`);
+    if (track.promotion && giver.status.revision !== sha)
+      return step(
+        `${shortSha(sha)} is not applied, because ${titleOf(giver)} has ${object} from another commit. It waits until a commit with the same is promoted`,
+      );
     const { text } = asToldTo(track, giver.key, causeIn(giver, this.context.caches.inventory));
     if (is === 'dropped' && !given.reference) {
       const which = object === titleOf(track) ? 'this track' : object;

@@ -1,0 +1,81 @@
+// `follow.maxConcurrent`. The order follows from the statuses alone, so the members need no lock: one whose start is
+// not yet seen still stands first in line.
+import type { AwaitedPromotion, Promotable } from '../../../../api/v1alpha1/promotion.ts';
+import { jsonEqual } from '../../../../internal/json.ts';
+import { count, firstFew } from '../../../../internal/text.ts';
+import type { Track } from '../../model/model.ts';
+import { currentOf } from '../../model/promotion/current.ts';
+import { agree } from '../../model/promotion/promotable.ts';
+import { repositoryIdOf, type Tracks } from '../../model/promotion/upstreams.ts';
+import { pinOf } from '../../model/revisions/pin.ts';
+import { specProblem } from '../../model/spec/spec-problems.ts';
+import { isUnreachable } from './obstacles.ts';
+
+export const isInGroupOf = (track: Track, other: Track) =>
+  track.spec.follow?.maxConcurrent !== undefined &&
+  track.meta.namespace === other.meta.namespace &&
+  jsonEqual(track.spec.follow, other.spec.follow);
+
+const hasFailed = ({ status }: Track) => status.follow?.state === 'Failed' || status.rollback !== undefined;
+
+const standsAside = (track: Track) =>
+  track.spec.suspend === true || pinOf(track) !== undefined || specProblem(track) !== undefined;
+
+/** Whoever is furthest behind goes first, or frequent commits would starve the last. */
+function inLine(members: Track[]): Track[] {
+  const behind = new Map(members.map((one) => [one, Date.parse(currentOf(one)?.takenAt ?? '') || 0]));
+  return members.toSorted((a, b) => (behind.get(a) ?? 0) - (behind.get(b) ?? 0) || (a.key < b.key ? -1 : 1));
+}
+
+const namesOf = (members: Track[]) =>
+  firstFew(members.map((one) => one.key + (isUnreachable(one) ? ' (unreachable)' : '')));
+
+/**
+ * Why the track may not begin with the offer yet, in words that follow the revision.
+ * @param wantsMore Whether the evidence has something new for a member.
+ */
+export function waitForTurn(
+  track: Track,
+  offer: Promotable,
+  tracks: Tracks,
+  wantsMore: (member: Track) => boolean,
+): AwaitedPromotion | undefined {
+  const most = track.spec.follow?.maxConcurrent;
+  if (most === undefined) return undefined;
+  const others = [...tracks.values()].filter(
+    (other) =>
+      other.key !== track.key &&
+      isInGroupOf(track, other) &&
+      !other.meta.deletionTimestamp &&
+      repositoryIdOf(other) === repositoryIdOf(track),
+  );
+  const hasOffer = (member: Track) => {
+    const current = currentOf(member);
+    return current !== undefined && agree(current, offer);
+  };
+  // Those that have failed get the next revision first, and the others follow once it has mended them.
+  const stoppers = hasFailed(track)
+    ? others.filter((one) => hasFailed(one) && hasOffer(one))
+    : others.filter((one) => hasFailed(one) || (pinOf(one) && hasOffer(one)));
+  if (stoppers[0]) {
+    const message = `is stopped, because ${namesOf(stoppers)} failed or was rolled back`;
+    return { waitsFor: 'Fix', track: stoppers[0].key, message };
+  }
+  const isChanging = (one: Track) => one.status.follow?.state === 'Progressing';
+  const line = [
+    ...others.filter((one) => isChanging(one) && !standsAside(one)),
+    ...inLine(
+      [track, ...others].filter(
+        (one) =>
+          !isChanging(one) &&
+          hasFailed(one) === hasFailed(track) &&
+          (one === track || (!standsAside(one) && wantsMore(one))),
+      ),
+    ),
+  ];
+  // One that is under way has its place already.
+  if (isChanging(track) || line.indexOf(track) < most) return undefined;
+  const ahead = line.slice(0, most);
+  const message = `waits for its turn, as ${count(most, 'track')} may change at once: ${namesOf(ahead)}`;
+  return { waitsFor: 'Turn', track: ahead[0]?.key, message };
+}
