@@ -225,6 +225,13 @@ add({
 });
 
 add({
+  usage: 'promote <name> [revision]',
+  summary: "show the diff, ask, and go past a follower's soak",
+  flags: [YES, ...CLUSTER, ...FETCHING],
+  examples: ['gittrack promote web -n production', 'gittrack promote web 3f9c2ab -n production --yes'],
+  load: () => import('./promote.ts'),
+});
+add({
   usage: 'rollback <name> [revision]',
   summary: 'show the way back to a revision, ask, and pin the track',
   flags: [YES, ...CLUSTER, ...FETCHING],

@@ -31,7 +31,7 @@ export const TrackAnnotation = {
   approveSync: `${GROUP}/approve-sync`,
   /** A revision to stay at, and after a space the key of its recipe. */
   pin: `${GROUP}/pin`,
-  /** A revision that a follower takes with no evidence, as JSON. */
+  /** What a follower takes with no evidence, what it had then, and the time, with spaces between. */
   promote: `${GROUP}/promote`,
   /** From a hub, in the place of spec.follow: what the track may have, as JSON. */
   followDecision: `${GROUP}/follow-decision`,

@@ -67,6 +67,7 @@ export const followStatus = z.object({
     .optional()
     .describe('The last promotion that has begun. With no evidence, the track stays at it.'),
   state: z.enum(['Progressing', 'Healthy', 'Failed']).optional().describe('How that has fared here.'),
+  offered: promotion.optional().describe('What it may have, and has not begun, as behind a gate or a pin.'),
   waiting: awaitedPromotion.optional().describe('Why the track takes nothing newer yet.'),
 });
 export type FollowStatus = z.infer<typeof followStatus>;
@@ -74,6 +75,3 @@ export type FollowStatus = z.infer<typeof followStatus>;
 /** What a follower may have. With no offer, it stays where it is. */
 export const followDecision = z.object({ offer: promotion.optional(), waiting: awaitedPromotion.optional() });
 export type FollowDecision = z.infer<typeof followDecision>;
-
-/** `from` stands for what the track had, so that a request which is left over moves nothing. */
-export const promoteRequest = promotable.extend({ from: z.string() });

@@ -1,5 +1,6 @@
-// What sync, suspend, resume, approve and rollback do to a track, from the command line and from the dashboard.
+// What sync, suspend, resume, approve, promote and rollback do to a track, from the command line and from the dashboard.
 import { actedBySuffix, forcedSuffix, TrackAnnotation } from '../../api/v1alpha1/keys.ts';
+import type { Promotable } from '../../api/v1alpha1/promotion.ts';
 import type { RecordedRevision } from '../../api/v1alpha1/revisions.ts';
 import {
   activeRollback,
@@ -10,6 +11,7 @@ import {
   kubectlTarget,
   pinOf,
   pinValue,
+  promoteValue,
   resourceName,
   shortImage,
   titleOf,
@@ -171,6 +173,19 @@ export const rollBack = async (cluster: KubeContext, track: Track, target: Recor
     metadata: { annotations: { [TrackAnnotation.pin]: await withUserName(cluster, pinValue(target)) } },
     spec: { suspend: null },
   });
+
+/** The request names what the track had when it was shown, and the controller acts on it for nothing else. */
+export async function promote(
+  cluster: KubeContext,
+  shown: Track,
+  target: Promotable | string,
+): Promise<void> {
+  const [now, track] = [Date.now(), await reread(cluster, shown)];
+  const value = promoteValue(shown, target, now);
+  if (!track || promoteValue(track, target, now) !== value)
+    throw new Error(`${titleOf(shown)} has changed since it was shown, so nothing was promoted: look again`);
+  await annotate(cluster, track, { [TrackAnnotation.promote]: await withUserName(cluster, value) });
+}
 
 /** For when the way back cannot be shown, and the controller is unlikely to have it. */
 export function refuseRollback(track: Track, target: RecordedRevision, error: unknown): never {

@@ -292,7 +292,7 @@ export { problemsIn, type TrackProblem, type TrackProblemKind } from './report/s
 export { reportOn } from './report/status/report.ts';
 export { stalledStage, withUnresolvedFailures } from './report/status/unresolved.ts';
 export { approvalsOf, approvedText, approvePruneCommand } from './report/views/approvals.ts';
-export { whyNotNewest } from './report/views/choice.ts';
+export { whyNotNewest, whyNotPromoted } from './report/views/choice.ts';
 export {
   type Decision,
   decisionsOf,
@@ -367,14 +367,9 @@ export {
 export { registeredIn, usableAmong } from './render/usable-clusters.ts';
 export { imageInput } from './model/spec/images.ts';
 
-export { currentOf, promoteValue } from './model/promotion/current.ts';
-export {
-  agree,
-  describePromotable,
-  idOfPromotable,
-  promotableOf,
-  withInputsOf,
-} from './model/promotion/promotable.ts';
+export { promotedByHand, promoteValue } from './plan/follow/by-hand.ts';
+export { asPromoted, currentOf } from './model/promotion/current.ts';
+export { agree, describePromotable, idOfPromotable } from './model/promotion/promotable.ts';
 export { follows, upstreamKeysOf } from './model/promotion/upstreams.ts';
 export { entriesFrom, evidenceOf } from './plan/follow/candidates.ts';
 export { decideFollow, followAnnotationsFor, followingOf } from './plan/follow/decide.ts';

@@ -10,6 +10,7 @@ import { approval, approverName } from './policies/approvers.ts';
 import { account, children, cloudIdentity, references, status } from './policies/authors.ts';
 import { allowedRepositories } from './policies/namespaces.ts';
 import { objectsOf } from './policies/policy.ts';
+import { upstreams } from './policies/upstreams.ts';
 
 const urlOf = (path: string) => new URL(`../../${path}`, import.meta.url);
 const headerFor = (source: string) => `# Generated from ${source} by \`npm run generate\`. Do not edit.\n`;
@@ -33,6 +34,7 @@ const policies = [
   account,
   cloudIdentity,
   references,
+  upstreams,
   children,
   status,
   approval,

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { duration, namespaceName, objectName, rules } from './common.ts';
 import { labelSelector } from './selector.ts';
 
-/** Each takes two of the admission policy's questions. */
+/** Each takes one of the admission policy's questions. */
 export const MOST_UPSTREAMS = 10;
 
 const upstream = z.object({

@@ -1,10 +1,12 @@
 // The files to compare with the cluster: each track's commit, or a working tree.
 import {
   accountOf,
+  asPromoted,
   clusterFieldsOf,
   clusterQueryOf,
   contentKeyOf,
   defaultNamespaceOf,
+  describePromotable,
   followSameReference,
   mayRefuseCommitOf,
   Principal,
@@ -51,7 +53,7 @@ export class ClusterFiles {
   of(track: Track, declarations = new Declarations()): Promise<Files> {
     const name = `${track.key} ${contentKeyOf(track)} ${declarations.versionFor(track)}`;
     return remembered(this.#rendered, name, () =>
-      this.#render(track, declarations).catch((error: unknown) => {
+      this.#render(asPromoted(track), declarations).catch((error: unknown) => {
         if (track.key === this.root.key) throw error;
         return { ...NO_FILES, failure: messageOf(error) };
       }),
@@ -96,6 +98,11 @@ export class ClusterFiles {
 
   async #render(track: Track, declarations: Declarations): Promise<Files> {
     const notes = new Set<string>();
+    const coming = this.path === undefined && !track.recorded && track.status.follow?.waiting;
+    if (coming && track.promotion)
+      notes.add(
+        `this compares with what is promoted, ${describePromotable(track.promotion)}. ${coming.message}`,
+      );
     const environment = this.#environmentOf(track, declarations, notes);
     const snapshot = await this.#snapshotOf(track, environment, notes);
     const result = await renderTrack(environment, track, snapshot).catch((error: unknown) => {

@@ -11,6 +11,7 @@ import {
   type Track,
   waitsForDependency,
   whyNotNewest,
+  whyNotPromoted,
 } from '../../../controllers/engine/index.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import type { Findings } from '../findings.ts';
@@ -47,7 +48,7 @@ export function addChoice(
       plan: () => plan,
     },
   });
-  const reasons = whyNotNewest(choice);
+  const reasons = [...whyNotPromoted(track, files.revision), ...whyNotNewest(choice)];
   if (found.changes.length > 0 || choice.state === 'suspended' || choice.state === 'renamed')
     found.notes.push(...reasons);
   if (choice.state === 'renamed' && !choice.hold.suspend)

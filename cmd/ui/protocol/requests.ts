@@ -34,7 +34,7 @@ export const diffRequest = z.strictObject({ track: trackRef });
 
 export const planRequest = z.strictObject({
   track: trackRef,
-  action: z.enum(['sync', 'suspend', 'resume', 'approve', 'approve-prune', 'rollback']),
+  action: z.enum(['sync', 'suspend', 'resume', 'approve', 'approve-prune', 'promote', 'rollback']),
   /** For a rollback: the `pin` of an entry of the history. The default is the last healthy revision. */
   to: text.optional(),
 });

@@ -54,17 +54,25 @@ spec:
         variables.oldAnnotations[?'faros.pusher.com/pin'].orValue('')]) && (oldObject == null ||
         !oldObject.?status.?history.orValue([]).exists(entry, variables.pin == entry.revision +
         (has(entry.recipe) ? ' ' + entry.recipe : '')))
+    - name: promotesAnyRevision
+      expression: >-
+        !(variables.annotations[?'faros.pusher.com/follow-decision'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/follow-decision'].orValue('')]) ||
+        !(variables.annotations[?'faros.pusher.com/promote'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/promote'].orValue('')]) &&
+        !variables.annotations[?'faros.pusher.com/promote'].orValue('').matches('^[0-9a-f]{16} ')
     - name: redirects
       expression: >-
-        oldObject == null || variables.pinsUnknownRevision || (variables.labels.exists(key, key ==
-        'faros.pusher.com/shard' && !(key in variables.oldLabels && variables.oldLabels[key] ==
-        variables.labels[key])) || variables.oldLabels.exists(key, key == 'faros.pusher.com/shard' && !(key in
-        variables.labels && variables.labels[key] == variables.oldLabels[key]))) ||
-        (variables.spec.exists(key, !(key in ['suspend', 'interval', 'timeout', 'wait', 'driftPolicy',
-        'rollback', 'validation', 'approval', 'windows', 'prune']) && !(key in variables.oldSpec &&
-        variables.oldSpec[key] == variables.spec[key])) || variables.oldSpec.exists(key, !(key in ['suspend',
-        'interval', 'timeout', 'wait', 'driftPolicy', 'rollback', 'validation', 'approval', 'windows',
-        'prune']) && !(key in variables.spec && variables.spec[key] == variables.oldSpec[key])))
+        oldObject == null || variables.pinsUnknownRevision || variables.promotesAnyRevision ||
+        (variables.labels.exists(key, key == 'faros.pusher.com/shard' && !(key in variables.oldLabels &&
+        variables.oldLabels[key] == variables.labels[key])) || variables.oldLabels.exists(key, key ==
+        'faros.pusher.com/shard' && !(key in variables.labels && variables.labels[key] ==
+        variables.oldLabels[key]))) || (variables.spec.exists(key, !(key in ['suspend', 'interval', 'timeout',
+        'wait', 'driftPolicy', 'rollback', 'validation', 'approval', 'windows', 'prune']) && !(key in
+        variables.oldSpec && variables.oldSpec[key] == variables.spec[key])) || variables.oldSpec.exists(key,
+        !(key in ['suspend', 'interval', 'timeout', 'wait', 'driftPolicy', 'rollback', 'validation',
+        'approval', 'windows', 'prune']) && !(key in variables.spec && variables.spec[key] ==
+        variables.oldSpec[key])))
     - name: account
       expression: variables.spec.?serviceAccountName.orValue('')
     - name: accountNamespace
@@ -161,17 +169,25 @@ spec:
         variables.oldAnnotations[?'faros.pusher.com/pin'].orValue('')]) && (oldObject == null ||
         !oldObject.?status.?history.orValue([]).exists(entry, variables.pin == entry.revision +
         (has(entry.recipe) ? ' ' + entry.recipe : '')))
+    - name: promotesAnyRevision
+      expression: >-
+        !(variables.annotations[?'faros.pusher.com/follow-decision'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/follow-decision'].orValue('')]) ||
+        !(variables.annotations[?'faros.pusher.com/promote'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/promote'].orValue('')]) &&
+        !variables.annotations[?'faros.pusher.com/promote'].orValue('').matches('^[0-9a-f]{16} ')
     - name: redirects
       expression: >-
-        oldObject == null || variables.pinsUnknownRevision || (variables.labels.exists(key, key ==
-        'faros.pusher.com/shard' && !(key in variables.oldLabels && variables.oldLabels[key] ==
-        variables.labels[key])) || variables.oldLabels.exists(key, key == 'faros.pusher.com/shard' && !(key in
-        variables.labels && variables.labels[key] == variables.oldLabels[key]))) ||
-        (variables.spec.exists(key, !(key in ['suspend', 'interval', 'timeout', 'wait', 'driftPolicy',
-        'rollback', 'validation', 'approval', 'windows', 'prune']) && !(key in variables.oldSpec &&
-        variables.oldSpec[key] == variables.spec[key])) || variables.oldSpec.exists(key, !(key in ['suspend',
-        'interval', 'timeout', 'wait', 'driftPolicy', 'rollback', 'validation', 'approval', 'windows',
-        'prune']) && !(key in variables.spec && variables.spec[key] == variables.oldSpec[key])))
+        oldObject == null || variables.pinsUnknownRevision || variables.promotesAnyRevision ||
+        (variables.labels.exists(key, key == 'faros.pusher.com/shard' && !(key in variables.oldLabels &&
+        variables.oldLabels[key] == variables.labels[key])) || variables.oldLabels.exists(key, key ==
+        'faros.pusher.com/shard' && !(key in variables.labels && variables.labels[key] ==
+        variables.oldLabels[key]))) || (variables.spec.exists(key, !(key in ['suspend', 'interval', 'timeout',
+        'wait', 'driftPolicy', 'rollback', 'validation', 'approval', 'windows', 'prune']) && !(key in
+        variables.oldSpec && variables.oldSpec[key] == variables.spec[key])) || variables.oldSpec.exists(key,
+        !(key in ['suspend', 'interval', 'timeout', 'wait', 'driftPolicy', 'rollback', 'validation',
+        'approval', 'windows', 'prune']) && !(key in variables.spec && variables.spec[key] ==
+        variables.oldSpec[key])))
     - name: isJudged
       expression: has(variables.spec.cloudIdentity) && variables.redirects
     - name: cloudAccount
@@ -260,17 +276,25 @@ spec:
         variables.oldAnnotations[?'faros.pusher.com/pin'].orValue('')]) && (oldObject == null ||
         !oldObject.?status.?history.orValue([]).exists(entry, variables.pin == entry.revision +
         (has(entry.recipe) ? ' ' + entry.recipe : '')))
+    - name: promotesAnyRevision
+      expression: >-
+        !(variables.annotations[?'faros.pusher.com/follow-decision'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/follow-decision'].orValue('')]) ||
+        !(variables.annotations[?'faros.pusher.com/promote'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/promote'].orValue('')]) &&
+        !variables.annotations[?'faros.pusher.com/promote'].orValue('').matches('^[0-9a-f]{16} ')
     - name: redirects
       expression: >-
-        oldObject == null || variables.pinsUnknownRevision || (variables.labels.exists(key, key ==
-        'faros.pusher.com/shard' && !(key in variables.oldLabels && variables.oldLabels[key] ==
-        variables.labels[key])) || variables.oldLabels.exists(key, key == 'faros.pusher.com/shard' && !(key in
-        variables.labels && variables.labels[key] == variables.oldLabels[key]))) ||
-        (variables.spec.exists(key, !(key in ['suspend', 'interval', 'timeout', 'wait', 'driftPolicy',
-        'rollback', 'validation', 'approval', 'windows', 'prune']) && !(key in variables.oldSpec &&
-        variables.oldSpec[key] == variables.spec[key])) || variables.oldSpec.exists(key, !(key in ['suspend',
-        'interval', 'timeout', 'wait', 'driftPolicy', 'rollback', 'validation', 'approval', 'windows',
-        'prune']) && !(key in variables.spec && variables.spec[key] == variables.oldSpec[key])))
+        oldObject == null || variables.pinsUnknownRevision || variables.promotesAnyRevision ||
+        (variables.labels.exists(key, key == 'faros.pusher.com/shard' && !(key in variables.oldLabels &&
+        variables.oldLabels[key] == variables.labels[key])) || variables.oldLabels.exists(key, key ==
+        'faros.pusher.com/shard' && !(key in variables.labels && variables.labels[key] ==
+        variables.oldLabels[key]))) || (variables.spec.exists(key, !(key in ['suspend', 'interval', 'timeout',
+        'wait', 'driftPolicy', 'rollback', 'validation', 'approval', 'windows', 'prune']) && !(key in
+        variables.oldSpec && variables.oldSpec[key] == variables.spec[key])) || variables.oldSpec.exists(key,
+        !(key in ['suspend', 'interval', 'timeout', 'wait', 'driftPolicy', 'rollback', 'validation',
+        'approval', 'windows', 'prune']) && !(key in variables.spec && variables.spec[key] ==
+        variables.oldSpec[key])))
     - name: secrets
       expression: >-
         ([variables.spec.?deployKey.orValue({}), variables.spec.?helm.?chart.orValue({}),
@@ -445,6 +469,159 @@ metadata:
     helm.sh/resource-policy: keep
 spec:
   policyName: gittrack-references
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: gittrack-upstreams
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - faros.pusher.com
+        apiVersions:
+          - '*'
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - gittracks
+          - clustergittracks
+  variables:
+    - name: ns
+      expression: 'has(request.namespace) ? request.namespace : '''''
+    - name: spec
+      expression: 'object == null ? dyn({}) : object.?spec.orValue({})'
+    - name: oldSpec
+      expression: 'oldObject == null ? dyn({}) : oldObject.?spec.orValue({})'
+    - name: named
+      expression: variables.spec.?follow.?tracks.orValue([])
+    - name: foreign
+      expression: >-
+        variables.named.filter(one, !(one in variables.oldSpec.?follow.?tracks.orValue([]))) .map(one,
+        [one.?kind.orValue('') == 'ClusterGitTrack' ? '' : string(one.?namespace.orValue(variables.ns)),
+        string(one.name)]) .filter(one, one[0] != variables.ns)
+  validations:
+    - expression: >-
+        size(variables.foreign) <= 0 || authorizer.group('faros.pusher.com').resource(variables.foreign[0][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[0][0]).name(variables.foreign[0][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[0][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[0][1]) + string(variables.foreign[0][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[0][0])
+      reason: Forbidden
+    - expression: >-
+        size(variables.foreign) <= 1 || authorizer.group('faros.pusher.com').resource(variables.foreign[1][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[1][0]).name(variables.foreign[1][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[1][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[1][1]) + string(variables.foreign[1][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[1][0])
+      reason: Forbidden
+    - expression: >-
+        size(variables.foreign) <= 2 || authorizer.group('faros.pusher.com').resource(variables.foreign[2][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[2][0]).name(variables.foreign[2][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[2][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[2][1]) + string(variables.foreign[2][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[2][0])
+      reason: Forbidden
+    - expression: >-
+        size(variables.foreign) <= 3 || authorizer.group('faros.pusher.com').resource(variables.foreign[3][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[3][0]).name(variables.foreign[3][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[3][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[3][1]) + string(variables.foreign[3][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[3][0])
+      reason: Forbidden
+    - expression: >-
+        size(variables.foreign) <= 4 || authorizer.group('faros.pusher.com').resource(variables.foreign[4][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[4][0]).name(variables.foreign[4][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[4][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[4][1]) + string(variables.foreign[4][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[4][0])
+      reason: Forbidden
+    - expression: >-
+        size(variables.foreign) <= 5 || authorizer.group('faros.pusher.com').resource(variables.foreign[5][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[5][0]).name(variables.foreign[5][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[5][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[5][1]) + string(variables.foreign[5][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[5][0])
+      reason: Forbidden
+    - expression: >-
+        size(variables.foreign) <= 6 || authorizer.group('faros.pusher.com').resource(variables.foreign[6][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[6][0]).name(variables.foreign[6][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[6][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[6][1]) + string(variables.foreign[6][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[6][0])
+      reason: Forbidden
+    - expression: >-
+        size(variables.foreign) <= 7 || authorizer.group('faros.pusher.com').resource(variables.foreign[7][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[7][0]).name(variables.foreign[7][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[7][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[7][1]) + string(variables.foreign[7][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[7][0])
+      reason: Forbidden
+    - expression: >-
+        size(variables.foreign) <= 8 || authorizer.group('faros.pusher.com').resource(variables.foreign[8][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[8][0]).name(variables.foreign[8][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[8][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[8][1]) + string(variables.foreign[8][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[8][0])
+      reason: Forbidden
+    - expression: >-
+        size(variables.foreign) <= 9 || authorizer.group('faros.pusher.com').resource(variables.foreign[9][0]
+        == '' ? 'clustergittracks' :
+        'gittracks').namespace(variables.foreign[9][0]).name(variables.foreign[9][1]).check('get').allowed()
+      messageExpression: >-
+        "spec.follow names a track that you may not read: grant the verb get on " +
+        string(variables.foreign[9][0] == '' ? 'clustergittracks' : 'gittracks') + "/" +
+        string(variables.foreign[9][1]) + string(variables.foreign[9][0] == '' ? '' : ' in the namespace ' +
+        variables.foreign[9][0])
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: gittrack-upstreams
+  labels:
+    app.kubernetes.io/name: gittrack
+    app.kubernetes.io/component: controller
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: gittrack-upstreams
   validationActions:
     - Deny
 ---
@@ -659,7 +836,8 @@ spec:
     - name: hasGate
       expression: >-
         variables.oldSpec.?approval.orValue('') == 'Manual' || variables.oldSpec.?validation.orValue('') ==
-        'All' || size(variables.oldWindows) > 0
+        'All' || size(variables.oldWindows) > 0 || has(variables.oldSpec.follow) ||
+        variables.oldAnnotations[?'faros.pusher.com/follow-decision'].orValue('') != ''
     - name: opensWindows
       expression: >-
         variables.oldWindows.exists(old, old.kind == 'Deny' && !(old in variables.windows)) ||
@@ -681,11 +859,12 @@ spec:
         variables.oldOwners && object.metadata.?finalizers.orValue([]) ==
         oldObject.metadata.?finalizers.orValue([]) && !(variables.annotations.exists(key, !(key in
         ['faros.pusher.com/approve-sync', 'faros.pusher.com/approve-prune', 'faros.pusher.com/delete-data',
-        'faros.pusher.com/reconcile-requested-at']) && !(key in variables.oldAnnotations &&
-        variables.oldAnnotations[key] == variables.annotations[key])) || variables.oldAnnotations.exists(key,
-        !(key in ['faros.pusher.com/approve-sync', 'faros.pusher.com/approve-prune',
-        'faros.pusher.com/delete-data', 'faros.pusher.com/reconcile-requested-at']) && !(key in
-        variables.annotations && variables.annotations[key] == variables.oldAnnotations[key])))
+        'faros.pusher.com/promote', 'faros.pusher.com/reconcile-requested-at']) && !(key in
+        variables.oldAnnotations && variables.oldAnnotations[key] == variables.annotations[key])) ||
+        variables.oldAnnotations.exists(key, !(key in ['faros.pusher.com/approve-sync',
+        'faros.pusher.com/approve-prune', 'faros.pusher.com/delete-data', 'faros.pusher.com/promote',
+        'faros.pusher.com/reconcile-requested-at']) && !(key in variables.annotations &&
+        variables.annotations[key] == variables.oldAnnotations[key])))
   validations:
     - expression: >-
         !(!(variables.annotations[?'faros.pusher.com/approve-sync'].orValue('') in ['',
@@ -730,6 +909,32 @@ spec:
         variables.isAdmin
       messageExpression: >-
         "you may not pin a track that has a gate: grant the verb approve on " +
+        string(request.resource.resource) + ".faros.pusher.com in " + string(variables.ns == '' ? 'the whole
+        cluster' : 'the namespace ' + variables.ns)
+      reason: Forbidden
+    - expression: >-
+        !(!(variables.annotations[?'faros.pusher.com/promote'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/promote'].orValue('')])) || variables.mayApprove ||
+        variables.isAdmin
+      messageExpression: >-
+        "you may not promote a revision: grant the verb approve on " + string(request.resource.resource) +
+        ".faros.pusher.com in " + string(variables.ns == '' ? 'the whole cluster' : 'the namespace ' +
+        variables.ns)
+      reason: Forbidden
+    - expression: >-
+        !(object != null && has(variables.oldSpec.follow) && (!has(variables.spec.follow) ||
+        variables.spec.follow != variables.oldSpec.follow)) || variables.mayApprove || variables.isAdmin
+      messageExpression: >-
+        "you may not change or remove spec.follow: grant the verb approve on " +
+        string(request.resource.resource) + ".faros.pusher.com in " + string(variables.ns == '' ? 'the whole
+        cluster' : 'the namespace ' + variables.ns)
+      reason: Forbidden
+    - expression: >-
+        !(object != null && variables.annotations[?'faros.pusher.com/follow-decision'].orValue('') !=
+        variables.oldAnnotations[?'faros.pusher.com/follow-decision'].orValue('')) || variables.mayApprove ||
+        variables.isAdmin
+      messageExpression: >-
+        "you may not decide what a follower takes: grant the verb approve on " +
         string(request.resource.resource) + ".faros.pusher.com in " + string(variables.ns == '' ? 'the whole
         cluster' : 'the namespace ' + variables.ns)
       reason: Forbidden
@@ -828,6 +1033,16 @@ spec:
       messageExpression: >-
         "faros.pusher.com/pin names someone else: end it with \" (by " + string(request.userInfo.username) +
         ")\""
+      reason: Forbidden
+    - expression: >-
+        !(!(variables.annotations[?'faros.pusher.com/promote'].orValue('') in ['',
+        variables.oldAnnotations[?'faros.pusher.com/promote'].orValue('')])) ||
+        !variables.annotations[?'faros.pusher.com/promote'].orValue('').contains(' (by ') ||
+        variables.annotations[?'faros.pusher.com/promote'].orValue('').substring(variables.annotations[?'faros.pusher.com/promote'].orValue('').indexOf('
+        (by ')) == ' (by ' + request.userInfo.username + ')' || oldObject == null && variables.isAdmin
+      messageExpression: >-
+        "faros.pusher.com/promote names someone else: end it with \" (by " + string(request.userInfo.username)
+        + ")\""
       reason: Forbidden
     - expression: >-
         !(!(variables.annotations[?'faros.pusher.com/changed-by'].orValue('') in ['',

@@ -30,7 +30,10 @@ const REDIRECTS = {
   pinsUnknownRevision: `${sets(TrackAnnotation.pin)} && (oldObject == null ||
     !oldObject.?status.?history.orValue([]).exists(entry,
       variables.pin == entry.revision + (has(entry.recipe) ? ' ' + entry.recipe : '')))`,
-  redirects: `oldObject == null || variables.pinsUnknownRevision || ${CHANGES_SHARD} ||
+  // So can a follower be given any. The id of an upstream's evidence names only what has run there.
+  promotesAnyRevision: `${sets(TrackAnnotation.followDecision)} ||
+    ${sets(TrackAnnotation.promote)} && !${annotation(TrackAnnotation.promote)}.matches('^[0-9a-f]{16} ')`,
+  redirects: `oldObject == null || variables.pinsUnknownRevision || variables.promotesAnyRevision || ${CHANGES_SHARD} ||
     ${differs('spec', 'oldSpec', `!(key in ${listOf(TIMING_FIELDS)})`)}`,
 };
 

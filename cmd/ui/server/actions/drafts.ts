@@ -4,6 +4,7 @@ import {
   foreseeChoice,
   heldPruneText,
   pinValue,
+  promoteValue,
   titleOf,
   type Track,
 } from '../../../../controllers/engine/index.ts';
@@ -15,6 +16,7 @@ import {
   approve,
   asResumed,
   driftBeforeResume,
+  promote,
   requestSync,
   resume,
   resumptionOf,
@@ -22,6 +24,7 @@ import {
   suspend,
 } from '../../../shared/actions.ts';
 import type { KubeContext } from '../../../shared/cluster.ts';
+import { previewPromotion } from '../../../shared/promotions.ts';
 import type { FetchFlags } from '../../../shared/rendering.ts';
 import { compareRevision, previewRollback, revisionBefore } from '../../../shared/revisions.ts';
 import type { Plan } from '../../protocol/plans.ts';
@@ -179,11 +182,25 @@ async function draftRollback({ cluster, track, flags, to }: Drafting): Promise<D
   };
 }
 
+async function draftPromote({ cluster, track, flags, to }: Drafting): Promise<Draft> {
+  const { target, name, subject, ...shown } = await previewPromotion(cluster, track, to, flags);
+  return {
+    ...shown,
+    title: 'Promote',
+    text: `The track takes ${name}${subject ? ` (${subject})` : ''} past the evidence, and follows again once its upstreams have caught up.`,
+    subject: promoteValue(track, target, 0),
+    confirm: `Promote ${name}`,
+    done: `Promoted ${name} to ${titleOf(track)}.`,
+    perform: () => promote(cluster, track, target),
+  };
+}
+
 export const DRAFTS: Record<Action, (drafting: Drafting) => Draft | Promise<Draft>> = {
   sync: draftSync,
   suspend: draftSuspend,
   resume: draftResume,
   approve: draftApproveSync,
   'approve-prune': draftApprovePrune,
+  promote: draftPromote,
   rollback: draftRollback,
 };

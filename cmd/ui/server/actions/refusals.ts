@@ -1,9 +1,16 @@
 // Why an action cannot be taken. The page shows it on the disabled button, and the server refuses with it.
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
-import { approvalsOf, hasGate, titleOf, type Track } from '../../../../controllers/engine/index.ts';
+import {
+  approvalsOf,
+  hasGate,
+  isFollower,
+  titleOf,
+  type Track,
+} from '../../../../controllers/engine/index.ts';
 import { CLUSTER_ROLES } from '../../../../internal/kube/built-in.ts';
 import { Rights } from '../../../diff/cluster/rights.ts';
 import { resumptionOf, whyNoSync } from '../../../shared/actions.ts';
+import { whyNoPromotion } from '../../../shared/promotions.ts';
 import { revisionBefore } from '../../../shared/revisions.ts';
 import { planRequest, type TrackRef } from '../../protocol/requests.ts';
 import type { Obstacle, TrackView } from '../../protocol/views.ts';
@@ -37,9 +44,10 @@ export function forbiddenActions(track: Track, rights: TrackRights): TrackView['
     sync: readOnly,
     approve,
     'approve-prune': approve,
+    promote: approve,
     suspend: change,
     resume: change,
-    rollback: change ?? (hasGate(track) ? lacks('approve') : undefined),
+    rollback: change ?? (hasGate(track) || isFollower(track) ? lacks('approve') : undefined),
   };
 }
 
@@ -66,6 +74,9 @@ export function refusalsOf(track: Track): TrackView['refusals'] {
     resume: resumptionOf(track) ? undefined : 'The track is not suspended, pinned or rolled back.',
     approve: change ? undefined : NOTHING_WAITS.change,
     'approve-prune': prune ? undefined : NOTHING_WAITS.prune,
+    promote:
+      whyNoPromotion(track) ??
+      (track.status.follow?.waiting?.next ? undefined : 'No upstream has a newer revision.'),
     rollback: revisionBefore(track) ? undefined : 'The history has no earlier healthy revision.',
   };
 }

@@ -754,6 +754,97 @@ spec:
                   x-kubernetes-validations:
                     - rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')
                       message: must be a duration of at least 1s, such as 30s or 1h30m
+                follow:
+                  description: Takes only the revisions that other tracks have held healthy.
+                  type: object
+                  properties:
+                    tracks:
+                      description: The upstreams, by name.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            description: The track's name.
+                          namespace:
+                            description: >-
+                              The track's namespace. The default is this track's. With none, it is a
+                              ClusterGitTrack.
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          kind:
+                            description: The track's kind. A GitTrack needs it to name a ClusterGitTrack.
+                            type: string
+                            enum:
+                              - GitTrack
+                              - ClusterGitTrack
+                        required:
+                          - name
+                      minItems: 1
+                      maxItems: 10
+                    selector:
+                      description: The upstreams, by label, among the tracks of this one's kind and namespace.
+                      type: object
+                      properties:
+                        matchLabels:
+                          description: Labels that must all be there, with these values.
+                          type: object
+                          additionalProperties:
+                            type: string
+                            maxLength: 63
+                          maxProperties: 32
+                        matchExpressions:
+                          description: Tests that must all hold.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                                minLength: 1
+                                maxLength: 317
+                                description: The label's key.
+                              operator:
+                                type: string
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                description: How the label is tested.
+                              values:
+                                description: For `In` and `NotIn`.
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 63
+                                maxItems: 64
+                            required:
+                              - key
+                              - operator
+                          maxItems: 32
+                    soak:
+                      description: How long each must have been healthy. By default, a moment is enough.
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: >-
+                            self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
+                            duration('1s')
+                          message: must be a duration of at least 1s, such as 30s or 1h30m
+                    maxConcurrent:
+                      description: >-
+                        How many tracks of this kind and namespace that have the same `follow` may change at
+                        once. One that fails stops the others.
+                      type: integer
+                      format: int64
+                  x-kubernetes-validations:
+                    - rule: has(self.tracks) != has(self.selector)
+                      message: set either tracks or selector
                 validation:
                   description: >-
                     With `All`, every changed object is dry-run first, and nothing is applied if one is
@@ -854,11 +945,12 @@ spec:
                             - Failure
                             - Hold
                             - Approval
+                            - Promotion
                             - Rollback
                             - Recovery
                             - Success
                         minItems: 1
-                        maxItems: 6
+                        maxItems: 7
                       'true':
                         description: The same as `on`. kubectl, like all of YAML 1.1, reads an unquoted `on` as this.
                         type: array
@@ -868,11 +960,12 @@ spec:
                             - Failure
                             - Hold
                             - Approval
+                            - Promotion
                             - Rollback
                             - Recovery
                             - Success
                         minItems: 1
-                        maxItems: 6
+                        maxItems: 7
                     required:
                       - type
                       - secretName
@@ -1627,6 +1720,280 @@ spec:
                     - author
                     - fingerprint
                     - state
+                evidence:
+                  description: Which revisions were healthy, and when. Set while some track follows this one.
+                  type: object
+                  properties:
+                    source:
+                      type: string
+                      description: A digest of the repository and reference that these are from.
+                    revisions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          revision:
+                            type: string
+                            description: The commit's SHA, or `version@digest`.
+                          tag:
+                            description: The tag that a `semver:` reference resolved to.
+                            type: string
+                          subject:
+                            description: The first line of the commit's message.
+                            type: string
+                          committedAt:
+                            description: When the commit was made.
+                            type: string
+                            format: date-time
+                          inputs:
+                            description: The charts, images and other remote inputs.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                kind:
+                                  type: string
+                                  description: What the input is, as in `status.inputs`.
+                                name:
+                                  type: string
+                                  description: Its URL.
+                                reference:
+                                  description: The branch, tag or range by which the upstream names it.
+                                  type: string
+                                revision:
+                                  type: string
+                                  description: The commit, or the version and digest.
+                              required:
+                                - kind
+                                - name
+                                - revision
+                          takenAt:
+                            type: string
+                            format: date-time
+                            description: When the upstream took it, or a person promoted it.
+                          state:
+                            type: string
+                            enum:
+                              - Progressing
+                              - Healthy
+                              - Replaced
+                              - Ended
+                              - Failed
+                              - RolledBack
+                            description: >-
+                              `Replaced` goes on soaking while its successors are healthy. `Ended` keeps the
+                              time that it has.
+                          objects:
+                            description: A digest of its objects, and those of inner tracks.
+                            type: string
+                          healthySince:
+                            description: Since when it was healthy.
+                            type: string
+                            format: date-time
+                          healthyUntil:
+                            description: When that was last confirmed, as at the end of a soak.
+                            type: string
+                            format: date-time
+                        required:
+                          - revision
+                          - takenAt
+                          - state
+                      description: Up to 40, newest first.
+                  required:
+                    - source
+                    - revisions
+                follow:
+                  description: Set with spec.follow.
+                  type: object
+                  properties:
+                    current:
+                      description: The last promotion that has begun. With no evidence, the track stays at it.
+                      type: object
+                      properties:
+                        revision:
+                          type: string
+                          description: The commit's SHA, or `version@digest`.
+                        tag:
+                          description: The tag that a `semver:` reference resolved to.
+                          type: string
+                        subject:
+                          description: The first line of the commit's message.
+                          type: string
+                        committedAt:
+                          description: When the commit was made.
+                          type: string
+                          format: date-time
+                        inputs:
+                          description: The charts, images and other remote inputs.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: What the input is, as in `status.inputs`.
+                              name:
+                                type: string
+                                description: Its URL.
+                              reference:
+                                description: The branch, tag or range by which the upstream names it.
+                                type: string
+                              revision:
+                                type: string
+                                description: The commit, or the version and digest.
+                            required:
+                              - kind
+                              - name
+                              - revision
+                        takenAt:
+                          type: string
+                          format: date-time
+                          description: When the upstream took it, or a person promoted it.
+                        source:
+                          type: string
+                          description: A digest of the repository that it is from.
+                        basis:
+                          description: The evidence, or who went past it. Unset for what the track had.
+                          type: string
+                      required:
+                        - revision
+                        - takenAt
+                        - source
+                    state:
+                      description: How that has fared here.
+                      type: string
+                      enum:
+                        - Progressing
+                        - Healthy
+                        - Failed
+                    offered:
+                      description: What it may have, and has not begun, as behind a gate or a pin.
+                      type: object
+                      properties:
+                        revision:
+                          type: string
+                          description: The commit's SHA, or `version@digest`.
+                        tag:
+                          description: The tag that a `semver:` reference resolved to.
+                          type: string
+                        subject:
+                          description: The first line of the commit's message.
+                          type: string
+                        committedAt:
+                          description: When the commit was made.
+                          type: string
+                          format: date-time
+                        inputs:
+                          description: The charts, images and other remote inputs.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: What the input is, as in `status.inputs`.
+                              name:
+                                type: string
+                                description: Its URL.
+                              reference:
+                                description: The branch, tag or range by which the upstream names it.
+                                type: string
+                              revision:
+                                type: string
+                                description: The commit, or the version and digest.
+                            required:
+                              - kind
+                              - name
+                              - revision
+                        takenAt:
+                          type: string
+                          format: date-time
+                          description: When the upstream took it, or a person promoted it.
+                        source:
+                          type: string
+                          description: A digest of the repository that it is from.
+                        basis:
+                          description: The evidence, or who went past it. Unset for what the track had.
+                          type: string
+                      required:
+                        - revision
+                        - takenAt
+                        - source
+                    waiting:
+                      description: Why the track takes nothing newer yet.
+                      type: object
+                      properties:
+                        waitsFor:
+                          type: string
+                          enum:
+                            - Upstream
+                            - Health
+                            - Soak
+                            - Turn
+                            - Fix
+                            - Spec
+                          description: >-
+                            `Upstream` is one that gives no evidence now, `Turn` is for maxConcurrent, and
+                            `Fix` follows a failure.
+                        message:
+                          type: string
+                          description: The same for people.
+                        track:
+                          description: The `namespace/name` of the track that it waits for, or the name alone.
+                          type: string
+                        until:
+                          description: When the soak ends, if all stays healthy.
+                          type: string
+                          format: date-time
+                        next:
+                          description: What comes next, if anything is in sight.
+                          type: object
+                          properties:
+                            revision:
+                              type: string
+                              description: The commit's SHA, or `version@digest`.
+                            tag:
+                              description: The tag that a `semver:` reference resolved to.
+                              type: string
+                            subject:
+                              description: The first line of the commit's message.
+                              type: string
+                            committedAt:
+                              description: When the commit was made.
+                              type: string
+                              format: date-time
+                            inputs:
+                              description: The charts, images and other remote inputs.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  kind:
+                                    type: string
+                                    description: What the input is, as in `status.inputs`.
+                                  name:
+                                    type: string
+                                    description: Its URL.
+                                  reference:
+                                    description: The branch, tag or range by which the upstream names it.
+                                    type: string
+                                  revision:
+                                    type: string
+                                    description: The commit, or the version and digest.
+                                required:
+                                  - kind
+                                  - name
+                                  - revision
+                            takenAt:
+                              type: string
+                              format: date-time
+                              description: When the upstream took it, or a person promoted it.
+                          required:
+                            - revision
+                            - takenAt
+                      required:
+                        - waitsFor
+                        - message
                 pendingSync:
                   description: A change that waits for approval, a window or validation.
                   type: object
@@ -2602,6 +2969,97 @@ spec:
                   x-kubernetes-validations:
                     - rule: self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >= duration('1s')
                       message: must be a duration of at least 1s, such as 30s or 1h30m
+                follow:
+                  description: Takes only the revisions that other tracks have held healthy.
+                  type: object
+                  properties:
+                    tracks:
+                      description: The upstreams, by name.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            maxLength: 253
+                            pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                            description: The track's name.
+                          namespace:
+                            description: >-
+                              The track's namespace. The default is this track's. With none, it is a
+                              ClusterGitTrack.
+                            type: string
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          kind:
+                            description: The track's kind. A GitTrack needs it to name a ClusterGitTrack.
+                            type: string
+                            enum:
+                              - GitTrack
+                              - ClusterGitTrack
+                        required:
+                          - name
+                      minItems: 1
+                      maxItems: 10
+                    selector:
+                      description: The upstreams, by label, among the tracks of this one's kind and namespace.
+                      type: object
+                      properties:
+                        matchLabels:
+                          description: Labels that must all be there, with these values.
+                          type: object
+                          additionalProperties:
+                            type: string
+                            maxLength: 63
+                          maxProperties: 32
+                        matchExpressions:
+                          description: Tests that must all hold.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              key:
+                                type: string
+                                minLength: 1
+                                maxLength: 317
+                                description: The label's key.
+                              operator:
+                                type: string
+                                enum:
+                                  - In
+                                  - NotIn
+                                  - Exists
+                                  - DoesNotExist
+                                description: How the label is tested.
+                              values:
+                                description: For `In` and `NotIn`.
+                                type: array
+                                items:
+                                  type: string
+                                  maxLength: 63
+                                maxItems: 64
+                            required:
+                              - key
+                              - operator
+                          maxItems: 32
+                    soak:
+                      description: How long each must have been healthy. By default, a moment is enough.
+                      type: string
+                      maxLength: 32
+                      x-kubernetes-validations:
+                        - rule: >-
+                            self.matches('^([0-9]+([.][0-9]+)?(ms|s|m|h))+$') && duration(self) >=
+                            duration('1s')
+                          message: must be a duration of at least 1s, such as 30s or 1h30m
+                    maxConcurrent:
+                      description: >-
+                        How many tracks of this kind and namespace that have the same `follow` may change at
+                        once. One that fails stops the others.
+                      type: integer
+                      format: int64
+                  x-kubernetes-validations:
+                    - rule: has(self.tracks) != has(self.selector)
+                      message: set either tracks or selector
                 validation:
                   description: >-
                     With `All`, every changed object is dry-run first, and nothing is applied if one is
@@ -2702,11 +3160,12 @@ spec:
                             - Failure
                             - Hold
                             - Approval
+                            - Promotion
                             - Rollback
                             - Recovery
                             - Success
                         minItems: 1
-                        maxItems: 6
+                        maxItems: 7
                       'true':
                         description: The same as `on`. kubectl, like all of YAML 1.1, reads an unquoted `on` as this.
                         type: array
@@ -2716,11 +3175,12 @@ spec:
                             - Failure
                             - Hold
                             - Approval
+                            - Promotion
                             - Rollback
                             - Recovery
                             - Success
                         minItems: 1
-                        maxItems: 6
+                        maxItems: 7
                     required:
                       - type
                       - secretName
@@ -3499,6 +3959,280 @@ spec:
                     - author
                     - fingerprint
                     - state
+                evidence:
+                  description: Which revisions were healthy, and when. Set while some track follows this one.
+                  type: object
+                  properties:
+                    source:
+                      type: string
+                      description: A digest of the repository and reference that these are from.
+                    revisions:
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          revision:
+                            type: string
+                            description: The commit's SHA, or `version@digest`.
+                          tag:
+                            description: The tag that a `semver:` reference resolved to.
+                            type: string
+                          subject:
+                            description: The first line of the commit's message.
+                            type: string
+                          committedAt:
+                            description: When the commit was made.
+                            type: string
+                            format: date-time
+                          inputs:
+                            description: The charts, images and other remote inputs.
+                            type: array
+                            items:
+                              type: object
+                              properties:
+                                kind:
+                                  type: string
+                                  description: What the input is, as in `status.inputs`.
+                                name:
+                                  type: string
+                                  description: Its URL.
+                                reference:
+                                  description: The branch, tag or range by which the upstream names it.
+                                  type: string
+                                revision:
+                                  type: string
+                                  description: The commit, or the version and digest.
+                              required:
+                                - kind
+                                - name
+                                - revision
+                          takenAt:
+                            type: string
+                            format: date-time
+                            description: When the upstream took it, or a person promoted it.
+                          state:
+                            type: string
+                            enum:
+                              - Progressing
+                              - Healthy
+                              - Replaced
+                              - Ended
+                              - Failed
+                              - RolledBack
+                            description: >-
+                              `Replaced` goes on soaking while its successors are healthy. `Ended` keeps the
+                              time that it has.
+                          objects:
+                            description: A digest of its objects, and those of inner tracks.
+                            type: string
+                          healthySince:
+                            description: Since when it was healthy.
+                            type: string
+                            format: date-time
+                          healthyUntil:
+                            description: When that was last confirmed, as at the end of a soak.
+                            type: string
+                            format: date-time
+                        required:
+                          - revision
+                          - takenAt
+                          - state
+                      description: Up to 40, newest first.
+                  required:
+                    - source
+                    - revisions
+                follow:
+                  description: Set with spec.follow.
+                  type: object
+                  properties:
+                    current:
+                      description: The last promotion that has begun. With no evidence, the track stays at it.
+                      type: object
+                      properties:
+                        revision:
+                          type: string
+                          description: The commit's SHA, or `version@digest`.
+                        tag:
+                          description: The tag that a `semver:` reference resolved to.
+                          type: string
+                        subject:
+                          description: The first line of the commit's message.
+                          type: string
+                        committedAt:
+                          description: When the commit was made.
+                          type: string
+                          format: date-time
+                        inputs:
+                          description: The charts, images and other remote inputs.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: What the input is, as in `status.inputs`.
+                              name:
+                                type: string
+                                description: Its URL.
+                              reference:
+                                description: The branch, tag or range by which the upstream names it.
+                                type: string
+                              revision:
+                                type: string
+                                description: The commit, or the version and digest.
+                            required:
+                              - kind
+                              - name
+                              - revision
+                        takenAt:
+                          type: string
+                          format: date-time
+                          description: When the upstream took it, or a person promoted it.
+                        source:
+                          type: string
+                          description: A digest of the repository that it is from.
+                        basis:
+                          description: The evidence, or who went past it. Unset for what the track had.
+                          type: string
+                      required:
+                        - revision
+                        - takenAt
+                        - source
+                    state:
+                      description: How that has fared here.
+                      type: string
+                      enum:
+                        - Progressing
+                        - Healthy
+                        - Failed
+                    offered:
+                      description: What it may have, and has not begun, as behind a gate or a pin.
+                      type: object
+                      properties:
+                        revision:
+                          type: string
+                          description: The commit's SHA, or `version@digest`.
+                        tag:
+                          description: The tag that a `semver:` reference resolved to.
+                          type: string
+                        subject:
+                          description: The first line of the commit's message.
+                          type: string
+                        committedAt:
+                          description: When the commit was made.
+                          type: string
+                          format: date-time
+                        inputs:
+                          description: The charts, images and other remote inputs.
+                          type: array
+                          items:
+                            type: object
+                            properties:
+                              kind:
+                                type: string
+                                description: What the input is, as in `status.inputs`.
+                              name:
+                                type: string
+                                description: Its URL.
+                              reference:
+                                description: The branch, tag or range by which the upstream names it.
+                                type: string
+                              revision:
+                                type: string
+                                description: The commit, or the version and digest.
+                            required:
+                              - kind
+                              - name
+                              - revision
+                        takenAt:
+                          type: string
+                          format: date-time
+                          description: When the upstream took it, or a person promoted it.
+                        source:
+                          type: string
+                          description: A digest of the repository that it is from.
+                        basis:
+                          description: The evidence, or who went past it. Unset for what the track had.
+                          type: string
+                      required:
+                        - revision
+                        - takenAt
+                        - source
+                    waiting:
+                      description: Why the track takes nothing newer yet.
+                      type: object
+                      properties:
+                        waitsFor:
+                          type: string
+                          enum:
+                            - Upstream
+                            - Health
+                            - Soak
+                            - Turn
+                            - Fix
+                            - Spec
+                          description: >-
+                            `Upstream` is one that gives no evidence now, `Turn` is for maxConcurrent, and
+                            `Fix` follows a failure.
+                        message:
+                          type: string
+                          description: The same for people.
+                        track:
+                          description: The `namespace/name` of the track that it waits for, or the name alone.
+                          type: string
+                        until:
+                          description: When the soak ends, if all stays healthy.
+                          type: string
+                          format: date-time
+                        next:
+                          description: What comes next, if anything is in sight.
+                          type: object
+                          properties:
+                            revision:
+                              type: string
+                              description: The commit's SHA, or `version@digest`.
+                            tag:
+                              description: The tag that a `semver:` reference resolved to.
+                              type: string
+                            subject:
+                              description: The first line of the commit's message.
+                              type: string
+                            committedAt:
+                              description: When the commit was made.
+                              type: string
+                              format: date-time
+                            inputs:
+                              description: The charts, images and other remote inputs.
+                              type: array
+                              items:
+                                type: object
+                                properties:
+                                  kind:
+                                    type: string
+                                    description: What the input is, as in `status.inputs`.
+                                  name:
+                                    type: string
+                                    description: Its URL.
+                                  reference:
+                                    description: The branch, tag or range by which the upstream names it.
+                                    type: string
+                                  revision:
+                                    type: string
+                                    description: The commit, or the version and digest.
+                                required:
+                                  - kind
+                                  - name
+                                  - revision
+                            takenAt:
+                              type: string
+                              format: date-time
+                              description: When the upstream took it, or a person promoted it.
+                          required:
+                            - revision
+                            - takenAt
+                      required:
+                        - waitsFor
+                        - message
                 pendingSync:
                   description: A change that waits for approval, a window or validation.
                   type: object

@@ -9,8 +9,8 @@ import type {
 } from '../../../../api/v1alpha1/promotion.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { isFollower, type Track } from '../../model/model.ts';
-import { currentOf, requestedPromotionOf, toldDecisionOf } from '../../model/promotion/current.ts';
-import { agree, describePromotable, narrowedTo } from '../../model/promotion/promotable.ts';
+import { currentOf, toldDecisionOf } from '../../model/promotion/current.ts';
+import { agree, barePromotable, describePromotable, narrowedTo } from '../../model/promotion/promotable.ts';
 import {
   repositoryIdOf,
   soakMsOf,
@@ -18,6 +18,7 @@ import {
   type Tracks,
   upstreamKeysOf,
 } from '../../model/promotion/upstreams.ts';
+import { requestedPromotionOf } from './by-hand.ts';
 import { entriesFrom, evidenceOf, isInRangeOf, newestProved } from './candidates.ts';
 import { obstacleFor } from './obstacles.ts';
 import { waitForTurn } from './turns.ts';
@@ -26,7 +27,7 @@ import { type Upstream, waitForEvidence } from './waiting.ts';
 function upstreamsFor(track: Track, keys: string[], tracks: Tracks, has: Promotable | undefined): Upstream[] {
   return keys.map((key) => {
     const upstream = tracks.get(key);
-    const all = upstream ? evidenceOf(upstream) : [];
+    const all = upstream && repositoryIdOf(upstream) === repositoryIdOf(track) ? evidenceOf(upstream) : [];
     return { key, all, entries: entriesFrom(all, has).filter((entry) => isInRangeOf(track, entry)) };
   });
 }
@@ -62,7 +63,14 @@ function whileWaiting(track: Track, keys: string[], tracks: Tracks, has: Promota
 function byEvidence(track: Track, tracks: Tracks): FollowDecision {
   const keys = upstreamKeysOf(track, tracks);
   const obstacle = obstacleFor(track, keys, tracks);
-  if (obstacle) return { waiting: obstacle };
+  if (obstacle?.waitsFor === 'Spec') return { waiting: obstacle };
+  if (obstacle) {
+    // A person may want to promote it all the same.
+    const current = currentOf(track);
+    const [first] = upstreamsFor(track, keys, tracks, current).flatMap(({ entries }) => entries);
+    const next = first && !(current && agree(first, current)) ? barePromotable(first) : undefined;
+    return { waiting: { ...obstacle, next: next && narrowedTo(next, track.status.inputs) } };
+  }
   const { proved, isNew } = provedFor(track, keys, tracks);
   if (!proved) return { waiting: whileWaiting(track, keys, tracks, currentOf(track)) };
   const turn = isNew && waitForTurn(track, proved, tracks, (member) => provedFor(member, keys, tracks).isNew);
@@ -77,12 +85,14 @@ function byEvidence(track: Track, tracks: Tracks): FollowDecision {
 
 /** The revision that a track with spec.follow may have, and why it takes nothing newer. */
 export function decideFollow(track: Track, tracks: Tracks, now: number): FollowDecision {
-  const requested = requestedPromotionOf(track, now);
+  const requested = requestedPromotionOf(track, tracks, now);
   if (!requested) return byEvidence(track, tracks);
   // The evidence may have come, or gone further, while the request waited at a gate.
   const asIfBegun = { ...track, status: { ...track.status, follow: { current: requested } } };
   const { offer, waiting } = byEvidence(asIfBegun, tracks);
-  return { offer: offer && !agree(offer, requested) ? offer : requested, waiting };
+  // A bare commit has no known place among the upstream's, until it has been fetched.
+  const isOvertaken = offer && !agree(offer, requested);
+  return { offer: isOvertaken && requested.committedAt ? offer : requested, waiting };
 }
 
 /** What a hub puts on the track in its target, in the place of spec.follow and of a request to promote. */

@@ -4,9 +4,7 @@ import { nextOpening } from '../../model/spec/windows.ts';
 import type { ChoiceInput, RevisionChoice } from './choice.ts';
 import { chooseRevision } from './choose.ts';
 
-interface Foreseeable extends Partial<
-  Pick<ChoiceInput, 'inventory' | 'following' | 'newest' | 'inheritedHold'>
-> {
+interface Foreseeable extends Partial<Pick<ChoiceInput, 'inventory' | 'newest' | 'inheritedHold'>> {
   /** What the dry runs have shown. */
   refusals?: string[];
   /** Unset where nobody knows when the change will come. Any window then counts as closed. */

@@ -15,7 +15,8 @@ export interface NoticeGroup {
   affected: Track[];
 }
 
-export const isGoodNews = ({ event }: Notice) => ['Approval', 'Recovery', 'Success'].includes(event);
+export const isGoodNews = ({ event }: Notice) =>
+  ['Approval', 'Promotion', 'Recovery', 'Success'].includes(event);
 
 /** Whether the other notice of the same track says it all, or has put it out of date. */
 function isCoveredBy(notice: Notice, other: Notice, isLater: boolean): boolean {

@@ -16,6 +16,7 @@ const WORDS: Record<string, { title: string; command?: string } | undefined> = {
   Failure: { title: 'Failed' },
   PodsFailing: { title: 'Unhealthy' },
   Approval: { title: 'Approved' },
+  Promotion: { title: 'Promoted' },
   Recovery: { title: 'Recovered' },
   Success: { title: 'Deployed' },
   AwaitingApproval: { title: 'Waiting for approval', command: 'approve NAME' },

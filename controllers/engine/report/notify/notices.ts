@@ -8,7 +8,9 @@ import { count, firstFew, shortSha } from '../../../../internal/text.ts';
 import { failingHealthOf } from '../../model/health.ts';
 import { hasUnlistedFailure, mayBeLongUnhealthy } from '../../model/migration.ts';
 import { staysBehind, type Track } from '../../model/model.ts';
+import { describePromotable, idOfPromotable } from '../../model/promotion/promotable.ts';
 import { byUser, changerOf, forcerIn, requestOf } from '../../model/requests.ts';
+import { isSameChange } from '../../model/revisions/fingerprint.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
 import { isEarly } from '../../plan/prune/brake.ts';
 import { isHeldBack, stalledStage } from '../status/unresolved.ts';
@@ -144,6 +146,18 @@ const approvedSync: Rule = (before, track) => {
   };
 };
 
+/** A commit that changes nothing for the track is no news. */
+const promoted: Rule = ({ status: before }, track) => {
+  const { follow, latestChange } = track.status;
+  const [old, current] = [before.follow?.current, follow?.current];
+  if (!current?.basis || (old && idOfPromotable(old) === idOfPromotable(current))) return undefined;
+  const isKnown = isSameChange(before.latestChange?.fingerprint, latestChange?.fingerprint);
+  if (isKnown && before.latestChange?.state !== 'Pending' && !before.pendingSync) return undefined;
+  const cause = `Took ${describePromotable(current, old)}: ${current.basis}`;
+  const commit = commitAt(track, current.revision);
+  return { event: 'Promotion', reason: 'Promoted', cause, commit, sharedCause: cause };
+};
+
 const approvedPrune: Rule = ({ status: { pendingPrune: held } }, track) => {
   if (!held || !track.status.approvedPrune) return undefined;
   const { user } = requestOf(track, 'approvePrune');
@@ -254,6 +268,7 @@ export function noticesOf(before: Track, track: Track): Notice[] {
     heldSync,
     heldPrune,
     approvedSync,
+    promoted,
     approvedPrune,
     removedGate,
     suspension,

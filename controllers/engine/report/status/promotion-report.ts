@@ -5,7 +5,6 @@ import { failingHealthOf, isHealthy } from '../../model/health.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import { innerTrackKeys } from '../../model/lifetime/descendants.ts';
 import { isFollower, isReady, staysBehind, type Track } from '../../model/model.ts';
-import { requestProblemOf } from '../../model/promotion/current.ts';
 import {
   evidenceWith,
   nextSoakEnd,
@@ -19,6 +18,7 @@ import { soaksAskedOf, sourceIdOfEvidence } from '../../model/promotion/upstream
 import { objectsPartOf } from '../../model/revisions/fingerprint.ts';
 import { followSameReference } from '../../model/spec/origin.ts';
 import { ifOpen } from '../../model/steps.ts';
+import { requestProblemOf } from '../../plan/follow/by-hand.ts';
 import { evidenceOf } from '../../plan/follow/candidates.ts';
 import { followingOf } from '../../plan/follow/decide.ts';
 import { isUnreachable } from '../../plan/follow/obstacles.ts';
@@ -84,6 +84,7 @@ export function evidenceAfter(
   if (soaks.length === 0) return {};
   const [source, known] = [sourceIdOfEvidence(track), evidenceOf(track)];
   if (!report?.running) {
+    if (known.length === 0) return {};
     const isFailing = failingHealthOf(track.status) !== undefined;
     return {
       evidence: {
@@ -106,7 +107,12 @@ function progressOf(track: Track, report: StatusReport, inventory: Inventory, no
   const { current: before, state } = track.status.follow ?? {};
   const { running } = report;
   if (!running || running.isReturn) return { current: before, state };
-  const begun = running.promotion && narrowedTo(running.promotion, running.inputs);
+  const { subject, committedAt } = promotableOf(running.commit, [], now);
+  const { promotion, inputs } = running;
+  // A commit that a person has named comes with neither.
+  const begun =
+    promotion &&
+    narrowedTo({ ...promotion, subject, committedAt: promotion.committedAt ?? committedAt }, inputs);
   const isSame = before !== undefined && (!begun || agree(begun, before));
   // What a person has promoted stays theirs on the record when the evidence comes.
   const current =
@@ -126,9 +132,12 @@ export function withFollowing(
   if (!isFollower(track)) return { ...report, fields: { ...fields, follow: undefined } };
   const progress = progressOf(track, report, inventory, now);
   const next = { ...track, status: { ...track.status, follow: progress } };
-  const found = isHalted(report) ? undefined : followingOf(next, inventory.tracks, now)?.waiting;
+  const { promotion, waiting: found } = followingOf(next, inventory.tracks, now) ?? {};
+  const isOffer = promotion?.basis && !(progress.current && agree(promotion, progress.current));
+  const offered = isOffer ? narrowedTo(promotion, track.status.inputs) : undefined;
   const waiting = found && { ...found, message: truncate(printable(found.message), 500) };
-  const isBroken = waiting?.waitsFor === 'Spec' && ifOpen(steps.hold)?.state !== 'failed';
+  const isBroken =
+    waiting?.waitsFor === 'Spec' && !isHalted(report) && ifOpen(steps.hold)?.state !== 'failed';
   return {
     ...report,
     steps: isBroken
@@ -140,6 +149,6 @@ export function withFollowing(
         (note) => note !== undefined,
       ),
     ],
-    fields: { ...fields, follow: { ...progress, waiting } },
+    fields: { ...fields, follow: { ...progress, offered, waiting } },
   };
 }

@@ -1,5 +1,8 @@
 // What a preview says of the choice of revision.
-import { titleOf } from '../../model/model.ts';
+import { keyOf } from '../../../../internal/kube/meta.ts';
+import { firstFew } from '../../../../internal/text.ts';
+import { isFollower, titleOf, type Track } from '../../model/model.ts';
+import { asPromoted } from '../../model/promotion/current.ts';
 import type { Held, RevisionChoice } from '../../plan/revision/choice.ts';
 
 function closedGates({ pendingSync: { waitsFor, opensAt }, loss, needsWindow }: Held): string[] {
@@ -37,4 +40,16 @@ export function whyNotNewest(choice: RevisionChoice): string[] {
     case 'newest unusable':
       return [];
   }
+}
+
+/** Why a follower would not take this revision yet. A working tree has none. */
+export function whyNotPromoted(track: Track, revision: string | undefined): string[] {
+  const isPromoted = revision !== undefined && asPromoted(track).promotion?.revision === revision;
+  if (!isFollower(track) || isPromoted) return [];
+  const { tracks, soak } = track.spec.follow ?? {};
+  const names = tracks?.map(({ name, namespace }) => keyOf({ name, namespace }));
+  const where = names ? firstFew(names) : 'its upstreams';
+  return [
+    `the track follows others, so the change waits until it has been healthy in ${where}${soak ? ` for ${soak}` : ''}`,
+  ];
 }

@@ -6,6 +6,7 @@ import { usePlanAddress } from '../../app/addresses.ts';
 export const ACTION_LABELS: Record<Action, string> = {
   approve: 'Approve change',
   'approve-prune': 'Approve prune',
+  promote: 'Promote',
   resume: 'Resume',
   sync: 'Sync',
   suspend: 'Suspend',
@@ -57,6 +58,7 @@ export function Actions({ track: { refusals, forbidden } }: { track: TrackView }
       {!refusals.approve && button('approve', true)}
       {!refusals['approve-prune'] && button('approve-prune', true)}
       {!refusals.resume && button('resume', true)}
+      {!refusals.promote && button('promote')}
       {button('sync')}
       {!refusals.suspend && button('suspend')}
       {button('rollback')}

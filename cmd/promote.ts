@@ -1,0 +1,33 @@
+import { titleOf } from '../controllers/engine/index.ts';
+import { promote } from './shared/actions.ts';
+import { type ClusterFlags, connect } from './shared/cluster.ts';
+import { paragraph, tell } from './shared/layout.ts';
+import { previewPromotion } from './shared/promotions.ts';
+import type { FetchFlags } from './shared/rendering.ts';
+import { showRevision } from './shared/revisions.ts';
+import { confirm, print } from './shared/terminal.ts';
+import { getTrack } from './shared/tracks.ts';
+
+interface PromoteFlags extends ClusterFlags, FetchFlags {
+  yes?: boolean;
+}
+
+export async function run(trackName: string, text: string | undefined, flags: PromoteFlags): Promise<number> {
+  const cluster = connect(flags);
+  const track = await getTrack(cluster, trackName);
+  const { target, name, subject, report, warnings, notes } = await previewPromotion(
+    cluster,
+    track,
+    text,
+    flags,
+  );
+  print([...paragraph(`Promoting ${name} to ${titleOf(track)}${subject ? `: ${subject}` : ''}`), '']);
+  if (report) showRevision(report);
+  for (const warning of warnings) tell('warning', warning);
+  for (const note of notes) tell('note', note);
+  if (!flags.yes && !(await confirm(`Promote ${name}, past the evidence?`)))
+    throw new Error('nothing was promoted');
+  await promote(cluster, track, target);
+  print(paragraph(`Promoted ${name}. The track follows again once its upstreams have caught up.`));
+  return 0;
+}

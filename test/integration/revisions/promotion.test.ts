@@ -1,0 +1,262 @@
+// Tracks that follow other tracks. The combinations of the rules are in test/unit/promotion.test.ts.
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+
+import { startRegistry } from '../../support/charts.ts';
+import { hookOf, runJobs } from '../../support/hooks.ts';
+import {
+  configMap,
+  deployment,
+  eventually,
+  filesOf,
+  gitTrack,
+  job,
+  ref,
+  secret,
+  useCluster,
+} from '../../support/index.ts';
+import { createPerson, installPolicies, mayUse } from '../../support/people.ts';
+import { startReceiver } from '../../support/receivers.ts';
+import { createStages, following } from '../../support/stages.ts';
+import { rule } from '../../support/tenancy.ts';
+
+const cluster = useCluster();
+const atEnd = [];
+let controller, registry;
+
+beforeAll(async () => {
+  [controller, registry] = await Promise.all([
+    cluster.startController(),
+    startRegistry(),
+    installPolicies(cluster),
+  ]);
+});
+afterAll(async () => {
+  for (const stop of atEnd) stop();
+  await registry?.stop();
+});
+
+async function stagesOf(names: string[], fareOf?) {
+  const stages = await createStages(cluster, names, fareOf);
+  atEnd.push(stages.stop);
+  return stages;
+}
+
+const short = (revision: string) => revision.slice(0, 7);
+
+describe.concurrent('a follower', () => {
+  test('takes what has passed its tests and soaked, and otherwise stays, reverts drift and says why', async () => {
+    const app = await stagesOf(['staging', 'production']);
+    const { namespace, repository } = app;
+    const jobs = await runJobs(cluster, namespace);
+    atEnd.push(jobs.stop);
+    const hook = await startReceiver(undefined, (stop) => atEnd.push(stop));
+    await cluster.client.create(secret({ name: 'hook', namespace }, { url: hook.url, token: 'token' }));
+    await repository.commit(filesOf([hookOf(job('smoke'), 'PostSync')], 'staging'));
+    const first = await app.release('1');
+    const notify = [{ type: 'Webhook', secretName: 'hook' }];
+    await app.add('production', { ...following('staging', { soak: '1s' }), notify });
+    await cluster.waitCondition(app.track('production'), 'Ready', {
+      reason: 'AwaitingPromotion',
+      message: /staging does not exist/,
+    });
+    await app.add('staging');
+    const { status } = await cluster.waitReady(app.track('production'), first);
+    expect(status.history[0].note).toBe(`healthy in ${namespace}/staging for 1s`);
+    expect(status.evidence).toBeUndefined();
+    await eventually(() =>
+      expect(hook.requests.map(({ body }) => body.tracks[0].cause)).toContain(
+        `Took ${short(first)}: healthy in ${namespace}/staging for 1s`,
+      ),
+    );
+
+    jobs.outcomeOf = () => 'Failed';
+    const untested = await app.release('2');
+    await app.says('production', new RegExp(`${short(untested)} is not promoted, because it failed in`));
+    jobs.outcomeOf = () => 'Complete';
+    const broken = await app.release('3-bad');
+    await app.says('production', new RegExp(`${short(broken)} is not promoted, because it failed in`));
+    const diff = await app.gittrack('diff', 'production');
+    expect(diff).toMatchObject({ code: 0, stdout: `No difference from commit ${short(first)}.\n` });
+    expect(diff.stderr).toMatch(/compares\s+with\s+what\s+is\s+promoted/);
+    const preview = await app.gittrack('diff', 'production', '--path', repository.dir);
+    expect(preview.stderr).toMatch(/waits\s+until\s+it\s+has\s+been\s+healthy\s+in\s+staging\s+for\s+1s/);
+
+    const mended = await app.release('4');
+    await cluster.waitReady(app.track('production'), mended);
+    await cluster.client.delete(app.track('staging'), { propagationPolicy: 'Orphan' });
+    await app.release('5');
+    await app.says('production', /staging does not exist/);
+    await cluster.sync(app.track('production'), mended);
+    const live = ref('Deployment', namespace, 'production');
+    await cluster.client.delete(live);
+    await cluster.waitFor(live);
+    expect(app.versionsOf('production')).toEqual(['1', '4']);
+    expect(controller.errors(`${namespace}/production`)).toEqual([]);
+  });
+
+  test('is promoted by an approver, keeps its own gates, and tells a tenant nothing of other namespaces', async () => {
+    const app = await stagesOf(['staging', 'production']);
+    const { namespace, repository } = app;
+    await createPerson(
+      cluster,
+      namespace,
+      'deployer',
+      [],
+      [{ ...rule(['deployments']), apiGroups: ['apps'] }],
+    );
+    const [author, approver] = await Promise.all([
+      createPerson(
+        cluster,
+        namespace,
+        'author',
+        ['gittrack-author'],
+        [mayUse('serviceaccounts', 'deployer')],
+      ),
+      createPerson(cluster, namespace, 'approver', ['gittrack-approver']),
+    ]);
+    await app.release('1');
+    await app.add('staging');
+    const spec = {
+      name: 'production',
+      namespace,
+      repository,
+      subPath: 'production',
+      serviceAccountName: 'deployer',
+    };
+    const foreign = { follow: { tracks: [{ name: 'staging' }, { name: 'web', namespace: 'default' }] } };
+    await eventually(() =>
+      expect(author.client.create(gitTrack({ ...spec, ...foreign }), { dryRun: 'All' })).rejects.toThrow(
+        /may not read: grant the verb get on gittracks\/web in the namespace default/,
+      ),
+    );
+    const production = await author.client.create(
+      gitTrack({ ...spec, ...following('staging', { soak: '1h' }) }),
+    );
+    const { status } = await app.says('production', /soaks in \S+ until/);
+    expect(Date.parse(status.follow.waiting.until) - Date.now()).toBeGreaterThan(50 * 60_000);
+    await expect(author.client.patch(production, { spec: { follow: null } })).rejects.toThrow(
+      /may not change or remove spec.follow/,
+    );
+    expect((await author.gittrack('promote', 'production', '--yes')).stderr).toMatch(/may\s+not\s+promote/);
+    expect(await approver.gittrack('promote', 'production', '--yes')).toMatchObject({ code: 0 });
+    const promoted = await cluster.waitReady(production);
+    expect(promoted.status.history[0].note).toBe(`promoted by ${approver.user}, past the evidence`);
+
+    // A commit that no upstream has run takes the right to use the track's account too.
+    await app.patch('staging', { suspend: true });
+    await app.patch('production', { approval: 'Manual', follow: { soak: null } });
+    const hotfix = await app.release('2');
+    await app.says('production', /staging is suspended/);
+    const refused = await approver.client
+      .patch(production, { metadata: { annotations: { 'faros.pusher.com/promote': `${hotfix} x y` } } })
+      .catch(String);
+    expect(refused).toMatch(/an account that you may not use/);
+    const byHand = await app.gittrack('promote', 'production', hotfix, '--yes');
+    expect(byHand.stdout).toMatch(/^\+.*web:2$/m);
+    await cluster.waitCondition(production, 'Ready', { reason: 'AwaitingApproval' });
+    expect(await approver.gittrack('approve', 'production', '--yes')).toMatchObject({ code: 0 });
+    await cluster.waitReady(production, hotfix);
+
+    await app.patch('production', { approval: null });
+    const next = await app.release('3');
+    await app.patch('staging', { suspend: null });
+    await cluster.waitReady(production, next);
+    expect(app.versionsOf('production')).toEqual(['1', '2', '3']);
+  });
+
+  test('takes the digest that its upstream ran, though the registry has a newer one', async () => {
+    const app = await stagesOf(['staging', 'production']);
+    const name = `${registry.host}/${app.namespace}/web`;
+    const push = (tag: string) => registry.pushImage(`${app.namespace}/web:${tag}`);
+    for (const stage of ['staging', 'production'])
+      await app.repository.commit(filesOf([deployment(stage, { image: `${name}:from-git` })], stage));
+    const first = await push('1.0.0');
+    const images = [{ name, range: '1.x' }];
+    app.fareOf = (_, version) => !version.startsWith('1.1.0');
+    await app.add('staging', { images });
+    await app.add('production', { images, ...following('staging') });
+    await app.runs('production', first);
+    await push('1.1.0');
+    await app.says('production', /with web 1\.1\.0 is not promoted, because it failed/);
+    const mended = await push('1.2.0');
+    await app.runs('production', mended);
+    expect(app.versionsOf('production')).toEqual([first, mended]);
+  });
+
+  test("of a root waits for that root's inner tracks", async () => {
+    const app = await stagesOf(['inner', 'production']);
+    const { namespace, repository } = app;
+    const inner = gitTrack({ name: 'inner', namespace, repository, subPath: 'inner', interval: '1h' });
+    await repository.commit(filesOf([inner, configMap('settings')], 'root'));
+    await app.release('1');
+    await app.add('root');
+    await app.add('production', following('root'));
+    await app.runs('production', '1');
+    app.fareOf = (stage) => stage !== 'inner' || undefined;
+    const second = await app.release('2');
+    await cluster.waitReady(app.track('root'), second);
+    await app.says('production', new RegExp(`${short(second)} waits until \\S+/root is healthy`));
+    await cluster.requestSync(inner);
+    await app.runs('inner', '2');
+    expect(app.versionsOf('production')).toEqual(['1']);
+    await app.setHealth('inner', true);
+    await app.runs('production', '2');
+  });
+
+  test('changes in turn with its group, which a failure stops until it is mended', async () => {
+    const names = ['canary', 'a', 'b'];
+    const app = await stagesOf(names, (stage, version) =>
+      stage === 'a' && version === '2' ? undefined : true,
+    );
+    const follow = { selector: { matchLabels: { ring: 'canary' } }, maxConcurrent: 1 };
+    const first = await app.release('1');
+    for (const name of ['a', 'b']) await app.add(name, { follow });
+    await app.says('b', /selector matches no track/);
+    await app.add('canary', { labels: { ring: 'canary' } });
+    await cluster.waitReady(app.track('b'), first);
+    await eventually(async () => expect((await app.status('b')).follow.state).toBe('Healthy'));
+    await app.release('2');
+    await app.runs('a', '2');
+    await app.says('b', /waits for its turn, as 1 track may change at once: \S+\/a/);
+    await app.setHealth('a', false);
+    await app.says('b', /is stopped, because \S+\/a failed/);
+    await app.release('3');
+    await app.runs('b', '3');
+    expect(app.versionsOf('b')).toEqual(['1', '3']);
+
+    await app.patch('canary', following('b'));
+    await cluster.waitCondition(app.track('b'), 'Stalled', {
+      reason: 'CannotFollow',
+      message: /forms a cycle/,
+    });
+  });
+
+  test('keeps to what a hub has told it, and leaves alone an object that moves to it later', async () => {
+    const app = await stagesOf(['staging', 'production']);
+    await app.repository.commit(filesOf([configMap('moves')], 'staging'));
+    const first = await app.release('1');
+    await app.add('staging');
+    await app.add('production', following('staging'));
+    const { status } = await cluster.waitReady(app.track('production'), first);
+    const tell = (decision) =>
+      cluster.client.patch(app.track('production'), {
+        metadata: { annotations: { 'faros.pusher.com/follow-decision': JSON.stringify(decision) } },
+        spec: { follow: null },
+      });
+    await tell({ waiting: { waitsFor: 'Soak', message: 'As the hub says' } });
+    const uids = await cluster.uids(ref('ConfigMap', app.namespace));
+    const moved = await app.repository.commit({
+      'staging/configmap-moves.yaml': null,
+      ...filesOf([configMap('moves')], 'production'),
+    });
+    await app.release('2');
+    await app.runs('staging', '2');
+    await cluster.requestSync(app.track('production'));
+    expect((await app.says('production', /As the hub says/)).status.revision).toBe(first);
+    await tell({ offer: { ...status.follow.current, revision: moved } });
+    await cluster.waitReady(app.track('production'), moved);
+    await cluster.waitReady(app.track('staging'));
+    expect(await cluster.uids(ref('ConfigMap', app.namespace))).toEqual(uids);
+    expect(app.versionsOf('production')).toEqual(['1']);
+  });
+});
