@@ -21,14 +21,17 @@ const oid = (encoded: string) => der(0x06, hex(encoded));
 const utcTime = (time: number) =>
   der(0x17, Buffer.from(new Date(time).toISOString().replace(/^\d\d|[-:T]|\.\d+/g, '')));
 
-/** A certificate for 127.0.0.1 and localhost. Node cannot issue one, and openssl may not be installed. */
-export function loopbackCertificate(): Certificate {
+/** A certificate for 127.0.0.1, localhost and any further `hosts`. Node cannot issue one, and openssl may not be installed. */
+export function loopbackCertificate(hosts: string[] = []): Certificate {
   const { publicKey, privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
   const ecdsaWithSha256 = sequence(oid('2a8648ce3d040302'));
   const commonName = der(0x0c, Buffer.from(`loopback-${randomBytes(4).toString('hex')}`));
   const name = sequence(der(0x31, sequence(oid('550403'), commonName)));
   const isAuthority = sequence(oid('551d13'), der(0x04, sequence(der(0x01, hex('ff')))));
-  const addresses = sequence(der(0x82, Buffer.from('localhost')), der(0x87, Buffer.from([127, 0, 0, 1])));
+  const addresses = sequence(
+    ...['localhost', ...hosts].map((host) => der(0x82, Buffer.from(host))),
+    der(0x87, Buffer.from([127, 0, 0, 1])),
+  );
   const alternativeNames = sequence(oid('551d11'), der(0x04, addresses));
   const version3 = der(0xa0, der(0x02, hex('02')));
   const serial = der(0x02, hex('01'), randomBytes(8));

@@ -69,7 +69,12 @@ export async function withRenderEnvironment<T>(
     void sources.close().finally(() => process.kill(process.pid, signal));
   process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
   try {
-    return await use({ sources, supplier: supplierOn(sources, referenced), cluster });
+    return await use({
+      sources,
+      supplier: supplierOn(sources, referenced),
+      cloud: CloudLogins.ofPerson(),
+      cluster,
+    });
   } finally {
     await sources.close();
     process.off('SIGINT', interrupt).off('SIGTERM', interrupt);

@@ -45,9 +45,11 @@ const requestHandler = {
   async handle(request: SdkRequest) {
     const { protocol, hostname, port, path, headers, body } = request;
     const url = new URL(`${protocol}//${hostname}${port ? `:${port}` : ''}${path}?${queryOf(request)}`);
+    // Buffer.from(body) would call a method of the SDK's own array that prints a warning.
+    const bytes = typeof body === 'string' ? Buffer.from(body) : body && Buffer.copyBytesFrom(body);
     const signal = AbortSignal.timeout(TIMEOUT_MS);
-    const reply = await send({ url, headers, signal, body: body ? Buffer.from(body) : undefined }).catch(
-      (error: unknown) => Promise.reject(unreachable(url.host, error, signal)),
+    const reply = await send({ url, headers, signal, body: bytes }).catch((error: unknown) =>
+      Promise.reject(unreachable(url.host, error, signal)),
     );
     return { response: { statusCode: reply.statusCode, headers: reply.headers, body: reply } };
   },

@@ -28,7 +28,7 @@ export class Fault extends Error {
 
   constructor(
     message: string,
-    readonly place: Partial<Place> & Pick<Notice, 'isOutside'> = {},
+    readonly place: Partial<Place> & Pick<Notice, 'isOutside' | 'lacksCloudKey'> = {},
   ) {
     super(message);
   }

@@ -1,3 +1,4 @@
+import type { CloudProvider } from '../cloud/hosts.ts';
 import type { JsonObject } from '../json.ts';
 
 export interface TreeEntry {
@@ -63,6 +64,15 @@ export interface KeyServiceLogin {
   files?: Record<string, string>;
 }
 
+/** Logs in for the key service at this URL. It never rejects. */
+export type AskCloud = (url: string) => Promise<KeyServiceLogin | { failure: string }>;
+
+/** The Secret with the keys, or one with no data where the track has only a cloud identity. */
+export interface Decryption extends ObjectData {
+  /** It serves that cloud's keys, unless the Secret has a login for them. */
+  cloud?: { provider: CloudProvider; title: string } | undefined;
+}
+
 /** What a render may reach besides its own tree. */
 export interface Surroundings {
   /** The remote inputs that are at hand, by `mountOf`. */
@@ -71,6 +81,7 @@ export interface Surroundings {
   findLimit?: ((url: URL) => { name: string; advice: string } | undefined) | undefined;
   /** Unset, a chart looks up nothing, and sees the APIs that helm has built in. */
   askCluster?: AskCluster | undefined;
+  askCloud?: AskCloud | undefined;
 }
 
 export interface HelmOptions {
@@ -118,7 +129,7 @@ export interface RenderOptions {
   kustomize?: { patches?: JsonObject[]; images?: JsonObject[]; components?: string[]; namespace?: string };
   substitute?: { values?: Record<string, string>; from: (ObjectData & { removeNewlines?: boolean })[] };
   images?: ChosenImage[] | undefined;
-  decryption?: ObjectData;
+  decryption?: Decryption;
   /** The texts in these options into which another track has filled a value from a Secret or an encrypted file. */
   hiddenValues?: string[] | undefined;
   generate?: {
@@ -218,6 +229,8 @@ export interface Notice {
   hasOrder?: true | undefined;
   /** Set on a problem with a path that leaves the repository. */
   isOutside?: true;
+  /** Set on a problem with a file that the cloud identity has failed to decrypt. */
+  lacksCloudKey?: true;
 }
 
 export interface Rendering {

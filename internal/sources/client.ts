@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { tmpdir } from 'node:os';
 import { assemble, indexOf } from '../render/delta.ts';
-import type { AskCluster, Rendering, RenderOptions } from '../render/types.ts';
+import type { AskCloud, AskCluster, Rendering, RenderOptions } from '../render/types.ts';
 import type { Log } from '../runtime/log.ts';
 import { messageOf, truncate } from '../text.ts';
 import { allowList } from './allowed.ts';
@@ -62,6 +62,7 @@ class WorkerSources implements Sources {
     given: ReadonlyMap<string, Snapshot> = new Map(),
     askCluster?: AskCluster,
     limit?: UrlLimit,
+    askCloud?: AskCloud,
   ): Promise<Rendering> {
     const { remote } = snapshot;
     const known = previous && indexOf(previous);
@@ -76,10 +77,12 @@ class WorkerSources implements Sources {
         options,
         known,
         hasCluster: askCluster !== undefined,
+        hasCloud: askCloud !== undefined,
         limit,
       },
       {
         askCluster,
+        askCloud,
         slow: {
           afterMs: SLOW_RENDER_MS,
           notify: (progress) => this.#logSlowRender(remote, options.subPath, progress),

@@ -1,4 +1,4 @@
-import type { AskCluster, Rendering, RenderOptions } from '../render/types.ts';
+import type { AskCloud, AskCluster, Rendering, RenderOptions } from '../render/types.ts';
 import type { Commit, EarlierTip, Remote, Signers, UrlLimit } from './remote.ts';
 
 /** What a reference pointed at when it was fetched. */
@@ -33,6 +33,7 @@ export interface Sources {
     remotes?: ReadonlyMap<string, Snapshot>,
     askCluster?: AskCluster,
     limit?: UrlLimit,
+    askCloud?: AskCloud,
   ): Promise<Rendering>;
   /** The files and folders that differ from an earlier commit. It rejects when the clone no longer has that one. */
   changedPaths(before: Commit, snapshot: Snapshot): Promise<string[]>;

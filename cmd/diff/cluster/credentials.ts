@@ -1,6 +1,8 @@
 // An unmerged change must not be able to send what the cluster keeps secret to an address of its own choice.
 import {
   chartInputOf,
+  cloudIdentityOf,
+  titleOfIdentity,
   type Origin,
   originOfInput,
   originOfTrack,
@@ -22,10 +24,15 @@ function originsOf(track: Track): Origin[] {
 
 /** Each Secret of the track's spec, with the address that it is for. */
 function credentialsOf(track: Track): string[] {
-  return originsOf(track).flatMap(({ url, deployKey, login }) => {
+  const own = originsOf(track).flatMap(({ url, deployKey, login }) => {
     const secret = login ?? deployKey;
-    return secret ? `${keyOf(secret)} ${url}` : [];
+    return secret && login?.field !== 'spec.logins' ? `${keyOf(secret)} ${url}` : [];
   });
+  const others = (track.spec.logins ?? []).flatMap((named) => {
+    const secret = secretIn(track, 'spec.logins', named);
+    return secret ? `${keyOf(secret)} ${named.host}` : [];
+  });
+  return [...own, ...others];
 }
 
 /** Whether the request itself would tell a value that a Secret has put into the spec. */
@@ -41,12 +48,15 @@ function leaksValue({ hiddenValues = [] }: Track, { url, reference }: Origin, ac
 export function keyServiceLimit(track: Track, { isOwnTrack, liveTracks }: Access): UrlLimit | undefined {
   const keysOf = (one: Track) => {
     const secret = secretIn(one, 'spec.decryption', one.spec.decryption);
-    return secret && keyOf(secret);
+    const identity = one.spec.decryption && cloudIdentityOf(one);
+    return [...(secret ? [`Secret ${keyOf(secret)}`] : []), ...(identity ? [titleOfIdentity(identity)] : [])];
   };
-  const keys = keysOf(track);
-  if (!keys || isOwnTrack || track.recorded || [...liveTracks.values()].some((live) => keysOf(live) === keys))
-    return undefined;
-  const advice = `no track in the cluster decrypts with the Secret ${keys} yet, so compare with --base`;
+  if (isOwnTrack || track.recorded) return undefined;
+  const unused = keysOf(track).find(
+    (keys) => ![...liveTracks.values()].some((live) => keysOf(live).includes(keys)),
+  );
+  if (!unused) return undefined;
+  const advice = `no track in the cluster decrypts with the ${unused} yet, so compare with --base`;
   return { patterns: [], name: 'a preview', advice };
 }
 

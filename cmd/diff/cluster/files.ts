@@ -37,6 +37,13 @@ import { appliedSnapshot, asLastApplied } from './applied.ts';
 import { keyServiceLimit, snapshotsFor } from './credentials.ts';
 import { declaredOrLive, withBlankSecrets, withOwnVault } from './references.ts';
 
+/** Few people may use the keys of production, so that is a limit of the comparison and no fault in the files. */
+function lacksCloudKey({ spec }: Track, { problems }: Rendering): string | undefined {
+  return problems.some((problem) => problem.lacksCloudKey)
+    ? `your own ${spec.cloudIdentity?.provider ?? 'cloud'} login does not open its encrypted files`
+    : undefined;
+}
+
 export class ClusterFiles {
   readonly #rendered = new Map<string, Promise<Files>>();
   /** Why each track that is compared with its applied commit cannot be rendered in full. */
@@ -65,7 +72,11 @@ export class ClusterFiles {
     const environment = this.#environmentOf(track);
     // Here no input is ever pending.
     const rendering = (await renderNeighbour(environment, track, snapshot)) ?? NO_FILES.rendering;
-    if (rendering.problems.length === 0 || !(await this.#whyLimited(track))) return rendering;
+    if (
+      rendering.problems.length === 0 ||
+      !(lacksCloudKey(track, rendering) ?? (await this.#whyLimited(track)))
+    )
+      return rendering;
     const files = await renderOffline({ environment, track, snapshot, catalog: this.access.catalog });
     return files.failure === undefined && files.unnamed.length === 0 ? files.rendering : rendering;
   }
@@ -91,6 +102,7 @@ export class ClusterFiles {
     return {
       sources: base.sources,
       supplier: { snapshot, referenced: isTrusted ? referenced : withOwnVault(referenced) },
+      cloud: base.cloud,
       limit: keyServiceLimit(track, access),
       cluster: { ...access, principal: Principal.person(accountOf(access.scopeOf(track), track)) },
     };
@@ -112,7 +124,10 @@ export class ClusterFiles {
     const hasFailed =
       result instanceof Unavailable || (result.rendering.charts && result.rendering.problems.length > 0);
     // Tracks for a stand-in cluster could not be compared with those that exist.
-    const limit = hasFailed && !clusterQueryOf(track) && (await this.#whyLimited(track));
+    const limit =
+      !clusterQueryOf(track) &&
+      ((!(result instanceof Unavailable) && lacksCloudKey(track, result.rendering)) ||
+        (hasFailed && (await this.#whyLimited(track))));
     if (limit) {
       this.limits.set(track.key, limit);
       const files = await this.#renderWithoutSecrets(track, snapshot, environment, notes);

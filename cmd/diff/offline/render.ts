@@ -15,7 +15,7 @@ import {
 import { Catalog } from '../../../internal/kube/discovery.ts';
 import { indexOf } from '../../../internal/render/delta.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
-import { UNNAMED_OBJECT, WITHOUT_KEYS } from '../../../internal/render/sops/stand-ins.ts';
+import { UNNAMED_OBJECT } from '../../../internal/render/sops/stand-ins.ts';
 import type { Manifest, Rendering } from '../../../internal/render/types.ts';
 import { WORKING_TREE } from '../../../internal/sources/directory.ts';
 import { firstFew, messageOf } from '../../../internal/text.ts';
@@ -40,7 +40,7 @@ function referencesFrom({ environment: { supplier } }: Recipe) {
   const [lacking, omitted] = [new Set<string>(), new Set<string>()];
   async function referenced(reference: ClusterReference): Promise<Referenced | undefined> {
     const standIn = { title: referenceKey(reference), isSecret: true, version: '' };
-    if (reference.field === 'spec.decryption') return { ...standIn, data: WITHOUT_KEYS };
+    if (reference.field === 'spec.decryption') return { ...standIn, data: {} };
     try {
       const found = await supplier.referenced(reference);
       if (!found && reference.optional) omitted.add(standIn.title);
@@ -101,6 +101,7 @@ export async function renderOffline(
           referenced,
           clusters: () => Promise.resolve([standInClusterFor(track)]),
         },
+        withoutKeys: true,
         standIn: { catalog: seen, askCluster: standInCluster(seen, track, existing) },
       },
       { ...track, status: { release, images: track.status.images, failedImages: track.status.failedImages } },

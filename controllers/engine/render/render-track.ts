@@ -2,8 +2,10 @@
 import { canonicalJson } from '../../../internal/json.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
 import { findings } from '../../../internal/render/notices.ts';
+import { WITHOUT_KEYS } from '../../../internal/render/sops/stand-ins.ts';
 import { mountOf } from '../../../internal/render/tree/mounts.ts';
 import type {
+  AskCloud,
   AskCluster,
   Manifest,
   RemoteInput,
@@ -13,16 +15,18 @@ import type {
 import { BeyondReading, Unreadable } from '../../../internal/sources/errors.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
-import { digest } from '../../../internal/text.ts';
+import { digest, messageOf } from '../../../internal/text.ts';
 import { type ClusterQuery, clusterQueryOf } from '../model/fleet/selection.ts';
 import type { Track } from '../model/model.ts';
 import { type Provenance, sourceFields, sourceIdOf } from '../model/revisions/provenance.ts';
 import { isAtAncestor, wentBackAbove, wentBackFor } from '../model/revisions/went-back.ts';
+import { cloudIdentityOf } from '../model/spec/host-logins.ts';
 import { imageInput } from '../model/spec/images.ts';
 import { contentKeyOf, followedBy, originOfInput } from '../model/spec/origin.ts';
 import { type Referenced, referenceKey, referencesOf } from '../model/spec/references.ts';
 import { renderOptionsOf } from '../model/spec/render-options.ts';
 import { catalogWith, comingCrdsOf } from './chart-crds.ts';
+import type { CloudLogins } from './cloud.ts';
 import { checkDirection } from './direction.ts';
 import { foreseeImages, type ImageChoices, imagesAsStored } from './images/images.ts';
 import { type ClusterAccess, discoveryAnswers, helmAnswers } from './lookups.ts';
@@ -39,6 +43,10 @@ export interface RenderEnvironment {
   cluster?: ClusterAccess | undefined;
   /** What charts see in place of a cluster. Their generated values are then the caller's to keep. */
   standIn?: { catalog: Catalog; askCluster: AskCluster } | undefined;
+  /** The principal's. Unset, no cloud's key opens a file. */
+  cloud?: Pick<CloudLogins, 'forKeyService'> | undefined;
+  /** For a preview: no file is decrypted, and each encrypted value gets a stand-in. */
+  withoutKeys?: boolean;
   /** The key services that sops may ask, where the track's namespace has a limit. */
   limit?: UrlLimit | undefined;
   /** Set by the controller, which stores them. */
@@ -83,13 +91,18 @@ function worstOf(errors: unknown[]): unknown {
 
 /** Only a render shows which remote inputs the files name, and those can name more. So this repeats until all are there. */
 async function renderWithRemotes(
-  { sources, supplier, cluster, standIn, limit, shared }: RenderEnvironment,
+  { sources, supplier, cluster, standIn, cloud, limit, shared }: RenderEnvironment,
   track: Track,
   snapshot: Snapshot,
   options: RenderOptions,
   previous: Rendering | undefined,
 ): Promise<Omit<RenderedTrack, 'objects'> & { snapshots: Snapshot[] }> {
   const askCluster = cluster ? helmAnswers(cluster, track) : standIn?.askCluster;
+  const identity = cloudIdentityOf(track);
+  const askCloud: AskCloud | undefined =
+    cloud &&
+    identity &&
+    ((url) => cloud.forKeyService(identity, url).catch((error: unknown) => ({ failure: messageOf(error) })));
   const given = new Map<string, Snapshot>();
   const errors = new Map<string, unknown>();
   const ask = (inputs: RemoteInput[]) =>
@@ -102,7 +115,7 @@ async function renderWithRemotes(
       ),
     );
 
-  const render = () => sources.render(snapshot, options, previous, given, askCluster, limit);
+  const render = () => sources.render(snapshot, options, previous, given, askCluster, limit, askCloud);
   const renderOnce = ({ renders, ...terms }: NonNullable<typeof shared>) => {
     const mounts = [...given.keys()].sort();
     const commits = [snapshot, ...mounts.map((mount) => given.get(mount))].map((one) => one?.commit.sha);
@@ -142,7 +155,7 @@ function readClusters({ supplier, cluster }: RenderEnvironment, query: ClusterQu
 }
 
 async function optionsFor(environment: RenderEnvironment, track: Track, { images }: ImageChoices) {
-  const { supplier, cluster, standIn } = environment;
+  const { supplier, cluster, standIn, withoutKeys } = environment;
   const { referenced, objects } = await readReferences(track, supplier);
   if (images instanceof Unavailable) throw images;
   const query = clusterQueryOf(track);
@@ -151,6 +164,7 @@ async function optionsFor(environment: RenderEnvironment, track: Track, { images
   const optionsAs = (release: ReleaseOptions): RenderOptions => ({
     ...options,
     images,
+    ...(withoutKeys && options.decryption && { decryption: { ...options.decryption, data: WITHOUT_KEYS } }),
     helm: { ...options.helm, ...release },
   });
   return { optionsAs, objects, clusters };

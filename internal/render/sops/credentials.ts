@@ -1,5 +1,5 @@
 // Turns the keys of a track's Secret, under the names that Flux gives them, into sops's files and environment.
-// sops gets nothing else, so it never falls back on the controller's own identity.
+// sops gets nothing else but the track's cloud identity, so it never falls back on the controller's own.
 import * as z from 'zod';
 import { type JsonObject, stringAt } from '../../json.ts';
 import { truncate } from '../../text.ts';
@@ -8,7 +8,7 @@ import { Fault } from '../notices.ts';
 import type { ObjectData } from '../types.ts';
 import type { KeyType } from './file.ts';
 
-interface Credential {
+export interface Credential {
   files: Record<string, string | Uint8Array>;
   /** @param inFolder Gives the path of one of `files`. */
   env: (inFolder: (name: string) => string) => Record<string, string | undefined>;
@@ -69,6 +69,30 @@ const pgp: Reader = async (secret) => {
   };
 };
 
+/** The services that sops asks about a cloud's key. */
+export const SERVICES = {
+  kms: (key: JsonObject) => {
+    const region = /^arn:aws[\w-]*:kms:([a-z\d-]+):\d+:(?:key|alias)\/[^:]*$/.exec(field(key, 'arn'))?.[1];
+    const domain = region?.startsWith('cn-') ? 'amazonaws.com.cn' : 'amazonaws.com';
+    return ['kms', ...(key.role ? ['sts'] : [])].map((service) =>
+      region ? `https://${service}.${region}.${domain}` : '',
+    );
+  },
+  gcp_kms: () => ['https://cloudkms.googleapis.com'],
+  azure_kv: (key: JsonObject) => [field(key, 'vault_url')],
+};
+
+/**
+ * A version of sops that does not know a variable of ours would fall back on the node's identity. Google and Azure have
+ * no switch for that, so they get an address that is none.
+ */
+export const NO_METADATA_SERVICE = {
+  kms: { AWS_EC2_METADATA_DISABLED: 'true' },
+  // Its gRPC client acts otherwise where it believes in such a service.
+  gcp_kms: { GCE_METADATA_HOST: 'no address', SOPS_GCP_KMS_CLIENT_TYPE: 'rest' },
+  azure_kv: { MSI_ENDPOINT: 'no address' },
+};
+
 const text = z.string().min(1);
 
 const aws: Reader = (secret) => {
@@ -85,17 +109,9 @@ const aws: Reader = (secret) => {
         AWS_ACCESS_KEY_ID: given.aws_access_key_id,
         AWS_SECRET_ACCESS_KEY: given.aws_secret_access_key,
         AWS_SESSION_TOKEN: given.aws_session_token,
-        AWS_EC2_METADATA_DISABLED: 'true',
+        ...NO_METADATA_SERVICE.kms,
       }),
-      urlsOf(key) {
-        const region = /^arn:aws[\w-]*:kms:([a-z\d-]+):\d+:(?:key|alias)\/[^:]*$/.exec(
-          field(key, 'arn'),
-        )?.[1];
-        const domain = region?.startsWith('cn-') ? 'amazonaws.com.cn' : 'amazonaws.com';
-        return ['kms', ...(key.role ? ['sts'] : [])].map((service) =>
-          region ? `https://${service}.${region}.${domain}` : '',
-        );
-      },
+      urlsOf: SERVICES.kms,
     }
   );
 };
@@ -113,8 +129,8 @@ const gcp: Reader = (secret) => {
   return (
     given && {
       files: { 'gcp.json': JSON.stringify(given) },
-      env: (inFolder) => ({ GOOGLE_CREDENTIALS: inFolder('gcp.json') }),
-      urlsOf: () => ['https://cloudkms.googleapis.com', given.token_uri],
+      env: (inFolder) => ({ GOOGLE_CREDENTIALS: inFolder('gcp.json'), ...NO_METADATA_SERVICE.gcp_kms }),
+      urlsOf: () => [...SERVICES.gcp_kms(), given.token_uri],
     }
   );
 };
@@ -147,8 +163,9 @@ const azure: Reader = (secret) => {
         AZURE_CLIENT_CERTIFICATE_PATH: given.clientCertificate && inFolder('azure.pem'),
         AZURE_CLIENT_CERTIFICATE_PASSWORD: given.clientCertificatePassword,
         AZURE_AUTHORITY_HOST: given.authorityHost,
+        ...NO_METADATA_SERVICE.azure_kv,
       }),
-      urlsOf: (key) => [field(key, 'vault_url'), given.authorityHost],
+      urlsOf: (key) => [...SERVICES.azure_kv(key), given.authorityHost],
     }
   );
 };

@@ -13,7 +13,8 @@ import { Fault, inFile, TransientFault } from '../notices.ts';
 import { fileWithStandIns } from '../origins/stand-ins.ts';
 import { Checkout } from '../tools/checkout.ts';
 import { runTool } from '../tools/tool.ts';
-import type { ObjectData } from '../types.ts';
+import type { Decryption } from '../types.ts';
+import { type CloudKeys, cloudKeysFor } from './cloud.ts';
 import { credentialsIn } from './credentials.ts';
 import { CIPHER_MARK, type MasterKey, partsOf, readSopsFile, type SopsFile } from './file.ts';
 import { addNetworkSettings, describeServiceFailure } from './network.ts';
@@ -87,10 +88,20 @@ const titleOf = ({ type, fields }: MasterKey) =>
     150,
   );
 
-async function runSops(context: RenderContext, file: SopsFile, secret: ObjectData): Promise<Buffer> {
-  const credentials = await credentialsIn(secret, [...new Set(file.keys.map(({ type }) => type))]);
-  const noKey = `no key in the ${secret.title} opens it; it is encrypted for ${firstFew(file.keys.map(titleOf)) || 'no known type of key'}`;
-  if (credentials.size === 0) throw new Fault(noKey);
+interface Keys {
+  secret: Decryption;
+  cloud: CloudKeys;
+}
+
+async function runSops(context: RenderContext, file: SopsFile, { secret, cloud }: Keys): Promise<Buffer> {
+  const types = [...new Set(file.keys.map(({ type }) => type))];
+  const credentials = await credentialsIn(secret, types);
+  if (cloud.credential && types.includes(cloud.credential[0])) credentials.set(...cloud.credential);
+  const holders = [...new Set([secret.title, secret.cloud?.title ?? secret.title])].join(' or the ');
+  const noKey = `no key ${secret.cloud ? 'of' : 'in'} the ${holders} opens it; it is encrypted for ${firstFew(file.keys.map(titleOf)) || 'no known type of key'}`;
+  const place = cloud.credential || cloud.failure ? ({ lacksCloudKey: true } as const) : {};
+  const lacksKey = () => (cloud.failure ? new TransientFault(cloud.failure, place) : new Fault(noKey));
+  if (credentials.size === 0) throw lacksKey();
   const services = file.keys.flatMap(({ type, fields }) => credentials.get(type)?.urlsOf(fields) ?? []);
   for (const service of services) {
     // What two programs might read in two ways is refused.
@@ -136,22 +147,22 @@ async function runSops(context: RenderContext, file: SopsFile, secret: ObjectDat
   if (EXIT.badValue.includes(code ?? 0)) throw new Fault(CHANGED);
   if (code !== EXIT.noKey)
     throw new Fault(`sops cannot read it (exit status ${code ?? 0}); run sops decrypt on it to see why`);
-  if (services.length === 0) throw new Fault(noKey);
-  throw new TransientFault(`${noKey}; the key service ${describeServiceFailure(complaint)}`);
+  if (services.length === 0 || cloud.failure) throw lacksKey();
+  throw new TransientFault(`${noKey}; the key service ${describeServiceFailure(complaint)}`, place);
 }
 
 async function decryptParts(
   context: RenderContext,
   path: string,
   parts: string[],
-  secret: ObjectData,
+  keys: Keys,
 ): Promise<Decrypted> {
   const pieces: Buffer[] = [];
   const secrets: string[][] = [];
   for (const text of parts) {
     const file = readSopsFile(path, text);
     if (!file && text.includes(CIPHER_MARK)) throw new Fault(CHANGED);
-    const plain = file ? await runSops(context, file, secret) : Buffer.from(text);
+    const plain = file ? await runSops(context, file, keys) : Buffer.from(text);
     // sops leaves out the line that begins a first document.
     if (file && pieces.length > 0) pieces.push(Buffer.from('---\n'));
     pieces.push(plain);
@@ -173,10 +184,12 @@ export async function decrypted(
     const file = readSopsFile(path, text);
     if (!file) return undefined;
     if (lacksKeys(secret.data)) return withStandIns(path, file, text);
-    const key = digest(canonicalJson([secret.data, file.format, text]));
+    const keysOfFile = () => partsOf(file, text).flatMap((part) => readSopsFile(path, part)?.keys ?? []);
+    const cloud = await cloudKeysFor(secret, keysOfFile, context.surroundings.askCloud);
+    const key = digest(canonicalJson([secret.data, cloud.key ?? '', file.format, text]));
     const known = cache.get(key);
     if (known) return remember(key, known);
-    return remember(key, await decryptParts(context, path, partsOf(file, text), secret));
+    return remember(key, await decryptParts(context, path, partsOf(file, text), { secret, cloud }));
   });
   if (!result) return bytes;
   const { standIn } = context.standIns ?? {};

@@ -21,7 +21,7 @@ export function addNetworkSettings(checkout: Checkout) {
 
 /** Words that follow "the key service". sops's own may quote the file, or the service's reply. */
 export function describeServiceFailure(complaint: string): string {
-  const status = /\b(?:Code|StatusCode|RESPONSE):? (\d{3})\b/.exec(complaint)?.[1];
+  const status = /\b(?:Code|StatusCode|RESPONSE|Error):? (\d{3})\b/.exec(complaint)?.[1];
   if (status) return `answered HTTP ${status}`;
   return complaint.includes('x509:')
     ? "has a certificate that is not trusted: check its name and dates, and give its CA in the controller's SSL_CERT_FILE"

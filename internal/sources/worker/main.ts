@@ -1,9 +1,10 @@
 import { parentPort } from 'node:worker_threads';
+import { remembered } from '../../remember.ts';
 import { render } from '../../render/render.ts';
 import { listFiles, readText } from '../../render/tree/browse.ts';
 import { changedPaths } from '../../render/tree/changed-paths.ts';
 import { noteActivity } from '../../render/turns.ts';
-import type { ClusterAnswer, FileTree, MountedTree } from '../../render/types.ts';
+import type { AskCloud, ClusterAnswer, FileTree, MountedTree } from '../../render/types.ts';
 import { messageOf } from '../../text.ts';
 import { limitFinder } from '../allowed.ts';
 import { Drivers } from '../drivers.ts';
@@ -18,6 +19,7 @@ Reflect.deleteProperty(globalThis, 'crypto');
 
 const running = new Map<number, AbortController>();
 const questions = new Map<number, (answer: ClusterAnswer) => void>();
+const logins = new Map<number, (login: Awaited<ReturnType<AskCloud>>) => void>();
 let lastQuestion = 0;
 let drivers: Drivers;
 let allowedRepositories: string[];
@@ -32,6 +34,21 @@ function ask(id: number, path: string): Promise<ClusterAnswer> {
     questions.set(++lastQuestion, resolve);
     reply({ id, question: lastQuestion, path });
   });
+}
+
+/** One render logs in once, however many files it decrypts. */
+function askCloudFor(id: number): AskCloud {
+  const asked = new Map<string, ReturnType<AskCloud>>();
+  return (keyService) =>
+    remembered(
+      asked,
+      keyService,
+      () =>
+        new Promise((resolve) => {
+          logins.set(++lastQuestion, resolve);
+          reply({ id, question: lastQuestion, keyService });
+        }),
+    );
 }
 
 function withTree<T>(
@@ -78,6 +95,7 @@ async function perform(id: number, call: Call, signal: AbortSignal): Promise<Res
               mounted,
               findLimit: (url) => limitFinder(allowedRepositories, call.limit)(endpointOf(url)),
               askCluster: call.hasCluster ? (path) => ask(id, path) : undefined,
+              askCloud: call.hasCloud ? askCloudFor(id) : undefined,
             }),
           ),
         ),
@@ -128,6 +146,10 @@ parentPort?.on('message', (message: ToWorker) => {
     case 'answer':
       questions.get(message.question)?.(message.answer);
       questions.delete(message.question);
+      break;
+    case 'login':
+      logins.get(message.question)?.(message.login);
+      logins.delete(message.question);
       break;
     case 'call':
       void answer(message.id, message.call);

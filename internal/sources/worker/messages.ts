@@ -1,5 +1,5 @@
 import type { RenderDelta, RenderIndex } from '../../render/delta.ts';
-import type { ClusterAnswer, RenderOptions } from '../../render/types.ts';
+import type { AskCloud, ClusterAnswer, RenderOptions } from '../../render/types.ts';
 import type { Retained } from '../remote-key.ts';
 import type { Commit, EarlierTip, GitSettings, Remote, Signers, UrlLimit } from '../remote.ts';
 import type { Step } from '../steps.ts';
@@ -21,6 +21,8 @@ export type Call =
       known?: RenderIndex;
       /** Whether the caller answers helm's questions to the cluster. */
       hasCluster: boolean;
+      /** Whether it logs in for a cloud's key service. */
+      hasCloud: boolean;
       limit: UrlLimit | undefined;
     }
   | { type: 'list' | 'read'; files: Fetched; path: string }
@@ -41,10 +43,12 @@ export type ToWorker =
   | { type: 'call'; id: number; call: Call }
   | { type: 'abort'; id: number }
   | { type: 'answer'; question: number; answer: ClusterAnswer }
+  | { type: 'login'; question: number; login: Awaited<ReturnType<AskCloud>> }
   | { type: 'retain'; keys: Retained };
 
 export type FromWorker =
   | { id: number; result: Result }
   | { id: number; error: string; isDamage: boolean; isTooLarge: boolean }
   | { id: number; step: Step }
-  | { id: number; question: number; path: string };
+  | { id: number; question: number; path: string }
+  | { id: number; question: number; keyService: string };

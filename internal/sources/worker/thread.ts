@@ -1,6 +1,6 @@
 import type { EventLoopUtilization } from 'node:perf_hooks';
 import { Worker } from 'node:worker_threads';
-import type { AskCluster } from '../../render/types.ts';
+import type { AskCloud, AskCluster } from '../../render/types.ts';
 import { BeyondReading, codeOf, DamagedClone } from '../errors.ts';
 import type { Call, FromWorker, Result, ToWorker } from './messages.ts';
 import type { Progress, Step } from '../steps.ts';
@@ -11,6 +11,7 @@ const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 5
 interface Pending {
   settle: (outcome: Result | Error) => void;
   askCluster: AskCluster | undefined;
+  askCloud: AskCloud | undefined;
   step: Step;
   /** The thread's use of time when the step began. */
   since: EventLoopUtilization;
@@ -21,6 +22,7 @@ export interface CallOptions {
   slow?: { afterMs: number; notify: (progress: Progress) => void };
   signal?: AbortSignal;
   askCluster?: AskCluster | undefined;
+  askCloud?: AskCloud | undefined;
 }
 
 /** One life of the worker thread. */
@@ -37,7 +39,11 @@ export class Thread {
     this.#worker.on('message', (message: FromWorker) => {
       const pending = this.#pending.get(message.id);
       if (!pending) return;
-      if ('question' in message)
+      if ('keyService' in message)
+        void pending
+          .askCloud?.(message.keyService)
+          .then((login) => this.post({ type: 'login', question: message.question, login }));
+      else if ('question' in message)
         void pending
           .askCluster?.(message.path)
           .then((answer) => this.post({ type: 'answer', question: message.question, answer }));
@@ -64,7 +70,7 @@ export class Thread {
   }
 
   /** An abort rejects at once, however busy the worker is. */
-  call(call: Call, { slow, signal, askCluster }: CallOptions = {}): Promise<Result> {
+  call(call: Call, { slow, signal, askCluster, askCloud }: CallOptions = {}): Promise<Result> {
     return new Promise((resolve, reject) => {
       if (this.#failure) throw this.#failure;
       const id = ++this.#lastId;
@@ -80,7 +86,7 @@ export class Thread {
         settle(new Error('aborted'));
       };
       this.post({ type: 'call', id, call });
-      const pending: Pending = { settle, askCluster, step: 'queued', since: this.#utilization() };
+      const pending: Pending = { settle, askCluster, askCloud, step: 'queued', since: this.#utilization() };
       const timer = slow && setTimeout(() => slow.notify(this.#progressOf(pending)), slow.afterMs);
       this.#pending.set(id, pending);
       signal?.addEventListener('abort', abort);

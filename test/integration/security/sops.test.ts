@@ -8,6 +8,7 @@ import { configMap, filesOf, manifest, secret, toYaml, useCluster } from '../../
 import { ageKeys, gpgKey, sopsEncrypt, startTransitService } from '../../support/keys.ts';
 import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
 import { certificateChain, startTlsFront } from '../../support/network.ts';
+import { startVault } from '../../support/vault.ts';
 
 const cluster = useCluster();
 let age, stranger;
@@ -160,6 +161,20 @@ describe('a file', () => {
     expect(valuesOf(await renderFiles({ 'a.yaml': readFileSync(file) }, withKeys(age.secret)))).toEqual([
       'one',
     ]);
+  });
+
+  test('is opened by a real Vault, for a token that may decrypt', async ({ onTestFinished }) => {
+    const vault = await startVault();
+    onTestFinished(vault.stop);
+    const [writer, reader] = [await vault.tokenTo('encrypt'), await vault.tokenTo('decrypt')];
+    const text = await sopsEncrypt(plain('one'), 'a.yaml', ['--hc-vault-transit', vault.keyUrl], {
+      VAULT_TOKEN: writer,
+    });
+    const surroundings = { findLimit: () => undefined };
+    const render = (token) =>
+      renderFiles({ 'a.yaml': text }, withKeys({ 'sops.vault-token': token }, { surroundings }));
+    expect(valuesOf(await render(reader))).toEqual(['one']);
+    expect(problemsOf(await render(writer))).toMatch(/the key service answered HTTP 403$/);
   });
 
   test.for(['a.yaml', 'a.json', 'a.env'])(

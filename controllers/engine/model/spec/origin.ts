@@ -162,9 +162,9 @@ export function mayRefuseCommitOf(other: Track, track: Track): boolean {
 /** Equal for two specs of one track that declare the same objects. */
 export function contentKeyOf({ spec }: Track): string {
   const { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace } = spec;
-  const { kustomize, substitute, decryption, verify, generate, images } = spec;
+  const { kustomize, substitute, decryption, cloudIdentity, verify, generate, images } = spec;
   return canonicalJson([
     { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace },
-    { kustomize, substitute, decryption, verify, generate, images },
+    { kustomize, substitute, decryption, cloudIdentity, verify, generate, images },
   ]);
 }

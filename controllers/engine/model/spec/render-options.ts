@@ -1,13 +1,30 @@
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
-import type { Manifest, NamedCluster, ObjectData, RenderOptions } from '../../../../internal/render/types.ts';
+import type {
+  Decryption,
+  Manifest,
+  NamedCluster,
+  ObjectData,
+  RenderOptions,
+} from '../../../../internal/render/types.ts';
 import { type Identity, identityOf } from '../identity.ts';
 import type { Track } from '../model.ts';
+import { cloudIdentityOf, titleOfIdentity } from './host-logins.ts';
 import { chartInputOf, originOfTrack } from './origin.ts';
 import { type ClusterReference, type Referenced, referenceIn, referenceKey, secretIn } from './references.ts';
 
 /** The namespace of the track's objects that name none. */
 export function defaultNamespaceOf({ meta, spec }: Track): string | undefined {
   return meta.namespace ?? spec.defaultNamespace;
+}
+
+function decryptionOf(track: Track, secret: ObjectData | undefined): Decryption | undefined {
+  const identity = track.spec.decryption && cloudIdentityOf(track);
+  if (!identity) return secret;
+  const title = titleOfIdentity(identity);
+  return {
+    ...(secret ?? { title, isSecret: true, data: {} }),
+    cloud: { provider: identity.provider, title },
+  };
 }
 
 /** @param referenced By `referenceKey`. What is not among them is left out. */
@@ -49,7 +66,7 @@ export function renderOptionsOf(
         dataOf(referenceIn(track, '', named)).map((data) => ({ ...data, removeNewlines })),
       ),
     },
-    decryption: dataOf(secretIn(track, '', track.spec.decryption))[0],
+    decryption: decryptionOf(track, dataOf(secretIn(track, '', track.spec.decryption))[0]),
     generate: generate && { ...generate, clusters },
     hiddenValues: [track, ...referenced.values()].flatMap((input) => input.hiddenValues ?? []),
   };

@@ -5,6 +5,7 @@ import { instant, msSince } from '../../../../internal/runtime/clock.ts';
 import { jitter } from '../../../../internal/runtime/time.ts';
 import type { Snapshot, Sources } from '../../../../internal/sources/types.ts';
 import {
+  CloudLogins,
   clusterFieldsOf,
   declare,
   type Declared,
@@ -77,7 +78,10 @@ const promotionIdOf = ({ promotion }: Track) => promotion && idOfPromotable(prom
 const isFor = (made: Attempt | undefined, track: Track) =>
   made?.generation === track.meta.generation && made.promotionId === promotionIdOf(track);
 
-export type SourceContext = Pick<Context, 'client' | 'caches' | 'declarations' | 'discovery' | 'scope'> & {
+export type SourceContext = Pick<
+  Context,
+  'client' | 'cloud' | 'caches' | 'declarations' | 'discovery' | 'scope'
+> & {
   sources: Sources;
   sharedRenders: SharedRenders;
 };
@@ -93,6 +97,7 @@ export function environmentFor(
     sources: context.sources,
     supplier,
     cluster: { ...clusterIn(context), principal },
+    cloud: CloudLogins.of(principal, context),
     limit: context.caches.namespaces.limitOf(principal.namespace),
     shared: { renders: context.sharedRenders, isOwn, problemsSince: retryFrom(askedAt) },
   };
