@@ -336,7 +336,7 @@ export { catalogWith } from './render/chart-crds.ts';
 export { clusterIdOf, kubeconfigIn } from './apply/targets.ts';
 export { CLUSTER_API_LABEL, clusterSecretOf, kubeconfigKeyOf } from './model/fleet/registry.ts';
 export { failedImagesOf, shortImage } from './model/revisions/images.ts';
-export { chooseImages, type ImageChoices } from './render/images/images.ts';
+export { chooseImages, foreseeImages, type ImageChoices, imagesOrStandIns } from './render/images/images.ts';
 export { withImages } from './report/status/images.ts';
 export {
   describeLeftBehind,

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { imagesProblem } from '../../controllers/engine/model/spec/images.ts';
+import { imageTestFor } from '../../controllers/engine/plan/follow/images.ts';
 import { chooseImage } from '../../controllers/engine/render/images/choose.ts';
-import { chooseImages } from '../../controllers/engine/render/images/images.ts';
+import { chooseImages, imagesOrStandIns } from '../../controllers/engine/render/images/images.ts';
 import { Unavailable } from '../../controllers/engine/render/supplier.ts';
 import { fullName } from '../../internal/images/names.ts';
 import { rankingOf } from '../../internal/images/ranking.ts';
@@ -163,6 +164,32 @@ describe('with spec.verify, an image that was chosen before', () => {
     const { images, statuses } = await chooseImages({ snapshot: () => Promise.reject(answer) }, track);
     expect(images).toEqual(obstacle ?? [{ name: NAME, revision: 'a@sha256:1' }]);
     expect(statuses[0].isVerified).toBe(obstacle ? undefined : true);
+  });
+});
+
+test.each([
+  ['an image in its range', '1.2.0@a', true, true],
+  ['no image outside it', '2.0.0@a', true, false],
+  ['none that has failed for it', '1.3.0@bad', true, false],
+  ['no entry that lacks the image', undefined, true, false],
+  ['that, if the upstream does not follow the image', undefined, false, true],
+])('a follower takes %s', (_, revision, isShared, expected) => {
+  const images = [{ name: NAME, range: '1.x' }];
+  const failedImages = [{ name: NAME, revision: '1.1.0@bad', rollback: 'id' }];
+  const takes = imageTestFor(
+    { meta: {}, spec: { images }, status: { failedImages } },
+    { spec: isShared ? { images } : {} },
+  );
+  expect(takes({ inputs: revision && [{ kind: 'Image', name: `oci://${NAME}`, revision }] })).toBe(expected);
+});
+
+test('a preview with no cluster does without a registry that refuses it', async () => {
+  const track = { meta: {}, spec: { images: [{ name: NAME, range: '1.x' }] }, status: {} };
+  expect(
+    await imagesOrStandIns({ snapshot: () => Promise.reject(new Unavailable('HTTP 401')) }, track),
+  ).toMatchObject({
+    images: [{ revision: expect.stringMatching(/^unknown@sha256:0+$/) }],
+    note: expect.stringContaining('HTTP 401'),
   });
 });
 

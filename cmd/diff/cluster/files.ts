@@ -8,6 +8,7 @@ import {
   defaultNamespaceOf,
   describePromotable,
   followSameReference,
+  foreseeImages,
   mayRefuseCommitOf,
   Principal,
   RangeWentBack,
@@ -117,7 +118,9 @@ export class ClusterFiles {
       );
     const environment = this.#environmentOf(track, declarations, notes);
     const snapshot = await this.#snapshotOf(track, environment, notes);
-    const result = await renderTrack(environment, track, snapshot).catch((error: unknown) => {
+    const images = await foreseeImages(environment.supplier, track);
+    for (const { chosen, message } of images.statuses ?? []) if (chosen && message) notes.add(message);
+    const result = await renderTrack({ ...environment, images }, track, snapshot).catch((error: unknown) => {
       if (error instanceof Unavailable && !(error instanceof RangeWentBack)) return error;
       throw error;
     });

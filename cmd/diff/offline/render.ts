@@ -5,6 +5,7 @@ import {
   comingCrdsOf,
   identityFor,
   idOf,
+  imagesOrStandIns,
   kindsDefinedIn,
   type Referenced,
   referenceKey,
@@ -92,6 +93,7 @@ export async function renderOffline(
     revision: { number: releaseRevision, highest: releaseRevision, source: '' },
   };
   const revision = snapshot.commit.sha === WORKING_TREE ? undefined : snapshot.commit.sha;
+  const images = await imagesOrStandIns(supplier, track);
   const renderWith = (seen: Catalog, earlier?: Rendering) =>
     renderTrack(
       {
@@ -102,9 +104,10 @@ export async function renderOffline(
           clusters: () => Promise.resolve([standInClusterFor(track)]),
         },
         withoutKeys: true,
+        images,
         standIn: { catalog: seen, askCluster: standInCluster(seen, track, existing) },
       },
-      { ...track, status: { release, images: track.status.images, failedImages: track.status.failedImages } },
+      { ...track, status: { release } },
       snapshot,
       earlier?.memo && { rendering: earlier },
     );
@@ -134,6 +137,7 @@ export async function renderOffline(
     omitted.size > 0
       ? [`it is rendered without the optional ${firstFew([...omitted])}, which was not found`]
       : [];
+  if (images.note) notes.push(images.note);
   // A tool may refuse a stand-in where it takes the real value.
   const [problem] = track.spec.decryption && manifests.length === 0 && !rendering.pathMissing ? problems : [];
   const failure =

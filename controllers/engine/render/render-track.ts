@@ -49,7 +49,7 @@ export interface RenderEnvironment {
   withoutKeys?: boolean;
   /** The key services that sops may ask, where the track's namespace has a limit. */
   limit?: UrlLimit | undefined;
-  /** Set by the controller, which stores them. */
+  /** Set by a caller that stores or shows the choices. */
   images?: ImageChoices | undefined;
   /** Set in the controller, where tracks read each other's folders. */
   shared?: ({ renders: SharedRenders } & Pick<RenderRequest, 'isOwn' | 'problemsSince'>) | undefined;

@@ -121,7 +121,7 @@ export class RevisionReader {
     if (!revision) {
       const report = { steps: { fetch }, fields: { lastHandledReconcileAt: token } };
       const isRefused = unavailable instanceof RangeWentBack || unavailable?.isUnverified || isUnverified;
-      return { instead: { report, delays: [renderings.retryMs()] }, isRefused };
+      return { instead: { report, delays: [snapshot && renderings.retryMs()] }, isRefused };
     }
 
     const incomplete = await this.wholeCommit

@@ -3,6 +3,7 @@ import { formatPointer, type Path } from '../../json-path.ts';
 import { at, canonicalJson, isObject, type Json, type JsonObject, objectAt } from '../../json.ts';
 import { withMetadata } from '../../kube/meta.ts';
 import type { RenderContext } from '../context.ts';
+import { imageVariables } from '../images.ts';
 import { fieldsHolding } from '../manifests/hidden.ts';
 import { toManifest } from '../manifests/objects.ts';
 import { Fault, findings, inFile } from '../notices.ts';
@@ -21,10 +22,12 @@ const asText = (value: Json) => (typeof value === 'string' ? value : canonicalJs
 function filled(
   template: JsonObject,
   { values }: ParameterSet,
-  { variables, secrets }: RenderContext,
+  { variables, secrets, options }: RenderContext,
 ): JsonObject {
   const lookUp = (name: string) =>
-    values.has(name) ? asText(values.get(name) ?? '') : variables?.get(name)?.value;
+    values.has(name)
+      ? asText(values.get(name) ?? '')
+      : (variables?.get(name)?.value ?? imageVariables(options.images).get(name));
   const onResult = (name: string, result: string) =>
     !values.has(name) && variables?.get(name)?.isSecret && secrets.add(result);
   function fill(value: Json, path: Path): Json {

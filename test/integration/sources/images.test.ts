@@ -6,11 +6,21 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { eventually } from '../../../hack/eventually.ts';
 import { reservePort } from '../../../hack/processes/ports.ts';
 import { startSigstore } from '../../support/cosign.ts';
+import { createStages, following } from '../../support/stages.ts';
 import { start } from '../../support/sources.ts';
 import { annotated, newApp } from '../../support/app.ts';
 import { chartFiles, folderWith, LOGIN, startFileServer, startRegistry } from '../../support/charts.ts';
-import { makeHealthy, runJobs } from '../../support/hooks.ts';
-import { configMap, deployment, job, merge, secret, toYaml, useCluster } from '../../support/index.ts';
+import { hookOf, makeHealthy, runJobs } from '../../support/hooks.ts';
+import {
+  configMap,
+  deployment,
+  filesOf,
+  job,
+  merge,
+  secret,
+  toYaml,
+  useCluster,
+} from '../../support/index.ts';
 import { commandsFor, settings } from '../../support/revisions.ts';
 
 const cluster = useCluster();
@@ -245,4 +255,46 @@ test('a listing is paged, and a registry that sends Retry-After is left alone', 
   await expect(list()).rejects.toThrow('HTTP 429');
   await expect(list()).rejects.toThrow('HTTP 429');
   expect(asked).toBe(1);
+});
+
+test("an image reaches production after staging's test and one approval, and a broken one never does", async () => {
+  const stages = await createStages(cluster, ['staging', 'production'], () => true);
+  onTestFinished(stages.stop);
+  const { namespace, repository } = stages;
+  const name = `${registry.host}/${namespace}/web`;
+  const push = (tag: string) => registry.pushImage(`${namespace}/web:${tag}`);
+  const jobs = await runJobs(cluster, namespace, (run) =>
+    imageIn(run).includes(':1.1.0@') ? 'Failed' : 'Complete',
+  );
+  onTestFinished(jobs.stop);
+  const image = `${name}:from-git`;
+  await repository.commit({
+    ...filesOf([deployment('staging', { image }), hookOf(job('smoke', { image }), 'PostSync')], 'staging'),
+    ...filesOf([deployment('production', { image })], 'production'),
+  });
+  await stages.add('staging');
+  await stages.add('production', following('staging'));
+  await stages.runs('production', 'from-git');
+
+  // Production gets the field while there is no evidence about any image, and the newest is broken.
+  await stages.patch('staging', { suspend: true, images: [{ name, range: '>=1.0.0-0' }] });
+  await stages.says('staging', /Suspended/);
+  const broken = await push('1.1.0');
+  await stages.patch('production', { approval: 'Manual', images: [{ name, range: '1.x' }] });
+  await stages.says('production', /staging is suspended/);
+  expect((await stages.status('production')).pendingSync).toBeUndefined();
+  await stages.patch('staging', { suspend: null });
+  await stages.runs('staging', broken);
+  await cluster.waitCondition(stages.track('staging'), 'Ready', { reason: 'HookFailed' });
+  expect((await stages.status('production')).pendingSync).toBeUndefined();
+
+  const good = await push('1.2.0');
+  await stages.says('production', /waits for approval/);
+  // By now the tag has other content, which production must not take, and staging is at a release candidate.
+  await stages.runs('staging', await push('1.3.0-rc.1'));
+  await push('1.2.0');
+  expect((await stages.gittrack('approve', 'production', '--yes')).stdout).toContain(good);
+  await stages.runs('production', good);
+  await cluster.waitReady(stages.track('production'));
+  expect(stages.versionsOf('production')).toEqual(['from-git', good]);
 });

@@ -51,3 +51,9 @@ export function failedImagesOf(track: Track): FailedImage[] {
     .filter((image) => image.rollback !== ended && names.includes(image.name))
     .slice(0, MOST_FAILED);
 }
+
+export const failureOf = (failed: FailedImage[], { name }: { name: string }, revision: string) =>
+  failed.find((one) => one.name === fullName(name) && digestIn(one.revision) === digestIn(revision));
+
+export const failedWords = (image: { name: string; revision: string }) =>
+  `${shortImage(image)} has failed, and is not tried again`;

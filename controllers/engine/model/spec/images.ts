@@ -1,6 +1,6 @@
 // The images that a track's spec follows.
 import type { ImageSpec } from '../../../../api/v1alpha1/spec/images.ts';
-import { fullName, isImageName } from '../../../../internal/images/names.ts';
+import { fullName, isImageName, tagIn } from '../../../../internal/images/names.ts';
 import { rankingOf } from '../../../../internal/images/ranking.ts';
 import type { RemoteInput } from '../../../../internal/render/types.ts';
 import { messageOf } from '../../../../internal/text.ts';
@@ -19,6 +19,10 @@ export const ruleOf = ({ range, pattern, tag = '' }: ImageSpec) =>
     : pattern !== undefined
       ? `the pattern ${pattern}`
       : `the tag ${tag}`;
+
+/** @param revision A `tag@digest`. */
+export const meetsRule = (image: ImageSpec, revision: string) =>
+  rankingOf(image)([tagIn(revision)]).length > 0;
 
 function problemOf(image: ImageSpec, earlier: ImageSpec[]): string | undefined {
   const { name, variable } = image;

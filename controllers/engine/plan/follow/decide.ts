@@ -20,6 +20,7 @@ import {
 } from '../../model/promotion/upstreams.ts';
 import { requestedPromotionOf } from './by-hand.ts';
 import { entriesFrom, evidenceOf, isInRangeOf, newestProved } from './candidates.ts';
+import { imageTestFor, lacksImage } from './images.ts';
 import { obstacleFor } from './obstacles.ts';
 import { waitForTurn } from './turns.ts';
 import { type Upstream, waitForEvidence } from './waiting.ts';
@@ -28,7 +29,8 @@ function upstreamsFor(track: Track, keys: string[], tracks: Tracks, has: Promota
   return keys.map((key) => {
     const upstream = tracks.get(key);
     const all = upstream && repositoryIdOf(upstream) === repositoryIdOf(track) ? evidenceOf(upstream) : [];
-    return { key, all, entries: entriesFrom(all, has).filter((entry) => isInRangeOf(track, entry)) };
+    const inRange = entriesFrom(all, has).filter((entry) => isInRangeOf(track, entry));
+    return { key, all, entries: inRange.filter(imageTestFor(track, upstream)) };
   });
 }
 
@@ -122,5 +124,7 @@ export function followingOf(track: Track, tracks: Tracks, now: number): Followin
   const { offer, waiting } = track.spec.follow
     ? decideFollow(track, tracks, now)
     : (toldDecisionOf(track) ?? { waiting: UNREADABLE });
-  return { promotion: offer?.source === repositoryIdOf(track) ? offer : currentOf(track), waiting };
+  if (offer?.source === repositoryIdOf(track)) return { promotion: offer, waiting };
+  const current = currentOf(track);
+  return { promotion: current && !lacksImage(track, current) ? current : undefined, waiting };
 }

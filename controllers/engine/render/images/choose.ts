@@ -5,8 +5,8 @@ import { parseDuration } from '../../../../internal/duration.ts';
 import { digestIn, fullName, tagIn } from '../../../../internal/images/names.ts';
 import { rankingOf } from '../../../../internal/images/ranking.ts';
 import { printable, truncate } from '../../../../internal/text.ts';
-import { shortImage } from '../../model/revisions/images.ts';
-import { ruleOf } from '../../model/spec/images.ts';
+import { failedWords, failureOf, shortImage } from '../../model/revisions/images.ts';
+import { meetsRule, ruleOf } from '../../model/spec/images.ts';
 import { Unavailable } from '../supplier.ts';
 
 const MOST_WAITING = 20;
@@ -42,11 +42,8 @@ export interface ImageAnswer {
 export function standingChoice({ image, known, failed }: Pick<ImageQuestion, 'image' | 'known' | 'failed'>) {
   const failure = known?.chosen ? failureOf(failed, image, known.chosen) : undefined;
   const revision = failure?.returnedTo ?? known?.chosen;
-  return revision && rankingOf(image)([tagIn(revision)]).length > 0 ? revision : undefined;
+  return revision && meetsRule(image, revision) ? revision : undefined;
 }
-
-export const failureOf = (failed: FailedImage[], { name }: ImageSpec, revision: string) =>
-  failed.find((one) => one.name === fullName(name) && digestIn(one.revision) === digestIn(revision));
 
 /** Walks down from the newest tag to the first that will do, and never past the standing choice. */
 async function search({ image, known, failed, registry, now }: ImageQuestion, standing: string | undefined) {
@@ -77,7 +74,7 @@ async function search({ image, known, failed, registry, now }: ImageQuestion, st
     const [title, dueAt] = [shortImage({ ...image, revision }), Date.parse(at) + minimumMs];
     if (minimumMs > 0) seen.push({ revision, at });
     if (revision === standing) break;
-    if (failureOf(failed, image, revision)) passedOver.push(`${title} has failed, and is not tried again`);
+    if (failureOf(failed, image, revision)) passedOver.push(failedWords({ name: image.name, revision }));
     else if (own.includes(tag) && known?.replaced?.includes(digestIn(revision)))
       passedOver.push(`${title} is an earlier digest of its tag, and a choice never goes back by itself`);
     else if (minimumMs > 0 && dueAt > now) waiting.push({ revision, dueAt });

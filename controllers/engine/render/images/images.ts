@@ -1,15 +1,14 @@
 // The images of one rendering: those that its recipe records, or else the newest.
 import type { ImageSpec, ImageStatus } from '../../../../api/v1alpha1/spec/images.ts';
 import { fullName, tagIn } from '../../../../internal/images/names.ts';
-import { rankingOf } from '../../../../internal/images/ranking.ts';
 import { stringAt } from '../../../../internal/json.ts';
 import { mountOf } from '../../../../internal/render/tree/mounts.ts';
 import type { ChosenImage } from '../../../../internal/render/types.ts';
 import { wallClock } from '../../../../internal/runtime/clock.ts';
 import type { Track } from '../../model/model.ts';
 import { promotedRevisionOf } from '../../model/promotion/promotable.ts';
-import { failedImagesOf, hasRunImage } from '../../model/revisions/images.ts';
-import { imageInput, ruleOf } from '../../model/spec/images.ts';
+import { failedImagesOf, failedWords, failureOf, hasRunImage } from '../../model/revisions/images.ts';
+import { imageInput, meetsRule, ruleOf } from '../../model/spec/images.ts';
 import { ociVerificationOf } from '../../model/spec/verify.ts';
 import { type Supplier, Unavailable } from '../supplier.ts';
 import { chooseImage, type ImageAnswer, type ImageRegistry, standingChoice } from './choose.ts';
@@ -72,9 +71,9 @@ function answerFor(supplier: Supplier, track: Track, image: ImageSpec): Promise<
     ? stringAt(track.recorded.remotes, mountOf(imageInput(image)))
     : promotedRevisionOf(track.promotion, imageInput(image));
   if (!chosen) return newestFor(track, image, registry);
-  const status = { name, chosen };
-  if (rankingOf(image)([tagIn(chosen)]).length > 0)
-    return checked({ status }, registry, () => hasRunImage(track, name, chosen));
+  const failure = failureOf(failedImagesOf(track), image, chosen);
+  const status = { name, chosen, message: failure && failedWords(failure) };
+  if (meetsRule(image, chosen)) return checked({ status }, registry, () => hasRunImage(track, name, chosen));
   const refusal = new Unavailable(`${name}:${tagIn(chosen)} does not match ${ruleOf(image)}`);
   return Promise.resolve({ status, refusal });
 }
@@ -118,4 +117,21 @@ export async function imagesAsStored(supplier: Supplier, track: Track): Promise<
   );
   const hasChosen = images.length > 0 && !track.recorded && images.every(({ revision }) => revision);
   return hasChosen ? { images } : foreseeImages(supplier, track);
+}
+
+const UNKNOWN = `unknown@sha256:${'0'.repeat(64)}`;
+
+/** For a preview with no cluster, which seldom has a registry's login. Both of its sides get the same. */
+export async function imagesOrStandIns(
+  supplier: Supplier,
+  track: Track,
+): Promise<ImageChoices & { note?: string }> {
+  const choices = await foreseeImages(supplier, track);
+  if (!(choices.images instanceof Unavailable)) return choices;
+  return {
+    images: track.spec.images?.map((image, index) =>
+      withRevision(image, choices.statuses?.[index]?.chosen ?? UNKNOWN),
+    ),
+    note: `a stand-in takes the place of an image: ${choices.images.message}`,
+  };
 }

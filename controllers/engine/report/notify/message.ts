@@ -4,6 +4,7 @@ import type { Message } from '../../../../internal/notify/types.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { firstFew, printable, shortSha, truncate } from '../../../../internal/text.ts';
 import { asArguments, type Track, trackName } from '../../model/model.ts';
+import { shortImage } from '../../model/revisions/images.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
 import { isGoodNews, type NoticeGroup } from './grouping.ts';
 import type { Notice } from './notices.ts';
@@ -54,6 +55,9 @@ function factsFor({ notices, affected }: NoticeGroup): Message['facts'] {
   const commit = notices.every(({ commit }) => commit?.revision === first.commit?.revision)
     ? first.commit
     : undefined;
+  const images = (first.track.status.images ?? []).flatMap(({ name, chosen }) =>
+    chosen ? shortImage({ name, revision: chosen }) : [],
+  );
   const causes = groupBy(notices, ({ cause }) => cause);
   const others =
     first.server &&
@@ -63,6 +67,7 @@ function factsFor({ notices, affected }: NoticeGroup): Message['facts'] {
     ['Tracks', notices.length > 1 && names(notices.map(({ track }) => track))],
     ['Commit', commit && `${shortSha(commit.revision)} ${commit.subject ?? ''}`.trim()],
     ['Author', commit?.author],
+    ['Newest images', notices.length === 1 && images.join(', ')],
     ['By', first.user],
     ...causes
       .slice(0, SHOWN.causes)
