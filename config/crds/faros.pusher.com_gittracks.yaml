@@ -380,6 +380,16 @@ spec:
                         minLength: 1
                         maxLength: 2048
                       maxItems: 64
+                    namePrefix:
+                      description: What to put before the name of every object, as in a kustomization.
+                      type: string
+                      minLength: 1
+                      maxLength: 200
+                    nameSuffix:
+                      description: What to put after the name of every object.
+                      type: string
+                      minLength: 1
+                      maxLength: 200
                     namespace:
                       description: The namespace to put every namespaced object in.
                       type: string

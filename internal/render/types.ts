@@ -126,7 +126,14 @@ export interface RenderOptions {
   repository?: string;
   /** Only a chart's rendering depends on these. */
   helm: HelmOptions;
-  kustomize?: { patches?: JsonObject[]; images?: JsonObject[]; components?: string[]; namespace?: string };
+  kustomize?: {
+    patches?: JsonObject[];
+    images?: JsonObject[];
+    components?: string[];
+    namespace?: string;
+    namePrefix?: string;
+    nameSuffix?: string;
+  };
   substitute?: { values?: Record<string, string>; from: (ObjectData & { removeNewlines?: boolean })[] };
   images?: ChosenImage[] | undefined;
   decryption?: Decryption;

@@ -3,6 +3,8 @@ import { anyMapping, namespaceName } from './common.ts';
 
 const entries = z.array(anyMapping).meta({ maxItems: 256 }).optional();
 
+const affix = z.string().meta({ minLength: 1, maxLength: 200 }).optional();
+
 export const kustomize = z.object({
   patches: entries.describe('Patches, as in a kustomization.'),
   images: entries.describe('Image overrides, as in a kustomization.'),
@@ -11,5 +13,7 @@ export const kustomize = z.object({
     .meta({ maxItems: 64 })
     .optional()
     .describe('Folders of Kustomize components, relative to subPath.'),
+  namePrefix: affix.describe('What to put before the name of every object, as in a kustomization.'),
+  nameSuffix: affix.describe('What to put after the name of every object.'),
   namespace: namespaceName.optional().describe('The namespace to put every namespaced object in.'),
 });

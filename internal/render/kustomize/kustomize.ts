@@ -22,7 +22,7 @@ const WITH_ORIGINS = 'originAnnotations';
 
 /** The track's own changes join those of the kustomization, as they do in Flux. */
 function withChanges(content: JsonObject, changes: RenderOptions['kustomize']): JsonObject {
-  const { patches = [], images = [], components = [], namespace } = changes ?? {};
+  const { patches = [], images = [], components = [], namespace, namePrefix, nameSuffix } = changes ?? {};
   const isOverridden = (image: Json) => images.some(({ name }) => name === at(image, 'name'));
   const lists = Object.entries({
     patches: patches.length > 0 && [...valuesOf(content, 'patches'), ...patches],
@@ -32,6 +32,8 @@ function withChanges(content: JsonObject, changes: RenderOptions['kustomize']): 
     ],
     components: components.length > 0 && [...valuesOf(content, 'components'), ...components],
     namespace: namespace ?? false,
+    namePrefix: namePrefix ?? false,
+    nameSuffix: nameSuffix ?? false,
   }).filter(([, value]) => value !== false);
   return { ...withoutFields(content, ...lists.map(([field]) => field)), ...Object.fromEntries(lists) };
 }
