@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readdir, readFile, readlink, realpath } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
+import { remembered } from '../../remember.ts';
 import type { FileTree, TreeEntry } from '../types.ts';
 
 /** The files under a folder on disk. Its ids are new for each tree, so nothing is reused between two. */
@@ -11,23 +12,26 @@ export function directoryTree(root: string): FileTree {
   const pathOf = (id: string) => id.split(':').slice(2).join(':');
   let submodules: Promise<string[]> | undefined;
 
+  const listings = new Map<string, Promise<TreeEntry[]>>();
+  async function list(folder: string): Promise<TreeEntry[]> {
+    const declared = await (submodules ??= submodulePaths(root));
+    const entries: TreeEntry[] = [];
+    for (const found of await readdir(folder, { withFileTypes: true })) {
+      const path = join(folder, found.name);
+      let type: TreeEntry['type'] | undefined;
+      if (found.isSymbolicLink()) type = 'symlink';
+      else if (found.isFile()) type = 'file';
+      else if (found.isDirectory())
+        type = declared.includes(path) && (await readdir(path)).length === 0 ? 'submodule' : 'directory';
+      if (type && found.name !== '.git') entries.push({ name: found.name, type, id: idOf(type, path) });
+    }
+    return entries;
+  }
+
   return {
     rootId: idOf('directory', root),
-    async list(directoryId) {
-      const declared = await (submodules ??= submodulePaths(root));
-      const folder = pathOf(directoryId);
-      const entries: TreeEntry[] = [];
-      for (const found of await readdir(folder, { withFileTypes: true })) {
-        const path = join(folder, found.name);
-        let type: TreeEntry['type'] | undefined;
-        if (found.isSymbolicLink()) type = 'symlink';
-        else if (found.isFile()) type = 'file';
-        else if (found.isDirectory())
-          type = declared.includes(path) && (await readdir(path)).length === 0 ? 'submodule' : 'directory';
-        if (type && found.name !== '.git') entries.push({ name: found.name, type, id: idOf(type, path) });
-      }
-      return entries;
-    },
+    // Each render of a folder would otherwise list all its siblings again.
+    list: (directoryId) => remembered(listings, directoryId, () => list(pathOf(directoryId))),
     read: (id) =>
       id.startsWith(idOf('symlink', '')) ? readlink(pathOf(id), 'buffer') : readFile(pathOf(id)),
   };
