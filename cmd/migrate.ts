@@ -7,14 +7,15 @@ import { findCheckout } from '../internal/render/tree/directory-tree.ts';
 import { runGit } from '../internal/sources/git/checkout.ts';
 import { displayUrl, repositoryKey } from '../internal/sources/git/url.ts';
 import { filesFor, writeFolder } from './migrate/folder.ts';
+import { listOfUnits } from './migrate/list.ts';
 import { LiveObjects } from './migrate/live.ts';
 import { takeOver } from './migrate/take-over/take-over.ts';
 import { type Converter, titleOfUnit, type Unit } from './migrate/unit.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';
-import { tell, wrap } from './shared/layout.ts';
+import { tell } from './shared/layout.ts';
 import { type Format, printData } from './shared/output.ts';
 import { type FetchFlags, withRenderEnvironment } from './shared/rendering.ts';
-import { print, report, styled } from './shared/terminal.ts';
+import { print, report } from './shared/terminal.ts';
 
 export interface MigrateFlags extends ClusterFlags, FetchFlags {
   path?: string;
@@ -61,14 +62,6 @@ function selected(units: Unit[], only: string[] | undefined): Unit[] {
   const isSelected = (unit: Unit | undefined): boolean =>
     unit !== undefined && (named.includes(unit) || isSelected(unit.parent));
   return units.filter(isSelected);
-}
-
-function show(units: Unit[]): void {
-  for (const unit of units) {
-    const state = unit.converted ? styled('green', 'converted    ') : styled('red', 'not converted');
-    print([[state, `  ${titleOfUnit(unit)}`], ...unit.notes.flatMap((note) => wrap('  - ', note))]);
-  }
-  print(['', `Converted ${units.filter(({ converted }) => converted).length} of ${units.length}.`]);
 }
 
 /** The root track reads the same repository as some of the units, and so needs their credentials and their signers. */
@@ -141,7 +134,7 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
       },
       flags.output,
     );
-  else show(units);
+  else print(listOfUnits(units));
   const code = units.every(({ converted }) => converted) ? 0 : 1;
   if (flags.dryRun) return code;
 

@@ -2,14 +2,15 @@
 import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
 import { existsSync } from 'node:fs';
-import { API_VERSION } from '../../api/v1alpha1/keys.ts';
-import { canonicalJson, type JsonObject } from '../../internal/json.ts';
+import { API_VERSION, ResourceAnnotation } from '../../api/v1alpha1/keys.ts';
+import { groupBy } from '../../internal/group-by.ts';
+import { canonicalJson, type JsonObject, stringAt } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { patched } from '../../internal/merge-patch.ts';
 import { validName } from '../../internal/render/generator/parameters.ts';
 import { toYaml } from '../../internal/render/manifests/yaml.ts';
 import { digest, printable } from '../../internal/text.ts';
-import { type NewTrack, titleOfUnit, type Unit } from './unit.ts';
+import { type NewTrack, type Right, titleOfUnit, type Unit } from './unit.ts';
 
 export interface Layout {
   /** On disk. */
@@ -27,13 +28,29 @@ const variablesKey = ({ substitute }: NewTrack) =>
 
 const withoutUnset = (object: JsonObject) => patched({}, object, true);
 
-function fileNameOf({ manifest }: NewTrack): string {
+function fileNameOf({ manifest }: { manifest: JsonObject }): string {
   const { namespace, name } = readMeta(manifest);
   return `${[namespace && validName(namespace, 63), validName(name, 180)].filter(Boolean).join('.')}.yaml`;
 }
 
 /** Where the root track finds it, from the folder. */
 export const pathOf = (track: NewTrack) => `${variablesKey(track) ?? 'tracks'}/${fileNameOf(track)}`;
+
+export function pathOfRight({ manifest }: Right): string {
+  return `tracks/rights/${(stringAt(manifest, 'kind') ?? '').toLowerCase()}.${fileNameOf({ manifest })}`;
+}
+
+/** They are there also for what is not converted yet, since an account that no track names does nothing. */
+function filesOfRights(units: Unit[]): [string, string][] {
+  return groupBy(
+    units.flatMap(({ rights = [] }) => rights),
+    pathOfRight,
+  ).map((same) => {
+    const wave = Math.min(...new Set(same.map((one) => one.wave)));
+    const metadata = wave === 0 ? {} : { annotations: { [ResourceAnnotation.wave]: String(wave) } };
+    return [pathOfRight(same[0]), toYaml(patched(same[0].manifest, { metadata }, true))];
+  });
+}
 
 function trackOn(
   { repository, reference, subPath }: Layout,
@@ -55,7 +72,10 @@ function textOf(unit: Unit, { manifest }: NewTrack): string {
  * @param access The fields that a track needs to read the folder's repository.
  */
 export function filesFor(layout: Layout, units: Unit[], access: JsonObject): Map<string, string> {
-  const files = new Map([['root.yaml', toYaml(trackOn(layout, layout.name, 'tracks', access))]]);
+  const files = new Map([
+    ['root.yaml', toYaml(trackOn(layout, layout.name, 'tracks', access))],
+    ...filesOfRights(units),
+  ]);
   const owners = new Map<string, Unit>();
   for (const unit of units)
     for (const track of unit.tracks) {

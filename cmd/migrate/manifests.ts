@@ -10,11 +10,19 @@ import {
   parseJson,
 } from '../../internal/json.ts';
 import { toYaml } from '../../internal/render/manifests/yaml.ts';
+import { displayUrl } from '../../internal/sources/git/url.ts';
 import { firstFew } from '../../internal/text.ts';
 
 /** A track that is only read or rendered. As from a file, it has no unset fields. */
 export const trackWith = (spec: JsonObject) =>
   readTrack({ metadata: { name: 'migrate' }, spec: parseJson(canonicalJson(spec)) });
+
+/** Azure DevOps and Bitbucket put the organisation or account before the host. Elsewhere, a name alone is often a token. */
+const PUBLIC_NAME =
+  /^https:\/\/[\w.-]{1,50}@(dev\.azure\.com|[\w-]+\.visualstudio\.com|bitbucket\.org)\/[^@?#]*$/i;
+
+/** Whether `displayUrl` takes something from it that a track would miss. */
+export const holdsLogin = (url: string) => displayUrl(url) !== url.trim() && !PUBLIC_NAME.test(url.trim());
 
 export const subPathOf = (path = '') => posix.join('/', path).replace(/^\/|\/$/g, '');
 

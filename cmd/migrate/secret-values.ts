@@ -20,9 +20,16 @@ const SECRET_TEXT = /PRIVATE KEY-----|\/\/[^/\s:@]*:[^/\s@]+@|hooks\.slack\.com/
 /** These name a Secret, and hold none. */
 const NAMING_KEY = /existing|^(image)?pullsecret|^tlssecret$/i;
 
-/** A `value` is known by the `name` beside it, or else by the key above it. */
-const nameOf = (key: string, object: JsonObject, above: string) =>
-  key === 'value' ? (stringAt(object, 'name') ?? above) : key;
+/** Beside one of these, a `key` is that of a Secret, a toleration or a selector. */
+const BESIDE_A_NAMING_KEY = ['name', 'operator', 'effect', 'path', 'property', 'value', 'values'];
+
+/** What tells whether a member is secret. A `value` is known by the `name` beside it, or else by the key above it. */
+function nameOf(key: string, object: JsonObject, above: string): string {
+  if (key === 'value') return stringAt(object, 'name') ?? above;
+  const refers = above.endsWith('Ref') || 'remoteRef' in object;
+  const isNaming = key === 'key' && BESIDE_A_NAMING_KEY.some((other) => other in object);
+  return refers || isNaming ? '' : key;
+}
 
 /** @param known What is in Secrets, such as those that the chart has made. */
 export function splitValues(

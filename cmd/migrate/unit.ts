@@ -33,6 +33,13 @@ export interface NewTrack {
   substitute?: TrackSpec['substitute'];
 }
 
+/** An object that goes into the folder beside the tracks. */
+export interface Right {
+  manifest: JsonObject;
+  /** The root track must apply it in this wave at the latest. */
+  wave: number;
+}
+
 /** A change to one of the old tool's objects. Its undoing is kept on the object. */
 export interface Stop {
   type: ResourceType;
@@ -58,6 +65,8 @@ export interface Unit {
   notes: string[];
   /** None, where it deploys only the old tool and other units. */
   tracks: NewTrack[];
+  /** The accounts, roles and policies that the tracks need. Several units may need the same. */
+  rights?: Right[];
   /** For a unit with no track: the fields by which one would read its repository, which the root track may need. */
   source?: JsonObject | undefined;
   /** The unit that declares it. */

@@ -38,11 +38,14 @@ const KINDS = {
   [API_VERSION]: 'ClusterGitTrack* ClusterGitTrackObject* GitTrack GitTrackObject',
 };
 
-function servedKind(apiVersion: string, kind: string, namespaced: boolean): ServedKind {
+/** A guess, for a kind that no cluster or CRD tells of. */
+export function pluralOf(kind: string): string {
   const singular = kind.toLowerCase();
-  const plural =
-    kind === 'Endpoints' ? singular : `${singular.replace(/s$/, 'se').replace(/(?<![aeou])y$/, 'ie')}s`;
-  return { apiVersion, kind, plural, namespaced, shortNames: [] };
+  return kind === 'Endpoints' ? singular : `${singular.replace(/s$/, 'se').replace(/(?<![aeou])y$/, 'ie')}s`;
+}
+
+function servedKind(apiVersion: string, kind: string, namespaced: boolean): ServedKind {
+  return { apiVersion, kind, plural: pluralOf(kind), namespaced, shortNames: [] };
 }
 
 export const BUILT_IN = new Catalog(

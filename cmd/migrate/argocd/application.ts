@@ -1,11 +1,14 @@
 // Turns one Application into a track for each of its sources.
 import type { Identity } from '../../../controllers/engine/index.ts';
+import { count } from '../../../internal/text.ts';
 import { Notes } from '../notes.ts';
 import { valuesOfSecrets } from '../secret-values.ts';
+import { isApplicationOrSet } from './app-of-apps.ts';
 import { type Content, deployedBy, isOfArgo } from './contents.ts';
 import { Installation } from './installation.ts';
 import type { Job, Style, Surroundings } from './job.ts';
-import { projectOf, reportRefusals, rightsFor, windowsOf } from './project.ts';
+import { projectOf, reportRefusals, rightsFor, windowsOf } from './project/project.ts';
+import type { Reach } from './project/rbac.ts';
 import { reportOnContents, review, type ReviewedSource } from './review.ts';
 import { type Application, IN_CLUSTER, type Source } from './schemas.ts';
 import { convertSource } from './source/source.ts';
@@ -18,6 +21,7 @@ export interface Converted {
   /** Those of Argo CD's own objects that its files declare. */
   declared: Content[];
   deployed: Identity[];
+  reaches: Reach[];
 }
 
 export function jobFor(surroundings: Surroundings, app: Application, style: Style = {}): Job {
@@ -57,38 +61,52 @@ async function convertSources(job: Job, known: Content[]): Promise<ReviewedSourc
   return reviewed;
 }
 
+const CHARTS_OF_ARGO = ['argo-cd', 'argocd-apps'];
+
 const isOnlyArgo = (contents: Content[] = []) => contents.length > 0 && contents.every(isOfArgo);
 
 export async function convertApplication(job: Job): Promise<Converted> {
   const { app, notes } = job;
   const isHere = isForThisCluster(job);
   const known = isHere ? await deployedBy(job) : [];
-  const all = isOnlyArgo(known) ? [] : await convertSources(job, known);
-  const declared = isHere ? all.flatMap(({ contents = [] }) => contents.filter(isOfArgo)) : [];
+  // Whatever is wrong with the sources of one that needs no track does not matter.
+  const all = await convertSources(isOnlyArgo(known) ? { ...job, notes: new Notes() } : job, known);
+  const declared = isHere ? all.flatMap(({ declared }) => declared) : [];
+  const generated = declared.filter(({ isGenerated }) => isGenerated).length;
+  if (generated > 0)
+    notes.fault(
+      `its chart makes ${count(generated, 'Application')} from its values, which fixed tracks would not follow: have its templates print tracks like those in to-finish/`,
+    );
   const deployed = known.filter((content) => !isOfArgo(content)).map(({ identity }) => identity);
   const sources = all.filter(
-    ({ source, contents }) => !(contents ? isOnlyArgo(contents) : source.chart === 'argo-cd'),
+    ({ source, contents }) =>
+      !isOnlyArgo(known) && !(contents ? isOnlyArgo(contents) : CHARTS_OF_ARGO.includes(source.chart ?? '')),
   );
   if (!isHere)
     notes.fault(
       'spec.destination is another cluster, and gittrack deploys only to its own: install it there, and apply the track there',
     );
+  if (generated === 0 && declared.some(isApplicationOrSet))
+    notes.remark(
+      'its files and values will not reach the tracks of the Applications in them: change those tracks from now on',
+    );
   if (sources.length === 0) {
     if (notes.converted) notes.remark("it deploys only Argo CD's own objects, so it needs no track");
-    return { tracks: [], notes, declared, deployed };
+    return { tracks: [], notes, declared, deployed, reaches: [] };
   }
 
   const isRendered = sources.every(({ contents }) => contents);
   const contents = isRendered ? sources.flatMap(({ contents = [] }) => contents) : known;
   reportOnContents(job, contents, sources);
   const project = projectOf(job);
-  if (isHere) reportRefusals(job, project, app.spec.sources ?? sources.map(({ source }) => source));
+  if (isHere && project)
+    reportRefusals(job, project, app.spec.sources ?? sources.map(({ source }) => source));
   const reach = isRendered || known.length > 0 ? contents.filter((content) => !isOfArgo(content)) : undefined;
-  const rights = await rightsFor(job, project, reach);
+  const rights = rightsFor(job, project, reach);
   const shared = {
     defaultNamespace: app.spec.destination.namespace || undefined,
     ...syncSpec(job),
-    windows: windowsOf(job, project),
+    windows: project && windowsOf(job, project),
     ignoreFields: ignoreFieldsOf(job),
   };
   const secretValues = valuesOfSecrets(contents.map(({ object }) => object));
@@ -101,5 +119,5 @@ export async function convertApplication(job: Job): Promise<Converted> {
         : spec.kustomize;
     tracks.push(await makeTrack(job, name, { ...spec, kustomize, ...shared }, rights, secretValues));
   }
-  return { tracks, notes, declared, deployed };
+  return { tracks, notes, declared, deployed, reaches: rights.reach ? [rights.reach] : [] };
 }

@@ -13,6 +13,8 @@ export interface Content {
   identity: Identity;
   /** Empty where only its name is known. */
   object: JsonObject;
+  /** Set on an Application or ApplicationSet that a chart makes from its values. */
+  isGenerated?: boolean;
 }
 
 const PART_OF = 'app.kubernetes.io/part-of';

@@ -1,16 +1,20 @@
 // Turns Argo CD's Applications and ApplicationSets into tracks.
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { at, stringAt } from '../../../internal/json.ts';
+import { describe } from '../../../controllers/engine/index.ts';
+import { at, type Json, jsonEqual, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
 import { patched } from '../../../internal/merge-patch.ts';
 import { inParallel } from '../../../internal/parallel.ts';
+import { remembered } from '../../../internal/remember.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { Notes } from '../notes.ts';
 import { type Converter, type MigrateInput, titleOfUnit, type Unit } from '../unit.ts';
 import { convertApplication, type Converted, jobFor } from './application.ts';
+import type { Content } from './contents.ts';
 import type { Found } from './find/found.ts';
 import { findInCheckout, settingsInCheckout } from './find/in-checkout.ts';
 import { findInCluster, settingsIn } from './find/in-cluster.ts';
 import type { Surroundings } from './job.ts';
+import { rightsOfProjects } from './project/rbac.ts';
 import { Repositories } from './repositories.ts';
 import { addRootAccess } from './root-access.ts';
 import { ARGO_GROUP, readApplication } from './schemas.ts';
@@ -28,7 +32,44 @@ async function convertFound(surroundings: Surroundings, found: Found): Promise<C
   } catch (error) {
     notes.fault(`it cannot be converted: ${messageOf(error)}`);
   }
-  return { tracks: [], notes, declared: [], deployed: [] };
+  return { tracks: [], notes, declared: [], deployed: [], reaches: [] };
+}
+
+const sourcesOf = (object: JsonObject) =>
+  [at(object, 'spec', 'source') ?? [], listAt(object, 'spec', 'sources')].flat();
+
+/** What can hold a value that a person has set by hand. */
+const optionsOf = (object: JsonObject): Json[] =>
+  object.kind === 'ApplicationSet'
+    ? ['generators', 'template'].flatMap((field) => [at(object, 'spec', field) ?? []].flat())
+    : sourcesOf(object).flatMap((source) =>
+        ['helm', 'kustomize', 'plugin'].flatMap((field) => [at(source, field) ?? []].flat()),
+      );
+
+/** Converts each only once, and after its parent, which shows where it comes from. */
+function converterOf(surroundings: Surroundings, parents: Map<Found, Found | undefined>) {
+  type Result = Converted & { declarations: Map<string, Content>; passesOnOnlyGit: boolean };
+  const results = new Map<Found, Promise<Result>>();
+  const convertOnce = (found: Found): Promise<Result> =>
+    remembered(results, found, async () => {
+      const parent = parents.get(found);
+      const above = parent && (await convertOnce(parent));
+      const declaration = above?.declarations.get(describe(found));
+      const options = optionsOf(found.object);
+      const isAsDeclared = declaration && jsonEqual(optionsOf(declaration.object), options);
+      const isFromGit = surroundings.isFromGit || Boolean(isAsDeclared && above?.passesOnOnlyGit);
+      const converted = await convertFound({ ...surroundings, isFromGit }, found);
+      if (parent && declaration?.isGenerated)
+        converted.notes.fault(
+          `the chart of the ${describe(parent)} makes it from its values, and a fixed track would not follow their next change: have that chart print the track`,
+        );
+      return {
+        ...converted,
+        declarations: new Map(converted.declared.map((one) => [describe(one.identity), one])),
+        passesOnOnlyGit: isFromGit || options.length === 0,
+      };
+    });
+  return convertOnce;
 }
 
 /** From the top down to itself. Where Applications declare each other, the circle is cut above the first one asked for. */
@@ -56,6 +97,7 @@ function unitOf(
   found: Found,
   line: Found[],
   { tracks, notes, deployed }: Converted,
+  rights: JsonObject[],
 ): Unit {
   const { kind, namespace, name, object, generated, fault } = found;
   if (fault) notes.fault(fault);
@@ -70,6 +112,7 @@ function unitOf(
     converted: notes.converted,
     notes: notes.list(),
     tracks: tracks.map(({ manifest }) => ({ manifest: patched(manifest, { metadata }, true) })),
+    rights: [...new Set(rights)].map((manifest) => ({ manifest, wave: Number(wave ?? 0) })),
     secrets: tracks.flatMap(({ secrets }) => secrets),
     stops: live && stopsFor(live, found),
     deployed,
@@ -80,7 +123,7 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
   const { live, checkout, namespace, repository, folder } = input;
   const repositories = new Repositories(input);
   const settings = live ? await settingsIn(live) : await settingsInCheckout(repositories);
-  const surroundings = { live, repositories, settings, target: { repository, folder } };
+  const surroundings = { live, repositories, settings, target: { repository, folder }, isFromGit: !live };
   const declaredBy = async (found: Found) => (await convertFound(surroundings, found)).declared;
   const all = live
     ? await findInCluster(live)
@@ -91,10 +134,20 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
     .map((found) => ({ found, line: lineOf(found, parents) }))
     .filter(({ found }) => namespace === undefined || found.namespace === namespace)
     .sort((a, b) => a.line.length - b.line.length || a.found.name.localeCompare(b.found.name));
+  const convertOnce = converterOf(surroundings, parents);
+  const results = await inParallel(lines, async (one) => ({
+    ...one,
+    converted: await convertOnce(one.found),
+  }));
+  const rightsOf = await rightsOfProjects(
+    results.flatMap(({ converted }) => converted.reaches),
+    live,
+  );
   const units = new Map(
-    await inParallel(lines, async ({ found, line }) => {
-      return [found, unitOf(input, found, line, await convertFound(surroundings, found))] as const;
-    }),
+    results.map(({ found, line, converted }) => [
+      found,
+      unitOf(input, found, line, converted, converted.reaches.flatMap(rightsOf)),
+    ]),
   );
   for (const { found, line } of lines) {
     const [unit, parent] = [units.get(found), line.at(-2)];

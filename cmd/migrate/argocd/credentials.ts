@@ -1,6 +1,7 @@
 // Finds the credentials that Argo CD has for a repository, and puts them as a track needs them.
 import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
+import { holdsLogin } from '../manifests.ts';
 import type { ArgoSecret } from './installation.ts';
 import type { Job, Spec } from './job.ts';
 
@@ -60,7 +61,7 @@ function copy(job: Job, name: string, values: ArgoSecret['data']) {
 
 /** The URL as it may be written down. */
 export function urlWithoutLogin({ notes }: Job, url: string, field: string): string {
-  if (displayUrl(url) !== url.trim())
+  if (holdsLogin(url))
     notes.fault(`${field}.repoURL holds credentials: put them in a Secret, and name that in the track`);
   return displayUrl(url);
 }

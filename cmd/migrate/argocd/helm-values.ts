@@ -18,10 +18,13 @@ function withoutValue(values: JsonObject, path: Path): JsonObject {
 
 /**
  * @param helm Its values include its parameters, so that a credential is known by what stands beside it.
- * @param known The values of the Secrets that the chart declares.
+ * @param known The values of the Secrets that the chart declares. Unset, Git has all the values, and none is secret.
  */
-export function divideValues({ values = {}, parameters = [] }: NonNullable<Spec['helm']>, known: string[]) {
-  const { plain = {}, secret } = splitValues(values, known);
+export function divideValues(
+  { values = {}, parameters = [] }: NonNullable<Spec['helm']>,
+  known: string[] | undefined,
+) {
+  const { plain = {}, secret } = known ? splitValues(values, known) : { plain: values, secret: undefined };
   const isSecret = ({ name }: { name: string }) => at(secret, ...stepsOf(name)) !== undefined;
   const kept = parameters.filter((one) => !isSecret(one));
   const rest = kept.reduce((all, { name }) => withoutValue(all, stepsOf(name)), plain);

@@ -1,6 +1,7 @@
 // What Argo CD keeps beside its Applications: projects, settings and credentials.
 import { type JsonObject, stringAt } from '../../../internal/json.ts';
 import { secretTextsOf, textsOf } from '../../../internal/kube/data.ts';
+import { pluginsIn } from './plugin-definitions.ts';
 import type { Application } from './schemas.ts';
 
 export const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
@@ -49,6 +50,10 @@ export class Installation {
 
   settings(name = 'argocd-cm'): Map<string, string> {
     return new Map(Object.entries(textsOf(this.find('ConfigMap', name))));
+  }
+
+  plugins(): JsonObject[] {
+    return this.#objects.flatMap(pluginsIn);
   }
 
   secrets(): ArgoSecret[] {

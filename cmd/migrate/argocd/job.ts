@@ -18,6 +18,8 @@ export interface Surroundings {
   settings: JsonObject[];
   /** Where the new tracks go. */
   target: { repository: string | undefined; folder: string };
+  /** Whether Git is known to have the Application's options in plain text. They then stay there. */
+  isFromGit: boolean;
 }
 
 export const isTarget = ({ target }: Surroundings, url: string) =>

@@ -19,13 +19,8 @@ import { messageOf } from '../../../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { folderOrigin } from '../../shared/rendering.ts';
 import { trackWith } from '../manifests.ts';
+import { type Files, filesOf } from '../mentions.ts';
 import type { MigrateInput } from '../unit.ts';
-
-/** Paths start at the repository's root. */
-export interface Files {
-  list(folder: string): Promise<string[] | undefined>;
-  read(path: string): Promise<string | undefined>;
-}
 
 export class Repositories {
   readonly #snapshots = new Map<string, Promise<Snapshot>>();
@@ -55,10 +50,7 @@ export class Repositories {
   open(spec: JsonObject): Promise<Files | Unavailable> {
     const { sources } = this.input.environment;
     return this.#supplier.snapshot(originOfTrack(trackWith(spec))).then(
-      (snapshot): Files => ({
-        list: (folder) => sources.listFiles(snapshot, folder),
-        read: (path) => sources.readText(snapshot, path),
-      }),
+      (snapshot) => filesOf(sources, snapshot),
       (error: unknown) => new Unavailable(messageOf(error)),
     );
   }

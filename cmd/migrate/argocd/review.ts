@@ -7,6 +7,7 @@ import { readableDocuments } from '../../../internal/render/manifests/yaml.ts';
 import { formatNotice } from '../../../internal/render/notices.ts';
 import { firstFew, matchesWildcards, truncate } from '../../../internal/text.ts';
 import { leavingOut } from '../manifests.ts';
+import { declaredInRendering, declaredWithoutRendering } from './app-of-apps.ts';
 import { type Content, contentsOf, isOfArgo, withoutArgo } from './contents.ts';
 import type { Job } from './job.ts';
 import type { ConvertedSource } from './source/source.ts';
@@ -15,6 +16,8 @@ import { RECREATE } from './sync-policy.ts';
 export interface ReviewedSource extends ConvertedSource {
   /** Unset where it cannot be rendered here. */
   contents: Content[] | undefined;
+  /** Argo CD's own objects among them, or where it cannot be rendered, the Applications in the status. */
+  declared: Content[];
   /** They leave out what the track must not apply. */
   patches: JsonObject[];
 }
@@ -34,8 +37,8 @@ async function unrendered(
   const isArgo = await installsArgo(converted);
   const mayDeclareApps = known.length === 0 && job.app.spec.destination.namespace === job.argo.namespace;
   const text = `${field} was not rendered, as ${truncate(why, 300)}`;
-  if (mayDeclareApps && !isArgo && !job.live && source.chart !== 'argo-cd')
-    job.notes.remark(`${text}. Any Applications in it are not listed: convert on the cluster to find them`);
+  const { declared, mayBeMore } = await declaredWithoutRendering(job, converted, known);
+  if (mayBeMore) job.notes.fault(`${text}, so the Applications in it were not found: convert on the cluster`);
   else if (job.live || !source.chart) job.notes.remark(`${text}. The take-over will check it`);
   if (source.helm?.skipCrds)
     job.notes.fault(
@@ -45,6 +48,7 @@ async function unrendered(
   return {
     ...converted,
     contents: undefined,
+    declared,
     patches: withoutArgo(isArgo || mayDeclareApps ? undefined : known),
   };
 }
@@ -56,7 +60,8 @@ export async function review(
   known: Content[],
 ): Promise<ReviewedSource> {
   const { source, field, spec } = converted;
-  if (job.isTemplate || source.plugin) return { ...converted, contents: undefined, patches: [] };
+  if (job.isTemplate || source.plugin)
+    return { ...converted, contents: undefined, declared: [], patches: [] };
   const rendering = await job.repositories.render({
     ...spec,
     defaultNamespace: job.app.spec.destination.namespace || undefined,
@@ -73,6 +78,7 @@ export async function review(
   return {
     ...converted,
     contents: contents.filter((_, index) => !crds.some((crd) => crd === rendering.manifests[index])),
+    declared: await declaredInRendering(converted, contents, rendering),
     patches: [
       ...withoutArgo(contents),
       ...(crds.length > 0

@@ -7,6 +7,8 @@ import { Notes } from '../notes.ts';
 
 export const ARGO_GROUP = 'argoproj.io';
 export const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
+/** In the text of a file that declares an Application or an ApplicationSet. */
+export const UNIT_KIND = /\bkind"?: *["']?Application(Set)?\b/;
 export const IN_CLUSTER = { server: 'https://kubernetes.default.svc', name: 'in-cluster' };
 
 const text = z.string();

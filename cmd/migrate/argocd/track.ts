@@ -6,7 +6,7 @@ import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { secretWith, valuesSecret } from '../manifests.ts';
 import { divideValues } from './helm-values.ts';
 import type { Job, Spec } from './job.ts';
-import type { Rights } from './project.ts';
+import type { Rights } from './project/project.ts';
 
 export interface Made {
   manifest: JsonObject;
@@ -46,7 +46,7 @@ export async function makeTrack(
   const { helm, deployKey } = spec;
   const secrets = await loginsFor(job, spec, namespace);
   const secretNamespace = namespace ? undefined : CONTROLLER_NAMESPACE;
-  const { plain, secret, keys, entries } = divideValues(helm ?? {}, known);
+  const { plain, secret, keys, entries } = divideValues(helm ?? {}, job.isFromGit ? undefined : known);
   const moved = secret && valuesSecret(namespace ?? CONTROLLER_NAMESPACE, name, secret, keys);
   if (moved) {
     secrets.push(moved.manifest);

@@ -13,6 +13,7 @@ import type { Context } from './context.ts';
 import { readLockdowns } from './read/lockdown.ts';
 import {
   BOOTSTRAP,
+  byParent,
   type FluxObject,
   FluxObjects,
   isUnit,
@@ -62,8 +63,9 @@ function reportLeftBehind({ objects }: Context, units: FluxObject[]): void {
     if (object.kind === 'ResourceSet' && object.parent) notes?.fault(text);
     else notes?.remark(text);
   }
+  const leftOf = byParent(units.filter(({ notes }) => !notes.converted));
   for (const unit of units) {
-    const left = units.filter(({ parent, notes }) => parent === unit && !notes.converted);
+    const left = leftOf(unit);
     if (left.length > 0)
       unit.notes.remark(
         `once this is taken over, Flux no longer updates ${firstFew(left.map(describe))} from Git: convert that too`,

@@ -20,7 +20,7 @@ import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { secretTextsOf } from '../../../internal/kube/data.ts';
 import { ApiError } from '../../../internal/kube/errors.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
-import { create, find, remove } from '../../../internal/kube/objects.ts';
+import { create, find, remove, type ResourceType } from '../../../internal/kube/objects.ts';
 import { patched } from '../../../internal/merge-patch.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { afterReason, count, firstFew, messageOf } from '../../../internal/text.ts';
@@ -37,6 +37,7 @@ import { LiveObjects } from '../live.ts';
 import { type Converter, type Stop, titleOfUnit, type Unit } from '../unit.ts';
 import { type Candidate, compareUnit, manifestIn } from './compare.ts';
 import { BEFORE, differencesFrom, encodeStock, stockOn, takeStock } from './proof.ts';
+import { createRights } from './rights.ts';
 import { stop, undoCommands } from './stops.ts';
 
 export interface TakeOver {
@@ -64,7 +65,11 @@ const standsFor = (existing: JsonObject, secret: JsonObject) =>
     ([key, text]) => (secretTextsOf(existing)[key] ?? '') === text,
   );
 
-async function createSecrets({ client }: KubeContext, units: Unit[], created: Meta[]): Promise<void> {
+async function createSecrets(
+  { client }: KubeContext,
+  units: Unit[],
+  created: [ResourceType, Meta][],
+): Promise<void> {
   for (const secret of units.flatMap(({ secrets = [] }) => secrets)) {
     const title = `Secret ${keyOf(readMeta(secret))}`;
     const existing = await find(client, SECRETS, readMeta(secret));
@@ -77,7 +82,7 @@ async function createSecrets({ client }: KubeContext, units: Unit[], created: Me
     const stored = await create(client, SECRETS, marked, AS_CLI).catch((error: unknown) => {
       throw new Error(`cannot create the ${title} (HTTP ${error instanceof ApiError ? error.code : 0})`);
     });
-    created.push(readMeta(stored));
+    created.push([SECRETS, readMeta(stored)]);
   }
 }
 
@@ -92,11 +97,15 @@ async function requireDependencies({ client }: KubeContext, tracks: Track[]): Pr
     }
 }
 
-/** Nothing lasts of this but the Secrets that the tracks need, and those only after a yes. */
-async function compareAndAsk({ cluster, layout, flags }: TakeOver, units: Unit[]): Promise<Candidate[]> {
-  const secrets: Meta[] = [];
+/** Nothing lasts of this but the Secrets and rights that the tracks need, and those only after a yes. */
+async function compareAndAsk(
+  { cluster, live, layout, flags }: TakeOver,
+  units: Unit[],
+): Promise<Candidate[]> {
+  const created: [ResourceType, Meta][] = [];
   try {
-    await createSecrets(cluster, units, secrets);
+    await createSecrets(cluster, units, created);
+    await createRights(live, layout, units, created);
     const candidates: Candidate[] = [];
     const referenced = liveReader(cluster.client, Principal.person());
     await withRenderEnvironment({ referenced }, flags, async (environment) => {
@@ -125,7 +134,7 @@ async function compareAndAsk({ cluster, layout, flags }: TakeOver, units: Unit[]
       throw new Error('you said no');
     return candidates;
   } catch (error) {
-    for (const meta of secrets) await remove(cluster.client, SECRETS, meta, 'Background');
+    for (const [type, meta] of created) await remove(cluster.client, type, meta, 'Background');
     throw new Error(`${messageOf(error)}. Nothing was taken over`, { cause: error });
   }
 }

@@ -37,7 +37,26 @@ const PARAMETERS = [
   { name: 'image.tag', value: '20250314' },
   { name: 'list[2]', value: '+20250314' },
 ];
+const EXTRA_ENV = [
+  { name: 'LOG_LEVEL', value: 'info' },
+  { name: 'TOKEN', valueFrom: { secretKeyRef: { name: 'app', key: 'token' } } },
+];
+const inShell = (script) => ({ command: ['sh', '-c'], args: [script] });
+const PLUGINS = {
+  overlay: { generate: inShell('kustomize build --enable-helm') },
+  chart: {
+    version: 'v1',
+    init: { command: ['helm', 'dependency', 'build'] },
+    generate: inShell(
+      'helm template $ARGOCD_APP_NAME . -f "../env/${ARGOCD_ENV_STAGE}.yaml" --set "a.c=x y" --include-crds',
+    ),
+  },
+  piped: { generate: inShell('kustomize build . | envsubst') },
+  executing: { generate: inShell('kustomize build --enable-exec .') },
+};
 const KUSTOMIZE = {
+  namePrefix: 'a-',
+  nameSuffix: '-z',
   images: ['example.com/app=mirror.example.com:5000/app:2'],
   replicas: [{ name: 'web', count: '3' }],
   commonAnnotations: { team: 'a' },
@@ -100,33 +119,41 @@ const CONVERTED = {
     { source: { repoURL: 'registry.example.com/charts', chart: 'shop', targetRevision: '1.0.0' } },
     { helm: { chart: { repository: 'oci://registry.example.com/charts', name: 'shop', version: '1.0.0' } } },
   ],
+  // What Git has stays in Git, whatever it looks like.
   password: [
-    chart({ valuesObject: { size: 2, db: { password: 'hidden-value' } } }),
-    {
-      helm: {
-        values: { size: 2 },
-        valuesFrom: [{ kind: 'Secret', name: 'password-helm-values', namespace: 'gittrack-system' }],
-      },
-    },
-    /look like credentials/,
+    chart({ valuesObject: { db: { password: 'in-git' }, extraEnv: EXTRA_ENV } }),
+    { helm: { values: { db: { password: 'in-git' }, extraEnv: EXTRA_ENV } } },
   ],
   pin: [
-    chart({
-      parameters: ['image.tag', 'db.password'].map((name, index) => ({
-        name,
-        value: ['20250314', '87654321'][index],
-      })),
-    }),
+    chart({ parameters: [{ name: 'db.password', value: '87654321' }] }),
+    { helm: { parameters: [{ name: 'db.password', value: '87654321' }] } },
+  ],
+  azure: [
     {
-      helm: {
-        parameters: [{ name: 'image.tag', value: '20250314' }],
-        valuesFrom: [
-          { name: 'pin-helm-values' },
-          { key: 'parameter-1', targetPath: 'db.password', parseAs: 'Set' },
-        ],
+      source: {
+        repoURL: 'https://org@dev.azure.com/org/shop/_git/app',
+        path: '.',
+        directory: { recurse: true },
       },
     },
-    /under db that look like credentials/,
+    { repository: 'https://dev.azure.com/org/shop/_git/app' },
+    /was not rendered/,
+  ],
+  'by-plugin': [at('base', { plugin: { name: 'overlay' } }), { subPath: 'base' }],
+  'by-helm-plugin': [
+    at('chart', { plugin: { name: 'chart-v1', env: [{ name: 'STAGE', value: 'files' }] } }),
+    {
+      helm: {
+        releaseName: 'by-helm-plugin',
+        valuesFiles: ['../env/files.yaml'],
+        values: { a: { c: 'x y' } },
+      },
+    },
+  ],
+  'far-reaching': [
+    { ...at('wide'), project: 'team' },
+    { serviceAccountName: 'argocd-project-team', serviceAccountNamespace: 'gittrack-system' },
+    /roles that stand for the AppProject team/,
   ],
   sources: [
     {
@@ -163,14 +190,20 @@ const CONVERTED = {
 
 const NOT_CONVERTED = {
   far: [plain({ destination: { server: null, name: 'production' } }), /another cluster/],
-  plugin: [at('plain', { plugin: {} }), /needs a plugin/],
-  jsonnet: [at('jsonnet'), /Jsonnet \(main.jsonnet\)/],
-  prefix: [at('base', { kustomize: { namePrefix: 'a-' } }), /namePrefix has no equivalent/],
-  selector: [at('base', { kustomize: { commonLabels: { a: 'b' } } }), /commonLabels has no equivalent/],
-  patched: [
-    at('base', { kustomize: { patches: [{ patch: toYaml(secret('a', { key: 'hidden-patch' })) }] } }),
-    /patches\[0\] seems to hold/,
+  plugin: [at('plain', { plugin: {} }), /needs a plugin, whose definition was not found/],
+  piped: [at('base', { plugin: { name: 'piped' } }), /does more than run kustomize/],
+  executing: [at('base', { plugin: { name: 'executing' } }), /does more than run kustomize/],
+  generating: [at('generating'), /its chart makes 1 Application from its values/],
+  unread: [
+    {
+      source: { repoURL: 'https://git.example.com/org/other', path: 'apps' },
+      destination: { namespace: 'argocd' },
+    },
+    /so the Applications in it were not found/,
   ],
+  unrendered: [at('unrendered'), /so the Applications in it were not found/],
+  jsonnet: [at('jsonnet'), /Jsonnet \(main.jsonnet\)/],
+  selector: [at('base', { kustomize: { commonLabels: { a: 'b' } } }), /commonLabels has no equivalent/],
   login: [
     { source: { repoURL: 'https://me:hidden-url@git.example.com/a', path: '.' } },
     /repoURL holds credentials/,
@@ -195,10 +228,7 @@ const NOT_CONVERTED = {
     plain({ project: 'team', destination: { namespace: 'kube-system' } }),
     /does not permit spec.destination/,
   ],
-  reaching: [
-    { ...at('wide'), project: 'team' },
-    /reaches ClusterRole wide.*ServiceAccount gittrack-system\/gittrack-team/,
-  ],
+  reaching: [{ ...at('wide'), project: 'single' }, /does not permit ClusterRole wide/],
   signed: [plain({ project: 'signed' }), /demands signatures/],
 };
 
@@ -238,7 +268,6 @@ const SETS = [
     application('{{ .env | lower }}-{{ trimPrefix "apps/" .path.path }}', at('{{ .path.path }}')),
     { goTemplate: true },
   ),
-  // A new folder could get a namespace that the project does not permit.
   applicationSet(
     'limited',
     folders('apps/*'),
@@ -267,19 +296,39 @@ const FILES = {
     patches: [
       {
         target: { name: 'children' },
-        patch: toYaml([{ op: 'add', path: '/spec/source/helm', value: { values: 'name: grandchild' } }]),
+        patch: toYaml([{ op: 'replace', path: '/spec/source/path', value: 'children' }]),
       },
     ],
   }),
   'cluster/all.yaml': toYaml(
     application('root', at('cluster')),
-    application({ name: 'children', annotations: { 'argocd.argoproj.io/sync-wave': '-1' } }, at('children')),
-    application('tenant', plain({ project: 'team' })),
+    application({ name: 'children', annotations: { 'argocd.argoproj.io/sync-wave': '-1' } }, at('elsewhere')),
+    application('listing', {
+      source: {
+        repoURL: CHARTS,
+        chart: 'argocd-apps',
+        helm: { valuesObject: { applications: { listed: application('', plain({})).spec } } },
+      },
+      destination: { namespace: 'argocd' },
+    }),
+    application('tenant', plain({ project: 'single' })),
     application({ name: 'guest', namespace: 'guests' }, plain({ project: 'timed' })),
     ...cases,
     ...SETS,
   ),
-  ...under('children', chartFiles('children', { app: application('{{ .Values.name }}', plain({})) })),
+  ...under('children', chartFiles('children', { app: application('grandchild', plain({})) })),
+  ...under(
+    'generating',
+    chartFiles(
+      'apps',
+      { app: application('{{ .Values.name }}', plain({})) },
+      { values: { name: 'generated' } },
+    ),
+  ),
+  'unrendered/kustomization.yaml': toYaml({ resources: ['https://example.com/more.yaml', '../unseen'] }),
+  'unseen/app.yaml': toYaml(application('unseen', plain({}))),
+  'by-hand/argocd-values.yaml': toYaml({ configs: { cmp: { plugins: PLUGINS } } }),
+  'start/values.yaml': toYaml({ extraObjects: [application('{{`extra`}}', plain({}))] }),
   'by-hand/key.yaml': toYaml(
     secret(
       { name: 'org', labels: { 'argocd.argoproj.io/secret-type': 'repo-creds' } },
@@ -291,6 +340,7 @@ const FILES = {
       destinations: ['shop', 'one', 'two'].map((namespace) => ({ server: HERE, namespace })),
       clusterResourceWhitelist: EVERY_KIND,
     }),
+    appProject('single', { destinations: [{ server: HERE, namespace: 'shop' }] }),
     appProject('signed', { signatureKeys: [{ keyID: 'A' }], clusterResourceWhitelist: EVERY_KIND }),
     appProject('timed', {
       clusterResourceWhitelist: EVERY_KIND,
@@ -396,7 +446,34 @@ describe.concurrent('migrate argocd --path', () => {
     expect(trackOf('grandchild').metadata.annotations).toEqual({ 'faros.pusher.com/wave': '-1' });
   });
 
-  test('gives each source a track, and a limited project a GitTrack', () => {
+  test("converts the Applications that stand in a chart's values, but not those that a chart makes of them", () => {
+    expect([units.listing.converted, trackOf('listed').spec.subPath, trackOf('extra').spec.subPath]).toEqual([
+      true,
+      'plain',
+      'plain',
+    ]);
+    expect(units.generated).toMatchObject({
+      converted: false,
+      notes: [expect.stringMatching(/would not follow their next change/)],
+    });
+  });
+
+  test('prints a note that many units share once', async () => {
+    const apps = ['a', 'b', 'c'].map((name) =>
+      application(name, plain({ syncPolicy: { syncOptions: ['Replace=true'] } })),
+    );
+    const { stdout } = await runGittrack(
+      ['migrate', 'argocd', '--repository', repoURL, '--dry-run', '--path', 'start'],
+      {
+        cwd: folderWith({ '.git/HEAD': '', 'start/all.yaml': toYaml(...apps), 'plain/all.yaml': workloads }),
+      },
+    );
+    expect(stdout).toMatch(
+      /^(converted +Application argocd\/\w \[1\]\n){3}\n\[1\] the sync option Replace=true/,
+    );
+  });
+
+  test('gives each source a track, and a project of one namespace a GitTrack', () => {
     expect(trackOf('sources-2').spec.subPath).toBe('plain');
     expect(trackOf('shop.tenant')).toMatchObject({ kind: 'GitTrack', metadata: { namespace: 'shop' } });
     expect(Object.keys(trackOf('automatic').spec).filter((key) => /approval|prune|drift/.test(key))).toEqual(
@@ -409,15 +486,7 @@ describe.concurrent('migrate argocd --path', () => {
     const texts = readdirSync(folder, { recursive: true })
       .filter((name) => name.endsWith('.yaml'))
       .map((name) => readFileSync(path.join(folder, name), 'utf8'));
-    expectNoneOf(
-      [...texts, result.stdout, result.stderr].join(),
-      'hidden-value',
-      'hidden-patch',
-      '87654321',
-      'hidden-url',
-      'hidden-key',
-      'hidden-list',
-    );
+    expectNoneOf([...texts, result.stdout, result.stderr].join(), 'hidden-url', 'hidden-key', 'hidden-list');
   });
 
   test("leaves Argo CD's own objects out", async () => {
@@ -442,6 +511,8 @@ describe.concurrent('migrate argocd --path', () => {
       commonAnnotations: KUSTOMIZE.commonAnnotations,
       labels: [{ pairs: KUSTOMIZE.commonLabels, includeTemplates: true }],
       namespace: 'other',
+      namePrefix: 'a-',
+      nameSuffix: '-z',
     });
     const expected = loadAll(
       await tool('kustomize', ['build', folderWith({ 'kustomization.yaml': edited, 'all.yaml': workloads })]),
@@ -473,6 +544,13 @@ describe.concurrent('migrate argocd --path', () => {
       ],
     ],
     [
+      'limited',
+      { directories: ['apps/*'] },
+      ['one', 'two'].map((name) => ({
+        spec: { defaultNamespace: name, serviceAccountName: 'argocd-project-team' },
+      })),
+    ],
+    [
       'by-list',
       { list: [{ env: 'x' }, { env: 'y' }] },
       ['x', 'y'].map((env) => ({ metadata: { name: `l-${env}` }, spec: { include: FLAT } })),
@@ -493,11 +571,10 @@ describe.concurrent('migrate argocd --path', () => {
     });
     expect(units).toMatchObject({
       crossed: noted(true, /give 4 tracks/),
-      limited: noted(true, /does not permit spec.destination.*give 2 tracks/),
       previews: noted(false, /pullRequest generator/),
       branching: noted(false, /its template has if/),
     });
-    expect([trackOf('us-two').spec.subPath, trackOf('one.t-one').kind]).toEqual(['apps/two', 'GitTrack']);
+    expect(trackOf('us-two').spec.subPath).toBe('apps/two');
   });
 
   test("finds the project of an Application outside Argo CD's namespace", () => {

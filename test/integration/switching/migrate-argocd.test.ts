@@ -280,7 +280,13 @@ describe.concurrent('migrate argocd', () => {
     });
     const helm = {
       valueFiles: ['$values/prod/values.yaml'],
-      parameters: [{ name: 'db.login', value: 'hidden-login' }],
+      parameters: [
+        { name: 'db.login', value: 'hidden-login' },
+        { name: 'db.password', value: '87654321' },
+      ],
+      valuesObject: {
+        extraEnv: [{ name: 'TOKEN', valueFrom: { secretKeyRef: { name: 'app', key: 'the-token' } } }],
+      },
     };
     const sources = [
       { repoURL: site.url, chart: 'shop', targetRevision: '1.x', helm },
@@ -299,8 +305,10 @@ describe.concurrent('migrate argocd', () => {
       Object.values(argo.migrate.files()).join() + stdout + stderr,
       'hidden-git',
       'hidden-login',
+      '87654321',
       'open-sesame',
     );
+    expect(Object.values(argo.migrate.files()).join()).toContain('key: the-token');
   });
 
   test("takes a values file from within a chart, and leaves the chart's CRDs to their owner", async ({
@@ -322,6 +330,29 @@ describe.concurrent('migrate argocd', () => {
     await deployAsArgo(cluster, argo.app('shop', { source }), [deployment('web', { image: 'app:3' })]);
     expect((await argo.takeOver()).stdout).toContain('Verified: 1 object');
     expect(await cluster.client.find(crd('Widget'))).toBeUndefined();
+  });
+
+  test('leaves in Git what an app of apps has there, but not what was set by hand', async ({
+    onTestFinished,
+  }) => {
+    const [argo, site] = await Promise.all([newArgo(), startFileServer()]);
+    onTestFinished(site.stop);
+    const withPassword = (name, value) =>
+      argo.app(name, {
+        source: {
+          repoURL: site.url,
+          path: undefined,
+          chart: 'shop',
+          helm: { valuesObject: { password: value } },
+        },
+      });
+    await argo.deployRoot(['same', 'changed'].map((name) => withPassword(name, 'in-git')));
+    await cluster.client.apply(withPassword('changed', 'hidden-by-hand'));
+    await cluster.client.apply(withPassword('same', 'in-git'));
+    await argo.migrate.run();
+    const files = argo.migrate.files();
+    expect(files[`tracks/${argo.named('same')}.yaml`]).toContain('password: in-git');
+    expectNoneOf(Object.values(files).join(), 'hidden-by-hand');
   });
 
   test('gives the root track the credentials that only an app of apps had', async () => {
@@ -350,37 +381,78 @@ describe.concurrent('migrate argocd', () => {
   test("keeps a project's limits, and leaves what is not converted to Argo CD", async () => {
     const argo = await newArgo();
     const { home, namespace } = argo;
+    const [other, outside] = await Promise.all([cluster.createNamespace(), cluster.createNamespace()]);
     const limits = {
-      destinations: [{ name: 'in-cluster', namespace }],
+      sourceRepos: [argo.repository.url],
+      destinations: [namespace, other].map((one) => ({ name: 'in-cluster', namespace: one })),
+      clusterResourceWhitelist: [{ group: 'scheduling.k8s.io', kind: '*' }],
       namespaceResourceBlacklist: [{ group: '', kind: 'ResourceQuota' }],
     };
     await cluster.client.create(appProject({ name: 'team', namespace: home }, limits));
     await argo.deploy('web', { project: 'team' });
     await argo.deploy('far', { destination: { server: 'https://far.example.com' } });
-    expect(await argo.migrate.units()).toMatchObject([
-      { converted: false, notes: [expect.stringMatching(/another cluster/)] },
-      {
-        converted: false,
-        notes: [expect.stringContaining(`create the ServiceAccount ${namespace}/gittrack-team`)],
-      },
-    ]);
+    const account = ref('ServiceAccount', 'gittrack-system', 'argocd-project-team');
+    expect(await argo.migrate.run('--take-over')).toMatchObject({
+      stderr: expect.stringContaining('Nothing was taken over'),
+    });
+    expect(await cluster.client.find(account)).toBeUndefined();
 
-    await cluster.kubectl(['create', 'serviceaccount', 'gittrack-team', '-n', namespace]);
-    await cluster.kubectl([
-      'create',
-      'rolebinding',
-      'team',
-      '--clusterrole=cluster-admin',
-      `--serviceaccount=${namespace}:gittrack-team`,
-      '-n',
-      namespace,
-    ]);
     expect(await argo.migrate.run('--take-over', '--yes')).toMatchObject({
       code: 1,
       stdout: expect.stringContaining('Verified: 1 object'),
     });
-    const track = await cluster.waitReady(ref('GitTrack', namespace, argo.named('web')));
-    expect(track.spec.serviceAccountName).toBe('gittrack-team');
+    const track = await cluster.waitReady(argo.track('web'));
+    expect(track.spec.serviceAccountName).toBe('argocd-project-team');
+    const may = async ([resource, group, place]) => {
+      const spec = {
+        user: 'system:serviceaccount:gittrack-system:argocd-project-team',
+        resourceAttributes: { verb: 'create', resource, group, namespace: place },
+      };
+      return (
+        await cluster.client.request('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', {
+          body: { spec },
+        })
+      ).status.allowed;
+    };
+    const permitted = [
+      ['secrets', '', namespace],
+      ['jobs', 'batch', other],
+      ['priorityclasses', 'scheduling.k8s.io'],
+    ];
+    const refused = [
+      ['secrets', '', outside],
+      ['resourcequotas', '', namespace],
+      ['namespaces', ''],
+    ];
+    expect(await Promise.all([...permitted, ...refused].map(may))).toEqual([
+      true,
+      true,
+      true,
+      false,
+      false,
+      false,
+    ]);
+    const pointAt = (spec) =>
+      cluster
+        .kubectl([
+          'patch',
+          'clustergittrack',
+          argo.named('web'),
+          '--dry-run=server',
+          '--type=merge',
+          '-p',
+          JSON.stringify({ spec }),
+        ])
+        .catch(String);
+    await eventually(async () =>
+      expect(await pointAt({ repository: `${argo.repository.url}-other` })).toContain(
+        'may not read that repository',
+      ),
+    );
+    expect(
+      await pointAt({ helm: { chart: { repository: 'https://charts.example.com', name: 'a' } } }),
+    ).toContain('may not read that repository');
+    expect(await pointAt({ subPath: 'other' })).toContain('patched');
     expect(await argo.get('far')).toMatchObject({
       metadata: { finalizers: [FINALIZER] },
       spec: { syncPolicy: AUTOMATED },

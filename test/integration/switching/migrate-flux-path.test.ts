@@ -31,6 +31,8 @@ const URL = 'https://git.example.com/org/fleet.git';
 const inFlux = (name, more = {}) => ({ name, namespace: 'flux-system', ...more });
 const ks = (name, spec = {}) => kustomization(inFlux(name), { path: 'plain', ...spec });
 const hr = (name, spec = {}) => helmRelease(inFlux(name), { chart: chartFrom('charts', 'web'), ...spec });
+/** A track does these in any case, so a release with them gets no note. */
+const AS_A_TRACK = { driftDetection: { mode: 'enabled' }, upgrade: { crds: 'CreateReplace' } };
 const CHARTS = source('HelmRepository', inFlux('charts'), { url: 'https://charts.example.com' });
 const PLAIN = { 'plain/web.yaml': toYaml(deployment({ name: 'web', namespace: 'shop' })) };
 const kustomizationFile = (content, kind = 'Kustomization') =>
@@ -426,6 +428,12 @@ describe('each field', () => {
       (n) => hr(n, { install: { disableHooks: true }, upgrade: { disableHooks: true } }),
       patchOf({ annotationSelector: 'helm.sh/hook' }, '$patch: delete'),
     ],
+    prefix: [
+      (n) => ks(n, { namePrefix: 'a-', nameSuffix: '-z' }),
+      { kustomize: { namePrefix: 'a-', nameSuffix: '-z' } },
+    ],
+    'default-drift': [hr, {}, /driftDetection is off/],
+    'default-crds': [hr, {}, /upgrade.crds is not CreateReplace/],
     'no-crds': [
       (n) => hr(n, { install: { crds: 'Skip' } }),
       patchOf({ kind: 'CustomResourceDefinition' }, '$patch: delete'),
@@ -467,7 +475,6 @@ describe('each field', () => {
   };
 
   const NOT_CONVERTED = {
-    prefix: [(n) => ks(n, { namePrefix: 'a-' }), /spec.namePrefix/],
     remote: [(n) => ks(n, { kubeConfig: { secretRef: { name: 's' } } }), /another cluster/],
     future: [(n) => ks(n, { postBuild: { shuffle: true } }), /does not know spec.postBuild.shuffle/],
     invalid: [(n) => ks(n, { dependsOn: 'db' }), /spec.dependsOn .* is not valid/],
@@ -513,8 +520,10 @@ describe('each field', () => {
   let result;
   const trackOf = (name) => result.tracks[name] ?? result.tracks[`${name}-chart`];
   beforeAll(async () => {
-    const objects = Object.entries({ ...CONVERTED, ...NOT_CONVERTED }).flatMap(([name, [make]]) =>
-      make(name),
+    const objects = Object.entries({ ...CONVERTED, ...NOT_CONVERTED }).flatMap(([name, [make, , note]]) =>
+      [make(name)]
+        .flat()
+        .map((one) => (one.kind === 'HelmRelease' && !note ? merge({ spec: AS_A_TRACK }, one) : one)),
     );
     const map = (name, annotations = {}) => toYaml(configMap({ name, namespace: 'shop', annotations }));
     result = await convert({
@@ -529,11 +538,17 @@ describe('each field', () => {
   });
 
   test.for(Object.entries(CONVERTED))('%s is converted', ([name, [, spec, note, whole = {}]]) => {
+    // What could not be followed still gets its track, but to finish.
+    const converted = !String(note).includes('files were not read');
     expect(result.unit(name), result.stderr).toMatchObject({
-      converted: true,
+      converted,
       notes: note ? expect.arrayContaining([expect.stringMatching(note)]) : [],
     });
-    expect(trackOf(name)).toMatchObject({ spec, file: expect.stringMatching(/^gittrack\/tracks/), ...whole });
+    expect(trackOf(name)).toMatchObject({
+      spec,
+      file: expect.stringMatching(converted ? /^gittrack\/tracks/ : /to-finish/),
+      ...whole,
+    });
   });
 
   test.for(Object.entries(NOT_CONVERTED))(

@@ -6,11 +6,12 @@ import { groupOf, withMetadata } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
-import type { Manifest } from '../../../../internal/render/types.ts';
 import { tell } from '../../../shared/layout.ts';
 import type { Content } from '../contents.ts';
+import { objectsInValuesFiles } from '../in-values.ts';
+import { PLUGIN, pluginsInValuesFiles } from '../plugin-definitions.ts';
 import { Repositories } from '../repositories.ts';
-import { ARGO_GROUP } from '../schemas.ts';
+import { ARGO_GROUP, UNIT_KIND } from '../schemas.ts';
 import type { Found } from './found.ts';
 
 /** A chart can declare an Application on itself under a longer name, without end. */
@@ -18,29 +19,48 @@ const MOST_UNITS = 5000;
 const MOST_LEVELS = 20;
 const DEFAULT_NAMESPACE = 'argocd';
 const BUILD_FILES = [...KUSTOMIZATION_NAMES, 'Chart.yaml'];
-const UNIT_KIND = /\bkind"?: *["']?Application(Set)?\b/;
 
 const isUnit = (object: JsonObject) =>
   groupOf(stringAt(object, 'apiVersion') ?? '') === ARGO_GROUP &&
   /^Application(Set)?$/.test(stringAt(object, 'kind') ?? '');
 
-/** Every manifest that can be read as it is. A project may be anywhere, since it is often applied by hand. */
+/** From every file that can be read as it is. A project may be anywhere, since it is often applied by hand. */
 export async function settingsInCheckout(repositories: Repositories): Promise<JsonObject[]> {
-  const rendering = await repositories.render({ renderer: 'Plain' });
-  const manifests = rendering instanceof Unavailable ? [] : rendering.manifests;
-  return manifests
+  const [rendering, files] = [await repositories.render({ renderer: 'Plain' }), await repositories.open({})];
+  if (rendering instanceof Unavailable || files instanceof Unavailable) return [];
+  const objects = rendering.manifests
     .filter(
       ({ kind, name, json }) =>
-        kind === 'AppProject' || name.startsWith('argocd-') || json.includes('/secret-type"'),
+        kind === 'AppProject' ||
+        name.startsWith('argocd-') ||
+        json.includes('/secret-type"') ||
+        json.includes(PLUGIN),
     )
     .map(objectOf);
+  // A file of values is no manifest.
+  const others = [...new Set([...rendering.ignored, ...rendering.problems].map(({ file }) => file))];
+  return [...objects, ...(await pluginsInValuesFiles(files, others))];
 }
+
+/** As a unit, so that the list and the exit code do not pass it over. */
+const brokenAt = (name: string, fault: string): Found => ({
+  kind: 'Application',
+  namespace: DEFAULT_NAMESPACE,
+  name,
+  object: {},
+  generated: [],
+  fault,
+});
 
 /**
  * The manifests of the folder: of its kustomizations and charts at any depth, and of the files outside those.
  * @param broken Gets the files that cannot be read.
  */
-async function manifestsIn(repositories: Repositories, start: string, broken: Found[]): Promise<Manifest[]> {
+async function manifestsIn(
+  repositories: Repositories,
+  start: string,
+  broken: Found[],
+): Promise<{ object: JsonObject; file: string }[]> {
   const files = await repositories.open({});
   if (files instanceof Unavailable) throw files;
   const paths = ((await files.list(start)) ?? [''])
@@ -51,7 +71,10 @@ async function manifestsIn(repositories: Repositories, start: string, broken: Fo
     .map((path) => posix.dirname(path));
   const isIn = (folder: string, path: string) =>
     path !== folder && (folder === '.' || path.startsWith(`${folder}/`));
-  const builds = [...new Set(folders)].filter((folder) => !folders.some((other) => isIn(other, folder)));
+  const buildFolders = new Set(folders);
+  const isPlain = (path: string): boolean =>
+    path === '.' || (!buildFolders.has(posix.dirname(path)) && isPlain(posix.dirname(path)));
+  const builds = [...buildFolders].filter(isPlain);
   const texts = paths.filter((path) => /\.(ya?ml|json|tpl)$/i.test(path));
   // The render says what is wrong with a file that cannot be read.
   const marks = await inParallel(texts, (path) =>
@@ -61,31 +84,45 @@ async function manifestsIn(repositories: Repositories, start: string, broken: Fo
     ),
   );
   const marked = texts.filter((_, index) => marks[index]);
+  const inValues = async (some: string[]) =>
+    (
+      await inParallel(some, async (file) =>
+        (await objectsInValuesFiles(files, [file])).map((object) => ({ object, file })),
+      )
+    ).flat();
 
-  const plain = marked.filter((path) => !builds.some((folder) => isIn(folder, path)));
+  const plain = marked.filter(isPlain);
   const manifests = await inParallel([...builds, ...plain], async (subPath) => {
     const rendering = await repositories.render({ subPath, defaultNamespace: DEFAULT_NAMESPACE });
     const [problem] =
       rendering instanceof Unavailable ? [rendering.message] : rendering.problems.map(formatNotice);
-    // As a unit, so that the list and the exit code do not pass it over.
-    if (problem && plain.includes(subPath))
-      broken.push({
-        kind: 'Application',
-        namespace: DEFAULT_NAMESPACE,
-        name: subPath,
-        object: {},
-        generated: [],
-        fault: `a file that seems to declare one cannot be read (${problem}): correct it`,
-      });
-    const matters =
-      builds.includes(subPath) && (subPath === (start || '.') || marked.some((path) => isIn(subPath, path)));
+    const isBuild = buildFolders.has(subPath);
+    if (problem && !isBuild)
+      broken.push(
+        brokenAt(subPath, `a file that seems to declare one cannot be read (${problem}): correct it`),
+      );
+    const inside = problem && isBuild ? texts.filter((path) => isIn(subPath, path)) : [];
+    const declaring = inside.length > 0 ? marked.filter((path) => isIn(subPath, path)) : [];
+    const matters = problem && isBuild && (subPath === (start || '.') || declaring.length > 0);
     // Its plain files are then the best that there is.
-    const fallback = problem && matters && (await repositories.render({ subPath, renderer: 'Plain' }));
-    if (fallback) tell('warning', `only the plain files of ${subPath} were read: ${problem}`);
+    const fallback = matters && (await repositories.render({ subPath, renderer: 'Plain' }));
     const used = fallback || rendering;
-    return used instanceof Unavailable ? [] : used.manifests;
+    const objects = (used instanceof Unavailable ? [] : used.manifests).map((one) => ({
+      object: objectOf(one),
+      file: one.file,
+    }));
+    if (declaring.some((path) => /(^|\/)templates\//.test(path)))
+      broken.push(
+        brokenAt(
+          subPath,
+          `a chart that declares Applications cannot be rendered (${problem}): convert on the cluster`,
+        ),
+      );
+    else if (fallback)
+      tell('warning', `only the plain files and the values of ${subPath} were read: ${problem}`);
+    return [...objects, ...(await inValues(inside))];
   });
-  return manifests.flat();
+  return [...manifests.flat(), ...(await inValues(texts.filter(isPlain)))];
 }
 
 /**
@@ -140,8 +177,10 @@ export async function findInCheckout(
 
   const broken: Found[] = [];
   let level = (await manifestsIn(repositories, start, broken))
-    .filter(({ kind }) => /^(Application(Set)?|AppProject|ConfigMap|Secret)$/.test(kind))
-    .flatMap((manifest) => add(objectOf(manifest), undefined, undefined, manifest.file));
+    .filter(({ object }) =>
+      /^(Application(Set)?|AppProject|ConfigMap|Secret)$/.test(stringAt(object, 'kind') ?? ''),
+    )
+    .flatMap(({ object, file }) => add(object, undefined, undefined, file));
   for (let depth = 0; level.length > 0; depth++) {
     if (depth > MOST_LEVELS || all.size > MOST_UNITS)
       throw new Error(

@@ -3,9 +3,12 @@ import { describe } from '../../../../controllers/engine/index.ts';
 import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { controllerOf, readMeta } from '../../../../internal/kube/meta.ts';
 import { patched } from '../../../../internal/merge-patch.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
+import { remembered } from '../../../../internal/remember.ts';
 import { LiveObjects } from '../../live.ts';
 import { identitiesInStatus } from '../contents.ts';
 import { SECRET_TYPE } from '../installation.ts';
+import { pluginsIn } from '../plugin-definitions.ts';
 import { ARGO_GROUP, SKIP_RECONCILE } from '../schemas.ts';
 import type { Found } from './found.ts';
 
@@ -18,7 +21,14 @@ export async function settingsIn(live: LiveObjects): Promise<JsonObject[]> {
     live.list('', 'Secret', { labelSelector: SECRET_TYPE }),
     ...CONFIG_MAPS.map((name) => live.list('', 'ConfigMap', { fieldSelector: `metadata.name=${name}` })),
   ]);
-  return lists.flat();
+  const homes = new Set(
+    lists
+      .flat()
+      .filter((one) => readMeta(one).name === 'argocd-cm')
+      .map((one) => readMeta(one).namespace),
+  );
+  const beside = await inParallel([...homes], (namespace) => live.list('', 'ConfigMap', { namespace }));
+  return [...lists.flat(), ...beside.flat().filter((one) => pluginsIn(one).length > 0)];
 }
 
 /** The name of the Application that Argo CD's own marks give, for when no status lists the object. */
@@ -48,15 +58,16 @@ export async function findInCluster(live: LiveObjects): Promise<Found[]> {
     if (set) set.generated.push(patched(object, { metadata: { annotations: { [SKIP_RECONCILE]: own } } }));
     else all.push(parent);
     const declared = identitiesInStatus(object.status).filter(({ group }) => group === ARGO_GROUP);
-    return { parent, name: readMeta(object).name, keys: new Set(declared.map(describe)) };
+    return { parent, name: readMeta(object).name, keys: declared.map(describe) };
   });
+  const byKey = new Map<string, typeof declarers>();
+  for (const declarer of declarers)
+    for (const key of [...declarer.keys, `${declarer.parent.namespace}/${declarer.name}`])
+      remembered(byKey, key, () => []).push(declarer);
   for (const found of all) {
-    const others = declarers.filter(({ parent }) => parent !== found);
-    const declarer =
-      others.find(({ keys }) => keys.has(describe(found))) ??
-      others.find(
-        ({ name, parent }) => name === trackedBy(found.object) && parent.namespace === found.namespace,
-      );
+    const declarer = [describe(found), `${found.namespace}/${trackedBy(found.object) ?? ''}`]
+      .flatMap((key) => byKey.get(key) ?? [])
+      .find(({ parent }) => parent !== found);
     found.parent = declarer?.parent;
     found.declaredIn = declarer?.name;
   }

@@ -2,8 +2,9 @@
 import { type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { mapTexts, unlessEmpty } from '../../manifests.ts';
 import { Notes } from '../../notes.ts';
-import { convertApplication, jobFor, trackNameOf } from '../application.ts';
+import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
 import type { Job, Spec } from '../job.ts';
+import type { Reach } from '../project/rbac.ts';
 import { type Generator, IN_CLUSTER, readApplication, type SetSpec } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';
 import { type Made, makeTrack } from '../track.ts';
@@ -77,9 +78,10 @@ export async function generatorTracks(
     anyRepository,
     prune,
   }: { servesAnyFolder: boolean; anyRepository: Spec | undefined; prune: Spec['prune'] },
-): Promise<{ tracks: Made[]; notes: Notes }> {
+): Promise<Pick<Converted, 'tracks' | 'notes' | 'reaches'>> {
   const dialect = { isGo: set.goTemplate ?? false, hasFunctions: false };
   const [tracks, notes]: [Made[], Notes] = [[], new Notes()];
+  const reaches: Reach[] = [];
   const variables: string[] = [];
   const placeholderOf = (variable: string) => {
     if (!variables.includes(variable)) variables.push(variable);
@@ -103,6 +105,7 @@ export async function generatorTracks(
     if (!app) continue;
     const converted = await convertApplication(jobFor(job, app, { isTemplate: true, servesAnyFolder }));
     notes.include(converted.notes, withVariables);
+    reaches.push(...converted.reaches.map((reach) => ({ ...reach, destination: undefined })));
     for (const { manifest, secrets } of converted.tracks) {
       const used = new Set<string | undefined>();
       const template: JsonObject = objectAt(
@@ -121,5 +124,5 @@ export async function generatorTracks(
       tracks.push({ ...made, secrets: [...made.secrets, ...secrets] });
     }
   }
-  return { tracks, notes };
+  return { tracks, notes, reaches };
 }

@@ -48,6 +48,7 @@ async function convertAll(job: Job, apps: Application[], servesAnyFolder: boolea
     tracks: all.flatMap(({ tracks }) => tracks),
     declared: all.flatMap(({ declared }) => declared),
     deployed: all.flatMap(({ deployed }) => deployed),
+    reaches: all.flatMap(({ reaches }) => reaches),
   };
 }
 
@@ -145,7 +146,9 @@ async function asGenerators(
       wanted.notes.remark(
         'unlike Argo CD, its tracks read the subfolders of a plain folder too: keep other manifests out of those',
       );
-    return why ?? { ...wanted, tracks: made.tracks };
+    return (
+      why ?? { ...wanted, tracks: made.tracks, reaches: apps.length > 0 ? wanted.reaches : made.reaches }
+    );
   }
   const first = await attempt(true);
   const second = typeof first === 'string' ? await attempt(false) : first;
@@ -157,10 +160,15 @@ export async function convertSet(
   { namespace, name, object, generated }: Found,
 ): Promise<Converted> {
   const spec = { project: stringAt(object, 'spec', 'template', 'spec', 'project'), destination: {} };
-  const job = jobFor(surroundings, { namespace, name, annotations: {}, spec, status: undefined });
+  const moving = MOVING.exec(canonicalJson(at(object, 'spec', 'generators') ?? []))?.[1];
+  const mayHaveMore = generated.length > 0 && (moving ?? at(object, 'spec', 'ignoreApplicationDifferences'));
+  const job = jobFor(
+    { ...surroundings, isFromGit: surroundings.isFromGit && !mayHaveMore },
+    { namespace, name, annotations: {}, spec, status: undefined },
+  );
   const { notes } = job;
   const written = read(setSpec, object.spec, 'spec', notes);
-  if (!written) return { tracks: [], notes, declared: [], deployed: [] };
+  if (!written) return { tracks: [], notes, declared: [], deployed: [], reaches: [] };
   const set = { ...written, generators: written.generators.map((one) => withoutTarget(job, one)) };
   const prune = reportSettings(job, set);
   const expanded = generated.length > 0 ? generated : await orReason(expand(job, set));
@@ -172,7 +180,6 @@ export async function convertSet(
     expanded instanceof Unsupported ? expanded.message : await asGenerators(job, set, apps, prune);
   const converted = typeof generators === 'string' ? await convertAll(job, apps, false) : generators;
   notes.include(converted.notes);
-  const moving = MOVING.exec(canonicalJson(set.generators))?.[1];
   if (typeof generators !== 'string') {
     if (expanded instanceof Unavailable)
       notes.remark(`its Applications were not worked out, as ${expanded.message}`);

@@ -2,8 +2,15 @@
 import type { Job } from '../job.ts';
 import type { Source } from '../schemas.ts';
 
-export function withBuildEnvironment({ app, argo, notes }: Job, source: Source, text: string, field: string) {
+export function withBuildEnvironment(
+  { app, argo, notes }: Job,
+  source: Source,
+  text: string,
+  field: string,
+  more = new Map<string, string>(),
+) {
   const values = new Map([
+    ...more,
     ['$', '$'],
     ['ARGOCD_APP_NAME', app.namespace === argo.namespace ? app.name : `${app.namespace}_${app.name}`],
     ['ARGOCD_APP_NAMESPACE', app.spec.destination.namespace],

@@ -63,8 +63,6 @@ export async function kustomizeSpec(job: Job, place: Place, folder?: Folder): Pr
   const labels = mapped(options.commonLabels, filled);
   const annotations = mapped(options.commonAnnotations, options.commonAnnotationsEnvsubst ? filled : String);
   const unlike = {
-    namePrefix: options.namePrefix,
-    nameSuffix: options.nameSuffix,
     commonLabels: labels && !options.labelWithoutSelector,
     'images, with a *,': options.images?.some((image) => image.includes('*')),
   };
@@ -75,7 +73,7 @@ export async function kustomizeSpec(job: Job, place: Place, folder?: Folder): Pr
       `${field}.kustomize.version, kubeVersion and apiVersions are left out: gittrack has one kustomize, and charts see the cluster`,
     );
   const written = (options.patches ?? []).filter((patch, index) => {
-    if (!holdsSecret(patch)) return true;
+    if (job.isFromGit || !holdsSecret(patch)) return true;
     notes.fault(
       `${field}.kustomize.patches[${index}] seems to hold a credential, and is left out: add it with a variable from a Secret`,
     );
@@ -84,6 +82,8 @@ export async function kustomizeSpec(job: Job, place: Place, folder?: Folder): Pr
 
   const kustomize = {
     namespace: options.namespace || undefined,
+    namePrefix: options.namePrefix || undefined,
+    nameSuffix: options.nameSuffix || undefined,
     images: unlessEmpty((options.images ?? []).map(filled).map(imageOf)),
     components: unlessEmpty(await componentsOf(job, place)),
     patches: unlessEmpty([

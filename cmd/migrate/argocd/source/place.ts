@@ -1,4 +1,4 @@
-import type { Files } from '../repositories.ts';
+import type { Files } from '../../mentions.ts';
 import type { Source } from '../schemas.ts';
 
 /** A source, and where its files are. */

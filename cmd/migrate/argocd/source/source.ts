@@ -8,19 +8,21 @@ import { parseObject } from '../../../../internal/render/manifests/yaml.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import { subPathOf } from '../../manifests.ts';
+import type { Files } from '../../mentions.ts';
 import { chartLoginFor, deployKeyFor, urlWithoutLogin } from '../credentials.ts';
 import type { Job, Spec } from '../job.ts';
-import type { Files } from '../repositories.ts';
 import { read, type Source, source as sourceSchema } from '../schemas.ts';
 import { directorySpec } from './directory.ts';
 import { helmSpec, releaseNameOf } from './helm.ts';
 import { kustomizeSpec } from './kustomize.ts';
 import type { Folder } from './place.ts';
+import { withoutPlugin } from './plugin.ts';
 
 export interface ConvertedSource {
   source: Source;
   field: string;
   spec: Spec;
+  files: Files | undefined;
   folder: Folder | undefined;
 }
 
@@ -147,16 +149,15 @@ export async function convertSource(
   const files = opened instanceof Unavailable ? undefined : opened;
   const folder = files && !chart ? await folderAt(job, files, subPath, field) : undefined;
 
-  const source = await withOverrides(job, located, field, folder);
-  const place = { source, field, subPath, files, valuesRef: values?.ref };
+  const overridden = await withOverrides(job, located, field, folder);
   const [found, recorded] = [folder && typeOfFolder(folder), typeInStatus(job, index)];
   // A plugin can claim a folder without being named.
+  const hasPlugin = (typeAskedFor(overridden) ?? recorded) === 'Plugin';
+  const replaced = hasPlugin ? withoutPlugin(job, overridden, field) : undefined;
+  const source = replaced ?? (hasPlugin ? { plugin: {}, ...overridden } : overridden);
+  const place = { source, field, subPath, files, valuesRef: values?.ref };
   const assumed = job.isTemplate && !job.servesAnyFolder ? 'Directory' : undefined;
-  const type = typeAskedFor(source) ?? (recorded === 'Plugin' ? recorded : (found ?? recorded ?? assumed));
-  if (type === 'Plugin')
-    job.notes.fault(
-      `${field} needs a plugin, and gittrack runs none: commit its output, or push that as an OCI artifact`,
-    );
+  const type = typeAskedFor(source) ?? (replaced ? 'Kustomize' : (found ?? recorded ?? assumed));
   if (!type && !job.isTemplate && !files)
     job.notes.remark(
       `${field}.path could not be read. If it has plain manifests, the track reads its subfolders too, unlike Argo CD: set include`,
@@ -176,5 +177,5 @@ export async function convertSource(
           : { releaseName: releaseNameOf(job, place) },
     kustomize: type === 'Kustomize' ? await kustomizeSpec(job, place, folder) : undefined,
   };
-  return { source, field, spec, folder };
+  return { source, field, spec, files, folder };
 }

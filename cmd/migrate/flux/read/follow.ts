@@ -20,6 +20,7 @@ import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { folderOrigin } from '../../../shared/rendering.ts';
 import { trackWith } from '../../manifests.ts';
+import { filesOf, mentions } from '../../mentions.ts';
 import { Notes } from '../../notes.ts';
 import type { Context } from '../context.ts';
 import { changesOf, decryptionOf } from '../tracks/kustomization.ts';
@@ -37,6 +38,8 @@ export interface Declared {
 }
 
 const MOST_GLOBS = 64;
+/** In the text of a file that declares a Kustomization or a HelmRelease. */
+const UNIT_API = /^\W*apiVersion\W+(kustomize|helm)\.toolkit\.fluxcd\.io\//m;
 
 const ofFlux = ({ manifests }: Rendering) => manifests.filter((manifest) => hasFluxKind(objectOf(manifest)));
 
@@ -95,8 +98,11 @@ async function build(
   const newFolder = await newFolderIn(context, folder, readText);
   const exclude = newFolder ? [newFolder] : [];
   const place = { ...folder.spec, exclude, decryption: decryptionOf(object, actual) };
-  const { components, namespace } = changesOf(actual);
-  const rawSpec = { ...place, kustomize: { ...changesOf(written), components, namespace } };
+  const { components, namespace, namePrefix, nameSuffix } = changesOf(actual);
+  const rawSpec = {
+    ...place,
+    kustomize: { ...changesOf(written), components, namespace, namePrefix, nameSuffix },
+  };
   let raw = await render(context, rawSpec);
   const ignored: string[] = [];
   // A build that fails names only its first broken file, which Flux may never see.
@@ -182,23 +188,28 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
   const folder =
     actual && (await folderOf(context, object, actual.sourceRef, actual.path, new Notes(), 'actual'));
   if (!actual || !written || !folder || actual.kubeConfig) return [];
-  const unread = (why: string) => {
-    notes.remark(
-      context.live
-        ? `its files were not read, so they are checked only by --take-over: ${why}`
-        : `its files were not read: ${why}. If they declare Kustomizations or HelmReleases, run this without --path`,
-    );
+  const unread = (why: string, mayHideUnits: boolean) => {
+    if (mayHideUnits)
+      notes.fault(
+        `its files were not read, so the units in them were not found: ${why}. Run this without --path`,
+      );
+    else notes.remark(`its files were not read, so they are checked only by --take-over: ${why}`);
     return [];
   };
   if (context.checkout && !isInCheckout(context, folder.source, folder.spec))
-    return unread('its source is another repository or reference than --repository and --reference');
+    return unread('its source is another repository or reference than --repository and --reference', true);
 
   let built;
   try {
     built = await build(context, object, folder, actual, written);
   } catch (error) {
-    if (error instanceof Unavailable) return unread(error.message);
-    throw error;
+    if (!(error instanceof Unavailable)) throw error;
+    const files =
+      context.checkout && filesOf(context.environment.sources, await snapshotOf(context, folder.spec));
+    return unread(
+      error.message,
+      files !== undefined && (await mentions(files, folder.spec.subPath ?? '', UNIT_API)),
+    );
   }
   const { raw, filled, ...findings } = built;
   if (filled.problems.length > 0)

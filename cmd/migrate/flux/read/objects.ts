@@ -2,6 +2,7 @@
 import { describe } from '../../../../controllers/engine/index.ts';
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { groupOf, readMeta } from '../../../../internal/kube/meta.ts';
+import { remembered } from '../../../../internal/remember.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import type { LiveObjects } from '../../live.ts';
 import { Notes } from '../../notes.ts';
@@ -84,7 +85,15 @@ export const isUnit = ({ kind }: { kind: string }) => kind === 'Kustomization' |
 export const lineOf = (object: FluxObject | undefined): FluxObject[] =>
   object ? [object, ...lineOf(object.parent)] : [];
 
+/** For each parent, those that it declares. */
+export function byParent(objects: FluxObject[]): (parent: FluxObject | undefined) => FluxObject[] {
+  const children = new Map<FluxObject | undefined, FluxObject[]>();
+  for (const object of objects) remembered(children, object.parent, () => []).push(object);
+  return (parent) => children.get(parent) ?? [];
+}
+
 export class FluxObjects {
+  unitCount = 0;
   readonly #byName = new Map<string, FluxObject>();
   /** The values of the Secrets that fill variables. */
   readonly secretValues = new Set<string>();
@@ -93,6 +102,7 @@ export class FluxObjects {
   constructor(private readonly live: LiveObjects | undefined) {}
 
   add(object: FluxObject): void {
+    if (isUnit(object) && !this.find(object)) this.unitCount++;
     this.#byName.set(describe(object), object);
   }
 

@@ -15,6 +15,7 @@ import { BOOTSTRAP_SOURCE } from './checkout.ts';
 import { type Declared, follow, variableSources } from './follow.ts';
 import {
   BOOTSTRAP,
+  byParent,
   type FluxObject,
   fluxObject,
   HELM,
@@ -90,8 +91,7 @@ async function readCluster(context: Context, live: LiveObjects): Promise<void> {
     if (!lineOf(parent).includes(object)) object.parent = parent;
   }
 
-  const childrenOf = (parent: FluxObject | undefined) =>
-    objects.all().filter((object) => object.parent === parent);
+  const childrenOf = byParent(objects.all());
   for (
     let level = childrenOf(undefined).filter(isUnit);
     level.length > 0;
@@ -99,15 +99,12 @@ async function readCluster(context: Context, live: LiveObjects): Promise<void> {
   )
     await inParallel(level, async (parent) => {
       const declared = parent.kind === 'Kustomization' ? await follow(context, parent) : [];
+      const declarations = new Map(
+        declared.map(({ object, declaration }) => [describe(object), declaration]),
+      );
       const secrecy = await secrecyUnder(context, parent);
       for (const value of secrecy.known) objects.secretValues.add(value);
-      for (const child of childrenOf(parent))
-        trace(
-          child,
-          declared.find(({ object }) => describe(object) === describe(child))?.declaration,
-          secrecy,
-          true,
-        );
+      for (const child of childrenOf(parent)) trace(child, declarations.get(describe(child)), secrecy, true);
     });
   for (const object of objects.all().filter(isUnit))
     if (!object.isFromGit && hasSecretPatch(object))
@@ -133,7 +130,7 @@ function addDeclared(
     objects.add(object);
     return true;
   });
-  if (lineOf(parent).length > MOST_DEPTH || objects.all().filter(isUnit).length > MOST_UNITS)
+  if (lineOf(parent).length > MOST_DEPTH || objects.unitCount > MOST_UNITS)
     throw new Error(
       `the files declare more than ${MOST_UNITS} units, or nest them more than ${MOST_DEPTH} deep`,
     );
@@ -212,7 +209,7 @@ async function readCheckout(context: Context, subPath: string): Promise<void> {
       declared: await follow(context, parent),
     }));
     waiting = [
-      ...waiting.filter((object) => !next.includes(object)),
+      ...(next === waiting ? [] : waiting.filter((_, index) => !answers[index])),
       ...found.flatMap(({ parent, declared }) => addDeclared(context, declared, parent)),
     ];
   }

@@ -2,7 +2,7 @@
 import { describe } from '../../../../controllers/engine/index.ts';
 import { at, listAt, stringAt } from '../../../../internal/json.ts';
 import { firstFew } from '../../../../internal/text.ts';
-import { type FluxObject, type FluxObjects, isUnit, lineOf, type Name } from '../read/objects.ts';
+import { byParent, type FluxObject, type FluxObjects, isUnit, lineOf, type Name } from '../read/objects.ts';
 import type { Draft } from './common.ts';
 
 function namesIn({ actual, kind, namespace }: FluxObject, field: 'dependsOn' | 'healthChecks'): Name[] {
@@ -18,15 +18,14 @@ export const dependenciesOf = (object: FluxObject) =>
   lineOf(object).flatMap((one) => namesIn(one, 'dependsOn'));
 
 /** The units whose health is part of this one's. */
-function awaitedBy(object: FluxObject, objects: FluxObjects): Name[] {
+function awaitedBy(object: FluxObject, children: FluxObject[]): Name[] {
   const checks = namesIn(object, 'healthChecks');
   const isOwn = (check: Name) =>
     object.files?.workloads.some(({ kind, name }) => kind === check.kind && name === check.name);
   // What it checks and does not declare comes from a chart, as a rule.
   const waitsForAll =
     at(object.actual, 'spec', 'wait') === true || checks.some((check) => !isUnit(check) && !isOwn(check));
-  const children = waitsForAll ? objects.all().filter((other) => other.parent === object) : [];
-  return [...children, ...checks].filter(isUnit);
+  return [...(waitsForAll ? children : []), ...checks].filter(isUnit);
 }
 
 /** For each unit, those whose tracks its own must wait for. */
@@ -35,6 +34,7 @@ export function resolveDependencies(
   drafts: Map<FluxObject, Draft>,
 ): Map<FluxObject, Name[]> {
   const resolved = new Map<FluxObject, Name[]>();
+  const childrenOf = byParent(objects.all());
 
   /** The units that have a track, or lack one only for now, and must be Ready for this one to be. */
   function tracksBehind(name: Name, seen: Set<string>): Name[] {
@@ -43,7 +43,7 @@ export function resolveDependencies(
     const object = objects.find(name);
     if (!object) return [name];
     const needsTrack = drafts.get(object)?.spec !== undefined || !object.notes.converted;
-    const further = [...(needsTrack ? [] : dependenciesOf(object)), ...awaitedBy(object, objects)];
+    const further = [...(needsTrack ? [] : dependenciesOf(object)), ...awaitedBy(object, childrenOf(object))];
     return [...(needsTrack ? [object] : []), ...further.flatMap((other) => tracksBehind(other, seen))];
   }
 

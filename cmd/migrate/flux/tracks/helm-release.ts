@@ -36,12 +36,8 @@ function releaseNameOf({ name }: FluxObject, { releaseName, targetNamespace }: H
 function recordOf(object: FluxObject, releases: HelmRelease[]): HelmRelease | undefined {
   const spec = readSpec(helmReleaseSpec, object, new Notes(), 'actual');
   const namespace = spec?.storageNamespace ?? object.namespace;
-  return (
-    spec &&
-    releases.find(
-      (release) => release.namespace === namespace && release.name === releaseNameOf(object, spec),
-    )
-  );
+  const name = spec && releaseNameOf(object, spec);
+  return releases.find((release) => release.namespace === namespace && release.name === name);
 }
 
 function valuesOf(object: FluxObject, spec: HelmReleaseSpec, rendered: JsonObject[]) {
@@ -92,6 +88,9 @@ function valuesOf(object: FluxObject, spec: HelmReleaseSpec, rendered: JsonObjec
   };
 }
 
+const skipsCrds = ({ install = {}, upgrade = {} }: HelmReleaseSpec) =>
+  (install.crds === 'Skip' || install.skipCRDs === true) && (upgrade.crds ?? 'Skip') === 'Skip';
+
 function kustomizeOf(
   { notes }: FluxObject,
   spec: HelmReleaseSpec,
@@ -108,13 +107,11 @@ function kustomizeOf(
     notes.remark(
       'spec.postRenderers became one step, whose images come after all patches: check that no later patch sets an image',
     );
-  const skipsCrds =
-    (install.crds === 'Skip' || install.skipCRDs === true) && (upgrade.crds ?? 'Skip') === 'Skip';
-  if (skipsCrds && rendered.some(({ kind }) => kind === CRD_KIND))
+  if (skipsCrds(spec) && rendered.some(({ kind }) => kind === CRD_KIND))
     notes.fault(
       "spec.install.crds is Skip, but the chart's templates have CRDs too: narrow the patch that leaves CRDs out to those of crds/",
     );
-  else if (skipsCrds)
+  else if (skipsCrds(spec))
     notes.remark(
       "spec.install.crds became a patch that leaves out all CRDs: narrow it if the chart's templates have some",
     );
@@ -125,7 +122,7 @@ function kustomizeOf(
   const patches = unlessEmpty([
     ...steps.flatMap(({ patches }) => patches),
     ...commonMetadataPatches(spec),
-    ...(skipsCrds ? [leavingOut({ kind: CRD_KIND })] : []),
+    ...(skipsCrds(spec) ? [leavingOut({ kind: CRD_KIND })] : []),
     ...(install.disableHooks && upgrade.disableHooks
       ? [leavingOut({ annotationSelector: 'helm.sh/hook' })]
       : []),
@@ -145,8 +142,8 @@ function report({ notes, actual }: FluxObject, spec: HelmReleaseSpec, record: He
       "spec.test has no equivalent, as a track runs no chart's tests: make them PostSync hooks",
     ],
     [
-      spec.driftDetection?.mode === 'disabled',
-      'spec.driftDetection is disabled, but a track undoes changes by hand: list such fields in ignoreFields',
+      (spec.driftDetection?.mode ?? 'disabled') === 'disabled',
+      'spec.driftDetection is off, but a track undoes changes by hand: list such fields in ignoreFields',
     ],
     [
       upgrade.force,
@@ -156,7 +153,10 @@ function report({ notes, actual }: FluxObject, spec: HelmReleaseSpec, record: He
       upgrade.remediation?.strategy === 'uninstall',
       'spec.upgrade.remediation.strategy has no equivalent, as a track never uninstalls: set rollback: OnFailure',
     ],
-    [upgrade.crds === 'Create', "spec.upgrade.crds is Create, but a track also updates the chart's CRDs"],
+    [
+      upgrade.crds !== 'CreateReplace' && !skipsCrds(spec),
+      "spec.upgrade.crds is not CreateReplace, but a track updates the CRDs in a chart's crds/: to keep them as they are, patch in the update strategy never",
+    ],
     [
       spec.postRenderStrategy === 'nohooks',
       "spec.postRenderStrategy is nohooks, but a track's patches reach hooks too: narrow their targets",

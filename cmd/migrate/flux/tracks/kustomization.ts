@@ -38,6 +38,8 @@ const NOT_APPLIED = /"kustomize\.toolkit\.fluxcd\.io\/(ssa":"ignore|reconcile":"
 export function changesOf(spec: KustomizationSpec) {
   return {
     namespace: spec.targetNamespace?.length ? spec.targetNamespace : undefined,
+    namePrefix: spec.namePrefix || undefined,
+    nameSuffix: spec.nameSuffix || undefined,
     components: unlessEmpty(spec.components),
     images: unlessEmpty(spec.images),
     patches: unlessEmpty([...spec.patches, ...commonMetadataPatches(spec)]),
@@ -88,11 +90,6 @@ function inventoryOf({ actual }: FluxObject): Identity[] {
 
 function report(object: FluxObject, spec: KustomizationSpec): void {
   const { notes, files } = object;
-  for (const field of ['namePrefix', 'nameSuffix'] as const)
-    if (spec[field])
-      notes.fault(
-        `spec.${field} has no equivalent: set it in a kustomization.yaml that includes the folder, and point the track there`,
-      );
   if (spec.buildMetadata.length > 0)
     notes.remark("spec.buildMetadata has no equivalent: set it in the folder's kustomization.yaml");
   if (spec.ignoreMissingComponents)

@@ -2,7 +2,7 @@
 import { describe } from '../../../../controllers/engine/index.ts';
 import type { JsonObject } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
-import { subPathOf } from '../../manifests.ts';
+import { holdsLogin, subPathOf } from '../../manifests.ts';
 import type { Notes } from '../../notes.ts';
 import type { Context } from '../context.ts';
 import { standInSource } from '../read/checkout.ts';
@@ -52,7 +52,7 @@ function report(source: FluxObject, spec: SourceSpec, notes: Notes): void {
   const { url, include, sparseCheckout, ref, layerSelector, verify, insecure } = spec;
   if (!url)
     notes.fault(`${about} the files do not define it, and the checkout has no origin: pass --repository`);
-  if (displayUrl(url) !== url)
+  if (holdsLogin(url))
     notes.fault(
       `${about} spec.url holds credentials, which are left out: put them in a Secret, and name that in the track`,
     );

@@ -1,33 +1,37 @@
 // Gives an Application's tracks no more rights than its AppProject gave it, and the project's windows.
-import { describe } from '../../../controllers/engine/index.ts';
-import { firstFew, matchesWildcards } from '../../../internal/text.ts';
-import { CONTROLLER_NAMESPACE } from '../../program.ts';
-import { unlessEmpty } from '../manifests.ts';
-import type { Content } from './contents.ts';
-import type { Job, Spec } from './job.ts';
-import { IN_CLUSTER, type Project, projectSpec, read, type Source } from './schemas.ts';
+import { describe } from '../../../../controllers/engine/index.ts';
+import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
+import { CONTROLLER_NAMESPACE } from '../../../program.ts';
+import { unlessEmpty } from '../../manifests.ts';
+import type { Content } from '../contents.ts';
+import type { Job, Spec } from '../job.ts';
+import { IN_CLUSTER, type Project, projectSpec, read, type Source } from '../schemas.ts';
+import {
+  EVERY_KIND,
+  hasLimits,
+  namespacesOf,
+  normalUrl,
+  permits,
+  permitsContent,
+  matches,
+} from './limits.ts';
+import { accountNameOf, type Reach, type Account } from './rbac.ts';
+import { hasPlaceholder } from '../set/template.ts';
 
 export interface Rights {
   /** Set for a GitTrack. */
   namespace?: string | undefined;
-  account?: { namespace: string; name: string } | undefined;
+  account?: Account | undefined;
+  /** Set where the folder gets the account and its roles. */
+  reach?: Reach | undefined;
 }
 
-const EVERY_KIND = [{ group: '*', kind: '*' }];
 const ANYWHERE = { sourceRepos: ['*'], sourceNamespaces: ['*'] };
 
 const nameOf = ({ app }: Job) => app.spec.project || 'default';
-const isDenial = (pattern = '') => pattern.startsWith('!');
-const matches = (pattern: string | undefined, text: string): boolean =>
-  pattern !== undefined &&
-  (isDenial(pattern) ? !matches(pattern.slice(1), text) : matchesWildcards(pattern, text));
-const permits = (patterns: string[], text: string) =>
-  patterns.some((one) => matches(one, text)) && patterns.filter(isDenial).every((one) => matches(one, text));
-const hasEveryKind = (rules: Project['clusterResourceWhitelist'] = []) =>
-  rules.some(({ group, kind, name = '*' }) => group === '*' && kind === '*' && name === '*');
-
-export function projectOf(job: Job): Project {
-  const { argo, app, live, notes } = job;
+/** Undefined where a checkout lacks it. */
+export function projectOf(job: Job): Project | undefined {
+  const { argo, live, notes } = job;
   const name = nameOf(job);
   const object = argo.find('AppProject', name);
   if (object) return read(projectSpec, object.spec, `the AppProject ${name}: spec`, notes) ?? {};
@@ -43,14 +47,8 @@ export function projectOf(job: Job): Project {
     notes.remark(
       `the AppProject ${name} is not in this checkout: convert on the cluster to get its limits and windows`,
     );
-  return { ...ANYWHERE, destinations: [{ server: '*', namespace: app.spec.destination.namespace ?? '' }] };
+  return undefined;
 }
-
-/** The patterns of the namespaces that the project has in this cluster. */
-const namespacesOf = ({ destinations = [] }: Project) =>
-  destinations
-    .filter(({ server, name }) => matches(server, IN_CLUSTER.server) || matches(name, IN_CLUSTER.name))
-    .map(({ namespace = '' }) => namespace);
 
 export function reportRefusals(job: Job, project: Project, sources: Source[]): void {
   const { app, argo, notes } = job;
@@ -62,18 +60,19 @@ export function reportRefusals(job: Job, project: Project, sources: Source[]): v
     roles = [],
   } = project;
   const title = `the AppProject ${nameOf(job)}`;
-  const normal = (url: string) => url.toLowerCase().replace(/(\.git)?\/*$/, '');
   const { namespace = '' } = app.spec.destination;
   const refused = [
-    namespace && !permits(namespacesOf(project), namespace) && 'spec.destination',
-    !sources.every(({ repoURL }) => permits(sourceRepos.map(normal), normal(repoURL))) && 'the repository',
+    // RBAC refuses what a placeholder may come to stand for.
+    namespace &&
+      !hasPlaceholder(namespace) &&
+      !permits(namespacesOf(project), namespace) &&
+      'spec.destination',
+    !sources.every(
+      ({ repoURL }) => hasPlaceholder(repoURL) || permits(sourceRepos.map(normalUrl), normalUrl(repoURL)),
+    ) && 'the repository',
     app.namespace !== argo.namespace &&
       !permits(sourceNamespaces, app.namespace) &&
       `Applications in ${app.namespace}`,
-    // A placeholder may come to stand for just what is denied.
-    job.isTemplate &&
-      [...namespacesOf(project), ...sourceRepos].some(isDenial) &&
-      'all that the template may give',
   ];
   for (const what of refused)
     if (what)
@@ -99,47 +98,46 @@ function impersonated({ argo, app }: Job, { destinationServiceAccounts = [] }: P
 }
 
 /** @param contents Unset where they are not known. */
-export async function rightsFor(
-  job: Job,
-  project: Project,
-  contents: Content[] | undefined,
-): Promise<Rights> {
-  const { namespace } = job.app.spec.destination;
-  const { clusterResourceWhitelist = [], clusterResourceBlacklist = [] } = project;
-  const { namespaceResourceWhitelist = EVERY_KIND, namespaceResourceBlacklist = [] } = project;
-  const namespaces = namespacesOf(project);
+export function rightsFor(job: Job, project: Project | undefined, contents: Content[] | undefined): Rights {
+  const { namespace: destination } = job.app.spec.destination;
   const title = `the AppProject ${nameOf(job)}`;
-  const account = impersonated(job, project);
-  const limitsKinds = namespaceResourceBlacklist.length > 0 || !hasEveryKind(namespaceResourceWhitelist);
-  const limitsPlaces =
-    !namespaces.includes('*') ||
-    namespaces.some(isDenial) ||
-    !hasEveryKind(clusterResourceWhitelist) ||
-    clusterResourceBlacklist.length > 0;
-  if (!limitsKinds && !limitsPlaces) return { account };
+  if (!project) return rightsWithoutProject(job, contents);
+  const given = impersonated(job, project);
+  if (!hasLimits(project)) return { account: given };
 
-  const elsewhere = (contents ?? []).filter(({ identity }) => identity.namespace !== namespace);
-  const fits = namespace && elsewhere.length === 0 && (account?.namespace ?? namespace) === namespace;
-  if (fits && !contents && (clusterResourceWhitelist.length > 0 || namespaces.join() !== namespace))
-    job.notes.remark(
-      `because of ${title} the track is a GitTrack, which ignores objects outside ${namespace}: check that there are none`,
-    );
-  const place = { namespace: fits ? namespace : undefined };
-  if (fits && !limitsKinds) return { ...place, account };
-  if (account) {
+  // A namespace's users could not read Argo CD's credentials, so a track that needs them stays out of it.
+  const isConfined =
+    namespacesOf(project).every((one) => one === destination) &&
+    !project.clusterResourceWhitelist?.length &&
+    job.logins.size === 0;
+  const namespace = isConfined && (given?.namespace ?? destination) === destination ? destination : undefined;
+  const account = given ?? { namespace: namespace ?? CONTROLLER_NAMESPACE, name: accountNameOf(nameOf(job)) };
+  if (given) {
     job.notes.remark(
       `only the ServiceAccount ${account.name} limits the track: check that its roles are within ${title}`,
     );
-    return { ...place, account };
+    return { namespace, account };
   }
-
-  const needed = { namespace: place.namespace ?? CONTROLLER_NAMESPACE, name: `gittrack-${nameOf(job)}` };
-  const reach = firstFew(elsewhere.map(({ identity }) => describe(identity))) || 'several namespaces';
-  if (!(await job.live?.find({ group: '', kind: 'ServiceAccount', ...needed })))
+  const refused = (contents ?? []).filter((content) => !permitsContent(project, content));
+  if (refused.length > 0)
     job.notes.fault(
-      `${title} limits ${fits ? 'the kinds of objects' : `it, and it reaches ${reach}`}. Only RBAC can do that here: create the ServiceAccount ${needed.namespace}/${needed.name} with the project's rights`,
+      `${title} does not permit ${firstFew(refused.map(({ identity }) => describe(identity)))}, so Argo CD refuses to sync: decide whether the track may`,
     );
-  return { ...place, account: needed };
+  job.notes.remark(
+    `the folder has the ServiceAccount ${account.name}, with roles that stand for ${title}: a further namespace needs a RoleBinding there`,
+  );
+  return { namespace, account, reach: { name: nameOf(job), project, account, destination, contents } };
+}
+
+/** With no limits to go by, the track gets no more than its destination. */
+function rightsWithoutProject(job: Job, contents: Content[] = []): Rights {
+  const { namespace } = job.app.spec.destination;
+  const elsewhere = contents.filter(({ identity }) => identity.namespace !== namespace);
+  if (namespace && elsewhere.length === 0) return { namespace };
+  job.notes.fault(
+    `it reaches ${firstFew(elsewhere.map(({ identity }) => describe(identity))) || 'several namespaces'}, and only the AppProject ${nameOf(job)} tells whether it may: convert on the cluster`,
+  );
+  return { account: { namespace: CONTROLLER_NAMESPACE, name: accountNameOf(nameOf(job)) } };
 }
 
 export function windowsOf(job: Job, { syncWindows = [] }: Project): Spec['windows'] {

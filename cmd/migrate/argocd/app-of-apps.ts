@@ -1,0 +1,66 @@
+// Tells which Applications a source declares, and whether fixed tracks can stand for them.
+import { identityOf } from '../../../controllers/engine/index.ts';
+import { type JsonObject, stringAt } from '../../../internal/json.ts';
+import { readMeta } from '../../../internal/kube/meta.ts';
+import type { Rendering } from '../../../internal/render/types.ts';
+import { mentions } from '../mentions.ts';
+import { type Content, isOfArgo } from './contents.ts';
+import { objectsInValuesOf } from './in-values.ts';
+import type { Job } from './job.ts';
+import { ARGO_GROUP, UNIT_KIND } from './schemas.ts';
+import type { ConvertedSource } from './source/source.ts';
+
+const READS_VALUES = /\{\{.*(\.Values|\.Files|\b(include|template|tpl) )/;
+
+export const isApplicationOrSet = ({ identity: { group, kind } }: Content) =>
+  group === ARGO_GROUP && /^Application(Set)?$/.test(kind);
+
+const isAmong = (objects: JsonObject[], { identity: { kind, name } }: Content) =>
+  objects.some((object) => object.kind === kind && readMeta(object).name === name);
+
+/** @param contents One for each of the rendering's manifests. */
+export async function declaredInRendering(
+  source: ConvertedSource,
+  contents: Content[],
+  { manifests, charts }: Rendering,
+): Promise<Content[]> {
+  if (!charts || !contents.some(isApplicationOrSet)) return contents.filter(isOfArgo);
+  const whole = await objectsInValuesOf(source);
+  const declared: Content[] = [];
+  for (const [index, content] of contents.entries()) {
+    const file = manifests[index]?.file ?? '';
+    const mayBe = isApplicationOrSet(content) && /(^|\/)templates\//.test(file) && !isAmong(whole, content);
+    const template = mayBe ? await source.files?.read(file).catch(() => undefined) : '';
+    declared.push({ ...content, isGenerated: template === undefined || READS_VALUES.test(template) });
+  }
+  return declared.filter(isOfArgo);
+}
+
+/**
+ * For a source that was not rendered. `mayBeMore` tells that Applications may have been missed.
+ * @param known What the Application's status lists.
+ */
+export async function declaredWithoutRendering(
+  { app, argo, live }: Job,
+  converted: ConvertedSource,
+  known: Content[],
+): Promise<{ declared: Content[]; mayBeMore: boolean }> {
+  const { source, spec, files } = converted;
+  const { namespace: destination } = app.spec.destination;
+  const whole = await objectsInValuesOf(converted);
+  const inValues = whole.map((object) => {
+    const { namespace = destination, name } = readMeta(object);
+    return {
+      identity: identityOf(`${ARGO_GROUP}/v1alpha1`, stringAt(object, 'kind') ?? '', namespace, name),
+      object,
+    };
+  });
+  const others = known
+    .filter((content) => isApplicationOrSet(content) && !isAmong(whole, content))
+    .map((content) => ({ ...content, isGenerated: spec.helm !== undefined }));
+  const declared = [...inValues, ...others];
+  if (live) return { declared, mayBeMore: false };
+  if (files && !source.chart)
+    return { declared, mayBeMore: await mentions(files, spec.subPath ?? '', UNIT_KIND) };
+  return { declared, mayBeMore: destination === argo.namespace && !source.chart?.startsWith('argo') };
+}

@@ -1,0 +1,32 @@
+// Guesses what a folder declares where it cannot be rendered.
+import { posix } from 'node:path';
+import type { RenderEnvironment } from '../../controllers/engine/index.ts';
+import { KUSTOMIZATION_NAMES } from '../../internal/render/kustomize/fields.ts';
+import type { Snapshot } from '../../internal/sources/types.ts';
+
+/** Paths start at the repository's root. */
+export interface Files {
+  list(folder: string): Promise<string[] | undefined>;
+  read(path: string): Promise<string | undefined>;
+}
+
+export const filesOf = (sources: RenderEnvironment['sources'], snapshot: Snapshot): Files => ({
+  list: (folder) => sources.listFiles(snapshot, folder),
+  read: (path) => sources.readText(snapshot, path),
+});
+
+/** Whether a file has the pattern, in the folder or in what its kustomizations name outside it. */
+export async function mentions(files: Files, folder: string, pattern: RegExp): Promise<boolean> {
+  const places = new Set([folder]);
+  for (const place of places)
+    for (const name of (await files.list(place).catch(() => undefined)) ?? ['']) {
+      const path = posix.join(place, name);
+      const text = /\.(ya?ml|json|tpl)$/i.test(path) && (await files.read(path).catch(() => undefined));
+      if (!text) continue;
+      if (pattern.test(text)) return true;
+      if (KUSTOMIZATION_NAMES.includes(posix.basename(path)))
+        for (const [outside] of text.matchAll(/\.\.\/[^\s"',\]]*/g))
+          places.add(posix.join(posix.dirname(path), outside));
+    }
+  return false;
+}

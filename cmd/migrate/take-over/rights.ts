@@ -1,0 +1,60 @@
+// Creates the accounts and roles that the new tracks need, which their comparison needs too.
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { at, type JsonObject, leaves, listAt, stringAt } from '../../../internal/json.ts';
+import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
+import { create, find, type ResourceType } from '../../../internal/kube/objects.ts';
+import { parseObject } from '../../../internal/render/manifests/yaml.ts';
+import { instantIn, msUntil } from '../../../internal/runtime/clock.ts';
+import { AS_CLI } from '../../shared/cluster.ts';
+import { type Layout, pathOfRight } from '../folder.ts';
+import type { LiveObjects } from '../live.ts';
+import type { Unit } from '../unit.ts';
+
+const REVIEWS = { apiVersion: 'authorization.k8s.io/v1', plural: 'subjectaccessreviews', namespaced: false };
+const LONGEST_WAIT_MS = 60_000;
+
+/** The API server's authorizer learns of a binding a moment after it is stored. */
+async function untilInForce(
+  { client }: LiveObjects,
+  binding: JsonObject,
+  role: JsonObject | undefined,
+): Promise<void> {
+  const [[rule], [subject]] = [listAt(role, 'rules'), listAt(binding, 'subjects')];
+  if (!rule || !subject) return;
+  const [verb, group, resource, name] = ['verbs', 'apiGroups', 'resources', 'resourceNames'].map(
+    (field) => leaves(at(rule, field))[0],
+  );
+  const user = `system:serviceaccount:${stringAt(subject, 'namespace') ?? ''}:${stringAt(subject, 'name') ?? ''}`;
+  const spec = {
+    user,
+    resourceAttributes: { namespace: readMeta(binding).namespace, verb, group, resource, name },
+  };
+  for (const due = instantIn(LONGEST_WAIT_MS); msUntil(due) > 0; await sleep(50))
+    if (at(await create(client, REVIEWS, { spec }), 'status', 'allowed')) return;
+  throw new Error(`the binding ${keyOf(readMeta(binding))} has no effect: is RBAC on in this cluster?`);
+}
+
+/** They come from their files, which may have been changed by hand. What exists stays as it is. */
+export async function createRights(
+  live: LiveObjects,
+  { folder }: Layout,
+  units: Unit[],
+  created: [ResourceType, Meta][],
+): Promise<void> {
+  const roles = new Map<string | undefined, JsonObject>();
+  for (const path of new Set(units.flatMap(({ rights = [] }) => rights).map(pathOfRight))) {
+    const manifest = parseObject(await readFile(join(folder, path), 'utf8'));
+    const [type, meta] = [
+      live.catalog.find(stringAt(manifest, 'apiVersion') ?? '', stringAt(manifest, 'kind') ?? ''),
+      readMeta(manifest),
+    ];
+    if (!type) throw new Error(`${path} has a kind that the cluster does not serve`);
+    const existing = await find(live.client, type, meta);
+    if (type.kind === 'ClusterRole') roles.set(meta.name, existing ?? manifest);
+    if (existing) continue;
+    created.push([type, readMeta(await create(live.client, type, manifest, AS_CLI))]);
+    await untilInForce(live, manifest, roles.get(stringAt(manifest, 'roleRef', 'name')));
+  }
+}
