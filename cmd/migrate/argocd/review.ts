@@ -35,7 +35,6 @@ async function unrendered(
 ): Promise<ReviewedSource> {
   const { source, field } = converted;
   const isArgo = await installsArgo(converted);
-  const mayDeclareApps = known.length === 0 && job.app.spec.destination.namespace === job.argo.namespace;
   const text = `${field} was not rendered, as ${truncate(why, 300)}`;
   const { declared, mayBeMore } = await declaredWithoutRendering(job, converted, known);
   if (mayBeMore) job.notes.fault(`${text}, so the Applications in it were not found: convert on the cluster`);
@@ -49,7 +48,7 @@ async function unrendered(
     ...converted,
     contents: undefined,
     declared,
-    patches: withoutArgo(isArgo || mayDeclareApps ? undefined : known),
+    patches: withoutArgo(isArgo || mayBeMore ? undefined : [...known, ...declared]),
   };
 }
 
