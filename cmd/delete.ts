@@ -1,3 +1,4 @@
+import type { DataObject } from '../api/v1alpha1/child.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import {
   answerOf,
@@ -13,13 +14,14 @@ import {
   type Track,
 } from '../controllers/engine/index.ts';
 import { remove } from '../internal/kube/objects.ts';
-import { count, printable } from '../internal/text.ts';
+import { count, messageOf, printable } from '../internal/text.ts';
 import { requestDataDeletion } from './delete/data.ts';
 import { runDeleteHooks } from './delete/hooks.ts';
 import { unmanageChildren } from './delete/unmanage.ts';
 import { readInventory } from './diff/surroundings.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
+import { ifNoAccess, placeOf } from './shared/targets.ts';
 import { confirm, type Line, print, styled } from './shared/terminal.ts';
 import { getTrack, reread } from './shared/tracks.ts';
 import { statesOf } from './shared/waiting.ts';
@@ -72,6 +74,21 @@ function whatGoes(track: Track, children: Child[], inventory: Inventory, left: C
   ];
 }
 
+/** For a track in a cluster that the user cannot look into. Nobody can confirm data that they have not seen. */
+function whatGoesUnseen(track: Track): Line[] {
+  const { spec, status } = track;
+  const data =
+    spec.prune === 'Always'
+      ? styled('red', 'As it has prune: Always, that destroys its data too.')
+      : 'Its data stays.';
+  return [
+    ...paragraph(
+      `Deleting ${titleOf(track)} and its resources in ${spec.cluster?.secretName ?? ''}, of which the hub last saw ${status.objectsApplied ?? 0}.`,
+    ),
+    ...paragraph(data),
+  ];
+}
+
 function explainWait(track: Track): string {
   const collector = track.meta.finalizers?.some((name) => ['orphan', 'foregroundDeletion'].includes(name));
   const hint = collector
@@ -98,6 +115,18 @@ async function waitUntilGone(cluster: KubeContext, deleted: Track, timeoutMs: nu
   throw new Error(`timed out after ${timeoutMs / 1000}s, but the deletion goes on: it is ${state}`);
 }
 
+async function deleteAndWait(cluster: KubeContext, track: Track, flags: DeleteFlags): Promise<void> {
+  // Foreground, because the track then shows which kind of delete it was, even to a controller that starts later.
+  const { namespace, name, uid } = track.meta;
+  await remove(
+    cluster.client,
+    KINDS[track.kind],
+    { namespace, name, uid },
+    flags.cascade ? 'Foreground' : 'Orphan',
+  );
+  await waitUntilGone(cluster, track, flags.timeout);
+}
+
 export async function run(name: string, flags: DeleteFlags): Promise<number> {
   if ([flags.keep, flags.unmanage, flags.cascade].filter(Boolean).length !== 1)
     throw new Error(
@@ -105,32 +134,51 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
     );
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
+  // A hub's delete waits for a cluster that is out of reach, and this is how to give that up.
+  if (flags.keep && track.spec.cluster) {
+    print(
+      paragraph(
+        `Deleting ${titleOf(track)} on the hub only. It goes on working in ${track.spec.cluster.secretName}.`,
+      ),
+    );
+    await deleteAndWait(cluster, track, flags);
+    print([`Deleted ${titleOf(track)}.`]);
+    return 0;
+  }
   refuseIfDeleted(track);
-  const inventory = await readInventory(cluster, track);
-  const children = inventory.childrenOwnedBy(track.meta.uid).filter(hasResource);
-  const cascade = flags.cascade ? cascadeOf(track, inventory) : [];
-  const guarded = cascade.filter((child) => hasResource(child) && holdsGuardedData(child, inventory));
-  const isConfirmed = flags.yes ?? process.stdin.isTTY;
-  print(
-    flags.cascade
-      ? whatGoes(track, children, inventory, isConfirmed ? [] : guarded)
-      : whatStays(track, children, flags),
+  const place = await placeOf(cluster, track).catch((error: unknown) =>
+    flags.unmanage
+      ? Promise.reject(new Error(`${messageOf(error)}. Nothing was deleted`))
+      : ifNoAccess((reason) => tell('note', reason))(error),
   );
+  const isConfirmed = flags.yes ?? process.stdin.isTTY;
+  let data: DataObject[] = [];
+  if (place) {
+    const inventory = await readInventory(place.cluster, place.track);
+    const children = inventory.childrenOwnedBy(place.track.meta.uid).filter(hasResource);
+    const cascade = flags.cascade ? cascadeOf(place.track, inventory) : [];
+    const guarded = cascade.filter((child) => hasResource(child) && holdsGuardedData(child, inventory));
+    if (isConfirmed && guarded.length > 0) data = dataIn(cascade);
+    if (track.spec.cluster) print([`In the cluster ${printable(track.spec.cluster.secretName)}:`]);
+    print(
+      flags.cascade
+        ? whatGoes(place.track, children, inventory, isConfirmed ? [] : guarded)
+        : whatStays(track, children, flags),
+    );
+  } else print(whatGoesUnseen(track));
   const hooks = flags.cascade && flags.hooks ? track.status.deleteHooks : undefined;
   if (hooks) print(paragraph(`Running its ${count(hooks, 'delete hook')} first.`));
   if (flags.cascade && !flags.yes && process.stdin.isTTY && !(await confirm('Go ahead?')))
     throw new Error('nothing was deleted');
   if (hooks) await runDeleteHooks(cluster, track, flags.timeout);
   refuseIfDeleted(await reread(cluster, track));
-  if (isConfirmed && guarded.length > 0)
-    await requestDataDeletion(cluster, track, dataIn(cascade), flags.timeout);
+  if (place && data.length > 0) await requestDataDeletion(place.cluster, place.track, data, flags.timeout);
 
-  // Foreground, because the track then shows which kind of delete it was, even to a controller that starts later.
-  const { namespace, uid } = track.meta;
-  const basis = { namespace, name: track.meta.name, uid };
-  await remove(cluster.client, KINDS[track.kind], basis, flags.cascade ? 'Foreground' : 'Orphan');
-  await waitUntilGone(cluster, track, flags.timeout);
-  if (flags.unmanage) await unmanageChildren(cluster, track);
+  await deleteAndWait(cluster, track, flags);
+  if (place && flags.unmanage) {
+    if (track.spec.cluster) await deleteAndWait(place.cluster, place.track, flags);
+    await unmanageChildren(place.cluster, place.track);
+  }
   print([`Deleted ${titleOf(track)}.`]);
   return 0;
 }

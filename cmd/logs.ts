@@ -3,6 +3,7 @@ import { createInterface } from 'node:readline';
 import { leaseName } from '../api/v1alpha1/installation.ts';
 import { Label } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
+import { readTrack } from '../controllers/engine/index.ts';
 import { isObject, type JsonObject, stringAt, tryParseJson } from '../internal/json.ts';
 import { hasCode, ifForbidden } from '../internal/kube/errors.ts';
 import { keyOf } from '../internal/kube/meta.ts';
@@ -12,6 +13,7 @@ import { readEvents } from './logs/events.ts';
 import { readLeaderLog } from './logs/leader.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { tell, wrap } from './shared/layout.ts';
+import { ifNoAccess, placeOf } from './shared/targets.ts';
 import { outputClosed, print, type Style, styled } from './shared/terminal.ts';
 import { addressOf, type TrackAddress } from './shared/tracks.ts';
 
@@ -78,11 +80,15 @@ async function readInput(onLine: (line: string) => void, closed: AbortSignal): P
   return any;
 }
 
-/** The Lease of the track's shard. The log of a track that has been deleted is still of use. */
-async function leaseFor({ client }: KubeContext, track: TrackAddress | undefined): Promise<string> {
-  const object = track && (await find(client, KINDS[track.kind], track).catch(ifForbidden({})));
-  if (track && !object) tell('note', `there is no ${track.kind} ${keyOf(track)} now`);
-  return leaseName(stringAt(object, 'metadata', 'labels', Label.shard));
+/** The track's cluster, and the Lease of its shard there. The log of a track that has been deleted is still of use. */
+async function whereLogged(hub: KubeContext, address: TrackAddress | undefined) {
+  const object = address && (await find(hub.client, KINDS[address.kind], address).catch(ifForbidden({})));
+  if (address && !object) tell('note', `there is no ${address.kind} ${keyOf(address)} now`);
+  const track = readTrack(object ?? {});
+  const { cluster, track: there } = (await placeOf(hub, track).catch(
+    ifNoAccess((reason) => tell('note', `${reason}. So this is the hub's log of it`)),
+  )) ?? { cluster: hub, track };
+  return { cluster, lease: leaseName(there.meta.labels?.[Label.shard]) };
 }
 
 export async function run(name: string | undefined, flags: LogsFlags): Promise<number> {
@@ -93,12 +99,10 @@ export async function run(name: string | undefined, flags: LogsFlags): Promise<n
   const from = Date.now() - (flags.since ?? Infinity);
   if (await readInput((line) => show(line, anywhere, from), closed)) return 0;
 
-  const cluster = connect(flags);
-  const track = trackIn(cluster.namespace);
-  const lease = {
-    namespace: flags.controllerNamespace,
-    name: flags.lease ?? (await leaseFor(cluster, track)),
-  };
+  const hub = connect(flags);
+  const track = trackIn(hub.namespace);
+  const { cluster, lease: ofShard } = await whereLogged(hub, track);
+  const lease = { namespace: flags.controllerNamespace, name: flags.lease ?? ofShard };
   const { follow = false, since: sinceMs } = flags;
   const request = { client: cluster.client, follow };
   try {

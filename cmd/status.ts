@@ -11,11 +11,13 @@ import { type Catalog, readCatalog } from '../internal/kube/discovery.ts';
 import { ifForbidden, isTransient } from '../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../internal/kube/meta.ts';
 import { inParallel } from '../internal/parallel.ts';
+import { memoized } from '../internal/remember.ts';
 import { messageOf } from '../internal/text.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { asList, type Format, printData, printDocument } from './shared/output.ts';
 import { countUnreported, syncsOf } from './shared/resources.ts';
+import { ifNoAccess, type Place, placeOf } from './shared/targets.ts';
 import { print } from './shared/terminal.ts';
 import { childrenOf, getTrackObject, listKind } from './shared/tracks.ts';
 import { watchObjects } from './shared/watch.ts';
@@ -31,12 +33,20 @@ interface StatusFlags extends ClusterFlags {
 
 const printable = (track: JsonObject) => shareable(withoutPassedOnValues(track));
 
+const syncsIn = async ({ cluster, track }: Place, catalog?: Catalog) =>
+  syncsOf(cluster.client, track, await childrenOf(cluster, track), catalog);
+
 async function showOne(cluster: KubeContext, name: string, { output, watch }: StatusFlags): Promise<void> {
   const object = await getTrackObject(cluster, name);
   const track = readTrack(object);
+  let told: string | undefined;
+  const tellOnce = (reason: string) => {
+    if (reason !== told) tell('note', `${(told = reason)}. So this is only the hub's copy of its status`);
+  };
   const describe = async (latest: JsonObject) => {
     const current = readTrack(latest);
-    return detailOf(current, await syncsOf(cluster.client, current, await childrenOf(cluster, track)));
+    const place = await placeOf(cluster, current).catch(ifNoAccess(tellOnce));
+    return detailOf(current, place ? await syncsIn(place) : []);
   };
   if (!watch) {
     if (output) printData(printable(object), output);
@@ -64,14 +74,11 @@ function withDrift(
   cluster: KubeContext,
   rows: { object: JsonObject; gone?: boolean }[],
 ): Promise<TrackRow[]> {
-  let catalog: Promise<Catalog> | undefined;
-  const look = async (track: Track) =>
-    syncsOf(
-      cluster.client,
-      track,
-      await childrenOf(cluster, track),
-      await (catalog ??= readCatalog(cluster.client)),
-    );
+  const catalogOf = memoized(({ client }: KubeContext) => readCatalog(client));
+  const look = async (track: Track) => {
+    const place = await placeOf(cluster, track);
+    return syncsIn(place, await catalogOf(place.cluster));
+  };
   return inParallel(rows, async ({ object, gone = false }) => {
     const track = readTrack(object);
     const syncs =

@@ -33,8 +33,11 @@ interface Subcommand<Args extends unknown[]> {
   load: () => Promise<{ run: (...args: Args) => Promise<number> }>;
 }
 
-function add<Args extends unknown[]>({ usage, summary, flags, load, ...rest }: Subcommand<Args>): void {
-  const command = program.command(usage).description(summary);
+function add<Args extends unknown[]>(
+  { usage, summary, flags, load, ...rest }: Subcommand<Args>,
+  parent = program,
+): void {
+  const command = parent.command(usage).description(summary);
   for (const option of flags) command.addOption(option);
   command.addHelpText('after', examples(rest.examples)).action(async (...args: Args) => {
     process.exitCode = await (await load()).run(...args);
@@ -126,7 +129,7 @@ add({
 add({
   usage: 'trace <kind/name>',
   summary: "find a resource's track, file, commit and last drift",
-  flags: [output(), ...CLUSTER],
+  flags: [flag('--cluster <name>', 'on a hub: look in this registered cluster'), output(), ...CLUSTER],
   examples: ['gittrack trace deployment/web -n shop', 'gittrack trace ns/shop'],
   load: () => import('./trace.ts'),
 });
@@ -302,6 +305,57 @@ add({
   examples: ['gittrack uninstall'],
   load: () => import('./uninstall.ts'),
 });
+const fleet = program
+  .command('cluster')
+  .description('add, list and remove the clusters of a fleet')
+  .helpCommand(false)
+  .addHelpText(
+    'after',
+    examples(['gittrack cluster add eu-1 --context eu-1 --label ring=canary', 'gittrack cluster list']),
+  );
+const HUB = [
+  flag('-n, --namespace <name>', "of the cluster's Secret (default: the hub context's)"),
+  flag('--hub-context <name>', 'default: the current context'),
+  KUBECONFIG_FILE,
+];
+add(
+  {
+    usage: 'add <name>',
+    summary: 'register a cluster with this one, and install gittrack there',
+    flags: [
+      flag('--context <name>', 'leads to the cluster to add').makeOptionMandatory(),
+      flag('--label <key=value>', 'for generators; may be repeated').argParser(repeated),
+      flag('--server <url>', "its address for the hub (default: the context's)"),
+      flag('--cluster-wide', 'let the hub send ClusterGitTracks too'),
+      flag('--copy-secrets', 'let the hub read and write Secrets there'),
+      flag('--image <name>', "the controller's image, if it must be installed"),
+      ...HUB,
+    ],
+    examples: ['gittrack cluster add eu-1 --context eu-1 --label ring=canary -n shop'],
+    load: () => import('./cluster/add.ts'),
+  },
+  fleet,
+);
+add(
+  {
+    usage: 'list',
+    summary: 'list the registered clusters, and how their tracks are',
+    flags: [flag('-A, --all-namespaces', 'all namespaces'), output(), ...HUB],
+    examples: ['gittrack cluster list -A'],
+    load: () => import('./cluster/list.ts'),
+  },
+  fleet,
+);
+add(
+  {
+    usage: 'remove <name>',
+    summary: "end the hub's access to a cluster; its workloads stay",
+    flags: HUB,
+    examples: ['gittrack cluster remove eu-1 -n shop'],
+    load: () => import('./cluster/remove.ts'),
+  },
+  fleet,
+);
 add({
   usage: 'controller',
   summary: 'run the controller; flags with no command do the same',

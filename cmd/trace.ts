@@ -31,11 +31,13 @@ import { fields, section } from './shared/layout.ts';
 import { type Format, printData } from './shared/output.ts';
 import { syncsOf } from './shared/resources.ts';
 import { SYNC_STYLES } from './shared/states.ts';
+import { accessToTarget } from './shared/targets.ts';
 import { type Line, print, styled } from './shared/terminal.ts';
 import { listKind } from './shared/tracks.ts';
 import { lastChangeTo, onlyAppliedIsKnown } from './trace/file-history.ts';
 
 interface TraceFlags extends ClusterFlags {
+  cluster?: string;
   output?: Format;
 }
 
@@ -167,10 +169,29 @@ function linesOf(trace: Trace): Line[] {
   ];
 }
 
+/** A registered cluster is known by the tracks that have reached it. */
+async function targetNamed(hub: KubeContext, name: string): Promise<KubeContext> {
+  const lists = await Promise.all([
+    listKind(hub, 'GitTrack', hub.namespace).catch(ifForbidden([])),
+    listKind(hub, 'ClusterGitTrack').catch(ifForbidden([])),
+  ]);
+  const tracks = lists
+    .flat()
+    .map(readTrack)
+    .filter(({ spec }) => spec.cluster?.secretName === name);
+  const track = tracks.find(({ status }) => status.cluster?.id) ?? tracks[0];
+  if (!track)
+    throw new Error(
+      `no track of the namespace ${hub.namespace}, and no ClusterGitTrack, runs in a cluster ${name}`,
+    );
+  return accessToTarget(hub, track);
+}
+
 export async function run(target: string, flags: TraceFlags): Promise<number> {
   const [, kind, name] = /^([^/]+)\/(.+)$/.exec(target) ?? [];
   if (!kind || !name) throw new Error(`"${target}" is not KIND/NAME, such as deployment/web`);
-  const cluster = connect(flags);
+  const hub = connect(flags);
+  const cluster = flags.cluster === undefined ? hub : await targetNamed(hub, flags.cluster);
   const catalog = await readCatalog(cluster.client);
   const resource = identityIn(kindNamed(catalog, kind), cluster.namespace, name);
   const trace = await traceOf(cluster, catalog, resource);

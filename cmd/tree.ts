@@ -17,6 +17,7 @@ import { columnWidths, fitted, heading, tableRow, tell, titled, wrap } from './s
 import { type Format, printData } from './shared/output.ts';
 import { liveSyncOf, readResources } from './shared/resources.ts';
 import { readinessStyle, SYNC_STYLES } from './shared/states.ts';
+import { placeOf } from './shared/targets.ts';
 import { type Line, print, type Span, styled } from './shared/terminal.ts';
 import { childrenOf, getTrack } from './shared/tracks.ts';
 import { keepBothEnds, keepEnd } from './shared/width.ts';
@@ -69,11 +70,11 @@ function rowsOfNamespace(leaves: Leaf[]): Row[] {
   });
 }
 
-function draw(track: Track, leaves: Leaf[]): Line[] {
+function draw(track: Track, target: string | undefined, leaves: Leaf[]): Line[] {
   const readiness = readinessOf(track);
   const { revision } = track.status;
   const title = titled(
-    titleOf(track) + (revision ? ` at ${shortSha(revision)}:` : ':'),
+    titleOf(track) + (target ? ` in ${target}` : '') + (revision ? ` at ${shortSha(revision)}:` : ':'),
     styled(readinessStyle(readiness), readiness.reason),
   );
   if (leaves.length === 0) return [...title, 'It has no resources.'];
@@ -93,8 +94,9 @@ function draw(track: Track, leaves: Leaf[]): Line[] {
 }
 
 export async function run(name: string, flags: TreeFlags): Promise<number> {
-  const cluster = connect(flags);
-  const track = await getTrack(cluster, name);
+  const hub = connect(flags);
+  const named = await getTrack(hub, name);
+  const { cluster, track } = await placeOf(hub, named);
   const [children, catalog] = await Promise.all([childrenOf(cluster, track), readCatalog(cluster.client)]);
   const resources = await readResources(cluster.client, catalog, children);
   const leaves = await inParallel(resources, async (resource) => {
@@ -104,7 +106,7 @@ export async function run(name: string, flags: TreeFlags): Promise<number> {
   });
 
   if (flags.output) printData({ resources: leaves }, flags.output);
-  else print(draw(track, leaves));
+  else print(draw(track, named.spec.cluster?.secretName, leaves));
   if (track.status.objectsIgnored)
     tell('note', `some files or objects are not applied: \`gittrack status ${asArguments(track)}\` says why`);
   const { objectsApplied = Infinity } = track.status;

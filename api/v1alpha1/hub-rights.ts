@@ -4,18 +4,24 @@ import { GROUP } from './keys.ts';
  * The RBAC rules that a hub's account needs in a target. With `use` on everything, a track there may act as any
  * account, the controller's too. To give it less, narrow those rules.
  */
-export const HUB_RULES = [
+export const HUB_TRACK_RULES = [
   // `approve` passes on what a person has approved on the hub.
   {
     apiGroups: [GROUP],
     resources: ['gittracks', 'clustergittracks'],
     verbs: ['get', 'list', 'watch', 'create', 'update', 'delete', 'approve'],
   },
-  // Its UID is the cluster's identity.
-  { apiGroups: [''], resources: ['namespaces'], resourceNames: ['kube-system'], verbs: ['get'] },
   // The admission policies ask these of a track's author.
   { apiGroups: [''], resources: ['serviceaccounts', 'secrets', 'configmaps'], verbs: ['use'] },
   { apiGroups: [`policy.${GROUP}`], resources: ['defaultaccounts'], verbs: ['use'] },
-  // For spec.cluster.copySecrets alone.
+];
+
+/** The UID of kube-system is the cluster's identity. */
+export const HUB_IDENTITY_RULES = [
+  { apiGroups: [''], resources: ['namespaces'], resourceNames: ['kube-system'], verbs: ['get'] },
+];
+
+/** For spec.cluster.copySecrets alone. */
+export const HUB_SECRET_RULES = [
   { apiGroups: [''], resources: ['secrets'], verbs: ['get', 'create', 'update'] },
 ];

@@ -50,6 +50,8 @@ export const TrackAnnotation = {
 export const FleetAnnotation = {
   /** On a hub's track: `hub's id/target's id/Secret's name`. Unlike a status, every backup has it. */
   placement: `${GROUP}/placement`,
+  /** On a Secret from `gittrack cluster add`: the cluster's id and the hub's account there, with a slash between. */
+  registration: `${GROUP}/registration`,
   /** On a track or Secret in a target: the id of the hub that writes it. */
   hub: `${GROUP}/hub`,
   /** On a track in a target: the UID of the hub's track. */

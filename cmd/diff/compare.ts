@@ -14,10 +14,12 @@ import { remembered } from '../../internal/remember.ts';
 import { firstFew } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';
 import { type FetchFlags, withRenderEnvironment } from '../shared/rendering.ts';
+import { accessThrough, placeOf } from '../shared/targets.ts';
 import type { Access } from './cluster/access.ts';
 import { clusterCounterpart, hasNamespace } from './cluster/counterpart.ts';
 import { ClusterFiles } from './cluster/files.ts';
 import { Rights } from './cluster/rights.ts';
+import { withTargets } from './cluster/targets.ts';
 import type { Report } from './findings.ts';
 import { markApplied } from './offline/applied.ts';
 import { manifestCounterpart } from './offline/manifests.ts';
@@ -26,6 +28,7 @@ import { compareTracks } from './plan/tracks.ts';
 import { readCluster, scopeFor } from './surroundings.ts';
 import { Declarations } from './tree/declarations.ts';
 import { NO_FILES } from './tree/files.ts';
+import { asInTarget } from './tree/places.ts';
 import { asApplied, hasSameSpec, renderTree, type TrackNode, withTracks } from './tree/walk.ts';
 
 export interface CompareFlags extends FetchFlags {
@@ -52,9 +55,11 @@ function descend(root: Track, access: Access, files: ClusterFiles): Promise<Trac
   const { inventory, liveTracks } = access;
   return renderTree([root], {
     filesOf: async (track, declarations) =>
-      declarations.hasStandInsIn(track)
-        ? { ...NO_FILES, failure: 'its spec has values from a Secret that you may not read' }
-        : files.of(asApplied(track, inventory), declarations),
+      track.spec.cluster
+        ? NO_FILES
+        : declarations.hasStandInsIn(track)
+          ? { ...NO_FILES, failure: 'its spec has values from a Secret that you may not read' }
+          : files.of(asApplied(track, inventory), declarations),
     tracksBelow: (track) =>
       innerTrackKeys(asApplied(track, inventory), inventory).flatMap((key) => liveTracks.get(key) ?? []),
   });
@@ -128,17 +133,27 @@ async function withFiles(
   const referenced = liveReader(cluster.client, Principal.person());
   return withRenderEnvironment({ referenced }, flags, async (environment) => {
     const files = new ClusterFiles(environment, access, root, flags.path);
-    return compare(await render(access, files), access, files);
+    const nodes = await render(access, files);
+    const here = nodes.filter(({ track }) => !track.spec.cluster);
+    const sent = nodes.filter(({ track }) => track.spec.cluster).map(({ track }) => track);
+    const compareThere = async (track: Track) => {
+      const target = await accessThrough(cluster, track, access.liveTracks.values());
+      const path = followSameReference(track, root) ? flags.path : undefined;
+      const written = asInTarget({ ...track, meta: { ...track.meta, uid: '' } });
+      return compareTreeWithCluster(target, written, { ...flags, path });
+    };
+    return withTargets(await compare(here, access, files), sent, compareThere);
   });
 }
 
 /** What a sync of the track would change, and then the syncs of the tracks below it. */
-export function compareTreeWithCluster(
+export async function compareTreeWithCluster(
   cluster: KubeContext,
   root: Track,
   flags: CompareFlags,
 ): Promise<Report> {
-  return withFiles(cluster, root, flags, (access, files) => descend(root, access, files));
+  const { cluster: there, track } = await placeOf(cluster, root);
+  return withFiles(there, track, flags, (access, files) => descend(track, access, files));
 }
 
 /** What a sync of this one track would change, which is what `approve` and `rollback` release. */

@@ -8,6 +8,7 @@ import {
   objectOf,
   Principal,
   readReferenced,
+  readTrack,
   referenceKey,
   renderTrack,
   type Supplier,
@@ -21,6 +22,8 @@ import { readCluster, scopeFor } from '../diff/surroundings.ts';
 import { type ClusterFlags, connect, type KubeContext } from '../shared/cluster.ts';
 import { tell } from '../shared/layout.ts';
 import { type FetchFlags, snapshotOf, withRenderEnvironment } from '../shared/rendering.ts';
+import { accessThrough, ifNoAccess } from '../shared/targets.ts';
+import { listKind } from '../shared/tracks.ts';
 
 interface Flags extends ClusterFlags, FetchFlags {
   path?: string;
@@ -35,6 +38,14 @@ function clusterIfAny(flags: Flags): KubeContext | undefined {
     if (flags.kubeconfig ?? flags.context) throw error;
     return undefined;
   }
+}
+
+/** The Secrets and APIs that such a track renders with are those of its target. */
+async function targetOf(hub: KubeContext, written: Track): Promise<KubeContext | undefined> {
+  const tracks = await listKind(hub, written.kind, written.meta.namespace);
+  return accessThrough(hub, written, tracks.map(readTrack)).catch(
+    ifNoAccess((reason) => tell('note', `${reason}. So this is rendered with no cluster`)),
+  );
 }
 
 /** The track with the status of the one in the cluster, which tells an upgrade from an install. */
@@ -56,10 +67,11 @@ export async function renderTrackManifest(
   beside: Manifest[],
   flags: Flags,
 ): Promise<Findings> {
-  const connection = clusterIfAny(flags);
-  const written = checkedTrackIn(manifest, connection?.namespace ?? flags.namespace ?? 'default');
+  const hub = clusterIfAny(flags);
+  const written = checkedTrackIn(manifest, hub?.namespace ?? flags.namespace ?? 'default');
   if (!written || written.invalid)
     return findings({ ...manifest, message: written?.invalid ?? 'not a track' });
+  const connection = hub && written.spec.cluster ? await targetOf(hub, written) : hub;
   const { track, cluster } = connection
     ? await accessTo(connection, written)
     : { track: written, cluster: undefined };

@@ -24,6 +24,7 @@ import { create } from '../../internal/kube/objects.ts';
 import { count, messageOf, shortSha } from '../../internal/text.ts';
 import type { KubeContext } from './cluster.ts';
 import { syncsOf } from './resources.ts';
+import { placeOf } from './targets.ts';
 import { childrenOf, patchTrack, reread } from './tracks.ts';
 
 /** The controller answers no request of such a track. */
@@ -105,9 +106,14 @@ const LOOK_MS = 30_000;
 /** The right to patch the track is enough to resume it, so what goes wrong here is only a warning. */
 async function listDrift(cluster: KubeContext, track: Track): Promise<{ lines: string[]; warning?: string }> {
   if (!track.spec.suspend) return { lines: [] };
-  const client = cluster.client.with({ signal: AbortSignal.timeout(LOOK_MS) });
   try {
-    const syncs = await syncsOf(client, track, await childrenOf({ ...cluster, client }, track));
+    const there = await placeOf(cluster, track);
+    const client = there.cluster.client.with({ signal: AbortSignal.timeout(LOOK_MS) });
+    const syncs = await syncsOf(
+      client,
+      there.track,
+      await childrenOf({ ...there.cluster, client }, there.track),
+    );
     const unchecked = syncs.filter(({ isUnchecked }) => isUnchecked).length;
     return {
       lines: syncs.flatMap(({ child, drift }) =>

@@ -18,8 +18,10 @@ import type { Report } from '../diff/findings.ts';
 import { showChanges } from '../diff/show.ts';
 import { ACTION_NOTES, refuseRollback } from './actions.ts';
 import type { KubeContext } from './cluster.ts';
+import { NoAccess } from './contexts.ts';
 import { tell } from './layout.ts';
 import type { FetchFlags } from './rendering.ts';
+import { placeOf } from './targets.ts';
 
 /** The entries before the track first had its present revision. One that it has returned to has later ones below it. */
 function olderIn(history: HistoryEntry[]): HistoryEntry[] {
@@ -74,9 +76,10 @@ export async function compareRevision(
   role: Recorded['role'],
   flags: FetchFlags,
 ): Promise<Report> {
-  const recorded = asRecorded(track, record, role);
+  const there = await placeOf(cluster, track);
+  const recorded = asRecorded(track.spec.suspend ? there.track : awake(there.track), record, role);
   if (!recorded) throw new Error(RECIPE_LOST);
-  return compareWithCluster(cluster, recorded, flags);
+  return compareWithCluster(there.cluster, recorded, flags);
 }
 
 /** The controller may still hold a revision that it has applied, so its source need not be in reach. */
@@ -93,7 +96,8 @@ export async function previewRollback(
   } catch (error) {
     const wasApplied = track.status.history?.some((entry) => pinValue(entry) === pinValue(target));
     const isLost = isReplaced(error) || !asRecorded(track, target, 'rollback');
-    if (!wasApplied || isLost) return refuseRollback(track, target, error);
+    // The target fetches for itself, so the user's lack of access to it tells nothing of the revision.
+    if (isLost || !(wasApplied || error instanceof NoAccess)) return refuseRollback(track, target, error);
     const whyNot = `cannot show the diff: ${messageOf(error)}. The controller returns to this revision if it still holds it or can fetch it, and otherwise changes nothing`;
     return { warnings: [...warnings, whyNot] };
   }

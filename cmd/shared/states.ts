@@ -1,7 +1,7 @@
 // How the states of a track and a resource look on a terminal.
 import type { PendingSync } from '../../api/v1alpha1/revisions.ts';
 import type { PendingPrune } from '../../api/v1alpha1/track-status.ts';
-import type { Readiness, SyncState } from '../../controllers/engine/index.ts';
+import { LISTED, type Readiness, type SyncState } from '../../controllers/engine/index.ts';
 import { wrap } from './layout.ts';
 import { type Line, type Style, styled } from './terminal.ts';
 
@@ -19,7 +19,10 @@ export const SYNC_STYLES: Record<SyncState, Style> = {
 
 export function heldObjects({ count, objects }: PendingPrune): Line[] {
   const more =
-    count > objects.length ? [`  and ${count - objects.length} more, which \`gittrack diff\` lists`] : [];
+    // A shorter list is whole, and stands for more where it has the objects of another cluster.
+    count > objects.length && objects.length >= LISTED
+      ? [`  and ${count - objects.length} more, which \`gittrack diff\` lists`]
+      : [];
   return [...objects.flatMap((object) => wrap(styled('red', '  - '), styled('red', object))), ...more];
 }
 

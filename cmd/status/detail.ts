@@ -28,7 +28,7 @@ import { ago } from '../shared/age.ts';
 import { fields, section, table, titled, wrap } from '../shared/layout.ts';
 import { type ChildSync, countUnreported } from '../shared/resources.ts';
 import { heldObjects, pendingChanges, readinessStyle, SYNC_STYLES } from '../shared/states.ts';
-import { type Line, print, type Style, styled } from '../shared/terminal.ts';
+import { type Line, print, type Span, type Style, styled } from '../shared/terminal.ts';
 import { hookLines, inputLines } from './sources.ts';
 
 /** With these reasons, Ready's message is a digest of the sections. This one then comes first. */
@@ -61,6 +61,13 @@ function otherProblems(track: Track): Line[] {
     .flatMap((message) => wrap('  - ', message));
 }
 
+function clusterOf({ spec, status }: Track): Span | undefined {
+  const [name, { staleSince } = {}] = [spec.cluster?.secretName, status.cluster];
+  return name && staleSince
+    ? styled('yellow', `${name}, last seen ${ago(staleSince)}: the rest may have changed`)
+    : name;
+}
+
 function summary(track: Track, syncs: ChildSync[]): Line[] {
   const { spec, status } = track;
   const readiness = readinessOf(track);
@@ -69,6 +76,7 @@ function summary(track: Track, syncs: ChildSync[]): Line[] {
   const ignored = ignoredCount(track);
   return fields([
     ['Track', titleOf(track)],
+    ['Cluster', clusterOf(track)],
     [
       'Ready',
       ignored > 0

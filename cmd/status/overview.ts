@@ -10,7 +10,7 @@ import { columnWidths, fitted, heading, tableRow } from '../shared/layout.ts';
 import { readinessStyle } from '../shared/states.ts';
 import { print, type Span, styled, textOf } from '../shared/terminal.ts';
 
-const TITLES = heading('NAMESPACE', 'NAME', 'READY', 'REVISION', 'IN SYNC', 'REASON');
+const TITLES = heading('NAMESPACE', 'NAME', 'CLUSTER', 'READY', 'REVISION', 'IN SYNC', 'REASON');
 
 export interface TrackRow {
   track: Track;
@@ -39,6 +39,7 @@ function rowOf(row: TrackRow): Span[] {
   return [
     meta.namespace ?? '-',
     meta.namespace ? meta.name : `cluster/${meta.name}`,
+    track.spec.cluster?.secretName ?? '-',
     gone ? '-' : styled(readinessStyle(readiness), readiness.ready),
     status.revision ? shortSha(status.revision) : '-',
     status.objectsDiscovered === undefined ? '-' : `${inSync}/${status.objectsDiscovered}`,
@@ -50,6 +51,7 @@ function rowOf(row: TrackRow): Span[] {
 export class Overview {
   readonly #shown = new Map<string, string>();
   #widths: number[] = [];
+  #withCluster = false;
 
   constructor(private readonly withNamespace: boolean) {}
 
@@ -64,9 +66,12 @@ export class Overview {
       return [row];
     });
     if (rows.length === 0) return;
-    const cells = (first ? [TITLES, ...rows] : rows).map((row) => row.slice(this.withNamespace ? 0 : 1));
+    if (first) this.#withCluster = changes.some(({ track }) => track.spec.cluster);
+    const columns = [this.withNamespace, true, this.#withCluster];
+    const shown = (row: Span[]) => row.filter((_, index) => columns[index] ?? true);
+    const cells = (first ? [TITLES, ...rows] : rows).map(shown);
     // Later rows stay in line if Ready has room for its longest value from the start.
-    const widest = ['', '', 'Unknown'].slice(this.withNamespace ? 0 : 1);
+    const widest = shown(['', '', '', 'Unknown']);
     this.#widths = columnWidths([...cells, widest], this.#widths);
     print(cells.map((row) => tableRow(row, fitted(this.#widths))));
   }

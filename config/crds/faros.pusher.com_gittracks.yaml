@@ -2179,6 +2179,9 @@ spec:
                     id:
                       type: string
                       description: The UID of its Namespace kube-system.
+                    server:
+                      description: Its API server's origin, as the hub reaches it.
+                      type: string
                     mirroredAt:
                       description: When the rest of this status was last copied from there.
                       type: string

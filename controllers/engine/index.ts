@@ -375,3 +375,5 @@ export { entriesFrom, evidenceOf } from './plan/follow/candidates.ts';
 export { decideFollow, followAnnotationsFor, followingOf } from './plan/follow/decide.ts';
 export { isInGroupOf } from './plan/follow/turns.ts';
 export { evidenceAfter, withFollowing } from './report/status/promotion-report.ts';
+export { specToSend } from './plan/fleet/outgoing.ts';
+export { LISTED } from './plan/prune/brake.ts';

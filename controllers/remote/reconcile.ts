@@ -45,7 +45,14 @@ async function sync(pass: Pass, contact: Connected): Promise<Outcome> {
   const mirror = (seen: typeof remote, step: OpenStep | undefined) =>
     writeStatus(
       pass,
-      mirroredStatus({ track: handle.current, clusterId, remote: seen, step, now: wallClock() }),
+      mirroredStatus({
+        track: handle.current,
+        clusterId,
+        server: contact.session.client.connection.server.origin,
+        remote: seen,
+        step,
+        now: wallClock(),
+      }),
     );
 
   const foreign = remote && whyNotOurs(handle.current, remote, hubId);

@@ -6,6 +6,7 @@ import { output, temporaryFolder } from '../processes/processes.ts';
 import { type AuditEntry, followAudit } from './audit.ts';
 import { type Access, Client } from './client.ts';
 import { Component } from './component.ts';
+import { kubeconfigText } from './contexts.ts';
 import { installCrds } from './crds.ts';
 import { fileWriter, type ServerOptions, type Servers, startServers } from './servers.ts';
 
@@ -17,6 +18,7 @@ const CONTROLLERS = [
   'garbagecollector',
   'namespace',
   'serviceaccount',
+  'serviceaccount-token',
   'clusterrole-aggregation',
   'ttl-after-finished',
 ];
@@ -50,17 +52,8 @@ export interface ControlPlane extends Servers {
   installCrds(): Promise<void>;
 }
 
-function kubeconfigText({ server, ca, token, namespace }: Access & { namespace?: string }): string {
-  const name = 'gittrack-local';
-  return JSON.stringify({
-    apiVersion: 'v1',
-    kind: 'Config',
-    clusters: [{ name, cluster: { server, 'certificate-authority-data': btoa(ca) } }],
-    users: [{ name, user: { token } }],
-    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
-    'current-context': name,
-  });
-}
+const soleContext = (access: Access & { namespace?: string }) =>
+  kubeconfigText([{ ...access, name: 'gittrack-local' }]);
 
 /** A check that passes once the collector has removed an object whose owner does not exist. */
 function collectorProbe(client: Client): () => Promise<boolean> {
@@ -90,12 +83,13 @@ export async function completeControlPlane(
   const dir = folder.path;
   const write = fileWriter(dir);
   const writeKubeconfig: ControlPlane['writeKubeconfig'] = (changes) =>
-    write(`kubeconfig-${randomUUID()}`, kubeconfigText({ server, ca, token: tokens.controller, ...changes }));
-  const kubeconfig = write('kubeconfig', kubeconfigText({ server, ca, token: tokens.admin }));
+    write(`kubeconfig-${randomUUID()}`, soleContext({ server, ca, token: tokens.controller, ...changes }));
+  const kubeconfig = write('kubeconfig', soleContext({ server, ca, token: tokens.admin }));
   const client = new Client({ server, ca, token: tokens.admin });
   const managerArgs = [
     `--kubeconfig=${writeKubeconfig({ token: tokens.collector })}`,
     `--controllers=${[...CONTROLLERS, ...controllers].join(',')}`,
+    `--service-account-private-key-file=${servers.signingKey}`,
     '--leader-elect=false',
     '--secure-port=0',
     // At the default of 20 requests a second, a cascade over 1,000 objects takes minutes.

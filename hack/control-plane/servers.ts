@@ -32,6 +32,8 @@ export interface Servers {
   key: string;
   tokens: Record<keyof typeof USERS, string>;
   auditFile: string;
+  /** The file of the key that signs the tokens of service accounts. */
+  signingKey: string;
   etcdUrl: string;
   apiServer: Component;
   /** Copies etcd's data. Returns how to go back to that copy, which restarts etcd and the API server. */
@@ -144,7 +146,7 @@ export async function startServers(options: ServerOptions = {}): Promise<Servers
   try {
     await etcd.start();
     await apiServer.start();
-    return { tools, server, ca, key, tokens, auditFile, etcdUrl, apiServer, backUpEtcd, stop };
+    return { tools, server, ca, key, tokens, auditFile, signingKey, etcdUrl, apiServer, backUpEtcd, stop };
   } catch (error) {
     await stop();
     throw error;

@@ -12,6 +12,7 @@ export const DEPLOYMENTS = namespaced('apps/v1', 'deployments');
 export const REPLICA_SETS = namespaced('apps/v1', 'replicasets');
 export const AUTOSCALERS = namespaced('autoscaling/v2', 'horizontalpodautoscalers');
 export const JOBS = namespaced('batch/v1', 'jobs');
+export const ROLE_BINDINGS = namespaced('rbac.authorization.k8s.io/v1', 'rolebindings');
 export const LEASES = namespaced('coordination.k8s.io/v1', 'leases');
 
 export const NAMESPACES = clusterWide('v1', 'namespaces');

@@ -10,9 +10,11 @@
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import net from 'node:net';
-import { HUB_RULES } from '../../api/v1alpha1/hub-rights.ts';
+import { HUB_IDENTITY_RULES, HUB_SECRET_RULES, HUB_TRACK_RULES } from '../../api/v1alpha1/hub-rights.ts';
 import { manifest, secret } from './manifests.ts';
 import { createPerson } from './people.ts';
+
+export const HUB_RULES = [...HUB_TRACK_RULES, ...HUB_IDENTITY_RULES, ...HUB_SECRET_RULES];
 
 let serial = 0;
 
@@ -27,7 +29,11 @@ export async function linkTo(target, rules = HUB_RULES) {
     keep(socket);
     if (state === 'cut') socket.destroy();
     if (state !== 'open') return;
-    const upstream = net.connect({ port: Number(new URL(target.server).port), host: '127.0.0.1', noDelay: true });
+    const upstream = net.connect({
+      port: Number(new URL(target.server).port),
+      host: '127.0.0.1',
+      noDelay: true,
+    });
     keep(upstream);
     socket.on('close', () => upstream.destroy()).pipe(upstream);
     upstream.on('close', () => socket.destroy()).pipe(socket);

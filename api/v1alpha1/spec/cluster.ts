@@ -20,6 +20,7 @@ const id = z.string().describe('The UID of its Namespace kube-system.');
 export const clusterStatus = z.object({
   name: z.string().describe("The name of the cluster's Secret."),
   id: id.optional(),
+  server: z.string().optional().describe("Its API server's origin, as the hub reaches it."),
   mirroredAt: time.optional().describe('When the rest of this status was last copied from there.'),
   staleSince: time
     .optional()

@@ -7,6 +7,7 @@ import {
   type Track,
 } from '../../../controllers/engine/index.ts';
 import type { Catalog } from '../../../internal/kube/discovery.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { withRenderEnvironment } from '../../shared/rendering.ts';
 import type { CompareFlags } from '../compare.ts';
 import type { Report } from '../findings.ts';
@@ -16,7 +17,8 @@ import { reportOn } from '../plan/report.ts';
 import { compareTracks } from '../plan/tracks.ts';
 import { scopeFor } from '../surroundings.ts';
 import { Declarations } from '../tree/declarations.ts';
-import { asApplied, type TrackNode, withTracks } from '../tree/walk.ts';
+import { placeKeyOf, treeIn } from '../tree/places.ts';
+import { asApplied, withTracks } from '../tree/walk.ts';
 import { Checkout } from './checkout.ts';
 import { changedEncryptedFiles } from './encrypted.ts';
 import { focusOn } from './focus.ts';
@@ -28,7 +30,11 @@ import { type Request, setUp } from './setup.ts';
 export type BaseFlags = CompareFlags & Request['flags'];
 
 /** The tracks and children that there would be, with all of the tree applied and healthy. */
-async function asIfApplied(tree: TrackNode[], catalog: Catalog, scopeOf: (track: Track) => Scope) {
+async function asIfApplied(
+  { tree, sent }: ReturnType<typeof treeIn>,
+  catalog: Catalog,
+  scopeOf: (track: Track) => Scope,
+) {
   const inventory = new Inventory(['GitTrack', 'ClusterGitTrack']);
   const secrets = new Map<string, string>();
   const tracks: Track[] = [];
@@ -39,6 +45,11 @@ async function asIfApplied(tree: TrackNode[], catalog: Catalog, scopeOf: (track:
       ...track,
       status: await markApplied(track, files, { inventory, catalog, scope: scopeOf(track) }, secrets),
     });
+  }
+  for (const { track } of sent) {
+    const applied = asApplied(track, inventory);
+    inventory.replaceTrack(undefined, applied);
+    tracks.push(applied);
   }
   for (const track of tracks) {
     const child = inventory.childOf(track);
@@ -66,30 +77,35 @@ async function compare(environment: RenderEnvironment, request: Request, flags: 
   const both = [...installed, ...rendered];
   const catalog = withGuessedKinds(new Declarations(both).extend(BUILT_IN), both);
   const scopeOf = (track: Track) => scopeFor(track, new Inventory([]), flags);
-  const { inventory, secrets } = await asIfApplied(pairs.base, catalog, scopeOf);
-  const namespaces = new Set(
-    [...inventory.children.values()].map(({ identity }) =>
-      identity?.kind === 'Namespace' ? identity.name : identity?.namespace,
-    ),
-  );
   const declarations = new Declarations(rendered);
-  const counterpart = manifestCounterpart({
-    beforeFrom: 'base',
-    secrets,
-    autoscaled: declarations.autoscaled,
-    hasNamespace: (name) => Promise.resolve(namespaces.has(name)),
-  });
-  const results = await compareTracks(
-    withTracks(pairs.head, ({ track }) => asApplied(track, inventory)),
-    {
-      inventory,
-      catalog,
-      scopeOf,
-      renderOther: async (other) => (await revisions.head.filesOf(other, declarations)).rendering,
-      counterpartOf: () => Promise.resolve(counterpart),
-      isUnchanged: (node) => pairs.isUnchanged(node),
-    },
-  );
+  // Two clusters may have objects of one name, so each is planned by itself.
+  async function compareIn(place: string) {
+    const { inventory, secrets } = await asIfApplied(treeIn(place, pairs.base), catalog, scopeOf);
+    const namespaces = new Set(
+      [...inventory.children.values()].map(({ identity }) =>
+        identity?.kind === 'Namespace' ? identity.name : identity?.namespace,
+      ),
+    );
+    const counterpart = manifestCounterpart({
+      beforeFrom: 'base',
+      secrets,
+      autoscaled: declarations.autoscaled,
+      hasNamespace: (name) => Promise.resolve(namespaces.has(name)),
+    });
+    const places = new Map(pairs.base.map((node) => [node.track.key, placeKeyOf(node)]));
+    return compareTracks(
+      withTracks(treeIn(place, pairs.head).tree, ({ track }) => asApplied(track, inventory)),
+      {
+        inventory,
+        catalog,
+        scopeOf,
+        renderOther: async (other) => (await revisions.head.filesOf(other, declarations)).rendering,
+        counterpartOf: () => Promise.resolve(counterpart),
+        isUnchanged: (node) => pairs.isUnchanged(node) && places.get(node.track.key) === place,
+      },
+    );
+  }
+  const results = (await inParallel([...new Set(pairs.head.map(placeKeyOf))], compareIn, 1)).flat();
 
   const focus = roots.focus && focusOn(roots.focus, both, catalog);
   const shown = focus?.inside ?? both;

@@ -11,7 +11,7 @@ import type { Principal } from '../model/principal.ts';
 import { Unavailable } from './supplier.ts';
 
 /** No value of a Secret is asked for. One selector cannot take both our label and Cluster API's, so there is none. */
-export const registeredIn = (namespace: string) => ({ namespace, metadataOnly: true });
+export const registeredIn = (namespace: string | undefined) => ({ namespace, metadataOnly: true });
 
 /** A track with no account was written by an administrator of its place, who may use them all. */
 export async function usableAmong(

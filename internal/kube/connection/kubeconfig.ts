@@ -178,13 +178,35 @@ function loadInCluster(host: string): LoadedKubeconfig {
   };
 }
 
+function defaultPaths(): string[] {
+  const { KUBECONFIG } = process.env;
+  return KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
+}
+
+/** Every context that can be used, in the order of the files. */
+export function loadAllContexts({ kubeconfig }: KubeconfigChoice): LoadedKubeconfig[] {
+  const files = (kubeconfig ? [kubeconfig] : defaultPaths().filter((file) => existsSync(file))).map(readFile);
+  const named = z.looseObject({ name: z.string().min(1) });
+  const names = files.flatMap(({ contexts }) =>
+    contexts.flatMap((entry) => named.safeParse(entry).data?.name ?? []),
+  );
+  return [...new Set(names)].flatMap((name) => {
+    try {
+      return loadContext(files, name);
+    } catch {
+      // A broken entry stops only those who ask for it.
+      return [];
+    }
+  });
+}
+
 /** From the flag, else KUBECONFIG, else the pod's account, else ~/.kube/config. Never a guessed localhost. */
 export function loadKubeconfig({ kubeconfig, context }: KubeconfigChoice): LoadedKubeconfig {
   if (kubeconfig) return loadContext([readFile(kubeconfig)], context);
   const { KUBECONFIG, KUBERNETES_SERVICE_HOST } = process.env;
   if (!KUBECONFIG && !context && KUBERNETES_SERVICE_HOST && existsSync(`${SERVICE_ACCOUNT}/token`))
     return loadInCluster(KUBERNETES_SERVICE_HOST);
-  const candidates = KUBECONFIG ? KUBECONFIG.split(delimiter) : [join(homedir(), '.kube', 'config')];
+  const candidates = defaultPaths();
   const files = candidates.filter((file) => existsSync(file));
   if (files.length > 0) return loadContext(files.map(readFile), context);
   throw new Error(

@@ -4,6 +4,7 @@ import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { PendingPrune } from '../../../../api/v1alpha1/track-status.ts';
 import { digest, printable, truncate } from '../../../../internal/text.ts';
 import { isTrack } from '../../model/identity.ts';
+import { Inventory } from '../../model/inventory.ts';
 import { dataIn, holdsData } from '../../model/lifetime/data.ts';
 import { descendantsOf } from '../../model/lifetime/descendants.ts';
 import { type Child, kubectlTarget, ownerOf, resourceName, type Track } from '../../model/model.ts';
@@ -11,8 +12,9 @@ import { requestOf } from '../../model/requests.ts';
 import { dangerIn } from './dangers.ts';
 import type { PruneInput } from './input.ts';
 import { allDeletedBy, type Deletion, type PrunePlan } from './prune.ts';
+import { countRemoteObjects, describeRemoteObjects, remoteTracksOf } from './remote-tracks.ts';
 
-const LISTED = 50;
+export const LISTED = 50;
 const DATA_LISTED = 1000;
 
 /** Ends the id and the mark of an approval that also lets the prune go ahead of the rest of its commit. */
@@ -35,13 +37,15 @@ function digestOf(children: Child[], data: DataObject[] = []): string {
 const droppedWith = (deletions: Deletion[]) =>
   deletions.flatMap(({ child, descendants }) => [child, ...descendants]);
 
-const isCounted = ({ spec }: Child) => !spec.hook;
+/** With the objects that the tracks among them have in other clusters. */
+const countOf = (children: Child[], inventory: Inventory) =>
+  children.filter(({ spec }) => !spec.hook).length + countRemoteObjects(remoteTracksOf(children, inventory));
 
 /** An inner track that has handed all its objects over, as in a rename, takes nothing with it. */
-function weightOf(deletions: Deletion[]): number {
-  const isEmptyTrack = ({ child: { identity }, descendants }: Deletion) =>
-    identity && isTrack(identity) && descendants.length === 0;
-  return allDeletedBy(deletions.filter((deletion) => !isEmptyTrack(deletion))).filter(isCounted).length;
+function weightOf(deletions: Deletion[], inventory: Inventory): number {
+  const isEmptyTrack = ({ child, descendants }: Deletion) =>
+    child.identity && isTrack(child.identity) && descendants.length === 0 && countOf([child], inventory) <= 1;
+  return countOf(allDeletedBy(deletions.filter((deletion) => !isEmptyTrack(deletion))), inventory);
 }
 
 /** How many objects the track has, with those of its inner tracks. What the revision adds is not among them. */
@@ -50,7 +54,7 @@ export function sizeOf({ children, inventory, track }: PruneInput, { toDelete, i
   const staying = [...updated, ...[...children.settled, ...inDoubt].map(({ child }) => child)];
   const all = new Set([...staying, ...staying.flatMap((child) => descendantsOf(child, inventory))]);
   for (const child of droppedWith(toDelete)) all.add(child);
-  return Math.min([...all].filter(isCounted).length, track.status.sizeBeforeDoubt ?? Infinity);
+  return Math.min(countOf([...all], inventory), track.status.sizeBeforeDoubt ?? Infinity);
 }
 
 /**
@@ -97,7 +101,7 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
       takenMarks.every((taken) => storedTaken.includes(taken)));
   if (isUnderWay && hasNotGrown) return approved(isEarly(storedMark));
 
-  const weight = weightOf(toDelete);
+  const weight = weightOf(toDelete, input.inventory);
   // The objects that the same commit added must not dilute a hold once they exist.
   const total = Math.max(Math.min(sizeOf(input, plan), before?.total ?? Infinity), weight);
   const contents = toDelete.flatMap(({ contents }) => contents);
@@ -114,7 +118,17 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
   const objects = namesOf(toDelete);
   const reason = truncate(printable([danger, waitsFor].filter(Boolean).join(', and ')), 800);
   const listed = Math.max(LISTED, Math.min(data.length, DATA_LISTED));
-  const pending = { id, count: objects.length, total, reason, objects: objects.slice(0, listed) };
+  const remote = remoteTracksOf(going, input.inventory);
+  const pending = {
+    id,
+    count: objects.length + countRemoteObjects(remote),
+    total,
+    reason,
+    objects: [...objects, ...describeRemoteObjects(remote).map((text) => truncate(text, 200))].slice(
+      0,
+      listed,
+    ),
+  };
   return { state: 'held', pending, danger };
 }
 

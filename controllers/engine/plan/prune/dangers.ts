@@ -2,14 +2,16 @@
 import type { ChildKind } from '../../../../api/v1alpha1/kinds.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import { firstFew } from '../../../../internal/text.ts';
+import { Inventory } from '../../model/inventory.ts';
+import { describeData, guardsData, holdsData } from '../../model/lifetime/data.ts';
+import { innerTrackOf } from '../../model/lifetime/descendants.ts';
 import { type Child, resourceName, titleOf } from '../../model/model.ts';
 import { childKinds } from '../../model/scope.ts';
 import { holdOn } from '../revision/holds.ts';
-import { describeData, guardsData, holdsData } from '../../model/lifetime/data.ts';
-import { innerTrackOf } from '../../model/lifetime/descendants.ts';
 import { evidenceIn } from './evidence.ts';
 import type { PruneInput } from './input.ts';
 import { wasNeverAdopted } from './new-owners.ts';
+import { remoteMoveIn, remoteTracksOf } from './remote-tracks.ts';
 
 export interface DangerInput extends PruneInput {
   /** The dropped children to delete, and their descendants. */
@@ -61,14 +63,20 @@ const theTrackItself: Danger = ({ going, inventory, track }) =>
     ? 'it includes this track itself'
     : undefined;
 
+const ownersOf = (going: Child[], inventory: Inventory) => [
+  ...new Set([
+    ...going.flatMap((child) => inventory.trackOf(child) ?? []),
+    ...remoteTracksOf(going, inventory),
+  ]),
+];
+
 const innerTrackThatNeverPrunes: Danger = ({ going, inventory }) => {
-  const track = going.map((child) => inventory.trackOf(child)).find((track) => track?.spec.prune === 'Never');
+  const track = ownersOf(going, inventory).find(({ spec }) => spec.prune === 'Never');
   return track && `it includes the objects of ${titleOf(track)}, which has prune: Never`;
 };
 
 const innerTrackOnHold: Danger = ({ going, inventory, track, now }) => {
-  const owners = new Set(going.flatMap((child) => inventory.trackOf(child) ?? []));
-  for (const inner of owners) {
+  for (const inner of ownersOf(going, inventory)) {
     const hold = inner.key !== track.key && holdOn(inner, now);
     if (hold) return `it includes the objects of ${titleOf(inner)}, which ${hold}`;
   }
@@ -103,6 +111,8 @@ const moveOutOfSight: Danger = ({ going, neighbourhood }) => {
   return undefined;
 };
 
+const moveInAnotherCluster: Danger = (input) => remoteMoveIn(input, input.going);
+
 /** A force-push or a mirror that lags drops what came later, and nobody has asked for that. */
 const sourceWentBack: Danger = ({ wentBack, going }) =>
   wentBack?.holdsPrune && going.some(({ spec }) => !spec.hook) ? wentBack.reason : undefined;
@@ -119,6 +129,7 @@ const OF_GUARDED = [emptyPath, largeShare];
 const OF_ANY_POLICY = [
   sourceWentBack,
   moveOutOfSight,
+  moveInAnotherCluster,
   theTrackItself,
   declaredContent,
   innerTrackThatNeverPrunes,

@@ -33,12 +33,12 @@ export function withHubStep(track: Track, status: TrackStatus, step: OpenStep, n
 }
 
 /** For a track of which the cluster has no status, or none that is ours. */
-export function emptyStatus(track: Track, id: string | undefined): TrackStatus {
+export function emptyStatus(track: Track, id: string | undefined, server?: string): TrackStatus {
   const { leftBehind, unresolvedFailures, cluster } = track.status;
   return {
     leftBehind,
     unresolvedFailures,
-    cluster: { name: nameOf(track), id, isDeleting: cluster?.isDeleting },
+    cluster: { name: nameOf(track), id, server, isDeleting: cluster?.isDeleting },
   };
 }
 
@@ -103,6 +103,8 @@ function notesOn(track: Track, remote: Track): string[] {
 export interface MirrorInput {
   track: Track;
   clusterId: string;
+  /** It lets a person's command tell which of their contexts is likely to lead there. */
+  server?: string;
   /** Ours, and as it is after what the hub could send. */
   remote: Track | undefined;
   /** Why the target does not have what the hub's track says. */
@@ -110,19 +112,19 @@ export interface MirrorInput {
   now: Date;
 }
 
-export function mirroredStatus({ track, clusterId, remote, step, now }: MirrorInput): TrackStatus {
+export function mirroredStatus({ track, clusterId, server, remote, step, now }: MirrorInput): TrackStatus {
   const { meta, status: stored } = track;
   if (!remote || !conditionOf(remote.status, 'Ready')) {
     const message = `Waiting for gittrack in the cluster ${nameOf(track)} to begin. Check that it runs there`;
     const waiting = step ?? { state: 'waiting', reason: 'Progressing', message };
-    return withHubStep(track, emptyStatus(track, clusterId), waiting, now);
+    return withHubStep(track, emptyStatus(track, clusterId, server), waiting, now);
   }
   // Each side counts its own generations. All that carries over is whether the status is about the present spec.
   const isCurrent = remote.status.observedGeneration === remote.meta.generation;
   const earlier = Math.min(stored.observedGeneration ?? 0, meta.generation - 1);
   const notes = step ? [] : notesOn(track, remote);
   const details = [...(remote.status.details ?? []), ...notes];
-  const cluster = { name: nameOf(track), id: clusterId, isDeleting: stored.cluster?.isDeleting };
+  const cluster = { name: nameOf(track), id: clusterId, server, isDeleting: stored.cluster?.isDeleting };
   const copy: TrackStatus = {
     ...remote.status,
     ...answersIn(track, remote),
