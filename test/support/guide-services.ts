@@ -151,6 +151,9 @@ export const GUIDE_SERVICES = {
     return { 'https://hooks.slack.com': slack.url };
   },
 
+  // The controller reaches test/support/clouds, which knows a repository by its name.
+  'sources/cloud-identity.md': ({ url }) => ({ '_git/deploy': `_git/${url.split('/').at(-1)}` }),
+
   async 'sources/kustomize.md'({ cloneNewRepository }) {
     return { 'https://git.example.com/org/platform.git': await cloneNewRepository('platform') };
   },

@@ -50,7 +50,7 @@ async function ownAccount(client: Client): Promise<Name> {
 /** The account is read anew each time, so that its deletion or a new role counts at once. */
 async function accountSubject(client: Client, { provider }: CloudIdentity, name: Name): Promise<Subject> {
   const found = await find(client, SERVICE_ACCOUNTS, name);
-  if (!found) throw new Error('the account does not exist: create it, or correct spec.cloudIdentity');
+  if (!found) throw new Error('the account does not exist: create it, or name another');
   const { uid, annotations: all = {} } = readMeta(found);
   const annotations = Object.fromEntries(
     Object.entries(all).filter(([key]) => IDENTITY_ANNOTATION.test(key)),

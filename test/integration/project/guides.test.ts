@@ -1,9 +1,10 @@
 // Plays the example of every page in docs as its reader would. test/support/guides.ts says how to write one.
 import { mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { gitEnvironment } from '../../../hack/git-server.ts';
 import { output, run } from '../../../hack/processes/processes.ts';
+import { startClouds } from '../../support/clouds/index.ts';
 import { GUIDE_SERVICES } from '../../support/guide-services.ts';
 import { EXAMPLE_URL, exampleIn, outputChecker, readGuide, stepsOf } from '../../support/guides.ts';
 import { eventually, useCluster } from '../../support/index.ts';
@@ -22,7 +23,12 @@ const SLOW_FETCH_NOTE = /^note: the request has no answer yet.*\n/m;
 describe('the guides', () => {
   // They share it, so each takes namespaces and ClusterGitTrack names of its own.
   const cluster = useCluster({ controllers: ['persistentvolumeclaim-protection-controller'] });
-  beforeAll(() => Promise.all([installPolicies(cluster), cluster.startController()]));
+  let clouds;
+  beforeAll(async () => {
+    clouds = await startClouds(cluster);
+    await Promise.all([installPolicies(cluster), cluster.startController({ env: clouds.env })]);
+  });
+  afterAll(() => clouds?.stop());
 
   /** A shell that has gittrack and the cluster, in a folder `deploy` that is yet to be cloned. */
   function openTerminal() {

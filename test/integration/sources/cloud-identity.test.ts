@@ -352,6 +352,24 @@ test("render takes a person's profile, and says which program is missing", async
   expect(gcp.stderr).toMatch(/gcloud is not on the PATH/);
 });
 
+test("a cloud's code is loaded only for a track that asks for that cloud", async () => {
+  async function loadedFor(object) {
+    const file = path.join(folderWith({ 'a.yaml': toYaml(object) }), 'a.yaml');
+    const { code, stderr } = await cluster.runGittrack(['render', file], {
+      env: { ...person, NODE_DEBUG: 'esm' },
+    });
+    expect(code).toBe(0);
+    return [...new Set(stderr.match(/(?<=dist\/)(aws|azure|gcp)(?=-)/g))];
+  }
+  const chart = { repository: `oci://${ACR}/charts`, name: 'web' };
+  const track = chartTrack({
+    namespace: 'default',
+    chart,
+    cloudIdentity: { provider: 'Azure', serviceAccountName: 'a' },
+  });
+  expect(await Promise.all([loadedFor(configMap('a')), loadedFor(track)])).toEqual([[], ['azure']]);
+});
+
 test('a login serves what the files name on its host, and no other host', async ({ onTestFinished }) => {
   const [site, other] = [await startFileServer({ withLogin: true }), await startFileServer()];
   for (const one of [site, other]) onTestFinished(one.stop);
