@@ -29,6 +29,8 @@ export interface Workbench {
   locality: Locality;
   /** The last rendering of each spec, at either revision. A render skips what has not changed since. */
   lastRendered: Map<string, Files>;
+  /** The URLs that the base revision fetches with a cloud identity. */
+  cloudUrls: Set<string>;
 }
 
 const releaseOf = (track: Track) =>
@@ -38,6 +40,7 @@ export class Revision {
   constructor(
     private readonly bench: Workbench,
     readonly snapshot: Snapshot,
+    private readonly side: 'base' | 'head',
   ) {}
 
   /** With only those tracks rendered that read this checkout. */
@@ -109,12 +112,19 @@ export class Revision {
     return this.#fetch(commit ? { type: 'checkout', url: checkout.root, reference: commit } : origin);
   }
 
-  /** Credentials and trusted keys are in the cluster. */
-  #fetch({ type, url, reference, deployKey, login }: Origin): Promise<Snapshot> {
-    return this.bench.environment.supplier.snapshot({ type, url, reference }).catch((error: unknown) => {
-      throw (deployKey ?? login)
-        ? new Unavailable(`${messageOf(error)}. Its credentials are in the cluster, and --base has none`)
-        : error;
-    });
+  /** Credentials and trusted keys are in the cluster. An unmerged change must not choose what the person's login reads. */
+  #fetch({ type, url, reference, deployKey, login, cloudIdentity }: Origin): Promise<Snapshot> {
+    const { environment, cloudUrls } = this.bench;
+    if (cloudIdentity && this.side === 'base') cloudUrls.add(url);
+    const isNew = cloudIdentity && !cloudUrls.has(url);
+    const why =
+      (deployKey ?? login)
+        ? 'Its credentials are in the cluster, and --base has none'
+        : isNew && 'Your cloud login serves only the addresses that the base revision has too';
+    return environment.supplier
+      .snapshot({ type, url, reference, ...(!isNew && { cloudIdentity }) })
+      .catch((error: unknown) => {
+        throw why ? new Unavailable(`${messageOf(error)}. ${why}`) : error;
+      });
   }
 }

@@ -105,8 +105,11 @@ export async function setUp(
     { base: tracksMeant(candidates.base), head: tracksMeant(head) },
     hasPath,
   );
-  const bench = { environment, checkout, locality, lastRendered: new Map() };
-  const revisions = { base: new Revision(bench, snapshots.base), head: new Revision(bench, snapshots.head) };
+  const bench = { environment, checkout, locality, lastRendered: new Map(), cloudUrls: new Set<string>() };
+  const revisions = {
+    base: new Revision(bench, snapshots.base, 'base'),
+    head: new Revision(bench, snapshots.head, 'head'),
+  };
   const roots = await chooseRoots(target, candidates, revisions, { locality, namespace });
   if (roots.base.length + roots.head.length === 0) throw new Error(whyNothing(target));
   // A root that no longer parses must not pass for one that is removed.

@@ -34,6 +34,8 @@ import {
 } from '../../support/index.ts';
 import { ageKeys, sopsEncrypt } from '../../support/keys.ts';
 import { allSaidIn } from '../../support/leaks.ts';
+import { checkoutWith, reportIn, trackOn, treeOf } from '../../support/previews.ts';
+import { runGittrack } from '../../support/program.ts';
 
 const cluster = useCluster();
 const CLOUDS = {
@@ -319,13 +321,12 @@ test('a person with no login is told how to get one, and still sees a diff of wh
     repository,
     cloudIdentity,
     decryption: {},
-    interval: '1h',
   });
   for (const one of [track, await trackChart()]) await cluster.waitReady(one);
-  await repository.commit(filesOf([configMap('a', { key: 'changed' })]));
+  const checkout = folderWith({ 'db.yaml': encrypted.AWS, ...filesOf([configMap('a', { key: 'changed' })]) });
   const env = { ...clouds.env, HOME: folderWith({}) };
-  const diff = (name) => cluster.runGittrack(['diff', name, '-n', namespace], { env });
-  const [chart, files] = await Promise.all([diff('app'), diff('files')]);
+  const diff = (...args) => cluster.runGittrack(['diff', ...args, '-n', namespace], { env });
+  const [chart, files] = await Promise.all([diff('app'), diff('files', '--path', checkout)]);
   expect(chart.stderr).toMatch(/cannot use your own AWS login: .*aws\s+sso\s+login/s);
   expect(files.stdout + files.stderr).toMatch(/your\s+own\s+AWS\s+login\s+does\s+not\s+open/);
   expect(files.stdout).toMatch(/\+ +key: changed/);
@@ -350,6 +351,33 @@ test("render takes a person's profile, and says which program is missing", async
   const [aws, gcp] = await Promise.all([render('AWS'), render('GCP')]);
   expect(aws).toMatchObject({ code: 0, stdout: expect.stringContaining('kind: ConfigMap'), stderr: '' });
   expect(gcp.stderr).toMatch(/gcloud is not on the PATH/);
+});
+
+test("--base needs no key, and uses a person's login only for addresses that the base commit has", async () => {
+  const cloudIdentity = { provider: 'Azure', serviceAccountName: 'puller' };
+  const chartAt = (name, folder, helm = {}) =>
+    chartTrack({
+      name,
+      namespace: 'shop',
+      chart: { repository: `oci://${ACR}/${folder}`, name: 'web' },
+      cloudIdentity,
+      helm,
+    });
+  const files = trackOn('files', { cloudIdentity, decryption: {} });
+  await registry.push(chartFiles('web', { map: configMap('private') }), 'private');
+  const { dir } = await checkoutWith(
+    { ...treeOf(chartAt('web', 'charts'), files), 'files/a.yaml': toYaml(configMap('a')) },
+    {
+      ...treeOf(chartAt('web', 'charts', { releaseName: 'renamed' }), chartAt('new', 'private')),
+      'files/db.yaml': encrypted.Azure,
+    },
+  );
+  const { actions, notCompared } = reportIn(
+    await runGittrack(['diff', '--base', 'main', '-o', 'json'], { cwd: dir, env: person }),
+  );
+  expect(actions).toEqual(expect.arrayContaining(['create ConfigMap renamed', 'create Secret db']));
+  expect(JSON.stringify(notCompared)).toContain('serves only the addresses that the base revision has');
+  expect(actions).not.toContain('create ConfigMap private');
 });
 
 test("a cloud's code is loaded only for a track that asks for that cloud", async () => {

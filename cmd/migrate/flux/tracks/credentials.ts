@@ -41,7 +41,7 @@ export async function credentialsOf(
   };
   if (!secretRef && (provider !== 'generic' || serviceAccountName))
     fault(
-      `spec.${serviceAccountName ? 'serviceAccountName' : 'provider'} logs in without a Secret, which a track cannot: put a login in a Secret, and name that in the track`,
+      `spec.${serviceAccountName ? 'serviceAccountName' : 'provider'} logs in without a Secret, which is not converted: set cloudIdentity in the track, or name a Secret with a login`,
     );
   const name = (secretRef ?? certSecretRef)?.name;
   if (name === undefined) return undefined;

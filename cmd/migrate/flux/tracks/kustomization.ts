@@ -96,7 +96,7 @@ function report(object: FluxObject, spec: KustomizationSpec): void {
     notes.remark('spec.ignoreMissingComponents has no equivalent: list only components that exist');
   if (spec.decryption && (!spec.decryption.secretRef || spec.decryption.serviceAccountName))
     notes.fault(
-      "spec.decryption uses a cloud identity or the controller's keys, which a track cannot: put the keys in the Secret that the track names",
+      "spec.decryption uses a cloud identity or the controller's keys, which is not converted: set cloudIdentity, or put the keys in the Secret that the track names",
     );
   if (files?.installation.length)
     notes.remark(
