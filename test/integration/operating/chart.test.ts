@@ -1,6 +1,6 @@
 // One installation's life, with the real helm: from `gittrack install` to the chart, and on to a track of its own.
 import { createHmac } from 'node:crypto';
-import { cpSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { output } from '../../../hack/processes/processes.ts';
