@@ -84,7 +84,8 @@ async function readInput(onLine: (line: string) => void, closed: AbortSignal): P
 async function whereLogged(hub: KubeContext, address: TrackAddress | undefined) {
   const object = address && (await find(hub.client, KINDS[address.kind], address).catch(ifForbidden({})));
   if (address && !object) tell('note', `there is no ${address.kind} ${keyOf(address)} now`);
-  const track = readTrack(object ?? {});
+  if (!object?.metadata) return { cluster: hub, lease: leaseName(undefined) };
+  const track = readTrack(object);
   const { cluster, track: there } = (await placeOf(hub, track).catch(
     ifNoAccess((reason) => tell('note', `${reason}. So this is the hub's log of it`)),
   )) ?? { cluster: hub, track };
