@@ -1,6 +1,7 @@
 // Renders a track from its manifest, which need not be in the cluster.
 import {
   accountOf,
+  asPromoted,
   checkedTrackIn,
   clustersAmong,
   kubeconfigKeyOf,
@@ -55,7 +56,7 @@ async function accessTo(cluster: KubeContext, written: Track) {
   });
   const { inventory } = found;
   const live = inventory.tracks.get(written.key);
-  const track = live ? { ...live, spec: written.spec, invalid: undefined } : written;
+  const track = live ? asPromoted({ ...live, spec: written.spec, invalid: undefined }) : written;
   const principal = Principal.person(accountOf(scopeFor(track, inventory, {}), track));
   return { track, cluster: { ...found, principal } };
 }

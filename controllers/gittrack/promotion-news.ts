@@ -28,7 +28,7 @@ export function promotionNews(
   ]);
   const roots = new Set(sides.flatMap((track) => [...rootsOf(track, inventory)]));
   return (other) =>
-    (roots.has(other.key) && (other.status.evidence ?? other.status.follow) !== undefined) ||
+    (roots.has(other.key) && other.status.evidence !== undefined) ||
     sides.some((track) =>
       isRedefined
         ? // A cycle may close anywhere.

@@ -10,6 +10,7 @@ import { CLAIM_CONTROLLERS } from '../../support/data.ts';
 import { playDeletionStory } from '../../support/deletion-player.ts';
 import { deletionStory } from '../../support/deletion-stories.ts';
 import { configMap, eventually, filesOf, ref, secret, soak, useCluster } from '../../support/index.ts';
+import { playPromotionStory, promotionStory } from '../../support/promotion-player.ts';
 import { seeded } from '../../support/seeds.ts';
 import { createTwoTracks, removeTracks, SHORT_FENCE, stateOf } from '../../support/two-tracks.ts';
 
@@ -141,3 +142,12 @@ describe('with data', () => {
     },
   );
 });
+
+test.for(numbered(seeded(promotionStory(soak ? 24 : 6), soak ? 20 : 1)))(
+  'promotion story $number gives its followers only what has soaked, in order and one at a time',
+  async (story) => {
+    // It has a leader and a standby of its own.
+    if (controller.running) await controller.stop();
+    await playPromotionStory(cluster, story);
+  },
+);

@@ -12,7 +12,7 @@ export interface Observation {
   revision: Promotable;
   /** Equal for two revisions that declare the same. */
   objects: string;
-  /** `Unchecked` is for just after a restart. */
+  /** `Unchecked` says nothing either way, as just after a restart. */
   health: 'Healthy' | 'Progressing' | 'Failed' | 'Unchecked';
   /** A rollback or a pin has put it in force. */
   isReturn: boolean;

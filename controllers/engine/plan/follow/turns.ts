@@ -16,7 +16,10 @@ export const isInGroupOf = (track: Track, other: Track) =>
   track.meta.namespace === other.meta.namespace &&
   jsonEqual(track.spec.follow, other.spec.follow);
 
-const hasFailed = ({ status }: Track) => status.follow?.state === 'Failed' || status.rollback !== undefined;
+const hasFailed = ({ status }: Track) =>
+  status.follow?.state === 'Failed' ||
+  status.rollback !== undefined ||
+  status.pendingSync?.waitsFor === 'Validation';
 
 const standsAside = (track: Track) =>
   track.spec.suspend === true || pinOf(track) !== undefined || specProblem(track) !== undefined;
@@ -53,7 +56,7 @@ export function waitForTurn(
     const current = currentOf(member);
     return current !== undefined && agree(current, offer);
   };
-  // Those that have failed get the next revision first, and the others follow once it has mended them.
+  // Those that have failed get the next revision first, since it may be the fix.
   const stoppers = hasFailed(track)
     ? others.filter((one) => hasFailed(one) && hasOffer(one))
     : others.filter((one) => hasFailed(one) || (pinOf(one) && hasOffer(one)));

@@ -52,6 +52,8 @@ function holdsOn({ pendingSync }: TrackStatus, { steps }: StatusReport): SyncPha
   if (hold?.reason === 'DependencyCycle') return [fromStep('Dependencies', hold)];
   if (hold?.reason === 'DependencyNotReady')
     return [{ name: 'Dependencies', state: 'Blocked', detail: hold.message }];
+  if (hold?.reason === 'AwaitingPromotion')
+    return [{ name: 'Promotion', state: 'Blocked', detail: hold.message }];
   if (!pendingSync) return [];
   const { waitsFor: name, revision, summary } = pendingSync;
   return hold?.reason === 'ValidationFailed'

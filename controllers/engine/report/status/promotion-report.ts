@@ -1,6 +1,6 @@
 // Adds to a report what an upstream has proved, and what a follower has taken and waits for.
 import type { Evidence, FollowStatus } from '../../../../api/v1alpha1/promotion.ts';
-import { digest, printable, truncate } from '../../../../internal/text.ts';
+import { digest, firstFew, printable, truncate } from '../../../../internal/text.ts';
 import { failingHealthOf, isHealthy } from '../../model/health.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import { innerTrackKeys } from '../../model/lifetime/descendants.ts';
@@ -39,12 +39,23 @@ function tracksBelow(root: Track, inventory: Inventory): (Track | undefined)[] {
     .map((key) => found.get(key));
 }
 
-/** A root's own objects are in place before its inner tracks have even fetched the commit. */
-function isHealthyAt(inner: Track | undefined, root: Track, sha: string): boolean {
-  if (!inner || !isReady(inner) || !isHealthy(inner.status) || staysBehind(inner) || isUnreachable(inner))
-    return false;
-  return !followSameReference(root, inner) || inner.status.revision === sha;
+function ownHealth(report: StatusReport, running: Running): Observation['health'] {
+  const { outcome } = outcomeOf(report);
+  if (outcome === 'Failed' || ifOpen(report.health)?.reason === 'PodsFailing') return 'Failed';
+  return outcome === 'Healthy' && report.applied && !report.steps.drift
+    ? running.liveHealth()
+    : 'Progressing';
 }
+
+/** Each track fetches for itself, so an inner one may lack its root's commit, or have begun the next. */
+function isAtOtherCommit(inner: Track, root: Track, sha: string): boolean {
+  const { revision, latestChange } = inner.status;
+  const isLeaving = latestChange?.state === 'Progressing' && latestChange.revision !== sha;
+  return followSameReference(root, inner) && (revision !== sha || isLeaving);
+}
+
+const isSettled = (inner: Track | undefined) =>
+  inner && isReady(inner) && isHealthy(inner.status) && !staysBehind(inner) && !isUnreachable(inner);
 
 function observe(
   track: Track,
@@ -56,13 +67,11 @@ function observe(
   const { commit, inputs, fingerprint, isReturn, isAncestor } = running;
   const inner = tracksBelow(track, inventory);
   const fingerprints = [fingerprint, ...inner.map((one) => one?.status.history?.[0]?.fingerprint ?? '')];
-  const { outcome } = outcomeOf(report);
   const healthOf = (): Observation['health'] => {
-    if (outcome === 'Failed' || ifOpen(report.health)?.reason === 'PodsFailing') return 'Failed';
-    if (inner.some((one) => one?.status.rollback)) return 'Failed';
-    const isWhole =
-      report.applied && !report.steps.drift && inner.every((one) => isHealthyAt(one, track, commit.sha));
-    return outcome === 'Healthy' && isWhole ? running.liveHealth() : 'Progressing';
+    const own = ownHealth(report, running);
+    if (own === 'Failed' || inner.some((one) => one?.status.rollback)) return 'Failed';
+    if (inner.some((one) => one && isAtOtherCommit(one, track, commit.sha))) return 'Unchecked';
+    return inner.every(isSettled) ? own : 'Progressing';
   };
   return {
     revision: promotableOf(commit, promotableInputs(inputs), now),
@@ -103,7 +112,7 @@ export function evidenceAfter(
   };
 }
 
-function progressOf(track: Track, report: StatusReport, inventory: Inventory, now: number): FollowStatus {
+function progressOf(track: Track, report: StatusReport, now: number): FollowStatus {
   const { current: before, state } = track.status.follow ?? {};
   const { running } = report;
   if (!running || running.isReturn) return { current: before, state };
@@ -117,9 +126,20 @@ function progressOf(track: Track, report: StatusReport, inventory: Inventory, no
   // What a person has promoted stays theirs on the record when the evidence comes.
   const current =
     isSame && before.basis ? { ...before, inputs: (begun ?? before).inputs } : (begun ?? before);
-  const { health } = observe(track, report, running, inventory, now);
+  const health = ownHealth(report, running);
   if (health === 'Healthy' || health === 'Failed') return { current, state: health };
   return { current, state: (isSame ? state : undefined) ?? 'Progressing' };
+}
+
+/** As with a gate, `follow` on a root holds only the root's own objects. */
+function unheldNote(track: Track, inventory: Inventory): string | undefined {
+  const unheld = innerTrackKeys(track, inventory)
+    .flatMap((key) => inventory.tracks.get(key) ?? [])
+    .filter((inner) => !isFollower(inner) && followSameReference(track, inner))
+    .map(({ key }) => key);
+  return unheld.length > 0
+    ? `Inner tracks take each commit at once, unless they have spec.follow too: ${firstFew(unheld.sort())}`
+    : undefined;
 }
 
 export function withFollowing(
@@ -130,7 +150,7 @@ export function withFollowing(
 ): StatusReport {
   const { steps, notes = [], fields } = report;
   if (!isFollower(track)) return { ...report, fields: { ...fields, follow: undefined } };
-  const progress = progressOf(track, report, inventory, now);
+  const progress = progressOf(track, report, now);
   const next = { ...track, status: { ...track.status, follow: progress } };
   const { promotion, waiting: found } = followingOf(next, inventory.tracks, now) ?? {};
   const isOffer = promotion?.basis && !(progress.current && agree(promotion, progress.current));
@@ -145,9 +165,11 @@ export function withFollowing(
       : steps,
     notes: [
       ...notes,
-      ...[isBroken ? undefined : waiting?.message, requestProblemOf(track)].filter(
-        (note) => note !== undefined,
-      ),
+      ...[
+        isBroken ? undefined : waiting?.message,
+        requestProblemOf(track),
+        unheldNote(track, inventory),
+      ].filter((note) => note !== undefined),
     ],
     fields: { ...fields, follow: { ...progress, offered, waiting } },
   };
