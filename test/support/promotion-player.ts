@@ -82,6 +82,7 @@ export async function playPromotionStory(cluster, { steps }) {
   for (const name of FOLLOWERS) await app.runs(name, `${number}-good`);
   for (const name of FOLLOWERS)
     await eventually(async () => (await app.status(name)).follow.state === 'Healthy');
+  await eventually(() => cluster.expectQuiet({ namespace, ms: 1000 }));
   app.stop();
 
   const story = JSON.stringify({ steps, seen: app.seen });

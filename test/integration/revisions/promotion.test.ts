@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 
 import { startRegistry } from '../../support/charts.ts';
+import { CONTEXT, runDashboard } from '../../support/dashboard.ts';
 import { hookOf, runJobs } from '../../support/hooks.ts';
 import {
   configMap,
@@ -203,6 +204,35 @@ describe.concurrent('a follower', () => {
     await app.runs('production', '2');
   });
 
+  test('that a root declares gets its spec together with the files of the same commit', async () => {
+    const app = await stagesOf(['staging', 'production']);
+    const { namespace, repository } = app;
+    const commit = (version: string) => {
+      const stage = (name: string, more = {}) =>
+        gitTrack({ name, namespace, repository, subPath: name, interval: '1s', ...more });
+      const images = [{ name: 'example.com/web', newName: `example.com/spec-${version}/web` }];
+      const production = stage('production', { ...following('staging'), kustomize: { images } });
+      return repository.commit({
+        ...app.filesFor(version),
+        ...filesOf([stage('staging'), production], 'root'),
+      });
+    };
+    const image = async () =>
+      (await cluster.client.get(ref('Deployment', namespace, 'production'))).spec.template.spec.containers[0]
+        .image;
+    await commit('1');
+    await app.add('root');
+    await app.runs('production', '1');
+    app.fareOf = (stage) => stage !== 'staging' || undefined;
+    await commit('2');
+    await app.says('production', /waits until a commit with the same is promoted/);
+    await app.runs('staging', '2');
+    expect(await image()).toBe('example.com/spec-1/web:1');
+    await app.setHealth('staging', true);
+    await app.runs('production', '2');
+    expect(await image()).toBe('example.com/spec-2/web:2');
+  });
+
   test('changes in turn with its group, which a failure stops until it is mended', async () => {
     const names = ['canary', 'a', 'b'];
     const app = await stagesOf(names, (stage, version) =>
@@ -259,4 +289,24 @@ describe.concurrent('a follower', () => {
     expect(await cluster.uids(ref('ConfigMap', app.namespace))).toEqual(uids);
     expect(app.versionsOf('production')).toEqual(['1']);
   });
+});
+
+test('the dashboard promotes what it has shown, and a dependency that is further on does not block that', async () => {
+  const app = await stagesOf(['staging', 'production']);
+  const { namespace, repository } = app;
+  await repository.commit(filesOf([configMap('settings')], 'database'));
+  await app.release('1');
+  await cluster.waitReady(await app.add('staging'));
+  await cluster.waitReady(await app.patch('staging', { approval: 'Manual' }));
+  await app.release('2');
+  await cluster.waitReady(await app.add('database'));
+  await app.says('staging', /waits for approval/);
+  await app.add('production', { ...following('staging', { soak: '1h' }), dependsOn: [{ name: 'database' }] });
+  await app.says('production', /soaks in/);
+  const { api } = await runDashboard(cluster.kubeconfig, '-n', namespace);
+  const request = { track: { context: CONTEXT, namespace, name: 'production' }, action: 'promote' };
+  const plan = await api.ask('plan', request);
+  expect(plan.comparison.changes).toMatchObject([{ action: 'create' }]);
+  expect((await api.ask('confirm', { ...request, plan: plan.id })).done).toMatch(/^Promoted/);
+  await app.runs('production', '1');
 });

@@ -44,7 +44,7 @@ export function forbiddenActions(track: Track, rights: TrackRights): TrackView['
     sync: readOnly,
     approve,
     'approve-prune': approve,
-    promote: approve,
+    promote: track.spec.follow && approve,
     suspend: change,
     resume: change,
     rollback: change ?? (hasGate(track) || isFollower(track) ? lacks('approve') : undefined),
