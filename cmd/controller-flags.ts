@@ -34,7 +34,7 @@ function oneOf<const T extends string>(...choices: T[]) {
     choices.find((choice) => choice.toLowerCase() === text.toLowerCase()) ?? invalid(choices.join(', or '));
 }
 
-function name(longest: number) {
+export function name(longest: number) {
   return (text: string) =>
     text === '' || (DNS_LABEL.test(text) && text.length <= longest)
       ? text
@@ -48,7 +48,7 @@ function dottedName(text: string): string {
 }
 
 /** `0`, or nothing, turns the port off. */
-function address(text: string): BindAddress | false {
+export function address(text: string): BindAddress | false {
   if (text === '0' || text === '') return false;
   const [, host, port] = /^\[?(.*?)\]?:(\d+)$/.exec(text) ?? [];
   return port && Number(port) < 65_536
@@ -56,7 +56,15 @@ function address(text: string): BindAddress | false {
     : invalid('host:port, :port, or 0 for off');
 }
 
-const splitList = (text: string) =>
+export function httpsOrigin(text: string): string {
+  const url = URL.canParse(text) ? new URL(text) : undefined;
+  const isOrigin = url?.protocol === 'https:' && url.href === `${url.origin}/` && text.length <= 255;
+  return isOrigin
+    ? url.origin
+    : invalid('an https:// URL with no path, such as https://gittrack.example.com');
+}
+
+export const splitList = (text: string) =>
   text
     .split(',')
     .map((item) => item.trim())
@@ -130,6 +138,8 @@ export interface ControllerFlags {
   leaderElectionNamespace?: string;
   metricsBindAddress: BindAddress | false;
   healthProbeBindAddress?: BindAddress | false;
+  previewBindAddress?: BindAddress | false;
+  dashboardUrl?: string;
   webhookBindAddress?: BindAddress | false;
   webhookSecretFile?: string;
   logLevel?: Level;
@@ -215,6 +225,12 @@ export function addControllerFlags(command: Command): Command {
       '--health-probe-bind-address <address>',
       `serves /healthz and /readyz; 0 for off (default: :${PROBE_PORT})`,
       address,
+    ),
+    flag('--preview-bind-address <address>', 'serves diffs to the shared dashboard (default: off)', address),
+    flag(
+      '--dashboard-url <url>',
+      'the shared dashboard, to which messages and commit statuses link',
+      httpsOrigin,
     ),
     flag('--webhook-bind-address <address>', 'takes push events (default: off)', address),
     flag('--webhook-secret-file <file>', 'the secret that push events must prove'),

@@ -73,6 +73,7 @@ export function settingsFrom(flags: ControllerFlags): Settings {
       : undefined,
     healthAddress: probeAddress(flags),
     metricsAddress: flags.metricsBindAddress || undefined,
+    previewAddress: flags.previewBindAddress || undefined,
     webhook:
       webhookBindAddress && webhookSecretFile
         ? { address: webhookBindAddress, secretFile: webhookSecretFile }

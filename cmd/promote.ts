@@ -1,4 +1,5 @@
 import { titleOf } from '../controllers/engine/index.ts';
+import { compareWithCluster } from './diff/compare.ts';
 import { promote } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
@@ -19,7 +20,7 @@ export async function run(trackName: string, text: string | undefined, flags: Pr
     cluster,
     track,
     text,
-    flags,
+    (asked) => compareWithCluster(cluster, asked, flags),
   );
   print([...paragraph(`Promoting ${name} to ${titleOf(track)}${subject ? `: ${subject}` : ''}`), '']);
   if (report) showRevision(report);

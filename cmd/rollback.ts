@@ -11,7 +11,7 @@ import { ACTION_NOTES, requireAsShown, rollBack } from './shared/actions.ts';
 import { type ClusterFlags, connect } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
 import type { FetchFlags } from './shared/rendering.ts';
-import { previewRollback, revisionBefore, showRevision } from './shared/revisions.ts';
+import { awake, compareRevision, previewRollback, revisionBefore, showRevision } from './shared/revisions.ts';
 import { confirm, print, styled } from './shared/terminal.ts';
 import { getTrack } from './shared/tracks.ts';
 
@@ -57,7 +57,9 @@ export async function run(name: string, text: string | undefined, flags: Rollbac
     '',
   ]);
   if (!target.recipe) tell('note', ACTION_NOTES.noRecipe);
-  const { report, warnings } = await previewRollback(cluster, track, target, flags);
+  const { report, warnings } = await previewRollback(track, target, () =>
+    compareRevision(cluster, awake(track), target, 'rollback', flags),
+  );
   if (report) showRevision(report);
   for (const warning of warnings) tell('warning', warning);
   if (track.spec.suspend) tell('note', ACTION_NOTES.pinForSuspension);

@@ -3,6 +3,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../internal/duration.ts';
 import { addControllerFlags } from './controller-flags.ts';
 import { CONTROLLER_NAMESPACE, VERSION } from './program.ts';
+import { SERVE_FLAGS } from './ui/serve-flags.ts';
 
 const examples = (lines: string[]) => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
 
@@ -92,6 +93,7 @@ add({
     flag('--context <name>', 'may be repeated, to show clusters side by side').argParser(repeated),
     KUBECONFIG_FILE,
     ...FETCHING,
+    ...SERVE_FLAGS,
   ],
   examples: ['gittrack ui', 'gittrack ui --context staging --context production'],
   load: () => import('./ui.ts'),

@@ -1,17 +1,21 @@
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { getRequestListener } from '@hono/node-server';
+import { Hono } from 'hono';
 import { serve } from '../internal/runtime/serve.ts';
 import { messageOf } from '../internal/text.ts';
 import type { ClusterFlags } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import type { FetchFlags } from './shared/rendering.ts';
 import { print, styled } from './shared/terminal.ts';
+import type { ServeFlags } from './ui/serve-flags.ts';
 import { createApp } from './ui/server/app.ts';
 import { openBrowser } from './ui/server/browser.ts';
-import { closeContext, openContext } from './ui/server/live/contexts.ts';
+import { type Env, originOnly, ownHostOnly, tokenOnly } from './ui/server/guards.ts';
+import { openContext } from './ui/server/live/contexts.ts';
 
-interface UiFlags extends Omit<ClusterFlags, 'context'>, FetchFlags {
+interface UiFlags extends Omit<ClusterFlags, 'context'>, FetchFlags, ServeFlags {
+  serve?: boolean;
   context?: string[];
   port?: number;
   open: boolean;
@@ -21,11 +25,19 @@ const HOST = '127.0.0.1';
 const MOST_CONTEXTS = 20;
 
 export async function run(flags: UiFlags): Promise<number> {
+  if (flags.serve) return (await import('./ui/serve.ts')).serveShared(flags);
+  if (flags.externalUrl ?? flags.oidcIssuer)
+    throw new Error('sign-in is for the shared dashboard: add --serve');
   const names = [...new Set(flags.context ?? [undefined])];
   if (names.length > MOST_CONTEXTS) throw new Error(`the dashboard shows up to ${MOST_CONTEXTS} contexts`);
   const contexts = names.map((context) => openContext({ ...flags, context }));
   const token = randomBytes(24).toString('base64url');
-  const listener = getRequestListener(createApp(contexts, token, flags).fetch, {
+  const guards = new Hono<Env>().use(ownHostOnly).use(
+    '/api/*',
+    originOnly((c) => `http://${c.req.header('host') ?? ''}`),
+    tokenOnly(token),
+  );
+  const listener = getRequestListener(createApp(guards, () => ({ contexts })).fetch, {
     overrideGlobalObjects: false,
   });
   const server = await serve(
@@ -48,6 +60,6 @@ export async function run(flags: UiFlags): Promise<number> {
   await stopped;
   server.close();
   server.closeAllConnections();
-  contexts.forEach(closeContext);
+  for (const context of contexts) context.close();
   return 0;
 }

@@ -14,3 +14,6 @@ export function leaseName(shard: string | undefined, id?: string): string {
 
 /** On the CRDs and the admission policies. Neither Helm nor a track deletes what has it. */
 export const KEPT_ANNOTATIONS = { 'helm.sh/resource-policy': 'keep' };
+
+/** What the dashboard calls a cluster that has no name. */
+export const IN_CLUSTER = 'in-cluster';

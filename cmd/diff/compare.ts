@@ -27,7 +27,7 @@ import { reportOn } from './plan/report.ts';
 import { compareTracks } from './plan/tracks.ts';
 import { readCluster, scopeFor } from './surroundings.ts';
 import { Declarations } from './tree/declarations.ts';
-import { NO_FILES } from './tree/files.ts';
+import { type Files, NO_FILES } from './tree/files.ts';
 import { asInTarget } from './tree/places.ts';
 import { asApplied, hasSameSpec, renderTree, type TrackNode, withTracks } from './tree/walk.ts';
 
@@ -65,7 +65,10 @@ function descend(root: Track, access: Access, files: ClusterFiles): Promise<Trac
   });
 }
 
-async function compare(rendered: TrackNode[], access: Access, files: ClusterFiles): Promise<Report> {
+/** What a comparison reads besides the tracks that it is given. */
+type OtherFiles = Pick<ClusterFiles, 'ofNeighbour' | 'lastApplied' | 'limits'>;
+
+async function compare(rendered: TrackNode[], access: Access, files: OtherFiles): Promise<Report> {
   const { inventory, liveTracks, scopeOf } = access;
   const declarations = new Declarations(rendered);
   const { autoscaled } = declarations;
@@ -156,6 +159,11 @@ export async function compareTreeWithCluster(
   return withFiles(there, track, flags, (access, files) => descend(track, access, files));
 }
 
+const withReasons = (report: Report): Report => ({
+  ...report,
+  notes: [...report.notes, ...report.notCompared.map(({ reason }) => reason)],
+});
+
 /** What a sync of this one track would change, which is what `approve` and `rollback` release. */
 export async function compareWithCluster(
   cluster: KubeContext,
@@ -165,5 +173,16 @@ export async function compareWithCluster(
   const report = await withFiles(cluster, track, flags, async (_, files) => [
     { track, parent: undefined, files: await files.of(track) },
   ]);
-  return { ...report, notes: [...report.notes, ...report.notCompared.map(({ reason }) => reason)] };
+  return withReasons(report);
+}
+
+/** The same, for a caller that has the files. */
+export async function compareOne(
+  track: Track,
+  access: Access,
+  files: OtherFiles & { of(track: Track): Promise<Files> },
+): Promise<Report> {
+  return withReasons(
+    await compare([{ track, parent: undefined, files: await files.of(track) }], access, files),
+  );
 }

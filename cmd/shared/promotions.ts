@@ -20,10 +20,7 @@ import {
 import { ifForbidden } from '../../internal/kube/errors.ts';
 import { find } from '../../internal/kube/objects.ts';
 import { messageOf, shortSha } from '../../internal/text.ts';
-import { compareWithCluster } from '../diff/compare.ts';
-import type { Report } from '../diff/findings.ts';
 import type { KubeContext } from './cluster.ts';
-import type { FetchFlags } from './rendering.ts';
 import { listKind } from './tracks.ts';
 
 /** Those that the user may read. */
@@ -92,31 +89,37 @@ function warningsAbout(target: Promotable | string, upstreams: Track[]): string[
   });
 }
 
-export interface PromotionPreview {
+export interface PromotionPreview<Compared> {
   target: Promotable | string;
   /** For people. */
   name: string;
   subject: string | undefined;
-  report: Report | undefined;
+  report: Compared | undefined;
   warnings: string[];
   notes: string[];
 }
 
-export async function previewPromotion(
-  cluster: KubeContext,
-  track: Track,
-  text: string | undefined,
-  flags: FetchFlags,
-): Promise<PromotionPreview> {
+/** `asked` is the track as it is with that promotion. */
+export async function promotionOf(cluster: KubeContext, track: Track, text: string | undefined) {
   const refusal = whyNoPromotion(track);
   if (refusal) throw new Error(refusal);
   const upstreams = await upstreamsOf(cluster, track);
   const target = targetAmong(track, upstreams, text);
   const promotion = promotedByHand(track, target, Date.now());
-  const warnings = warningsAbout(target, upstreams);
   const asked = { ...track, promotion, status: { ...track.status, follow: undefined } };
+  return { target, asked, warnings: warningsAbout(target, upstreams) };
+}
+
+export async function previewPromotion<Compared>(
+  cluster: KubeContext,
+  track: Track,
+  text: string | undefined,
+  compare: (asked: Track) => Promise<Compared>,
+): Promise<PromotionPreview<Compared>> {
+  const { target, asked, warnings } = await promotionOf(cluster, track, text);
+  const { promotion } = asked;
   // An approver need not have the rights that a diff takes. But only a fetch shows that a bare commit exists.
-  const report = await compareWithCluster(cluster, asked, flags).catch((error: unknown) => {
+  const report = await compare(asked).catch((error: unknown) => {
     if (typeof target === 'string') throw new Error(`${messageOf(error)}. Nothing was promoted`);
     warnings.push(`cannot show the diff: ${messageOf(error)}`);
     return undefined;

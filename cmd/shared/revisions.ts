@@ -66,7 +66,7 @@ function warningsAbout({ status: { history = [] } }: Track, target: RecordedRevi
 }
 
 /** The track as it is once its suspension has ended. */
-const awake = (track: Track): Track => ({ ...track, spec: { ...track.spec, suspend: undefined } });
+export const awake = (track: Track): Track => ({ ...track, spec: { ...track.spec, suspend: undefined } });
 
 /** What a revision that the status records would change. */
 export async function compareRevision(
@@ -83,15 +83,14 @@ export async function compareRevision(
 }
 
 /** The controller may still hold a revision that it has applied, so its source need not be in reach. */
-export async function previewRollback(
-  cluster: KubeContext,
+export async function previewRollback<Compared extends Pick<Report, 'errors'>>(
   track: Track,
   target: RecordedRevision,
-  flags: FetchFlags,
-): Promise<{ report?: Report; warnings: string[] }> {
+  compare: () => Promise<Compared>,
+): Promise<{ report?: Compared; warnings: string[] }> {
   const warnings = warningsAbout(track, target);
   try {
-    const report = await compareRevision(cluster, awake(track), target, 'rollback', flags);
+    const report = await compare();
     return { report, warnings: [...warnings, ...(report.errors.length > 0 ? [ACTION_NOTES.errors] : [])] };
   } catch (error) {
     const wasApplied = track.status.history?.some((entry) => pinValue(entry) === pinValue(target));

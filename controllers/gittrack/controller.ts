@@ -12,6 +12,7 @@ import { announceDataLeft } from './execute/data.ts';
 import { reconcile } from './reconcile.ts';
 import { Polls } from './source/fetch/polls.ts';
 import { RegisteredClusters } from './source/fetch/registered-clusters.ts';
+import { PreviewSource } from './source/preview.ts';
 import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
 
@@ -83,6 +84,12 @@ export class TrackController implements Controller {
     const reader = this.#states.get(key)?.newest;
     reader?.renderings.inputs.fetchNow(urls);
     return reader?.fetches.poll !== undefined;
+  }
+
+  /** Undefined for a track that this process does not sync. */
+  previewSource(key: string, signal: AbortSignal): PreviewSource | undefined {
+    const state = this.#states.get(key);
+    return state && new PreviewSource(this.#context, state.track, state.newest.renderings.last, signal);
   }
 
   async stop(): Promise<void> {

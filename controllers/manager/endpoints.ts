@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { Server } from 'node:http';
+import type { RequestListener, Server } from 'node:http';
 import type { Log } from '../../internal/runtime/log.ts';
 import { pages, serve } from '../../internal/runtime/serve.ts';
 import { messageOf } from '../../internal/text.ts';
@@ -13,6 +13,7 @@ export interface EndpointOptions {
   /** Whether the caches are filled. It says nothing of whether tracks are in sync. */
   isReady: () => boolean;
   onPush: (urls: string[]) => void;
+  previews: RequestListener;
 }
 
 async function serveWebhook(
@@ -31,7 +32,7 @@ async function serveWebhook(
   return serve('--webhook-bind-address', address, createPushHandler({ secret, onPush, onRejected }));
 }
 
-/** Opens the probe, metrics and webhook ports. Returns how to close them. */
+/** Opens the probe, metrics, preview and webhook ports. Returns how to close them. */
 export async function openEndpoints(settings: Settings, options: EndpointOptions): Promise<() => void> {
   const { registry } = options.metrics;
   const ok = { status: 200, body: 'ok\n' };
@@ -48,6 +49,8 @@ export async function openEndpoints(settings: Settings, options: EndpointOptions
     servers.push(await serve('--health-probe-bind-address', settings.healthAddress, probes));
   if (settings.metricsAddress)
     servers.push(await serve('--metrics-bind-address', settings.metricsAddress, metrics));
+  if (settings.previewAddress)
+    servers.push(await serve('--preview-bind-address', settings.previewAddress, options.previews));
   if (settings.webhook) servers.push(await serveWebhook(settings.webhook, options));
   return () => servers.forEach((server) => server.close().closeAllConnections());
 }

@@ -38,6 +38,7 @@ import { watchClusterHints } from './cluster-hints.ts';
 import { openEndpoints } from './endpoints.ts';
 import { Notifier } from './notify/notifier.ts';
 import { preflight } from './preflight.ts';
+import type { PreviewEndpoint, PreviewGround } from './previews.ts';
 import { PushRouter } from './pushes.ts';
 import type { Settings } from './settings.ts';
 
@@ -50,6 +51,7 @@ const STOP_MS = 10_000;
 export interface Program {
   version: string;
   sourceWorker: URL;
+  previews: PreviewEndpoint;
   log: Log;
 }
 
@@ -142,6 +144,11 @@ export class Manager {
       metrics: this.#metrics,
       isReady: () => this.#ready,
       onPush: (urls) => pushes.push(urls),
+      previews: this.program.previews({
+        client: this.#client,
+        log,
+        open: (key, ended) => this.#previewGround(key, ended),
+      }),
     });
     const { connection } = this.#client;
     signal.addEventListener('abort', () => setTimeout(() => connection.close(), STOP_MS).unref());
@@ -180,6 +187,14 @@ export class Manager {
       connection.close();
       await sources?.close();
     }
+  }
+
+  #previewGround(trackKey: string, signal: AbortSignal): PreviewGround | undefined {
+    const [source, catalog] = [this.#tracks?.previewSource(trackKey, signal), this.#discovery?.catalog];
+    const { inventory } = this.#caches;
+    return (
+      source && catalog && { client: this.#client, catalog, inventory, scope: this.settings.scope, source }
+    );
   }
 
   /** Resolves when the signal aborts, and rejects when the lead is lost before that. */

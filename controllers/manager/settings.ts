@@ -27,5 +27,6 @@ export interface Settings {
   election: { name: string; namespace: string | undefined } | undefined;
   healthAddress: BindAddress | undefined;
   metricsAddress: BindAddress | undefined;
+  previewAddress: BindAddress | undefined;
   webhook: { address: BindAddress; secretFile: string } | undefined;
 }

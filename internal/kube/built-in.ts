@@ -23,3 +23,5 @@ export const SELF_REVIEWS = clusterWide('authentication.k8s.io/v1', 'selfsubject
 export const ACCESS_REVIEWS = clusterWide('authorization.k8s.io/v1', 'selfsubjectaccessreviews');
 export const STORAGE_CLASSES = clusterWide('storage.k8s.io/v1', 'storageclasses');
 export const CLUSTER_ROLES = clusterWide('rbac.authorization.k8s.io/v1', 'clusterroles');
+export const TOKEN_REVIEWS = clusterWide('authentication.k8s.io/v1', 'tokenreviews');
+export const SUBJECT_REVIEWS = clusterWide('authorization.k8s.io/v1', 'subjectaccessreviews');

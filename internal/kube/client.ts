@@ -6,6 +6,7 @@ import { jitter, sleep } from '../runtime/time.ts';
 import { messageOf } from '../text.ts';
 import type { Access, Connection } from './connection/connection.ts';
 import { ApiError } from './errors.ts';
+import { headersFor, type User } from './users.ts';
 
 /** A request's limit on our side. The server is told to give up a little sooner. */
 export const DEADLINE_MS = 35_000;
@@ -27,6 +28,8 @@ export interface ClientOptions {
   signal?: AbortSignal;
   /** The user to impersonate. */
   as?: string | undefined;
+  /** The person who has signed in to the shared dashboard. `as` goes before it. */
+  person?: User;
   /** Asked just before each write is sent. */
   mayWrite?: () => boolean;
   onRequest?: () => void;
@@ -139,7 +142,7 @@ export class Client {
     const { route, authorization, impersonation } = await access.catch((error: unknown) => {
       throw new ApiError(`cannot get credentials for the API server: ${messageOf(error).trim()}`, 401);
     });
-    const { as, userAgent, mayWrite, onRequest, onResponse } = this.options;
+    const { as, person, userAgent, mayWrite, onRequest, onResponse } = this.options;
     const { method, body } = request;
     if (method !== 'GET' && mayWrite?.() === false)
       throw new ApiError('this process is no longer the leader', 0);
@@ -157,7 +160,7 @@ export class Client {
           accept: 'application/json',
           'user-agent': userAgent,
           // The kubeconfig's groups must not add to the rights of an account that we act as.
-          ...(as === undefined ? impersonation : { 'Impersonate-User': as }),
+          ...(as !== undefined ? { 'Impersonate-User': as } : person ? headersFor(person) : impersonation),
           // Node sends no DELETE body without a length, and the preconditions would vanish with it.
           ...(body !== undefined && {
             'content-type': 'application/json',
@@ -197,7 +200,8 @@ export class Client {
         settle(code);
         resolve(response);
       });
-      outgoing.end(body);
+      // Along with a string, Node would encode the headers as UTF-8 once more.
+      outgoing.end(person && body ? Buffer.from(body) : body);
     });
   }
 }

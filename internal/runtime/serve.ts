@@ -12,8 +12,9 @@ export async function serve(
   flag: string,
   { host, port }: BindAddress,
   handler: RequestListener,
+  maxHeaderSize?: number,
 ): Promise<Server> {
-  const server = createServer({ headersTimeout: 10_000, requestTimeout: 30_000 }, handler);
+  const server = createServer({ headersTimeout: 10_000, requestTimeout: 30_000, maxHeaderSize }, handler);
   try {
     await once(server.listen(port, host), 'listening');
     return server;

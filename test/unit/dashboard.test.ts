@@ -100,6 +100,6 @@ test.for([
     key: 'app',
     meta: { ...blocked.meta, namespace: undefined },
   };
-  const visible = { tracks: [root], hasClusterTracks: true, namespace: isListed ? undefined : 'shop' };
+  const visible = { tracks: [root], hasClusterTracks: true, namespaces: isListed ? undefined : ['shop'] };
   expect(rootCausesIn({ name: 'one' }, visible)(root)).toEqual(cause);
 });

@@ -4,8 +4,8 @@ import type { Change } from '../../diff/findings.ts';
 export interface ShownChange {
   action: Change['action'];
   object: string;
-  track: string | undefined;
-  file: string | undefined;
+  track?: string | undefined;
+  file?: string | undefined;
   notes: string[];
   /** The lines of a unified diff. */
   lines: string[];

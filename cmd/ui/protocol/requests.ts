@@ -6,7 +6,7 @@ const text = z.string().min(1).max(512);
 const name = z.string().regex(/^[a-z0-9][a-z0-9.-]{0,252}$/, 'it is not a Kubernetes name');
 
 /** A ClusterGitTrack has no namespace. */
-const trackRef = z.strictObject({ context: text, namespace: name.optional(), name });
+export const trackRef = z.strictObject({ context: text, namespace: name.optional(), name });
 export type TrackRef = z.infer<typeof trackRef>;
 
 /** A resource is named by its child. */

@@ -51,8 +51,8 @@ export interface RootCause {
 /** Which tracks of a cluster are shown. */
 export interface Scope {
   obstacle?: Obstacle | undefined;
-  /** Set where only one namespace is. */
-  namespace?: string | undefined;
+  /** Set where only some namespaces are. */
+  namespaces?: string[] | undefined;
   hasClusterTracks: boolean;
   /** What is left out, and why. */
   note?: string | undefined;
@@ -60,7 +60,7 @@ export interface Scope {
 
 /** Whether a track of this namespace would be shown. Only then does its absence mean anything. */
 export const covers = (scope: Scope, namespace: string | undefined) =>
-  !scope.obstacle && (namespace ? (scope.namespace ?? namespace) === namespace : scope.hasClusterTracks);
+  !scope.obstacle && (namespace ? (scope.namespaces?.includes(namespace) ?? true) : scope.hasClusterTracks);
 
 export interface ClusterTracks extends Scope {
   context: string;
@@ -182,6 +182,8 @@ export interface Views {
 
 /** One line of the stream that keeps a screen current. It has either a view or an obstacle. */
 export interface Frame<View> {
+  /** Who has signed in to the shared dashboard. */
+  user?: string | undefined;
   contexts: string[];
   /** The clusters that have stopped answering. The view has what was last seen of them. */
   outages: { context: string; message: string }[];
@@ -193,3 +195,6 @@ export interface Frame<View> {
 
 /** The stream has an empty line this often, by which the page tells a quiet cluster from a server that hangs. */
 export const HEARTBEAT_MS = 3000;
+
+/** The last line of a stream whose login is due for a check. The page opens the next with this in its query. */
+export const RENEWAL = 'renewal';

@@ -1,7 +1,7 @@
 // Keeps other sites and other local users out. docs/operating/dashboard.md gives the reasons.
 import { hash, timingSafeEqual } from 'node:crypto';
 import type { HttpBindings } from '@hono/node-server';
-import type { MiddlewareHandler } from 'hono';
+import type { Context as Exchange, MiddlewareHandler } from 'hono';
 import { secureHeaders } from 'hono/secure-headers';
 
 export interface Env {
@@ -36,10 +36,12 @@ export const ownHostOnly: MiddlewareHandler<Env> = async (c, next) => {
 };
 
 /** A browser sends Origin with every POST, and the API takes nothing else. */
-export const ownOriginOnly: MiddlewareHandler<Env> = async (c, next) =>
-  c.req.header('origin') === `http://${c.req.header('host') ?? ''}`
-    ? next()
-    : c.json({ error: "only the dashboard's own page may ask" }, 403);
+export const originOnly =
+  (originOf: (c: Exchange) => string): MiddlewareHandler =>
+  async (c, next) =>
+    c.req.header('origin') === originOf(c)
+      ? next()
+      : c.json({ error: "only the dashboard's own page may ask" }, 403);
 
 /** In a header and not in a cookie, which a browser would send to every other port of 127.0.0.1 too. */
 export function tokenOnly(token: string): MiddlewareHandler<Env> {

@@ -1,10 +1,10 @@
 import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { Query } from '../../protocol/requests.ts';
 import type { Frame, Views } from '../../protocol/views.ts';
-import { framesOf, lastFrameOf, Refusal } from './server.ts';
+import { framesOf, lastFrameOf, Refusal, Unconfirmed } from './server.ts';
 
 export interface Live<View> {
-  connection: 'connecting' | 'open' | 'lost' | 'no token';
+  connection: 'connecting' | 'open' | 'lost' | 'no token' | 'unconfirmed';
   frame: Frame<View> | undefined;
 }
 
@@ -40,9 +40,12 @@ async function follow<View>(
       }
       // Another tab may yet bring the token.
       if (error instanceof Refusal) connection = 'no token';
+      if (error instanceof Unconfirmed) connection = 'unconfirmed';
     }
     update({ connection });
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    await new Promise((resolve) =>
+      setTimeout(resolve, connection === 'unconfirmed' ? 5 * RETRY_MS : RETRY_MS),
+    );
   }
 }
 

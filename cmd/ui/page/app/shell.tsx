@@ -6,6 +6,7 @@ import { isOutage } from '../../protocol/views.ts';
 import { Notice, ObstacleNotice } from '../parts/notice.tsx';
 import { Icon, State } from '../parts/state.tsx';
 import type { Live } from './live.ts';
+import { signOut } from './login.ts';
 
 const SECTIONS = [
   ['/', 'Tracks'],
@@ -16,6 +17,7 @@ function Connection({ connection, frame }: Live<unknown>) {
   if (
     connection === 'lost' ||
     connection === 'no token' ||
+    connection === 'unconfirmed' ||
     frame?.outages.length ||
     isOutage(frame?.obstacle)
   )
@@ -28,7 +30,9 @@ function Outages({ connection, frame }: Live<unknown>) {
   const texts =
     connection === 'lost'
       ? [
-          'The connection to gittrack ui is lost. If it has stopped or hangs, run it again and open the address that it prints.',
+          frame?.user
+            ? 'The connection to the dashboard is lost.'
+            : 'The connection to gittrack ui is lost. If it has stopped or hangs, run it again and open the address that it prints.',
         ]
       : (frame?.outages ?? []).map(
           ({ context, message }) => `The connection to ${context} is lost: ${message}.`,
@@ -85,6 +89,14 @@ export function Shell({ title, live, children }: ShellProps) {
         </nav>
         <span class="contexts">{live?.frame?.contexts.join(' · ')}</span>
         {live && <Connection {...live} />}
+        {live?.frame?.user && (
+          <span class="user">
+            <span>{live.frame.user}</span>
+            <button type="button" onClick={() => void signOut()}>
+              Sign out
+            </button>
+          </span>
+        )}
       </header>
       <main
         ref={main}
@@ -114,6 +126,10 @@ export function Screen<View>({ title, live, children }: ScreenProps<View>) {
       {live.connection === 'no token' ? (
         <Notice tone="warn" title="This page has no valid token" isPage>
           Open the whole address that <code>gittrack ui</code> printed. Each run has a new one.
+        </Notice>
+      ) : live.connection === 'unconfirmed' ? (
+        <Notice tone="bad" title="Your login cannot be confirmed" isPage>
+          The sign-in provider does not answer. This page keeps trying.
         </Notice>
       ) : view ? (
         children(view)

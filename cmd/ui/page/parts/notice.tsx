@@ -27,7 +27,7 @@ const ADVICE: Record<Obstacle['kind'], [Tone, title: string, ComponentChildren]>
   forbidden: [
     'blocked',
     'You may not see this',
-    'The dashboard has the rights of your kubeconfig. Ask an administrator for this one.',
+    'The dashboard has your own rights in the cluster. Ask an administrator for this one.',
   ],
   'not-installed': [
     'idle',

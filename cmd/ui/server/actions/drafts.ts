@@ -9,8 +9,6 @@ import {
   type Track,
 } from '../../../../controllers/engine/index.ts';
 import { count, messageOf, shortSha } from '../../../../internal/text.ts';
-import { compareWithCluster } from '../../../diff/compare.ts';
-import type { Report } from '../../../diff/findings.ts';
 import {
   ACTION_NOTES,
   approve,
@@ -23,18 +21,18 @@ import {
   rollBack,
   suspend,
 } from '../../../shared/actions.ts';
-import type { KubeContext } from '../../../shared/cluster.ts';
 import { previewPromotion } from '../../../shared/promotions.ts';
-import type { FetchFlags } from '../../../shared/rendering.ts';
-import { compareRevision, previewRollback, revisionBefore } from '../../../shared/revisions.ts';
+import { previewRollback, revisionBefore } from '../../../shared/revisions.ts';
+import { outlookOf, type Preview } from '../../previews/preview.ts';
 import type { Plan } from '../../protocol/plans.ts';
 import type { Action } from '../../protocol/requests.ts';
+import type { Context } from '../live/contexts.ts';
 import { NOTHING_WAITS } from './refusals.ts';
 
 export interface Draft extends Pick<Plan, 'title' | 'text' | 'confirm'> {
   items?: string[];
   warnings?: string[];
-  report?: Report | undefined;
+  report?: Preview | undefined;
   notes?: (string | false | undefined)[];
   deletes?: boolean;
   /** What the action releases or pins, where the words do not say it in full. */
@@ -44,21 +42,20 @@ export interface Draft extends Pick<Plan, 'title' | 'text' | 'confirm'> {
 }
 
 export interface Drafting {
-  cluster: KubeContext;
+  cluster: Context;
   track: Track;
-  flags: FetchFlags;
   to: string | undefined;
 }
 
 /** Whoever may act on the track need not have the rights that a diff takes. */
-const orWhyNot = (comparing: Promise<Report>): Promise<{ report?: Report; whyNot?: string }> =>
+const orWhyNot = (comparing: Promise<Preview>): Promise<{ report?: Preview; whyNot?: string }> =>
   comparing.then(
     (report) => ({ report }),
     (error: unknown) => ({ whyNot: `cannot show the diff: ${messageOf(error)}` }),
   );
 
-async function draftSync({ cluster, track, flags }: Drafting): Promise<Draft> {
-  const { report, whyNot } = await orWhyNot(compareWithCluster(cluster, track, flags));
+async function draftSync({ cluster, track }: Drafting): Promise<Draft> {
+  const { report, whyNot } = await orWhyNot(cluster.preview(track, { of: 'newest' }));
   const wait = report?.outlook?.wait;
   const then = wait ? `but does not apply the newest revision yet: ${wait}` : 'and retries what has failed';
   return {
@@ -80,17 +77,16 @@ const draftSuspend = ({ cluster, track }: Drafting): Draft => ({
   perform: () => suspend(cluster, track),
 });
 
-async function draftResume({ cluster, track, flags }: Drafting): Promise<Draft> {
+async function draftResume({ cluster, track }: Drafting): Promise<Draft> {
   const { pin, retried } = resumptionOf(track) ?? {};
-  const resumed = asResumed(track);
   const [drift, newest] = await Promise.all([
     driftBeforeResume(cluster, track),
-    orWhyNot(compareWithCluster(cluster, resumed, flags)),
+    orWhyNot(cluster.preview(track, { of: 'resumed' })),
   ]);
-  const { choice = foreseeChoice(resumed), wait } = newest.report?.outlook ?? {};
-  const staysAt = choice.state === 'rolled back' ? choice.rollback.to : undefined;
+  const { staysAt, wait } =
+    newest.report?.outlook ?? outlookOf({ choice: foreseeChoice(asResumed(track)), wait: undefined });
   const { report, whyNot } = staysAt
-    ? await orWhyNot(compareRevision(cluster, resumed, staysAt, 'rollback', flags))
+    ? await orWhyNot(cluster.preview(track, { of: 'rollback', pin: pinValue(staysAt) }))
     : newest;
   const sentences = [
     staysAt
@@ -113,11 +109,13 @@ async function draftResume({ cluster, track, flags }: Drafting): Promise<Draft> 
   };
 }
 
-async function draftApproveSync({ cluster, track, flags }: Drafting): Promise<Draft> {
+async function draftApproveSync({ cluster, track }: Drafting): Promise<Draft> {
   const pending = approvalsOf(track).change;
   if (!pending) throw new Error(NOTHING_WAITS.change);
   const { id, revision, subject, author, summary, changes } = pending;
-  const { report, whyNot } = await orWhyNot(compareRevision(cluster, track, pending, 'pending', flags));
+  const { report, whyNot } = await orWhyNot(
+    cluster.preview(track, { of: 'pending', pin: pinValue(pending) }),
+  );
   return {
     title: 'Approve the change',
     text: `${shortSha(revision)} ${subject}${author && ` (${author})`}: ${summary}.`,
@@ -136,13 +134,13 @@ async function draftApproveSync({ cluster, track, flags }: Drafting): Promise<Dr
   };
 }
 
-async function draftApprovePrune({ cluster, track, flags }: Drafting): Promise<Draft> {
+async function draftApprovePrune({ cluster, track }: Drafting): Promise<Draft> {
   const pending = approvalsOf(track).prune;
   if (!pending) throw new Error(NOTHING_WAITS.prune);
   const objects = count(pending.count, 'object');
   const more = pending.count - pending.objects.length;
   // The status lists only the first of them.
-  const { report, whyNot } = more > 0 ? await orWhyNot(compareWithCluster(cluster, track, flags)) : {};
+  const { report, whyNot } = more > 0 ? await orWhyNot(cluster.preview(track, { of: 'newest' })) : {};
   return {
     title: 'Approve the prune',
     text: `${heldPruneText(pending)}:`,
@@ -163,12 +161,14 @@ async function draftApprovePrune({ cluster, track, flags }: Drafting): Promise<D
   };
 }
 
-async function draftRollback({ cluster, track, flags, to }: Drafting): Promise<Draft> {
+async function draftRollback({ cluster, track, to }: Drafting): Promise<Draft> {
   const wanted = to ?? pinValue(revisionBefore(track) ?? { revision: '' });
   const target = track.status.history?.find((entry) => pinValue(entry) === wanted);
   if (!target) throw new Error('that revision is not in the history');
   const short = shortSha(target.revision);
-  const { report, warnings } = await previewRollback(cluster, track, target, flags);
+  const { report, warnings } = await previewRollback(track, target, () =>
+    cluster.preview(track, { of: 'rollback', pin: wanted }),
+  );
   return {
     title: 'Roll back',
     text: `The track returns to ${short}${target.subject && ` (${target.subject})`}, and stays there until it is resumed.`,
@@ -182,8 +182,10 @@ async function draftRollback({ cluster, track, flags, to }: Drafting): Promise<D
   };
 }
 
-async function draftPromote({ cluster, track, flags, to }: Drafting): Promise<Draft> {
-  const { target, name, subject, ...shown } = await previewPromotion(cluster, track, to, flags);
+async function draftPromote({ cluster, track, to }: Drafting): Promise<Draft> {
+  const { target, name, subject, ...shown } = await previewPromotion(cluster, track, to, () =>
+    cluster.preview(track, { of: 'promotion', to }),
+  );
   return {
     ...shown,
     title: 'Promote',

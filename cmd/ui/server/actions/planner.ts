@@ -1,12 +1,10 @@
 import { pinOf, type Track } from '../../../../controllers/engine/index.ts';
 import { digest } from '../../../../internal/text.ts';
-import { compareTreeWithCluster } from '../../../diff/compare.ts';
-import type { FetchFlags } from '../../../shared/rendering.ts';
 import { getTrack } from '../../../shared/tracks.ts';
+import type { Preview } from '../../previews/preview.ts';
 import type { Comparison, Outcome, Plan } from '../../protocol/plans.ts';
 import type { ConfirmRequest, PlanRequest, TrackRef } from '../../protocol/requests.ts';
 import { type Context, contextNamed } from '../live/contexts.ts';
-import { comparisonOf } from './comparison.ts';
 import { type Draft, DRAFTS } from './drafts.ts';
 import { forbiddenActions, refusalsOf, rightsTo } from './refusals.ts';
 
@@ -39,18 +37,17 @@ function idOf(
   return [outline, [changes('+')]].map((part) => digest(JSON.stringify(part))).join('.');
 }
 
+const shown = ({ revision, outlook, ...comparison }: Preview): Comparison => comparison;
+
 const outlineOf = (id: string) => id.split('.')[0];
 
 /** Shows what an action would do, and does it only while that still holds. It remembers nothing. */
 export class Planner {
-  constructor(
-    private readonly contexts: Context[],
-    private readonly flags: FetchFlags,
-  ) {}
+  constructor(private readonly contexts: Context[]) {}
 
   async diff(ref: TrackRef): Promise<Comparison> {
     const { cluster, track } = await this.#find(ref);
-    return comparisonOf(await compareTreeWithCluster(cluster, track, this.flags));
+    return shown(await cluster.preview(track, { of: 'tree' }));
   }
 
   async plan(request: PlanRequest): Promise<Plan> {
@@ -58,12 +55,13 @@ export class Planner {
   }
 
   async confirm(request: ConfirmRequest): Promise<Outcome> {
-    const { plan, draft } = await this.#draft(request);
+    const { plan, draft, cluster, track } = await this.#draft(request);
     // A dry run or a chart may make up a value anew each time, and such a plan could never be confirmed.
     const differsByChance = async () =>
       outlineOf(plan.id) === outlineOf(request.plan) && (await this.#addsOtherLinesAgain(request, plan));
     if (plan.id !== request.plan && !(await differsByChance())) return { changed: plan };
     await draft.perform();
+    cluster.record?.(track, request.action, draft.done);
     return { done: draft.done };
   }
 
@@ -78,17 +76,17 @@ export class Planner {
     return { cluster, track: await getTrack(cluster, namespace ? name : `cluster/${name}`) };
   }
 
-  async #draft({ track: ref, action, to }: PlanRequest): Promise<{ plan: Plan; draft: Draft }> {
+  async #draft({ track: ref, action, to }: PlanRequest) {
     const { cluster, track } = await this.#find(ref);
     const forbidden = forbiddenActions(track, await rightsTo(cluster, ref))[action];
     if (forbidden) throw new Error(forbidden);
     // A revision that is named need not have been healthy.
     const refusal = action === 'rollback' && to ? undefined : refusalsOf(track)[action];
     if (refusal) throw new Error(refusal);
-    const draft = await DRAFTS[action]({ cluster, track, flags: this.flags, to });
+    const draft = await DRAFTS[action]({ cluster, track, to });
     const { title, text, confirm, items = [], warnings = [], notes = [], report, deletes = false } = draft;
-    const comparison = report && comparisonOf(report);
-    const plan = {
+    const comparison = report && shown(report);
+    const plan: Plan = {
       id: idOf(track, draft, comparison),
       title,
       text,
@@ -99,6 +97,6 @@ export class Planner {
       confirm,
       deletes: deletes || (report?.changes.some((change) => DELETING.includes(change.action)) ?? false),
     };
-    return { plan, draft };
+    return { plan, draft, cluster, track };
   }
 }

@@ -17,6 +17,15 @@ export class Loader<T> {
     private readonly onChange: () => void,
   ) {}
 
+  get isLoading(): boolean {
+    return this.#isLoading;
+  }
+
+  /** Its timer would keep all of an ended screen in memory. */
+  stop(): void {
+    clearTimeout(this.#timer);
+  }
+
   /** Why there is no value. */
   get obstacle(): Obstacle | undefined {
     return this.#value === undefined ? this.#obstacle : undefined;

@@ -10,6 +10,8 @@ import type { Filter, Item, Watch } from './watches.ts';
 /** It is empty where it has an obstacle. */
 export interface Listing {
   obstacle?: Obstacle;
+  /** Set where the user may list only these. */
+  namespaces?: string[] | undefined;
   items(): Item[];
   get(key: string): Item | undefined;
 }
@@ -17,6 +19,9 @@ export interface Listing {
 const SHORTEST_PAUSE_MS = 50;
 /** Under a flood of changes, making frames takes at most a quarter of a core. */
 const PAUSE_PER_WORK = 3;
+
+/** Nothing tells when a log's earlier lines have all come, hence the least. */
+const WARM_UP_MS = { least: 500, most: 3000 };
 
 const obstructed = (obstacle: Obstacle): Listing => ({ obstacle, items: () => [], get: () => undefined });
 
@@ -29,6 +34,7 @@ const mayOnlyList = (failure: Error) => hasCode(failure, 403) && failure.message
  */
 export class Session {
   readonly #alarm: Alarm;
+  readonly #loaders: Pick<Loader<unknown>, 'isLoading' | 'stop'>[] = [];
   #used = new Set<Watch>();
   #outages = new Map<string, string>();
   #isStale = false;
@@ -47,7 +53,12 @@ export class Session {
   }
 
   list(context: Context, type: ResourceType, filter: Filter): Listing {
-    const watch = context.watches.of(type, filter);
+    const grant = context.watches.open(type, filter, this.changed);
+    if (!('watch' in grant)) {
+      this.#isLoading ||= grant.kind === 'loading';
+      return obstructed(grant);
+    }
+    const { watch, namespaces, admits = () => true } = grant;
     watch.listen(this.changed);
     this.#used.add(watch);
     const { informer } = watch;
@@ -58,16 +69,26 @@ export class Session {
     this.#isLoading ||= !synced && !failure && !outage;
     if (!synced) return obstructed(failure ? obstacleOf(failure) : (outage ?? LOADING));
     if (failure && !isTransient(failure) && !mayOnlyList(failure)) return obstructed(obstacleOf(failure));
-    return { items: () => [...informer.values()], get: (key) => informer.get(key) };
+    return {
+      namespaces,
+      items: () => [...informer.values()].filter(admits),
+      get: (key) => [informer.get(key)].find((item) => item && admits(item)),
+    };
   }
 
   loader<T>(maxAgeMs: number): Loader<T> {
-    return new Loader<T>(maxAgeMs, this.changed);
+    const loader = new Loader<T>(maxAgeMs, this.changed);
+    this.#loaders.push(loader);
+    return loader;
   }
 
-  /** Until the signal aborts. A page that is slow to take them gets fewer. */
-  async *frames<View>(view: () => View): AsyncGenerator<Frame<View>> {
+  /**
+   * Until the signal aborts. A page that is slow to take them gets fewer.
+   * @param isShown The page has the view already, which must not give way to a part of it.
+   */
+  async *frames<View>(view: () => View, isShown = false): AsyncGenerator<Frame<View>> {
     try {
+      if (isShown) await this.#warmUp(view);
       while (!this.signal.aborted) {
         const began = performance.now();
         const frame = this.#frameOf(view);
@@ -78,6 +99,17 @@ export class Session {
       }
     } finally {
       for (const watch of this.#used) watch.leave(this.changed);
+      for (const loader of this.#loaders) loader.stop();
+    }
+  }
+
+  async #warmUp(view: () => unknown): Promise<void> {
+    const began = performance.now();
+    for (let ms = 0; ms < WARM_UP_MS.most && !this.signal.aborted; ms = performance.now() - began) {
+      if (ms === 0 || this.#isStale) this.#frameOf(view);
+      const isWhole = !this.#isLoading && !this.#loaders.some(({ isLoading }) => isLoading);
+      if (isWhole && ms >= WARM_UP_MS.least) return;
+      await sleep(SHORTEST_PAUSE_MS, this.signal);
     }
   }
 

@@ -15,6 +15,20 @@ export interface Item {
 
 export type Filter = Pick<Selection, 'namespace' | 'labelSelector' | 'fieldSelector'>;
 
+/** A watch that the user may read, or a part of one. */
+export interface Grant {
+  watch: Watch;
+  admits?: (item: Item) => boolean;
+  /** Set where all namespaces were asked for, and only these are given. */
+  namespaces?: string[];
+}
+
+export interface WatchSource {
+  outage(): Obstacle | undefined;
+  /** @param onChange Called when the answer would be another. */
+  open(type: ResourceType, filter: Filter, onChange: () => void): Grant | Obstacle;
+}
+
 /** A watch outlives its last reader for this long, so that Back shows its screen at once. */
 const LINGER_MS = 60_000;
 /** How soon a kind is found once it is installed. */
@@ -30,7 +44,7 @@ export class Watch {
   }, MISSING_KIND_MS);
 
   constructor(
-    client: Client,
+    readonly client: Client,
     type: ResourceType,
     filter: Filter,
     onState: () => void,
@@ -65,7 +79,7 @@ export class Watches {
   readonly #pulse: Pulse;
   readonly #tellAll = () => this.#running.forEach((watch) => watch.tell());
 
-  constructor(private readonly client: Client) {
+  constructor(client: Client) {
     this.#pulse = new Pulse(client);
 
     void this.#pulse.run(() => this.#running.size > 0, this.#tellAll, this.#stopped.signal);
@@ -79,7 +93,7 @@ export class Watches {
     return failure && obstacleOf(failure);
   }
 
-  of(type: ResourceType, filter: Filter): Watch {
+  of(type: ResourceType, filter: Filter, newClient: () => Client): Watch {
     // A page's last frame may still be due, and a new watch would keep the process from ending.
     if (this.#stopped.signal.aborted) throw new Error('gittrack ui is stopping');
     const { namespace, labelSelector, fieldSelector } = filter;
@@ -88,7 +102,7 @@ export class Watches {
       if (this.#running.get(key)?.informer.failure) this.#tellAll();
       this.#running.delete(key);
     };
-    const watch = this.#running.get(key) ?? new Watch(this.client, type, filter, this.#tellAll, onStop);
+    const watch = this.#running.get(key) ?? new Watch(newClient(), type, filter, this.#tellAll, onStop);
     this.#running.set(key, watch);
     return watch;
   }

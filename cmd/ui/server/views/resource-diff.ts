@@ -16,7 +16,7 @@ import { count } from '../../../../internal/text.ts';
 import { hiddenIn } from '../../../diff/findings.ts';
 import { targetOf } from '../../../shared/resources.ts';
 import type { Finding } from '../../protocol/views.ts';
-import { diffLines } from '../actions/comparison.ts';
+import { diffLines } from '../../previews/comparison.ts';
 import type { Context } from '../live/contexts.ts';
 import type { ResourceState } from './live-resources.ts';
 

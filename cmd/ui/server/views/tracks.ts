@@ -55,15 +55,19 @@ export function visibleTracks(session: Session, context: Context): VisibleTracks
   const listings = clusterWide && !isPartial ? [clusterWide, namespaced] : [namespaced];
   const obstacle = obstacleIn(listings);
   const hasClusterTracks = listings.length > 1;
-  if (obstacle) return { obstacle, namespace, hasClusterTracks, tracks: [] };
+  const namespaces = namespace ? [namespace] : namespaced.namespaces;
+  if (obstacle) return { obstacle, namespaces, hasClusterTracks, tracks: [] };
+
   const note =
     namespace !== chosen
       ? `You may not list tracks in all namespaces, so this shows ${context.namespace}. Start with -n for another.`
-      : isPartial
-        ? 'You may not list ClusterGitTracks, so none is shown.'
-        : undefined;
+      : namespaced.namespaces
+        ? 'This shows the namespaces in which you may list tracks.'
+        : isPartial
+          ? 'You may not list ClusterGitTracks, so none is shown.'
+          : undefined;
   return {
-    namespace,
+    namespaces,
     hasClusterTracks,
     note,
     tracks: listings.flatMap((listing) => listing.items().map(trackIn)),

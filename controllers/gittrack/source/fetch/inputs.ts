@@ -63,6 +63,7 @@ export class Inputs {
     },
     private readonly trackKey: string,
     private readonly intervalMs: () => number,
+    private readonly options: { isPreview?: boolean } = {},
   ) {}
 
   /** Whether some input would now be answered otherwise. */
@@ -146,7 +147,12 @@ export class Inputs {
   #follow(principal: Principal, origin: Origin): Followed<Snapshot> {
     const { trackKey } = this;
     const { polls } = this.context;
-    const { poll, cancel } = polls.subscribe(origin, { principal, trackKey, intervalMs: this.intervalMs });
+    const { poll, cancel } = polls.subscribe(origin, {
+      principal,
+      trackKey,
+      intervalMs: this.intervalMs,
+      ...this.options,
+    });
     // What another track polls already is at most one interval old.
     let ticket = poll.hasAnswered(1) ? 1 : poll.request(trackKey);
     return {

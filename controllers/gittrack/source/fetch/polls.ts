@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { Alarm, backoffDelay, jitter } from '../../../../internal/runtime/time.ts';
 import { Unverified } from '../../../../internal/sources/errors.ts';
@@ -29,6 +30,8 @@ interface Subscriber {
   /** The track to wake. It is another than the principal where one track reads the folder of another. */
   trackKey: string;
   intervalMs: () => number;
+  /** It gets a poll of its own, which wakes nobody: looking at a commit must not start its sync. */
+  isPreview?: boolean;
 }
 
 export interface Subscription {
@@ -192,23 +195,26 @@ export class Polls {
 
   subscribe(wanted: Origin, subscriber: Subscriber): Subscription {
     const origin = this.originFor(subscriber.principal, wanted);
-    const name = JSON.stringify(origin);
+    const name = subscriber.isPreview ? randomUUID() : JSON.stringify(origin);
     let poll = this.#byOrigin.get(name);
     if (!poll) {
-      const on = { news: this.wake, cloneChange: () => this.#dropUnusedClones() };
+      const on = {
+        news: subscriber.isPreview ? () => undefined : this.wake,
+        cloneChange: () => this.#dropUnusedClones(),
+      };
       poll = new Poll(this.context, this.sources, this.kept, origin, on);
       this.#byOrigin.set(name, poll);
       void poll.run();
     }
     const subscribed = poll;
     poll.subscribers.add(subscriber);
-    return { poll, cancel: () => this.#unsubscribe(subscribed, subscriber) };
+    return { poll, cancel: () => this.#unsubscribe(name, subscribed, subscriber) };
   }
 
-  #unsubscribe(poll: Poll, subscriber: Subscriber): void {
+  #unsubscribe(name: string, poll: Poll, subscriber: Subscriber): void {
     if (!poll.subscribers.delete(subscriber) || poll.subscribers.size > 0) return;
     poll.stop();
-    this.#byOrigin.delete(JSON.stringify(poll.origin));
+    this.#byOrigin.delete(name);
     this.#dropUnusedClones();
   }
 

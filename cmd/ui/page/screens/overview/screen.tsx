@@ -42,7 +42,7 @@ function Filters({ tracks, found }: { tracks: TrackSummary[]; found: TrackSummar
 }
 
 function ClusterNotice({ cluster, place }: { cluster: ClusterTracks; place: string | undefined }) {
-  const { obstacle, note, namespace, tracks } = cluster;
+  const { obstacle, note, namespaces, tracks } = cluster;
   if (obstacle?.kind === 'forbidden')
     return (
       <ObstacleNotice obstacle={obstacle} place={place}>
@@ -50,7 +50,13 @@ function ClusterNotice({ cluster, place }: { cluster: ClusterTracks; place: stri
       </ObstacleNotice>
     );
   if (obstacle) return <ObstacleNotice obstacle={obstacle} place={place} />;
-  const where = [namespace && `the namespace ${namespace}`, place].filter(Boolean).join(' of ');
+  if (namespaces?.length === 0)
+    return (
+      <Notice tone="idle" title={`There are no tracks that you may list${place ? ` in ${place}` : ''}`}>
+        Ask for the role gittrack-viewer in your team's namespace.
+      </Notice>
+    );
+  const where = [namespaces && `the namespace ${namespaces.join(', ')}`, place].filter(Boolean).join(' of ');
   return (
     <>
       {note && <Callout tone="idle">{place ? `${place}: ${note}` : note}</Callout>}

@@ -39,7 +39,7 @@ export function TrackDiff({ track: { ref, diffVersion } }: { track: TrackView })
       {error && (
         <Notice tone="bad" title="The track cannot be compared">
           <p>{sentence(error)}</p>
-          <p>This machine must reach the repository. Each resource's own diff needs only the cluster.</p>
+          <p>This diff needs the repository. Each resource's own diff needs only the cluster.</p>
         </Notice>
       )}
     </>

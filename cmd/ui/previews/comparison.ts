@@ -1,10 +1,10 @@
 // The report of `gittrack diff`, for the page.
-import { describe, isTrack, shareable } from '../../../../controllers/engine/index.ts';
-import { type JsonObject, objectAt } from '../../../../internal/json.ts';
-import type { Report } from '../../../diff/findings.ts';
-import { unifiedDiff } from '../../../diff/output/unified.ts';
-import { notesOn, sourceOf, tallyOf } from '../../../diff/output/words.ts';
-import type { Comparison } from '../../protocol/plans.ts';
+import { describe, isTrack, shareable } from '../../../controllers/engine/index.ts';
+import { type JsonObject, objectAt } from '../../../internal/json.ts';
+import type { Report } from '../../diff/findings.ts';
+import { unifiedDiff } from '../../diff/output/unified.ts';
+import { notesOn, sourceOf, tallyOf } from '../../diff/output/words.ts';
+import type { Comparison } from '../protocol/plans.ts';
 
 /** Every manifest and live object reaches the page through this, which hides what came from a Secret. */
 export function diffLines(change: Parameters<typeof unifiedDiff>[0]): string[] {
