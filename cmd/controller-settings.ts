@@ -32,6 +32,7 @@ function notifySettings(flags: ControllerFlags): NotifySettings {
     defaults: defaultNotify,
     allows: allowsNone ? () => false : allowList(allowedNotifyUrls, '--allowed-notify-urls'),
     clusterName: clusterName || undefined,
+    dashboardUrl: flags.dashboardUrl,
   };
 }
 

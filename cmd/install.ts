@@ -11,19 +11,21 @@ import { apply, find, type ResourceType } from '../internal/kube/objects.ts';
 import { parseDocuments, parseObject } from '../internal/render/manifests/yaml.ts';
 import { Fault } from '../internal/render/notices.ts';
 import { firstFew, messageOf } from '../internal/text.ts';
+import { type DashboardFlags, fitDashboard } from './installation/dashboard.ts';
 import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, type ClusterFlags, connect } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { printObjects } from './shared/output.ts';
 import { print } from './shared/terminal.ts';
 
-interface InstallFlags extends ClusterFlags {
+interface InstallFlags extends ClusterFlags, DashboardFlags {
   export?: boolean;
   image?: string;
 }
 
 /** The build puts this module directly in dist/, so the path holds there too. */
 const DEFAULT_OVERLAY = new URL('../config/default/', import.meta.url);
+const DASHBOARD_OVERLAY = new URL('../config/dashboard/', import.meta.url);
 const ESTABLISH_MS = 30_000;
 
 /** Follows the `resources` of a kustomization, which is all that the shipped ones use. */
@@ -99,7 +101,12 @@ export async function run(flags: InstallFlags): Promise<number> {
   const placeholder = stringAt(container, 'image') ?? '';
   container.image = flags.image ?? placeholder;
 
-  if (flags.export) printObjects(objects, 'yaml');
+  const withDashboard = async (client?: Client) => [
+    ...objects,
+    ...(await fitDashboard(await readOverlay(DASHBOARD_OVERLAY), container, flags, client)),
+  ];
+
+  if (flags.export) printObjects(await withDashboard(), 'yaml');
   else {
     const { client } = connect(flags);
     const catalog = await readCatalog(client);
@@ -116,13 +123,18 @@ export async function run(flags: InstallFlags): Promise<number> {
         args: live.args,
         resources: live.resources,
       });
-    for (const object of objects) {
+    for (const object of await withDashboard(client)) {
       const type = catalog.find(stringAt(object, 'apiVersion') ?? '', stringAt(object, 'kind') ?? '');
       await applyOne(client, type, object);
     }
     if (live) print(['Kept the arguments and resources of the existing Deployment.']);
     print([`Watch it start: kubectl rollout status -n ${CONTROLLER_NAMESPACE} deploy/gittrack`]);
   }
+  if (flags.dashboardUrl)
+    tell(
+      'note',
+      `the dashboard needs the Secret ${CONTROLLER_NAMESPACE}/gittrack-dashboard, and a proxy that ends TLS: see docs/operating/shared-dashboard.md`,
+    );
   if (container.image === placeholder) {
     tell(
       'note',

@@ -1,9 +1,9 @@
 // Each subcommand is imported only when it runs, so that --help and --version load nothing heavy.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { parseDuration } from '../internal/duration.ts';
-import { addControllerFlags } from './controller-flags.ts';
+import { addControllerFlags, httpsOrigin } from './controller-flags.ts';
 import { CONTROLLER_NAMESPACE, VERSION } from './program.ts';
-import { SERVE_FLAGS } from './ui/serve-flags.ts';
+import { oidcClientFlags, SERVE_FLAGS } from './ui/serve-flags.ts';
 
 const examples = (lines: string[]) => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;
 
@@ -292,6 +292,8 @@ add({
   flags: [
     flag('--image <name>', "the controller's image"),
     flag('--export', 'print the manifests, and apply nothing'),
+    flag('--dashboard-url <url>', 'add the shared dashboard, for this address').argParser(httpsOrigin),
+    ...oidcClientFlags(),
     ...KUBECONFIG,
   ],
   examples: [

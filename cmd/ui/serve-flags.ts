@@ -34,6 +34,11 @@ function controllers(text: string, earlier: ServeFlags['controllerAddress'] = []
 
 const flag = (flags: string, description: string) => new Option(flags, description);
 
+export const oidcClientFlags = () => [
+  flag('--oidc-issuer <url>', 'the OpenID Connect provider').argParser(issuer),
+  flag('--oidc-client-id <id>', "the dashboard's client there"),
+];
+
 export const SERVE_FLAGS = [
   flag('--serve', 'serve everyone who signs in, each with their own rights').conflicts([
     'namespace',
@@ -42,8 +47,7 @@ export const SERVE_FLAGS = [
   ]),
   flag('--external-url <url>', 'where browsers reach it').argParser(httpsOrigin),
   flag('--bind-address <address>', 'for the proxy that ends TLS (default: :8080)').argParser(address),
-  flag('--oidc-issuer <url>', 'the OpenID Connect provider').argParser(issuer),
-  flag('--oidc-client-id <id>', "the dashboard's client there"),
+  ...oidcClientFlags(),
   flag('--oidc-client-secret-file <file>', "that client's secret"),
   flag('--oidc-scopes <list>', 'default: email, profile, groups and offline_access, if offered').argParser(
     splitList,

@@ -24,6 +24,28 @@ pushEvents:
   # Turns them on. It names a Secret in the release's namespace, with the key `token`.
   secretName: ''
 
+# The shared dashboard: see docs/operating/shared-dashboard.md.
+dashboard:
+  # Turns it on. Send this address to the Service gittrack-dashboard, through a proxy that ends TLS.
+  url: ''
+  issuer: ''
+  clientId: ''
+  # A Secret in the release's namespace, with the keys `client-secret` and `cookie-key`.
+  secretName: gittrack-dashboard
+  # The only names that it may impersonate, with their prefix. An empty list allows all.
+  users: []
+  groups: []
+  # More flags of `gittrack ui --serve`, such as oidc-username-claim.
+  flags: {}
+  replicas: 2
+  resources:
+    requests: { cpu: 50m, memory: 192Mi }
+    limits: { memory: 512Mi }
+  # Such as NODE_EXTRA_CA_CERTS and its file, for a provider with a private CA.
+  env: []
+  volumes: []
+  volumeMounts: []
+
 # These two need the Prometheus operator. `labels` are those by which your Prometheus selects them.
 serviceMonitor:
   enabled: false

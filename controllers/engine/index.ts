@@ -273,6 +273,7 @@ export { readIntent } from './apply/update.ts';
 
 export { abandonedStatusOf, commitStatusOf, isRetry, isUnfinished } from './report/notify/commit-statuses.ts';
 export { groupNotices, isGoodNews, Outages } from './report/notify/grouping.ts';
+export { linkTo } from './report/notify/links.ts';
 export { messageOfGroup } from './report/notify/message.ts';
 export { changeIn, type Notice, noticesOf } from './report/notify/notices.ts';
 export { blockedNotices, withInnerCause } from './report/notify/other-tracks.ts';

@@ -11,6 +11,7 @@ export interface NotifySettings {
   /** For the receivers that tracks name. */
   allows: AllowList;
   clusterName: string | undefined;
+  dashboardUrl: string | undefined;
 }
 
 /** How one controller process runs. The flags are read into this. */

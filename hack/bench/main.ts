@@ -12,6 +12,7 @@ import { heavyNeighbour } from './sources/heavy-neighbour.ts';
 import { largeRepository } from './sources/large-repository.ts';
 import { loginsOnLargeFiles, loginsOnManyFiles } from './sources/logins.ts';
 import { dashboard } from './ui/measure.ts';
+import { SHARED_TITLE, sharedDashboard } from './ui/shared.ts';
 import { changeAtScale, DISTANT_SIZE, distantSync, sync } from './sync.ts';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
@@ -65,6 +66,7 @@ const SCENARIOS = new Map<string, Scenario>([
     { title: '12 logins on a repository of 50,000 files', runs: 1, measure: loginsOnManyFiles },
   ],
   ['ui', { title: 'The dashboard, with 500 tracks and with 5,000 resources', runs: 1, measure: dashboard }],
+  ['shared-ui', { title: SHARED_TITLE, runs: 1, measure: sharedDashboard }],
 ]);
 
 const text = { type: 'string' } as const;

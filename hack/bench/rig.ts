@@ -104,12 +104,12 @@ export class Rig {
     await sleep(NEW_CRD_MS);
   }
 
-  async startController(tools?: string): Promise<void> {
+  async startController(tools?: string, flags: string[] = []): Promise<void> {
     const onLine = (line: string) => {
       if (!/"level":"(info|warn)"|cannot fetch/.test(line)) console.error(line);
     };
     const plane = { ...this.plane, controllerKubeconfig: this.kubeconfig };
-    this.#controller = await startController(plane, [], onLine, tools);
+    this.#controller = await startController(plane, flags, onLine, tools);
   }
 
   async stopController(): Promise<void> {

@@ -11,7 +11,15 @@ import { toolsFolder } from '../tools/index.ts';
 const CHART = fileURLToPath(new URL('../../config/chart', import.meta.url));
 
 /** Folders of the chart's templates that config has too, each with the values that it is printed with. */
-const FOLDERS: Record<string, string[]> = { manager: [], rbac: [] };
+const FOLDERS: Record<string, string[]> = {
+  manager: [],
+  rbac: [],
+  dashboard: [
+    'dashboard.url=https://gittrack.example.com',
+    'dashboard.issuer=https://login.example.com',
+    'dashboard.clientId=gittrack',
+  ],
+};
 
 /** The chart refuses any other, which would show only as a pod that crashes. */
 export const controllerFlags = () =>

@@ -3,6 +3,7 @@ import type { JsonObject } from '../json.ts';
 import { truncate } from '../text.ts';
 import type { Message } from './types.ts';
 
+const OPEN = 'Open in the dashboard';
 const SLACK_TEXT = 3000;
 const DISCORD = { title: 256, field: 1024, allFields: 4400 };
 
@@ -16,7 +17,7 @@ function slackText(text: string): string {
 const codeBlock = (lines: string[]) =>
   ['```', ...lines.map((line) => line.replaceAll('`', "'")), '```'].join('\n');
 
-export function slackBody({ title, facts, commands }: Message): JsonObject {
+export function slackBody({ title, facts, commands, link }: Message): JsonObject {
   const plain = (text: string) => ({ type: 'plain_text', text, emoji: false });
   const code = { type: 'mrkdwn', text: slackText(codeBlock(commands)), verbatim: true };
   return {
@@ -29,12 +30,13 @@ export function slackBody({ title, facts, commands }: Message): JsonObject {
       { type: 'header', text: plain(truncate(slackText(title), 150)) },
       ...facts.map(({ name, value }) => ({ type: 'section', text: plain(slackText(`${name}: ${value}`)) })),
       ...(commands.length > 0 ? [{ type: 'section', text: code }] : []),
+      ...(link ? [{ type: 'section', text: { type: 'mrkdwn', text: `<${slackText(link)}|${OPEN}>` } }] : []),
     ],
   };
 }
 
 /** An Adaptive Card. Unlike a TextBlock or a FactSet, a TextRun takes no Markdown. It does expand `{{DATE(…)}}`. */
-export function teamsBody({ title, tone, facts, commands }: Message): JsonObject {
+export function teamsBody({ title, tone, facts, commands, link }: Message): JsonObject {
   const run = (text: string, style = {}) => ({
     type: 'TextRun',
     text: text.replace(/\{(?=\{)/g, '{ '),
@@ -51,6 +53,7 @@ export function teamsBody({ title, tone, facts, commands }: Message): JsonObject
       ...facts.map(({ name, value }) => line(run(`${name}: `, { weight: 'Bolder' }), run(value))),
       ...commands.map((command) => line(run(command, { fontType: 'Monospace' }))),
     ],
+    ...(link && { actions: [{ type: 'Action.OpenUrl', title: OPEN, url: link }] }),
   };
   return {
     type: 'message',
@@ -63,10 +66,11 @@ function discordText(text: string, length: number): string {
   return truncate(text.replace(/[\\*_~`|<>@#[\]]|:(?! )|^[-+]|(?<=^\d+)\./g, '\\$&'), length);
 }
 
-export function discordBody({ title, tone, facts, commands }: Message): JsonObject {
+export function discordBody({ title, tone, facts, commands, link }: Message): JsonObject {
   const room = Math.min(DISCORD.field, Math.floor(DISCORD.allFields / facts.length));
   const embed = {
     title: discordText(title, DISCORD.title),
+    url: link,
     color: { bad: 0xd1242f, waiting: 0xd4a72c, good: 0x1a7f37 }[tone],
     fields: [
       ...facts.map(({ name, value }) => ({ name, value: discordText(value, room) })),

@@ -25,8 +25,9 @@ const STATES = {
 const bearer = (token: string) => ({ authorization: `Bearer ${token}` });
 const basic = (login: string) => ({ authorization: `Basic ${Buffer.from(login).toString('base64')}` });
 
-const gitHubBody = ({ state, context, description }: CommitStatus) => ({
+const gitHubBody = ({ state, context, description, link }: CommitStatus) => ({
   state: STATES[state].gitHub,
+  target_url: link,
   context,
   description,
 });
@@ -47,14 +48,14 @@ const gitea: Format = ({ server, path }, status, token) => ({
  * A status is a job of the commit's pipeline. A pending one would keep that unfinished for as long as a wait lasts, and
  * with no `ref` it joins the newest pipeline of any branch.
  */
-const gitLab: Format = ({ server, path }, { sha, state, context, description, ref }, token) => ({
+const gitLab: Format = ({ server, path }, { sha, state, context, description, ref, link }, token) => ({
   url: new URL(`api/v4/projects/${path.join('%2F')}/statuses/${sha}`, server),
   headers: bearer(token),
-  body: { state: STATES[state].gitLab, name: context, description, ref },
+  body: { state: STATES[state].gitLab, name: context, description, ref, target_url: link },
 });
 
 const bitbucket: Format = ({ server, path: [owner = '', name = ''] }, status, token) => {
-  const { sha, state, context, description } = status;
+  const { sha, state, context, description, link } = status;
   // An access token stands alone. A person's API token comes with their email address.
   const headers = token.includes(':') ? basic(token) : bearer(token);
   // A key may have 40 characters, and a link is required.
@@ -70,23 +71,27 @@ const bitbucket: Format = ({ server, path: [owner = '', name = ''] }, status, to
         `https://api.bitbucket.org/2.0/repositories/${owner}/${name}/commit/${sha}/statuses/build`,
       ),
       headers,
-      body: { ...body, url: `${server.href}${owner}/${name}/commits/${sha}` },
+      body: { ...body, url: link ?? `${server.href}${owner}/${name}/commits/${sha}` },
     };
   const commit = `projects/${owner}/repos/${name}/commits/${sha}`;
   return {
     url: new URL(`rest/api/latest/${commit}/builds`, server),
     headers: { ...headers, 'x-atlassian-token': 'no-check' },
-    body: { ...body, url: server.href + commit, ...(state === 'abandoned' && { state: 'CANCELLED' }) },
+    body: {
+      ...body,
+      url: link ?? server.href + commit,
+      ...(state === 'abandoned' && { state: 'CANCELLED' }),
+    },
   };
 };
 
-const azureDevOps: Format = ({ server, path }, { sha, state, context, description }, token) => {
+const azureDevOps: Format = ({ server, path }, { sha, state, context, description, link }, token) => {
   const api = path.map((segment) => (segment === '_git' ? '_apis/git/repositories' : segment)).join('/');
   return {
     url: new URL(`${api}/commits/${sha}/statuses?api-version=6.0`, server),
     // Otherwise a token that is refused gets the sign-in page, with HTTP 203.
     headers: { ...basic(`:${token}`), 'x-tfs-fedauthredirect': 'Suppress' },
-    body: { state: STATES[state].azure, context: { name: context }, description },
+    body: { state: STATES[state].azure, context: { name: context }, description, targetUrl: link },
   };
 };
 
@@ -106,5 +111,11 @@ export function statusRequest(
 ): StatusRequest {
   // GitHub takes 140 characters, and refuses those outside the Basic Multilingual Plane, such as emoji.
   const description = truncate(status.description.replace(/[^\0-\uffff]/gu, '\ufffd'), 140);
-  return FORMATS[type](repository, { ...status, sha: encodeURIComponent(status.sha), description }, token);
+  // GitLab would refuse the whole status for a longer one.
+  const link = status.link && status.link.length <= 255 ? status.link : undefined;
+  return FORMATS[type](
+    repository,
+    { ...status, sha: encodeURIComponent(status.sha), description, link },
+    token,
+  );
 }

@@ -9,6 +9,8 @@ export interface Message {
   facts: { name: string; value: string }[];
   /** Shell commands, at most 1,000 characters in all. */
   commands: string[];
+  /** To the dashboard. Unlike the rest, it holds no text from Git. */
+  link?: string | undefined;
   /** What a webhook gets in place of all the above. */
   payload: JsonObject;
 }
@@ -23,6 +25,8 @@ export interface CommitStatus {
   context: string;
   state: 'waiting' | 'running' | 'success' | 'failure' | 'abandoned';
   description: string;
+  /** To the dashboard. */
+  link?: string | undefined;
 }
 
 /** What a receiver's Secret holds. */

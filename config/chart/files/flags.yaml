@@ -5,6 +5,7 @@
 - attach-fence
 - cluster-name
 - clustergittrack-mode
+- dashboard-url
 - default-notify
 - default-service-account
 - fetch-timeout
@@ -20,6 +21,7 @@
 - log-level
 - metrics-bind-address
 - namespace
+- preview-bind-address
 - repository-dir
 - server-dry-run
 - shard

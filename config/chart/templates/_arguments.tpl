@@ -7,6 +7,7 @@
   "shard" "use shards"
   "webhook-bind-address" "use pushEvents.secretName"
   "webhook-secret-file" "use pushEvents.secretName"
+  "preview-bind-address" "use dashboard.url"
   "leader-election" "it is always on, since two pods run during an upgrade"
   "metrics-bind-address" "the pod's port is 8080"
   "health-probe-bind-address" "the pod's port is 8081"
@@ -26,6 +27,9 @@
 {{- end }}
 {{- if $root.Values.pushEvents.secretName }}
   {{- $arguments = concat $arguments (list "--webhook-secret-file=/etc/webhook/token" "--webhook-bind-address=:9292") }}
+{{- end }}
+{{- with $root.Values.dashboard.url }}
+  {{- $arguments = concat $arguments (list (print "--dashboard-url=" .) "--preview-bind-address=:8082") }}
 {{- end }}
 {{- with $controller.shard }}
   {{- $arguments = append $arguments (print "--shard=" .) }}

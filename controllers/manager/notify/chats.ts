@@ -117,7 +117,8 @@ export class Chats {
         const [first] = group.notices;
         const receiver = receivers.get(first);
         if (!receiver || !this.#outages.admit(channel, group, instant())) continue;
-        const message = messageOfGroup(group, this.settings.clusterName, timestamp(wallClock()));
+        const { clusterName, dashboardUrl } = this.settings;
+        const message = messageOfGroup(group, clusterName, timestamp(wallClock()), dashboardUrl);
         const id = randomUUID();
         this.deliveries.add({
           destination: channel,

@@ -9,6 +9,7 @@ import {
   isGitHost,
   isRetry,
   isUnfinished,
+  linkTo,
   receiverKey,
   type Track,
 } from '../../engine/index.ts';
@@ -64,6 +65,8 @@ export class GitHosts {
 
   #post(track: Track, status: CommitStatus | undefined): void {
     if (!status) return;
+    // An overtaken commit is not what waits now.
+    const link = linkTo(status.state === 'abandoned' ? { ...track, status: {} } : track, this.settings);
     for (const receiver of this.#receiversOf(track)) {
       const { type, isDefault } = receiver;
       this.deliveries.add({
@@ -79,7 +82,12 @@ export class GitHosts {
             options.access,
           );
           if (!repository) return 'skipped';
-          await sendCommitStatus(type, repository, status, { ...options, appTokens: this.#appTokens });
+          await sendCommitStatus(
+            type,
+            repository,
+            { ...status, link },
+            { ...options, appTokens: this.#appTokens },
+          );
           return 'sent';
         },
       });

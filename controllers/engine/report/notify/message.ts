@@ -7,6 +7,7 @@ import { asArguments, type Track, trackName } from '../../model/model.ts';
 import { shortImage } from '../../model/revisions/images.ts';
 import { originOfTrack } from '../../model/spec/origin.ts';
 import { isGoodNews, type NoticeGroup } from './grouping.ts';
+import { linkTo } from './links.ts';
 import type { Notice } from './notices.ts';
 
 const SHOWN = { tracks: 10, causes: 3, commands: 5, inPayload: 500 };
@@ -85,7 +86,7 @@ function factsFor({ notices, affected }: NoticeGroup): Message['facts'] {
 
 const addressOf = ({ kind, meta: { namespace, name } }: Track) => ({ kind, namespace, name });
 
-function entryFor(notice: Notice) {
+function entryFor(notice: Notice, link: string | undefined) {
   const { track, reason, cause, commit, user } = notice;
   return {
     ...addressOf(track),
@@ -95,10 +96,18 @@ function entryFor(notice: Notice) {
     cause,
     user,
     command: commandFor(notice),
+    link,
   };
 }
 
-export function messageOfGroup(group: NoticeGroup, cluster: string | undefined, time: string): Message {
+export function messageOfGroup(
+  group: NoticeGroup,
+  cluster: string | undefined,
+  time: string,
+  dashboardUrl?: string,
+): Message {
+  const linkFor = ({ track, reason }: Notice) =>
+    linkTo(track, { clusterName: cluster, dashboardUrl }, reason);
   const { notices, affected } = group;
   const [first] = notices;
   const { event } = first;
@@ -109,13 +118,14 @@ export function messageOfGroup(group: NoticeGroup, cluster: string | undefined, 
     tone: isGoodNews(first) ? 'good' : event === 'Hold' ? 'waiting' : 'bad',
     facts: factsFor(group),
     commands: commandsFor(notices),
+    link: notices.length > 1 ? dashboardUrl : linkFor(first),
     payload: {
       event,
       time,
       cluster,
       title,
       trackCount: notices.length,
-      tracks: notices.slice(0, SHOWN.inPayload).map(entryFor),
+      tracks: notices.slice(0, SHOWN.inPayload).map((notice) => entryFor(notice, linkFor(notice))),
       affected: affected.slice(0, SHOWN.inPayload).map(addressOf),
     },
   };
