@@ -41,9 +41,7 @@ async function inventoryFor(client: Client, track: Track, all: Inventory): Promi
   if (!children || !clusterChildren)
     throw new Error(`you may not list the children of ${titleOf(track)}: ask for the role gittrack-viewer`);
 
-  const kinds: Track['kind'][] = [];
-  if (tracks && all.covers('a/track')) kinds.push('GitTrack');
-  if (clusterTracks && all.covers('track')) kinds.push('ClusterGitTrack');
+  const kinds = all.kinds.filter((kind) => (kind === 'GitTrack' ? tracks : clusterTracks));
   const inventory = new Inventory(kinds);
   const isNear = ({ meta }: Pick<Track, 'meta'>) => namespace === undefined || meta.namespace === namespace;
   for (const other of all.tracks.values())

@@ -26,7 +26,7 @@ export class Inventory {
   readonly #alone = new Set<Child>();
 
   /** @param kinds The kinds of track that are all here. Of any other kind, a track may exist unseen. */
-  constructor(private readonly kinds: Track['kind'][]) {}
+  constructor(readonly kinds: Track['kind'][]) {}
 
   replaceTrack(before: Track | undefined, after: Track | undefined): void {
     if (before) this.#tracksByUid.delete(before.meta.uid);

@@ -55,7 +55,7 @@ export class Principal {
     return this.meta?.namespace;
   }
 
-  /** The only place that impersonates. */
+  /** The only place that impersonates an account. */
   clientFrom(client: Client): Client {
     const { account } = this;
     return account === undefined

@@ -154,7 +154,7 @@ beforeAll(async () => {
   for (const namespace of [...SHOP, 'bank'])
     await client.create(secret({ namespace, name: 'git' }, { login: `git:${SECRETS.git}` }));
   await client.create(secret({ namespace: 'shop', name: 'variables' }, { TOKEN: SECRETS.variable }));
-  await client.create(secret({ namespace: 'shop', name: 'chat' }, { url: chat.url }));
+  await client.create(secret({ namespace: 'shop', name: 'chat' }, { url: chat.url, token: 'signing-key' }));
   const create = (namespace, name, subPath, spec = {}) =>
     cluster.createTrack({ namespace, name, repository, subPath, deployKey, interval: '1h', ...spec });
   const tracks = await Promise.all([

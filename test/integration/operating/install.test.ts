@@ -399,3 +399,35 @@ test("uninstalling by hand, with the manual's commands, keeps the workloads", as
     before.map(({ uid }) => ({ uid })),
   );
 });
+
+test('the shared dashboard is added on request, and an upgrade keeps its settings and limits', async () => {
+  const { client } = cluster;
+  const [dashboard, role] = [
+    ref('Deployment', SYSTEM, 'gittrack-dashboard'),
+    ref('ClusterRole', undefined, 'gittrack-dashboard'),
+  ];
+  const install = (...flags: string[]) => cluster.runGittrack(['install', ...flags]);
+  const url = '--dashboard-url=https://d.example.com';
+  expect(await client.find(dashboard)).toBeUndefined();
+  expect((await install(url)).stderr).toContain('go together');
+
+  expect((await install(url, '--oidc-issuer=https://id.example.com/a', '--oidc-client-id=web')).code).toBe(0);
+  expect(containerOf(await client.get(CONTROLLER)).args).toEqual(
+    expect.arrayContaining([url, '--preview-bind-address=:8082']),
+  );
+  const before = containerOf(await client.get(dashboard));
+  expect(before.args.filter((flag) => /url|issuer|-id=/.test(flag))).toEqual([
+    '--external-url=https://d.example.com',
+    '--oidc-issuer=https://id.example.com/a',
+    '--oidc-client-id=web',
+  ]);
+  // It takes all the shipped flags, and gets as far as the Secret that is not mounted here.
+  expect((await runGittrack(before.args)).stderr).toContain('cannot read --cookie-key-file');
+
+  const { rules } = await client.patch(role, [
+    { op: 'add', path: '/rules/3/resourceNames', value: ['oidc:shop'] },
+  ]);
+  expect((await install('--image=example.com/gittrack:9')).code).toBe(0);
+  expect(containerOf(await client.get(dashboard))).toEqual({ ...before, image: 'example.com/gittrack:9' });
+  expect((await client.get(role)).rules).toEqual(rules);
+});
