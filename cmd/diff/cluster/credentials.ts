@@ -1,6 +1,7 @@
 // An unmerged change must not be able to send what the cluster keeps secret to an address of its own choice.
 import {
   chartInputOf,
+  imageInput,
   cloudIdentityOf,
   titleOfIdentity,
   type Origin,
@@ -19,7 +20,8 @@ import type { Access } from './access.ts';
 
 function originsOf(track: Track): Origin[] {
   const chart = chartInputOf(track);
-  return [originOfTrack(track), ...(chart ? [originOfInput(track, chart)] : [])];
+  const inputs = [...(chart ? [chart] : []), ...(track.spec.images ?? []).map(imageInput)];
+  return [originOfTrack(track), ...inputs.map((input) => originOfInput(track, input))];
 }
 
 /** Each Secret of the track's spec, with the address that it is for. */

@@ -197,6 +197,20 @@ describe.each(PROVIDERS)('an identity of %s', (provider) => {
     expect(exchanges()).toBe(before);
   });
 
+  test('lists and resolves an image', async () => {
+    const { namespace, cloudIdentity } = await tenantOf(provider);
+    const revision = await registry.pushImage(`${namespace}/web:1.0.0`);
+    const repository = await cluster.createRepository({
+      'a.yaml': toYaml(configMap('a', { image: '${WEB}' })),
+    });
+    const name = `${CLOUDS[provider].registry}/${namespace}/web`;
+    const images = [{ name, range: '1.x', variable: 'WEB' }];
+    await cluster.waitReady(await cluster.createTrack({ namespace, repository, cloudIdentity, images }));
+    expect((await cluster.client.get(ref('ConfigMap', namespace, 'a'))).data.image).toBe(
+      `${name}:${revision}`,
+    );
+  });
+
   test('is renewed with no new download or clone', async ({ onTestFinished }) => {
     clouds.lifetime = 1;
     onTestFinished(() => void (clouds.lifetime = 3600));
