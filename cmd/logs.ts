@@ -82,7 +82,8 @@ async function readInput(onLine: (line: string) => void, closed: AbortSignal): P
 
 /** The track's cluster, and the Lease of its shard there. The log of a track that has been deleted is still of use. */
 async function whereLogged(hub: KubeContext, address: TrackAddress | undefined) {
-  const object = address && (await find(hub.client, KINDS[address.kind], address).catch(ifForbidden({})));
+  const object =
+    address && (await find(hub.client, KINDS[address.kind], address).catch(ifForbidden<JsonObject>({})));
   if (address && !object) tell('note', `there is no ${address.kind} ${keyOf(address)} now`);
   if (!object?.metadata) return { cluster: hub, lease: leaseName(undefined) };
   const track = readTrack(object);

@@ -28,7 +28,7 @@ import { compareTracks } from './plan/tracks.ts';
 import { readCluster, scopeFor } from './surroundings.ts';
 import { Declarations } from './tree/declarations.ts';
 import { type Files, NO_FILES } from './tree/files.ts';
-import { asInTarget } from './tree/places.ts';
+import { asInTarget, standingFor } from './tree/places.ts';
 import { asApplied, hasSameSpec, renderTree, type TrackNode, withTracks } from './tree/walk.ts';
 
 export interface CompareFlags extends FetchFlags {
@@ -166,10 +166,12 @@ const withReasons = (report: Report): Report => ({
 
 /** What a sync of this one track would change, which is what `approve` and `rollback` release. */
 export async function compareWithCluster(
-  cluster: KubeContext,
-  track: Track,
+  hub: KubeContext,
+  asked: Track,
   flags: CompareFlags,
 ): Promise<Report> {
+  const { cluster, track: there } = await placeOf(hub, asked);
+  const track = asked.spec.cluster ? standingFor(there, asked) : asked;
   const report = await withFiles(cluster, track, flags, async (_, files) => [
     { track, parent: undefined, files: await files.of(track) },
   ]);

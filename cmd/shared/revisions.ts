@@ -21,7 +21,6 @@ import type { KubeContext } from './cluster.ts';
 import { NoAccess } from './contexts.ts';
 import { tell } from './layout.ts';
 import type { FetchFlags } from './rendering.ts';
-import { placeOf } from './targets.ts';
 
 /** The entries before the track first had its present revision. One that it has returned to has later ones below it. */
 function olderIn(history: HistoryEntry[]): HistoryEntry[] {
@@ -76,10 +75,9 @@ export async function compareRevision(
   role: Recorded['role'],
   flags: FetchFlags,
 ): Promise<Report> {
-  const there = await placeOf(cluster, track);
-  const recorded = asRecorded(track.spec.suspend ? there.track : awake(there.track), record, role);
+  const recorded = asRecorded(track, record, role);
   if (!recorded) throw new Error(RECIPE_LOST);
-  return compareWithCluster(there.cluster, recorded, flags);
+  return compareWithCluster(cluster, recorded, flags);
 }
 
 /** The controller may still hold a revision that it has applied, so its source need not be in reach. */

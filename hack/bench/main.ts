@@ -1,9 +1,16 @@
 // `npm run bench -- [--runs N] [--peers FOLDER [--chart FILE]] [scenario…]`. docs/internals/performance.md tells what each figure means.
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { DISTANCE_MS } from './distance.ts';
 import { fairness } from './fairness.ts';
 import { Figures } from './figures.ts';
+import type { FleetSize } from './fleet/hub.ts';
+import { realFleet } from './fleet/real.ts';
+import { simulatedFleet } from './fleet/simulated.ts';
 import { history } from './history.ts';
+import { hungWebhook, sharedBase } from './neighbours.ts';
+import { CHARTED_SCENARIOS, drawChart } from './peers/chart.ts';
+import { peerScenarios } from './peers/scenarios.ts';
 import { platform } from './platform/measure.ts';
 import { manyRepositories, monorepo } from './repositories.ts';
 import { busyCluster, rest } from './rest.ts';
@@ -11,21 +18,35 @@ import { Rig } from './rig.ts';
 import { heavyNeighbour } from './sources/heavy-neighbour.ts';
 import { largeRepository } from './sources/large-repository.ts';
 import { loginsOnLargeFiles, loginsOnManyFiles } from './sources/logins.ts';
-import { dashboard } from './ui/measure.ts';
 import { SHARED_TITLE, sharedDashboard } from './ui/shared.ts';
 import { changeAtScale, DISTANT_SIZE, distantSync, sync } from './sync.ts';
+import { dashboard } from './ui/measure.ts';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
-import { DISTANCE_MS } from './distance.ts';
-import { hungWebhook, sharedBase } from './neighbours.ts';
-import { CHARTED_SCENARIOS, drawChart } from './peers/chart.ts';
-import { peerScenarios } from './peers/scenarios.ts';
 
 interface Scenario {
   title: string;
   /** Each run has a control plane of its own. */
   runs: number;
   measure: (rig: Rig, figures: Figures, run: number) => Promise<void>;
+}
+
+const text = { type: 'string' } as const;
+const { values, positionals } = parseArgs({
+  options: { runs: text, peers: text, chart: text, clusters: text, tracks: text },
+  allowPositionals: true,
+});
+
+function fleetScenario(kind: string, measure: typeof realFleet, defaults: FleetSize): Scenario {
+  const size = {
+    clusters: Number(values.clusters ?? defaults.clusters),
+    tracks: Number(values.tracks ?? defaults.tracks),
+  };
+  return {
+    title: `A hub with ${size.clusters} ${kind} clusters of ${size.tracks} tracks`,
+    runs: 1,
+    measure: measure(size),
+  };
 }
 
 const SCENARIOS = new Map<string, Scenario>([
@@ -67,13 +88,10 @@ const SCENARIOS = new Map<string, Scenario>([
   ],
   ['ui', { title: 'The dashboard, with 500 tracks and with 5,000 resources', runs: 1, measure: dashboard }],
   ['shared-ui', { title: SHARED_TITLE, runs: 1, measure: sharedDashboard }],
+  ['fleet', fleetScenario('real', realFleet, { clusters: 10, tracks: 50 })],
+  ['fleet-simulated', fleetScenario('simulated', simulatedFleet, { clusters: 200, tracks: 10 })],
 ]);
 
-const text = { type: 'string' } as const;
-const { values, positionals } = parseArgs({
-  options: { runs: text, peers: text, chart: text },
-  allowPositionals: true,
-});
 const withPeers = Object.entries(peerScenarios(path.resolve(values.peers ?? '')));
 if (values.peers) for (const [name, scenario] of withPeers) SCENARIOS.set(name, scenario);
 // With peers, the default is their scenarios alone.
@@ -87,9 +105,13 @@ if (values.chart && !CHARTED_SCENARIOS.every((name) => chosen.includes(name))) {
   console.error(`--chart needs --peers, and the scenarios ${CHARTED_SCENARIOS.join(', ')}`);
   process.exit(2);
 }
-if (positionals.some((name) => !SCENARIOS.has(name)) || !/^[1-9]\d*$/.test(values.runs ?? '1')) {
+const areCounts = [values.runs, values.tracks, values.clusters].every((value = '1') =>
+  /^[1-9]\d*$/.test(value),
+);
+// One cluster hangs, and the others are measured.
+if (positionals.some((name) => !SCENARIOS.has(name)) || !areCounts || values.clusters === '1') {
   console.error(
-    `Usage: npm run bench -- [--runs N] [--peers FOLDER [--chart FILE]] [${[...SCENARIOS.keys()].join(' | ')}]…`,
+    `Usage: npm run bench -- [--runs N] [--clusters 2..N] [--tracks N] [--peers FOLDER [--chart FILE]] [${[...SCENARIOS.keys()].join(' | ')}]…`,
   );
   process.exit(2);
 }

@@ -5,6 +5,8 @@ import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../internal/text.ts';
+import { startDashboard } from '../processes/dashboard-process.ts';
+import { setFleet } from './fleet.ts';
 import { narrator } from './narrator.ts';
 import { showPlatform } from './platform/platform.ts';
 import { setStage, type Stage } from './stage.ts';
@@ -12,8 +14,11 @@ import { STEPS, trackAgain } from './steps.ts';
 
 const args = process.argv.slice(2);
 const keep = args.includes('--keep');
-if (args.some((argument) => argument !== '--keep')) {
-  console.error('Usage: npm run demo [-- --keep]\n  --keep  stay up with the dashboard, until Ctrl-C');
+const fleet = args.includes('--fleet');
+if (args.some((argument) => !['--keep', '--fleet'].includes(argument))) {
+  console.error(`Usage: npm run demo [-- [--keep] [--fleet]]
+  --keep   stay up with the dashboard, until Ctrl-C
+  --fleet  show a hub with two more clusters`);
   process.exit(args.includes('--help') ? 0 : 2);
 }
 
@@ -73,11 +78,18 @@ function fail(error: unknown): void {
 
 try {
   const defer = (stop: () => Promise<void>) => stops.push(stop);
-  const stage = await setStage(defer, { withPods: keep });
-  for (const [index, [title, step]] of STEPS.entries()) {
-    await perform(`${index + 1}/${STEPS.length}  ${title}`, step, stage);
+  const stage = await setStage(defer, { withPods: keep && !fleet });
+  const steps = fleet ? await setFleet(stage, defer) : STEPS;
+  for (const [index, [title, step]] of steps.entries()) {
+    await perform(`${index + 1}/${steps.length}  ${title}`, step, stage);
   }
-  if (keep) {
+  if (keep && fleet) {
+    const { plane, kubeconfig } = stage;
+    const dashboard = await startDashboard({ PATH: plane.tools, TMPDIR: plane.dir, KUBECONFIG: kubeconfig });
+    defer(() => dashboard.stop());
+    staying = stage.showsLog = true;
+    await invite(stage, dashboard.address);
+  } else if (keep) {
     await perform('Staying up', trackAgain, stage);
     narrator.heading('Adding a small platform, for the dashboard');
     narrator.say('A stand-in for a node now reports pods as running, and makes up their logs.');

@@ -146,7 +146,9 @@ async function orphan(stage: Stage): Promise<string> {
 }
 
 /** Each step acts, checks the cluster, and returns what it found. */
-export const STEPS: [title: string, step: (stage: Stage) => Promise<string>][] = [
+export type Step = [title: string, step: (stage: Stage) => Promise<string>];
+
+export const STEPS: Step[] = [
   ['A GitTrack syncs the repository into its namespace', sync],
   ['A pushed change goes live', push],
   ['An edit by hand is reverted', revert],

@@ -23,3 +23,10 @@ export function treeIn(place: string, nodes: TrackNode[]): { tree: TrackNode[]; 
     })),
   };
 }
+
+/** A hub's track, which may stand for another revision or spec, in the place of the one that its target has. */
+export const standingFor = (there: Track, asked: Track): Track => ({
+  ...asInTarget(asked),
+  meta: { ...there.meta, annotations: { ...there.meta.annotations, ...asked.meta.annotations } },
+  status: { ...there.status, release: asked.status.release },
+});

@@ -84,7 +84,7 @@ export async function convertApplication(job: Job): Promise<Converted> {
   );
   if (!isHere)
     notes.fault(
-      'spec.destination is another cluster, and gittrack deploys only to its own: install it there, and apply the track there',
+      'spec.destination is another cluster, which is not converted: register it with gittrack cluster add, and write a track with spec.cluster',
     );
   if (generated === 0 && declared.some(isApplicationOrSet))
     notes.remark(
