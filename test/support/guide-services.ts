@@ -1,6 +1,10 @@
 // What some guides need besides a cluster and a repository. Each stands in for an address that the page shows.
-import { cpSync } from 'node:fs';
+import { cpSync, writeFileSync } from 'node:fs';
 import { expect } from 'vitest';
+import { kubeconfigText } from '../../hack/control-plane/contexts.ts';
+import { startController } from '../../hack/processes/controller-process.ts';
+import { terminate } from '../../hack/processes/processes.ts';
+import { borrowControlPlane } from './pool/borrow.ts';
 import { eventually } from '../../hack/eventually.ts';
 import { argoForGuide } from './argocd.ts';
 import { chartFiles, filesUnder, folderWith, startFileServer, startRegistry, tool } from './charts.ts';
@@ -89,6 +93,18 @@ export const GUIDE_SERVICES = {
     await repository.git('push', 'origin', 'HEAD:refs/tags/v0.3.0');
     expect((await cluster.runGittrack(['install'])).code).toBe(0);
     return { 'https://git.example.com/org/gittrack.git': repository.url };
+  },
+
+  async 'operating/fleets.md'({ cluster, kubeconfig, atEnd }) {
+    const target = await borrowControlPlane({});
+    const { child } = await startController(target, [], () => undefined);
+    atEnd(() => terminate(child, 'SIGKILL').then(() => target.stop()));
+    const contexts = [
+      { ...cluster.client.access, name: 'hub' },
+      { ...target.client.access, name: 'eu-1' },
+    ];
+    writeFileSync(kubeconfig, kubeconfigText(contexts));
+    return {};
   },
 
   async 'switching/from-flux.md'({ cluster, url, cwd, type, atEnd }) {

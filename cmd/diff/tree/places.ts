@@ -28,5 +28,5 @@ export function treeIn(place: string, nodes: TrackNode[]): { tree: TrackNode[]; 
 export const standingFor = (there: Track, asked: Track): Track => ({
   ...asInTarget(asked),
   meta: { ...there.meta, annotations: { ...there.meta.annotations, ...asked.meta.annotations } },
-  status: { ...there.status, release: asked.status.release },
+  status: { ...asked.status, cluster: undefined, observedGeneration: there.status.observedGeneration },
 });

@@ -1,5 +1,5 @@
 // Plays the example of every page in docs as its reader would. test/support/guides.ts says how to write one.
-import { mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { gitEnvironment } from '../../../hack/git-server.ts';
@@ -34,12 +34,14 @@ describe('the guides', () => {
   function openTerminal() {
     const home = mkdtempSync(path.join(cluster.dir, 'reader-'));
     symlinkSync(builtProgram(), path.join(home, 'gittrack'));
+    const kubeconfig = path.join(home, 'kubeconfig');
+    copyFileSync(cluster.kubeconfig, kubeconfig);
     const env = {
       ...gitEnvironment(),
       PATH: [home, process.env.PATH].join(path.delimiter),
       HOME: home,
       TMPDIR: home,
-      KUBECONFIG: cluster.kubeconfig,
+      KUBECONFIG: kubeconfig,
       GIT_AUTHOR_NAME: 'Ada',
     };
     async function cloneNewRepository(folder: string) {
@@ -49,11 +51,11 @@ describe('the guides', () => {
     }
     const cwd = path.join(home, 'deploy');
     const type = (command: string) => run('sh', ['-c', `exec 2>&1; ${command}`], { cwd, env });
-    return { cwd, type, cloneNewRepository };
+    return { cwd, type, kubeconfig, cloneNewRepository };
   }
 
   test.concurrent.for(PAGES)('%s works as written', async (name, { onTestFinished }) => {
-    const { cwd, type, cloneNewRepository } = openTerminal();
+    const { cwd, type, kubeconfig, cloneNewRepository } = openTerminal();
     const url = await cloneNewRepository('deploy');
     const steps = readGuide(path.join(DOCS, name), {
       [EXAMPLE_URL]: url,
@@ -62,6 +64,7 @@ describe('the guides', () => {
         url,
         cwd,
         type,
+        kubeconfig,
         cloneNewRepository,
         atEnd: onTestFinished,
       })),
