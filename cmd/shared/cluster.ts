@@ -19,11 +19,13 @@ export interface KubeContext {
   /** From -n, or else the context's. */
   namespace: string;
   flags: ClusterFlags;
+  /** Whoever asks owns this process's kubeconfig. A server that acts for others leaves it unset. */
+  ownsKubeconfig?: true;
 }
 
 /** Reads the kubeconfig, and sends nothing yet. */
 export function connect(flags: ClusterFlags): KubeContext {
   const connection = new Connection({ kubeconfig: flags.kubeconfig, context: flags.context });
   const client = new Client(connection, AS_AGENT);
-  return { client, namespace: flags.namespace || connection.namespace, flags };
+  return { client, namespace: flags.namespace || connection.namespace, flags, ownsKubeconfig: true };
 }

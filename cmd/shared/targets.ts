@@ -44,6 +44,7 @@ export async function accessToTarget(hub: KubeContext, track: Track): Promise<Ku
   const { name, id, server } = track.status.cluster ?? {};
   if (!id || name === undefined || name !== track.spec.cluster?.secretName)
     throw new NoAccess(`the hub has not reached the cluster ${track.spec.cluster?.secretName ?? ''} yet`);
+  if (!hub.ownsKubeconfig) throw new NoAccess(`your sign-in here gives no access to the cluster ${name}`);
   async function isAt(client: Client): Promise<boolean> {
     const found = await clusterIdOf(client).catch(ifForbidden(undefined));
     // A tenant may not read kube-system. The track is proof too, unless a copy was left in another cluster.

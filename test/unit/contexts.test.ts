@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { searchOrder } from '../../cmd/shared/contexts.ts';
+import { placeOf } from '../../cmd/shared/targets.ts';
 
 test.for([
   ['eu-1', true],
@@ -26,4 +27,17 @@ test("so is that of a context with the cluster's address, after those that need 
   ];
   const { rounds } = searchOrder(contexts, { name: 'eu-1', server: 'https://eu.example.com' });
   expect(rounds.map((round) => round.map(({ context }) => context))).toEqual([['token'], ['sso'], ['far']]);
+});
+
+test("a server that acts for others never uses its own kubeconfig's contexts for them", async () => {
+  const track = {
+    kind: 'ClusterGitTrack',
+    key: 'web',
+    meta: { name: 'web' },
+    spec: { cluster: { secretName: 'eu' } },
+    status: { cluster: { name: 'eu', id: '1' } },
+  };
+  await expect(placeOf({ flags: {} }, track)).rejects.toThrow(
+    'your sign-in here gives no access to the cluster eu',
+  );
 });

@@ -64,6 +64,10 @@ export async function previewInController(
   // The principal is that of the stored spec, so no other is rendered with it.
   if (live?.meta.uid !== stored.meta.uid || !jsonEqual({ ...live.spec }, { ...stored.spec }))
     throw new Error(`${titleOf(stored)} has just changed: try again`);
+  if (live.spec.cluster)
+    throw new Error(
+      `${titleOf(live)} runs in the cluster ${live.spec.cluster.secretName}, so only a diff there can tell`,
+    );
   const inventory = await inventoryFor(client, live, all);
   const track = await asSubject({ client, namespace: live.meta.namespace ?? '', flags: {} }, live, subject);
   const problem = specProblem(track);
