@@ -1,6 +1,6 @@
 // Cuts every tie by which deleting a track or a child could delete something else, and proves it.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
+import { CLUSTER_FINALIZER, FENCE_FINALIZER } from '../../api/v1alpha1/keys.ts';
 import { detach } from '../../controllers/engine/index.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { hasCode } from '../../internal/kube/errors.ts';
@@ -15,7 +15,10 @@ import { type Found, isOurs, nameOf, namesOf, ourReferences, survey } from './su
 /** Time for the last writes of a killed controller to land, and for a live one to put a reference back. */
 const QUIET_MS = 5000;
 
-const isFenced = ({ meta }: Found) => hasFinalizer(meta, FENCE_FINALIZER);
+/** With no controller, either would keep the CRDs from going. Without the second, a track goes on in its cluster. */
+const FINALIZERS = [FENCE_FINALIZER, CLUSTER_FINALIZER];
+
+const isFenced = ({ meta }: Found) => FINALIZERS.some((name) => hasFinalizer(meta, name));
 
 /** Tries them all, so that no write is still under way when a failure is reported. */
 async function writeEach(
@@ -36,7 +39,7 @@ async function liftFence(client: Client, { type, meta }: Found): Promise<void> {
   const live = await find(client, type, meta);
   if (!live) return;
   const basis = readMeta(live);
-  const finalizers = basis.finalizers?.filter((name) => name !== FENCE_FINALIZER);
+  const finalizers = basis.finalizers?.filter((name) => !FINALIZERS.includes(name));
   await patch(client, type, basis, { metadata: { finalizers } }, AS_CLI).catch((error: unknown) => {
     if (!hasCode(error, 404)) throw error;
   });

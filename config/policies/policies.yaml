@@ -310,6 +310,12 @@ spec:
         (variables.spec.?helm.?valuesFrom.orValue([]) + variables.spec.?substitute.?from.orValue([]))
         .map(named, [named.kind == 'Secret' ? 'secrets' : 'configmaps', string(variables.ns == '' ?
         named.?namespace.orValue('') : variables.ns), string(named.name)])
+    - name: copies
+      expression: variables.spec.?cluster.?copySecrets.orValue(false) == true
+    - name: clusterSecret
+      expression: >-
+        [variables.spec.?cluster.orValue({})] .map(named, ['secrets', string(variables.ns == '' ?
+        named.?secretNamespace.orValue('') : variables.ns), string(named.?secretName.orValue(''))])
     - name: unchecked0
       expression: 'variables.redirects ? variables.secrets + variables.data : []'
     - name: unchecked1
@@ -335,6 +341,7 @@ spec:
     - name: mayReadSecrets
       expression: >-
         authorizer.group('').resource('secrets').namespace(variables.ns).check('get').allowed() ||
+        !variables.copies &&
         authorizer.group('').resource('secrets').namespace(variables.ns).check('use').allowed()
     - name: mayReadConfigMaps
       expression: >-
@@ -344,110 +351,130 @@ spec:
     - expression: >-
         size(variables.unchecked0) == 0 ||
         authorizer.group('').resource(variables.unchecked0[0][0]).namespace(variables.unchecked0[0][1]).name(variables.unchecked0[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked0[0][0] == 'secrets' && !(variables.unchecked0[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked0[0][0]).namespace(variables.unchecked0[0][1]).name(variables.unchecked0[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked0[0][0]) + "/" + string(variables.unchecked0[0][2]) + " in the namespace " +
-        string(variables.unchecked0[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked0[0][0] == 'secrets' && !(variables.unchecked0[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked0[0][0]) + "/" +
+        string(variables.unchecked0[0][2]) + " in the namespace " + string(variables.unchecked0[0][1])
       reason: Forbidden
     - expression: >-
         size(variables.unchecked1) == 0 ||
         authorizer.group('').resource(variables.unchecked1[0][0]).namespace(variables.unchecked1[0][1]).name(variables.unchecked1[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked1[0][0] == 'secrets' && !(variables.unchecked1[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked1[0][0]).namespace(variables.unchecked1[0][1]).name(variables.unchecked1[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked1[0][0]) + "/" + string(variables.unchecked1[0][2]) + " in the namespace " +
-        string(variables.unchecked1[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked1[0][0] == 'secrets' && !(variables.unchecked1[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked1[0][0]) + "/" +
+        string(variables.unchecked1[0][2]) + " in the namespace " + string(variables.unchecked1[0][1])
       reason: Forbidden
     - expression: >-
         size(variables.unchecked2) == 0 ||
         authorizer.group('').resource(variables.unchecked2[0][0]).namespace(variables.unchecked2[0][1]).name(variables.unchecked2[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked2[0][0] == 'secrets' && !(variables.unchecked2[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked2[0][0]).namespace(variables.unchecked2[0][1]).name(variables.unchecked2[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked2[0][0]) + "/" + string(variables.unchecked2[0][2]) + " in the namespace " +
-        string(variables.unchecked2[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked2[0][0] == 'secrets' && !(variables.unchecked2[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked2[0][0]) + "/" +
+        string(variables.unchecked2[0][2]) + " in the namespace " + string(variables.unchecked2[0][1])
       reason: Forbidden
     - expression: >-
         size(variables.unchecked3) == 0 ||
         authorizer.group('').resource(variables.unchecked3[0][0]).namespace(variables.unchecked3[0][1]).name(variables.unchecked3[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked3[0][0] == 'secrets' && !(variables.unchecked3[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked3[0][0]).namespace(variables.unchecked3[0][1]).name(variables.unchecked3[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked3[0][0]) + "/" + string(variables.unchecked3[0][2]) + " in the namespace " +
-        string(variables.unchecked3[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked3[0][0] == 'secrets' && !(variables.unchecked3[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked3[0][0]) + "/" +
+        string(variables.unchecked3[0][2]) + " in the namespace " + string(variables.unchecked3[0][1])
       reason: Forbidden
     - expression: >-
         size(variables.unchecked4) == 0 ||
         authorizer.group('').resource(variables.unchecked4[0][0]).namespace(variables.unchecked4[0][1]).name(variables.unchecked4[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked4[0][0] == 'secrets' && !(variables.unchecked4[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked4[0][0]).namespace(variables.unchecked4[0][1]).name(variables.unchecked4[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked4[0][0]) + "/" + string(variables.unchecked4[0][2]) + " in the namespace " +
-        string(variables.unchecked4[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked4[0][0] == 'secrets' && !(variables.unchecked4[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked4[0][0]) + "/" +
+        string(variables.unchecked4[0][2]) + " in the namespace " + string(variables.unchecked4[0][1])
       reason: Forbidden
     - expression: >-
         size(variables.unchecked5) == 0 ||
         authorizer.group('').resource(variables.unchecked5[0][0]).namespace(variables.unchecked5[0][1]).name(variables.unchecked5[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked5[0][0] == 'secrets' && !(variables.unchecked5[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked5[0][0]).namespace(variables.unchecked5[0][1]).name(variables.unchecked5[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked5[0][0]) + "/" + string(variables.unchecked5[0][2]) + " in the namespace " +
-        string(variables.unchecked5[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked5[0][0] == 'secrets' && !(variables.unchecked5[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked5[0][0]) + "/" +
+        string(variables.unchecked5[0][2]) + " in the namespace " + string(variables.unchecked5[0][1])
       reason: Forbidden
     - expression: >-
         size(variables.unchecked6) == 0 ||
         authorizer.group('').resource(variables.unchecked6[0][0]).namespace(variables.unchecked6[0][1]).name(variables.unchecked6[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked6[0][0] == 'secrets' && !(variables.unchecked6[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked6[0][0]).namespace(variables.unchecked6[0][1]).name(variables.unchecked6[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked6[0][0]) + "/" + string(variables.unchecked6[0][2]) + " in the namespace " +
-        string(variables.unchecked6[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked6[0][0] == 'secrets' && !(variables.unchecked6[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked6[0][0]) + "/" +
+        string(variables.unchecked6[0][2]) + " in the namespace " + string(variables.unchecked6[0][1])
       reason: Forbidden
     - expression: >-
         size(variables.unchecked7) == 0 ||
         authorizer.group('').resource(variables.unchecked7[0][0]).namespace(variables.unchecked7[0][1]).name(variables.unchecked7[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked7[0][0] == 'secrets' && !(variables.unchecked7[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked7[0][0]).namespace(variables.unchecked7[0][1]).name(variables.unchecked7[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked7[0][0]) + "/" + string(variables.unchecked7[0][2]) + " in the namespace " +
-        string(variables.unchecked7[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked7[0][0] == 'secrets' && !(variables.unchecked7[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked7[0][0]) + "/" +
+        string(variables.unchecked7[0][2]) + " in the namespace " + string(variables.unchecked7[0][1])
       reason: Forbidden
     - expression: >-
         size(variables.unchecked8) == 0 ||
         authorizer.group('').resource(variables.unchecked8[0][0]).namespace(variables.unchecked8[0][1]).name(variables.unchecked8[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked8[0][0] == 'secrets' && !(variables.unchecked8[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked8[0][0]).namespace(variables.unchecked8[0][1]).name(variables.unchecked8[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked8[0][0]) + "/" + string(variables.unchecked8[0][2]) + " in the namespace " +
-        string(variables.unchecked8[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked8[0][0] == 'secrets' && !(variables.unchecked8[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked8[0][0]) + "/" +
+        string(variables.unchecked8[0][2]) + " in the namespace " + string(variables.unchecked8[0][1])
       reason: Forbidden
     - expression: >-
         size(variables.unchecked9) == 0 ||
         authorizer.group('').resource(variables.unchecked9[0][0]).namespace(variables.unchecked9[0][1]).name(variables.unchecked9[0][2]).check('get').allowed()
-        ||
+        || !(variables.copies && variables.unchecked9[0][0] == 'secrets' && !(variables.unchecked9[0] in
+        variables.clusterSecret)) &&
         authorizer.group('').resource(variables.unchecked9[0][0]).namespace(variables.unchecked9[0][1]).name(variables.unchecked9[0][2]).check('use').allowed()
       messageExpression: >-
-        "the track names an object that you may not use: grant the verb use on " +
-        string(variables.unchecked9[0][0]) + "/" + string(variables.unchecked9[0][2]) + " in the namespace " +
-        string(variables.unchecked9[0][1])
+        "the track names an object that you may not use: grant the verb " + string(variables.copies &&
+        variables.unchecked9[0][0] == 'secrets' && !(variables.unchecked9[0] in variables.clusterSecret) ?
+        'get' : 'use') + " on " + string(variables.unchecked9[0][0]) + "/" +
+        string(variables.unchecked9[0][2]) + " in the namespace " + string(variables.unchecked9[0][1])
       reason: Forbidden
     - expression: >-
         variables.unchecked10.all(named, named[0] == 'secrets' ? variables.mayReadSecrets :
         variables.mayReadConfigMaps)
       messageExpression: >-
         "the track names more than 10 Secrets and ConfigMaps, which is too many to check by name: grant the
-        verb use on all secrets and configmaps in " + string(variables.ns == '' ? 'the whole cluster' : 'the
-        namespace ' + variables.ns)
+        verb " + string(variables.copies ? 'get' : 'use') + " on all secrets and configmaps in " +
+        string(variables.ns == '' ? 'the whole cluster' : 'the namespace ' + variables.ns)
       reason: Forbidden
     - expression: >-
         !variables.pinsUnknownRevision || variables.pin.matches('^[\\w.+@:-]*$') || variables.mayReadSecrets

@@ -9,6 +9,7 @@ import {
   dependencyKeys,
   inShard,
   isStored,
+  Principal,
   runsElsewhere,
   type Stored,
   type Track,
@@ -100,7 +101,7 @@ export class RemoteController implements Controller {
     this.#laneOfTrack.get(key)?.queue.add(key);
   }
 
-  #laneFor(track: Track): Lane {
+  #laneFor(track: Stored<Track>): Lane {
     const name = laneNameOf(track);
     const known = this.#lanes.get(name);
     if (known) return known;
@@ -115,7 +116,9 @@ export class RemoteController implements Controller {
       for (const one of key === undefined ? keys : keys.has(key) ? [key] : []) queue.add(one);
     };
     const secret = name ? clusterSecretOf(track) : undefined;
-    const target = secret && new Target(this.context, { secret, hubId: () => this.#ownId(), wake });
+    const principal = Principal.ofTrack(track, this.context.scope);
+    const target =
+      secret && new Target(this.context, { secret, principal, hubId: () => this.#ownId(), wake });
     const lane: Lane = { target, queue, keys };
     const lanes = this.#lanes.set(name, lane);
     this.context.metrics.addQueue(NAME, {

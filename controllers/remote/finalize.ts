@@ -4,14 +4,22 @@ import { KINDS } from '../../api/v1alpha1/kinds.ts';
 import { CRDS, NAMESPACES } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { hasCode, ifForbidden } from '../../internal/kube/errors.ts';
-import { hasFinalizer, readMeta } from '../../internal/kube/meta.ts';
-import { find, remove, type ResourceType } from '../../internal/kube/objects.ts';
+import { hasFinalizer, isOwnedBy, readMeta } from '../../internal/kube/meta.ts';
+import { find, list, remove, type ResourceType } from '../../internal/kube/objects.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
-import { messageOf } from '../../internal/text.ts';
-import { decideRemoteDeletion, mirroredStatus, readTrack, type Track } from '../engine/index.ts';
+import { printable } from '../../internal/text.ts';
+import {
+  claimsOn,
+  decideRemoteDeletion,
+  mirroredStatus,
+  readChild,
+  readTrack,
+  type Track,
+} from '../engine/index.ts';
 import { guardedByOwner } from '../shared/fence.ts';
 import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { type Pass, reportStale, setPlacement, writeStatus } from './pass.ts';
+import type { Connected } from './send.ts';
 import type { Contact } from './target.ts';
 
 /** To remove gittrack or a namespace from the hub must not empty a fleet. */
@@ -67,23 +75,35 @@ export async function finalize(pass: Pass): Promise<Outcome> {
   return IDLE;
 }
 
+/** Another track there that declares some of this one's objects, as after a rename. */
+async function claimantOf(client: Client, { meta }: Track): Promise<string | undefined> {
+  let claimant: string | undefined;
+  const { namespace } = meta;
+  for (const type of [KINDS.GitTrackObject, ...(namespace ? [] : [KINDS.ClusterGitTrackObject])])
+    await list(client, type, { namespace, metadataOnly: true }, (item) => {
+      const child = readChild(item);
+      if (isOwnedBy(child.meta, meta.uid)) claimant ??= claimsOn(child)[0]?.name;
+    });
+  return claimant;
+}
+
 async function deleteRemote(
   pass: Pass,
-  { session, id }: Extract<Contact, { state: 'connected' }>,
+  { session: { client }, id }: Connected,
   remote: Track,
-) {
-  // The track's data has no owner reference, so the collector there leaves it.
-  await guardedByOwner(remove(session.client, KINDS[remote.kind], remote.meta, 'Foreground')).catch(
-    async (error: unknown) => {
-      if (hasCode(error, 400, 403, 422)) {
-        const message = `The cluster refuses to delete the track: ${messageOf(error)}`;
-        const step = { state: 'failed', reason: 'ClusterRefused', message } as const;
-        await writeStatus(
-          pass,
-          mirroredStatus({ track: pass.handle.current, clusterId: id, remote, step, now: wallClock() }),
-        );
-      }
-      throw error;
-    },
-  );
+): Promise<void> {
+  const track = pass.handle.current;
+  try {
+    const claimant = await claimantOf(client, remote);
+    // The track's data has no owner reference, so the collector there leaves it in either case.
+    await guardedByOwner(remove(client, KINDS[remote.kind], remote.meta, claimant ? 'Orphan' : 'Foreground'));
+    const message = `No resource was deleted in the cluster ${track.status.cluster?.name ?? ''}, because the track ${printable(claimant ?? '')} there declares some of them. It adopts those`;
+    if (claimant) pass.context.emit({ type: 'LeftBehind', track, message });
+  } catch (error) {
+    if (!hasCode(error, 400, 403, 422)) throw error;
+    const message = `The cluster refuses to delete the track: ${error.message}`;
+    const step = { state: 'failed', reason: 'ClusterRefused', message } as const;
+    await writeStatus(pass, mirroredStatus({ track, clusterId: id, remote, step, now: wallClock() }));
+    throw error;
+  }
 }

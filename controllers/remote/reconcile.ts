@@ -25,7 +25,7 @@ export async function reconcile(pass: Pass): Promise<Outcome> {
   const track = handle.current;
   if (track.meta.deletionTimestamp) return finalize(pass);
   // A spec that cannot be read is blank, which is no reason to think that the cluster was removed from it.
-  if (!target && !track.invalid) return bringHome(pass);
+  if (!track.spec.cluster && !track.invalid) return bringHome(pass);
   if (hasLocalTies(track, context.caches.inventory)) return againAfter([200]);
   const message = specProblem(track);
   if (message !== undefined || !target) {

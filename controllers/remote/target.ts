@@ -7,7 +7,15 @@ import { keyOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
 import { Alarm, type Backoff, backoffDelay, jitter } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
-import { kubeconfigIn, kubeconfigKeyOf, type TargetView, type Track } from '../engine/index.ts';
+import {
+  CloudLogins,
+  kubeconfigIn,
+  kubeconfigKeyOf,
+  Principal,
+  requireReach,
+  type TargetView,
+  type Track,
+} from '../engine/index.ts';
 import type { Context } from '../shared/context.ts';
 import { Session } from './session.ts';
 
@@ -21,6 +29,8 @@ export type Contact =
 
 interface TargetOptions {
   secret: { namespace: string; name: string };
+  /** Of a track that names the Secret. Admission has checked that its author may use it. */
+  principal: Principal;
   /** The hub's own id. */
   hubId: () => Promise<string>;
   /** With no key, all of the cluster's tracks are concerned. */
@@ -41,6 +51,7 @@ export class Target {
     private readonly options: TargetOptions,
   ) {
     const { namespace, name } = options.secret;
+    requireReach(options.principal, { kind: 'Secret', namespace, name });
     const contentOf = (secret?: { meta: Meta; object: JsonObject }) =>
       secret && [kubeconfigKeyOf(secret.meta) ?? '', secret.object.data ?? {}];
     this.#secret = new Informer(context.client, {
@@ -130,7 +141,7 @@ export class Target {
 
   #open(secret: JsonObject): Session {
     const { wake } = this.options;
-    return new Session(kubeconfigIn(secret), {
+    return new Session(kubeconfigIn(secret, CloudLogins.of(this.options.principal, this.context)), {
       client: this.context.client,
       namespace: this.options.secret.namespace,
       onTrack: wake,

@@ -12,6 +12,8 @@ import { headersFor, type User } from './users.ts';
 export const DEADLINE_MS = 35_000;
 const SERVER_TIMEOUT = '33s';
 const MOST_ATTEMPTS = 5;
+/** Another cluster's server is whatever a Secret says. */
+const MOST_BYTES_OF_OTHERS = 64 * 1024 * 1024;
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -32,15 +34,22 @@ export interface ClientOptions {
   person?: User;
   /** Asked just before each write is sent. */
   mayWrite?: () => boolean;
+  /** The most that one answer, or one event of a watch, may have. */
+  mostBytes?: number;
   onRequest?: () => void;
   /** Called once for each request, with 0 when no answer came. */
   onResponse?: (method: string, code: number, tookMs: number) => void;
 }
 
-function readText(response: IncomingMessage): Promise<string> {
+function readText(response: IncomingMessage, mostBytes: number): Promise<string> {
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
-    response.on('data', (chunk: Buffer) => chunks.push(chunk));
+    let bytes = 0;
+    response.on('data', (chunk: Buffer) => {
+      chunks.push(chunk);
+      if ((bytes += chunk.length) > mostBytes)
+        response.destroy(new Error(`it has more than ${mostBytes} bytes`));
+    });
     response.on('end', () => resolve(Buffer.concat(chunks).toString()));
     response.on('error', (error) =>
       reject(new ApiError(`the API server's answer was cut: ${error.message}`, 0)),
@@ -67,7 +76,11 @@ export class Client {
   /** A client for another cluster, which has this one's name and writes only while this one may. */
   forCluster(connection: Connection, signal: AbortSignal): Client {
     const { userAgent, mayWrite } = this.options;
-    return new Client(connection, { userAgent, mayWrite, signal });
+    return new Client(connection, { userAgent, mayWrite, signal, mostBytes: MOST_BYTES_OF_OTHERS });
+  }
+
+  get mostBytes(): number {
+    return this.options.mostBytes ?? Infinity;
   }
 
   /** A client on the same connections with some options changed. */
@@ -80,7 +93,7 @@ export class Client {
       { ...request, query: { ...request.query, timeout: SERVER_TIMEOUT } },
       DEADLINE_MS,
     );
-    const body = tryParseJson(await readText(response));
+    const body = tryParseJson(await readText(response, this.mostBytes));
     if (!isObject(body)) throw new ApiError("the API server's answer is not JSON", 0);
     return body;
   }
@@ -94,7 +107,7 @@ export class Client {
       const code = response.statusCode ?? 0;
       if (code < 300) return response;
 
-      const error = ApiError.from(tryParseJson(await readText(response)), code);
+      const error = ApiError.from(tryParseJson(await readText(response, this.mostBytes)), code);
       const waitMs = retryAfterMs(response.headers) ?? (code === 429 ? 1000 : undefined);
       // After any other code, a write may have been committed.
       const mayRepeat = code === 429 || (code >= 500 && request.method === 'GET');

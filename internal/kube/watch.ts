@@ -66,6 +66,8 @@ export async function watch(
       lines[0] = partial + (lines[0] ?? '');
       partial = lines.pop() ?? '';
       try {
+        if (partial.length > client.mostBytes)
+          throw new ApiError('the API server sent a watch event that is too large', 0);
         for (const line of lines) if (line) handleLine(line);
       } catch (error) {
         reject(error instanceof Error ? error : new Error(String(error)));

@@ -111,13 +111,18 @@ const namespaceIn = (field: string) =>
 const steps = Array.from({ length: MOST_CHECKED_BY_NAME }, (_, step) => {
   const list = `variables.unchecked${step}`;
   const [resource, namespace, name] = [`${list}[0][0]`, `${list}[0][1]`, `${list}[0][2]`];
+  const target = { group: '', resource, namespace, name };
+  // Whoever has a Secret copied to a cluster of their own can read it there.
+  const isCopied = `variables.copies && ${resource} == 'secrets' && !(${list}[0] in variables.clusterSecret)`;
   const rule: Policy['rules'][number] = [
-    `size(${list}) == 0 || ${mayRead({ resource, namespace, name })}`,
-    `the track names an object that you may not use: grant the verb use on {{ ${resource} }}/{{ ${name} }} in the
+    `size(${list}) == 0 || ${may('get', target)} || !(${isCopied}) && ${may('use', target)}`,
+    `the track names an object that you may not use: grant the verb {{ ${isCopied} ? 'get' : 'use' }} on {{ ${resource} }}/{{ ${name} }} in the
      namespace {{ ${namespace} }}`,
   ];
   return { rule, rest: [`unchecked${step + 1}`, `${list}.filter(other, other != ${list}[0])`] as const };
 });
+
+const ALL_SECRETS = { group: '', resource: "'secrets'" };
 
 export const references: Policy = {
   name: 'gittrack-references',
@@ -134,9 +139,12 @@ export const references: Policy = {
       .map(named, ['secrets', ${namespaceIn('secretNamespace')}, string(named.trustedRootSecretName)])`,
     data: `(variables.spec.?helm.?valuesFrom.orValue([]) + variables.spec.?substitute.?from.orValue([]))
       .map(named, [named.kind == 'Secret' ? 'secrets' : 'configmaps', ${namespaceIn('namespace')}, string(named.name)])`,
+    copies: 'variables.spec.?cluster.?copySecrets.orValue(false) == true',
+    clusterSecret: `[variables.spec.?cluster.orValue({})]
+      .map(named, ['secrets', ${namespaceIn('secretNamespace')}, string(named.?secretName.orValue(''))])`,
     unchecked0: 'variables.redirects ? variables.secrets + variables.data : []',
     ...Object.fromEntries(steps.map(({ rest }) => rest)),
-    mayReadSecrets: mayRead({ resource: "'secrets'" }),
+    mayReadSecrets: `${may('get', ALL_SECRETS)} || !variables.copies && ${may('use', ALL_SECRETS)}`,
     mayReadConfigMaps: mayRead({ resource: "'configmaps'" }),
   },
   rules: [
@@ -145,7 +153,7 @@ export const references: Policy = {
       `variables.unchecked${MOST_CHECKED_BY_NAME}.all(named,
          named[0] == 'secrets' ? variables.mayReadSecrets : variables.mayReadConfigMaps)`,
       `the track names more than ${MOST_CHECKED_BY_NAME} Secrets and ConfigMaps, which is too many to check by name: grant
-       the verb use on all secrets and configmaps in ${PLACE}`,
+       the verb {{ variables.copies ? 'get' : 'use' }} on all secrets and configmaps in ${PLACE}`,
     ],
     [
       // A recipe is compressed, and names the Secrets of an earlier spec.

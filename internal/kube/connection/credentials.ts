@@ -88,6 +88,10 @@ export async function readCredentials(loaded: LoadedKubeconfig, signal: AbortSig
   const { user, cluster, server } = loaded;
   const fromUrl = { authorization: authorizationIn(server), lifetimeMs: FILE_LIFETIME_MS };
   if (!sendsCredentials(loaded)) return fromUrl;
+  if (loaded.cloudToken) {
+    const { value, expires } = await loaded.cloudToken();
+    return { authorization: bearer(value), lifetimeMs: Math.min(expires - Date.now(), FILE_LIFETIME_MS) };
+  }
   const authorization = await authorizationOf(user);
   const cert = await readPem(
     'client-certificate',

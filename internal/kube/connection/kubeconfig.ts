@@ -36,6 +36,8 @@ export interface LoadedKubeconfig {
   user: User;
   /** The context's namespace, or in a pod the pod's. */
   namespace: string;
+  /** Takes the place of the user's credentials. `expires` is in milliseconds since the epoch. */
+  cloudToken?: () => Promise<{ value: string; expires: number }>;
 }
 
 type File = z.infer<typeof fileSchema> & { path: string };
@@ -155,7 +157,10 @@ export function loadUntrustedKubeconfig(text: string, title: string): LoadedKube
   const { cluster, user, server } = loaded;
   const refuse = (fault: string) => new Error(`The kubeconfig ${title} ${fault}.`);
   const program = (['exec', 'auth-provider'] as const).find((field) => user[field]);
-  if (program) throw refuse(`has ${program}, and may run no program: use a token or a client certificate`);
+  if (program)
+    throw refuse(
+      `has ${program}, and may run no program: use a token, a client certificate or a cloud identity`,
+    );
   const file = cluster['certificate-authority']
     ? 'certificate-authority'
     : (['client-certificate', 'client-key', 'tokenFile'] as const).find((field) => user[field]);

@@ -1,30 +1,60 @@
-// A hub and two targets. The hub has only the rights of HUB_RULES there, and `eu` enforces the admission policies.
-import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+// A hub and two targets. The hub has only the rights of HUB_RULES there, and it and `eu` enforce the admission policies.
+import path from 'node:path';
+import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
+import { untilEstablished } from '../../../hack/control-plane/crds.ts';
 import { createNamespaceIn, linkTo, register } from '../../support/fleet.ts';
-import { conditionOf, configMap, eventually, filesOf, ref, useCluster, USERS } from '../../support/index.ts';
-import { installPolicies } from '../../support/people.ts';
+import {
+  conditionOf,
+  configMap,
+  eventually,
+  filesOf,
+  gitTrack,
+  isWrite,
+  manifest,
+  ref,
+  secret,
+  service,
+  useCluster,
+  USERS,
+} from '../../support/index.ts';
+import { createPerson, installPolicies, mayUse } from '../../support/people.ts';
+import { startReceiver } from '../../support/receivers.ts';
+import { builtRelease, RELEASES, startRelease } from '../../support/releases.ts';
 
-const [hub, eu, us] = [useCluster(), useCluster(), useCluster()];
+const BUILD_TIMEOUT_MS = 600_000;
+const HUB = 'faros.pusher.com/hub';
+const PLACEMENT = 'faros.pusher.com/placement';
+
+const [hub, eu, us] = [useCluster(), useCluster(), useCluster({ crds: 'none' })];
 const links = {};
 let controller;
 
 beforeAll(async () => {
   await Promise.all([hub, eu].map(installPolicies));
   [links.eu, links.us] = await Promise.all([eu, us].map((target) => linkTo(target)));
-  [controller] = await Promise.all([hub, eu, us].map((cluster) => cluster.startController()));
+  [controller] = await Promise.all([hub, eu].map((cluster) => cluster.startController()));
 }, 180_000);
 afterEach(() => Object.values(links).forEach((link) => link.mend()));
 afterAll(() => Object.values(links).forEach((link) => link.close()));
 
 /** A namespace in all three, with both targets registered in it, and a repository. */
 async function createScene(files = filesOf([configMap('web')])) {
-  const [namespace, repository] = await Promise.all([createNamespaceIn(hub, eu, us), hub.createRepository(files)]);
+  const [namespace, repository] = await Promise.all([
+    createNamespaceIn(hub, eu, us),
+    hub.createRepository(files),
+  ]);
   await Promise.all(['eu', 'us'].map((name) => register(hub, namespace, name, links[name])));
   return {
     namespace,
     repository,
     track: (secretName, fields = {}) =>
-      hub.createTrack({ namespace, repository, interval: '1s', cluster: secretName && { secretName }, ...fields }),
+      hub.createTrack({
+        namespace,
+        repository,
+        interval: '1s',
+        cluster: secretName && { secretName },
+        ...fields,
+      }),
     named: (name, kind = 'ConfigMap') => ref(kind, namespace, name),
     gittrack: (...args) => hub.runGittrack([...args, '-n', namespace]),
   };
@@ -33,35 +63,385 @@ async function createScene(files = filesOf([configMap('web')])) {
 /** The same track in another cluster, where its UID and generation differ. */
 const there = ({ kind, metadata }) => ref(kind, metadata.namespace, metadata.name);
 
-test('a track runs in its cluster, the hub mirrors it with no write at rest, and a delete reaches it', async () => {
-  const { namespace, repository, track, named } = await createScene();
-  const app = await track('eu');
-  const revision = await repository.commit(filesOf([configMap('more')]));
-  const { status } = await hub.waitReady(app, revision);
+const idOf = async ({ client }) =>
+  (await client.get(ref('Namespace', undefined, 'kube-system'))).metadata.uid;
+const notReady = (track, reason, message = /./) =>
+  hub.waitCondition(track, 'Ready', { status: 'False', reason, message });
+const valueIn = async (cluster, object) => (await cluster.client.get(object)).data.key;
+const web = (key) => filesOf([configMap('web', { key })]);
+const logged = (namespace, text) =>
+  eventually(() => controller.lines.some((line) => line.includes(namespace) && line.includes(text)));
 
-  const { uid } = (await eu.client.get(ref('Namespace', undefined, 'kube-system'))).metadata;
-  expect(status).toMatchObject({ objectsInSync: 2, cluster: { name: 'eu', id: uid, mirroredAt: expect.any(String) } });
-  expect(await hub.client.list(ref('GitTrackObject', namespace))).toEqual([]);
-  expect((await eu.client.get(there(app))).spec.cluster).toBeUndefined();
-  expect(await controller.metrics('gittrack_ready', { namespace })).toMatchObject([{ value: 1 }]);
+describe('with a target that runs 0.2.0', () => {
+  let old;
+  beforeAll(async () => {
+    const { program, crds } = await builtRelease(RELEASES.find(({ version }) => version === '0.2.0').commit);
+    await us.kubectl([
+      'apply',
+      '--server-side',
+      '-f',
+      crds,
+      '-f',
+      path.join(crds, '../policies/policies.yaml'),
+    ]);
+    await untilEstablished(us, ['-f', crds]);
+    old = await startRelease(us, program);
+    return () => old.stop();
+  }, BUILD_TIMEOUT_MS);
 
-  // Someone edits the spec there, so that the generations of the two sides differ.
-  await eu.client.patch(there(app), { spec: { timeout: '1h' } });
-  await eventually(async () => expect((await eu.client.get(there(app))).spec.timeout).toBe('5m'));
-  await eu.waitReady(there(app));
-  await hub.sync(app, revision);
-  await eu.waitUnfenced(there(app));
-  const [onHub, inTarget] = [hub.audit(USERS.controller), eu.audit(links.eu.user)];
-  await controller.restart();
-  await eventually(() => inTarget().some(({ verb }) => verb === 'watch'));
-  await hub.expectQuiet({ namespace });
-  const writes = [...onHub(), ...inTarget()].filter((entry) => entry.namespace === namespace && /create|update|patch/.test(entry.verb));
-  expect(writes).toEqual([]);
+  test('what it knows works, and a field that it would drop is not sent', async () => {
+    const { repository, track, named, gittrack } = await createScene();
+    const app = await track('us', { approval: 'Manual' });
+    await notReady(app, 'AwaitingApproval');
+    expect(await gittrack('approve', 'app', '--yes')).toMatchObject({ code: 0 });
+    await hub.waitReady(app);
 
-  await hub.client.delete(app);
-  await hub.waitGone(app);
-  expect(await eu.client.find(there(app))).toBeUndefined();
-  await eu.waitGone(named('web'));
-  expect(conditionOf({ status }, 'Healthy').status).toBe('True');
-  expect(controller.errors(namespace)).toEqual([]);
+    const logins = [{ host: 'example.com', secretName: 'login' }];
+    await hub.client.patch(app, { spec: { approval: 'Automatic', logins } });
+    await notReady(app, 'ClusterRefused', /its gittrack is older, and does not know spec.logins: upgrade it/);
+    expect((await us.client.get(there(app))).spec.approval).toBe('Manual');
+
+    await hub.client.patch(app, { spec: { logins: null } });
+    await hub.waitReady(app, await repository.commit(web('new')));
+    expect(await valueIn(us, named('web'))).toBe('new');
+  });
+});
+
+describe('with current targets', () => {
+  beforeAll(async () => {
+    await us.installCrds();
+    await us.startController();
+  }, 180_000);
+
+  test('a track runs in its cluster, with no write at rest, and goes on while the hub is dead', async () => {
+    const { namespace, repository, track, named } = await createScene();
+    const app = await track('eu');
+    const { status } = await hub.waitReady(app);
+    expect(status).toMatchObject({
+      objectsInSync: 1,
+      cluster: { name: 'eu', id: await idOf(eu), mirroredAt: expect.any(String) },
+    });
+    expect(await hub.client.list(ref('GitTrackObject', namespace))).toEqual([]);
+    expect(await controller.metrics('gittrack_ready', { namespace })).toMatchObject([{ value: 1 }]);
+
+    // An edit there is undone, and makes the generations of the two sides differ.
+    await eu.client.patch(there(app), { spec: { timeout: '1h' } });
+    await eventually(async () => expect((await eu.client.get(there(app))).spec.timeout).toBe('5m'));
+    await hub.sync(app);
+    await hub.waitCondition(app, 'Healthy', { status: 'True' });
+    await eu.waitUnfenced(there(app));
+
+    const requests = [hub.audit(USERS.controller), eu.audit(links.eu.user)];
+    await controller.restart();
+    await eventually(() =>
+      requests[1]().some(({ verb, namespace: its }) => verb === 'list' && its === namespace),
+    );
+    await hub.expectQuiet({ namespace, ms: 1000 });
+    expect(
+      requests.flatMap((read) => read()).filter((entry) => entry.namespace === namespace && isWrite(entry)),
+    ).toEqual([]);
+
+    await controller.kill();
+    const revision = await repository.commit(web('new'));
+    await eu.waitReady(there(app), revision);
+    await eu.client.patch(named('web'), { data: { key: 'by hand' } });
+    await eventually(async () => expect(await valueIn(eu, named('web'))).toBe('new'));
+    await eu.client.patch(there(app), { spec: { suspend: true } });
+    await controller.start();
+    await notReady(app, 'Suspended', /That was done in the cluster eu, so resume it there/);
+    expect(controller.errors(namespace)).toEqual([]);
+  });
+
+  test("actions reach the target under the person's name, and only the hub notifies", async () => {
+    const { namespace, repository, track, named } = await createScene();
+    const hook = await startReceiver();
+    for (const { client } of [hub, eu])
+      await client.create(secret({ namespace, name: 'hook' }, { url: hook.url }));
+    const ada = await createPerson(hub, namespace, 'ada', ['gittrack-author', 'gittrack-approver']);
+    const run = async (...args) => expect(await ada.gittrack(...args)).toMatchObject({ code: 0 });
+    const by = `by ${ada.user} through ${links.eu.user}`;
+    const never = [{ kind: 'Deny', schedule: '* * * * *', duration: '1h' }];
+    const app = await track('eu', {
+      approval: 'Manual',
+      notify: [{ type: 'Webhook', secretName: 'hook', on: ['Approval'] }],
+    });
+    await notReady(app, 'AwaitingApproval');
+    await run('approve', 'app', '--yes');
+    const { status } = await hub.waitReady(app);
+    expect(status.history[0].note).toBe(`approved ${by}`);
+    await eventually(() => hook.requests.length > 0);
+
+    await hub.client.patch(app, { spec: { approval: 'Automatic', windows: never } });
+    await hub.waitReady(app);
+    const second = await repository.commit(web('second'));
+    await notReady(app, 'OutsideWindow');
+    await run('sync', 'app', '--force');
+    expect((await hub.waitReady(app, second)).status.history[0].note).toContain(by);
+
+    await run('suspend', 'app');
+    await notReady(app, 'Suspended', new RegExp(`^Suspended ${by}`));
+    await run('resume', 'app');
+    await hub.waitReady(app);
+    const pin = `${status.revision} ${status.history[0].recipe} (by ${ada.user})`;
+    await ada.client.patch(there(app), { metadata: { annotations: { 'faros.pusher.com/pin': pin } } });
+    await notReady(app, 'Pinned');
+    await eventually(async () => expect((await hub.client.get(app)).status.history[0].note).toContain(by));
+    await eventually(async () => expect(await valueIn(eu, named('web'))).toBe('value'));
+
+    expect((await eu.client.get(there(app))).spec.notify).toEqual([]);
+    expect(hook.requests.filter(({ text }) => text.includes('SyncApproved'))).toHaveLength(1);
+  });
+
+  test('a bad release stops in the first ring, and a cluster that is cut off in a rollout holds it up until it returns', async () => {
+    const { namespace, repository, track, named } = await createScene();
+    const follow = (name, soak) => ({ follow: { tracks: [{ name }], soak } });
+    const canary = await track('eu', { name: 'canary' });
+    const production = await track('us', { name: 'production', ...follow('canary', '1s') });
+    // The last ring is the hub itself.
+    const last = await track(undefined, { name: 'last', ...follow('production') });
+    const { revision: first } = (await hub.waitReady(last)).status;
+
+    await repository.commit({ ...web('bad'), ...filesOf([service('web', { ports: [{ port: 0 }] })]) });
+    await notReady(canary, 'ObjectsNotInSync');
+    await hub.waitCondition(production, 'Ready', {
+      message: /is not promoted, because it failed in .*canary/,
+    });
+    expect(await valueIn(us, named('web'))).toBe('value');
+
+    links.us.cut();
+    const { status } = await notReady(
+      production,
+      'ClusterUnreachable',
+      /Nothing is deleted, and the rest of this status is as of 2/,
+    );
+    expect(status).toMatchObject({ revision: first, cluster: { staleSince: expect.any(String) } });
+    expect(conditionOf({ status }, 'Healthy').status).toBe('Unknown');
+    const fix = await repository.commit({ ...web('fixed'), ...filesOf([service('web')]) });
+    await hub.waitReady(canary, fix);
+    await hub.waitCondition(last, 'Ready', { message: /production is in a cluster that cannot be reached/ });
+    expect([await valueIn(us, named('web')), await valueIn(hub, named('web'))]).toEqual(['value', 'value']);
+
+    links.us.mend();
+    await hub.waitReady(last, fix);
+    expect((await hub.waitReady(production, fix)).status.cluster.staleSince).toBeUndefined();
+
+    const byHand = await repository.commit({
+      ...web('urgent'),
+      ...filesOf([service('web', { ports: [{ port: 0 }] })]),
+    });
+    await notReady(canary, 'ObjectsNotInSync');
+    const promote = `${byHand} (by ${USERS.admin})`;
+    void promote;
+    expect(controller.errors(namespace)).toEqual([]);
+  });
+
+  test('dependsOn holds a commit in one cluster until another has it, and a hung cluster slows no other', async () => {
+    const { namespace, repository, track, named } = await createScene();
+    const app = await track('us', { dependsOn: [{ name: 'db' }] });
+    await notReady(app, 'DependencyNotReady', /db, which does not exist/);
+    const db = await track('eu', { name: 'db', approval: 'Manual' });
+    const approve = async () => {
+      const { id } = (await notReady(db, 'AwaitingApproval')).status.pendingSync;
+      await notReady(app, 'DependencyNotReady', /a change waits for approval/);
+      await hub.client.patch(db, { metadata: { annotations: { 'faros.pusher.com/approve-sync': id } } });
+    };
+    await approve();
+    await hub.waitReady(app);
+
+    links.us.hang();
+    await hub.client.patch(app, { spec: { timeout: '1h' } });
+    await hub.client.patch(db, { spec: { approval: 'Automatic' } });
+    const revision = await repository.commit(web('new'));
+    await hub.waitReady(db, revision);
+    await us.waitCondition(there(app), 'Ready', {
+      message: new RegExp(`${namespace}/db, which has not applied`),
+    });
+    expect(await valueIn(us, named('web'))).toBe('value');
+    links.us.mend();
+    await hub.waitReady(app, revision);
+  });
+
+  test('copySecrets sends what the track names, for an author who may read it, and overwrites nothing else', async () => {
+    const { namespace, track, named } = await createScene(filesOf([configMap('web', { key: '${word}' })]));
+    await hub.client.create(secret({ namespace, name: 'words' }, { word: 'first-word' }));
+    await eu.client.create(secret({ namespace, name: 'words' }, { word: 'their-own' }));
+    const fields = {
+      substitute: { from: [{ kind: 'Secret', name: 'words' }] },
+      cluster: { secretName: 'eu', copySecrets: true },
+    };
+
+    const bob = await createPerson(
+      hub,
+      namespace,
+      'bob',
+      ['gittrack-author'],
+      [mayUse('secrets', 'eu', 'words'), mayUse('defaultaccounts')],
+    );
+    const asBob = (changes) =>
+      bob.client.create(
+        gitTrack({
+          namespace,
+          name: 'bobs',
+          repository: 'https://127.0.0.1/none',
+          suspend: true,
+          ...fields,
+          ...changes,
+        }),
+      );
+    await expect(asBob({})).rejects.toThrow(/grant the verb get on secrets\/words/);
+    await expect(asBob({ cluster: { secretName: 'us' } })).rejects.toThrow(
+      /grant the verb use on secrets\/us/,
+    );
+    await asBob({ cluster: { secretName: 'eu', copySecrets: true }, substitute: undefined });
+
+    const app = await track('eu', fields);
+    await notReady(app, 'ClusterRefused', /words already, with other values/);
+    await eu.client.delete(named('words', 'Secret'));
+    await hub.sync(app);
+    expect(await valueIn(eu, named('web'))).toBe('first-word');
+    await hub.client.patch(named('words', 'Secret'), { data: { word: btoa('second-word') } });
+    await eventually(async () => expect(await valueIn(eu, named('web'))).toBe('second-word'));
+    expect(controller.lines.join()).not.toMatch(/(first|second)-word/);
+  });
+
+  test('a delete waits for its cluster, also across a restart, and keeps data. One that is given up deletes nothing', async () => {
+    const claim = manifest('PersistentVolumeClaim', 'data', {
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    const { namespace, track, named, gittrack } = await createScene({
+      ...filesOf([configMap('a'), claim], 'a'),
+      ...Object.fromEntries(
+        ['b', 'c', 'd'].flatMap((name) => Object.entries(filesOf([configMap(name)], name))),
+      ),
+    });
+    const tracks = await Promise.all(
+      ['a', 'b', 'c', 'd'].map((name) => track('eu', { name, subPath: name })),
+    );
+    const [deleted, givenUp, orphaned, unseen] = await Promise.all(tracks.map((one) => hub.waitReady(one)));
+
+    links.eu.cut();
+    await hub.kubectl(['delete', 'gittrack', 'c', '-n', namespace, '--cascade=orphan']);
+    for (const one of [deleted, givenUp]) {
+      await hub.client.delete(one);
+      await notReady(one, 'ClusterUnreachable', /The delete waits for it. To give up.* --keep/);
+    }
+    expect(await gittrack('delete', 'b', '--keep')).toMatchObject({ code: 0 });
+    await controller.kill();
+    await hub.client.delete(unseen);
+    links.eu.mend();
+    await controller.start();
+
+    await Promise.all(tracks.map((one) => hub.waitGone(one)));
+    await eu.waitGone(named('a'));
+    expect(await eu.client.find(there(deleted))).toBeUndefined();
+    expect(
+      (await eu.client.get(named('data', 'PersistentVolumeClaim'))).metadata.deletionTimestamp,
+    ).toBeUndefined();
+    for (const one of [givenUp, orphaned, unseen]) await eu.sync(there(one));
+    await logged(namespace, 'the controller was not watching');
+  });
+
+  test('a track that moves between clusters, or whose Secret does, leaves its resources in each and says so', async () => {
+    const { namespace, track, named } = await createScene();
+    const app = await track(undefined);
+    await hub.waitReady(app);
+    const uidIn = async ({ client }) => (await client.get(named('web'))).metadata.uid;
+    const uids = [await uidIn(hub)];
+    const noted = (message) => hub.waitCondition(app, 'Ready', { status: 'True', message });
+
+    await hub.client.patch(app, { spec: { cluster: { secretName: 'eu' } } });
+    await noted(/Nothing was deleted in this cluster/);
+    expect(
+      (await hub.client.get(named('configmap-web', 'GitTrackObject'))).metadata.ownerReferences,
+    ).toBeUndefined();
+    uids.push(await uidIn(eu));
+
+    await register(hub, namespace, 'eu', links.us);
+    await noted(new RegExp(`the cluster that was eu \\(id ${await idOf(eu)}\\)`));
+    uids.push(await uidIn(us));
+
+    await register(hub, namespace, 'eu', { kubeconfig: links.us.kubeconfig.replace(/"token":"/, '$&x') });
+    await hub.waitCondition(app, 'Stalled', { status: 'True', message: /the login in the Secret .* failed/ });
+
+    await hub.client.patch(app, { spec: { cluster: null } });
+    const { status, metadata } = await noted(new RegExp(`id ${await idOf(us)}`));
+    expect([status.cluster, metadata.annotations?.[PLACEMENT]]).toEqual([undefined, undefined]);
+    expect(status.leftBehind.map(({ id }) => id)).toEqual([await idOf(us), await idOf(eu)]);
+
+    // It adopts what it had left there. Once that cluster is unregistered, not even a delete reaches it.
+    await hub.client.patch(app, { spec: { cluster: { secretName: 'us' } } });
+    await hub.waitReady(app);
+    await hub.client.delete(named('us', 'Secret'));
+    await notReady(app, 'ClusterUnreachable', /does not exist/);
+    await hub.client.delete(app);
+    await hub.waitGone(app);
+    for (const target of [eu, us]) await target.sync(there(app));
+    expect(await Promise.all([hub, eu, us].map(uidIn))).toEqual(uids);
+  });
+
+  test('a second hub leaves a track alone, but a restored one adopts it, and the first stands down', async () => {
+    const { namespace, repository, track, named } = await createScene();
+    const app = await hub.waitReady(await track('eu'));
+    await register(us, namespace, 'eu', links.eu);
+    const rival = await us.createTrack({
+      namespace,
+      repository,
+      subPath: 'other',
+      cluster: { secretName: 'eu' },
+    });
+    await us.waitCondition(rival, 'Stalled', { reason: 'ClusterRefused', message: /belongs to another hub/ });
+    await us.client.delete(rival);
+    await us.waitGone(rival);
+
+    const { name, annotations, finalizers } = app.metadata;
+    const restored = await us.client.create(
+      manifest('GitTrack', { namespace, name, annotations, finalizers }, { spec: app.spec }),
+    );
+    await us.waitReady(restored);
+    await notReady(app, 'ClusterRefused', /belongs to another hub/);
+    await hub.client.delete(app);
+    await hub.waitGone(app);
+    const { metadata } = await eu.client.get(there(app));
+    expect([metadata.annotations[HUB], metadata.deletionTimestamp]).toEqual([await idOf(us), undefined]);
+    expect(await valueIn(eu, named('web'))).toBe('value');
+  });
+
+  test("a root's prune counts what it deletes in other clusters and waits for a person, and a rename deletes nothing", async () => {
+    const { namespace, repository, track, named, gittrack } = await createScene({
+      ...filesOf([configMap('a'), configMap('b')], 'shop'),
+      ...filesOf([configMap('c')], 'blog'),
+    });
+    const inner = (name, subPath) =>
+      filesOf(
+        [gitTrack({ name, repository, subPath, interval: '1s', cluster: { secretName: 'eu' } })],
+        'tracks',
+      );
+    const without = (files) => Object.fromEntries(Object.keys(files).map((file) => [file, null]));
+    await repository.commit({ ...inner('shop', 'shop'), ...inner('blog', 'blog') });
+    const root = await track(undefined, { name: 'root', subPath: 'tracks' });
+    for (const name of ['shop', 'blog']) await hub.waitReady(await hub.waitFor(named(name, 'GitTrack')));
+    const { uid } = (await eu.client.get(named('c'))).metadata;
+
+    await repository.commit({ ...without(inner('blog', 'blog')), ...inner('news', 'blog') });
+    await notReady(await hub.waitFor(named('news', 'GitTrack')), 'ErrorUpdatingChildren');
+    await hub.waitCondition(root, 'Ready', {
+      message: /news is new in the cluster eu, and may be about to take the place/,
+    });
+    expect(await gittrack('approve', 'root', '--yes')).toMatchObject({ code: 0 });
+    await hub.waitGone(named('blog', 'GitTrack'));
+    await hub.waitReady(named('news', 'GitTrack'));
+    expect((await eu.client.get(named('c'))).metadata.uid).toBe(uid);
+
+    await repository.commit(without(inner('shop', 'shop')));
+    const { status } = await notReady(root, 'PruneHeld', /it deletes 2 objects in the cluster eu/);
+    expect(status.pendingPrune).toMatchObject({ count: 3, total: 5 });
+    expect(await gittrack('approve', 'root', '--yes')).toMatchObject({ code: 0 });
+    await eu.waitGone(named('a'));
+    await hub.waitReady(root);
+
+    // The hub's namespace takes its tracks along, and nothing in another cluster.
+    await hub.client.delete(ref('Namespace', undefined, namespace));
+    await hub.waitGone(named('news', 'GitTrack'));
+    await eu.sync(named('news', 'GitTrack'));
+  });
 });

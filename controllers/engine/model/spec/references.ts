@@ -97,7 +97,13 @@ export function secretsToCopy(track: Track): ClusterReference[] {
   const named = secretFields(track).flatMap(([field, secret]) =>
     /^(cluster|notify)/.test(field) ? [] : (secretIn(track, `spec.${field}`, secret) ?? []),
   );
-  return [...named, ...valueReferencesOf(track).filter(({ kind }) => kind === 'Secret')];
+  const { verify } = track.spec;
+  const root = secretIn(track, 'spec.verify', { ...verify, secretName: verify?.trustedRootSecretName });
+  return [
+    ...named,
+    ...(root ? [root] : []),
+    ...valueReferencesOf(track).filter(({ kind }) => kind === 'Secret'),
+  ];
 }
 
 export function referenceProblem(track: Track): string | undefined {
