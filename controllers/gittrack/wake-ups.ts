@@ -20,7 +20,7 @@ import {
   tracksConcernedWith,
   waitsForDependency,
 } from '../engine/index.ts';
-import { promotionNews } from './promotion-news.ts';
+import { promotionNews } from '../shared/promotion-news.ts';
 import type { TrackState } from './state.ts';
 import { PROGRESS_MS } from './status/write-status.ts';
 
