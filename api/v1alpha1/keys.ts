@@ -33,8 +33,10 @@ export const TrackAnnotation = {
   pin: `${GROUP}/pin`,
   /** What a follower takes with no evidence, what it had then, and the time, with spaces between. */
   promote: `${GROUP}/promote`,
-  /** From a hub, in the place of spec.follow: what the track may have, as JSON. */
+  /** From a hub, which resolves spec.follow: what the track may have, as JSON. */
   followDecision: `${GROUP}/follow-decision`,
+  /** From a hub: how the tracks of spec.dependsOn stand there, as JSON. */
+  dependencies: `${GROUP}/dependencies`,
   /** From a hub: the soaks of the track's followers there, in milliseconds, with commas between. */
   soaks: `${GROUP}/follower-soaks`,
   endRollback: `${GROUP}/end-rollback`,

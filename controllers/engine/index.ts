@@ -346,11 +346,9 @@ export {
   placementValue,
   runsElsewhere,
 } from './model/fleet/placement.ts';
-export { isAsSent, type Outgoing, outgoingFor } from './plan/fleet/outgoing.ts';
+export { isAsSent, type Outgoing, outgoingFor, toldAnnotationsFor } from './plan/fleet/outgoing.ts';
 export { decideRemoteDeletion, type TargetView, whyNotOurs } from './plan/fleet/ownership.ts';
-export { clearanceOf } from './plan/fleet/clearance.ts';
 export {
-  emptyStatus,
   mirroredStatus,
   OUTAGE_PATIENCE_MS,
   staleStatus,

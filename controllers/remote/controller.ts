@@ -1,6 +1,5 @@
 // Runs the tracks that have spec.cluster. Each cluster has a queue of its own, so one that hangs holds up no other.
 import { keyOf } from '../../internal/kube/meta.ts';
-import { MultiMap } from '../../internal/runtime/multimap.ts';
 import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import { messageOf } from '../../internal/text.ts';
 import {
@@ -17,11 +16,13 @@ import {
 import type { Context, Controller } from '../shared/context.ts';
 import type { Failure } from '../shared/failure.ts';
 import { Handle } from '../shared/handle.ts';
+import { promotionNews } from '../shared/promotion-news.ts';
 import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { reconcile } from './reconcile.ts';
 import { SecretCopies } from './secret-copies.ts';
 import { Target } from './target.ts';
 
+const GATHER_MS = 20;
 const NAME = 'remote-controller';
 const TRACKS_AT_ONCE = { quick: 4, most: 8, share: 8, reserve: 0 };
 
@@ -40,8 +41,6 @@ function laneNameOf(track: Track): string {
 export class RemoteController implements Controller {
   readonly #lanes = new Map<string, Lane>();
   readonly #laneOfTrack = new Map<string, Lane>();
-  /** By a track's key, the keys of those here that depend on it. */
-  readonly #dependents = new MultiMap<string>();
   readonly #refusals = new Map<string, Failure>();
   readonly #copies: SecretCopies;
   #hubId: Promise<string> | undefined;
@@ -56,7 +55,10 @@ export class RemoteController implements Controller {
 
   start(): void {
     const { caches } = this.context;
-    caches.trackListeners.push((before, after) => this.#onTrack(before, after));
+    caches.trackListeners.push((before, after) => {
+      this.#onTrack(before, after);
+      this.#wakeOthers(before, after);
+    });
     for (const track of caches.inventory.tracks.values()) this.#onTrack(undefined, track);
   }
 
@@ -88,13 +90,27 @@ export class RemoteController implements Controller {
     if (key === undefined || this.#isStopped) return;
     const old = this.#laneOfTrack.get(key);
     const lane = this.#isOurs(after) ? this.#laneFor(after) : undefined;
-    if (old && before) for (const other of dependencyKeys(before)) this.#dependents.delete(other, key);
-    if (lane && after) for (const other of dependencyKeys(after)) this.#dependents.add(other, key);
     if (old && old !== lane) this.#leave(old, key);
     if (old && !lane && before) this.context.emit({ type: 'TrackForgotten', track: before });
     if (lane) this.#laneOfTrack.set(key, lane);
     lane?.keys.add(key);
-    for (const concerned of [key, ...this.#dependents.get(key)]) this.#wake(concerned);
+    this.#wake(key);
+  }
+
+  /** Those that have to be told of this change: as a dependency, an upstream, a follower or a member of their group. */
+  #wakeOthers(before: Track | undefined, after: Track | undefined): void {
+    if (this.#laneOfTrack.size === 0) return;
+    const { inventory } = this.context.caches;
+    const changed = (after ?? before)?.key ?? '';
+    const concernsPromotion = promotionNews(before, after, inventory);
+    for (const [key, { queue }] of this.#laneOfTrack) {
+      const other = inventory.tracks.get(key);
+      if (
+        other &&
+        ((other.spec.dependsOn && dependencyKeys(other).includes(changed)) || concernsPromotion(other))
+      )
+        queue.addAfter(key, GATHER_MS);
+    }
   }
 
   #wake(key: string): void {

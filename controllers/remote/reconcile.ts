@@ -1,7 +1,6 @@
 // One pass over a hub's track: send its spec, and mirror its status.
 import { wallClock } from '../../internal/runtime/clock.ts';
 import {
-  clearanceOf,
   describeLeftBehind,
   leftBehindAfter,
   mirroredStatus,
@@ -11,6 +10,7 @@ import {
   placementValue,
   specProblem,
   storedStatus,
+  toldAnnotationsFor,
   whyNotOurs,
   withHubStep,
 } from '../engine/index.ts';
@@ -66,11 +66,6 @@ async function sync(pass: Pass, contact: Connected): Promise<Outcome> {
     );
     return IDLE;
   }
-  const { wait } = clearanceOf(handle.current, context.caches.inventory);
-  if (wait && !remote) {
-    await mirror(undefined, wait);
-    return IDLE;
-  }
   await noteMove(pass, clusterId);
   const place = () => setPlacement(pass, placementValue({ hubId, clusterId, name }));
   // The finalizer comes before the track that it stands for. But a restored hub needs its old id until it has adopted.
@@ -80,11 +75,11 @@ async function sync(pass: Pass, contact: Connected): Promise<Outcome> {
     remote,
     hubId,
     account,
-    keepsSpec: wait !== undefined,
+    told: toldAnnotationsFor(handle.current, context.caches.inventory, wallClock().getTime()),
   });
   const { remote: sent, problem, retryMs } = await send(pass, contact, outgoing);
   if (!problem) await place();
-  if (problem !== 'quiet') await mirror(sent, problem ?? wait);
+  if (problem !== 'quiet') await mirror(sent, problem);
   return againAfter([retryMs]);
 }
 

@@ -122,13 +122,16 @@ describe('what goes out', () => {
 
   test("names the person only with the hub's account, and only for what that account did", () => {
     const remote = sent(onHub(annotated({ 'approve-sync': 'id (by ada (by eve) &pin.for=x)' })));
-    expect(remote.meta.annotations[key('approve-sync')]).toBe('id (by account)');
+    expect(remote.meta.annotations[key('approve-sync')]).toBe('id');
     expect(requestOf(remote, 'approveSync').user).toBe('ada (by eve) &pin.for=x through account');
     expect(requestOf(changed(remote, annotated({ 'approve-sync': 'id (by bob)' })), 'approveSync').user).toBe(
       'bob',
     );
-    const forged = changed(remote, annotated({ relayed: 'approveSync.for=root (by eve)' }));
-    expect(requestOf(forged, 'approveSync').user).toBe('account');
+    expect(
+      requestOf(changed(remote, annotated({ 'approve-sync': 'other' })), 'approveSync').user,
+    ).toBeUndefined();
+    const relayed = remote.meta.annotations[key('relayed')].replace('(by account)', '(by eve)');
+    expect(requestOf(changed(remote, annotated({ relayed })), 'approveSync').user).toMatch(/ through eve$/);
   });
 
   test('forces no sync and runs no delete hook in a cluster that gets the track later', () => {

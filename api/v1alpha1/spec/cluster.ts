@@ -45,3 +45,28 @@ export const leftBehind = z.object({
     .describe('The generation of the spec at the time. The status has a note until the next.'),
 });
 export type LeftBehind = z.infer<typeof leftBehind>;
+
+/** How far a dependency on the same reference has come. */
+const progress = z.object({
+  key: z.string(),
+  revision: z.string().optional(),
+  committedAt: z.string().optional(),
+  earlier: z.array(z.string()),
+  expectsMore: z.boolean(),
+});
+export type DependencyProgress = z.infer<typeof progress>;
+
+/** What a hub tells a track of its dependencies. Only the target knows which revision it wants. */
+export const toldDependencies = z.object({
+  cycle: z.string().optional(),
+  blocker: z
+    .object({
+      key: z.string(),
+      state: z.string(),
+      cause: z.object({ text: z.string() }),
+      isAbsent: z.boolean().optional(),
+    })
+    .optional(),
+  inStep: z.array(progress),
+});
+export type ToldDependencies = z.infer<typeof toldDependencies>;

@@ -1,6 +1,12 @@
 // What a person asks of a track through an annotation, and who that is. The policy gittrack-approval proves the name.
-import { ACTED_BY, FleetAnnotation, FORCED_BY, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
-import { printable, truncate } from '../../../internal/text.ts';
+import {
+  ACTED_BY,
+  actedBySuffix,
+  FleetAnnotation,
+  FORCED_BY,
+  TrackAnnotation,
+} from '../../../api/v1alpha1/keys.ts';
+import { digest, printable, truncate } from '../../../internal/text.ts';
 import type { Track } from './model.ts';
 
 /** What a hub has recorded on a track in its target, and the account that it did so with. */
@@ -9,6 +15,9 @@ export function relayedTo({ meta }: Track): { record: URLSearchParams; account: 
   return { record: new URLSearchParams(text.replace(ACTED_BY, '')), account: ACTED_BY.exec(text)?.[1] };
 }
 
+/** Stands in that record for a request as it was made on the hub. */
+export const requestMark = (text: string) => text && digest(text).slice(0, 10);
+
 /** A target can prove only the hub's account, so the name that the hub gives never stands alone. */
 function userIn(
   track: Track,
@@ -16,12 +25,14 @@ function userIn(
   text: string | undefined,
   suffix: RegExp,
 ) {
-  const user = suffix.exec(text ?? '')?.[1];
-  if (!user) return undefined;
+  if (text === undefined) return undefined;
+  const user = suffix.exec(text)?.[1];
   const { record, account } = relayedTo(track);
-  const person = account === user && record.get(`${action}.for`);
+  const person = record.get(`${action}.for`);
   const shown = (name: string) => truncate(printable(name), 100);
-  return person ? `${shown(person)} through ${shown(user)}` : shown(user);
+  const isRelayed =
+    person && (user ? user === account : record.get(action) === requestMark(text + actedBySuffix(person)));
+  return isRelayed && account ? `${shown(person)} through ${shown(account)}` : user && shown(user);
 }
 
 export function requestOf(

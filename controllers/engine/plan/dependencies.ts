@@ -1,4 +1,11 @@
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
+import { TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
+import {
+  type DependencyProgress,
+  type ToldDependencies,
+  toldDependencies,
+} from '../../../api/v1alpha1/spec/cluster.ts';
+import { tryParseJson } from '../../../internal/json.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { shortSha } from '../../../internal/text.ts';
 import type { Inventory } from '../model/inventory.ts';
@@ -73,15 +80,22 @@ function absent(track: Track, key: string, inventory: Inventory): Blocker {
   return { key, rootKey: key, state, cause: { text, needsPerson: true }, isAbsent: true, isUnseen };
 }
 
+function progressOf({
+  key,
+  status: { revision, history = [], resolved, follow },
+}: Track): DependencyProgress {
+  const committedAt = resolved?.references.find((reference) => reference.revision === revision)?.time;
+  const earlier = history.map((entry) => entry.revision);
+  return { key, revision, committedAt, earlier, expectsMore: follow?.waiting?.next !== undefined };
+}
+
 /** A follower is often behind its dependency, which does not come back to the promoted commit. */
-function isPast(other: Track, { promotion }: Track): boolean {
+function isPast({ earlier, committedAt, expectsMore }: DependencyProgress, { promotion }: Track): boolean {
   if (!promotion) return false;
-  const { revision, history = [], resolved, follow } = other.status;
-  if (history.some((entry) => entry.revision === promotion.revision)) return true;
-  const time = resolved?.references.find((reference) => reference.revision === revision)?.time;
-  const ahead = Date.parse(time ?? '') - Date.parse(promotion.committedAt ?? '');
+  if (earlier.includes(promotion.revision)) return true;
+  const ahead = Date.parse(committedAt ?? '') - Date.parse(promotion.committedAt ?? '');
   // Commits of one second, and charts, have no order.
-  return ahead > 0 || (!(ahead < 0) && !follow?.waiting?.next);
+  return ahead > 0 || (!(ahead < 0) && !expectsMore);
 }
 
 /**
@@ -101,7 +115,8 @@ function blockerOf(
     // Otherwise a commit that changes both would find the dependency still Ready from the commit before.
     const isInStep = followSameReference(track, other);
     const wanted = isInStep ? revision : undefined;
-    if (isReady(other) && (!isInStep || other.status.revision === wanted || isPast(other, track))) return [];
+    if (isReady(other) && (!isInStep || other.status.revision === wanted || isPast(progressOf(other), track)))
+      return [];
 
     // A track that a commit does not touch stays Ready while it waits for its own dependencies.
     const mayWait = !other.spec.suspend && (isReady(other) || waitsForDependency(other)) && !seen.has(key);
@@ -121,21 +136,57 @@ function blockerOf(
 export const rootBlockerOf = (track: Track, inventory: Inventory) =>
   blockerOf(track, undefined, inventory, new Set());
 
+function cycleIn(track: Track, inventory: Inventory): string | undefined {
+  const cycle = dependencyPath(track, track.key, inventory.tracks);
+  if (!cycle) return undefined;
+  const closed = cycle.findIndex((key) => isClosedTo(track, key));
+  return (closed < 0 ? cycle : [...cycle.slice(0, closed + 1), '…', track.key]).join(' → ');
+}
+
+/** For the annotation by which a hub resolves spec.dependsOn for a track in another cluster. */
+export function dependenciesToTell(track: Track, inventory: Inventory): ToldDependencies {
+  const found = rootBlockerOf(track, inventory);
+  const blocker = found && {
+    key: found.key,
+    state: found.state,
+    cause: { text: found.cause.text },
+    isAbsent: found.isAbsent,
+  };
+  const inStep = dependencyKeys(track)
+    .flatMap((key) => inventory.tracks.get(key) ?? [])
+    .filter((other) => followSameReference(track, other));
+  return { cycle: cycleIn(track, inventory), blocker, inStep: inStep.map(progressOf) };
+}
+
+function toldBlocker(
+  { blocker, inStep }: ToldDependencies,
+  track: Track,
+  wanted: string | undefined,
+): ToldDependencies['blocker'] {
+  if (blocker !== undefined || wanted === undefined) return blocker;
+  const { key } = inStep.find((other) => other.revision !== wanted && !isPast(other, track)) ?? {};
+  const text = `the hub has not reported that ${key ?? ''} has it`;
+  return key === undefined
+    ? undefined
+    : { key, state: `has not applied ${shortSha(wanted)}`, cause: { text } };
+}
+
 /** Why the track may not apply this revision yet. */
 export function waitForDependencies(
   track: Track,
   revision: string,
   inventory: Inventory,
 ): OpenStep | undefined {
-  const cycle = dependencyPath(track, track.key, inventory.tracks);
+  const text = track.spec.dependsOn && track.meta.annotations?.[TrackAnnotation.dependencies];
+  const told = text ? toldDependencies.safeParse(tryParseJson(text)).data : undefined;
+  const cycle = told ? told.cycle : cycleIn(track, inventory);
   if (cycle) {
-    const closed = cycle.findIndex((key) => isClosedTo(track, key));
-    const shown = closed < 0 ? cycle : [...cycle.slice(0, closed + 1), '…', track.key];
-    const message = `spec.dependsOn forms a cycle, which must be broken: ${shown.join(' → ')}`;
+    const message = `spec.dependsOn forms a cycle, which must be broken: ${cycle}`;
     return { state: 'failed', reason: 'DependencyCycle', message };
   }
   // The dependencies have moved on from an earlier revision.
-  const blocker = blockerOf(track, isEarlier(track) ? undefined : revision, inventory, new Set());
+  const wanted = isEarlier(track) ? undefined : revision;
+  const blocker = told ? toldBlocker(told, track, wanted) : blockerOf(track, wanted, inventory, new Set());
   if (!blocker) return undefined;
   const { key, state, cause, isAbsent } = blocker;
   const wait = `waits for the dependency ${key}, which ${state}`;

@@ -1,5 +1,4 @@
 // A hub and two targets. The hub has only the rights of HUB_RULES there, and it and `eu` enforce the admission policies.
-import path from 'node:path';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { untilEstablished } from '../../../hack/control-plane/crds.ts';
 import { createNamespaceIn, linkTo, register } from '../../support/fleet.ts';
@@ -76,14 +75,7 @@ describe('with a target that runs 0.2.0', () => {
   let old;
   beforeAll(async () => {
     const { program, crds } = await builtRelease(RELEASES.find(({ version }) => version === '0.2.0').commit);
-    await us.kubectl([
-      'apply',
-      '--server-side',
-      '-f',
-      crds,
-      '-f',
-      path.join(crds, '../policies/policies.yaml'),
-    ]);
+    await us.kubectl(['apply', '--server-side', '-f', crds]);
     await untilEstablished(us, ['-f', crds]);
     old = await startRelease(us, program);
     return () => old.stop();
@@ -96,12 +88,13 @@ describe('with a target that runs 0.2.0', () => {
     expect(await gittrack('approve', 'app', '--yes')).toMatchObject({ code: 0 });
     await hub.waitReady(app);
 
-    const logins = [{ host: 'example.com', secretName: 'login' }];
-    await hub.client.patch(app, { spec: { approval: 'Automatic', logins } });
-    await notReady(app, 'ClusterRefused', /its gittrack is older, and does not know spec.logins: upgrade it/);
+    await hub.client.patch(app, {
+      spec: { approval: 'Automatic', follow: { tracks: [{ name: 'canary' }] } },
+    });
+    await notReady(app, 'ClusterRefused', /its gittrack is older, and does not know spec.follow: upgrade it/);
     expect((await us.client.get(there(app))).spec.approval).toBe('Manual');
 
-    await hub.client.patch(app, { spec: { logins: null } });
+    await hub.client.patch(app, { spec: { follow: null } });
     await hub.waitReady(app, await repository.commit(web('new')));
     expect(await valueIn(us, named('web'))).toBe('new');
   });
@@ -156,7 +149,7 @@ describe('with current targets', () => {
     const { namespace, repository, track, named } = await createScene();
     const hook = await startReceiver();
     for (const { client } of [hub, eu])
-      await client.create(secret({ namespace, name: 'hook' }, { url: hook.url }));
+      await client.create(secret({ namespace, name: 'hook' }, { url: hook.url, token: 'token' }));
     const ada = await createPerson(hub, namespace, 'ada', ['gittrack-author', 'gittrack-approver']);
     const run = async (...args) => expect(await ada.gittrack(...args)).toMatchObject({ code: 0 });
     const by = `by ${ada.user} through ${links.eu.user}`;
@@ -193,10 +186,10 @@ describe('with current targets', () => {
   });
 
   test('a bad release stops in the first ring, and a cluster that is cut off in a rollout holds it up until it returns', async () => {
-    const { namespace, repository, track, named } = await createScene();
+    const { namespace, repository, track, named, gittrack } = await createScene();
     const follow = (name, soak) => ({ follow: { tracks: [{ name }], soak } });
-    const canary = await track('eu', { name: 'canary' });
-    const production = await track('us', { name: 'production', ...follow('canary', '1s') });
+    const canary = await track('us', { name: 'canary' });
+    const production = await track('eu', { name: 'production', ...follow('canary', '1s') });
     // The last ring is the hub itself.
     const last = await track(undefined, { name: 'last', ...follow('production') });
     const { revision: first } = (await hub.waitReady(last)).status;
@@ -206,9 +199,9 @@ describe('with current targets', () => {
     await hub.waitCondition(production, 'Ready', {
       message: /is not promoted, because it failed in .*canary/,
     });
-    expect(await valueIn(us, named('web'))).toBe('value');
+    expect(await valueIn(eu, named('web'))).toBe('value');
 
-    links.us.cut();
+    links.eu.cut();
     const { status } = await notReady(
       production,
       'ClusterUnreachable',
@@ -219,9 +212,9 @@ describe('with current targets', () => {
     const fix = await repository.commit({ ...web('fixed'), ...filesOf([service('web')]) });
     await hub.waitReady(canary, fix);
     await hub.waitCondition(last, 'Ready', { message: /production is in a cluster that cannot be reached/ });
-    expect([await valueIn(us, named('web')), await valueIn(hub, named('web'))]).toEqual(['value', 'value']);
+    expect([await valueIn(eu, named('web')), await valueIn(hub, named('web'))]).toEqual(['value', 'value']);
 
-    links.us.mend();
+    links.eu.mend();
     await hub.waitReady(last, fix);
     expect((await hub.waitReady(production, fix)).status.cluster.staleSince).toBeUndefined();
 
@@ -230,8 +223,14 @@ describe('with current targets', () => {
       ...filesOf([service('web', { ports: [{ port: 0 }] })]),
     });
     await notReady(canary, 'ObjectsNotInSync');
-    const promote = `${byHand} (by ${USERS.admin})`;
-    void promote;
+    await hub.waitCondition(production, 'Ready', { message: /is not promoted/ });
+    expect(await gittrack('promote', 'production', byHand, '--yes')).toMatchObject({ code: 0 });
+    await eventually(async () => expect(await valueIn(eu, named('web'))).toBe('urgent'));
+    await eventually(async () =>
+      expect((await eu.client.get(there(production))).status.follow.current.basis).toMatch(
+        /^promoted by \S+, past/,
+      ),
+    );
     expect(controller.errors(namespace)).toEqual([]);
   });
 
@@ -413,7 +412,7 @@ describe('with current targets', () => {
     });
     const inner = (name, subPath) =>
       filesOf(
-        [gitTrack({ name, repository, subPath, interval: '1s', cluster: { secretName: 'eu' } })],
+        [gitTrack({ namespace, name, repository, subPath, interval: '1s', cluster: { secretName: 'eu' } })],
         'tracks',
       );
     const without = (files) => Object.fromEntries(Object.keys(files).map((file) => [file, null]));

@@ -10,10 +10,12 @@ import {
 } from '../../../../api/v1alpha1/keys.ts';
 import type { TrackSpec } from '../../../../api/v1alpha1/track.ts';
 import { jsonEqual } from '../../../../internal/json.ts';
-import { digest } from '../../../../internal/text.ts';
 import { deleteRequestOf } from '../../model/hooks.ts';
+import { Inventory } from '../../model/inventory.ts';
 import type { Track } from '../../model/model.ts';
-import { changerOf, relayedTo } from '../../model/requests.ts';
+import { changerOf, relayedTo, requestMark } from '../../model/requests.ts';
+import { dependenciesToTell } from '../dependencies.ts';
+import { followAnnotationsFor } from '../follow/decide.ts';
 
 /** `deleteData` is not among them: it names objects that only the target can list. */
 const REQUESTS = [
@@ -33,8 +35,8 @@ export interface OutgoingInput {
   hubId: string;
   /** The hub's user name in the target. */
   account: string;
-  /** Whether the spec there must stay as it is, but for a suspension. */
-  keepsSpec: boolean;
+  /** From `toldAnnotationsFor`. */
+  told: Record<string, string | undefined>;
 }
 
 export interface Outgoing {
@@ -43,16 +45,26 @@ export interface Outgoing {
   annotations: Record<string, string>;
 }
 
-/** The hub resolves the order between tracks, and it alone notifies. */
-export function specToSend({ spec: { cluster, dependsOn, ...rest } }: Track): TrackSpec {
-  return { ...rest, notify: [] };
+const TOLD = [TrackAnnotation.dependencies, TrackAnnotation.followDecision, TrackAnnotation.soaks];
+
+/**
+ * The target knows none of the hub's other tracks. spec.follow and spec.dependsOn go there all the same: a release that
+ * would ignore these annotations then refuses the one and waits for the other, and does not take the newest commit.
+ */
+export function toldAnnotationsFor(track: Track, inventory: Inventory, now: number): OutgoingInput['told'] {
+  const dependencies = track.spec.dependsOn && JSON.stringify(dependenciesToTell(track, inventory));
+  return {
+    ...followAnnotationsFor(track, inventory.tracks, now),
+    [TrackAnnotation.dependencies]: dependencies,
+  };
 }
 
 /** The request as the target takes it. Its policies let an account act under its own name alone. */
 function translated(request: Request, value: string, { track, remote, account }: OutgoingInput) {
   if (request === 'runDeleteHooks')
     return remote && deleteRequestOf(track) ? value.replace(track.meta.uid, remote.meta.uid) : undefined;
-  if (request !== 'reconcileRequestedAt') return value.replace(ACTED_BY, () => actedBySuffix(account));
+  // Release 0.2.0 would take a name for a part of the id.
+  if (request !== 'reconcileRequestedAt') return value.replace(ACTED_BY, '');
   // An override of the windows was for the track of that moment, and not for one that is made later.
   return value.replace(FORCED_BY, () => (remote ? forcedSuffix(account) : ''));
 }
@@ -62,7 +74,7 @@ function translated(request: Request, value: string, { track, remote, account }:
  * pin or a suspension, is not undone by its return.
  */
 export function outgoingFor(input: OutgoingInput): Outgoing {
-  const { track, remote, hubId, account, keepsSpec } = input;
+  const { track, remote, hubId, account, told } = input;
   const own = track.meta.annotations ?? {};
   const annotations = new Map(Object.entries(remote?.meta.annotations ?? {}));
   const record = remote ? relayedTo(remote).record : new URLSearchParams();
@@ -72,7 +84,7 @@ export function outgoingFor(input: OutgoingInput): Outgoing {
 
   for (const request of REQUESTS) {
     const value = own[TrackAnnotation[request]] ?? '';
-    const mark = value && digest(value).slice(0, 10);
+    const mark = requestMark(value);
     if (mark === (record.get(request) ?? '')) continue;
     set(annotations, TrackAnnotation[request], translated(request, value, input));
     set(record, request, mark);
@@ -84,8 +96,9 @@ export function outgoingFor(input: OutgoingInput): Outgoing {
   }
 
   const isSuspendedThere = remote?.spec.suspend === true && !record.has('suspend');
-  const base = keepsSpec && remote ? remote.spec : specToSend(track);
-  const spec = { ...base, suspend: track.spec.suspend || isSuspendedThere || undefined };
+  const { cluster, ...rest } = track.spec;
+  // The hub alone notifies.
+  const spec = { ...rest, notify: [], suspend: track.spec.suspend || isSuspendedThere || undefined };
   set(record, 'suspend', track.spec.suspend ? 'true' : undefined);
 
   const changer = changerOf(track);
@@ -103,7 +116,8 @@ export function outgoingFor(input: OutgoingInput): Outgoing {
       FleetAnnotation.relayed,
       record.size > 0 ? record.toString() + actedBySuffix(account) : undefined,
     );
-  if (!keepsSpec) set(annotations, ChildAnnotation.hiddenFields, own[ChildAnnotation.hiddenFields]);
+  for (const key of TOLD) set(annotations, key, told[key]);
+  set(annotations, ChildAnnotation.hiddenFields, own[ChildAnnotation.hiddenFields]);
   annotations.set(FleetAnnotation.hub, hubId).set(FleetAnnotation.hubTrack, track.meta.uid);
   return { spec, annotations: Object.fromEntries(annotations) };
 }

@@ -97,7 +97,7 @@ export function decideFollow(track: Track, tracks: Tracks, now: number): FollowD
   return { offer: isOvertaken && requested.committedAt ? offer : requested, waiting };
 }
 
-/** What a hub puts on the track in its target, in the place of spec.follow and of a request to promote. */
+/** What a hub puts on the track in its target. It overrides spec.follow there, and covers a request to promote. */
 export function followAnnotationsFor(track: Track, tracks: Tracks, now: number): Record<string, string> {
   const soaks = soaksAskedOf(track, tracks).join();
   const decision = track.spec.follow && JSON.stringify(decideFollow(track, tracks, now));
@@ -121,7 +121,7 @@ export interface Following {
 /** Undefined for a track that follows its reference by itself. */
 export function followingOf(track: Track, tracks: Tracks, now: number): Following | undefined {
   if (!isFollower(track)) return undefined;
-  const { offer, waiting } = track.spec.follow
+  const { offer, waiting } = track.meta.annotations?.[TrackAnnotation.followDecision] === undefined
     ? decideFollow(track, tracks, now)
     : (toldDecisionOf(track) ?? { waiting: UNREADABLE });
   if (offer?.source === repositoryIdOf(track)) return { promotion: offer, waiting };
