@@ -11,6 +11,8 @@ export const HUB_TRACK_RULES = [
     resources: ['gittracks', 'clustergittracks'],
     verbs: ['get', 'list', 'watch', 'create', 'update', 'delete', 'approve'],
   },
+  // Before it deletes a track, the hub looks whether another track there wants its objects.
+  { apiGroups: [GROUP], resources: ['gittrackobjects', 'clustergittrackobjects'], verbs: ['list'] },
   // The admission policies ask these of a track's author.
   { apiGroups: [''], resources: ['serviceaccounts', 'secrets', 'configmaps'], verbs: ['use'] },
   { apiGroups: [`policy.${GROUP}`], resources: ['defaultaccounts'], verbs: ['use'] },

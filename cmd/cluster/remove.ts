@@ -1,4 +1,10 @@
-import { clusterIdOf, kubeconfigIn, kubeconfigKeyOf, titleOf } from '../../controllers/engine/index.ts';
+import {
+  CloudLogins,
+  clusterIdOf,
+  kubeconfigIn,
+  kubeconfigKeyOf,
+  titleOf,
+} from '../../controllers/engine/index.ts';
 import type { JsonObject } from '../../internal/json.ts';
 import { SECRETS } from '../../internal/kube/built-in.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
@@ -21,7 +27,7 @@ async function revoke(hub: KubeContext, secret: JsonObject): Promise<void> {
   try {
     const { client } = await findContext(hub.flags, {
       name: meta.name,
-      server: kubeconfigIn(secret).server.origin,
+      server: kubeconfigIn(secret, CloudLogins.ofPerson()).server.origin,
       isAt: async (candidate) => (await clusterIdOf(candidate)) === id,
     });
     await removeAccount(client, { name: account, namespace: hub.namespace });

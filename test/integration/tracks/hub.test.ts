@@ -424,7 +424,7 @@ describe('with current targets', () => {
     await repository.commit({ ...without(inner('blog', 'blog')), ...inner('news', 'blog') });
     await notReady(await hub.waitFor(named('news', 'GitTrack')), 'ErrorUpdatingChildren');
     await hub.waitCondition(root, 'Ready', {
-      message: /news is new in the cluster eu, and may be about to take the place/,
+      message: /objects of .*blog may be moving to .*news/,
     });
     expect(await gittrack('approve', 'root', '--yes')).toMatchObject({ code: 0 });
     await hub.waitGone(named('blog', 'GitTrack'));
@@ -432,7 +432,7 @@ describe('with current targets', () => {
     expect((await eu.client.get(named('c'))).metadata.uid).toBe(uid);
 
     await repository.commit(without(inner('shop', 'shop')));
-    const { status } = await notReady(root, 'PruneHeld', /it deletes 2 objects in the cluster eu/);
+    const { status } = await notReady(root, 'PruneHeld', /it deletes 2 objects in eu/);
     expect(status.pendingPrune).toMatchObject({ count: 3, total: 5 });
     expect(await gittrack('approve', 'root', '--yes')).toMatchObject({ code: 0 });
     await eu.waitGone(named('a'));

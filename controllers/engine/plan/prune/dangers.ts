@@ -11,7 +11,7 @@ import { holdOn } from '../revision/holds.ts';
 import { evidenceIn } from './evidence.ts';
 import type { PruneInput } from './input.ts';
 import { wasNeverAdopted } from './new-owners.ts';
-import { remoteMoveIn, remoteTracksOf } from './remote-tracks.ts';
+import { lostClusterIn, remoteDeletionIn, remoteMoveIn, remoteTracksOf } from './remote-tracks.ts';
 
 export interface DangerInput extends PruneInput {
   /** The dropped children to delete, and their descendants. */
@@ -113,6 +113,9 @@ const moveOutOfSight: Danger = ({ going, neighbourhood }) => {
 
 const moveInAnotherCluster: Danger = (input) => remoteMoveIn(input, input.going);
 
+const deletionInAnotherCluster: Danger = (input) => remoteDeletionIn(input, input.going);
+const lostCluster: Danger = (input) => lostClusterIn(input, input.going);
+
 /** A force-push or a mirror that lags drops what came later, and nobody has asked for that. */
 const sourceWentBack: Danger = ({ wentBack, going }) =>
   wentBack?.holdsPrune && going.some(({ spec }) => !spec.hook) ? wentBack.reason : undefined;
@@ -123,7 +126,7 @@ const changeInCluster: Danger = ({ going, clusterChange: { causes } }) =>
     : undefined;
 
 /** What `prune: Guarded` adds. */
-const OF_GUARDED = [emptyPath, largeShare];
+const OF_GUARDED = [emptyPath, deletionInAnotherCluster, largeShare];
 
 /** These are about what someone else still wants, so the track's own policy cannot waive them. */
 const OF_ANY_POLICY = [
@@ -136,6 +139,7 @@ const OF_ANY_POLICY = [
   innerTrackOnHold,
   innerTrackOutOfSight,
   neverDeclaredHere,
+  lostCluster,
 ];
 
 export function dangerIn(input: DangerInput): string | undefined {

@@ -1,12 +1,14 @@
 // What a prune on a hub takes with it in other clusters, as far as the mirrored statuses tell.
-import { count } from '../../../../internal/text.ts';
+import { count, firstFew } from '../../../../internal/text.ts';
 import { checkedTrackIn } from '../../model/declared/declared-track.ts';
+import { placementOf } from '../../model/fleet/placement.ts';
 import type { Inventory } from '../../model/inventory.ts';
 import { innerTrackOf } from '../../model/lifetime/descendants.ts';
 import { type Child, isReady, titleOf, type Track } from '../../model/model.ts';
 import { followSameReference } from '../../model/spec/origin.ts';
 import { defaultNamespaceOf } from '../../model/spec/render-options.ts';
 import type { PruneInput } from './input.ts';
+import { tracksDeclaredIn } from './neighbours.ts';
 
 /** The tracks with `spec.cluster` that are these children's resources. */
 export const remoteTracksOf = (children: Child[], inventory: Inventory): Track[] =>
@@ -55,4 +57,34 @@ export function remoteMoveIn(
       return `objects of ${titleOf(old)} may be moving to ${titleOf(next)}, which is not Ready at this commit yet`;
   }
   return undefined;
+}
+
+/** The deletion of a track that was never sent does nothing in its cluster. */
+const sentAmong = (going: Child[], inventory: Inventory) =>
+  remoteTracksOf(going, inventory).filter(placementOf);
+
+const clusterOf = ({ spec }: Track) => spec.cluster?.secretName ?? '';
+
+/** An object there may be data, or a track with many more. So no share tells that a deletion is small. */
+export function remoteDeletionIn({ inventory }: PruneInput, going: Child[]): string | undefined {
+  const tracks = sentAmong(going, inventory);
+  if (tracks.length === 0) return undefined;
+  const names = [...new Set(tracks.map(clusterOf))].sort();
+  const data = tracks.some(({ spec }) => spec.prune === 'Always') ? ', and any data among them' : '';
+  return `it deletes ${count(countRemoteObjects(tracks), 'object')} in ${firstFew(names)}${data}`;
+}
+
+/** A cluster that a generator no longer selects, for whatever reason, or that cannot say what it has now. */
+export function lostClusterIn(
+  { inventory, declared, track: root }: PruneInput,
+  going: Child[],
+): string | undefined {
+  const tracks = sentAmong(going, inventory);
+  const stale = tracks.find(({ status }) => status.cluster?.staleSince);
+  if (stale)
+    return `the objects of ${titleOf(stale)} cannot be counted while ${clusterOf(stale)} is out of reach`;
+  if (!root.spec.generate?.clusters || tracks.length === 0) return undefined;
+  const kept = new Set(tracksDeclaredIn(declared.rendering, root).map(clusterOf));
+  const lost = tracks.map(clusterOf).find((name) => !kept.has(name));
+  return lost && `the generator has no track for ${lost} any more`;
 }
