@@ -1,13 +1,14 @@
 import { describe, expect, test } from 'vitest';
 import { kubeconfigIn } from '../../controllers/engine/apply/targets.ts';
+import { referenceTo } from '../../controllers/engine/model/model.ts';
 import { requestOf } from '../../controllers/engine/model/requests.ts';
 import { isAsSent, outgoingFor } from '../../controllers/engine/plan/fleet/outgoing.ts';
 import { decideRemoteDeletion, whyNotOurs } from '../../controllers/engine/plan/fleet/ownership.ts';
 import { mirroredStatus, staleStatus } from '../../controllers/engine/report/status/mirror.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';
 import { conditionOf } from '../support/conditions.ts';
-import { trackNamed } from '../support/decisions.ts';
-import { merge, secret } from '../support/manifests.ts';
+import { childrenOf, decide, rendering, trackNamed } from '../support/decisions.ts';
+import { manifest, merge, secret } from '../support/manifests.ts';
 
 const key = (name: string) => `faros.pusher.com/${name}`;
 const annotated = (annotations) => ({
@@ -261,5 +262,49 @@ describe("a cluster's Secret", () => {
       { provider: 'AWS', account: { namespace: 'shop', name: 'hub' } },
       { server: 'https://127.0.0.1:1/', name: 'eu-1' },
     ]);
+  });
+});
+
+describe("a root's prune of a track in another cluster", () => {
+  const declared = (name: string, secretName: string) =>
+    manifest(
+      'GitTrack',
+      { namespace: 'shop', name },
+      { spec: { repository: 'https://example.com/other.git', reference: 'main', cluster: { secretName } } },
+    );
+  const generate = { clusters: {}, template: {} };
+  const always = { prune: 'Always' };
+
+  test.for([
+    ['by default', {}, {}, 'it deletes 2 objects in eu'],
+    ['with its data', {}, { spec: always }, 'it deletes 2 objects in eu, and any data among them'],
+    ['that was never sent', {}, annotated({ placement: '' }), undefined],
+    ['under prune: Always', always, {}, undefined],
+    ['that never prunes', always, { spec: { prune: 'Never' } }, /prune: Never/],
+    ['that is suspended', always, { spec: { suspend: true } }, /is suspended/],
+    [
+      'that is out of reach',
+      always,
+      { status: { cluster: { name: 'eu', staleSince: 'then' } } },
+      /cannot be counted/,
+    ],
+    ["that is not a generator's last there", { ...always, generate }, {}, undefined],
+    [
+      "that is a generator's last there",
+      { ...always, generate },
+      { spec: { cluster: { secretName: 'us' } } },
+      /no track for us any more/,
+    ],
+  ])('%s', async ([, spec, changes, danger]) => {
+    const root = trackNamed('root', { spec });
+    const [dropped, stays] = childrenOf(root, [declared('app', 'eu'), declared('stays', 'eu')]);
+    const owned = { metadata: { ownerReferences: [referenceTo(dropped)] }, status: { objectsApplied: 2 } };
+    const { brake } = await decide({
+      track: root,
+      files: rendering([declared('stays', 'eu')]),
+      children: [dropped, stays],
+      others: [[onHub(merge(owned, changes)), rendering([])]],
+    });
+    expect(brake.danger).toEqual(danger instanceof RegExp ? expect.stringMatching(danger) : danger);
   });
 });

@@ -8,7 +8,11 @@ import { type TrackNode, withTracks } from './walk.ts';
 export const placeKeyOf = (node: TrackNode | undefined): string =>
   node ? [placeKeyOf(node.parent), clusterKeyOf(node.track)].filter(Boolean).join(' ') : '';
 
-export const asInTarget = (track: Track): Track => ({ ...track, spec: specToSend(track) });
+/** Its dependencies are tracks of the hub. */
+export const asInTarget = (track: Track): Track => ({
+  ...track,
+  spec: { ...specToSend(track), dependsOn: undefined },
+});
 
 /** The tracks that work in one cluster, and those that it sends on, which have no files there. */
 export function treeIn(place: string, nodes: TrackNode[]): { tree: TrackNode[]; sent: TrackNode[] } {

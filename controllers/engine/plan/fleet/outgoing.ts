@@ -45,6 +45,9 @@ export interface Outgoing {
   annotations: Record<string, string>;
 }
 
+/** The hub alone notifies. */
+export const specToSend = ({ spec: { cluster, ...rest } }: Track): TrackSpec => ({ ...rest, notify: [] });
+
 const TOLD = [TrackAnnotation.dependencies, TrackAnnotation.followDecision, TrackAnnotation.soaks];
 
 /**
@@ -96,9 +99,7 @@ export function outgoingFor(input: OutgoingInput): Outgoing {
   }
 
   const isSuspendedThere = remote?.spec.suspend === true && !record.has('suspend');
-  const { cluster, ...rest } = track.spec;
-  // The hub alone notifies.
-  const spec = { ...rest, notify: [], suspend: track.spec.suspend || isSuspendedThere || undefined };
+  const spec = { ...specToSend(track), suspend: track.spec.suspend || isSuspendedThere || undefined };
   set(record, 'suspend', track.spec.suspend ? 'true' : undefined);
 
   const changer = changerOf(track);
