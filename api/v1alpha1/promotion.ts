@@ -73,5 +73,10 @@ export const followStatus = z.object({
 export type FollowStatus = z.infer<typeof followStatus>;
 
 /** What a follower may have. With no offer, it stays where it is. */
-export const followDecision = z.object({ offer: promotion.optional(), waiting: awaitedPromotion.optional() });
+export const followDecision = z.object({
+  offer: promotion.optional(),
+  waiting: awaitedPromotion.optional(),
+  /** From a hub: stands for what the track had in the status that the hub went by. */
+  from: z.string().optional(),
+});
 export type FollowDecision = z.infer<typeof followDecision>;

@@ -492,6 +492,9 @@ test('a track that a hub tells keeps to that, and never to its branch', () => {
   hub.see(1, OK);
   expect(numberOf(followingIn(told('production')).promotion)).toBe(1);
   const { offer } = hub.decide();
+  // The hub has not seen yet that the track has begun a later one.
+  const ahead = { follow: { current: { ...offer, revision: sha(2) } } };
+  expect(numberOf(followingIn({ ...told('production'), status: ahead }).promotion)).toBe(2);
   for (const text of ['', '{', JSON.stringify({ offer: { ...offer, revision: 'main' } })])
     expect(followingIn(told('production', { 'faros.pusher.com/follow-decision': text }))).toMatchObject({
       promotion: undefined,

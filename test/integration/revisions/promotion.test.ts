@@ -1,7 +1,7 @@
 // Tracks that follow other tracks. The combinations of the rules are in test/unit/promotion.test.ts.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 
-import { startRegistry } from '../../support/charts.ts';
+import { chartFiles, chartTrack, startFileServer, startRegistry } from '../../support/charts.ts';
 import { CONTEXT, runDashboard } from '../../support/dashboard.ts';
 import { hookOf, runJobs } from '../../support/hooks.ts';
 import {
@@ -184,6 +184,32 @@ describe.concurrent('a follower', () => {
     expect(app.versionsOf('production')).toEqual([first, mended]);
   });
 
+  test('of a chart takes its version, rolls back by its own rule, and then holds up its own follower', async () => {
+    const names = ['staging', 'production', 'edge'];
+    const app = await stagesOf(names, (stage, version) => stage !== 'production' || version !== '1.1.0');
+    const site = await startFileServer();
+    atEnd.push(site.stop);
+    const web = deployment('{{ .Release.Name }}', { image: 'example.com/web:{{ .Chart.Version }}' });
+    const publish = (version: string) => site.publish(chartFiles('web', { web }, { version }));
+    const add = (name: string, version: string, more = {}) => {
+      const chart = { repository: site.url, name: 'web', version };
+      return cluster.client.create(
+        chartTrack({ name, namespace: app.namespace, chart, interval: '1s', ...more }),
+      );
+    };
+    await publish('1.0.0');
+    await add('staging', '*');
+    await add('production', '1.x', { ...following('staging'), rollback: 'OnFailure' });
+    await add('edge', '1.x', following('production'));
+    await app.runs('edge', '1.0.0');
+    await publish('1.1.0');
+    await app.says('production', /^Rolled back to 1\.0\.0/);
+    await app.says('edge', /1\.1\.0 is not promoted, because \S+ was rolled back from it/);
+    await publish('1.2.0');
+    await app.runs('edge', '1.2.0');
+    expect(app.versionsOf('edge')).toEqual(['1.0.0', '1.2.0']);
+  });
+
   test("of a root waits for that root's inner tracks", async () => {
     const app = await stagesOf(['inner', 'production']);
     const { namespace, repository } = app;
@@ -283,6 +309,8 @@ describe.concurrent('a follower', () => {
     await app.runs('staging', '2');
     await cluster.requestSync(app.track('production'));
     expect((await app.says('production', /As the hub says/)).status.revision).toBe(first);
+    await app.says('staging', /ConfigMap \S+moves/);
+    await eventually(() => cluster.expectQuiet({ namespace: app.namespace, ms: 1000 }));
     await tell({ offer: { ...status.follow.current, revision: moved } });
     await cluster.waitReady(app.track('production'), moved);
     await cluster.waitReady(app.track('staging'));

@@ -12,7 +12,7 @@ import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.
 import { appliedCommit, isFollower, type Track } from '../model.ts';
 import { isExactRevision } from '../revisions/pin.ts';
 import { followedBy } from '../spec/origin.ts';
-import { promotableInputs, unlessEmpty } from './promotable.ts';
+import { agree, idOfPromotable, promotableInputs, unlessEmpty } from './promotable.ts';
 import { repositoryIdOf } from './upstreams.ts';
 
 const LONGEST_ANNOTATION = 64 * 1024;
@@ -30,6 +30,9 @@ export function currentOf(track: Track): Promotion | undefined {
   return { revision, tag, subject, committedAt: own?.time, inputs: had, takenAt: appliedAt, source };
 }
 
+/** A request or a hub's offer holds only while the track has what it had, so that one which is late moves nothing. */
+export const stateIdOf = (track: Track) => idOfPromotable(currentOf(track) ?? { revision: '' });
+
 function parsed(text: string): FollowDecision | undefined {
   try {
     return text.length > LONGEST_ANNOTATION ? undefined : followDecision.safeParse(JSON.parse(text)).data;
@@ -45,11 +48,14 @@ const isSound = ({ revision, takenAt, committedAt = takenAt }: Promotable) =>
   isExactRevision(revision) && isTime(takenAt) && isTime(committedAt);
 
 /** What a hub has decided for the track. */
-export function toldDecisionOf({ meta }: Track): FollowDecision | undefined {
-  const told = parsed(meta.annotations?.[TrackAnnotation.followDecision] ?? '');
+export function toldDecisionOf(track: Track): FollowDecision | undefined {
+  const told = parsed(track.meta.annotations?.[TrackAnnotation.followDecision] ?? '');
   const { offer, waiting } = told ?? {};
   const isValid = [offer, waiting?.next].every((one) => !one || isSound(one));
-  return isValid && (!waiting?.until || isTime(waiting.until)) ? told : undefined;
+  if (!told || !isValid || (waiting?.until && !isTime(waiting.until))) return undefined;
+  const current = currentOf(track);
+  const isLate = told.from !== undefined && told.from !== stateIdOf(track);
+  return isLate && !(offer && current && agree(offer, current)) ? { waiting } : told;
 }
 
 /** The follower at what it may have, for those who go by its status alone. Any other track stays as it is. */

@@ -3,7 +3,7 @@
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import type { Promotable, Promotion } from '../../../../api/v1alpha1/promotion.ts';
 import type { Track } from '../../model/model.ts';
-import { currentOf } from '../../model/promotion/current.ts';
+import { currentOf, stateIdOf } from '../../model/promotion/current.ts';
 import {
   barePromotable,
   idOfPromotable,
@@ -20,9 +20,6 @@ const LIFETIME_MS = 7 * 24 * 3_600_000;
 
 const REQUEST = /^(\S+) ([\da-f]{16}) (\d{4}-\d\d-\d\dT[\d:.]{8,12}Z)$/;
 const ID = /^[\da-f]{16}$/;
-
-/** A request holds only while the track has what it had, so that one which is left over moves nothing. */
-const stateIdOf = (track: Track) => idOfPromotable(currentOf(track) ?? { revision: '' });
 
 /** @param target An entry of the evidence, or an exact revision. */
 export function promoteValue(track: Track, target: Promotable | string, now: number): string {

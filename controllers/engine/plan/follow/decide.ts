@@ -9,7 +9,7 @@ import type {
 } from '../../../../api/v1alpha1/promotion.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { isFollower, type Track } from '../../model/model.ts';
-import { currentOf, toldDecisionOf } from '../../model/promotion/current.ts';
+import { currentOf, stateIdOf, toldDecisionOf } from '../../model/promotion/current.ts';
 import { agree, barePromotable, describePromotable, narrowedTo } from '../../model/promotion/promotable.ts';
 import {
   repositoryIdOf,
@@ -100,7 +100,8 @@ export function decideFollow(track: Track, tracks: Tracks, now: number): FollowD
 /** What a hub puts on the track in its target. It overrides spec.follow there, and covers a request to promote. */
 export function followAnnotationsFor(track: Track, tracks: Tracks, now: number): Record<string, string> {
   const soaks = soaksAskedOf(track, tracks).join();
-  const decision = track.spec.follow && JSON.stringify(decideFollow(track, tracks, now));
+  const decision =
+    track.spec.follow && JSON.stringify({ ...decideFollow(track, tracks, now), from: stateIdOf(track) });
   return {
     ...(soaks && { [TrackAnnotation.soaks]: soaks }),
     ...(decision && { [TrackAnnotation.followDecision]: decision }),
