@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { kubeconfigIn } from '../../controllers/engine/apply/targets.ts';
+import { holdsData } from '../../controllers/engine/model/lifetime/data.ts';
 import { referenceTo } from '../../controllers/engine/model/model.ts';
 import { requestOf } from '../../controllers/engine/model/requests.ts';
 import { isAsSent, outgoingFor } from '../../controllers/engine/plan/fleet/outgoing.ts';
@@ -307,4 +308,15 @@ describe("a root's prune of a track in another cluster", () => {
     });
     expect(brake.danger).toEqual(danger instanceof RegExp ? expect.stringMatching(danger) : danger);
   });
+});
+
+test.for([
+  [{ cluster: { secretName: 'eu' }, prune: 'Always' }, true],
+  [{ cluster: { secretName: 'eu' } }, false],
+  [{ prune: 'Always' }, false],
+])('an inner track with %j counts as data, which no cascade of its root reaches: %s', ([spec, expected]) => {
+  const [child] = childrenOf(trackNamed('root'), [
+    manifest('GitTrack', { namespace: 'shop', name: 'app' }, { spec }),
+  ]);
+  expect(holdsData(child)).toBe(expected);
 });

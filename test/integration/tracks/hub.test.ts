@@ -426,6 +426,10 @@ describe('with current targets', () => {
     await hub.waitCondition(root, 'Ready', {
       message: /objects of .*blog may be moving to .*news/,
     });
+    // The id changes once the new track's child has answered.
+    await eventually(async () =>
+      expect((await hub.client.get(root)).status.pendingPrune.id).not.toMatch(/-early$/),
+    );
     expect(await gittrack('approve', 'root', '--yes')).toMatchObject({ code: 0 });
     await hub.waitGone(named('blog', 'GitTrack'));
     await hub.waitReady(named('news', 'GitTrack'));
@@ -442,5 +446,17 @@ describe('with current targets', () => {
     await hub.client.delete(ref('Namespace', undefined, namespace));
     await hub.waitGone(named('news', 'GitTrack'));
     await eu.sync(named('news', 'GitTrack'));
+  });
+
+  // This one leaves `us` without a CRD, and so comes last.
+  test("a ClusterGitTrack is sent too, and stays in its cluster when the hub's CRD is deleted", async () => {
+    const { namespace, repository, named } = await createScene();
+    await register(us, namespace, 'eu', links.eu);
+    const cluster = { secretName: 'eu', secretNamespace: namespace };
+    const app = await us.createTrack({ name: namespace, repository, defaultNamespace: namespace, cluster });
+    await us.waitReady(app);
+    await us.kubectl(['delete', 'crd', 'clustergittracks.faros.pusher.com']);
+    await eu.sync(there(app));
+    expect(await valueIn(eu, named('web'))).toBe('value');
   });
 });

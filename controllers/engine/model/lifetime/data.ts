@@ -26,6 +26,8 @@ export const isMarkedAsData = (annotations: JsonObject | undefined) =>
 export function declaresData(identity: Identity, object: JsonObject, isGenerated: boolean): boolean {
   const annotations = objectAt(object, 'metadata', 'annotations');
   if (isDataKind(identity) || isMarkedAsData(annotations)) return true;
+  // The hub cannot see whether it has any, and its deletion would take all along.
+  if (isTrack(identity) && at(object, 'spec', 'cluster')) return at(object, 'spec', 'prune') === 'Always';
   if (groupKind(identity) !== SECRET)
     return at(object, 'spec', 'persistentVolumeClaimRetentionPolicy', 'whenDeleted') === 'Delete';
   return isGenerated && !isDeletedAfterItsRun(object);
