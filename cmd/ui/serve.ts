@@ -7,6 +7,7 @@ import { Hono } from 'hono';
 
 import { IN_CLUSTER } from '../../api/v1alpha1/installation.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';
+import { tuneEngine } from '../../internal/runtime/engine.ts';
 import { createLog } from '../../internal/runtime/log.ts';
 import { serve } from '../../internal/runtime/serve.ts';
 import { messageOf } from '../../internal/text.ts';
@@ -57,6 +58,7 @@ export async function serveShared(flags: ServeFlags & { kubeconfig?: string }): 
     groups: flags.groups ?? [],
   });
 
+  tuneEngine();
   const log = createLog('info', process.stdout.isTTY ? 'text' : 'json');
   const logins = new Logins({ origin, cookieKey, provider, log });
   const clusters = [

@@ -153,3 +153,33 @@ describe('it refuses', () => {
     [{ image: { tag: 1.1 } }, /image\/tag.*want string/],
   ])('%j', ([values, error]) => expect(printed(values)).rejects.toThrow(error));
 });
+
+test('the shared dashboard is off by default, and impersonates only the listed names', async () => {
+  expect(await printed()).not.toHaveProperty(['Deployment/gittrack-dashboard']);
+  const url = 'https://d.example.com';
+  await expect(printed({ dashboard: { url } })).rejects.toThrow('dashboard.url needs dashboard.issuer');
+
+  const objects = await printed({
+    flags: { 'cluster-name': 'prod' },
+    dashboard: {
+      url,
+      issuer: 'https://id.example.com',
+      clientId: 'web',
+      users: ['oidc:ada'],
+      groups: ['oidc:shop'],
+    },
+  });
+  const argumentsOf = (name: string) => podOf(objects[`Deployment/${name}`]).containers[0].args;
+  expect(argumentsOf('gittrack-dashboard')).toEqual(
+    expect.arrayContaining([`--external-url=${url}`, '--groups=oidc:shop', '--cluster-name=prod']),
+  );
+  expect(argumentsOf('gittrack')).toEqual(
+    expect.arrayContaining([`--dashboard-url=${url}`, '--preview-bind-address=:8082']),
+  );
+  expect(
+    objects['ClusterRole/gittrack-dashboard'].rules.filter(({ verbs }) => verbs.includes('impersonate')),
+  ).toMatchObject([
+    { resources: ['users'], resourceNames: ['oidc:ada'] },
+    { resources: ['groups'], resourceNames: ['oidc:shop'] },
+  ]);
+});

@@ -3,7 +3,7 @@ import { userOf } from '../../cmd/ui/server/login/claims.ts';
 import { LEASE_MS } from '../../cmd/ui/server/login/routes.ts';
 import { LentClient } from '../../cmd/ui/server/shared/lent-client.ts';
 import { ANSWER_MS } from '../../cmd/ui/server/shared/rights.ts';
-import { questionFor } from '../../cmd/ui/server/shared/shared-reads.ts';
+import { questionFor, SharedReads } from '../../cmd/ui/server/shared/shared-reads.ts';
 import { linkTo } from '../../controllers/engine/index.ts';
 import { ApiError } from '../../internal/kube/errors.ts';
 import { discordBody, slackBody, teamsBody } from '../../internal/notify/chat-formats.ts';
@@ -68,6 +68,16 @@ test('a shared watch goes on as another user, and names none in its refusal', as
   client.lend({ open: () => Promise.resolve('events') });
   client.lend(refused());
   expect(await client.open(request)).toBe('events');
+});
+
+test("one user's read serves another only with the right to it", async () => {
+  const path = '/api/v1/namespaces/a/secrets/b';
+  const recent = new Map([
+    [JSON.stringify([path, undefined, undefined]), Promise.resolve({ kind: 'Secret' })],
+  ]);
+  const readWith = (may) => new SharedReads({}, { client: {}, may }, recent).send({ method: 'GET', path });
+  expect(await readWith(async ({ name }) => name === 'b')).toEqual({ kind: 'Secret' });
+  await expect(readWith(async ({ name }) => name === 'other')).rejects.toThrow('You may not get secrets');
 });
 
 describe('links', () => {
