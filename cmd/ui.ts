@@ -32,7 +32,9 @@ export async function run(flags: UiFlags): Promise<number> {
   if (names.length > MOST_CONTEXTS) throw new Error(`the dashboard shows up to ${MOST_CONTEXTS} contexts`);
   const contexts = names.map((context) => openContext({ ...flags, context }));
   const token = randomBytes(24).toString('base64url');
-  const guards = new Hono<Env>().use(ownHostOnly).use(
+  const guards = new Hono<Env>();
+  guards.use(ownHostOnly);
+  guards.use(
     '/api/*',
     originOnly((c) => `http://${c.req.header('host') ?? ''}`),
     tokenOnly(token),

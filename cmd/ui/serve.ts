@@ -74,13 +74,13 @@ export async function serveShared(flags: ServeFlags & { kubeconfig?: string }): 
     const contexts = clusters.map((cluster) => cluster.contextFor(user, purpose));
     return { contexts, login: { user: user.name, leftMs } };
   };
-  const entrance = new Hono<Env>()
-    .get('/healthz', (c) => c.text('ok\n'))
-    .route('/', logins.routes())
-    .use(
-      '/api/*',
-      originOnly(() => origin),
-    );
+  const entrance = new Hono<Env>();
+  entrance.get('/healthz', (c) => c.text('ok\n'));
+  entrance.route('/', logins.routes());
+  entrance.use(
+    '/api/*',
+    originOnly(() => origin),
+  );
   const listener = getRequestListener(createApp(entrance, admit).fetch, { overrideGlobalObjects: false });
 
   try {

@@ -24,8 +24,10 @@ class Unanswered extends Error {}
 function post(host: string, port: number, token: string, body: string, signal: AbortSignal) {
   return new Promise<{ status: number | undefined; answer: string }>((resolve, reject) => {
     const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
-    request({ host, port, method: 'POST', headers, signal, agent: false }, (response) =>
-      text(response).then((answer) => resolve({ status: response.statusCode, answer }), reject),
+    request(
+      { host, port, method: 'POST', headers, signal, agent: false },
+      (response) =>
+        void text(response).then((answer) => resolve({ status: response.statusCode, answer }), reject),
     )
       .on('error', reject)
       .end(body);

@@ -2,15 +2,14 @@
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import {
   asPromoted,
-  Inventory,
   innerTrackKeys,
+  Inventory,
   readTrack,
   specProblem,
   titleOf,
   type Track,
 } from '../../../controllers/engine/index.ts';
 import type { PreviewGround } from '../../../controllers/manager/previews.ts';
-import { jsonEqual } from '../../../internal/json.ts';
 import type { Client } from '../../../internal/kube/client.ts';
 import { groupOf } from '../../../internal/kube/meta.ts';
 import { find, isAllowed } from '../../../internal/kube/objects.ts';
@@ -62,7 +61,7 @@ export async function previewInController(
   const object = await find(client, KINDS[stored.kind], stored.meta);
   const live = object && readTrack(object);
   // The principal is that of the stored spec, so no other is rendered with it.
-  if (live?.meta.uid !== stored.meta.uid || !jsonEqual({ ...live.spec }, { ...stored.spec }))
+  if (live?.meta.uid !== stored.meta.uid || live.meta.generation !== stored.meta.generation)
     throw new Error(`${titleOf(stored)} has just changed: try again`);
   if (live.spec.cluster)
     throw new Error(

@@ -462,5 +462,35 @@ describe.concurrent('meanwhile', () => {
       await page.goto(dashboard.origin, { waitUntil: 'commit' });
       await page.getByLabel('Name').waitFor();
     });
+
+    test('the plan to resume shows a commit that the controller has not fetched, with what another track takes over', async () => {
+      const repository = await cluster.createRepository({
+        ...filesOf([configMap('dropped'), configMap('moved'), configMap('kept')], 'a'),
+        ...filesOf([configMap('other')], 'b'),
+      });
+      const namespace = await cluster.createNamespace();
+      await bind(cluster, 'Group', 'oidc:approvers', 'gittrack-editor', namespace);
+      const tracks = await Promise.all(
+        ['a', 'b'].map((name) =>
+          cluster.createTrack({ namespace, name, repository, subPath: name, interval: '1h' }),
+        ),
+      );
+      await Promise.all(tracks.map((track) => cluster.waitReady(track)));
+      const suspended = await cluster.client.patch(tracks[0], { spec: { suspend: true } });
+      await cluster.waitCondition(suspended, 'Ready', { status: 'False', reason: 'Suspended' });
+      await repository.commit({
+        ...Object.fromEntries(
+          Object.keys(filesOf([configMap('dropped'), configMap('moved')], 'a')).map((file) => [file, null]),
+        ),
+        ...filesOf([configMap('moved')], 'b'),
+      });
+      const plan = await (
+        await signIn('grace')
+      ).ask('plan', { track: trackRef(namespace, 'a'), action: 'resume' });
+      expect(plan.comparison.changes.map(({ action, object }) => `${action} ${object}`).sort()).toEqual([
+        `hand over ConfigMap ${namespace}/moved`,
+        `prune ConfigMap ${namespace}/dropped`,
+      ]);
+    });
   });
 });
