@@ -16,6 +16,8 @@ import type { Account, Expiring, Provider, Subject } from './types.ts';
 
 // The SDK would ask the node's metadata service for a region, and that service's identity is nobody's to use.
 process.env.AWS_EC2_METADATA_DISABLED = 'true';
+// A profile's credential_source ignores that switch.
+process.env.AWS_EC2_METADATA_SERVICE_ENDPOINT = 'no address';
 // It would print a warning about Node 20 into the log, or a diff.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 
@@ -190,6 +192,9 @@ export const provider: Provider = {
         AWS_ACCESS_KEY_ID: value.accessKeyId,
         AWS_SECRET_ACCESS_KEY: value.secretAccessKey,
         AWS_SESSION_TOKEN: value.sessionToken,
+        // The SDK follows these, so sops must too.
+        AWS_USE_FIPS_ENDPOINT: process.env.AWS_USE_FIPS_ENDPOINT,
+        AWS_USE_DUALSTACK_ENDPOINT: process.env.AWS_USE_DUALSTACK_ENDPOINT,
       },
     };
   },

@@ -1,4 +1,4 @@
-// Microsoft's library needs Node 22, and each exchange is one request.
+// @azure/identity needs Node 22. MSAL runs on 20, but would replace one request, and still need our transport.
 import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';

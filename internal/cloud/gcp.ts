@@ -1,4 +1,4 @@
-// Google's library needs Node 22, and each exchange is one request.
+// Google's library needs Node 22 since version 11, and each exchange is one request.
 import * as z from 'zod';
 import { stringAt } from '../json.ts';
 import { SourceError } from '../sources/errors.ts';

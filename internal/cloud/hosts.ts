@@ -6,25 +6,26 @@ export type CloudProvider = 'AWS' | 'Azure' | 'GCP';
 export type CloudService = 'registry' | 'git' | 'keys' | 'cluster';
 
 // Customers name hosts under amazonaws.com too, as with `NAME.s3.amazonaws.com`, so the form of a region matters.
-const REGION = String.raw`(?<region>[a-z]{2}(?:-gov)?-[a-z]+-\d+)`;
-const AWS = String.raw`amazonaws\.com(?:\.cn)?`;
+const REGION = String.raw`(?<region>(?:[a-z]{2}|us-gov|eusc-[a-z]{2})-[a-z]+-\d+)`;
+const AWS = String.raw`amazonaws\.(?:com|com\.cn|eu)`;
+const AWS_DUAL_STACK = String.raw`(?:aws|amazonwebservices\.(?:com\.cn|eu))`;
 const NAME = String.raw`[a-z\d][a-z\d-]*`;
 
 const HOSTS: Record<CloudProvider, Partial<Record<CloudService, string[]>>> = {
   AWS: {
     registry: [
       String.raw`\d{12}\.dkr\.ecr(?:-fips)?\.${REGION}\.${AWS}`,
-      String.raw`\d{12}\.dkr-ecr(?:-fips)?\.${REGION}\.on\.aws`,
+      String.raw`\d{12}\.dkr-ecr(?:-fips)?\.${REGION}\.on\.${AWS_DUAL_STACK}`,
     ],
     git: [String.raw`git-codecommit(?:-fips)?\.${REGION}\.${AWS}`],
     keys: [String.raw`(?:kms|sts)\.${REGION}\.${AWS}`],
     cluster: [
       String.raw`${NAME}\.${NAME}\.${REGION}\.eks\.${AWS}`,
-      String.raw`${NAME}\.${NAME}\.${REGION}\.api\.aws`,
+      String.raw`${NAME}\.${NAME}\.${REGION}\.api\.${AWS_DUAL_STACK}`,
     ],
   },
   Azure: {
-    registry: [String.raw`${NAME}\.azurecr\.(?:io|cn|us)`],
+    registry: [String.raw`${NAME}(?:\.${NAME}\.geo)?\.azurecr\.(?:io|cn|us)`],
     git: [String.raw`dev\.azure\.com`, String.raw`${NAME}\.visualstudio\.com`],
     keys: [String.raw`${NAME}\.(?:vault|managedhsm)\.(?:azure\.net|azure\.cn|usgovcloudapi\.net)`],
     cluster: [
@@ -32,7 +33,11 @@ const HOSTS: Record<CloudProvider, Partial<Record<CloudService, string[]>>> = {
     ],
   },
   GCP: {
-    registry: [String.raw`${NAME}-docker\.pkg\.dev`, String.raw`(?:[a-z]+\.)?gcr\.io`],
+    registry: [
+      String.raw`${NAME}-docker\.pkg\.dev`,
+      String.raw`docker\.${NAME}\.rep\.pkg\.dev`,
+      String.raw`(?:[a-z]+\.)?gcr\.io`,
+    ],
     keys: [String.raw`cloudkms\.googleapis\.com`],
     cluster: [String.raw`(?:${NAME}\.)+gke\.goog`],
   },

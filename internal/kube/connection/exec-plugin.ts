@@ -11,6 +11,8 @@ import { messageOf, truncate } from '../../text.ts';
 import type { ClusterEntry, ExecPlugin } from './schema.ts';
 
 const LIMIT_SECONDS = 30;
+/** As the user has set it. What internal/cloud later forbids its libraries must not break `aws eks get-token`. */
+const ENVIRONMENT = { ...process.env };
 
 const answer = z.object({
   status: z
@@ -49,7 +51,7 @@ async function run(plugin: ExecPlugin, cluster: ClusterEntry, signal: AbortSigna
   };
   const child = spawn(plugin.command, plugin.args, {
     env: {
-      ...process.env,
+      ...ENVIRONMENT,
       ...Object.fromEntries(plugin.env.map(({ name, value = '' }) => [name, value])),
       KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: plugin.apiVersion, kind: 'ExecCredential', spec }),
     },

@@ -73,7 +73,11 @@ const pgp: Reader = async (secret) => {
 export const SERVICES = {
   kms: (key: JsonObject) => {
     const region = /^arn:aws[\w-]*:kms:([a-z\d-]+):\d+:(?:key|alias)\/[^:]*$/.exec(field(key, 'arn'))?.[1];
-    const domain = region?.startsWith('cn-') ? 'amazonaws.com.cn' : 'amazonaws.com';
+    const domain = region?.startsWith('cn-')
+      ? 'amazonaws.com.cn'
+      : region?.startsWith('eusc-')
+        ? 'amazonaws.eu'
+        : 'amazonaws.com';
     return ['kms', ...(key.role ? ['sts'] : [])].map((service) =>
       region ? `https://${service}.${region}.${domain}` : '',
     );
