@@ -21,6 +21,13 @@ export interface UrlLimit {
   advice: string;
 }
 
+/** The way into another host, on which a chart's index may keep an archive. */
+export interface ArchiveLogin extends Pick<Remote, 'credentials' | 'caCertificate'> {
+  host: string;
+  /** Why there is none, which matters only if an archive is there. */
+  failure?: string;
+}
+
 /** A repository and the way in. Two remotes share a clone only when all of this is equal. */
 export interface Remote {
   /** What the URL names. Unset, it is a Git repository. */
@@ -29,6 +36,7 @@ export interface Remote {
   credentials?: Credentials | undefined;
   /** Set where the credentials are a cloud's, and soon expire. It stands for them, so that a renewal keeps the clone. */
   identity?: { key: string; title: string } | undefined;
+  archiveLogins?: ArchiveLogin[] | undefined;
   /** PEM certificates to trust for HTTPS. */
   caCertificate?: string;
   /** It narrows `allowedRepositories`, also for redirects and the further hosts of a service. */

@@ -1,7 +1,10 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { credentialsFor, readTrack, specProblem } from '../../controllers/engine/index.ts';
+import { snapshotsFor } from '../../cmd/diff/cluster/credentials.ts';
+import { credentialsFor, originOfInput, readTrack, specProblem } from '../../controllers/engine/index.ts';
 import { loginIn } from '../../controllers/engine/model/spec/logins.ts';
+import { cloudHost } from '../../internal/cloud/hosts.ts';
 import { renewSoon, Tokens } from '../../internal/cloud/tokens.ts';
+import { SERVICES } from '../../internal/render/sops/credentials.ts';
 import { remoteKey } from '../../internal/sources/remote-key.ts';
 
 const trackWith = (spec) =>
@@ -11,6 +14,12 @@ const trackWith = (spec) =>
     spec: { repository: 'https://git.example.com/deploy', reference: 'main', ...spec },
   });
 const ECR = '123456789012.dkr.ecr.eu-west-1.amazonaws.com';
+
+/** What `gittrack diff` lets through of an origin. */
+function sentInDiff(track, live, origin, mayBeUnmerged = true) {
+  const access = { liveTracks: new Map([[live.key, live]]), rights: { mayGet: async () => true } };
+  return snapshotsFor(track, { snapshot: async (sent) => sent }, access, new Set(), mayBeUnmerged)(origin);
+}
 
 describe('a cloud identity', () => {
   test.for([
@@ -23,6 +32,13 @@ describe('a cloud identity', () => {
     ['Azure', 'chart', 'oci://Shop.azurecr.io/charts', true],
     ['GCP', 'chart', 'oci://europe-west1-docker.pkg.dev/shop/charts', true],
     ['GCP', 'artifact', 'oci://eu.gcr.io/shop/a', true],
+    ['AWS', 'artifact', 'oci://123456789012.dkr.ecr-fips.us-east-1.amazonaws.com/a', true],
+    ['AWS', 'artifact', 'oci://123456789012.dkr.ecr.eusc-de-east-1.amazonaws.eu/a', true],
+    ['AWS', 'artifact', 'oci://123456789012.dkr-ecr.cn-north-1.on.amazonwebservices.com.cn/a', true],
+    ['Azure', 'image', 'oci://shop.eastus2.geo.azurecr.io/a', true],
+    ['GCP', 'image', 'oci://docker.me-central2.rep.pkg.dev/shop/a', true],
+    ['AWS', 'chart', 'oci://public.ecr.aws/shop', false],
+    ['AWS', 'chart', 'oci://123456789012.dkr-ecr.lambda-url.us-east-1.on.aws/a', false],
     ['GCP', 'chart', `oci://${ECR}/charts`, false],
     ['AWS', 'chart', `oci://${ECR}.example.com/charts`, false],
     ['AWS', 'chart', `oci://${ECR}@example.com/charts`, false],
@@ -47,6 +63,34 @@ describe('a cloud identity', () => {
     const track = trackWith({ cloudIdentity });
     expect(credentialsFor(track, 'chart', `oci://${ECR}/a`).cloudIdentity.account.namespace).toBe('shop');
     expect(specProblem(track)).toMatch(/only use a ServiceAccount of its own namespace/);
+  });
+
+  test.for([
+    ['aws', 'eu-west-1', 'amazonaws.com'],
+    ['aws-us-gov', 'us-gov-west-1', 'amazonaws.com'],
+    ['aws-cn', 'cn-north-1', 'amazonaws.com.cn'],
+    ['aws-eusc', 'eusc-de-east-1', 'amazonaws.eu'],
+  ])('opens a key of the partition %s, also through a role', ([partition, region, domain]) => {
+    const urls = SERVICES.kms({ arn: `arn:${partition}:kms:${region}:123456789012:key/a`, role: 'a' });
+    expect(urls).toEqual([`https://kms.${region}.${domain}`, `https://sts.${region}.${domain}`]);
+    expect(urls.map((url) => cloudHost('AWS', 'keys', url)?.region)).toEqual([region, region]);
+  });
+
+  test.for([
+    // The address, whether the files may be unmerged, and whether it gets the person's login.
+    ['charts', true, true],
+    ['base', true, true],
+    ['payroll', true, false],
+    ['payroll', false, true],
+  ])('in a diff, for %s, unmerged %s: %s', async ([folder, mayBeUnmerged, isServed]) => {
+    const track = trackWith({
+      cloudIdentity: { provider: 'AWS', serviceAccountName: 'puller' },
+      helm: { chart: { repository: `oci://${ECR}/charts`, name: 'web' } },
+    });
+    const live = { ...track, status: { inputs: [{ name: `oci://${ECR}/base` }] } };
+    const origin = originOfInput(track, { type: 'chart', url: `oci://${ECR}/${folder}`, reference: 'a:' });
+    const sent = await sentInDiff(track, live, origin, mayBeUnmerged);
+    expect(sent.cloudIdentity !== undefined).toBe(isServed);
   });
 
   test('keeps its clone through a renewal, and shares it with no other', () => {
@@ -92,6 +136,16 @@ describe('a login', () => {
     expect(Object.keys(chosen({ repository: url, deployKey: { secretName: 'own', key: 'a' } }))).toEqual([
       'deployKey',
     ]);
+  });
+
+  test("follows a chart's index in a diff only to a host that has it in the cluster", async () => {
+    const [live, moved] = ['example.com', 'example.org'].map((host) =>
+      trackWith({ logins: [{ host, secretName: 'more' }] }),
+    );
+    const input = { type: 'chart', url: 'https://charts.example.com', reference: 'a:' };
+    const hostsOf = async (track) =>
+      (await sentInDiff(track, live, originOfInput(track, input))).archiveLogins.map(({ host }) => host);
+    expect([await hostsOf(live), await hostsOf(moved)]).toEqual([['example.com'], []]);
   });
 
   test('has a key for SSH, and a password for the rest', () => {

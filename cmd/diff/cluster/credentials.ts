@@ -14,6 +14,7 @@ import {
 } from '../../../controllers/engine/index.ts';
 import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
+import { displayUrl } from '../../../internal/sources/git/url.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';
 import type { Access } from './access.ts';
@@ -62,12 +63,22 @@ export function keyServiceLimit(track: Track, { isOwnTrack, liveTracks }: Access
   return { patterns: [], name: 'a preview', advice };
 }
 
+/** The person's cloud login may read far more than any track, and a diff shows what it has read. */
+const isCloudAddressInUse = (url: string, { liveTracks }: Access) =>
+  [...liveTracks.values()].some(
+    (live) =>
+      live.spec.cloudIdentity &&
+      (originsOf(live).some((origin) => origin.url === url) ||
+        live.status.inputs?.some(({ name }) => name === displayUrl(url))),
+  );
+
 /** @param notes Gets what the user should know of a fetch that has worked. */
 export function snapshotsFor(
   track: Track,
   supplier: Supplier,
   access: Access,
   notes: Set<string>,
+  mayBeUnmerged: boolean,
 ): Supplier['snapshot'] {
   const isInUse = (credential: string) =>
     [...access.liveTracks.values()].some((live) => credentialsOf(live).includes(credential));
@@ -81,12 +92,16 @@ export function snapshotsFor(
       : `you may not read the Secret ${keyOf(secret)}`;
   }
 
-  return async ({ deployKey, login, verify, ...origin }) => {
+  return async ({ deployKey, login, cloudIdentity, archiveLogins = [], verify, ...origin }) => {
     if (leaksValue(track, origin, access))
       throw new Unavailable(
         'its address has a value from a Secret, and no track in the cluster uses that address yet',
       );
-    const why = await whyNotWith(login ?? deployKey);
+    const why =
+      cloudIdentity && mayBeUnmerged && !isCloudAddressInUse(origin.url, access)
+        ? 'no track in the cluster uses a cloud identity for that address yet'
+        : await whyNotWith(login ?? deployKey);
+    const refusals = await Promise.all(archiveLogins.map((one) => whyNotWith(one.login)));
     // What is applied is one side of the comparison, whoever has signed it.
     let mayVerify = track.recorded?.role !== 'in force' || origin.revision === undefined;
     for (const secret of mayVerify ? [verify?.keys, verify?.trustedRoot] : []) {
@@ -94,7 +109,12 @@ export function snapshotsFor(
       mayVerify = false;
       notes.add(`no signature was checked, because you may not read the Secret ${keyOf(secret)}`);
     }
-    const allowed = { ...origin, ...(!why && { deployKey, login }), ...(mayVerify && { verify }) };
+    const allowed = {
+      ...origin,
+      ...(!why && { deployKey, login, cloudIdentity }),
+      ...(mayVerify && { verify }),
+      archiveLogins: archiveLogins.filter((_, index) => !refusals[index]),
+    };
     return supplier.snapshot(allowed).catch((error: unknown) => {
       const advice =
         origin.type === undefined && origin.url === track.spec.repository

@@ -97,12 +97,12 @@ export class ClusterFiles {
     notes = new Set<string>(),
   ): RenderEnvironment {
     const { base, access } = this;
-    const snapshot = snapshotsFor(track, base.supplier, access, notes);
+    const mayBeUnmerged = this.path !== undefined && !access.isOwnTrack && !track.recorded;
+    const snapshot = snapshotsFor(track, base.supplier, access, notes, mayBeUnmerged);
     const referenced = declaredOrLive(declarations, base.supplier);
-    const isTrusted = this.path === undefined || access.isOwnTrack || track.recorded;
     return {
       sources: base.sources,
-      supplier: { snapshot, referenced: isTrusted ? referenced : withOwnVault(referenced) },
+      supplier: { snapshot, referenced: mayBeUnmerged ? withOwnVault(referenced) : referenced },
       cloud: base.cloud,
       limit: keyServiceLimit(track, access),
       cluster: { ...access, principal: Principal.person(accountOf(access.scopeOf(track), track)) },

@@ -3,6 +3,7 @@ import { keyOf } from '../../../internal/kube/meta.ts';
 import { Unauthorized } from '../../../internal/sources/errors.ts';
 import { cosignKeysIn, isKeyFile } from '../../../internal/sources/key-files.ts';
 import type { Remote, Signers, TrustedKeys } from '../../../internal/sources/remote.ts';
+import { messageOf } from '../../../internal/text.ts';
 import { DOCKER_CONFIG, gitHubAppIn, loginIn } from '../model/spec/logins.ts';
 import type { Origin } from '../model/spec/origin.ts';
 import { type ClusterReference, referenceKey } from '../model/spec/references.ts';
@@ -24,7 +25,7 @@ async function readSecret(
 
 async function remoteOf(
   read: Supplier['referenced'],
-  { type, url, deployKey, login }: Origin,
+  { type, url, deployKey, login }: Omit<Origin, 'reference'>,
 ): Promise<Remote> {
   if (login) {
     const data = await readSecret(read, login);
@@ -59,6 +60,16 @@ async function remoteOf(
   return { ...remote, credentials: { type: 'HTTPBasicAuth', userPassword } };
 }
 
+const readArchiveLogins = (read: Supplier['referenced'], logins: NonNullable<Origin['archiveLogins']>) =>
+  Promise.all(
+    logins.map(({ host, login }) =>
+      remoteOf(read, { url: `https://${host}`, login }).then(
+        ({ credentials, caCertificate }) => ({ host, credentials, caCertificate }),
+        (error: unknown) => ({ host, failure: messageOf(error) }),
+      ),
+    ),
+  );
+
 /** The origin with its credentials, as the one principal gets them whom `read` and `cloud` serve. */
 export async function readRemote(
   read: Supplier['referenced'],
@@ -66,7 +77,10 @@ export async function readRemote(
   origin: Origin,
 ): Promise<Remote> {
   const login = origin.cloudIdentity && (await cloud.forSource(origin.cloudIdentity, origin));
-  return { ...(await remoteOf(read, origin)), ...login, limit: origin.limit };
+  const archiveLogins = origin.archiveLogins?.length
+    ? await readArchiveLogins(read, origin.archiveLogins)
+    : undefined;
+  return { ...(await remoteOf(read, origin)), ...login, archiveLogins, limit: origin.limit };
 }
 
 async function readKeys(read: Supplier['referenced'], reference: ClusterReference): Promise<TrustedKeys> {

@@ -1,6 +1,8 @@
 // A Helm chart repository over HTTP: an index.yaml, and the archives that it names.
 import { join } from 'node:path';
 import pLimit from 'p-limit';
+import { isAtHost } from '../../hosts.ts';
+import { remembered } from '../../remember.ts';
 import { LIMITS } from '../../render/limits.ts';
 import { printable, truncate } from '../../text.ts';
 import { requireHighestIn } from '../../versions.ts';
@@ -8,10 +10,10 @@ import type { FindLimit } from '../allowed.ts';
 import { Batches } from '../batches.ts';
 import type { Driver } from '../driver.ts';
 import { endpointOf, parseDownloadUrl } from '../endpoint.ts';
-import { DamagedClone, SourceError } from '../errors.ts';
+import { DamagedClone, SourceError, Unauthorized } from '../errors.ts';
 import { SIZE_LIMIT } from '../git/transport/transport.ts';
 import { authorizationOf } from '../http/http-request.ts';
-import type { Commit, Remote } from '../remote.ts';
+import type { ArchiveLogin, Commit, Remote } from '../remote.ts';
 import { type Spooled, withLoaded } from '../spool.ts';
 import { type ChartRelease, releasesIn } from './chart-index.ts';
 import { parseChartReference } from './chart-reference.ts';
@@ -28,6 +30,12 @@ interface Index {
   releases: Map<string, Promise<ChartRelease[]>>;
 }
 
+interface Archive {
+  body: Spooled;
+  /** The digest of its manifest in a registry. */
+  manifest?: string;
+}
+
 export class ChartRepository {
   readonly #base: URL;
   readonly #authorization: string | undefined;
@@ -35,6 +43,8 @@ export class ChartRepository {
   readonly #archives = new Batches<Commit>();
   /** What each entry of the index led to, which may give no digest, or that of a registry's manifest. */
   readonly #digests = new Map<string, string>();
+  /** By the host of a login, whose CA vouches for no other. */
+  readonly #webs = new Map<string, Web>();
   #index: Index | undefined;
 
   constructor(
@@ -117,15 +127,40 @@ export class ChartRepository {
   }
 
   /** @param url `oci://host/name`, perhaps with `:tag` or `@digest`. */
-  async #fromRegistry(url: URL, version: string, signal: AbortSignal) {
+  async #fromRegistry(url: URL, remote: Remote, web: Web, version: string, signal: AbortSignal) {
     const [, path = '', tag = version, exact] = /^([^:@]*)(?::([^@]*))?(?:@(.*))?$/.exec(url.pathname) ?? [];
-    const [ours, theirs] = [endpointOf(this.#base), endpointOf(url)];
-    const isSameServer = ours.host === theirs.host && ours.port === theirs.port;
-    const remote = { ...this.remote, credentials: isSameServer ? this.remote.credentials : undefined };
-    const registry = new Registry(new URL(`oci://${url.host}${path}`), remote, this.web, this.findLimit);
+    const registry = new Registry(new URL(`oci://${url.host}${path}`), remote, web, this.findLimit);
     const manifest = await registry.digestOf(exact ?? tag.replaceAll('+', '_'), signal);
     const { layer } = await chartAt(registry, manifest, `version ${version}`, signal);
     return { body: await registry.blob(layer, LIMITS.fileBytes, signal), manifest };
+  }
+
+  async #archiveAt(url: URL, version: string, signal: AbortSignal): Promise<Archive> {
+    const login = this.remote.archiveLogins?.find(({ host }) => isAtHost(url.href, host));
+    if (login) return this.#withLogin(login, url, version, signal);
+    if (url.protocol !== 'oci:')
+      return requireSuccess(await this.#get(url, { signal, limit: LIMITS.fileBytes }), titleOf(version));
+    const [ours, theirs] = [endpointOf(this.#base), endpointOf(url)];
+    const isSameServer = ours.host === theirs.host && ours.port === theirs.port;
+    const remote = { ...this.remote, credentials: isSameServer ? this.remote.credentials : undefined };
+    return this.#fromRegistry(url, remote, this.web, version, signal);
+  }
+
+  async #withLogin(login: ArchiveLogin, url: URL, version: string, signal: AbortSignal): Promise<Archive> {
+    const { host, failure, credentials, caCertificate = this.remote.caCertificate } = login;
+    if (failure) throw new SourceError(failure);
+    const remote = { url: url.href, credentials, caCertificate };
+    const web = remembered(this.#webs, host, () => new Web(remote, this.findLimit, this.downloads.directory));
+    try {
+      if (url.protocol === 'oci:') return await this.#fromRegistry(url, remote, web, version, signal);
+      const authorization = authorizationOf(endpointOf(url), remote);
+      const reply = await web.get(url, { signal, limit: LIMITS.fileBytes, authorization });
+      return requireSuccess(reply, titleOf(version));
+    } catch (error) {
+      // Otherwise the index's own Secret would get the blame.
+      if (!(error instanceof Unauthorized)) throw error;
+      throw new SourceError(`${error.message}. The credentials are those of spec.logins for ${host}`);
+    }
   }
 
   async #download(reference: string, release: ChartRelease, signal: AbortSignal): Promise<Commit> {
@@ -133,12 +168,8 @@ export class ChartRepository {
     const held = this.#held(reference, release);
     if (held) return held;
     const { name, digest: pinned } = parseChartReference(reference);
-    const url = this.#urlOf(urls[0] ?? '');
-    const what = `archive of version ${version}`;
-    const { body, manifest }: { body: Spooled; manifest?: string } =
-      url.protocol === 'oci:'
-        ? await this.#fromRegistry(url, version, signal)
-        : requireSuccess(await this.#get(url, { signal, limit: LIMITS.fileBytes }), what);
+    const what = titleOf(version);
+    const { body, manifest } = await this.#archiveAt(this.#urlOf(urls[0] ?? ''), version, signal);
     return withLoaded(body, (bytes) => {
       const [actual, listed] = [sha256Of(bytes), digestIn(release)];
       if (pinned) requireDigest(bytes, pinned, what);
@@ -157,6 +188,7 @@ export class ChartRepository {
   }
 }
 
+const titleOf = (version: string) => `archive of version ${version}`;
 const digestIn = ({ digest }: ChartRelease) =>
   digest ? `sha256:${digest.replace(/^sha256:/, '').toLowerCase()}` : undefined;
 const keyOf = ({ version, digest, urls }: ChartRelease) => [version, digest, ...urls].join();

@@ -1,6 +1,6 @@
 // No test here can reach a cloud or a metadata service: see test/support/clouds, and the settings in internal/cloud.
 import { once } from 'node:events';
-import { symlinkSync } from 'node:fs';
+import { readFileSync, symlinkSync } from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
@@ -346,23 +346,36 @@ test('a person with no login is told how to get one, and still sees a diff of wh
   expect(files.stdout).toMatch(/\+ +key: changed/);
 });
 
-test("render takes a person's profile, and says which program is missing", async () => {
+test("render takes a person's profile but no node's, and says which program is missing", async ({
+  onTestFinished,
+}) => {
   const profile = `[default]\naws_access_key_id=${KEYS.id}\naws_secret_access_key=${KEYS.secret}\n`;
-  const home = folderWith({ '.aws/credentials': profile });
+  const ofNode = `[node]\nrole_arn=${AWS_ACCOUNT['eks.amazonaws.com/role-arn']}\ncredential_source=Ec2InstanceMetadata\n`;
+  const home = folderWith({ '.aws/credentials': profile + ofNode });
+  const metadata = await startFileServer();
+  onTestFinished(metadata.stop);
   symlinkSync((await tool('sh', ['-c', 'command -v helm'])).trim(), path.join(home, 'helm'));
-  const render = (provider) => {
+  const render = (provider, AWS_PROFILE = 'default') => {
     const chart = { repository: `oci://${CLOUDS[provider].registry}/charts`, name: 'web' };
     const track = chartTrack({
       namespace: 'default',
       chart,
       cloudIdentity: { provider, serviceAccountName: 'puller' },
     });
-    const env = { ...clouds.env, HOME: home, PATH: home };
+    const env = {
+      ...clouds.env,
+      HOME: home,
+      PATH: home,
+      AWS_PROFILE,
+      AWS_EC2_METADATA_SERVICE_ENDPOINT: metadata.url,
+    };
     return cluster.runGittrack(['render', path.join(folderWith({ 'a.yaml': toYaml(track) }), 'a.yaml')], {
       env,
     });
   };
-  const [aws, gcp] = await Promise.all([render('AWS'), render('GCP')]);
+  const [aws, node, gcp] = await Promise.all([render('AWS'), render('AWS', 'node'), render('GCP')]);
+  expect(node.stderr).toMatch(/your profile gave no credentials/);
+  expect(metadata.requests).toEqual([]);
   expect(aws).toMatchObject({ code: 0, stdout: expect.stringContaining('kind: ConfigMap'), stderr: '' });
   expect(gcp.stderr).toMatch(/gcloud is not on the PATH/);
 });
@@ -426,6 +439,15 @@ test('a login serves what the files name on its host, and no other host', async 
   const logins = [{ host: new URL(site.url).host, secretName: 'more' }];
   await cluster.client.patch(track, { spec: { logins } });
   await cluster.waitReady(track);
+
+  // An index on the other host, whose archives are on the first. A login that it does not need may be broken.
+  await site.publish(chartFiles('web', { map: configMap('of-chart') }), '--url', site.url);
+  other.put('index.yaml', readFileSync(path.join(site.dir, 'index.yaml')));
+  const chart = { repository: other.url, name: 'web', version: '1.0.0' };
+  const unused = { host: '127.0.0.1:1', secretName: 'missing' };
+  await cluster.waitReady(
+    await cluster.client.create(chartTrack({ name: 'chart', namespace, chart, logins: [unused, ...logins] })),
+  );
 
   // An unmerged change of the track, which would send the Secret to another host.
   const moved = gitTrack({

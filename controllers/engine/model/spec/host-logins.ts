@@ -1,6 +1,8 @@
 // The logins that a track has for whole hosts: spec.logins and spec.cloudIdentity.
 import { type CloudProvider, cloudSource } from '../../../../internal/cloud/hosts.ts';
+import { isAtHost } from '../../../../internal/hosts.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
+import type { RemoteInput } from '../../../../internal/render/types.ts';
 import type { Track } from '../model.ts';
 import { type ClusterReference, secretIn } from './references.ts';
 
@@ -23,25 +25,6 @@ export function cloudIdentityOf({ meta, spec }: Track): CloudIdentity | undefine
 export const titleOfIdentity = ({ provider, account }: CloudIdentity) =>
   `${provider} identity of the ${account ? `ServiceAccount ${keyOf(account)}` : 'controller'}`;
 
-/** The scheme, host and port. Undefined where they cannot be told for sure. */
-export function serverOf(url = ''): string | undefined {
-  const scpLike = /^[\w.-]+@([\w.-]+):/.exec(url)?.[1];
-  const parsed = URL.parse(scpLike ? `ssh://${scpLike}` : url);
-  return parsed?.host && !/[\\\s]/.test(url) ? `${parsed.protocol}//${parsed.host.toLowerCase()}` : undefined;
-}
-
-/** Docker Hub goes by several names. */
-const usualName = (host: string) => host.replace(/^(index|registry-1)\.(?=docker\.io$)/, '');
-
-function isAtHost(url: string, host: string): boolean {
-  const [scheme, server] = serverOf(url)?.split('://') ?? [];
-  // A file in Git chooses the scheme, and must not have a password cross a network in the clear.
-  if (!server || (scheme === 'http' && !/^(localhost|127(\.\d+){3})(:|$)/.test(server))) return false;
-  const port = scheme === 'http' ? 80 : scheme?.includes('ssh') ? 22 : 443;
-  const withPort = (text: string) => (text.includes(':') ? text : `${usualName(text)}:${port}`);
-  return withPort(server) === withPort(host);
-}
-
 /** @param type As in `Remote`. */
 export function hostLoginOf(
   track: Track,
@@ -54,4 +37,14 @@ export function hostLoginOf(
   // A URL may bring its own password.
   const isServed = cloudIdentity && cloudSource(cloudIdentity.provider, type, url)?.url.password === '';
   return isServed ? { cloudIdentity } : {};
+}
+
+/** An index may keep its archives on any host, which only the download tells. Undefined where there are none. */
+export function archiveLoginsOf(track: Track, { type, url }: RemoteInput) {
+  if (type !== 'chart' || /^oci:/i.test(url)) return undefined;
+  const logins = (track.spec.logins ?? []).flatMap((named) => {
+    const login = secretIn(track, 'spec.logins', named);
+    return login && !isAtHost(url, named.host) ? { host: named.host, login } : [];
+  });
+  return logins.length > 0 ? logins : undefined;
 }

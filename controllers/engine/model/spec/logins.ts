@@ -1,10 +1,9 @@
 // The forms in which a Secret may hold the login of a chart repository, a registry or a GitHub App.
 import * as z from 'zod';
+import { serverOf } from '../../../../internal/hosts.ts';
 import { tryParseJson } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Credentials, GitHubApp } from '../../../../internal/sources/remote.ts';
-
-import { serverOf } from './host-logins.ts';
 
 export const DOCKER_CONFIG = '.dockerconfigjson';
 

@@ -1,5 +1,6 @@
 // Where a track's files come from.
 import type { ImageSpec } from '../../../../api/v1alpha1/spec/images.ts';
+import { serverOf } from '../../../../internal/hosts.ts';
 import { canonicalJson, stringAt } from '../../../../internal/json.ts';
 import { mountOf } from '../../../../internal/render/tree/mounts.ts';
 import type { RemoteInput } from '../../../../internal/render/types.ts';
@@ -9,7 +10,7 @@ import type { Commit, Remote, UrlLimit } from '../../../../internal/sources/remo
 import { printable, truncate } from '../../../../internal/text.ts';
 import { isEarlier, isFollower, type Track } from '../model.ts';
 import { promotedRevisionOf } from '../promotion/promotable.ts';
-import { type CloudIdentity, hostLoginOf, serverOf } from './host-logins.ts';
+import { archiveLoginsOf, type CloudIdentity, hostLoginOf } from './host-logins.ts';
 import { imageInput } from './images.ts';
 import { type ClusterReference, secretIn } from './references.ts';
 import { inputVerificationOf, ociVerificationOf, type Verification, verificationOf } from './verify.ts';
@@ -22,6 +23,8 @@ export interface Origin {
   deployKey?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' | 'GitHubApp' };
   /** The Secret of spec.helm.chart or spec.logins. */
   login?: ClusterReference | undefined;
+  /** Those of spec.logins for the other hosts that a chart's index may name. */
+  archiveLogins?: { host: string; login: ClusterReference }[] | undefined;
   cloudIdentity?: CloudIdentity | undefined;
   verify?: Verification | undefined;
   /** What the reference must still lead to. */
@@ -133,6 +136,7 @@ function namedBy(track: Track, input: RemoteInput): Origin {
     url,
     reference,
     ...credentialsFor(track, type, url),
+    archiveLogins: archiveLoginsOf(track, input),
     verify,
   };
 }
