@@ -7,6 +7,8 @@ import { messageOfGroup } from '../../controllers/engine/report/notify/message.t
 import { noticesOf } from '../../controllers/engine/report/notify/notices.ts';
 import { receiversOf } from '../../controllers/engine/report/notify/receivers.ts';
 import { withUnresolvedFailures } from '../../controllers/engine/report/status/unresolved.ts';
+import { GitHosts } from '../../controllers/manager/notify/git-hosts.ts';
+import { startReceiver } from '../support/receivers.ts';
 
 const [A, B] = ['a', 'b'].map((letter) => letter.repeat(40));
 const change = (revision: string, state: string, fingerprint = `${revision}/${revision}`) => ({
@@ -145,6 +147,28 @@ test.for([
     writes(first, changes).flatMap(([before, track]) => commitStatusOf(before, track)?.description ?? []),
   ).toEqual(expected),
 );
+
+test("GitLab's job ends where it began, though the reference has changed since", async () => {
+  const [host, parcels] = [await startReceiver(), []];
+  const receiversOf = () => [{ type: 'GitLab', secret: { name: 'own' } }];
+  const gitHosts = new GitHosts({}, { receiversOf, add: (parcel) => parcels.push(parcel) });
+  const tracks = [
+    ['main', change(A, 'Healthy')],
+    ['main', change(B, 'Progressing')],
+    ['release', change(B, 'Healthy')],
+    ['release', change(A, 'Progressing')],
+  ].map(([reference, latest]) =>
+    trackWith({ ...HEALTHY, ...latest }, 'web', { repository: `${host.url}/org/web`, reference }),
+  );
+  tracks.slice(1).forEach((track, index) => gitHosts.onStatus(tracks[index], track));
+  for (const { send } of parcels)
+    await send({ access: { token: 't' }, signal: new AbortController().signal });
+  expect(host.requests.map(({ body }) => `${body.state} ${body.ref}`)).toEqual([
+    'running main',
+    'success main',
+    'running release',
+  ]);
+});
 
 test.for([
   [undefined, 'Slack default, GitHub default'],

@@ -18,8 +18,8 @@ import type { Deliveries } from './deliveries.ts';
 
 export class GitHosts {
   readonly #appTokens = new AppTokens();
-  /** By UID, each track as it was when its pending status was posted. Its spec may name another repository since. */
-  readonly #pending = new Map<string, Track>();
+  /** By UID, each pending status with its track as it was then. The spec may name another repository or ref since. */
+  readonly #pending = new Map<string, { track: Track; status: CommitStatus }>();
   /** The UIDs of the tracks that try a change again whose commit shows a failure. */
   readonly #retrying = new Set<string>();
 
@@ -39,32 +39,41 @@ export class GitHosts {
       if (change.state === 'Progressing' || change.state === 'Failed') return;
     }
     if (!showsFailure && isUnfinished(old) && change && change.revision !== old.revision) {
-      const posted = this.#pending.get(uid) ?? track;
+      const posted = this.#pending.get(uid)?.track ?? track;
       this.#post(posted, abandonedStatusOf(posted, old, change.revision, this.settings.clusterName));
     }
     const status = commitStatusOf(before, track, this.settings.clusterName);
     if (!status) return;
     this.#post(track, status);
-    if (isHeard && isUnfinished(change)) this.#pending.set(uid, track);
+    if (isHeard && isUnfinished(change))
+      this.#pending.set(uid, { track, status: this.#atFirstRef(track, status) });
     else this.#pending.delete(uid);
   }
 
   /** @param isDeleted Otherwise another shard has taken it over. */
   onForgotten(track: Track, isDeleted: boolean): void {
-    const posted = this.#pending.get(track.meta.uid) ?? track;
+    const posted = this.#pending.get(track.meta.uid)?.track ?? track;
     const change = track.status.latestChange;
-    this.#pending.delete(track.meta.uid);
     const showsFailure = this.#retrying.delete(track.meta.uid);
     if (isDeleted && !showsFailure && isUnfinished(change))
       this.#post(posted, abandonedStatusOf(posted, change, undefined, this.settings.clusterName));
+    this.#pending.delete(track.meta.uid);
   }
 
   #receiversOf(track: Track) {
     return this.deliveries.receiversOf(track).filter(isGitHost);
   }
 
-  #post(track: Track, status: CommitStatus | undefined): void {
-    if (!status) return;
+  /** GitLab has a job for each ref, and the one that was begun would run for ever. */
+  #atFirstRef({ meta }: Track, status: CommitStatus): CommitStatus {
+    const begun = this.#pending.get(meta.uid)?.status;
+    const isSameCommit = begun?.sha === status.sha && begun.repository === status.repository;
+    return isSameCommit ? { ...status, ref: begun.ref } : status;
+  }
+
+  #post(track: Track, latest: CommitStatus | undefined): void {
+    if (!latest) return;
+    const status = this.#atFirstRef(track, latest);
     // An overtaken commit is not what waits now.
     const link = linkTo(status.state === 'abandoned' ? { ...track, status: {} } : track, this.settings);
     for (const receiver of this.#receiversOf(track)) {
