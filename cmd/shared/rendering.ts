@@ -19,6 +19,7 @@ import {
 import { remembered } from '../../internal/remember.ts';
 import { findCheckout } from '../../internal/render/tree/directory-tree.ts';
 import { startSources } from '../../internal/sources/client.ts';
+import { Unverified } from '../../internal/sources/errors.ts';
 import type { Snapshot, Sources } from '../../internal/sources/types.ts';
 import { messageOf } from '../../internal/text.ts';
 import { SOURCE_WORKER } from '../program.ts';
@@ -36,7 +37,7 @@ function supplierOn(sources: Sources, referenced: Supplier['referenced']): Suppl
       readRemote(referenced, CloudLogins.ofPerson(), origin),
       readSigners(referenced, origin).catch((error: unknown) => {
         // Most such Secrets have only keys for Git, which a working tree does without.
-        if (!origin.verify?.onlyWithCosignKey) throw error;
+        if (!origin.verify?.onlyForGit || error instanceof Unverified) throw error;
         return undefined;
       }),
     ]);

@@ -548,7 +548,7 @@ spec:
                       maxLength: 253
                       pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                     sources:
-                      description: What must be signed. By default that follows from the keys and identities.
+                      description: What must be signed. A track with a Git repository lists `OCI` to use a cosign key.
                       type: array
                       items:
                         type: string

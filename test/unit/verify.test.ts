@@ -36,7 +36,6 @@ const isChecked = async (origin) =>
 test.for([
   [git, undefined, ''],
   [git, { secretName: 'ssh' }, 'own'],
-  [git, { secretName: 'cosign' }, 'own chart image base file'],
   [git, { secretName: 'ssh', identities }, 'own chart image base file'],
   [git, { secretName: 'ssh', sources: ['Git', 'OCI'] }, 'own chart image base file'],
   [git, { secretName: 'cosign', sources: ['Git'] }, 'own'],
@@ -71,6 +70,11 @@ test.for([
 ])('%j with %j is refused', ([source, verify, words]) =>
   expect(specProblem(trackWith({ ...source, verify }))).toContain(words),
 );
+
+test('a cosign key beside keys for Git turns no check on, which revoking it would turn off', async () => {
+  const track = trackWith({ ...git, verify: { secretName: 'cosign' } });
+  await expect(isChecked(originOfInput(track, INPUTS.chart))).rejects.toThrow('set spec.verify.sources');
+});
 
 test("a neighbour's revision serves a track only if both trust the same signers", () => {
   const source = chartAt('oci://example.com');

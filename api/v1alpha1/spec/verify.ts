@@ -26,5 +26,5 @@ export const verify = z.object({
     .array(z.enum(['Git', 'OCI']))
     .meta({ minItems: 1, maxItems: 2 })
     .optional()
-    .describe('What must be signed. By default that follows from the keys and identities.'),
+    .describe('What must be signed. A track with a Git repository lists `OCI` to use a cosign key.'),
 });

@@ -1,6 +1,6 @@
 import { renewSoon } from '../../../internal/cloud/tokens.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
-import { Unauthorized } from '../../../internal/sources/errors.ts';
+import { Unauthorized, Unverified } from '../../../internal/sources/errors.ts';
 import { cosignKeysIn, isKeyFile } from '../../../internal/sources/key-files.ts';
 import type { Remote, Signers, TrustedKeys } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';
@@ -105,7 +105,13 @@ export async function readSigners(
 ): Promise<Signers | undefined> {
   if (!verify) return undefined;
   const keys = verify.keys ? await readKeys(read, verify.keys) : {};
-  if (verify.onlyWithCosignKey && cosignKeysIn(keys).length === 0) return undefined;
+  if (verify.onlyForGit) {
+    if (cosignKeysIn(keys).length === 0) return undefined;
+    // If the key itself turned the check on, revoking it would let in all that is unsigned.
+    throw new Unverified(
+      'the Secret of spec.verify has a cosign key: set spec.verify.sources to [Git, OCI] to check charts and images with it, or to [Git]',
+    );
+  }
   const trustedRoot = verify.trustedRoot && (await readTrustedRoot(read, verify.trustedRoot));
   return { keys, identities: verify.identities ?? [], trustedRoot };
 }

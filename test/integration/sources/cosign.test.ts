@@ -257,7 +257,7 @@ test('an unsigned artifact changes nothing, across a restart too', async () => {
   ]);
 });
 
-test("keys for Git leave a track's chart alone, and a cosign key beside them covers it and what the files name", async () => {
+test("keys for Git leave a track's chart alone, and with sources a cosign key covers it and what the files name", async () => {
   const [app, author, site] = await Promise.all([newApp(cluster), sshSigningKey(), startFileServer()]);
   onTestFinished(site.stop);
   await Promise.all([
@@ -278,6 +278,8 @@ test("keys for Git leave a track's chart alone, and a cosign key beside them cov
   });
   await pushChart('part', '1.1.0');
   await cluster.requestSync(app.track);
+  await app.notReady({ message: /has a cosign key: set spec.verify.sources/ });
+  await cluster.client.patch(app.track, { spec: { verify: { sources: ['Git', 'OCI'] } } });
   await app.notReady({ message: /the chart part:1.1.0@.* it is not signed/ });
   expect((await app.get('ConfigMap', 'part')).data).toEqual({ version: '1.0.0' });
   await trusted.sign(at('charts/part:1.1.0'));

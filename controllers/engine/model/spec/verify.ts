@@ -10,8 +10,8 @@ export interface Verification {
   keys?: ClusterReference | undefined;
   identities?: Identity[] | undefined;
   trustedRoot?: ClusterReference | undefined;
-  /** Set where nothing is checked unless the Secret has a cosign key: keys for Git say nothing of a chart. */
-  onlyWithCosignKey?: true | undefined;
+  /** Set where the spec asks only for signed commits. Nothing else is checked, so a cosign key would go unused. */
+  onlyForGit?: true | undefined;
 }
 
 const hasGit = ({ spec: { repository } }: Track) => !!repository && !/^oci:/i.test(repository);
@@ -33,7 +33,7 @@ export function ociVerificationOf(track: Track): Verification | undefined {
     keys: keysOf(track),
     identities,
     trustedRoot: secretIn(track, 'spec.verify.trustedRootSecretName', { secretName, secretNamespace }),
-    onlyWithCosignKey: hasGit(track) && !identities && !sources ? true : undefined,
+    onlyForGit: hasGit(track) && !identities && !sources ? true : undefined,
   };
 }
 
