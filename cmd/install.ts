@@ -3,11 +3,11 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { Label } from '../api/v1alpha1/keys.ts';
 import { describe } from '../controllers/engine/index.ts';
 import { isObject, type JsonObject, listAt, objectAt, stringAt } from '../internal/json.ts';
-import { CLUSTER_ROLE_BINDINGS, CRDS, DEPLOYMENTS } from '../internal/kube/built-in.ts';
+import { CLUSTER_ROLE_BINDINGS, CRDS, DEPLOYMENTS, SECRETS } from '../internal/kube/built-in.ts';
 import type { Client } from '../internal/kube/client.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { readMeta } from '../internal/kube/meta.ts';
-import { apply, find, type ResourceType } from '../internal/kube/objects.ts';
+import { apply, find, listAll, type ResourceType } from '../internal/kube/objects.ts';
 import { parseDocuments, parseObject } from '../internal/render/manifests/yaml.ts';
 import { Fault } from '../internal/render/notices.ts';
 import { firstFew, messageOf } from '../internal/text.ts';
@@ -77,8 +77,9 @@ async function checkOtherManagers(client: Client): Promise<void> {
   const [release, namespace] = ['name', 'namespace'].map(
     (part) => annotations[`meta.helm.sh/release-${part}`],
   );
-  const isSynced = labels[Label.managedBy] !== undefined;
-  if (release && !isSynced)
+  // Helm's annotations outlast a take-over, which deletes the release's records.
+  const records = { namespace, labelSelector: `owner=helm,name=${release ?? ''}`, metadataOnly: true };
+  if (release && (await listAll(client, SECRETS, records)).length > 0)
     throw new Error(
       `the Helm release ${namespace ?? ''}/${release} manages this installation: run \`helm upgrade\`, or first \`helm uninstall\`, which keeps all tracks and workloads`,
     );
@@ -87,8 +88,9 @@ async function checkOtherManagers(client: Client): Promise<void> {
     throw new Error(
       `gittrack is installed in the namespace ${firstFew(homes)}, and a second installation would take its rights away: upgrade it the way it was installed`,
     );
-  // Not refused, since this is how to bring back a controller that a commit has broken.
-  if (isSynced) tell('note', 'a track manages this installation, and will revert what differs from Git.');
+  // Not refused, since this is how to bring back a controller that a commit has broken. The label outlasts the track.
+  if (labels[Label.managedBy] !== undefined)
+    tell('note', 'if a track manages this installation, it will revert what differs from Git.');
 }
 
 export async function run(flags: InstallFlags): Promise<number> {

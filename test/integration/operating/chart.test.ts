@@ -228,6 +228,8 @@ test('a track of its own takes over and upgrades it, and deletes no part of it',
 
 test('`gittrack uninstall` removes all that the chart can make', async () => {
   await helm(...TAKE_OVER, ...EVERYTHING_ON, '--set=flags.cluster-name=test');
+  // The track's label is still there, but Helm has the installation again.
+  expect((await cluster.runGittrack(['install'])).stderr).toContain('the Helm release');
   expect(await cluster.runGittrack(['uninstall'])).toMatchObject({ code: 0, stderr: '' });
   expect(await uidsOf(`${PARTS},${POLICIES}`, OURS)).toEqual({});
   await cluster.client.get(ref('Deployment', 'shop', 'web'));
