@@ -15,9 +15,8 @@ export interface FleetSize {
 const REST_MS = 35_000;
 const SETTLE_MS = 3000;
 
-/** Starts the hub's controller, and returns what it takes with no track. */
-export async function startIdleHub(rig: Rig): Promise<number> {
-  await rig.startController();
+/** What the hub takes with no track. Start it well before, since it gives back some of what its start took. */
+export async function idleMemoryMb(rig: Rig): Promise<number> {
   await sleep(SETTLE_MS);
   return memoryMb(rig.controller.pid, 'now');
 }

@@ -11,7 +11,7 @@ import { terminate } from '../../processes/processes.ts';
 import { type Figures, timed } from '../figures.ts';
 import { inParallel, type Rig, upTo } from '../rig.ts';
 import { change } from '../workload.ts';
-import { type FleetSize, measureRest, startIdleHub } from './hub.ts';
+import { type FleetSize, idleMemoryMb, measureRest } from './hub.ts';
 
 const NAMESPACE = 'fleet';
 const SAMPLES = 20;
@@ -105,6 +105,7 @@ export const realFleet = (size: FleetSize) =>
       return plane;
     }
     try {
+      await rig.startController();
       const targets = await someAtOnce(upTo(clusters), startTarget, STARTS_AT_ONCE);
       const named = Object.fromEntries(targets.map((plane, index) => [clusterName(index), plane]));
       const kubeconfig = writeContexts(
@@ -119,7 +120,7 @@ export const realFleet = (size: FleetSize) =>
       );
       const files = upTo(tracks).flatMap((app) => Object.entries(change('initial', folderOf(app))));
       const repository = await rig.repository(Object.fromEntries(files));
-      const idleMb = await startIdleHub(rig);
+      const idleMb = await idleMemoryMb(rig);
 
       const all = upTo(tracks).flatMap((app) => upTo(clusters).map((cluster) => ({ cluster, app })));
       const firstSync = async () => {

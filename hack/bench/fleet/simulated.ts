@@ -10,7 +10,7 @@ import { type Figures, timed } from '../figures.ts';
 import { inParallel, type Rig, upTo } from '../rig.ts';
 import { cpuSeconds } from '../usage.ts';
 import { workload } from '../workload.ts';
-import { type FleetSize, measureRest, startIdleHub } from './hub.ts';
+import { type FleetSize, idleMemoryMb, measureRest } from './hub.ts';
 
 const TRACKS = { apiVersion: API_VERSION, kind: 'GitTrack' };
 const PATIENCE = { timeout: 900_000 };
@@ -43,9 +43,10 @@ async function simulate(
   const status = objectAt(await rig.plane.client.get(sample), 'status');
   await rig.plane.client.patch(sample, { metadata: { finalizers: null }, spec: { suspend: true } });
 
+  await rig.startController();
   const namespaces = upTo(clusters).map((index) => `cluster-${index}`);
   await inParallel(namespaces, (namespace) => register(rig, target, namespace));
-  const idleMb = await startIdleHub(rig);
+  const idleMb = await idleMemoryMb(rig);
   const all = namespaces.flatMap((namespace) =>
     upTo(tracks).map((index) => ({ namespace, name: `app-${index}` })),
   );

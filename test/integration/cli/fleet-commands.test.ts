@@ -14,6 +14,7 @@ import {
   gitTrack,
   manifest,
   ref,
+  toYaml,
   useCluster,
 } from '../../support/index.ts';
 import { createPerson, installPolicies } from '../../support/people.ts';
@@ -104,6 +105,10 @@ describe.concurrent('on a hub', () => {
     ];
     for (const collection of refused) await expect(asHub.list(collection)).rejects.toThrow(/forbidden/);
     await expect(asHub.get(named('any', 'Secret'))).rejects.toThrow(/forbidden/);
+
+    expect((await add('--cluster-wide', '--copy-secrets')).stdout).toMatch(/for any track/);
+    await eventually(() => asHub.list(ref('ClusterGitTrack')));
+    await eventually(async () => expect(await asHub.find(named('any', 'Secret'))).toBeUndefined());
     asHub.close();
 
     const app = await track();
@@ -220,5 +225,22 @@ describe.concurrent('on a hub', () => {
       count: 3,
       objects: [`GitTrack ${namespace}/shop-eu`, `2 objects of GitTrack ${namespace}/shop-eu in eu`],
     });
+  });
+
+  test('diff --base plans each cluster by itself', async () => {
+    const repository = await hub.createRepository(filesOf([configMap('web')], 'app'));
+    const tracks = ['eu', 'us'].map((name) =>
+      gitTrack({ name, namespace: 'shop', repository, subPath: 'app', cluster: { secretName: name } }),
+    );
+    await repository.commit({ 'tracks.yaml': tracks.map((track) => toYaml(track)).join('---\n') });
+    await repository.commit(filesOf([configMap('web', { key: 'new' })], 'app'));
+    const { code, stdout, stderr } = await hub.runGittrack(['diff', '--base=HEAD~1', '-o=json'], {
+      cwd: repository.dir,
+    });
+    expect(code, stderr).toBe(1);
+    expect(JSON.parse(stdout).changes).toMatchObject([
+      { action: 'update', track: 'GitTrack shop/eu' },
+      { action: 'update', track: 'GitTrack shop/us' },
+    ]);
   });
 });
