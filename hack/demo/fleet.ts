@@ -84,7 +84,7 @@ export async function setFleet(stage: Stage, defer: Defer): Promise<Step[]> {
 
   async function generate(): Promise<string> {
     narrator.command('kubectl apply -f canary.yaml -f main.yaml');
-    narrator.output(dump(generatorFor(repository, 'main'), { flowLevel: 6, noRefs: true }));
+    narrator.output(dump(generatorFor(repository, 'main'), { flowLevel: 7, noRefs: true }));
     for (const ring of Object.values(RINGS)) await stage.plane.client.create(generatorFor(repository, ring));
     for (const app of APPS) for (const name of Object.keys(RINGS)) await until(`${app}-${name}`, isReady);
     await show('cluster list');

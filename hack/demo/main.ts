@@ -87,7 +87,7 @@ try {
     const { plane, kubeconfig } = stage;
     const dashboard = await startDashboard({ PATH: plane.tools, TMPDIR: plane.dir, KUBECONFIG: kubeconfig });
     defer(() => dashboard.stop());
-    staying = stage.showsLog = true;
+    staying = true;
     await invite(stage, dashboard.address);
   } else if (keep) {
     await perform('Staying up', trackAgain, stage);

@@ -234,7 +234,7 @@ describe.concurrent('on a hub', () => {
     );
     await repository.commit({ 'tracks.yaml': tracks.map((track) => toYaml(track)).join('---\n') });
     await repository.commit(filesOf([configMap('web', { key: 'new' })], 'app'));
-    const { code, stdout, stderr } = await hub.runGittrack(['diff', '--base=HEAD~1', '-o=json'], {
+    const { code, stdout, stderr } = await hub.runGittrack(['diff', '--base=HEAD~1', '--output=json'], {
       cwd: repository.dir,
     });
     expect(code, stderr).toBe(1);

@@ -7,7 +7,7 @@ import { gitEnvironment } from '../../../hack/git-server.ts';
 import { output, temporaryFolder, tether } from '../../../hack/processes/processes.ts';
 import { childrenOf } from '../../support/children.ts';
 import { apiAt } from '../../support/dashboard.ts';
-import { configMap, eventually, toYaml } from '../../support/index.ts';
+import { configMap, eventually, soak, toYaml } from '../../support/index.ts';
 
 function useFolder() {
   const folder = temporaryFolder('test');
@@ -84,6 +84,14 @@ test('with --keep, the dashboard shows the platform, and a push to the printed r
   demo.pressCtrlC();
   expect(await demo.exited, demo.text).toBe(0);
   await eventually(() => expect(running()).toEqual([]));
+  expect(demo.leftFiles()).toEqual([]);
+});
+
+// Three control planes take too long for every run.
+test.runIf(soak)('with --fleet, a bad release stops in the first ring, and nothing is left behind', async () => {
+  const demo = startDemo('--fleet');
+  expect(await demo.exited, demo.text).toBe(0);
+  expect(demo.text).toMatch(/us-1 still runs 1\.0[^]*then went to us-1/);
   expect(demo.leftFiles()).toEqual([]);
 });
 
