@@ -44,7 +44,7 @@ async function failureDelays(rig: Rig, targets: ControlPlane[], repository: Repo
   const delays: number[] = [];
   for (const [index, { client }] of targets.entries()) {
     const name = trackName(index, 0);
-    let onFailure = (_at: number): void => undefined;
+    let onFailure: (at: number) => void = () => undefined;
     const there = new Promise<number>((resolve) => (onFailure = resolve));
     const stop = await client.watch(
       { apiVersion: API_VERSION, kind: 'GitTrack', metadata: { namespace: NAMESPACE } },
