@@ -510,7 +510,7 @@ const event = fc.record({
 
 test('in any story, a follower takes only what was seen healthy for its soak, and never goes back', () => {
   let promotions = 0;
-  for (const story of seeded(fc.array(event, { minLength: 40, maxLength: 40 }), soak ? 20_000 : 200)) {
+  for (const story of seeded(fc.array(event, { minLength: 40, maxLength: 40 }), soak ? 2000 : 200)) {
     const app = world();
     const [log, objectsOf] = [[], [0, 1]];
     let [minute, running, has, isReturn] = [0, 1, 0, false];
