@@ -21,6 +21,7 @@ import { AWS_ACCOUNT, CODECOMMIT, ECR, KEYS, REGION, startMoto } from '../../sup
 import { ACR, AKS_SCOPE, AZURE_ACCOUNT, VAULT_KEY } from '../../support/clouds/azure.ts';
 import { ARTIFACT_REGISTRY, GCP_ACCOUNT, GKE, KMS_KEY } from '../../support/clouds/gcp.ts';
 import { startClouds } from '../../support/clouds/index.ts';
+import { startSigstore } from '../../support/cosign.ts';
 import {
   configMap,
   eventually,
@@ -61,7 +62,7 @@ const CLOUDS = {
 const PROVIDERS = Object.keys(CLOUDS);
 const OWN = { namespace: 'default', name: 'gittrack' };
 
-let clouds, moto, registry, controller, person, agent;
+let clouds, moto, registry, controller, person, agent, signed;
 const encrypted = {};
 
 async function encrypt(provider: string, content: string, ...flags: string[]) {
@@ -125,6 +126,10 @@ beforeAll(async () => {
     },
   });
   await registry.push(chartFiles('web', { map: configMap('{{ .Release.Name }}') }));
+  const sigstore = await startSigstore();
+  const key = await sigstore.newKey();
+  signed = { revision: await registry.pushImage('images/web:1.0.0'), publicKey: key.publicKey };
+  await key.sign(`${registry.host}/images/web:1.0.0`).finally(sigstore.stop);
   for (const provider of PROVIDERS)
     encrypted[provider] = await encrypt(
       provider,
@@ -197,17 +202,20 @@ describe.each(PROVIDERS)('an identity of %s', (provider) => {
     expect(exchanges()).toBe(before);
   });
 
-  test('lists and resolves an image', async () => {
+  test('lists, resolves and verifies an image', async () => {
     const { namespace, cloudIdentity } = await tenantOf(provider);
-    const revision = await registry.pushImage(`${namespace}/web:1.0.0`);
+    await cluster.client.create(secret({ name: 'keys', namespace }, { 'cosign.pub': signed.publicKey }));
     const repository = await cluster.createRepository({
       'a.yaml': toYaml(configMap('a', { image: '${WEB}' })),
     });
-    const name = `${CLOUDS[provider].registry}/${namespace}/web`;
+    const name = `${CLOUDS[provider].registry}/images/web`;
     const images = [{ name, range: '1.x', variable: 'WEB' }];
-    await cluster.waitReady(await cluster.createTrack({ namespace, repository, cloudIdentity, images }));
+    const verify = { secretName: 'keys', sources: ['OCI'] };
+    await cluster.waitReady(
+      await cluster.createTrack({ namespace, repository, cloudIdentity, images, verify }),
+    );
     expect((await cluster.client.get(ref('ConfigMap', namespace, 'a'))).data.image).toBe(
-      `${name}:${revision}`,
+      `${name}:${signed.revision}`,
     );
   });
 
