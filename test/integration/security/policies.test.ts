@@ -131,6 +131,7 @@ describe('Secrets and ConfigMaps', () => {
     }),
     'helm.valuesFrom': (name) => ({ helm: { valuesFrom: from('git', name) } }),
     'substitute.from': (name) => ({ substitute: { from: from('git', name) } }),
+    cluster: (secretName) => ({ cluster: { secretName } }),
     decryption: (secretName) => ({ decryption: { secretName } }),
     verify: (secretName) => ({ verify: { secretName } }),
     'verify.trustedRootSecretName': (trustedRootSecretName) => ({ verify: { trustedRootSecretName } }),
@@ -159,6 +160,9 @@ describe('Secrets and ConfigMaps', () => {
         'serviceAccountNamespace',
         'cloudIdentity.serviceAccountName',
         'cloudIdentity.serviceAccountNamespace',
+        // These name no Secret. hub.test.ts and generators.test.ts show which ones they reach.
+        'cluster.copySecrets',
+        'generate.clusters',
       ]),
     );
   });
