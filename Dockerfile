@@ -6,7 +6,7 @@ COPY package.json package-lock.json ./
 RUN npm ci --ignore-scripts --no-audit --no-fund
 COPY . .
 RUN npm run build
-# kustomize, helm and sops, at the versions that the tests use, checked against their published checksums.
+# kustomize, helm, sops and go-jsonnet, at pinned versions, checked against their published checksums.
 RUN node --import=tsx hack/build/copy-render-tools.ts bin
 
 FROM node:24-bookworm-slim

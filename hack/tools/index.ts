@@ -14,9 +14,10 @@ interface ToolOptions {
   progress?: Progress;
   env?: NodeJS.ProcessEnv;
   releases?: Record<Tool, Release>;
+  managers?: PackageManager[];
 }
 
-interface Installation extends Required<ToolOptions> {
+interface Installation extends Required<Omit<ToolOptions, 'managers'>> {
   cache: string;
   /** On the file system of the cache, so that a program enters it whole, by a rename. */
   staging: string;
@@ -30,7 +31,12 @@ const lacking = (folder: string, tools: readonly Tool[]) =>
  * by a package manager or, failing that, from the projects' own downloads.
  */
 export async function toolsFolder(tools: readonly Tool[], options: ToolOptions = {}): Promise<string> {
-  const { env = process.env, releases = RELEASES, progress = console.error } = options;
+  const {
+    env = process.env,
+    releases = RELEASES,
+    progress = console.error,
+    managers = PACKAGE_MANAGERS,
+  } = options;
   if (env.GITTRACK_BINARIES) {
     const folder = path.resolve(env.GITTRACK_BINARIES);
     const missing = lacking(folder, tools).join(', ');
@@ -46,7 +52,7 @@ export async function toolsFolder(tools: readonly Tool[], options: ToolOptions =
   const staging = temporaryFolder('staging', path.dirname(cache));
   const installation = { env, releases, progress, cache, staging: staging.path };
   try {
-    for (const manager of PACKAGE_MANAGERS.filter(({ program }) => findOnPath(program, env))) {
+    for (const manager of managers.filter(({ program }) => findOnPath(program, env))) {
       // Apart, because all that is unpacked for a program that needs libraries stays in the cache.
       for (const needsLibraries of [false, true]) {
         const wanted = lacking(cache, tools).filter(

@@ -1,7 +1,7 @@
 import { KUBERNETES } from './kubernetes-version.ts';
 
 export const CONTROL_PLANE_TOOLS = ['etcd', 'kube-apiserver', 'kube-controller-manager', 'kubectl'] as const;
-export const RENDER_TOOLS = ['kustomize', 'helm', 'sops'] as const;
+export const RENDER_TOOLS = ['kustomize', 'helm', 'sops', 'jsonnet'] as const;
 /** Only a few tests need these. */
 export const TEST_TOOLS = [
   'sshd',
@@ -47,6 +47,7 @@ export interface Release {
 const KUSTOMIZE = '5.8.1';
 const HELM = '4.2.0';
 const SOPS = '3.13.1';
+const JSONNET = '0.22.0';
 const FLUX = '2.8.8';
 const ORAS = '1.2.3';
 const GITEA = '1.25.5';
@@ -68,6 +69,7 @@ const etcdName = `etcd-v${ETCD.download}-${os}-${arch}`;
 const kustomizeBase = `https://github.com/kubernetes-sigs/kustomize/releases/download/kustomize%2Fv${KUSTOMIZE}`;
 const helmUrl = `https://get.helm.sh/helm-v${HELM}-${os}-${arch}.tar.gz`;
 const sopsBase = `https://github.com/getsops/sops/releases/download/v${SOPS}/sops-v${SOPS}`;
+const jsonnetBase = `https://github.com/google/go-jsonnet/releases/download/v${JSONNET}`;
 const fluxBase = `https://github.com/fluxcd/flux2/releases/download/v${FLUX}/flux_${FLUX}`;
 const orasBase = `https://github.com/oras-project/oras/releases/download/v${ORAS}/oras_${ORAS}`;
 const giteaUrl = `https://dl.gitea.com/gitea/${GITEA}/gitea-${GITEA}-${os}-${arch}`;
@@ -119,6 +121,16 @@ export const RELEASES: Record<Tool, Release> = {
     conda: [`go-sops=${SOPS}`],
     download: { url: `${sopsBase}.${os}.${arch}`, checksumUrl: `${sopsBase}.checksums.txt` },
     checkArgs: ['--help'],
+  },
+  // conda-forge has only a Python module. Debian's is the C++ program, and the download is go-jsonnet, as in Argo CD.
+  jsonnet: {
+    apt: ['jsonnet'],
+    download: {
+      url: `${jsonnetBase}/go-jsonnet_${JSONNET}_${os}_${arch}.tar.gz`,
+      checksumUrl: `${jsonnetBase}/checksums.txt`,
+      member: 'jsonnet',
+    },
+    checkArgs: ['--version'],
   },
   'age-keygen': { conda: ['age=1.3.1'], apt: ['age'], checkArgs: ['--version'] },
   gpg: gnupg,

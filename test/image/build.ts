@@ -39,7 +39,7 @@ async function buildStandIn(buildah, folder: string) {
   await buildah('commit', '--rm', '--quiet', container, `docker.io/library/${BASE}`);
 }
 
-/** Lends the build stage this machine's npm registry, its packages, and its kustomize, helm and sops. */
+/** Lends the build stage this machine's npm registry, its packages, and its programs for rendering. */
 async function volumesForBuild(folder: string) {
   const setting = async (name: string) => (await output('npm', ['config', 'get', name])).trim();
   const [tools, cache, npmrc] = [
