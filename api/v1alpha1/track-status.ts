@@ -33,7 +33,7 @@ export type PendingPrune = z.infer<typeof pendingPrune>;
 
 const input = z.object({
   kind: z
-    .enum(['Git', 'Chart', 'File', 'Branches', 'Image', 'Clusters', 'ConfigMap', 'Secret'])
+    .enum(['Git', 'Chart', 'File', 'Branches', 'PullRequests', 'Image', 'Clusters', 'ConfigMap', 'Secret'])
     .describe('What the input is.'),
   name: z.string().describe('Its URL, the `namespace/name` of an object, or the namespace of the clusters.'),
   reference: z.string().optional().describe("The branch, tag or commit, or the chart's name and range."),

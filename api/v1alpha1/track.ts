@@ -7,6 +7,7 @@ import { approval, rollback, validation, windows } from './spec/gates.ts';
 import { generate } from './spec/generate.ts';
 import { helm } from './spec/helm.ts';
 import { images } from './spec/images.ts';
+import { jsonnet } from './spec/jsonnet.ts';
 import { kustomize } from './spec/kustomize.ts';
 import { cloudIdentity, logins } from './spec/logins.ts';
 import { notify } from './spec/notify.ts';
@@ -111,12 +112,13 @@ const trackSpec = z.object({
       'Files that match one of these globs are not read. The globs start at subPath. With generate, they leave out folders, files or branches.',
     ),
   renderer: z
-    .enum(['Plain', 'Kustomize', 'Helm'])
+    .enum(['Plain', 'Kustomize', 'Helm', 'Jsonnet'])
     .optional()
     .describe(
       'How the folder is turned into manifests. By default, a `kustomization.yaml` there means Kustomize, and a `Chart.yaml` means Helm.',
     ),
   helm: helm.optional().describe('Settings for a Helm chart.'),
+  jsonnet: jsonnet.optional().describe('Settings for the renderer Jsonnet.'),
   kustomize: kustomize.optional().describe('Changes that Kustomize makes to the output of any renderer.'),
   images: images
     .optional()
@@ -126,7 +128,11 @@ const trackSpec = z.object({
   verify: verify
     .optional()
     .describe('If set, only commits, artifacts and charts that a trusted signer has signed are applied.'),
-  generate: generate.optional().describe('Makes a track for each folder, file, branch, list entry or cluster, or for each combination of several.'),
+  generate: generate
+    .optional()
+    .describe(
+      'Makes a track for each folder, file, branch, pull request, list entry or cluster, or for each combination of several.',
+    ),
   ignoreFields: ignoreFields
     .optional()
     .describe('Fields that others may set, for objects that you cannot annotate.'),

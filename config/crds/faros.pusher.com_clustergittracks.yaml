@@ -231,6 +231,7 @@ spec:
                     - Plain
                     - Kustomize
                     - Helm
+                    - Jsonnet
                 helm:
                   description: Settings for a Helm chart.
                   type: object
@@ -354,6 +355,64 @@ spec:
                           - name
                           - value
                       maxItems: 256
+                jsonnet:
+                  description: Settings for the renderer Jsonnet.
+                  type: object
+                  properties:
+                    extVars:
+                      description: External variables, for `std.extVar`.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                            pattern: ^[^=-][^=]*$
+                            description: The name.
+                          value:
+                            type: string
+                            maxLength: 65536
+                            description: Text, or with `code` a Jsonnet expression.
+                          code:
+                            description: If true, the value is evaluated.
+                            type: boolean
+                        required:
+                          - name
+                          - value
+                      maxItems: 256
+                    tlas:
+                      description: Top-level arguments, for each file that is a function.
+                      type: array
+                      items:
+                        type: object
+                        properties:
+                          name:
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                            pattern: ^[A-Za-z_][A-Za-z0-9_]*$
+                            description: The name.
+                          value:
+                            type: string
+                            maxLength: 65536
+                            description: Text, or with `code` a Jsonnet expression.
+                          code:
+                            description: If true, the value is evaluated.
+                            type: boolean
+                        required:
+                          - name
+                          - value
+                      maxItems: 256
+                    libs:
+                      description: Library folders, from the repository's root. The last is searched first.
+                      type: array
+                      items:
+                        type: string
+                        minLength: 1
+                        maxLength: 2048
+                      maxItems: 64
                 kustomize:
                   description: Changes that Kustomize makes to the output of any renderer.
                   type: object
@@ -559,8 +618,8 @@ spec:
                       maxItems: 2
                 generate:
                   description: >-
-                    Makes a track for each folder, file, branch, list entry or cluster, or for each
-                    combination of several.
+                    Makes a track for each folder, file, branch, pull request, list entry or cluster, or for
+                    each combination of several.
                   type: object
                   properties:
                     directories:
@@ -587,6 +646,60 @@ spec:
                         minLength: 1
                         maxLength: 256
                       maxItems: 64
+                    pullRequests:
+                      description: Open pull requests. Each match gets a track.
+                      type: object
+                      properties:
+                        type:
+                          type: string
+                          enum:
+                            - GitHub
+                            - GitLab
+                            - Gitea
+                            - Bitbucket
+                            - AzureDevOps
+                          description: The Git host.
+                        repository:
+                          description: The Git URL of the requests' repository. The default is the track's.
+                          type: string
+                          minLength: 1
+                          maxLength: 2048
+                        secretName:
+                          description: >-
+                            The name of the Secret with `token`, and the server's `url` if that is not the
+                            repository's.
+                          type: string
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        secretNamespace:
+                          description: >-
+                            The Secret's namespace. A ClusterGitTrack must set it. A GitTrack can use only its
+                            own namespace.
+                          type: string
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        labels:
+                          description: A request must have all of these. Bitbucket has no labels.
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                          minItems: 1
+                          maxItems: 16
+                        branches:
+                          description: If set, one of these globs must match the request's branch.
+                          type: array
+                          items:
+                            type: string
+                            minLength: 1
+                            maxLength: 256
+                          maxItems: 64
+                        forks:
+                          description: If true, requests from forks count too. It needs labels.
+                          type: boolean
+                      required:
+                        - type
                     list:
                       description: Parameters. Each entry gets a track.
                       type: array
@@ -1089,6 +1202,7 @@ spec:
                           - Chart
                           - File
                           - Branches
+                          - PullRequests
                           - Image
                           - Clusters
                           - ConfigMap

@@ -299,12 +299,13 @@ spec:
       expression: >-
         ([variables.spec.?deployKey.orValue({}), variables.spec.?helm.?chart.orValue({}),
         variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({}),
-        variables.spec.?cluster.orValue({})] + variables.spec.?notify.orValue([]) +
-        variables.spec.?logins.orValue([])) .filter(named, named.?secretName.orValue('') != '') .map(named,
-        ['secrets', string(variables.ns == '' ? named.?secretNamespace.orValue('') : variables.ns),
-        string(named.secretName)]) + [variables.spec.?verify.orValue({})].filter(named,
-        named.?trustedRootSecretName.orValue('') != '') .map(named, ['secrets', string(variables.ns == '' ?
-        named.?secretNamespace.orValue('') : variables.ns), string(named.trustedRootSecretName)])
+        variables.spec.?cluster.orValue({}), variables.spec.?generate.?pullRequests.orValue({})] +
+        variables.spec.?notify.orValue([]) + variables.spec.?logins.orValue([])) .filter(named,
+        named.?secretName.orValue('') != '') .map(named, ['secrets', string(variables.ns == '' ?
+        named.?secretNamespace.orValue('') : variables.ns), string(named.secretName)]) +
+        [variables.spec.?verify.orValue({})].filter(named, named.?trustedRootSecretName.orValue('') != '')
+        .map(named, ['secrets', string(variables.ns == '' ? named.?secretNamespace.orValue('') :
+        variables.ns), string(named.trustedRootSecretName)])
     - name: data
       expression: >-
         (variables.spec.?helm.?valuesFrom.orValue([]) + variables.spec.?substitute.?from.orValue([]))

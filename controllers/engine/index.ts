@@ -157,6 +157,7 @@ export {
   originAt,
   originOfInput,
   originOfTrack,
+  pullRequestInputOf,
   requireRevision,
 } from './model/spec/origin.ts';
 export { healthCheckOf, ignorablePath } from './model/spec/overrides.ts';

@@ -79,8 +79,8 @@ export class TrackController implements Controller {
     return poll !== undefined;
   }
 
-  /** The same for the images at these URLs. */
-  fetchImagesNow({ key }: Track, urls: string[]): boolean {
+  /** The same for the remote inputs at these URLs. */
+  fetchInputsNow({ key }: Track, urls: string[]): boolean {
     const reader = this.#states.get(key)?.newest;
     reader?.renderings.inputs.fetchNow(urls);
     return reader?.fetches.poll !== undefined;

@@ -137,7 +137,7 @@ export class Manager {
       log,
       metrics: this.#metrics,
       fetchHere: (track) => this.#tracks?.fetchNow(track) ?? false,
-      fetchImagesHere: (track, urls) => this.#tracks?.fetchImagesNow(track, urls) ?? false,
+      fetchInputsHere: (track, urls) => this.#tracks?.fetchInputsNow(track, urls) ?? false,
     });
     const closeEndpoints = await openEndpoints(this.settings, {
       log,

@@ -4,7 +4,14 @@ import { wallClock } from '../../internal/runtime/clock.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import { displayUrl, repositoryKey } from '../../internal/sources/git/url.ts';
 import { truncate } from '../../internal/text.ts';
-import { type Inventory, imageInput, originOfTrack, specProblem, type Track } from '../engine/index.ts';
+import {
+  type Inventory,
+  imageInput,
+  originOfTrack,
+  pullRequestInputOf,
+  specProblem,
+  type Track,
+} from '../engine/index.ts';
 import { requestFetch } from '../shared/fetch-request.ts';
 import type { Metrics } from '../shared/metrics.ts';
 import { Namespaces } from '../shared/namespaces.ts';
@@ -21,8 +28,8 @@ export interface PushRouterOptions {
   metrics: Metrics;
   /** Fetches the track's origin now, if this process polls it. */
   fetchHere: (track: Track) => boolean;
-  /** The same for these of its images. */
-  fetchImagesHere: (track: Track, urls: string[]) => boolean;
+  /** The same for these of its remote inputs. */
+  fetchInputsHere: (track: Track, urls: string[]) => boolean;
 }
 
 /** One track stands for all that share its poll, so it must be one that takes part in it. */
@@ -30,8 +37,16 @@ function isPolled(track: Track): boolean {
   return !(track.spec.suspend || track.meta.deletionTimestamp || specProblem(track));
 }
 
-const imagesIn = (repositories: Set<string>, { spec: { images = [] } }: Track) =>
-  images.map((image) => imageInput(image).url).filter((url) => repositories.has(repositoryKey(url)));
+/** The URLs of the track's images, branches and pull requests that are in these repositories. */
+function listingsIn(repositories: Set<string>, track: Track): string[] {
+  const { images = [], generate, repository } = track.spec;
+  const urls = [
+    ...images.map((image) => imageInput(image).url),
+    generate?.branches && repository,
+    pullRequestInputOf(track)?.url,
+  ];
+  return urls.filter((url) => url !== undefined).filter((url) => repositories.has(repositoryKey(url)));
+}
 
 /** Turns push events into fetches. What another process polls is asked for through the cluster. */
 export class PushRouter {
@@ -48,7 +63,8 @@ export class PushRouter {
     const repositories = new Set(urls.map(repositoryKey));
     const tracks = [...inventory.tracks.values()].filter(
       (track) =>
-        repositories.has(repositoryKey(originOfTrack(track).url)) || imagesIn(repositories, track).length > 0,
+        repositories.has(repositoryKey(originOfTrack(track).url)) ||
+        listingsIn(repositories, track).length > 0,
     ).length;
     metrics.pushEvents.inc({ result: tracks > 0 ? 'matched' : 'unmatched' });
     log.info(tracks > 0 ? 'Received a push' : 'Received a push for a repository that no track names', {
@@ -64,9 +80,9 @@ export class PushRouter {
     if (this.#repositories.size === 0) return;
     const polls = new Map<string, Track>();
     for (const track of this.options.inventory.tracks.values()) {
-      const images = imagesIn(this.#repositories, track);
+      const listings = listingsIn(this.#repositories, track);
       // Each track has candidates of its own, so none stands for another.
-      if (images.length > 0 && isPolled(track) && !this.options.fetchImagesHere(track, images))
+      if (listings.length > 0 && isPolled(track) && !this.options.fetchInputsHere(track, listings))
         void requestFetch(this.options, track, wallClock().toISOString());
       if (!isPolled(track) || !this.#repositories.has(repositoryKey(originOfTrack(track).url))) continue;
       const limit = this.options.namespaces.limitOf(track.meta.namespace);

@@ -16,6 +16,7 @@ export const PAGES: Record<keyof TrackSpec, string> = {
   exclude: 'sources/manifests.md#include-and-exclude',
   renderer: 'sources/manifests.md#subpath-and-renderer',
   helm: 'sources/helm.md',
+  jsonnet: 'sources/jsonnet.md',
   kustomize: 'sources/kustomize.md#kustomize',
   images: 'sources/images.md',
   substitute: 'sources/variables.md',

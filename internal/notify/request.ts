@@ -49,7 +49,7 @@ export function requireAllowed(url: URL, { allows }: SendOptions): void {
 }
 
 /** GitHub names the end of a rate limit in headers of its own, and may answer 403 for one. */
-function requestedWaitMs({ headers }: HttpError['reply']): number | undefined {
+export function requestedWaitMs({ headers }: HttpError['reply']): number | undefined {
   const resetMs = Number(headers['x-ratelimit-reset']) * 1000 - Date.now();
   return (
     retryAfterMs(headers) ?? (headers['x-ratelimit-remaining'] === '0' && resetMs > 0 ? resetMs : undefined)

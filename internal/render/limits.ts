@@ -31,6 +31,8 @@ export const LIMITS = {
   namesakes: 50,
   /** Charts within charts. */
   chartDepth: 10,
+  /** Half of what the controller's pod has by default. Linux alone enforces it. */
+  jsonnetBytes: 512 * MIB,
   generatedTracks: 1000,
   renderSeconds: 60,
   toolsAtOnce: 2,

@@ -23,7 +23,7 @@ export function declaredTwice(first: Manifest, second: Manifest): Notice {
 
 /** A fault in the files or options, as opposed to a failure to read the tree. It becomes a problem. */
 export class Fault extends Error {
-  /** Its message has the words of helm or kustomize. */
+  /** Its message has the words of helm, kustomize or jsonnet. */
   quotesTool = false;
 
   constructor(

@@ -28,9 +28,9 @@ export interface MountedTree extends FileTree {
 /** Files from elsewhere, which a render asks for and its caller fetches. */
 export interface RemoteInput {
   /** An image has no files. The caller chooses it before the render, and gives it among the options. */
-  type: 'git' | 'chart' | 'file' | 'branches' | 'image';
+  type: 'git' | 'chart' | 'file' | 'branches' | 'pullRequests' | 'image';
   url: string;
-  /** A Git reference, or a chart's `name:range`. It is empty for the other types. */
+  /** A Git reference, a chart's `name:range`, or the type of the host that has the pull requests. It is empty for the other types. */
   reference: string;
 }
 
@@ -103,6 +103,12 @@ export interface HelmOptions {
   revision?: number | undefined;
 }
 
+export interface JsonnetVariable {
+  name: string;
+  value: string;
+  code?: boolean;
+}
+
 export interface ChosenImage {
   name: string;
   /** `tag@digest`. */
@@ -115,17 +121,26 @@ export interface NamedCluster {
   labels: Record<string, string>;
 }
 
+export interface PullRequestOptions {
+  type: string;
+  repository?: string;
+  labels?: string[];
+  branches?: string[];
+  forks?: boolean;
+}
+
 export interface RenderOptions {
   /** With or without leading and trailing slashes; empty for the root. */
   subPath: string;
   include?: string[];
   exclude?: string[];
   /** Unset, the files at `subPath` decide. */
-  renderer?: 'Plain' | 'Kustomize' | 'Helm';
+  renderer?: 'Plain' | 'Kustomize' | 'Helm' | 'Jsonnet';
   /** Where the tree is from, if that is a Git repository. */
   repository?: string;
   /** Only a chart's rendering depends on these. */
   helm: HelmOptions;
+  jsonnet?: { extVars?: JsonnetVariable[]; tlas?: JsonnetVariable[]; libs?: string[] };
   kustomize?: {
     patches?: JsonObject[];
     images?: JsonObject[];
@@ -143,6 +158,7 @@ export interface RenderOptions {
     directories?: string[];
     files?: string[];
     branches?: string[];
+    pullRequests?: PullRequestOptions;
     list?: JsonObject[];
     clusters?: NamedCluster[] | undefined;
     template: JsonObject;

@@ -18,6 +18,7 @@ import { checkoutDriver } from './git/checkout.ts';
 import { Clone } from './git/clone.ts';
 import { Server } from './git/transport/server.ts';
 import { displayUrl } from './git/url.ts';
+import { pullRequestsDriver } from './pull-requests/driver.ts';
 import { remoteKey, type Retained } from './remote-key.ts';
 import type { GitSettings, Remote } from './remote.ts';
 
@@ -52,6 +53,7 @@ function driverFor(remote: Remote, settings: GitSettings, directory: string): Dr
   if (remote.type === 'checkout') return checkoutDriver(remote.url, directory);
   const downloads = new Downloads(join(directory, randomUUID()));
   if (remote.type === 'branches') return branchesDriver(new Server(remote, access), downloads);
+  if (remote.type === 'pullRequests') return pullRequestsDriver(remote, access.findLimit, downloads);
   const web = new Web(remote, access.findLimit, downloads.directory);
   if (remote.type === 'file')
     return unsigned(fileDriver(remote, web, downloads), remote, 'Copy it into the repository');

@@ -31,12 +31,23 @@ export interface ArchiveLogin extends Pick<Remote, 'credentials' | 'caCertificat
 /** A repository and the way in. Two remotes share a clone only when all of this is equal. */
 export interface Remote {
   /** What the URL names. Unset, it is a Git repository. */
-  type?: 'chart' | 'artifact' | 'image' | 'file' | 'branches' | 'directory' | 'checkout' | undefined;
+  type?:
+    | 'chart'
+    | 'artifact'
+    | 'image'
+    | 'file'
+    | 'branches'
+    | 'pullRequests'
+    | 'directory'
+    | 'checkout'
+    | undefined;
   url: string;
   credentials?: Credentials | undefined;
   /** Set where the credentials are a cloud's, and soon expire. It stands for them, so that a renewal keeps the clone. */
   identity?: { key: string; title: string } | undefined;
   archiveLogins?: ArchiveLogin[] | undefined;
+  /** For pull requests: the host's web address, where that does not follow from `url`. */
+  server?: string | undefined;
   /** PEM certificates to trust for HTTPS. */
   caCertificate?: string;
   /** It narrows `allowedRepositories`, also for redirects and the further hosts of a service. */

@@ -45,7 +45,7 @@ export function whyRenderIsSlow({ step, busy }: Progress): string {
     return 'downloading the files that it reads; check the server and the bandwidth';
   return busy
     ? 'parsing the files; choose a narrower path, or give the controller more CPU'
-    : 'waiting for kustomize, helm or sops';
+    : 'waiting for kustomize, helm, sops or jsonnet';
 }
 
 /** The step of work that several calls share or queue behind, told to each of them. */

@@ -13,14 +13,16 @@ import { publishedImages, pushedImages, registryProof } from './registries.ts';
 
 interface Sender {
   verify: Proof;
-  /** The values that should be repository URLs, or undefined if the event is no push. Only for a verified body. */
+  /** The values that should be repository URLs, or undefined if the event is neither a push nor about a pull request. Only for a verified body. */
   read: (body: Buffer) => (Json | undefined)[] | undefined;
 }
 
-const GITLAB_PUSH_HOOKS = new Set<unknown>(['Push Hook', 'Tag Push Hook']);
-const GITLAB_SYSTEM_PUSHES = new Set<unknown>(['push', 'tag_push', 'repository_update']);
+const GITLAB_PUSH_HOOKS = new Set<unknown>(['Push Hook', 'Tag Push Hook', 'Merge Request Hook']);
+const GITLAB_SYSTEM_PUSHES = new Set<unknown>(['push', 'tag_push', 'repository_update', 'merge_request']);
 /** Of Bitbucket Cloud, of Data Center, and of its mirrors. */
 const BITBUCKET_PUSHES = new Set<unknown>(['repo:push', 'repo:refs_changed', 'mirror:repo_synchronized']);
+const BITBUCKET_PULL_REQUESTS =
+  /^(pullrequest:(created|updated|fulfilled|rejected)|pr:(opened|from_ref_updated|modified|merged|declined|deleted))$/;
 
 export function senderOf(headers: IncomingHttpHeaders, url = ''): Sender {
   // Gitea sends GitHub's headers too, so it goes first.
@@ -44,11 +46,11 @@ function github(headers: IncomingHttpHeaders): Sender {
     verify: signatureProof(headers, 'X-Hub-Signature-256', 'sha256='),
     read(body) {
       const event = String(headers['x-github-event']);
-      if (!['push', 'package', 'registry_package'].includes(event)) return undefined;
+      if (!['push', 'pull_request', 'package', 'registry_package'].includes(event)) return undefined;
       const text = body.toString();
       // curl labels JSON as a form unless told otherwise, so a form is known by its field.
       const form = isForm(headers) && text.startsWith('payload=') ? new URLSearchParams(text) : undefined;
-      return (event === 'push' ? cloneUrls : publishedImages)(parse(form?.get('payload') ?? text));
+      return (event.endsWith('package') ? publishedImages : cloneUrls)(parse(form?.get('payload') ?? text));
     },
   };
 }
@@ -58,7 +60,10 @@ function gitea(headers: IncomingHttpHeaders): Sender {
   if (isForm(headers)) throw new Refusal(415, "set the Gitea webhook's content type to application/json");
   return {
     verify: signatureProof(headers, 'X-Gitea-Signature', ''),
-    read: (body) => (headers['x-gitea-event'] === 'push' ? cloneUrls(parse(body.toString())) : undefined),
+    read: (body) =>
+      /^(push|pull_request)$/.test(String(headers['x-gitea-event']))
+        ? cloneUrls(parse(body.toString()))
+        : undefined,
   };
 }
 
@@ -75,7 +80,8 @@ function gitlab(headers: IncomingHttpHeaders): Sender {
       const isSystemHook = event === 'System Hook';
       if (!isSystemHook && !GITLAB_PUSH_HOOKS.has(event)) return undefined;
       const payload = parse(body.toString());
-      if (isSystemHook && !GITLAB_SYSTEM_PUSHES.has(stringAt(payload, 'event_name'))) return undefined;
+      const name = stringAt(payload, 'event_name') ?? stringAt(payload, 'object_kind');
+      if (isSystemHook && !GITLAB_SYSTEM_PUSHES.has(name)) return undefined;
       return ['project', 'repository'].flatMap((key) => [
         at(payload, key, 'git_http_url'),
         at(payload, key, 'git_ssh_url'),
@@ -88,8 +94,11 @@ function bitbucket(headers: IncomingHttpHeaders): Sender {
   return {
     verify: signatureProof(headers, 'X-Hub-Signature', 'sha256='),
     read(body) {
-      if (!BITBUCKET_PUSHES.has(headers['x-event-key'])) return undefined;
-      const links = at(parse(body.toString()), 'repository', 'links');
+      const event = String(headers['x-event-key']);
+      if (!BITBUCKET_PUSHES.has(event) && !BITBUCKET_PULL_REQUESTS.test(event)) return undefined;
+      const payload = parse(body.toString());
+      const links =
+        at(payload, 'repository', 'links') ?? at(payload, 'pullRequest', 'toRef', 'repository', 'links');
       // Cloud names only the web page, whose URL is also that of the clone.
       return [at(links, 'clone'), at(links, 'html')].flat().map((link) => at(link, 'href'));
     },
@@ -102,7 +111,8 @@ function azureDevOps(headers: IncomingHttpHeaders): Sender {
     read(body) {
       const payload = parse(body.toString());
       const event = stringAt(payload, 'eventType');
-      if (event !== undefined && event !== 'git.push') return undefined;
+      if (event !== undefined && !/^git\.(push|pullrequest\.(created|updated|merged))$/.test(event))
+        return undefined;
       return ['remoteUrl', 'sshUrl'].map((key) => at(payload, 'resource', 'repository', key));
     },
   };

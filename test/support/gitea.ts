@@ -83,15 +83,18 @@ export async function startGitea(more = '') {
     program,
     ['admin', 'user', 'create', '--config', config, '--username', GITEA_USER, '--email', 'ada@example.com']
       .concat(['--random-password', '--must-change-password=false'])
-      .concat(['--access-token', '--access-token-scopes', 'write:repository,write:user']),
+      .concat([
+        '--access-token',
+        '--access-token-scopes',
+        'write:repository,write:user,write:issue,write:organization',
+      ]),
     options,
   );
   const token = /\b[\da-f]{40}\b/.exec(stdout)[0];
 
-  /** With a body it is a POST. */
-  async function api(route: string, body?: object) {
+  async function api(route: string, body?: object, method = body ? 'POST' : 'GET') {
     const response = await fetch(`${url}/api/v1/${route}`, {
-      method: body ? 'POST' : 'GET',
+      method,
       headers: { authorization: `token ${token}`, 'content-type': 'application/json' },
       body: JSON.stringify(body),
     });

@@ -143,8 +143,23 @@ test("Bitbucket Cloud's push names the repository by its page", async () => {
   expect([await statusOf(bitbucket({ event: 'repo:push', body })), pushes]).toEqual([202, [[html.href]]]);
 });
 
+test('an event about a pull request counts as a push to its repository', async () => {
+  const toRef = { repository: { links: { clone: [{ href: HTTPS }, { href: SSH }] } } };
+  const events = [
+    github({ event: 'pull_request' }),
+    gitea({ event: 'pull_request' }),
+    gitlab({ event: 'Merge Request Hook' }),
+    gitlab({ event: 'System Hook', body: labPayload({ object_kind: 'merge_request' }) }),
+    bitbucket({ event: 'pullrequest:rejected' }),
+    bitbucket({ event: 'pr:opened', body: JSON.stringify({ pullRequest: { toRef } }) }),
+    azureDevOps({ event: 'git.pullrequest.updated' }),
+  ];
+  for (const event of events) await post(event);
+  expect(pushes).toEqual(events.map(() => [HTTPS, SSH]));
+});
+
 test('other events of Bitbucket and Azure DevOps are no push', async () => {
-  for (const other of [bitbucket({ event: 'pr:opened' }), azureDevOps({ event: 'build.complete' })])
+  for (const other of [bitbucket({ event: 'pr:comment:added' }), azureDevOps({ event: 'build.complete' })])
     expect([await statusOf(other), pushes]).toEqual([200, []]);
 });
 
@@ -222,7 +237,7 @@ describe('senders', () => {
   test.each([
     [github, { event: 'ping' }],
     [gitea, { event: 'issues' }],
-    [gitlab, { event: 'Merge Request Hook' }],
+    [gitlab, { event: 'Issue Hook' }],
     [gitlab, { event: 'System Hook', body: labPayload({ event_name: 'project_create' }) }],
   ])('other events are verified, then ignored (%#)', async (sender, options) => {
     expect(await statusOf(sender(options))).toBe(200);

@@ -7,6 +7,7 @@ import {
   type Origin,
   originOfInput,
   originOfTrack,
+  pullRequestInputOf,
   secretIn,
   type Supplier,
   type Track,
@@ -20,8 +21,8 @@ import { messageOf } from '../../../internal/text.ts';
 import type { Access } from './access.ts';
 
 function originsOf(track: Track): Origin[] {
-  const chart = chartInputOf(track);
-  const inputs = [...(chart ? [chart] : []), ...(track.spec.images ?? []).map(imageInput)];
+  const named = [chartInputOf(track), pullRequestInputOf(track)].filter((input) => input !== undefined);
+  const inputs = [...named, ...(track.spec.images ?? []).map(imageInput)];
   return [originOfTrack(track), ...inputs.map((input) => originOfInput(track, input))];
 }
 

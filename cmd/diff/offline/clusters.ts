@@ -15,6 +15,7 @@ const FILE_FIELDS = [
   ['exclude'],
   ['helm', 'chart'],
   ['helm', 'valuesFiles'],
+  ['jsonnet'],
   ['kustomize', 'components'],
 ];
 

@@ -45,11 +45,11 @@ function secretFor({ argo, app, notes }: Job, url: string): ArgoSecret | undefin
   return secret;
 }
 
-function caFor({ argo }: Job, url: string): string | undefined {
+export function caFor({ argo }: Job, url: string): string | undefined {
   return argo.settings('argocd-tls-certs-cm').get(repositoryKey(url).replace(/\/.*/s, ''));
 }
 
-function copy(job: Job, name: string, values: ArgoSecret['data']) {
+export function copy(job: Job, name: string, values: ArgoSecret['data']) {
   const secretName = `${job.argo.namespace}-${name}`;
   const data = Object.fromEntries(
     Object.entries(values).flatMap(([key, text]) => (text ? [[key, text]] : [])),

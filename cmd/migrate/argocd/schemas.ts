@@ -58,6 +58,9 @@ const kustomize = some({
   apiVersions: texts,
 });
 
+const variables = z.array(z.object({ name: text, value: text, code: flag.optional() }));
+const jsonnet = some({ extVars: variables, tlas: variables, libs: texts });
+
 export const source = some({
   name: text,
   path: text,
@@ -66,7 +69,7 @@ export const source = some({
   ref: text,
   helm,
   kustomize,
-  directory: some({ recurse: flag, include: text, exclude: text, jsonnet: mapping }),
+  directory: some({ recurse: flag, include: text, exclude: text, jsonnet }),
   plugin: mapping,
 }).extend({ repoURL: text });
 export type Source = z.infer<typeof source>;
@@ -142,6 +145,23 @@ export type Project = z.infer<typeof projectSpec>;
 
 const globs = z.array(z.object({ path: text, exclude: flag.optional() }));
 
+const secretKey = z.object({ secretName: text, key: text });
+const gitHost = some({
+  api: text,
+  organization: text,
+  owner: text,
+  project: text,
+  repo: text,
+  labels: texts,
+  pullRequestState: text,
+  tokenRef: secretKey,
+  bearerToken: some({ tokenRef: secretKey }),
+  basicAuth: some({ username: text, passwordRef: secretKey }),
+  appSecretName: text,
+  insecure: flag,
+  caRef: z.object({ configMapName: text, key: text }),
+});
+
 export const generator = some({
   list: some({ elements: mappings, elementsYaml: text, template: mapping }),
   git: some({
@@ -157,7 +177,19 @@ export const generator = some({
   clusters: some({ selector: mapping, values: labels, template: mapping }),
   merge: mapping,
   scmProvider: mapping,
-  pullRequest: mapping,
+  pullRequest: some({
+    github: gitHost,
+    gitlab: gitHost,
+    gitea: gitHost,
+    bitbucket: gitHost,
+    bitbucketServer: gitHost,
+    azuredevops: gitHost,
+    filters: z.array(labels),
+    requeueAfterSeconds: z.number(),
+    continueOnRepoNotFoundError: flag,
+    values: labels,
+    template: mapping,
+  }),
   clusterDecisionResource: mapping,
   plugin: mapping,
   selector: mapping,

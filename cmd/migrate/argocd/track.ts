@@ -16,11 +16,12 @@ export interface Made {
 /** A namespace's users could not read Argo CD's credentials, so a GitTrack gets no copy of them. */
 export async function loginsFor(
   { logins, live, notes }: Job,
-  { deployKey, helm }: Spec,
+  { deployKey, helm, generate }: Spec,
   namespace: string | undefined,
 ) {
   const secrets: JsonObject[] = [];
-  for (const name of [deployKey?.secretName ?? [], helm?.chart?.secretName ?? []].flat()) {
+  const token = [generate?.pullRequests?.secretName ?? []].flat().filter((name) => logins.has(name));
+  for (const name of [deployKey?.secretName ?? [], helm?.chart?.secretName ?? [], token].flat()) {
     const data = logins.get(name) ?? {};
     if (!namespace) {
       secrets.push(secretWith(CONTROLLER_NAMESPACE, name, data));

@@ -4,7 +4,7 @@ import { Unauthorized, Unverified } from '../../../internal/sources/errors.ts';
 import { cosignKeysIn, isKeyFile } from '../../../internal/sources/key-files.ts';
 import type { Remote, Signers, TrustedKeys } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { DOCKER_CONFIG, gitHubAppIn, loginIn } from '../model/spec/logins.ts';
+import { apiLoginIn, DOCKER_CONFIG, gitHubAppIn, loginIn } from '../model/spec/logins.ts';
 import type { Origin } from '../model/spec/origin.ts';
 import { type ClusterReference, referenceKey } from '../model/spec/references.ts';
 import type { CloudLogins } from './cloud.ts';
@@ -33,7 +33,9 @@ async function remoteOf(
       type,
       url,
       caCertificate: data['ca.crt'] || undefined,
-      credentials: loginIn(data, url, referenceKey(login)),
+      ...(type === 'pullRequests'
+        ? apiLoginIn(data, referenceKey(login))
+        : { credentials: loginIn(data, url, referenceKey(login)) }),
     };
   }
   if (!deployKey) return { type, url };

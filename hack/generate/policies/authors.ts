@@ -131,7 +131,8 @@ export const references: Policy = {
   variables: {
     ...REDIRECTS,
     secrets: `([variables.spec.?deployKey.orValue({}), variables.spec.?helm.?chart.orValue({}),
-      variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({}), variables.spec.?cluster.orValue({})] +
+      variables.spec.?decryption.orValue({}), variables.spec.?verify.orValue({}), variables.spec.?cluster.orValue({}),
+      variables.spec.?generate.?pullRequests.orValue({})] +
       variables.spec.?notify.orValue([]) + variables.spec.?logins.orValue([]))
       .filter(named, named.?secretName.orValue('') != '')
       .map(named, ['secrets', ${namespaceIn('secretNamespace')}, string(named.secretName)])

@@ -15,7 +15,7 @@ import { type ParameterSet, parameterSets, validName } from './parameters.ts';
 const NAME_LENGTH = 63;
 /** These take nothing but a string. */
 const ONLY_TEXT =
-  /^\/(metadata\/(namespace$|\w+\/)|spec\/(substitute\/values\/|(reference|subPath|cluster\/secretName|helm\/(chart\/version|parameters\/\d+\/value))$))/;
+  /^\/(metadata\/(namespace$|\w+\/)|spec\/(substitute\/values\/|(reference|subPath|cluster\/secretName|jsonnet\/\w+\/\d+\/value|helm\/(chart\/version|parameters\/\d+\/value))$))/;
 
 const asText = (value: Json) => (typeof value === 'string' ? value : canonicalJson(value));
 

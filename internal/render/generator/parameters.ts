@@ -1,6 +1,15 @@
 // The sets of parameters from which a generator makes its tracks.
 import { posix } from 'node:path';
-import { isObject, type Json, type JsonObject } from '../../json.ts';
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  listAt,
+  numberAt,
+  objectAt,
+  parseJson,
+  stringAt,
+} from '../../json.ts';
 import { digest } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
 import { LIMITS } from '../limits.ts';
@@ -11,10 +20,10 @@ import { Fault, inFile } from '../notices.ts';
 import { Selection } from '../plain/globs.ts';
 import { decrypted } from '../sops/decrypt.ts';
 import { readItem } from '../tools/checkout.ts';
-import { BRANCH_LIST } from '../tree/mounts.ts';
+import { BRANCH_LIST, PULL_REQUEST_LIST, pullRequestsInput } from '../tree/mounts.ts';
 import { type Item, join } from '../tree/repository.ts';
 import { openEntry } from '../tree/walk.ts';
-import type { NamedCluster, RenderOptions } from '../types.ts';
+import type { NamedCluster, PullRequestOptions, RenderOptions } from '../types.ts';
 
 export interface ParameterSet {
   /** What it comes from, for messages. */
@@ -28,6 +37,8 @@ type Generate = NonNullable<RenderOptions['generate']>;
 
 /** Leaves room for a prefix, within the 53 characters of a Helm release's name. */
 const NAME_LENGTH = 40;
+/** As in Argo CD. */
+const SLUG_LENGTH = 50;
 
 /** A DNS label. One that is cut ends in a hash, so that long names stay apart. */
 export function validName(text: string, length: number): string {
@@ -132,6 +143,29 @@ async function fromBranches(context: RenderContext, globs: string[]): Promise<Pa
     );
 }
 
+/** The listing has every open request, so that generators with different labels share it. */
+async function fromPullRequests(context: RenderContext, wanted: PullRequestOptions): Promise<ParameterSet[]> {
+  const { repository, options } = context;
+  const input = pullRequestsInput(wanted, options.repository ?? '');
+  if (!input.url) throw new Fault('generate.pullRequests needs a Git repository');
+  const mount = await repository.mount(input);
+  const list = mount && (await repository.locate(join(mount.path, PULL_REQUEST_LIST)));
+  const selection = new Selection(wanted.branches, options.exclude, 'generate.pullRequests.branches');
+  const requests = list ? listAt(parseJson(decodeText(await readItem(context, list)).text)) : [];
+  return requests.flatMap((request) => {
+    const { labels, isFork, ...own } = objectAt(request);
+    const [number = 0, names] = [numberAt(request, 'number'), (stringAt(request, 'branch') ?? '').split('/')];
+    const isWanted =
+      (isFork === false || wanted.forks === true) &&
+      (wanted.labels ?? []).every((label) => listAt(labels).includes(label)) &&
+      (wanted.branches?.length ? selection.hasExactly(names) : selection.has(names, 'file'));
+    if (isWanted && !own.sha)
+      throw new Fault(`the host names no commit for the pull request ${number}; push to it, or close it`);
+    const more = { name: `pr-${number}`, branchSlug: validName(names.join('/'), SLUG_LENGTH) };
+    return isWanted ? setOf(`the pull request ${number}`, `refs/pull/${number}`, { ...own, ...more }) : [];
+  });
+}
+
 async function fromDirectories(
   context: RenderContext,
   start: Item,
@@ -180,12 +214,13 @@ function combined(parts: [source: string, set: ParameterSet][]): ParameterSet {
 export async function parameterSets(
   context: RenderContext,
   start: Item,
-  { directories, files, branches, list, clusters }: Omit<Generate, 'template'>,
+  { directories, files, branches, pullRequests, list, clusters }: Omit<Generate, 'template'>,
 ): Promise<ParameterSet[]> {
   const sources = Object.entries({
     directories: directories && (await fromDirectories(context, start, directories)),
     files: files && (await fromFiles(context, start, files)),
     branches: branches && (await fromBranches(context, branches)),
+    pullRequests: pullRequests && (await fromPullRequests(context, pullRequests)),
     list: list?.map((entry, index) => setOf(`generate.list[${index}]`, 'spec.generate.list', entry)),
     clusters: clusters?.map(fromCluster),
   }).flatMap(([source, sets]) => (sets ? { source, sets } : []));

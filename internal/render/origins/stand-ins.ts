@@ -8,10 +8,11 @@ import {
   mapValues,
   objectAt,
   parseJson,
+  tryParseJson,
 } from '../../json.ts';
 import { parseDocuments, toYaml } from '../manifests/yaml.ts';
 import { Fault } from '../notices.ts';
-import type { AskCluster, ObjectData, RenderOptions } from '../types.ts';
+import type { AskCluster, JsonnetVariable, ObjectData, RenderOptions } from '../types.ts';
 
 export type StandIn = (text: string) => string;
 
@@ -93,6 +94,9 @@ function inDocuments(text: string, standIn: StandIn): string | undefined {
 
 /** @param secrets The values that were encrypted. */
 export function fileWithStandIns(text: string, secrets: string[], standIn: StandIn): string {
+  // Jsonnet can import JSON, but not YAML.
+  const json = tryParseJson(text);
+  if (isObject(json)) return canonicalJson(inObject(json, onlyFor(secrets, standIn)));
   return (
     inDocuments(text, onlyFor(secrets, standIn)) ??
     text.replace(
@@ -103,9 +107,18 @@ export function fileWithStandIns(text: string, secrets: string[], standIn: Stand
 }
 
 export function optionsWithStandIns(options: RenderOptions, standIn: StandIn): RenderOptions {
-  const { helm, substitute, kustomize, generate, hiddenValues = [] } = options;
+  const { helm, jsonnet, substitute, kustomize, generate, hiddenValues = [] } = options;
   const passedOn = onlyFor(hiddenValues, standIn);
   const asDocuments: StandIn = (text) => inDocuments(text, standIn) ?? standIn(text);
+  // Code that is not JSON then fails to run, and so all that it gives is hidden.
+  const inCode: StandIn = (code) => canonicalJson(inValue(parseJson(code), standIn));
+  const inVariable = (variable: JsonnetVariable) => ({
+    ...variable,
+    value: onlyFor(
+      hiddenValues,
+      variable.code && tryParseJson(variable.value) !== undefined ? inCode : standIn,
+    )(variable.value),
+  });
   const inData = <T extends ObjectData>(source: T, replace: StandIn): T => ({
     ...source,
     data: mapValues(source.data, source.isSecret ? replace : onlyFor(hiddenValues, replace)),
@@ -122,6 +135,11 @@ export function optionsWithStandIns(options: RenderOptions, standIn: StandIn): R
     substitute: substitute && {
       values: mapValues(substitute.values ?? {}, passedOn),
       from: substitute.from.map((source) => inData(source, standIn)),
+    },
+    jsonnet: jsonnet && {
+      ...jsonnet,
+      extVars: jsonnet.extVars?.map(inVariable),
+      tlas: jsonnet.tlas?.map(inVariable),
     },
     kustomize: kustomize && {
       ...kustomize,

@@ -16,15 +16,28 @@ const isRead = (name: string) => /\.(ya?ml|json)$/i.test(name) || name === 'Kust
 
 type Result = Part<string> | string;
 
+/** For a renderer that reads plain manifests beside files of its own. */
+interface OwnFiles {
+  name: RegExp;
+  onFound: (file: string) => void;
+  /** These are not entered. */
+  folders: string[];
+}
+
 /** All that is under `start`, in one piece. */
-export async function readAllPlain(context: RenderContext, start: Item): Promise<Findings> {
+export async function readAllPlain(context: RenderContext, start: Item, own?: OwnFiles): Promise<Findings> {
   const partsOf = (part: Result): Findings[] =>
     typeof part === 'string' ? [] : [part, ...(part.children ?? []).flatMap(partsOf)];
-  return mergeFindings(partsOf(await renderPlain(context, start, new KnownKeys())));
+  return mergeFindings(partsOf(await renderPlain(context, start, new KnownKeys(), own)));
 }
 
 /** Reads the manifests under `start`, but for the files and folders whose keys are known. */
-export async function renderPlain(context: RenderContext, start: Item, known: KnownKeys): Promise<Result> {
+export async function renderPlain(
+  context: RenderContext,
+  start: Item,
+  known: KnownKeys,
+  own?: OwnFiles,
+): Promise<Result> {
   const { repository, budget } = context;
   const { subPath, include, exclude, substitute, images, decryption, hiddenValues } = context.options;
   const settings =
@@ -39,7 +52,10 @@ export async function renderPlain(context: RenderContext, start: Item, known: Kn
 
   const takes = (names: string[], type: Item['type']) => {
     const name = names.at(-1) ?? '';
-    const isTaken = type === 'file' ? isRead(name) : !name.startsWith('.');
+    const isTaken =
+      type === 'file'
+        ? isRead(name) || own?.name.test(name) === true
+        : !name.startsWith('.') && !own?.folders.includes(join(subPath, names.join('/')));
     return (
       isTaken && (name.length > LIMITS.nameLength || selection.has(names, type === 'file' ? type : 'folder'))
     );
@@ -47,6 +63,10 @@ export async function renderPlain(context: RenderContext, start: Item, known: Kn
   repository.readAhead(filesBelow(start, takes));
 
   async function visitFile(item: Item, file: string): Promise<Result> {
+    if (own?.name.test(file)) {
+      own.onFound(file);
+      return findings();
+    }
     const key = fileKey(item.id, file);
     if (known.has(key)) return key;
     return { key, ...(await readFile(file, await repository.read(item.id), context)) };

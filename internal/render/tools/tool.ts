@@ -8,7 +8,7 @@ import type { Checkout } from './checkout.ts';
 import { LIMITS, MIB } from '../limits.ts';
 import { Fault, TransientFault } from '../notices.ts';
 
-type Tool = 'kustomize' | 'helm' | 'sops';
+type Tool = 'kustomize' | 'helm' | 'sops' | 'jsonnet';
 
 interface ToolResult {
   code: number | null;
@@ -21,6 +21,8 @@ interface Invocation {
   args: string[];
   /** All of its environment. */
   env?: Record<string, string | undefined>;
+  /** The most that it may allocate. */
+  memoryBytes?: number;
   /** For a tool that writes files: gives its output, from what it has printed. */
   collect?: (printed: Buffer) => Promise<Buffer>;
 }
@@ -80,11 +82,16 @@ async function findProgram(tool: Tool): Promise<string> {
 function execute(
   tool: Tool,
   program: string,
-  { args, env = {} }: Invocation,
+  { args, env = {}, memoryBytes }: Invocation,
   cwd: string,
 ): Promise<ToolResult> {
   return new Promise((resolve, reject) => {
-    const child = spawn(program, args, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+    // Node cannot set a child's limits. The arguments pass through the shell unread.
+    const [command = program, ...words] =
+      memoryBytes && process.platform === 'linux'
+        ? ['/bin/sh', '-c', `ulimit -d ${memoryBytes / 1024}; ulimit -c 0; exec "$@"`, 'sh', program, ...args]
+        : [program, ...args];
+    const child = spawn(command, words, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
     const output: Buffer[] = [];
     let outputBytes = 0;
     let complaint = '';
@@ -112,7 +119,8 @@ function execute(
     child.on('close', (code, signal) => {
       clearTimeout(timer);
       if (fault) reject(fault);
-      else if (signal)
+      // A C++ program aborts when it reaches its limit, and says so.
+      else if (signal && !(memoryBytes && signal === 'SIGABRT'))
         reject(new TransientFault(`${tool} was ended by ${signal}; it may have run out of memory`));
       else resolve({ code, output: Buffer.concat(output), complaint });
     });

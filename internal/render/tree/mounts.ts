@@ -1,7 +1,7 @@
 // A remote input appears to a render as a folder, its mount, which no listing of the repository shows.
 import { groupBy } from '../../group-by.ts';
 import { digest } from '../../text.ts';
-import type { FileTree, RemoteInput } from '../types.ts';
+import type { FileTree, PullRequestOptions, RemoteInput } from '../types.ts';
 
 const MOUNT = /^\.remote-[\da-f]{16}(?=\/|$)/;
 
@@ -46,6 +46,17 @@ export function withMounts(main: FileTree, mounted: ReadonlyMap<string, FileTree
 
 /** In the mount of a repository's branches, the file that names one on each line. */
 export const BRANCH_LIST = 'branches';
+
+/** In the mount of a repository's pull requests, the file that has the open ones as JSON. */
+export const PULL_REQUEST_LIST = 'pull-requests';
+
+export const pullRequestsInput = (
+  { type, repository }: PullRequestOptions,
+  ownRepository: string,
+): RemoteInput => ({ type: 'pullRequests', url: repository ?? ownRepository, reference: type });
+
+/** Such an input says what exists now. It has neither a past nor a signature. */
+export const isListing = ({ type }: RemoteInput) => type === 'branches' || type === 'pullRequests';
 
 /** In the mount of a file's URL, the name of that file. */
 export function fileNameIn(url: string): string {

@@ -21,7 +21,7 @@ export interface TokenScope {
   api: URL;
   /** The owner and the name. */
   repository: string[];
-  permissions: { contents: 'read' } | { statuses: 'write' };
+  permissions: { contents: 'read' } | { statuses: 'write' } | { pull_requests: 'read' };
   caCertificate: string | undefined;
 }
 

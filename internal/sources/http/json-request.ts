@@ -13,6 +13,8 @@ export interface JsonRequest {
   body?: string | undefined;
   /** PEM certificates to trust besides the system's. */
   caCertificate?: string | undefined;
+  /** The reply is cut after so many. */
+  mostBytes?: number;
   signal: AbortSignal;
 }
 
@@ -27,18 +29,22 @@ export class HttpError extends SourceError {
   }
 }
 
-async function readStart(stream: AsyncIterable<Buffer>): Promise<string> {
+async function readStart(stream: AsyncIterable<Buffer>, mostBytes = MOST_REPLY_BYTES): Promise<string> {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of stream) {
     chunks.push(chunk);
-    if ((size += chunk.length) >= MOST_REPLY_BYTES) break;
+    if ((size += chunk.length) >= mostBytes) break;
   }
   return Buffer.concat(chunks).toString();
 }
 
 /** Resolves with the text of a 2xx answer. */
 export async function requestJson(request: JsonRequest): Promise<string> {
+  return (await requestReply(request)).text;
+}
+
+export async function requestReply(request: JsonRequest): Promise<HttpError['reply']> {
   const { url, signal } = request;
   const authorities = certificatesOf(request);
   const body = request.body === undefined ? undefined : Buffer.from(request.body);
@@ -53,10 +59,10 @@ export async function requestJson(request: JsonRequest): Promise<string> {
     },
     trust: authorities && (() => trustSystem(authorities)),
   });
-  const text = await readStart(response).catch((error: unknown) => {
+  const text = await readStart(response, request.mostBytes).catch((error: unknown) => {
     throw connectionError(error);
   });
   const { statusCode: status = 0, headers } = response;
-  if (status >= 200 && status < 300) return text;
+  if (status >= 200 && status < 300) return { status, headers, text };
   throw new HttpError(`the server answered HTTP ${status}`, { status, headers, text });
 }

@@ -1,4 +1,4 @@
-// The whole loop against a real Gitea: push, push event, sync, commit status.
+// The whole loop against a real Gitea: push, push event, sync, commit status, and the preview of a pull request.
 import { mkdtempSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -19,7 +19,7 @@ import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
 
 const cluster = useCluster();
 
-test('a push is synced at once, and its commit shows how that went', async () => {
+test('a push is synced at once, its commit shows how that went, and a pull request gets a preview', async () => {
   const [port, namespace] = await Promise.all([reservePort(), cluster.createNamespace()]);
   onTestFinished(port.release);
   const cwd = mkdtempSync(path.join(cluster.dir, 'clone-'));
@@ -36,20 +36,20 @@ test('a push is synced at once, and its commit shows how that went', async () =>
   await gitea.api(`${route}/hooks`, {
     type: 'gitea',
     active: true,
-    events: ['push'],
+    events: ['push', 'pull_request'],
     config: { url: `http://127.0.0.1:${port.number}/`, content_type: 'json', secret: 'push-secret' },
   });
 
   const login = `${GITEA_USER}:${gitea.token}`;
   const git = async (...words) => (await output('git', words, { cwd, env: gitEnvironment() })).trim();
   await git('init', '--initial-branch=main');
-  async function push(objects, folder: string) {
+  async function push(objects, folder: string, branch = 'main') {
     await output('mkdir', ['-p', folder], { cwd });
     for (const [file, text] of Object.entries(filesOf(objects, folder)))
       writeFileSync(path.join(cwd, file), text);
     await git('add', '.');
     await git('commit', '--allow-empty', '-m', `Change ${folder} 🎉`);
-    await git('push', repository.replace('//', `//${login}@`), 'main');
+    await git('push', repository.replace('//', `//${login}@`), branch);
     return git('rev-parse', 'HEAD');
   }
   const statusesOf = async (sha: string) =>
@@ -86,5 +86,56 @@ test('a push is synced at once, and its commit shows how that went', async () =>
   expect(await controller.metrics('gittrack_push_events_total', { result: 'matched' })).not.toMatchObject([
     { value: 0 },
   ]);
+
+  // Requests from a branch, a fork and refs/for. Only the first is by someone who may push.
+  await git('checkout', '-b', 'login');
+  const proposed = await push([configMap('proposed')], 'preview', 'login');
+  const { id: label } = await gitea.api(`${route}/labels`, { name: 'preview', color: '#000000' });
+  await gitea.api('orgs', { username: 'others' });
+  await gitea.api(`${route}/forks`, { organization: 'others' });
+  const title = 'Log in with "${token}"';
+  for (const head of ['login', 'others:login'])
+    await gitea.api(`${route}/pulls`, { base: 'main', head, title });
+  await git('push', repository.replace('//', `//${login}@`), 'HEAD:refs/for/main/topic');
+  for (const number of [2, 3]) await gitea.api(`${route}/issues/${number}/labels`, { labels: [label] });
+  const template = {
+    apiVersion: 'faros.pusher.com/v1alpha1',
+    kind: 'GitTrack',
+    metadata: { name: '${name}', annotations: { title: '${title}' } },
+    spec: { repository, deployKey, reference: '${sha}', subPath: 'preview' },
+  };
+  const pullRequests = { type: 'Gitea', secretName: 'gitea', labels: ['preview'] };
+  await cluster.createTrack({
+    ...common,
+    name: 'previews',
+    wait: false,
+    prune: 'Always',
+    generate: { pullRequests, template },
+  });
+  const generator = ref('GitTrack', namespace, 'previews');
+  const [preview, deployed] = [ref('GitTrack', namespace, 'pr-1'), ref('ConfigMap', namespace, 'proposed')];
+  expect((await cluster.waitReady(generator)).status).toMatchObject({ inputs: [{ kind: 'PullRequests' }] });
+  expect(Object.keys(await cluster.uids(ref('GitTrack', namespace))).sort()).toEqual(['previews', 'web']);
+
+  await gitea.api(`${route}/issues/1/labels`, { labels: [label] });
+  expect(await cluster.waitFor(preview)).toMatchObject({
+    metadata: { annotations: { title } },
+    spec: { reference: proposed },
+  });
+  await cluster.waitFor(deployed);
+
+  // The request is closed, but the listing fails.
+  const setToken = (token: string) =>
+    cluster.client.patch(ref('Secret', namespace, 'gitea'), { stringData: { token } });
+  await setToken('0'.repeat(40));
+  await gitea.api(`${route}/pulls/1`, { state: 'closed' }, 'PATCH');
+  await expect
+    .poll(async () => JSON.stringify((await cluster.client.get(generator)).status))
+    .toMatch(/pull requests cannot be listed \(HTTP 401\)/);
+  expect((await cluster.client.get(preview)).metadata.deletionTimestamp).toBeUndefined();
+  await setToken(gitea.token);
+  await cluster.requestSync(generator);
+  await cluster.waitGone(deployed);
+
   expectNoneOf(await allSaidIn(cluster, controller, namespace), gitea.token);
 });

@@ -136,6 +136,9 @@ describe('Secrets and ConfigMaps', () => {
     verify: (secretName) => ({ verify: { secretName } }),
     'verify.trustedRootSecretName': (trustedRootSecretName) => ({ verify: { trustedRootSecretName } }),
     logins: (secretName) => ({ logins: [{ host: 'example.com', secretName }] }),
+    'generate.pullRequests': (secretName) => ({
+      generate: { pullRequests: { type: 'Gitea', secretName }, template: {} },
+    }),
     notify: (secretName) => ({ notify: [{ type: 'Slack', secretName }] }),
   };
 

@@ -109,5 +109,5 @@ test('the network is blamed only while the thread is free to read from it', () =
   expect(whyFetchIsSlow({ ...downloading, busy: true })).toContain('busy parsing other files');
   expect(whyFetchIsSlow({ ...downloading, busy: false })).toContain('check the server');
   expect(whyRenderIsSlow({ step: 'rendering', busy: true })).toContain('parsing the files');
-  expect(whyRenderIsSlow({ step: 'rendering', busy: false })).toContain('kustomize, helm or sops');
+  expect(whyRenderIsSlow({ step: 'rendering', busy: false })).toContain('kustomize, helm, sops or jsonnet');
 });

@@ -41,6 +41,37 @@ const EXTRA_ENV = [
   { name: 'LOG_LEVEL', value: 'info' },
   { name: 'TOKEN', valueFrom: { secretKeyRef: { name: 'app', key: 'token' } } },
 ];
+const tokenRef = { secretName: 'host', key: 'pat' };
+const PULL_REQUESTS = {
+  hub: [
+    { github: { owner: 'o', repo: 'r', labels: ['preview'], tokenRef } },
+    {
+      type: 'GitHub',
+      repository: 'https://github.com/o/r',
+      labels: ['preview'],
+      secretName: expect.any(String),
+    },
+  ],
+  lab: [
+    { gitlab: { project: 'g/s/r', api: 'https://lab.example.com/' } },
+    { type: 'GitLab', repository: 'https://lab.example.com/g/s/r' },
+  ],
+  cloud: [
+    {
+      bitbucket: { owner: 'o', repo: 'r', api: 'https://api.bitbucket.org/2.0' },
+      filters: [{ branchMatch: '^feature/' }, { branchMatch: '.*-try$' }],
+    },
+    { repository: 'https://bitbucket.org/o/r', branches: ['feature/*/**', '**/*-try'] },
+  ],
+  center: [
+    { bitbucketServer: { project: 'p', repo: 'r', api: 'https://bb.example.com/rest' } },
+    { type: 'Bitbucket', repository: 'https://bb.example.com/scm/p/r' },
+  ],
+  devops: [
+    { azuredevops: { organization: 'o', project: 'my p', repo: 'r' } },
+    { type: 'AzureDevOps', repository: 'https://dev.azure.com/o/my%20p/_git/r' },
+  ],
+};
 const inShell = (script) => ({ command: ['sh', '-c'], args: [script] });
 const PLUGINS = {
   overlay: { generate: inShell('kustomize build --enable-helm') },
@@ -68,6 +99,18 @@ const KUSTOMIZE = {
 
 /** By name: the Application's spec, a part of the track's spec, and a note. */
 const CONVERTED = {
+  jsonnet: [
+    at('jsonnet', {
+      directory: {
+        jsonnet: {
+          extVars: [{ name: 'app', value: '$ARGOCD_APP_NAME' }],
+          tlas: [{ name: 'size', value: '1', code: true }],
+          libs: ['lib'],
+        },
+      },
+    }),
+    { renderer: 'Jsonnet', include: ['*.{yaml,yml,json,jsonnet}'] },
+  ],
   automatic: [plain({}), { reference: 'HEAD', subPath: 'plain', include: FLAT, defaultNamespace: 'shop' }],
   manual: [plain({ syncPolicy: null }), { approval: 'Manual', prune: 'Never', driftPolicy: 'Report' }],
   range: [at('./plain/', { targetRevision: '1.*' }), { reference: 'semver:1.*', subPath: 'plain' }],
@@ -202,7 +245,6 @@ const NOT_CONVERTED = {
     /so the Applications in it were not found/,
   ],
   unrendered: [at('unrendered'), /so the Applications in it were not found/],
-  jsonnet: [at('jsonnet'), /Jsonnet \(main.jsonnet\)/],
   selector: [at('base', { kustomize: { commonLabels: { a: 'b' } } }), /commonLabels has no equivalent/],
   login: [
     { source: { repoURL: 'https://me:hidden-url@git.example.com/a', path: '.' } },
@@ -278,6 +320,16 @@ const SETS = [
     }),
   ),
   applicationSet('previews', [{ pullRequest: { github: {} } }], application('p-{{number}}', plain({}))),
+  ...Object.entries(PULL_REQUESTS).map(([name, [pullRequest]]) =>
+    applicationSet(
+      name,
+      [{ pullRequest }],
+      application(
+        `${name}-{{branch_slug}}-{{head_short_sha}}`,
+        at('plain', { targetRevision: '{{head_sha}}' }),
+      ),
+    ),
+  ),
   applicationSet('branching', folders('apps/*'), application('{{ if .path }}a{{ end }}', plain({})), {
     goTemplate: true,
   }),
@@ -393,7 +445,10 @@ const FILES = {
     appProject('inner', {}),
     secret({ name: 'repo', labels: { 'argocd.argoproj.io/secret-type': 'repository' } }),
   ),
-  'jsonnet/main.jsonnet': '{}',
+  'jsonnet/main.jsonnet': "function(size) (import 'map.libsonnet')(std.extVar('app') + '-' + (size + 1))",
+  'jsonnet/deep/unread.jsonnet': 'error "not read"',
+  ...filesOf([configMap('beside')], 'jsonnet'),
+  'lib/map.libsonnet': "function(name) { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: name } }",
   'wide/role.yaml': toYaml(manifest('ClusterRole', 'wide')),
   ...filesOf([configMap('one')], 'apps/one'),
   ...under('apps/two', { 'kustomization.yaml': kustomization({}), 'all.yaml': workloads }),
@@ -562,6 +617,27 @@ describe.concurrent('migrate argocd --path', () => {
       ...(name === 'by-folder' && { prune: 'Never' }),
     });
     expect(await rendered(`${name}-set`)).toMatchObject(tracks);
+  });
+
+  test('renders Jsonnet beside YAML, as Argo CD does', async () => {
+    expect((await rendered('jsonnet')).map(({ metadata }) => metadata.name).sort()).toEqual([
+      'beside',
+      'jsonnet-2',
+    ]);
+  });
+
+  test.for(Object.entries(PULL_REQUESTS))('converts the pull requests of %s', ([name, [, pullRequests]]) => {
+    expect(units[name]).toMatchObject({
+      converted: true,
+      notes: expect.arrayContaining([expect.stringMatching(/fork/)]),
+    });
+    expect(trackOf(`${name}-set`).spec).toMatchObject({
+      reference: 'HEAD',
+      generate: {
+        pullRequests,
+        template: { metadata: { name: `${name}-\${branchSlug}-\${sha:0:8}` }, spec: { reference: '${sha}' } },
+      },
+    });
   });
 
   test('writes fixed tracks where no generator does the same, and reports what it cannot work out', () => {

@@ -115,6 +115,7 @@ async function unselected(
 ) {
   if (list) return elementsOf(list).map((element) => new Map(flattened(element)));
   if (git) return fromGit(job, git);
+  if (other.pullRequest) throw new Unavailable('only the Git host knows its pull requests');
   if (matrix) return fromMatrix(job, matrix.generators ?? [], dialect);
   if (!clusters || Object.keys(clusters.selector ?? {}).length > 0)
     throw new Unsupported(
@@ -127,8 +128,12 @@ async function unselected(
 }
 
 /** Adds a generator's own `values`, which may use its other parameters. */
-export function withValues({ git, clusters }: Generator, lookUp: LookUp, dialect: Dialect): LookUp {
-  const values = new Map(flattened((git ?? clusters)?.values, 'values'));
+export function withValues(
+  { git, clusters, pullRequest }: Generator,
+  lookUp: LookUp,
+  dialect: Dialect,
+): LookUp {
+  const values = new Map(flattened((git ?? clusters ?? pullRequest)?.values, 'values'));
   return (name) => (values.has(name) ? fillText(values.get(name) ?? '', lookUp, dialect) : lookUp(name));
 }
 
@@ -158,10 +163,10 @@ export function applicationFrom(
         value === '' ? [] : [[key, isObject(value) ? withoutEmpty(value) : value]],
       ),
     );
-  const { list, git, matrix, clusters } = generator;
+  const { list, git, matrix, clusters, pullRequest } = generator;
   const template = patched(
     set.template,
-    withoutEmpty((list ?? git ?? matrix ?? clusters)?.template ?? {}),
+    withoutEmpty((list ?? git ?? matrix ?? clusters ?? pullRequest)?.template ?? {}),
     true,
   );
   const filled = mapTexts(template, (text) => fillText(text, lookUp, dialect));

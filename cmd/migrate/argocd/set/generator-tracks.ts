@@ -9,6 +9,7 @@ import { type Generator, IN_CLUSTER, readApplication, type SetSpec } from '../sc
 import { gitSpec } from '../source/source.ts';
 import { type Made, makeTrack } from '../track.ts';
 import { applicationFrom, elementsOf, flattened, withValues } from './expand.ts';
+import { pullRequestParts } from './pull-requests.ts';
 import { PLACEHOLDER, Unsupported } from './template.ts';
 
 /** gittrack's variable for one of the Git generator's parameters. */
@@ -29,8 +30,9 @@ function gitVariable(
 }
 
 /** What a generator has of the set's: its spec, and the variable or constant for each parameter. */
-function partsOf(job: Job, { list, git, selector }: Generator, anyRepository: Spec | undefined) {
+function partsOf(job: Job, { list, git, pullRequest, selector }: Generator, anyRepository: Spec | undefined) {
   if (selector) throw new Unsupported('a generator has a selector');
+  if (pullRequest) return pullRequestParts(job, pullRequest);
   if (git) {
     const globs = git.directories?.length ? git.directories : (git.files ?? []);
     const pathsOf = (isExcluded: boolean) =>
@@ -45,7 +47,7 @@ function partsOf(job: Job, { list, git, selector }: Generator, anyRepository: Sp
       generate: () => ({ [git.directories?.length ? 'directories' : 'files']: pathsOf(false) }),
     };
   }
-  if (!list) throw new Unsupported('gittrack generates only by folder, file or list');
+  if (!list) throw new Unsupported('gittrack generates only by folder, file, pull request or list');
   if (!anyRepository) throw new Unsupported('a generator needs a Git repository, and it names none');
   const elements = elementsOf(list).map((element) => new Map(flattened(element)));
   const variableOf = (name: string) =>
@@ -93,7 +95,7 @@ export async function generatorTracks(
       .replace(PLACEHOLDER, (_, index: string) => `\${${variables[Number(index)] ?? ''}}`);
 
   for (const generator of set.generators) {
-    const { spec, constantOf, variableOf, generate } = partsOf(job, generator, anyRepository);
+    const { spec, constantOf, variableOf, generate } = await partsOf(job, generator, anyRepository);
     const lookUp = (name: string) => {
       const variable = variableOf(name);
       return constantOf(name) ?? (variable && placeholderOf(variable));

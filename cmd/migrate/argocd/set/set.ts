@@ -185,7 +185,9 @@ export async function convertSet(
       notes.remark(`its Applications were not worked out, as ${expanded.message}`);
   } else if (moving)
     notes.fault(
-      `gittrack has no ${moving} generator, so no track would come or go: see generate.branches, or keep fixed tracks`,
+      moving === 'pullRequest'
+        ? `its pullRequest generator is not converted, because ${generators}: write a track with generate.pullRequests`
+        : `gittrack has no ${moving} generator, so no track would come or go: see generate.branches, or keep fixed tracks`,
     );
   else if (expanded instanceof Error)
     notes.fault(

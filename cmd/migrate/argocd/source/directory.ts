@@ -5,11 +5,12 @@ import { Fault } from '../../../../internal/render/notices.ts';
 import { Selection } from '../../../../internal/render/plain/globs.ts';
 import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
 import { unlessEmpty } from '../../manifests.ts';
+import { splitValues } from '../../secret-values.ts';
 import { isTarget, type Job, type Spec } from '../job.ts';
+import { withBuildEnvironment } from './build-environment.ts';
 import type { Folder, Place } from './place.ts';
 
 const MANIFEST = /\.(ya?ml|json)$/;
-const TOP_LEVEL = '*.{yaml,yml,json}';
 const SKIP_MARK = '+argocd:skip-file-rendering';
 const MOST_PATTERNS = 64;
 
@@ -41,6 +42,23 @@ function selectionOf(include: string[] | undefined, exclude: string[]): Selectio
   }
 }
 
+function jsonnetSpec(job: Job, { source, field }: Pick<Place, 'source' | 'field'>): Spec['jsonnet'] {
+  const { extVars = [], tlas = [], libs = [] } = source.directory?.jsonnet ?? {};
+  if (extVars.length + tlas.length + libs.length === 0) return undefined;
+  if (!job.isFromGit && splitValues({ extVars, tlas }, []).secret)
+    job.notes.fault(
+      `${field}.directory.jsonnet seems to hold a credential, which must not go to Git: put it in a Secret, and use substitute`,
+    );
+  const filled = (variables: typeof tlas) =>
+    unlessEmpty(
+      variables.map((one) => ({
+        ...one,
+        value: withBuildEnvironment(job, source, one.value, `${field}.directory.jsonnet`),
+      })),
+    );
+  return { extVars: filled(extVars), tlas: filled(tlas), libs: unlessEmpty(libs) };
+}
+
 export async function directorySpec(
   job: Job,
   { source, field, subPath }: Place,
@@ -53,29 +71,37 @@ export async function directorySpec(
     (name) =>
       (recurse || !name.includes('/')) && (!included || matches(includes, name)) && !matches(excludes, name),
   );
-  const jsonnet = taken.filter((name) => name.endsWith('.jsonnet'));
-  if (jsonnet.length > 0 || (!folder && Object.keys(source.directory?.jsonnet ?? {}).length > 0))
-    job.notes.fault(
-      `${field} has Jsonnet${jsonnet.length > 0 ? ` (${firstFew(jsonnet)})` : ''}, which gittrack does not run: commit its output, or push that as an OCI artifact`,
-    );
+  const isJsonnet = (name: string) => name.endsWith('.jsonnet');
+  const jsonnet = jsonnetSpec(job, { source, field });
+  const hasJsonnet = jsonnet !== undefined || taken.some(isJsonnet);
+  const isRun = (name: string) => hasJsonnet && isJsonnet(name);
   const manifests = taken.filter((name) => MANIFEST.test(name));
   const marks = await inParallel(manifests, async (name) => (await folder?.read(name))?.includes(SKIP_MARK));
   const skipped = manifests.filter((_, index) => marks[index]);
-  const applied = new Set(manifests.filter((_, index) => !marks[index]));
+  const applied = new Set([...manifests.filter((_, index) => !marks[index]), ...taken.filter(isJsonnet)]);
 
-  const hasSubfolders = folder?.names.some((name) => name.includes('/') && MANIFEST.test(name));
+  const hasSubfolders = folder?.names.some(
+    (name) => name.includes('/') && (MANIFEST.test(name) || isRun(name)),
+  );
   const onTop = includes.filter((pattern) => !pattern.includes('/') && pattern !== '*');
-  const flat = onTop.length > 0 ? onTop : job.servesAnyFolder && !hasSubfolders ? [] : [TOP_LEVEL];
+  const flat =
+    onTop.length > 0
+      ? onTop
+      : job.servesAnyFolder && !hasSubfolders
+        ? []
+        : [`*.{yaml,yml,json${hasJsonnet ? ',jsonnet' : ''}}`];
   const include = recurse ? includes.map(acrossFolders) : flat;
   const exclude = [...(recurse ? excludes.map(acrossFolders) : excludes), ...skipped];
 
   const selection = selectionOf(include, exclude);
+  const libraries = (jsonnet?.libs ?? []).map((path) => `${posix.relative(`/${subPath}`, `/${path}`)}/`);
   const differing = (folder?.names ?? []).filter((name) => {
     const isOurs =
       selection instanceof Selection &&
       !/(^|\/)\.[^/]*\//.test(name) &&
+      !libraries.some((library) => name.startsWith(library)) &&
       selection.has(name.split('/'), 'file');
-    return /\.(ya?ml|json)$/i.test(name) && isOurs !== applied.has(name);
+    return (/\.(ya?ml|json)$/i.test(name) || isRun(name)) && isOurs !== applied.has(name);
   });
   const problem =
     selection instanceof Fault
@@ -89,6 +115,7 @@ export async function directorySpec(
     job.notes.remark(`Argo CD would apply ${job.target.folder} too: push that only after the take-over`);
   }
   return {
+    ...(hasJsonnet && { renderer: 'Jsonnet', jsonnet }),
     include: unlessEmpty(include),
     exclude: unlessEmpty(exclude),
   };

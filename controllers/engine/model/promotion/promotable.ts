@@ -10,7 +10,7 @@ import { digest, firstFew, printable, shortSha, truncate } from '../../../../int
 import { isInRange } from '../../../../internal/versions.ts';
 
 /** These say what exists now, or are the follower's own. */
-const NEVER_PROMOTED = ['Branches', 'Clusters', 'ConfigMap', 'Secret'];
+const NEVER_PROMOTED = ['Branches', 'PullRequests', 'Clusters', 'ConfigMap', 'Secret'];
 
 export const promotableInputs = (inputs: TrackInput[] = []): PromotedInput[] =>
   inputs.filter(({ kind }) => !NEVER_PROMOTED.includes(kind));

@@ -20,6 +20,7 @@ const KINDS_OF_INPUT = {
   chart: 'Chart',
   file: 'File',
   branches: 'Branches',
+  pullRequests: 'PullRequests',
   image: 'Image',
 } as const;
 

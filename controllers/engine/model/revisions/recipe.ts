@@ -7,7 +7,7 @@ import { release, type TrackStatus } from '../../../../api/v1alpha1/track-status
 import { clusterGitTrackSpec } from '../../../../api/v1alpha1/track.ts';
 import { withValue } from '../../../../internal/json-path.ts';
 import { canonicalJson, isObject, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
-import { mountOf } from '../../../../internal/render/tree/mounts.ts';
+import { isListing, mountOf } from '../../../../internal/render/tree/mounts.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Commit } from '../../../../internal/sources/remote.ts';
 import { digest } from '../../../../internal/text.ts';
@@ -26,6 +26,7 @@ const RENDER_FIELDS = [
   'exclude',
   'renderer',
   'helm',
+  'jsonnet',
   'kustomize',
   'images',
   'substitute',
@@ -37,6 +38,7 @@ const RENDER_FIELDS = [
 export const URL_FIELDS = [
   ['repository'],
   ['helm', 'chart', 'repository'],
+  ['generate', 'pullRequests', 'repository'],
   ['generate', 'template', 'spec', 'repository'],
   ['generate', 'template', 'spec', 'helm', 'chart', 'repository'],
 ];
@@ -66,9 +68,9 @@ export const specDigestOf = (track: Track) =>
 
 export function recipeOf(track: Track, { tag }: Commit, provenance: Provenance): Recipe {
   if (track.recorded?.recipe) return { id: track.recorded.recipe };
-  // A list of branches says what exists now, and has no past to return to.
+  // A list of branches or pull requests says what exists now, and has no past to return to.
   const remotes = provenance.remotes
-    .filter(({ input }) => input.type !== 'branches')
+    .filter(({ input }) => !isListing(input))
     .map(({ input, commit }) => [mountOf(input), commit.sha] as const);
   const text = canonicalJson({
     spec: renderFieldsOf(track),

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { serverOf } from '../../../../internal/hosts.ts';
 import { tryParseJson } from '../../../../internal/json.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
-import type { Credentials, GitHubApp } from '../../../../internal/sources/remote.ts';
+import type { Credentials, GitHubApp, Remote } from '../../../../internal/sources/remote.ts';
 
 export const DOCKER_CONFIG = '.dockerconfigjson';
 
@@ -70,4 +70,17 @@ export function gitHubAppIn(
   if (installationId !== undefined && !/^\d{1,20}$/.test(installationId))
     throw new Error(`githubAppInstallationID in the ${title} is not a number: correct it, or remove it`);
   return { type: 'GitHubApp', appId, installationId, privateKey };
+}
+
+/** For a Git host's API. The keys are those of a receiver of commit statuses. */
+export function apiLoginIn(
+  data: Record<string, string | undefined>,
+  title: string,
+): Pick<Remote, 'credentials' | 'server'> {
+  const [token, server] = [data.token?.trim(), data.url?.trim() || undefined];
+  if (data.githubAppPrivateKey)
+    return { server, credentials: gitHubAppIn(data, data.githubAppPrivateKey, title) };
+  if (token) return { server, credentials: { type: 'Bearer', token } };
+  if (token === '' || !(server ?? data['ca.crt'])) throw new Error(`the ${title} has no token: add it`);
+  return { server };
 }

@@ -2,7 +2,7 @@
 import type { ImageSpec } from '../../../../api/v1alpha1/spec/images.ts';
 import { serverOf } from '../../../../internal/hosts.ts';
 import { canonicalJson, stringAt } from '../../../../internal/json.ts';
-import { mountOf } from '../../../../internal/render/tree/mounts.ts';
+import { mountOf, pullRequestsInput } from '../../../../internal/render/tree/mounts.ts';
 import type { RemoteInput } from '../../../../internal/render/types.ts';
 import { isSameReference } from '../../../../internal/sources/git/references.ts';
 import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
@@ -21,7 +21,7 @@ export interface Origin {
   url: string;
   reference: string;
   deployKey?: { namespace: string; name: string; key: string; type: 'SSH' | 'HTTPBasicAuth' | 'GitHubApp' };
-  /** The Secret of spec.helm.chart or spec.logins. */
+  /** The Secret of spec.helm.chart, spec.logins or spec.generate.pullRequests. */
   login?: ClusterReference | undefined;
   /** Those of spec.logins for the other hosts that a chart's index may name. */
   archiveLogins?: { host: string; login: ClusterReference }[] | undefined;
@@ -59,6 +59,9 @@ export function chartInputOf({ spec }: Track): RemoteInput | undefined {
   const { chart } = spec.helm ?? {};
   return chart && { type: 'chart', url: chart.repository, reference: `${chart.name}:${chart.version ?? ''}` };
 }
+
+export const pullRequestInputOf = ({ spec: { generate, repository = '' } }: Track) =>
+  generate?.pullRequests && pullRequestsInput(generate.pullRequests, repository);
 
 function deployKeyOf(track: Track): Origin['deployKey'] {
   const { key, type } = track.spec.deployKey ?? {};
@@ -119,7 +122,9 @@ export function credentialsFor(
   type: string | undefined,
   url: string,
 ): Pick<Origin, 'deployKey' | 'login' | 'cloudIdentity'> {
-  const { repository, helm } = track.spec;
+  const { repository, helm, generate } = track.spec;
+  if (type === 'pullRequests')
+    return { login: secretIn(track, 'spec.generate.pullRequests', generate?.pullRequests) };
   const isAt = (other?: string) => url === other || (serverOf(url) ?? null) === serverOf(other);
   const login =
     type === 'chart' && isAt(helm?.chart?.repository) && secretIn(track, 'spec.helm.chart', helm?.chart);
@@ -166,9 +171,9 @@ export function mayRefuseCommitOf(other: Track, track: Track): boolean {
 /** Equal for two specs of one track that declare the same objects. */
 export function contentKeyOf({ spec }: Track): string {
   const { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace } = spec;
-  const { kustomize, substitute, decryption, cloudIdentity, verify, generate, images } = spec;
+  const { kustomize, substitute, decryption, cloudIdentity, verify, generate, images, jsonnet } = spec;
   return canonicalJson([
     { repository, reference, subPath, include, exclude, renderer, helm, defaultNamespace },
-    { kustomize, substitute, decryption, cloudIdentity, verify, generate, images },
+    { kustomize, substitute, decryption, cloudIdentity, verify, generate, images, jsonnet },
   ]);
 }

@@ -84,6 +84,7 @@ function secretFields(track: Track) {
     cluster,
     deployKey,
     'helm.chart': helm?.chart,
+    'generate.pullRequests': track.spec.generate?.pullRequests,
     decryption,
     verify: { ...verify, secretName: verify?.secretName ?? verify?.trustedRootSecretName },
     ...Object.fromEntries(notify.map((receiver, index) => [`notify[${index}]`, receiver])),

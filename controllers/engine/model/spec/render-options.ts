@@ -59,6 +59,7 @@ export function renderOptionsOf(
       kubeVersion: catalog?.kubeVersion,
       apiVersions: catalog?.apiVersions,
     },
+    jsonnet: track.spec.jsonnet,
     kustomize,
     substitute: substitute && {
       values: substitute.values,

@@ -11,10 +11,11 @@ import { verifyProblem } from './verify.ts';
 import { windowsProblem } from './windows.ts';
 
 function sourceProblem({
-  spec: { repository, reference, helm, renderer = 'Helm' },
+  spec: { repository, reference, helm, jsonnet, renderer = 'Helm' },
 }: Track): string | undefined {
   if (!repository !== !reference) return 'set both spec.repository and spec.reference, or neither';
   if (!repository && !helm?.chart) return 'set spec.repository and spec.reference, or spec.helm.chart';
+  if (jsonnet && renderer !== 'Jsonnet') return 'spec.jsonnet needs spec.renderer: Jsonnet';
   return helm?.chart && renderer !== 'Helm'
     ? 'spec.helm.chart needs the renderer Helm: remove spec.renderer'
     : undefined;
@@ -22,9 +23,13 @@ function sourceProblem({
 
 function generatorProblem({ spec: { generate, renderer, helm, include } }: Track): string | undefined {
   if (!generate) return undefined;
-  const { directories, files, branches, list, clusters, template } = generate;
-  if (!(directories ?? files ?? branches ?? list ?? clusters))
-    return 'spec.generate needs at least one of directories, files, branches, list and clusters';
+  const { directories, files, branches, pullRequests, list, clusters, template } = generate;
+  if (!(directories ?? files ?? branches ?? pullRequests ?? list ?? clusters))
+    return 'spec.generate needs at least one of directories, files, branches, pullRequests, list and clusters';
+  if (pullRequests?.type === 'Bitbucket' && (pullRequests.labels ?? pullRequests.forks))
+    return 'Bitbucket has no labels: remove labels and forks from spec.generate.pullRequests, and choose by branches';
+  if (pullRequests?.forks && !pullRequests.labels?.length)
+    return 'spec.generate.pullRequests.forks needs labels, or anyone could deploy';
   if (renderer ?? helm ?? include)
     return 'spec.generate is a renderer of its own: remove spec.renderer, spec.helm and spec.include';
   return template.apiVersion === API_VERSION && asTrackKind(stringAt(template, 'kind'))

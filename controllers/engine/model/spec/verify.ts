@@ -1,5 +1,6 @@
 // Which of a track's sources must be signed, and by whom.
 import { RE2JS } from 're2js';
+import { isListing } from '../../../../internal/render/tree/mounts.ts';
 import type { RemoteInput } from '../../../../internal/render/types.ts';
 import type { Identity } from '../../../../internal/sources/remote.ts';
 import type { Track } from '../model.ts';
@@ -56,7 +57,7 @@ export function inputVerificationOf(
   isOwnChart: boolean,
 ): Verification | undefined {
   const isOwnSignable = isOwnChart && /^oci:/i.test(input.url);
-  if (input.type === 'branches' || (isPinned(input) && !isOwnSignable)) return undefined;
+  if (isListing(input) || (isPinned(input) && !isOwnSignable)) return undefined;
   // Whoever could name a file or a base in a repository that is not checked could as well commit it.
   if (['git', 'file'].includes(input.type) && hasGit(track) && !checksGit(track)) return undefined;
   return ociVerificationOf(track);
