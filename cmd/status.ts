@@ -1,5 +1,6 @@
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import {
+  type Pipeline,
   readTrack,
   shareable,
   titleOf,
@@ -23,6 +24,7 @@ import { childrenOf, getTrackObject, listKind } from './shared/tracks.ts';
 import { watchObjects } from './shared/watch.ts';
 import { detailOf, redraw } from './status/detail.ts';
 import { Overview, type TrackRow } from './status/overview.ts';
+import { describePipeline, findPipelines } from './status/pipelines.ts';
 import { describeTrackless, findTrackless } from './status/trackless.ts';
 
 interface StatusFlags extends ClusterFlags {
@@ -43,14 +45,14 @@ async function showOne(cluster: KubeContext, name: string, { output, watch }: St
   const tellOnce = (reason: string) => {
     if (reason !== told) tell('note', `${(told = reason)}. So this is only the hub's copy of its status`);
   };
-  const describe = async (latest: JsonObject) => {
+  const describe = async (latest: JsonObject, pipelines?: Pipeline[]) => {
     const current = readTrack(latest);
     const place = await placeOf(cluster, current).catch(ifNoAccess(tellOnce));
-    return detailOf(current, place ? await syncsIn(place) : []);
+    return detailOf(current, place ? await syncsIn(place) : [], pipelines);
   };
   if (!watch) {
     if (output) printData(printable(object), output);
-    else print(await describe(object));
+    else print(await describe(object, await findPipelines(cluster, [track])));
     return;
   }
 
@@ -120,14 +122,22 @@ async function showAll(
   const overview = new Overview(allNamespaces);
   if (!watch) {
     const trackless = await findTrackless(cluster, namespace);
+    const pipelines = await findPipelines(cluster, objects.map(readTrack), allNamespaces);
     if (output) {
       const childrenWithNoTrack = trackless.length > 0 ? trackless : undefined;
-      printData({ ...asList(objects.map(printable)), childrenWithNoTrack }, output);
+      printData(
+        {
+          ...asList(objects.map(printable)),
+          childrenWithNoTrack,
+          pipelines: pipelines.length > 0 ? pipelines : undefined,
+        },
+        output,
+      );
       return;
     }
     const rows = objects.map((object) => ({ object }));
     overview.show(await withDrift(cluster, rows));
-    print(describeTrackless(trackless));
+    print([...pipelines.flatMap(describePipeline), ...describeTrackless(trackless)]);
     return;
   }
   const types = clusterWide ? [KINDS.ClusterGitTrack, KINDS.GitTrack] : [KINDS.GitTrack];

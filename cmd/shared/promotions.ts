@@ -23,6 +23,13 @@ import { messageOf, shortSha } from '../../internal/text.ts';
 import type { KubeContext } from './cluster.ts';
 import { listKind } from './tracks.ts';
 
+export async function findReadable({ client }: KubeContext, key: string): Promise<Track | undefined> {
+  const [name = '', namespace] = key.split('/').reverse();
+  const type = KINDS[namespace ? 'GitTrack' : 'ClusterGitTrack'];
+  const object = await find(client, type, { namespace, name }).catch(ifForbidden(undefined));
+  return object && readTrack(object);
+}
+
 /** Those that the user may read. */
 async function upstreamsOf(cluster: KubeContext, track: Track): Promise<Track[]> {
   if (track.spec.follow?.selector) {
@@ -30,12 +37,8 @@ async function upstreamsOf(cluster: KubeContext, track: Track): Promise<Track[]>
     const tracks = new Map(listed.map(readTrack).map((one) => [one.key, one]));
     return upstreamKeysOf(track, tracks).flatMap((key) => tracks.get(key) ?? []);
   }
-  const found = upstreamKeysOf(track, new Map()).map((key) => {
-    const [name = '', namespace] = key.split('/').reverse();
-    const type = KINDS[namespace ? 'GitTrack' : 'ClusterGitTrack'];
-    return find(cluster.client, type, { namespace, name }).catch(ifForbidden(undefined));
-  });
-  return (await Promise.all(found)).flatMap((object) => (object ? readTrack(object) : []));
+  const found = upstreamKeysOf(track, new Map()).map((key) => findReadable(cluster, key));
+  return (await Promise.all(found)).flatMap((one) => one ?? []);
 }
 
 export function whyNoPromotion(track: Track): string | undefined {

@@ -15,6 +15,7 @@ import {
   isEarly,
   isFailing,
   newsOf,
+  type Pipeline,
   readinessOf,
   resourceName,
   sourceSummary,
@@ -29,6 +30,7 @@ import { fields, section, table, titled, wrap } from '../shared/layout.ts';
 import { type ChildSync, countUnreported } from '../shared/resources.ts';
 import { heldObjects, pendingChanges, readinessStyle, SYNC_STYLES } from '../shared/states.ts';
 import { type Line, print, type Span, type Style, styled } from '../shared/terminal.ts';
+import { describePipeline } from './pipelines.ts';
 import { hookLines, inputLines } from './sources.ts';
 
 /** With these reasons, Ready's message is a digest of the sections. This one then comes first. */
@@ -182,7 +184,7 @@ function historyLines(track: Track): Line[] {
   });
 }
 
-export function detailOf(track: Track, syncs: ChildSync[]): Line[] {
+export function detailOf(track: Track, syncs: ChildSync[], pipelines: Pipeline[] = []): Line[] {
   const { ignoredFiles = {} } = track.status;
   const problems: [string, Line[]][] = [
     ['Not in sync', notInSync(syncs)],
@@ -197,6 +199,7 @@ export function detailOf(track: Track, syncs: ChildSync[]): Line[] {
   return [
     ...summary(track, syncs),
     ...problems.flatMap(([title, lines]) => section(title, lines)),
+    ...pipelines.flatMap(describePipeline),
     ...section('Hooks', hookLines(track)),
     ...section('Inputs', inputLines(track)),
     ...section('History', historyLines(track)),

@@ -318,6 +318,13 @@ export {
   type SyncState,
 } from './report/views/readiness.ts';
 export { commitOf, type Leaf, leafOf, type LiveHealth, type LiveResource } from './report/views/resource.ts';
+export {
+  type Pipeline,
+  pipelinesOf,
+  type StageGroup,
+  type StageTrack,
+} from './report/views/pipelines/pipelines.ts';
+export type { Upcoming } from './report/views/pipelines/versions.ts';
 export { shareable } from './report/views/shareable.ts';
 export {
   brokenBy,

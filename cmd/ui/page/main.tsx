@@ -5,6 +5,7 @@ import { Shell } from './app/shell.tsx';
 import { Notice } from './parts/notice.tsx';
 import { DependenciesScreen } from './screens/dependencies.tsx';
 import { OverviewScreen } from './screens/overview/screen.tsx';
+import { PipelinesScreen } from './screens/pipelines.tsx';
 import { ResourceScreen } from './screens/resource/screen.tsx';
 import { TrackScreen } from './screens/track/screen.tsx';
 
@@ -23,6 +24,7 @@ render(
   <LocationProvider>
     <Router>
       <Route path="/" component={OverviewScreen} />
+      <Route path="/pipelines" component={PipelinesScreen} />
       <Route path="/dependencies" component={DependenciesScreen} />
       <Route path="/tracks/:context/:namespace/:name/:tab?" component={TrackScreen} />
       <Route

@@ -16,6 +16,7 @@ export type ChildRef = z.infer<typeof childRef>;
 export const query = z.discriminatedUnion('view', [
   z.strictObject({ view: z.literal('overview') }),
   z.strictObject({ view: z.literal('dependencies') }),
+  z.strictObject({ view: z.literal('pipelines') }),
   z.strictObject({ view: z.literal('track'), track: trackRef }),
   z.strictObject({ view: z.literal('resource'), track: trackRef, child: childRef }),
   z.strictObject({

@@ -9,6 +9,7 @@ import type {
   HistoryRow,
   Leaf,
   LiveHealth,
+  Pipeline,
 } from '../../../controllers/engine/index.ts';
 import type { Action, ChildRef, TrackRef } from './requests.ts';
 
@@ -80,6 +81,11 @@ export interface DependencyNode {
 export interface ClusterDependencies extends Scope {
   context: string;
   nodes: DependencyNode[];
+}
+
+export interface ClusterPipelines extends Scope {
+  context: string;
+  pipelines: Pipeline[];
 }
 
 /** A ReplicaSet, Job or Pod below a resource. */
@@ -175,6 +181,7 @@ export interface ResourceView {
 export interface Views {
   overview: ClusterTracks[];
   dependencies: ClusterDependencies[];
+  pipelines: ClusterPipelines[];
   track: TrackView;
   resource: ResourceView;
   logs: { obstacle?: Obstacle | undefined; lines: string[] };

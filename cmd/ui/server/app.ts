@@ -17,6 +17,7 @@ import type { Purpose } from './shared/cluster.ts';
 import { dependencies } from './views/dependencies.ts';
 import { logsView } from './views/logs.ts';
 import { overview } from './views/overview.ts';
+import { pipelines } from './views/pipelines.ts';
 import { resourceView } from './views/resource.ts';
 import { trackView } from './views/track.ts';
 import { toWire } from './wire.ts';
@@ -39,6 +40,8 @@ function viewFor(session: Session, asked: Query): () => Views[keyof Views] {
       return overview(session);
     case 'dependencies':
       return dependencies(session);
+    case 'pipelines':
+      return pipelines(session);
     case 'track':
       return trackView(session, asked);
     case 'resource':

@@ -163,7 +163,7 @@ beforeAll(async () => {
       notify: [{ type: 'Webhook', secretName: 'chat' }],
     }),
     create('shop-dev', 'app', 'plain'),
-    create('shop-test', 'app', 'plain'),
+    create('shop-test', 'app', 'plain', { follow: { tracks: [{ name: 'app', namespace: 'shop-dev' }] } }),
     create('bank', 'bank-core', 'bank'),
   ]);
   await Promise.all(tracks.map((track) => cluster.waitReady(track)));
@@ -304,6 +304,8 @@ describe.concurrent('meanwhile', () => {
       const ofShop = ['shop-dev/app', 'shop-test/app', 'shop/app'];
       expect(overviews.map(namesIn)).toEqual([ofShop, ['bank/bank-core'], ['bank/bank-core', ...ofShop], []]);
       await frame(ada, { view: 'dependencies' });
+      const pipelines = await Promise.all([ada, bob, nobody].map((one) => frame(one, { view: 'pipelines' })));
+      expect(pipelines.map(({ view }) => view[0].pipelines.length)).toEqual([1, 0, 0]);
       expect(ada.received + nobody.received).not.toContain('bank');
       expect(bob.received + nobody.received).not.toContain('shop');
     });

@@ -10,6 +10,7 @@ import { signOut } from './login.ts';
 
 const SECTIONS = [
   ['/', 'Tracks'],
+  ['/pipelines', 'Pipelines'],
   ['/dependencies', 'Dependencies'],
 ] as const;
 
@@ -72,7 +73,7 @@ export function Shell({ title, live, children }: ShellProps) {
     const link = isBack ? links.find(({ href }) => href === followed) : undefined;
     (link ?? main.current)?.focus({ preventScroll: true });
   }, [title]);
-  const section = path === '/dependencies' ? path : '/';
+  const section = SECTIONS.some(([href]) => href === path) ? path : '/';
   return (
     <>
       <header class="top">

@@ -1,7 +1,7 @@
 // Which images a revision has, and which of them a rollback has taken back.
 import type { RecordedRevision, RollbackStatus } from '../../../../api/v1alpha1/revisions.ts';
 import type { FailedImage } from '../../../../api/v1alpha1/spec/images.ts';
-import type { TrackInput } from '../../../../api/v1alpha1/track-status.ts';
+import type { PromotedInput } from '../../../../api/v1alpha1/promotion.ts';
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { digestIn, fullName, tagIn } from '../../../../internal/images/names.ts';
 import { stringAt } from '../../../../internal/json.ts';
@@ -18,7 +18,7 @@ export const shortImage = ({ name, revision }: { name: string; revision: string 
   `${name.replace(/.*\//, '')}:${/\d/.test(tagIn(revision)) ? tagIn(revision) : shortSha(revision)}`;
 
 /** For the history. */
-export function imagesAmong(inputs: TrackInput[] = []): string | undefined {
+export function imagesAmong(inputs: PromotedInput[] = []): string | undefined {
   const images = inputs.filter(({ kind }) => kind === 'Image').map(shortImage);
   return truncate(images.join(', '), 200) || undefined;
 }
