@@ -11,7 +11,7 @@ export const WORKLOAD_CONTROLLERS = ['deployment', 'replicaset', 'statefulset', 
 
 export interface NodeOptions {
   /** Whether a container with this image crashes. */
-  crashes: (image: string) => boolean;
+  crashes: (image: string, pod: JsonObject) => boolean;
   /** What such a container has written so far. */
   logOf: (image: string) => string[];
 }
@@ -77,7 +77,7 @@ export async function startNode(
     if (at(pod, 'status', 'phase') !== 'Pending') return undefined;
     return client.patchStatus(
       { ...pod, apiVersion: 'v1', kind: 'Pod' },
-      statusOf(pod, crashes(imageOf(pod))),
+      statusOf(pod, crashes(imageOf(pod), pod)),
     );
   }
   const stopWatching = await client.watch({ apiVersion: 'v1', kind: 'Pod' }, (type, pod) => {

@@ -93,13 +93,12 @@ export async function setFleet(stage: Stage, defer: Defer): Promise<Step[]> {
   }
 
   async function stop(): Promise<string> {
+    stage.expectedErrors.push('80800');
     narrator.command("git commit -am 'Release web 2.0' && git push   # with a typo in a port");
     await repository.commit(release('web', '2.0', 80_800), 'Release web 2.0');
     await until('web-eu-1', (track) => readinessOf(track).message.includes('80800'));
     await show('status');
     assert.equal(await versionIn(us), '1.0');
-    // This is the one error that the demo expects.
-    stage.log.splice(0, Infinity, ...stage.log.filter((line) => !line.includes('80800')));
     return 'The hub shows the failure in eu-1, and us-1 still runs 1.0.';
   }
 

@@ -43,7 +43,9 @@ async function perform(title: string, step: (stage: Stage) => Promise<string>, s
   const finding = await step(stage);
   // The controller logs an action after it shows in the cluster, and the line belongs under this heading.
   await sleep(300);
-  assert.ok(!stage.log.some((line) => /^\S+ ERROR /.test(line)), 'The controller logged an error.');
+  const isExpected = (line: string) => stage.expectedErrors.some((words) => line.includes(words));
+  const errors = stage.log.filter((line) => /^\S+ ERROR /.test(line));
+  assert.ok(errors.every(isExpected), 'The controller logged an error.');
   narrator.checked(finding);
 }
 
@@ -78,7 +80,7 @@ function fail(error: unknown): void {
 
 try {
   const defer = (stop: () => Promise<void>) => stops.push(stop);
-  const stage = await setStage(defer, { withPods: keep && !fleet });
+  const stage = await setStage(defer, { withPods: !fleet });
   const steps = fleet ? await setFleet(stage, defer) : STEPS;
   for (const [index, [title, step]] of steps.entries()) {
     await perform(`${index + 1}/${steps.length}  ${title}`, step, stage);
@@ -92,7 +94,7 @@ try {
   } else if (keep) {
     await perform('Staying up', trackAgain, stage);
     narrator.heading('Adding a small platform, for the dashboard');
-    narrator.say('A stand-in for a node now reports pods as running, and makes up their logs.');
+    narrator.say('The stand-in for a node makes up the logs of its pods.');
     const { address } = await showPlatform(stage, defer);
     narrator.checked('It has a chart, a failed rollout, a held prune and a pending approval.');
     staying = true;

@@ -22,8 +22,9 @@ function wrap(line: string, width: number): string[] {
 
 function print(text: string, style: Style | undefined, first: string, rest = ' '.repeat(first.length)): void {
   for (const line of text.trimEnd().split('\n')) {
-    wrap(line, WIDTH - rest.length).forEach((part, index) => {
-      const shown = (index === 0 ? first : rest) + part;
+    const indent = /^ */.exec(line)?.[0] ?? '';
+    wrap(line.trimStart(), WIDTH - rest.length - indent.length).forEach((part, index) => {
+      const shown = (index === 0 ? first : rest) + indent + part;
       console.log(style && coloured ? styleText(style, shown) : shown);
     });
   }

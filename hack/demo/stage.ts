@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { type ControlPlane, startControlPlane } from '../control-plane/index.ts';
-import { WORKLOAD_CONTROLLERS } from '../control-plane/node.ts';
+import { type StandInNode, WORKLOAD_CONTROLLERS } from '../control-plane/node.ts';
 import { startController } from '../processes/controller-process.ts';
 import { type GitServer, type Repository, startGitServer } from '../git-server.ts';
 import { terminate } from '../processes/processes.ts';
@@ -18,6 +18,10 @@ export interface Stage {
   log: string[];
   /** Whether each line is also printed as it comes. */
   showsLog: boolean;
+  /** A step makes the controller log errors that have these words. */
+  expectedErrors: string[];
+  defer: Defer;
+  node?: StandInNode;
 }
 
 export type Defer = (stop: () => Promise<void>) => void;
@@ -48,7 +52,16 @@ export async function setStage(defer: Defer, { withPods }: { withPods: boolean }
   narrator.checked(`The sample repository is at ${repository.url}.`);
 
   const kubeconfig = plane.writeKubeconfig({ token: plane.client.access.token, namespace: NAMESPACE });
-  const stage: Stage = { plane, git: server, repository, kubeconfig, log: [], showsLog: true };
+  const stage: Stage = {
+    plane,
+    git: server,
+    repository,
+    kubeconfig,
+    log: [],
+    showsLog: true,
+    expectedErrors: [],
+    defer,
+  };
   narrator.command('gittrack controller');
   const controller = await startController(plane, ['--log-format=text'], (line) => {
     stage.log.push(line);

@@ -5,6 +5,7 @@ import { API_VERSION } from '../../api/v1alpha1/keys.ts';
 import { at, type JsonObject, listAt, numberAt, stringAt } from '../../internal/json.ts';
 import { eventually } from '../eventually.ts';
 import { narrator } from './narrator.ts';
+import { promotion } from './promotion.ts';
 import { NAMESPACE, sampleFiles, type Stage } from './stage.ts';
 
 const ref = (apiVersion: string, kind: string, name?: string) => ({
@@ -94,7 +95,7 @@ async function prune(stage: Stage): Promise<string> {
 }
 
 async function rollBack(stage: Stage): Promise<string> {
-  const { plane, repository, log } = stage;
+  const { plane, repository } = stage;
   const [healthy, before] = [await synced(stage), await identities(stage, KEPT)];
   const image = async () =>
     at(await plane.client.get(WEB), 'spec', 'template', 'spec', 'containers', 0, 'image');
@@ -102,6 +103,7 @@ async function rollBack(stage: Stage): Promise<string> {
   await kubectl(stage, 'patch gittrack shop --type=merge -p {"spec":{"rollback":"OnFailure"}}');
 
   narrator.say('This release has a new image, and a typo in the port of its Service.');
+  stage.expectedErrors.push('80800');
   narrator.command("git commit -am 'Release 1.29' && git push");
   const sample = sampleFiles()['web.yaml'] ?? '';
   const web = sample.replace(/nginx:\S+/, 'nginx:1.29').replace('port: 80', 'port: 80800');
@@ -116,8 +118,6 @@ async function rollBack(stage: Stage): Promise<string> {
       ['True', 'RolledBack', good],
     );
   });
-  // This is the one error that the demo expects.
-  log.splice(0, Infinity, ...log.filter((line) => !line.includes('80800')));
 
   narrator.command('git revert --no-edit HEAD && git push');
   await repository.git('revert', '--no-edit', 'HEAD');
@@ -155,9 +155,10 @@ export const STEPS: Step[] = [
   ['What Git drops is pruned', prune],
   ['A failed release is rolled back', rollBack],
   ['An orphan delete keeps everything', orphan],
+  ['An image is promoted through staging, and a broken one is not', promotion],
 ];
 
-/** Brings the track back after the last step, so that pushes go live again. */
+/** Brings the track back after its orphan delete, so that pushes go live again. */
 export async function trackAgain(stage: Stage): Promise<string> {
   const before = await identities(stage, KEPT);
   await stage.plane.client.create(trackManifest(stage));

@@ -1,5 +1,4 @@
 // Charts, and the real places that they are published in: a repository that `helm repo index` fills, and a registry.
-import { spawn } from 'node:child_process';
 import { hash, randomUUID, sign, X509Certificate } from 'node:crypto';
 import { once } from 'node:events';
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
@@ -7,9 +6,8 @@ import http from 'node:http';
 import path from 'node:path';
 import { dump } from 'js-yaml';
 import { loopbackCertificate } from '../../hack/certificate.ts';
-import { eventually } from '../../hack/eventually.ts';
-import { reservePort } from '../../hack/processes/ports.ts';
-import { output, temporaryFolder, terminate, tether } from '../../hack/processes/processes.ts';
+import { output, temporaryFolder } from '../../hack/processes/processes.ts';
+import { runRegistry } from '../../hack/processes/registry.ts';
 import { manifest, toYaml } from './manifests.ts';
 
 export const LOGIN = { username: 'reader', password: 'open-sesame' };
@@ -124,15 +122,9 @@ export async function startRegistry({ auth, notify } = {}) {
   const certificate = loopbackCertificate();
   const dir = folderWith({ 'cert.pem': certificate.cert, 'key.pem': certificate.key, htpasswd: HTPASSWD });
   const inDir = (name) => path.join(dir, name);
-  const port = await reservePort();
-  const host = `127.0.0.1:${port.number}`;
   const tokens = auth === 'token' ? await startTokenService(certificate) : undefined;
   const hasTls = auth === 'basic';
   const config = {
-    version: '0.1',
-    log: { level: 'error', accesslog: { disabled: true } },
-    storage: { filesystem: { rootdirectory: inDir('storage') } },
-    http: { addr: host, ...(hasTls && { tls: { certificate: inDir('cert.pem'), key: inDir('key.pem') } }) },
     ...(notify && { notifications: { endpoints: [{ name: 'tests', timeout: '10s', ...notify }] } }),
     ...(hasTls && { auth: { htpasswd: { realm: 'tests', path: inDir('htpasswd') } } }),
     ...(tokens && {
@@ -146,10 +138,8 @@ export async function startRegistry({ auth, notify } = {}) {
       },
     }),
   };
-  writeFileSync(inDir('config.yaml'), toYaml(config));
-  const child = tether(spawn('docker-registry', ['serve', inDir('config.yaml')], { stdio: 'ignore' }));
-  await once(child, 'spawn');
-  await eventually(() => fetch(`http://${host}/v2/`));
+  const tls = hasTls ? { certificate: inDir('cert.pem'), key: inDir('key.pem') } : undefined;
+  const { host, storage, stop } = await runRegistry(dir, { tls, config });
 
   const login = auth ? ['--username', LOGIN.username, '--password', LOGIN.password] : [];
   const flags = [...login, ...(hasTls ? ['--ca-file', inDir('cert.pem')] : ['--plain-http'])];
@@ -157,7 +147,7 @@ export async function startRegistry({ auth, notify } = {}) {
     host,
     url: `oci://${host}`,
     ca: certificate.cert,
-    storage: inDir('storage'),
+    storage,
     push: async (files, folder = 'charts') =>
       tool('helm', ['push', await packageChart(files), `oci://${host}/${folder}`, ...flags]),
     /** Pushes new content as `name:tag`, and returns its `tag@digest`. */
@@ -167,13 +157,12 @@ export async function startRegistry({ auth, notify } = {}) {
       return `${image.replace(/.*:/, '')}@${/Digest: (\S+)/.exec(said)[1]}`;
     },
     deleteTag: (name: string, tag: string) =>
-      rmSync(inDir(`storage/docker/registry/v2/repositories/${name}/_manifests/tags/${tag}`), {
+      rmSync(path.join(storage, `docker/registry/v2/repositories/${name}/_manifests/tags/${tag}`), {
         recursive: true,
       }),
     async stop() {
       tokens?.server.close().closeAllConnections();
-      await terminate(child, 'SIGKILL');
-      port.release();
+      await stop();
     },
   };
 }

@@ -2,23 +2,15 @@
 import assert from 'node:assert/strict';
 import { API_VERSION, TrackAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { readinessOf, readTrack, type Track } from '../../../controllers/engine/index.ts';
-import { startNode } from '../../control-plane/node.ts';
 import { eventually } from '../../eventually.ts';
 import { type DashboardProcess, startDashboard } from '../../processes/dashboard-process.ts';
 import { toolsFolder } from '../../tools/index.ts';
 import { CONTROL_PLANE_TOOLS, RENDER_TOOLS } from '../../tools/releases.ts';
 import { narrator } from '../narrator.ts';
+import { runPods } from '../pods.ts';
 import type { Defer, Stage } from '../stage.ts';
 import { serveChart } from './chart-repository.ts';
-import {
-  BILLING_CHANGE,
-  BROKEN_IMAGE,
-  BROKEN_RELEASE,
-  CHART,
-  DROPPED_ARCHIVE,
-  firstFiles,
-  logOf,
-} from './files.ts';
+import { BILLING_CHANGE, BROKEN_RELEASE, CHART, DROPPED_ARCHIVE, firstFiles } from './files.ts';
 
 const trackRef = (key: string) => {
   const [namespace, name] = key.split('/');
@@ -76,8 +68,7 @@ export async function showPlatform(stage: Stage, defer: Defer): Promise<Dashboar
   const { plane, kubeconfig } = stage;
   // They go into the folder that is on the controller's PATH already.
   await toolsFolder([...CONTROL_PLANE_TOOLS, ...RENDER_TOOLS], { progress: narrator.say });
-  const node = await startNode(plane, { crashes: (image) => image === BROKEN_IMAGE, logOf });
-  defer(() => Promise.resolve(node.stop()));
+  await runPods(stage);
   stage.showsLog = false;
   await deploy(stage);
   const dashboard = await startDashboard({ PATH: plane.tools, TMPDIR: plane.dir, KUBECONFIG: kubeconfig });

@@ -41,13 +41,14 @@ function startDemo(...args) {
   return demo;
 }
 
-test('the demo passes its six steps in 80 columns, and leaves nothing behind', async () => {
+test('the demo passes its seven steps in 80 columns, and leaves nothing behind', async () => {
   const demo = startDemo();
-  await demo.prints('1/6');
+  await demo.prints('1/7');
   const running = childrenOf(demo.pid);
   expect(running()).toContain('kube-apiserver');
   expect(await demo.exited, demo.text).toBe(0);
-  expect(demo.text.split(/^\d\/6 /m).slice(1)).toEqual(Array(6).fill(expect.stringMatching(/│[^]*✓/)));
+  expect(demo.text.split(/^\d\/7 /m).slice(1)).toEqual(Array(7).fill(expect.stringMatching(/│[^]*✓/)));
+  expect(demo.text).toMatch(/Pipeline cart[^]*next: \w+, cart:1\.1\.0 is not promoted/);
   expect(demo.text.split('\n').filter((line) => line.length > 80)).toEqual([]);
   await eventually(() => expect(running()).toEqual([]));
   expect(demo.leftFiles()).toEqual([]);
