@@ -17,8 +17,8 @@ import {
   kustomization,
   source,
 } from './flux.ts';
-import { runJobs } from './hooks.ts';
-import { configMap, manifest, toYaml } from './manifests.ts';
+import { makeHealthy, runJobs } from './hooks.ts';
+import { configMap, manifest, ref, toYaml } from './manifests.ts';
 import { startReceiver } from './receivers.ts';
 
 const NOTES_SECRET = `{{- $live := lookup "v1" "Secret" .Release.Namespace .Release.Name }}
@@ -153,6 +153,28 @@ export const GUIDE_SERVICES = {
     return { 'https://charts.example.com': site.url };
   },
 
+  async 'deploying/promotion.md'({ cluster, cwd, atEnd }) {
+    const registry = await startRegistry();
+    atEnd(registry.stop);
+    const build = folderWith({ '1.0.0': 'works', '1.1.0': 'fails its test' });
+    for (const tag of ['1.0.0', '1.1.0'])
+      await tool('oras', ['push', '--oci-layout', `${cwd}/build:${tag}`, tag], { cwd: build });
+    const testOf = ({ spec }) =>
+      spec.template.spec.containers[0].image.includes(':1.1.0@') ? 'Failed' : 'Complete';
+    for (const namespace of ['staging', 'production']) {
+      atEnd((await runJobs(cluster, namespace, testOf)).stop);
+      const web = ref('Deployment', namespace, 'web');
+      // It may be gone already.
+      atEnd(
+        await cluster.client.watch(ref('Deployment', namespace), (_, { metadata, status }) => {
+          if (status.observedGeneration !== metadata.generation)
+            makeHealthy(cluster, web).catch(() => undefined);
+        }),
+      );
+    }
+    return { 'registry.example.com': registry.host, 'oras cp': 'oras cp --to-plain-http' };
+  },
+
   async 'deploying/hooks.md'({ cluster, atEnd }) {
     atEnd((await runJobs(cluster, 'orders', outcomeOf)).stop);
     return {};
@@ -172,13 +194,6 @@ export const GUIDE_SERVICES = {
 
   async 'sources/kustomize.md'({ cloneNewRepository }) {
     return { 'https://git.example.com/org/platform.git': await cloneNewRepository('platform') };
-  },
-
-  async 'sources/images.md'({ atEnd }) {
-    const registry = await startRegistry();
-    atEnd(registry.stop);
-    for (const tag of ['1.0.0', '1.1.0', '2.0.0']) await registry.pushImage(`shop/web:${tag}`);
-    return { 'registry.example.com': registry.host };
   },
 
   async 'sources/git.md'({ atEnd }) {
