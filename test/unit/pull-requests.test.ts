@@ -1,6 +1,7 @@
 // Lists pull requests from stand-ins for the Git hosts. notify-gitea.test.ts has a real one.
 import { generateKeyPairSync } from 'node:crypto';
 import { expect, test } from 'vitest';
+import { readTrack, specProblem } from '../../controllers/engine/index.ts';
 import { mountOf, pullRequestsInput } from '../../internal/render/tree/mounts.ts';
 import { limitFinder } from '../../internal/sources/allowed.ts';
 import { Downloads } from '../../internal/sources/download/downloads.ts';
@@ -106,15 +107,11 @@ const HOSTS = {
 };
 
 /** @param interfere May answer in the host's place. */
-async function hostWith(
-  type: string,
-  all,
-  { interfere = (_url: URL): any => undefined, allowed = [], remote = {} } = {},
-) {
+async function hostWith(type: string, all, { interfere = undefined, allowed = [], remote = {} } = {}) {
   const [path, , , answer] = HOSTS[type];
   const host = await startReceiver((incoming) => {
     const url = new URL(incoming.url, host.url);
-    return interfere(url) ?? answer(all, url.searchParams);
+    return interfere?.(url) ?? answer(all, url.searchParams);
   });
   const url = `${host.url}/${path}`;
   const driver = pullRequestsDriver(
@@ -284,4 +281,18 @@ test('a GitHub App asks only to read pull requests', async () => {
     { body: { permissions: { pull_requests: 'read' } } },
     { headers: { authorization: 'Bearer of-app' } },
   ]);
+});
+
+test.each([
+  [{ type: 'Bitbucket', labels: ['preview'] }, /Bitbucket has no labels/],
+  [{ type: 'GitHub', forks: true }, /forks needs labels/],
+  [{ type: 'GitHub', secretName: 'a', secretNamespace: 'other' }, /its own namespace/],
+])('the spec %j is refused', (pullRequests, message) => {
+  const spec = {
+    repository: 'https://git.example.com/o/r',
+    reference: 'main',
+    generate: { pullRequests, template: {} },
+  };
+  const track = readTrack({ kind: 'GitTrack', metadata: { name: 'a', namespace: 'shop' }, spec });
+  expect(specProblem(track)).toMatch(message);
 });

@@ -87,11 +87,15 @@ function execute(
 ): Promise<ToolResult> {
   return new Promise((resolve, reject) => {
     // Node cannot set a child's limits. The arguments pass through the shell unread.
-    const [command = program, ...words] =
-      memoryBytes && process.platform === 'linux'
-        ? ['/bin/sh', '-c', `ulimit -d ${memoryBytes / 1024}; ulimit -c 0; exec "$@"`, 'sh', program, ...args]
-        : [program, ...args];
-    const child = spawn(command, words, { cwd, env, stdio: ['ignore', 'pipe', 'pipe'] });
+    const limit =
+      memoryBytes &&
+      process.platform === 'linux' &&
+      `ulimit -d ${memoryBytes / 1024}; ulimit -c 0; exec "$@"`;
+    const child = spawn(limit ? '/bin/sh' : program, limit ? ['-c', limit, 'sh', program, ...args] : args, {
+      cwd,
+      env,
+      stdio: ['ignore', 'pipe', 'pipe'],
+    });
     const output: Buffer[] = [];
     let outputBytes = 0;
     let complaint = '';

@@ -15,14 +15,14 @@ const map = (data: string, name = 'a') =>
   `{ apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: '${name}' }, data: ${data} }`;
 const main = (value: string) => ({ 'app/main.jsonnet': map(`{ key: ${value} }`) });
 
-function onDisk(files) {
+function onDisk(files: Record<string, string | ReturnType<typeof link>>) {
   const folder = temporaryFolder('jsonnet');
   onTestFinished(folder.remove);
-  for (const [name, file] of Object.entries<any>(files)) {
+  for (const [name, file] of Object.entries(files)) {
     const place = path.join(folder.path, name);
     mkdirSync(path.dirname(place), { recursive: true });
-    if (file.type) symlinkSync(file.content, place);
-    else writeFileSync(place, file);
+    if (typeof file === 'string') writeFileSync(place, file);
+    else symlinkSync(file.content, place);
   }
   return folder.path;
 }

@@ -30,6 +30,7 @@ import {
 import { expectNoneOf } from '../../support/leaks.ts';
 import { migration } from '../../support/migrate.ts';
 import { installPolicies } from '../../support/people.ts';
+import { startReceiver } from '../../support/receivers.ts';
 
 const cluster = useCluster();
 beforeAll(() =>
@@ -209,6 +210,44 @@ describe.concurrent('migrate argocd', () => {
       expect(await cluster.uids(ref('GitTrackObject', argo.namespace))).toEqual({}),
     );
     expect(await argo.workloads()).toEqual(before);
+  });
+
+  test('takes over the previews of pull requests, with their token', async ({ onTestFinished }) => {
+    const argo = await newArgo();
+    const sha = await argo.repository.commit(filesOf([deployment('pr-7')], 'web'));
+    const end = { ref: 'login', sha, repo: { id: 1 } };
+    const host = await startReceiver(
+      ({ headers }) =>
+        headers.authorization === 'Bearer hidden-pat'
+          ? { body: [{ number: 7, title: 'Log in', head: end, base: end }] }
+          : { status: 404 },
+      onTestFinished,
+    );
+    await cluster.client.create(secret({ name: 'host', namespace: argo.home }, { pat: 'hidden-pat' }));
+    const github = {
+      api: `${host.url}/api/v3`,
+      owner: 'o',
+      repo: 'r',
+      tokenRef: { secretName: 'host', key: 'pat' },
+    };
+    const appAt = (number, targetRevision) =>
+      argo.app(`pr-${number}`, { source: { path: 'web', targetRevision } });
+    const { apiVersion, kind, metadata } = await cluster.client.create(
+      applicationSet(
+        { name: argo.named('all'), namespace: argo.home },
+        [{ pullRequest: { github } }],
+        appAt('{{number}}', '{{head_sha}}'),
+      ),
+    );
+    const ownerReferences = [{ apiVersion, kind, name: metadata.name, uid: metadata.uid, controller: true }];
+    await deployAsArgo(cluster, merge(appAt(7, sha), { metadata: { ownerReferences } }), [
+      deployment('pr-7'),
+    ]);
+
+    const { stdout, stderr } = await argo.takeOver();
+    expect(stdout).toContain('Verified: 1 object');
+    expect((await cluster.client.get(argo.track('pr-7'))).spec.reference).toBe(sha);
+    expectNoneOf(Object.values(argo.migrate.files()).join() + stdout + stderr, 'hidden-pat');
   });
 
   test('goes on after an interruption at each of its writes', async ({ onTestFinished }) => {
