@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { imagesProblem } from '../../controllers/engine/model/spec/images.ts';
-import { imageTestFor } from '../../controllers/engine/plan/follow/images.ts';
+import { imageTestFor } from '../../controllers/engine/plan/follow/objections.ts';
 import { chooseImage } from '../../controllers/engine/render/images/choose.ts';
 import { chooseImages, imagesOrStandIns } from '../../controllers/engine/render/images/images.ts';
 import { Unavailable } from '../../controllers/engine/render/supplier.ts';

@@ -20,7 +20,7 @@ import {
 } from '../../model/promotion/upstreams.ts';
 import { requestedPromotionOf } from './by-hand.ts';
 import { entriesFrom, evidenceOf, isInRangeOf, newestProved } from './candidates.ts';
-import { imageTestFor, lacksImage } from './images.ts';
+import { imageTestFor, lacksImage } from './objections.ts';
 import { obstacleFor } from './obstacles.ts';
 import { waitForTurn } from './turns.ts';
 import { type Upstream, waitForEvidence } from './waiting.ts';
