@@ -31,6 +31,10 @@ const evidenceEntry = promotable.extend({
   objects: z.string().optional().describe('A digest of its objects, and those of inner tracks.'),
   healthySince: time.optional().describe('Since when it was healthy.'),
   healthyUntil: time.optional().describe('When that was last confirmed, as at the end of a soak.'),
+  degradedAfterMs: z
+    .number()
+    .optional()
+    .describe('Set if it failed while it soaked. No follower with a longer soak takes it.'),
 });
 export type EvidenceEntry = z.infer<typeof evidenceEntry>;
 

@@ -1918,6 +1918,9 @@ spec:
                             description: When that was last confirmed, as at the end of a soak.
                             type: string
                             format: date-time
+                          degradedAfterMs:
+                            description: Set if it failed while it soaked. No follower with a longer soak takes it.
+                            type: number
                         required:
                           - revision
                           - takenAt

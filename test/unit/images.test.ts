@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { imagesProblem } from '../../controllers/engine/model/spec/images.ts';
-import { imageTestFor } from '../../controllers/engine/plan/follow/objections.ts';
+import { objectionTo } from '../../controllers/engine/plan/follow/objections.ts';
 import { chooseImage } from '../../controllers/engine/render/images/choose.ts';
 import { chooseImages, imagesOrStandIns } from '../../controllers/engine/render/images/images.ts';
 import { Unavailable } from '../../controllers/engine/render/supplier.ts';
@@ -168,19 +168,20 @@ describe('with spec.verify, an image that was chosen before', () => {
 });
 
 test.each([
-  ['an image in its range', '1.2.0@a', true, true],
-  ['no image outside it', '2.0.0@a', true, false],
-  ['none that has failed for it', '1.3.0@bad', true, false],
-  ['no entry that lacks the image', undefined, true, false],
-  ['that, if the upstream does not follow the image', undefined, false, true],
+  ['an image in its range', '1.2.0@a', true, /^none$/],
+  ['no image outside it', '2.0.0@a', true, /web:2.0.0 does not match the range 1.x/],
+  ['none that has failed for it', '1.3.0@bad', true, /has failed here.*gittrack resume/],
+  ['no entry that lacks the image', undefined, true, /before it followed/],
+  ['that, if the upstream does not follow the image', undefined, false, /^none$/],
 ])('a follower takes %s', (_, revision, isShared, expected) => {
   const images = [{ name: NAME, range: '1.x' }];
   const failedImages = [{ name: NAME, revision: '1.1.0@bad', rollback: 'id' }];
-  const takes = imageTestFor(
-    { meta: {}, spec: { images }, status: { failedImages } },
+  const why = objectionTo(
+    { inputs: revision && [{ kind: 'Image', name: `oci://${NAME}`, revision }] },
+    { meta: {}, spec: { repository: 'https://git.example/r', images }, status: { failedImages } },
     { spec: isShared ? { images } : {} },
   );
-  expect(takes({ inputs: revision && [{ kind: 'Image', name: `oci://${NAME}`, revision }] })).toBe(expected);
+  expect(why ?? 'none').toMatch(expected);
 });
 
 test('a preview with no cluster does without a registry that refuses it', async () => {

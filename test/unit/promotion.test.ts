@@ -135,15 +135,81 @@ describe('with a soak of 30 minutes', () => {
       /failed in a\/staging/,
     ],
     [
-      'after which it soaks anew',
+      'one that fails after its soak soaks anew',
+      [
+        [0, 1, OK],
+        [30, 1, OK],
+        [40, 1, BAD],
+        [41, 1, OK],
+        [70, 1, OK],
+      ],
+      undefined,
+      /until .*01:11:00Z/,
+    ],
+    [
+      'so does one that fails before it',
+      [
+        [0, 1, BAD],
+        [1, 1, OK],
+        [31, 1, OK],
+      ],
+      1,
+    ],
+    [
+      'one that degrades within it never passes',
       [
         [0, 1, OK],
         [20, 1, BAD],
         [21, 1, OK],
-        [50, 1, OK],
+        [99, 1, OK],
       ],
       undefined,
-      /until .*00:51:00Z/,
+      /degraded in a\/staging while it soaked/,
+    ],
+    [
+      'unless the upstream gets other values',
+      [
+        [0, 1, OK],
+        [20, 1, BAD],
+        [21, 1, OK, { objects: 2 }],
+        [51, 1, OK, { objects: 2 }],
+      ],
+      1,
+    ],
+    [
+      'and any commit after it soaks in full',
+      [
+        [0, 1, OK],
+        [20, 1, BAD],
+        [21, 1, OK],
+        [60, 1, OK],
+        [61, 2, OK, { objects: 1 }],
+      ],
+      undefined,
+      /0000002 soaks .*01:31:00Z/,
+    ],
+    [
+      'one that a commit has reverted does not pass',
+      [
+        [0, 1, OK],
+        [30, 1, OK],
+        [31, 2, OK],
+        [36, 3, OK, { objects: 1 }],
+        [61, 3, OK, { objects: 1 }],
+      ],
+      1,
+      /0000003 soaks/,
+    ],
+    [
+      'but passes when it is brought back',
+      [
+        [0, 1, OK],
+        [1, 2, OK],
+        [2, 3, OK, { objects: 1 }],
+        [3, 4, OK, { objects: 2 }],
+        [33, 4, OK, { objects: 2 }],
+      ],
+      4,
     ],
     [
       'a replaced one goes on soaking',
@@ -269,6 +335,19 @@ describe('with a soak of 30 minutes', () => {
     if (message) expect(waiting.message).toMatch(message);
   });
 
+  test('a follower with a shorter one is not held by a fault that came after that', () => {
+    const app = world({ production: {}, quick: { follow: { soak: '5m' } } });
+    for (const [minute, health] of [
+      [0, OK],
+      [5, OK],
+      [20, BAD],
+      [21, OK],
+      [99, OK],
+    ])
+      app.at(minute).see(1, health);
+    expect([app.take('quick'), app.take()]).toEqual([1, undefined]);
+  });
+
   test('a suspension is no part of it', () => {
     const app = world();
     app.see(1, OK);
@@ -375,6 +454,21 @@ describe('what is promoted', () => {
     app.see(1, OK, { tag: 'v1.4.0' });
     app.see(2, OK, { tag: 'v2.0.0' });
     expect(app.take()).toBe(1);
+    expect(app.decide().waiting.message).toBe('v2.0.0 is not promoted, because it is outside the range 1.x');
+  });
+
+  test.for([
+    ['6.x', 1],
+    ['5.x', undefined],
+    ['5.1.0', 1],
+  ])('has no chart that its upstream has not run, for a follower with %s', ([version, taken]) => {
+    const chart = { repository: 'https://charts.example', name: 'web', version };
+    const app = world({ production: { ...AT_ONCE.production, helm: { chart } } });
+    app.see(1, OK, {
+      inputs: [{ kind: 'Chart', name: chart.repository, reference: 'web:*', revision: '6.2.0@sha256:0' }],
+    });
+    expect(app.take()).toBe(taken);
+    if (!taken) expect(app.decide().waiting.message).toMatch(/the chart web 6.2.0 is outside the range 5.x/);
   });
 
   test.for([

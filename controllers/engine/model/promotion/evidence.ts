@@ -1,5 +1,5 @@
-// Keeps `status.evidence`. The upstream itself confirms the end of each soak, so no follower counts time that nobody
-// has watched: not while a controller is down, and not in a status that a hub has mirrored.
+// Keeps `status.evidence`. The upstream itself confirms the end of each soak, so none ends by a follower's clock:
+// not while a controller is down, and not in a status that a hub has mirrored.
 import type { EvidenceEntry, Promotable } from '../../../../api/v1alpha1/promotion.ts';
 import { idOfPromotable } from './promotable.ts';
 
@@ -43,15 +43,34 @@ const disproved = (entry: EvidenceEntry, state: 'Failed' | 'RolledBack'): Eviden
 export const withSoaksEnded = (entries: EvidenceEntry[]) =>
   entries.map((entry): EvidenceEntry => (isSoaking(entry) ? { ...entry, state: 'Ended' } : entry));
 
+/** If it could soak anew, a fault that comes and goes would pass sooner or later. */
+function failed(entry: EvidenceEntry, soaks: number[]): EvidenceEntry {
+  const ms = heldMs(entry) ?? Infinity;
+  const isCutShort = ms < Math.min(soaks.at(-1) ?? 0, entry.degradedAfterMs ?? Infinity);
+  return disproved(isCutShort ? { ...entry, degradedAfterMs: ms } : entry, 'Failed');
+}
+
 /** It counts against all that declare the same as the revision that runs, and ends the soaks of those before. */
 export function withFailure(
   entries: EvidenceEntry[],
+  soaks: number[],
   objects = runningIn(entries)?.objects,
 ): EvidenceEntry[] {
   const running = runningIn(entries);
   const isAtFault = (entry: EvidenceEntry) =>
     entry === running || (entry.state !== 'RolledBack' && objects !== undefined && entry.objects === objects);
-  return withSoaksEnded(entries.map((entry) => (isAtFault(entry) ? disproved(entry, 'Failed') : entry)));
+  return withSoaksEnded(entries.map((entry) => (isAtFault(entry) ? failed(entry, soaks) : entry)));
+}
+
+/** A commit that brings back the objects of an earlier one, as a revert does, rolls back those between the two. */
+function withoutReverted(entries: EvidenceEntry[], objects: string): EvidenceEntry[] {
+  const start = entries.findIndex(({ state }) => state !== 'RolledBack');
+  const end = entries.findIndex(
+    (entry, index) => index > start && entry.objects === objects && entry.state !== 'RolledBack',
+  );
+  return entries.map((entry, index) =>
+    index > start && index < end && entry.healthySince ? disproved(entry, 'RolledBack') : entry,
+  );
 }
 
 /** Makes the observed revision the one that runs. */
@@ -91,13 +110,18 @@ function withHealth(
   // A commit that changes nothing for this track has soaked for as long as the one before it.
   const before = entries.slice(entries.indexOf(running) + 1).find((entry) => entry.objects !== undefined);
   const inherited =
-    running.objects === undefined && before?.objects === objects && before.state === 'Replaced';
+    running.objects === undefined &&
+    before?.objects === objects &&
+    before.state === 'Replaced' &&
+    before.degradedAfterMs === undefined;
   const goesOn = isSoaking(running) || hasSoaked(running, soaks.at(-1) ?? 0);
   const healthySince = (goesOn ? running.healthySince : inherited ? before.healthySince : undefined) ?? time;
   const isNews = running.state !== 'Healthy' || running.objects !== objects;
   if (!isNews && nextSoakEnd(entries, soaks) > now) return entries;
   return entries.map((entry): EvidenceEntry => {
-    if (entry === running) return { ...entry, state: 'Healthy', objects, healthySince, healthyUntil: time };
+    const degradedAfterMs = entry.objects === objects ? entry.degradedAfterMs : undefined;
+    if (entry === running)
+      return { ...entry, state: 'Healthy', objects, healthySince, healthyUntil: time, degradedAfterMs };
     return entry.state === 'Replaced' ? { ...entry, healthyUntil: time } : entry;
   });
 }
@@ -144,15 +168,15 @@ export function evidenceWith(
   now: number,
 ): EvidenceEntry[] {
   const arrived = withArrival(known, seen);
-  const entries = arrived === known ? known : trimmed(arrived, soaks);
+  const kept = arrived === known ? known : trimmed(arrived, soaks);
+  if (seen.health === 'Unchecked') return kept;
+  const entries = withoutReverted(kept, seen.objects);
   switch (seen.health) {
     case 'Healthy':
       return withHealth(entries, seen, soaks, now);
     case 'Failed':
-      return withFailure(entries, seen.objects);
+      return withFailure(entries, soaks, seen.objects);
     case 'Progressing':
       return entries.map((entry) => (entry.state === 'Healthy' ? { ...entry, state: 'Progressing' } : entry));
-    case 'Unchecked':
-      return entries;
   }
 }

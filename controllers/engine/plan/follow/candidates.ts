@@ -1,6 +1,6 @@
 // What the upstreams' evidence allows a follower to take.
 import type { EvidenceEntry, Promotable } from '../../../../api/v1alpha1/promotion.ts';
-import { isHigher, isInRange, SEMVER_PREFIX } from '../../../../internal/versions.ts';
+import { isHigher, SEMVER_PREFIX } from '../../../../internal/versions.ts';
 import type { Track } from '../../model/model.ts';
 import { hasSoaked } from '../../model/promotion/evidence.ts';
 import { agree, barePromotable, versionIn, withInputsOf } from '../../model/promotion/promotable.ts';
@@ -18,12 +18,7 @@ export function rangeOf({ spec: { repository, reference = '', helm } }: Track): 
   return reference.startsWith(SEMVER_PREFIX) ? reference.slice(SEMVER_PREFIX.length).trim() : undefined;
 }
 
-const versionOf = ({ tag, revision }: Promotable) => tag ?? versionIn(revision);
-
-export function isInRangeOf(track: Track, revision: Promotable): boolean {
-  const range = rangeOf(track);
-  return range === undefined || isInRange(range, versionOf(revision));
-}
+export const versionOf = ({ tag, revision }: Promotable) => tag ?? versionIn(revision);
 
 /** For a revision that is in no list with the other: one that was promoted by hand, or is from long ago. */
 function isLater(a: Promotable, b: Promotable): boolean {

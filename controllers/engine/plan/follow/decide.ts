@@ -19,8 +19,8 @@ import {
   upstreamKeysOf,
 } from '../../model/promotion/upstreams.ts';
 import { requestedPromotionOf } from './by-hand.ts';
-import { entriesFrom, evidenceOf, isInRangeOf, newestProved } from './candidates.ts';
-import { imageTestFor, lacksImage } from './objections.ts';
+import { entriesFrom, evidenceOf, newestProved } from './candidates.ts';
+import { lacksImage, objectionTo } from './objections.ts';
 import { obstacleFor } from './obstacles.ts';
 import { waitForTurn } from './turns.ts';
 import { type Upstream, waitForEvidence } from './waiting.ts';
@@ -29,8 +29,14 @@ function upstreamsFor(track: Track, keys: string[], tracks: Tracks, has: Promota
   return keys.map((key) => {
     const upstream = tracks.get(key);
     const all = upstream && repositoryIdOf(upstream) === repositoryIdOf(track) ? evidenceOf(upstream) : [];
-    const inRange = entriesFrom(all, has).filter((entry) => isInRangeOf(track, entry));
-    return { key, all, entries: inRange.filter(imageTestFor(track, upstream)) };
+    const ahead = entriesFrom(all, has).map((entry) => ({
+      entry,
+      why: upstream && objectionTo(entry, track, upstream),
+    }));
+    const refused = ahead.flatMap(({ entry, why }) =>
+      why && !(has && agree(entry, has)) ? { entry, why } : [],
+    );
+    return { key, all, entries: ahead.flatMap(({ entry, why }) => (why ? [] : entry)), refused };
   });
 }
 
@@ -53,11 +59,7 @@ function whileWaiting(track: Track, keys: string[], tracks: Tracks, has: Promota
   const silent = upstreams.find(({ all }) => all.length === 0);
   const lagging = silent ?? upstreams.find(({ entries }) => entries.length === 0);
   if (!lagging) return undefined;
-  const why = silent
-    ? 'has recorded no evidence yet'
-    : has
-      ? 'has nothing newer that this track could take'
-      : "has no version in this track's range";
+  const why = silent ? 'has recorded no evidence yet' : 'has nothing newer that this track could take';
   const message = `Nothing is promoted, because ${lagging.key} ${why}`;
   return { waitsFor: 'Upstream', track: lagging.key, message } satisfies AwaitedPromotion;
 }
@@ -122,9 +124,10 @@ export interface Following {
 /** Undefined for a track that follows its reference by itself. */
 export function followingOf(track: Track, tracks: Tracks, now: number): Following | undefined {
   if (!isFollower(track)) return undefined;
-  const { offer, waiting } = track.meta.annotations?.[TrackAnnotation.followDecision] === undefined
-    ? decideFollow(track, tracks, now)
-    : (toldDecisionOf(track) ?? { waiting: UNREADABLE });
+  const { offer, waiting } =
+    track.meta.annotations?.[TrackAnnotation.followDecision] === undefined
+      ? decideFollow(track, tracks, now)
+      : (toldDecisionOf(track) ?? { waiting: UNREADABLE });
   if (offer?.source === repositoryIdOf(track)) return { promotion: offer, waiting };
   const current = currentOf(track);
   return { promotion: current && !lacksImage(track, current) ? current : undefined, waiting };

@@ -10,11 +10,17 @@ export interface Upstream {
   all: EvidenceEntry[];
   /** The part that the follower could take. */
   entries: EvidenceEntry[];
+  /** What is newer, but not for this follower. */
+  refused: { entry: EvidenceEntry; why: string }[];
 }
 
 const PRESSING: AwaitedPromotion['waitsFor'][] = ['Fix', 'Health', 'Soak'];
 
-function waitIn({ key, all }: Upstream, next: Promotable, soakMs: number): AwaitedPromotion | undefined {
+function waitIn(
+  { key, all, refused }: Upstream,
+  next: Promotable,
+  soakMs: number,
+): AwaitedPromotion | undefined {
   const entry = all.find((one) => agree(one, next));
   const wait = (waitsFor: AwaitedPromotion['waitsFor'], message: string) => ({
     waitsFor,
@@ -22,6 +28,8 @@ function waitIn({ key, all }: Upstream, next: Promotable, soakMs: number): Await
     message,
   });
   if (!entry) return wait('Health', `waits until ${key} has it`);
+  const { why } = refused.find((one) => one.entry === entry) ?? {};
+  if (why) return wait('Fix', `is not promoted, because ${why}`);
   if (hasSoaked(entry, soakMs)) return undefined;
   if (entry.state === 'Failed') return wait('Fix', `is not promoted, because it failed in ${key}`);
   if (entry.state === 'RolledBack')
@@ -40,14 +48,14 @@ export function waitForEvidence(
 ): AwaitedPromotion | undefined {
   const newer = upstreams.map(({ entries }) => entries.filter((entry) => !has || !agree(entry, has)));
   const isOnItsWay = (one: Promotable) =>
-    upstreams.every(({ all }) =>
-      all.some((entry) => agree(entry, one) && (isSoaking(entry) || hasSoaked(entry, soakMs))),
+    upstreams.every(({ entries }) =>
+      entries.some((entry) => agree(entry, one) && (isSoaking(entry) || hasSoaked(entry, soakMs))),
     );
   const oldest = newer[0]?.findLast(isOnItsWay);
   // Those that change nothing more pass together with it.
   const first =
     oldest && newer[0]?.find((one) => one.healthySince === oldest.healthySince && isOnItsWay(one));
-  const next = first ?? newer.find((entries) => entries.length > 0)?.[0];
+  const next = first ?? newer.flat()[0] ?? upstreams.flatMap(({ refused }) => refused)[0]?.entry;
   if (!next) return undefined;
   const [wait] = upstreams
     .flatMap((upstream) => waitIn(upstream, next, soakMs) ?? [])

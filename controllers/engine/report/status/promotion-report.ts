@@ -98,7 +98,7 @@ export function evidenceAfter(
     return {
       evidence: {
         source,
-        revisions: isFailing ? withFailure(known) : isHalted(report) ? withSoaksEnded(known) : known,
+        revisions: isFailing ? withFailure(known, soaks) : isHalted(report) ? withSoaksEnded(known) : known,
       },
     };
   }
