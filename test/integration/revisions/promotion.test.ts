@@ -383,6 +383,8 @@ test('status and the dashboard show a pipeline, with only the tracks that the us
     /2 {2}3 tracks +Blocked[^]*soaks in \S+ \(\d+m left\)\s+3 {2}\S+\/web-last/,
   );
 
+  expect((await app.gittrack('status', 'web-staging')).stdout).toMatch(/Pipeline web[^]*web-last[^]*History/);
+
   const pipelineOfTenant = async () =>
     JSON.parse((await tenant.gittrack('status', '-o', 'json')).stdout).pipelines[0];
   const keysIn = ({ stages }) =>
