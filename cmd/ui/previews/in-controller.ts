@@ -17,6 +17,7 @@ import { asLastApplied } from '../../diff/cluster/applied.ts';
 import { Rights } from '../../diff/cluster/rights.ts';
 import { compareOne } from '../../diff/compare.ts';
 import { NO_FILES } from '../../diff/tree/files.ts';
+import { promotionOf } from '../../shared/promotions.ts';
 import { asSubject, type Preview, previewOf, type Subject } from './preview.ts';
 
 /** What `readInventory` would list for the user, taken from the caches. */
@@ -68,7 +69,11 @@ export async function previewInController(
       `${titleOf(live)} runs in the cluster ${live.spec.cluster.secretName}, so only a diff there can tell`,
     );
   const inventory = await inventoryFor(client, live, all);
-  const track = await asSubject({ client, namespace: live.meta.namespace ?? '', flags: {} }, live, subject);
+  const cluster = { client, namespace: live.meta.namespace ?? '', flags: {} };
+  // Any commit could be an unmerged one, whose files would choose what the track's keys and account read and fetch.
+  if (subject.of === 'promotion' && typeof (await promotionOf(cluster, live, subject.to)).target === 'string')
+    throw new Error('the shared dashboard promotes only what an upstream shows: use `gittrack promote`');
+  const track = await asSubject(cluster, live, subject);
   const problem = specProblem(track);
   if (problem) throw new Error(`${titleOf(track)} is not valid: ${problem}`);
 
