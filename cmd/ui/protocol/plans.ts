@@ -30,6 +30,8 @@ export interface Plan {
   notes: string[];
   /** The words on the button. */
   confirm: string;
+  /** Why this user may only read it. */
+  forbidden?: string | undefined;
   deletes: boolean;
 }
 

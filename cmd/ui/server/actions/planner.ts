@@ -3,12 +3,14 @@ import { digest } from '../../../../internal/text.ts';
 import { getTrack } from '../../../shared/tracks.ts';
 import type { Preview } from '../../previews/preview.ts';
 import type { Comparison, Outcome, Plan } from '../../protocol/plans.ts';
-import type { ConfirmRequest, PlanRequest, TrackRef } from '../../protocol/requests.ts';
+import type { Action, ConfirmRequest, PlanRequest, TrackRef } from '../../protocol/requests.ts';
 import { type Context, contextNamed } from '../live/contexts.ts';
 import { type Draft, DRAFTS } from './drafts.ts';
 import { forbiddenActions, refusalsOf, rightsTo } from './refusals.ts';
 
 const DELETING = ['prune', 'recreate', 'unknown'];
+/** Messages link to these plans, for a whole team to read. They show no more than the track's diff. */
+const OPEN_TO_READERS: Action[] = ['approve', 'approve-prune'];
 
 /** Two digests: of the plan without the lines that it adds, and of those lines. */
 function idOf(
@@ -56,6 +58,7 @@ export class Planner {
 
   async confirm(request: ConfirmRequest): Promise<Outcome> {
     const { plan, draft, cluster, track } = await this.#draft(request);
+    if (plan.forbidden) throw new Error(plan.forbidden);
     // A dry run or a chart may make up a value anew each time, and such a plan could never be confirmed.
     const differsByChance = async () =>
       outlineOf(plan.id) === outlineOf(request.plan) && (await this.#addsOtherLinesAgain(request, plan));
@@ -79,7 +82,7 @@ export class Planner {
   async #draft({ track: ref, action, to }: PlanRequest) {
     const { cluster, track } = await this.#find(ref);
     const forbidden = forbiddenActions(track, await rightsTo(cluster, ref))[action];
-    if (forbidden) throw new Error(forbidden);
+    if (forbidden && !OPEN_TO_READERS.includes(action)) throw new Error(forbidden);
     // A revision that is named need not have been healthy.
     const refusal = action === 'rollback' && to ? undefined : refusalsOf(track)[action];
     if (refusal) throw new Error(refusal);
@@ -95,6 +98,7 @@ export class Planner {
       comparison,
       notes: notes.filter((note) => typeof note === 'string'),
       confirm,
+      forbidden,
       deletes: deletes || (report?.changes.some((change) => DELETING.includes(change.action)) ?? false),
     };
     return { plan, draft, cluster, track };

@@ -41,7 +41,6 @@ interface Toast {
 
 interface DialogProps {
   request: PlanRequest;
-
   onToast: (toast: Toast) => void;
 }
 
@@ -113,6 +112,7 @@ function Dialog({ request, onToast }: DialogProps) {
       </h2>
       <div class="body stack" tabIndex={0} role="group" aria-label="The plan">
         <div role="alert">{error && <Callout tone="bad">{sentence(error)}</Callout>}</div>
+        {plan?.forbidden && <Callout tone="blocked">{plan.forbidden}</Callout>}
         {change && <PlanNews before={change.before} now={change.now} />}
         {plan && <PlanText {...plan} />}
         {!plan && !error && (
@@ -136,9 +136,9 @@ function Dialog({ request, onToast }: DialogProps) {
           )}
         </div>
         <button type="button" disabled={isBusy} onClick={onClose}>
-          Cancel
+          {plan?.forbidden ? 'Close' : 'Cancel'}
         </button>
-        {plan && (
+        {plan && !plan.forbidden && (
           <button
             type="button"
             class={plan.deletes ? 'danger' : 'primary'}
@@ -168,7 +168,6 @@ export function PlanDialog({ track }: { track: TrackRef }) {
         <Dialog
           key={JSON.stringify([track, action, to])}
           request={{ track, action, to }}
-
           onToast={setToast}
         />
       )}
