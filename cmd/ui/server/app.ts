@@ -13,6 +13,7 @@ import { Planner } from './actions/planner.ts';
 import { contentPolicy, type Env } from './guards.ts';
 import type { Context } from './live/contexts.ts';
 import { Session } from './live/session.ts';
+import { Allowance } from './shared/allowance.ts';
 import type { Purpose } from './shared/cluster.ts';
 import { dependencies } from './views/dependencies.ts';
 import { logsView } from './views/logs.ts';
@@ -23,6 +24,10 @@ import { trackView } from './views/track.ts';
 import { toWire } from './wire.ts';
 
 const MOST_REQUEST_BYTES = 16 * 1024;
+/** A hidden tab has no stream. */
+const streams = new Allowance(20, 'pages open');
+/** Fewer than may wait in a controller. */
+const questions = new Allowance(8, 'diffs and plans under way');
 
 /** What the sender of a request reaches. */
 export interface Visitor {
@@ -67,8 +72,10 @@ const answer =
     work: (planner: Planner, request: T) => Promise<unknown>,
   ): Handler =>
   async (c) => {
-    const planner = new Planner((await admit(c, 'action')).contexts);
-    return c.body(toWire(await work(planner, await bodyOf(c, schema))), 200, JSON_TYPE);
+    const { contexts, login } = await admit(c, 'action');
+    const request = await bodyOf(c, schema);
+    const giveBack = questions.take(login?.user);
+    return c.body(toWire(await work(new Planner(contexts), request).finally(giveBack)), 200, JSON_TYPE);
   };
 
 /** One line of JSON whenever the view has changed, for as long as the page listens. */
@@ -82,6 +89,7 @@ const watch =
     const due = login && setTimeout(() => left.abort(), login.leftMs).unref();
     const session = new Session(contexts, left.signal);
     const view = viewFor(session, await bodyOf(c, query));
+    if (!left.signal.aborted) left.signal.addEventListener('abort', streams.take(login?.user));
     c.header('content-type', 'application/x-ndjson');
     // Otherwise nginx holds the lines back.
     c.header('x-accel-buffering', 'no');

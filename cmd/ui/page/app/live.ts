@@ -9,6 +9,7 @@ export interface Live<View> {
 }
 
 const RETRY_MS = 1000;
+const pause = (ms: number) => new Promise((resolve) => setTimeout(resolve, ms));
 
 /** A new screen knows no better than the last until the server has answered. */
 let isLost = false;
@@ -35,17 +36,19 @@ async function follow<View>(
       for await (const frame of framesOf<View>(query, signal)) update({ connection: 'open', frame });
     } catch (error) {
       if (error instanceof Refusal && error.code !== 401) {
-        const obstacle = { kind: 'not-found', message: error.message } as const;
-        return update({ connection: 'open', frame: { contexts: [], outages: [], obstacle } });
+        const hasTooMany = error.code === 429;
+        const obstacle = { kind: hasTooMany ? 'error' : 'not-found', message: error.message } as const;
+        update({ connection: 'open', frame: { contexts: [], outages: [], obstacle } });
+        if (!hasTooMany) return;
+        await pause(5 * RETRY_MS);
+        continue;
       }
       // Another tab may yet bring the token.
       if (error instanceof Refusal) connection = 'no token';
       if (error instanceof Unconfirmed) connection = 'unconfirmed';
     }
     update({ connection });
-    await new Promise((resolve) =>
-      setTimeout(resolve, connection === 'unconfirmed' ? 5 * RETRY_MS : RETRY_MS),
-    );
+    await pause(connection === 'unconfirmed' ? 5 * RETRY_MS : RETRY_MS);
   }
 }
 
