@@ -1,4 +1,6 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { LOADING } from '../../cmd/ui/server/live/obstacles.ts';
+import { Session } from '../../cmd/ui/server/live/session.ts';
 import { userOf } from '../../cmd/ui/server/login/claims.ts';
 import { LEASE_MS } from '../../cmd/ui/server/login/routes.ts';
 import { LentClient } from '../../cmd/ui/server/shared/lent-client.ts';
@@ -78,6 +80,18 @@ test("one user's read serves another only with the right to it", async () => {
   const readWith = (may) => new SharedReads({}, { client: {}, may }, recent).send({ method: 'GET', path });
   expect(await readWith(async ({ name }) => name === 'b')).toEqual({ kind: 'Secret' });
   await expect(readWith(async ({ name }) => name === 'other')).rejects.toThrow('You may not get secrets');
+});
+
+test.for([
+  [LOADING, { obstacle: LOADING }],
+  [{ kind: 'forbidden' }, { view: { obstacle: { kind: 'forbidden' } } }],
+])('a slow renewal leaves the page its view, unless a right is lost (%#)', async ([answer, first]) => {
+  let ms = 0;
+  const clock = vi.spyOn(performance, 'now').mockImplementation(() => (ms += 5000));
+  const session = new Session([], new AbortController().signal);
+  const frames = session.frames(() => session.list({ watches: { open: () => answer } }, {}, {}), true);
+  const { value } = await frames.next().finally(() => clock.mockRestore());
+  expect(value).toMatchObject(first);
 });
 
 describe('links', () => {

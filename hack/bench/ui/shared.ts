@@ -34,7 +34,8 @@ const queryOf = (index: number): Json =>
 
 const isWhole = (frame: Json) =>
   !at(frame, 'isLoading') &&
-  (listAt(listAt(frame, 'view')[0], 'tracks').length > 0 || at(frame, 'view', 'resources', 'isComplete') === true);
+  (listAt(listAt(frame, 'view')[0], 'tracks').length > 0 ||
+    at(frame, 'view', 'resources', 'isComplete') === true);
 
 /** Resolves with the first whole view. The page stays open until the signal aborts. */
 function openPage(visitor: Visitor, query: Json, signal: AbortSignal): Promise<void> {
@@ -97,7 +98,7 @@ export async function sharedDashboard(rig: Rig, figures: Figures): Promise<void>
     }
     await inParallel(tracks, ({ namespace, name }) => rig.createTrack(namespace, repository, name));
     await inParallel(tracks, ({ namespace, name }) => rig.untilTrack(namespace, name, isReady));
-    figures.add('memory of the controller, before', 'MB', memoryMb(rig.controller.pid, 'now'));
+    figures.add('memory of the controller, with no page open', 'MB', memoryMb(rig.controller.pid, 'now'));
 
     const signIn = (index: number) => new Visitor(dashboard.origin).signIn(`user${index}`);
     const openPages = async (from: number, to: number) => {
@@ -124,12 +125,14 @@ export async function sharedDashboard(rig: Rig, figures: Figures): Promise<void>
     for (const index of [PAGES, PAGES + 1])
       figures.add('first view in Chromium, beside them', 'ms', await firstViewInBrowser(await signIn(index)));
 
+    figures.add('memory of the controller, with the pages open', 'MB', memoryMb(rig.controller.pid, 'now'));
+
     const revision = await repository.commit(change('new', 'app0'));
     await rig.requestSync('team0', 'app0');
     await inParallel(tracks, ({ namespace, name }) =>
       rig.untilTrack(namespace, name, ({ status }) => status.revision === revision),
     );
-    figures.add('memory of the dashboard, with all tracks changing', 'MB', memoryMb(pid, 'peak'));
+    figures.add('peak memory of the dashboard, with all tracks changing', 'MB', memoryMb(pid, 'peak'));
 
     const visitor = await signIn(0);
     for (const track of tracks.slice(0, 20))
@@ -141,7 +144,11 @@ export async function sharedDashboard(rig: Rig, figures: Figures): Promise<void>
           if (!at(answer, 'summary')) throw new Error(JSON.stringify(answer));
         }),
       );
-    figures.add('memory of the controller, after', 'MB', memoryMb(rig.controller.pid, 'now'));
+    figures.add(
+      'memory of the controller, after a commit and 20 diffs',
+      'MB',
+      memoryMb(rig.controller.pid, 'now'),
+    );
   } finally {
     closed.abort();
     await dashboard.stop();

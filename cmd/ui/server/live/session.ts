@@ -88,7 +88,8 @@ export class Session {
    */
   async *frames<View>(view: () => View, isShown = false): AsyncGenerator<Frame<View>> {
     try {
-      if (isShown) await this.#warmUp(view);
+      // Told that it loads, the page keeps what it has until a whole view comes.
+      if (isShown && !(await this.#warmUp(view))) yield { contexts: [], outages: [], obstacle: LOADING };
       while (!this.signal.aborted) {
         const began = performance.now();
         const frame = this.#frameOf(view);
@@ -103,14 +104,16 @@ export class Session {
     }
   }
 
-  async #warmUp(view: () => unknown): Promise<void> {
+  /** Returns false if the view is still loading when the time is up. */
+  async #warmUp(view: () => unknown): Promise<boolean> {
     const began = performance.now();
     for (let ms = 0; ms < WARM_UP_MS.most && !this.signal.aborted; ms = performance.now() - began) {
       if (ms === 0 || this.#isStale) this.#frameOf(view);
       const isWhole = !this.#isLoading && !this.#loaders.some(({ isLoading }) => isLoading);
-      if (isWhole && ms >= WARM_UP_MS.least) return;
+      if (isWhole && ms >= WARM_UP_MS.least) break;
       await sleep(SHORTEST_PAUSE_MS, this.signal);
     }
+    return !this.#isLoading;
   }
 
   #frameOf<View>(view: () => View): Frame<View> {

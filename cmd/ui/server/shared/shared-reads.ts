@@ -4,7 +4,8 @@ import { ApiError, hasCode } from '../../../../internal/kube/errors.ts';
 import { type Question, refusalOf } from './rights.ts';
 import type { Viewer } from './user-watches.ts';
 
-const SHARED_MS = 10_000;
+/** Each screen of a track reads discovery twice a minute, and many of them do so no more often than one. */
+const SHARED_MS = { objects: 10_000, discovery: 30_000 };
 const DISCOVERY = ['/api', '/apis', '/version'];
 const RESOURCE_PATH = /^\/(?:api|apis\/([^/]+))\/[^/]+(?:\/namespaces\/([^/]+))?\/([^/]+)(?:\/([^/]+))?$/;
 
@@ -43,7 +44,7 @@ export class SharedReads extends Client {
     if (known) return known.catch((error: unknown) => (hasCode(error, 403) ? super.send(request) : known));
     const read = super.send({ ...request, signal: undefined });
     this.recent.set(key, read);
-    setTimeout(() => this.recent.delete(key), SHARED_MS).unref();
+    setTimeout(() => this.recent.delete(key), question ? SHARED_MS.objects : SHARED_MS.discovery).unref();
     return read;
   }
 
