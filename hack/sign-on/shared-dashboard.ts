@@ -68,13 +68,14 @@ export async function startSharedDashboard(
     }),
     NODE_EXTRA_CA_CERTS: fileWith(CERTIFICATE.cert),
   };
+  const cookieKey = randomUUID();
   const flags = [
     '--serve',
     `--external-url=${proxy.origin}`,
     `--oidc-issuer=${provider.origin}`,
     `--oidc-client-id=${CLIENT.id}`,
     `--oidc-client-secret-file=${fileWith(CLIENT.secret)}`,
-    `--cookie-key-file=${fileWith(randomUUID())}`,
+    `--cookie-key-file=${fileWith(cookieKey)}`,
     `--controller-token-file=${fileWith(await previewToken(plane, CONTROLLER_NAMESPACE, ACCOUNT))}`,
     ...controllers.map((address) => `--controller-address=${address}`),
   ];
@@ -87,6 +88,7 @@ export async function startSharedDashboard(
 
   return {
     origin: proxy.origin,
+    cookieKey,
     pids: replicas.map(({ child }) => child.pid ?? 0),
     /** The log of all replicas. */
     lines,

@@ -22,23 +22,31 @@ export class Visitor {
 
   constructor(readonly origin: string) {}
 
+  get cookieHeader(): string {
+    return [...this.cookies].map((pair) => pair.join('=')).join('; ');
+  }
+
+  /** @param lines Of the header Set-Cookie. */
+  keep(lines: string[] = []): void {
+    for (const line of lines) {
+      const [, name = '', value] = /^([^=]*)=([^;]*)/.exec(line) ?? [];
+      if (value) this.cookies.set(name, value);
+      else this.cookies.delete(name);
+    }
+  }
+
   /** A POST where there is a body. */
   send(address: string, { body, headers, signal }: Sending = {}): Promise<IncomingMessage> {
-    const cookie = [...this.cookies].map((pair) => pair.join('=')).join('; ');
     const options = {
       method: body === undefined ? 'GET' : 'POST',
-      headers: { cookie, ...(body !== undefined && { origin: this.origin }), ...headers },
+      headers: { cookie: this.cookieHeader, ...(body !== undefined && { origin: this.origin }), ...headers },
       ca: CERTIFICATE.cert,
       maxHeaderSize: 2 ** 16,
       signal,
     };
     return new Promise((resolve, reject) => {
       request(new URL(address, this.origin), options, (response) => {
-        for (const line of response.headers['set-cookie'] ?? []) {
-          const [, name = '', value] = /^([^=]*)=([^;]*)/.exec(line) ?? [];
-          if (value) this.cookies.set(name, value);
-          else this.cookies.delete(name);
-        }
+        this.keep(response.headers['set-cookie']);
         resolve(response.on('error', () => undefined));
       })
         .on('error', reject)

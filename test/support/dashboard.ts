@@ -4,6 +4,7 @@ import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import { afterAll, beforeAll, expect, onTestFinished } from 'vitest';
+import { eventually } from '../../hack/eventually.ts';
 import { startBrowser } from '../../hack/processes/browser.ts';
 import { startDashboard } from '../../hack/processes/dashboard-process.ts';
 import { programEnvironment } from './program.ts';
@@ -85,8 +86,11 @@ export function useBrowser() {
 }
 
 /** Waits until the text of the element, with its white space made single, has `expected`. */
+/** `expect.poll` would fail once a concurrent test has ended. */
 export const shows = (locator, expected: string | RegExp) =>
-  expect.poll(async () => (await locator.allInnerTexts()).join(' ').replace(/\s+/g, ' ')).toMatch(expected);
+  eventually(async () =>
+    expect((await locator.allInnerTexts()).join(' ').replace(/\s+/g, ' ')).toMatch(expected),
+  );
 
 export const link = (within, name) => within.getByRole('link', { name });
 export const button = (within, name) => within.getByRole('button', { name, exact: true });

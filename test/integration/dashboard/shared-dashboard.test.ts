@@ -1,7 +1,10 @@
 // `gittrack ui --serve`: two replicas behind a proxy that ends TLS, a real provider, two teams and an approver.
 import { randomUUID } from 'node:crypto';
 import { text } from 'node:stream/consumers';
+import { Hono } from 'hono';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import * as z from 'zod';
+import { SealedCookie } from '../../../cmd/ui/server/login/cookies.ts';
 import { startNode, WORKLOAD_CONTROLLERS } from '../../../hack/control-plane/node.ts';
 import { startBrowser } from '../../../hack/processes/browser.ts';
 import {
@@ -11,6 +14,7 @@ import {
   startSharedDashboard,
 } from '../../../hack/sign-on/shared-dashboard.ts';
 import { Visitor } from '../../../hack/sign-on/visitor.ts';
+import { chartFiles } from '../../support/charts.ts';
 import { button, expectAccessible, shows } from '../../support/dashboard.ts';
 import {
   Client,
@@ -27,6 +31,7 @@ import {
 import { expectNoneOf } from '../../support/leaks.ts';
 import { installPolicies } from '../../support/people.ts';
 import { startReceiver } from '../../support/receivers.ts';
+import { following } from '../../support/stages.ts';
 import { rule } from '../../support/tenancy.ts';
 
 const cluster = useCluster({ controllers: WORKLOAD_CONTROLLERS });
@@ -45,6 +50,8 @@ const people = new Map<string, object>([
   ['revoked', {}],
   ['leaver', { groups: ['shop'] }],
   ['narrow', {}],
+  ['auditor', { groups: ['auditors'] }],
+  ['busy', {}],
   ['nobody', {}],
   ['joiner', { groups: [...Array.from({ length: 400 }, () => randomUUID()), 'shop'] }],
   ['unverified', { email_verified: false, groups: ['shop'] }],
@@ -56,6 +63,19 @@ const shop = {};
 
 const trackRef = (namespace: string, name = 'app') => ({ context: 'in-cluster', namespace, name });
 const signIn = (name: string) => new Visitor(dashboard.origin).signIn(name);
+/** As if that was 20 s ago, which halves the wait for the next check of the login. */
+async function signInEarlier(name: string) {
+  const visitor = await signIn(name);
+  const cookie = new SealedCookie('gittrack', z.any(), dashboard.cookieKey, dashboard.origin);
+  const app = new Hono().get('/', async (c) => {
+    const login = await cookie.read(c);
+    await cookie.write(c, { ...login, confirmedAt: login.confirmedAt - 20_000 }, 3_600_000);
+    return c.body(null);
+  });
+  const { headers } = await app.request('/', { headers: { cookie: visitor.cookieHeader } });
+  visitor.keep(headers.getSetCookie());
+  return visitor;
+}
 const post = async (visitor, route, body = {}, headers = {}) =>
   (await visitor.send(route, { body, headers })).destroy().statusCode;
 const shopFiles = (version: string, password: string) =>
@@ -80,7 +100,8 @@ async function frame(visitor, query, holds = () => true) {
 }
 const namesIn = ({ view }) => view[0].tracks.map(({ ref }) => `${ref.namespace}/${ref.name}`).sort();
 
-async function openAs(name: string, address: string, onTestFinished) {
+/** @param who A name, or a visitor who is signed in. */
+async function openAs(who: string | Visitor, address: string, onTestFinished) {
   const context = await browser.newContext({
     ignoreHTTPSErrors: true,
     viewport: { width: 1380, height: 900 },
@@ -94,8 +115,13 @@ async function openAs(name: string, address: string, onTestFinished) {
     await context.close();
     expect(faults).toEqual([]);
   });
+  if (who instanceof Visitor)
+    await context.addCookies(
+      [...who.cookies].map(([name, value]) => ({ name, value, url: dashboard.origin })),
+    );
   await page.goto(new URL(address, dashboard.origin).href, { waitUntil: 'commit' });
-  await page.getByLabel('Name').fill(name);
+  if (who instanceof Visitor) return page;
+  await page.getByLabel('Name').fill(who);
   await button(page, 'Continue').click();
   return page;
 }
@@ -178,11 +204,20 @@ afterAll(async () => {
 test.concurrent(
   'an open page follows lost rights, a lost group and an ended login',
   async ({ onTestFinished }) => {
-    const [moved, revoked, copy] = await Promise.all(['moved', 'revoked', 'ada'].map(signIn));
-    const page = await openAs('leaver', '/', onTestFinished);
+    const [page, stays] = await Promise.all([
+      openAs(await signInEarlier('leaver'), '/', onTestFinished),
+      openAs(
+        await signInEarlier('bob'),
+        '/tracks/in-cluster/bank/bank-core/diff?action=suspend',
+        onTestFinished,
+      ),
+    ]);
+    const [moved, revoked, copy] = await Promise.all(['moved', 'revoked', 'ada'].map(signInEarlier));
     await shows(page.locator('tbody'), 'shop-dev');
-    const stays = await openAs('bob', '/tracks/in-cluster/bank/bank-core', onTestFinished);
-    await shows(stays.locator('h1'), 'bank-core');
+    await shows(stays.getByRole('dialog'), 'Until the track is resumed');
+    await shows(stays.locator('main'), 'No difference from');
+    const asked = [];
+    stays.on('request', (request) => asked.push(new URL(request.url()).pathname));
     const renewed = stays.waitForResponse((response) => response.url().endsWith('?renewal') && response.ok());
 
     const loses = async (visitor, query, isShown, takeAway) => {
@@ -213,9 +248,12 @@ test.concurrent(
     await expectAccessible(page);
     await eventually(async () => (await post(copy, '/api/watch', { view: 'overview' })) === 401);
 
+    // After a renewal the page is live, and has kept its dialog.
     await renewed;
     await cluster.client.patch(ref('GitTrack', 'bank', 'bank-core'), { spec: { suspend: true } });
-    await button(stays, 'Resume').waitFor();
+    await stays.locator('button', { hasText: 'Resume' }).waitFor();
+    await shows(stays.getByRole('dialog'), 'Until the track is resumed');
+    expect(asked).not.toContain('/api/plan');
   },
 );
 
@@ -256,13 +294,17 @@ describe.concurrent('meanwhile', () => {
       expect(await post(other, '/api/watch', { view: 'overview' })).toBe(401);
     });
 
-    test.for(['state', 'nonce', 'code_challenge'])('fails with another %s', async (parameter) => {
+    test.for([
+      ['state', 'state'],
+      ['nonce', 'nonce'],
+      ['code_challenge', 'invalid_grant'],
+    ])('fails with another %s', async ([parameter, why]) => {
       const visitor = new Visitor(dashboard.origin);
       const url = new URL((await visitor.send('/auth/sign-in')).resume().headers.location);
       const value = url.searchParams.get(parameter);
       url.searchParams.set(parameter, value.slice(0, -4) + 'AAAA');
-      expect(await text(await visitor.send(await visitor.authorize('ada', url.href)))).toContain(
-        'The sign-in failed',
+      expect(await text(await visitor.send(await visitor.authorize('ada', url.href)))).toMatch(
+        new RegExp(`The sign-in failed: .*${why}`),
       );
     });
 
@@ -428,20 +470,23 @@ describe.concurrent('meanwhile', () => {
             .find(({ reason }) => reason === 'AwaitingApproval')?.link),
         ),
       );
+      const ofAuthor = (await openAs('ada', link, onTestFinished)).getByRole('dialog');
+      await shows(ofAuthor, /You may not approve.*version: two/s);
+      expect(await ofAuthor.getByRole('button').allInnerTexts()).toEqual(['Close']);
       const page = await openAs('grace', link, onTestFinished);
       await shows(page.getByRole('dialog'), 'version: two');
       const shown = await page.content();
       await button(page, `Apply ${revision.slice(0, 7)}`).click();
       const { metadata } = await cluster.waitReady(track, revision);
       expect(Object.values(metadata.annotations).join()).toContain('(by oidc:grace@example.com)');
-      await expect
-        .poll(async () =>
+      await eventually(async () =>
+        expect(
           (await cluster.client.list(ref('Event', 'shop')))
             .filter(({ reason }) => reason === 'DashboardAction')
             .map(({ message }) => message.split(' ', 2).join(' '))
             .sort(),
-        )
-        .toEqual(['oidc:ada@example.com: Asked', 'oidc:grace@example.com: Approved']);
+        ).toEqual(['oidc:ada@example.com: Asked', 'oidc:grace@example.com: Approved']),
+      );
 
       const grace = await signIn('grace');
       await bind(cluster, 'User', 'oidc:grace@example.com', 'gittrack-editor', 'shop');
@@ -463,6 +508,89 @@ describe.concurrent('meanwhile', () => {
       await page.getByText('Goodbye').waitFor();
       await page.goto(dashboard.origin, { waitUntil: 'commit' });
       await page.getByLabel('Name').waitFor();
+    });
+
+    test('a group that may get one ClusterGitTrack sees that one, and nothing around it', async () => {
+      const rules = [{ ...rule(['clustergittracks'], ['get']), resourceNames: ['open'] }];
+      await cluster.client.create(manifest('ClusterRole', 'one-cluster-track', { rules }));
+      await bind(cluster, 'Group', 'oidc:auditors', 'one-cluster-track');
+      const spec = { repository: shop.repository.url, reference: 'main', suspend: true };
+      for (const name of ['open', 'closed'])
+        await cluster.client.create(manifest('ClusterGitTrack', name, { spec }));
+      const [auditor, track] = [await signIn('auditor'), { context: 'in-cluster', name: 'open' }];
+      const forbidden = { obstacle: { kind: 'forbidden' }, rows: [] };
+      expect((await frame(auditor, { view: 'track', track }, ({ view }) => view)).view).toMatchObject({
+        resources: forbidden,
+        events: forbidden,
+      });
+      expect(namesIn(await frame(auditor, { view: 'overview' }))).toEqual([]);
+      await frame(auditor, { view: 'dependencies' });
+      expect(auditor.received).not.toMatch(/closed|shop|bank/);
+      expect(await frame(auditor, { view: 'track', track: { ...track, name: 'closed' } })).toMatchObject({
+        obstacle: forbidden.obstacle,
+      });
+    });
+
+    test('a user has 20 streams at most, and gets them back by closing them', async () => {
+      const [busy, other] = await Promise.all(['busy', 'nobody'].map(signIn));
+      const body = { view: 'overview' };
+      const open = [];
+      try {
+        // After a stall the login may be due, and its streams over.
+        await eventually(async () => {
+          await post(busy, '/auth/refresh');
+          // Each replica counts for itself.
+          const more = await Promise.all(Array.from({ length: 41 }, () => busy.send('/api/watch', { body })));
+          open.push(...more);
+          expect(more.map(({ statusCode }) => statusCode)).toContain(429);
+        });
+        expect((await frame(other, body)).view).toBeDefined();
+      } finally {
+        for (const response of open) response.destroy();
+      }
+      await eventually(() => frame(busy, body).then(({ view }) => expect(view).toBeDefined()));
+    });
+
+    test("a chart's diff and a promotion hide its Secrets, and render no commit of the user's choice", async () => {
+      const name = '{{ .Release.Name }}';
+      const chart = (version: string) =>
+        chartFiles('web', {
+          settings: configMap(name, { version, token: `${version}-{{ .Values.token }}` }),
+          login: manifest('Secret', name, { stringData: { password: '{{ randAlphaNum 20 }}' } }),
+        });
+      const [repository, namespace] = await Promise.all([
+        cluster.createRepository(chart('one')),
+        cluster.createNamespace(),
+      ]);
+      await cluster.client.create(secret({ namespace, name: 'values' }, { token: SECRETS.variable }));
+      const helm = { valuesFrom: [{ kind: 'Secret', name: 'values', key: 'token', targetPath: 'token' }] };
+      const spec = { namespace, repository, helm, interval: '1h' };
+      const [staging, production] = await Promise.all([
+        cluster.createTrack({ ...spec, name: 'staging' }),
+        cluster.createTrack({ ...spec, name: 'production', ...following('staging', { soak: '1h' }) }),
+      ]);
+      await cluster.waitReady(staging);
+      await cluster.waitCondition(production, 'Ready', { message: /soaks in/ });
+
+      const grace = await signIn('grace');
+      const request = { track: trackRef(namespace, 'production'), action: 'promote' };
+      const { comparison } = await grace.ask('plan', request);
+      expect(comparison.changes.map(({ action, object }) => `${action} ${object}`).sort()).toEqual([
+        `create ConfigMap ${namespace}/production`,
+        `create Secret ${namespace}/production`,
+      ]);
+
+      await repository.commit(chart('two'));
+      expect(await grace.ask('diff', { track: trackRef(namespace, 'staging') })).toMatchObject({
+        changes: [
+          { object: `ConfigMap ${namespace}/staging`, lines: expect.arrayContaining(['+  version: two']) },
+        ],
+      });
+      const { data } = await cluster.client.get(ref('Secret', namespace, 'staging'));
+      expectNoneOf(grace.received, SECRETS.variable, atob(data.password));
+      expect((await grace.ask('plan', { ...request, to: 'a'.repeat(40) })).error).toContain(
+        'promotes only what an upstream shows',
+      );
     });
 
     test('the plan to resume shows a commit that the controller has not fetched, with what another track takes over', async () => {
