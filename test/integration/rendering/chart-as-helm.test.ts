@@ -85,7 +85,9 @@ describe.concurrent("a chart's own crds/", () => {
     // helm renders as soon as its CRDs are established, and a busy server's discovery lists them only later.
     const group = `${theirs.namespace}.example.com`;
     await cluster.client.apply(crd('Part', { group }));
-    await expect.poll(() => cluster.kubectl(['api-resources', `--api-group=${group}`])).toContain('Part');
+    await eventually(async () =>
+      expect(await cluster.kubectl(['api-resources', `--api-group=${group}`])).toContain('Part'),
+    );
     await Promise.all([ours.ready(), theirs.helm('install', chartFor(theirs))]);
     expect([ours.jobs.runs, theirs.jobs.runs]).toEqual([['after'], ['after']]);
   });
