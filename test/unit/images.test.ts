@@ -184,6 +184,15 @@ test.each([
   expect(why ?? 'none').toMatch(expected);
 });
 
+test('a first image that is too young says what waits for it', async () => {
+  const track = { meta: {}, spec: { images: [{ name: NAME, tag: 'a', minimumAge: '1h' }] }, status: {} };
+  const { images } = await chooseImages({ snapshot: async () => ({ commit: { sha: 'a@sha256:1' } }) }, track);
+  expect(images).toMatchObject({
+    state: 'waiting',
+    message: expect.stringContaining('no commit is applied'),
+  });
+});
+
 test('a preview with no cluster does without a registry that refuses it', async () => {
   const track = { meta: {}, spec: { images: [{ name: NAME, range: '1.x' }] }, status: {} };
   expect(

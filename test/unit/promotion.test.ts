@@ -556,6 +556,22 @@ describe('with maxConcurrent', () => {
     expect(app.offered()).toEqual(['y']);
   });
 
+  test('one that rolls out ends that before it takes more, or it would never give up its turn', () => {
+    const app = group(1);
+    app.take('x', SLOW);
+    app.at(2).see(3, OK);
+    const conditions = [{ type: 'Healthy', status: 'Unknown', reason: 'WaitingForHealth' }];
+    const { status } = Object.assign(app.get('x'), {
+      status: { ...app.get('x').status, conditions, revision: sha(1) },
+    });
+    // What it waits for before it has applied the revision may come with the next.
+    expect(app.offered()).toEqual(['x']);
+    status.revision = sha(2);
+    expect(app.offered()).toEqual([]);
+    status.follow.state = OK;
+    expect(app.offered()).toEqual(['y']);
+  });
+
   test('a suspended one stands aside, and an unreachable one does not', () => {
     const app = group(1);
     app.get('x').status.cluster = { staleSince: 'then' };

@@ -193,6 +193,11 @@ describe.concurrent('a follower', () => {
     const mended = await push('1.2.0');
     await app.runs('production', mended);
     expect(app.versionsOf('production')).toEqual([first, mended]);
+    await registry.pushImage(`${app.namespace}/own:1.0.0`);
+    await app.patch('production', {
+      images: [...images, { name: name.replace(/web$/, 'own'), range: '1.x' }],
+    });
+    await app.says('production', /New images are taken with no evidence, .*: \S+\/own\b/);
   });
 
   test('of a chart takes its version, rolls back by its own rule, and then holds up its own follower', async () => {
@@ -322,6 +327,8 @@ describe.concurrent('a follower', () => {
     expect((await app.says('production', /As the hub says/)).status.revision).toBe(first);
     await app.says('staging', /ConfigMap \S+moves/);
     await eventually(() => cluster.expectQuiet({ namespace: app.namespace, ms: 1000 }));
+    const child = await cluster.client.get(ref('GitTrackObject', app.namespace, 'configmap-moves'));
+    expect(child.metadata.ownerReferences).toMatchObject([{ name: 'staging' }]);
     await tell({ offer: { ...status.follow.current, revision: moved } });
     await cluster.waitReady(app.track('production'), moved);
     await cluster.waitReady(app.track('staging'));

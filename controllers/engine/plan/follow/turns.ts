@@ -1,5 +1,6 @@
 // `follow.maxConcurrent`. The order follows from the statuses alone, so the members need no lock: one whose start is
 // not yet seen still stands first in line.
+import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { AwaitedPromotion, Promotable } from '../../../../api/v1alpha1/promotion.ts';
 import { jsonEqual } from '../../../../internal/json.ts';
 import { count, firstFew } from '../../../../internal/text.ts';
@@ -20,6 +21,11 @@ const hasFailed = ({ status }: Track) =>
   status.follow?.state === 'Failed' ||
   status.rollback !== undefined ||
   status.pendingSync?.waitsFor === 'Validation';
+
+/** The track's timeout ends this, where any other wait may need the next revision. */
+const isRollingOut = ({ status }: Track) =>
+  status.revision === status.follow?.current?.revision &&
+  conditionOf(status, 'Healthy')?.reason === 'WaitingForHealth';
 
 const standsAside = (track: Track) =>
   track.spec.suspend === true || pinOf(track) !== undefined || specProblem(track) !== undefined;
@@ -76,8 +82,13 @@ export function waitForTurn(
       ),
     ),
   ];
-  // One that is under way has its place already.
-  if (isChanging(track) || line.indexOf(track) < most) return undefined;
+  if (isChanging(track)) {
+    // It has its place already, which frequent commits must not let it keep for ever.
+    const isAwaited = line.length >= most && !line.every(isChanging);
+    const message = 'waits until this rollout has ended, and others have had their turn';
+    return isAwaited && isRollingOut(track) ? { waitsFor: 'Turn', message } : undefined;
+  }
+  if (line.indexOf(track) < most) return undefined;
   const ahead = line.slice(0, most);
   const message = `waits for its turn, as ${count(most, 'track')} may change at once: ${namesOf(ahead)}`;
   return { waitsFor: 'Turn', track: ahead[0]?.key, message };

@@ -80,7 +80,11 @@ function answerFor(supplier: Supplier, track: Track, image: ImageSpec): Promise<
 
 function obstacleIn({ status: { chosen, message = '' }, refusal, unavailable, dueAt }: Answer) {
   if (chosen) return refusal ?? [];
-  return unavailable ?? new Unavailable(message, dueAt === undefined ? 'failed' : 'waiting');
+  if (unavailable || dueAt === undefined) return unavailable ?? new Unavailable(message, 'failed');
+  return new Unavailable(
+    `${message}. It is the track's first, so no commit is applied until then`,
+    'waiting',
+  );
 }
 
 const withRevision = ({ name, variable }: ImageSpec, revision: string) => ({ name, variable, revision });

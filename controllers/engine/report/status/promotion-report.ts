@@ -13,9 +13,16 @@ import {
   withFailure,
   withSoaksEnded,
 } from '../../model/promotion/evidence.ts';
-import { agree, narrowedTo, promotableInputs, promotableOf } from '../../model/promotion/promotable.ts';
+import {
+  agree,
+  narrowedTo,
+  promotableInputs,
+  promotableOf,
+  promotedRevisionOf,
+} from '../../model/promotion/promotable.ts';
 import { soaksAskedOf, sourceIdOfEvidence } from '../../model/promotion/upstreams.ts';
 import { objectsPartOf } from '../../model/revisions/fingerprint.ts';
+import { imageInput } from '../../model/spec/images.ts';
 import { followSameReference } from '../../model/spec/origin.ts';
 import { ifOpen } from '../../model/steps.ts';
 import { requestProblemOf } from '../../plan/follow/by-hand.ts';
@@ -142,6 +149,14 @@ function unheldNote(track: Track, inventory: Inventory): string | undefined {
     : undefined;
 }
 
+/** An upstream may name the image in another way, or only in an inner track. */
+function unprovedNote({ spec }: Track, { current }: FollowStatus): string | undefined {
+  const own = spec.images?.filter((image) => !promotedRevisionOf(current, imageInput(image))) ?? [];
+  return current?.basis && own.length > 0
+    ? `New images are taken with no evidence, unless an upstream has them in spec.images too: ${firstFew(own.map(({ name }) => name))}`
+    : undefined;
+}
+
 export function withFollowing(
   track: Track,
   report: StatusReport,
@@ -169,6 +184,7 @@ export function withFollowing(
         isBroken ? undefined : waiting?.message,
         requestProblemOf(track),
         unheldNote(track, inventory),
+        unprovedNote(track, progress),
       ].filter((note) => note !== undefined),
     ],
     fields: { ...fields, follow: { ...progress, offered, waiting } },
