@@ -122,6 +122,41 @@ test('the last verified commit stays in force, across a restart too', async () =
   await cluster.sync(app.track, await commitSigned(app.repository, trusted, filesOf([configMap('a')])));
 });
 
+test('a follower checks the signed tag that was promoted, and takes no other commit under that name', async () => {
+  const app = await newApp(cluster);
+  const { repository, namespace } = app;
+  const release = async (name: string) => {
+    const sha = await repository.commit({
+      ...filesOf([configMap('first')], 'first'),
+      ...filesOf([configMap(name)], 'second'),
+    });
+    await repository.git(...trusted.signing, 'tag', '-f', '-s', '-m', 'Release', 'v1.0.0');
+    await repository.git('push', '--force', '--tags');
+    return sha;
+  };
+  await app.create(secret('trusted', { 'a.pub': trusted.publicKey }));
+  const sha = await release('proved');
+  const add = (name: string, more = {}) =>
+    cluster.createTrack({
+      name,
+      namespace,
+      repository,
+      subPath: name,
+      reference: 'semver:1.x',
+      verify: { secretName: 'trusted' },
+      ...more,
+    });
+  const first = await add('first');
+  const second = await add('second', { follow: { tracks: [{ name: 'first' }] } });
+  expect((await cluster.waitReady(second, sha)).status.tag).toBe('v1.0.0');
+  await cluster.client.patch(first, { spec: { suspend: true } });
+  await cluster.waitCondition(second, 'Ready', { message: /first is suspended/ });
+  await release('unproved');
+  await cluster.requestSync(second);
+  await cluster.waitCondition(second, 'Ready', { message: /has other content now/ });
+  expect(await app.names('ConfigMap')).toEqual(['first', 'proved']);
+});
+
 test('an unverified commit hands nothing over, in either direction', async () => {
   const inFolders = (strict, lax) => ({
     'strict/all.yaml': toYaml(...['strict', ...strict].map((name) => configMap(name))),

@@ -22,7 +22,7 @@ const hasFailed = ({ status }: Track) =>
   status.rollback !== undefined ||
   status.pendingSync?.waitsFor === 'Validation';
 
-/** The track's timeout ends this, where any other wait may need the next revision. */
+/** This ends by itself or times out, unless a person has paused it. Any other wait may need the next revision. */
 const isRollingOut = ({ status }: Track) =>
   status.revision === status.follow?.current?.revision &&
   conditionOf(status, 'Healthy')?.reason === 'WaitingForHealth';
@@ -85,7 +85,8 @@ export function waitForTurn(
   if (isChanging(track)) {
     // It has its place already, which frequent commits must not let it keep for ever.
     const isAwaited = line.length >= most && !line.every(isChanging);
-    const message = 'waits until this rollout has ended, and others have had their turn';
+    const message =
+      'waits until this rollout has ended and others have had their turn, or for `gittrack promote`';
     return isAwaited && isRollingOut(track) ? { waitsFor: 'Turn', message } : undefined;
   }
   if (line.indexOf(track) < most) return undefined;
