@@ -226,7 +226,7 @@ export function addControllerFlags(command: Command): Command {
       `serves /healthz and /readyz; 0 for off (default: :${PROBE_PORT})`,
       address,
     ),
-    flag('--preview-bind-address <address>', 'serves diffs to the shared dashboard (default: off)', address),
+    flag('--preview-bind-address <address>', 'serves the shared dashboard (default: off)', address),
     flag(
       '--dashboard-url <url>',
       'the shared dashboard, to which messages and commit statuses link',

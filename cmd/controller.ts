@@ -10,9 +10,11 @@ import { SOURCE_WORKER, VERSION } from './program.ts';
 
 /** A controller that is never asked does not load the comparison. */
 const previews: PreviewEndpoint = (host) => (request, response) =>
-  void import('./ui/previews/endpoint.ts').then(({ answerPreview }) =>
-    answerPreview(host, request, response),
-  );
+  void (
+    request.url?.startsWith('/clusters/')
+      ? import('./ui/relay/endpoint.ts').then(({ relay }) => relay)
+      : import('./ui/previews/endpoint.ts').then(({ answerPreview }) => answerPreview)
+  ).then((answer) => answer(host, request, response));
 
 export async function run(flags: ControllerFlags): Promise<number> {
   const settings = settingsFrom(flags);

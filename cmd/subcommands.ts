@@ -332,6 +332,7 @@ add(
       flag('--server <url>', "its address for the hub (default: the context's)"),
       flag('--cluster-wide', 'let the hub send ClusterGitTracks too'),
       flag('--copy-secrets', 'let the hub read and write Secrets there'),
+      flag('--shared-dashboard', "let the hub impersonate the dashboard's users"),
       flag('--image <name>', "the controller's image, if it must be installed"),
       ...HUB,
     ],

@@ -27,3 +27,8 @@ export const HUB_IDENTITY_RULES = [
 export const HUB_SECRET_RULES = [
   { apiGroups: [''], resources: ['secrets'], verbs: ['get', 'create', 'update'] },
 ];
+
+/** For the shared dashboard alone. RBAC cannot limit it to reading, so it amounts to administering the cluster. */
+export const HUB_DASHBOARD_RULES = [
+  { apiGroups: [''], resources: ['users', 'groups'], verbs: ['impersonate'] },
+];

@@ -54,6 +54,8 @@ export const FleetAnnotation = {
   placement: `${GROUP}/placement`,
   /** On a Secret from `gittrack cluster add`: the cluster's id and the hub's account there, with a slash between. */
   registration: `${GROUP}/registration`,
+  /** On a cluster's Secret, as `true`: the shared dashboard may read there as each of its users. */
+  sharedDashboard: `${GROUP}/shared-dashboard`,
   /** On a track or Secret in a target: the id of the hub that writes it. */
   hub: `${GROUP}/hub`,
   /** On a track in a target: the UID of the hub's track. */

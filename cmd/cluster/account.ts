@@ -1,6 +1,11 @@
 // The hub's account in a target. Each registration has its own, so that removing one ends no other.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { HUB_IDENTITY_RULES, HUB_SECRET_RULES, HUB_TRACK_RULES } from '../../api/v1alpha1/hub-rights.ts';
+import {
+  HUB_DASHBOARD_RULES,
+  HUB_IDENTITY_RULES,
+  HUB_SECRET_RULES,
+  HUB_TRACK_RULES,
+} from '../../api/v1alpha1/hub-rights.ts';
 import { FleetAnnotation } from '../../api/v1alpha1/keys.ts';
 import { type JsonObject, objectAt } from '../../internal/json.ts';
 import {
@@ -34,12 +39,17 @@ export interface Account {
 export interface Reach {
   clusterWide?: boolean;
   copySecrets?: boolean;
+  sharedDashboard?: boolean;
 }
 
-const rolesOf = ({ name }: Account, { clusterWide = false, copySecrets = false }: Reach = {}) => [
+const rolesOf = (
+  { name }: Account,
+  { clusterWide = false, copySecrets = false, sharedDashboard = false }: Reach = {},
+) => [
   { name: `${name}-identity`, rules: HUB_IDENTITY_RULES, isWanted: true, clusterWide: true },
   { name: `${name}-tracks`, rules: HUB_TRACK_RULES, isWanted: true, clusterWide },
   { name: `${name}-secrets`, rules: HUB_SECRET_RULES, isWanted: copySecrets, clusterWide },
+  { name: `${name}-dashboard`, rules: HUB_DASHBOARD_RULES, isWanted: sharedDashboard, clusterWide: true },
 ];
 
 /** Returns whether it was missing. */

@@ -94,10 +94,11 @@ export async function run(name: string, flags: AddFlags): Promise<number> {
       `${name} is registered as another cluster. If that was rebuilt, first run \`gittrack cluster remove ${name} -n ${place.namespace}\``,
     );
   const account = before?.account ?? accountName(hubId, place);
-  const blank = withMetadata(
-    { apiVersion: 'v1', kind: 'Secret' },
-    { ...place, labels, annotations: { [FleetAnnotation.registration]: `${id}/${account}` } },
-  );
+  const annotations = {
+    [FleetAnnotation.registration]: `${id}/${account}`,
+    ...(flags.sharedDashboard && { [FleetAnnotation.sharedDashboard]: 'true' }),
+  };
+  const blank = withMetadata({ apiVersion: 'v1', kind: 'Secret' }, { ...place, labels, annotations });
   const register = (secret: typeof blank, dryRun: boolean) =>
     existing
       ? patch(hub.client, SECRETS, existing, secret, { ...AS_CLI, dryRun })
@@ -120,6 +121,11 @@ export async function run(name: string, flags: AddFlags): Promise<number> {
   await register({ ...blank, data: { kubeconfig: base64(kubeconfig) } }, false);
   const reach = flags.clusterWide ? 'any track' : `the GitTracks of the namespace ${place.namespace}`;
   print(paragraph(`Registered ${name} in the Secret ${keyOf(place)}, for ${reach}.`));
+  if (flags.sharedDashboard)
+    tell(
+      'note',
+      `the hub may impersonate anyone in ${name}, so whoever can read that Secret can administer it`,
+    );
   if (/^https:\/\/(127\.|localhost\b|\[::1\])/.test(address.server))
     tell('note', `a hub in a pod cannot reach ${address.server}: give it another address with --server`);
   return 0;

@@ -1,4 +1,5 @@
 // How every subcommand reaches the cluster.
+import type { Track } from '../../controllers/engine/index.ts';
 import { Client } from '../../internal/kube/client.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';
 import { VERSION } from '../program.ts';
@@ -21,6 +22,8 @@ export interface KubeContext {
   flags: ClusterFlags;
   /** Whoever asks owns this process's kubeconfig. A server that acts for others leaves it unset. */
   ownsKubeconfig?: true;
+  /** Such a server's own way to the cluster that a track runs in. */
+  target?: (track: Track) => Promise<KubeContext>;
 }
 
 /** Reads the kubeconfig, and sends nothing yet. */

@@ -14,6 +14,8 @@ export interface WantedCluster {
   server: string | undefined;
   /** This alone decides. */
   isAt: (client: Client) => Promise<boolean>;
+  /** Ends the search. */
+  signal?: AbortSignal | undefined;
 }
 
 export class NoAccess extends Error {}
@@ -43,21 +45,22 @@ export function searchOrder(contexts: LoadedKubeconfig[], wanted: Omit<WantedClu
 async function firstAmong(
   contexts: LoadedKubeconfig[],
   { kubeconfig, namespace }: ClusterFlags,
-  { isAt }: WantedCluster,
+  { isAt, signal }: WantedCluster,
   onFailure: (context: LoadedKubeconfig, error: unknown) => void,
 ): Promise<KubeContext | undefined> {
   const done = new AbortController();
+  const over = AbortSignal.any([done.signal, ...(signal ? [signal] : [])]);
   const opened: KubeContext[] = [];
   async function ask(ofOneServer: LoadedKubeconfig[]): Promise<KubeContext> {
     let deadline: AbortSignal | undefined;
     for (const loaded of ofOneServer) {
-      if (done.signal.aborted) break;
+      if (over.aborted) break;
       try {
         const candidate = connect({ kubeconfig, namespace, context: loaded.context });
         opened.push(candidate);
         await candidate.client.connection.access();
         deadline ??= AbortSignal.timeout(ANSWER_MS);
-        if (await isAt(candidate.client.with({ signal: AbortSignal.any([done.signal, deadline]) })))
+        if (await isAt(candidate.client.with({ signal: AbortSignal.any([over, deadline]) })))
           return candidate;
       } catch (error) {
         onFailure(loaded, deadline?.aborted ? `no answer in ${ANSWER_MS / 1000}s` : error);

@@ -33,17 +33,29 @@ export function clusterKeyOf(track: Track): string {
   return secret ? keyOf(secret) : '';
 }
 
+export const isSentFor = (there: Track, onHub: Track) =>
+  there.meta.annotations?.[FleetAnnotation.hubTrack] === onHub.meta.uid;
+
 async function counterpartIn(client: Client, track: Track): Promise<Track | undefined> {
   const object = await find(client, KINDS[track.kind], track.meta);
   const there = object && readTrack(object);
-  return there?.meta.annotations?.[FleetAnnotation.hubTrack] === track.meta.uid ? there : undefined;
+  return there && isSentFor(there, track) ? there : undefined;
+}
+
+/** Throws NoAccess until the hub has reached the cluster that the spec names. */
+export function reachedCluster({ spec, status }: Track) {
+  const { name, id, server } = status.cluster ?? {};
+  if (id && name !== undefined && name === spec.cluster?.secretName) return { name, id, server };
+  throw new NoAccess(`the hub has not reached the cluster ${spec.cluster?.secretName ?? ''} yet`);
 }
 
 /** The user's access to the cluster that this track of the hub has reached. Rejects with NoAccess. */
-export async function accessToTarget(hub: KubeContext, track: Track): Promise<KubeContext> {
-  const { name, id, server } = track.status.cluster ?? {};
-  if (!id || name === undefined || name !== track.spec.cluster?.secretName)
-    throw new NoAccess(`the hub has not reached the cluster ${track.spec.cluster?.secretName ?? ''} yet`);
+export async function accessToTarget(
+  hub: KubeContext,
+  track: Track,
+  signal?: AbortSignal,
+): Promise<KubeContext> {
+  const { name, id, server } = reachedCluster(track);
   if (!hub.ownsKubeconfig) throw new NoAccess(`your sign-in here gives no access to the cluster ${name}`);
   async function isAt(client: Client): Promise<boolean> {
     const found = await clusterIdOf(client).catch(ifForbidden(undefined));
@@ -53,7 +65,7 @@ export async function accessToTarget(hub: KubeContext, track: Track): Promise<Ku
   }
   const known = foundFrom(hub.client.connection);
   return remembered(known, id, () => {
-    const search = findContext({ ...hub.flags, namespace: hub.namespace }, { name, server, isAt });
+    const search = findContext({ ...hub.flags, namespace: hub.namespace }, { name, server, isAt, signal });
     search.catch(() => setTimeout(() => known.delete(id), SEARCH_AGAIN_MS).unref());
     return search;
   });
@@ -80,7 +92,7 @@ export async function placeOf(hub: KubeContext, track: Track): Promise<Place> {
   const cannot = (error: unknown): never => {
     throw new NoAccess(`cannot look into ${titleOf(track)}: ${messageOf(error)}`, { cause: error });
   };
-  const cluster = await accessToTarget(hub, track).catch(cannot);
+  const cluster = await (hub.target?.(track) ?? accessToTarget(hub, track)).catch(cannot);
   const there = await counterpartIn(cluster.client, track).catch(cannot);
   return {
     cluster,

@@ -12,7 +12,6 @@ import { createLog } from '../../internal/runtime/log.ts';
 import { serve } from '../../internal/runtime/serve.ts';
 import { messageOf } from '../../internal/text.ts';
 import { VERSION } from '../program.ts';
-import { controllerPreviewer } from './previews/from-controller.ts';
 import type { ServeFlags } from './serve-flags.ts';
 import { type Admit, createApp } from './server/app.ts';
 import { type Env, originOnly } from './server/guards.ts';
@@ -65,7 +64,7 @@ export async function serveShared(flags: ServeFlags & { kubeconfig?: string }): 
     new SharedCluster(
       flags.clusterName ?? IN_CLUSTER,
       new Connection({ kubeconfig: flags.kubeconfig }),
-      (user) => controllerPreviewer(controllers, user),
+      controllers,
       log,
     ),
   ];

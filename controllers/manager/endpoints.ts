@@ -16,6 +16,9 @@ export interface EndpointOptions {
   previews: RequestListener;
 }
 
+/** Each group of a user is a header. */
+const MOST_PREVIEW_HEADER_BYTES = 2 ** 17;
+
 async function serveWebhook(
   { address, secretFile }: NonNullable<Settings['webhook']>,
   { log, onPush }: EndpointOptions,
@@ -50,7 +53,14 @@ export async function openEndpoints(settings: Settings, options: EndpointOptions
   if (settings.metricsAddress)
     servers.push(await serve('--metrics-bind-address', settings.metricsAddress, metrics));
   if (settings.previewAddress)
-    servers.push(await serve('--preview-bind-address', settings.previewAddress, options.previews));
+    servers.push(
+      await serve(
+        '--preview-bind-address',
+        settings.previewAddress,
+        options.previews,
+        MOST_PREVIEW_HEADER_BYTES,
+      ),
+    );
   if (settings.webhook) servers.push(await serveWebhook(settings.webhook, options));
   return () => servers.forEach((server) => server.close().closeAllConnections());
 }

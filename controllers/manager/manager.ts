@@ -70,6 +70,7 @@ export class Manager {
   #discovery: Discovery | undefined;
   /** Set while this process does the work. */
   #tracks: TrackController | undefined;
+  #remote: RemoteController | undefined;
 
   constructor(
     private readonly settings: Settings,
@@ -148,6 +149,7 @@ export class Manager {
         client: this.#client,
         log,
         open: (key, ended) => this.#previewGround(key, ended),
+        targetOf: (key) => this.#remote?.targetOf(key),
       }),
     });
     const { connection } = this.#client;
@@ -246,7 +248,8 @@ export class Manager {
     ]);
     const notifier: Notifier = new Notifier(context, settings.notify, this.#abort.signal);
     const tracks = (this.#tracks = new TrackController(context, sources));
-    const controllers = [tracks, new ChildController(context), new RemoteController(context)];
+    this.#remote = new RemoteController(context);
+    const controllers = [tracks, new ChildController(context), this.#remote];
 
     void discovery.run(() => {
       dataOwners.refresh();

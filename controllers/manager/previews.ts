@@ -5,6 +5,7 @@ import type { Client } from '../../internal/kube/client.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import type { Cluster, Scope } from '../engine/index.ts';
 import type { PreviewSource } from '../gittrack/source/preview.ts';
+import type { Target } from '../remote/target.ts';
 
 export interface PreviewGround extends Cluster {
   scope: Scope;
@@ -16,6 +17,8 @@ export interface PreviewHost {
   log: Log;
   /** Undefined on a standby, and for a track of another shard. */
   open(trackKey: string, signal: AbortSignal): PreviewGround | undefined;
+  /** By the key of the cluster's Secret. Undefined on a standby, and where no track of this shard runs there. */
+  targetOf(secretKey: string): Pick<Target, 'clientAs'> | undefined;
 }
 
 export type PreviewEndpoint = (host: PreviewHost) => RequestListener;

@@ -69,6 +69,11 @@ export class RemoteController implements Controller {
     }
   }
 
+  /** Undefined unless a track of this controller names the Secret. */
+  targetOf(secretKey: string): Target | undefined {
+    return this.#lanes.get(secretKey)?.target;
+  }
+
   onCatalogChange(): void {
     // The hub's kinds are nothing to another cluster.
   }

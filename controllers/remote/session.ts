@@ -8,6 +8,7 @@ import type { LoadedKubeconfig } from '../../internal/kube/connection/kubeconfig
 import { ApiError } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { create } from '../../internal/kube/objects.ts';
+import type { User } from '../../internal/kube/users.ts';
 import { clusterIdOf, readTrack, type Track } from '../engine/index.ts';
 
 const ANSWER_WITHIN_MS = 10_000;
@@ -30,6 +31,7 @@ export class Session {
   /** The hub's version of each Secret that the cluster is known to have. */
   readonly copied = new Map<string, string>();
   readonly #informers = new Map<TrackKind, Informer<Track>>();
+  #canImpersonate = false;
   readonly #ended = new AbortController();
 
   constructor(
@@ -57,6 +59,15 @@ export class Session {
       throw late.aborted ? new ApiError(`it gave no answer within ${ANSWER_WITHIN_MS / 1000}s`, 0) : error;
     }
     for (const informer of this.#informers.values()) informer.retryNow();
+  }
+
+  /** A proxy that dropped the headers would give everyone the hub's own rights, so the cluster is asked who it sees. */
+  async clientAs(person: User): Promise<Client> {
+    const client = this.client.with({ person });
+    this.#canImpersonate ||= (await accountOf(client)) === person.name;
+    if (!this.#canImpersonate)
+      throw new ApiError('the cluster, or a proxy before it, ignores impersonation', 403);
+    return client;
   }
 
   /** Each kind is watched from its first use, so an account that is confined to a namespace serves GitTracks. */

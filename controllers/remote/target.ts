@@ -1,9 +1,12 @@
 // One registered cluster: its Secret, the contact with it, and how that stands.
+import { FleetAnnotation } from '../../api/v1alpha1/keys.ts';
 import { jsonEqual, type JsonObject } from '../../internal/json.ts';
 import { SECRETS } from '../../internal/kube/built-in.ts';
-import { hasCode, isTransient } from '../../internal/kube/errors.ts';
+import { Client } from '../../internal/kube/client.ts';
+import { ApiError, hasCode, isTransient } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
 import { keyOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
+import type { User } from '../../internal/kube/users.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
 import { Alarm, type Backoff, backoffDelay, jitter } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
@@ -83,6 +86,25 @@ export class Target {
     return tracks.synced
       ? { state: 'connected', ...session.identity, hubId: this.#hubId, session, remote: tracks.get(key) }
       : { state: 'connecting' };
+  }
+
+  /** A client that is this person in the cluster with this id. It rejects unless the registration allows that. */
+  async clientAs(person: User, id: string): Promise<Client> {
+    const { secret } = this.options;
+    const annotations = this.#secret.get(keyOf(secret))?.meta.annotations;
+    const session = this.#session;
+    if (this.#fault || !session?.identity)
+      throw new ApiError(
+        `the hub cannot reach the cluster ${secret.name}: ${this.#fault?.message ?? 'it is connecting'}`,
+        503,
+      );
+    if (annotations?.[FleetAnnotation.sharedDashboard] !== 'true')
+      throw new ApiError(
+        `the cluster ${secret.name} is not registered for the shared dashboard. An administrator can allow it with \`gittrack cluster add ${secret.name} --shared-dashboard\``,
+        403,
+      );
+    if (session.identity.id !== id) throw new ApiError(`${secret.name} is now another cluster`, 409);
+    return session.clientAs(person);
   }
 
   /** For when a request has cast doubt on the contact. */

@@ -1,4 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
+import { readAddress, whyNotRelayed } from '../../cmd/ui/relay/requests.ts';
 import { LOADING } from '../../cmd/ui/server/live/obstacles.ts';
 import { Session } from '../../cmd/ui/server/live/session.ts';
 import { userOf } from '../../cmd/ui/server/login/claims.ts';
@@ -140,4 +141,41 @@ describe('links', () => {
     expect(sent(link)).toBe(link);
     expect(sent(link.padEnd(256, 'x'))).toBe(sent(undefined));
   });
+});
+
+describe('what the hub passes on to a target', () => {
+  const shop = '/api/v1/namespaces/shop';
+  const isRelayed = (request: string) => {
+    const [method, path] = request.split(' ');
+    return !whyNotRelayed(method, readAddress(`/clusters/fleet/eu/id${path}`).path);
+  };
+
+  test.for([
+    'GET /apis',
+    'GET /apis/apps/v1',
+    'GET /apis/apps/v1/deployments?watch=true',
+    'GET /apis/rbac.authorization.k8s.io/v1/clusterroles/a%3Ab',
+    'GET /apis/example.com/v1/namespaces/shop/secrets',
+    `GET ${shop}`,
+    `GET ${shop}/pods/web/log`,
+    'POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+  ])('%s', (request) => expect(isRelayed(request)).toBe(true));
+
+  test.for([
+    `POST ${shop}/pods`,
+    `DELETE ${shop}/pods/web`,
+    `PATCH ${shop}/pods/web`,
+    `GET ${shop}/pods/web/exec`,
+    `GET ${shop}/pods/web%2Fexec`,
+    `GET ${shop}/services/web/proxy`,
+    `GET ${shop}/services/web/log`,
+    `GET ${shop}/secrets`,
+    `GET ${shop}/secrets/login`,
+    `GET ${shop}/%73ecrets`,
+    `GET ${shop}/pods/../secrets`,
+    'GET /api/v1/secrets',
+    'GET /api/v1/watch/secrets',
+    'GET /api/v1/nodes/one/proxy',
+    'GET /metrics',
+  ])('not %s', (request) => expect(isRelayed(request)).toBe(false));
 });

@@ -5,54 +5,19 @@ import type { IncomingMessage, ServerResponse } from 'node:http';
 import pLimit from 'p-limit';
 
 import type { PreviewHost } from '../../../controllers/manager/previews.ts';
-import { at, type JsonObject, listAt, objectAt, tryParseJson } from '../../../internal/json.ts';
-import { SUBJECT_REVIEWS, TOKEN_REVIEWS } from '../../../internal/kube/built-in.ts';
-import type { Client } from '../../../internal/kube/client.ts';
+import { tryParseJson } from '../../../internal/json.ts';
 import { keyOf } from '../../../internal/kube/meta.ts';
-import { create } from '../../../internal/kube/objects.ts';
-import type { User } from '../../../internal/kube/users.ts';
-import { inParallel } from '../../../internal/parallel.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { toWire } from '../server/wire.ts';
+import { callerOf, mayImpersonate, Refusal } from './caller.ts';
 import { previewInController } from './in-controller.ts';
-import { MISDIRECTED, type Preview, PREVIEW_AUDIENCE, previewRequest } from './preview.ts';
+import { MISDIRECTED, type Preview, previewRequest } from './preview.ts';
 
 const MOST_REQUEST_BYTES = 2 ** 20;
 const MOST_WAITING = 20;
 const LONGEST_MS = 120_000;
 /** Previews take little from the syncs, in time and in memory. */
 const inTurn = pLimit(2);
-
-class Refusal extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
-}
-
-/** As the subject of an access review. */
-async function callerOf(client: Client, { headers }: IncomingMessage): Promise<JsonObject> {
-  const [, token] = /^Bearer (\S+)$/.exec(headers.authorization ?? '') ?? [];
-  const spec = { token, audiences: [PREVIEW_AUDIENCE] };
-  const status = objectAt(token && (await create(client, TOKEN_REVIEWS, { spec })), 'status');
-  if (status.authenticated !== true || !listAt(status, 'audiences').includes(PREVIEW_AUDIENCE))
-    throw new Refusal(401, `the controller takes only a token with the audience ${PREVIEW_AUDIENCE}`);
-  const { username, uid, groups, extra } = objectAt(status, 'user');
-  return { user: username, uid, groups, extra };
-}
-
-async function mayImpersonate(client: Client, caller: JsonObject, user: User): Promise<boolean> {
-  const may = async (resource: string, name?: string) => {
-    const spec = { ...caller, resourceAttributes: { verb: 'impersonate', resource, name } };
-    return at(await create(client, SUBJECT_REVIEWS, { spec }), 'status', 'allowed') === true;
-  };
-  if (!(await may('users', user.name))) return false;
-  return (
-    (await may('groups')) || (await inParallel(user.groups, (name) => may('groups', name))).every(Boolean)
-  );
-}
 
 async function bodyOf(request: AsyncIterable<Buffer>) {
   const chunks: Buffer[] = [];

@@ -1,13 +1,14 @@
 // Asks the controller that syncs a track for its preview.
 import { lookup } from 'node:dns/promises';
 import { readFile } from 'node:fs/promises';
-import { request } from 'node:http';
+import { type OutgoingHttpHeaders, request } from 'node:http';
 import { text } from 'node:stream/consumers';
 
-import { titleOf } from '../../../controllers/engine/index.ts';
+import { asArguments, titleOf } from '../../../controllers/engine/index.ts';
 import { stringAt, tryParseJson } from '../../../internal/json.ts';
 import type { User } from '../../../internal/kube/users.ts';
 import { messageOf } from '../../../internal/text.ts';
+import { NoAccess } from '../../shared/contexts.ts';
 import { MISDIRECTED, type Preview, preview, type Previewer, type PreviewRequest } from './preview.ts';
 
 export interface Controllers {
@@ -21,29 +22,62 @@ const PATIENCE_MS = 130_000;
 
 class Unanswered extends Error {}
 
-function post(host: string, port: number, token: string, body: string, signal: AbortSignal) {
-  return new Promise<{ status: number | undefined; answer: string }>((resolve, reject) => {
-    const headers = { authorization: `Bearer ${token}`, 'content-type': 'application/json' };
+interface Asking {
+  path: string;
+  headers?: OutgoingHttpHeaders;
+  body?: string;
+  patienceMs: number;
+}
+
+interface Reply {
+  host: string;
+  port: number;
+  status: number | undefined;
+  answer: string;
+}
+
+function post(
+  host: string,
+  port: number,
+  token: string,
+  { path, body, ...asking }: Asking,
+  signal: AbortSignal,
+) {
+  return new Promise<Reply>((resolve, reject) => {
+    const headers = {
+      ...asking.headers,
+      authorization: `Bearer ${token}`,
+      'content-type': 'application/json',
+    };
     request(
-      { host, port, method: 'POST', headers, signal, agent: false },
+      { host, port, path, method: 'POST', headers, signal, agent: false },
       (response) =>
-        void text(response).then((answer) => resolve({ status: response.statusCode, answer }), reject),
+        void text(response).then(
+          (answer) => resolve({ host, port, status: response.statusCode, answer }),
+          reject,
+        ),
     )
       .on('error', reject)
       .end(body);
   });
 }
 
-/** All are asked at once, so that one whose node is lost holds up nothing. At most one works on it. */
-async function ask({ addresses, tokenFile }: Controllers, asked: PreviewRequest, title: string) {
-  // The kubelet renews the file.
-  const token = (await readFile(tokenFile, 'utf8')).trim();
+/** The kubelet renews the file. */
+export const tokenFor = async ({ tokenFile }: Controllers) => (await readFile(tokenFile, 'utf8')).trim();
+
+/** All are asked at once, so that one whose node is lost holds up nothing. At most one works on a track. */
+export async function askControllers(
+  controllers: Controllers,
+  asking: Asking,
+  title: string,
+): Promise<Reply> {
+  const token = await tokenFor(controllers);
   const over = new AbortController();
-  const timer = setTimeout(() => over.abort(), PATIENCE_MS);
-  const replies = addresses.map(async ({ host, port }) =>
+  const timer = setTimeout(() => over.abort(), asking.patienceMs);
+  const replies = controllers.addresses.map(async ({ host, port }) =>
     Promise.any(
       (await lookup(host, { all: true })).map(async ({ address }) => {
-        const reply = await post(address, port, token, JSON.stringify(asked), over.signal);
+        const reply = await post(address, port, token, asking, over.signal);
         if (reply.status === MISDIRECTED) throw new Unanswered();
         return reply;
       }),
@@ -69,10 +103,16 @@ const causesOf = (error: unknown): unknown[] =>
 export const controllerPreviewer =
   (controllers: Controllers, user: User): Previewer =>
   async (track, subject): Promise<Preview> => {
+    // The hub has neither the target's Secrets nor its clone.
+    if (track.spec.cluster)
+      throw new NoAccess(
+        `the shared dashboard cannot fetch for a track in the cluster ${track.spec.cluster.secretName}. With access of your own there, run \`gittrack diff ${asArguments(track)}\``,
+      );
     const { namespace, name } = track.meta;
-    const { status, answer } = await ask(
+    const asked: PreviewRequest = { user, track: { namespace, name }, subject };
+    const { status, answer } = await askControllers(
       controllers,
-      { user, track: { namespace, name }, subject },
+      { path: '/', body: JSON.stringify(asked), patienceMs: PATIENCE_MS },
       titleOf(track),
     );
     const body = tryParseJson(answer);

@@ -1,6 +1,7 @@
 // What the server sends for each screen. The words and states in it come from controllers/core/views.
 import type { Drift } from '../../../api/v1alpha1/child.ts';
 import type { HookStatus } from '../../../api/v1alpha1/hooks.ts';
+import type { ClusterStatus } from '../../../api/v1alpha1/spec/cluster.ts';
 import type { SyncPhase } from '../../../api/v1alpha1/track-status.ts';
 import type {
   Decision,
@@ -15,7 +16,15 @@ import type { Action, ChildRef, TrackRef } from './requests.ts';
 
 /** Why a view, or a part of one, cannot be shown. */
 export interface Obstacle {
-  kind: 'loading' | 'forbidden' | 'not-installed' | 'not-found' | 'unreachable' | 'logged-out' | 'error';
+  kind:
+    | 'loading'
+    | 'forbidden'
+    | 'no-access'
+    | 'not-installed'
+    | 'not-found'
+    | 'unreachable'
+    | 'logged-out'
+    | 'error';
   message: string;
 }
 
@@ -23,8 +32,15 @@ export interface Obstacle {
 export const isOutage = (obstacle: Obstacle | undefined) =>
   obstacle?.kind === 'unreachable' || obstacle?.kind === 'logged-out';
 
+/** The other cluster that a hub's track runs in. */
+export interface TargetSummary extends Pick<ClusterStatus, 'name' | 'mirroredAt' | 'staleSince'> {
+  /** The same for the tracks that run the same thing in several clusters. */
+  application: string;
+}
+
 export interface TrackSummary {
   ref: TrackRef;
+  cluster?: TargetSummary | undefined;
   displayState: DisplayState;
   reason: string;
   cause: string;

@@ -14,7 +14,7 @@ import { contentPolicy, type Env } from './guards.ts';
 import type { Context } from './live/contexts.ts';
 import { Session } from './live/session.ts';
 import { Allowance } from './shared/allowance.ts';
-import type { Purpose } from './shared/cluster.ts';
+import type { Purpose } from './shared/sharing.ts';
 import { dependencies } from './views/dependencies.ts';
 import { logsView } from './views/logs.ts';
 import { overview } from './views/overview.ts';

@@ -1,27 +1,36 @@
-// The command line on a hub, with one target that `gittrack cluster add` has set up.
+// The command line and the dashboards on a hub, with one target that `gittrack cluster add` has set up.
 import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
+import { request } from 'node:https';
 import net from 'node:net';
 import path from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { kubeconfigText } from '../../../hack/control-plane/contexts.ts';
+import { startNode, WORKLOAD_CONTROLLERS } from '../../../hack/control-plane/node.ts';
+import { CERTIFICATE, listenWithTls } from '../../../hack/sign-on/https.ts';
+import { bind, previewToken, startSharedDashboard } from '../../../hack/sign-on/shared-dashboard.ts';
+import { Visitor } from '../../../hack/sign-on/visitor.ts';
+import { button, expectAccessible, link, runDashboard, shows, useBrowser } from '../../support/dashboard.ts';
 import { createNamespaceIn } from '../../support/fleet.ts';
 import {
   Client,
   configMap,
+  deployment,
   eventually,
   filesOf,
   gitTrack,
   manifest,
   ref,
+  reservePort,
+  secret,
   toYaml,
   useCluster,
 } from '../../support/index.ts';
 import { createPerson, installPolicies } from '../../support/people.ts';
 
-const [hub, eu] = [useCluster(), useCluster()];
+const [hub, eu] = [useCluster(), useCluster({ controllers: WORKLOAD_CONTROLLERS })];
 const silent = net.createServer((socket) => socket.on('error', () => undefined).resume());
-let [serial, everywhere, hubOnly, loginMark] = [0, '', '', ''];
+let [serial, everywhere, hubOnly, loginMark, previews] = [0, '', '', '', ''];
 
 /** The hub, a server that never answers, a stranger with a login program, and then the given contexts. */
 function writeKubeconfig(...contexts) {
@@ -47,7 +56,11 @@ beforeAll(async () => {
   const server = eu.server.replace('127.0.0.1', 'localhost');
   [everywhere, hubOnly] = [writeKubeconfig({ ...eu.client.access, server, name: 'work' }), writeKubeconfig()];
   await installPolicies(eu);
-  await Promise.all([hub.startController(), eu.startController()]);
+  previews = `127.0.0.1:${(await reservePort()).number}`;
+  await Promise.all([
+    hub.startController({ args: [`--preview-bind-address=${previews}`] }),
+    eu.startController(),
+  ]);
 }, 180_000);
 afterAll(() => {
   silent.close();
@@ -87,15 +100,15 @@ describe.concurrent('on a hub', () => {
       filesOf([configMap('web')]),
       '--label=ring=canary',
     );
-    const secret = await hub.client.get(named('eu', 'Secret'));
+    const registration = await hub.client.get(named('eu', 'Secret'));
     expect((await add('--label=zone=a')).code).toBe(0);
-    expect((await hub.client.get(named('eu', 'Secret'))).data).toEqual(secret.data);
+    expect((await hub.client.get(named('eu', 'Secret'))).data).toEqual(registration.data);
     expect((await add('--label=bad key=a')).stderr).toMatch(/metadata.labels: Invalid value/);
     expect((await gittrack('cluster', 'add', 'self', '--context=hub')).stderr).toMatch(
       /leads to the hub itself/,
     );
 
-    const { token } = JSON.parse(atob(secret.data.kubeconfig)).users[0].user;
+    const { token } = JSON.parse(atob(registration.data.kubeconfig)).users[0].user;
     const asHub = new Client({ ...eu.client.access, token });
     const refused = [
       ref('Secret', namespace),
@@ -119,7 +132,7 @@ describe.concurrent('on a hub', () => {
     expect((await gittrack('cluster', 'remove', 'eu')).stdout).toMatch(
       /Removed eu from the hub.*Removed the hub's account/s,
     );
-    const account = secret.metadata.annotations['faros.pusher.com/registration'].split('/')[1];
+    const account = registration.metadata.annotations['faros.pusher.com/registration'].split('/')[1];
     const left = await eu.kubectl([
       'get',
       '-A',
@@ -242,5 +255,187 @@ describe.concurrent('on a hub', () => {
       { action: 'update', track: 'GitTrack shop/eu' },
       { action: 'update', track: 'GitTrack shop/us' },
     ]);
+  });
+});
+
+describe('the dashboard on a hub', () => {
+  const open = useBrowser();
+  const people = new Map(Object.entries({ ada: { groups: ['équipe'] }, bob: {}, grace: {} }));
+  let scene, app, shared, node;
+  const trackIn = (context: string, name = 'web-eu') => ({ context, namespace: scene.namespace, name });
+
+  beforeAll(async () => {
+    [scene, shared, node] = await Promise.all([
+      createScene(filesOf([deployment('web'), secret('login', { password: 'a-secret-value' })])),
+      startSharedDashboard(hub, people, [previews], 1),
+      startNode(eu, { crashes: () => false, logOf: () => ['a line from eu'] }),
+    ]);
+    app = await scene.track({ name: 'web-eu' });
+    await hub.waitReady(app);
+  }, 180_000);
+  afterAll(() => Promise.all([shared?.stop(), node?.stop()]));
+
+  test("looks into the target with the user's access, and acts on the hub", async () => {
+    const page = await open(await runDashboard(everywhere, '-n', scene.namespace));
+    await shows(page.getByRole('table', { name: 'Applications' }), /Application eu .*web Ready/i);
+    await expectAccessible(page);
+    await link(page, 'web-eu in eu').click();
+    await shows(page.locator('.summary'), 'In the cluster eu status last changed');
+    await link(page, /Pod/).waitFor();
+    await link(page, /Pod/).click();
+    await shows(page.locator('main'), 'a line from eu');
+    await link(page, `${scene.namespace}/web-eu`).click();
+    await scene.repository.commit(filesOf([configMap('added')]));
+    await link(page, 'Diff').click();
+    await shows(page.locator('main'), /create.*added/i);
+
+    await button(page, 'Suspend').click();
+    await button(page.getByRole('dialog'), 'Suspend').click();
+    await hub.waitCondition(app, 'Ready', { status: 'False', reason: 'Suspended' });
+    expect((await hub.client.get(app)).spec.suspend).toBe(true);
+  });
+
+  test('shows what the hub knows while the target hangs, and says where there is no access', async () => {
+    const hung = { ...eu.client.access, server: `https://127.0.0.1:${silent.address().port}`, name: 'eu' };
+    const [waiting, without] = await Promise.all([
+      runDashboard(writeKubeconfig(hung)),
+      runDashboard(hubOnly),
+    ]);
+    const { view } = await waiting.api.frame(
+      { view: 'track', track: trackIn('hub') },
+      ({ isLoading }) => !isLoading,
+    );
+    expect(view).toMatchObject({ cluster: { name: 'eu' }, total: 2, resources: { rows: [] } });
+    const page = await open(without, `/tracks/hub/${scene.namespace}/web-eu`);
+    await shows(page.locator('main'), /cannot look into this track's cluster No context of your kubeconfig/);
+  });
+
+  /** The first frame in which nothing is loading, and for which `holds` is true. */
+  async function frame(visitor, query, holds = () => true) {
+    let last;
+    for await (last of visitor.lines(query, AbortSignal.timeout(150_000))) {
+      const found = JSON.parse(last);
+      if (!found.isLoading && !last.includes('"kind":"loading"') && holds(found)) return found;
+    }
+    throw new Error(`No such frame came. The last was ${last}`);
+  }
+  const signIn = (name: string) => new Visitor(shared.origin).signIn(name);
+
+  test('when shared, reads as each user, and only where the registration allows it', async () => {
+    const { namespace, add } = scene;
+    await bind(hub, 'Group', 'system:authenticated', 'gittrack-editor', namespace);
+    await eu.kubectl(['apply', '-f', 'config/rbac/users.yaml']);
+    await bind(eu, 'Group', 'oidc:équipe', 'cluster-admin', namespace);
+    await bind(eu, 'User', 'oidc:grace@example.com', 'gittrack-viewer', namespace);
+    const [ada, bob, grace] = await Promise.all(['ada', 'bob', 'grace'].map(signIn));
+    const track = trackIn('in-cluster');
+    const resourcesFor = async (visitor, holds?) =>
+      (await frame(visitor, { view: 'track', track }, holds)).view.resources;
+    expect((await resourcesFor(ada)).obstacle).toEqual({
+      kind: 'no-access',
+      message: expect.stringContaining('not registered for the shared dashboard'),
+    });
+
+    expect((await add('--shared-dashboard')).stderr).toMatch(/may impersonate anyone in eu/);
+    await eventually(async () => expect((await resourcesFor(ada)).rows).toHaveLength(2));
+    const web = { view: 'resource', track, child: { namespace, name: 'deployment-web' } };
+    const { view } = await frame(ada, web, ({ view }) => view?.pods.rows.length > 0);
+    expect(view).toMatchObject({ track: { ref: track }, diff: { finding: { state: 'InSync' } } });
+    const [{ name: pod, containers }] = view.pods.rows;
+    const logs = { ...web, view: 'logs', pod, container: containers[0], previous: false };
+    await frame(ada, logs, ({ view }) => view?.lines.includes('a line from eu'));
+
+    // Ada's watches are still open.
+    const forbidden = { obstacle: { kind: 'forbidden' } };
+    expect(await resourcesFor(bob)).toMatchObject({ ...forbidden, rows: [] });
+    expect((await frame(grace, web)).view).toMatchObject({
+      diff: forbidden,
+      pods: { ...forbidden, rows: [] },
+    });
+    for (const visitor of [bob, grace]) expect(await frame(visitor, logs)).toMatchObject(forbidden);
+
+    expect((await ada.ask('diff', { track })).error).toContain('run `gittrack diff web-eu');
+    const suspended = await hub.client.patch(app, { spec: { suspend: true } });
+    await hub.waitCondition(suspended, 'Ready', { status: 'False', reason: 'Suspended' });
+    await eu.client.patch(scene.named('web', 'Deployment'), {
+      spec: { template: { spec: { containers: [{ name: containers[0], image: 'by-hand' }] } } },
+    });
+    expect((await ada.ask('plan', { track, action: 'resume' })).items).toEqual([
+      expect.stringContaining('Deployment'),
+    ]);
+  });
+
+  test('the hub passes on only reads, for a person, to the cluster that is meant and that knows who asks', async ({
+    onTestFinished,
+  }) => {
+    const { namespace, named } = scene;
+    const { id } = (await hub.client.get(app)).status.cluster;
+    const own = await previewToken(hub, 'gittrack-system', 'gittrack-dashboard');
+    const ask = async ({
+      token = own,
+      cluster = `eu/${id}`,
+      resource = 'pods',
+      method = 'GET',
+      user = 'oidc:root',
+      group = 'oidc:all',
+    }) => {
+      const response = await fetch(
+        `http://${previews}/clusters/${namespace}/${cluster}/api/v1/namespaces/${namespace}/${resource}`,
+        {
+          method,
+          headers: { authorization: `Bearer ${token}`, 'impersonate-user': user, 'impersonate-group': group },
+        },
+      );
+      return `${response.status} ${(await response.json()).message ?? ''}`;
+    };
+    await hub.client.create(manifest('ServiceAccount', { namespace, name: 'other' }));
+    await bind(eu, 'User', 'oidc:root', 'cluster-admin');
+    await expect.poll(() => ask({})).toBe('200 ');
+    for (const [changes, answer] of [
+      [{ user: 'oidc:other' }, /403 .*User "oidc:other" cannot list/],
+      [{ user: '' }, /400/],
+      [{ user: 'system:kube-scheduler' }, /400/],
+      [{ group: 'system:masters' }, /400/],
+      [{ token: '' }, /401/],
+      [{ token: await previewToken(hub, namespace, 'other') }, /403 the dashboard may not impersonate/],
+      [{ method: 'DELETE' }, /403 .*only reads/],
+      [{ resource: 'secrets' }, /403 .*Secrets/],
+      [{ cluster: 'eu/another-id' }, /409/],
+      [{ cluster: `us/${id}` }, /421/],
+    ])
+      expect(await ask(changes), Object.keys(changes).join()).toMatch(answer);
+
+    const proxy = await listenWithTls((incoming, response) => {
+      const headers = Object.fromEntries(
+        Object.entries(incoming.headers).filter(([name]) => !name.startsWith('impersonate-')),
+      );
+      const outgoing = request(
+        eu.server + incoming.url,
+        { method: incoming.method, headers, ca: eu.ca },
+        (answer) => {
+          response.writeHead(answer.statusCode, answer.headers).flushHeaders();
+          answer.on('error', () => response.destroy()).pipe(response);
+        },
+      );
+      response.on('close', () => outgoing.destroy());
+      incoming.pipe(outgoing.on('error', () => response.destroy()));
+    });
+    onTestFinished(() => proxy.stop());
+    const kubeconfig = kubeconfigText([
+      { ...eu.client.access, server: proxy.origin, ca: CERTIFICATE.cert, name: 'eu' },
+    ]);
+    await hub.client.patch(named('eu', 'Secret'), { data: { kubeconfig: btoa(kubeconfig) } });
+    await expect.poll(() => ask({ user: 'oidc:other' })).toMatch(/403 .*ignores impersonation/);
+  });
+
+  test('says how old the status of a lost cluster is', async () => {
+    await hub.client.delete(scene.named('eu', 'Secret'));
+    const page = await open(await runDashboard(everywhere, '-n', scene.namespace));
+    await shows(page.getByRole('table', { name: 'Applications' }), /last seen .*Cannot reach the cluster eu/);
+    await link(page, 'web-eu in eu').click();
+    await shows(page.locator('.summary'), 'In the cluster eu last seen');
+    // The user's own way there is not the hub's.
+    await link(page, /Deployment/).waitFor();
+    await expectAccessible(page);
   });
 });

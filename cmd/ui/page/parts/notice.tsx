@@ -29,6 +29,11 @@ const ADVICE: Record<Obstacle['kind'], [Tone, title: string, ComponentChildren]>
     'You may not see this',
     'The dashboard has your own rights in the cluster. Ask an administrator for this one.',
   ],
+  'no-access': [
+    'blocked',
+    "You cannot look into this track's cluster",
+    "The track's state, history and actions come from the hub, and need no access there.",
+  ],
   'not-installed': [
     'idle',
     'gittrack is not installed in this cluster',
@@ -62,7 +67,7 @@ export function ObstacleNotice({ obstacle: { kind, message }, place, isPage, chi
   const [tone, title, advice] = ADVICE[kind];
   return (
     <Notice tone={tone} title={place ? `${place}: ${title}` : title} isPage={isPage}>
-      {kind !== 'not-installed' && message && <p>{message}</p>}
+      {kind !== 'not-installed' && message && <p>{kind === 'no-access' ? sentence(message) : message}</p>}
       <p>{children ?? advice}</p>
     </Notice>
   );

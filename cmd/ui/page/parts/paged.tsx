@@ -10,11 +10,13 @@ interface PagedProps<T> {
   name?: string;
   items: T[];
   size?: number;
+  /** The items in a word, where they are not the rows. */
+  what?: string;
   children: (shown: T[]) => ComponentChildren;
 }
 
 /** Lists have what is most pressing first, and a search. So thousands of rows need not be drawn. */
-export function Paged<T>({ name, items, size = 100, children }: PagedProps<T>) {
+export function Paged<T>({ name, items, size = 100, what, children }: PagedProps<T>) {
   const key = `${useLocation().path} ${name}`;
   const [own, setOwn] = useState({ limit: size });
   const limit = name ? (limits.get(key) ?? size) : own.limit;
@@ -28,7 +30,7 @@ export function Paged<T>({ name, items, size = 100, children }: PagedProps<T>) {
       {items.length > limit && (
         <p class="more">
           <button type="button" onClick={() => setLimit(limit * 2)}>
-            Show {Math.min(limit, items.length - limit)} more
+            Show {Math.min(limit, items.length - limit)} more{what && ` ${what}`}
           </button>
           <span class="quiet">
             {limit} of {items.length}

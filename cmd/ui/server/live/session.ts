@@ -39,6 +39,8 @@ export class Session {
   #outages = new Map<string, string>();
   #isStale = false;
   #isLoading = false;
+  /** The page is not told of it, since it would hold back what the hub says. */
+  #isTargetLoading = false;
   /** A first list calls this for each of thousands of objects, and ringing is not cheap. */
   readonly changed = () => {
     if (!this.#isStale) this.#alarm.ring();
@@ -55,7 +57,7 @@ export class Session {
   list(context: Context, type: ResourceType, filter: Filter): Listing {
     const grant = context.watches.open(type, filter, this.changed);
     if (!('watch' in grant)) {
-      this.#isLoading ||= grant.kind === 'loading';
+      if (grant.kind === 'loading') this.#noteLoading(context);
       return obstructed(grant);
     }
     const { watch, namespaces, admits = () => true } = grant;
@@ -66,7 +68,7 @@ export class Session {
     const outage = context.watches.outage() ?? (isTransient(failure) ? obstacleOf(failure) : undefined);
     if (outage) this.#outages.set(context.name, outage.message);
     if (hasCode(failure, 404)) return obstructed({ kind: 'not-installed', message: failure.message });
-    this.#isLoading ||= !synced && !failure && !outage;
+    if (!synced && !failure && !outage) this.#noteLoading(context);
     if (!synced) return obstructed(failure ? obstacleOf(failure) : (outage ?? LOADING));
     if (failure && !isTransient(failure) && !mayOnlyList(failure)) return obstructed(obstacleOf(failure));
     return {
@@ -109,11 +111,17 @@ export class Session {
     const began = performance.now();
     for (let ms = 0; ms < WARM_UP_MS.most && !this.signal.aborted; ms = performance.now() - began) {
       if (ms === 0 || this.#isStale) this.#frameOf(view);
-      const isWhole = !this.#isLoading && !this.#loaders.some(({ isLoading }) => isLoading);
+      const isWhole =
+        !this.#isLoading && !this.#isTargetLoading && !this.#loaders.some(({ isLoading }) => isLoading);
       if (isWhole && ms >= WARM_UP_MS.least) break;
       await sleep(SHORTEST_PAUSE_MS, this.signal);
     }
     return !this.#isLoading;
+  }
+
+  #noteLoading({ isTarget }: Context): void {
+    if (isTarget) this.#isTargetLoading = true;
+    else this.#isLoading = true;
   }
 
   #frameOf<View>(view: () => View): Frame<View> {
@@ -121,7 +129,7 @@ export class Session {
     const before = this.#used;
     this.#used = new Set();
     this.#outages = new Map();
-    this.#isLoading = false;
+    this.#isLoading = this.#isTargetLoading = false;
     let content: Pick<Frame<View>, 'view' | 'obstacle'>;
     try {
       content = { view: view() };

@@ -1,85 +1,94 @@
 import { API_VERSION } from '../../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
-import { trackName } from '../../../../controllers/engine/index.ts';
+import { clusterSecretOf, trackName } from '../../../../controllers/engine/index.ts';
 import { Client } from '../../../../internal/kube/client.ts';
 import type { Connection } from '../../../../internal/kube/connection/connection.ts';
 import { EventRecorder } from '../../../../internal/kube/events.ts';
 import type { User } from '../../../../internal/kube/users.ts';
 import { remembered } from '../../../../internal/remember.ts';
 import type { Log } from '../../../../internal/runtime/log.ts';
-import { digest } from '../../../../internal/text.ts';
 import { AS_AGENT } from '../../../shared/cluster.ts';
-import type { Previewer } from '../../previews/preview.ts';
+import { reachedCluster } from '../../../shared/targets.ts';
+import { controllerPreviewer, type Controllers } from '../../previews/from-controller.ts';
+import { RelayConnection } from '../../relay/connection.ts';
+import { prefixOf } from '../../relay/requests.ts';
 import { CachedLists } from '../live/cached-lists.ts';
-import type { Context } from '../live/contexts.ts';
-import { type Watch, Watches } from '../live/watches.ts';
-import { ANSWER_MS, REFUSAL_MS, UserRights } from './rights.ts';
-import { type RecentReads, SharedReads } from './shared-reads.ts';
-import { UserWatches, type Viewer } from './user-watches.ts';
-
-/** An action reads nothing that is shared, since it must go by the cluster as it is now. */
-export type Purpose = 'action' | 'screen' | 'open screen';
+import { type Context, inTarget } from '../live/contexts.ts';
+import { REFUSAL_MS } from './rights.ts';
+import { type Purpose, Sharing } from './sharing.ts';
 
 /** A cluster that all users share. Its connection's account lists tracks, writes events and impersonates. */
 export class SharedCluster {
-  readonly #watches: Watches;
-  readonly #tracks = new Map<string, Watch>();
-  readonly #recent: RecentReads = new Map();
-  readonly #users = new Map<string, { client: Client; rights: UserRights; seenAt: number }>();
+  readonly #own: Sharing;
+  /** Those that someone has looked into lately. */
+  readonly #targets = new Map<string, Sharing<RelayConnection>>();
   readonly #events: EventRecorder<'DashboardAction'>;
   readonly #sweep = setInterval(() => this.#forgetOld(), REFUSAL_MS).unref();
 
   constructor(
     private readonly name: string,
     private readonly connection: Connection,
-    private readonly previewerFor: (user: User) => Previewer,
+    private readonly controllers: Controllers,
     private readonly log: Log,
   ) {
-    const own = new Client(connection, AS_AGENT);
-    this.#watches = new Watches(own);
-    this.#events = new EventRecorder(own, 'gittrack-dashboard', API_VERSION, log);
+    this.#own = new Sharing(connection);
+    this.#events = new EventRecorder(
+      new Client(connection, AS_AGENT),
+      'gittrack-dashboard',
+      API_VERSION,
+      log,
+    );
     for (const type of [KINDS.GitTrack, KINDS.ClusterGitTrack]) {
-      const watch = this.#watches.of(type, {}, () => new CachedLists(connection, AS_AGENT));
+      const watch = this.#own.watches.of(type, {}, () => new CachedLists(connection, AS_AGENT));
       // It runs with no page open too, for a quick first view.
       watch.listen(() => undefined);
-      this.#tracks.set(type.plural, watch);
+      this.#own.tracks.set(type.plural, watch);
     }
   }
 
   /** The user's access to this cluster, for one request. */
   contextFor(person: User, purpose: Purpose): Context {
-    const options = { ...AS_AGENT, person };
-    const user = remembered(this.#users, digest(JSON.stringify(person)), () => {
-      const client = new Client(this.connection, options);
-      return { client, rights: new UserRights(client), seenAt: 0 };
-    });
-    user.seenAt = performance.now();
-    const refusalMs = purpose === 'open screen' ? REFUSAL_MS : ANSWER_MS;
-    const viewer: Viewer = { client: user.client, may: (question) => user.rights.may(question, refusalMs) };
-    return {
+    const context: Context = {
       name: this.name,
-      client: purpose === 'action' ? user.client : new SharedReads(options, viewer, this.#recent),
+      ...this.#own.accessFor(person, purpose),
       namespace: this.connection.namespace,
       flags: {},
-      watches: new UserWatches(this.#watches, this.#tracks, viewer),
-      preview: this.previewerFor(person),
+      preview: controllerPreviewer(this.controllers, person),
+      target: async (track) => {
+        const { name, id } = reachedCluster(track);
+        const registration = { namespace: clusterSecretOf(track)?.namespace ?? '', name, id };
+        const target = remembered(
+          this.#targets,
+          prefixOf(registration),
+          () => new Sharing(new RelayConnection(this.controllers, registration)),
+        );
+        const access = target.accessFor(person, purpose);
+        await target.connection.admit(person);
+        return inTarget(context, { name, ...access });
+      },
       record: (track, action, done) => {
         this.log.info(done, { user: person.name, action, cluster: this.name, track: trackName(track) });
         this.#events.record(track, 'Normal', 'DashboardAction', `${person.name}: ${done}`);
       },
     };
+    return context;
   }
 
   async close(): Promise<void> {
     clearInterval(this.#sweep);
-    this.#watches.stop();
+    for (const target of this.#targets.values()) target.close();
+    this.#own.watches.stop();
     await this.#events.flush();
     this.connection.close();
   }
 
   #forgetOld(): void {
-    for (const [key, { rights, seenAt }] of this.#users)
-      if (performance.now() - seenAt > REFUSAL_MS) this.#users.delete(key);
-      else rights.forgetOld();
+    this.#own.forgetOld();
+    for (const [key, target] of this.#targets) {
+      target.forgetOld();
+      if (target.hasUsers) continue;
+      target.close();
+      this.#targets.delete(key);
+    }
   }
 }

@@ -17,7 +17,11 @@ const timeOf = (event: JsonObject) =>
   '';
 
 /** The newest first. */
-export function eventsAbout(listing: Listing, uids: Set<string | undefined>, hidden: string[]): Events {
+export function eventsAbout(
+  listing: Pick<Listing, 'items' | 'obstacle'>,
+  uids: Set<string | undefined>,
+  hidden: string[],
+): Events {
   const rows = listing
     .items()
     .filter(({ object }) => uids.has(stringAt(object, 'involvedObject', 'uid') ?? ''))

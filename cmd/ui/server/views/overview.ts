@@ -33,7 +33,7 @@ export function overview(session: Session): () => ClusterTracks[] {
       const visible = visibleTracks(session, context);
       const { tracks, ...rest } = visible;
       const rootCauseOf = rootCausesIn(context, visible);
-      const suspended = tracks.filter(({ spec }) => spec.suspend);
+      const suspended = tracks.filter(({ spec }) => spec.suspend && !spec.cluster);
       const syncs = drift.read(() => driftIn(context, suspended), suspended.map(({ key }) => key).join());
       const summaries = tracks.map((track) => ({
         ...summaryOf(context, track, track.spec.suspend ? syncs?.get(track.key) : []),

@@ -24,7 +24,8 @@ import { LOADING, Obstructed } from '../live/obstacles.ts';
 import type { Session } from '../live/session.ts';
 import type { Item } from '../live/watches.ts';
 import { eventNamespaceOf, eventsAbout } from './events.ts';
-import { LiveResources, NOT_READ_YET, REFRESH_MS, versionOf } from './live-resources.ts';
+import { NOT_READ_YET, REFRESH_MS, versionOf } from './live-resources.ts';
+import { placeReader } from './places.ts';
 import { secretValuesIn } from './pod-secrets.ts';
 import { type Compared, diffOf, findingOf, manifestLines } from './resource-diff.ts';
 import { healthBelow, rowOf } from './rows.ts';
@@ -49,17 +50,18 @@ function whyUnreadable({ unreadable }: LiveResource): Obstacle | undefined {
 
 /** Gives one resource of a track and what runs below it, or throws `Obstructed`. */
 export function resourceReader(session: Session, query: Omit<QueryFor<'resource'>, 'view'>) {
-  const context = contextNamed(session.contexts, query.track.context);
-  const liveResources = new LiveResources(session, context);
+  const hub = contextNamed(session.contexts, query.track.context);
+  const placeOf = placeReader(session, hub);
   return () => {
+    const onHub = watchedTrack(session, hub, query.track);
+    const { context, track, liveResources } = placeOf(onHub);
     const catalog = liveResources.catalog();
-    const track = watchedTrack(session, context, query.track);
     const [resource] = liveResources.of(track, [watchedChild(session, context, track, query.child)]);
     if (!resource || resource.unreadable === NOT_READ_YET) throw new Obstructed(LOADING);
     const workloads = new Workloads(session, context, [resource]);
     // What runs below a resource, and its events, are found by its UID.
     const unseen = whyUnreadable(resource) ?? workloads.obstacle;
-    return { context, catalog, track, resource, workloads, unseen };
+    return { summary: summaryOf(hub, onHub), context, catalog, track, resource, workloads, unseen };
   };
 }
 
@@ -81,7 +83,7 @@ export function resourceView(session: Session, query: QueryFor<'resource'>): () 
   const diff = session.loader<Compared>(REFRESH_MS);
   const secrets = session.loader<string[]>(REFRESH_MS);
   return () => {
-    const { context, catalog, track, resource, workloads, unseen } = read();
+    const { summary, context, catalog, track, resource, workloads, unseen } = read();
     const { child, live, drift = child.status.lastDrift } = resource;
     const commit = commitOf(child, track);
     const uids = [
@@ -99,7 +101,7 @@ export function resourceView(session: Session, query: QueryFor<'resource'>): () 
     const compared = diff.read(() => diffOf(context, catalog, resource), versionOf(resource));
     const notCompared = whyUnreadable(resource) ?? diff.failure ?? diff.obstacle;
     return {
-      track: summaryOf(context, track),
+      track: summary,
       row,
       repository: displayUrl(originOfTrack(track).url),
       commit: commit && { ...commit, revision: shortSha(commit.revision) },

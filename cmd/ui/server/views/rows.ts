@@ -34,7 +34,7 @@ export function rowOf(
     health: healthBelow(child, object),
     owned: below.map(owned),
   });
-  const isInner = live && child.identity && isTrack(child.identity);
+  const isInner = !context.isTarget && live && child.identity && isTrack(child.identity);
   return {
     ...leafOf(track, resource, sync),
     child: { namespace: child.meta.namespace, name: child.meta.name },

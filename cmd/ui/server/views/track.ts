@@ -21,7 +21,7 @@ import { EVENTS } from '../../../../internal/kube/built-in.ts';
 import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';
 import { asSentences, digest } from '../../../../internal/text.ts';
 import type { QueryFor, TrackRef } from '../../protocol/requests.ts';
-import type { ResourceRow, RootCause, TrackView } from '../../protocol/views.ts';
+import type { Events, Obstacle, ResourceRow, RootCause, TrackView } from '../../protocol/views.ts';
 import {
   forbiddenActions,
   refusalsOf,
@@ -30,13 +30,14 @@ import {
   withoutRights,
 } from '../actions/refusals.ts';
 import { type Context, contextNamed } from '../live/contexts.ts';
-import { LOADING, Obstructed } from '../live/obstacles.ts';
-import type { Session } from '../live/session.ts';
+import { LOADING, obstacleOf, Obstructed } from '../live/obstacles.ts';
+import type { Listing, Session } from '../live/session.ts';
 import { rootCausesIn } from './dependencies.ts';
 import { eventNamespaceOf, eventsAbout } from './events.ts';
-import { LiveResources, NOT_READ_YET, REFRESH_MS } from './live-resources.ts';
+import { NOT_READ_YET, REFRESH_MS } from './live-resources.ts';
+import { type Place, placeReader } from './places.ts';
 import { rowOf } from './rows.ts';
-import { childIn, summaryOf, visibleTracks, watchedChildren, watchedTrack } from './tracks.ts';
+import { childIn, obstacleIn, summaryOf, visibleTracks, watchedChildren, watchedTrack } from './tracks.ts';
 import { Workloads } from './workloads.ts';
 
 function rootOf(session: Session, context: Context, { meta }: Track): TrackRef | undefined {
@@ -55,9 +56,44 @@ function rootOf(session: Session, context: Context, { meta }: Track): TrackRef |
   );
 }
 
-function eventsOf(session: Session, context: Context, { meta }: Track) {
+function eventListing(session: Session, context: Context, { meta }: Track): Listing {
   const filter = { namespace: eventNamespaceOf(meta), fieldSelector: `involvedObject.uid=${meta.uid}` };
-  return eventsAbout(session.list(context, EVENTS, filter), new Set([meta.uid]), []);
+  return session.list(context, EVENTS, filter);
+}
+
+/** Those of the hub and of the target. */
+function eventsOf(session: Session, context: Context, track: Track, place: Place | Obstacle): Events {
+  const there = 'context' in place && place.context.isTarget ? [place] : [];
+  const places = [{ context, track }, ...there];
+  const listings = places.map((one) => eventListing(session, one.context, one.track));
+  const listing = {
+    obstacle: obstacleIn(listings) ?? ('context' in place ? undefined : place),
+    items: () => listings.flatMap((one) => one.items()),
+  };
+  return eventsAbout(listing, new Set(places.map((one) => one.track.meta.uid)), []);
+}
+
+function resourcesAt(session: Session, place: Place | Obstacle) {
+  if (!('context' in place))
+    return { states: [], obstacle: place, rows: [], isComplete: false, podsObstacle: undefined };
+  const { context, track, liveResources } = place;
+  const { obstacle, children } = watchedChildren(session, context, track);
+  const states = liveResources.of(track, children);
+  const workloads = new Workloads(session, context, states);
+  const rows = states.map((resource) => rowOf(context, track, resource, workloads));
+  const isComplete =
+    !obstacle &&
+    workloads.obstacle?.kind !== 'loading' &&
+    states.every(({ unreadable }) => unreadable !== NOT_READ_YET);
+  return { states, obstacle, rows, isComplete, podsObstacle: workloads.obstacle };
+}
+
+function orObstacle(read: () => Place): Place | Obstacle {
+  try {
+    return read();
+  } catch (error) {
+    return obstacleOf(error);
+  }
 }
 
 /** Changes when the track tells of something that changes its diff. The progress of a rollout is not such a thing. */
@@ -87,24 +123,18 @@ function rootCauseOf(session: Session, context: Context, track: Track): RootCaus
 
 export function trackView(session: Session, query: QueryFor<'track'>): () => TrackView {
   const context = contextNamed(session.contexts, query.track.context);
-  const liveResources = new LiveResources(session, context);
+  const placeOf = placeReader(session, context);
   const loader = session.loader<TrackRights>(REFRESH_MS);
   return () => {
     const rights = loader.read(() => rightsTo(context, query.track));
     const track = watchedTrack(session, context, query.track);
-    const { obstacle, children } = watchedChildren(session, context, track);
-    const resources = liveResources.of(track, children);
-    const workloads = new Workloads(session, context, resources);
-    const rows = resources.map((resource) => rowOf(context, track, resource, workloads));
+    const place = orObstacle(() => placeOf(track));
+    const { states, ...resources } = resourcesAt(session, place);
     const failure = context.watches.outage() ?? loader.failure;
     const forbidden = failure ? withoutRights(failure) : rights && forbiddenActions(track, rights);
     if (!forbidden) throw new Obstructed(LOADING);
-    const isComplete =
-      !obstacle &&
-      workloads.obstacle?.kind !== 'loading' &&
-      resources.every(({ unreadable }) => unreadable !== NOT_READ_YET);
     return {
-      ...summaryOf(context, track, resources),
+      ...summaryOf(context, track, states),
       message: asSentences(
         [
           healthBesidesReady(track)?.message ?? [],
@@ -116,7 +146,7 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
       root: rootOf(session, context, track),
       refusals: refusalsOf(track),
       forbidden,
-      diffVersion: diffVersionOf(track, rows),
+      diffVersion: diffVersionOf(track, resources.rows),
       blockedBy: rootCauseOf(session, context, track),
       phases: shownPhases(track),
       hooks: shownHooks(track),
@@ -127,8 +157,8 @@ export function trackView(session: Session, query: QueryFor<'track'>): () => Tra
       inputs: otherInputs(track),
       history: historyRows(track),
       brokenBy: brokenBy(track),
-      events: eventsOf(session, context, track),
-      resources: { obstacle, rows, isComplete, podsObstacle: workloads.obstacle },
+      events: eventsOf(session, context, track, place),
+      resources,
     };
   };
 }

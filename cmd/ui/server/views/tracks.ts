@@ -74,10 +74,11 @@ export function visibleTracks(session: Session, context: Context): VisibleTracks
   };
 }
 
-export const kindOf = ({ namespace }: TrackRef) => (namespace ? 'GitTrack' : 'ClusterGitTrack');
+export const kindOf = ({ namespace }: Pick<TrackRef, 'namespace'>) =>
+  namespace ? 'GitTrack' : 'ClusterGitTrack';
 
 /** Throws `Obstructed` while it is not at hand. */
-export function watchedTrack(session: Session, context: Context, ref: TrackRef): Track {
+export function watchedTrack(session: Session, context: Context, ref: Omit<TrackRef, 'context'>): Track {
   const filter = { namespace: ref.namespace, fieldSelector: `metadata.name=${ref.name}` };
   const listing = session.list(context, KINDS[kindOf(ref)], filter);
   const item = listing.get(keyOf(ref));
@@ -98,6 +99,16 @@ export function watchedChildren(
   return { obstacle, children: all.filter((child) => ownerOf(child)?.uid === uid) };
 }
 
+/** A generator ends each name with the cluster's, so the rest of the name says what runs there. */
+export function clusterOf({ meta, spec, status }: Track): TrackSummary['cluster'] {
+  const name = spec.cluster?.secretName;
+  if (name === undefined) return undefined;
+  const suffix = [name, name.replace(/-kubeconfig$/, '')].find((one) => meta.name.endsWith(`-${one}`));
+  const unsuffixed = suffix ? meta.name.slice(0, -suffix.length - 1) : meta.name;
+  const { mirroredAt, staleSince } = (status.cluster?.name === name ? status.cluster : undefined) ?? {};
+  return { name, application: meta.labels?.['app.kubernetes.io/name'] ?? unsuffixed, mirroredAt, staleSince };
+}
+
 /** @param syncs Of a suspended track, whose status does not count drift. */
 export function summaryOf(context: Context, track: Track, syncs: ChildSync[] = []): TrackSummary {
   const { meta, spec, status } = track;
@@ -108,6 +119,7 @@ export function summaryOf(context: Context, track: Track, syncs: ChildSync[] = [
   const cause = health?.message ?? (ready === 'True' ? newsOf(track) : (details[0] ?? ''));
   return {
     ref: { context: context.name, namespace: meta.namespace, name: meta.name },
+    cluster: clusterOf(track),
     displayState: displayStateOf(track),
     reason,
     cause: drifted > 0 ? `${reason}, with ${count(drifted, 'resource')} drifted` : cause,

@@ -8,6 +8,7 @@ import { Callout, Notice, ObstacleNotice } from '../../parts/notice.tsx';
 import { Icon, rankOf, toneOf } from '../../parts/state.tsx';
 import { Tabs } from '../../parts/tabs.tsx';
 import { Decisions } from './decisions.tsx';
+import { Fleet } from './fleet.tsx';
 import { trackTexts } from './search.ts';
 import { SideBySide, TrackTable } from './tables.tsx';
 
@@ -77,6 +78,7 @@ function Overview({ clusters }: { clusters: ClusterTracks[] }) {
     (track) => (!namespace || scopeOf(track) === namespace) && matches(q, ...trackTexts(track)),
   );
   const shown = found.filter(({ displayState }) => !state || displayState === state);
+  const [sent, own] = [shown.filter(({ cluster }) => cluster), shown.filter(({ cluster }) => !cluster)];
   const ready = found.filter(({ displayState }) => displayState === 'Ready').length;
   return (
     <>
@@ -97,8 +99,12 @@ function Overview({ clusters }: { clusters: ClusterTracks[] }) {
       ))}
       <Decisions tracks={tracks} withContext={isSeveral} />
       {tracks.length > 0 && <Filters tracks={tracks} found={found} />}
-      {shown.length > 0 &&
-        (isSeveral ? <SideBySide clusters={clusters} tracks={shown} /> : <TrackTable tracks={shown} />)}
+      {sent.length > 0 && (
+        <Fleet tracks={tracks.filter(({ cluster }) => cluster)} shown={sent} withContext={isSeveral} />
+      )}
+      {sent.length > 0 && own.length > 0 && <h2>On the hub</h2>}
+      {own.length > 0 &&
+        (isSeveral ? <SideBySide clusters={clusters} tracks={own} /> : <TrackTable tracks={own} />)}
       {shown.length === 0 && tracks.length > 0 && (
         <Notice tone="idle" title="No track matches">
           <a href="/">Clear the search and the filters</a>

@@ -5,6 +5,8 @@ import { trackLabel } from '../../app/addresses.ts';
 /** All that is shown of a track, for the search. */
 export const trackTexts = (track: TrackSummary) => [
   trackLabel(track.ref),
+  track.cluster?.name,
+  track.cluster?.application,
   track.displayState,
   track.reason,
   wordsOf(track.reason),

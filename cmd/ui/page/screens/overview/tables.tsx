@@ -5,8 +5,9 @@ import { Age } from '../../parts/age.tsx';
 import { RootCauseLink } from '../../parts/root-cause.tsx';
 import { StateOfTrack } from '../../parts/state.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
+import { LastSeen } from '../../parts/target.tsx';
 
-const Name = ({ namespace = 'cluster', name }: Omit<TrackRef, 'context'>) => (
+export const Name = ({ namespace = 'cluster', name }: Omit<TrackRef, 'context'>) => (
   <>
     <span class="scope">{namespace}/</span>
     {name}
@@ -56,11 +57,11 @@ export const TrackTable = ({ tracks }: { tracks: TrackSummary[] }) => (
 /** A namespace may be called `cluster`. */
 const keyOf = ({ ref }: TrackSummary) => `${ref.namespace ?? ''}/${ref.name}`;
 
-const InCluster = (track: TrackSummary) => (
+export const InCluster = (track: TrackSummary) => (
   <div class="cell">
     <a
       href={trackAddress(track.ref)}
-      aria-label={`${trackLabel(track.ref)} in ${track.ref.context}: ${track.displayState}`}
+      aria-label={`${trackLabel(track.ref)} in ${track.cluster?.name ?? track.ref.context}: ${track.displayState}`}
     >
       <StateOfTrack {...track} />
     </a>
@@ -68,13 +69,17 @@ const InCluster = (track: TrackSummary) => (
     <span class="quiet">
       <Age time={track.since} isSpan />
     </span>
+    {track.cluster && <LastSeen {...track.cluster} />}
     {track.cause && <Cause {...track} />}
   </div>
 );
 
 /** A row for each name that a cluster has among `tracks`, and a column for each cluster. */
 export function SideBySide({ clusters, tracks }: { clusters: ClusterTracks[]; tracks: TrackSummary[] }) {
-  const indexes = clusters.map((cluster) => new Map(cluster.tracks.map((track) => [keyOf(track), track])));
+  const indexes = clusters.map(
+    (cluster) =>
+      new Map(cluster.tracks.filter((track) => !track.cluster).map((track) => [keyOf(track), track])),
+  );
   const differs = (row: TrackSummary) =>
     indexes.some((index) => {
       const other = index.get(keyOf(row)) ?? row;

@@ -10,6 +10,7 @@ import { Callout, Notice, ObstacleNotice, sentence } from '../../parts/notice.ts
 import { StateOf, toneOf } from '../../parts/state.tsx';
 import { Facts } from '../../parts/table.tsx';
 import { Tabs, Trail } from '../../parts/tabs.tsx';
+import { Target } from '../../parts/target.tsx';
 import { healthOf, messageOf, timingOf, worstOf } from '../track/rows.ts';
 import { Pods } from './pods.tsx';
 
@@ -128,6 +129,11 @@ function Resource(view: ResourceView) {
           <StateOf state={row.sync.state} />
           <StateOf state={healthOf(row)} />
         </div>
+        {track.cluster && (
+          <p class="summary">
+            <Target {...track.cluster} />
+          </p>
+        )}
       </div>
       {message && <Callout tone={toneOf(worstOf(row))}>{sentence(message)}</Callout>}
       <Origin {...view} />

@@ -47,7 +47,13 @@ export function Resources({ track }: { track: TrackView }) {
   const { q, kind, look = defaultLook() } = parameters;
   const { obstacle, rows, isComplete, podsObstacle } = track.resources;
   const sorted = useMemo(() => inOrder(rows), [rows]);
-  if (obstacle) return <ObstacleNotice obstacle={obstacle} />;
+  if (obstacle)
+    return (
+      <ObstacleNotice
+        obstacle={obstacle}
+        place={obstacle.kind === 'no-access' ? undefined : track.cluster?.name}
+      />
+    );
   const shown = sorted.filter((row) => (!kind || row.kind === kind) && (!q || matches(q, ...textsOf(row))));
   const looks = ['Graph', 'List'].map((label) => {
     const value = label.toLowerCase();

@@ -10,6 +10,7 @@ import { Callout } from '../../parts/notice.tsx';
 import { RootCauseLink } from '../../parts/root-cause.tsx';
 import { StateOfTrack, toneOf } from '../../parts/state.tsx';
 import { Tabs, Trail } from '../../parts/tabs.tsx';
+import { Target } from '../../parts/target.tsx';
 import { Actions } from './actions.tsx';
 import { TrackDiff } from './diff.tsx';
 import { History } from './history.tsx';
@@ -27,11 +28,12 @@ const TABS: [path: string | undefined, label: string, Content: (track: TrackView
 ];
 
 const Summary = ({
-  track: { revision, subject, author, chart, inSync, total, since, displayState, brokenBy },
+  track: { cluster, revision, subject, author, chart, inSync, total, since, displayState, brokenBy },
 }: {
   track: TrackView;
 }) => (
   <p class="summary">
+    {cluster && <Target {...cluster} />}
     {revision && (
       <span>
         <code>{revision}</code> {subject} {author && <span class="quiet">by {author}</span>}
