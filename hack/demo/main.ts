@@ -9,6 +9,7 @@ import { startDashboard } from '../processes/dashboard-process.ts';
 import { setFleet } from './fleet.ts';
 import { narrator } from './narrator.ts';
 import { showPlatform } from './platform/platform.ts';
+import { shareDashboard } from './platform/teams.ts';
 import { setStage, type Stage } from './stage.ts';
 import { STEPS, trackAgain } from './steps.ts';
 
@@ -17,7 +18,7 @@ const keep = args.includes('--keep');
 const fleet = args.includes('--fleet');
 if (args.some((argument) => !['--keep', '--fleet'].includes(argument))) {
   console.error(`Usage: npm run demo [-- [--keep] [--fleet]]
-  --keep   stay up with the dashboard, until Ctrl-C
+  --keep   stay up with the dashboard, local and shared, until Ctrl-C
   --fleet  show a hub with two more clusters`);
   process.exit(args.includes('--help') ? 0 : 2);
 }
@@ -49,7 +50,11 @@ async function perform(title: string, step: (stage: Stage) => Promise<string>, s
   narrator.checked(finding);
 }
 
-async function invite({ plane, kubeconfig, repository }: Stage, dashboard: string): Promise<void> {
+async function invite(
+  { plane, kubeconfig, repository }: Stage,
+  dashboard: string,
+  more: string[] = [],
+): Promise<void> {
   const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
   const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
   const bin = path.join(plane.dir, 'bin');
@@ -63,7 +68,7 @@ async function invite({ plane, kubeconfig, repository }: Stage, dashboard: strin
   kubectl gittrack status
   git clone ${repository.url}   # then edit, commit and push
 
-  The dashboard: ${dashboard}
+  The dashboard: ${[dashboard, ...more].join('\n  ')}
 `);
 }
 
@@ -97,8 +102,9 @@ try {
     narrator.say('The stand-in for a node makes up the logs of its pods.');
     const { address } = await showPlatform(stage, defer);
     narrator.checked('It has a chart, a failed rollout, a held prune and a pending approval.');
+    const shared = await shareDashboard(stage);
     staying = true;
-    await invite(stage, address);
+    await invite(stage, address, ['', ...shared]);
   } else await end(0);
 } catch (error) {
   // Ctrl-C also reaches a kubectl or git under way, whose failure may arrive before our own signal.

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { type ControlPlane, startControlPlane } from '../control-plane/index.ts';
 import { type StandInNode, WORKLOAD_CONTROLLERS } from '../control-plane/node.ts';
-import { startController } from '../processes/controller-process.ts';
 import { type GitServer, type Repository, startGitServer } from '../git-server.ts';
+import { startController } from '../processes/controller-process.ts';
+import { reservePort } from '../processes/ports.ts';
 import { terminate } from '../processes/processes.ts';
 import { narrator } from './narrator.ts';
 
@@ -14,6 +15,8 @@ export interface Stage {
   repository: Repository;
   /** The admin's, with NAMESPACE as its namespace. */
   kubeconfig: string;
+  /** Where the controller answers the shared dashboard. */
+  previewAddress: string;
   /** The controller's log so far. */
   log: string[];
   /** Whether each line is also printed as it comes. */
@@ -52,18 +55,21 @@ export async function setStage(defer: Defer, { withPods }: { withPods: boolean }
   narrator.checked(`The sample repository is at ${repository.url}.`);
 
   const kubeconfig = plane.writeKubeconfig({ token: plane.client.access.token, namespace: NAMESPACE });
+  const previewAddress = `127.0.0.1:${(await reservePort()).number}`;
   const stage: Stage = {
     plane,
     git: server,
     repository,
     kubeconfig,
+    previewAddress,
     log: [],
     showsLog: true,
     expectedErrors: [],
     defer,
   };
   narrator.command('gittrack controller');
-  const controller = await startController(plane, ['--log-format=text'], (line) => {
+  const flags = ['--log-format=text', `--preview-bind-address=${previewAddress}`];
+  const controller = await startController(plane, flags, (line) => {
     stage.log.push(line);
     if (stage.showsLog) narrator.log(line);
   });

@@ -20,7 +20,10 @@ export class Visitor {
   received = '';
   #refreshing: Promise<IncomingMessage> | undefined;
 
-  constructor(readonly origin: string) {}
+  constructor(
+    readonly origin: string,
+    private readonly ca = CERTIFICATE.cert,
+  ) {}
 
   get cookieHeader(): string {
     return [...this.cookies].map((pair) => pair.join('=')).join('; ');
@@ -40,7 +43,7 @@ export class Visitor {
     const options = {
       method: body === undefined ? 'GET' : 'POST',
       headers: { cookie: this.cookieHeader, ...(body !== undefined && { origin: this.origin }), ...headers },
-      ca: CERTIFICATE.cert,
+      ca: this.ca,
       maxHeaderSize: 2 ** 16,
       signal,
     };

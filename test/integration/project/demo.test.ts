@@ -1,10 +1,11 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { gitEnvironment } from '../../../hack/git-server.ts';
 import { output, temporaryFolder, tether } from '../../../hack/processes/processes.ts';
+import { Visitor } from '../../../hack/sign-on/visitor.ts';
 import { childrenOf } from '../../support/children.ts';
 import { apiAt } from '../../support/dashboard.ts';
 import { configMap, eventually, soak, toYaml } from '../../support/index.ts';
@@ -69,6 +70,21 @@ test('with --keep, the dashboard shows the platform, and a push to the printed r
     billing: { decisions: [{ title: 'Pending change' }] },
   });
 
+  await demo.prints('grace');
+  const ca = readFileSync(/its certificate: (.+)/.exec(demo.text)[1], 'utf8');
+  const seenBy = async (name) => {
+    const visitor = await new Visitor(/The shared dashboard: (\S+)/.exec(demo.text)[1], ca).signIn(name);
+    const plan = {
+      track: { context: 'in-cluster', namespace: 'payments', name: 'billing' },
+      action: 'approve',
+    };
+    const { error, forbidden, comparison } = await visitor.ask('plan', plan);
+    return error ?? forbidden ?? comparison.summary;
+  };
+  expect(await Promise.all(['ada', 'bob', 'grace'].map(seenBy))).toEqual(
+    [/forbidden/, /You may not approve/, /^With /].map((words) => expect.stringMatching(words)),
+  );
+
   const cwd = useFolder();
   const git = (...args) => output('git', args, { cwd, env: gitEnvironment() });
   await git('clone', /git clone (\S+)/.exec(demo.text)[1], '.');
@@ -89,12 +105,15 @@ test('with --keep, the dashboard shows the platform, and a push to the printed r
 });
 
 // Three control planes take too long for every run.
-test.runIf(soak)('with --fleet, a bad release stops in the first ring, and nothing is left behind', async () => {
-  const demo = startDemo('--fleet');
-  expect(await demo.exited, demo.text).toBe(0);
-  expect(demo.text).toMatch(/us-1 still runs 1\.0[^]*then went to us-1/);
-  expect(demo.leftFiles()).toEqual([]);
-});
+test.runIf(soak)(
+  'with --fleet, a bad release stops in the first ring, and nothing is left behind',
+  async () => {
+    const demo = startDemo('--fleet');
+    expect(await demo.exited, demo.text).toBe(0);
+    expect(demo.text).toMatch(/us-1 still runs 1\.0[^]*then went to us-1/);
+    expect(demo.leftFiles()).toEqual([]);
+  },
+);
 
 test('Ctrl-C while the control plane is starting leaves no process and no file', async () => {
   const demo = startDemo();
