@@ -245,6 +245,21 @@ describe('a rendering', () => {
     expect(objectsOf(rendering)[0].spec).toEqual(['nginx:1.10@sha256:1', '1.10', 'sha256:1', escaped]);
   });
 
+  test("fills the variables in a generator's template", async () => {
+    const template = {
+      apiVersion: 'faros.pusher.com/v1alpha1',
+      kind: 'GitTrack',
+      metadata: { name: '${name}' },
+      spec: { repository: 'https://git.example/r', reference: 'v${WEB_TAG}' },
+    };
+    const rendering = await renderFiles(
+      { 'a.txt': '' },
+      { images, generate: { list: [{ name: 'a' }], template } },
+    );
+    expect(problemsOf(rendering)).toBe('');
+    expect(objectsOf(rendering)).toMatchObject([{ spec: { reference: 'v1.10' } }]);
+  });
+
   test('reuses no file after the image has changed', async () => {
     const files = filesOf([deployment('web', { image: 'nginx' })]);
     const first = await renderFiles(files, { images });
