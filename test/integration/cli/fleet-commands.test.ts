@@ -405,6 +405,14 @@ describe('the dashboard on a hub', () => {
     ])
       expect(await ask(changes), Object.keys(changes).join()).toMatch(answer);
 
+    const allow = (value) =>
+      hub.client.patch(named('eu', 'Secret'), {
+        metadata: { annotations: { 'faros.pusher.com/shared-dashboard': value } },
+      });
+    await allow(null);
+    await expect.poll(() => ask({})).toMatch(/403 .*not registered/);
+    await allow('true');
+
     const proxy = await listenWithTls((incoming, response) => {
       const headers = Object.fromEntries(
         Object.entries(incoming.headers).filter(([name]) => !name.startsWith('impersonate-')),
