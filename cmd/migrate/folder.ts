@@ -36,14 +36,14 @@ function fileNameOf({ manifest }: { manifest: JsonObject }): string {
 /** Where the root track finds it, from the folder. */
 export const pathOf = (track: NewTrack) => `${variablesKey(track) ?? 'tracks'}/${fileNameOf(track)}`;
 
-export function pathOfRight({ manifest }: Right): string {
-  return `tracks/rights/${(stringAt(manifest, 'kind') ?? '').toLowerCase()}.${fileNameOf({ manifest })}`;
+export function pathOfRight({ manifest, cluster }: Right): string {
+  return `${cluster ? `rights-in/${cluster}` : 'tracks/rights'}/${(stringAt(manifest, 'kind') ?? '').toLowerCase()}.${fileNameOf({ manifest })}`;
 }
 
 /** They are there also for what is not converted yet, since an account that no track names does nothing. */
 function filesOfRights(units: Unit[]): [string, string][] {
   return groupBy(
-    units.flatMap(({ rights = [] }) => rights),
+    units.flatMap(({ rights = [], remoteRights = [] }) => [...rights, ...remoteRights]),
     pathOfRight,
   ).map((same) => {
     const wave = Math.min(...new Set(same.map((one) => one.wave)));

@@ -38,6 +38,8 @@ export interface Right {
   manifest: JsonObject;
   /** The root track must apply it in this wave at the latest. */
   wave: number;
+  /** Set where it belongs in another cluster. */
+  cluster?: string | undefined;
 }
 
 /** A change to one of the old tool's objects. Its undoing is kept on the object. */
@@ -67,6 +69,8 @@ export interface Unit {
   tracks: NewTrack[];
   /** The accounts, roles and policies that the tracks need. Several units may need the same. */
   rights?: Right[];
+  /** The same for tracks in other clusters. A person applies those. */
+  remoteRights?: Right[];
   /** For a unit with no track: the fields by which one would read its repository, which the root track may need. */
   source?: JsonObject | undefined;
   /** The unit that declares it. */

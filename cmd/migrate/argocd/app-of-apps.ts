@@ -1,11 +1,11 @@
 // Tells which Applications a source declares, and whether fixed tracks can stand for them.
 import { identityOf } from '../../../controllers/engine/index.ts';
-import { type JsonObject, stringAt } from '../../../internal/json.ts';
+import { type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
 import { mentions } from '../mentions.ts';
 import { type Content, isOfArgo } from './contents.ts';
-import { objectsInValuesOf } from './in-values.ts';
+import { objectsInValuesOf, valuesOf } from './in-values.ts';
 import type { Job } from './job.ts';
 import { ARGO_GROUP, UNIT_KIND } from './schemas.ts';
 import type { ConvertedSource } from './source/source.ts';
@@ -60,6 +60,12 @@ export async function declaredWithoutRendering(
     .map((content) => ({ ...content, isGenerated: spec.helm !== undefined }));
   const declared = [...inValues, ...others];
   if (live) return { declared, mayBeMore: false };
+  const isListUnread = whole.length === 0 || (!files && spec.helm?.valuesFiles !== undefined);
+  if (
+    listAt(await valuesOf(converted), 'itemTemplates').length > 0 ||
+    (source.chart === 'argocd-apps' && isListUnread)
+  )
+    return { declared, mayBeMore: true };
   if (files && !source.chart)
     return { declared, mayBeMore: await mentions(files, spec.subPath ?? '', UNIT_KIND) };
   return { declared, mayBeMore: destination === argo.namespace && !source.chart?.startsWith('argo') };

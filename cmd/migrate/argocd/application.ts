@@ -5,12 +5,13 @@ import { Notes } from '../notes.ts';
 import { valuesOfSecrets } from '../secret-values.ts';
 import { isApplicationOrSet } from './app-of-apps.ts';
 import { type Content, deployedBy, isOfArgo } from './contents.ts';
-import { Installation } from './installation.ts';
+import { destinationOf } from './destination.ts';
+import { imagesOf } from './images.ts';
 import type { Job, Style, Surroundings } from './job.ts';
 import { projectOf, reportRefusals, rightsFor, windowsOf } from './project/project.ts';
 import type { Reach } from './project/rbac.ts';
 import { reportOnContents, review, type ReviewedSource } from './review.ts';
-import { type Application, IN_CLUSTER, type Source } from './schemas.ts';
+import type { Application, Source } from './schemas.ts';
 import { convertSource } from './source/source.ts';
 import { ignoreFieldsOf, syncSpec } from './sync-policy.ts';
 import { type Made, makeTrack } from './track.ts';
@@ -25,20 +26,13 @@ export interface Converted {
 }
 
 export function jobFor(surroundings: Surroundings, app: Application, style: Style = {}): Job {
-  const argo = Installation.of(app, app.spec.project || 'default', surroundings.settings);
-  return { ...surroundings, ...style, app, argo, notes: new Notes(), logins: new Map() };
+  const argo = surroundings.settings.installationFor(app.namespace, app.spec.project || 'default');
+  const cluster = destinationOf(argo, app.spec.destination);
+  return { ...surroundings, ...style, app, argo, cluster, notes: new Notes(), logins: new Map() };
 }
 
 export const trackNameOf = ({ app, argo }: Job) =>
   app.namespace === argo.namespace ? app.name : `${app.namespace}-${app.name}`;
-
-function isForThisCluster({ app, argo }: Job): boolean {
-  const { name, server } = app.spec.destination;
-  const named = argo.secrets().find(({ type, data }) => type === 'cluster' && data.name === name)
-    ?.data.server;
-  const address = server || named || (name === IN_CLUSTER.name ? IN_CLUSTER.server : '');
-  return /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/.test(address);
-}
 
 /** A source with only a `ref` deploys nothing. */
 async function convertSources(job: Job, known: Content[]): Promise<ReviewedSource[]> {
@@ -67,11 +61,14 @@ const isOnlyArgo = (contents: Content[] = []) => contents.length > 0 && contents
 
 export async function convertApplication(job: Job): Promise<Converted> {
   const { app, notes } = job;
-  const isHere = isForThisCluster(job);
-  const known = isHere ? await deployedBy(job) : [];
+  const known = await deployedBy(job);
   // Whatever is wrong with the sources of one that needs no track does not matter.
   const all = await convertSources(isOnlyArgo(known) ? { ...job, notes: new Notes() } : job, known);
-  const declared = isHere ? all.flatMap(({ declared }) => declared) : [];
+  const declared = job.cluster.secretName ? [] : all.flatMap(({ declared }) => declared);
+  if (job.cluster.secretName && [...known, ...all.flatMap((one) => one.declared)].some(isApplicationOrSet))
+    notes.fault(
+      'it declares Applications for the Argo CD of another cluster: run migrate in that cluster, and then remove them here',
+    );
   const generated = declared.filter(({ isGenerated }) => isGenerated).length;
   if (generated > 0)
     notes.fault(
@@ -82,10 +79,6 @@ export async function convertApplication(job: Job): Promise<Converted> {
     ({ source, contents }) =>
       !isOnlyArgo(known) && !(contents ? isOnlyArgo(contents) : CHARTS_OF_ARGO.includes(source.chart ?? '')),
   );
-  if (!isHere)
-    notes.fault(
-      'spec.destination is another cluster, which is not converted: register it with gittrack cluster add, and write a track with spec.cluster',
-    );
   if (generated === 0 && declared.some(isApplicationOrSet))
     notes.remark(
       'its files and values will not reach the tracks of the Applications in them: change those tracks from now on',
@@ -99,13 +92,15 @@ export async function convertApplication(job: Job): Promise<Converted> {
   const contents = isRendered ? sources.flatMap(({ contents = [] }) => contents) : known;
   reportOnContents(job, contents, sources);
   const project = projectOf(job);
-  if (isHere && project)
-    reportRefusals(job, project, app.spec.sources ?? sources.map(({ source }) => source));
+  if (project) reportRefusals(job, project, app.spec.sources ?? sources.map(({ source }) => source));
   const reach = isRendered || known.length > 0 ? contents.filter((content) => !isOfArgo(content)) : undefined;
-  const rights = rightsFor(job, project, reach);
+  const hasLogin = job.logins.size > 0 || sources.some(({ spec }) => spec.cloudIdentity);
+  const rights = rightsFor(job, project, reach, hasLogin);
   const shared = {
     defaultNamespace: app.spec.destination.namespace || undefined,
     ...syncSpec(job),
+    ...job.step?.spec,
+    images: imagesOf(job),
     windows: project && windowsOf(job, project),
     ignoreFields: ignoreFieldsOf(job),
   };

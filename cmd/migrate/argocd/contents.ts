@@ -76,10 +76,13 @@ export function identitiesInStatus(status: Job['app']['status']): Identity[] {
 }
 
 /** It reads only the objects that may be Argo CD's, for their labels. */
-export function deployedBy({ live, app, argo }: Job): Promise<Content[]> {
+export function deployedBy({ live, app, argo, cluster }: Job): Promise<Content[]> {
   return inParallel(identitiesInStatus(app.status), async (identity) => {
     const mayBeOfArgo = identity.namespace === argo.namespace || identity.name.includes('argo');
     const isKnown = isOfArgo({ identity, object: {} });
-    return { identity, object: (mayBeOfArgo && !isKnown && (await live?.find(identity))) || {} };
+    return {
+      identity,
+      object: (mayBeOfArgo && !isKnown && !cluster.secretName && (await live?.find(identity))) || {},
+    };
   });
 }

@@ -1,6 +1,7 @@
 // Turns Argo CD's Applications and ApplicationSets into tracks.
 import { ResourceAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { describe } from '../../../controllers/engine/index.ts';
+import { groupBy } from '../../../internal/group-by.ts';
 import { at, type Json, jsonEqual, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
 import { patched } from '../../../internal/merge-patch.ts';
 import { inParallel } from '../../../internal/parallel.ts';
@@ -14,12 +15,13 @@ import type { Found } from './find/found.ts';
 import { findInCheckout, settingsInCheckout } from './find/in-checkout.ts';
 import { findInCluster, settingsIn } from './find/in-cluster.ts';
 import type { Surroundings } from './job.ts';
-import { rightsOfProjects } from './project/rbac.ts';
+import { type RightsOf, rightsOfProjects } from './project/rbac.ts';
 import { Repositories } from './repositories.ts';
 import { addRootAccess } from './root-access.ts';
 import { ARGO_GROUP, readApplication } from './schemas.ts';
 import { convertSet } from './set/set.ts';
 import { stopsFor } from './stops.ts';
+import { Settings } from './installation.ts';
 
 /** What goes wrong with one, such as a link that leaves its repository, does not concern the others. */
 async function convertFound(surroundings: Surroundings, found: Found): Promise<Converted> {
@@ -41,9 +43,11 @@ const sourcesOf = (object: JsonObject) =>
 /** What can hold a value that a person has set by hand. */
 const optionsOf = (object: JsonObject): Json[] =>
   object.kind === 'ApplicationSet'
-    ? ['generators', 'template'].flatMap((field) => [at(object, 'spec', field) ?? []].flat())
+    ? ['generators', 'template', 'templatePatch'].flatMap((field) => [at(object, 'spec', field) ?? []].flat())
     : sourcesOf(object).flatMap((source) =>
-        ['helm', 'kustomize', 'plugin'].flatMap((field) => [at(source, field) ?? []].flat()),
+        [['helm'], ['kustomize'], ['plugin'], ['directory', 'jsonnet']].flatMap((path) =>
+          [at(source, ...path) ?? []].flat(),
+        ),
       );
 
 /** Converts each only once, and after its parent, which shows where it comes from. */
@@ -96,14 +100,21 @@ function unitOf(
   { live }: MigrateInput,
   found: Found,
   line: Found[],
-  { tracks, notes, deployed }: Converted,
-  rights: JsonObject[],
+  { tracks, notes, deployed, reaches }: Converted,
+  rightsOf: RightsOf,
 ): Unit {
   const { kind, namespace, name, object, generated, fault } = found;
   if (fault) notes.fault(fault);
   if ([object, ...generated].some((one) => at(one, 'metadata', 'deletionTimestamp')))
     notes.fault('it is being deleted: wait for that to end');
   const wave = waveOf(line);
+  const byCluster = groupBy(reaches, ({ cluster = '' }) => cluster).flatMap((same) =>
+    [...new Set(same.flatMap((reach) => rightsOf(reach, notes)))].map((manifest) => ({
+      manifest,
+      wave: Number(wave ?? 0),
+      cluster: same[0].cluster,
+    })),
+  );
   const metadata = wave === undefined ? {} : { annotations: { [ResourceAnnotation.wave]: wave } };
   return {
     kind,
@@ -112,7 +123,8 @@ function unitOf(
     converted: notes.converted,
     notes: notes.list(),
     tracks: tracks.map(({ manifest }) => ({ manifest: patched(manifest, { metadata }, true) })),
-    rights: [...new Set(rights)].map((manifest) => ({ manifest, wave: Number(wave ?? 0) })),
+    rights: byCluster.filter(({ cluster }) => !cluster),
+    remoteRights: byCluster.filter(({ cluster }) => cluster),
     secrets: tracks.flatMap(({ secrets }) => secrets),
     stops: live && stopsFor(live, found),
     deployed,
@@ -122,7 +134,7 @@ function unitOf(
 async function convert(input: MigrateInput): Promise<Unit[]> {
   const { live, checkout, namespace, repository, folder } = input;
   const repositories = new Repositories(input);
-  const settings = live ? await settingsIn(live) : await settingsInCheckout(repositories);
+  const settings = new Settings(live ? await settingsIn(live) : await settingsInCheckout(repositories));
   const surroundings = { live, repositories, settings, target: { repository, folder }, isFromGit: !live };
   const declaredBy = async (found: Found) => (await convertFound(surroundings, found)).declared;
   const all = live
@@ -144,10 +156,7 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
     live,
   );
   const units = new Map(
-    results.map(({ found, line, converted }) => [
-      found,
-      unitOf(input, found, line, converted, converted.reaches.flatMap(rightsOf)),
-    ]),
+    results.map(({ found, line, converted }) => [found, unitOf(input, found, line, converted, rightsOf)]),
   );
   for (const { found, line } of lines) {
     const [unit, parent] = [units.get(found), line.at(-2)];

@@ -1,15 +1,16 @@
 // Finds the credentials that Argo CD has for a repository, and puts them as a track needs them.
+import { groupBy } from '../../../internal/group-by.ts';
+import { memoized } from '../../../internal/remember.ts';
 import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { holdsLogin } from '../manifests.ts';
-import type { ArgoSecret } from './installation.ts';
+import { type ArgoSecret, Installation } from './installation.ts';
 import type { Job, Spec } from './job.ts';
 
 const UNSUPPORTED = [
   'tlsClientCertKey',
   'gcpServiceAccountKey',
   'bearerToken',
-  'useAzureWorkloadIdentity',
   'azureServicePrincipalClientSecret',
   'enableLfs',
 ];
@@ -27,13 +28,26 @@ const normal = (url = '') =>
     .replace(/(\.git)?\/*$/, '');
 const isSet = (value = '') => value !== '' && value !== 'false';
 
+const secretsByUrl = memoized((argo: Installation) => {
+  const keyOf = ({ type, data }: ArgoSecret) => `${type} ${normal(data.url)}`;
+  return new Map(groupBy(argo.secrets, keyOf).map((same) => [keyOf(same[0]), same]));
+});
+
+const templateLengths = memoized((argo: Installation) => {
+  const templates = argo.secrets.filter(({ type, data }) => type === 'repo-creds' && data.url);
+  return [...new Set(templates.map(({ data }) => normal(data.url).length))].sort((a, b) => b - a);
+});
+
 /** As in Argo CD: the repository's own Secret, or else the template with the longest prefix. */
 function secretFor({ argo, app, notes }: Job, url: string): ArgoSecret | undefined {
-  const usable = argo.secrets().filter(({ data }) => !data.project || data.project === app.spec.project);
-  const own = usable.find(({ type, data }) => type === 'repository' && normal(data.url) === normal(url));
-  const [template] = usable
-    .filter(({ type, data }) => type === 'repo-creds' && data.url && normal(url).startsWith(normal(data.url)))
-    .sort((a, b) => normal(b.data.url).length - normal(a.data.url).length);
+  const usable = (key: string) =>
+    secretsByUrl(argo)
+      .get(key)
+      ?.find(({ data }) => !data.project || data.project === app.spec.project);
+  const own = usable(`repository ${normal(url)}`);
+  const [template] = templateLengths(argo).flatMap(
+    (length) => usable(`repo-creds ${normal(url).slice(0, length)}`) ?? [],
+  );
   const hasLogin = ['password', 'sshPrivateKey', 'githubAppPrivateKey'].some((key) => own?.data[key]);
   const secret = hasLogin ? own : (template ?? own);
   for (const { name, data } of [own ?? [], secret ?? []].flat()) {
@@ -64,6 +78,18 @@ export function urlWithoutLogin({ notes }: Job, url: string, field: string): str
   if (holdsLogin(url))
     notes.fault(`${field}.repoURL holds credentials: put them in a Secret, and name that in the track`);
   return displayUrl(url);
+}
+
+const REPO_SERVER = 'argocd-repo-server';
+
+/** Azure's is the only one that Argo CD has for a repository. It is that of the repo server's account. */
+export function cloudIdentityFor(job: Job, url: string): Spec['cloudIdentity'] {
+  if (!isSet(secretFor(job, url)?.data.useAzureWorkloadIdentity)) return undefined;
+  const { namespace } = job.argo;
+  job.notes.remark(
+    `cloudIdentity names the ServiceAccount ${namespace}/${REPO_SERVER}: check that it has the client id as an annotation, and keep it when you uninstall Argo CD`,
+  );
+  return { provider: 'Azure', serviceAccountName: REPO_SERVER, serviceAccountNamespace: namespace };
 }
 
 export function deployKeyFor(job: Job, url: string): Spec['deployKey'] {

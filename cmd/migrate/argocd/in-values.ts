@@ -1,6 +1,8 @@
 // Finds the Applications, ApplicationSets and AppProjects that stand whole in a chart's values.
 import { posix } from 'node:path';
 import { isObject, type Json, type JsonObject, listAt, objectAt, stringAt } from '../../../internal/json.ts';
+import { patched } from '../../../internal/merge-patch.ts';
+import { inParallel } from '../../../internal/parallel.ts';
 import { readableDocuments } from '../../../internal/render/manifests/yaml.ts';
 import { mapTexts } from '../manifests.ts';
 import type { Files } from '../mentions.ts';
@@ -63,20 +65,21 @@ export async function objectsInValuesFiles(files: Files, paths: string[]): Promi
   return found;
 }
 
-export async function objectsInValuesOf({
-  source,
-  spec,
-  files,
-  folder,
-}: ConvertedSource): Promise<JsonObject[]> {
-  const own = source.chart
-    ? []
-    : (folder?.names ?? []).filter((name) => !spec.helm || name === 'values.yaml');
-  const paths = [...own, ...(spec.helm?.valuesFiles ?? [])].map((name) =>
-    posix.join(spec.subPath ?? '', name),
+/** A chart's own values and those that it is given, as helm merges them. */
+export async function valuesOf({ source, spec, files }: ConvertedSource): Promise<JsonObject> {
+  const names = [...(source.chart ? [] : ['values.yaml']), ...(spec.helm?.valuesFiles ?? [])];
+  const texts = await inParallel(names, async (name) =>
+    files?.read(posix.join(spec.subPath ?? '', name)).catch(() => undefined),
   );
-  return [
-    ...(files ? await objectsInValuesFiles(files, [...new Set(paths)]) : []),
-    ...objectsInValues(spec.helm?.values),
-  ];
+  return [...texts.flatMap((text) => readableDocuments(text)), spec.helm?.values].reduce<JsonObject>(
+    (all, one) => patched(all, objectAt(one)),
+    {},
+  );
+}
+
+export async function objectsInValuesOf(converted: ConvertedSource): Promise<JsonObject[]> {
+  const { spec, files, folder } = converted;
+  if (spec.helm) return objectsInValues(await valuesOf(converted));
+  const paths = (folder?.names ?? []).map((name) => posix.join(spec.subPath ?? '', name));
+  return files ? objectsInValuesFiles(files, paths) : [];
 }

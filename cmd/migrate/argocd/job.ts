@@ -1,12 +1,13 @@
 // What the steps that convert one Application share.
 import type { TrackSpec } from '../../../api/v1alpha1/track.ts';
-import type { JsonObject } from '../../../internal/json.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import { LiveObjects } from '../live.ts';
 import { Notes } from '../notes.ts';
-import { Installation } from './installation.ts';
+import type { Destination } from './destination.ts';
+import { Installation, Settings } from './installation.ts';
 import { Repositories } from './repositories.ts';
 import type { Application } from './schemas.ts';
+import type { Step } from './set/rollout.ts';
 
 export type Spec = Partial<TrackSpec>;
 
@@ -14,8 +15,7 @@ export interface Surroundings {
   /** Unset with --path. */
   live: LiveObjects | undefined;
   repositories: Repositories;
-  /** The AppProjects, and Argo CD's ConfigMaps and Secrets. */
-  settings: JsonObject[];
+  settings: Settings;
   /** Where the new tracks go. */
   target: { repository: string | undefined; folder: string };
   /** Whether Git is known to have the Application's options in plain text. They then stay there. */
@@ -30,11 +30,14 @@ export interface Style {
   isTemplate?: boolean;
   /** Leaves out what a template cannot have if it is to serve plain folders, kustomizations and charts alike. */
   servesAnyFolder?: boolean;
+  /** Its place in the set's progressive sync. */
+  step?: Step | undefined;
 }
 
 export interface Job extends Surroundings, Style {
   app: Application;
   argo: Installation;
+  cluster: Destination;
   notes: Notes;
   /** The data of the Secrets that the tracks need, by name. */
   logins: Map<string, Record<string, string>>;

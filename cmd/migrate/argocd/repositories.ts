@@ -10,9 +10,10 @@ import {
   type Supplier,
   Unavailable,
 } from '../../../controllers/engine/index.ts';
-import { canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
+import { at, canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
+import { selects } from '../../../internal/kube/selector.ts';
 import { remembered } from '../../../internal/remember.ts';
-import type { Rendering } from '../../../internal/render/types.ts';
+import type { NamedCluster, Rendering } from '../../../internal/render/types.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
@@ -55,11 +56,18 @@ export class Repositories {
     );
   }
 
-  /** With no repository and no chart, it renders the checkout. */
-  render(spec: JsonObject): Promise<Rendering | Unavailable> {
-    return remembered(this.#renderings, canonicalJson(spec), async () => {
+  /**
+   * With no repository and no chart, it renders the checkout.
+   * @param registered What a generator selects its clusters from.
+   */
+  render(spec: JsonObject, registered: NamedCluster[] = []): Promise<Rendering | Unavailable> {
+    const clusters = registered.filter(({ labels }) =>
+      selects(at(spec, 'generate', 'clusters', 'selector'), labels),
+    );
+    return remembered(this.#renderings, canonicalJson(spec) + JSON.stringify(clusters), async () => {
+      const supplier = { ...this.#supplier, clusters: () => Promise.resolve(clusters) };
       const track = trackWith(spec);
-      const environment = { sources: this.input.environment.sources, supplier: this.#supplier };
+      const environment = { sources: this.input.environment.sources, supplier };
       try {
         const snapshot = await this.#supplier.snapshot(originOfTrack(track));
         return (await renderTrack(environment, track, snapshot)).rendering;

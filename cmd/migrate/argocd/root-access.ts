@@ -11,16 +11,18 @@ import { loginsFor } from './track.ts';
 
 /** Every unit gets them, since any may be the first to be taken over. */
 export async function addRootAccess(surroundings: Surroundings, all: Found[], units: Unit[]): Promise<void> {
-  const [reader] = all.flatMap(({ object, namespace }) => {
+  const [first] = all.flatMap(({ object, namespace }) => {
     const app = readApplication(object, namespace, new Notes());
     const source = (app?.spec.sources ?? [app?.spec.source]).find(
       (one) => one && isTarget(surroundings, one.repoURL),
     );
-    return app && source ? { job: jobFor(surroundings, app), source } : [];
+    return app && source ? { app, source } : [];
   });
-  if (!reader) return;
-  const source = gitSpec(reader.job, reader.source, 'spec.source');
-  const [secret] = await loginsFor(reader.job, source, undefined);
+  if (!first) return;
+  const job = jobFor(surroundings, first.app);
+  const source = gitSpec(job, first.source, 'spec.source');
+  if (source.cloudIdentity) for (const unit of units) unit.source = source;
+  const [secret] = await loginsFor(job, source, undefined);
   if (!secret) return;
   const { namespace = '', name } = readMeta(secret);
   for (const unit of units) {

@@ -1,7 +1,15 @@
 // Argo CD's objects. A field that is listed and never read has no effect here. Any other is reported.
 import * as z from 'zod';
 import { droppedFields } from '../../../internal/json-path.ts';
-import { isObject, type Json, type JsonObject } from '../../../internal/json.ts';
+import {
+  canonicalJson,
+  isObject,
+  type Json,
+  type JsonObject,
+  mapValues,
+  objectAt,
+  stringAt,
+} from '../../../internal/json.ts';
 import { withoutNulls } from '../manifests.ts';
 import { Notes } from '../notes.ts';
 
@@ -106,6 +114,7 @@ export const applicationSpec = some({
 export interface Application {
   namespace: string;
   name: string;
+  labels?: Record<string, string> | undefined;
   annotations: Record<string, string>;
   spec: z.infer<typeof applicationSpec>;
   status: Json | undefined;
@@ -136,7 +145,9 @@ export const projectSpec = some({
   ),
   signatureKeys: mappings,
   sourceIntegrity: mapping,
-  roles: mappings,
+  roles: z.array(
+    some({ name: text, description: text, policies: texts, groups: texts, jwtTokens: mappings }),
+  ),
   orphanedResources: mapping,
   permitOnlyProjectScopedClusters: flag,
   description: text,
@@ -201,12 +212,22 @@ export const setSpec = some({
   goTemplateOptions: texts,
   templatePatch: text,
   syncPolicy: some({ preserveResourcesOnDeletion: flag, applicationsSync: text }),
-  strategy: mapping,
+  strategy: some({
+    type: text,
+    deletionOrder: text,
+    rollingSync: some({
+      steps: z.array(some({ matchExpressions: mappings, maxUpdate: z.union([z.number(), text]) })).max(64),
+    }),
+  }),
   preservedFields: mapping,
   ignoreApplicationDifferences: mappings,
   applyNestedSelectors: flag,
 }).extend({ generators: z.array(generator).max(64), template: mapping });
 export type SetSpec = z.infer<typeof setSpec>;
+
+/** In a checkout, a label may be a number. That is no reason to stop. */
+export const textsAt = (object: JsonObject, field: 'labels' | 'annotations') =>
+  mapValues(objectAt(object, 'metadata', field), (value) => stringAt(value) ?? canonicalJson(value ?? ''));
 
 /** Undefined where the value has another shape. That is a fault, and so is a field that the schema lacks. */
 export function read<T extends JsonObject>(
@@ -234,6 +255,13 @@ export function readApplication(
   if (!meta) notes.fault('metadata needs a name, and only text in its annotations: correct it');
   return (
     spec &&
-    meta && { namespace, name: meta.name, annotations: meta.annotations ?? {}, spec, status: object.status }
+    meta && {
+      namespace,
+      name: meta.name,
+      labels: textsAt(object, 'labels'),
+      annotations: meta.annotations ?? {},
+      spec,
+      status: object.status,
+    }
   );
 }

@@ -22,14 +22,6 @@ const ADVICE = new Map([
   ['Delete=confirm', 'only a large or dangerous deletion waits for approval'],
 ]);
 
-const INTEGRATIONS = new Map([
-  ['notifications.argoproj.io/', 'set notify on the track, with a Secret for each receiver'],
-  [
-    'argocd-image-updater.argoproj.io/',
-    'nothing updates the images of a track, so have them committed to Git',
-  ],
-]);
-
 const GLOBAL_RULE = 'resource.customizations.ignoreDifferences.';
 const JQ_STEP = /\.([A-Za-z_]\w*)\??|\.?\["([^"\\]*)"\]\??|\."([^"\\]*)"|\[(\d+)\]\??/g;
 
@@ -101,9 +93,10 @@ export function syncSpec({ app, notes }: Job): Spec {
     notes.remark(
       `the sync option ${option} has no equivalent: ${ADVICE.get(option) ?? 'check that the track does without it'}`,
     );
-  for (const [prefix, advice] of INTEGRATIONS)
-    if (Object.keys(app.annotations).some((key) => key.startsWith(prefix)))
-      notes.remark(`the annotations ${prefix}* are not converted: ${advice}`);
+  if (Object.keys(app.annotations).some((key) => key.startsWith('notifications.argoproj.io/')))
+    notes.remark(
+      'the annotations notifications.argoproj.io/* are not converted: set notify on the track, with a Secret for each receiver',
+    );
   if (
     Object.keys({ ...managedNamespaceMetadata?.labels, ...managedNamespaceMetadata?.annotations }).length > 0
   )

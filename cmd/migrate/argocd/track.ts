@@ -4,6 +4,7 @@ import { readTrack, SECRET, specProblem } from '../../../controllers/engine/inde
 import type { JsonObject } from '../../../internal/json.ts';
 import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { secretWith, valuesSecret } from '../manifests.ts';
+import { clusterSpec } from './destination.ts';
 import { divideValues } from './helm-values.ts';
 import type { Job, Spec } from './job.ts';
 import type { Rights } from './project/project.ts';
@@ -53,6 +54,10 @@ export async function makeTrack(
     secrets.push(moved.manifest);
     job.notes[job.isTemplate ? 'fault' : 'remark'](moved.note);
   }
+  if (spec.cloudIdentity && job.cluster.secretName)
+    job.notes.fault(
+      'its cloud identity is an account of this cluster: name one of the other cluster in cloudIdentity',
+    );
   if (namespace && spec.createNamespace)
     job.notes.remark(
       'CreateNamespace=true is left out, since a GitTrack is in that namespace: on a new cluster, create it first',
@@ -75,12 +80,13 @@ export async function makeTrack(
   const manifest = {
     apiVersion: API_VERSION,
     kind: namespace ? 'GitTrack' : 'ClusterGitTrack',
-    metadata: { name, namespace },
+    metadata: { name, namespace, labels: job.step?.labels },
     spec: {
       ...spec,
       deployKey: deployKey && { ...deployKey, secretNamespace },
       helm: Object.values(helmSpec).some(Boolean) ? helmSpec : undefined,
       ...(namespace && { defaultNamespace: undefined, createNamespace: undefined }),
+      cluster: clusterSpec(job, secrets.length > 0),
       serviceAccountName: account?.name,
       serviceAccountNamespace: namespace ? undefined : account?.namespace,
     },

@@ -79,9 +79,11 @@ const PLUGINS = {
     version: 'v1',
     init: { command: ['helm', 'dependency', 'build'] },
     generate: inShell(
-      'helm template $ARGOCD_APP_NAME . -f "../env/${ARGOCD_ENV_STAGE}.yaml" --set "a.c=x y" --include-crds',
+      'helm template $ARGOCD_APP_NAME . $ARGOCD_ENV_FLAGS -f "../env/${ARGOCD_ENV_STAGE}.yaml" --set "a.c=x y" --include-crds',
     ),
   },
+  foreign: { generate: inShell('helm template shop . --set region=$REGION') },
+  claiming: { discover: { fileName: './*.cue' }, generate: inShell('cue export') },
   piped: { generate: inShell('kustomize build . | envsubst') },
   executing: { generate: inShell('kustomize build --enable-exec .') },
 };
@@ -97,7 +99,16 @@ const KUSTOMIZE = {
   namespace: 'other',
 };
 
-/** By name: the Application's spec, a part of the track's spec, and a note. */
+const EU = 'https://eu.example.com';
+const updating = (options) => ({
+  annotations: Object.fromEntries(
+    Object.entries(options).map(([key, value]) => [`argocd-image-updater.argoproj.io/${key}`, value]),
+  ),
+});
+const argoSecret = (name, type, data, labels = {}) =>
+  secret({ name, labels: { 'argocd.argoproj.io/secret-type': type, ...labels } }, data);
+
+/** By name: the Application's spec, a part of the track's spec, a note, and perhaps the Application's annotations. */
 const CONVERTED = {
   jsonnet: [
     at('jsonnet', {
@@ -184,7 +195,15 @@ const CONVERTED = {
   ],
   'by-plugin': [at('base', { plugin: { name: 'overlay' } }), { subPath: 'base' }],
   'by-helm-plugin': [
-    at('chart', { plugin: { name: 'chart-v1', env: [{ name: 'STAGE', value: 'files' }] } }),
+    at('chart', {
+      plugin: {
+        name: 'chart-v1',
+        env: [
+          { name: 'STAGE', value: 'files' },
+          { name: 'FLAGS', value: '-n $ARGOCD_APP_NAMESPACE' },
+        ],
+      },
+    }),
     {
       helm: {
         releaseName: 'by-helm-plugin',
@@ -224,6 +243,42 @@ const CONVERTED = {
     { deployKey: { secretName: 'argocd-org-ssh', secretNamespace: 'gittrack-system', key: 'identity' } },
     /copies the repository's credentials/,
   ],
+  far: [
+    plain({ destination: { server: EU } }),
+    { cluster: { secretName: 'eu', secretNamespace: 'gittrack-system' } },
+    /gittrack cluster add eu --context CONTEXT -n gittrack-system --cluster-wide .*--label ring=canary$/,
+  ],
+  'far-team': [
+    plain({ project: 'abroad', destination: { server: null, name: 'eu' } }),
+    { cluster: { secretName: 'eu' }, serviceAccountName: 'argocd-project-abroad' },
+    /kubectl apply --context CONTEXT -f gittrack\/rights-in\/eu$/,
+  ],
+  identity: [
+    { source: { repoURL: 'registry.azurecr.io/charts', chart: 'shop' } },
+    {
+      cloudIdentity: {
+        provider: 'Azure',
+        serviceAccountName: 'argocd-repo-server',
+        serviceAccountNamespace: 'argocd',
+      },
+    },
+    /keep it when you uninstall/,
+  ],
+  images: [
+    plain({}),
+    {
+      images: [
+        { name: 'example.com:5000/app', range: '~1.2' },
+        { name: 'nginx', tag: 'stable' },
+        { name: 'redis', range: '*' },
+      ],
+    },
+    /adds the digest/,
+    updating({
+      'image-list': 'example.com:5000/app:~1.2, web=nginx:stable, redis',
+      'web.update-strategy': 'digest',
+    }),
+  ],
   'night-job': [
     plain({ project: 'timed' }),
     { windows: [{ kind: 'Deny', schedule: '0 22 * * *', duration: '8h', timeZone: 'Europe/Berlin' }] },
@@ -232,8 +287,22 @@ const CONVERTED = {
 };
 
 const NOT_CONVERTED = {
-  far: [plain({ destination: { server: null, name: 'production' } }), /another cluster/],
-  plugin: [at('plain', { plugin: {} }), /needs a plugin, whose definition was not found/],
+  'far-parent': [{ ...at('unseen'), destination: { server: EU } }, /Argo CD of another cluster/],
+  plugin: [at('plain', { plugin: { name: 'gone' } }), /the plugin gone, whose definition was not found/],
+  foreign: [at('chart', { plugin: { name: 'foreign' } }), /does more than run kustomize/],
+  claimed: [at('claimed'), /does more than run kustomize/],
+  templated: [
+    { source: { repoURL: CHARTS, chart: 'argocd-apps', helm: { valuesObject: { itemTemplates: [{}] } } } },
+    /so the Applications in it were not found/,
+  ],
+  fenced: [plain({ project: 'not-here' }), /does not permit spec.destination/],
+  braced: [plain({ project: 'braced' }), /has a pattern with \{/],
+  inheriting: [plain({ project: 'heir' }), /inherits from one in globalProjects/],
+  newest: [
+    plain({}),
+    /chooses the tag of example.com\/app by a date/,
+    updating({ 'image-list': 'app=example.com/app', 'app.update-strategy': 'newest-build' }),
+  ],
   piped: [at('base', { plugin: { name: 'piped' } }), /does more than run kustomize/],
   executing: [at('base', { plugin: { name: 'executing' } }), /does more than run kustomize/],
   generating: [at('generating'), /its chart makes 1 Application from its values/],
@@ -277,7 +346,70 @@ const NOT_CONVERTED = {
 const folders = (glob) => [
   { git: { repoURL, revision: 'main', directories: [{ path: glob }, { path: 'apps/old', exclude: true }] } },
 ];
+const RINGS = { clusters: { selector: { matchExpressions: [{ key: 'ring', operator: 'Exists' }] } } };
+const inEach = (name, spec = plain({})) =>
+  application(name, { ...spec, destination: { server: '{{server}}' } });
+const inRings = (name, generators, template, ring) =>
+  merge(applicationSet(name, generators, merge(template, { spec: { syncPolicy: null } })), {
+    spec: {
+      template: { metadata: { labels: { stage: ring } } },
+      strategy: {
+        type: 'RollingSync',
+        rollingSync: {
+          steps: ['canary', 'empty', 'main'].map((one) => ({
+            matchExpressions: [{ key: 'stage', operator: 'In', values: [one] }],
+            maxUpdate: 1,
+          })),
+        },
+      },
+    },
+  });
 const SETS = [
+  applicationSet('mostly', folders('mostly/*'), application('m-{{path.basename}}', at('{{path}}'))),
+  applicationSet('everywhere', [{ clusters: {} }], inEach('e-{{name}}')),
+  applicationSet(
+    'fleet',
+    [{ matrix: { generators: [...folders('apps/*'), RINGS] } }],
+    inEach('{{path.basename}}-{{name}}', at('{{path}}')),
+  ),
+  applicationSet(
+    'fleet-mostly',
+    [{ matrix: { generators: [...folders('mostly/*'), RINGS] } }],
+    inEach('fm-{{path.basename}}-{{name}}', at('{{path}}')),
+  ),
+  applicationSet('addressed', [RINGS], inEach('ad-{{name}}', chart({ values: 'api: {{server}}' }))),
+  applicationSet('annotated', [RINGS], inEach('an-{{name}}', at('{{metadata.annotations.path}}'))),
+  applicationSet(
+    'split',
+    [
+      {
+        matrix: {
+          generators: [
+            {
+              list: {
+                elements: [
+                  { env: 'a', server: HERE },
+                  { env: 'b', server: EU },
+                ],
+              },
+            },
+            ...folders('apps/*'),
+          ],
+        },
+      },
+    ],
+    inEach('s{{env}}-{{path.basename}}', at('{{path}}')),
+  ),
+  applicationSet('normal', folders('apps/*'), application('n-{{ normalize .path.path }}', plain({})), {
+    goTemplate: true,
+  }),
+  inRings('rings', [RINGS], inEach('r-{{name}}'), '{{metadata.labels.ring}}'),
+  inRings(
+    'stages',
+    [{ list: { elements: [{ ring: 'canary' }, { ring: 'main' }] } }],
+    application('st-{{ring}}', plain({})),
+    '{{ring}}',
+  ),
   applicationSet('by-folder', folders('apps/*'), application('a-{{path.basename}}', at('{{ path }}')), {
     syncPolicy: { preserveResourcesOnDeletion: true },
   }),
@@ -338,8 +470,8 @@ const SETS = [
 const kustomization = (fields) => toYaml({ resources: ['all.yaml'], ...fields });
 const workloads = toYaml(deployment('web'), service('web'));
 const controller = deployment({ name: 'argocd-server', labels: { 'app.kubernetes.io/part-of': 'argocd' } });
-const cases = Object.entries({ ...CONVERTED, ...NOT_CONVERTED }).map(([name, [spec]]) =>
-  application(name, spec),
+const cases = Object.entries({ ...CONVERTED, ...NOT_CONVERTED }).map(([name, row]) =>
+  application({ name, annotations: row.at(-1).annotations }, row[0]),
 );
 const FILES = {
   '.git/HEAD': '',
@@ -364,6 +496,7 @@ const FILES = {
       destination: { namespace: 'argocd' },
     }),
     application('tenant', plain({ project: 'single' })),
+    application('help', plain({ project: 'desk', destination: { namespace: 'desk' } })),
     application({ name: 'guest', namespace: 'guests' }, plain({ project: 'timed' })),
     ...cases,
     ...SETS,
@@ -387,7 +520,42 @@ const FILES = {
       { url: 'git@private.example.com:org', sshPrivateKey: 'hidden-key' },
     ),
   ),
+  'by-hand/settings.yaml': toYaml(
+    argoSecret('eu', 'cluster', { name: 'eu', server: EU, config: 'hidden-key' }, { ring: 'canary' }),
+    argoSecret('us', 'cluster', { name: 'us', server: 'https://us.example.com' }, { ring: 'main' }),
+    argoSecret('acr', 'repository', { url: 'registry.azurecr.io/charts', useAzureWorkloadIdentity: 'true' }),
+    configMap('argocd-cm', {
+      globalProjects: toYaml([{ projectName: 'all', labelSelector: { matchLabels: { inherits: 'all' } } }]),
+    }),
+  ),
+  'claimed/main.cue': '',
+  ...filesOf([configMap('usual')], 'mostly/usual'),
+  ...filesOf([configMap('odd'), configMap('argocd-odd-cm')], 'mostly/odd'),
+  ...filesOf([configMap('argocd-only-cm')], 'mostly/argo'),
   'by-hand/projects.yaml': toYaml(
+    appProject('not-here', { destinations: ['*', `!${HERE}`].map((server) => ({ server, namespace: '*' })) }),
+    appProject('braced', {
+      destinations: ['*', '!{shop,bank}'].map((namespace) => ({ server: '*', namespace })),
+    }),
+    appProject({ name: 'heir', labels: { inherits: 'all' } }, {}),
+    appProject('abroad', { destinations: [{ name: 'eu', namespace: 'shop' }] }),
+    appProject('desk', {
+      sourceRepos: ['https://*.example.com/org/*'],
+      destinations: [{ server: HERE, namespace: 'desk' }],
+      roles: [
+        {
+          name: 'read',
+          groups: ['support'],
+          policies: ['p, proj:desk:read, applications, get, desk/*, allow'],
+        },
+        { name: 'all', groups: ['leads'], policies: ['p, proj:desk:all, applications, *, desk/*, allow'] },
+        {
+          name: 'one',
+          groups: ['guests'],
+          policies: ['p, proj:desk:one, applications, sync, desk/web, allow'],
+        },
+      ],
+    }),
     appProject('team', {
       destinations: ['shop', 'one', 'two'].map((namespace) => ({ server: HERE, namespace })),
       clusterResourceWhitelist: EVERY_KIND,
@@ -605,6 +773,13 @@ describe.concurrent('migrate argocd --path', () => {
         spec: { defaultNamespace: name, serviceAccountName: 'argocd-project-team' },
       })),
     ],
+    ['mostly', { directories: ['mostly/*'] }, [{ metadata: { name: 'm-usual' } }]],
+    [
+      'crossed',
+      { directories: ['apps/*'], list: [{ env: 'EU' }, { env: 'US' }] },
+      ['eu-one', 'us-one', 'eu-two', 'us-two'].map((name) => ({ metadata: { name } })),
+    ],
+    ['split', { directories: ['apps/*'] }, ['sa-one', 'sa-two'].map((name) => ({ metadata: { name } }))],
     [
       'by-list',
       { list: [{ env: 'x' }, { env: 'y' }] },
@@ -640,17 +815,84 @@ describe.concurrent('migrate argocd --path', () => {
     });
   });
 
-  test('writes fixed tracks where no generator does the same, and reports what it cannot work out', () => {
-    const noted = (converted, note) => ({
-      converted,
+  test('gives a fixed track only to the folders that the template does not fit', () => {
+    expect(trackOf('mostly-set').spec.exclude).toEqual(['apps/old', 'mostly/argo', 'mostly/odd']);
+    expect(['m-odd', 'm-argo', 'm-usual'].map((name) => existsSync(fileOf(name)))).toEqual([
+      true,
+      false,
+      false,
+    ]);
+  });
+
+  const inRing = (ring) => ({
+    selector: {
+      matchExpressions: [
+        { key: 'ring', operator: 'Exists' },
+        { key: 'ring', values: [ring] },
+      ],
+    },
+  });
+  const after = (step) => ({ selector: { matchLabels: { 'argocd-step': step } }, maxConcurrent: 1 });
+  const generating = (sources, spec, metadata = {}) => ({
+    spec: { generate: { ...sources, template: { metadata, spec } } },
+  });
+  test.for(
+    Object.entries({
+      'e-in-cluster': { spec: expect.not.objectContaining({ cluster: expect.anything() }) },
+      'everywhere-set': generating({ clusters: {} }, { cluster: { secretName: '${cluster}' } }),
+      'fleet-set': generating(
+        { directories: ['apps/*'], ...RINGS },
+        { cluster: { secretName: '${clusters_cluster}' } },
+      ),
+      'split-set-2': generating({ directories: ['apps/*'] }, { cluster: { secretName: 'eu' } }),
+      'rings-set': generating(
+        { clusters: inRing('canary') },
+        expect.not.objectContaining({ approval: 'Manual' }),
+        { labels: { 'argocd-step': 'rings-1' } },
+      ),
+      'rings-set-3': generating({ clusters: inRing('main') }, { follow: after('rings-1') }),
+      'st-main': { spec: { follow: after('stages-1') } },
+    }),
+  )('follows the clusters and the steps with %s', ([name, track]) => {
+    expect(trackOf(name)).toMatchObject(track);
+  });
+
+  test.for(
+    Object.entries({
+      previews: /pullRequest generator/,
+      branching: /its template has if/,
+      normal: /the function normalize. Fixed tracks would not follow/,
+      'fleet-mostly': /no template gives the track fm-argo-eu/,
+      addressed: /server outside the destination/,
+      annotated: /metadata.annotations.path, and gittrack has only its name and labels/,
+    }),
+  )('does not convert the ApplicationSet %s, which no generator can follow', ([name, note]) => {
+    expect(units[name]).toMatchObject({
+      converted: false,
       notes: expect.arrayContaining([expect.stringMatching(note)]),
     });
-    expect(units).toMatchObject({
-      crossed: noted(true, /give 4 tracks/),
-      previews: noted(false, /pullRequest generator/),
-      branching: noted(false, /its template has if/),
-    });
-    expect(trackOf('us-two').spec.subPath).toBe('apps/two');
+  });
+
+  test("gives a project's account and groups no more than the project did", () => {
+    const groupsOf = (role) =>
+      trackOf(`rights/rolebinding.desk.argocd-project-desk-gittrack-${role}`).subjects.map(
+        ({ name }) => name,
+      );
+    expect(['viewer', 'approver'].map(groupsOf)).toEqual([['oidc:support', 'oidc:leads'], ['oidc:leads']]);
+    const resources = trackOf('rights/clusterrole.argocd-project-desk').rules.flatMap(
+      (rule) => rule.resources,
+    );
+    expect(resources.filter((one) => /^(\*|namespaces|deployments)$/.test(one))).toEqual(['deployments']);
+    const [{ expression }] = trackOf('rights/validatingadmissionpolicy.argocd-project-desk').spec.validations;
+    const pattern = new RegExp(JSON.parse(/matches\((".*?")\)/.exec(expression)[1]).replace('(?i)', ''));
+    expect([repoURL, 'https://other.test/.example.com/org/a'].map((url) => pattern.test(url))).toEqual([
+      true,
+      false,
+    ]);
+    const binding = 'rolebinding.shop.argocd-project-abroad';
+    expect(
+      [`rights/${binding}`, `../rights-in/eu/${binding}`].map((name) => existsSync(fileOf(name))),
+    ).toEqual([false, true]);
   });
 
   test("finds the project of an Application outside Argo CD's namespace", () => {

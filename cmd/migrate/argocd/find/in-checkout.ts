@@ -13,6 +13,7 @@ import { PLUGIN, pluginsInValuesFiles } from '../plugin-definitions.ts';
 import { Repositories } from '../repositories.ts';
 import { ARGO_GROUP, UNIT_KIND } from '../schemas.ts';
 import type { Found } from './found.ts';
+import type { Settings } from '../installation.ts';
 
 /** A chart can declare an Application on itself under a longer name, without end. */
 const MOST_UNITS = 5000;
@@ -132,7 +133,7 @@ async function manifestsIn(
 export async function findInCheckout(
   repositories: Repositories,
   start: string,
-  settings: JsonObject[],
+  settings: Settings,
   declaredBy: (found: Found) => Promise<Content[]>,
 ): Promise<Found[]> {
   const all = new Map<string, Found>();
@@ -147,7 +148,7 @@ export async function findInCheckout(
     const namespace = stringAt(written) ?? defaultNamespace ?? DEFAULT_NAMESPACE;
     if (!isUnit(object)) {
       const placed = withMetadata(object, { namespace });
-      settings.unshift(parent ? placed : object);
+      settings.add(parent ? placed : object);
       return [];
     }
     const found: Found = {

@@ -1,7 +1,16 @@
 // What an AppProject permits, as Argo CD reads it.
 import { matchesWildcards } from '../../../../internal/text.ts';
 import type { Content } from '../contents.ts';
-import { IN_CLUSTER, type Project } from '../schemas.ts';
+import type { Destination } from '../destination.ts';
+import type { Project as ProjectSpec } from '../schemas.ts';
+
+/** A project as it holds in one cluster. */
+export type Project = ProjectSpec & {
+  /** The patterns of its namespaces there. */
+  namespaces: string[];
+  /** The tracks in other clusters may share a template, so there it is those that every cluster has. */
+  namespacesAnywhere: string[];
+};
 
 type KindRules = NonNullable<Project['clusterResourceWhitelist']>;
 
@@ -20,11 +29,17 @@ export const permitsAll = (patterns: string[]) => patterns.includes('*') && !pat
 
 export const normalUrl = (url: string) => url.toLowerCase().replace(/(\.git)?\/*$/, '');
 
-/** The patterns of the namespaces that the project has in this cluster. */
-export const namespacesOf = ({ destinations = [] }: Project) =>
-  destinations
-    .filter(({ server, name }) => matches(server, IN_CLUSTER.server) || matches(name, IN_CLUSTER.name))
-    .map(({ namespace = '' }) => namespace);
+/** @param cluster Unset, it is any. */
+export function namespacesIn({ destinations = [] }: ProjectSpec, cluster: Destination | undefined): string[] {
+  // Without its Secret, only a cluster's name or its server is known.
+  const names = (pattern = '', text = '') => (text ? matches(pattern, text) : pattern === '*');
+  return destinations.flatMap(({ server, name, namespace = '' }) => {
+    const [byServer, byName] = [names(server, cluster?.server), names(name, cluster?.name)];
+    if (byServer || byName) return namespace;
+    if (isDenial(name)) return '!*';
+    return isDenial(server) ? `!${isDenial(namespace) ? '*' : namespace}` : [];
+  });
+}
 
 export function kindRulesOf(
   project: Project,
@@ -67,11 +82,11 @@ export function permitsKind(
 
 export const permitsContent = (project: Project, { identity: { group, kind, namespace, name } }: Content) =>
   permitsKind(project, namespace !== undefined, group, kind, name) &&
-  (namespace === undefined || permits(namespacesOf(project), namespace));
+  (namespace === undefined || permits(project.namespaces, namespace));
 
 export const hasLimits = (project: Project) =>
   !(
-    permitsAll(namespacesOf(project)) &&
+    permitsAll(project.namespacesAnywhere) &&
     permitsAll(project.sourceRepos ?? []) &&
     [true, false].every((scope) => permitsEveryKind(project, scope))
   );

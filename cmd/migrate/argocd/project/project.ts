@@ -1,22 +1,31 @@
 // Gives an Application's tracks no more rights than its AppProject gave it, and the project's windows.
 import { describe } from '../../../../controllers/engine/index.ts';
+import { at, type JsonObject, leaves, listAt, objectAt, stringAt } from '../../../../internal/json.ts';
+import { selects } from '../../../../internal/kube/selector.ts';
+import { memoized, remembered } from '../../../../internal/remember.ts';
+import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
 import { CONTROLLER_NAMESPACE } from '../../../program.ts';
 import { unlessEmpty } from '../../manifests.ts';
+import { Notes } from '../../notes.ts';
 import type { Content } from '../contents.ts';
+import { isAnyCluster } from '../destination.ts';
+import { Installation } from '../installation.ts';
 import type { Job, Spec } from '../job.ts';
-import { IN_CLUSTER, type Project, projectSpec, read, type Source } from '../schemas.ts';
+import { projectSpec, read, type Source } from '../schemas.ts';
+import { hasPlaceholder } from '../set/template.ts';
 import {
   EVERY_KIND,
   hasLimits,
-  namespacesOf,
+  matches,
+  namespacesIn,
   normalUrl,
   permits,
   permitsContent,
-  matches,
+  type Project,
 } from './limits.ts';
-import { accountNameOf, type Reach, type Account } from './rbac.ts';
-import { hasPlaceholder } from '../set/template.ts';
+import { type Account, accountNameOf, type Reach } from './rbac.ts';
+import { bindingsOfRoles } from './roles.ts';
 
 export interface Rights {
   /** Set for a GitTrack. */
@@ -29,19 +38,60 @@ export interface Rights {
 const ANYWHERE = { sourceRepos: ['*'], sourceNamespaces: ['*'] };
 
 const nameOf = ({ app }: Job) => app.spec.project || 'default';
+
+/** Argo CD creates it so. */
+const DEFAULT_PROJECT = {
+  metadata: { name: 'default' },
+  spec: {
+    ...ANYWHERE,
+    destinations: [{ server: '*', namespace: '*' }],
+    clusterResourceWhitelist: EVERY_KIND,
+  },
+};
+
+const readProject = memoized((object: JsonObject) => {
+  const [notes, title] = [new Notes(), `the AppProject ${stringAt(object, 'metadata', 'name') ?? ''}`];
+  const spec = read(projectSpec, object.spec, `${title}: spec`, notes) ?? {};
+  const patterns = [
+    spec.destinations,
+    spec.sourceRepos,
+    spec.clusterResourceBlacklist,
+    spec.namespaceResourceBlacklist,
+  ];
+  if (patterns.flatMap((list) => leaves(list)).some((one) => /[[{]/.test(one)))
+    notes.fault(`${title} has a pattern with { or [, which is not read: write an entry for each name`);
+  return { spec, notes, byCluster: new Map<string, Project>() };
+});
+
+const globalProjectsOf = memoized((argo: Installation) =>
+  readableDocuments(argo.settings().get('globalProjects')).flatMap((list) => listAt(list)),
+);
+
 /** Undefined where a checkout lacks it. */
 export function projectOf(job: Job): Project | undefined {
-  const { argo, live, notes } = job;
+  const { argo, cluster, live, notes } = job;
   const name = nameOf(job);
-  const object = argo.find('AppProject', name);
-  if (object) return read(projectSpec, object.spec, `the AppProject ${name}: spec`, notes) ?? {};
-  // Argo CD creates it so.
-  if (name === 'default')
-    return {
-      ...ANYWHERE,
-      destinations: [{ server: '*', namespace: '*' }],
-      clusterResourceWhitelist: EVERY_KIND,
-    };
+  const object = argo.find('AppProject', name) ?? (name === 'default' ? DEFAULT_PROJECT : undefined);
+  if (object) {
+    const { spec, notes: own, byCluster } = readProject(object);
+    notes.include(own);
+    for (const global of globalProjectsOf(argo))
+      if (
+        at(global, 'projectName') !== name &&
+        selects(at(global, 'labelSelector'), objectAt(object, 'metadata', 'labels'))
+      )
+        notes.fault(
+          `the AppProject ${name} inherits from one in globalProjects: copy the limits and windows of that into it`,
+        );
+    return remembered(byCluster, `${cluster.name} ${cluster.server}`, () => {
+      const namespaces = namespacesIn(spec, isAnyCluster(cluster) ? undefined : cluster);
+      return {
+        ...spec,
+        namespaces,
+        namespacesAnywhere: cluster.secretName ? namespacesIn(spec, undefined) : namespaces,
+      };
+    });
+  }
   if (live) notes.fault(`the AppProject ${name} does not exist, so Argo CD syncs nothing: create it first`);
   else
     notes.remark(
@@ -52,20 +102,15 @@ export function projectOf(job: Job): Project | undefined {
 
 export function reportRefusals(job: Job, project: Project, sources: Source[]): void {
   const { app, argo, notes } = job;
-  const {
-    sourceRepos = [],
-    sourceNamespaces = [],
-    signatureKeys = [],
-    sourceIntegrity,
-    roles = [],
-  } = project;
+  const { sourceRepos = [], sourceNamespaces = [], signatureKeys = [], sourceIntegrity } = project;
   const title = `the AppProject ${nameOf(job)}`;
   const { namespace = '' } = app.spec.destination;
   const refused = [
     // RBAC refuses what a placeholder may come to stand for.
     namespace &&
       !hasPlaceholder(namespace) &&
-      !permits(namespacesOf(project), namespace) &&
+      !isAnyCluster(job.cluster) &&
+      !permits(project.namespaces, namespace) &&
       'spec.destination',
     !sources.every(
       ({ repoURL }) => hasPlaceholder(repoURL) || permits(sourceRepos.map(normalUrl), normalUrl(repoURL)),
@@ -81,61 +126,79 @@ export function reportRefusals(job: Job, project: Project, sources: Source[]): v
       );
   if (signatureKeys.length > 0 || sourceIntegrity)
     notes.fault(`${title} demands signatures: put the public keys in a Secret, and name that in verify`);
-  if (roles.length > 0)
-    notes.remark(`the roles of ${title} are not converted: grant rights on tracks with Kubernetes' RBAC`);
 }
 
-function impersonated({ argo, app }: Job, { destinationServiceAccounts = [] }: Project): Rights['account'] {
+function impersonated(
+  { argo, app, cluster, notes }: Job,
+  { destinationServiceAccounts = [] }: Project,
+): Rights['account'] {
   if (argo.settings().get('application.sync.impersonation.enabled') !== 'true') return undefined;
   const { namespace: destination } = app.spec.destination;
   const rule = destinationServiceAccounts.find(
-    ({ server, namespace = '' }) =>
-      matches(server, IN_CLUSTER.server) && matches(namespace, destination ?? ''),
+    ({ server, namespace = '' }) => matches(server, cluster.server) && matches(namespace, destination ?? ''),
   );
   const [name, namespace = destination || app.namespace] =
     rule?.defaultServiceAccount?.split(':').reverse() ?? [];
+  if (!name)
+    notes.fault('no entry of destinationServiceAccounts matches it, so Argo CD refuses to sync: add one');
   return name ? { namespace, name } : undefined;
 }
 
-/** @param contents Unset where they are not known. */
-export function rightsFor(job: Job, project: Project | undefined, contents: Content[] | undefined): Rights {
+/**
+ * @param contents Unset where they are not known.
+ * @param hasLogin Whether it reads with Argo CD's credentials or identity.
+ */
+export function rightsFor(
+  job: Job,
+  project: Project | undefined,
+  contents: Content[] | undefined,
+  hasLogin: boolean,
+): Rights {
   const { namespace: destination } = job.app.spec.destination;
-  const title = `the AppProject ${nameOf(job)}`;
+  const { secretName: cluster } = job.cluster;
+  const [name, title] = [nameOf(job), `the AppProject ${nameOf(job)}`];
   if (!project) return rightsWithoutProject(job, contents);
   const given = impersonated(job, project);
-  if (!hasLimits(project)) return { account: given };
-
+  const isLimited = hasLimits(project);
   // A namespace's users could not read Argo CD's credentials, so a track that needs them stays out of it.
   const isConfined =
-    namespacesOf(project).every((one) => one === destination) &&
+    isLimited &&
+    project.namespaces.every((one) => one === destination) &&
     !project.clusterResourceWhitelist?.length &&
-    job.logins.size === 0;
+    !(hasLogin || cluster);
   const namespace = isConfined && (given?.namespace ?? destination) === destination ? destination : undefined;
-  const account = given ?? { namespace: namespace ?? CONTROLLER_NAMESPACE, name: accountNameOf(nameOf(job)) };
-  if (given) {
-    job.notes.remark(
-      `only the ServiceAccount ${account.name} limits the track: check that its roles are within ${title}`,
-    );
-    return { namespace, account };
-  }
+  const viewers = bindingsOfRoles(job, name, project, given ? undefined : namespace);
+  if (!isLimited) return { account: given };
+
   const refused = (contents ?? []).filter((content) => !permitsContent(project, content));
   if (refused.length > 0)
     job.notes.fault(
       `${title} does not permit ${firstFew(refused.map(({ identity }) => describe(identity)))}, so Argo CD refuses to sync: decide whether the track may`,
     );
+  if (given) {
+    job.notes.remark(
+      `only the ServiceAccount ${given.name} limits the track: check that its roles are within ${title}`,
+    );
+    return { namespace, account: given };
+  }
+  const account = { namespace: namespace ?? CONTROLLER_NAMESPACE, name: accountNameOf(name) };
   job.notes.remark(
     `the folder has the ServiceAccount ${account.name}, with roles that stand for ${title}: a further namespace needs a RoleBinding there`,
   );
-  return { namespace, account, reach: { name: nameOf(job), project, account, destination, contents } };
+  if (cluster)
+    job.notes.remark(
+      `its account must be in its cluster, as in any that you add: kubectl apply --context CONTEXT -f ${job.target.folder}/rights-in/${cluster}`,
+    );
+  return { namespace, account, reach: { name, project, account, cluster, destination, contents, viewers } };
 }
 
 /** With no limits to go by, the track gets no more than its destination. */
 function rightsWithoutProject(job: Job, contents: Content[] = []): Rights {
   const { namespace } = job.app.spec.destination;
   const elsewhere = contents.filter(({ identity }) => identity.namespace !== namespace);
-  if (namespace && elsewhere.length === 0) return { namespace };
+  if (namespace && elsewhere.length === 0 && !job.cluster.secretName) return { namespace };
   job.notes.fault(
-    `it reaches ${firstFew(elsewhere.map(({ identity }) => describe(identity))) || 'several namespaces'}, and only the AppProject ${nameOf(job)} tells whether it may: convert on the cluster`,
+    `it reaches ${firstFew(elsewhere.map(({ identity }) => describe(identity))) || 'several namespaces or another cluster'}, and only the AppProject ${nameOf(job)} tells whether it may: convert on the cluster`,
   );
   return { account: { namespace: CONTROLLER_NAMESPACE, name: accountNameOf(nameOf(job)) } };
 }
@@ -146,7 +209,7 @@ export function windowsOf(job: Job, { syncWindows = [] }: Project): Spec['window
     const lists: [string[], string[]][] = [
       [applications, [name]],
       [namespaces, [spec.destination.namespace ?? '']],
-      [clusters, Object.values(IN_CLUSTER)],
+      [clusters, [job.cluster.name, job.cluster.server]],
     ];
     const answers = lists
       .filter(([patterns]) => patterns.length > 0)

@@ -1,23 +1,25 @@
 // The account, the roles and the policy that stand for an AppProject.
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
-import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
+import { at, jsonEqual, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { groupOf, keyOf, readMeta } from '../../../../internal/kube/meta.ts';
 import { remembered } from '../../../../internal/remember.ts';
 import { BUILT_IN, pluralOf } from '../../../diff/base/kinds.ts';
+import { CONTROLLER_NAMESPACE } from '../../../program.ts';
 import type { LiveObjects } from '../../live.ts';
 import type { Content } from '../contents.ts';
-import type { Project } from '../schemas.ts';
 import {
   isDenial,
   kindRulesOf,
-  namespacesOf,
   normalUrl,
   permits,
   permitsAll,
   permitsEveryKind,
   permitsKind,
+  type Project,
 } from './limits.ts';
+import type { Viewers } from './roles.ts';
+import { Notes } from '../../notes.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const ADMISSION = 'admissionregistration.k8s.io/v1';
@@ -32,6 +34,9 @@ export interface Reach {
   name: string;
   project: Project;
   account: Account;
+  /** Unset for this one. */
+  cluster: string | undefined;
+  viewers: Viewers[];
   destination: string | undefined;
   /** Unset where they are not known. */
   contents: Content[] | undefined;
@@ -110,8 +115,11 @@ function repositoryPolicy(name: string, patterns: string[]): [string, string, Js
       normalUrl(one)
         .replace(/^!?(oci:\/\/)?/, '')
         .replace(/\/\/[^/@]*@/, '//')
-        .replace(/[^\w*/:@-]/g, '\\$&')
-        .replace(/\*+/g, '.*'),
+        .replace(/[^\w*?/:@-]/g, '\\$&')
+        // One star stops at a slash, or `https://*.example.com` would let any host in.
+        .replace(/\*+|\?/g, (stars) =>
+          stars === '?' ? '.' : stars === '*' && !isDenial(one) ? '[^/]*' : '.*',
+        ),
     );
     return JSON.stringify(`(?i)^(oci://)?(${choices.join('|')})(\\.git)?/*$`);
   };
@@ -167,7 +175,7 @@ function rightsOfProject(
   const name = accountNameOf(projectName);
   const contents = reaches.flatMap((reach) => reach.contents ?? []);
   const kinds = kindsFor(project, contents, live);
-  const patterns = namespacesOf(project);
+  const patterns = project.namespaces;
   const { sourceRepos = [] } = project;
   const objectOf = (
     apiVersion: string,
@@ -195,8 +203,10 @@ function rightsOfProject(
       { name: role, ...(namespace && { namespace }) },
     );
   const isEverywhere = permitsAll(patterns);
-  // Bound in a namespace, a star reaches nothing outside it.
-  const needsNoList = permitsEveryKind(project, true) && (!isEverywhere || permitsEveryKind(project, false));
+  // Bound in a namespace, a star also reaches the Namespace itself, and so its labels for Pod Security.
+  const needsNoList =
+    permitsEveryKind(project, true) &&
+    (isEverywhere ? permitsEveryKind(project, false) : permitsKind(project, false, '', 'Namespace'));
   const rules = needsNoList
     ? [{ apiGroups: ['*'], resources: ['*'], verbs: ['*'] }]
     : rulesFor(project, kinds, contents, true);
@@ -215,35 +225,64 @@ function rightsOfProject(
       ? []
       : repositoryPolicy(name, sourceRepos).map((parts) => objectOf(...parts))),
   ];
-  const bindings = new Map<string, JsonObject>();
-  const permitted = existing?.filter((namespace) => permits(patterns, namespace));
-  return ({ account, destination, contents: own }) => {
+  const [bindings, answers] = [new Map<string, JsonObject>(), new Map<string, boolean>()];
+  // No pattern was written with gittrack's own namespace in mind, which has every credential.
+  const permitted = existing?.filter(
+    (namespace) => namespace !== CONTROLLER_NAMESPACE && permits(patterns, namespace),
+  );
+  const isPermitted = (namespace: string) =>
+    remembered(answers, namespace, () => permits(patterns, namespace));
+  return ({ account, destination, contents: own, viewers }) => {
     // A binding in a namespace that nothing makes would keep the root track from being Ready.
     const reached = [
       destination ?? [],
       (own ?? []).flatMap(({ identity }) => identity.namespace ?? []),
       permitted ?? (own ? [] : patterns.filter(isPlain)),
     ].flat();
-    const namespaces = isEverywhere
-      ? []
-      : [...new Set(reached)].filter((namespace) => permits(patterns, namespace));
+    const namespaces = isEverywhere ? [] : [...new Set(reached)].filter(isPermitted);
     return [
       objectOf('v1', 'ServiceAccount', {}, account),
       ...shared,
+      ...viewers.map(({ role, groups }) =>
+        objectOf(
+          `${RBAC}/v1`,
+          'RoleBinding',
+          {
+            roleRef: { apiGroup: RBAC, kind: 'ClusterRole', name: role },
+            subjects: groups.map((group) => ({ apiGroup: RBAC, kind: 'Group', name: group })),
+          },
+          { name: `${name}:${role}`, namespace: account.namespace },
+        ),
+      ),
       ...namespaces.map((namespace) => remembered(bindings, namespace, () => binding(name, namespace))),
     ];
   };
 }
 
-/** Returns what an Application needs in the cluster. The roles of a project follow from all its Applications. */
-export async function rightsOfProjects(
-  reaches: Reach[],
-  live: LiveObjects | undefined,
-): Promise<(reach: Reach) => JsonObject[]> {
+/** What an Application needs in its cluster. */
+export type RightsOf = (reach: Reach, notes: Notes) => JsonObject[];
+
+/** The roles of a project follow from all its Applications in a cluster. */
+export async function rightsOfProjects(reaches: Reach[], live: LiveObjects | undefined): Promise<RightsOf> {
   const namespaces = reaches.length > 0 ? await live?.list('', 'Namespace') : undefined;
   const existing = namespaces?.map((one) => readMeta(one).name);
-  const byName = new Map(
-    groupBy(reaches, ({ name }) => name).map((same) => [same[0].name, rightsOfProject(same, live, existing)]),
+  const placeOf = ({ name, cluster = '' }: Reach) => `${cluster}/${name}`;
+  const byPlace = new Map(
+    groupBy(reaches, placeOf).map((same) => {
+      const [first] = same;
+      const hasRival = [...new Set(same.map(({ project }) => project))].some(
+        (one) => !jsonEqual(one, first.project),
+      );
+      const rightsOf = first.cluster
+        ? rightsOfProject(same, undefined, undefined)
+        : rightsOfProject(same, live, existing);
+      return [placeOf(first), hasRival ? undefined : rightsOf];
+    }),
   );
-  return (reach) => byName.get(reach.name)?.(reach) ?? [];
+  return (reach, notes) => {
+    const rightsOf = byPlace.get(placeOf(reach));
+    if (!rightsOf)
+      notes.fault(`two AppProjects are called ${reach.name}, and would share one account: rename one`);
+    return rightsOf?.(reach) ?? [];
+  };
 }

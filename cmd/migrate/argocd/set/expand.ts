@@ -9,14 +9,16 @@ import {
   type JsonObject,
   objectAt,
 } from '../../../../internal/json.ts';
+import { selects } from '../../../../internal/kube/selector.ts';
 import { patched } from '../../../../internal/merge-patch.ts';
 import { LIMITS } from '../../../../internal/render/limits.ts';
 import { parseDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { matchesWildcards } from '../../../../internal/text.ts';
 import { mapTexts } from '../../manifests.ts';
+import { clustersOf, type Destination } from '../destination.ts';
 import type { Job } from '../job.ts';
-import { type Generator, generator as generatorSchema, IN_CLUSTER, read, type SetSpec } from '../schemas.ts';
+import { type Generator, generator as generatorSchema, read, type SetSpec } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';
 import { type Dialect, fillText, type LookUp, normalized, Unsupported } from './template.ts';
 
@@ -95,8 +97,7 @@ function withinLimit<T>(items: T[]): T[] {
 }
 
 async function fromMatrix(job: Job, [first, second]: JsonObject[], dialect: Dialect): Promise<Parameters[]> {
-  const setsOf = (generator: Json | undefined) =>
-    parametersOf(job, read(generatorSchema, generator, 'spec.generators.matrix', job.notes) ?? {}, dialect);
+  const setsOf = (generator: Json | undefined) => parametersOf(job, innerGenerator(job, generator), dialect);
   const sets: Parameters[] = [];
   for (const outer of await setsOf(first)) {
     const inner = await setsOf(
@@ -108,6 +109,28 @@ async function fromMatrix(job: Job, [first, second]: JsonObject[], dialect: Dial
   return sets;
 }
 
+/** With no Secret, this cluster has no labels, and only a generator with no selector takes it. */
+export const selectedClusters = ({ argo }: Job, { selector }: NonNullable<Generator['clusters']>) =>
+  clustersOf(argo).filter(({ secret }) =>
+    secret ? selects(selector, secret.labels) : flattened(selector).length === 0,
+  );
+
+export function clusterParameters({ name, server, secret }: Destination): Parameters {
+  const metadata = { labels: secret?.labels, annotations: secret?.annotations };
+  return new Map(
+    flattened({
+      name,
+      nameNormalized: normalized(name),
+      server,
+      project: secret?.data.project ?? '',
+      metadata,
+    }),
+  );
+}
+
+export const innerGenerator = ({ notes }: Job, generator: Json | undefined): Generator =>
+  read(generatorSchema, generator, 'spec.generators.matrix', notes) ?? {};
+
 async function unselected(
   job: Job,
   { list, git, matrix, clusters, selector, ...other }: Generator,
@@ -117,14 +140,8 @@ async function unselected(
   if (git) return fromGit(job, git);
   if (other.pullRequest) throw new Unavailable('only the Git host knows its pull requests');
   if (matrix) return fromMatrix(job, matrix.generators ?? [], dialect);
-  if (!clusters || Object.keys(clusters.selector ?? {}).length > 0)
-    throw new Unsupported(
-      `it has a ${clusters ? 'clusters' : Object.keys(other).join() || 'nameless'} generator`,
-    );
-  job.notes.remark(
-    'the clusters generator is taken to give this cluster alone: install gittrack in each of the others',
-  );
-  return [new Map(flattened({ ...IN_CLUSTER, nameNormalized: IN_CLUSTER.name }))];
+  if (!clusters) throw new Unsupported(`it has a ${Object.keys(other).join() || 'nameless'} generator`);
+  return selectedClusters(job, clusters).map(clusterParameters);
 }
 
 /** Adds a generator's own `values`, which may use its other parameters. */
@@ -177,7 +194,7 @@ export function applicationFrom(
 
 /** Rejects with Unsupported, or with Unavailable where a generator's repository cannot be read. */
 export async function expand(job: Job, set: SetSpec): Promise<JsonObject[]> {
-  const dialect = { isGo: set.goTemplate ?? false, hasFunctions: true };
+  const dialect = { isGo: set.goTemplate ?? false };
   const applications: JsonObject[] = [];
   for (const generator of set.generators)
     for (const parameters of await parametersOf(job, generator, dialect))

@@ -1,130 +1,154 @@
 // Turns an ApplicationSet into generators, by converting its template with a placeholder for each parameter.
-import { type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
-import { mapTexts, unlessEmpty } from '../../manifests.ts';
-import { Notes } from '../../notes.ts';
+import {
+  at,
+  canonicalJson,
+  type Json,
+  type JsonObject,
+  listAt,
+  objectAt,
+  stringAt,
+} from '../../../../internal/json.ts';
+import { selects } from '../../../../internal/kube/selector.ts';
+import { patched } from '../../../../internal/merge-patch.ts';
+import { mapTexts } from '../../manifests.ts';
 import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
 import type { Job, Spec } from '../job.ts';
 import type { Reach } from '../project/rbac.ts';
-import { type Generator, IN_CLUSTER, readApplication, type SetSpec } from '../schemas.ts';
-import { gitSpec } from '../source/source.ts';
+import { type Application, type Generator, readApplication, type SetSpec } from '../schemas.ts';
 import { type Made, makeTrack } from '../track.ts';
-import { applicationFrom, elementsOf, flattened, withValues } from './expand.ts';
-import { pullRequestParts } from './pull-requests.ts';
-import { PLACEHOLDER, Unsupported } from './template.ts';
+import { applicationFrom, withValues } from './expand.ts';
+import { LABEL, type Parts, partsOf, SERVER } from './parts.ts';
+import type { Step } from './rollout.ts';
+import { hasPlaceholder, type LookUp, PLACEHOLDER, Unsupported } from './template.ts';
+import { Notes } from '../../notes.ts';
 
-/** gittrack's variable for one of the Git generator's parameters. */
-function gitVariable(
-  { pathParamPrefix, files }: NonNullable<Generator['git']>,
-  name: string,
-): string | undefined {
-  const own = pathParamPrefix ? `${pathParamPrefix}.path` : 'path';
-  const rest = name.startsWith(own) ? name.slice(own.length) : undefined;
-  const segment = /^(?:\[|\.segments\.)(\d+)\]?$/.exec(rest ?? '')?.[1];
-  if (segment) return `path_${segment}`;
-  if (rest === '' || rest === '.path') return 'path';
-  if (!files?.length)
-    return rest === '.basename' ? 'basename' : rest === '.basenameNormalized' ? 'name' : undefined;
-  if (rest?.startsWith('.basename')) return 'path##*/';
-  if (rest?.startsWith('.filename')) return 'file##*/';
-  return /^\w+(\.\w+)*$/.test(name) ? name.replaceAll('.', '_') : undefined;
+export interface Attempt {
+  servesAnyFolder: boolean;
+  splitsLists: boolean;
+  steps: Step[];
+  anyRepository: Spec | undefined;
+  prune: Spec['prune'];
 }
 
-/** What a generator has of the set's: its spec, and the variable or constant for each parameter. */
-function partsOf(job: Job, { list, git, pullRequest, selector }: Generator, anyRepository: Spec | undefined) {
-  if (selector) throw new Unsupported('a generator has a selector');
-  if (pullRequest) return pullRequestParts(job, pullRequest);
-  if (git) {
-    const globs = git.directories?.length ? git.directories : (git.files ?? []);
-    const pathsOf = (isExcluded: boolean) =>
-      globs.filter(({ exclude = false }) => exclude === isExcluded).map(({ path }) => path);
-    return {
-      spec: {
-        ...gitSpec(job, { repoURL: git.repoURL, targetRevision: git.revision }, 'spec.generators'),
-        exclude: unlessEmpty(pathsOf(true)),
-      },
-      constantOf: () => undefined,
-      variableOf: (name: string) => gitVariable(git, name),
-      generate: () => ({ [git.directories?.length ? 'directories' : 'files']: pathsOf(false) }),
-    };
+export const generatorNameOf = (job: Job, index: number) =>
+  `${trackNameOf(job)}-set${index > 0 ? `-${index + 1}` : ''}`;
+
+/** Each stands for a variable, and may have an operator. */
+class Placeholders {
+  readonly #expressions: string[] = [];
+
+  for(expression: string): string {
+    if (!this.#expressions.includes(expression)) this.#expressions.push(expression);
+    return `zq${this.#expressions.indexOf(expression)}parameterqz`;
   }
-  if (!list) throw new Unsupported('gittrack generates only by folder, file, pull request or list');
-  if (!anyRepository) throw new Unsupported('a generator needs a Git repository, and it names none');
-  const elements = elementsOf(list).map((element) => new Map(flattened(element)));
-  const variableOf = (name: string) =>
-    elements.some((one) => one.has(name)) ? name.replace(/\W/g, '_') : undefined;
-  return {
-    spec: anyRepository,
-    // The list's entries are now all for this cluster.
-    constantOf: (name: string) =>
-      Object.values(IN_CLUSTER).find((text) => elements.every((one) => one.get(name) === text)),
-    variableOf,
-    // A key that the tracks do not use is left out, since it may hold anything.
-    generate: (used: Set<string | undefined>) => ({
-      list: elements.map((one) =>
-        Object.fromEntries(
-          [...one]
-            .map(([name, text]) => [variableOf(name) ?? '', text] as const)
-            .filter(([name]) => used.has(name)),
-        ),
-      ),
-    }),
-  };
+
+  /** Undefined unless the text is one placeholder, with no operator. */
+  variableIn(text = ''): string | undefined {
+    return this.#expressions.find((one) => /^\w+$/.test(one) && this.for(one) === text);
+  }
+
+  readonly withVariables = (text: string) =>
+    text
+      .replace(/\$(?=[${]|zq\d)/g, '$$$$')
+      .replace(PLACEHOLDER, (_, index: string) => `\${${this.#expressions[Number(index)] ?? ''}}`);
+}
+
+/**
+ * The steps that the template's tracks may be in, each with what it asks of a cluster's labels.
+ * @param labelOf The cluster's label that a placeholder stands for.
+ */
+function stepsFor({ labels = {} }: Application, steps: Step[], labelOf: LookUp) {
+  if (steps.length === 0) return [{ step: undefined, narrowing: [] }];
+  const found: { step: Step; narrowing: JsonObject[] }[] = [];
+  for (const step of steps) {
+    const textOf = (expression: JsonObject) => labels[stringAt(expression, 'key') ?? ''] ?? '';
+    const fixed = step.expressions.filter((one) => !hasPlaceholder(textOf(one)));
+    if (!selects({ matchExpressions: fixed }, labels)) continue;
+    const narrowing = step.expressions
+      .filter((one) => !fixed.includes(one))
+      .map((one) => ({ ...one, key: labelOf(textOf(one)) }));
+    if (narrowing.some(({ key }) => !key))
+      throw new Unsupported("a track's step depends on more than its cluster's labels");
+    found.push({ step, narrowing });
+    if (narrowing.length === 0) break;
+  }
+  return found;
+}
+
+function narrowed(generate: JsonObject, narrowing: JsonObject[]): JsonObject {
+  const matchExpressions = [...listAt(generate, 'clusters', 'selector', 'matchExpressions'), ...narrowing];
+  return narrowing.length > 0
+    ? patched(generate, { clusters: { selector: { matchExpressions } } }, true)
+    : generate;
 }
 
 /** The notes are about the template. It rejects with Unsupported where the set has no equivalent. */
 export async function generatorTracks(
   job: Job,
   set: SetSpec,
-  {
-    servesAnyFolder,
-    anyRepository,
-    prune,
-  }: { servesAnyFolder: boolean; anyRepository: Spec | undefined; prune: Spec['prune'] },
+  { servesAnyFolder, splitsLists, steps, anyRepository, prune }: Attempt,
 ): Promise<Pick<Converted, 'tracks' | 'notes' | 'reaches'>> {
-  const dialect = { isGo: set.goTemplate ?? false, hasFunctions: false };
-  const [tracks, notes]: [Made[], Notes] = [[], new Notes()];
-  const reaches: Reach[] = [];
-  const variables: string[] = [];
-  const placeholderOf = (variable: string) => {
-    if (!variables.includes(variable)) variables.push(variable);
-    return `zq${variables.indexOf(variable)}parameterqz`;
+  const [tracks, reaches, notes]: [Made[], Reach[], Notes] = [[], [], new Notes()];
+  const placeholders = new Placeholders();
+  const clusterLabels = new Map<string, string>();
+  const withOperator = (text: string, operator: string) => {
+    const variable = placeholders.variableIn(text);
+    return variable && placeholders.for(variable + operator);
   };
-  const withVariables = (text: string) =>
-    text
-      .replace(/\$(?=[${]|zq\d)/g, '$$$$')
-      .replace(PLACEHOLDER, (_, index: string) => `\${${variables[Number(index)] ?? ''}}`);
+  const dialect = { isGo: set.goTemplate ?? false, withOperator };
 
-  for (const generator of set.generators) {
-    const { spec, constantOf, variableOf, generate } = await partsOf(job, generator, anyRepository);
-    const lookUp = (name: string) => {
-      const variable = variableOf(name);
-      return constantOf(name) ?? (variable && placeholderOf(variable));
+  function templateOf(generator: Generator, { constantOf, variableOf, inner = [] }: Parts) {
+    const own: LookUp = (name) => {
+      const variable = constantOf(name) === undefined ? variableOf(name) : undefined;
+      if (variable && name.startsWith(LABEL))
+        clusterLabels.set(placeholders.for(variable), name.slice(LABEL.length));
+      return variable ? placeholders.for(variable) : constantOf(name);
     };
-    const object = applicationFrom(set, generator, withValues(generator, lookUp, dialect), dialect);
-    if (stringAt(object, 'spec', 'project')?.match(PLACEHOLDER))
+    const lookUp = inner.reduce((outer, one) => withValues(one, outer, dialect), own);
+    const object = applicationFrom(set, generator, lookUp, dialect);
+    if (hasPlaceholder(stringAt(object, 'spec', 'project') ?? ''))
       throw new Unsupported('its project is a parameter');
-    const app = readApplication(object, job.app.namespace, notes);
-    if (!app) continue;
-    const converted = await convertApplication(jobFor(job, app, { isTemplate: true, servesAnyFolder }));
-    notes.include(converted.notes, withVariables);
-    reaches.push(...converted.reaches.map((reach) => ({ ...reach, destination: undefined })));
-    for (const { manifest, secrets } of converted.tracks) {
-      const used = new Set<string | undefined>();
-      const template: JsonObject = objectAt(
-        mapTexts(manifest, (text) => {
-          for (const [, index] of text.matchAll(PLACEHOLDER)) used.add(variables[Number(index)]);
-          return withVariables(text);
-        }),
-      );
-      const name = `${trackNameOf(job)}-set${tracks.length > 0 ? `-${tracks.length + 1}` : ''}`;
-      const made = await makeTrack(
-        { ...job, notes },
-        name,
-        { ...spec, prune, generate: { ...generate(used), template } },
-        {},
-      );
-      tracks.push({ ...made, secrets: [...made.secrets, ...secrets] });
-    }
+    const server = placeholders.variableIn(stringAt(object, 'spec', 'destination', 'server'));
+    const destination = server?.endsWith(SERVER)
+      ? { server: null, name: placeholders.for(server.replace(SERVER, 'cluster')) }
+      : {};
+    return readApplication(patched(object, { spec: { destination } }), job.app.namespace, notes);
   }
+
+  async function addGenerator(
+    { spec = anyRepository, generate }: Parts,
+    narrowing: JsonObject[],
+    { manifest, secrets }: Made,
+  ) {
+    if (!spec) throw new Unsupported('a generator needs a Git repository, and it names none');
+    const template = objectAt(mapTexts(manifest, placeholders.withVariables));
+    const used = variablesIn(template);
+    if (used.some((name) => name.endsWith(SERVER)))
+      throw new Unsupported("its template has a cluster's server outside the destination");
+    const sources = narrowed(generate(new Set(used)), narrowing);
+    const name = generatorNameOf(job, tracks.filter((one) => at(one.manifest, 'spec', 'generate')).length);
+    // With only constants, it is a track like any other.
+    const made =
+      Object.keys(sources).length > 0
+        ? await makeTrack({ ...job, notes }, name, { ...spec, prune, generate: { ...sources, template } }, {})
+        : { manifest, secrets: [] };
+    tracks.push({ ...made, secrets: [...made.secrets, ...secrets] });
+  }
+
+  for (const generator of set.generators)
+    for (const parts of await partsOf(job, generator, { dialect, splitsLists })) {
+      const app = templateOf(generator, parts);
+      if (!app) continue;
+      for (const { step, narrowing } of stepsFor(app, steps, (text) => clusterLabels.get(text))) {
+        const isTemplate = Object.keys(parts.generate(new Set())).length > 0;
+        const converted = await convertApplication(jobFor(job, app, { isTemplate, servesAnyFolder, step }));
+        notes.include(converted.notes, placeholders.withVariables);
+        reaches.push(...converted.reaches.map((reach) => ({ ...reach, destination: undefined })));
+        for (const made of converted.tracks) await addGenerator(parts, narrowing, made);
+      }
+    }
   return { tracks, notes, reaches };
 }
+
+export const variablesIn = (template: Json | undefined) =>
+  [...canonicalJson(template ?? {}).matchAll(/\$\$|\$\{(\w+)/g)].flatMap(([, name]) => name ?? []);

@@ -1,31 +1,42 @@
-// Converts an ApplicationSet. Generators are kept only if they make the very tracks that its Applications give.
+// Converts an ApplicationSet. One that follows Git or the clusters stays a generator, or is not converted.
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
-import { objectOf, Unavailable } from '../../../../controllers/engine/index.ts';
-import { at, canonicalJson, jsonEqual, objectAt, stringAt } from '../../../../internal/json.ts';
-import { readMeta } from '../../../../internal/kube/meta.ts';
+import { Unavailable } from '../../../../controllers/engine/index.ts';
+import { groupBy } from '../../../../internal/group-by.ts';
+import {
+  at,
+  canonicalJson,
+  type Json,
+  jsonEqual,
+  type JsonObject,
+  leaves,
+  objectAt,
+  stringAt,
+} from '../../../../internal/json.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
-import { formatNotice } from '../../../../internal/render/notices.ts';
-import { count } from '../../../../internal/text.ts';
+import { count, firstFew } from '../../../../internal/text.ts';
 import { Notes } from '../../notes.ts';
 import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
+import { destinationOf } from '../destination.ts';
 import type { Found } from '../find/found.ts';
 import { isTarget, type Job, type Spec, type Surroundings } from '../job.ts';
 import {
   type Application,
   type Generator,
+  IN_CLUSTER,
   read,
   readApplication,
   type SetSpec,
   setSpec,
 } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';
-import type { Made } from '../track.ts';
+import { checked } from './exceptions.ts';
 import { expand, isFolderAt } from './expand.ts';
-import { generatorTracks } from './generator-tracks.ts';
-import { Unsupported } from './template.ts';
+import { type Attempt, generatorNameOf, generatorTracks } from './generator-tracks.ts';
+import { type Step, stepOf, stepsOf } from './rollout.ts';
+import { hasPlaceholder, Unsupported } from './template.ts';
 
-/** What these give changes outside Git, so fixed tracks soon deploy something else. */
-const MOVING = /"(scmProvider|pullRequest|clusterDecisionResource|plugin)":\{/;
+const OUTSIDE_GIT = /"(scmProvider|pullRequest|clusterDecisionResource|plugin)":\{/;
+const FOLLOWS = /"(git|clusters)":\{/;
 
 async function orReason<T>(work: Promise<T>): Promise<T | Unsupported | Unavailable> {
   return work.catch((error: unknown) => {
@@ -34,14 +45,27 @@ async function orReason<T>(work: Promise<T>): Promise<T | Unsupported | Unavaila
   });
 }
 
-async function convertAll(job: Job, apps: Application[], servesAnyFolder: boolean): Promise<Converted> {
-  const all = await inParallel(apps, (app) => convertApplication(jobFor(job, app, { servesAnyFolder })));
+async function convertAll(
+  job: Job,
+  apps: Application[],
+  servesAnyFolder: boolean,
+  steps: Step[],
+): Promise<Converted> {
+  const all = await inParallel(apps, (app) =>
+    convertApplication(jobFor(job, app, { servesAnyFolder, step: stepOf(steps, app) })),
+  );
   const notes = new Notes();
-  for (const [index, one] of all.entries()) {
-    const said = (list: 'faults' | 'remarks', text: string) =>
-      all.every((other) => other.notes[list].has(text)) ? text : `${apps[index]?.name ?? ''}: ${text}`;
-    for (const text of one.notes.faults) notes.fault(said('faults', text));
-    for (const text of one.notes.remarks) notes.remark(said('remarks', text));
+  for (const [list, say] of [
+    ['faults', 'fault'],
+    ['remarks', 'remark'],
+  ] as const) {
+    const said = all.flatMap((one, index) =>
+      [...one.notes[list]].map((text) => ({ text, name: apps[index]?.name ?? '' })),
+    );
+    for (const same of groupBy(said, ({ text }) => text))
+      notes[say](
+        (same.length < all.length ? `${firstFew(same.map(({ name }) => name))}: ` : '') + same[0].text,
+      );
   }
   return {
     notes,
@@ -52,36 +76,10 @@ async function convertAll(job: Job, apps: Application[], servesAnyFolder: boolea
   };
 }
 
-/** Undefined where the generators make just these tracks, or cannot be tried. */
-async function whyOther(
-  { repositories }: Job,
-  generators: Made[],
-  wanted: Made[],
-): Promise<string | undefined> {
-  const made: string[] = [];
-  for (const { manifest } of generators) {
-    const spec = objectAt(manifest, 'spec');
-    const rendering = await repositories.render(
-      objectAt(spec, 'generate').list ? { generate: spec.generate } : spec,
-    );
-    if (rendering instanceof Unavailable) return undefined;
-    const [problem] = rendering.problems;
-    if (problem) return `a generator fails on it (${formatNotice(problem)})`;
-    made.push(...rendering.manifests.map((one) => canonicalJson(objectOf(one))));
-  }
-  const other = wanted.find(({ manifest }) => !made.includes(canonicalJson(manifest)));
-  if (other) return `no template gives the track ${readMeta(other.manifest).name}`;
-  return made.length === wanted.length ? undefined : 'a generator would make other tracks too';
-}
-
 function reportSettings(
   { notes }: Job,
-  { strategy, syncPolicy, preservedFields, ignoreApplicationDifferences }: SetSpec,
+  { syncPolicy, preservedFields, ignoreApplicationDifferences }: SetSpec,
 ): Spec['prune'] {
-  if (strategy?.type === 'RollingSync')
-    notes.remark(
-      'spec.strategy has no equivalent: order the tracks with dependsOn and wait, and check their approval',
-    );
   if (preservedFields ?? ignoreApplicationDifferences)
     notes.remark(
       'spec.preservedFields and ignoreApplicationDifferences are left out: to change a track by hand, list the field in ignoreFields',
@@ -117,53 +115,114 @@ function withoutTarget(job: Job, generator: Generator): Generator {
   return { ...generator, git: { ...git, directories } };
 }
 
+type Tried = Converted & { exceptions: string[]; isRunning: boolean };
+
+/** @param running The set's generators that are in the cluster. */
+async function attempt(
+  job: Job,
+  set: SetSpec,
+  apps: Application[],
+  way: Attempt,
+  running: JsonObject[],
+): Promise<Tried> {
+  const { servesAnyFolder, steps } = way;
+  const own = { ...job, notes: new Notes() };
+  const made = await generatorTracks(own, set, way);
+  const [fault] = apps.length > 0 ? made.notes.faults : [];
+  if (fault) throw new Unsupported(fault);
+  const wanted = await convertAll(job, apps, servesAnyFolder, steps);
+  const { notes } = wanted;
+  notes.include(own.notes);
+  const isLocal = !apps.some(({ spec }) => destinationOf(job.argo, spec.destination).secretName);
+  const hasUnknownClusters =
+    isLocal && made.tracks.some(({ manifest }) => at(manifest, 'spec', 'generate', 'clusters'));
+  if (apps.length === 0 || hasUnknownClusters) notes.include(made.notes);
+  if (hasUnknownClusters && !job.live && made.reaches.some(({ cluster }) => cluster))
+    notes.fault(
+      "its project's account must be in clusters that this checkout does not have: convert on the cluster",
+    );
+
+  const generatorsOf = (tracks: JsonObject[]) =>
+    tracks.map((one) => objectAt(one, 'spec', 'generate')).filter(({ template }) => template);
+  const isRunning =
+    running.length > 0 &&
+    jsonEqual(generatorsOf(running), generatorsOf(made.tracks.map(({ manifest }) => manifest)));
+  const names = apps.map((app) => trackNameOf({ ...job, app }));
+  const excluded = isRunning ? running.flatMap((one) => leaves(at(one, 'spec', 'exclude'))) : undefined;
+  const { tracks, exceptions } = await checked(job, made.tracks, wanted.tracks, names, excluded);
+  const mayBeFlat = ({ spec: { source } }: Application) =>
+    source &&
+    !(source.chart ?? source.helm ?? source.kustomize ?? source.plugin ?? source.directory?.recurse);
+  if (servesAnyFolder && apps.some(mayBeFlat))
+    notes.remark(
+      'unlike Argo CD, its tracks read the subfolders of a plain folder too: keep other manifests out of those',
+    );
+  if (exceptions.length > 0)
+    notes.remark(
+      `the template does not fit ${firstFew(exceptions)}, which the generator excludes. Each that needs a track has a fixed one: remove that with its files`,
+    );
+  const reaches =
+    apps.length > 0 ? wanted.reaches : made.reaches.filter(({ cluster = '' }) => !hasPlaceholder(cluster));
+  return { ...wanted, tracks, exceptions, reaches, isRunning };
+}
+
+async function runningGenerators(job: Job): Promise<JsonObject[]> {
+  const found: JsonObject[] = [];
+  for (;;) {
+    const name = generatorNameOf(job, found.length);
+    const track = await job.live?.find({ group: GROUP, kind: 'ClusterGitTrack', namespace: undefined, name });
+    if (!track) return found;
+    found.push(track);
+  }
+}
+
 /** The generators and all there is to say, or why the set has none. */
 async function asGenerators(
   job: Job,
   set: SetSpec,
   apps: Application[],
-  prune: Spec['prune'],
+  { prune, steps }: Pick<Attempt, 'prune' | 'steps'>,
 ): Promise<Converted | string> {
-  const anyRepository = anyRepositoryOf(job, apps);
-  const name = `${trackNameOf(job)}-set`;
-  // After a take-over the generator goes on, and the Applications do not. So they can no longer check it.
-  const running = await job.live?.find({ group: GROUP, kind: 'ClusterGitTrack', namespace: undefined, name });
-
-  async function attempt(servesAnyFolder: boolean): Promise<Converted | string> {
-    const made = await orReason(generatorTracks(job, set, { servesAnyFolder, anyRepository, prune }));
-    if (made instanceof Error) return made.message;
-    const wanted = await convertAll(job, apps, servesAnyFolder);
-    if (apps.length === 0) wanted.notes.include(made.notes);
-    const [fault] = apps.length > 0 ? made.notes.faults : [];
-    const isRunning =
-      running &&
-      (!servesAnyFolder ||
-        jsonEqual(at(running, 'spec', 'generate'), at(made.tracks[0]?.manifest, 'spec', 'generate')));
-    const why = fault ?? (isRunning ? undefined : await whyOther(job, made.tracks, wanted.tracks));
-    const mayBeFlat = ({ spec: { source } }: Application) =>
-      source && !(source.chart ?? source.helm ?? source.kustomize ?? source.directory?.recurse);
-    if (servesAnyFolder && apps.some(mayBeFlat))
-      wanted.notes.remark(
-        'unlike Argo CD, its tracks read the subfolders of a plain folder too: keep other manifests out of those',
+  const [anyRepository, running] = [anyRepositoryOf(job, apps), await runningGenerators(job)];
+  const hasMatrix = set.generators.some(({ matrix }) => matrix);
+  const results: (Tried | Error)[] = [];
+  for (const splitsLists of hasMatrix ? [false, true] : [false])
+    for (const servesAnyFolder of [true, false]) {
+      const result = await orReason(
+        attempt(job, set, apps, { servesAnyFolder, splitsLists, steps, anyRepository, prune }, running),
       );
-    return (
-      why ?? { ...wanted, tracks: made.tracks, reaches: apps.length > 0 ? wanted.reaches : made.reaches }
-    );
-  }
-  const first = await attempt(true);
-  const second = typeof first === 'string' ? await attempt(false) : first;
-  return typeof second === 'string' ? first : second;
+      if (
+        !(result instanceof Error) &&
+        (running.length > 0 ? result.isRunning : result.exceptions.length === 0)
+      )
+        return result;
+      results.push(result);
+    }
+  const fitting = results.flatMap((one) => (one instanceof Error ? [] : one));
+  const [best] = fitting.sort((a, b) => a.exceptions.length - b.exceptions.length);
+  return best ?? results.find((one) => one instanceof Error)?.message ?? '';
+}
+
+/** Whether its Applications in the cluster may have values that are neither in Git nor in the set. */
+function mayHaveMore(spec: Json | undefined): boolean {
+  const isKept = /^create-(only|delete)$/.test(stringAt(spec, 'syncPolicy', 'applicationsSync') ?? '');
+  const text = canonicalJson(spec ?? {});
+  return (
+    isKept ||
+    at(spec, 'ignoreApplicationDifferences') !== undefined ||
+    OUTSIDE_GIT.test(canonicalJson(at(spec, 'generators') ?? [])) ||
+    text.includes('metadata.annotations')
+  );
 }
 
 export async function convertSet(
   surroundings: Surroundings,
   { namespace, name, object, generated }: Found,
 ): Promise<Converted> {
-  const spec = { project: stringAt(object, 'spec', 'template', 'spec', 'project'), destination: {} };
-  const moving = MOVING.exec(canonicalJson(at(object, 'spec', 'generators') ?? []))?.[1];
-  const mayHaveMore = generated.length > 0 && (moving ?? at(object, 'spec', 'ignoreApplicationDifferences'));
+  const spec = { project: stringAt(object, 'spec', 'template', 'spec', 'project'), destination: IN_CLUSTER };
+  const isFromGit = surroundings.isFromGit && !(generated.length > 0 && mayHaveMore(object.spec));
   const job = jobFor(
-    { ...surroundings, isFromGit: surroundings.isFromGit && !mayHaveMore },
+    { ...surroundings, isFromGit },
     { namespace, name, annotations: {}, spec, status: undefined },
   );
   const { notes } = job;
@@ -176,18 +235,39 @@ export async function convertSet(
     (one) => readApplication(one, namespace, notes) ?? [],
   );
 
-  const generators =
-    expanded instanceof Unsupported ? expanded.message : await asGenerators(job, set, apps, prune);
-  const converted = typeof generators === 'string' ? await convertAll(job, apps, false) : generators;
+  const text = canonicalJson(at(object, 'spec', 'generators') ?? []);
+  const outside = OUTSIDE_GIT.exec(text)?.[1];
+  const isList = !outside && !FOLLOWS.test(text);
+  const tryWith = (steps: Step[]) =>
+    expanded instanceof Unsupported
+      ? Promise.resolve(expanded.message)
+      : asGenerators(job, set, apps, { prune, steps });
+  let steps = stepsOf(job, set, apps);
+  let generators = await tryWith(Array.isArray(steps) ? steps : []);
+  if (Array.isArray(steps) && steps.length > 0 && typeof generators === 'string' && !isList)
+    [steps, generators] = [generators, await tryWith([])];
+  if (!Array.isArray(steps))
+    notes.remark(
+      `spec.strategy is left out, because ${steps}: order the tracks with follow or dependsOn, and check their approval`,
+    );
+
+  const converted =
+    typeof generators === 'string'
+      ? await convertAll(job, apps, false, Array.isArray(steps) ? steps : [])
+      : generators;
   notes.include(converted.notes);
   if (typeof generators !== 'string') {
     if (expanded instanceof Unavailable)
       notes.remark(`its Applications were not worked out, as ${expanded.message}`);
-  } else if (moving)
+  } else if (outside)
     notes.fault(
-      moving === 'pullRequest'
+      outside === 'pullRequest'
         ? `its pullRequest generator is not converted, because ${generators}: write a track with generate.pullRequests`
-        : `gittrack has no ${moving} generator, so no track would come or go: see generate.branches, or keep fixed tracks`,
+        : `gittrack has no ${outside} generator, so no track would come or go: see generate.branches, or keep fixed tracks`,
+    );
+  else if (!isList)
+    notes.fault(
+      `it gives no generator, because ${generators}. Fixed tracks would not follow Git or the clusters: write a track with generate`,
     );
   else if (expanded instanceof Error)
     notes.fault(
@@ -195,7 +275,7 @@ export async function convertSet(
     );
   else
     notes.remark(
-      `it gives no generator, because ${generators}. Instead, its Applications give ${count(converted.tracks.length, 'track')}: add and remove such files by hand`,
+      `its list gives ${count(converted.tracks.length, 'fixed track')} and no generator, because ${generators}`,
     );
   return { ...converted, notes };
 }

@@ -10,8 +10,8 @@ export type LookUp = (name: string) => string | undefined;
 
 export interface Dialect {
   isGo: boolean;
-  /** Unset where the values are placeholders, on which no function can work. */
-  hasFunctions: boolean;
+  /** Where values are placeholders: one for the same variable with an operator, unless it has one already. */
+  withOperator?: (placeholder: string, operator: string) => string | undefined;
 }
 
 /** Stands for a parameter. It passes for a name, a path and a YAML string, so every step of the conversion leaves it whole. */
@@ -44,7 +44,27 @@ const FUNCTIONS = new Map<string, (...values: string[]) => string>([
   ],
 ]);
 
-function evaluate(action: string, lookUp: LookUp, { hasFunctions }: Dialect): string {
+/** Those that gittrack's variables have too. */
+const OPERATORS = new Map<string, (...values: string[]) => string | undefined>([
+  ['default', (fallback) => `:-${fallback}`],
+  ['lower', () => ',,'],
+  ['upper', () => '^^'],
+  ['toString', () => ''],
+  ['replace', (from, to) => (`${from}${to}`.includes('/') ? undefined : `//${from}/${to}`)],
+  ['trimPrefix', (prefix) => `#${prefix}`],
+  ['trimSuffix', (suffix) => `%${suffix}`],
+  ['trunc', (length) => (/^\d+$/.test(length) ? `:0:${length}` : undefined)],
+]);
+
+function onPlaceholder(name: string, values: string[], { withOperator }: Dialect): string | undefined {
+  const [others, text = ''] = [values.slice(0, -1), values.at(-1)];
+  if (name === 'quote') return canonicalJson(text);
+  const isPlain = others.every((one) => /^[\w./-]*$/.test(one) && !hasPlaceholder(one));
+  const operator = isPlain ? OPERATORS.get(name)?.(...others) : undefined;
+  return operator ? withOperator?.(text, operator) : operator === '' ? text : undefined;
+}
+
+function evaluate(action: string, lookUp: LookUp, dialect: Dialect): string {
   const tokens = [...(action.match(TOKEN) ?? [])];
   const unsupported = (what: string) => new Unsupported(`its template has ${what}`);
   if (tokens.length > MOST_TOKENS) throw unsupported(`an action of more than ${MOST_TOKENS} words`);
@@ -71,10 +91,12 @@ function evaluate(action: string, lookUp: LookUp, { hasFunctions }: Dialect): st
     if (!call) return operand();
     tokens.shift();
     const values = [...operands(), ...piped];
-    if (!hasFunctions || values.length !== call.length) throw unsupported(`the function ${name}`);
-    return name !== 'default' && values.includes(undefined)
-      ? undefined
-      : call(...values.map((value = '') => value));
+    if (values.length !== call.length) throw unsupported(`the function ${name}`);
+    if (name !== 'default' && values.includes(undefined)) return undefined;
+    const texts = values.map((value = '') => value);
+    const result = texts.some(hasPlaceholder) ? onPlaceholder(name, texts, dialect) : call(...texts);
+    if (result === undefined) throw unsupported(`the function ${name}`);
+    return result;
   }
   function pipeline(): string | undefined {
     let value = command([]);

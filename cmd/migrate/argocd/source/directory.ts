@@ -45,10 +45,12 @@ function selectionOf(include: string[] | undefined, exclude: string[]): Selectio
 function jsonnetSpec(job: Job, { source, field }: Pick<Place, 'source' | 'field'>): Spec['jsonnet'] {
   const { extVars = [], tlas = [], libs = [] } = source.directory?.jsonnet ?? {};
   if (extVars.length + tlas.length + libs.length === 0) return undefined;
-  if (!job.isFromGit && splitValues({ extVars, tlas }, []).secret)
+  if (!job.isFromGit && splitValues({ extVars, tlas }, []).secret) {
     job.notes.fault(
-      `${field}.directory.jsonnet seems to hold a credential, which must not go to Git: put it in a Secret, and use substitute`,
+      `${field}.directory.jsonnet seems to hold a credential, so its variables are left out: put it in a Secret, and use substitute`,
     );
+    return { libs: unlessEmpty(libs) };
+  }
   const filled = (variables: typeof tlas) =>
     unlessEmpty(
       variables.map((one) => ({

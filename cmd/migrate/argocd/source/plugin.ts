@@ -2,15 +2,20 @@
 import { posix } from 'node:path';
 import { parseArgs } from 'node:util';
 import { at, type Json, type JsonObject, leaves, listAt, stringAt } from '../../../../internal/json.ts';
-import { truncate } from '../../../../internal/text.ts';
+import { matchesWildcards, truncate } from '../../../../internal/text.ts';
 import type { Job } from '../job.ts';
 import type { Source } from '../schemas.ts';
 import { withBuildEnvironment } from './build-environment.ts';
+import type { Folder } from './place.ts';
 
 const WORD = /(?:[^\s'"]+|'[^']*'|"[^"]*")+/g;
 /** A track fetches a chart's dependencies by itself. */
 const PREPARES =
   /^(set -\w+( pipefail)?|helm (dep|dependency|dependencies) (build|update|up)( .*)?|helm repo (add|update)\b.*)$/;
+
+/** Only the plugin's container knows these. */
+const FOREIGN_VARIABLE =
+  /\$(?!\{?(ARGOCD_(ENV_|APP_(NAME|PROJECT_NAME|SOURCE_|REVISION))|KUBE_(API_VERSIONS|VERSION)))/;
 
 const flag = { type: 'boolean' } as const;
 const text = { type: 'string' } as const;
@@ -40,16 +45,24 @@ function commandsOf(step: Json | undefined, fill: (text: string) => string): str
     .replaceAll('\\\n', ' ')
     .split(/&&|[;\n]/)
     .filter((line) => /^\s*[^\s#]/.test(line));
-  if (lines.some((line) => /[|<>&`\\*]|\$\(|\$\{\w*[^\w}]/.test(line))) return undefined;
+  if (lines.some((line) => /[|<>&`\\*]|\$\{\w*[^\w}]/.test(line) || FOREIGN_VARIABLE.test(line)))
+    return undefined;
+  // The shell splits what a variable outside quotes gives.
   const unquoted = (word: string) =>
-    word.replace(
-      /'([^']*)'|"([^"]*)"|[^'"]+/g,
-      (bare, single?: string, double?: string) => single ?? fill(double ?? bare),
-    );
-  return lines.map((line) => (line.match(WORD) ?? []).map(unquoted).filter(Boolean));
+    word
+      .replace(
+        /'([^']*)'|"([^"]*)"|[^'"]+/g,
+        (bare, single?: string, double?: string) =>
+          single ?? (double === undefined ? fill(bare).replace(/\s+/g, '\0') : fill(double)),
+      )
+      .split('\0');
+  return lines.map((line) => (line.match(WORD) ?? []).flatMap(unquoted).filter(Boolean));
 }
 
 const isHere = (paths: string[]) => paths.every((path) => posix.join(path, '.') === '.');
+
+/** A source's options have their variables filled in once more. */
+const literal = (value: string) => value.replaceAll('$', '$$$$');
 
 /** It throws on a flag that is not listed. */
 function optionsOf([program = '', verb, ...args]: string[]): Pick<Source, 'helm' | 'kustomize'> | undefined {
@@ -63,25 +76,48 @@ function optionsOf([program = '', verb, ...args]: string[]): Pick<Source, 'helm'
   const parametersOf = (assignments: string[] = [], forceString: boolean) =>
     assignments
       .flatMap((list) => list.split(/,(?=[^,{}=]+=)/))
-      .map((one) => ({ name: one.replace(/=.*/s, ''), value: one.replace(/^[^=]*=/, ''), forceString }));
+      .map((one) => ({
+        name: one.replace(/=.*/s, ''),
+        value: literal(one.replace(/^[^=]*=/, '')),
+        forceString,
+      }));
   const helm = {
     releaseName: positionals.at(-2) ?? values['name-template'] ?? 'release-name',
     namespace: values.namespace,
-    valueFiles: values.values,
+    valueFiles: values.values?.map(literal),
+    kubeVersion: values['kube-version'],
+    apiVersions: values['api-versions'],
     parameters: [...parametersOf(values.set, false), ...parametersOf(values['set-string'], true)],
     skipCrds: !values['include-crds'],
   };
-  return isHere(positionals.slice(-1)) ? { helm } : undefined;
+  return positionals.length <= 2 && isHere(positionals.slice(-1)) ? { helm } : undefined;
 }
 
 function definitionFor({ argo }: Job, name: string | undefined): JsonObject | undefined {
-  const [first, ...others] = argo.plugins().filter((one) => {
+  const [first, ...others] = argo.plugins.filter((one) => {
     const parts = [stringAt(one, 'metadata', 'name'), stringAt(one, 'spec', 'version')];
     return name ? [parts[0], parts.join('-')].includes(name) : at(one, 'spec', 'discover');
   });
   const nameOf = (one: JsonObject | undefined) => stringAt(one, 'metadata', 'name');
   return others.every((other) => nameOf(other) === nameOf(first)) ? first : undefined;
 }
+
+/** Whether a plugin claims the folder by the names of its files. */
+export const isDiscovered = ({ argo }: Job, { names }: Folder) =>
+  argo.plugins.some(({ spec }) => {
+    const globs = [
+      stringAt(spec, 'discover', 'fileName') ?? [],
+      stringAt(spec, 'discover', 'find', 'glob') ?? [],
+    ].flat();
+    return globs.some((glob) => {
+      const pattern = glob.replace(/^\.\//, '');
+      return names.some((name) =>
+        pattern.includes('**')
+          ? matchesWildcards(pattern.replaceAll('**/', '*'), name)
+          : pattern.split('/').length === name.split('/').length && matchesWildcards(pattern, name),
+      );
+    });
+  });
 
 /** Undefined where the plugin does more, or is not known. The notes then say so. */
 export function withoutPlugin(job: Job, source: Source, field: string): Source | undefined {
@@ -105,6 +141,14 @@ export function withoutPlugin(job: Job, source: Source, field: string): Source |
       command && !other && !steps.includes(undefined) && !at(plugin, 'parameters') && optionsOf(command);
   } catch {
     // The note below covers it.
+  }
+  if (options && options.helm) {
+    // Git may have the Application, and only the cluster the plugin's flags.
+    if (job.live && options.helm.parameters?.length) job.isFromGit = false;
+    if (!options.helm.namespace)
+      job.notes.remark(
+        "its plugin gives helm no --namespace, and the track gives the destination's: check what the chart makes of that",
+      );
   }
   if (options) return { ...rest, ...options };
   const title = name ? `the plugin ${truncate(name, 100)}` : 'a plugin';

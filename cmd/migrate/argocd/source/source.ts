@@ -9,14 +9,14 @@ import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import { subPathOf } from '../../manifests.ts';
 import type { Files } from '../../mentions.ts';
-import { chartLoginFor, deployKeyFor, urlWithoutLogin } from '../credentials.ts';
+import { chartLoginFor, cloudIdentityFor, deployKeyFor, urlWithoutLogin } from '../credentials.ts';
 import type { Job, Spec } from '../job.ts';
 import { read, type Source, source as sourceSchema } from '../schemas.ts';
 import { directorySpec } from './directory.ts';
 import { helmSpec, releaseNameOf } from './helm.ts';
 import { kustomizeSpec } from './kustomize.ts';
 import type { Folder } from './place.ts';
-import { withoutPlugin } from './plugin.ts';
+import { isDiscovered, withoutPlugin } from './plugin.ts';
 
 export interface ConvertedSource {
   source: Source;
@@ -62,6 +62,7 @@ export function gitSpec(job: Job, { repoURL, targetRevision = '' }: Source, fiel
     repository: urlWithoutLogin(job, repoURL, field),
     reference: isRange ? `semver:${targetRevision}` : (stringAt(sha) ?? (targetRevision || 'HEAD')),
     deployKey: deployKeyFor(job, repoURL),
+    cloudIdentity: cloudIdentityFor(job, repoURL),
   };
 }
 
@@ -141,7 +142,11 @@ export async function convertSource(
   const located = asChart(written, typeAskedFor(written) ?? typeInStatus(job, index));
   const values = valuesSourceOf(job, located);
   const chart = located.chart ? chartOf(job, located, field, written.repoURL) : undefined;
-  const git = chart ? values && gitSpec(job, values, field) : gitSpec(job, located, field);
+  const inGit = chart ? values && gitSpec(job, values, field) : gitSpec(job, located, field);
+  const git = {
+    ...inGit,
+    cloudIdentity: inGit?.cloudIdentity ?? (chart && cloudIdentityFor(job, written.repoURL)),
+  };
   const subPath = chart ? '' : subPathOf(located.path);
   const opened = job.isTemplate
     ? undefined
@@ -152,7 +157,8 @@ export async function convertSource(
   const overridden = await withOverrides(job, located, field, folder);
   const [found, recorded] = [folder && typeOfFolder(folder), typeInStatus(job, index)];
   // A plugin can claim a folder without being named.
-  const hasPlugin = (typeAskedFor(overridden) ?? recorded) === 'Plugin';
+  const discovered = folder && isDiscovered(job, folder) ? 'Plugin' : undefined;
+  const hasPlugin = (typeAskedFor(overridden) ?? recorded ?? discovered) === 'Plugin';
   const replaced = hasPlugin ? withoutPlugin(job, overridden, field) : undefined;
   const source = replaced ?? (hasPlugin ? { plugin: {}, ...overridden } : overridden);
   const place = { source, field, subPath, files, valuesRef: values?.ref };
