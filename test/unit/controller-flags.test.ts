@@ -21,6 +21,7 @@ describe("the controller's flags", () => {
     expect(settingsOf('')).toEqual({
       scope: { gitTracks: true, clusterGitTracks: 'IncludeNamespaced', ignoredResources: [] },
       git: { fetchTimeoutMs: 30_000, allowedRepositories: [] },
+      cloud: { allowedRepositories: [], allowsOwnIdentity: false },
       notify: { operator: expect.anything(), defaults: [], allows: expect.any(Function) },
       serverDryRun: true,
       syncPeriodMs: 300_000,
