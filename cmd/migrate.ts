@@ -1,6 +1,7 @@
 import { basename, relative, resolve, sep } from 'node:path';
 import { existsSync } from 'node:fs';
 import { liveReader, Principal, readTrack } from '../controllers/engine/index.ts';
+import { cloudSource } from '../internal/cloud/hosts.ts';
 import type { JsonObject } from '../internal/json.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { findCheckout } from '../internal/render/tree/directory-tree.ts';
@@ -80,6 +81,12 @@ function accessTo(repository: string, units: Unit[]): JsonObject & { repository:
   return {
     repository: (withKey ?? readers[0])?.spec.repository ?? repository,
     deployKey: withKey && { secretNamespace: withKey.meta.namespace, ...withKey.spec.deployKey },
+    cloudIdentity: withKey
+      ? undefined
+      : readers.find(
+          ({ spec }) =>
+            spec.cloudIdentity && cloudSource(spec.cloudIdentity.provider, 'git', spec.repository ?? ''),
+        )?.spec.cloudIdentity,
     verify: withSigners && { secretNamespace: withSigners.meta.namespace, ...withSigners.spec.verify },
   };
 }

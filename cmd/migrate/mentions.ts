@@ -15,18 +15,23 @@ export const filesOf = (sources: RenderEnvironment['sources'], snapshot: Snapsho
   read: (path) => sources.readText(snapshot, path),
 });
 
-/** Whether a file has the pattern, in the folder or in what its kustomizations name outside it. */
-export async function mentions(files: Files, folder: string, pattern: RegExp): Promise<boolean> {
+/** The files of the folder, and of what its kustomizations name outside it. */
+export async function* textsIn(files: Files, folder: string): AsyncGenerator<{ path: string; text: string }> {
   const places = new Set([folder]);
   for (const place of places)
     for (const name of (await files.list(place).catch(() => undefined)) ?? ['']) {
       const path = posix.join(place, name);
-      const text = /\.(ya?ml|json|tpl)$/i.test(path) && (await files.read(path).catch(() => undefined));
+      const text = /\.(ya?ml|json|tpl|env)$/i.test(path) && (await files.read(path).catch(() => undefined));
       if (!text) continue;
-      if (pattern.test(text)) return true;
+      yield { path, text };
       if (KUSTOMIZATION_NAMES.includes(posix.basename(path)))
         for (const [outside] of text.matchAll(/\.\.\/[^\s"',\]]*/g))
           places.add(posix.join(posix.dirname(path), outside));
     }
+}
+
+/** Whether one of those files has the pattern. */
+export async function mentions(files: Files, folder: string, pattern: RegExp): Promise<boolean> {
+  for await (const { text } of textsIn(files, folder)) if (pattern.test(text)) return true;
   return false;
 }

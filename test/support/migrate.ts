@@ -22,14 +22,14 @@ export function migration(cluster, repository, tool: string, ...fixed: string[])
           .map((name) => [name, readFileSync(path.join(folder, name), 'utf8')]),
       ),
     /** Runs the commands that the output lists under a title. */
-    async follow(stdout: string, title: string) {
+    async follow(stdout: string, title: string, KUBECONFIG = cluster.kubeconfig) {
       const section = stdout.slice(stdout.indexOf(`\n${title}\n`)).split('\n\n')[0];
       const commands = [...section.matchAll(/^ {2}((?:kubectl|gittrack) .*)/gm)].map(([, command]) =>
         command.replace(/^gittrack/, `node ${builtProgram()}`),
       );
       expect(commands).not.toEqual([]);
       await output('sh', ['-ec', commands.join('\n')], {
-        env: programEnvironment({ KUBECONFIG: cluster.kubeconfig, HOME: cluster.dir }),
+        env: programEnvironment({ KUBECONFIG, HOME: cluster.dir }),
       });
     },
   };

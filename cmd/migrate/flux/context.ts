@@ -7,6 +7,6 @@ import type { Placeholders } from './read/placeholders.ts';
 export interface Context extends MigrateInput {
   objects: FluxObjects;
   placeholders: Placeholders;
-  /** By the kind of unit. It is empty until all objects have been found. */
+  /** By the kind of Flux's object, or `source`. It is empty until all objects have been found. */
   lockdowns: Map<string, Lockdown>;
 }

@@ -1,4 +1,4 @@
-// Turns Flux's Kustomizations and HelmReleases into tracks.
+// Turns Flux's Kustomizations, HelmReleases and ResourceSets into tracks.
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { describe, readTrack, specProblem } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
@@ -26,23 +26,28 @@ import { findObjects } from './read/walk.ts';
 import { removal } from './removal.ts';
 import { stopOf } from './stops.ts';
 import { addReceivers } from './tracks/alerts.ts';
+import { addCluster } from './tracks/cluster.ts';
 import type { Draft } from './tracks/common.ts';
 import { resolveDependencies } from './tracks/dependencies.ts';
 import { draftHelmRelease } from './tracks/helm-release.ts';
+import { addImages } from './tracks/images.ts';
 import { draftKustomization } from './tracks/kustomization.ts';
+import { draftResourceSet, holdBackWithSet } from './tracks/resource-set.ts';
 
 /** The kinds that do something of their own, which no track does. */
 const WITHOUT_LIKE = new Map(
   Object.entries({
     Receiver: "point the Git host's webhook at gittrack's receiver",
-    ImageUpdateAutomation: 'have CI or a tool such as Renovate commit new images',
-    ResourceSet: 'commit what it makes, or write a track with spec.generate',
+    ImageUpdateAutomation: 'delete it once each image with a marker is in the images of a track',
   }),
 );
 
 function plainName({ kind, namespace, name }: Name): string {
   const prefix = namespace === BOOTSTRAP || namespace === name ? '' : `${namespace}-`;
-  return validName(`${prefix}${name}${kind === 'HelmRelease' ? '-chart' : ''}`, 150);
+  return validName(
+    `${prefix}${name}${kind === 'HelmRelease' ? '-chart' : kind === 'ResourceSet' ? '-set' : ''}`,
+    150,
+  );
 }
 
 /** Units that would share a name each get a suffix. */
@@ -59,9 +64,7 @@ function reportLeftBehind({ objects }: Context, units: FluxObject[]): void {
   for (const object of objects.all()) {
     const [advice, notes] = [WITHOUT_LIKE.get(object.kind), (object.parent ?? units[0])?.notes];
     if (!advice) continue;
-    const text = `the ${describe(object)} is not converted: ${advice}`;
-    if (object.kind === 'ResourceSet' && object.parent) notes?.fault(text);
-    else notes?.remark(text);
+    notes?.remark(`the ${describe(object)} gets no track: ${advice}`);
   }
   const leftOf = byParent(units.filter(({ notes }) => !notes.converted));
   for (const unit of units) {
@@ -95,15 +98,20 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
     await inParallel(found, async (object) => {
       const draft =
         object.kind === 'HelmRelease'
-          ? draftHelmRelease(context, object, releases)
-          : draftKustomization(context, object);
-      return [object, await draft] as const;
+          ? await draftHelmRelease(context, object, releases)
+          : object.kind === 'ResourceSet'
+            ? draftResourceSet(context, object)
+            : await draftKustomization(context, object);
+      await addImages(context, object, draft);
+      await addCluster(context, object, draft);
+      return [object, draft] as const;
     }),
   );
   for (const [{ name, notes }, { spec }] of drafts) {
     const problem = spec && specProblem(readTrack({ metadata: { name }, spec }));
     if (problem) notes.fault(`its track is not valid: ${problem}`);
   }
+  found.forEach(holdBackWithSet);
   await addReceivers(context, drafts);
   reportLeftBehind(context, found);
   const dependencies = resolveDependencies(objects, drafts);
@@ -139,6 +147,7 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
       stops: [...stopOf(context, object), ...(draft.stops ?? [])],
       deployed: draft.deployed,
       secrets: draft.secrets,
+      rights: notes.converted ? (draft.rights ?? []) : [],
     });
   }
   return [...units.values()];

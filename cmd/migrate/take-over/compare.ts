@@ -24,12 +24,14 @@ import { type CompareFlags, compareTreeWithCluster, compareWithCluster } from '.
 import type { Change } from '../../diff/findings.ts';
 import { unifiedDiff } from '../../diff/output/unified.ts';
 import { showChanges } from '../../diff/show.ts';
+import { asInTarget } from '../../diff/tree/places.ts';
 import { AS_CLI, type KubeContext } from '../../shared/cluster.ts';
 import { paragraph, tell } from '../../shared/layout.ts';
 import { type FetchFlags, folderOrigin } from '../../shared/rendering.ts';
 import { print, styled } from '../../shared/terminal.ts';
 import { type Layout, pathOf } from '../folder.ts';
 import { type NewTrack, titleOfUnit, type Unit } from '../unit.ts';
+import { targetClusterOf } from './place.ts';
 import { podTemplateOf } from './proof.ts';
 
 export interface Candidate {
@@ -135,9 +137,14 @@ export async function compareUnit(
       continue;
     }
     await create(cluster.client, KINDS[track.kind], manifest, { ...AS_CLI, dryRun: true });
+    const target = (await targetClusterOf(cluster, track))?.cluster;
+    if (target && (await find(target.client, KINDS[track.kind], track.meta)))
+      throw new Error(
+        `the cluster of the ${titleOf(track)} has a track of that name: rename the track in its file`,
+      );
     const { changes, errors, notes, revision } = await (
       track.spec.generate ? compareGenerator : compareWithCluster
-    )(cluster, track, { ...flags, isOwnTrack: true });
+    )(target ?? cluster, target ? asInTarget(track) : track, { ...flags, isOwnTrack: true });
     const differences = changes.filter(differs);
     print([
       styled(

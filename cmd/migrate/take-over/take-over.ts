@@ -36,6 +36,7 @@ import { type Layout, pathOf } from '../folder.ts';
 import { LiveObjects } from '../live.ts';
 import { type Converter, type Stop, titleOfUnit, type Unit } from '../unit.ts';
 import { type Candidate, compareUnit, manifestIn } from './compare.ts';
+import { targetClusterOf } from './place.ts';
 import { BEFORE, differencesFrom, encodeStock, stockOn, takeStock } from './proof.ts';
 import { createRights } from './rights.ts';
 import { stop, undoCommands } from './stops.ts';
@@ -149,7 +150,8 @@ async function createTrack(
   { cluster, live }: TakeOver,
   { manifest, identities, restarts }: Candidate,
 ): Promise<Track> {
-  const annotations = { [BEFORE]: encodeStock(await takeStock(live, identities, restarts)) };
+  const there = (await targetClusterOf(cluster, readTrack(manifest)))?.live ?? live;
+  const annotations = { [BEFORE]: encodeStock(await takeStock(there, identities, restarts)) };
   const track = readTrack(
     await create(
       cluster.client,
@@ -246,7 +248,11 @@ export async function takeOver(input: TakeOver): Promise<number> {
     throw new Error(`${messageOf(error)}. Nothing is deleted. To go on, run this again`, { cause: error });
   }
   const stock = tracks.flatMap((track) => stockOn(track) ?? []);
-  const differences = await differencesFrom(live, stock);
+  const differences: string[] = [];
+  for (const track of tracks)
+    differences.push(
+      ...(await differencesFrom((await targetClusterOf(cluster, track))?.live ?? live, stockOn(track) ?? [])),
+    );
   for (const difference of differences) tell('error', difference);
   for (const track of tracks.filter(stockOn))
     await patchTrack(cluster, track, { metadata: { annotations: { [BEFORE]: null } } });

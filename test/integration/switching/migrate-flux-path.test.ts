@@ -267,6 +267,27 @@ describe('each field', () => {
     ks(name),
   ];
 
+  const ECR = '123456789012.dkr.ecr.eu-west-1.amazonaws.com';
+  const VERSION = { ref: { tag: '1.0.0' } };
+  const identity = (provider) => ({ cloudIdentity: { provider, ...account } });
+  const withAccount = (name) => oci(name, { ...VERSION, serviceAccountName: name });
+  const puller = (name, ...secrets) =>
+    manifest('ServiceAccount', inFlux(name), { imagePullSecrets: secrets.map((name) => ({ name })) });
+  const encryptedWith = (key) =>
+    toYaml({
+      ...manifest('Secret', inFlux('sealed'), {
+        stringData: { a: 'ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]' },
+      }),
+      sops: {
+        ...key,
+        mac: 'ENC[AES256_GCM,data:YQ==,iv:YQ==,tag:YQ==,type:str]',
+        encrypted_regex: '^stringData$',
+        version: '3.9.0',
+      },
+    });
+  const set = (name, spec) => manifest('fluxcd.controlplane.io/v1/ResourceSet', inFlux(name), { spec });
+  const inSet = (name, spec) => set(name, { inputs: [{ name: 'a' }], ...spec });
+
   /** Its objects, a part of its track's spec, a note, and a part of the whole track. */
   const CONVERTED = {
     account: [(n) => ks(n, { serviceAccountName: 'deployer' }), account],
@@ -471,11 +492,153 @@ describe('each field', () => {
       (n) => alert(n, { type: 'github', address: URL, secretRef: { name: 's' } }),
       { notify: [{ type: 'GitHub', ...inSecret }] },
     ],
+    bitbucket: [
+      (n) => alert(n, { type: 'bitbucket', address: URL, secretRef: { name: 's' } }),
+      { notify: [{ type: 'Bitbucket', ...inSecret }] },
+    ],
+    devops: [
+      (n) => [
+        ...alert(n, {
+          type: 'azuredevops',
+          address: 'https://dev.azure.com/o/p/_git/r',
+          secretRef: { name: 's' },
+        }).slice(0, 2),
+        ...git(n, { url: 'ssh://git@ssh.dev.azure.com/v3/o/p/r' }),
+      ],
+      { notify: [{ type: 'AzureDevOps', ...inSecret }] },
+      /files were not read/,
+    ],
+    'no-token': [(n) => alert(n, { type: 'azuredevops', address: URL }), {}, /no Secret with a token/],
+    'cloud-account': [
+      (n) => oci(n, { ...VERSION, url: `oci://${ECR}/web`, provider: 'aws', serviceAccountName: 'deployer' }),
+      identity('AWS'),
+      /helm.sh\/chart/,
+    ],
+    'cloud-controller': [
+      (n) => [
+        source('HelmRepository', inFlux(n), { url: 'oci://europe-docker.pkg.dev/a', provider: 'gcp' }),
+        hr(n, { chart: chartFrom(n, 'web') }),
+      ],
+      { cloudIdentity: { provider: 'GCP' } },
+      /--allow-controller-identity/,
+    ],
+    'cloud-git': [
+      (n) =>
+        git(n, {
+          url: 'https://dev.azure.com/o/p/_git/r',
+          provider: 'azure',
+          serviceAccountName: 'deployer',
+        }),
+      identity('Azure'),
+      /files were not read/,
+    ],
+    'cloud-keys': [
+      (n) => ks(n, { path: 'kms', decryption: { provider: 'sops', serviceAccountName: 'deployer' } }),
+      { ...identity('AWS'), decryption: {} },
+    ],
+    'pull-secret': [withAccount, { helm: { chart: inSecret } }, /helm.sh\/chart/],
+    'cosign-key': [
+      (n) => oci(n, { ...VERSION, verify: { provider: 'cosign', secretRef: { name: 's' } } }),
+      { verify: inSecret },
+      /helm.sh\/chart/,
+    ],
+    keyless: [
+      (n) => [
+        source('HelmRepository', inFlux(n), { url: 'oci://registry.example.com/a' }),
+        hr(n, {
+          chart: chartFrom(n, 'web', {
+            verify: { matchOIDCIdentity: [{ issuer: '^a$', subject: '^b|c$' }] },
+          }),
+        }),
+      ],
+      { verify: { identities: [{ issuer: '^a$', subject: '.*(?:^b|c$).*' }] } },
+    ],
+    remote: [
+      (n) => ks(n, { kubeConfig: { secretRef: { name: 's' } } }),
+      { cluster: { ...inSecret, secretName: 's-cluster' } },
+      /copies the kubeconfig/,
+    ],
+    'cluster-api': [
+      (n) => hr(n, { kubeConfig: { secretRef: { name: 'eu-kubeconfig' } } }),
+      { cluster: { secretName: 'eu-kubeconfig' } },
+      /install gittrack there/,
+    ],
+    'set-a': [
+      () =>
+        inSet('typed', {
+          inputs: [{ name: 'a', n: 2, more: { b: ['c'] } }],
+          resources: [
+            hr('set-<< inputs.name >>', {
+              ...AS_A_TRACK,
+              values: {
+                n: '<< inputs.n >>',
+                text: '<< inputs.n | quote >>',
+                more: '<< inputs.more | toYaml | nindent 8 >>',
+              },
+            }),
+          ],
+        }),
+      { helm: { values: { n: 2, text: '2', more: { b: ['c'] } } } },
+    ],
+    'text-a': [
+      () =>
+        inSet('text', {
+          dependsOn: [
+            { kind: 'Kustomization', name: 'account' },
+            { kind: 'CustomResourceDefinition', name: 'b' },
+          ],
+          resourcesTemplate: toYaml(ks('text-<< inputs.name >>')),
+        }),
+      { dependsOn: [{ name: 'account' }] },
+    ],
     pager: [(n) => alert(n, { type: 'pagerduty' }), {}, /pagerduty\) is not converted/],
   };
 
   const NOT_CONVERTED = {
-    remote: [(n) => ks(n, { kubeConfig: { secretRef: { name: 's' } } }), /another cluster/],
+    'remote-keys': [
+      (n) => ks(n, { kubeConfig: { secretRef: { name: 's' } }, decryption: { secretRef: { name: 'keys' } } }),
+      /Secret flux-system\/keys here.*copySecrets/,
+    ],
+    'remote-values': [
+      (n) =>
+        hr(n, { kubeConfig: { secretRef: { name: 's' } }, valuesFrom: [{ kind: 'ConfigMap', name: 'v' }] }),
+      /ConfigMap flux-system\/v here/,
+    ],
+    'remote-cloud': [(n) => ks(n, { kubeConfig: { configMapRef: { name: 'eu' } } }), /configMapRef/],
+    'remote-flux': [
+      (n) => ks(n, { path: 'units', kubeConfig: { secretRef: { name: 's' } } }),
+      /Flux's own objects to another/,
+    ],
+    'pull-secrets': [withAccount, /several imagePullSecrets/],
+    notation: [
+      (n) => oci(n, { ...VERSION, verify: { provider: 'notation', secretRef: { name: 's' } } }),
+      /uses notation/,
+    ],
+    'two-identities': [
+      (n) =>
+        git(n, { provider: 'azure' }).with(
+          1,
+          ks(n, { path: 'kms', sourceRef: { name: n }, decryption: { provider: 'sops' } }),
+        ),
+      /different cloud identities/,
+    ],
+    'set-generator': [(n) => inSet(n, { inputsFrom: [{ name: 'pulls' }] }), /inputsFrom.*spec.generate/],
+    'set-logic': [(n) => inSet(n, { resourcesTemplate: '<<- if inputs.name >>' }), /cannot fill in/],
+    'set-secret': [(n) => inSet(n, { resources: [secret(inFlux('a'), { a: 'b' })] }), /may hold a secret/],
+    'set-tenant': [
+      (n) => inSet(n, { serviceAccountName: 'deployer', resources: [manifest('Namespace', 'a')] }),
+      /more rights/,
+    ],
+    'beside-copy': [
+      (n) =>
+        inSet('copy', {
+          resources: [
+            ks(n),
+            configMap(inFlux('a', { annotations: { 'fluxcd.controlplane.io/copyFrom': 'a/b' } })),
+          ],
+        }),
+      /ResourceSet flux-system\/copy makes it and is not converted/,
+    ],
     future: [(n) => ks(n, { postBuild: { shuffle: true } }), /does not know spec.postBuild.shuffle/],
     invalid: [(n) => ks(n, { dependsOn: 'db' }), /spec.dependsOn .* is not valid/],
     'no-folder': [(n) => ks(n, { path: 'absent' }), /path does not exist/],
@@ -484,7 +647,10 @@ describe('each field', () => {
       /HelmRepository flux-system\/absent was not found/,
     ],
     'no-chart': [(n) => helmRelease(inFlux(n), {}), /neither spec.chart/],
-    'cloud-keys': [(n) => ks(n, { decryption: { provider: 'sops' } }), /cloud identity/],
+    'controller-keys': [
+      (n) => ks(n, { path: 'age', decryption: { provider: 'sops' } }),
+      /the controller's keys/,
+    ],
     bucket: [
       (n) => [source('Bucket', inFlux(n), {}), ks(n, { sourceRef: { kind: 'Bucket', name: n } })],
       /cannot read the Bucket/,
@@ -499,7 +665,10 @@ describe('each field', () => {
         ]),
       /not a plain copy/,
     ],
-    cosign: [(n) => oci(n, { ref: { tag: '1.0.0' }, verify: { provider: 'cosign' } }), /spec.verify/],
+    cosign: [
+      (n) => oci(n, { ref: { tag: '1.0.0' }, verify: { provider: 'cosign' } }),
+      /spec.verify accepts a keyless signature by anyone/,
+    ],
     latest: [(n) => oci(n, { ref: { tag: 'latest' } }), /by its version/],
     'cloud-login': [(n) => oci(n, { ref: { tag: '1.0.0' }, provider: 'aws' }), /spec.provider/],
     'inner-values': [
@@ -528,8 +697,16 @@ describe('each field', () => {
     const map = (name, annotations = {}) => toYaml(configMap({ name, namespace: 'shop', annotations }));
     result = await convert({
       ...PLAIN,
-      'cluster/all.yaml': toYaml(CHARTS, ...objects),
+      'cluster/all.yaml': toYaml(CHARTS, ks('pullers', { path: 'pullers' }), ...objects),
+      'pullers/a.yaml': toYaml(puller('pull-secret', 's'), puller('pull-secrets', 'a', 'b')),
       'marked/a.yaml': map('a', { 'kustomize.toolkit.fluxcd.io/ssa': 'IfNotPresent' }),
+      'kms/a.yaml': encryptedWith({
+        kms: [{ arn: 'arn:aws:kms:eu-west-1:123456789012:key/a', enc: 'YQ==' }],
+      }),
+      'age/a.yaml': encryptedWith({
+        age: [{ recipient: 'age1a', enc: '-----BEGIN AGE ENCRYPTED FILE-----' }],
+      }),
+      'units/a.yaml': toYaml(hr('elsewhere')),
       'hidden/.sourceignore': 'old.yaml',
       'hidden/old.yaml': 'kind: [',
       'hidden/new.yaml': map('new'),
@@ -600,7 +777,195 @@ describe('each field', () => {
   });
 });
 
+describe('an image policy', () => {
+  const image = (kind, name, spec) => manifest(`image.toolkit.fluxcd.io/v1/${kind}`, inFlux(name), { spec });
+  const semver = { policy: { semver: { range: '1.x' } } };
+  const filtered = (pattern, policy, more = {}) => ({ filterTags: { pattern, ...more }, policy });
+  const marked = (object, name) =>
+    toYaml(object).replace(
+      / ['"]?(\S+?)@mark(:\w+)?['"]?$/gm,
+      (_, value, part = '') => ` ${value} # {"$imagepolicy": "flux-system:${name}${part}"}`,
+    );
+  const pod = (name, ...images) =>
+    manifest('Pod', inFlux(name), {
+      spec: { containers: images.map((image, index) => ({ name: `c${index}`, image })) },
+    });
+  const MARKED = 'example.com/web:1.0.0@mark';
+  /** The policy, the rule or a note, and the folder's images. */
+  const CASES = {
+    range: [semver, { range: '1.x' }],
+    number: [
+      filtered('^main-(?P<ts>[0-9]+)$', { numerical: {} }, { extract: '$ts' }),
+      { pattern: '^main-(?<order>[0-9]+)$' },
+    ],
+    digest: [
+      { ...filtered('^latest$', { alphabetical: {} }), digestReflectionPolicy: 'Always' },
+      { tag: 'latest' },
+    ],
+    alphabet: [filtered('^v(?P<n>\\d+)$', { alphabetical: {} }, { extract: '$n' }), /same tag/],
+    lowest: [filtered('^\\d+$', { numerical: { order: 'desc' } }), /same tag/],
+    narrowed: [filtered('-alpine$', semver.policy), /same tag/],
+    pinned: [semver, /not every container/, [MARKED, 'example.com/web:0.9.0']],
+    twin: [semver, /not every container/, [MARKED, 'example.com/web:1.0.0']],
+    reviewed: [semver, /another branch/],
+    foreign: [{ ...semver, imageRepositoryRef: { name: 'web', namespace: 'team' } }, /another namespace/],
+  };
+  let result;
+  beforeAll(async () => {
+    const automation = (name, path, git) =>
+      image('ImageUpdateAutomation', name, {
+        sourceRef: { kind: 'GitRepository', name: 'flux-system' },
+        update: { path },
+        git,
+      });
+    const folderOf = (name) => `${name === 'reviewed' ? 'other' : 'apps'}/${name}`;
+    const chart = (name, policy) => [
+      `apps/charts/${name}.yaml`,
+      marked(
+        hr(name, { values: { image: { repository: 'example.com/web@mark:name', tag: '1.0.0@mark:tag' } } }),
+        policy,
+      ),
+    ];
+    result = await convert({
+      'cluster/all.yaml': toYaml(
+        CHARTS,
+        ks('charts', { path: 'apps/charts' }),
+        merge(image('ImageRepository', 'web', { image: 'example.com/web' }), {
+          metadata: { namespace: 'team' },
+        }),
+        automation('direct', './apps', { push: { branch: 'main' } }),
+        automation('reviewed', './other', { push: { branch: 'updates' } }),
+        image('ImageRepository', 'web', { image: 'example.com/web', secretRef: { name: 'pull' } }),
+        ...Object.entries(CASES).flatMap(([name, [spec]]) => [
+          image('ImagePolicy', name, { imageRepositoryRef: { name: 'web' }, ...spec }),
+          ks(name, { path: folderOf(name) }),
+        ]),
+      ),
+      ...Object.fromEntries([
+        ...Object.entries(CASES).map(([name, [, , images = [MARKED]]]) => [
+          `${folderOf(name)}/pod.yaml`,
+          marked(pod(name, ...images), name),
+        ]),
+        chart('follows', 'range'),
+        chart('frozen', 'lowest'),
+      ]),
+    });
+  });
+
+  test.for(Object.entries(CASES))(
+    '%s becomes images only if that chooses and changes the same',
+    ([name, [, expected]]) => {
+      const isLeft = expected instanceof RegExp;
+      expect(result.unit(name), result.stderr).toMatchObject({
+        converted: true,
+        notes: expect.arrayContaining([expect.stringMatching(isLeft ? expected : /pods restart once/)]),
+      });
+      const { images, logins } = result.tracks[name].spec;
+      expect({ images, logins }).toEqual(
+        isLeft
+          ? {}
+          : {
+              images: [{ name: 'example.com/web', ...expected }],
+              logins: [{ host: 'example.com', secretName: 'pull', secretNamespace: 'flux-system' }],
+            },
+      );
+    },
+  );
+
+  test("fills a chart's values, and a release that would stay at today's tag is not converted", () => {
+    expect(result.tracks['follows-chart'].spec).toMatchObject({
+      images: [{ range: '1.x', variable: 'IMAGE_RANGE' }],
+      helm: { values: { image: { repository: 'example.com/web', tag: '${IMAGE_RANGE_TAG}' } } },
+    });
+    expect([result.unit('follows').converted, result.unit('frozen').converted]).toEqual([true, false]);
+  });
+});
+
 describe.concurrent('migrate flux --path', () => {
+  test.for(['cluster', 'operator'])(
+    "starts from a FluxInstance in %s, with its patches, and keeps a set's variables",
+    async (folder) => {
+      const verify = { matchOIDCIdentity: [{ issuer: '^a$', subject: '^b$' }] };
+      const patchFor = (kind, path, value) => ({
+        target: { kind },
+        patch: toYaml([{ op: 'add', path, value }]),
+      });
+      const { tracks, code, stdout, stderr, written } = await convert({
+        ...PLAIN,
+        'operator/a.yaml': toYaml(configMap(inFlux('a'))),
+        [`${folder}/instance.yaml`]: toYaml(
+          manifest('fluxcd.controlplane.io/v1/FluxInstance', inFlux('flux'), {
+            spec: {
+              cluster: { multitenant: true, tenantDefaultServiceAccount: 'tenant' },
+              sync: {
+                kind: 'OCIRepository',
+                url: 'oci://registry.example.com/fleet',
+                ref: 'live',
+                path: './cluster',
+                pullSecret: 'pull',
+              },
+              kustomize: {
+                patches: [
+                  patchFor('OCIRepository', '/spec/verify', verify),
+                  patchFor('Deployment', '/spec/replicas', 2),
+                ],
+              },
+            },
+          }),
+        ),
+        'cluster/all.yaml': toYaml(
+          configMap(inFlux('settings'), { ZONE: 'hidden-zone' }),
+          ks('operator', {
+            path: 'operator',
+            serviceAccountName: 'flux-operator',
+            sourceRef: folder === 'cluster' ? { kind: 'OCIRepository' } : {},
+          }),
+          ks('sets', {
+            path: 'sets',
+            serviceAccountName: 'flux-operator',
+            sourceRef: { kind: 'OCIRepository' },
+            postBuild: { substituteFrom: [{ kind: 'ConfigMap', name: 'settings' }] },
+          }),
+        ),
+        'sets/teams.yaml': toYaml(
+          manifest('fluxcd.controlplane.io/v1/ResourceSet', inFlux('teams'), {
+            spec: {
+              inputs: ['red', 'blue'].map((team) => ({ team, zone: '${ZONE}' })),
+              resources: [
+                manifest('Namespace', '<< inputs.team >>'),
+                source(
+                  'HelmRepository',
+                  { name: 'charts', namespace: '<< inputs.team >>' },
+                  { url: 'https://charts.example.com' },
+                ),
+                helmRelease(
+                  { name: 'web', namespace: '<< inputs.team >>' },
+                  { chart: chartFrom('charts', 'web'), values: { zone: '<< inputs.zone | quote >>' } },
+                ),
+              ],
+            },
+          }),
+        ),
+      });
+      expect(code, stdout + stderr).toBe(0);
+      expect(tracks['flux-system'].spec).toMatchObject({
+        repository: 'oci://registry.example.com/fleet',
+        reference: 'live',
+        deployKey: { secretName: 'pull' },
+        verify: { identities: verify.matchOIDCIdentity },
+      });
+      expect(tracks['blue-web-chart'].spec).toMatchObject({
+        serviceAccountName: 'tenant',
+        helm: { values: { zone: '${ZONE}' } },
+      });
+      expect(tracks.red).toMatchObject({
+        kind: 'Namespace',
+        file: 'gittrack/tracks/rights/namespace.red.yaml',
+      });
+      expect(written).not.toContain('hidden-zone');
+    },
+  );
+
   test("leaves the cluster's variables to a track that fills them in, and writes nothing that is encrypted", async () => {
     const { encrypt } = await ageKeys();
     const values = { host: '${APP}.${DOMAIN:=example.org}', zone: '${ZONE}', script: 'echo $${HOME} $1' };
@@ -709,6 +1074,36 @@ describe.concurrent('migrate flux --path', () => {
       converted: false,
       notes: [expect.stringMatching(/Flux refuses it/)],
     });
+  });
+
+  test('reads a plain folder as a build does', async () => {
+    const map = (name, annotations = {}) => toYaml(configMap(inFlux(name, { annotations })));
+    const folders = {
+      files: { 'a.yaml': map('a'), 'inner/b.yml': map('b') },
+      listed: { 'kustomization.yaml': 'resources: [./a.yaml]', 'a.yaml': map('a'), 'b.yaml': 'kind: [' },
+      absent: { 'kustomization.yaml': 'resources: [b.yaml]', 'a.yaml': map('a') },
+      twice: { 'a.yaml': map('a'), 'b.yaml': map('a') },
+      nested: { 'a.yaml': map('a'), 'inner/kustomization.yaml': 'resources: [../a.yaml]' },
+      nameless: { 'a.yaml': 'apiVersion: v1\nkind: ConfigMap\nmetadata: {}' },
+    };
+    const files = Object.entries(folders).flatMap(([folder, own]) =>
+      Object.entries(own).map(([name, text]) => [`${folder}/${name}`, text]),
+    );
+    // A change that matches nothing makes kustomize run.
+    const built = { images: [{ name: 'none', newTag: 'a' }] };
+    const { unit } = await convert({
+      ...Object.fromEntries(files),
+      'cluster/all.yaml': toYaml(
+        ...Object.keys(folders).flatMap((path) => [
+          ks(path, { path }),
+          ks(`${path}-built`, { path, ...built }),
+        ]),
+      ),
+    });
+    const outcomes = (suffix) => Object.keys(folders).map((name) => unit(name + suffix).converted);
+    expect([outcomes(''), outcomes('-built')]).toEqual(
+      Array(2).fill([true, true, false, false, false, false]),
+    );
   });
 
   test('keeps the new folder from a track that would take it in', async () => {

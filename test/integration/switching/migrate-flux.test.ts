@@ -1,5 +1,8 @@
 // `gittrack migrate flux` on a cluster with Flux's CRDs. The flux and helm programs deploy what its controllers would.
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
+import { kubeconfigText } from '../../../hack/control-plane/contexts.ts';
 import { startApiProxy } from '../../support/api-proxy.ts';
 import { newApp } from '../../support/app.ts';
 import { chartFiles, folderWith, startFileServer, tool } from '../../support/charts.ts';
@@ -21,6 +24,7 @@ import {
   deployment,
   eventually,
   isWrite,
+  manifest,
   merge,
   ref,
   secret,
@@ -28,11 +32,12 @@ import {
   toYaml,
   useCluster,
 } from '../../support/index.ts';
+import { createNamespaceIn } from '../../support/fleet.ts';
 import { ageKeys } from '../../support/keys.ts';
 import { expectNoneOf } from '../../support/leaks.ts';
 import { migration } from '../../support/migrate.ts';
 
-const cluster = useCluster();
+const [cluster, target] = [useCluster(), useCluster()];
 let site, archive;
 beforeAll(async () => {
   [site] = await Promise.all([startFileServer(), installFluxCrds(cluster), cluster.startController()]);
@@ -337,4 +342,81 @@ test('takes no account from an undo annotation that a tenant has written', async
     code: 1,
     stderr: expect.stringMatching(/undo-take-over of .*web is damaged/),
   });
+});
+
+test("takes over a ResourceSet's unit in another cluster, and disables the set", async () => {
+  const RESOURCE_SET = 'fluxcd.controlplane.io/v1/ResourceSet';
+  const [{ namespace, repository, create }, there] = await Promise.all([
+    newApp(cluster),
+    createNamespaceIn(target),
+    target.startController(),
+  ]);
+  await cluster.client.apply(
+    manifest('apiextensions.k8s.io/v1/CustomResourceDefinition', 'resourcesets.fluxcd.controlplane.io', {
+      spec: {
+        group: 'fluxcd.controlplane.io',
+        scope: 'Namespaced',
+        names: { kind: 'ResourceSet', plural: 'resourcesets' },
+        versions: [
+          {
+            name: 'v1',
+            served: true,
+            storage: true,
+            schema: { openAPIV3Schema: { type: 'object', 'x-kubernetes-preserve-unknown-fields': true } },
+          },
+        ],
+      },
+    }),
+  );
+  await eventually(async () =>
+    (await cluster.kubectl(['api-resources', '-o', 'name'])).includes('resourcesets'),
+  );
+  const web = deployment({ name: 'web', namespace: there });
+  await repository.commit({ 'web/all.yaml': toYaml(web) });
+  await applyAsFlux(target, [web]);
+  const unit = (name, labels = {}) =>
+    kustomization({ name, namespace, labels }, { path: 'web', kubeConfig: { secretRef: { name: 'eu' } } });
+  const set = manifest(
+    RESOURCE_SET,
+    { name: 'apps', namespace },
+    { spec: { inputs: [{ name: 'web' }], resources: [unit('<< inputs.name >>')] } },
+  );
+  await create(secret('eu', { value: readFileSync(target.kubeconfig, 'utf8') }));
+  await create(source('GitRepository', 'flux-system', { url: repository.url, ref: { branch: 'main' } }));
+  await create(set);
+  await create(
+    unit('web', {
+      'resourceset.fluxcd.controlplane.io/name': 'apps',
+      'resourceset.fluxcd.controlplane.io/namespace': namespace,
+    }),
+  );
+
+  const migrate = migration(cluster, repository, 'flux', '-n', namespace);
+  const refused = await migrate.run('--take-over', '--yes');
+  expect([refused.code, refused.stderr]).toEqual([
+    1,
+    expect.stringMatching(/add\s+a\s+context[^]*Nothing\s+was\s+taken/),
+  ]);
+  const KUBECONFIG = path.join(
+    folderWith({
+      config: kubeconfigText([
+        { ...cluster.client.access, name: 'hub' },
+        { ...target.client.access, name: 'eu' },
+      ]),
+    }),
+    'config',
+  );
+  const { code, stdout, stderr } = await cluster.runGittrack(migrate.args(['--take-over', '--yes']), {
+    cwd: repository.dir,
+    env: { KUBECONFIG },
+  });
+  expect([code, stdout], stderr).toEqual([0, expect.stringContaining('Verified: 1 object kept')]);
+  expect((await cluster.client.get(set)).metadata.annotations).toMatchObject({
+    'fluxcd.controlplane.io/reconcile': 'disabled',
+  });
+  expect((await target.client.get(web)).metadata.managedFields.map(({ manager }) => manager)).not.toContain(
+    'kustomize-controller',
+  );
+  await migrate.follow(stdout, 'To go back', KUBECONFIG);
+  expect((await cluster.client.get(set)).metadata.annotations).toBeUndefined();
 });

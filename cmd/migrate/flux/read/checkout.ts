@@ -30,6 +30,7 @@ export function isInCheckout(
   source: FluxObject,
   spec: { repository: string; reference: string },
 ): boolean {
+  if (source.isCheckout) return true;
   if (source.kind !== 'GitRepository') return false;
   const bootstrap = objects.find(BOOTSTRAP_SOURCE)?.actual;
   const is = (url = '', branch = '') =>
@@ -37,6 +38,9 @@ export function isInCheckout(
   return (
     source.actual === bootstrap ||
     is(repository, reference) ||
-    is(stringAt(bootstrap, 'spec', 'url'), stringAt(bootstrap, 'spec', 'ref', 'branch'))
+    is(
+      stringAt(bootstrap, 'spec', 'url'),
+      stringAt(bootstrap, 'spec', 'ref', 'branch') ?? stringAt(bootstrap, 'spec', 'ref', 'name'),
+    )
   );
 }

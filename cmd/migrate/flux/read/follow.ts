@@ -13,14 +13,16 @@ import {
 } from '../../../../controllers/engine/index.ts';
 import { at, jsonEqual, type JsonObject } from '../../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
-import { formatNotice } from '../../../../internal/render/notices.ts';
+import { findings, formatNotice } from '../../../../internal/render/notices.ts';
 import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
+import { memoized, remembered } from '../../../../internal/remember.ts';
+import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { folderOrigin } from '../../../shared/rendering.ts';
 import { trackWith } from '../../manifests.ts';
-import { filesOf, mentions } from '../../mentions.ts';
+import { filesOf, mentions, textsIn } from '../../mentions.ts';
 import { Notes } from '../../notes.ts';
 import type { Context } from '../context.ts';
 import { changesOf, decryptionOf } from '../tracks/kustomization.ts';
@@ -28,18 +30,18 @@ import { type Folder, folderOf } from '../tracks/sources.ts';
 import { isInCheckout } from './checkout.ts';
 import { ignoredAmong } from './ignore-rules.ts';
 import { type FluxObject, fluxObject, hasFluxKind, isOfInstallation, isPartOfFlux } from './objects.ts';
-import type { Declaration } from './provenance.ts';
+import type { Declared } from './provenance.ts';
+import { followSet } from './resource-set.ts';
 import { type KustomizationSpec, kustomizationSpec, readSpec } from './specs.ts';
 import { asVariables, readData, substituteOf, undefinedIn } from './variables.ts';
-
-export interface Declared {
-  object: FluxObject;
-  declaration: Declaration | undefined;
-}
+import { readWithoutKustomize } from './without-kustomize.ts';
 
 const MOST_GLOBS = 64;
-/** In the text of a file that declares a Kustomization or a HelmRelease. */
-const UNIT_API = /^\W*apiVersion\W+(kustomize|helm)\.toolkit\.fluxcd\.io\//m;
+/** In the text of a file that declares a unit. */
+const UNIT_API = /^\W*apiVersion\W+((kustomize|helm)\.toolkit\.fluxcd|fluxcd\.controlplane)\.io\//m;
+
+/** All units ask for the .sourceignore of the folders above them. */
+const textsOf = memoized<Snapshot, Map<string, Promise<string | undefined>>>(() => new Map());
 
 const ofFlux = ({ manifests }: Rendering) => manifests.filter((manifest) => hasFluxKind(objectOf(manifest)));
 
@@ -55,7 +57,16 @@ async function render(context: Context, spec: JsonObject): Promise<Rendering> {
     snapshot: (origin) => (checkout ? offline() : environment.supplier.snapshot(origin)),
   };
   const track = trackWith({ ...spec, renderer: 'Kustomize' });
-  return (await renderTrack({ ...environment, supplier }, track, await snapshotOf(context, spec))).rendering;
+  const snapshot = await snapshotOf(context, spec);
+  const { subPath = '', exclude = [], kustomize = {} } = track.spec;
+  const references = referencesOf(track).filter(({ optional }) => !optional);
+  const isPlain =
+    exclude.length === 0 &&
+    !Object.values(kustomize).some(Boolean) &&
+    (await Promise.all(references.map((one) => readData(context, one)))).every(Boolean);
+  const manifests = isPlain && (await readWithoutKustomize(filesOf(environment.sources, snapshot), subPath));
+  if (manifests) return { ...findings(), manifests, pathMissing: false, remotes: [] };
+  return (await renderTrack({ ...environment, supplier, cloud: undefined }, track, snapshot)).rendering;
 }
 
 /** The data of the objects in `postBuild.substituteFrom`. */
@@ -94,7 +105,8 @@ async function build(
   written: KustomizationSpec,
 ) {
   const snapshot = await snapshotOf(context, folder.spec);
-  const readText = (path: string) => context.environment.sources.readText(snapshot, path);
+  const readText = (path: string) =>
+    remembered(textsOf(snapshot), path, () => context.environment.sources.readText(snapshot, path));
   const newFolder = await newFolderIn(context, folder, readText);
   const exclude = newFolder ? [newFolder] : [];
   const place = { ...folder.spec, exclude, decryption: decryptionOf(object, actual) };
@@ -180,6 +192,7 @@ function declaredIn(
 
 /** Sets the Kustomization's `files`, and returns the objects of Flux's kinds among them. */
 export async function follow(context: Context, object: FluxObject): Promise<Declared[]> {
+  if (object.kind === 'ResourceSet') return followSet(context, object);
   const { notes } = object;
   // What is wrong with the spec or the source is said when the track is made.
   const [actual, written] = (['actual', 'written'] as const).map((view) =>
@@ -187,7 +200,7 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
   );
   const folder =
     actual && (await folderOf(context, object, actual.sourceRef, actual.path, new Notes(), 'actual'));
-  if (!actual || !written || !folder || actual.kubeConfig) return [];
+  if (!actual || !written || !folder) return [];
   const unread = (why: string, mayHideUnits: boolean) => {
     if (mayHideUnits)
       notes.fault(
@@ -211,7 +224,8 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
       files !== undefined && (await mentions(files, folder.spec.subPath ?? '', UNIT_API)),
     );
   }
-  const { raw, filled, ...findings } = built;
+  const { raw, filled, ...learnt } = built;
+  const files = filesOf(context.environment.sources, await snapshotOf(context, folder.spec));
   if (filled.problems.length > 0)
     notes.fault(`its files do not build: ${firstFew(filled.problems.map(formatNotice), 3, '; ')}`);
   else {
@@ -222,13 +236,17 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
       installation: filled.manifests.filter(
         (manifest) => !hasFluxKind(objectOf(manifest)) && isOfInstallation(objectOf(manifest)),
       ),
-      ...findings,
+      ...learnt,
+      repository: folder.spec.repository,
+      reference: folder.spec.reference,
+      texts: () => textsIn(files, folder.spec.subPath ?? ''),
     };
   }
+  // What it declares is in another cluster.
+  if (actual.kubeConfig) return [];
   for (const manifest of filled.manifests) {
-    const { apiVersion, kind, namespace = '', name } = manifest;
-    if (apiVersion === 'v1' && (kind === SECRET || kind === 'ConfigMap'))
-      context.objects.addData({ kind, namespace, name }, objectOf(manifest));
+    const { kind, namespace = '', name } = manifest;
+    context.objects.addData({ kind, namespace, name }, objectOf(manifest));
     if (kind === 'Deployment' && isOfInstallation(objectOf(manifest)))
       context.objects.add(fluxObject(objectOf(manifest)));
   }

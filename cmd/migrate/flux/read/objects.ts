@@ -1,6 +1,6 @@
 // Flux's objects, whether they were found in the cluster or in a checkout.
 import { describe } from '../../../../controllers/engine/index.ts';
-import { type JsonObject, stringAt } from '../../../../internal/json.ts';
+import { at, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { groupOf, readMeta } from '../../../../internal/kube/meta.ts';
 import { remembered } from '../../../../internal/remember.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
@@ -45,6 +45,10 @@ export interface Files {
   newFolder: string | undefined;
   /** Flux before 2.9 takes these for empty. */
   undefinedVariables: string[];
+  repository: string;
+  reference: string;
+  /** For what a build drops, such as comments. It may give files that the build does not use. */
+  texts: () => AsyncIterable<{ path: string; text: string }>;
 }
 
 export interface FluxObject extends Name {
@@ -61,6 +65,10 @@ export interface FluxObject extends Name {
   parent?: FluxObject | undefined;
   /** Of a Kustomization. Unset where they could not be read. */
   files?: Files | undefined;
+  /** Of a ResourceSet: its objects that are not Flux's, as written. Unset where it could not be expanded. */
+  resources?: JsonObject[];
+  /** Of a source that a FluxInstance syncs from. */
+  isCheckout?: boolean;
   notes: Notes;
 }
 
@@ -79,7 +87,12 @@ export function fluxObject(actual: JsonObject, defaultNamespace = BOOTSTRAP): Fl
   };
 }
 
-export const isUnit = ({ kind }: { kind: string }) => kind === 'Kustomization' || kind === 'HelmRelease';
+export const isUnit = ({ kind }: { kind: string }) =>
+  ['Kustomization', 'HelmRelease', 'ResourceSet'].includes(kind);
+
+/** The spec of a FluxInstance, or the same in the values of the chart flux-instance. */
+export const instanceIn = ({ kind, actual }: FluxObject) =>
+  kind === 'FluxInstance' ? actual.spec : at(actual, 'spec', 'values', 'instance');
 
 /** The object itself, and then those that declare it. */
 export const lineOf = (object: FluxObject | undefined): FluxObject[] =>
@@ -95,6 +108,7 @@ export function byParent(objects: FluxObject[]): (parent: FluxObject | undefined
 export class FluxObjects {
   unitCount = 0;
   readonly #byName = new Map<string, FluxObject>();
+  readonly #byKind = new Map<string, Map<string, FluxObject>>();
   /** The values of the Secrets that fill variables. */
   readonly secretValues = new Set<string>();
   readonly #declaredData = new Map<string, JsonObject>();
@@ -104,6 +118,12 @@ export class FluxObjects {
   add(object: FluxObject): void {
     if (isUnit(object) && !this.find(object)) this.unitCount++;
     this.#byName.set(describe(object), object);
+    remembered(this.#byKind, object.kind, () => new Map<string, FluxObject>()).set(describe(object), object);
+  }
+
+  clear(): void {
+    this.unitCount = 0;
+    for (const map of [this.#byName, this.#byKind, this.#declaredData]) map.clear();
   }
 
   find(name: Name): FluxObject | undefined {
@@ -111,15 +131,16 @@ export class FluxObjects {
   }
 
   all(kind?: string): FluxObject[] {
-    return [...this.#byName.values()].filter((object) => kind === undefined || object.kind === kind);
+    return [...((kind === undefined ? this.#byName : this.#byKind.get(kind))?.values() ?? [])];
   }
 
-  /** Keeps a ConfigMap or Secret of the checkout. */
+  /** Keeps an object of the checkout, if it is of a kind that `findData` is asked for. */
   addData(name: Name, object: JsonObject): void {
-    this.#declaredData.set(describe(name), object);
+    if (object.apiVersion === 'v1' && ['ConfigMap', 'Secret', 'ServiceAccount'].includes(name.kind))
+      this.#declaredData.set(describe(name), object);
   }
 
-  /** A ConfigMap or Secret. A checkout has only some of them. */
+  /** A ConfigMap, Secret or ServiceAccount. A checkout has only some of them. */
   async findData(name: Name): Promise<JsonObject | undefined> {
     return this.live ? this.live.find({ group: '', ...name }) : this.#declaredData.get(describe(name));
   }

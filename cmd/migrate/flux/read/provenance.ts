@@ -17,12 +17,12 @@ import { hasPlaceholder } from './placeholders.ts';
 
 /** A track has these fields as they are, so they can keep a variable. */
 const KEEPS_VARIABLES =
-  /^\/spec\/(values|postBuild\/substitute|patches|images|postRenderers|commonMetadata|components|path|targetNamespace|releaseName|url|ref|version|chart\/spec\/(chart|version))(\/|$)/;
+  /^\/spec\/(values|postBuild\/substitute|patches|images|postRenderers|commonMetadata|components|path|targetNamespace|releaseName|url|ref|version|inputs|resources|resourcesTemplate|verify\/matchOIDCIdentity|chart\/spec\/(chart|version))(\/|$)/;
 /** These can go into a Secret. */
 const MOVABLE = /^\/spec\/(values|postBuild\/substitute)\//;
-const FREE_TEXT = /^\/spec\/(patches|postRenderers)\//;
+const FREE_TEXT = /^\/spec\/(patches|postRenderers|inputs|resources|resourcesTemplate)(\/|$)/;
 /** What a render puts for an encrypted value, and for a variable of an object that it cannot read. */
-const STAND_IN = /enc[\da-f]{13}/;
+export const STAND_IN = /enc[\da-f]{13}/;
 
 export interface Declaration {
   /** With every variable filled in. */
@@ -31,6 +31,11 @@ export interface Declaration {
   written: JsonObject;
   /** The fields that are encrypted in Git, as JSON pointers. */
   encrypted: string[];
+}
+
+export interface Declared {
+  object: FluxObject;
+  declaration: Declaration | undefined;
 }
 
 export interface Secrecy {

@@ -24,12 +24,24 @@ const dataReference = { kind: z.enum(['ConfigMap', 'Secret']), name: z.string(),
 const ignoreRules = listOf(z.object({ paths: z.array(z.string()), target: texts }));
 const changes = { patches: listOf(mapping), images: listOf(mapping) };
 
+const commonMetadata = z.object({ labels: texts, annotations: texts }).optional();
+const verify = z
+  .object({
+    matchOIDCIdentity: listOf(z.object({ issuer: z.string(), subject: z.string() })),
+    mode: text,
+    provider: text,
+    secretRef: named,
+  })
+  .optional();
+
 const unit = z.object({
-  commonMetadata: z.object({ labels: texts, annotations: texts }).optional(),
+  commonMetadata,
   dependsOn: listOf(z.object({ name: z.string(), namespace: text, readyExpr: reported })),
   healthCheckExprs: listOf(mapping),
   interval: text,
-  kubeConfig: reported,
+  kubeConfig: z
+    .object({ configMapRef: named, secretRef: z.object({ name: z.string(), key: text }).optional() })
+    .optional(),
   serviceAccountName: text,
   suspend: flag,
   targetNamespace: text,
@@ -40,7 +52,7 @@ export const kustomizationSpec = unit.extend({
   ...changes,
   buildMetadata: listOf(z.string()),
   components: listOf(z.string()),
-  decryption: z.object({ provider: noEffect, secretRef: named, serviceAccountName: reported }).optional(),
+  decryption: z.object({ provider: noEffect, secretRef: named, serviceAccountName: text }).optional(),
   deletionPolicy: text,
   force: flag,
   healthChecks: listOf(reference),
@@ -66,7 +78,7 @@ export const helmChartSpec = z.object({
   sourceRef: reference,
   suspend: flag,
   valuesFiles: listOf(z.string()),
-  verify: reported,
+  verify,
   version: text,
 });
 
@@ -146,15 +158,13 @@ export const sourceSpec = z.object({
     })
     .optional(),
   secretRef: named,
-  serviceAccountName: reported,
+  serviceAccountName: text,
   sparseCheckout: listOf(z.string()),
   suspend: flag,
   timeout: noEffect,
   type: noEffect,
   url: z.string(),
-  verify: z
-    .object({ matchOIDCIdentity: reported, mode: text, provider: reported, secretRef: named })
-    .optional(),
+  verify,
 });
 
 export const alertSpec = z.object({
@@ -168,6 +178,47 @@ export const alertSpec = z.object({
   suspend: flag,
 });
 
+export const resourceSetSpec = z.object({
+  commonMetadata,
+  dependsOn: listOf(mapping),
+  inputs: listOf(mapping),
+  inputsFrom: listOf(mapping),
+  inputStrategy: z.object({ name: text }).optional(),
+  resources: listOf(mapping),
+  resourcesTemplate: text,
+  serviceAccountName: text,
+  wait: flag,
+});
+
+const order = z.object({ order: text }).optional();
+export const imagePolicySpec = z.object({
+  digestReflectionPolicy: text,
+  filterTags: z.object({ extract: text, pattern: text }).optional(),
+  imageRepositoryRef: z.object({ name: z.string(), namespace: text }),
+  interval: noEffect,
+  policy: z.object({
+    alphabetical: order,
+    numerical: order,
+    semver: z.object({ range: z.string() }).optional(),
+  }),
+  suspend: flag,
+});
+
+export const imageRepositorySpec = sourceSpec
+  .pick({
+    accessFrom: true,
+    certSecretRef: true,
+    insecure: true,
+    interval: true,
+    provider: true,
+    secretRef: true,
+    serviceAccountName: true,
+    suspend: true,
+    timeout: true,
+  })
+  .extend({ exclusionList: listOf(z.string()), image: z.string() });
+
+export type ImagePolicySpec = z.infer<typeof imagePolicySpec>;
 export type Reference = z.infer<typeof reference>;
 export type UnitSpec = z.infer<typeof unit>;
 export type IgnoreRules = z.infer<typeof ignoreRules>;

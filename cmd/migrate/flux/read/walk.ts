@@ -12,7 +12,8 @@ import { holdsSecret } from '../../secret-values.ts';
 import type { Context } from '../context.ts';
 import { folderOf } from '../tracks/sources.ts';
 import { BOOTSTRAP_SOURCE } from './checkout.ts';
-import { type Declared, follow, variableSources } from './follow.ts';
+import { follow, variableSources } from './follow.ts';
+import { syncedObjectsOf, syncedPathOf } from './instance.ts';
 import {
   BOOTSTRAP,
   byParent,
@@ -24,9 +25,10 @@ import {
   isUnit,
   KUSTOMIZE,
   lineOf,
+  OPERATOR,
 } from './objects.ts';
 import { hasPlaceholder } from './placeholders.ts';
-import { type Secrecy, trace } from './provenance.ts';
+import { type Declared, type Secrecy, trace } from './provenance.ts';
 import { kustomizationSpec, readSpec } from './specs.ts';
 import { substituteOf } from './variables.ts';
 
@@ -81,12 +83,14 @@ async function readCluster(context: Context, live: LiveObjects): Promise<void> {
     objects.add(fluxObject(object));
 
   for (const object of objects.all()) {
-    const [parent] = Object.entries({ Kustomization: KUSTOMIZE, HelmRelease: HELM }).flatMap(
-      ([kind, group]) => {
-        const label = (key: string) => stringAt(object.actual, 'metadata', 'labels', `${group}/${key}`) ?? '';
-        return objects.find({ kind, namespace: label('namespace'), name: label('name') }) ?? [];
-      },
-    );
+    const [parent] = Object.entries({
+      ResourceSet: `resourceset.${OPERATOR}`,
+      Kustomization: KUSTOMIZE,
+      HelmRelease: HELM,
+    }).flatMap(([kind, group]) => {
+      const label = (key: string) => stringAt(object.actual, 'metadata', 'labels', `${group}/${key}`) ?? '';
+      return objects.find({ kind, namespace: label('namespace'), name: label('name') }) ?? [];
+    });
     // The bootstrap Kustomization declares itself.
     if (!lineOf(parent).includes(object)) object.parent = parent;
   }
@@ -98,7 +102,7 @@ async function readCluster(context: Context, live: LiveObjects): Promise<void> {
     level = level.flatMap(childrenOf).filter(isUnit)
   )
     await inParallel(level, async (parent) => {
-      const declared = parent.kind === 'Kustomization' ? await follow(context, parent) : [];
+      const declared = parent.kind === 'HelmRelease' ? [] : await follow(context, parent);
       const declarations = new Map(
         declared.map(({ object, declaration }) => [describe(object), declaration]),
       );
@@ -112,7 +116,7 @@ async function readCluster(context: Context, live: LiveObjects): Promise<void> {
         'one of its patches seems to hold a credential, so no track is written: take the value from a variable of a Secret, or write the track by hand';
 }
 
-/** Returns the Kustomizations that are new. */
+/** Returns those that are new, and may declare more. */
 function addDeclared(
   { objects }: Context,
   declared: Declared[],
@@ -134,12 +138,14 @@ function addDeclared(
     throw new Error(
       `the files declare more than ${MOST_UNITS} units, or nest them more than ${MOST_DEPTH} deep`,
     );
-  return added.map(({ object }) => object).filter(({ kind }) => kind === 'Kustomization');
+  return added
+    .map(({ object }) => object)
+    .filter(({ kind }) => kind === 'Kustomization' || kind === 'ResourceSet');
 }
 
 /** Another Kustomization may yet declare its source, or a ConfigMap with its variables. */
 async function hasInputs(context: Context, object: FluxObject): Promise<boolean> {
-  const spec = specOf(object);
+  const spec = object.kind === 'Kustomization' && specOf(object);
   if (!spec) return true;
   const folder = await folderOf(context, object, spec.sourceRef, spec.path, new Notes(), 'actual');
   const from = (await variableSources(context, object, spec)).map(({ data }) => data);
@@ -169,12 +175,26 @@ async function followStart(context: Context, path: string, more: JsonObject = {}
   return { start, declared: await follow(context, start) };
 }
 
+async function startFromInstance(context: Context, instance: FluxObject): Promise<FluxObject[]> {
+  const declared = (await syncedObjectsOf(context, instance)).map((object) => ({
+    object,
+    declaration: { filled: object.actual, written: object.actual, encrypted: [] },
+  }));
+  // Its flags count even if the folder that it syncs lacks it.
+  if (instance.kind === 'FluxInstance') context.objects.add(fluxObject(instance.actual));
+  return addDeclared(context, declared, undefined);
+}
+
 async function readStart(context: Context, subPath: string): Promise<FluxObject[]> {
   const plain = await followStart(context, subPath);
   // Only the Kustomization that is yet to be found says whether the folder is decrypted.
   const { start, declared } = plain.start.files
     ? plain
     : await followStart(context, subPath, { decryption: {} });
+  const instance = declared.find(
+    ({ object }) => object.kind === 'FluxInstance' && syncedPathOf(object) !== undefined,
+  );
+  if (instance) return startFromInstance(context, instance.object);
   const itself = declared.find(
     ({ object: { kind, namespace, actual } }) =>
       kind === 'Kustomization' &&
@@ -200,8 +220,8 @@ async function readStart(context: Context, subPath: string): Promise<FluxObject[
   return addDeclared(context, declared, isNeeded ? start : undefined);
 }
 
-async function readCheckout(context: Context, subPath: string): Promise<void> {
-  for (let waiting = await readStart(context, subPath); waiting.length > 0;) {
+async function followAll(context: Context, first: FluxObject[]): Promise<void> {
+  for (let waiting = first; waiting.length > 0;) {
     const answers = await inParallel(waiting, (object) => hasInputs(context, object));
     const next = answers.includes(true) ? waiting.filter((_, index) => answers[index]) : waiting;
     const found = await inParallel(next, async (parent) => ({
@@ -213,6 +233,18 @@ async function readCheckout(context: Context, subPath: string): Promise<void> {
       ...found.flatMap(({ parent, declared }) => addDeclared(context, declared, parent)),
     ];
   }
+}
+
+async function readCheckout(context: Context, subPath: string): Promise<void> {
+  const { objects } = context;
+  await followAll(context, await readStart(context, subPath));
+  const instance = objects
+    .all()
+    .find((one) => syncedPathOf(one) !== undefined && subPathOf(syncedPathOf(one)) === subPath);
+  if (!instance || objects.all().some(({ isCheckout }) => isCheckout)) return;
+  // It was found further down, and its patches may change all that was read.
+  objects.clear();
+  await followAll(context, await startFromInstance(context, instance));
 }
 
 export function findObjects(context: Context): Promise<void> {

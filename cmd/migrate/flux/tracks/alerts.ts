@@ -13,7 +13,22 @@ import type { Draft } from './common.ts';
 
 const MOST_RECEIVERS = 8;
 const CHATS = new Map(Object.entries({ slack: 'Slack', msteams: 'Teams', discord: 'Discord' }));
-const GIT_HOSTS = new Map(Object.entries({ github: 'GitHub', gitlab: 'GitLab', gitea: 'Gitea' }));
+const GIT_HOSTS = new Map(
+  Object.entries({
+    github: 'GitHub',
+    gitlab: 'GitLab',
+    gitea: 'Gitea',
+    bitbucket: 'Bitbucket',
+    bitbucketserver: 'Bitbucket',
+    azuredevops: 'AzureDevOps',
+  }),
+);
+
+/** Azure DevOps and Bitbucket Data Center have other paths for SSH than for the web. */
+const hostedKey = (url: string) =>
+  repositoryKey(url)
+    .replace('ssh.dev.azure.com', 'dev.azure.com')
+    .replace(/\/(v3|_git|scm)(?=\/)/, '');
 
 interface Receiver {
   notify: JsonObject;
@@ -55,8 +70,13 @@ async function receiverOf(
       `${unused.join(', ')} of ${about} has no equivalent: see what docs/operating/notifications.md offers`,
     );
 
-  if (host && secretName)
+  const keys = Object.keys(objectAt(stored, 'data'));
+  if (host && secretName && (!stored || keys.includes('token') || keys.includes('githubAppID')))
     return { notify: { type: host, secretName, secretNamespace: namespace }, repository: address };
+  if (host) {
+    notes.remark(`${about} (${type}) has no Secret with a token, and is not converted: name one in notify`);
+    return undefined;
+  }
   if (!chat || address.includes('/api/chat.postMessage') || (live && !address)) {
     notes.remark(
       `${about} (${type}) is not converted: give the tracks an incoming webhook or a Webhook in notify, or use gittrack's alert rules`,
@@ -117,7 +137,7 @@ async function convertAlert(
     receiver?.repository === undefined
       ? isWatched(object) || isWatched(source)
       : isWatched(object) &&
-        repositoryKey(stringAt(source?.actual, 'spec', 'url') ?? '') === repositoryKey(receiver.repository);
+        hostedKey(stringAt(source?.actual, 'spec', 'url') ?? '') === hostedKey(receiver.repository);
   return { receiver, watched: [...drafts].filter(isConcerned) };
 }
 

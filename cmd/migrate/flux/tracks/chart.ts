@@ -6,6 +6,7 @@ import { subPathOf, unlessEmpty } from '../../manifests.ts';
 import type { Context } from '../context.ts';
 import type { FluxObject } from '../read/objects.ts';
 import { type HelmChartSpec, helmChartSpec, type HelmReleaseSpec, readSpec } from '../read/specs.ts';
+import { cosignOf } from './signers.ts';
 import { findSource, folderOf, readSource, type Source } from './sources.ts';
 
 export interface Chart {
@@ -17,8 +18,10 @@ export interface Chart {
   hasRevisionInVersion: boolean;
 }
 
-const pollingOf = ({ spec }: Source, interval = spec.interval) => ({
+const accessTo = ({ spec, credentials, verify }: Source, interval = spec.interval) => ({
   interval,
+  cloudIdentity: credentials?.cloudIdentity,
+  verify,
   suspend: spec.suspend ? true : undefined,
 });
 
@@ -38,7 +41,7 @@ function fromRegistry({ notes }: FluxObject, found: Source): Chart {
     );
   return {
     source,
-    spec: pollingOf(found),
+    spec: accessTo(found),
     helm: { chart: { repository, name, version, ...credentials?.secret } },
     hasRevisionInVersion: true,
   };
@@ -86,10 +89,8 @@ async function fromTemplate(
   interval: string | undefined,
 ): Promise<Chart | undefined> {
   const { notes } = object;
-  if (chart.verify)
-    notes.fault(
-      "the chart's verify is not converted: write the track's spec.verify yourself, which checks cosign's signatures",
-    );
+  if (chart.verify && chart.sourceRef.kind !== 'HelmRepository')
+    notes.fault("the chart's verify needs a chart from a registry: remove it, or verify the Git repository");
   if (chart.suspend)
     notes.fault('the HelmChart is suspended: set helm.chart.version to the version that runs');
   if (chart.sourceRef.kind !== 'HelmRepository') return fromFolder(context, object, chart);
@@ -101,11 +102,15 @@ async function fromTemplate(
       'valuesFiles names files within the chart, which a track cannot read: copy them to helm.values',
     );
   const { url: repository } = found.spec;
+  const verify = cosignOf(chart.verify, source.namespace, "the chart's verify", notes);
   const version = chart.version === '*' ? undefined : chart.version;
   return {
     source,
     // A registry has no index, so it is the chart that Flux polls.
-    spec: pollingOf(found, repository.startsWith('oci:') ? (chart.interval ?? interval) : undefined),
+    spec: accessTo(
+      { ...found, verify },
+      repository.startsWith('oci:') ? (chart.interval ?? interval) : undefined,
+    ),
     helm: { chart: { repository, name: chart.chart, version, ...found.credentials?.secret } },
     hasRevisionInVersion: chart.valuesFiles.length > 0,
   };

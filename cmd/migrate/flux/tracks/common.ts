@@ -3,7 +3,7 @@ import { describe, type Identity, ignorablePath } from '../../../../controllers/
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { leavingOut, patchOn, unlessEmpty } from '../../manifests.ts';
 import type { Notes } from '../../notes.ts';
-import type { Stop } from '../../unit.ts';
+import type { Right, Stop } from '../../unit.ts';
 import type { Context } from '../context.ts';
 import { FLUX_GROUPS, type FluxObject, INSTALLATION, lineOf } from '../read/objects.ts';
 import type { IgnoreRules, UnitSpec } from '../read/specs.ts';
@@ -20,6 +20,7 @@ export interface Draft {
   secrets?: JsonObject[];
   deployed?: Identity[] | undefined;
   stops?: Stop[] | undefined;
+  rights?: Right[];
 }
 
 export const RECREATE = { annotations: { 'faros.pusher.com/update-strategy': 'recreate' } };
@@ -63,12 +64,15 @@ export function ignoreFieldsOf(rules: IgnoreRules, field: string, notes: Notes):
   );
 }
 
-function accountOf({ lockdowns }: Context, { kind, namespace, actual }: FluxObject): string | undefined {
-  const lockdown = lockdowns.get(kind);
+export function accountOf(
+  { lockdowns }: Context,
+  { kind, namespace, actual }: FluxObject,
+): string | undefined {
   const own = stringAt(actual, 'spec', 'serviceAccountName');
-  const name = own?.length ? own : lockdown?.defaultAccount;
+  const name = own?.length ? own : lockdowns.get(kind)?.defaultAccount;
+  const home = (lockdowns.get(kind) ?? lockdowns.get('Kustomization'))?.namespace;
   // These are cluster-admin, as gittrack's controller is, and they go when Flux does.
-  return namespace === lockdown?.namespace && (name === 'kustomize-controller' || name === 'helm-controller')
+  return namespace === home && /^((kustomize|helm)-controller|flux-operator)$/.test(name ?? '')
     ? undefined
     : name;
 }
@@ -99,13 +103,4 @@ export function commonFields(context: Context, object: FluxObject, spec: UnitSpe
     healthChecks: unlessEmpty(spec.healthCheckExprs),
     ...(spec.suspend && { suspend: true }),
   };
-}
-
-/** A track for it would deploy to the wrong cluster. */
-export function isRemote({ notes }: FluxObject, { kubeConfig }: UnitSpec): boolean {
-  if (kubeConfig)
-    notes.fault(
-      'spec.kubeConfig names another cluster: install gittrack there, and write the track with gittrack create',
-    );
-  return Boolean(kubeConfig);
 }

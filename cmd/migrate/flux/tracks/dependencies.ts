@@ -15,7 +15,9 @@ function namesIn({ actual, kind, namespace }: FluxObject, field: 'dependsOn' | '
 
 /** Flux creates a unit only once its parent's dependencies are Ready. */
 export const dependenciesOf = (object: FluxObject) =>
-  lineOf(object).flatMap((one) => namesIn(one, 'dependsOn'));
+  lineOf(object)
+    .flatMap((one) => namesIn(one, 'dependsOn'))
+    .filter(isUnit);
 
 /** The units whose health is part of this one's. */
 function awaitedBy(object: FluxObject, children: FluxObject[]): Name[] {

@@ -17,7 +17,6 @@ import {
   commonMetadataPatches,
   type Draft,
   ignoreFieldsOf,
-  isRemote,
   WITHOUT_FLUX_KINDS,
 } from './common.ts';
 
@@ -35,6 +34,7 @@ function releaseNameOf({ name }: FluxObject, { releaseName, targetNamespace }: H
 
 function recordOf(object: FluxObject, releases: HelmRelease[]): HelmRelease | undefined {
   const spec = readSpec(helmReleaseSpec, object, new Notes(), 'actual');
+  if (spec?.kubeConfig) return undefined;
   const namespace = spec?.storageNamespace ?? object.namespace;
   const name = spec && releaseNameOf(object, spec);
   return releases.find((release) => release.namespace === namespace && release.name === name);
@@ -193,7 +193,7 @@ export async function draftHelmRelease(
 ): Promise<Draft> {
   const { notes } = object;
   const spec = readSpec(helmReleaseSpec, object, notes);
-  if (!spec || isRemote(object, spec)) return {};
+  if (!spec) return {};
   const chart = await chartOf(context, object, spec);
   if (!chart) return {};
   if (CHARTS_OF_FLUX.includes(stringAt(chart.helm, 'chart', 'name') ?? '')) {

@@ -8,17 +8,19 @@ import { type FluxObject, isFluxGroup, isUnit, KUSTOMIZE } from '../read/objects
 import { type KustomizationSpec, kustomizationSpec, readSpec } from '../read/specs.ts';
 import { substituteOf } from '../read/variables.ts';
 import {
+  accountOf,
   commonFields,
   commonMetadataPatches,
   type Draft,
   EVERY_OBJECT,
   ignoreFieldsOf,
-  isRemote,
   marking,
   RECREATE,
   WITHOUT_FLUX_KINDS,
   WITHOUT_INSTALLATION,
 } from './common.ts';
+import { decryptionFields } from './decryption.ts';
+import { oneIdentity } from './identity.ts';
 import { folderOf } from './sources.ts';
 
 /** What stands for each of Flux's marks on a manifest. A track itself reads `prune` and `substitute`. */
@@ -46,6 +48,7 @@ export function changesOf(spec: KustomizationSpec) {
   };
 }
 
+/** For a build, which decrypts nothing. */
 export function decryptionOf(
   { namespace }: FluxObject,
   { decryption }: KustomizationSpec,
@@ -94,9 +97,9 @@ function report(object: FluxObject, spec: KustomizationSpec): void {
     notes.remark("spec.buildMetadata has no equivalent: set it in the folder's kustomization.yaml");
   if (spec.ignoreMissingComponents)
     notes.remark('spec.ignoreMissingComponents has no equivalent: list only components that exist');
-  if (spec.decryption && (!spec.decryption.secretRef || spec.decryption.serviceAccountName))
+  if (spec.kubeConfig && (files?.hasFluxKinds === true || files?.installation.length))
     notes.fault(
-      "spec.decryption uses a cloud identity or the controller's keys, which is not converted: set cloudIdentity, or put the keys in the Secret that the track names",
+      "it gives Flux's own objects to another cluster: run migrate there, and leave them out of the files",
     );
   if (files?.installation.length)
     notes.remark(
@@ -134,7 +137,7 @@ function checkAgainstInventory({ actual, files, notes }: FluxObject, inventory: 
 export async function draftKustomization(context: Context, object: FluxObject): Promise<Draft> {
   const { notes, files } = object;
   const spec = readSpec(kustomizationSpec, object, notes);
-  if (!spec || isRemote(object, spec)) return {};
+  if (!spec) return {};
   const folder = await folderOf(context, object, spec.sourceRef, spec.path, notes);
   if (!folder) return {};
   report(object, spec);
@@ -150,6 +153,12 @@ export async function draftKustomization(context: Context, object: FluxObject): 
   if (secret)
     notes.remark(
       `the variables ${firstFew(Object.keys(secret.data), 10)} may be secret, and are not in the folder. --take-over puts them in the Secret ${object.namespace}/${secret.name}: keep a copy of that`,
+    );
+  const { decryption, cloudIdentity } = await decryptionFields(context, object, spec);
+  const lent = stringAt(folder.spec, 'cloudIdentity', 'serviceAccountNamespace');
+  if (decryption && !cloudIdentity && lent && lent !== object.namespace && accountOf(context, object))
+    notes.fault(
+      "its source's cloud identity is of another namespace, and a track would decrypt with it too: check that it opens no key that this tenant may not use",
     );
   const changes = changesOf(spec);
   const patches = [
@@ -180,7 +189,8 @@ export async function draftKustomization(context: Context, object: FluxObject): 
       wait: waits || undefined,
       timeout: waits ? (spec.timeout ?? spec.interval) : undefined,
       ...commonFields(context, object, spec),
-      decryption: decryptionOf(object, spec),
+      decryption,
+      cloudIdentity: oneIdentity(notes, folder.spec.cloudIdentity, cloudIdentity),
       substitute,
       ignoreFields: unlessEmpty(ignoreFieldsOf(spec.ignore, 'spec.ignore', notes)),
       kustomize: Object.values(kustomize).some(Boolean) ? kustomize : undefined,

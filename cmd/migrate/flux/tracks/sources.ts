@@ -10,6 +10,7 @@ import type { FluxObject } from '../read/objects.ts';
 import { readSpec, type Reference, sourceSpec, type SourceSpec, type View } from '../read/specs.ts';
 import { behindArtifact } from './artifacts.ts';
 import { type Credentials, credentialsOf } from './credentials.ts';
+import { cosignOf } from './signers.ts';
 
 const KINDS = ['GitRepository', 'OCIRepository', 'HelmRepository'];
 /** A track tells these layers from others by itself. */
@@ -19,6 +20,7 @@ export interface Source {
   source: FluxObject;
   spec: SourceSpec;
   credentials: Credentials | undefined;
+  verify: JsonObject | undefined;
 }
 
 export interface Folder {
@@ -64,10 +66,6 @@ function report(source: FluxObject, spec: SourceSpec, notes: Notes): void {
     notes.fault(
       `${about} spec.layerSelector has no equivalent, as a track reads all layers: check the result with gittrack render`,
     );
-  if (verify && source.kind !== 'GitRepository')
-    notes.fault(
-      `${about} spec.verify is not converted: write the track's spec.verify yourself, which checks cosign's signatures`,
-    );
   if (verify?.mode?.startsWith('Tag'))
     notes.remark(
       `${about} spec.verify.mode is ${verify.mode}, but a track accepts a signature on either the tag or its commit`,
@@ -103,7 +101,12 @@ export async function readSource(
   const spec = readSpec(sourceSpec, source, notes, view);
   if (!spec) return undefined;
   report(source, spec, notes);
+  const keys = spec.verify?.secretRef;
   return {
+    verify:
+      source.kind === 'GitRepository'
+        ? keys && { secretName: keys.name, secretNamespace: source.namespace }
+        : cosignOf(spec.verify, source.namespace, `${describe(source)}: spec.verify`, notes),
     source,
     spec: { ...spec, url: displayUrl(spec.url) },
     credentials: await credentialsOf(context, source, spec, notes),
@@ -143,7 +146,6 @@ export async function folderOf(
   const found = source && (await readSource(context, source, notes, view));
   if (!found) return undefined;
   const { spec, credentials } = found;
-  const keys = source.kind === 'GitRepository' ? spec.verify?.secretRef : undefined;
   return {
     source,
     ignore: spec.ignore,
@@ -153,7 +155,8 @@ export async function folderOf(
       subPath: subPathOf(place.path) || undefined,
       interval: spec.interval,
       deployKey: credentials?.deployKey,
-      verify: keys && { secretName: keys.name, secretNamespace: source.namespace },
+      cloudIdentity: credentials?.cloudIdentity,
+      verify: found.verify,
       suspend: spec.suspend ? true : undefined,
     },
   };
