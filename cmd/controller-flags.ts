@@ -132,6 +132,7 @@ export interface ControllerFlags {
   allowControllerIdentity?: boolean;
   defaultNotify?: Receiver[];
   allowedNotifyUrls?: string[];
+  allowedClusters?: string[];
   clusterName?: string;
   leaderElection?: boolean;
   leaderElectionId?: string;
@@ -206,6 +207,11 @@ export function addControllerFlags(command: Command): Command {
     flag(
       '--allowed-notify-urls <list>',
       'URL patterns that tracks may notify (default: all, or none with --allowed-repositories)',
+      patterns,
+    ),
+    flag(
+      '--allowed-clusters <list>',
+      "URL patterns that a cluster's Secret may lead to (default: all, or none with --allowed-repositories)",
       patterns,
     ),
     flag('--cluster-name <name>', 'tells this cluster from others in messages and commit statuses', name(63)),

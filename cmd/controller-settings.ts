@@ -23,14 +23,17 @@ function probeAddress({ healthProbeBindAddress: given, metricsBindAddress: metri
   return metrics && metrics.port === PROBE_PORT ? undefined : { host: undefined, port: PROBE_PORT };
 }
 
+/** Whoever limits where tracks may fetch has tenants, and must not find that they can now connect anywhere. */
+function allowedBy(flag: string, patterns: string[] = [], { allowedRepositories = [] }: ControllerFlags) {
+  return patterns.length === 0 && allowedRepositories.length > 0 ? () => false : allowList(patterns, flag);
+}
+
 function notifySettings(flags: ControllerFlags): NotifySettings {
-  const { defaultNotify = [], allowedNotifyUrls = [], allowedRepositories = [], clusterName } = flags;
-  // Whoever limits where tracks may fetch has tenants, and must not find that they can now post anywhere.
-  const allowsNone = allowedNotifyUrls.length === 0 && allowedRepositories.length > 0;
+  const { defaultNotify = [], clusterName } = flags;
   return {
     operator: Principal.person(),
     defaults: defaultNotify,
-    allows: allowsNone ? () => false : allowList(allowedNotifyUrls, '--allowed-notify-urls'),
+    allows: allowedBy('--allowed-notify-urls', flags.allowedNotifyUrls, flags),
     clusterName: clusterName || undefined,
     dashboardUrl: flags.dashboardUrl,
   };
@@ -65,6 +68,7 @@ export function settingsFrom(flags: ControllerFlags): Settings {
       allowedRepositories: flags.allowedRepositories ?? [],
     },
     notify: notifySettings(flags),
+    allowsCluster: allowedBy('--allowed-clusters', flags.allowedClusters, flags),
     healthChecks: flags.healthChecks,
     serverDryRun: flags.serverDryRun,
     syncPeriodMs: flags.syncPeriod,

@@ -1,3 +1,4 @@
+import { CONTROLLER_NAMESPACE } from '../api/v1alpha1/installation.ts';
 import { API_VERSION } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import { asArguments, readTrack, redactRefusal, titleOf } from '../controllers/engine/index.ts';
@@ -14,7 +15,6 @@ import {
   readCredentials,
   readFlagFile,
 } from './create/credentials.ts';
-import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { type Format, printObjects } from './shared/output.ts';
 import { print, styled } from './shared/terminal.ts';

@@ -1,4 +1,5 @@
 import type { DataObject } from '../api/v1alpha1/child.ts';
+import { CLUSTER_FINALIZER } from '../api/v1alpha1/keys.ts';
 import { KINDS } from '../api/v1alpha1/kinds.ts';
 import {
   answerOf,
@@ -13,15 +14,16 @@ import {
   titleOf,
   type Track,
 } from '../controllers/engine/index.ts';
-import { remove } from '../internal/kube/objects.ts';
+import { readMeta } from '../internal/kube/meta.ts';
+import { find, patch, remove } from '../internal/kube/objects.ts';
 import { count, messageOf, printable } from '../internal/text.ts';
 import { requestDataDeletion } from './delete/data.ts';
 import { runDeleteHooks } from './delete/hooks.ts';
 import { unmanageChildren } from './delete/unmanage.ts';
 import { readInventory } from './diff/surroundings.ts';
-import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
+import { AS_CLI, type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { paragraph, tell } from './shared/layout.ts';
-import { ifNoAccess, placeOf } from './shared/targets.ts';
+import { ifNoAccess, type Place, placeOf } from './shared/targets.ts';
 import { confirm, type Line, print, styled } from './shared/terminal.ts';
 import { getTrack, reread } from './shared/tracks.ts';
 import { statesOf } from './shared/waiting.ts';
@@ -127,6 +129,28 @@ async function deleteAndWait(cluster: KubeContext, track: Track, flags: DeleteFl
   await waitUntilGone(cluster, track, flags.timeout);
 }
 
+/** A hub's delete waits for a cluster that is out of reach, and this is also how to give that up. */
+async function deleteOnHubOnly(cluster: KubeContext, track: Track, flags: DeleteFlags): Promise<void> {
+  const { namespace, name, deletionTimestamp, finalizers = [] } = track.meta;
+  const unless = deletionTimestamp ? ', unless the earlier delete has reached that cluster' : '';
+  const there = track.spec.cluster?.secretName ?? '';
+  print(paragraph(`Deleting ${titleOf(track)} on the hub only. It goes on working in ${there}${unless}.`));
+  if (!deletionTimestamp) return deleteAndWait(cluster, track, flags);
+  // A controller that is down would miss a second delete, and go on with the first.
+  const metadata = { finalizers: finalizers.filter((finalizer) => finalizer !== CLUSTER_FINALIZER) };
+  await patch(cluster.client, KINDS[track.kind], { namespace, name }, { metadata }, AS_CLI);
+  await waitUntilGone(cluster, track, flags.timeout);
+}
+
+/** At any doubt the hub leaves the track in its cluster, and lets its own go all the same. */
+async function requireGoneFrom({ cluster, track }: Place, clusterName: string): Promise<void> {
+  const left = await find(cluster.client, KINDS[track.kind], track.meta);
+  if (left && !readMeta(left).deletionTimestamp)
+    throw new Error(
+      `${titleOf(track)} is gone from the hub, which has left it working in ${clusterName}, as its events say: run the same command there`,
+    );
+}
+
 export async function run(name: string, flags: DeleteFlags): Promise<number> {
   if ([flags.keep, flags.unmanage, flags.cascade].filter(Boolean).length !== 1)
     throw new Error(
@@ -134,14 +158,8 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
     );
   const cluster = connect(flags);
   const track = await getTrack(cluster, name);
-  // A hub's delete waits for a cluster that is out of reach, and this is how to give that up.
   if (flags.keep && track.spec.cluster) {
-    print(
-      paragraph(
-        `Deleting ${titleOf(track)} on the hub only. It goes on working in ${track.spec.cluster.secretName}.`,
-      ),
-    );
-    await deleteAndWait(cluster, track, flags);
+    await deleteOnHubOnly(cluster, track, flags);
     print([`Deleted ${titleOf(track)}.`]);
     return 0;
   }
@@ -175,6 +193,8 @@ export async function run(name: string, flags: DeleteFlags): Promise<number> {
   if (place && data.length > 0) await requestDataDeletion(place.cluster, place.track, data, flags.timeout);
 
   await deleteAndWait(cluster, track, flags);
+  if (place && flags.cascade && track.spec.cluster)
+    await requireGoneFrom(place, track.spec.cluster.secretName);
   if (place && flags.unmanage) {
     if (track.spec.cluster) await deleteAndWait(place.cluster, place.track, flags);
     await unmanageChildren(place.cluster, place.track);

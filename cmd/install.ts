@@ -1,5 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { CONTROLLER_NAMESPACE } from '../api/v1alpha1/installation.ts';
 import { Label } from '../api/v1alpha1/keys.ts';
 import { describe } from '../controllers/engine/index.ts';
 import { isObject, type JsonObject, listAt, objectAt, stringAt } from '../internal/json.ts';
@@ -12,7 +13,6 @@ import { parseDocuments, parseObject } from '../internal/render/manifests/yaml.t
 import { Fault } from '../internal/render/notices.ts';
 import { firstFew, messageOf } from '../internal/text.ts';
 import { type DashboardFlags, fitDashboard } from './installation/dashboard.ts';
-import { CONTROLLER_NAMESPACE } from './program.ts';
 import { AS_CLI, type ClusterFlags, connect } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { printObjects } from './shared/output.ts';

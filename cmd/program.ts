@@ -9,4 +9,3 @@ export const SOURCE_WORKER = new URL('source-worker.js', import.meta.url);
 export const PAGE_FOLDER = new URL('page/', import.meta.url);
 
 /** Where the shipped manifests put the controller. */
-export const CONTROLLER_NAMESPACE = 'gittrack-system';

@@ -1,8 +1,9 @@
 // Each subcommand is imported only when it runs, so that --help and --version load nothing heavy.
 import { Command, InvalidArgumentError, Option } from 'commander';
+import { CONTROLLER_NAMESPACE } from '../api/v1alpha1/installation.ts';
 import { parseDuration } from '../internal/duration.ts';
 import { addControllerFlags, httpsOrigin } from './controller-flags.ts';
-import { CONTROLLER_NAMESPACE, VERSION } from './program.ts';
+import { VERSION } from './program.ts';
 import { oidcClientFlags, SERVE_FLAGS } from './ui/serve-flags.ts';
 
 const examples = (lines: string[]) => `\nExamples:\n${lines.map((line) => `  ${line}`).join('\n')}`;

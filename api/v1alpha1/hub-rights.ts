@@ -1,3 +1,4 @@
+import { leaseName } from './installation.ts';
 import { GROUP } from './keys.ts';
 
 /**
@@ -18,9 +19,15 @@ export const HUB_TRACK_RULES = [
   { apiGroups: [`policy.${GROUP}`], resources: ['defaultaccounts'], verbs: ['use'] },
 ];
 
-/** The UID of kube-system is the cluster's identity. */
+/** The UID of kube-system is the cluster's identity, and the Lease tells whether gittrack runs there. */
 export const HUB_IDENTITY_RULES = [
   { apiGroups: [''], resources: ['namespaces'], resourceNames: ['kube-system'], verbs: ['get'] },
+  {
+    apiGroups: ['coordination.k8s.io'],
+    resources: ['leases'],
+    resourceNames: [leaseName(undefined)],
+    verbs: ['list'],
+  },
 ];
 
 /** For spec.cluster.copySecrets alone. */

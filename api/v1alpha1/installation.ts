@@ -8,6 +8,8 @@ export const CONTROLLER_SELECTOR = Object.entries(CONTROLLER_LABELS)
   .map(([key, value]) => `${key}=${value}`)
   .join(',');
 
+export const CONTROLLER_NAMESPACE = 'gittrack-system';
+
 export function leaseName(shard: string | undefined, id?: string): string {
   return [id || 'gittrack', shard].filter(Boolean).join('-');
 }

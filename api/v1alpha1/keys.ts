@@ -62,6 +62,8 @@ export const FleetAnnotation = {
   hubTrack: `${GROUP}/hub-track`,
   /** On a track in a target: which requests the hub has passed on and for whom, as a URL's query, and who says so. */
   relayed: `${GROUP}/relayed`,
+  /** On a track in a target: the revision at which it may prune, since its root on the hub has sent all of that. */
+  rootRevision: `${GROUP}/root-revision`,
 } as const;
 
 /** Ends a sync request that only passes on a push event. Unlike a person's, it retries no failed hook. */

@@ -6,6 +6,7 @@ import {
   HUB_SECRET_RULES,
   HUB_TRACK_RULES,
 } from '../../api/v1alpha1/hub-rights.ts';
+import { CONTROLLER_NAMESPACE } from '../../api/v1alpha1/installation.ts';
 import { FleetAnnotation } from '../../api/v1alpha1/keys.ts';
 import { type JsonObject, objectAt } from '../../internal/json.ts';
 import {
@@ -22,7 +23,6 @@ import { hasCode } from '../../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { apply, create, find, remove, type ResourceType } from '../../internal/kube/objects.ts';
 import { digest } from '../../internal/text.ts';
-import { CONTROLLER_NAMESPACE } from '../program.ts';
 import { AS_CLI } from '../shared/cluster.ts';
 
 const TOKEN_MS = 60_000;

@@ -1,3 +1,4 @@
+import { CONTROLLER_NAMESPACE } from '../../api/v1alpha1/installation.ts';
 import {
   CloudLogins,
   clusterIdOf,
@@ -10,7 +11,6 @@ import { SECRETS } from '../../internal/kube/built-in.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { find, remove } from '../../internal/kube/objects.ts';
 import { count, firstFew, messageOf } from '../../internal/text.ts';
-import { CONTROLLER_NAMESPACE } from '../program.ts';
 import type { KubeContext } from '../shared/cluster.ts';
 import { findContext } from '../shared/contexts.ts';
 import { paragraph, tell } from '../shared/layout.ts';

@@ -1,9 +1,9 @@
 // Fits the shared dashboard's manifests to the flags of `gittrack install`, and to what runs already.
+import { CONTROLLER_NAMESPACE } from '../../api/v1alpha1/installation.ts';
 import { isObject, type JsonObject, listAt } from '../../internal/json.ts';
 import { CLUSTER_ROLES, DEPLOYMENTS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { find } from '../../internal/kube/objects.ts';
-import { CONTROLLER_NAMESPACE } from '../program.ts';
 
 export interface DashboardFlags {
   dashboardUrl?: string;

@@ -342,7 +342,7 @@ export {
 export { lastSyncedIn } from './model/revisions/history.ts';
 export { comingCrdsOf } from './render/chart-crds.ts';
 export { catalogWith } from './render/chart-crds.ts';
-export { clusterIdOf, kubeconfigIn } from './apply/targets.ts';
+export { clusterIdOf, kubeconfigIn, requireAllowedCluster } from './apply/targets.ts';
 export { CLUSTER_API_LABEL, clusterSecretOf, kubeconfigKeyOf } from './model/fleet/registry.ts';
 export { failedImagesOf, shortImage } from './model/revisions/images.ts';
 export { chooseImages, foreseeImages, type ImageChoices, imagesOrStandIns } from './render/images/images.ts';
@@ -382,5 +382,6 @@ export { entriesFrom, evidenceOf } from './plan/follow/candidates.ts';
 export { decideFollow, followAnnotationsFor, followingOf } from './plan/follow/decide.ts';
 export { isInGroupOf } from './plan/follow/turns.ts';
 export { evidenceAfter, withFollowing } from './report/status/promotion-report.ts';
+export { rootRevisionFor } from './plan/fleet/root-revision.ts';
 export { specToSend } from './plan/fleet/outgoing.ts';
 export { LISTED } from './plan/prune/brake.ts';

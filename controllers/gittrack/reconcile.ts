@@ -1,5 +1,6 @@
 // One pass over a track: choose a revision, advance it, and report.
 import { runsElsewhere } from '../engine/index.ts';
+import { OLD_MIRROR_WAIT_MS } from '../shared/old-mirrors.ts';
 import { againAfter, type Outcome } from '../shared/work-loop.ts';
 import { answerDataRequest } from './execute/data.ts';
 import { finalize, leaveChildren } from './execute/finalize.ts';
@@ -17,6 +18,7 @@ export async function reconcile(context: TrackContext, state: TrackState): Promi
     state.stopFollowing();
     return leaveChildren(context, state);
   }
+  if (context.oldMirrors.bearOn(state.track)) return againAfter([OLD_MIRROR_WAIT_MS]);
   state.data = context.caches.inventory.dataOwnedBy(state.track.meta.uid);
   await answerDataRequest(context, state);
   context.resumptions.beginPass(state.track);

@@ -33,6 +33,7 @@ import { withoutRepeats } from '../shared/events/repeats.ts';
 import { ClusterHealthChecks } from '../shared/health-checks.ts';
 import { LiveHealths } from '../shared/live-health.ts';
 import { Metrics } from '../shared/metrics.ts';
+import { OldMirrors } from '../shared/old-mirrors.ts';
 import { Resumptions } from '../shared/resumptions.ts';
 import { watchClusterHints } from './cluster-hints.ts';
 import { openEndpoints } from './endpoints.ts';
@@ -279,7 +280,7 @@ export class Manager {
     lead: Pick<Context, 'client' | 'discovery' | 'dataOwners' | 'stopping'>,
     leaderSinks: Sink[],
   ): Context {
-    const { scope, cloud, fenceMs, serverDryRun } = this.settings;
+    const { scope, cloud, allowsCluster, fenceMs, serverDryRun } = this.settings;
     const { log } = this.program;
     const sinks = [logSink(log), metricsSink(this.#metrics), ...leaderSinks];
     const emit = withoutRepeats((event) => sinks.forEach((sink) => sink(event)));
@@ -290,9 +291,10 @@ export class Manager {
       declarations: new Declarations(this.#caches.inventory),
       liveHealths: new LiveHealths(),
       resumptions: new Resumptions(),
+      oldMirrors: new OldMirrors(this.#caches.inventory, scope),
       rightOfWay: new RightOfWay(),
       pace: this.#pace,
     };
-    return { ...shared, ...lead, emit, log, scope, cloud, fenceMs, serverDryRun };
+    return { ...shared, ...lead, emit, log, scope, cloud, allowsCluster, fenceMs, serverDryRun };
   }
 }

@@ -21,6 +21,7 @@ export interface Settings {
   git: GitSettings;
   cloud: CloudSettings;
   notify: NotifySettings;
+  allowsCluster: AllowList;
   healthChecks: HealthChecksSource | undefined;
   serverDryRun: boolean;
   syncPeriodMs: number;

@@ -42,6 +42,7 @@ export class RemoteController implements Controller {
   readonly #lanes = new Map<string, Lane>();
   readonly #laneOfTrack = new Map<string, Lane>();
   readonly #refusals = new Map<string, Failure>();
+  readonly #askedOfRoot = new Map<string, string>();
   readonly #copies: SecretCopies;
   #hubId: Promise<string> | undefined;
   #isStopped = false;
@@ -155,7 +156,9 @@ export class RemoteController implements Controller {
     lane.keys.delete(key);
     this.#laneOfTrack.delete(key);
     this.#refusals.delete(key);
+    this.#askedOfRoot.delete(key);
     this.#copies.forget(key);
+    this.context.oldMirrors.forget(key);
     if (lane.keys.size > 0) return;
     for (const [name, other] of this.#lanes) if (other === lane) this.#lanes.delete(name);
     void this.#close(lane);
@@ -184,6 +187,7 @@ export class RemoteController implements Controller {
       target: lane.target,
       copies: this.#copies,
       refusals: this.#refusals,
+      askedOfRoot: this.#askedOfRoot,
     });
   }
 }

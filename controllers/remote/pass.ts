@@ -19,14 +19,18 @@ export interface Pass {
   copies: SecretCopies;
   /** By the track's key, the last write that its cluster did not take. */
   refusals: Map<string, Failure>;
+  /** By the track's key, the last revision for which its root was asked to fetch. */
+  askedOfRoot: Map<string, string>;
 }
 
 /** The hub alone notifies, and does so from the same event as for a track of its own. */
 export async function writeStatus({ context, handle }: Pass, status: TrackStatus): Promise<void> {
   const before = handle.current;
-  if (jsonEqual(status, before.status)) return;
-  await handle.writeStatus(status);
-  context.emit({ type: 'StatusWritten', track: handle.current, before });
+  if (!jsonEqual(status, before.status)) {
+    await handle.writeStatus(status);
+    context.emit({ type: 'StatusWritten', track: handle.current, before });
+  }
+  context.oldMirrors.forget(before.key);
 }
 
 export async function reportStale(

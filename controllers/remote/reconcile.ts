@@ -9,8 +9,8 @@ import {
   placementOf,
   placementValue,
   specProblem,
+  staleStatus,
   storedStatus,
-  toldAnnotationsFor,
   whyNotOurs,
   withHubStep,
 } from '../engine/index.ts';
@@ -19,6 +19,7 @@ import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
 import { finalize } from './finalize.ts';
 import { type Pass, reportStale, setPlacement, writeStatus } from './pass.ts';
 import { type Connected, send } from './send.ts';
+import { whatToTell } from './tell.ts';
 
 export async function reconcile(pass: Pass): Promise<Outcome> {
   const { context, handle, target } = pass;
@@ -39,21 +40,20 @@ export async function reconcile(pass: Pass): Promise<Outcome> {
 }
 
 async function sync(pass: Pass, contact: Connected): Promise<Outcome> {
-  const { context, handle } = pass;
+  const { handle } = pass;
   const { id: clusterId, hubId, account, remote } = contact;
   const name = handle.current.spec.cluster?.secretName ?? '';
-  const mirror = (seen: typeof remote, step: OpenStep | undefined) =>
-    writeStatus(
+  // A spec still goes to a cluster where gittrack has stopped, so that a suspension is there before it starts again.
+  const mirror = (seen: typeof remote, step: OpenStep | undefined) => {
+    const { silence, client } = contact.session;
+    const [track, server, now] = [handle.current, client.connection.server.origin, wallClock()];
+    return writeStatus(
       pass,
-      mirroredStatus({
-        track: handle.current,
-        clusterId,
-        server: contact.session.client.connection.server.origin,
-        remote: seen,
-        step,
-        now: wallClock(),
-      }),
+      silence
+        ? staleStatus(track, { state: 'stopped', ...silence }, now)
+        : mirroredStatus({ track, clusterId, server, remote: seen, step, now }),
     );
+  };
 
   const foreign = remote && whyNotOurs(handle.current, remote, hubId);
   if (foreign ?? remote?.meta.deletionTimestamp) {
@@ -70,17 +70,12 @@ async function sync(pass: Pass, contact: Connected): Promise<Outcome> {
   const place = () => setPlacement(pass, placementValue({ hubId, clusterId, name }));
   // The finalizer comes before the track that it stands for. But a restored hub needs its old id until it has adopted.
   if (!remote) await place();
-  const outgoing = outgoingFor({
-    track: handle.current,
-    remote,
-    hubId,
-    account,
-    told: toldAnnotationsFor(handle.current, context.caches.inventory, wallClock().getTime()),
-  });
+  const { told, askAgainMs } = await whatToTell(pass, remote);
+  const outgoing = outgoingFor({ track: handle.current, remote, hubId, account, told });
   const { remote: sent, problem, retryMs } = await send(pass, contact, outgoing);
   if (!problem) await place();
   if (problem !== 'quiet') await mirror(sent, problem);
-  return againAfter([retryMs]);
+  return againAfter([retryMs, askAgainMs]);
 }
 
 /** Says so if the track was last sent to another cluster. Nothing is ever sent to that one again. */

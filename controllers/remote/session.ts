@@ -1,17 +1,24 @@
 import { setMaxListeners } from 'node:events';
+import { CONTROLLER_SELECTOR, leaseName } from '../../api/v1alpha1/installation.ts';
 import { KINDS, type TrackKind } from '../../api/v1alpha1/kinds.ts';
 import { type JsonObject, stringAt } from '../../internal/json.ts';
-import { SELF_REVIEWS } from '../../internal/kube/built-in.ts';
+import { LEASES, SELF_REVIEWS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';
 import type { LoadedKubeconfig } from '../../internal/kube/connection/kubeconfig.ts';
-import { ApiError } from '../../internal/kube/errors.ts';
+import { ApiError, ifForbidden } from '../../internal/kube/errors.ts';
 import { Informer } from '../../internal/kube/informer.ts';
-import { create } from '../../internal/kube/objects.ts';
+import { create, listAll } from '../../internal/kube/objects.ts';
 import type { User } from '../../internal/kube/users.ts';
+import { wallClock } from '../../internal/runtime/clock.ts';
 import { clusterIdOf, readTrack, type Track } from '../engine/index.ts';
+import { Pulse, type Silence } from './pulse.ts';
 
 const ANSWER_WITHIN_MS = 10_000;
+const OUR_LEASES = {
+  labelSelector: CONTROLLER_SELECTOR,
+  fieldSelector: `metadata.name=${leaseName(undefined)}`,
+};
 
 export interface SessionOptions {
   /** The hub's own. */
@@ -28,16 +35,20 @@ export class Session {
   readonly client: Client;
   /** Set once the cluster has answered. `account` is the hub's user name there. */
   identity: { id: string; account: string } | undefined;
+  /** Set while gittrack does not run there. */
+  silence: Silence | undefined;
   /** The hub's version of each Secret that the cluster is known to have. */
   readonly copied = new Map<string, string>();
   readonly #informers = new Map<TrackKind, Informer<Track>>();
   #canImpersonate = false;
   readonly #ended = new AbortController();
+  readonly #pulse: Pulse;
 
   constructor(
     kubeconfig: LoadedKubeconfig,
     private readonly options: SessionOptions,
   ) {
+    this.#pulse = new Pulse(options.namespace);
     setMaxListeners(0, this.#ended.signal);
     this.client = options.client.forCluster(new Connection(kubeconfig), this.#ended.signal);
   }
@@ -47,13 +58,17 @@ export class Session {
   }
 
   /** Rejects unless the cluster answers in time, and is still the same. A watch alone would notice neither. */
-  async confirm(): Promise<void> {
+  async confirm({ takesPulse = false } = {}): Promise<void> {
     const late = AbortSignal.timeout(ANSWER_WITHIN_MS);
     const client = this.client.with({ signal: late });
     try {
       const id = await clusterIdOf(client);
       if (this.identity && this.identity.id !== id)
         throw new ApiError('another cluster now answers there', 0);
+      if (takesPulse) {
+        const leases = await listAll(client, LEASES, OUR_LEASES).catch(ifForbidden([]));
+        this.silence = this.#pulse.silenceIn(leases, wallClock().getTime());
+      }
       this.identity ??= { id, account: await accountOf(client) };
     } catch (error) {
       throw late.aborted ? new ApiError(`it gave no answer within ${ANSWER_WITHIN_MS / 1000}s`, 0) : error;

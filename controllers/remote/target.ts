@@ -15,6 +15,7 @@ import {
   kubeconfigIn,
   kubeconfigKeyOf,
   Principal,
+  requireAllowedCluster,
   requireReach,
   type TargetView,
   type Track,
@@ -143,14 +144,15 @@ export class Target {
     let session: Session | undefined;
     try {
       session = this.#session ??= this.#open(secret.object);
-      const isNew = !session.identity;
+      const [isNew, wasSilent] = [!session.identity, Boolean(session.silence)];
       this.#hubId = await this.options.hubId();
-      await session.confirm();
+      await session.confirm({ takesPulse: true });
       if (session.hasEnded) return;
       if (session.identity?.id === this.#hubId)
         throw new Error('it is this very cluster: remove spec.cluster');
       this.#lastContact = wallClock();
       if (isNew) this.#setFault(undefined);
+      else if (wasSilent !== Boolean(session.silence)) this.options.wake();
     } catch (error) {
       if (session?.hasEnded) return;
       this.#endSession();
@@ -163,7 +165,9 @@ export class Target {
 
   #open(secret: JsonObject): Session {
     const { wake } = this.options;
-    return new Session(kubeconfigIn(secret, CloudLogins.of(this.options.principal, this.context)), {
+    const kubeconfig = kubeconfigIn(secret, CloudLogins.of(this.options.principal, this.context));
+    requireAllowedCluster(kubeconfig, this.context.allowsCluster);
+    return new Session(kubeconfig, {
       client: this.context.client,
       namespace: this.options.secret.namespace,
       onTrack: wake,

@@ -3,6 +3,7 @@ import type { Discovery } from '../../internal/kube/discovery.ts';
 import type { Log } from '../../internal/runtime/log.ts';
 import type { Pace } from '../../internal/runtime/pace.ts';
 import type { RightOfWay } from '../../internal/runtime/right-of-way.ts';
+import type { AllowList } from '../../internal/sources/allowed.ts';
 import type { CloudSettings, Cluster, Scope } from '../engine/index.ts';
 import type { Caches } from './caches.ts';
 import type { DataOwners } from './data-owners.ts';
@@ -11,6 +12,7 @@ import type { Sink } from './events/events.ts';
 import type { ClusterHealthChecks } from './health-checks.ts';
 import { LiveHealths } from './live-health.ts';
 import type { Metrics } from './metrics.ts';
+import { OldMirrors } from './old-mirrors.ts';
 import type { Resumptions } from './resumptions.ts';
 
 /** What both reconcilers work with. */
@@ -23,6 +25,7 @@ export interface Context {
   healthChecks: ClusterHealthChecks;
   liveHealths: LiveHealths;
   resumptions: Resumptions;
+  oldMirrors: OldMirrors;
   /** Passes an event to every sink. */
   emit: Sink;
   metrics: Metrics;
@@ -31,6 +34,7 @@ export interface Context {
   pace: Pace;
   scope: Scope;
   cloud: CloudSettings;
+  allowsCluster: AllowList;
   fenceMs: number;
   serverDryRun: boolean;
   /** Aborts when no new write should begin. */

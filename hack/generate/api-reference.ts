@@ -141,6 +141,13 @@ const KEYS = [
     "In a target, also on a copied Secret: the hub's id. Remove it to let another hub take over.",
   ],
   [
+    FleetAnnotation.rootRevision,
+    'annotation',
+    'track',
+    'gittrack',
+    'In a target: the revision at which its root on the hub lets it prune.',
+  ],
+  [
     TrackAnnotation.dependencies,
     'annotation',
     'track',

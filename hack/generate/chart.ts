@@ -3,8 +3,8 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { Command } from 'commander';
+import { CONTROLLER_NAMESPACE } from '../../api/v1alpha1/installation.ts';
 import { addControllerFlags } from '../../cmd/controller-flags.ts';
-import { CONTROLLER_NAMESPACE } from '../../cmd/program.ts';
 import { output } from '../processes/processes.ts';
 import { toolsFolder } from '../tools/index.ts';
 

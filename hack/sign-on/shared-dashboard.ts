@@ -4,7 +4,7 @@ import { mkdtempSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { createInterface } from 'node:readline';
 
-import { CONTROLLER_NAMESPACE } from '../../cmd/program.ts';
+import { CONTROLLER_NAMESPACE } from '../../api/v1alpha1/installation.ts';
 import { stringAt } from '../../internal/json.ts';
 import type { ControlPlane } from '../control-plane/index.ts';
 import { startDashboard } from '../processes/dashboard-process.ts';

@@ -1,5 +1,5 @@
 import type { IncomingMessage } from 'node:http';
-import { isObject, type JsonObject, tryParseJson } from '../json.ts';
+import { isObject, type JsonObject, stringAt, tryParseJson } from '../json.ts';
 import { retryAfterMs } from '../net/retry-after.ts';
 import type { Route } from '../net/route.ts';
 import { jitter, sleep } from '../runtime/time.ts';
@@ -12,8 +12,7 @@ import { headersFor, type User } from './users.ts';
 export const DEADLINE_MS = 35_000;
 const SERVER_TIMEOUT = '33s';
 const MOST_ATTEMPTS = 5;
-/** Another cluster's server is whatever a Secret says. */
-const MOST_BYTES_OF_OTHERS = 64 * 1024 * 1024;
+const MOST_UNTRUSTED_BYTES = 64 * 1024 * 1024;
 
 export interface Request {
   method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -34,8 +33,8 @@ export interface ClientOptions {
   person?: User;
   /** Asked just before each write is sent. */
   mayWrite?: () => boolean;
-  /** The most that one answer, or one event of a watch, may have. */
-  mostBytes?: number;
+  /** The server is whatever a Secret says, and may be no API server at all. */
+  isUntrusted?: boolean;
   onRequest?: () => void;
   /** Called once for each request, with 0 when no answer came. */
   onResponse?: (method: string, code: number, tookMs: number) => void;
@@ -76,11 +75,12 @@ export class Client {
   /** A client for another cluster, which has this one's name and writes only while this one may. */
   forCluster(connection: Connection, signal: AbortSignal): Client {
     const { userAgent, mayWrite } = this.options;
-    return new Client(connection, { userAgent, mayWrite, signal, mostBytes: MOST_BYTES_OF_OTHERS });
+    return new Client(connection, { userAgent, mayWrite, signal, isUntrusted: true });
   }
 
+  /** The most that one answer, or one event of a watch, may have. */
   get mostBytes(): number {
-    return this.options.mostBytes ?? Infinity;
+    return this.options.isUntrusted ? MOST_UNTRUSTED_BYTES : Infinity;
   }
 
   /** A client on the same connections with some options changed. */
@@ -107,7 +107,10 @@ export class Client {
       const code = response.statusCode ?? 0;
       if (code < 300) return response;
 
-      const error = ApiError.from(tryParseJson(await readText(response, this.mostBytes)), code);
+      const body = tryParseJson(await readText(response, this.mostBytes));
+      // The message reaches the Secret's author, who must not read other servers through this process.
+      const isQuotable = !this.options.isUntrusted || stringAt(body, 'kind') === 'Status';
+      const error = ApiError.from(isQuotable ? body : undefined, code);
       const waitMs = retryAfterMs(response.headers) ?? (code === 429 ? 1000 : undefined);
       // After any other code, a write may have been committed.
       const mayRepeat = code === 429 || (code >= 500 && request.method === 'GET');

@@ -23,6 +23,8 @@ describe("the controller's flags", () => {
       git: { fetchTimeoutMs: 30_000, allowedRepositories: [] },
       cloud: { allowedRepositories: [], allowsOwnIdentity: false },
       notify: { operator: expect.anything(), defaults: [], allows: expect.any(Function) },
+      cloud: { allowsOwnIdentity: false, allowedRepositories: [] },
+      allowsCluster: expect.any(Function),
       serverDryRun: true,
       syncPeriodMs: 300_000,
       fenceMs: 120_000,

@@ -1,11 +1,18 @@
-import { describe, expect, test } from 'vitest';
-import { kubeconfigIn } from '../../controllers/engine/apply/targets.ts';
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { kubeconfigIn, requireAllowedCluster } from '../../controllers/engine/apply/targets.ts';
 import { holdsData } from '../../controllers/engine/model/lifetime/data.ts';
 import { referenceTo } from '../../controllers/engine/model/model.ts';
 import { requestOf } from '../../controllers/engine/model/requests.ts';
 import { isAsSent, outgoingFor } from '../../controllers/engine/plan/fleet/outgoing.ts';
 import { decideRemoteDeletion, whyNotOurs } from '../../controllers/engine/plan/fleet/ownership.ts';
 import { mirroredStatus, staleStatus } from '../../controllers/engine/report/status/mirror.ts';
+import { Inventory } from '../../controllers/engine/model/inventory.ts';
+import { Pulse } from '../../controllers/remote/pulse.ts';
+import { OldMirrors } from '../../controllers/shared/old-mirrors.ts';
+import { allowList } from '../../internal/sources/allowed.ts';
+import { Client } from '../../internal/kube/client.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';
 import { conditionOf } from '../support/conditions.ts';
 import { childrenOf, decide, rendering, trackNamed } from '../support/decisions.ts';
@@ -207,6 +214,43 @@ describe('the mirrored status', () => {
   });
 });
 
+test.for([
+  ['with no Lease', [{}, {}], false],
+  ['that renews', [{ 'gittrack-system': 0 }, { 'gittrack-system': 60 }], false],
+  ['that has stopped', [{ 'gittrack-system': 0 }, { 'gittrack-system': 0 }], true],
+  ['that had stopped before the first look', [{}, { 'gittrack-system': -500 }], true],
+  ['whose clock is behind', [{ 'gittrack-system': -500 }, { 'gittrack-system': -440 }], false],
+  ['whose clock was ahead', [{ 'gittrack-system': 500 }, { 'gittrack-system': 500 }], true],
+  ['that has stopped in another namespace', [{ tools: 0 }, { tools: 0 }], true],
+  ["that has stopped while another tenant's runs", [{}, { 'gittrack-system': 0, blog: 60 }], true],
+  ["that serves only the track's namespace", [{}, { 'gittrack-system': 0, shop: 60 }], false],
+])('a minute later, a controller %s', ([, looks, isSilent]) => {
+  const pulse = new Pulse('shop');
+  const [, silence] = looks.map((renewals, index) => {
+    const leases = Object.entries(renewals).map(([namespace, seconds]) => ({
+      metadata: { namespace, name: 'gittrack', uid: namespace },
+      spec: { renewTime: new Date(1e12 + seconds * 1000).toISOString() },
+    }));
+    return pulse.silenceIn(leases, 1e12 + index * 60_000);
+  });
+  expect(silence !== undefined).toBe(isSilent);
+});
+
+test.for([
+  [{ follow: { tracks: [{ name: 'app' }] } }, true],
+  [{ dependsOn: [{ name: 'app' }] }, true],
+  [{ follow: { tracks: [{ name: 'other' }] } }, false],
+  [{}, false],
+])('after a start, %j waits for a mirrored status to be renewed: %s', ([spec, waits]) => {
+  const [inventory, track] = [new Inventory(['GitTrack']), trackNamed('next', { spec })];
+  const upstream = onHub({ status: { cluster: { name: 'eu' } } });
+  for (const one of [upstream, track]) inventory.replaceTrack(undefined, one);
+  const old = new OldMirrors(inventory, {});
+  expect(old.bearOn(track)).toBe(waits);
+  old.forget(upstream.key);
+  expect(old.bearOn(track)).toBe(false);
+});
+
 describe("a cluster's Secret", () => {
   const kubeconfig = (cluster = {}, user = { token: 'hidden-token' }) =>
     JSON.stringify({
@@ -246,6 +290,38 @@ describe("a cluster's Secret", () => {
     [{ kubeconfig: kubeconfig({ 'insecure-skip-tls-verify': true }), ...cloud }, /may not have insecure/],
   ])('is refused, case %#', ([data, message]) => {
     expect(() => load(data)).toThrow(message);
+  });
+
+  test.for([
+    [{}, undefined],
+    [{ server: 'https://127.0.0.1:2' }, /--allowed-clusters does not allow 127.0.0.1:2/],
+    [{ 'proxy-url': 'http://127.0.0.1:3' }, /does not allow 127.0.0.1:3/],
+    [{ 'proxy-url': 'socks5://127.0.0.1:3' }, /does not allow 127.0.0.1:3/],
+  ])('leads only where the operator allows: %j', ([cluster, refusal]) => {
+    const check = () =>
+      requireAllowedCluster(load({ kubeconfig: kubeconfig(cluster) }), allowList(['https://127.0.0.1:1']));
+    if (refusal) expect(check).toThrow(refusal);
+    else expect(check).not.toThrow();
+  });
+
+  test.for([
+    [{ kind: 'Status', message: 'for all to read' }, 'for all to read'],
+    [{ message: 'private' }, 'the API server answered 403'],
+  ])('gets the words of no server but an API server: %j', async ([body, message]) => {
+    const server = createServer((_, response) => response.writeHead(403).end(JSON.stringify(body)));
+    await once(server.listen(0, '127.0.0.1'), 'listening');
+    const url = new URL(`http://127.0.0.1:${server.address().port}`);
+    const connection = new Connection({
+      ...load({ kubeconfig: kubeconfig() }),
+      server: url,
+      proxy: undefined,
+    });
+    onTestFinished(() => [connection, server].forEach((one) => one.close()));
+    const client = new Client(connection, { userAgent: 'test' }).forCluster(
+      connection,
+      new AbortController().signal,
+    );
+    await expect(client.send({ method: 'GET', path: '/api' })).rejects.toThrow(message);
   });
 
   test("needs the label, unless it is Cluster API's kubeconfig", () => {

@@ -1,4 +1,5 @@
 // Which cluster each track of a tree works in.
+import { FleetAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { specToSend, type Track } from '../../../controllers/engine/index.ts';
 import { clusterKeyOf } from '../../shared/targets.ts';
 import { NO_FILES } from './files.ts';
@@ -29,8 +30,12 @@ export function treeIn(place: string, nodes: TrackNode[]): { tree: TrackNode[]; 
 }
 
 /** A hub's track, which may stand for another revision or spec, in the place of the one that its target has. */
-export const standingFor = (there: Track, asked: Track): Track => ({
-  ...asInTarget(asked),
-  meta: { ...there.meta, annotations: { ...there.meta.annotations, ...asked.meta.annotations } },
-  status: { ...asked.status, cluster: undefined, observedGeneration: there.status.observedGeneration },
-});
+export function standingFor(there: Track, asked: Track): Track {
+  // The hub will have said so for the revision in question.
+  const { [FleetAnnotation.rootRevision]: told, ...annotations } = there.meta.annotations ?? {};
+  return {
+    ...asInTarget(asked),
+    meta: { ...there.meta, annotations: { ...annotations, ...asked.meta.annotations } },
+    status: { ...asked.status, cluster: undefined, observedGeneration: there.status.observedGeneration },
+  };
+}

@@ -1,4 +1,5 @@
 // Reads and renders the files that an Application names. With --path, only the checkout can be read.
+import { CONTROLLER_NAMESPACE } from '../../../api/v1alpha1/installation.ts';
 import {
   CloudLogins,
   namingSecretOf,
@@ -17,7 +18,6 @@ import type { NamedCluster, Rendering } from '../../../internal/render/types.ts'
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { folderOrigin } from '../../shared/rendering.ts';
 import { trackWith } from '../manifests.ts';
 import { type Files, filesOf } from '../mentions.ts';

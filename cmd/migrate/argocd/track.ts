@@ -1,8 +1,8 @@
 // Makes a track's manifest from its spec and rights, and keeps credentials out of it.
+import { CONTROLLER_NAMESPACE } from '../../../api/v1alpha1/installation.ts';
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { readTrack, SECRET, specProblem } from '../../../controllers/engine/index.ts';
 import type { JsonObject } from '../../../internal/json.ts';
-import { CONTROLLER_NAMESPACE } from '../../program.ts';
 import { secretWith, valuesSecret } from '../manifests.ts';
 import { clusterSpec } from './destination.ts';
 import { divideValues } from './helm-values.ts';

@@ -1,5 +1,6 @@
 # Generated from cmd/controller-flags.ts by `npm run generate`. Do not edit.
 - allow-controller-identity
+- allowed-clusters
 - allowed-notify-urls
 - allowed-repositories
 - attach-fence

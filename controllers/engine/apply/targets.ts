@@ -12,6 +12,8 @@ import {
 import { secretTextsOf } from '../../../internal/kube/data.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { objectPath } from '../../../internal/kube/objects.ts';
+import type { AllowList } from '../../../internal/sources/allowed.ts';
+import { endpointOf } from '../../../internal/sources/endpoint.ts';
 import { kubeconfigKeyOf } from '../model/fleet/registry.ts';
 import type { CloudIdentity } from '../model/spec/host-logins.ts';
 
@@ -52,6 +54,13 @@ export function kubeconfigIn(secret: JsonObject, logins: ClusterLogins): LoadedK
     throw new Error(`The ${title} has a provider, so its kubeconfig may not have ${unsafe}: remove that.`);
   const cluster = { server: loaded.server.href, name: data.clusterName?.trim() };
   return { ...loaded, cloudToken: () => logins.forCluster(identity, cluster) };
+}
+
+/** A proxy counts only if the Secret names it. One from the environment is the operator's choice. */
+export function requireAllowedCluster({ server, proxy, cluster }: LoadedKubeconfig, allows: AllowList): void {
+  for (const url of [server, cluster['proxy-url'] && proxy])
+    if (url && !allows(endpointOf(new URL(url.href.replace(/^socks\w*:/, 'http:')))))
+      throw new Error(`--allowed-clusters does not allow ${url.host}: ask whoever runs the controller`);
 }
 
 /** A cluster is known by the UID of kube-system, which cannot be deleted, and not by its address. */

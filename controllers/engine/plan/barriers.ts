@@ -1,17 +1,18 @@
 // What each phase of a sync waits for. Where a sync stands follows from the cluster alone.
 import { conditionOf } from '../../../api/v1alpha1/conditions.ts';
-import { describe, idOf } from '../model/identity.ts';
-import { answerOf, isRefused, resourceName, titleOf } from '../model/model.ts';
-import { mountedByOldPods } from '../model/lifetime/mounts.ts';
-import type { PruneInput } from './prune/input.ts';
-import { isDetached } from '../model/lifetime/protection.ts';
-import { innerTrackOf } from '../model/lifetime/descendants.ts';
-import { allDeletedBy, type PrunePlan } from './prune/prune.ts';
-import { holdHandedTo } from './revision/holds.ts';
-import type { ChildComparison } from './children.ts';
 import type { Desired } from '../model/declared/desired.ts';
+import { describe, idOf } from '../model/identity.ts';
+import { innerTrackOf } from '../model/lifetime/descendants.ts';
+import { mountedByOldPods } from '../model/lifetime/mounts.ts';
+import { isDetached } from '../model/lifetime/protection.ts';
+import { answerOf, isRefused, resourceName, titleOf } from '../model/model.ts';
+import type { ChildComparison } from './children.ts';
+import { rootBehind } from './fleet/root-revision.ts';
 import { barrier, type Barrier } from './operations.ts';
 import { awaitedInnerTracks, cannotApply, holderOf, unappliedMoves } from './other-tracks.ts';
+import type { PruneInput } from './prune/input.ts';
+import { allDeletedBy, type PrunePlan } from './prune/prune.ts';
+import { holdHandedTo } from './revision/holds.ts';
 
 export interface BarrierInput extends PruneInput {
   /** Why a write was refused, by its `operationKey`. */
@@ -108,7 +109,8 @@ export function replacementBarrier(
     notHealthy(input) ??
     movesNotApplied(input, plan) ??
     stillBeingApplied(input) ??
-    stillMounted(input, plan)
+    stillMounted(input, plan) ??
+    rootBehind(input)
   );
 }
 

@@ -11,8 +11,8 @@ export interface FleetSize {
   tracks: number;
 }
 
-/** The hub confirms each contact every 10 s, so this has three rounds. */
-const REST_MS = 35_000;
+/** The hub confirms each contact every 10 s, so this has two rounds. */
+const REST_MS = 20_000;
 const SETTLE_MS = 3000;
 
 /** What the hub takes with no track. Start it well before, since it gives back some of what its start took. */

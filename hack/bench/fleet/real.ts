@@ -1,4 +1,5 @@
 // A hub with real control planes, each with its own controller and registered by `gittrack cluster add`.
+import type { ChildProcess } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { isReady, readinessOf, readTrack, type Track } from '../../../controllers/engine/index.ts';
@@ -40,8 +41,8 @@ async function syncTimes(rig: Rig, { clusters, tracks }: FleetSize): Promise<num
 /** For each target, from its own watch showing a broken file until the hub's shows it. */
 async function failureDelays(rig: Rig, targets: ControlPlane[], repository: Repository): Promise<number[]> {
   const hasFailed = (track: Track) => readinessOf(track).reason === 'ErrorParsingFiles';
-  await repository.commit({ [`${folderOf(0)}/broken.yaml`]: 'kind: [' });
-  const delays: number[] = [];
+  // All watches come before the commit, since a target's own poll may find it.
+  const watches = [];
   for (const [index, { client }] of targets.entries()) {
     const name = trackName(index, 0);
     let onFailure: (at: number) => void = () => undefined;
@@ -53,8 +54,13 @@ async function failureDelays(rig: Rig, targets: ControlPlane[], repository: Repo
         if (track.meta.name === name && hasFailed(track)) onFailure(performance.now());
       },
     );
-    await rig.requestSync(NAMESPACE, name);
     const onHub = rig.untilTrack(NAMESPACE, name, hasFailed).then(() => performance.now());
+    watches.push({ name, there, onHub, stop });
+  }
+  await repository.commit({ [`${folderOf(0)}/broken.yaml`]: 'kind: [' });
+  const delays: number[] = [];
+  for (const { name, there, onHub, stop } of watches) {
+    await rig.requestSync(NAMESPACE, name);
     delays.push((await onHub) - (await there));
     stop();
   }
@@ -95,13 +101,12 @@ async function measureHang(
 export const realFleet = (size: FleetSize) =>
   async function measure(rig: Rig, figures: Figures): Promise<void> {
     const { clusters, tracks } = size;
-    const stops: (() => Promise<void>)[] = [];
+    const [planes, controllers]: [ControlPlane[], ChildProcess[]] = [[], []];
     async function startTarget(): Promise<ControlPlane> {
       const plane = await startControlPlane();
-      stops.push(() => plane.stop());
+      planes.push(plane);
       await plane.kubectl(['apply', '-f', 'config/policies/policies.yaml']);
-      const { child } = await startController(plane, [], () => undefined);
-      stops.push(() => terminate(child, 'SIGTERM'));
+      controllers.push((await startController(plane, [], () => undefined)).child);
       return plane;
     }
     try {
@@ -147,6 +152,7 @@ export const realFleet = (size: FleetSize) =>
       );
     } finally {
       await rig.stopController();
-      for (const stop of stops.reverse()) await stop();
+      await Promise.all(controllers.map((child) => terminate(child, 'SIGTERM')));
+      await Promise.all(planes.map((plane) => plane.stop()));
     }
   };

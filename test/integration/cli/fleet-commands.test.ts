@@ -154,7 +154,7 @@ describe.concurrent('on a hub', () => {
     );
     const app = await track();
     await hub.waitReady(app);
-    await repository.commit(filesOf([configMap('web', { key: 'new' })]));
+    const revision = await repository.commit(filesOf([configMap('web', { key: 'new' })]));
     expect((await gittrack('status')).stdout).toMatch(/CLUSTER.*\napp +eu +True/);
     expect((await gittrack('tree', 'app')).stdout).toMatch(/app in eu at .*web +InSync/s);
     expect((await gittrack('trace', 'cm/web', '--cluster=eu')).stdout).toMatch(/Track: +GitTrack .*app/);
@@ -182,7 +182,11 @@ describe.concurrent('on a hub', () => {
     });
     expect((await as(hubOnly)('delete', 'app', '--unmanage')).stderr).toMatch(/Nothing was deleted/);
 
-    await hub.sync(app);
+    await hub.client.patch(app, { spec: { approval: 'Manual' } });
+    await hub.requestSync(app);
+    await hub.waitCondition(app, 'Ready', { reason: 'AwaitingApproval' });
+    expect((await gittrack('approve', 'app', '--yes')).stdout).toMatch(/update ConfigMap.*\+ +key: new/s);
+    await hub.waitReady(app, revision);
     expect((await gittrack('rollback', 'app', '--yes')).stdout).toMatch(
       /update ConfigMap.*- +key: new.*Pinned/s,
     );

@@ -1,11 +1,11 @@
 // Gives an Application's tracks no more rights than its AppProject gave it, and the project's windows.
+import { CONTROLLER_NAMESPACE } from '../../../../api/v1alpha1/installation.ts';
 import { describe } from '../../../../controllers/engine/index.ts';
 import { at, type JsonObject, leaves, listAt, objectAt, stringAt } from '../../../../internal/json.ts';
 import { selects } from '../../../../internal/kube/selector.ts';
 import { memoized, remembered } from '../../../../internal/remember.ts';
 import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
-import { CONTROLLER_NAMESPACE } from '../../../program.ts';
 import { unlessEmpty } from '../../manifests.ts';
 import { Notes } from '../../notes.ts';
 import type { Content } from '../contents.ts';

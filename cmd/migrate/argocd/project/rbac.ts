@@ -1,12 +1,13 @@
 // The account, the roles and the policy that stand for an AppProject.
+import { CONTROLLER_NAMESPACE } from '../../../../api/v1alpha1/installation.ts';
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { at, jsonEqual, type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { groupOf, keyOf, readMeta } from '../../../../internal/kube/meta.ts';
 import { remembered } from '../../../../internal/remember.ts';
 import { BUILT_IN, pluralOf } from '../../../diff/base/kinds.ts';
-import { CONTROLLER_NAMESPACE } from '../../../program.ts';
 import type { LiveObjects } from '../../live.ts';
+import { Notes } from '../../notes.ts';
 import type { Content } from '../contents.ts';
 import {
   isDenial,
@@ -19,7 +20,6 @@ import {
   type Project,
 } from './limits.ts';
 import type { Viewers } from './roles.ts';
-import { Notes } from '../../notes.ts';
 
 const RBAC = 'rbac.authorization.k8s.io';
 const ADMISSION = 'admissionregistration.k8s.io/v1';

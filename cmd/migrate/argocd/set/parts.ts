@@ -1,10 +1,10 @@
 // Turns one of an ApplicationSet's generators into the sources of gittrack's, and its parameters into variables.
+import { CONTROLLER_NAMESPACE } from '../../../../api/v1alpha1/installation.ts';
 import { at, type JsonObject, listAt } from '../../../../internal/json.ts';
 import { labelParameter } from '../../../../internal/render/generator/parameters.ts';
 import { truncate } from '../../../../internal/text.ts';
-import { CONTROLLER_NAMESPACE } from '../../../program.ts';
 import { mapTexts, unlessEmpty } from '../../manifests.ts';
-import { type Job, type Spec } from '../job.ts';
+import type { Job, Spec } from '../job.ts';
 import { type Generator, IN_CLUSTER } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';
 import { clusterParameters, elementsOf, flattened, innerGenerator, selectedClusters } from './expand.ts';

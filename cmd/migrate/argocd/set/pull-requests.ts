@@ -1,9 +1,9 @@
 // Converts an ApplicationSet's pullRequest generator.
+import { CONTROLLER_NAMESPACE } from '../../../../api/v1alpha1/installation.ts';
 import { SECRET } from '../../../../controllers/engine/index.ts';
 import { secretTextsOf, textsOf } from '../../../../internal/kube/data.ts';
 import { canonicalJson } from '../../../../internal/json.ts';
 import { digest } from '../../../../internal/text.ts';
-import { CONTROLLER_NAMESPACE } from '../../../program.ts';
 import { unlessEmpty } from '../../manifests.ts';
 import { trackNameOf } from '../application.ts';
 import { caFor, copy, urlWithoutLogin } from '../credentials.ts';

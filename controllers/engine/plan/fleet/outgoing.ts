@@ -48,7 +48,12 @@ export interface Outgoing {
 /** The hub alone notifies. */
 export const specToSend = ({ spec: { cluster, ...rest } }: Track): TrackSpec => ({ ...rest, notify: [] });
 
-const TOLD = [TrackAnnotation.dependencies, TrackAnnotation.followDecision, TrackAnnotation.soaks];
+const TOLD = [
+  TrackAnnotation.dependencies,
+  TrackAnnotation.followDecision,
+  TrackAnnotation.soaks,
+  FleetAnnotation.rootRevision,
+];
 
 /**
  * The target knows none of the hub's other tracks. spec.follow and spec.dependsOn go there all the same: a release that

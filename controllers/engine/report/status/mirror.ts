@@ -49,14 +49,18 @@ export const storedStatus = (track: Track) =>
 /** Keeps what was last seen, says how old that is, and lets none of it pass for healthy. */
 export function staleStatus(
   track: Track,
-  target: Extract<TargetView, { message: string }>,
+  target: Extract<TargetView, { message: string }> | { state: 'stopped'; since: Date; lease: string },
   now: Date,
 ): TrackStatus {
   const [name, stored] = [nameOf(track), storedStatus(track)];
   const { mirroredAt, staleSince: known } = stored.cluster ?? {};
   const isUnreachable = target.state === 'unreachable';
-  const lastContact = isUnreachable && target.lastContact ? timestamp(target.lastContact) : undefined;
-  const staleSince = known ?? lastContact ?? mirroredAt ?? timestamp(now);
+  const lastContact = target.state === 'stopped' ? target.since : isUnreachable && target.lastContact;
+  const staleSince = known ?? (lastContact ? timestamp(lastContact) : (mirroredAt ?? timestamp(now)));
+  const cause =
+    target.state === 'stopped'
+      ? `gittrack has stopped in the cluster ${name}: start it there, or delete the Lease ${target.lease} if it uses another`
+      : `Cannot reach the cluster ${name}: ${target.message.replace(/\.$/, '')}`;
   const isBrief =
     isUnreachable && target.isTransient && now.getTime() - Date.parse(staleSince) < OUTAGE_PATIENCE_MS;
   const follows = track.meta.deletionTimestamp
@@ -65,7 +69,7 @@ export function staleStatus(
   const step: OpenStep = {
     state: isBrief ? 'waiting' : 'failed',
     reason: 'ClusterUnreachable',
-    ...inParts(`Cannot reach the cluster ${name}: ${target.message.replace(/\.$/, '')}`, follows),
+    ...inParts(cause, follows),
   };
   const unknown = { type: 'Healthy', status: 'Unknown', reason: 'ClusterUnreachable', message: '' } as const;
   const conditions = stored.conditions?.map((old) =>
