@@ -13,9 +13,6 @@ export const OWN_FOLDER = '.gittrack-jsonnet';
 /** A file system may take these for one name. */
 const folded = (path: string) => path.normalize('NFKC').toUpperCase().toLowerCase();
 
-/** The C++ program leaves `a/..` to the system, so it passes over a place that has no `a`. */
-const hasDetour = (path: string) => /(^|\/)\.\.(\/|$)/.test(path.replace(/^(\.\.?\/+)*/, ''));
-
 /**
  * A linked file or folder is copied to the path by which it is imported. So the checkout has no links, and `..` means
  * on disk what it means here.
@@ -85,10 +82,14 @@ export class Imports {
   async #follow({ path, isCode }: Import, folder: string): Promise<string | undefined> {
     // The programs differ in what they make of these.
     if (/[\0\ufffd]|\p{Cs}/u.test(path)) return 'has a null character, or is not UTF-8';
+    // The C++ program passes over a file that it cannot open, as by too long a path. So the libraries count even where
+    // the file is beside this one, and a way out of them must end in the checkout's margin.
+    let isBeside = false;
     for (const [index, base] of [folder, ...this.libraries].entries()) {
       const place = inside(base, path);
-      if (place === undefined) return 'may lead outside the repository';
-      if ((await this.add(place, isCode)) && index === 0 && !hasDetour(path)) break;
+      if (place !== undefined) isBeside = ((await this.add(place, isCode)) && index === 0) || isBeside;
+      else if (isBeside) this.checkout.margin = Math.max(this.checkout.margin, folder.split('/').length);
+      else return 'may lead outside the repository';
     }
     return undefined;
   }

@@ -11,6 +11,8 @@ export class Checkout {
   readonly files = new Map<string, Uint8Array>();
   /** From a link's path to the folder that it leads to. */
   readonly links = new Map<string, string>();
+  /** How many folders that hold nothing else lie above the root. */
+  margin = 0;
 
   constructor(readonly context: RenderContext) {}
 

@@ -1,7 +1,7 @@
 import { spawn } from 'node:child_process';
 import { access, constants, mkdtemp, realpath, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { delimiter, isAbsolute, join } from 'node:path';
+import { basename, delimiter, isAbsolute, join } from 'node:path';
 import pLimit from 'p-limit';
 import { messageOf } from '../../text.ts';
 import type { Checkout } from './checkout.ts';
@@ -42,8 +42,10 @@ export async function runTool(
     let folder: string | undefined;
     try {
       folder = await realpath(await mkdtemp(join(tmpdir(), 'gittrack-render-')));
+      // No input knows these random names, so no path leads back in from the margin.
+      const margin = Array<string>(checkout.margin).fill(basename(folder).slice(-6));
       // With no HOME, helm looks for plugins and a kubeconfig under its working directory, so that is not the root.
-      const root = join(folder, 'checkout');
+      const root = join(folder, 'checkout', ...margin);
       await checkout.writeTo(root);
       const invocation = invocationAt(root);
       const ran = await execute(tool, program, invocation, folder);

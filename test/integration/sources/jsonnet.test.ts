@@ -150,6 +150,27 @@ test('no import reads a file outside the repository', async () => {
   expect(() => [...importsIn('import/* '.repeat(100_000))]).toThrow(/too many long comments/);
 });
 
+test('a path too long to open beside its file reads nothing unchecked from a library', async () => {
+  const outside = path.join(onDisk({ outside: "'leaked'" }), 'outside');
+  const deep = `app/${`${'f'.repeat(24)}/`.repeat(12)}`;
+  // With the folder it passes Linux's 4,096 bytes, and with a library it does not.
+  const padded = (name: string) => './'.repeat(Math.floor((3850 - name.length) / 2)) + name;
+  const cases = [
+    {
+      [`${deep}main.jsonnet`]: map(`{ key: importstr '${padded('../'.repeat(12) + outside.slice(1))}' }`),
+      [path.join(deep, '../'.repeat(12), outside)]: 'own',
+    },
+    {
+      [`${deep}main.jsonnet`]: map(`{ key: import '${padded('data/b.txt')}' }`),
+      [`${deep}data/b.txt`]: "'own'",
+      'app/other.jsonnet': map("{ key: std.toString(std.length(importstr 'data/b.txt')) }", 'b'),
+      'app/data/b.txt': `importstr '${outside}'`,
+    },
+  ];
+  for (const files of cases)
+    expect(await failure(files, options)).toMatch(/couldn't open import|too long|outside the repository/);
+});
+
 test.each([
   ['an error', main("\n\nerror 'no such size'"), /^app\/main.jsonnet:3: jsonnet failed: no such size$/],
   [
