@@ -50,7 +50,8 @@ export function whyNoPromotion(track: Track): string | undefined {
 
 const isNamed = ({ revision, tag, inputs = [] }: Promotable, text: string) =>
   (text.length >= 4 && revision.startsWith(text)) ||
-  [tag, ...[{ revision }, ...inputs].map((one) => one.revision.replace(/@.*/s, ''))].includes(text);
+  tag === text ||
+  [{ revision }, ...inputs].some((one) => [one.revision, one.revision.replace(/@.*/s, '')].includes(text));
 
 /** With no text, the newest that the upstreams have. An entry of their evidence brings its charts and images along. */
 function targetAmong(track: Track, upstreams: Track[], text: string | undefined): Promotable | string {

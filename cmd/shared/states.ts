@@ -26,8 +26,16 @@ export function heldObjects({ count, objects }: PendingPrune): Line[] {
   return [...objects.flatMap((object) => wrap(styled('red', '  - '), styled('red', object))), ...more];
 }
 
-export function pendingChanges({ changes, deletions = 0 }: PendingSync): Line[] {
-  return changes.flatMap((change, index) =>
-    wrap('  - ', styled(index < deletions ? 'red' : undefined, change)),
+/** The status lists only the first changes, and its summary counts all. */
+export function listedChanges({ summary, changes, deletions = 0 }: PendingSync): string[] {
+  const total = (summary.match(/\d+/g) ?? []).reduce((sum, digits) => sum + Number(digits), 0);
+  const more = total - changes.length;
+  const ofThem = deletions > changes.length ? `, with ${deletions - changes.length} to delete` : '';
+  return more > 0 ? [...changes, `and ${more} more${ofThem}`] : changes;
+}
+
+export function pendingChanges(pending: PendingSync): Line[] {
+  return listedChanges(pending).flatMap((change, index) =>
+    wrap('  - ', styled(index < (pending.deletions ?? 0) ? 'red' : undefined, change)),
   );
 }

@@ -2,6 +2,11 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
 import { waitTime } from '../../cmd/shared/age.ts';
+import { promotionOf } from '../../cmd/shared/promotions.ts';
+import { listedChanges } from '../../cmd/shared/states.ts';
+import { runAlike } from '../../cmd/ui/protocol/views.ts';
+import { warningsOfDistance } from '../../cmd/ui/server/actions/drafts.ts';
+import { summaryOf } from '../../cmd/ui/server/views/tracks.ts';
 import { pipelinesOf, readTrack, upstreamKeysOf } from '../../controllers/engine/index.ts';
 import { linkedSetsOf } from '../../controllers/engine/report/views/pipelines/graph.ts';
 import { repositoryIdOf } from '../../controllers/engine/model/promotion/upstreams.ts';
@@ -198,10 +203,42 @@ describe('what comes next', () => {
     expect(stages[1].groups[0].next).toMatchObject(expected);
   });
 
+  test('is named by its digest where the tag stays, and `promote` knows that name', async () => {
+    const latest = (digest: string) => [{ ...image('latest'), revision: `latest@sha256:${digest}` }];
+    const waiting = { ...soak.waiting, next: { ...next, inputs: latest('2') } };
+    const status = { follow: { current: { ...current, inputs: latest('1') }, waiting } };
+    const down = track('down', { ...after(), status });
+    const { promoteAs } = view([down])[0].stages[0].groups[0].next[0];
+    expect(promoteAs).toBe('latest@sha256:2');
+    expect((await promotionOf({}, down, promoteAs)).target).toEqual(waiting.next);
+  });
+
   test('has the time that is left, or else the time so far', () => {
     vi.useFakeTimers({ now: Date.parse(THEN) + 10 * 60_000 });
     onTestFinished(() => void vi.useRealTimers());
     const waits = [{ since: THEN, until: LATER }, { since: THEN }, { until: THEN }, {}];
     expect(waits.map(waitTime)).toEqual(['20m left', '10m so far', 'due 10m ago', undefined]);
+  });
+});
+
+describe('a track in another cluster', () => {
+  const remote = (status) => track('web', { cluster: { secretName: 'eu' }, status });
+
+  test.for([
+    ['1 to delete, 1 to update', 1, []],
+    ['1 to delete, 10 to create, 2 to update', 1, ['and 11 more']],
+    ['5 to delete, 1 to update', 5, ['and 4 more, with 3 to delete']],
+  ])('with %s, counts what its status does not list', ([summary, deletions, more]) => {
+    expect(listedChanges({ summary, deletions, changes: ['a', 'b'] })).toEqual(['a', 'b', ...more]);
+  });
+
+  test('has a warning in its plans while the cluster is not reached', () => {
+    const warnings = [{}, { staleSince: THEN }].map((cluster) => warningsOfDistance(remote({ cluster })));
+    expect(warnings).toEqual([[], [expect.stringContaining(`eu at ${THEN}`)]]);
+  });
+
+  test('differs from one with the same commit and another image', () => {
+    const running = (images: string) => summaryOf({}, remote({ history: [{ revision: OLD, images }] }));
+    expect(['web:1', 'web:2'].map((one) => runAlike(running('web:1'), running(one)))).toEqual([true, false]);
   });
 });

@@ -49,6 +49,8 @@ export interface TrackSummary {
   subject: string | undefined;
   /** Its name and version. */
   chart: string | undefined;
+  /** Those that the track chooses or is promoted to, with their tags. */
+  images: string | undefined;
   inSync: number;
   total: number | undefined;
   /** How many objects a Ready track has left out. */
@@ -221,3 +223,6 @@ export const HEARTBEAT_MS = 3000;
 
 /** The last line of a stream whose login is due for a check. The page opens the next with this in its query. */
 export const RENEWAL = 'renewal';
+
+export const runAlike = (a: TrackSummary, b: TrackSummary) =>
+  a.revision === b.revision && a.chart === b.chart && a.images === b.images;

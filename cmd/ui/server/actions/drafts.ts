@@ -23,6 +23,7 @@ import {
 } from '../../../shared/actions.ts';
 import { previewPromotion } from '../../../shared/promotions.ts';
 import { previewRollback, revisionBefore } from '../../../shared/revisions.ts';
+import { listedChanges } from '../../../shared/states.ts';
 import { outlookOf, type Preview } from '../../previews/preview.ts';
 import type { Plan } from '../../protocol/plans.ts';
 import type { Action } from '../../protocol/requests.ts';
@@ -53,6 +54,14 @@ const orWhyNot = (comparing: Promise<Preview>): Promise<{ report?: Preview; whyN
     (report) => ({ report }),
     (error: unknown) => ({ whyNot: `cannot show the diff: ${messageOf(error)}` }),
   );
+
+/** For every action, since each is only written on the hub. */
+export function warningsOfDistance({ spec, status }: Track): string[] {
+  const [name, since] = [spec.cluster?.secretName, status.cluster?.staleSince];
+  return name && since
+    ? [`the hub last saw the cluster ${name} at ${since}, and can pass this on only once it is back`]
+    : [];
+}
 
 async function draftSync({ cluster, track }: Drafting): Promise<Draft> {
   const { report, whyNot } = await orWhyNot(cluster.preview(track, { of: 'newest' }));
@@ -112,17 +121,17 @@ async function draftResume({ cluster, track }: Drafting): Promise<Draft> {
 async function draftApproveSync({ cluster, track }: Drafting): Promise<Draft> {
   const pending = approvalsOf(track).change;
   if (!pending) throw new Error(NOTHING_WAITS.change);
-  const { id, revision, subject, author, summary, changes } = pending;
+  const { id, revision, subject, author, summary } = pending;
   const { report, whyNot } = await orWhyNot(
     cluster.preview(track, { of: 'pending', pin: pinValue(pending) }),
   );
   return {
     title: 'Approve the change',
     text: `${shortSha(revision)} ${subject}${author && ` (${author})`}: ${summary}.`,
-    items: report ? [] : changes,
+    items: report ? [] : listedChanges(pending),
     report,
+    warnings: whyNot ? [`the list is the controller's summary, since the dashboard ${whyNot}`] : [],
     notes: [
-      whyNot && `the list is the controller's summary, since the dashboard ${whyNot}`,
       Boolean(track.spec.windows?.length) && ACTION_NOTES.window,
       track.spec.suspend && ACTION_NOTES.suspended,
     ],

@@ -5,7 +5,7 @@ import type { Preview } from '../../previews/preview.ts';
 import type { Comparison, Outcome, Plan } from '../../protocol/plans.ts';
 import type { Action, ConfirmRequest, PlanRequest, TrackRef } from '../../protocol/requests.ts';
 import { type Context, contextNamed } from '../live/contexts.ts';
-import { type Draft, DRAFTS } from './drafts.ts';
+import { type Draft, DRAFTS, warningsOfDistance } from './drafts.ts';
 import { forbiddenActions, refusalsOf, rightsTo } from './refusals.ts';
 
 const DELETING = ['prune', 'recreate', 'unknown'];
@@ -94,7 +94,7 @@ export class Planner {
       title,
       text,
       items,
-      warnings,
+      warnings: [...warningsOfDistance(track), ...warnings],
       comparison,
       notes: notes.filter((note) => typeof note === 'string'),
       confirm,

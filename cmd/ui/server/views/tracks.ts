@@ -126,6 +126,7 @@ export function summaryOf(context: Context, track: Track, syncs: ChildSync[] = [
     revision: spec.repository && status.revision && shortSha(status.revision),
     subject: spec.repository && appliedCommit(track)?.subject,
     chart: status.chart && `${status.chart.name} ${status.chart.version}`,
+    images: status.history?.[0]?.images,
     inSync: inSyncCount(track, countUnreported(syncs)),
     total: status.objectsDiscovered,
     ignored: ignoredCount(track),

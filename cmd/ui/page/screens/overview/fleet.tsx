@@ -1,6 +1,6 @@
 // A hub's tracks in other clusters: a row for each application, and a column for each cluster.
 import { groupBy } from '../../../../../internal/group-by.ts';
-import type { TrackSummary } from '../../../protocol/views.ts';
+import { runAlike, type TrackSummary } from '../../../protocol/views.ts';
 import { trackAddress } from '../../app/addresses.ts';
 import { Paged } from '../../parts/paged.tsx';
 import { type Column, Table } from '../../parts/table.tsx';
@@ -13,8 +13,7 @@ type Application = [TrackSummary, ...TrackSummary[]];
 const applicationOf = ({ ref, cluster }: TrackSummary) =>
   `${ref.namespace ?? ''}/${cluster?.application ?? ''}`;
 
-const differs = ([first, ...others]: Application) =>
-  others.some(({ revision, chart }) => revision !== first.revision || chart !== first.chart);
+const differs = ([first, ...others]: Application) => others.some((other) => !runAlike(other, first));
 
 const APPLICATION: Column<Application> = {
   title: 'Application',

@@ -1,5 +1,5 @@
 import type { TrackRef } from '../../../protocol/requests.ts';
-import { type ClusterTracks, covers, type TrackSummary } from '../../../protocol/views.ts';
+import { type ClusterTracks, covers, runAlike, type TrackSummary } from '../../../protocol/views.ts';
 import { trackAddress, trackLabel } from '../../app/addresses.ts';
 import { Age } from '../../parts/age.tsx';
 import { RootCauseLink } from '../../parts/root-cause.tsx';
@@ -66,6 +66,7 @@ export const InCluster = (track: TrackSummary) => (
       <StateOfTrack {...track} />
     </a>
     <Revision {...track} />
+    {track.images && <code>{track.images}</code>}
     <span class="quiet">
       <Age time={track.since} isSpan />
     </span>
@@ -81,10 +82,7 @@ export function SideBySide({ clusters, tracks }: { clusters: ClusterTracks[]; tr
       new Map(cluster.tracks.filter((track) => !track.cluster).map((track) => [keyOf(track), track])),
   );
   const differs = (row: TrackSummary) =>
-    indexes.some((index) => {
-      const other = index.get(keyOf(row)) ?? row;
-      return other.revision !== row.revision || other.chart !== row.chart;
-    });
+    indexes.some((index) => !runAlike(index.get(keyOf(row)) ?? row, row));
   const columns: Column<TrackSummary>[] = [
     {
       title: 'Track',

@@ -80,7 +80,10 @@ function nameForPromotion(next: Promotable, current: Promotable | undefined): st
   const isNew = ({ revision }: { revision: string }) =>
     !current?.inputs?.some((old) => old.revision === revision);
   const changed = next.revision === current?.revision ? next.inputs?.find(isNew) : undefined;
-  return changed ? versionIn(changed.revision) : next.revision;
+  if (!changed) return next.revision;
+  // A tag such as `latest` stands for each of its digests.
+  const version = versionIn(changed.revision);
+  return current?.inputs?.some((old) => versionIn(old.revision) === version) ? changed.revision : version;
 }
 
 function heldByUpstreams(track: Track): Upcoming[] {
