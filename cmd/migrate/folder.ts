@@ -7,6 +7,7 @@ import { groupBy } from '../../internal/group-by.ts';
 import { canonicalJson, type JsonObject, stringAt } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { patched } from '../../internal/merge-patch.ts';
+import { memoized } from '../../internal/remember.ts';
 import { validName } from '../../internal/render/generator/parameters.ts';
 import { toYaml } from '../../internal/render/manifests/yaml.ts';
 import { digest, printable } from '../../internal/text.ts';
@@ -28,10 +29,13 @@ const variablesKey = ({ substitute }: NewTrack) =>
 
 const withoutUnset = (object: JsonObject) => patched({}, object, true);
 
-function fileNameOf({ manifest }: { manifest: JsonObject }): string {
+/** Every unit of a project has the same manifests for its rights. */
+const nameOfFile = memoized((manifest: JsonObject) => {
   const { namespace, name } = readMeta(manifest);
   return `${[namespace && validName(namespace, 63), validName(name, 180)].filter(Boolean).join('.')}.yaml`;
-}
+});
+
+const fileNameOf = ({ manifest }: { manifest: JsonObject }) => nameOfFile(manifest);
 
 /** Where the root track finds it, from the folder. */
 export const pathOf = (track: NewTrack) => `${variablesKey(track) ?? 'tracks'}/${fileNameOf(track)}`;

@@ -51,7 +51,11 @@ const optionsOf = (object: JsonObject): Json[] =>
       );
 
 /** Converts each only once, and after its parent, which shows where it comes from. */
-function converterOf(surroundings: Surroundings, parents: Map<Found, Found | undefined>) {
+function converterOf(
+  surroundings: Surroundings,
+  parents: Map<Found, Found | undefined>,
+  earlier: (found: Found) => Converted | undefined,
+) {
   type Result = Converted & { declarations: Map<string, Content>; passesOnOnlyGit: boolean };
   const results = new Map<Found, Promise<Result>>();
   const convertOnce = (found: Found): Promise<Result> =>
@@ -62,7 +66,7 @@ function converterOf(surroundings: Surroundings, parents: Map<Found, Found | und
       const options = optionsOf(found.object);
       const isAsDeclared = declaration && jsonEqual(optionsOf(declaration.object), options);
       const isFromGit = surroundings.isFromGit || Boolean(isAsDeclared && above?.passesOnOnlyGit);
-      const converted = await convertFound({ ...surroundings, isFromGit }, found);
+      const converted = earlier(found) ?? (await convertFound({ ...surroundings, isFromGit }, found));
       if (parent && declaration?.isGenerated)
         converted.notes.fault(
           `the chart of the ${describe(parent)} makes it from its values, and a fixed track would not follow their next change: have that chart print the track`,
@@ -136,7 +140,21 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
   const repositories = new Repositories(input);
   const settings = new Settings(live ? await settingsIn(live) : await settingsInCheckout(repositories));
   const surroundings = { live, repositories, settings, target: { repository, folder }, isFromGit: !live };
-  const declaredBy = async (found: Found) => (await convertFound(surroundings, found)).declared;
+  // Finding them in a checkout converts them. That stands, unless more settings or another version turn up.
+  const first = new Map<Found, { object: JsonObject; size: number; converted: Converted }>();
+  const declaredBy = async (found: Found) => {
+    const entry = {
+      object: found.object,
+      size: settings.size,
+      converted: await convertFound(surroundings, found),
+    };
+    first.set(found, entry);
+    return entry.converted.declared;
+  };
+  const earlier = (found: Found) => {
+    const entry = first.get(found);
+    return entry?.object === found.object && entry.size === settings.size ? entry.converted : undefined;
+  };
   const all = live
     ? await findInCluster(live)
     : await findInCheckout(repositories, checkout?.subPath ?? '', settings, declaredBy);
@@ -146,7 +164,7 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
     .map((found) => ({ found, line: lineOf(found, parents) }))
     .filter(({ found }) => namespace === undefined || found.namespace === namespace)
     .sort((a, b) => a.line.length - b.line.length || a.found.name.localeCompare(b.found.name));
-  const convertOnce = converterOf(surroundings, parents);
+  const convertOnce = converterOf(surroundings, parents, earlier);
   const results = await inParallel(lines, async (one) => ({
     ...one,
     converted: await convertOnce(one.found),

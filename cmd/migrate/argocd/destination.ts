@@ -5,19 +5,10 @@ import { memoized } from '../../../internal/remember.ts';
 import { validName } from '../../../internal/render/generator/parameters.ts';
 import type { NamedCluster } from '../../../internal/render/types.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
-import type { ArgoSecret, Installation } from './installation.ts';
-import type { Job, Spec } from './job.ts';
+import type { Installation } from './installation.ts';
+import type { Destination, Job, Spec } from './job.ts';
 import { type Application, IN_CLUSTER } from './schemas.ts';
 import { hasPlaceholder } from './set/template.ts';
-
-export interface Destination {
-  name: string;
-  server: string;
-  /** Of the Secret that registers it with gittrack. Unset for this cluster. */
-  secretName: string | undefined;
-  /** Argo CD's Secret for it. */
-  secret?: ArgoSecret;
-}
 
 const HERE = /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/;
 const LABEL = /^[\w./-]+=[\w.-]*$/;

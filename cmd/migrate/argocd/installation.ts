@@ -69,6 +69,11 @@ export class Settings {
   /** @param objects Of two namesakes, the first counts. */
   constructor(private readonly objects: JsonObject[]) {}
 
+  /** It only grows. */
+  get size(): number {
+    return this.objects.length;
+  }
+
   /** It goes before its namesakes. */
   add(object: JsonObject): void {
     this.objects.unshift(object);

@@ -1,13 +1,12 @@
 // What the steps that convert one Application share.
 import type { TrackSpec } from '../../../api/v1alpha1/track.ts';
+import type { JsonObject } from '../../../internal/json.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import { LiveObjects } from '../live.ts';
 import { Notes } from '../notes.ts';
-import type { Destination } from './destination.ts';
-import { Installation, Settings } from './installation.ts';
+import { type ArgoSecret, Installation, Settings } from './installation.ts';
 import { Repositories } from './repositories.ts';
 import type { Application } from './schemas.ts';
-import type { Step } from './set/rollout.ts';
 
 export type Spec = Partial<TrackSpec>;
 
@@ -24,6 +23,22 @@ export interface Surroundings {
 
 export const isTarget = ({ target }: Surroundings, url: string) =>
   target.repository !== undefined && repositoryKey(url) === repositoryKey(target.repository);
+
+export interface Step {
+  /** What Argo CD selects the step's Applications by. */
+  expressions: JsonObject[];
+  labels: Record<string, string>;
+  spec: Spec;
+}
+
+export interface Destination {
+  name: string;
+  server: string;
+  /** Of the Secret that registers it with gittrack. Unset for this cluster. */
+  secretName: string | undefined;
+  /** Argo CD's Secret for it. */
+  secret?: ArgoSecret;
+}
 
 export interface Style {
   /** It is an ApplicationSet's template, with placeholders in it. So its files cannot be read. */

@@ -23,9 +23,22 @@ import { trackWith } from '../manifests.ts';
 import { type Files, filesOf } from '../mentions.ts';
 import type { MigrateInput } from '../unit.ts';
 
+/** Several steps read the same file, and each read is a message to another thread. */
+function readOnce(files: Files): Files {
+  const [lists, texts] = [
+    new Map<string, ReturnType<Files['list']>>(),
+    new Map<string, ReturnType<Files['read']>>(),
+  ];
+  return {
+    list: (folder) => remembered(lists, folder, () => files.list(folder)),
+    read: (path) => remembered(texts, path, () => files.read(path)),
+  };
+}
+
 export class Repositories {
   readonly #snapshots = new Map<string, Promise<Snapshot>>();
   readonly #renderings = new Map<string, Promise<Rendering | Unavailable>>();
+  readonly #files = new Map<string, Promise<Files | Unavailable>>();
   readonly #logins = new Map<string, Referenced>();
   readonly #supplier: Supplier = {
     referenced: ({ name }) => Promise.resolve(this.#logins.get(name)),
@@ -49,10 +62,11 @@ export class Repositories {
 
   /** @param spec A track's, of which only the source counts. */
   open(spec: JsonObject): Promise<Files | Unavailable> {
-    const { sources } = this.input.environment;
-    return this.#supplier.snapshot(originOfTrack(trackWith(spec))).then(
-      (snapshot) => filesOf(sources, snapshot),
-      (error: unknown) => new Unavailable(messageOf(error)),
+    return remembered(this.#files, canonicalJson(spec), () =>
+      this.#supplier.snapshot(originOfTrack(trackWith(spec))).then(
+        (snapshot) => readOnce(filesOf(this.input.environment.sources, snapshot)),
+        (error: unknown) => new Unavailable(messageOf(error)),
+      ),
     );
   }
 

@@ -9,15 +9,20 @@ import { readApplication } from './schemas.ts';
 import { gitSpec } from './source/source.ts';
 import { loginsFor } from './track.ts';
 
-/** Every unit gets them, since any may be the first to be taken over. */
-export async function addRootAccess(surroundings: Surroundings, all: Found[], units: Unit[]): Promise<void> {
-  const [first] = all.flatMap(({ object, namespace }) => {
+function firstReader(surroundings: Surroundings, all: Found[]) {
+  for (const { object, namespace } of all) {
     const app = readApplication(object, namespace, new Notes());
     const source = (app?.spec.sources ?? [app?.spec.source]).find(
       (one) => one && isTarget(surroundings, one.repoURL),
     );
-    return app && source ? { app, source } : [];
-  });
+    if (app && source) return { app, source };
+  }
+  return undefined;
+}
+
+/** Every unit gets them, since any may be the first to be taken over. */
+export async function addRootAccess(surroundings: Surroundings, all: Found[], units: Unit[]): Promise<void> {
+  const first = firstReader(surroundings, all);
   if (!first) return;
   const job = jobFor(surroundings, first.app);
   const source = gitSpec(job, first.source, 'spec.source');

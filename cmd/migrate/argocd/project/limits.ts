@@ -1,7 +1,7 @@
 // What an AppProject permits, as Argo CD reads it.
 import { matchesWildcards } from '../../../../internal/text.ts';
 import type { Content } from '../contents.ts';
-import type { Destination } from '../destination.ts';
+import type { Destination } from '../job.ts';
 import type { Project as ProjectSpec } from '../schemas.ts';
 
 /** A project as it holds in one cluster. */

@@ -1,19 +1,12 @@
 // Turns a progressive sync into tracks that follow those of the step before.
-import { canonicalJson, type JsonObject } from '../../../../internal/json.ts';
+import { canonicalJson } from '../../../../internal/json.ts';
 import { selects } from '../../../../internal/kube/selector.ts';
 import { validName } from '../../../../internal/render/generator/parameters.ts';
 import { trackNameOf } from '../application.ts';
-import { type Job, type Spec } from '../job.ts';
+import type { Job, Spec, Step } from '../job.ts';
 import type { Application, SetSpec } from '../schemas.ts';
 
 const STEP_LABEL = 'argocd-step';
-
-export interface Step {
-  /** What Argo CD selects the step's Applications by. */
-  expressions: JsonObject[];
-  labels: Record<string, string>;
-  spec: Spec;
-}
 
 export const stepOf = (steps: Step[], { labels = {} }: Application) =>
   steps.find(({ expressions }) => selects({ matchExpressions: expressions }, labels));

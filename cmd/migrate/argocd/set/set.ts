@@ -18,7 +18,7 @@ import { Notes } from '../../notes.ts';
 import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
 import { destinationOf } from '../destination.ts';
 import type { Found } from '../find/found.ts';
-import { isTarget, type Job, type Spec, type Surroundings } from '../job.ts';
+import { isTarget, type Job, type Spec, type Step, type Surroundings } from '../job.ts';
 import {
   type Application,
   type Generator,
@@ -32,7 +32,7 @@ import { gitSpec } from '../source/source.ts';
 import { checked } from './exceptions.ts';
 import { expand, isFolderAt } from './expand.ts';
 import { type Attempt, generatorNameOf, generatorTracks } from './generator-tracks.ts';
-import { type Step, stepOf, stepsOf } from './rollout.ts';
+import { stepOf, stepsOf } from './rollout.ts';
 import { hasPlaceholder, Unsupported } from './template.ts';
 
 const OUTSIDE_GIT = /"(scmProvider|pullRequest|clusterDecisionResource|plugin)":\{/;
