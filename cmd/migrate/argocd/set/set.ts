@@ -1,6 +1,12 @@
 // Converts an ApplicationSet. One that follows Git or the clusters stays a generator, or is not converted.
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
-import { Unavailable } from '../../../../controllers/engine/index.ts';
+import {
+  clusterQueryOf,
+  clustersAmong,
+  readTrack,
+  SECRET,
+  Unavailable,
+} from '../../../../controllers/engine/index.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import {
   at,
@@ -12,8 +18,10 @@ import {
   objectAt,
   stringAt,
 } from '../../../../internal/json.ts';
+import { readMeta } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { count, firstFew } from '../../../../internal/text.ts';
+import { CONTROLLER_NAMESPACE } from '../../../program.ts';
 import { Notes } from '../../notes.ts';
 import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
 import { destinationOf } from '../destination.ts';
@@ -29,6 +37,7 @@ import {
   setSpec,
 } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';
+import type { Made } from '../track.ts';
 import { checked } from './exceptions.ts';
 import { expand, isFolderAt } from './expand.ts';
 import { type Attempt, generatorNameOf, generatorTracks } from './generator-tracks.ts';
@@ -115,6 +124,16 @@ function withoutTarget(job: Job, generator: Generator): Generator {
   return { ...generator, git: { ...git, directories } };
 }
 
+/** A generator passes over a cluster that is not registered, whose Applications a take-over would stop all the same. */
+async function unregistered({ live }: Job, generators: Made[], wanted: Made[]): Promise<string[]> {
+  const queries = generators.flatMap(({ manifest }) => clusterQueryOf(readTrack(manifest)) ?? []);
+  if (!live || queries.length === 0) return [];
+  const secrets = (await live.list('', SECRET, { namespace: CONTROLLER_NAMESPACE })).map(readMeta);
+  const selected = new Set(queries.flatMap((query) => clustersAmong(secrets, query).map(({ name }) => name)));
+  const names = wanted.flatMap(({ manifest }) => stringAt(manifest, 'spec', 'cluster', 'secretName') ?? []);
+  return [...new Set(names)].filter((name) => !selected.has(name));
+}
+
 type Tried = Converted & { exceptions: string[]; isRunning: boolean };
 
 /** @param running The set's generators that are in the cluster. */
@@ -140,6 +159,12 @@ async function attempt(
   if (hasUnknownClusters && !job.live && made.reaches.some(({ cluster }) => cluster))
     notes.fault(
       "its project's account must be in clusters that this checkout does not have: convert on the cluster",
+    );
+
+  const missing = isLocal ? [] : await unregistered(job, made.tracks, wanted.tracks);
+  if (missing.length > 0)
+    notes.fault(
+      `no generator selects ${firstFew(missing)} yet: register each with its labels, and run this again`,
     );
 
   const generatorsOf = (tracks: JsonObject[]) =>
