@@ -250,6 +250,30 @@ describe.concurrent('migrate argocd', () => {
     expectNoneOf(Object.values(argo.migrate.files()).join() + stdout + stderr, 'hidden-pat');
   });
 
+  test('converts a generator over clusters only once it selects each that Argo CD deploys to', async () => {
+    const argo = await newArgo();
+    const [name, ring] = [argo.named('eu'), { ring: argo.namespace }];
+    const labels = { ...ring, 'argocd.argoproj.io/secret-type': 'cluster' };
+    await argo.repository.commit(filesOf([configMap('web')], 'web'));
+    await cluster.client.create(
+      secret({ name, namespace: argo.home, labels }, { name, server: 'https://eu.example.com' }),
+    );
+    const template = argo.app('{{name}}', { source: { path: 'web' }, destination: { server: '{{server}}' } });
+    const generators = [{ clusters: { selector: { matchLabels: ring } } }];
+    await cluster.client.create(
+      applicationSet({ name: argo.named('all'), namespace: argo.home }, generators, template),
+    );
+    expect(await argo.migrate.run('--dry-run')).toMatchObject({
+      code: 1,
+      stdout: expect.stringContaining(`no generator selects ${name}`),
+    });
+
+    await cluster.client.create(
+      secret({ name, namespace: 'gittrack-system', labels: { ...ring, 'faros.pusher.com/cluster': 'true' } }),
+    );
+    expect(await argo.migrate.run('--dry-run')).toMatchObject({ code: 0 });
+  });
+
   test('goes on after an interruption at each of its writes', async ({ onTestFinished }) => {
     const argo = await withSet(AUTOMATED);
     const before = await argo.workloads();
