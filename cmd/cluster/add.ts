@@ -9,10 +9,11 @@ import { create, find, patch } from '../../internal/kube/objects.ts';
 import { run as install } from '../install.ts';
 import { AS_CLI, connect, type KubeContext } from '../shared/cluster.ts';
 import { paragraph, tell } from '../shared/layout.ts';
+import { registrationOf } from '../shared/targets.ts';
 import { print } from '../shared/terminal.ts';
 import { listKind } from '../shared/tracks.ts';
 import { accountName, ensureNamespace, makeAccount, type Reach } from './account.ts';
-import { connectToHub, type HubFlags, registrationOf } from './hub.ts';
+import { connectToHub, type HubFlags } from './hub.ts';
 
 interface AddFlags extends HubFlags, Reach {
   context: string;

@@ -14,10 +14,10 @@ import { count, firstFew, messageOf } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';
 import { findContext } from '../shared/contexts.ts';
 import { paragraph, tell } from '../shared/layout.ts';
-import { clusterKeyOf } from '../shared/targets.ts';
+import { clusterKeyOf, registrationOf } from '../shared/targets.ts';
 import { print } from '../shared/terminal.ts';
 import { removeAccount } from './account.ts';
-import { connectToHub, type HubFlags, registrationOf, tracksFor } from './hub.ts';
+import { connectToHub, type HubFlags, tracksFor } from './hub.ts';
 
 /** With the user's own access. A cluster that is gone must not keep its Secret from going. */
 async function revoke(hub: KubeContext, secret: JsonObject): Promise<void> {

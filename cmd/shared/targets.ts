@@ -8,9 +8,10 @@ import {
   titleOf,
   type Track,
 } from '../../controllers/engine/index.ts';
+import { SECRETS } from '../../internal/kube/built-in.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { ifForbidden } from '../../internal/kube/errors.ts';
-import { keyOf } from '../../internal/kube/meta.ts';
+import { keyOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { find } from '../../internal/kube/objects.ts';
 import { memoized, remembered } from '../../internal/remember.ts';
 import { messageOf } from '../../internal/text.ts';
@@ -71,8 +72,26 @@ export async function accessToTarget(
   });
 }
 
+/** Undefined for a Secret that `cluster add` has not made. The name is checked, since `remove` deletes by it. */
+export function registrationOf({ annotations }: Meta): { id: string; account: string } | undefined {
+  const [, id, account] =
+    /^([^/]+)\/(gittrack-hub-[\da-f]{10})$/.exec(annotations?.[FleetAnnotation.registration] ?? '') ?? [];
+  return id && account ? { id, account } : undefined;
+}
+
+/** Before any track has reached a cluster, `cluster add` has recorded which it is. */
+async function asRegistered(hub: KubeContext, written: Track): Promise<Track> {
+  const name = clusterSecretOf(written);
+  const secret =
+    name && hub.ownsKubeconfig
+      ? await find(hub.client, SECRETS, name).catch(ifForbidden(undefined))
+      : undefined;
+  const id = secret && registrationOf(readMeta(secret))?.id;
+  return { ...written, status: name && id ? { cluster: { name: name.name, id } } : {} };
+}
+
 /** The same for a track that the hub may not have yet, through any of `tracks` that has reached its cluster. */
-export function accessThrough(
+export async function accessThrough(
   hub: KubeContext,
   written: Track,
   tracks: Iterable<Track>,
@@ -82,7 +101,7 @@ export function accessThrough(
   );
   return accessToTarget(
     hub,
-    reached.find(({ key }) => key === written.key) ?? reached[0] ?? { ...written, status: {} },
+    reached.find(({ key }) => key === written.key) ?? reached[0] ?? (await asRegistered(hub, written)),
   );
 }
 

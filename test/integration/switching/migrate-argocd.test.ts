@@ -1,4 +1,6 @@
+import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { kubeconfigText } from '../../../hack/control-plane/contexts.ts';
 import { startApiProxy } from '../../support/api-proxy.ts';
 import {
   application,
@@ -11,7 +13,7 @@ import {
   installArgoCrds,
   SKIP,
 } from '../../support/argocd.ts';
-import { chartFiles, startFileServer } from '../../support/charts.ts';
+import { chartFiles, folderWith, startFileServer } from '../../support/charts.ts';
 import { startGittrack } from '../../support/cli.ts';
 import {
   configMap,
@@ -32,7 +34,7 @@ import { migration } from '../../support/migrate.ts';
 import { installPolicies } from '../../support/people.ts';
 import { startReceiver } from '../../support/receivers.ts';
 
-const cluster = useCluster();
+const [cluster, target] = [useCluster(), useCluster()];
 beforeAll(() =>
   Promise.all([
     cluster.startController(),
@@ -250,28 +252,44 @@ describe.concurrent('migrate argocd', () => {
     expectNoneOf(Object.values(argo.migrate.files()).join() + stdout + stderr, 'hidden-pat');
   });
 
-  test('converts a generator over clusters only once it selects each that Argo CD deploys to', async () => {
-    const argo = await newArgo();
-    const [name, ring] = [argo.named('eu'), { ring: argo.namespace }];
-    const labels = { ...ring, 'argocd.argoproj.io/secret-type': 'cluster' };
-    await argo.repository.commit(filesOf([configMap('web')], 'web'));
+  test('takes over a set of other clusters, once they are registered as its note says', async () => {
+    const [argo] = await Promise.all([newArgo(), target.startController()]);
+    const { home, namespace, repository } = argo;
+    const web = deployment({ name: 'web', namespace });
+    await repository.commit({ 'web/all.yaml': toYaml(web) });
+    for (const name of [namespace, 'gittrack-system']) await target.client.apply(manifest('Namespace', name));
+    const { metadata } = await target.client.create(web);
+    const labels = { ring: namespace, 'argocd.argoproj.io/secret-type': 'cluster' };
     await cluster.client.create(
-      secret({ name, namespace: argo.home, labels }, { name, server: 'https://eu.example.com' }),
+      secret({ name: 'eu', namespace: home, labels }, { name: 'eu', server: target.server }),
     );
     const template = argo.app('{{name}}', { source: { path: 'web' }, destination: { server: '{{server}}' } });
-    const generators = [{ clusters: { selector: { matchLabels: ring } } }];
+    const generators = [{ clusters: { selector: { matchLabels: { ring: namespace } } } }];
     await cluster.client.create(
-      applicationSet({ name: argo.named('all'), namespace: argo.home }, generators, template),
+      applicationSet({ name: argo.named('all'), namespace: home }, generators, template),
     );
-    expect(await argo.migrate.run('--dry-run')).toMatchObject({
-      code: 1,
-      stdout: expect.stringContaining(`no generator selects ${name}`),
-    });
+    const [{ converted, notes }] = JSON.parse(
+      (await argo.migrate.run('--dry-run', '-o', 'json')).stdout,
+    ).units;
+    expect([converted, notes[0]]).toEqual([false, expect.stringContaining('no generator selects eu')]);
 
-    await cluster.client.create(
-      secret({ name, namespace: 'gittrack-system', labels: { ...ring, 'faros.pusher.com/cluster': 'true' } }),
+    const config = kubeconfigText([
+      { ...cluster.client.access, name: 'hub' },
+      { ...target.client.access, name: 'CONTEXT' },
+    ]);
+    const options = { cwd: repository.dir, env: { KUBECONFIG: path.join(folderWith({ config }), 'config') } };
+    const add = /cluster add eu .*/.exec(notes.join('\n'))[0].split(' ');
+    const added = await cluster.runGittrack([...add, `--server=${target.server}`], options);
+    expect(added.code, added.stderr).toBe(0);
+    const { code, stdout, stderr } = await cluster.runGittrack(
+      argo.migrate.args(['--take-over', '--yes']),
+      options,
     );
-    expect(await argo.migrate.run('--dry-run')).toMatchObject({ code: 0 });
+    expect([code, stdout], stdout + stderr).toEqual([0, expect.stringContaining('takes over 1 object')]);
+    expect((await target.client.get(web)).metadata).toMatchObject({
+      uid: metadata.uid,
+      ownerReferences: [{ kind: 'GitTrackObject' }],
+    });
   });
 
   test('goes on after an interruption at each of its writes', async ({ onTestFinished }) => {

@@ -1,4 +1,5 @@
 // Converts an ApplicationSet. One that follows Git or the clusters stays a generator, or is not converted.
+import { CONTROLLER_NAMESPACE } from '../../../../api/v1alpha1/installation.ts';
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
 import {
   clusterQueryOf,
@@ -21,7 +22,6 @@ import {
 import { readMeta } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { count, firstFew } from '../../../../internal/text.ts';
-import { CONTROLLER_NAMESPACE } from '../../../program.ts';
 import { Notes } from '../../notes.ts';
 import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
 import { destinationOf } from '../destination.ts';
