@@ -18,7 +18,7 @@ const keep = args.includes('--keep');
 const fleet = args.includes('--fleet');
 if (args.some((argument) => !['--keep', '--fleet'].includes(argument))) {
   console.error(`Usage: npm run demo [-- [--keep] [--fleet]]
-  --keep   stay up with the dashboard, local and shared, until Ctrl-C
+  --keep   stay up with the dashboard until Ctrl-C: local, and without --fleet also shared
   --fleet  show a hub with two more clusters`);
   process.exit(args.includes('--help') ? 0 : 2);
 }
