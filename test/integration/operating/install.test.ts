@@ -373,33 +373,6 @@ describe('an installation', () => {
   });
 });
 
-test("uninstalling by hand, with the manual's commands, keeps the workloads", async () => {
-  await cluster.startController();
-  await cluster.startController({ args: ['--shard=blue'] });
-  const namespace = await cluster.createNamespace();
-  const repository = await cluster.createRepository(filesOf([deployment('web')]));
-  await cluster.waitReady(await cluster.createTrack({ namespace, repository }));
-  const workloads = async () =>
-    (await cluster.client.list(ref('Deployment'), { fieldSelector: 'metadata.name=web' })).map(
-      ({ metadata }) => metadata,
-    );
-  const before = await workloads();
-
-  const manual = /### By hand\n.*/s.exec(readFileSync('docs/start/installation.md', 'utf8'))[0];
-  const commands = manual.match(/^kubectl .*/gm).map((line) => line.split(' ').slice(1));
-  expect(commands).toHaveLength(4);
-  for (const args of commands) {
-    const printed = await cluster.kubectl(args.includes('-k') ? [...args, '--wait=false'] : args);
-    if (args[0] === 'get') expect(printed).toBe('');
-  }
-  await eventually(async () =>
-    expect(await cluster.client.list(ref('CustomResourceDefinition'))).toEqual([]),
-  );
-  expect((await workloads()).map(({ uid, ownerReferences }) => ({ uid, ownerReferences }))).toEqual(
-    before.map(({ uid }) => ({ uid })),
-  );
-});
-
 test('the shared dashboard is added on request, and an upgrade keeps its settings and limits', async () => {
   const { client } = cluster;
   const [dashboard, role] = [
@@ -430,4 +403,31 @@ test('the shared dashboard is added on request, and an upgrade keeps its setting
   expect((await install('--image=example.com/gittrack:9')).code).toBe(0);
   expect(containerOf(await client.get(dashboard))).toEqual({ ...before, image: 'example.com/gittrack:9' });
   expect((await client.get(role)).rules).toEqual(rules);
+});
+
+test("uninstalling by hand, with the manual's commands, keeps the workloads", async () => {
+  await cluster.startController();
+  await cluster.startController({ args: ['--shard=blue'] });
+  const namespace = await cluster.createNamespace();
+  const repository = await cluster.createRepository(filesOf([deployment('web')]));
+  await cluster.waitReady(await cluster.createTrack({ namespace, repository }));
+  const workloads = async () =>
+    (await cluster.client.list(ref('Deployment'), { fieldSelector: 'metadata.name=web' })).map(
+      ({ metadata }) => metadata,
+    );
+  const before = await workloads();
+
+  const manual = /### By hand\n.*/s.exec(readFileSync('docs/start/installation.md', 'utf8'))[0];
+  const commands = manual.match(/^kubectl .*/gm).map((line) => line.split(' ').slice(1));
+  expect(commands).toHaveLength(4);
+  for (const args of commands) {
+    const printed = await cluster.kubectl(args.includes('-k') ? [...args, '--wait=false'] : args);
+    if (args[0] === 'get') expect(printed).toBe('');
+  }
+  await eventually(async () =>
+    expect(await cluster.client.list(ref('CustomResourceDefinition'))).toEqual([]),
+  );
+  expect((await workloads()).map(({ uid, ownerReferences }) => ({ uid, ownerReferences }))).toEqual(
+    before.map(({ uid }) => ({ uid })),
+  );
 });
