@@ -160,5 +160,8 @@ parentPort?.on('message', (message: ToWorker) => {
     case 'retain':
       drivers.retain(message.keys);
       break;
+    case 'stop':
+      // In a worker, this ends only the thread.
+      process.exit();
   }
 });

@@ -44,7 +44,8 @@ export type ToWorker =
   | { type: 'abort'; id: number }
   | { type: 'answer'; question: number; answer: ClusterAnswer }
   | { type: 'login'; question: number; login: Awaited<ReturnType<AskCloud>> }
-  | { type: 'retain'; keys: Retained };
+  | { type: 'retain'; keys: Retained }
+  | { type: 'stop' };
 
 export type FromWorker =
   | { id: number; result: Result }

@@ -1,4 +1,5 @@
 import type { EventLoopUtilization } from 'node:perf_hooks';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { Worker } from 'node:worker_threads';
 import type { AskCloud, AskCluster } from '../../render/types.ts';
 import { BeyondReading, codeOf, DamagedClone } from '../errors.ts';
@@ -7,6 +8,9 @@ import type { Progress, Step } from '../steps.ts';
 
 /** V8's default young generation alone would grow to 48 MB. The old one is a ceiling, not a reservation. */
 const RESOURCE_LIMITS = { maxYoungGenerationSizeMb: 6, maxOldGenerationSizeMb: 512 };
+
+/** A thread that has not ended by then is computing. */
+const STOP_WITHIN_MS = 1000;
 
 interface Pending {
   settle: (outcome: Result | Error) => void;
@@ -93,8 +97,13 @@ export class Thread {
     });
   }
 
+  /** It asks first, because Node aborts the whole process if a thread is terminated while it sets up zlib. */
   async stop(reason: Error): Promise<void> {
     this.#fail(reason);
+    if (this.#lastId > 0) {
+      this.post({ type: 'stop' });
+      await Promise.race([this.ended, sleep(STOP_WITHIN_MS, undefined, { ref: false })]);
+    }
     await this.#worker.terminate();
   }
 

@@ -45,6 +45,15 @@ test.for([
   expect(await failure(repository)).toContain(`timed out after 20s while ${words}`);
 });
 
+test('a thread that is not computing ends by itself, and is not terminated in mid-step', async () => {
+  const { sources, fetch } = await start();
+  await fetch(repository);
+  const emit = vi.spyOn(Worker.prototype, 'emit');
+  vi.spyOn(Worker.prototype, 'terminate').mockImplementation(() => Promise.resolve(0));
+  await sources.close();
+  await vi.waitFor(() => expect(emit).toHaveBeenCalledWith('exit', 0), 60_000);
+});
+
 test('a handshake that hangs counts as connecting', async () => {
   const { failure } = await start();
   vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
