@@ -116,7 +116,9 @@ test('kubectl alone still approves, and the dashboard offers each person what th
     const query = { view: 'track', track: address };
     const { view } = await api.frame(query, (frame) => frame.view.forbidden.rollback);
     expect(Object.keys(view.forbidden)).toEqual(expected);
-    expect((await api.ask('plan', { track: address, action: expected[0] })).error).toMatch(/You may not/);
+    const asked = await api.ask('plan', { track: address, action: expected[0] });
+    // Anyone may read the plan that waits for approval.
+    expect(expected[0] === 'approve' ? asked.forbidden : asked.error).toMatch(/You may not/);
   }
 
   const approval = `faros.pusher.com/approve-sync=${status.pendingSync.id}`;

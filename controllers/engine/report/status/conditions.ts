@@ -206,7 +206,7 @@ export function statusFor(track: Track, given: StatusReport, now: Date): TrackSt
   const history = report.attempt ? historyWith(known ?? [], report.attempt, now) : known;
   const details = [
     ...openStepsInOrder(steps).flatMap(({ parts, message }) => parts ?? message),
-    ...(report.notes ?? []),
+    ...report.notes,
   ].map(tidy);
   const isPruneApproved = status.pendingPrune && report.fields?.approvedPrune;
   const next = {
