@@ -1,6 +1,6 @@
 // Runs the tracks that have spec.cluster. Each cluster has a queue of its own, so one that hangs holds up no other.
 import { keyOf } from '../../internal/kube/meta.ts';
-import type { WorkQueue } from '../../internal/runtime/queue.ts';
+import type { Priority, WorkQueue } from '../../internal/runtime/queue.ts';
 import { messageOf } from '../../internal/text.ts';
 import {
   clusterIdOf,
@@ -134,8 +134,8 @@ export class RemoteController implements Controller {
       fieldsOf: (key) => ({ track: key.includes('/') ? key : `cluster/${key}` }),
     });
     const keys = new Set<string>();
-    const wake = (key?: string) => {
-      for (const one of key === undefined ? keys : keys.has(key) ? [key] : []) queue.add(one);
+    const wake = (key?: string, priority?: Priority) => {
+      for (const one of key === undefined ? keys : keys.has(key) ? [key] : []) queue.add(one, priority);
     };
     const secret = name ? clusterSecretOf(track) : undefined;
     const principal = Principal.ofTrack(track, this.context.scope);

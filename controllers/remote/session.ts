@@ -11,7 +11,8 @@ import { Informer } from '../../internal/kube/informer.ts';
 import { create, listAll } from '../../internal/kube/objects.ts';
 import type { User } from '../../internal/kube/users.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
-import { clusterIdOf, readTrack, type Track } from '../engine/index.ts';
+import type { Priority } from '../../internal/runtime/queue.ts';
+import { clusterIdOf, isReady, readTrack, type Track } from '../engine/index.ts';
 import { Pulse, type Silence } from './pulse.ts';
 
 const ANSWER_WITHIN_MS = 10_000;
@@ -25,7 +26,7 @@ export interface SessionOptions {
   client: Client;
   /** The only one whose GitTracks can name this cluster's Secret. */
   namespace: string;
-  onTrack: (key: string) => void;
+  onTrack: (key: string, priority: Priority) => void;
   /** A watch has been filled, has failed, or works again. */
   onWatchState: () => void;
 }
@@ -94,7 +95,12 @@ export class Session {
       type: KINDS[kind],
       namespace,
       read: readTrack,
-      onChange: (before, after) => onTrack((after ?? before)?.key ?? ''),
+      // A commit gives every track a new status, and a failure must not wait behind those.
+      onChange: (before, after) =>
+        onTrack(
+          (after ?? before)?.key ?? '',
+          before && after && isReady(before) && isReady(after) ? 'background' : 'normal',
+        ),
       onState: onWatchState,
     });
     this.#informers.set(kind, informer);

@@ -8,6 +8,7 @@ import { Informer } from '../../internal/kube/informer.ts';
 import { keyOf, type Meta, readMeta } from '../../internal/kube/meta.ts';
 import type { User } from '../../internal/kube/users.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
+import type { Priority } from '../../internal/runtime/queue.ts';
 import { Alarm, type Backoff, backoffDelay, jitter } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
 import {
@@ -38,7 +39,7 @@ interface TargetOptions {
   /** The hub's own id. */
   hubId: () => Promise<string>;
   /** With no key, all of the cluster's tracks are concerned. */
-  wake: (key?: string) => void;
+  wake: (key?: string, priority?: Priority) => void;
 }
 
 export class Target {

@@ -115,9 +115,18 @@ export async function sharedDashboard(rig: Rig, figures: Figures): Promise<void>
       await sleep(LEASE_MS);
       const all = requests();
       const checks = all.filter(({ resource }) => resource === 'selfsubjectaccessreviews').length;
+      // An idle watch is renewed by a list of one object and a new watch, however many pages share it.
+      const renewals = all.filter(({ verb, uri }) => verb === 'watch' || uri.includes('?limit=1&'));
+      const watches = new Set(renewals.map(({ uri }) => uri.replace(/\?.*/, '')));
       const perMinute = 60_000 / LEASE_MS;
       figures.add(`${to} pages at rest: checks of rights`, 'a minute', checks * perMinute);
-      figures.add(`${to} pages at rest: other requests`, 'a minute', (all.length - checks) * perMinute);
+      figures.add(`${to} pages at rest: watches that were renewed`, '', watches.size);
+      figures.add(`${to} pages at rest: requests for that`, '', renewals.length);
+      figures.add(
+        `${to} pages at rest: other requests`,
+        'a minute',
+        (all.length - checks - renewals.length) * perMinute,
+      );
       figures.add(`${to} pages at rest: processor`, 's a minute', (cpuSeconds(pid) - cpu) * perMinute);
     };
     await openPages(0, Math.ceil(PAGES / 5));
