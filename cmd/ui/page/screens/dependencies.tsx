@@ -4,9 +4,10 @@ import type { ClusterDependencies, DependencyNode } from '../../protocol/views.t
 import { trackAddress, useQuery } from '../app/addresses.ts';
 import { useLive } from '../app/live.ts';
 import { Screen } from '../app/shell.tsx';
-import { Choice, matches, Search } from '../parts/filters.tsx';
+import { matches } from '../parts/filters.tsx';
 import { Graph, type GraphNode } from '../parts/graph.tsx';
 import { Callout, Notice, ObstacleNotice } from '../parts/notice.tsx';
+import { OneContext } from '../parts/one-context.tsx';
 import { Paged } from '../parts/paged.tsx';
 import { toneOf } from '../parts/state.tsx';
 import { trackTexts } from './overview/search.ts';
@@ -122,34 +123,17 @@ function Chains({ obstacle, nodes }: ClusterDependencies) {
   );
 }
 
-function Dependencies({ clusters }: { clusters: ClusterDependencies[] }) {
-  const { context } = useQuery().parameters;
-  const cluster = clusters.find((other) => other.context === context) ?? clusters[0];
-  return (
-    <>
-      <div class="toolbar">
-        <div class="title">
-          <h1>Dependencies</h1>
-          <span class="quiet">A track waits for those to its left</span>
-        </div>
-        <Search label="Search tracks" />
-        {clusters.length > 1 && (
-          <Choice
-            name="context"
-            label="Context"
-            options={clusters.map((other) => other.context)}
-            chosen={cluster?.context}
-          />
-        )}
-      </div>
-      {cluster?.note && <Callout tone="idle">{cluster.note}</Callout>}
-      {cluster && <Chains {...cluster} />}
-    </>
-  );
-}
-
 export const DependenciesScreen = () => (
   <Screen title="Dependencies" live={useLive({ view: 'dependencies' })}>
-    {(clusters) => <Dependencies clusters={clusters} />}
+    {(clusters) => (
+      <OneContext
+        title="Dependencies"
+        subtitle="A track waits for those to its left"
+        searchLabel="Search tracks"
+        clusters={clusters}
+      >
+        {(cluster) => <Chains {...cluster} />}
+      </OneContext>
+    )}
   </Screen>
 );

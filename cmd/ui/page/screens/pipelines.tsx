@@ -5,8 +5,9 @@ import { trackAddress, trackLabel, useQuery, withQuery } from '../app/addresses.
 import { useLive } from '../app/live.ts';
 import { Screen } from '../app/shell.tsx';
 import { Age, WaitTime } from '../parts/age.tsx';
-import { Choice, matches, Search } from '../parts/filters.tsx';
+import { matches } from '../parts/filters.tsx';
 import { Callout, Notice, ObstacleNotice } from '../parts/notice.tsx';
+import { OneContext } from '../parts/one-context.tsx';
 import { Paged } from '../parts/paged.tsx';
 import { Icon, StateOf, type Tone, toneOf } from '../parts/state.tsx';
 
@@ -177,34 +178,17 @@ function Found({ context, obstacle, pipelines }: ClusterPipelines) {
   );
 }
 
-function Pipelines({ clusters }: { clusters: ClusterPipelines[] }) {
-  const { context } = useQuery().parameters;
-  const cluster = clusters.find((other) => other.context === context) ?? clusters[0];
-  return (
-    <>
-      <div class="toolbar">
-        <div class="title">
-          <h1>Pipelines</h1>
-          <span class="quiet">A stage takes what has been healthy before it</span>
-        </div>
-        <Search label="Search pipelines" />
-        {clusters.length > 1 && (
-          <Choice
-            name="context"
-            label="Context"
-            options={clusters.map((other) => other.context)}
-            chosen={cluster?.context}
-          />
-        )}
-      </div>
-      {cluster?.note && <Callout tone="idle">{cluster.note}</Callout>}
-      {cluster && <Found {...cluster} />}
-    </>
-  );
-}
-
 export const PipelinesScreen = () => (
   <Screen title="Pipelines" live={useLive({ view: 'pipelines' })}>
-    {(clusters) => <Pipelines clusters={clusters} />}
+    {(clusters) => (
+      <OneContext
+        title="Pipelines"
+        subtitle="A stage takes what has been healthy before it"
+        searchLabel="Search pipelines"
+        clusters={clusters}
+      >
+        {(cluster) => <Found {...cluster} />}
+      </OneContext>
+    )}
   </Screen>
 );
