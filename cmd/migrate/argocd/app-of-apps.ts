@@ -7,13 +7,10 @@ import { mentions } from '../mentions.ts';
 import { type Content, isOfArgo } from './contents.ts';
 import { objectsInValuesOf, valuesOf } from './in-values.ts';
 import type { Job } from './job.ts';
-import { ARGO_GROUP, UNIT_KIND } from './schemas.ts';
+import { ARGO_GROUP, isApplicationOrSet, UNIT_KIND } from './schemas.ts';
 import type { ConvertedSource } from './source/source.ts';
 
 const READS_VALUES = /\{\{.*(\.Values|\.Files|\b(include|template|tpl) )/;
-
-export const isApplicationOrSet = ({ identity: { group, kind } }: Content) =>
-  group === ARGO_GROUP && /^Application(Set)?$/.test(kind);
 
 const isAmong = (objects: JsonObject[], { identity: { kind, name } }: Content) =>
   objects.some((object) => object.kind === kind && readMeta(object).name === name);
@@ -24,12 +21,14 @@ export async function declaredInRendering(
   contents: Content[],
   { manifests, charts }: Rendering,
 ): Promise<Content[]> {
-  if (!charts || !contents.some(isApplicationOrSet)) return contents.filter(isOfArgo);
+  if (!charts || !contents.some(({ identity }) => isApplicationOrSet(identity)))
+    return contents.filter(isOfArgo);
   const whole = await objectsInValuesOf(source);
   const declared: Content[] = [];
   for (const [index, content] of contents.entries()) {
     const file = manifests[index]?.file ?? '';
-    const mayBe = isApplicationOrSet(content) && /(^|\/)templates\//.test(file) && !isAmong(whole, content);
+    const mayBe =
+      isApplicationOrSet(content.identity) && /(^|\/)templates\//.test(file) && !isAmong(whole, content);
     const template = mayBe ? await source.files?.read(file).catch(() => undefined) : '';
     declared.push({ ...content, isGenerated: template === undefined || READS_VALUES.test(template) });
   }
@@ -56,7 +55,7 @@ export async function declaredWithoutRendering(
     };
   });
   const others = known
-    .filter((content) => isApplicationOrSet(content) && !isAmong(whole, content))
+    .filter((content) => isApplicationOrSet(content.identity) && !isAmong(whole, content))
     .map((content) => ({ ...content, isGenerated: spec.helm !== undefined }));
   const declared = [...inValues, ...others];
   if (live) return { declared, mayBeMore: false };

@@ -3,7 +3,6 @@ import type { Identity } from '../../../controllers/engine/index.ts';
 import { count } from '../../../internal/text.ts';
 import { Notes } from '../notes.ts';
 import { valuesOfSecrets } from '../secret-values.ts';
-import { isApplicationOrSet } from './app-of-apps.ts';
 import { type Content, deployedBy, isOfArgo } from './contents.ts';
 import { destinationOf } from './destination.ts';
 import { imagesOf } from './images.ts';
@@ -11,7 +10,7 @@ import type { Job, Style, Surroundings } from './job.ts';
 import { projectOf, reportRefusals, rightsFor, windowsOf } from './project/project.ts';
 import type { Reach } from './project/rbac.ts';
 import { reportOnContents, review, type ReviewedSource } from './review.ts';
-import type { Application, Source } from './schemas.ts';
+import { type Application, isApplicationOrSet, type Source } from './schemas.ts';
 import { convertSource } from './source/source.ts';
 import { ignoreFieldsOf, syncSpec } from './sync-policy.ts';
 import { type Made, makeTrack } from './track.ts';
@@ -65,7 +64,10 @@ export async function convertApplication(job: Job): Promise<Converted> {
   // Whatever is wrong with the sources of one that needs no track does not matter.
   const all = await convertSources(isOnlyArgo(known) ? { ...job, notes: new Notes() } : job, known);
   const declared = job.cluster.secretName ? [] : all.flatMap(({ declared }) => declared);
-  if (job.cluster.secretName && [...known, ...all.flatMap((one) => one.declared)].some(isApplicationOrSet))
+  if (
+    job.cluster.secretName &&
+    [...known, ...all.flatMap((one) => one.declared)].some(({ identity }) => isApplicationOrSet(identity))
+  )
     notes.fault(
       'it declares Applications for the Argo CD of another cluster: run migrate in that cluster, and then remove them here',
     );
@@ -79,7 +81,7 @@ export async function convertApplication(job: Job): Promise<Converted> {
     ({ source, contents }) =>
       !isOnlyArgo(known) && !(contents ? isOnlyArgo(contents) : CHARTS_OF_ARGO.includes(source.chart ?? '')),
   );
-  if (generated === 0 && declared.some(isApplicationOrSet))
+  if (generated === 0 && declared.some(({ identity }) => isApplicationOrSet(identity)))
     notes.remark(
       'its files and values will not reach the tracks of the Applications in them: change those tracks from now on',
     );

@@ -17,6 +17,8 @@ export const ARGO_GROUP = 'argoproj.io';
 export const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
 /** In the text of a file that declares an Application or an ApplicationSet. */
 export const UNIT_KIND = /\bkind"?: *["']?Application(Set)?\b/;
+export const isApplicationOrSet = ({ group, kind }: { group: string; kind: string }) =>
+  group === ARGO_GROUP && /^Application(Set)?$/.test(kind);
 export const IN_CLUSTER = { server: 'https://kubernetes.default.svc', name: 'in-cluster' };
 
 const text = z.string();

@@ -3,6 +3,7 @@ import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { at, type JsonObject, leaves, listAt, stringAt } from '../../../internal/json.ts';
+import { SUBJECT_REVIEWS } from '../../../internal/kube/built-in.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, type ResourceType } from '../../../internal/kube/objects.ts';
 import { parseObject } from '../../../internal/render/manifests/yaml.ts';
@@ -12,7 +13,6 @@ import { type Layout, pathOfRight } from '../folder.ts';
 import type { LiveObjects } from '../live.ts';
 import type { Unit } from '../unit.ts';
 
-const REVIEWS = { apiVersion: 'authorization.k8s.io/v1', plural: 'subjectaccessreviews', namespaced: false };
 const LONGEST_WAIT_MS = 60_000;
 
 /** The API server's authorizer learns of a binding a moment after it is stored. */
@@ -32,7 +32,7 @@ async function untilInForce(
     resourceAttributes: { namespace: readMeta(binding).namespace, verb, group, resource, name },
   };
   for (const due = instantIn(LONGEST_WAIT_MS); msUntil(due) > 0; await sleep(50))
-    if (at(await create(client, REVIEWS, { spec }), 'status', 'allowed')) return;
+    if (at(await create(client, SUBJECT_REVIEWS, { spec }), 'status', 'allowed')) return;
   throw new Error(`the binding ${keyOf(readMeta(binding))} has no effect: is RBAC on in this cluster?`);
 }
 

@@ -9,11 +9,11 @@ import { formatNotice } from '../../../../internal/render/notices.ts';
 import { tell } from '../../../shared/layout.ts';
 import type { Content } from '../contents.ts';
 import { objectsInValuesFiles } from '../in-values.ts';
+import type { Settings } from '../installation.ts';
 import { PLUGIN, pluginsInValuesFiles } from '../plugin-definitions.ts';
 import { Repositories } from '../repositories.ts';
-import { ARGO_GROUP, UNIT_KIND } from '../schemas.ts';
+import { isApplicationOrSet, UNIT_KIND } from '../schemas.ts';
 import type { Found } from './found.ts';
-import type { Settings } from '../installation.ts';
 
 /** A chart can declare an Application on itself under a longer name, without end. */
 const MOST_UNITS = 5000;
@@ -22,8 +22,10 @@ const DEFAULT_NAMESPACE = 'argocd';
 const BUILD_FILES = [...KUSTOMIZATION_NAMES, 'Chart.yaml'];
 
 const isUnit = (object: JsonObject) =>
-  groupOf(stringAt(object, 'apiVersion') ?? '') === ARGO_GROUP &&
-  /^Application(Set)?$/.test(stringAt(object, 'kind') ?? '');
+  isApplicationOrSet({
+    group: groupOf(stringAt(object, 'apiVersion') ?? ''),
+    kind: stringAt(object, 'kind') ?? '',
+  });
 
 /** From every file that can be read as it is. A project may be anywhere, since it is often applied by hand. */
 export async function settingsInCheckout(repositories: Repositories): Promise<JsonObject[]> {
