@@ -12,9 +12,11 @@ export async function whatToTell({ context, handle, askedOfRoot }: Pass, remote:
   const [track, { inventory }] = [handle.current, context.caches];
   const { value, awaited } = rootRevisionFor(track, remote, inventory) ?? {};
   if (awaited && askedOfRoot.get(track.key) !== awaited.revision) {
-    const { root, revision } = awaited;
+    const { roots, revision } = awaited;
     askedOfRoot.set(track.key, revision);
-    if (root.status.revision !== revision && !root.spec.suspend) await requestFetch(context, root, revision);
+    for (const root of roots)
+      if (root.status.revision !== revision && !root.spec.suspend)
+        await requestFetch(context, root, revision);
   }
   const mustWait = context.oldMirrors.bearOn(track);
   const told = mustWait

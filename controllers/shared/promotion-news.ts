@@ -4,8 +4,7 @@ import { follows, type Inventory, isInGroupOf, type Track } from '../engine/inde
 function rootsOf(track: Track, inventory: Inventory): Set<string> {
   const found = new Set([track]);
   for (const inner of found) {
-    const child = inventory.childOf(inner);
-    const root = child && inventory.trackOf(child);
+    const root = inventory.rootOf(inner);
     if (root) found.add(root);
   }
   return new Set([...found].slice(1).map(({ key }) => key));

@@ -117,6 +117,12 @@ export class Inventory {
     return this.childrenWithId(idOf(identityOfTrack(track)))[0];
   }
 
+  /** The track that declares this inner track. */
+  rootOf(track: Track): Track | undefined {
+    const child = this.childOf(track);
+    return child && this.trackOf(child);
+  }
+
   /** More than one only where Faros or a person named a child in another way. */
   childrenWithId(id: string): Child[] {
     return this.#childrenById.get(id);

@@ -403,7 +403,7 @@ describe('with current targets', () => {
         ...filesOf([configMap('moves')], 'cart'),
         ...inner('cart', 'cart'),
       });
-      await notReady(named('shop', 'GitTrack'), 'PruneWaiting', /its root on the hub is not at this commit/);
+      await notReady(named('shop', 'GitTrack'), 'PruneWaiting', /a root on the hub is not at this commit/);
       await hub.client.patch(root, { spec: { suspend: false } });
       await eu.waitGone(named('goes'));
       await hub.waitReady(await hub.waitFor(named('cart', 'GitTrack')));
@@ -436,6 +436,53 @@ describe('with current targets', () => {
       await eu.sync(named('news', 'GitTrack'));
     },
   );
+
+  test.concurrent('an object that moves to a new track of another root stays', async () => {
+    const { namespace, repository, track, named } = await createScene({
+      ...filesOf([configMap('a'), configMap('b'), configMap('moves'), configMap('goes')], 'shop'),
+      ...filesOf([configMap('c')], 'blog'),
+    });
+    const inner = (name, folder) =>
+      filesOf(
+        [
+          gitTrack({
+            namespace,
+            name,
+            repository,
+            subPath: name,
+            interval: '1s',
+            cluster: { secretName: 'eu' },
+          }),
+        ],
+        folder,
+      );
+    await repository.commit({ ...inner('shop', 'first'), ...inner('blog', 'second') });
+    await track(undefined, { name: 'first', subPath: 'first' });
+    const second = await track(undefined, { name: 'second', subPath: 'second' });
+    for (const name of ['shop', 'blog']) await hub.waitReady(await hub.waitFor(named(name, 'GitTrack')));
+    const { uid } = (await eu.client.get(named('moves'))).metadata;
+
+    // The second root sends no new track while its dependency is missing.
+    const gone = Object.keys(filesOf([configMap('moves'), configMap('goes')], 'shop'));
+    await hub.client.patch(second, { spec: { dependsOn: [{ name: 'missing' }] } });
+    await notReady(second, 'DependencyNotReady');
+    await repository.commit({
+      ...Object.fromEntries(gone.map((name) => [name, null])),
+      ...filesOf([configMap('moves')], 'cart'),
+      ...inner('cart', 'second'),
+    });
+    const revision = (
+      await notReady(named('shop', 'GitTrack'), 'PruneWaiting', /a root on the hub is not at/)
+    ).status.revision;
+    await hub.waitReady(named('first', 'GitTrack'), revision);
+    // A round trip to the target, which would take along a word to prune.
+    await hub.requestSync(named('shop', 'GitTrack'));
+    await notReady(named('shop', 'GitTrack'), 'PruneWaiting');
+    await hub.client.patch(second, { spec: { dependsOn: null } });
+    await eu.waitGone(named('goes'));
+    await hub.waitReady(await hub.waitFor(named('cart', 'GitTrack')));
+    expect((await eu.client.get(named('moves'))).metadata.uid).toBe(uid);
+  });
 
   // The rest would disturb other stories, and so run alone.
   test('a cluster where gittrack has stopped is stale, and still takes a suspension', async () => {

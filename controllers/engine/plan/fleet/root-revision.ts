@@ -5,7 +5,7 @@ import { FleetAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { isTrack } from '../../model/identity.ts';
 import type { Inventory } from '../../model/inventory.ts';
-import { answerOf, type Child, isEarlier, staysBehind, type Track } from '../../model/model.ts';
+import { answerOf, type Child, isEarlier, isFollower, staysBehind, type Track } from '../../model/model.ts';
 import { followSameReference } from '../../model/spec/origin.ts';
 import { barrier, type Barrier } from '../operations.ts';
 import type { PruneInput } from '../prune/input.ts';
@@ -15,7 +15,7 @@ const toldTo = (track: Track | undefined) => track?.meta.annotations?.[FleetAnno
 /** In the target. An approval can waive it. */
 export function rootBehind({ track, revision }: PruneInput): Barrier | undefined {
   if ([undefined, revision].includes(toldTo(track)) || isEarlier(track)) return undefined;
-  return barrier('answered', ['its root on the hub'], 'not at this commit, and may move the objects', true);
+  return barrier('answered', ['a root on the hub'], 'not at this commit, and may move the objects', true);
 }
 
 /** Whether the child's track, if it is one for the same cluster, has arrived there as declared. */
@@ -29,10 +29,33 @@ function hasArrived(child: Child, track: Track, { tracks }: Inventory): boolean 
   return status.observedGeneration === meta.generation && Boolean(status.cluster?.mirroredAt) && !isRefused;
 }
 
+function hasSentAll(root: Track, revision: string, track: Track, inventory: Inventory): boolean {
+  const { meta, status } = root;
+  return (
+    [status, ...(status.history ?? [])].some((entry) => entry.revision === revision) &&
+    status.observedGeneration === meta.generation &&
+    !staysBehind(root) &&
+    conditionOf(status, 'ChildrenUpToDate')?.status === 'True' &&
+    inventory.childrenOwnedBy(meta.uid).every((sibling) => hasArrived(sibling, track, inventory))
+  );
+}
+
+/**
+ * The roots that may send a track of this commit to the same cluster. Only its own is awaited while a person or a gate
+ * keeps it from the commit: another would hold up every prune in the namespace.
+ */
+function rootsBeside(track: Track, own: Track, inventory: Inventory): Track[] {
+  const roots = [...inventory.tracks.values()]
+    .filter((other) => other.spec.cluster && other.meta.namespace === track.meta.namespace)
+    .flatMap((other) => inventory.rootOf(other) ?? [])
+    .filter((root) => !root.spec.suspend && !staysBehind(root) && !isFollower(root));
+  return [...new Set([own, ...roots])].filter((root) => followSameReference(root, track));
+}
+
 export interface RootRevision {
   value: string;
   /** Set while a prune waits for a revision that cannot be told yet. */
-  awaited?: { root: Track; revision: string };
+  awaited?: { roots: Track[]; revision: string };
 }
 
 /**
@@ -44,20 +67,15 @@ export function rootRevisionFor(
   remote: Track | undefined,
   inventory: Inventory,
 ): RootRevision | undefined {
-  const child = inventory.childOf(track);
-  const root = child && inventory.trackOf(child);
+  const root = inventory.rootOf(track);
   if (!root || track.spec.follow || !followSameReference(root, track)) return undefined;
   const value = toldTo(remote) ?? 'none';
   const revision = remote?.status.revision;
   // It has a message only while a prune waits or fails.
   const isPruning = conditionOf(remote?.status ?? {}, 'ChildrenGarbageCollected')?.message;
   if (!revision || revision === value || !isPruning) return { value };
-  const { meta, status } = root;
-  const hasSentAll =
-    [status, ...(status.history ?? [])].some((entry) => entry.revision === revision) &&
-    status.observedGeneration === meta.generation &&
-    !staysBehind(root) &&
-    conditionOf(status, 'ChildrenUpToDate')?.status === 'True' &&
-    inventory.childrenOwnedBy(meta.uid).every((sibling) => hasArrived(sibling, track, inventory));
-  return hasSentAll ? { value: revision } : { value, awaited: { root, revision } };
+  const roots = rootsBeside(track, root, inventory).filter(
+    (one) => !hasSentAll(one, revision, track, inventory),
+  );
+  return roots.length === 0 ? { value: revision } : { value, awaited: { roots, revision } };
 }

@@ -99,11 +99,6 @@ function declaresObjectOf(old: Track, trackName: string, declared: Declared, inv
   });
 }
 
-function rootOf(inner: Track, inventory: Inventory): Track | undefined {
-  const child = inventory.childOf(inner);
-  return child && inventory.trackOf(child);
-}
-
 function firstHold(olds: Track[], to: Track, inventory: Inventory, hasItsObjects: boolean) {
   const others = [...new Set(olds)].filter(({ key }) => key !== to.key);
   return others.flatMap((old) => holdToCarry(old, to, inventory, hasItsObjects) ?? [])[0];
@@ -135,20 +130,20 @@ export function holdAmong(
 
 /** The held track whose place a new inner track may take. The new one must apply nothing while this is set. */
 export function successionOf(track: Track, declared: Declared, inventory: Inventory): Succession | undefined {
-  const root = isNew(track) ? rootOf(track, inventory) : undefined;
+  const root = isNew(track) ? inventory.rootOf(track) : undefined;
   if (!root) return undefined;
   const held = [...inventory.tracks.values()].filter(
     (old) =>
       old !== root &&
       (old.spec.suspend === true || pinOf(old) !== undefined || staysBehind(old)) &&
-      rootOf(old, inventory),
+      inventory.rootOf(old),
   );
   const withItsObjects = holdAmong(held, track, declared, inventory);
   if (withItsObjects?.hasItsObjects) return { ...withItsObjects, isCertain: false };
   const { pendingPrune } = root.status;
   const isPruning = conditionOf(root.status, 'ChildrenGarbageCollected')?.status !== 'True';
   const going = held.filter(
-    (old) => rootOf(old, inventory) === root && (pendingPrune?.objects.includes(titleOf(old)) ?? isPruning),
+    (old) => inventory.rootOf(old) === root && (pendingPrune?.objects.includes(titleOf(old)) ?? isPruning),
   );
   const hold = holdAmong(going, track, declared, inventory);
   return hold && { ...hold, isCertain: pendingPrune !== undefined };
