@@ -1,11 +1,14 @@
 // Compares what Git declares with a cluster.
 import {
+  type Child,
+  descendantsOf,
   followSameReference,
   hiddenValuesOf,
   innerTrackKeys,
   isTrack,
   liveReader,
   Principal,
+  type RenderEnvironment,
   type Scope,
   titleOf,
   type Track,
@@ -20,6 +23,7 @@ import { clusterCounterpart, hasNamespace } from './cluster/counterpart.ts';
 import { ClusterFiles } from './cluster/files.ts';
 import { Rights } from './cluster/rights.ts';
 import { withTargets } from './cluster/targets.ts';
+import { VerifiedResources } from './cluster/verified.ts';
 import type { Report } from './findings.ts';
 import { markApplied } from './offline/applied.ts';
 import { manifestCounterpart } from './offline/manifests.ts';
@@ -65,10 +69,19 @@ function descend(root: Track, access: Access, files: ClusterFiles): Promise<Trac
   });
 }
 
+async function alone(track: Track, files: Pick<ClusterFiles, 'of'>): Promise<TrackNode[]> {
+  return [{ track, parent: undefined, files: await files.of(track) }];
+}
+
 /** What a comparison reads besides the tracks that it is given. */
 type OtherFiles = Pick<ClusterFiles, 'ofNeighbour' | 'lastApplied' | 'limits'>;
 
-async function compare(rendered: TrackNode[], access: Access, files: OtherFiles): Promise<Report> {
+async function compareRendered(
+  rendered: TrackNode[],
+  access: Access,
+  files: OtherFiles,
+  verified: VerifiedResources,
+): Promise<Report> {
   const { inventory, liveTracks, scopeOf } = access;
   const declarations = new Declarations(rendered);
   const { autoscaled } = declarations;
@@ -103,6 +116,7 @@ async function compare(rendered: TrackNode[], access: Access, files: OtherFiles)
           })
         : clusterCounterpart(node, {
             access,
+            verified,
             coming,
             autoscaled,
             lastApplied: () => files.lastApplied(node.track),
@@ -125,18 +139,32 @@ async function compare(rendered: TrackNode[], access: Access, files: OtherFiles)
   };
 }
 
+/** @param children Those whose resources will probably be compared. */
+async function withVerified(
+  access: Access,
+  children: Child[],
+  use: (verified: VerifiedResources) => Promise<Report>,
+): Promise<Report> {
+  const verified = new VerifiedResources(access, children);
+  return use(verified).finally(() => verified.close());
+}
+
 async function withFiles(
   cluster: KubeContext,
   root: Track,
   flags: CompareFlags,
-  render: (access: Access, files: ClusterFiles) => Promise<TrackNode[]>,
+  reach: 'tree' | 'track',
 ): Promise<Report> {
   if (root.invalid) throw new Error(`${titleOf(root)} is not valid: ${root.invalid}`);
   const access = await accessTo(cluster, root, flags);
   const referenced = liveReader(cluster.client, Principal.person());
-  return withRenderEnvironment({ referenced }, flags, async (environment) => {
+  const { inventory } = access;
+  const own = inventory.childrenOwnedBy(root.meta.uid);
+  const below =
+    reach === 'tree' ? trackChildrenOf(access, root).flatMap((child) => descendantsOf(child, inventory)) : [];
+  const compareIn = async (environment: RenderEnvironment, verified: VerifiedResources) => {
     const files = new ClusterFiles(environment, access, root, flags.path);
-    const nodes = await render(access, files);
+    const nodes = reach === 'tree' ? await descend(root, access, files) : await alone(root, files);
     const here = nodes.filter(({ track }) => !track.spec.cluster);
     const sent = nodes.filter(({ track }) => track.spec.cluster).map(({ track }) => track);
     const compareThere = async (track: Track) => {
@@ -145,8 +173,11 @@ async function withFiles(
       const written = asInTarget({ ...track, meta: { ...track.meta, uid: '' } });
       return compareTreeWithCluster(target, written, { ...flags, path });
     };
-    return withTargets(await compare(here, access, files), sent, compareThere);
-  });
+    return withTargets(await compareRendered(here, access, files, verified), sent, compareThere);
+  };
+  return withRenderEnvironment({ referenced }, flags, (environment) =>
+    withVerified(access, [...own, ...below], (verified) => compareIn(environment, verified)),
+  );
 }
 
 /** What a sync of the track would change, and then the syncs of the tracks below it. */
@@ -156,7 +187,7 @@ export async function compareTreeWithCluster(
   flags: CompareFlags,
 ): Promise<Report> {
   const { cluster: there, track } = await placeOf(cluster, root);
-  return withFiles(there, track, flags, (access, files) => descend(track, access, files));
+  return withFiles(there, track, flags, 'tree');
 }
 
 const withReasons = (report: Report): Report => ({
@@ -172,10 +203,7 @@ export async function compareWithCluster(
 ): Promise<Report> {
   const { cluster, track: there } = await placeOf(hub, asked);
   const track = asked.spec.cluster ? standingFor(there, asked) : asked;
-  const report = await withFiles(cluster, track, flags, async (_, files) => [
-    { track, parent: undefined, files: await files.of(track) },
-  ]);
-  return withReasons(report);
+  return withReasons(await withFiles(cluster, track, flags, 'track'));
 }
 
 /** The same, for a caller that has the files. */
@@ -184,7 +212,10 @@ export async function compareOne(
   access: Access,
   files: OtherFiles & { of(track: Track): Promise<Files> },
 ): Promise<Report> {
-  return withReasons(
-    await compare([{ track, parent: undefined, files: await files.of(track) }], access, files),
+  const report = await withVerified(
+    access,
+    access.inventory.childrenOwnedBy(track.meta.uid),
+    async (verified) => compareRendered(await alone(track, files), access, files, verified),
   );
+  return withReasons(report);
 }

@@ -4,9 +4,10 @@ import { Label } from '../../api/v1alpha1/keys.ts';
 import {
   changeByOthers,
   type Child,
+  type Declaration,
   deletionByOthers,
-  groupKind,
   guessUpdate,
+  type Identity,
   type LiveResource,
   mayHaveDrifted,
   Problem,
@@ -19,11 +20,12 @@ import {
   type Track,
 } from '../../controllers/engine/index.ts';
 import { groupBy } from '../../internal/group-by.ts';
+import { type JsonObject, stringAt } from '../../internal/json.ts';
 import type { Client } from '../../internal/kube/client.ts';
 import { type Catalog, readCatalog } from '../../internal/kube/discovery.ts';
 import { ApiError } from '../../internal/kube/errors.ts';
-import { readMeta } from '../../internal/kube/meta.ts';
-import { find, listAll } from '../../internal/kube/objects.ts';
+import { keyOf } from '../../internal/kube/meta.ts';
+import { find, list, type ResourceType } from '../../internal/kube/objects.ts';
 import { inParallel } from '../../internal/parallel.ts';
 
 export interface ChildSync {
@@ -53,40 +55,70 @@ export async function readResource(client: Client, catalog: Catalog, child: Chil
   }
 }
 
-/** Reads each kind in each namespace with one list, and then only the resources that lack our label one by one. */
+/** In more namespaces than this, a kind is listed across the cluster. */
+const FEW_NAMESPACES = 5;
+
+/**
+ * Finds many resources with few lists, and holds only a page of them. It passes over those that lack our label, that the
+ * user may not list, or that are alone of their kind, which the caller may read one by one.
+ * @param mayTry False spares a list that would be refused.
+ */
+export async function listManaged<T extends { type: ResourceType; identity: Identity }>(
+  client: Client,
+  wanted: T[],
+  onFound: (item: T, live: JsonObject) => void,
+  mayTry: (type: ResourceType, namespace: string | undefined) => Promise<boolean> = () =>
+    Promise.resolve(true),
+): Promise<void> {
+  async function listIn(namespace: string | undefined, group: [T, ...T[]]): Promise<boolean> {
+    const [{ type }] = group;
+    if (group.length === 1 || !(await mayTry(type, namespace))) return false;
+    const byKey = new Map(group.map((item) => [keyOf(item.identity), item]));
+    try {
+      await list(client, type, { namespace, labelSelector: Label.managedBy }, (live) => {
+        const [namespace, name = ''] = ['namespace', 'name'].map((key) => stringAt(live, 'metadata', key));
+        const item = byKey.get(keyOf({ namespace, name }));
+        if (item) onFound(item, live);
+      });
+      return true;
+    } catch (error) {
+      if (!isAnswer(error)) throw error;
+      return false;
+    }
+  }
+  const kinds = groupBy(wanted, ({ type }) => `${type.apiVersion}/${type.plural}`);
+  const left = await inParallel(kinds, async (ofKind) => {
+    const groups = groupBy(ofKind, ({ identity }) => identity.namespace ?? '');
+    return groups.length > FEW_NAMESPACES && (await listIn(undefined, ofKind)) ? [] : groups;
+  });
+  await inParallel(left.flat(), (group) => listIn(group[0].identity.namespace, group));
+}
+
 export async function readResources(
   client: Client,
   catalog: Catalog,
   children: Child[],
 ): Promise<LiveResource[]> {
-  const groups = groupBy(children, ({ identity }) =>
-    identity ? `${identity.namespace ?? ''}/${groupKind(identity)}` : '',
-  );
-  const listed = new Map<Child, LiveResource>();
-  await inParallel(groups, async (group) => {
-    const [{ identity }] = group;
+  const wanted = children.flatMap((child) => {
+    const { identity } = child;
     const type = identity && servedKindOf(catalog, identity);
-    if (!type || group.length === 1) return;
-    const selection = { namespace: identity.namespace, labelSelector: Label.managedBy };
-    const objects = await listAll(client, type, selection).catch((error: unknown) => {
-      if (!isAnswer(error)) throw error;
-      // Someone who may not list them may still get each.
-      return [];
-    });
-    const byName = new Map(objects.map((object) => [readMeta(object).name, object]));
-    for (const child of group)
-      listed.set(child, { child, live: byName.get(child.identity?.name ?? ''), hasStatus: type.hasStatus });
+    return type ? { child, type, identity } : [];
   });
-  return inParallel(children, async (child) => {
-    const resource = listed.get(child);
-    return resource?.live ? resource : readResource(client, catalog, child);
-  });
+  const found = new Map<Child, LiveResource>();
+  await listManaged(client, wanted, ({ child, type }, live) =>
+    found.set(child, { child, live, hasStatus: type.hasStatus }),
+  );
+  await inParallel(
+    children.filter((child) => !found.has(child)),
+    async (child) => found.set(child, await readResource(client, catalog, child)),
+  );
+  return children.flatMap((child) => found.get(child) ?? []);
 }
 
 /** Undefined for a manifest that cannot be applied, which the child's status tells of. */
-export function targetOf(child: Child, catalog: Catalog): Target | undefined {
+export function targetOf(child: Child, catalog: Catalog, declaration?: Declaration): Target | undefined {
   try {
-    return readTarget(child, undefined, catalog, child.meta.labels?.[Label.shard]);
+    return readTarget(child, declaration, catalog, child.meta.labels?.[Label.shard]);
   } catch (error) {
     if (error instanceof Problem) return undefined;
     throw error;

@@ -121,13 +121,13 @@ export {
   isIgnored,
   isProtected,
   isUnowned,
-  listsHiddenFields,
   readPolicy,
   readTarget,
   specDigest,
   type Target,
   valuesPair,
 } from './model/resource/target.ts';
+export { isAsApplied, isLinked } from './model/resource/verified.ts';
 export { fingerprintOf, isSameChange, sourcePartOf } from './model/revisions/fingerprint.ts';
 export { type Change, lastGoodIn, type Recipe, runLength, runOf } from './model/revisions/history.ts';
 export { isExactRevision, pinOf, pinValue } from './model/revisions/pin.ts';
@@ -262,7 +262,13 @@ export { causeIn } from './plan/root-cause.ts';
 
 export { Accounts } from './apply/accounts.ts';
 export { applyToExisting } from './apply/apply.ts';
-export { type Autoscaler, isAutoscaled, readAutoscaler, scaledBy } from './apply/autoscalers.ts';
+export {
+  autoscaledIn,
+  type Autoscaler,
+  isAutoscaled,
+  readAutoscaler,
+  scaledBy,
+} from './apply/autoscalers.ts';
 export { detach } from './apply/detach.ts';
 export { DryRuns, refusesDryRuns } from './apply/dry-runs.ts';
 export { itemsWithEditedKeys } from './apply/edited-keys.ts';

@@ -21,6 +21,7 @@ export const CLUSTER_ROLE_BINDINGS = clusterWide('rbac.authorization.k8s.io/v1',
 export const API_SERVICES = clusterWide('apiregistration.k8s.io/v1', 'apiservices');
 export const SELF_REVIEWS = clusterWide('authentication.k8s.io/v1', 'selfsubjectreviews');
 export const ACCESS_REVIEWS = clusterWide('authorization.k8s.io/v1', 'selfsubjectaccessreviews');
+export const RULES_REVIEWS = clusterWide('authorization.k8s.io/v1', 'selfsubjectrulesreviews');
 export const STORAGE_CLASSES = clusterWide('storage.k8s.io/v1', 'storageclasses');
 export const CLUSTER_ROLES = clusterWide('rbac.authorization.k8s.io/v1', 'clusterroles');
 export const TOKEN_REVIEWS = clusterWide('authentication.k8s.io/v1', 'tokenreviews');

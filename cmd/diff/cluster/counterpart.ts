@@ -21,9 +21,11 @@ import { declaredBy } from '../plan/planned.ts';
 import { hasSameSpec, type TrackNode } from '../tree/walk.ts';
 import { type Access, whyNotAsAccount } from './access.ts';
 import { previewByReading, type Reader } from './read-only.ts';
+import type { VerifiedResources } from './verified.ts';
 
 export interface Surroundings {
   access: Access;
+  verified: VerifiedResources;
   coming: Set<string>;
   autoscaled: ReadonlySet<string>;
   lastApplied: () => Promise<Rendering | undefined>;
@@ -78,7 +80,7 @@ function appliedSecrets(
 }
 
 export async function clusterCounterpart(node: TrackNode, surroundings: Surroundings): Promise<Counterpart> {
-  const { access, coming, autoscaled } = surroundings;
+  const { access, verified, coming, autoscaled } = surroundings;
   const { client, catalog } = access;
   const scope = access.scopeOf(node.track);
   const account = accountOf(scope, node.track);
@@ -98,9 +100,9 @@ export async function clusterCounterpart(node: TrackNode, surroundings: Surround
       const ownVerb = known.child && !desired.spec.hook ? 'patch' : 'create';
       const limit =
         aboutAccount ?? (await whyNoDryRun(access, desired.identity, account ? undefined : ownVerb));
-      if (!limit) return preview(previewer, desired, known);
-      limits.add(limit);
-      return previewByReading(reader, desired, known);
+      if (limit) limits.add(limit);
+      if (await verified.has(desired, known)) return undefined;
+      return limit ? previewByReading(reader, desired, known) : preview(previewer, desired, known);
     },
     lastStateOf: (child) => liveSideOf(access, child),
     hasNamespace: (name) => hasNamespace(access, name),

@@ -22,9 +22,12 @@ export function readAutoscaler(object: JsonObject): Autoscaler {
   return { meta, target: scaledBy(object, meta.namespace) };
 }
 
-/** Whether a HorizontalPodAutoscaler scales the resource, by a live read: one made a moment ago counts. */
+/** The ids of what HorizontalPodAutoscalers scale in the namespace, by a live read: one made a moment ago counts. */
+export async function autoscaledIn(client: Client, namespace: string | undefined): Promise<Set<string>> {
+  const all = namespace === undefined ? [] : await listAll(client, AUTOSCALERS, { namespace });
+  return new Set(all.map((object) => readAutoscaler(object).target));
+}
+
 export async function isAutoscaled(client: Client, identity: Identity): Promise<boolean> {
-  if (identity.namespace === undefined) return false;
-  const all = await listAll(client, AUTOSCALERS, { namespace: identity.namespace });
-  return all.some((object) => readAutoscaler(object).target === idOf(identity));
+  return (await autoscaledIn(client, identity.namespace)).has(idOf(identity));
 }

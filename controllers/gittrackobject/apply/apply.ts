@@ -15,6 +15,7 @@ import {
   driftOf,
   driftPolicyOf,
   hiddenFieldsText,
+  isLinked,
   isUnowned,
   Problem,
   readResource,
@@ -23,7 +24,7 @@ import {
 import type { Attempt } from '../context.ts';
 import { driftedFields } from '../drift/drifted-fields.ts';
 import { afterRun, hasRun } from '../observe/jobs.ts';
-import { isLinked, isUnchanged, reportsOnly } from '../observe/verify.ts';
+import { isUnchanged, reportsOnly } from '../observe/verify.ts';
 import { requireNoApproval } from './detach.ts';
 import { applyOf, createOrFind, link } from './requests.ts';
 
@@ -188,7 +189,7 @@ function conclude(
   const label = (holder: JsonObject) => stringAt(holder, 'metadata', 'labels', Label.managedBy);
   const resource = label(result.object) === label(target.object) ? watch.remember(result.object) : undefined;
   // Without this, a webhook that removes either would have the resource written again and again.
-  if (!resource || !isLinked(attempt, resource)) {
+  if (!resource || !isLinked(state.child, target, resource)) {
     const message = `a webhook changes the resource's owner reference or its label ${Label.managedBy}: exempt them`;
     throw new Problem('ErrorAddingOwnerReference', message);
   }

@@ -6,6 +6,7 @@ import {
   configMap,
   crd,
   deployment,
+  eventually,
   filesOf,
   isWrite,
   job,
@@ -203,6 +204,74 @@ describe.concurrent('diff', () => {
       code: 0,
       stderr: expect.stringContaining(`drift of ConfigMap ${namespace}/a is left`),
     });
+  });
+
+  test('dry-runs only what Git or someone else has changed, though no status tells of the drift', async () => {
+    const maps = Array.from({ length: 40 }, (_, index) => configMap(`map-${index}`));
+    const secrets = ['same', 'drifted', 'changed', 'misspelt'].map((name) => secret(name, { key: 'one' }));
+    const scaled = ['autoscaled', 'scaled'].map((name) => deployment(name, { replicas: 1 }));
+    const autoscaler = manifest('autoscaling/v2/HorizontalPodAutoscaler', 'autoscaled', {
+      spec: { maxReplicas: 9, scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'autoscaled' } },
+    });
+    const app = await trackedApp(cluster, filesOf([...maps, ...secrets, ...scaled, autoscaler]));
+    const { namespace, repository, track } = app;
+    const kubectl = (command) => cluster.kubectl([...command.split(' '), '-n', namespace]);
+    const child = ref('GitTrackObject', namespace, 'deployment-autoscaled');
+    const fingerprint = async () => (await cluster.client.get(child)).status.applied.fingerprint;
+    const before = await fingerprint();
+    await kubectl('scale deployment/autoscaled --replicas=3');
+    await eventually(async () => (await fingerprint()) !== before);
+    await cluster.client.patch(track, { spec: { suspend: true } });
+    await cluster.waitCondition(track, 'Ready', { reason: 'Suspended' });
+    await kubectl('scale deployment/scaled --replicas=3');
+    await kubectl('delete configmap/map-1');
+    await cluster.client.patch(ref('ConfigMap', namespace, 'map-9'), { data: { key: 'edited' } });
+    await cluster.client.patch(ref('Secret', namespace, 'drifted'), { stringData: { key: 'edited' } });
+    await repository.commit(
+      filesOf([configMap('map-0', { key: 'new' }), secret('changed', { key: 'two' }), { ...secrets[3], dtaa: {} }]),
+    );
+    const requestsOf = async (user, ...flags) => {
+      const requests = cluster.audit(user);
+      const result = await app.gittrack('diff', 'app', ...flags);
+      return { ...result, requests: requests().filter((entry) => entry.namespace === namespace) };
+    };
+    const { stdout, stderr, requests } = await requestsOf(USERS.admin);
+
+    expect(actions(stdout)).toEqual([
+      'update ConfigMap map-0',
+      'create ConfigMap map-1',
+      'update ConfigMap map-9',
+      'update Deployment scaled',
+      'update Secret changed',
+      'update Secret drifted',
+    ]);
+    expect(stderr).toMatch(/^error: Secret \S+\/misspelt .*dtaa/m);
+    const dryRuns = (all) => all.flatMap(({ dryRun, name }) => (dryRun ? name : [])).sort();
+    const differing = ['changed', 'drifted', 'map-0', 'map-1', 'map-9', 'misspelt', 'scaled'];
+    expect(dryRuns(requests)).toEqual(differing);
+    expect(requests.length).toBeLessThan(30);
+
+    // One who may not list reads each. One who may read a single object is not asked about all the others.
+    for (const [name, rights] of [
+      ['writer', '--verb=get,patch --resource=configmaps,secrets,deployments,horizontalpodautoscalers'],
+      ['reader', '--verb=get --resource=configmaps --resource-name=map-9'],
+    ]) {
+      await kubectl(`create serviceaccount ${name}`);
+      await kubectl(`create role ${name} ${rights}`);
+      await kubectl(`create role ${name}-lists --verb=get,list --resource=gittracks,gittrackobjects,hpa`);
+      for (const role of [name, `${name}-lists`])
+        await kubectl(`create rolebinding ${role} --role=${role} --serviceaccount=${namespace}:${name}`);
+    }
+    const flagFor = async (name) =>
+      `--kubeconfig=${cluster.writeKubeconfig({ token: await cluster.serviceAccountToken(namespace, name) })}`;
+    const writer = await requestsOf(`system:serviceaccount:${namespace}:writer`, await flagFor('writer'));
+    expect(actions(writer.stdout)).toEqual(expect.arrayContaining(['update ConfigMap map-9']));
+    expect(dryRuns(writer.requests)).toEqual(differing);
+
+    const asked = cluster.audit(`system:serviceaccount:${namespace}:reader`);
+    const reader = await app.gittrack('diff', 'app', await flagFor('reader'));
+    expect(actions(reader.stdout)).toEqual(expect.arrayContaining(['update ConfigMap map-9']));
+    expect(asked().filter(({ resource }) => resource === 'selfsubjectaccessreviews').length).toBeLessThan(35);
   });
 
   test('accepts objects whose Namespace or CRD comes with them, and shows a held prune as held', async () => {
