@@ -1,6 +1,7 @@
 // `npm run bench -- [--runs N] [--peers FOLDER [--chart FILE]] [scenario…]`. docs/internals/performance.md tells what each figure means.
 import { availableParallelism, cpus } from 'node:os';
 import { parseArgs } from 'node:util';
+import { diffAtScale } from './diff.ts';
 import { DISTANCE_MS } from './distance.ts';
 import { fairness } from './fairness.ts';
 import { Figures } from './figures.ts';
@@ -61,6 +62,7 @@ const SCENARIOS = new Map<string, Scenario>([
     },
   ],
   ['scale', { title: 'One changed file among 1,000 and among 10,000', runs: 1, measure: changeAtScale }],
+  ['diff', { title: '`gittrack diff` of one file among 10,000', runs: 1, measure: diffAtScale }],
   ['base', { title: '100 overlays drop an object of their shared base', runs: 1, measure: sharedBase }],
   ['webhook', { title: 'Six tracks behind a hung webhook', runs: 1, measure: hungWebhook }],
   [

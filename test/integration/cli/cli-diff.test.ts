@@ -211,7 +211,10 @@ describe.concurrent('diff', () => {
     const secrets = ['same', 'drifted', 'changed', 'misspelt'].map((name) => secret(name, { key: 'one' }));
     const scaled = ['autoscaled', 'scaled'].map((name) => deployment(name, { replicas: 1 }));
     const autoscaler = manifest('autoscaling/v2/HorizontalPodAutoscaler', 'autoscaled', {
-      spec: { maxReplicas: 9, scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'autoscaled' } },
+      spec: {
+        maxReplicas: 9,
+        scaleTargetRef: { apiVersion: 'apps/v1', kind: 'Deployment', name: 'autoscaled' },
+      },
     });
     const app = await trackedApp(cluster, filesOf([...maps, ...secrets, ...scaled, autoscaler]));
     const { namespace, repository, track } = app;
@@ -228,7 +231,11 @@ describe.concurrent('diff', () => {
     await cluster.client.patch(ref('ConfigMap', namespace, 'map-9'), { data: { key: 'edited' } });
     await cluster.client.patch(ref('Secret', namespace, 'drifted'), { stringData: { key: 'edited' } });
     await repository.commit(
-      filesOf([configMap('map-0', { key: 'new' }), secret('changed', { key: 'two' }), { ...secrets[3], dtaa: {} }]),
+      filesOf([
+        configMap('map-0', { key: 'new' }),
+        secret('changed', { key: 'two' }),
+        { ...secrets[3], dtaa: {} },
+      ]),
     );
     const requestsOf = async (user, ...flags) => {
       const requests = cluster.audit(user);

@@ -1,0 +1,39 @@
+// `gittrack diff` of one changed file in a large track.
+import { execFile } from 'node:child_process';
+import { fileURLToPath } from 'node:url';
+import { USERS } from '../control-plane/index.ts';
+import { type Figures, timed } from './figures.ts';
+import type { Rig } from './rig.ts';
+import { cpuSeconds } from './usage.ts';
+import { change, workload } from './workload.ts';
+
+const SIZE = 10_000;
+const SAMPLES = 3;
+const PROGRAM = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
+
+function runDiff(flags: string[]): Promise<void> {
+  return new Promise((resolve, reject) => {
+    execFile(process.execPath, [PROGRAM, 'diff', 'app', '-o', 'json', ...flags], (error, stdout, stderr) => {
+      if (error?.code === 1 && stdout.match(/"action"/g)?.length === 1) resolve();
+      else reject(new Error(`The diff does not show one change: ${stderr}`));
+    });
+  });
+}
+
+export async function diffAtScale(rig: Rig, figures: Figures): Promise<void> {
+  const [namespace, repository] = [await rig.namespace('diff'), await rig.repository(workload(SIZE))];
+  await rig.startController();
+  await rig.firstSync(namespace, repository);
+  // It would apply the change.
+  await rig.stopController();
+  await repository.commit(change('changed'));
+  const sources = { 'from Git': [], 'with --path': ['--path', repository.dir] };
+  for (let sample = 0; sample < SAMPLES; sample++)
+    for (const [source, flags] of Object.entries(sources)) {
+      const [requests, before] = [rig.plane.audit(USERS.admin), cpuSeconds(process.pid, 'children')];
+      const ms = await timed(() => runDiff(['--kubeconfig', rig.plane.kubeconfig, '-n', namespace, ...flags]));
+      figures.add(`${source}: time`, 's', ms / 1000);
+      figures.add(`${source}: processor time`, 's', cpuSeconds(process.pid, 'children') - before);
+      figures.add(`${source}: requests`, '', requests().length);
+    }
+}
