@@ -8,16 +8,15 @@ import {
   withoutPassedOnValues,
 } from '../controllers/engine/index.ts';
 import type { JsonObject } from '../internal/json.ts';
-import { type Catalog, readCatalog } from '../internal/kube/discovery.ts';
 import { ifForbidden, isTransient } from '../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../internal/kube/meta.ts';
 import { inParallel } from '../internal/parallel.ts';
-import { memoized } from '../internal/remember.ts';
+import { remembered } from '../internal/remember.ts';
 import { messageOf } from '../internal/text.ts';
 import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
 import { tell } from './shared/layout.ts';
 import { asList, type Format, printData, printDocument } from './shared/output.ts';
-import { countUnreported, syncsOf } from './shared/resources.ts';
+import { type ChildSync, countUnreported, syncsOf, syncsOfSuspended } from './shared/resources.ts';
 import { ifNoAccess, type Place, placeOf } from './shared/targets.ts';
 import { print } from './shared/terminal.ts';
 import { childrenOf, getTrackObject, listKind } from './shared/tracks.ts';
@@ -35,8 +34,8 @@ interface StatusFlags extends ClusterFlags {
 
 const printable = (track: JsonObject) => shareable(withoutPassedOnValues(track));
 
-const syncsIn = async ({ cluster, track }: Place, catalog?: Catalog) =>
-  syncsOf(cluster.client, track, await childrenOf(cluster, track), catalog);
+const syncsIn = async ({ cluster, track }: Place) =>
+  syncsOf(cluster.client, track, await childrenOf(cluster, track));
 
 async function showOne(cluster: KubeContext, name: string, { output, watch }: StatusFlags): Promise<void> {
   const object = await getTrackObject(cluster, name);
@@ -72,24 +71,27 @@ function ifTransient(error: unknown): void {
 }
 
 /** The list needs no right beyond the tracks, so drift that cannot be looked for is only a warning. */
-function withDrift(
-  cluster: KubeContext,
+async function withDrift(
+  hub: KubeContext,
   rows: { object: JsonObject; gone?: boolean }[],
 ): Promise<TrackRow[]> {
-  const catalogOf = memoized(({ client }: KubeContext) => readCatalog(client));
-  const look = async (track: Track) => {
-    const place = await placeOf(cluster, track);
-    return syncsIn(place, await catalogOf(place.cluster));
+  const warn = (track: Track, error: unknown): undefined => {
+    tell('warning', `cannot look for drift in ${titleOf(track)}: ${messageOf(error)}`);
   };
-  return inParallel(rows, async ({ object, gone = false }) => {
-    const track = readTrack(object);
-    const syncs =
-      track.spec.suspend && !gone
-        ? await look(track).catch((error: unknown) => {
-            tell('warning', `cannot look for drift in ${titleOf(track)}: ${messageOf(error)}`);
-            return [];
-          })
-        : [];
+  const tracks = rows.map(({ object, gone = false }) => ({ track: readTrack(object), gone }));
+  const suspended = new Map<KubeContext, Track[]>();
+  const placed = await inParallel(tracks, async (row) => {
+    const place =
+      row.track.spec.suspend && !row.gone
+        ? await placeOf(hub, row.track).catch((error: unknown) => warn(row.track, error))
+        : undefined;
+    if (place?.track.spec.suspend) remembered(suspended, place.cluster, () => []).push(place.track);
+    return { ...row, uid: place?.track.meta.uid };
+  });
+  const found = await inParallel([...suspended], ([cluster, own]) => syncsOfSuspended(cluster, own, warn));
+  const syncsByUid = new Map<string | undefined, ChildSync[]>(found.flatMap((syncs) => [...syncs]));
+  return placed.map(({ track, gone, uid }) => {
+    const syncs = syncsByUid.get(uid) ?? [];
     return {
       track,
       gone,

@@ -1,14 +1,11 @@
 // Compares what Git declares with a cluster.
+import { setMaxListeners } from 'node:events';
 import {
-  type Child,
-  descendantsOf,
   followSameReference,
   hiddenValuesOf,
   innerTrackKeys,
-  isTrack,
   liveReader,
   Principal,
-  type RenderEnvironment,
   type Scope,
   titleOf,
   type Track,
@@ -17,11 +14,11 @@ import { remembered } from '../../internal/remember.ts';
 import { firstFew } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';
 import { type FetchFlags, withRenderEnvironment } from '../shared/rendering.ts';
-import { accessThrough, placeOf } from '../shared/targets.ts';
+import { accessThrough, clusterKeyOf, placeOf } from '../shared/targets.ts';
 import type { Access } from './cluster/access.ts';
 import { clusterCounterpart, hasNamespace } from './cluster/counterpart.ts';
 import { ClusterFiles } from './cluster/files.ts';
-import { Rights } from './cluster/rights.ts';
+import { type Command, readSite, type Site, trackChildrenOf, withOwnInventory } from './cluster/site.ts';
 import { withTargets } from './cluster/targets.ts';
 import { VerifiedResources } from './cluster/verified.ts';
 import type { Report } from './findings.ts';
@@ -29,7 +26,7 @@ import { markApplied } from './offline/applied.ts';
 import { manifestCounterpart } from './offline/manifests.ts';
 import { reportOn } from './plan/report.ts';
 import { compareTracks } from './plan/tracks.ts';
-import { readCluster, scopeFor } from './surroundings.ts';
+import { scopeFor } from './surroundings.ts';
 import { Declarations } from './tree/declarations.ts';
 import { type Files, NO_FILES } from './tree/files.ts';
 import { asInTarget, standingFor } from './tree/places.ts';
@@ -42,18 +39,13 @@ export interface CompareFlags extends FetchFlags {
   isOwnTrack?: Access['isOwnTrack'];
 }
 
-async function accessTo(cluster: KubeContext, root: Track, flags: CompareFlags): Promise<Access> {
-  const { client, catalog, inventory } = await readCluster(cluster, root);
+function accessTo({ client, catalog, inventory, rights }: Site, flags: CompareFlags): Access {
   const liveTracks = new Map(inventory.tracks);
   const scopes = new Map<string, Scope>();
   const scopeOf = (track: Track) => remembered(scopes, track.key, () => scopeFor(track, inventory, flags));
   const { isOwnTrack = false } = flags;
-  return { client, catalog, inventory, liveTracks, isOwnTrack, scopeOf, rights: new Rights(client) };
+  return { client, catalog, inventory, liveTracks, isOwnTrack, scopeOf, rights };
 }
-
-/** The children of the track that are tracks. */
-const trackChildrenOf = ({ inventory }: Access, { meta }: Track) =>
-  inventory.childrenOwnedBy(meta.uid).filter(({ identity }) => identity && isTrack(identity));
 
 function descend(root: Track, access: Access, files: ClusterFiles): Promise<TrackNode[]> {
   const { inventory, liveTracks } = access;
@@ -89,7 +81,7 @@ async function compareRendered(
   const tree = withTracks(rendered, ({ track }) => asApplied(track, inventory));
   const hiddenValues = [
     ...tree.flatMap(({ track }) => track.hiddenValues ?? []),
-    ...tree.flatMap(({ track }) => trackChildrenOf(access, track)).flatMap(hiddenValuesOf),
+    ...tree.flatMap(({ track }) => trackChildrenOf(inventory, track)).flatMap(hiddenValuesOf),
   ];
   const secrets = new Map<string, string>();
   for (const node of tree) {
@@ -139,44 +131,63 @@ async function compareRendered(
   };
 }
 
-/** @param children Those whose resources will probably be compared. */
-async function withVerified(
-  access: Access,
-  children: Child[],
-  use: (verified: VerifiedResources) => Promise<Report>,
-): Promise<Report> {
-  const verified = new VerifiedResources(access, children);
-  return use(verified).finally(() => verified.close());
+function requireValid(root: Track): void {
+  if (root.invalid) throw new Error(`${titleOf(root)} is not valid: ${root.invalid}`);
+}
+
+/** Stops the lists that `use` has begun and no longer needs. */
+function untilDone(use: (ended: AbortSignal) => Promise<Report>): Promise<Report> {
+  const done = new AbortController();
+  setMaxListeners(0, done.signal);
+  return use(done.signal).finally(() => done.abort());
+}
+
+async function compareAt(site: Site, root: Track, flags: CompareFlags, command: Command): Promise<Report> {
+  const access = accessTo(site, flags);
+  const files = new ClusterFiles(site.environment, access, root, flags.path);
+  const nodes = command.reach === 'tree' ? await descend(root, access, files) : await alone(root, files);
+  const here = nodes.filter(({ track }) => !track.spec.cluster);
+  const sent = nodes.filter(({ track }) => track.spec.cluster).map(({ track }) => track);
+  const written = (track: Track) => asInTarget({ ...track, meta: { ...track.meta, uid: '' } });
+  const isBeside = (a: Track, b: Track) =>
+    a.meta.namespace === b.meta.namespace && clusterKeyOf(a) === clusterKeyOf(b);
+  const sites = new Map<string, Promise<Site>>();
+  const compareThere = async (track: Track) => {
+    const there = await remembered(
+      sites,
+      `${clusterKeyOf(track)} ${track.meta.namespace ?? ''}`,
+      async () => {
+        const target = await accessThrough(site.context, track, access.liveTracks.values());
+        const others = sent.filter((other) => other !== track && isBeside(other, track));
+        return readSite(target, [written(track), ...others.map(written)], { ...command, reach: 'tree' });
+      },
+    );
+    requireValid(track);
+    const path = followSameReference(track, root) ? flags.path : undefined;
+    return compareAt(
+      withOwnInventory(there),
+      written(track),
+      { ...flags, path },
+      { ...command, reach: 'tree' },
+    );
+  };
+  return withTargets(await compareRendered(here, access, files, site.verified), sent, compareThere);
 }
 
 async function withFiles(
   cluster: KubeContext,
   root: Track,
   flags: CompareFlags,
-  reach: 'tree' | 'track',
+  reach: Command['reach'],
 ): Promise<Report> {
-  if (root.invalid) throw new Error(`${titleOf(root)} is not valid: ${root.invalid}`);
-  const access = await accessTo(cluster, root, flags);
+  requireValid(root);
   const referenced = liveReader(cluster.client, Principal.person());
-  const { inventory } = access;
-  const own = inventory.childrenOwnedBy(root.meta.uid);
-  const below =
-    reach === 'tree' ? trackChildrenOf(access, root).flatMap((child) => descendantsOf(child, inventory)) : [];
-  const compareIn = async (environment: RenderEnvironment, verified: VerifiedResources) => {
-    const files = new ClusterFiles(environment, access, root, flags.path);
-    const nodes = reach === 'tree' ? await descend(root, access, files) : await alone(root, files);
-    const here = nodes.filter(({ track }) => !track.spec.cluster);
-    const sent = nodes.filter(({ track }) => track.spec.cluster).map(({ track }) => track);
-    const compareThere = async (track: Track) => {
-      const target = await accessThrough(cluster, track, access.liveTracks.values());
-      const path = followSameReference(track, root) ? flags.path : undefined;
-      const written = asInTarget({ ...track, meta: { ...track.meta, uid: '' } });
-      return compareTreeWithCluster(target, written, { ...flags, path });
-    };
-    return withTargets(await compareRendered(here, access, files, verified), sent, compareThere);
-  };
+  // Its thread starts up while the cluster is being read.
   return withRenderEnvironment({ referenced }, flags, (environment) =>
-    withVerified(access, [...own, ...below], (verified) => compareIn(environment, verified)),
+    untilDone(async (ended) => {
+      const command = { environment, reach, ended };
+      return compareAt(await readSite(cluster, [root], command), root, flags, command);
+    }),
   );
 }
 
@@ -212,10 +223,9 @@ export async function compareOne(
   access: Access,
   files: OtherFiles & { of(track: Track): Promise<Files> },
 ): Promise<Report> {
-  const report = await withVerified(
-    access,
-    access.inventory.childrenOwnedBy(track.meta.uid),
-    async (verified) => compareRendered(await alone(track, files), access, files, verified),
-  );
+  const report = await untilDone(async (ended) => {
+    const verified = new VerifiedResources(access, access.inventory.childrenOwnedBy(track.meta.uid), ended);
+    return compareRendered(await alone(track, files), access, files, verified);
+  });
   return withReasons(report);
 }

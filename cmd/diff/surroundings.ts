@@ -3,7 +3,6 @@ import { API_VERSION, Label } from '../../api/v1alpha1/keys.ts';
 import {
   type Cluster,
   Inventory,
-  readChild,
   readTrack,
   type Scope,
   type Track,
@@ -11,7 +10,7 @@ import {
 import { readCatalog } from '../../internal/kube/discovery.ts';
 import { ifForbidden } from '../../internal/kube/errors.ts';
 import type { KubeContext } from '../shared/cluster.ts';
-import { listKind } from '../shared/tracks.ts';
+import { listChildren, listKind } from '../shared/tracks.ts';
 
 /** What the controller would know of the cluster around the track. */
 export async function readCluster(context: KubeContext, track: Track): Promise<Cluster> {
@@ -33,14 +32,13 @@ export async function readInventory(
   const [tracks, clusterTracks, children, clusterChildren] = await Promise.all([
     listKind(cluster, 'GitTrack', namespace),
     listKind(cluster, 'ClusterGitTrack').catch(ifForbidden(undefined)),
-    listKind(cluster, 'GitTrackObject', namespace),
-    namespace ? [] : listKind(cluster, 'ClusterGitTrackObject'),
+    listChildren(cluster, 'GitTrackObject', namespace),
+    namespace ? [] : listChildren(cluster, 'ClusterGitTrackObject'),
   ]);
   const inventory = new Inventory(clusterTracks ? ['GitTrack', 'ClusterGitTrack'] : ['GitTrack']);
   for (const object of [...tracks, ...(clusterTracks ?? [])])
     inventory.replaceTrack(undefined, readTrack(object));
-  for (const object of [...children, ...clusterChildren])
-    inventory.replaceChild(undefined, readChild(object));
+  for (const child of [...children, ...clusterChildren]) inventory.replaceChild(undefined, child);
   return inventory;
 }
 

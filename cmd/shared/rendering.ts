@@ -30,7 +30,7 @@ export interface FetchFlags {
 }
 
 /** It serves the person, who reads each Secret with their own rights. */
-function supplierOn(sources: Sources, referenced: Supplier['referenced']): Supplier {
+export function supplierOn(sources: Sources, referenced: Supplier['referenced']): Supplier {
   const snapshots = new Map<string, Promise<Snapshot>>();
   const fetch = async (origin: Origin) => {
     const [remote, signers] = await Promise.all([

@@ -10,6 +10,7 @@ import {
   type Identity,
   type LiveResource,
   mayHaveDrifted,
+  ownerOf,
   Problem,
   readTarget,
   servedKindOf,
@@ -27,6 +28,9 @@ import { ApiError } from '../../internal/kube/errors.ts';
 import { keyOf } from '../../internal/kube/meta.ts';
 import { find, list, type ResourceType } from '../../internal/kube/objects.ts';
 import { inParallel } from '../../internal/parallel.ts';
+import { remembered } from '../../internal/remember.ts';
+import type { KubeContext } from './cluster.ts';
+import { childrenOf } from './tracks.ts';
 
 export interface ChildSync {
   child: Child;
@@ -159,6 +163,35 @@ export async function syncsOf(
   const catalog = known ?? (await readCatalog(client));
   const resources = await readResources(client, catalog, children);
   return inParallel(resources, (resource) => liveSyncOf(client, catalog, track, resource));
+}
+
+/** The same for many suspended tracks, by their UIDs. Those of one namespace share their lists. */
+export async function syncsOfSuspended(
+  cluster: KubeContext,
+  tracks: Track[],
+  onFailure: (track: Track, error: unknown) => void = () => undefined,
+): Promise<Map<string, ChildSync[]>> {
+  const { client } = cluster;
+  const found = new Map<string, ChildSync[]>();
+  let known: Promise<Catalog> | undefined;
+  async function lookAt(group: [Track, ...Track[]]): Promise<void> {
+    const [catalog, children] = await Promise.all([
+      (known ??= readCatalog(client)),
+      childrenOf(cluster, ...group),
+    ]);
+    const byUid = new Map(group.map((track) => [track.meta.uid, track]));
+    await inParallel(await readResources(client, catalog, children), async (resource) => {
+      const track = byUid.get(ownerOf(resource.child)?.uid ?? '');
+      if (!track) return;
+      const sync = await liveSyncOf(client, catalog, track, resource);
+      remembered(found, track.meta.uid, () => []).push(sync);
+    });
+  }
+  await inParallel(
+    groupBy(tracks, ({ meta }) => meta.namespace ?? ''),
+    (group) => lookAt(group).catch((error: unknown) => group.forEach((track) => onFailure(track, error))),
+  );
+  return found;
 }
 
 /** How many have drifted, and are still counted as in sync by their track's status. */

@@ -11,7 +11,7 @@ import {
 import type { JsonObject } from '../../internal/json.ts';
 import { hasCode, ifForbidden } from '../../internal/kube/errors.ts';
 import { withMetadata } from '../../internal/kube/meta.ts';
-import { find, listAll, patch } from '../../internal/kube/objects.ts';
+import { find, list, listAll, patch } from '../../internal/kube/objects.ts';
 import { AS_CLI, type KubeContext } from './cluster.ts';
 
 export interface TrackAddress {
@@ -35,6 +35,19 @@ export async function listKind(
   namespace?: string,
 ): Promise<JsonObject[]> {
   return listAll(client, KINDS[kind], { namespace }).catch(explainMissingKind);
+}
+
+/** Each page is read as it comes, so that what a child does not keep of it is soon freed. */
+export async function listChildren(
+  { client }: KubeContext,
+  kind: ChildKind,
+  namespace?: string,
+): Promise<Child[]> {
+  const children: Child[] = [];
+  await list(client, KINDS[kind], { namespace }, (item) => children.push(readChild(item))).catch(
+    explainMissingKind,
+  );
+  return children;
 }
 
 /** For a request to a collection of ours, where 404 can only be about the kind. */
@@ -70,15 +83,15 @@ export async function getTrack(cluster: KubeContext, text: string): Promise<Trac
   return readTrack(await getTrackObject(cluster, text));
 }
 
-/** The children that the track owns. */
-export async function childrenOf(cluster: KubeContext, track: Track): Promise<Child[]> {
-  const kinds: ChildKind[] =
-    track.kind === 'GitTrack' ? ['GitTrackObject'] : ['ClusterGitTrackObject', 'GitTrackObject'];
-  const lists = await Promise.all(kinds.map((kind) => listKind(cluster, kind, track.meta.namespace)));
-  return lists
-    .flat()
-    .map(readChild)
-    .filter((child) => ownerOf(child)?.uid === track.meta.uid);
+/** The children that the tracks own. They must be of one namespace, or all ClusterGitTracks. */
+export async function childrenOf(cluster: KubeContext, ...tracks: [Track, ...Track[]]): Promise<Child[]> {
+  const [{ meta }] = tracks;
+  const kinds: ChildKind[] = meta.namespace
+    ? ['GitTrackObject']
+    : ['ClusterGitTrackObject', 'GitTrackObject'];
+  const uids = new Set<string | undefined>(tracks.map(({ meta }) => meta.uid));
+  const lists = await Promise.all(kinds.map((kind) => listChildren(cluster, kind, meta.namespace)));
+  return lists.flat().filter((child) => uids.has(ownerOf(child)?.uid));
 }
 
 export async function patchTrack({ client }: KubeContext, track: Track, change: JsonObject): Promise<Track> {

@@ -31,7 +31,9 @@ export async function diffAtScale(rig: Rig, figures: Figures): Promise<void> {
   for (let sample = 0; sample < SAMPLES; sample++)
     for (const [source, flags] of Object.entries(sources)) {
       const [requests, before] = [rig.plane.audit(USERS.admin), cpuSeconds(process.pid, 'children')];
-      const ms = await timed(() => runDiff(['--kubeconfig', rig.plane.kubeconfig, '-n', namespace, ...flags]));
+      const ms = await timed(() =>
+        runDiff(['--kubeconfig', rig.plane.kubeconfig, '-n', namespace, ...flags]),
+      );
       figures.add(`${source}: time`, 's', ms / 1000);
       figures.add(`${source}: processor time`, 's', cpuSeconds(process.pid, 'children') - before);
       figures.add(`${source}: requests`, '', requests().length);

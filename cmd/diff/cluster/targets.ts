@@ -6,9 +6,6 @@ import { messageOf } from '../../../internal/text.ts';
 import { NoAccess } from '../../shared/contexts.ts';
 import type { Report } from '../findings.ts';
 
-/** Each comparison has a thread and clones of its own. */
-const AT_ONCE = 3;
-
 export async function withTargets(
   hub: Report,
   sent: Track[],
@@ -37,7 +34,7 @@ export async function withTargets(
         : { errors: [said(reason)] };
     }
   }
-  const all = [hub, ...(await inParallel(sent, reportOf, AT_ONCE))];
+  const all = [hub, ...(await inParallel(sent, reportOf))];
   return {
     ...hub,
     comparison: all.some(({ comparison }) => comparison === 'read-only') ? 'read-only' : hub.comparison,

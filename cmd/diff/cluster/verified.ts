@@ -18,6 +18,9 @@ import { remembered } from '../../../internal/remember.ts';
 import { listManaged, targetOf } from '../../shared/resources.ts';
 import type { Access } from './access.ts';
 
+/** A list brings the resources of all tracks. Where it would bring this many for each that is wanted, those are read alone. */
+const ITEMS_FOR_A_READ = 250;
+
 const isInSync = (child: Child) => !child.spec.hook && answerOf(child)?.status === 'True';
 
 /** It only ever spares a dry run. So it ignores a read that fails, of which that dry run's own read will tell. */
@@ -25,19 +28,16 @@ export class VerifiedResources {
   /** By their children's keys. A resource is kept where the check needs more than its child. */
   readonly #listed = new Map<string, JsonObject | 'verified'>();
   readonly #autoscaled = new Map<string | undefined, Promise<Set<string>>>();
-  readonly #ended = new AbortController();
   readonly #listing: Promise<void>;
 
-  /** It begins to list the children's resources at once, while the files are being rendered. */
+  /** @param children Their resources are listed at once, while the files are being rendered. */
   constructor(
-    private readonly access: Access,
+    private readonly access: Pick<Access, 'client' | 'catalog' | 'inventory' | 'rights'>,
     children: Child[],
+    signal: AbortSignal,
   ) {
-    this.#listing = this.#list(children.filter(isInSync)).catch(() => undefined);
-  }
-
-  close(): void {
-    this.#ended.abort();
+    const areFew = children.length * ITEMS_FOR_A_READ < access.inventory.children.size;
+    this.#listing = this.#list(areFew ? [] : children.filter(isInSync), signal).catch(() => undefined);
   }
 
   /** Whether the manifest is the one that was applied, and the resource is still as that left it. */
@@ -62,14 +62,14 @@ export class VerifiedResources {
     return (await preview(guesser, desired, known, { live })) === undefined;
   }
 
-  async #list(children: Child[]): Promise<void> {
+  async #list(children: Child[], signal: AbortSignal): Promise<void> {
     const { client, catalog, rights } = this.access;
     const wanted = children.flatMap((child) => {
       const target = targetOf(child, catalog, { spec: child.spec, secret: undefined });
       return target ? { child, target, type: target.type, identity: target.identity } : [];
     });
     await listManaged(
-      client.with({ signal: this.#ended.signal }),
+      client.with({ signal }),
       wanted,
       ({ child, target }, live) =>
         this.#listed.set(
