@@ -1,7 +1,10 @@
 // Text measured and cut by the columns that it takes on a terminal: two for a wide character, none for an accent.
 import stringWidth from 'string-width';
 
-export const columnsOf = (text: string): number => stringWidth(text);
+/** ASCII, and the signs that we draw with. For those, the library would look at each character of each row. */
+const ONE_COLUMN_EACH = /^[\x20-\x7e─│├└…]*$/;
+
+export const columnsOf = (text: string): number => (ONE_COLUMN_EACH.test(text) ? text.length : stringWidth(text));
 
 const charactersOf = (text: string) =>
   Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);

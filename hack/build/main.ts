@@ -2,6 +2,7 @@ import { rm, writeFile } from 'node:fs/promises';
 import { fileURLToPath } from 'node:url';
 import { build, type Plugin } from 'esbuild';
 import { licenceNotices } from './licences.ts';
+import { buildForFirstUse, loadedOnFirstUse } from './on-first-use.ts';
 
 const root = new URL('../..', import.meta.url);
 
@@ -68,7 +69,7 @@ const { metafile } = await build({
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
-  plugins: [withoutGeneratedClients, withoutTufClient, withoutNativeParts],
+  plugins: [withoutGeneratedClients, withoutTufClient, withoutNativeParts, loadedOnFirstUse],
   // V8 keeps the source in memory, at two bytes a character if any comment holds one beyond Latin-1.
   minifyWhitespace: true,
   legalComments: 'none',
@@ -93,7 +94,8 @@ const page = await build({
   logLevel: 'warning',
 });
 
-const outputs = [metafile, page.metafile].flatMap(({ outputs }) => Object.values(outputs));
+const metafiles = [metafile, page.metafile, ...(await buildForFirstUse(fileURLToPath(root)))];
+const outputs = metafiles.flatMap(({ outputs }) => Object.values(outputs));
 const bundled = outputs.flatMap(({ inputs }) => Object.keys(inputs));
 await writeFile(
   new URL('dist/THIRD-PARTY-LICENSES.txt', root),
