@@ -18,7 +18,7 @@ import { remembered } from '../../../internal/remember.ts';
 import { listManaged, targetOf } from '../../shared/resources.ts';
 import type { Access } from './access.ts';
 
-/** A list brings the resources of all tracks. Where it would bring this many for each that is wanted, those are read alone. */
+/** A list has the resources of all tracks. With this many for each that is wanted, single reads are cheaper. */
 const ITEMS_FOR_A_READ = 250;
 
 const isInSync = (child: Child) => !child.spec.hook && answerOf(child)?.status === 'True';

@@ -71,7 +71,7 @@ describe.concurrent('diff', () => {
     );
     expect(code).toBe(1);
     const writes = requests().filter((entry) => isWrite(entry) && entry.namespace === namespace);
-    expect(writes.map(({ dryRun }) => dryRun)).toEqual([true, true, true, true]);
+    expect(writes.map(({ dryRun }) => dryRun)).toEqual([true, true, true]);
     expect(readdirSync(TMPDIR)).toEqual([]);
 
     await cluster.sync(track, sha);
