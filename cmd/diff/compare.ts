@@ -11,13 +11,15 @@ import {
   type Track,
 } from '../../controllers/engine/index.ts';
 import { remembered } from '../../internal/remember.ts';
+import type { Rendering } from '../../internal/render/types.ts';
 import { firstFew } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';
 import { type FetchFlags, withRenderEnvironment } from '../shared/rendering.ts';
 import { accessThrough, clusterKeyOf, placeOf } from '../shared/targets.ts';
 import type { Access } from './cluster/access.ts';
 import { clusterCounterpart, hasNamespace } from './cluster/counterpart.ts';
-import { ClusterFiles } from './cluster/files.ts';
+import { ClusterFiles, renderAhead } from './cluster/files.ts';
+import { Rights } from './cluster/rights.ts';
 import { type Command, readSite, type Site, trackChildrenOf, withOwnInventory } from './cluster/site.ts';
 import { withTargets } from './cluster/targets.ts';
 import { VerifiedResources } from './cluster/verified.ts';
@@ -142,9 +144,15 @@ function untilDone(use: (ended: AbortSignal) => Promise<Report>): Promise<Report
   return use(done.signal).finally(() => done.abort());
 }
 
-async function compareAt(site: Site, root: Track, flags: CompareFlags, command: Command): Promise<Report> {
+async function compareAt(
+  site: Site,
+  root: Track,
+  flags: CompareFlags,
+  command: Command,
+  ahead?: Rendering,
+): Promise<Report> {
   const access = accessTo(site, flags);
-  const files = new ClusterFiles(site.environment, access, root, flags.path);
+  const files = new ClusterFiles(site.environment, access, root, flags.path, ahead);
   const nodes = command.reach === 'tree' ? await descend(root, access, files) : await alone(root, files);
   const here = nodes.filter(({ track }) => !track.spec.cluster);
   const sent = nodes.filter(({ track }) => track.spec.cluster).map(({ track }) => track);
@@ -186,7 +194,13 @@ async function withFiles(
   return withRenderEnvironment({ referenced }, flags, (environment) =>
     untilDone(async (ended) => {
       const command = { environment, reach, ended };
-      return compareAt(await readSite(cluster, [root], command), root, flags, command);
+      const rights = new Rights(cluster.client);
+      // For `track`, the root may stand for a revision or spec that the cluster does not have.
+      const [site, ahead] = await Promise.all([
+        readSite(cluster, [root], command, rights),
+        reach === 'tree' ? renderAhead(environment, root, rights, flags.path) : undefined,
+      ]);
+      return compareAt(site, root, flags, command, ahead);
     }),
   );
 }

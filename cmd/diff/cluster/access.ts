@@ -11,6 +11,9 @@ export interface Access extends Cluster {
   scopeOf: (track: Track) => Scope;
 }
 
+/** What decides which credentials a render may use. */
+export type Trust = Pick<Access, 'rights' | 'liveTracks' | 'isOwnTrack'>;
+
 /** Why no request can be sent as the track's account. Undefined where one can, or the track has none. */
 export async function whyNotAsAccount(
   { rights, liveTracks, isOwnTrack, scopeOf }: Access,

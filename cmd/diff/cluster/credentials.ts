@@ -18,7 +18,7 @@ import { keyOf } from '../../../internal/kube/meta.ts';
 import { displayUrl } from '../../../internal/sources/git/url.ts';
 import type { UrlLimit } from '../../../internal/sources/remote.ts';
 import { messageOf } from '../../../internal/text.ts';
-import type { Access } from './access.ts';
+import type { Trust } from './access.ts';
 
 function originsOf(track: Track): Origin[] {
   const named = [chartInputOf(track), pullRequestInputOf(track)].filter((input) => input !== undefined);
@@ -40,7 +40,7 @@ function credentialsOf(track: Track): string[] {
 }
 
 /** Whether the request itself would tell a value that a Secret has put into the spec. */
-function leaksValue({ hiddenValues = [] }: Track, { url, reference }: Origin, access: Access): boolean {
+function leaksValue({ hiddenValues = [] }: Track, { url, reference }: Origin, access: Trust): boolean {
   return (
     !access.isOwnTrack &&
     hiddenValues.some((value) => url.includes(value) || reference.includes(value)) &&
@@ -49,7 +49,7 @@ function leaksValue({ hiddenValues = [] }: Track, { url, reference }: Origin, ac
 }
 
 /** An encrypted file names the key service, and sops sends the Secret's login there. */
-export function keyServiceLimit(track: Track, { isOwnTrack, liveTracks }: Access): UrlLimit | undefined {
+export function keyServiceLimit(track: Track, { isOwnTrack, liveTracks }: Trust): UrlLimit | undefined {
   const keysOf = (one: Track) => {
     const secret = secretIn(one, 'spec.decryption', one.spec.decryption);
     const identity = one.spec.decryption && cloudIdentityOf(one);
@@ -65,7 +65,7 @@ export function keyServiceLimit(track: Track, { isOwnTrack, liveTracks }: Access
 }
 
 /** The person's cloud login may read far more than any track, and a diff shows what it has read. */
-const isCloudAddressInUse = (url: string, { liveTracks }: Access) =>
+const isCloudAddressInUse = (url: string, { liveTracks }: Trust) =>
   [...liveTracks.values()].some(
     (live) =>
       live.spec.cloudIdentity &&
@@ -77,7 +77,7 @@ const isCloudAddressInUse = (url: string, { liveTracks }: Access) =>
 export function snapshotsFor(
   track: Track,
   supplier: Supplier,
-  access: Access,
+  access: Trust,
   notes: Set<string>,
   mayBeUnmerged: boolean,
 ): Supplier['snapshot'] {

@@ -33,16 +33,61 @@ import { renderOffline } from '../offline/render.ts';
 import { renderAfter } from '../offline/upgrade.ts';
 import { Declarations } from '../tree/declarations.ts';
 import { type Files, NO_FILES } from '../tree/files.ts';
-import { type Access, whyNotAsAccount } from './access.ts';
+import { type Access, type Trust, whyNotAsAccount } from './access.ts';
 import { appliedSnapshot, asLastApplied } from './applied.ts';
 import { keyServiceLimit, snapshotsFor } from './credentials.ts';
 import { declaredOrLive, withBlankSecrets, withOwnVault } from './references.ts';
+import type { Rights } from './rights.ts';
 
 /** Few people may use the keys of production, so that is a limit of the comparison and no fault in the files. */
 function lacksCloudKey({ spec }: Track, { problems }: Rendering): string | undefined {
   return problems.some((problem) => problem.lacksCloudKey)
     ? `your own ${spec.cloudIdentity?.provider ?? 'cloud'} login does not open its encrypted files`
     : undefined;
+}
+
+/** It lets no unmerged change choose where a credential goes. */
+function guardedEnvironment(
+  base: RenderEnvironment,
+  track: Track,
+  access: Trust,
+  path: string | undefined,
+  declarations = new Declarations(),
+  notes = new Set<string>(),
+): RenderEnvironment {
+  const mayBeUnmerged = path !== undefined && !access.isOwnTrack && !track.recorded;
+  const snapshot = snapshotsFor(track, base.supplier, access, notes, mayBeUnmerged);
+  const referenced = declaredOrLive(declarations, base.supplier);
+  return {
+    sources: base.sources,
+    supplier: { snapshot, referenced: mayBeUnmerged ? withOwnVault(referenced) : referenced },
+    cloud: base.cloud,
+    limit: keyServiceLimit(track, access),
+  };
+}
+
+/** With more objects than this, listing a track's children takes long enough to render meanwhile. */
+const MANY_OBJECTS = 500;
+
+/**
+ * Renders a large track before the cluster has been read, so that the real render finds its files unchanged. A chart
+ * needs the cluster, and any failure is for the real render to tell of.
+ * @param live As the cluster has it.
+ */
+export async function renderAhead(
+  base: RenderEnvironment,
+  live: Track,
+  rights: Rights,
+  path: string | undefined,
+): Promise<Rendering | undefined> {
+  if ((live.status.objectsDiscovered ?? 0) <= MANY_OBJECTS || live.status.chart) return undefined;
+  const track = asPromoted(live);
+  const trust = { rights, liveTracks: new Map([[live.key, live]]), isOwnTrack: false };
+  const environment = guardedEnvironment(base, track, trust, path);
+  const rendering = await snapshotOf(environment, track, path)
+    .then((snapshot) => renderNeighbour(environment, track, snapshot))
+    .catch(() => undefined);
+  return rendering?.charts || rendering?.problems.length ? undefined : rendering;
 }
 
 export class ClusterFiles {
@@ -55,6 +100,8 @@ export class ClusterFiles {
     private readonly access: Access,
     private readonly root: Track,
     private readonly path: string | undefined,
+    /** What `renderAhead` has made of the root. */
+    private readonly ahead?: Rendering,
   ) {}
 
   /** It rejects where the root cannot be rendered. For any other track that is the result's `failure`. */
@@ -96,15 +143,9 @@ export class ClusterFiles {
     declarations = new Declarations(),
     notes = new Set<string>(),
   ): RenderEnvironment {
-    const { base, access } = this;
-    const mayBeUnmerged = this.path !== undefined && !access.isOwnTrack && !track.recorded;
-    const snapshot = snapshotsFor(track, base.supplier, access, notes, mayBeUnmerged);
-    const referenced = declaredOrLive(declarations, base.supplier);
+    const { base, access, path } = this;
     return {
-      sources: base.sources,
-      supplier: { snapshot, referenced: mayBeUnmerged ? withOwnVault(referenced) : referenced },
-      cloud: base.cloud,
-      limit: keyServiceLimit(track, access),
+      ...guardedEnvironment(base, track, access, path, declarations, notes),
       cluster: { ...access, principal: Principal.person(accountOf(access.scopeOf(track), track)) },
     };
   }
@@ -120,10 +161,13 @@ export class ClusterFiles {
     const snapshot = await this.#snapshotOf(track, environment, notes);
     const images = await foreseeImages(environment.supplier, track);
     for (const { chosen, message } of images.statuses ?? []) if (chosen && message) notes.add(message);
-    const result = await renderTrack({ ...environment, images }, track, snapshot).catch((error: unknown) => {
-      if (error instanceof Unavailable && !(error instanceof RangeWentBack)) return error;
-      throw error;
-    });
+    const previous = track.key === this.root.key && this.ahead ? { rendering: this.ahead } : undefined;
+    const result = await renderTrack({ ...environment, images }, track, snapshot, previous).catch(
+      (error: unknown) => {
+        if (error instanceof Unavailable && !(error instanceof RangeWentBack)) return error;
+        throw error;
+      },
+    );
     const hasFailed =
       result instanceof Unavailable || (result.rendering.charts && result.rendering.problems.length > 0);
     // Tracks for a stand-in cluster could not be compared with those that exist.

@@ -40,10 +40,10 @@ export async function readSite(
   context: KubeContext,
   roots: [Track, ...Track[]],
   { environment, reach, ended }: Command,
+  rights = new Rights(context.client),
 ): Promise<Site> {
   const cluster = await readCluster(context, roots[0]);
   const { client, inventory } = cluster;
-  const rights = new Rights(client);
   const live = roots.map((root) => asApplied(root, inventory));
   const own = live.flatMap(({ meta }) => inventory.childrenOwnedBy(meta.uid));
   const inner = reach === 'tree' ? live.flatMap((root) => trackChildrenOf(inventory, root)) : [];

@@ -188,7 +188,8 @@ export async function changesOf(
   const changed = found.changes
     .filter(({ action }) => action === 'update' && !hasAppliedSource(input))
     .map(({ identity }) => idOf(identity));
-  const asChanged = declaredBy(track, files.rendering, input, changed);
+  const changesValues = changed.some((id) => declared.objects.get(id)?.secret !== undefined);
+  const asChanged = changesValues ? declaredBy(track, files.rendering, input, changed) : declared;
   const informed = planned.planWith({
     declared: asChanged,
     refusals,
