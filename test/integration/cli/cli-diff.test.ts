@@ -226,6 +226,8 @@ describe.concurrent('diff', () => {
     await eventually(async () => (await fingerprint()) !== before);
     await cluster.client.patch(track, { spec: { suspend: true } });
     await cluster.waitCondition(track, 'Ready', { reason: 'Suspended' });
+    // A track that seems large is also rendered ahead.
+    await cluster.client.patchStatus(track, { objectsDiscovered: 1000 });
     await kubectl('scale deployment/scaled --replicas=3');
     await kubectl('delete configmap/map-1');
     await cluster.client.patch(ref('ConfigMap', namespace, 'map-9'), { data: { key: 'edited' } });
