@@ -3,7 +3,6 @@ import type { Socket } from 'node:net';
 import { connect, type ConnectionOptions } from 'node:tls';
 import { Agent, type AgentConnectOpts } from 'agent-base';
 import { HttpsProxyAgent } from 'https-proxy-agent';
-import { SocksProxyAgent } from 'socks-proxy-agent';
 import { messageOf } from '../text.ts';
 import { hostOf, portOf } from './proxies.ts';
 
@@ -74,6 +73,7 @@ export class TunnelAgent extends Agent {
     if (proxy.protocol.startsWith('socks')) {
       // As in Go, the proxy resolves the name: often it alone can.
       const url = proxy.href.replace(/^socks5:/, 'socks5h:');
+      const { SocksProxyAgent } = await import('./socks.ts');
       return new SocksProxyAgent(url, { socketOptions: { signal } }).connect(request, target);
     }
     let status = 0;

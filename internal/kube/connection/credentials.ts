@@ -1,8 +1,6 @@
 // What the kubeconfig's user presents to the server now.
 import { readFile } from 'node:fs/promises';
 import type { OutgoingHttpHeaders } from 'node:http';
-// The package's index would load every generated API class.
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { authorizationIn, basicAuthorization } from '../../net/route.ts';
 import type { ClientCertificate } from '../../net/trust.ts';
 import { messageOf } from '../../text.ts';
@@ -49,6 +47,8 @@ async function authorizationFromProvider({
 }: NonNullable<User['auth-provider']>): Promise<string> {
   // An issuer may accept a refresh token only once. To spend it, and not save the next, would sign kubectl out.
   const authProvider = { name, config: { ...config, 'refresh-token': undefined } };
+  // Few users have a provider, so it is loaded late. The package's index would load every generated API class.
+  const { KubeConfig } = await import('@kubernetes/client-node/dist/config.js');
   const library = new KubeConfig();
   library.loadFromClusterAndUser(
     { name: 'cluster', server: 'https://unused.invalid', skipTLSVerify: false },
