@@ -101,6 +101,30 @@ export function canonicalJson(value: Json): string {
   return `{${members.join(',')}}`;
 }
 
-export function jsonEqual(a: Json | undefined, b: Json | undefined): boolean {
-  return canonicalJson(a ?? null) === canonicalJson(b ?? null);
+/** Several times faster than `canonicalJson`, for where the order of keys does not matter. */
+export function compactJson(value: Json): string {
+  try {
+    return JSON.stringify(value);
+  } catch {
+    // It has a bigint.
+    return canonicalJson(value);
+  }
 }
+
+/** Whether the two have the same `canonicalJson`. */
+export function jsonEqual(a: Json | undefined = null, b: Json | undefined = null): boolean {
+  if (a === b) return true;
+  if (Array.isArray(a) && Array.isArray(b))
+    return a.length === b.length && a.every((item, index) => jsonEqual(item, b[index]));
+  if (isObject(a) && isObject(b)) {
+    const keys = definedKeys(a);
+    return (
+      keys.length === definedKeys(b).length &&
+      keys.every((key) => Object.hasOwn(b, key) && b[key] !== undefined && jsonEqual(a[key], b[key]))
+    );
+  }
+  const isScalar = (value: Json) => value === null || typeof value !== 'object';
+  return isScalar(a) && isScalar(b) && canonicalJson(a) === canonicalJson(b);
+}
+
+const definedKeys = (object: JsonObject) => Object.keys(object).filter((key) => object[key] !== undefined);

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type JsonObject, objectAt } from '../json.ts';
+import { isObject, type JsonObject, objectAt } from '../json.ts';
 
 const ownerReference = z.object({
   apiVersion: z.string(),
@@ -11,7 +11,12 @@ const ownerReference = z.object({
 });
 export type OwnerReference = z.infer<typeof ownerReference>;
 
-const strings = z.record(z.string(), z.string()).optional();
+// `z.record` would copy each map, and run two schemas for each entry of each event.
+const strings = z
+  .custom<Record<string, string>>(
+    (map) => isObject(map) && Object.values(map).every((value) => typeof value === 'string'),
+  )
+  .optional();
 
 const meta = z.object({
   name: z.string(),

@@ -1,5 +1,5 @@
 // The verbs of the Kubernetes API. Each write to an existing object takes the metadata that it was decided on.
-import { at, canonicalJson, isObject, type JsonObject, listAt, objectAt, stringAt } from '../json.ts';
+import { at, compactJson, isObject, type JsonObject, listAt, objectAt, stringAt } from '../json.ts';
 import { ACCESS_REVIEWS } from './built-in.ts';
 import type { Client, Request } from './client.ts';
 import { ApiError, hasCode } from './errors.ts';
@@ -122,7 +122,7 @@ function writeQuery({ fieldManager, dryRun, isStrict }: WriteOptions): Request['
 
 export function create(client: Client, type: ResourceType, object: JsonObject, options: WriteOptions = {}) {
   const path = collectionPath(type, stringAt(object, 'metadata', 'namespace'));
-  return client.send({ method: 'POST', path, query: writeQuery(options), body: canonicalJson(object) });
+  return client.send({ method: 'POST', path, query: writeQuery(options), body: compactJson(object) });
 }
 
 /** Puts the object in the place of the one that `basis` was read from, or fails with 409. */
@@ -133,7 +133,7 @@ export function replace(
   object: JsonObject,
   options: WriteOptions,
 ) {
-  const body = canonicalJson({ ...object, metadata: { ...basis, ...objectAt(object, 'metadata') } });
+  const body = compactJson({ ...object, metadata: { ...basis, ...objectAt(object, 'metadata') } });
   return client.send({ method: 'PUT', path: objectPath(type, basis), query: writeQuery(options), body });
 }
 
@@ -144,7 +144,7 @@ export function apply(client: Client, type: ResourceType, object: JsonObject, op
     name: stringAt(object, 'metadata', 'name') ?? '',
   };
   // The server reads this body as YAML, which refuses these characters or takes them for line breaks.
-  const body = canonicalJson(object).replace(
+  const body = compactJson(object).replace(
     /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
     (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
@@ -171,7 +171,7 @@ export function patch(
     path: objectPath(type, basis),
     query: writeQuery(options),
     headers: { 'content-type': 'application/merge-patch+json' },
-    body: canonicalJson({ ...change, metadata }),
+    body: compactJson({ ...change, metadata }),
   });
 }
 
@@ -184,7 +184,7 @@ export function replaceStatus(
   status: JsonObject,
 ) {
   const { name, namespace, resourceVersion } = basis;
-  const body = canonicalJson({
+  const body = compactJson({
     apiVersion: type.apiVersion,
     kind,
     metadata: { name, namespace, resourceVersion },
@@ -203,7 +203,7 @@ export function remove(
   const preconditions = { uid: basis.uid, resourceVersion: basis.resourceVersion };
   // The server reads the options from the body where there is one. The query tells an audit log.
   const dryRun = options.dryRun ? ['All'] : undefined;
-  const body = canonicalJson({
+  const body = compactJson({
     apiVersion: 'v1',
     kind: 'DeleteOptions',
     propagationPolicy,

@@ -11,7 +11,7 @@ import {
   parsePointer,
   withValue,
 } from '../../internal/json-path.ts';
-import { at, canonicalJson, isObject, jsonEqual, parseJson } from '../../internal/json.ts';
+import { at, canonicalJson, compactJson, isObject, jsonEqual, parseJson } from '../../internal/json.ts';
 
 const check = (...args) => fc.assert(fc.property(...args), { seed: 1, numRuns: 300 });
 
@@ -41,6 +41,27 @@ describe('JSON', () => {
   test('comes back from its canonical text exactly, 64-bit integers included', () => {
     check(json, (value) => {
       expect(parseJson(canonicalJson(value))).toEqual(value);
+      expect(parseJson(compactJson(value))).toEqual(value);
+    });
+  });
+
+  test('is equal exactly where its canonical text is', () => {
+    const few = fc.letrec((tie) => ({
+      value: fc.oneof(
+        { maxDepth: 2 },
+        fc.constantFrom(null, 0, -0, 1, 1n, '1', false),
+        fc.array(tie('value'), { maxLength: 1 }),
+        fc.dictionary(fc.constantFrom('0', '__proto__'), fc.option(tie('value'), { nil: undefined })),
+      ),
+    })).value;
+    check(fc.array(few, { minLength: 20, maxLength: 20 }), (values) => {
+      for (const a of values)
+        expect(values.map((b) => jsonEqual(a, b))).toEqual(
+          values.map((b) => canonicalJson(a) === canonicalJson(b)),
+        );
+    });
+    check(json, (value) => {
+      expect(jsonEqual(value, parseJson(canonicalJson(value)))).toBe(true);
     });
   });
 

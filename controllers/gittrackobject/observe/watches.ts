@@ -1,6 +1,6 @@
 import { Label, managedByValue } from '../../../api/v1alpha1/keys.ts';
 import { firstReportDueInMs, UNREPORTED } from '../../../internal/health/first-report.ts';
-import { at, canonicalJson, type JsonObject, stringAt } from '../../../internal/json.ts';
+import { at, compactJson, type JsonObject, stringAt } from '../../../internal/json.ts';
 import type { ServedKind } from '../../../internal/kube/discovery.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import { healthCheckOf, type Identity, idOf, readResource, type Resource } from '../../engine/index.ts';
@@ -24,7 +24,7 @@ const LONGEST_COPY = 32_768;
 
 /** Only what rolls out is worth the memory: the read that this spares pays for the write that records its health. */
 function copyOf(object: JsonObject): string | undefined {
-  const json = object.status && at(object, 'metadata', 'generation') ? canonicalJson(object) : '';
+  const json = object.status && at(object, 'metadata', 'generation') ? compactJson(object) : '';
   return json && json.length <= LONGEST_COPY ? json : undefined;
 }
 
