@@ -18,5 +18,6 @@ COPY --from=build /src/dist dist
 # The image's `node` user. Kubernetes can check runAsNonRoot only on a number.
 USER 1000:1000
 EXPOSE 8080 8081
-ENTRYPOINT ["node", "/app/dist/gittrack.js"]
+# V8's space for new objects would grow to 32 MB or more, and a running process cannot limit it.
+ENTRYPOINT ["node", "--max-semi-space-size=2", "/app/dist/gittrack.js"]
 CMD ["controller"]

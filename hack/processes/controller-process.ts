@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from 'node:child_process';
+import { readFileSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
@@ -10,6 +11,12 @@ import { tether } from './processes.ts';
 export interface ControllerProcess {
   child: ChildProcess;
   healthUrl: string;
+}
+
+/** The flags that the image gives to Node, so that the benchmark measures what is shipped. */
+function nodeFlags(): string[] {
+  const dockerfile = readFileSync(new URL('../../Dockerfile', import.meta.url), 'utf8');
+  return /^ENTRYPOINT .*/m.exec(dockerfile)?.[0].match(/--[^"]+/g) ?? [];
 }
 
 /**
@@ -26,7 +33,7 @@ export async function startController(
   const health = `127.0.0.1:${(await reservePort()).number}`;
   const ports = [`--health-probe-bind-address=${health}`, '--metrics-bind-address=0'];
   // In a process group of its own, so that Ctrl-C reaches only the caller, which stops things in order.
-  const child = spawn(process.execPath, [program, 'controller', ...ports, ...flags], {
+  const child = spawn(process.execPath, [...nodeFlags(), program, 'controller', ...ports, ...flags], {
     detached: true,
     env: {
       PATH: [tools, process.env.PATH].join(delimiter),
