@@ -93,8 +93,8 @@ export default defineConfig(
     rules: { '@typescript-eslint/no-deprecated': ['error', { allow: ['readObject'] }] },
   },
   {
-    // openpgp's types for keys do not show the rule which class they extend.
-    files: ['internal/sources/git/signatures/openpgp.ts'],
+    // winston's types for transports, and openpgp's for keys, do not show the rule which class they extend.
+    files: ['internal/runtime/log.ts', 'internal/sources/git/signatures/openpgp.ts'],
     rules: { '@typescript-eslint/no-unsafe-class-instance-assignment': 'off' },
   },
   {

@@ -84,7 +84,7 @@ async function expectInstallable(source: string) {
     '@kubernetes/client-node',
     'isomorphic-git',
     'js-yaml',
-    'prom-client',
+    'winston',
     'ssh2',
     'zod',
     'preact',
