@@ -108,6 +108,12 @@ export const trackStatus = z.object({
   tag: z.string().optional().describe('The tag that a `semver:` reference resolved to.'),
   chart: chart.optional().describe('The chart from helm.chart that was last applied.'),
   inputs: z.array(input).optional().describe('All else that the objects last applied were rendered from.'),
+  paths: z
+    .array(z.string())
+    .optional()
+    .describe(
+      'The files and folders that they were rendered from. After a restart, a change to these goes first.',
+    ),
   resolved: resolved.optional().describe('Where each branch, tag and range led at the last sync that began.'),
   images: z.array(imageStatus).optional().describe('What the track has chosen for each of spec.images.'),
   failedImages: z

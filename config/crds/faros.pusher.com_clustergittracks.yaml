@@ -1223,6 +1223,13 @@ spec:
                       - kind
                       - name
                       - revision
+                paths:
+                  description: >-
+                    The files and folders that they were rendered from. After a restart, a change to these
+                    goes first.
+                  type: array
+                  items:
+                    type: string
                 resolved:
                   description: Where each branch, tag and range led at the last sync that began.
                   type: object

@@ -13,7 +13,7 @@ export {
 } from './model/declared/declare.ts';
 export { checkedTrackIn, isTrackManifest, trackIn } from './model/declared/declared-track.ts';
 export { declaredObject, desire, type Desired, generatedFields, objectOf } from './model/declared/desired.ts';
-export { failingHealthOf, isFailing } from './model/health.ts';
+export { failingHealthOf, isFailing, isHealthy } from './model/health.ts';
 export { hiddenFieldAnnotations, hiddenValuesOf, liveHiddenFieldsOf } from './model/hidden-fields.ts';
 export { deleteRequestOf } from './model/hooks.ts';
 export {
@@ -351,6 +351,7 @@ export { catalogWith } from './render/chart-crds.ts';
 export { clusterIdOf, kubeconfigIn, requireAllowedCluster } from './apply/targets.ts';
 export { CLUSTER_API_LABEL, clusterSecretOf, kubeconfigKeyOf } from './model/fleet/registry.ts';
 export { failedImagesOf, shortImage } from './model/revisions/images.ts';
+export { hasRecordedInputs } from './render/recorded-inputs.ts';
 export { chooseImages, foreseeImages, type ImageChoices, imagesOrStandIns } from './render/images/images.ts';
 export { withImages } from './report/status/images.ts';
 export {

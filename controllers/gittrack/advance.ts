@@ -2,6 +2,7 @@
 import { setImmediate } from 'node:timers/promises';
 import { wallClock } from '../../internal/runtime/clock.ts';
 import {
+  dependencyKeys,
   isNewRequest,
   nextPhase,
   type Operation,
@@ -50,6 +51,7 @@ export async function advance(
   const report = (plan: SyncPlan) => amend(reportNow(context, state, prepared, plan, healthMs === 0));
   const hooks = plan.order.steps.map(({ desired }) => desired);
   if (!plan.dependencyWait) context.declarations.publish(state.track, declared.objects, hooks);
+  else for (const key of dependencyKeys(state.track)) context.firstRenders.hurry(key);
 
   const phase = nextPhase(plan, isDue);
   const isApproved = plan.brake.state === 'approved' || state.track.spec.approval === 'Manual';

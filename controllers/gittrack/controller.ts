@@ -13,6 +13,8 @@ import { reconcile } from './reconcile.ts';
 import { Polls } from './source/fetch/polls.ts';
 import { RegisteredClusters } from './source/fetch/registered-clusters.ts';
 import { PreviewSource } from './source/preview.ts';
+import { FirstRenders } from './source/restart/first-renders.ts';
+import { ChangeGuesser } from './source/restart/guess.ts';
 import { type TrackContext, TrackState } from './state.ts';
 import { TrackWakeUps } from './wake-ups.ts';
 
@@ -38,7 +40,10 @@ export class TrackController implements Controller {
         this.#wakeUps.onFetched(keys, undefined),
       ),
       renderingOf: (key) => this.#states.get(key)?.newest.renderings.last?.declared.rendering,
+      firstRenders: new FirstRenders((key, isTurn) => this.#queue.add(key, isTurn ? 'background' : 'normal')),
+      guesser: new ChangeGuesser(sources, context.caches.inventory),
       askToFetch: (track, sha) => {
+        this.#context.firstRenders.hurry(track.key);
         if (!track.spec.suspend && !this.fetchNow(track)) void requestFetch(context, track, sha);
       },
       writeSlots: new Slots(CHILD_WRITES_AT_ONCE, context.pace),
@@ -48,14 +53,16 @@ export class TrackController implements Controller {
       name: 'gittrack-controller',
       limits: TRACKS_AT_ONCE,
       groupOf: (key) => this.#groupOf(key),
-      reconcile: (key) => this.#reconcile(key),
+      reconcile: (key) => this.#context.firstRenders.during(key, () => this.#reconcile(key)),
       fieldsOf: (key) => ({ track: key.includes('/') ? key : `cluster/${key}` }),
     });
     this.#wakeUps = new TrackWakeUps(context.caches.inventory, this.#states, this.#queue);
   }
 
   start(): void {
-    const { caches } = this.#context;
+    const { caches, declarations, firstRenders } = this.#context;
+    firstRenders.start(caches.inventory.tracks.keys());
+    declarations.askListeners.push(({ key }) => firstRenders.hurry(key));
     caches.trackListeners.push((before, after) => this.#wakeUps.onTrack(before, after));
     caches.childListeners.push((before, after) => this.#wakeUps.onChild(before, after));
     this.#context.liveHealths.listeners.push((child) => this.#wakeUps.onHealth(child));
@@ -93,6 +100,7 @@ export class TrackController implements Controller {
   }
 
   async stop(): Promise<void> {
+    this.#context.firstRenders.stop();
     await this.#queue.stop();
     this.#context.polls.stop();
     this.#context.referencedObjects.stop();

@@ -49,6 +49,7 @@ function isPaused({ context, state, track }: Attempt): boolean {
 function checkMayWrite(attempt: Attempt): void {
   const { context, state, track, target, declared, account } = attempt;
   const appliedBefore = isUnchanged(attempt) && state.record.applied?.account === account;
+  if (track && !declared && (target.lacksValues || !appliedBefore)) context.declarations.ask(track);
   checkAccountAllowed(context.scope, state.child, track, declared || appliedBefore);
   if (target.lacksValues) {
     const message = 'the Secret is left as it is until its track has read the values from Git';

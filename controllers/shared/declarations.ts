@@ -13,6 +13,7 @@ interface Published {
  */
 export class Declarations {
   readonly listeners: ((track: Track) => void)[] = [];
+  readonly askListeners: ((track: Track) => void)[] = [];
   readonly #byTrack = new Map<string, Published>();
 
   constructor(private readonly inventory: Inventory) {}
@@ -56,6 +57,11 @@ export class Declarations {
     if (missing.length === 0) return;
     this.#byTrack.set(track.meta.uid, { ...before, earlier: new Map([...before.earlier, ...missing]) });
     for (const listener of this.listeners) listener(track);
+  }
+
+  /** For a child that cannot go on without its declaration. After a restart, its track may not have rendered yet. */
+  ask(track: Track): void {
+    for (const listener of this.askListeners) listener(track);
   }
 
   forget(trackUid: string): void {

@@ -15,6 +15,7 @@ import { peerScenarios } from './peers/scenarios.ts';
 import { platform } from './platform/measure.ts';
 import { manyRepositories, monorepo } from './repositories.ts';
 import { busyCluster, rest } from './rest.ts';
+import { CHART_TRACKS, PLAIN_TRACKS, restart } from './restart.ts';
 import { Rig } from './rig.ts';
 import { heavyNeighbour } from './sources/heavy-neighbour.ts';
 import { largeRepository } from './sources/large-repository.ts';
@@ -50,6 +51,11 @@ function fleetScenario(kind: string, measure: typeof realFleet, defaults: FleetS
   };
 }
 
+function restartScenario(what: string, kind: typeof PLAIN_TRACKS, defaultSize: number): Scenario {
+  const size = Number(values.tracks ?? defaultSize);
+  return { title: `A change during a restart, among ${size} ${what}`, runs: 1, measure: restart(kind, size) };
+}
+
 const SCENARIOS = new Map<string, Scenario>([
   ['1000', { title: '1,000 objects', runs: 4, measure: sync(1000) }],
   ['5000', { title: '5,000 objects', runs: 2, measure: sync(5000) }],
@@ -74,6 +80,8 @@ const SCENARIOS = new Map<string, Scenario>([
     'platform',
     { title: '100 tracks of charts and overlays, with variables and SOPS', runs: 1, measure: platform },
   ],
+  ['restart', restartScenario('tracks', PLAIN_TRACKS, 2000)],
+  ['restart-charts', restartScenario('charts', CHART_TRACKS, 300)],
   ['repositories', { title: '200 repositories, ten of which hang', runs: 1, measure: manyRepositories }],
   ['history', { title: 'A long history, with 100 objects', runs: 1, measure: history }],
   ['busy', { title: 'A busy cluster, with 1,000 objects of ours', runs: 1, measure: busyCluster }],

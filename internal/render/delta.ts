@@ -37,6 +37,7 @@ export function assemble(delta: RenderDelta, previous?: Rendering): Rendering {
     remotes: delta.remotes,
     charts: delta.charts,
     sourceId: delta.sourceId,
+    paths: delta.paths,
     memo: { root, index: { inputs: delta.inputs, fingerprint: delta.fingerprint, apis: delta.apis, keys } },
   };
   // A render counts only what it reads, so the total is known here alone.

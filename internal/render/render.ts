@@ -12,6 +12,7 @@ import { Fault, findings, noticeOf, TransientFault } from './notices.ts';
 import { hidingByOrigin } from './origins/origins.ts';
 import { KnownKeys } from './plain/known-keys.ts';
 import { readAllPlain, renderPlain } from './plain/plain.ts';
+import { pathsRead } from './tree/paths-read.ts';
 import { withRemotePlace, withRemotePlaces } from './tree/places.ts';
 import { type Item, Repository } from './tree/repository.ts';
 import type {
@@ -67,7 +68,9 @@ export async function render(
   let pathMissing = false;
   let root: Part<string> | string;
 
-  const changed = (index: Omit<RenderIndex, 'keys'> & Pick<Rendering, 'sourceId'>): RenderDelta => ({
+  const changed = (
+    index: Omit<RenderIndex, 'keys'> & Pick<Rendering, 'sourceId' | 'paths'>,
+  ): RenderDelta => ({
     ...index,
     unchanged: false,
     root: withRemotePlaces(root, repository.remotes),
@@ -98,7 +101,7 @@ export async function render(
     if (renderer === undefined && (await isUnchanged())) return { unchanged: true };
   }
   const index = { inputs: [...repository.inputs], apis: charts.apis };
-  return changed({ ...index, ...(await digestsFor(index)) });
+  return changed({ ...index, ...(await digestsFor(index)), paths: await pathsRead(repository) });
 }
 
 async function chooseRenderer({ repository, options }: RenderContext, start: Item): Promise<Renderer> {

@@ -271,6 +271,8 @@ export interface Rendering {
   charts?: ChartFacts | undefined;
   /** A digest of the files and options that were read. It tells nothing of a Secret's values, or of the cluster. */
   sourceId?: string | undefined;
+  /** See `pathsRead`. */
+  paths?: string[] | undefined;
   /** What lets the next render skip what did not change. Only delta.ts reads it. */
   memo?: { index: RenderIndex; root: Part };
 }
@@ -301,5 +303,5 @@ export type RenderDelta =
   | { unchanged: true }
   | (Omit<RenderIndex, 'keys'> & { unchanged: false; root: Part<string> | string } & Pick<
         Rendering,
-        'pathMissing' | 'remotes' | 'charts' | 'sourceId'
+        'pathMissing' | 'remotes' | 'charts' | 'sourceId' | 'paths'
       >);

@@ -86,8 +86,8 @@ function nextTryMs(
   { newest, validator, windowTimer }: TrackState,
   choice: RevisionChoice,
 ): number | undefined {
-  if (choice.state === 'undecided')
-    return choice.waitsFor === 'other tracks' && !newest.neighbours.isWaiting ? 0 : undefined;
+  if (choice.state === 'undecided' && choice.waitsFor === 'other tracks')
+    return newest.neighbours.isWaiting ? newest.neighbours.retryMs(false) : 0;
   if (choice.state !== 'held') return undefined;
   if (choice.pendingSync.waitsFor === 'Window') return windowTimer.leftMs();
   return choice.step?.reason === 'ValidationFailed' ? validator.retryMs() : undefined;

@@ -3,7 +3,7 @@ import { hasCode } from '../../../internal/kube/errors.ts';
 import { listAll } from '../../../internal/kube/objects.ts';
 import { findings } from '../../../internal/render/notices.ts';
 import type { Rendering } from '../../../internal/render/types.ts';
-import { instant, msSince } from '../../../internal/runtime/clock.ts';
+import { instant, instantIn, msSince, msUntil } from '../../../internal/runtime/clock.ts';
 import { jitter } from '../../../internal/runtime/time.ts';
 import {
   childrenAtStake,
@@ -21,8 +21,11 @@ import { readChangedFiles } from './changed-files.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { renderOtherTrack } from './render/other-track.ts';
 import { isExpired, type RenderedRevision, RERENDER_MS, type SourceContext } from './render/renderings.ts';
+import type { FirstRenders } from './restart/first-renders.ts';
 
 const LIST_LIFETIME_MS = 20_000;
+/** How long a commit's writes may go ahead of reading folders that nothing has rendered since a restart. */
+const HEAD_START_MS = 3000;
 const PENDING: Rendering = { ...findings(), pathMissing: false, remotes: [] };
 
 /** Reads what the fate of one track's dropped children depends on. It keeps that only while there are any. */
@@ -33,12 +36,13 @@ export class NeighbourReader {
   #unwatched: { sha: string; at: number; tracks: Track[] | undefined } | undefined;
   /** `base` is the last commit that declared the dropped children, if that is known. */
   #changes: { base: string | undefined; sha?: string; files?: Neighbourhood['changedFiles'] } | undefined;
+  #headStart: { endsAt: number; isOn: boolean } | undefined;
 
-  /** Whether some other track's folder waits for an input, which wakes this track when it comes. */
+  /** Whether some other track's folder waits for an input, which wakes this track when it comes, or for `retryMs`. */
   isWaiting = false;
 
   constructor(
-    private readonly context: SourceContext,
+    private readonly context: SourceContext & { firstRenders: FirstRenders },
     private readonly inputs: Inputs,
     private readonly renderingOf: (trackKey: string) => Rendering | undefined,
   ) {}
@@ -52,6 +56,8 @@ export class NeighbourReader {
       this.stop();
       return NO_NEIGHBOURS;
     }
+    this.isWaiting = this.#givesHeadStart(track, snapshot.commit.sha);
+    if (this.isWaiting) return NO_NEIGHBOURS;
     const unwatched = await this.#listUnwatched(snapshot.commit.sha);
     const folders: typeof earlier = new Map();
     const hasNews = this.inputs.hasNews;
@@ -81,14 +87,23 @@ export class NeighbourReader {
   stop(): void {
     this.inputs.stop();
     this.#folders.clear();
-    this.#unwatched = this.#changes = undefined;
+    this.#unwatched = this.#changes = this.#headStart = undefined;
   }
 
   /** When to look again at what no watch tells of. */
   retryMs(awaitsTracks: boolean): number | undefined {
+    if (this.#headStart?.isOn) return msUntil(this.#headStart.endsAt);
     if (awaitsTracks && this.#unwatched) return LIST_LIFETIME_MS;
     const hasProblems = [...this.#folders.values()].some(({ rendering }) => rendering.problems.length > 0);
     return hasProblems ? jitter(RERENDER_MS) : undefined;
+  }
+
+  /** Meanwhile the dropped children are undecided, and stay. */
+  #givesHeadStart({ status }: Track, sha: string): boolean {
+    const { endsAt = instantIn(HEAD_START_MS) } = this.#headStart ?? {};
+    const isOn = this.context.firstRenders.hasLine && status.revision !== sha && instant() < endsAt;
+    this.#headStart = { endsAt, isOn };
+    return isOn;
   }
 
   async #listUnwatched(sha: string): Promise<Track[] | undefined> {

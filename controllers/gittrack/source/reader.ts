@@ -26,6 +26,8 @@ import { ReferencedObjects } from '../../shared/referenced-objects.ts';
 import { RegisteredClusters } from './fetch/registered-clusters.ts';
 import { NeighbourReader } from './neighbours.ts';
 import { Renderings, RERENDER_MS } from './render/renderings.ts';
+import type { FirstRenders } from './restart/first-renders.ts';
+import type { ChangeGuesser } from './restart/guess.ts';
 import { type CheckContext, type Incomplete, WholeCommitCheck } from './whole-commit/check.ts';
 
 /** A fetch that answers sooner than this is not worth a status of its own. */
@@ -56,6 +58,8 @@ export type Reading =
 
 export interface ReaderContext extends CheckContext {
   polls: Polls;
+  firstRenders: FirstRenders;
+  guesser: ChangeGuesser;
   referencedObjects: ReferencedObjects;
   registeredClusters: RegisteredClusters;
 }
@@ -101,6 +105,8 @@ export class RevisionReader {
     if (fetched.state === 'pending') return whileFetching(track, fetched.forMs);
     const { token, askedAt, isUnverified } = fetched;
     const snapshot = fetched.snapshot ?? renderings.lastSnapshotOf(track);
+    if (snapshot && (await this.#mayWait(principal, track, snapshot)))
+      return { instead: { isCatchingUp: true } };
     if (snapshot) onCommit?.(snapshot.commit.sha);
 
     const subject = JSON.stringify([snapshot?.commit.sha, track.meta.generation, token]);
@@ -160,6 +166,15 @@ export class RevisionReader {
     this.#hasJustFetched = isNeeded && !this.#hasJustFetched;
     if (this.#hasJustFetched) this.#askAgain();
     return this.#hasJustFetched;
+  }
+
+  /** The inputs that the guess follows wake the track when they have news, and then serve its render. */
+  async #mayWait(principal: Principal, track: Track, snapshot: Snapshot): Promise<boolean> {
+    const { firstRenders, guesser } = this.context;
+    const isShared = (this.fetches.poll?.subscribers.size ?? 0) > 1;
+    const supplier = this.renderings.inputs.for(principal);
+    const guess = () => guesser.guess({ track, snapshot, isShared, supplier });
+    return !track.recorded && firstRenders.defers(track.key, guess);
   }
 
   #askAgain(): void {

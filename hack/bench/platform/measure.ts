@@ -4,12 +4,13 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FENCE_FINALIZER } from '../../../api/v1alpha1/keys.ts';
 import { isReady, type Track } from '../../../controllers/engine/index.ts';
+import { stringAt } from '../../../internal/json.ts';
 import { type AuditEntry, isWrite } from '../../control-plane/index.ts';
 import type { Files, Repository } from '../../git-server.ts';
 import { RENDER_TOOLS } from '../../tools/releases.ts';
 import { type Figures, timed } from '../figures.ts';
 import { ONE_INTERVAL_MS } from '../repositories.ts';
-import { inParallel, type Rig } from '../rig.ts';
+import { configMapRef, inParallel, type Rig } from '../rig.ts';
 import { cpuSeconds, familyPeakMb, memoryMb } from '../usage.ts';
 import { type ChartServer, serveCharts } from './charts.ts';
 import { APPS, changeApp, changeBase, generatePlatform, OVERLAYS, type Platform } from './repository.ts';
@@ -107,6 +108,35 @@ function atRest(bench: Bench) {
   });
 }
 
+/** A track is served once its drift is reverted, and a change to it is applied. */
+async function servedAfterRestart({ rig, figures, tools, repository }: Bench) {
+  const changed = CHANGED['one chart'];
+  const configMaps = await rig.mirror(configMapRef(NAMESPACE));
+  const untilValue = (app: string, holds: (value?: string) => boolean) =>
+    configMaps.until(`${app}-0`, (object) => holds(stringAt(object, 'data', 'value')));
+  await rig.stopController();
+  const value = randomUUID();
+  const revision = await repository.commit(changeApp(value, changed));
+  await inParallel(APPS, async (app) => {
+    const edit = { data: { value: 'drifted' } };
+    await rig.plane.client.patch(configMapRef(NAMESPACE, `${app}-0`), edit, {
+      fieldManager: 'kubectl-patch',
+    });
+    await untilValue(app, (now) => now === 'drifted');
+  });
+  const runs = tools.runs();
+  const ms = await timed(async () => {
+    await rig.startController(tools.counting);
+    await inParallel(APPS, (app) =>
+      untilValue(app, (now) => (app === changed ? now === value : now !== 'drifted')),
+    );
+  });
+  figures.add('restart with one change: until all are served', 's', ms / 1000);
+  figures.add('restart with one change: runs of tools until then', '', runs().length);
+  await untilAllAt(rig, revision);
+  figures.add('restart with one change: runs of tools in all', '', runs().length);
+}
+
 /** A restart changes no status, so a request for a sync shows when each track has been seen to. */
 async function restart(bench: Bench) {
   const { rig, figures, tools } = bench;
@@ -142,6 +172,7 @@ export async function platform(rig: Rig, figures: Figures): Promise<void> {
     }
     await commitForAll(bench, 'shared base', changeBase(randomUUID()));
     await atRest(bench);
+    await servedAfterRestart(bench);
     await restart(bench);
   } finally {
     charts.stop();

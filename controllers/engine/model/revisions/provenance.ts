@@ -24,6 +24,13 @@ const KINDS_OF_INPUT = {
   image: 'Image',
 } as const;
 
+/** What a status says of a remote input that has files. */
+export function remoteInputOf({ kind, name, reference = '' }: TrackInput): RemoteInput | undefined {
+  const types = ['git', 'chart', 'file', 'branches', 'pullRequests'] as const;
+  const type = types.find((type) => KINDS_OF_INPUT[type] === kind);
+  return type && { type, url: name, reference };
+}
+
 /** All that a rendering was made from, besides the track's spec and its own commit. */
 export interface Provenance {
   remotes: { input: RemoteInput; commit: Pick<Commit, 'sha'> & Partial<Commit> }[];
@@ -35,7 +42,10 @@ export interface Provenance {
   wentBack?: string | undefined;
 }
 
-export type SourceFields = Pick<TrackStatus, 'tag' | 'chart' | 'inputs' | 'release' | 'wentBack'> & {
+export type SourceFields = Pick<
+  TrackStatus,
+  'tag' | 'chart' | 'inputs' | 'paths' | 'release' | 'wentBack'
+> & {
   references?: ResolvedReference[];
   /** See `clusterFieldsOf`. The plan decides whether the status gets them. */
   clusterVersions?: Record<string, string>;

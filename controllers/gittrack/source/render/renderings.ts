@@ -212,6 +212,8 @@ export class Renderings {
     const source = {
       ...sourceFields(track, snapshot.commit, provenance),
       ...clusterFieldsOf(track, rendering, provenance, environment.cluster),
+      // A path may come from a field of the spec that is hidden.
+      paths: attempt.hiddenValues.length > 0 ? ['.'] : rendering.paths,
     };
 
     const fingerprintFor = (declared: Declared) => fingerprintOf(track, declared, source, { scope, catalog });

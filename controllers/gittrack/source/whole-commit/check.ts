@@ -3,6 +3,7 @@ import { posix } from 'node:path';
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import { ChildAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { isTouched } from '../../../../internal/render/delta.ts';
+import { areTouched } from '../../../../internal/render/tree/paths-read.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import { instant, msSince } from '../../../../internal/runtime/clock.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
@@ -165,17 +166,18 @@ export class WholeCommitCheck {
         renderings.set(other.key, rendering);
         return rendering;
       },
-      leavesAlone: async ({ key, status: { revision: sha = '' } }) => {
+      leavesAlone: async ({ key, status: { revision: sha = '', paths } }) => {
         if (sha === snapshot.commit.sha) return true;
         const rendering = renderingOf(key);
-        if (!rendering) return false;
         if (!changes.has(sha))
           changes.set(
             sha,
             await sources.changedPaths({ ...snapshot.commit, sha }, snapshot).catch(() => undefined),
           );
         const changed = changes.get(sha);
-        return changed !== undefined && !isTouched(rendering, changed);
+        if (!changed) return false;
+        // After a restart, the tracks that look unchanged are rendered last.
+        return !(rendering ? isTouched(rendering, changed) : areTouched(paths ?? ['.'], changed));
       },
     });
     for (const mismatch of await comparison.mismatchesOf(track, givens))
