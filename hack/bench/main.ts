@@ -9,6 +9,7 @@ import type { FleetSize } from './fleet/hub.ts';
 import { realFleet } from './fleet/real.ts';
 import { simulatedFleet } from './fleet/simulated.ts';
 import { history } from './history.ts';
+import { migrate } from './migrate/measure.ts';
 import { hungWebhook, sharedBase } from './neighbours.ts';
 import { CHARTED_SCENARIOS, drawChart } from './peers/chart.ts';
 import { peerScenarios } from './peers/scenarios.ts';
@@ -26,12 +27,11 @@ import { dashboard } from './ui/measure.ts';
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 
-interface Scenario {
-  title: string;
-  /** Each run has a control plane of its own. */
-  runs: number;
-  measure: (rig: Rig, figures: Figures, run: number) => Promise<void>;
-}
+/** Each run of `measure` has a control plane of its own. */
+type Scenario = { title: string; runs: number } & (
+  | { measure: (rig: Rig, figures: Figures, run: number) => Promise<void> }
+  | { withoutCluster: (figures: Figures) => Promise<void> }
+);
 
 const text = { type: 'string' } as const;
 const { values, positionals } = parseArgs({
@@ -100,6 +100,7 @@ const SCENARIOS = new Map<string, Scenario>([
   ['shared-ui', { title: SHARED_TITLE, runs: 1, measure: sharedDashboard }],
   ['fleet', fleetScenario('real', realFleet, { clusters: 10, tracks: 50 })],
   ['fleet-simulated', fleetScenario('simulated', simulatedFleet, { clusters: 200, tracks: 10 })],
+  ['migrate', { title: 'The processor time of migrate', runs: 1, withoutCluster: migrate }],
 ]);
 
 const withPeers = Object.entries(peerScenarios(path.resolve(values.peers ?? '')));
@@ -131,13 +132,13 @@ console.log(
 );
 console.log('Each figure is a median, with the least and greatest of its samples.');
 const results = new Map<string, Figures>();
-for (const [name, { title, runs, measure }] of SCENARIOS) {
+for (const [name, { title, runs, ...how }] of SCENARIOS) {
   if (!chosen.includes(name)) continue;
   console.log(`\n${title}`);
   const figures = new Figures();
   results.set(name, figures);
   for (let run = 0; run < Number(values.runs ?? runs); run++)
-    await Rig.use((rig) => measure(rig, figures, run));
+    await ('measure' in how ? Rig.use((rig) => how.measure(rig, figures, run)) : how.withoutCluster(figures));
   console.log(figures.lines().join('\n'));
 }
 if (values.chart) writeFileSync(values.chart, drawChart(results));

@@ -1,0 +1,34 @@
+// The processor time of `gittrack migrate --path`, with that of the programs which it runs.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { output, temporaryFolder } from '../../processes/processes.ts';
+import { toolsFolder } from '../../tools/index.ts';
+import type { Figures } from '../figures.ts';
+import { cpuSeconds } from '../usage.ts';
+import { REPOSITORY, type Shape, SHAPES, START, textOf } from './shapes.ts';
+
+const SIZES = [250, 500, 1000, 2000];
+
+export function writeRepository(root: string, { shared = {}, unit }: Shape, size: number): void {
+  const units = Array.from({ length: size }, (_, index) => unit(`app-${index}`));
+  for (const [file, objects] of [shared, ...units].flatMap((files) => Object.entries(files))) {
+    mkdirSync(path.dirname(path.join(root, file)), { recursive: true });
+    writeFileSync(path.join(root, file), textOf(objects));
+  }
+}
+
+export async function migrate(figures: Figures): Promise<void> {
+  const env = { PATH: `${await toolsFolder(['kustomize'])}${path.delimiter}${process.env.PATH ?? ''}` };
+  const program = path.resolve('dist/gittrack.js');
+  for (const shape of SHAPES)
+    for (const size of SIZES) {
+      const folder = temporaryFolder('bench-migrate');
+      writeRepository(folder.path, shape, size);
+      const args = [program, 'migrate', shape.tool, '--path', START, '--repository', REPOSITORY];
+      const before = cpuSeconds(process.pid, 'children');
+      // It fails unless every unit is converted.
+      await output(process.execPath, args, { cwd: folder.path, env });
+      figures.add(`${size} ${shape.title}`, 's', cpuSeconds(process.pid, 'children') - before);
+      await folder.remove();
+    }
+}
