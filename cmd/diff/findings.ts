@@ -28,6 +28,8 @@ export interface Change {
   action: (typeof ACTIONS)[number];
   /** The title of the track that would do it. */
   track?: string;
+  /** Set in another cluster: the Secret by which each hub on the way there reaches the next. */
+  through?: { namespace: string; name: string }[];
   identity: Identity;
   file: string | undefined;
   note?: string | undefined;

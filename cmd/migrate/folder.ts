@@ -1,7 +1,6 @@
 // Lays the new tracks out in a folder, under a root track.
-import { mkdir, readFile, rename, writeFile } from 'node:fs/promises';
+import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, posix } from 'node:path';
-import { existsSync } from 'node:fs';
 import { API_VERSION, ResourceAnnotation } from '../../api/v1alpha1/keys.ts';
 import { groupBy } from '../../internal/group-by.ts';
 import { canonicalJson, type JsonObject, stringAt } from '../../internal/json.ts';
@@ -66,9 +65,37 @@ function trackOn(
   return withoutUnset({ apiVersion: API_VERSION, kind: 'ClusterGitTrack', metadata: { name }, spec });
 }
 
-function textOf(unit: Unit, { manifest }: NewTrack): string {
-  const remarks = [`From the ${titleOfUnit(unit)}.`, ...unit.notes].map((line) => `# ${printable(line)}\n`);
-  return remarks.join('') + toYaml(withoutUnset(manifest));
+/** It stays in a file that a person changes, and tells which track that began as, and which notes were to be settled. */
+function conversionOf({ converted, notes }: Unit, { manifest }: NewTrack): string {
+  const parts = [withoutUnset(manifest), ...(converted ? [] : [notes])];
+  return parts.map((part) => digest(canonicalJson(part)).slice(0, 8)).join('-');
+}
+
+function textOf(unit: Unit, track: NewTrack): string {
+  const remarks = [
+    `From the ${titleOfUnit(unit)}.`,
+    ...unit.notes,
+    `Conversion ${conversionOf(unit, track)}`,
+  ];
+  return remarks.map((line) => `# ${printable(line)}\n`).join('') + toYaml(withoutUnset(track.manifest));
+}
+
+/** The unit's files that began as another conversion, such as that of another --path, or one that missed a fault. */
+export function filesOfOtherRuns({ folder }: Layout, unit: Unit): string[] {
+  return unit.tracks.flatMap((track) => {
+    const path = join(folder, pathOf(track));
+    const [, found] = /^# Conversion (\S+)/m.exec(existsSync(path) ? readFileSync(path, 'utf8') : '') ?? [];
+    return found === undefined || found.startsWith(conversionOf(unit, track)) ? [] : path;
+  });
+}
+
+/** A unit that was not converted counts once its files have been moved out of to-finish/. */
+export function isFinished({ folder }: Layout, { converted, tracks }: Unit): boolean {
+  const paths = tracks.flatMap((track) => {
+    const key = variablesKey(track);
+    return [pathOf(track), ...(key ? [`tracks/${key}.yaml`] : [])];
+  });
+  return converted || (paths.length > 0 && paths.every((path) => existsSync(join(folder, path))));
 }
 
 /**
@@ -101,19 +128,19 @@ export function filesFor(layout: Layout, units: Unit[], access: JsonObject): Map
 }
 
 /** Returns the files that exist with other content. They may have been finished by hand, and so are kept. */
-export async function writeFolder({ folder }: Layout, files: Map<string, string>): Promise<string[]> {
+export function writeFolder({ folder }: Layout, files: Map<string, string>): string[] {
   const kept: string[] = [];
   for (const [name, text] of files) {
     const path = join(folder, name);
     if (name.startsWith('to-finish/') && existsSync(join(folder, name.slice('to-finish/'.length)))) continue;
     if (existsSync(path)) {
-      if ((await readFile(path, 'utf8')) !== text) kept.push(path);
+      if (readFileSync(path, 'utf8') !== text) kept.push(path);
       continue;
     }
-    await mkdir(dirname(path), { recursive: true });
+    mkdirSync(dirname(path), { recursive: true });
     // An interruption must not leave half a file, which the next run would keep.
-    await writeFile(`${path}.new`, text);
-    await rename(`${path}.new`, path);
+    writeFileSync(`${path}.new`, text);
+    renameSync(`${path}.new`, path);
   }
   return kept;
 }

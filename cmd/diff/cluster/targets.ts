@@ -1,5 +1,5 @@
 // Adds to a hub's report what its inner tracks would do in their own clusters.
-import { titleOf, type Track } from '../../../controllers/engine/index.ts';
+import { clusterSecretOf, titleOf, type Track } from '../../../controllers/engine/index.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { redact } from '../../../internal/redact.ts';
 import { messageOf } from '../../../internal/text.ts';
@@ -21,7 +21,10 @@ export async function withTargets(
       return {
         comparison: report.comparison,
         tracks: report.tracks.map((title) => place(title)),
-        changes: report.changes.map(placed),
+        changes: report.changes.map((change) => ({
+          ...placed(change),
+          through: [clusterSecretOf(track) ?? [], change.through ?? []].flat(),
+        })),
         restarts: report.restarts.map(placed),
         notCompared: report.notCompared.map(placed),
         errors: report.errors.map(said),

@@ -4,7 +4,6 @@ import {
   asTrackKind,
   contentKeyOf,
   describe,
-  type Identity,
   idOf,
   isTrack,
   objectOf,
@@ -25,23 +24,22 @@ import type { Change } from '../../diff/findings.ts';
 import { unifiedDiff } from '../../diff/output/unified.ts';
 import { showChanges } from '../../diff/show.ts';
 import { asInTarget } from '../../diff/tree/places.ts';
-import { AS_CLI, type KubeContext } from '../../shared/cluster.ts';
+import { AS_CLI } from '../../shared/cluster.ts';
 import { paragraph, tell } from '../../shared/layout.ts';
 import { type FetchFlags, folderOrigin } from '../../shared/rendering.ts';
 import { print, styled } from '../../shared/terminal.ts';
 import { type Layout, pathOf } from '../folder.ts';
 import { type NewTrack, titleOfUnit, type Unit } from '../unit.ts';
-import { targetClusterOf } from './place.ts';
-import { podTemplateOf } from './proof.ts';
+import { routeOf, type Target, targetAt } from './place.ts';
+import { type Adopted, podTemplateOf } from './proof.ts';
 
 export interface Candidate {
   manifest: JsonObject;
   /** Set once it is in the cluster. */
   created: Track | undefined;
-  /** What it adopts. */
-  identities: Identity[];
-  /** The ids of those whose pods would restart. */
-  restarts: Set<string>;
+  adopted: Adopted[];
+  /** The ids of the objects whose pods would restart, once for each cluster. */
+  restarts: string[];
 }
 
 /** As the root track will declare it: from its file, which may have been finished by hand. */
@@ -85,13 +83,29 @@ function differs(change: Change): boolean {
   return after !== undefined && unifiedDiff({ ...change, before, after }).length > 0;
 }
 
+const restartsPods = ({ action, before, after }: Change) =>
+  action === 'recreate' ||
+  Boolean(before && after && !jsonEqual(podTemplateOf(before), podTemplateOf(after)));
+
+/** The hub would refuse to send the track, and by then the old tool is stopped. */
+async function requireFreeName(hub: Target, track: Track): Promise<void> {
+  const there = await targetAt(hub, routeOf(track));
+  if (there !== hub && (await find(there.cluster.client, KINDS[track.kind], track.meta)))
+    throw new Error(
+      `the cluster of the ${titleOf(track)} has a track of that name: rename the track in its file`,
+    );
+}
+
 /** A generator's objects are tracks, so what counts is what those would do. */
-async function compareGenerator(cluster: KubeContext, generator: Track, flags: CompareFlags) {
+async function compareGenerator(place: Target, generator: Track, flags: CompareFlags) {
   const { changes, errors, notes, notCompared, revision } = await compareTreeWithCluster(
-    cluster,
+    place.cluster,
     generator,
     flags,
   );
+  for (const { action, identity, after, through } of changes)
+    if (action === 'create' && isTrack(identity) && after)
+      await requireFreeName(await targetAt(place, through), readTrack(after));
   const isGenerated = (change: Change) => isTrack(change.identity) && change.track === titleOf(generator);
   const generated = changes.filter(isGenerated);
   const taken = generated.filter(({ action }) => action !== 'create');
@@ -119,11 +133,12 @@ async function compareGenerator(cluster: KubeContext, generator: Track, flags: C
 
 /** Prints the differences. It rejects where a track would not work. */
 export async function compareUnit(
-  cluster: KubeContext,
+  here: Target,
   unit: Unit,
   manifests: JsonObject[],
   flags: FetchFlags,
 ): Promise<Candidate[]> {
+  const { cluster } = here;
   const candidates: Candidate[] = [];
   for (const manifest of manifests) {
     const track = readTrack(manifest);
@@ -131,45 +146,45 @@ export async function compareUnit(
     const created = existing && readTrack(existing);
     if (created && contentKeyOf(created) !== contentKeyOf(track))
       throw new Error(`the ${titleOf(track)} exists already, and is another: rename the track in its file`);
-    const candidate = { manifest, created, identities: [], restarts: new Set<string>() };
+    const candidate = { manifest, created, adopted: [], restarts: [] };
     if (created) {
       candidates.push(candidate);
       continue;
     }
     await create(cluster.client, KINDS[track.kind], manifest, { ...AS_CLI, dryRun: true });
-    const target = (await targetClusterOf(cluster, track))?.cluster;
-    if (target && (await find(target.client, KINDS[track.kind], track.meta)))
-      throw new Error(
-        `the cluster of the ${titleOf(track)} has a track of that name: rename the track in its file`,
-      );
-    const { changes, errors, notes, revision } = await (
-      track.spec.generate ? compareGenerator : compareWithCluster
-    )(target ?? cluster, target ? asInTarget(track) : track, { ...flags, isOwnTrack: true });
+    await requireFreeName(here, track);
+    const place = await targetAt(here, routeOf(track));
+    const [there, asOwn] = [place === here ? track : asInTarget(track), { ...flags, isOwnTrack: true }];
+    const { changes, errors, notes, revision } = await (track.spec.generate
+      ? compareGenerator(place, there, asOwn)
+      : compareWithCluster(place.cluster, there, asOwn));
+    const adopted = changes
+      .filter(({ action }) => action === 'adopt')
+      .map((change) => ({
+        identity: change.identity,
+        route: [...routeOf(track), ...(change.through ?? [])],
+        restarts: restartsPods(change),
+      }));
     const differences = changes.filter(differs);
     print([
       styled(
         'bold',
-        `${titleOf(track)} takes over ${count(changes.filter(({ action }) => action === 'adopt').length, 'object')} from the ${titleOfUnit(unit)}`,
+        `${titleOf(track)} takes over ${count(adopted.length, 'object')} from the ${titleOfUnit(unit)}`,
       ),
     ]);
     if (differences.length > 0) showChanges(differences, revision, errors.length);
     for (const note of notes) tell('note', note);
     if (errors.length > 0)
       throw new Error(`the ${titleOf(track)} would not work: ${firstFew(errors, 5, '; ')}`);
-    const restarts = changes.filter(
-      ({ action, before, after }) =>
-        action === 'recreate' || (before && after && !jsonEqual(podTemplateOf(before), podTemplateOf(after))),
-    );
-    const identities = changes.filter(({ action }) => action === 'adopt').map(({ identity }) => identity);
-    candidates.push({
-      ...candidate,
-      identities,
-      restarts: new Set(restarts.map(({ identity }) => idOf(identity))),
-    });
+    const restarts = changes.filter(restartsPods).map(({ identity }) => idOf(identity));
+    candidates.push({ ...candidate, adopted, restarts });
   }
 
   const declared = new Set(
-    candidates.flatMap(({ identities, restarts }) => [...identities.map(idOf), ...restarts]),
+    candidates.flatMap(({ adopted, restarts }) => [
+      ...adopted.map(({ identity }) => idOf(identity)),
+      ...restarts,
+    ]),
   );
   const left = candidates.some(({ created }) => created)
     ? []

@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { at, type JsonObject, leaves, listAt, stringAt } from '../../../internal/json.ts';
+import { at, type Json, type JsonObject, leaves, listAt, stringAt } from '../../../internal/json.ts';
 import { SUBJECT_REVIEWS } from '../../../internal/kube/built-in.ts';
 import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, type ResourceType } from '../../../internal/kube/objects.ts';
@@ -15,20 +15,29 @@ import type { Unit } from '../unit.ts';
 
 const LONGEST_WAIT_MS = 60_000;
 
+/** Who a subject is in an access review. */
+function reviewed(subject: Json, binding: Meta): JsonObject {
+  const [kind, name = '', namespace] = ['kind', 'name', 'namespace'].map((key) => stringAt(subject, key));
+  if (kind === 'Group') return { groups: [name] };
+  return {
+    user: kind === 'User' ? name : `system:serviceaccount:${namespace ?? binding.namespace ?? ''}:${name}`,
+  };
+}
+
 /** The API server's authorizer learns of a binding a moment after it is stored. */
 async function untilInForce(
   { client }: LiveObjects,
   binding: JsonObject,
   role: JsonObject | undefined,
 ): Promise<void> {
-  const [[rule], [subject]] = [listAt(role, 'rules'), listAt(binding, 'subjects')];
+  const rule = listAt(role, 'rules').find((one) => listAt(one, 'resources').length > 0);
+  const [subject] = listAt(binding, 'subjects');
   if (!rule || !subject) return;
   const [verb, group, resource, name] = ['verbs', 'apiGroups', 'resources', 'resourceNames'].map(
     (field) => leaves(at(rule, field))[0],
   );
-  const user = `system:serviceaccount:${stringAt(subject, 'namespace') ?? ''}:${stringAt(subject, 'name') ?? ''}`;
   const spec = {
-    user,
+    ...reviewed(subject, readMeta(binding)),
     resourceAttributes: { namespace: readMeta(binding).namespace, verb, group, resource, name },
   };
   for (const due = instantIn(LONGEST_WAIT_MS); msUntil(due) > 0; await sleep(50))
@@ -55,6 +64,7 @@ export async function createRights(
     if (type.kind === 'ClusterRole') roles.set(meta.name, existing ?? manifest);
     if (existing) continue;
     created.push([type, readMeta(await create(live.client, type, manifest, AS_CLI))]);
-    await untilInForce(live, manifest, roles.get(stringAt(manifest, 'roleRef', 'name')));
+    if (stringAt(manifest, 'roleRef', 'kind') === 'ClusterRole')
+      await untilInForce(live, manifest, roles.get(stringAt(manifest, 'roleRef', 'name')));
   }
 }

@@ -1,6 +1,5 @@
 // Each step finds its progress in the cluster, so the command can be run again after an interruption.
 import { join } from 'node:path';
-import { existsSync } from 'node:fs';
 import { API_VERSION, GROUP } from '../../../api/v1alpha1/keys.ts';
 import { KINDS } from '../../../api/v1alpha1/kinds.ts';
 import {
@@ -32,11 +31,10 @@ import { type FetchFlags, withRenderEnvironment } from '../../shared/rendering.t
 import { confirm, print, styled } from '../../shared/terminal.ts';
 import { patchTrack } from '../../shared/tracks.ts';
 import { statesOf } from '../../shared/waiting.ts';
-import { type Layout, pathOf } from '../folder.ts';
+import { filesOfOtherRuns, isFinished, type Layout } from '../folder.ts';
 import { LiveObjects } from '../live.ts';
 import { type Converter, type Stop, titleOfUnit, type Unit } from '../unit.ts';
 import { type Candidate, compareUnit, manifestIn } from './compare.ts';
-import { targetClusterOf } from './place.ts';
 import { BEFORE, differencesFrom, encodeStock, stockOn, takeStock } from './proof.ts';
 import { createRights } from './rights.ts';
 import { stop, undoCommands } from './stops.ts';
@@ -50,11 +48,6 @@ export interface TakeOver {
   units: Unit[];
   all: Unit[];
   flags: FetchFlags & { yes?: boolean; timeout: number };
-}
-
-/** A unit that was not converted counts once its files have been moved out of to-finish/. */
-function isFinished({ folder }: Layout, { converted, tracks }: Unit): boolean {
-  return converted || (tracks.length > 0 && tracks.every((track) => existsSync(join(folder, pathOf(track)))));
 }
 
 /** Marks the Secrets that a take-over has made, which may have been rotated since. */
@@ -113,7 +106,7 @@ async function compareAndAsk(
       for (const unit of units)
         candidates.push(
           ...(await compareUnit(
-            cluster,
+            { cluster, live },
             unit,
             await inParallel(unit.tracks, (track) => manifestIn(environment, layout, track)),
             flags,
@@ -124,7 +117,7 @@ async function compareAndAsk(
       cluster,
       candidates.map(({ manifest }) => readTrack(manifest)),
     );
-    const restarts = candidates.reduce((sum, { restarts: { size } }) => sum + size, 0);
+    const restarts = candidates.reduce((sum, one) => sum + one.restarts.length, 0);
     const warning = `The pods of ${count(restarts, 'workload')} would restart`;
     if (restarts > 0 && (flags.yes || !process.stdin.isTTY))
       throw new Error(`${warning}: make the tracks match what runs, or agree on a terminal, without --yes`);
@@ -146,12 +139,8 @@ async function stopAll({ cluster, flags }: TakeOver, stops: Stop[]): Promise<voi
       print(paragraph(`${describe(one.identity)}: ${one.effect}.`));
 }
 
-async function createTrack(
-  { cluster, live }: TakeOver,
-  { manifest, identities, restarts }: Candidate,
-): Promise<Track> {
-  const there = (await targetClusterOf(cluster, readTrack(manifest)))?.live ?? live;
-  const annotations = { [BEFORE]: encodeStock(await takeStock(there, identities, restarts)) };
+async function createTrack({ cluster, live }: TakeOver, { manifest, adopted }: Candidate): Promise<Track> {
+  const annotations = { [BEFORE]: encodeStock(await takeStock({ cluster, live }, adopted)) };
   const track = readTrack(
     await create(
       cluster.client,
@@ -212,8 +201,13 @@ export async function takeOver(input: TakeOver): Promise<number> {
   const { cluster, live, converter, layout, all } = input;
   if (!live.catalog.find(API_VERSION, 'GitTrack'))
     throw new Error('gittrack is not installed in this cluster: run `gittrack install`');
+  const outdated = input.units.flatMap((unit) => filesOfOtherRuns(layout, unit));
+  if (outdated.length > 0)
+    throw new Error(
+      `an earlier run wrote ${firstFew(outdated, 10)} from other objects than this cluster has now: delete each to have it written again, or remove its line "# Conversion" to use it as it is. For a second cluster, choose another folder with --to. Nothing was taken over`,
+    );
   const units = input.units.filter((unit) => isFinished(layout, unit));
-  const skipped = input.units.filter((unit) => !units.includes(unit));
+  const skipped = input.units.filter((unit) => !isFinished(layout, unit));
   if (skipped.length > 0)
     tell('warning', `leaving out what is not converted: ${firstFew(skipped.map(titleOfUnit), 10)}`);
   if (units.length === 0) return 1;
@@ -248,11 +242,7 @@ export async function takeOver(input: TakeOver): Promise<number> {
     throw new Error(`${messageOf(error)}. Nothing is deleted. To go on, run this again`, { cause: error });
   }
   const stock = tracks.flatMap((track) => stockOn(track) ?? []);
-  const differences: string[] = [];
-  for (const track of tracks)
-    differences.push(
-      ...(await differencesFrom((await targetClusterOf(cluster, track))?.live ?? live, stockOn(track) ?? [])),
-    );
+  const differences = await differencesFrom({ cluster, live }, stock);
   for (const difference of differences) tell('error', difference);
   for (const track of tracks.filter(stockOn))
     await patchTrack(cluster, track, { metadata: { annotations: { [BEFORE]: null } } });

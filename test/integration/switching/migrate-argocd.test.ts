@@ -1,3 +1,4 @@
+import { readFileSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { kubeconfigText } from '../../../hack/control-plane/contexts.ts';
@@ -281,10 +282,16 @@ describe.concurrent('migrate argocd', () => {
     const add = /cluster add eu .*/.exec(notes.join('\n'))[0].split(' ');
     const added = await cluster.runGittrack([...add, `--server=${target.server}`], options);
     expect(added.code, added.stderr).toBe(0);
-    const { code, stdout, stderr } = await cluster.runGittrack(
-      argo.migrate.args(['--take-over', '--yes']),
-      options,
+    const takeOver = () => cluster.runGittrack(argo.migrate.args(['--take-over', '--yes']), options);
+    const namesake = await target.client.create(
+      merge(argo.track('eu'), { spec: { repository: repository.url, reference: 'main', suspend: true } }),
     );
+    expect((await takeOver()).stderr).toMatch(/has a track of that name.*Nothing was taken over/s);
+    await target.client.delete(namesake);
+    await target.waitGone(namesake);
+
+    const { code, stdout, stderr } = await takeOver();
+    expect(stdout).toContain('Verified: 1 object');
     expect([code, stdout], stdout + stderr).toEqual([0, expect.stringContaining('takes over 1 object')]);
     expect((await target.client.get(web)).metadata).toMatchObject({
       uid: metadata.uid,
@@ -319,6 +326,44 @@ describe.concurrent('migrate argocd', () => {
       spec: { syncPolicy: AUTOMATED },
     });
   }, 300_000);
+
+  test('refuses the files of a run with another --path, whether the unit is converted now or not', async () => {
+    const argo = await newArgo();
+    await argo.deploy('web');
+    await argo.deploy('db', { project: 'missing' });
+    await argo.repository.commit({
+      ...filesOf([deployment('web', { replicas: 0 })], 'staging-web'),
+      'staging/apps.yaml': toYaml(
+        argo.app('web', { source: { path: 'staging-web' } }),
+        argo.app('db', { project: 'missing' }),
+      ),
+    });
+    expect((await argo.migrate.run('--path', 'staging')).code).toBe(0);
+    const refused = await argo.migrate.run('--take-over', '--yes');
+    expect(refused.stderr).toMatch(/an earlier run wrote.*-db\.yaml.*-web\.yaml.*Nothing was taken over/s);
+    expect((await argo.get('db')).metadata.finalizers).toEqual([FINALIZER]);
+
+    const [name] = Object.keys(argo.migrate.files()).filter((one) => one.endsWith('-db.yaml'));
+    const file = path.join(argo.migrate.folder, name);
+    writeFileSync(file, readFileSync(file, 'utf8').replace(/^# Conversion.*\n/m, ''));
+    expect((await argo.takeOver('--only', argo.named('db'))).stdout).toContain('Verified: 1 object');
+  });
+
+  test.for(['Group', 'User'])('creates a binding to which a %s was added by hand', async (kind) => {
+    const argo = await newArgo();
+    const { home, namespace } = argo;
+    const limits = { sourceRepos: ['*'], destinations: [{ name: 'in-cluster', namespace }] };
+    await cluster.client.create(appProject({ name: namespace, namespace: home }, limits));
+    await argo.deploy('web', { project: namespace });
+    await argo.migrate.run();
+    const [[name, text]] = Object.entries(argo.migrate.files()).filter(([one]) =>
+      one.includes('rolebinding'),
+    );
+    const edited = text.replace(/^subjects:\n( *)/m, `$&- {kind: ${kind}, name: ops}\n$1`);
+    expect(edited).not.toBe(text);
+    writeFileSync(path.join(argo.migrate.folder, name), edited);
+    expect((await argo.takeOver()).stdout).toContain('Verified: 1 object');
+  });
 
   test('waits for a sync that is under way', async () => {
     const argo = await newArgo();
