@@ -17,9 +17,12 @@ import { firstFew } from '../../internal/text.ts';
 export const trackWith = (spec: JsonObject) =>
   readTrack({ metadata: { name: 'migrate' }, spec: parseJson(canonicalJson(spec)) });
 
-/** Azure DevOps and Bitbucket put the organisation or account before the host. Elsewhere, a name alone is often a token. */
+/**
+ * Azure DevOps and Bitbucket put the organisation or account before the host, also on a server of one's own.
+ * Elsewhere, a name alone is often a token.
+ */
 const PUBLIC_NAME =
-  /^https:\/\/[\w.-]{1,50}@(dev\.azure\.com|[\w-]+\.visualstudio\.com|bitbucket\.org)\/[^@?#]*$/i;
+  /^https:\/\/[\w.-]{1,50}@(dev\.azure\.com|[\w-]+\.visualstudio\.com|bitbucket\.org|[^@?#]+\/(_git|scm))\/[^@?#]*$/i;
 
 /** Whether `displayUrl` takes something from it that a track would miss. */
 export const holdsLogin = (url: string) => displayUrl(url) !== url.trim() && !PUBLIC_NAME.test(url.trim());

@@ -10,6 +10,7 @@ import { listReleases } from '../helm/releases.ts';
 import { unlessEmpty } from '../manifests.ts';
 import type { Converter, MigrateInput, Unit } from '../unit.ts';
 import type { Context } from './context.ts';
+import { holdBackChartsOfUnits } from './read/charts-of-units.ts';
 import { readLockdowns } from './read/lockdown.ts';
 import {
   BOOTSTRAP,
@@ -112,6 +113,7 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
     if (problem) notes.fault(`its track is not valid: ${problem}`);
   }
   found.forEach(holdBackWithSet);
+  await holdBackChartsOfUnits(context, drafts);
   await addReceivers(context, drafts);
   reportLeftBehind(context, found);
   const dependencies = resolveDependencies(objects, drafts);

@@ -33,7 +33,9 @@ function workload(folder: string, name: string, domain = 'example.com'): Files {
     [`${folder}/deployment.yaml`]: [
       object('apps/v1', 'Deployment', { name }, { replicas: 1, selector: { matchLabels: labels }, template }),
     ],
-    [`${folder}/service.yaml`]: [object('v1', 'Service', { name }, { selector: labels, ports: [{ port: 80 }] })],
+    [`${folder}/service.yaml`]: [
+      object('v1', 'Service', { name }, { selector: labels, ports: [{ port: 80 }] }),
+    ],
   };
 }
 
@@ -88,7 +90,9 @@ function fluxKustomization(name: string, path: string, more: JsonObject = {}): F
   const sourceRef = { kind: 'GitRepository', name: 'flux-system' };
   const spec = { interval: '10m', prune: true, sourceRef, path, ...more };
   return {
-    [`${START}/${name}.yaml`]: [object('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', inFlux(name), spec)],
+    [`${START}/${name}.yaml`]: [
+      object('kustomize.toolkit.fluxcd.io/v1', 'Kustomization', inFlux(name), spec),
+    ],
   };
 }
 
@@ -100,7 +104,9 @@ function helmRelease(name: string): Files {
     chart: { spec: { chart: 'web', version: '1.x', sourceRef } },
     values: { replicas: 2, ingress: { host: `${name}.example.com` } },
   };
-  return { [`${START}/${name}.yaml`]: [object('helm.toolkit.fluxcd.io/v2', 'HelmRelease', inFlux(name), spec)] };
+  return {
+    [`${START}/${name}.yaml`]: [object('helm.toolkit.fluxcd.io/v2', 'HelmRelease', inFlux(name), spec)],
+  };
 }
 
 export const SHAPES: Shape[] = [
@@ -133,7 +139,12 @@ export const SHAPES: Shape[] = [
     tool: 'flux',
     shared: {
       [`${START}/settings.yaml`]: [
-        { apiVersion: 'v1', kind: 'ConfigMap', metadata: inFlux('settings'), data: { DOMAIN: 'example.com' } },
+        {
+          apiVersion: 'v1',
+          kind: 'ConfigMap',
+          metadata: inFlux('settings'),
+          data: { DOMAIN: 'example.com' },
+        },
       ],
     },
     unit: (name) => ({

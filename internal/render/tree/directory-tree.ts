@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync } from 'node:fs';
-import { readdir, readFile, readlink, realpath } from 'node:fs/promises';
+import { existsSync, readFileSync, readlinkSync } from 'node:fs';
+import { readdir, readFile, realpath } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { remembered } from '../../remember.ts';
 import type { FileTree, TreeEntry } from '../types.ts';
@@ -32,8 +32,13 @@ export function directoryTree(root: string): FileTree {
     rootId: idOf('directory', root),
     // Each render of a folder would otherwise list all its siblings again.
     list: (directoryId) => remembered(listings, directoryId, () => list(pathOf(directoryId))),
+    // An asynchronous read makes four trips to the thread pool, which cost more than parsing the file.
     read: (id) =>
-      id.startsWith(idOf('symlink', '')) ? readlink(pathOf(id), 'buffer') : readFile(pathOf(id)),
+      new Promise((resolve) =>
+        resolve(
+          id.startsWith(idOf('symlink', '')) ? readlinkSync(pathOf(id), 'buffer') : readFileSync(pathOf(id)),
+        ),
+      ),
   };
 }
 

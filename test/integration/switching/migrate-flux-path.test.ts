@@ -370,6 +370,11 @@ describe('each field', () => {
       (n) => copies(n, [{ from: '@repo/plain/**', to: '@artifact/' }]),
       { repository: URL, subPath: 'plain' },
     ],
+    'bitbucket-server': [
+      (n) => git(n, { url: 'https://me@git.example.com/scm/org/a.git' }),
+      { repository: 'https://git.example.com/scm/org/a.git' },
+      /files were not read/,
+    ],
     'one-folder': [(n) => copies(n, [{ from: '@repo/plain/', to: '@artifact/' }]), { subPath: 'plain' }],
     target: [
       (n) =>
@@ -683,6 +688,7 @@ describe('each field', () => {
       (n) => ks(n, { healthCheckExprs: [{ apiVersion: 'a/v1', kind: 'B', current: '(' }] }),
       /track is not valid/,
     ],
+    'chart-of-units': [(n) => hr(n, fromGit({ chart: 'units' })), /its chart makes Flux's units/],
     preserved: [(n) => hr(n, { upgrade: { preserveValues: true } }), /preserveValues/],
   };
 
@@ -721,6 +727,7 @@ describe('each field', () => {
       converted,
       notes: note ? expect.arrayContaining([expect.stringMatching(note)]) : [],
     });
+    expect(result.unit(name).notes.join()).not.toContain('holds credentials');
     expect(trackOf(name)).toMatchObject({
       spec,
       file: expect.stringMatching(converted ? /^gittrack\/tracks/ : /to-finish/),
@@ -1104,6 +1111,44 @@ describe.concurrent('migrate flux --path', () => {
     expect([outcomes(''), outcomes('-built')]).toEqual(
       Array(2).fill([true, true, false, false, false, false]),
     );
+  });
+
+  test('gives the same tracks where it builds only some files of a large folder', async () => {
+    const values = [
+      ...['yes', 'Off', '[n]', '{on: 1}', '2027-01-04', '12345678901234567890', '&a b'],
+      ...[
+        '0400',
+        '0o17',
+        '0x1f',
+        '1_000',
+        '1e3',
+        '1.0',
+        '1:30',
+        '~',
+        '{}',
+        '[]',
+        '""',
+        '"yes"',
+        '|\n      a\n',
+      ],
+    ];
+    const releases = Array.from({ length: 60 }, (_, index) => [
+      `cluster/app-${index}.yaml`,
+      toYaml(hr(`app-${index}`, { values: { a: 'VALUE' } })).replace(/"?VALUE"?/, values[index] ?? '1'),
+    ]);
+    const files = {
+      ...Object.fromEntries(releases),
+      'cluster/README.md': '',
+      'cluster/inner/kustomization.yaml': 'namespace: flux-system\nresources: [all.yaml]',
+      'cluster/inner/all.yaml': toYaml(merge(CHARTS, { metadata: { namespace: 'other' } })),
+    };
+    const resources = ['inner', ...releases.map(([name]) => path.basename(name))];
+    const [partly, whole] = await Promise.all([
+      convert(files),
+      convert({ ...files, 'cluster/kustomization.yaml': toYaml({ resources }) }),
+    ]);
+    expect([partly.code, partly.units.length], partly.stderr).toEqual([0, 60]);
+    expect(partly.tracks).toEqual(whole.tracks);
   });
 
   test('keeps the new folder from a track that would take it in', async () => {

@@ -333,6 +333,24 @@ test('does not convert a Kustomization whose files declare more than Flux has ap
   ]);
 });
 
+test("converts neither a chart that makes units nor those, unless it is Flux's own", async () => {
+  const app = await newApp(cluster);
+  const madeBy = (name) => ({
+    name: `of-${name}`,
+    labels: { 'helm.toolkit.fluxcd.io/name': name, 'helm.toolkit.fluxcd.io/namespace': app.namespace },
+  });
+  await app.create(source('HelmRepository', 'charts', { url: site.url }));
+  for (const name of ['apps', 'flux2-sync']) {
+    await app.create(helmRelease(name, { chart: chartFrom('charts', name) }));
+    await app.create(helmRelease(madeBy(name), { chart: chartFrom('charts', 'web') }));
+  }
+  const units = await migration(cluster, app.repository, 'flux', '-n', app.namespace).units();
+  expect(units.filter(({ converted }) => !converted)).toMatchObject([
+    { name: 'apps', notes: expect.arrayContaining([expect.stringMatching(/makes Flux's units/)]) },
+    { name: 'of-apps', notes: expect.arrayContaining([expect.stringMatching(/makes it from its values/)]) },
+  ]);
+});
+
 test('takes no account from an undo annotation that a tenant has written', async () => {
   const app = await newApp(cluster);
   const undo = { metadata: { namespace: 'flux-system' }, spec: { serviceAccountName: null } };

@@ -9,11 +9,12 @@ import {
   renderTrack,
   SECRET,
   type Supplier,
+  type Track,
   Unavailable,
 } from '../../../../controllers/engine/index.ts';
 import { at, jsonEqual, type JsonObject } from '../../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
-import { findings, formatNotice } from '../../../../internal/render/notices.ts';
+import { formatNotice } from '../../../../internal/render/notices.ts';
 import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
@@ -29,16 +30,21 @@ import { changesOf, decryptionOf } from '../tracks/kustomization.ts';
 import { type Folder, folderOf } from '../tracks/sources.ts';
 import { isInCheckout } from './checkout.ts';
 import { ignoredAmong } from './ignore-rules.ts';
-import { type FluxObject, fluxObject, hasFluxKind, isOfInstallation, isPartOfFlux } from './objects.ts';
+import {
+  type FluxObject,
+  fluxObject,
+  hasFluxKind,
+  isOfInstallation,
+  isPartOfFlux,
+  UNIT_API,
+} from './objects.ts';
 import type { Declared } from './provenance.ts';
 import { followSet } from './resource-set.ts';
 import { type KustomizationSpec, kustomizationSpec, readSpec } from './specs.ts';
 import { asVariables, readData, substituteOf, undefinedIn } from './variables.ts';
-import { readWithoutKustomize } from './without-kustomize.ts';
+import { needsVariables, readWithoutKustomize } from './without-kustomize.ts';
 
 const MOST_GLOBS = 64;
-/** In the text of a file that declares a unit. */
-const UNIT_API = /^\W*apiVersion\W+((kustomize|helm)\.toolkit\.fluxcd|fluxcd\.controlplane)\.io\//m;
 
 /** All units ask for the .sourceignore of the folders above them. */
 const textsOf = memoized<Snapshot, Map<string, Promise<string | undefined>>>(() => new Map());
@@ -64,9 +70,14 @@ async function render(context: Context, spec: JsonObject): Promise<Rendering> {
     exclude.length === 0 &&
     !Object.values(kustomize).some(Boolean) &&
     (await Promise.all(references.map((one) => readData(context, one)))).every(Boolean);
-  const manifests = isPlain && (await readWithoutKustomize(filesOf(environment.sources, snapshot), subPath));
-  if (manifests) return { ...findings(), manifests, pathMissing: false, remotes: [] };
-  return (await renderTrack({ ...environment, supplier, cloud: undefined }, track, snapshot)).rendering;
+  const buildOf = async (one: Track) =>
+    (await renderTrack({ ...environment, supplier, cloud: undefined }, one, snapshot)).rendering;
+  const spared =
+    isPlain &&
+    (await readWithoutKustomize(filesOf(environment.sources, snapshot), subPath, (include) =>
+      buildOf({ ...track, spec: { ...track.spec, include } }),
+    ));
+  return spared || buildOf(track);
 }
 
 /** The data of the objects in `postBuild.substituteFrom`. */
@@ -150,6 +161,12 @@ async function build(
       removeNewlines: true,
     })),
   };
+  const isSame =
+    jsonEqual(changesOf(actual), changesOf(written)) &&
+    raw.problems.length + undefinedVariables.length === 0 &&
+    !raw.manifests.some(needsVariables) &&
+    (await variableSources(context, object, actual)).length === (substitute.from?.length ?? 0);
+  if (isSame) return { raw, filled: raw, ignored, newFolder, undefinedVariables };
   const filled = await render(context, {
     ...place,
     kustomize: changesOf(actual),

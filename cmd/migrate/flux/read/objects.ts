@@ -15,6 +15,8 @@ export const BOOTSTRAP = 'flux-system';
 
 /** A regular expression, which kustomize reads too. */
 export const FLUX_GROUPS = String.raw`.*\.(toolkit|extensions)\.fluxcd\.io|fluxcd\.controlplane\.io`;
+/** In the text of a file that declares a unit. */
+export const UNIT_API = /^\W*apiVersion\W+((kustomize|helm)\.toolkit\.fluxcd|fluxcd\.controlplane)\.io\//m;
 const PART_OF = 'app.kubernetes.io/part-of';
 const INSTANCE = 'app.kubernetes.io/instance';
 
