@@ -64,6 +64,8 @@ export const FleetAnnotation = {
   relayed: `${GROUP}/relayed`,
   /** On a track in a target: the revision at which it may prune, since its root on the hub has sent all of that. */
   rootRevision: `${GROUP}/root-revision`,
+  /** On a track in a target, as `true`: a track on the hub waits until this one has recorded each commit. */
+  revisionAwaited: `${GROUP}/revision-awaited`,
 } as const;
 
 /** Ends a sync request that only passes on a push event. Unlike a person's, it retries no failed hook. */

@@ -103,7 +103,7 @@ export const trackStatus = z.object({
     .string()
     .optional()
     .describe(
-      'The full SHA of the commit last applied. Of a chart or an OCI artifact, it is `version@digest`.',
+      'The full SHA of the commit last applied. Among more than 100 tracks, one that changes nothing may show late. Of a chart or an OCI artifact, it is `version@digest`.',
     ),
   tag: z.string().optional().describe('The tag that a `semver:` reference resolved to.'),
   chart: chart.optional().describe('The chart from helm.chart that was last applied.'),

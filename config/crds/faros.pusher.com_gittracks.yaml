@@ -1142,8 +1142,8 @@ spec:
                   format: int64
                 revision:
                   description: >-
-                    The full SHA of the commit last applied. Of a chart or an OCI artifact, it is
-                    `version@digest`.
+                    The full SHA of the commit last applied. Among more than 100 tracks, one that changes
+                    nothing may show late. Of a chart or an OCI artifact, it is `version@digest`.
                   type: string
                 tag:
                   description: The tag that a `semver:` reference resolved to.

@@ -63,6 +63,7 @@ export {
   type Child,
   fileOf,
   hasApplied,
+  lastRevisionOf,
   identityOfTrack,
   isNewRequest,
   isReady,
@@ -389,6 +390,14 @@ export { entriesFrom, evidenceOf } from './plan/follow/candidates.ts';
 export { decideFollow, followAnnotationsFor, followingOf } from './plan/follow/decide.ts';
 export { isInGroupOf } from './plan/follow/turns.ts';
 export { evidenceAfter, withFollowing } from './report/status/promotion-report.ts';
+export { isPlainlyNewer } from './render/direction.ts';
+export {
+  awaitedRecords,
+  isBlockedByDependency,
+  isOnlyRecord,
+  mayRecordLater,
+  withDependencies,
+} from './report/status/records.ts';
 export { rootRevisionFor } from './plan/fleet/root-revision.ts';
 export { specToSend } from './plan/fleet/outgoing.ts';
 export { LISTED } from './plan/prune/brake.ts';

@@ -82,8 +82,10 @@ export async function advance(
     state.orderTimer.advance(state.track, plan) || undefined,
     reader.neighbours.retryMs(awaitsTracks && plan.brake.state !== 'held'),
   ];
+  const outcome = report(plan);
+  if (!outcome) context.records.awaitDependencies(state.track);
   return {
-    report: report(plan),
+    report: outcome,
     delays,
     isHeldUp,
     isCatchingUp: !isHeldUp && !failures.hasTriedAll(plan),

@@ -32,7 +32,7 @@ export class TrackController implements Controller {
     this.#context = {
       ...context,
       sources,
-      polls: new Polls(context, sources, (keys, changed) => this.#wakeUps.onFetched(keys, changed)),
+      polls: new Polls(context, sources, (keys, move) => this.#wakeUps.onFetched(keys, move)),
       referencedObjects: new ReferencedObjects(context.client, (keys) =>
         this.#wakeUps.onFetched(keys, undefined),
       ),
@@ -56,7 +56,7 @@ export class TrackController implements Controller {
       reconcile: (key) => this.#context.firstRenders.during(key, () => this.#reconcile(key)),
       fieldsOf: (key) => ({ track: key.includes('/') ? key : `cluster/${key}` }),
     });
-    this.#wakeUps = new TrackWakeUps(context.caches.inventory, this.#states, this.#queue);
+    this.#wakeUps = new TrackWakeUps(context.caches.inventory, context.records, this.#states, this.#queue);
   }
 
   start(): void {
@@ -66,6 +66,7 @@ export class TrackController implements Controller {
     caches.trackListeners.push((before, after) => this.#wakeUps.onTrack(before, after));
     caches.childListeners.push((before, after) => this.#wakeUps.onChild(before, after));
     this.#context.liveHealths.listeners.push((child) => this.#wakeUps.onHealth(child));
+    this.#context.records.listeners.push((key) => this.#wakeUps.onTurn(key));
     caches.namespaces.listeners.push((name, hasNewLimit) => this.#wakeUps.onNamespace(name, hasNewLimit));
     this.resync();
     this.#queue.start();
@@ -140,6 +141,7 @@ export class TrackController implements Controller {
     this.#states.delete(track.key);
     state.stopFollowing();
     this.#context.polls.forgetTrack(track.key);
+    this.#context.records.settle(track.key);
     this.#context.declarations.forget(track.meta.uid);
     this.#context.resumptions.forget(track.meta.uid);
     this.#context.emit({ type: 'TrackForgotten', track });

@@ -54,6 +54,7 @@ export class TrackState {
       context,
       this.handle,
       this.announcer,
+      this.newest.unrecorded,
       () => this.newest.renderings.images.statuses,
     );
   }

@@ -12,8 +12,10 @@ import {
   groupKind,
   handedTo,
   type Inventory,
+  isPlainlyNewer,
   isReady,
   isTrack,
+  lastRevisionOf,
   ownerOf,
   SECRET,
   type Track,
@@ -21,10 +23,12 @@ import {
   waitsForDependency,
 } from '../engine/index.ts';
 import { promotionNews } from '../shared/promotion-news.ts';
+import type { Records } from '../shared/records.ts';
+import type { Move } from './source/fetch/polls.ts';
 import type { TrackState } from './state.ts';
 import { PROGRESS_MS } from './status/write-status.ts';
 
-/** The tracks that a commit does not touch only record it. They do so in turn, behind those that it does. */
+/** A track that a commit does not touch, and that cannot leave it for later, still goes behind those that it does. */
 const BYSTANDERS_AFTER_MS = 100;
 const BYSTANDER_GAP_MS = 8;
 
@@ -54,17 +58,37 @@ const mayBeGiven = ({ identity }: Child) =>
 export class TrackWakeUps {
   constructor(
     private readonly inventory: Inventory,
+    private readonly records: Records,
     private readonly states: ReadonlyMap<string, TrackState>,
     private readonly queue: WorkQueue,
   ) {}
 
-  onFetched(keys: string[], changed: string[] | undefined): void {
+  onFetched(keys: string[], move: Move | undefined): void {
     let delayMs = BYSTANDERS_AFTER_MS;
     for (const key of keys) {
-      const rendering = this.states.get(key)?.newest.renderings.last?.declared.rendering;
-      if (!changed || !rendering || isTouched(rendering, changed)) this.queue.add(key);
-      else this.queue.addAfter(key, (delayMs += BYSTANDER_GAP_MS), 'background');
+      const state = this.states.get(key);
+      const rendering = state?.newest.renderings.last?.declared.rendering;
+      if (!move || !state || !rendering || isTouched(rendering, move.changed)) this.queue.add(key);
+      else if (!this.#putInLine(state, move))
+        this.queue.addAfter(key, (delayMs += BYSTANDER_GAP_MS), 'background');
     }
+  }
+
+  /** A track that was at rest at the commit before needs no pass until its turn. Returns whether this one can wait. */
+  #putInLine({ track: { key }, newest: { unrecorded } }: TrackState, { from, to }: Move): boolean {
+    const stored = this.inventory.tracks.get(key);
+    if (!stored || this.queue.isRunning(key)) return false;
+    const track = unrecorded.addTo(stored);
+    // Only a pass can tell whether the source went back.
+    const isForward =
+      lastRevisionOf(track) === from.sha && to.tag === from.tag && isPlainlyNewer(track, to, from.time);
+    if (!isForward || !this.records.putInLine(track)) return false;
+    unrecorded.note(track, to);
+    return true;
+  }
+
+  onTurn(key: string): void {
+    if (this.states.has(key)) this.queue.add(key, 'background');
   }
 
   /** Children that could not be created in the namespace need not wait any longer. A new limit holds at once. */
@@ -95,7 +119,7 @@ export class TrackWakeUps {
       // Any new spec may close or break a cycle, or settle who gets a child.
       const concerned = respecified
         ? waits.wantsChildren || waits.dropsChildren || other.track.spec.dependsOn !== undefined
-        : readinessChanged && dependencyKeys(other.track).includes(track.key);
+        : readinessChanged && !this.records.isInLine(key) && dependencyKeys(other.track).includes(track.key);
       if (concerned) this.queue.add(key);
       else if (key !== track.key && concernsPromotion(other.track)) this.queue.addAfter(key, gatherMs(other));
       else if (key !== track.key && (waits.dependsOnOtherTracks || awaitsTrack(other) || key === awaited))

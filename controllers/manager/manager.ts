@@ -34,6 +34,7 @@ import { ClusterHealthChecks } from '../shared/health-checks.ts';
 import { LiveHealths } from '../shared/live-health.ts';
 import { Metrics } from '../shared/metrics.ts';
 import { OldMirrors } from '../shared/old-mirrors.ts';
+import { Records } from '../shared/records.ts';
 import { Resumptions } from '../shared/resumptions.ts';
 import { watchClusterHints } from './cluster-hints.ts';
 import { openEndpoints } from './endpoints.ts';
@@ -292,6 +293,7 @@ export class Manager {
       liveHealths: new LiveHealths(),
       resumptions: new Resumptions(),
       oldMirrors: new OldMirrors(this.#caches.inventory, scope),
+      records: new Records(this.#caches.inventory, scope),
       rightOfWay: new RightOfWay(),
       pace: this.#pace,
     };

@@ -1,6 +1,7 @@
 // Runs the tracks that have spec.cluster. Each cluster has a queue of its own, so one that hangs holds up no other.
 import { keyOf } from '../../internal/kube/meta.ts';
 import type { Priority, WorkQueue } from '../../internal/runtime/queue.ts';
+import { startTimer } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
 import {
   clusterIdOf,
@@ -23,6 +24,8 @@ import { SecretCopies } from './secret-copies.ts';
 import { Target } from './target.ts';
 
 const GATHER_MS = 20;
+/** Finding which tracks are awaited looks at them all, so it is not done for each change. */
+const AWAITED_MS = 200;
 const NAME = 'remote-controller';
 const TRACKS_AT_ONCE = { quick: 4, most: 8, share: 8, reserve: 0 };
 
@@ -44,6 +47,8 @@ export class RemoteController implements Controller {
   readonly #refusals = new Map<string, Failure>();
   readonly #askedOfRoot = new Map<string, string>();
   readonly #copies: SecretCopies;
+  #awaited = new Set<string>();
+  #awaitedTimer: NodeJS.Timeout | undefined;
   #hubId: Promise<string> | undefined;
   #isStopped = false;
 
@@ -55,7 +60,9 @@ export class RemoteController implements Controller {
   }
 
   start(): void {
-    const { caches } = this.context;
+    const { caches, records } = this.context;
+    records.listeners.push((key) => this.#laneOfTrack.get(key)?.queue.add(key, 'background'));
+    this.#awaited = records.awaited();
     caches.trackListeners.push((before, after) => {
       this.#onTrack(before, after);
       this.#wakeOthers(before, after);
@@ -117,6 +124,15 @@ export class RemoteController implements Controller {
       )
         queue.addAfter(key, GATHER_MS);
     }
+    if (!this.#awaitedTimer) this.#awaitedTimer = startTimer(AWAITED_MS, () => this.#noteAwaited()).unref();
+  }
+
+  #noteAwaited(): void {
+    const before = this.#awaited;
+    this.#awaited = this.context.records.awaited();
+    this.#awaitedTimer = undefined;
+    for (const key of this.#laneOfTrack.keys())
+      if (before.has(key) !== this.#awaited.has(key)) this.#wake(key);
   }
 
   #wake(key: string): void {
@@ -159,6 +175,7 @@ export class RemoteController implements Controller {
     this.#askedOfRoot.delete(key);
     this.#copies.forget(key);
     this.context.oldMirrors.forget(key);
+    this.context.records.settle(key);
     if (lane.keys.size > 0) return;
     for (const [name, other] of this.#lanes) if (other === lane) this.#lanes.delete(name);
     void this.#close(lane);
@@ -188,6 +205,7 @@ export class RemoteController implements Controller {
       copies: this.#copies,
       refusals: this.#refusals,
       askedOfRoot: this.#askedOfRoot,
+      isAwaited: this.#awaited.has(key),
     });
   }
 }

@@ -21,15 +21,20 @@ export interface Pass {
   refusals: Map<string, Failure>;
   /** By the track's key, the last revision for which its root was asked to fetch. */
   askedOfRoot: Map<string, string>;
+  /** Whether another track waits until this one has recorded each commit. */
+  isAwaited: boolean;
 }
 
 /** The hub alone notifies, and does so from the same event as for a track of its own. */
 export async function writeStatus({ context, handle }: Pass, status: TrackStatus): Promise<void> {
   const before = handle.current;
-  if (!jsonEqual(status, before.status)) {
+  // Each target paces its own records, but together they would flood the hub.
+  const isPutOff = context.records.putOff(before, status);
+  if (!isPutOff && !jsonEqual(status, before.status)) {
     await handle.writeStatus(status);
     context.emit({ type: 'StatusWritten', track: handle.current, before });
   }
+  if (!isPutOff) context.records.settle(before.key);
   context.oldMirrors.forget(before.key);
 }
 

@@ -8,7 +8,10 @@ import type { Pass } from './pass.ts';
 
 const ROOT_WAIT_MS = 500;
 
-export async function whatToTell({ context, handle, askedOfRoot }: Pass, remote: Track | undefined) {
+export async function whatToTell(
+  { context, handle, askedOfRoot, isAwaited }: Pass,
+  remote: Track | undefined,
+) {
   const [track, { inventory }] = [handle.current, context.caches];
   const { value, awaited } = rootRevisionFor(track, remote, inventory) ?? {};
   if (awaited && askedOfRoot.get(track.key) !== awaited.revision) {
@@ -23,7 +26,11 @@ export async function whatToTell({ context, handle, askedOfRoot }: Pass, remote:
     ? remote?.meta.annotations
     : toldAnnotationsFor(track, inventory, wallClock().getTime());
   return {
-    told: { ...told, [FleetAnnotation.rootRevision]: value },
+    told: {
+      ...told,
+      [FleetAnnotation.rootRevision]: value,
+      [FleetAnnotation.revisionAwaited]: isAwaited ? 'true' : undefined,
+    },
     askAgainMs: mustWait ? OLD_MIRROR_WAIT_MS : awaited && ROOT_WAIT_MS,
   };
 }

@@ -13,6 +13,7 @@ import type { ClusterHealthChecks } from './health-checks.ts';
 import { LiveHealths } from './live-health.ts';
 import type { Metrics } from './metrics.ts';
 import { OldMirrors } from './old-mirrors.ts';
+import type { Records } from './records.ts';
 import type { Resumptions } from './resumptions.ts';
 
 /** What both reconcilers work with. */
@@ -26,6 +27,7 @@ export interface Context {
   liveHealths: LiveHealths;
   resumptions: Resumptions;
   oldMirrors: OldMirrors;
+  records: Records;
   /** Passes an event to every sink. */
   emit: Sink;
   metrics: Metrics;

@@ -14,7 +14,7 @@ import { hungWebhook, sharedBase } from './neighbours.ts';
 import { CHARTED_SCENARIOS, drawChart } from './peers/chart.ts';
 import { peerScenarios } from './peers/scenarios.ts';
 import { platform } from './platform/measure.ts';
-import { manyRepositories, monorepo } from './repositories.ts';
+import { manyRepositories, monorepo, records } from './repositories.ts';
 import { busyCluster, rest } from './rest.ts';
 import { CHART_TRACKS, PLAIN_TRACKS, restart } from './restart.ts';
 import { Rig } from './rig.ts';
@@ -55,6 +55,7 @@ function restartScenario(what: string, kind: typeof PLAIN_TRACKS, defaultSize: n
   const size = Number(values.tracks ?? defaultSize);
   return { title: `A change during a restart, among ${size} ${what}`, runs: 1, measure: restart(kind, size) };
 }
+const MANY_TRACKS = Number(values.tracks ?? 2000);
 
 const SCENARIOS = new Map<string, Scenario>([
   ['1000', { title: '1,000 objects', runs: 4, measure: sync(1000) }],
@@ -76,6 +77,10 @@ const SCENARIOS = new Map<string, Scenario>([
     { title: '10,000 objects, and small tracks during their first sync', runs: 1, measure: fairness },
   ],
   ['monorepo', { title: '500 tracks on one repository', runs: 1, measure: monorepo }],
+  [
+    'records',
+    { title: `One changed file among ${MANY_TRACKS} tracks`, runs: 1, measure: records(MANY_TRACKS) },
+  ],
   [
     'platform',
     { title: '100 tracks of charts and overlays, with variables and SOPS', runs: 1, measure: platform },

@@ -1,6 +1,6 @@
 // Many tracks on one repository, and many repositories.
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isReady } from '../../controllers/engine/index.ts';
+import { isReady, type Track } from '../../controllers/engine/index.ts';
 import { isWrite } from '../control-plane/index.ts';
 import type { Repository } from '../git-server.ts';
 import { type Figures, timed } from './figures.ts';
@@ -11,6 +11,7 @@ import { workload } from './workload.ts';
 const TRACKS = 500;
 const REPOSITORIES = 200;
 const HANGING = 10;
+const WINDOW_MS = 10_000;
 /** Longer than the default interval with its jitter. */
 export const ONE_INTERVAL_MS = 34_000;
 
@@ -48,20 +49,54 @@ export async function monorepo(rig: Rig, figures: Figures): Promise<void> {
 
   for (let round = 0; round < 7; round++) {
     await sleep(1000);
-    const requests = rig.requests();
-    const { ms, revision } = await rig.changeOneFile(namespace, repository, changed);
+    const { ms } = await rig.changeOneFile(namespace, repository, changed);
     figures.add(`one changed file, with ${TRACKS} tracks`, 'ms', ms);
-    await allAt(revision);
-    const others = requests().filter(
-      (entry) => isWrite(entry) && entry.resource !== 'events' && !entry.name?.includes(changed),
-    );
-    figures.add('writes for each other track', '', others.length / (TRACKS - 1));
   }
+  await allAt(await repository.git('rev-parse', 'HEAD'));
   const pollsBefore = rig.git.requests.length;
   await sleep(ONE_INTERVAL_MS);
   figures.add('Git requests in one interval at rest', '', rig.git.requests.length - pollsBefore);
   figures.add('peak memory', 'MB', memoryMb(rig.controller.pid, 'peak'));
 }
+
+/** What one changed file costs, when every other track has that commit to record. */
+export const records = (tracks: number) =>
+  async function measure(rig: Rig, figures: Figures): Promise<void> {
+    const namespace = await rig.namespace('records');
+    const folders = upTo(tracks).map((index) => `team${index}`);
+    const repository = await rig.repository(
+      Object.fromEntries(folders.flatMap((folder) => Object.entries(workload(1, folder)))),
+    );
+    const all = (holds: (track: Track) => boolean) =>
+      inParallel(folders, (name) => rig.untilTrack(namespace, name, holds));
+    await rig.startController();
+    await inParallel(folders, (folder) => rig.createTrack(namespace, repository, folder));
+    await all((track) => isReady(track) && !track.meta.finalizers?.length);
+    for (let isQuiet = false; !isQuiet;) {
+      const late = rig.requests();
+      await sleep(3000);
+      isQuiet = !late().some((entry) => isWrite(entry) && entry.resource !== 'leases');
+    }
+
+    const [requests, began, cpuBefore] = [rig.requests(), Date.now(), cpuSeconds(rig.controller.pid)];
+    const { ms, revision } = await rig.changeOneFile(namespace, repository, folders.at(-1));
+    figures.add('one changed file', 'ms', ms);
+    // The window begins with the change's first write.
+    const end =
+      (requests().find((entry) => isWrite(entry) && entry.resource === 'gittracks')?.time ?? began) +
+      WINDOW_MS;
+    await sleep(Math.max(end - Date.now(), 0));
+    figures.add('processor time until 10 s later', 's', cpuSeconds(rig.controller.pid) - cpuBefore);
+    await all(({ status }) => status.revision === revision);
+    const writes = requests().filter(isWrite);
+    figures.add('writes in those 10 s', '', writes.filter(({ time }) => time <= end).length);
+    figures.add('until every track has recorded it', 's', (Date.now() - began) / 1000);
+    figures.add(
+      'statuses for each track',
+      '',
+      writes.filter(({ subresource }) => subresource === 'status').length / tracks,
+    );
+  };
 
 export async function manyRepositories(rig: Rig, figures: Figures): Promise<void> {
   const namespace = await rig.namespace('many');

@@ -148,6 +148,13 @@ const KEYS = [
     'In a target: the revision at which its root on the hub lets it prune.',
   ],
   [
+    FleetAnnotation.revisionAwaited,
+    'annotation',
+    'track',
+    'gittrack',
+    'In a target: a track on the hub waits for its revision.',
+  ],
+  [
     TrackAnnotation.dependencies,
     'annotation',
     'track',

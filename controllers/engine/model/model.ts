@@ -23,6 +23,7 @@ import {
   type OwnerReference,
   readMeta,
 } from '../../../internal/kube/meta.ts';
+import type { Commit } from '../../../internal/sources/remote.ts';
 import { decodeDataOrEmpty } from './child-data.ts';
 import { childKindOf, describe, type Identity, identityOf, idOf, parseResourceRef } from './identity.ts';
 import { passedOnValues } from './passed-on-values.ts';
@@ -42,6 +43,8 @@ export interface Track {
   recorded?: Recorded;
   /** Set where this stands for a follower at the revision that it may have, which then counts as its newest. */
   promotion?: Promotion | undefined;
+  /** Commits that changed nothing for the track, and that its status lacks. `last` came after `status.revision`. */
+  unrecorded?: { last: Commit | undefined; revisions: string[] };
 }
 
 export interface Recorded extends RecordedRevision {
@@ -64,6 +67,9 @@ export const staysBehind = ({ status }: Track) =>
 /** Whether the track takes what is promoted, and not what its reference leads to. */
 export const isFollower = ({ meta, spec }: Track) =>
   spec.follow !== undefined || meta.annotations?.[TrackAnnotation.followDecision] !== undefined;
+
+/** What a new commit is compared with. */
+export const lastRevisionOf = ({ unrecorded, status }: Track) => unrecorded?.last?.sha ?? status.revision;
 
 /** The history's entry for the revision that the track has applied. */
 export const appliedCommit = ({ status }: Track) =>

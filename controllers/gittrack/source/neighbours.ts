@@ -11,6 +11,7 @@ import {
   findNeighbours,
   fromApiServer,
   hasApplied,
+  lastRevisionOf,
   type Neighbourhood,
   NO_NEIGHBOURS,
   renderOptionsOf,
@@ -127,7 +128,7 @@ export class NeighbourReader {
     const { sha } = snapshot.commit;
     // After a restart, the status may have moved on from the commit that declared the children.
     const hasMovedOn = track.status.pendingPrune !== undefined || hasApplied(track, sha);
-    const { base, ...known } = this.#changes ?? { base: hasMovedOn ? undefined : track.status.revision };
+    const { base, ...known } = this.#changes ?? { base: hasMovedOn ? undefined : lastRevisionOf(track) };
     const files =
       (known.sha === sha ? known.files : undefined) ??
       (await readChangedFiles(this.context.sources, snapshot, base, renderOptionsOf(track, catalog)));

@@ -24,6 +24,7 @@ import { Polls } from './fetch/polls.ts';
 import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
 import { ReferencedObjects } from '../../shared/referenced-objects.ts';
 import { RegisteredClusters } from './fetch/registered-clusters.ts';
+import { UnrecordedCommits } from './fetch/unrecorded.ts';
 import { NeighbourReader } from './neighbours.ts';
 import { Renderings, RERENDER_MS } from './render/renderings.ts';
 import type { FirstRenders } from './restart/first-renders.ts';
@@ -66,6 +67,7 @@ export interface ReaderContext extends CheckContext {
 
 export class RevisionReader {
   readonly fetches: Fetches;
+  readonly unrecorded = new UnrecordedCommits();
   readonly renderings: Renderings;
   readonly neighbours: NeighbourReader;
   readonly wholeCommit: WholeCommitCheck;
@@ -95,6 +97,18 @@ export class RevisionReader {
     stored: Stored<Track>,
     onCommit?: (sha: string) => void,
     track: Track = stored,
+  ): Promise<Reading> {
+    // While fetches fail, the track goes on with its last rendering, which is no step back from a later commit.
+    const known = this.fetches.poll?.failure ? track : this.unrecorded.addTo(track);
+    const reading = await this.#read(stored, onCommit, known);
+    this.fetches.endRead(track, reading.prepared !== undefined || !reading.instead.isCatchingUp);
+    return reading;
+  }
+
+  async #read(
+    stored: Stored<Track>,
+    onCommit: ((sha: string) => void) | undefined,
+    track: Track,
   ): Promise<Reading> {
     const { fetches, renderings, neighbours } = this;
     const { namespaces } = this.context.caches;

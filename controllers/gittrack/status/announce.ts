@@ -35,6 +35,11 @@ export class Announcer {
     if (!isReady(track) || track.status.revision !== revision) this.#changeBegan ??= instant();
   }
 
+  /** The wait for its turn to record a commit is no part of any sync's duration. */
+  nothingChanged(): void {
+    this.#changeBegan = undefined;
+  }
+
   done(operation: Operation, commit: Commit, seconds: number): void {
     if (!hookPhaseOf(operation)) this.#tally[operation.action] = (this.#tally[operation.action] ?? 0) + 1;
     this.emit({ type: 'OperationDone', track: this.handle.current, operation, commit, seconds });

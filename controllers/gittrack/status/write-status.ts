@@ -16,6 +16,7 @@ import {
 } from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
 import type { Handle } from '../../shared/handle.ts';
+import type { UnrecordedCommits } from '../source/fetch/unrecorded.ts';
 import type { Announcer } from './announce.ts';
 
 export const PROGRESS_MS = 1000;
@@ -69,19 +70,21 @@ export class StatusWriter {
   #dueAt: number | undefined;
 
   constructor(
-    private readonly context: Pick<Context, 'caches' | 'liveHealths'>,
+    private readonly context: Pick<Context, 'caches' | 'liveHealths' | 'records'>,
     private readonly handle: Handle<Track>,
     private readonly announcer: Announcer,
+    private readonly unrecorded: UnrecordedCommits,
     /** Each choice is stored with the next status, whichever revision that is about. */
     private readonly images: () => TrackStatus['images'],
   ) {}
 
   /**
-   * Writes the status if it changed. Mere progress is coalesced. It returns how long until that is due, or the end of a
-   * follower's soak.
+   * Writes the status if it changed. A mere record waits for its turn, and mere progress is coalesced. It returns how
+   * long until that progress is due, or the end of a follower's soak.
    */
   async write(report: StatusReport | undefined): Promise<number | undefined> {
     const before = this.handle.current;
+    const { records } = this.context;
     const { inventory } = this.context.caches;
     const time = wallClock().getTime();
     const { evidence, dueInMs } = evidenceAfter(before, report, inventory, time);
@@ -89,6 +92,11 @@ export class StatusWriter {
     if (!status && jsonEqual(evidence, before.status.evidence)) return undefined;
     const next = { ...(status ?? before.status), evidence };
     if (report) this.announcer.problems(report);
+    if (report?.applied && records.putOff(before, next)) {
+      this.unrecorded.note(before, report.applied);
+      this.announcer.nothingChanged();
+      return undefined;
+    }
     if (!jsonEqual(next, before.status)) {
       const now = instant();
       this.#dueAt = Math.min(this.#dueAt ?? Infinity, now + delayFor(before, next));
@@ -96,6 +104,7 @@ export class StatusWriter {
       await this.handle.writeStatus(next);
       this.announcer.progressSince(before);
     }
+    if (report) records.settle(before.key);
     this.#dueAt = undefined;
     return dueInMs;
   }

@@ -61,7 +61,8 @@ async function simulate(
   ];
   async function report(reached: typeof all, revision: string): Promise<void> {
     await inParallel(reached, (metadata) =>
-      target.client.patchStatus({ ...TRACKS, metadata }, { ...status, revision }),
+      // A hub would put off a status in which only the revision is new.
+      target.client.patchStatus({ ...TRACKS, metadata }, { ...status, revision, details: [revision] }),
     );
     await eventually(
       () => reached.every(({ namespace, name }) => ready.get(`${namespace}/${name}`) === revision),

@@ -94,7 +94,7 @@ async function manyTracks(bench: Bench): Promise<void> {
       );
       await addFrames(bench, `${TRACKS} tracks, all changing`, page, async () => {
         const revision = await repository.commit(change('new', 'team0'));
-        await rig.requestSync(namespace, 'team0');
+        await inParallel(folders, (name) => rig.requestSync(namespace, name));
         await inParallel(folders, (name) =>
           rig.untilTrack(namespace, name, ({ status }) => status.revision === revision),
         );

@@ -137,7 +137,7 @@ export async function sharedDashboard(rig: Rig, figures: Figures): Promise<void>
     figures.add('memory of the controller, with the pages open', 'MB', memoryMb(rig.controller.pid, 'now'));
 
     const revision = await repository.commit(change('new', 'app0'));
-    await rig.requestSync('team0', 'app0');
+    await inParallel(tracks, ({ namespace, name }) => rig.requestSync(namespace, name));
     await inParallel(tracks, ({ namespace, name }) =>
       rig.untilTrack(namespace, name, ({ status }) => status.revision === revision),
     );

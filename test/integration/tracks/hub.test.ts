@@ -23,6 +23,7 @@ import { builtRelease, RELEASES, startRelease } from '../../support/releases.ts'
 
 const BUILD_TIMEOUT_MS = 600_000;
 const HUB = 'faros.pusher.com/hub';
+const REVISION_AWAITED = 'faros.pusher.com/revision-awaited';
 const PLACEMENT = 'faros.pusher.com/placement';
 
 const [hub, eu, us] = [useCluster(), useCluster(), useCluster({ crds: 'none' })];
@@ -221,6 +222,7 @@ describe('with current targets', () => {
       };
       await approve();
       await hub.waitReady(app);
+      await eventually(async () => REVISION_AWAITED in (await eu.client.get(there(db))).metadata.annotations);
 
       links.us.hang();
       await hub.client.patch(app, { spec: { timeout: '1h' } });

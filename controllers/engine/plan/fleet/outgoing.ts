@@ -53,6 +53,7 @@ const TOLD = [
   TrackAnnotation.followDecision,
   TrackAnnotation.soaks,
   FleetAnnotation.rootRevision,
+  FleetAnnotation.revisionAwaited,
 ];
 
 /**

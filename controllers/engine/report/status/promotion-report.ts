@@ -35,7 +35,7 @@ const isHalted = (report: StatusReport | undefined) =>
   ['Suspended', 'InvalidSpec'].includes(ifOpen(report?.steps.hold)?.reason ?? '');
 
 /** At any depth. One that is out of sight is undefined. */
-function tracksBelow(root: Track, inventory: Inventory): (Track | undefined)[] {
+export function tracksBelow(root: Track, inventory: Inventory): (Track | undefined)[] {
   const found = new Map<string, Track | undefined>([[root.key, root]]);
   for (const parent of found.values())
     for (const key of parent ? innerTrackKeys(parent, inventory) : [])

@@ -16,10 +16,20 @@ export type Fetched =
       askedAt: number;
     };
 
+interface FetchRequest {
+  poll: Poll;
+  ticket: number;
+  generation: number;
+  token: string | undefined;
+  at: number;
+  isServed: boolean;
+}
+
+const tokenOf = ({ meta }: Track) => meta.annotations?.[TrackAnnotation.reconcileRequestedAt];
+
 /** Gets one track its commit from a poll. A new track, a new spec and a request each wait for a fetch that begins after them. */
 export class Fetches {
-  #request:
-    { poll: Poll; ticket: number; generation: number; token: string | undefined; at: number } | undefined;
+  #request: FetchRequest | undefined;
   #mayBeBehind = false;
   #subscription: Subscription | undefined;
 
@@ -51,36 +61,43 @@ export class Fetches {
 
   /** Subscribes to the track's poll, and asks it for a fetch where the last one will not do. */
   follow(principal: Principal, track: Track): Fetched {
-    const { generation, annotations } = track.meta;
     const poll = this.#pollOf(principal, this.polls.originFor(principal, originOfTrack(track)));
-    const token = annotations?.[TrackAnnotation.reconcileRequestedAt];
-
-    let request = this.#request;
-    if (
-      request?.poll !== poll ||
-      request.generation !== generation ||
-      request.token !== token ||
-      this.#mayBeBehind
-    ) {
-      if (request?.token !== token) this.onSyncRequest();
-      request = this.#request = {
-        poll,
-        ticket: poll.request(this.trackKey),
-        generation,
-        token,
-        at: instant(),
-      };
-      this.#mayBeBehind = false;
-    }
+    const last = this.#request;
+    const stands =
+      last?.poll === poll &&
+      last.generation === track.meta.generation &&
+      !this.#mayBeBehind &&
+      // If each request took the place of the last, those that come faster than a fetch would starve the track.
+      (last.token === tokenOf(track) || !last.isServed);
+    const request = stands ? last : this.#ask(poll, track);
+    if (!stands) this.#mayBeBehind = false;
     if (!poll.hasAnswered(request.ticket)) return { state: 'pending', forMs: msSince(request.at) };
 
     const { failure, snapshot } = poll;
-    const answered = { state: 'answered', token, askedAt: request.at } as const;
+    const answered = { state: 'answered', token: request.token, askedAt: request.at } as const;
 
     if (!failure) return { ...answered, step: DONE, snapshot };
 
     const step: Step = { state: stateAfter(failure), reason: 'ErrorFetchingFiles', message: failure.message };
     return { ...answered, step, snapshot: undefined, isUnverified: failure.isUnverified };
+  }
+
+  /** @param isServed Whether the pass got all that it waited for. Then a sync request that came meanwhile is next. */
+  endRead(track: Track, isServed: boolean): void {
+    const request = this.#request;
+    if (!request) return;
+    request.isServed ||= isServed;
+    if (request.token === tokenOf(track)) return;
+    if (request.isServed) this.#ask(request.poll, track);
+    // A remote input may hang, which a newer commit no longer names.
+    else if (request.poll.hasAnswered(request.ticket)) request.poll.fetchNow();
+  }
+
+  #ask(poll: Poll, track: Track): FetchRequest {
+    const [token, { generation }] = [tokenOf(track), track.meta];
+    if (this.#request?.token !== token) this.onSyncRequest();
+    const ticket = poll.request(this.trackKey);
+    return (this.#request = { poll, ticket, generation, token, at: instant(), isServed: false });
   }
 
   #pollOf(principal: Principal, origin: Origin): Poll {
@@ -90,6 +107,7 @@ export class Fetches {
       principal,
       trackKey: this.trackKey,
       intervalMs: this.intervalMs,
+      isOwnSource: true,
     });
     before?.cancel();
     return this.#subscription.poll;

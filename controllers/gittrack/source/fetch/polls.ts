@@ -32,6 +32,8 @@ interface Subscriber {
   intervalMs: () => number;
   /** It gets a poll of its own, which wakes nobody: looking at a commit must not start its sync. */
   isPreview?: boolean;
+  /** Unset for a remote input, whose paths say nothing of the track's own files. */
+  isOwnSource?: boolean;
 }
 
 export interface Subscription {
@@ -39,8 +41,15 @@ export interface Subscription {
   cancel: () => void;
 }
 
-/** With `changed`, the only news is a commit that differs from the last in these paths. */
-type Wake = (trackKeys: string[], changed?: string[]) => void;
+/** A reference has gone from one commit to another, which differs in these paths. */
+export interface Move {
+  from: Commit;
+  to: Commit;
+  changed: string[];
+}
+
+/** With `move`, that is the only news. */
+type Wake = (trackKeys: string[], move?: Move) => void;
 
 /** One loop of fetches, for all the tracks that have the same origin. No reconcile ever waits for the network. */
 export class Poll {
@@ -95,12 +104,9 @@ export class Poll {
       if (subscriber) await this.#fetch(subscriber.principal);
       this.#finished = this.#started;
       this.on.news(requesters);
-      const everyone = () => [...this.subscribers].map(({ trackKey }) => trackKey);
-      if (this.#failureState() !== failureState) this.on.news(everyone());
-      else if (this.snapshot?.commit.sha !== commit?.sha || this.snapshot?.commit.tag !== commit?.tag) {
-        const changed = await this.#changedSince(commit);
-        this.on.news(everyone(), changed);
-      }
+      if (this.#failureState() !== failureState) this.#tellAll(undefined);
+      else if (this.snapshot?.commit.sha !== commit?.sha || this.snapshot?.commit.tag !== commit?.tag)
+        this.#tellAll(await this.#moveSince(commit));
 
       const intervalMs = Math.min(...[...this.subscribers].map((subscriber) => subscriber.intervalMs()));
       // A short interval is for the Git server. The API server is asked for a missing Secret once a minute.
@@ -119,9 +125,20 @@ export class Poll {
   }
 
   /** Only worth knowing where it tells some tracks from others. */
-  async #changedSince(commit: Commit | undefined): Promise<string[] | undefined> {
-    if (!commit || !this.snapshot || this.subscribers.size < 2) return undefined;
-    return this.sources.changedPaths(commit, this.snapshot).catch(() => undefined);
+  async #moveSince(from: Commit | undefined): Promise<Move | undefined> {
+    const { snapshot } = this;
+    if (!from || !snapshot || this.subscribers.size < 2) return undefined;
+    const changed = await this.sources.changedPaths(from, snapshot).catch(() => undefined);
+    return changed && { from, to: snapshot.commit, changed };
+  }
+
+  #tellAll(move: Move | undefined): void {
+    const keysOf = (isOwn: boolean) =>
+      [...this.subscribers].flatMap(({ trackKey, isOwnSource = false }) =>
+        isOwnSource === isOwn ? trackKey : [],
+      );
+    this.on.news(keysOf(false));
+    this.on.news(keysOf(true), move);
   }
 
   /** The origin names the Secrets, so every subscriber has the same right to them. */

@@ -17,6 +17,7 @@ import {
   isExactRevision,
   isFollower,
   isSameChange,
+  lastRevisionOf,
   type OpenStep,
   originAt,
   Principal,
@@ -196,7 +197,7 @@ export class WholeCommitCheck {
       const folder = posix.join('/', giver.spec.subPath ?? '', '/');
       const touches = (paths: string[]) =>
         rendering ? isTouched(rendering, paths) : paths.some((path) => `/${path}/`.startsWith(folder));
-      return (await this.#untouchedAt(track.status.revision, touches, question)) !== undefined;
+      return (await this.#untouchedAt(lastRevisionOf(track), touches, question)) !== undefined;
     }
     // A track goes on while its deletion is held, which may be for long, but must not forestall the approval.
     const isHeld = conditionOf(giver.status, 'Ready')?.reason === 'PruneHeld';

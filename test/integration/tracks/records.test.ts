@@ -1,0 +1,114 @@
+// Among many tracks, those that a commit does not touch record it in turn.
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import {
+  configMap,
+  eventually,
+  filesOf,
+  gitTrack,
+  isWrite,
+  ref,
+  useCluster,
+  USERS,
+} from '../../support/index.ts';
+
+const cluster = useCluster();
+const BYSTANDERS = Array.from({ length: 100 }, (_, index) => `team${index}`);
+let controller, namespace, repository;
+
+const named = (name: string) => ref('GitTrack', namespace, name);
+const folder = (name: string, key = 'one') => filesOf([configMap(name, { key })], name);
+const fields = (name: string) => ({ repository, name, subPath: name, interval: '1h' });
+
+async function ready(names: string[], revision?: string) {
+  for (const name of names) await cluster.waitReady(named(name), revision, { timeout: 180_000 });
+}
+
+async function bystandersWithout(revision: string) {
+  const tracks = await cluster.client.list(ref('GitTrack', namespace));
+  return tracks.filter(
+    ({ metadata, status }) => BYSTANDERS.includes(metadata.name) && status?.revision !== revision,
+  );
+}
+
+/** A slow machine only makes the writes fewer. */
+function watchPace() {
+  const [requests, began] = [cluster.audit(USERS.controller), performance.now()];
+  return () => {
+    const records = requests().filter(
+      (entry) => isWrite(entry) && entry.subresource && BYSTANDERS.includes(entry.name),
+    );
+    expect(records.length).toBeLessThanOrEqual(2 + (8 * (performance.now() - began)) / 1000);
+  };
+}
+
+beforeAll(async () => {
+  controller = await cluster.startController();
+  namespace = await cluster.createNamespace();
+  const last = { asked: {}, base: {}, app: { dependsOn: [{ name: 'middle' }] }, root: {}, reset: {} };
+  const others = Object.entries({ ...last, middle: { dependsOn: [{ name: 'base' }] } });
+  const folders = [...BYSTANDERS, ...others.map(([name]) => name), 'stays', 'goes'].map((name) =>
+    folder(name),
+  );
+  repository = await cluster.createRepository(Object.assign({}, ...folders));
+  const inner = ['stays', 'goes'].map((name) => gitTrack({ namespace, ...fields(name) }));
+  await repository.commit({
+    ...filesOf(inner, 'root'),
+    ...filesOf([configMap('spare')], 'reset'),
+  });
+  for (const name of BYSTANDERS) await cluster.createTrack({ namespace, ...fields(name) });
+  await ready(BYSTANDERS);
+  // These come last in every line.
+  for (const [name, spec] of others) await cluster.createTrack({ namespace, ...fields(name), ...spec });
+  await ready(others.map(([name]) => name));
+  await Promise.all(inner.map((track) => cluster.waitFor(track)));
+  await ready(['stays', 'goes']);
+}, 240_000);
+
+test('a track records a commit out of turn when it is asked to, or when a dependent or a prune waits for it', async () => {
+  const expectPace = watchPace();
+  const revision = await repository.commit({
+    ...folder('app', 'two'),
+    [`root/${namespace}/gittrack-goes.yaml`]: null,
+  });
+  await cluster.sync(named('asked'), revision);
+  await ready(['app', 'root'], revision);
+  expect((await bystandersWithout(revision)).length).toBeGreaterThan(0);
+  expectPace();
+  await cluster.waitGone(named('goes'));
+});
+
+test('a step back to between the recorded commit and an unrecorded one holds the prune', async () => {
+  await cluster.sync(named('reset'));
+  const between = await repository.commit({ 'reset/configmap-spare.yaml': null });
+  const newest = await repository.commit(filesOf([configMap('spare')], 'reset'));
+  await cluster.sync(named('asked'), newest);
+  await repository.git('push', '--force', 'origin', `${between}:refs/heads/main`);
+  await cluster.requestSync(named('reset'));
+  await cluster.waitCondition(named('reset'), 'Ready', { reason: 'PruneHeld', message: /went back/ });
+});
+
+test('every track records the newest commit in the end, also across a restart', async () => {
+  const revision = await repository.commit(folder('asked', 'two'));
+  await cluster.sync(named('asked'), revision);
+  await controller.restart();
+  const expectPace = watchPace();
+  await ready(BYSTANDERS, revision);
+  expectPace();
+  await ready(['base', 'middle', 'app', 'stays'], revision);
+});
+
+test('requests that come faster than a fetch do not starve a track', async () => {
+  const own = await cluster.createRepository(folder('busy'));
+  const track = await cluster.createTrack({ namespace, ...fields('busy'), repository: own });
+  await cluster.waitReady(track);
+  cluster.git.intercept = async ({ serve }) => {
+    await cluster.requestSync(track);
+    return serve();
+  };
+  onTestFinished(() => void (cluster.git.intercept = undefined));
+  const revision = await own.commit(folder('busy', 'two'));
+  await cluster.requestSync(track);
+  await eventually(async () => (await cluster.client.get(track)).status.revision === revision);
+  cluster.git.intercept = undefined;
+  await cluster.waitReady(track, revision);
+});
