@@ -84,11 +84,22 @@ async function lookUp(cluster: ClusterAccess, track: Track, path: string): Promi
   return { ...listOf(all), version: versionOf(items.filter((item) => !isOwn(idOfItem(item)))) };
 }
 
+/** Each run of helm asks for the same few documents. */
+const discovered = new WeakMap<Catalog, Map<string, ClusterAnswer>>();
+
+function discover(catalog: Catalog, path: string): ClusterAnswer | undefined {
+  const answers = discovered.get(catalog) ?? new Map<string, ClusterAnswer>();
+  discovered.set(catalog, answers);
+  const document = answers.has(path) ? undefined : discoveryDocument(catalog, path);
+  if (document) answers.set(path, found(document));
+  return answers.get(path);
+}
+
 export function helmAnswers(cluster: ClusterAccess, track: Track): AskCluster {
   const catalog = catalogWith(cluster.catalog, cluster.comingCrds);
   return async (path) => {
-    const document = discoveryDocument(catalog, path);
-    if (document) return found(document);
+    const known = discover(catalog, path);
+    if (known) return known;
     // A failure must never pass for an object that is missing: the chart would generate a new password.
     return lookUp(cluster, track, path).catch((error: unknown) =>
       refusal(403, 'Forbidden', `cannot look it up: ${explainRefusal(messageOf(error))}`),
@@ -98,8 +109,5 @@ export function helmAnswers(cluster: ClusterAccess, track: Track): AskCluster {
 
 /** For a render with no principal. Every look-up finds nothing. */
 export function discoveryAnswers(catalog: Catalog): AskCluster {
-  return (path) => {
-    const document = discoveryDocument(catalog, path);
-    return Promise.resolve(document ? found(document) : NOT_FOUND);
-  };
+  return (path) => Promise.resolve(discover(catalog, path) ?? NOT_FOUND);
 }

@@ -1,4 +1,5 @@
 // One run of `helm template`.
+import { devNull } from 'node:os';
 import { join as joinOnDisk } from 'node:path';
 import { keysIn, leaves } from '../../json.ts';
 import type { RenderContext } from '../context.ts';
@@ -35,8 +36,16 @@ const OUTPUT = 'output/all';
 /** `helm template` has no flag for the revision. It runs the deepest template first, and all share one `.Release`. */
 const FIRST_TEMPLATE = `templates/${'0/'.repeat(64)}gittrack-revision.yaml`;
 
+/** Neither changes what helm prints. */
+const QUICK_START = {
+  // It would write a file for each API of the cluster, and wait for the disk. It does without where it cannot.
+  KUBECACHEDIR: devNull,
+  // It spends a quarter of a short run on loading kubectl's help, which it never shows. This language has next to none.
+  LANG: 'ko_KR.UTF-8',
+};
+
 function run(checkout: Checkout, release: Release, flags: (root: string) => string[]) {
-  const { charts, options } = checkout.context;
+  const { budget, charts, options } = checkout.context;
   if (charts.repeats) checkout.files.set('zone', farTimeZone());
   return runTool('helm', checkout, (root) => ({
     args: [
@@ -52,8 +61,8 @@ function run(checkout: Checkout, release: Release, flags: (root: string) => stri
       release.name,
       joinOnDisk(root, CHART),
     ],
-    env: charts.repeats && { TZ: joinOnDisk(root, 'zone') },
-    collect: (printed) => readOutputFolder(joinOnDisk(root, OUTPUT), printed),
+    env: { ...QUICK_START, TZ: charts.repeats && joinOnDisk(root, 'zone') },
+    collect: (printed) => readOutputFolder(joinOnDisk(root, OUTPUT), printed, budget),
   }));
 }
 

@@ -1,4 +1,5 @@
-import { mkdir, symlink, writeFile } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import type { RenderContext } from '../context.ts';
 import { checkContent } from '../manifests/documents.ts';
@@ -16,15 +17,36 @@ export class Checkout {
 
   constructor(readonly context: RenderContext) {}
 
-  /** Links come last, so that no file is written through one, whatever names the file system takes as equal. */
+  get bytes(): number {
+    return [...this.files.values()].reduce((sum, { length }) => sum + length, 0);
+  }
+
+  /** Equal where a tool would find the same files. */
+  digest(): string {
+    const hash = createHash('sha256').update(JSON.stringify([...this.links]));
+    for (const [path, bytes] of this.files) hash.update(JSON.stringify([path, bytes.length])).update(bytes);
+    return hash.digest('hex');
+  }
+
+  /**
+   * Links come last, so that no file is written through one, whatever names the file system takes as equal.
+   * The calls are synchronous, since a trip to the thread pool costs several times what a small file does.
+   */
   async writeTo(root: string): Promise<void> {
+    const folders = new Set<string>();
+    const placeOf = (path: string) => {
+      const folder = dirname(join(root, path));
+      if (!folders.has(folder)) mkdirSync(folder, { recursive: true });
+      folders.add(folder);
+      return join(root, path);
+    };
     for (const [path, bytes] of this.files) {
-      await mkdir(dirname(join(root, path)), { recursive: true });
-      await writeFile(join(root, path), bytes, { flag: 'wx' });
+      writeFileSync(placeOf(path), bytes, { flag: 'wx' });
+      await this.context.budget.yield();
     }
     for (const [path, target] of this.links) {
-      await mkdir(dirname(join(root, path)), { recursive: true });
-      await symlink(join(root, target), join(root, path));
+      symlinkSync(join(root, target), placeOf(path));
+      await this.context.budget.yield();
     }
   }
 }

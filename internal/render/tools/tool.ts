@@ -1,9 +1,12 @@
 import { spawn } from 'node:child_process';
-import { access, constants, mkdtemp, realpath, rm, stat } from 'node:fs/promises';
+import { accessSync, constants, mkdtempSync, readdirSync, realpathSync, statSync, unlinkSync } from 'node:fs';
+import { rm, rmdir } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { messageOf } from '../../text.ts';
+import type { Budget } from '../budget.ts';
 import type { Checkout } from './checkout.ts';
 import { LIMITS, MIB } from '../limits.ts';
 import { Fault, TransientFault } from '../notices.ts';
@@ -19,7 +22,7 @@ interface ToolResult {
 
 interface Invocation {
   args: string[];
-  /** All of its environment. */
+  /** It gets none of this process's. */
   env?: Record<string, string | undefined>;
   /** The most that it may allocate. */
   memoryBytes?: number;
@@ -28,7 +31,24 @@ interface Invocation {
 }
 
 const STDERR_BYTES = 4 * MIB;
+const SMALL_INPUT_BYTES = MIB / 4;
+/** On a small input, a Go program spends a fifth of its time on starting threads and collecting a heap of a few MB. */
+const SHORT_RUN = { GOMAXPROCS: '1', GOGC: '200' };
+const SHORT_RUN_MS = 1000;
 const slot = pLimit(LIMITS.toolsAtOnce);
+const smallChartTurn = pLimit(1);
+
+/**
+ * To apply a small chart takes longer than to render it, so a second helm beside the first would only take 50 MB more.
+ * A run that turns out to be long holds up no other.
+ */
+function inTurn(start: () => Promise<ToolResult>): Promise<ToolResult> {
+  return new Promise((resolve, reject) => {
+    void smallChartTurn(() =>
+      Promise.race([start().then(resolve, reject), sleep(SHORT_RUN_MS, undefined, { ref: false })]),
+    );
+  });
+}
 
 /** Runs a tool on a temporary copy of the checkout, whose root `invocationAt` is given. */
 export async function runTool(
@@ -37,18 +57,22 @@ export async function runTool(
   invocationAt: (root: string) => Invocation,
 ): Promise<ToolResult> {
   checkout.context.repository.requireRemotes();
-  const program = await findProgram(tool);
+  const program = findProgram(tool);
   const result = await slot(async () => {
     let folder: string | undefined;
     try {
-      folder = await realpath(await mkdtemp(join(tmpdir(), 'gittrack-render-')));
+      folder = realpathSync.native(mkdtempSync(join(tmpdir(), 'gittrack-render-')));
       // No input knows these random names, so no path leads back in from the margin.
       const margin = Array<string>(checkout.margin).fill(basename(folder).slice(-6));
       // With no HOME, helm looks for plugins and a kubeconfig under its working directory, so that is not the root.
       const root = join(folder, 'checkout', ...margin);
       await checkout.writeTo(root);
       const invocation = invocationAt(root);
-      const ran = await execute(tool, program, invocation, folder);
+      // Collecting less often would bring a tool to its limit of memory sooner.
+      const isSmall = checkout.bytes < SMALL_INPUT_BYTES && !invocation.memoryBytes;
+      const env = { ...(isSmall && SHORT_RUN), ...invocation.env };
+      const start = execute.bind(undefined, tool, program, { ...invocation, env }, folder);
+      const ran = await (isSmall && tool === 'helm' ? inTurn(start) : start());
       const output = (ran.code === 0 && (await invocation.collect?.(ran.output))) || ran.output;
       return {
         code: ran.code,
@@ -58,20 +82,36 @@ export async function runTool(
     } catch (error) {
       throw error instanceof Fault ? error : new TransientFault(`${tool} could not run: ${messageOf(error)}`);
     } finally {
-      if (folder !== undefined) await rm(folder, { recursive: true, force: true });
+      if (folder !== undefined) await remove(folder, checkout.context.budget);
     }
   });
   checkout.context.budget.restartClock();
   return result;
 }
 
+/** Node's own `rm` takes three trips to the thread pool for each file, so it gets only what this fails at. */
+async function remove(folder: string, budget: Budget): Promise<void> {
+  try {
+    for (const entry of readdirSync(folder, { withFileTypes: true })) {
+      if (entry.isDirectory()) await remove(join(folder, entry.name), budget);
+      else unlinkSync(join(folder, entry.name));
+      await budget.yield();
+    }
+    // It may wait for the disk.
+    await rmdir(folder);
+  } catch {
+    await rm(folder, { recursive: true, force: true });
+  }
+}
+
 /** The tool's environment has no PATH, so the search is ours. */
-async function findProgram(tool: Tool): Promise<string> {
+function findProgram(tool: Tool): string {
   for (const folder of (process.env.PATH ?? '').split(delimiter).filter((path) => isAbsolute(path))) {
     const path = join(folder, tool);
     try {
-      await access(path, constants.X_OK);
-      if ((await stat(path)).isFile()) return path;
+      if (!statSync(path, { throwIfNoEntry: false })?.isFile()) continue;
+      accessSync(path, constants.X_OK);
+      return path;
     } catch {
       continue;
     }
