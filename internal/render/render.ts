@@ -63,6 +63,7 @@ export async function render(
     ...secretsAtStart(options),
     variables,
     charts,
+    builds: new Map(),
   };
   let renderer: Renderer | undefined;
   let pathMissing = false;

@@ -70,7 +70,7 @@ export async function renderGenerator(context: RenderContext, start: Item): Prom
     found.manifests.push({
       ...manifest,
       file: set.file,
-      hidden: fieldsHolding(manifest.json, context.secrets),
+      hidden: fieldsHolding(manifest.json, context.secrets.foundIn(manifest.json)),
     });
     await context.budget.declare(manifest.json.length);
   }

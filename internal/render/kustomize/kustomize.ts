@@ -83,11 +83,15 @@ async function runKustomize(inputs: KustomizeInputs, folder: Item): Promise<Buff
   const { checkout, drafts, draftFiles } = inputs;
   async function run(round: number): Promise<Buffer> {
     for (const [path, file] of draftFiles) checkout.files.set(path, draftsInRound(file, round));
+    const key = `${checkout.digest()} ${folder.path}`;
+    const known = checkout.context.builds.get(key);
+    if (known) return known;
     // Every path has been checked, and nothing else is in the checkout.
     const { code, output, complaint } = await runTool('kustomize', checkout, (root) => ({
       args: ['build', '--load-restrictor=LoadRestrictionsNone', joinOnDisk(root, folder.path)],
     }));
     if (code !== 0) throw await explain(complaint, inputs);
+    checkout.context.builds.set(key, output);
     return output;
   }
   const first = await run(0);

@@ -2,6 +2,8 @@
 import { formatPointer, parsePointer, type Path } from '../../json-path.ts';
 import { at, isObject, type Json, type JsonObject, leaves, objectAt, parseJson } from '../../json.ts';
 import { SHORTEST_VALUE } from '../../redact.ts';
+import { MultiMap } from '../../runtime/multimap.ts';
+import { TextSearch } from '../../text-search.ts';
 import type { RenderOptions } from '../types.ts';
 import { readableDocuments } from './yaml.ts';
 
@@ -31,12 +33,46 @@ export function secretsGivenIn({ hiddenValues = [] }: Pick<RenderOptions, 'hidde
   return new Set(hiddenValues.flatMap((text) => [text, ...valuesIn(text)]));
 }
 
-export function fieldsHolding(json: string, secrets: Iterable<string>): string[] | undefined {
-  const present = [...secrets]
-    .flatMap(formsOf)
-    .filter((form) => json.includes(JSON.stringify(form).slice(1, -1)));
-  if (present.length === 0) return undefined;
-  const holds = (text: string) => present.some((form) => text.includes(form));
+/** Returns what gives those of the secrets that a JSON text holds. */
+function finderOf(secrets: Iterable<string>): (json: string) => string[] {
+  const byForm = new MultiMap<string>();
+  const forms = [...secrets].flatMap((secret) =>
+    formsOf(secret).map((form) => {
+      const escaped = JSON.stringify(form).slice(1, -1);
+      byForm.add(escaped, secret);
+      return escaped;
+    }),
+  );
+  const search = new TextSearch(forms);
+  return (json) => [...new Set(search.foundIn(json).flatMap((form) => byForm.get(form)))];
+}
+
+/** The secret values that a run has met so far. It only grows. Each object is searched for all of them in one pass. */
+export class SecretValues extends Set<string> {
+  #indexed: { size: number; find: (json: string) => string[]; withDollar: string[] } | undefined;
+
+  get #index() {
+    if (this.#indexed?.size !== this.size) {
+      const withDollar = [...this].filter((value) => value.includes('$'));
+      this.#indexed = { size: this.size, find: finderOf(this), withDollar };
+    }
+    return this.#indexed;
+  }
+
+  /** Those that variables may change. */
+  get withDollar(): string[] {
+    return this.#index.withDollar;
+  }
+
+  foundIn(json: string): string[] {
+    return this.size > 0 ? this.#index.find(json) : [];
+  }
+}
+
+export function fieldsHolding(json: string, secrets: readonly string[]): string[] | undefined {
+  if (secrets.length === 0) return undefined;
+  const forms = new TextSearch(secrets.flatMap(formsOf));
+  const holds = (text: string) => forms.foundIn(text).length > 0;
   function search(value: Json | undefined, path: Path): Path[] {
     if (!isObject(value) && !Array.isArray(value)) return holds(String(value)) ? [path] : [];
     return Object.entries<Json | undefined>(value).flatMap(([key, member]) => search(member, [...path, key]));

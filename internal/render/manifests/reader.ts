@@ -4,13 +4,13 @@ import type { RenderContext } from '../context.ts';
 import { fillImageVariables, imageVariables, replaceImages } from '../images.ts';
 import { KUSTOMIZATION_NAMES } from '../kustomize/fields.ts';
 import { Fault, findings, noticeOf, TransientFault } from '../notices.ts';
-import { hasSecretVariables, withOrigins } from '../origins/origins.ts';
+import { withOrigins } from '../origins/origins.ts';
 import { decrypted } from '../sops/decrypt.ts';
 import type { Findings, Manifest, Notice } from '../types.ts';
 import { quotingOf } from '../variables/quotes.ts';
 import { hasOptedOut, substitute } from '../variables/substitute.ts';
 import { checkContent, decodeText } from './documents.ts';
-import { fieldsHolding } from './hidden.ts';
+import { fieldsHolding, SecretValues } from './hidden.ts';
 import { isMeantAsManifest, KUSTOMIZATION, listItems, toDraft, toManifest } from './objects.ts';
 import { type Document, parseDocuments } from './yaml.ts';
 
@@ -39,10 +39,11 @@ export async function readFile(file: string, stored: Uint8Array, outer: RenderCo
   const read = (context: RenderContext) => readStored(file, stored, context);
   if (outer.isDraft) return read(outer);
   // A file's manifests are reused while it is unchanged, so they must not depend on the secrets of other files.
-  const context = { ...outer, secrets: new Set<string>() };
+  const context = { ...outer, secrets: new SecretValues() };
+  const readsBefore = context.variables?.secretReads;
   const found = await read(context);
-  const mayUseSecret = hasSecretVariables(context.options) && Buffer.from(stored).includes('${');
-  return withOrigins(found, context, read, context.secrets.size > 0 || mayUseSecret);
+  const usesSecret = context.secrets.size > 0 || context.variables?.secretReads !== readsBefore;
+  return withOrigins(found, context, read, usesSecret);
 }
 
 async function readStored(file: string, stored: Uint8Array, context: RenderContext): Promise<Findings> {
@@ -87,11 +88,11 @@ function finish(value: Json, document: Document, context: RenderContext): Omit<M
   const { images } = context.options;
   if (images && !hasOptedOut(value)) fillImageVariables(value, imageVariables(images));
   const filled = variables
-    ? substitute(value, document.unquoted, variables, secrets)
+    ? substitute(value, document.unquoted, variables, secrets.withDollar)
     : { value, secrets: [] };
   if (images) replaceImages(filled.value, images);
   const manifest = toManifest(filled.value);
-  const values = [...secrets, ...filled.secrets];
+  const values = [...secrets.foundIn(manifest.json), ...filled.secrets];
   const hidden = fieldsHolding(manifest.json, values);
   if (!hidden) return manifest;
   if (manifest.kind !== 'Secret' || passedOn.size === 0) return { ...manifest, hidden };

@@ -3,38 +3,50 @@
 import { overlaps, parsePointer, type Path } from '../../json-path.ts';
 import { at, isObject, type Json, jsonEqual, listAt, objectAt, parseJson } from '../../json.ts';
 import { redactDifferences, redactFreeText } from '../../redact.ts';
+import { memoized } from '../../remember.ts';
 import { Budget } from '../budget.ts';
 import type { RenderContext } from '../context.ts';
 import { ChartRuns } from '../helm/chart-runs.ts';
 import { pair } from '../helm/second-run.ts';
-import { hideablePart, pointersTo } from '../manifests/hidden.ts';
+import { hideablePart, pointersTo, SecretValues } from '../manifests/hidden.ts';
 import { Fault, findings, noticeOf } from '../notices.ts';
 import type { Findings, Manifest, RenderOptions } from '../types.ts';
 import { variablesOf } from '../variables/substitute.ts';
-import { alike, isLookupOfSecrets, lookupsWithStandIns, optionsWithStandIns, unlike } from './stand-ins.ts';
+import {
+  alike,
+  isLookupOfSecrets,
+  lookupsWithStandIns,
+  optionsWithStandIns,
+  type StandIn,
+  unlike,
+} from './stand-ins.ts';
 
 type Run = (context: RenderContext) => Promise<Findings>;
 
-export const hasSecretVariables = ({ substitute, hiddenValues = [] }: RenderOptions) =>
-  substitute !== undefined && (hiddenValues.length > 0 || substitute.from.some(({ isSecret }) => isSecret));
+function inputsWith(standIn: StandIn, given: RenderOptions) {
+  const options = optionsWithStandIns(given, standIn);
+  return { options, variables: variablesOf(options) };
+}
+
+/** Each plain file has a run of its own, and nearly all need only these. */
+const unlikeInputsOf = memoized((options: RenderOptions) => inputsWith(unlike, options));
 
 /** One result for each kind of stand-in, for as long as the caller asks for another. */
 async function* runsWithStandIns(context: RenderContext, run: Run, checksSchemas: boolean) {
   const { askCluster } = context.surroundings;
   for (const standIn of [unlike, alike(context.charts.literals)]) {
-    const options = optionsWithStandIns(context.options, standIn);
     yield await run({
       repository: context.repository.aside(),
       budget: new Budget(),
-      options,
+      ...(standIn === unlike ? unlikeInputsOf(context.options) : inputsWith(standIn, context.options)),
       surroundings: {
         ...context.surroundings,
         askCluster: askCluster && lookupsWithStandIns(askCluster, standIn),
       },
-      secrets: new Set(),
+      secrets: new SecretValues(),
       passedOn: new Set(),
-      variables: variablesOf(options),
       charts: new ChartRuns(),
+      builds: context.builds,
       standIns: { standIn, checksSchemas },
     }).catch((error: unknown) => findings(noticeOf(error, { file: '' })));
   }
@@ -148,5 +160,10 @@ export async function hidingByOrigin(context: RenderContext, first: Run, run: Ru
       error.message = await redactByOrigin(error.message, context, run);
     throw error;
   });
-  return withOrigins(found, context, run, context.secrets.size > 0 || hasSecretVariables(context.options));
+  return withOrigins(
+    found,
+    context,
+    run,
+    context.secrets.size > 0 || Boolean(context.variables?.secretReads),
+  );
 }

@@ -3,6 +3,7 @@ import { devNull } from 'node:os';
 import { join as joinOnDisk } from 'node:path';
 import { formatPointer, type Path } from '../../json-path.ts';
 import { at, canonicalJson, isObject, type Json, leaves } from '../../json.ts';
+import { TextSearch } from '../../text-search.ts';
 import { digest, firstFew, truncate } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
 import { MIB } from '../limits.ts';
@@ -194,6 +195,7 @@ export async function decrypted(
   if (!result) return bytes;
   const { standIn } = context.standIns ?? {};
   const replaced = standIn && fileWithStandIns(result.bytes.toString(), result.secrets, standIn);
-  for (const value of result.secrets) if (replaced?.includes(value) ?? true) context.secrets.add(value);
+  const left = replaced === undefined ? result.secrets : new TextSearch(result.secrets).foundIn(replaced);
+  for (const value of left) context.secrets.add(value);
   return replaced === undefined ? result.bytes : Buffer.from(replaced);
 }

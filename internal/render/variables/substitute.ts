@@ -10,7 +10,11 @@ import { lacksKeys } from '../sops/stand-ins.ts';
 import type { RenderOptions } from '../types.ts';
 import { expand } from './expand.ts';
 
-export type Variables = Pick<ReadonlyMap<string, { value: string; isSecret: boolean }>, 'get'>;
+export interface Variables {
+  get(name: string): { value: string; isSecret: boolean } | undefined;
+  /** How often `get` has given a secret one. What is rendered while this stays the same depends on none. */
+  secretReads: number;
+}
 
 const OWN_OPT_OUT = 'faros.pusher.com/substitute';
 const OPT_OUTS = [OWN_OPT_OUT, 'kustomize.toolkit.fluxcd.io/substitute'];
@@ -44,9 +48,15 @@ export function variablesOf({ substitute, images, hiddenValues = [] }: RenderOpt
   );
   // In a preview, a Secret that cannot be read may hold any variable.
   const standIn = (name: string) => ({ value: `enc${digest(name).slice(0, 13)}`, isSecret: true });
-  return sources.some(({ data }) => lacksKeys(data))
-    ? { get: (name) => known.get(name) ?? standIn(name) }
-    : known;
+  const hasUnread = sources.some(({ data }) => lacksKeys(data));
+  return {
+    secretReads: 0,
+    get(name) {
+      const variable = known.get(name) ?? (hasUnread ? standIn(name) : undefined);
+      if (variable?.isSecret) this.secretReads++;
+      return variable;
+    },
+  };
 }
 
 export function hasOptedOut(object: Json): boolean {
@@ -79,15 +89,12 @@ function typed(text: string, isAlwaysText: boolean): Json {
 export function substitute(
   object: Json,
   unquoted: Document['unquoted'],
-  variables: Variables,
-  hidden: Iterable<string>,
+  variables: Pick<Variables, 'get'>,
+  hidden: readonly string[],
 ) {
   const secrets: string[] = [];
   const onResult = (name: string, result: string) => variables.get(name)?.isSecret && secrets.push(result);
-  const hiddenLines = [...hidden]
-    .filter((value) => value.includes('$'))
-    .flatMap((value) => value.split('\n'))
-    .filter((line) => /\$[{$]/.test(line));
+  const hiddenLines = hidden.flatMap((value) => value.split('\n')).filter((line) => /\$[{$]/.test(line));
 
   function fillText(text: string, path: Path): string {
     if (!text.includes('$')) return text;

@@ -13,9 +13,9 @@ afterEach(() => void Object.assign(LIMITS, defaults));
 describe('a tool', () => {
   const files = { 'app/kustomization.yaml': 'resources: [a.yaml]', 'app/a.yaml': configMap('a') };
 
-  /** Puts a script in kustomize's place. */
-  function standIn(script) {
-    writeFileSync(join(tmpdir(), 'kustomize'), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  /** Puts a script in the tool's place. */
+  function standIn(script, tool = 'kustomize') {
+    writeFileSync(join(tmpdir(), tool), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
     vi.stubEnv('PATH', tmpdir());
   }
 
@@ -42,6 +42,34 @@ describe('a tool', () => {
   it('gives no objects when it fails after printing some', async () => {
     standIn(`echo '${configMap('a')}'; echo sorry >&2; exit 1`);
     expect(await failure(files)).toBe('app/kustomization.yaml: kustomize failed: sorry');
+  });
+
+  it.each([
+    ['${TOKEN^^}', ['/data/key']],
+    ['${COLOUR}', undefined],
+  ])('runs once where the only secrets are variables, and %s is filled in', async (key, hidden) => {
+    const log = join(tmpdir(), 'runs');
+    writeFileSync(log, '');
+    const object = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' }, data: { key } };
+    standIn(`echo run >> ${log}; echo '${JSON.stringify(object)}'`);
+    // Too short to be searched for, so only a stand-in shows where it went.
+    const from = [{ title: 'Secret a', isSecret: true, data: { TOKEN: 'abc' } }];
+    const { manifests } = await renderFiles(files, {
+      ...app,
+      substitute: { values: { COLOUR: 'red' }, from },
+    });
+    expect([readFileSync(log, 'utf8'), manifests.map((one) => one.hidden)]).toEqual(['run\n', [hidden]]);
+  });
+
+  it('that is slow on a small chart does not hold up the next', async () => {
+    const [first, second] = ['first', 'second'].map((name) => join(tmpdir(), name));
+    standIn(
+      `/bin/mkdir ${first} || /bin/mkdir ${second}; until [ -d ${second} ]; do /bin/sleep 0.05; done`,
+      'helm',
+    );
+    const chart = { 'app/Chart.yaml': 'apiVersion: v2\nname: a\nversion: 1.0.0' };
+    const renderings = await Promise.all([renderFiles(chart, app), renderFiles(chart, app)]);
+    expect(renderings.flatMap(({ problems }) => problems)).toEqual([]);
   });
 
   it('sees nothing of our environment, and no more than two run at once', async () => {
