@@ -3,6 +3,7 @@ import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { parseDuration } from '../../../../internal/duration.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { selects } from '../../../../internal/kube/selector.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { digest } from '../../../../internal/text.ts';
 import type { Track } from '../model.ts';
@@ -40,11 +41,11 @@ export function soaksAskedOf(track: Track, tracks: Tracks): number[] {
 }
 
 /** Equal for tracks that can have the same revisions. Of a chart's reference, only the name counts. */
-export function repositoryIdOf(track: Track): string {
+export const repositoryIdOf = memoized((track: Track): string => {
   const { type = 'git', url, reference } = followedBy(track);
   const chart = type === 'chart' ? reference.replace(/:.*/s, '') : '';
   return digest([type, repositoryKey(url), chart].join(' ')).slice(0, 10);
-}
+});
 
 /** What was healthy on another branch is no evidence about this one. */
 export const sourceIdOfEvidence = (track: Track) =>

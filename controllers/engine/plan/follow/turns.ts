@@ -2,7 +2,8 @@
 // not yet seen still stands first in line.
 import { conditionOf } from '../../../../api/v1alpha1/conditions.ts';
 import type { AwaitedPromotion, Promotable } from '../../../../api/v1alpha1/promotion.ts';
-import { jsonEqual } from '../../../../internal/json.ts';
+import { canonicalJson } from '../../../../internal/json.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import { count, firstFew } from '../../../../internal/text.ts';
 import type { Track } from '../../model/model.ts';
 import { currentOf } from '../../model/promotion/current.ts';
@@ -12,10 +13,12 @@ import { pinOf } from '../../model/revisions/pin.ts';
 import { specProblem } from '../../model/spec/spec-problems.ts';
 import { isUnreachable } from './obstacles.ts';
 
+const followTextOf = memoized(({ spec }: Track) => canonicalJson(spec.follow ?? null));
+
 export const isInGroupOf = (track: Track, other: Track) =>
   track.spec.follow?.maxConcurrent !== undefined &&
   track.meta.namespace === other.meta.namespace &&
-  jsonEqual(track.spec.follow, other.spec.follow);
+  followTextOf(track) === followTextOf(other);
 
 const hasFailed = ({ status }: Track) =>
   status.follow?.state === 'Failed' ||
@@ -32,8 +35,10 @@ const standsAside = (track: Track) =>
 
 /** Whoever is furthest behind goes first, or frequent commits would starve the last. */
 function inLine(members: Track[]): Track[] {
-  const behind = new Map(members.map((one) => [one, Date.parse(currentOf(one)?.takenAt ?? '') || 0]));
-  return members.toSorted((a, b) => (behind.get(a) ?? 0) - (behind.get(b) ?? 0) || (a.key < b.key ? -1 : 1));
+  return members
+    .map((one) => ({ one, since: Date.parse(currentOf(one)?.takenAt ?? '') || 0 }))
+    .sort((a, b) => a.since - b.since || (a.one.key < b.one.key ? -1 : 1))
+    .map(({ one }) => one);
 }
 
 const namesOf = (members: Track[]) =>
@@ -71,17 +76,14 @@ export function waitForTurn(
     return { waitsFor: 'Fix', track: stoppers[0].key, message };
   }
   const isChanging = (one: Track) => one.status.follow?.state === 'Progressing';
-  const line = [
-    ...others.filter((one) => isChanging(one) && !standsAside(one)),
-    ...inLine(
-      [track, ...others].filter(
-        (one) =>
-          !isChanging(one) &&
-          hasFailed(one) === hasFailed(track) &&
-          (one === track || (!standsAside(one) && wantsMore(one))),
-      ),
-    ),
-  ];
+  const line = others.filter((one) => isChanging(one) && !standsAside(one));
+  // Only the head of the line decides anything, and to ask a member costs as much as its own decision does.
+  const enough = Math.max(most, line.length + 1);
+  const rest = [track, ...others].filter((one) => !isChanging(one) && hasFailed(one) === hasFailed(track));
+  for (const one of inLine(rest)) {
+    if (line.length === enough) break;
+    if (one === track || (!standsAside(one) && wantsMore(one))) line.push(one);
+  }
   if (isChanging(track)) {
     // It has its place already, which frequent commits must not let it keep for ever.
     const isAwaited = line.length >= most && !line.every(isChanging);
@@ -89,8 +91,8 @@ export function waitForTurn(
       'waits until this rollout has ended and others have had their turn, or for `gittrack promote`';
     return isAwaited && isRollingOut(track) ? { waitsFor: 'Turn', message } : undefined;
   }
-  if (line.indexOf(track) < most) return undefined;
   const ahead = line.slice(0, most);
+  if (ahead.includes(track)) return undefined;
   const message = `waits for its turn, as ${count(most, 'track')} may change at once: ${namesOf(ahead)}`;
   return { waitsFor: 'Turn', track: ahead[0]?.key, message };
 }
