@@ -1,6 +1,6 @@
 import { MultiMap } from '../../../internal/runtime/multimap.ts';
 import { awaitedBy, claimsOn, handedTo } from './claims.ts';
-import { idOf } from './identity.ts';
+import { groupKind, type Identity, idOf } from './identity.ts';
 import { type Child, identityOfTrack, mayOwn, ownerOf, type Track, trackKindOfKey } from './model.ts';
 
 /** The UIDs of the tracks that own the child, claim it, await it, or were handed it. */
@@ -22,6 +22,9 @@ export class Inventory {
   readonly #childrenById = new MultiMap<Child>();
   readonly #hooksByOwner = new MultiMap<Child>();
   readonly #dataByOwner = new MultiMap<Child>();
+  /** The keys of children. Each keeps its place while its child changes, so no message follows the order of writes. */
+  readonly #keysByNamespace = new MultiMap<string>();
+  readonly #keysByKind = new MultiMap<string>();
   /** The children that are alone with their ids. */
   readonly #alone = new Set<Child>();
 
@@ -37,6 +40,10 @@ export class Inventory {
   }
 
   replaceChild(before: Child | undefined, after: Child | undefined): void {
+    if (before?.id !== after?.id) {
+      if (before) this.#indexPlace('delete', before);
+      if (after) this.#indexPlace('add', after);
+    }
     if (before) {
       if (!after) this.children.delete(before.key);
       this.#index('delete', before);
@@ -44,6 +51,11 @@ export class Inventory {
     if (!after) return;
     this.children.set(after.key, after);
     this.#index('add', after);
+  }
+
+  #indexPlace(change: 'add' | 'delete', { key, identity }: Child): void {
+    if (identity?.namespace !== undefined) this.#keysByNamespace[change](identity.namespace, key);
+    if (identity) this.#keysByKind[change](groupKind(identity), key);
   }
 
   #index(change: 'add' | 'delete', child: Child): void {
@@ -96,6 +108,20 @@ export class Inventory {
 
   childrenOwnedBy(trackUid: string): Child[] {
     return this.#childrenByTrack.get(trackUid).filter((child) => ownerOf(child)?.uid === trackUid);
+  }
+
+  /** The children, of any track, whose resources are in the namespace. */
+  childrenIn(namespace: string): Child[] {
+    return this.#withKeys(this.#keysByNamespace.get(namespace));
+  }
+
+  /** The same for the resources of a kind. */
+  childrenOfKind(type: Pick<Identity, 'group' | 'kind'>): Child[] {
+    return this.#withKeys(this.#keysByKind.get(groupKind(type)));
+  }
+
+  #withKeys(keys: string[]): Child[] {
+    return keys.map((key) => this.children.get(key)).filter((child) => child !== undefined);
   }
 
   hooksOwnedBy(trackUid: string): Child[] {

@@ -160,8 +160,11 @@ function joinNamesakes(result: Declared, input: DeclareInput): [Desired, Desired
   return clashes;
 }
 
-/** What a manifest came to when its kind was in this catalog. With it, an unchanged file costs next to nothing. */
-const declaredAs = new WeakMap<Manifest, { desired: Desired; catalog: Catalog }>();
+/**
+ * The objects whose kinds were in this catalog, in the order of their manifests. The next rendering is walked beside
+ * them, so an unchanged file costs next to nothing.
+ */
+const servedIn = new WeakMap<Declared, { catalog: Catalog; objects: Desired[] }>();
 
 /** Sorts a rendering's manifests into those to apply and those to say something about. */
 export function declare(input: DeclareInput): Declared {
@@ -185,15 +188,18 @@ export function declare(input: DeclareInput): Declared {
     twice.add(id);
   };
   let defined: Map<string, KindType> | undefined;
+  const before = previous && servedIn.get(previous);
+  const earlier = before?.catalog === catalog ? before.objects : [];
+  const servedObjects: Desired[] = [];
+  let next = 0;
 
   for (const manifest of rendering.manifests) {
-    const before = declaredAs.get(manifest);
-    if (before?.catalog === catalog) {
-      const { desired } = before;
-      if (previous?.objects.get(desired.id) === desired && !result.objects.has(desired.id)) {
-        result.objects.set(desired.id, desired);
-        continue;
-      }
+    const same = earlier[next];
+    if (same?.manifest === manifest && !result.objects.has(same.id)) {
+      result.objects.set(same.id, same);
+      servedObjects.push(same);
+      next++;
+      continue;
     }
     const { apiVersion, kind, name } = manifest;
     const served = catalog.find(apiVersion, kind);
@@ -203,6 +209,7 @@ export function declare(input: DeclareInput): Declared {
     const identity = identityOf(apiVersion, kind, namespace, name);
     const id = idOf(identity);
     const known = previous?.objects.get(id);
+    if (known) next = earlier.indexOf(known, next) + 1 || next;
     const reused = known?.manifest === manifest ? known : undefined;
     const timing: Timing = reused ? { is: 'object', wave: reused.wave } : timingOf(manifest);
     const about = (why: string) => aboutObject({ identity, manifest }, why);
@@ -240,7 +247,7 @@ export function declare(input: DeclareInput): Declared {
     else if (!hook) {
       const desired = reused ?? anew();
       result.objects.set(id, desired);
-      if (served) declaredAs.set(manifest, { desired, catalog });
+      if (served) servedObjects.push(desired);
     } else if (result.hooks.length === MOST_HOOKS)
       errors.push(about(`a track may have ${MOST_HOOKS} hooks: split them among several`));
     else {
@@ -251,5 +258,6 @@ export function declare(input: DeclareInput): Declared {
   for (const [object, hook] of joinNamesakes(result, input)) noteTwice(object, hook.manifest);
   // Which of the two is meant cannot be known, so neither is applied.
   for (const id of twice) result.objects.delete(id);
+  if (twice.size === 0) servedIn.set(result, { catalog, objects: servedObjects });
   return result;
 }

@@ -1,8 +1,9 @@
 // What else goes when a child's resource is deleted.
-import { at, objectAt } from '../../../../internal/json.ts';
+import { objectAt, stringAt } from '../../../../internal/json.ts';
 import { hasFinalizer, isOwnedBy, keyOf } from '../../../../internal/kube/meta.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
-import { CRD, groupKind, type Identity, isTrack, NAMESPACE } from '../identity.ts';
+import { CRD, groupKind, isTrack, NAMESPACE } from '../identity.ts';
 import type { Inventory } from '../inventory.ts';
 import { answerOf, asTrackKind, type Child, type Track } from '../model.ts';
 import type { OtherTrack } from '../tenants.ts';
@@ -55,18 +56,17 @@ export function stuckAt(child: Child, inventory: Inventory, above: Child[] = [])
   return below.length > 0 ? below.flatMap((next) => stuckAt(next, inventory, [...above, child])) : [child];
 }
 
-/** Undefined unless the child is of a Namespace or a CRD, whose deletion takes other resources with it. */
-function contentFilterOf({ identity, spec }: Child): ((other: Identity) => boolean) | undefined {
-  if (identity && groupKind(identity) === NAMESPACE) return ({ namespace }) => namespace === identity.name;
-  if (!identity || groupKind(identity) !== CRD) return undefined;
+/** A CRD's manifest can be large. */
+const kindDefinedBy = memoized(({ spec }: Child) => {
   const definition = objectAt(decodeDataOrEmpty(spec.data), 'spec');
-  return ({ group, kind }) => group === definition.group && kind === at(definition, 'names', 'kind');
-}
+  return { group: stringAt(definition, 'group'), kind: stringAt(definition, 'names', 'kind') };
+});
 
-/** The children, of any track, whose resources are in this Namespace or of this CRD. */
+/** The children, of any track, whose resources are in this Namespace or of this CRD, and would go with it. */
 export function contentsOf(child: Child, inventory: Inventory): Child[] {
-  const isInside = contentFilterOf(child);
-  return isInside
-    ? [...inventory.children.values()].filter(({ identity }) => identity && isInside(identity))
-    : [];
+  const { identity } = child;
+  if (identity && groupKind(identity) === NAMESPACE) return inventory.childrenIn(identity.name);
+  if (!identity || groupKind(identity) !== CRD) return [];
+  const { group, kind } = kindDefinedBy(child);
+  return group === undefined || kind === undefined ? [] : inventory.childrenOfKind({ group, kind });
 }

@@ -1,5 +1,6 @@
 // A StatefulSet with `whenScaled: Delete` loses claims by an update, which no owner reference of ours decides.
 import { at, type Json, type JsonObject, listAt, numberAt, stringAt } from '../../../../internal/json.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { decodeDataOrEmpty } from '../child-data.ts';
 import type { Declared } from '../declared/declare.ts';
@@ -35,6 +36,7 @@ export function claimsLostBetween(before: JsonObject, after: JsonObject): string
 }
 
 const isStatefulSet = ({ identity }: Desired) => identity.kind === 'StatefulSet';
+const statefulSetsIn = memoized(({ objects }: Declared) => [...objects.values()].filter(isStatefulSet));
 
 /** The claims that go when the child's resource becomes what is desired. */
 export function claimsLostBy(desired: Desired, child: Child | undefined): string[] {
@@ -50,11 +52,11 @@ export function claimsLostBy(desired: Desired, child: Child | undefined): string
 }
 
 /** Why these objects may not be applied without an approval. */
-export function lostByScaling(track: Track, { objects }: Declared, inventory: Inventory): string | undefined {
+export function lostByScaling(track: Track, declared: Declared, inventory: Inventory): string | undefined {
   if (track.spec.prune === 'Always') return undefined;
-  const claims = [...objects.values()]
-    .filter(isStatefulSet)
-    .flatMap((desired) => claimsLostBy(desired, inventory.childrenWithId(desired.id)[0]));
+  const claims = statefulSetsIn(declared).flatMap((desired) =>
+    claimsLostBy(desired, inventory.childrenWithId(desired.id)[0]),
+  );
   return claims.length > 0
     ? `a StatefulSet with whenScaled: Delete would lose ${firstFew(claims)}`
     : undefined;

@@ -2,6 +2,7 @@
 import type { HookPhase, HookRun } from '../../../../api/v1alpha1/hooks.ts';
 import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
+import { memoized } from '../../../../internal/remember.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import { wasLastWrittenBy } from '../../model/claims.ts';
 import type { Declared } from '../../model/declared/declare.ts';
@@ -100,12 +101,12 @@ function dueSteps(input: OrderInput, run: HookRun | undefined): HookStep[] {
     : [];
 }
 
-function hasSeveralWaves({ objects, hooks, unknownKinds }: Declared): boolean {
+const hasSeveralWaves = memoized(({ objects, hooks, unknownKinds }: Declared): boolean => {
   const syncHooks = hooks.filter(({ hook }) => hook.triggers.some(({ phase }) => phase === 'Sync'));
   const waves = new Set([...syncHooks, ...unknownKinds].map(({ wave = 0 }) => wave).filter(Number.isFinite));
   for (const { wave } of objects.values()) waves.add(wave);
   return waves.size > 1;
-}
+});
 
 /** Whether a hook or a wave is among what cannot be applied. It may be the track's first. */
 function hasUnusableOrder({ rendering, errors, unknownKinds }: Declared): boolean {

@@ -89,6 +89,7 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
     early,
   });
   const [storedMark, ...storedTaken] = approvedPrune.split(' ');
+  const approvedTaken = new Set(storedTaken);
   const isUnderWay = storedMark === mark + EARLY || (storedMark === mark && !waitsFor);
   const going = droppedWith(toDelete);
   const data = dataIn(allDeletedBy(toDelete));
@@ -97,8 +98,7 @@ export function applyBrake(input: PruneInput, plan: PrunePlan, waitsFor: string 
   // A child that another track hands over can join the set too, and has no owner.
   const hasNotGrown =
     approval?.startsWith(set) ||
-    (toDelete.every(({ child }) => ownerOf(child)) &&
-      takenMarks.every((taken) => storedTaken.includes(taken)));
+    (toDelete.every(({ child }) => ownerOf(child)) && takenMarks.every((taken) => approvedTaken.has(taken)));
   if (isUnderWay && hasNotGrown) return approved(isEarly(storedMark));
 
   const weight = weightOf(toDelete, input.inventory);

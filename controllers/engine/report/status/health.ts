@@ -115,7 +115,13 @@ function healthStep(
 
 /** Of the objects that the revision declares. */
 export function revisionHealth({ track, plan, declared, fingerprint, liveHealthOf }: StatusInput): Step {
-  const children = plan.children.settled.map(({ child }) => child);
+  const { settled, notInSync } = plan.children;
+  // Until every child has answered, only those that fail have anything to tell.
+  const isUnderWay =
+    settled.length < declared.objects.size || notInSync.some(({ child }) => !answerOf(child));
+  const children = settled
+    .map(({ child }) => child)
+    .filter((child) => !isUnderWay || isFailing(child.status.health) || isFailing(liveHealthOf(child)));
   return healthStep(track, checked(children, liveHealthOf), {
     total: declared.objects.size,
     isKnown: isSameChange(track.status.history?.[0]?.fingerprint, fingerprint),
@@ -135,11 +141,9 @@ export function ownedHealth(track: Track, owned: Child[], liveHealthOf: LiveHeal
 
 /** The revisions that last changed the resources whose pods are failing. */
 export const withFailingPods = ({ plan }: StatusInput) =>
-  plan.children.settled.flatMap(({ child }) =>
-    answerOf(child) && child.status.health?.reason === 'PodsFailing'
-      ? (child.meta.annotations?.[ChildAnnotation.revision] ?? [])
-      : [],
-  );
+  plan.children.settled
+    .filter(({ child }) => child.status.health?.reason === 'PodsFailing' && answerOf(child))
+    .flatMap(({ child }) => child.meta.annotations?.[ChildAnnotation.revision] ?? []);
 
 /** Evidence is about now: neither a restart nor pods that come and go pass for healthy. */
 export function healthAtThisInstant({ plan, liveHealthOf }: StatusInput) {

@@ -216,7 +216,8 @@ export class Renderings {
       paths: attempt.hiddenValues.length > 0 ? ['.'] : rendering.paths,
     };
 
-    const fingerprintFor = (declared: Declared) => fingerprintOf(track, declared, source, { scope, catalog });
+    const fingerprintFor = (declared: Declared) =>
+      fingerprintOf(track, declared, source, { scope, catalog }, last?.declared);
     const isRecorded = (declared: Declared) =>
       (track.status.history ?? []).map(({ fingerprint }) => fingerprint).includes(fingerprintFor(declared));
     let applied: Promise<AppliedRevision | undefined> | undefined;
