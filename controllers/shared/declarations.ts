@@ -39,7 +39,11 @@ export class Declarations {
         earlier.set(id, declaration);
     };
     before?.earlier.forEach(keepIfInUse);
-    before?.objects.forEach(keepIfInUse);
+    // Most are the same, and in the same place, which spares a large track a look-up for each.
+    const inOrder = objects.values();
+    before?.objects.forEach((declaration, id) => {
+      if (inOrder.next().value !== declaration) keepIfInUse(declaration, id);
+    });
     this.#byTrack.set(track.meta.uid, { objects, hooks, earlier });
     for (const listener of this.listeners) listener(track);
   }
