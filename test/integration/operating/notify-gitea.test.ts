@@ -4,6 +4,7 @@ import path from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { gitEnvironment } from '../../../hack/git-server.ts';
 import { output } from '../../../hack/processes/processes.ts';
+import { awaitCollector } from '../../support/deletion.ts';
 import { GITEA_USER, startGitea } from '../../support/gitea.ts';
 import {
   configMap,
@@ -16,6 +17,7 @@ import {
   useCluster,
 } from '../../support/index.ts';
 import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
+import { volumeClaim } from '../../support/pruning.ts';
 
 const cluster = useCluster();
 
@@ -89,7 +91,7 @@ test('a push is synced at once, its commit shows how that went, and a pull reque
 
   // Requests from a branch, a fork and refs/for. Only the first is by someone who may push.
   await git('checkout', '-b', 'login');
-  const proposed = await push([configMap('proposed')], 'preview', 'login');
+  const proposed = await push([configMap('proposed'), volumeClaim('data')], 'preview', 'login');
   const { id: label } = await gitea.api(`${route}/labels`, { name: 'preview', color: '#000000' });
   await gitea.api('orgs', { username: 'others' });
   await gitea.api(`${route}/forks`, { organization: 'others' });
@@ -123,6 +125,7 @@ test('a push is synced at once, its commit shows how that went, and a pull reque
     spec: { reference: proposed },
   });
   await cluster.waitFor(deployed);
+  const claim = await cluster.waitFor(ref('PersistentVolumeClaim', namespace, 'data'));
 
   // The request is closed, but the listing fails.
   const setToken = (token: string) =>
@@ -135,7 +138,21 @@ test('a push is synced at once, its commit shows how that went, and a pull reque
   expect((await cluster.client.get(preview)).metadata.deletionTimestamp).toBeUndefined();
   await setToken(gitea.token);
   await cluster.requestSync(generator);
+
+  // The generator's `prune: Always` does not reach the preview's data.
+  const held = await cluster.waitCondition(generator, 'Ready', { reason: 'PruneHeld' });
+  expect(held.status.pendingPrune.reason).toBe(`it includes PersistentVolumeClaim ${namespace}/data`);
+  const isKept = async () => {
+    const { uid, deletionTimestamp } = (await cluster.client.find(claim))?.metadata ?? {};
+    return uid === claim.metadata.uid && !deletionTimestamp;
+  };
+  await awaitCollector(cluster);
+  expect(await isKept()).toBe(true);
+  await cluster.client.patch(generator, {
+    metadata: { annotations: { 'faros.pusher.com/approve-prune': held.status.pendingPrune.id } },
+  });
   await cluster.waitGone(deployed);
+  await expect.poll(isKept).toBe(false);
 
   expectNoneOf(await allSaidIn(cluster, controller, namespace), gitea.token);
 });
