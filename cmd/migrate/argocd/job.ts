@@ -4,7 +4,7 @@ import type { JsonObject } from '../../../internal/json.ts';
 import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import { LiveObjects } from '../live.ts';
 import { Notes } from '../notes.ts';
-import { type ArgoSecret, Installation, Settings } from './installation.ts';
+import { type ArgoSecret, Installation, Settings } from './installation/installation.ts';
 import { Repositories } from './repositories.ts';
 import type { Application } from './schemas.ts';
 

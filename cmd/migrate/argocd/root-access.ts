@@ -2,12 +2,12 @@
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { Notes } from '../notes.ts';
 import type { Unit } from '../unit.ts';
-import { jobFor } from './application.ts';
+import { jobFor } from './application/application.ts';
 import type { Found } from './find/found.ts';
 import { isTarget, type Surroundings } from './job.ts';
 import { readApplication } from './schemas.ts';
 import { gitSpec } from './source/source.ts';
-import { loginsFor } from './track.ts';
+import { loginsFor } from './application/track.ts';
 
 function firstReader(surroundings: Surroundings, all: Found[]) {
   for (const { object, namespace } of all) {

@@ -15,3 +15,24 @@ export interface Found {
   /** What is wrong with its files. */
   fault?: string | undefined;
 }
+
+/**
+ * Each with its parents, from the top down, and parents before their children. Where Applications declare each other,
+ * the circle is cut above the first of them.
+ */
+export function withParents(all: Found[]): { found: Found; above: Found[] }[] {
+  const parents = new Map<Found, Found | undefined>();
+  function parentsOf(found: Found): Found[] {
+    const line = [found];
+    for (let top = found; ;) {
+      const parent = parents.has(top) ? parents.get(top) : top.parent;
+      const isCircle = parent !== undefined && line.includes(parent);
+      parents.set(top, isCircle ? undefined : parent);
+      if (!parent || isCircle) return line.slice(0, -1);
+      line.unshift((top = parent));
+    }
+  }
+  return all
+    .map((found) => ({ found, above: parentsOf(found) }))
+    .sort((a, b) => a.above.length - b.above.length || a.found.name.localeCompare(b.found.name));
+}

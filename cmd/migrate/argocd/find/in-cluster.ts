@@ -6,9 +6,9 @@ import { patched } from '../../../../internal/merge-patch.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { remembered } from '../../../../internal/remember.ts';
 import { LiveObjects } from '../../live.ts';
-import { identitiesInStatus } from '../contents.ts';
-import { SECRET_TYPE } from '../installation.ts';
-import { pluginsIn } from '../plugin-definitions.ts';
+import { identitiesInStatus } from '../application/contents.ts';
+import { SECRET_TYPE } from '../installation/installation.ts';
+import { pluginsIn } from '../installation/plugin-definitions.ts';
 import { ARGO_GROUP, SKIP_RECONCILE } from '../schemas.ts';
 import type { Found } from './found.ts';
 

@@ -1,6 +1,6 @@
 // What an AppProject permits, as Argo CD reads it.
 import { matchesWildcards } from '../../../../internal/text.ts';
-import type { Content } from '../contents.ts';
+import type { Content } from '../application/contents.ts';
 import type { Destination } from '../job.ts';
 import type { Project as ProjectSpec } from '../schemas.ts';
 

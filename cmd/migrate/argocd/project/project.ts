@@ -8,9 +8,9 @@ import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts
 import { firstFew, matchesWildcards } from '../../../../internal/text.ts';
 import { unlessEmpty } from '../../manifests.ts';
 import { Notes } from '../../notes.ts';
-import type { Content } from '../contents.ts';
-import { isAnyCluster } from '../destination.ts';
-import { Installation } from '../installation.ts';
+import type { Content } from '../application/contents.ts';
+import { isAnyCluster } from '../installation/destination.ts';
+import { Installation } from '../installation/installation.ts';
 import type { Job, Spec } from '../job.ts';
 import { projectSpec, read, type Source } from '../schemas.ts';
 import { hasPlaceholder } from '../set/template.ts';

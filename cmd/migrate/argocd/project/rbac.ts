@@ -8,7 +8,7 @@ import { remembered } from '../../../../internal/remember.ts';
 import { BUILT_IN, pluralOf } from '../../../diff/base/kinds.ts';
 import type { LiveObjects } from '../../live.ts';
 import { Notes } from '../../notes.ts';
-import type { Content } from '../contents.ts';
+import type { Content } from '../application/contents.ts';
 import {
   isDenial,
   kindRulesOf,

@@ -1,7 +1,7 @@
 // Gives the groups of an AppProject's roles their rights on its tracks, as the shared dashboard names them.
 import { listAt, stringAt } from '../../../../internal/json.ts';
 import { memoized, remembered } from '../../../../internal/remember.ts';
-import { Installation } from '../installation.ts';
+import { Installation } from '../installation/installation.ts';
 import type { Job } from '../job.ts';
 import type { Project } from './limits.ts';
 

@@ -6,9 +6,9 @@ import { patched } from '../../../../internal/merge-patch.ts';
 import { validName } from '../../../../internal/render/generator/parameters.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import { firstFew } from '../../../../internal/text.ts';
-import { registeredIn } from '../destination.ts';
+import { registeredIn } from '../installation/destination.ts';
 import type { Job } from '../job.ts';
-import type { Made } from '../track.ts';
+import type { Made } from '../application/track.ts';
 import { variablesIn } from './generator-tracks.ts';
 import { Unsupported } from './template.ts';
 

@@ -16,7 +16,7 @@ import { parseDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import { Fault } from '../../../../internal/render/notices.ts';
 import { matchesWildcards } from '../../../../internal/text.ts';
 import { mapTexts } from '../../manifests.ts';
-import { clustersOf } from '../destination.ts';
+import { clustersOf } from '../installation/destination.ts';
 import type { Destination, Job } from '../job.ts';
 import { type Generator, generator as generatorSchema, read, type SetSpec } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';

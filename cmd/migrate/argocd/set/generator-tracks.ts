@@ -11,11 +11,11 @@ import {
 import { selects } from '../../../../internal/kube/selector.ts';
 import { patched } from '../../../../internal/merge-patch.ts';
 import { mapTexts } from '../../manifests.ts';
-import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
+import { convertApplication, type Converted, jobFor, trackNameOf } from '../application/application.ts';
 import type { Job, Spec, Step } from '../job.ts';
 import type { Reach } from '../project/rbac.ts';
 import { type Application, type Generator, readApplication, type SetSpec } from '../schemas.ts';
-import { type Made, makeTrack } from '../track.ts';
+import { type Made, makeTrack } from '../application/track.ts';
 import { applicationFrom, withValues } from './expand.ts';
 import { LABEL, type Parts, partsOf, SERVER } from './parts.ts';
 import { hasPlaceholder, type LookUp, PLACEHOLDER, Unsupported } from './template.ts';

@@ -2,7 +2,7 @@
 import { canonicalJson } from '../../../../internal/json.ts';
 import { selects } from '../../../../internal/kube/selector.ts';
 import { validName } from '../../../../internal/render/generator/parameters.ts';
-import { trackNameOf } from '../application.ts';
+import { trackNameOf } from '../application/application.ts';
 import type { Job, Spec, Step } from '../job.ts';
 import type { Application, SetSpec } from '../schemas.ts';
 

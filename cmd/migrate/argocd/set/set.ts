@@ -23,8 +23,14 @@ import { readMeta } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { count, firstFew } from '../../../../internal/text.ts';
 import { Notes } from '../../notes.ts';
-import { convertApplication, type Converted, jobFor, trackNameOf } from '../application.ts';
-import { destinationOf } from '../destination.ts';
+import {
+  convertApplication,
+  type Converted,
+  jobFor,
+  noTracks,
+  trackNameOf,
+} from '../application/application.ts';
+import { destinationOf } from '../installation/destination.ts';
 import type { Found } from '../find/found.ts';
 import { isTarget, type Job, type Spec, type Step, type Surroundings } from '../job.ts';
 import {
@@ -37,7 +43,7 @@ import {
   setSpec,
 } from '../schemas.ts';
 import { gitSpec } from '../source/source.ts';
-import type { Made } from '../track.ts';
+import type { Made } from '../application/track.ts';
 import { checked } from './exceptions.ts';
 import { expand, isFolderAt } from './expand.ts';
 import { type Attempt, generatorNameOf, generatorTracks } from './generator-tracks.ts';
@@ -252,7 +258,7 @@ export async function convertSet(
   );
   const { notes } = job;
   const written = read(setSpec, object.spec, 'spec', notes);
-  if (!written) return { tracks: [], notes, declared: [], deployed: [], reaches: [] };
+  if (!written) return noTracks(notes);
   const set = { ...written, generators: written.generators.map((one) => withoutTarget(job, one)) };
   const prune = reportSettings(job, set);
   const expanded = generated.length > 0 ? generated : await orReason(expand(job, set));

@@ -9,7 +9,12 @@ import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { messageOf } from '../../../../internal/text.ts';
 import { subPathOf } from '../../manifests.ts';
 import type { Files } from '../../mentions.ts';
-import { chartLoginFor, cloudIdentityFor, deployKeyFor, urlWithoutLogin } from '../credentials.ts';
+import {
+  chartLoginFor,
+  cloudIdentityFor,
+  deployKeyFor,
+  urlWithoutLogin,
+} from '../installation/credentials.ts';
 import type { Job, Spec } from '../job.ts';
 import { read, type Source, source as sourceSchema } from '../schemas.ts';
 import { directorySpec } from './directory.ts';

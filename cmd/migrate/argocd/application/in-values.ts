@@ -1,13 +1,20 @@
 // Finds the Applications, ApplicationSets and AppProjects that stand whole in a chart's values.
 import { posix } from 'node:path';
-import { isObject, type Json, type JsonObject, listAt, objectAt, stringAt } from '../../../internal/json.ts';
-import { patched } from '../../../internal/merge-patch.ts';
-import { inParallel } from '../../../internal/parallel.ts';
-import { readableDocuments } from '../../../internal/render/manifests/yaml.ts';
-import { mapTexts } from '../manifests.ts';
-import type { Files } from '../mentions.ts';
-import { ARGO_GROUP } from './schemas.ts';
-import type { ConvertedSource } from './source/source.ts';
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  listAt,
+  objectAt,
+  stringAt,
+} from '../../../../internal/json.ts';
+import { patched } from '../../../../internal/merge-patch.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
+import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
+import { mapTexts } from '../../manifests.ts';
+import type { Files } from '../../mentions.ts';
+import { ARGO_GROUP } from '../schemas.ts';
+import type { ConvertedSource } from '../source/source.ts';
 
 const API_VERSION = `${ARGO_GROUP}/v1alpha1`;
 

@@ -1,17 +1,17 @@
 // Turns one Application into a track for each of its sources.
-import type { Identity } from '../../../controllers/engine/index.ts';
-import { count } from '../../../internal/text.ts';
-import { Notes } from '../notes.ts';
-import { valuesOfSecrets } from '../secret-values.ts';
+import type { Identity } from '../../../../controllers/engine/index.ts';
+import { count } from '../../../../internal/text.ts';
+import { Notes } from '../../notes.ts';
+import { valuesOfSecrets } from '../../secret-values.ts';
 import { type Content, deployedBy, isOfArgo } from './contents.ts';
-import { destinationOf } from './destination.ts';
+import { destinationOf } from '../installation/destination.ts';
 import { imagesOf } from './images.ts';
-import type { Job, Style, Surroundings } from './job.ts';
-import { projectOf, reportRefusals, rightsFor, windowsOf } from './project/project.ts';
-import type { Reach } from './project/rbac.ts';
+import type { Job, Style, Surroundings } from '../job.ts';
+import { projectOf, reportRefusals, rightsFor, windowsOf } from '../project/project.ts';
+import type { Reach } from '../project/rbac.ts';
 import { reportOnContents, review, type ReviewedSource } from './review.ts';
-import { type Application, isApplicationOrSet, type Source } from './schemas.ts';
-import { convertSource } from './source/source.ts';
+import { type Application, isApplicationOrSet, type Source } from '../schemas.ts';
+import { convertSource } from '../source/source.ts';
 import { ignoreFieldsOf, syncSpec } from './sync-policy.ts';
 import { type Made, makeTrack } from './track.ts';
 
@@ -23,6 +23,14 @@ export interface Converted {
   deployed: Identity[];
   reaches: Reach[];
 }
+
+export const noTracks = (notes: Notes): Converted => ({
+  tracks: [],
+  notes,
+  declared: [],
+  deployed: [],
+  reaches: [],
+});
 
 export function jobFor(surroundings: Surroundings, app: Application, style: Style = {}): Job {
   const argo = surroundings.settings.installationFor(app.namespace, app.spec.project || 'default');
@@ -87,7 +95,7 @@ export async function convertApplication(job: Job): Promise<Converted> {
     );
   if (sources.length === 0) {
     if (notes.converted) notes.remark("it deploys only Argo CD's own objects, so it needs no track");
-    return { tracks: [], notes, declared, deployed, reaches: [] };
+    return { ...noTracks(notes), declared, deployed };
   }
 
   const isRendered = sources.every(({ contents }) => contents);

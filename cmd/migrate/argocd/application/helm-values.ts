@@ -1,10 +1,10 @@
 // Divides a source's values among the track's values, its parameters and a Secret.
-import { type Path, withValue } from '../../../internal/json-path.ts';
-import { at, isObject, type JsonObject, objectAt } from '../../../internal/json.ts';
-import { stepsOf } from '../../../internal/render/helm/set-syntax.ts';
-import { unlessEmpty } from '../manifests.ts';
-import { splitValues } from '../secret-values.ts';
-import type { Spec } from './job.ts';
+import { type Path, withValue } from '../../../../internal/json-path.ts';
+import { at, isObject, type JsonObject, objectAt } from '../../../../internal/json.ts';
+import { stepsOf } from '../../../../internal/render/helm/set-syntax.ts';
+import { unlessEmpty } from '../../manifests.ts';
+import { splitValues } from '../../secret-values.ts';
+import type { Spec } from '../job.ts';
 
 /** Without the value, and the mappings that held nothing else. An item of a list stays, to keep the others in place. */
 function withoutValue(values: JsonObject, path: Path): JsonObject {

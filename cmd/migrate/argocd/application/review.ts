@@ -1,16 +1,16 @@
 // Renders a converted source, and reports what only its objects can show.
-import { describe, idOf, Unavailable } from '../../../controllers/engine/index.ts';
-import { groupBy } from '../../../internal/group-by.ts';
-import { type Json, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
-import { KUSTOMIZATION_NAMES } from '../../../internal/render/kustomize/fields.ts';
-import { readableDocuments } from '../../../internal/render/manifests/yaml.ts';
-import { formatNotice } from '../../../internal/render/notices.ts';
-import { firstFew, matchesWildcards, truncate } from '../../../internal/text.ts';
-import { leavingOut } from '../manifests.ts';
+import { describe, idOf, Unavailable } from '../../../../controllers/engine/index.ts';
+import { groupBy } from '../../../../internal/group-by.ts';
+import { type Json, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
+import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
+import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
+import { formatNotice } from '../../../../internal/render/notices.ts';
+import { firstFew, matchesWildcards, truncate } from '../../../../internal/text.ts';
+import { leavingOut } from '../../manifests.ts';
 import { declaredInRendering, declaredWithoutRendering } from './app-of-apps.ts';
 import { type Content, contentsOf, isOfArgo, withoutArgo } from './contents.ts';
-import type { Job } from './job.ts';
-import type { ConvertedSource } from './source/source.ts';
+import type { Job } from '../job.ts';
+import type { ConvertedSource } from '../source/source.ts';
 import { RECREATE } from './sync-policy.ts';
 
 export interface ReviewedSource extends ConvertedSource {

@@ -1,9 +1,9 @@
 // What Argo CD keeps beside its Applications: projects, settings and credentials.
-import { type JsonObject, stringAt } from '../../../internal/json.ts';
-import { secretTextsOf, textsOf } from '../../../internal/kube/data.ts';
-import { remembered } from '../../../internal/remember.ts';
+import { type JsonObject, stringAt } from '../../../../internal/json.ts';
+import { secretTextsOf, textsOf } from '../../../../internal/kube/data.ts';
+import { remembered } from '../../../../internal/remember.ts';
 import { pluginsIn } from './plugin-definitions.ts';
-import { textsAt } from './schemas.ts';
+import { textsAt } from '../schemas.ts';
 
 export const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
 

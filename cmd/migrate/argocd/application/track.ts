@@ -1,13 +1,13 @@
 // Makes a track's manifest from its spec and rights, and keeps credentials out of it.
-import { CONTROLLER_NAMESPACE } from '../../../api/v1alpha1/installation.ts';
-import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
-import { readTrack, SECRET, specProblem } from '../../../controllers/engine/index.ts';
-import type { JsonObject } from '../../../internal/json.ts';
-import { secretWith, valuesSecret } from '../manifests.ts';
-import { clusterSpec } from './destination.ts';
+import { CONTROLLER_NAMESPACE } from '../../../../api/v1alpha1/installation.ts';
+import { API_VERSION } from '../../../../api/v1alpha1/keys.ts';
+import { readTrack, SECRET, specProblem } from '../../../../controllers/engine/index.ts';
+import type { JsonObject } from '../../../../internal/json.ts';
+import { secretWith, valuesSecret } from '../../manifests.ts';
+import { clusterSpec } from '../installation/destination.ts';
 import { divideValues } from './helm-values.ts';
-import type { Job, Spec } from './job.ts';
-import type { Rights } from './project/project.ts';
+import type { Job, Spec } from '../job.ts';
+import type { Rights } from '../project/project.ts';
 
 export interface Made {
   manifest: JsonObject;

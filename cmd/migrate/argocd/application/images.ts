@@ -1,8 +1,8 @@
 // Converts the annotations of Argo CD Image Updater.
-import type { ImageSpec } from '../../../api/v1alpha1/spec/images.ts';
-import { truncate } from '../../../internal/text.ts';
-import { unlessEmpty } from '../manifests.ts';
-import type { Job, Spec } from './job.ts';
+import type { ImageSpec } from '../../../../api/v1alpha1/spec/images.ts';
+import { truncate } from '../../../../internal/text.ts';
+import { unlessEmpty } from '../../manifests.ts';
+import type { Job, Spec } from '../job.ts';
 
 const PREFIX = 'argocd-image-updater.argoproj.io/';
 /** `alias=name:constraint` */

@@ -1,8 +1,8 @@
 // Finds the definitions of Argo CD's plugins.
-import { at, isObject, type Json, type JsonObject, listAt, objectAt } from '../../../internal/json.ts';
-import { textsOf } from '../../../internal/kube/data.ts';
-import { readableDocuments } from '../../../internal/render/manifests/yaml.ts';
-import type { Files } from '../mentions.ts';
+import { at, isObject, type Json, type JsonObject, listAt, objectAt } from '../../../../internal/json.ts';
+import { textsOf } from '../../../../internal/kube/data.ts';
+import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
+import type { Files } from '../../mentions.ts';
 
 export const PLUGIN = 'ConfigManagementPlugin';
 

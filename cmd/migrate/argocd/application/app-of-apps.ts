@@ -1,14 +1,14 @@
 // Tells which Applications a source declares, and whether fixed tracks can stand for them.
-import { identityOf } from '../../../controllers/engine/index.ts';
-import { type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
-import { readMeta } from '../../../internal/kube/meta.ts';
-import type { Rendering } from '../../../internal/render/types.ts';
-import { mentions } from '../mentions.ts';
+import { identityOf } from '../../../../controllers/engine/index.ts';
+import { type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
+import { readMeta } from '../../../../internal/kube/meta.ts';
+import type { Rendering } from '../../../../internal/render/types.ts';
+import { mentions } from '../../mentions.ts';
 import { type Content, isOfArgo } from './contents.ts';
 import { objectsInValuesOf, valuesOf } from './in-values.ts';
-import type { Job } from './job.ts';
-import { ARGO_GROUP, isApplicationOrSet, UNIT_KIND } from './schemas.ts';
-import type { ConvertedSource } from './source/source.ts';
+import type { Job } from '../job.ts';
+import { ARGO_GROUP, isApplicationOrSet, UNIT_KIND } from '../schemas.ts';
+import type { ConvertedSource } from '../source/source.ts';
 
 const READS_VALUES = /\{\{.*(\.Values|\.Files|\b(include|template|tpl) )/;
 

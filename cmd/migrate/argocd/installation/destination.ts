@@ -1,14 +1,14 @@
 // The clusters that Argo CD deploys to, and how a track is sent to one.
-import { CONTROLLER_NAMESPACE } from '../../../api/v1alpha1/installation.ts';
-import { groupBy } from '../../../internal/group-by.ts';
-import { memoized } from '../../../internal/remember.ts';
-import { validName } from '../../../internal/render/generator/parameters.ts';
-import type { NamedCluster } from '../../../internal/render/types.ts';
-import { displayUrl } from '../../../internal/sources/git/url.ts';
+import { CONTROLLER_NAMESPACE } from '../../../../api/v1alpha1/installation.ts';
+import { groupBy } from '../../../../internal/group-by.ts';
+import { memoized } from '../../../../internal/remember.ts';
+import { validName } from '../../../../internal/render/generator/parameters.ts';
+import type { NamedCluster } from '../../../../internal/render/types.ts';
+import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import type { Installation } from './installation.ts';
-import type { Destination, Job, Spec } from './job.ts';
-import { type Application, IN_CLUSTER } from './schemas.ts';
-import { hasPlaceholder } from './set/template.ts';
+import type { Destination, Job, Spec } from '../job.ts';
+import { type Application, IN_CLUSTER } from '../schemas.ts';
+import { hasPlaceholder } from '../set/template.ts';
 
 const HERE = /^https:\/\/kubernetes\.default(\.svc(\.cluster\.local)?)?(:443)?\/?$/;
 const LABEL = /^[\w./-]+=[\w.-]*$/;

@@ -1,11 +1,11 @@
 // Converts when and how an Application syncs, and which differences it ignores.
-import { ignorablePath } from '../../../controllers/engine/index.ts';
-import { formatPointer } from '../../../internal/json-path.ts';
-import { parseObject } from '../../../internal/render/manifests/yaml.ts';
-import { firstFew } from '../../../internal/text.ts';
-import { unlessEmpty } from '../manifests.ts';
-import type { Job, Spec } from './job.ts';
-import { type IgnoreRule, ignoreRule, SKIP_RECONCILE } from './schemas.ts';
+import { ignorablePath } from '../../../../controllers/engine/index.ts';
+import { formatPointer } from '../../../../internal/json-path.ts';
+import { parseObject } from '../../../../internal/render/manifests/yaml.ts';
+import { firstFew } from '../../../../internal/text.ts';
+import { unlessEmpty } from '../../manifests.ts';
+import type { Job, Spec } from '../job.ts';
+import { type IgnoreRule, ignoreRule, SKIP_RECONCILE } from '../schemas.ts';
 
 /** gittrack always does these, or has no need of them. */
 const NO_EFFECT =

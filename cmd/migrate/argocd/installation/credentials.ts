@@ -1,11 +1,11 @@
 // Finds the credentials that Argo CD has for a repository, and puts them as a track needs them.
-import { CONTROLLER_NAMESPACE } from '../../../api/v1alpha1/installation.ts';
-import { groupBy } from '../../../internal/group-by.ts';
-import { memoized } from '../../../internal/remember.ts';
-import { displayUrl, repositoryKey } from '../../../internal/sources/git/url.ts';
-import { holdsLogin } from '../manifests.ts';
+import { CONTROLLER_NAMESPACE } from '../../../../api/v1alpha1/installation.ts';
+import { groupBy } from '../../../../internal/group-by.ts';
+import { memoized } from '../../../../internal/remember.ts';
+import { displayUrl, repositoryKey } from '../../../../internal/sources/git/url.ts';
+import { holdsLogin } from '../../manifests.ts';
 import { type ArgoSecret, Installation } from './installation.ts';
-import type { Job, Spec } from './job.ts';
+import type { Job, Spec } from '../job.ts';
 
 const UNSUPPORTED = [
   'tlsClientCertKey',

@@ -1,13 +1,13 @@
 // What an Application deploys, and how a track leaves Argo CD's own objects out of that.
-import { type Identity, identityOf, objectOf } from '../../../controllers/engine/index.ts';
-import { at, type JsonObject, listAt, stringAt } from '../../../internal/json.ts';
-import { inParallel } from '../../../internal/parallel.ts';
-import type { Manifest } from '../../../internal/render/types.ts';
-import { BUILT_IN } from '../../diff/base/kinds.ts';
-import { leavingOut } from '../manifests.ts';
-import { SECRET_TYPE } from './installation.ts';
-import type { Job } from './job.ts';
-import { ARGO_GROUP } from './schemas.ts';
+import { type Identity, identityOf, objectOf } from '../../../../controllers/engine/index.ts';
+import { at, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
+import { inParallel } from '../../../../internal/parallel.ts';
+import type { Manifest } from '../../../../internal/render/types.ts';
+import { BUILT_IN } from '../../../diff/base/kinds.ts';
+import { leavingOut } from '../../manifests.ts';
+import { SECRET_TYPE } from '../installation/installation.ts';
+import type { Job } from '../job.ts';
+import { ARGO_GROUP } from '../schemas.ts';
 
 export interface Content {
   identity: Identity;
