@@ -45,6 +45,8 @@ export interface Style {
   isTemplate?: boolean;
   /** Leaves out what a template cannot have if it is to serve plain folders, kustomizations and charts alike. */
   servesAnyFolder?: boolean;
+  /** A generator is to make its track, and makes the name valid. */
+  isGenerated?: boolean;
   /** Its place in the set's progressive sync. */
   step?: Step | undefined;
 }

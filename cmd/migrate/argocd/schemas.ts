@@ -14,6 +14,7 @@ import { withoutNulls } from '../manifests.ts';
 import { Notes } from '../notes.ts';
 
 export const ARGO_GROUP = 'argoproj.io';
+export const IMAGE_UPDATER = { group: 'argocd-image-updater.argoproj.io', kind: 'ImageUpdater' };
 export const SKIP_RECONCILE = 'argocd.argoproj.io/skip-reconcile';
 /** In the text of a file that declares an Application or an ApplicationSet. */
 export const UNIT_KIND = /\bkind"?: *["']?Application(Set)?\b/;

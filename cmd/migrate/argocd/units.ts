@@ -6,6 +6,8 @@ import { patched } from '../../../internal/merge-patch.ts';
 import type { LiveObjects } from '../live.ts';
 import type { Unit } from '../unit.ts';
 import type { Converted } from './application/application.ts';
+import { reportSharedObjects } from './application/claims.ts';
+import { namespacesAmong, type NamespacesOf } from './application/namespace.ts';
 import type { Found } from './find/found.ts';
 import { type RightsOf, rightsOfProjects } from './project/rbac.ts';
 import { stopsFor } from './stops.ts';
@@ -27,9 +29,11 @@ function waveOf(line: Found[]): string | undefined {
 
 function unitOf(
   live: LiveObjects | undefined,
-  { found, above, converted: { tracks, notes, deployed, reaches } }: Conversion,
+  { found, above, converted }: Conversion,
   rightsOf: RightsOf,
+  namespacesOf: NamespacesOf,
 ): Unit {
+  const { tracks, notes, deployed, reaches } = converted;
   const { kind, namespace, name, object, generated, fault } = found;
   if (fault) notes.fault(fault);
   if ([object, ...generated].some((one) => at(one, 'metadata', 'deletionTimestamp')))
@@ -42,6 +46,7 @@ function unitOf(
       cluster: same[0].cluster,
     })),
   );
+  const namespaces = namespacesOf(converted).map((manifest) => ({ manifest, wave: Number(wave ?? 0) }));
   const metadata = wave === undefined ? {} : { annotations: { [ResourceAnnotation.wave]: wave } };
   return {
     kind,
@@ -50,7 +55,7 @@ function unitOf(
     converted: notes.converted,
     notes: notes.list(),
     tracks: tracks.map(({ manifest }) => ({ manifest: patched(manifest, { metadata }, true) })),
-    rights: byCluster.filter(({ cluster }) => !cluster),
+    rights: [...namespaces, ...byCluster.filter(({ cluster }) => !cluster)],
     remoteRights: byCluster.filter(({ cluster }) => cluster),
     secrets: tracks.flatMap(({ secrets }) => secrets),
     stops: live && stopsFor(live, found),
@@ -63,8 +68,14 @@ export async function unitsOf(live: LiveObjects | undefined, all: Conversion[]):
     all.flatMap(({ converted }) => converted.reaches),
     live,
   );
+  const conversions = all.map(({ converted }) => converted);
+  reportSharedObjects(conversions, live !== undefined);
+  const namespacesOf = namespacesAmong(conversions);
   const units = new Map<Found | undefined, Unit>();
   for (const one of all)
-    units.set(one.found, { ...unitOf(live, one, rightsOf), parent: units.get(one.above.at(-1)) });
+    units.set(one.found, {
+      ...unitOf(live, one, rightsOf, namespacesOf),
+      parent: units.get(one.above.at(-1)),
+    });
   return [...units.values()];
 }

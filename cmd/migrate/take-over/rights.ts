@@ -63,7 +63,9 @@ export async function createRights(
     const existing = await find(live.client, type, meta);
     if (type.kind === 'ClusterRole') roles.set(meta.name, existing ?? manifest);
     if (existing) continue;
-    created.push([type, readMeta(await create(live.client, type, manifest, AS_CLI))]);
+    const stored = await create(live.client, type, manifest, AS_CLI);
+    // The old tool may deploy into it at any moment, so a take-over that gives up leaves it.
+    if (type.kind !== 'Namespace') created.push([type, readMeta(stored)]);
     if (stringAt(manifest, 'roleRef', 'kind') === 'ClusterRole')
       await untilInForce(live, manifest, roles.get(stringAt(manifest, 'roleRef', 'name')));
   }

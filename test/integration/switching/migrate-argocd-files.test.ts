@@ -105,6 +105,13 @@ const updating = (options) => ({
     Object.entries(options).map(([key, value]) => [`argocd-image-updater.argoproj.io/${key}`, value]),
   ),
 });
+const labelling = (namespace, labels) =>
+  plain({
+    destination: { namespace },
+    syncPolicy: { syncOptions: ['CreateNamespace=true'], managedNamespaceMetadata: { labels } },
+  });
+const imageUpdater = (name, spec) =>
+  manifest('argocd-image-updater.argoproj.io/v1alpha1/ImageUpdater', { name, namespace: 'argocd' }, { spec });
 const argoSecret = (name, type, data, labels = {}) =>
   secret({ name, labels: { 'argocd.argoproj.io/secret-type': type, ...labels } }, data);
 
@@ -264,8 +271,24 @@ const CONVERTED = {
     },
     /keep it when you uninstall/,
   ],
+  'by-updater': [
+    at('base'),
+    { images: [{ name: 'example.com/app', tag: 'main' }] },
+    /adds the digest/,
+    updating({ 'image-list': 'outdated=example.com/old' }),
+  ],
+  'by-updater-pattern': [
+    at('base'),
+    { images: [{ name: 'example.com/other', range: '1.x' }] },
+    /adds the digest/,
+  ],
+  labelled: [labelling('joint', { a: '1' }), { createNamespace: true }, /has become a Namespace/],
+  'labelled-too': [labelling('joint', { b: '2' }), {}, /has become a Namespace/],
+  'own-namespace': [{ ...labelling('taken', { a: '1' }), ...at('namespace') }, {}],
+  installer: [at('installer/prod'), { kustomize: { patches: expect.any(Array) } }, /it installs Argo CD/],
+  'beside-root': [at('bootstrap'), { subPath: 'bootstrap' }, /was not rendered/],
   images: [
-    plain({}),
+    at('base'),
     {
       images: [
         { name: 'example.com:5000/app', range: '~1.2' },
@@ -298,8 +321,14 @@ const NOT_CONVERTED = {
   fenced: [plain({ project: 'not-here' }), /does not permit spec.destination/],
   braced: [plain({ project: 'braced' }), /has a pattern with \{/],
   inheriting: [plain({ project: 'heir' }), /inherits from one in globalProjects/],
+  renaming: [
+    at('base'),
+    /in the place of another image/,
+    updating({ 'image-list': 'app=example.com/app', 'app.kustomize.image-name': 'nginx' }),
+  ],
+  verified: [at('base'), /checks the signature of example.com\/app/],
   newest: [
-    plain({}),
+    at('base'),
     /chooses the tag of example.com\/app by a date/,
     updating({ 'image-list': 'app=example.com/app', 'app.update-strategy': 'newest-build' }),
   ],
@@ -327,13 +356,13 @@ const NOT_CONVERTED = {
     /uses \$ARGOCD_APP_REVISION/,
   ],
   url: [chart({ valueFiles: ['https://example.com/values.yaml'] }), /which is a URL/],
-  twice: [
-    { sources: [at('plain').source, at('plain').source] },
-    /several of spec.sources declare Deployment shop\/web/,
-  ],
-  labelled: [
-    plain({ syncPolicy: { managedNamespaceMetadata: { labels: { a: 'b' } } } }),
-    /managedNamespaceMetadata/,
+  twice: [{ sources: [at('plain').source, at('plain').source] }, /it declares Deployment shop\/web.* twice/],
+  repeated: [at('repeated'), /it declares ConfigMap shop\/same twice/],
+  'labelled-twice': [labelling('taken', { a: '2' }), /another Application declares the Namespace taken/],
+  'labelled-by-tenant': [{ ...labelling('shop', { a: '1' }), project: 'single' }, /is not known to permit/],
+  'labelled-by-stranger': [
+    { ...labelling('joint', { c: '3' }), project: 'team' },
+    /does not permit spec.destination/,
   ],
   trespassing: [
     plain({ project: 'team', destination: { namespace: 'kube-system' } }),
@@ -366,6 +395,12 @@ const inRings = (name, generators, template, ring) =>
   });
 const SETS = [
   applicationSet('mostly', folders('mostly/*'), application('m-{{path.basename}}', at('{{path}}'))),
+  applicationSet('dashed', folders('apps/*'), application('d--{{path.basename}}', at('{{path}}'))),
+  applicationSet(
+    'labelling',
+    folders('apps/*'),
+    application('la-{{path.basename}}', labelling('{{path.basename}}', { a: '1' })),
+  ),
   applicationSet('everywhere', [{ clusters: {} }], inEach('e-{{name}}')),
   applicationSet(
     'fleet',
@@ -528,6 +563,36 @@ const FILES = {
       globalProjects: toYaml([{ projectName: 'all', labelSelector: { matchLabels: { inherits: 'all' } } }]),
     }),
   ),
+  'by-hand/images.yaml': toYaml(
+    imageUpdater('apps', {
+      commonUpdateSettings: { updateStrategy: 'digest' },
+      applicationRefs: [
+        {
+          namePattern: 'by-updater*',
+          images: [
+            { imageName: 'example.com/other:1.x', commonUpdateSettings: { updateStrategy: 'semver' } },
+          ],
+        },
+        ...['by-updater', 'automatic'].map((namePattern) => ({
+          namePattern,
+          images: [{ imageName: 'example.com/app:main' }],
+        })),
+        {
+          namePattern: 'verified',
+          images: [{ imageName: 'example.com/app:main', imagesVerification: { enabled: true } }],
+        },
+      ],
+    }),
+  ),
+  'namespace/all.yaml': toYaml(manifest('Namespace', 'taken')),
+  'bootstrap/kustomization.yaml': toYaml({ resources: ['https://example.com/more.yaml', '../base'] }),
+  'bootstrap/root.yaml': toYaml(application('root', at('cluster'))),
+  'repeated/a.yaml': toYaml(configMap('same')),
+  'repeated/b.yaml': toYaml(configMap({ name: 'same', namespace: 'shop' })),
+  'installer/prod/kustomization.yaml': toYaml({ resources: ['../base'] }),
+  'installer/base/kustomization.yaml': toYaml({
+    resources: ['https://example.com/argoproj/argo-cd/install.yaml'],
+  }),
   'claimed/main.cue': '',
   ...filesOf([configMap('usual')], 'mostly/usual'),
   ...filesOf([configMap('odd'), configMap('argocd-odd-cm')], 'mostly/odd'),
@@ -611,6 +676,7 @@ const FILES = {
     configMap('argocd-rbac-cm'),
     controller,
     appProject('inner', {}),
+    imageUpdater('inner', { applicationRefs: [] }),
     secret({ name: 'repo', labels: { 'argocd.argoproj.io/secret-type': 'repository' } }),
   ),
   'jsonnet/main.jsonnet': "function(size) (import 'map.libsonnet')(std.extVar('app') + '-' + (size + 1))",
@@ -640,7 +706,11 @@ beforeAll(async () => {
   cwd = folderWith(FILES);
   result = await migrate('--path', 'start', '-o', 'json');
   expect(result.code, result.stderr).toBe(1);
-  units = Object.fromEntries(JSON.parse(result.stdout).units.map((unit) => [unit.name, unit]));
+  // Most cases deploy the same few objects.
+  const ownNotes = ({ notes }) => notes.filter((note) => !note.includes(' each deploy '));
+  units = Object.fromEntries(
+    JSON.parse(result.stdout).units.map((unit) => [unit.name, { ...unit, notes: ownNotes(unit) }]),
+  );
 });
 
 describe.concurrent('migrate argocd --path', () => {
@@ -683,7 +753,10 @@ describe.concurrent('migrate argocd --path', () => {
 
   test('prints a note that many units share once', async () => {
     const apps = ['a', 'b', 'c'].map((name) =>
-      application(name, plain({ syncPolicy: { syncOptions: ['Replace=true'] } })),
+      application(
+        name,
+        plain({ destination: { namespace: name }, syncPolicy: { syncOptions: ['Replace=true'] } }),
+      ),
     );
     const { stdout } = await runGittrack(
       ['migrate', 'argocd', '--repository', repoURL, '--dry-run', '--path', 'start'],
@@ -702,6 +775,29 @@ describe.concurrent('migrate argocd --path', () => {
     expect(Object.keys(trackOf('automatic').spec).filter((key) => /approval|prune|drift/.test(key))).toEqual(
       [],
     );
+  });
+
+  test('declares a namespace with the labels of its converted Applications, and never prunes it', () => {
+    expect(trackOf('rights/namespace.joint').metadata).toEqual({
+      name: 'joint',
+      labels: { a: '1', b: '2' },
+      annotations: { 'faros.pusher.com/prune': 'disabled' },
+    });
+    expect(existsSync(fileOf('rights/namespace.taken'))).toBe(false);
+    expect(units.labelling).toMatchObject({
+      converted: false,
+      notes: expect.arrayContaining([
+        expect.stringMatching(/no generator, because .*managedNamespaceMetadata/),
+      ]),
+    });
+  });
+
+  test('follows no image in plain files, which Image Updater cannot change', () => {
+    expect(trackOf('automatic').spec.images).toBeUndefined();
+  });
+
+  test('keeps the folders whose names a generator shortens in that generator', () => {
+    expect(trackOf('dashed-set').spec.exclude).toEqual(['apps/old']);
   });
 
   test('writes no credential', () => {

@@ -365,6 +365,15 @@ describe.concurrent('migrate argocd', () => {
     expect((await argo.takeOver()).stdout).toContain('Verified: 1 object');
   });
 
+  test('does not convert Applications that deploy the same object', async () => {
+    const argo = await newArgo();
+    await argo.deploy('web');
+    await argo.deploy('alone');
+    await cluster.client.create(argo.app('rival', { source: { path: 'web' } }));
+    const refused = { converted: false, notes: [expect.stringMatching(/each deploy Deployment \S+\/web,/)] };
+    expect(await argo.migrate.units()).toMatchObject([{ converted: true }, refused, refused]);
+  });
+
   test('waits for a sync that is under way', async () => {
     const argo = await newArgo();
     const web = await argo.deploy('web');

@@ -3,12 +3,12 @@ import { identityOf } from '../../../../controllers/engine/index.ts';
 import { type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { readMeta } from '../../../../internal/kube/meta.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
-import { mentions } from '../../mentions.ts';
 import { type Content, isOfArgo } from './contents.ts';
 import { objectsInValuesOf, valuesOf } from './in-values.ts';
 import type { Job } from '../job.ts';
-import { ARGO_GROUP, isApplicationOrSet, UNIT_KIND } from '../schemas.ts';
+import { ARGO_GROUP, isApplicationOrSet } from '../schemas.ts';
 import type { ConvertedSource } from '../source/source.ts';
+import { mayDeclareUnits } from './unrendered-files.ts';
 
 const READS_VALUES = /\{\{.*(\.Values|\.Files|\b(include|template|tpl) )/;
 
@@ -65,7 +65,6 @@ export async function declaredWithoutRendering(
     (source.chart === 'argocd-apps' && isListUnread)
   )
     return { declared, mayBeMore: true };
-  if (files && !source.chart)
-    return { declared, mayBeMore: await mentions(files, spec.subPath ?? '', UNIT_KIND) };
+  if (files && !source.chart) return { declared, mayBeMore: await mayDeclareUnits(files, spec) };
   return { declared, mayBeMore: destination === argo.namespace && !source.chart?.startsWith('argo') };
 }

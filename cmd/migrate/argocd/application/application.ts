@@ -1,11 +1,14 @@
 // Turns one Application into a track for each of its sources.
 import type { Identity } from '../../../../controllers/engine/index.ts';
+import { validName } from '../../../../internal/render/generator/parameters.ts';
 import { count } from '../../../../internal/text.ts';
 import { Notes } from '../../notes.ts';
 import { valuesOfSecrets } from '../../secret-values.ts';
+import { type Claim, claimsOf } from './claims.ts';
 import { type Content, deployedBy, isOfArgo } from './contents.ts';
 import { destinationOf } from '../installation/destination.ts';
 import { imagesOf } from './images.ts';
+import { type NamespaceUse, namespaceUsesOf } from './namespace.ts';
 import type { Job, Style, Surroundings } from '../job.ts';
 import { projectOf, reportRefusals, rightsFor, windowsOf } from '../project/project.ts';
 import type { Reach } from '../project/rbac.ts';
@@ -22,6 +25,8 @@ export interface Converted {
   declared: Content[];
   deployed: Identity[];
   reaches: Reach[];
+  namespaces: NamespaceUse[];
+  claims: Claim[];
 }
 
 export const noTracks = (notes: Notes): Converted => ({
@@ -30,6 +35,8 @@ export const noTracks = (notes: Notes): Converted => ({
   declared: [],
   deployed: [],
   reaches: [],
+  namespaces: [],
+  claims: [],
 });
 
 export function jobFor(surroundings: Surroundings, app: Application, style: Style = {}): Job {
@@ -100,7 +107,7 @@ export async function convertApplication(job: Job): Promise<Converted> {
 
   const isRendered = sources.every(({ contents }) => contents);
   const contents = isRendered ? sources.flatMap(({ contents = [] }) => contents) : known;
-  reportOnContents(job, contents, sources);
+  reportOnContents(job, contents);
   const project = projectOf(job);
   if (project) reportRefusals(job, project, app.spec.sources ?? sources.map(({ source }) => source));
   const reach = isRendered || known.length > 0 ? contents.filter((content) => !isOfArgo(content)) : undefined;
@@ -110,19 +117,23 @@ export async function convertApplication(job: Job): Promise<Converted> {
     defaultNamespace: app.spec.destination.namespace || undefined,
     ...syncSpec(job),
     ...job.step?.spec,
-    images: imagesOf(job),
     windows: project && windowsOf(job, project),
     ignoreFields: ignoreFieldsOf(job),
   };
   const secretValues = valuesOfSecrets(contents.map(({ object }) => object));
   const tracks: Made[] = [];
-  for (const [index, { spec, patches }] of sources.entries()) {
-    const name = trackNameOf(job) + (index > 0 ? `-${index + 1}` : '');
+  for (const [index, { type, spec, patches }] of sources.entries()) {
+    const whole = trackNameOf(job) + (index > 0 ? `-${index + 1}` : '');
+    const name = job.isGenerated ? validName(whole, 63) : whole;
     const kustomize =
       patches.length > 0
         ? { ...spec.kustomize, patches: [...(spec.kustomize?.patches ?? []), ...patches] }
         : spec.kustomize;
-    tracks.push(await makeTrack(job, name, { ...spec, kustomize, ...shared }, rights, secretValues));
+    // Image Updater changes only charts and kustomizations.
+    const images = type === 'Directory' ? undefined : imagesOf(job);
+    tracks.push(await makeTrack(job, name, { ...spec, kustomize, ...shared, images }, rights, secretValues));
   }
-  return { tracks, notes, declared, deployed, reaches: rights.reach ? [rights.reach] : [] };
+  const namespaces = namespaceUsesOf(job, project, contents);
+  const reaches = rights.reach ? [rights.reach] : [];
+  return { tracks, notes, declared, deployed, reaches, namespaces, claims: claimsOf(job, reach ?? []) };
 }

@@ -7,7 +7,7 @@ import { BUILT_IN } from '../../../diff/base/kinds.ts';
 import { leavingOut } from '../../manifests.ts';
 import { SECRET_TYPE } from '../installation/installation.ts';
 import type { Job } from '../job.ts';
-import { ARGO_GROUP } from '../schemas.ts';
+import { ARGO_GROUP, IMAGE_UPDATER } from '../schemas.ts';
 
 export interface Content {
   identity: Identity;
@@ -15,6 +15,7 @@ export interface Content {
   object: JsonObject;
   /** Set on an Application or ApplicationSet that a chart makes from its values. */
   isGenerated?: boolean;
+  isHook?: boolean | undefined;
 }
 
 const PART_OF = 'app.kubernetes.io/part-of';
@@ -28,6 +29,7 @@ const ARGO_OBJECTS: [(content: Content) => boolean, JsonObject][] = [
     ({ identity: { group, kind } }) => group === ARGO_GROUP && KINDS.includes(kind),
     { group: ARGO_GROUP, kind: KINDS.join('|') },
   ],
+  [({ identity: { group } }) => group === IMAGE_UPDATER.group, IMAGE_UPDATER],
   [(content) => labelOf(content, PART_OF) === 'argocd', { labelSelector: `${PART_OF}=argocd` }],
   [(content) => labelOf(content, SECRET_TYPE) !== undefined, { labelSelector: SECRET_TYPE }],
   [
@@ -52,15 +54,18 @@ export function contentsOf({ live, app }: Job, manifests: Manifest[]): Content[]
       (object) => object.kind === 'CustomResourceDefinition' && at(object, 'spec', 'scope') === 'Cluster',
     )
     .map((crd) => at(crd, 'spec', 'names', 'kind'));
-  return manifests.map(({ apiVersion, kind, namespace = app.spec.destination.namespace, name }, index) => {
-    const isNamespaced =
-      (live?.catalog ?? BUILT_IN).find(apiVersion, kind)?.namespaced ??
-      !(clusterKinds.includes(kind) || /^Cluster[A-Z]/.test(kind));
-    return {
-      identity: identityOf(apiVersion, kind, isNamespaced ? namespace : undefined, name),
-      object: objects[index] ?? {},
-    };
-  });
+  return manifests.map(
+    ({ apiVersion, kind, namespace = app.spec.destination.namespace, name, isHook }, index) => {
+      const isNamespaced =
+        (live?.catalog ?? BUILT_IN).find(apiVersion, kind)?.namespaced ??
+        !(clusterKinds.includes(kind) || /^Cluster[A-Z]/.test(kind));
+      return {
+        identity: identityOf(apiVersion, kind, isNamespaced ? namespace : undefined, name),
+        object: objects[index] ?? {},
+        isHook,
+      };
+    },
+  );
 }
 
 /** What the Application's status lists, without hooks. */

@@ -1,36 +1,41 @@
-// Converts the annotations of Argo CD Image Updater.
+// Converts the images that Argo CD Image Updater follows.
 import type { ImageSpec } from '../../../../api/v1alpha1/spec/images.ts';
 import { truncate } from '../../../../internal/text.ts';
 import { unlessEmpty } from '../../manifests.ts';
+import { type FollowedImage, followedImagesOf } from '../installation/image-updaters.ts';
 import type { Job, Spec } from '../job.ts';
 
-const PREFIX = 'argocd-image-updater.argoproj.io/';
-/** `alias=name:constraint` */
-const ENTRY = /^(?:([^=:]*)=)?(.*?)(?::([^:/]*))?$/s;
+const NAME_AND_TAG = /^(.*?)(?::([^:/]*))?$/s;
 
 /** Undefined where gittrack would choose another tag. */
 function ruleOf(
-  option: (key: string) => string | undefined,
+  { strategy = 'semver', allowTags = 'any', ignoresTags }: FollowedImage,
   constraint: string,
 ): Omit<ImageSpec, 'name'> | undefined {
-  const [strategy = 'semver', allowed = 'any'] = [option('update-strategy'), option('allow-tags')];
-  if (allowed !== 'any' || option('ignore-tags')) return undefined;
+  if (allowTags !== 'any' || ignoresTags) return undefined;
   if (strategy === 'semver') return { range: constraint || '*' };
   return strategy === 'digest' && constraint ? { tag: constraint } : undefined;
 }
 
-export function imagesOf({ app: { annotations }, notes }: Job): Spec['images'] {
-  const entries = (annotations[`${PREFIX}image-list`] ?? '').split(',').map((one) => one.trim());
-  const images = entries.filter(Boolean).flatMap((entry) => {
-    const [, alias = '', name = '', constraint = ''] = ENTRY.exec(entry) ?? [];
-    const option = (key: string) =>
-      (annotations[`${PREFIX}${alias}.${key}`] ?? annotations[PREFIX + key])?.trim();
-    const [rule, title] = [ruleOf(option, constraint), truncate(name, 255)];
+export function imagesOf(job: Job): Spec['images'] {
+  const { notes } = job;
+  const images = followedImagesOf(job).flatMap((followed) => {
+    const [, name = '', constraint = ''] = NAME_AND_TAG.exec(followed.image) ?? [];
+    const [, replaced] = NAME_AND_TAG.exec(followed.replaces || name) ?? [];
+    const [rule, title] = [ruleOf(followed, constraint), truncate(name, 255)];
     if (!rule)
       notes.fault(
         `Image Updater chooses the tag of ${title} by a date, the alphabet or a filter, and the track would not follow: write a range or pattern in images`,
       );
-    else if (option('pull-secret'))
+    if (replaced !== name)
+      notes.fault(
+        `Image Updater puts ${title} in the place of another image: rename that in kustomize.images`,
+      );
+    if (followed.isVerified)
+      notes.fault(
+        `Image Updater checks the signature of ${title}: put the key in a Secret, and name that in verify`,
+      );
+    if (followed.hasPullSecret)
       notes.remark(`the pull-secret of ${title} is not converted: name a Secret in logins`);
     return rule ? { name, ...rule } : [];
   });

@@ -2,7 +2,6 @@
 import { describe, idOf, Unavailable } from '../../../../controllers/engine/index.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { type Json, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
-import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import { firstFew, matchesWildcards, truncate } from '../../../../internal/text.ts';
@@ -12,6 +11,7 @@ import { type Content, contentsOf, isOfArgo, withoutArgo } from './contents.ts';
 import type { Job } from '../job.ts';
 import type { ConvertedSource } from '../source/source.ts';
 import { RECREATE } from './sync-policy.ts';
+import { installsArgo } from './unrendered-files.ts';
 
 export interface ReviewedSource extends ConvertedSource {
   /** Unset where it cannot be rendered here. */
@@ -22,19 +22,14 @@ export interface ReviewedSource extends ConvertedSource {
   patches: JsonObject[];
 }
 
-async function installsArgo({ folder }: ConvertedSource): Promise<boolean> {
-  const name = [...KUSTOMIZATION_NAMES, 'Chart.yaml'].find((one) => folder?.names.includes(one));
-  return /argoproj\/argo-cd\b|name: *["']?argo-cd["']?\s*$/m.test((name && (await folder?.read(name))) ?? '');
-}
-
 async function unrendered(
   job: Job,
   converted: ConvertedSource,
   why: string,
   known: Content[],
 ): Promise<ReviewedSource> {
-  const { source, field } = converted;
-  const isArgo = await installsArgo(converted);
+  const { source, field, spec, files } = converted;
+  const isArgo = files && !source.chart && (await installsArgo(files, spec));
   const text = `${field} was not rendered, as ${truncate(why, 300)}`;
   const { declared, mayBeMore } = await declaredWithoutRendering(job, converted, known);
   if (mayBeMore) job.notes.fault(`${text}, so the Applications in it were not found: convert on the cluster`);
@@ -58,8 +53,9 @@ export async function review(
   converted: ConvertedSource,
   known: Content[],
 ): Promise<ReviewedSource> {
-  const { source, field, spec } = converted;
-  if (job.isTemplate || source.plugin)
+  const { source, field, spec, files, folder } = converted;
+  const hasNoFolder = files && !folder && !source.chart;
+  if (job.isTemplate || source.plugin || hasNoFolder)
     return { ...converted, contents: undefined, declared: [], patches: [] };
   const rendering = await job.repositories.render({
     ...spec,
@@ -94,7 +90,7 @@ function isCoveredBy(rules: Json[], { identity: { group, kind } }: Content): boo
   return rules.some((rule) => allows(rule, 'apiGroups', group) && allows(rule, 'kinds', kind));
 }
 
-export function reportOnContents({ argo, notes }: Job, all: Content[], sources: ReviewedSource[]): void {
+export function reportOnContents({ argo, notes }: Job, all: Content[]): void {
   const named = (contents: Content[]) => firstFew(contents.map(({ identity }) => describe(identity)));
   const say = (how: 'fault' | 'remark', contents: Content[], text: (names: string) => string) => {
     if (contents.length > 0) notes[how](text(named(contents)));
@@ -117,14 +113,13 @@ export function reportOnContents({ argo, notes }: Job, all: Content[], sources: 
     (names) =>
       `argocd-cm keeps Argo CD from applying ${names}, and the track would: delete them from Git, or accept that`,
   );
-  const bySource = sources.flatMap(({ contents = [] }) =>
-    groupBy(contents, ({ identity }) => idOf(identity)).map(([first]) => first),
-  );
   say(
     'fault',
-    groupBy(bySource, ({ identity }) => idOf(identity)).flatMap(([first, other]) => (other ? first : [])),
-    (names) =>
-      `several of spec.sources declare ${names}, where the last one won: leave them out of the other tracks`,
+    groupBy(
+      contents.filter(({ isHook }) => !isHook),
+      ({ identity }) => idOf(identity),
+    ).flatMap(([first, other]) => (other ? first : [])),
+    (names) => `it declares ${names} twice, where Argo CD took the last: remove the other`,
   );
   say(
     'remark',

@@ -88,7 +88,7 @@ export function ignoreFieldsOf(job: Job): Spec['ignoreFields'] {
 }
 
 export function syncSpec({ app, notes }: Job): Spec {
-  const { automated, syncOptions = [], managedNamespaceMetadata } = app.spec.syncPolicy ?? {};
+  const { automated, syncOptions = [] } = app.spec.syncPolicy ?? {};
   for (const option of syncOptions.filter((one) => !NO_EFFECT.test(one)))
     notes.remark(
       `the sync option ${option} has no equivalent: ${ADVICE.get(option) ?? 'check that the track does without it'}`,
@@ -96,12 +96,6 @@ export function syncSpec({ app, notes }: Job): Spec {
   if (Object.keys(app.annotations).some((key) => key.startsWith('notifications.argoproj.io/')))
     notes.remark(
       'the annotations notifications.argoproj.io/* are not converted: set notify on the track, with a Secret for each receiver',
-    );
-  if (
-    Object.keys({ ...managedNamespaceMetadata?.labels, ...managedNamespaceMetadata?.annotations }).length > 0
-  )
-    notes.fault(
-      'spec.syncPolicy.managedNamespaceMetadata has no equivalent: declare the Namespace in Git, with that metadata',
     );
 
   const { prune, selfHeal, allowEmpty } = automated?.enabled === false ? {} : (automated ?? {});

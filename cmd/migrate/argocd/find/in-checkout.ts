@@ -12,7 +12,7 @@ import { objectsInValuesFiles } from '../application/in-values.ts';
 import type { Settings } from '../installation/installation.ts';
 import { PLUGIN, pluginsInValuesFiles } from '../installation/plugin-definitions.ts';
 import { Repositories } from '../repositories.ts';
-import { isApplicationOrSet, UNIT_KIND } from '../schemas.ts';
+import { IMAGE_UPDATER, isApplicationOrSet, UNIT_KIND } from '../schemas.ts';
 import type { Found } from './found.ts';
 
 /** A chart can declare an Application on itself under a longer name, without end. */
@@ -35,6 +35,7 @@ export async function settingsInCheckout(repositories: Repositories): Promise<Js
     .filter(
       ({ kind, name, json }) =>
         kind === 'AppProject' ||
+        kind === IMAGE_UPDATER.kind ||
         name.startsWith('argocd-') ||
         json.includes('/secret-type"') ||
         json.includes(PLUGIN),
@@ -181,7 +182,7 @@ export async function findInCheckout(
   const broken: Found[] = [];
   let level = (await manifestsIn(repositories, start, broken))
     .filter(({ object }) =>
-      /^(Application(Set)?|AppProject|ConfigMap|Secret)$/.test(stringAt(object, 'kind') ?? ''),
+      /^(Application(Set)?|AppProject|ImageUpdater|ConfigMap|Secret)$/.test(stringAt(object, 'kind') ?? ''),
     )
     .flatMap(({ object, file }) => add(object, undefined, undefined, file));
   for (let depth = 0; level.length > 0; depth++) {

@@ -9,7 +9,7 @@ import { LiveObjects } from '../../live.ts';
 import { identitiesInStatus } from '../application/contents.ts';
 import { SECRET_TYPE } from '../installation/installation.ts';
 import { pluginsIn } from '../installation/plugin-definitions.ts';
-import { ARGO_GROUP, SKIP_RECONCILE } from '../schemas.ts';
+import { ARGO_GROUP, IMAGE_UPDATER, SKIP_RECONCILE } from '../schemas.ts';
 import type { Found } from './found.ts';
 
 const CONFIG_MAPS = ['argocd-cm', 'argocd-ssh-known-hosts-cm', 'argocd-tls-certs-cm'];
@@ -18,6 +18,7 @@ export async function settingsIn(live: LiveObjects): Promise<JsonObject[]> {
   if (!live.typeOf(ARGO_GROUP, 'Application')) return [];
   const lists = await Promise.all([
     live.list(ARGO_GROUP, 'AppProject'),
+    live.list(IMAGE_UPDATER.group, IMAGE_UPDATER.kind),
     live.list('', 'Secret', { labelSelector: SECRET_TYPE }),
     ...CONFIG_MAPS.map((name) => live.list('', 'ConfigMap', { fieldSelector: `metadata.name=${name}` })),
   ]);

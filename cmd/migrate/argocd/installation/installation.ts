@@ -1,9 +1,10 @@
 // What Argo CD keeps beside its Applications: projects, settings and credentials.
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
+import { groupBy } from '../../../../internal/group-by.ts';
 import { secretTextsOf, textsOf } from '../../../../internal/kube/data.ts';
 import { remembered } from '../../../../internal/remember.ts';
 import { pluginsIn } from './plugin-definitions.ts';
-import { textsAt } from '../schemas.ts';
+import { IMAGE_UPDATER, textsAt } from '../schemas.ts';
 
 export const SECRET_TYPE = 'argocd.argoproj.io/secret-type';
 
@@ -59,9 +60,10 @@ export class Installation {
   }
 }
 
-/** The AppProjects, ConfigMaps and Secrets of every Argo CD. In a checkout, one may name no namespace. */
+/** The AppProjects, ImageUpdaters, ConfigMaps and Secrets of every Argo CD. In a checkout, one may name no namespace. */
 export class Settings {
   readonly #installations = new Map<string, Installation>();
+  readonly #imageUpdaters = new Map<string, JsonObject[]>();
   /** The namespace of the first object of each kind and name. */
   #homes: Map<string, string | undefined> | undefined;
   #namespaces = new Set<string | undefined>();
@@ -78,6 +80,7 @@ export class Settings {
   add(object: JsonObject): void {
     this.objects.unshift(object);
     this.#installations.clear();
+    this.#imageUpdaters.clear();
     this.#homes = undefined;
   }
 
@@ -94,6 +97,16 @@ export class Settings {
     return own && (own.find('ConfigMap', 'argocd-cm') ?? own.find('AppProject', project))
       ? own
       : this.#in(home);
+  }
+
+  /** Those for the Applications of a namespace. Only the first releases had `spec.namespace`. */
+  imageUpdatersFor(namespace: string): JsonObject[] {
+    const isFor = (one: JsonObject) =>
+      one.kind === IMAGE_UPDATER.kind &&
+      (stringAt(one, 'spec', 'namespace') ?? namespaceOf(one) ?? namespace) === namespace;
+    return remembered(this.#imageUpdaters, namespace, () =>
+      groupBy(this.objects.filter(isFor), keyOf).map(([first]) => first),
+    );
   }
 
   #in(namespace: string): Installation {

@@ -86,8 +86,9 @@ export async function generatorTracks(
   job: Job,
   set: SetSpec,
   { servesAnyFolder, splitsLists, steps, anyRepository, prune }: Attempt,
-): Promise<Pick<Converted, 'tracks' | 'notes' | 'reaches'>> {
+): Promise<Pick<Converted, 'tracks' | 'notes' | 'reaches' | 'namespaces'>> {
   const [tracks, reaches, notes]: [Made[], Reach[], Notes] = [[], [], new Notes()];
+  const namespaces: Converted['namespaces'] = [];
   const placeholders = new Placeholders();
   const clusterLabels = new Map<string, string>();
   const withOperator = (text: string, operator: string) => {
@@ -143,10 +144,11 @@ export async function generatorTracks(
         const converted = await convertApplication(jobFor(job, app, { isTemplate, servesAnyFolder, step }));
         notes.include(converted.notes, placeholders.withVariables);
         reaches.push(...converted.reaches.map((reach) => ({ ...reach, destination: undefined })));
+        namespaces.push(...converted.namespaces);
         for (const made of converted.tracks) await addGenerator(parts, narrowing, made);
       }
     }
-  return { tracks, notes, reaches };
+  return { tracks, notes, reaches, namespaces };
 }
 
 export const variablesIn = (template: Json | undefined) =>

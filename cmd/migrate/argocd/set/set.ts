@@ -32,7 +32,7 @@ import {
 } from '../application/application.ts';
 import { destinationOf } from '../installation/destination.ts';
 import type { Found } from '../find/found.ts';
-import { isTarget, type Job, type Spec, type Step, type Surroundings } from '../job.ts';
+import { isTarget, type Job, type Spec, type Step, type Style, type Surroundings } from '../job.ts';
 import {
   type Application,
   type Generator,
@@ -60,14 +60,9 @@ async function orReason<T>(work: Promise<T>): Promise<T | Unsupported | Unavaila
   });
 }
 
-async function convertAll(
-  job: Job,
-  apps: Application[],
-  servesAnyFolder: boolean,
-  steps: Step[],
-): Promise<Converted> {
+async function convertAll(job: Job, apps: Application[], style: Style, steps: Step[]): Promise<Converted> {
   const all = await inParallel(apps, (app) =>
-    convertApplication(jobFor(job, app, { servesAnyFolder, step: stepOf(steps, app) })),
+    convertApplication(jobFor(job, app, { ...style, step: stepOf(steps, app) })),
   );
   const notes = new Notes();
   for (const [list, say] of [
@@ -88,6 +83,8 @@ async function convertAll(
     declared: all.flatMap(({ declared }) => declared),
     deployed: all.flatMap(({ deployed }) => deployed),
     reaches: all.flatMap(({ reaches }) => reaches),
+    namespaces: all.flatMap(({ namespaces }) => namespaces),
+    claims: all.flatMap(({ claims }) => claims),
   };
 }
 
@@ -155,7 +152,7 @@ async function attempt(
   const made = await generatorTracks(own, set, way);
   const [fault] = apps.length > 0 ? made.notes.faults : [];
   if (fault) throw new Unsupported(fault);
-  const wanted = await convertAll(job, apps, servesAnyFolder, steps);
+  const wanted = await convertAll(job, apps, { servesAnyFolder, isGenerated: true }, steps);
   const { notes } = wanted;
   notes.include(own.notes);
   const isLocal = !apps.some(({ spec }) => destinationOf(job.argo, spec.destination).secretName);
@@ -194,7 +191,8 @@ async function attempt(
     );
   const reaches =
     apps.length > 0 ? wanted.reaches : made.reaches.filter(({ cluster = '' }) => !hasPlaceholder(cluster));
-  return { ...wanted, tracks, exceptions, reaches, isRunning };
+  const { namespaces } = apps.length > 0 ? wanted : made;
+  return { ...wanted, tracks, exceptions, reaches, namespaces, isRunning };
 }
 
 async function runningGenerators(job: Job): Promise<JsonObject[]> {
@@ -284,7 +282,7 @@ export async function convertSet(
 
   const converted =
     typeof generators === 'string'
-      ? await convertAll(job, apps, false, Array.isArray(steps) ? steps : [])
+      ? await convertAll(job, apps, {}, Array.isArray(steps) ? steps : [])
       : generators;
   notes.include(converted.notes);
   if (typeof generators !== 'string') {

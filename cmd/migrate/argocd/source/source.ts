@@ -26,6 +26,8 @@ import { isDiscovered, withoutPlugin } from './plugin.ts';
 export interface ConvertedSource {
   source: Source;
   field: string;
+  /** Unset where it is not known. */
+  type: Type | undefined;
   spec: Spec;
   files: Files | undefined;
   folder: Folder | undefined;
@@ -134,7 +136,8 @@ async function withOverrides(
 
 async function folderAt(job: Job, files: Files, subPath: string, field: string): Promise<Folder | undefined> {
   const names = await files.list(subPath);
-  if (!names) job.notes.fault(`${field}.path names no folder of the repository: correct it`);
+  if (!names)
+    job.notes.fault(`${field}.path names no folder of the repository, so Argo CD syncs nothing: correct it`);
   return names && { names, read: (name) => files.read(posix.join(subPath, name)) };
 }
 
@@ -188,5 +191,5 @@ export async function convertSource(
           : { releaseName: releaseNameOf(job, place) },
     kustomize: type === 'Kustomize' ? await kustomizeSpec(job, place, folder) : undefined,
   };
-  return { source, field, spec, files, folder };
+  return { source, field, type, spec, files, folder };
 }
