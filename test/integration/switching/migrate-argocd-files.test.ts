@@ -286,6 +286,17 @@ const CONVERTED = {
   'labelled-too': [labelling('joint', { b: '2' }), {}, /has become a Namespace/],
   'own-namespace': [{ ...labelling('taken', { a: '1' }), ...at('namespace') }, {}],
   installer: [at('installer/prod'), { kustomize: { patches: expect.any(Array) } }, /it installs Argo CD/],
+  'unread-jsonnet': [
+    {
+      source: {
+        repoURL: 'https://git.example.com/org/other',
+        path: '.',
+        directory: { include: 'main.jsonnet' },
+      },
+    },
+    { renderer: 'Jsonnet', include: ['main.jsonnet'] },
+    /was not rendered/,
+  ],
   'beside-root': [at('bootstrap'), { subPath: 'bootstrap' }, /was not rendered/],
   images: [
     at('base'),
@@ -341,6 +352,10 @@ const NOT_CONVERTED = {
       destination: { namespace: 'argocd' },
     },
     /so the Applications in it were not found/,
+  ],
+  'unread-folder': [
+    { source: { repoURL: 'https://git.example.com/org/other', path: 'web' } },
+    /path could not be read/,
   ],
   unrendered: [at('unrendered'), /so the Applications in it were not found/],
   selector: [at('base', { kustomize: { commonLabels: { a: 'b' } } }), /commonLabels has no equivalent/],

@@ -75,7 +75,10 @@ export async function directorySpec(
   );
   const isJsonnet = (name: string) => name.endsWith('.jsonnet');
   const jsonnet = jsonnetSpec(job, { source, field });
-  const hasJsonnet = jsonnet !== undefined || taken.some(isJsonnet);
+  // A template is checked against its Applications, whose files may be known.
+  const isUnread = job.isTemplate ? !job.live && !isTarget(job, source.repoURL) : !folder;
+  const mayTakeJsonnet = !included || includes.some((pattern) => !MANIFEST.test(pattern));
+  const hasJsonnet = jsonnet !== undefined || taken.some(isJsonnet) || (isUnread && mayTakeJsonnet);
   const isRun = (name: string) => hasJsonnet && isJsonnet(name);
   const manifests = taken.filter((name) => MANIFEST.test(name));
   const marks = await inParallel(manifests, async (name) => (await folder?.read(name))?.includes(SKIP_MARK));

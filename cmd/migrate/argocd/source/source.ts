@@ -173,8 +173,8 @@ export async function convertSource(
   const assumed = job.isTemplate && !job.servesAnyFolder ? 'Directory' : undefined;
   const type = typeAskedFor(source) ?? (replaced ? 'Kustomize' : (found ?? recorded ?? assumed));
   if (!type && !job.isTemplate && !files)
-    job.notes.remark(
-      `${field}.path could not be read. If it has plain manifests, the track reads its subfolders too, unlike Argo CD: set include`,
+    job.notes.fault(
+      `${field}.path could not be read, and of a plain folder the track would take other files than Argo CD: ${job.live ? 'check the repository and its credentials' : 'convert on the cluster'}`,
     );
 
   const renderer = type === 'Directory' ? 'Plain' : type === 'Helm' ? type : undefined;
