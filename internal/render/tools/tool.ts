@@ -1,12 +1,11 @@
 import { spawn } from 'node:child_process';
-import { accessSync, constants, mkdtempSync, readdirSync, realpathSync, statSync, unlinkSync } from 'node:fs';
-import { rm, rmdir } from 'node:fs/promises';
+import { accessSync, constants, mkdtempSync, realpathSync, statSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, delimiter, isAbsolute, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { messageOf } from '../../text.ts';
-import type { Budget } from '../budget.ts';
 import type { Checkout } from './checkout.ts';
 import { LIMITS, MIB } from '../limits.ts';
 import { Fault, TransientFault } from '../notices.ts';
@@ -82,26 +81,11 @@ export async function runTool(
     } catch (error) {
       throw error instanceof Fault ? error : new TransientFault(`${tool} could not run: ${messageOf(error)}`);
     } finally {
-      if (folder !== undefined) await remove(folder, checkout.context.budget);
+      if (folder !== undefined) await rm(folder, { recursive: true, force: true });
     }
   });
   checkout.context.budget.restartClock();
   return result;
-}
-
-/** Node's own `rm` takes three trips to the thread pool for each file, so it gets only what this fails at. */
-async function remove(folder: string, budget: Budget): Promise<void> {
-  try {
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
-      if (entry.isDirectory()) await remove(join(folder, entry.name), budget);
-      else unlinkSync(join(folder, entry.name));
-      await budget.yield();
-    }
-    // It may wait for the disk.
-    await rmdir(folder);
-  } catch {
-    await rm(folder, { recursive: true, force: true });
-  }
 }
 
 /** The tool's environment has no PATH, so the search is ours. */
