@@ -30,10 +30,12 @@ import { addReceivers } from './tracks/alerts.ts';
 import { addCluster } from './tracks/cluster.ts';
 import type { Draft } from './tracks/common.ts';
 import { resolveDependencies } from './tracks/dependencies.ts';
+import { generatedNamesIn } from './tracks/generated-values.ts';
 import { draftHelmRelease } from './tracks/helm-release.ts';
 import { addImages } from './tracks/images.ts';
 import { draftKustomization } from './tracks/kustomization.ts';
 import { draftResourceSet, holdBackWithSet } from './tracks/resource-set.ts';
+import { settleSharedObjects } from './tracks/shared-objects.ts';
 
 /** The kinds that do something of their own, which no track does. */
 const WITHOUT_LIKE = new Map(
@@ -111,12 +113,17 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
   for (const [{ name, notes }, { spec }] of drafts) {
     const problem = spec && specProblem(readTrack({ metadata: { name }, spec }));
     if (problem) notes.fault(`its track is not valid: ${problem}`);
+    for (const generated of generatedNamesIn(spec ?? {}))
+      notes.fault(
+        `it names ${generated}, which a generator renames at each edit: give that generator disableNameSuffixHash, and the track the plain name`,
+      );
   }
   found.forEach(holdBackWithSet);
   await holdBackChartsOfUnits(context, drafts);
   await addReceivers(context, drafts);
-  reportLeftBehind(context, found);
   const dependencies = resolveDependencies(objects, drafts);
+  await settleSharedObjects(drafts, dependencies);
+  reportLeftBehind(context, found);
 
   const trackName = trackNamer(found);
   const units = new Map<FluxObject | undefined, Unit>();

@@ -422,11 +422,6 @@ describe('each field', () => {
         }),
       },
     ],
-    hashed: [
-      (n) => hr(n, { valuesFrom: [{ kind: 'ConfigMap', name: 'values-9t8gk2h5mb' }] }),
-      {},
-      /disableNameSuffixHash/,
-    ],
     'post-renderers': [
       (n) =>
         hr(n, {
@@ -702,7 +697,8 @@ describe('each field', () => {
     );
     const map = (name, annotations = {}) => toYaml(configMap({ name, namespace: 'shop', annotations }));
     result = await convert({
-      ...PLAIN,
+      // Most units read this folder, and an object can have only one track.
+      'plain/web.yaml': map('local', { 'config.kubernetes.io/local-config': 'true' }),
       'cluster/all.yaml': toYaml(CHARTS, ks('pullers', { path: 'pullers' }), ...objects),
       'pullers/a.yaml': toYaml(puller('pull-secret', 's'), puller('pull-secrets', 'a', 'b')),
       'marked/a.yaml': map('a', { 'kustomize.toolkit.fluxcd.io/ssa': 'IfNotPresent' }),
@@ -1081,6 +1077,116 @@ describe.concurrent('migrate flux --path', () => {
       converted: false,
       notes: [expect.stringMatching(/Flux refuses it/)],
     });
+  });
+
+  test('has a chart read the files of generated values, and converts nothing that names a generated object', async () => {
+    const from = (name, more) => ({ kind: 'ConfigMap', name, ...more });
+    const nameReference = ['ConfigMap', 'Secret'].map((kind) => ({
+      kind,
+      version: 'v1',
+      fieldSpecs: ['spec/valuesFrom/name', 'spec/postBuild/substituteFrom/name'].map((path) => ({ path })),
+    }));
+    const inGit = { chart: './charts/web', sourceRef: { kind: 'GitRepository', name: 'flux-system' } };
+    const { tracks, units } = await convert({
+      ...PLAIN,
+      'cluster/all.yaml': toYaml(CHARTS, ks('apps', { path: 'apps', postBuild: { substitute: { A: 'b' } } })),
+      'apps/kustomization.yaml': kustomizationFile({
+        namespace: 'flux-system',
+        resources: ['all.yaml'],
+        configurations: ['names.yaml'],
+        configMapGenerator: [
+          { name: 'common', files: ['values.yaml'] },
+          { name: 'filled', files: ['values.yaml=filled.yaml'] },
+          { name: 'settings', literals: ['ZONE=a'] },
+        ],
+        secretGenerator: [{ name: 'stage', files: ['more=live/values.yaml'] }],
+      }),
+      'apps/names.yaml': toYaml({ nameReference }),
+      'apps/values.yaml': 'replicas: 1\n',
+      'apps/live/values.yaml': 'replicas: 1\n',
+      'apps/filled.yaml': 'zone: ${A}\n',
+      'apps/all.yaml': toYaml(
+        hr('web', {
+          valuesFrom: [from('common'), from('stage', { kind: 'Secret', valuesKey: 'more' }), from('by-hand')],
+        }),
+        hr('in-git', { chart: { spec: inGit }, valuesFrom: [from('common')] }),
+        hr('second', { valuesFrom: [from('by-hand'), from('common')] }),
+        hr('with-variable', { valuesFrom: [from('filled')] }),
+        ks('inner', { postBuild: { substituteFrom: [from('settings')] } }),
+      ),
+    });
+    expect(tracks['web-chart'].spec).toMatchObject({
+      repository: URL,
+      helm: { valuesFiles: ['apps/values.yaml', 'apps/live/values.yaml'], valuesFrom: [from('by-hand')] },
+    });
+    expect(tracks['in-git-chart'].spec.helm.valuesFiles).toEqual(['../../apps/values.yaml']);
+    const left = units.filter(({ converted }) => !converted);
+    expect(left.map(({ name }) => name).sort()).toEqual(['inner', 'second', 'with-variable']);
+    for (const { notes } of left) expect(notes[0]).toMatch(/a generator renames/);
+  });
+
+  test("decrypts with the controller's age keys, and knows which variables an encrypted Secret lacks", async () => {
+    const { encrypt } = await ageKeys();
+    const decryption = { provider: 'sops' };
+    const flag = {
+      op: 'add',
+      path: '/spec/template/spec/containers/0/args/-',
+      value: '--sops-age-secret=age',
+    };
+    const reading = (name) => ({
+      targetNamespace: name,
+      postBuild: { substituteFrom: [{ kind: 'Secret', name }] },
+    });
+    const { tracks, code, stdout, written } = await convert({
+      'cluster/all.yaml': toYaml(
+        manifest('fluxcd.controlplane.io/v1/FluxInstance', inFlux('flux'), {
+          spec: { kustomize: { patches: [{ target: { kind: 'Deployment' }, patch: toYaml([flag]) }] } },
+        }),
+        ks('app', reading('private')),
+        ks('unknown', reading('by-hand')),
+        ks('filled', reading('copy')),
+        ks('secrets', { path: 'secrets', decryption }),
+      ),
+      'plain/a.yaml': toYaml(configMap(inFlux('a'), { script: 'curl ${DOMAIN} ${UNSET}' })),
+      'secrets/b.yaml': toYaml(manifest('Secret', inFlux('copy'))),
+      'secrets/a.yaml': await encrypt(
+        toYaml(secret(inFlux('private'), { DOMAIN: 'hidden-domain' })),
+        'file.yaml',
+        '--encrypted-regex=^data$',
+      ),
+    });
+    expect(code, stdout).toBe(0);
+    expect(tracks.secrets.spec.decryption).toEqual({ secretName: 'age', secretNamespace: 'flux-system' });
+    expect([tracks.app, tracks.unknown, tracks.filled].map(({ spec }) => spec.substitute.values)).toEqual([
+      { UNSET: '' },
+      undefined,
+      undefined,
+    ]);
+    expect(written).not.toMatch(/hidden-|enc[\da-f]{13}/);
+  });
+
+  test('leaves an object of several units to the track that is applied first', async () => {
+    const { tracks, unit, cwd } = await convert({
+      'cluster/all.yaml': toYaml(
+        ks('app', {
+          path: 'app',
+          dependsOn: [{ name: 'base' }],
+          postBuild: { substitute: { NAME: 'shop' } },
+        }),
+        ks('base', { path: 'base' }),
+        ks('other', { path: 'other' }),
+      ),
+      'app/all.yaml': toYaml(manifest('Namespace', '${NAME}'), manifest('Namespace', 'own')),
+      'base/all.yaml': toYaml(manifest('Namespace', 'shop')),
+      'other/all.yaml': toYaml(manifest('Namespace', { name: 'shop', labels: { team: 'a' } })),
+    });
+    const { stdout } = await runGittrack(['render', tracks.app.file, '--path', '.', '--offline'], { cwd });
+    expect(objectsIn(stdout).map(({ metadata }) => metadata.name)).toEqual(['own']);
+    expect(['app', 'base', 'other'].map(unit)).toMatchObject([
+      { converted: true, notes: [expect.stringMatching(/flux-system\/base declares Namespace shop too/)] },
+      { converted: true, notes: [] },
+      { converted: false, notes: [expect.stringMatching(/only one track/)] },
+    ]);
   });
 
   test('reads a plain folder as a build does', async () => {

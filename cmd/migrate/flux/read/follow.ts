@@ -12,10 +12,10 @@ import {
   type Track,
   Unavailable,
 } from '../../../../controllers/engine/index.ts';
-import { at, jsonEqual, type JsonObject } from '../../../../internal/json.ts';
+import { at, canonicalJson, jsonEqual, type JsonObject } from '../../../../internal/json.ts';
+import { secretTextsOf, textsOf } from '../../../../internal/kube/data.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
-import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { memoized, remembered } from '../../../../internal/remember.ts';
@@ -47,14 +47,17 @@ import { needsVariables, readWithoutKustomize } from './without-kustomize.ts';
 const MOST_GLOBS = 64;
 
 /** All units ask for the .sourceignore of the folders above them. */
-const textsOf = memoized<Snapshot, Map<string, Promise<string | undefined>>>(() => new Map());
+const textsRead = memoized<Snapshot, Map<string, Promise<string | undefined>>>(() => new Map());
 
 const ofFlux = ({ manifests }: Rendering) => manifests.filter((manifest) => hasFluxKind(objectOf(manifest)));
+
+const workloadsIn = ({ manifests }: Rendering) =>
+  manifests.filter((manifest) => !isPartOfFlux(objectOf(manifest)));
 
 const snapshotOf = ({ environment, checkout }: Context, spec: JsonObject) =>
   environment.supplier.snapshot(checkout ? folderOrigin(checkout.root) : originOfTrack(trackWith(spec)));
 
-async function render(context: Context, spec: JsonObject): Promise<Rendering> {
+async function renderAnew(context: Context, spec: JsonObject): Promise<Rendering> {
   const { environment, checkout } = context;
   const offline = () =>
     Promise.reject(new Unavailable('it has a remote base, file or chart, and --path uses no network'));
@@ -80,6 +83,18 @@ async function render(context: Context, spec: JsonObject): Promise<Rendering> {
   return spared || buildOf(track);
 }
 
+const renderings = memoized<Snapshot, Map<string, Promise<Rendering>>>(() => new Map());
+
+/** A checkout is read a second time where its FluxInstance turns up late, and few of its builds then differ. */
+async function render(context: Context, spec: JsonObject): Promise<Rendering> {
+  if (!context.checkout) return renderAnew(context, spec);
+  const { subPath, exclude, decryption, kustomize, substitute } = spec;
+  const found = await Promise.all(referencesOf(trackWith(spec)).map((one) => readData(context, one)));
+  const data = found.map((one) => one?.data ?? null);
+  const key = canonicalJson({ subPath, exclude, decryption, kustomize, substitute, data });
+  return remembered(renderings(await snapshotOf(context, spec)), key, () => renderAnew(context, spec));
+}
+
 /** The data of the objects in `postBuild.substituteFrom`. */
 export async function variableSources(
   context: Context,
@@ -92,6 +107,25 @@ export async function variableSources(
   );
   return found.filter((data) => data !== undefined);
 }
+
+/** The same objects as the cluster or the files have them. Even an encrypted Secret shows its keys. */
+export function variableObjects(
+  { objects }: Context,
+  { namespace }: FluxObject,
+  { postBuild }: KustomizationSpec,
+) {
+  return Promise.all(
+    (postBuild?.substituteFrom ?? []).map(async ({ kind, name }) => ({
+      kind,
+      found: await objects.findData({ kind, namespace, name }),
+    })),
+  );
+}
+
+/** Other tools fill a Secret that is empty in Git, or that has an annotation for them. */
+const showsAllKeys = ({ kind, found }: { kind: string; found: JsonObject | undefined }) =>
+  found !== undefined &&
+  (kind !== SECRET || (Object.keys(textsOf(found)).length > 0 && !at(found, 'metadata', 'annotations')));
 
 /** A folder with no kustomization takes in all that is below it. */
 async function newFolderIn(
@@ -117,7 +151,7 @@ async function build(
 ) {
   const snapshot = await snapshotOf(context, folder.spec);
   const readText = (path: string) =>
-    remembered(textsOf(snapshot), path, () => context.environment.sources.readText(snapshot, path));
+    remembered(textsRead(snapshot), path, () => context.environment.sources.readText(snapshot, path));
   const newFolder = await newFolderIn(context, folder, readText);
   const exclude = newFolder ? [newFolder] : [];
   const place = { ...folder.spec, exclude, decryption: decryptionOf(object, actual) };
@@ -143,16 +177,19 @@ async function build(
   }
   const isOn = substituteOf(object, written).substitute !== undefined;
   if (!isOn && jsonEqual(changesOf(actual), changesOf(written)))
-    return { raw, filled: raw, ignored, newFolder, undefinedVariables: [] };
+    return { raw, filled: raw, filledSpec: rawSpec, ignored, newFolder, undefinedVariables: [] };
 
-  const sources = await variableSources(context, object, actual);
+  const sources = await variableObjects(context, object, actual);
   const inline = asVariables(actual.postBuild?.substitute ?? {});
   const defined = Object.fromEntries(
-    [...sources.map(({ data }) => data), inline].flatMap((data) => Object.entries(data)),
+    [...sources.map(({ kind, found }) => (kind === SECRET ? secretTextsOf : textsOf)(found)), inline].flatMap(
+      (data) => Object.entries(data),
+    ),
   );
+  const areAllKnown = context.live !== undefined || sources.every(showsAllKeys);
   // In a Secret, what looks like a variable may be part of a password.
   const plain = raw.manifests.filter(({ kind }) => kind !== SECRET).map(objectOf);
-  const undefinedVariables = isOn && !lacksKeys(defined) ? undefinedIn(plain, defined) : [];
+  const undefinedVariables = isOn && areAllKnown ? undefinedIn(plain, defined) : [];
   const substitute = {
     values: { ...Object.fromEntries(undefinedVariables.map((name) => [name, ''])), ...inline },
     from: actual.postBuild?.substituteFrom.map((source) => ({
@@ -166,13 +203,9 @@ async function build(
     raw.problems.length + undefinedVariables.length === 0 &&
     !raw.manifests.some(needsVariables) &&
     (await variableSources(context, object, actual)).length === (substitute.from?.length ?? 0);
-  if (isSame) return { raw, filled: raw, ignored, newFolder, undefinedVariables };
-  const filled = await render(context, {
-    ...place,
-    kustomize: changesOf(actual),
-    substitute: isOn ? substitute : undefined,
-  });
-  return { raw, filled, ignored, newFolder, undefinedVariables };
+  const filledSpec = { ...place, kustomize: changesOf(actual), substitute: isOn ? substitute : undefined };
+  const filled = isSame ? raw : await render(context, filledSpec);
+  return { raw, filled, filledSpec, ignored, newFolder, undefinedVariables };
 }
 
 function declaredIn(
@@ -241,14 +274,22 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
       files !== undefined && (await mentions(files, folder.spec.subPath ?? '', UNIT_API)),
     );
   }
-  const { raw, filled, ...learnt } = built;
+  const { raw, filled, filledSpec, ...learnt } = built;
   const files = filesOf(context.environment.sources, await snapshotOf(context, folder.spec));
   if (filled.problems.length > 0)
     notes.fault(`its files do not build: ${firstFew(filled.problems.map(formatNotice), 3, '; ')}`);
   else {
-    const workloads = filled.manifests.filter((manifest) => !isPartOfFlux(objectOf(manifest)));
     object.files = {
-      workloads,
+      workloads: workloadsIn(filled),
+      async workloadsWith(more) {
+        const patches = [...(filledSpec.kustomize.patches ?? []), ...more];
+        const rendering = await render(context, {
+          ...filledSpec,
+          kustomize: { ...filledSpec.kustomize, patches },
+        });
+        return rendering.problems.length > 0 ? undefined : workloadsIn(rendering);
+      },
+      read: (path) => files.read(path).catch(() => undefined),
       hasFluxKinds: ofFlux(filled).length > 0,
       installation: filled.manifests.filter(
         (manifest) => !hasFluxKind(objectOf(manifest)) && isOfInstallation(objectOf(manifest)),

@@ -12,6 +12,8 @@ export interface Lockdown {
   defaultAccount: string | undefined;
   /** The account whose cloud identity decrypts, for a Kustomization that names none. */
   decryptionAccount: string | undefined;
+  /** The Secret in `namespace` with the age keys for a Kustomization that names none. */
+  ageSecret: string | undefined;
   refusesOtherNamespaces: boolean;
 }
 
@@ -45,12 +47,13 @@ export function readLockdowns(input: MigrateInput, objects: FluxObjects): Map<st
     const flags = controller
       ? canonicalJson(at(controller.actual, 'spec', 'template', 'spec', 'containers') ?? null)
       : configuredIn(input, objects, isForUnits);
+    const valueOf = (flag: string) =>
+      [...flags.matchAll(new RegExp(String.raw`--${flag}(?:=|",")([\w.-]+)`, 'g'))].at(-1)?.[1];
     return {
       namespace: controller?.namespace ?? BOOTSTRAP,
-      defaultAccount: [...flags.matchAll(/--default-service-account(?:=|",")([\w.-]+)/g)].at(-1)?.[1],
-      decryptionAccount: [...flags.matchAll(/--default-decryption-service-account(?:=|",")([\w.-]+)/g)].at(
-        -1,
-      )?.[1],
+      defaultAccount: valueOf('default-service-account'),
+      decryptionAccount: valueOf('default-decryption-service-account'),
+      ageSecret: valueOf('sops-age-secret'),
       refusesOtherNamespaces: /--no-cross-namespace-refs(?!=false)/.test(flags),
     };
   };

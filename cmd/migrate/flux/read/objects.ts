@@ -51,6 +51,9 @@ export interface Files {
   reference: string;
   /** For what a build drops, such as comments. It may give files that the build does not use. */
   texts: () => AsyncIterable<{ path: string; text: string }>;
+  read: (path: string) => Promise<string | undefined>;
+  /** What a build with these further patches gives. Undefined if it fails. */
+  workloadsWith: (patches: JsonObject[]) => Promise<Manifest[] | undefined>;
 }
 
 export interface FluxObject extends Name {

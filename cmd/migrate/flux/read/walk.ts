@@ -3,7 +3,6 @@ import { describe, SECRET } from '../../../../controllers/engine/index.ts';
 import { at, isObject, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
-import { lacksKeys } from '../../../../internal/render/sops/stand-ins.ts';
 import { withoutNewlines } from '../../../../internal/render/variables/substitute.ts';
 import type { LiveObjects } from '../../live.ts';
 import { subPathOf } from '../../manifests.ts';
@@ -12,7 +11,7 @@ import { holdsSecret } from '../../secret-values.ts';
 import type { Context } from '../context.ts';
 import { folderOf } from '../tracks/sources.ts';
 import { BOOTSTRAP_SOURCE } from './checkout.ts';
-import { follow, variableSources } from './follow.ts';
+import { follow, variableObjects, variableSources } from './follow.ts';
 import { syncedObjectsOf, syncedPathOf } from './instance.ts';
 import {
   BOOTSTRAP,
@@ -143,20 +142,15 @@ function addDeclared(
     .filter(({ kind }) => kind === 'Kustomization' || kind === 'ResourceSet');
 }
 
-/** Another Kustomization may yet declare its source, or a ConfigMap with its variables. */
-async function hasInputs(context: Context, object: FluxObject): Promise<boolean> {
+/** Another Kustomization may yet declare its source or its variables. A Secret counts for less, as many are not in Git. */
+async function readinessOf(context: Context, object: FluxObject): Promise<number> {
   const spec = object.kind === 'Kustomization' && specOf(object);
-  if (!spec) return true;
+  if (!spec) return 2;
   const folder = await folderOf(context, object, spec.sourceRef, spec.path, new Notes(), 'actual');
-  const from = (await variableSources(context, object, spec)).map(({ data }) => data);
-  const lacksData = spec.postBuild?.substituteFrom.some(
-    ({ kind }, index) => kind !== SECRET && lacksKeys(from[index]),
-  );
-  return (
-    folder !== undefined &&
-    (folder.source.name === BOOTSTRAP || context.objects.find(folder.source) !== undefined) &&
-    !lacksData
-  );
+  const lacking = (await variableObjects(context, object, spec)).filter(({ found }) => !found);
+  const hasSource = folder && (folder.source.name === BOOTSTRAP || context.objects.find(folder.source));
+  if (!hasSource || lacking.some(({ kind }) => kind !== SECRET)) return 0;
+  return lacking.length > 0 ? 1 : 2;
 }
 
 /** Reads the folder as `flux bootstrap --path` would have it read. */
@@ -222,14 +216,15 @@ async function readStart(context: Context, subPath: string): Promise<FluxObject[
 
 async function followAll(context: Context, first: FluxObject[]): Promise<void> {
   for (let waiting = first; waiting.length > 0;) {
-    const answers = await inParallel(waiting, (object) => hasInputs(context, object));
-    const next = answers.includes(true) ? waiting.filter((_, index) => answers[index]) : waiting;
+    const readiness = await inParallel(waiting, (object) => readinessOf(context, object));
+    const highest = Math.max(...readiness);
+    const next = waiting.filter((_, index) => readiness[index] === highest);
     const found = await inParallel(next, async (parent) => ({
       parent,
       declared: await follow(context, parent),
     }));
     waiting = [
-      ...(next === waiting ? [] : waiting.filter((_, index) => !answers[index])),
+      ...waiting.filter((_, index) => readiness[index] !== highest),
       ...found.flatMap(({ parent, declared }) => addDeclared(context, declared, parent)),
     ];
   }

@@ -13,6 +13,7 @@ const CLOUDS: { provider: CloudProvider; inFile: RegExp; inSecret: string }[] = 
   { provider: 'Azure', inFile: /vault_url\W/, inSecret: 'sops.azure-kv' },
   { provider: 'GCP', inFile: /resource_id\W+projects\//, inSecret: 'sops.gcp-kms' },
 ];
+const AGE_KEY = /BEGIN AGE ENCRYPTED/;
 const OTHER_KEY = /BEGIN AGE ENCRYPTED|BEGIN PGP MESSAGE|vault_address\W/;
 
 export async function decryptionFields(
@@ -22,18 +23,24 @@ export async function decryptionFields(
 ): Promise<{ decryption?: JsonObject; cloudIdentity?: JsonObject }> {
   if (!decryption) return {};
   const { secretRef, serviceAccountName } = decryption;
+  const flags = lockdowns.get('Kustomization');
+  const keys = secretRef
+    ? { secretName: secretRef.name, secretNamespace: namespace }
+    : flags?.ageSecret
+      ? { secretName: flags.ageSecret, secretNamespace: flags.namespace }
+      : undefined;
+  // Of the controller's own Secret, Flux takes only the age keys.
+  const isOpened = (text: string) => keys !== undefined && (secretRef ? OTHER_KEY : AGE_KEY).test(text);
   const encrypted: string[] = [];
   for await (const { text } of files?.texts() ?? [])
     if (text.includes('ENC[AES256_GCM,')) encrypted.push(text);
-  const needed =
-    secretRef && !serviceAccountName ? encrypted.filter((text) => !OTHER_KEY.test(text)) : encrypted;
+  const needed = serviceAccountName ? encrypted : encrypted.filter((text) => !isOpened(text));
   const named = CLOUDS.filter(({ inFile }) => needed.some((text) => inFile.test(text)));
-  const cloud = named.find(({ inFile }) =>
-    needed.every((text) => inFile.test(text) || (secretRef && OTHER_KEY.test(text))),
-  );
-  const own = secretRef ? { secretName: secretRef.name, secretNamespace: namespace } : {};
+  const cloud = named.find(({ inFile }) => needed.every((text) => inFile.test(text) || isOpened(text)));
+  const own = keys ?? {};
   if (!cloud) {
-    if (secretRef && named.length === 0 && (files ?? !serviceAccountName)) return { decryption: own };
+    const opensAll = secretRef ? named.length === 0 : keys !== undefined && encrypted.every(isOpened);
+    if (opensAll && (files ?? !serviceAccountName)) return { decryption: own };
     // Flux has nothing to decrypt either.
     if (files && encrypted.length === 0) {
       notes.remark(
@@ -54,6 +61,6 @@ export async function decryptionFields(
       );
     if (!secret || cloud.inSecret in objectAt(secret, 'data')) return { decryption: own };
   }
-  const account = serviceAccountName ?? lockdowns.get('Kustomization')?.decryptionAccount;
+  const account = serviceAccountName ?? flags?.decryptionAccount;
   return { decryption: own, cloudIdentity: cloudIdentityFor(cloud.provider, namespace, account, notes) };
 }

@@ -19,11 +19,10 @@ import {
   ignoreFieldsOf,
   WITHOUT_FLUX_KINDS,
 } from './common.ts';
+import { withGeneratedValues } from './generated-values.ts';
 
 const CHARTS_OF_FLUX = ['flux2', 'flux2-sync', 'flux-operator', 'flux-instance'];
 const CRD_KIND = 'CustomResourceDefinition';
-/** What kustomize's generators add to a name. */
-const CONTENT_HASH = /-[2456789bcdfghkmt]{10}$/;
 const CHART_LABEL = '/spec/template/metadata/labels/helm.sh~1chart';
 
 /** As Flux makes it, and shortens it to Helm's 53 characters. */
@@ -47,11 +46,7 @@ function valuesOf(object: FluxObject, spec: HelmReleaseSpec, rendered: JsonObjec
     'values',
   );
   let inline = { plain, secret };
-  for (const { name, targetPath, optional } of spec.valuesFrom) {
-    if (CONTENT_HASH.test(name))
-      notes.remark(
-        `spec.valuesFrom names ${name}, whose name changes with its content: give its generator disableNameSuffixHash, and the track the plain name`,
-      );
+  for (const { targetPath, optional } of spec.valuesFrom) {
     // In Flux, a targetPath overrides the inline values.
     const path = targetPath
       ?.replace(/\[.*/s, '')
@@ -194,13 +189,14 @@ export async function draftHelmRelease(
   const { notes } = object;
   const spec = readSpec(helmReleaseSpec, object, notes);
   if (!spec) return {};
-  const chart = await chartOf(context, object, spec);
-  if (!chart) return {};
-  if (CHARTS_OF_FLUX.includes(stringAt(chart.helm, 'chart', 'name') ?? '')) {
+  const found = await chartOf(context, object, spec);
+  if (!found) return {};
+  if (CHARTS_OF_FLUX.includes(stringAt(found.helm, 'chart', 'name') ?? '')) {
     object.notes = new Notes();
     object.notes.remark('it installs Flux itself, so it gets no track');
     return {};
   }
+  const { chart, valuesFrom } = await withGeneratedValues(context, object, found, spec.valuesFrom);
   const { live } = context;
   const record = recordOf(object, releases);
   const rendered = objectsIn(record?.content?.manifest ?? '');
@@ -215,7 +211,7 @@ export async function draftHelmRelease(
     (retries !== 0 || remediateLastFailure) &&
     strategy === 'rollback' &&
     upgrade.strategy?.name !== 'RetryOnFailure';
-  const values = valuesOf(object, spec, rendered);
+  const values = valuesOf(object, { ...spec, valuesFrom }, rendered);
   const namespace = stringAt(object.actual, 'spec', 'targetNamespace') ?? object.namespace;
   return {
     source: chart.source,

@@ -35,7 +35,7 @@ const MARKS: [key: string, value: string, patchFor: (target: JsonObject) => Json
   ['reconcile', 'disabled', leavingOut],
 ];
 
-const NOT_APPLIED = /"kustomize\.toolkit\.fluxcd\.io\/(ssa":"ignore|reconcile":"disabled)"/i;
+export const NOT_APPLIED = /"kustomize\.toolkit\.fluxcd\.io\/(ssa":"ignore|reconcile":"disabled)"/i;
 
 export function changesOf(spec: KustomizationSpec) {
   return {
