@@ -47,7 +47,10 @@ export function parseValues(bytes: Uint8Array, file: string): Json[] {
   });
 }
 
-const layerOf = (values: Json): ValuesLayer => ({ bytes: Buffer.from(toYaml(values)), documents: [values] });
+export const layerOf = (values: Json): ValuesLayer => ({
+  bytes: Buffer.from(toYaml(values)),
+  documents: [values],
+});
 
 export function inlineValues({ charts }: RenderContext, values: JsonObject): ValuesLayer {
   charts.note('inline', canonicalJson(values));

@@ -1,11 +1,11 @@
 // A kustomization's `helmCharts`. kustomize would download them and run helm, so we do both, and give it the objects.
 import * as z from 'zod';
-import { isObject, type Json, type JsonObject, leaves, objectAt } from '../../json.ts';
+import { at, isObject, type Json, jsonEqual, type JsonObject, leaves, objectAt } from '../../json.ts';
 import { truncate } from '../../text.ts';
 import type { RenderContext } from '../context.ts';
 import { type Chart, readChart } from '../helm/chart.ts';
 import { templateChart } from '../helm/template.ts';
-import { inlineValues, valuesFile, type ValuesLayer } from '../helm/values.ts';
+import { inlineValues, layerOf, valuesFile, type ValuesLayer } from '../helm/values.ts';
 import { Fault, mergeFindings } from '../notices.ts';
 import { inside, type Item } from '../tree/repository.ts';
 import type { Findings } from '../types.ts';
@@ -62,6 +62,21 @@ async function chartFolder(
   });
 }
 
+function withoutKeysNullIn(upper: Json | undefined, values: Json | undefined): Json | undefined {
+  if (!isObject(upper) || !isObject(values)) return values;
+  const kept = Object.entries(values).filter(([key]) => at(upper, key) !== null);
+  return Object.fromEntries(kept.map(([key, value]) => [key, withoutKeysNullIn(at(upper, key), value)]));
+}
+
+/** kustomize merges the two itself. A null in the upper drops its key from both, so helm uses the chart's default. */
+function mergedAsKustomize(lower: ValuesLayer | undefined, upper: ValuesLayer | undefined) {
+  return [lower, upper].map((layer) => {
+    const values = layer?.documents[0];
+    const left = withoutKeysNullIn(upper?.documents[0], values);
+    return jsonEqual(left, values) ? layer : layerOf(left ?? {});
+  });
+}
+
 async function valuesOfEntry(
   context: RenderContext,
   folder: string,
@@ -76,8 +91,10 @@ async function valuesOfEntry(
   const layers = !inline
     ? [file]
     : valuesMerge === 'merge'
-      ? [inline, file ?? (await defaults())]
-      : [valuesMerge === 'override' ? file : undefined, inline];
+      ? mergedAsKustomize(inline, file ?? (await defaults()))
+      : valuesMerge === 'override'
+        ? mergedAsKustomize(file, inline)
+        : [inline];
   for (const name of entry.additionalValuesFiles) layers.push(await valuesFile(context, folder, name));
   return layers.filter((layer) => layer !== undefined);
 }

@@ -239,6 +239,31 @@ describe('namespace with helmCharts', () => {
   });
 });
 
+test.for([
+  ['override', 'file.yaml'],
+  ['override', undefined],
+  ['merge', 'file.yaml'],
+  ['merge', undefined],
+  ['replace', 'file.yaml'],
+])('a null in the values of helmCharts: %s with %s', async ([valuesMerge, valuesFile]) => {
+  const valuesInline = { c: null, d: 3, i: null, m: { p: null }, z: { q: null }, l: [null, { r: null }] };
+  const files = {
+    ...chartFiles('web', {}, { folder: 'charts/web' }),
+    'charts/web/templates/values.yaml': toYaml(configMap('a', { all: 'ALL' })).replace(
+      'ALL',
+      '{{ toJson .Values | quote }}',
+    ),
+    'charts/web/values.yaml': toYaml({ a: 1, c: 1, d: 1, m: { p: 1, q: 1 } }),
+    'file.yaml': toYaml({ a: null, c: 2, d: null, f: null }),
+    'kustomization.yaml': toYaml({
+      helmCharts: [{ name: 'web', valuesMerge, valuesInline, ...(valuesFile && { valuesFile }) }],
+    }),
+  };
+  expect(await rendered(files, {})).toEqual(
+    await printed('kustomize', ['build', '--enable-helm', folderWith(files)]),
+  );
+});
+
 describe('spec.kustomize', () => {
   const label = { target: { name: 'w' }, patch: '- {op: add, path: /metadata/labels, value: {a: b}}' };
   const widget = (spec) => `apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec:\n${spec}\n`;
