@@ -10,7 +10,7 @@ import {
   titleOf,
   type Track,
 } from '../../controllers/engine/index.ts';
-import { remembered } from '../../internal/remember.ts';
+import { memoized, remembered } from '../../internal/remember.ts';
 import type { Rendering } from '../../internal/render/types.ts';
 import { firstFew } from '../../internal/text.ts';
 import type { KubeContext } from '../shared/cluster.ts';
@@ -159,17 +159,14 @@ async function compareAt(
   const written = (track: Track) => asInTarget({ ...track, meta: { ...track.meta, uid: '' } });
   const isBeside = (a: Track, b: Track) =>
     a.meta.namespace === b.meta.namespace && clusterKeyOf(a) === clusterKeyOf(b);
-  const sites = new Map<string, Promise<Site>>();
+  const sitesIn = memoized<KubeContext, Map<string, Promise<Site>>>(() => new Map());
   const compareThere = async (track: Track) => {
-    const there = await remembered(
-      sites,
-      `${clusterKeyOf(track)} ${track.meta.namespace ?? ''}`,
-      async () => {
-        const target = await accessThrough(site.context, track, access.liveTracks.values());
-        const others = sent.filter((other) => other !== track && isBeside(other, track));
-        return readSite(target, [written(track), ...others.map(written)], { ...command, reach: 'tree' });
-      },
-    );
+    // Each track is asked, since those that name one Secret need not all have reached its cluster.
+    const target = await accessThrough(site.context, track, access.liveTracks.values());
+    const there = await remembered(sitesIn(target), track.meta.namespace ?? '', () => {
+      const others = sent.filter((other) => other !== track && isBeside(other, track));
+      return readSite(target, [written(track), ...others.map(written)], { ...command, reach: 'tree' });
+    });
     requireValid(track);
     const path = followSameReference(track, root) ? flags.path : undefined;
     return compareAt(

@@ -244,6 +244,29 @@ describe.concurrent('on a hub', () => {
     });
   });
 
+  test('diff compares a track in its target, though another has only begun to move there', async () => {
+    const { namespace, repository, gittrack, track } = await createScene(filesOf([configMap('web')], 'web'));
+    const inner = { namespace, repository, subPath: 'web', cluster: { secretName: 'eu' } };
+    // No controller has this shard, so the statuses stay as they are written.
+    const labels = { 'faros.pusher.com/shard': 'stopped' };
+    const id = (await eu.client.get(ref('Namespace', undefined, 'kube-system'))).metadata.uid;
+    const reached = { moving: { name: 'us', id: 'another' }, staying: { name: 'eu', id } };
+    for (const [name, cluster] of Object.entries(reached)) {
+      await hub.client.patchStatus(await track({ ...inner, name, labels }), { cluster });
+    }
+    await repository.commit(
+      filesOf(
+        Object.keys(reached).map((name) => gitTrack({ ...inner, name })),
+        'tracks',
+      ),
+    );
+    await track({ cluster: undefined, subPath: 'tracks', labels });
+
+    const { stdout, stderr } = await gittrack('diff', 'app');
+    expect(stderr).toMatch(/moving in eu is not compared: the hub has not reached/);
+    expect(stdout).toMatch(/staying in eu.*create ConfigMap/s);
+  });
+
   test('diff --base plans each cluster by itself', async () => {
     const repository = await hub.createRepository(filesOf([configMap('web')], 'app'));
     const tracks = ['eu', 'us'].map((name) =>
