@@ -64,6 +64,7 @@ export {
   fileOf,
   hasApplied,
   lastRevisionOf,
+  type SeenCommit,
   identityOfTrack,
   isNewRequest,
   isReady,
@@ -391,6 +392,7 @@ export { decideFollow, followAnnotationsFor, followingOf } from './plan/follow/d
 export { isInGroupOf } from './plan/follow/turns.ts';
 export { evidenceAfter, withFollowing } from './report/status/promotion-report.ts';
 export { isPlainlyNewer } from './render/direction.ts';
+export { RecordedTips } from './model/revisions/recorded-tips.ts';
 export {
   awaitedRecords,
   isBlockedByDependency,

@@ -40,7 +40,10 @@ export class TrackController implements Controller {
         this.#wakeUps.onFetched(keys, undefined),
       ),
       renderingOf: (key) => this.#states.get(key)?.newest.renderings.last?.declared.rendering,
-      firstRenders: new FirstRenders((key, isTurn) => this.#queue.add(key, isTurn ? 'background' : 'normal')),
+      firstRenders: new FirstRenders(
+        (key, isTurn) => this.#queue.add(key, isTurn ? 'background' : 'normal'),
+        () => context.records.awaited(),
+      ),
       guesser: new ChangeGuesser(sources, context.caches.inventory),
       askToFetch: (track, sha) => {
         this.#context.firstRenders.hurry(track.key);

@@ -48,6 +48,8 @@ export class TrackState {
       this.failures.retryNow();
       this.validator.retryNow();
     });
+    const ahead = context.records.tipsAtStart.aheadOf(track);
+    if (ahead) this.newest.unrecorded.noteSeen(track, ahead);
     this.earlier = new EarlierRevisions(context);
     this.announcer = new Announcer(context.emit, this.handle);
     this.status = new StatusWriter(

@@ -8,6 +8,7 @@ import {
   isBlockedByDependency,
   isOnlyRecord,
   mayRecordLater,
+  RecordedTips,
   runsElsewhere,
   type Scope,
   type Track,
@@ -25,6 +26,7 @@ const AWAITED_PER_TICK = 16;
 export class Records {
   /** Called when a track's turn has come. Its pass then records whichever commit is the newest. */
   readonly listeners: ((key: string) => void)[] = [];
+  readonly tipsAtStart: RecordedTips;
   /** Oldest first. A track that is there already keeps its place. */
   readonly #line = new Set<string>();
   /** A turn lasts until the record is written. */
@@ -35,7 +37,9 @@ export class Records {
   constructor(
     private readonly inventory: Inventory,
     private readonly scope: Scope,
-  ) {}
+  ) {
+    this.tipsAtStart = new RecordedTips(inventory.tracks.size > FEW_TRACKS ? inventory.tracks.values() : []);
+  }
 
   isInLine(key: string): boolean {
     return this.#line.has(key);

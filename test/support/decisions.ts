@@ -115,7 +115,7 @@ export async function decide({ track, files, children, others = [], folders = {}
   const renderAs = async (other) =>
     new Map(others).get(other) ?? folders[other.spec.subPath] ?? rendering([]);
   const found = await findNeighbours({ ...input, unwatched, renderAs });
-  const neighbourhood = { ...found, changedFiles: conditions.changedFiles ?? [] };
+  const neighbourhood = conditions.neighbourhood ?? { ...found, changedFiles: conditions.changedFiles ?? [] };
   const refusals = new Map(Object.entries(conditions.refusals ?? {}));
   return planSync({
     ...input,

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { NO_NEIGHBOURS } from '../../controllers/engine/index.ts';
 import { BROKEN, childrenOf, decide, rendering, trackNamed } from '../support/decisions.ts';
 import { items } from '../support/deletion.ts';
 import { configMap, manifest, service } from '../support/manifests.ts';
@@ -231,4 +232,19 @@ describe('the brake', () => {
     const handed = [...children, ...childrenOf(a, [item], RELEASED)];
     expect((await brakeOf({ ...approval, ...sparing, children: handed })).state).toBe('held');
   });
+});
+
+test('what a commit adds before the other folders are read does not dilute its deletion', async () => {
+  const all = items(20);
+  const files = rendering(all.slice(6));
+  const before = childrenOf(a, all.slice(0, 8));
+  const { sizeBeforeDoubt } = await decide({
+    track: a,
+    files,
+    children: before,
+    neighbourhood: NO_NEIGHBOURS,
+  });
+  const track = trackNamed('a', { status: { sizeBeforeDoubt } });
+  const { brake } = await decide({ track, files, children: childrenOf(a, all) });
+  expect(brake).toMatchObject({ state: 'held', danger: 'it removes 6 of 8 objects' });
 });

@@ -13,7 +13,7 @@ describe('the line of first renders', () => {
   const tick = (ms: number) => vi.advanceTimersByTimeAsync(ms);
 
   /** Each render takes 100 ms. */
-  function setUp(guesses: Record<string, string>) {
+  function setUp(guesses: Record<string, string>, awaited: string[] = []) {
     const rendered = [];
     const pass = (key: string) =>
       line.during(key, async () => {
@@ -21,7 +21,10 @@ describe('the line of first renders', () => {
         rendered.push(key);
         await new Promise((resolve) => setTimeout(resolve, 100));
       });
-    const line = new FirstRenders((key) => void pass(key));
+    const line = new FirstRenders(
+      (key) => void pass(key),
+      () => new Set(awaited),
+    );
     line.start(Object.keys(guesses));
     for (const key of Object.keys(guesses)) void pass(key);
     return { line, pass, rendered };
@@ -47,6 +50,12 @@ describe('the line of first renders', () => {
     for (const key of ['new', 'b']) void pass(key);
     await tick(60_000);
     expect(rendered).toEqual(['c', 'new', 'b', 'a']);
+  });
+
+  test('gives the next turn to a track whose record is awaited', async () => {
+    const { rendered } = setUp({ a: 'unchanged', b: 'unchanged', c: 'unchanged' }, ['elsewhere', 'c']);
+    await tick(60_000);
+    expect(rendered).toEqual(['c', 'a', 'b']);
   });
 
   test('begins also beside a pass that never ends, and not after a stop', async () => {
@@ -172,6 +181,11 @@ describe('the paths that a render has read', () => {
     for (const path of paths) await repository.locate(path);
     return pathsRead(repository);
   }
+
+  test('name a link that led to a folder', async () => {
+    const paths = await afterLocating(files, ['a/folder', 'common/three.yaml']);
+    expect(paths).toEqual(['a/folder', 'common/three.yaml']);
+  });
 
   test('name only the folder of a text that was tried as a path', async () => {
     const paths = await afterLocating(files, ['a/pass/word: x', 'ab', 'ab/two.yaml']);

@@ -1,11 +1,13 @@
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
 import { Inventory } from '../../controllers/engine/model/inventory.ts';
-import { isPlainlyNewer } from '../../controllers/engine/render/direction.ts';
+import { RecordedTips } from '../../controllers/engine/model/revisions/recorded-tips.ts';
+import { checkDirection, isPlainlyNewer } from '../../controllers/engine/render/direction.ts';
 import {
   awaitedRecords,
   isOnlyRecord,
   mayRecordLater,
 } from '../../controllers/engine/report/status/records.ts';
+import { baseOfChanges } from '../../controllers/gittrack/source/changed-files.ts';
 import { UnrecordedCommits } from '../../controllers/gittrack/source/fetch/unrecorded.ts';
 import { Records } from '../../controllers/shared/records.ts';
 import { childrenOf, trackNamed } from '../support/decisions.ts';
@@ -162,4 +164,45 @@ test('a commit that was passed with no record is not taken for a new one, whatev
   expect(isPlainlyNewer(unrecorded.addTo(later), commit, 1)).toBe(true);
   unrecorded.note(atRest('app'), commit);
   expect(isPlainlyNewer(unrecorded.addTo(later), commit, 1)).toBe(false);
+});
+
+test('a commit is not compared with itself for want of a record', () => {
+  const [unrecorded, later] = [new UnrecordedCommits(), 'c'.repeat(40)];
+  unrecorded.note(atRest('app'), { sha: NEW, time: 2 });
+  const track = unrecorded.addTo(atRest('app'));
+  expect([baseOfChanges(track, NEW), baseOfChanges(track, later)]).toEqual([undefined, NEW]);
+});
+
+describe('after a restart', () => {
+  const url = 'https://example.com/org/repo.git';
+  function at(name: string, revision: string, seconds: number, changes = {}) {
+    const time = new Date(seconds * 1000).toISOString();
+    const references = [
+      { kind: 'Git', name: url, reference: changes.spec?.reference ?? 'main', revision, time },
+    ];
+    return atRest(name, merge({ status: { ...statusAt(revision), resolved: { references } } }, changes));
+  }
+
+  test.for([
+    ['is ahead', at('first', NEW, 3), NEW],
+    ['is behind', at('first', NEW, 0), undefined],
+    ['is level', at('first', OLD, 1), undefined],
+    ['is suspended', at('first', NEW, 3, { spec: { suspend: true } }), undefined],
+    ['has another branch', at('first', NEW, 3, { spec: { reference: 'next' } }), undefined],
+  ])('what is learnt from a track that %s', ([, other, expected]) => {
+    expect(new RecordedTips([other]).aheadOf(at('app', OLD, 1))?.sha).toBe(expected);
+  });
+
+  test('a step back from the furthest commit seen is noticed, and that commit counts for nothing else', async () => {
+    const [unrecorded, stored] = [new UnrecordedCommits(), at('app', OLD, 1)];
+    const commit = { sha: 'c'.repeat(40), time: 2000 };
+    unrecorded.noteSeen(stored, { sha: NEW, time: 3000 });
+    unrecorded.noteSeen(stored, commit);
+    const track = unrecorded.addTo(stored);
+    const sources = { isBehind: (_, tip) => Promise.resolve(tip.sha === NEW) };
+    const reason = await checkDirection(sources, track, [{ remote: { url }, reference: 'main', commit }]);
+    expect(reason).toContain('went back from bbbbbbb to ccccccc');
+    expect(baseOfChanges(track, commit.sha)).toBe(OLD);
+    expect(unrecorded.addTo(at('app', NEW, 3)).seen).toBeUndefined();
+  });
 });

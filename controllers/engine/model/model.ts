@@ -45,7 +45,11 @@ export interface Track {
   promotion?: Promotion | undefined;
   /** Commits that changed nothing for the track, and that its status lacks. `last` came after `status.revision`. */
   unrecorded?: { last: Commit | undefined; revisions: string[] };
+  /** Where the reference has been since `status.revision`, whatever that commit changes for the track. */
+  seen?: SeenCommit | undefined;
 }
+
+export type SeenCommit = Pick<Commit, 'sha' | 'time'>;
 
 export interface Recorded extends RecordedRevision {
   /** `in force` is what the track goes on with while a newer revision, which is `pending`, waits. */

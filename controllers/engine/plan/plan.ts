@@ -121,7 +121,8 @@ function holdPrune(input: OrderInput, prune: PrunePlan, { wait }: Order) {
   return {
     brake,
     pruneBarrier: (isWaived ? undefined : waiting) ?? handOverBarrier(input, prune),
-    sizeBeforeDoubt: isTooSoon || prune.inDoubt.length > 0 ? sizeOf(input, prune) : undefined,
+    sizeBeforeDoubt:
+      isTooSoon || prune.inDoubt.length + prune.undecided.length > 0 ? sizeOf(input, prune) : undefined,
   };
 }
 

@@ -64,7 +64,8 @@ export async function checkDirection(
   snapshots: Snapshot[],
 ): Promise<string | undefined> {
   const reason = await compareWithStatus(sources, track, snapshots);
-  const seen = track.unrecorded?.last && resolvedReference(followedBy(track), track.unrecorded.last);
+  const furthest = track.unrecorded?.last ?? track.seen;
+  const seen = furthest && resolvedReference(followedBy(track), furthest);
   if (!seen) return reason;
   // A step back may end between the commit in the status and the one that it has yet to record.
   const status = { ...track.status, resolved: { spec: '', references: [seen] } };

@@ -1,10 +1,16 @@
 // For a controller that cannot list all tracks: only the repository can show that an object has moved to one of them.
 import type { RenderOptions } from '../../../internal/render/types.ts';
 import type { Snapshot, Sources } from '../../../internal/sources/types.ts';
-import type { Neighbourhood } from '../../engine/index.ts';
+import { hasApplied, lastRevisionOf, type Neighbourhood, type Track } from '../../engine/index.ts';
 
 const MANIFEST_OR_FOLDER = /(^|\/)[^./]+$|\.(ya?ml|json)$/i;
 const BUILD_FILE = /(^|\/)(kustomization\.ya?ml|Kustomization|Chart\.yaml)$/;
+
+/** The commit before the one that drops the children. Undefined where the track has moved on from that. */
+export function baseOfChanges(track: Track, sha: string): string | undefined {
+  const hasPassed = hasApplied(track, sha) || track.unrecorded?.last?.sha === sha;
+  return hasPassed || track.status.pendingPrune ? undefined : lastRevisionOf(track);
+}
 
 /** What the files that changed since `base` declare, then and now. Where that is not known, all files count. */
 export async function readChangedFiles(

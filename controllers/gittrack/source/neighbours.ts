@@ -10,15 +10,13 @@ import {
   contentKeyOf,
   findNeighbours,
   fromApiServer,
-  hasApplied,
-  lastRevisionOf,
   type Neighbourhood,
   NO_NEIGHBOURS,
   renderOptionsOf,
   type Track,
   trackKinds,
 } from '../../engine/index.ts';
-import { readChangedFiles } from './changed-files.ts';
+import { baseOfChanges, readChangedFiles } from './changed-files.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { renderOtherTrack } from './render/other-track.ts';
 import { isExpired, type RenderedRevision, RERENDER_MS, type SourceContext } from './render/renderings.ts';
@@ -126,9 +124,7 @@ export class NeighbourReader {
 
   async #readChanges(track: Track, { snapshot, catalog }: RenderedRevision) {
     const { sha } = snapshot.commit;
-    // After a restart, the status may have moved on from the commit that declared the children.
-    const hasMovedOn = track.status.pendingPrune !== undefined || hasApplied(track, sha);
-    const { base, ...known } = this.#changes ?? { base: hasMovedOn ? undefined : lastRevisionOf(track) };
+    const { base, ...known } = this.#changes ?? { base: baseOfChanges(track, sha) };
     const files =
       (known.sha === sha ? known.files : undefined) ??
       (await readChangedFiles(this.context.sources, snapshot, base, renderOptionsOf(track, catalog)));

@@ -188,7 +188,9 @@ export class RevisionReader {
     const isShared = (this.fetches.poll?.subscribers.size ?? 0) > 1;
     const supplier = this.renderings.inputs.for(principal);
     const guess = () => guesser.guess({ track, snapshot, isShared, supplier });
-    return !track.recorded && firstRenders.defers(track.key, guess);
+    const waits = !track.recorded && (await firstRenders.defers(track.key, guess));
+    if (waits) this.unrecorded.noteSeen(track, snapshot.commit);
+    return waits;
   }
 
   #askAgain(): void {

@@ -33,7 +33,7 @@ function shortened(paths: Set<string>): string[] {
  */
 export async function pathsRead(repository: Repository): Promise<string[]> {
   const aside = repository.aside();
-  const found = new Set<string>();
+  const found = new Set([...repository.folderLinks.keys()].filter((link) => !mountIn(link)));
   for (const input of repository.inputs) {
     if (mountIn(input)) continue;
     let path = posix.join('.', input.replace(/\/$/, ''));

@@ -44,7 +44,14 @@ function watchPace() {
 beforeAll(async () => {
   controller = await cluster.startController();
   namespace = await cluster.createNamespace();
-  const last = { asked: {}, base: {}, app: { dependsOn: [{ name: 'middle' }] }, root: {}, reset: {} };
+  const last = {
+    asked: {},
+    base: {},
+    app: { dependsOn: [{ name: 'middle' }] },
+    root: {},
+    reset: {},
+    lagging: {},
+  };
   const others = Object.entries({ ...last, middle: { dependsOn: [{ name: 'base' }] } });
   const folders = [...BYSTANDERS, ...others.map(([name]) => name), 'stays', 'goes'].map((name) =>
     folder(name),
@@ -54,6 +61,7 @@ beforeAll(async () => {
   await repository.commit({
     ...filesOf(inner, 'root'),
     ...filesOf([configMap('spare')], 'reset'),
+    ...filesOf([configMap('extra')], 'lagging'),
   });
   for (const name of BYSTANDERS) await cluster.createTrack({ namespace, ...fields(name) });
   await ready(BYSTANDERS);
@@ -95,6 +103,17 @@ test('every track records the newest commit in the end, also across a restart', 
   await ready(BYSTANDERS, revision);
   expectPace();
   await ready(['base', 'middle', 'app', 'stays'], revision);
+});
+
+test('a step back from an unrecorded commit holds the prune also across a restart', async () => {
+  await cluster.sync(named('lagging'));
+  const between = await repository.commit({ 'lagging/configmap-extra.yaml': null });
+  const newest = await repository.commit(filesOf([configMap('extra')], 'lagging'));
+  await cluster.sync(named('asked'), newest);
+  await controller.stop();
+  await repository.git('push', '--force', 'origin', `${between}:refs/heads/main`);
+  await controller.start();
+  await cluster.waitCondition(named('lagging'), 'Ready', { reason: 'PruneHeld', message: /went back/ });
 });
 
 test('requests that come faster than a fetch do not starve a track', async () => {

@@ -49,9 +49,12 @@ function weightOf(deletions: Deletion[], inventory: Inventory): number {
 }
 
 /** How many objects the track has, with those of its inner tracks. What the revision adds is not among them. */
-export function sizeOf({ children, inventory, track }: PruneInput, { toDelete, inDoubt }: PrunePlan): number {
+export function sizeOf(
+  { children, inventory, track }: PruneInput,
+  { toDelete, inDoubt, undecided }: PrunePlan,
+): number {
   const updated = children.writes.flatMap((write) => (write.action === 'update' ? write.child : []));
-  const staying = [...updated, ...[...children.settled, ...inDoubt].map(({ child }) => child)];
+  const staying = [...updated, ...undecided, ...[...children.settled, ...inDoubt].map(({ child }) => child)];
   const all = new Set([...staying, ...staying.flatMap((child) => descendantsOf(child, inventory))]);
   for (const child of droppedWith(toDelete)) all.add(child);
   return Math.min(countOf([...all], inventory), track.status.sizeBeforeDoubt ?? Infinity);

@@ -21,7 +21,11 @@ export class FirstRenders {
   #beginBy: number | undefined;
   #timer: NodeJS.Timeout | undefined;
 
-  constructor(private readonly wake: (key: string, isTurn: boolean) => void) {}
+  /** @param awaited The tracks whose next revision another waits for. They go first. */
+  constructor(
+    private readonly wake: (key: string, isTurn: boolean) => void,
+    private readonly awaited: () => Set<string>,
+  ) {}
 
   get hasLine(): boolean {
     return this.#line.size > 0;
@@ -87,8 +91,9 @@ export class FirstRenders {
   }
 
   #giveTurn(): void {
-    const [key] = this.#line;
-    if (key === undefined || this.#turn !== undefined || this.#state === 'stopped') return;
+    const [first] = this.#line;
+    if (first === undefined || this.#turn !== undefined || this.#state === 'stopped') return;
+    const key = [...this.awaited()].find((one) => this.#line.has(one)) ?? first;
     this.#remove((this.#turn = key));
     this.wake(key, true);
   }
