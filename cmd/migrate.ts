@@ -158,7 +158,7 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
     reference,
     name: `from-${tool}`,
   };
-  for (const path of writeFolder(layout, filesFor(layout, units, access)))
+  for (const path of await writeFolder(layout, filesFor(layout, units, access)))
     tell('note', `${path} differs from what was converted, and is kept as it is`);
   report([`Wrote the tracks to ${folder}.`]);
   if (code !== 0)

@@ -3,13 +3,15 @@ import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from '
 import { dirname, join, posix } from 'node:path';
 import { API_VERSION, ResourceAnnotation } from '../../api/v1alpha1/keys.ts';
 import { groupBy } from '../../internal/group-by.ts';
-import { canonicalJson, type JsonObject, stringAt } from '../../internal/json.ts';
+import { canonicalJson, type Json, type JsonObject, stringAt } from '../../internal/json.ts';
 import { readMeta } from '../../internal/kube/meta.ts';
 import { patched } from '../../internal/merge-patch.ts';
 import { memoized } from '../../internal/remember.ts';
 import { validName } from '../../internal/render/generator/parameters.ts';
 import { toYaml } from '../../internal/render/manifests/yaml.ts';
 import { digest, printable } from '../../internal/text.ts';
+import { mapTexts } from './manifests.ts';
+import { encrypt, type Encrypted } from './sops.ts';
 import { type NewTrack, type Right, titleOfUnit, type Unit } from './unit.ts';
 
 export interface Layout {
@@ -23,8 +25,24 @@ export interface Layout {
   name: string;
 }
 
-const variablesKey = ({ substitute }: NewTrack) =>
-  substitute && `variables-${digest(canonicalJson(substitute)).slice(0, 8)}`;
+interface NewFile {
+  text: string;
+  /** What the placeholders in the text stand for. */
+  encrypted?: Encrypted | undefined;
+}
+
+/** What a track needs to read this one's file. */
+export const fieldsOfReader = ({ substitute, encryption }: NewTrack): JsonObject => ({
+  substitute,
+  decryption: encryption?.decryption,
+});
+
+/** Set where the root track cannot read the file. It names the folder, and the track that can. */
+function readerKey(track: NewTrack): string | undefined {
+  const key = (prefix: string, fields: Json) => `${prefix}-${digest(canonicalJson(fields)).slice(0, 8)}`;
+  if (track.encryption) return key('encrypted', fieldsOfReader(track));
+  return track.substitute && key('variables', track.substitute);
+}
 
 const withoutUnset = (object: JsonObject) => patched({}, object, true);
 
@@ -37,21 +55,21 @@ const nameOfFile = memoized((manifest: JsonObject) => {
 const fileNameOf = ({ manifest }: { manifest: JsonObject }) => nameOfFile(manifest);
 
 /** Where the root track finds it, from the folder. */
-export const pathOf = (track: NewTrack) => `${variablesKey(track) ?? 'tracks'}/${fileNameOf(track)}`;
+export const pathOf = (track: NewTrack) => `${readerKey(track) ?? 'tracks'}/${fileNameOf(track)}`;
 
 export function pathOfRight({ manifest, cluster }: Right): string {
   return `${cluster ? `rights-in/${cluster}` : 'tracks/rights'}/${(stringAt(manifest, 'kind') ?? '').toLowerCase()}.${fileNameOf({ manifest })}`;
 }
 
 /** They are there also for what is not converted yet, since an account that no track names does nothing. */
-function filesOfRights(units: Unit[]): [string, string][] {
+function filesOfRights(units: Unit[]): [string, NewFile][] {
   return groupBy(
     units.flatMap(({ rights = [], remoteRights = [] }) => [...rights, ...remoteRights]),
     pathOfRight,
   ).map((same) => {
     const wave = Math.min(...new Set(same.map((one) => one.wave)));
     const metadata = wave === 0 ? {} : { annotations: { [ResourceAnnotation.wave]: String(wave) } };
-    return [pathOfRight(same[0]), toYaml(patched(same[0].manifest, { metadata }, true))];
+    return [pathOfRight(same[0]), { text: toYaml(patched(same[0].manifest, { metadata }, true)) }];
   });
 }
 
@@ -71,20 +89,29 @@ function conversionOf({ converted, notes }: Unit, { manifest }: NewTrack): strin
   return parts.map((part) => digest(canonicalJson(part)).slice(0, 8)).join('-');
 }
 
-function textOf(unit: Unit, track: NewTrack): string {
+function fileOf(unit: Unit, track: NewTrack): NewFile {
   const remarks = [
     `From the ${titleOfUnit(unit)}.`,
     ...unit.notes,
     `Conversion ${conversionOf(unit, track)}`,
   ];
-  return remarks.map((line) => `# ${printable(line)}\n`).join('') + toYaml(withoutUnset(track.manifest));
+  const text =
+    remarks.map((line) => `# ${printable(line)}\n`).join('') + toYaml(withoutUnset(track.manifest));
+  const { encryption, substitute } = track;
+  if (!encryption || !substitute) return { text, encrypted: encryption };
+  // The variables are filled in after the decryption.
+  const escaped = (value: Json) => mapTexts(value, (one) => one.replaceAll('$', () => '$$'));
+  const values = new Map([...encryption.values].map(([placeholder, value]) => [placeholder, escaped(value)]));
+  return { text, encrypted: { ...encryption, values } };
 }
+
+const conversionIn = (text: string) => /^# Conversion (\S+)/m.exec(text)?.[1];
 
 /** The unit's files that began as another conversion, such as that of another --path, or one that missed a fault. */
 export function filesOfOtherRuns({ folder }: Layout, unit: Unit): string[] {
   return unit.tracks.flatMap((track) => {
     const path = join(folder, pathOf(track));
-    const [, found] = /^# Conversion (\S+)/m.exec(existsSync(path) ? readFileSync(path, 'utf8') : '') ?? [];
+    const found = conversionIn(existsSync(path) ? readFileSync(path, 'utf8') : '');
     return found === undefined || found.startsWith(conversionOf(unit, track)) ? [] : path;
   });
 }
@@ -92,7 +119,7 @@ export function filesOfOtherRuns({ folder }: Layout, unit: Unit): string[] {
 /** A unit that was not converted counts once its files have been moved out of to-finish/. */
 export function isFinished({ folder }: Layout, { converted, tracks }: Unit): boolean {
   const paths = tracks.flatMap((track) => {
-    const key = variablesKey(track);
+    const key = readerKey(track);
     return [pathOf(track), ...(key ? [`tracks/${key}.yaml`] : [])];
   });
   return converted || (paths.length > 0 && paths.every((path) => existsSync(join(folder, path))));
@@ -102,9 +129,9 @@ export function isFinished({ folder }: Layout, { converted, tracks }: Unit): boo
  * What would deploy something else stays out of the root track's reach.
  * @param access The fields that a track needs to read the folder's repository.
  */
-export function filesFor(layout: Layout, units: Unit[], access: JsonObject): Map<string, string> {
-  const files = new Map([
-    ['root.yaml', toYaml(trackOn(layout, layout.name, 'tracks', access))],
+export function filesFor(layout: Layout, units: Unit[], access: JsonObject): Map<string, NewFile> {
+  const files = new Map<string, NewFile>([
+    ['root.yaml', { text: toYaml(trackOn(layout, layout.name, 'tracks', access)) }],
     ...filesOfRights(units),
   ]);
   const owners = new Map<string, Unit>();
@@ -116,30 +143,35 @@ export function filesFor(layout: Layout, units: Unit[], access: JsonObject): Map
           `the ${titleOfUnit(other)} and the ${titleOfUnit(unit)} both give the track ${fileNameOf(track)}: convert one with --only`,
         );
       owners.set(fileNameOf(track), unit);
-      files.set(unit.converted ? pathOf(track) : `to-finish/${pathOf(track)}`, textOf(unit, track));
-      const key = variablesKey(track);
+      files.set(unit.converted ? pathOf(track) : `to-finish/${pathOf(track)}`, fileOf(unit, track));
+      const key = readerKey(track);
       if (key)
-        files.set(
-          `${unit.converted ? '' : 'to-finish/'}tracks/${key}.yaml`,
-          toYaml(trackOn(layout, `${layout.name}-${key}`, key, { ...access, substitute: track.substitute })),
-        );
+        files.set(`${unit.converted ? '' : 'to-finish/'}tracks/${key}.yaml`, {
+          text: toYaml(
+            trackOn(layout, `${layout.name}-${key}`, key, { ...access, ...fieldsOfReader(track) }),
+          ),
+        });
     }
   return files;
 }
 
 /** Returns the files that exist with other content. They may have been finished by hand, and so are kept. */
-export function writeFolder({ folder }: Layout, files: Map<string, string>): string[] {
+export async function writeFolder({ folder }: Layout, files: Map<string, NewFile>): Promise<string[]> {
   const kept: string[] = [];
-  for (const [name, text] of files) {
+  for (const [name, { text, encrypted }] of files) {
     const path = join(folder, name);
     if (name.startsWith('to-finish/') && existsSync(join(folder, name.slice('to-finish/'.length)))) continue;
     if (existsSync(path)) {
-      if (readFileSync(path, 'utf8') !== text) kept.push(path);
+      const existing = readFileSync(path, 'utf8');
+      // No two encryptions give the same text.
+      if (encrypted ? conversionIn(existing) !== conversionIn(text) : existing !== text) kept.push(path);
       continue;
     }
+    const content = encrypted ? await encrypt(text, encrypted) : text;
+    if (content === undefined) throw new Error(`sops could not encrypt ${path}: write that track by hand`);
     mkdirSync(dirname(path), { recursive: true });
     // An interruption must not leave half a file, which the next run would keep.
-    writeFileSync(`${path}.new`, text);
+    writeFileSync(`${path}.new`, content);
     renameSync(`${path}.new`, path);
   }
   return kept;

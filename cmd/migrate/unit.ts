@@ -4,6 +4,7 @@ import type { Identity, RenderEnvironment } from '../../controllers/engine/index
 import type { JsonObject } from '../../internal/json.ts';
 import type { ResourceType } from '../../internal/kube/objects.ts';
 import { LiveObjects } from './live.ts';
+import type { Encrypted } from './sops.ts';
 
 export interface MigrateInput {
   /** The objects of the cluster as they were before any take-over. Unset with --path. */
@@ -31,6 +32,8 @@ export interface NewTrack {
    * ClusterGitTrack that then declares this one.
    */
   substitute?: TrackSpec['substitute'];
+  /** Set where the manifest has placeholders for encrypted values. `decryption` is for the track that declares it. */
+  encryption?: (Encrypted & { decryption: JsonObject }) | undefined;
 }
 
 /** An object that goes into the folder beside the tracks. */

@@ -151,7 +151,7 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
       converted: notes.converted,
       notes: notes.list(objects.secretValues),
       source: draft.place,
-      tracks: draft.spec ? [placeholders.restore(manifest)] : [],
+      tracks: draft.spec ? [{ ...placeholders.restore(manifest), encryption: draft.encryption }] : [],
       parent: units.get(object.parent),
       stops: [...stopOf(context, object), ...(draft.stops ?? [])],
       deployed: draft.deployed,

@@ -28,7 +28,7 @@ import { AS_CLI } from '../../shared/cluster.ts';
 import { paragraph, tell } from '../../shared/layout.ts';
 import { type FetchFlags, folderOrigin } from '../../shared/rendering.ts';
 import { print, styled } from '../../shared/terminal.ts';
-import { type Layout, pathOf } from '../folder.ts';
+import { fieldsOfReader, type Layout, pathOf } from '../folder.ts';
 import { type NewTrack, titleOfUnit, type Unit } from '../unit.ts';
 import { routeOf, type Target, targetAt } from './place.ts';
 import { type Adopted, podTemplateOf } from './proof.ts';
@@ -50,7 +50,7 @@ export async function manifestIn(
 ): Promise<JsonObject> {
   const reader = readTrack({
     metadata: { name: 'root' },
-    spec: { subPath: pathOf(track), substitute: track.substitute },
+    spec: { subPath: pathOf(track), ...fieldsOfReader(track) },
   });
   const { rendering } = await renderTrack(
     environment,

@@ -28,7 +28,7 @@ const isCipher = (value: Json | undefined): value is string =>
 const isComment = (value: Json) => isCipher(value) && value.endsWith('type:comment]');
 
 /** The text is valid as a name and as base64, and the number as a port. */
-function standIn(cipher: string): string | number | boolean {
+export function standIn(cipher: string): string | number | boolean {
   if (cipher.endsWith('type:bool]')) return true;
   const hash = digest(cipher);
   return /type:(int|float)\]$/.test(cipher)

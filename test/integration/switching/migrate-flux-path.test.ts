@@ -10,7 +10,7 @@ import {
   kustomizationSpec,
   sourceSpec,
 } from '../../../cmd/migrate/flux/read/specs.ts';
-import { folderWith } from '../../support/charts.ts';
+import { folderWith, tool } from '../../support/charts.ts';
 import {
   chartFrom,
   fluxBuild,
@@ -1017,10 +1017,70 @@ describe.concurrent('migrate flux --path', () => {
     });
     expect([unit('deep').converted, unit('db'), tracks['db-chart']]).toMatchObject([
       true,
-      { converted: false, notes: [expect.stringMatching(/spec.values has a value that is encrypted/)] },
+      {
+        converted: false,
+        notes: [expect.stringMatching(/spec.values .* give sops a key for apps.prod.db.yaml/)],
+      },
       undefined,
     ]);
     expect(written).not.toMatch(/hidden-|ENC\[|enc[\da-f]{13}|fluxvar/);
+  });
+
+  test("with the person's key, encrypts a track's values for the same recipients, and only once", async () => {
+    const [own, other] = [await ageKeys(), await ageKeys()];
+    const values = (login) => ({
+      host: '${DOMAIN}',
+      login,
+      db: { login: { name: 'hidden-a\n"b": #', on: false, port: 54321, list: ['hidden-c', 'yes'] } },
+      env: [{ name: 'PLAIN', value: 'a' }, { login: 'hidden-d' }],
+    });
+    const flags = ['--encrypted-regex=^login$', `--age=${own.recipient},${other.recipient}`];
+    const cwd = folderWith({
+      '.git/HEAD': '',
+      'cluster/all.yaml': toYaml(
+        CHARTS,
+        configMap(inFlux('settings'), { DOMAIN: 'a' }),
+        ks('apps', {
+          path: 'apps',
+          decryption: { provider: 'sops', secretRef: { name: 'keys' } },
+          postBuild: { substituteFrom: [{ kind: 'ConfigMap', name: 'settings' }] },
+        }),
+      ),
+      'apps/db.yaml': await own.encrypt(
+        toYaml(configMap(inFlux('a')), hr('db', { values: values('$hidden-e') })),
+        'file.yaml',
+        ...flags,
+      ),
+      'apps/more.yaml': await own.encrypt(
+        toYaml(hr('variable', { values: values('hidden-${DOMAIN}') })),
+        'file.yaml',
+        ...flags,
+      ),
+      'apps/foreign.yaml': await other.encrypt(
+        toYaml(hr('foreign', { values: { login: false } })),
+        'file.yaml',
+        flags[0],
+      ),
+    });
+    const keyOf = ({ secret }) => ({ SOPS_AGE_KEY: secret['identity.agekey'] });
+    const run = () =>
+      runGittrack(['migrate', 'flux', '--path', 'cluster', '--repository', URL], { cwd, env: keyOf(own) });
+    const [first, second] = [await run(), await run()];
+    expect(second).toEqual(first);
+    expect(first.stdout).toMatch(/not converted .*foreign\n.*give\s+sops\s+a\s+key/s);
+    expect(first.stdout).toMatch(/not converted .*variable\n.*take\s+the\s+variables/s);
+
+    const folder = readdirSync(path.join(cwd, 'gittrack')).find((name) => name.startsWith('encrypted-'));
+    const read = (name) => readFileSync(path.join(cwd, 'gittrack', name), 'utf8');
+    const file = `${folder}/db-chart.yaml`;
+    expect(read(file) + first.stdout + first.stderr).not.toMatch(/hidden-|54321|sopsval/);
+    expect(read(file)).toContain('name: PLAIN');
+    expect(objectsIn(read(`tracks/${folder}.yaml`))[0].spec).toMatchObject({
+      decryption: { secretName: 'keys', secretNamespace: 'flux-system' },
+      substitute: { from: [{ name: 'settings' }] },
+    });
+    const plain = await tool('sops', ['decrypt', `gittrack/${file}`], { cwd, env: keyOf(other) });
+    expect(objectsIn(plain)[0].spec.helm.values).toEqual(values('$$hidden-e'));
   });
 
   test.for([

@@ -1,5 +1,7 @@
 // `gittrack migrate flux` on a cluster with Flux's CRDs. The flux and helm programs deploy what its controllers would.
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
+import http from 'node:http';
 import path from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
 import { kubeconfigText } from '../../../hack/control-plane/contexts.ts';
@@ -36,6 +38,7 @@ import { createNamespaceIn } from '../../support/fleet.ts';
 import { ageKeys } from '../../support/keys.ts';
 import { expectNoneOf } from '../../support/leaks.ts';
 import { migration } from '../../support/migrate.ts';
+import { listen } from '../../support/network.ts';
 
 const [cluster, target] = [useCluster(), useCluster()];
 let site, archive;
@@ -296,7 +299,7 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
   const written = Object.values(migrate.files()).join();
   expect(written + stdout + stderr).not.toContain('hidden-');
   expect([written, stdout]).toEqual([
-    expect.stringMatching(/other-host.*plain-host/s),
+    expect.stringMatching(/plain-host.*other-host/s),
     expect.stringMatching(/not converted .*patched\n.*postRenderers may hold a secret.*Converted 5 of 8/s),
   ]);
 
@@ -311,13 +314,44 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
     '--kubeconfig',
     cluster.kubeconfig,
   ]);
-  expect(await migrate.run('--only', 'encrypted', '--take-over', '--yes')).toMatchObject({
+  const taken = await migrate.run('--only', 'encrypted', '--take-over', '--yes');
+  expect(taken).toMatchObject({
     code: 0,
     stdout: expect.stringContaining('Verified: 1 object'),
+    stderr: expect.not.stringContaining('differs'),
   });
-  expect(atob((await app.get('Secret', 'encrypted-helm-values')).data['values.yaml'])).toBe(
-    'login: hidden-login\n',
+
+  // From here on, the value comes from the encrypted file in Git.
+  const files = Object.entries(migrate.files()).filter(([name]) => name.includes('encrypted-'));
+  await repository.commit(Object.fromEntries(files.map(([name, text]) => [`gittrack/${name}`, text])));
+  const [[reader]] = files.filter(([name]) => name.startsWith('tracks/'));
+  await cluster.kubectl(['apply', '-f', path.join(migrate.folder, reader)]);
+  const name = `cluster/from-flux-${path.basename(reader, '.yaml')}`;
+  const synced = await cluster.runGittrack(['sync', name, '--wait']);
+  const compared = await cluster.runGittrack(['diff', name]);
+  expect([synced, compared]).toMatchObject([{ code: 0 }, { code: 0 }]);
+  expect(JSON.stringify([taken, synced, compared])).not.toContain('hidden-');
+  const track = await cluster.client.get(ref('ClusterGitTrack', undefined, `${namespace}-encrypted-chart`));
+  expect(track.spec.helm).toMatchObject({ values: { host: 'plain-host', login: 'hidden-login' } });
+});
+
+test('prints no list when it is interrupted', async () => {
+  const namespace = await cluster.createNamespace();
+  const silent = http.createServer();
+  const url = `http://127.0.0.1:${await listen(silent)}/fleet.git`;
+  await applyAsFlux(
+    cluster,
+    [source('GitRepository', 'flux-system', { url }), kustomization('apps', { path: 'apps' })].map((object) =>
+      merge(object, { metadata: { namespace } }),
+    ),
   );
+  const running = startGittrack(['migrate', 'flux', '--dry-run'], {
+    env: { KUBECONFIG: cluster.kubeconfig },
+  });
+  await Promise.race([once(silent, 'request'), running.exited()]);
+  running.child.kill('SIGINT');
+  await running.exited();
+  expect([running.child.signalCode, running.stdout, running.stderr]).toEqual(['SIGINT', '', '']);
 });
 
 test('does not convert a Kustomization whose files declare more than Flux has applied', async () => {

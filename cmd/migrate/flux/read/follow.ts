@@ -29,6 +29,7 @@ import type { Context } from '../context.ts';
 import { changesOf, decryptionOf } from '../tracks/kustomization.ts';
 import { type Folder, folderOf } from '../tracks/sources.ts';
 import { isInCheckout } from './checkout.ts';
+import { withEncryptedValues } from './encrypted-values.ts';
 import { ignoredAmong } from './ignore-rules.ts';
 import {
   type FluxObject,
@@ -309,5 +310,8 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
       context.objects.add(fluxObject(objectOf(manifest)));
   }
 
-  return declaredIn(context, object, written, ofFlux(raw), ofFlux(filled));
+  const declared = declaredIn(context, object, written, ofFlux(raw), ofFlux(filled));
+  return actual.decryption
+    ? Promise.all(declared.map((one) => withEncryptedValues(context, object, one)))
+    : declared;
 }

@@ -6,6 +6,7 @@ import { remembered } from '../../../../internal/remember.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
 import type { LiveObjects } from '../../live.ts';
 import { Notes } from '../../notes.ts';
+import type { Encrypted } from '../../sops.ts';
 
 export const KUSTOMIZE = 'kustomize.toolkit.fluxcd.io';
 export const HELM = 'helm.toolkit.fluxcd.io';
@@ -65,6 +66,8 @@ export interface FluxObject extends Name {
   isFromGit: boolean;
   /** Secret texts that are still among its Helm values or its variables. */
   secrets: string[];
+  /** Of a HelmRelease: the values that stay encrypted. `written` has placeholders for them. */
+  encrypted?: Encrypted | undefined;
   /** Why no track may be made of it: that would hold a secret, or lack one. */
   withheld?: string | undefined;
   parent?: FluxObject | undefined;

@@ -12,6 +12,7 @@ import {
 } from '../../../../internal/json.ts';
 import { SHORTEST_VALUE } from '../../../../internal/redact.ts';
 import { firstFew } from '../../../../internal/text.ts';
+import type { Encrypted } from '../../sops.ts';
 import type { FluxObject } from './objects.ts';
 import { hasPlaceholder } from './placeholders.ts';
 
@@ -31,6 +32,9 @@ export interface Declaration {
   written: JsonObject;
   /** The fields that are encrypted in Git, as JSON pointers. */
   encrypted: string[];
+  /** Those of its Helm values that can stay encrypted, or else what it would take. */
+  kept?: Encrypted;
+  advice?: string;
 }
 
 export interface Declared {
@@ -52,12 +56,13 @@ export function trace(
   secrecy: Secrecy,
   isLive: boolean,
 ): void {
-  const { filled, written, encrypted = [] } = declaration ?? {};
+  const { filled, written, encrypted = [], kept, advice } = declaration ?? {};
   const found: { pointer: string; text: string }[] = [];
   object.isFromGit = true;
 
   function visit(value: Json | undefined, path: Path): Json | undefined {
     const [pointer, declared] = [formatPointer(path), at(written, ...path)];
+    if (typeof declared === 'string' && kept?.values.has(declared)) return declared;
     const isVariable = typeof declared === 'string' && hasPlaceholder(declared);
     if (isVariable && KEEPS_VARIABLES.test(pointer) && jsonEqual(at(filled, ...path), value)) return declared;
     if (Array.isArray(value)) return value.map((item, index) => visit(item, [...path, index]) ?? null);
@@ -79,11 +84,14 @@ export function trace(
   }
 
   object.written = { ...object.actual, spec: objectAt(visit(object.actual.spec, ['spec'])) };
-  object.secrets = found.map(({ text }) => text);
+  const keptTexts = leaves([...(kept?.values.values() ?? [])].filter((value) => typeof value !== 'boolean'));
+  object.secrets = [...found.map(({ text }) => text), ...keptTexts];
+  object.encrypted = kept;
+  if (advice && isLive) object.notes.remark(`to keep its encrypted values in Git, ${advice}`);
   const stuck = found.filter(({ pointer }) => !isLive || !MOVABLE.test(pointer));
   const fields = firstFew([...new Set(stuck.map(({ pointer }) => pointer.split('/').slice(1, 3).join('.')))]);
   if (stuck.length === 0) return;
   object.withheld = isLive
     ? `${fields} may hold a secret, so no track is written: ${declaration ? 'take the value from a variable of a Secret' : "make its parent's files readable from here"}, or write the track by hand`
-    : `${fields} has a value that is encrypted, or that only the cluster knows: run this without --path`;
+    : `${fields} has a value that is encrypted, or that only the cluster knows: ${advice ? `${advice}, or ` : ''}run this without --path`;
 }

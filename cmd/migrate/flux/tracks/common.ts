@@ -3,7 +3,7 @@ import { describe, type Identity, ignorablePath } from '../../../../controllers/
 import { type JsonObject, stringAt } from '../../../../internal/json.ts';
 import { leavingOut, patchOn, unlessEmpty } from '../../manifests.ts';
 import type { Notes } from '../../notes.ts';
-import type { Right, Stop } from '../../unit.ts';
+import type { NewTrack, Right, Stop } from '../../unit.ts';
 import type { Context } from '../context.ts';
 import { FLUX_GROUPS, type FluxObject, INSTALLATION, lineOf } from '../read/objects.ts';
 import type { IgnoreRules, UnitSpec } from '../read/specs.ts';
@@ -18,6 +18,7 @@ export interface Draft {
   /** Set where deleting the unit leaves its objects. */
   keepsObjects?: boolean;
   secrets?: JsonObject[];
+  encryption?: NewTrack['encryption'];
   deployed?: Identity[] | undefined;
   stops?: Stop[] | undefined;
   rights?: Right[];

@@ -1,7 +1,8 @@
 // Finds out whether a Kustomization decrypts with a Secret's keys or with a cloud's key service.
 import { SECRET } from '../../../../controllers/engine/index.ts';
 import type { CloudProvider } from '../../../../internal/cloud/hosts.ts';
-import { type JsonObject, objectAt } from '../../../../internal/json.ts';
+import { type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
+import type { NewTrack } from '../../unit.ts';
 import type { Context } from '../context.ts';
 import type { FluxObject } from '../read/objects.ts';
 import type { KustomizationSpec } from '../read/specs.ts';
@@ -16,19 +17,39 @@ const CLOUDS: { provider: CloudProvider; inFile: RegExp; inSecret: string }[] = 
 const AGE_KEY = /BEGIN AGE ENCRYPTED/;
 const OTHER_KEY = /BEGIN AGE ENCRYPTED|BEGIN PGP MESSAGE|vault_address\W/;
 
+function keysOf({ lockdowns }: Context, namespace: string, secretName: string | undefined) {
+  const flags = lockdowns.get('Kustomization');
+  if (secretName !== undefined) return { secretName, secretNamespace: namespace };
+  return flags?.ageSecret ? { secretName: flags.ageSecret, secretNamespace: flags.namespace } : undefined;
+}
+
+/** For a HelmRelease whose file has encrypted values. Its track's file is opened with the same keys. */
+export function encryptionOf(
+  context: Context,
+  { encrypted, parent, notes }: FluxObject,
+): NewTrack['encryption'] {
+  if (!encrypted || !parent) return undefined;
+  const { namespace, actual } = parent;
+  const keys = keysOf(context, namespace, stringAt(actual, 'spec', 'decryption', 'secretRef', 'name'));
+  if (!keys)
+    notes.fault(
+      `Flux decrypts it with the controller's keys: put those in the Secret ${namespace}/sops-keys`,
+    );
+  notes.remark(
+    "its encrypted values stay so in the track's file: change them with sops edit, and mark a new one with # sops:enc. As in the HelmRelease, whoever can read the track in the cluster can read them",
+  );
+  return { ...encrypted, decryption: keys ?? { secretName: 'sops-keys', secretNamespace: namespace } };
+}
+
 export async function decryptionFields(
-  { objects, lockdowns }: Context,
+  context: Context,
   { namespace, notes, files }: FluxObject,
   { decryption }: KustomizationSpec,
 ): Promise<{ decryption?: JsonObject; cloudIdentity?: JsonObject }> {
   if (!decryption) return {};
   const { secretRef, serviceAccountName } = decryption;
-  const flags = lockdowns.get('Kustomization');
-  const keys = secretRef
-    ? { secretName: secretRef.name, secretNamespace: namespace }
-    : flags?.ageSecret
-      ? { secretName: flags.ageSecret, secretNamespace: flags.namespace }
-      : undefined;
+  const { objects, lockdowns } = context;
+  const keys = keysOf(context, namespace, secretRef?.name);
   // Of the controller's own Secret, Flux takes only the age keys.
   const isOpened = (text: string) => keys !== undefined && (secretRef ? OTHER_KEY : AGE_KEY).test(text);
   const encrypted: string[] = [];
@@ -61,6 +82,6 @@ export async function decryptionFields(
       );
     if (!secret || cloud.inSecret in objectAt(secret, 'data')) return { decryption: own };
   }
-  const account = serviceAccountName ?? flags?.decryptionAccount;
+  const account = serviceAccountName ?? lockdowns.get('Kustomization')?.decryptionAccount;
   return { decryption: own, cloudIdentity: cloudIdentityFor(cloud.provider, namespace, account, notes) };
 }

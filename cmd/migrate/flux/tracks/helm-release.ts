@@ -19,6 +19,7 @@ import {
   ignoreFieldsOf,
   WITHOUT_FLUX_KINDS,
 } from './common.ts';
+import { encryptionOf } from './decryption.ts';
 import { withGeneratedValues } from './generated-values.ts';
 
 const CHARTS_OF_FLUX = ['flux2', 'flux2-sync', 'flux-operator', 'flux-instance'];
@@ -217,6 +218,7 @@ export async function draftHelmRelease(
     source: chart.source,
     keepsObjects: spec.uninstall?.deletionPropagation === 'orphan',
     secrets: values.secrets,
+    encryption: encryptionOf(context, object),
     deployed:
       live && rendered.filter((one) => !isPartOfFlux(one)).map((one) => identityIn(one, namespace, live)),
     stops: record && hideFromHelm(record),
