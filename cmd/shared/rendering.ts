@@ -66,8 +66,10 @@ export async function withRenderEnvironment<T>(
 ): Promise<T> {
   const sources = startSources({ fetchTimeoutMs, knownHostsFile, allowedRepositories: [] }, SOURCE_WORKER);
   // A clone may hold Secrets, so it must not outlive an interruption.
-  const interrupt = (signal: NodeJS.Signals) =>
-    void sources.close().finally(() => process.kill(process.pid, signal));
+  let ending: Promise<void> | undefined;
+  const interrupt = (signal: NodeJS.Signals) => {
+    ending = sources.close().finally(() => process.kill(process.pid, signal));
+  };
   process.once('SIGINT', interrupt).once('SIGTERM', interrupt);
   try {
     return await use({
@@ -78,6 +80,8 @@ export async function withRenderEnvironment<T>(
     });
   } finally {
     await sources.close();
+    // What `use` made of closed sources is false, so it must not reach the caller.
+    await ending;
     process.off('SIGINT', interrupt).off('SIGTERM', interrupt);
   }
 }
