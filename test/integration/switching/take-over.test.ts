@@ -66,7 +66,8 @@ describe.concurrent('after a deploy tool', () => {
         fieldManager,
       });
       await cluster.client.apply(inPlace({ theirs: '4' }), { fieldManager: 'operator' });
-      await app.start([configMap('a', { kept: '1', later: '2' })]);
+      // A poll must not apply the next commit before `diff` has seen it.
+      await app.start([configMap('a', { kept: '1', later: '2' })], { interval: '1h' });
       await app.ready();
       await app.repository.commit(filesOf([configMap('a', { kept: '1' })]));
       expect((await diff(app)).stdout).toMatch(/^- +later/m);
