@@ -4,7 +4,8 @@ import stringWidth from 'string-width';
 /** ASCII, and the signs that we draw with. For those, the library would look at each character of each row. */
 const ONE_COLUMN_EACH = /^[\x20-\x7e─│├└…]*$/;
 
-export const columnsOf = (text: string): number => (ONE_COLUMN_EACH.test(text) ? text.length : stringWidth(text));
+export const columnsOf = (text: string): number =>
+  ONE_COLUMN_EACH.test(text) ? text.length : stringWidth(text);
 
 const charactersOf = (text: string) =>
   Array.from(new Intl.Segmenter().segment(text), ({ segment }) => segment);

@@ -13,7 +13,9 @@ function standIn(file: string, names: string[]): string {
     name === 'default'
       ? 'module.exports = (...args) => load().default(...args);'
       : `Object.defineProperty(module.exports, '${name}', { enumerable: true, get: () => load().${name} });`;
-  return [`let library; const load = () => (library ??= require('./${file}'));`, ...names.map(define)].join('\n');
+  return [`let library; const load = () => (library ??= require('./${file}'));`, ...names.map(define)].join(
+    '\n',
+  );
 }
 
 /** Puts a stand-in in the place of each, which loads it when an export is first used. */
@@ -32,7 +34,9 @@ export const loadedOnFirstUse: Plugin = {
 
 export function buildForFirstUse(root: string): Promise<Metafile[]> {
   const built = Object.entries(FILES).map(async ([file, libraries]) => {
-    const exports = Object.entries(libraries).map(([name, used]) => `export { ${used.join()} } from '${name}';`);
+    const exports = Object.entries(libraries).map(
+      ([name, used]) => `export { ${used.join()} } from '${name}';`,
+    );
     const { metafile } = await build({
       absWorkingDir: root,
       stdin: { contents: exports.join('\n'), resolveDir: root },
