@@ -16,7 +16,15 @@ import {
 import { createPruneScene, volumeClaim } from '../../support/pruning.ts';
 
 const cluster = useCluster();
-beforeAll(() => cluster.startController());
+const FLAGS = crd('Flag', { group: 'flags.example.com' });
+beforeAll(async () => {
+  // A controller takes up to a minute to notice a CRD that comes while it starts.
+  await cluster.client.create(FLAGS);
+  await eventually(async () =>
+    expect(await cluster.kubectl(['api-versions'])).toContain('flags.example.com/v1'),
+  );
+  await cluster.startController();
+});
 
 const [STAYS, EXTRA] = [configMap('stays'), configMap('extra')];
 const OUTSIDE_GIT = 'it may follow from a change outside Git';
@@ -81,14 +89,13 @@ describe.concurrent('under prune: Always, a deletion waits when it follows from'
   });
 
   test('an API that has gone', async () => {
-    const definition = await cluster.client.create(crd('Flag', { group: 'flags.example.com' }));
     const scene = await createPruneScene(
       cluster,
       chartWith('.Capabilities.APIVersions.Has "flags.example.com/v1"'),
     );
     const track = await scene.startTrack({ subPath: 'chart', prune: 'Always' });
     const extra = await scene.live([EXTRA]);
-    await cluster.client.delete(definition);
+    await cluster.client.delete(FLAGS);
     await expectHeld(scene, track, 'the API flags.example.com/v1', extra);
   });
 
