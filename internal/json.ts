@@ -111,6 +111,13 @@ export function compactJson(value: Json): string {
   }
 }
 
+/** For JSON that is read as YAML, which refuses these characters or takes them for line breaks. */
+export const escapedForYaml = (json: string) =>
+  json.replace(
+    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
+    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
+  );
+
 /** Whether the two have the same `canonicalJson`. */
 export function jsonEqual(a: Json | undefined = null, b: Json | undefined = null): boolean {
   if (a === b) return true;

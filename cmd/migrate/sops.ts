@@ -4,7 +4,7 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { devNull, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pLimit from 'p-limit';
-import { canonicalJson, type Json, leaves, listAt, objectAt } from '../../internal/json.ts';
+import { canonicalJson, escapedForYaml, type Json, leaves, listAt, objectAt } from '../../internal/json.ts';
 import { LIMITS } from '../../internal/render/limits.ts';
 import { CIPHER_MARK, type SopsFile } from '../../internal/render/sops/file.ts';
 import { digest } from '../../internal/text.ts';
@@ -56,12 +56,7 @@ export function decrypt(file: SopsFile): Promise<string | undefined> {
   return inTurn(() => runSops([`--config=${devNull}`, ...args], file.withOnly(['age', 'pgp']), process.env));
 }
 
-/** YAML reads some characters as line breaks that JSON does not escape, and refuses others. */
-const scalarOf = (value: Json) =>
-  canonicalJson(value).replace(
-    /[\x7f-\x9f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+const scalarOf = (value: Json) => escapedForYaml(canonicalJson(value));
 
 /** Puts cipher text for the placeholders of a YAML file, whose rest stays free to edit. Undefined if sops fails. */
 export async function encrypt(text: string, { values, recipients }: Encrypted): Promise<string | undefined> {

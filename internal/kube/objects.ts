@@ -1,5 +1,14 @@
 // The verbs of the Kubernetes API. Each write to an existing object takes the metadata that it was decided on.
-import { at, compactJson, isObject, type JsonObject, listAt, objectAt, stringAt } from '../json.ts';
+import {
+  at,
+  compactJson,
+  escapedForYaml,
+  isObject,
+  type JsonObject,
+  listAt,
+  objectAt,
+  stringAt,
+} from '../json.ts';
 import { ACCESS_REVIEWS } from './built-in.ts';
 import type { Client, Request } from './client.ts';
 import { ApiError, hasCode } from './errors.ts';
@@ -143,11 +152,8 @@ export function apply(client: Client, type: ResourceType, object: JsonObject, op
     namespace: stringAt(object, 'metadata', 'namespace'),
     name: stringAt(object, 'metadata', 'name') ?? '',
   };
-  // The server reads this body as YAML, which refuses these characters or takes them for line breaks.
-  const body = compactJson(object).replace(
-    /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g,
-    (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, '0')}`,
-  );
+  // The server reads this body as YAML.
+  const body = escapedForYaml(compactJson(object));
   return client.send({
     method: 'PATCH',
     path: objectPath(type, name),
