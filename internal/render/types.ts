@@ -229,6 +229,8 @@ export interface ChartFacts {
   looksUp: boolean;
   /** The objects that they declare only while their look-ups find nothing. */
   withoutLookups: Manifest[];
+  /** The templates of `helmCharts` whose objects name no namespace. */
+  withoutNamespace: { file: string; kind: string }[];
   /**
    * What the first run looked up, sorted by path, without the track's own objects. `version` tells two answers apart,
    * and nothing of their values. It is empty where nothing was found.

@@ -29,6 +29,8 @@ export class ChartRuns {
   /** The files in `crds/`, and what they declare, which is read only if helm fails. */
   readonly crdFiles: Uint8Array[] = [];
   unprintedCrds: Manifest[] = [];
+  /** The objects of `helmCharts` that name no namespace. */
+  readonly withoutNamespace: Manifest[] = [];
   readsRevision = false;
   #readsIsUpgrade = false;
   readonly #hash = createHash('sha256');
@@ -71,6 +73,7 @@ export class ChartRuns {
         unprintedCrds: this.unprintedCrds,
         looksUp: this.lookups > 0,
         withoutLookups: this.withoutLookups.map(placed),
+        withoutNamespace: this.withoutNamespace.map(placed).map(({ file, kind }) => ({ file, kind })),
         lookups: [...this.versions]
           .map(([path, version]) => ({ path, version }))
           .sort((a, b) => (a.path < b.path ? -1 : 1)),

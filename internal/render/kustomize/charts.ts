@@ -6,6 +6,8 @@ import type { RenderContext } from '../context.ts';
 import { type Chart, readChart } from '../helm/chart.ts';
 import { templateChart } from '../helm/template.ts';
 import { inlineValues, layerOf, valuesFile, type ValuesLayer } from '../helm/values.ts';
+import { decodeText } from '../manifests/documents.ts';
+import { parseNodes, type YamlNode } from '../manifests/syntax.ts';
 import { Fault, mergeFindings } from '../notices.ts';
 import { inside, type Item } from '../tree/repository.ts';
 import type { Findings } from '../types.ts';
@@ -68,11 +70,23 @@ function withoutKeysNullIn(upper: Json | undefined, values: Json | undefined): J
   return Object.fromEntries(kept.map(([key, value]) => [key, withoutKeysNullIn(at(upper, key), value)]));
 }
 
-/** kustomize merges the two itself. A null in the upper drops its key from both, so helm uses the chart's default. */
+/** `key:` with nothing after it, as against `key: null`. */
+function withoutEmptyKeys(node: YamlNode | undefined, values: Json | undefined): Json | undefined {
+  if (!isObject(values)) return values;
+  const nodes = new Map(node?.pairs()?.map(([key, value]) => [key.content, value]));
+  const kept = Object.entries(values).filter(([key]) => nodes.get(key)?.content !== null);
+  return Object.fromEntries(kept.map(([key, value]) => [key, withoutEmptyKeys(nodes.get(key), value)]));
+}
+
+/**
+ * kustomize merges the two itself. A null in the upper drops its key from both, and so does an empty value in either.
+ * helm then uses the chart's default.
+ */
 function mergedAsKustomize(lower: ValuesLayer | undefined, upper: ValuesLayer | undefined) {
   return [lower, upper].map((layer) => {
     const values = layer?.documents[0];
-    const left = withoutKeysNullIn(upper?.documents[0], values);
+    const [node] = layer ? parseNodes(decodeText(layer.bytes).text, 1) : [];
+    const left = withoutKeysNullIn(upper?.documents[0], withoutEmptyKeys(node, values));
     return jsonEqual(left, values) ? layer : layerOf(left ?? {});
   });
 }

@@ -18,6 +18,7 @@ const NAMES_A_NAMESPACE =
 
 interface Draft {
   manifest: Manifest;
+  namespace: string | undefined;
   /** The first build that has it. */
   round: number;
   text: string;
@@ -69,7 +70,7 @@ export class Drafts {
         };
         // kustomize wants a name on each.
         const metadata = { ...objectAt(object, 'metadata'), ...(name && { name }), annotations };
-        const draft = { manifest, round, text: toYaml({ ...object, metadata }) };
+        const draft = { manifest, namespace, round, text: toYaml({ ...object, metadata }) };
         this.#all.push(draft);
         return draft;
       }),

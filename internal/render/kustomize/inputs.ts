@@ -116,7 +116,10 @@ export class KustomizeInputs {
         const ofHelmCharts = earlier.manifests.length === 0;
         if (ofHelmCharts) this.#chartsMet++;
         const namespaces = [trail.namespace, this.context.options.helm.namespace];
-        this.draftFiles.set(join(folder.path, DRAFTS), this.drafts.add(manifests, namespaces, ofHelmCharts));
+        const drafts = this.drafts.add(manifests, namespaces, ofHelmCharts);
+        this.draftFiles.set(join(folder.path, DRAFTS), drafts);
+        for (const { manifest, namespace } of ofHelmCharts ? drafts.flat() : [])
+          if (!namespace) this.context.charts.withoutNamespace.push(manifest);
         checked = {
           ...withoutFields(checked, 'resources'),
           resources: [...valuesOf(checked, 'resources'), DRAFTS],

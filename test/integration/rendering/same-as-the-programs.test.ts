@@ -253,8 +253,8 @@ test.for([
       'ALL',
       '{{ toJson .Values | quote }}',
     ),
-    'charts/web/values.yaml': toYaml({ a: 1, c: 1, d: 1, m: { p: 1, q: 1 } }),
-    'file.yaml': toYaml({ a: null, c: 2, d: null, f: null }),
+    'charts/web/values.yaml': toYaml({ a: 1, c: 1, d: 1, e: 1, m: { p: 1, q: 1 } }),
+    'file.yaml': `${toYaml({ a: null, c: 2, d: null, f: null })}e:\nk: {empty: }\nm:\n  q:\nitems:\n- empty:\n`,
     'kustomization.yaml': toYaml({
       helmCharts: [{ name: 'web', valuesMerge, valuesInline, ...(valuesFile && { valuesFile }) }],
     }),
