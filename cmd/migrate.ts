@@ -2,7 +2,7 @@ import { basename, relative, resolve, sep } from 'node:path';
 import { existsSync } from 'node:fs';
 import { liveReader, Principal, readTrack } from '../controllers/engine/index.ts';
 import { cloudSource } from '../internal/cloud/hosts.ts';
-import type { JsonObject } from '../internal/json.ts';
+import { at, type JsonObject, stringAt } from '../internal/json.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { findCheckout } from '../internal/render/tree/directory-tree.ts';
 import { runGit } from '../internal/sources/git/checkout.ts';
@@ -20,6 +20,7 @@ import { print, report } from './shared/terminal.ts';
 
 export interface MigrateFlags extends ClusterFlags, FetchFlags {
   path?: string;
+  fetch?: boolean;
   repository?: string;
   reference?: string;
   to: string;
@@ -72,8 +73,12 @@ function accessTo(repository: string, units: Unit[]): JsonObject & { repository:
       ...tracks.map(({ manifest }) => manifest),
       ...(source ? [{ metadata: { name: 'root' }, spec: source }] : []),
     ])
-    .map(readTrack)
-    .filter(({ spec }) => repositoryKey(spec.repository ?? '') === repositoryKey(repository));
+    .filter(({ spec }) => repositoryKey(stringAt(spec, 'repository') ?? '') === repositoryKey(repository))
+    .filter(
+      ({ spec }, index) =>
+        index === 0 || ['deployKey', 'verify', 'cloudIdentity'].some((field) => at(spec, field)),
+    )
+    .map(readTrack);
   const [withKey, withSigners] = [
     readers.find(({ spec }) => spec.deployKey),
     readers.find(({ spec }) => spec.verify),
@@ -115,6 +120,7 @@ export async function run(tool: string, flags: MigrateFlags): Promise<number> {
     converter.convert({
       live,
       checkout,
+      fetches: !checkout || flags.fetch === true,
       repository,
       reference,
       folder: subPath,

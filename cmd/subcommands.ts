@@ -265,6 +265,7 @@ add({
   summary: 'convert what another tool deploys, and take it over',
   flags: [
     flag('--path <folder>', 'read a checkout from this folder on, and not the cluster'),
+    flag('--fetch', 'with --path: download the public charts and files that it names'),
     flag('--repository <url>', "the checkout's URL (default: its origin)"),
     flag('--reference <ref>', "for the root track (default: the checkout's branch)"),
     flag('--to <folder>', 'where to write, from the root of the checkout').default('gittrack'),

@@ -11,13 +11,15 @@ export interface MigrateInput {
   live: LiveObjects | undefined;
   /** With --path: the checkout's root on disk, and the folder in it to start from. */
   checkout: { root: string; subPath: string } | undefined;
+  /** Whether it may use the network. With --path, that needs --fetch. */
+  fetches: boolean;
   /** The URL of the checkout, or of the repository that the new folder is for. */
   repository: string | undefined;
   /** From --reference, or the checkout's branch. */
   reference: string;
   /** Where the new folder is in that repository. */
   folder: string;
-  /** Renders a track as the controller would. With --path, it must be asked for nothing but the checkout. */
+  /** Renders a track as the controller would. */
   environment: RenderEnvironment;
   /** From -n. The units of other namespaces are dropped afterwards, so a converter may return them. */
   namespace: string | undefined;

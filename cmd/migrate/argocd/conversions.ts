@@ -72,8 +72,14 @@ export class Conversions {
         converted.notes.fault(
           `the chart of the ${describe(parent)} makes it from its values, and a fixed track would not follow their next change: have that chart print the track`,
         );
+      const mayBeEncrypted = parent && ofParent?.mayDecrypt && !isAsDeclared && options.length > 0;
+      if (mayBeEncrypted)
+        converted.notes.fault(
+          `SOPS may have encrypted its options in the files of the ${describe(parent)}, so no track is written: write it by hand, with decryption`,
+        );
       return {
         ...converted,
+        ...(mayBeEncrypted && { tracks: [] }),
         declarations: new Map(converted.declared.map((one) => [describe(one.identity), one])),
         passesOnOnlyGit: isFromGit || options.length === 0,
       };

@@ -1,4 +1,4 @@
-// Reads and renders the files that an Application names. With --path, only the checkout can be read.
+// Reads and renders the files that an Application names.
 import { CONTROLLER_NAMESPACE } from '../../../api/v1alpha1/installation.ts';
 import {
   CloudLogins,
@@ -23,18 +23,6 @@ import { trackWith } from '../manifests.ts';
 import { type Files, filesOf } from '../mentions.ts';
 import type { MigrateInput } from '../unit.ts';
 
-/** Several steps read the same file, and each read is a message to another thread. */
-function readOnce(files: Files): Files {
-  const [lists, texts] = [
-    new Map<string, ReturnType<Files['list']>>(),
-    new Map<string, ReturnType<Files['read']>>(),
-  ];
-  return {
-    list: (folder) => remembered(lists, folder, () => files.list(folder)),
-    read: (path) => remembered(texts, path, () => files.read(path)),
-  };
-}
-
 export class Repositories {
   readonly #snapshots = new Map<string, Promise<Snapshot>>();
   readonly #renderings = new Map<string, Promise<Rendering | Unavailable>>();
@@ -50,6 +38,10 @@ export class Repositories {
 
   constructor(private readonly input: MigrateInput) {}
 
+  get fetches(): boolean {
+    return this.input.fetches;
+  }
+
   /** Stands in for a Secret that only the take-over creates. */
   addLogin(name: string, data: Record<string, string>): void {
     this.#logins.set(name, {
@@ -64,7 +56,7 @@ export class Repositories {
   open(spec: JsonObject): Promise<Files | Unavailable> {
     return remembered(this.#files, canonicalJson(spec), () =>
       this.#supplier.snapshot(originOfTrack(trackWith(spec))).then(
-        (snapshot) => readOnce(filesOf(this.input.environment.sources, snapshot)),
+        (snapshot) => filesOf(this.input.environment.sources, snapshot),
         (error: unknown) => new Unavailable(messageOf(error)),
       ),
     );
@@ -99,7 +91,8 @@ export class Repositories {
     const isNamed = !origin.type && repositoryKey(origin.url) === repositoryKey(repository ?? '');
     if (origin.url === '' || (checkout && isNamed))
       return environment.supplier.snapshot(folderOrigin(checkout?.root ?? '.'));
-    if (checkout) throw new Error('it needs files that are not in this checkout');
+    if (!this.fetches)
+      throw new Error('it needs files that are not in this checkout, which only --fetch downloads');
     const remote = await readRemote(
       (reference) => this.#supplier.referenced(reference),
       CloudLogins.ofPerson(),

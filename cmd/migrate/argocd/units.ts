@@ -4,9 +4,9 @@ import { groupBy } from '../../../internal/group-by.ts';
 import { at, stringAt } from '../../../internal/json.ts';
 import { patched } from '../../../internal/merge-patch.ts';
 import type { LiveObjects } from '../live.ts';
+import { settleSharedObjects } from '../shared-objects.ts';
 import type { Unit } from '../unit.ts';
 import type { Converted } from './application/application.ts';
-import { reportSharedObjects } from './application/claims.ts';
 import { namespacesAmong, type NamespacesOf } from './application/namespace.ts';
 import type { Found } from './find/found.ts';
 import { type RightsOf, rightsOfProjects } from './project/rbac.ts';
@@ -69,7 +69,9 @@ export async function unitsOf(live: LiveObjects | undefined, all: Conversion[]):
     live,
   );
   const conversions = all.map(({ converted }) => converted);
-  reportSharedObjects(conversions, live !== undefined);
+  await settleSharedObjects(
+    conversions.flatMap(({ deployers, notes }) => deployers.map((one) => ({ ...one, notes }))),
+  );
   const namespacesOf = namespacesAmong(conversions);
   const units = new Map<Found | undefined, Unit>();
   for (const one of all)

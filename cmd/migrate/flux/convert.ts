@@ -3,12 +3,14 @@ import { API_VERSION } from '../../../api/v1alpha1/keys.ts';
 import { describe, readTrack, specProblem } from '../../../controllers/engine/index.ts';
 import { groupBy } from '../../../internal/group-by.ts';
 import { at, type JsonObject } from '../../../internal/json.ts';
+import { keyOf, readMeta } from '../../../internal/kube/meta.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { validName } from '../../../internal/render/generator/parameters.ts';
 import { digest, firstFew } from '../../../internal/text.ts';
 import { listReleases } from '../helm/releases.ts';
 import { unlessEmpty } from '../manifests.ts';
-import type { Converter, MigrateInput, Unit } from '../unit.ts';
+import { settleSharedObjects } from '../shared-objects.ts';
+import type { Converter, MigrateInput, NewTrack, Unit } from '../unit.ts';
 import type { Context } from './context.ts';
 import { holdBackChartsOfUnits } from './read/charts-of-units.ts';
 import { readLockdowns } from './read/lockdown.ts';
@@ -30,12 +32,12 @@ import { addReceivers } from './tracks/alerts.ts';
 import { addCluster } from './tracks/cluster.ts';
 import type { Draft } from './tracks/common.ts';
 import { resolveDependencies } from './tracks/dependencies.ts';
+import { deployersAmong } from './tracks/deployers.ts';
 import { generatedNamesIn } from './tracks/generated-values.ts';
 import { draftHelmRelease } from './tracks/helm-release.ts';
 import { addImages } from './tracks/images.ts';
 import { draftKustomization } from './tracks/kustomization.ts';
 import { draftResourceSet, holdBackWithSet } from './tracks/resource-set.ts';
-import { settleSharedObjects } from './tracks/shared-objects.ts';
 
 /** The kinds that do something of their own, which no track does. */
 const WITHOUT_LIKE = new Map(
@@ -87,6 +89,19 @@ function isKept({ actual, parent }: FluxObject, draft: Draft): boolean {
   return draft.keepsObjects === true || isMarked || at(parent?.actual, 'spec', 'prune') === false;
 }
 
+/** The Secrets that a take-over makes of its parents' variables, and that its track's file reads. */
+function secretsOfParents(object: FluxObject, { substitute }: NewTrack, drafts: Map<FluxObject, Draft>) {
+  const read = (substitute?.from ?? []).map(keyOf);
+  return lineOf(object.parent).flatMap((parent) => {
+    const secrets = drafts.get(parent)?.secrets?.filter((one) => read.includes(keyOf(readMeta(one)))) ?? [];
+    if (secrets.length > 0 && !parent.notes.converted)
+      object.notes.fault(
+        `its variables come from the ${describe(parent)}, which is not converted: settle that first`,
+      );
+    return secrets;
+  });
+}
+
 async function convert(input: MigrateInput): Promise<Unit[]> {
   const { live } = input;
   const [objects, placeholders] = [new FluxObjects(live), new Placeholders()];
@@ -122,7 +137,7 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
   await holdBackChartsOfUnits(context, drafts);
   await addReceivers(context, drafts);
   const dependencies = resolveDependencies(objects, drafts);
-  await settleSharedObjects(drafts, dependencies);
+  await settleSharedObjects(deployersAmong(drafts, dependencies));
   reportLeftBehind(context, found);
 
   const trackName = trackNamer(found);
@@ -144,6 +159,8 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
       },
       spec: { ...draft.spec, dependsOn },
     };
+    const tracks = draft.spec ? [{ ...placeholders.restore(manifest), encryption: draft.encryption }] : [];
+    const inherited = tracks.flatMap((track) => secretsOfParents(object, track, drafts));
     units.set(object, {
       kind,
       namespace,
@@ -151,11 +168,11 @@ async function convert(input: MigrateInput): Promise<Unit[]> {
       converted: notes.converted,
       notes: notes.list(objects.secretValues),
       source: draft.place,
-      tracks: draft.spec ? [{ ...placeholders.restore(manifest), encryption: draft.encryption }] : [],
+      tracks,
       parent: units.get(object.parent),
       stops: [...stopOf(context, object), ...(draft.stops ?? [])],
       deployed: draft.deployed,
-      secrets: draft.secrets,
+      secrets: [...(draft.secrets ?? []), ...inherited],
       rights: notes.converted ? (draft.rights ?? []) : [],
     });
   }

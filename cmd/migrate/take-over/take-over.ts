@@ -6,6 +6,7 @@ import {
   asArguments,
   dependencyKeys,
   describe,
+  idOf,
   innerTrackKeys,
   liveReader,
   Principal,
@@ -14,6 +15,7 @@ import {
   titleOf,
   type Track,
 } from '../../../controllers/engine/index.ts';
+import { groupBy } from '../../../internal/group-by.ts';
 import { at, type JsonObject, objectAt } from '../../../internal/json.ts';
 import { SECRETS } from '../../../internal/kube/built-in.ts';
 import { secretTextsOf } from '../../../internal/kube/data.ts';
@@ -91,6 +93,17 @@ async function requireDependencies({ client }: KubeContext, tracks: Track[]): Pr
     }
 }
 
+/** The conversion does not see all that a chart has, such as its crds/, nor a track that was finished by hand. */
+function requireOneTrackEach(candidates: Candidate[]): void {
+  const all = candidates.flatMap(({ manifest, adopted }) => adopted.map((one) => ({ ...one, manifest })));
+  const byObject = groupBy(all, ({ route, identity }) => JSON.stringify([route, idOf(identity)]));
+  for (const [{ identity, manifest }, other] of byObject)
+    if (other)
+      throw new Error(
+        `the ${titleOf(readTrack(manifest))} and the ${titleOf(readTrack(other.manifest))} each deploy ${describe(identity)}, and an object can have only one track: leave it out of one, with kustomize.patches`,
+      );
+}
+
 /** Nothing lasts of this but the Secrets and rights that the tracks need, and those only after a yes. */
 async function compareAndAsk(
   { cluster, live, layout, flags }: TakeOver,
@@ -113,6 +126,7 @@ async function compareAndAsk(
           )),
         );
     });
+    requireOneTrackEach(candidates);
     await requireDependencies(
       cluster,
       candidates.map(({ manifest }) => readTrack(manifest)),

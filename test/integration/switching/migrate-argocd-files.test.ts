@@ -117,6 +117,8 @@ const argoSecret = (name, type, data, labels = {}) =>
 
 /** By name: the Application's spec, a part of the track's spec, a note, and perhaps the Application's annotations. */
 const CONVERTED = {
+  'inflated-own': [at('inflated/own'), {}, /was not rendered/],
+  'inflated-equal': [at('inflated/equal'), {}, /was not rendered/],
   jsonnet: [
     at('jsonnet', {
       directory: {
@@ -321,6 +323,11 @@ const CONVERTED = {
 };
 
 const NOT_CONVERTED = {
+  'inflated-open': [at('inflated/open'), /shop in inflated\/open has no namespace/],
+  'inflated-other': [at('inflated/other'), /Argo CD takes the destination's, and the track other/],
+  'inflated-local': [at('inflated/local'), /would have ConfigMap other\/open, which its chart leaves/],
+  contested: [at('contested'), /each deploy ConfigMap shop\/contested/],
+  contesting: [at('contested'), /each deploy ConfigMap shop\/contested/],
   'far-parent': [{ ...at('unseen'), destination: { server: EU } }, /Argo CD of another cluster/],
   plugin: [at('plain', { plugin: { name: 'gone' } }), /the plugin gone, whose definition was not found/],
   foreign: [at('chart', { plugin: { name: 'foreign' } }), /does more than run kustomize/],
@@ -371,7 +378,7 @@ const NOT_CONVERTED = {
     /uses \$ARGOCD_APP_REVISION/,
   ],
   url: [chart({ valueFiles: ['https://example.com/values.yaml'] }), /which is a URL/],
-  twice: [{ sources: [at('plain').source, at('plain').source] }, /it declares Deployment shop\/web.* twice/],
+  twice: [{ sources: [at('twice').source, at('twice').source] }, /it declares ConfigMap shop\/twice twice/],
   repeated: [at('repeated'), /it declares ConfigMap shop\/same twice/],
   'labelled-twice': [labelling('taken', { a: '2' }), /another Application declares the Namespace taken/],
   'labelled-by-tenant': [{ ...labelling('shop', { a: '1' }), project: 'single' }, /is not known to permit/],
@@ -518,7 +525,12 @@ const SETS = [
 ];
 
 const kustomization = (fields) => toYaml({ resources: ['all.yaml'], ...fields });
-const workloads = toYaml(deployment('web'), service('web'));
+/** Most cases deploy the same few objects. Of those, Applications may share only hooks. */
+const HOOK = { annotations: { 'argocd.argoproj.io/hook': 'Sync' } };
+const sharedMap = (name) => configMap({ name, ...HOOK });
+const workloads = toYaml(deployment({ name: 'web', ...HOOK }), service({ name: 'web', ...HOOK }));
+const withChart = (entry, fields = {}) =>
+  toYaml({ helmCharts: [{ name: 'shop', repo: CHARTS, ...entry }], ...fields });
 const controller = deployment({ name: 'argocd-server', labels: { 'app.kubernetes.io/part-of': 'argocd' } });
 const cases = Object.entries({ ...CONVERTED, ...NOT_CONVERTED }).map(([name, row]) =>
   application({ name, annotations: row.at(-1).annotations }, row[0]),
@@ -609,8 +621,19 @@ const FILES = {
     resources: ['https://example.com/argoproj/argo-cd/install.yaml'],
   }),
   'claimed/main.cue': '',
-  ...filesOf([configMap('usual')], 'mostly/usual'),
-  ...filesOf([configMap('odd'), configMap('argocd-odd-cm')], 'mostly/odd'),
+  ...filesOf([configMap('contested')], 'contested'),
+  ...filesOf([configMap('twice')], 'twice'),
+  'inflated/local/kustomization.yaml': withChart({}, { namespace: 'other' }),
+  ...under(
+    'inflated/local/charts/shop',
+    chartFiles('shop', { open: configMap('open'), named: configMap({ name: 'named', namespace: 'other' }) }),
+  ),
+  'inflated/open/kustomization.yaml': withChart({}),
+  'inflated/own/kustomization.yaml': withChart({ namespace: 'other' }),
+  'inflated/equal/kustomization.yaml': toYaml({ resources: ['../open'], namespace: 'shop' }),
+  'inflated/other/kustomization.yaml': toYaml({ resources: ['../equal'], namespace: 'other' }),
+  ...filesOf([sharedMap('usual')], 'mostly/usual'),
+  ...filesOf([sharedMap('odd'), configMap('argocd-odd-cm')], 'mostly/odd'),
   ...filesOf([configMap('argocd-only-cm')], 'mostly/argo'),
   'by-hand/projects.yaml': toYaml(
     appProject('not-here', { destinations: ['*', `!${HERE}`].map((server) => ({ server, namespace: '*' })) }),
@@ -666,15 +689,15 @@ const FILES = {
     }),
   ),
   'plain/all.yaml': workloads,
-  ...filesOf([configMap('below')], 'plain/below'),
-  ...filesOf([configMap('old')], 'plain/below/old/deep'),
+  ...filesOf([sharedMap('below')], 'plain/below'),
+  ...filesOf([sharedMap('old')], 'plain/below/old/deep'),
   'plain/below/skipped.yaml': '# +argocd:skip-file-rendering\nkind: [',
   ...under(
     'chart',
     chartFiles(
       'shop',
       {
-        map: 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values}\ndata: {all: {{ toJson .Values | quote }}, typed: {{ printf "%#v" .Values | quote }} }',
+        map: 'apiVersion: v1\nkind: ConfigMap\nmetadata: {name: values, annotations: {argocd.argoproj.io/hook: Sync}}\ndata: {all: {{ toJson .Values | quote }}, typed: {{ printf "%#v" .Values | quote }} }',
       },
       { values: { a: { d: 1 } } },
     ),
@@ -698,8 +721,8 @@ const FILES = {
   'jsonnet/deep/unread.jsonnet': 'error "not read"',
   ...filesOf([configMap('beside')], 'jsonnet'),
   'lib/map.libsonnet': "function(name) { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: name } }",
-  'wide/role.yaml': toYaml(manifest('ClusterRole', 'wide')),
-  ...filesOf([configMap('one')], 'apps/one'),
+  'wide/role.yaml': toYaml(manifest('ClusterRole', { name: 'wide', ...HOOK })),
+  ...filesOf([sharedMap('one')], 'apps/one'),
   ...under('apps/two', { 'kustomization.yaml': kustomization({}), 'all.yaml': workloads }),
   ...filesOf([configMap('old')], 'apps/old'),
   'envs/dev/config.json': '{"site": {"host": "dev.example.com", "tag": 20250314}}',
@@ -721,11 +744,7 @@ beforeAll(async () => {
   cwd = folderWith(FILES);
   result = await migrate('--path', 'start', '-o', 'json');
   expect(result.code, result.stderr).toBe(1);
-  // Most cases deploy the same few objects.
-  const ownNotes = ({ notes }) => notes.filter((note) => !note.includes(' each deploy '));
-  units = Object.fromEntries(
-    JSON.parse(result.stdout).units.map((unit) => [unit.name, { ...unit, notes: ownNotes(unit) }]),
-  );
+  units = Object.fromEntries(JSON.parse(result.stdout).units.map((unit) => [unit.name, unit]));
 });
 
 describe.concurrent('migrate argocd --path', () => {

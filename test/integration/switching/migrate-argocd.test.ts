@@ -30,6 +30,7 @@ import {
   toYaml,
   useCluster,
 } from '../../support/index.ts';
+import { ageKeys } from '../../support/keys.ts';
 import { expectNoneOf } from '../../support/leaks.ts';
 import { migration } from '../../support/migrate.ts';
 import { installPolicies } from '../../support/people.ts';
@@ -372,6 +373,41 @@ describe.concurrent('migrate argocd', () => {
     await cluster.client.create(argo.app('rival', { source: { path: 'web' } }));
     const refused = { converted: false, notes: [expect.stringMatching(/each deploy Deployment \S+\/web,/)] };
     expect(await argo.migrate.units()).toMatchObject([{ converted: true }, refused, refused]);
+  });
+
+  test('does not convert an Application whose track would have an object in another namespace', async () => {
+    const argo = await newArgo();
+    await argo.deploy('web');
+    await argo.repository.commit({
+      'web/deployment-web.yaml': toYaml(deployment({ name: 'web', namespace: argo.home })),
+    });
+    expect(await argo.migrate.units()).toMatchObject([
+      { converted: false, notes: [expect.stringMatching(/which Argo CD has in another namespace/)] },
+    ]);
+  });
+
+  test("writes no track of an Application that its parent's files have encrypted", async () => {
+    const argo = await newArgo();
+    const app = argo.app('web', { source: { helm: { valuesObject: { host: 'hidden-host' } } } });
+    const file = await (await ageKeys()).encrypt(toYaml(app), 'file.yaml', '--encrypted-regex=^host$');
+    await argo.repository.commit({ 'root/app.yaml': file, ...chartFiles('web', {}, { folder: 'web' }) });
+    await deployAsArgo(cluster, argo.app('root', { destination: { namespace: argo.home } }), [app]);
+    const { stdout, stderr } = await argo.migrate.run();
+    expect(stdout).toMatch(/not converted .*-web\n.*SOPS may have encrypted/);
+    expectNoneOf(Object.values(argo.migrate.files()).join() + stdout + stderr, 'hidden-host');
+  });
+
+  test('with --path and --fetch, follows an Application into another repository', async () => {
+    const [argo, other] = await Promise.all([newArgo(), cluster.createRepository()]);
+    await other.commit({ 'apps/web.yaml': toYaml(argo.app('web')) });
+    await argo.repository.commit({
+      'start/apps.yaml': toYaml(argo.app('apps', { source: { repoURL: other.url } })),
+      ...filesOf([deployment('web')], 'web'),
+    });
+    const results = await Promise.all(
+      [[], ['--fetch']].map((flags) => argo.migrate.units('--path', 'start', ...flags)),
+    );
+    expect(results).toMatchObject([[{ converted: false }], [{ converted: true }, { converted: true }]]);
   });
 
   test('waits for a sync that is under way', async () => {

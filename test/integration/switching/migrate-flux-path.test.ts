@@ -1235,16 +1235,27 @@ describe.concurrent('migrate flux --path', () => {
         }),
         ks('base', { path: 'base' }),
         ks('other', { path: 'other' }),
+        ks('rival', { path: 'rival' }),
+        ...['one', 'two'].map((name) =>
+          ks(name, { path: 'unknown', postBuild: { substituteFrom: [{ kind: 'Secret', name }] } }),
+        ),
       ),
       'app/all.yaml': toYaml(manifest('Namespace', '${NAME}'), manifest('Namespace', 'own')),
       'base/all.yaml': toYaml(manifest('Namespace', 'shop')),
-      'other/all.yaml': toYaml(manifest('Namespace', { name: 'shop', labels: { team: 'a' } })),
+      'other/all.yaml': toYaml(manifest('Namespace', { name: 'team', labels: { team: 'a' } })),
+      'unknown/all.yaml': toYaml(manifest('Namespace', { name: '${NAME}', labels: { app: '${APP}' } })),
+      'rival/all.yaml': toYaml(manifest('Namespace', 'team')),
     });
     const { stdout } = await runGittrack(['render', tracks.app.file, '--path', '.', '--offline'], { cwd });
     expect(objectsIn(stdout).map(({ metadata }) => metadata.name)).toEqual(['own']);
-    expect(['app', 'base', 'other'].map(unit)).toMatchObject([
-      { converted: true, notes: [expect.stringMatching(/flux-system\/base declares Namespace shop too/)] },
+    expect([unit('one').converted, unit('two').converted]).toEqual([true, true]);
+    expect(['app', 'base', 'other', 'rival'].map(unit)).toMatchObject([
+      {
+        converted: true,
+        notes: [expect.stringMatching(/base and the .*app each deploy Namespace shop, so a patch/)],
+      },
       { converted: true, notes: [] },
+      { converted: false, notes: [expect.stringMatching(/only one track/)] },
       { converted: false, notes: [expect.stringMatching(/only one track/)] },
     ]);
   });

@@ -1,6 +1,6 @@
 // `gittrack migrate flux` on a cluster with Flux's CRDs. The flux and helm programs deploy what its controllers would.
 import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import http from 'node:http';
 import path from 'node:path';
 import { afterAll, afterEach, beforeAll, expect, test } from 'vitest';
@@ -257,10 +257,22 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
   const patched = release(under('sops', 'patched'), {
     postRenderers: [{ kustomize: { patches: [{ patch: 'hidden-patch' }] } }],
   });
+  const flagged = release(under('sops', 'flagged'), { values: { hiddenFlag: true, host: 'open' } });
+  const varied = kustomization(under('sops', 'varied'), {
+    path: '.varied',
+    postBuild: { substitute: { LOGIN: 'hidden-variable' } },
+  });
+  const heir = (login) => release(under('varied', 'heir'), { values: { login } });
   const encrypt = (object, key) => keys.encrypt(toYaml(object), 'file.yaml', `--encrypted-regex=^${key}$`);
   await repository.commit({
     'a.yaml': await encrypt(encrypted, 'login'),
     'b.yaml': await encrypt(patched, 'patch'),
+    'd.yaml': (await encrypt(flagged, 'hiddenFlag')).replace(
+      /^( +)age:/m,
+      '$1kms: [{arn: "arn:aws:kms:eu-west-1:123456789012:key/a", enc: YQ==}]\n$&',
+    ),
+    'e.yaml': await encrypt(varied, 'LOGIN'),
+    '.varied/heir.yaml': toYaml(heir('${LOGIN}')),
     'c.yaml': toYaml(kustomization(under('sops', 'lost'), { path: '${PLACE}' })),
   });
   const decryption = { provider: 'sops', secretRef: { name: 'keys' } };
@@ -282,6 +294,9 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
       kustomization('unread', { decryption, sourceRef: { name: 'gone' } }),
       encrypted,
       patched,
+      flagged,
+      varied,
+      heir('hidden-variable'),
       release(under('unread', 'unexplained'), { values: { host: 'hidden-host' } }),
       release('by-hand', { values: { host: 'other-host', apiToken: 'hidden-token' } }),
       release('patched-by-hand', {
@@ -297,23 +312,32 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
   const migrate = migration(cluster, { ...repository, dir: folderWith({}) }, 'flux', '-n', namespace);
   const { stdout, stderr } = await migrate.run();
   const written = Object.values(migrate.files()).join();
-  expect(written + stdout + stderr).not.toContain('hidden-');
+  expect(written + stdout + stderr).not.toMatch(/hidden-|hiddenFlag: /);
+  for (const name of ['flagged', 'varied', 'unexplained'])
+    expect(stdout).toMatch(new RegExp(`not converted .*/${name}.*\n.*what SOPS may have encrypted`));
+  expect(stdout).toMatch(/not converted .*\/heir.*\n.*its variables come from/);
   expect([written, stdout]).toEqual([
     expect.stringMatching(/plain-host.*other-host/s),
-    expect.stringMatching(/not converted .*patched\n.*postRenderers may hold a secret.*Converted 5 of 8/s),
+    expect.stringMatching(/not converted .*patched\n.*postRenderers may hold a secret.*Converted 4 of 11/s),
   ]);
 
-  await tool('helm', [
-    'install',
-    'encrypted',
-    archive,
-    '--set',
-    'host=plain-host,login=hidden-login',
-    '-n',
-    namespace,
-    '--kubeconfig',
-    cluster.kubeconfig,
-  ]);
+  const install = (values) =>
+    tool('helm', [
+      'upgrade',
+      '--install',
+      'encrypted',
+      archive,
+      '--set',
+      values,
+      '-n',
+      namespace,
+      '--kubeconfig',
+      cluster.kubeconfig,
+    ]);
+  await install('host=old-host,login=hidden-login');
+  const refused = await migrate.run('--only', 'encrypted', '--take-over', '--yes');
+  expect(refused).toMatchObject({ code: 1, stdout: expect.stringContaining('old-host') });
+  await install('host=plain-host,login=hidden-login');
   const taken = await migrate.run('--only', 'encrypted', '--take-over', '--yes');
   expect(taken).toMatchObject({
     code: 0,
@@ -330,7 +354,7 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
   const synced = await cluster.runGittrack(['sync', name, '--wait']);
   const compared = await cluster.runGittrack(['diff', name]);
   expect([synced, compared]).toMatchObject([{ code: 0 }, { code: 0 }]);
-  expect(JSON.stringify([taken, synced, compared])).not.toContain('hidden-');
+  expect(JSON.stringify([refused, taken, synced, compared])).not.toContain('hidden-');
   const track = await cluster.client.get(ref('ClusterGitTrack', undefined, `${namespace}-encrypted-chart`));
   expect(track.spec.helm).toMatchObject({ values: { host: 'plain-host', login: 'hidden-login' } });
 });
@@ -364,6 +388,44 @@ test('does not convert a Kustomization whose files declare more than Flux has ap
   const units = await app.migrate.units();
   expect(units.filter(({ converted }) => !converted)).toMatchObject([
     { name: 'db', notes: [expect.stringMatching(/has not applied ConfigMap .*more/)] },
+  ]);
+});
+
+test('gives an object of both a chart and a Kustomization to neither, also once their files are moved by hand', async () => {
+  const app = await deployed();
+  const copy = deployment(
+    { name: 'shop', namespace: app.namespace },
+    { template: { metadata: { annotations: { host: 'shop.hidden-domain', login: 'b' } } } },
+  );
+  await app.repository.commit({ 'db/copy.yaml': toYaml(copy) });
+  await cluster.client.patchStatus(app.ref(KUSTOMIZATION, 'db'), { lastAppliedRevision: null });
+  const { stdout } = await app.migrate.run();
+  expect(stdout).toMatch(/not converted .*\/db\n.*not converted .*\/shop\n[^]*each\s+deploy\s+Deployment/s);
+  cpSync(path.join(app.migrate.folder, 'to-finish'), app.migrate.folder, { recursive: true });
+  expect(await app.migrate.run('--take-over', '--yes')).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/each\s+deploy\s+Deployment[^]*Nothing\s+was\s+taken/),
+  });
+});
+
+test('with --path and --fetch, follows a Kustomization into another repository', async () => {
+  const [repository, other] = await Promise.all([cluster.createRepository(), cluster.createRepository()]);
+  await other.commit({ 'apps/web.yaml': toYaml(kustomization('web', { path: 'web' })) });
+  await repository.commit({
+    'start/all.yaml': toYaml(
+      source('GitRepository', 'other', {
+        url: other.url,
+        ref: { branch: 'main' },
+        secretRef: { name: 'login' },
+      }),
+      kustomization('apps', { path: 'apps', sourceRef: { name: 'other' } }),
+    ),
+    'web/all.yaml': toYaml(deployment('web')),
+  });
+  const { units } = migration(cluster, repository, 'flux', '--path', 'start');
+  expect(await Promise.all([units(), units('--fetch')])).toMatchObject([
+    [{ converted: false }],
+    [{ converted: true }, { converted: true }],
   ]);
 });
 

@@ -4,7 +4,7 @@ import { validName } from '../../../../internal/render/generator/parameters.ts';
 import { count } from '../../../../internal/text.ts';
 import { Notes } from '../../notes.ts';
 import { valuesOfSecrets } from '../../secret-values.ts';
-import { type Claim, claimsOf } from './claims.ts';
+import type { Deployer } from '../../shared-objects.ts';
 import { type Content, deployedBy, isOfArgo } from './contents.ts';
 import { destinationOf } from '../installation/destination.ts';
 import { imagesOf } from './images.ts';
@@ -12,21 +12,24 @@ import { type NamespaceUse, namespaceUsesOf } from './namespace.ts';
 import type { Job, Style, Surroundings } from '../job.ts';
 import { projectOf, reportRefusals, rightsFor, windowsOf } from '../project/project.ts';
 import type { Reach } from '../project/rbac.ts';
-import { reportOnContents, review, type ReviewedSource } from './review.ts';
+import { reportMoves, reportOnContents, review, type ReviewedSource } from './review.ts';
 import { type Application, isApplicationOrSet, type Source } from '../schemas.ts';
 import { convertSource } from '../source/source.ts';
 import { ignoreFieldsOf, syncSpec } from './sync-policy.ts';
 import { type Made, makeTrack } from './track.ts';
+import { mayDecryptUnits } from './unrendered-files.ts';
 
 export interface Converted {
   tracks: Made[];
   notes: Notes;
   /** Those of Argo CD's own objects that its files declare. */
   declared: Content[];
+  /** Whether the options of those may be encrypted in its files. */
+  mayDecrypt?: boolean;
   deployed: Identity[];
   reaches: Reach[];
   namespaces: NamespaceUse[];
-  claims: Claim[];
+  deployers: Omit<Deployer, 'notes'>[];
 }
 
 export const noTracks = (notes: Notes): Converted => ({
@@ -36,7 +39,7 @@ export const noTracks = (notes: Notes): Converted => ({
   deployed: [],
   reaches: [],
   namespaces: [],
-  claims: [],
+  deployers: [],
 });
 
 export function jobFor(surroundings: Surroundings, app: Application, style: Style = {}): Job {
@@ -92,6 +95,9 @@ export async function convertApplication(job: Job): Promise<Converted> {
       `its chart makes ${count(generated, 'Application')} from its values, which fixed tracks would not follow: have its templates print tracks like those in to-finish/`,
     );
   const deployed = known.filter((content) => !isOfArgo(content)).map(({ identity }) => identity);
+  let mayDecrypt = false;
+  for (const { files, spec } of known.some(({ identity }) => isApplicationOrSet(identity)) ? all : [])
+    mayDecrypt ||= files !== undefined && (await mayDecryptUnits(files, spec));
   const sources = all.filter(
     ({ source, contents }) =>
       !isOnlyArgo(known) && !(contents ? isOnlyArgo(contents) : CHARTS_OF_ARGO.includes(source.chart ?? '')),
@@ -102,12 +108,13 @@ export async function convertApplication(job: Job): Promise<Converted> {
     );
   if (sources.length === 0) {
     if (notes.converted) notes.remark("it deploys only Argo CD's own objects, so it needs no track");
-    return { ...noTracks(notes), declared, deployed };
+    return { ...noTracks(notes), declared, mayDecrypt, deployed };
   }
 
   const isRendered = sources.every(({ contents }) => contents);
   const contents = isRendered ? sources.flatMap(({ contents = [] }) => contents) : known;
   reportOnContents(job, contents);
+  reportMoves(job, known, contents);
   const project = projectOf(job);
   if (project) reportRefusals(job, project, app.spec.sources ?? sources.map(({ source }) => source));
   const reach = isRendered || known.length > 0 ? contents.filter((content) => !isOfArgo(content)) : undefined;
@@ -135,5 +142,8 @@ export async function convertApplication(job: Job): Promise<Converted> {
   }
   const namespaces = namespaceUsesOf(job, project, contents);
   const reaches = rights.reach ? [rights.reach] : [];
-  return { tracks, notes, declared, deployed, reaches, namespaces, claims: claimsOf(job, reach ?? []) };
+  const objects = (reach ?? []).filter(({ isHook }) => !isHook).map(({ identity }) => ({ identity }));
+  const title = `Application ${app.namespace}/${app.name}`;
+  const deployers = [{ title, cluster: job.cluster.secretName, objects }];
+  return { tracks, notes, declared, mayDecrypt, deployed, reaches, namespaces, deployers };
 }

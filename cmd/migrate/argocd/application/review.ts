@@ -1,5 +1,5 @@
 // Renders a converted source, and reports what only its objects can show.
-import { describe, idOf, Unavailable } from '../../../../controllers/engine/index.ts';
+import { describe, type Identity, idOf, Unavailable } from '../../../../controllers/engine/index.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { type Json, type JsonObject, listAt, stringAt } from '../../../../internal/json.ts';
 import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
@@ -9,6 +9,7 @@ import { leavingOut } from '../../manifests.ts';
 import { declaredInRendering, declaredWithoutRendering } from './app-of-apps.ts';
 import { type Content, contentsOf, isOfArgo, withoutArgo } from './contents.ts';
 import type { Job } from '../job.ts';
+import { reportHelmCharts } from '../source/helm-charts.ts';
 import type { ConvertedSource } from '../source/source.ts';
 import { RECREATE } from './sync-policy.ts';
 import { installsArgo } from './unrendered-files.ts';
@@ -33,7 +34,8 @@ async function unrendered(
   const text = `${field} was not rendered, as ${truncate(why, 300)}`;
   const { declared, mayBeMore } = await declaredWithoutRendering(job, converted, known);
   if (mayBeMore) job.notes.fault(`${text}, so the Applications in it were not found: convert on the cluster`);
-  else if (job.live || !source.chart) job.notes.remark(`${text}. The take-over will check it`);
+  else if (job.repositories.fetches || !source.chart)
+    job.notes.remark(`${text}. The take-over will check it`);
   if (source.helm?.skipCrds)
     job.notes.fault(
       `${field}.helm.skipCrds needs the names of the chart's CRDs: convert on the cluster, or delete them with kustomize.patches`,
@@ -61,6 +63,9 @@ export async function review(
     ...spec,
     defaultNamespace: job.app.spec.destination.namespace || undefined,
   });
+  const whole = rendering instanceof Unavailable || rendering.problems.length > 0 ? undefined : rendering;
+  if (converted.type === 'Kustomize' && (!whole || whole.charts))
+    await reportHelmCharts(job, converted, whole);
   if (rendering instanceof Unavailable) return unrendered(job, converted, rendering.message, known);
   const [problem] = rendering.problems.map(formatNotice);
   // A chart may work once it sees the cluster.
@@ -88,6 +93,21 @@ function isCoveredBy(rules: Json[], { identity: { group, kind } }: Content): boo
     listAt(rule, field).length === 0 ||
     listAt(rule, field).some((one) => matchesWildcards(stringAt(one) ?? '', text));
   return rules.some((rule) => allows(rule, 'apiGroups', group) && allows(rule, 'kinds', kind));
+}
+
+/** @param known What the Application's status lists. */
+export function reportMoves({ notes }: Job, known: Content[], contents: Content[]): void {
+  const missingFrom = (others: Content[], some: Content[]) => {
+    const ids = new Set(others.map(({ identity }) => idOf(identity)));
+    return some.map(({ identity }) => identity).filter((one) => one.namespace && !ids.has(idOf(one)));
+  };
+  const anywhere = (identity: Identity) => idOf({ ...identity, namespace: undefined });
+  const left = new Set(missingFrom(contents, known).map(anywhere));
+  const moved = missingFrom(known, contents).filter((identity) => left.has(anywhere(identity)));
+  if (moved.length > 0)
+    notes.fault(
+      `the track would create ${firstFew(moved.map(describe))}, which Argo CD has in another namespace: give that its namespace with a patch`,
+    );
 }
 
 export function reportOnContents({ argo, notes }: Job, all: Content[]): void {

@@ -3,7 +3,8 @@ import { posix } from 'node:path';
 import { at, leaves } from '../../../../internal/json.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
-import { type Files, mentions } from '../../mentions.ts';
+import { CIPHER_MARK } from '../../../../internal/render/sops/file.ts';
+import { type Files, mentions, textsIn } from '../../mentions.ts';
 import type { Spec } from '../job.ts';
 import { UNIT_KIND } from '../schemas.ts';
 
@@ -33,6 +34,13 @@ async function* placesOf(files: Files, { subPath = '', kustomize }: Spec) {
 export async function mayDeclareUnits(files: Files, spec: Spec): Promise<boolean> {
   for await (const { place, kustomization } of placesOf(files, spec))
     if (kustomization ? UNIT_KIND.test(kustomization) : await mentions(files, place, UNIT_KIND)) return true;
+  return false;
+}
+
+/** Whether SOPS has encrypted a file that has an Application, or a chart's values. Argo CD opens those with a plugin. */
+export async function mayDecryptUnits(files: Files, { subPath = '' }: Spec): Promise<boolean> {
+  for await (const { text } of textsIn(files, subPath))
+    if (text.includes(CIPHER_MARK) && (UNIT_KIND.test(text) || !/^\W*kind\W/m.test(text))) return true;
   return false;
 }
 

@@ -1,11 +1,13 @@
 // Finds Argo CD's objects in a checkout: those in one folder, and then those that they declare.
 import { posix } from 'node:path';
 import { describe, objectOf, Unavailable } from '../../../../controllers/engine/index.ts';
+import { groupBy } from '../../../../internal/group-by.ts';
 import { jsonEqual, type JsonObject, objectAt, stringAt } from '../../../../internal/json.ts';
 import { groupOf, withMetadata } from '../../../../internal/kube/meta.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
+import type { Manifest } from '../../../../internal/render/types.ts';
 import { tell } from '../../../shared/layout.ts';
 import type { Content } from '../application/contents.ts';
 import { objectsInValuesFiles } from '../application/in-values.ts';
@@ -46,6 +48,15 @@ export async function settingsInCheckout(repositories: Repositories): Promise<Js
   return [...objects, ...(await pluginsInValuesFiles(files, others))];
 }
 
+/** The manifests of each file that has nothing else. Those need no render of their own. */
+async function readWithTheSettings(repositories: Repositories): Promise<Map<string, Manifest[]>> {
+  const rendering = await repositories.render({ renderer: 'Plain' });
+  if (rendering instanceof Unavailable) return new Map();
+  const read = new Map(groupBy(rendering.manifests, ({ file }) => file).map((same) => [same[0].file, same]));
+  for (const { file } of [...rendering.ignored, ...rendering.problems]) read.delete(file);
+  return read;
+}
+
 /** As a unit, so that the list and the exit code do not pass it over. */
 const brokenAt = (name: string, fault: string): Found => ({
   kind: 'Application',
@@ -79,7 +90,14 @@ async function manifestsIn(
   const isPlain = (path: string): boolean =>
     path === '.' || (!buildFolders.has(posix.dirname(path)) && isPlain(posix.dirname(path)));
   const builds = [...buildFolders].filter(isPlain);
-  const texts = paths.filter((path) => /\.(ya?ml|json|tpl)$/i.test(path));
+  const read = await readWithTheSettings(repositories);
+  const isRead = (path: string) => read.has(path) && isPlain(path);
+  const known = paths.filter(isRead).flatMap((file) => {
+    const manifests = read.get(file) ?? [];
+    const declares = manifests.some(({ json }) => UNIT_KIND.test(json));
+    return declares ? manifests.map((one) => ({ object: objectOf(one), file })) : [];
+  });
+  const texts = paths.filter((path) => /\.(ya?ml|json|tpl)$/i.test(path) && !isRead(path));
   // The render says what is wrong with a file that cannot be read.
   const marks = await inParallel(texts, (path) =>
     files.read(path).then(
@@ -126,7 +144,7 @@ async function manifestsIn(
       tell('warning', `only the plain files and the values of ${subPath} were read: ${problem}`);
     return [...objects, ...(await inValues(inside))];
   });
-  return [...manifests.flat(), ...(await inValues(texts.filter(isPlain)))];
+  return [...manifests.flat(), ...known, ...(await inValues(texts.filter(isPlain)))];
 }
 
 /**

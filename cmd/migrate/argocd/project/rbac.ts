@@ -3,8 +3,9 @@ import { CONTROLLER_NAMESPACE } from '../../../../api/v1alpha1/installation.ts';
 import { GROUP } from '../../../../api/v1alpha1/keys.ts';
 import { groupBy } from '../../../../internal/group-by.ts';
 import { at, jsonEqual, type JsonObject, stringAt } from '../../../../internal/json.ts';
+import type { Catalog } from '../../../../internal/kube/discovery.ts';
 import { groupOf, keyOf, readMeta } from '../../../../internal/kube/meta.ts';
-import { remembered } from '../../../../internal/remember.ts';
+import { memoized, remembered } from '../../../../internal/remember.ts';
 import { BUILT_IN, pluralOf } from '../../../diff/base/kinds.ts';
 import type { LiveObjects } from '../../live.ts';
 import { Notes } from '../../notes.ts';
@@ -54,9 +55,18 @@ export const accountNameOf = (project: string) => `argocd-project-${project}`;
 
 const isPlain = (pattern = '*') => !/[*?[!]/.test(pattern);
 
+const inOrder = (kinds: Kind[]) =>
+  groupBy(kinds, ({ group, kind }) => `${group}/${kind}`)
+    .map(([first]) => first)
+    .sort((a, b) => `${a.group} ${a.plural}`.localeCompare(`${b.group} ${b.plural}`));
+
+const servedBy = memoized(({ kinds }: Catalog) =>
+  inOrder(kinds.map((one) => ({ ...one, group: groupOf(one.apiVersion) }))),
+);
+
 /** RBAC has no way to say "all but", so it lists the kinds: the cluster's, and those that the files have or define. */
 function kindsFor(project: Project, contents: Content[], live: LiveObjects | undefined): Kind[] {
-  const served = (live?.catalog ?? BUILT_IN).kinds.map((one) => ({ ...one, group: groupOf(one.apiVersion) }));
+  const served = servedBy(live?.catalog ?? BUILT_IN);
   const defined = contents
     .filter(({ object }) => object.kind === 'CustomResourceDefinition')
     .map(({ object: { spec } }) => ({
@@ -76,16 +86,17 @@ function kindsFor(project: Project, contents: Content[], live: LiveObjects | und
     namespaced: namespace !== undefined,
   }));
   const guessed = [...listed, ...used].map((one) => ({ ...one, plural: pluralOf(one.kind) }));
-  return groupBy<Kind>([...served, ...defined, ...guessed], ({ group, kind }) => `${group}/${kind}`).map(
-    ([first]) => first,
+  const more = [...defined, ...guessed].filter(
+    ({ group, kind }) => !served.some((one) => one.kind === kind && one.group === group),
   );
+  return more.length > 0 ? inOrder([...served, ...more]) : served;
 }
 
 function rulesFor(project: Project, kinds: Kind[], contents: Content[], isNamespaced: boolean): JsonObject[] {
-  const ofScope = kinds
-    .filter(({ namespaced }) => namespaced === isNamespaced)
-    .toSorted((a, b) => `${a.group} ${a.plural}`.localeCompare(`${b.group} ${b.plural}`));
-  const isWhole = ({ group, kind }: Kind) => permitsKind(project, isNamespaced, group, kind);
+  if (kindRulesOf(project, isNamespaced).allowed.length === 0) return [];
+  const ofScope = kinds.filter(({ namespaced }) => namespaced === isNamespaced);
+  const permitsEvery = permitsEveryKind(project, isNamespaced);
+  const isWhole = ({ group, kind }: Kind) => permitsEvery || permitsKind(project, isNamespaced, group, kind);
   const whole = groupBy(ofScope.filter(isWhole), ({ group }) => group).map((same) => ({
     apiGroups: [same[0].group],
     resources: same.map(({ plural }) => plural),

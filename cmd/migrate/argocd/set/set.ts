@@ -84,7 +84,8 @@ async function convertAll(job: Job, apps: Application[], style: Style, steps: St
     deployed: all.flatMap(({ deployed }) => deployed),
     reaches: all.flatMap(({ reaches }) => reaches),
     namespaces: all.flatMap(({ namespaces }) => namespaces),
-    claims: all.flatMap(({ claims }) => claims),
+    deployers: all.flatMap(({ deployers }) => deployers),
+    mayDecrypt: all.some(({ mayDecrypt }) => mayDecrypt),
   };
 }
 

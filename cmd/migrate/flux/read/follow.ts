@@ -47,27 +47,31 @@ import { needsVariables, readWithoutKustomize } from './without-kustomize.ts';
 
 const MOST_GLOBS = 64;
 
-/** All units ask for the .sourceignore of the folders above them. */
-const textsRead = memoized<Snapshot, Map<string, Promise<string | undefined>>>(() => new Map());
-
 const ofFlux = ({ manifests }: Rendering) => manifests.filter((manifest) => hasFluxKind(objectOf(manifest)));
 
 const workloadsIn = ({ manifests }: Rendering) =>
   manifests.filter((manifest) => !isPartOfFlux(objectOf(manifest)));
 
-const snapshotOf = ({ environment, checkout }: Context, spec: JsonObject) =>
-  environment.supplier.snapshot(checkout ? folderOrigin(checkout.root) : originOfTrack(trackWith(spec)));
+async function snapshotOf(context: Context, { source, spec }: Folder): Promise<Snapshot> {
+  const { environment, checkout, fetches } = context;
+  if (checkout && isInCheckout(context, source, spec))
+    return environment.supplier.snapshot(folderOrigin(checkout.root));
+  if (!fetches)
+    throw new Unavailable(
+      'its source is another repository or reference than --repository and --reference, which only --fetch downloads',
+    );
+  return environment.supplier.snapshot(originOfTrack(trackWith(spec)));
+}
 
-async function renderAnew(context: Context, spec: JsonObject): Promise<Rendering> {
-  const { environment, checkout } = context;
+async function renderAnew(context: Context, snapshot: Snapshot, spec: JsonObject): Promise<Rendering> {
+  const { environment, fetches } = context;
   const offline = () =>
-    Promise.reject(new Unavailable('it has a remote base, file or chart, and --path uses no network'));
+    Promise.reject(new Unavailable('it has a remote base, file or chart, which only --fetch downloads'));
   const supplier: Supplier = {
     referenced: (reference: ClusterReference) => readData(context, reference),
-    snapshot: (origin) => (checkout ? offline() : environment.supplier.snapshot(origin)),
+    snapshot: (origin) => (fetches ? environment.supplier.snapshot(origin) : offline()),
   };
   const track = trackWith({ ...spec, renderer: 'Kustomize' });
-  const snapshot = await snapshotOf(context, spec);
   const { subPath = '', exclude = [], kustomize = {} } = track.spec;
   const references = referencesOf(track).filter(({ optional }) => !optional);
   const isPlain =
@@ -87,13 +91,13 @@ async function renderAnew(context: Context, spec: JsonObject): Promise<Rendering
 const renderings = memoized<Snapshot, Map<string, Promise<Rendering>>>(() => new Map());
 
 /** A checkout is read a second time where its FluxInstance turns up late, and few of its builds then differ. */
-async function render(context: Context, spec: JsonObject): Promise<Rendering> {
-  if (!context.checkout) return renderAnew(context, spec);
+async function render(context: Context, snapshot: Snapshot, spec: JsonObject): Promise<Rendering> {
+  if (!context.checkout) return renderAnew(context, snapshot, spec);
   const { subPath, exclude, decryption, kustomize, substitute } = spec;
   const found = await Promise.all(referencesOf(trackWith(spec)).map((one) => readData(context, one)));
   const data = found.map((one) => one?.data ?? null);
   const key = canonicalJson({ subPath, exclude, decryption, kustomize, substitute, data });
-  return remembered(renderings(await snapshotOf(context, spec)), key, () => renderAnew(context, spec));
+  return remembered(renderings(snapshot), key, () => renderAnew(context, snapshot, spec));
 }
 
 /** The data of the objects in `postBuild.substituteFrom`. */
@@ -147,12 +151,11 @@ async function build(
   context: Context,
   object: FluxObject,
   folder: Folder,
+  snapshot: Snapshot,
   actual: KustomizationSpec,
   written: KustomizationSpec,
 ) {
-  const snapshot = await snapshotOf(context, folder.spec);
-  const readText = (path: string) =>
-    remembered(textsRead(snapshot), path, () => context.environment.sources.readText(snapshot, path));
+  const { read: readText } = filesOf(context.environment.sources, snapshot);
   const newFolder = await newFolderIn(context, folder, readText);
   const exclude = newFolder ? [newFolder] : [];
   const place = { ...folder.spec, exclude, decryption: decryptionOf(object, actual) };
@@ -161,7 +164,7 @@ async function build(
     ...place,
     kustomize: { ...changesOf(written), components, namespace, namePrefix, nameSuffix },
   };
-  let raw = await render(context, rawSpec);
+  let raw = await render(context, snapshot, rawSpec);
   const ignored: string[] = [];
   // A build that fails names only its first broken file, which Flux may never see.
   while (exclude.length < MOST_GLOBS) {
@@ -174,7 +177,7 @@ async function build(
     );
     if (more.length === 0) break;
     for (const list of [ignored, exclude]) list.push(...more);
-    raw = await render(context, rawSpec);
+    raw = await render(context, snapshot, rawSpec);
   }
   const isOn = substituteOf(object, written).substitute !== undefined;
   if (!isOn && jsonEqual(changesOf(actual), changesOf(written)))
@@ -205,7 +208,7 @@ async function build(
     !raw.manifests.some(needsVariables) &&
     (await variableSources(context, object, actual)).length === (substitute.from?.length ?? 0);
   const filledSpec = { ...place, kustomize: changesOf(actual), substitute: isOn ? substitute : undefined };
-  const filled = isSame ? raw : await render(context, filledSpec);
+  const filled = isSame ? raw : await render(context, snapshot, filledSpec);
   return { raw, filled, filledSpec, ignored, newFolder, undefinedVariables };
 }
 
@@ -252,6 +255,8 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
   const folder =
     actual && (await folderOf(context, object, actual.sourceRef, actual.path, new Notes(), 'actual'));
   if (!actual || !written || !folder) return [];
+  // The logins are in the cluster, so --fetch does without.
+  if (context.checkout) folder.spec.deployKey = undefined;
   const unread = (why: string, mayHideUnits: boolean) => {
     if (mayHideUnits)
       notes.fault(
@@ -260,23 +265,18 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
     else notes.remark(`its files were not read, so they are checked only by --take-over: ${why}`);
     return [];
   };
-  if (context.checkout && !isInCheckout(context, folder.source, folder.spec))
-    return unread('its source is another repository or reference than --repository and --reference', true);
-
-  let built;
-  try {
-    built = await build(context, object, folder, actual, written);
-  } catch (error) {
-    if (!(error instanceof Unavailable)) throw error;
-    const files =
-      context.checkout && filesOf(context.environment.sources, await snapshotOf(context, folder.spec));
-    return unread(
-      error.message,
-      files !== undefined && (await mentions(files, folder.spec.subPath ?? '', UNIT_API)),
-    );
-  }
+  const orUnavailable = (error: unknown) => {
+    if (error instanceof Unavailable) return error;
+    throw error;
+  };
+  const isCheckout = context.checkout !== undefined;
+  const snapshot = await snapshotOf(context, folder).catch(orUnavailable);
+  if (snapshot instanceof Unavailable) return unread(snapshot.message, isCheckout);
+  const files = filesOf(context.environment.sources, snapshot);
+  const built = await build(context, object, folder, snapshot, actual, written).catch(orUnavailable);
+  if (built instanceof Unavailable)
+    return unread(built.message, isCheckout && (await mentions(files, folder.spec.subPath ?? '', UNIT_API)));
   const { raw, filled, filledSpec, ...learnt } = built;
-  const files = filesOf(context.environment.sources, await snapshotOf(context, folder.spec));
   if (filled.problems.length > 0)
     notes.fault(`its files do not build: ${firstFew(filled.problems.map(formatNotice), 3, '; ')}`);
   else {
@@ -284,7 +284,7 @@ export async function follow(context: Context, object: FluxObject): Promise<Decl
       workloads: workloadsIn(filled),
       async workloadsWith(more) {
         const patches = [...(filledSpec.kustomize.patches ?? []), ...more];
-        const rendering = await render(context, {
+        const rendering = await render(context, snapshot, {
           ...filledSpec,
           kustomize: { ...filledSpec.kustomize, patches },
         });

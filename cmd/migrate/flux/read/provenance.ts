@@ -25,6 +25,9 @@ const FREE_TEXT = /^\/spec\/(patches|postRenderers|inputs|resources|resourcesTem
 /** What a render puts for an encrypted value, and for a variable of an object that it cannot read. */
 export const STAND_IN = /enc[\da-f]{13}/;
 
+/** Stands for an encrypted boolean, which no search for its text would find. */
+const SECRET_FLAG = 'fluxsecretflag';
+
 export interface Declaration {
   /** With every variable filled in. */
   filled: JsonObject;
@@ -57,7 +60,7 @@ export function trace(
   isLive: boolean,
 ): void {
   const { filled, written, encrypted = [], kept, advice } = declaration ?? {};
-  const found: { pointer: string; text: string }[] = [];
+  const found: { pointer: string; text: string; mayBeEncrypted: boolean }[] = [];
   object.isFromGit = true;
 
   function visit(value: Json | undefined, path: Path): Json | undefined {
@@ -69,28 +72,39 @@ export function trace(
     if (isObject(value)) return mapValues(value, (member, key) => visit(member, [...path, key]));
     if (value === declared && !encrypted.includes(pointer)) return value;
 
-    const [text = ''] = leaves(value);
     const isFree = MOVABLE.test(pointer) || FREE_TEXT.test(pointer);
     const isUnexplained = declaration ? encrypted.length > 0 : secrecy.isPossible;
+    const mayBeEncrypted = encrypted.includes(pointer) || (isFree && isUnexplained);
+    const isSecretFlag = mayBeEncrypted && typeof value === 'boolean' && MOVABLE.test(pointer);
+    const [text = ''] = isSecretFlag ? [SECRET_FLAG] : leaves(value);
     if (isFree) object.isFromGit = false;
     if (
-      encrypted.includes(pointer) ||
-      (isFree && isUnexplained) ||
+      mayBeEncrypted ||
       (!isLive && STAND_IN.test(text)) ||
       secrecy.known.some((secret) => secret.length >= SHORTEST_VALUE && text.includes(secret))
     )
-      found.push({ pointer, text });
-    return value;
+      found.push({ pointer, text, mayBeEncrypted });
+    return isSecretFlag ? text : value;
   }
 
   object.written = { ...object.actual, spec: objectAt(visit(object.actual.spec, ['spec'])) };
   const keptTexts = leaves([...(kept?.values.values() ?? [])].filter((value) => typeof value !== 'boolean'));
   object.secrets = [...found.map(({ text }) => text), ...keptTexts];
   object.encrypted = kept;
-  if (advice && isLive) object.notes.remark(`to keep its encrypted values in Git, ${advice}`);
   const stuck = found.filter(({ pointer }) => !isLive || !MOVABLE.test(pointer));
-  const fields = firstFew([...new Set(stuck.map(({ pointer }) => pointer.split('/').slice(1, 3).join('.')))]);
+  const fieldsOf = (some: typeof found) =>
+    firstFew([...new Set(some.map(({ pointer }) => pointer.split('/').slice(1, 3).join('.')))]);
+  // What a chart makes was never in Git.
+  const leaving = found.filter((one) => one.mayBeEncrypted && object.parent?.kind !== 'HelmRelease');
+  const remedy = declaration
+    ? 'give it the values of Git, with each secret as a variable of an encrypted Secret'
+    : "make its parent's files readable from here";
+  if (stuck.length === 0 && leaving.length > 0)
+    object.notes.fault(
+      `what SOPS may have encrypted in ${fieldsOf(leaving)} would leave Git, for a Secret that only the cluster has: ${advice ?? remedy}, or accept that`,
+    );
   if (stuck.length === 0) return;
+  const fields = fieldsOf(stuck);
   object.withheld = isLive
     ? `${fields} may hold a secret, so no track is written: ${declaration ? 'take the value from a variable of a Secret' : "make its parent's files readable from here"}, or write the track by hand`
     : `${fields} has a value that is encrypted, or that only the cluster knows: ${advice ? `${advice}, or ` : ''}run this without --path`;

@@ -143,17 +143,18 @@ export async function draftKustomization(context: Context, object: FluxObject): 
   report(object, spec);
   const inventory = inventoryOf(object);
   checkAgainstInventory(object, inventory);
-  if (files?.workloads.length === 0 && (files.hasFluxKinds || files.installation.length > 0))
-    return { source: folder.source, place: folder.spec };
-
-  const checksWorkloads = !spec.wait && spec.healthChecks.some((check) => !isUnit(check));
-  if (checksWorkloads)
-    notes.remark('spec.healthChecks became wait: true, so the track waits for all of its objects');
   const { substitute, secret } = substituteOf(object, spec, files?.undefinedVariables);
   if (secret)
     notes.remark(
       `the variables ${firstFew(Object.keys(secret.data), 10)} may be secret, and are not in the folder. --take-over puts them in the Secret ${object.namespace}/${secret.name}: keep a copy of that`,
     );
+  const secrets = secret && [secretWith(object.namespace, secret.name, secret.data)];
+  if (files?.workloads.length === 0 && (files.hasFluxKinds || files.installation.length > 0))
+    return { source: folder.source, place: folder.spec, secrets };
+
+  const checksWorkloads = !spec.wait && spec.healthChecks.some((check) => !isUnit(check));
+  if (checksWorkloads)
+    notes.remark('spec.healthChecks became wait: true, so the track waits for all of its objects');
   const { decryption, cloudIdentity } = await decryptionFields(context, object, spec);
   const lent = stringAt(folder.spec, 'cloudIdentity', 'serviceAccountNamespace');
   if (decryption && !cloudIdentity && lent && lent !== object.namespace && accountOf(context, object))
@@ -174,7 +175,7 @@ export async function draftKustomization(context: Context, object: FluxObject): 
   return {
     source: folder.source,
     keepsObjects: deletionPolicy === 'Orphan' || (deletionPolicy === 'MirrorPrune' && !spec.prune),
-    secrets: secret && [secretWith(object.namespace, secret.name, secret.data)],
+    secrets,
     // Flux's controllers are in its inventory too, and only the files tell them from the rest.
     deployed:
       files &&
