@@ -19,6 +19,7 @@ import { repositoryKey } from '../../../internal/sources/git/url.ts';
 import type { Snapshot } from '../../../internal/sources/types.ts';
 import { messageOf } from '../../../internal/text.ts';
 import { folderOrigin } from '../../shared/rendering.ts';
+import { buildInParts } from '../builds.ts';
 import { trackWith } from '../manifests.ts';
 import { type Files, filesOf } from '../mentions.ts';
 import type { MigrateInput } from '../unit.ts';
@@ -76,7 +77,11 @@ export class Repositories {
       const environment = { sources: this.input.environment.sources, supplier };
       try {
         const snapshot = await this.#supplier.snapshot(originOfTrack(track));
-        return (await renderTrack(environment, track, snapshot)).rendering;
+        const build = async (files: Snapshot) => (await renderTrack(environment, track, files)).rendering;
+        const { renderer, helm, generate, subPath = '' } = track.spec;
+        return await ((renderer ?? helm?.chart ?? generate)
+          ? build(snapshot)
+          : buildInParts(this.input.environment, snapshot, subPath, build));
       } catch (error) {
         if (error instanceof Unavailable) return error;
         throw new Error(`cannot render ${stringAt(spec, 'subPath') ?? '.'}: ${messageOf(error)}`, {

@@ -248,13 +248,15 @@ export function read<T extends JsonObject>(
   return data;
 }
 
+const metadata = z.object({ name: text.min(1), annotations: labels.nullish() });
+
 export function readApplication(
   object: JsonObject,
   namespace: string,
   notes: Notes,
 ): Application | undefined {
   const spec = read(applicationSpec, object.spec, 'spec', notes);
-  const meta = z.object({ name: text.min(1), annotations: labels.nullish() }).safeParse(object.metadata).data;
+  const meta = metadata.safeParse(object.metadata).data;
   if (!meta) notes.fault('metadata needs a name, and only text in its annotations: correct it');
   return (
     spec &&

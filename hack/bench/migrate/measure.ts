@@ -5,13 +5,15 @@ import { output, temporaryFolder } from '../../processes/processes.ts';
 import { toolsFolder } from '../../tools/index.ts';
 import type { Figures } from '../figures.ts';
 import { cpuSeconds } from '../usage.ts';
-import { REPOSITORY, type Shape, SHAPES, START, textOf } from './shapes.ts';
+import { kustomization, REPOSITORY, type Shape, SHAPES, START, textOf } from './shapes.ts';
 
 const SIZES = [250, 500, 1000, 2000];
 
-export function writeRepository(root: string, { shared = {}, unit }: Shape, size: number): void {
+export function writeRepository(root: string, { shared = {}, namespace, unit }: Shape, size: number): void {
   const units = Array.from({ length: size }, (_, index) => unit(`app-${index}`));
-  for (const [file, objects] of [shared, ...units].flatMap((files) => Object.entries(files))) {
+  const resources = units.map((_, index) => `app-${index}.yaml`);
+  const list = namespace ? kustomization(START, { namespace, resources }) : {};
+  for (const [file, objects] of [shared, list, ...units].flatMap((files) => Object.entries(files))) {
     mkdirSync(path.dirname(path.join(root, file)), { recursive: true });
     writeFileSync(path.join(root, file), textOf(objects));
   }

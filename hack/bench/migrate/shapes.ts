@@ -12,6 +12,8 @@ export interface Shape {
   title: string;
   tool: 'argocd' | 'flux';
   shared?: Files;
+  /** Set where a kustomization lists the units' files, and gives them this namespace. */
+  namespace?: string;
   unit: (name: string) => Files;
 }
 
@@ -39,7 +41,7 @@ function workload(folder: string, name: string, domain = 'example.com'): Files {
   };
 }
 
-const kustomization = (folder: string, content: JsonObject): Files => ({
+export const kustomization = (folder: string, content: JsonObject): Files => ({
   [`${folder}/kustomization.yaml`]: [
     { apiVersion: 'kustomize.config.k8s.io/v1beta1', kind: 'Kustomization', ...content },
   ],
@@ -128,6 +130,12 @@ export const SHAPES: Shape[] = [
       ...project(name),
       ...workload(`apps/${name}`, name),
     }),
+  },
+  {
+    title: 'Applications in one kustomization',
+    tool: 'argocd',
+    namespace: 'argocd',
+    unit: (name) => ({ ...application(name, `apps/${name}`), ...workload(`apps/${name}`, name) }),
   },
   {
     title: 'Kustomizations on lists of files',

@@ -1260,6 +1260,31 @@ describe.concurrent('migrate flux --path', () => {
     ]);
   });
 
+  test.for([
+    ['gives each its namespace and patches', 'last', 202],
+    ['fails as a whole one does, for a name in two parts', 'app-0', undefined],
+  ])('a build in parts of a long list of units %s', async ([, last, count]) => {
+    const names = [...Array.from({ length: 201 }, (_, index) => `app-${index}`), last];
+    const files = names.map((name, index) => [
+      `${index}.yaml`,
+      toYaml(helmRelease(name, { chart: chartFrom('charts', 'web') })),
+    ]);
+    const patch = toYaml([{ op: 'add', path: '/spec/suspend', value: true }]);
+    const { tracks, stderr } = await convert({
+      ...Object.fromEntries(files.map(([name, text]) => [`cluster/${name}`, text])),
+      'cluster/charts.yaml': toYaml(CHARTS),
+      'cluster/kustomization.yaml': kustomizationFile({
+        resources: ['charts.yaml', ...files.map(([name]) => name)],
+        namespace: 'shop',
+        patches: [{ target: { kind: 'HelmRelease' }, patch }],
+      }),
+    });
+    const patched = Object.values(tracks).filter(
+      ({ spec }) => spec.suspend && spec.defaultNamespace === 'shop',
+    );
+    expect([patched.length, /do not build/.test(stderr)]).toEqual([count ?? 0, !count]);
+  });
+
   test('reads a plain folder as a build does', async () => {
     const map = (name, annotations = {}) => toYaml(configMap(inFlux(name, { annotations })));
     const folders = {

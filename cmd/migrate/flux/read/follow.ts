@@ -22,6 +22,7 @@ import { memoized, remembered } from '../../../../internal/remember.ts';
 import type { Snapshot } from '../../../../internal/sources/types.ts';
 import { firstFew } from '../../../../internal/text.ts';
 import { folderOrigin } from '../../../shared/rendering.ts';
+import { buildInParts } from '../../builds.ts';
 import { trackWith } from '../../manifests.ts';
 import { filesOf, mentions, textsIn } from '../../mentions.ts';
 import { Notes } from '../../notes.ts';
@@ -78,14 +79,14 @@ async function renderAnew(context: Context, snapshot: Snapshot, spec: JsonObject
     exclude.length === 0 &&
     !Object.values(kustomize).some(Boolean) &&
     (await Promise.all(references.map((one) => readData(context, one)))).every(Boolean);
-  const buildOf = async (one: Track) =>
-    (await renderTrack({ ...environment, supplier, cloud: undefined }, one, snapshot)).rendering;
+  const buildOf = async (one: Track, files = snapshot) =>
+    (await renderTrack({ ...environment, supplier, cloud: undefined }, one, files)).rendering;
   const spared =
     isPlain &&
     (await readWithoutKustomize(filesOf(environment.sources, snapshot), subPath, (include) =>
       buildOf({ ...track, spec: { ...track.spec, include } }),
     ));
-  return spared || buildOf(track);
+  return spared || buildInParts(environment, snapshot, subPath, (files) => buildOf(track, files));
 }
 
 const renderings = memoized<Snapshot, Map<string, Promise<Rendering>>>(() => new Map());

@@ -1,12 +1,9 @@
 // The source and the Kustomization that the Flux Operator makes of a FluxInstance's `sync`.
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
 import { describe, objectOf, renderTrack } from '../../../../controllers/engine/index.ts';
 import { at, canonicalJson, type JsonObject, listAt, objectAt, stringAt } from '../../../../internal/json.ts';
 import { readableDocuments, toYaml } from '../../../../internal/render/manifests/yaml.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
-import { folderOrigin } from '../../../shared/rendering.ts';
+import { buildFiles } from '../../builds.ts';
 import { trackWith } from '../../manifests.ts';
 import type { Context } from '../context.ts';
 import { type FluxObject, fluxObject, instanceIn, KUSTOMIZE } from './objects.ts';
@@ -26,21 +23,18 @@ async function withPatches({ environment }: Context, instance: FluxObject, objec
       : readableDocuments(stringAt(patch, 'patch')).some((one) => kinds.includes(at(one, 'kind'))),
   );
   if (patches.length === 0) return objects;
-  const folder = await mkdtemp(join(tmpdir(), 'gittrack-sync-'));
-  try {
-    await writeFile(join(folder, 'sync.yaml'), objects.map(toYaml).join('---\n'));
-    const track = trackWith({ renderer: 'Kustomize', kustomize: { patches } });
-    const snapshot = await environment.supplier.snapshot(folderOrigin(folder));
-    const {
-      manifests,
-      problems: [problem],
-    } = (await renderTrack(environment, track, snapshot)).rendering;
-    if (problem)
-      throw new Error(`the patches of the ${describe(instance)} do not apply: ${formatNotice(problem)}`);
-    return manifests.map(objectOf);
-  } finally {
-    await rm(folder, { recursive: true });
-  }
+  const track = trackWith({ renderer: 'Kustomize', kustomize: { patches } });
+  const {
+    manifests,
+    problems: [problem],
+  } = await buildFiles(
+    environment,
+    [['sync.yaml', objects.map(toYaml).join('---\n')]],
+    async (snapshot) => (await renderTrack(environment, track, snapshot)).rendering,
+  );
+  if (problem)
+    throw new Error(`the patches of the ${describe(instance)} do not apply: ${formatNotice(problem)}`);
+  return manifests.map(objectOf);
 }
 
 export async function syncedObjectsOf(context: Context, instance: FluxObject): Promise<FluxObject[]> {

@@ -10,6 +10,7 @@ import { parseDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import { Fault, findings } from '../../../../internal/render/notices.ts';
 import type { Manifest, Rendering } from '../../../../internal/render/types.ts';
 import { BUILT_IN } from '../../../diff/base/kinds.ts';
+import { PLAIN_FILE } from '../../builds.ts';
 import type { Files } from '../../mentions.ts';
 import { isPartOfFlux } from './objects.ts';
 
@@ -92,7 +93,7 @@ export async function readWithoutKustomize(
   // Reads that are asked for together share a download.
   const found = await Promise.all(
     names.map(async (name) =>
-      present.has(name) && /^(\w[\w.-]*\/)*\w[\w.-]*\.ya?ml$/.test(name)
+      present.has(name) && PLAIN_FILE.test(name)
         ? manifestsIn(posix.join(folder, name), await read(name), isLarge)
         : undefined,
     ),
