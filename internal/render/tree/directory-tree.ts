@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
-import { existsSync, readFileSync, readlinkSync } from 'node:fs';
-import { readdir, readFile, realpath } from 'node:fs/promises';
+import { existsSync, readdirSync, readFileSync, readlinkSync } from 'node:fs';
+import { readFile, realpath } from 'node:fs/promises';
 import { dirname, join, relative, sep } from 'node:path';
 import { remembered } from '../../remember.ts';
 import type { FileTree, TreeEntry } from '../types.ts';
@@ -16,13 +16,13 @@ export function directoryTree(root: string): FileTree {
   async function list(folder: string): Promise<TreeEntry[]> {
     const declared = await (submodules ??= submodulePaths(root));
     const entries: TreeEntry[] = [];
-    for (const found of await readdir(folder, { withFileTypes: true })) {
+    for (const found of readdirSync(folder, { withFileTypes: true })) {
       const path = join(folder, found.name);
       let type: TreeEntry['type'] | undefined;
       if (found.isSymbolicLink()) type = 'symlink';
       else if (found.isFile()) type = 'file';
       else if (found.isDirectory())
-        type = declared.includes(path) && (await readdir(path)).length === 0 ? 'submodule' : 'directory';
+        type = declared.includes(path) && readdirSync(path).length === 0 ? 'submodule' : 'directory';
       if (type && found.name !== '.git') entries.push({ name: found.name, type, id: idOf(type, path) });
     }
     return entries;
