@@ -1,6 +1,15 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from 'node:fs';
 import http, { type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from 'node:http';
 import https from 'node:https';
 import { devNull } from 'node:os';
@@ -8,6 +17,7 @@ import path from 'node:path';
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
+import { createGunzip } from 'node:zlib';
 import { loopbackCertificate } from './certificate.ts';
 import { output, shellQuoted, temporaryFolder } from './processes/processes.ts';
 
@@ -65,6 +75,8 @@ export interface GitServer {
 }
 
 const FETCH = '/git-upload-pack';
+const ROUTE = /^\/(.+?)(?:\.git)?\/(?:info\/refs\?service=)?git-((?:upload|receive)-pack)$/;
+const MAIN = 'refs/heads/main';
 const GIT_SETTINGS = Object.entries({
   'user.name': 'gittrack',
   'user.email': 'gittrack@example.com',
@@ -74,7 +86,6 @@ const GIT_SETTINGS = Object.entries({
   'gc.auto': '0',
   'maintenance.auto': 'false',
   'receive.autoGc': 'false',
-  'http.receivePack': 'true',
   'uploadpack.allowAnySHA1InWant': 'true',
 });
 
@@ -119,72 +130,89 @@ function writeFiles(dir: string, files: Files): void {
   }
 }
 
-async function initRepository(root: string, name: string, url: string): Promise<Repository> {
+/** What `git init` writes, without its processes: the tests make thousands of repositories. */
+function initGitFolder(folder: string, config: string): void {
+  for (const part of ['objects/info', 'objects/pack', 'refs/heads', 'refs/tags'])
+    mkdirSync(path.join(folder, part), { recursive: true });
+  writeFiles(folder, { HEAD: `ref: ${MAIN}\n`, config });
+}
+
+/** What a force-push of main leaves on the server, if all objects are loose. A push runs six processes. */
+function linkMain(gitDir: string, bareDir: string): string {
+  for (const file of readdirSync(path.join(gitDir, 'objects'), { recursive: true, encoding: 'utf8' })) {
+    const target = path.join(bareDir, 'objects', file);
+    if (existsSync(target)) continue;
+    if (file.includes('/')) linkSync(path.join(gitDir, 'objects', file), target);
+    else mkdirSync(target);
+  }
+  const revision = readFileSync(path.join(gitDir, MAIN), 'utf8');
+  writeFileSync(path.join(bareDir, `${MAIN}.lock`), revision);
+  renameSync(path.join(bareDir, `${MAIN}.lock`), path.join(bareDir, MAIN));
+  return revision.trim();
+}
+
+function initRepository(root: string, name: string, url: string): Repository {
   const bareDir = path.join(root, 'served', `${name}.git`);
   const dir = path.join(root, 'work', name);
-  const git = (...args: string[]) => runGit(dir, args);
-  const init = ['init', '--quiet', '--template=', '--initial-branch=main'];
-  await runGitCommands(root, [
-    [...init, '--bare', bareDir],
-    [...init, dir],
-    ['-C', dir, 'remote', 'add', 'origin', bareDir],
-  ]);
+  /** Whether the working copy has only main, and only loose objects. */
+  let isPlain = true;
+  function git(...args: string[]) {
+    isPlain = false;
+    return runGit(dir, args);
+  }
+  initGitFolder(bareDir, '[core]\nbare = true\n');
+  initGitFolder(
+    path.join(dir, '.git'),
+    `[remote "origin"]\nurl = ${JSON.stringify(bareDir)}\nfetch = +refs/heads/*:refs/remotes/origin/*\n`,
+  );
   async function commit(files: Files, message = 'Update manifests') {
     writeFiles(dir, files);
     // Above the threshold, git writes one pack in place of a file for each object.
     const bulk = Object.keys(files).length > 100 ? ['-c', 'core.bigFileThreshold=1'] : [];
-    return runGitCommands(dir, [
+    const commands = [
       [...bulk, 'add', '--all', '--force'],
       ['commit', '--quiet', '--allow-empty', '--message', message],
-      ['push', '--quiet', '--force', 'origin', 'HEAD'],
-      ['rev-parse', 'HEAD'],
-    ]);
+    ];
+    isPlain &&= bulk.length === 0;
+    if (!isPlain)
+      return runGitCommands(dir, [
+        ...commands,
+        ['push', '--quiet', '--force', 'origin', 'HEAD'],
+        ['rev-parse', 'HEAD'],
+      ]);
+    await runGitCommands(dir, commands);
+    return linkMain(path.join(dir, '.git'), bareDir);
   }
   return { url, dir, bareDir, auth: undefined, filters: true, commit, git };
 }
 
-/** Puts the head of a CGI reply on `response`, and yields the body. */
-async function* cgiBody(reply: AsyncIterable<Buffer>, request: GitRequest, response: ServerResponse) {
-  let head: Buffer | undefined = Buffer.alloc(0);
-  for await (let chunk of reply) {
-    if (head) {
-      head = Buffer.concat([head, chunk]);
-      const end = head.indexOf('\r\n\r\n');
-      if (end < 0) continue;
-      for (const line of head.toString('latin1', 0, end).split('\r\n')) {
-        const [, name = '', value = ''] = /^([^:]+): (.*)$/.exec(line) ?? [];
-        if (name === 'Status') response.statusCode = parseInt(value);
-        else response.setHeader(name, value);
-      }
-      request.status = response.statusCode;
-      chunk = head.subarray(end + 4);
-      head = undefined;
-    }
-    request.bytes += chunk.length;
-    if (chunk.length > 0) yield chunk;
+/** The body of a reply. A list of references begins with the name of its service. */
+async function* replyBody(reply: AsyncIterable<Buffer>, request: GitRequest, service: string) {
+  const title = `# service=git-${service}\n`;
+  const length = (title.length + 4).toString(16).padStart(4, '0');
+  let start = Buffer.from(request.method === 'GET' ? `${length}${title}0000` : '');
+  for await (const chunk of reply) {
+    request.bytes += start.length + chunk.length;
+    yield Buffer.concat([start, chunk]);
+    start = Buffer.alloc(0);
   }
 }
 
-function runBackend(root: string, incoming: IncomingMessage, url: URL, { filters }: Repository) {
-  const backend = spawn('git', ['http-backend'], {
+/** As `git http-backend` runs it, which would cost two more processes for each request. */
+function runService(service: string, { method, headers }: GitRequest, { bareDir, filters }: Repository) {
+  const args = [service, '--stateless-rpc', ...(method === 'GET' ? ['--advertise-refs'] : []), bareDir];
+  const backend = spawn('git', args, {
     stdio: ['pipe', 'pipe', 'ignore'],
     env: {
       ...gitEnvironment({ 'uploadpack.allowFilter': String(filters) }),
-      GIT_PROJECT_ROOT: path.join(root, 'served'),
-      GIT_HTTP_EXPORT_ALL: '1',
-      REQUEST_METHOD: incoming.method,
-      PATH_INFO: url.pathname,
-      QUERY_STRING: url.search.slice(1),
-      CONTENT_TYPE: incoming.headers['content-type'],
-      HTTP_CONTENT_ENCODING: incoming.headers['content-encoding'],
-      HTTP_GIT_PROTOCOL: incoming.headers['git-protocol']?.toString(),
+      GIT_PROTOCOL: headers['git-protocol']?.toString(),
     },
   });
   backend.on('error', (error) => backend.stdout.destroy(error));
   return backend;
 }
 
-/** Serves repositories on loopback with `git http-backend`, for fetches and pushes. */
+/** Serves repositories on loopback by Git's smart HTTP protocol, for fetches and pushes. */
 export async function startGitServer(options: { tls?: boolean } = {}): Promise<GitServer> {
   const folder = temporaryFolder('git');
   const root = folder.path;
@@ -198,7 +226,7 @@ export async function startGitServer(options: { tls?: boolean } = {}): Promise<G
   function handle(incoming: IncomingMessage, response: ServerResponse) {
     const { method = 'GET', url: target = '/', headers } = incoming;
     const url = new URL(server.url + target);
-    const name = /^\/(.+?)(?:\.git)?\/(?:info\/refs|git-(?:upload|receive)-pack)$/.exec(url.pathname)?.[1];
+    const [, name, service = ''] = ROUTE.exec(url.pathname + url.search) ?? [];
     const empty = Buffer.alloc(0);
     const body = url.pathname.endsWith(FETCH) ? buffer(incoming).catch(() => empty) : Promise.resolve(empty);
     const request: GitRequest = { method, url: target, repository: name, headers, body, bytes: 0 };
@@ -214,11 +242,18 @@ export async function startGitServer(options: { tls?: boolean } = {}): Promise<G
         return;
       }
       const input = url.pathname.endsWith(FETCH) ? Readable.from([await body]) : incoming;
-      const backend = runBackend(root, incoming, url, repository);
+      const backend = runService(service, request, repository);
+      const plain: Readable = headers['content-encoding'] === 'gzip' ? input.pipe(createGunzip()) : input;
       // The backend may answer, and exit, without reading its input.
-      input.pipe(backend.stdin).on('error', () => input.resume());
+      plain
+        .on('error', () => backend.kill())
+        .pipe(backend.stdin)
+        .on('error', () => plain.resume());
+      request.status = 200;
+      const type = method === 'GET' ? 'advertisement' : 'result';
+      response.setHeader('content-type', `application/x-git-${service}-${type}`);
       try {
-        await pipeline(alter(cgiBody(backend.stdout, request, response)), response);
+        await pipeline(alter(replyBody(backend.stdout, request, service)), response);
       } catch {
         // The client left or the interceptor threw. Either way the connection is closed.
         backend.stdin.destroy();
@@ -235,12 +270,12 @@ export async function startGitServer(options: { tls?: boolean } = {}): Promise<G
     ca: certificate?.cert,
     requests: [],
     intercept: undefined,
-    async createRepository(name, { auth } = {}) {
+    createRepository(name, { auth } = {}) {
       if (repositories.has(name)) throw new Error(`Repository ${name} exists already`);
-      const repository = await initRepository(root, name, `${server.url}/${name}.git`);
+      const repository = initRepository(root, name, `${server.url}/${name}.git`);
       repository.auth = auth;
       repositories.set(name, repository);
-      return repository;
+      return Promise.resolve(repository);
     },
     async stop() {
       listener.close();
