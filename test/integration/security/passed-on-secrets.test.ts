@@ -1,7 +1,8 @@
 // A root track fills values from a Secret into what its inner track renders from. The inner track hides them too.
 import { beforeAll, expect, test } from 'vitest';
+import { startDashboard } from '../../../hack/processes/dashboard-process.ts';
 import { annotated, newApp, withStrategy } from '../../support/app.ts';
-import { CONTEXT, runDashboard } from '../../support/dashboard.ts';
+import { apiAt, CONTEXT } from '../../support/dashboard.ts';
 import {
   configMap,
   eventually,
@@ -14,11 +15,14 @@ import {
   useCluster,
 } from '../../support/index.ts';
 import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
+import { programEnvironment } from '../../support/program.ts';
 
 const cluster = useCluster();
-let controller;
+let controller, dashboard;
 beforeAll(async () => {
   controller = await cluster.startController();
+  dashboard = await startDashboard(programEnvironment({ KUBECONFIG: cluster.kubeconfig }));
+  return dashboard.stop;
 });
 
 const HIDDEN_FIELDS = 'faros.pusher.com/hidden-fields';
@@ -80,7 +84,7 @@ async function startTracks(
 
   /** The manifest of a child of the inner track, as the dashboard shows it. */
   async function shown(name = 'configmap-shop') {
-    const { api } = await runDashboard(cluster.kubeconfig, '-n', namespace);
+    const api = apiAt(dashboard.address);
     const track = { context: CONTEXT, namespace, name: 'inner' };
     const { view } = await api.frame({
       view: 'resource',
@@ -106,6 +110,58 @@ async function startTracks(
     applied: (value) => app.waitFor('ConfigMap', 'shop', { data: { password: value } }),
   };
 }
+
+// The tests with a restart come first, because it renders the tracks of all earlier tests again.
+test.each([
+  ['its spec', VARIABLES],
+  ['a ConfigMap', BY_CONFIG_MAP],
+])(
+  'a value in %s that turns out to be secret is hidden from then on, and a restart writes nothing',
+  async (_, scene) => {
+    const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
+    const before = await app.applied(FIRST);
+    const { metadata } = await app.get('GitTrackObject', 'serviceaccount-shop');
+    expect(metadata.annotations[HIDDEN_FIELDS]).toBeUndefined();
+    await app.takeFromSecret();
+    await app.hides('serviceaccount-shop', ['/metadata/annotations/password']);
+    // The inner track stays Ready while this last write is under way.
+    await app.waitFor('ConfigMap', 'shop', {
+      metadata: { annotations: { [HIDDEN_FIELDS]: '["/data/password"]' } },
+    });
+    await cluster.waitReady(app.inner);
+    expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
+
+    await app.expectQuiet();
+    const requests = app.audit();
+    await controller.restart();
+    for (const track of [app.track, app.inner]) await cluster.sync(track);
+    expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
+  },
+);
+
+test.each([
+  ['has a word in common with the Secret', '.Values.url', 'db://shop:${password}@host'],
+  [
+    'is from a ConfigMap',
+    '(lookup "v1" "ConfigMap" .Release.Namespace "given" | dig "data" "password" "")',
+    '',
+  ],
+])("a look-up does not change a Secret's child over an annotation that %s", async (_, note, url) => {
+  const login = toYaml(secret({ name: 'login', annotations: { note: 'NOTE' } }, { user: 'shop' }));
+  const lookup = '{{- $_ := lookup "v1" "Secret" .Release.Namespace "login" }}\n';
+  const template = lookup + login.replace('NOTE', `{{ ${note} | quote }}`);
+  const spec = { helm: { values: { ...GIVEN, password: 'none', url } } };
+  const scene = { ...BY_CONFIG_MAP, spec, files: CHART };
+  const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
+  await cluster.sync(app.inner, await app.repository.commit({ 'inner/templates/login.yaml': template }));
+  const before = await app.get('GitTrackObject', 'secret-login');
+  expect(atob(before.spec.data)).toContain(FIRST);
+
+  await app.takeFromSecret();
+  await app.ready();
+  await controller.restart();
+  expect((await app.hides('secret-login', ['/metadata/annotations/note'])).spec).toEqual(before.spec);
+});
 
 test.each([
   ["a chart's values", { spec: { helm: { values: GIVEN } }, files: CHART }],
@@ -155,33 +211,6 @@ test("the server's refusal of the value does not show it", async () => {
   expect(diff).toMatch(/metadata.labels/);
   expectNoneOf(diff + (await allSaidIn(cluster, controller, app.namespace)), 'not a label!');
 });
-
-test.each([
-  ['its spec', VARIABLES],
-  ['a ConfigMap', BY_CONFIG_MAP],
-])(
-  'a value in %s that turns out to be secret is hidden from then on, and a restart writes nothing',
-  async (_, scene) => {
-    const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
-    const before = await app.applied(FIRST);
-    const { metadata } = await app.get('GitTrackObject', 'serviceaccount-shop');
-    expect(metadata.annotations[HIDDEN_FIELDS]).toBeUndefined();
-    await app.takeFromSecret();
-    await app.hides('serviceaccount-shop', ['/metadata/annotations/password']);
-    // The inner track stays Ready while this last write is under way.
-    await app.waitFor('ConfigMap', 'shop', {
-      metadata: { annotations: { [HIDDEN_FIELDS]: '["/data/password"]' } },
-    });
-    await cluster.waitReady(app.inner);
-    expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
-
-    await app.expectQuiet();
-    const requests = app.audit();
-    await controller.restart();
-    for (const track of [app.track, app.inner]) await cluster.sync(track);
-    expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
-  },
-);
 
 test('a rollback to an earlier spec hides the value that the spec had then', async () => {
   const app = await startTracks(VARIABLES);
@@ -305,30 +334,6 @@ test.each([
   await cluster.sync(app.inner, await app.repository.commit({ 'inner/templates/shop.yaml': template }));
   await app.applied(FIRST);
   expect(await app.shown()).toEqual(expect.arrayContaining(['  password: (hidden)', '  colour: red']));
-});
-
-test.each([
-  ['has a word in common with the Secret', '.Values.url', 'db://shop:${password}@host'],
-  [
-    'is from a ConfigMap',
-    '(lookup "v1" "ConfigMap" .Release.Namespace "given" | dig "data" "password" "")',
-    '',
-  ],
-])("a look-up does not change a Secret's child over an annotation that %s", async (_, note, url) => {
-  const login = toYaml(secret({ name: 'login', annotations: { note: 'NOTE' } }, { user: 'shop' }));
-  const lookup = '{{- $_ := lookup "v1" "Secret" .Release.Namespace "login" }}\n';
-  const template = lookup + login.replace('NOTE', `{{ ${note} | quote }}`);
-  const spec = { helm: { values: { ...GIVEN, password: 'none', url } } };
-  const scene = { ...BY_CONFIG_MAP, spec, files: CHART };
-  const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
-  await cluster.sync(app.inner, await app.repository.commit({ 'inner/templates/login.yaml': template }));
-  const before = await app.get('GitTrackObject', 'secret-login');
-  expect(atob(before.spec.data)).toContain(FIRST);
-
-  await app.takeFromSecret();
-  await app.ready();
-  await controller.restart();
-  expect((await app.hides('secret-login', ['/metadata/annotations/note'])).spec).toEqual(before.spec);
 });
 
 test.each([1, 101])(
