@@ -61,6 +61,7 @@ export {
   asArguments,
   asTrackKind,
   type Child,
+  dependencyKeys,
   fileOf,
   hasApplied,
   lastRevisionOf,
@@ -210,13 +211,7 @@ export {
   compareChildren,
   type Write,
 } from './plan/children.ts';
-export {
-  asToldTo,
-  dependencyKeys,
-  dependsOn,
-  rootBlockerOf,
-  waitsForDependency,
-} from './plan/dependencies.ts';
+export { asToldTo, rootBlockerOf, waitsForDependency } from './plan/dependencies.ts';
 export { hasSucceeded } from './plan/hooks/steps.ts';
 export {
   type Action,

@@ -56,7 +56,8 @@ export class TrackController implements Controller {
       name: 'gittrack-controller',
       limits: TRACKS_AT_ONCE,
       groupOf: (key) => this.#groupOf(key),
-      reconcile: (key) => this.#context.firstRenders.during(key, () => this.#reconcile(key)),
+      reconcile: (key) =>
+        this.#context.firstRenders.during(key, () => this.#wakeUps.during(key, () => this.#reconcile(key))),
       fieldsOf: (key) => ({ track: key.includes('/') ? key : `cluster/${key}` }),
     });
     this.#wakeUps = new TrackWakeUps(context.caches.inventory, context.records, this.#states, this.#queue);

@@ -7,8 +7,6 @@ import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import {
   type Child,
   claimsOn,
-  dependencyKeys,
-  dependsOn,
   groupKind,
   handedTo,
   type Inventory,
@@ -52,16 +50,38 @@ const awaitsTrack = ({ track, newest, earlier }: TrackState) =>
   earlier.isWaiting ||
   conditionOf(track.status, 'Ready')?.reason === 'WaitingForTrack';
 
+/** Whether news of any other track, or of its children, may end a wait. */
+const isAttentive = (state: TrackState) =>
+  state.waits.wantsChildren ||
+  state.waits.dropsChildren ||
+  state.waits.dependsOnOtherTracks ||
+  awaitsTrack(state) ||
+  waitsForDependency(state.track);
+
 const mayBeGiven = ({ identity }: Child) =>
   identity && (isTrack(identity) || ['ConfigMap', SECRET].includes(groupKind(identity)));
 
 export class TrackWakeUps {
+  /** The tracks that are in a pass, or that their last one left attentive. No event has to look at the others. */
+  readonly #attentive = new Set<string>();
+
   constructor(
     private readonly inventory: Inventory,
     private readonly records: Records,
     private readonly states: ReadonlyMap<string, TrackState>,
     private readonly queue: WorkQueue,
   ) {}
+
+  /** Every pass goes through here, since only a pass changes what a track waits for. */
+  async during<T>(key: string, pass: () => Promise<T>): Promise<T> {
+    this.#attentive.add(key);
+    try {
+      return await pass();
+    } finally {
+      const state = this.states.get(key);
+      if (!state || !isAttentive(state)) this.#attentive.delete(key);
+    }
+  }
 
   onFetched(keys: string[], move: Move | undefined): void {
     let delayMs = BYSTANDERS_AFTER_MS;
@@ -110,28 +130,35 @@ export class TrackWakeUps {
       this.queue.addAfter(track.key, gatherMs(state), 'background');
     else this.queue.add(track.key, 'background');
 
-    const concernsPromotion = promotionNews(before, after, this.inventory);
-    const readinessChanged = readiness(before) !== readiness(after);
-    // It may have to apply that object out of turn.
-    const awaited = after?.status.awaitedObject?.track;
-    for (const [key, other] of this.states) {
+    this.#wakeDependents(track.key, respecified, readiness(before) !== readiness(after));
+    // The awaited one may have to apply that object out of turn.
+    for (const key of [...promotionNews(before, after, this.inventory), after?.status.awaitedObject?.track])
+      if (key !== undefined && key !== track.key) this.#wake(this.states.get(key));
+    for (const other of this.#attentiveStates()) {
       const { waits } = other;
       // Any new spec may close or break a cycle, or settle who gets a child.
-      const concerned = respecified
-        ? waits.wantsChildren || waits.dropsChildren || other.track.spec.dependsOn !== undefined
-        : readinessChanged && !this.records.isInLine(key) && dependencyKeys(other.track).includes(track.key);
-      if (concerned) this.queue.add(key);
-      else if (key !== track.key && concernsPromotion(other.track)) this.queue.addAfter(key, gatherMs(other));
-      else if (key !== track.key && (waits.dependsOnOtherTracks || awaitsTrack(other) || key === awaited))
-        this.queue.addAfter(key, gatherMs(other));
-      // Its status names the root cause, which may be anywhere down the chain.
-      else if (waitsForDependency(other.track) && dependsOn(other.track, track.key, this.inventory.tracks))
-        this.queue.addAfter(key, PROGRESS_MS, 'background');
+      if (respecified && (waits.wantsChildren || waits.dropsChildren || waitsForDependency(other.track)))
+        this.queue.add(other.track.key);
+      else if (other !== state && (waits.dependsOnOtherTracks || awaitsTrack(other))) this.#wake(other);
     }
     // The owners of what a gone track claimed remove its claims.
     if (!after || (respecified && after.spec.cluster))
       for (const child of this.inventory.childrenConcerning(track))
         this.#wake(this.#stateOf(ownerOf(child)?.uid));
+  }
+
+  #wakeDependents(trackKey: string, respecified: boolean, readinessChanged: boolean): void {
+    const direct = new Set(this.inventory.dependentsOf(trackKey));
+    const all = new Set(direct);
+    for (const key of all) {
+      for (const next of this.inventory.dependentsOf(key)) all.add(next);
+      const track = this.states.get(key)?.track;
+      if (!track) continue;
+      if (respecified || (readinessChanged && direct.has(key) && !this.records.isInLine(key)))
+        this.queue.add(key);
+      // Its status names the root cause, which may be anywhere down the chain.
+      else if (waitsForDependency(track)) this.queue.addAfter(key, PROGRESS_MS, 'background');
+    }
   }
 
   onChild(before: Child | undefined, after: Child | undefined): void {
@@ -140,7 +167,7 @@ export class TrackWakeUps {
     for (const uid of new Set(sides.flatMap(tracksConcernedWith))) this.#wake(this.#stateOf(uid), after);
 
     if (sides.some(mayBeGiven))
-      for (const state of this.states.values()) if (state.newest.wholeCommit.isWaiting) this.#wake(state);
+      for (const state of this.#attentiveStates()) if (state.newest.wholeCommit.isWaiting) this.#wake(state);
 
     const changedHands = holderKeyOf(before) !== holderKeyOf(after);
     const changedFate =
@@ -148,7 +175,7 @@ export class TrackWakeUps {
       !jsonEqual(before?.meta.annotations, after?.meta.annotations) ||
       before?.status.applied?.protected !== after?.status.applied?.protected;
     if (!changedHands && !changedFate) return;
-    for (const state of this.states.values()) {
+    for (const state of this.#attentiveStates()) {
       const {
         waits,
         newest: { renderings },
@@ -173,6 +200,10 @@ export class TrackWakeUps {
       this.#stateOf(newOwner)?.newest.fetches.askAgain();
     else if (claimsOn(after).length > (before ? claimsOn(before).length : 0))
       this.#stateOf(ownerOf(after)?.uid)?.newest.fetches.askAgain();
+  }
+
+  #attentiveStates(): TrackState[] {
+    return [...this.#attentive].flatMap((key) => this.states.get(key) ?? []);
   }
 
   #stateOf(uid: string | undefined): TrackState | undefined {

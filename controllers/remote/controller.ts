@@ -6,7 +6,6 @@ import { messageOf } from '../../internal/text.ts';
 import {
   clusterIdOf,
   clusterSecretOf,
-  dependencyKeys,
   inShard,
   isStored,
   Principal,
@@ -114,16 +113,9 @@ export class RemoteController implements Controller {
   #wakeOthers(before: Track | undefined, after: Track | undefined): void {
     if (this.#laneOfTrack.size === 0) return;
     const { inventory } = this.context.caches;
-    const changed = (after ?? before)?.key ?? '';
-    const concernsPromotion = promotionNews(before, after, inventory);
-    for (const [key, { queue }] of this.#laneOfTrack) {
-      const other = inventory.tracks.get(key);
-      if (
-        other &&
-        ((other.spec.dependsOn && dependencyKeys(other).includes(changed)) || concernsPromotion(other))
-      )
-        queue.addAfter(key, GATHER_MS);
-    }
+    const dependents = inventory.dependentsOf((after ?? before)?.key ?? '');
+    for (const key of [...dependents, ...promotionNews(before, after, inventory)])
+      this.#laneOfTrack.get(key)?.queue.addAfter(key, GATHER_MS);
     if (!this.#awaitedTimer) this.#awaitedTimer = startTimer(AWAITED_MS, () => this.#noteAwaited()).unref();
   }
 

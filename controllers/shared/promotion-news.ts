@@ -1,21 +1,21 @@
 import { follows, type Inventory, isInGroupOf, type Track } from '../engine/index.ts';
 
-/** The keys of the tracks above this one, whose evidence is about it too. */
-function rootsOf(track: Track, inventory: Inventory): Set<string> {
+/** The tracks above this one, whose evidence is about it too. */
+function rootsOf(track: Track, inventory: Inventory): Track[] {
   const found = new Set([track]);
   for (const inner of found) {
     const root = inventory.rootOf(inner);
     if (root) found.add(root);
   }
-  return new Set([...found].slice(1).map(({ key }) => key));
+  return [...found].slice(1);
 }
 
-/** Tells of a track whether this change of another bears on what it may take, or on the evidence that it keeps. */
+/** The keys of the tracks for which this change of another bears on what they may take, or on the evidence that they keep. */
 export function promotionNews(
   before: Track | undefined,
   after: Track | undefined,
   inventory: Inventory,
-): (other: Track) => boolean {
+): string[] {
   const sides = [before, after].filter((track) => track !== undefined);
   const differs = (part: (track: Track) => unknown) =>
     !before || !after || JSON.stringify(part(before)) !== JSON.stringify(part(after));
@@ -25,13 +25,15 @@ export function promotionNews(
     [follow?.current, follow?.state],
     [rollback?.id, pinnedTo, cluster?.staleSince],
   ]);
-  const roots = new Set(sides.flatMap((track) => [...rootsOf(track, inventory)]));
-  return (other) =>
-    (roots.has(other.key) && other.status.evidence !== undefined) ||
+  const isConcerned = (other: Track) =>
     sides.some((track) =>
       isRedefined
         ? // A cycle may close anywhere.
           follows(track, other) || follows(other, track) || Boolean(track.spec.follow && other.spec.follow)
         : (hasEvidence && follows(other, track)) || (hasMoved && isInGroupOf(other, track)),
     );
+  const mayHaveNewUpstreams = isRedefined && sides.some(({ spec }) => spec.follow);
+  const others = [...(mayHaveNewUpstreams ? inventory.tracks : inventory.followers).values()];
+  const roots = sides.flatMap((track) => rootsOf(track, inventory)).filter(({ status }) => status.evidence);
+  return [...roots, ...others.filter(isConcerned)].map(({ key }) => key);
 }

@@ -1,5 +1,6 @@
 import { LIMITS } from './limits.ts';
 import { findings, mergeFindings } from './notices.ts';
+import { areTouched } from './tree/paths-read.ts';
 import type { Findings, Part, RenderDelta, RenderIndex, Rendering } from './types.ts';
 
 export type { RenderDelta, RenderIndex };
@@ -12,12 +13,8 @@ export function indexOf(previous: Rendering): RenderIndex {
 
 /** Whether a change to these paths touches what the rendering was made from. */
 export function isTouched(rendering: Rendering, changed: readonly string[]): boolean {
-  const under = (path: string, folder: string) => folder === '' || `${path}/`.startsWith(`${folder}/`);
-  const inputs = indexOf(rendering).inputs.map((input) => input.replace(/\/$/, ''));
-  return (
-    inputs.length === 0 ||
-    inputs.some((input) => changed.some((path) => under(path, input) || under(input, path)))
-  );
+  const inputs = indexOf(rendering).inputs.map((input) => input.replace(/\/$/, '') || '.');
+  return inputs.length === 0 || areTouched(inputs, changed);
 }
 
 /** `previous` must be the rendering whose index the render was given. */

@@ -592,7 +592,10 @@ describe('with maxConcurrent', () => {
 
 test('a track that a hub tells keeps to that, and never to its branch', () => {
   const hub = world(AT_ONCE);
-  const told = (name: string, annotations = followAnnotationsFor(hub.get(name), hub.tracks, hub.now)) => {
+  const told = (
+    name: string,
+    annotations = followAnnotationsFor(hub.get(name), { tracks: hub.tracks, followers: hub.tracks }, hub.now),
+  ) => {
     const { meta, spec } = hub.get(name);
     return { ...hub.get(name), meta: { ...meta, annotations }, spec: { ...spec, follow: undefined } };
   };

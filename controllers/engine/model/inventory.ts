@@ -1,7 +1,15 @@
 import { MultiMap } from '../../../internal/runtime/multimap.ts';
 import { awaitedBy, claimsOn, handedTo } from './claims.ts';
 import { groupKind, type Identity, idOf } from './identity.ts';
-import { type Child, identityOfTrack, mayOwn, ownerOf, type Track, trackKindOfKey } from './model.ts';
+import {
+  type Child,
+  dependencyKeys,
+  identityOfTrack,
+  mayOwn,
+  ownerOf,
+  type Track,
+  trackKindOfKey,
+} from './model.ts';
 
 /** The UIDs of the tracks that own the child, claim it, await it, or were handed it. */
 export function tracksConcernedWith(child: Child): string[] {
@@ -16,8 +24,11 @@ export function tracksConcernedWith(child: Child): string[] {
 /** The known tracks and children, indexed. The controller fills it from watches, and the command line from lists. */
 export class Inventory {
   readonly tracks = new Map<string, Track>();
+  /** Those of the tracks that have `spec.follow`. */
+  readonly followers = new Map<string, Track>();
   readonly children = new Map<string, Child>();
   readonly #tracksByUid = new Map<string, Track>();
+  readonly #dependentsByKey = new MultiMap<string>();
   readonly #childrenByTrack = new MultiMap<Child>();
   readonly #childrenById = new MultiMap<Child>();
   readonly #hooksByOwner = new MultiMap<Child>();
@@ -32,11 +43,17 @@ export class Inventory {
   constructor(readonly kinds: Track['kind'][]) {}
 
   replaceTrack(before: Track | undefined, after: Track | undefined): void {
-    if (before) this.#tracksByUid.delete(before.meta.uid);
-    if (before && !after) this.tracks.delete(before.key);
+    if (before) {
+      this.#tracksByUid.delete(before.meta.uid);
+      for (const key of dependencyKeys(before)) this.#dependentsByKey.delete(key, before.key);
+      if (!after?.spec.follow) this.followers.delete(before.key);
+      if (!after) this.tracks.delete(before.key);
+    }
     if (!after) return;
     this.tracks.set(after.key, after);
     this.#tracksByUid.set(after.meta.uid, after);
+    for (const key of dependencyKeys(after)) this.#dependentsByKey.add(key, after.key);
+    if (after.spec.follow) this.followers.set(after.key, after);
   }
 
   replaceChild(before: Child | undefined, after: Child | undefined): void {
@@ -72,6 +89,11 @@ export class Inventory {
 
   trackWithUid(uid: string | undefined): Track | undefined {
     return uid === undefined ? undefined : this.#tracksByUid.get(uid);
+  }
+
+  /** The keys of the tracks whose `dependsOn` names this one, which need not exist. */
+  dependentsOf(trackKey: string): string[] {
+    return this.#dependentsByKey.get(trackKey);
   }
 
   /** Whether a track with this key would be here if it existed. */

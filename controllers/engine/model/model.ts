@@ -72,6 +72,12 @@ export const staysBehind = ({ status }: Track) =>
 export const isFollower = ({ meta, spec }: Track) =>
   spec.follow !== undefined || meta.annotations?.[TrackAnnotation.followDecision] !== undefined;
 
+export function dependencyKeys({ meta, spec }: Track): string[] {
+  return (spec.dependsOn ?? []).map(({ kind, name, namespace }) =>
+    kind === 'ClusterGitTrack' ? name : keyOf({ namespace: meta.namespace ?? namespace, name }),
+  );
+}
+
 /** What a new commit is compared with. */
 export const lastRevisionOf = ({ unrecorded, status }: Track) => unrecorded?.last?.sha ?? status.revision;
 

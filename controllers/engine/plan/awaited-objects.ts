@@ -3,8 +3,7 @@
 import { keyOf } from '../../../internal/kube/meta.ts';
 import { describe, isTrack } from '../model/identity.ts';
 import { innerTrackKeys } from '../model/lifetime/descendants.ts';
-import { resourceName, type Track } from '../model/model.ts';
-import { dependencyKeys } from './dependencies.ts';
+import { dependencyKeys, resourceName, type Track } from '../model/model.ts';
 import { type Barrier, isWrite, type Operation, phase, type Phase } from './operations.ts';
 import { holderOf } from './other-tracks.ts';
 import type { Brake } from './prune/brake.ts';

@@ -6,19 +6,12 @@ import {
   toldDependencies,
 } from '../../../api/v1alpha1/spec/cluster.ts';
 import { tryParseJson } from '../../../internal/json.ts';
-import { keyOf } from '../../../internal/kube/meta.ts';
 import { shortSha } from '../../../internal/text.ts';
 import type { Inventory } from '../model/inventory.ts';
-import { isEarlier, isReady, type Track, trackKindOfKey } from '../model/model.ts';
+import { dependencyKeys, isEarlier, isReady, type Track, trackKindOfKey } from '../model/model.ts';
 import { followSameReference } from '../model/spec/origin.ts';
 import { inParts, type OpenStep } from '../model/steps.ts';
 import { causeIn, type RootCause } from './root-cause.ts';
-
-export function dependencyKeys({ meta, spec }: Track): string[] {
-  return (spec.dependsOn ?? []).map(({ kind, name, namespace }) =>
-    kind === 'ClusterGitTrack' ? name : keyOf({ namespace: meta.namespace ?? namespace, name }),
-  );
-}
 
 /** Whoever reads a GitTrack may have no right to a ClusterGitTrack, and learns only whether that is there and Ready. */
 const isClosedTo = ({ kind }: Track, key: string) =>

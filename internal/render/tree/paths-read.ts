@@ -11,8 +11,8 @@ const depthOf = (path: string) => path.split('/').length;
 
 const isUnder = (path: string, folder: string) => folder === '.' || `${path}/`.startsWith(`${folder}/`);
 
-/** What `isTouched` tells of a rendering, from its paths alone. */
-export const areTouched = (paths: string[], changed: string[]) =>
+/** Whether a changed path is one of these, or lies above or below one. */
+export const areTouched = (paths: string[], changed: readonly string[]) =>
   paths.some((path) => changed.some((other) => isUnder(path, other) || isUnder(other, path)));
 
 /** Where they are too many, folders stand for the deepest. */

@@ -33,10 +33,10 @@ export function upstreamKeysOf(track: Track, tracks: Tracks): string[] {
 export const soakMsOf = ({ spec }: Track) => parseDuration(spec.follow?.soak ?? '') ?? 0;
 
 /** The soaks of those that follow the track, here or on a hub, shortest first. Empty where nobody does. */
-export function soaksAskedOf(track: Track, tracks: Tracks): number[] {
+export function soaksAskedOf(track: Track, followers: Tracks): number[] {
   const told = track.meta.annotations?.[TrackAnnotation.soaks]?.match(/\d{1,15}/g) ?? [];
   const soaks = new Set(told.slice(-MOST_SOAKS).map(Number));
-  for (const other of tracks.values()) if (follows(other, track)) soaks.add(Math.ceil(soakMsOf(other)));
+  for (const other of followers.values()) if (follows(other, track)) soaks.add(Math.ceil(soakMsOf(other)));
   return [...soaks].sort((a, b) => a - b);
 }
 

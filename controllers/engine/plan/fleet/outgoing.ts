@@ -63,7 +63,7 @@ const TOLD = [
 export function toldAnnotationsFor(track: Track, inventory: Inventory, now: number): OutgoingInput['told'] {
   const dependencies = track.spec.dependsOn && JSON.stringify(dependenciesToTell(track, inventory));
   return {
-    ...followAnnotationsFor(track, inventory.tracks, now),
+    ...followAnnotationsFor(track, inventory, now),
     [TrackAnnotation.dependencies]: dependencies,
   };
 }

@@ -100,8 +100,12 @@ export function decideFollow(track: Track, tracks: Tracks, now: number): FollowD
 }
 
 /** What a hub puts on the track in its target. It overrides spec.follow there, and covers a request to promote. */
-export function followAnnotationsFor(track: Track, tracks: Tracks, now: number): Record<string, string> {
-  const soaks = soaksAskedOf(track, tracks).join();
+export function followAnnotationsFor(
+  track: Track,
+  { tracks, followers }: Record<'tracks' | 'followers', Tracks>,
+  now: number,
+): Record<string, string> {
+  const soaks = soaksAskedOf(track, followers).join();
   const decision =
     track.spec.follow && JSON.stringify({ ...decideFollow(track, tracks, now), from: stateIdOf(track) });
   return {

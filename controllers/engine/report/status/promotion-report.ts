@@ -96,7 +96,7 @@ export function evidenceAfter(
   inventory: Inventory,
   now: number,
 ): { evidence?: Evidence; dueInMs?: number | undefined } {
-  const soaks = soaksAskedOf(track, inventory.tracks);
+  const soaks = soaksAskedOf(track, inventory.followers);
   if (soaks.length === 0) return {};
   const [source, known] = [sourceIdOfEvidence(track), evidenceOf(track)];
   if (!report?.running) {

@@ -5,9 +5,17 @@ import type { TrackStatus } from '../../../../api/v1alpha1/track-status.ts';
 import { jsonEqual } from '../../../../internal/json.ts';
 import { shortSha } from '../../../../internal/text.ts';
 import type { Inventory } from '../../model/inventory.ts';
-import { type Child, isFollower, isReady, resourceName, staysBehind, type Track } from '../../model/model.ts';
+import {
+  type Child,
+  dependencyKeys,
+  isFollower,
+  isReady,
+  resourceName,
+  staysBehind,
+  type Track,
+} from '../../model/model.ts';
 import { followSameReference } from '../../model/spec/origin.ts';
-import { dependencyKeys, rootBlockerOf } from '../../plan/dependencies.ts';
+import { rootBlockerOf } from '../../plan/dependencies.ts';
 import { holderOf } from '../../plan/other-tracks.ts';
 import { LISTED } from '../../plan/prune/brake.ts';
 import { tracksBelow } from './promotion-report.ts';

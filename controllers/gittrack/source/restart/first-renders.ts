@@ -1,4 +1,4 @@
-import { instant } from '../../../../internal/runtime/clock.ts';
+import { instant, msSince } from '../../../../internal/runtime/clock.ts';
 import { startTimer } from '../../../../internal/runtime/time.ts';
 import type { Guess } from './guess.ts';
 
@@ -6,6 +6,8 @@ import type { Guess } from './guess.ts';
 const QUIET_MS = 500;
 /** On a controller that is never quiet, they begin this long after the first track has lined up. */
 const PATIENCE_MS = 10_000;
+/** To find the awaited tracks means to look at all, which is too much for each turn. */
+const AWAITED_KEPT_MS = 250;
 
 /**
  * After a start, the tracks that look unchanged are rendered last, and one at a time. Until then each is as it is during
@@ -15,6 +17,7 @@ export class FirstRenders {
   /** The tracks whose first render may still be put off. */
   readonly #deferrable = new Set<string>();
   readonly #line = new Set<string>();
+  #awaited = { keys: new Array<string>(), at: -Infinity };
   #turn: string | undefined;
   #passes = 0;
   #state: 'waiting' | 'taking turns' | 'stopped' = 'waiting';
@@ -93,7 +96,9 @@ export class FirstRenders {
   #giveTurn(): void {
     const [first] = this.#line;
     if (first === undefined || this.#turn !== undefined || this.#state === 'stopped') return;
-    const key = [...this.awaited()].find((one) => this.#line.has(one)) ?? first;
+    if (msSince(this.#awaited.at) > AWAITED_KEPT_MS)
+      this.#awaited = { keys: [...this.awaited()], at: instant() };
+    const key = this.#awaited.keys.find((one) => this.#line.has(one)) ?? first;
     this.#remove((this.#turn = key));
     this.wake(key, true);
   }
