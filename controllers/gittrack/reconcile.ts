@@ -1,4 +1,5 @@
 // One pass over a track: choose a revision, advance it, and report.
+import { setImmediate } from 'node:timers/promises';
 import { runsElsewhere } from '../engine/index.ts';
 import { OLD_MIRROR_WAIT_MS } from '../shared/old-mirrors.ts';
 import { againAfter, type Outcome } from '../shared/work-loop.ts';
@@ -23,6 +24,8 @@ export async function reconcile(context: TrackContext, state: TrackState): Promi
   await answerDataRequest(context, state);
   context.resumptions.beginPass(state.track);
   const { report, delays = [], isCatchingUp } = await sync(context, state);
+  // With no report, the status looks at each child's health. A fetch that was asked for goes out first.
+  if (!report) await setImmediate();
   const statusDelay = await state.status.write(report);
   if (!isCatchingUp) context.resumptions.caughtUp(state.track);
   const fenceDelay = await state.handle.fence.liftWhenDue(state.track);

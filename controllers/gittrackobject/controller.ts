@@ -19,6 +19,7 @@ const CHILDREN_AT_ONCE = { quick: 4, most: 48, share: 16, reserve: 144 };
 export class ChildController implements Controller {
   readonly #context: ChildContext;
   readonly #states = new Map<string, ChildState>();
+  readonly #failing = new Set<string>();
   readonly #queue: WorkQueue;
   readonly #wakeUps: WakeUps;
   readonly #newKinds: NewKinds;
@@ -39,7 +40,7 @@ export class ChildController implements Controller {
         return child ? childFields(child, context.caches.inventory.trackOf(child)) : { object: key };
       },
     });
-    const wakeUps = (this.#wakeUps = new WakeUps(context.caches, this.#states, this.#queue));
+    const wakeUps = (this.#wakeUps = new WakeUps(context.caches, this.#states, this.#failing, this.#queue));
     this.#newKinds = new NewKinds(context.fenceMs);
     this.#newKinds.see(context.discovery.catalog);
     this.#context = {
@@ -99,6 +100,7 @@ export class ChildController implements Controller {
       // A child with no fence is gone at once, and the collector may have missed a reference that was brand new.
       if (known.attachment.needsOrphaning) await orphanResource(this.#context, known);
       this.#states.delete(key);
+      this.#failing.delete(key);
       this.#context.liveHealths.forget(known.child);
       if (child) return { next: 'again', afterMs: 0, priority: 'normal' };
     }
@@ -106,7 +108,7 @@ export class ChildController implements Controller {
       watches.stopUsing(key);
       return IDLE;
     }
-    const state = known ?? new ChildState(this.#context, child);
+    const state = known ?? new ChildState(this.#context, child, this.#failing);
     this.#states.set(key, state);
     state.handle.see(child);
     return reconcile(this.#context, state);

@@ -12,6 +12,8 @@ export class ChildFailures {
   constructor(
     private readonly context: Pick<Context, 'caches' | 'discovery' | 'emit'>,
     private readonly handle: Handle<Child>,
+    /** The keys of all children that have a problem. */
+    private readonly failing: Set<string>,
   ) {}
 
   /** Why the last attempt failed. */
@@ -44,6 +46,7 @@ export class ChildFailures {
     );
     this.#last = { failure, problem };
     const child = this.handle.current;
+    this.failing.add(child.key);
     const isStored = answerOf(child)?.message === message;
     emit({
       type: 'ResourceProblem',
@@ -70,6 +73,7 @@ export class ChildFailures {
 
   clear(): void {
     this.#last = undefined;
+    this.failing.delete(this.handle.current.key);
   }
 }
 

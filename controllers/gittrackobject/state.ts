@@ -21,11 +21,11 @@ export class ChildState {
   readonly health = new HealthFollower();
   readonly status: ChildStatusWriter;
 
-  constructor(context: Context, child: Stored<Child>) {
+  constructor(context: Context, child: Stored<Child>, failing: Set<string>) {
     this.handle = new Handle(context, child);
     this.record = new AppliedRecord(child);
     this.drift = new DriftHistory(this.handle);
-    this.failures = new ChildFailures(context, this.handle);
+    this.failures = new ChildFailures(context, this.handle, failing);
     this.status = new ChildStatusWriter(this.handle, this.record, this.drift, context.healthChecks);
   }
 

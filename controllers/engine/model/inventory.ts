@@ -38,11 +38,18 @@ export class Inventory {
   readonly #keysByKind = new MultiMap<string>();
   /** The children that are alone with their ids. */
   readonly #alone = new Set<Child>();
+  #version = Symbol();
 
   /** @param kinds The kinds of track that are all here. Of any other kind, a track may exist unseen. */
   constructor(readonly kinds: Track['kind'][]) {}
 
+  /** Another after each change, and in each inventory. */
+  get version(): symbol {
+    return this.#version;
+  }
+
   replaceTrack(before: Track | undefined, after: Track | undefined): void {
+    this.#version = Symbol();
     if (before) {
       this.#tracksByUid.delete(before.meta.uid);
       for (const key of dependencyKeys(before)) this.#dependentsByKey.delete(key, before.key);
@@ -57,6 +64,7 @@ export class Inventory {
   }
 
   replaceChild(before: Child | undefined, after: Child | undefined): void {
+    this.#version = Symbol();
     if (before?.id !== after?.id) {
       if (before) this.#indexPlace('delete', before);
       if (after) this.#indexPlace('add', after);

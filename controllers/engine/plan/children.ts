@@ -1,5 +1,5 @@
 import { ChildAnnotation, Label, LAST_APPLIED_ANNOTATIONS } from '../../../api/v1alpha1/keys.ts';
-import { controllerOf } from '../../../internal/kube/meta.ts';
+import { controllerOf, type Meta } from '../../../internal/kube/meta.ts';
 import { awaitedBy, belongsTo, claimsOn, claimValue, handedTo, writerValue } from '../model/claims.ts';
 import { sameSpec } from '../model/declaration.ts';
 import { hidesAllOf } from '../model/hidden-fields.ts';
@@ -82,14 +82,13 @@ function isCurrent(track: Track, desired: Desired, child: Child): boolean {
     desired.manifest.generatedIn !== undefined &&
     !desired.manifest.isHook &&
     (desired.secret !== undefined || annotations?.[ChildAnnotation.generatedIn] !== undefined);
-  const wanted = Object.entries(annotationsFor(track, desired)).filter(
-    ([key]) =>
-      key !== ChildAnnotation.generatedKeys && (marksGenerated || key !== ChildAnnotation.generatedIn),
-  );
+  const wanted = annotationsFor(track, desired);
+  const counts = (key: string) =>
+    key !== ChildAnnotation.generatedKeys && (marksGenerated || key !== ChildAnnotation.generatedIn);
   return (
     sameSpec(child.spec, desired.spec) &&
     hidesAllOf(child, desired.manifest) &&
-    wanted.every(([key, value]) => (annotations?.[key] ?? null) === value)
+    Object.keys(wanted).every((key) => (annotations?.[key] ?? null) === wanted[key] || !counts(key))
   );
 }
 
@@ -162,7 +161,18 @@ const atRest = new WeakMap<
   { desired: Desired; child: Child; uid: string; shard: string | undefined }
 >();
 
+/** One pass asks several times. */
+const lastComparisons = new WeakMap<Declared, { meta: Meta; version: symbol; result: ChildComparison }>();
+
 export function compareChildren(track: Track, declared: Declared, inventory: Inventory): ChildComparison {
+  const [{ meta }, { version }, last] = [track, inventory, lastComparisons.get(declared)];
+  if (last?.meta === meta && last.version === version) return last.result;
+  const result = compareAll(track, declared, inventory);
+  lastComparisons.set(declared, { meta, version, result });
+  return result;
+}
+
+function compareAll(track: Track, declared: Declared, inventory: Inventory): ChildComparison {
   const result: ChildComparison = {
     writes: [],
     settled: [],

@@ -5,7 +5,6 @@ import type { Priority, WorkQueue } from '../../../internal/runtime/queue.ts';
 import {
   type Child,
   claimsOn,
-  CRD,
   groupKind,
   handedTo,
   identityOfTrack,
@@ -18,6 +17,7 @@ import {
   showsProtection,
   type Target,
   type Track,
+  tracksConcernedWith,
 } from '../../engine/index.ts';
 import type { Caches } from '../../shared/caches.ts';
 import type { ChildState } from '../state.ts';
@@ -79,6 +79,7 @@ export class WakeUps {
   constructor(
     private readonly caches: Caches,
     private readonly states: ReadonlyMap<string, ChildState>,
+    private readonly failing: ReadonlySet<string>,
     private readonly queue: WorkQueue,
   ) {}
 
@@ -121,29 +122,27 @@ export class WakeUps {
     const namespace = { group: '', kind: NAMESPACE, namespace: undefined, name: identity?.namespace ?? '' };
     for (const { key } of this.caches.inventory.childrenWithId(idOf(namespace))) this.queue.add(key);
     if (!identity?.group.includes('.')) return;
-    for (const [key, { child }] of this.states)
-      if (
-        child.identity &&
-        groupKind(child.identity) === CRD &&
-        child.identity.name.endsWith(`.${identity.group}`)
-      )
-        this.queue.add(key);
+    const crds = this.caches.inventory.childrenOfKind({
+      group: 'apiextensions.k8s.io',
+      kind: 'CustomResourceDefinition',
+    });
+    for (const crd of crds) if (crd.identity?.name.endsWith(`.${identity.group}`)) this.queue.add(crd.key);
   }
 
   onTrack(before: Track | undefined, after: Track | undefined): void {
     const track = after ?? before;
     const requested = before && after && syncRequestOf(before) !== syncRequestOf(after);
     const changed = !jsonEqual(policyOf(before), policyOf(after));
-    if (!track || !(requested || changed)) return;
-    if (changed) this.#wakeChildOf(track);
+    if (requested) this.#retryWhere(({ child }) => tracksConcernedWith(child).includes(after.meta.uid));
+    if (!track || !changed) return;
+    this.#wakeChildOf(track);
     if (before && after && before.spec.prune !== after.spec.prune)
       for (const child of this.caches.inventory.dataOwnedBy(track.meta.uid)) this.#wakeContainersOf(child);
     for (const { key } of this.caches.inventory.childrenConcerning(track)) {
       const state = this.states.get(key);
       // The track may be gone before the child's turn comes.
       if (state && ownerOf(state.child)?.uid === track.meta.uid) state.drift.seeTrack(track);
-      if (requested && state?.failures.problem) this.#retry(state);
-      else if (changed) this.queue.add(key, 'background');
+      this.queue.add(key, 'background');
     }
   }
 
@@ -154,8 +153,7 @@ export class WakeUps {
   /** Secrets get their values, and children that waited for their track's word get it. */
   onDeclared(track: Track): void {
     for (const { key, spec } of this.caches.inventory.childrenConcerning(track)) {
-      if (spec.valuesRevision !== undefined || this.states.get(key)?.failures.problem)
-        this.queue.add(key, 'background');
+      if (spec.valuesRevision !== undefined || this.failing.has(key)) this.queue.add(key, 'background');
     }
   }
 
@@ -189,7 +187,7 @@ export class WakeUps {
   }
 
   onCatalogChange(): void {
-    this.#retryWhere(({ failures }) => failures.problem);
+    this.#retryWhere(() => true);
   }
 
   onResync(): void {
@@ -206,11 +204,11 @@ export class WakeUps {
   }
 
   #retryWhere(isDue: (state: ChildState) => unknown): void {
-    for (const state of this.states.values()) if (isDue(state)) this.#retry(state);
-  }
-
-  #retry(state: ChildState): void {
-    state.failures.retryNow();
-    this.queue.add(state.child.key, 'background');
+    for (const key of this.failing) {
+      const state = this.states.get(key);
+      if (!state || !isDue(state)) continue;
+      state.failures.retryNow();
+      this.queue.add(key, 'background');
+    }
   }
 }

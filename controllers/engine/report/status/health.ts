@@ -36,14 +36,26 @@ interface Checked {
   health: ChildHealth | undefined;
 }
 
-function checked(children: Child[], liveHealthOf: LiveHealthOf): Checked[] {
-  return children.filter(answerOf).map((child) => {
-    const isInner = child.identity && isTrack(child.identity);
-    const stored = isInner ? undefined : child.status.health;
-    // Only the live health tells that a resource is idle, and not under way.
-    const isOpen = stored?.state === 'Progressing' && !isFailing(stored);
-    return { child, health: isOpen ? (liveHealthOf(child) ?? stored) : (stored ?? liveHealthOf(child)) };
-  });
+function healthOf(child: Child, liveHealthOf: LiveHealthOf): ChildHealth | undefined {
+  const { identity, status } = child;
+  const stored = status.health && identity && isTrack(identity) ? undefined : status.health;
+  // Only the live health tells that a resource is idle, and not under way.
+  const isOpen = stored?.state === 'Progressing' && !isFailing(stored);
+  return isOpen ? (liveHealthOf(child) ?? stored) : (stored ?? liveHealthOf(child));
+}
+
+/** What the children that have answered say. One loop, since on a large track the time goes to reaching each child. */
+function tally(children: Child[], liveHealthOf: LiveHealthOf, isUnderWay = false) {
+  const found = { failing: new Array<Checked>(), applied: 0, healthy: 0, unchecked: 0 };
+  for (const child of children) {
+    const health = healthOf(child, liveHealthOf);
+    if (isFailing(health) && answerOf(child)) found.failing.push({ child, health });
+    if (isUnderWay || !answerOf(child) || isRefused(child)) continue;
+    found.applied++;
+    if (health?.state === 'Healthy') found.healthy++;
+    else if (!health) found.unchecked++;
+  }
+  return found;
 }
 
 const named = ({ child, health }: Checked) =>
@@ -75,8 +87,7 @@ export function waitStep({ overdue, track, plan, declared }: StatusInput): Step 
   );
 }
 
-function failingStep({ spec }: Track, all: Checked[], hasOwnTimer: boolean): Step | undefined {
-  const failing = all.filter(({ health }) => isFailing(health));
+function failingStep({ spec }: Track, failing: Checked[], hasOwnTimer: boolean): Step | undefined {
   const withReason = (reason: ChildHealth['reason']) =>
     failing.filter(({ health }) => health?.reason === reason);
   const [broken, crashing] = [withReason(undefined), withReason('PodsFailing')];
@@ -99,17 +110,16 @@ function storedFailure({ status }: Track): Step | undefined {
 /** @param isKnown Whether the status is about the same objects. */
 function healthStep(
   track: Track,
-  all: Checked[],
+  { failing, applied, healthy, unchecked }: ReturnType<typeof tally>,
   { total, isKnown, hasOwnTimer }: { total: number; isKnown: boolean; hasOwnTimer: boolean },
 ): Step {
-  const failing = failingStep(track, all, hasOwnTimer);
-  if (failing) return failing;
-  const applied = all.filter(({ child }) => !isRefused(child));
-  if (applied.length < total) return UNDER_WAY;
-  if (applied.every(({ health }) => health?.state === 'Healthy')) return DONE;
+  const failure = failingStep(track, failing, hasOwnTimer);
+  if (failure) return failure;
+  if (applied < total) return UNDER_WAY;
+  if (healthy === applied) return DONE;
   // Pods come and go, as when an autoscaler adds one. That is no news until it is stuck.
   if (isKnown && isHealthy(track.status)) return DONE;
-  const isRestart = isKnown && applied.some(({ health }) => !health);
+  const isRestart = isKnown && unchecked > 0;
   return (isRestart ? storedFailure(track) : undefined) ?? UNDER_WAY;
 }
 
@@ -119,10 +129,8 @@ export function revisionHealth({ track, plan, declared, fingerprint, liveHealthO
   // Until every child has answered, only those that fail have anything to tell.
   const isUnderWay =
     settled.length < declared.objects.size || notInSync.some(({ child }) => !answerOf(child));
-  const children = settled
-    .map(({ child }) => child)
-    .filter((child) => !isUnderWay || isFailing(child.status.health) || isFailing(liveHealthOf(child)));
-  return healthStep(track, checked(children, liveHealthOf), {
+  const children = settled.map(({ child }) => child);
+  return healthStep(track, tally(children, liveHealthOf, isUnderWay), {
     total: declared.objects.size,
     isKnown: isSameChange(track.status.history?.[0]?.fingerprint, fingerprint),
     hasOwnTimer: track.spec.wait ?? false,
@@ -131,12 +139,12 @@ export function revisionHealth({ track, plan, declared, fingerprint, liveHealthO
 
 /** Of what the track has, for when no revision can be read. Nothing is checked while it is suspended. */
 export function ownedHealth(track: Track, owned: Child[], liveHealthOf: LiveHealthOf): Step | undefined {
-  const children = owned
-    .filter(({ meta, spec }) => !spec.hook && !meta.deletionTimestamp)
-    .sort((a, b) => a.key.localeCompare(b.key));
+  const children = owned.filter(({ meta, spec }) => !spec.hook && !meta.deletionTimestamp);
   if (track.spec.suspend || children.length === 0) return undefined;
   const rules = { total: children.length, isKnown: true, hasOwnTimer: false };
-  return healthStep(track, checked(children, liveHealthOf), rules);
+  const found = tally(children, liveHealthOf);
+  found.failing.sort((a, b) => a.child.key.localeCompare(b.child.key));
+  return healthStep(track, found, rules);
 }
 
 /** The revisions that last changed the resources whose pods are failing. */
@@ -147,11 +155,8 @@ export const withFailingPods = ({ plan }: StatusInput) =>
 
 /** Evidence is about now: neither a restart nor pods that come and go pass for healthy. */
 export function healthAtThisInstant({ plan, liveHealthOf }: StatusInput) {
-  const all = checked(
-    plan.children.settled.map(({ child }) => child),
-    liveHealthOf,
-  );
+  const all = plan.children.settled.map(({ child }) => child).filter(answerOf);
   // What a child's status says may be from before a restart.
-  if (all.some(({ child }) => !liveHealthOf(child))) return 'Unchecked';
-  return all.every(({ health }) => health?.state === 'Healthy') ? 'Healthy' : 'Progressing';
+  if (!all.every(liveHealthOf)) return 'Unchecked';
+  return all.every((child) => healthOf(child, liveHealthOf)?.state === 'Healthy') ? 'Healthy' : 'Progressing';
 }
