@@ -25,7 +25,7 @@ export async function reconcile(context: TrackContext, state: TrackState): Promi
   context.resumptions.beginPass(state.track);
   const { report, delays = [], isCatchingUp } = await sync(context, state);
   // With no report, the status looks at each child's health. A fetch that was asked for goes out first.
-  if (!report) await setImmediate();
+  if (!report && state.newest.renderings.last) await setImmediate();
   const statusDelay = await state.status.write(report);
   if (!isCatchingUp) context.resumptions.caughtUp(state.track);
   const fenceDelay = await state.handle.fence.liftWhenDue(state.track);

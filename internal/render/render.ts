@@ -1,23 +1,17 @@
 import { Budget } from './budget.ts';
 import { type RenderContext, secretsAtStart } from './context.ts';
 import { digestsOf } from './digests.ts';
-import { renderGenerator } from './generator/generator.ts';
 import { ChartRuns } from './helm/chart-runs.ts';
-import { renderHelm } from './helm/helm.ts';
-import { withSecondRun } from './helm/second-run.ts';
-import { renderJsonnet } from './jsonnet/jsonnet.ts';
 import { hasKustomization } from './kustomize/implicit.ts';
-import { kustomizeDrafts, renderKustomize } from './kustomize/kustomize.ts';
 import { Fault, findings, noticeOf, TransientFault } from './notices.ts';
-import { hidingByOrigin } from './origins/origins.ts';
 import { KnownKeys } from './plain/known-keys.ts';
-import { readAllPlain, renderPlain } from './plain/plain.ts';
+import { renderPlain } from './plain/plain.ts';
+import type { Renderer } from './stages.ts';
 import { pathsRead } from './tree/paths-read.ts';
 import { withRemotePlace, withRemotePlaces } from './tree/places.ts';
 import { type Item, Repository } from './tree/repository.ts';
 import type {
   FileTree,
-  Findings,
   Part,
   RenderDelta,
   RenderIndex,
@@ -26,15 +20,6 @@ import type {
   Surroundings,
 } from './types.ts';
 import { variablesOf } from './variables/substitute.ts';
-
-type Renderer = NonNullable<RenderOptions['renderer']> | 'Generator';
-
-const FIRST_STAGES = {
-  Plain: readAllPlain,
-  Helm: renderHelm,
-  Jsonnet: renderJsonnet,
-  Generator: renderGenerator,
-};
 
 /**
  * What the files at `subPath` declare, as a difference from the rendering that `known` describes.
@@ -117,16 +102,6 @@ async function chooseRenderer({ repository, options }: RenderContext, start: Ite
 /** @param reusable The keys of the parts that the render before has. */
 async function build(renderer: Renderer, context: RenderContext, start: Item, reusable: KnownKeys) {
   if (renderer === 'Plain' && !context.options.kustomize) return renderPlain(context, start, reusable);
-  if (renderer !== 'Plain' && renderer !== 'Jsonnet' && start.type === 'file')
-    throw new Fault(`${renderer} needs a folder, but the path names a file`);
-  const runStages = async (run: RenderContext): Promise<Findings> => {
-    if (renderer === 'Kustomize') return renderKustomize(run, start);
-    const first = { ...run, isDraft: run.options.kustomize !== undefined };
-    const found = await FIRST_STAGES[renderer](first, start);
-    // A generator has used the variables, and what it left of `${…}` is for the tracks that it makes.
-    return first.isDraft
-      ? kustomizeDrafts(renderer === 'Generator' ? { ...run, variables: undefined } : run, start, found)
-      : found;
-  };
-  return hidingByOrigin(context, (first) => withSecondRun(first, runStages), runStages);
+  // Plain files need none of that code, which takes several MB with its libraries.
+  return (await import('./stages.ts')).renderInStages(renderer, context, start);
 }

@@ -15,8 +15,7 @@ import { fileWithStandIns } from '../origins/stand-ins.ts';
 import { Checkout } from '../tools/checkout.ts';
 import { runTool } from '../tools/tool.ts';
 import type { Decryption } from '../types.ts';
-import { type CloudKeys, cloudKeysFor } from './cloud.ts';
-import { credentialsIn } from './credentials.ts';
+import type { CloudKeys } from './cloud.ts';
 import { CIPHER_MARK, type MasterKey, partsOf, readSopsFile, type SopsFile } from './file.ts';
 import { addNetworkSettings, describeServiceFailure } from './network.ts';
 import { lacksKeys, withStandIns } from './stand-ins.ts';
@@ -96,6 +95,7 @@ interface Keys {
 
 async function runSops(context: RenderContext, file: SopsFile, { secret, cloud }: Keys): Promise<Buffer> {
   const types = [...new Set(file.keys.map(({ type }) => type))];
+  const { credentialsIn } = await import('./credentials.ts');
   const credentials = await credentialsIn(secret, types);
   if (cloud.credential && types.includes(cloud.credential[0])) credentials.set(...cloud.credential);
   const holders = [...new Set([secret.title, secret.cloud?.title ?? secret.title])].join(' or the ');
@@ -186,6 +186,8 @@ export async function decrypted(
     if (!file) return undefined;
     if (lacksKeys(secret.data)) return withStandIns(path, file, text);
     const keysOfFile = () => partsOf(file, text).flatMap((part) => readSopsFile(path, part)?.keys ?? []);
+    // This and the credentials load zod, which files that are not encrypted can do without.
+    const { cloudKeysFor } = await import('./cloud.ts');
     const cloud = await cloudKeysFor(secret, keysOfFile, context.surroundings.askCloud);
     const key = digest(canonicalJson([secret.data, cloud.key ?? '', file.format, text]));
     const known = cache.get(key);

@@ -1,6 +1,6 @@
 // Trades a GitHub App's private key for tokens, each of which opens one repository for one purpose.
 import { createPrivateKey, type KeyObject, sign } from 'node:crypto';
-import * as z from 'zod';
+import { numberAt, stringAt, tryParseJson } from '../../json.ts';
 import { SourceError } from '../errors.ts';
 import { HttpError, requestJson } from './json-request.ts';
 import type { GitHubApp } from '../remote.ts';
@@ -72,24 +72,19 @@ function explain(error: unknown): never {
 async function requestToken(scope: TokenScope, signal: AbortSignal): Promise<string> {
   const { app, api, repository, permissions, caCertificate } = scope;
   const headers = { ...GITHUB_HEADERS, authorization: `Bearer ${jsonWebToken(app)}` };
-  async function call<T>(path: string[], schema: z.ZodType<T>, body?: string): Promise<T> {
+  /** The text of one field of the answer, which goes into a URL or a header. */
+  async function call(path: string[], field: string, form: RegExp, body?: string): Promise<string> {
     const url = new URL(path.map(encodeURIComponent).join('/'), api);
     const text = await requestJson({ url, headers, body, caCertificate, signal }).catch(explain);
-    try {
-      return schema.parse(JSON.parse(text));
-    } catch {
-      throw new SourceError("the server's API does not answer as GitHub's does; check the URL");
-    }
+    const reply = tryParseJson(text);
+    const value = stringAt(reply, field) ?? numberAt(reply, field)?.toString() ?? '';
+    if (form.test(value)) return value;
+    throw new SourceError("the server's API does not answer as GitHub's does; check the URL");
   }
   const installation =
-    app.installationId ??
-    String((await call(['repos', ...repository, 'installation'], z.object({ id: z.int() }))).id);
-  const { token } = await call(
-    ['app', 'installations', installation, 'access_tokens'],
-    z.object({ token: z.string().regex(/^[!-~]+$/) }),
-    JSON.stringify({ repositories: repository.slice(-1), permissions }),
-  );
-  return token;
+    app.installationId ?? (await call(['repos', ...repository, 'installation'], 'id', /^\d+$/));
+  const body = JSON.stringify({ repositories: repository.slice(-1), permissions });
+  return call(['app', 'installations', installation, 'access_tokens'], 'token', /^[!-~]+$/, body);
 }
 
 /** Keeps each token while it is good. */
