@@ -4,6 +4,7 @@ import { parseArgs } from 'node:util';
 import { diffAtScale } from './diff.ts';
 import { DISTANCE_MS } from './distance.ts';
 import { fairness } from './fairness.ts';
+import { features } from './features/measure.ts';
 import { Figures } from './figures.ts';
 import type { FleetSize } from './fleet/hub.ts';
 import { realFleet } from './fleet/real.ts';
@@ -103,6 +104,14 @@ const SCENARIOS = new Map<string, Scenario>([
   ],
   ['ui', { title: 'The dashboard, with 500 tracks and with 5,000 resources', runs: 1, measure: dashboard }],
   ['shared-ui', { title: SHARED_TITLE, runs: 1, measure: sharedDashboard }],
+  [
+    'features',
+    {
+      title: 'Data, hidden values, promotion, images and the commands, small and large',
+      runs: 1,
+      measure: features,
+    },
+  ],
   ['fleet', fleetScenario('real', realFleet, { clusters: 10, tracks: 50 })],
   ['fleet-simulated', fleetScenario('simulated', simulatedFleet, { clusters: 200, tracks: 10 })],
   ['migrate', { title: 'The processor time of migrate', runs: 1, withoutCluster: migrate }],

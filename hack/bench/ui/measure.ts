@@ -1,13 +1,13 @@
 // The dashboard in headless Chromium, with 500 tracks and with a track of 5,000 resources.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Browser, Page } from 'playwright-core';
+import type { Page } from 'playwright-core';
 import { isReady } from '../../../controllers/engine/index.ts';
 import { startBrowser } from '../../processes/browser.ts';
-import { startDashboard } from '../../processes/dashboard-process.ts';
 import { type Figures, quantile } from '../figures.ts';
 import { inParallel, type Rig, upTo } from '../rig.ts';
 import { memoryMb } from '../usage.ts';
 import { change, workload } from '../workload.ts';
+import { type Bench, shownAfter, visit } from './visit.ts';
 
 const TRACKS = 500;
 const RESOURCES = 5000;
@@ -15,40 +15,6 @@ const ROUNDS = 3;
 /** How much of the large track's first sync is watched. Drawing without a GPU would slow the rest down. */
 const WATCHED_MS = 15_000;
 const BIG_TRACK = '/tracks/gittrack-local/big/app';
-
-interface Bench {
-  rig: Rig;
-  figures: Figures;
-  browser: Browser;
-}
-
-/** In a new tab of a new `gittrack ui`, which has read nothing yet. */
-async function visit(
-  { rig, browser }: Bench,
-  path: string,
-  look: (page: Page, pid: number) => Promise<void>,
-) {
-  const dashboard = await startDashboard({ KUBECONFIG: rig.plane.kubeconfig });
-  const page = await browser.newPage({ viewport: { width: 1380, height: 900 } });
-  try {
-    const { origin, hash } = new URL(dashboard.address);
-    page.setDefaultTimeout(120_000);
-    await page.goto(origin + path + hash, { waitUntil: 'commit' });
-    await look(page, dashboard.child.pid ?? 0);
-  } finally {
-    await page.close();
-    await dashboard.stop();
-  }
-}
-
-/** The milliseconds from the start of the navigation to the first frame that has the element. */
-async function shownAfter(page: Page, selector: string): Promise<number> {
-  const time = await page.waitForFunction(
-    (css) => document.querySelector(css) && performance.now(),
-    selector,
-  );
-  return (await time.jsonValue()) ?? NaN;
-}
 
 /** How long the page stood still between frames while `work` ran. At 60 frames a second, that is 17 ms. */
 async function addFrames({ figures }: Bench, name: string, page: Page, work: () => Promise<unknown>) {
