@@ -154,8 +154,7 @@ async function images(trial: Trial, size: number): Promise<void> {
     const untilNewest = () =>
       trial.until(
         names,
-        (track) =>
-          isReady(track) && track.status.history?.[0]?.images?.includes(tags.at(-1) ?? '') === true,
+        (track) => isReady(track) && track.status.history?.[0]?.images?.includes(tags.at(-1) ?? '') === true,
       );
     await trial.time('first sync', async () => {
       await inParallel(names, (one) =>

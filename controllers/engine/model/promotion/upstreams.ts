@@ -13,10 +13,11 @@ export type Tracks = ReadonlyMap<string, Track>;
 
 const MOST_SOAKS = 32;
 
-const namedKeysOf = ({ meta, spec }: Track) =>
+const namedKeysOf = memoized(({ meta, spec }: Track) =>
   (spec.follow?.tracks ?? []).map(({ kind, name, namespace = meta.namespace }) =>
     kind === 'ClusterGitTrack' ? name : keyOf({ namespace, name }),
-  );
+  ),
+);
 
 export function follows(track: Track, other: Track): boolean {
   const { follow } = track.spec;
