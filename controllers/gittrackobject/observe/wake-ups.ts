@@ -133,7 +133,11 @@ export class WakeUps {
     const track = after ?? before;
     const requested = before && after && syncRequestOf(before) !== syncRequestOf(after);
     const changed = !jsonEqual(policyOf(before), policyOf(after));
-    if (requested) this.#retryWhere(({ child }) => tracksConcernedWith(child).includes(after.meta.uid));
+    if (requested)
+      this.#retryWhere(({ child }) => {
+        const newest = this.caches.inventory.children.get(child.key) ?? child;
+        return tracksConcernedWith(newest).includes(after.meta.uid);
+      });
     if (!track || !changed) return;
     this.#wakeChildOf(track);
     if (before && after && before.spec.prune !== after.spec.prune)
