@@ -11,6 +11,7 @@ import { borrowControlPlane } from './pool/borrow.ts';
 import { runGittrack } from './program.ts';
 import { watchStatuses } from './status-watch.ts';
 import { trackHelpers } from './tracks.ts';
+import { callGittrack } from './warm-program.ts';
 
 const SHOWN_LOG_LINES = 100;
 
@@ -75,6 +76,9 @@ export function useCluster(options: ControlPlaneOptions = {}) {
 
     runGittrack: (args: string[], { env, ...rest } = {}) =>
       runGittrack(args, { ...rest, env: { KUBECONFIG: cluster.kubeconfig, ...env } }),
+
+    callGittrack: (args: string[], { env, cwd } = {}) =>
+      callGittrack(args, { cwd, env: { KUBECONFIG: cluster.kubeconfig, ...env } }),
 
     waitFor: (object, waitOptions?: WaitOptions) => eventually(() => cluster.client.get(object), waitOptions),
 

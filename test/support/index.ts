@@ -48,6 +48,7 @@
  *   controller.stop(), .kill(), .exited()    the exit code or signal
  *   controller.start(changes?), .restart(changes?)
  *   cluster.runGittrack(args, { input, env, cwd })   as the admin; plain `runGittrack` has no cluster
+ *   cluster.callGittrack(args, { env, cwd })         the same in a shared process, for many commands (warm-program.ts)
  *
  * The control plane (hack/control-plane/index.ts)
  *   const requests = cluster.audit(USERS.controller); …; requests().filter(isWrite)
@@ -69,6 +70,7 @@ export { conditionOf } from './conditions.ts';
 export * from './manifests.ts';
 export { runGittrack } from './program.ts';
 export { gitTrack } from './tracks.ts';
+export { callGittrack } from './warm-program.ts';
 
 /** True under `npm run soak`, where a test runs all its rounds and has hours to do so. */
 export const soak = process.env.GITTRACK_SOAK === '1';

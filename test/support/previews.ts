@@ -6,8 +6,8 @@ import { gitEnvironment } from '../../hack/git-server.ts';
 import { output } from '../../hack/processes/processes.ts';
 import { folderWith } from './charts.ts';
 import { toYaml } from './manifests.ts';
-import { runGittrack } from './program.ts';
 import { gitTrack } from './tracks.ts';
+import { callGittrack } from './warm-program.ts';
 
 /** Nothing listens on port 1, so a fetch fails at once. */
 export const UNREACHABLE = 'http://127.0.0.1:1';
@@ -52,7 +52,7 @@ export async function checkoutWith(files, changes = {}, origin = REPOSITORY) {
     }
   }
   write(changes);
-  const diff = (...args: string[]) => runGittrack(['diff', '--base', 'main', ...args], { cwd: dir });
+  const diff = (...args: string[]) => callGittrack(['diff', '--base', 'main', ...args], { cwd: dir });
   return {
     dir,
     git,

@@ -4,6 +4,7 @@ import path from 'node:path';
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { chartFiles, chartTrack, folderWith, startFileServer, tool } from '../../support/charts.ts';
 import {
+  callGittrack,
   configMap,
   crd,
   deployment,
@@ -300,7 +301,7 @@ describe('the root', () => {
     await git('switch', 'topic');
     write({ 'db/configmap-d.yaml': null });
     const against = async (ref) =>
-      reportIn(await runGittrack(['diff', `--base=${ref}`, '-o', 'json'], { cwd: dir }));
+      reportIn(await callGittrack(['diff', `--base=${ref}`, '-o', 'json'], { cwd: dir }));
     expect(await against(':/later')).toMatchObject({
       actions: ['prune ConfigMap d', 'update ConfigMap a'],
       notes: [expect.stringContaining('show as undone')],
@@ -312,7 +313,7 @@ describe('the root', () => {
   test('that cannot be found exits 2, with the reason', async () => {
     const { dir, write } = await checkoutWith(TWO_APPS);
     const expectFailure = async (args, message, cwd = dir) =>
-      expect(await runGittrack(['diff', ...args], { cwd })).toEqual({
+      expect(await callGittrack(['diff', ...args], { cwd })).toEqual({
         code: 2,
         stdout: '',
         stderr: expect.stringMatching(message),

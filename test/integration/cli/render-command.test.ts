@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { expect, it, onTestFinished } from 'vitest';
 import { folderWith, tool } from '../../support/charts.ts';
 import { configMap, link } from '../../support/file-trees.ts';
-import { runGittrack } from '../../support/index.ts';
+import { callGittrack } from '../../support/index.ts';
 
 async function renderApp(files, output = 'yaml') {
   const root = mkdtempSync(join(tmpdir(), 'gittrack-test-'));
@@ -16,7 +16,7 @@ async function renderApp(files, output = 'yaml') {
     if (file.type) symlinkSync(file.content, path);
     else writeFileSync(path, file);
   }
-  const { code, stdout, stderr } = await runGittrack(['render', join(root, 'app'), '-o', output]);
+  const { code, stdout, stderr } = await callGittrack(['render', join(root, 'app'), '-o', output]);
   return { code, stdout, stderr: stderr.replaceAll(root, '') };
 }
 
@@ -74,7 +74,7 @@ it.for([
   ['  interval:\n  substitute: {values: {any: name}}', ''],
 ])('checks the file of a track as the API server would: %$', async ([more, error]) => {
   const root = folderWith({ '.git/HEAD': '', 'track.yaml': track(more), 'app/a.yaml': configMap('a') });
-  const { code, stderr } = await runGittrack([
+  const { code, stderr } = await callGittrack([
     'render',
     join(root, 'track.yaml'),
     '--path',
@@ -95,7 +95,7 @@ it.for(['track.yaml', 'app/inner.yaml'])('and so does diff --base, in %s', async
   ])
     await tool('git', command.split(' '), { cwd });
   writeFileSync(join(cwd, file), files('  excludes: [a.yaml]')[file]);
-  expect(await runGittrack(['diff', '--base', 'main'], { cwd })).toMatchObject({
+  expect(await callGittrack(['diff', '--base', 'main'], { cwd })).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('unknown field spec.excludes'),
   });

@@ -281,9 +281,9 @@ describe.concurrent('migrate argocd', () => {
     ]);
     const options = { cwd: repository.dir, env: { KUBECONFIG: path.join(folderWith({ config }), 'config') } };
     const add = /cluster add eu .*/.exec(notes.join('\n'))[0].split(' ');
-    const added = await cluster.runGittrack([...add, `--server=${target.server}`], options);
+    const added = await cluster.callGittrack([...add, `--server=${target.server}`], options);
     expect(added.code, added.stderr).toBe(0);
-    const takeOver = () => cluster.runGittrack(argo.migrate.args(['--take-over', '--yes']), options);
+    const takeOver = () => cluster.callGittrack(argo.migrate.args(['--take-over', '--yes']), options);
     const namesake = await target.client.create(
       merge(argo.track('eu'), { spec: { repository: repository.url, reference: 'main', suspend: true } }),
     );
