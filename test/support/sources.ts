@@ -1,6 +1,6 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join } from 'node:path';
-import { onTestFinished } from 'vitest';
+import { afterAll, afterEach, beforeAll, onTestFinished } from 'vitest';
 import { temporaryFolder } from '../../hack/processes/processes.ts';
 import type { GitSettings, Remote } from '../../internal/sources/remote.ts';
 import { startSources } from '../../internal/sources/client.ts';
@@ -18,12 +18,32 @@ export const PADDING = `#${'.'.repeat(70_000)}\n`;
 
 /** Sources that end with the test. */
 export async function start(settings: Partial<GitSettings> = {}, worker = WORKER_URL) {
-  const directory = settings.directory ?? testFolder();
+  const started = open(settings.directory ?? testFolder(), settings, worker);
+  onTestFinished(() => started.sources.close());
+  return started;
+}
+
+/**
+ * Sources for those tests of a file that have remotes of their own, and need no setting, no environment and no count
+ * of packs. They are usable from `beforeAll` on, and keep no clone from test to test.
+ */
+export function useSources() {
+  const shared = {};
+  let folder;
+  beforeAll(() => {
+    folder = temporaryFolder('sources');
+    Object.assign(shared, open(folder.path, {}, WORKER_URL));
+  });
+  afterEach(() => shared.sources.retain([]));
+  afterAll(() => shared.sources.close().then(() => folder.remove()));
+  return shared;
+}
+
+function open(directory: string, settings: Partial<GitSettings>, worker: URL) {
   const sources = startSources(
     { fetchTimeoutMs: 20_000, allowedRepositories: [], ...settings, directory },
     worker,
   );
-  onTestFinished(() => sources.close());
   const fetch = (remote: Remote | { url: string }, reference = 'main', signal = NEVER) =>
     sources.fetch(plain(remote), reference, signal);
   return {

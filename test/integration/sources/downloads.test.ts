@@ -13,14 +13,15 @@ import {
 } from '../../support/charts.ts';
 import { configMap, filesOf } from '../../support/index.ts';
 import { certificateChain, startHttpProxy, startTlsFront } from '../../support/network.ts';
-import { EVERYTHING, start } from '../../support/sources.ts';
+import { EVERYTHING, start, useSources } from '../../support/sources.ts';
 
 const chart = (version = '1.0.0') => chartFiles('web', { map: configMap('web') }, { version });
 const BASIC = { type: 'HTTPBasicAuth', userPassword: `${LOGIN.username}:${LOGIN.password}` };
 const NEVER = new AbortController().signal;
 
-async function client(allowedRepositories = []) {
-  const { sources } = await start({ allowedRepositories });
+const shared = useSources();
+
+function client({ sources } = shared) {
   const fetch = ({ type = 'chart', url, credentials, caCertificate }, reference = 'web:') =>
     sources.fetch({ type, url, credentials, caCertificate }, reference, NEVER);
   return {
@@ -57,7 +58,7 @@ describe('a chart repository', () => {
     const [site, storage] = [await server({ withLogin: true }), await server()];
     await storage.publish(chart(), '--url', storage.url);
     site.put('index.yaml', readFileSync(path.join(storage.dir, 'index.yaml')));
-    const { names } = await client();
+    const { names } = client();
     await expect(names({ url: site.url })).rejects.toThrow(/asks for credentials/);
     expect(await names({ url: site.url, credentials: BASIC })).toEqual(['web']);
     site.intercept = ({ url }, response) => response.writeHead(302, { location: storage.url + url }).end();
@@ -72,7 +73,7 @@ describe('a chart repository', () => {
   test('and all that it points to must be allowed', async () => {
     const [site, other] = [await server(), await server()];
     await site.publish(chart(), '--url', other.url);
-    const { sha } = await client([`${site.url}/**`]);
+    const { sha } = client(await start({ allowedRepositories: [`${site.url}/**`] }));
     await expect(sha({ url: other.url })).rejects.toThrow(/does not allow/);
     await expect(sha({ url: site.url })).rejects.toThrow(`does not allow ${other.url}/web-1.0.0.tgz`);
     site.intercept = (_, response) => response.writeHead(302, { location: `${other.url}/x` }).end();
@@ -90,7 +91,7 @@ describe('a chart repository', () => {
     for (const [name, value] of Object.entries({ https_proxy: proxy.url, no_proxy: 'nothing.invalid' }))
       vi.stubEnv(name, value);
     onTestFinished(() => void vi.unstubAllEnvs());
-    const { names } = await client();
+    const { names } = client(await start());
     await expect(names({ url })).rejects.toThrow(/not trusted/);
     expect(await names({ url, caCertificate: root })).toEqual(['web']);
     expect(proxy.seen).toHaveLength(3);
@@ -106,10 +107,12 @@ describe('a chart repository', () => {
       site.put('index.yaml', JSON.stringify({ entries: { web: [{ version: '1.0.0+a', ...entry }] } }));
     const remote = { url: site.url, credentials: BASIC };
     list({ urls: [`${url}:1.0.0_a`] });
-    await expect((await client([`${site.url}/**`])).sha(remote)).rejects.toThrow(`does not allow ${url}`);
+    await expect(
+      client(await start({ allowedRepositories: [`${site.url}/**`] })).sha(remote),
+    ).rejects.toThrow(`does not allow ${url}`);
     expect(front.requests).toEqual([]);
 
-    const { sha, names } = await client();
+    const { sha, names } = client();
     const archive = (await sha(remote)).split('@')[1];
     const manifest = (
       await tool('oras', ['resolve', '--plain-http', `${registry.host}/charts/web:1.0.0_a`])
@@ -138,7 +141,7 @@ describe('a chart repository', () => {
     const site = await server();
     const archive = await site.publish(chart());
     writeFileSync(archive, readFileSync(await packageChart({ ...chart(), 'README.md': 'packed again' })));
-    const { sha } = await client();
+    const { sha } = client();
     const [, accepted] = /version to (\S+)/.exec(await sha(site).catch(String));
     expect(await sha(site, `web:${accepted}`)).toBe(accepted);
     await expect(sha(site)).rejects.toThrow('does not match its digest');
@@ -151,7 +154,7 @@ describe('a chart repository', () => {
   test('that is wrong says how', async () => {
     const site = await server();
     const archive = await site.publish(chart());
-    const { sha } = await client();
+    const { sha } = client();
     await expect(sha(site, 'db:')).rejects.toThrow('has no chart named db');
     await expect(sha(site, 'web:2.x')).rejects.toThrow(
       'no version of web matches "2.x"; the highest is 1.0.0',
@@ -169,7 +172,7 @@ describe('a registry', () => {
     const registry = await startRegistry({ auth: 'token' });
     onTestFinished(registry.stop);
     for (const version of ['1.2.0', '1.10.0', '1.11.0-rc.1']) await registry.push(chart(version));
-    const { sha } = await client();
+    const { sha } = client();
     const remote = { url: `${registry.url}/charts`, credentials: BASIC };
     const newest = await sha(remote, 'web:1.x');
     expect(
@@ -184,7 +187,7 @@ describe('a registry', () => {
     const hex = newest.split(':')[1];
     const blob = path.join(registry.storage, 'docker/registry/v2/blobs/sha256', hex.slice(0, 2), hex, 'data');
     writeFileSync(blob, readFileSync(blob).reverse());
-    await expect((await client()).sha(remote, 'web:1.x')).rejects.toThrow('does not match its digest');
+    await expect(client(await start()).sha(remote, 'web:1.x')).rejects.toThrow('does not match its digest');
   });
 
   test('gets a new token when the old one has expired, however it says so', async () => {
@@ -200,7 +203,7 @@ describe('a registry', () => {
         return response.writeHead(401, { 'www-authenticate': `Bearer realm="${front.url}/token"` }).end();
       return authorization !== `Bearer ${token}` && response.writeHead(refusal).end();
     };
-    const { sha } = await client();
+    const { sha } = client();
     const refusalsOfPoll = async () => {
       front.requests.length = 0;
       await sha({ url: `${front.url.replace('http', 'oci')}/charts` });
@@ -235,7 +238,7 @@ describe('a registry', () => {
       writeFileSync(path.join(cwd, 'index'), JSON.stringify({ schemaVersion: 2, mediaType, manifests }));
       await tool('oras', ['manifest', 'push', '--plain-http', `${at}:${tag}`, 'index'], { cwd });
     }
-    const { sha, names } = await client();
+    const { sha, names } = client();
     const charts = { url: `${registry.url}/charts` };
     const newest = await sha(charts, 'web:>=1');
     expect(newest).toBe((await sha(charts, 'web:1.0.0')).replace('1.0.0', '2025.01.1'));
@@ -252,7 +255,7 @@ describe('a registry', () => {
     const site = await server();
     site.intercept = (_, response) => response.end('{}');
     const remote = { type: 'artifact', url: `${site.url.replace('http', 'oci')}/shop` };
-    await expect((await client()).sha(remote, `sha256:${'a'.repeat(64)}`)).rejects.toThrow(
+    await expect(client().sha(remote, `sha256:${'a'.repeat(64)}`)).rejects.toThrow(
       'the manifest does not match its digest',
     );
   });
@@ -284,7 +287,7 @@ describe('a registry', () => {
       });
       return true;
     };
-    const { sha, names } = await client();
+    const { sha, names } = client();
     const [tag, digest] = (
       await sha({ type: 'artifact', url: `${front.url.replace('http', 'oci')}/shop` }, 'semver:1.x')
     ).split('@');
@@ -307,7 +310,5 @@ test.for([
 ])('a file that could only prune, or is too large, is refused: %$', async ([content, message]) => {
   const site = await server();
   site.put('a.yaml', content);
-  await expect((await client()).sha({ type: 'file', url: `${site.url}/a.yaml` }, '')).rejects.toThrow(
-    message,
-  );
+  await expect(client().sha({ type: 'file', url: `${site.url}/a.yaml` }, '')).rejects.toThrow(message);
 });

@@ -4,8 +4,9 @@ import { writeFile } from 'node:fs/promises';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { gitEnvironment, type GitServer, type Repository, startGitServer } from '../../../hack/git-server.ts';
 import { soak } from '../../support/index.ts';
-import { configMap, EVERYTHING, start } from '../../support/sources.ts';
+import { configMap, EVERYTHING, start, useSources } from '../../support/sources.ts';
 
+const shared = useSources();
 let server: GitServer;
 let repository: Repository;
 let repositories = 0;
@@ -49,7 +50,7 @@ const onServer = (...args: string[]) => repository.git('--git-dir', repository.b
 
 describe('references', () => {
   test('every form of reference gives its commit', async () => {
-    const { sha, values } = await start();
+    const { sha, values } = shared;
     const first = await push('one');
     const second = await push('two');
     await repository.git('tag', 'light');
@@ -74,7 +75,7 @@ describe('references', () => {
   });
 
   test('a commit comes with its subject, author and time, safe to print', async () => {
-    const { fetch } = await start();
+    const { fetch } = shared;
     const sha = await push('one', 'Scale \u001b[31mweb\n\nBecause.');
     const time = Number(await repository.git('log', '-1', '--format=%ct')) * 1000;
     expect((await fetch(repository)).commit).toEqual({
@@ -86,7 +87,7 @@ describe('references', () => {
   });
 
   test('each way for a reference to be wrong has its own message', async () => {
-    const { failure, sha } = await start();
+    const { failure, sha } = shared;
     expect(await failure(repository)).toContain('the repository is empty');
     const tip = await push('one');
     await repository.git('tag', 'folder', 'HEAD^{tree}');
@@ -104,7 +105,7 @@ describe('references', () => {
   });
 
   test('a branch named like a SHA does not redirect a pinned commit', async () => {
-    const { values } = await start();
+    const { values } = shared;
     const pinned = await push('one');
     await push('two');
     await repository.git('push', 'origin', `HEAD:refs/heads/${pinned}`);
@@ -112,7 +113,7 @@ describe('references', () => {
   });
 
   test('force-pushes are followed, backwards and to unrelated history', async () => {
-    const { values } = await start();
+    const { values } = shared;
     await push('one');
     await push('two');
     expect(await values(repository)).toEqual({ a: 'two' });
@@ -126,7 +127,7 @@ describe('references', () => {
   });
 
   test('branch x can be replaced by x/y', async () => {
-    const { values, failure } = await start();
+    const { values, failure } = shared;
     await repository.git('checkout', '-b', 'x');
     await push('one');
     expect(await values(repository, 'x')).toEqual({ a: 'one' });
@@ -138,7 +139,7 @@ describe('references', () => {
   });
 
   test('a file name that Windows forbids does not make its folder unreadable', async () => {
-    const { values } = await start();
+    const { values } = shared;
     await repository.commit({ 'dev\\x2d1.mount': '', 'a.yaml': configMap('a') });
     expect(await values(repository)).toEqual({ a: 'one' });
   });
@@ -146,7 +147,7 @@ describe('references', () => {
 
 describe('cost', () => {
   test('a poll that finds nothing new lists the references once and does no more', async () => {
-    const { fetch } = await start();
+    const { fetch } = shared;
     await push('one');
     await fetch(repository);
     expect((await requestsOf(() => fetch(repository))).map(({ method }) => method)).toEqual(['GET']);
@@ -154,7 +155,7 @@ describe('cost', () => {
 
   test('200 fetches at once share their listings and one download', async () => {
     repository.filters = false;
-    const { sha } = await start();
+    const { sha } = shared;
     const tip = await push('one');
     const requests = await requestsOf(async () => {
       expect(new Set(await Promise.all(Array.from({ length: 200 }, () => sha(repository))))).toEqual(
@@ -166,7 +167,7 @@ describe('cost', () => {
   });
 
   test('a fetch never takes its answer from a listing that began before it', async () => {
-    const { sha } = await start();
+    const { sha } = shared;
     const old = await push('one');
     let release: (() => void) | undefined;
     server.intercept = ({ serve }) => {
@@ -192,7 +193,7 @@ describe('cost', () => {
     'neither a long history nor unchanged files are downloaded (filters: %s)',
     async (filters) => {
       repository.filters = filters;
-      const { values } = await start();
+      const { values } = shared;
       await repository.commit(ballast(200));
       // Even the shorter history is many times what the limit leaves beside the ballast.
       const commits = soak ? 20_000 : 2000;
@@ -234,7 +235,7 @@ describe('cost', () => {
   });
 
   test('a large file stays readable while its changes come as deltas on deltas', async () => {
-    const { values } = await start();
+    const { values } = shared;
     const padding = `# ${randomBytes(20_000).toString('hex')}\n`;
     for (let version = 0; version < 20; version++) {
       await repository.commit({ 'a.yaml': padding + configMap('a', `v${version}`) });
@@ -243,7 +244,7 @@ describe('cost', () => {
   });
 
   test('a file that returns to an old version, as a delta on its own descendant, stays readable', async () => {
-    const { values } = await start();
+    const { values } = shared;
     const padding = `# ${randomBytes(500).toString('hex')}\n`;
     for (const value of ['a', 'b', 'c', 'd', 'e', 'a', 'b']) {
       await repository.commit({ 'a.yaml': padding + configMap('a', value) });
@@ -254,7 +255,7 @@ describe('cost', () => {
 
 describe('clones', () => {
   test('a commit in one clone is never served to a remote with other credentials', async () => {
-    const { sources, fetch, failure } = await start();
+    const { sources, fetch, failure } = shared;
     repository.auth = 'team:secret';
     const sha = await push('one');
     const { url } = repository;
@@ -298,7 +299,7 @@ describe('clones', () => {
   });
 
   test('a render returns the previous rendering when its files did not change', async () => {
-    const { sources, fetch } = await start();
+    const { sources, fetch } = shared;
     const options = { ...EVERYTHING, subPath: 'web' };
     await repository.commit({ 'web/a.yaml': configMap('a'), 'web/b.yaml': configMap('b') });
     const first = await sources.render(await fetch(repository), options);

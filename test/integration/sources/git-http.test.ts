@@ -8,10 +8,11 @@ import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test,
 import { eventually } from '../../../hack/eventually.ts';
 import { type Exchange, type GitServer, type Repository, startGitServer } from '../../../hack/git-server.ts';
 import { certificateChain, startHttpProxy, startSocksProxy, startTlsFront } from '../../support/network.ts';
-import { configMap, EVERYTHING, start, testFolder } from '../../support/sources.ts';
+import { configMap, EVERYTHING, start, testFolder, useSources } from '../../support/sources.ts';
 
 const CANARY = 'canary-from-the-server';
 const LOGIN = 'team:p@ss:wörd';
+const shared = useSources();
 let server: GitServer, secure: GitServer;
 let open: Repository, closed: Repository, tls: Repository;
 
@@ -45,12 +46,12 @@ function redirect(from: GitServer, to: string) {
 
 describe('credentials', () => {
   test.for([LOGIN, `${LOGIN}\n`, `${LOGIN}\r\n`, `\ufeff${LOGIN}`])('%j works', async (saved) => {
-    const { values } = await start();
+    const { values } = shared;
     expect(await values(withLogin(closed.url, saved))).toEqual({ a: 'one' });
   });
 
   test('missing, wrong and malformed ones each have their own message, which does not show them', async () => {
-    const { failure } = await start();
+    const { failure } = shared;
     const prefix = `cannot fetch ${closed.url}: `;
     expect(await failure(closed)).toContain('asks for credentials (HTTP 401)');
     expect(await failure(withLogin(closed.url, 'team:wrong'))).toBe(
@@ -65,7 +66,7 @@ describe('credentials', () => {
   });
 
   test('those in the URL work, and are never shown', async () => {
-    const { values, failure } = await start();
+    const { values, failure } = shared;
     const remote = { url: closed.url.replace('//', `//team:${encodeURIComponent('p@ss:wörd')}@`) };
     expect(await values(remote)).toEqual({ a: 'one' });
     expect(await failure(remote, 'absent')).toContain(`cannot fetch ${closed.url}: no such reference`);
@@ -74,7 +75,7 @@ describe('credentials', () => {
 
 describe('URLs', () => {
   test('.git is optional where the server insists on it, at no cost to later polls', async () => {
-    const { values, fetch, failure } = await start();
+    const { values, fetch, failure } = shared;
     server.intercept = ({ request, response, serve }) =>
       request.url.includes('.git/') ? serve() : response.writeHead(404).end();
     const remote = { url: `${server.url}/team/open/` };
@@ -86,7 +87,7 @@ describe('URLs', () => {
   });
 
   test('local paths are refused', async () => {
-    const { failure } = await start();
+    const { failure } = shared;
     for (const url of [open.bareDir, `file://${open.bareDir}`, `FILE:${open.bareDir}`]) {
       expect(await failure({ url })).toContain('local paths and file:// URLs are not allowed');
     }
@@ -113,12 +114,12 @@ describe('URLs', () => {
 
 describe('redirects', () => {
   test('within one origin they keep the credentials', async () => {
-    const { values } = await start();
+    const { values } = shared;
     expect(await values(withLogin(redirect(server, '/closed.git')))).toEqual({ a: 'one' });
   });
 
   test('to another origin they never carry the credentials', async () => {
-    const { values, failure } = await start();
+    const { values, failure } = shared;
     const remote = { ...withLogin(redirect(server, tls.url)), caCertificate: secure.ca };
     expect(await values(remote)).toEqual({ a: 'one' });
     secure.intercept = ({ response }) => response.writeHead(401).end();
@@ -131,7 +132,7 @@ describe('redirects', () => {
   });
 
   test('from HTTPS to HTTP, and in a circle, they are refused', async () => {
-    const { failure } = await start();
+    const { failure } = shared;
     expect(await failure({ url: redirect(secure, open.url), caCertificate: secure.ca })).toContain(
       'HTTPS to HTTP',
     );
@@ -141,7 +142,7 @@ describe('redirects', () => {
 });
 
 test("a private CA is trusted for its own remote only, and TLS's failures are explained", async () => {
-  const { values, failure } = await start();
+  const { values, failure } = shared;
   const caCertificate = secure.ca?.replaceAll('\n', '\r\n').trim();
   expect(await values({ url: tls.url, caCertificate })).toEqual({ a: 'one' });
   expect(await failure(tls)).toMatch(/is not trusted .* ca\.crt/);
@@ -158,7 +159,7 @@ function certificateFile(pem: string) {
 test('any certificate of the chain may be ca.crt, but not that of another chain', async () => {
   const { root, intermediate, leaf } = certificateChain();
   const url = await startTlsFront(leaf, open.url);
-  const { values, failure } = await start();
+  const { values, failure } = shared;
   for (const caCertificate of [root, intermediate, leaf.cert.replace(intermediate, '')])
     expect(await values({ url, caCertificate })).toEqual({ a: 'one' });
   expect(await failure({ url, caCertificate: certificateChain().intermediate })).toContain('is not trusted');
@@ -309,7 +310,7 @@ describe('bad replies', () => {
   ];
 
   test('each has its own message, is never quoted, and spoils no later fetch', async () => {
-    const { sources, failure, values } = await start();
+    const { sources, failure, values } = shared;
     for (const [name, method, reply, expected] of cases) {
       server.intercept = (exchange) =>
         exchange.request.method === method ? reply(exchange) : exchange.serve();
@@ -323,7 +324,7 @@ describe('bad replies', () => {
   });
 
   test('an endless one ends at the size limit', async () => {
-    const { failure } = await start();
+    const { failure } = shared;
     const chunk = Buffer.alloc(2 ** 20);
     server.intercept = ({ serve }) =>
       serve(async function* (body) {
@@ -372,7 +373,7 @@ describe('bad replies', () => {
   test.for(['GET', 'POST'])(
     'a hung %s delays no other repository, and an abort closes it',
     async (method) => {
-      const { failure, values } = await start();
+      const { failure, values } = shared;
       const hung = hang(method);
       const controller = new AbortController();
       const failed = failure(open, 'main', controller.signal);
