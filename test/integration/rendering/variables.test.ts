@@ -1,14 +1,20 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { beforeAll, expect, test } from 'vitest';
 import { expand } from '../../../internal/render/variables/expand.ts';
 import { newApp, withStrategy } from '../../support/app.ts';
 import { tool } from '../../support/charts.ts';
+import { useSharedDowntime } from '../../support/downtime.ts';
 import { objectsOf, problemsOf, renderFiles } from '../../support/file-trees.ts';
 import { configMap, manifest, secret, toYaml, useCluster, filesOf } from '../../support/index.ts';
 import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
 import { seeded } from '../../support/seeds.ts';
 
 const cluster = useCluster();
+let controller;
+beforeAll(async () => {
+  controller = await cluster.startController();
+});
+const story = useSharedDowntime(() => controller, 'stop');
 
 const filled = async (text, values, more = {}) => {
   const rendering = await renderFiles({ 'a.yaml': text, ...more }, { substitute: { values, from: [] } });
@@ -101,8 +107,58 @@ test('an undefined variable is an error, but not in a comment or an object that 
     expect(await filled(widget('  a: ${nope} $$', mark), {})).toMatchObject([{ spec: { a: '${nope} $$' } }]);
 });
 
+story(
+  "a Secret's annotation with a secret value follows what changed while the controller was down",
+  async (whileDown) => {
+    const app = await newApp(cluster);
+    const variables = await app.create(secret('variables', { note: 'first-value' }));
+    const login = (annotations) =>
+      filesOf([secret({ name: 'login', annotations: { a: 'b', ...annotations } })]);
+    await app.start(login({ note: '${note}' }), {
+      substitute: { from: [{ kind: 'Secret', name: 'variables' }] },
+    });
+    await app.ready();
+    async function annotationsAfter(change) {
+      await whileDown(change);
+      await cluster.sync(app.track);
+      expect(atob((await app.get('GitTrackObject', 'secret-login')).spec.data)).not.toContain('-value');
+      return (await app.get('Secret', 'login')).metadata.annotations;
+    }
+    const rotate = () => cluster.client.patch(variables, { stringData: { note: 'second-value' } });
+    expect(await annotationsAfter(rotate)).toEqual({ a: 'b', note: 'second-value' });
+    const rename = () => app.repository.commit(login({ other: '${note}' }));
+    expect(await annotationsAfter(rename)).toEqual({ a: 'b', other: 'second-value' });
+    expect(await annotationsAfter(() => app.repository.commit(login({})))).toEqual({ a: 'b' });
+  },
+);
+
+for (const [name, policy] of Object.entries({
+  'ignore-fields': { 'faros.pusher.com/ignore-fields': '/metadata/annotations/note' },
+  'update-strategy: never': { 'faros.pusher.com/update-strategy': 'never' },
+}))
+  story(
+    `such an annotation that ${name} leaves alone does not count as a change after a restart`,
+    async (whileDown) => {
+      const app = await newApp(cluster);
+      await app.create(secret('variables', { note: 'first-value' }));
+      await app.start([secret({ name: 'login', annotations: { ...policy, note: '${note}' } })], {
+        substitute: { from: [{ kind: 'Secret', name: 'variables' }] },
+      });
+      await app.ready();
+      const { spec } = await app.get('GitTrackObject', 'secret-login');
+      let revision;
+      await whileDown(async () => {
+        await cluster.client.patch(app.ref('Secret', 'login'), {
+          metadata: { annotations: { note: 'by-hand' } },
+        });
+        revision = await app.repository.commit({ 'README.md': 'text' });
+      });
+      await cluster.sync(app.track, revision);
+      expect((await app.get('GitTrackObject', 'secret-login')).spec).toEqual(spec);
+    },
+  );
+
 test('a track follows its ConfigMaps and Secrets, hides the secret values, and prunes nothing for a missing variable', async () => {
-  const controller = await cluster.startController();
   const app = await newApp(cluster);
   const first = await app.create(configMap('first', { name: 'shop', a: 'first', b: 'first', c: 'first' }));
   await app.create(secret('second', { b: 'hidden-value\n', c: 'second' }));
@@ -137,7 +193,6 @@ test('a track follows its ConfigMaps and Secrets, hides the secret values, and p
 });
 
 test('a secret value stays hidden in a diff for as long as the manifest that drops it is not applied', async () => {
-  await cluster.startController();
   const app = await newApp(cluster);
   await app.create(secret('values', { b: 'hidden-value' }));
   const fixed = (data) => [{ ...configMap('shop', data), immutable: true }];
@@ -156,7 +211,6 @@ test('a secret value stays hidden in a diff for as long as the manifest that dro
 });
 
 test("the server's refusal of a secret value does not show it", async () => {
-  const controller = await cluster.startController();
   const app = await newApp(cluster);
   await app.create(secret('variables', { label: 'not a label!' }));
   await app.start([configMap({ name: 'map', labels: { a: '${label}' } })], {
@@ -170,53 +224,3 @@ test("the server's refusal of a secret value does not show it", async () => {
     'not a label!',
   );
 });
-
-test("a Secret's annotation with a secret value follows what changed while the controller was down", async () => {
-  const controller = await cluster.startController();
-  const app = await newApp(cluster);
-  const variables = await app.create(secret('variables', { note: 'first-value' }));
-  const login = (annotations) =>
-    filesOf([secret({ name: 'login', annotations: { a: 'b', ...annotations } })]);
-  await app.start(login({ note: '${note}' }), {
-    substitute: { from: [{ kind: 'Secret', name: 'variables' }] },
-  });
-  await app.ready();
-  async function annotationsAfter(change) {
-    await controller.stop();
-    await change();
-    await controller.start();
-    await cluster.sync(app.track);
-    expect(atob((await app.get('GitTrackObject', 'secret-login')).spec.data)).not.toContain('-value');
-    return (await app.get('Secret', 'login')).metadata.annotations;
-  }
-  const rotate = () => cluster.client.patch(variables, { stringData: { note: 'second-value' } });
-  expect(await annotationsAfter(rotate)).toEqual({ a: 'b', note: 'second-value' });
-  const rename = () => app.repository.commit(login({ other: '${note}' }));
-  expect(await annotationsAfter(rename)).toEqual({ a: 'b', other: 'second-value' });
-  expect(await annotationsAfter(() => app.repository.commit(login({})))).toEqual({ a: 'b' });
-});
-
-test.each([
-  ['ignore-fields', { 'faros.pusher.com/ignore-fields': '/metadata/annotations/note' }],
-  ['update-strategy: never', { 'faros.pusher.com/update-strategy': 'never' }],
-])(
-  'such an annotation that %s leaves alone does not count as a change after a restart',
-  async (_, policy) => {
-    const controller = await cluster.startController();
-    const app = await newApp(cluster);
-    await app.create(secret('variables', { note: 'first-value' }));
-    await app.start([secret({ name: 'login', annotations: { ...policy, note: '${note}' } })], {
-      substitute: { from: [{ kind: 'Secret', name: 'variables' }] },
-    });
-    await app.ready();
-    const { spec } = await app.get('GitTrackObject', 'secret-login');
-    await controller.stop();
-    await cluster.client.patch(app.ref('Secret', 'login'), {
-      metadata: { annotations: { note: 'by-hand' } },
-    });
-    const revision = await app.repository.commit({ 'README.md': 'text' });
-    await controller.start();
-    await cluster.sync(app.track, revision);
-    expect((await app.get('GitTrackObject', 'secret-login')).spec).toEqual(spec);
-  },
-);
