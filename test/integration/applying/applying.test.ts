@@ -1,4 +1,4 @@
-import { beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { admitConfigMaps } from '../../support/admission.ts';
 import { annotated, autoscaler, endOfJob, newApp, syncedApp, withStrategy } from '../../support/app.ts';
 import {
@@ -8,7 +8,6 @@ import {
   eventually,
   isWrite,
   job,
-  manifest,
   merge,
   secret,
   service,
@@ -33,6 +32,65 @@ const waitDrift = (app, lastDrift) => app.waitFor('GitTrackObject', 'configmap-a
 const describeRequest = ({ verb, resource, subresource, dryRun }) =>
   [verb, resource, subresource, dryRun && 'dry run'].filter(Boolean).join(' ');
 const perObject = ({ resource }) => !['gittracks', 'events'].includes(resource);
+
+// First, since a controller is at rest only with no other track.
+describe('across a restart', () => {
+  afterAll(() => controller.restart({ args: [] }));
+
+  test('a controller at rest sends no write and reads no single object', async () => {
+    const once = job('once', { ttlSecondsAfterFinished: 0 });
+    const objects = [configMap('a'), secret('key'), service('web'), deployment('web', { replicas: 1 }), once];
+    const app = await syncedApp(cluster, [...objects, autoscaler('web', 1)], { interval: '1s' });
+    await app.kubectl(['scale', 'deployment/web', '--replicas=3']);
+    await cluster.client.patchStatus(app.ref('Job', 'once'), endOfJob('Complete'));
+    await cluster.waitGone(app.ref('Job', 'once'));
+    await eventually(() => app.expectQuiet());
+
+    await controller.stop();
+    const requests = cluster.audit(USERS.controller);
+    const polls = () => cluster.git.requests.length;
+    const before = polls();
+    await controller.start({ args: ['--sync-period=1s'] });
+    await eventually(() => polls() >= before + 5);
+    const sent = requests().filter((entry) => isWrite(entry) || (entry.verb === 'get' && entry.name));
+    expect(sent.map(({ verb, uri }) => `${verb} ${uri}`)).toEqual([]);
+    expect((await app.get('Deployment', 'web')).spec.replicas).toBe(3);
+    await cluster.client.delete(app.track);
+  });
+
+  test('what happened meanwhile is caught up with, and --server-dry-run=false sends no dry run', async () => {
+    const once = job('once', { ttlSecondsAfterFinished: 0 });
+    const app = await syncedApp(cluster, [
+      configMap('a'),
+      configMap('b'),
+      secret('key'),
+      deployment('web', { replicas: 1 }),
+      once,
+    ]);
+    const scaler = await app.create(autoscaler('web', 1));
+    await app.kubectl(['scale', 'deployment/web', '--replicas=3']);
+    await eventually(() => app.expectQuiet());
+
+    await controller.stop();
+    await set(app, { key: 'edited' });
+    await cluster.client.patch(app.ref('Secret', 'key'), { stringData: { password: 'edited' } });
+    await cluster.client.delete(app.ref('ConfigMap', 'b'));
+    await cluster.client.delete(scaler);
+    await cluster.client.patchStatus(app.ref('Job', 'once'), endOfJob('Complete'));
+    const requests = app.audit();
+    await controller.start({ args: ['--server-dry-run=false'] });
+
+    await waitData(app, { key: 'value' });
+    await cluster.waitFor(app.ref('ConfigMap', 'b'));
+    await app.waitFor('Secret', 'key', { data: { password: btoa('value') } });
+    await app.waitFor('Deployment', 'web', { spec: { replicas: 1 } });
+    await cluster.waitGone(app.ref('Job', 'once'));
+    await app.sync([configMap('a', { key: 'new' })]);
+    await app.expectQuiet();
+    expect(await app.names('Job')).toEqual([]);
+    expect(requests().filter(({ dryRun }) => dryRun)).toEqual([]);
+  });
+});
 
 describe.concurrent('a resource', () => {
   test('is applied server-side by one manager, with our label and its child as controller', async () => {
@@ -415,65 +473,5 @@ describe.concurrent('driftPolicy Report', () => {
     await set(app, { extra: null });
     await app.ready();
     await waitData(app, { key: 'edited', note: 'x', theirs: 'x' });
-  });
-});
-
-describe('across a restart', () => {
-  test('a controller at rest sends no write and reads no single object', async () => {
-    await controller.stop();
-    for (const track of await cluster.client.list(manifest('GitTrack', {})))
-      await cluster.client.delete(track);
-    await controller.start();
-    await eventually(async () => expect(await cluster.uids(manifest('GitTrackObject', {}))).toEqual({}));
-    const once = job('once', { ttlSecondsAfterFinished: 0 });
-    const objects = [configMap('a'), secret('key'), service('web'), deployment('web', { replicas: 1 }), once];
-    const app = await syncedApp(cluster, [...objects, autoscaler('web', 1)], { interval: '1s' });
-    await app.kubectl(['scale', 'deployment/web', '--replicas=3']);
-    await cluster.client.patchStatus(app.ref('Job', 'once'), endOfJob('Complete'));
-    await cluster.waitGone(app.ref('Job', 'once'));
-    await eventually(() => app.expectQuiet());
-
-    await controller.stop();
-    const requests = cluster.audit(USERS.controller);
-    const polls = () => cluster.git.requests.length;
-    const before = polls();
-    await controller.start({ args: ['--sync-period=1s'] });
-    await eventually(() => polls() >= before + 5);
-    const sent = requests().filter((entry) => isWrite(entry) || (entry.verb === 'get' && entry.name));
-    expect(sent.map(({ verb, uri }) => `${verb} ${uri}`)).toEqual([]);
-    expect((await app.get('Deployment', 'web')).spec.replicas).toBe(3);
-  });
-
-  test('what happened meanwhile is caught up with, and --server-dry-run=false sends no dry run', async () => {
-    const once = job('once', { ttlSecondsAfterFinished: 0 });
-    const app = await syncedApp(cluster, [
-      configMap('a'),
-      configMap('b'),
-      secret('key'),
-      deployment('web', { replicas: 1 }),
-      once,
-    ]);
-    const scaler = await app.create(autoscaler('web', 1));
-    await app.kubectl(['scale', 'deployment/web', '--replicas=3']);
-    await eventually(() => app.expectQuiet());
-
-    await controller.stop();
-    await set(app, { key: 'edited' });
-    await cluster.client.patch(app.ref('Secret', 'key'), { stringData: { password: 'edited' } });
-    await cluster.client.delete(app.ref('ConfigMap', 'b'));
-    await cluster.client.delete(scaler);
-    await cluster.client.patchStatus(app.ref('Job', 'once'), endOfJob('Complete'));
-    const requests = app.audit();
-    await controller.start({ args: ['--server-dry-run=false'] });
-
-    await waitData(app, { key: 'value' });
-    await cluster.waitFor(app.ref('ConfigMap', 'b'));
-    await app.waitFor('Secret', 'key', { data: { password: btoa('value') } });
-    await app.waitFor('Deployment', 'web', { spec: { replicas: 1 } });
-    await cluster.waitGone(app.ref('Job', 'once'));
-    await app.sync([configMap('a', { key: 'new' })]);
-    await app.expectQuiet();
-    expect(await app.names('Job')).toEqual([]);
-    expect(requests().filter(({ dryRun }) => dryRun)).toEqual([]);
   });
 });

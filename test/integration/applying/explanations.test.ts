@@ -73,6 +73,55 @@ function probe(namespace) {
   return cluster.client.request('POST', `/api/v1/namespaces/${namespace}/configmaps`, request);
 }
 
+// First, since a restart renders every track that is there.
+test('a failed Job or rollout is one Warning on a track that does not wait, whatever churns or restarts', async () => {
+  const { namespace, repository, track, gittrack } = await trackedApp(
+    cluster,
+    filesOf([job('run'), deployment('web')]),
+  );
+  const web = ref('Deployment', namespace, 'web');
+  const child = ref('GitTrackObject', namespace, 'deployment-web');
+  const report = (availableReplicas, reason, more = {}) =>
+    cluster.client.patchStatus(web, {
+      observedGeneration: 1,
+      replicas: 1,
+      updatedReplicas: 1,
+      readyReplicas: availableReplicas,
+      availableReplicas,
+      conditions: [{ type: 'Progressing', status: 'False', reason }],
+      ...more,
+    });
+  const failures = [
+    `Unhealthy: Deployment ${namespace}/web: progress deadline exceeded: 0 of 1 pod available`,
+    `Unhealthy: Job ${namespace}/run: failed (BackoffLimitExceeded)`,
+  ];
+  const expectWarnings = (expected) =>
+    eventually(async () => expect(await warnings(namespace, 'GitTrack')).toEqual(expected));
+  await report(0, 'ProgressDeadlineExceeded');
+  await cluster.client.patchStatus(ref('Job', namespace, 'run'), endOfJob('Failed'));
+  await expectWarnings(failures);
+  expect((await gittrack('status', 'app')).stdout).toMatch(
+    /\nUnhealthy\n {2}Deployment .*\n {4}progress deadline/,
+  );
+  await cluster.waitUnfenced(track);
+
+  const requests = cluster.audit(USERS.controller);
+  await report(0, 'ProgressDeadlineExceeded', { updatedReplicas: 0 });
+  await report(0, 'ReplicaSetUpdated');
+  await report(0, 'ProgressDeadlineExceeded');
+  await cluster.expectQuiet({ namespace });
+  const looksForCause = ({ verb, resource }) => verb === 'list' && ['pods', 'events'].includes(resource);
+  expect(requests().filter((entry) => entry.namespace === namespace && !looksForCause(entry))).toEqual([]);
+  await controller.restart();
+  await cluster.sync(track, await repository.commit(filesOf([configMap('a')])));
+  await expectWarnings(failures);
+
+  await report(1, 'NewReplicaSetAvailable');
+  await eventually(async () => expect((await cluster.client.get(child)).status.health).toBeUndefined());
+  await report(0, 'ProgressDeadlineExceeded');
+  await expectWarnings([failures[0], ...failures]);
+});
+
 describe.concurrent('a webhook that hangs', () => {
   const TIMED_OUT = /the admission webhook "test.example.com" did not answer before its timeout/;
   const logged = (namespace) =>
@@ -141,6 +190,8 @@ describe.concurrent('a webhook that hangs', () => {
       await cluster.client.delete(
         ref('admissionregistration.k8s.io/v1/MutatingWebhookConfiguration', undefined, namespace),
       );
+      // The webhook may still be called for a moment.
+      await eventually(() => cluster.client.patch(track, { spec: { suspend: true } }));
     },
   );
 });
@@ -164,6 +215,8 @@ describe.concurrent('a refusal', () => {
       const [file] = Object.keys(filesOf([object]));
       expect(stderr).toContain(`error: ${kind} ${namespace}/${metadata.name} (${file}): ${sentence}\n`);
     }
+    // What was refused would be sent again and again.
+    await cluster.client.patch(track, { spec: { suspend: true } });
   }
 
   test('of a manifest is a plain sentence, from the controller and from diff', async () => {
@@ -493,53 +546,4 @@ describe.concurrent('the command line', () => {
     );
     expect(outputs[3]).toMatch(/start-\S*…\S*-end +InSync +Healthy +…[設定]+\.yaml/);
   });
-});
-
-// Last and alone, since it restarts the controller.
-test('a failed Job or rollout is one Warning on a track that does not wait, whatever churns or restarts', async () => {
-  const { namespace, repository, track, gittrack } = await trackedApp(
-    cluster,
-    filesOf([job('run'), deployment('web')]),
-  );
-  const web = ref('Deployment', namespace, 'web');
-  const child = ref('GitTrackObject', namespace, 'deployment-web');
-  const report = (availableReplicas, reason, more = {}) =>
-    cluster.client.patchStatus(web, {
-      observedGeneration: 1,
-      replicas: 1,
-      updatedReplicas: 1,
-      readyReplicas: availableReplicas,
-      availableReplicas,
-      conditions: [{ type: 'Progressing', status: 'False', reason }],
-      ...more,
-    });
-  const failures = [
-    `Unhealthy: Deployment ${namespace}/web: progress deadline exceeded: 0 of 1 pod available`,
-    `Unhealthy: Job ${namespace}/run: failed (BackoffLimitExceeded)`,
-  ];
-  const expectWarnings = (expected) =>
-    eventually(async () => expect(await warnings(namespace, 'GitTrack')).toEqual(expected));
-  await report(0, 'ProgressDeadlineExceeded');
-  await cluster.client.patchStatus(ref('Job', namespace, 'run'), endOfJob('Failed'));
-  await expectWarnings(failures);
-  expect((await gittrack('status', 'app')).stdout).toMatch(
-    /\nUnhealthy\n {2}Deployment .*\n {4}progress deadline/,
-  );
-  await cluster.waitUnfenced(track);
-
-  const requests = cluster.audit(USERS.controller);
-  await report(0, 'ProgressDeadlineExceeded', { updatedReplicas: 0 });
-  await report(0, 'ReplicaSetUpdated');
-  await report(0, 'ProgressDeadlineExceeded');
-  await cluster.expectQuiet({ namespace });
-  const looksForCause = ({ verb, resource }) => verb === 'list' && ['pods', 'events'].includes(resource);
-  expect(requests().filter((entry) => entry.namespace === namespace && !looksForCause(entry))).toEqual([]);
-  await controller.restart();
-  await cluster.sync(track, await repository.commit(filesOf([configMap('a')])));
-  await expectWarnings(failures);
-
-  await report(1, 'NewReplicaSetAvailable');
-  await eventually(async () => expect((await cluster.client.get(child)).status.health).toBeUndefined());
-  await report(0, 'ProgressDeadlineExceeded');
-  await expectWarnings([failures[0], ...failures]);
 });

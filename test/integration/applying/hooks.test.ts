@@ -37,6 +37,18 @@ async function appWith(content, { outcomeOf, ...spec } = {}) {
   return { ...app, jobs, gittrack, key: async () => (await app.get('ConfigMap', 'settings')).data.key };
 }
 
+// First, since a restart renders every track that is there.
+test('a hook whose Secret is gone by its policy does not run again for a restart and a README', async () => {
+  const once = hookOf(secret('once'), 'PreSync', { [POLICY]: 'HookSucceeded' });
+  const app = await appWith([MIGRATE, once, settings('one')]);
+  await app.ready();
+  await app.sync({ 'README.md': 'one' });
+  await controller.restart();
+  await cluster.sync(app.track);
+  await app.sync({ 'README.md': 'two' });
+  expect(app.jobs.runs).toEqual(['migrate']);
+});
+
 describe.concurrent('hooks', () => {
   test('PreSync comes before the objects, PostSync after their health, and the prune last', async () => {
     const app = await appWith([configMap('old'), settings('one')]);
@@ -431,15 +443,4 @@ describe.concurrent('delete hooks', () => {
     expect((await app.gittrack('delete', 'app', '--cascade', '--no-hooks')).code).toBe(0);
     expect(app.jobs.runs).toEqual(['drain']);
   });
-});
-
-test('a hook whose Secret is gone by its policy does not run again for a restart and a README', async () => {
-  const once = hookOf(secret('once'), 'PreSync', { [POLICY]: 'HookSucceeded' });
-  const app = await appWith([MIGRATE, once, settings('one')]);
-  await app.ready();
-  await app.sync({ 'README.md': 'one' });
-  await controller.restart();
-  await cluster.sync(app.track);
-  await app.sync({ 'README.md': 'two' });
-  expect(app.jobs.runs).toEqual(['migrate']);
 });

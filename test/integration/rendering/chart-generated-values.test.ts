@@ -52,6 +52,56 @@ const stateOf = async (app) => ({
   roll: await rollOf(app),
 });
 
+// First, since a restart or a new API renders every chart that is there.
+test('a restart changes nothing of a date in a named zone, or of a chart that prints what the cluster lacks', async () => {
+  const app = await newApp(cluster, { clusterWide: true });
+  const jobs = await runJobs(cluster, app.namespace);
+  const unless = (test, object) => `{{ if not ${test} }}\n${toYaml(object)}{{ end }}`;
+  const has = (group) => `(.Capabilities.APIVersions.Has "${group}/v1")`;
+  const definitions = '"apiextensions.k8s.io/v1" "CustomResourceDefinition" ""';
+  const templates = {
+    date: `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: date}\ndata:\n  at: on {{ dateInZone "2006-01-02" now "UTC" }}`,
+    byApi: unless(has('a.example.com'), crd('Axle', { group: 'a.example.com' })),
+    byLookUp: unless(
+      `(lookup ${definitions} "bolts.b.example.com")`,
+      crd('Bolt', { group: 'b.example.com' }),
+    ),
+    once: unless(lookUp('ConfigMap', 'once'), configMap('once')),
+    'crds/cog.yaml': crd('Cog', { group: 'c.example.com' }),
+    cog: `{{ if ${has('c.example.com')} }}\n${toYaml(manifest('c.example.com/v1/Cog', 'own'))}{{ end }}`,
+    level: configMap('level', { key: 'at {{ .Values.level }}' }),
+    hook: helmHookOf(job('migrate'), 'pre-upgrade'),
+  };
+  const chartAt = (level, more = {}) => chartFiles('shop', { ...templates, ...more }, { values: { level } });
+  const requests = cluster.audit();
+  const deletions = () =>
+    requests().filter(({ verb, uri }) => verb === 'delete' && /example\.com|axle|bolt|once/.test(uri));
+  await app.start(chartAt(1), { prune: 'Always' });
+  await app.waitFor('c.example.com/v1/Cog', 'own', {});
+  await app.sync(chartAt(2));
+  expect(deletions()).toEqual([]);
+  expect(await cluster.runGittrack(['diff', `cluster/${app.namespace}`])).toMatchObject({ code: 0 });
+
+  // As if it had been written on an earlier day.
+  await controller.stop();
+  const { spec } = await app.get('GitTrackObject', 'configmap-date');
+  const data = btoa(atob(spec.data).replace(/on [\d-]+/, 'on 2020-01-01'));
+  await cluster.client.patch(app.child('configmap-date'), { spec: { data } });
+  await controller.start();
+  await cluster.sync(app.track);
+  expect((await app.get('ConfigMap', 'date')).data.at).toBe('on 2020-01-01');
+
+  await cluster.waitUnfenced(app.track);
+  const [runs, later] = [jobs.runs.length, app.audit()];
+  await controller.restart();
+  await cluster.sync(app.track);
+  expect([deletions(), later().filter(isWrite), jobs.runs.length]).toEqual([[], [], runs]);
+
+  await app.sync(chartAt(3, { once: '' }));
+  await cluster.waitGone(app.ref('ConfigMap', 'once'));
+  expect((await app.get('ConfigMap', 'date')).data.at).not.toBe('on 2020-01-01');
+});
+
 describe.concurrent('a generated password', () => {
   test('stays through a comment, an upgrade and a rollback, and the text around it follows the values', async () => {
     const app = withCommands(await newApp(cluster));
@@ -189,53 +239,4 @@ data:\n  password: {{ dig "data" "password" (randAlpha 9 | b64enc) $old }}`;
     );
     expect(await app.get('Secret', 'db')).toMatchObject({ metadata: { uid: metadata.uid }, data });
   });
-});
-
-test('a restart changes nothing of a date in a named zone, or of a chart that prints what the cluster lacks', async () => {
-  const app = await newApp(cluster, { clusterWide: true });
-  const jobs = await runJobs(cluster, app.namespace);
-  const unless = (test, object) => `{{ if not ${test} }}\n${toYaml(object)}{{ end }}`;
-  const has = (group) => `(.Capabilities.APIVersions.Has "${group}/v1")`;
-  const definitions = '"apiextensions.k8s.io/v1" "CustomResourceDefinition" ""';
-  const templates = {
-    date: `apiVersion: v1\nkind: ConfigMap\nmetadata: {name: date}\ndata:\n  at: on {{ dateInZone "2006-01-02" now "UTC" }}`,
-    byApi: unless(has('a.example.com'), crd('Axle', { group: 'a.example.com' })),
-    byLookUp: unless(
-      `(lookup ${definitions} "bolts.b.example.com")`,
-      crd('Bolt', { group: 'b.example.com' }),
-    ),
-    once: unless(lookUp('ConfigMap', 'once'), configMap('once')),
-    'crds/cog.yaml': crd('Cog', { group: 'c.example.com' }),
-    cog: `{{ if ${has('c.example.com')} }}\n${toYaml(manifest('c.example.com/v1/Cog', 'own'))}{{ end }}`,
-    level: configMap('level', { key: 'at {{ .Values.level }}' }),
-    hook: helmHookOf(job('migrate'), 'pre-upgrade'),
-  };
-  const chartAt = (level, more = {}) => chartFiles('shop', { ...templates, ...more }, { values: { level } });
-  const requests = cluster.audit();
-  const deletions = () =>
-    requests().filter(({ verb, uri }) => verb === 'delete' && /example\.com|axle|bolt|once/.test(uri));
-  await app.start(chartAt(1), { prune: 'Always' });
-  await app.waitFor('c.example.com/v1/Cog', 'own', {});
-  await app.sync(chartAt(2));
-  expect(deletions()).toEqual([]);
-  expect(await cluster.runGittrack(['diff', `cluster/${app.namespace}`])).toMatchObject({ code: 0 });
-
-  // As if it had been written on an earlier day.
-  await controller.stop();
-  const { spec } = await app.get('GitTrackObject', 'configmap-date');
-  const data = btoa(atob(spec.data).replace(/on [\d-]+/, 'on 2020-01-01'));
-  await cluster.client.patch(app.child('configmap-date'), { spec: { data } });
-  await controller.start();
-  await cluster.sync(app.track);
-  expect((await app.get('ConfigMap', 'date')).data.at).toBe('on 2020-01-01');
-
-  await cluster.waitUnfenced(app.track);
-  const [runs, later] = [jobs.runs.length, app.audit()];
-  await controller.restart();
-  await cluster.sync(app.track);
-  expect([deletions(), later().filter(isWrite), jobs.runs.length]).toEqual([[], [], runs]);
-
-  await app.sync(chartAt(3, { once: '' }));
-  await cluster.waitGone(app.ref('ConfigMap', 'once'));
-  expect((await app.get('ConfigMap', 'date')).data.at).not.toBe('on 2020-01-01');
 });

@@ -23,9 +23,19 @@ import {
 import { ageKeys } from '../../support/keys.ts';
 
 const cluster = useCluster();
-let controller, site;
+/** `log` is the file in which scripts before the controller's tools note each run. */
+let site, log;
 beforeAll(async () => {
-  [controller, site] = await Promise.all([cluster.startController(), startFileServer()]);
+  const tools = folderWith({});
+  log = path.join(tools, 'log');
+  for (const name of ['helm', 'kustomize', 'sops'])
+    writeFileSync(
+      path.join(tools, name),
+      `#!/bin/sh\necho ${name} >> ${log}\nexec ${findOnPath(name)} "$@"\n`,
+      { mode: 0o755 },
+    );
+  site = await startFileServer();
+  await cluster.startController({ env: { PATH: `${tools}:${process.env.PATH}` } });
 });
 afterAll(() => site.stop());
 
@@ -43,6 +53,69 @@ const base = (key) => ({
     },
     'part',
   ),
+});
+
+// These two come first, since other tracks would run tools too.
+test('overlays that all drop an object of their base are each built once', async () => {
+  const app = await newApp(cluster);
+  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
+  const base = (...maps) => ({
+    ...kustomization({ resources: ['maps.yaml'] }, 'base'),
+    'base/maps.yaml': maps.map((name) => toYaml(configMap(name))).join('---\n'),
+  });
+  const overlays = names.map((name) =>
+    kustomization({ namePrefix: `${name}-`, resources: ['../base'] }, name),
+  );
+  await app.start(Object.assign(base('1', '2', '3'), ...overlays), { subPath: 'a' });
+  const { namespace, repository } = app;
+  const tracks = [app.track];
+  for (const name of names.slice(1))
+    tracks.push(await cluster.createTrack({ namespace, repository, name, subPath: name }));
+  for (const track of tracks) await cluster.waitReady(track);
+
+  writeFileSync(log, '');
+  const revision = await app.push(base('1', '2'));
+  for (const track of tracks) await cluster.waitReady(track, revision);
+  expect(await app.names('ConfigMap')).toEqual(names.flatMap((name) => [`${name}-1`, `${name}-2`]));
+  expect(readFileSync(log, 'utf8')).toBe('kustomize\n'.repeat(names.length));
+});
+
+test('a commit that touches no input runs no tool and sends no request for the objects', async () => {
+  await site.publish(
+    chartFiles('quiet', { key: manifest('Secret', 'key', { stringData: { key: '{{ randAlpha 9 }}' } }) }),
+  );
+  const keys = await ageKeys();
+  const app = await newApp(cluster);
+  await app.create(secret('keys', keys.secret));
+  await app.create(configMap('variables', { name: 'filled' }));
+  const files = {
+    ...kustomization(
+      { resources: ['secret.yaml', 'map.yaml'], helmCharts: [{ name: 'quiet', repo: site.url }] },
+      'app',
+    ),
+    'app/secret.yaml': await keys.encrypt(toYaml(secret('token'))),
+    'app/map.yaml': toYaml(configMap('${name}')),
+  };
+  await app.start(files, {
+    subPath: 'app',
+    decryption: { secretName: 'keys' },
+    substitute: { from: [{ kind: 'ConfigMap', name: 'variables' }] },
+  });
+  await app.ready();
+  await cluster.waitUnfenced(app.track);
+
+  writeFileSync(log, '');
+  const requests = app.audit();
+  await app.sync({ 'app/README.md': 'text', 'other/a.yaml': 'a: b' });
+  await cluster.client.patch(app.ref('ConfigMap', 'variables'), { metadata: { labels: { a: 'b' } } });
+  await cluster.sync(app.track);
+  expect([readFileSync(log, 'utf8'), requests().filter(({ resource }) => resource !== 'gittracks')]).toEqual([
+    '',
+    [],
+  ]);
+  await app.sync({ 'app/map.yaml': toYaml(configMap('${name}', { key: 'new' })) });
+  expect(readFileSync(log, 'utf8')).toSatisfy((ran) => ran.includes('kustomize') && !ran.includes('sops'));
+  await cluster.client.patch(app.track, { spec: { suspend: true } });
 });
 
 describe.concurrent('a kustomization', () => {
@@ -310,86 +383,6 @@ describe.concurrent('a track', () => {
     await cluster.client.patch(app.track, { spec: rule('status.copies >= 1') });
     await app.ready();
   });
-});
-
-/** Restarts the controller with scripts before its tools. Returns the file in which they note each run. */
-async function countToolRuns() {
-  const tools = folderWith({});
-  const log = path.join(tools, 'log');
-  for (const name of ['helm', 'kustomize', 'sops'])
-    writeFileSync(
-      path.join(tools, name),
-      `#!/bin/sh\necho ${name} >> ${log}\nexec ${findOnPath(name)} "$@"\n`,
-      { mode: 0o755 },
-    );
-  // The other tracks would run tools too.
-  for (const track of await cluster.client.list(ref('GitTrack')))
-    await cluster.client.patch(track, { spec: { suspend: true } });
-  await controller.restart({ env: { PATH: `${tools}:${process.env.PATH}`, TMPDIR: cluster.dir } });
-  return log;
-}
-
-test('overlays that all drop an object of their base are each built once', async () => {
-  const log = await countToolRuns();
-  const app = await newApp(cluster);
-  const names = ['a', 'b', 'c', 'd', 'e', 'f'];
-  const base = (...maps) => ({
-    ...kustomization({ resources: ['maps.yaml'] }, 'base'),
-    'base/maps.yaml': maps.map((name) => toYaml(configMap(name))).join('---\n'),
-  });
-  const overlays = names.map((name) =>
-    kustomization({ namePrefix: `${name}-`, resources: ['../base'] }, name),
-  );
-  await app.start(Object.assign(base('1', '2', '3'), ...overlays), { subPath: 'a' });
-  const { namespace, repository } = app;
-  const tracks = [app.track];
-  for (const name of names.slice(1))
-    tracks.push(await cluster.createTrack({ namespace, repository, name, subPath: name }));
-  for (const track of tracks) await cluster.waitReady(track);
-
-  writeFileSync(log, '');
-  const revision = await app.push(base('1', '2'));
-  for (const track of tracks) await cluster.waitReady(track, revision);
-  expect(await app.names('ConfigMap')).toEqual(names.flatMap((name) => [`${name}-1`, `${name}-2`]));
-  expect(readFileSync(log, 'utf8')).toBe('kustomize\n'.repeat(names.length));
-});
-
-test('a commit that touches no input runs no tool and sends no request for the objects', async () => {
-  const log = await countToolRuns();
-  await site.publish(
-    chartFiles('quiet', { key: manifest('Secret', 'key', { stringData: { key: '{{ randAlpha 9 }}' } }) }),
-  );
-  const keys = await ageKeys();
-  const app = await newApp(cluster);
-  await app.create(secret('keys', keys.secret));
-  await app.create(configMap('variables', { name: 'filled' }));
-  const files = {
-    ...kustomization(
-      { resources: ['secret.yaml', 'map.yaml'], helmCharts: [{ name: 'quiet', repo: site.url }] },
-      'app',
-    ),
-    'app/secret.yaml': await keys.encrypt(toYaml(secret('token'))),
-    'app/map.yaml': toYaml(configMap('${name}')),
-  };
-  await app.start(files, {
-    subPath: 'app',
-    decryption: { secretName: 'keys' },
-    substitute: { from: [{ kind: 'ConfigMap', name: 'variables' }] },
-  });
-  await app.ready();
-  await cluster.waitUnfenced(app.track);
-
-  writeFileSync(log, '');
-  const requests = app.audit();
-  await app.sync({ 'app/README.md': 'text', 'other/a.yaml': 'a: b' });
-  await cluster.client.patch(app.ref('ConfigMap', 'variables'), { metadata: { labels: { a: 'b' } } });
-  await cluster.sync(app.track);
-  expect([readFileSync(log, 'utf8'), requests().filter(({ resource }) => resource !== 'gittracks')]).toEqual([
-    '',
-    [],
-  ]);
-  await app.sync({ 'app/map.yaml': toYaml(configMap('${name}', { key: 'new' })) });
-  expect(readFileSync(log, 'utf8')).toSatisfy((ran) => ran.includes('kustomize') && !ran.includes('sops'));
 });
 
 test.for([
