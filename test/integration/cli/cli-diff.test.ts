@@ -296,7 +296,7 @@ describe.concurrent('diff', () => {
       ]),
       'namespace-diff-old.yaml': null,
     });
-    const { code, stdout, stderr } = await cluster.runGittrack(['diff', 'cluster/platform']);
+    const { code, stdout, stderr } = await cluster.callGittrack(['diff', 'cluster/platform']);
     expect(stderr).toBe(
       'note: the deletion of 1 object would wait for approval, because it includes Namespace diff-old\n',
     );

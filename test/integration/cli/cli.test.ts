@@ -35,9 +35,9 @@ describe.concurrent('status', () => {
     const sha = await repository.git('rev-parse', '--short=7', 'HEAD');
     const kubeconfig = cluster.writeKubeconfig({ namespace });
     const [before, byContext, all, json, elsewhere, noContext] = await Promise.all([
-      cluster.runGittrack(['-n', namespace, 'status']),
-      cluster.runGittrack(['--kubeconfig', kubeconfig, '--context=gittrack-local', 'status']),
-      cluster.runGittrack(['status', '-A']),
+      cluster.callGittrack(['-n', namespace, 'status']),
+      cluster.callGittrack(['--kubeconfig', kubeconfig, '--context=gittrack-local', 'status']),
+      cluster.callGittrack(['status', '-A']),
       gittrack('status', '-o', 'json'),
       gittrack('status', 'wide'),
       gittrack('status', '--context', 'other'),
@@ -118,7 +118,7 @@ describe.concurrent('a resource', () => {
     await cluster.waitReady(
       await cluster.createTrack({ name: 'tree', repository, defaultNamespace: 'tree' }),
     );
-    const { stdout } = await cluster.runGittrack(['tree', 'cluster/tree']);
+    const { stdout } = await cluster.callGittrack(['tree', 'cluster/tree']);
     expect(stdout.split('\n').slice(2)).toEqual([
       'RESOURCE    SYNC    HEALTH       FILE',
       '(cluster)',
@@ -143,7 +143,7 @@ describe.concurrent('a resource', () => {
     };
     await cluster.client.patchStatus(ref('Deployment', 'tree', 'web'), ready);
     const { resources } = JSON.parse(
-      (await cluster.runGittrack(['tree', 'cluster/tree', '-o', 'json'])).stdout,
+      (await cluster.callGittrack(['tree', 'cluster/tree', '-o', 'json'])).stdout,
     );
     expect(resources.find(({ name }) => name === 'web')).toMatchObject({
       group: 'apps',
@@ -258,7 +258,7 @@ describe.concurrent('create', () => {
     const knownHosts = path.join(cluster.dir, 'known_hosts');
     writeFileSync(knownHosts, ssh.knownHosts());
     const create = (...args) =>
-      cluster.runGittrack([
+      cluster.callGittrack([
         'create',
         'cluster/ssh',
         '-n',
@@ -275,7 +275,7 @@ describe.concurrent('create', () => {
       stderr: '',
     });
     await cluster.waitReady(ref('ClusterGitTrack', undefined, 'ssh'));
-    expect(await cluster.runGittrack(['diff', 'cluster/ssh'])).toMatchObject({ code: 0, stderr: '' });
+    expect(await cluster.callGittrack(['diff', 'cluster/ssh'])).toMatchObject({ code: 0, stderr: '' });
     await cluster.client.delete(ref('ClusterGitTrack', undefined, 'ssh'));
   });
 
@@ -296,7 +296,7 @@ describe.concurrent('create', () => {
       'trace cm/map-0 -o json',
     ];
     for (const { stdout, stderr } of await Promise.all(
-      commands.map((command) => cluster.runGittrack([...command.split(' '), '-n', namespace])),
+      commands.map((command) => cluster.callGittrack([...command.split(' '), '-n', namespace])),
     )) {
       expect(stdout).toContain(repository.url);
       expect(stdout + stderr).not.toContain('hunter2');

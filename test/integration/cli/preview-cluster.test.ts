@@ -7,6 +7,7 @@ import { BUILT_IN } from '../../../cmd/diff/base/kinds.ts';
 import { chartFiles } from '../../support/charts.ts';
 import { trackedApp } from '../../support/cli.ts';
 import {
+  callGittrack,
   configMap,
   crd,
   deployment,
@@ -16,7 +17,6 @@ import {
   isWrite,
   manifest,
   ref,
-  runGittrack,
   secret,
   toYaml,
   useCluster,
@@ -66,7 +66,7 @@ async function nestedApps(folders: Record<string, object[]>) {
   await cluster.waitReady(root);
   for (const name of Object.keys(folders)) await cluster.waitReady(track(name));
   const diff = async (...args) =>
-    reportIn(await cluster.runGittrack(['diff', 'root', '-n', namespace, '-o', 'json', ...args]));
+    reportIn(await cluster.callGittrack(['diff', 'root', '-n', namespace, '-o', 'json', ...args]));
   return { namespace, repository, root, base, track, trackFile, diff };
 }
 
@@ -128,7 +128,7 @@ describe.concurrent('a tree of tracks', () => {
       ),
     });
     const predicted = reportIn(
-      await runGittrack(['diff', '--base', base, '-o', 'json'], { cwd: repository.dir }),
+      await callGittrack(['diff', '--base', base, '-o', 'json'], { cwd: repository.dir }),
     );
     const live = await diff();
     expect(live).toMatchObject({
@@ -192,7 +192,7 @@ describe.concurrent('a tree of tracks', () => {
         'inner',
       ),
     });
-    const { code, stdout, stderr } = await cluster.runGittrack([
+    const { code, stdout, stderr } = await cluster.callGittrack([
       'diff',
       'cluster/preview',
       '--path',
@@ -245,7 +245,7 @@ describe.concurrent('with read-only rights', () => {
       token: await cluster.serviceAccountToken(namespace, 'viewer'),
       namespace,
     });
-    const run = (...args) => runGittrack(['diff', 'app', ...args], { env: { KUBECONFIG } });
+    const run = (...args) => callGittrack(['diff', 'app', ...args], { env: { KUBECONFIG } });
     return { run, report: async (...args) => reportIn(await run('-o', 'json', ...args)) };
   }
   const edits = ({ changes }, name) =>

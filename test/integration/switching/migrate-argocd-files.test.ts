@@ -16,7 +16,7 @@ import {
   service,
   toYaml,
 } from '../../support/manifests.ts';
-import { runGittrack } from '../../support/program.ts';
+import { callGittrack } from '../../support/warm-program.ts';
 
 const repoURL = 'https://git.example.com/org/deploy.git';
 const CHARTS = 'https://charts.example.com';
@@ -729,11 +729,11 @@ const FILES = {
 };
 
 let cwd, result, units;
-const migrate = (...args) => runGittrack(['migrate', 'argocd', '--repository', repoURL, ...args], { cwd });
+const migrate = (...args) => callGittrack(['migrate', 'argocd', '--repository', repoURL, ...args], { cwd });
 const fileOf = (name) => path.join(cwd, 'gittrack/tracks', `${name}.yaml`);
 const trackOf = (name) => load(readFileSync(fileOf(name), 'utf8'));
 async function rendered(name) {
-  const { stdout, stderr, code } = await runGittrack(['render', fileOf(name), '--path', '.', '--offline'], {
+  const { stdout, stderr, code } = await callGittrack(['render', fileOf(name), '--path', '.', '--offline'], {
     cwd,
   });
   expect(code, stderr).toBe(0);
@@ -792,7 +792,7 @@ describe.concurrent('migrate argocd --path', () => {
         plain({ destination: { namespace: name }, syncPolicy: { syncOptions: ['Replace=true'] } }),
       ),
     );
-    const { stdout } = await runGittrack(
+    const { stdout } = await callGittrack(
       ['migrate', 'argocd', '--repository', repoURL, '--dry-run', '--path', 'start'],
       {
         cwd: folderWith({ '.git/HEAD': '', 'start/all.yaml': toYaml(...apps), 'plain/all.yaml': workloads }),
@@ -1048,7 +1048,7 @@ describe.concurrent('migrate argocd --path', () => {
       'web/all.yaml': workloads,
     });
     const run = () =>
-      runGittrack(['migrate', 'argocd', '--repository', repoURL, '--path', '.start'], { cwd: other });
+      callGittrack(['migrate', 'argocd', '--repository', repoURL, '--path', '.start'], { cwd: other });
     await run();
     expect(await run()).toMatchObject({ code: 0, stderr: expect.not.stringContaining('differs') });
     const specOf = (name) => load(readFileSync(path.join(other, 'gittrack/tracks', name), 'utf8')).spec;
@@ -1068,7 +1068,7 @@ describe.concurrent('migrate argocd --path', () => {
       toYaml(merge(application('twin', at('loop')), { spec: { project: name } })),
     ]);
     const run = (files, start) =>
-      runGittrack(['migrate', 'argocd', '--repository', repoURL, '--dry-run', '--path', start], {
+      callGittrack(['migrate', 'argocd', '--repository', repoURL, '--dry-run', '--path', start], {
         cwd: folderWith({ '.git/HEAD': '', ...files }),
       });
     expect((await run(Object.fromEntries(nested), '0')).stderr).toMatch(/nested 20 deep/);

@@ -23,7 +23,7 @@ import {
   objectsIn,
   source,
 } from '../../support/flux.ts';
-import { configMap, deployment, manifest, merge, runGittrack, secret, toYaml } from '../../support/index.ts';
+import { callGittrack, configMap, deployment, manifest, merge, secret, toYaml } from '../../support/index.ts';
 import { ageKeys } from '../../support/keys.ts';
 import { expectNoneOf } from '../../support/leaks.ts';
 
@@ -44,7 +44,7 @@ const kustomizationFile = (content, kind = 'Kustomization') =>
 
 async function convert(files, ...flags) {
   const cwd = folderWith({ '.git/HEAD': '', ...files });
-  const result = await runGittrack(
+  const result = await callGittrack(
     ['migrate', 'flux', '--path', 'cluster', '--repository', URL, '-o', 'json', ...flags],
     { cwd },
   );
@@ -215,7 +215,7 @@ describe('the common layout', () => {
       const built = (await fluxBuild(original, result.cwd)).filter(
         (object) => !isOfFlux(object) && object.metadata.labels['app.kubernetes.io/part-of'] !== 'flux',
       );
-      const { stdout, stderr } = await runGittrack(
+      const { stdout, stderr } = await callGittrack(
         ['render', result.tracks[name].file, '--path', '.', '--offline'],
         { cwd: result.cwd },
       );
@@ -1064,7 +1064,7 @@ describe.concurrent('migrate flux --path', () => {
     });
     const keyOf = ({ secret }) => ({ SOPS_AGE_KEY: secret['identity.agekey'] });
     const run = () =>
-      runGittrack(['migrate', 'flux', '--path', 'cluster', '--repository', URL], { cwd, env: keyOf(own) });
+      callGittrack(['migrate', 'flux', '--path', 'cluster', '--repository', URL], { cwd, env: keyOf(own) });
     const [first, second] = [await run(), await run()];
     expect(second).toEqual(first);
     expect(first.stdout).toMatch(/not converted .*foreign\n.*give\s+sops\s+a\s+key/s);
@@ -1246,7 +1246,7 @@ describe.concurrent('migrate flux --path', () => {
       'unknown/all.yaml': toYaml(manifest('Namespace', { name: '${NAME}', labels: { app: '${APP}' } })),
       'rival/all.yaml': toYaml(manifest('Namespace', 'team')),
     });
-    const { stdout } = await runGittrack(['render', tracks.app.file, '--path', '.', '--offline'], { cwd });
+    const { stdout } = await callGittrack(['render', tracks.app.file, '--path', '.', '--offline'], { cwd });
     expect(objectsIn(stdout).map(({ metadata }) => metadata.name)).toEqual(['own']);
     expect([unit('one').converted, unit('two').converted]).toEqual([true, true]);
     expect(['app', 'base', 'other', 'rival'].map(unit)).toMatchObject([
