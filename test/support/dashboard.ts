@@ -59,6 +59,17 @@ export async function runDashboard(kubeconfig: string, ...flags: string[]) {
   return { ...dashboard, api: apiAt(dashboard.address) };
 }
 
+/** One dashboard of all namespaces, for the tests of a file that need none of their own. */
+export function useDashboard(cluster) {
+  const shared = {};
+  beforeAll(async () => {
+    const { address, stop } = await startDashboard(programEnvironment({ KUBECONFIG: cluster.kubeconfig }));
+    Object.assign(shared, { address, api: apiAt(address) });
+    return stop;
+  });
+  return shared;
+}
+
 export const trackPath = (namespace: string, name = 'app') => `/tracks/${CONTEXT}/${namespace}/${name}`;
 
 /** Returns a function that opens a page. An exception in it, or a request to another server, fails the test. */

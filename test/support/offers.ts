@@ -3,10 +3,13 @@ import { output } from '../../hack/processes/processes.ts';
 import { ref } from './manifests.ts';
 import { programEnvironment } from './program.ts';
 
-/** The subcommands and their flags, from `--help`: `diff`, `diff --output`, `diff -o`. */
-export async function commandLineOf(program: string): Promise<string[]> {
-  const help = (...command: string[]) =>
+export const helpOf =
+  (program: string) =>
+  (...command: string[]) =>
     output(process.execPath, [program, ...command, '--help'], { env: programEnvironment() });
+
+/** The subcommands and their flags, from `--help`: `diff`, `diff --output`, `diff -o`. */
+export async function commandLineOf(help): Promise<string[]> {
   const flagsIn = (text: string) => (text.match(/^ {2}-\S+(?: --\S+)?/gm) ?? []).join(' ').match(/-[\w-]+/g);
 
   const overview = await help();

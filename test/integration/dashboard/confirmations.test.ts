@@ -2,29 +2,28 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { syncedApp } from '../../support/app.ts';
 import { startGittrack } from '../../support/cli.ts';
-import { commandsFor, settings } from '../../support/revisions.ts';
+import { settings } from '../../support/revisions.ts';
 import {
   button,
   expectAccessible,
-  runDashboard,
   shows,
   trackPath,
   useBrowser,
+  useDashboard,
 } from '../../support/dashboard.ts';
 import { configMap, filesOf, useCluster } from '../../support/index.ts';
 import { volumeClaim } from '../../support/pruning.ts';
 
 const cluster = useCluster();
-const withCommands = commandsFor(cluster);
 beforeAll(async () => void (await cluster.startController()));
 
 const without = (objects) => Object.fromEntries(Object.keys(filesOf(objects)).map((file) => [file, null]));
 
 describe('in the dashboard', () => {
   const open = useBrowser();
+  const dashboard = useDashboard(cluster);
 
   async function planOf(app, action: string) {
-    const dashboard = await runDashboard(cluster.kubeconfig, '-n', app.namespace);
     const page = await open(dashboard, `${trackPath(app.namespace)}?action=${action}`);
     return { page, dialog: page.getByRole('dialog') };
   }
@@ -112,8 +111,8 @@ describe('at a prompt', () => {
   });
 
   test('resume undoes no drift that it did not list', async () => {
-    const app = withCommands(await syncedApp(cluster, [settings('one'), configMap('other', { key: 'one' })]));
-    await app.gittrack('suspend');
+    const app = await syncedApp(cluster, [settings('one'), configMap('other', { key: 'one' })]);
+    await cluster.client.patch(app.track, { spec: { suspend: true } });
     await app.notReady({ reason: 'Suspended' });
     const edit = (name) => cluster.client.patch(app.ref('ConfigMap', name), { data: { key: 'hotfix' } });
     await edit('settings');

@@ -18,6 +18,7 @@ import {
   shows,
   trackPath,
   useBrowser,
+  useDashboard,
 } from '../../support/dashboard.ts';
 import { latch } from '../../support/latch.ts';
 import {
@@ -36,6 +37,7 @@ import { builtProgram, programEnvironment } from '../../support/program.ts';
 
 const cluster = useCluster({ controllers: WORKLOAD_CONTROLLERS });
 const open = useBrowser();
+const shared = useDashboard(cluster);
 const MARKUP = '<img src=x onerror=alert(1)><b>bold</b>';
 const VALUES = {
   inGit: 'value-from-git',
@@ -75,7 +77,7 @@ describe('the server', () => {
     ['no Origin', { origin: undefined }, 403],
     ['another Host', { host: 'other.example', origin: 'http://other.example' }, 403],
   ])('refuses a request with %s', async ([, changes, code]) => {
-    const { api } = await runDashboard(cluster.kubeconfig);
+    const { api } = shared;
     const codeOf = async (route, headers) =>
       (await send(`${api.origin}/api/${route}`, headers, '{"view":"overview"}')).statusCode;
     expect(await codeOf('watch', api.headers)).toBe(200);
@@ -84,7 +86,7 @@ describe('the server', () => {
   });
 
   test('is no proxy to the API server, and says what is wrong with a request', async () => {
-    const { api } = await runDashboard(cluster.kubeconfig);
+    const { api } = shared;
     for (const route of ['/api/v1/secrets', '/api/v1/namespaces/default/secrets'])
       expect((await send(api.origin + route, api.headers)).statusCode).toBe(404);
     const track = { context: CONTEXT, namespace: 'default', name: 'app' };
@@ -131,7 +133,7 @@ describe('the server', () => {
   });
 
   test('says so, and ends, when its port is taken or a context is unknown', async () => {
-    const { port } = new URL((await runDashboard(cluster.kubeconfig)).address);
+    const { port } = new URL(shared.address);
     for (const [flags, complaint] of [
       [['--port', port], /the port is in use.*--port/],
       [['--context', CONTEXT, '--context', 'other'], /no usable context "other"/],
@@ -164,7 +166,7 @@ describe('the server', () => {
 
 describe('the page', () => {
   test('may run no other script, make no markup of text, and load nothing from another server', async () => {
-    const page = await open(await runDashboard(cluster.kubeconfig));
+    const page = await open(shared);
     const requests = [];
     const other = http.createServer((request, response) => (requests.push(request.url), response.end()));
     await once(other.listen(0, '127.0.0.1'), 'listening');

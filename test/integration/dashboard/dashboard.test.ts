@@ -14,6 +14,7 @@ import {
   shows,
   trackPath,
   useBrowser,
+  useDashboard,
 } from '../../support/dashboard.ts';
 import { hookOf, inWave } from '../../support/hooks.ts';
 import {
@@ -30,7 +31,11 @@ import { createAccount, rule } from '../../support/tenancy.ts';
 
 const cluster = useCluster({ controllers: WORKLOAD_CONTROLLERS });
 const open = useBrowser();
-const withCommands = commandsFor(cluster);
+const shared = useDashboard(cluster);
+const withCommands = (app) => ({
+  ...commandsFor(cluster)(app),
+  gittrack: (command, ...args) => cluster.callGittrack([command, 'app', ...args, '-n', app.namespace]),
+});
 const BROKEN = 'example.com/app:broken';
 let node;
 
@@ -43,8 +48,9 @@ beforeAll(async () => {
 });
 afterAll(() => node?.stop());
 
+/** For a test that looks at the overview. */
 const dashboardOf = ({ namespace }) => runDashboard(cluster.kubeconfig, '-n', namespace);
-const openTrack = async (app, rest = '') => open(await dashboardOf(app), trackPath(app.namespace) + rest);
+const openTrack = (app, rest = '', dashboard = shared) => open(dashboard, trackPath(app.namespace) + rest);
 const rows = (page, table) => page.getByRole('table', { name: table }).locator('tbody tr');
 const refOf = ({ namespace }, name = 'app') => ({ context: CONTEXT, namespace, name });
 /** The first view of a resource for which `holds` is true. */
@@ -72,11 +78,11 @@ describe('screens', () => {
     });
     await repository.commit(files(INVALID));
     const create = (name, spec = {}) =>
-      cluster.createTrack({ namespace, repository, name, subPath: name, interval: '1s', ...spec });
+      cluster.createTrack({ namespace, repository, name, subPath: name, ...spec });
     const page = await open(await dashboardOf({ namespace }));
     await shows(page.locator('main'), /There are no tracks in the namespace .* gittrack create/);
 
-    await Promise.all([
+    const tracks = await Promise.all([
       create('alone'),
       create('base'),
       create('gated', { approval: 'Manual' }),
@@ -119,6 +125,7 @@ describe('screens', () => {
     await link(page, 'Dependencies').click();
 
     await repository.commit({ 'base/service-web.yaml': null, ...files(configMap('base')) });
+    for (const track of tracks) await cluster.requestSync(track);
     await shows(link(page, /\/top/), 'Ready');
     expect(await link(page, /Root cause/).count()).toBe(0);
   });
@@ -189,7 +196,7 @@ describe('screens', () => {
       },
       { subPath: 'root' },
     );
-    const page = await open(await runDashboard(cluster.kubeconfig), trackPath('_', namespace));
+    const page = await open(shared, trackPath('_', namespace));
     const isCut = (names) => names.some((name) => name.scrollWidth > name.clientWidth);
     await link(page, /app GitTrack Failed/).click();
     await shows(
@@ -222,7 +229,7 @@ describe('screens', () => {
     const app = withCommands(
       await syncedApp(cluster, [login, claim, configMap('a'), configMap('b')], { driftPolicy: 'Report' }),
     );
-    const { api } = await dashboardOf(app);
+    const { api } = shared;
     for (const [key, fieldManager] of [
       ['user', 'vault'],
       ['password', 'on-call'],
@@ -244,7 +251,7 @@ describe('screens', () => {
       { manager: 'vault', fields: ['/data/user'] },
     ]);
     expect(row.sync.message).toContain('a change to /data/password by on-call, and to /data/user by vault');
-    const { stdout } = await cluster.runGittrack(['trace', 'secret/login', '-n', app.namespace]);
+    const { stdout } = await cluster.callGittrack(['trace', 'secret/login', '-n', app.namespace]);
     expect(stdout).toMatch(/By: +on-call\s+Fields: +\/data\/password\s+By: +vault\s+Fields: +\/data\/user/);
 
     await app.push({ 'persistentvolumeclaim-data.yaml': null });
@@ -268,7 +275,7 @@ describe('actions', () => {
 
   test('a hotfix shows as a diff with its author while suspended, and resume says that it will undo it', async () => {
     const app = withCommands(await syncedApp(cluster, [settings('git')]));
-    const page = await openTrack(app);
+    const page = await openTrack(app, '', await dashboardOf(app));
     await button(await planOf(page, 'Suspend', 'nothing is fetched'), 'Suspend').click();
     await shows(page.locator('.title'), 'Suspended');
     await app.notReady({ reason: 'Suspended' });
@@ -334,7 +341,7 @@ describe('actions', () => {
     });
     await app.ready();
     await app.repository.commit(filesOf([settings('${size}')]));
-    const { api } = await dashboardOf(app);
+    const { api } = shared;
     const request = { track: { context: CONTEXT, namespace: app.namespace, name: 'app' }, action: 'sync' };
     const { id } = await api.ask('plan', request);
     await cluster.client.patch(variables, { data: { size: 'large' } });
@@ -387,7 +394,7 @@ describe('actions', () => {
     await app.notReady({ reason: 'PruneHeld' });
     await cluster.client.patch(app.track, { spec: { approval: 'Manual' } });
     await app.push([settings('two')]);
-    const { api } = await dashboardOf(app);
+    const { api } = shared;
     const track = refOf(app);
     const viewWith = async (...actions) =>
       (
@@ -461,16 +468,14 @@ describe('actions', () => {
     await app.push(Object.fromEntries(Object.keys(filesOf(maps)).map((file) => [file, null])));
     await app.notReady({ reason: 'PruneHeld' });
     const track = { context: CONTEXT, namespace: app.namespace, name: 'app' };
-    const { comparison, confirm, items } = await (
-      await dashboardOf(app)
-    ).api.ask('plan', { track, action: 'approve-prune' });
+    const { comparison, confirm, items } = await shared.api.ask('plan', { track, action: 'approve-prune' });
     expect([comparison.changes.length, confirm]).toEqual([52, 'Delete 52 objects']);
     expect([items.length, items.at(-1)]).toEqual([51, 'and 2 more']);
   });
 
   test('a rollback from the history shows what it deletes, and then waits on the overview to be resumed', async () => {
     const app = withCommands(await syncedApp(cluster, [settings('one'), configMap('a'), configMap('b')]));
-    const page = await openTrack(app, '/history');
+    const page = await openTrack(app, '/history', await dashboardOf(app));
     await button(page, 'Roll back').hover();
     await shows(page.getByRole('tooltip'), 'no earlier healthy revision');
     await app.sync([settings('two'), configMap('later')]);

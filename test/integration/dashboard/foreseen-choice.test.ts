@@ -1,17 +1,18 @@
 // What the dashboard and `diff` say of gates is what the controller then does.
 import { beforeAll, expect, test } from 'vitest';
 import { newApp, syncedApp } from '../../support/app.ts';
-import { CONTEXT, runDashboard } from '../../support/dashboard.ts';
+import { CONTEXT, useDashboard } from '../../support/dashboard.ts';
 import { deployment, filesOf, useCluster } from '../../support/index.ts';
 import { commandsFor, INVALID, settings } from '../../support/revisions.ts';
 
 const cluster = useCluster();
+const dashboard = useDashboard(cluster);
 const withCommands = commandsFor(cluster);
 beforeAll(async () => void (await cluster.startController()));
 
 /** Returns a function that gives an action's plan, with its whole text and a way to confirm it. */
-async function plannerOf({ namespace }) {
-  const { api } = await runDashboard(cluster.kubeconfig, '-n', namespace);
+function plannerOf({ namespace }) {
+  const { api } = dashboard;
   return async (action: string) => {
     const request = { track: { context: CONTEXT, namespace, name: 'app' }, action };
     const plan = await api.ask('plan', request);
@@ -28,7 +29,7 @@ async function suspend(app) {
 
 test('Resume says that a change waits for approval only where it then does', async () => {
   const app = withCommands(await syncedApp(cluster, [settings('one')]));
-  const planOf = await plannerOf(app);
+  const planOf = plannerOf(app);
   await cluster.waitReady(await cluster.client.patch(app.track, { spec: { approval: 'Manual' } }));
 
   await suspend(app);
@@ -62,7 +63,7 @@ test('Sync promises no restart while a dependency blocks the track', async () =>
   const app = await newApp(cluster);
   await app.start([web('web:1')]);
   await app.ready();
-  const planOf = await plannerOf(app);
+  const planOf = plannerOf(app);
   await cluster.client.patch(app.track, { spec: { dependsOn: [{ name: 'database' }] } });
   await app.push(filesOf([web('web:2')]));
   await app.notReady({ reason: 'DependencyNotReady' });
@@ -74,7 +75,7 @@ test('Sync promises no restart while a dependency blocks the track', async () =>
 
 test('Resume of a suspended rollback goes on at the earlier revision only until there is a fix', async () => {
   const app = withCommands(await syncedApp(cluster, [settings('one')], { rollback: 'OnFailure' }));
-  const planOf = await plannerOf(app);
+  const planOf = plannerOf(app);
   await app.push(filesOf([settings('two'), INVALID]));
   await app.settled('RolledBack');
   expect((await app.gittrack('diff')).stderr.replace(/\s+/g, ' ')).toContain('the change that failed waits');

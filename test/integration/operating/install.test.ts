@@ -66,10 +66,10 @@ describe('before the installation', () => {
     expect(sorted(exported.stdout)).toEqual(sorted(await cluster.kubectl(['kustomize', 'config/default'])));
     expect(exported.stderr).toContain('no registry has the image gittrack:local');
 
-    const named = await runGittrack(['install', '--export', '--image', 'example.com/gittrack:1']);
+    const named = await cluster.callGittrack(['install', '--export', '--image', 'example.com/gittrack:1']);
     expect(named.stdout).toBe(exported.stdout.replace('gittrack:local', 'example.com/gittrack:1'));
     expect(named.stderr).toBe('');
-    expect(await runGittrack(['install', '--export', '--image', 'two words'])).toMatchObject({
+    expect(await cluster.callGittrack(['install', '--export', '--image', 'two words'])).toMatchObject({
       code: 1,
       stdout: '',
     });
@@ -80,7 +80,7 @@ describe('before the installation', () => {
     const KUBECONFIG = cluster.writeKubeconfig({
       token: await cluster.serviceAccountToken('default', 'nobody'),
     });
-    const { code, stderr } = await cluster.runGittrack(['install'], { env: { KUBECONFIG } });
+    const { code, stderr } = await cluster.callGittrack(['install'], { env: { KUBECONFIG } });
     expect(code).toBe(1);
     expect(stderr).toMatch(/forbidden/);
   });
@@ -88,7 +88,7 @@ describe('before the installation', () => {
 
 describe('an installation', () => {
   beforeAll(async () => {
-    const { code, stderr } = await cluster.runGittrack(['install', '--image=example.com/gittrack:1']);
+    const { code, stderr } = await cluster.callGittrack(['install', '--image=example.com/gittrack:1']);
     expect({ code, stderr }).toEqual({ code: 0, stderr: '' });
   });
 
@@ -100,9 +100,9 @@ describe('an installation', () => {
     ]);
     const before = containerOf(await cluster.client.get(CONTROLLER));
     expect(before.image).toBe('example.com/gittrack:1');
-    expect((await cluster.runGittrack(['install'])).code).toBe(0);
+    expect((await cluster.callGittrack(['install'])).code).toBe(0);
     expect(containerOf(await cluster.client.get(CONTROLLER))).toEqual(before);
-    await cluster.runGittrack(['install', '--image=example.com/gittrack:2']);
+    await cluster.callGittrack(['install', '--image=example.com/gittrack:2']);
     expect(containerOf(await cluster.client.get(CONTROLLER))).toEqual({
       ...before,
       image: 'example.com/gittrack:2',
@@ -115,7 +115,7 @@ describe('an installation', () => {
         { op: 'replace', path: '/subjects/0/namespace', value },
       ]);
     await moveTo('platform');
-    expect(await cluster.runGittrack(['install'])).toMatchObject({
+    expect(await cluster.callGittrack(['install'])).toMatchObject({
       code: 1,
       stdout: '',
       stderr: expect.stringContaining('installed in the namespace platform'),
@@ -379,7 +379,7 @@ test('the shared dashboard is added on request, and an upgrade keeps its setting
     ref('Deployment', SYSTEM, 'gittrack-dashboard'),
     ref('ClusterRole', undefined, 'gittrack-dashboard'),
   ];
-  const install = (...flags: string[]) => cluster.runGittrack(['install', ...flags]);
+  const install = (...flags: string[]) => cluster.callGittrack(['install', ...flags]);
   const url = '--dashboard-url=https://d.example.com';
   expect(await client.find(dashboard)).toBeUndefined();
   expect((await install(url)).stderr).toContain('go together');

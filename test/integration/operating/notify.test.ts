@@ -1,6 +1,6 @@
 // Who is told of what, and how often. Mocks on loopback stand in for chats and for GitHub.
 import { generateKeyPairSync } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import {
   configMap,
   deployment,
@@ -17,6 +17,7 @@ import {
 } from '../../support/index.ts';
 import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
 import { startReceiver } from '../../support/receivers.ts';
+import { useRestartsTogether } from '../../support/restarts.ts';
 
 const cluster = useCluster();
 const good = (folder = '', key = 'value') =>
@@ -27,8 +28,8 @@ const stalled = (track, reason?) =>
 const notify = [{ type: 'Webhook', secretName: 'hook' }];
 
 /** A webhook with its Secret `hook` in a new namespace. `told` has `Event name,name` for each message. */
-async function setUp(answer?) {
-  const [hook, namespace] = await Promise.all([startReceiver(answer), cluster.createNamespace()]);
+async function setUp(answer?, atEnd?) {
+  const [hook, namespace] = await Promise.all([startReceiver(answer, atEnd), cluster.createNamespace()]);
   await cluster.client.create(
     secret({ name: 'hook', namespace }, { url: `${hook.url}/hidden-path\n`, token: 'hidden-token' }),
   );
@@ -50,19 +51,67 @@ const problemsIn = async (namespace: string) =>
     .filter(({ reason }) => reason === 'NotificationFailed')
     .map(({ message }) => message);
 
-// A controller that is stopped sends all that it has gathered, so what has not arrived by then was never to come.
-describe('a chat', () => {
-  test('hears of a failure once, through retries, restarts and commits elsewhere, and then of the recovery', async () => {
-    const { hook, namespace, told } = await setUp();
-    const controller = await cluster.startController({
-      args: [`--namespace=${namespace}`, '--cluster-name=eu'],
+/** Gives the Git server an API, at which the App is installed on repositories with a password. */
+async function useGitHub(atEnd) {
+  const github = { statuses: [], tokens: 0, repositories: {} };
+  const api = await startReceiver(({ url, body, headers }) => {
+    const [, name, sha] = /repos\/(\S+)\/(?:installation|statuses\/(\w+))$/.exec(url) ?? [];
+    if (sha) return void github.statuses.push({ name, sha, authorization: headers.authorization, ...body });
+    if (name) return github.repositories[name]?.auth ? { body: { id: 7 } } : { status: 404 };
+    return { body: { token: `ghs_hidden${++github.tokens}` } };
+  }, atEnd);
+  cluster.git.intercept = async ({ request: { url, method, headers }, response, serve }) => {
+    if (!url.startsWith('/api/v3/')) return serve();
+    const body = method === 'POST' ? Buffer.concat(await response.req.toArray()) : undefined;
+    const reply = await fetch(api.url + url, {
+      method,
+      body,
+      headers: { authorization: headers.authorization },
     });
+    response.writeHead(reply.status).end(await reply.text());
+  };
+  atEnd(() => void (cluster.git.intercept = undefined));
+  async function createRepository(name: string, files, auth?: string) {
+    const repository = await cluster.git.createRepository(name, { auth });
+    github.repositories[name] = repository;
+    return Object.assign(repository, { first: await repository.commit(files) });
+  }
+  /** The last state of each track on that commit. */
+  const statesOf = (sha: string) =>
+    Object.fromEntries(
+      github.statuses
+        .filter((status) => status.sha === sha)
+        .map(({ context, state, description }) => [context.split('/').at(-1), `${state}: ${description}`]),
+    );
+  return Object.assign(github, { createRepository, statesOf });
+}
+
+// A controller that is stopped sends all that it has gathered, so what has not arrived by then was never to come.
+describe.concurrent('with one controller,', () => {
+  let controller, github;
+  const together = useRestartsTogether(() => controller);
+  const statusesOf = (repository: string) => github.statuses.filter(({ name }) => name === repository);
+
+  beforeAll(async () => {
+    const ends = [];
+    github = await useGitHub((end) => ends.push(end));
+    controller = await cluster.startController({ args: ['--cluster-name=eu'] });
+    return async () => {
+      await controller.dispose();
+      for (const end of ends) end();
+    };
+  });
+
+  test('a chat hears of a failure once, through retries, restarts and commits elsewhere, and then of the recovery', async ({
+    onTestFinished,
+  }) => {
+    const { hook, namespace, told } = await setUp(undefined, onTestFinished);
     const repository = await cluster.createRepository(good('app'));
     const track = await cluster.createTrack({ namespace, repository, subPath: 'app', notify });
     await cluster.waitReady(track);
     const revision = await repository.commit(broken('app'), 'Open port 0');
     await cluster.requestSync(track);
-    await expect.poll(told).toEqual(['Failure app']);
+    await eventually(() => expect(told()).toEqual(['Failure app']));
     expect(hook.requests[0].body).toMatchObject({
       title: `Failed: ${namespace}/app on eu`,
       cluster: 'eu',
@@ -80,7 +129,7 @@ describe('a chat', () => {
       ],
     });
 
-    await controller.restart();
+    await together.restart();
     await repository.commit({ 'README.md': 'elsewhere' });
     await cluster.requestSync(track);
     await stalled(track);
@@ -88,12 +137,150 @@ describe('a chat', () => {
     await cluster.waitCondition(track, 'Ready', { reason: 'Suspended' });
     await cluster.client.patch(track, { spec: { suspend: false } });
     await stalled(track);
-    await controller.restart();
+    await together.restart();
     await cluster.sync(track, await repository.commit(good('app')));
-    await controller.stop();
+    await together.stop();
     expect(told()).toEqual(['Failure app', 'Recovery app']);
   });
 
+  test('a chat hears of holds and rollbacks, each with its command', async ({ onTestFinished }) => {
+    const { hook, namespace } = await setUp(undefined, onTestFinished);
+    const told = () =>
+      hook.requests.map(
+        ({
+          body: {
+            event,
+            tracks: [{ reason, command }],
+          },
+        }) => `${event} ${reason}: ${command.split(' -n ')[0]}`,
+      );
+    const gittrack = async (...args) =>
+      expect(await cluster.runGittrack([...args, '-n', namespace])).toMatchObject({ code: 0 });
+    const claim = manifest('PersistentVolumeClaim', 'data', {
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    const repository = await cluster.createRepository({ ...good(), ...filesOf([claim]) });
+    const track = await cluster.createTrack({
+      namespace,
+      repository,
+      notify,
+      approval: 'Manual',
+      rollback: 'OnFailure',
+    });
+    await cluster.waitCondition(track, 'Ready', { reason: 'AwaitingApproval' });
+    await together.restart();
+    await gittrack('approve', 'app', '--yes');
+    await cluster.waitReady(track);
+    await cluster.client.patch(track, { spec: { approval: 'Automatic' } });
+
+    const bad = await repository.commit(broken(), 'Open port 0');
+    await stalled(await cluster.requestSync(track), 'RolledBack');
+    await together.restart();
+    await cluster.sync(track, await repository.commit(good('', 'fixed')));
+    await repository.commit({ 'persistentvolumeclaim-data.yaml': null });
+    await stalled(await cluster.requestSync(track), 'PruneHeld');
+    await together.restart();
+    await stalled(await cluster.requestSync(track), 'PruneHeld');
+    await together.stop();
+    expect(told().sort()).toEqual([
+      'Approval SyncApproved: gittrack status app',
+      'Failure ObjectsNotInSync: gittrack status app',
+      'Hold AwaitingApproval: gittrack approve app',
+      'Hold PruneHeld: gittrack approve app',
+      'Recovery Synced: gittrack status app',
+      'Rollback RolledBack: gittrack status app',
+    ]);
+    const { commit } = hook.requests.find(({ body }) => body.event === 'Rollback').body.tracks[0];
+    expect(commit).toMatchObject({ revision: bad, subject: 'Open port 0' });
+  });
+
+  test("a tenant cannot name another namespace's Secret, and a ClusterGitTrack must name one", async ({
+    onTestFinished,
+  }) => {
+    const [{ namespace: theirs, told }, namespace] = await Promise.all([
+      setUp(undefined, onTestFinished),
+      cluster.createNamespace(),
+    ]);
+    const fields = { repository: await cluster.createRepository(good()) };
+    const tenant = await cluster.createTrack({
+      ...fields,
+      namespace,
+      notify: [{ ...notify[0], secretNamespace: theirs }],
+    });
+    const global = await cluster.createTrack({ ...fields, notify });
+    await cluster.waitCondition(tenant, 'Stalled', {
+      message: /own namespace: remove spec.notify\[0\].secretNamespace/,
+    });
+    await cluster.waitCondition(global, 'Stalled', { message: 'spec.notify[0].secretNamespace is required' });
+    await together.stop();
+    expect(told()).toEqual([]);
+  });
+
+  test('GitHub shows a status for each track that a commit changed, and none stays pending', async () => {
+    const namespace = await cluster.createNamespace();
+    await cluster.client.create(secret({ name: 'github', namespace }, { token: 'own' }));
+    const repository = await github.createRepository('org/mono', { ...good('a'), ...good('b') });
+    const [a, b] = await Promise.all(
+      ['a', 'b'].map((name) =>
+        cluster.createTrack({
+          namespace,
+          repository,
+          name,
+          subPath: name,
+          notify: [{ type: 'GitHub', secretName: 'github' }],
+        }),
+      ),
+    );
+    await eventually(() =>
+      expect(github.statesOf(repository.first)).toEqual({ a: 'success: Deployed', b: 'success: Deployed' }),
+    );
+
+    await cluster.client.patch(a, { spec: { approval: 'Manual' } });
+    await cluster.waitReady(a);
+    const held = await repository.commit(good('a', 'held'));
+    await cluster.sync(b, held);
+    await eventually(() => expect(github.statesOf(held)).toEqual({ a: 'pending: Waiting for approval' }));
+    const posted = statusesOf('org/mono').length;
+    await together.restart();
+    await cluster.waitCondition(await cluster.requestSync(a), 'Ready', { reason: 'AwaitingApproval' });
+
+    const next = await repository.commit(good('a', 'next'));
+    await cluster.sync(b, next);
+    await eventually(() => expect(github.statesOf(next)).toEqual({ a: 'pending: Waiting for approval' }));
+    expect(github.statesOf(held)).toEqual({ a: `error: Superseded by ${next.slice(0, 7)}` });
+    await cluster.client.delete(a);
+    await eventually(() => expect(github.statesOf(next)).toEqual({ a: 'error: The track was deleted' }));
+    expect(statusesOf('org/mono')).toHaveLength(posted + 3);
+  });
+
+  test('GitHub keeps a failure while the change is tried again, until it works', async () => {
+    const namespace = await cluster.createNamespace();
+    await cluster.client.create(secret({ name: 'github', namespace }, { token: 'own' }));
+    const repository = await github.createRepository('org/slow', filesOf([deployment('web')], 'app'));
+    const fields = {
+      subPath: 'app',
+      wait: true,
+      timeout: '2s',
+      notify: [{ type: 'GitHub', secretName: 'github' }],
+    };
+    const track = await cluster.createTrack({ namespace, repository, ...fields });
+    await stalled(track, 'HealthTimeout');
+    await together.restart();
+    await stalled(await cluster.client.patch(track, { spec: { timeout: '3s' } }), 'HealthTimeout');
+    const status = {
+      observedGeneration: 1,
+      replicas: 1,
+      updatedReplicas: 1,
+      readyReplicas: 1,
+      availableReplicas: 1,
+    };
+    await cluster.client.patchStatus(ref('Deployment', namespace, 'web'), status);
+    await eventually(() => expect(statusesOf('org/slow').at(-1).state).toBe('success'));
+    expect(statusesOf('org/slow').map(({ state }) => state)).toEqual(['pending', 'failure', 'success']);
+  });
+});
+
+describe('a chat', () => {
   test('hears of a dead Git server once, although each track notices at its own poll', async () => {
     const { namespace, told } = await setUp();
     const controller = await cluster.startController({
@@ -157,58 +344,6 @@ describe('a chat', () => {
       `Blocked by a dependency: ${namespace}/api`,
     ]);
     expect(other.requests[0].text).toContain(`(track ${namespace}/db)`);
-  });
-
-  test('hears of holds and rollbacks, each with its command', async () => {
-    const { hook, namespace } = await setUp();
-    const controller = await cluster.startController({ args: [`--namespace=${namespace}`] });
-    const told = () =>
-      hook.requests.map(
-        ({
-          body: {
-            event,
-            tracks: [{ reason, command }],
-          },
-        }) => `${event} ${reason}: ${command.split(' -n ')[0]}`,
-      );
-    const gittrack = async (...args) =>
-      expect(await cluster.runGittrack([...args, '-n', namespace])).toMatchObject({ code: 0 });
-    const claim = manifest('PersistentVolumeClaim', 'data', {
-      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
-    });
-    const repository = await cluster.createRepository({ ...good(), ...filesOf([claim]) });
-    const track = await cluster.createTrack({
-      namespace,
-      repository,
-      notify,
-      approval: 'Manual',
-      rollback: 'OnFailure',
-    });
-    await cluster.waitCondition(track, 'Ready', { reason: 'AwaitingApproval' });
-    await controller.restart();
-    await gittrack('approve', 'app', '--yes');
-    await cluster.waitReady(track);
-    await cluster.client.patch(track, { spec: { approval: 'Automatic' } });
-
-    const bad = await repository.commit(broken(), 'Open port 0');
-    await stalled(await cluster.requestSync(track), 'RolledBack');
-    await controller.restart();
-    await cluster.sync(track, await repository.commit(good('', 'fixed')));
-    await repository.commit({ 'persistentvolumeclaim-data.yaml': null });
-    await stalled(await cluster.requestSync(track), 'PruneHeld');
-    await controller.restart();
-    await stalled(await cluster.requestSync(track), 'PruneHeld');
-    await controller.stop();
-    expect(told().sort()).toEqual([
-      'Approval SyncApproved: gittrack status app',
-      'Failure ObjectsNotInSync: gittrack status app',
-      'Hold AwaitingApproval: gittrack approve app',
-      'Hold PruneHeld: gittrack approve app',
-      'Recovery Synced: gittrack status app',
-      'Rollback RolledBack: gittrack status app',
-    ]);
-    const { commit } = hook.requests.find(({ body }) => body.event === 'Rollback').body.tracks[0];
-    expect(commit).toMatchObject({ revision: bad, subject: 'Open port 0' });
   });
 
   test('is one channel for all Secrets with its URL, and takes an unquoted `on` from kubectl and from Git', async () => {
@@ -302,27 +437,6 @@ describe('a tenant', () => {
     ]);
   });
 
-  test("cannot name another namespace's Secret, and a ClusterGitTrack must name one", async () => {
-    const [{ namespace: theirs, told }, namespace] = await Promise.all([setUp(), cluster.createNamespace()]);
-    const controller = await cluster.startController({ args: ['--shard=names'] });
-    const fields = {
-      repository: await cluster.createRepository(good()),
-      labels: { 'faros.pusher.com/shard': 'names' },
-    };
-    const tenant = await cluster.createTrack({
-      ...fields,
-      namespace,
-      notify: [{ ...notify[0], secretNamespace: theirs }],
-    });
-    const global = await cluster.createTrack({ ...fields, notify });
-    await cluster.waitCondition(tenant, 'Stalled', {
-      message: /own namespace: remove spec.notify\[0\].secretNamespace/,
-    });
-    await cluster.waitCondition(global, 'Stalled', { message: 'spec.notify[0].secretNamespace is required' });
-    await controller.stop();
-    expect(told()).toEqual([]);
-  });
-
   test.for([
     [{ type: 'GitHub', on: ['Failure'] }, 'remove on'],
     [{ type: 'Gitea', true: ['Failure'] }, 'remove on'],
@@ -340,108 +454,6 @@ describe('a tenant', () => {
 });
 
 describe('GitHub', () => {
-  /** Gives the Git server an API, at which the App is installed on repositories with a password. */
-  async function useGitHub(onTestFinished) {
-    const github = { statuses: [], tokens: 0, repositories: {} };
-    const api = await startReceiver(({ url, body, headers }) => {
-      const [, name, sha] = /repos\/(\S+)\/(?:installation|statuses\/(\w+))$/.exec(url) ?? [];
-      if (sha) return void github.statuses.push({ name, sha, authorization: headers.authorization, ...body });
-      if (name) return github.repositories[name]?.auth ? { body: { id: 7 } } : { status: 404 };
-      return { body: { token: `ghs_hidden${++github.tokens}` } };
-    });
-    cluster.git.intercept = async ({ request: { url, method, headers }, response, serve }) => {
-      if (!url.startsWith('/api/v3/')) return serve();
-      const body = method === 'POST' ? Buffer.concat(await response.req.toArray()) : undefined;
-      const reply = await fetch(api.url + url, {
-        method,
-        body,
-        headers: { authorization: headers.authorization },
-      });
-      response.writeHead(reply.status).end(await reply.text());
-    };
-    onTestFinished(() => void (cluster.git.intercept = undefined));
-    async function createRepository(name: string, files, auth?: string) {
-      const repository = await cluster.git.createRepository(name, { auth });
-      github.repositories[name] = repository;
-      return Object.assign(repository, { first: await repository.commit(files) });
-    }
-    /** The last state of each track on that commit. */
-    const statesOf = (sha: string) =>
-      Object.fromEntries(
-        github.statuses
-          .filter((status) => status.sha === sha)
-          .map(({ context, state, description }) => [context.split('/').at(-1), `${state}: ${description}`]),
-      );
-    return Object.assign(github, { createRepository, statesOf });
-  }
-
-  test('shows a status for each track that a commit changed, and none stays pending', async ({
-    onTestFinished,
-  }) => {
-    const [github, namespace] = await Promise.all([useGitHub(onTestFinished), cluster.createNamespace()]);
-    await cluster.client.create(secret({ name: 'github', namespace }, { token: 'own' }));
-    const controller = await cluster.startController({ args: [`--namespace=${namespace}`] });
-    const repository = await github.createRepository('org/mono', { ...good('a'), ...good('b') });
-    const [a, b] = await Promise.all(
-      ['a', 'b'].map((name) =>
-        cluster.createTrack({
-          namespace,
-          repository,
-          name,
-          subPath: name,
-          notify: [{ type: 'GitHub', secretName: 'github' }],
-        }),
-      ),
-    );
-    await expect
-      .poll(() => github.statesOf(repository.first))
-      .toEqual({ a: 'success: Deployed', b: 'success: Deployed' });
-
-    await cluster.client.patch(a, { spec: { approval: 'Manual' } });
-    await cluster.waitReady(a);
-    const held = await repository.commit(good('a', 'held'));
-    await cluster.sync(b, held);
-    await expect.poll(() => github.statesOf(held)).toEqual({ a: 'pending: Waiting for approval' });
-    const posted = github.statuses.length;
-    await controller.restart();
-    await cluster.waitCondition(await cluster.requestSync(a), 'Ready', { reason: 'AwaitingApproval' });
-
-    const next = await repository.commit(good('a', 'next'));
-    await cluster.sync(b, next);
-    await expect.poll(() => github.statesOf(next)).toEqual({ a: 'pending: Waiting for approval' });
-    expect(github.statesOf(held)).toEqual({ a: `error: Superseded by ${next.slice(0, 7)}` });
-    await cluster.client.delete(a);
-    await expect.poll(() => github.statesOf(next)).toEqual({ a: 'error: The track was deleted' });
-    expect(github.statuses).toHaveLength(posted + 3);
-  });
-
-  test('keeps a failure while the change is tried again, until it works', async ({ onTestFinished }) => {
-    const [github, namespace] = await Promise.all([useGitHub(onTestFinished), cluster.createNamespace()]);
-    await cluster.client.create(secret({ name: 'github', namespace }, { token: 'own' }));
-    const controller = await cluster.startController({ args: [`--namespace=${namespace}`] });
-    const repository = await github.createRepository('org/slow', filesOf([deployment('web')], 'app'));
-    const fields = {
-      subPath: 'app',
-      wait: true,
-      timeout: '2s',
-      notify: [{ type: 'GitHub', secretName: 'github' }],
-    };
-    const track = await cluster.createTrack({ namespace, repository, ...fields });
-    await stalled(track, 'HealthTimeout');
-    await controller.restart();
-    await stalled(await cluster.client.patch(track, { spec: { timeout: '3s' } }), 'HealthTimeout');
-    const status = {
-      observedGeneration: 1,
-      replicas: 1,
-      updatedReplicas: 1,
-      readyReplicas: 1,
-      availableReplicas: 1,
-    };
-    await cluster.client.patchStatus(ref('Deployment', namespace, 'web'), status);
-    await expect.poll(() => github.statuses.at(-1).state).toBe('success');
-    expect(github.statuses.map(({ state }) => state)).toEqual(['pending', 'failure', 'success']);
-  });
-
   test("gets the default's token only for a repository of its own that the track has read", async ({
     onTestFinished,
   }) => {

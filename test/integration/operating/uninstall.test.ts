@@ -48,7 +48,7 @@ let before;
 let tracks;
 
 beforeAll(async () => {
-  expect((await cluster.runGittrack(['install'])).code).toBe(0);
+  expect((await cluster.callGittrack(['install'])).code).toBe(0);
   const controller = await cluster.startController({ args: ['--attach-fence=1h'] });
   await cluster.client.create(manifest('Namespace', 'shop'));
   const platform = filesOf([
@@ -81,7 +81,7 @@ describe('uninstall deletes nothing, and says why,', () => {
   /** Returns its writes. */
   async function expectRefusal(reason: RegExp, KUBECONFIG = cluster.kubeconfig) {
     const requests = cluster.audit(USERS.admin);
-    const { code, stderr } = await cluster.runGittrack(['uninstall'], { env: { KUBECONFIG } });
+    const { code, stderr } = await cluster.callGittrack(['uninstall'], { env: { KUBECONFIG } });
     expect(stderr.replace(/\s+/g, ' ')).toMatch(reason);
     expect(code).toBe(1);
     expect(requests().filter(({ verb }) => verb === 'delete')).toEqual([]);
@@ -194,7 +194,7 @@ describe('uninstall', () => {
   }
 
   test('waits for the controller to stop, keeps every workload, and removes all the rest', async () => {
-    expect((await cluster.runGittrack(['install'])).code).toBe(0);
+    expect((await cluster.callGittrack(['install'])).code).toBe(0);
     await cluster.kubectl(['apply', '-k', 'config/shard']);
     const running = await startPod(cluster, await cluster.client.get(CONTROLLER));
     for (const track of tracks) await cluster.sync(track);
@@ -216,7 +216,7 @@ describe('uninstall', () => {
     });
 
     const requests = cluster.audit(USERS.admin);
-    const uninstall = cluster.runGittrack(['uninstall']);
+    const uninstall = cluster.callGittrack(['uninstall']);
     await eventually(async () =>
       expect((await cluster.client.get(pod)).metadata.deletionTimestamp).toBeDefined(),
     );
@@ -258,7 +258,7 @@ describe('uninstall', () => {
     await cluster.client.create(
       manifest('discovery.k8s.io/v1/EndpointSlice', metadata, { addressType: 'IPv4' }),
     );
-    const { code, stdout } = await cluster.runGittrack(['uninstall']);
+    const { code, stdout } = await cluster.callGittrack(['uninstall']);
     expect(code).toBe(0);
     expect(stdout).toContain('Deleted Namespace gittrack-system');
     expect((await cluster.client.find(ref('Namespace', undefined, SYSTEM)))?.status.phase).not.toBe('Active');

@@ -1,5 +1,6 @@
 // What a release offered keeps working, and what it stored in a cluster is read whole.
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { program } from '../../../cmd/subcommands.ts';
 import { untilEstablished } from '../../../hack/control-plane/crds.ts';
 import { endOfJob } from '../../support/app.ts';
 import { CLAIM_CONTROLLERS } from '../../support/data.ts';
@@ -15,9 +16,8 @@ import {
   useCluster,
   USERS,
 } from '../../support/index.ts';
-import { apiOf, commandLineOf, lostSince, metricsOf } from '../../support/offers.ts';
+import { apiOf, commandLineOf, helpOf, lostSince, metricsOf } from '../../support/offers.ts';
 import { installPolicies } from '../../support/people.ts';
-import { builtProgram } from '../../support/program.ts';
 import { createPruneScene, titleOf } from '../../support/pruning.ts';
 import { builtRelease, RELEASES, startRelease } from '../../support/releases.ts';
 import { answerAll, EXPIRED, HELD, KEPT_BY_HELM, storeTracks } from '../../support/stored-tracks.ts';
@@ -173,9 +173,11 @@ describe.for(RELEASES)('an upgrade from $version', ({ version, commit }) => {
   });
 
   test('keeps every subcommand and flag', async () => {
-    const offered = await commandLineOf(release.program);
+    const offered = await commandLineOf(helpOf(release.program));
     expect(offered).toEqual(expect.arrayContaining(['approve', 'diff -o', 'controller --shard']));
-    expect(lostSince(offered, await commandLineOf(builtProgram()))).toEqual([]);
+    const helpNow = (name?: string) =>
+      (name ? program.commands.find((command) => command.name() === name) : program).helpInformation();
+    expect(lostSince(offered, await commandLineOf(helpNow))).toEqual([]);
   });
 
   test('keeps every field of the CRDs, with its type, values and default', () => {

@@ -25,6 +25,9 @@ beforeAll(async () => {
   controller = await cluster.startController({ kubeconfig: cluster.writeKubeconfig({ token }) });
 });
 
+const runAs = ({ kubeconfig }, ...args: string[]) =>
+  cluster.callGittrack(args, { env: { KUBECONFIG: kubeconfig } });
+
 /** A namespace with the account `deployer`, and a person for each role. */
 async function team(...roles: string[]) {
   const namespace = await cluster.createNamespace();
@@ -54,10 +57,8 @@ test('the history and the notifications name who acted', async () => {
     );
 
   await until('AwaitingApproval');
-  expect((await author.gittrack('approve', 'app', '--yes')).stderr).toMatch(
-    /may\s+not\s+approve\s+a\s+change/,
-  );
-  expect(await approver.gittrack('approve', 'app', '--yes')).toMatchObject({ code: 0 });
+  expect((await runAs(author, 'approve', 'app', '--yes')).stderr).toMatch(/may\s+not\s+approve\s+a\s+change/);
+  expect(await runAs(approver, 'approve', 'app', '--yes')).toMatchObject({ code: 0 });
   const [first] = (await until('Synced')).status.history;
   expect(first.note).toBe(`approved by ${approver.user}`);
   expect(await told('SyncApproved')).toBe(approver.user);
@@ -65,17 +66,17 @@ test('the history and the notifications name who acted', async () => {
   const windows = [{ kind: 'Deny', schedule: '0 0 * * *', duration: '24h' }];
   await editor.client.patch(track, { spec: { approval: null, windows } });
   await repository.commit({ ...settings('two'), 'persistentvolumeclaim-data.yaml': null });
-  expect(await approver.gittrack('sync', 'app', '--force')).toMatchObject({ code: 0 });
+  expect(await runAs(approver, 'sync', 'app', '--force')).toMatchObject({ code: 0 });
   await until('PruneHeld');
   expect(await told('WindowOverridden')).toBe(approver.user);
-  expect(await editor.gittrack('approve', 'app', '--yes')).toMatchObject({ code: 0 });
+  expect(await runAs(editor, 'approve', 'app', '--yes')).toMatchObject({ code: 0 });
   expect(await told('PruneApproved')).toBe(editor.user);
   await eventually(async () => {
     const claim = await cluster.client.find(ref('PersistentVolumeClaim', namespace, 'data'));
     return !claim || claim.metadata.deletionTimestamp !== undefined;
   });
 
-  expect(await editor.gittrack('rollback', 'app', first.revision, '--yes')).toMatchObject({ code: 0 });
+  expect(await runAs(editor, 'rollback', 'app', first.revision, '--yes')).toMatchObject({ code: 0 });
   expect(await told('Pinned')).toBe(editor.user);
   await eventually(async () =>
     expect((await cluster.client.get(track)).status.history).toMatchObject([
@@ -84,12 +85,12 @@ test('the history and the notifications name who acted', async () => {
       { note: `approved by ${approver.user}` },
     ]),
   );
-  expect((await author.gittrack('status', 'app')).stdout).toMatch(/prune\s+approved\s+by/);
+  expect((await runAs(author, 'status', 'app')).stdout).toMatch(/prune\s+approved\s+by/);
 
-  expect(await author.gittrack('suspend', 'app')).toMatchObject({ code: 0 });
+  expect(await runAs(author, 'suspend', 'app')).toMatchObject({ code: 0 });
   await cluster.waitCondition(track, 'Ready', { message: new RegExp(`^Suspended by ${author.user}: `) });
   expect(await told('Suspended')).toBe(author.user);
-  expect(await editor.gittrack('resume', 'app', '--yes')).toMatchObject({ code: 0 });
+  expect(await runAs(editor, 'resume', 'app', '--yes')).toMatchObject({ code: 0 });
   expect(await told('Resumed')).toBe(editor.user);
 
   await until('OutsideWindow');

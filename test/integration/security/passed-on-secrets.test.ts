@@ -1,8 +1,7 @@
 // A root track fills values from a Secret into what its inner track renders from. The inner track hides them too.
-import { beforeAll, expect, test } from 'vitest';
-import { startDashboard } from '../../../hack/processes/dashboard-process.ts';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { annotated, newApp, withStrategy } from '../../support/app.ts';
-import { apiAt, CONTEXT } from '../../support/dashboard.ts';
+import { apiAt, CONTEXT, useDashboard } from '../../support/dashboard.ts';
 import {
   configMap,
   eventually,
@@ -15,14 +14,13 @@ import {
   useCluster,
 } from '../../support/index.ts';
 import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
-import { programEnvironment } from '../../support/program.ts';
+import { useRestartsTogether } from '../../support/restarts.ts';
 
 const cluster = useCluster();
-let controller, dashboard;
+const dashboard = useDashboard(cluster);
+let controller;
 beforeAll(async () => {
   controller = await cluster.startController();
-  dashboard = await startDashboard(programEnvironment({ KUBECONFIG: cluster.kubeconfig }));
-  return dashboard.stop;
 });
 
 const HIDDEN_FIELDS = 'faros.pusher.com/hidden-fields';
@@ -78,7 +76,7 @@ async function startTracks(
   );
   await app.ready();
   const gittrack = async (...args) => {
-    const { stdout, stderr } = await cluster.runGittrack([...args, '-n', namespace]);
+    const { stdout, stderr } = await cluster.callGittrack([...args, '-n', namespace]);
     return stdout + stderr;
   };
 
@@ -111,56 +109,60 @@ async function startTracks(
   };
 }
 
-// The tests with a restart come first, because it renders the tracks of all earlier tests again.
-test.each([
-  ['its spec', VARIABLES],
-  ['a ConfigMap', BY_CONFIG_MAP],
-])(
-  'a value in %s that turns out to be secret is hidden from then on, and a restart writes nothing',
-  async (_, scene) => {
+// These come first, because a restart renders the tracks of all earlier tests again.
+describe.concurrent('with a restart,', () => {
+  const together = useRestartsTogether(() => controller);
+
+  test.each([
+    ['its spec', VARIABLES],
+    ['a ConfigMap', BY_CONFIG_MAP],
+  ])(
+    'a value in %s that turns out to be secret is hidden from then on, and a restart writes nothing',
+    async (_, scene) => {
+      const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
+      const before = await app.applied(FIRST);
+      const { metadata } = await app.get('GitTrackObject', 'serviceaccount-shop');
+      expect(metadata.annotations[HIDDEN_FIELDS]).toBeUndefined();
+      await app.takeFromSecret();
+      await app.hides('serviceaccount-shop', ['/metadata/annotations/password']);
+      // The inner track stays Ready while this last write is under way.
+      await app.waitFor('ConfigMap', 'shop', {
+        metadata: { annotations: { [HIDDEN_FIELDS]: '["/data/password"]' } },
+      });
+      await cluster.waitReady(app.inner);
+      expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
+
+      await app.expectQuiet();
+      const requests = app.audit();
+      await together.restart();
+      for (const track of [app.track, app.inner]) await cluster.sync(track);
+      expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
+    },
+  );
+
+  test.each([
+    ['has a word in common with the Secret', '.Values.url', 'db://shop:${password}@host'],
+    [
+      'is from a ConfigMap',
+      '(lookup "v1" "ConfigMap" .Release.Namespace "given" | dig "data" "password" "")',
+      '',
+    ],
+  ])("a look-up does not change a Secret's child over an annotation that %s", async (_, note, url) => {
+    const login = toYaml(secret({ name: 'login', annotations: { note: 'NOTE' } }, { user: 'shop' }));
+    const lookup = '{{- $_ := lookup "v1" "Secret" .Release.Namespace "login" }}\n';
+    const template = lookup + login.replace('NOTE', `{{ ${note} | quote }}`);
+    const spec = { helm: { values: { ...GIVEN, password: 'none', url } } };
+    const scene = { ...BY_CONFIG_MAP, spec, files: CHART };
     const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
-    const before = await app.applied(FIRST);
-    const { metadata } = await app.get('GitTrackObject', 'serviceaccount-shop');
-    expect(metadata.annotations[HIDDEN_FIELDS]).toBeUndefined();
+    await cluster.sync(app.inner, await app.repository.commit({ 'inner/templates/login.yaml': template }));
+    const before = await app.get('GitTrackObject', 'secret-login');
+    expect(atob(before.spec.data)).toContain(FIRST);
+
     await app.takeFromSecret();
-    await app.hides('serviceaccount-shop', ['/metadata/annotations/password']);
-    // The inner track stays Ready while this last write is under way.
-    await app.waitFor('ConfigMap', 'shop', {
-      metadata: { annotations: { [HIDDEN_FIELDS]: '["/data/password"]' } },
-    });
-    await cluster.waitReady(app.inner);
-    expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
-
-    await app.expectQuiet();
-    const requests = app.audit();
-    await controller.restart();
-    for (const track of [app.track, app.inner]) await cluster.sync(track);
-    expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
-  },
-);
-
-test.each([
-  ['has a word in common with the Secret', '.Values.url', 'db://shop:${password}@host'],
-  [
-    'is from a ConfigMap',
-    '(lookup "v1" "ConfigMap" .Release.Namespace "given" | dig "data" "password" "")',
-    '',
-  ],
-])("a look-up does not change a Secret's child over an annotation that %s", async (_, note, url) => {
-  const login = toYaml(secret({ name: 'login', annotations: { note: 'NOTE' } }, { user: 'shop' }));
-  const lookup = '{{- $_ := lookup "v1" "Secret" .Release.Namespace "login" }}\n';
-  const template = lookup + login.replace('NOTE', `{{ ${note} | quote }}`);
-  const spec = { helm: { values: { ...GIVEN, password: 'none', url } } };
-  const scene = { ...BY_CONFIG_MAP, spec, files: CHART };
-  const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
-  await cluster.sync(app.inner, await app.repository.commit({ 'inner/templates/login.yaml': template }));
-  const before = await app.get('GitTrackObject', 'secret-login');
-  expect(atob(before.spec.data)).toContain(FIRST);
-
-  await app.takeFromSecret();
-  await app.ready();
-  await controller.restart();
-  expect((await app.hides('secret-login', ['/metadata/annotations/note'])).spec).toEqual(before.spec);
+    await app.ready();
+    await together.restart();
+    expect((await app.hides('secret-login', ['/metadata/annotations/note'])).spec).toEqual(before.spec);
+  });
 });
 
 test.each([
@@ -178,7 +180,7 @@ test.each([
   expect(await app.shown()).toEqual(
     expect.arrayContaining(['  password: (hidden)', `  colour: ${scene.colour ?? 'purple'}`]),
   );
-  expect((await cluster.runGittrack(['diff', 'app', '-n', app.namespace])).code).toBe(0);
+  expect((await cluster.callGittrack(['diff', 'app', '-n', app.namespace])).code).toBe(0);
 
   await app.gittrack('suspend', 'inner');
   await cluster.waitCondition(app.inner, 'Ready', { reason: 'Suspended' });

@@ -65,9 +65,9 @@ function expectNoPieceOf(text: string, values: string[]) {
 
 async function diffsOf({ namespace }, name = 'app') {
   const formats = [[], ['-o', 'json'], ['-o', 'yaml'], ['-o', 'markdown']];
-  const results = await Promise.all(
-    formats.map((format) => cluster.runGittrack(['diff', name, '-n', namespace, ...format])),
-  );
+  const results = [];
+  for (const format of formats)
+    results.push(await cluster.callGittrack(['diff', name, '-n', namespace, ...format]));
   return results.map(({ stdout, stderr }) => stdout + stderr);
 }
 
@@ -208,7 +208,7 @@ ${fields}
       }
     }
     expect(api.received).toContain('colour: purple');
-    const { stdout } = await cluster.runGittrack(['status', 'passed-on', '-n', namespace, '-o', 'json']);
+    const { stdout } = await cluster.callGittrack(['status', 'passed-on', '-n', namespace, '-o', 'json']);
     expectNoPieceOf([...diffs, ...said, told(), api.received, stdout].join(), made);
   });
 
@@ -263,7 +263,7 @@ test('a diff for a pull request hides a password that toJson has escaped', async
   const app = await startChart({ settings: settings('red') });
   await app.ready();
   await app.repository.commit({ 'templates/settings.yaml': settings('blue') });
-  const { stdout } = await cluster.runGittrack(['diff', 'app', '-n', app.namespace, '-o', 'markdown']);
+  const { stdout } = await cluster.callGittrack(['diff', 'app', '-n', app.namespace, '-o', 'markdown']);
   expect(stdout).toContain('+  colour: blue\n   json: (hidden)');
   await app.expectHidden(stdout);
 });
@@ -286,7 +286,7 @@ test("a Pod's refusal after a rotation quotes neither the old password nor the n
   await app.notReady({ reason: 'ObjectsNotInSync', message: /pod updates may not change fields other than/ });
   await expect.poll(async () => (await app.events()).join()).toContain('pod updates may not');
   await app.repository.commit({ 'templates/pod.yaml': toYaml(pod('plain')) });
-  const { stderr } = await cluster.runGittrack(['diff', 'app', '-n', app.namespace]);
+  const { stderr } = await cluster.callGittrack(['diff', 'app', '-n', app.namespace]);
   expect(stderr).toContain('pod updates may not');
   await cluster.requestSync(app.track);
   await app.waitFor('GitTrackObject', 'pod-web', { status: { observedGeneration: 3 } });
