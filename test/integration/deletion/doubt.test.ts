@@ -14,6 +14,7 @@ import {
 import { createPruneScene } from '../../support/pruning.ts';
 
 const cluster = useCluster();
+cluster.runGittrack = cluster.callGittrack;
 beforeAll(() => cluster.startController().then(() => undefined));
 
 const STAY = configMap('stay');

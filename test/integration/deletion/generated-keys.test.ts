@@ -5,7 +5,16 @@ import { configMap, crd, eventually, useCluster } from '../../support/index.ts';
 import { createPruneScene } from '../../support/pruning.ts';
 
 const cluster = useCluster();
-beforeAll(() => cluster.startController());
+cluster.runGittrack = cluster.callGittrack;
+const FLAGS = crd('Flag', { group: 'flags.example.com' });
+let controller;
+beforeAll(async () => {
+  await cluster.client.create(FLAGS);
+  await eventually(async () =>
+    expect(await cluster.kubectl(['api-versions'])).toContain('flags.example.com/v1'),
+  );
+  controller = await cluster.startController();
+});
 
 const RANDOM = '{{ randAlphaNum 20 | b64enc }}';
 const chart = (lines: string, values = {}) =>
@@ -32,6 +41,28 @@ const loginIn = async (scene) => (await scene.get('Secret', 'login')).data;
 const waitLevel = (scene, level) =>
   eventually(async () => (await scene.get('ConfigMap', 'level')).data.key === `at ${level}`);
 
+test('a generated key stays where a restart finds another answer to a look-up, or that an API has gone', async () => {
+  async function startWith(condition: string) {
+    const scene = await createPruneScene(cluster, chart(replicaIf(condition)));
+    const track = await scene.startTrack();
+    const before = await loginIn(scene);
+    expect(before.replica).toBeDefined();
+    return { scene, track, before };
+  }
+  const byLookUp = await startWith('not (lookup "v1" "ConfigMap" .Release.Namespace "external")');
+  const byApi = await startWith('.Capabilities.APIVersions.Has "flags.example.com/v1"');
+
+  await controller.stop();
+  await cluster.client.create(byLookUp.scene.located(configMap('external')));
+  await cluster.client.delete(FLAGS);
+  await cluster.waitGone(FLAGS);
+  await controller.start();
+  for (const { scene, track, before } of [byLookUp, byApi]) {
+    await cluster.waitCondition(track, 'Ready', HELD);
+    expect(await loginIn(scene)).toEqual(before);
+  }
+});
+
 describe.concurrent('a generated key', () => {
   test.for(WITHOUT)(
     'stays until a person approves, where an input that no track manages %s it',
@@ -55,35 +86,6 @@ describe.concurrent('a generated key', () => {
       await cluster.waitReady(track);
     },
   );
-
-  test('stays where a restart finds another answer to a look-up', async () => {
-    const lookUp = 'lookup "v1" "ConfigMap" .Release.Namespace "external"';
-    const scene = await createPruneScene(cluster, chart(replicaIf(`not (${lookUp})`)));
-    const controller = await scene.startOwnController();
-    const track = await scene.startTrack();
-    const before = await loginIn(scene);
-    await controller.stop();
-    await cluster.client.create(scene.located(configMap('external')));
-    await controller.start();
-    await cluster.waitCondition(track, 'Ready', HELD);
-    expect(await loginIn(scene)).toEqual(before);
-  });
-
-  test('stays where a restart finds that an API has gone', async () => {
-    const definition = await cluster.client.create(crd('Flag', { group: 'flags.example.com' }));
-    const hasApi = '.Capabilities.APIVersions.Has "flags.example.com/v1"';
-    const scene = await createPruneScene(cluster, chart(replicaIf(hasApi)));
-    const controller = await scene.startOwnController();
-    const track = await scene.startTrack();
-    const before = await loginIn(scene);
-    expect(before.replica).toBeDefined();
-    await controller.stop();
-    await cluster.client.delete(definition);
-    await cluster.waitGone(definition);
-    await controller.start();
-    await cluster.waitCondition(track, 'Ready', HELD);
-    expect(await loginIn(scene)).toEqual(before);
-  });
 
   test.for(WITHOUT)(
     'stays through a rollback, and goes with a commit, that %s it',

@@ -15,6 +15,7 @@ import { createPruneScene, PROTECTIONS, PRUNE_DISABLED, withMetadata } from '../
 import { createAccount, roleBinding, rule } from '../../support/tenancy.ts';
 
 const cluster = useCluster();
+cluster.runGittrack = cluster.callGittrack;
 beforeAll(() => cluster.startController().then(() => undefined));
 
 const STAY = configMap('stay');

@@ -26,6 +26,7 @@ import { volumeClaim } from '../../support/pruning.ts';
 import { createAccount, grant, rule } from '../../support/tenancy.ts';
 
 const cluster = useCluster();
+cluster.runGittrack = cluster.callGittrack;
 let controller;
 beforeAll(async () => {
   controller = await cluster.startController();
@@ -40,6 +41,55 @@ async function gatedApp(content, gate, spec = {}) {
   await app.ready();
   return withCommands(app);
 }
+
+// Restarts come first, while there are few tracks to sync again.
+test('after a restart, a held change keeps its id, and drift is reverted to the revision and spec in force', async () => {
+  const files = (password) => [
+    settings(password),
+    manifest('Secret', 'key', { stringData: { password: `${password}-\${a}` } }),
+    deployment('web'),
+  ];
+  const app = await gatedApp(files('one'), { approval: 'Manual' }, { substitute: { values: { a: 'one' } } });
+  await cluster.client.patch(app.track, { spec: { substitute: { values: { a: 'two' } } } });
+  await app.push(files('two'));
+  const { id } = await app.pending();
+  await cluster.waitUnfenced(app.track);
+
+  await controller.stop();
+  await cluster.client.patch(app.ref('Secret', 'key'), { data: { password: btoa('drift') } });
+  const requests = app.audit();
+  await controller.start();
+  await app.waitFor('Secret', 'key', { data: { password: btoa('one-one') } });
+  expect(requests().filter((entry) => isWrite(entry) && /configmap|deployment/.test(entry.uri))).toEqual([]);
+  await cluster.client.delete(app.child('configmap-settings'), { propagationPolicy: 'Foreground' });
+  await eventually(async () =>
+    expect(
+      (await app.get('GitTrackObject', 'configmap-settings')).metadata.deletionTimestamp,
+    ).toBeUndefined(),
+  );
+  await app.waitFor('ConfigMap', 'settings', { data: { key: 'one' } });
+  expect((await app.pending()).id).toBe(id);
+  expect(
+    (await app.events()).filter((event) => event.startsWith('SyncHeld') && event.includes('2 to update')),
+  ).toHaveLength(1);
+
+  await controller.stop();
+  await app.approve(id);
+  await controller.start();
+  await app.waitFor('Secret', 'key', { data: { password: btoa('two-two') } });
+});
+
+test('after a restart, an object is held that a chart prints only once a look-up finds another', async () => {
+  const extra = `{{ if lookup "v1" "ConfigMap" .Release.Namespace "switch" }}\n${toYaml(configMap('extra'))}{{ end }}`;
+  const app = await gatedApp(chartFiles('shop', { map: settings('one'), extra }), { approval: 'Manual' });
+  await app.create(configMap('switch'));
+  await controller.restart();
+  await cluster.requestSync(app.track);
+  const { id, summary } = await app.pending();
+  expect([summary, await app.names('ConfigMap')]).toEqual(['1 to create', ['settings', 'switch']]);
+  await app.approve(id);
+  await cluster.waitFor(app.ref('ConfigMap', 'extra'));
+});
 
 describe.concurrent('validation', () => {
   test('applies and prunes nothing of a commit with a refused object or a broken file', async () => {
@@ -438,52 +488,4 @@ describe.concurrent('windows', () => {
     await app.start([settings('one')], { windows: [{ kind: 'Deny', ...ALWAYS, ...field }] });
     await app.notReady({ reason: 'InvalidSpec', message });
   });
-});
-
-test('after a restart, a held change keeps its id, and drift is reverted to the revision and spec in force', async () => {
-  const files = (password) => [
-    settings(password),
-    manifest('Secret', 'key', { stringData: { password: `${password}-\${a}` } }),
-    deployment('web'),
-  ];
-  const app = await gatedApp(files('one'), { approval: 'Manual' }, { substitute: { values: { a: 'one' } } });
-  await cluster.client.patch(app.track, { spec: { substitute: { values: { a: 'two' } } } });
-  await app.push(files('two'));
-  const { id } = await app.pending();
-  await cluster.waitUnfenced(app.track);
-
-  await controller.stop();
-  await cluster.client.patch(app.ref('Secret', 'key'), { data: { password: btoa('drift') } });
-  const requests = app.audit();
-  await controller.start();
-  await app.waitFor('Secret', 'key', { data: { password: btoa('one-one') } });
-  expect(requests().filter((entry) => isWrite(entry) && /configmap|deployment/.test(entry.uri))).toEqual([]);
-  await cluster.client.delete(app.child('configmap-settings'), { propagationPolicy: 'Foreground' });
-  await eventually(async () =>
-    expect(
-      (await app.get('GitTrackObject', 'configmap-settings')).metadata.deletionTimestamp,
-    ).toBeUndefined(),
-  );
-  await app.waitFor('ConfigMap', 'settings', { data: { key: 'one' } });
-  expect((await app.pending()).id).toBe(id);
-  expect(
-    (await app.events()).filter((event) => event.startsWith('SyncHeld') && event.includes('2 to update')),
-  ).toHaveLength(1);
-
-  await controller.stop();
-  await app.approve(id);
-  await controller.start();
-  await app.waitFor('Secret', 'key', { data: { password: btoa('two-two') } });
-});
-
-test('after a restart, an object is held that a chart prints only once a look-up finds another', async () => {
-  const extra = `{{ if lookup "v1" "ConfigMap" .Release.Namespace "switch" }}\n${toYaml(configMap('extra'))}{{ end }}`;
-  const app = await gatedApp(chartFiles('shop', { map: settings('one'), extra }), { approval: 'Manual' });
-  await app.create(configMap('switch'));
-  await controller.restart();
-  await cluster.requestSync(app.track);
-  const { id, summary } = await app.pending();
-  expect([summary, await app.names('ConfigMap')]).toEqual(['1 to create', ['settings', 'switch']]);
-  await app.approve(id);
-  await cluster.waitFor(app.ref('ConfigMap', 'extra'));
 });

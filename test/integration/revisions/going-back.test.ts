@@ -1,6 +1,6 @@
 // Sources that go back by themselves: a version that leaves its range, and a branch or tag that returns to an ancestor.
 import { rmSync } from 'node:fs';
-import { beforeAll, describe, expect, test } from 'vitest';
+import { afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { newApp, syncedApp } from '../../support/app.ts';
 import {
   chartFiles,
@@ -18,16 +18,24 @@ import {
   filesOf,
   gitTrack,
   job,
+  ref,
   secret,
   toYaml,
   useCluster,
 } from '../../support/index.ts';
 
 const cluster = useCluster();
+cluster.runGittrack = cluster.callGittrack;
 const withCommands = commandsFor(cluster);
 let controller;
 beforeAll(async () => {
   controller = await cluster.startController();
+});
+// Each restart would fetch and render them again.
+afterEach(async () => {
+  for (const track of await cluster.client.list(ref('GitTrack')))
+    if (track.metadata.name === 'app' && !track.metadata.deletionTimestamp)
+      await cluster.client.delete(track);
 });
 
 const AHEAD = {
@@ -64,8 +72,8 @@ async function jobsOf({ namespace }, onTestFinished) {
   return jobs;
 }
 
-const moveTo = ({ repository }, revision: string, ref = 'refs/heads/main') =>
-  repository.git('push', '--force', 'origin', `${revision}:${ref}`);
+const moveTo = ({ repository }, revision: string, name = 'refs/heads/main') =>
+  repository.git('push', '--force', 'origin', `${revision}:${name}`);
 
 /** The request makes the next wait ignore a status from before the restart. */
 async function restart(app) {

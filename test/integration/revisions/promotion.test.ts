@@ -31,6 +31,7 @@ import { createStages, following } from '../../support/stages.ts';
 import { roleBinding, rule } from '../../support/tenancy.ts';
 
 const cluster = useCluster();
+cluster.runGittrack = cluster.callGittrack;
 const open = useBrowser();
 const atEnd = [];
 let controller, registry;
@@ -54,6 +55,99 @@ async function stagesOf(names: string[], fareOf?) {
 }
 
 const short = (revision: string) => revision.slice(0, 7);
+
+// These run alone, and so come before the many tracks that would poll meanwhile.
+test('the dashboard promotes what it has shown, and a dependency that is further on does not block that', async () => {
+  const app = await stagesOf(['staging', 'production']);
+  const { namespace, repository } = app;
+  await repository.commit(filesOf([configMap('settings')], 'database'));
+  await app.release('1');
+  await cluster.waitReady(await app.add('staging'));
+  await cluster.waitReady(await app.patch('staging', { approval: 'Manual' }));
+  await app.release('2');
+  await cluster.waitReady(await app.add('database'));
+  await app.says('staging', /waits for approval/);
+  await app.add('production', { ...following('staging', { soak: '1h' }), dependsOn: [{ name: 'database' }] });
+  await app.says('production', /soaks in/);
+  const { api } = await runDashboard(cluster.kubeconfig, '-n', namespace);
+  const request = { track: { context: CONTEXT, namespace, name: 'production' }, action: 'promote' };
+  const plan = await api.ask('plan', request);
+  expect(plan.comparison.changes).toMatchObject([{ action: 'create' }]);
+  expect((await api.ask('confirm', { ...request, plan: plan.id })).done).toMatch(/^Promoted/);
+  await app.runs('production', '1');
+});
+
+test('status and the dashboard show a pipeline, with only the tracks that the user may read', async () => {
+  const ring = ['web-eu-1', 'web-eu-2', 'web-us-1'];
+  const app = await stagesOf(['web-staging', 'web-audit', ...ring]);
+  const { namespace, repository } = app;
+  const first = short(await app.release('1'));
+  await app.add('web-staging');
+  await app.add('web-audit', { ...following('web-staging'), approval: 'Manual' });
+  for (const name of ring) await app.add(name, following('web-staging', { soak: '1h' }));
+  const other = await cluster.createNamespace();
+  const follow = { tracks: [{ name: 'web-eu-1', namespace }] };
+  const last = await cluster.createTrack({
+    name: 'web-last',
+    namespace: other,
+    repository,
+    subPath: 'web-audit',
+    follow,
+  });
+  const tenant = await createPerson(cluster, other, 'tenant', ['gittrack-viewer']);
+  await cluster.waitCondition(last, 'Ready', { reason: 'AwaitingPromotion' });
+  for (const name of ring) await app.says(name, /soaks in/);
+  await app.says('web-audit', /waits for approval/);
+
+  const terminal = startGittrack(['status', '-n', other], {
+    terminal: true,
+    env: { KUBECONFIG: cluster.kubeconfig, NO_COLOR: '1' },
+  });
+  expect(await terminal.exited()).toBe(0);
+  expect(terminal.stdout.split('\r\n').filter(({ length }) => length > 80)).toEqual([]);
+  expect(terminal.stdout).toMatch(new RegExp(`Pipeline web\\s+1  \\S+/web-staging +Ready +${first}`));
+  expect(terminal.stdout).toMatch(
+    /2 {2}3 tracks +Blocked[^]*soaks in \S+ \(\d+m left\)\s+3 {2}\S+\/web-last/,
+  );
+
+  expect((await app.gittrack('status', 'web-staging')).stdout).toMatch(/Pipeline web[^]*web-last[^]*History/);
+
+  const pipelineOfTenant = async () =>
+    JSON.parse((await tenant.gittrack('status', '-o', 'json')).stdout).pipelines[0];
+  const keysIn = ({ stages }) =>
+    stages.flatMap(({ groups }) => groups.flatMap(({ tracks }) => tracks.map(({ name }) => name)));
+  const alone = await pipelineOfTenant();
+  expect([keysIn(alone), alone.notes]).toEqual([
+    ['web-last'],
+    [expect.stringMatching(/web-eu-1 is outside/)],
+  ]);
+  const { api } = await runDashboard(tenant.kubeconfig);
+  const { view } = await api.frame({ view: 'pipelines' }, ({ view }) => view[0].pipelines.length > 0);
+  expect(view[0].pipelines.map(keysIn)).toEqual([['web-last']]);
+  expect(api.received).not.toContain('staging');
+  await cluster.client.create(
+    manifest(
+      'Role',
+      { name: 'one', namespace },
+      { rules: [{ ...rule(['gittracks'], ['get']), resourceNames: ['web-eu-1'] }] },
+    ),
+  );
+  await cluster.client.create(
+    roleBinding({ name: 'one', namespace }, 'one', { name: 'tenant', namespace: other }, 'Role'),
+  );
+  await eventually(async () => expect(keysIn(await pipelineOfTenant())).toEqual(['web-eu-1', 'web-last']));
+
+  const page = await open(await runDashboard(cluster.kubeconfig), `/pipelines?q=${namespace}`);
+  await shows(
+    page.locator('.pipeline'),
+    /Stage 2 · 4 tracks .* waits for approval .* soaks in \S+ \(\d+m left\) Stage 3/,
+  );
+  await expectAccessible(page);
+  await link(page, `Promote ${namespace}/web-eu-2`).click();
+  await shows(page.getByRole('dialog'), /example\.com\/web:1/);
+  await button(page, `Promote ${first}`).click();
+  await app.runs('web-eu-2', '1');
+});
 
 describe.concurrent('a follower', () => {
   test('takes what has passed its tests and soaked, and otherwise stays, reverts drift and says why', async () => {
@@ -335,96 +429,4 @@ describe.concurrent('a follower', () => {
     expect(await cluster.uids(ref('ConfigMap', app.namespace))).toEqual(uids);
     expect(app.versionsOf('production')).toEqual(['1']);
   });
-});
-
-test('the dashboard promotes what it has shown, and a dependency that is further on does not block that', async () => {
-  const app = await stagesOf(['staging', 'production']);
-  const { namespace, repository } = app;
-  await repository.commit(filesOf([configMap('settings')], 'database'));
-  await app.release('1');
-  await cluster.waitReady(await app.add('staging'));
-  await cluster.waitReady(await app.patch('staging', { approval: 'Manual' }));
-  await app.release('2');
-  await cluster.waitReady(await app.add('database'));
-  await app.says('staging', /waits for approval/);
-  await app.add('production', { ...following('staging', { soak: '1h' }), dependsOn: [{ name: 'database' }] });
-  await app.says('production', /soaks in/);
-  const { api } = await runDashboard(cluster.kubeconfig, '-n', namespace);
-  const request = { track: { context: CONTEXT, namespace, name: 'production' }, action: 'promote' };
-  const plan = await api.ask('plan', request);
-  expect(plan.comparison.changes).toMatchObject([{ action: 'create' }]);
-  expect((await api.ask('confirm', { ...request, plan: plan.id })).done).toMatch(/^Promoted/);
-  await app.runs('production', '1');
-});
-
-test('status and the dashboard show a pipeline, with only the tracks that the user may read', async () => {
-  const ring = ['web-eu-1', 'web-eu-2', 'web-us-1'];
-  const app = await stagesOf(['web-staging', 'web-audit', ...ring]);
-  const { namespace, repository } = app;
-  const first = short(await app.release('1'));
-  await app.add('web-staging');
-  await app.add('web-audit', { ...following('web-staging'), approval: 'Manual' });
-  for (const name of ring) await app.add(name, following('web-staging', { soak: '1h' }));
-  const other = await cluster.createNamespace();
-  const follow = { tracks: [{ name: 'web-eu-1', namespace }] };
-  const last = await cluster.createTrack({
-    name: 'web-last',
-    namespace: other,
-    repository,
-    subPath: 'web-audit',
-    follow,
-  });
-  const tenant = await createPerson(cluster, other, 'tenant', ['gittrack-viewer']);
-  await cluster.waitCondition(last, 'Ready', { reason: 'AwaitingPromotion' });
-  for (const name of ring) await app.says(name, /soaks in/);
-  await app.says('web-audit', /waits for approval/);
-
-  const terminal = startGittrack(['status', '-n', other], {
-    terminal: true,
-    env: { KUBECONFIG: cluster.kubeconfig, NO_COLOR: '1' },
-  });
-  expect(await terminal.exited()).toBe(0);
-  expect(terminal.stdout.split('\r\n').filter(({ length }) => length > 80)).toEqual([]);
-  expect(terminal.stdout).toMatch(new RegExp(`Pipeline web\\s+1  \\S+/web-staging +Ready +${first}`));
-  expect(terminal.stdout).toMatch(
-    /2 {2}3 tracks +Blocked[^]*soaks in \S+ \(\d+m left\)\s+3 {2}\S+\/web-last/,
-  );
-
-  expect((await app.gittrack('status', 'web-staging')).stdout).toMatch(/Pipeline web[^]*web-last[^]*History/);
-
-  const pipelineOfTenant = async () =>
-    JSON.parse((await tenant.gittrack('status', '-o', 'json')).stdout).pipelines[0];
-  const keysIn = ({ stages }) =>
-    stages.flatMap(({ groups }) => groups.flatMap(({ tracks }) => tracks.map(({ name }) => name)));
-  const alone = await pipelineOfTenant();
-  expect([keysIn(alone), alone.notes]).toEqual([
-    ['web-last'],
-    [expect.stringMatching(/web-eu-1 is outside/)],
-  ]);
-  const { api } = await runDashboard(tenant.kubeconfig);
-  const { view } = await api.frame({ view: 'pipelines' }, ({ view }) => view[0].pipelines.length > 0);
-  expect(view[0].pipelines.map(keysIn)).toEqual([['web-last']]);
-  expect(api.received).not.toContain('staging');
-  await cluster.client.create(
-    manifest(
-      'Role',
-      { name: 'one', namespace },
-      { rules: [{ ...rule(['gittracks'], ['get']), resourceNames: ['web-eu-1'] }] },
-    ),
-  );
-  await cluster.client.create(
-    roleBinding({ name: 'one', namespace }, 'one', { name: 'tenant', namespace: other }, 'Role'),
-  );
-  await eventually(async () => expect(keysIn(await pipelineOfTenant())).toEqual(['web-eu-1', 'web-last']));
-
-  const page = await open(await runDashboard(cluster.kubeconfig), `/pipelines?q=${namespace}`);
-  await shows(
-    page.locator('.pipeline'),
-    /Stage 2 · 4 tracks .* waits for approval .* soaks in \S+ \(\d+m left\) Stage 3/,
-  );
-  await expectAccessible(page);
-  await link(page, `Promote ${namespace}/web-eu-2`).click();
-  await shows(page.getByRole('dialog'), /example\.com\/web:1/);
-  await button(page, `Promote ${first}`).click();
-  await app.runs('web-eu-2', '1');
 });

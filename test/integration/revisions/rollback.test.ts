@@ -30,6 +30,7 @@ import { sshSigningKey } from '../../support/keys.ts';
 import { volumeClaim } from '../../support/pruning.ts';
 
 const cluster = useCluster();
+cluster.runGittrack = cluster.callGittrack;
 let controller;
 beforeAll(async () => {
   controller = await cluster.startController();
@@ -44,6 +45,60 @@ async function appWith(content, spec = {}) {
   const app = await syncedApp(cluster, content, spec);
   return { ...withCommands(app), first: (await app.ready()).status.revision };
 }
+
+// Restarts come first, while there are few tracks to sync again.
+test("after a restart, a Secret's drift is reverted while a failed hook holds up its next values", async () => {
+  const app = await appWith([secret('key', { password: 'one' })]);
+  await runJobs(cluster, app.namespace, () => 'Failed');
+  await app.push([secret('key', { password: 'two' }), hookOf(job('migrate'), 'PreSync')]);
+  expect(outcomes(await app.settled('HookFailed'))).toEqual(['Failed', 'Healthy']);
+  await controller.stop();
+  await cluster.client.patch(app.ref('Secret', 'key'), { data: { password: btoa('drift') } });
+  await controller.start();
+  await app.waitFor('Secret', 'key', { data: { password: btoa('one') } });
+});
+
+test('a restart neither ends a rollback or a pin, nor writes anything, and a lost revision changes nothing', async () => {
+  const files = (key) => [settings(key), secret('key', { password: key })];
+  const [automatic, pinned, lost] = await Promise.all([
+    appWith(files('one'), AUTOMATIC),
+    appWith(files('one')),
+    appWith(files('one')),
+  ]);
+  await automatic.push([...files('two'), INVALID]);
+  await pinned.sync(files('two'));
+  await pinned.gittrack('rollback', '--yes');
+  await lost.repository.commit(filesOf([...files('two'), INVALID]));
+  await lost.repository.git(
+    'push',
+    '--force',
+    'origin',
+    `${await lost.repository.git('commit-tree', '-m', 'Anew', 'HEAD^{tree}')}:refs/heads/main`,
+  );
+  await lost.repository.git(
+    '-C',
+    await lost.repository.git('remote', 'get-url', 'origin'),
+    'gc',
+    '--prune=now',
+  );
+  await Promise.all([automatic.settled('RolledBack'), pinned.settled('Pinned')]);
+  await Promise.all([automatic, pinned].map(({ track }) => cluster.waitUnfenced(track)));
+
+  await controller.stop();
+  await automatic.repository.commit({ 'README.md': 'text' });
+  await cluster.client.patch(lost.track, { spec: AUTOMATIC });
+  const audits = [automatic, pinned].map((app) => app.audit());
+  await controller.start();
+  await lost.notReady({ reason: 'ObjectsNotInSync', message: /Cannot roll back to \w{7}: cannot fetch/ });
+  expect(await lost.key()).toBe('two');
+  for (const [index, app] of [automatic, pinned].entries()) {
+    expect(
+      audits[index]().filter((entry) => isWrite(entry) && !entry.dryRun && entry.resource !== 'gittracks'),
+    ).toEqual([]);
+    await cluster.client.patch(app.ref('Secret', 'key'), { data: { password: btoa('drift') } });
+    await app.waitFor('Secret', 'key', { data: { password: btoa('one') } });
+  }
+});
 
 describe.concurrent('an automatic rollback', () => {
   test('follows a refused object, stays through commits that change nothing, and ends with a fix', async () => {
@@ -474,57 +529,4 @@ describe.concurrent('gittrack rollback', () => {
     await app.settled('Pinned');
     expect(await app.key()).toBe('one');
   });
-});
-
-test("after a restart, a Secret's drift is reverted while a failed hook holds up its next values", async () => {
-  const app = await appWith([secret('key', { password: 'one' })]);
-  await runJobs(cluster, app.namespace, () => 'Failed');
-  await app.push([secret('key', { password: 'two' }), hookOf(job('migrate'), 'PreSync')]);
-  expect(outcomes(await app.settled('HookFailed'))).toEqual(['Failed', 'Healthy']);
-  await controller.stop();
-  await cluster.client.patch(app.ref('Secret', 'key'), { data: { password: btoa('drift') } });
-  await controller.start();
-  await app.waitFor('Secret', 'key', { data: { password: btoa('one') } });
-});
-
-test('a restart neither ends a rollback or a pin, nor writes anything, and a lost revision changes nothing', async () => {
-  const files = (key) => [settings(key), secret('key', { password: key })];
-  const [automatic, pinned, lost] = await Promise.all([
-    appWith(files('one'), AUTOMATIC),
-    appWith(files('one')),
-    appWith(files('one')),
-  ]);
-  await automatic.push([...files('two'), INVALID]);
-  await pinned.sync(files('two'));
-  await pinned.gittrack('rollback', '--yes');
-  await lost.repository.commit(filesOf([...files('two'), INVALID]));
-  await lost.repository.git(
-    'push',
-    '--force',
-    'origin',
-    `${await lost.repository.git('commit-tree', '-m', 'Anew', 'HEAD^{tree}')}:refs/heads/main`,
-  );
-  await lost.repository.git(
-    '-C',
-    await lost.repository.git('remote', 'get-url', 'origin'),
-    'gc',
-    '--prune=now',
-  );
-  await Promise.all([automatic.settled('RolledBack'), pinned.settled('Pinned')]);
-  await Promise.all([automatic, pinned].map(({ track }) => cluster.waitUnfenced(track)));
-
-  await controller.stop();
-  await automatic.repository.commit({ 'README.md': 'text' });
-  await cluster.client.patch(lost.track, { spec: AUTOMATIC });
-  const audits = [automatic, pinned].map((app) => app.audit());
-  await controller.start();
-  await lost.notReady({ reason: 'ObjectsNotInSync', message: /Cannot roll back to \w{7}: cannot fetch/ });
-  expect(await lost.key()).toBe('two');
-  for (const [index, app] of [automatic, pinned].entries()) {
-    expect(
-      audits[index]().filter((entry) => isWrite(entry) && !entry.dryRun && entry.resource !== 'gittracks'),
-    ).toEqual([]);
-    await cluster.client.patch(app.ref('Secret', 'key'), { data: { password: btoa('drift') } });
-    await app.waitFor('Secret', 'key', { data: { password: btoa('one') } });
-  }
 });

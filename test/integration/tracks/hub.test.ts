@@ -111,6 +111,108 @@ describe('with current targets', () => {
     await us.startController();
   }, 180_000);
 
+  // These would disturb other stories, and so run alone, before there are many tracks to poll and to restart.
+  test('a cluster where gittrack has stopped is stale, and still takes a suspension', async () => {
+    const { namespace, links, track } = await createScene();
+    const app = await track('eu', { interval: '1h' });
+    await hub.waitReady(app);
+    // The controller there has no Lease, so this one stands for it. Every hub's account in `eu` would see it.
+    const lease = (renewTime) => ({
+      apiVersion: 'coordination.k8s.io/v1',
+      kind: 'Lease',
+      metadata: { namespace, name: 'gittrack', labels: CONTROLLER_LABELS },
+      spec: { renewTime },
+    });
+    await eu.client.apply(lease('2020-01-01T00:00:00.000000Z'));
+    const reconnect = () => register(hub, namespace, 'eu', { kubeconfig: (links.eu.kubeconfig += '\n') });
+    await reconnect();
+    const { status } = await notReady(app, 'ClusterUnreachable', /gittrack has stopped in the cluster eu/);
+    expect([status.cluster.staleSince, conditionOf({ status }, 'Healthy').status]).toEqual([
+      '2020-01-01T00:00:00Z',
+      'Unknown',
+    ]);
+    await hub.client.patch(app, { spec: { suspend: true } });
+    await eventually(async () => expect((await eu.client.get(there(app))).spec.suspend).toBe(true));
+    await eu.client.delete(lease());
+    await reconnect();
+    expect((await notReady(app, 'Suspended')).status.cluster.staleSince).toBeUndefined();
+  });
+
+  test('a track runs in its cluster, with no write at rest, and goes on while the hub is dead', async () => {
+    const { links, namespace, repository, track, named } = await createScene();
+    const app = await track('eu');
+    const { status } = await hub.waitReady(app);
+    expect(status).toMatchObject({
+      objectsInSync: 1,
+      cluster: { name: 'eu', id: await idOf(eu), mirroredAt: expect.any(String) },
+    });
+    expect(await hub.client.list(ref('GitTrackObject', namespace))).toEqual([]);
+    expect(await controller.metrics('gittrack_ready', { namespace })).toMatchObject([{ value: 1 }]);
+
+    // An edit there is undone, and makes the generations of the two sides differ.
+    await eu.client.patch(there(app), { spec: { timeout: '1h' } });
+    await eventually(async () => expect((await eu.client.get(there(app))).spec.timeout).toBe('5m'));
+    await hub.sync(app);
+    await hub.waitCondition(app, 'Healthy', { status: 'True' });
+    await eu.waitUnfenced(there(app));
+
+    const requests = [hub.audit(USERS.controller), eu.audit(links.eu.user)];
+    await controller.restart();
+    await eventually(() =>
+      requests[1]().some(({ verb, namespace: its }) => verb === 'list' && its === namespace),
+    );
+    await hub.expectQuiet({ namespace, ms: 1000 });
+    expect(
+      requests.flatMap((read) => read()).filter((entry) => entry.namespace === namespace && isWrite(entry)),
+    ).toEqual([]);
+
+    await controller.kill();
+    const revision = await repository.commit(web('new'));
+    await eu.waitReady(there(app), revision);
+    await eu.client.patch(named('web'), { data: { key: 'by hand' } });
+    await eventually(async () => expect(await valueIn(eu, named('web'))).toBe('new'));
+    await eu.client.patch(there(app), { spec: { suspend: true } });
+    await controller.start();
+    await notReady(app, 'Suspended', /That was done in the cluster eu, so resume it there/);
+    expect(controller.errors(namespace)).toEqual([]);
+  });
+
+  test('a delete waits for its cluster, also across a restart, and keeps data. One that is given up deletes nothing', async () => {
+    const claim = manifest('PersistentVolumeClaim', 'data', {
+      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
+    });
+    const { links, namespace, track, named, gittrack } = await createScene({
+      ...filesOf([configMap('a'), claim], 'a'),
+      ...Object.fromEntries(
+        ['b', 'c', 'd'].flatMap((name) => Object.entries(filesOf([configMap(name)], name))),
+      ),
+    });
+    const tracks = await Promise.all(
+      ['a', 'b', 'c', 'd'].map((name) => track('eu', { name, subPath: name, interval: '1h' })),
+    );
+    const [deleted, givenUp, orphaned, unseen] = await Promise.all(tracks.map((one) => hub.waitReady(one)));
+
+    links.eu.cut();
+    await hub.kubectl(['delete', 'gittrack', 'c', '-n', namespace, '--cascade=orphan']);
+    for (const one of [deleted, givenUp]) {
+      await hub.client.delete(one);
+      await notReady(one, 'ClusterUnreachable', /The delete waits for it. To give up.* --keep/);
+    }
+    await controller.kill();
+    expect(await gittrack('delete', 'b', '--keep')).toMatchObject({ code: 0 });
+    await hub.client.delete(unseen);
+    links.eu.mend();
+    await controller.start();
+
+    await Promise.all(tracks.map((one) => hub.waitGone(one)));
+    await Promise.all([named('a'), there(deleted)].map((one) => eu.waitGone(one)));
+    expect(
+      (await eu.client.get(named('data', 'PersistentVolumeClaim'))).metadata.deletionTimestamp,
+    ).toBeUndefined();
+    for (const one of [givenUp, orphaned, unseen]) await eu.sync(there(one));
+    await logged(namespace, 'the controller was not watching');
+  });
+
   test.concurrent(
     "actions reach the target under the person's name, and only the hub notifies",
     async ({ onTestFinished }) => {
@@ -484,108 +586,6 @@ describe('with current targets', () => {
     await eu.waitGone(named('goes'));
     await hub.waitReady(await hub.waitFor(named('cart', 'GitTrack')));
     expect((await eu.client.get(named('moves'))).metadata.uid).toBe(uid);
-  });
-
-  // The rest would disturb other stories, and so run alone.
-  test('a cluster where gittrack has stopped is stale, and still takes a suspension', async () => {
-    const { namespace, links, track } = await createScene();
-    const app = await track('eu');
-    await hub.waitReady(app);
-    // The controller there has no Lease, so this one stands for it. Every hub's account in `eu` would see it.
-    const lease = (renewTime) => ({
-      apiVersion: 'coordination.k8s.io/v1',
-      kind: 'Lease',
-      metadata: { namespace, name: 'gittrack', labels: CONTROLLER_LABELS },
-      spec: { renewTime },
-    });
-    await eu.client.apply(lease('2020-01-01T00:00:00.000000Z'));
-    const reconnect = () => register(hub, namespace, 'eu', { kubeconfig: (links.eu.kubeconfig += '\n') });
-    await reconnect();
-    const { status } = await notReady(app, 'ClusterUnreachable', /gittrack has stopped in the cluster eu/);
-    expect([status.cluster.staleSince, conditionOf({ status }, 'Healthy').status]).toEqual([
-      '2020-01-01T00:00:00Z',
-      'Unknown',
-    ]);
-    await hub.client.patch(app, { spec: { suspend: true } });
-    await eventually(async () => expect((await eu.client.get(there(app))).spec.suspend).toBe(true));
-    await eu.client.delete(lease());
-    await reconnect();
-    expect((await notReady(app, 'Suspended')).status.cluster.staleSince).toBeUndefined();
-  });
-
-  test('a track runs in its cluster, with no write at rest, and goes on while the hub is dead', async () => {
-    const { links, namespace, repository, track, named } = await createScene();
-    const app = await track('eu');
-    const { status } = await hub.waitReady(app);
-    expect(status).toMatchObject({
-      objectsInSync: 1,
-      cluster: { name: 'eu', id: await idOf(eu), mirroredAt: expect.any(String) },
-    });
-    expect(await hub.client.list(ref('GitTrackObject', namespace))).toEqual([]);
-    expect(await controller.metrics('gittrack_ready', { namespace })).toMatchObject([{ value: 1 }]);
-
-    // An edit there is undone, and makes the generations of the two sides differ.
-    await eu.client.patch(there(app), { spec: { timeout: '1h' } });
-    await eventually(async () => expect((await eu.client.get(there(app))).spec.timeout).toBe('5m'));
-    await hub.sync(app);
-    await hub.waitCondition(app, 'Healthy', { status: 'True' });
-    await eu.waitUnfenced(there(app));
-
-    const requests = [hub.audit(USERS.controller), eu.audit(links.eu.user)];
-    await controller.restart();
-    await eventually(() =>
-      requests[1]().some(({ verb, namespace: its }) => verb === 'list' && its === namespace),
-    );
-    await hub.expectQuiet({ namespace, ms: 1000 });
-    expect(
-      requests.flatMap((read) => read()).filter((entry) => entry.namespace === namespace && isWrite(entry)),
-    ).toEqual([]);
-
-    await controller.kill();
-    const revision = await repository.commit(web('new'));
-    await eu.waitReady(there(app), revision);
-    await eu.client.patch(named('web'), { data: { key: 'by hand' } });
-    await eventually(async () => expect(await valueIn(eu, named('web'))).toBe('new'));
-    await eu.client.patch(there(app), { spec: { suspend: true } });
-    await controller.start();
-    await notReady(app, 'Suspended', /That was done in the cluster eu, so resume it there/);
-    expect(controller.errors(namespace)).toEqual([]);
-  });
-
-  test('a delete waits for its cluster, also across a restart, and keeps data. One that is given up deletes nothing', async () => {
-    const claim = manifest('PersistentVolumeClaim', 'data', {
-      spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } },
-    });
-    const { links, namespace, track, named, gittrack } = await createScene({
-      ...filesOf([configMap('a'), claim], 'a'),
-      ...Object.fromEntries(
-        ['b', 'c', 'd'].flatMap((name) => Object.entries(filesOf([configMap(name)], name))),
-      ),
-    });
-    const tracks = await Promise.all(
-      ['a', 'b', 'c', 'd'].map((name) => track('eu', { name, subPath: name })),
-    );
-    const [deleted, givenUp, orphaned, unseen] = await Promise.all(tracks.map((one) => hub.waitReady(one)));
-
-    links.eu.cut();
-    await hub.kubectl(['delete', 'gittrack', 'c', '-n', namespace, '--cascade=orphan']);
-    for (const one of [deleted, givenUp]) {
-      await hub.client.delete(one);
-      await notReady(one, 'ClusterUnreachable', /The delete waits for it. To give up.* --keep/);
-    }
-    await controller.kill();
-    expect(await gittrack('delete', 'b', '--keep')).toMatchObject({ code: 0 });
-    await hub.client.delete(unseen);
-    links.eu.mend();
-    await controller.start();
-
-    await Promise.all(tracks.map((one) => hub.waitGone(one)));
-    await Promise.all([named('a'), there(deleted)].map((one) => eu.waitGone(one)));
-    expect(
-      (await eu.client.get(named('data', 'PersistentVolumeClaim'))).metadata.deletionTimestamp,
-    ).toBeUndefined();
-    for (const one of [givenUp, orphaned, unseen]) await eu.sync(there(one));
-    await logged(namespace, 'the controller was not watching');
   });
 
   // This one leaves `us` without a CRD, and so comes last.

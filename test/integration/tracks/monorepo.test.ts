@@ -1,11 +1,14 @@
-import { expect, onTestFinished, test } from 'vitest';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { configMap, filesOf, isWrite, ref, toYaml, useCluster, USERS } from '../../support/index.ts';
 import { PADDING } from '../../support/sources.ts';
 
 const cluster = useCluster();
+let controller;
+beforeAll(async () => {
+  controller = await cluster.startController();
+});
 
 test('tracks on one repository share a download and a poll, and a commit costs the others one status write each', async () => {
-  await cluster.startController();
   const namespace = await cluster.createNamespace();
   const names = Array.from({ length: 12 }, (_, index) => `team${index}`);
   const repository = await cluster.createRepository(
@@ -33,6 +36,7 @@ test('tracks on one repository share a download and a poll, and a commit costs t
       .map((name) => `${name}/status`)
       .sort(),
   );
+  for (const track of tracks) await cluster.client.delete(track);
 });
 
 const large = (name: string, key = 'one') => PADDING + toYaml(configMap(name, { key }));
@@ -51,7 +55,6 @@ function failFiles() {
 }
 
 test('a file that does not come changes and prunes nothing, also after a restart, and is asked for ever less often', async () => {
-  const controller = await cluster.startController();
   const namespace = await cluster.createNamespace();
   const repository = await cluster.createRepository({ 'a.yaml': large('a'), ...filesOf([configMap('old')]) });
   const track = await cluster.createTrack({ namespace, repository, interval: '1h' });
@@ -87,7 +90,6 @@ test('a file that does not come changes and prunes nothing, also after a restart
 
 /** Two Ready tracks on one repository. The left one has the ConfigMap that the test will take from it. */
 async function twoNeighbours(leaving: string) {
-  await cluster.startController();
   const namespace = await cluster.createNamespace();
   const repository = await cluster.createRepository({
     ...filesOf([configMap('stays'), configMap(leaving)], 'left'),
@@ -141,7 +143,6 @@ test("a neighbour's file that is too large holds up a track's prune, but not its
 });
 
 test('a rollback to a revision whose files do not come waits for them', async () => {
-  const controller = await cluster.startController();
   const namespace = await cluster.createNamespace();
   const repository = await cluster.createRepository({ 'a.yaml': large('a') });
   const track = await cluster.createTrack({ namespace, repository, interval: '1h' });

@@ -14,6 +14,7 @@ import { createPruneScene, PRUNE_DISABLED, volumeClaim, withMetadata } from '../
 import { createAccount, roleBinding, rule } from '../../support/tenancy.ts';
 
 const cluster = useCluster();
+cluster.runGittrack = cluster.callGittrack;
 let controller;
 beforeAll(async () => {
   controller = await cluster.startController();

@@ -15,6 +15,7 @@ import { ageKeys } from '../../support/keys.ts';
 import { createPruneScene, withMetadata } from '../../support/pruning.ts';
 
 const cluster = useCluster();
+cluster.runGittrack = cluster.callGittrack;
 beforeAll(() => cluster.startController());
 
 const [STAY, DATABASE] = [configMap('stay'), configMap('database')];
