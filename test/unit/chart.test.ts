@@ -20,7 +20,9 @@ const printed = async (values = {}, namespace = 'gittrack-system') =>
       input: JSON.stringify(values),
     }),
   );
-const built = async (overlay: string) => byName(await output('kustomize', ['build', `config/${overlay}`]));
+const builds = {};
+const built = async (overlay: string) =>
+  byName(await (builds[overlay] ??= output('kustomize', ['build', `config/${overlay}`])));
 const podOf = (deployment) => deployment.spec.template.spec;
 
 test("the chart has the program's version, and passes helm's lint", async () => {

@@ -3,6 +3,7 @@ import { expect, it } from 'vitest';
 import { indexOf } from '../../internal/render/delta.ts';
 import { render } from '../../internal/render/render.ts';
 import { configMap, link, renderFiles, renderTree, submodule, treeOf } from '../support/file-trees.ts';
+import { soak } from '../support/index.ts';
 
 const files = Object.fromEntries(
   Array.from({ length: 100 }, (_, n) => [`app/${n % 10}/${n}.yaml`, configMap(`map-${n}`)]),
@@ -112,6 +113,6 @@ it('gives, after any series of changes, what a fresh render gives', async () => 
         }
       },
     ),
-    { seed: 2, numRuns: 60 },
+    { seed: 2, numRuns: soak ? 600 : 20 },
   );
 });

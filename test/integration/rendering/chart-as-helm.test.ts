@@ -43,6 +43,67 @@ const dataIn = async (app) =>
     (await cluster.client.list(app.ref('ConfigMap'))).map(({ metadata, data }) => [metadata.name, data]),
   );
 
+const numbered = (tag) => ({
+  ...chartFiles(
+    'shop',
+    {
+      db: manifest('Secret', 'db', { stringData: { password: '{{ randAlpha 20 }}' } }),
+      settings: configMap('settings', { key: 'is {{ .Release.Revision }}' }),
+      hook: helmHookOf(job('hook-{{ .Release.Revision }}'), 'pre-upgrade'),
+    },
+    { values: { global: { tag } } },
+  ),
+  ...chartFiles(
+    'lib',
+    { job: job('migrate-{{ .Release.Revision }}', { image: 'app:{{ .Values.global.tag }}' }) },
+    { folder: 'charts/lib' },
+  ),
+});
+const passwordOf = async (app) => (await app.get('Secret', 'db')).data.password;
+
+// First, since a restart or a new API renders every chart that is not suspended.
+test('.Release.Revision grows with each upgrade, and not with a comment or a restart; a rollback returns to the earlier one', async () => {
+  const [ours, theirs] = await newSides();
+  await ours.start(numbered(1));
+  await Promise.all([ours.ready(), theirs.helm('install', numbered(1))]);
+  const password = await passwordOf(ours);
+  await ours.sync({ 'values.yaml': `# a comment\n${numbered(1)['values.yaml']}` });
+  expect(await ours.key()).toBe('is 1');
+
+  await controller.stop();
+  await ours.repository.commit(numbered(2));
+  const { stdout } = await ours.gittrack('diff');
+  expect(stdout).toMatch(/create Job \S+migrate-2[^]*Job \S+migrate-1/);
+  await controller.start();
+  await Promise.all([cluster.sync(ours.track), theirs.helm('upgrade', numbered(2))]);
+  expect([ours.jobs.runs, await ours.key()]).toEqual([theirs.jobs.runs, await theirs.key()]);
+  expect(ours.jobs.runs).toEqual(['migrate-1', 'hook-2', 'migrate-2']);
+
+  await cluster.waitUnfenced(ours.track);
+  const requests = ours.audit();
+  await controller.restart();
+  await cluster.sync(ours.track);
+  expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
+
+  await ours.gittrack('rollback', '--yes');
+  await ours.waitFor('ConfigMap', 'settings', { data: { key: 'is 1' } });
+  await eventually(async () => expect(await ours.names('Job')).toEqual(['hook-2', 'migrate-1']));
+  await controller.restart();
+  await ours.repository.commit(numbered(3));
+  await ours.gittrack('resume', '--yes');
+  await ours.waitFor('ConfigMap', 'settings', { data: { key: 'is 3' } });
+  await ours.ready();
+
+  // A Job's template is immutable, whatever has changed it.
+  await cluster.client.patch(ours.track, {
+    spec: { kustomize: { images: [{ name: 'app', newTag: 'x' }] } },
+  });
+  await ours.waitFor('ConfigMap', 'settings', { data: { key: 'is 4' } });
+  await ours.ready();
+  expect([await ours.names('Job'), await passwordOf(ours)]).toEqual([['hook-4', 'migrate-4'], password]);
+  await cluster.client.patch(ours.track, { spec: { suspend: true } });
+});
+
 describe.concurrent("a chart's own crds/", () => {
   const guarded = (condition, object) => `{{ if ${condition} }}\n${toYaml(object)}{{ end }}`;
   const has = (api) => `.Capabilities.APIVersions.Has "${api}"`;
@@ -191,67 +252,8 @@ describe.concurrent('a post-install hook', () => {
   });
 });
 
-describe('.Release.Revision', () => {
-  const numbered = (tag) => ({
-    ...chartFiles(
-      'shop',
-      {
-        db: manifest('Secret', 'db', { stringData: { password: '{{ randAlpha 20 }}' } }),
-        settings: configMap('settings', { key: 'is {{ .Release.Revision }}' }),
-        hook: helmHookOf(job('hook-{{ .Release.Revision }}'), 'pre-upgrade'),
-      },
-      { values: { global: { tag } } },
-    ),
-    ...chartFiles(
-      'lib',
-      { job: job('migrate-{{ .Release.Revision }}', { image: 'app:{{ .Values.global.tag }}' }) },
-      { folder: 'charts/lib' },
-    ),
-  });
-  const passwordOf = async (app) => (await app.get('Secret', 'db')).data.password;
-
-  test('grows with each upgrade, and not with a comment or a restart; a rollback returns to the earlier one', async () => {
-    const [ours, theirs] = await newSides();
-    await ours.start(numbered(1));
-    await Promise.all([ours.ready(), theirs.helm('install', numbered(1))]);
-    const password = await passwordOf(ours);
-    await ours.sync({ 'values.yaml': `# a comment\n${numbered(1)['values.yaml']}` });
-    expect(await ours.key()).toBe('is 1');
-
-    await controller.stop();
-    await ours.repository.commit(numbered(2));
-    const { stdout } = await ours.gittrack('diff');
-    expect(stdout).toMatch(/create Job \S+migrate-2[^]*Job \S+migrate-1/);
-    await controller.start();
-    await Promise.all([cluster.sync(ours.track), theirs.helm('upgrade', numbered(2))]);
-    expect([ours.jobs.runs, await ours.key()]).toEqual([theirs.jobs.runs, await theirs.key()]);
-    expect(ours.jobs.runs).toEqual(['migrate-1', 'hook-2', 'migrate-2']);
-
-    await cluster.waitUnfenced(ours.track);
-    const requests = ours.audit();
-    await controller.restart();
-    await cluster.sync(ours.track);
-    expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
-
-    await ours.gittrack('rollback', '--yes');
-    await ours.waitFor('ConfigMap', 'settings', { data: { key: 'is 1' } });
-    await eventually(async () => expect(await ours.names('Job')).toEqual(['hook-2', 'migrate-1']));
-    await controller.restart();
-    await ours.repository.commit(numbered(3));
-    await ours.gittrack('resume', '--yes');
-    await ours.waitFor('ConfigMap', 'settings', { data: { key: 'is 3' } });
-    await ours.ready();
-
-    // A Job's template is immutable, whatever has changed it.
-    await cluster.client.patch(ours.track, {
-      spec: { kustomize: { images: [{ name: 'app', newTag: 'x' }] } },
-    });
-    await ours.waitFor('ConfigMap', 'settings', { data: { key: 'is 4' } });
-    await ours.ready();
-    expect([await ours.names('Job'), await passwordOf(ours)]).toEqual([['hook-4', 'migrate-4'], password]);
-  });
-
-  test.concurrent('goes on from that of Helm, and from that of an earlier track', async () => {
+describe.concurrent('.Release.Revision', () => {
+  test('goes on from that of Helm, and from that of an earlier track', async () => {
     const app = await newSide();
     await app.helm('install', numbered(1));
     await app.helm('upgrade', numbered(2));
@@ -267,19 +269,16 @@ describe('.Release.Revision', () => {
     expect([await app.key(), app.jobs.runs]).toEqual(['is 3', runs]);
   });
 
-  test.concurrent(
-    'grows with values from a ConfigMap, a change outside Git that deletes no Job by itself',
-    async () => {
-      const app = await newSide();
-      const values = await app.create(configMap('values', { tag: '1' }));
-      const valuesFrom = [{ kind: 'ConfigMap', name: 'values', key: 'tag', targetPath: 'global.tag' }];
-      await app.start(numbered(0), { helm: { valuesFrom } });
-      await app.ready();
-      await cluster.client.patch(values, { data: { tag: '2' } });
-      await app.notReady({ reason: 'PruneHeld' });
-      await eventually(async () =>
-        expect(await app.names('Job')).toEqual(['hook-2', 'migrate-1', 'migrate-2']),
-      );
-    },
-  );
+  test('grows with values from a ConfigMap, a change outside Git that deletes no Job by itself', async () => {
+    const app = await newSide();
+    const values = await app.create(configMap('values', { tag: '1' }));
+    const valuesFrom = [{ kind: 'ConfigMap', name: 'values', key: 'tag', targetPath: 'global.tag' }];
+    await app.start(numbered(0), { helm: { valuesFrom } });
+    await app.ready();
+    await cluster.client.patch(values, { data: { tag: '2' } });
+    await app.notReady({ reason: 'PruneHeld' });
+    await eventually(async () =>
+      expect(await app.names('Job')).toEqual(['hook-2', 'migrate-1', 'migrate-2']),
+    );
+  });
 });

@@ -4,9 +4,10 @@ import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test
 import { eventually } from '../../../hack/eventually.ts';
 import { type GitServer, type Repository, startGitServer } from '../../../hack/git-server.ts';
 import { GITEA_USER, startGitea } from '../../support/gitea.ts';
-import { configMap, EVERYTHING, PADDING, start } from '../../support/sources.ts';
+import { configMap, EVERYTHING, PADDING, start, useSources } from '../../support/sources.ts';
 import { startSshServer } from '../../support/ssh-server.ts';
 
+const shared = useSources();
 let server: GitServer, repository: Repository;
 let repositories = 0;
 
@@ -19,7 +20,8 @@ beforeEach(async () => {
   repository = await server.createRepository(`app-${repositories++}`);
 });
 
-const VIDEO_BYTES = 3_000_000;
+/** Enough for a download to wait on disk. */
+const VIDEO_BYTES = 1_200_000;
 const VIDEO = { 'media/video.bin': randomBytes(VIDEO_BYTES) };
 const large = (name: string, value?: string) => PADDING + configMap(name, value);
 const upTo = (length: number) => Array.from({ length }, (_, index) => index);
@@ -40,8 +42,7 @@ const sum = (numbers: number[]) => numbers.reduce((total, number) => total + num
 const downloads = () => server.requests.splice(0).filter(({ method }) => method === 'POST');
 const bytesOf = (requests) => sum(requests.map(({ bytes }) => bytes));
 
-async function open(settings = {}) {
-  const started = await start(settings);
+function open(started = shared) {
   const render = (snapshot, subPath: string, options = {}) =>
     started.sources.render(snapshot, { ...EVERYTHING, subPath, ...options });
   const namesIn = async (snapshot, subPath: string, options = {}) => {
@@ -68,7 +69,7 @@ const REFUSAL = result('0014ERR not our ref\n');
 
 describe('what is downloaded', () => {
   test('of a large repository, the folders and one request of files; of a small change, one request', async () => {
-    const { fetch, namesIn } = await open();
+    const { fetch, namesIn } = open();
     // Long names make the folders as large as those of thousands of files.
     const others = upTo(1200).map(() => [`other/${randomBytes(120).toString('hex')}.yaml`, randomBytes(500)]);
     await repository.commit({
@@ -87,7 +88,7 @@ describe('what is downloaded', () => {
   });
 
   test('a small repository brings its small files at once', async () => {
-    const { fetch, namesIn } = await open();
+    const { fetch, namesIn } = open();
     await repository.commit({ ...filesIn('a', 2, configMap), ...filesIn('b', 2, configMap), ...VIDEO });
     const snapshot = await fetch(repository);
     expect(bytesOf(downloads())).toBeLessThan(2000);
@@ -96,7 +97,7 @@ describe('what is downloaded', () => {
   });
 
   test('a change that comes as a delta on a file which was never downloaded, or among too many others, is fetched when it is read', async () => {
-    const { fetch, namesIn } = await open();
+    const { fetch, namesIn } = open();
     const comment = `# ${randomBytes(2000).toString('hex')}\n`;
     const noise = () => Object.fromEntries(upTo(40).map((index) => [`noise/${index}`, randomBytes(60_000)]));
     await repository.commit({ ...noise(), 'app/a.yaml': comment + configMap('one') });
@@ -152,7 +153,7 @@ describe('what is downloaded', () => {
       },
     ],
   ])('%s takes %d requests', async ([, requests, files, options]) => {
-    const { fetch, namesIn } = await open();
+    const { fetch, namesIn } = open();
     await repository.commit({ ...files, ...VIDEO });
     const snapshot = await fetch(repository);
     downloads();
@@ -163,7 +164,7 @@ describe('what is downloaded', () => {
   });
 
   test('the targets of links come together, and so do the folders of tracks that render at once', async () => {
-    const { fetch, namesIn } = await open();
+    const { fetch, namesIn } = open();
     await repository.commit(
       Object.assign({}, ...upTo(20).map((index) => filesIn(`team${index}`, 1)), filesIn('shared', 5)),
     );
@@ -186,7 +187,7 @@ describe('what is downloaded', () => {
 
 describe('a file that does not come', () => {
   test('fails the render, whatever the renderer, and spoils no later one', async () => {
-    const { fetch, render, namesIn } = await open();
+    const { fetch, render, namesIn } = open();
     await repository.commit({
       ...filesIn('app', 2),
       'overlay/kustomization.yaml': 'resources: [../app/0.yaml]\n',
@@ -208,7 +209,7 @@ describe('a file that does not come', () => {
   });
 
   test('from a hung server times out, and the next render does not wait again', async () => {
-    const { fetch, render } = await open({ fetchTimeoutMs: 1500 });
+    const { fetch, render } = open(await start({ fetchTimeoutMs: 1500 }));
     await repository.commit(filesIn('app', 1));
     const snapshot = await eventually(() => fetch(repository));
     let hung = 0;
@@ -219,7 +220,7 @@ describe('a file that does not come', () => {
   });
 
   test('because a force-push has removed it fails the render', async () => {
-    const { fetch, render, namesIn } = await open();
+    const { fetch, render, namesIn } = open();
     await repository.commit({ 'app/a.yaml': large('old'), ...VIDEO });
     const snapshot = await fetch(repository);
     await repository.git('update-ref', '-d', 'HEAD');
@@ -231,7 +232,7 @@ describe('a file that does not come', () => {
   });
 
   test("is never taken from another login's clone", async () => {
-    const { fetch, render, namesIn } = await open();
+    const { fetch, render, namesIn } = open();
     await repository.commit(filesIn('app', 1));
     const as = (userPassword: string) => {
       repository.auth = userPassword;
@@ -246,7 +247,7 @@ describe('a file that does not come', () => {
 describe('servers', () => {
   test('one that sends no file by its id, or allows no filter after all, sends whole commits', async () => {
     for (const refuses of [(body) => !body.includes('deepen'), (body) => body.includes('filter blob')]) {
-      const { fetch, namesIn } = await open();
+      const { fetch, namesIn } = open(await start());
       server.intercept = async (exchange) =>
         exchange.request.method === 'POST' && refuses(await exchange.request.body)
           ? REFUSAL(exchange)
@@ -261,7 +262,7 @@ describe('servers', () => {
   });
 
   test('one may begin and cease to offer filters', async () => {
-    const { fetch, namesIn } = await open();
+    const { fetch, namesIn } = open();
     for (const [index, filters] of [true, false, true].entries()) {
       repository.filters = filters;
       await repository.commit({
@@ -276,7 +277,7 @@ describe('servers', () => {
 
   /** Follows two commits, and says whether the file that nothing reads has come. */
   async function bringsVideo(remote, publish: () => Promise<unknown> = () => Promise.resolve()) {
-    const { fetch, namesIn, stored } = await open();
+    const { fetch, namesIn, stored } = open(await start());
     for (const name of ['one', 'two']) {
       await repository.commit({
         ...filesIn('app', 2),

@@ -7,9 +7,10 @@ import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { type GitServer, type Repository, startGitServer } from '../../../hack/git-server.ts';
 import { fromPkcs8 } from '../../../internal/sources/git/transport/pkcs8.ts';
-import { configMap, testFolder, start } from '../../support/sources.ts';
+import { configMap, start, testFolder, useSources } from '../../support/sources.ts';
 import { sshKeygen, type SshServer, startSshServer } from '../../support/ssh-server.ts';
 
+const shared = useSources();
 let git: GitServer, ssh: SshServer, repository: Repository;
 let key: Awaited<ReturnType<SshServer['createKey']>>;
 let firstCommit: string;
@@ -32,14 +33,14 @@ describe('keys', () => {
   test.for(['ed25519', 'ecdsa', 'rsa'] as const)(
     '%s works as the key and as the only known host key',
     async (type) => {
-      const { values } = await start();
+      const { values } = shared;
       const { privateKey } = await ssh.createKey(type);
       expect(await values(remote({ privateKey, knownHosts: ssh.knownHosts(type) }))).toEqual({ a: 'one' });
     },
   );
 
   test('a key works in PEM format, with CRLF, and without its final newline', async () => {
-    const { values } = await start();
+    const { values } = shared;
     const pem = await ssh.createKey('ecdsa', { keygen: ['-m', 'PEM'] });
     for (const { privateKey } of [key, pem]) {
       expect(await values(remote({ privateKey: privateKey.trim().replaceAll('\n', '\r\n') }))).toEqual({
@@ -51,7 +52,7 @@ describe('keys', () => {
   test.for(['ed25519', 'ec', 'rsa'] as const)(
     'an %s key works in PKCS#8, as Flux writes it',
     async (type) => {
-      const { values } = await start();
+      const { values } = shared;
       const pair = generateKeyPairSync(type as 'ec', { namedCurve: 'P-384', modulusLength: 2048 });
       const privateKey = pair.privateKey.export({ format: 'pem', type: 'pkcs8' }).toString();
       const file = join(testFolder(), 'key');
@@ -62,7 +63,7 @@ describe('keys', () => {
   );
 
   test('each unusable key has its own message', async () => {
-    const { failure } = await start();
+    const { failure } = shared;
     const stranger = await ssh.createKey('ed25519', { authorized: false });
     const locked = await ssh.createKey('ed25519', { keygen: ['-N', 'secret', '-a', '1'] });
     expect(await failure(remote({ privateKey: stranger.privateKey }))).toContain('rejected the SSH key');
@@ -75,7 +76,7 @@ describe('keys', () => {
 
 describe('host keys', () => {
   test('an unknown, changed or revoked key is refused, with its fingerprint and the fix', async () => {
-    const { failure } = await start();
+    const { failure } = shared;
     const [, fingerprint] = (await sshKeygen('-l', '-f', ssh.hostKeys.ed25519.file)).split(' ');
     const unknown = await failure(remote({ knownHosts: `127.0.0.1 ${ssh.hostKeys.ed25519.publicKey}` }));
     expect(unknown).toContain(`the host key ${fingerprint} is unknown`);
@@ -101,7 +102,7 @@ describe('host keys', () => {
 
 describe('repositories', () => {
   test('pushes and annotated tags are followed, with no .git in the URL, and no connection stays open', async () => {
-    const { values, failure } = await start();
+    const { values, failure } = shared;
     const own = await git.createRepository('moving');
     const moving = remote({ url: ssh.url(own.bareDir.replace(/\.git$/, '')) });
     expect(await failure(moving)).toContain('the repository is empty');
@@ -124,7 +125,7 @@ describe('repositories', () => {
   });
 
   test("a path is never read by the server's shell", async () => {
-    const { values } = await start();
+    const { values } = shared;
     const folder = testFolder();
     const path = join(folder, "it's $HOME `true`; *!.git");
     await symlink(repository.bareDir, path);
@@ -132,7 +133,7 @@ describe('repositories', () => {
   });
 
   test("what the server's command says is never quoted", async () => {
-    const { failure } = await start();
+    const { failure } = shared;
     const { privateKey } = await ssh.createKey('ed25519', { command: 'echo canary >&2; exit 1' });
     expect(await failure(remote({ privateKey }))).toMatch(/: no such repository; (?!.*canary)/);
     const chatty = await ssh.createKey('ed25519', { command: 'echo canary' });
@@ -140,7 +141,7 @@ describe('repositories', () => {
   });
 
   test('an abort closes the connection to a command that hangs', async () => {
-    const { failure } = await start();
+    const { failure } = shared;
     const started = join(testFolder(), 'started');
     const { privateKey } = await ssh.createKey('ed25519', { command: `cat > ${started}; true` });
     const controller = new AbortController();
@@ -152,7 +153,7 @@ describe('repositories', () => {
   });
 
   test('a server that hangs up, or is gone, is reported', async () => {
-    const { failure } = await start();
+    const { failure } = shared;
     const listener = createServer((socket: Socket) =>
       socket
         .on('error', () => undefined)
