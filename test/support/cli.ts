@@ -40,7 +40,7 @@ export async function trackedApp(cluster, files, { ready = true, ...spec } = {})
     namespace,
     repository,
     track,
-    gittrack: (...args: string[]) => cluster.runGittrack([...args, '-n', namespace]),
+    gittrack: (...args: string[]) => cluster.callGittrack([...args, '-n', namespace]),
     start: (args: string[], { env = {}, terminal = false } = {}) =>
       startGittrack([...args, '-n', namespace], {
         terminal,

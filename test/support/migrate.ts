@@ -6,7 +6,7 @@ import { builtProgram, programEnvironment } from './program.ts';
 /** A checkout to run `gittrack migrate` in, and ways to read what it wrote. */
 export function migration(cluster, repository, tool: string, ...fixed: string[]) {
   const args = (more) => ['migrate', tool, '--repository', repository.url, ...fixed, ...more];
-  const run = (...more) => cluster.runGittrack(args(more), { cwd: repository.dir });
+  const run = (...more) => cluster.callGittrack(args(more), { cwd: repository.dir });
   const folder = path.join(repository.dir, 'gittrack');
   return {
     folder,

@@ -7,7 +7,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { program } from '../../../cmd/subcommands.ts';
 import { startGittrack } from '../../support/cli.ts';
 import { builtProgram } from '../../support/program.ts';
-import { manifest, ref, runGittrack, useCluster } from '../../support/index.ts';
+import { callGittrack, manifest, ref, runGittrack, useCluster } from '../../support/index.ts';
 
 const cluster = useCluster({ crds: 'none' });
 
@@ -65,7 +65,7 @@ test('a cluster without the CRDs is told to install them', async () => {
     ['tree', 'web'],
     ['create', 'web', '--repository', 'https://example.com/a'],
   ])
-    expect(await cluster.runGittrack(args)).toMatchObject({
+    expect(await cluster.callGittrack(args)).toMatchObject({
       code: 1,
       stderr: expect.stringContaining('run `gittrack install`'),
     });
@@ -194,11 +194,11 @@ describe.concurrent('with no cluster', () => {
   });
 
   test.for([
-    ['--namespace status --gittrack-mode=Disabled', 1, /nothing to do/],
-    ['-namespace shop -v=2 --gittrack-mode=Disabled', 1, /nothing to do/],
-    ['--namespace shop controller --gittrack-mode=Disabled', 1, /nothing to do/],
-    ['-n shop', 1, /name a command/],
-    ['--context prod', 1, /name a command/],
+    ['--namespace status --gittrack-mode=Disabled', 1, /nothing to do/, runGittrack],
+    ['-namespace shop -v=2 --gittrack-mode=Disabled', 1, /nothing to do/, runGittrack],
+    ['--namespace shop controller --gittrack-mode=Disabled', 1, /nothing to do/, runGittrack],
+    ['-n shop', 1, /name a command/, runGittrack],
+    ['--context prod', 1, /name a command/, runGittrack],
     ['-n shop stauts', 1, /Did you mean status/],
     ['status shop/web -A', 1, /cannot go with -A/],
     ['-n shop diff', 2, /name a track .* or pass --base/],
@@ -211,13 +211,21 @@ describe.concurrent('with no cluster', () => {
       1,
       /^(?!.*hunter2).*holds credentials/,
     ],
-    ['create web --export --repository https://example.com/a --token-stdin', 1, /must hold the token/],
+    [
+      'create web --export --repository https://example.com/a --token-stdin',
+      1,
+      /must hold the token/,
+      runGittrack,
+    ],
     ['create web --export --repository git@example.com:a', 1, /needs --ssh-key-file/],
-  ])('gittrack %s exits %i and says why on standard error', async ([args, code, message]) => {
-    expect(await runGittrack(args.split(' '))).toEqual({
-      code,
-      stdout: '',
-      stderr: expect.stringMatching(message),
-    });
-  });
+  ])(
+    'gittrack %s exits %i and says why on standard error',
+    async ([args, code, message, run = callGittrack]) => {
+      expect(await run(args.split(' '))).toEqual({
+        code,
+        stdout: '',
+        stderr: expect.stringMatching(message),
+      });
+    },
+  );
 });

@@ -351,8 +351,8 @@ test('keeps secrets out of the folder, however they reached a HelmRelease', asyn
   const [[reader]] = files.filter(([name]) => name.startsWith('tracks/'));
   await cluster.kubectl(['apply', '-f', path.join(migrate.folder, reader)]);
   const name = `cluster/from-flux-${path.basename(reader, '.yaml')}`;
-  const synced = await cluster.runGittrack(['sync', name, '--wait']);
-  const compared = await cluster.runGittrack(['diff', name]);
+  const synced = await cluster.callGittrack(['sync', name, '--wait']);
+  const compared = await cluster.callGittrack(['diff', name]);
   expect([synced, compared]).toMatchObject([{ code: 0 }, { code: 0 }]);
   expect(JSON.stringify([refused, taken, synced, compared])).not.toContain('hidden-');
   const track = await cluster.client.get(ref('ClusterGitTrack', undefined, `${namespace}-encrypted-chart`));
@@ -520,7 +520,7 @@ test("takes over a ResourceSet's unit in another cluster, and disables the set",
     }),
     'config',
   );
-  const { code, stdout, stderr } = await cluster.runGittrack(migrate.args(['--take-over', '--yes']), {
+  const { code, stdout, stderr } = await cluster.callGittrack(migrate.args(['--take-over', '--yes']), {
     cwd: repository.dir,
     env: { KUBECONFIG },
   });
