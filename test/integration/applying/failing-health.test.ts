@@ -66,6 +66,25 @@ async function start(content, spec = {}) {
   };
 }
 
+// First, since a restart renders every track that is there.
+test('failing health outlasts a restart with no write, and is told while Git is down', async () => {
+  const app = await start([version(1)], { timeout: '2s' });
+  await app.setPods(1, CRASHING);
+  const before = await app.health({ reason: 'HealthTimeout', message: /exit code 3/ });
+  await cluster.waitUnfenced(app.track);
+  await controller.restart();
+  await cluster.expectQuiet({ namespace: app.namespace, ms: 3000 });
+
+  await cluster.client.patch(app.track, { spec: { reference: 'missing' } });
+  expect(conditionOf(await app.notReady({ reason: 'ErrorFetchingFiles' }), 'Healthy')).toEqual(
+    conditionOf(before, 'Healthy'),
+  );
+  await app.setPods(1, READY);
+  await app.health({ status: 'True' });
+  // Its fetch would be tried again and again.
+  await cluster.client.patch(app.track, { spec: { suspend: true } });
+});
+
 describe.concurrent('a track that does not wait', () => {
   test('records a healthy rollout with one write, whatever its size, and reads no workload or pod', async () => {
     const names = ['a', 'b', 'c'];
@@ -329,20 +348,4 @@ describe.concurrent('a track that does not wait', () => {
     await cluster.client.patchStatus(app.ref('Pod', metadata.name), READY);
     await cluster.waitCondition(app.track, 'Healthy', { status: 'True' });
   });
-});
-
-test('failing health outlasts a restart with no write, and is told while Git is down', async () => {
-  const app = await start([version(1)], { timeout: '2s' });
-  await app.setPods(1, CRASHING);
-  const before = await app.health({ reason: 'HealthTimeout', message: /exit code 3/ });
-  await cluster.waitUnfenced(app.track);
-  await controller.restart();
-  await cluster.expectQuiet({ namespace: app.namespace, ms: 3000 });
-
-  await cluster.client.patch(app.track, { spec: { reference: 'missing' } });
-  expect(conditionOf(await app.notReady({ reason: 'ErrorFetchingFiles' }), 'Healthy')).toEqual(
-    conditionOf(before, 'Healthy'),
-  );
-  await app.setPods(1, READY);
-  await app.health({ status: 'True' });
 });

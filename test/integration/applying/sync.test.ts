@@ -108,6 +108,7 @@ describe.concurrent('a GitTrack', () => {
         .slice(before)
         .map(({ method }) => method),
     ).not.toContain('POST');
+    await cluster.client.patch(track, { spec: { suspend: true } });
   });
 
   test('prunes what Git dropped, and survives a force-push', async () => {
@@ -237,6 +238,7 @@ describe.concurrent('a GitTrack', () => {
     await cluster.waitReady(track, revision);
     expect(await names('ConfigMap')).toEqual(['a']);
     await eventually(async () => expect((await get('ConfigMap', 'a')).data).toEqual({ key: 'value' }));
+    await cluster.client.patch(track, { spec: { suspend: true } });
   });
 
   test('restores a child that was edited or deleted by hand', async () => {

@@ -122,6 +122,8 @@ describe('generated values', () => {
       'from-a-secret',
       atob(before.kept.password),
     );
+    // The next restart would render it again.
+    await cluster.client.patch(app.track, { spec: { suspend: true } });
   });
 
   test('that a look-up finds hide the fields that they went into, and no word that the chart itself has', async () => {
@@ -149,6 +151,32 @@ describe('generated values', () => {
     const { metadata } = await app.get('GitTrackObject', 'configmap-copy');
     expect(metadata.annotations['faros.pusher.com/hidden-fields']).toBe('["/data/token"]');
   });
+});
+
+// Before the others, since a new API renders every chart that is there.
+test('all of crds/ is applied before the hooks, whatever its annotations, and once under two aliases', async () => {
+  const definition = helmHookOf(crd('Part', { group: 'parts.example.com' }), 'pre-install', {
+    'helm.sh/hook-delete-policy': 'hook-succeeded',
+  });
+  const part = manifest('parts.example.com/v1/Part', '{{ .Chart.Name }}');
+  const dependencies = ['left', 'right', 'off'].map((alias) => ({
+    name: 'lib',
+    alias,
+    version: '1.x',
+    repository: 'file://../lib',
+    condition: `${alias}.enabled`,
+  }));
+  const files = {
+    ...chartFiles('lib', { 'crds/part.yaml': definition, part }, { folder: 'lib' }),
+    ...chartFiles(
+      'shop',
+      { hook: helmHookOf(part, 'pre-install') },
+      { folder: 'chart', dependencies, values: { off: { enabled: false } } },
+    ),
+  };
+  const app = await syncedApp(cluster, files, { subPath: 'chart', clusterWide: true });
+  expect(await app.names('parts.example.com/v1/Part')).toEqual(['left', 'right', 'shop']);
+  expect((await app.ready()).status.objectsInSync).toBe(3);
 });
 
 describe.concurrent('a chart', () => {
@@ -340,29 +368,4 @@ describe.concurrent('a chart', () => {
     });
     expect((await values()).users[1]['db.password']).toBe('second-password');
   });
-});
-
-test('all of crds/ is applied before the hooks, whatever its annotations, and once under two aliases', async () => {
-  const definition = helmHookOf(crd('Part', { group: 'parts.example.com' }), 'pre-install', {
-    'helm.sh/hook-delete-policy': 'hook-succeeded',
-  });
-  const part = manifest('parts.example.com/v1/Part', '{{ .Chart.Name }}');
-  const dependencies = ['left', 'right', 'off'].map((alias) => ({
-    name: 'lib',
-    alias,
-    version: '1.x',
-    repository: 'file://../lib',
-    condition: `${alias}.enabled`,
-  }));
-  const files = {
-    ...chartFiles('lib', { 'crds/part.yaml': definition, part }, { folder: 'lib' }),
-    ...chartFiles(
-      'shop',
-      { hook: helmHookOf(part, 'pre-install') },
-      { folder: 'chart', dependencies, values: { off: { enabled: false } } },
-    ),
-  };
-  const app = await syncedApp(cluster, files, { subPath: 'chart', clusterWide: true });
-  expect(await app.names('parts.example.com/v1/Part')).toEqual(['left', 'right', 'shop']);
-  expect((await app.ready()).status.objectsInSync).toBe(3);
 });

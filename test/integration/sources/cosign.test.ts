@@ -25,11 +25,12 @@ import {
 import { ISSUER, startSigstore } from '../../support/cosign.ts';
 import { configMap, filesOf, merge, secret, toYaml, useCluster } from '../../support/index.ts';
 import { commitSigned, sshSigningKey } from '../../support/keys.ts';
-import { start } from '../../support/sources.ts';
+import { useSources } from '../../support/sources.ts';
 
 const WORKFLOW = 'https://git.example.com/org/shop/release.yaml@refs/tags/v1';
 
 const cluster = useCluster();
+const shared = useSources();
 let controller, registry, sigstore, trusted, other, byKey;
 beforeAll(async () => {
   [controller, registry, sigstore] = await Promise.all([
@@ -63,8 +64,8 @@ const pushChart = (name: string, version: string) =>
   registry.push(chartFiles(name, { map: configMap(name, { version: '{{ .Chart.Version }}' }) }, { version }));
 
 /** Its function gives the revision, or why there is none. */
-async function fetcher(host = registry.host) {
-  const { sources } = await start();
+function fetcher(host = registry.host) {
+  const { sources } = shared;
   return (path: string, reference: string, signers, type = 'artifact') =>
     sources
       .fetch({ type, url: `oci://${host}/${path}` }, reference, new AbortController().signal, {
@@ -81,7 +82,7 @@ async function fetcher(host = registry.host) {
 test.for(['tag', 'bundle'])(
   'a key counts for the digest that it signed, in the %s format',
   async (format) => {
-    const [fetch, name] = [await fetcher(), `key-${format}`];
+    const [fetch, name] = [fetcher(), `key-${format}`];
     const [first, second] = [await pushArtifact(`${name}:1.0.0`), await pushArtifact(`${name}:1.1.0`)];
     await other.sign(at(`${name}:1.0.0`), format);
     expect(await fetch(name, '1.0.0', byKey)).toBe(
@@ -105,7 +106,7 @@ test.for(['tag', 'bundle'])(
 test.for(['tag', 'bundle'])(
   'an identity counts if the trusted root confirms it, in the %s format',
   async (format) => {
-    const [fetch, name, stranger] = [await fetcher(), `keyless-${format}`, await startSigstore()];
+    const [fetch, name, stranger] = [fetcher(), `keyless-${format}`, await startSigstore()];
     onTestFinished(stranger.stop);
     const digest = await pushArtifact(`${name}:v1`);
     await sigstore.identity(WORKFLOW).sign(at(`${name}:v1`), format);
@@ -130,7 +131,7 @@ test.for(['tag', 'bundle'])(
 );
 
 test('a timestamp does only for a Sigstore with no log', async () => {
-  const [fetch, name] = [await fetcher(), 'stamped'];
+  const [fetch, name] = [fetcher(), 'stamped'];
   const digest = await pushArtifact(`${name}:v1`);
   await sigstore.identity(WORKFLOW).sign(at(`${name}:v1`), 'tag', ...sigstore.withTimestamp);
   const under = (changes) =>
@@ -144,7 +145,7 @@ test('a timestamp does only for a Sigstore with no log', async () => {
 });
 
 test('a signature does not serve another repository, chart or version', async () => {
-  const fetch = await fetcher();
+  const fetch = fetcher();
   const digest = await pushArtifact('org/staging:v1');
   await trusted.sign(at('org/staging:v1'), 'tag');
   for (const name of ['org/production', 'mirror/org/staging'])
@@ -190,7 +191,7 @@ test('the referrers API is read in pages, and an attestation there is no signatu
       .writeHead(status, link)
       .end(JSON.stringify({ manifests: [{ digest: manifests[page].digest }] }));
   };
-  const fetch = await fetcher(new URL(front.url).host);
+  const fetch = fetcher(new URL(front.url).host);
   await trusted.attest(at('listed:v1'));
   expect(await fetch('listed', 'v1', byKey)).toMatch(/it is not signed$/);
   await trusted.sign(at('listed:v1'));

@@ -3,9 +3,10 @@ import { newApp } from '../../support/app.ts';
 import { folderWith } from '../../support/charts.ts';
 import { configMap, filesOf, merge, secret, toYaml, useCluster } from '../../support/index.ts';
 import { commitSigned, gpgKey, sshSigningKey } from '../../support/keys.ts';
-import { start } from '../../support/sources.ts';
+import { useSources } from '../../support/sources.ts';
 
 const cluster = useCluster();
+const shared = useSources();
 let controller, trusted, other;
 beforeAll(async () => {
   [controller, trusted, other] = await Promise.all([
@@ -16,10 +17,10 @@ beforeAll(async () => {
 });
 
 async function verifier() {
-  const [{ sources }, repository] = await Promise.all([start(), cluster.createRepository()]);
+  const repository = await cluster.createRepository();
   const fetch = async (keys, reference = 'main') =>
     (
-      await sources.fetch(
+      await shared.sources.fetch(
         { url: repository.url },
         reference,
         new AbortController().signal,
