@@ -72,7 +72,7 @@ async function createScene(files, ...addFlags) {
   const as =
     (KUBECONFIG) =>
     (...args) =>
-      hub.runGittrack([...args, '-n', namespace], { env: { KUBECONFIG } });
+      hub.callGittrack([...args, '-n', namespace], { env: { KUBECONFIG } });
   const gittrack = as(everywhere);
   const add = (...flags) =>
     gittrack('cluster', 'add', 'eu', '--context=work', `--server=${eu.server}`, ...flags);
@@ -274,7 +274,7 @@ describe.concurrent('on a hub', () => {
     );
     await repository.commit({ 'tracks.yaml': tracks.map((track) => toYaml(track)).join('---\n') });
     await repository.commit(filesOf([configMap('web', { key: 'new' })], 'app'));
-    const { code, stdout, stderr } = await hub.runGittrack(['diff', '--base=HEAD~1', '--output=json'], {
+    const { code, stdout, stderr } = await hub.callGittrack(['diff', '--base=HEAD~1', '--output=json'], {
       cwd: repository.dir,
     });
     expect(code, stderr).toBe(1);

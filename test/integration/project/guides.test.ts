@@ -1,6 +1,7 @@
 // Plays the example of every page in docs as its reader would. test/support/guides.ts says how to write one.
 import { copyFileSync, mkdirSync, mkdtempSync, readdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { gitEnvironment } from '../../../hack/git-server.ts';
 import { output, run } from '../../../hack/processes/processes.ts';
@@ -9,7 +10,7 @@ import { GUIDE_SERVICES } from '../../support/guide-services.ts';
 import { EXAMPLE_URL, exampleIn, outputChecker, readGuide, stepsOf } from '../../support/guides.ts';
 import { eventually, useCluster } from '../../support/index.ts';
 import { installPolicies } from '../../support/people.ts';
-import { builtProgram } from '../../support/program.ts';
+import { builtProgram, programEnvironment } from '../../support/program.ts';
 
 const DOCS = path.resolve(import.meta.dirname, '../../../docs');
 const PAGES = readdirSync(DOCS, { recursive: true }).filter(
@@ -37,6 +38,7 @@ describe('the guides', () => {
     const kubeconfig = path.join(home, 'kubeconfig');
     copyFileSync(cluster.kubeconfig, kubeconfig);
     const env = {
+      ...programEnvironment(),
       ...gitEnvironment(),
       PATH: [home, process.env.PATH].join(path.delimiter),
       HOME: home,
@@ -84,8 +86,14 @@ describe('the guides', () => {
         writeFileSync(path.join(cwd, file), text);
         continue;
       }
-      await eventually(() => play(command, shown), ONLY_LOOKS.test(command) ? {} : { timeout: 0 }).catch(
-        (error) => expect.fail(`$ ${command}\n${error.message}`),
+      let tries = 0;
+      const attempt = async () => {
+        // Each try starts a program, which takes the processor from the controller that it waits for.
+        if (tries++ > 0) await sleep(1000);
+        await play(command, shown);
+      };
+      await eventually(attempt, ONLY_LOOKS.test(command) ? {} : { timeout: 0 }).catch((error) =>
+        expect.fail(`$ ${command}\n${error.message}`),
       );
     }
   });
