@@ -94,8 +94,12 @@ test('with --keep, the dashboard shows the platform, and a push to the printed r
   await git('add', '.');
   await git('commit', '-m', 'Add mine');
   await git('push');
-  const script = `${demo.text.match(/export .*/g).join('\n')}\nkubectl gittrack status >/dev/null && kubectl get configmap mine`;
-  await eventually(() => output('sh', ['-c', script], { env: { PATH: '/usr/bin:/bin', HOME: cwd } }));
+  const type = (command) =>
+    output('sh', ['-c', [...demo.text.match(/export .*/g), command].join('\n')], {
+      env: { PATH: '/usr/bin:/bin', HOME: cwd },
+    });
+  await eventually(() => type('kubectl wait --for=create configmap/mine'));
+  await type('kubectl gittrack status >/dev/null && kubectl get configmap mine');
 
   const running = childrenOf(demo.pid);
   demo.pressCtrlC();

@@ -22,7 +22,7 @@ beforeAll(async () => {
   await cluster.startController();
 });
 
-const diff = (app) => cluster.runGittrack(['diff', 'app', '-n', app.namespace]);
+const diff = (app) => cluster.callGittrack(['diff', 'app', '-n', app.namespace]);
 const withContainer = (fields, pod = {}) =>
   deployment('web', {
     template: { spec: { containers: [{ name: 'main', image: 'app:1', ...fields }], ...pod } },
