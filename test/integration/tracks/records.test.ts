@@ -98,8 +98,10 @@ test('a step back to between the recorded commit and an unrecorded one holds the
 test('every track records the newest commit in the end, also across a restart', async () => {
   const revision = await repository.commit(folder('asked', 'two'));
   await cluster.sync(named('asked'), revision);
-  await controller.restart();
+  await controller.stop();
+  // The count must begin before the first turn, whose write may come much later.
   const expectPace = watchPace();
+  await controller.start();
   await ready(BYSTANDERS, revision);
   expectPace();
   await ready(['base', 'middle', 'app', 'stays'], revision);
