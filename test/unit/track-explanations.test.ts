@@ -186,3 +186,21 @@ describe('behind a chain of dependencies', () => {
     expect(messageOf(loop('Synced'))).toMatch(/still syncing/);
   });
 });
+
+test('while a commit does not render, no more objects count as in sync than as applied', async () => {
+  // The last commit had an object with no child, and another one's child is still to be pruned.
+  const track = trackNamed('app', { status: { objectsDiscovered: 2, objectsApplied: 1 } });
+  const problem = { file: 'all.yaml', message: 'invalid YAML' };
+  const files = rendering([], { problems: [problem] });
+  const none = { unknownKinds: [], outOfScope: [], hooks: [], notRun: [], objects: new Map() };
+  const { fields } = reportOn({
+    track,
+    commit: { sha: 'commit', subject: '', author: '' },
+    declared: { ...none, rendering: files, errors: [{ ...problem, key: problem.file }] },
+    plan: await decide({ track, files, children: childrenNamed(track, ['fine1', 'fine2']) }),
+    fetch: { state: 'done' },
+    source: {},
+    refusals: new Map(),
+  });
+  expect(fields).toMatchObject({ objectsDiscovered: 2, objectsApplied: 1, objectsInSync: 1 });
+});

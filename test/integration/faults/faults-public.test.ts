@@ -206,7 +206,9 @@ describe('a missing namespace, an unknown kind and a 403, on tracks that poll ev
     const causeOf = (entry) =>
       !entry.resource ? 'kind' : entry.namespace === namespace ? 'forbidden' : 'namespace';
     const counts = { namespace: 0, kind: 0, forbidden: 0 };
-    for (const entry of sent()) if (entry.verb !== 'watch') counts[causeOf(entry)]++;
+    // A watch that has been silent is renewed, after a list of one object, whether or not anything fails.
+    const isForWatch = ({ verb, uri }) => verb === 'watch' || (verb === 'list' && /\blimit=1&/.test(uri));
+    for (const entry of sent()) if (!isForWatch(entry)) counts[causeOf(entry)]++;
     console.table(counts);
     expect(Object.entries(counts).filter(([, count]) => count < 1 || count > 10)).toEqual([]);
   });

@@ -225,7 +225,7 @@ function unlessUnrendered({ track, declared, plan }: StatusInput, report: Status
   const inSync = plan.children.dropped.filter(
     (child) => !child.spec.hook && answerOf(child)?.status === 'True',
   );
-  const objectsInSync = objectsDiscovered && Math.min(inSync.length, objectsDiscovered);
+  const objectsInSync = objectsApplied && Math.min(inSync.length, objectsApplied);
   const { fetch, parse, prune } = report.steps;
   return {
     ...report,
