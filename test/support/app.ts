@@ -1,6 +1,7 @@
 import { expect } from 'vitest';
 import { USERS } from '../../hack/control-plane/index.ts';
 import { eventually } from '../../hack/eventually.ts';
+import { KUBERNETES } from '../../hack/tools/kubernetes-version.ts';
 import { filesOf, manifest, merge, ref } from './manifests.ts';
 import { gitTrack } from './tracks.ts';
 
@@ -25,10 +26,12 @@ export function endOfJob(type: string) {
     type === 'Failed'
       ? ['FailureTarget', 'BackoffLimitExceeded']
       : ['SuccessCriteriaMet', 'CompletionsReached'];
+  // 1.30 refuses that interim condition unless the Job has a successPolicy.
+  const types = type === 'Complete' && KUBERNETES.minor < 31 ? [type] : [interim, type];
   return {
     startTime: time,
     completionTime: type === 'Complete' ? time : undefined,
-    conditions: [interim, type].map((type) => ({ type, status: 'True', reason, lastTransitionTime: time })),
+    conditions: types.map((type) => ({ type, status: 'True', reason, lastTransitionTime: time })),
   };
 }
 

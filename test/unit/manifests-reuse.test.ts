@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { indexOf } from '../../internal/render/delta.ts';
 import { render } from '../../internal/render/render.ts';
+import { areTouched } from '../../internal/render/tree/paths-read.ts';
 import { configMap, link, renderFiles, renderTree, submodule, treeOf } from '../support/file-trees.ts';
 import { soak } from '../support/index.ts';
 
@@ -106,10 +107,11 @@ it('gives, after any series of changes, what a fresh render gives', async () => 
           if (file === null) delete current[name];
           else current[name] = file;
           previous = await renderFiles(current, chosen, previous);
-          expect({ ...previous, memo: null }).toEqual({
-            ...(await renderFiles(current, chosen)),
-            memo: null,
-          });
+          const fresh = await renderFiles(current, chosen);
+          // For a missing path, any folder above it serves.
+          const paths =
+            fresh.pathMissing && areTouched(previous.paths, [chosen.subPath]) ? previous.paths : fresh.paths;
+          expect({ ...previous, memo: null }).toEqual({ ...fresh, paths, memo: null });
         }
       },
     ),

@@ -12,5 +12,5 @@ export async function serveTags(tags: string[]): Promise<{ host: string; stop: (
   });
   const { number } = await reservePort();
   await once(server.listen(number, '127.0.0.1'), 'listening');
-  return { host: `127.0.0.1:${number}`, stop: () => void server.close().closeAllConnections() };
+  return { host: `127.0.0.1:${number}`, stop: () => server.close().closeAllConnections() };
 }

@@ -98,8 +98,8 @@ test('with --keep, the dashboard shows the platform, and a push to the printed r
     output('sh', ['-c', [...demo.text.match(/export .*/g), command].join('\n')], {
       env: { PATH: '/usr/bin:/bin', HOME: cwd },
     });
-  await eventually(() => type('kubectl wait --for=create configmap/mine'));
-  await type('kubectl gittrack status >/dev/null && kubectl get configmap mine');
+  await eventually(() => type('kubectl get configmap mine'));
+  await type('kubectl gittrack status');
 
   const running = childrenOf(demo.pid);
   demo.pressCtrlC();
