@@ -113,7 +113,7 @@ test('a failed image is taken back, and no later commit brings it again, until a
   onTestFinished(jobs.stop);
   const images = [{ name: app.name, pattern: String.raw`^main-(?<order>\d+)$` }];
   await app.start([app.web, check, settings('one')], { rollback: 'OnFailure', images });
-  await app.kubectl(['wait', '--for=create', 'deployment/web']);
+  await cluster.waitFor(app.ref('Deployment', 'web'));
   await makeHealthy(cluster, app.ref('Deployment', 'web'));
   await eventually(async () => expect((await app.ready()).status.lastHealthyRevision).toBeDefined());
 
