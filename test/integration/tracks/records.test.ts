@@ -96,6 +96,10 @@ test('a step back to between the recorded commit and an unrecorded one holds the
 });
 
 test('every track records the newest commit in the end, also across a restart', async () => {
+  // A step back is recorded at once, so that of the last test must be over for all.
+  const settled = await repository.commit({ 'README.md': '' });
+  await cluster.sync(named('asked'), settled);
+  await ready([...BYSTANDERS, 'base', 'middle', 'app', 'root', 'stays', 'reset', 'lagging'], settled);
   const revision = await repository.commit(folder('asked', 'two'));
   await cluster.sync(named('asked'), revision);
   await controller.stop();
