@@ -82,6 +82,7 @@ export async function startArgoCd(rig: Rig, folder: string): Promise<Contender> 
       '--metrics-address=127.0.0.1',
       `--metrics-port=${await port()}`,
       '--disable-tls',
+      '--client-ca-path=',
     ],
     'listening on',
   );
