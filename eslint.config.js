@@ -139,7 +139,7 @@ export default defineConfig(
   {
     files: ['controllers/**/*.ts'],
     // These two read what the API server has stored.
-    ignores: ['controllers/shared/caches.ts', 'controllers/gittrack/source/neighbours.ts'],
+    ignores: ['controllers/shared/watches/caches.ts', 'controllers/gittrack/source/neighbours.ts'],
     rules: {
       'no-restricted-properties': [
         'error',

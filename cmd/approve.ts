@@ -9,14 +9,14 @@ import {
   type Track,
 } from '../controllers/engine/index.ts';
 import { count, messageOf, shortSha } from '../internal/text.ts';
-import { ACTION_NOTES, approve } from './shared/actions.ts';
-import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
-import { paragraph, tell } from './shared/layout.ts';
+import { type ClusterFlags, connect, type KubeContext } from './shared/access/cluster.ts';
+import { ACTION_NOTES, approve } from './shared/changes/actions.ts';
+import { compareRevision, showRevision } from './shared/changes/revisions.ts';
+import { paragraph, tell } from './shared/display/layout.ts';
+import { heldObjects, pendingChanges } from './shared/display/states.ts';
+import { confirm, print } from './shared/display/terminal.ts';
+import { getTrack } from './shared/reading/tracks.ts';
 import type { FetchFlags } from './shared/rendering.ts';
-import { compareRevision, showRevision } from './shared/revisions.ts';
-import { heldObjects, pendingChanges } from './shared/states.ts';
-import { confirm, print } from './shared/terminal.ts';
-import { getTrack } from './shared/tracks.ts';
 
 interface ApproveFlags extends ClusterFlags, FetchFlags {
   yes?: boolean;

@@ -15,10 +15,10 @@ import {
   readCredentials,
   readFlagFile,
 } from './create/credentials.ts';
-import { AS_CLI, type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
-import { type Format, printObjects } from './shared/output.ts';
-import { print, styled } from './shared/terminal.ts';
-import { addressOf, explainMissingKind, type TrackAddress } from './shared/tracks.ts';
+import { AS_CLI, type ClusterFlags, connect, type KubeContext } from './shared/access/cluster.ts';
+import { type Format, printObjects } from './shared/display/output.ts';
+import { print, styled } from './shared/display/terminal.ts';
+import { addressOf, explainMissingKind, type TrackAddress } from './shared/reading/tracks.ts';
 
 interface CreateFlags extends ClusterFlags, CredentialFlags {
   reference?: string;

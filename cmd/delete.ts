@@ -21,12 +21,12 @@ import { requestDataDeletion } from './delete/data.ts';
 import { runDeleteHooks } from './delete/hooks.ts';
 import { unmanageChildren } from './delete/unmanage.ts';
 import { readInventory } from './diff/surroundings.ts';
-import { AS_CLI, type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
-import { paragraph, tell } from './shared/layout.ts';
-import { ifNoAccess, type Place, placeOf } from './shared/targets.ts';
-import { confirm, type Line, print, styled } from './shared/terminal.ts';
-import { getTrack, reread } from './shared/tracks.ts';
-import { statesOf } from './shared/waiting.ts';
+import { AS_CLI, type ClusterFlags, connect, type KubeContext } from './shared/access/cluster.ts';
+import { ifNoAccess, type Place, placeOf } from './shared/access/targets.ts';
+import { paragraph, tell } from './shared/display/layout.ts';
+import { confirm, type Line, print, styled } from './shared/display/terminal.ts';
+import { getTrack, reread } from './shared/reading/tracks.ts';
+import { statesOf } from './shared/reading/waiting.ts';
 
 interface DeleteFlags extends ClusterFlags {
   keep?: boolean;

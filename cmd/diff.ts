@@ -4,11 +4,11 @@ import type { Report } from './diff/findings.ts';
 import { asData } from './diff/output/data.ts';
 import { asMarkdown } from './diff/output/markdown.ts';
 import { showReport } from './diff/show.ts';
-import { type ClusterFlags, connect } from './shared/cluster.ts';
-import { tell } from './shared/layout.ts';
-import { type Format, printData } from './shared/output.ts';
-import { print } from './shared/terminal.ts';
-import { getTrack } from './shared/tracks.ts';
+import { type ClusterFlags, connect } from './shared/access/cluster.ts';
+import { tell } from './shared/display/layout.ts';
+import { type Format, printData } from './shared/display/output.ts';
+import { print } from './shared/display/terminal.ts';
+import { getTrack } from './shared/reading/tracks.ts';
 
 interface DiffFlags extends ClusterFlags, CompareFlags {
   base?: string;

@@ -6,7 +6,7 @@ import { program } from './subcommands.ts';
 
 /** The tables of character widths take a moment to load, which --help and the controller can do without. */
 async function tellError(message: string): Promise<void> {
-  (await import('./shared/layout.ts')).tell('error', message);
+  (await import('./shared/display/layout.ts')).tell('error', message);
 }
 
 /** How many arguments a flag of kubectl's takes up, with its value. 0 for any other argument. */

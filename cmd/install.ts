@@ -13,10 +13,10 @@ import { parseDocuments, parseObject } from '../internal/render/manifests/yaml.t
 import { Fault } from '../internal/render/notices.ts';
 import { firstFew, messageOf } from '../internal/text.ts';
 import { type DashboardFlags, fitDashboard } from './installation/dashboard.ts';
-import { AS_CLI, type ClusterFlags, connect } from './shared/cluster.ts';
-import { tell } from './shared/layout.ts';
-import { printObjects } from './shared/output.ts';
-import { print } from './shared/terminal.ts';
+import { AS_CLI, type ClusterFlags, connect } from './shared/access/cluster.ts';
+import { tell } from './shared/display/layout.ts';
+import { printObjects } from './shared/display/output.ts';
+import { print } from './shared/display/terminal.ts';
 
 interface InstallFlags extends ClusterFlags, DashboardFlags {
   export?: boolean;

@@ -11,11 +11,11 @@ import { find } from '../internal/kube/objects.ts';
 import { formatLogLine } from '../internal/runtime/log-line.ts';
 import { readEvents } from './logs/events.ts';
 import { readLeaderLog } from './logs/leader.ts';
-import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
-import { tell, wrap } from './shared/layout.ts';
-import { ifNoAccess, placeOf } from './shared/targets.ts';
-import { outputClosed, print, type Style, styled } from './shared/terminal.ts';
-import { addressOf, type TrackAddress } from './shared/tracks.ts';
+import { type ClusterFlags, connect, type KubeContext } from './shared/access/cluster.ts';
+import { ifNoAccess, placeOf } from './shared/access/targets.ts';
+import { tell, wrap } from './shared/display/layout.ts';
+import { outputClosed, print, type Style, styled } from './shared/display/terminal.ts';
+import { addressOf, type TrackAddress } from './shared/reading/tracks.ts';
 
 interface LogsFlags extends ClusterFlags {
   follow?: boolean;

@@ -12,11 +12,11 @@ import { listOfUnits } from './migrate/list.ts';
 import { LiveObjects } from './migrate/live.ts';
 import { takeOver } from './migrate/take-over/take-over.ts';
 import { type Converter, titleOfUnit, type Unit } from './migrate/unit.ts';
-import { type ClusterFlags, connect } from './shared/cluster.ts';
-import { tell } from './shared/layout.ts';
-import { type Format, printData } from './shared/output.ts';
+import { type ClusterFlags, connect } from './shared/access/cluster.ts';
+import { tell } from './shared/display/layout.ts';
+import { type Format, printData } from './shared/display/output.ts';
+import { print, report } from './shared/display/terminal.ts';
 import { type FetchFlags, withRenderEnvironment } from './shared/rendering.ts';
-import { print, report } from './shared/terminal.ts';
 
 export interface MigrateFlags extends ClusterFlags, FetchFlags {
   path?: string;

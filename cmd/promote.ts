@@ -1,13 +1,13 @@
 import { titleOf } from '../controllers/engine/index.ts';
 import { compareWithCluster } from './diff/compare.ts';
-import { promote } from './shared/actions.ts';
-import { type ClusterFlags, connect } from './shared/cluster.ts';
-import { paragraph, tell } from './shared/layout.ts';
-import { previewPromotion } from './shared/promotions.ts';
+import { type ClusterFlags, connect } from './shared/access/cluster.ts';
+import { promote } from './shared/changes/actions.ts';
+import { previewPromotion } from './shared/changes/promotions.ts';
+import { showRevision } from './shared/changes/revisions.ts';
+import { paragraph, tell } from './shared/display/layout.ts';
+import { confirm, print } from './shared/display/terminal.ts';
+import { getTrack } from './shared/reading/tracks.ts';
 import type { FetchFlags } from './shared/rendering.ts';
-import { showRevision } from './shared/revisions.ts';
-import { confirm, print } from './shared/terminal.ts';
-import { getTrack } from './shared/tracks.ts';
 
 interface PromoteFlags extends ClusterFlags, FetchFlags {
   yes?: boolean;

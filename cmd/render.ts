@@ -8,10 +8,10 @@ import { formatNotice } from '../internal/render/notices.ts';
 import { findCheckout } from '../internal/render/tree/directory-tree.ts';
 import type { Findings } from '../internal/render/types.ts';
 import { renderTrackManifest } from './render/track.ts';
-import type { ClusterFlags } from './shared/cluster.ts';
-import { type Format, printObjects } from './shared/output.ts';
+import type { ClusterFlags } from './shared/access/cluster.ts';
+import { type Format, printObjects } from './shared/display/output.ts';
+import { report } from './shared/display/terminal.ts';
 import { type FetchFlags, folderOrigin, withRenderEnvironment } from './shared/rendering.ts';
-import { report } from './shared/terminal.ts';
 
 interface RenderFlags extends ClusterFlags, FetchFlags {
   output: Format;

@@ -1,10 +1,16 @@
 import { foreseeChoice, hasGate, titleOf, whyNotNewest } from '../controllers/engine/index.ts';
 import { shortSha } from '../internal/text.ts';
-import { asResumed, driftBeforeResume, requireAsShown, resume, resumptionOf } from './shared/actions.ts';
-import { type ClusterFlags, connect } from './shared/cluster.ts';
-import { paragraph, tell, wrap } from './shared/layout.ts';
-import { confirm, print } from './shared/terminal.ts';
-import { getTrack } from './shared/tracks.ts';
+import { type ClusterFlags, connect } from './shared/access/cluster.ts';
+import {
+  asResumed,
+  driftBeforeResume,
+  requireAsShown,
+  resume,
+  resumptionOf,
+} from './shared/changes/actions.ts';
+import { paragraph, tell, wrap } from './shared/display/layout.ts';
+import { confirm, print } from './shared/display/terminal.ts';
+import { getTrack } from './shared/reading/tracks.ts';
 
 interface ResumeFlags extends ClusterFlags {
   yes?: boolean;

@@ -7,13 +7,19 @@ import {
   type Track,
 } from '../controllers/engine/index.ts';
 import { shortSha } from '../internal/text.ts';
-import { ACTION_NOTES, requireAsShown, rollBack } from './shared/actions.ts';
-import { type ClusterFlags, connect } from './shared/cluster.ts';
-import { paragraph, tell } from './shared/layout.ts';
+import { type ClusterFlags, connect } from './shared/access/cluster.ts';
+import { ACTION_NOTES, requireAsShown, rollBack } from './shared/changes/actions.ts';
+import {
+  awake,
+  compareRevision,
+  previewRollback,
+  revisionBefore,
+  showRevision,
+} from './shared/changes/revisions.ts';
+import { paragraph, tell } from './shared/display/layout.ts';
+import { confirm, print, styled } from './shared/display/terminal.ts';
+import { getTrack } from './shared/reading/tracks.ts';
 import type { FetchFlags } from './shared/rendering.ts';
-import { awake, compareRevision, previewRollback, revisionBefore, showRevision } from './shared/revisions.ts';
-import { confirm, print, styled } from './shared/terminal.ts';
-import { getTrack } from './shared/tracks.ts';
 
 interface RollbackFlags extends ClusterFlags, FetchFlags {
   yes?: boolean;

@@ -1,9 +1,9 @@
 import { titleOf } from '../controllers/engine/index.ts';
-import { suspend } from './shared/actions.ts';
-import { type ClusterFlags, connect } from './shared/cluster.ts';
-import { paragraph } from './shared/layout.ts';
-import { print } from './shared/terminal.ts';
-import { getTrack } from './shared/tracks.ts';
+import { type ClusterFlags, connect } from './shared/access/cluster.ts';
+import { suspend } from './shared/changes/actions.ts';
+import { paragraph } from './shared/display/layout.ts';
+import { print } from './shared/display/terminal.ts';
+import { getTrack } from './shared/reading/tracks.ts';
 
 export async function run(name: string, flags: ClusterFlags): Promise<number> {
   const cluster = connect(flags);

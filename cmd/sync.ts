@@ -2,12 +2,12 @@ import { conditionOf } from '../api/v1alpha1/conditions.ts';
 import { TrackAnnotation } from '../api/v1alpha1/keys.ts';
 import { readinessOf, titleOf, type Track } from '../controllers/engine/index.ts';
 import { afterReason } from '../internal/text.ts';
-import { forceSync, requestSync, whyNoSync } from './shared/actions.ts';
-import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
-import { paragraph, tell } from './shared/layout.ts';
-import { print, styled } from './shared/terminal.ts';
-import { getTrack } from './shared/tracks.ts';
-import { progress, statesOf } from './shared/waiting.ts';
+import { type ClusterFlags, connect, type KubeContext } from './shared/access/cluster.ts';
+import { forceSync, requestSync, whyNoSync } from './shared/changes/actions.ts';
+import { paragraph, tell } from './shared/display/layout.ts';
+import { print, styled } from './shared/display/terminal.ts';
+import { getTrack } from './shared/reading/tracks.ts';
+import { progress, statesOf } from './shared/reading/waiting.ts';
 
 interface SyncFlags extends ClusterFlags {
   wait?: boolean;

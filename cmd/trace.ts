@@ -25,15 +25,15 @@ import { controllerOf, groupOf, readMeta } from '../internal/kube/meta.ts';
 import { find } from '../internal/kube/objects.ts';
 import { displayUrl } from '../internal/sources/git/url.ts';
 import { shortSha } from '../internal/text.ts';
-import { ago } from './shared/age.ts';
-import { type ClusterFlags, connect, type KubeContext } from './shared/cluster.ts';
-import { fields, section } from './shared/layout.ts';
-import { type Format, printData } from './shared/output.ts';
-import { syncsOf } from './shared/resources.ts';
-import { SYNC_STYLES } from './shared/states.ts';
-import { accessToTarget } from './shared/targets.ts';
-import { type Line, print, styled } from './shared/terminal.ts';
-import { listKind } from './shared/tracks.ts';
+import { type ClusterFlags, connect, type KubeContext } from './shared/access/cluster.ts';
+import { accessToTarget } from './shared/access/targets.ts';
+import { ago } from './shared/display/age.ts';
+import { fields, section } from './shared/display/layout.ts';
+import { type Format, printData } from './shared/display/output.ts';
+import { SYNC_STYLES } from './shared/display/states.ts';
+import { type Line, print, styled } from './shared/display/terminal.ts';
+import { syncsOf } from './shared/reading/resources.ts';
+import { listKind } from './shared/reading/tracks.ts';
 import { lastChangeTo, onlyAppliedIsKnown } from './trace/file-history.ts';
 
 interface TraceFlags extends ClusterFlags {

@@ -12,15 +12,15 @@ import { groupBy } from '../internal/group-by.ts';
 import { readCatalog } from '../internal/kube/discovery.ts';
 import { inParallel } from '../internal/parallel.ts';
 import { shortSha } from '../internal/text.ts';
-import { type ClusterFlags, connect } from './shared/cluster.ts';
-import { columnWidths, fitted, heading, tableRow, tell, titled, wrap } from './shared/layout.ts';
-import { type Format, printData } from './shared/output.ts';
-import { liveSyncOf, readResources } from './shared/resources.ts';
-import { readinessStyle, SYNC_STYLES } from './shared/states.ts';
-import { placeOf } from './shared/targets.ts';
-import { type Line, print, type Span, styled } from './shared/terminal.ts';
-import { childrenOf, getTrack } from './shared/tracks.ts';
-import { keepBothEnds, keepEnd } from './shared/width.ts';
+import { type ClusterFlags, connect } from './shared/access/cluster.ts';
+import { placeOf } from './shared/access/targets.ts';
+import { columnWidths, fitted, heading, tableRow, tell, titled, wrap } from './shared/display/layout.ts';
+import { type Format, printData } from './shared/display/output.ts';
+import { readinessStyle, SYNC_STYLES } from './shared/display/states.ts';
+import { type Line, print, type Span, styled } from './shared/display/terminal.ts';
+import { keepBothEnds, keepEnd } from './shared/display/width.ts';
+import { liveSyncOf, readResources } from './shared/reading/resources.ts';
+import { childrenOf, getTrack } from './shared/reading/tracks.ts';
 
 interface TreeFlags extends ClusterFlags {
   output?: Format;

@@ -7,9 +7,9 @@ import { detachAll } from './installation/detach.ts';
 import { removeCrds, removeParts } from './installation/remove.ts';
 import { stopControllers } from './installation/stop.ts';
 import { findOwners, isOurs, servedKinds } from './installation/survey.ts';
-import { connect, type ClusterFlags } from './shared/cluster.ts';
-import { tell } from './shared/layout.ts';
-import { print } from './shared/terminal.ts';
+import { connect, type ClusterFlags } from './shared/access/cluster.ts';
+import { tell } from './shared/display/layout.ts';
+import { print } from './shared/display/terminal.ts';
 
 /** Returns whether it is safe to remove the CRDs. */
 async function disarm(client: Client, types: ServedKind[]): Promise<boolean> {

@@ -23,7 +23,7 @@ import { hasCode } from '../../internal/kube/errors.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { apply, create, find, remove, type ResourceType } from '../../internal/kube/objects.ts';
 import { digest } from '../../internal/text.ts';
-import { AS_CLI } from '../shared/cluster.ts';
+import { AS_CLI } from '../shared/access/cluster.ts';
 
 const TOKEN_MS = 60_000;
 

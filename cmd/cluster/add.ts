@@ -7,11 +7,11 @@ import { readCatalog } from '../../internal/kube/discovery.ts';
 import { keyOf, readMeta, withMetadata } from '../../internal/kube/meta.ts';
 import { create, find, patch } from '../../internal/kube/objects.ts';
 import { run as install } from '../install.ts';
-import { AS_CLI, connect, type KubeContext } from '../shared/cluster.ts';
-import { paragraph, tell } from '../shared/layout.ts';
-import { registrationOf } from '../shared/targets.ts';
-import { print } from '../shared/terminal.ts';
-import { listKind } from '../shared/tracks.ts';
+import { AS_CLI, connect, type KubeContext } from '../shared/access/cluster.ts';
+import { registrationOf } from '../shared/access/targets.ts';
+import { paragraph, tell } from '../shared/display/layout.ts';
+import { print } from '../shared/display/terminal.ts';
+import { listKind } from '../shared/reading/tracks.ts';
 import { accountName, ensureNamespace, makeAccount, type Reach } from './account.ts';
 import { connectToHub, type HubFlags } from './hub.ts';
 

@@ -1,8 +1,8 @@
 // What the three subcommands read from the hub.
 import { readTrack, type Track } from '../../controllers/engine/index.ts';
 import { ifForbidden } from '../../internal/kube/errors.ts';
-import { connect, type KubeContext } from '../shared/cluster.ts';
-import { listKind } from '../shared/tracks.ts';
+import { connect, type KubeContext } from '../shared/access/cluster.ts';
+import { listKind } from '../shared/reading/tracks.ts';
 
 export interface HubFlags {
   kubeconfig?: string;

@@ -3,11 +3,11 @@ import { groupBy } from '../../internal/group-by.ts';
 import { SECRETS } from '../../internal/kube/built-in.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { listAll } from '../../internal/kube/objects.ts';
-import { ago } from '../shared/age.ts';
-import { heading, table, tell } from '../shared/layout.ts';
-import { type Format, printData } from '../shared/output.ts';
-import { clusterKeyOf } from '../shared/targets.ts';
-import { print, styled } from '../shared/terminal.ts';
+import { clusterKeyOf } from '../shared/access/targets.ts';
+import { ago } from '../shared/display/age.ts';
+import { heading, table, tell } from '../shared/display/layout.ts';
+import { type Format, printData } from '../shared/display/output.ts';
+import { print, styled } from '../shared/display/terminal.ts';
 import { connectToHub, type HubFlags, tracksFor } from './hub.ts';
 
 interface ListFlags extends HubFlags {

@@ -11,11 +11,11 @@ import { SECRETS } from '../../internal/kube/built-in.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { find, remove } from '../../internal/kube/objects.ts';
 import { count, firstFew, messageOf } from '../../internal/text.ts';
-import type { KubeContext } from '../shared/cluster.ts';
-import { findContext } from '../shared/contexts.ts';
-import { paragraph, tell } from '../shared/layout.ts';
-import { clusterKeyOf, registrationOf } from '../shared/targets.ts';
-import { print } from '../shared/terminal.ts';
+import type { KubeContext } from '../shared/access/cluster.ts';
+import { findContext } from '../shared/access/contexts.ts';
+import { clusterKeyOf, registrationOf } from '../shared/access/targets.ts';
+import { paragraph, tell } from '../shared/display/layout.ts';
+import { print } from '../shared/display/terminal.ts';
 import { removeAccount } from './account.ts';
 import { connectToHub, type HubFlags, tracksFor } from './hub.ts';
 

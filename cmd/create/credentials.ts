@@ -8,7 +8,7 @@ import {
   parseEndpoint,
 } from '../../internal/sources/endpoint.ts';
 import { messageOf } from '../../internal/text.ts';
-import { tell } from '../shared/layout.ts';
+import { tell } from '../shared/display/layout.ts';
 
 export interface CredentialFlags {
   repository: string;

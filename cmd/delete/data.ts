@@ -5,9 +5,9 @@ import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import { cascadeOf, dataId, dataIn, titleOf, type Track } from '../../controllers/engine/index.ts';
 import { firstFew } from '../../internal/text.ts';
 import { readInventory } from '../diff/surroundings.ts';
-import { annotate } from '../shared/actions.ts';
-import type { KubeContext } from '../shared/cluster.ts';
-import { statesOf } from '../shared/waiting.ts';
+import type { KubeContext } from '../shared/access/cluster.ts';
+import { annotate } from '../shared/changes/actions.ts';
+import { statesOf } from '../shared/reading/waiting.ts';
 
 /** @param confirmed What the person has seen. The delete hooks may have removed some of it since. */
 export async function requestDataDeletion(

@@ -2,11 +2,11 @@
 import { conditionOf } from '../../api/v1alpha1/conditions.ts';
 import { TrackAnnotation } from '../../api/v1alpha1/keys.ts';
 import { deleteRequestOf, readinessOf, titleOf, type Track } from '../../controllers/engine/index.ts';
-import { annotate } from '../shared/actions.ts';
-import type { KubeContext } from '../shared/cluster.ts';
-import { paragraph } from '../shared/layout.ts';
-import { print } from '../shared/terminal.ts';
-import { statesOf } from '../shared/waiting.ts';
+import type { KubeContext } from '../shared/access/cluster.ts';
+import { annotate } from '../shared/changes/actions.ts';
+import { paragraph } from '../shared/display/layout.ts';
+import { print } from '../shared/display/terminal.ts';
+import { statesOf } from '../shared/reading/waiting.ts';
 
 const setRequest = (cluster: KubeContext, track: Track, value: string | null) =>
   annotate(cluster, track, { [TrackAnnotation.runDeleteHooks]: value });

@@ -5,7 +5,7 @@ import { remove } from '../../internal/kube/objects.ts';
 import { inParallel } from '../../internal/parallel.ts';
 import { messageOf } from '../../internal/text.ts';
 import { readInventory } from '../diff/surroundings.ts';
-import type { KubeContext } from '../shared/cluster.ts';
+import type { KubeContext } from '../shared/access/cluster.ts';
 
 /** Deletes the children that an orphan delete of the track has left, in a way that keeps their resources. */
 export async function unmanageChildren(cluster: KubeContext, track: Track): Promise<void> {

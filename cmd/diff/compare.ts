@@ -13,9 +13,9 @@ import {
 import { memoized, remembered } from '../../internal/remember.ts';
 import type { Rendering } from '../../internal/render/types.ts';
 import { firstFew } from '../../internal/text.ts';
-import type { KubeContext } from '../shared/cluster.ts';
+import type { KubeContext } from '../shared/access/cluster.ts';
+import { accessThrough, clusterKeyOf, placeOf } from '../shared/access/targets.ts';
 import { type FetchFlags, withRenderEnvironment } from '../shared/rendering.ts';
-import { accessThrough, clusterKeyOf, placeOf } from '../shared/targets.ts';
 import type { Access } from './cluster/access.ts';
 import { clusterCounterpart, hasNamespace } from './cluster/counterpart.ts';
 import { ClusterFiles, renderAhead } from './cluster/files.ts';

@@ -1,8 +1,8 @@
 // The report for a terminal.
 import { describe } from '../../controllers/engine/index.ts';
 import { shortSha } from '../../internal/text.ts';
-import { paragraph, wrap } from '../shared/layout.ts';
-import { type Line, print, type Style, styled } from '../shared/terminal.ts';
+import { paragraph, wrap } from '../shared/display/layout.ts';
+import { type Line, print, type Style, styled } from '../shared/display/terminal.ts';
 import type { Change, Report } from './findings.ts';
 import { unifiedDiff } from './output/unified.ts';
 import { aboutEncryptedFile, aboutRestart, notesOn, sourceOf, tallyOf } from './output/words.ts';

@@ -9,8 +9,8 @@ import {
 } from '../../controllers/engine/index.ts';
 import { readCatalog } from '../../internal/kube/discovery.ts';
 import { ifForbidden } from '../../internal/kube/errors.ts';
-import type { KubeContext } from '../shared/cluster.ts';
-import { listChildren, listKind } from '../shared/tracks.ts';
+import type { KubeContext } from '../shared/access/cluster.ts';
+import { listChildren, listKind } from '../shared/reading/tracks.ts';
 
 /** What the controller would know of the cluster around the track. */
 export async function readCluster(context: KubeContext, track: Track): Promise<Cluster> {

@@ -8,8 +8,8 @@ import { hasFinalizer, readMeta } from '../../internal/kube/meta.ts';
 import { find, patch } from '../../internal/kube/objects.ts';
 import { inParallel } from '../../internal/parallel.ts';
 import { count, messageOf } from '../../internal/text.ts';
-import { AS_CLI } from '../shared/cluster.ts';
-import { print } from '../shared/terminal.ts';
+import { AS_CLI } from '../shared/access/cluster.ts';
+import { print } from '../shared/display/terminal.ts';
 import { type Found, isOurs, nameOf, namesOf, ourReferences, survey } from './survey.ts';
 
 /** Time for the last writes of a killed controller to land, and for a live one to put a reference back. */

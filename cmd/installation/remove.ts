@@ -11,7 +11,7 @@ import { hasCode } from '../../internal/kube/errors.ts';
 import { type Meta, readMeta } from '../../internal/kube/meta.ts';
 import { find, remove } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
-import { print } from '../shared/terminal.ts';
+import { print } from '../shared/display/terminal.ts';
 import { findAll, type Found, isOurs, nameOf, namesOf, servedKinds } from './survey.ts';
 
 const CRDS_END_MS = 300_000;

@@ -8,8 +8,8 @@ import { LEASE_SECONDS } from '../../internal/kube/election.ts';
 import { keyOf, readMeta } from '../../internal/kube/meta.ts';
 import { listAll, patch, type ResourceType } from '../../internal/kube/objects.ts';
 import { firstFew } from '../../internal/text.ts';
-import { AS_CLI } from '../shared/cluster.ts';
-import { print } from '../shared/terminal.ts';
+import { AS_CLI } from '../shared/access/cluster.ts';
+import { print } from '../shared/display/terminal.ts';
 
 const POLL_MS = 500;
 const PODS_END_MS = 120_000;

@@ -8,7 +8,7 @@ import type { Client } from '../../internal/kube/client.ts';
 import { ifForbidden } from '../../internal/kube/errors.ts';
 import { controllerOf, readMeta } from '../../internal/kube/meta.ts';
 import { find, listAll } from '../../internal/kube/objects.ts';
-import { watchObjects } from '../shared/watch.ts';
+import { watchObjects } from '../shared/reading/watch.ts';
 
 interface EventRequest {
   client: Client;

@@ -8,7 +8,7 @@ import { keyOf } from '../../internal/kube/meta.ts';
 import { find, objectPath } from '../../internal/kube/objects.ts';
 import { sleep } from '../../internal/runtime/time.ts';
 import { messageOf } from '../../internal/text.ts';
-import { tell } from '../shared/layout.ts';
+import { tell } from '../shared/display/layout.ts';
 
 const POLL_MS = 1000;
 

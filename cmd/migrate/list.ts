@@ -1,7 +1,7 @@
 // The list of units, for people.
 import { groupBy } from '../../internal/group-by.ts';
-import { wrap } from '../shared/layout.ts';
-import { type Line, styled } from '../shared/terminal.ts';
+import { wrap } from '../shared/display/layout.ts';
+import { type Line, styled } from '../shared/display/terminal.ts';
 import { titleOfUnit, type Unit } from './unit.ts';
 
 /** A note that this many units have is printed once, below the list. */

@@ -20,11 +20,11 @@ import { findings } from '../../internal/render/notices.ts';
 import type { Findings, Manifest } from '../../internal/render/types.ts';
 import { messageOf } from '../../internal/text.ts';
 import { readCluster, scopeFor } from '../diff/surroundings.ts';
-import { type ClusterFlags, connect, type KubeContext } from '../shared/cluster.ts';
-import { tell } from '../shared/layout.ts';
+import { type ClusterFlags, connect, type KubeContext } from '../shared/access/cluster.ts';
+import { accessThrough, ifNoAccess } from '../shared/access/targets.ts';
+import { tell } from '../shared/display/layout.ts';
+import { listKind } from '../shared/reading/tracks.ts';
 import { type FetchFlags, snapshotOf, withRenderEnvironment } from '../shared/rendering.ts';
-import { accessThrough, ifNoAccess } from '../shared/targets.ts';
-import { listKind } from '../shared/tracks.ts';
 
 interface Flags extends ClusterFlags, FetchFlags {
   path?: string;

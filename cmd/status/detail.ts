@@ -25,11 +25,11 @@ import {
 } from '../../controllers/engine/index.ts';
 import { groupBy } from '../../internal/group-by.ts';
 import { count, shortSha } from '../../internal/text.ts';
-import { ago } from '../shared/age.ts';
-import { fields, section, table, titled, wrap } from '../shared/layout.ts';
-import { type ChildSync, countUnreported } from '../shared/resources.ts';
-import { heldObjects, pendingChanges, readinessStyle, SYNC_STYLES } from '../shared/states.ts';
-import { type Line, print, type Span, type Style, styled } from '../shared/terminal.ts';
+import { ago } from '../shared/display/age.ts';
+import { fields, section, table, titled, wrap } from '../shared/display/layout.ts';
+import { heldObjects, pendingChanges, readinessStyle, SYNC_STYLES } from '../shared/display/states.ts';
+import { type Line, print, type Span, type Style, styled } from '../shared/display/terminal.ts';
+import { type ChildSync, countUnreported } from '../shared/reading/resources.ts';
 import { describePipeline } from './pipelines.ts';
 import { hookLines, inputLines } from './sources.ts';
 

@@ -6,9 +6,9 @@ import {
   type Track,
 } from '../../controllers/engine/index.ts';
 import { afterReason, shortSha } from '../../internal/text.ts';
-import { columnWidths, fitted, heading, tableRow } from '../shared/layout.ts';
-import { readinessStyle } from '../shared/states.ts';
-import { print, type Span, styled, textOf } from '../shared/terminal.ts';
+import { columnWidths, fitted, heading, tableRow } from '../shared/display/layout.ts';
+import { readinessStyle } from '../shared/display/states.ts';
+import { print, type Span, styled, textOf } from '../shared/display/terminal.ts';
 
 const TITLES = heading('NAMESPACE', 'NAME', 'CLUSTER', 'READY', 'REVISION', 'IN SYNC', 'REASON');
 

@@ -12,12 +12,12 @@ import {
 import { ifForbidden } from '../../internal/kube/errors.ts';
 import { inParallel } from '../../internal/parallel.ts';
 import { firstFew, truncate } from '../../internal/text.ts';
-import { ago, waitTime } from '../shared/age.ts';
-import type { KubeContext } from '../shared/cluster.ts';
-import { section, table, wrap } from '../shared/layout.ts';
-import { findReadable } from '../shared/promotions.ts';
-import { type Line, styled } from '../shared/terminal.ts';
-import { listKind } from '../shared/tracks.ts';
+import type { KubeContext } from '../shared/access/cluster.ts';
+import { findReadable } from '../shared/changes/promotions.ts';
+import { ago, waitTime } from '../shared/display/age.ts';
+import { section, table, wrap } from '../shared/display/layout.ts';
+import { type Line, styled } from '../shared/display/terminal.ts';
+import { listKind } from '../shared/reading/tracks.ts';
 
 /** @param isEverything Whether these are all the GitTracks there are, so that they need not be listed again. */
 export async function findPipelines(

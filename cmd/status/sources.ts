@@ -1,7 +1,7 @@
 // The sections of `gittrack status NAME` on where the objects come from, and on hooks.
 import { otherInputs, shownHooks, type Track } from '../../controllers/engine/index.ts';
-import { table } from '../shared/layout.ts';
-import { type Line, styled } from '../shared/terminal.ts';
+import { table } from '../shared/display/layout.ts';
+import { type Line, styled } from '../shared/display/terminal.ts';
 
 const HOOK_STYLES = { Pending: 'dim', Running: 'yellow', Succeeded: 'green', Failed: 'red' } as const;
 

@@ -4,9 +4,9 @@ import { type ChildKind, KINDS } from '../../api/v1alpha1/kinds.ts';
 import { ownerOf, readChild, resourceName } from '../../controllers/engine/index.ts';
 import { listAll } from '../../internal/kube/objects.ts';
 import { messageOf } from '../../internal/text.ts';
-import type { KubeContext } from '../shared/cluster.ts';
-import { heading, paragraph, section, table, tell } from '../shared/layout.ts';
-import type { Line } from '../shared/terminal.ts';
+import type { KubeContext } from '../shared/access/cluster.ts';
+import { heading, paragraph, section, table, tell } from '../shared/display/layout.ts';
+import type { Line } from '../shared/display/terminal.ts';
 
 type Trackless = Record<'kind' | 'name' | 'resource', string> &
   Record<'namespace' | 'lastTrack', string | undefined>;

@@ -1,8 +1,8 @@
 // One pass over a track: choose a revision, advance it, and report.
 import { setImmediate } from 'node:timers/promises';
 import { runsElsewhere } from '../engine/index.ts';
-import { OLD_MIRROR_WAIT_MS } from '../shared/old-mirrors.ts';
-import { againAfter, type Outcome } from '../shared/work-loop.ts';
+import { againAfter, type Outcome } from '../shared/loop/work-loop.ts';
+import { OLD_MIRROR_WAIT_MS } from '../shared/memory/old-mirrors.ts';
 import { answerDataRequest } from './execute/data.ts';
 import { finalize, leaveChildren } from './execute/finalize.ts';
 import { choose } from './revision/choose.ts';

@@ -2,7 +2,7 @@ import { parseDuration } from '../../internal/duration.ts';
 import type { Slots } from '../../internal/runtime/slots.ts';
 import type { Child, Stored, Timer, Track } from '../engine/index.ts';
 import type { Context } from '../shared/context.ts';
-import { Handle } from '../shared/handle.ts';
+import { Handle } from '../shared/loop/handle.ts';
 import { OperationFailures } from './execute/failures.ts';
 import { Waits } from './execute/waits.ts';
 import { FailureTimer, WindowTimer } from './revision/timers.ts';

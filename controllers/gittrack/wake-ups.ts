@@ -20,8 +20,8 @@ import {
   tracksConcernedWith,
   waitsForDependency,
 } from '../engine/index.ts';
-import { promotionNews } from '../shared/promotion-news.ts';
-import type { Records } from '../shared/records.ts';
+import type { Records } from '../shared/memory/records.ts';
+import { promotionNews } from '../shared/tracks/promotion-news.ts';
 import type { Move } from './source/fetch/polls.ts';
 import type { TrackState } from './state.ts';
 import { PROGRESS_MS } from './status/write-status.ts';

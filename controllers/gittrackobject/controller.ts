@@ -3,7 +3,7 @@ import type { WorkQueue } from '../../internal/runtime/queue.ts';
 import { Accounts, DryRuns, handlesChild, isStored, ownerOf } from '../engine/index.ts';
 import type { Context, Controller } from '../shared/context.ts';
 import { childFields } from '../shared/events/log-sink.ts';
-import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
+import { createWorkLoop, IDLE, type Outcome } from '../shared/loop/work-loop.ts';
 import { orphanResource } from './apply/finalize.ts';
 import type { ChildContext } from './context.ts';
 import { HungWebhooks } from './hung-webhooks.ts';

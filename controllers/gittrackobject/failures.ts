@@ -2,8 +2,8 @@ import { hasCode } from '../../internal/kube/errors.ts';
 import { messageOf } from '../../internal/text.ts';
 import { answerOf, type Child, isWebhookTimeout, Problem, type SyncOutcome } from '../engine/index.ts';
 import type { Context } from '../shared/context.ts';
-import { type Failure, nextFailure, waitMs } from '../shared/failure.ts';
-import type { Handle } from '../shared/handle.ts';
+import { type Failure, nextFailure, waitMs } from '../shared/loop/failure.ts';
+import type { Handle } from '../shared/loop/handle.ts';
 
 /** A child's run of failures: when to try again, and when to say so. */
 export class ChildFailures {

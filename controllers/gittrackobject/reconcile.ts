@@ -17,7 +17,7 @@ import {
   type TrackRef,
   withoutHiddenValues,
 } from '../engine/index.ts';
-import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
+import { againAfter, IDLE, type Outcome } from '../shared/loop/work-loop.ts';
 import { applyResource } from './apply/apply.ts';
 import { finalize } from './apply/finalize.ts';
 import { runHook } from './apply/hook.ts';

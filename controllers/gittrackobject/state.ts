@@ -1,6 +1,6 @@
 import type { Child, Stored } from '../engine/index.ts';
 import type { Context } from '../shared/context.ts';
-import { Handle } from '../shared/handle.ts';
+import { Handle } from '../shared/loop/handle.ts';
 import { Attachment } from './apply/attachment.ts';
 import { DriftHistory } from './drift/history.ts';
 import { ChildFailures } from './failures.ts';

@@ -1,8 +1,8 @@
 import { jsonEqual } from '../../internal/json.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
 import { type Child, childStatusFor, type SyncOutcome } from '../engine/index.ts';
-import type { Handle } from '../shared/handle.ts';
-import type { ClusterHealthChecks } from '../shared/health-checks.ts';
+import type { Handle } from '../shared/loop/handle.ts';
+import type { ClusterHealthChecks } from '../shared/watches/health-checks.ts';
 import type { DriftHistory } from './drift/history.ts';
 import type { AppliedRecord } from './observe/record.ts';
 

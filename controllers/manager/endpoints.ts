@@ -4,7 +4,7 @@ import type { Log } from '../../internal/runtime/log.ts';
 import { pages, serve } from '../../internal/runtime/serve.ts';
 import { messageOf } from '../../internal/text.ts';
 import { createPushHandler } from '../../internal/webhook/handler.ts';
-import type { Metrics } from '../shared/metrics.ts';
+import type { Metrics } from '../shared/events/metrics.ts';
 import type { Settings } from './settings.ts';
 
 export interface EndpointOptions {

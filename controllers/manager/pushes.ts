@@ -12,9 +12,9 @@ import {
   specProblem,
   type Track,
 } from '../engine/index.ts';
-import { requestFetch } from '../shared/fetch-request.ts';
-import type { Metrics } from '../shared/metrics.ts';
-import { Namespaces } from '../shared/namespaces.ts';
+import type { Metrics } from '../shared/events/metrics.ts';
+import { requestFetch } from '../shared/tracks/fetch-request.ts';
+import { Namespaces } from '../shared/watches/namespaces.ts';
 
 /** Pushes that arrive within this time of the last are passed on together. */
 const GAP_MS = 1000;

@@ -2,7 +2,7 @@ import type { BindAddress } from '../../internal/runtime/serve.ts';
 import type { AllowList } from '../../internal/sources/allowed.ts';
 import type { GitSettings } from '../../internal/sources/remote.ts';
 import { type CloudSettings, Principal, type Receiver, type Scope } from '../engine/index.ts';
-import type { HealthChecksSource } from '../shared/health-checks.ts';
+import type { HealthChecksSource } from '../shared/watches/health-checks.ts';
 
 export interface NotifySettings {
   defaults: Receiver[];

@@ -14,10 +14,10 @@ import {
   type Track,
 } from '../engine/index.ts';
 import type { Context, Controller } from '../shared/context.ts';
-import type { Failure } from '../shared/failure.ts';
-import { Handle } from '../shared/handle.ts';
-import { promotionNews } from '../shared/promotion-news.ts';
-import { createWorkLoop, IDLE, type Outcome } from '../shared/work-loop.ts';
+import type { Failure } from '../shared/loop/failure.ts';
+import { Handle } from '../shared/loop/handle.ts';
+import { createWorkLoop, IDLE, type Outcome } from '../shared/loop/work-loop.ts';
+import { promotionNews } from '../shared/tracks/promotion-news.ts';
 import { reconcile } from './reconcile.ts';
 import { SecretCopies } from './secret-copies.ts';
 import { Target } from './target.ts';

@@ -16,8 +16,8 @@ import {
   readTrack,
   type Track,
 } from '../engine/index.ts';
-import { guardedByOwner } from '../shared/fence.ts';
-import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
+import { guardedByOwner } from '../shared/loop/fence.ts';
+import { againAfter, IDLE, type Outcome } from '../shared/loop/work-loop.ts';
 import { type Pass, reportStale, setPlacement, writeStatus } from './pass.ts';
 import type { Connected } from './send.ts';
 import type { Contact } from './target.ts';

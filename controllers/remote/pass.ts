@@ -4,9 +4,9 @@ import { jsonEqual } from '../../internal/json.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
 import { OUTAGE_PATIENCE_MS, staleStatus, type Stored, type Track } from '../engine/index.ts';
 import type { Context } from '../shared/context.ts';
-import type { Failure } from '../shared/failure.ts';
-import type { Handle } from '../shared/handle.ts';
-import { againAfter, type Outcome } from '../shared/work-loop.ts';
+import type { Failure } from '../shared/loop/failure.ts';
+import type { Handle } from '../shared/loop/handle.ts';
+import { againAfter, type Outcome } from '../shared/loop/work-loop.ts';
 import type { SecretCopies } from './secret-copies.ts';
 import type { Contact, Target } from './target.ts';
 

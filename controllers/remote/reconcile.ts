@@ -14,8 +14,8 @@ import {
   whyNotOurs,
   withHubStep,
 } from '../engine/index.ts';
-import { hasLocalTies } from '../shared/local-ties.ts';
-import { againAfter, IDLE, type Outcome } from '../shared/work-loop.ts';
+import { againAfter, IDLE, type Outcome } from '../shared/loop/work-loop.ts';
+import { hasLocalTies } from '../shared/tracks/local-ties.ts';
 import { finalize } from './finalize.ts';
 import { type Pass, reportStale, setPlacement, writeStatus } from './pass.ts';
 import { type Connected, send } from './send.ts';

@@ -19,8 +19,8 @@ import {
   type Track,
   Unavailable,
 } from '../engine/index.ts';
-import { type ObjectSubscription, ReferencedObjects } from '../shared/referenced-objects.ts';
 import type { Context } from '../shared/context.ts';
+import { type ObjectSubscription, ReferencedObjects } from '../shared/watches/referenced-objects.ts';
 import type { Session } from './session.ts';
 
 export class SecretCopies {

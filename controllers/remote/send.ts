@@ -7,8 +7,8 @@ import { create, replace } from '../../internal/kube/objects.ts';
 import { redactMessage } from '../../internal/redact.ts';
 import { digest, messageOf } from '../../internal/text.ts';
 import { isAsSent, type OpenStep, type Outgoing, type Track, trackName } from '../engine/index.ts';
-import { logFailure, nextFailure, waitMs } from '../shared/failure.ts';
-import { OwnerChanged } from '../shared/fence.ts';
+import { logFailure, nextFailure, waitMs } from '../shared/loop/failure.ts';
+import { OwnerChanged } from '../shared/loop/fence.ts';
 import type { Pass } from './pass.ts';
 import type { Contact } from './target.ts';
 

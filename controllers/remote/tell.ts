@@ -2,8 +2,8 @@
 import { FleetAnnotation } from '../../api/v1alpha1/keys.ts';
 import { wallClock } from '../../internal/runtime/clock.ts';
 import { rootRevisionFor, toldAnnotationsFor, type Track } from '../engine/index.ts';
-import { requestFetch } from '../shared/fetch-request.ts';
-import { OLD_MIRROR_WAIT_MS } from '../shared/old-mirrors.ts';
+import { OLD_MIRROR_WAIT_MS } from '../shared/memory/old-mirrors.ts';
+import { requestFetch } from '../shared/tracks/fetch-request.ts';
 import type { Pass } from './pass.ts';
 
 const ROOT_WAIT_MS = 500;

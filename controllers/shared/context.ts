@@ -5,16 +5,16 @@ import type { Pace } from '../../internal/runtime/pace.ts';
 import type { RightOfWay } from '../../internal/runtime/right-of-way.ts';
 import type { AllowList } from '../../internal/sources/allowed.ts';
 import type { CloudSettings, Cluster, Scope } from '../engine/index.ts';
-import type { Caches } from './caches.ts';
-import type { DataOwners } from './data-owners.ts';
-import type { Declarations } from './declarations.ts';
 import type { Sink } from './events/events.ts';
-import type { ClusterHealthChecks } from './health-checks.ts';
-import { LiveHealths } from './live-health.ts';
-import type { Metrics } from './metrics.ts';
-import { OldMirrors } from './old-mirrors.ts';
-import type { Records } from './records.ts';
-import type { Resumptions } from './resumptions.ts';
+import type { Metrics } from './events/metrics.ts';
+import type { Declarations } from './memory/declarations.ts';
+import { LiveHealths } from './memory/live-health.ts';
+import { OldMirrors } from './memory/old-mirrors.ts';
+import type { Records } from './memory/records.ts';
+import type { Resumptions } from './memory/resumptions.ts';
+import type { Caches } from './watches/caches.ts';
+import type { DataOwners } from './watches/data-owners.ts';
+import type { ClusterHealthChecks } from './watches/health-checks.ts';
 
 /** What both reconcilers work with. */
 export interface Context {

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Metrics } from '../../controllers/shared/metrics.ts';
+import { Metrics } from '../../controllers/shared/events/metrics.ts';
 import { run } from '../../hack/processes/processes.ts';
 
 const RULES = 'config/prometheus/alerts.yaml';

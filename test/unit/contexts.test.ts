@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { searchOrder } from '../../cmd/shared/contexts.ts';
-import { placeOf } from '../../cmd/shared/targets.ts';
+import { searchOrder } from '../../cmd/shared/access/contexts.ts';
+import { placeOf } from '../../cmd/shared/access/targets.ts';
 
 test.for([
   ['eu-1', true],

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { Deletions } from '../../controllers/shared/deletions.ts';
+import { Deletions } from '../../controllers/shared/watches/deletions.ts';
 import {
   childName,
   identityOf,

@@ -10,7 +10,7 @@ import { decideRemoteDeletion, whyNotOurs } from '../../controllers/engine/plan/
 import { mirroredStatus, staleStatus } from '../../controllers/engine/report/status/mirror.ts';
 import { Inventory } from '../../controllers/engine/model/inventory.ts';
 import { Pulse } from '../../controllers/remote/pulse.ts';
-import { OldMirrors } from '../../controllers/shared/old-mirrors.ts';
+import { OldMirrors } from '../../controllers/shared/memory/old-mirrors.ts';
 import { allowList } from '../../internal/sources/allowed.ts';
 import { Client } from '../../internal/kube/client.ts';
 import { Connection } from '../../internal/kube/connection/connection.ts';

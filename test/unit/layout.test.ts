@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fitted, wrap } from '../../cmd/shared/layout.ts';
-import { textOf } from '../../cmd/shared/terminal.ts';
-import { columnsOf, keepBothEnds, keepEnd, keepStart, padTo } from '../../cmd/shared/width.ts';
+import { fitted, wrap } from '../../cmd/shared/display/layout.ts';
+import { textOf } from '../../cmd/shared/display/terminal.ts';
+import { columnsOf, keepBothEnds, keepEnd, keepStart, padTo } from '../../cmd/shared/display/width.ts';
 
 const text = fc.string({
   unit: fc.constantFrom('a', '-', ' ', '設', 'e\u0301', '🎉', '👩‍💻'),

@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 
-import { waitTime } from '../../cmd/shared/age.ts';
-import { promotionOf } from '../../cmd/shared/promotions.ts';
-import { listedChanges } from '../../cmd/shared/states.ts';
+import { promotionOf } from '../../cmd/shared/changes/promotions.ts';
+import { waitTime } from '../../cmd/shared/display/age.ts';
+import { listedChanges } from '../../cmd/shared/display/states.ts';
 import { runAlike } from '../../cmd/ui/protocol/views.ts';
 import { warningsOfDistance } from '../../cmd/ui/server/actions/drafts.ts';
 import { summaryOf } from '../../cmd/ui/server/views/tracks.ts';

@@ -9,7 +9,7 @@ import {
 } from '../../controllers/engine/report/status/records.ts';
 import { baseOfChanges } from '../../controllers/gittrack/source/changed-files.ts';
 import { UnrecordedCommits } from '../../controllers/gittrack/source/fetch/unrecorded.ts';
-import { Records } from '../../controllers/shared/records.ts';
+import { Records } from '../../controllers/shared/memory/records.ts';
 import { childrenOf, trackNamed } from '../support/decisions.ts';
 import { manifest, merge } from '../support/manifests.ts';
 

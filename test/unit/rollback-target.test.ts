@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { revisionBefore } from '../../cmd/shared/revisions.ts';
+import { revisionBefore } from '../../cmd/shared/changes/revisions.ts';
 
 const OUTCOMES = { '!': 'Failed', '<': 'RolledBack', '?': 'Superseded' };
 

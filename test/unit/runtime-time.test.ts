@@ -1,8 +1,8 @@
 import { getEventListeners } from 'node:events';
 import { afterEach, beforeEach, describe, expect, test, vi } from 'vitest';
-import { nextFailure, waitMs } from '../../controllers/shared/failure.ts';
-import { OwnerChanged } from '../../controllers/shared/fence.ts';
-import { createWorkLoop, IDLE } from '../../controllers/shared/work-loop.ts';
+import { nextFailure, waitMs } from '../../controllers/shared/loop/failure.ts';
+import { OwnerChanged } from '../../controllers/shared/loop/fence.ts';
+import { createWorkLoop, IDLE } from '../../controllers/shared/loop/work-loop.ts';
 import { RightOfWay } from '../../internal/runtime/right-of-way.ts';
 import { ApiError } from '../../internal/kube/errors.ts';
 import { Alarm, backoffDelay, sleep } from '../../internal/runtime/time.ts';

@@ -9,7 +9,7 @@ import {
   type RenderEnvironment,
   type Track,
 } from '../../../controllers/engine/index.ts';
-import type { KubeContext } from '../../shared/cluster.ts';
+import type { KubeContext } from '../../shared/access/cluster.ts';
 import { supplierOn } from '../../shared/rendering.ts';
 import { readCluster } from '../surroundings.ts';
 import { asApplied } from '../tree/walk.ts';

@@ -3,7 +3,7 @@ import { clusterSecretOf, titleOf, type Track } from '../../../controllers/engin
 import { inParallel } from '../../../internal/parallel.ts';
 import { redact } from '../../../internal/redact.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { NoAccess } from '../../shared/contexts.ts';
+import { NoAccess } from '../../shared/access/contexts.ts';
 import type { Report } from '../findings.ts';
 
 export async function withTargets(

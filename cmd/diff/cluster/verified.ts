@@ -15,7 +15,7 @@ import {
 import type { JsonObject } from '../../../internal/json.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { remembered } from '../../../internal/remember.ts';
-import { listManaged, targetOf } from '../../shared/resources.ts';
+import { listManaged, targetOf } from '../../shared/reading/resources.ts';
 import type { Access } from './access.ts';
 
 /** A list has the resources of all tracks. With this many for each that is wanted, single reads are cheaper. */

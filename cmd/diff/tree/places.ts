@@ -1,7 +1,7 @@
 // Which cluster each track of a tree works in.
 import { FleetAnnotation } from '../../../api/v1alpha1/keys.ts';
 import { specToSend, type Track } from '../../../controllers/engine/index.ts';
-import { clusterKeyOf } from '../../shared/targets.ts';
+import { clusterKeyOf } from '../../shared/access/targets.ts';
 import { NO_FILES } from './files.ts';
 import { type TrackNode, withTracks } from './walk.ts';
 

@@ -8,8 +8,8 @@ import { readCatalog } from '../../../internal/kube/discovery.ts';
 import { keyOf, readMeta } from '../../../internal/kube/meta.ts';
 import { find } from '../../../internal/kube/objects.ts';
 import { memoized, remembered } from '../../../internal/remember.ts';
-import { connect, type KubeContext } from '../../shared/cluster.ts';
-import { accessThrough, registrationOf } from '../../shared/targets.ts';
+import { connect, type KubeContext } from '../../shared/access/cluster.ts';
+import { accessThrough, registrationOf } from '../../shared/access/targets.ts';
 import { LiveObjects } from '../live.ts';
 import { trackWith } from '../manifests.ts';
 

@@ -8,7 +8,7 @@ import { keyOf, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { create, find, type ResourceType } from '../../../internal/kube/objects.ts';
 import { parseObject } from '../../../internal/render/manifests/yaml.ts';
 import { instantIn, msUntil } from '../../../internal/runtime/clock.ts';
-import { AS_CLI } from '../../shared/cluster.ts';
+import { AS_CLI } from '../../shared/access/cluster.ts';
 import { type Layout, pathOfRight } from '../folder.ts';
 import type { LiveObjects } from '../live.ts';
 import type { Unit } from '../unit.ts';

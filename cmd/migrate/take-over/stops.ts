@@ -18,7 +18,7 @@ import { find, patch } from '../../../internal/kube/objects.ts';
 import { patched } from '../../../internal/merge-patch.ts';
 import { inParallel } from '../../../internal/parallel.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { AS_CLI } from '../../shared/cluster.ts';
+import { AS_CLI } from '../../shared/access/cluster.ts';
 import { UNDO, undoOf } from '../live.ts';
 import type { Stop } from '../unit.ts';
 

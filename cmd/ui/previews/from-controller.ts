@@ -8,7 +8,7 @@ import { asArguments, titleOf } from '../../../controllers/engine/index.ts';
 import { stringAt, tryParseJson } from '../../../internal/json.ts';
 import type { User } from '../../../internal/kube/users.ts';
 import { messageOf } from '../../../internal/text.ts';
-import { NoAccess } from '../../shared/contexts.ts';
+import { NoAccess } from '../../shared/access/contexts.ts';
 import { MISDIRECTED, type Preview, preview, type Previewer, type PreviewRequest } from './preview.ts';
 
 export interface Controllers {

@@ -17,7 +17,7 @@ import { asLastApplied } from '../../diff/cluster/applied.ts';
 import { Rights } from '../../diff/cluster/rights.ts';
 import { compareOne } from '../../diff/compare.ts';
 import { NO_FILES } from '../../diff/tree/files.ts';
-import { promotionOf } from '../../shared/promotions.ts';
+import { promotionOf } from '../../shared/changes/promotions.ts';
 import { asSubject, type Preview, previewOf, type Subject } from './preview.ts';
 
 /** What `readInventory` would list for the user, taken from the caches. */

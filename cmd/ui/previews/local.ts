@@ -1,7 +1,7 @@
 import { compareTreeWithCluster, compareWithCluster } from '../../diff/compare.ts';
-import type { KubeContext } from '../../shared/cluster.ts';
+import type { KubeContext } from '../../shared/access/cluster.ts';
+import { awake, compareRevision } from '../../shared/changes/revisions.ts';
 import type { FetchFlags } from '../../shared/rendering.ts';
-import { awake, compareRevision } from '../../shared/revisions.ts';
 import { asSubject, type Previewer, previewOf, recordOf } from './preview.ts';
 
 /** Fetches and renders on this machine, with the user's own access. */

@@ -11,10 +11,10 @@ import {
 } from '../../../controllers/engine/index.ts';
 import { fitsHeader, isSystemName, MOST_GROUPS } from '../../../internal/kube/users.ts';
 import { ACTIONS, type Report } from '../../diff/findings.ts';
-import { asResumed } from '../../shared/actions.ts';
-import type { KubeContext } from '../../shared/cluster.ts';
-import { promotionOf } from '../../shared/promotions.ts';
-import { awake } from '../../shared/revisions.ts';
+import type { KubeContext } from '../../shared/access/cluster.ts';
+import { asResumed } from '../../shared/changes/actions.ts';
+import { promotionOf } from '../../shared/changes/promotions.ts';
+import { awake } from '../../shared/changes/revisions.ts';
 import { trackRef } from '../protocol/requests.ts';
 import { comparisonOf } from './comparison.ts';
 

@@ -17,7 +17,7 @@ import {
   wasLastWrittenBy,
 } from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
-import { OwnerChanged } from '../../shared/fence.ts';
+import { OwnerChanged } from '../../shared/loop/fence.ts';
 import type { Prepared } from '../source/reader.ts';
 import type { TrackContext, TrackState } from '../state.ts';
 import { PROGRESS_MS } from '../status/write-status.ts';

@@ -1,5 +1,5 @@
 import { isWrite, type Operation, operationKey, type SyncPlan } from '../../engine/index.ts';
-import { type Failure, type Fault, nextFailure, waitMs } from '../../shared/failure.ts';
+import { type Failure, type Fault, nextFailure, waitMs } from '../../shared/loop/failure.ts';
 
 /** What the request is based on. When this changes, an earlier failure no longer delays it. */
 function inputOf(operation: Operation): string {

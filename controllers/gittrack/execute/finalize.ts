@@ -4,8 +4,8 @@ import type { Client } from '../../../internal/kube/client.ts';
 import { hasFinalizer, isOwnedBy, type Meta, readMeta } from '../../../internal/kube/meta.ts';
 import { list } from '../../../internal/kube/objects.ts';
 import { childKindsOf, describeLeftBehind, detach, leftBehindAfter, type Track } from '../../engine/index.ts';
-import { isFenced } from '../../shared/fence.ts';
-import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
+import { isFenced } from '../../shared/loop/fence.ts';
+import { againAfter, IDLE, type Outcome } from '../../shared/loop/work-loop.ts';
 import type { TrackContext, TrackState } from '../state.ts';
 
 async function liveChildren(client: Client, track: Track, kind: keyof typeof KINDS): Promise<Meta[]> {

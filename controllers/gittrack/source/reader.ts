@@ -17,12 +17,12 @@ import {
   type Stored,
   type Track,
 } from '../../engine/index.ts';
-import { isSameLimit } from '../../shared/namespaces.ts';
+import { isSameLimit } from '../../shared/watches/namespaces.ts';
 import { Fetches } from './fetch/fetches.ts';
 import { Inputs } from './fetch/inputs.ts';
 import { Polls } from './fetch/polls.ts';
 import { type ReadFailure, ReadFailures } from './fetch/read-failures.ts';
-import { ReferencedObjects } from '../../shared/referenced-objects.ts';
+import { ReferencedObjects } from '../../shared/watches/referenced-objects.ts';
 import { RegisteredClusters } from './fetch/registered-clusters.ts';
 import { UnrecordedCommits } from './fetch/unrecorded.ts';
 import { NeighbourReader } from './neighbours.ts';

@@ -10,7 +10,7 @@ import {
   type Track,
 } from '../../engine/index.ts';
 import type { Sink, Tally } from '../../shared/events/events.ts';
-import type { Handle } from '../../shared/handle.ts';
+import type { Handle } from '../../shared/loop/handle.ts';
 
 const isFetched = ({ status }: Track) => conditionOf(status, 'FilesFetched')?.status === 'True';
 

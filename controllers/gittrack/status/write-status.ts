@@ -15,7 +15,7 @@ import {
   withUnresolvedFailures,
 } from '../../engine/index.ts';
 import type { Context } from '../../shared/context.ts';
-import type { Handle } from '../../shared/handle.ts';
+import type { Handle } from '../../shared/loop/handle.ts';
 import type { UnrecordedCommits } from '../source/fetch/unrecorded.ts';
 import type { Announcer } from './announce.ts';
 

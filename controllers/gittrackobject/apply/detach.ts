@@ -12,7 +12,7 @@ import {
   redactRefusalFor,
   requestedAccount,
 } from '../../engine/index.ts';
-import { OwnerChanged } from '../../shared/fence.ts';
+import { OwnerChanged } from '../../shared/loop/fence.ts';
 import type { ChildContext } from '../context.ts';
 import type { ChildState } from '../state.ts';
 

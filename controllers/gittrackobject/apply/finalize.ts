@@ -15,8 +15,8 @@ import {
   servedKindOf,
   unavailableApiOf,
 } from '../../engine/index.ts';
-import { isFenced } from '../../shared/fence.ts';
-import { againAfter, IDLE, type Outcome } from '../../shared/work-loop.ts';
+import { isFenced } from '../../shared/loop/fence.ts';
+import { againAfter, IDLE, type Outcome } from '../../shared/loop/work-loop.ts';
 import type { ChildContext } from '../context.ts';
 import { protectDespiteManifest, watchByIdentity } from '../observe/observe.ts';
 import type { ChildState } from '../state.ts';

@@ -11,7 +11,7 @@ import {
   type Resource,
   type Track,
 } from '../../engine/index.ts';
-import type { Handle } from '../../shared/handle.ts';
+import type { Handle } from '../../shared/loop/handle.ts';
 import { Fights } from './fights.ts';
 
 /** What one child remembers of other people's changes, and of what is to be done about them. */

@@ -19,7 +19,7 @@ import {
   type Track,
   tracksConcernedWith,
 } from '../../engine/index.ts';
-import type { Caches } from '../../shared/caches.ts';
+import type { Caches } from '../../shared/watches/caches.ts';
 import type { ChildState } from '../state.ts';
 
 /** Gathers a burst of new roles or accounts into one retry of the children that failed. */

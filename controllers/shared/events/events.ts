@@ -14,7 +14,7 @@ import type {
   TrackProblem,
   TrackRef,
 } from '../../engine/index.ts';
-import type { Failure } from '../failure.ts';
+import type { Failure } from '../loop/failure.ts';
 
 export type Tally = Partial<Record<Action, number>>;
 

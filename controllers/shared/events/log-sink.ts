@@ -10,7 +10,7 @@ import {
   trackName,
   type TrackProblemKind,
 } from '../../engine/index.ts';
-import { logFailure } from '../failure.ts';
+import { logFailure } from '../loop/failure.ts';
 import type { ChildEvent, Sink, TrackEvent } from './events.ts';
 import { isNotifyProblem, messageFor } from './messages.ts';
 

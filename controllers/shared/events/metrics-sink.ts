@@ -1,6 +1,6 @@
 import { isWrite } from '../../engine/index.ts';
-import type { Metrics } from '../metrics.ts';
 import type { Sink } from './events.ts';
+import type { Metrics } from './metrics.ts';
 
 export function metricsSink(metrics: Metrics): Sink {
   return (event) => {

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { connect } from '../../../cmd/shared/cluster.ts';
+import { connect } from '../../../cmd/shared/access/cluster.ts';
 import { readCatalog } from '../../../internal/kube/discovery.ts';
 import { startApiProxy } from '../../support/api-proxy.ts';
 import {

@@ -8,7 +8,7 @@ import { inParallel } from '../../../../internal/parallel.ts';
 import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
 import { formatNotice } from '../../../../internal/render/notices.ts';
 import type { Manifest } from '../../../../internal/render/types.ts';
-import { tell } from '../../../shared/layout.ts';
+import { tell } from '../../../shared/display/layout.ts';
 import type { Content } from '../application/contents.ts';
 import { objectsInValuesFiles } from '../application/in-values.ts';
 import type { Settings } from '../installation/installation.ts';

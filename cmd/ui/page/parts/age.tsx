@@ -1,5 +1,5 @@
 import { useEffect, useState } from 'preact/hooks';
-import { ago, waitTime } from '../../../shared/age.ts';
+import { ago, waitTime } from '../../../shared/display/age.ts';
 
 const TICK_MS = 5000;
 

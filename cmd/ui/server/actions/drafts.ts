@@ -20,10 +20,10 @@ import {
   resumptionOf,
   rollBack,
   suspend,
-} from '../../../shared/actions.ts';
-import { previewPromotion } from '../../../shared/promotions.ts';
-import { previewRollback, revisionBefore } from '../../../shared/revisions.ts';
-import { listedChanges } from '../../../shared/states.ts';
+} from '../../../shared/changes/actions.ts';
+import { previewPromotion } from '../../../shared/changes/promotions.ts';
+import { previewRollback, revisionBefore } from '../../../shared/changes/revisions.ts';
+import { listedChanges } from '../../../shared/display/states.ts';
 import { outlookOf, type Preview } from '../../previews/preview.ts';
 import type { Plan } from '../../protocol/plans.ts';
 import type { Action } from '../../protocol/requests.ts';

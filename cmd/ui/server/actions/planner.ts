@@ -1,6 +1,6 @@
 import { pinOf, type Track } from '../../../../controllers/engine/index.ts';
 import { digest } from '../../../../internal/text.ts';
-import { getTrack } from '../../../shared/tracks.ts';
+import { getTrack } from '../../../shared/reading/tracks.ts';
 import type { Preview } from '../../previews/preview.ts';
 import type { Comparison, Outcome, Plan } from '../../protocol/plans.ts';
 import type { Action, ConfirmRequest, PlanRequest, TrackRef } from '../../protocol/requests.ts';

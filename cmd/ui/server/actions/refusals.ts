@@ -9,9 +9,9 @@ import {
 } from '../../../../controllers/engine/index.ts';
 import { CLUSTER_ROLES } from '../../../../internal/kube/built-in.ts';
 import { Rights } from '../../../diff/cluster/rights.ts';
-import { resumptionOf, whyNoSync } from '../../../shared/actions.ts';
-import { whyNoPromotion } from '../../../shared/promotions.ts';
-import { revisionBefore } from '../../../shared/revisions.ts';
+import { resumptionOf, whyNoSync } from '../../../shared/changes/actions.ts';
+import { whyNoPromotion } from '../../../shared/changes/promotions.ts';
+import { revisionBefore } from '../../../shared/changes/revisions.ts';
 import { planRequest, type TrackRef } from '../../protocol/requests.ts';
 import type { Obstacle, TrackView } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';

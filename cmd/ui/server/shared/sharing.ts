@@ -3,7 +3,7 @@ import type { Connection } from '../../../../internal/kube/connection/connection
 import type { User } from '../../../../internal/kube/users.ts';
 import { remembered } from '../../../../internal/remember.ts';
 import { digest } from '../../../../internal/text.ts';
-import { AS_AGENT } from '../../../shared/cluster.ts';
+import { AS_AGENT } from '../../../shared/access/cluster.ts';
 import type { Context } from '../live/contexts.ts';
 import { type Watch, Watches } from '../live/watches.ts';
 import { ANSWER_MS, REFUSAL_MS, UserRights } from './rights.ts';

@@ -3,7 +3,7 @@ import { KINDS } from '../../../../api/v1alpha1/kinds.ts';
 import type { Client } from '../../../../internal/kube/client.ts';
 import { groupOf } from '../../../../internal/kube/meta.ts';
 import type { ResourceType } from '../../../../internal/kube/objects.ts';
-import { AS_AGENT } from '../../../shared/cluster.ts';
+import { AS_AGENT } from '../../../shared/access/cluster.ts';
 import type { Obstacle } from '../../protocol/views.ts';
 import { LOADING, obstacleOf } from '../live/obstacles.ts';
 import type { Filter, Grant, Watch, Watches, WatchSource } from '../live/watches.ts';

@@ -14,7 +14,7 @@ import { type Catalog, readCatalog } from '../../../../internal/kube/discovery.t
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import type { ResourceType } from '../../../../internal/kube/objects.ts';
 import { inParallel } from '../../../../internal/parallel.ts';
-import { type ChildSync, liveSyncOf, readResource, UNREADABLE } from '../../../shared/resources.ts';
+import { type ChildSync, liveSyncOf, readResource, UNREADABLE } from '../../../shared/reading/resources.ts';
 import type { Context } from '../live/contexts.ts';
 import type { Loader } from '../live/loader.ts';
 import type { Listing, Session } from '../live/session.ts';

@@ -1,4 +1,4 @@
-import { type ChildSync, syncsOfSuspended } from '../../../shared/resources.ts';
+import { type ChildSync, syncsOfSuspended } from '../../../shared/reading/resources.ts';
 import type { ClusterTracks } from '../../protocol/views.ts';
 import type { Session } from '../live/session.ts';
 import { rootCausesIn } from './dependencies.ts';

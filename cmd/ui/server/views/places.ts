@@ -2,8 +2,8 @@
 import type { Track } from '../../../../controllers/engine/index.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { memoized } from '../../../../internal/remember.ts';
-import { NoAccess } from '../../../shared/contexts.ts';
-import { clusterKeyOf, isSentFor } from '../../../shared/targets.ts';
+import { NoAccess } from '../../../shared/access/contexts.ts';
+import { clusterKeyOf, isSentFor } from '../../../shared/access/targets.ts';
 import type { Context } from '../live/contexts.ts';
 import { LOADING, obstacleOf, Obstructed } from '../live/obstacles.ts';
 import type { Session } from '../live/session.ts';

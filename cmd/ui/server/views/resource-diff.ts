@@ -14,7 +14,7 @@ import { parsePointer } from '../../../../internal/json-path.ts';
 import type { Catalog } from '../../../../internal/kube/discovery.ts';
 import { count } from '../../../../internal/text.ts';
 import { hiddenIn } from '../../../diff/findings.ts';
-import { targetOf } from '../../../shared/resources.ts';
+import { targetOf } from '../../../shared/reading/resources.ts';
 import type { Finding } from '../../protocol/views.ts';
 import { diffLines } from '../../previews/comparison.ts';
 import type { Context } from '../live/contexts.ts';

@@ -16,7 +16,7 @@ import { EVENTS } from '../../../../internal/kube/built-in.ts';
 import { controllerOf, keyOf } from '../../../../internal/kube/meta.ts';
 import { displayUrl } from '../../../../internal/sources/git/url.ts';
 import { shortSha } from '../../../../internal/text.ts';
-import { UNREADABLE } from '../../../shared/resources.ts';
+import { UNREADABLE } from '../../../shared/reading/resources.ts';
 import type { ChildRef, QueryFor } from '../../protocol/requests.ts';
 import type { Obstacle, PodRow, ResourceView } from '../../protocol/views.ts';
 import { type Context, contextNamed } from '../live/contexts.ts';

@@ -20,7 +20,7 @@ import {
 import type { JsonObject } from '../../../../internal/json.ts';
 import { keyOf } from '../../../../internal/kube/meta.ts';
 import { count, shortSha } from '../../../../internal/text.ts';
-import { type ChildSync, countUnreported } from '../../../shared/resources.ts';
+import { type ChildSync, countUnreported } from '../../../shared/reading/resources.ts';
 import type { TrackRef } from '../../protocol/requests.ts';
 import type { Obstacle, Scope, TrackSummary } from '../../protocol/views.ts';
 import type { Context } from '../live/contexts.ts';

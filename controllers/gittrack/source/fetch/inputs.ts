@@ -15,9 +15,9 @@ import {
   Unavailable,
   versionOfClusters,
 } from '../../../engine/index.ts';
-import { isSameLimit } from '../../../shared/namespaces.ts';
+import { isSameLimit } from '../../../shared/watches/namespaces.ts';
 import { type Poll, Polls, stateAfter } from './polls.ts';
-import { ReferencedObjects } from '../../../shared/referenced-objects.ts';
+import { ReferencedObjects } from '../../../shared/watches/referenced-objects.ts';
 import { RegisteredClusters } from './registered-clusters.ts';
 
 interface Followed<T> {

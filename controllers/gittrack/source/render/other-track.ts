@@ -17,7 +17,7 @@ import {
   Unavailable,
   unrenderable,
 } from '../../../engine/index.ts';
-import { isSameLimit } from '../../../shared/namespaces.ts';
+import { isSameLimit } from '../../../shared/watches/namespaces.ts';
 import { Inputs } from '../fetch/inputs.ts';
 import { environmentFor, type SourceContext } from './renderings.ts';
 
