@@ -2,7 +2,7 @@ import { test } from 'vitest';
 import type { Controller } from './controller.ts';
 
 /** Ends the controller, makes the change, and starts the controller again. */
-type WhileDown = (change: () => Promise<unknown>) => Promise<void>;
+type WhileDown = (change?: () => Promise<unknown>) => Promise<void>;
 
 /**
  * Returns a function that declares a test. All those of one such function are played side by side when the first

@@ -1,6 +1,7 @@
 // Who is told of what, and how often. Mocks on loopback stand in for chats and for GitHub.
 import { generateKeyPairSync } from 'node:crypto';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { useSharedDowntime } from '../../support/downtime.ts';
 import {
   configMap,
   deployment,
@@ -17,7 +18,6 @@ import {
 } from '../../support/index.ts';
 import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
 import { startReceiver } from '../../support/receivers.ts';
-import { useRestartsTogether } from '../../support/restarts.ts';
 
 const cluster = useCluster();
 const good = (folder = '', key = 'value') =>
@@ -87,14 +87,15 @@ async function useGitHub(atEnd) {
 }
 
 // A controller that is stopped sends all that it has gathered, so what has not arrived by then was never to come.
-describe.concurrent('with one controller,', () => {
+describe('with one controller,', () => {
   let controller, github;
-  const together = useRestartsTogether(() => controller);
+  const story = useSharedDowntime(() => controller, 'stop');
+  const ends = [];
+  const atEnd = (end) => ends.push(end);
   const statusesOf = (repository: string) => github.statuses.filter(({ name }) => name === repository);
 
   beforeAll(async () => {
-    const ends = [];
-    github = await useGitHub((end) => ends.push(end));
+    github = await useGitHub(atEnd);
     controller = await cluster.startController({ args: ['--cluster-name=eu'] });
     return async () => {
       await controller.dispose();
@@ -102,49 +103,50 @@ describe.concurrent('with one controller,', () => {
     };
   });
 
-  test('a chat hears of a failure once, through retries, restarts and commits elsewhere, and then of the recovery', async ({
-    onTestFinished,
-  }) => {
-    const { hook, namespace, told } = await setUp(undefined, onTestFinished);
-    const repository = await cluster.createRepository(good('app'));
-    const track = await cluster.createTrack({ namespace, repository, subPath: 'app', notify });
-    await cluster.waitReady(track);
-    const revision = await repository.commit(broken('app'), 'Open port 0');
-    await cluster.requestSync(track);
-    await eventually(() => expect(told()).toEqual(['Failure app']));
-    expect(hook.requests[0].body).toMatchObject({
-      title: `Failed: ${namespace}/app on eu`,
-      cluster: 'eu',
-      trackCount: 1,
-      tracks: [
-        {
-          kind: 'GitTrack',
-          namespace,
-          repository: repository.url,
-          commit: { revision, subject: 'Open port 0', author: expect.stringMatching(/\w/) },
-          reason: 'ObjectsNotInSync',
-          cause: expect.stringContaining('app/service-webapp.yaml'),
-          command: `gittrack status app -n ${namespace}`,
-        },
-      ],
-    });
+  story(
+    'a chat hears of a failure once, through retries, restarts and commits elsewhere, and then of the recovery',
+    async (whileDown) => {
+      const { hook, namespace, told } = await setUp(undefined, atEnd);
+      const repository = await cluster.createRepository(good('app'));
+      const track = await cluster.createTrack({ namespace, repository, subPath: 'app', notify });
+      await cluster.waitReady(track);
+      const revision = await repository.commit(broken('app'), 'Open port 0');
+      await cluster.requestSync(track);
+      await eventually(() => expect(told()).toEqual(['Failure app']));
+      expect(hook.requests[0].body).toMatchObject({
+        title: `Failed: ${namespace}/app on eu`,
+        cluster: 'eu',
+        trackCount: 1,
+        tracks: [
+          {
+            kind: 'GitTrack',
+            namespace,
+            repository: repository.url,
+            commit: { revision, subject: 'Open port 0', author: expect.stringMatching(/\w/) },
+            reason: 'ObjectsNotInSync',
+            cause: expect.stringContaining('app/service-webapp.yaml'),
+            command: `gittrack status app -n ${namespace}`,
+          },
+        ],
+      });
 
-    await together.restart();
-    await repository.commit({ 'README.md': 'elsewhere' });
-    await cluster.requestSync(track);
-    await stalled(track);
-    await cluster.client.patch(track, { spec: { suspend: true } });
-    await cluster.waitCondition(track, 'Ready', { reason: 'Suspended' });
-    await cluster.client.patch(track, { spec: { suspend: false } });
-    await stalled(track);
-    await together.restart();
-    await cluster.sync(track, await repository.commit(good('app')));
-    await together.stop();
-    expect(told()).toEqual(['Failure app', 'Recovery app']);
-  });
+      await whileDown();
+      await repository.commit({ 'README.md': 'elsewhere' });
+      await cluster.requestSync(track);
+      await stalled(track);
+      await cluster.client.patch(track, { spec: { suspend: true } });
+      await cluster.waitCondition(track, 'Ready', { reason: 'Suspended' });
+      await cluster.client.patch(track, { spec: { suspend: false } });
+      await stalled(track);
+      await whileDown();
+      await cluster.sync(track, await repository.commit(good('app')));
+      await whileDown();
+      expect(told()).toEqual(['Failure app', 'Recovery app']);
+    },
+  );
 
-  test('a chat hears of holds and rollbacks, each with its command', async ({ onTestFinished }) => {
-    const { hook, namespace } = await setUp(undefined, onTestFinished);
+  story('a chat hears of holds and rollbacks, each with its command', async (whileDown) => {
+    const { hook, namespace } = await setUp(undefined, atEnd);
     const told = () =>
       hook.requests.map(
         ({
@@ -168,20 +170,20 @@ describe.concurrent('with one controller,', () => {
       rollback: 'OnFailure',
     });
     await cluster.waitCondition(track, 'Ready', { reason: 'AwaitingApproval' });
-    await together.restart();
+    await whileDown();
     await gittrack('approve', 'app', '--yes');
     await cluster.waitReady(track);
     await cluster.client.patch(track, { spec: { approval: 'Automatic' } });
 
     const bad = await repository.commit(broken(), 'Open port 0');
     await stalled(await cluster.requestSync(track), 'RolledBack');
-    await together.restart();
+    await whileDown();
     await cluster.sync(track, await repository.commit(good('', 'fixed')));
     await repository.commit({ 'persistentvolumeclaim-data.yaml': null });
     await stalled(await cluster.requestSync(track), 'PruneHeld');
-    await together.restart();
+    await whileDown();
     await stalled(await cluster.requestSync(track), 'PruneHeld');
-    await together.stop();
+    await whileDown();
     expect(told().sort()).toEqual([
       'Approval SyncApproved: gittrack status app',
       'Failure ObjectsNotInSync: gittrack status app',
@@ -194,66 +196,72 @@ describe.concurrent('with one controller,', () => {
     expect(commit).toMatchObject({ revision: bad, subject: 'Open port 0' });
   });
 
-  test("a tenant cannot name another namespace's Secret, and a ClusterGitTrack must name one", async ({
-    onTestFinished,
-  }) => {
-    const [{ namespace: theirs, told }, namespace] = await Promise.all([
-      setUp(undefined, onTestFinished),
-      cluster.createNamespace(),
-    ]);
-    const fields = { repository: await cluster.createRepository(good()) };
-    const tenant = await cluster.createTrack({
-      ...fields,
-      namespace,
-      notify: [{ ...notify[0], secretNamespace: theirs }],
-    });
-    const global = await cluster.createTrack({ ...fields, notify });
-    await cluster.waitCondition(tenant, 'Stalled', {
-      message: /own namespace: remove spec.notify\[0\].secretNamespace/,
-    });
-    await cluster.waitCondition(global, 'Stalled', { message: 'spec.notify[0].secretNamespace is required' });
-    await together.stop();
-    expect(told()).toEqual([]);
-  });
+  story(
+    "a tenant cannot name another namespace's Secret, and a ClusterGitTrack must name one",
+    async (whileDown) => {
+      const [{ namespace: theirs, told }, namespace] = await Promise.all([
+        setUp(undefined, atEnd),
+        cluster.createNamespace(),
+      ]);
+      const fields = { repository: await cluster.createRepository(good()) };
+      const tenant = await cluster.createTrack({
+        ...fields,
+        namespace,
+        notify: [{ ...notify[0], secretNamespace: theirs }],
+      });
+      const global = await cluster.createTrack({ ...fields, notify });
+      await cluster.waitCondition(tenant, 'Stalled', {
+        message: /own namespace: remove spec.notify\[0\].secretNamespace/,
+      });
+      await cluster.waitCondition(global, 'Stalled', {
+        message: 'spec.notify[0].secretNamespace is required',
+      });
+      await whileDown();
+      expect(told()).toEqual([]);
+    },
+  );
 
-  test('GitHub shows a status for each track that a commit changed, and none stays pending', async () => {
-    const namespace = await cluster.createNamespace();
-    await cluster.client.create(secret({ name: 'github', namespace }, { token: 'own' }));
-    const repository = await github.createRepository('org/mono', { ...good('a'), ...good('b') });
-    const [a, b] = await Promise.all(
-      ['a', 'b'].map((name) =>
-        cluster.createTrack({
-          namespace,
-          repository,
-          name,
-          subPath: name,
-          notify: [{ type: 'GitHub', secretName: 'github' }],
-        }),
-      ),
-    );
-    await eventually(() =>
-      expect(github.statesOf(repository.first)).toEqual({ a: 'success: Deployed', b: 'success: Deployed' }),
-    );
+  story(
+    'GitHub shows a status for each track that a commit changed, and none stays pending',
+    async (whileDown) => {
+      const namespace = await cluster.createNamespace();
+      await cluster.client.create(secret({ name: 'github', namespace }, { token: 'own' }));
+      const repository = await github.createRepository('org/mono', { ...good('a'), ...good('b') });
+      const [a, b] = await Promise.all(
+        ['a', 'b'].map((name) =>
+          cluster.createTrack({
+            namespace,
+            repository,
+            name,
+            subPath: name,
+            notify: [{ type: 'GitHub', secretName: 'github' }],
+          }),
+        ),
+      );
+      await eventually(() =>
+        expect(github.statesOf(repository.first)).toEqual({ a: 'success: Deployed', b: 'success: Deployed' }),
+      );
 
-    await cluster.client.patch(a, { spec: { approval: 'Manual' } });
-    await cluster.waitReady(a);
-    const held = await repository.commit(good('a', 'held'));
-    await cluster.sync(b, held);
-    await eventually(() => expect(github.statesOf(held)).toEqual({ a: 'pending: Waiting for approval' }));
-    const posted = statusesOf('org/mono').length;
-    await together.restart();
-    await cluster.waitCondition(await cluster.requestSync(a), 'Ready', { reason: 'AwaitingApproval' });
+      await cluster.client.patch(a, { spec: { approval: 'Manual' } });
+      await cluster.waitReady(a);
+      const held = await repository.commit(good('a', 'held'));
+      await cluster.sync(b, held);
+      await eventually(() => expect(github.statesOf(held)).toEqual({ a: 'pending: Waiting for approval' }));
+      const posted = statusesOf('org/mono').length;
+      await whileDown();
+      await cluster.waitCondition(await cluster.requestSync(a), 'Ready', { reason: 'AwaitingApproval' });
 
-    const next = await repository.commit(good('a', 'next'));
-    await cluster.sync(b, next);
-    await eventually(() => expect(github.statesOf(next)).toEqual({ a: 'pending: Waiting for approval' }));
-    expect(github.statesOf(held)).toEqual({ a: `error: Superseded by ${next.slice(0, 7)}` });
-    await cluster.client.delete(a);
-    await eventually(() => expect(github.statesOf(next)).toEqual({ a: 'error: The track was deleted' }));
-    expect(statusesOf('org/mono')).toHaveLength(posted + 3);
-  });
+      const next = await repository.commit(good('a', 'next'));
+      await cluster.sync(b, next);
+      await eventually(() => expect(github.statesOf(next)).toEqual({ a: 'pending: Waiting for approval' }));
+      expect(github.statesOf(held)).toEqual({ a: `error: Superseded by ${next.slice(0, 7)}` });
+      await cluster.client.delete(a);
+      await eventually(() => expect(github.statesOf(next)).toEqual({ a: 'error: The track was deleted' }));
+      expect(statusesOf('org/mono')).toHaveLength(posted + 3);
+    },
+  );
 
-  test('GitHub keeps a failure while the change is tried again, until it works', async () => {
+  story('GitHub keeps a failure while the change is tried again, until it works', async (whileDown) => {
     const namespace = await cluster.createNamespace();
     await cluster.client.create(secret({ name: 'github', namespace }, { token: 'own' }));
     const repository = await github.createRepository('org/slow', filesOf([deployment('web')], 'app'));
@@ -265,7 +273,7 @@ describe.concurrent('with one controller,', () => {
     };
     const track = await cluster.createTrack({ namespace, repository, ...fields });
     await stalled(track, 'HealthTimeout');
-    await together.restart();
+    await whileDown();
     await stalled(await cluster.client.patch(track, { spec: { timeout: '3s' } }), 'HealthTimeout');
     const status = {
       observedGeneration: 1,

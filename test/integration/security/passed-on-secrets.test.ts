@@ -2,6 +2,7 @@
 import { beforeAll, describe, expect, test } from 'vitest';
 import { annotated, newApp, withStrategy } from '../../support/app.ts';
 import { apiAt, CONTEXT, useDashboard } from '../../support/dashboard.ts';
+import { useSharedDowntime } from '../../support/downtime.ts';
 import {
   configMap,
   eventually,
@@ -14,7 +15,6 @@ import {
   useCluster,
 } from '../../support/index.ts';
 import { allSaidIn, expectNoneOf } from '../../support/leaks.ts';
-import { useRestartsTogether } from '../../support/restarts.ts';
 
 const cluster = useCluster();
 const dashboard = useDashboard(cluster);
@@ -110,59 +110,64 @@ async function startTracks(
 }
 
 // These come first, because a restart renders the tracks of all earlier tests again.
-describe.concurrent('with a restart,', () => {
-  const together = useRestartsTogether(() => controller);
+describe('with a restart,', () => {
+  const story = useSharedDowntime(() => controller, 'stop');
 
-  test.each([
-    ['its spec', VARIABLES],
-    ['a ConfigMap', BY_CONFIG_MAP],
-  ])(
-    'a value in %s that turns out to be secret is hidden from then on, and a restart writes nothing',
-    async (_, scene) => {
-      const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
-      const before = await app.applied(FIRST);
-      const { metadata } = await app.get('GitTrackObject', 'serviceaccount-shop');
-      expect(metadata.annotations[HIDDEN_FIELDS]).toBeUndefined();
-      await app.takeFromSecret();
-      await app.hides('serviceaccount-shop', ['/metadata/annotations/password']);
-      // The inner track stays Ready while this last write is under way.
-      await app.waitFor('ConfigMap', 'shop', {
-        metadata: { annotations: { [HIDDEN_FIELDS]: '["/data/password"]' } },
-      });
-      await cluster.waitReady(app.inner);
-      expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
+  for (const [where, scene] of Object.entries({ 'its spec': VARIABLES, 'a ConfigMap': BY_CONFIG_MAP }))
+    story(
+      `a value in ${where} that turns out to be secret is hidden from then on, and a restart writes nothing`,
+      async (whileDown) => {
+        const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
+        const before = await app.applied(FIRST);
+        const { metadata } = await app.get('GitTrackObject', 'serviceaccount-shop');
+        expect(metadata.annotations[HIDDEN_FIELDS]).toBeUndefined();
+        await app.takeFromSecret();
+        await app.hides('serviceaccount-shop', ['/metadata/annotations/password']);
+        // The inner track stays Ready while this last write is under way.
+        await app.waitFor('ConfigMap', 'shop', {
+          metadata: { annotations: { [HIDDEN_FIELDS]: '["/data/password"]' } },
+        });
+        await cluster.waitReady(app.inner);
+        expect((await app.applied(FIRST)).metadata.uid).toBe(before.metadata.uid);
 
-      await app.expectQuiet();
-      const requests = app.audit();
-      await together.restart();
-      for (const track of [app.track, app.inner]) await cluster.sync(track);
-      expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
-    },
-  );
+        await app.expectQuiet();
+        const requests = app.audit();
+        await whileDown();
+        for (const track of [app.track, app.inner]) await cluster.sync(track);
+        expect(requests().filter((entry) => isWrite(entry) && entry.resource !== 'gittracks')).toEqual([]);
+      },
+    );
 
-  test.each([
+  for (const [which, note, url] of [
     ['has a word in common with the Secret', '.Values.url', 'db://shop:${password}@host'],
     [
       'is from a ConfigMap',
       '(lookup "v1" "ConfigMap" .Release.Namespace "given" | dig "data" "password" "")',
       '',
     ],
-  ])("a look-up does not change a Secret's child over an annotation that %s", async (_, note, url) => {
-    const login = toYaml(secret({ name: 'login', annotations: { note: 'NOTE' } }, { user: 'shop' }));
-    const lookup = '{{- $_ := lookup "v1" "Secret" .Release.Namespace "login" }}\n';
-    const template = lookup + login.replace('NOTE', `{{ ${note} | quote }}`);
-    const spec = { helm: { values: { ...GIVEN, password: 'none', url } } };
-    const scene = { ...BY_CONFIG_MAP, spec, files: CHART };
-    const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
-    await cluster.sync(app.inner, await app.repository.commit({ 'inner/templates/login.yaml': template }));
-    const before = await app.get('GitTrackObject', 'secret-login');
-    expect(atob(before.spec.data)).toContain(FIRST);
+  ])
+    story(
+      `a look-up does not change a Secret's child over an annotation that ${which}`,
+      async (whileDown) => {
+        const login = toYaml(secret({ name: 'login', annotations: { note: 'NOTE' } }, { user: 'shop' }));
+        const lookup = '{{- $_ := lookup "v1" "Secret" .Release.Namespace "login" }}\n';
+        const template = lookup + login.replace('NOTE', `{{ ${note} | quote }}`);
+        const spec = { helm: { values: { ...GIVEN, password: 'none', url } } };
+        const scene = { ...BY_CONFIG_MAP, spec, files: CHART };
+        const app = await startTracks(scene, FIRST, { substitute: { values: { password: FIRST } } });
+        await cluster.sync(
+          app.inner,
+          await app.repository.commit({ 'inner/templates/login.yaml': template }),
+        );
+        const before = await app.get('GitTrackObject', 'secret-login');
+        expect(atob(before.spec.data)).toContain(FIRST);
 
-    await app.takeFromSecret();
-    await app.ready();
-    await together.restart();
-    expect((await app.hides('secret-login', ['/metadata/annotations/note'])).spec).toEqual(before.spec);
-  });
+        await app.takeFromSecret();
+        await app.ready();
+        await whileDown();
+        expect((await app.hides('secret-login', ['/metadata/annotations/note'])).spec).toEqual(before.spec);
+      },
+    );
 });
 
 test.each([
