@@ -331,6 +331,20 @@ describe('a commit status', () => {
     expect((await postAsApp()).retry).toEqual({});
     expect([await postAsApp(), issued]).toEqual([undefined, 2]);
   });
+
+  test.each([
+    { id: '7', token: 'ghs_1' },
+    { id: 7.5, token: 'ghs_1' },
+    { id: 7, token: 1 },
+    { id: 7, token: 'two words' },
+  ])('of a GitHub App refuses the answer %j', async (body) => {
+    const { privateKey } = generateKeyPairSync('rsa', { modulusLength: 1024 });
+    const host = await startReceiver(() => ({ body }));
+    const app = { appId: '42', privateKey: privateKey.export({ type: 'pkcs1', format: 'pem' }) };
+    await expect(post('GitHub', { url: host.url, app }, 'org/app')).rejects.toThrow(
+      "does not answer as GitHub's does",
+    );
+  });
 });
 
 describe("a commit status's repository", () => {

@@ -1,6 +1,6 @@
 // Trades a GitHub App's private key for tokens, each of which opens one repository for one purpose.
 import { createPrivateKey, type KeyObject, sign } from 'node:crypto';
-import { numberAt, stringAt, tryParseJson } from '../../json.ts';
+import { type Json, numberAt, stringAt, tryParseJson } from '../../json.ts';
 import { SourceError } from '../errors.ts';
 import { HttpError, requestJson } from './json-request.ts';
 import type { GitHubApp } from '../remote.ts';
@@ -69,22 +69,29 @@ function explain(error: unknown): never {
   );
 }
 
+const idIn = (reply?: Json) => numberAt(reply, 'id')?.toString();
+const tokenIn = (reply?: Json) => stringAt(reply, 'token');
+
 async function requestToken(scope: TokenScope, signal: AbortSignal): Promise<string> {
   const { app, api, repository, permissions, caCertificate } = scope;
   const headers = { ...GITHUB_HEADERS, authorization: `Bearer ${jsonWebToken(app)}` };
   /** The text of one field of the answer, which goes into a URL or a header. */
-  async function call(path: string[], field: string, form: RegExp, body?: string): Promise<string> {
+  async function call(
+    path: string[],
+    field: (reply?: Json) => string | undefined,
+    form: RegExp,
+    body?: string,
+  ): Promise<string> {
     const url = new URL(path.map(encodeURIComponent).join('/'), api);
     const text = await requestJson({ url, headers, body, caCertificate, signal }).catch(explain);
-    const reply = tryParseJson(text);
-    const value = stringAt(reply, field) ?? numberAt(reply, field)?.toString() ?? '';
+    const value = field(tryParseJson(text)) ?? '';
     if (form.test(value)) return value;
     throw new SourceError("the server's API does not answer as GitHub's does; check the URL");
   }
   const installation =
-    app.installationId ?? (await call(['repos', ...repository, 'installation'], 'id', /^\d+$/));
+    app.installationId ?? (await call(['repos', ...repository, 'installation'], idIn, /^\d+$/));
   const body = JSON.stringify({ repositories: repository.slice(-1), permissions });
-  return call(['app', 'installations', installation, 'access_tokens'], 'token', /^[!-~]+$/, body);
+  return call(['app', 'installations', installation, 'access_tokens'], tokenIn, /^[!-~]+$/, body);
 }
 
 /** Keeps each token while it is good. */
