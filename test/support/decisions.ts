@@ -14,7 +14,9 @@ import { merge } from './manifests.ts';
 
 const KINDS = [
   ['v1', 'ConfigMap'],
+  ['v1', 'Secret'],
   ['v1', 'Service'],
+  ['v1', 'PersistentVolume'],
   ['v1', 'PersistentVolumeClaim'],
   ['v1', 'Namespace'],
   ['apps/v1', 'Deployment'],
@@ -22,11 +24,12 @@ const KINDS = [
   ['apiextensions.k8s.io/v1', 'CustomResourceDefinition'],
   ['faros.pusher.com/v1alpha1', 'GitTrack'],
   ['rbac.authorization.k8s.io/v1', 'RoleBinding'],
+  ['kafka.strimzi.io/v1', 'KafkaTopic'],
 ].map(([apiVersion, kind]) => ({
   apiVersion,
   kind,
   plural: `${kind.toLowerCase()}s`,
-  namespaced: !['Namespace', 'CustomResourceDefinition'].includes(kind),
+  namespaced: !['Namespace', 'PersistentVolume', 'CustomResourceDefinition'].includes(kind),
   shortNames: [],
 }));
 
@@ -74,19 +77,22 @@ export function declared(track, files, scope = SCOPE, catalog = new Catalog(KIND
 }
 
 /** The children that the track would write for these objects, with `changes` to each. */
-export function childrenOf(track, objects, changes = {}) {
-  return [...declared(track, rendering(objects)).objects.values()].map((desired) => {
-    const name = childName(desired.identity);
-    const annotations = Object.entries(annotationsFor(track, desired)).filter(([, value]) => value !== null);
-    const metadata = {
-      name,
-      namespace: desired.identity.namespace,
-      uid: name,
-      annotations: Object.fromEntries(annotations),
-      ownerReferences: [referenceTo(track)],
-    };
-    return readChild(merge({ metadata, spec: desired.spec, ...APPLIED }, changes));
-  });
+export const childrenOf = (track, objects, changes = {}) => childrenFrom(track, rendering(objects), changes);
+
+export const childrenFrom = (track, files, changes = {}) =>
+  [...declared(track, files).objects.values()].map((desired) => childOf(track, desired, changes));
+
+export function childOf(track, desired, changes = {}) {
+  const name = childName(desired.identity);
+  const annotations = Object.entries(annotationsFor(track, desired)).filter(([, value]) => value !== null);
+  const metadata = {
+    name,
+    namespace: desired.identity.namespace,
+    uid: name,
+    annotations: Object.fromEntries(annotations),
+    ownerReferences: [referenceTo(track)],
+  };
+  return readChild(merge({ metadata, spec: desired.spec, ...APPLIED }, changes));
 }
 
 /** A child that has applied its manifest. */
@@ -102,7 +108,9 @@ const APPLIED = {
  * The plan of one pass of `track` over `files`. Each of `others` is a track and the rendering of its folder, and
  * `folders` has the renderings, by subPath, of tracks that only a manifest declares.
  */
-export async function decide({ track, files, children, others = [], folders = {}, ...conditions }) {
+export const decide = async (scene) => planSync(await planInputOf(scene));
+
+export async function planInputOf({ track, files, children, others = [], folders = {}, ...conditions }) {
   const { fetchFailed = false, unavailable = [], revision = 'commit', hasWaitedLong = false } = conditions;
   const scope = { ...SCOPE, ...conditions.scope };
   const inventory = new Inventory(trackKinds(scope));
@@ -117,7 +125,7 @@ export async function decide({ track, files, children, others = [], folders = {}
   const found = await findNeighbours({ ...input, unwatched, renderAs });
   const neighbourhood = conditions.neighbourhood ?? { ...found, changedFiles: conditions.changedFiles ?? [] };
   const refusals = new Map(Object.entries(conditions.refusals ?? {}));
-  return planSync({
+  return {
     ...input,
     revision,
     fetchFailed,
@@ -129,7 +137,7 @@ export async function decide({ track, files, children, others = [], folders = {}
     now: Date.now(),
     source: {},
     isRetry: conditions.isRetry ?? false,
-  });
+  };
 }
 
 /** What the phases with an open barrier do: `prune item`, `hand over item`. */

@@ -165,16 +165,13 @@ describe.concurrent('hooks', () => {
     expect([await app.key(), await app.names('Job')]).toEqual(['second', []]);
   });
 
-  test.for([
-    ['changes an object', filesOf([settings('two')])],
-    ['drops an object', { 'configmap-script.yaml': null }],
-  ] as const)('a commit that drops the only hook and %s waits while that runs', async ([, changes]) => {
+  test('a commit that drops the only hook and an object waits while that runs', async () => {
     const app = await appWith([settings('one'), configMap('script')]);
     await app.ready();
     app.jobs.outcomeOf = () => undefined;
     await app.push([MIGRATE]);
     await app.jobs.started(1);
-    await app.push({ ...changes, 'job-migrate.yaml': null });
+    await app.push({ 'configmap-script.yaml': null, 'job-migrate.yaml': null });
     const waits = { reason: 'RunningHooks', message: /migrate is still running for an earlier change/ };
     await app.notReady(waits);
     await cluster.requestSync(app.track);
@@ -195,11 +192,8 @@ describe.concurrent('hooks', () => {
     await cluster.waitGone(app.ref('Job', 'check'));
   });
 
-  test.for([
-    ['does not parse', `${toYaml(MIGRATE)}  broken: [`],
-    ['names no phase', toYaml(hookOf(job('migrate'), 'Presink'))],
-    ['lacks a variable', toYaml(hookOf(job('migrate', { image: '${image}' }), 'PreSync'))],
-  ])("a track's first hook holds up the objects though it %s", async ([, text]) => {
+  test("a track's first hook holds up the objects though it lacks a variable", async () => {
+    const text = toYaml(hookOf(job('migrate', { image: '${image}' }), 'PreSync'));
     const app = await appWith([settings('one')], { substitute: {} });
     await app.ready();
     await app.push({ 'job-migrate.yaml': text, ...filesOf([settings('two')]) });

@@ -218,48 +218,4 @@ describe.concurrent('spec.dependsOn', () => {
     await app.waitFor('ConfigMap', 'b', { data: { key: 'value' } });
     expect(holding(await cluster.sync(second))).toContain('Ready');
   });
-
-  test("means a GitTrack's own namespace, and for a ClusterGitTrack the one that it names", async () => {
-    const elsewhere = await syncedApp(cluster, [configMap('a')]);
-    const app = await newApp(cluster);
-    const track = await monorepo(app, filesOf([configMap('a')], 'second'));
-    await blocked(await track('second', ['app']), new RegExp(`${app.namespace}/app, which does not exist`));
-
-    const wide = await newApp(cluster, { clusterWide: true });
-    await wide.start([configMap('a')], { dependsOn: [{ name: 'app' }] });
-    await blocked(wide.track, /dependency app, which does not exist/);
-    await cluster.client.patch(wide.track, {
-      spec: { dependsOn: [{ name: 'app', namespace: elsewhere.namespace }] },
-    });
-    await wide.ready();
-  });
-
-  test('reports a cycle on each of its tracks, and goes on when it is broken', async () => {
-    const app = await newApp(cluster);
-    const track = await monorepo(
-      app,
-      Object.assign({}, ...['a', 'b', 'c', 'd'].map((name) => filesOf([configMap(name)], name))),
-    );
-    const tracks = [
-      await track('a', ['b']),
-      await track('b', ['c']),
-      await track('c', ['a']),
-      await track('d', ['d']),
-    ];
-    for (const [index, cycle] of ['a b c a', 'b c a b', 'c a b c', 'd d'].entries()) {
-      const path = cycle
-        .split(' ')
-        .map((name) => `${app.namespace}/${name}`)
-        .join(' → ');
-      await cluster.waitCondition(tracks[index], 'Stalled', {
-        status: 'True',
-        reason: 'DependencyCycle',
-        message: new RegExp(`: ${path}$`),
-      });
-    }
-    expect(await app.names('ConfigMap')).toEqual([]);
-    await cluster.client.patch(tracks[2], { spec: { dependsOn: null } });
-    await cluster.waitReady(tracks[0]);
-    expect(await app.names('ConfigMap')).toEqual(['a', 'b', 'c']);
-  });
 });

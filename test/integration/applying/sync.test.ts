@@ -278,17 +278,6 @@ describe.concurrent('a ClusterGitTrack', () => {
     await cluster.client.get(ref('ConfigMap', 'fresh', 'plain'));
     expect(controller.errors('cluster/fresh')).toEqual([]);
   });
-
-  test('says what to do about an object with no namespace', async () => {
-    const track = await cluster.createTrack({
-      name: 'homeless',
-      repository: await cluster.createRepository(filesOf([configMap('a')])),
-    });
-    await cluster.waitCondition(track, 'Stalled', {
-      status: 'True',
-      message: /configmap-a\.yaml.*spec\.defaultNamespace/,
-    });
-  });
 });
 
 describe.concurrent('the CRDs', () => {

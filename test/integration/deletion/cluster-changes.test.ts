@@ -187,18 +187,6 @@ test('an optional input that is deleted holds the whole change, until it is back
 });
 
 describe.concurrent('a prune', () => {
-  test("waits while any of the track's files has an error, and can be approved early", async () => {
-    const scene = await createPruneScene(cluster, filesOf([STAYS, configMap('mysql')]));
-    const track = await scene.startTrack({ prune: 'Always' });
-    const old = await scene.live([configMap('mysql')]);
-    await scene.push(track, { ...without([configMap('mysql')]), 'postgres.yaml': 'kind: [unclosed' });
-    const pending = await scene.waitPending(track, 'ErrorParsingFiles');
-    expect(pending.reason).toBe('postgres.yaml is not valid');
-    await scene.expectKept(old);
-    await scene.approve(track, pending);
-    await scene.waitDeleted(old);
-  });
-
   test('of a ConfigMap and a Secret waits until the pods that use them are replaced', async () => {
     const inVersion = (version) => {
       const volumes = [

@@ -20,9 +20,8 @@ import { controlledBy } from '../../support/tenancy.ts';
 const cluster = useCluster({ controllers: CLAIM_CONTROLLERS });
 let controller;
 beforeAll(async () => {
-  for (const definition of [crd('Database'), crd('KafkaTopic', { group: 'kafka.strimzi.io' })])
-    await cluster.client.create(definition);
-  // It would take 30 s to learn of the kinds.
+  await cluster.client.create(crd('Database'));
+  // It would take 30 s to learn of the kind.
   await cluster.controllerManager.restart();
   controller = await cluster.startController();
 });
@@ -97,13 +96,10 @@ describe.concurrent('a prune', () => {
     await scene.expectKept([...live, claim]);
   });
 
-  test.for([
-    ['a topic', manifest('kafka.strimzi.io/v1/KafkaTopic', 'orders'), undefined],
-    ['an object that Git marks', withMetadata(configMap('state'), HOLDS_DATA), undefined],
-    ['an object that is marked by hand', configMap('state'), HOLDS_DATA],
-  ])('of %s is held, and done once approved', async ([, object, metadata]) => {
+  test('of an object that is marked by hand is held, and done once approved', async () => {
+    const object = configMap('state');
     const { scene, track, live } = await started([object]);
-    if (metadata) await cluster.client.patch(live[0], { metadata }, { fieldManager: 'kubectl-edit' });
+    await cluster.client.patch(live[0], { metadata: HOLDS_DATA }, { fieldManager: 'kubectl-edit' });
     await scene.waitUnowned(live);
     await scene.push(track, without([object]));
     const pending = await scene.waitPending(track);

@@ -6,7 +6,6 @@ import {
   deployment,
   eventually,
   filesOf,
-  manifest,
   secret,
   toYaml,
   useCluster,
@@ -30,8 +29,6 @@ describe.concurrent('a plain file that does not parse', () => {
 
   test.for([
     ['its own', 'running'],
-    ['its own', 'down'],
-    ["another track's", 'running'],
     ["another track's", 'down'],
   ])(
     'in %s folder, pushed while the controller is %s, spares only what it declared or names',
@@ -71,19 +68,6 @@ describe.concurrent('a plain file that does not parse', () => {
       await scene.expectKept(declared);
     },
   );
-
-  test("in another track's folder leaves a track Ready that prunes nothing which it names", async () => {
-    const scene = await createPruneScene(cluster, {
-      ...filesOf([STAY, ...unrelated], 'a'),
-      'b/broken.yaml': BROKEN,
-    });
-    const track = await scene.startTrack({ name: 'a', subPath: 'a' });
-    const other = await scene.createTrack({ name: 'b', subPath: 'b' });
-    await cluster.waitCondition(other, 'Ready', { reason: 'ErrorParsingFiles' });
-    const going = await scene.live(unrelated);
-    await cluster.waitReady(track, await scene.push(track, without(unrelated, 'a')));
-    await scene.waitDeleted(going);
-  });
 });
 
 describe.concurrent('a failed build spares all that it could own', () => {
@@ -118,29 +102,4 @@ describe.concurrent('a failed build spares all that it could own', () => {
     }
     await scene.expectKept(before);
   });
-});
-
-test('an unknown kind spares its namesake, and makes the rest wait for an approval', async () => {
-  const scene = await createPruneScene(cluster, filesOf([STAY, configMap('typo'), configMap('unrelated')]));
-  const track = await scene.startTrack({ prune: 'Always' });
-  const [namesake, rest] = [
-    await scene.live([configMap('typo')]),
-    await scene.live([configMap('unrelated')]),
-  ];
-  await scene.push(track, {
-    ...without([configMap('unrelated')]),
-    'configmap-typo.yaml': toYaml(manifest('v1/ConfigMapp', 'typo')),
-  });
-  const pending = await eventually(async () => {
-    const { pendingPrune } = (await cluster.client.get(track)).status;
-    expect(pendingPrune).toMatchObject({ count: 1, objects: scene.titles(rest) });
-    return pendingPrune;
-  });
-  await scene.expectKept([...namesake, ...rest]);
-
-  await scene.approve(track, pending);
-  await scene.waitDeleted(rest);
-  await cluster.waitCondition(track, 'ChildrenGarbageCollected', BLOCKED);
-  await cluster.waitReady(track, await scene.push(track, filesOf([configMap('typo')])));
-  await scene.expectKept(namesake);
 });

@@ -11,8 +11,8 @@ const SHARED = [configMap('shared'), secret('shared')];
 
 describe.concurrent('a track gives back what it was handed but never declared', () => {
   /** The second track's claim is stale: it was suspended when its repository dropped the objects. */
-  async function handOverOnStaleClaim(scene, prune, staying, whileHandedOver = () => undefined) {
-    await scene.repository.commit(filesOf([...SHARED, ...staying]));
+  async function handOverOnStaleClaim(scene, prune, whileHandedOver = () => undefined) {
+    await scene.repository.commit(filesOf(SHARED));
     const first = await scene.startTrack({ name: 'first', prune });
     const before = await scene.live(SHARED);
     const repository = await cluster.createRepository(filesOf([...SHARED, configMap('other')]));
@@ -39,7 +39,7 @@ describe.concurrent('a track gives back what it was handed but never declared', 
   test('so prune: Never keeps it, also across a restart', async () => {
     const scene = await createPruneScene(cluster);
     const controller = await scene.startOwnController();
-    const { first, before } = await handOverOnStaleClaim(scene, 'Never', [], () => controller.restart());
+    const { first, before } = await handOverOnStaleClaim(scene, 'Never', () => controller.restart());
     await scene.expectKept(before);
     for (const object of SHARED) await scene.waitManagedBy(first, object);
     await cluster.waitCondition(first, 'Ready', { status: 'True', message: /Keeping 2 objects/ });
@@ -47,35 +47,25 @@ describe.concurrent('a track gives back what it was handed but never declared', 
 
   test("so the first track's brake holds it", async () => {
     const scene = await createPruneScene(cluster);
-    const { first, before } = await handOverOnStaleClaim(scene, 'Guarded', []);
+    const { first, before } = await handOverOnStaleClaim(scene, 'Guarded');
     await scene.expectKept(before);
     await eventually(async () => expect((await scene.waitPending(first)).count).toBe(2));
     await scene.approve(first, await scene.waitPending(first));
     await scene.waitDeleted(before);
   });
-
-  test('so the first track prunes it, if nothing speaks against that', async () => {
-    const scene = await createPruneScene(cluster);
-    const { first, before } = await handOverOnStaleClaim(scene, 'Guarded', [configMap('stay')]);
-    await scene.waitDeleted(before);
-    await cluster.waitReady(first);
-  });
 });
 
-describe.concurrent('a tag and a branch of one name are two references', () => {
-  async function branchAndTag(inTag, fields) {
+test.concurrent(
+  'what a tag still declares is handed over, though the branch of its name drops it',
+  async () => {
     const scene = await createPruneScene(cluster, {
       ...filesOf([...SHARED, configMap('stay')], 'a'),
-      ...filesOf([...inTag, configMap('other')], 'b'),
+      ...filesOf([...SHARED, configMap('other')], 'b'),
     });
     await scene.repository.git('push', 'origin', 'HEAD:refs/tags/main');
-    const onBranch = await scene.startTrack({ subPath: 'a', reference: 'refs/heads/main', ...fields });
+    const onBranch = await scene.startTrack({ subPath: 'a', reference: 'refs/heads/main' });
     const onTag = await scene.createTrack({ name: 'tagged', subPath: 'b', reference: 'refs/tags/main' });
-    return { scene, onBranch, onTag, before: await scene.live(SHARED) };
-  }
-
-  test('so what the tag still declares is handed over, though the branch drops it from both folders', async () => {
-    const { scene, onBranch, onTag, before } = await branchAndTag(SHARED);
+    const before = await scene.live(SHARED);
     await eventually(async () => {
       const children = await cluster.client.list(scene.named('GitTrackObject'));
       return children.filter((child) => JSON.stringify(child).includes('claim.faros')).length === 2;
@@ -87,16 +77,5 @@ describe.concurrent('a tag and a branch of one name are two references', () => {
     await cluster.sync(onBranch, revision);
     await cluster.waitReady(onTag);
     await scene.expectKept(before);
-  });
-
-  test("so a move on the branch gives nothing to the tag's track", async () => {
-    const { scene, onBranch, onTag, before } = await branchAndTag([], { prune: 'Never' });
-    await cluster.waitReady(onTag);
-    const revision = await scene.repository.commit({ ...without(SHARED, 'a'), ...filesOf(SHARED, 'b') });
-    expect(await scene.diff(onBranch)).toEqual({});
-    await cluster.sync(onBranch, revision);
-    await cluster.sync(onTag);
-    await scene.expectKept(before);
-    for (const object of SHARED) await scene.waitManagedBy(onBranch, object);
-  });
-});
+  },
+);

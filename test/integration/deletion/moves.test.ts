@@ -151,11 +151,7 @@ describe.concurrent('one commit that moves files keeps the objects', () => {
     await scene.expectSurvivors({ 'item-00': scene.before['item-00'] });
   });
 
-  test.for([
-    ['does not parse', 'metadata: {name: item-00', /have errors/],
-    ['has an unknown kind', toYaml(manifest('v1/ConfigMapp', 'item-00')), /an unknown kind/],
-    ['lacks the namespace that a ClusterGitTrack needs', toYaml(configMap('item-00')), /no namespace/],
-  ])('when the moved file %s', async ([, content, message]) => {
+  test('when the moved file does not parse', async () => {
     const scene = await twoTracks(items(1), otherSpelling);
     const { namespace } = scene;
     const taker = await scene.createTrack({
@@ -164,8 +160,8 @@ describe.concurrent('one commit that moves files keeps the objects', () => {
       subPath: 'c',
       interval: '1h',
     });
-    await scene.push({ ...without(items(1), 'a'), 'c/moved.yaml': content }, scene.a);
-    await cluster.waitCondition(scene.a, 'Ready', { reason: 'PruneBlocked', message });
+    await scene.push({ ...without(items(1), 'a'), 'c/moved.yaml': 'metadata: {name: item-00' }, scene.a);
+    await cluster.waitCondition(scene.a, 'Ready', { reason: 'PruneBlocked', message: /have errors/ });
     await scene.push({ 'c/moved.yaml': toYaml(configMap({ namespace, name: 'item-00' })) }, scene.a);
     await scene.expectOwner(taker);
     await scene.expectSurvivors(scene.before);

@@ -233,7 +233,6 @@ describe.concurrent('a prune leaves, no longer managed,', () => {
   };
 
   test.for([
-    ['Namespace', 'the same commit drops'],
     ['Namespace', 'another track manages'],
     ['CustomResourceDefinition', 'the same commit drops'],
   ])('a %s that holds a protected resource which %s', async ([kind, how]) => {

@@ -37,24 +37,21 @@ function kustomized(kind, value, spec = {}) {
 }
 
 describe.concurrent('while a write is refused', () => {
-  test.for(Object.keys(GENERATED))(
-    'the %s that the live pods mount stays, until the Deployment is mended',
-    async (kind) => {
-      const scene = await createPruneScene(cluster, kustomized(kind, 'first-value'));
-      const track = await scene.startTrack();
-      const mounted = await cluster.client.list(scene.named(kind));
+  test('the Secret that the live pods mount stays, until the Deployment is mended', async () => {
+    const scene = await createPruneScene(cluster, kustomized('Secret', 'first-value'));
+    const track = await scene.startTrack();
+    const mounted = await cluster.client.list(scene.named('Secret'));
 
-      await scene.push(track, kustomized(kind, 'second-value', { replicaz: 2 }));
-      const pending = await scene.waitPending(track, 'ObjectsNotInSync');
-      expect(pending).toMatchObject({ count: 1, objects: scene.titles(mounted) });
-      expect(pending.reason).toMatch(/Deployment \S*web/);
-      await scene.expectKept(mounted);
+    await scene.push(track, kustomized('Secret', 'second-value', { replicaz: 2 }));
+    const pending = await scene.waitPending(track, 'ObjectsNotInSync');
+    expect(pending).toMatchObject({ count: 1, objects: scene.titles(mounted) });
+    expect(pending.reason).toMatch(/Deployment \S*web/);
+    await scene.expectKept(mounted);
 
-      const mended = await scene.push(track, kustomized(kind, 'second-value', { replicas: 2 }));
-      await cluster.waitReady(track, mended);
-      await scene.waitDeleted(mounted);
-    },
-  );
+    const mended = await scene.push(track, kustomized('Secret', 'second-value', { replicas: 2 }));
+    await cluster.waitReady(track, mended);
+    await scene.waitDeleted(mounted);
+  });
 
   const INVALID_RENAME = { ...without([service('shop')]), ...filesOf([service('shop.v2')]) };
 
@@ -66,29 +63,16 @@ describe.concurrent('while a write is refused', () => {
     return { track, old, pending: await scene.waitPending(track, 'ObjectsNotInSync') };
   }
 
-  test.for([
-    ['Guarded', 'the annotation'],
-    ['Always', 'the annotation'],
-    ['Always', 'the command'],
-  ])('a Service with an invalid new name stays under %s, until %s approves', async ([prune, means]) => {
+  test('a Service with an invalid new name stays under Always, until the command approves', async () => {
     const scene = await createPruneScene(cluster);
-    const { track, old, pending } = await renamedToInvalid(scene, { prune });
+    const { track, old, pending } = await renamedToInvalid(scene, { prune: 'Always' });
     expect(pending).toMatchObject({ count: 1, objects: scene.titles(old) });
     expect(pending.reason).toContain('shop.v2');
     await scene.expectKept(old);
 
-    if (means === 'the annotation') await scene.approve(track, pending);
-    else expect(await scene.gittrack('approve', track, '--yes')).toMatchObject({ code: 0 });
+    expect(await scene.gittrack('approve', track, '--yes')).toMatchObject({ code: 0 });
     await scene.waitDeleted(old);
     await eventually(async () => (await cluster.client.get(track)).status.pendingPrune === undefined);
-  });
-
-  test('a revert of the commit ends the wait, and loses nothing', async () => {
-    const scene = await createPruneScene(cluster);
-    const { track, old } = await renamedToInvalid(scene);
-    const revert = { ...without([service('shop.v2')]), ...filesOf([service('shop')]) };
-    await cluster.waitReady(track, await scene.push(track, revert));
-    await scene.expectKept(old);
   });
 
   test('the wait keeps its id across a restart and a commit to another object', async () => {
@@ -103,17 +87,6 @@ describe.concurrent('while a write is refused', () => {
     await scene.expectKept(old);
     await scene.approve(track, pending);
     await scene.waitDeleted(old);
-  });
-
-  test('an approval releases only the objects that were shown', async () => {
-    const scene = await createPruneScene(cluster);
-    const { track, old, pending } = await renamedToInvalid(scene, { prune: 'Always' });
-    const later = await scene.live([configMap('stay')]);
-    await scene.approve(track, pending);
-    await scene.waitDeleted(old);
-    await scene.push(track, without([configMap('stay')]));
-    expect((await scene.waitPending(track, 'ObjectsNotInSync')).objects).toEqual(scene.titles(later));
-    await scene.expectKept(later);
   });
 
   test("a Secret stays until the tenant's account may write its replacement", async () => {
@@ -191,20 +164,6 @@ describe.concurrent('while a rollout has only begun', () => {
     await finishRollout(scene, 2);
     await cluster.waitReady(track, revision);
     await scene.waitDeleted(mounted);
-  });
-
-  test('an approval releases the prune', async () => {
-    const scene = await createPruneScene(cluster);
-    const { track, mounted } = await beginRollout(scene, { wait: true, prune: 'Always' });
-    await scene.approve(track, await scene.waitPending(track, 'WaitingForHealth'));
-    await scene.waitDeleted(mounted);
-  });
-
-  test('the end of the timeout does not release it', async () => {
-    const scene = await createPruneScene(cluster);
-    const { track, mounted } = await beginRollout(scene, { wait: true, timeout: '1s' });
-    await scene.waitPending(track, 'HealthTimeout');
-    await scene.expectKept(mounted);
   });
 
   test('a track without wait keeps it for as long as old pods use it', async () => {

@@ -1,4 +1,4 @@
-// The brake, and each doubt that stops a prune.
+// The brake, and the doubts that stop a prune. More cases are in test/unit/prune-{holds,doubts}.test.ts.
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { startApiProxy } from '../../support/api-proxy.ts';
 import {
@@ -19,7 +19,6 @@ import {
   manifest,
   ref,
   service,
-  toYaml,
   useCluster,
 } from '../../support/index.ts';
 
@@ -63,13 +62,10 @@ async function synced(objects, fields = {}) {
 const namesOf = (objects) => objects.map(({ metadata }) => metadata.name);
 
 describe.concurrent('Guarded', () => {
-  test.for([
-    [5, 6],
-    [6, 12],
-  ])('prunes %i of %i objects with no approval', async ([dropped, total]) => {
-    const { track, push, names } = await synced(items(total));
-    await cluster.waitReady(track, await push(without(items(dropped))));
-    expect(await names()).toEqual(namesOf(items(total).slice(dropped)));
+  test('prunes 6 of 12 objects with no approval', async () => {
+    const { track, push, names } = await synced(items(12));
+    await cluster.waitReady(track, await push(without(items(6))));
+    expect(await names()).toEqual(namesOf(items(12).slice(6)));
   });
 
   test('holds more than 5 and more than half, applies the rest, and gives a command that releases it', async () => {
@@ -101,28 +97,8 @@ describe.concurrent('Guarded', () => {
     expect(await scene.names()).toEqual(['added-1', 'added-2', ...namesOf(items(11).slice(6))]);
   });
 
-  test('holds an empty result, lists the first 50, and ends the hold when the files are restored', async () => {
-    const { track, push, held, before, expectSurvivors } = await synced(items(52));
-    await push(without(items(52)));
-    const pending = await held();
-    expect(pending).toMatchObject({ count: 52, reason: 'the path declares nothing' });
-    expect(pending.objects).toHaveLength(50);
-    const { status } = await cluster.waitReady(track, await push(filesOf(items(52))));
-    expect(status.pendingPrune).toBeUndefined();
-    await expectSurvivors(before);
-  });
-
-  const storage = { accessModes: ['ReadWriteOnce'] };
-  test.for([
-    manifest('Namespace', 'precious'),
-    crd('Precious'),
-    manifest('PersistentVolume', 'precious', {
-      spec: { ...storage, capacity: { storage: '1Gi' }, hostPath: { path: '/data' } },
-    }),
-    manifest('PersistentVolumeClaim', 'precious', {
-      spec: { ...storage, resources: { requests: { storage: '1Gi' } } },
-    }),
-  ])('holds a prune that includes a $kind', async (object) => {
+  test('holds a prune that includes a Namespace', async () => {
+    const object = manifest('Namespace', 'precious');
     const { repository, namespace, named } = await createScene(cluster, filesOf([object, ...items(3)]));
     const track = await cluster.createTrack({ name: namespace, repository, defaultNamespace: namespace });
     await cluster.waitReady(track);
@@ -136,18 +112,6 @@ describe.concurrent('Guarded', () => {
     await awaitCollector(cluster);
     for (const kept of [named(object.kind, object.metadata.name), named('ConfigMap', 'item-00')])
       expect((await cluster.client.get(kept)).metadata.deletionTimestamp).toBeUndefined();
-  });
-
-  test('names a lone held object once', async () => {
-    const claim = manifest('PersistentVolumeClaim', 'data', {
-      spec: { ...storage, resources: { requests: { storage: '1Gi' } } },
-    });
-    const scene = await createScene(cluster, filesOf([claim, ...items(1)]));
-    const track = await cluster.waitReady(await scene.createTrack());
-    await scene.repository.commit(without([claim]));
-    await cluster.requestSync(track);
-    const message = /^Holding the deletion of 1 object, because it includes PersistentVolumeClaim \S+\. /;
-    await cluster.waitCondition(track, 'Ready', { reason: 'PruneHeld', message });
   });
 
   test('takes an approval for exactly its set, and only once', async () => {
@@ -172,28 +136,9 @@ describe.concurrent('Guarded', () => {
     expect((await held()).id).not.toBe(seven.id);
     expect(await names()).toHaveLength(8);
   });
-
-  test('does not take an approval that came after the files were restored for the next drop', async () => {
-    const { track, push, held, approve, before, expectSurvivors } = await synced(items(1));
-    await push(without(items(1)));
-    const { id } = await held();
-    await cluster.waitReady(track, await push(filesOf(items(1))));
-    await approve(id);
-    await push(without(items(1)));
-    await held();
-    await cluster.requestSync(track);
-    expect((await held()).id).not.toBe(id);
-    await expectSurvivors(before);
-  });
 });
 
 describe.concurrent('the other policies', () => {
-  test('Always prunes even everything', async () => {
-    const { track, push, names } = await synced(items(7), { prune: 'Always' });
-    await cluster.waitReady(track, await push(without(items(7))));
-    expect(await names()).toEqual([]);
-  });
-
   test('Never keeps what Git dropped, and says so', async () => {
     const { track, push, before, expectSurvivors } = await synced(items(2), { prune: 'Never' });
     const live = await cluster.waitReady(track, await push(without(items(1))));
@@ -267,24 +212,13 @@ describe.concurrent('a deletion stays in the status until it is done', () => {
 describe.concurrent('doubt never prunes, even with Always', () => {
   const always = { prune: 'Always' };
 
-  test.for([
-    ['a file that does not parse', 'key: [unclosed', /files have errors/],
-    ['an object that is declared twice', toYaml(configMap('item-01')), /files have errors/],
-    ['an unknown kind', toYaml(manifest('v1/ConfigMapp', 'item-00')), /unknown kinds/],
-  ])('%s', async ([, content, doubt]) => {
+  test('a file that does not parse', async () => {
     const { track, push, blocked, before, expectSurvivors, names } = await synced(items(2), always);
-    await push({ 'configmap-item-00.yaml': content });
-    await blocked(doubt);
+    await push({ 'configmap-item-00.yaml': 'key: [unclosed' });
+    await blocked(/files have errors/);
     await expectSurvivors(before);
     await cluster.waitReady(track, await push(without(items(1))));
     expect(await names()).toEqual(['item-01']);
-  });
-
-  test('a path that does not exist', async () => {
-    const { track, blocked, before, expectSurvivors } = await synced(items(2), { ...always, subPath: 'app' });
-    await cluster.client.patch(track, { spec: { subPath: 'typo' } });
-    await blocked(/path does not exist/);
-    await expectSurvivors(before);
   });
 
   test('a failed fetch, though the last commit dropped the object and it is approved', async () => {

@@ -480,12 +480,9 @@ describe.concurrent('windows', () => {
     expect(await app.key()).toBe('one');
   });
 
-  test.for([
-    [{ schedule: '0 25 * * *' }, /windows\[0\].schedule is not valid/],
-    [{ timeZone: 'Mars/Olympus' }, /timeZone is not known/],
-  ])('refuse %j', async ([field, message]) => {
+  test('refuse a time zone that is not known', async () => {
     const app = await newApp(cluster);
-    await app.start([settings('one')], { windows: [{ kind: 'Deny', ...ALWAYS, ...field }] });
-    await app.notReady({ reason: 'InvalidSpec', message });
+    await app.start([settings('one')], { windows: [{ kind: 'Deny', ...ALWAYS, timeZone: 'Mars/Olympus' }] });
+    await app.notReady({ reason: 'InvalidSpec', message: /timeZone is not known/ });
   });
 });

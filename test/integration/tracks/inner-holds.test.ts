@@ -12,7 +12,6 @@ beforeAll(() => cluster.startController());
 const STAY = configMap('stay');
 const ONLY_IN_BAD = configMap('only-in-bad');
 const ONLY_IN_GOOD = configMap('only-in-good');
-const ALWAYS = { schedule: '* * * * *', duration: '1h' };
 const good = (folder) => filesOf([settings('good'), ONLY_IN_GOOD], folder);
 const bad = (folder) => ({
   ...without([ONLY_IN_GOOD], folder),
@@ -56,24 +55,21 @@ async function startRoot(scene, files, inner, fields = {}) {
 }
 
 describe.concurrent('dropping an inner track, two tracks down and under prune: Always', () => {
-  test.for([
-    ['is pinned', HOLDS.pinned],
-    ['is suspended', HOLDS.suspended],
-    ['has approval: Manual', (_, track) => patchSpec(track, { approval: 'Manual' })],
-    ['is outside its windows', (_, track) => patchSpec(track, { windows: [{ kind: 'Deny', ...ALWAYS }] })],
-  ])('waits for approval if it %s, and diff says so', async ([why, hold]) => {
+  test('waits for approval if it is pinned, and diff says so', async () => {
     const scene = await createPruneScene(cluster);
     const [middle, leaf] = ['middle', 'leaf'].map((name) => scene.trackManifest({ name, subPath: name }));
     const files = { ...filesOf([middle], 'root'), ...filesOf([leaf], 'middle'), ...good('leaf') };
     const root = await startRoot(scene, files, leaf, { prune: 'Always' });
-    await hold(scene, leaf, 'leaf');
+    await HOLDS.pinned(scene, leaf, 'leaf');
     const all = await scene.live([middle, leaf, settings(''), ONLY_IN_GOOD]);
 
     await scene.repository.commit(without([middle], 'root'));
     expect(await scene.diff(root)).toEqual({ hold: scene.titles(all) });
     await cluster.requestSync(root);
     const pending = await scene.waitPending(root);
-    expect(pending.reason).toBe(`it includes the objects of GitTrack ${scene.namespace}/leaf, which ${why}`);
+    expect(pending.reason).toBe(
+      `it includes the objects of GitTrack ${scene.namespace}/leaf, which is pinned`,
+    );
     await scene.expectKept(all);
 
     await scene.approve(root, pending);

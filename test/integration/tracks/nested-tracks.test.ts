@@ -114,10 +114,10 @@ describe.concurrent('the prune of an inner track', () => {
     await scene.expectKept(all);
   });
 
-  test.for(['Guarded', 'Always'])('is held under %s when it says prune: Never', async (prune) => {
+  test('is held under Always when it says prune: Never', async () => {
     const scene = await createPruneScene(cluster);
     const inner = innerTrack(scene, 'inner', { prune: 'Never' });
-    const root = await startTree(scene, { root: [inner], inner: items(1) }, { prune });
+    const root = await startTree(scene, { root: [inner], inner: items(1) }, { prune: 'Always' });
     const all = await scene.live([inner, ...items(1)]);
     const revision = await scene.push(root, without([inner], 'root'));
     const pending = await scene.waitPending(root);

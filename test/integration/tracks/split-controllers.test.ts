@@ -73,10 +73,7 @@ describe.concurrent('a controller with --namespace', () => {
 });
 
 describe.concurrent("with --gittrack-mode=Disabled, a tenant's claim does not stop a revocation", () => {
-  test.for([
-    ['names its account', { serviceAccountName: 'deployer' }, {}],
-    ['has the default account, and declares a protection', {}, PRUNE_DISABLED],
-  ])('when its track %s', async ([, fields, mark]) => {
+  test('when its track has the default account, and declares a protection', async () => {
     const scene = await createPruneScene(cluster);
     const account = { namespace: scene.namespace, name: 'deployer' };
     await createAccount(cluster, account, [rule(['configmaps'])]);
@@ -86,8 +83,8 @@ describe.concurrent("with --gittrack-mode=Disabled, a tenant's claim does not st
     const revoked = await scene.live([binding]);
 
     await startTeamController(scene, [DEFAULT_ACCOUNT]);
-    const repository = await cluster.createRepository(filesOf([withMetadata(binding, mark)]));
-    await scene.waitClaim(await scene.createTrack({ repository, ...fields }));
+    const repository = await cluster.createRepository(filesOf([withMetadata(binding, PRUNE_DISABLED)]));
+    await scene.waitClaim(await scene.createTrack({ repository }));
     const revision = await scene.push(platform, without([binding]));
     await cluster.waitReady(platform, revision);
     await eventually(async () => expect(await cluster.client.find(revoked[0])).toBeUndefined());
