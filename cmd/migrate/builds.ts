@@ -6,13 +6,13 @@ import { dirname, join, posix } from 'node:path';
 import type { RenderEnvironment } from '../../controllers/engine/index.ts';
 import { isObject, listAt, stringAt } from '../../internal/json.ts';
 import { inParallel } from '../../internal/parallel.ts';
-import { KUSTOMIZATION_NAMES } from '../../internal/render/kustomize/fields.ts';
-import { readableDocuments, toYaml } from '../../internal/render/manifests/yaml.ts';
+import { toYaml } from '../../internal/render/manifests/yaml.ts';
 import { mergeFindings } from '../../internal/render/notices.ts';
 import type { Rendering } from '../../internal/render/types.ts';
 import type { Snapshot } from '../../internal/sources/types.ts';
 import { BUILT_IN } from '../diff/base/kinds.ts';
 import { folderOrigin } from '../shared/rendering.ts';
+import { kustomizationIn } from './kustomization.ts';
 import { filesOf } from './mentions.ts';
 
 type Build = (snapshot: Snapshot) => Promise<Rendering>;
@@ -50,13 +50,11 @@ export async function buildInParts(
 ): Promise<Rendering> {
   const files = filesOf(environment.sources, snapshot);
   const read = (name: string) => files.read(posix.join(folder, name)).catch(() => undefined);
-  const present = (await files.list(folder).catch(() => undefined)) ?? [];
-  const [own, rival] = KUSTOMIZATION_NAMES.filter((name) => present.includes(name));
-  const [content] =
-    own && !rival && present.length > 2 * FILES_IN_A_PART ? readableDocuments(await read(own)) : [];
+  const { path = '', content, hasRival } = (await kustomizationIn(files, folder)) ?? {};
   const names = listAt(content, 'resources').map((name) => posix.normalize(stringAt(name) ?? ''));
   const isLongList =
     isObject(content) &&
+    !hasRival &&
     Object.keys(content).every((field) => FOR_EACH_OBJECT.test(field)) &&
     names.length > 2 * FILES_IN_A_PART &&
     names.every((name) => PLAIN_FILE.test(name));
@@ -65,7 +63,7 @@ export async function buildInParts(
   const starts = [...names.keys()].filter((index) => index % FILES_IN_A_PART === 0);
   const parts = await inParallel(starts, async (start) => {
     const resources = names.slice(start, start + FILES_IN_A_PART);
-    const texts: [string, string][] = [[posix.join(folder, own ?? ''), toYaml({ ...content, resources })]];
+    const texts: [string, string][] = [[path, toYaml({ ...content, resources })]];
     for (const name of resources) {
       const text = await read(name);
       if (text !== undefined) texts.push([posix.join(folder, name), text]);

@@ -3,8 +3,6 @@ import { posix } from 'node:path';
 import type { RenderEnvironment } from '../../controllers/engine/index.ts';
 import { memoized, remembered } from '../../internal/remember.ts';
 import { KUSTOMIZATION_NAMES } from '../../internal/render/kustomize/fields.ts';
-import { listFiles, readText } from '../../internal/render/tree/browse.ts';
-import { directoryTree } from '../../internal/render/tree/directory-tree.ts';
 import type { Snapshot } from '../../internal/sources/types.ts';
 
 /** Paths start at the repository's root. */
@@ -15,23 +13,18 @@ export interface Files {
 
 const filesBy = memoized((sources: RenderEnvironment['sources']) =>
   memoized((snapshot: Snapshot): Files => {
-    const tree = snapshot.remote.type === 'directory' && directoryTree(snapshot.remote.url);
     const [lists, texts] = [
       new Map<string, ReturnType<Files['list']>>(),
       new Map<string, ReturnType<Files['read']>>(),
     ];
     return {
-      list: (folder) =>
-        remembered(lists, folder, () =>
-          tree ? listFiles(tree, folder) : sources.listFiles(snapshot, folder),
-        ),
-      read: (path) =>
-        remembered(texts, path, () => (tree ? readText(tree, path) : sources.readText(snapshot, path))),
+      list: (folder) => remembered(lists, folder, () => sources.listFiles(snapshot, folder)),
+      read: (path) => remembered(texts, path, () => sources.readText(snapshot, path)),
     };
   }),
 );
 
-/** Each is read once. A checkout is read on this thread, since a message to the worker costs more than the read. */
+/** Each is read once. */
 export const filesOf = (sources: RenderEnvironment['sources'], snapshot: Snapshot) =>
   filesBy(sources)(snapshot);
 

@@ -1,9 +1,8 @@
 // Guesses from its files what a source deploys, where it cannot be rendered.
 import { posix } from 'node:path';
 import { at, leaves } from '../../../../internal/json.ts';
-import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
-import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import { CIPHER_MARK } from '../../../../internal/render/sops/file.ts';
+import { kustomizationIn } from '../../kustomization.ts';
 import { type Files, mentions, textsIn } from '../../mentions.ts';
 import type { Spec } from '../job.ts';
 import { UNIT_KIND } from '../schemas.ts';
@@ -19,11 +18,8 @@ async function* placesOf(files: Files, { subPath = '', kustomize }: Spec) {
   const places = new Set(['.', ...(kustomize?.components ?? [])].map((path) => posix.join(subPath, path)));
   for (const one of places) {
     const place = one === '.' ? '' : one;
-    const names = (await files.list(place).catch(() => undefined)) ?? [];
-    const name = KUSTOMIZATION_NAMES.find((known) => names.includes(known));
-    const text = name && (await readable(files, posix.join(place, name)));
-    const [fields] = readableDocuments(text);
-    yield { place, kustomization: fields ? text : undefined };
+    const { text, content: fields } = (await kustomizationIn(files, place)) ?? {};
+    yield { place, kustomization: text };
     const localCharts = at(fields, 'helmCharts') ? ['charts'] : [];
     for (const path of [...leaves(fields).filter((leaf) => PATH.test(leaf)), ...localCharts])
       places.add(posix.join(place, path));

@@ -2,22 +2,12 @@
 import { posix } from 'node:path';
 import { describe } from '../../../../controllers/engine/index.ts';
 import { leaves, listAt, stringAt } from '../../../../internal/json.ts';
-import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
-import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
 import type { Rendering } from '../../../../internal/render/types.ts';
 import { firstFew, truncate } from '../../../../internal/text.ts';
-import type { Files } from '../../mentions.ts';
+import { kustomizationIn } from '../../kustomization.ts';
 import { contentsOf } from '../application/contents.ts';
 import type { Job } from '../job.ts';
 import type { ConvertedSource } from './source.ts';
-
-async function kustomizationIn(files: Files, folder: string) {
-  for (const name of KUSTOMIZATION_NAMES) {
-    const text = await files.read(posix.join(folder, name)).catch(() => undefined);
-    if (text !== undefined) return readableDocuments(text)[0];
-  }
-  return undefined;
-}
 
 /**
  * gittrack gives the kustomization's namespace to a chart's object that names none, and kustomize 5.8 does not. On a
@@ -43,7 +33,7 @@ export async function reportHelmCharts(
   // Each folder, with the namespace of the outermost kustomization that sets one.
   const folders = new Map([[posix.join('.', spec.subPath ?? ''), spec.kustomize?.namespace]]);
   for (const [folder, outer] of folders) {
-    const content = files && (await kustomizationIn(files, folder));
+    const content = (await kustomizationIn(files, folder))?.content;
     const namespace = outer ?? stringAt(content, 'namespace');
     for (const path of leaves(['resources', 'bases', 'components'].map((field) => listAt(content, field))))
       if (!/:|\.(ya?ml|json)$/.test(path)) folders.set(posix.join(folder, path), namespace);

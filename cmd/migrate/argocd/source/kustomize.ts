@@ -1,13 +1,12 @@
 // Converts a source's kustomize options. Those that spec.kustomize lacks become patches, where a patch does the same.
 import { posix } from 'node:path';
 import { at, type JsonObject, listAt, mapValues } from '../../../../internal/json.ts';
-import { KUSTOMIZATION_NAMES } from '../../../../internal/render/kustomize/fields.ts';
-import { readableDocuments } from '../../../../internal/render/manifests/yaml.ts';
+import { kustomizationIn } from '../../kustomization.ts';
 import { patchOn, unlessEmpty } from '../../manifests.ts';
 import { holdsSecret } from '../../secret-values.ts';
 import type { Job, Spec } from '../job.ts';
 import { withBuildEnvironment } from './build-environment.ts';
-import type { Folder, Place } from './place.ts';
+import type { Place } from './place.ts';
 
 const WITH_REPLICAS = 'Deployment|ReplicaSet|ReplicationController|StatefulSet';
 const TO_KUSTOMIZATION = 'move it into the kustomization, or into an overlay for this track';
@@ -28,10 +27,9 @@ function metadataPatches(metadata: JsonObject, inTemplates: boolean): JsonObject
   return [patchOn({ name: '.*' }, { metadata }), ...(inTemplates ? templates : [])];
 }
 
-async function replicaPatches(job: Job, { source, field }: Place, folder?: Folder): Promise<JsonObject[]> {
+async function replicaPatches(job: Job, { source, field, subPath, files }: Place): Promise<JsonObject[]> {
   const { replicas = [] } = source.kustomize ?? {};
-  const file = KUSTOMIZATION_NAMES.find((name) => folder?.names.includes(name));
-  const own = listAt(readableDocuments(file && (await folder?.read(file)))[0], 'replicas').map((one) =>
+  const own = listAt((await kustomizationIn(files, subPath))?.content, 'replicas').map((one) =>
     at(one, 'name'),
   );
   return replicas.map(({ name, count }) => {
@@ -53,7 +51,7 @@ async function componentsOf(job: Job, { source, field, subPath, files }: Place):
   return found;
 }
 
-export async function kustomizeSpec(job: Job, place: Place, folder?: Folder): Promise<Spec['kustomize']> {
+export async function kustomizeSpec(job: Job, place: Place): Promise<Spec['kustomize']> {
   const { source, field } = place;
   const { notes } = job;
   const options = source.kustomize ?? {};
@@ -88,7 +86,7 @@ export async function kustomizeSpec(job: Job, place: Place, folder?: Folder): Pr
     components: unlessEmpty(await componentsOf(job, place)),
     patches: unlessEmpty([
       ...written,
-      ...(await replicaPatches(job, place, folder)),
+      ...(await replicaPatches(job, place)),
       ...(labels && options.labelWithoutSelector
         ? metadataPatches({ labels }, options.labelIncludeTemplates ?? false)
         : []),

@@ -189,7 +189,7 @@ export async function convertSource(
         : type
           ? undefined
           : { releaseName: releaseNameOf(job, place) },
-    kustomize: type === 'Kustomize' ? await kustomizeSpec(job, place, folder) : undefined,
+    kustomize: type === 'Kustomize' ? await kustomizeSpec(job, place) : undefined,
   };
   return { source, field, type, spec, files, folder };
 }
