@@ -72,10 +72,15 @@ export const staysBehind = ({ status }: Track) =>
 export const isFollower = ({ meta, spec }: Track) =>
   spec.follow !== undefined || meta.annotations?.[TrackAnnotation.followDecision] !== undefined;
 
+/** The key of the track that an entry of `dependsOn` or `follow.tracks` names. */
+export const keyOfNamed = (
+  { kind, name }: { kind?: string | undefined; name: string },
+  namespace?: string,
+) => (kind === 'ClusterGitTrack' ? name : keyOf({ namespace, name }));
+
+/** Unlike an upstream, a GitTrack's dependency is never in another namespace. */
 export function dependencyKeys({ meta, spec }: Track): string[] {
-  return (spec.dependsOn ?? []).map(({ kind, name, namespace }) =>
-    kind === 'ClusterGitTrack' ? name : keyOf({ namespace: meta.namespace ?? namespace, name }),
-  );
+  return (spec.dependsOn ?? []).map((one) => keyOfNamed(one, meta.namespace ?? one.namespace));
 }
 
 /** What a new commit is compared with. */

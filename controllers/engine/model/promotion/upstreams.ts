@@ -1,12 +1,11 @@
 // Which tracks follow which.
 import { TrackAnnotation } from '../../../../api/v1alpha1/keys.ts';
 import { parseDuration } from '../../../../internal/duration.ts';
-import { keyOf } from '../../../../internal/kube/meta.ts';
 import { selects } from '../../../../internal/kube/selector.ts';
 import { memoized } from '../../../../internal/remember.ts';
 import { repositoryKey } from '../../../../internal/sources/git/url.ts';
 import { digest } from '../../../../internal/text.ts';
-import type { Track } from '../model.ts';
+import { keyOfNamed, type Track } from '../model.ts';
 import { followedBy } from '../spec/origin.ts';
 
 export type Tracks = ReadonlyMap<string, Track>;
@@ -14,9 +13,7 @@ export type Tracks = ReadonlyMap<string, Track>;
 const MOST_SOAKS = 32;
 
 const namedKeysOf = memoized(({ meta, spec }: Track) =>
-  (spec.follow?.tracks ?? []).map(({ kind, name, namespace = meta.namespace }) =>
-    kind === 'ClusterGitTrack' ? name : keyOf({ namespace, name }),
-  ),
+  (spec.follow?.tracks ?? []).map((one) => keyOfNamed(one, one.namespace ?? meta.namespace)),
 );
 
 export function follows(track: Track, other: Track): boolean {
