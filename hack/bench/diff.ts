@@ -1,7 +1,6 @@
 // `gittrack diff` of one changed file in a large track.
-import { execFile } from 'node:child_process';
-import { fileURLToPath } from 'node:url';
 import { USERS } from '../control-plane/index.ts';
+import { runCommand } from './command.ts';
 import { type Figures, timed } from './figures.ts';
 import type { Rig } from './rig.ts';
 import { cpuSeconds } from './usage.ts';
@@ -9,15 +8,10 @@ import { change, workload } from './workload.ts';
 
 const SIZE = 10_000;
 const SAMPLES = 3;
-const PROGRAM = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
 
-function runDiff(flags: string[]): Promise<void> {
-  return new Promise((resolve, reject) => {
-    execFile(process.execPath, [PROGRAM, 'diff', 'app', '-o', 'json', ...flags], (error, stdout, stderr) => {
-      if (error?.code === 1 && stdout.match(/"action"/g)?.length === 1) resolve();
-      else reject(new Error(`The diff does not show one change: ${stderr}`));
-    });
-  });
+async function runDiff(rig: Rig, namespace: string, flags: string[]): Promise<void> {
+  const json = await runCommand(rig, namespace, ['diff', 'app', '-o', 'json', ...flags]);
+  if (json.match(/"action"/g)?.length !== 1) throw new Error('The diff does not show one change');
 }
 
 export async function diffAtScale(rig: Rig, figures: Figures): Promise<void> {
@@ -31,9 +25,7 @@ export async function diffAtScale(rig: Rig, figures: Figures): Promise<void> {
   for (let sample = 0; sample < SAMPLES; sample++)
     for (const [source, flags] of Object.entries(sources)) {
       const [requests, before] = [rig.plane.audit(USERS.admin), cpuSeconds(process.pid, 'children')];
-      const ms = await timed(() =>
-        runDiff(['--kubeconfig', rig.plane.kubeconfig, '-n', namespace, ...flags]),
-      );
+      const ms = await timed(() => runDiff(rig, namespace, flags));
       figures.add(`${source}: time`, 's', ms / 1000);
       figures.add(`${source}: processor time`, 's', cpuSeconds(process.pid, 'children') - before);
       figures.add(`${source}: requests`, '', requests().length);

@@ -2,10 +2,10 @@ import assert from 'node:assert/strict';
 import { mkdir, symlink } from 'node:fs/promises';
 import { constants } from 'node:os';
 import path from 'node:path';
-import { fileURLToPath } from 'node:url';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../../internal/text.ts';
 import { startDashboard } from '../processes/dashboard-process.ts';
+import { PROGRAM } from '../processes/program.ts';
 import { setFleet } from './fleet.ts';
 import { narrator } from './narrator.ts';
 import { showPlatform } from './platform/platform.ts';
@@ -56,10 +56,9 @@ async function invite(
   more: string[] = [],
 ): Promise<void> {
   const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
-  const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
   const bin = path.join(plane.dir, 'bin');
   await mkdir(bin);
-  for (const name of ['gittrack', 'kubectl-gittrack']) await symlink(program, path.join(bin, name));
+  for (const name of ['gittrack', 'kubectl-gittrack']) await symlink(PROGRAM, path.join(bin, name));
   narrator.heading('Your turn, in another terminal. Ctrl-C here stops everything.');
   // Not wrapped, so that it can be pasted.
   console.log(`

@@ -2,11 +2,11 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import type { ControlPlane } from '../control-plane/index.ts';
 import { eventually } from '../eventually.ts';
 import { reservePort } from './ports.ts';
 import { tether } from './processes.ts';
+import { PROGRAM } from './program.ts';
 
 export interface ControllerProcess {
   child: ChildProcess;
@@ -29,11 +29,10 @@ export async function startController(
   onLine: (line: string) => void,
   tools = plane.tools,
 ): Promise<ControllerProcess> {
-  const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
   const health = `127.0.0.1:${(await reservePort()).number}`;
   const ports = [`--health-probe-bind-address=${health}`, '--metrics-bind-address=0'];
   // In a process group of its own, so that Ctrl-C reaches only the caller, which stops things in order.
-  const child = spawn(process.execPath, [...nodeFlags(), program, 'controller', ...ports, ...flags], {
+  const child = spawn(process.execPath, [...nodeFlags(), PROGRAM, 'controller', ...ports, ...flags], {
     detached: true,
     env: {
       PATH: [tools, process.env.PATH].join(delimiter),

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { fileURLToPath } from 'node:url';
 import { terminate, tether } from './processes.ts';
+import { PROGRAM } from './program.ts';
 
 export interface DashboardProcess {
   child: ChildProcess;
@@ -12,9 +12,8 @@ export interface DashboardProcess {
 
 /** Starts the built `gittrack ui`, and waits for its address. */
 export function startDashboard(env: NodeJS.ProcessEnv, flags = ['--no-open']): Promise<DashboardProcess> {
-  const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
   // In a process group of its own, so that Ctrl-C reaches only the caller, which stops things in order.
-  const child = tether(spawn(process.execPath, [program, 'ui', ...flags], { detached: true, env }));
+  const child = tether(spawn(process.execPath, [PROGRAM, 'ui', ...flags], { detached: true, env }));
   let complaints = '';
   child.stderr.setEncoding('utf8').on('data', (text: string) => (complaints += text));
   return new Promise((resolve, reject) => {

@@ -1,9 +1,9 @@
 // The command line on a hub, for the demo and the benchmark.
-import { fileURLToPath } from 'node:url';
 import { kubeconfigText } from '../control-plane/contexts.ts';
 import type { ControlPlane } from '../control-plane/index.ts';
 import { fileWriter } from '../control-plane/servers.ts';
 import { output } from './processes.ts';
+import { PROGRAM } from './program.ts';
 
 /** Writes an administrator's kubeconfig with a context for each. The first is the current one. */
 export function writeContexts(planes: Record<string, ControlPlane>, namespace: string, dir: string): string {
@@ -17,6 +17,5 @@ export function writeContexts(planes: Record<string, ControlPlane>, namespace: s
 
 /** Runs the built program, and returns its standard output. */
 export function gittrack(kubeconfig: string, args: string[]): Promise<string> {
-  const program = fileURLToPath(new URL('../../dist/gittrack.js', import.meta.url));
-  return output(process.execPath, [program, ...args], { env: { KUBECONFIG: kubeconfig } });
+  return output(process.execPath, [PROGRAM, ...args], { env: { KUBECONFIG: kubeconfig } });
 }

@@ -1,19 +1,16 @@
 // Each feature through the controller, the command line and the dashboard, at a small and a large size.
-import { execFile } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
 import { dump } from 'js-yaml';
 import { isReady, type Track } from '../../../controllers/engine/index.ts';
 import { type JsonObject, stringAt } from '../../../internal/json.ts';
 import { startBrowser } from '../../processes/browser.ts';
+import { runCommand } from '../command.ts';
 import { type Figures, timed } from '../figures.ts';
 import { configMapRef, inParallel, type Rig, upTo } from '../rig.ts';
 import { type Bench, shownAfter, visit } from '../ui/visit.ts';
 import { change, configMap, nthObject, workload } from '../workload.ts';
 import { serveTags } from './registry.ts';
 
-const PROGRAM = fileURLToPath(new URL('../../../dist/gittrack.js', import.meta.url));
 const SIZES = [2, 200];
 const TAGS_FOR_EACH_TRACK = 250;
 
@@ -34,16 +31,7 @@ class Trial {
   }
 
   command(...args: string[]): Promise<void> {
-    const flags = ['--kubeconfig', this.rig.plane.kubeconfig, '-n', this.namespace];
-    const run = () =>
-      promisify(execFile)(process.execPath, [PROGRAM, ...args, ...flags], { maxBuffer: Infinity }).catch(
-        (error: unknown) => {
-          // That is how diff tells of a difference.
-          if (args[0] !== 'diff' || !(error instanceof Error && 'code' in error && error.code === 1))
-            throw error;
-        },
-      );
-    return this.time(`gittrack ${args.join(' ')}`, run);
+    return this.time(`gittrack ${args.join(' ')}`, () => runCommand(this.rig, this.namespace, args));
   }
 
   page(selector: string, path = `/tracks/gittrack-local/${this.namespace}/app`): Promise<void> {

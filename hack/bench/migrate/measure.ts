@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { output, temporaryFolder } from '../../processes/processes.ts';
+import { PROGRAM } from '../../processes/program.ts';
 import { toolsFolder } from '../../tools/index.ts';
 import type { Figures } from '../figures.ts';
 import { cpuSeconds } from '../usage.ts';
@@ -21,12 +22,11 @@ export function writeRepository(root: string, { shared = {}, namespace, unit }: 
 
 export async function migrate(figures: Figures): Promise<void> {
   const env = { PATH: `${await toolsFolder(['kustomize'])}${path.delimiter}${process.env.PATH ?? ''}` };
-  const program = path.resolve('dist/gittrack.js');
   for (const shape of SHAPES)
     for (const size of SIZES) {
       const folder = temporaryFolder('bench-migrate');
       writeRepository(folder.path, shape, size);
-      const args = [program, 'migrate', shape.tool, '--path', START, '--repository', REPOSITORY];
+      const args = [PROGRAM, 'migrate', shape.tool, '--path', START, '--repository', REPOSITORY];
       const before = cpuSeconds(process.pid, 'children');
       // It fails unless every unit is converted.
       await output(process.execPath, args, { cwd: folder.path, env });
