@@ -402,7 +402,8 @@ test('gives an object of both a chart and a Kustomization to neither, also once 
   const { stdout } = await app.migrate.run();
   expect(stdout).toMatch(/not converted .*\/db\n.*not converted .*\/shop\n[^]*each\s+deploy\s+Deployment/s);
   cpSync(path.join(app.migrate.folder, 'to-finish'), app.migrate.folder, { recursive: true });
-  expect(await app.migrate.run('--take-over', '--yes')).toMatchObject({
+  // The refusal comes before any wait. Without it, the command would wait for a track that is never Ready.
+  expect(await app.migrate.run('--take-over', '--yes', '--timeout', '1s')).toMatchObject({
     code: 1,
     stderr: expect.stringMatching(/each\s+deploy\s+Deployment[^]*Nothing\s+was\s+taken/),
   });
