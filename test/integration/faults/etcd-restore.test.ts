@@ -5,6 +5,7 @@ import { Connection } from '../../../internal/kube/connection/connection.ts';
 import { Informer } from '../../../internal/kube/informer.ts';
 import { readMeta } from '../../../internal/kube/meta.ts';
 import { startApiProxy } from '../../support/api-proxy.ts';
+import type { Controller } from '../../support/controller.ts';
 import { latch } from '../../support/latch.ts';
 import { configMap, eventually, filesOf, secret, useCluster } from '../../support/index.ts';
 import { createPruneScene } from '../../support/pruning.ts';
@@ -12,6 +13,14 @@ import { createPruneScene } from '../../support/pruning.ts';
 // With flags of its own, the file has servers that no other shares.
 const cluster = useCluster({ apiServerArgs: [] });
 const WITHIN_A_MINUTE = { timeout: 60_000 };
+
+/** On a busy machine each replica in turn can lose the Lease, and exit. Then one starts again, as its Pod would. */
+async function keepOneRunning(replicas: Controller[]) {
+  const losesLease = async (replica: Controller) =>
+    (await replica.exited()) === 1 && replica.lines.join().includes('Lost the leader Lease');
+  while ((await Promise.all(replicas.map(losesLease))).every(Boolean))
+    await replicas[0].start({ ready: false });
+}
 
 test('after a restore, a controller and a standby see the cluster again, and it converges to Git', async () => {
   const scene = await createPruneScene(
@@ -21,12 +30,12 @@ test('after a restore, a controller and a standby see the cluster again, and it 
   const elected = await createPruneScene(cluster, filesOf([configMap('changed')]));
   const controller = await scene.startOwnController();
   const election = ['--leader-election', `--leader-election-namespace=${elected.namespace}`];
-  await elected.startOwnController(election);
+  const leader = await elected.startOwnController(election);
   const [track, electedTrack] = [
     await scene.startTrack({ driftPolicy: 'Report' }),
     await elected.startTrack(),
   ];
-  await elected.startOwnController(election);
+  void keepOneRunning([leader, await elected.startOwnController(election)]);
   await cluster.waitUnfenced(track);
   const kept = await scene.live([configMap('changed'), secret('key')]);
   const restore = await cluster.backUpEtcd();

@@ -82,13 +82,17 @@ describe.concurrent('a renamed inner track', () => {
   async function expectHeldUntil(scene, before, [old, track], reason, ...command) {
     await waitReason(await cluster.waitFor(track), reason);
     await cluster.waitGone(old);
+    // The change has another id once the track sees the object that it was handed and would delete.
+    if (reason === 'AwaitingApproval')
+      await eventually(async () => (await cluster.client.get(track)).status.pendingSync?.deletions === 1);
     await scene.expectKept(before);
     expect((await scene.live([settings('')]))[0].metadata.resourceVersion).toBe(
       before[0].metadata.resourceVersion,
     );
     expect(await cluster.client.find(scene.located(ONLY_IN_BAD))).toBeUndefined();
     const [name, ...flags] = command;
-    expect(await scene.gittrack(name, track, ...flags)).toMatchObject({ code: 0 });
+    const { code, stderr } = await scene.gittrack(name, track, ...flags);
+    expect(code, stderr).toBe(0);
     await eventually(async () => expect(await keyIn(scene)).toBe('bad'));
   }
 
