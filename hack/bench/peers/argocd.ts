@@ -33,7 +33,7 @@ async function install(rig: Rig, folder: string): Promise<void> {
     await rig.plane.client.create(object);
 }
 
-/** @param folder It holds argocd, redis-server and argocd.crds.yaml. */
+/** @param folder It holds argocd, its git-verify-wrapper.sh, redis-server and argocd.crds.yaml. */
 export async function startArgoCd(rig: Rig, folder: string): Promise<Contender> {
   if (Object.values(networkInterfaces()).some((addresses) => addresses?.some(({ internal }) => !internal)))
     throw new Error(
@@ -47,7 +47,7 @@ export async function startArgoCd(rig: Rig, folder: string): Promise<Contender> 
     const dir = path.join(rig.plane.dir, name);
     mkdirSync(dir);
     const env = {
-      PATH: process.env.PATH,
+      PATH: [folder, process.env.PATH].join(path.delimiter),
       KUBECONFIG: rig.kubeconfig,
       TMPDIR: dir,
       GOGC: '100',
