@@ -18,6 +18,8 @@ COPY --from=build /src/dist dist
 # The image's `node` user. Kubernetes can check runAsNonRoot only on a number.
 USER 1000:1000
 EXPOSE 8080 8081
+# glibc would give each thread its own heap, and each would keep what it has freed.
+ENV MALLOC_ARENA_MAX=1
 # V8's space for new objects would grow to 32 MB or more, and a running process cannot limit it.
 ENTRYPOINT ["node", "--max-semi-space-size=2", "/app/dist/gittrack.js"]
 CMD ["controller"]

@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { createInterface } from 'node:readline';
+import { parseEnv } from 'node:util';
 import type { ControlPlane } from '../control-plane/index.ts';
 import { eventually } from '../eventually.ts';
 import { reservePort } from './ports.ts';
@@ -13,10 +14,13 @@ export interface ControllerProcess {
   healthUrl: string;
 }
 
-/** The flags that the image gives to Node, so that the benchmark measures what is shipped. */
-function nodeFlags(): string[] {
+/** The flags and variables that the image gives to Node, so that the benchmark measures what is shipped. */
+function imageSettings(): { nodeFlags: string[]; env: NodeJS.Dict<string> } {
   const dockerfile = readFileSync(new URL('../../Dockerfile', import.meta.url), 'utf8');
-  return /^ENTRYPOINT .*/m.exec(dockerfile)?.[0].match(/--[^"]+/g) ?? [];
+  return {
+    nodeFlags: /^ENTRYPOINT .*/m.exec(dockerfile)?.[0].match(/--[^"]+/g) ?? [],
+    env: parseEnv(dockerfile.match(/(?<=^ENV ).*/gm)?.join('\n') ?? ''),
+  };
 }
 
 /**
@@ -31,10 +35,12 @@ export async function startController(
 ): Promise<ControllerProcess> {
   const health = `127.0.0.1:${(await reservePort()).number}`;
   const ports = [`--health-probe-bind-address=${health}`, '--metrics-bind-address=0'];
+  const { nodeFlags, env } = imageSettings();
   // In a process group of its own, so that Ctrl-C reaches only the caller, which stops things in order.
-  const child = spawn(process.execPath, [...nodeFlags(), PROGRAM, 'controller', ...ports, ...flags], {
+  const child = spawn(process.execPath, [...nodeFlags, PROGRAM, 'controller', ...ports, ...flags], {
     detached: true,
     env: {
+      ...env,
       PATH: [tools, process.env.PATH].join(delimiter),
       TMPDIR: plane.dir,
       KUBECONFIG: plane.controllerKubeconfig,

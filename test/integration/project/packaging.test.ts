@@ -124,7 +124,7 @@ async function buildImage() {
     else if (instruction === 'COPY') copy(words);
     else if (instruction === 'RUN')
       await output('sh', ['-c', rest], { cwd: inside(stage, '.'), env: npmEnvironment() });
-    else if (['USER', 'EXPOSE', 'ENTRYPOINT', 'CMD'].includes(instruction)) stage[instruction] = rest;
+    else if (['ENV', 'USER', 'EXPOSE', 'ENTRYPOINT', 'CMD'].includes(instruction)) stage[instruction] = rest;
     else throw new Error(`Teach this test the instruction ${instruction}`);
   }
   return stage;
