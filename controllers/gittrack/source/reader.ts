@@ -98,8 +98,10 @@ export class RevisionReader {
     onCommit?: (sha: string) => void,
     track: Track = stored,
   ): Promise<Reading> {
+    const { poll } = this.fetches;
+    if (poll?.snapshot && poll.snapshot.commit.sha === track.status.revision) this.unrecorded.forget();
     // While fetches fail, the track goes on with its last rendering, which is no step back from a later commit.
-    const known = this.fetches.poll?.failure ? track : this.unrecorded.addTo(track);
+    const known = poll?.failure ? track : this.unrecorded.addTo(track);
     const reading = await this.#read(stored, onCommit, known);
     this.fetches.endRead(track, reading.prepared !== undefined || !reading.instead.isCatchingUp);
     return reading;

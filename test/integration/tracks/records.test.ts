@@ -122,6 +122,29 @@ test('a step back from an unrecorded commit holds the prune also across a restar
   await cluster.waitCondition(named('lagging'), 'Ready', { reason: 'PruneHeld', message: /went back/ });
 });
 
+test('after a return to the recorded commit, a new input is not taken for a step back, which runs no hook', async () => {
+  const variables = await cluster.client.create({
+    ...ref('ConfigMap', namespace, 'variables'),
+    data: { word: 'one' },
+  });
+  const recorded = await repository.commit(folder('varied', '${word}'));
+  const substitute = { from: [{ kind: 'ConfigMap', name: 'variables' }] };
+  const track = await cluster.createTrack({ namespace, ...fields('varied'), substitute });
+  await cluster.waitReady(track, recorded);
+  // A commit of a later second puts the track in line at once, with no pass.
+  const seconds = Number(await repository.git('log', '-1', '--format=%ct'));
+  await eventually(() => Date.now() / 1000 > seconds + 1.1);
+  await cluster.sync(named('asked'), await repository.commit({ 'README.md': 'a mistake' }));
+  await repository.git('push', '--force', 'origin', `${recorded}:refs/heads/main`);
+  await cluster.sync(track, recorded);
+
+  await cluster.client.patch(variables, { data: { word: 'two' } });
+  const applied = ref('ConfigMap', namespace, 'varied');
+  await eventually(async () => (await cluster.client.get(applied)).data.key === 'two');
+  await cluster.waitReady(track, recorded);
+  expect((await cluster.client.get(track)).status.wentBack).toBeUndefined();
+});
+
 test('requests that come faster than a fetch do not starve a track', async () => {
   const own = await cluster.createRepository(folder('busy'));
   const track = await cluster.createTrack({ namespace, ...fields('busy'), repository: own });

@@ -24,6 +24,11 @@ export class UnrecordedCommits {
     if (sha !== track.status.revision && !isBehind) this.#seen = { commit: { sha, time }, over };
   }
 
+  /** For when the reference is back at the recorded commit. Else each new input would pass for that step back. */
+  forget(): void {
+    this.#last = this.#seen = undefined;
+  }
+
   /** Adds them to the track. It forgets the last one once the status has moved, which a rollback might undo. */
   addTo(track: Track): Track {
     if (this.#last?.over !== stateOf(track)) this.#last = undefined;
