@@ -55,7 +55,8 @@ test.for([
   ['is followed', { status: { evidence: { revisions: [] } } }, false],
   ['follows', { spec: { follow: { tracks: [{ name: 'other' }] } } }, false],
   ['is awaited on a hub', { annotations: { 'faros.pusher.com/revision-awaited': 'true' } }, false],
-  ['has an open commit status', { status: { latestChange: { state: 'Progressing' } } }, false],
+  ['is not healthy yet', { status: { latestChange: { state: 'Progressing' } } }, true],
+  ['has failing pods', { status: { latestChange: { state: 'Failed' } } }, true],
   ['is pinned', { status: { pinnedTo: OLD } }, false],
   ['went back', { status: { wentBack: { reason: 'a force-push' } } }, false],
 ])('whether a track that %s may record later', ([, changes, expected]) => {

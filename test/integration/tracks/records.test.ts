@@ -1,7 +1,9 @@
 // Among many tracks, those that a commit does not touch record it in turn.
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
+import { makeHealthy } from '../../support/hooks.ts';
 import {
   configMap,
+  deployment,
   eventually,
   filesOf,
   gitTrack,
@@ -13,6 +15,7 @@ import {
 
 const cluster = useCluster();
 const BYSTANDERS = Array.from({ length: 100 }, (_, index) => `team${index}`);
+const UNHEALTHY = [...BYSTANDERS.slice(-30), 'rolling'];
 let controller, namespace, repository;
 
 const named = (name: string) => ref('GitTrack', namespace, name);
@@ -28,6 +31,12 @@ async function bystandersWithout(revision: string) {
   return tracks.filter(
     ({ metadata, status }) => BYSTANDERS.includes(metadata.name) && status?.revision !== revision,
   );
+}
+
+/** A commit of a later second than the last puts each track in line at once, with no pass. */
+async function untilNextSecond() {
+  const seconds = Number(await repository.git('log', '-1', '--format=%ct'));
+  await eventually(() => Date.now() / 1000 > seconds + 1.1);
 }
 
 /** A slow machine only makes the writes fewer. */
@@ -51,6 +60,7 @@ beforeAll(async () => {
     root: {},
     reset: {},
     lagging: {},
+    rolling: {},
   };
   const others = Object.entries({ ...last, middle: { dependsOn: [{ name: 'base' }] } });
   const folders = [...BYSTANDERS, ...others.map(([name]) => name), 'stays', 'goes'].map((name) =>
@@ -59,6 +69,8 @@ beforeAll(async () => {
   repository = await cluster.createRepository(Object.assign({}, ...folders));
   const inner = ['stays', 'goes'].map((name) => gitTrack({ namespace, ...fields(name) }));
   await repository.commit({
+    // No pod runs here, so these are Ready and not healthy.
+    ...Object.assign({}, ...UNHEALTHY.map((name) => filesOf([deployment(name)], name))),
     ...filesOf(inner, 'root'),
     ...filesOf([configMap('spare')], 'reset'),
     ...filesOf([configMap('extra')], 'lagging'),
@@ -72,7 +84,7 @@ beforeAll(async () => {
   await ready(['stays', 'goes']);
 }, 240_000);
 
-test('a track records a commit out of turn when it is asked to, or when a dependent or a prune waits for it', async () => {
+test('a track records a commit out of turn when it is asked to, when a dependent or a prune waits for it, or with news of its health', async () => {
   const expectPace = watchPace();
   const revision = await repository.commit({
     ...folder('app', 'two'),
@@ -80,6 +92,9 @@ test('a track records a commit out of turn when it is asked to, or when a depend
   });
   await cluster.sync(named('asked'), revision);
   await ready(['app', 'root'], revision);
+  await makeHealthy(cluster, ref('Deployment', namespace, 'rolling'));
+  const { status } = await cluster.waitCondition(named('rolling'), 'Healthy', { status: 'True' });
+  expect(status).toMatchObject({ revision, latestChange: { state: 'Healthy' } });
   expect((await bystandersWithout(revision)).length).toBeGreaterThan(0);
   expectPace();
   await cluster.waitGone(named('goes'));
@@ -87,6 +102,7 @@ test('a track records a commit out of turn when it is asked to, or when a depend
 
 test('a step back to between the recorded commit and an unrecorded one holds the prune', async () => {
   await cluster.sync(named('reset'));
+  await untilNextSecond();
   const between = await repository.commit({ 'reset/configmap-spare.yaml': null });
   const newest = await repository.commit(filesOf([configMap('spare')], 'reset'));
   await cluster.sync(named('asked'), newest);
@@ -99,7 +115,10 @@ test('every track records the newest commit in the end, also across a restart', 
   // A step back is recorded at once, so that of the last test must be over for all.
   const settled = await repository.commit({ 'README.md': '' });
   await cluster.sync(named('asked'), settled);
-  await ready([...BYSTANDERS, 'base', 'middle', 'app', 'root', 'stays', 'reset', 'lagging'], settled);
+  await ready(
+    [...BYSTANDERS, 'base', 'middle', 'app', 'root', 'stays', 'reset', 'lagging', 'rolling'],
+    settled,
+  );
   const revision = await repository.commit(folder('asked', 'two'));
   await cluster.sync(named('asked'), revision);
   await controller.stop();
@@ -131,9 +150,7 @@ test('after a return to the recorded commit, a new input is not taken for a step
   const substitute = { from: [{ kind: 'ConfigMap', name: 'variables' }] };
   const track = await cluster.createTrack({ namespace, ...fields('varied'), substitute });
   await cluster.waitReady(track, recorded);
-  // A commit of a later second puts the track in line at once, with no pass.
-  const seconds = Number(await repository.git('log', '-1', '--format=%ct'));
-  await eventually(() => Date.now() / 1000 > seconds + 1.1);
+  await untilNextSecond();
   await cluster.sync(named('asked'), await repository.commit({ 'README.md': 'a mistake' }));
   await repository.git('push', '--force', 'origin', `${recorded}:refs/heads/main`);
   await cluster.sync(track, recorded);

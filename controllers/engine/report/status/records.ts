@@ -20,16 +20,18 @@ import { holderOf } from '../../plan/other-tracks.ts';
 import { LISTED } from '../../plan/prune/brake.ts';
 import { tracksBelow } from './promotion-report.ts';
 
-/** Whether the track is at rest, and shows no sign itself that someone waits for its next revision. */
+/**
+ * Whether the track is at rest, and shows no sign itself that someone waits for its next revision. It need not be
+ * healthy: news of its health, which a commit status may wait for, is more than a record.
+ */
 export function mayRecordLater(track: Track): boolean {
   const { annotations = {} } = track.meta;
-  const { evidence, wentBack, latestChange, lastHandledReconcileAt } = track.status;
+  const { evidence, wentBack, lastHandledReconcileAt } = track.status;
   return (
     isReady(track) &&
     !staysBehind(track) &&
     !isFollower(track) &&
     !(evidence ?? wentBack ?? annotations[FleetAnnotation.revisionAwaited]) &&
-    latestChange?.state === 'Healthy' &&
     annotations[TrackAnnotation.reconcileRequestedAt] === lastHandledReconcileAt
   );
 }
