@@ -96,6 +96,7 @@ export const records = (tracks: number) =>
       '',
       writes.filter(({ subresource }) => subresource === 'status').length / tracks,
     );
+    figures.add('peak memory', 'MB', memoryMb(rig.controller.pid, 'peak'));
   };
 
 export async function manyRepositories(rig: Rig, figures: Figures): Promise<void> {

@@ -1,5 +1,6 @@
 // What the controller does when there is nothing to do.
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isReady } from '../../controllers/engine/index.ts';
 import { isWrite, type AuditEntry } from '../control-plane/index.ts';
 import type { Figures } from './figures.ts';
 import { configMapRef, inParallel, upTo, type Rig } from './rig.ts';
@@ -29,8 +30,9 @@ function count(figures: Figures, when: string, requests: AuditEntry[]): void {
 export async function rest(rig: Rig, figures: Figures): Promise<void> {
   const namespace = await rig.namespace('rest');
   await rig.startController();
-  await rig.firstSync(namespace, await rig.repository(workload(SIZE)));
-  await rig.untilTrack(namespace, 'app', ({ meta }) => !meta.finalizers?.length);
+  // No pod runs here, so each Deployment would be reported as unhealthy when the timeout ends.
+  await rig.createTrack(namespace, await rig.repository(workload(SIZE)), 'app', { timeout: '1h' });
+  await rig.untilTrack(namespace, 'app', (track) => isReady(track) && !track.meta.finalizers?.length);
   await sleep(1000);
 
   const [atRest, before] = [rig.requests(), cpuSeconds(rig.controller.pid)];
