@@ -46,6 +46,7 @@ function inventoryOf(tracks, children = []) {
 }
 
 const NOT_READY = { conditions: [condition('Ready', 'False')] };
+const PROGRESSING = { latestChange: { state: 'Progressing' } };
 const after = (...names: string[]) => ({ dependsOn: names.map((name) => ({ name })) });
 
 test.for([
@@ -55,8 +56,10 @@ test.for([
   ['is followed', { status: { evidence: { revisions: [] } } }, false],
   ['follows', { spec: { follow: { tracks: [{ name: 'other' }] } } }, false],
   ['is awaited on a hub', { annotations: { 'faros.pusher.com/revision-awaited': 'true' } }, false],
-  ['is not healthy yet', { status: { latestChange: { state: 'Progressing' } } }, true],
+  ['is not healthy yet', { status: PROGRESSING }, true],
   ['has failing pods', { status: { latestChange: { state: 'Failed' } } }, true],
+  ['is a healthy dependent', { spec: after('other') }, true],
+  ['is a dependent, and not healthy yet', { spec: after('other'), status: PROGRESSING }, false],
   ['is pinned', { status: { pinnedTo: OLD } }, false],
   ['went back', { status: { wentBack: { reason: 'a force-push' } } }, false],
 ])('whether a track that %s may record later', ([, changes, expected]) => {

@@ -15,7 +15,8 @@ import {
 
 const cluster = useCluster();
 const BYSTANDERS = Array.from({ length: 100 }, (_, index) => `team${index}`);
-const UNHEALTHY = [...BYSTANDERS.slice(-30), 'rolling'];
+const ROLLING_OUT = ['rolling', 'second'];
+const UNHEALTHY = [...BYSTANDERS.slice(-30), ...ROLLING_OUT];
 let controller, namespace, repository;
 
 const named = (name: string) => ref('GitTrack', namespace, name);
@@ -61,6 +62,8 @@ beforeAll(async () => {
     reset: {},
     lagging: {},
     rolling: {},
+    first: {},
+    second: { dependsOn: [{ name: 'first' }] },
   };
   const others = Object.entries({ ...last, middle: { dependsOn: [{ name: 'base' }] } });
   const folders = [...BYSTANDERS, ...others.map(([name]) => name), 'stays', 'goes'].map((name) =>
@@ -92,9 +95,11 @@ test('a track records a commit out of turn when it is asked to, when a dependent
   });
   await cluster.sync(named('asked'), revision);
   await ready(['app', 'root'], revision);
-  await makeHealthy(cluster, ref('Deployment', namespace, 'rolling'));
-  const { status } = await cluster.waitCondition(named('rolling'), 'Healthy', { status: 'True' });
-  expect(status).toMatchObject({ revision, latestChange: { state: 'Healthy' } });
+  for (const name of ROLLING_OUT) {
+    await makeHealthy(cluster, ref('Deployment', namespace, name));
+    const { status } = await cluster.waitCondition(named(name), 'Healthy', { status: 'True' });
+    expect(status).toMatchObject({ revision, latestChange: { state: 'Healthy' } });
+  }
   expect((await bystandersWithout(revision)).length).toBeGreaterThan(0);
   expectPace();
   await cluster.waitGone(named('goes'));
@@ -116,7 +121,7 @@ test('every track records the newest commit in the end, also across a restart', 
   const settled = await repository.commit({ 'README.md': '' });
   await cluster.sync(named('asked'), settled);
   await ready(
-    [...BYSTANDERS, 'base', 'middle', 'app', 'root', 'stays', 'reset', 'lagging', 'rolling'],
+    [...BYSTANDERS, 'base', 'middle', 'app', 'root', 'stays', 'reset', 'lagging', ...ROLLING_OUT],
     settled,
   );
   const revision = await repository.commit(folder('asked', 'two'));

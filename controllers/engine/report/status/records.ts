@@ -22,16 +22,18 @@ import { tracksBelow } from './promotion-report.ts';
 
 /**
  * Whether the track is at rest, and shows no sign itself that someone waits for its next revision. It need not be
- * healthy: news of its health, which a commit status may wait for, is more than a record.
+ * healthy: news of its health, which a commit status may wait for, is more than a record. Only a dependent must be,
+ * since it can conclude a change only after its dependencies have the same commit.
  */
 export function mayRecordLater(track: Track): boolean {
   const { annotations = {} } = track.meta;
-  const { evidence, wentBack, lastHandledReconcileAt } = track.status;
+  const { evidence, wentBack, latestChange, lastHandledReconcileAt } = track.status;
   return (
     isReady(track) &&
     !staysBehind(track) &&
     !isFollower(track) &&
     !(evidence ?? wentBack ?? annotations[FleetAnnotation.revisionAwaited]) &&
+    (latestChange?.state === 'Healthy' || dependencyKeys(track).length === 0) &&
     annotations[TrackAnnotation.reconcileRequestedAt] === lastHandledReconcileAt
   );
 }
