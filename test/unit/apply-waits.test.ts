@@ -83,18 +83,18 @@ describe('spec.dependsOn', () => {
   const on = (name: string, dependency: string) =>
     trackNamed(name, { spec: { dependsOn: [{ name: dependency }] } });
   const CYCLES = [on('a', 'b'), on('b', 'c'), on('c', 'a'), on('d', 'd')];
+  const passInCycles = (track) =>
+    firstPass(
+      track,
+      CYCLES.filter((other) => other !== track),
+    );
 
   test.for(['a b c a', 'b c a b', 'c a b c', 'd d'])(
     'reports the cycle %s on its first track',
     async (cycle) => {
       const track = CYCLES.find(({ meta }) => meta.name === cycle[0]);
       const path = cycle.replace(/\w/g, 'shop/$&').replaceAll(' ', ' → ');
-      expect(
-        await firstPass(
-          track,
-          CYCLES.filter((other) => other !== track),
-        ),
-      ).toMatchObject({
+      expect(await passInCycles(track)).toMatchObject({
         stalled: stalledBy('DependencyCycle', new RegExp(`: ${path}$`)),
         operations: [],
       });
@@ -102,17 +102,7 @@ describe('spec.dependsOn', () => {
   );
 
   test('goes on when a cycle is broken', async () => {
-    const stalled = await Promise.all(
-      CYCLES.map(
-        async (track) =>
-          (
-            await firstPass(
-              track,
-              CYCLES.filter((other) => other !== track),
-            )
-          ).track,
-      ),
-    );
+    const stalled = await Promise.all(CYCLES.map(async (track) => (await passInCycles(track)).track));
     let [a, b, c] = stalled;
     c = await synced(changed(c, { spec: { dependsOn: undefined } }), [configMap('a')], [[a], [b]]);
     expect((await firstPass(b, [a, c])).operations).toEqual(['create a']);
